@@ -1,0 +1,63 @@
+// Package chat holds the words that every part of Parley shares, as plain types.
+package chat
+
+// Parley's own identifiers.
+type (
+	// AgentID is an agent's lasting key in the configuration.
+	AgentID string
+	// AppID names one connection to a surface: one bot identity with its own rate limits.
+	AppID string
+	// ConversationID names one agent in one thread.
+	ConversationID string
+	// TurnID names one run of an agent.
+	TurnID string
+)
+
+// A surface's identifiers. Only that surface's adapter looks inside them.
+type (
+	// MessageID is unique within its channel.
+	MessageID string
+	// PersonID is unique within its surface.
+	PersonID string
+)
+
+// Surface is the kind of place where people write.
+type Surface string
+
+// API is the surface of conversations that programs and the command line start.
+// It has no adapter: its readers follow the event log.
+const API Surface = "api"
+
+// Thread is one place on a surface.
+type Thread struct {
+	Surface Surface `json:"surface"`
+	// Workspace is the installation that received the message, never the sender's.
+	Workspace string `json:"workspace"`
+	Channel   string `json:"channel"`
+	ID        string `json:"id"`
+}
+
+// Address is where an answer goes.
+type Address struct {
+	Thread Thread `json:"thread"`
+	// Via is whatever else the adapter needs to answer where it was asked: a review
+	// thread, an agent session, a service URL. It is stored in the clear.
+	Via string `json:"via,omitempty"`
+}
+
+// Person is the verified author of a message.
+type Person struct {
+	ID   PersonID `json:"id"`
+	Name string   `json:"name,omitempty"`
+	// Bot is set for apps, for the surface itself, and for an app posting in a person's name.
+	Bot bool `json:"bot,omitempty"`
+	// Member is set for the owner's own people, as opposed to guests and outsiders.
+	Member bool `json:"member,omitempty"`
+}
+
+// Place describes a channel.
+type Place struct {
+	// Name is written as people write it, such as "#help". A DM has none.
+	Name    string
+	Private bool
+}

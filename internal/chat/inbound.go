@@ -1,0 +1,60 @@
+package chat
+
+import "time"
+
+// Kind says what happened in a thread.
+type Kind string
+
+// Only a post can start a turn. The others are kept so that Parley can say why nothing happened.
+const (
+	Post Kind = "post"
+	// Change is an edit, a link preview or a deletion. Its ID differs from the post's.
+	Change Kind = "change"
+	// System is a notice by the surface, such as someone joining.
+	System Kind = "system"
+	// Stop is a press of the surface's own stop button.
+	Stop Kind = "stop"
+)
+
+// Inbound is one message as an adapter decoded it, without any look-up.
+// Every delivery of the same message has the same Thread.Channel and ID.
+type Inbound struct {
+	Address
+	ID     MessageID `json:"id"`
+	Kind   Kind      `json:"kind"`
+	Sender Person    `json:"sender"`
+	SentAt time.Time `json:"sent_at"`
+
+	// Text is Markdown. A mention is written as PersonID.Mention, and forwarded content as a quote.
+	Text  string `json:"text,omitempty"`
+	Files []File `json:"files,omitempty"`
+
+	// Mentions lists who is named outside code, quotes and forwarded content, in order, once each.
+	Mentions []PersonID `json:"mentions,omitempty"`
+	// Leading is set when the text opens with Mentions[0].
+	Leading bool `json:"leading,omitempty"`
+
+	// Direct is set in a DM between one person and the app.
+	Direct bool `json:"direct,omitempty"`
+	// Root is set on the post that begins a thread.
+	Root bool `json:"root,omitempty"`
+	// RootAuthor wrote the thread's root, where the surface says so.
+	RootAuthor PersonID `json:"root_author,omitempty"`
+	// RepliesTo wrote the message that this one answers, on surfaces with such replies.
+	RepliesTo PersonID `json:"replies_to,omitempty"`
+
+	// Late is set on a message that was caught up or delivered by a retry.
+	Late bool `json:"late,omitempty"`
+}
+
+// Mention is how Inbound.Text names a person.
+func (p PersonID) Mention() string { return "<@" + string(p) + ">" }
+
+// File is an attachment that has not been fetched. The sender chose its name, type and size.
+type File struct {
+	// Ref lets the adapter fetch the file.
+	Ref  string `json:"ref"`
+	Name string `json:"name,omitempty"`
+	Type string `json:"type,omitempty"`
+	Size int64  `json:"size,omitempty"`
+}

@@ -1,0 +1,36 @@
+package chat
+
+import "time"
+
+// View is one outgoing message, top to bottom. Only Label is always set.
+// None of it may ping anyone, unfurl a link or load an image.
+type View struct {
+	// Label opens the message's own text and marks it as an agent's.
+	Label string
+	// Note is plain text about the work: the tools run and a clock.
+	Note string
+	// Body is Markdown that the surface has said it fits.
+	Body string
+	// Remark is Parley's own plain text, such as how the turn ended. It may have several lines.
+	Remark string
+	// Footer is one plain line of figures.
+	Footer string
+}
+
+// MaxTrim is the most bytes that a view's Label, Note, Remark and Footer hold together.
+// A surface leaves room for that much around a Body that fits.
+const MaxTrim = 900
+
+// Limits is how a surface behaves, as data. The zero value suits a surface that takes one post per answer.
+type Limits struct {
+	// EditsPerMinute is what all of an app's threads may spend on edits. Zero means no limit.
+	EditsPerMinute int
+	// EditGap is the shortest time between two edits of an unfinished answer.
+	EditGap time.Duration
+	// CueLasts is how long a cue shows before it must be set again. Zero means until it is cleared.
+	CueLasts time.Duration
+	// NeedsMention is set where a reply never addresses an agent by itself.
+	NeedsMention bool
+	// Steers is set where a message joins a running turn by default, instead of interrupting it.
+	Steers bool
+}

@@ -1,0 +1,59 @@
+// Package model is the part of the sandbox's door that leads to the model provider.
+// It swaps a placeholder token for the paying login's key, and meters each call.
+package model
+
+import (
+	"context"
+	"time"
+)
+
+// Provider names a model API.
+type Provider string
+
+// The providers that the gateway can speak to.
+const (
+	Anthropic Provider = "anthropic"
+	OpenAI    Provider = "openai"
+)
+
+// Login pays for model calls.
+type Login struct {
+	Provider Provider
+	BaseURL  string
+	APIKey   string
+}
+
+// Grant lets one turn call the model. Its callbacks may run concurrently.
+type Grant struct {
+	Login Login
+	// Admit is asked before each inference call goes out. An error refuses the call in a way that
+	// runtimes do not retry, with the error's text as the reason.
+	Admit func(ctx context.Context) error
+	// Meter is told once of each admitted call, however it ended. For a call that completes, that is
+	// before the caller can read the end of the response.
+	Meter func(Call)
+}
+
+// Call is what one inference call used.
+type Call struct {
+	// Model is the one that the provider says answered, else the one asked for.
+	Model string
+	// Status is the provider's HTTP status, or 0 if it gave none.
+	Status int
+	Tokens Tokens
+	// Allowances are the provider's usage windows, where it reports any.
+	Allowances []Allowance
+}
+
+// Tokens are counted so that the four never overlap.
+type Tokens struct {
+	Input, CacheRead, CacheWrite, Output int64
+}
+
+// Allowance is how much of a usage window is spent.
+type Allowance struct {
+	Window time.Duration
+	// Used is a fraction of 1.
+	Used     float64
+	ResetsAt time.Time
+}

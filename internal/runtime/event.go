@@ -1,0 +1,68 @@
+package runtime
+
+import "parley/internal/event"
+
+// Event is something that happened in a turn. Each one counts as a sign of life, so a mere heartbeat is not one.
+type Event interface{ isEvent() }
+
+// Text continues the answer.
+type Text struct {
+	Text string
+	// Opens is set on the first piece of each passage, which starts a new paragraph.
+	Opens bool
+}
+
+// Retract takes back the last Passages of text, because the model call that wrote them is being made again.
+type Retract struct{ Passages int }
+
+// Thinking is progress with nothing to show: reasoning, a tool call being written, a subagent at work.
+type Thinking struct{}
+
+// ToolStarted is the beginning of a tool call.
+type ToolStarted event.ToolStarted
+
+// ToolEnded is its result. A turn that is cut short may end without one.
+type ToolEnded event.ToolEnded
+
+// Remembered says that the conversation, with this turn's prompt, can now be resumed from Memory.
+// It comes in a session's first turn that gets so far, and again if the value changes.
+type Remembered struct{ Memory string }
+
+// Done ends a turn. With neither field set, the agent finished its answer.
+type Done struct {
+	Interrupted bool
+	Failure     *Failure
+}
+
+// Failure is why a turn could not go on.
+type Failure struct {
+	Cause Cause
+	// Err is for the log. It may name paths and hosts.
+	Err error
+}
+
+// Cause sorts failures by what a person can do about them.
+type Cause int
+
+const (
+	// Unknown is any other failure.
+	Unknown Cause = iota
+	// Login means that the provider refused the credential.
+	Login
+	// Allowance means that the login is rate-limited or used up.
+	Allowance
+	// Provider means that the provider failed or could not be reached.
+	Provider
+	// Request means that the provider refused the call itself, as for an unknown model.
+	Request
+	// Exited means that the program ended during the turn.
+	Exited
+)
+
+func (Text) isEvent()        {}
+func (Retract) isEvent()     {}
+func (Thinking) isEvent()    {}
+func (ToolStarted) isEvent() {}
+func (ToolEnded) isEvent()   {}
+func (Remembered) isEvent()  {}
+func (Done) isEvent()        {}

@@ -1,0 +1,64 @@
+// Package runtime is the contract between Parley and the agent programs it drives.
+// Each adapter lives in a folder below, and passes the suite in runtimetest.
+package runtime
+
+import (
+	"context"
+	"errors"
+
+	"parley/internal/sandbox"
+)
+
+// Runtime is one agent program.
+type Runtime interface {
+	// Start runs the program in spec.Box and returns once it can take a prompt. ctx bounds only the start.
+	// After ErrMemoryLost, Start may be called again on the same box.
+	Start(ctx context.Context, spec Spec) (Session, error)
+}
+
+// Spec is what a session starts with.
+type Spec struct {
+	Box sandbox.Box
+	// ModelURL stands in for the provider's base URL, and Token for its key. Both work only inside Box.
+	ModelURL string
+	Token    string
+	// Model is empty for the program's default.
+	Model string
+	// Instructions are added to the program's own. They replace those of an earlier session on the same Memory.
+	Instructions string
+	// Memory is the last Remembered value, or empty for a fresh start.
+	Memory string
+}
+
+// Session is a running program that holds one conversation. It runs one turn at a time.
+// One goroutine calls its methods and reads its events, so no method waits for Events to be read.
+type Session interface {
+	// Prompt starts a turn. Unless it fails, exactly one Done follows.
+	Prompt(ctx context.Context, p Prompt) error
+	// Interrupt asks the turn and its running tools to end; Done follows. With no turn it does nothing.
+	// What was steered in and not yet read never starts a turn of its own.
+	Interrupt(ctx context.Context) error
+	// Events carries the running turn's events, and nothing between turns. It is closed when the program has ended.
+	Events() <-chan Event
+	// Close lets the program save its memory, briefly, then ends it and waits for it.
+	Close() error
+}
+
+// Steerer is a Session that takes messages during a turn. Without it they wait for the next.
+type Steerer interface {
+	// Steer gives p to the agent at its next pause. Unless it fails, Done comes only after the agent has had p.
+	// It fails with ErrIdle when the turn is over, even if its Done has not been read yet.
+	Steer(ctx context.Context, p Prompt) error
+}
+
+// Prompt is input for the model. The program never reads it as a command, a skill or a file reference.
+type Prompt struct {
+	Text string
+}
+
+var (
+	// ErrMemoryLost means that the program cannot reopen Spec.Memory.
+	ErrMemoryLost = errors.New("the runtime cannot reopen its memory")
+	// ErrIdle means that no turn is running.
+	ErrIdle = errors.New("no turn is running")
+)

@@ -1,0 +1,71 @@
+// Package sandbox confines an agent's process tree to its own files and one door.
+package sandbox
+
+import (
+	"context"
+	"io"
+	"net/http"
+)
+
+// Sandbox is a way of confining processes.
+type Sandbox interface {
+	// Open prepares a box, creating its folders on first use.
+	Open(spec Spec) (Box, error)
+}
+
+// Spec describes one conversation's box.
+type Spec struct {
+	// Dir is the host folder that holds the box's files from one opening to the next.
+	Dir string
+	// Mounts are host folders that appear read-only at their own paths, with their bin folders on PATH.
+	Mounts []string
+	// Door serves all that leaves the box: plain HTTP requests, and proxy requests for other hosts.
+	Door http.Handler
+}
+
+// Box is an open sandbox.
+type Box interface {
+	// Inside gives the box's folders as its processes see them.
+	Inside() Folders
+	// Outside gives the same folders on the host. Their content is hostile: open it through os.Root.
+	Outside() Folders
+	// DoorURL is the door's address as processes inside reach it, with no final slash.
+	DoorURL() string
+	// Start runs a program in the working tree. ctx bounds only the start.
+	Start(ctx context.Context, cmd Command) (Process, error)
+	// Close ends every process, waits for them, and shuts the door. The files stay.
+	Close() error
+}
+
+// Folders are the only places where a box's processes can write anything that lasts.
+type Folders struct {
+	// Work is the working tree.
+	Work string
+	// Home is $HOME, and holds the runtime's memory.
+	Home string
+	// Turn holds files that belong to the running turn.
+	Turn string
+}
+
+// Command is a program to run in a box.
+type Command struct {
+	// Program is a host path. Inside, it appears under a path that says nothing about the host.
+	Program string
+	// Package is a host folder that holds Program and the files it needs. Empty means Program alone.
+	Package string
+	Args    []string
+	// Env holds NAME=value pairs. The box adds HOME, PATH, LANG, TMPDIR and the proxy settings,
+	// and passes on nothing of the server's.
+	Env []string
+}
+
+// Process is a running Command with all its descendants, which never outlive it or the server.
+type Process interface {
+	Stdin() io.WriteCloser
+	// Stdout reaches EOF once the process has ended and its output has been read.
+	Stdout() io.Reader
+	// Wait blocks until the whole tree has ended. A failure includes the end of stderr. It may be called repeatedly.
+	Wait() error
+	// Kill ends the whole tree and waits for it. It may be called repeatedly.
+	Kill()
+}

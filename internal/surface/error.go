@@ -1,0 +1,41 @@
+package surface
+
+import (
+	"errors"
+	"time"
+)
+
+// Fault is what a caller can do about a failed call.
+type Fault int
+
+const (
+	// Outage passes by itself. The call may have taken effect.
+	Outage Fault = iota
+	// Throttled means that the call had no effect and may be repeated after RetryAfter.
+	Throttled
+	// Unauthorized lasts until the owner mends the app's token or scopes.
+	Unauthorized
+	// Gone means that the message to edit was deleted or can no longer be changed.
+	Gone
+	// Refused will not pass: the channel is archived, the person is unknown, the app was removed.
+	Refused
+)
+
+// Error is a failed call to a surface.
+type Error struct {
+	Fault      Fault
+	RetryAfter time.Duration
+	// Err is for the log, and holds no token.
+	Err error
+}
+
+func (e *Error) Error() string { return e.Err.Error() }
+func (e *Error) Unwrap() error { return e.Err }
+
+// Classify returns err as an *Error. An error of unknown kind counts as an outage.
+func Classify(err error) *Error {
+	if e, ok := errors.AsType[*Error](err); ok {
+		return e
+	}
+	return &Error{Fault: Outage, Err: err}
+}

@@ -1,0 +1,98 @@
+// Package surface is the contract between Parley and the places where people write.
+// Each adapter lives in a folder below, and passes the suite in surfacetest.
+package surface
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"parley/internal/chat"
+)
+
+// Surface is one app's connection. Its methods may be called concurrently, also before Run.
+// They make one attempt, within a time limit, and report failure as an *Error: retries and
+// pacing belong to the caller.
+type Surface interface {
+	// Run receives messages until ctx ends, and reconnects by itself. It returns early
+	// only for a fault that the owner must fix, such as a revoked token.
+	Run(ctx context.Context, sink Sink) error
+	// Post adds a message to a thread, tagged with a key that is unique to it.
+	Post(ctx context.Context, to chat.Address, key string, v chat.View) (chat.MessageID, error)
+	// Fits reports whether one message can hold this Markdown as its Body.
+	Fits(markdown string) bool
+	Limits() chat.Limits
+}
+
+// Sink takes what a surface receives. Its methods may be called concurrently.
+type Sink interface {
+	// Identify says who the app is. It comes before the first Receive.
+	Identify(ctx context.Context, self Identity) error
+	// Receive returns nil once m is stored or known to be a duplicate. Only then may it be acknowledged.
+	Receive(ctx context.Context, m chat.Inbound) error
+	// Listening says that messages have begun, or ceased, to arrive. Each beginning starts a catch-up.
+	// It does not block.
+	Listening(on bool)
+}
+
+// Identity is who an app is on its surface.
+type Identity struct {
+	Workspace string
+	// Self is the id that mentions the app and that signs its posts.
+	Self chat.PersonID
+}
+
+// Editor can replace a message. Without it an answer is posted once, when it is whole.
+type Editor interface {
+	Edit(ctx context.Context, in chat.Address, id chat.MessageID, v chat.View) error
+}
+
+// Finder can tell whether a post landed. Without it a post whose response was lost is repeated.
+type Finder interface {
+	// Find returns the app's own post with this key, made no earlier than about since, or "" if there is none.
+	Find(ctx context.Context, in chat.Address, key string, since time.Time) (chat.MessageID, error)
+}
+
+// Cuer shows that the agent is working.
+type Cuer interface {
+	// Cue shows an activity, such as "is running a command". An empty one clears the cue.
+	Cue(ctx context.Context, in chat.Address, activity string) error
+}
+
+// Whisperer can tell one person something that nobody else sees.
+type Whisperer interface {
+	// Whisper answers m privately: in place where that will show, else in a DM.
+	Whisper(ctx context.Context, m chat.Inbound, v chat.View) error
+}
+
+// Historian can read a thread.
+type Historian interface {
+	// History returns the posts sent after the given time, oldest first, bots' and the app's own included.
+	History(ctx context.Context, in chat.Address, after time.Time) ([]chat.Inbound, error)
+}
+
+// Directory fills in what a delivery leaves out, from a short-lived cache where it can.
+// Without it, Inbound.Sender is taken as complete and only DMs count as private.
+type Directory interface {
+	Person(ctx context.Context, in chat.Thread, id chat.PersonID) (chat.Person, error)
+	Place(ctx context.Context, in chat.Thread) (chat.Place, error)
+}
+
+// Catcher can fetch what was sent while nothing was listening.
+type Catcher interface {
+	// CatchUp passes on the posts sent after since, in order within each thread and marked Late.
+	// known lists the threads that have a conversation, most recently active first.
+	// Unlike other methods it waits out rate limits, so it may take long.
+	CatchUp(ctx context.Context, since time.Time, known []chat.Thread, receive func(chat.Inbound) error) error
+}
+
+// Webhook receives over HTTP.
+type Webhook interface {
+	// Handler verifies each request itself. It is nil when the app is not set up to receive this way.
+	Handler() http.Handler
+}
+
+// Linker understands the surface's links to messages.
+type Linker interface {
+	ParseLink(link string) (channel string, id chat.MessageID, ok bool)
+}
