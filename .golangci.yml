@@ -1,0 +1,125 @@
+version: "2"
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - errorlint
+    - misspell
+    - modernize
+    - nolintlint
+    - unconvert
+    - unparam
+    - usestdlibvars
+
+  settings:
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+
+    # Imports point inward. A name is a prefix unless it ends in $, and `lax` leaves
+    # other people's packages alone. Tests may import what they need.
+    depguard:
+      rules:
+        chat:
+          list-mode: lax
+          files: ["**/internal/chat/**", "!$test"]
+          deny: [{pkg: parley/, desc: chat imports nothing of ours}]
+
+        event-and-route:
+          list-mode: lax
+          files: ["**/internal/{event,route}/**", "!$test"]
+          allow: [parley/internal/chat$]
+          deny: [{pkg: parley/, desc: event and route import only chat}]
+
+        store:
+          list-mode: lax
+          files: ["**/internal/store/**", "!**/*test/*.go", "!$test"]
+          allow: [parley/internal/chat$, parley/internal/event$, parley/internal/route$]
+          deny: [{pkg: parley/, desc: "store imports only chat, event and route"}]
+
+        surfaces:
+          list-mode: lax
+          files: ["**/internal/surface/**", "!**/*test/*.go", "!$test"]
+          allow: [parley/internal/chat$, parley/internal/markdown$, parley/internal/surface]
+          deny: [{pkg: parley/, desc: "a surface imports only chat, markdown, the contract and its own folder"}]
+
+        runtimes:
+          list-mode: lax
+          files: ["**/internal/runtime/**", "!**/*test/*.go", "!$test"]
+          allow: [parley/internal/chat$, parley/internal/event$, parley/internal/runtime, parley/internal/sandbox]
+          deny: [{pkg: parley/, desc: "a runtime imports only chat, event, sandbox and runtime"}]
+
+        sandbox-and-gateway:
+          list-mode: lax
+          files: ["**/internal/{sandbox,gateway}/**", "!**/*test/*.go", "!$test"]
+          allow: [parley/internal/chat$, parley/internal/event$, parley/internal/gateway, parley/internal/sandbox]
+          deny: [{pkg: parley/, desc: sandbox and gateway share the plain types and know nothing else of the core}]
+
+        beside-turn:
+          list-mode: lax
+          files: ["**/internal/{command,ask,trigger,account}/**", "!$test"]
+          deny: [{pkg: parley/internal/turn, desc: write a row or an event for the conversation's loop instead}]
+
+        slack:
+          list-mode: lax
+          files:
+            - "!**/internal/surface/slack/**"
+            - &wiring "!**/{cmd/parley,internal/server,internal/cli}/**"
+            - &harnesses "!**/internal/{e2e,demo,bench,scripted}/**"
+            - &support "!**/*test/*.go"
+            - "!$test"
+          deny: [{pkg: parley/internal/surface/slack, desc: &adapter only the wiring names an adapter}]
+
+        claude:
+          list-mode: lax
+          files: ["!**/internal/runtime/claude/**", *wiring, *harnesses, *support, "!$test"]
+          deny: [{pkg: parley/internal/runtime/claude, desc: *adapter}]
+
+        codex:
+          list-mode: lax
+          files: ["!**/internal/runtime/codex/**", *wiring, *harnesses, *support, "!$test"]
+          deny: [{pkg: parley/internal/runtime/codex, desc: *adapter}]
+
+        bwrap:
+          list-mode: lax
+          files: ["!**/internal/sandbox/bwrap/**", *wiring, *harnesses, *support, "!$test"]
+          deny: [{pkg: parley/internal/sandbox/bwrap, desc: *adapter}]
+
+        # depguard has no patterns for package names, so `make lint` also checks
+        # that no package of ours whose name ends in "test" is linked into parley.
+        product:
+          list-mode: lax
+          files: [*harnesses, *support, "!$test"]
+          deny:
+            - {pkg: testing$, desc: &tests-only this is for tests only}
+            - {pkg: parley/internal/bench, desc: *tests-only}
+            - {pkg: parley/internal/demo, desc: *tests-only}
+            - {pkg: parley/internal/e2e, desc: *tests-only}
+            - {pkg: parley/internal/scripted, desc: *tests-only}
+            - {pkg: parley/internal/runtime/runtimetest, desc: *tests-only}
+            - {pkg: parley/internal/sandbox/sandboxtest, desc: *tests-only}
+            - {pkg: parley/internal/store/pgtest, desc: *tests-only}
+            - {pkg: parley/internal/store/storetest, desc: *tests-only}
+            - {pkg: parley/internal/surface/slack/slacktest, desc: *tests-only}
+            - {pkg: parley/internal/surface/surfacetest, desc: *tests-only}
+
+  exclusions:
+    # Unchecked Close, Flush, Remove and printing.
+    presets: [std-error-handling]
+    rules:
+      - {linters: [errcheck], text: 'Rollback` is not checked'}
+      # A test's helper often has one caller's value for a parameter, and reads better for it.
+      - {linters: [unparam], path: _test\.go$}
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
+
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [parley]
