@@ -1,0 +1,29 @@
+package chat
+
+import "unicode/utf8"
+
+const ellipsis = "…"
+
+// Clip shortens s to at most limit bytes, between characters, and marks the cut.
+func Clip(s string, limit int) string {
+	if len(s) <= limit {
+		return s
+	}
+	end := max(limit-len(ellipsis), 0)
+	for end > 0 && !utf8.RuneStart(s[end]) {
+		end--
+	}
+	return s[:end] + ellipsis
+}
+
+// ClipStart is Clip, keeping the end of s.
+func ClipStart(s string, limit int) string {
+	if len(s) <= limit {
+		return s
+	}
+	start := len(s) - max(limit-len(ellipsis), 0)
+	for start < len(s) && !utf8.RuneStart(s[start]) {
+		start++
+	}
+	return ellipsis + s[start:]
+}

@@ -1,0 +1,136 @@
+package deliver
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"parley/internal/chat"
+	"parley/internal/event"
+	"parley/internal/markdown"
+	"parley/internal/store"
+)
+
+const (
+	// maxAnswer is how much of an answer goes to a thread. The log keeps all of it.
+	maxAnswer = 256 << 10
+	tooLong   = "The answer is too long to show whole. Ask for the rest."
+	wordless  = "The agent finished without saying anything."
+
+	// The shares of chat.MaxTrim. The label and the footer have the rest.
+	maxNote   = 200
+	maxRemark = 520
+)
+
+// answer is a source that follows one turn's events, and keeps the cue in step with them.
+type answer struct {
+	store        *store.Store
+	label        string
+	fits         func(string) bool
+	conversation chat.ConversationID
+	turn         chat.TurnID
+	cue          *cue
+
+	bell    <-chan struct{}
+	unwatch func()
+	seq     int64
+	sum     event.Summary
+	// noted is set once a note may be on screen.
+	noted bool
+
+	// text and its parts, kept so that a clock tick does not split it again.
+	text  string
+	parts []string
+}
+
+func (o *Outbox) follow(ctx context.Context, a *app, d store.Delivery, resumed bool) (*answer, error) {
+	t, err := o.store.GetTurn(ctx, d.TurnID)
+	if err != nil {
+		return nil, err
+	}
+	ans := &answer{
+		store: o.store, label: o.label, fits: a.Fits, conversation: t.ConversationID, turn: t.ID,
+		seq: t.FirstSeq - 1, noted: resumed, cue: a.cues.start(ctx, a.Surface, d.Message.V.Address, o.log),
+	}
+	ans.bell, ans.unwatch = o.store.Watch(t.ConversationID)
+	return ans, nil
+}
+
+func (a *answer) grown() <-chan struct{} { return a.bell }
+
+func (a *answer) wanted(ctx context.Context) (screen, error) {
+	if err := a.read(ctx); err != nil {
+		return screen{}, err
+	}
+	a.cue.set(activity(&a.sum))
+
+	s := screen{final: a.sum.End != nil, spare: chat.View{Label: a.label, Remark: "(withdrawn)"}}
+	var note string
+	if note, s.ticks = noteAt(&a.sum, time.Now()); s.final && a.overtaken() {
+		return s, nil
+	}
+	for _, body := range a.split() {
+		s.views = append(s.views, chat.View{Label: a.label, Body: body})
+	}
+	remark := a.remark()
+	if len(s.views) == 0 {
+		if note == "" && remark == "" {
+			return s, nil
+		}
+		s.views = []chat.View{{Label: a.label}}
+	}
+	a.noted = true
+	s.views[0].Note = chat.Clip(note, maxNote)
+	s.views[len(s.views)-1].Remark = remark
+	return s, nil
+}
+
+func (a *answer) read(ctx context.Context) error {
+	if a.sum.End != nil {
+		return nil
+	}
+	for e, err := range a.store.Events(ctx, a.conversation, a.seq) {
+		if err != nil {
+			return err
+		}
+		a.seq = e.Seq
+		if e.Turn == a.turn {
+			a.sum.Add(e)
+		}
+		if a.sum.End != nil {
+			break
+		}
+	}
+	return nil
+}
+
+// overtaken reports whether the next message came before there was anything to show, and so to mark.
+func (a *answer) overtaken() bool {
+	return a.sum.End.Ending == event.Interrupted && !a.noted && !hasContent(&a.sum)
+}
+
+func (a *answer) split() []string {
+	if text := chat.Clip(a.sum.Text(), maxAnswer); text != a.text {
+		a.text, a.parts = text, markdown.Split(text, a.fits)
+	}
+	return a.parts
+}
+
+// remark joins the notices and the ending. The notices give way when there is no room for both.
+func (a *answer) remark() string {
+	var closing []string
+	if a.sum.Len() > maxAnswer {
+		closing = append(closing, tooLong)
+	}
+	if end := a.sum.End; end != nil && end.Say != "" {
+		closing = append(closing, end.Say)
+	} else if end != nil && len(a.parts) == 0 {
+		closing = append(closing, wordless)
+	}
+	if len(a.sum.Notices) > 0 {
+		room := maxRemark - len(strings.Join(closing, "\n")) - 1
+		closing = slices.Insert(closing, 0, chat.Clip(strings.Join(a.sum.Notices, "\n"), room))
+	}
+	return chat.Clip(strings.Join(closing, "\n"), maxRemark)
+}

@@ -1,0 +1,162 @@
+// Package deliver brings a surface to the state that a conversation's log calls for.
+// Each message has one writer, and each app one scheduler.
+package deliver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+
+	"parley/internal/chat"
+	"parley/internal/cluster"
+	"parley/internal/store"
+	"parley/internal/surface"
+)
+
+// Outbox holds what is owed to the surfaces, and sends it.
+type Outbox struct {
+	Lanes *cluster.Lanes
+
+	store *store.Store
+	label string
+	apps  map[chat.AppID]*app
+	log   *slog.Logger
+
+	// untried holds the ids of deliveries that this process made and has not begun.
+	// Any other may have a post on screen that no row records.
+	untried sync.Map
+}
+
+// app is a surface connection with what its threads share.
+type app struct {
+	surface.Surface
+	scheduler *scheduler
+	cues      cues
+}
+
+// New returns an outbox that opens every message with label.
+func New(s *store.Store, apps surface.Apps, label string, log *slog.Logger) *Outbox {
+	o := &Outbox{store: s, label: label, apps: map[chat.AppID]*app{}, log: log}
+	for id, a := range apps {
+		o.apps[id] = &app{Surface: a.Surface, scheduler: newScheduler(a.Surface.Limits())}
+	}
+	o.Lanes = cluster.NewLanes(o, log)
+	return o
+}
+
+// Answer owes the thread of m whatever the turn says. Answers in one thread go out in order.
+func (o *Outbox) Answer(ctx context.Context, tx *store.Tx, app chat.AppID, m chat.Inbound, turn chat.TurnID) error {
+	return o.add(ctx, tx, m, store.AddDeliveryParams{App: app, Kind: store.DeliverAnswer, TurnID: turn})
+}
+
+// Notice owes the thread of m a line by Parley. It does not wait for a running answer.
+func (o *Outbox) Notice(ctx context.Context, tx *store.Tx, app chat.AppID, m chat.Inbound, text string) error {
+	return o.add(ctx, tx, m, store.AddDeliveryParams{App: app, Kind: store.DeliverNotice, Remark: text})
+}
+
+// Whisper owes the sender of m a private line. Where the surface has no private reply, nothing is posted.
+func (o *Outbox) Whisper(ctx context.Context, tx *store.Tx, app chat.AppID, m chat.Inbound, text string) error {
+	return o.add(ctx, tx, m, store.AddDeliveryParams{App: app, Kind: store.DeliverWhisper, Remark: text})
+}
+
+func (o *Outbox) add(ctx context.Context, tx *store.Tx, m chat.Inbound, d store.AddDeliveryParams) error {
+	if m.Thread.Surface == chat.API {
+		return nil
+	}
+	m.Text, m.Files = "", nil
+	d.ID, d.Message, d.CreatedAt = store.NewID(), store.AsJSON(m), store.Now()
+	d.Lane = store.Lane(d.App, m.Thread) + " " + string(d.Kind)
+	if err := tx.AddDelivery(ctx, d); err != nil {
+		return fmt.Errorf("add delivery: %w", err)
+	}
+	o.untried.Store(d.ID, true)
+	o.Lanes.Wake(tx, d.Lane)
+	return nil
+}
+
+// Pending implements cluster.Work.
+func (o *Outbox) Pending(ctx context.Context) ([]string, error) { return o.store.OwedLanes(ctx) }
+
+// Do implements cluster.Work. It makes a lane's deliveries one after another.
+func (o *Outbox) Do(ctx context.Context, lane string, _ <-chan struct{}) error {
+	for ctx.Err() == nil {
+		d, err := o.store.NextDelivery(ctx, lane)
+		if store.NotFound(err) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		// An app that was taken out of the configuration gets what it is owed if it comes back.
+		a, ok := o.apps[d.App]
+		if !ok {
+			return nil
+		}
+		var failure string
+		if err := o.deliver(ctx, a, d); err != nil {
+			refusal, ok := errors.AsType[*surface.Error](err)
+			if !ok || ctx.Err() != nil {
+				return err
+			}
+			o.log.Error("the surface refused a message for good", "app", d.App, "turn", d.TurnID, "err", err)
+			failure = refusal.Error()
+		}
+		err = o.store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+			return tx.FinishDelivery(ctx, d.ID, failure)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// deliver returns a *surface.Error when the surface will never take the delivery.
+func (o *Outbox) deliver(ctx context.Context, a *app, d store.Delivery) error {
+	_, untried := o.untried.LoadAndDelete(d.ID)
+	if d.Kind == store.DeliverWhisper {
+		return o.whisper(ctx, a, d)
+	}
+	w := &writer{
+		app: a, store: o.store, id: d.ID, to: d.Message.V.Address, since: d.CreatedAt.Time, doubt: !untried,
+		log: o.log.With("app", d.App, "turn", d.TurnID),
+	}
+	if !untried {
+		if err := w.recall(ctx); err != nil {
+			return err
+		}
+	}
+	if d.Kind == store.DeliverNotice {
+		return w.run(ctx, notice{o.line(d)})
+	}
+	ans, err := o.follow(ctx, a, d, !untried)
+	if err != nil {
+		return err
+	}
+	defer ans.unwatch()
+	defer ans.cue.close(func() bool {
+		owed, _ := o.store.CountOwed(ctx, d.Lane)
+		return owed > 1
+	})
+	return w.run(ctx, ans)
+}
+
+func (o *Outbox) line(d store.Delivery) chat.View {
+	return chat.View{Label: o.label, Remark: chat.Clip(d.Remark, chat.MaxTrim-len(o.label))}
+}
+
+func (o *Outbox) whisper(ctx context.Context, a *app, d store.Delivery) error {
+	w, ok := a.Surface.(surface.Whisperer)
+	if !ok {
+		return nil
+	}
+	_, err := surface.Retry(ctx, func() (struct{}, error) {
+		return struct{}{}, w.Whisper(ctx, d.Message.V, o.line(d))
+	})
+	if err != nil {
+		return surface.Classify(err)
+	}
+	return nil
+}

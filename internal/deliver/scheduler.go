@@ -1,0 +1,178 @@
+package deliver
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"parley/internal/chat"
+)
+
+// class ranks calls that compete for an app's rate limit.
+type class int
+
+const (
+	final class = iota
+	words
+	clock
+)
+
+// gate is one rate limit of a surface: posts to one channel, or edits anywhere.
+type gate struct{ channel string }
+
+var editGate gate
+
+const (
+	// editBurst is how many edits may be saved up.
+	editBurst = 5
+	// wary is how long after a pause calls go one at a time, so that their rank decides who gets through.
+	wary = 30 * time.Second
+)
+
+// scheduler shares one app's rate limits among its threads: by class, then first come, first served.
+// Posts and final answers wait only when the surface says so. The edits in between are budgeted ahead.
+type scheduler struct {
+	mu     sync.Mutex
+	budget *rate.Limiter // nil without a limit
+	queues map[gate]*queue
+}
+
+type queue struct {
+	waiting  []*ticket
+	inFlight int
+	resumeAt time.Time
+}
+
+// ticket is one writer's place in a queue.
+type ticket struct {
+	// ready is rung when the ticket has come to the front.
+	ready chan struct{}
+	queue *queue
+	class class
+	since time.Time
+}
+
+func newScheduler(l chat.Limits) *scheduler {
+	s := &scheduler{queues: map[gate]*queue{}}
+	if l.EditsPerMinute > 0 {
+		// The burst is taken out of the rate, so that no minute holds more than the limit.
+		s.budget = rate.NewLimiter(rate.Limit(max(l.EditsPerMinute-editBurst, 1))/60, editBurst)
+	}
+	return s
+}
+
+// ask grants a call, which the writer must follow with done, or keeps its place. It then gives the time
+// to ask again, which is zero when the writer should wait for its ticket to be rung.
+func (s *scheduler) ask(t *ticket, g gate, c class) (granted bool, again time.Time) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	now := time.Now()
+	q := s.queues[g]
+	if q == nil {
+		q = &queue{}
+		s.queues[g] = q
+	}
+	if t.since.IsZero() {
+		t.since = now
+	}
+	if t.queue != q || t.class != c || !slices.Contains(q.waiting, t) {
+		t.queue.remove(t)
+		t.queue, t.class = q, c
+		q.insert(t)
+	}
+
+	switch {
+	case now.Before(q.resumeAt):
+		return false, q.resumeAt
+	case q.waiting[0] != t, q.inFlight > 0 && now.Before(q.resumeAt.Add(wary)):
+		return false, time.Time{}
+	}
+	if g == editGate {
+		if wait := s.spend(c, now); wait > 0 {
+			return false, now.Add(wait)
+		}
+	}
+	q.inFlight++
+	q.remove(t)
+	return true, time.Time{}
+}
+
+// spend takes one edit from the budget, or says how long until it can.
+func (s *scheduler) spend(c class, now time.Time) time.Duration {
+	if s.budget == nil {
+		return 0
+	}
+	have, need := s.budget.TokensAt(now), 1.0
+	switch c {
+	case final:
+		// A final answer borrows, up to a bound. Past that the surface's own 429 sets the pace.
+		if have > -editBurst {
+			s.budget.ReserveN(now, 1)
+		}
+		return 0
+	case clock:
+		// A clock leaves an edit for words that are about to come.
+		need = 2
+	case words:
+	}
+	if have < need {
+		return time.Duration((need-have)/float64(s.budget.Limit())*float64(time.Second)) + time.Millisecond
+	}
+	s.budget.ReserveN(now, 1)
+	return 0
+}
+
+// done ends a granted call. A pause is the wait that the surface asked for; the writer then keeps its place.
+func (s *scheduler) done(t *ticket, pause time.Duration) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	q := t.queue
+	q.inFlight--
+	if pause > 0 {
+		q.resumeAt = later(q.resumeAt, time.Now().Add(pause))
+	} else {
+		t.since = time.Time{}
+	}
+	q.ringFront()
+}
+
+// leave gives up a place.
+func (s *scheduler) leave(t *ticket) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	t.queue.remove(t)
+	t.since = time.Time{}
+}
+
+func (q *queue) insert(t *ticket) {
+	q.waiting = append(q.waiting, t)
+	slices.SortStableFunc(q.waiting, func(a, b *ticket) int {
+		return cmp.Or(cmp.Compare(a.class, b.class), a.since.Compare(b.since))
+	})
+}
+
+func (q *queue) remove(t *ticket) {
+	if q == nil {
+		return
+	}
+	if i := slices.Index(q.waiting, t); i >= 0 {
+		q.waiting = slices.Delete(q.waiting, i, i+1)
+		q.ringFront()
+	}
+}
+
+func (q *queue) ringFront() {
+	if len(q.waiting) > 0 {
+		ring(q.waiting[0].ready)
+	}
+}
+
+func ring(bell chan<- struct{}) {
+	select {
+	case bell <- struct{}{}:
+	default:
+	}
+}

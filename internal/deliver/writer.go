@@ -1,0 +1,239 @@
+package deliver
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"parley/internal/chat"
+	"parley/internal/store"
+	"parley/internal/surface"
+)
+
+// source says what should be on screen.
+type source interface {
+	wanted(ctx context.Context) (screen, error)
+	// grown is ready when wanted may have changed.
+	grown() <-chan struct{}
+}
+
+// screen is one delivery's messages, in order.
+type screen struct {
+	views []chat.View
+	// spare fills a message that is on screen and has lost its content.
+	spare chat.View
+	// final is set when they will not change again.
+	final bool
+	// ticks is when they next change with time alone, if they do.
+	ticks time.Time
+}
+
+func (s screen) view(part int) chat.View {
+	if part < len(s.views) {
+		return s.views[part]
+	}
+	return s.spare
+}
+
+// notice is a source that never changes.
+type notice struct{ view chat.View }
+
+func (n notice) wanted(context.Context) (screen, error) {
+	return screen{views: []chat.View{n.view}, final: true}, nil
+}
+
+func (notice) grown() <-chan struct{} { return nil }
+
+// landing is how long a post that got no response is given to show up in its thread.
+const landing = time.Second
+
+// writer is the one writer of a delivery's messages. It makes one call at a time, always with the newest content.
+type writer struct {
+	app   *app
+	store *store.Store
+	log   *slog.Logger
+	id    string
+	to    chat.Address
+	since time.Time
+
+	parts []part
+	// doubt is set while the next part to post may be on screen already.
+	doubt    bool
+	failures int
+	retryAt  time.Time
+	sentAt   time.Time
+	place    ticket
+}
+
+// part is a message on screen.
+type part struct {
+	id chat.MessageID
+	// shown is the zero View when it is not known what the message holds.
+	shown chat.View
+	// gone is set when it can no longer be edited, so a new message must take its place.
+	gone bool
+}
+
+// recall loads the parts that an earlier writer posted.
+func (w *writer) recall(ctx context.Context) error {
+	ids, err := w.store.ListPosts(ctx, w.id)
+	for _, id := range ids {
+		w.parts = append(w.parts, part{id: id})
+	}
+	return err
+}
+
+// run returns nil once the final content is on screen, and a *surface.Error if it never will be.
+func (w *writer) run(ctx context.Context, src source) error {
+	defer w.app.scheduler.leave(&w.place)
+	w.place.ready = make(chan struct{}, 1)
+	for ctx.Err() == nil {
+		want, err := src.wanted(ctx)
+		if err != nil {
+			return err
+		}
+		wake := want.ticks
+		if c, ok := w.plan(want); ok {
+			granted, at := w.admit(c)
+			if granted {
+				if err := w.send(ctx, c); err != nil {
+					return err
+				}
+				continue
+			}
+			wake = sooner(wake, at)
+		} else if want.final {
+			return nil
+		} else {
+			w.app.scheduler.leave(&w.place)
+		}
+		select {
+		case <-src.grown():
+		case <-w.place.ready:
+		case <-until(wake):
+		case <-ctx.Done():
+		}
+	}
+	return ctx.Err()
+}
+
+// admit reports whether c may be made now, and otherwise when to ask again, if that is known.
+func (w *writer) admit(c call) (bool, time.Time) {
+	notBefore, g := w.retryAt, gate{channel: w.to.Thread.Channel}
+	if c.edit {
+		g = editGate
+		if c.class != final {
+			notBefore = later(notBefore, w.sentAt.Add(w.app.Limits().EditGap))
+		}
+	}
+	if time.Now().Before(notBefore) {
+		w.app.scheduler.leave(&w.place)
+		return false, notBefore
+	}
+	return w.app.scheduler.ask(&w.place, g, c.class)
+}
+
+// send makes a call that the scheduler granted. A fault that may pass only sets the time for the next try.
+func (w *writer) send(ctx context.Context, c call) error {
+	var placed part
+	var err error
+	if c.edit {
+		placed = part{id: w.parts[c.part].id, shown: c.view}
+		err = w.app.Surface.(surface.Editor).Edit(ctx, w.to, placed.id, c.view)
+	} else {
+		placed, err = w.post(ctx, c)
+	}
+	if err != nil {
+		return w.failed(ctx, c, surface.Classify(err))
+	}
+	w.app.scheduler.done(&w.place, 0)
+	w.failures, w.sentAt = 0, time.Now()
+	if c.part == len(w.parts) {
+		w.parts = append(w.parts, part{})
+	}
+	w.parts[c.part] = placed
+	if c.edit {
+		return nil
+	}
+	w.app.cues.posted(w.to.Thread)
+	return w.store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+		return tx.SetPost(ctx, w.id, int64(c.part), placed.id)
+	})
+}
+
+// post adds a part to the thread, or adopts it if an earlier try turns out to have landed.
+func (w *writer) post(ctx context.Context, c call) (part, error) {
+	key := fmt.Sprintf("%s/%d", w.id, c.part)
+	if c.part < len(w.parts) {
+		key += "/" + string(w.parts[c.part].id)
+	}
+	if finder, ok := w.app.Surface.(surface.Finder); ok && w.doubt {
+		id, err := finder.Find(ctx, w.to, key, w.since)
+		if id != "" {
+			return part{id: id}, nil
+		}
+		// Where the thread cannot be read at all, a repeated answer is better than a lost one.
+		if err != nil && surface.Classify(err).Passes() {
+			return part{}, err
+		}
+		w.doubt = err != nil
+	}
+	id, err := w.app.Post(ctx, w.to, key, c.view)
+	return part{id: id, shown: c.view}, err
+}
+
+func (w *writer) failed(ctx context.Context, c call, e *surface.Error) error {
+	w.failures++
+	wait := e.Backoff(w.failures)
+	if e.Fault == surface.Throttled {
+		w.app.scheduler.done(&w.place, wait)
+		return nil
+	}
+	w.app.scheduler.done(&w.place, 0)
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case c.edit && e.Fault == surface.Gone:
+		w.parts[c.part].gone, w.doubt = true, true
+		return nil
+	case e.Fault == surface.Refused, e.Fault == surface.Gone:
+		if c.class == final {
+			return e
+		}
+		// Only the final answer's refusal is the last word.
+		wait = 5 * time.Second
+	case c.edit:
+		w.parts[c.part].shown = chat.View{}
+	default:
+		w.doubt, wait = true, max(wait, landing)
+	}
+	if w.failures == 1 {
+		w.log.Warn("a message could not be sent and will be tried again", "err", e)
+	}
+	w.retryAt = time.Now().Add(wait)
+	return nil
+}
+
+// until returns a channel that is ready at t, or never for the zero time.
+func until(t time.Time) <-chan time.Time {
+	if t.IsZero() {
+		return nil
+	}
+	return time.After(time.Until(t))
+}
+
+// sooner returns the earlier of two times, where the zero time means never.
+func sooner(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}

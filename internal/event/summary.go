@@ -1,0 +1,64 @@
+package event
+
+import "time"
+
+// Summary is one turn's events, folded.
+type Summary struct {
+	StartedAt time.Time
+	Messages  []Message
+	Tools     []Tool
+	Notices   []string
+	// End is nil while the turn runs.
+	End     *TurnEnded
+	EndedAt time.Time
+
+	text []byte
+}
+
+// Tool is a call, with its result once it has one.
+type Tool struct {
+	ToolStarted
+	Result *ToolEnded
+}
+
+// Add folds in the turn's next event.
+func (s *Summary) Add(e Event) {
+	switch b := e.Body.(type) {
+	case TurnStarted:
+		s.StartedAt = e.At
+	case Message:
+		s.Messages = append(s.Messages, b)
+	case Text:
+		s.text = append(s.text, b.Text...)
+	case Retract:
+		s.text = s.text[:max(len(s.text)-b.Bytes, 0)]
+	case ToolStarted:
+		s.Tools = append(s.Tools, Tool{ToolStarted: b})
+	case ToolEnded:
+		for i := range s.Tools {
+			if s.Tools[i].ID == b.ID && s.Tools[i].Result == nil {
+				s.Tools[i].Result = &b
+			}
+		}
+	case Notice:
+		s.Notices = append(s.Notices, b.Text)
+	case TurnEnded:
+		s.End, s.EndedAt = &b, e.At
+	}
+}
+
+// Text is the answer so far.
+func (s *Summary) Text() string { return string(s.text) }
+
+// Running returns the newest call that has no result yet.
+func (s *Summary) Running() (Tool, bool) {
+	for i := len(s.Tools) - 1; i >= 0; i-- {
+		if s.Tools[i].Result == nil {
+			return s.Tools[i], true
+		}
+	}
+	return Tool{}, false
+}
+
+// Len is the length of Text in bytes.
+func (s *Summary) Len() int { return len(s.text) }

@@ -1,0 +1,99 @@
+package inbox
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"parley/internal/chat"
+	"parley/internal/route"
+	"parley/internal/store"
+	"parley/internal/surface"
+)
+
+// facts gathers what routing needs. Only a top-level post that a roster could claim costs a call to the surface.
+func (s *sorting) facts(ctx context.Context) (route.Facts, error) {
+	f := route.Facts{Follow: s.agent.Follow, NeedsMention: s.app.Surface.Limits().NeedsMention}
+	t := s.m.Thread
+
+	known, err := s.Store.ListApps(ctx)
+	if err != nil {
+		return f, err
+	}
+	var neighbours []surface.App
+	for _, row := range known {
+		app, configured := s.Apps[row.ID]
+		switch {
+		case row.ID == s.app.ID:
+			f.Self = row.Person
+		case configured && row.Surface == t.Surface && row.Workspace == t.Workspace:
+			f.Others = append(f.Others, row.Person)
+			neighbours = append(neighbours, app)
+		}
+	}
+
+	s.conversation, err = s.Store.FindConversation(ctx, store.FindConversationParams{
+		Surface: t.Surface, Workspace: t.Workspace, Channel: t.Channel, Thread: t.ID, Agent: s.agent.ID,
+	})
+	if err != nil && !store.NotFound(err) {
+		return f, err
+	}
+	if !s.m.Root {
+		if f.Follow == route.FollowJoined {
+			turns, err := s.Store.LastTurns(ctx, s.conversation, 1)
+			if f.Joined = len(turns) > 0; err != nil {
+				return f, err
+			}
+		}
+		f.Claimed, err = s.Store.IsClaimed(ctx, s.row.Lane)
+		return f, err
+	}
+	if len(s.app.Watch) == 0 || route.Address(s.m, f) != route.NotMentioned {
+		return f, nil
+	}
+
+	place, err := s.place(ctx)
+	if f.Watching = watches(s.app, t, place); f.Watching {
+		f.Roster = 1 + len(slices.DeleteFunc(neighbours, func(a surface.App) bool { return !watches(a, t, place) }))
+	}
+	return f, err
+}
+
+func watches(app surface.App, t chat.Thread, place chat.Place) bool {
+	return slices.ContainsFunc(app.Watch, func(entry string) bool {
+		return entry == t.Channel || strings.EqualFold(entry, place.Name)
+	})
+}
+
+// sender looks up who wrote the message. Someone whom the surface will not vouch for is no member.
+func (s *sorting) sender(ctx context.Context) (chat.Person, error) {
+	directory, ok := s.app.Surface.(surface.Directory)
+	if !ok {
+		return s.m.Sender, nil
+	}
+	p, err := surface.Retry(ctx, func() (chat.Person, error) { return directory.Person(ctx, s.m.Thread, s.m.Sender.ID) })
+	switch {
+	case err == nil:
+		return p, nil
+	case ctx.Err() == nil && (surface.Classify(err).Fault == surface.Refused || !s.agent.Allow.Members):
+		return chat.Person{ID: s.m.Sender.ID, Name: s.m.Sender.Name}, nil
+	default:
+		// The message stays stored until the owner has mended the app's token.
+		return p, fmt.Errorf("look up sender: %w", err)
+	}
+}
+
+// place looks up the channel. One that the surface will not describe counts as private.
+func (s *sorting) place(ctx context.Context) (chat.Place, error) {
+	directory, ok := s.app.Surface.(surface.Directory)
+	if !ok || s.m.Direct {
+		return chat.Place{Private: s.m.Direct}, nil
+	}
+	place, err := surface.Retry(ctx, func() (chat.Place, error) { return directory.Place(ctx, s.m.Thread) })
+	if err != nil && ctx.Err() == nil {
+		s.Log.Warn("cannot look up a channel", "app", s.app.ID, "channel", s.m.Thread.Channel, "err", err)
+		return chat.Place{Private: true}, nil
+	}
+	return place, err
+}

@@ -1,0 +1,116 @@
+// Package inbox takes in what surfaces receive. A message is stored in one transaction and
+// acknowledged; the slow look-ups that decide its fate come after, in order within each thread.
+package inbox
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"parley/internal/agent"
+	"parley/internal/chat"
+	"parley/internal/cluster"
+	"parley/internal/deliver"
+	"parley/internal/secret"
+	"parley/internal/store"
+	"parley/internal/surface"
+)
+
+const (
+	// keepFor is how long a message's key and reason are kept. Surfaces redeliver for up to three days.
+	keepFor = 7 * 24 * time.Hour
+	// staleAfter is the age at which a late message is asked for again instead of answered.
+	staleAfter = time.Hour
+)
+
+// Options are what the inbox needs.
+type Options struct {
+	Store  *store.Store
+	Agents agent.Set
+	Apps   surface.Apps
+	// Conversations is woken, by id, for each input.
+	Conversations *cluster.Lanes
+	Outbox        *deliver.Outbox
+	Masker        *secret.Masker
+	Log           *slog.Logger
+}
+
+// Inbox routes stored messages. Its lanes are threads.
+type Inbox struct {
+	Lanes *cluster.Lanes
+	Options
+}
+
+// New returns an inbox that routes nothing until its Lanes run.
+func New(o Options) *Inbox {
+	in := &Inbox{Options: o}
+	in.Lanes = cluster.NewLanes(in, o.Log)
+	return in
+}
+
+// receive stores m, unless the app has had it before.
+func (in *Inbox) receive(ctx context.Context, app surface.App, m chat.Inbound) error {
+	m.Text = in.Masker.Mask(m.Text)
+	lane := store.Lane(app.ID, m.Thread)
+	err := in.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+		added, err := tx.AddMessage(ctx, store.AddMessageParams{
+			App: app.ID, Channel: m.Thread.Channel, MessageID: m.ID, Agent: app.Agent, Lane: lane,
+			Message: store.AsJSON(m), SentAt: store.At(m.SentAt), ReceivedAt: store.Now(),
+		})
+		if added > 0 {
+			in.Lanes.Wake(tx, lane)
+		}
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("store message %s: %w", m.ID, err)
+	}
+	return nil
+}
+
+// Submit puts a message in a conversation's inbox, once, and wakes the conversation.
+func (in *Inbox) Submit(ctx context.Context, tx *store.Tx, input store.AddInputParams) error {
+	m := &input.Message.V
+	m.Text = in.Masker.Mask(m.Text)
+	input.ID, input.MessageID, input.SentAt = store.NewID(), m.ID, store.At(m.SentAt)
+	if _, err := tx.AddInput(ctx, input); err != nil {
+		return fmt.Errorf("add input: %w", err)
+	}
+	in.Conversations.Wake(tx, string(input.ConversationID))
+	return nil
+}
+
+// Prune drops what has been kept for long enough.
+func (in *Inbox) Prune(ctx context.Context) error {
+	now := time.Now()
+	return in.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+		if err := tx.ClearMessageTexts(ctx, store.At(now.Add(-staleAfter))); err != nil {
+			return err
+		}
+		if err := tx.PruneDeliveries(ctx, store.At(now.Add(-keepFor))); err != nil {
+			return err
+		}
+		return tx.PruneMessages(ctx, store.At(now.Add(-keepFor)))
+	})
+}
+
+// Pending implements cluster.Work.
+func (in *Inbox) Pending(ctx context.Context) ([]string, error) { return in.Store.UndecidedLanes(ctx) }
+
+// Do implements cluster.Work. It routes a thread's stored messages, oldest first.
+func (in *Inbox) Do(ctx context.Context, lane string, _ <-chan struct{}) error {
+	for ctx.Err() == nil {
+		row, err := in.Store.NextUndecided(ctx, lane)
+		if store.NotFound(err) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		if err := in.sort(ctx, row); err != nil {
+			return fmt.Errorf("route message %s: %w", row.MessageID, err)
+		}
+	}
+	return nil
+}

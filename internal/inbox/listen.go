@@ -1,0 +1,130 @@
+package inbox
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"parley/internal/chat"
+	"parley/internal/store"
+	"parley/internal/surface"
+)
+
+const (
+	// markEvery is how often an app that is listening records how far it has heard.
+	markEvery = 30 * time.Second
+	// overlap is how far before that mark a catch-up begins. It covers a socket that
+	// was mute before anyone noticed, and a surface whose clock differs from ours.
+	overlap = 5 * time.Minute
+	// maxKnown is how many of an app's most recent threads a catch-up is told of.
+	maxKnown = 200
+)
+
+// listener is one app's surface.Sink.
+type listener struct {
+	*Inbox
+	app surface.App
+
+	// spell counts the times that listening began or ceased, so it is odd while the app listens.
+	spell   atomic.Int64
+	changed chan struct{}
+	// caughtUp is the spell whose gap has been filled.
+	caughtUp int64
+}
+
+// Listen receives an app's messages until ctx ends, and catches up after each gap.
+func (in *Inbox) Listen(ctx context.Context, app surface.App) error {
+	l := &listener{Inbox: in, app: app, changed: make(chan struct{}, 1)}
+	ctx, cancel := context.WithCancel(ctx)
+	var keeper sync.WaitGroup
+	defer keeper.Wait()
+	defer cancel()
+	if catcher, ok := app.Surface.(surface.Catcher); ok {
+		keeper.Go(func() { l.keepUp(ctx, catcher) })
+	}
+	return app.Surface.Run(ctx, l)
+}
+
+func (l *listener) Identify(ctx context.Context, self surface.Identity) error {
+	return l.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+		return tx.IdentifyApp(ctx, store.IdentifyAppParams{
+			ID: l.app.ID, Surface: l.app.On, Workspace: self.Workspace, Person: self.Self, Now: store.Now(),
+		})
+	})
+}
+
+func (l *listener) Receive(ctx context.Context, m chat.Inbound) error {
+	return l.receive(ctx, l.app, m)
+}
+
+func (l *listener) Listening(on bool) {
+	spell := l.spell.Load()
+	if (spell%2 == 1) == on || !l.spell.CompareAndSwap(spell, spell+1) {
+		return
+	}
+	if on {
+		l.Log.Info("listening", "app", l.app.ID)
+	}
+	select {
+	case l.changed <- struct{}{}:
+	default:
+	}
+}
+
+// keepUp fills each gap, and moves the app's mark only while there is none.
+func (l *listener) keepUp(ctx context.Context, catcher surface.Catcher) {
+	for wait, failures := markEvery, 0; ; {
+		select {
+		case <-l.changed:
+		case <-time.After(wait):
+		case <-ctx.Done():
+			return
+		}
+		if err := l.advance(ctx, catcher); err == nil {
+			wait, failures = markEvery, 0
+		} else if ctx.Err() == nil {
+			failures++
+			wait = max(surface.Classify(err).Backoff(failures), time.Second)
+			l.Log.Warn("cannot catch up yet", "app", l.app.ID, "err", err)
+		}
+	}
+}
+
+func (l *listener) advance(ctx context.Context, catcher surface.Catcher) error {
+	now, spell := store.Now(), l.spell.Load()
+	if spell%2 == 0 {
+		return nil
+	}
+	if spell != l.caughtUp {
+		if err := l.catchUp(ctx, catcher); err != nil {
+			return err
+		}
+		l.caughtUp = spell
+	}
+	return l.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error { return tx.SetHeard(ctx, l.app.ID, now) })
+}
+
+func (l *listener) catchUp(ctx context.Context, catcher surface.Catcher) error {
+	app, err := l.Store.GetApp(ctx, l.app.ID)
+	if err != nil {
+		return fmt.Errorf("read app: %w", err)
+	}
+	// Nothing from before the first start is wanted, and nothing so old that its duplicate key is gone.
+	since := app.LastHeardAt.Add(-overlap)
+	for _, floor := range []time.Time{app.InstalledAt.Time, time.Now().Add(overlap - keepFor)} {
+		if floor.After(since) {
+			since = floor
+		}
+	}
+	rows, err := l.Store.RecentThreads(ctx, l.app.ID, maxKnown)
+	if err != nil {
+		return fmt.Errorf("list threads: %w", err)
+	}
+	known := make([]chat.Thread, len(rows))
+	for i, r := range rows {
+		known[i] = chat.Thread{Surface: r.Surface, Workspace: r.Workspace, Channel: r.Channel, ID: r.Thread}
+	}
+	return catcher.CatchUp(ctx, since, known, func(m chat.Inbound) error { return l.Receive(ctx, m) })
+}

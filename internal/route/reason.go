@@ -1,0 +1,81 @@
+package route
+
+import "strings"
+
+// Reason is why a message was answered or left alone. Its values are stored.
+type Reason string
+
+// Reasons that address the agent.
+const (
+	Mentioned    Reason = "mentioned"
+	Direct       Reason = "direct"
+	RepliedTo    Reason = "replied_to"
+	Watched      Reason = "watched"
+	OwnThread    Reason = "own_thread"
+	JoinedThread Reason = "joined_thread"
+	StopButton   Reason = "stop_button"
+)
+
+// Reasons that do not.
+const (
+	Changed        Reason = "changed"
+	SystemNotice   Reason = "system_notice"
+	FromBot        Reason = "from_bot"
+	ForOtherAgent  Reason = "for_other_agent"
+	ForOtherPerson Reason = "for_other_person"
+	NotMentioned   Reason = "not_mentioned"
+	SharedChannel  Reason = "shared_channel"
+	NotOwnThread   Reason = "not_own_thread"
+	NotFollowed    Reason = "not_followed"
+)
+
+// Reasons that override an address, or stand in for one.
+const (
+	// Undecided is a message that is stored and not yet routed.
+	Undecided  Reason = ""
+	NotAllowed Reason = "not_allowed"
+	TooOld     Reason = "too_old"
+	Command    Reason = "command"
+	NoAgent    Reason = "no_agent"
+)
+
+// Addresses reports whether the message is for the agent.
+func (r Reason) Addresses() bool {
+	switch r {
+	case Mentioned, Direct, RepliedTo, Watched, OwnThread, JoinedThread, StopButton:
+		return true
+	default:
+		return false
+	}
+}
+
+var sentences = map[Reason]string{
+	Mentioned:    "It mentions AGENT.",
+	Direct:       "It is a direct message to AGENT.",
+	RepliedTo:    "It replies to a message by AGENT.",
+	Watched:      "It was posted in a channel that AGENT alone watches.",
+	OwnThread:    "It is a reply in a thread that is AGENT's own.",
+	JoinedThread: "It is a reply in a thread that AGENT has answered in and follows.",
+	StopButton:   "It is a press of AGENT's stop button.",
+
+	Changed:        "AGENT left it alone because it is an edit, a link preview or a deletion.",
+	SystemNotice:   "AGENT left it alone because it is a notice by the surface, not a person's post.",
+	FromBot:        "AGENT left it alone because a bot or an app posted it.",
+	ForOtherAgent:  "AGENT left it alone because it names only other agents.",
+	ForOtherPerson: "AGENT left it alone because it opens by naming another person.",
+	NotMentioned:   "AGENT left it alone because it has no mention of AGENT outside code, quotes and forwarded text.",
+	SharedChannel:  "AGENT left it alone because several agents watch that channel and it mentions none of them.",
+	NotOwnThread:   "AGENT left it alone because the thread began for another purpose, so each message there needs a mention.",
+	NotFollowed:    "AGENT left it alone because its `follow` setting asks for a mention in that thread.",
+
+	Undecided:  "It is stored, and waits for the surface to say who sent it and where.",
+	NotAllowed: "AGENT left it alone because its `allow` setting does not include the sender.",
+	TooOld:     "AGENT asked for it again because it was over an hour old when it arrived.",
+	Command:    "It is a command to AGENT, so it did not go to the model.",
+	NoAgent:    "It was left alone because AGENT was no longer configured on that surface.",
+}
+
+// Sentence says the reason in words, about the named agent.
+func (r Reason) Sentence(agent string) string {
+	return strings.ReplaceAll(sentences[r], "AGENT", agent)
+}

@@ -1,0 +1,64 @@
+// Package secret keeps credentials out of what people and agents can read.
+package secret
+
+import (
+	"cmp"
+	"log/slog"
+	"slices"
+	"strings"
+)
+
+// Mark stands where a secret was.
+const Mark = "[secret]"
+
+// shortest keeps a placeholder such as "test" from blanking out ordinary words.
+const shortest = 8
+
+// Masker hides a fixed set of secrets.
+type Masker struct {
+	secrets  []string
+	replacer *strings.Replacer
+}
+
+// NewMasker hides the given values.
+func NewMasker(secrets ...string) *Masker {
+	secrets = slices.DeleteFunc(slices.Clone(secrets), func(s string) bool { return len(s) < shortest })
+	// The longest goes first, in case another is its beginning.
+	slices.SortFunc(secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	var pairs []string
+	for _, s := range secrets {
+		pairs = append(pairs, s, Mark)
+	}
+	return &Masker{secrets: secrets, replacer: strings.NewReplacer(pairs...)}
+}
+
+// With returns a masker that also hides more.
+func (m *Masker) With(more ...string) *Masker {
+	return NewMasker(slices.Concat(m.secrets, more)...)
+}
+
+// Mask replaces each secret in s.
+func (m *Masker) Mask(s string) string { return m.replacer.Replace(s) }
+
+// Unfinished returns how many bytes at the end of s could be the beginning of a secret.
+func (m *Masker) Unfinished(s string) int {
+	longest := 0
+	for _, secret := range m.secrets {
+		for n := min(len(secret)-1, len(s)); n > longest; n-- {
+			if strings.HasSuffix(s, secret[:n]) {
+				longest = n
+			}
+		}
+	}
+	return longest
+}
+
+// Attr masks a log attribute. It fits slog.HandlerOptions.ReplaceAttr.
+func (m *Masker) Attr(_ []string, a slog.Attr) slog.Attr {
+	if kind := a.Value.Kind(); kind == slog.KindString || kind == slog.KindAny {
+		if text := a.Value.String(); m.Mask(text) != text {
+			a.Value = slog.StringValue(m.Mask(text))
+		}
+	}
+	return a
+}

@@ -1,0 +1,72 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"parley/internal/chat"
+	"parley/internal/event"
+)
+
+// ErrFenced means that the conversation has a newer owner, so nothing was written.
+var ErrFenced = errors.New("the conversation has a newer owner")
+
+// Claim is the right to write to one conversation, until someone else claims it.
+type Claim struct {
+	store *Store
+	id    chat.ConversationID
+	epoch int64
+}
+
+// Claim takes over a conversation and returns it as it then stands.
+func (s *Store) Claim(ctx context.Context, id chat.ConversationID) (*Claim, Conversation, error) {
+	var c Conversation
+	err := s.Write(ctx, func(ctx context.Context, tx *Tx) (err error) {
+		c, err = tx.raiseEpoch(ctx, id)
+		return err
+	})
+	if err != nil {
+		return nil, c, fmt.Errorf("claim conversation %s: %w", id, err)
+	}
+	return &Claim{store: s, id: id, epoch: c.Epoch}, c, nil
+}
+
+// Owned is a transaction of a conversation's owner.
+type Owned struct {
+	*Tx
+	ID chat.ConversationID
+}
+
+// Write is Store.Write under the claim's epoch. Its first statement also locks the conversation's row.
+func (c *Claim) Write(ctx context.Context, f func(context.Context, Owned) error) error {
+	return c.store.Write(ctx, func(ctx context.Context, tx *Tx) error {
+		held, err := tx.touchConversation(ctx, c.id, c.epoch, Now())
+		if err != nil {
+			return err
+		}
+		if held == 0 {
+			return ErrFenced
+		}
+		tx.After(func() { c.store.watchers.ring(c.id) })
+		return f(ctx, Owned{Tx: tx, ID: c.id})
+	})
+}
+
+// Append adds events to the conversation's log, and returns the number of the last.
+func (o Owned) Append(ctx context.Context, turn chat.TurnID, bodies ...event.Body) (seq int64, err error) {
+	for _, body := range bodies {
+		data, err := json.Marshal(body)
+		if err != nil {
+			return 0, err
+		}
+		seq, err = o.addEvent(ctx, addEventParams{
+			ConversationID: o.ID, TurnID: turn, Kind: body.Kind(), Body: string(data), CreatedAt: Now(),
+		})
+		if err != nil {
+			return 0, fmt.Errorf("append %s event: %w", body.Kind(), err)
+		}
+	}
+	return seq, nil
+}

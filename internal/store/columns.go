@@ -1,0 +1,127 @@
+package store
+
+import (
+	"crypto/rand"
+	"database/sql"
+	"database/sql/driver"
+	"encoding/json"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"parley/internal/chat"
+)
+
+// NewID returns an id that sorts after those this process made before.
+func NewID() string { return uuid.Must(uuid.NewV7()).String() }
+
+// NewConversationID returns an id that is short enough to type, with 60 random bits.
+func NewConversationID() chat.ConversationID {
+	return chat.ConversationID(strings.ToLower(rand.Text()[:12]))
+}
+
+// Time is stored as microseconds, the precision at which surfaces order messages. The zero time is 0.
+type Time struct{ time.Time }
+
+// Now returns the current time.
+func Now() Time { return At(time.Now()) }
+
+// At converts t.
+func At(t time.Time) Time { return Time{t.Truncate(time.Microsecond)} }
+
+// Value implements driver.Valuer.
+func (t Time) Value() (driver.Value, error) {
+	if t.IsZero() {
+		return int64(0), nil
+	}
+	return t.UnixMicro(), nil
+}
+
+// Scan implements sql.Scanner.
+func (t *Time) Scan(src any) error {
+	var micros sql.NullInt64
+	err := micros.Scan(src)
+	*t = Time{}
+	if micros.Int64 != 0 {
+		t.Time = time.UnixMicro(micros.Int64)
+	}
+	return err
+}
+
+// JSON is a value stored as JSON text, whose escapes keep out the bytes that PostgreSQL refuses.
+// Without a value it is the empty string.
+type JSON[T any] struct {
+	V     T
+	Valid bool
+}
+
+// The JSON columns.
+type (
+	Inbound = JSON[chat.Inbound]
+	Person  = JSON[chat.Person]
+)
+
+// AsJSON wraps v for storing.
+func AsJSON[T any](v T) JSON[T] { return JSON[T]{V: v, Valid: true} }
+
+// Value implements driver.Valuer.
+func (j JSON[T]) Value() (driver.Value, error) {
+	if !j.Valid {
+		return "", nil
+	}
+	data, err := json.Marshal(j.V)
+	return string(data), err
+}
+
+// Scan implements sql.Scanner.
+func (j *JSON[T]) Scan(src any) error {
+	var text sql.NullString
+	*j = JSON[T]{}
+	if err := text.Scan(src); err != nil || text.String == "" {
+		return err
+	}
+	j.Valid = true
+	return json.Unmarshal([]byte(text.String), &j.V)
+}
+
+// InputKind is what an item in a conversation's inbox asks for.
+type InputKind string
+
+const (
+	// InputMessage asks for an answer.
+	InputMessage InputKind = "message"
+	// InputStop asks to end the running turn.
+	InputStop InputKind = "stop"
+)
+
+// InputState is how far such an item has come.
+type InputState string
+
+const (
+	// InputNew has not been looked at.
+	InputNew InputState = "new"
+	// InputWaiting waits for a turn.
+	InputWaiting InputState = "waiting"
+	// InputTaken was given to a turn, or carried out.
+	InputTaken InputState = "taken"
+	// InputDeclined was turned away.
+	InputDeclined InputState = "declined"
+)
+
+// DeliveryKind is what a delivery puts on screen.
+type DeliveryKind string
+
+const (
+	// DeliverAnswer follows a turn.
+	DeliverAnswer DeliveryKind = "answer"
+	// DeliverNotice is a line in the thread.
+	DeliverNotice DeliveryKind = "notice"
+	// DeliverWhisper is a line for one person.
+	DeliverWhisper DeliveryKind = "whisper"
+)
+
+// Lane names one app's side of one thread. Work in a lane is done in order.
+func Lane(app chat.AppID, t chat.Thread) string {
+	return strings.Join([]string{string(app), t.Channel, t.ID}, " ")
+}

@@ -1,0 +1,75 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"slices"
+	"sync"
+
+	"parley/internal/chat"
+	"parley/internal/event"
+)
+
+// eventPage bounds what a reader of a long log holds in memory.
+const eventPage = 256
+
+// Events yields a conversation's events after the given number, as far as they go. An error ends it.
+func (s *Store) Events(ctx context.Context, id chat.ConversationID, after int64) iter.Seq2[event.Event, error] {
+	return func(yield func(event.Event, error) bool) {
+		for {
+			rows, err := s.listEvents(ctx, id, after, eventPage)
+			if err != nil {
+				yield(event.Event{}, fmt.Errorf("read events of %s: %w", id, err))
+				return
+			}
+			for _, row := range rows {
+				body, err := event.Decode(row.Kind, []byte(row.Body))
+				if !yield(event.Event{Seq: row.Seq, Turn: row.TurnID, At: row.CreatedAt.Time, Body: body}, err) || err != nil {
+					return
+				}
+				after = row.Seq
+			}
+			if len(rows) < eventPage {
+				return
+			}
+		}
+	}
+}
+
+// Watch returns a channel that is ready whenever the conversation's log may have grown since it was last
+// received from. It carries no events, so a slow reader never holds up a turn.
+func (s *Store) Watch(id chat.ConversationID) (grown <-chan struct{}, stop func()) {
+	w := &s.watchers
+	bell := make(chan struct{}, 1)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.bells == nil {
+		w.bells = map[chat.ConversationID][]chan struct{}{}
+	}
+	w.bells[id] = append(w.bells[id], bell)
+	return bell, func() {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.bells[id] = slices.DeleteFunc(w.bells[id], func(b chan struct{}) bool { return b == bell })
+		if len(w.bells[id]) == 0 {
+			delete(w.bells, id)
+		}
+	}
+}
+
+type watchers struct {
+	mu    sync.Mutex
+	bells map[chat.ConversationID][]chan struct{}
+}
+
+func (w *watchers) ring(id chat.ConversationID) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, bell := range w.bells[id] {
+		select {
+		case bell <- struct{}{}:
+		default:
+		}
+	}
+}

@@ -1,0 +1,54 @@
+-- name: AddConversation :exec
+INSERT INTO conversations (id, surface, workspace, channel, thread, agent, app, place, private, created_at, updated_at)
+VALUES (@id, @surface, @workspace, @channel, @thread, @agent, @app, @place, @private, @now, @now);
+
+-- name: GetConversation :one
+SELECT * FROM conversations WHERE id = $1;
+
+-- name: FindConversation :one
+SELECT id FROM conversations
+WHERE surface = $1 AND workspace = $2 AND channel = $3 AND thread = $4 AND agent = $5;
+
+-- name: ListConversations :many
+-- A conversation that has had no turn yet comes with an empty turn_id.
+SELECT sqlc.embed(c),
+    CAST(COALESCE(t.id, '') AS TEXT) AS turn_id,
+    CAST(COALESCE(t.ending, '') AS TEXT) AS ending,
+    CAST(COALESCE(t.speaker, '') AS TEXT) AS speaker
+FROM conversations c
+LEFT JOIN turns t ON t.id = (SELECT l.id FROM turns l WHERE l.conversation_id = c.id ORDER BY l.first_seq DESC LIMIT 1)
+WHERE NOT c.private AND c.created_at >= @since
+    AND (c.created_at < @before OR c.created_at = @before AND c.id < @before_id)
+ORDER BY c.created_at DESC, c.id DESC
+LIMIT @page_size;
+
+-- name: RecentThreads :many
+SELECT surface, workspace, channel, thread FROM conversations WHERE app = $1 ORDER BY updated_at DESC LIMIT $2;
+
+-- name: BusyConversations :many
+SELECT i.conversation_id FROM inputs i WHERE i.state IN ('new', 'waiting')
+UNION
+SELECT t.conversation_id FROM turns t WHERE t.ending = '';
+
+-- name: raiseEpoch :one
+UPDATE conversations SET epoch = epoch + 1 WHERE id = $1 RETURNING *;
+
+-- name: touchConversation :execrows
+UPDATE conversations SET updated_at = $3 WHERE id = $1 AND epoch = $2;
+
+-- name: SetMemory :exec
+UPDATE conversations SET runtime = $2, memory = $3 WHERE id = $1;
+
+-- name: SetRead :exec
+UPDATE conversations SET read_at = $2 WHERE id = $1;
+
+-- name: AddRefusedHost :execrows
+INSERT INTO refused_hosts (conversation_id, host) VALUES ($1, $2) ON CONFLICT DO NOTHING;
+
+-- name: addEvent :one
+INSERT INTO events (conversation_id, seq, turn_id, kind, body, created_at)
+VALUES ($1, (SELECT COALESCE(MAX(e.seq), 0) + 1 FROM events e WHERE e.conversation_id = $1), $2, $3, $4, $5)
+RETURNING seq;
+
+-- name: listEvents :many
+SELECT * FROM events WHERE conversation_id = $1 AND seq > $2 ORDER BY seq LIMIT $3;

@@ -1,0 +1,28 @@
+-- name: AddDelivery :exec
+INSERT INTO deliveries (id, lane, app, kind, message, turn_id, remark, created_at)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8);
+
+-- name: OwedLanes :many
+SELECT DISTINCT lane FROM deliveries WHERE NOT done;
+
+-- name: NextDelivery :one
+SELECT * FROM deliveries WHERE lane = $1 AND NOT done ORDER BY created_at, id LIMIT 1;
+
+-- name: TurnDelivery :one
+SELECT * FROM deliveries WHERE turn_id = $1;
+
+-- name: FinishDelivery :exec
+UPDATE deliveries SET done = TRUE, failure = $2 WHERE id = $1;
+
+-- name: PruneDeliveries :exec
+DELETE FROM deliveries WHERE done AND created_at < $1;
+
+-- name: SetPost :exec
+INSERT INTO posts (delivery_id, part, message_id) VALUES ($1, $2, $3)
+ON CONFLICT (delivery_id, part) DO UPDATE SET message_id = excluded.message_id;
+
+-- name: ListPosts :many
+SELECT message_id FROM posts WHERE delivery_id = $1 ORDER BY part;
+
+-- name: CountOwed :one
+SELECT COUNT(*) FROM deliveries WHERE lane = $1 AND NOT done;

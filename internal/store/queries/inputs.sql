@@ -1,0 +1,21 @@
+-- name: AddInput :execrows
+INSERT INTO inputs (id, conversation_id, message_id, kind, message, reason, sent_at)
+VALUES ($1, $2, $3, $4, $5, $6, $7)
+ON CONFLICT DO NOTHING;
+
+-- name: OpenInputs :many
+SELECT * FROM inputs WHERE conversation_id = $1 AND state IN ('new', 'waiting') ORDER BY sent_at, id;
+
+-- name: SetInput :exec
+UPDATE inputs SET state = $2, turn_id = $3 WHERE id = $1;
+
+-- name: ReturnInputs :exec
+UPDATE inputs SET state = 'waiting', turn_id = '' WHERE conversation_id = $1 AND turn_id = $2;
+
+-- name: InputsSince :many
+SELECT message_id FROM inputs WHERE conversation_id = $1 AND sent_at >= $2 AND state <> 'declined';
+
+-- name: FindInputs :many
+SELECT sqlc.embed(i), c.agent, c.app, c.channel FROM inputs i
+JOIN conversations c ON c.id = i.conversation_id
+WHERE i.message_id = $1 ORDER BY c.agent;

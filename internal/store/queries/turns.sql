@@ -1,0 +1,14 @@
+-- name: AddTurn :exec
+INSERT INTO turns (id, conversation_id, first_seq, speaker, started_at) VALUES ($1, $2, $3, $4, $5);
+
+-- name: GetTurn :one
+SELECT * FROM turns WHERE id = $1;
+
+-- name: LastTurns :many
+SELECT * FROM turns WHERE conversation_id = $1 ORDER BY first_seq DESC LIMIT $2;
+
+-- name: SetReachedModel :exec
+UPDATE turns SET reached_model = TRUE WHERE id = $1;
+
+-- name: EndTurn :exec
+UPDATE turns SET ending = $2 WHERE id = $1;

@@ -1,0 +1,54 @@
+package surface
+
+import (
+	"context"
+	"time"
+
+	"parley/internal/chat"
+)
+
+// App is an agent's presence on a surface.
+type App struct {
+	ID      chat.AppID
+	Agent   chat.AgentID
+	On      chat.Surface
+	Surface Surface
+	// Watch lists the channels on whose roster the agent is, by id or by name.
+	Watch []string
+}
+
+// Apps holds every configured app.
+type Apps map[chat.AppID]App
+
+// Backoff is how long to wait after a call has failed this many times in a row.
+// It stays short at first, so that an answer follows a brief outage closely.
+func (e *Error) Backoff(failures int) time.Duration {
+	switch {
+	case e.RetryAfter > 0:
+		return e.RetryAfter
+	case e.Fault == Unauthorized:
+		return time.Minute
+	case failures > 30:
+		return 30 * time.Second
+	default:
+		return min(125*time.Millisecond<<failures, 3*time.Second)
+	}
+}
+
+// Passes reports whether the fault goes away without anyone's help.
+func (e *Error) Passes() bool { return e.Fault == Outage || e.Fault == Throttled }
+
+// Retry repeats call through faults that pass, until ctx ends.
+func Retry[T any](ctx context.Context, call func() (T, error)) (T, error) {
+	for failures := 1; ; failures++ {
+		v, err := call()
+		if err == nil || !Classify(err).Passes() {
+			return v, err
+		}
+		select {
+		case <-time.After(Classify(err).Backoff(failures)):
+		case <-ctx.Done():
+			return v, err
+		}
+	}
+}

@@ -1,0 +1,26 @@
+package surface
+
+import (
+	"context"
+	"strings"
+
+	"parley/internal/chat"
+)
+
+// maxNamed bounds the look-ups that one message can cause.
+const maxNamed = 10
+
+// NameMentions returns m's text with each mention as "@name". One that cannot be looked up keeps its id.
+func NameMentions(ctx context.Context, s Surface, m chat.Inbound) string {
+	directory, ok := s.(Directory)
+	if !ok {
+		return m.Text
+	}
+	var pairs []string
+	for _, id := range m.Mentions[:min(len(m.Mentions), maxNamed)] {
+		if p, err := directory.Person(ctx, m.Thread, id); err == nil && p.Name != "" {
+			pairs = append(pairs, id.Mention(), "@"+p.Name)
+		}
+	}
+	return strings.NewReplacer(pairs...).Replace(m.Text)
+}

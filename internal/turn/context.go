@@ -1,0 +1,98 @@
+package turn
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"parley/internal/chat"
+	"parley/internal/command"
+	"parley/internal/prompt"
+	"parley/internal/store"
+	"parley/internal/surface"
+)
+
+// contextFor is how long a turn waits for its thread to be read before it goes on without.
+const contextFor = 8 * time.Second
+
+// addContext adds the thread's messages that the agent has not seen, or says that they are out of reach.
+func (t *turn) addContext(ctx context.Context, p *prompt.Builder, cold bool) error {
+	first, last := t.messages[0], t.messages[len(t.messages)-1]
+	if t.surface == nil || first.Root && len(t.messages) == 1 {
+		return nil
+	}
+	// A fresh memory has seen nothing of the thread.
+	var since store.Time
+	if t.remembers {
+		row, err := t.Store.GetConversation(ctx, t.row.ID)
+		if err != nil {
+			return err
+		}
+		since = row.ReadAt
+	}
+	unseen, err := t.Store.HasUnseen(ctx, store.Lane(t.row.App, last.Thread), since)
+	if err != nil {
+		return err
+	}
+	// Reading costs a call before the first words. A warm conversation that is sent a plain reply has
+	// been hearing its thread, so the inbox knows whether there is anything to read.
+	if !unseen && !cold && len(first.Mentions) == 0 {
+		return nil
+	}
+	historian, ok := t.surface.(surface.Historian)
+	if !ok {
+		if unseen || since.IsZero() && !first.Root && !first.Direct {
+			p.NoContext()
+		}
+		return nil
+	}
+
+	reading, cancel := context.WithTimeout(ctx, contextFor)
+	defer cancel()
+	history, err := surface.Retry(reading, func() ([]chat.Inbound, error) {
+		return historian.History(reading, last.Address, since.Time)
+	})
+	if err != nil {
+		t.log.Warn("cannot read the thread", "err", err)
+		p.NoContext()
+		return nil
+	}
+	if history, err = t.unseen(ctx, history, since); err != nil {
+		return err
+	}
+	t.name(reading, history)
+	p.Context(history)
+	t.journal.read = store.At(last.SentAt)
+	return nil
+}
+
+// unseen keeps the posts that came before the turn's last message and that the agent has no other way to know.
+func (t *turn) unseen(ctx context.Context, history []chat.Inbound, since store.Time) ([]chat.Inbound, error) {
+	given, err := t.Store.InputsSince(ctx, t.row.ID, since)
+	if err != nil {
+		return nil, err
+	}
+	self, err := t.Store.GetApp(ctx, t.row.App)
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(history, func(m chat.Inbound) bool {
+		_, isCommand := command.Parse(m)
+		// The agent remembers its answers, but not a root that was posted for it.
+		own := m.Sender.ID == self.Person && !m.Root
+		return own || isCommand || m.SentAt.After(t.asked.AskedAt) || slices.Contains(given, m.ID)
+	}), nil
+}
+
+// name fills in names where that is quick, and masks secrets.
+func (t *turn) name(ctx context.Context, history []chat.Inbound) {
+	for i := range history[max(len(history)-prompt.MaxContext, 0):] {
+		m := &history[len(history)-1-i]
+		if directory, ok := t.surface.(surface.Directory); ok && m.Sender.Name == "" {
+			if p, err := directory.Person(ctx, m.Thread, m.Sender.ID); err == nil {
+				m.Sender.Name = p.Name
+			}
+		}
+		m.Text = t.Masker.Mask(surface.NameMentions(ctx, t.surface, *m))
+	}
+}

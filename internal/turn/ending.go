@@ -1,0 +1,47 @@
+package turn
+
+import (
+	"fmt"
+
+	"parley/internal/event"
+	"parley/internal/runtime"
+)
+
+// ending is how a turn ends and what people are told. It is the cause of the turn's cancellation.
+type ending event.TurnEnded
+
+func (e ending) Error() string { return "turn " + string(e.Ending) }
+
+var (
+	endAnswered    = ending{Ending: event.Answered}
+	endInterrupted = ending{event.Interrupted, "Interrupted by a newer message."}
+	endStopped     = ending{event.Stopped, "Stopped."}
+	endStuck       = ending{event.Stuck, "The agent was silent for 20 minutes, so this turn was ended as stuck."}
+	endShutdown    = ending{event.Shutdown, "The server is stopping, so this turn was cut short. Please send your message again."}
+	endLost        = ending{event.Lost, "The server went down during this turn, so it was cut short. Please send your message again."}
+	endRetried     = ending{event.Retried, "The server went down before this turn began, so it is starting again."}
+
+	endBroken  = failed("Something went wrong in Parley, so this turn failed.")
+	endNoStart = failed("The agent could not be started, so this turn failed.")
+)
+
+func failed(say string) ending { return ending{event.Failed, say} }
+
+// failure words a runtime's failure. Its details may name paths and hosts, so they go to the log alone.
+func (t *turn) failure(cause runtime.Cause) ending {
+	provider := t.agent.Login.Provider
+	switch cause {
+	case runtime.Login:
+		return failed(fmt.Sprintf("This turn failed because the %s login was refused.", provider))
+	case runtime.Allowance:
+		return failed(fmt.Sprintf("This turn failed because the %s login is rate-limited or used up.", provider))
+	case runtime.Provider:
+		return failed(fmt.Sprintf("This turn failed because the %s service is down or out of reach.", provider))
+	case runtime.Request:
+		return failed(fmt.Sprintf("This turn failed because the %s service refused the request.", provider))
+	case runtime.Exited:
+		return failed("This turn failed because the agent quit unexpectedly.")
+	default:
+		return failed("This turn failed because the agent ran into an error.")
+	}
+}

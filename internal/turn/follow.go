@@ -1,0 +1,120 @@
+package turn
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"parley/internal/prompt"
+	"parley/internal/runtime"
+	"parley/internal/store"
+)
+
+const (
+	// maxSilence is how long an agent may give no sign of life.
+	maxSilence = 20 * time.Minute
+	// interruptFor is how long an agent gets to stop by itself before its sandbox is ended.
+	interruptFor = 5 * time.Second
+)
+
+// follow records what the agent does until the turn is over.
+func (t *turn) follow(ctx context.Context) (ending, error) {
+	silence := time.NewTimer(maxSilence)
+	defer silence.Stop()
+	for {
+		var err error
+		select {
+		case e, open := <-t.worker.Session.Events():
+			if !open {
+				t.dismiss()
+				return unlessCut(ctx, t.failure(runtime.Exited), errors.New("the agent's output ended"))
+			}
+			if done, ok := e.(runtime.Done); ok {
+				return t.outcome(ctx, done)
+			}
+			silence.Reset(maxSilence)
+			err = t.record(ctx, e)
+		case <-t.journal.due():
+			err = t.journal.flush(ctx)
+		case in := <-t.steered:
+			err = t.steer(ctx, in)
+		case <-silence.C:
+			t.end(endStuck)
+		case <-ctx.Done():
+			return t.interrupt(ctx)
+		}
+		if err != nil {
+			t.dismiss()
+			return endBroken, err
+		}
+	}
+}
+
+// interrupt stops the agent, keeping what it says meanwhile. One that will not stop is killed.
+func (t *turn) interrupt(ctx context.Context) (ending, error) {
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), interruptFor)
+	defer cancel()
+	err := t.worker.Session.Interrupt(grace)
+	for err == nil {
+		select {
+		case e, open := <-t.worker.Session.Events():
+			if done, ok := e.(runtime.Done); ok {
+				return t.outcome(ctx, done)
+			}
+			if err = errors.New("its output ended"); open {
+				err = t.record(ctx, e)
+			}
+		case <-grace.Done():
+			err = grace.Err()
+		}
+	}
+	t.log.Warn("the agent did not stop when asked, so its sandbox is ended", "err", err)
+	t.dismiss()
+	return unlessCut(ctx, endBroken, err)
+}
+
+func (t *turn) outcome(ctx context.Context, done runtime.Done) (ending, error) {
+	switch {
+	case done.Failure != nil:
+		if done.Failure.Cause == runtime.Exited {
+			t.dismiss()
+		}
+		return unlessCut(ctx, t.failure(done.Failure.Cause), done.Failure.Err)
+	case done.Interrupted:
+		return unlessCut(ctx, t.failure(runtime.Unknown), errors.New("the agent stopped by itself"))
+	default:
+		// An answer that was finished as it was being cut is still an answer.
+		return endAnswered, nil
+	}
+}
+
+func (t *turn) record(ctx context.Context, e runtime.Event) error {
+	if r, ok := e.(runtime.Remembered); ok {
+		return t.remember(ctx, r.Memory)
+	}
+	return t.journal.add(ctx, e)
+}
+
+// steer gives a waiting message to the agent. It is marked as taken first, so that no crash answers it twice.
+func (t *turn) steer(ctx context.Context, in store.Input) error {
+	steerer, ok := t.worker.Session.(runtime.Steerer)
+	if !ok || ctx.Err() != nil {
+		return nil
+	}
+	err := t.claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
+		return tx.SetInput(ctx, in.ID, store.InputTaken, t.id)
+	})
+	if err != nil {
+		return err
+	}
+	var p prompt.Builder
+	p.Message(in.Message.V)
+	if err := steerer.Steer(ctx, runtime.Prompt{Text: p.String()}); err != nil {
+		// Later offers stay waiting too, to keep their order.
+		t.steered = nil
+		return t.claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
+			return tx.SetInput(ctx, in.ID, store.InputWaiting, "")
+		})
+	}
+	return t.journal.append(ctx, messageEvent(in.Message.V))
+}

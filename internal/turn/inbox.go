@@ -1,0 +1,121 @@
+package turn
+
+import (
+	"context"
+	"slices"
+
+	"parley/internal/chat"
+	"parley/internal/event"
+	"parley/internal/route"
+	"parley/internal/store"
+)
+
+// What Parley says to a message that gets no turn, or none yet.
+const (
+	sayWaiting  = "Waiting for the current turn to finish."
+	sayDraining = "The server is stopping. This will be answered when it is back."
+	sayBusy     = "Still working on an earlier message, so this one was not taken. Send it again when the answer is in."
+	sayIdle     = "Nothing is running here."
+	sayNoAgent  = "This agent is no longer configured."
+)
+
+// readInbox acts on the stored inputs, in order, until none is left that it can act on now.
+func (c *conversation) readInbox(ctx context.Context) error {
+	open, err := c.Store.OpenInputs(ctx, c.row.ID)
+	if err != nil {
+		return err
+	}
+	// Messages that were already there when a turn started were not sent into it, so they only wait.
+	var fresh bool
+	for len(open) > 0 {
+		in, taken := open[0], 1
+		switch {
+		case in.Kind == store.InputStop:
+			err = c.stop(ctx, in)
+		case !c.configured:
+			err = c.reply(ctx, in, store.InputDeclined, sayNoAgent)
+		case c.running == nil && !closed(c.draining):
+			taken, fresh = together(open), true
+			err = c.start(ctx, open[:taken])
+		case in.State == store.InputWaiting:
+		case closed(c.draining):
+			err = c.reply(ctx, in, store.InputWaiting, sayDraining)
+		case fresh:
+			err = c.reply(ctx, in, store.InputWaiting, sayWaiting)
+		default:
+			err = c.midTurn(ctx, in)
+		}
+		if err != nil {
+			return err
+		}
+		open = open[taken:]
+	}
+	return nil
+}
+
+// together counts the messages at the front that one speaker sent in a row, to be answered in one place.
+func together(open []store.Input) int {
+	first := open[0].Message.V
+	n := slices.IndexFunc(open, func(in store.Input) bool {
+		return in.Kind != store.InputMessage || in.Message.V.Sender.ID != first.Sender.ID || in.Message.V.Via != first.Via
+	})
+	if n < 0 {
+		return len(open)
+	}
+	return n
+}
+
+func (c *conversation) stop(ctx context.Context, in store.Input) error {
+	if c.running == nil {
+		return c.reply(ctx, in, store.InputTaken, sayIdle)
+	}
+	if err := c.reply(ctx, in, store.InputTaken, ""); err != nil {
+		return err
+	}
+	c.running.end(endStopped)
+	return nil
+}
+
+func (c *conversation) midTurn(ctx context.Context, in store.Input) error {
+	t := c.running
+	action := route.MidTurn(c.agent.OnMessage.On(c.limits()), in.Message.V, in.Reason, t.asked)
+	switch {
+	case t.ending():
+		// Its turn is about to come, which needs no sign.
+		return c.reply(ctx, in, store.InputWaiting, "")
+	case action == route.Busy:
+		return c.reply(ctx, in, store.InputDeclined, sayBusy)
+	case action == route.Queue:
+		return c.reply(ctx, in, store.InputWaiting, sayWaiting)
+	}
+	if err := c.reply(ctx, in, store.InputWaiting, ""); err != nil {
+		return err
+	}
+	if action == route.Interrupt {
+		t.end(endInterrupted)
+	} else {
+		t.offer(in)
+	}
+	return nil
+}
+
+func (c *conversation) limits() chat.Limits {
+	if c.surface == nil {
+		return chat.Limits{Steers: true}
+	}
+	return c.surface.Limits()
+}
+
+// reply moves an input to a new state, and says so unless text is empty.
+func (c *conversation) reply(ctx context.Context, in store.Input, state store.InputState, text string) error {
+	return c.claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
+		if err := tx.SetInput(ctx, in.ID, state, ""); err != nil || text == "" {
+			return err
+		}
+		said := event.Reply{To: in.MessageID, Text: text, Waiting: state == store.InputWaiting}
+		if _, err := tx.Append(ctx, "", said); err != nil {
+			return err
+		}
+		return c.Outbox.Notice(ctx, tx.Tx, c.row.App, in.Message.V, text)
+	})
+}

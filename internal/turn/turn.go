@@ -1,0 +1,146 @@
+package turn
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+
+	"parley/internal/chat"
+	"parley/internal/event"
+	"parley/internal/route"
+	"parley/internal/runtime"
+	"parley/internal/store"
+)
+
+// turn is one run of the agent. The conversation's loop uses only asked, done, end, ending and offer.
+type turn struct {
+	*conversation
+	id       chat.TurnID
+	firstSeq int64
+	log      *slog.Logger
+	messages []chat.Inbound
+	asked    route.Running
+
+	cancel    context.CancelCauseFunc
+	cancelled <-chan struct{}
+	steers    chan store.Input
+	// done gives nil once the ending is stored.
+	done chan error
+
+	// steered is steers, or nil once the agent takes no more.
+	steered <-chan store.Input
+	journal *journal
+}
+
+// maxSteers bounds the messages on their way into a turn. Any more wait for the next.
+const maxSteers = 32
+
+// start stores a new turn for the given messages, and runs it.
+func (c *conversation) start(ctx context.Context, inputs []store.Input) error {
+	last := inputs[len(inputs)-1].Message.V
+	t := &turn{
+		conversation: c, id: chat.TurnID(store.NewID()), asked: route.Running{Speaker: last.Sender.ID, AskedAt: last.SentAt},
+		steers: make(chan store.Input, maxSteers), done: make(chan error, 1),
+	}
+	t.log, t.steered = c.log.With("turn", t.id), t.steers
+	t.journal = newJournal(c.claim, t.id, c.Masker)
+
+	err := c.claim.Write(ctx, func(ctx context.Context, tx store.Owned) (err error) {
+		if t.firstSeq, err = tx.Append(ctx, t.id, event.TurnStarted{Speaker: last.Sender}); err != nil {
+			return err
+		}
+		for _, in := range inputs {
+			t.messages = append(t.messages, in.Message.V)
+			if _, err := tx.Append(ctx, t.id, messageEvent(in.Message.V)); err != nil {
+				return err
+			}
+			if err := tx.SetInput(ctx, in.ID, store.InputTaken, t.id); err != nil {
+				return err
+			}
+		}
+		err = tx.AddTurn(ctx, store.AddTurnParams{
+			ID: t.id, ConversationID: c.row.ID, FirstSeq: t.firstSeq, Speaker: store.AsJSON(last.Sender), StartedAt: store.Now(),
+		})
+		if err != nil {
+			return err
+		}
+		return c.Outbox.Answer(ctx, tx.Tx, c.row.App, last, t.id)
+	})
+	if err != nil {
+		return fmt.Errorf("start turn: %w", err)
+	}
+
+	ctx, t.cancel = context.WithCancelCause(ctx)
+	t.cancelled = ctx.Done()
+	c.running = t
+	go func() { t.done <- t.run(ctx) }()
+	return nil
+}
+
+func messageEvent(m chat.Inbound) event.Message {
+	return event.Message{ID: m.ID, Sender: m.Sender, Text: m.Text}
+}
+
+// end cuts the turn short. The first reason given is the one that people read.
+func (t *turn) end(how ending) { t.cancel(how) }
+
+// ending reports whether the turn is over, or about to be.
+func (t *turn) ending() bool { return closed(t.cancelled) }
+
+// offer passes a waiting message to the turn. If the turn does not take it, it gets the next.
+func (t *turn) offer(in store.Input) {
+	select {
+	case t.steers <- in:
+	default:
+	}
+}
+
+func (t *turn) run(ctx context.Context) error {
+	how, err := t.work(ctx)
+	t.end(how)
+	if err != nil {
+		t.log.Error("turn failed", "err", err)
+	}
+	if err := t.journal.finish(ctx, how); err != nil {
+		return fmt.Errorf("end turn %s: %w", t.id, err)
+	}
+	t.log.Info("turn ended", "agent", t.agent.ID, "ending", how.Ending)
+	return nil
+}
+
+// work runs the agent. It always returns an ending, and with a failure the cause for the log.
+func (t *turn) work(ctx context.Context) (ending, error) {
+	if t.agent.Login.APIKey == "" {
+		return failed(t.agent.NoLogin), nil
+	}
+	cold := t.worker == nil || !t.worker.Alive()
+	if cold {
+		if err := t.launch(ctx); err != nil {
+			return unlessCut(ctx, endNoStart, err)
+		}
+	}
+	t.journal.hide(t.worker.Token)
+	prompt, err := t.compose(ctx, cold)
+	if err != nil || ctx.Err() != nil {
+		return unlessCut(ctx, endBroken, err)
+	}
+
+	defer t.worker.Grant(t.grant(ctx))()
+	if err := t.worker.Session.Prompt(ctx, runtime.Prompt{Text: prompt}); err != nil {
+		t.dismiss()
+		return unlessCut(ctx, t.failure(runtime.Exited), err)
+	}
+	return t.follow(ctx)
+}
+
+// unlessCut returns the reason that the turn was cut short if it was, since err then only follows from that.
+func unlessCut(ctx context.Context, how ending, err error) (ending, error) {
+	if ctx.Err() == nil {
+		return how, err
+	}
+	if cause, ok := errors.AsType[ending](context.Cause(ctx)); ok {
+		return cause, nil
+	}
+	return endShutdown, nil
+}

@@ -1,0 +1,39 @@
+# One set of SQL serves SQLite and PostgreSQL; docs/architecture.md lists the rules that keep it so.
+version: "2"
+sql:
+  - engine: postgresql
+    schema: internal/store/migrations
+    queries: internal/store/queries
+    gen:
+      go:
+        package: store
+        out: internal/store
+        sql_package: database/sql
+        output_db_file_name: queries.gen.go
+        output_models_file_name: models.gen.go
+        output_files_suffix: .gen
+        query_parameter_limit: 3
+        omit_sqlc_version: true
+        omit_unused_structs: true
+        rename:
+          event: EventRow
+        overrides:
+          - {column: "*.*_at", go_type: {type: Time}}
+          - {column: "*.conversation_id", go_type: parley/internal/chat.ConversationID}
+          - {column: conversations.id, go_type: parley/internal/chat.ConversationID}
+          - {column: "*.turn_id", go_type: parley/internal/chat.TurnID}
+          - {column: turns.id, go_type: parley/internal/chat.TurnID}
+          - {column: "*.message_id", go_type: parley/internal/chat.MessageID}
+          - {column: "*.app", go_type: parley/internal/chat.AppID}
+          - {column: apps.id, go_type: parley/internal/chat.AppID}
+          - {column: "*.agent", go_type: parley/internal/chat.AgentID}
+          - {column: "*.surface", go_type: parley/internal/chat.Surface}
+          - {column: "*.person", go_type: parley/internal/chat.PersonID}
+          - {column: "*.reason", go_type: parley/internal/route.Reason}
+          - {column: "*.message", go_type: {type: Inbound}}
+          - {column: turns.speaker, go_type: {type: Person}}
+          - {column: turns.ending, go_type: parley/internal/event.Ending}
+          - {column: events.kind, go_type: parley/internal/event.Kind}
+          - {column: inputs.kind, go_type: {type: InputKind}}
+          - {column: inputs.state, go_type: {type: InputState}}
+          - {column: deliveries.kind, go_type: {type: DeliveryKind}}
