@@ -138,11 +138,19 @@ func (q *Queries) GetConversation(ctx context.Context, id chat.ConversationID) (
 	return i, err
 }
 
+const lastSeq = `-- name: LastSeq :one
+SELECT CAST(COALESCE(MAX(seq), 0) AS BIGINT) FROM events WHERE conversation_id = $1
+`
+
+func (q *Queries) LastSeq(ctx context.Context, conversationID chat.ConversationID) (int64, error) {
+	row := q.db.QueryRowContext(ctx, lastSeq, conversationID)
+	var column_1 int64
+	err := row.Scan(&column_1)
+	return column_1, err
+}
+
 const listConversations = `-- name: ListConversations :many
-SELECT c.id, c.surface, c.workspace, c.channel, c.thread, c.agent, c.app, c.place, c.private, c.epoch, c.runtime, c.memory, c.read_at, c.created_at, c.updated_at,
-    CAST(COALESCE(t.id, '') AS TEXT) AS turn_id,
-    CAST(COALESCE(t.ending, '') AS TEXT) AS ending,
-    CAST(COALESCE(t.speaker, '') AS TEXT) AS speaker
+SELECT c.id, c.surface, c.workspace, c.channel, c.thread, c.agent, c.app, c.place, c.private, c.epoch, c.runtime, c.memory, c.read_at, c.created_at, c.updated_at, CAST(COALESCE(t.ending, '') AS TEXT) AS ending, t.speaker
 FROM conversations c
 LEFT JOIN turns t ON t.id = (SELECT l.id FROM turns l WHERE l.conversation_id = c.id ORDER BY l.first_seq DESC LIMIT 1)
 WHERE NOT c.private AND c.created_at >= $1
@@ -160,12 +168,11 @@ type ListConversationsParams struct {
 
 type ListConversationsRow struct {
 	Conversation Conversation
-	TurnID       string
 	Ending       string
-	Speaker      string
+	Speaker      Person
 }
 
-// A conversation that has had no turn yet comes with an empty turn_id.
+// A conversation that has had no turn yet comes with no speaker.
 func (q *Queries) ListConversations(ctx context.Context, arg ListConversationsParams) ([]ListConversationsRow, error) {
 	rows, err := q.db.QueryContext(ctx, listConversations,
 		arg.Since,
@@ -196,7 +203,6 @@ func (q *Queries) ListConversations(ctx context.Context, arg ListConversationsPa
 			&i.Conversation.ReadAt,
 			&i.Conversation.CreatedAt,
 			&i.Conversation.UpdatedAt,
-			&i.TurnID,
 			&i.Ending,
 			&i.Speaker,
 		); err != nil {

@@ -91,6 +91,27 @@ func (q *Queries) FindInputs(ctx context.Context, messageID chat.MessageID) ([]F
 	return items, nil
 }
 
+const getInput = `-- name: GetInput :one
+SELECT id, conversation_id, message_id, kind, state, message, reason, turn_id, sent_at FROM inputs WHERE conversation_id = $1 AND message_id = $2
+`
+
+func (q *Queries) GetInput(ctx context.Context, conversationID chat.ConversationID, messageID chat.MessageID) (Input, error) {
+	row := q.db.QueryRowContext(ctx, getInput, conversationID, messageID)
+	var i Input
+	err := row.Scan(
+		&i.ID,
+		&i.ConversationID,
+		&i.MessageID,
+		&i.Kind,
+		&i.State,
+		&i.Message,
+		&i.Reason,
+		&i.TurnID,
+		&i.SentAt,
+	)
+	return i, err
+}
+
 const inputsSince = `-- name: InputsSince :many
 SELECT message_id FROM inputs WHERE conversation_id = $1 AND sent_at >= $2 AND state <> 'declined'
 `

@@ -10,11 +10,8 @@ SELECT id FROM conversations
 WHERE surface = $1 AND workspace = $2 AND channel = $3 AND thread = $4 AND agent = $5;
 
 -- name: ListConversations :many
--- A conversation that has had no turn yet comes with an empty turn_id.
-SELECT sqlc.embed(c),
-    CAST(COALESCE(t.id, '') AS TEXT) AS turn_id,
-    CAST(COALESCE(t.ending, '') AS TEXT) AS ending,
-    CAST(COALESCE(t.speaker, '') AS TEXT) AS speaker
+-- A conversation that has had no turn yet comes with no speaker.
+SELECT sqlc.embed(c), CAST(COALESCE(t.ending, '') AS TEXT) AS ending, t.speaker
 FROM conversations c
 LEFT JOIN turns t ON t.id = (SELECT l.id FROM turns l WHERE l.conversation_id = c.id ORDER BY l.first_seq DESC LIMIT 1)
 WHERE NOT c.private AND c.created_at >= @since
@@ -52,3 +49,6 @@ RETURNING seq;
 
 -- name: listEvents :many
 SELECT * FROM events WHERE conversation_id = $1 AND seq > $2 ORDER BY seq LIMIT $3;
+
+-- name: LastSeq :one
+SELECT CAST(COALESCE(MAX(seq), 0) AS BIGINT) FROM events WHERE conversation_id = $1;

@@ -19,3 +19,6 @@ SELECT message_id FROM inputs WHERE conversation_id = $1 AND sent_at >= $2 AND s
 SELECT sqlc.embed(i), c.agent, c.app, c.channel FROM inputs i
 JOIN conversations c ON c.id = i.conversation_id
 WHERE i.message_id = $1 ORDER BY c.agent;
+
+-- name: GetInput :one
+SELECT * FROM inputs WHERE conversation_id = $1 AND message_id = $2;

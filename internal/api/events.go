@@ -1,0 +1,75 @@
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
+	"parley/internal/chat"
+	"parley/internal/event"
+	"parley/internal/ops"
+)
+
+// heartbeat is under the idle limit of common proxies.
+const heartbeat = 15 * time.Second
+
+type eventsRequest struct {
+	ID    chat.ConversationID `path:"id"`
+	After int64               `header:"Last-Event-ID" minimum:"0"`
+}
+
+func (s *server) events(ctx context.Context, in *eventsRequest) (*huma.StreamResponse, error) {
+	stream, err := s.ops.Events(ctx, in.ID, in.After)
+	if err != nil {
+		return nil, s.problem(err)
+	}
+	return &huma.StreamResponse{Body: func(call huma.Context) {
+		defer stream.Close()
+		_, w := humago.Unwrap(call)
+		w.Header().Set("Content-Type", "text/event-stream")
+		w.Header().Set("Cache-Control", "no-store")
+		if err := s.relay(ctx, w, stream); err != nil {
+			s.log.Error("an event stream failed", "conversation", in.ID, "err", err)
+		}
+	}}, nil
+}
+
+// relay copies a stream until its reader leaves or the server closes.
+func (s *server) relay(ctx context.Context, w http.ResponseWriter, stream *ops.Stream) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(s.closing, cancel)()
+
+	// A failed write shows in the flush, and means only that the reader has left.
+	for http.NewResponseController(w).Flush() == nil {
+		beat, stop := context.WithTimeout(ctx, heartbeat)
+		events, err := stream.Next(beat)
+		stop()
+		if err != nil || len(events) == 0 && ctx.Err() != nil {
+			return err
+		}
+		if err := write(w, events); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func write(w http.ResponseWriter, events []event.Event) error {
+	if len(events) == 0 {
+		fmt.Fprint(w, ":\n\n")
+	}
+	for _, e := range events {
+		data, err := json.Marshal(e)
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(w, "id: %d\nevent: %s\ndata: %s\n\n", e.Seq, e.Body.Kind(), data)
+	}
+	return nil
+}

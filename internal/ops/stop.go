@@ -1,0 +1,58 @@
+package ops
+
+import (
+	"context"
+	"time"
+
+	"parley/internal/chat"
+	"parley/internal/event"
+	"parley/internal/store"
+)
+
+// stopFor bounds the wait for a stop to take effect. An agent that will not stop is killed well within it.
+const stopFor = 20 * time.Second
+
+// Stopped is the result of a stop.
+type Stopped struct {
+	Stopped bool `json:"stopped" doc:"False when no turn was running."`
+}
+
+// Stop ends a conversation's running turn, on any surface, and waits until it has ended.
+func (s *Service) Stop(ctx context.Context, by chat.Person, id chat.ConversationID) (Stopped, error) {
+	if _, err := s.conversation(ctx, id); err != nil {
+		return Stopped{}, err
+	}
+	m := message(by, id, chat.MessageID(store.NewID()), "")
+	var after int64
+	err := s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) (err error) {
+		if after, err = tx.LastSeq(ctx, id); err != nil {
+			return err
+		}
+		return s.submit(ctx, tx, store.InputStop, m)
+	})
+	if err != nil {
+		return Stopped{}, err
+	}
+
+	ctx, cancel := context.WithTimeout(ctx, stopFor)
+	defer cancel()
+	stream := s.stream(id, after)
+	defer stream.Close()
+	for {
+		events, err := stream.Next(ctx)
+		if ctx.Err() != nil {
+			return Stopped{}, refuse(Conflict, "the stop is stored, and has not taken effect yet")
+		}
+		if err != nil {
+			return Stopped{}, err
+		}
+		for _, e := range events {
+			if reply, ok := e.Body.(event.Reply); ok && reply.To == m.ID {
+				return Stopped{}, nil
+			}
+			if _, ok := e.Body.(event.TurnEnded); ok {
+				return Stopped{Stopped: true}, nil
+			}
+		}
+	}
+}
