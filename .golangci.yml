@@ -55,7 +55,7 @@ linters:
         sandbox-and-gateway:
           list-mode: lax
           files: ["**/internal/{sandbox,gateway}/**", "!**/*test/*.go", "!$test"]
-          allow: [parley/internal/chat$, parley/internal/event$, parley/internal/gateway, parley/internal/sandbox, parley/internal/unixsock$]
+          allow: [parley/internal/chat$, parley/internal/event$, parley/internal/gateway, parley/internal/sandbox]
           deny: [{pkg: parley/, desc: sandbox and gateway share the plain types and know nothing else of the core}]
 
         beside-turn:

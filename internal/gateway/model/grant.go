@@ -38,8 +38,9 @@ type Grant struct {
 type Call struct {
 	// Model is the one that the provider says answered, else the one asked for.
 	Model string
-	// Status is the provider's HTTP status, or 0 if it gave none.
+	// Status is the provider's HTTP status. Where it gave none, Err says why, for the log.
 	Status int
+	Err    error
 	Tokens Tokens
 	// Allowances are the provider's usage windows, where it reports any.
 	Allowances []Allowance

@@ -1,0 +1,115 @@
+package model
+
+import (
+	"cmp"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/tidwall/gjson"
+)
+
+// dialect is what differs between the providers' APIs.
+type dialect struct {
+	// paths lists what may be called, and whether the call costs anything.
+	paths                map[string]bool
+	keyHeader, keyPrefix string
+	// count takes usage from a whole response or from one event of a stream, and reports whether that is the last.
+	count      func(c *Call, data []byte) (last bool)
+	allowances func(http.Header) []Allowance
+
+	// localTools begins the type of each tool that the caller runs itself. A plain function has no type.
+	localTools []string
+	// remote names the request fields that make the provider reach out, or work on unmetered.
+	remote []string
+	// opaque names the fields whose content is the caller's own JSON, which the provider does not act on.
+	opaque []string
+}
+
+var dialects = map[Provider]dialect{
+	Anthropic: {
+		paths:     map[string]bool{"/v1/messages": true, "/v1/messages/count_tokens": false},
+		keyHeader: "X-Api-Key", count: countAnthropic, allowances: anthropicAllowances,
+		localTools: []string{"custom", "bash_", "text_editor_", "memory_", "computer_", "tool_search_"},
+		remote:     []string{"mcp_servers", "container", "url"},
+		opaque:     []string{"input", "input_schema", "input_examples", "schema", "citations"},
+	},
+	OpenAI: {
+		paths:     map[string]bool{"/responses": true, "/responses/compact": true},
+		keyHeader: "Authorization", keyPrefix: "Bearer ", count: countOpenAI, allowances: openAIAllowances,
+		localTools: []string{"function", "custom", "namespace", "tool_search", "local_shell", "apply_patch"},
+		remote:     []string{"background", "prompt", "conversation", "previous_response_id", "file_url", "image_url"},
+		opaque:     []string{"parameters", "schema", "output_schema", "arguments", "client_metadata", "metadata"},
+	},
+}
+
+func countAnthropic(c *Call, data []byte) bool {
+	message := gjson.ParseBytes(data)
+	switch message.Get("type").Str {
+	case "message_stop":
+		return true
+	case "message_start":
+		message = message.Get("message")
+	case "message", "message_delta":
+	default:
+		return false
+	}
+	// Each figure is a running total, and a later event may leave it out.
+	usage, t := message.Get("usage"), &c.Tokens
+	c.Model = cmp.Or(message.Get("model").Str, c.Model)
+	t.Input = cmp.Or(usage.Get("input_tokens").Int(), t.Input)
+	t.CacheRead = cmp.Or(usage.Get("cache_read_input_tokens").Int(), t.CacheRead)
+	t.CacheWrite = cmp.Or(usage.Get("cache_creation_input_tokens").Int(), t.CacheWrite)
+	t.Output = cmp.Or(usage.Get("output_tokens").Int(), t.Output)
+	return false
+}
+
+func countOpenAI(c *Call, data []byte) bool {
+	response := gjson.ParseBytes(data)
+	switch response.Get("type").Str {
+	case "response.completed", "response.incomplete", "response.failed":
+		response = response.Get("response")
+	case "":
+	default:
+		return false
+	}
+	usage := response.Get("usage")
+	if !usage.IsObject() {
+		return false
+	}
+	cached := usage.Get("input_tokens_details.cached_tokens").Int()
+	c.Model = cmp.Or(response.Get("model").Str, c.Model)
+	c.Tokens = Tokens{Input: usage.Get("input_tokens").Int() - cached, CacheRead: cached, Output: usage.Get("output_tokens").Int()}
+	return true
+}
+
+func anthropicAllowances(h http.Header) (all []Allowance) {
+	for _, w := range []struct {
+		name   string
+		window time.Duration
+	}{{"5h", 5 * time.Hour}, {"7d", 7 * 24 * time.Hour}} {
+		prefix := "anthropic-ratelimit-unified-" + w.name
+		if used, err := strconv.ParseFloat(h.Get(prefix+"-utilization"), 64); err == nil {
+			all = append(all, Allowance{Window: w.window, Used: used, ResetsAt: unixTime(h.Get(prefix + "-reset"))})
+		}
+	}
+	return all
+}
+
+func openAIAllowances(h http.Header) (all []Allowance) {
+	for _, prefix := range []string{"x-codex-primary", "x-codex-secondary"} {
+		percent, err := strconv.ParseFloat(h.Get(prefix+"-used-percent"), 64)
+		if minutes, _ := strconv.Atoi(h.Get(prefix + "-window-minutes")); err == nil && minutes > 0 {
+			all = append(all, Allowance{Window: time.Duration(minutes) * time.Minute, Used: percent / 100, ResetsAt: unixTime(h.Get(prefix + "-reset-at"))})
+		}
+	}
+	return all
+}
+
+func unixTime(s string) time.Time {
+	seconds, err := strconv.ParseInt(s, 10, 64)
+	if err != nil {
+		return time.Time{}
+	}
+	return time.Unix(seconds, 0)
+}
