@@ -1,6 +1,10 @@
 package runtime
 
-import "parley/internal/event"
+import (
+	"net/http"
+
+	"parley/internal/event"
+)
 
 // Event is something that happened in a turn. Each one counts as a sign of life, so a mere heartbeat is not one.
 type Event interface{ isEvent() }
@@ -58,6 +62,20 @@ const (
 	// Exited means that the program ended during the turn.
 	Exited
 )
+
+// CauseOf sorts a failed model call by its HTTP status, which is 0 if it had none.
+func CauseOf(status int) Cause {
+	switch {
+	case status == http.StatusUnauthorized, status == http.StatusForbidden:
+		return Login
+	case status == http.StatusTooManyRequests, status == http.StatusPaymentRequired:
+		return Allowance
+	case status/100 == 4:
+		return Request
+	default:
+		return Provider
+	}
+}
 
 func (Text) isEvent()        {}
 func (Retract) isEvent()     {}

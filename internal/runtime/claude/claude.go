@@ -1,0 +1,83 @@
+// Package claude drives Claude Code over its stream-json protocol. One process is one conversation.
+package claude
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/google/uuid"
+
+	"parley/internal/runtime"
+	"parley/internal/runtime/stdio"
+	"parley/internal/sandbox"
+)
+
+// Name is the runtime's name in the configuration.
+const Name = "claude"
+
+// Runtime is an installed Claude Code.
+type Runtime struct{ program string }
+
+// New takes the path of the native program, with links resolved.
+func New(program string) runtime.Runtime { return Runtime{program} }
+
+const (
+	// tools leaves out those that act after the turn, that wait for a terminal, or that run at the provider.
+	tools = "Agent,Bash,Edit,Glob,Grep,NotebookEdit,Read,WebFetch,Write"
+	// By default it deletes a memory after 30 days, and asks Anthropic about each host before fetching from it.
+	settings = `{"cleanupPeriodDays":36500,"skipWebFetchPreflight":true,"disableAllHooks":true}`
+)
+
+func (r Runtime) command(spec runtime.Spec) sandbox.Command {
+	in := spec.Box.Inside()
+	args := []string{
+		"-p", "--input-format=stream-json", "--output-format=stream-json", "--verbose", "--include-partial-messages",
+		"--permission-prompt-tool=stdio", "--permission-mode=manual", "--tools=" + tools,
+		// No settings come from the working tree. Adding it as a folder brings back its CLAUDE.md alone.
+		"--setting-sources=", "--strict-mcp-config", "--settings=" + settings, "--add-dir=" + in.Work,
+		"--system-prompt-snapshot=off", "--append-system-prompt=" + spec.Instructions,
+	}
+	if spec.Model != "" {
+		args = append(args, "--model="+spec.Model)
+	}
+	if spec.Memory != "" {
+		args = append(args, "--resume="+spec.Memory)
+	}
+	return sandbox.Command{Program: r.program, Args: args, Env: []string{
+		"ANTHROPIC_BASE_URL=" + spec.ModelURL,
+		"ANTHROPIC_API_KEY=" + spec.Token,
+		"CLAUDE_CONFIG_DIR=" + in.Home + "/.claude",
+		"CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD=1",
+		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
+		"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1",
+		"CLAUDE_CODE_DISABLE_CRON=1",
+		// The memory is on disk before a turn is reported done.
+		"CLAUDE_CODE_EAGER_FLUSH=1",
+		// About half a minute of outage, instead of three.
+		"CLAUDE_CODE_MAX_RETRIES=6",
+	}}
+}
+
+// Start implements runtime.Runtime.
+func (r Runtime) Start(ctx context.Context, spec runtime.Spec) (runtime.Session, error) {
+	// Anything else would be taken for a path or a search.
+	if spec.Memory != "" && uuid.Validate(spec.Memory) != nil {
+		return nil, runtime.ErrMemoryLost
+	}
+	program, err := stdio.Start(ctx, spec.Box, r.command(spec))
+	if err != nil {
+		return nil, err
+	}
+	s := &session{Program: program, ready: make(chan error, 1)}
+	program.Listen(s)
+	s.control(request{Subtype: "initialize"})
+	refusal, err := stdio.Await(ctx, program, s.ready)
+	if refusal != nil && spec.Memory != "" {
+		refusal = fmt.Errorf("%w: %w", runtime.ErrMemoryLost, refusal)
+	}
+	if err := errors.Join(refusal, err); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}

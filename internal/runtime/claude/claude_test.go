@@ -1,0 +1,21 @@
+package claude_test
+
+import (
+	"testing"
+
+	"go.uber.org/goleak"
+
+	"parley/internal/gateway/model"
+	"parley/internal/runtime/claude"
+	"parley/internal/runtime/runtimetest"
+	"parley/internal/sandbox/inside"
+)
+
+func TestMain(m *testing.M) {
+	inside.Main()
+	goleak.VerifyTestMain(m)
+}
+
+func TestContract(t *testing.T) {
+	runtimetest.Run(t, claude.New(runtimetest.Program(t, claude.Release)), model.Anthropic)
+}

@@ -1,0 +1,147 @@
+package claude
+
+import (
+	"cmp"
+	"encoding/json"
+	"strings"
+
+	"parley/internal/event"
+	"parley/internal/runtime"
+)
+
+// userLine is a prompt.
+type userLine struct {
+	Type string `json:"type"`
+	UUID string `json:"uuid"`
+	// ClientComposed keeps a leading "/" and any "@path" as text.
+	ClientComposed bool        `json:"client_composed"`
+	Parent         *string     `json:"parent_tool_use_id"`
+	Message        userMessage `json:"message"`
+}
+
+type userMessage struct {
+	Role    string `json:"role"`
+	Content string `json:"content"`
+}
+
+// controlLine is a request or a response, in either direction.
+type controlLine struct {
+	Type      string   `json:"type"`
+	RequestID string   `json:"request_id,omitempty"`
+	Request   request  `json:"request,omitzero"`
+	Response  response `json:"response,omitzero"`
+}
+
+type request struct {
+	Subtype      string          `json:"subtype"`
+	CancelQueued bool            `json:"cancel_queued,omitempty"`
+	Input        json.RawMessage `json:"input,omitempty"`
+}
+
+type response struct {
+	Subtype   string     `json:"subtype"`
+	RequestID string     `json:"request_id"`
+	Error     string     `json:"error,omitempty"`
+	Response  permission `json:"response,omitzero"`
+}
+
+type permission struct {
+	Behavior     string          `json:"behavior"`
+	UpdatedInput json.RawMessage `json:"updatedInput"`
+}
+
+// line holds the fields that Parley reads of any line.
+type line struct {
+	controlLine
+	Subtype   string `json:"subtype"`
+	SessionID string `json:"session_id"`
+	// Parent is set on a subagent's lines.
+	Parent string `json:"parent_tool_use_id"`
+
+	Event   streamEvent `json:"event"`
+	Message message     `json:"message"`
+
+	// Of a command_lifecycle.
+	Command string `json:"command_uuid"`
+	State   string `json:"state"`
+
+	// Of a result.
+	Consumed []string `json:"user_message_uuids"`
+	IsError  bool     `json:"is_error"`
+	Reason   string   `json:"terminal_reason"`
+	Status   int      `json:"api_error_status"`
+	Result   string   `json:"result"`
+	Errors   []string `json:"errors"`
+}
+
+type streamEvent struct {
+	Type    string  `json:"type"`
+	Message message `json:"message"`
+	Delta   struct {
+		Text       string `json:"text"`
+		StopReason string `json:"stop_reason"`
+	} `json:"delta"`
+}
+
+type message struct {
+	ID      string `json:"id"`
+	Model   string `json:"model"`
+	Content blocks `json:"content"`
+}
+
+// synthetic is the model of a message in which the program itself words a failure.
+const synthetic = "<synthetic>"
+
+type block struct {
+	Type string `json:"type"`
+	Text string `json:"text"`
+
+	ID    string `json:"id"`
+	Name  string `json:"name"`
+	Input struct {
+		Command     string `json:"command"`
+		File        string `json:"file_path"`
+		Notebook    string `json:"notebook_path"`
+		URL         string `json:"url"`
+		Pattern     string `json:"pattern"`
+		Description string `json:"description"`
+	} `json:"input"`
+
+	ToolUseID string `json:"tool_use_id"`
+	Content   blocks `json:"content"`
+	IsError   bool   `json:"is_error"`
+}
+
+// blocks is content, which is a list or else one text.
+type blocks []block
+
+func (b *blocks) UnmarshalJSON(data []byte) error {
+	// A model may give a tool input of any shape, and what does not fit is left empty.
+	if data[0] == '"' {
+		*b = blocks{{Type: "text"}}
+		return json.Unmarshal(data, &(*b)[0].Text)
+	}
+	_ = json.Unmarshal(data, (*[]block)(b))
+	return nil
+}
+
+var sorts = map[string]string{
+	"Bash": event.Shell, "WebFetch": event.Fetch,
+	"Edit": event.Edit, "Write": event.Edit, "NotebookEdit": event.Edit,
+	"Read": event.Read, "Glob": event.Read, "Grep": event.Read,
+}
+
+func (b block) started() runtime.ToolStarted {
+	in := b.Input
+	return runtime.ToolStarted{
+		ID: b.ID, Name: cmp.Or(sorts[b.Name], b.Name), Detail: cmp.Or(in.Command, in.File, in.Notebook, in.URL, in.Pattern, in.Description),
+	}
+}
+
+func (b block) ended() runtime.ToolEnded {
+	var texts []string
+	for _, c := range b.Content {
+		texts = append(texts, c.Text)
+	}
+	return runtime.ToolEnded{ID: b.ToolUseID, Output: strings.Join(texts, "\n"), Failed: b.IsError}
+}

@@ -1,0 +1,153 @@
+package claude
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"parley/internal/runtime"
+	"parley/internal/runtime/stdio"
+)
+
+// session follows one process. The program may answer a steer with a result of its own,
+// so a turn lasts until every message sent in it has been consumed or cancelled.
+type session struct {
+	*stdio.Program
+	// ready gets the outcome of the start.
+	ready  chan error
+	memory string
+	turn   *turn
+}
+
+var _ runtime.Steerer = (*session)(nil)
+
+func (s *session) Prompt(_ context.Context, p runtime.Prompt) error {
+	s.Lock()
+	defer s.Unlock()
+	if err := s.Err(); err != nil {
+		return err
+	}
+	s.turn = &turn{emit: s.Emit, open: map[string]bool{}, done: runtime.Done{Interrupted: true}}
+	s.send(p)
+	return nil
+}
+
+func (s *session) Steer(_ context.Context, p runtime.Prompt) error {
+	s.Lock()
+	defer s.Unlock()
+	if s.turn == nil {
+		return runtime.ErrIdle
+	}
+	s.send(p)
+	return nil
+}
+
+func (s *session) Interrupt(context.Context) error {
+	s.Lock()
+	defer s.Unlock()
+	if s.turn != nil {
+		s.control(request{Subtype: "interrupt", CancelQueued: true})
+	}
+	return nil
+}
+
+func (s *session) send(p runtime.Prompt) {
+	id := uuid.NewString()
+	s.turn.open[id] = true
+	stdio.Send(s.Program, userLine{Type: "user", UUID: id, ClientComposed: true, Message: userMessage{"user", p.Text}})
+}
+
+func (s *session) control(r request) {
+	stdio.Send(s.Program, controlLine{Type: "control_request", RequestID: uuid.NewString(), Request: r})
+}
+
+// Line implements stdio.Handler.
+func (s *session) Line(data []byte) {
+	var l line
+	// Other versions add lines and change fields. What does not fit is left empty.
+	_ = json.Unmarshal(data, &l)
+	switch {
+	case l.Type == "control_request":
+		s.answer(l.controlLine)
+	case l.Type == "control_response":
+		s.started(nil)
+	case s.turn == nil:
+		if l.Type == "result" && l.IsError {
+			s.started(errors.New(strings.Join(l.Errors, "; ")))
+		}
+	case l.Type == "result":
+		s.remember(l.SessionID)
+		s.turn.done = outcome(l)
+		s.consumed(l.Consumed...)
+	case l.Type == "command_lifecycle":
+		if l.State == "cancelled" && s.turn.open[l.Command] {
+			s.turn.done = runtime.Done{Interrupted: true}
+			s.consumed(l.Command)
+		}
+	default:
+		if l.Type == "stream_event" {
+			s.remember(l.SessionID)
+		}
+		s.turn.follow(l)
+	}
+}
+
+// Ended implements stdio.Handler.
+func (s *session) Ended(err error) {
+	if s.turn != nil {
+		s.Emit(runtime.Done{Failure: &runtime.Failure{Cause: runtime.Exited, Err: err}})
+		s.turn = nil
+	}
+}
+
+func (s *session) started(err error) {
+	select {
+	case s.ready <- err:
+	default:
+	}
+}
+
+// answer allows the built-in tools, since the sandbox bounds them.
+func (s *session) answer(c controlLine) {
+	r := response{RequestID: c.RequestID, Subtype: "success", Response: permission{"allow", c.Request.Input}}
+	if c.Request.Subtype != "can_use_tool" || s.turn == nil {
+		r = response{RequestID: c.RequestID, Subtype: "error", Error: "Parley does not take this request now."}
+	}
+	stdio.Send(s.Program, controlLine{Type: "control_response", Response: r})
+}
+
+func (s *session) remember(id string) {
+	if id != s.memory && uuid.Validate(id) == nil {
+		s.memory = id
+		s.Emit(runtime.Remembered{Memory: id})
+	}
+}
+
+func (s *session) consumed(ids ...string) {
+	for _, id := range ids {
+		delete(s.turn.open, id)
+	}
+	if len(s.turn.open) == 0 {
+		s.Emit(s.turn.done)
+		s.turn = nil
+	}
+}
+
+// outcome reads a result. Its subtype says "success" for a failed call too.
+func outcome(l line) runtime.Done {
+	switch {
+	case strings.HasPrefix(l.Reason, "aborted"):
+		return runtime.Done{Interrupted: true}
+	case !l.IsError:
+		return runtime.Done{}
+	}
+	f := &runtime.Failure{Err: fmt.Errorf("%s: %s%s", l.Reason, l.Result, strings.Join(l.Errors, "; "))}
+	if l.Reason == "api_error" || l.Status != 0 {
+		f.Cause = runtime.CauseOf(l.Status)
+	}
+	return runtime.Done{Failure: f}
+}

@@ -1,0 +1,98 @@
+// Package codex drives Codex through its app-server. One process holds one conversation, since a login is per process.
+package codex
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"parley/internal/runtime"
+	"parley/internal/runtime/stdio"
+	"parley/internal/sandbox"
+)
+
+// Name is the runtime's name in the configuration.
+const Name = "codex"
+
+// Runtime is an installed Codex.
+type Runtime struct{ program, pkg string }
+
+// New takes the path of the native program, or of npm's launcher for it, with links resolved.
+func New(program string) runtime.Runtime {
+	above := filepath.Dir(filepath.Dir(program))
+	if filepath.Ext(program) == ".js" {
+		for _, packages := range []string{filepath.Join(above, "node_modules/@openai"), filepath.Dir(above)} {
+			if native, _ := filepath.Glob(filepath.Join(packages, "codex-linux-*/vendor/*/bin/codex")); len(native) > 0 {
+				return New(native[0])
+			}
+		}
+	}
+	// Its tools are separate programs in its package.
+	if _, err := os.Stat(filepath.Join(above, "codex-package.json")); err == nil {
+		return Runtime{program, above}
+	}
+	return Runtime{program: program}
+}
+
+// Start implements runtime.Runtime.
+func (r Runtime) Start(ctx context.Context, spec runtime.Spec) (runtime.Session, error) {
+	if err := writeConfig(spec); err != nil {
+		return nil, fmt.Errorf("write config.toml: %w", err)
+	}
+	program, err := stdio.Start(ctx, spec.Box, sandbox.Command{
+		Program: r.program, Package: r.pkg, Args: []string{"app-server"},
+		Env: []string{"CODEX_HOME=" + filepath.Join(spec.Box.Inside().Home, home)},
+	})
+	if err != nil {
+		return nil, err
+	}
+	s := &session{rpc: rpc{Program: program, waiting: map[int]func(reply){}}}
+	program.Listen(s)
+	if err := s.open(ctx, spec); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+func (s *session) open(ctx context.Context, spec runtime.Spec) error {
+	var hello initializeParams
+	hello.ClientInfo.Name, hello.ClientInfo.Version, hello.Capabilities.Experimental = "parley", "1", true
+	if _, err := call(ctx, &s.rpc, "initialize", hello); err != nil {
+		return err
+	}
+	stdio.Send(s.Program, outgoing[struct{}]{Method: "initialized"})
+	if _, err := call(ctx, &s.rpc, "account/login/start", loginParams{"apiKey", spec.Token}); err != nil {
+		return err
+	}
+
+	// A memory is the thread's id and a digest of the instructions that it has been given.
+	instructions := spec.Instructions + projectNotes(spec.Box)
+	digest := fmt.Sprintf("%.8x", sha256.Sum256([]byte(instructions)))
+	thread, given, _ := strings.Cut(spec.Memory, " ")
+	params := threadParams{Thread: thread, Dir: spec.Box.Inside().Work, Model: spec.Model, Approvals: "never", Sandbox: "danger-full-access"}
+	method := "thread/resume"
+	if params.ExcludeTurns = thread != ""; thread == "" {
+		method, params.Instructions, given = "thread/start", instructions, digest
+	}
+	opened, err := call(ctx, &s.rpc, method, params)
+	if _, refused := errors.AsType[*rpcError](err); refused && thread != "" {
+		return fmt.Errorf("%w: %w", runtime.ErrMemoryLost, err)
+	}
+	if err != nil {
+		return err
+	}
+	s.Lock()
+	s.thread, s.unremembered = opened.Thread.ID, opened.Thread.ID+" "+digest
+	s.Unlock()
+	if given == digest {
+		return nil
+	}
+	// A resumed thread ignores new instructions, unless they come as a message.
+	text := "These instructions replace the earlier ones from Parley.\n\n" + instructions
+	_, err = call(ctx, &s.rpc, "thread/inject_items", injectParams{s.thread, []injected{{"message", "developer", []input{{"input_text", text}}}}})
+	return err
+}

@@ -1,0 +1,21 @@
+package codex_test
+
+import (
+	"testing"
+
+	"go.uber.org/goleak"
+
+	"parley/internal/gateway/model"
+	"parley/internal/runtime/codex"
+	"parley/internal/runtime/runtimetest"
+	"parley/internal/sandbox/inside"
+)
+
+func TestMain(m *testing.M) {
+	inside.Main()
+	goleak.VerifyTestMain(m)
+}
+
+func TestContract(t *testing.T) {
+	runtimetest.Run(t, codex.New(runtimetest.Program(t, codex.Release)), model.OpenAI)
+}

@@ -1,0 +1,147 @@
+package codex
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"parley/internal/event"
+	"parley/internal/runtime"
+)
+
+type initializeParams struct {
+	ClientInfo struct {
+		Name    string `json:"name"`
+		Version string `json:"version"`
+	} `json:"clientInfo"`
+	Capabilities struct {
+		Experimental bool `json:"experimentalApi"`
+	} `json:"capabilities"`
+}
+
+type loginParams struct {
+	Type string `json:"type"`
+	Key  string `json:"apiKey"`
+}
+
+type threadParams struct {
+	Thread       string `json:"threadId,omitempty"`
+	Dir          string `json:"cwd"`
+	Model        string `json:"model,omitempty"`
+	Approvals    string `json:"approvalPolicy"`
+	Sandbox      string `json:"sandbox"`
+	Instructions string `json:"developerInstructions,omitempty"`
+	ExcludeTurns bool   `json:"excludeTurns,omitempty"`
+}
+
+type turnParams struct {
+	Thread   string  `json:"threadId"`
+	Turn     string  `json:"turnId,omitempty"`
+	Expected string  `json:"expectedTurnId,omitempty"`
+	Input    []input `json:"input,omitempty"`
+}
+
+type input struct {
+	Type string `json:"type"`
+	Text string `json:"text"`
+}
+
+type injectParams struct {
+	Thread string     `json:"threadId"`
+	Items  []injected `json:"items"`
+}
+
+type injected struct {
+	Type    string  `json:"type"`
+	Role    string  `json:"role"`
+	Content []input `json:"content"`
+}
+
+type skillsParams struct {
+	Reload bool `json:"forceReload"`
+}
+
+// result holds the fields that Parley reads of any reply.
+type result struct {
+	Thread struct{ ID string }
+	Turn   struct{ ID string }
+	Data   []struct{ Skills []struct{ Name string } }
+}
+
+// notification holds those of any notification.
+type notification struct {
+	ThreadID, TurnID, ItemID string
+	Delta                    string
+	WillRetry                bool
+	Item                     item
+	Turn                     struct {
+		ID, Status string
+		Error      failure
+	}
+}
+
+type item struct {
+	Type, ID, Status string
+	Text             string
+
+	Command          string
+	CommandActions   []struct{ Command string }
+	AggregatedOutput string
+	Changes          []struct{ Path string }
+	Path             string
+	Server, Tool     string
+}
+
+// tool describes an item that is a tool call.
+func (i item) tool() (t runtime.ToolStarted, ok bool) {
+	t.ID = i.ID
+	switch i.Type {
+	case "commandExecution":
+		t.Name, t.Detail = event.Shell, i.Command
+		// A lone action is the command without the shell that wraps it.
+		if len(i.CommandActions) == 1 {
+			t.Detail = i.CommandActions[0].Command
+		}
+	case "fileChange":
+		var paths []string
+		for _, c := range i.Changes {
+			paths = append(paths, c.Path)
+		}
+		t.Name, t.Detail = event.Edit, strings.Join(paths, " ")
+	case "imageView":
+		t.Name, t.Detail = event.Read, i.Path
+	case "mcpToolCall", "collabAgentToolCall":
+		t.Name = strings.TrimPrefix(i.Server+"."+i.Tool, ".")
+	}
+	return t, t.Name != ""
+}
+
+type failure struct {
+	Message string
+	// Info is a name, or an object whose one member may hold a status.
+	Info json.RawMessage `json:"codexErrorInfo"`
+}
+
+var causes = map[string]runtime.Cause{
+	"unauthorized":       runtime.Login,
+	"usageLimitExceeded": runtime.Allowance, "rateLimitExceeded": runtime.Allowance, "apiKeySpendLimitExceeded": runtime.Allowance,
+	"projectSpendLimitExceeded": runtime.Allowance, "organizationSpendLimitExceeded": runtime.Allowance,
+	"internalServerError": runtime.Provider, "serverOverloaded": runtime.Provider,
+	"badRequest": runtime.Request, "modelNotFound": runtime.Request, "contextWindowExceeded": runtime.Request,
+}
+
+func (f failure) sorted() *runtime.Failure {
+	info := gjson.ParseBytes(f.Info)
+	cause := causes[info.Str]
+	switch {
+	case info.IsObject():
+		cause = runtime.CauseOf(int(info.Get("*.httpStatusCode").Int()))
+	case json.Valid([]byte(f.Message)):
+		// A 400 comes with no name, and with the provider's own body as its message.
+		cause = cmp.Or(cause, runtime.Request)
+	}
+	return &runtime.Failure{Cause: cause, Err: errors.New(f.Message)}
+}

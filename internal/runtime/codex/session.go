@@ -1,0 +1,154 @@
+package codex
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"parley/internal/runtime"
+)
+
+// session follows one thread.
+type session struct {
+	rpc
+	thread string
+	// unremembered is the memory, until a turn has put the thread on disk.
+	unremembered string
+	turn         *turn
+}
+
+var _ runtime.Steerer = (*session)(nil)
+
+func (s *session) Prompt(ctx context.Context, p runtime.Prompt) error {
+	input, err := s.input(ctx, p)
+	if err != nil {
+		return err
+	}
+	s.Lock()
+	defer s.Unlock()
+	if err := s.Err(); err != nil {
+		return err
+	}
+	s.turn = &turn{emit: s.Emit, began: make(chan struct{})}
+	send(&s.rpc, "turn/start", turnParams{Thread: s.thread, Input: input}, func(r reply) {
+		if r.Error != nil {
+			s.finish(runtime.Done{Failure: &runtime.Failure{Err: r.Error}})
+		}
+	})
+	return nil
+}
+
+func (s *session) Steer(ctx context.Context, p runtime.Prompt) error {
+	input, err := s.input(ctx, p)
+	if err != nil {
+		return err
+	}
+	id, err := s.active(ctx)
+	if err != nil {
+		return err
+	}
+	// Were the wait given up, the agent might have the message with nobody knowing.
+	_, err = call(context.WithoutCancel(ctx), &s.rpc, "turn/steer", turnParams{Thread: s.thread, Expected: id, Input: input})
+	if _, refused := errors.AsType[*rpcError](err); refused {
+		return fmt.Errorf("%w: %w", runtime.ErrIdle, err)
+	}
+	return err
+}
+
+func (s *session) Interrupt(ctx context.Context) error {
+	id, err := s.active(ctx)
+	if errors.Is(err, runtime.ErrIdle) {
+		return nil
+	}
+	if err == nil {
+		s.Lock()
+		defer s.Unlock()
+		// It is refused only when the turn has just ended.
+		send(&s.rpc, "turn/interrupt", turnParams{Thread: s.thread, Turn: id}, func(reply) {})
+	}
+	return err
+}
+
+// active waits until the program counts the turn as running, which it does a moment after it is asked to start one.
+func (s *session) active(ctx context.Context) (id string, err error) {
+	s.Lock()
+	t := s.turn
+	s.Unlock()
+	if t == nil {
+		return "", runtime.ErrIdle
+	}
+	select {
+	case <-t.began:
+	case <-ctx.Done():
+		return "", context.Cause(ctx)
+	}
+	if t.id == "" {
+		return "", runtime.ErrIdle
+	}
+	return t.id, nil
+}
+
+// input keeps "$name" from loading a skill, by an invisible joiner. Other dollar signs, as in code, stay as they are.
+func (s *session) input(ctx context.Context, p runtime.Prompt) ([]input, error) {
+	if !strings.Contains(p.Text, "$") {
+		return []input{{"text", p.Text}}, nil
+	}
+	listed, err := call(context.WithoutCancel(ctx), &s.rpc, "skills/list", skillsParams{Reload: true})
+	pairs := []string{"[$", "[\u2060$\u2060"}
+	for _, folder := range listed.Data {
+		for _, skill := range folder.Skills {
+			pairs = append(pairs, "$"+skill.Name, "$\u2060"+skill.Name)
+		}
+	}
+	return []input{{"text", strings.NewReplacer(pairs...).Replace(p.Text)}}, err
+}
+
+// Line implements stdio.Handler.
+func (s *session) Line(line []byte) {
+	in, notified := s.dispatch(line)
+	n, t := in.Params, s.turn
+	switch {
+	case !notified || t == nil || n.ThreadID == "":
+	case n.ThreadID != s.thread:
+		s.Emit(runtime.Thinking{})
+	case in.Method == "turn/started" && t.id == "":
+		t.id = n.Turn.ID
+		t.begin()
+	case in.Method == "turn/completed":
+		s.completed(n)
+	case n.TurnID == t.id:
+		if in.Method == "item/completed" && s.unremembered != "" {
+			s.Emit(runtime.Remembered{Memory: s.unremembered})
+			s.unremembered = ""
+		}
+		t.follow(in.Method, n)
+	}
+}
+
+func (s *session) completed(n notification) {
+	switch n.Turn.Status {
+	case "completed":
+		s.finish(runtime.Done{})
+	case "interrupted":
+		// Its commands would run on.
+		send(&s.rpc, "thread/backgroundTerminals/clean", turnParams{Thread: s.thread}, func(reply) {
+			s.finish(runtime.Done{Interrupted: true})
+		})
+	default:
+		s.finish(runtime.Done{Failure: n.Turn.Error.sorted()})
+	}
+}
+
+// Ended implements stdio.Handler.
+func (s *session) Ended(err error) {
+	s.finish(runtime.Done{Failure: &runtime.Failure{Cause: runtime.Exited, Err: err}})
+}
+
+func (s *session) finish(done runtime.Done) {
+	if s.turn != nil {
+		s.turn.begin()
+		s.turn = nil
+		s.Emit(done)
+	}
+}

@@ -1,0 +1,67 @@
+package codex
+
+import (
+	"strings"
+
+	"parley/internal/runtime"
+)
+
+// turn makes events of a running turn's notifications.
+type turn struct {
+	emit func(runtime.Event)
+	// began is closed once id is known, or never will be.
+	began chan struct{}
+	id    string
+
+	// writing is the message that is arriving in pieces, and written its text so far.
+	writing string
+	written strings.Builder
+}
+
+func (t *turn) begin() {
+	select {
+	case <-t.began:
+	default:
+		close(t.began)
+	}
+}
+
+func (t *turn) follow(method string, n notification) {
+	tool, isTool := n.Item.tool()
+	switch {
+	case method == "item/agentMessage/delta":
+		t.write(n.ItemID, n.Delta)
+	case method == "item/completed" && n.Item.Type == "agentMessage":
+		// A message may also arrive whole, or with more than its pieces had.
+		if t.writing != n.Item.ID {
+			t.written.Reset()
+		}
+		if rest, ok := strings.CutPrefix(n.Item.Text, t.written.String()); ok {
+			t.write(n.Item.ID, rest)
+		}
+		t.writing = ""
+	case method == "error" && n.WillRetry && t.writing != "":
+		t.emit(runtime.Retract{Passages: 1})
+		t.writing = ""
+	case method == "item/started" && isTool:
+		t.emit(tool)
+	case method == "item/completed" && isTool:
+		failed := n.Item.Status == "failed" || n.Item.Status == "declined"
+		t.emit(runtime.ToolEnded{ID: tool.ID, Output: n.Item.AggregatedOutput, Failed: failed})
+	default:
+		t.emit(runtime.Thinking{})
+	}
+}
+
+func (t *turn) write(message, text string) {
+	if text == "" {
+		return
+	}
+	opens := t.writing != message
+	if opens {
+		t.writing = message
+		t.written.Reset()
+	}
+	t.written.WriteString(text)
+	t.emit(runtime.Text{Text: text, Opens: opens})
+}

@@ -1,0 +1,70 @@
+package scripted
+
+import (
+	"fmt"
+	"strings"
+)
+
+// anthropic writes the Messages format.
+type anthropic struct {
+	*output
+	id string
+	// blocks are the finished ones, and passage the text of the open one.
+	blocks  []string
+	passage strings.Builder
+	stop    string
+}
+
+func (a *anthropic) message(content, stop string) string {
+	return fmt.Sprintf(`{"id":%s,"type":"message","role":"assistant","model":%s,"content":[%s],"stop_reason":%s,`+
+		`"usage":{"input_tokens":100,"cache_read_input_tokens":40,"cache_creation_input_tokens":0,"output_tokens":1}}`,
+		a.id, quote(a.model), content, stop)
+}
+
+func (a *anthropic) begin() {
+	if a.id == "" {
+		a.id, a.stop = newID("msg"), `"end_turn"`
+		a.event("message_start", `"message":`+a.message("", "null"))
+	}
+}
+
+func (a *anthropic) block(kind, fields string) {
+	a.begin()
+	a.event("content_block_"+kind, fmt.Sprintf(`"index":%d,%s`, len(a.blocks), fields))
+}
+
+func (a *anthropic) text(piece string) {
+	if a.passage.Len() == 0 {
+		a.block("start", `"content_block":{"type":"text","text":""}`)
+	}
+	a.passage.WriteString(piece)
+	a.block("delta", `"delta":{"type":"text_delta","text":`+quote(piece)+`}`)
+}
+
+func (a *anthropic) endPassage() {
+	if a.passage.Len() > 0 {
+		a.block("stop", "")
+		a.blocks = append(a.blocks, `{"type":"text","text":`+quote(a.passage.String())+`}`)
+		a.passage.Reset()
+	}
+}
+
+func (a *anthropic) shell(command string) {
+	a.endPassage()
+	call, input := `{"type":"tool_use","name":"Bash","id":`+newID("toolu")+`,"input":`, `{"command":`+quote(command)+`}`
+	a.block("start", `"content_block":`+call+`{}}`)
+	a.block("delta", `"delta":{"type":"input_json_delta","partial_json":`+quote(input)+`}`)
+	a.block("stop", "")
+	a.blocks, a.stop = append(a.blocks, call+input+`}`), `"tool_use"`
+}
+
+func (a *anthropic) end() {
+	a.begin()
+	a.endPassage()
+	a.event("message_delta", `"delta":{"stop_reason":`+a.stop+`},"usage":{"output_tokens":20}`)
+	a.event("message_stop", "")
+	if !a.streams {
+		a.w.Header().Set("Content-Type", "application/json")
+		fmt.Fprint(a.w, a.message(strings.Join(a.blocks, ","), a.stop))
+	}
+}

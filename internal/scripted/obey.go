@@ -1,0 +1,71 @@
+package scripted
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+var (
+	order    = regexp.MustCompile(`(?s)\{\{(\w+) ?(.*?)\}\}`)
+	recalled = regexp.MustCompile(`(?s)<parley-cut-off .*?</parley-cut-off>|<parley-transcript>.*?</parley-transcript>|<parley-context>.*?</parley-context>`)
+	// spent ends what a runtime kept of a turn that was interrupted before any answer.
+	spent    = regexp.MustCompile(`(?s)^.*(\[Request interrupted by user|</turn_aborted>|</parley-cut-off>)`)
+	preamble = regexp.MustCompile(`(?s)^Script completed\n.*?Output:\n+`)
+)
+
+// Obey is a script that follows the orders in the newest prompt, and repeats the output of any command:
+//
+//	{{say TEXT}}     says it
+//	{{run COMMAND}}  calls the shell
+//	{{recall WORD}}  says whether the word came up earlier in the conversation
+//	{{fill BYTES}}   says that much filler
+//	{{pause}}        waits for Server.Resume
+//	{{hang}}         waits until the caller gives up
+//	{{cut}}          drops the connection, the first time
+//	{{fail STATUS}}  answers with that HTTP error
+func Obey(c *Call) {
+	// Claude Code puts a steer in with a tool's result, or in a system message.
+	news := spent.ReplaceAllString(recalled.ReplaceAllString(c.New(User, Tool, System), "</parley-cut-off>"), "")
+	orders := order.FindAllStringSubmatch(news, -1)
+	if len(orders) == 0 {
+		if output := c.New(Tool); output != "" {
+			c.Say("Output: " + strings.TrimSpace(preamble.ReplaceAllString(output, "")))
+		} else {
+			c.Say("No orders.")
+		}
+	}
+	for _, o := range orders {
+		c.obey(o[1], o[2])
+	}
+}
+
+func (c *Call) obey(verb, arg string) {
+	switch verb {
+	case "say":
+		c.Say(arg)
+	case "run":
+		c.Shell(arg)
+	case "recall":
+		past := strings.ReplaceAll(c.From(User)+c.From(Assistant)+c.From(Tool), "{{recall "+arg+"}}", "")
+		if strings.Contains(past, arg) {
+			c.Say("I remember.")
+		} else {
+			c.Say("That is new to me.")
+		}
+	case "fill":
+		size, _ := strconv.Atoi(arg)
+		c.Say(strings.Repeat("some text ", size/10))
+	case "pause":
+		c.Wait(c.resume)
+	case "hang":
+		c.Wait(nil)
+	case "cut":
+		if c.Attempt == 1 {
+			c.Cut()
+		}
+	case "fail":
+		status, _ := strconv.Atoi(arg)
+		c.Fail(status)
+	}
+}

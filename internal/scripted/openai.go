@@ -1,0 +1,56 @@
+package scripted
+
+import (
+	"fmt"
+	"strings"
+)
+
+// openAI writes the Responses format.
+type openAI struct {
+	*output
+	id string
+	// item is the id of the open message, and passage its text.
+	item    string
+	passage strings.Builder
+}
+
+func (o *openAI) begin() {
+	if o.id == "" {
+		o.id = newID("resp")
+		o.event("response.created", `"response":{"id":`+o.id+`}`)
+	}
+}
+
+func (o *openAI) message(content string) string {
+	return `"item":{"type":"message","role":"assistant","id":` + o.item + `,"content":[` + content + `]}`
+}
+
+func (o *openAI) text(piece string) {
+	if o.begin(); o.passage.Len() == 0 {
+		o.item = newID("msg")
+		o.event("response.output_item.added", o.message(""))
+	}
+	o.passage.WriteString(piece)
+	o.event("response.output_text.delta", `"item_id":`+o.item+`,"delta":`+quote(piece))
+}
+
+func (o *openAI) endPassage() {
+	if o.begin(); o.passage.Len() > 0 {
+		o.event("response.output_item.done", o.message(`{"type":"output_text","text":`+quote(o.passage.String())+`}`))
+		o.passage.Reset()
+	}
+}
+
+// shell goes through the one tool that current models have, which runs JavaScript.
+func (o *openAI) shell(command string) {
+	o.endPassage()
+	script := `text((await tools.exec_command({cmd: ` + quote(command) + `, yield_time_ms: 30000})).output)`
+	o.event("response.output_item.done", fmt.Sprintf(
+		`"item":{"type":"custom_tool_call","name":"exec","id":%s,"call_id":%s,"input":%s}`, newID("ctc"), newID("call"), quote(script)))
+}
+
+func (o *openAI) end() {
+	o.endPassage()
+	o.event("response.completed", `"response":{"id":`+o.id+`,"model":`+quote(o.model)+
+		`,"usage":{"input_tokens":140,"input_tokens_details":{"cached_tokens":40},"output_tokens":20,"total_tokens":160}}`)
+}

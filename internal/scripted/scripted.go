@@ -1,0 +1,154 @@
+// Package scripted is a model server for tests and the demo. It speaks Anthropic's Messages and
+// OpenAI's Responses, and says what a script tells it to. No model is involved.
+package scripted
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/tidwall/gjson"
+)
+
+// Key is the only API key that the server takes.
+const Key = "sk-scripted-dummy-key-0123456789"
+
+// Server listens on loopback. Its URL is Anthropic's base URL, and with "/v1" OpenAI's.
+type Server struct {
+	*httptest.Server
+	script func(*Call)
+	resume chan struct{}
+
+	mu       sync.Mutex
+	requests []Request
+}
+
+// New starts a server that runs script for each call.
+func New(script func(*Call)) *Server {
+	s := &Server{script: script, resume: make(chan struct{}, 64)}
+	mux := http.NewServeMux()
+	mux.HandleFunc("POST /v1/messages", s.serve(func(o *output) speaker { return &anthropic{output: o} }))
+	mux.HandleFunc("POST /v1/responses", s.serve(func(o *output) speaker { return &openAI{output: o} }))
+	s.Server = httptest.NewServer(mux)
+	return s
+}
+
+// Close also ends the calls that are hanging.
+func (s *Server) Close() {
+	s.CloseClientConnections()
+	s.Server.Close()
+}
+
+// Resume lets one call go on that is paused, or will be.
+func (s *Server) Resume() { s.resume <- struct{}{} }
+
+// Requests returns the calls so far.
+func (s *Server) Requests() []Request {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.requests)
+}
+
+// Call is one request, and the means to answer it.
+type Call struct {
+	Request
+	// Attempt counts the calls with these same messages, from 1.
+	Attempt int
+
+	ctx     context.Context
+	resume  <-chan struct{}
+	out     *output
+	speaker speaker
+}
+
+// speaker writes one provider's format.
+type speaker interface {
+	text(piece string)
+	shell(command string)
+	end()
+}
+
+func (s *Server) serve(dialect func(*output) speaker) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		body, err := io.ReadAll(r.Body)
+		if err != nil {
+			return
+		}
+		out := &output{w: w, model: gjson.GetBytes(body, "model").Str, streams: gjson.GetBytes(body, "stream").Bool()}
+		c := &Call{Request: parse(r, body), ctx: r.Context(), resume: s.resume, out: out, speaker: dialect(out)}
+		s.mu.Lock()
+		s.requests = append(s.requests, c.Request)
+		for _, earlier := range s.requests {
+			if slices.Equal(earlier.Messages, c.Messages) {
+				c.Attempt++
+			}
+		}
+		s.mu.Unlock()
+		if c.Key != Key {
+			c.Fail(http.StatusUnauthorized)
+			return
+		}
+		if s.script(c); !out.failed {
+			c.speaker.end()
+		}
+	}
+}
+
+// Say streams text, a few words at a time.
+func (c *Call) Say(text string) {
+	for piece := range slices.Chunk([]rune(text), max(12, len(text)/200)) {
+		c.speaker.text(string(piece))
+	}
+}
+
+// Shell calls the runtime's shell tool. The result comes with the next call.
+func (c *Call) Shell(command string) { c.speaker.shell(command) }
+
+// Wait blocks until ready is, or the caller has gone. With nil it waits for the latter.
+func (c *Call) Wait(ready <-chan struct{}) {
+	select {
+	case <-ready:
+	case <-c.ctx.Done():
+		c.Cut()
+	}
+}
+
+// Cut drops the connection.
+func (c *Call) Cut() { panic(http.ErrAbortHandler) }
+
+// Fail answers with an HTTP error, which quotes the key as real ones may. It must come before anything is said.
+func (c *Call) Fail(status int) {
+	c.out.failed = true
+	c.out.w.Header().Set("Content-Type", "application/json")
+	c.out.w.Header().Set("X-Should-Retry", "false")
+	c.out.w.WriteHeader(status)
+	fmt.Fprintf(c.out.w, `{"type":"error","error":{"type":"scripted_error","message":"scripted failure in /srv/model.go for key %s"}}`, c.Key)
+}
+
+// output is a response under way.
+type output struct {
+	w       http.ResponseWriter
+	model   string
+	streams bool
+	failed  bool
+}
+
+// event sends a server-sent event. fields is JSON, less the braces and the type.
+func (o *output) event(kind, fields string) {
+	if !o.streams {
+		return
+	}
+	o.w.Header().Set("Content-Type", "text/event-stream")
+	fmt.Fprintf(o.w, "event: %s\ndata: {%s}\n\n", kind, strings.TrimSuffix(`"type":"`+kind+`",`+fields, ","))
+	_ = http.NewResponseController(o.w).Flush()
+}
+
+func quote(s string) string { return string(gjson.AppendJSONString(nil, s)) }
+
+func newID(prefix string) string { return quote(prefix + "_" + rand.Text()) }
