@@ -63,4 +63,3 @@ func (s *Service) conversation(ctx context.Context, id chat.ConversationID) (sto
 
 // plausible keeps bytes that no id holds, and that PostgreSQL refuses, out of a query.
 func plausible(id string) bool { return utf8.ValidString(id) && !strings.ContainsRune(id, 0) }
-

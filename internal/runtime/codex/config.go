@@ -40,7 +40,7 @@ name = "parley"
 base_url = %q
 wire_api = "responses"
 requires_openai_auth = true
-request_max_retries = 2
+request_max_retries = 1
 
 # Otherwise Codex trusts the tree by itself, and applies the settings in it.
 [projects.%q]

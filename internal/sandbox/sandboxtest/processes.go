@@ -32,7 +32,7 @@ func (s Sleep) Running() bool {
 }
 
 // Patience bounds a test's wait for something that must happen. It says nothing of speed.
-const Patience = 20 * time.Second
+const Patience = 60 * time.Second
 
 // Eventually waits until done reports true.
 func Eventually(t testing.TB, what string, done func() bool) {

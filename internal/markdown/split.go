@@ -1,0 +1,198 @@
+package markdown
+
+import (
+	"regexp"
+	"slices"
+	"sort"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/rivo/uniseg"
+)
+
+// Split cuts text into parts that each fit a message and read well alone. A code block is closed and
+// reopened, and a table repeats its header. More text at the end leaves the earlier parts as they were.
+func Split(text string, fits func(string) bool) (parts []string) {
+	for text = trim(text); text != ""; {
+		if fits(text) {
+			return append(parts, text)
+		}
+		c := newCutter(text, fits)
+		at := c.choose()
+		if head := c.head(at); head != "" {
+			parts = append(parts, head)
+		}
+		rest := trim(c.rest(at))
+		// A header or an opening line that fills a message by itself cannot be repeated.
+		if len(rest) >= len(text) {
+			rest = trim(text[at:])
+		}
+		text = rest
+	}
+	return parts
+}
+
+// trim keeps the first line's indent.
+func trim(s string) string {
+	s = strings.TrimRight(s, " \t\r\n")
+	return s[lineStart(s, len(s)-len(strings.TrimLeft(s, " \t\r\n"))):]
+}
+
+// cutter finds the first cut in a text that does not fit.
+type cutter struct {
+	Outline
+	text string
+	fits func(string) bool
+	// limit is the last offset at which the head fits.
+	limit int
+	// whole holds what must not be cut unless it fills a message by itself.
+	whole []Span
+}
+
+var (
+	unbroken = regexp.MustCompile("!?\\[[^\\[\\]]*\\]\\((?:[^()\n]|\\([^()\n]*\\))*\\)|<?https?://\\S+|`[^`\n]+`")
+
+	paragraph = regexp.MustCompile(`\n[ \t\r]*\n`)
+	line      = regexp.MustCompile(`\n`)
+	sentence  = regexp.MustCompile(`[^\d\s][.!?…]["”’)*_]*(?: +|\r?\n)|[。！？]`)
+	word      = regexp.MustCompile(`[ \t]+`)
+)
+
+func newCutter(text string, fits func(string) bool) *cutter {
+	// Only about a message's worth is searched, however long the text is.
+	window := 256
+	for window < len(text) && fits(text[:window]) {
+		window *= 2
+	}
+	c := &cutter{Outline: Read(text), text: text, fits: fits}
+	c.limit = max(sort.Search(min(window, len(text)), func(at int) bool { return !fits(c.head(at)) })-1, 0)
+
+	for _, m := range unbroken.FindAllStringIndex(text[:min(3*window, len(text))], -1) {
+		if _, code := c.fence(m[0]); !code {
+			c.whole = append(c.whole, Span{m[0], m[1]})
+		}
+	}
+	// A cut in these would leave an empty block on one side.
+	for _, f := range c.Fences {
+		if len(f.lines) == 0 {
+			c.whole = append(c.whole, f.Span)
+			continue
+		}
+		c.whole = append(c.whole, Span{f.Start, f.lines[0].Start + 1}, Span{f.lines[len(f.lines)-1].End - 2, f.End})
+	}
+	for _, t := range c.Tables {
+		c.whole = append(c.whole, Span{t.Start, t.body + 1})
+	}
+	return c
+}
+
+// choose prefers the better kind of break, as long as that leaves the message half full.
+func (c *cutter) choose() int {
+	prose := func(at int) bool { return !c.inBlock(at) }
+	anywhere := func(int) bool { return true }
+	for _, floor := range []int{c.limit / 2, 0} {
+		for _, kind := range []struct {
+			pattern *regexp.Regexp
+			where   func(int) bool
+		}{{paragraph, prose}, {line, c.inBlock}, {sentence, prose}, {line, anywhere}, {word, prose}} {
+			for _, m := range slices.Backward(kind.pattern.FindAllStringIndex(c.text[:c.limit], -1)) {
+				if at := m[1]; at > floor && kind.where(at) && c.allows(at) && c.fits(c.head(at)) {
+					return at
+				}
+			}
+		}
+	}
+	return c.force()
+}
+
+// force cuts between two characters, and takes at least one.
+func (c *cutter) force() int {
+	var cuts []int
+	for characters := uniseg.NewGraphemes(c.text); characters.Next(); {
+		_, end := characters.Positions()
+		if end > c.limit {
+			break
+		}
+		cuts = append(cuts, end)
+	}
+	for _, careful := range []bool{true, false} {
+		for _, at := range slices.Backward(cuts) {
+			if (!careful || c.allows(at)) && c.fits(c.head(at)) {
+				return at
+			}
+		}
+	}
+	_, at := utf8.DecodeRuneInString(c.text)
+	for next := at; next <= c.limit; next++ {
+		if utf8.RuneStart(c.text[next]) {
+			at = next
+		}
+	}
+	return at
+}
+
+func (c *cutter) allows(at int) bool {
+	// In the middle of a line these marks are text. At the start of the next part they would open a block.
+	rest := c.text[at:]
+	if c.text[at-1] != '\n' && (strings.HasPrefix(rest, "```") || strings.HasPrefix(rest, "~~~")) {
+		return false
+	}
+	return !slices.ContainsFunc(c.whole, func(s Span) bool { return s.holds(at) })
+}
+
+func (c *cutter) fence(at int) (Fence, bool) {
+	i := slices.IndexFunc(c.Fences, func(f Fence) bool {
+		return len(f.lines) > 0 && f.lines[0].Start <= at && at < f.lines[len(f.lines)-1].End
+	})
+	if i < 0 {
+		return Fence{}, false
+	}
+	return c.Fences[i], true
+}
+
+func (c *cutter) table(at int) (Table, bool) {
+	i := slices.IndexFunc(c.Tables, func(t Table) bool { return t.body < at && at < t.End })
+	if i < 0 {
+		return Table{}, false
+	}
+	return c.Tables[i], true
+}
+
+func (c *cutter) inBlock(at int) bool {
+	_, code := c.fence(at)
+	_, rows := c.table(at)
+	return code || rows
+}
+
+var listMark = regexp.MustCompile(`[^>\s]`)
+
+// head is the part that ends at a cut.
+func (c *cutter) head(at int) string {
+	f, code := c.fence(at)
+	if !code {
+		return trim(c.text[:at])
+	}
+	return strings.TrimSuffix(c.text[:at], "\n") + "\n" + listMark.ReplaceAllString(f.indent, " ") + f.marker
+}
+
+// rest is what follows a cut. Code leaves the list or quote that it was in, which the next message does not have.
+func (c *cutter) rest(at int) string {
+	if t, rows := c.table(at); rows {
+		return c.text[t.Start:t.body] + c.text[at:]
+	}
+	f, code := c.fence(at)
+	if !code {
+		return c.text[at:]
+	}
+	var rest strings.Builder
+	rest.WriteString(f.marker + f.info + "\n")
+	for _, l := range f.lines {
+		if l.End > at {
+			rest.WriteString(c.text[max(l.Start, at):l.End])
+		}
+	}
+	if f.End > f.lines[len(f.lines)-1].End {
+		rest.WriteString(f.marker + "\n")
+	}
+	return rest.String() + c.text[f.End:]
+}

@@ -1,0 +1,131 @@
+package bwrap_test
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"go.uber.org/goleak"
+
+	"parley/internal/sandbox"
+	"parley/internal/sandbox/bwrap"
+	"parley/internal/sandbox/inside"
+	"parley/internal/sandbox/sandboxtest"
+)
+
+func TestMain(m *testing.M) {
+	inside.Main()
+	goleak.VerifyTestMain(m)
+}
+
+func must(t *testing.T, errs ...error) {
+	t.Helper()
+	if err := errors.Join(errs...); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func boxes(t *testing.T, hide ...string) *bwrap.Sandbox {
+	s, err := bwrap.New(hide...)
+	must(t, err)
+	return s
+}
+
+func TestContract(t *testing.T) { sandboxtest.Run(t, boxes(t)) }
+
+func TestTURN9NothingInsideSpeaksOfTheHost(t *testing.T) {
+	box := sandboxtest.Open(t, boxes(t), sandbox.Spec{})
+	for script, want := range map[string]string{
+		"id; uname -n; pwd": "uid=1000(agent) gid=1000(agent)",
+		"cat /etc/passwd":   "agent:x:1000:1000:Agent:/agent/home:/bin/bash",
+		"echo /proc/[0-9]*": "/proc/1 /proc/",
+		"grep CapEff /proc/self/status; grep NoNewPrivs /proc/self/status": "CapEff:\t0000000000000000\nNoNewPrivs:\t1",
+	} {
+		if got := sandboxtest.Shell(t, box, script); !strings.HasPrefix(got, want) {
+			t.Errorf("%s: got %q, want %q", script, got, want)
+		}
+	}
+	if got := sandboxtest.Shell(t, box, "ls -d /home /root /opt /run /sys /etc/shadow /etc/ssl/private /etc/resolv.conf 2>/dev/null; ls /tmp; ls /proc | grep -c '^[0-9]'"); got > "5" || len(got) != 1 {
+		t.Errorf("it sees %q", got)
+	}
+}
+
+func TestLIFE1TheHostAndOtherConversationsAreOutOfReach(t *testing.T) {
+	s := boxes(t)
+	other := sandboxtest.Open(t, s, sandbox.Spec{})
+	sandboxtest.Shell(t, other, "echo theirs > file")
+	host := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the host's port was reached") }))
+	defer host.Close()
+
+	box := sandboxtest.Open(t, s, sandbox.Spec{})
+	for _, script := range []string{
+		"cat " + filepath.Join(other.Outside().Work, "file"), "cat file", "curl -s " + host.URL,
+		"touch /usr/x", "touch /x", "touch /etc/passwd", "touch /agent/x", "cat /proc/1/environ", "test -O /dev/null", "test -O /usr/bin",
+	} {
+		if got := sandboxtest.Shell(t, box, "if "+script+"; then echo succeeded; fi"); got != "" {
+			t.Errorf("%s: %s", script, got)
+		}
+	}
+}
+
+func TestLIFE1OrdinaryToolsWork(t *testing.T) {
+	got := sandboxtest.Shell(t, sandboxtest.Open(t, boxes(t), sandbox.Spec{}), `set -e
+		git init -q .; echo 'int main() { return 0; }' > a.c; git add .; git -c user.name=a -c user.email=a@example.com commit -qm one
+		cc a.c -o /tmp/a; /tmp/a; touch /dev/shm/x /var/tmp/x; awk 'BEGIN {}'
+		perl -MIO::Socket::INET -e '$l = IO::Socket::INET->new(Listen => 1, LocalAddr => "localhost:8000") or die;
+			exec "curl -s http://localhost:8000" if !fork; $c = $l->accept; 1 while <$c> ne "\r\n"; print $c "HTTP/1.0 200 OK\r\n\r\nserved"; close $c; wait'`)
+	if got != "served" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestLIFE1MountsAreReadOnlyAndHideParleysOwnFiles(t *testing.T) {
+	tools := t.TempDir()
+	at := func(name string) string { return filepath.Join(tools, name) }
+	must(t, os.Chmod(tools, 0o777), os.Mkdir(at("bin"), 0o755), os.Mkdir(at("data"), 0o755),
+		os.WriteFile(at("bin/greet"), []byte("#!/bin/sh\necho hello"), 0o755),
+		os.WriteFile(at("data/db"), []byte("secret"), 0o644), os.WriteFile(at("parley.yaml"), []byte("secret"), 0o644))
+	box := sandboxtest.Open(t, boxes(t, at("data"), at("parley.yaml")), sandbox.Spec{Mounts: []string{tools}})
+	if got := sandboxtest.Shell(t, box, fmt.Sprintf("greet; cd %s; cat data/db parley.yaml; ! touch x", tools)); got != "hello" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestLIFE1TheProbeNamesTheCauseAndTheFix(t *testing.T) {
+	must(t, boxes(t).Probe(t.Context(), t.TempDir()))
+
+	path := t.TempDir()
+	t.Setenv("PATH", path)
+	if _, err := bwrap.New(); err == nil || !strings.Contains(err.Error(), "apt-get install bubblewrap") {
+		t.Errorf("without bubblewrap: %v", err)
+	}
+	must(t, os.WriteFile(filepath.Join(path, "bwrap"), []byte("#!/bin/sh\necho 'No permissions to create new namespace' >&2; exit 1"), 0o755))
+	if err := boxes(t).Probe(t.Context(), t.TempDir()); err == nil || !strings.Contains(err.Error(), "create new namespace; ") {
+		t.Errorf("without namespaces: %v", err)
+	}
+}
+
+// Root and other users take different ways into the sandbox, so as root the tests run again as another.
+func TestAsAnOrdinaryUser(t *testing.T) {
+	if os.Geteuid() != 0 {
+		t.Skip("the other tests already do")
+	}
+	dir, err := os.MkdirTemp("/tmp", "bwrap-test-")
+	must(t, err)
+	defer os.RemoveAll(dir)
+	self, err := os.ReadFile("/proc/self/exe")
+	must(t, err, os.Chmod(dir, 0o755), os.WriteFile(filepath.Join(dir, "test"), self, 0o755))
+	cmd := exec.Command(filepath.Join(dir, "test"))
+	cmd.Dir, cmd.Env = dir, []string{"PATH=/usr/bin:/bin"}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 65534, Gid: 65534}}
+	if out, err := cmd.CombinedOutput(); err != nil {
+		t.Errorf("%v\n%s", err, out)
+	}
+}
