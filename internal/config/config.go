@@ -1,10 +1,19 @@
 // Package config reads and checks Parley's one configuration file.
 package config
 
-import "time"
+import (
+	"net/url"
+	"time"
+
+	"parley/internal/gateway/model"
+	"parley/internal/route"
+)
 
 // Config is a checked configuration with its defaults filled in, its secrets resolved and its paths absolute.
 type Config struct {
+	// Files are those that it was read from. No agent may read them.
+	Files []string
+
 	Listen    string
 	PublicURL string
 	DataDir   string
@@ -14,23 +23,12 @@ type Config struct {
 	Drain    time.Duration
 	// Unconfined is set by `sandbox: none`.
 	Unconfined bool
-	// Providers has an entry for every provider, with or without a key.
-	Providers map[string]Provider
-	// Runtimes has an entry for each runtime that the file names.
-	Runtimes map[string]Runtime
+	// Logins has an entry for every provider, with or without a key.
+	Logins map[model.Provider]model.Login
+	// Programs holds the path of each runtime that the file names.
+	Programs map[string]string
 	// Agents are in the file's order. With none, the server offers one per runtime that it finds.
 	Agents []Agent
-}
-
-// Provider is a model API and the shared login for it.
-type Provider struct {
-	APIKey  string
-	BaseURL string
-}
-
-// Runtime says where an agent program is.
-type Runtime struct {
-	Path string
 }
 
 // Agent is a named configuration over a runtime.
@@ -40,24 +38,16 @@ type Agent struct {
 	Runtime      string
 	Model        string
 	Instructions string
-	Allow        Allow
+	Allow        route.Allow
 	// Contact is whom a refused person should ask.
 	Contact string
-	Follow  string
+	Follow  route.Follow
 	// OnMessage is empty for each surface's own default.
-	OnMessage string
+	OnMessage route.OnMessage
 	WarmFor   time.Duration
 	Network   []string
 	Mounts    []string
 	Slack     *Slack
-}
-
-// Allow says whom an agent serves.
-type Allow struct {
-	// Group is members, linked or everyone. It is empty when People is the list.
-	Group string
-	// People are ids on a surface, or names under `users`.
-	People []string
 }
 
 // Slack is an agent's own Slack app. It has an AppToken for Socket Mode or a SigningSecret for the Events API.
@@ -70,4 +60,29 @@ type Slack struct {
 	// Watch holds channel ids, and names that begin with "#".
 	Watch      []string
 	StopButton bool
+}
+
+// ProviderOf says whose API each runtime speaks.
+var ProviderOf = map[string]model.Provider{"claude": model.Anthropic, "codex": model.OpenAI}
+
+// DefaultAgent is an agent with nothing set but its runtime.
+func DefaultAgent(id, runtime string) Agent {
+	return Agent{ID: id, Handle: id, Runtime: runtime, Allow: route.Allow{Members: true}, Follow: route.FollowOwn, WarmFor: 10 * time.Minute}
+}
+
+// Secrets lists the values that must never be shown.
+func (c *Config) Secrets() (all []string) {
+	if database, err := url.Parse(c.Database); err == nil {
+		password, _ := database.User.Password()
+		all = append(all, password, database.Query().Get("password"))
+	}
+	for _, login := range c.Logins {
+		all = append(all, login.APIKey)
+	}
+	for _, a := range c.Agents {
+		if s := a.Slack; s != nil {
+			all = append(all, s.BotToken, s.AppToken, s.SigningSecret)
+		}
+	}
+	return all
 }

@@ -1,0 +1,137 @@
+package config
+
+import (
+	"maps"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"parley/internal/chat"
+	"parley/internal/gateway/egress"
+	"parley/internal/route"
+)
+
+const (
+	// maxInstructions leaves room in the one argument that Claude Code takes them in.
+	maxInstructions = 64 << 10
+
+	agentName = `^[a-z0-9][a-z0-9_-]{0,31}$`
+	nameFix   = `cannot name an agent; use up to 32 lower-case letters, digits, "-" and "_"`
+)
+
+func readAgents(v value, known users) (all []Agent) {
+	// taken says which agent has each name and each token.
+	taken := map[string]string{}
+	claim := func(at value, agent, thing, fix string) {
+		if other, ok := taken[thing]; ok && other != agent && thing != "" {
+			at.fail("the agent %q has it too; %s", other, fix)
+		}
+		taken[thing] = agent
+	}
+	for _, entry := range v.members() {
+		a := readAgent(entry, known)
+		claim(entry, a.ID, a.ID, "choose another name")
+		claim(entry.member("handle"), a.ID, a.Handle, "choose another name")
+		if a.Slack != nil {
+			claim(entry.member("slack").member("bot_token"), a.ID, a.Slack.BotToken, "each agent needs a Slack app of its own")
+			claim(entry.member("slack").member("app_token"), a.ID, a.Slack.AppToken, "each agent needs a Slack app of its own")
+		}
+		all = append(all, a)
+	}
+	return all
+}
+
+func readAgent(v value, known users) Agent {
+	a := DefaultAgent(v.name, "")
+	if !regexp.MustCompile(agentName).MatchString(a.ID) {
+		v.fail("%q %s", a.ID, nameFix)
+	}
+	v.fields(keys{
+		"handle":       into(&a.Handle, matching(agentName, nameFix)),
+		"runtime":      into(&a.Runtime, oneOf(runtimeNames()...)),
+		"model":        into(&a.Model, matching(`^\S+$`, "is not a model's name; give one word")),
+		"instructions": into(&a.Instructions, value.instructions),
+		"login":        func(v value) { oneOf("shared")(v) },
+		"allow":        into(&a.Allow, known.allow),
+		"contact":      into(&a.Contact, matching(`^.{1,100}$`, "does not fit a notice; give one line of up to 100 characters")),
+		"follow":       into(&a.Follow, oneOf(route.FollowOwn, route.FollowPosted, route.FollowJoined, route.FollowNever)),
+		"on_message":   into(&a.OnMessage, oneOf(route.Interrupt, route.Steer, route.Queue, route.Busy)),
+		"warm_for":     into(&a.WarmFor, value.duration),
+		"network":      into(&a.Network, listOf(value.host)),
+		"mounts":       into(&a.Mounts, listOf(value.mount)),
+		"slack":        into(&a.Slack, readSlack),
+	})
+	if v.member("runtime").empty() {
+		v.fail("it has no runtime; add \"runtime: %s\"", strings.Join(runtimeNames(), `" or "runtime: `))
+	}
+	return a
+}
+
+// instructions are taken as written, so that a "${NAME}" in them never hands the agent a secret.
+func (v value) instructions() string {
+	text := v.literal()
+	if len(text) > maxInstructions || strings.ContainsRune(text, 0) {
+		v.fail("give at most 64 KiB of text, and put the rest in a file under `mounts`")
+	}
+	return text
+}
+
+func (u users) allow(v value) (a route.Allow) {
+	for _, item := range v.items() {
+		name := item.text()
+		ids, isUser := u[name]
+		switch {
+		case name == "everyone":
+			a.Everyone = true
+		case name == "members":
+			a.Members = true
+		case name == "linked":
+			a.People = append(a.People, slices.Concat(slices.Collect(maps.Values(u))...)...)
+		case isUser:
+			a.People = append(a.People, ids...)
+		case regexp.MustCompile(slackPerson).MatchString(name):
+			a.People = append(a.People, chat.PersonID(name))
+		default:
+			item.fail("%q is not known; use members, linked, everyone, or a list of member ids and names under `users`", name)
+		}
+	}
+	return a
+}
+
+func (v value) host() string {
+	return v.check(egress.ValidEntry, `is not a host; write it like example.com, "*.example.com" or example.com:8443`)
+}
+
+// reserved matches what a sandbox makes for itself.
+var reserved = regexp.MustCompile(`^/($|(etc|tmp|var|run)$|(agent|proc|sys|dev)(/|$))`)
+
+func (v value) mount() string {
+	path := v.place()
+	if info, err := os.Stat(path); err != nil || !info.IsDir() {
+		v.fail("%s is not a folder; correct it or remove it", path)
+	} else if reserved.MatchString(path) {
+		v.fail("the sandbox has its own %s; mount a toolchain's folder, such as /opt/go", path)
+	}
+	return path
+}
+
+func readSlack(v value) *Slack {
+	s := &Slack{APIURL: "https://slack.com/api"}
+	v.fields(keys{
+		"bot_token":      into(&s.BotToken, secret(`^(xoxe\.)?xoxb-[!-~]+$`, "a bot token begins with xoxb-; copy it from the app's OAuth & Permissions page")),
+		"app_token":      into(&s.AppToken, secret(`^xapp-[!-~]+$`, "an app token begins with xapp-; make one on the app's Basic Information page")),
+		"signing_secret": into(&s.SigningSecret, secret(`^[!-~]+$`, "copy it from the app's Basic Information page")),
+		"api_url":        into(&s.APIURL, value.link),
+		"watch":          into(&s.Watch, listOf(matching(`^(#\S+|[CG][A-Z0-9]{2,})$`, `is not a channel; write it like "#help", in quotes, or give its id`))),
+		"stop_button":    into(&s.StopButton, value.flag),
+	})
+	s.APIURL += "/"
+	if v.member("bot_token").empty() {
+		v.fail("it has no bot_token; copy it from the app's OAuth & Permissions page")
+	}
+	if v.member("app_token").empty() && v.member("signing_secret").empty() {
+		v.fail("it cannot receive; add app_token for Socket Mode, or signing_secret for the Events API")
+	}
+	return s
+}

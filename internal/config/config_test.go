@@ -1,0 +1,156 @@
+package config_test
+
+import (
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"parley/internal/chat"
+	"parley/internal/config"
+	"parley/internal/gateway/model"
+	"parley/internal/route"
+)
+
+var variables = map[string]string{"HOME": "/home/someone", "BOT": "xoxb-from-variable", "OPENAI_API_KEY": "sk-from-variable\n", "OPENAI_BASE_URL": "https://relay.example/v1/"}
+
+func getenv(name string) string { return variables[name] }
+
+func save(t *testing.T, path, content string) string {
+	t.Helper()
+	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func TestWithNoFileEverythingHasADefault(t *testing.T) {
+	c, err := config.Load("", getenv)
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := &config.Config{
+		Listen: "127.0.0.1:7700", DataDir: "/home/someone/.local/share/parley", AILabel: "[AI agent]", Drain: 20 * time.Second,
+		Programs: map[string]string{}, Logins: map[model.Provider]model.Login{
+			model.Anthropic: {Provider: model.Anthropic, BaseURL: "https://api.anthropic.com"},
+			model.OpenAI:    {Provider: model.OpenAI, BaseURL: "https://relay.example/v1", APIKey: "sk-from-variable"},
+		},
+	}
+	if !reflect.DeepEqual(c, want) {
+		t.Errorf("got %+v", c)
+	}
+}
+
+const full = `# A café's agents.
+data_dir: ./data
+database: postgres://parley:db-password@db.example/parley
+providers:
+  openai: {api_key: {file: key.txt}}
+users:
+  ana: {role: operator, slack: U0123ABCD}
+agents:
+  echo: &base
+    runtime: claude
+    instructions: |
+      Say "${BOT}".
+      Café.
+    allow: [ana, U0999]
+    network: docs.example.com
+    slack: {bot_token: "${BOT}", app_token: xapp-in-place, watch: ["#help"]}
+  second:
+    <<: *base
+    warm_for: 1m
+    slack: {bot_token: xoxb-second, signing_secret: signing-secret}
+`
+
+func TestAFileWorksHoweverItWasSaved(t *testing.T) {
+	utf16 := func(s string) string {
+		encoded, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(s)
+		return encoded
+	}
+	for name, as := range map[string]func(string) string{
+		"clean":  func(s string) string { return s },
+		"CRLF":   func(s string) string { return strings.ReplaceAll(s, "\n", "\r\n") },
+		"BOM":    func(s string) string { return "\ufeff" + s },
+		"UTF-16": utf16,
+		"no end": strings.TrimSpace,
+	} {
+		t.Run(name, func(t *testing.T) {
+			dir := t.TempDir()
+			key := save(t, filepath.Join(dir, "key.txt"), as("sk-from-file\n"))
+			c, err := config.Load(save(t, filepath.Join(dir, "parley.yaml"), as(full)), getenv)
+			if err != nil {
+				t.Fatal(err)
+			}
+			want := config.DefaultAgent("echo", "claude")
+			want.Instructions, want.Network = "Say \"${BOT}\".\nCafé.\n", []string{"docs.example.com"}
+			want.Allow = route.Allow{People: []chat.PersonID{"U0123ABCD", "U0999"}}
+			want.Slack = &config.Slack{BotToken: "xoxb-from-variable", AppToken: "xapp-in-place", APIURL: "https://slack.com/api/", Watch: []string{"#help"}}
+			if !reflect.DeepEqual(c.Agents[0], want) {
+				t.Errorf("got %+v", c.Agents[0])
+			}
+			if second := c.Agents[1]; second.Runtime != "claude" || second.WarmFor != time.Minute || second.Slack.AppToken != "" {
+				t.Errorf("the merged agent is %+v", second)
+			}
+			if c.DataDir != filepath.Join(dir, "data") || !slices.Contains(c.Files, key) || c.Logins[model.OpenAI].BaseURL != "https://api.openai.com/v1" {
+				t.Errorf("got %+v", c)
+			}
+			for _, secret := range []string{"sk-from-file", "db-password", "xoxb-from-variable", "xapp-in-place", "signing-secret"} {
+				if !slices.Contains(c.Secrets(), secret) {
+					t.Errorf("SHOW-7: %s would not be masked", secret)
+				}
+			}
+		})
+	}
+}
+
+func TestAWrongFileNamesTheLineAndTheFix(t *testing.T) {
+	const agent = "agents:\n  echo:\n    runtime: claude\n    "
+	for content, want := range map[string]string{
+		"\nlisen: x":                    `:2: lisen: there is no such key; did you mean "listen"?`,
+		"listen: 7700":                  `:1: listen: "7700" is not a host and a port; write it like 127.0.0.1:7700`,
+		"drain: 20":                     `:1: drain: "20" is not a length of time; write it like 20s`,
+		"drain: 1s\ndrain: 2s":          `:2: drain: it is set on line 1 too; remove one`,
+		"ai_label: [AI]":                `:1: ai_label: give one value here, in quotes`,
+		"ai_label: ''":                  `:1: ai_label: "" cannot open every message`,
+		"listen:127.0.0.1":              `:1: write "key: value" lines here`,
+		"agents:\n\techo: {}":           `:2: found character that cannot start any token; save it as UTF-8, indent with spaces`,
+		"drain: 1s\n---\ndrain: 2s":     `:2: a second document begins here`,
+		"database: mysql://hunter2@db":  `:1: database: begin it with postgres://`,
+		"agents:\n  echo: {model: x}":   `:2: agents.echo: it has no runtime; add "runtime: claude" or "runtime: codex"`,
+		"agents: {Echo: {runtime: x}}":  `:1: agents.Echo: "Echo" cannot name an agent`,
+		"agents: &a {<<: *a, b: {}}":    `:1: agents.b: it has no runtime`,
+		"runtimes: {codex: {path: /x}}": `:1: runtimes.codex.path: /x is not a program`,
+		strings.Repeat("#", 1<<20+1):    ` is over 1 MiB`,
+
+		"providers: {openai: {api_key: '${GONE}'}}":    `:1: providers.openai.api_key: the variable GONE is not set; export it`,
+		"providers: {openai: {api_key: {file: gone}}}": `no such file or directory; give the path`,
+
+		agent + "on_message: stear":                         `:4: agents.echo.on_message: "stear" is not known; did you mean "steer"?`,
+		agent + "allow: [bob]":                              `:4: agents.echo.allow: "bob" is not known; use members`,
+		agent + "allow:":                                    `:4: agents.echo.allow: it has no value`,
+		agent + "network:\n    - a.example\n    - http://b": `:6: agents.echo.network: "http://b" is not a host`,
+		agent + "mounts: [/]":                               `:4: agents.echo.mounts: the sandbox has its own /`,
+		agent + "slack: {bot_token: xapp-hunter2}":          `:4: agents.echo.slack.bot_token: a bot token begins with xoxb-`,
+		agent + "slack: {bot_token: xoxb-hunter2}":          `:4: agents.echo.slack: it cannot receive; add app_token`,
+		agent + "slack:\n      watch: #help":                `:5: agents.echo.slack.watch: it has no value; give one, in quotes if it begins with "#"`,
+		agent + "\n  b: {runtime: codex, handle: echo}":     `:5: agents.b.handle: the agent "echo" has it too`,
+	} {
+		_, err := config.Load(save(t, filepath.Join(t.TempDir(), "parley.yaml"), content), getenv)
+		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%.80q:\n got %v\nwant %s", content, err, want)
+		}
+	}
+}
+
+func TestAClientNeedsNoSecrets(t *testing.T) {
+	path := save(t, filepath.Join(t.TempDir(), "parley.yaml"), "data_dir: ~/d\nproviders: {openai: {api_key: '${GONE}'}}")
+	if dir, err := config.DataDir(path, getenv); dir != "/home/someone/d" || err != nil {
+		t.Errorf("got %q, %v", dir, err)
+	}
+}
