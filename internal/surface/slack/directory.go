@@ -1,0 +1,56 @@
+package slack
+
+import (
+	"cmp"
+	"context"
+	"regexp"
+
+	slackapi "github.com/slack-go/slack"
+
+	"parley/internal/chat"
+)
+
+// Person implements surface.Directory.
+func (a *App) Person(ctx context.Context, _ chat.Thread, id chat.PersonID) (chat.Person, error) {
+	self, err := a.identity(ctx)
+	if err != nil {
+		return chat.Person{}, err
+	}
+	return a.people.get(id, func() (chat.Person, error) {
+		u, err := a.api.GetUserInfoContext(ctx, string(id))
+		if err != nil {
+			return chat.Person{}, fault("users.info", err)
+		}
+		ours := u.TeamID == self.team || self.enterprise != "" && u.Enterprise.EnterpriseID == self.enterprise
+		limited := u.Deleted || u.IsRestricted || u.IsUltraRestricted || u.IsStranger
+		return chat.Person{
+			ID: id, Name: cmp.Or(u.Profile.DisplayName, u.RealName, u.Profile.RealName, u.Name),
+			Bot: u.IsBot || isSlackItself(u.ID), Member: ours && !limited,
+		}, nil
+	})
+}
+
+// Place implements surface.Directory.
+func (a *App) Place(ctx context.Context, in chat.Thread) (chat.Place, error) {
+	return a.channels.get(in.Channel, func() (chat.Place, error) {
+		c, err := a.api.GetConversationInfoContext(ctx, &slackapi.GetConversationInfoInput{ChannelID: in.Channel})
+		if err != nil {
+			return chat.Place{}, fault("conversations.info", err)
+		}
+		if c.IsIM || c.IsMpIM {
+			return chat.Place{Private: true}, nil
+		}
+		return chat.Place{Name: "#" + c.Name, Private: c.IsPrivate}, nil
+	})
+}
+
+var permalink = regexp.MustCompile(`^https?://[^/]+/archives/(\w+)/p(\d+)(\d{6})\b`)
+
+// ParseLink implements surface.Linker.
+func (a *App) ParseLink(link string) (channel string, id chat.MessageID, ok bool) {
+	m := permalink.FindStringSubmatch(link)
+	if m == nil {
+		return "", "", false
+	}
+	return m[1], chat.MessageID(m[2] + "." + m[3]), true
+}

@@ -1,0 +1,107 @@
+package slack
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	slackapi "github.com/slack-go/slack"
+
+	"parley/internal/chat"
+	"parley/internal/markdown"
+)
+
+// Sizes are in bytes, since how Slack counts is not documented.
+const (
+	// maxBody is the limit of a table. It leaves room for chat.MaxTrim within the 13,200 of a whole message.
+	maxBody = 10_000
+	// Slack makes blocks of a body's headings, rules, tables and code, and of the prose between. A message holds 50.
+	maxPieces   = 22
+	headingCost = 100
+	maxRows     = 100
+	maxColumns  = 20
+	// maxSummary keeps the text for notifications under chat.update's 4,000 even if all of it is escaped.
+	maxSummary = 780
+	maxSection = 3000
+)
+
+// Fits implements surface.Surface.
+func (a *App) Fits(body string) bool {
+	if len(body) > maxBody {
+		return false
+	}
+	drawn := toSlack(body)
+	o := markdown.Read(drawn)
+	return len(drawn)+o.Headings*headingCost <= maxBody &&
+		o.Headings+o.Rules+len(o.Fences)+len(o.Tables) <= maxPieces &&
+		(len(o.Tables) == 0 || len(o.Tables) == 1 && o.Tables[0].Rows <= maxRows)
+}
+
+// ping matches the start of what would notify someone. It is defused in code too,
+// so that it does not matter whether Slack sees code where we do.
+var ping = regexp.MustCompile(`(?i)<(\\?@|\\?!(?:here|channel|everyone|group|subteam))`)
+
+// toSlack makes Markdown safe for a markdown block.
+func toSlack(body string) string {
+	o := markdown.Read(body)
+	type edit struct {
+		markdown.Span
+		text string
+	}
+	var edits []edit
+	for _, at := range o.Images {
+		edits = append(edits, edit{markdown.Span{Start: at, End: at + 1}, "Image: "})
+	}
+	for _, t := range o.Tables {
+		if t.Columns > maxColumns {
+			edits = append(edits, edit{markdown.Span{Start: t.Start, End: t.Start}, "~~~~\n"}, edit{markdown.Span{Start: t.End, End: t.End}, "\n~~~~\n"})
+		}
+	}
+	slices.SortStableFunc(edits, func(a, b edit) int { return a.Start - b.Start })
+	var out strings.Builder
+	end := 0
+	for _, e := range edits {
+		out.WriteString(body[end:max(e.Start, end)] + e.text)
+		end = max(e.End, end)
+	}
+	return ping.ReplaceAllString(out.String()+body[end:], "<\u2060$1")
+}
+
+var escaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
+
+// draw lays a view out. Its body is drawn by the given function.
+func draw(v chat.View, body func(string) []slackapi.Block) slackapi.MsgOption {
+	blocks := []slackapi.Block{small(joinSome([]string{v.Label, v.Note}, " "))}
+	if v.Body != "" {
+		blocks = append(blocks, body(v.Body)...)
+	}
+	if v.Remark != "" {
+		blocks = append(blocks, asPlain(v.Remark)...)
+	}
+	if v.Footer != "" {
+		blocks = append(blocks, small(v.Footer))
+	}
+	summary := joinSome([]string{chat.Clip(v.Body, maxSummary/2), v.Remark}, "\n")
+	if summary == "" {
+		summary = v.Note
+	}
+	text := escaper.Replace(chat.Clip(v.Label+" "+summary, maxSummary))
+	return slackapi.MsgOptionCompose(slackapi.MsgOptionText(text, false), slackapi.MsgOptionBlocks(blocks...))
+}
+
+func asMarkdown(body string) []slackapi.Block {
+	return []slackapi.Block{slackapi.NewMarkdownBlock("", toSlack(body))}
+}
+
+func asPlain(text string) (blocks []slackapi.Block) {
+	for _, part := range markdown.Split(text, func(s string) bool { return len(s) <= maxSection }) {
+		blocks = append(blocks, slackapi.NewSectionBlock(plain(part), nil, nil))
+	}
+	return blocks
+}
+
+func small(text string) slackapi.Block { return slackapi.NewContextBlock("", plain(text)) }
+
+func plain(text string) *slackapi.TextBlockObject {
+	return slackapi.NewTextBlockObject(slackapi.PlainTextType, text, false, false)
+}

@@ -1,0 +1,147 @@
+package slack
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"parley/internal/chat"
+)
+
+// message is an event, or an entry of a history.
+type message struct {
+	Type        string `json:"type"`
+	Subtype     string `json:"subtype"`
+	Channel     string `json:"channel"`
+	ChannelType string `json:"channel_type"`
+	TS          string `json:"ts"`
+	EventTS     string `json:"event_ts"`
+	ThreadTS    string `json:"thread_ts"`
+
+	User       string `json:"user"`
+	BotID      string `json:"bot_id"`
+	Username   string `json:"username"`
+	BotProfile struct {
+		Name string `json:"name"`
+	} `json:"bot_profile"`
+	ParentUser string `json:"parent_user_id"`
+
+	Text        string          `json:"text"`
+	Blocks      json.RawMessage `json:"blocks"`
+	Attachments []attachment    `json:"attachments"`
+	Files       []file          `json:"files"`
+
+	Edited  *message `json:"edited"`
+	Root    *message `json:"root"`
+	Changed *message `json:"message"`
+	Before  *message `json:"previous_message"`
+}
+
+type attachment struct {
+	IsShare bool            `json:"is_share"`
+	Author  string          `json:"author_name"`
+	Pretext string          `json:"pretext"`
+	Title   string          `json:"title"`
+	Text    string          `json:"text"`
+	Blocks  json.RawMessage `json:"blocks"`
+	Files   []file          `json:"files"`
+	Fields  []struct {
+		Title string `json:"title"`
+		Value string `json:"value"`
+	} `json:"fields"`
+}
+
+type file struct {
+	ID   string `json:"id"`
+	Name string `json:"name"`
+	Type string `json:"mimetype"`
+	Size int64  `json:"size"`
+}
+
+var (
+	timestamp = regexp.MustCompile(`^\d{1,11}\.\d{6}$`)
+	slackID   = regexp.MustCompile(`^[\w-]{1,64}$`)
+)
+
+func timeOf(ts string) time.Time {
+	micros, _ := strconv.ParseInt(strings.Replace(ts, ".", "", 1), 10, 64)
+	return time.UnixMicro(micros)
+}
+
+func stamp(t time.Time) string {
+	micros := max(t.UnixMicro(), 0)
+	return fmt.Sprintf("%d.%06d", micros/1e6, micros%1e6)
+}
+
+func isSlackItself(user string) bool { return user == "USLACK" || user == "USLACKBOT" }
+
+func (self identity) wrote(m *message) bool {
+	return m != nil && (m.User == self.user || m.User == "" && m.BotID != "" && m.BotID == self.bot)
+}
+
+// inbound decodes a message. It is known by its channel and its ts, whichever event brings it.
+func (self identity) inbound(m *message) (chat.Inbound, error) {
+	ts := cmp.Or(m.TS, m.EventTS)
+	// An edit or a deletion belongs to the thread of the message that it is about.
+	about := cmp.Or(m.Changed, m.Before, m)
+	thread := cmp.Or(about.ThreadTS, about.TS)
+	if !timestamp.MatchString(ts) || !timestamp.MatchString(thread) || !slackID.MatchString(m.Channel) {
+		return chat.Inbound{}, fmt.Errorf("a %s event has no usable channel or ts", m.Type)
+	}
+	in := chat.Inbound{
+		Address: chat.Address{Thread: chat.Thread{Surface: Name, Workspace: self.team, Channel: m.Channel, ID: thread}},
+		ID:      chat.MessageID(ts), Kind: kind(m), Sender: self.sender(about), SentAt: timeOf(ts), Direct: m.ChannelType == "im",
+	}
+	if in.Kind != chat.Post {
+		// An edited mention has the ts of the post, and must not stand in for it.
+		if in.Kind == chat.Stop || m.Type == "app_mention" {
+			in.ID += chat.MessageID("/" + in.Kind)
+		}
+		return in, nil
+	}
+
+	in.Root, in.RootAuthor = thread == ts, chat.PersonID(m.ParentUser)
+	if m.Root != nil {
+		in.RootAuthor = self.sender(m.Root).ID
+	}
+	in.Text, in.Mentions = content(m), mentions(m)
+	in.Leading = len(in.Mentions) > 0 && strings.HasPrefix(strings.TrimLeft(in.Text, " \n*_~"), in.Mentions[0].Mention())
+	files := m.Files
+	for _, a := range m.Attachments {
+		files = slices.Concat(files, a.Files)
+	}
+	for _, f := range files {
+		in.Files = append(in.Files, chat.File{Ref: f.ID, Name: f.Name, Type: f.Type, Size: f.Size})
+	}
+	return in, nil
+}
+
+func kind(m *message) chat.Kind {
+	switch {
+	case m.Type == "agent_session_stopped":
+		return chat.Stop
+	case strings.HasPrefix(m.Subtype, "message_"), m.Type == "app_mention" && m.Edited != nil:
+		return chat.Change
+	case slices.Contains([]string{"", "file_share", "thread_broadcast", "me_message", "bot_message"}, m.Subtype):
+		return chat.Post
+	default:
+		return chat.System
+	}
+}
+
+// sender counts a person's post through an app as a bot's, since an AI that acts for them looks the same.
+func (self identity) sender(m *message) chat.Person {
+	p := chat.Person{ID: chat.PersonID(cmp.Or(m.User, m.BotID))}
+	if self.wrote(m) {
+		p.ID = chat.PersonID(self.user)
+	}
+	if p.Bot = self.wrote(m) || m.BotID != "" || !slackID.MatchString(m.User) || isSlackItself(m.User); p.Bot {
+		p.Name = cmp.Or(m.Username, m.BotProfile.Name)
+	}
+	return p
+}

@@ -1,0 +1,75 @@
+package slack
+
+import (
+	"context"
+	"encoding/json"
+	"log/slog"
+	"sync"
+
+	"github.com/tidwall/gjson"
+
+	"parley/internal/surface"
+)
+
+// maxEvent is far above the largest real event.
+const maxEvent = 1 << 20
+
+// receiver takes events, whichever way they come.
+type receiver struct {
+	self identity
+	sink surface.Sink
+	log  *slog.Logger
+
+	mu sync.Mutex
+	on bool
+}
+
+func (r *receiver) listening(on bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.on = on
+	r.sink.Listening(on)
+}
+
+// missed starts a catch-up for what was sent and not stored.
+func (r *receiver) missed() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.sink.Listening(false)
+	r.sink.Listening(r.on)
+}
+
+// take reports whether a payload may be acknowledged: it is stored, or there is nothing to store.
+func (r *receiver) take(ctx context.Context, payload []byte, retry bool) bool {
+	event := gjson.GetBytes(payload, "event")
+	switch kind := event.Get("type").Str; kind {
+	case "message", "app_mention", "agent_session_stopped":
+	case "app_uninstalled", "tokens_revoked":
+		r.log.Error("Slack says that the app has lost access; install it again and update bot_token", "event", kind)
+		return true
+	default:
+		if gjson.GetBytes(payload, "type").Str == "app_rate_limited" {
+			r.missed()
+		}
+		return true
+	}
+
+	var m message
+	// A field of a new shape is left empty. What a message cannot do without is checked next.
+	_ = json.Unmarshal([]byte(event.Raw), &m)
+	if m.Subtype == "message_changed" && r.self.wrote(m.Changed) {
+		return true
+	}
+	in, err := r.self.inbound(&m)
+	if err != nil {
+		r.log.Warn("skipped a malformed event", "err", err)
+		return true
+	}
+	in.Late = retry
+	if err := r.sink.Receive(ctx, in); err != nil {
+		r.log.Error("cannot store a message, so it is not acknowledged", "err", err)
+		r.missed()
+		return false
+	}
+	return true
+}

@@ -1,0 +1,82 @@
+package slack
+
+import (
+	"context"
+	"slices"
+
+	slackapi "github.com/slack-go/slack"
+
+	"parley/internal/chat"
+)
+
+// postEvent is the type of the metadata that holds a post's key.
+const postEvent = "parley_post"
+
+// undrawable are the errors with which Slack turns down a message's blocks.
+var undrawable = []string{"invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long", "msg_too_long", "only_one_table_allowed", "block_mismatch"}
+
+// send draws a view for a call. Markdown that Slack will not draw goes as plain text, and is not lost.
+func (a *App) send(method string, v chat.View, call func(slackapi.MsgOption) error) error {
+	err := call(draw(v, asMarkdown))
+	if slices.Contains(undrawable, code(err)) {
+		a.Log.Warn("Slack would not draw an answer, so it goes as plain text", "err", err)
+		err = call(draw(v, asPlain))
+	}
+	return fault(method, err)
+}
+
+var quietly = slackapi.MsgOptionCompose(slackapi.MsgOptionDisableLinkUnfurl(), slackapi.MsgOptionDisableMediaUnfurl())
+
+// Post implements surface.Surface.
+func (a *App) Post(ctx context.Context, to chat.Address, key string, v chat.View) (chat.MessageID, error) {
+	var ts string
+	err := a.send("chat.postMessage", v, func(content slackapi.MsgOption) (err error) {
+		tag := slackapi.MsgOptionMetadata(slackapi.SlackMetadata{EventType: postEvent, EventPayload: map[string]any{"key": key}})
+		_, ts, err = a.api.PostMessageContext(ctx, to.Thread.Channel, content, tag, quietly, slackapi.MsgOptionTS(to.Thread.ID))
+		return err
+	})
+	return chat.MessageID(ts), err
+}
+
+// Edit implements surface.Editor.
+func (a *App) Edit(ctx context.Context, in chat.Address, id chat.MessageID, v chat.View) error {
+	return a.send("chat.update", v, func(content slackapi.MsgOption) error {
+		_, _, _, err := a.api.UpdateMessageContext(ctx, in.Thread.Channel, string(id), content)
+		return err
+	})
+}
+
+// Whisper implements surface.Whisperer.
+func (a *App) Whisper(ctx context.Context, m chat.Inbound, v chat.View) error {
+	content := draw(v, asPlain)
+	options := []slackapi.MsgOption{content}
+	// In a thread it would show only if that had replies already.
+	if !m.Root {
+		options = append(options, slackapi.MsgOptionTS(m.Thread.ID))
+	}
+	_, err := a.api.PostEphemeralContext(ctx, m.Thread.Channel, string(m.Sender.ID), options...)
+	if code(err) != "user_not_in_channel" {
+		return fault("chat.postEphemeral", err)
+	}
+	dm, _, _, err := a.api.OpenConversationContext(ctx, &slackapi.OpenConversationParameters{Users: []string{string(m.Sender.ID)}})
+	if err != nil {
+		return fault("conversations.open", err)
+	}
+	_, _, err = a.api.PostMessageContext(ctx, dm.ID, content, quietly)
+	return fault("chat.postMessage", err)
+}
+
+// Cue implements surface.Cuer.
+func (a *App) Cue(ctx context.Context, in chat.Address, activity string) error {
+	t := in.Thread
+	if !a.StopButton {
+		return fault("assistant.threads.setStatus", a.api.SetAssistantThreadsStatusContext(ctx,
+			slackapi.AssistantThreadsSetStatusParameters{ChannelID: t.Channel, ThreadTS: t.ID, Status: activity}))
+	}
+	status := "processing"
+	if activity == "" {
+		status = "active"
+	}
+	_, err := a.api.SetAgentSessionStatusContext(ctx, slackapi.AgentSessionSetStatusParameters{ChannelID: t.Channel, ThreadTS: t.ID, Status: status})
+	return fault("agents.sessions.setStatus", err)
+}

@@ -1,0 +1,216 @@
+package slack
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"sync"
+	"time"
+
+	"github.com/coder/websocket"
+	"github.com/coder/websocket/wsjson"
+	slackapi "github.com/slack-go/slack"
+
+	"parley/internal/surface"
+)
+
+const (
+	// A socket is pinged this often, and given up when a ping goes unanswered for as long.
+	heartbeat = 10 * time.Second
+	// overlapFor is how long a socket that Slack is retiring is still read once the next is open.
+	overlapFor = 10 * time.Second
+	// backlog is how many frames may wait to be stored. Reading on meanwhile lets pongs through.
+	backlog = 1024
+)
+
+type frame struct {
+	Type       string          `json:"type"`
+	Envelope   string          `json:"envelope_id"`
+	Payload    json.RawMessage `json:"payload"`
+	Retry      int             `json:"retry_attempt"`
+	Reason     string          `json:"reason"`
+	Sockets    int             `json:"num_connections"`
+	Connection struct {
+		App string `json:"app_id"`
+	} `json:"connection_info"`
+}
+
+type ack struct {
+	Envelope string `json:"envelope_id"`
+}
+
+// socket is one Socket Mode connection.
+type socket struct {
+	conn  *websocket.Conn
+	hello frame
+	// leaving gets the reason when Slack says that it will close the socket.
+	leaving chan string
+	// ctx ends with the socket, and has the cause.
+	ctx context.Context
+	end context.CancelCauseFunc
+}
+
+// runSocket keeps a socket open. When Slack retires one, the next is opened first, so there is no gap.
+func (a *App) runSocket(ctx context.Context, r *receiver) error {
+	var sockets sync.WaitGroup
+	defer sockets.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+
+	var old *socket
+	for failures := 0; ; {
+		began := time.Now()
+		s, err := a.connect(ctx, r.self, old == nil)
+		if old != nil && old.ctx.Err() != nil {
+			r.listening(false)
+		}
+		if err == nil {
+			r.listening(true)
+			sockets.Go(func() { s.serve(r) })
+			if old != nil {
+				sockets.Go(old.retire)
+			}
+			old, err = s, s.wait()
+		}
+		switch {
+		case ctx.Err() != nil:
+			return nil
+		case err != nil && !surface.Classify(err).Passes():
+			return err
+		case err != nil:
+			if old == nil || old.ctx.Err() != nil {
+				r.listening(false)
+			}
+			a.Log.Warn("the connection to Slack is down and will be opened again", "err", err)
+		}
+		// Only a socket that lasted is replaced at once.
+		if failures++; time.Since(began) > time.Minute {
+			failures = 0
+			continue
+		}
+		select {
+		case <-time.After(surface.Classify(err).Backoff(failures)):
+		case <-ctx.Done():
+			return nil
+		}
+	}
+}
+
+func (a *App) connect(ctx context.Context, self identity, first bool) (*socket, error) {
+	_, address, err := a.api.StartSocketModeContext(ctx)
+	if err := fault("apps.connections.open", err); err != nil && !surface.Classify(err).Passes() {
+		return nil, fmt.Errorf("%w; check app_token and its connections:write scope", err)
+	} else if err != nil {
+		return nil, err
+	}
+	dialling, cancel := context.WithTimeout(ctx, callFor)
+	defer cancel()
+	conn, _, err := websocket.Dial(dialling, address, &websocket.DialOptions{HTTPClient: &http.Client{Transport: a.Transport}}) //nolint:bodyclose // the library does
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		err = failed.Err // its URL holds a ticket
+	}
+	if err != nil {
+		return nil, fmt.Errorf("open the socket: %w", err)
+	}
+	conn.SetReadLimit(4 * maxEvent)
+	s := &socket{conn: conn, leaving: make(chan string, 1)}
+	if err = wsjson.Read(dialling, conn, &s.hello); err == nil && first {
+		err = a.checkHello(dialling, self, s.hello)
+	}
+	if err != nil {
+		_ = conn.CloseNow()
+		return nil, err
+	}
+	s.ctx, s.end = context.WithCancelCause(ctx)
+	return s, nil
+}
+
+// checkHello looks for the mistakes that would otherwise lose messages in silence.
+func (a *App) checkHello(ctx context.Context, self identity, hello frame) error {
+	if hello.Sockets > 1 {
+		a.Log.Warn("this Slack app has other connections open; if another server holds its token, that one takes a share of the messages")
+	}
+	bot, err := a.api.GetBotInfoContext(ctx, slackapi.GetBotInfoParameters{Bot: self.bot})
+	if err != nil || bot.AppID == "" || hello.Connection.App == "" || bot.AppID == hello.Connection.App {
+		return nil
+	}
+	return &surface.Error{Fault: surface.Unauthorized, Err: fmt.Errorf(
+		"bot_token is of the app %s and app_token of the app %s; take both from one app", bot.AppID, hello.Connection.App)}
+}
+
+// wait returns nil when the socket is to be replaced and still works, and else why it does not.
+func (s *socket) wait() error {
+	var reason string
+	select {
+	case reason = <-s.leaving:
+	case <-s.ctx.Done():
+		if len(s.leaving) == 0 {
+			return context.Cause(s.ctx)
+		}
+		reason = <-s.leaving
+	}
+	if reason == "link_disabled" {
+		return &surface.Error{Fault: surface.Unauthorized, Err: errors.New("the app's Socket Mode was switched off; switch it on, or use signing_secret")}
+	}
+	return nil
+}
+
+func (s *socket) retire() {
+	select {
+	case <-time.After(overlapFor):
+		s.end(nil)
+	case <-s.ctx.Done():
+	}
+}
+
+// serve stores frames in the order they came, and acknowledges each after that.
+func (s *socket) serve(r *receiver) {
+	var helpers sync.WaitGroup
+	defer helpers.Wait()
+	defer func() { _ = s.conn.CloseNow() }()
+	frames := make(chan frame, backlog)
+	helpers.Go(func() { s.end(s.read(frames)) })
+	helpers.Go(func() { s.end(s.ping()) })
+	for f := range frames {
+		if f.Type != "events_api" || r.take(s.ctx, f.Payload, f.Retry > 0) {
+			// Slack sends again what it has no acknowledgement of, and a dead socket shows in read.
+			_ = wsjson.Write(s.ctx, s.conn, ack{f.Envelope})
+		}
+	}
+}
+
+func (s *socket) read(frames chan<- frame) error {
+	defer close(frames)
+	for {
+		_, data, err := s.conn.Read(s.ctx)
+		if err != nil {
+			return err
+		}
+		var f frame
+		// A frame that is malformed is still acknowledged if it has an envelope.
+		_ = json.Unmarshal(data, &f)
+		if f.Envelope != "" {
+			frames <- f
+		} else if f.Type == "disconnect" && len(s.leaving) == 0 {
+			s.leaving <- f.Reason
+		}
+	}
+}
+
+func (s *socket) ping() error {
+	for {
+		select {
+		case <-time.After(heartbeat):
+		case <-s.ctx.Done():
+			return nil
+		}
+		ctx, cancel := context.WithTimeout(s.ctx, heartbeat)
+		err := s.conn.Ping(ctx)
+		if cancel(); err != nil {
+			return fmt.Errorf("the socket went mute: %w", err)
+		}
+	}
+}

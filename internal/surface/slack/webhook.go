@@ -1,0 +1,43 @@
+package slack
+
+import (
+	"errors"
+	"io"
+	"net/http"
+
+	slackapi "github.com/slack-go/slack"
+	"github.com/tidwall/gjson"
+)
+
+// Handler implements surface.Webhook.
+func (a *App) Handler() http.Handler {
+	if a.SigningSecret == "" {
+		return nil
+	}
+	return http.HandlerFunc(a.serveEvent)
+}
+
+func (a *App) serveEvent(w http.ResponseWriter, r *http.Request) {
+	signature, err := slackapi.NewSecretsVerifier(r.Header, a.SigningSecret)
+	if err != nil {
+		http.Error(w, "The signature is missing, or its time is over 5 minutes off.", http.StatusUnauthorized)
+		return
+	}
+	body, err := io.ReadAll(io.TeeReader(http.MaxBytesReader(w, r.Body, maxEvent), &signature))
+	if _, tooBig := errors.AsType[*http.MaxBytesError](err); tooBig {
+		http.Error(w, "The body is over 1 MiB.", http.StatusRequestEntityTooLarge)
+		return
+	}
+	switch receiver := a.receiver.Load(); {
+	case err != nil || signature.Ensure() != nil:
+		http.Error(w, "The signature does not match signing_secret.", http.StatusUnauthorized)
+	case !gjson.ValidBytes(body):
+		w.Header().Set("X-Slack-No-Retry", "1")
+		http.Error(w, "The body is not JSON.", http.StatusBadRequest)
+	case gjson.GetBytes(body, "type").Str == "url_verification":
+		w.Header().Set("Content-Type", "text/plain")
+		_, _ = io.WriteString(w, gjson.GetBytes(body, "challenge").Str)
+	case receiver == nil || !receiver.take(r.Context(), body, r.Header.Get("X-Slack-Retry-Num") != ""):
+		http.Error(w, "The event could not be stored. Send it again.", http.StatusServiceUnavailable)
+	}
+}
