@@ -1,0 +1,97 @@
+package slack_test
+
+import (
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"parley/internal/chat"
+	"parley/internal/markdown"
+	"parley/internal/markdown/markdowntest"
+	"parley/internal/surface"
+	"parley/internal/surface/slack/slacktest"
+)
+
+// show posts an answer, and returns the messages that it became.
+func (w *world) show(t *testing.T, answer string) []slacktest.Message {
+	w.Unlimited()
+	root := w.Slip(slacktest.Message{User: slacktest.Ana, Channel: slacktest.General})
+	for _, part := range markdown.Split(answer, w.app.Fits) {
+		view := chat.View{Label: "[AI]", Note: strings.Repeat("&", 200), Body: part, Remark: strings.Repeat("<", 600)}
+		if _, err := w.app.Post(t.Context(), addressOf(root), "key", view); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return w.installed.Posts(root)
+}
+
+func TestSHOW7Examples(t *testing.T) {
+	w := newWorld(t)
+	wide := strings.Repeat("|a", 21) + "|\n" + strings.Repeat("|-", 21) + "|"
+	for answer, want := range map[string]string{
+		"**Bold**, `a < b && c` and [a link](https://e.com)": "",
+		"```html\n<!DOCTYPE html>\n![x](y) vec![1](2)\n```":  "",
+		"| a | b |\n|---|---|\n| 1 | 2 |":                    "",
+		"<!here> <!subteam^S1> <@U1> `<!Channel>`":           "<\u2060!here> <\u2060!subteam^S1> <\u2060@U1> `<\u2060!Channel>`",
+		"See ![a chart](https://e.com/?q=1).":                "See Image: [a chart](https://e.com/?q=1).",
+		"![a][ref]\n\n[ref]: https://e.com":                  "Image: [a][ref]\n\n[ref]: https://e.com",
+		wide:                                                 "~~~~\n" + wide + "\n~~~~\n",
+	} {
+		if want == "" {
+			want = answer
+		}
+		if got := w.show(t, answer)[0]; got.Body() != want || !strings.HasPrefix(got.Text, "[AI] ") {
+			t.Errorf("got %q, want %q", got.Body(), want)
+		}
+	}
+}
+
+func TestSHOW6AnyAnswerIsWithinSlacksLimits(t *testing.T) {
+	w := newWorld(t)
+	rapid.Check(t, func(rt *rapid.T) {
+		answer := markdowntest.Answer().Draw(rt, "answer")
+		var shown strings.Builder
+		for _, m := range w.show(t, answer) {
+			shown.WriteString(m.Body() + "\n")
+		}
+		for _, piece := range []string{"code![0](1)", "| row |", "heading", "longer-word"} {
+			if got, want := strings.Count(shown.String(), piece), strings.Count(answer, piece); got != want || len(w.Violations()) > 0 {
+				rt.Fatalf("%q shows %d times of %d, with %q", piece, got, want, w.Violations())
+			}
+		}
+	})
+}
+
+func TestSHOW7NoTextPingsOrLoadsAnImage(t *testing.T) {
+	w := newWorld(t)
+	pieces := rapid.SampledFrom([]string{"<", "<", "!", "@", "U1", "here", "channel", ">", "&", " ", "\n", "*", "- ", "![x](https://e.com)", "[", "]", "|", "é"})
+	rapid.Check(t, func(rt *rapid.T) {
+		answer := strings.Join(rapid.SliceOfN(pieces, 20, 200).Draw(rt, "answer"), "")
+		if w.show(t, answer); len(w.Violations()) > 0 {
+			rt.Fatal(w.Violations())
+		}
+	})
+}
+
+func TestSHOW5MarkdownThatSlackWillNotDrawGoesAsText(t *testing.T) {
+	w := newWorld(t)
+	w.FailOnce("chat.postMessage", slacktest.Fault{Code: "invalid_blocks"})
+	if got := w.show(t, strings.Repeat("<!here> word. ", 500)); len(got) != 1 || strings.Count(got[0].Plain(), "word") != 500 {
+		t.Errorf("got %.100q", got)
+	}
+}
+
+func TestSHOW5FaultsAreSorted(t *testing.T) {
+	w := newWorld(t)
+	for fault, want := range map[slacktest.Fault]surface.Fault{
+		{Status: 503}: surface.Outage, {Code: "internal_error"}: surface.Outage, {Code: "rate_limited"}: surface.Throttled,
+		{Code: "token_revoked"}: surface.Unauthorized, {Code: "edit_window_closed"}: surface.Gone, {Code: "is_archived"}: surface.Refused,
+	} {
+		w.FailOnce("chat.update", fault)
+		err := w.app.Edit(t.Context(), chat.Address{}, "1.000001", chat.View{Label: "[AI]"})
+		if surface.Classify(err).Fault != want || strings.Contains(err.Error(), "xoxb") {
+			t.Errorf("%+v: got %+v", fault, surface.Classify(err))
+		}
+	}
+}

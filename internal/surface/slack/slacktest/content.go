@@ -1,0 +1,113 @@
+package slacktest
+
+import (
+	"encoding/json"
+	"regexp"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+var (
+	livePing   = regexp.MustCompile(`(?i)<(@\w|!(here|channel|everyone|group|subteam))`)
+	plainPing  = regexp.MustCompile(`@(here|channel|everyone)`)
+	image      = regexp.MustCompile(`!\[[^\]]*\]\(https?:`)
+	fenceLine  = regexp.MustCompile("^[> ]*(`{3,}|~{3,})(.*)")
+	tableRule  = regexp.MustCompile(`^\|( *:?-+:? *\|)+$`)
+	blockStart = regexp.MustCompile(`^(#{1,6} |\*\*\*$|---$)`)
+)
+
+// content reads what a call would show. Breaking one of Slack's limits is an error and a violation.
+func (s *Slack) content(c Call) (m Message, code string) {
+	m = Message{Channel: c.Args.Get("channel"), ThreadTS: c.Args.Get("thread_ts"), Text: c.Args.Get("text"), User: c.app.User, BotID: c.app.Bot}
+	if blocks := c.Args.Get("blocks"); blocks != "" {
+		m.Blocks = json.RawMessage(blocks)
+	}
+	t := tally{loud: livePing.MatchString(m.Text)}
+	for _, block := range gjson.ParseBytes(m.Blocks).Array() {
+		t.block(block)
+	}
+	switch {
+	case m.Text == "" && t.blocks == 0:
+		code = "no_text"
+	case len(m.Text) > 4000 || t.markdown > 12_000:
+		code = "msg_too_long"
+	case t.size > 13_200:
+		code = "msg_blocks_too_long"
+	case t.invalid || t.blocks > 50:
+		code = "invalid_blocks"
+	case t.tables > 1:
+		code = "only_one_table_allowed"
+	}
+	if code != "" {
+		s.violate("%s: %s: %.200s", c.Method, code, m)
+	}
+	if t.loud {
+		s.violate("%s would ping someone or load an image: %.200s", c.Method, m)
+	}
+	return m, code
+}
+
+// tally measures a message's blocks.
+type tally struct {
+	blocks, size, markdown, tables int
+	invalid, loud                  bool
+}
+
+func (t *tally) block(b gjson.Result) {
+	t.blocks++
+	switch b.Get("type").Str {
+	case "section":
+		t.text(b.Get("text"))
+	case "context":
+		elements := b.Get("elements").Array()
+		t.invalid = t.invalid || len(elements) == 0 || len(elements) > 10
+		for _, e := range elements {
+			t.text(e)
+		}
+	case "markdown":
+		t.expand(b.Get("text").Str)
+	default:
+		t.invalid = true
+	}
+}
+
+func (t *tally) text(object gjson.Result) {
+	text := object.Get("text").Str
+	t.size += len(text)
+	t.invalid = t.invalid || text == "" || len(text) > 3000
+	if object.Get("type").Str != "plain_text" {
+		t.loud = t.loud || livePing.MatchString(text) || plainPing.MatchString(text) && !object.Get("verbatim").Bool()
+	}
+}
+
+// expand counts the blocks that Slack makes of Markdown. It reads by lines, on purpose unlike Parley.
+func (t *tally) expand(text string) {
+	t.size, t.markdown = t.size+len(text), t.markdown+len(text)
+	t.invalid, t.loud = t.invalid || text == "", t.loud || livePing.MatchString(text)
+	fence, rows := "", 0
+	for line := range strings.SplitSeq(text, "\n") {
+		mark := fenceLine.FindStringSubmatch(line)
+		if !strings.HasPrefix(line, "|") {
+			rows = 0
+		}
+		switch {
+		case fence != "":
+			if mark != nil && strings.HasPrefix(mark[1], fence) && mark[2] == "" {
+				fence = ""
+			}
+			continue
+		case mark != nil:
+			fence, t.blocks = mark[1], t.blocks+2
+		case tableRule.MatchString(line):
+			t.tables, t.blocks, rows = t.tables+1, t.blocks+2, 1
+			t.invalid = t.invalid || strings.Count(line, "|") > 21
+		case rows > 0:
+			rows++
+			t.invalid = t.invalid || rows > 100
+		case blockStart.MatchString(line):
+			t.blocks, t.size = t.blocks+2, t.size+100
+		}
+		t.loud = t.loud || image.MatchString(line)
+	}
+}

@@ -1,0 +1,203 @@
+package slacktest
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+)
+
+// Message is a message as Slack serves it.
+type Message struct {
+	Type        string          `json:"type"`
+	Subtype     string          `json:"subtype,omitempty"`
+	Channel     string          `json:"channel,omitempty"`
+	ChannelType string          `json:"channel_type,omitempty"`
+	TS          string          `json:"ts,omitempty"`
+	EventTS     string          `json:"event_ts,omitempty"`
+	ThreadTS    string          `json:"thread_ts,omitempty"`
+	ParentUser  string          `json:"parent_user_id,omitempty"`
+	User        string          `json:"user,omitempty"`
+	BotID       string          `json:"bot_id,omitempty"`
+	Text        string          `json:"text,omitempty"`
+	Blocks      json.RawMessage `json:"blocks,omitempty"`
+	Attachments json.RawMessage `json:"attachments,omitempty"`
+	Metadata    json.RawMessage `json:"metadata,omitempty"`
+	Edited      json.RawMessage `json:"edited,omitempty"`
+	ReplyCount  int             `json:"reply_count,omitempty"`
+	LatestReply string          `json:"latest_reply,omitempty"`
+	Changed     *Message        `json:"message,omitempty"`
+
+	// At is when it last changed. Earlier holds what it was before each edit.
+	At      time.Time `json:"-"`
+	Earlier []Message `json:"-"`
+}
+
+// Thread is the ts of its thread's root.
+func (m Message) Thread() string { return cmp.Or(m.ThreadTS, m.TS) }
+
+// Link is its permalink.
+func (m Message) Link() string {
+	return "https://example.slack.com/archives/" + m.Channel + "/p" + strings.Replace(m.TS, ".", "", 1) + "?thread_ts=" + m.Thread()
+}
+
+// Top is the line that opens an app's message.
+func (m Message) Top() string { return gjson.GetBytes(m.Blocks, "0.elements.0.text").Str }
+
+// Body is its Markdown.
+func (m Message) Body() string { return gjson.GetBytes(m.Blocks, `#(type=="markdown").text`).Str }
+
+// Plain is its plain sections.
+func (m Message) Plain() string {
+	var lines []string
+	for _, text := range gjson.GetBytes(m.Blocks, `#(type=="section")#.text.text`).Array() {
+		lines = append(lines, text.Str)
+	}
+	return strings.Join(lines, "\n")
+}
+
+// String is all that it shows.
+func (m Message) String() string {
+	if m.Blocks == nil {
+		return m.Text
+	}
+	return strings.Join(slices.DeleteFunc([]string{m.Top(), m.Body(), m.Plain()}, func(s string) bool { return s == "" }), "\n")
+}
+
+// Say posts a person's message at the top of a channel.
+func (s *Slack) Say(user, channel, text string) Message {
+	return s.Post(Message{User: user, Channel: channel, Text: text})
+}
+
+// Reply posts a person's message in the thread of another.
+func (s *Slack) Reply(user string, to Message, text string) Message {
+	return s.Post(Message{User: user, Channel: to.Channel, ThreadTS: to.Thread(), Text: text})
+}
+
+// Post adds any message, and tells the apps.
+func (s *Slack) Post(m Message) Message {
+	s.locked(func() { m = s.add(m); s.announce(m) })
+	return m
+}
+
+// Slip adds a message whose events are lost for good.
+func (s *Slack) Slip(m Message) Message {
+	s.locked(func() { m = s.add(m) })
+	return m
+}
+
+// Redeliver sends a message's events again.
+func (s *Slack) Redeliver(m Message) { s.locked(func() { s.announce(m) }) }
+
+// Unfurl adds a link preview to a message.
+func (s *Slack) Unfurl(m Message) {
+	m.Attachments = json.RawMessage(`[{"title":"A page","text":"Its preview","from_url":"https://example.com"}]`)
+	s.locked(func() { s.changed(m) })
+}
+
+// Edit changes a person's message. A mention in it is announced again, under the same ts.
+func (s *Slack) Edit(m Message, text string) {
+	s.locked(func() {
+		m.Text, m.Edited = text, json.RawMessage(`{"user":"`+m.User+`","ts":"`+s.newTS()+`"}`)
+		*s.find(m.Channel, m.TS) = m
+		s.changed(m)
+		s.mentioned(m)
+	})
+}
+
+// Delete removes a message.
+func (s *Slack) Delete(m Message) {
+	s.locked(func() {
+		s.messages[m.Channel] = slices.DeleteFunc(s.messages[m.Channel], func(other *Message) bool { return other.TS == m.TS })
+	})
+}
+
+// PressStop is a person's click on an app's stop button.
+func (a *App) PressStop(user string, in Message) {
+	a.slack.locked(func() {
+		a.emit(Message{Type: "agent_session_stopped", User: user, Channel: in.Channel, ThreadTS: in.Thread(), EventTS: a.slack.newTS()})
+	})
+}
+
+// Posts lists the app's messages in the thread of m.
+func (a *App) Posts(in Message) (all []Message) {
+	a.slack.locked(func() {
+		for _, m := range a.slack.messages[in.Channel] {
+			if m.Thread() == in.Thread() && m.BotID == a.Bot {
+				all = append(all, *m)
+			}
+		}
+	})
+	return all
+}
+
+// Whispers lists what one person alone was shown, in place or in a DM.
+func (s *Slack) Whispers(user string) (all []Message) {
+	s.locked(func() {
+		all = slices.DeleteFunc(slices.Clone(s.whispers), func(m Message) bool { return m.User != user })
+	})
+	return all
+}
+
+func (s *Slack) find(channel, ts string) *Message {
+	for _, m := range slices.Backward(s.messages[channel]) {
+		if m.TS == ts {
+			return m
+		}
+	}
+	return nil
+}
+
+func (s *Slack) add(m Message) Message {
+	m.Type, m.TS, m.At = "message", s.newTS(), time.Now()
+	if root := s.find(m.Channel, m.ThreadTS); root != nil {
+		m.ParentUser, root.ThreadTS, root.LatestReply = root.User, root.TS, m.TS
+		root.ReplyCount++
+	}
+	stored := m
+	s.messages[m.Channel] = append(s.messages[m.Channel], &stored)
+	return m
+}
+
+func isDM(channel string) bool { return strings.HasPrefix(channel, "D") }
+
+func (a *App) isIn(channel string) bool {
+	return slices.Contains([]string{General, Help, Private}, channel) || strings.HasPrefix(channel, "D"+a.User[1:]+"X")
+}
+
+func (s *Slack) broadcast(m Message) {
+	m.EventTS, m.ChannelType = m.TS, "channel"
+	if isDM(m.Channel) {
+		m.ChannelType = "im"
+	}
+	for _, a := range s.apps {
+		if a.isIn(m.Channel) {
+			a.emit(m)
+		}
+	}
+}
+
+func (s *Slack) announce(m Message) {
+	s.broadcast(m)
+	s.mentioned(m)
+}
+
+func (s *Slack) changed(m Message) {
+	s.broadcast(Message{Type: "message", Subtype: "message_changed", Channel: m.Channel, TS: s.newTS(), Changed: &m})
+}
+
+// mentioned sends the second copy of a mention, which has fewer fields.
+func (s *Slack) mentioned(m Message) {
+	m.Type, m.ParentUser, m.EventTS = "app_mention", "", m.TS
+	for _, a := range s.apps {
+		if !isDM(m.Channel) && strings.Contains(m.Text, a.Mention()) {
+			a.emit(m)
+		}
+	}
+}
+
+// Escape does to text what Slack does to what a person types.
+var Escape = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace

@@ -1,0 +1,113 @@
+package slacktest
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+func authTest(_ *Slack, c Call) (string, string) {
+	return fmt.Sprintf(`"team_id":%q,"user_id":%q,"bot_id":%q`, Team, c.app.User, c.app.Bot), ""
+}
+
+func openConnection(_ *Slack, c Call) (string, string) {
+	return fmt.Sprintf(`"url":"ws://%s/socket/%s?ticket=dummy-ticket"`, c.host, c.app.ID), ""
+}
+
+func botsInfo(_ *Slack, c Call) (string, string) {
+	return fmt.Sprintf(`"bot":{"id":%q,"app_id":%q}`, c.app.Bot, c.app.ID), ""
+}
+
+var people = map[string]string{
+	Ana:      `"name":"ana","team_id":"` + Team + `"`,
+	Ben:      `"name":"ben","team_id":"` + Team + `"`,
+	Guest:    `"name":"guest","team_id":"` + Team + `","is_restricted":true`,
+	Outsider: `"name":"outsider","team_id":"T0ELSEWHERE"`,
+}
+
+func usersInfo(s *Slack, c Call) (string, string) {
+	id := c.Args.Get("user")
+	about, ok := people[id]
+	for _, a := range s.apps {
+		if a.User == id {
+			about, ok = fmt.Sprintf(`"name":%q,"team_id":%q,"is_bot":true`, a.name, Team), true
+		}
+	}
+	if !ok {
+		return "", "user_not_found"
+	}
+	return fmt.Sprintf(`"user":{"id":%q,%s}`, id, about), ""
+}
+
+func channel(id string) json.RawMessage {
+	if isDM(id) {
+		return fmt.Appendf(nil, `{"id":%q,"is_im":true}`, id)
+	}
+	return fmt.Appendf(nil, `{"id":%q,"name":%q,"is_private":%t}`, id, strings.ToLower(id[2:]), id == Private)
+}
+
+func conversationsInfo(_ *Slack, c Call) (string, string) {
+	return fmt.Sprintf(`"channel":%s`, channel(c.Args.Get("channel"))), ""
+}
+
+func conversationsOpen(_ *Slack, c Call) (string, string) {
+	return fmt.Sprintf(`"channel":%s`, channel(c.app.DM(c.Args.Get("users")))), ""
+}
+
+func usersConversations(s *Slack, c Call) (string, string) {
+	var all []json.RawMessage
+	for _, id := range slices.Sorted(maps.Keys(s.messages)) {
+		if c.app.isIn(id) && (!isDM(id) || slices.Contains(strings.Split(c.Args.Get("types"), ","), "im")) {
+			all = append(all, channel(id))
+		}
+	}
+	return page(c, "channels", all), ""
+}
+
+// history has roots alone, newest first.
+func history(s *Slack, c Call) (string, string) {
+	all := s.list(c, func(m *Message) bool { return m.Thread() == m.TS && m.TS > oldest(c) })
+	slices.Reverse(all)
+	return page(c, "messages", all), ""
+}
+
+// replies begins with the root, however old that is.
+func replies(s *Slack, c Call) (string, string) {
+	root := c.Args.Get("ts")
+	if s.find(c.Args.Get("channel"), root) == nil {
+		return "", "thread_not_found"
+	}
+	return page(c, "messages", s.list(c, func(m *Message) bool { return m.TS == root || m.ThreadTS == root && m.TS > oldest(c) })), ""
+}
+
+func oldest(c Call) string { return fmt.Sprintf("%017s", c.Args.Get("oldest")) }
+
+func (s *Slack) list(c Call, wanted func(*Message) bool) (all []Message) {
+	withMetadata, _ := strconv.ParseBool(c.Args.Get("include_all_metadata"))
+	for _, m := range s.messages[c.Args.Get("channel")] {
+		if entry := *m; wanted(m) {
+			if entry.Channel = ""; !withMetadata {
+				entry.Metadata = nil
+			}
+			all = append(all, entry)
+		}
+	}
+	return all
+}
+
+func page[T any](c Call, name string, all []T) string {
+	from, _ := strconv.Atoi(c.Args.Get("cursor"))
+	limit, err := strconv.Atoi(c.Args.Get("limit"))
+	if err != nil {
+		limit = 100
+	}
+	to, next := min(from+limit, len(all)), ""
+	if to < len(all) {
+		next = strconv.Itoa(to)
+	}
+	items, _ := json.Marshal(all[from:to])
+	return fmt.Sprintf(`%q:%s,"has_more":%t,"response_metadata":{"next_cursor":%q}`, name, items, next != "", next)
+}

@@ -1,0 +1,111 @@
+package slacktest
+
+import (
+	"encoding/json"
+	"fmt"
+	"time"
+)
+
+func postMessage(s *Slack, c Call) (string, string) {
+	m, code := s.content(c)
+	if code != "" {
+		return "", code
+	}
+	if c.Args.Get("unfurl_links") != "false" || c.Args.Get("unfurl_media") != "false" {
+		s.violate("a post may unfurl links: %.80s", m)
+	}
+	if metadata := c.Args.Get("metadata"); metadata != "" {
+		m.Metadata = json.RawMessage(metadata)
+	}
+	m = s.add(m)
+	for person := range people {
+		if private := m; m.Channel == c.app.DM(person) && m.ThreadTS == "" {
+			private.User = person
+			s.whispers = append(s.whispers, private)
+		}
+	}
+	if !c.app.cues[m.ThreadTS].session {
+		delete(c.app.cues, m.ThreadTS)
+	}
+	s.shown(m)
+	s.announce(m)
+	return fmt.Sprintf(`"channel":%q,"ts":%q`, m.Channel, m.TS), ""
+}
+
+func update(s *Slack, c Call) (string, string) {
+	next, code := s.content(c)
+	m := s.find(next.Channel, c.Args.Get("ts"))
+	switch {
+	case code != "":
+		return "", code
+	case m == nil:
+		return "", "message_not_found"
+	case m.BotID != c.app.Bot:
+		return "", "cant_update_message"
+	}
+	m.Earlier = append(m.Earlier, *m)
+	m.Text, m.Blocks, m.At = next.Text, next.Blocks, c.At
+	s.shown(*m)
+	s.changed(*m)
+	return fmt.Sprintf(`"channel":%q,"ts":%q`, m.Channel, m.TS), ""
+}
+
+func (s *Slack) shown(m Message) {
+	if s.watch != nil {
+		s.watch(m)
+	}
+}
+
+func postEphemeral(s *Slack, c Call) (string, string) {
+	m, code := s.content(c)
+	m.User = c.Args.Get("user")
+	if m.User == Outsider {
+		code = "user_not_in_channel"
+	}
+	// In a thread with no replies it is accepted and never shown.
+	if root := s.find(m.Channel, m.ThreadTS); code == "" && (root == nil || root.ReplyCount > 0) {
+		s.whispers = append(s.whispers, m)
+	}
+	return fmt.Sprintf(`"message_ts":%q`, s.newTS()), code
+}
+
+// cue is a thread's status. A reply clears it, unless it is a session's.
+type cue struct {
+	text    string
+	expires time.Time
+	session bool
+}
+
+// Cue is the status that the app shows in the thread of m.
+func (a *App) Cue(in Message) (text string) {
+	a.slack.locked(func() {
+		if c := a.cues[in.Thread()]; time.Now().Before(c.expires) {
+			text = c.text
+		}
+	})
+	return text
+}
+
+func setStatus(s *Slack, c Call) (string, string) {
+	return "", s.setCue(c, cue{text: c.Args.Get("status"), expires: c.At.Add(2 * time.Minute)})
+}
+
+func setSession(s *Slack, c Call) (string, string) {
+	switch status := c.Args.Get("status"); status {
+	case "processing":
+		return "", s.setCue(c, cue{text: status, expires: c.At.Add(time.Hour), session: true})
+	case "active", "suspended", "closed":
+		return "", s.setCue(c, cue{})
+	default:
+		return "", "invalid_status"
+	}
+}
+
+func (s *Slack) setCue(c Call, to cue) (code string) {
+	thread := c.Args.Get("thread_ts")
+	if s.find(c.Args.Get("channel_id"), thread) == nil {
+		return "invalid_thread_ts"
+	}
+	c.app.cues[thread] = to
+	return ""
+}
