@@ -16,8 +16,8 @@ var parser = goldmark.New(goldmark.WithExtensions(extension.Table)).Parser()
 // Span is a range of bytes.
 type Span struct{ Start, End int }
 
-// holds reports whether a cut at this offset would part the span.
-func (s Span) holds(at int) bool { return s.Start < at && at < s.End }
+// Holds reports whether a cut at this offset would part the span.
+func (s Span) Holds(at int) bool { return s.Start < at && at < s.End }
 
 // Outline says where things are in a text.
 type Outline struct {

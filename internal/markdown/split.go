@@ -137,7 +137,7 @@ func (c *cutter) allows(at int) bool {
 	if c.text[at-1] != '\n' && (strings.HasPrefix(rest, "```") || strings.HasPrefix(rest, "~~~")) {
 		return false
 	}
-	return !slices.ContainsFunc(c.whole, func(s Span) bool { return s.holds(at) })
+	return !slices.ContainsFunc(c.whole, func(s Span) bool { return s.Holds(at) })
 }
 
 func (c *cutter) fence(at int) (Fence, bool) {

@@ -41,6 +41,9 @@ func (a *App) Fits(body string) bool {
 // so that it does not matter whether Slack sees code where we do.
 var ping = regexp.MustCompile(`(?i)<(\\?@|\\?!(?:here|channel|everyone|group|subteam))`)
 
+// imageLike is what a looser parser than ours may take for an image.
+var imageLike = regexp.MustCompile(`(?i)^!\[[^\]]*\]\(\W*https?:`)
+
 // toSlack makes Markdown safe for a markdown block.
 func toSlack(body string) string {
 	o := markdown.Read(body)
@@ -51,6 +54,13 @@ func toSlack(body string) string {
 	var edits []edit
 	for _, at := range o.Images {
 		edits = append(edits, edit{markdown.Span{Start: at, End: at + 1}, "Image: "})
+	}
+	for at := 0; strings.Contains(body[at:], "!["); at++ {
+		at += strings.Index(body[at:], "![")
+		fenced := slices.ContainsFunc(o.Fences, func(f markdown.Fence) bool { return f.Holds(at) })
+		if !fenced && !slices.Contains(o.Images, at) && imageLike.MatchString(body[at:]) {
+			edits = append(edits, edit{markdown.Span{Start: at, End: at + 1}, "!\u2060"})
+		}
 	}
 	for _, t := range o.Tables {
 		if t.Columns > maxColumns {
