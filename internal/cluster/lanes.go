@@ -4,7 +4,9 @@ package cluster
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
+	"runtime/debug"
 	"sync"
 
 	"parley/internal/store"
@@ -95,11 +97,21 @@ func (l *Lanes) ring(lane string) {
 	l.bells[lane] = bell
 	l.running.Go(func() {
 		for again := true; again; again = !l.retire(ctx, lane) {
-			if err := l.work.Do(ctx, lane, bell); err != nil && ctx.Err() == nil {
+			if err := l.do(ctx, lane, bell); err != nil && ctx.Err() == nil {
 				l.log.Error("work failed and will be tried again", "lane", lane, "err", err)
 			}
 		}
 	})
+}
+
+// do keeps a panic in one lane from taking the others down, at this start and at every later one.
+func (l *Lanes) do(ctx context.Context, lane string, bell <-chan struct{}) (err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			err = fmt.Errorf("panic: %v\n%s", p, debug.Stack())
+		}
+	}()
+	return l.work.Do(ctx, lane, bell)
 }
 
 // retire removes a lane, unless it was rung after its last look at the database.

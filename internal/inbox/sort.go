@@ -30,6 +30,8 @@ type sorting struct {
 	// conversation is empty while the agent has none in this thread.
 	conversation chat.ConversationID
 	claims       bool
+	// own is set on the echo of the app's own post.
+	own bool
 }
 
 // effect is what a decision writes besides its reason.
@@ -50,7 +52,7 @@ func (in *Inbox) sort(ctx context.Context, row store.Message) error {
 	return in.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
 		err := tx.DecideMessage(ctx, store.DecideMessageParams{
 			App: row.App, Channel: row.Channel, MessageID: row.MessageID, Reason: reason, Message: keep,
-			Unseen: s.m.Kind == chat.Post && !reason.Addresses() && reason != route.Command,
+			Unseen: s.m.Kind == chat.Post && !reason.Addresses() && reason != route.Command && !s.own,
 		})
 		if err == nil && s.claims {
 			err = cmp.Or(tx.ClaimThread(ctx, row.Lane), tx.ReopenReplies(ctx, row.Lane))
@@ -70,6 +72,7 @@ func (s *sorting) decide(ctx context.Context) (route.Reason, effect, error) {
 	if err != nil {
 		return "", nil, err
 	}
+	s.own = s.m.Sender.ID == facts.Self
 	reason := route.Address(s.m, facts)
 	if !reason.Addresses() {
 		return reason, nil, nil

@@ -8,10 +8,18 @@ import (
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/extension"
 	table "github.com/yuin/goldmark/extension/ast"
+	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/text"
+	"github.com/yuin/goldmark/util"
 )
 
-var parser = goldmark.New(goldmark.WithExtensions(extension.Table)).Parser()
+var (
+	full = goldmark.New(goldmark.WithExtensions(extension.Table)).Parser()
+	// blocks skips inline marks, some runs of which take quadratic time in a long text.
+	blocks = parser.NewParser(
+		parser.WithBlockParsers(parser.DefaultBlockParsers()...),
+		parser.WithParagraphTransformers(util.Prioritized(extension.NewTableParagraphTransformer(), 0)))
+)
 
 // Span is a range of bytes.
 type Span struct{ Start, End int }
@@ -46,9 +54,11 @@ type Table struct {
 }
 
 // Read outlines a text.
-func Read(s string) Outline {
+func Read(s string) Outline { return read(full, s) }
+
+func read(p parser.Parser, s string) Outline {
 	var o Outline
-	_ = ast.Walk(parser.Parse(text.NewReader([]byte(s))), func(n ast.Node, entering bool) (ast.WalkStatus, error) {
+	_ = ast.Walk(p.Parse(text.NewReader([]byte(s))), func(n ast.Node, entering bool) (ast.WalkStatus, error) {
 		if entering {
 			o.add(s, n)
 		}
@@ -69,7 +79,7 @@ func (o *Outline) add(s string, n ast.Node) {
 		o.Fences = append(o.Fences, readFence(s, n))
 	case *table.Table:
 		t := Table{Rows: n.ChildCount(), Columns: len(n.Alignments)}
-		t.Start = lineStart(s, n.FirstChild().FirstChild().Lines().At(0).Start)
+		t.Start = lineStart(s, n.FirstChild().Pos())
 		t.body = lineEnd(s, lineEnd(s, t.Start))
 		t.End = t.body
 		for range t.Rows - 1 {

@@ -64,7 +64,7 @@ func newCutter(text string, fits func(string) bool) *cutter {
 	for window < len(text) && fits(text[:window]) {
 		window *= 2
 	}
-	c := &cutter{Outline: Read(text), text: text, fits: fits}
+	c := &cutter{Outline: read(blocks, text), text: text, fits: fits}
 	c.limit = max(sort.Search(min(window, len(text)), func(at int) bool { return !fits(c.head(at)) })-1, 0)
 
 	for _, m := range unbroken.FindAllStringIndex(text[:min(3*window, len(text))], -1) {

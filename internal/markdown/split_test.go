@@ -110,3 +110,22 @@ func TestSHOW4PartsOnScreenStayAsTheAnswerGrows(t *testing.T) {
 		}
 	})
 }
+
+func FuzzSplit(f *testing.F) {
+	for _, seed := range []string{"`|\n |-|\n`", "> - ```\n>   a\n>   b\n", "a|b\n-|-\n1|2\n3|4", "![a](b) \t~~~\r\n"} {
+		f.Add(seed, uint8(8))
+	}
+	f.Fuzz(func(t *testing.T, text string, limit uint8) {
+		text = strings.ToValidUTF8(text, "")
+		for _, at := range Read(text).Images {
+			if text[at] != '!' {
+				t.Fatalf("an image at %d", at)
+			}
+		}
+		for _, part := range Split(text, within(4+int(limit))) {
+			if len(part) > 4+int(limit) || !utf8.ValidString(part) {
+				t.Fatalf("bad part %q", part)
+			}
+		}
+	})
+}

@@ -34,6 +34,9 @@ func (t *turn) grant(ctx context.Context) worker.Grant {
 				return nil
 			},
 			Meter: func(c model.Call) {
+				if c.Err != nil && ctx.Err() == nil {
+					t.log.Warn("cannot reach the model provider", "err", c.Err)
+				}
 				// Left alone, a runtime retries a refused key for minutes.
 				if c.Status == http.StatusUnauthorized {
 					t.end(t.failure(runtime.Login))

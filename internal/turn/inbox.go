@@ -37,6 +37,9 @@ func (c *conversation) readInbox(ctx context.Context) error {
 		case c.running == nil && !closed(c.draining):
 			taken, fresh = together(open), true
 			err = c.start(ctx, open[:taken])
+		case fresh && c.steers():
+			// Were it left waiting, a later message would be steered in ahead of it.
+			err = c.midTurn(ctx, in)
 		case in.State == store.InputWaiting:
 		case closed(c.draining):
 			err = c.reply(ctx, in, store.InputWaiting, sayDraining)
@@ -69,6 +72,10 @@ func (c *conversation) stop(ctx context.Context, in store.Input) error {
 	if c.running == nil {
 		return c.reply(ctx, in, store.InputTaken, sayIdle)
 	}
+	if m := in.Message.V; m.Late && m.SentAt.Before(c.running.asked.AskedAt) {
+		// It was meant for an earlier turn.
+		return c.reply(ctx, in, store.InputTaken, "")
+	}
 	if err := c.reply(ctx, in, store.InputTaken, ""); err != nil {
 		return err
 	}
@@ -98,6 +105,8 @@ func (c *conversation) midTurn(ctx context.Context, in store.Input) error {
 	}
 	return nil
 }
+
+func (c *conversation) steers() bool { return c.agent.OnMessage.On(c.limits()) == route.Steer }
 
 func (c *conversation) limits() chat.Limits {
 	if c.surface == nil {

@@ -24,11 +24,11 @@ type turn struct {
 
 	cancel    context.CancelCauseFunc
 	cancelled <-chan struct{}
-	steers    chan store.Input
+	offers    chan store.Input
 	// done gives nil once the ending is stored.
 	done chan error
 
-	// steered is steers, or nil once the agent takes no more.
+	// steered is offers, or nil once the agent takes no more.
 	steered <-chan store.Input
 	journal *journal
 }
@@ -41,9 +41,9 @@ func (c *conversation) start(ctx context.Context, inputs []store.Input) error {
 	last := inputs[len(inputs)-1].Message.V
 	t := &turn{
 		conversation: c, id: chat.TurnID(store.NewID()), asked: route.Running{Speaker: last.Sender.ID, AskedAt: last.SentAt},
-		steers: make(chan store.Input, maxSteers), done: make(chan error, 1),
+		offers: make(chan store.Input, maxSteers), done: make(chan error, 1),
 	}
-	t.log, t.steered = c.log.With("turn", t.id), t.steers
+	t.log, t.steered = c.log.With("turn", t.id), t.offers
 	t.journal = newJournal(c.claim, t.id, c.Masker)
 
 	err := c.claim.Write(ctx, func(ctx context.Context, tx store.Owned) (err error) {
@@ -91,7 +91,7 @@ func (t *turn) ending() bool { return closed(t.cancelled) }
 // offer passes a waiting message to the turn. If the turn does not take it, it gets the next.
 func (t *turn) offer(in store.Input) {
 	select {
-	case t.steers <- in:
+	case t.offers <- in:
 	default:
 	}
 }
