@@ -30,7 +30,7 @@ func Main() {
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "sandbox:", err)
 	}
-	os.Exit(status)
+	unix.Exit(status)
 }
 
 func run(args []string) (status int, err error) {

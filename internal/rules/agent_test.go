@@ -1,0 +1,189 @@
+package rules
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"net/http/httptest"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"parley/internal/event"
+	"parley/internal/runtime"
+	"parley/internal/sandbox"
+)
+
+// fakeAgent is a runtime, and its sandbox, in memory. It follows the orders in its messages:
+//
+//	{say TEXT}  {wait TIME}  {tool TIME}  {think TIME}  {retract}  {fetch HOST}  {fail}  {exit}  {deaf}
+type fakeAgent struct {
+	mu           sync.Mutex
+	prompts      []string
+	instructions string
+	starts, open int
+	// forgets makes memories unreadable, and startsIn makes a start slow.
+	forgets  bool
+	startsIn time.Duration
+}
+
+func (a *fakeAgent) with(f func()) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	f()
+}
+
+type fakeBox struct {
+	sandbox.Box
+	door http.Handler
+}
+
+func (a *fakeAgent) Open(spec sandbox.Spec) (sandbox.Box, error) {
+	return fakeBox{door: spec.Door}, nil
+}
+func (fakeBox) DoorURL() string { return "" }
+func (fakeBox) Close() error    { return nil }
+
+func (a *fakeAgent) Start(ctx context.Context, spec runtime.Spec) (_ runtime.Session, err error) {
+	var delay time.Duration
+	a.with(func() { delay = a.startsIn })
+	if !sleep(ctx, delay) {
+		return nil, ctx.Err()
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.forgets && spec.Memory != "" {
+		return nil, runtime.ErrMemoryLost
+	}
+	a.starts, a.open, a.instructions = a.starts+1, a.open+1, spec.Instructions
+	s := &fakeSession{agent: a, door: spec.Box.(fakeBox).door, events: make(chan runtime.Event, 1<<12)}
+	s.ctx, s.kill = context.WithCancel(context.Background())
+	return s, nil
+}
+
+type fakeSession struct {
+	agent   *fakeAgent
+	door    http.Handler
+	events  chan runtime.Event
+	ctx     context.Context
+	kill    func()
+	running sync.WaitGroup
+
+	// These are under the agent's lock.
+	orders    [][]string
+	interrupt func()
+	deaf      bool
+}
+
+var (
+	addressed = regexp.MustCompile(`(?s)<parley-message .*?</parley-message>`)
+	order     = regexp.MustCompile(`\{(\w+) ?([^}]*)\}`)
+)
+
+func (s *fakeSession) take(p runtime.Prompt) {
+	s.agent.prompts = append(s.agent.prompts, p.Text)
+	s.orders = append(s.orders, order.FindAllStringSubmatch(strings.Join(addressed.FindAllString(p.Text, -1), ""), -1)...)
+}
+
+func (s *fakeSession) Prompt(_ context.Context, p runtime.Prompt) error {
+	ctx, cancel := context.WithCancel(s.ctx)
+	s.agent.with(func() {
+		s.orders, s.interrupt = nil, cancel
+		s.take(p)
+	})
+	s.running.Go(func() {
+		defer cancel()
+		s.events <- runtime.Remembered{Memory: "memory"}
+		done := s.work(ctx)
+		s.agent.with(func() { s.interrupt = nil })
+		s.events <- done
+	})
+	return nil
+}
+
+func (s *fakeSession) Steer(_ context.Context, p runtime.Prompt) (err error) {
+	s.agent.with(func() {
+		if err = runtime.ErrIdle; s.interrupt != nil {
+			s.take(p)
+			err = nil
+		}
+	})
+	return err
+}
+
+func (s *fakeSession) work(ctx context.Context) runtime.Done {
+	for opens := true; ctx.Err() == nil; {
+		var o []string
+		s.agent.with(func() {
+			if len(s.orders) == 0 {
+				s.interrupt = nil
+				return
+			}
+			o, s.orders = s.orders[0], s.orders[1:]
+		})
+		if o == nil {
+			return runtime.Done{}
+		}
+		span, _ := time.ParseDuration(o[2])
+		switch o[1] {
+		case "say":
+			s.events <- runtime.Text{Text: o[2], Opens: opens}
+			opens = false
+		case "wait":
+			sleep(ctx, span)
+		case "think":
+			sleep(ctx, span)
+			s.events <- runtime.Thinking{}
+		case "tool":
+			s.events <- runtime.ToolStarted{ID: "call", Name: event.Shell, Detail: "make test " + apiKey}
+			if opens = true; sleep(ctx, span) {
+				s.events <- runtime.ToolEnded{ID: "call", Output: "3 passed " + apiKey}
+			}
+		case "retract":
+			s.events <- runtime.Retract{Passages: 1}
+			opens = true
+		case "fetch":
+			s.door.ServeHTTP(httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, "http://"+o[2]+"/", nil))
+		case "deaf":
+			s.agent.with(func() { s.deaf = true })
+		case "fail", "exit":
+			cause := map[string]runtime.Cause{"fail": runtime.Provider, "exit": runtime.Exited}[o[1]]
+			return runtime.Done{Failure: &runtime.Failure{Cause: cause, Err: errors.New("panic in /srv/agent.js with " + apiKey)}}
+		}
+	}
+	return runtime.Done{Interrupted: true}
+}
+
+func (s *fakeSession) Interrupt(context.Context) error {
+	s.agent.with(func() {
+		if s.interrupt != nil && !s.deaf {
+			s.interrupt()
+		}
+	})
+	return nil
+}
+
+func (s *fakeSession) Events() <-chan runtime.Event { return s.events }
+
+func (s *fakeSession) Close() error {
+	s.kill()
+	s.running.Wait()
+	s.agent.with(func() { s.agent.open-- })
+	return nil
+}
+
+func (a *fakeAgent) allPrompts() (all []string) {
+	a.with(func() { all = slices.Clone(a.prompts) })
+	return all
+}
+
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}

@@ -1,0 +1,228 @@
+package rules
+
+import (
+	"bytes"
+	"context"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"parley/internal/agent"
+	"parley/internal/chat"
+	"parley/internal/gateway/model"
+	"parley/internal/route"
+	"parley/internal/runtime"
+	"parley/internal/secret"
+	"parley/internal/server"
+	"parley/internal/store"
+	"parley/internal/surface"
+	"parley/internal/surface/slack"
+	"parley/internal/surface/slack/slacktest"
+	"parley/internal/worker"
+)
+
+const (
+	apiKey = "sk-dummy-0123456789"
+	label  = "[AI agent]"
+
+	ana, ben = slacktest.Ana, slacktest.Ben
+	general  = slacktest.General
+)
+
+type message = slacktest.Message
+
+// world is a workspace with two agents, echo and scout, and the node that runs them.
+type world struct {
+	*testing.T
+	*slacktest.Slack
+	echo, scout *slacktest.App
+	agent       *fakeAgent
+
+	// These are read at each start. settings are echo's.
+	settings   agent.Agent
+	watch      map[string][]string
+	stopButton bool
+
+	dir  string
+	log  bytes.Buffer
+	node *server.Node
+	stop func()
+}
+
+// scenario runs a test in a world that has started.
+func scenario(t *testing.T, test func(*world), adjust ...func(*world)) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		w := &world{T: t, Slack: slacktest.NewInMemory(), agent: &fakeAgent{}, dir: t.TempDir(), settings: settings("echo")}
+		w.echo, w.scout = w.Install("echo"), w.Install("scout")
+		defer w.finish()
+		for _, f := range adjust {
+			f(w)
+		}
+		w.start()
+		test(w)
+	})
+}
+
+func settings(id chat.AgentID) agent.Agent {
+	return agent.Agent{
+		ID: id, Handle: string(id), Runtime: "fake", Login: model.Login{Provider: model.Anthropic, APIKey: apiKey},
+		Allow: route.Allow{Members: true}, Follow: route.FollowOwn, WarmFor: 10 * time.Minute,
+	}
+}
+
+func (w *world) start() {
+	db, err := store.OpenSQLite(w.Context(), filepath.Join(w.dir, "parley.db"))
+	if err != nil {
+		w.Fatal(err)
+	}
+	masker := secret.NewMasker(apiKey)
+	log := slog.New(slog.NewTextHandler(&w.log, &slog.HandlerOptions{ReplaceAttr: masker.Attr}))
+	apps := surface.Apps{}
+	for name, a := range map[string]*slacktest.App{"echo": w.echo, "scout": w.scout} {
+		apps[chat.AppID(name)] = surface.App{ID: chat.AppID(name), Agent: chat.AgentID(name), On: slack.Name, Watch: w.watch[name], Surface: slack.New(slack.Options{
+			BotToken: a.BotToken, AppToken: a.AppToken, APIURL: w.APIURL, StopButton: w.stopButton, Transport: w.Transport, Log: log,
+		})}
+	}
+	node := server.NewNode(server.Parts{
+		Store: db, Agents: agent.Set{"echo": w.settings, "scout": settings("scout")}, Apps: apps, Masker: masker, Log: log, Label: label, Drain: 20 * time.Second,
+		Launcher: &worker.Launcher{Sandbox: w.agent, Runtimes: map[string]runtime.Runtime{"fake": w.agent, "other": w.agent}},
+	})
+	ctx, cancel := context.WithCancel(w.Context())
+	done := make(chan error)
+	go func() { done <- node.Run(ctx) }()
+	w.node, w.stop = node, func() {
+		cancel()
+		if err := <-done; err != nil {
+			w.Error(err)
+		}
+		db.Close()
+		w.stop = func() {}
+	}
+	w.pass(time.Second)
+}
+
+func (w *world) restart() {
+	w.stop()
+	w.start()
+}
+
+// crash leaves the database and Slack as they are at this instant, as kill -9 would.
+func (w *world) crash() {
+	synctest.Wait()
+	copied := w.TempDir()
+	if err := os.CopyFS(copied, os.DirFS(w.dir)); err != nil {
+		w.Fatal(err)
+	}
+	w.FailFor(time.Hour, slacktest.Fault{Status: 503})
+	w.echo.Mute()
+	w.stop()
+	w.Slack.Fail(nil)
+	w.dir = copied
+}
+
+// finish checks what holds in every scenario.
+func (w *world) finish() {
+	w.stop()
+	w.Close()
+	for _, v := range w.Violations() {
+		w.Errorf("SHOW-7: %s", v)
+	}
+	for _, c := range w.Calls("") {
+		if strings.HasPrefix(c.Method, "chat.") && !strings.HasPrefix(c.Args.Get("text"), label) {
+			w.Errorf("SHOW-10: %q has no label", c.Args.Get("text"))
+		}
+		if strings.Contains(c.Args.Encode(), apiKey[:8]) {
+			w.Errorf("SHOW-7: the key is in %v", c.Args)
+		}
+	}
+	if strings.Contains(w.log.String(), apiKey) || strings.Contains(w.log.String(), "goroutine ") || w.agent.open != 0 {
+		w.Errorf("the log has the key or a panic, or %d agents are left", w.agent.open)
+	}
+	if w.Failed() {
+		w.Log(w.log.String())
+	}
+}
+
+func (w *world) pass(d time.Duration) {
+	time.Sleep(d)
+	synctest.Wait()
+}
+
+// ask mentions echo in a new thread, and reply answers in one. Each then lets a moment pass.
+func (w *world) ask(text string) message { return w.say(ana, general, w.echo.Mention()+" "+text) }
+
+func (w *world) say(user, channel, text string) message {
+	defer w.pass(1500 * time.Millisecond)
+	return w.Say(user, channel, text)
+}
+
+func (w *world) reply(user string, in message, text string) message {
+	defer w.pass(1500 * time.Millisecond)
+	return w.Reply(user, in, text)
+}
+
+// screen is an app's messages in a thread, less the label, with "|" for a line's end.
+func screen(app *slacktest.App, in message) (all []string) {
+	for _, m := range app.Posts(in) {
+		all = append(all, strings.ReplaceAll(strings.TrimSpace(strings.TrimPrefix(m.String(), label)), "\n", "|"))
+	}
+	return all
+}
+
+func (w *world) want(in message, shown ...string) {
+	w.Helper()
+	if got := screen(w.echo, in); !slices.Equal(got, shown) {
+		w.Errorf("the thread shows\n%q, want\n%q", got, shown)
+	}
+}
+
+func (w *world) wantCue(in message, cue string) {
+	w.Helper()
+	if got := w.echo.Cue(in); got != cue {
+		w.Errorf("the cue is %q, want %q", got, cue)
+	}
+}
+
+// wantWhy checks echo's reason, asked for by the message's link.
+func (w *world) wantWhy(m message, reason route.Reason) (sentence string) {
+	w.Helper()
+	all, err := w.node.Ops.Why(w.Context(), m.Link())
+	for _, e := range all {
+		if e.Agent == "echo" && e.Reason == reason && strings.Contains(e.Say, "echo") {
+			return e.Say
+		}
+	}
+	w.Errorf("ADDR-9: %q has the reasons %+v, %v; want %s", m.Text, all, err, reason)
+	return ""
+}
+
+func (w *world) wantPrompts(n int) {
+	w.Helper()
+	if got := w.agent.allPrompts(); len(got) != n {
+		w.Errorf("the agent had %d prompts, want %d: %q", len(got), n, got)
+	}
+}
+
+// wantPrompt checks that the newest prompt has these pieces in order, and none that begins with "!".
+func (w *world) wantPrompt(pieces ...string) {
+	w.Helper()
+	all := w.agent.allPrompts()
+	prompt := all[len(all)-1]
+	rest := prompt
+	for _, piece := range pieces {
+		unwanted, negated := strings.CutPrefix(piece, "!")
+		found := !strings.Contains(prompt, unwanted)
+		if !negated {
+			_, rest, found = strings.Cut(rest, piece)
+		}
+		if !found {
+			w.Fatalf("%q does not hold for the prompt\n%s", piece, prompt)
+		}
+	}
+}
