@@ -31,14 +31,14 @@ func TestTURN1EachThreadIsAConversation(t *testing.T) {
 
 func TestTURN4OneTurnAtATimeInOrder(t *testing.T) {
 	scenario(t, func(w *world) {
-		root := w.ask("{wait 20s}{say first}")
+		root := w.ask("{tool 20s}{say first}")
 		w.reply(ana, root, "{say a}")
 		w.reply(ana, root, "{say b}")
 		w.reply(ben, root, "{say c}")
 		w.reply(ana, root, "{say d}")
 		w.wantPrompts(1)
 		w.pass(30 * time.Second)
-		w.want(root, "Worked for 20s|first", waiting, waiting, waiting, waiting, "ab", "c", "d")
+		w.want(root, "Worked for 20s · shell|first", waiting, waiting, waiting, waiting, "ab", "c", "d")
 	}, onMessage(route.Queue))
 }
 
