@@ -99,10 +99,11 @@ linters:
             - {pkg: parley/internal/demo, desc: *tests-only}
             - {pkg: parley/internal/e2e, desc: *tests-only}
             - {pkg: parley/internal/scripted, desc: *tests-only}
+            - {pkg: parley/internal/markdown/markdowntest, desc: *tests-only}
             - {pkg: parley/internal/runtime/runtimetest, desc: *tests-only}
             - {pkg: parley/internal/sandbox/sandboxtest, desc: *tests-only}
             - {pkg: parley/internal/store/pgtest, desc: *tests-only}
-            - {pkg: parley/internal/store/storetest, desc: *tests-only}
+            - {pkg: parley/internal/server/servertest, desc: *tests-only}
             - {pkg: parley/internal/surface/slack/slacktest, desc: *tests-only}
             - {pkg: parley/internal/surface/surfacetest, desc: *tests-only}
 

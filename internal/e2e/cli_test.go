@@ -24,7 +24,7 @@ func TestCommandLine(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata", RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
-			// PATH has only the system's folders, so no agent program of this machine's own is found.
+			env.Setenv("BIN", filepath.Dir(binary))
 			env.Setenv("PATH", filepath.Dir(binary)+":/usr/bin:/bin")
 			env.Setenv("HOME", env.WorkDir)
 			env.Setenv("DATA", filepath.Join(env.WorkDir, ".local/share/parley"))

@@ -17,13 +17,21 @@ import (
 	"parley/internal/sandbox/sandboxtest"
 	"parley/internal/scripted"
 	"parley/internal/server/servertest"
+	"parley/internal/store/pgtest"
 	"parley/internal/surface/slack/slacktest"
 )
 
 // TestMain puts this binary on PATH as parley, so that the server too runs under the race detector.
 func TestMain(m *testing.M) {
 	inside.Main()
-	testscript.Main(m, map[string]func(){"parley": func() { os.Exit(cli.Main()) }})
+	testscript.Main(withDatabase{m}, map[string]func(){"parley": func() { os.Exit(cli.Main()) }})
+}
+
+type withDatabase struct{ *testing.M }
+
+func (m withDatabase) Run() int {
+	defer pgtest.Stop()
+	return m.M.Run()
 }
 
 const (

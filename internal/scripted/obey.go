@@ -30,7 +30,7 @@ func Obey(c *Call) {
 	orders := order.FindAllStringSubmatch(news, -1)
 	if len(orders) == 0 {
 		if output := c.New(Tool); output != "" {
-			c.Say("Output: " + strings.TrimSpace(preamble.ReplaceAllString(output, "")))
+			c.Say("Output: " + Output(output))
 		} else {
 			c.Say("No orders.")
 		}
@@ -69,3 +69,6 @@ func (c *Call) obey(verb, arg string) {
 		c.Fail(status)
 	}
 }
+
+// Output is a tool's result without what the runtime put around it.
+func Output(result string) string { return strings.TrimSpace(preamble.ReplaceAllString(result, "")) }

@@ -49,7 +49,6 @@ func (s *Server) Config() string { return filepath.Join(s.Dir, "parley.yaml") }
 // Command is a command of the binary's for this installation.
 func (s *Server) Command(args ...string) *exec.Cmd {
 	cmd := exec.Command(s.binary, args...)
-	// PATH has only the system's folders, so no agent program of this machine's own is found.
 	cmd.Env = []string{"PATH=/usr/bin:/bin", "HOME=" + s.Dir, "PARLEY_CONFIG=" + s.Config(), "MODEL_KEY=" + scripted.Key, "GORACE=atexit_sleep_ms=0"}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	return cmd

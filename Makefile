@@ -1,0 +1,48 @@
+GOLANGCI_LINT := .tools/golangci-lint-v2.15.0
+SQLC := .tools/sqlc-v1.31.1
+# npm's own setting, so that a mirror is used where one is set up.
+REGISTRY ?= $(shell npm config get registry 2>/dev/null || echo https://registry.npmjs.org)
+
+.PHONY: help build runtimes run test demo bench lint generate verify
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-9s %s\n", $$1, $$2}' Makefile
+
+build: ## Build bin/parley
+	CGO_ENABLED=0 go build -o bin/parley ./cmd/parley
+
+runtimes: build ## Install bubblewrap, and the pinned Claude Code and Codex beside the binary
+	@scripts/need bubblewrap
+	@bin/parley runtimes install --dir bin/runtimes --registry $(REGISTRY)
+
+run: runtimes ## Run the server
+	bin/parley serve
+
+test: runtimes ## Run every test, with the race detector
+	@scripts/need postgresql gcc git curl perl
+	go test -race -parallel 4 -timeout 12m ./...
+
+demo: runtimes ## Hold a conversation with both runtimes on a scripted model
+	@go run ./internal/demo $(CURDIR)/bin/parley
+
+bench: build ## Measure latency, memory and start-up
+	@scripts/need bubblewrap
+	@umask 022; CGO_ENABLED=0 go run ./internal/bench $(CURDIR)/bin/parley
+
+lint: $(GOLANGCI_LINT) ## Run go vet and golangci-lint
+	go vet ./...
+	$(GOLANGCI_LINT)/golangci-lint run
+	@! go list -deps ./cmd/parley | grep '^parley/.*test$$' || { echo 'Test support is linked into parley.' >&2; exit 1; }
+
+generate: $(SQLC) ## Make the Go code for the SQL queries
+	$(SQLC)/sqlc generate
+
+verify: $(SQLC) ## Fail if generated code or go.mod is stale
+	$(SQLC)/sqlc diff
+	go mod tidy -diff
+
+$(GOLANGCI_LINT):
+	GOBIN=$(CURDIR)/$@ CGO_ENABLED=0 go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(@:.tools/golangci-lint-%=%)
+
+$(SQLC):
+	GOBIN=$(CURDIR)/$@ CGO_ENABLED=0 go install github.com/sqlc-dev/sqlc/cmd/sqlc@$(@:.tools/sqlc-%=%)

@@ -1,0 +1,142 @@
+// Bench measures the real binary on SQLite, with a stand-in runtime in the real sandbox and the fake Slack's limits off.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strconv"
+	"time"
+
+	"parley/internal/scripted"
+	"parley/internal/server/servertest"
+	"parley/internal/surface/slack/slacktest"
+)
+
+const (
+	starts   = 20
+	messages = 300
+	// gap lets one answer settle before the next message.
+	gap     = 30 * time.Millisecond
+	idleFor = 15 * time.Second
+)
+
+func main() {
+	if os.Args[1] == "-p" {
+		standIn()
+	} else if err := run(os.Args[1]); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+type bench struct {
+	server *servertest.Server
+	slack  *slacktest.Slack
+	app    *slacktest.App
+}
+
+func run(binary string) (err error) {
+	// The temporary folder may be in memory, where a commit would cost nothing.
+	dir, err := os.MkdirTemp(filepath.Dir(binary), "bench-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	model, slack := scripted.New(scripted.Obey), slacktest.New()
+	defer model.Close()
+	defer slack.Close()
+	slack.Unlimited()
+	b := bench{slack: slack, app: slack.Install("echo")}
+	b.server, err = servertest.New(binary, dir, model, fmt.Sprintf(
+		"runtimes: {claude: {path: %q}}\nagents: {echo: {runtime: claude, slack: {api_url: %q, bot_token: %s, app_token: %s}}}",
+		self, slack.APIURL, b.app.BotToken, b.app.AppToken))
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, b.server.Stop()) }()
+
+	fmt.Printf("%d cores, %s\n", runtime.NumCPU(), runtime.Version())
+	for _, measure := range []func() error{b.ready, b.memory("Idle memory"), b.firstWords, b.memory("Idle memory after those")} {
+		if err := measure(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b bench) ready() error {
+	var took []time.Duration
+	for range starts {
+		err := b.server.Stop()
+		began := time.Now()
+		if err := errors.Join(err, b.server.Start()); err != nil {
+			return err
+		}
+		took = append(took, time.Since(began))
+	}
+	fmt.Printf("%-34s %s\n", "Ready, with an empty data folder", millis(took[0]))
+	report("Ready, on a restart", took[1:])
+	return nil
+}
+
+func (b bench) memory(name string) func() error {
+	return func() error {
+		time.Sleep(idleFor)
+		status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", b.server.PID()))
+		if err != nil {
+			return err
+		}
+		mib := func(field string) float64 {
+			kib, _ := strconv.ParseFloat(string(regexp.MustCompile(field + `:\s*(\d+)`).FindSubmatch(status)[1]), 64)
+			return kib / 1024
+		}
+		fmt.Printf("%-34s %.1f MiB resident, of which %.1f MiB is not the binary's own pages\n", name, mib("VmRSS"), mib("RssAnon"))
+		return nil
+	}
+}
+
+// firstWords times each message from its sending until Slack has the post with the agent's words.
+func (b bench) firstWords() error {
+	shown := make(chan time.Time, 1)
+	b.slack.Watch(func(m slacktest.Message) {
+		if m.Body() != "" && (len(m.Earlier) == 0 || m.Earlier[len(m.Earlier)-1].Body() == "") {
+			shown <- time.Now()
+		}
+	})
+	var root slacktest.Message
+	var took []time.Duration
+	for i := range 1 + messages {
+		sent := time.Now()
+		if i == 0 {
+			root = b.slack.Say(slacktest.Ana, slacktest.General, b.app.Mention()+" hello")
+		} else {
+			b.slack.Reply(slacktest.Ana, root, "and again")
+		}
+		select {
+		case at := <-shown:
+			took = append(took, at.Sub(sent))
+		case <-time.After(time.Minute):
+			return fmt.Errorf("no answer came: %s", b.server.Log())
+		}
+		time.Sleep(gap)
+	}
+	fmt.Printf("%-34s %s\n", "First words, in a new thread", millis(took[0]))
+	report("First words, in a warm thread", took[1:])
+	return nil
+}
+
+func report(name string, took []time.Duration) {
+	slices.Sort(took)
+	fmt.Printf("%-34s p50 %s, p95 %s (%d runs)\n", name, millis(took[len(took)/2]), millis(took[len(took)*95/100]), len(took))
+}
+
+func millis(d time.Duration) string { return fmt.Sprintf("%.1f ms", d.Seconds()*1000) }

@@ -1,0 +1,292 @@
+package store_test
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"parley/internal/chat"
+	"parley/internal/cluster"
+	"parley/internal/event"
+	"parley/internal/route"
+	"parley/internal/store"
+	"parley/internal/store/pgtest"
+)
+
+func TestMain(m *testing.M) {
+	status := m.Run()
+	pgtest.Stop()
+	os.Exit(status)
+}
+
+// db is a store under test. Its helpers end the test on an error.
+type db struct {
+	*testing.T
+	*store.Store
+	ctx            context.Context
+	driver, source string
+}
+
+func (d *db) open() (*store.Store, error) {
+	if d.driver == "pgx" {
+		return store.OpenPostgres(d.ctx, d.source)
+	}
+	return store.OpenSQLite(d.ctx, d.source)
+}
+
+func onBoth(t *testing.T, test func(*db)) {
+	for driver, source := range map[string]func(testing.TB) string{
+		"sqlite": func(t testing.TB) string { return filepath.Join(t.TempDir(), "parley 100%.db") }, "pgx": pgtest.URL,
+	} {
+		t.Run(driver, func(t *testing.T) {
+			d := &db{T: t, ctx: t.Context(), driver: driver, source: source(t)}
+			d.Store = got(d.open())(d)
+			defer func() { d.Close() }()
+			test(d)
+		})
+	}
+}
+
+func got[T any](v T, err error) func(*db) T {
+	return func(d *db) T {
+		if d.Helper(); err != nil {
+			d.Fatal(err)
+		}
+		return v
+	}
+}
+
+func (d *db) write(f func(*store.Tx) error) {
+	d.Helper()
+	got(0, d.Write(d.ctx, func(_ context.Context, tx *store.Tx) error { return f(tx) }))(d)
+}
+
+func equal[T comparable](d *db, got []T, want ...T) {
+	if d.Helper(); !slices.Equal(got, want) {
+		d.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func at(seconds int64) store.Time { return store.At(time.Unix(1_800_000_000+seconds, 123_456_000)) }
+
+func (d *db) begin(id chat.ConversationID, seconds int64) {
+	d.write(func(tx *store.Tx) error {
+		return tx.AddConversation(d.ctx, store.AddConversationParams{ID: id, Thread: string(id), App: "app", Private: id == "private", Now: at(seconds)})
+	})
+}
+
+func (d *db) claim(id chat.ConversationID) *store.Claim {
+	claim, _, err := d.Claim(d.ctx, id)
+	return got(claim, err)(d)
+}
+
+func say(ctx context.Context, c *store.Claim, text string) error {
+	return c.Write(ctx, func(ctx context.Context, tx store.Owned) error {
+		_, err := tx.Append(ctx, "turn", event.Text{Text: text})
+		return err
+	})
+}
+
+func (d *db) texts(id chat.ConversationID) (all []string) {
+	for e, err := range d.Events(d.ctx, id, 0) {
+		if all = append(all, got(e, err)(d).Body.(event.Text).Text); e.Seq != int64(len(all)) {
+			d.Fatalf("event %d has the number %d", len(all), e.Seq)
+		}
+	}
+	return all
+}
+
+func TestTURN14AnOldOwnerWritesNothing(t *testing.T) {
+	onBoth(t, func(d *db) {
+		d.begin("c", 0)
+		old, current := d.claim("c"), d.claim("c")
+		if err := say(d.ctx, old, "stale"); !errors.Is(err, store.ErrFenced) {
+			d.Errorf("got %v", err)
+		}
+		got(0, say(d.ctx, current, "fresh"))(d)
+		equal(d, d.texts("c"), "fresh")
+	})
+}
+
+func TestTURN7TheLogHasNoGapsAndKeepsAnyTextOverARestart(t *testing.T) {
+	onBoth(t, func(d *db) {
+		d.begin("c", 0)
+		claim := d.claim("c")
+		grown, stop := d.Watch("c")
+		defer stop()
+		const awkward = "nul \x00, bad \xff, '); DROP TABLE events; -- $1 🎉"
+		var writers sync.WaitGroup
+		for range 300 {
+			writers.Go(func() {
+				if err := say(d.ctx, claim, awkward); err != nil {
+					d.Error(err)
+				}
+			})
+		}
+		writers.Wait()
+		<-grown
+		d.Close()
+		d.Store = got(d.open())(d)
+		equal(d, d.texts("c"), slices.Repeat([]string{strings.ToValidUTF8(awkward, "\ufffd")}, 300)...)
+		equal(d, []int64{got(d.LastSeq(d.ctx, "c"))(d)}, 300)
+	})
+}
+
+func TestTURN3AMessageIsStoredOnceAndRoutedInOrder(t *testing.T) {
+	onBoth(t, func(d *db) {
+		var added atomic.Int64
+		var deliveries sync.WaitGroup
+		for i := range int64(10) {
+			deliveries.Go(func() {
+				d.write(func(tx *store.Tx) error {
+					id := chat.MessageID([]string{"later", "earlier"}[i%2])
+					n, err := tx.AddMessage(d.ctx, store.AddMessageParams{
+						MessageID: id, Lane: "lane", Message: store.AsJSON(chat.Inbound{ID: id}), SentAt: at(-i % 2), ReceivedAt: at(0),
+					})
+					added.Add(n)
+					return err
+				})
+			})
+		}
+		deliveries.Wait()
+		equal(d, []int64{added.Load()}, 2)
+		equal(d, got(d.UndecidedLanes(d.ctx))(d), "lane")
+		next := got(d.NextUndecided(d.ctx, "lane"))(d)
+		if next.Message.V.ID != "earlier" || !next.SentAt.Equal(at(-1).Time) {
+			d.Errorf("got %+v", next)
+		}
+
+		d.write(func(tx *store.Tx) error {
+			return tx.DecideMessage(d.ctx, store.DecideMessageParams{MessageID: "earlier", Reason: route.NotOwnThread, Unseen: true, Message: next.Message})
+		})
+		equal(d, []bool{got(d.HasUnseen(d.ctx, "lane", at(-2)))(d), got(d.HasUnseen(d.ctx, "lane", at(-1)))(d)}, true, false)
+		d.write(func(tx *store.Tx) error {
+			return errors.Join(tx.ClaimThread(d.ctx, "lane"), tx.ClaimThread(d.ctx, "lane"), tx.ReopenReplies(d.ctx, "lane"))
+		})
+		equal(d, []bool{got(d.IsClaimed(d.ctx, "lane"))(d), got(d.NextUndecided(d.ctx, "lane"))(d).MessageID == "earlier"}, true, true)
+
+		// What is still to be routed outlives any pruning.
+		d.write(func(tx *store.Tx) error {
+			return errors.Join(tx.DecideMessage(d.ctx, store.DecideMessageParams{MessageID: "earlier", Reason: route.FromBot}),
+				tx.ClearMessageTexts(d.ctx, at(9)), tx.PruneMessages(d.ctx, at(9)))
+		})
+		equal(d, []bool{len(got(d.FindMessages(d.ctx, "earlier"))(d)) == 0, got(d.FindMessages(d.ctx, "later"))(d)[0].Message.Valid}, true, true)
+	})
+}
+
+func TestTURN4OneTurnRunsAtATime(t *testing.T) {
+	onBoth(t, func(d *db) {
+		d.begin("c", 0)
+		start := func(id chat.TurnID, seq int64) error {
+			return d.Write(d.ctx, func(ctx context.Context, tx *store.Tx) error {
+				return errors.Join(tx.SetInput(ctx, "in", store.InputTaken, id), tx.AddTurn(ctx, store.AddTurnParams{ID: id, ConversationID: "c", FirstSeq: seq}))
+			})
+		}
+		d.write(func(tx *store.Tx) error {
+			_, err := tx.AddInput(d.ctx, store.AddInputParams{ID: "in", ConversationID: "c", MessageID: "m", SentAt: at(0)})
+			return err
+		})
+		got(0, start("first", 1))(d)
+		if start("second", 2) == nil || got(d.GetInput(d.ctx, "c", "m"))(d).TurnID != "first" {
+			d.Error("a second turn started, or half did")
+		}
+		equal(d, got(d.BusyConversations(d.ctx))(d), "c")
+		d.write(func(tx *store.Tx) error {
+			return errors.Join(tx.SetReachedModel(d.ctx, "first"), tx.EndTurn(d.ctx, "first", event.Retried), tx.ReturnInputs(d.ctx, "c", "first"))
+		})
+		equal(d, []int{len(got(d.OpenInputs(d.ctx, "c"))(d)), len(got(d.FindInputs(d.ctx, "m"))(d))}, 1, 1)
+		equal(d, got(d.InputsSince(d.ctx, "c", at(0)))(d), "m")
+		got(0, start("second", 2))(d)
+		if last := got(d.LastTurns(d.ctx, "c", 5))(d); len(last) != 2 || last[0].ID != "second" || !last[1].ReachedModel {
+			d.Errorf("got %+v", last)
+		}
+	})
+}
+
+func TestConversationsArePagedWithoutPrivateOnes(t *testing.T) {
+	onBoth(t, func(d *db) {
+		for id, seconds := range map[chat.ConversationID]int64{"old": -1, "a": 1, "b": 1, "c": 1, "private": 2, "d": 3} {
+			d.begin(id, seconds)
+		}
+		var ids []chat.ConversationID
+		query := store.ListConversationsParams{Since: at(0), Before: at(9), PageSize: 2}
+		for range 3 {
+			for _, row := range got(d.ListConversations(d.ctx, query))(d) {
+				ids, query.Before, query.BeforeID = append(ids, row.Conversation.ID), row.Conversation.CreatedAt, row.Conversation.ID
+			}
+		}
+		equal(d, ids, "d", "c", "b", "a")
+		equal(d, got(d.RecentThreads(d.ctx, "app", 1))(d), store.RecentThreadsRow{Thread: "d"})
+	})
+}
+
+func TestSHOW4DeliveriesKeepTheirOrderAndTheirPosts(t *testing.T) {
+	onBoth(t, func(d *db) {
+		d.write(func(tx *store.Tx) error {
+			return errors.Join(
+				tx.AddDelivery(d.ctx, store.AddDeliveryParams{ID: "second", Lane: "lane", CreatedAt: at(2)}),
+				tx.AddDelivery(d.ctx, store.AddDeliveryParams{ID: "first", Lane: "lane", TurnID: "turn", CreatedAt: at(1)}),
+				tx.SetPost(d.ctx, "first", 1, "b"), tx.SetPost(d.ctx, "first", 0, "deleted"), tx.SetPost(d.ctx, "first", 0, "a"))
+		})
+		equal(d, []string{got(d.NextDelivery(d.ctx, "lane"))(d).ID, got(d.TurnDelivery(d.ctx, "turn"))(d).ID}, "first", "first")
+		equal(d, got(d.ListPosts(d.ctx, "first"))(d), "a", "b")
+		d.write(func(tx *store.Tx) error {
+			return errors.Join(tx.FinishDelivery(d.ctx, "first", ""), tx.PruneDeliveries(d.ctx, at(9)))
+		})
+		equal(d, got(d.ListPosts(d.ctx, "first"))(d))
+		equal(d, got(d.OwedLanes(d.ctx))(d), "lane")
+		equal(d, []int64{got(d.CountOwed(d.ctx, "lane"))(d)}, 1)
+	})
+}
+
+func TestADDR8RefusalsAndAppsChangeOnlyWhenDue(t *testing.T) {
+	onBoth(t, func(d *db) {
+		var told, installed []int64
+		for i, now := range []int64{0, 599, 600} {
+			d.write(func(tx *store.Tx) error {
+				n, err := tx.NoteRefusal(d.ctx, store.NoteRefusalParams{Now: at(now), QuietSince: at(now - 600)})
+				told = append(told, n)
+				return errors.Join(err, tx.IdentifyApp(d.ctx, store.IdentifyAppParams{ID: "app", Person: []chat.PersonID{"a", "a", "b"}[i], Now: at(now)}))
+			})
+			installed = append(installed, got(d.GetApp(d.ctx, "app"))(d).InstalledAt.Unix()-at(0).Unix())
+		}
+		equal(d, told, 1, 0, 1)
+		equal(d, installed, 0, 0, 600)
+	})
+}
+
+func TestChoresRunAsJobs(t *testing.T) {
+	onBoth(t, func(d *db) {
+		ctx, cancel := context.WithTimeout(d.ctx, time.Minute)
+		defer cancel()
+		chore := cluster.Chore{Name: "once", Every: time.Hour, Do: func(context.Context) error { cancel(); return nil }}
+		got(0, cluster.RunChores(ctx, d.Store, slog.New(slog.DiscardHandler), chore))(d)
+		equal(d, []error{ctx.Err()}, context.Canceled)
+	})
+}
+
+func TestADatabaseThatIsInUseOrNewerIsRefused(t *testing.T) {
+	onBoth(t, func(d *db) {
+		if d.driver == "pgx" {
+			if _, err := d.open(); err == nil || !strings.Contains(err.Error(), "another Parley server") {
+				d.Errorf("got %v", err)
+			}
+		}
+		d.Close()
+		raw := got(sql.Open(d.driver, d.source))(d)
+		defer raw.Close()
+		got(raw.Exec("INSERT INTO goose_db_version (version_id, is_applied) VALUES (9999, TRUE)"))(d)
+		if _, err := d.open(); err == nil || !strings.Contains(err.Error(), "upgrade Parley") {
+			d.Errorf("got %v", err)
+		}
+	})
+}
