@@ -88,7 +88,8 @@ func show(server *servertest.Server, args ...string) (id string, err error) {
 	fmt.Println()
 	var notes bytes.Buffer
 	cmd := server.Command(args...)
-	cmd.Stdout, cmd.Stderr = os.Stdout, io.MultiWriter(os.Stdout, &notes)
+	cmd.Stdout = io.MultiWriter(os.Stdout, &notes)
+	cmd.Stderr = cmd.Stdout
 	err = cmd.Run()
 	if m := conversation.FindStringSubmatch(notes.String()); m != nil {
 		id = m[1]

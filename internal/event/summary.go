@@ -1,6 +1,9 @@
 package event
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Summary is one turn's events, folded.
 type Summary struct {
@@ -52,9 +55,9 @@ func (s *Summary) Text() string { return string(s.text) }
 
 // Running returns the newest call that has no result yet.
 func (s *Summary) Running() (Tool, bool) {
-	for i := len(s.Tools) - 1; i >= 0; i-- {
-		if s.Tools[i].Result == nil {
-			return s.Tools[i], true
+	for _, v := range slices.Backward(s.Tools) {
+		if v.Result == nil {
+			return v, true
 		}
 	}
 	return Tool{}, false

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"html"
 	"regexp"
+	"slices"
 	"strings"
 
 	"parley/internal/chat"
@@ -57,12 +58,12 @@ const (
 // Context adds posts that the agent has not seen, oldest first.
 func (p *Builder) Context(posts []chat.Inbound) {
 	var body string
-	for i := len(posts) - 1; i >= 0; i-- {
+	for i, post := range slices.Backward(posts) {
 		if len(posts)-i > MaxContext || len(body) > maxContextBytes {
 			p.note(fmt.Sprintf("%d earlier posts in this thread are left out.", i+1))
 			break
 		}
-		body = fence("post", sender(posts[i].Sender), inert(chat.Clip(posts[i].Text, maxPostBytes))) + body
+		body = fence("post", sender(post.Sender), inert(chat.Clip(post.Text, maxPostBytes))) + body
 	}
 	if body != "" {
 		p.b.WriteString(fence("context", "", body))

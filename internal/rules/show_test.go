@@ -31,7 +31,7 @@ func TestSHOW1ACueThatFailsFailsNothing(t *testing.T) {
 	for _, fault := range []slacktest.Fault{{Status: 503}, {Code: "feature_disabled"}} {
 		t.Run(fmt.Sprint(fault), func(t *testing.T) {
 			scenario(t, func(w *world) {
-				w.Slack.Fail(func(c slacktest.Call) slacktest.Fault {
+				w.Inject(func(c slacktest.Call) slacktest.Fault {
 					if strings.HasSuffix(c.Method, "setStatus") {
 						return fault
 					}

@@ -142,7 +142,7 @@ func TestTURN6AStopThatComesLateSparesALaterTurn(t *testing.T) {
 		w.echo.Mute()
 		w.reply(ana, root, "!stop")
 		w.echo.Drop()
-		w.Slack.Fail(func(c slacktest.Call) (f slacktest.Fault) {
+		w.Inject(func(c slacktest.Call) (f slacktest.Fault) {
 			if c.Method == "users.conversations" {
 				f.Status = 503
 			}

@@ -122,7 +122,7 @@ func (w *world) crash() {
 	w.FailFor(time.Hour, slacktest.Fault{Status: 503})
 	w.echo.Mute()
 	w.stop()
-	w.Slack.Fail(nil)
+	w.Inject(nil)
 	w.dir = copied
 }
 

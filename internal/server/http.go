@@ -61,7 +61,9 @@ func serveOn(ctx context.Context, l net.Listener, h http.Handler, log *slog.Logg
 	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), hangUpAfter)
 	defer cancel()
 	_ = s.Shutdown(grace) // Close ends what it leaves
-	<-failed
+	if err := <-failed; !errors.Is(err, http.ErrServerClosed) {
+		return errors.Join(err, s.Close())
+	}
 	return s.Close()
 }
 

@@ -34,7 +34,8 @@ func OpenSQLite(ctx context.Context, path string) (*Store, error) {
 		return nil, err
 	}
 	writer.SetMaxOpenConns(1)
-	reader, err := open("_pragma=query_only(1)")
+	// A reader's cache is dropped at each write, so a large one would only hold memory.
+	reader, err := open("_pragma=query_only(1)&_pragma=cache_size(-256)")
 	if err != nil {
 		return nil, errors.Join(err, writer.Close())
 	}

@@ -78,7 +78,9 @@ func (c *conversation) run(ctx context.Context, bell <-chan struct{}) error {
 func (c *conversation) release() {
 	if c.running != nil {
 		c.running.end(endBroken)
-		<-c.running.done
+		if err := <-c.running.done; err != nil {
+			c.log.Error("cannot record the end of a turn", "err", err)
+		}
 	}
 	c.dismiss()
 }

@@ -68,13 +68,13 @@ func (a *App) History(ctx context.Context, in chat.Address, after time.Time) ([]
 }
 
 // posts decodes the entries that were posted after a time, as if they had come as events, oldest first and once each.
-func (self identity) posts(entries []slackapi.Message, channel string, after time.Time) (all []chat.Inbound) {
+func (me identity) posts(entries []slackapi.Message, channel string, after time.Time) (all []chat.Inbound) {
 	for _, entry := range entries {
 		var m message
 		data, _ := json.Marshal(entry)
 		_ = json.Unmarshal(data, &m) // what a message cannot do without is checked next
 		m.Channel = channel
-		if in, err := self.inbound(&m); err == nil && in.Kind == chat.Post && in.SentAt.After(after) {
+		if in, err := me.inbound(&m); err == nil && in.Kind == chat.Post && in.SentAt.After(after) {
 			all = append(all, in)
 		}
 	}

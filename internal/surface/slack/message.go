@@ -80,12 +80,12 @@ func stamp(t time.Time) string {
 
 func isSlackItself(user string) bool { return user == "USLACK" || user == "USLACKBOT" }
 
-func (self identity) wrote(m *message) bool {
-	return m != nil && (m.User == self.user || m.User == "" && m.BotID != "" && m.BotID == self.bot)
+func (me identity) wrote(m *message) bool {
+	return m != nil && (m.User == me.user || m.User == "" && m.BotID != "" && m.BotID == me.bot)
 }
 
 // inbound decodes a message. It is known by its channel and its ts, whichever event brings it.
-func (self identity) inbound(m *message) (chat.Inbound, error) {
+func (me identity) inbound(m *message) (chat.Inbound, error) {
 	ts := cmp.Or(m.TS, m.EventTS)
 	// An edit or a deletion belongs to the thread of the message that it is about.
 	about := cmp.Or(m.Changed, m.Before, m)
@@ -94,8 +94,8 @@ func (self identity) inbound(m *message) (chat.Inbound, error) {
 		return chat.Inbound{}, fmt.Errorf("a %s event has no usable channel or ts", m.Type)
 	}
 	in := chat.Inbound{
-		Address: chat.Address{Thread: chat.Thread{Surface: Name, Workspace: self.team, Channel: m.Channel, ID: thread}},
-		ID:      chat.MessageID(ts), Kind: kind(m), Sender: self.sender(about), SentAt: timeOf(ts), Direct: m.ChannelType == "im",
+		Address: chat.Address{Thread: chat.Thread{Surface: Name, Workspace: me.team, Channel: m.Channel, ID: thread}},
+		ID:      chat.MessageID(ts), Kind: kind(m), Sender: me.sender(about), SentAt: timeOf(ts), Direct: m.ChannelType == "im",
 	}
 	if in.Kind != chat.Post {
 		// An edited mention has the ts of the post, and must not stand in for it.
@@ -107,7 +107,7 @@ func (self identity) inbound(m *message) (chat.Inbound, error) {
 
 	in.Root, in.RootAuthor = thread == ts, chat.PersonID(m.ParentUser)
 	if m.Root != nil {
-		in.RootAuthor = self.sender(m.Root).ID
+		in.RootAuthor = me.sender(m.Root).ID
 	}
 	in.Text, in.Mentions = content(m), mentions(m)
 	in.Leading = len(in.Mentions) > 0 && strings.HasPrefix(strings.TrimLeft(in.Text, " \n*_~"), in.Mentions[0].Mention())
@@ -135,12 +135,12 @@ func kind(m *message) chat.Kind {
 }
 
 // sender counts a person's post through an app as a bot's, since an AI that acts for them looks the same.
-func (self identity) sender(m *message) chat.Person {
+func (me identity) sender(m *message) chat.Person {
 	p := chat.Person{ID: chat.PersonID(cmp.Or(m.User, m.BotID))}
-	if self.wrote(m) {
-		p.ID = chat.PersonID(self.user)
+	if me.wrote(m) {
+		p.ID = chat.PersonID(me.user)
 	}
-	if p.Bot = self.wrote(m) || m.BotID != "" || !slackID.MatchString(m.User) || isSlackItself(m.User); p.Bot {
+	if p.Bot = me.wrote(m) || m.BotID != "" || !slackID.MatchString(m.User) || isSlackItself(m.User); p.Bot {
 		p.Name = cmp.Or(m.Username, m.BotProfile.Name)
 	}
 	return p

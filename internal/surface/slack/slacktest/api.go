@@ -33,13 +33,13 @@ type Fault struct {
 	Lost bool
 }
 
-// Fail has f choose each call's fault from now on. It must not call the workspace.
-func (s *Slack) Fail(f func(Call) Fault) { s.locked(func() { s.fault = f }) }
+// Inject has f choose each call's fault from now on. It must not call the workspace.
+func (s *Slack) Inject(f func(Call) Fault) { s.locked(func() { s.fault = f }) }
 
 // FailFor gives every call a fault for a while.
 func (s *Slack) FailFor(d time.Duration, fault Fault) {
 	until := time.Now().Add(d)
-	s.Fail(func(c Call) Fault {
+	s.Inject(func(c Call) Fault {
 		if c.At.Before(until) {
 			return fault
 		}
@@ -49,7 +49,7 @@ func (s *Slack) FailFor(d time.Duration, fault Fault) {
 
 // FailOnce gives the next call to a method a fault.
 func (s *Slack) FailOnce(method string, fault Fault) {
-	s.Fail(func(c Call) (next Fault) {
+	s.Inject(func(c Call) (next Fault) {
 		if c.Method == method {
 			next, fault = fault, Fault{}
 		}
