@@ -2,6 +2,7 @@ package cli
 
 import (
 	"os"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -16,6 +17,10 @@ func serveCommand(s *settings) *cobra.Command {
 			cfg, err := config.Load(s.file, os.Getenv)
 			if err != nil {
 				return err
+			}
+			// The heap is a few megabytes, so collecting it sooner costs little and halves its slack.
+			if os.Getenv("GOGC") == "" {
+				debug.SetGCPercent(50)
 			}
 			return server.Run(cmd.Context(), cfg, cmd.ErrOrStderr())
 		},
