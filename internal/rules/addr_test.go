@@ -149,6 +149,7 @@ func TestADDR9AReasonIsKeptForSevenDays(t *testing.T) {
 			w.stop()
 			w.pass(c.after)
 			w.start()
+			w.pass(time.Minute)
 			if all, err := w.node.Ops.Why(w.Context(), talk.TS); (len(all) == 2) != c.kept {
 				w.Errorf("got %+v, %v", all, err)
 			}
