@@ -15,8 +15,11 @@ import (
 const (
 	// maxAnswer is how much of an answer goes to a thread. The log keeps all of it.
 	maxAnswer = 256 << 10
-	tooLong   = "The answer is too long to show whole. Ask for the rest."
-	wordless  = "The agent finished without saying anything."
+	maxParts  = 50
+	// splitEvery spares the work of splitting a long answer more often than it can be shown.
+	splitEvery = time.Second
+	tooLong    = "The answer is too long to show whole. Ask for the rest."
+	wordless   = "The agent finished without saying anything."
 
 	// The shares of chat.MaxTrim. The label and the footer have the rest.
 	maxNote   = 200
@@ -40,8 +43,10 @@ type answer struct {
 	noted bool
 
 	// text and its parts, kept so that a clock tick does not split it again.
-	text  string
-	parts []string
+	text    string
+	parts   []string
+	clipped bool
+	splitAt time.Time
 }
 
 func (o *Outbox) follow(ctx context.Context, a *app, d store.Delivery, resumed bool) (*answer, error) {
@@ -70,7 +75,8 @@ func (a *answer) wanted(ctx context.Context) (screen, error) {
 	if note, s.ticks = noteAt(&a.sum, time.Now()); s.final && a.overtaken() {
 		return s, nil
 	}
-	for _, body := range a.split() {
+	s.ticks = sooner(s.ticks, a.split())
+	for _, body := range a.parts {
 		s.views = append(s.views, chat.View{Label: a.label, Body: body})
 	}
 	remark := a.remark()
@@ -110,17 +116,24 @@ func (a *answer) overtaken() bool {
 	return a.sum.End.Ending == event.Interrupted && !a.noted && !hasContent(&a.sum)
 }
 
-func (a *answer) split() []string {
-	if text := chat.Clip(a.sum.Text(), maxAnswer); text != a.text {
-		a.text, a.parts = text, markdown.Split(text, a.fits)
+// split brings the parts up to date, or says when it will.
+func (a *answer) split() (again time.Time) {
+	text := chat.Clip(a.sum.Text(), maxAnswer)
+	if text == a.text {
+		return time.Time{}
 	}
-	return a.parts
+	if due := a.splitAt.Add(splitEvery); len(a.parts) > 1 && a.sum.End == nil && time.Now().Before(due) {
+		return due
+	}
+	parts, whole := markdown.SplitUpTo(maxParts, text, a.fits)
+	a.text, a.parts, a.clipped, a.splitAt = text, parts, !whole || a.sum.Len() > maxAnswer, time.Now()
+	return time.Time{}
 }
 
 // remark joins the notices and the ending. The notices give way when there is no room for both.
 func (a *answer) remark() string {
 	var closing []string
-	if a.sum.Len() > maxAnswer {
+	if a.clipped {
 		closing = append(closing, tooLong)
 	}
 	if end := a.sum.End; end != nil && end.Say != "" {

@@ -194,7 +194,7 @@ func (w *writer) failed(ctx context.Context, c call, e *surface.Error) error {
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case c.edit && e.Fault == surface.Gone:
+	case c.edit && (e.Fault == surface.Gone || e.Fault == surface.Refused && c.class == final):
 		w.parts[c.part].gone, w.doubt = true, true
 		return nil
 	case e.Fault == surface.Refused, e.Fault == surface.Gone:

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"sync"
 	"time"
 
 	"parley/internal/agent"
@@ -40,6 +41,8 @@ type Options struct {
 type Inbox struct {
 	Lanes *cluster.Lanes
 	Options
+	// listeners holds each app's *listener while it runs.
+	listeners sync.Map
 }
 
 // New returns an inbox that routes nothing until its Lanes run.

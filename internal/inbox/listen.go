@@ -20,6 +20,8 @@ const (
 	overlap = 5 * time.Minute
 	// maxKnown is how many of an app's most recent threads a catch-up is told of.
 	maxKnown = 200
+	// backfillFor is how long a reply waits for what its thread missed.
+	backfillFor = 10 * time.Second
 )
 
 // listener is one app's surface.Sink.
@@ -31,12 +33,13 @@ type listener struct {
 	spell   atomic.Int64
 	changed chan struct{}
 	// caughtUp is the spell whose gap has been filled.
-	caughtUp int64
+	caughtUp atomic.Int64
 }
 
 // Listen receives an app's messages until ctx ends, and catches up after each gap.
 func (in *Inbox) Listen(ctx context.Context, app surface.App) error {
 	l := &listener{Inbox: in, app: app, changed: make(chan struct{}, 1)}
+	in.listeners.Store(app.ID, l)
 	ctx, cancel := context.WithCancel(ctx)
 	var keeper sync.WaitGroup
 	defer keeper.Wait()
@@ -97,19 +100,20 @@ func (l *listener) advance(ctx context.Context, catcher surface.Catcher) error {
 	if spell%2 == 0 {
 		return nil
 	}
-	if spell != l.caughtUp {
+	if spell != l.caughtUp.Load() {
 		if err := l.catchUp(ctx, catcher); err != nil {
 			return err
 		}
-		l.caughtUp = spell
+		l.caughtUp.Store(spell)
 	}
 	return l.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error { return tx.SetHeard(ctx, l.app.ID, now) })
 }
 
-func (l *listener) catchUp(ctx context.Context, catcher surface.Catcher) error {
+// gap is when the messages that the app may have missed begin.
+func (l *listener) gap(ctx context.Context) (time.Time, error) {
 	app, err := l.Store.GetApp(ctx, l.app.ID)
 	if err != nil {
-		return fmt.Errorf("read app: %w", err)
+		return time.Time{}, fmt.Errorf("read app: %w", err)
 	}
 	// Nothing from before the first start is wanted, and nothing so old that its duplicate key is gone.
 	since := app.LastHeardAt.Add(-overlap)
@@ -117,6 +121,40 @@ func (l *listener) catchUp(ctx context.Context, catcher surface.Catcher) error {
 		if floor.After(since) {
 			since = floor
 		}
+	}
+	return since, nil
+}
+
+// backfill stores what a reply's thread missed before it, if the catch-up has not been there yet.
+// Otherwise an older message could be answered after the one that took it back.
+func (in *Inbox) backfill(ctx context.Context, app surface.App, m chat.Inbound) error {
+	found, _ := in.listeners.Load(app.ID)
+	l, listening := found.(*listener)
+	historian, ok := app.Surface.(surface.Historian)
+	if _, catches := app.Surface.(surface.Catcher); !ok || !catches || !listening || m.Root || l.caughtUp.Load() == l.spell.Load() {
+		return nil
+	}
+	since, err := l.gap(ctx)
+	if err != nil {
+		return err
+	}
+	reading, cancel := context.WithTimeout(ctx, backfillFor)
+	defer cancel()
+	// A thread that cannot be read is left to the catch-up.
+	missed, _ := surface.Retry(reading, func() ([]chat.Inbound, error) { return historian.History(reading, m.Address, since) })
+	for _, earlier := range missed {
+		earlier.Direct, earlier.Late = m.Direct, true
+		if err := l.Receive(ctx, earlier); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *listener) catchUp(ctx context.Context, catcher surface.Catcher) error {
+	since, err := l.gap(ctx)
+	if err != nil {
+		return err
 	}
 	rows, err := l.Store.RecentThreads(ctx, l.app.ID, maxKnown)
 	if err != nil {

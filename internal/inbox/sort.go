@@ -44,6 +44,14 @@ func (in *Inbox) sort(ctx context.Context, row store.Message) error {
 	if err != nil {
 		return err
 	}
+	if reason.Addresses() && !s.m.Late {
+		if err := in.backfill(ctx, s.app, s.m); err != nil {
+			return err
+		}
+		if first, err := in.Store.NextUndecided(ctx, row.Lane); err != nil || first.MessageID != row.MessageID {
+			return err
+		}
+	}
 	// Other people's talk is not kept. A reply is, for a while, in case it overtook its root.
 	var keep store.Inbound
 	if reason == route.NotOwnThread {

@@ -1,6 +1,7 @@
 package markdown
 
 import (
+	"math"
 	"regexp"
 	"slices"
 	"sort"
@@ -12,10 +13,16 @@ import (
 
 // Split cuts text into parts that each fit a message and read well alone. A code block is closed and
 // reopened, and a table repeats its header. More text at the end leaves the earlier parts as they were.
-func Split(text string, fits func(string) bool) (parts []string) {
-	for text = trim(text); text != ""; {
+func Split(text string, fits func(string) bool) []string {
+	parts, _ := SplitUpTo(math.MaxInt, text, fits)
+	return parts
+}
+
+// SplitUpTo is Split, leaving out what would need more than so many parts.
+func SplitUpTo(most int, text string, fits func(string) bool) (parts []string, whole bool) {
+	for text = trim(text); text != "" && len(parts) < most; {
 		if fits(text) {
-			return append(parts, text)
+			return append(parts, text), true
 		}
 		c := newCutter(text, fits)
 		at := c.choose()
@@ -29,7 +36,7 @@ func Split(text string, fits func(string) bool) (parts []string) {
 		}
 		text = rest
 	}
-	return parts
+	return parts, text == ""
 }
 
 // trim keeps the first line's indent.

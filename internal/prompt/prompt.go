@@ -78,8 +78,8 @@ func (p *Builder) NoContext() {
 // maxCutOff is how much of an unfinished answer is recalled.
 const maxCutOff = 8 << 10
 
-// CutOff tells the agent about a turn that it did not finish.
-func (p *Builder) CutOff(s *event.Summary) {
+// CutOff tells the agent about a turn that it did not finish. superseded is set when this prompt has the message that interrupted it.
+func (p *Builder) CutOff(s *event.Summary, superseded bool) {
 	body := messages(s)
 	if t, ok := s.Running(); ok {
 		body += fence("tool", attribute("name", t.Name), inert(t.Detail))
@@ -88,8 +88,8 @@ func (p *Builder) CutOff(s *event.Summary) {
 		body += fence("answer", "", inert(chat.ClipStart(s.Text(), maxCutOff)))
 	}
 	p.b.WriteString(fence("cut-off", attribute("ending", string(s.End.Ending)), body))
-	if s.End.Ending == event.Interrupted {
-		p.note("That turn was interrupted by a newer message. Deal with what it asked as far as that still applies.")
+	if s.End.Ending == event.Interrupted && superseded {
+		p.note("That turn was interrupted by the message below. Deal with what it asked as far as that still applies.")
 	} else {
 		p.note("That turn was cut off, and people saw only the answer above. Take it up again only if you are asked to.")
 	}

@@ -106,6 +106,7 @@ func (s *fakeSession) Prompt(_ context.Context, p runtime.Prompt) error {
 func (s *fakeSession) Steer(_ context.Context, p runtime.Prompt) (err error) {
 	s.agent.with(func() {
 		if err = runtime.ErrIdle; s.interrupt != nil {
+			s.orders = append(s.orders, []string{"", "steered", ""})
 			s.take(p)
 			err = nil
 		}
@@ -141,6 +142,8 @@ func (s *fakeSession) work(ctx context.Context) runtime.Done {
 			if opens = true; sleep(ctx, span) {
 				s.events <- runtime.ToolEnded{ID: "call", Output: "3 passed " + apiKey}
 			}
+		case "steered":
+			s.events <- runtime.Steered{}
 		case "retract":
 			s.events <- runtime.Retract{Passages: 1}
 			opens = true

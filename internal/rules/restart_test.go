@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -72,9 +73,7 @@ func TestTURN13Drain(t *testing.T) {
 		w.start()
 		w.pass(5 * time.Second)
 		w.want(long, "Worked for 25s|So far.|"+stopping, waiting, "waited")
-		if got := screen(w.echo, during); len(got) == 0 || got[len(got)-1] != "afterwards" {
-			w.Errorf("a message sent during the drain shows %q", got)
-		}
+		w.want(during, "The server is stopping. This will be answered when it is back.", "afterwards")
 	})
 }
 
@@ -127,4 +126,41 @@ func TestTURN14AFinishedAnswerIsStillDeliveredOnce(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestTURN4ALiveReplyDoesNotOvertakeTheCatchUp(t *testing.T) {
+	scenario(t, func(w *world) {
+		root := w.ask("{say one}")
+		w.stop()
+		w.Slip(message{User: ana, Channel: general, ThreadTS: root.TS, Text: "{say older}"})
+		w.Inject(func(c slacktest.Call) (f slacktest.Fault) {
+			if c.Method == "conversations.history" {
+				f.Status = 429
+			}
+			return f
+		})
+		w.start()
+		w.reply(ana, root, "{say newer}")
+		if got := strings.Join(screen(w.echo, root), ""); !strings.HasPrefix(got, "oneolder") || !strings.HasSuffix(got, "newer") {
+			w.Errorf("got %q", got)
+		}
+	}, onMessage(route.Queue))
+}
+
+func TestTURN3AnUnknownBlockOrABrokenChannelHoldsNothingUp(t *testing.T) {
+	scenario(t, func(w *world) {
+		odd := w.Post(message{BotID: "B0CI", Channel: slacktest.Help, Text: "A deploy.", Blocks: []byte(`[{"type":"actions","elements":[{"type":"novel"}]}]`)})
+		w.say(ana, general, "Lunch?")
+		w.stop()
+		w.Slip(message{User: ana, Channel: odd.Channel, ThreadTS: odd.TS, Text: w.echo.Mention() + " {say heard}"})
+		w.Inject(func(c slacktest.Call) (f slacktest.Fault) {
+			if c.Args.Get("channel") == general {
+				f.Status = 500
+			}
+			return f
+		})
+		w.start()
+		w.want(odd, "heard")
+		w.wantPrompt("A deploy.")
+	})
 }

@@ -49,8 +49,9 @@ func TestTURN5Interrupt(t *testing.T) {
 		w.wantPrompts(1)
 		w.reply(ana, root, "{say changed}")
 		w.pass(5 * time.Second)
-		w.want(root, "Worked for 3s · shell|Half a plan.|Interrupted by a newer message.", waiting, "aside", "changed")
-		if next := w.agent.allPrompts()[1]; !strings.Contains(next, `<parley-cut-off ending="interrupted">`) || !strings.Contains(next, "<parley-answer>\nHalf a plan.") {
+		w.want(root, "Worked for 3s · shell|Half a plan.|Interrupted by a newer message.", waiting, waiting, "aside", "changed")
+		if next := w.agent.allPrompts()[1]; !strings.Contains(next, `<parley-cut-off ending="interrupted">`) || !strings.Contains(next, "<parley-answer>\nHalf a plan.") ||
+			strings.Contains(next, "still applies") {
 			w.Errorf("the next turn was told %s", next)
 		}
 		w.wantPrompt("!cut-off")
@@ -58,6 +59,7 @@ func TestTURN5Interrupt(t *testing.T) {
 		root = w.ask("{wait 1m}")
 		w.reply(ben, root, w.echo.Mention()+" {say mine}")
 		w.want(root, "mine")
+		w.wantPrompt("cut-off", "still applies", "{say mine}")
 	})
 }
 
@@ -139,17 +141,9 @@ func TestTURN6AnAgentThatWillNotStopIsEnded(t *testing.T) {
 func TestTURN6AStopThatComesLateSparesALaterTurn(t *testing.T) {
 	scenario(t, func(w *world) {
 		root := w.ask("{say one}")
-		w.echo.Mute()
-		w.reply(ana, root, "!stop")
-		w.echo.Drop()
-		w.Inject(func(c slacktest.Call) (f slacktest.Fault) {
-			if c.Method == "users.conversations" {
-				f.Status = 503
-			}
-			return f
-		})
-		w.pass(time.Second)
+		w.Slip(message{User: ana, Channel: general, ThreadTS: root.TS, Text: "!stop"})
 		w.reply(ana, root, "{tool 2m}{say two}")
+		w.echo.Drop()
 		w.pass(2 * time.Minute)
 		w.want(root, "one", "Worked for 2m00s · shell|two")
 	})
@@ -245,5 +239,34 @@ func TestLIFE1ARefusedHostIsNamedOnce(t *testing.T) {
 		root := w.ask("{fetch pkg.example}{fetch pkg.example}{say one}")
 		w.reply(ana, root, "{fetch pkg.example}{say two}")
 		w.want(root, `one|The sandbox refused pkg.example. To allow it, add to this agent: network: ["pkg.example"]`, "two")
+	})
+}
+
+func TestTURN4ASteerThatWasNeverReadGetsTheNextTurn(t *testing.T) {
+	scenario(t, func(w *world) {
+		root := w.ask("{tool 1h}")
+		w.reply(ben, root, "{say mine}")
+		w.reply(ana, root, "!stop")
+		w.want(root, "Worked for 3s · shell|Stopped.", "mine")
+	}, onMessage(route.Steer))
+}
+
+func TestTURN6AStopAfterAnInterruptionStopsTheNextTurn(t *testing.T) {
+	scenario(t, func(w *world) {
+		root := w.ask("{deaf}{tool 1h}")
+		w.reply(ana, root, "{wait 1m}{say too late}")
+		w.reply(ana, root, "!stop")
+		w.pass(2 * time.Minute)
+		w.want(root, "Worked for 7s · shell|Interrupted by a newer message.", "Stopped.")
+	})
+}
+
+func TestTURN8AnotherAgentsAnswerIsReadAgainOnceFinished(t *testing.T) {
+	scenario(t, func(w *world) {
+		root := w.say(ana, general, w.scout.Mention()+" {tool 10s}{say found}{say  it}")
+		w.reply(ana, root, w.echo.Mention()+" {say one}")
+		w.pass(time.Minute)
+		w.reply(ana, root, w.echo.Mention()+" {say two}")
+		w.wantPrompt("<parley-context>", "found it")
 	})
 }

@@ -28,14 +28,19 @@ type ToolStarted event.ToolStarted
 // ToolEnded is its result. A turn that is cut short may end without one.
 type ToolEnded event.ToolEnded
 
+// Steered says that the agent has had the oldest steer that it had not.
+type Steered struct{}
+
 // Remembered says that the conversation, with this turn's prompt, can now be resumed from Memory.
 // It comes in a session's first turn that gets so far, and again if the value changes.
 type Remembered struct{ Memory string }
 
-// Done ends a turn. With neither field set, the agent finished its answer.
+// Done ends a turn. With no field set, the agent finished its answer.
 type Done struct {
 	Interrupted bool
 	Failure     *Failure
+	// Leftovers is set when a tool may still be running, which only Close will end.
+	Leftovers bool
 }
 
 // Failure is why a turn could not go on.
@@ -82,5 +87,6 @@ func (Retract) isEvent()     {}
 func (Thinking) isEvent()    {}
 func (ToolStarted) isEvent() {}
 func (ToolEnded) isEvent()   {}
+func (Steered) isEvent()     {}
 func (Remembered) isEvent()  {}
 func (Done) isEvent()        {}

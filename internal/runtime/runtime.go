@@ -46,7 +46,8 @@ type Session interface {
 
 // Steerer is a Session that takes messages during a turn. Without it they wait for the next.
 type Steerer interface {
-	// Steer gives p to the agent at its next pause. Unless it fails, Done comes only after the agent has had p.
+	// Steer gives p to the agent at its next pause. Unless it fails or the turn does or is interrupted,
+	// Steered comes before Done.
 	// It fails with ErrIdle when the turn is over, even if its Done has not been read yet.
 	Steer(ctx context.Context, p Prompt) error
 }

@@ -175,3 +175,30 @@ func (q *Queries) TurnDelivery(ctx context.Context, turnID chat.TurnID) (Deliver
 	)
 	return i, err
 }
+
+const unfinishedPosts = `-- name: UnfinishedPosts :many
+SELECT p.message_id FROM deliveries d JOIN posts p ON p.delivery_id = d.id WHERE NOT d.done AND d.app <> $1
+`
+
+func (q *Queries) UnfinishedPosts(ctx context.Context, app chat.AppID) ([]chat.MessageID, error) {
+	rows, err := q.db.QueryContext(ctx, unfinishedPosts, app)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []chat.MessageID
+	for rows.Next() {
+		var message_id chat.MessageID
+		if err := rows.Scan(&message_id); err != nil {
+			return nil, err
+		}
+		items = append(items, message_id)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}

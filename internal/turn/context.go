@@ -47,6 +47,10 @@ func (t *turn) addContext(ctx context.Context, p *prompt.Builder, cold bool) err
 		return nil
 	}
 
+	unfinished, err := t.Store.UnfinishedPosts(ctx, t.row.App)
+	if err != nil {
+		return err
+	}
 	reading, cancel := context.WithTimeout(ctx, contextFor)
 	defer cancel()
 	history, err := surface.Retry(reading, func() ([]chat.Inbound, error) {
@@ -62,7 +66,11 @@ func (t *turn) addContext(ctx context.Context, p *prompt.Builder, cold bool) err
 	}
 	t.name(reading, history)
 	p.Context(history)
+	// Another agent's answer that is still being written is read again next time.
 	t.journal.read = store.At(last.SentAt)
+	if i := slices.IndexFunc(history, func(m chat.Inbound) bool { return slices.Contains(unfinished, m.ID) }); i >= 0 {
+		t.journal.read = store.At(history[i].SentAt.Add(-time.Microsecond))
+	}
 	return nil
 }
 

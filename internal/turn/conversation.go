@@ -26,6 +26,8 @@ type conversation struct {
 	surface surface.Surface
 
 	running *turn
+	// interrupter is the input that interrupted the running turn, or the one before.
+	interrupter string
 	// While a turn runs, it alone changes the row's memory and the worker.
 	row    store.Conversation
 	worker *worker.Worker

@@ -74,11 +74,11 @@ func (t *turn) interrupt(ctx context.Context) (ending, error) {
 }
 
 func (t *turn) outcome(ctx context.Context, done runtime.Done) (ending, error) {
+	if done.Leftovers || done.Failure != nil && done.Failure.Cause == runtime.Exited {
+		t.dismiss()
+	}
 	switch {
 	case done.Failure != nil:
-		if done.Failure.Cause == runtime.Exited {
-			t.dismiss()
-		}
 		return unlessCut(ctx, t.failure(done.Failure.Cause), done.Failure.Err)
 	case done.Interrupted:
 		return unlessCut(ctx, t.failure(runtime.Unknown), errors.New("the agent stopped by itself"))
@@ -91,6 +91,11 @@ func (t *turn) outcome(ctx context.Context, done runtime.Done) (ending, error) {
 func (t *turn) record(ctx context.Context, e runtime.Event) error {
 	if r, ok := e.(runtime.Remembered); ok {
 		return t.remember(ctx, r.Memory)
+	}
+	if _, ok := e.(runtime.Steered); ok && len(t.unread) > 0 {
+		read := t.unread[0]
+		t.unread = t.unread[1:]
+		return t.journal.append(ctx, messageEvent(read.Message.V))
 	}
 	return t.journal.add(ctx, e)
 }
@@ -116,5 +121,6 @@ func (t *turn) steer(ctx context.Context, in store.Input) error {
 			return tx.SetInput(ctx, in.ID, store.InputWaiting, "")
 		})
 	}
-	return t.journal.append(ctx, messageEvent(in.Message.V))
+	t.unread = append(t.unread, in)
+	return nil
 }

@@ -27,31 +27,42 @@ func (c *conversation) readInbox(ctx context.Context) error {
 	}
 	// Messages that were already there when a turn started were not sent into it, so they only wait.
 	var fresh bool
+	// ahead holds the messages that are waiting in front of the one at hand.
+	var ahead []store.Input
 	for len(open) > 0 {
-		in, taken := open[0], 1
+		in := open[0]
 		switch {
+		case in.Kind == store.InputStop && c.running != nil && slices.ContainsFunc(ahead, c.interrupted):
+			// The running turn is ending already, so this is for the turn that takes over.
+			return nil
 		case in.Kind == store.InputStop:
 			err = c.stop(ctx, in)
 		case !c.configured:
 			err = c.reply(ctx, in, store.InputDeclined, sayNoAgent)
 		case c.running == nil && !closed(c.draining):
-			taken, fresh = together(open), true
-			err = c.start(ctx, open[:taken])
+			n := together(open)
+			if err := c.start(ctx, open[:n]); err != nil {
+				return err
+			}
+			open, fresh = open[n:], true
+			continue
 		case fresh && c.steers():
 			// Were it left waiting, a later message would be steered in ahead of it.
-			err = c.midTurn(ctx, in)
+			err = c.midTurn(ctx, in, ahead)
 		case in.State == store.InputWaiting:
 		case closed(c.draining):
 			err = c.reply(ctx, in, store.InputWaiting, sayDraining)
 		case fresh:
 			err = c.reply(ctx, in, store.InputWaiting, sayWaiting)
 		default:
-			err = c.midTurn(ctx, in)
+			err = c.midTurn(ctx, in, ahead)
 		}
 		if err != nil {
 			return err
 		}
-		open = open[taken:]
+		if open = open[1:]; in.Kind == store.InputMessage {
+			ahead = append(ahead, in)
+		}
 	}
 	return nil
 }
@@ -83,7 +94,7 @@ func (c *conversation) stop(ctx context.Context, in store.Input) error {
 	return nil
 }
 
-func (c *conversation) midTurn(ctx context.Context, in store.Input) error {
+func (c *conversation) midTurn(ctx context.Context, in store.Input, ahead []store.Input) error {
 	t := c.running
 	action := route.MidTurn(c.agent.OnMessage.On(c.limits()), in.Message.V, in.Reason, t.asked)
 	switch {
@@ -95,15 +106,24 @@ func (c *conversation) midTurn(ctx context.Context, in store.Input) error {
 	case action == route.Queue:
 		return c.reply(ctx, in, store.InputWaiting, sayWaiting)
 	}
-	if err := c.reply(ctx, in, store.InputWaiting, ""); err != nil {
+	var sign string
+	if action == route.Interrupt && together(append(ahead, in)) <= len(ahead) {
+		sign = sayWaiting
+	}
+	if err := c.reply(ctx, in, store.InputWaiting, sign); err != nil {
 		return err
 	}
 	if action == route.Interrupt {
+		c.interrupter = in.ID
 		t.end(endInterrupted)
 	} else {
 		t.offer(in)
 	}
 	return nil
+}
+
+func (c *conversation) interrupted(in store.Input) bool {
+	return in.ID == c.interrupter && c.running.ending()
 }
 
 func (c *conversation) steers() bool { return c.agent.OnMessage.On(c.limits()) == route.Steer }

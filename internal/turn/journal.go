@@ -89,10 +89,15 @@ func (j *journal) append(ctx context.Context, body event.Body) error {
 	return j.commit(ctx, nil)
 }
 
-// finish commits the last words together with the ending.
-func (j *journal) finish(ctx context.Context, how ending) error {
+// finish commits the last words together with the ending. Steers that the agent never had wait for the next turn.
+func (j *journal) finish(ctx context.Context, how ending, unread []store.Input) error {
 	j.text.settle()
 	return j.commit(ctx, func(ctx context.Context, tx store.Owned) error {
+		for _, in := range unread {
+			if err := tx.SetInput(ctx, in.ID, store.InputWaiting, ""); err != nil {
+				return err
+			}
+		}
 		return recordEnd(ctx, tx, j.turn, how)
 	})
 }

@@ -81,7 +81,7 @@ func (t *turn) recap(ctx context.Context, p *prompt.Builder) error {
 	if from == t.firstSeq {
 		return nil
 	}
-	return t.eachTurn(ctx, from, p.CutOff)
+	return t.eachTurn(ctx, from, func(s *event.Summary) { p.CutOff(s, t.interrupts) })
 }
 
 // reseed gives a fresh memory the stored transcript, and says so if there was a memory before.

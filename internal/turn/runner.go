@@ -69,9 +69,6 @@ func (r *Runner) Pending(ctx context.Context) ([]string, error) {
 
 // Do implements cluster.Work. It owns a conversation until that goes cold.
 func (r *Runner) Do(ctx context.Context, lane string, bell <-chan struct{}) error {
-	if closed(r.draining) {
-		return nil
-	}
 	claim, row, err := r.Store.Claim(ctx, chat.ConversationID(lane))
 	if err != nil {
 		return err

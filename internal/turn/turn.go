@@ -21,6 +21,8 @@ type turn struct {
 	log      *slog.Logger
 	messages []chat.Inbound
 	asked    route.Running
+	// interrupts is set when one of the messages interrupted the turn before.
+	interrupts bool
 
 	cancel    context.CancelCauseFunc
 	cancelled <-chan struct{}
@@ -30,6 +32,8 @@ type turn struct {
 
 	// steered is offers, or nil once the agent takes no more.
 	steered <-chan store.Input
+	// unread holds the steers that the agent has not had yet, oldest first.
+	unread  []store.Input
 	journal *journal
 }
 
@@ -51,7 +55,7 @@ func (c *conversation) start(ctx context.Context, inputs []store.Input) error {
 			return err
 		}
 		for _, in := range inputs {
-			t.messages = append(t.messages, in.Message.V)
+			t.messages, t.interrupts = append(t.messages, in.Message.V), t.interrupts || in.ID == c.interrupter
 			if _, err := tx.Append(ctx, t.id, messageEvent(in.Message.V)); err != nil {
 				return err
 			}
@@ -102,7 +106,7 @@ func (t *turn) run(ctx context.Context) error {
 	if err != nil {
 		t.log.Error("turn failed", "err", err)
 	}
-	if err := t.journal.finish(ctx, how); err != nil {
+	if err := t.journal.finish(ctx, how, t.unread); err != nil {
 		return fmt.Errorf("end turn %s: %w", t.id, err)
 	}
 	t.log.Info("turn ended", "agent", t.agent.ID, "ending", how.Ending)

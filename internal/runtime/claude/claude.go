@@ -65,6 +65,10 @@ func (r Runtime) Start(ctx context.Context, spec runtime.Spec) (runtime.Session,
 	if spec.Memory != "" && uuid.Validate(spec.Memory) != nil {
 		return nil, runtime.ErrMemoryLost
 	}
+	// This holds only caches, and once it is damaged the program will not start.
+	if err := sandbox.Plant(spec.Box.Outside().Home, ".claude/.claude.json", []byte("{}")); err != nil {
+		return nil, err
+	}
 	program, err := stdio.Start(ctx, spec.Box, r.command(spec))
 	if err != nil {
 		return nil, err

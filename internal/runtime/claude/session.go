@@ -32,7 +32,7 @@ func (s *session) Prompt(_ context.Context, p runtime.Prompt) error {
 		return err
 	}
 	s.turn = &turn{emit: s.Emit, open: map[string]bool{}, done: runtime.Done{Interrupted: true}}
-	s.send(p)
+	s.send(p, false)
 	return nil
 }
 
@@ -42,7 +42,7 @@ func (s *session) Steer(_ context.Context, p runtime.Prompt) error {
 	if s.turn == nil {
 		return runtime.ErrIdle
 	}
-	s.send(p)
+	s.send(p, true)
 	return nil
 }
 
@@ -55,9 +55,9 @@ func (s *session) Interrupt(context.Context) error {
 	return nil
 }
 
-func (s *session) send(p runtime.Prompt) {
+func (s *session) send(p runtime.Prompt, steer bool) {
 	id := uuid.NewString()
-	s.turn.open[id] = true
+	s.turn.open[id] = steer
 	stdio.Send(s.Program, userLine{Type: "user", UUID: id, ClientComposed: true, Message: userMessage{"user", p.Text}})
 }
 
@@ -81,10 +81,18 @@ func (s *session) Line(data []byte) {
 		}
 	case l.Type == "result":
 		s.remember(l.SessionID)
+		for _, id := range l.Consumed {
+			if s.turn.open[id] {
+				s.Emit(runtime.Steered{})
+			}
+		}
 		s.turn.done = outcome(l)
 		s.consumed(l.Consumed...)
 	case l.Type == "command_lifecycle":
-		if l.State == "cancelled" && s.turn.open[l.Command] {
+		if unread, open := s.turn.open[l.Command]; unread && l.State == "started" {
+			s.turn.open[l.Command] = false
+			s.Emit(runtime.Steered{})
+		} else if open && l.State == "cancelled" {
 			s.turn.done = runtime.Done{Interrupted: true}
 			s.consumed(l.Command)
 		}

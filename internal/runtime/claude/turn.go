@@ -5,7 +5,7 @@ import "parley/internal/runtime"
 // turn makes events of a running turn's lines.
 type turn struct {
 	emit func(runtime.Event)
-	// open holds the messages that were sent and not yet consumed.
+	// open holds the messages that were sent and not yet consumed, with true for a steer that is unread.
 	open map[string]bool
 	// done is how the turn ends if nothing more comes.
 	done runtime.Done

@@ -40,7 +40,8 @@ func New(program string) runtime.Runtime {
 
 // Start implements runtime.Runtime.
 func (r Runtime) Start(ctx context.Context, spec runtime.Spec) (runtime.Session, error) {
-	if err := writeConfig(spec); err != nil {
+	settings := fmt.Appendf(nil, config, spec.ModelURL, spec.Box.Inside().Work)
+	if err := sandbox.Plant(spec.Box.Outside().Home, home+"/config.toml", settings); err != nil {
 		return nil, fmt.Errorf("write config.toml: %w", err)
 	}
 	program, err := stdio.Start(ctx, spec.Box, sandbox.Command{
@@ -73,7 +74,7 @@ func (s *session) open(ctx context.Context, spec runtime.Spec) error {
 	instructions := spec.Instructions + projectNotes(spec.Box)
 	digest := fmt.Sprintf("%.8x", sha256.Sum256([]byte(instructions)))
 	thread, given, _ := strings.Cut(spec.Memory, " ")
-	params := threadParams{Thread: thread, Dir: spec.Box.Inside().Work, Model: spec.Model, Approvals: "never", Sandbox: "danger-full-access"}
+	params := threadParams{Thread: thread, Dir: spec.Box.Inside().Work, Model: spec.Model, Approvals: "on-request", Sandbox: "danger-full-access"}
 	method := "thread/resume"
 	if params.ExcludeTurns = thread != ""; thread == "" {
 		method, params.Instructions, given = "thread/start", instructions, digest

@@ -1,13 +1,10 @@
 package codex
 
 import (
-	"errors"
-	"fmt"
 	"io"
 	"os"
 	"syscall"
 
-	"parley/internal/runtime"
 	"parley/internal/sandbox"
 )
 
@@ -46,26 +43,6 @@ request_max_retries = 1
 [projects.%q]
 trust_level = "untrusted"
 `
-
-// writeConfig replaces whatever the agent may have left in the configuration's place.
-func writeConfig(spec runtime.Spec) error {
-	root, err := os.OpenRoot(spec.Box.Outside().Home)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	if info, err := root.Lstat(home); err != nil || !info.IsDir() {
-		if err := errors.Join(root.RemoveAll(home), root.Mkdir(home, 0o700)); err != nil {
-			return err
-		}
-	}
-	const path = home + "/config.toml"
-	content := fmt.Appendf(nil, config, spec.ModelURL, spec.Box.Inside().Work)
-	if err := errors.Join(root.Chmod(home, 0o700), root.RemoveAll(path), root.WriteFile(path, content, 0o600)); err != nil {
-		return err
-	}
-	return sandbox.Give(root, home, path)
-}
 
 // maxNotes is as much of AGENTS.md as Codex itself would read.
 const maxNotes = 32 << 10

@@ -71,8 +71,14 @@ func (r *rpc) dispatch(line []byte) (in incoming, notified bool) {
 	switch {
 	case in.ID == nil:
 		return in, true
+	case in.Method == "item/commandExecution/requestApproval", in.Method == "item/fileChange/requestApproval":
+		// The sandbox bounds these. Told never to ask, Codex would refuse such commands as `rm -f`.
+		stdio.Send(r.Program, struct {
+			ID     json.RawMessage `json:"id"`
+			Result json.RawMessage `json:"result"`
+		}{in.ID, json.RawMessage(`{"decision":"accept"}`)})
 	case in.Method != "":
-		// With approvals off it has nothing to ask, and it would wait for ever.
+		// It would wait for ever.
 		stdio.Send(r.Program, struct {
 			ID    json.RawMessage `json:"id"`
 			Error rpcError        `json:"error"`

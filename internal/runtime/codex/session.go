@@ -64,6 +64,9 @@ func (s *session) Interrupt(ctx context.Context) error {
 	if err == nil {
 		s.Lock()
 		defer s.Unlock()
+		if s.turn != nil {
+			s.turn.cutTools = s.turn.tools > 0
+		}
 		// It is refused only when the turn has just ended.
 		send(&s.rpc, "turn/interrupt", turnParams{Thread: s.thread, Turn: id}, func(reply) {})
 	}
@@ -131,10 +134,9 @@ func (s *session) completed(n notification) {
 	case "completed":
 		s.finish(runtime.Done{})
 	case "interrupted":
-		// Its commands would run on.
-		send(&s.rpc, "thread/backgroundTerminals/clean", turnParams{Thread: s.thread}, func(reply) {
-			s.finish(runtime.Done{Interrupted: true})
-		})
+		// Its commands would run on. Those in a process group of their own still do.
+		done := runtime.Done{Interrupted: true, Leftovers: s.turn.cutTools}
+		send(&s.rpc, "thread/backgroundTerminals/clean", turnParams{Thread: s.thread}, func(reply) { s.finish(done) })
 	default:
 		s.finish(runtime.Done{Failure: n.Turn.Error.sorted()})
 	}

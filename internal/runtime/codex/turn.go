@@ -13,6 +13,11 @@ type turn struct {
 	began chan struct{}
 	id    string
 
+	// messages counts the inputs that were read, and tools the calls that are open.
+	messages, tools int
+	// cutTools is set when an interrupt found a tool running.
+	cutTools bool
+
 	// writing is the message that is arriving in pieces, and written its text so far.
 	writing string
 	written strings.Builder
@@ -43,9 +48,15 @@ func (t *turn) follow(method string, n notification) {
 	case method == "error" && n.WillRetry && t.writing != "":
 		t.emit(runtime.Retract{Passages: 1})
 		t.writing = ""
+	case method == "item/started" && n.Item.Type == "userMessage":
+		if t.messages++; t.messages > 1 {
+			t.emit(runtime.Steered{})
+		}
 	case method == "item/started" && isTool:
+		t.tools++
 		t.emit(tool)
 	case method == "item/completed" && isTool:
+		t.tools--
 		failed := n.Item.Status == "failed" || n.Item.Status == "declined"
 		t.emit(runtime.ToolEnded{ID: tool.ID, Output: n.Item.AggregatedOutput, Failed: failed})
 	default:

@@ -97,10 +97,10 @@ func (r *rig) tryStart() error {
 
 // answer is a turn's events, folded.
 type answer struct {
-	passages []string
-	pieces   int
-	tools    event.Summary
-	done     *runtime.Done
+	passages       []string
+	pieces, steers int
+	tools          event.Summary
+	done           *runtime.Done
 }
 
 func (a *answer) text() string { return strings.Join(a.passages, "\n\n") }
@@ -144,6 +144,8 @@ func (r *rig) fold(a *answer, e runtime.Event) {
 		a.tools.Add(event.Event{Body: event.ToolStarted(e)})
 	case runtime.ToolEnded:
 		a.tools.Add(event.Event{Body: event.ToolEnded(e)})
+	case runtime.Steered:
+		a.steers++
 	case runtime.Remembered:
 		r.memory = e.Memory
 	case runtime.Done:

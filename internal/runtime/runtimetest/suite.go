@@ -66,7 +66,7 @@ func streams(r *rig) {
 
 func reportsTools(r *rig) {
 	r.start()
-	const command = "echo made > file && cat file"
+	const command = "rm -rf file; echo made > file && cat file"
 	a := r.ask("{{say Looking.}} {{run " + command + "}}")
 	if a.text() != "Looking.\n\nOutput: made" || len(a.tools.Tools) != 1 {
 		r.Fatalf("got %q with %+v", a.text(), a.tools.Tools)
@@ -108,9 +108,13 @@ func interruptsText(r *rig) {
 func interruptsTools(r *rig) {
 	r.start()
 	sleep := sandboxtest.NewSleep()
-	a := r.prompt(fmt.Sprintf("{{run true; %s}}", sleep))
+	a := r.prompt(fmt.Sprintf("{{run timeout 999 %s | tail}}", sleep))
+	r.until(a, func() bool { return len(a.tools.Tools) > 0 })
 	sandboxtest.Eventually(r, "the tool runs", sleep.Running)
-	r.interrupt(a)
+	if r.interrupt(a); a.done.Leftovers {
+		r.session.Close()
+		r.start()
+	}
 	sandboxtest.Eventually(r, "the tool has ended", func() bool { return !sleep.Running() })
 	r.want("{{say Next.}}", "Next.")
 }
@@ -139,7 +143,7 @@ func steers(r *rig) {
 		r.Fatal(err)
 	}
 	r.plant("go", "")
-	if r.until(a, nil); !strings.HasSuffix(a.text(), "Steered.") || *a.done != (runtime.Done{}) {
+	if r.until(a, nil); !strings.HasSuffix(a.text(), "Steered.") || a.steers != 1 || *a.done != (runtime.Done{}) {
 		r.Errorf("during a tool: got %q, %+v", a.text(), *a.done)
 	}
 
@@ -149,7 +153,7 @@ func steers(r *rig) {
 		r.Fatal(err)
 	}
 	r.model.Resume()
-	if r.until(a, nil); a.text() != "First.\n\nSecond." {
+	if r.until(a, nil); a.text() != "First.\n\nSecond." || a.steers != 1 {
 		r.Errorf("during text: got %q", a.text())
 	}
 	if err := r.steer("late"); !errors.Is(err, runtime.ErrIdle) {
@@ -164,7 +168,9 @@ func dropsSteers(r *rig) {
 	if err := r.steer("An unread steer."); err != nil {
 		r.Fatal(err)
 	}
-	r.interrupt(a)
+	if r.interrupt(a); a.steers > 0 {
+		r.Error("the steer was reported as read")
+	}
 	r.want("{{say Next.}}", "Next.")
 	if calls := len(r.model.Requests()); calls != 2 {
 		r.Errorf("the model was called %d times, want 2", calls)
@@ -209,7 +215,7 @@ func losesMemory(r *rig) {
 		r.ask("{{say marigold}}")
 		r.session.Close()
 		err := filepath.WalkDir(r.spec.Box.Outside().Home, func(path string, _ fs.DirEntry, err error) error {
-			if filepath.Ext(path) == ".jsonl" {
+			if ext := filepath.Ext(path); ext == ".jsonl" || ext == ".json" || ext == ".toml" {
 				return damage(path)
 			}
 			return err

@@ -26,3 +26,6 @@ SELECT message_id FROM posts WHERE delivery_id = $1 ORDER BY part;
 
 -- name: CountOwed :one
 SELECT COUNT(*) FROM deliveries WHERE lane = $1 AND NOT done;
+
+-- name: UnfinishedPosts :many
+SELECT p.message_id FROM deliveries d JOIN posts p ON p.delivery_id = d.id WHERE NOT d.done AND d.app <> $1;

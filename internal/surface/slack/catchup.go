@@ -1,7 +1,9 @@
 package slack
 
 import (
+	"cmp"
 	"context"
+	"net/url"
 	"slices"
 	"time"
 
@@ -17,15 +19,21 @@ type catchUp struct {
 	self  identity
 	since time.Time
 	known []chat.Thread
-	// try repeats a call through rate limits and outages.
+	// try repeats a call through rate limits.
 	try func(func() error) error
 }
 
 // CatchUp implements surface.Catcher.
 func (a *App) CatchUp(ctx context.Context, since time.Time, known []chat.Thread, receive func(chat.Inbound) error) (err error) {
 	c := catchUp{App: a, since: since, known: known, try: func(call func() error) error {
-		_, err := surface.Retry(ctx, func() (struct{}, error) { return struct{}{}, call() })
-		return err
+		var last error
+		_, _ = surface.Retry(ctx, func() (struct{}, error) {
+			if last = call(); last != nil && surface.Classify(last).Fault == surface.Throttled {
+				return struct{}{}, last
+			}
+			return struct{}{}, nil
+		})
+		return last
 	}}
 	if c.self, err = a.identity(ctx); err != nil {
 		return err
@@ -34,11 +42,11 @@ func (a *App) CatchUp(ctx context.Context, since time.Time, known []chat.Thread,
 	if err != nil {
 		return err
 	}
+	// A channel that cannot be read does not hold up the others.
+	var failed error
 	for _, channel := range channels {
 		entries, err := c.missedIn(ctx, channel.ID)
-		if err != nil {
-			return err
-		}
+		failed = cmp.Or(failed, err)
 		for _, m := range c.self.posts(entries, channel.ID, since) {
 			m.Direct, m.Late = channel.IsIM, true
 			if err := receive(m); err != nil {
@@ -46,7 +54,7 @@ func (a *App) CatchUp(ctx context.Context, since time.Time, known []chat.Thread,
 			}
 		}
 	}
-	return nil
+	return failed
 }
 
 // memberships lists the channels, those with the most recent conversations first.
@@ -77,7 +85,7 @@ func (c catchUp) memberships(ctx context.Context) (all []slackapi.Channel, _ err
 }
 
 // missedIn returns a channel's recent entries, with the replies of each thread that may have new ones.
-func (c catchUp) missedIn(ctx context.Context, channel string) ([]slackapi.Message, error) {
+func (c catchUp) missedIn(ctx context.Context, channel string) ([]*message, error) {
 	entries, err := c.recent(ctx, channel)
 	if err != nil {
 		return nil, unlessRefused(err)
@@ -86,9 +94,9 @@ func (c catchUp) missedIn(ctx context.Context, channel string) ([]slackapi.Messa
 	quiet := map[string]bool{}
 	for _, m := range entries {
 		if m.LatestReply != "" && !timeOf(m.LatestReply).After(c.since) {
-			quiet[m.Timestamp] = true
+			quiet[m.TS] = true
 		} else if m.ReplyCount > 0 {
-			threads = append(threads, m.Timestamp)
+			threads = append(threads, m.TS)
 		}
 	}
 	for _, t := range c.known {
@@ -107,21 +115,10 @@ func (c catchUp) missedIn(ctx context.Context, channel string) ([]slackapi.Messa
 }
 
 // recent reads a channel back to the start of the gap and on to the end of that page, since older roots show which have new replies.
-func (c catchUp) recent(ctx context.Context, channel string) (all []slackapi.Message, _ error) {
-	query := slackapi.GetConversationHistoryParameters{ChannelID: channel, Limit: pageSize}
-	for more := true; more; more = query.Cursor != "" && (len(all) == 0 || timeOf(all[len(all)-1].Timestamp).After(c.since)) {
-		err := c.try(func() error {
-			page, err := c.api.GetConversationHistoryContext(ctx, &query)
-			if err == nil {
-				all, query.Cursor = append(all, page.Messages...), page.ResponseMetaData.NextCursor
-			}
-			return fault("conversations.history", err)
-		})
-		if err != nil {
-			return nil, err
-		}
-	}
-	return all, nil
+func (c catchUp) recent(ctx context.Context, channel string) ([]*message, error) {
+	return c.read(ctx, "conversations.history", url.Values{"channel": {channel}}, c.try, func(all []*message) bool {
+		return len(all) == 0 || timeOf(all[len(all)-1].TS).After(c.since)
+	})
 }
 
 // unlessRefused passes over a channel or a thread that is gone.

@@ -3,7 +3,12 @@ package slack
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"net/http"
+	"net/url"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	slackapi "github.com/slack-go/slack"
@@ -18,25 +23,61 @@ const (
 	skew = 5 * time.Minute
 )
 
-// replies returns a thread's root and its replies after a time. Each page is fetched through try.
-func (a *App) replies(ctx context.Context, t chat.Thread, after time.Time, try func(func() error) error) (all []slackapi.Message, _ error) {
-	query := slackapi.GetConversationRepliesParameters{ChannelID: t.Channel, Timestamp: t.ID, Limit: pageSize, IncludeAllMetadata: true}
-	if !after.IsZero() {
-		query.Oldest = stamp(after)
-	}
-	for more := true; more; more = query.Cursor != "" {
-		err := try(func() error {
-			page, _, next, err := a.api.GetConversationRepliesContext(ctx, &query)
-			if err == nil {
-				all, query.Cursor = append(all, page...), next
-			}
-			return fault("conversations.replies", err)
-		})
-		if err != nil {
+// page is part of a history.
+type page struct {
+	slackapi.SlackResponse
+	Messages []*message `json:"messages"`
+}
+
+// read pages through a history while more reports true, fetching each page through try.
+// It does not use the library's types, which reject a whole page for one block that they do not know.
+func (a *App) read(ctx context.Context, method string, query url.Values, try func(func() error) error, more func([]*message) bool) (all []*message, _ error) {
+	query.Set("limit", strconv.Itoa(pageSize))
+	for {
+		var p page
+		if err := try(func() error { return fault(method, a.fetchPage(ctx, method, query, &p)) }); err != nil {
 			return nil, err
 		}
+		all = append(all, slices.DeleteFunc(p.Messages, func(m *message) bool { return m == nil })...)
+		if query.Set("cursor", p.ResponseMetadata.Cursor); p.ResponseMetadata.Cursor == "" || !more(all) {
+			return all, nil
+		}
 	}
-	return all, nil
+}
+
+func (a *App) fetchPage(ctx context.Context, method string, query url.Values, p *page) error {
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, a.APIURL+method, strings.NewReader(query.Encode()))
+	if err != nil {
+		return err
+	}
+	req.Header.Set("Authorization", "Bearer "+a.BotToken)
+	req.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	resp, err := a.http.Do(req)
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	if wait, _ := strconv.Atoi(resp.Header.Get("Retry-After")); resp.StatusCode == http.StatusTooManyRequests {
+		return &slackapi.RateLimitedError{RetryAfter: time.Duration(wait) * time.Second}
+	} else if resp.StatusCode != http.StatusOK {
+		return slackapi.StatusCodeError{Code: resp.StatusCode, Status: resp.Status}
+	}
+	*p = page{}
+	err = json.NewDecoder(resp.Body).Decode(p)
+	// A field of a new shape is left empty.
+	if _, misfit := errors.AsType[*json.UnmarshalTypeError](err); err != nil && !misfit {
+		return err
+	}
+	return p.Err()
+}
+
+// replies returns a thread's root and its replies after a time.
+func (a *App) replies(ctx context.Context, t chat.Thread, after time.Time, try func(func() error) error) ([]*message, error) {
+	query := url.Values{"channel": {t.Channel}, "ts": {t.ID}, "include_all_metadata": {"true"}}
+	if !after.IsZero() {
+		query.Set("oldest", stamp(after))
+	}
+	return a.read(ctx, "conversations.replies", query, try, func([]*message) bool { return true })
 }
 
 func once(call func() error) error { return call() }
@@ -50,8 +91,8 @@ func (a *App) Find(ctx context.Context, in chat.Address, key string, since time.
 	all, err := a.replies(ctx, in.Thread, since.Add(-skew), once)
 	for _, m := range all {
 		// Anyone can read a key and post it again.
-		if self.wrote(&message{User: m.User, BotID: m.BotID}) && m.Metadata.EventType == postEvent && m.Metadata.EventPayload["key"] == key {
-			return chat.MessageID(m.Timestamp), nil
+		if self.wrote(m) && m.Metadata.Type == postEvent && m.Metadata.Payload.Key == key {
+			return chat.MessageID(m.TS), nil
 		}
 	}
 	return "", err
@@ -68,13 +109,10 @@ func (a *App) History(ctx context.Context, in chat.Address, after time.Time) ([]
 }
 
 // posts decodes the entries that were posted after a time, as if they had come as events, oldest first and once each.
-func (me identity) posts(entries []slackapi.Message, channel string, after time.Time) (all []chat.Inbound) {
-	for _, entry := range entries {
-		var m message
-		data, _ := json.Marshal(entry)
-		_ = json.Unmarshal(data, &m) // what a message cannot do without is checked next
+func (me identity) posts(entries []*message, channel string, after time.Time) (all []chat.Inbound) {
+	for _, m := range entries {
 		m.Channel = channel
-		if in, err := me.inbound(&m); err == nil && in.Kind == chat.Post && in.SentAt.After(after) {
+		if in, err := me.inbound(m); err == nil && in.Kind == chat.Post && in.SentAt.After(after) {
 			all = append(all, in)
 		}
 	}

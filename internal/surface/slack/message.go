@@ -36,6 +36,15 @@ type message struct {
 	Attachments []attachment    `json:"attachments"`
 	Files       []file          `json:"files"`
 
+	ReplyCount  int    `json:"reply_count"`
+	LatestReply string `json:"latest_reply"`
+	Metadata    struct {
+		Type    string `json:"event_type"`
+		Payload struct {
+			Key string `json:"key"`
+		} `json:"event_payload"`
+	} `json:"metadata"`
+
 	Edited  *message `json:"edited"`
 	Root    *message `json:"root"`
 	Changed *message `json:"message"`

@@ -39,7 +39,8 @@ type Options struct {
 // App is a connected Slack app.
 type App struct {
 	Options
-	api *slackapi.Client
+	http *http.Client
+	api  *slackapi.Client
 
 	self     cache[struct{}, identity]
 	people   cache[chat.PersonID, chat.Person]
@@ -63,9 +64,8 @@ var _ interface {
 
 // New makes no call.
 func New(o Options) *App {
-	a := &App{Options: o, api: slackapi.New(o.BotToken,
-		slackapi.OptionAppLevelToken(o.AppToken), slackapi.OptionAPIURL(o.APIURL),
-		slackapi.OptionHTTPClient(&http.Client{Transport: o.Transport, Timeout: callFor}))}
+	a := &App{Options: o, http: &http.Client{Transport: o.Transport, Timeout: callFor}}
+	a.api = slackapi.New(o.BotToken, slackapi.OptionAppLevelToken(o.AppToken), slackapi.OptionAPIURL(o.APIURL), slackapi.OptionHTTPClient(a.http))
 	// Who someone is decides whether they are served, so a change must show soon.
 	a.self.keep, a.people.keep, a.channels.keep = 24*time.Hour, 5*time.Minute, 5*time.Minute
 	return a
