@@ -17,6 +17,8 @@ sql:
         omit_unused_structs: true
         rename:
           event: EventRow
+          identity: Identity
+          withheld: Withheld
         overrides:
           - {column: "*.*_at", go_type: {type: Time}}
           - {column: "*.conversation_id", go_type: parley/internal/chat.ConversationID}
@@ -37,3 +39,10 @@ sql:
           - {column: inputs.kind, go_type: {type: InputKind}}
           - {column: inputs.state, go_type: {type: InputState}}
           - {column: deliveries.kind, go_type: {type: DeliveryKind}}
+          - {column: deliveries.buttons, go_type: {type: Buttons}}
+          - {column: conversations.statusline, go_type: parley/internal/event.Statusline}
+          - {column: conversations.follow, go_type: parley/internal/route.Follow}
+          - {column: "*.identity", go_type: parley/internal/chat.Identity}
+          - {column: calls.speaker, go_type: parley/internal/chat.Identity}
+          - {column: tickets.kind, go_type: {type: TicketKind}}
+          - {column: payers.allowances, go_type: {type: Allowances}}

@@ -2,11 +2,14 @@
 package agent
 
 import (
+	"slices"
 	"time"
 
 	"parley/internal/chat"
 	"parley/internal/gateway/model"
 	"parley/internal/route"
+	"parley/internal/skill"
+	"parley/internal/usage"
 )
 
 // Agent is a named configuration over a runtime.
@@ -18,9 +21,15 @@ type Agent struct {
 	Model        string
 	Instructions string
 
-	// Login pays for its turns. When it has no key, NoLogin tells people how to add one.
-	Login   model.Login
-	NoLogin string
+	Skills []skill.Skill
+
+	Provider model.Provider
+	// PerPerson has each speaker's own login pay. Otherwise the shared one does, and NoLogin says how to add that.
+	PerPerson bool
+	NoLogin   string
+	// MaxSteps is the most model calls in one turn.
+	MaxSteps int
+	Budget   usage.Budget
 
 	Allow route.Allow
 	// Contact is whom a refused person should ask.
@@ -31,6 +40,15 @@ type Agent struct {
 	WarmFor time.Duration
 	Network []string
 	Mounts  []string
+}
+
+// Skill finds one of the agent's skills.
+func (a Agent) Skill(name string) (skill.Skill, bool) {
+	i := slices.IndexFunc(a.Skills, func(s skill.Skill) bool { return s.Name == name })
+	if i < 0 {
+		return skill.Skill{}, false
+	}
+	return a.Skills[i], true
 }
 
 // Set holds every configured agent.

@@ -27,13 +27,17 @@ type server struct {
 // Local serves the API to the owner, so it belongs only on a socket that nobody else can open.
 // Event streams send what is left and end when closing does.
 func Local(closing context.Context, service *ops.Service, log *slog.Logger) http.Handler {
+	mux := http.NewServeMux()
+	s := &server{ops: service, caller: chat.Local, closing: closing, log: log}
+	s.routes(describe(mux))
+	return mux
+}
+
+func describe(mux *http.ServeMux) huma.API {
 	cfg := huma.DefaultConfig("Parley", "1")
 	// The stock documentation page loads scripts from elsewhere, and the hook adds a field to every body.
 	cfg.DocsPath, cfg.SchemasPath, cfg.CreateHooks = "", "", nil
-	mux := http.NewServeMux()
-	s := &server{ops: service, caller: ops.Owner, closing: closing, log: log}
-	s.routes(humago.New(mux, cfg))
-	return mux
+	return humago.New(mux, cfg)
 }
 
 // Unauthorized answers API requests on a listener that others can reach.
@@ -43,10 +47,11 @@ func Unauthorized(w http.ResponseWriter, _ *http.Request) {
 }
 
 var statuses = map[ops.Fault]int{
-	ops.Invalid:   http.StatusUnprocessableEntity,
-	ops.NotFound:  http.StatusNotFound,
-	ops.Forbidden: http.StatusForbidden,
-	ops.Conflict:  http.StatusConflict,
+	ops.Invalid:     http.StatusUnprocessableEntity,
+	ops.NotFound:    http.StatusNotFound,
+	ops.Forbidden:   http.StatusForbidden,
+	ops.Unavailable: http.StatusBadGateway,
+	ops.Conflict:    http.StatusConflict,
 }
 
 // problem passes on a refusal. Any other error may name hosts and paths, so it goes to the log.

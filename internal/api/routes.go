@@ -92,4 +92,11 @@ func (s *server) routes(api huma.API) {
 		OperationID: "events", Method: http.MethodGet, Path: "/v1/conversations/{id}/events",
 		Summary: "Follow a conversation as server-sent events",
 	}, s.events)
+
+	huma.Register(api, huma.Operation{
+		OperationID: "file", Method: http.MethodGet, Path: "/v1/conversations/{id}/files/{file}",
+		Summary: "Download a file that the agent attached",
+	}, s.file)
+
+	s.userRoutes(api)
 }

@@ -43,6 +43,9 @@ type Inbound struct {
 	// RepliesTo wrote the message that this one answers, on surfaces with such replies.
 	RepliesTo PersonID `json:"replies_to,omitempty"`
 
+	// Leaked is set by the inbox on a message that held a key. Its text is gone.
+	Leaked bool `json:"leaked,omitempty"`
+
 	// Late is set on a message that was caught up or delivered by a retry.
 	Late bool `json:"late,omitempty"`
 }

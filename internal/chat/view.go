@@ -15,11 +15,18 @@ type View struct {
 	Remark string
 	// Footer is one plain line of figures.
 	Footer string
+	// Buttons come only on a private notice.
+	Buttons []Button
+}
+
+// Same reports whether two views without buttons look alike.
+func (v View) Same(w View) bool {
+	return v.Label == w.Label && v.Note == w.Note && v.Body == w.Body && v.Remark == w.Remark && v.Footer == w.Footer
 }
 
 // MaxTrim is the most bytes that a view's Label, Note, Remark and Footer hold together.
-// A surface leaves room for that much around a Body that fits.
-const MaxTrim = 900
+// A surface leaves room for that much around a Body that fits. With no Body, a Remark may be as long as one.
+const MaxTrim = 1000
 
 // Limits is how a surface behaves, as data. The zero value suits a surface that takes one post per answer.
 type Limits struct {

@@ -33,7 +33,8 @@ func Main() int {
 	root.PersistentPreRun = func(*cobra.Command, []string) { begun = true }
 	var s settings
 	root.PersistentFlags().StringVar(&s.file, "config", "", "the configuration `FILE` (default: $PARLEY_CONFIG, else ~/.config/parley/parley.yaml if it exists)")
-	root.AddCommand(serveCommand(&s), runCommand(&s), stopCommand(&s), threadsCommand(&s), whyCommand(&s), runtimesCommand(&s))
+	root.AddCommand(serveCommand(&s), runCommand(&s), stopCommand(&s), threadsCommand(&s), whyCommand(&s), runtimesCommand(&s),
+		initCommand(&s), doctorCommand(&s), usersCommand(&s))
 
 	cmd, err := root.ExecuteContextC(ctx)
 	switch {

@@ -11,6 +11,7 @@ import (
 
 	"parley/internal/chat"
 	"parley/internal/event"
+	"parley/internal/usage"
 )
 
 // maxDetail is as much of a tool call as fits a line.
@@ -42,10 +43,15 @@ func (p *progress) add(e event.Event) (over bool, err error) {
 			p.turn = e.Turn
 		}
 	case event.Reply:
-		if b.To == p.message && !b.Waiting {
-			return true, errors.New(b.Text)
-		} else if b.To == p.message {
+		switch {
+		case b.To != p.message:
+		case b.Waiting:
 			p.note(b.Text)
+		case b.Done:
+			fmt.Fprintln(p.answer, printable(b.Text))
+			return true, nil
+		default:
+			return true, errors.New(b.Text)
 		}
 	}
 	if p.turn == "" || e.Turn != p.turn {
@@ -64,12 +70,17 @@ func (p *progress) add(e event.Event) (over bool, err error) {
 		p.note(chat.Clip(oneLine(b.Name+": "+b.Detail), maxDetail))
 	case event.Notice:
 		p.note(b.Text)
+	case event.Attached:
+		p.note(fmt.Sprintf("attached %s, as the file %s", b.Name, b.ID))
 	case event.TurnEnded:
 		if b.Ending == event.Retried {
 			p.note(b.Say)
 			return false, nil
 		}
-		if p.finish(); b.Ending != event.Answered {
+		if p.finish(); p.sum.Usage != nil && p.sum.Usage.Statusline != event.None {
+			p.note(usage.Footer(*p.sum.Usage, e.At))
+		}
+		if b.Ending != event.Answered {
 			return true, errors.New(b.Say)
 		}
 		return true, nil

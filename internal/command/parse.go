@@ -13,14 +13,15 @@ type Call struct {
 	// Name is in lower case, without the "!".
 	Name string
 	Args string
+	// To holds the names that were typed before it as plain text, as a paste leaves a mention.
+	To []string
 }
-
-// Stop ends the running turn.
-const Stop = "stop"
 
 var (
 	// lead is what people put before a command: mentions, and the marks that open code or emphasis.
-	lead = regexp.MustCompile("^(?:```[a-z]*\n|<@[^>]*>[:,]?|[\\s`*_~])*")
+	lead      = regexp.MustCompile("^(?:```[a-z]*\n|<@[^>]*>[:,]?|@[\\w-]+[:,]?|[\\s`*_~])*")
+	mention   = regexp.MustCompile(`<?@[\w-]+`)
+	typedName = regexp.MustCompile(`(?:^|[^<])@([\w-]+)`)
 	// Keyboards and pasting bring in these characters for plain ones.
 	plain = strings.NewReplacer("“", `"`, "”", `"`, "‘", "'", "’", "'", "—", "--", "！", "!", "\u200b", "", "\ufeff", "")
 	// oddSpace leaves line ends alone, since a code block opens with one.
@@ -30,7 +31,7 @@ var (
 // Parse reads m as a command. Its mentions must still be in their raw form.
 func Parse(m chat.Inbound) (Call, bool) {
 	if m.Kind == chat.Stop {
-		return Call{Name: Stop}, true
+		return Call{Name: "stop"}, true
 	}
 	text := oddSpace.ReplaceAllString(plain.Replace(m.Text), " ")
 	opening := lead.FindString(text)
@@ -44,16 +45,30 @@ func Parse(m chat.Inbound) (Call, bool) {
 			return r
 		}
 		return -1
-	}, opening)
+	}, mention.ReplaceAllString(opening, ""))
 	text = strings.Trim(text, closing+" \t\r\n")
 	name, args := text, ""
 	if i := strings.IndexAny(text, " \t\r\n"); i >= 0 {
 		name, args = text[:i], strings.TrimSpace(text[i:])
 	}
-	return Call{Name: strings.ToLower(strings.TrimRight(name, closing+".!")), Args: args}, true
+	call := Call{Name: strings.ToLower(strings.TrimRight(name, closing+".!")), Args: args}
+	for _, m := range typedName.FindAllStringSubmatch(opening, -1) {
+		call.To = append(call.To, strings.ToLower(m[1]))
+	}
+	return call, true
 }
 
-// Unknown is the reply to a command that does not exist.
-func Unknown() string {
-	return "That is not a command. Send !stop to end the current turn."
+// Split returns the first argument as a plain word, and the rest as they were written.
+func (c Call) Split() (first, rest string) {
+	first = c.Args
+	if i := strings.IndexAny(first, " \t\r\n"); i >= 0 {
+		first, rest = first[:i], strings.TrimSpace(first[i:])
+	}
+	return strings.Trim(first, "`*_~\"'<>.,"), rest
+}
+
+// word is the first argument in lower case.
+func (c Call) word() string {
+	first, _ := c.Split()
+	return strings.ToLower(first)
 }

@@ -1,26 +1,34 @@
 package config
 
 import (
-	"maps"
 	"os"
 	"regexp"
 	"slices"
 	"strings"
 
+	"go.yaml.in/yaml/v3"
+
+	"parley/internal/account"
 	"parley/internal/chat"
 	"parley/internal/gateway/egress"
 	"parley/internal/route"
+	"parley/internal/skill"
 )
 
 const (
 	// maxInstructions leaves room in the one argument that Claude Code takes them in.
 	maxInstructions = 64 << 10
 
-	agentName = `^[a-z0-9][a-z0-9_-]{0,31}$`
-	nameFix   = `cannot name an agent; use up to 32 lower-case letters, digits, "-" and "_"`
+	// SlackURL is the default api_url.
+	SlackURL = "https://slack.com/api/"
+
+	nameFix = `cannot name an agent; use up to 32 lower-case letters, digits, "-" and "_"`
 )
 
-func readAgents(v value, known users) (all []Agent) {
+// AgentName matches an id or a handle.
+var AgentName = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,31}$`)
+
+func readAgents(v value) (all []Agent) {
 	// taken says which agent has each name and each token.
 	taken := map[string]string{}
 	claim := func(at value, agent, thing, fix string) {
@@ -30,7 +38,7 @@ func readAgents(v value, known users) (all []Agent) {
 		taken[thing] = agent
 	}
 	for _, entry := range v.members() {
-		a := readAgent(entry, known)
+		a := readAgent(entry)
 		claim(entry, a.ID, a.ID, "choose another name")
 		claim(entry.member("handle"), a.ID, a.Handle, "choose another name")
 		if a.Slack != nil {
@@ -42,18 +50,21 @@ func readAgents(v value, known users) (all []Agent) {
 	return all
 }
 
-func readAgent(v value, known users) Agent {
+func readAgent(v value) Agent {
 	a := DefaultAgent(v.name, "")
-	if !regexp.MustCompile(agentName).MatchString(a.ID) {
+	if !AgentName.MatchString(a.ID) {
 		v.fail("%q %s", a.ID, nameFix)
 	}
 	v.fields(keys{
-		"handle":       into(&a.Handle, matching(agentName, nameFix)),
+		"handle":       into(&a.Handle, matching(AgentName.String(), nameFix)),
 		"runtime":      into(&a.Runtime, oneOf(runtimeNames()...)),
 		"model":        into(&a.Model, matching(`^\S+$`, "is not a model's name; give one word")),
 		"instructions": into(&a.Instructions, value.instructions),
-		"login":        func(v value) { oneOf("shared")(v) },
-		"allow":        into(&a.Allow, known.allow),
+		"login":        func(v value) { a.PerPerson = oneOf("shared", "per_person")(v) == "per_person" },
+		"max_steps":    into(&a.MaxSteps, value.count),
+		"budget":       func(v value) { readBudget(v, &a.Budget) },
+		"skills":       into(&a.Skills, value.skills),
+		"allow":        into(&a.Allow, value.allow),
 		"contact":      into(&a.Contact, matching(`^.{1,100}$`, "does not fit a notice; give one line of up to 100 characters")),
 		"follow":       into(&a.Follow, oneOf(route.FollowOwn, route.FollowPosted, route.FollowJoined, route.FollowNever)),
 		"on_message":   into(&a.OnMessage, oneOf(route.Interrupt, route.Steer, route.Queue, route.Busy)),
@@ -77,26 +88,49 @@ func (v value) instructions() string {
 	return text
 }
 
-func (u users) allow(v value) (a route.Allow) {
+// allow cannot know the accounts that are not in the file, so it only catches a misspelt group.
+func (v value) allow() (a route.Allow) {
+	groups := map[string]*bool{"members": &a.Members, "linked": &a.Linked, "everyone": &a.Everyone}
 	for _, item := range v.items() {
-		name := item.text()
-		ids, isUser := u[name]
-		switch {
-		case name == "everyone":
-			a.Everyone = true
-		case name == "members":
-			a.Members = true
-		case name == "linked":
-			a.People = append(a.People, slices.Concat(slices.Collect(maps.Values(u))...)...)
-		case isUser:
-			a.People = append(a.People, ids...)
-		case regexp.MustCompile(slackPerson).MatchString(name):
+		switch name := item.text(); {
+		case groups[name] != nil:
+			*groups[name] = true
+		case regexp.MustCompile(SlackPerson).MatchString(name):
 			a.People = append(a.People, chat.PersonID(name))
+		case v.node.Kind == yaml.SequenceNode && account.NamePattern.MatchString(name):
+			a.Accounts = append(a.Accounts, name)
 		default:
-			item.fail("%q is not known; use members, linked, everyone, or a list of member ids and names under `users`", name)
+			item.fail("%q is not known; use members, linked, everyone, or a list of member ids and accounts' names", name)
 		}
 	}
 	return a
+}
+
+func (v value) skills() (all []skill.Skill) {
+	for _, item := range v.items() {
+		found, err := skill.Read(item.place())
+		if err != nil {
+			item.fail("%v", err)
+		}
+		for _, s := range found {
+			if slices.ContainsFunc(all, func(other skill.Skill) bool { return other.Name == s.Name }) {
+				item.fail("two skills are named %s; rename one", s.Name)
+			}
+			all = append(all, s)
+		}
+	}
+	return all
+}
+
+var channelID = regexp.MustCompile(`^[CG][A-Z0-9]{2,}$`)
+
+// channel is an id, or a name with its "#".
+func (v value) channel() string {
+	text := matching(`^#?[^\s#]+$`, `is not a channel; write it like "#help", in quotes, or give its id`)(v)
+	if channelID.MatchString(text) {
+		return text
+	}
+	return "#" + strings.TrimPrefix(text, "#")
 }
 
 func (v value) host() string {
@@ -117,16 +151,17 @@ func (v value) mount() string {
 }
 
 func readSlack(v value) *Slack {
-	s := &Slack{APIURL: "https://slack.com/api"}
+	s := &Slack{APIURL: SlackURL}
 	v.fields(keys{
 		"bot_token":      into(&s.BotToken, secret(`^(xoxe\.)?xoxb-[!-~]+$`, "a bot token begins with xoxb-; copy it from the app's OAuth & Permissions page")),
 		"app_token":      into(&s.AppToken, secret(`^xapp-[!-~]+$`, "an app token begins with xapp-; make one on the app's Basic Information page")),
 		"signing_secret": into(&s.SigningSecret, secret(`^[!-~]+$`, "copy it from the app's Basic Information page")),
 		"api_url":        into(&s.APIURL, value.link),
-		"watch":          into(&s.Watch, listOf(matching(`^(#\S+|[CG][A-Z0-9]{2,})$`, `is not a channel; write it like "#help", in quotes, or give its id`))),
+		"watch":          into(&s.Watch, listOf(value.channel)),
+		"command":        into(&s.Command, matching(`^/[\w-]{1,31}$`, "is not a slash command; write it like /echo")),
 		"stop_button":    into(&s.StopButton, value.flag),
 	})
-	s.APIURL += "/"
+	s.APIURL = strings.TrimSuffix(s.APIURL, "/") + "/"
 	if v.member("bot_token").empty() {
 		v.fail("it has no bot_token; copy it from the app's OAuth & Permissions page")
 	}

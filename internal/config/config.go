@@ -5,8 +5,11 @@ import (
 	"net/url"
 	"time"
 
+	"parley/internal/account"
 	"parley/internal/gateway/model"
 	"parley/internal/route"
+	"parley/internal/skill"
+	"parley/internal/usage"
 )
 
 // Config is a checked configuration with its defaults filled in, its secrets resolved and its paths absolute.
@@ -23,12 +26,26 @@ type Config struct {
 	Drain    time.Duration
 	// Unconfined is set by `sandbox: none`.
 	Unconfined bool
-	// Logins has an entry for every provider, with or without a key.
-	Logins map[model.Provider]model.Login
+	// SecretKey is 32 bytes in base64, or empty for the data folder's own.
+	SecretKey string
+	// Wake has no listener without a token.
+	Wake   struct{ Listen, Token string }
+	Users  []account.Account
+	Prices usage.Prices
+	// Providers has an entry for each, with or without a key.
+	Providers map[model.Provider]Provider
 	// Programs holds the path of each runtime that the file names.
 	Programs map[string]string
 	// Agents are in the file's order. With none, the server offers one per runtime that it finds.
 	Agents []Agent
+}
+
+// Provider is a model API with its shared login.
+type Provider struct {
+	model.Login
+	Plans bool
+	// PlanURL is BaseURL if that is not the vendor's.
+	PlanURL string
 }
 
 // Agent is a named configuration over a runtime.
@@ -38,6 +55,10 @@ type Agent struct {
 	Runtime      string
 	Model        string
 	Instructions string
+	Skills       []skill.Skill
+	PerPerson    bool
+	MaxSteps     int
+	Budget       usage.Budget
 	Allow        route.Allow
 	// Contact is whom a refused person should ask.
 	Contact string
@@ -60,6 +81,8 @@ type Slack struct {
 	// Watch holds channel ids, and names that begin with "#".
 	Watch      []string
 	StopButton bool
+	// Command is the slash command, or empty.
+	Command string
 }
 
 // ProviderOf says whose API each runtime speaks.
@@ -67,7 +90,10 @@ var ProviderOf = map[string]model.Provider{"claude": model.Anthropic, "codex": m
 
 // DefaultAgent is an agent with nothing set but its runtime.
 func DefaultAgent(id, runtime string) Agent {
-	return Agent{ID: id, Handle: id, Runtime: runtime, Allow: route.Allow{Members: true}, Follow: route.FollowOwn, WarmFor: 10 * time.Minute}
+	return Agent{
+		MaxSteps: 100, Budget: usage.Budget{Session: usage.Dollars(25), Day: usage.Dollars(200)},
+		ID: id, Handle: id, Runtime: runtime, Allow: route.Allow{Members: true}, Follow: route.FollowOwn, WarmFor: 10 * time.Minute,
+	}
 }
 
 // Secrets lists the values that must never be shown.
@@ -76,7 +102,8 @@ func (c *Config) Secrets() (all []string) {
 		password, _ := database.User.Password()
 		all = append(all, password, database.Query().Get("password"))
 	}
-	for _, login := range c.Logins {
+	all = append(all, c.SecretKey, c.Wake.Token)
+	for _, login := range c.Providers {
 		all = append(all, login.APIKey)
 	}
 	for _, a := range c.Agents {

@@ -38,6 +38,11 @@ func DataDir(path string, getenv func(string) string) (string, error) {
 	return dir, root.err()
 }
 
+// Path is where the file is, or would be.
+func Path(given string, getenv func(string) string) string {
+	return cmp.Or(given, getenv("PARLEY_CONFIG"), (&reader{getenv: getenv}).xdg("XDG_CONFIG_HOME", ".config", "parley/parley.yaml"))
+}
+
 // reader holds what the values of one file share.
 type reader struct {
 	file     string
@@ -52,14 +57,9 @@ type problem struct {
 }
 
 func open(path string, getenv func(string) string) (value, error) {
-	r := &reader{file: cmp.Or(path, getenv("PARLEY_CONFIG")), getenv: getenv}
-	if usual := r.xdg("XDG_CONFIG_HOME", ".config", "parley/parley.yaml"); r.file == "" && usual != "" {
-		if _, err := os.Stat(usual); err == nil {
-			r.file = usual
-		}
-	}
+	r := &reader{file: Path(path, getenv), getenv: getenv}
 	root := value{reader: r, node: &yaml.Node{}}
-	if r.file == "" {
+	if _, err := os.Stat(r.file); err != nil && cmp.Or(path, getenv("PARLEY_CONFIG")) == "" {
 		return root, nil
 	}
 	data, err := r.read(r.file)

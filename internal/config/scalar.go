@@ -60,12 +60,26 @@ func oneOf[T ~string](choices ...T) func(value) T {
 	}
 }
 
-func (v value) flag() bool { return oneOf("true", "false")(v) == "true" }
+func (v value) flag() (on bool) {
+	v.check(func(string) bool { return v.node.Decode(&on) == nil }, "is not a switch; write true or false")
+	return on
+}
+
+// spelledUnit has the first letter of a unit that is written out.
+var spelledUnit = regexp.MustCompile(`(s)ec(?:ond)?s?|(m)in(?:ute)?s?|(h)(?:ou)?rs?`)
+
+func (v value) count() (n int) {
+	v.check(func(s string) bool {
+		n, _ = strconv.Atoi(s)
+		return n > 0
+	}, "is not a count; give a whole number of 1 or more")
+	return n
+}
 
 func (v value) duration() (d time.Duration) {
 	v.check(func(s string) bool {
 		var err error
-		d, err = time.ParseDuration(s)
+		d, err = time.ParseDuration(spelledUnit.ReplaceAllString(strings.ReplaceAll(strings.ToLower(s), " ", ""), "$1$2$3"))
 		return err == nil && d >= 0
 	}, "is not a length of time; write it like 20s, 10m or 1h30m")
 	return d

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"parley/internal/account"
 	"parley/internal/chat"
 	"parley/internal/gateway/model"
 )
@@ -23,9 +24,9 @@ func KeyVariable(p model.Provider) string { return strings.ToUpper(string(p)) + 
 func readConfig(root value) *Config {
 	c := &Config{
 		Listen: "127.0.0.1:7700", AILabel: "[AI agent]", Drain: 20 * time.Second, DataDir: dataDir(root),
-		Logins: readLogins(root.member("providers")), Programs: map[string]string{},
+		Users: readUsers(root.member("users")), Providers: readProviders(root.member("providers")), Programs: map[string]string{},
 	}
-	users := readUsers(root.member("users"))
+	c.Wake.Listen = "127.0.0.1:7701"
 	root.fields(keys{
 		"listen":     into(&c.Listen, value.address),
 		"public_url": into(&c.PublicURL, value.link),
@@ -37,8 +38,19 @@ func readConfig(root value) *Config {
 		"providers":  elsewhere,
 		"runtimes":   func(v value) { readPrograms(v, c.Programs) },
 		"users":      elsewhere,
-		"agents":     func(v value) { c.Agents = readAgents(v, users) },
+		"agents":     into(&c.Agents, readAgents),
+		"prices":     into(&c.Prices, readPrices),
+		"secret_key": into(&c.SecretKey, secret(`^[A-Za-z0-9+/]{43}=$`, "give 32 bytes in base64, as `openssl rand -base64 32` prints")),
+		"wake": func(v value) {
+			v.fields(keys{
+				"listen": into(&c.Wake.Listen, value.address),
+				"token":  into(&c.Wake.Token, secret(`^[!-~]{8,}$`, "give one word of 8 characters or more, as `openssl rand -hex 16` prints")),
+			})
+		},
 	})
+	if c.Unconfined && slices.ContainsFunc(c.Agents, func(a Agent) bool { return a.PerPerson }) {
+		root.member("sandbox").fail("without one, an agent could read everyone's logins; remove this, or `login: per_person`")
+	}
 	c.Files = root.files
 	return c
 }
@@ -60,26 +72,36 @@ func (v value) label() string {
 		"cannot open every message; give one line of 1 to 60 bytes")
 }
 
-func readLogins(providers value) map[model.Provider]model.Login {
-	logins, known := map[model.Provider]model.Login{}, keys{}
-	for provider, baseURL := range baseURLs {
-		known[string(provider)] = elsewhere
-		login := model.Login{Provider: provider}
-		providers.member(string(provider)).fields(keys{
-			"api_key":  into(&login.APIKey, secret(`^[!-~]+$`, "a key is one word of plain characters; paste it again")),
-			"base_url": into(&login.BaseURL, value.link),
-			"plans":    func(v value) { oneOf("false")(v) },
-		})
-		// A key from the environment goes where the environment says, as it would with the provider's own tools.
-		if login.APIKey == "" {
-			login.APIKey = strings.TrimSpace(providers.getenv(KeyVariable(provider)))
-			baseURL = cmp.Or(strings.TrimRight(providers.getenv(strings.ToUpper(string(provider))+"_BASE_URL"), "/"), baseURL)
-		}
-		login.BaseURL = cmp.Or(login.BaseURL, baseURL)
-		logins[provider] = login
+// EnvironmentLogin is the login that a provider's own tools would use.
+func EnvironmentLogin(p model.Provider, getenv func(string) string) model.Login {
+	return model.Login{
+		Provider: p, APIKey: strings.TrimSpace(getenv(KeyVariable(p))),
+		BaseURL: cmp.Or(strings.TrimRight(getenv(strings.ToUpper(string(p))+"_BASE_URL"), "/"), baseURLs[p]),
 	}
-	providers.fields(known)
-	return logins
+}
+
+func readProviders(v value) map[model.Provider]Provider {
+	all, known := map[model.Provider]Provider{}, keys{}
+	for name, vendor := range baseURLs {
+		known[string(name)] = elsewhere
+		p := Provider{Login: model.Login{Provider: name}}
+		v.member(string(name)).fields(keys{
+			"api_key":  into(&p.APIKey, secret(`^[!-~]+$`, "a key is one word of plain characters; paste it again")),
+			"base_url": into(&p.BaseURL, value.link),
+			"plans":    into(&p.Plans, value.flag),
+		})
+		if p.BaseURL != vendor {
+			p.PlanURL = p.BaseURL
+		}
+		// A key from the environment goes where the environment says.
+		if inherited := EnvironmentLogin(name, v.getenv); p.APIKey == "" {
+			p.APIKey, vendor = inherited.APIKey, inherited.BaseURL
+		}
+		p.BaseURL = cmp.Or(p.BaseURL, vendor)
+		all[name] = p
+	}
+	v.fields(known)
+	return all
 }
 
 func runtimeNames() []string { return slices.Sorted(maps.Keys(ProviderOf)) }
@@ -99,22 +121,27 @@ func readPrograms(runtimes value, programs map[string]string) {
 	runtimes.fields(known)
 }
 
-const slackPerson = `^[UW][A-Z0-9]{2,}$`
+// SlackPerson matches a member id.
+const SlackPerson = `^[UW][A-Z0-9]{2,}$`
 
-// users holds each account's identities on the surfaces.
-type users map[string][]chat.PersonID
-
-func readUsers(v value) users {
-	all := users{}
+func readUsers(v value) (all []account.Account) {
+	linked := map[string]string{}
 	for _, user := range v.members() {
-		all[user.name] = nil
+		a := account.Account{Name: user.name, Role: "member", Configured: true}
+		if !account.NamePattern.MatchString(a.Name) {
+			user.fail(`that cannot name an account; use up to 40 letters, digits, ".", "-" and "_"`)
+		}
 		user.fields(keys{
-			"role": func(v value) { oneOf("viewer", "member", "operator", "admin", "owner")(v) },
+			"role": into(&a.Role, oneOf(account.Roles...)),
 			"slack": func(v value) {
-				id := matching(slackPerson, `is not a member id; use "Copy member ID" in the person's Slack profile`)(v)
-				all[user.name] = append(all[user.name], chat.PersonID(id))
+				id := matching(SlackPerson, `is not a member id; use "Copy member ID" in the person's Slack profile`)(v)
+				if other, taken := linked[id]; taken {
+					v.fail("%s has it too; remove one", other)
+				}
+				linked[id], a.Identities = a.Name, append(a.Identities, chat.PersonID(id).On("slack"))
 			},
 		})
+		all = append(all, a)
 	}
 	return all
 }

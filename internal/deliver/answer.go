@@ -10,6 +10,7 @@ import (
 	"parley/internal/event"
 	"parley/internal/markdown"
 	"parley/internal/store"
+	"parley/internal/usage"
 )
 
 const (
@@ -21,9 +22,10 @@ const (
 	tooLong    = "The answer is too long to show whole. Ask for the rest."
 	wordless   = "The agent finished without saying anything."
 
-	// The shares of chat.MaxTrim. The label and the footer have the rest.
+	// The shares of chat.MaxTrim. The label has the rest.
 	maxNote   = 200
 	maxRemark = 520
+	maxFooter = 220
 )
 
 // answer is a source that follows one turn's events, and keeps the cue in step with them.
@@ -88,7 +90,10 @@ func (a *answer) wanted(ctx context.Context) (screen, error) {
 	}
 	a.noted = true
 	s.views[0].Note = chat.Clip(note, maxNote)
-	s.views[len(s.views)-1].Remark = remark
+	last := &s.views[len(s.views)-1]
+	if last.Remark = remark; s.final && a.sum.Usage != nil {
+		last.Footer = chat.Clip(usage.Footer(*a.sum.Usage, a.sum.EndedAt), maxFooter)
+	}
 	return s, nil
 }
 

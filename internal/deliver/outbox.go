@@ -11,6 +11,8 @@ import (
 
 	"parley/internal/chat"
 	"parley/internal/cluster"
+	"parley/internal/files"
+	"parley/internal/markdown"
 	"parley/internal/store"
 	"parley/internal/surface"
 )
@@ -20,6 +22,7 @@ type Outbox struct {
 	Lanes *cluster.Lanes
 
 	store *store.Store
+	files *files.Keeper
 	label string
 	apps  map[chat.AppID]*app
 	log   *slog.Logger
@@ -37,8 +40,8 @@ type app struct {
 }
 
 // New returns an outbox that opens every message with label.
-func New(s *store.Store, apps surface.Apps, label string, log *slog.Logger) *Outbox {
-	o := &Outbox{store: s, label: label, apps: map[chat.AppID]*app{}, log: log}
+func New(s *store.Store, kept *files.Keeper, apps surface.Apps, label string, log *slog.Logger) *Outbox {
+	o := &Outbox{store: s, files: kept, label: label, apps: map[chat.AppID]*app{}, log: log}
 	for id, a := range apps {
 		o.apps[id] = &app{Surface: a.Surface, scheduler: newScheduler(a.Surface.Limits())}
 	}
@@ -57,8 +60,13 @@ func (o *Outbox) Notice(ctx context.Context, tx *store.Tx, app chat.AppID, m cha
 }
 
 // Whisper owes the sender of m a private line. Where the surface has no private reply, nothing is posted.
-func (o *Outbox) Whisper(ctx context.Context, tx *store.Tx, app chat.AppID, m chat.Inbound, text string) error {
-	return o.add(ctx, tx, m, store.AddDeliveryParams{App: app, Kind: store.DeliverWhisper, Remark: text})
+func (o *Outbox) Whisper(ctx context.Context, tx *store.Tx, app chat.AppID, m chat.Inbound, text string, buttons ...chat.Button) error {
+	return o.add(ctx, tx, m, store.AddDeliveryParams{App: app, Kind: store.DeliverWhisper, Remark: text, Buttons: store.AsJSON(buttons)})
+}
+
+// File owes the thread of m an upload, after the answer under way.
+func (o *Outbox) File(ctx context.Context, tx *store.Tx, app chat.AppID, m chat.Inbound, id string) error {
+	return o.add(ctx, tx, m, store.AddDeliveryParams{App: app, Kind: store.DeliverFile, Remark: id})
 }
 
 func (o *Outbox) add(ctx context.Context, tx *store.Tx, m chat.Inbound, d store.AddDeliveryParams) error {
@@ -67,7 +75,11 @@ func (o *Outbox) add(ctx context.Context, tx *store.Tx, m chat.Inbound, d store.
 	}
 	m.Text, m.Files = "", nil
 	d.ID, d.Message, d.CreatedAt = store.NewID(), store.AsJSON(m), store.Now()
-	d.Lane = store.Lane(d.App, m.Thread) + " " + string(d.Kind)
+	lane := d.Kind
+	if lane == store.DeliverFile {
+		lane = store.DeliverAnswer
+	}
+	d.Lane, d.Remark = store.Lane(d.App, m.Thread)+" "+string(lane), store.Text(d.Remark)
 	if err := tx.AddDelivery(ctx, d); err != nil {
 		return fmt.Errorf("add delivery: %w", err)
 	}
@@ -116,8 +128,11 @@ func (o *Outbox) Do(ctx context.Context, lane string, _ <-chan struct{}) error {
 // deliver returns a *surface.Error when the surface will never take the delivery.
 func (o *Outbox) deliver(ctx context.Context, a *app, d store.Delivery) error {
 	_, untried := o.untried.LoadAndDelete(d.ID)
-	if d.Kind == store.DeliverWhisper {
+	switch d.Kind {
+	case store.DeliverWhisper:
 		return o.whisper(ctx, a, d)
+	case store.DeliverFile:
+		return o.upload(ctx, a, d)
 	}
 	w := &writer{
 		app: a, store: o.store, id: d.ID, to: d.Message.V.Address, since: d.CreatedAt.Time, doubt: !untried,
@@ -129,7 +144,7 @@ func (o *Outbox) deliver(ctx context.Context, a *app, d store.Delivery) error {
 		}
 	}
 	if d.Kind == store.DeliverNotice {
-		return w.run(ctx, notice{o.line(d)})
+		return w.run(ctx, notice(o.lines(a, d)))
 	}
 	ans, err := o.follow(ctx, a, d, !untried)
 	if err != nil {
@@ -143,8 +158,17 @@ func (o *Outbox) deliver(ctx context.Context, a *app, d store.Delivery) error {
 	return w.run(ctx, ans)
 }
 
-func (o *Outbox) line(d store.Delivery) chat.View {
-	return chat.View{Label: o.label, Remark: chat.Clip(d.Remark, chat.MaxTrim-len(o.label))}
+// Line is a message by Parley.
+func (o *Outbox) Line(text string) chat.View { return chat.View{Label: o.label, Remark: text} }
+
+func (o *Outbox) lines(a *app, d store.Delivery) (views []chat.View) {
+	for _, part := range markdown.Split(d.Remark, a.Fits) {
+		views = append(views, o.Line(part))
+	}
+	if len(views) > 0 {
+		views[len(views)-1].Buttons = d.Buttons.V
+	}
+	return views
 }
 
 func (o *Outbox) whisper(ctx context.Context, a *app, d store.Delivery) error {
@@ -152,11 +176,10 @@ func (o *Outbox) whisper(ctx context.Context, a *app, d store.Delivery) error {
 	if !ok {
 		return nil
 	}
-	_, err := surface.Retry(ctx, func() (struct{}, error) {
-		return struct{}{}, w.Whisper(ctx, d.Message.V, o.line(d))
-	})
-	if err != nil {
-		return surface.Classify(err)
+	for _, view := range o.lines(a, d) {
+		if _, err := surface.Retry(ctx, func() (struct{}, error) { return struct{}{}, w.Whisper(ctx, d.Message.V, view) }); err != nil {
+			return surface.Classify(err)
+		}
 	}
 	return nil
 }

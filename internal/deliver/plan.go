@@ -26,7 +26,7 @@ func (w *writer) plan(want screen) (call, bool) {
 		if c.edit = i < len(w.parts) && !w.parts[i].gone; c.edit {
 			shown = w.parts[i].shown
 		}
-		if c.edit && (!edits || shown == c.view) {
+		if c.edit && (!edits || shown.Same(c.view)) {
 			continue
 		}
 		switch {

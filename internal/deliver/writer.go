@@ -37,10 +37,10 @@ func (s screen) view(part int) chat.View {
 }
 
 // notice is a source that never changes.
-type notice struct{ view chat.View }
+type notice []chat.View
 
 func (n notice) wanted(context.Context) (screen, error) {
-	return screen{views: []chat.View{n.view}, final: true}, nil
+	return screen{views: n, final: true}, nil
 }
 
 func (notice) grown() <-chan struct{} { return nil }

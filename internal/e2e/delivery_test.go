@@ -77,14 +77,14 @@ func TestALineOf10MBDoesNotBreakTheTurn(t *testing.T) {
 func TestTheEventsAPICarriesOnAfterBadRequests(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, claude.Name, setUp{webhook: true})
-	post := func(req *http.Request) int {
+	post := func(req *http.Request) (int, []byte) {
 		req.URL, _ = url.Parse(r.server.URL + "/slack/echo/events")
 		resp, err := http.DefaultClient.Do(req)
 		if err != nil {
-			return 0
+			return 0, nil
 		}
 		defer resp.Body.Close()
-		return resp.StatusCode
+		return resp.StatusCode, nil
 	}
 	r.app.UseWebhook(post)
 	for status, req := range map[int]*http.Request{
@@ -93,7 +93,7 @@ func TestTheEventsAPICarriesOnAfterBadRequests(t *testing.T) {
 		400: r.app.Sign([]byte(`{"event":`), time.Now()),
 		200: r.app.Sign([]byte(`{"event":{"type":"message"}}`), time.Now()),
 	} {
-		if got := post(req); got != status {
+		if got, _ := post(req); got != status {
 			t.Errorf("got %d, want %d", got, status)
 		}
 	}

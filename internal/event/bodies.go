@@ -71,6 +71,10 @@ const (
 	Interrupted Ending = "interrupted"
 	// Stopped means that a person stopped it.
 	Stopped Ending = "stopped"
+	// StepLimit means that it had made as many model calls as one turn may.
+	StepLimit Ending = "step_limit"
+	// BudgetHit means that a budget is spent.
+	BudgetHit Ending = "budget_hit"
 	// Failed means that the runtime or the provider could not go on.
 	Failed Ending = "failed"
 	// Stuck means that the agent was silent for too long.
@@ -89,6 +93,8 @@ type Reply struct {
 	Text string         `json:"text"`
 	// Waiting is set when the message is still to get a turn.
 	Waiting bool `json:"waiting,omitempty"`
+	// Done is set when the message was a command, and this is its result.
+	Done bool `json:"done,omitempty"`
 }
 
 func (TurnStarted) Kind() Kind { return "turn_started" }

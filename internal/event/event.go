@@ -36,6 +36,8 @@ var decoders = map[Kind]func([]byte) (Body, error){
 	ToolEnded{}.Kind():   decode[ToolEnded],
 	Notice{}.Kind():      decode[Notice],
 	TurnEnded{}.Kind():   decode[TurnEnded],
+	Usage{}.Kind():       decode[Usage],
+	Attached{}.Kind():    decode[Attached],
 	Reply{}.Kind():       decode[Reply],
 }
 

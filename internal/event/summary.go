@@ -11,6 +11,7 @@ type Summary struct {
 	Messages  []Message
 	Tools     []Tool
 	Notices   []string
+	Usage     *Usage
 	// End is nil while the turn runs.
 	End     *TurnEnded
 	EndedAt time.Time
@@ -45,6 +46,8 @@ func (s *Summary) Add(e Event) {
 		}
 	case Notice:
 		s.Notices = append(s.Notices, b.Text)
+	case Usage:
+		s.Usage = &b
 	case TurnEnded:
 		s.End, s.EndedAt = &b, e.At
 	}

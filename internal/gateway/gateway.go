@@ -6,10 +6,15 @@ import (
 
 	"parley/internal/gateway/egress"
 	"parley/internal/gateway/model"
+	"parley/internal/gateway/tools"
 )
 
-// ModelPath stands in for the provider's base URL.
-const ModelPath = "/model"
+const (
+	// ModelPath stands in for the provider's base URL.
+	ModelPath = "/model"
+	// ToolsPath is the MCP server.
+	ToolsPath = "/tools"
+)
 
 // Options describe one sandbox's door.
 type Options struct {
@@ -24,18 +29,23 @@ type Options struct {
 type Door struct {
 	model  *model.Gateway
 	egress *egress.Proxy
+	tools  *tools.Server
 	paths  *http.ServeMux
 }
 
-// New returns a door that lets no model call through until Grant.
+// New returns a door that lets no call through until it is granted.
 func New(o Options) *Door {
-	d := &Door{model: model.New(o.Token, o.Transport), egress: egress.New(o.Egress), paths: http.NewServeMux()}
+	d := &Door{model: model.New(o.Token, o.Transport), egress: egress.New(o.Egress), tools: tools.New(o.Token), paths: http.NewServeMux()}
+	d.paths.Handle(ToolsPath, d.tools)
 	d.paths.Handle(ModelPath+"/", http.StripPrefix(ModelPath, d.model))
 	return d
 }
 
-// Grant lets one turn call the model. revoke ends its calls and waits until they are metered.
-func (d *Door) Grant(g model.Grant) (revoke func()) { return d.model.Grant(g) }
+// GrantModel lets one turn call the model. revoke ends its calls and waits until they are metered.
+func (d *Door) GrantModel(g model.Grant) (revoke func()) { return d.model.Grant(g) }
+
+// GrantTools lets one turn use Parley's tools. revoke waits for the calls under way.
+func (d *Door) GrantTools(g tools.Grant) (revoke func()) { return d.tools.Grant(g) }
 
 func (d *Door) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if r.Method == http.MethodConnect || r.URL.IsAbs() {

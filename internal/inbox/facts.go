@@ -1,8 +1,10 @@
 package inbox
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -21,28 +23,26 @@ func (s *sorting) facts(ctx context.Context) (route.Facts, error) {
 	if err != nil {
 		return f, err
 	}
-	var neighbours []surface.App
+	s.neighbours = map[chat.PersonID]surface.App{}
 	for _, row := range known {
 		app, configured := s.Apps[row.ID]
 		switch {
 		case row.ID == s.app.ID:
-			f.Self = row.Person
+			f.Self, s.self = row.Person, row.Person
 		case configured && row.Surface == t.Surface && row.Workspace == t.Workspace:
 			f.Others = append(f.Others, row.Person)
-			neighbours = append(neighbours, app)
+			s.neighbours[row.Person] = app
 		}
 	}
 
-	s.conversation, err = s.Store.FindConversation(ctx, store.FindConversationParams{
-		Surface: t.Surface, Workspace: t.Workspace, Channel: t.Channel, Thread: t.ID, Agent: s.agent.ID,
-	})
+	s.conversation, err = s.Store.FindConversation(ctx, s.key())
 	if err != nil && !store.NotFound(err) {
 		return f, err
 	}
-	if !s.m.Root {
+	if f.Follow = cmp.Or(s.conversation.Follow, f.Follow); !s.m.Root {
 		if f.Follow == route.FollowJoined {
-			turns, err := s.Store.LastTurns(ctx, s.conversation, 1)
-			if f.Joined = len(turns) > 0; err != nil {
+			turns, err := s.Store.LastTurns(ctx, s.conversation.ID, 1)
+			if f.Joined = len(turns) > 0 || s.conversation.Follow != ""; err != nil {
 				return f, err
 			}
 		}
@@ -55,7 +55,7 @@ func (s *sorting) facts(ctx context.Context) (route.Facts, error) {
 
 	place, err := s.place(ctx)
 	if f.Watching = watches(s.app, t, place); f.Watching {
-		f.Roster = 1 + len(slices.DeleteFunc(neighbours, func(a surface.App) bool { return !watches(a, t, place) }))
+		f.Roster = 1 + len(slices.DeleteFunc(slices.Collect(maps.Values(s.neighbours)), func(a surface.App) bool { return !watches(a, t, place) }))
 	}
 	return f, err
 }

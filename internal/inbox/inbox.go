@@ -4,15 +4,19 @@ package inbox
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
 	"time"
 
+	"parley/internal/account"
 	"parley/internal/agent"
 	"parley/internal/chat"
 	"parley/internal/cluster"
+	"parley/internal/command"
 	"parley/internal/deliver"
+	"parley/internal/login"
 	"parley/internal/secret"
 	"parley/internal/store"
 	"parley/internal/surface"
@@ -33,6 +37,9 @@ type Options struct {
 	// Conversations is woken, by id, for each input.
 	Conversations *cluster.Lanes
 	Outbox        *deliver.Outbox
+	Commands      *command.Service
+	Accounts      account.Book
+	Logins        *login.Keeper
 	Masker        *secret.Masker
 	Log           *slog.Logger
 }
@@ -54,7 +61,9 @@ func New(o Options) *Inbox {
 
 // receive stores m, unless the app has had it before.
 func (in *Inbox) receive(ctx context.Context, app surface.App, m chat.Inbound) error {
-	m.Text = in.Masker.Mask(m.Text)
+	if err := in.screen(ctx, &m); err != nil {
+		return err
+	}
 	lane := store.Lane(app.ID, m.Thread)
 	err := in.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
 		added, err := tx.AddMessage(ctx, store.AddMessageParams{
@@ -63,6 +72,9 @@ func (in *Inbox) receive(ctx context.Context, app surface.App, m chat.Inbound) e
 		})
 		if added > 0 {
 			in.Lanes.Wake(tx, lane)
+		}
+		if err == nil && m.Leaked {
+			err = tx.Withhold(ctx, m.Thread.Channel, m.ID)
 		}
 		return err
 	})
@@ -75,7 +87,7 @@ func (in *Inbox) receive(ctx context.Context, app surface.App, m chat.Inbound) e
 // Submit puts a message in a conversation's inbox, once, and wakes the conversation.
 func (in *Inbox) Submit(ctx context.Context, tx *store.Tx, input store.AddInputParams) error {
 	m := &input.Message.V
-	m.Text = in.Masker.Mask(m.Text)
+	m.Text, input.Detail = in.Mask(m.Text), store.Text(input.Detail)
 	input.ID, input.MessageID, input.SentAt = store.NewID(), m.ID, store.At(m.SentAt)
 	if _, err := tx.AddInput(ctx, input); err != nil {
 		return fmt.Errorf("add input: %w", err)
@@ -88,13 +100,9 @@ func (in *Inbox) Submit(ctx context.Context, tx *store.Tx, input store.AddInputP
 func (in *Inbox) Prune(ctx context.Context) error {
 	now := time.Now()
 	return in.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
-		if err := tx.ClearMessageTexts(ctx, store.At(now.Add(-staleAfter))); err != nil {
-			return err
-		}
-		if err := tx.PruneDeliveries(ctx, store.At(now.Add(-keepFor))); err != nil {
-			return err
-		}
-		return tx.PruneMessages(ctx, store.At(now.Add(-keepFor)))
+		old := store.At(now.Add(-keepFor))
+		return errors.Join(tx.ClearMessageTexts(ctx, store.At(now.Add(-staleAfter))), tx.PruneTickets(ctx, store.At(now)),
+			tx.PruneDeliveries(ctx, old), tx.PrunePicks(ctx, old), tx.PruneMessages(ctx, old))
 	})
 }
 

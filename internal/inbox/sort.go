@@ -27,15 +27,23 @@ type sorting struct {
 	m     chat.Inbound
 	app   surface.App
 	agent agent.Agent
-	// conversation is empty while the agent has none in this thread.
-	conversation chat.ConversationID
+	// self is the app on its surface, and neighbours the other agents' apps there.
+	self       chat.PersonID
+	neighbours map[chat.PersonID]surface.App
+	// conversation is the zero one while the agent has none in this thread.
+	conversation store.Conversation
 	claims       bool
-	// own is set on the echo of the app's own post.
-	own bool
 }
 
 // effect is what a decision writes besides its reason.
 type effect func(context.Context, *store.Tx) error
+
+func (e effect) do(ctx context.Context, tx *store.Tx) error {
+	if e == nil {
+		return nil
+	}
+	return e(ctx, tx)
+}
 
 // sort decides what becomes of a stored message, and commits that together with the work it causes.
 func (in *Inbox) sort(ctx context.Context, row store.Message) error {
@@ -44,7 +52,7 @@ func (in *Inbox) sort(ctx context.Context, row store.Message) error {
 	if err != nil {
 		return err
 	}
-	if reason.Addresses() && !s.m.Late {
+	if (reason.Addresses() || reason == route.Command) && !s.m.Late {
 		if err := in.backfill(ctx, s.app, s.m); err != nil {
 			return err
 		}
@@ -60,15 +68,15 @@ func (in *Inbox) sort(ctx context.Context, row store.Message) error {
 	return in.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
 		err := tx.DecideMessage(ctx, store.DecideMessageParams{
 			App: row.App, Channel: row.Channel, MessageID: row.MessageID, Reason: reason, Message: keep,
-			Unseen: s.m.Kind == chat.Post && !reason.Addresses() && reason != route.Command && !s.own,
+			Unseen: s.m.Kind == chat.Post && !reason.Addresses() && reason != route.Command && s.m.Sender.ID != s.self,
 		})
 		if err == nil && s.claims {
 			err = cmp.Or(tx.ClaimThread(ctx, row.Lane), tx.ReopenReplies(ctx, row.Lane))
 		}
-		if err == nil && then != nil {
-			err = then(ctx, tx)
+		if err != nil {
+			return err
 		}
-		return err
+		return then.do(ctx, tx)
 	})
 }
 
@@ -80,39 +88,63 @@ func (s *sorting) decide(ctx context.Context) (route.Reason, effect, error) {
 	if err != nil {
 		return "", nil, err
 	}
-	s.own = s.m.Sender.ID == facts.Self
-	reason := route.Address(s.m, facts)
-	if !reason.Addresses() {
-		return reason, nil, nil
+	if s.m.Leaked && !s.m.Sender.Bot {
+		then, err := s.leaked(ctx)
+		return route.Leaked, then, err
 	}
-	s.claims = route.Claims(s.m, facts)
+	reason := route.Address(s.m, facts)
+	call, isCommand := command.Parse(s.m)
+	if isCommand {
+		reason, err = s.readdress(ctx, call, facts, reason)
+	}
+	if err != nil || !reason.Addresses() {
+		return reason, nil, err
+	}
+	s.claims = route.Claims(s.m, facts) || s.m.Root && len(call.To) == 1
 
 	if s.m.Sender, err = s.sender(ctx); err != nil {
 		return "", nil, err
 	}
-	call, isCommand := command.Parse(s.m)
-	switch {
+	switch admitted, err := s.admits(ctx, call); {
+	case err != nil:
+		return "", nil, err
 	case s.m.Sender.Bot:
 		s.claims = false
 		return route.FromBot, nil, nil
-	case !s.agent.Allow.Admits(s.m.Sender):
+	case !admitted:
 		return route.NotAllowed, s.refuse, nil
 	case s.m.Late && s.row.ReceivedAt.Sub(s.m.SentAt) > staleAfter:
 		return route.TooOld, s.notice(sayTooOld), nil
-	case isCommand && call.Name != command.Stop:
-		return route.Command, s.notice(command.Unknown()), nil
-	case isCommand:
-		then, err := s.submit(ctx, store.InputStop, reason)
-		return route.Command, then, err
-	default:
-		s.m.Text = surface.NameMentions(ctx, s.app.Surface, s.m)
-		then, err := s.submit(ctx, store.InputMessage, reason)
-		return reason, then, err
 	}
+	s.m.Text = surface.NameMentions(ctx, s.app.Surface, s.m)
+	if isCommand {
+		then, err := s.command(ctx, call)
+		return route.Command, then, err
+	}
+	if ask, err := s.unpaid(ctx, s.Store.Queries); ask != nil || err != nil {
+		return route.NoLogin, ask, err
+	}
+	then, err := s.submit(ctx, reason)
+	return reason, then, err
+}
+
+// admits applies `allow`. Where that goes by accounts, a member may still send the command that links theirs.
+func (s *sorting) admits(ctx context.Context, call command.Call) (bool, error) {
+	allow, sender := s.agent.Allow, s.m.Sender
+	if allow.Admits(sender, "") || !allow.Linked && len(allow.Accounts) == 0 {
+		return allow.Admits(sender, ""), nil
+	}
+	a, err := s.Accounts.Of(ctx, s.Store.Queries, sender.ID.On(s.m.Thread.Surface))
+	return err == nil && (allow.Admits(sender, a.Name) || call.Name == "link" && sender.Member), err
 }
 
 func (s *sorting) notice(text string) effect {
 	return func(ctx context.Context, tx *store.Tx) error { return s.Outbox.Notice(ctx, tx, s.app.ID, s.m, text) }
+}
+
+func (s *sorting) refusal() string {
+	return fmt.Sprintf("%s is not set up to answer you. To get access, ask %s.",
+		s.agent.Handle, cmp.Or(s.agent.Contact, "the person who runs Parley for this workspace"))
 }
 
 func (s *sorting) refuse(ctx context.Context, tx *store.Tx) error {
@@ -123,34 +155,41 @@ func (s *sorting) refuse(ctx context.Context, tx *store.Tx) error {
 	if err != nil || due == 0 {
 		return err
 	}
-	text := fmt.Sprintf("%s is not set up to answer you. To get access, ask %s.",
-		s.agent.Handle, cmp.Or(s.agent.Contact, "the person who runs Parley for this workspace"))
-	return s.Outbox.Whisper(ctx, tx, s.app.ID, s.m, text)
+	return s.Outbox.Whisper(ctx, tx, s.app.ID, s.m, s.refusal())
 }
 
-// submit passes the message to its conversation, which it begins if need be.
-func (s *sorting) submit(ctx context.Context, kind store.InputKind, why route.Reason) (effect, error) {
-	var begin *store.AddConversationParams
-	if s.conversation == "" {
-		place, err := s.place(ctx)
-		if err != nil {
-			return nil, err
-		}
-		t := s.m.Thread
-		s.conversation = store.NewConversationID()
-		begin = &store.AddConversationParams{
-			ID: s.conversation, Surface: t.Surface, Workspace: t.Workspace, Channel: t.Channel, Thread: t.ID,
-			Agent: s.agent.ID, App: s.app.ID, Place: cmp.Or(place.Name, t.Channel), Private: place.Private, Now: store.Now(),
-		}
-	}
+// submit passes the message to its conversation.
+func (s *sorting) submit(ctx context.Context, why route.Reason) (effect, error) {
+	begin, err := s.beginner(ctx)
 	return func(ctx context.Context, tx *store.Tx) error {
-		if begin != nil {
-			if err := tx.AddConversation(ctx, *begin); err != nil {
-				return err
-			}
+		c, err := begin(ctx, tx)
+		if err != nil {
+			return err
 		}
-		return s.Submit(ctx, tx, store.AddInputParams{
-			ConversationID: s.conversation, Kind: kind, Message: store.AsJSON(s.m), Reason: why,
+		return s.Submit(ctx, tx, store.AddInputParams{ConversationID: c.ID, Kind: store.InputMessage, Message: store.AsJSON(s.m), Reason: why})
+	}, cmp.Or(err, s.yield(ctx))
+}
+
+// beginner returns what gives the thread's conversation, and begins it if need be.
+func (s *sorting) beginner(ctx context.Context) (func(context.Context, *store.Tx) (store.Conversation, error), error) {
+	if s.conversation.ID != "" {
+		return func(context.Context, *store.Tx) (store.Conversation, error) { return s.conversation, nil }, nil
+	}
+	place, err := s.place(ctx)
+	t := s.m.Thread
+	return func(ctx context.Context, tx *store.Tx) (store.Conversation, error) {
+		err := tx.AddConversation(ctx, store.AddConversationParams{
+			ID: store.NewConversationID(), Surface: t.Surface, Workspace: t.Workspace, Channel: t.Channel, Thread: t.ID,
+			Agent: s.agent.ID, App: s.app.ID, Place: cmp.Or(place.Name, t.Channel), Private: place.Private, Now: store.Now(),
 		})
-	}, nil
+		if err != nil {
+			return store.Conversation{}, err
+		}
+		return tx.FindConversation(ctx, s.key())
+	}, err
+}
+
+func (s *sorting) key() store.FindConversationParams {
+	t := s.m.Thread
+	return store.FindConversationParams{Surface: t.Surface, Workspace: t.Workspace, Channel: t.Channel, Thread: t.ID, Agent: s.agent.ID}
 }

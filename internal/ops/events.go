@@ -24,14 +24,18 @@ type Stream struct {
 
 // Events opens a stream of the events after the given number.
 func (s *Service) Events(ctx context.Context, id chat.ConversationID, after int64) (*Stream, error) {
-	c, err := s.conversation(ctx, id)
-	if err != nil {
+	if err := s.readable(ctx, id); err != nil {
 		return nil, err
 	}
-	if c.Private {
-		return nil, refuse(Forbidden, "conversation %s is in a DM or a private channel, so only its members can read it", id)
-	}
 	return s.stream(id, after), nil
+}
+
+func (s *Service) readable(ctx context.Context, id chat.ConversationID) error {
+	c, err := s.conversation(ctx, id)
+	if c.Private {
+		return refuse(Forbidden, "conversation %s is in a DM or a private channel, so only its members can read it", id)
+	}
+	return err
 }
 
 func (s *Service) stream(id chat.ConversationID, after int64) *Stream {

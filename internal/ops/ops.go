@@ -8,8 +8,11 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"golang.org/x/sync/singleflight"
+
 	"parley/internal/agent"
 	"parley/internal/chat"
+	"parley/internal/files"
 	"parley/internal/inbox"
 	"parley/internal/store"
 	"parley/internal/surface"
@@ -21,10 +24,10 @@ type Service struct {
 	Agents agent.Set
 	Apps   surface.Apps
 	Inbox  *inbox.Inbox
-}
+	Files  *files.Keeper
 
-// Owner is whoever can open the server's socket.
-var Owner = chat.Person{ID: "owner", Name: "owner", Member: true}
+	waking singleflight.Group
+}
 
 // Fault sorts refusals.
 type Fault int
@@ -38,6 +41,8 @@ const (
 	Forbidden
 	// Conflict means that it does not suit what it is aimed at.
 	Conflict
+	// Unavailable means that a surface is down.
+	Unavailable
 )
 
 // Refusal is an error that is meant for the caller. Any other is for the log.

@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"parley/internal/agent"
 	"parley/internal/chat"
 	"parley/internal/command"
 	"parley/internal/route"
@@ -26,24 +28,21 @@ type Receipt struct {
 
 // Start begins a conversation with a message.
 func (s *Service) Start(ctx context.Context, by chat.Person, agentName, text string) (Receipt, error) {
-	a, ok := s.Agents.Named(agentName)
-	if !ok {
-		return Receipt{}, refuse(NotFound, "no agent is named %q; %s", agentName, s.agentList())
-	}
-	if err := checkText(text); err != nil {
+	a, err := s.agent(agentName)
+	if err := cmp.Or(err, checkText(text)); err != nil {
 		return Receipt{}, err
 	}
 	id := store.NewConversationID()
 	m := message(by, id, chat.MessageID(store.NewID()), text)
 	m.Root = true
-	err := s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+	err = s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
 		err := tx.AddConversation(ctx, store.AddConversationParams{
 			ID: id, Surface: chat.API, Thread: string(id), Agent: a.ID, Now: store.Now(),
 		})
 		if err != nil {
 			return err
 		}
-		return s.submit(ctx, tx, store.InputMessage, m)
+		return s.post(ctx, tx, m)
 	})
 	return Receipt{ID: id, Message: m.ID}, err
 }
@@ -73,13 +72,10 @@ func (s *Service) Send(ctx context.Context, by chat.Person, send Send) (Receipt,
 	if err := checkText(send.Text); err != nil {
 		return Receipt{}, err
 	}
-	r := Receipt{ID: c.ID, Message: chat.MessageID(store.NewID())}
-	if send.Key != "" {
-		r.Message = chat.MessageID(fmt.Sprintf("%.16x", sha256.Sum256([]byte(string(c.ID)+send.Key))))
-	}
+	r := Receipt{ID: c.ID, Message: messageID(string(c.ID), send.Key)}
 	err = s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
 		earlier, err := tx.GetInput(ctx, c.ID, r.Message)
-		if err == nil && earlier.Message.V.Text != s.Inbox.Masker.Mask(send.Text) {
+		if err == nil && !earlier.Message.V.Leaked && earlier.Message.V.Text != s.Inbox.Mask(send.Text) {
 			return refuse(Conflict, "that idempotency key was used for another text")
 		}
 		if !store.NotFound(err) {
@@ -88,9 +84,50 @@ func (s *Service) Send(ctx context.Context, by chat.Person, send Send) (Receipt,
 		if r.After, err = tx.LastSeq(ctx, c.ID); err != nil {
 			return err
 		}
-		return s.submit(ctx, tx, store.InputMessage, message(by, c.ID, r.Message, send.Text))
+		return s.post(ctx, tx, message(by, c.ID, r.Message, send.Text))
 	})
 	return r, err
+}
+
+// messageID is the same for the same key in one scope, and new with no key.
+func messageID(scope, key string) chat.MessageID {
+	if key == "" {
+		return chat.MessageID(store.NewID())
+	}
+	return chat.MessageID(fmt.Sprintf("%.16x", sha256.Sum256([]byte(scope+" "+key))))
+}
+
+// post stores a message, or runs it if it is a command.
+func (s *Service) post(ctx context.Context, tx *store.Tx, m chat.Inbound) error {
+	call, isCommand := command.Parse(m)
+	if !isCommand {
+		return s.submit(ctx, tx, store.InputMessage, m)
+	}
+	c, err := tx.GetConversation(ctx, chat.ConversationID(m.Thread.ID))
+	if err != nil {
+		return err
+	}
+	if m.Leaked = call.HoldsSecret(); m.Leaked {
+		m.Text = ""
+	}
+	result, err := s.Inbox.Commands.Run(ctx, tx, command.Request{
+		Call: call, Agent: s.Agents[c.Agent], Message: m, Conversation: c,
+		Begin: func(context.Context, *store.Tx) (store.Conversation, error) { return c, nil },
+	})
+	if err != nil {
+		return err
+	}
+	return s.Inbox.Submit(ctx, tx, store.AddInputParams{
+		ConversationID: c.ID, Kind: cmp.Or(result.Input, store.InputReply), Detail: cmp.Or(result.Detail, result.Say), Message: store.AsJSON(m), Reason: route.Command,
+	})
+}
+
+func (s *Service) agent(name string) (agent.Agent, error) {
+	a, ok := s.Agents.Named(name)
+	if !ok {
+		return a, refuse(NotFound, "no agent is named %q; %s", name, s.agentList())
+	}
+	return a, nil
 }
 
 func (s *Service) submit(ctx context.Context, tx *store.Tx, kind store.InputKind, m chat.Inbound) error {
@@ -108,14 +145,11 @@ func message(by chat.Person, to chat.ConversationID, id chat.MessageID, text str
 }
 
 func checkText(text string) error {
-	_, isCommand := command.Parse(chat.Inbound{Text: text})
 	switch {
 	case len(text) > MaxText:
 		return refuse(Invalid, "the text has %d bytes, and the limit is %d", len(text), MaxText)
 	case strings.TrimSpace(text) == "":
 		return refuse(Invalid, "the text is empty")
-	case isCommand:
-		return refuse(Invalid, `a text that begins with "!" is a chat command, and is not sent to the model`)
 	}
 	return nil
 }

@@ -70,7 +70,7 @@ func (s *Service) explain(ctx context.Context, channel string, id chat.MessageID
 			return nil, err
 		}
 		e := s.explanation(in.Agent, in.Input.Reason)
-		e.Say, e.Conversation = e.Say+" "+outcome, in.Input.ConversationID
+		e.Say, e.Conversation = strings.TrimSpace(e.Say+" "+outcome), in.Input.ConversationID
 		all = append(all, e)
 	}
 	for _, m := range messages {
@@ -94,6 +94,8 @@ func (s *Service) outcome(ctx context.Context, in store.Input) (string, error) {
 		return "The agent was busy or no longer configured, so it got no turn.", nil
 	case in.Kind == store.InputStop:
 		return "It was taken as a request to stop.", nil
+	case in.Kind != store.InputMessage:
+		return "", nil
 	case in.State != store.InputTaken:
 		return "It is waiting for its turn.", nil
 	}

@@ -37,14 +37,24 @@ type Running struct {
 	Speaker chat.PersonID
 	// AskedAt is when its newest message was sent.
 	AskedAt time.Time
+	// PerPerson is set when its speaker pays for it.
+	PerPerson bool
 }
 
 // MidTurn narrows the agent's setting to what m, addressed for the given reason, does.
 func MidTurn(setting OnMessage, m chat.Inbound, why Reason, t Running) OnMessage {
-	if setting != Interrupt {
+	switch {
+	case setting == Busy:
+		return Busy
+	case why == Command, why == Woken:
+		return Queue
+	case setting == Steer && (t.PerPerson && m.Sender.ID != t.Speaker || len(m.Files) > 0):
+		// Its sender's login and files belong to a turn of their own.
+		return Queue
+	case setting != Interrupt:
 		return setting
 	}
-	aside := m.Sender.ID != t.Speaker && why != Mentioned
+	aside := m.Sender.ID != t.Speaker && t.Speaker != chat.Platform.ID && why != Mentioned
 	// A message that was overtaken on its way here is no change of mind.
 	overtaken := m.SentAt.Before(t.AskedAt)
 	if aside || overtaken {

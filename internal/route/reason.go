@@ -14,6 +14,8 @@ const (
 	OwnThread    Reason = "own_thread"
 	JoinedThread Reason = "joined_thread"
 	StopButton   Reason = "stop_button"
+	AnsweredLast Reason = "answered_last"
+	Woken        Reason = "woken"
 )
 
 // Reasons that do not.
@@ -27,6 +29,7 @@ const (
 	SharedChannel  Reason = "shared_channel"
 	NotOwnThread   Reason = "not_own_thread"
 	NotFollowed    Reason = "not_followed"
+	NotLast        Reason = "not_last"
 )
 
 // Reasons that override an address, or stand in for one.
@@ -37,12 +40,14 @@ const (
 	TooOld     Reason = "too_old"
 	Command    Reason = "command"
 	NoAgent    Reason = "no_agent"
+	NoLogin    Reason = "no_login"
+	Leaked     Reason = "leaked"
 )
 
 // Addresses reports whether the message is for the agent.
 func (r Reason) Addresses() bool {
 	switch r {
-	case Mentioned, Direct, RepliedTo, Watched, OwnThread, JoinedThread, StopButton:
+	case Mentioned, Direct, RepliedTo, Watched, OwnThread, JoinedThread, StopButton, AnsweredLast, Woken:
 		return true
 	default:
 		return false
@@ -57,6 +62,8 @@ var sentences = map[Reason]string{
 	OwnThread:    "It is a reply in a thread that is AGENT's own.",
 	JoinedThread: "It is a reply in a thread that AGENT has answered in and follows.",
 	StopButton:   "It is a press of AGENT's stop button.",
+	AnsweredLast: "It is a command in a thread where AGENT answered last.",
+	Woken:        "It is a wake for AGENT.",
 
 	Changed:        "AGENT left it alone because it is an edit, a link preview or a deletion.",
 	SystemNotice:   "AGENT left it alone because it is a notice by the surface, not a person's post.",
@@ -68,10 +75,14 @@ var sentences = map[Reason]string{
 	NotOwnThread:   "AGENT left it alone because the thread began for another purpose, so each message there needs a mention.",
 	NotFollowed:    "AGENT left it alone because its `follow` setting asks for a mention in that thread.",
 
+	NotLast: "AGENT left it alone because it is a command with no mention, and another agent answered there last.",
+
+	NoLogin:    "AGENT asked the sender to connect a login, since each person pays for their own turns.",
+	Leaked:     "AGENT discarded it because it held a key.",
 	Undecided:  "It is stored, and waits for the surface to say who sent it and where.",
 	NotAllowed: "AGENT left it alone because its `allow` setting does not include the sender.",
 	TooOld:     "AGENT asked for it again because it was over an hour old when it arrived.",
-	Command:    "It is a command to AGENT, so it did not go to the model.",
+	Command:    "It is a command to AGENT.",
 	NoAgent:    "It was left alone because AGENT was no longer configured on that surface.",
 }
 

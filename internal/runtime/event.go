@@ -28,6 +28,18 @@ type ToolStarted event.ToolStarted
 // ToolEnded is its result. A turn that is cut short may end without one.
 type ToolEnded event.ToolEnded
 
+// Called is a model call as the program counts it. It matters only on a plan, whose calls pass no gateway.
+type Called struct {
+	Model  string
+	Tokens event.Tokens
+}
+
+// Allowed is how much of a plan is used.
+type Allowed []event.Allowance
+
+// ContextSize is how many tokens the model's context holds.
+type ContextSize int64
+
 // Steered says that the agent has had the oldest steer that it had not.
 type Steered struct{}
 
@@ -87,6 +99,9 @@ func (Retract) isEvent()     {}
 func (Thinking) isEvent()    {}
 func (ToolStarted) isEvent() {}
 func (ToolEnded) isEvent()   {}
+func (Called) isEvent()      {}
+func (Allowed) isEvent()     {}
+func (ContextSize) isEvent() {}
 func (Steered) isEvent()     {}
 func (Remembered) isEvent()  {}
 func (Done) isEvent()        {}

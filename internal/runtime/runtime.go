@@ -22,6 +22,11 @@ type Spec struct {
 	// ModelURL stands in for the provider's base URL, and Token for its key. Both work only inside Box.
 	ModelURL string
 	Token    string
+	// ToolsURL is Parley's MCP server, which takes Token as a bearer.
+	ToolsURL string
+	// Plan has the program pay with the login in the box's Login folder, and call its vendor through the proxy.
+	// ModelURL is then empty, or an address to use in place of the vendor's.
+	Plan bool
 	// Model is empty for the program's default.
 	Model string
 	// Instructions are added to the program's own. They replace those of an earlier session on the same Memory.
@@ -54,7 +59,32 @@ type Steerer interface {
 
 // Prompt is input for the model. The program never reads it as a command, a skill or a file reference.
 type Prompt struct {
-	Text string
+	Text   string
+	Images []Image
+}
+
+// Image is a picture for the model to see. The program scales it.
+type Image struct {
+	// Type is its media type, and Inside and Outside its paths.
+	Type, Inside, Outside string
+}
+
+// Planner is a Runtime that can run on a person's subscription.
+type Planner interface {
+	// PlanHosts are what the program must reach for that, and PlanFiles the names in the Login folder that hold the login.
+	PlanHosts() []string
+	PlanFiles() []string
+	// SignIn runs the vendor's own flow, and returns nil once the box's Login folder holds the login.
+	// It calls ask once, with what the person must do.
+	SignIn(ctx context.Context, box sandbox.Box, ask func(SignInStep)) error
+}
+
+// SignInStep is the person's part in a sign-in.
+type SignInStep struct {
+	URL string
+	// Code is to be typed in at URL. Without one, the page gives a code, which goes to Paste.
+	Code  string
+	Paste func(code string)
 }
 
 var (

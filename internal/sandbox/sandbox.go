@@ -5,6 +5,8 @@ import (
 	"context"
 	"io"
 	"net/http"
+	"path/filepath"
+	"slices"
 )
 
 // Sandbox is a way of confining processes.
@@ -19,6 +21,8 @@ type Spec struct {
 	Dir string
 	// Mounts are host folders that appear read-only at their own paths, with their bin folders on PATH.
 	Mounts []string
+	// Skills and Login are host folders for Folders of those names. Either may be empty.
+	Skills, Login string
 	// Door serves all that leaves the box: plain HTTP requests, and proxy requests for other hosts.
 	Door http.Handler
 }
@@ -37,14 +41,16 @@ type Box interface {
 	Close() error
 }
 
-// Folders are the only places where a box's processes can write anything that lasts.
+// Folders are a box's own places.
 type Folders struct {
 	// Work is the working tree.
 	Work string
 	// Home is $HOME, and holds the runtime's memory.
 	Home string
-	// Turn holds files that belong to the running turn.
-	Turn string
+	// Turn holds the running turn's attachments, and Skills the agent's skills. Both are read-only inside.
+	Turn, Skills string
+	// Login holds a plan's credentials, apart from all that lasts.
+	Login string
 }
 
 // Command is a program to run in a box.
@@ -68,4 +74,15 @@ type Process interface {
 	Wait() error
 	// Kill ends the whole tree and waits for it. It may be called repeatedly.
 	Kill()
+}
+
+// Folders gives the box's folders on the host.
+func (s Spec) Folders() Folders {
+	in := func(name string) string { return filepath.Join(s.Dir, name) }
+	return Folders{Work: in("work"), Home: in("home"), Turn: in("turn"), Skills: s.Skills, Login: s.Login}
+}
+
+// Owned lists the folders that are this box's alone.
+func (f Folders) Owned() []string {
+	return slices.DeleteFunc([]string{f.Work, f.Home, f.Turn, f.Login}, func(dir string) bool { return dir == "" })
 }

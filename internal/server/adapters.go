@@ -46,11 +46,8 @@ func (p Program) find(cfg *config.Config) string {
 	if path, ok := cfg.Programs[p.Name]; ok {
 		return path
 	}
-	self, _ := os.Executable()
-	for _, dir := range []string{cfg.DataDir, filepath.Dir(self)} {
-		if path, ok := p.Find(RuntimesDir(dir)); ok {
-			return path
-		}
+	if path := p.Pinned(cfg.DataDir); path != "" {
+		return path
 	}
 	if path, err := exec.LookPath(p.Name); err == nil {
 		return path
@@ -58,15 +55,31 @@ func (p Program) find(cfg *config.Config) string {
 	return ""
 }
 
+// Pinned returns the path of the pinned copy, or "" if there is none.
+func (p Program) Pinned(dataDir string) string {
+	self, _ := os.Executable()
+	for _, dir := range []string{dataDir, filepath.Dir(self)} {
+		if path, ok := p.Find(RuntimesDir(dir)); ok {
+			return path
+		}
+	}
+	return ""
+}
+
+// SlackApp makes no call.
+func SlackApp(s config.Slack, transport http.RoundTripper, log *slog.Logger) *slack.App {
+	return slack.New(slack.Options{
+		BotToken: s.BotToken, AppToken: s.AppToken, SigningSecret: s.SigningSecret, APIURL: s.APIURL,
+		Command: s.Command, StopButton: s.StopButton, Transport: transport, Log: log,
+	})
+}
+
 func apps(cfg *config.Config, transport http.RoundTripper, log *slog.Logger) surface.Apps {
 	all := surface.Apps{}
 	for _, a := range cfg.Agents {
 		if s := a.Slack; s != nil {
 			id := chat.AppID(string(slack.Name) + "/" + a.ID)
-			all[id] = surface.App{ID: id, Agent: chat.AgentID(a.ID), On: slack.Name, Watch: s.Watch, Surface: slack.New(slack.Options{
-				BotToken: s.BotToken, AppToken: s.AppToken, SigningSecret: s.SigningSecret, APIURL: s.APIURL,
-				StopButton: s.StopButton, Transport: transport, Log: log.With("app", id),
-			})}
+			all[id] = surface.App{ID: id, Agent: chat.AgentID(a.ID), On: slack.Name, Watch: s.Watch, Surface: SlackApp(*s, transport, log.With("app", id))}
 		}
 	}
 	return all

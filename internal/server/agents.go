@@ -9,6 +9,7 @@ import (
 	"parley/internal/agent"
 	"parley/internal/chat"
 	"parley/internal/config"
+	"parley/internal/login"
 	"parley/internal/runtime"
 )
 
@@ -28,17 +29,26 @@ func agents(cfg *config.Config, runtimes map[string]runtime.Runtime, log *slog.L
 		if runtimes[a.Runtime] == nil {
 			return nil, fmt.Errorf("the agent %s needs %s, which is not installed; run `parley runtimes install`", a.ID, a.Runtime)
 		}
-		login := cfg.Logins[config.ProviderOf[a.Runtime]]
+		shared := cfg.Providers[config.ProviderOf[a.Runtime]]
 		noLogin := fmt.Sprintf("%s has no API key: set %s, or providers.%s.api_key in the configuration, and start the server again.",
-			a.Handle, config.KeyVariable(login.Provider), login.Provider)
-		if login.APIKey == "" {
+			a.Handle, config.KeyVariable(shared.Provider), shared.Provider)
+		if shared.APIKey == "" && !a.PerPerson {
 			log.Warn(noLogin)
 		}
 		set[chat.AgentID(a.ID)] = agent.Agent{
 			ID: chat.AgentID(a.ID), Handle: a.Handle, Runtime: a.Runtime, Model: a.Model, Instructions: a.Instructions,
-			Login: login, NoLogin: noLogin, Allow: a.Allow, Contact: a.Contact, Follow: a.Follow, OnMessage: a.OnMessage,
+			Provider: shared.Provider, PerPerson: a.PerPerson, NoLogin: noLogin, MaxSteps: a.MaxSteps, Budget: a.Budget, Skills: a.Skills,
+			Allow: a.Allow, Contact: a.Contact, Follow: a.Follow, OnMessage: a.OnMessage,
 			WarmFor: a.WarmFor, Network: a.Network, Mounts: a.Mounts,
 		}
 	}
 	return set, nil
+}
+
+func vendors(cfg *config.Config) (all []login.Vendor) {
+	for _, program := range Programs {
+		p := cfg.Providers[config.ProviderOf[program.Name]]
+		all = append(all, login.Vendor{Login: p.Login, Name: program.Name, Plans: p.Plans, PlanURL: p.PlanURL})
+	}
+	return all
 }

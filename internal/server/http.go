@@ -16,6 +16,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"parley/internal/api"
+	"parley/internal/config"
+	"parley/internal/console"
+	"parley/internal/store"
 	"parley/internal/surface"
 	"parley/internal/unixsock"
 )
@@ -23,13 +26,21 @@ import (
 // hangUpAfter is how long requests get to finish once the node has stopped.
 const hangUpAfter = 2 * time.Second
 
-// serve runs the node with its two ways in. They stay open while it drains.
-func serve(ctx context.Context, n *Node, public net.Listener, dataDir string) error {
-	local, err := unixsock.Listen(api.Socket(dataDir))
+// serve runs the node with its ways in. They stay open while it drains.
+func serve(ctx context.Context, n *Node, doors listeners, cfg *config.Config) error {
+	var firstSignIn string
+	err := n.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) (err error) {
+		firstSignIn, err = n.Accounts.FirstSignIn(ctx, tx)
+		return err
+	})
 	if err != nil {
 		return err
 	}
-	defer os.Remove(api.Socket(dataDir))
+	local, err := unixsock.Listen(api.Socket(cfg.DataDir))
+	if err != nil {
+		return err
+	}
+	defer os.Remove(api.Socket(cfg.DataDir))
 
 	group, ctx := errgroup.WithContext(ctx)
 	stopped, stop := context.WithCancel(context.WithoutCancel(ctx))
@@ -38,9 +49,16 @@ func serve(ctx context.Context, n *Node, public net.Listener, dataDir string) er
 		return n.Run(ctx)
 	})
 	group.Go(func() error { return serveOn(stopped, local, api.Local(stopped, n.Ops, n.Log), n.Log) })
-	group.Go(func() error { return serveOn(stopped, public, publicRoutes(ctx, n.Apps), n.Log) })
+	group.Go(func() error { return serveOn(stopped, doors.public, publicRoutes(ctx, n), n.Log) })
+	if doors.wake != nil {
+		group.Go(func() error { return serveOn(stopped, doors.wake, api.Wake(cfg.Wake.Token, n.Ops, n.Log), n.Log) })
+		n.Log.Info("taking wakes", "listen", doors.wake.Addr().String())
+	}
+	if firstSignIn != "" {
+		n.Log.Info("there is no owner yet; whoever opens this link within a day becomes it", "link", n.ConsoleURL+firstSignIn)
+	}
 
-	n.Log.Info("ready", "listen", public.Addr().String(), "data", dataDir, "agents", slices.Sorted(maps.Keys(n.Agents)))
+	n.Log.Info("ready", "listen", doors.public.Addr().String(), "data", cfg.DataDir, "agents", slices.Sorted(maps.Keys(n.Agents)))
 	<-ctx.Done()
 	n.Log.Info("stopping", "drain", n.Drain)
 	return group.Wait()
@@ -67,7 +85,7 @@ func serveOn(ctx context.Context, l net.Listener, h http.Handler, log *slog.Logg
 	return s.Close()
 }
 
-func publicRoutes(running context.Context, apps surface.Apps) http.Handler {
+func publicRoutes(running context.Context, n *Node) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
 		if running.Err() != nil {
@@ -77,7 +95,8 @@ func publicRoutes(running context.Context, apps surface.Apps) http.Handler {
 		fmt.Fprintln(w, "ok")
 	})
 	mux.HandleFunc("/v1/", api.Unauthorized)
-	for _, app := range apps {
+	mux.Handle("/", console.Console{Store: n.Store, Accounts: n.Accounts, URL: n.ConsoleURL, Log: n.Log}.Handler())
+	for _, app := range n.Apps {
 		if hook, ok := app.Surface.(surface.Webhook); ok && hook.Handler() != nil {
 			mux.Handle(fmt.Sprintf("POST /%s/%s/events", app.On, app.Agent), hook.Handler())
 		}
@@ -85,17 +104,41 @@ func publicRoutes(running context.Context, apps surface.Apps) http.Handler {
 	return mux
 }
 
-// ownAddress recognises the listener by any address that this machine has.
-func ownAddress(l net.Listener) func(netip.AddrPort) bool {
-	port := l.Addr().(*net.TCPAddr).AddrPort().Port()
-	return func(a netip.AddrPort) bool {
-		if a.Port() != port {
-			return false
-		}
-		local, err := net.InterfaceAddrs()
-		return err != nil || a.Addr().IsLoopback() || a.Addr().IsUnspecified() || slices.ContainsFunc(local, func(own net.Addr) bool {
-			prefix, _ := netip.ParsePrefix(own.String())
-			return prefix.Addr() == a.Addr().WithZone("")
-		})
+// listeners are the server's ports. wake is nil without a token.
+type listeners struct{ public, wake net.Listener }
+
+func listen(cfg *config.Config) (l listeners, err error) {
+	if l.public, err = net.Listen("tcp", cfg.Listen); err != nil {
+		return l, fmt.Errorf("%w; set another address with `listen` in the configuration", err)
 	}
+	if cfg.Wake.Token == "" {
+		return l, nil
+	}
+	if l.wake, err = net.Listen("tcp", cfg.Wake.Listen); err != nil {
+		l.close()
+		return l, fmt.Errorf("%w; set another address with `wake.listen` in the configuration", err)
+	}
+	return l, nil
+}
+
+func (l listeners) open() []net.Listener {
+	return slices.DeleteFunc([]net.Listener{l.public, l.wake}, func(l net.Listener) bool { return l == nil })
+}
+
+func (l listeners) close() {
+	for _, l := range l.open() {
+		l.Close()
+	}
+}
+
+// own recognises the ports at any address that this machine has.
+func (l listeners) own(a netip.AddrPort) bool {
+	if !slices.ContainsFunc(l.open(), func(l net.Listener) bool { return l.Addr().(*net.TCPAddr).Port == int(a.Port()) }) {
+		return false
+	}
+	local, err := net.InterfaceAddrs()
+	return err != nil || a.Addr().IsLoopback() || a.Addr().IsUnspecified() || slices.ContainsFunc(local, func(own net.Addr) bool {
+		prefix, _ := netip.ParsePrefix(own.String())
+		return prefix.Addr() == a.Addr().WithZone("")
+	})
 }

@@ -4,18 +4,24 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"path/filepath"
 	"sync"
 	"time"
 
+	"parley/internal/account"
 	"parley/internal/agent"
 	"parley/internal/cluster"
+	"parley/internal/command"
 	"parley/internal/deliver"
+	"parley/internal/files"
 	"parley/internal/inbox"
+	"parley/internal/login"
 	"parley/internal/ops"
 	"parley/internal/secret"
 	"parley/internal/store"
 	"parley/internal/surface"
 	"parley/internal/turn"
+	"parley/internal/usage"
 	"parley/internal/worker"
 )
 
@@ -33,10 +39,16 @@ type Parts struct {
 	Agents   agent.Set
 	Apps     surface.Apps
 	Launcher *worker.Launcher
+	Accounts account.Book
+	Vendors  []login.Vendor
+	Prices   usage.Prices
+	Sealer   *secret.Sealer
 	Masker   *secret.Masker
-	Log      *slog.Logger
-	Label    string
-	Drain    time.Duration
+	// ConsoleURL is where people reach the node.
+	ConsoleURL string
+	Log        *slog.Logger
+	Label      string
+	Drain      time.Duration
 }
 
 // Node takes messages from the apps through turns and back.
@@ -44,6 +56,8 @@ type Node struct {
 	Ops *ops.Service
 
 	Parts
+	logins *login.Keeper
+	files  *files.Keeper
 	inbox  *inbox.Inbox
 	runner *turn.Runner
 	outbox *deliver.Outbox
@@ -51,19 +65,26 @@ type Node struct {
 
 // NewNode joins the parts.
 func NewNode(p Parts) *Node {
-	n := &Node{Parts: p, outbox: deliver.New(p.Store, p.Apps, p.Label, p.Log)}
+	n := &Node{Parts: p, files: &files.Keeper{Dir: filepath.Join(p.Launcher.Dir, "files"), Store: p.Store}}
+	n.outbox = deliver.New(p.Store, n.files, p.Apps, p.Label, p.Log)
+	n.logins = login.New(login.Options{
+		Store: p.Store, Accounts: p.Accounts, Sealer: p.Sealer, Vendors: p.Vendors, Transport: p.Launcher.Transport, SignIn: p.Launcher.SignIn, Log: p.Log,
+	})
 	n.runner = turn.NewRunner(turn.Options{
 		Store: p.Store, Agents: p.Agents, Apps: p.Apps, Launcher: p.Launcher, Outbox: n.outbox, Masker: p.Masker, Log: p.Log,
+		Logins: n.logins, Files: n.files, Prices: p.Prices,
 	})
 	n.inbox = inbox.New(inbox.Options{
 		Store: p.Store, Agents: p.Agents, Apps: p.Apps, Conversations: n.runner.Lanes, Outbox: n.outbox, Masker: p.Masker, Log: p.Log,
+		Accounts: p.Accounts, Logins: n.logins, Commands: &command.Service{Accounts: p.Accounts, Logins: n.logins, ConsoleURL: p.ConsoleURL},
 	})
-	n.Ops = &ops.Service{Store: p.Store, Agents: p.Agents, Apps: p.Apps, Inbox: n.inbox}
+	n.Ops = &ops.Service{Store: p.Store, Agents: p.Agents, Apps: p.Apps, Inbox: n.inbox, Files: n.files}
 	return n
 }
 
 // Run works until ctx ends, and then until it has stopped in good order.
 func (n *Node) Run(ctx context.Context) error {
+	defer n.logins.Close()
 	var running sync.WaitGroup
 	defer running.Wait()
 	working, halt := context.WithCancel(context.WithoutCancel(ctx))
@@ -79,6 +100,7 @@ func (n *Node) Run(ctx context.Context) error {
 	}
 	err := cluster.RunChores(ctx, n.Store, n.Log,
 		cluster.Chore{Name: "prune", Every: time.Hour, Do: n.inbox.Prune},
+		cluster.Chore{Name: "prune files", Every: 10 * time.Minute, Do: n.files.Prune},
 		cluster.Chore{Name: "sweep", Every: sweepEvery, Do: func(ctx context.Context) (err error) {
 			for _, l := range lanes {
 				err = errors.Join(err, l.Sweep(ctx))

@@ -2,12 +2,12 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"log/slog"
-	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"parley/internal/account"
 	"parley/internal/config"
 	"parley/internal/gateway/egress"
 	"parley/internal/sandbox"
@@ -41,25 +42,28 @@ func run(ctx context.Context, cfg *config.Config, masker *secret.Masker, log *sl
 		return err
 	}
 	defer lock.Close()
-	public, err := net.Listen("tcp", cfg.Listen)
+	doors, err := listen(cfg)
 	if err != nil {
-		return fmt.Errorf("%w; set another address with `listen` in the configuration", err)
+		return err
 	}
-	defer public.Close()
+	defer doors.close()
 
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConnsPerHost = 32
 	defer transport.CloseIdleConnections()
-	p := Parts{Masker: masker, Log: log, Label: cfg.AILabel, Drain: cfg.Drain, Launcher: &worker.Launcher{
-		Dir: filepath.Join(cfg.DataDir, "conversations"), Runtimes: findRuntimes(cfg),
-		Transport: transport, Egress: egress.Options{Own: ownAddress(public)},
-	}}
+	p := Parts{
+		Masker: masker, Log: log, Label: cfg.AILabel, Drain: cfg.Drain, Accounts: account.Book{Configured: cfg.Users},
+		Vendors: vendors(cfg), Prices: cfg.Prices, ConsoleURL: cmp.Or(cfg.PublicURL, "http://"+doors.public.Addr().String()),
+		Launcher: &worker.Launcher{Dir: cfg.DataDir, Runtimes: findRuntimes(cfg), Transport: transport, Egress: egress.Options{Own: doors.own}},
+	}
 	if p.Agents, err = agents(cfg, p.Launcher.Runtimes, log); err != nil {
 		return err
 	}
 	p.Apps = apps(cfg, transport, log)
 
 	var opening errgroup.Group
+	opening.Go(func() error { return p.Launcher.Prepare(p.Agents) })
+	opening.Go(func() (err error) { p.Sealer, err = openSealer(cfg); return err })
 	opening.Go(func() (err error) { p.Store, err = openStore(ctx, cfg); return err })
 	opening.Go(func() (err error) { p.Launcher.Sandbox, err = openSandbox(ctx, cfg, log); return err })
 	if err = opening.Wait(); p.Store != nil {
@@ -68,7 +72,7 @@ func run(ctx context.Context, cfg *config.Config, masker *secret.Masker, log *sl
 	if err != nil {
 		return err
 	}
-	return serve(ctx, NewNode(p), public, cfg.DataDir)
+	return serve(ctx, NewNode(p), doors, cfg)
 }
 
 // lockFolder makes the data folder private and this server's alone. The lock ends with the process.

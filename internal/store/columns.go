@@ -11,6 +11,7 @@ import (
 	"github.com/google/uuid"
 
 	"parley/internal/chat"
+	"parley/internal/event"
 )
 
 // NewID returns an id that sorts after those this process made before.
@@ -20,6 +21,9 @@ func NewID() string { return uuid.Must(uuid.NewV7()).String() }
 func NewConversationID() chat.ConversationID {
 	return chat.ConversationID(strings.ToLower(rand.Text()[:12]))
 }
+
+// Text makes s fit for a column that is not JSON.
+func Text(s string) string { return strings.ToValidUTF8(strings.ReplaceAll(s, "\x00", ""), "\ufffd") }
 
 // Time is stored as microseconds, the precision at which surfaces order messages. The zero time is 0.
 type Time struct{ time.Time }
@@ -58,8 +62,10 @@ type JSON[T any] struct {
 
 // The JSON columns.
 type (
-	Inbound = JSON[chat.Inbound]
-	Person  = JSON[chat.Person]
+	Inbound    = JSON[chat.Inbound]
+	Person     = JSON[chat.Person]
+	Buttons    = JSON[[]chat.Button]
+	Allowances = JSON[[]event.Allowance]
 )
 
 // AsJSON wraps v for storing.
@@ -93,6 +99,10 @@ const (
 	InputMessage InputKind = "message"
 	// InputStop asks to end the running turn.
 	InputStop InputKind = "stop"
+	// InputForget asks to drop the agent's memory.
+	InputForget InputKind = "forget"
+	// InputReply asks to put a command's result in the log.
+	InputReply InputKind = "reply"
 )
 
 // InputState is how far such an item has come.
@@ -119,6 +129,8 @@ const (
 	DeliverNotice DeliveryKind = "notice"
 	// DeliverWhisper is a line for one person.
 	DeliverWhisper DeliveryKind = "whisper"
+	// DeliverFile is an upload. Its remark is the file's id.
+	DeliverFile DeliveryKind = "file"
 )
 
 // Lane names one app's side of one thread. Work in a lane is done in order.

@@ -8,11 +8,13 @@ import (
 
 	"parley/internal/chat"
 	"parley/internal/event"
+	"parley/internal/route"
 )
 
 const addConversation = `-- name: AddConversation :exec
 INSERT INTO conversations (id, surface, workspace, channel, thread, agent, app, place, private, created_at, updated_at)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $10)
+ON CONFLICT (surface, workspace, channel, thread, agent) DO NOTHING
 `
 
 type AddConversationParams struct {
@@ -56,6 +58,48 @@ func (q *Queries) AddRefusedHost(ctx context.Context, conversationID chat.Conver
 	return result.RowsAffected()
 }
 
+const answerers = `-- name: Answerers :many
+SELECT c.agent FROM conversations c JOIN turns t ON t.conversation_id = c.id
+WHERE c.surface = $1 AND c.workspace = $2 AND c.channel = $3 AND c.thread = $4
+GROUP BY c.agent ORDER BY MAX(CASE WHEN t.ending = '' THEN 1 ELSE 0 END) DESC, MAX(t.ended_at) DESC, c.agent
+`
+
+type AnswerersParams struct {
+	Surface   chat.Surface
+	Workspace string
+	Channel   string
+	Thread    string
+}
+
+// The agents that have had a turn in a thread, the one that answered last first. One that is answering counts as last.
+func (q *Queries) Answerers(ctx context.Context, arg AnswerersParams) ([]chat.AgentID, error) {
+	rows, err := q.db.QueryContext(ctx, answerers,
+		arg.Surface,
+		arg.Workspace,
+		arg.Channel,
+		arg.Thread,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []chat.AgentID
+	for rows.Next() {
+		var agent chat.AgentID
+		if err := rows.Scan(&agent); err != nil {
+			return nil, err
+		}
+		items = append(items, agent)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const busyConversations = `-- name: BusyConversations :many
 SELECT i.conversation_id FROM inputs i WHERE i.state IN ('new', 'waiting')
 UNION
@@ -86,7 +130,7 @@ func (q *Queries) BusyConversations(ctx context.Context) ([]chat.ConversationID,
 }
 
 const findConversation = `-- name: FindConversation :one
-SELECT id FROM conversations
+SELECT id, surface, workspace, channel, thread, agent, app, place, private, epoch, runtime, memory, read_at, created_at, updated_at, model, statusline, follow, fresh_seq, fresh_at FROM conversations
 WHERE surface = $1 AND workspace = $2 AND channel = $3 AND thread = $4 AND agent = $5
 `
 
@@ -98,7 +142,7 @@ type FindConversationParams struct {
 	Agent     chat.AgentID
 }
 
-func (q *Queries) FindConversation(ctx context.Context, arg FindConversationParams) (chat.ConversationID, error) {
+func (q *Queries) FindConversation(ctx context.Context, arg FindConversationParams) (Conversation, error) {
 	row := q.db.QueryRowContext(ctx, findConversation,
 		arg.Surface,
 		arg.Workspace,
@@ -106,13 +150,43 @@ func (q *Queries) FindConversation(ctx context.Context, arg FindConversationPara
 		arg.Thread,
 		arg.Agent,
 	)
-	var id chat.ConversationID
-	err := row.Scan(&id)
-	return id, err
+	var i Conversation
+	err := row.Scan(
+		&i.ID,
+		&i.Surface,
+		&i.Workspace,
+		&i.Channel,
+		&i.Thread,
+		&i.Agent,
+		&i.App,
+		&i.Place,
+		&i.Private,
+		&i.Epoch,
+		&i.Runtime,
+		&i.Memory,
+		&i.ReadAt,
+		&i.CreatedAt,
+		&i.UpdatedAt,
+		&i.Model,
+		&i.Statusline,
+		&i.Follow,
+		&i.FreshSeq,
+		&i.FreshAt,
+	)
+	return i, err
+}
+
+const forget = `-- name: Forget :exec
+UPDATE conversations SET memory = '', fresh_seq = $2, fresh_at = $3, read_at = $3 WHERE id = $1
+`
+
+func (q *Queries) Forget(ctx context.Context, iD chat.ConversationID, freshSeq int64, freshAt Time) error {
+	_, err := q.db.ExecContext(ctx, forget, iD, freshSeq, freshAt)
+	return err
 }
 
 const getConversation = `-- name: GetConversation :one
-SELECT id, surface, workspace, channel, thread, agent, app, place, private, epoch, runtime, memory, read_at, created_at, updated_at FROM conversations WHERE id = $1
+SELECT id, surface, workspace, channel, thread, agent, app, place, private, epoch, runtime, memory, read_at, created_at, updated_at, model, statusline, follow, fresh_seq, fresh_at FROM conversations WHERE id = $1
 `
 
 func (q *Queries) GetConversation(ctx context.Context, id chat.ConversationID) (Conversation, error) {
@@ -134,6 +208,11 @@ func (q *Queries) GetConversation(ctx context.Context, id chat.ConversationID) (
 		&i.ReadAt,
 		&i.CreatedAt,
 		&i.UpdatedAt,
+		&i.Model,
+		&i.Statusline,
+		&i.Follow,
+		&i.FreshSeq,
+		&i.FreshAt,
 	)
 	return i, err
 }
@@ -150,7 +229,7 @@ func (q *Queries) LastSeq(ctx context.Context, conversationID chat.ConversationI
 }
 
 const listConversations = `-- name: ListConversations :many
-SELECT c.id, c.surface, c.workspace, c.channel, c.thread, c.agent, c.app, c.place, c.private, c.epoch, c.runtime, c.memory, c.read_at, c.created_at, c.updated_at, CAST(COALESCE(t.ending, '') AS TEXT) AS ending, t.speaker
+SELECT c.id, c.surface, c.workspace, c.channel, c.thread, c.agent, c.app, c.place, c.private, c.epoch, c.runtime, c.memory, c.read_at, c.created_at, c.updated_at, c.model, c.statusline, c.follow, c.fresh_seq, c.fresh_at, CAST(COALESCE(t.ending, '') AS TEXT) AS ending, t.speaker
 FROM conversations c
 LEFT JOIN turns t ON t.id = (SELECT l.id FROM turns l WHERE l.conversation_id = c.id ORDER BY l.first_seq DESC LIMIT 1)
 WHERE NOT c.private AND c.created_at >= $1
@@ -203,6 +282,11 @@ func (q *Queries) ListConversations(ctx context.Context, arg ListConversationsPa
 			&i.Conversation.ReadAt,
 			&i.Conversation.CreatedAt,
 			&i.Conversation.UpdatedAt,
+			&i.Conversation.Model,
+			&i.Conversation.Statusline,
+			&i.Conversation.Follow,
+			&i.Conversation.FreshSeq,
+			&i.Conversation.FreshAt,
 			&i.Ending,
 			&i.Speaker,
 		); err != nil {
@@ -258,6 +342,15 @@ func (q *Queries) RecentThreads(ctx context.Context, app chat.AppID, limit int32
 	return items, nil
 }
 
+const setFollow = `-- name: SetFollow :exec
+UPDATE conversations SET follow = $2 WHERE id = $1
+`
+
+func (q *Queries) SetFollow(ctx context.Context, iD chat.ConversationID, follow route.Follow) error {
+	_, err := q.db.ExecContext(ctx, setFollow, iD, follow)
+	return err
+}
+
 const setMemory = `-- name: SetMemory :exec
 UPDATE conversations SET runtime = $2, memory = $3 WHERE id = $1
 `
@@ -267,12 +360,30 @@ func (q *Queries) SetMemory(ctx context.Context, iD chat.ConversationID, runtime
 	return err
 }
 
+const setModel = `-- name: SetModel :exec
+UPDATE conversations SET model = $2 WHERE id = $1
+`
+
+func (q *Queries) SetModel(ctx context.Context, iD chat.ConversationID, model string) error {
+	_, err := q.db.ExecContext(ctx, setModel, iD, model)
+	return err
+}
+
 const setRead = `-- name: SetRead :exec
 UPDATE conversations SET read_at = $2 WHERE id = $1
 `
 
 func (q *Queries) SetRead(ctx context.Context, iD chat.ConversationID, readAt Time) error {
 	_, err := q.db.ExecContext(ctx, setRead, iD, readAt)
+	return err
+}
+
+const setStatusline = `-- name: SetStatusline :exec
+UPDATE conversations SET statusline = $2 WHERE id = $1
+`
+
+func (q *Queries) SetStatusline(ctx context.Context, iD chat.ConversationID, statusline event.Statusline) error {
+	_, err := q.db.ExecContext(ctx, setStatusline, iD, statusline)
 	return err
 }
 
@@ -301,6 +412,17 @@ func (q *Queries) addEvent(ctx context.Context, arg addEventParams) (int64, erro
 	var seq int64
 	err := row.Scan(&seq)
 	return seq, err
+}
+
+const lastEventOf = `-- name: lastEventOf :one
+SELECT body FROM events WHERE conversation_id = $1 AND kind = $2 ORDER BY seq DESC LIMIT 1
+`
+
+func (q *Queries) lastEventOf(ctx context.Context, conversationID chat.ConversationID, kind event.Kind) (string, error) {
+	row := q.db.QueryRowContext(ctx, lastEventOf, conversationID, kind)
+	var body string
+	err := row.Scan(&body)
+	return body, err
 }
 
 const listEvents = `-- name: listEvents :many
@@ -338,7 +460,7 @@ func (q *Queries) listEvents(ctx context.Context, conversationID chat.Conversati
 }
 
 const raiseEpoch = `-- name: raiseEpoch :one
-UPDATE conversations SET epoch = epoch + 1 WHERE id = $1 RETURNING id, surface, workspace, channel, thread, agent, app, place, private, epoch, runtime, memory, read_at, created_at, updated_at
+UPDATE conversations SET epoch = epoch + 1 WHERE id = $1 RETURNING id, surface, workspace, channel, thread, agent, app, place, private, epoch, runtime, memory, read_at, created_at, updated_at, model, statusline, follow, fresh_seq, fresh_at
 `
 
 func (q *Queries) raiseEpoch(ctx context.Context, id chat.ConversationID) (Conversation, error) {
@@ -360,6 +482,11 @@ func (q *Queries) raiseEpoch(ctx context.Context, id chat.ConversationID) (Conve
 		&i.ReadAt,
 		&i.CreatedAt,
 		&i.UpdatedAt,
+		&i.Model,
+		&i.Statusline,
+		&i.Follow,
+		&i.FreshSeq,
+		&i.FreshAt,
 	)
 	return i, err
 }

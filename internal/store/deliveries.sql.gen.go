@@ -10,8 +10,8 @@ import (
 )
 
 const addDelivery = `-- name: AddDelivery :exec
-INSERT INTO deliveries (id, lane, app, kind, message, turn_id, remark, created_at)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+INSERT INTO deliveries (id, lane, app, kind, message, turn_id, remark, created_at, buttons)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
 `
 
 type AddDeliveryParams struct {
@@ -23,6 +23,7 @@ type AddDeliveryParams struct {
 	TurnID    chat.TurnID
 	Remark    string
 	CreatedAt Time
+	Buttons   Buttons
 }
 
 func (q *Queries) AddDelivery(ctx context.Context, arg AddDeliveryParams) error {
@@ -35,12 +36,13 @@ func (q *Queries) AddDelivery(ctx context.Context, arg AddDeliveryParams) error 
 		arg.TurnID,
 		arg.Remark,
 		arg.CreatedAt,
+		arg.Buttons,
 	)
 	return err
 }
 
 const countOwed = `-- name: CountOwed :one
-SELECT COUNT(*) FROM deliveries WHERE lane = $1 AND NOT done
+SELECT COUNT(*) FROM deliveries WHERE lane = $1 AND NOT done AND kind <> 'file'
 `
 
 func (q *Queries) CountOwed(ctx context.Context, lane string) (int64, error) {
@@ -51,9 +53,10 @@ func (q *Queries) CountOwed(ctx context.Context, lane string) (int64, error) {
 }
 
 const finishDelivery = `-- name: FinishDelivery :exec
-UPDATE deliveries SET done = TRUE, failure = $2 WHERE id = $1
+UPDATE deliveries SET done = TRUE, failure = $2, buttons = '', remark = '' WHERE id = $1
 `
 
+// A private notice may hold a one-time link, which is not kept once it is sent.
 func (q *Queries) FinishDelivery(ctx context.Context, iD string, failure string) error {
 	_, err := q.db.ExecContext(ctx, finishDelivery, iD, failure)
 	return err
@@ -87,7 +90,7 @@ func (q *Queries) ListPosts(ctx context.Context, deliveryID string) ([]chat.Mess
 }
 
 const nextDelivery = `-- name: NextDelivery :one
-SELECT id, lane, app, kind, message, turn_id, remark, done, failure, created_at FROM deliveries WHERE lane = $1 AND NOT done ORDER BY created_at, id LIMIT 1
+SELECT id, lane, app, kind, message, turn_id, remark, done, failure, created_at, buttons FROM deliveries WHERE lane = $1 AND NOT done ORDER BY created_at, id LIMIT 1
 `
 
 func (q *Queries) NextDelivery(ctx context.Context, lane string) (Delivery, error) {
@@ -104,6 +107,7 @@ func (q *Queries) NextDelivery(ctx context.Context, lane string) (Delivery, erro
 		&i.Done,
 		&i.Failure,
 		&i.CreatedAt,
+		&i.Buttons,
 	)
 	return i, err
 }
@@ -155,7 +159,7 @@ func (q *Queries) SetPost(ctx context.Context, deliveryID string, part int64, me
 }
 
 const turnDelivery = `-- name: TurnDelivery :one
-SELECT id, lane, app, kind, message, turn_id, remark, done, failure, created_at FROM deliveries WHERE turn_id = $1
+SELECT id, lane, app, kind, message, turn_id, remark, done, failure, created_at, buttons FROM deliveries WHERE turn_id = $1 AND kind = 'answer'
 `
 
 func (q *Queries) TurnDelivery(ctx context.Context, turnID chat.TurnID) (Delivery, error) {
@@ -172,6 +176,7 @@ func (q *Queries) TurnDelivery(ctx context.Context, turnID chat.TurnID) (Deliver
 		&i.Done,
 		&i.Failure,
 		&i.CreatedAt,
+		&i.Buttons,
 	)
 	return i, err
 }

@@ -11,8 +11,8 @@ import (
 )
 
 const addInput = `-- name: AddInput :execrows
-INSERT INTO inputs (id, conversation_id, message_id, kind, message, reason, sent_at)
-VALUES ($1, $2, $3, $4, $5, $6, $7)
+INSERT INTO inputs (id, conversation_id, message_id, kind, message, reason, sent_at, detail)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
 ON CONFLICT DO NOTHING
 `
 
@@ -24,6 +24,7 @@ type AddInputParams struct {
 	Message        Inbound
 	Reason         route.Reason
 	SentAt         Time
+	Detail         string
 }
 
 func (q *Queries) AddInput(ctx context.Context, arg AddInputParams) (int64, error) {
@@ -35,6 +36,7 @@ func (q *Queries) AddInput(ctx context.Context, arg AddInputParams) (int64, erro
 		arg.Message,
 		arg.Reason,
 		arg.SentAt,
+		arg.Detail,
 	)
 	if err != nil {
 		return 0, err
@@ -43,7 +45,7 @@ func (q *Queries) AddInput(ctx context.Context, arg AddInputParams) (int64, erro
 }
 
 const findInputs = `-- name: FindInputs :many
-SELECT i.id, i.conversation_id, i.message_id, i.kind, i.state, i.message, i.reason, i.turn_id, i.sent_at, c.agent, c.app, c.channel FROM inputs i
+SELECT i.id, i.conversation_id, i.message_id, i.kind, i.state, i.message, i.reason, i.turn_id, i.sent_at, i.detail, c.agent, c.app, c.channel FROM inputs i
 JOIN conversations c ON c.id = i.conversation_id
 WHERE i.message_id = $1 ORDER BY c.agent
 `
@@ -74,6 +76,7 @@ func (q *Queries) FindInputs(ctx context.Context, messageID chat.MessageID) ([]F
 			&i.Input.Reason,
 			&i.Input.TurnID,
 			&i.Input.SentAt,
+			&i.Input.Detail,
 			&i.Agent,
 			&i.App,
 			&i.Channel,
@@ -92,7 +95,7 @@ func (q *Queries) FindInputs(ctx context.Context, messageID chat.MessageID) ([]F
 }
 
 const getInput = `-- name: GetInput :one
-SELECT id, conversation_id, message_id, kind, state, message, reason, turn_id, sent_at FROM inputs WHERE conversation_id = $1 AND message_id = $2
+SELECT id, conversation_id, message_id, kind, state, message, reason, turn_id, sent_at, detail FROM inputs WHERE conversation_id = $1 AND message_id = $2
 `
 
 func (q *Queries) GetInput(ctx context.Context, conversationID chat.ConversationID, messageID chat.MessageID) (Input, error) {
@@ -108,6 +111,7 @@ func (q *Queries) GetInput(ctx context.Context, conversationID chat.Conversation
 		&i.Reason,
 		&i.TurnID,
 		&i.SentAt,
+		&i.Detail,
 	)
 	return i, err
 }
@@ -140,7 +144,7 @@ func (q *Queries) InputsSince(ctx context.Context, conversationID chat.Conversat
 }
 
 const openInputs = `-- name: OpenInputs :many
-SELECT id, conversation_id, message_id, kind, state, message, reason, turn_id, sent_at FROM inputs WHERE conversation_id = $1 AND state IN ('new', 'waiting') ORDER BY sent_at, id
+SELECT id, conversation_id, message_id, kind, state, message, reason, turn_id, sent_at, detail FROM inputs WHERE conversation_id = $1 AND state IN ('new', 'waiting') ORDER BY sent_at, id
 `
 
 func (q *Queries) OpenInputs(ctx context.Context, conversationID chat.ConversationID) ([]Input, error) {
@@ -162,6 +166,7 @@ func (q *Queries) OpenInputs(ctx context.Context, conversationID chat.Conversati
 			&i.Reason,
 			&i.TurnID,
 			&i.SentAt,
+			&i.Detail,
 		); err != nil {
 			return nil, err
 		}

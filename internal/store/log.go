@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"iter"
 	"slices"
@@ -72,4 +73,13 @@ func (w *watchers) ring(id chat.ConversationID) {
 		default:
 		}
 	}
+}
+
+// LastUsage returns what a conversation's last finished turn used.
+func (q *Queries) LastUsage(ctx context.Context, id chat.ConversationID) (u event.Usage, err error) {
+	body, err := q.lastEventOf(ctx, id, u.Kind())
+	if err == nil {
+		err = json.Unmarshal([]byte(body), &u)
+	}
+	return u, err
 }

@@ -148,6 +148,33 @@ func (q *Queries) IsClaimed(ctx context.Context, lane string) (bool, error) {
 	return exists, err
 }
 
+const listWithheld = `-- name: ListWithheld :many
+SELECT message_id FROM withheld WHERE channel = $1
+`
+
+func (q *Queries) ListWithheld(ctx context.Context, channel string) ([]chat.MessageID, error) {
+	rows, err := q.db.QueryContext(ctx, listWithheld, channel)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []chat.MessageID
+	for rows.Next() {
+		var message_id chat.MessageID
+		if err := rows.Scan(&message_id); err != nil {
+			return nil, err
+		}
+		items = append(items, message_id)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const nextUndecided = `-- name: NextUndecided :one
 SELECT app, channel, message_id, agent, lane, message, reason, unseen, sent_at, received_at FROM messages WHERE lane = $1 AND reason = '' ORDER BY sent_at, received_at LIMIT 1
 `
@@ -197,12 +224,46 @@ func (q *Queries) NoteRefusal(ctx context.Context, arg NoteRefusalParams) (int64
 	return result.RowsAffected()
 }
 
+const pick = `-- name: Pick :one
+INSERT INTO picks (channel, message_id, agent, created_at) VALUES ($1, $2, $3, $4)
+ON CONFLICT (channel, message_id) DO UPDATE SET agent = picks.agent RETURNING agent
+`
+
+type PickParams struct {
+	Channel   string
+	MessageID chat.MessageID
+	Agent     chat.AgentID
+	CreatedAt Time
+}
+
+// The first choice stands.
+func (q *Queries) Pick(ctx context.Context, arg PickParams) (chat.AgentID, error) {
+	row := q.db.QueryRowContext(ctx, pick,
+		arg.Channel,
+		arg.MessageID,
+		arg.Agent,
+		arg.CreatedAt,
+	)
+	var agent chat.AgentID
+	err := row.Scan(&agent)
+	return agent, err
+}
+
 const pruneMessages = `-- name: PruneMessages :exec
 DELETE FROM messages WHERE received_at < $1 AND reason <> ''
 `
 
 func (q *Queries) PruneMessages(ctx context.Context, receivedAt Time) error {
 	_, err := q.db.ExecContext(ctx, pruneMessages, receivedAt)
+	return err
+}
+
+const prunePicks = `-- name: PrunePicks :exec
+DELETE FROM picks WHERE created_at < $1
+`
+
+func (q *Queries) PrunePicks(ctx context.Context, createdAt Time) error {
+	_, err := q.db.ExecContext(ctx, prunePicks, createdAt)
 	return err
 }
 
@@ -242,4 +303,13 @@ func (q *Queries) UndecidedLanes(ctx context.Context) ([]string, error) {
 		return nil, err
 	}
 	return items, nil
+}
+
+const withhold = `-- name: Withhold :exec
+INSERT INTO withheld (channel, message_id) VALUES ($1, $2) ON CONFLICT DO NOTHING
+`
+
+func (q *Queries) Withhold(ctx context.Context, channel string, messageID chat.MessageID) error {
+	_, err := q.db.ExecContext(ctx, withhold, channel, messageID)
+	return err
 }

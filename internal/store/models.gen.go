@@ -8,6 +8,11 @@ import (
 	"parley/internal/route"
 )
 
+type Account struct {
+	Name string
+	Role string
+}
+
 type App struct {
 	ID          chat.AppID
 	Surface     chat.Surface
@@ -18,21 +23,26 @@ type App struct {
 }
 
 type Conversation struct {
-	ID        chat.ConversationID
-	Surface   chat.Surface
-	Workspace string
-	Channel   string
-	Thread    string
-	Agent     chat.AgentID
-	App       chat.AppID
-	Place     string
-	Private   bool
-	Epoch     int64
-	Runtime   string
-	Memory    string
-	ReadAt    Time
-	CreatedAt Time
-	UpdatedAt Time
+	ID         chat.ConversationID
+	Surface    chat.Surface
+	Workspace  string
+	Channel    string
+	Thread     string
+	Agent      chat.AgentID
+	App        chat.AppID
+	Place      string
+	Private    bool
+	Epoch      int64
+	Runtime    string
+	Memory     string
+	ReadAt     Time
+	CreatedAt  Time
+	UpdatedAt  Time
+	Model      string
+	Statusline event.Statusline
+	Follow     route.Follow
+	FreshSeq   int64
+	FreshAt    Time
 }
 
 type Delivery struct {
@@ -46,6 +56,7 @@ type Delivery struct {
 	Done      bool
 	Failure   string
 	CreatedAt Time
+	Buttons   Buttons
 }
 
 type EventRow struct {
@@ -55,6 +66,21 @@ type EventRow struct {
 	Kind           event.Kind
 	Body           string
 	CreatedAt      Time
+}
+
+type File struct {
+	ID             string
+	ConversationID chat.ConversationID
+	Person         chat.PersonID
+	Ref            string
+	Name           string
+	Size           int64
+	ExpiresAt      Time
+}
+
+type Identity struct {
+	Identity chat.Identity
+	Account  string
 }
 
 type Input struct {
@@ -67,6 +93,15 @@ type Input struct {
 	Reason         route.Reason
 	TurnID         chat.TurnID
 	SentAt         Time
+	Detail         string
+}
+
+type Login struct {
+	Identity  chat.Identity
+	Provider  string
+	Kind      string
+	Sealed    string
+	CreatedAt Time
 }
 
 type Message struct {
@@ -82,6 +117,20 @@ type Message struct {
 	ReceivedAt Time
 }
 
+type Payer struct {
+	ID         string
+	Broken     bool
+	Allowances Allowances
+}
+
+type Ticket struct {
+	Hash      string
+	Kind      TicketKind
+	Holder    string
+	Detail    string
+	ExpiresAt Time
+}
+
 type Turn struct {
 	ID             chat.TurnID
 	ConversationID chat.ConversationID
@@ -90,4 +139,5 @@ type Turn struct {
 	ReachedModel   bool
 	Ending         event.Ending
 	StartedAt      Time
+	EndedAt        Time
 }

@@ -29,7 +29,7 @@ func OpenSQLite(ctx context.Context, path string) (*Store, error) {
 		dsn := url.URL{Scheme: "file", Path: path, RawQuery: "_pragma=busy_timeout(10000)&" + options}
 		return sql.Open("sqlite", dsn.String())
 	}
-	writer, err := open("_txlock=immediate&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=foreign_keys(1)")
+	writer, err := open("_txlock=immediate&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=foreign_keys(1)&_pragma=secure_delete(FAST)")
 	if err != nil {
 		return nil, err
 	}

@@ -34,16 +34,16 @@ func (q *Queries) AddTurn(ctx context.Context, arg AddTurnParams) error {
 }
 
 const endTurn = `-- name: EndTurn :exec
-UPDATE turns SET ending = $2 WHERE id = $1
+UPDATE turns SET ending = $2, ended_at = $3 WHERE id = $1
 `
 
-func (q *Queries) EndTurn(ctx context.Context, iD chat.TurnID, ending event.Ending) error {
-	_, err := q.db.ExecContext(ctx, endTurn, iD, ending)
+func (q *Queries) EndTurn(ctx context.Context, iD chat.TurnID, ending event.Ending, endedAt Time) error {
+	_, err := q.db.ExecContext(ctx, endTurn, iD, ending, endedAt)
 	return err
 }
 
 const getTurn = `-- name: GetTurn :one
-SELECT id, conversation_id, first_seq, speaker, reached_model, ending, started_at FROM turns WHERE id = $1
+SELECT id, conversation_id, first_seq, speaker, reached_model, ending, started_at, ended_at FROM turns WHERE id = $1
 `
 
 func (q *Queries) GetTurn(ctx context.Context, id chat.TurnID) (Turn, error) {
@@ -57,12 +57,13 @@ func (q *Queries) GetTurn(ctx context.Context, id chat.TurnID) (Turn, error) {
 		&i.ReachedModel,
 		&i.Ending,
 		&i.StartedAt,
+		&i.EndedAt,
 	)
 	return i, err
 }
 
 const lastTurns = `-- name: LastTurns :many
-SELECT id, conversation_id, first_seq, speaker, reached_model, ending, started_at FROM turns WHERE conversation_id = $1 ORDER BY first_seq DESC LIMIT $2
+SELECT id, conversation_id, first_seq, speaker, reached_model, ending, started_at, ended_at FROM turns WHERE conversation_id = $1 ORDER BY first_seq DESC LIMIT $2
 `
 
 func (q *Queries) LastTurns(ctx context.Context, conversationID chat.ConversationID, limit int32) ([]Turn, error) {
@@ -82,6 +83,7 @@ func (q *Queries) LastTurns(ctx context.Context, conversationID chat.Conversatio
 			&i.ReachedModel,
 			&i.Ending,
 			&i.StartedAt,
+			&i.EndedAt,
 		); err != nil {
 			return nil, err
 		}

@@ -4,6 +4,7 @@ package surface
 
 import (
 	"context"
+	"io"
 	"net/http"
 	"time"
 
@@ -33,6 +34,14 @@ type Sink interface {
 	// Listening says that messages have begun, or ceased, to arrive. Each beginning starts a catch-up.
 	// It does not block.
 	Listening(on bool)
+
+	// Slash runs a slash command, given as a "!" message with no thread, and returns its private reply.
+	Slash(ctx context.Context, m chat.Inbound) chat.View
+	// Click and Fill answer by the time that ctx ends.
+	Click(ctx context.Context, c chat.Click) chat.Response
+	Fill(ctx context.Context, s chat.Submission) chat.Response
+	// Say labels a line by Parley.
+	Say(text string) chat.View
 }
 
 // Identity is who an app is on its surface.
@@ -95,4 +104,27 @@ type Webhook interface {
 // Linker understands the surface's links to messages.
 type Linker interface {
 	ParseLink(link string) (channel string, id chat.MessageID, ok bool)
+}
+
+// Fetcher can download attachments.
+type Fetcher interface {
+	// Fetch writes the file's own content and nothing else, such as a sign-in page.
+	// It returns the file's name, which the message may not have had.
+	Fetch(ctx context.Context, f chat.File, to io.Writer) (name string, err error)
+}
+
+// Uploader can add a file to a thread, in two steps so that the second is safe to repeat.
+type Uploader interface {
+	Stage(ctx context.Context, name string, size int64, content io.Reader) (ref string, err error)
+	Share(ctx context.Context, to chat.Address, ref string, v chat.View) error
+}
+
+// Target is where a wake goes. One field is set, in any form that people use on the surface.
+type Target struct{ Person, Channel, Thread string }
+
+// Opener can begin a thread.
+type Opener interface {
+	// Locate finds a target. The address has a thread's id only if the target is a thread.
+	// Post to one that has none begins a thread, whose id is the post's.
+	Locate(ctx context.Context, t Target) (to chat.Address, direct bool, err error)
 }

@@ -8,6 +8,7 @@ import (
 	"parley/internal/chat"
 	"parley/internal/command"
 	"parley/internal/prompt"
+	"parley/internal/secret"
 	"parley/internal/store"
 	"parley/internal/surface"
 )
@@ -17,18 +18,14 @@ const contextFor = 8 * time.Second
 
 // addContext adds the thread's messages that the agent has not seen, or says that they are out of reach.
 func (t *turn) addContext(ctx context.Context, p *prompt.Builder, cold bool) error {
-	first, last := t.messages[0], t.messages[len(t.messages)-1]
-	if t.surface == nil || first.Root && len(t.messages) == 1 {
+	first, last := t.inputs[0].Message.V, t.last()
+	if t.surface == nil || first.Root && len(t.inputs) == 1 {
 		return nil
 	}
-	// A fresh memory has seen nothing of the thread.
-	var since store.Time
+	// A fresh memory has seen nothing of the thread, and is to see nothing from before !new.
+	since := t.row.FreshAt
 	if t.remembers {
-		row, err := t.Store.GetConversation(ctx, t.row.ID)
-		if err != nil {
-			return err
-		}
-		since = row.ReadAt
+		since = t.row.ReadAt
 	}
 	unseen, err := t.Store.HasUnseen(ctx, store.Lane(t.row.App, last.Thread), since)
 	if err != nil {
@@ -84,6 +81,11 @@ func (t *turn) unseen(ctx context.Context, history []chat.Inbound, since store.T
 	if err != nil {
 		return nil, err
 	}
+	withheld, err := t.Store.ListWithheld(ctx, t.row.Channel)
+	if err != nil {
+		return nil, err
+	}
+	given = append(given, withheld...)
 	return slices.DeleteFunc(history, func(m chat.Inbound) bool {
 		_, isCommand := command.Parse(m)
 		// The agent remembers its answers, but not a root that was posted for it.
@@ -101,6 +103,6 @@ func (t *turn) name(ctx context.Context, history []chat.Inbound) {
 				m.Sender.Name = p.Name
 			}
 		}
-		m.Text = t.Masker.Mask(surface.NameMentions(ctx, t.surface, *m))
+		m.Text = secret.MaskKeys(t.Masker.Mask(surface.NameMentions(ctx, t.surface, *m)))
 	}
 }

@@ -33,6 +33,10 @@ type conversation struct {
 	worker *worker.Worker
 	// remembers is set when the worker holds the earlier turns.
 	remembers bool
+	// launchedFor is what the worker cannot change while it runs.
+	launchedFor launch
+	// contextSize is the last that the worker reported.
+	contextSize int64
 }
 
 func (c *conversation) run(ctx context.Context, bell <-chan struct{}) error {
@@ -119,6 +123,7 @@ func (c *conversation) closeOrphan(ctx context.Context) error {
 		how = endLost
 	}
 	c.log.Warn("found a turn that was cut off", "turn", orphan.ID, "ending", how.Ending)
+	c.clearFiles(orphan.ID)
 	return c.claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
 		if how == endRetried {
 			if err := tx.ReturnInputs(ctx, c.row.ID, orphan.ID); err != nil {
@@ -133,5 +138,5 @@ func recordEnd(ctx context.Context, tx store.Owned, id chat.TurnID, how ending) 
 	if _, err := tx.Append(ctx, id, event.TurnEnded(how)); err != nil {
 		return err
 	}
-	return tx.EndTurn(ctx, id, how.Ending)
+	return tx.EndTurn(ctx, id, how.Ending, store.Now())
 }

@@ -16,6 +16,7 @@ var (
 	endAnswered    = ending{Ending: event.Answered}
 	endInterrupted = ending{event.Interrupted, "Interrupted by a newer message."}
 	endStopped     = ending{event.Stopped, "Stopped."}
+	endForgotten   = ending{event.Stopped, "Stopped by !new."}
 	endStuck       = ending{event.Stuck, "The agent was silent for 20 minutes, so this turn was ended as stuck."}
 	endShutdown    = ending{event.Shutdown, "The server is stopping, so this turn was cut short. Please send your message again."}
 	endLost        = ending{event.Lost, "The server went down during this turn, so it was cut short. Please send your message again."}
@@ -29,10 +30,14 @@ func failed(say string) ending { return ending{event.Failed, say} }
 
 // failure words a runtime's failure. Its details may name paths and hosts, so they go to the log alone.
 func (t *turn) failure(cause runtime.Cause) ending {
-	provider := t.agent.Login.Provider
+	provider := t.agent.Provider
 	switch cause {
 	case runtime.Login:
-		return failed(fmt.Sprintf("This turn failed because the %s login was refused.", provider))
+		fix := "the owner must replace its key"
+		if t.payer.Personal() {
+			fix = fmt.Sprintf("send !connect %s to sign in again", t.payer.Name)
+		}
+		return failed(fmt.Sprintf("This turn failed because the %s login was refused; %s.", provider, fix))
 	case runtime.Allowance:
 		return failed(fmt.Sprintf("This turn failed because the %s login is rate-limited or used up.", provider))
 	case runtime.Provider:

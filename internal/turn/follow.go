@@ -89,13 +89,19 @@ func (t *turn) outcome(ctx context.Context, done runtime.Done) (ending, error) {
 }
 
 func (t *turn) record(ctx context.Context, e runtime.Event) error {
-	if r, ok := e.(runtime.Remembered); ok {
-		return t.remember(ctx, r.Memory)
-	}
-	if _, ok := e.(runtime.Steered); ok && len(t.unread) > 0 {
-		read := t.unread[0]
-		t.unread = t.unread[1:]
-		return t.journal.append(ctx, messageEvent(read.Message.V))
+	switch e := e.(type) {
+	case runtime.Remembered:
+		return t.remember(ctx, e.Memory)
+	case runtime.Steered:
+		if len(t.unread) > 0 {
+			read := t.unread[0]
+			t.unread = t.unread[1:]
+			return t.journal.append(ctx, messageEvent(read.Message.V))
+		}
+	case runtime.ContextSize:
+		t.contextSize = int64(e)
+	case runtime.Called, runtime.Allowed, runtime.ToolEnded:
+		t.meterPlan(ctx, e)
 	}
 	return t.journal.add(ctx, e)
 }

@@ -2,14 +2,13 @@ package turn
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"net/http"
 	"sync/atomic"
 
 	"parley/internal/event"
 	"parley/internal/gateway/model"
-	"parley/internal/runtime"
+	"parley/internal/gateway/tools"
+	"parley/internal/login"
 	"parley/internal/store"
 	"parley/internal/worker"
 )
@@ -20,29 +19,8 @@ const maxRefusals = 3
 // grant is what the turn lends the gateway. Its callbacks run on the gateway's goroutines.
 func (t *turn) grant(ctx context.Context) worker.Grant {
 	var named atomic.Int32
-	return worker.Grant{
-		Model: model.Grant{
-			Login: t.agent.Login,
-			Admit: func(context.Context) error {
-				if ctx.Err() != nil {
-					return errors.New("the turn is over")
-				}
-				if err := t.journal.reach(ctx); err != nil {
-					t.log.Error("cannot record a model call", "err", err)
-					return errors.New("the call could not be recorded")
-				}
-				return nil
-			},
-			Meter: func(c model.Call) {
-				if c.Err != nil && ctx.Err() == nil {
-					t.log.Warn("cannot reach the model provider", "err", c.Err)
-				}
-				// Left alone, a runtime retries a refused key for minutes.
-				if c.Status == http.StatusUnauthorized {
-					t.end(t.failure(runtime.Login))
-				}
-			},
-		},
+	g := worker.Grant{
+		Tools: tools.Grant{Attach: t.attacher()},
 		Refused: func(entry string) {
 			if named.Load() >= maxRefusals {
 				return
@@ -62,4 +40,12 @@ func (t *turn) grant(ctx context.Context) worker.Grant {
 			}
 		},
 	}
+	if t.payer.Kind == login.Key {
+		g.Model = &model.Grant{
+			Login: t.payer.Login,
+			Admit: func(context.Context) error { return t.admit(ctx) },
+			Meter: func(c model.Call) { t.charge(ctx, c) },
+		}
+	}
+	return g
 }

@@ -1,6 +1,7 @@
 package turn
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -12,11 +13,12 @@ import (
 
 // What Parley says to a message that gets no turn, or none yet.
 const (
-	sayWaiting  = "Waiting for the current turn to finish."
-	sayDraining = "The server is stopping. This will be answered when it is back."
-	sayBusy     = "Still working on an earlier message, so this one was not taken. Send it again when the answer is in."
-	sayIdle     = "Nothing is running here."
-	sayNoAgent  = "This agent is no longer configured."
+	sayWaiting   = "Waiting for the current turn to finish."
+	sayDraining  = "The server is stopping. This will be answered when it is back."
+	sayBusy      = "Still working on an earlier message, so this one was not taken. Send it again when the answer is in."
+	sayIdle      = "Nothing is running here."
+	sayForgotten = "Starting afresh: the earlier messages here are forgotten. The working tree stays."
+	sayNoAgent   = "This agent is no longer configured."
 )
 
 // readInbox acts on the stored inputs, in order, until none is left that it can act on now.
@@ -29,6 +31,8 @@ func (c *conversation) readInbox(ctx context.Context) error {
 	var fresh bool
 	// ahead holds the messages that are waiting in front of the one at hand.
 	var ahead []store.Input
+	// forgetting is set behind a !new that has to wait. What follows it belongs to the fresh memory.
+	var forgetting bool
 	for len(open) > 0 {
 		in := open[0]
 		switch {
@@ -37,6 +41,11 @@ func (c *conversation) readInbox(ctx context.Context) error {
 			return nil
 		case in.Kind == store.InputStop:
 			err = c.stop(ctx, in)
+		case in.Kind == store.InputReply:
+			err = c.answer(ctx, in)
+		case in.Kind == store.InputForget:
+			err = c.forget(ctx, in, len(ahead) > 0)
+			forgetting = forgetting || c.running != nil || len(ahead) > 0
 		case !c.configured:
 			err = c.reply(ctx, in, store.InputDeclined, sayNoAgent)
 		case c.running == nil && !closed(c.draining):
@@ -46,6 +55,8 @@ func (c *conversation) readInbox(ctx context.Context) error {
 			}
 			open, fresh = open[n:], true
 			continue
+		case forgetting:
+			err = c.reply(ctx, in, store.InputWaiting, "")
 		case fresh && c.steers():
 			// Were it left waiting, a later message would be steered in ahead of it.
 			err = c.midTurn(ctx, in, ahead)
@@ -87,11 +98,45 @@ func (c *conversation) stop(ctx context.Context, in store.Input) error {
 		// It was meant for an earlier turn.
 		return c.reply(ctx, in, store.InputTaken, "")
 	}
+	if in.Reason == route.Command && in.Message.V.Thread.Surface == chat.API {
+		// Its sender follows no turn, and so would not see the ending.
+		in.Detail = endStopped.Say
+		defer c.running.end(endStopped)
+		return c.answer(ctx, in)
+	}
 	if err := c.reply(ctx, in, store.InputTaken, ""); err != nil {
 		return err
 	}
 	c.running.end(endStopped)
 	return nil
+}
+
+// answer puts a command's result in the log.
+func (c *conversation) answer(ctx context.Context, in store.Input) error {
+	return c.claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
+		_, err := tx.Append(ctx, "", event.Reply{To: in.MessageID, Text: in.Detail, Done: true})
+		return cmp.Or(err, tx.SetInput(ctx, in.ID, store.InputTaken, ""))
+	})
+}
+
+// forget stops the running turn, lets the messages before it have theirs, and then drops the memory.
+func (c *conversation) forget(ctx context.Context, in store.Input, behind bool) error {
+	if c.running != nil || behind {
+		if in.State == store.InputWaiting {
+			return nil
+		}
+		if c.running != nil {
+			c.running.end(endForgotten)
+		}
+		return c.reply(ctx, in, store.InputWaiting, "")
+	}
+	c.dismiss()
+	return c.claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
+		seq, err := tx.Append(ctx, "", event.Reply{To: in.MessageID, Text: sayForgotten, Done: true})
+		tx.After(func() { c.row.Memory, c.row.FreshSeq, c.row.FreshAt = "", seq, in.SentAt })
+		return cmp.Or(err, tx.Forget(ctx, c.row.ID, seq, in.SentAt), tx.SetInput(ctx, in.ID, store.InputTaken, ""),
+			c.Outbox.Notice(ctx, tx.Tx, c.row.App, in.Message.V, sayForgotten))
+	})
 }
 
 func (c *conversation) midTurn(ctx context.Context, in store.Input, ahead []store.Input) error {
@@ -137,6 +182,9 @@ func (c *conversation) limits() chat.Limits {
 
 // reply moves an input to a new state, and says so unless text is empty.
 func (c *conversation) reply(ctx context.Context, in store.Input, state store.InputState, text string) error {
+	if in.State == state && text == "" {
+		return nil
+	}
 	return c.claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
 		if err := tx.SetInput(ctx, in.ID, state, ""); err != nil || text == "" {
 			return err

@@ -41,8 +41,8 @@ func newJournal(claim *store.Claim, turn chat.TurnID, masker *secret.Masker) *jo
 	return &journal{claim: claim, turn: turn, text: answerText{masker: masker}}
 }
 
-// hide masks one more secret from now on.
-func (j *journal) hide(value string) { j.text.masker = j.text.masker.With(value) }
+// hide masks more secrets from now on.
+func (j *journal) hide(values ...string) { j.text.masker = j.text.masker.With(values...) }
 
 // add takes in one of the agent's events.
 func (j *journal) add(ctx context.Context, e runtime.Event) error {

@@ -4,25 +4,39 @@ import (
 	"context"
 
 	"parley/internal/event"
+	"parley/internal/login"
 	"parley/internal/prompt"
+	"parley/internal/runtime"
+	"parley/internal/sandbox"
 	"parley/internal/store"
 	"parley/internal/worker"
 )
 
 const sayReseeded = "The agent's memory could not be reopened, so it carries on from this conversation's transcript."
 
+// launch is what a worker is started for. When the payer changes, every process of the one before ends first.
+type launch struct{ payer, model string }
+
 // launch replaces the worker with a new one, on the conversation's memory if its runtime wrote that.
-func (t *turn) launch(ctx context.Context) (err error) {
+func (t *turn) launch(ctx context.Context, wanted launch) (err error) {
 	t.dismiss()
-	spec := worker.Spec{
-		Conversation: t.row.ID, Agent: t.agent,
-		Instructions: prompt.Instructions(t.agent.Handle, t.row.Surface, t.agent.Instructions),
+	spec := worker.Spec{Conversation: t.row.ID, Agent: t.agent, Model: wanted.model, Instructions: func(in sandbox.Folders) string {
+		return prompt.Instructions(t.agent.Handle, t.row.Surface, t.agent.Instructions, t.agent.Skills, in.Skills)
+	}}
+	if t.payer.Kind == login.Plan {
+		spec.Plan = &worker.Plan{URL: t.payer.PlanURL}
+		if spec.Plan.Login, spec.Plan.Release, err = t.Logins.Hold(ctx, t.payer); err != nil {
+			return err
+		}
+	}
+	if wanted.model != t.launchedFor.model {
+		t.contextSize = 0
 	}
 	if t.row.Runtime == t.agent.Runtime {
 		spec.Memory = t.row.Memory
 	}
 	if t.worker, err = t.Launcher.Launch(ctx, spec); err == nil {
-		t.remembers = t.worker.Resumed
+		t.remembers, t.launchedFor = t.worker.Resumed, wanted
 	}
 	return err
 }
@@ -40,7 +54,7 @@ func (t *turn) remember(ctx context.Context, memory string) error {
 }
 
 // compose writes the turn's prompt: what the agent does not have of the past, then the messages.
-func (t *turn) compose(ctx context.Context, cold bool) (string, error) {
+func (t *turn) compose(ctx context.Context, cold bool) (runtime.Prompt, error) {
 	var p prompt.Builder
 	var err error
 	if t.remembers {
@@ -48,16 +62,20 @@ func (t *turn) compose(ctx context.Context, cold bool) (string, error) {
 	} else {
 		err = t.reseed(ctx, &p)
 	}
+	if err == nil {
+		err = t.addContext(ctx, &p, cold)
+	}
 	if err != nil {
-		return "", err
+		return runtime.Prompt{}, err
 	}
-	if err := t.addContext(ctx, &p, cold); err != nil {
-		return "", err
+	for _, in := range t.inputs {
+		if s, ok := t.agent.Skill(in.Detail); ok {
+			p.Skill(s, t.worker.Box.Inside().Skills)
+		}
+		p.Message(in.Message.V)
 	}
-	for _, m := range t.messages {
-		p.Message(m)
-	}
-	return p.String(), nil
+	images, err := t.addFiles(ctx, &p)
+	return runtime.Prompt{Text: p.String(), Images: images}, err
 }
 
 // maxRecap bounds how many turns in a row are recalled that never reached the model.
@@ -71,7 +89,7 @@ func (t *turn) recap(ctx context.Context, p *prompt.Builder) error {
 	}
 	from := t.firstSeq
 	for _, earlier := range last[1:] {
-		if earlier.Ending == event.Answered {
+		if earlier.Ending == event.Answered || earlier.FirstSeq <= t.row.FreshSeq {
 			break
 		}
 		if from = earlier.FirstSeq; earlier.ReachedModel {
@@ -87,7 +105,7 @@ func (t *turn) recap(ctx context.Context, p *prompt.Builder) error {
 // reseed gives a fresh memory the stored transcript, and says so if there was a memory before.
 func (t *turn) reseed(ctx context.Context, p *prompt.Builder) error {
 	var transcript prompt.Transcript
-	if err := t.eachTurn(ctx, 1, transcript.Add); err != nil {
+	if err := t.eachTurn(ctx, t.row.FreshSeq+1, transcript.Add); err != nil {
 		return err
 	}
 	p.Transcript(transcript)

@@ -12,9 +12,12 @@ import (
 	"parley/internal/chat"
 	"parley/internal/cluster"
 	"parley/internal/deliver"
+	"parley/internal/files"
+	"parley/internal/login"
 	"parley/internal/secret"
 	"parley/internal/store"
 	"parley/internal/surface"
+	"parley/internal/usage"
 	"parley/internal/worker"
 )
 
@@ -25,6 +28,9 @@ type Options struct {
 	Apps     surface.Apps
 	Launcher *worker.Launcher
 	Outbox   *deliver.Outbox
+	Logins   *login.Keeper
+	Files    *files.Keeper
+	Prices   usage.Prices
 	Masker   *secret.Masker
 	Log      *slog.Logger
 }

@@ -1,6 +1,7 @@
 package turn
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 
 	"parley/internal/chat"
 	"parley/internal/event"
+	"parley/internal/login"
 	"parley/internal/route"
 	"parley/internal/runtime"
 	"parley/internal/store"
@@ -19,7 +21,7 @@ type turn struct {
 	id       chat.TurnID
 	firstSeq int64
 	log      *slog.Logger
-	messages []chat.Inbound
+	inputs   []store.Input
 	asked    route.Running
 	// interrupts is set when one of the messages interrupted the turn before.
 	interrupts bool
@@ -35,6 +37,8 @@ type turn struct {
 	// unread holds the steers that the agent has not had yet, oldest first.
 	unread  []store.Input
 	journal *journal
+	payer   login.Payer
+	meter   meter
 }
 
 // maxSteers bounds the messages on their way into a turn. Any more wait for the next.
@@ -44,7 +48,8 @@ const maxSteers = 32
 func (c *conversation) start(ctx context.Context, inputs []store.Input) error {
 	last := inputs[len(inputs)-1].Message.V
 	t := &turn{
-		conversation: c, id: chat.TurnID(store.NewID()), asked: route.Running{Speaker: last.Sender.ID, AskedAt: last.SentAt},
+		conversation: c, id: chat.TurnID(store.NewID()), asked: route.Running{Speaker: last.Sender.ID, AskedAt: last.SentAt, PerPerson: c.agent.PerPerson},
+		inputs: inputs,
 		offers: make(chan store.Input, maxSteers), done: make(chan error, 1),
 	}
 	t.log, t.steered = c.log.With("turn", t.id), t.offers
@@ -55,7 +60,7 @@ func (c *conversation) start(ctx context.Context, inputs []store.Input) error {
 			return err
 		}
 		for _, in := range inputs {
-			t.messages, t.interrupts = append(t.messages, in.Message.V), t.interrupts || in.ID == c.interrupter
+			t.interrupts = t.interrupts || in.ID == c.interrupter
 			if _, err := tx.Append(ctx, t.id, messageEvent(in.Message.V)); err != nil {
 				return err
 			}
@@ -82,6 +87,8 @@ func (c *conversation) start(ctx context.Context, inputs []store.Input) error {
 	return nil
 }
 
+func (t *turn) last() chat.Inbound { return t.inputs[len(t.inputs)-1].Message.V }
+
 func messageEvent(m chat.Inbound) event.Message {
 	return event.Message{ID: m.ID, Sender: m.Sender, Text: m.Text}
 }
@@ -106,7 +113,19 @@ func (t *turn) run(ctx context.Context) error {
 	if err != nil {
 		t.log.Error("turn failed", "err", err)
 	}
-	if err := t.journal.finish(ctx, how, t.unread); err != nil {
+	t.clearFiles(t.id)
+	if t.payer.Kind == login.Plan {
+		// Its login is open for as long as the worker runs, and another thread may be waiting for it.
+		defer t.dismiss()
+	}
+	if u, called := t.used(); called || how == endAnswered {
+		t.journal.push(u)
+	}
+	err = t.journal.finish(ctx, how, t.unread)
+	if err == nil {
+		err = t.notePayer(ctx, how)
+	}
+	if err != nil {
 		return fmt.Errorf("end turn %s: %w", t.id, err)
 	}
 	t.log.Info("turn ended", "agent", t.agent.ID, "ending", how.Ending)
@@ -115,23 +134,36 @@ func (t *turn) run(ctx context.Context) error {
 
 // work runs the agent. It always returns an ending, and with a failure the cause for the log.
 func (t *turn) work(ctx context.Context) (ending, error) {
-	if t.agent.Login.APIKey == "" {
-		return failed(t.agent.NoLogin), nil
+	// Commands may have changed its settings.
+	row, err := t.Store.GetConversation(ctx, t.row.ID)
+	if err == nil {
+		t.row.Model, t.row.Statusline, t.row.ReadAt = row.Model, row.Statusline, row.ReadAt
+		t.payer, err = t.Logins.For(ctx, t.Store.Queries, t.agent, t.last())
 	}
-	cold := t.worker == nil || !t.worker.Alive()
+	if missing, ok := errors.AsType[*login.Missing](err); ok {
+		return failed(missing.Say), nil
+	} else if err != nil {
+		return unlessCut(ctx, endBroken, err)
+	}
+	wanted := launch{t.payer.ID, cmp.Or(t.row.Model, t.agent.Model)}
+	cold := t.worker == nil || !t.worker.Alive() || t.launchedFor != wanted
 	if cold {
-		if err := t.launch(ctx); err != nil {
+		if err := t.launch(ctx, wanted); err != nil {
 			return unlessCut(ctx, endNoStart, err)
 		}
 	}
-	t.journal.hide(t.worker.Token)
+	t.journal.hide(t.worker.Token, t.payer.APIKey)
 	prompt, err := t.compose(ctx, cold)
+	if err == nil && t.payer.Kind == login.Plan {
+		// No gateway will see its first call.
+		err = t.journal.reach(ctx)
+	}
 	if err != nil || ctx.Err() != nil {
 		return unlessCut(ctx, endBroken, err)
 	}
 
 	defer t.worker.Grant(t.grant(ctx))()
-	if err := t.worker.Session.Prompt(ctx, runtime.Prompt{Text: prompt}); err != nil {
+	if err := t.worker.Session.Prompt(ctx, prompt); err != nil {
 		t.dismiss()
 		return unlessCut(ctx, t.failure(runtime.Exited), err)
 	}

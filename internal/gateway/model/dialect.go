@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
+
+	"parley/internal/event"
 )
 
 // dialect is what differs between the providers' APIs.
@@ -14,9 +16,11 @@ type dialect struct {
 	// paths lists what may be called, and whether the call costs anything.
 	paths                map[string]bool
 	keyHeader, keyPrefix string
+	// models is a path that costs nothing and needs a good key.
+	models string
 	// count takes usage from a whole response or from one event of a stream, and reports whether that is the last.
 	count      func(c *Call, data []byte) (last bool)
-	allowances func(http.Header) []Allowance
+	allowances func(http.Header) []event.Allowance
 
 	// localTools begins the type of each tool that the caller runs itself. A plain function has no type.
 	localTools []string
@@ -29,14 +33,14 @@ type dialect struct {
 var dialects = map[Provider]dialect{
 	Anthropic: {
 		paths:     map[string]bool{"/v1/messages": true, "/v1/messages/count_tokens": false},
-		keyHeader: "X-Api-Key", count: countAnthropic, allowances: anthropicAllowances,
+		keyHeader: "X-Api-Key", models: "/v1/models", count: countAnthropic, allowances: anthropicAllowances,
 		localTools: []string{"custom", "bash_", "text_editor_", "memory_", "computer_", "tool_search_"},
 		remote:     []string{"mcp_servers", "container", "url"},
 		opaque:     []string{"input", "input_schema", "input_examples", "schema", "citations"},
 	},
 	OpenAI: {
 		paths:     map[string]bool{"/responses": true, "/responses/compact": true},
-		keyHeader: "Authorization", keyPrefix: "Bearer ", count: countOpenAI, allowances: openAIAllowances,
+		keyHeader: "Authorization", keyPrefix: "Bearer ", models: "/models", count: countOpenAI, allowances: openAIAllowances,
 		localTools: []string{"function", "custom", "namespace", "tool_search", "local_shell", "apply_patch"},
 		remote:     []string{"background", "prompt", "conversation", "previous_response_id", "file_url", "image_url"},
 		opaque:     []string{"parameters", "schema", "output_schema", "arguments", "client_metadata", "metadata"},
@@ -79,28 +83,28 @@ func countOpenAI(c *Call, data []byte) bool {
 	}
 	cached := usage.Get("input_tokens_details.cached_tokens").Int()
 	c.Model = cmp.Or(response.Get("model").Str, c.Model)
-	c.Tokens = Tokens{Input: usage.Get("input_tokens").Int() - cached, CacheRead: cached, Output: usage.Get("output_tokens").Int()}
+	c.Tokens = event.Tokens{Input: usage.Get("input_tokens").Int() - cached, CacheRead: cached, Output: usage.Get("output_tokens").Int()}
 	return true
 }
 
-func anthropicAllowances(h http.Header) (all []Allowance) {
+func anthropicAllowances(h http.Header) (all []event.Allowance) {
 	for _, w := range []struct {
-		name   string
-		window time.Duration
-	}{{"5h", 5 * time.Hour}, {"7d", 7 * 24 * time.Hour}} {
+		name    string
+		minutes int
+	}{{"5h", 5 * 60}, {"7d", 7 * 24 * 60}} {
 		prefix := "anthropic-ratelimit-unified-" + w.name
 		if used, err := strconv.ParseFloat(h.Get(prefix+"-utilization"), 64); err == nil {
-			all = append(all, Allowance{Window: w.window, Used: used, ResetsAt: unixTime(h.Get(prefix + "-reset"))})
+			all = append(all, event.Allowance{Minutes: w.minutes, Used: used, ResetsAt: unixTime(h.Get(prefix + "-reset"))})
 		}
 	}
 	return all
 }
 
-func openAIAllowances(h http.Header) (all []Allowance) {
+func openAIAllowances(h http.Header) (all []event.Allowance) {
 	for _, prefix := range []string{"x-codex-primary", "x-codex-secondary"} {
 		percent, err := strconv.ParseFloat(h.Get(prefix+"-used-percent"), 64)
 		if minutes, _ := strconv.Atoi(h.Get(prefix + "-window-minutes")); err == nil && minutes > 0 {
-			all = append(all, Allowance{Window: time.Duration(minutes) * time.Minute, Used: percent / 100, ResetsAt: unixTime(h.Get(prefix + "-reset-at"))})
+			all = append(all, event.Allowance{Minutes: minutes, Used: percent / 100, ResetsAt: unixTime(h.Get(prefix + "-reset-at"))})
 		}
 	}
 	return all

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"parley/internal/event"
 	"parley/internal/gateway/model"
 	"parley/internal/scripted"
 )
@@ -81,7 +82,7 @@ func TestAUTH1TheLoginPaysOnlyDuringATurnAndOnlyForInference(t *testing.T) {
 			r.want(other, token, hello, 404, "only inference")
 		}
 		r.want(path, token, hello, 200, "hello")
-		if c := <-r.metered; c.Status != 200 || c.Model != "m" || c.Tokens != (model.Tokens{Input: 100, CacheRead: 40, Output: 20}) {
+		if c := <-r.metered; c.Status != 200 || c.Model != "m" || c.Tokens != (event.Tokens{Input: 100, CacheRead: 40, Output: 20}) {
 			r.Errorf("metered %+v", c)
 		}
 		revoke()
@@ -180,7 +181,7 @@ func TestAllowancesAreReadFromTheHeaders(t *testing.T) {
 		r.grant.Login.BaseURL = provider.URL
 		defer r.gateway.Grant(r.grant)()
 		r.want(path, token, "{}", 200, "")
-		want := model.Allowance{Window: 5 * time.Hour, Used: 0.25, ResetsAt: time.Unix(1800000000, 0)}
+		want := event.Allowance{Minutes: 300, Used: 0.25, ResetsAt: time.Unix(1800000000, 0)}
 		if got := (<-r.metered).Allowances; len(got) != 1 || got[0] != want {
 			r.Errorf("got %+v", got)
 		}

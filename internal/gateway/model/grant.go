@@ -4,7 +4,8 @@ package model
 
 import (
 	"context"
-	"time"
+
+	"parley/internal/event"
 )
 
 // Provider names a model API.
@@ -41,20 +42,7 @@ type Call struct {
 	// Status is the provider's HTTP status. Where it gave none, Err says why, for the log.
 	Status int
 	Err    error
-	Tokens Tokens
+	Tokens event.Tokens
 	// Allowances are the provider's usage windows, where it reports any.
-	Allowances []Allowance
-}
-
-// Tokens are counted so that the four never overlap.
-type Tokens struct {
-	Input, CacheRead, CacheWrite, Output int64
-}
-
-// Allowance is how much of a usage window is spent.
-type Allowance struct {
-	Window time.Duration
-	// Used is a fraction of 1.
-	Used     float64
-	ResetsAt time.Time
+	Allowances []event.Allowance
 }

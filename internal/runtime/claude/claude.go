@@ -2,6 +2,7 @@
 package claude
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,7 +30,7 @@ const (
 	settings = `{"cleanupPeriodDays":36500,"skipWebFetchPreflight":true,"disableAllHooks":true}`
 )
 
-func (r Runtime) command(spec runtime.Spec) sandbox.Command {
+func (r Runtime) command(spec runtime.Spec, configDir string) sandbox.Command {
 	in := spec.Box.Inside()
 	args := []string{
 		"-p", "--input-format=stream-json", "--output-format=stream-json", "--verbose", "--include-partial-messages",
@@ -37,17 +38,16 @@ func (r Runtime) command(spec runtime.Spec) sandbox.Command {
 		// No settings come from the working tree. Adding it as a folder brings back its CLAUDE.md alone.
 		"--setting-sources=", "--strict-mcp-config", "--settings=" + settings, "--add-dir=" + in.Work,
 		"--system-prompt-snapshot=off", "--append-system-prompt=" + spec.Instructions,
-	}
-	if spec.Model != "" {
-		args = append(args, "--model="+spec.Model)
+		fmt.Sprintf(`--mcp-config={"mcpServers":{"parley":{"type":"http","url":%q,"headers":{"Authorization":"Bearer ${PARLEY_TOOLS_TOKEN}"}}}}`, spec.ToolsURL),
+		// Without it, a resumed session keeps the model that it had.
+		"--model=" + cmp.Or(spec.Model, "default"),
 	}
 	if spec.Memory != "" {
 		args = append(args, "--resume="+spec.Memory)
 	}
-	return sandbox.Command{Program: r.program, Args: args, Env: []string{
-		"ANTHROPIC_BASE_URL=" + spec.ModelURL,
-		"ANTHROPIC_API_KEY=" + spec.Token,
-		"CLAUDE_CONFIG_DIR=" + in.Home + "/.claude",
+	env := []string{
+		"CLAUDE_CONFIG_DIR=" + configDir,
+		"PARLEY_TOOLS_TOKEN=" + spec.Token,
 		"CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD=1",
 		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
 		"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1",
@@ -56,7 +56,14 @@ func (r Runtime) command(spec runtime.Spec) sandbox.Command {
 		"CLAUDE_CODE_EAGER_FLUSH=1",
 		// About half a minute of outage, instead of three.
 		"CLAUDE_CODE_MAX_RETRIES=6",
-	}}
+	}
+	if spec.ModelURL != "" {
+		env = append(env, "ANTHROPIC_BASE_URL="+spec.ModelURL)
+	}
+	if !spec.Plan {
+		env = append(env, "ANTHROPIC_API_KEY="+spec.Token)
+	}
+	return sandbox.Command{Program: r.program, Args: args, Env: env}
 }
 
 // Start implements runtime.Runtime.
@@ -65,11 +72,11 @@ func (r Runtime) Start(ctx context.Context, spec runtime.Spec) (runtime.Session,
 	if spec.Memory != "" && uuid.Validate(spec.Memory) != nil {
 		return nil, runtime.ErrMemoryLost
 	}
-	// This holds only caches, and once it is damaged the program will not start.
-	if err := sandbox.Plant(spec.Box.Outside().Home, ".claude/.claude.json", []byte("{}")); err != nil {
+	dir, err := configDir(spec)
+	if err != nil {
 		return nil, err
 	}
-	program, err := stdio.Start(ctx, spec.Box, r.command(spec))
+	program, err := stdio.Start(ctx, spec.Box, r.command(spec, dir))
 	if err != nil {
 		return nil, err
 	}

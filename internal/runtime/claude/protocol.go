@@ -20,8 +20,20 @@ type userLine struct {
 }
 
 type userMessage struct {
-	Role    string `json:"role"`
-	Content string `json:"content"`
+	Role    string  `json:"role"`
+	Content []piece `json:"content"`
+}
+
+type piece struct {
+	Type   string  `json:"type"`
+	Text   string  `json:"text,omitempty"`
+	Source *source `json:"source,omitempty"`
+}
+
+type source struct {
+	Type      string `json:"type"`
+	MediaType string `json:"media_type"`
+	Data      []byte `json:"data"`
 }
 
 // controlLine is a request or a response, in either direction.
@@ -65,18 +77,22 @@ type line struct {
 	Command string `json:"command_uuid"`
 	State   string `json:"state"`
 
+	Limit rateLimit `json:"rate_limit_info"`
+
 	// Of a result.
-	Consumed []string `json:"user_message_uuids"`
-	IsError  bool     `json:"is_error"`
-	Reason   string   `json:"terminal_reason"`
-	Status   int      `json:"api_error_status"`
-	Result   string   `json:"result"`
-	Errors   []string `json:"errors"`
+	Models   map[string]struct{ ContextWindow int64 } `json:"modelUsage"`
+	Consumed []string                                 `json:"user_message_uuids"`
+	IsError  bool                                     `json:"is_error"`
+	Reason   string                                   `json:"terminal_reason"`
+	Status   int                                      `json:"api_error_status"`
+	Result   string                                   `json:"result"`
+	Errors   []string                                 `json:"errors"`
 }
 
 type streamEvent struct {
 	Type    string  `json:"type"`
 	Message message `json:"message"`
+	Usage   usage   `json:"usage"`
 	Delta   struct {
 		Text       string `json:"text"`
 		StopReason string `json:"stop_reason"`
@@ -87,6 +103,7 @@ type message struct {
 	ID      string `json:"id"`
 	Model   string `json:"model"`
 	Content blocks `json:"content"`
+	Usage   usage  `json:"usage"`
 }
 
 // synthetic is the model of a message in which the program itself words a failure.
@@ -104,6 +121,7 @@ type block struct {
 		Notebook    string `json:"notebook_path"`
 		URL         string `json:"url"`
 		Pattern     string `json:"pattern"`
+		Path        string `json:"path"`
 		Description string `json:"description"`
 	} `json:"input"`
 
@@ -134,7 +152,7 @@ var sorts = map[string]string{
 func (b block) started() runtime.ToolStarted {
 	in := b.Input
 	return runtime.ToolStarted{
-		ID: b.ID, Name: cmp.Or(sorts[b.Name], b.Name), Detail: cmp.Or(in.Command, in.File, in.Notebook, in.URL, in.Pattern, in.Description),
+		ID: b.ID, Name: cmp.Or(sorts[b.Name], strings.TrimPrefix(b.Name, "mcp__parley__")), Detail: cmp.Or(in.Command, in.File, in.Notebook, in.URL, in.Pattern, in.Path, in.Description),
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 
 	"github.com/google/uuid"
@@ -32,8 +33,7 @@ func (s *session) Prompt(_ context.Context, p runtime.Prompt) error {
 		return err
 	}
 	s.turn = &turn{emit: s.Emit, open: map[string]bool{}, done: runtime.Done{Interrupted: true}}
-	s.send(p, false)
-	return nil
+	return s.send(p, false)
 }
 
 func (s *session) Steer(_ context.Context, p runtime.Prompt) error {
@@ -42,8 +42,7 @@ func (s *session) Steer(_ context.Context, p runtime.Prompt) error {
 	if s.turn == nil {
 		return runtime.ErrIdle
 	}
-	s.send(p, true)
-	return nil
+	return s.send(p, true)
 }
 
 func (s *session) Interrupt(context.Context) error {
@@ -55,10 +54,20 @@ func (s *session) Interrupt(context.Context) error {
 	return nil
 }
 
-func (s *session) send(p runtime.Prompt, steer bool) {
+func (s *session) send(p runtime.Prompt, steer bool) error {
+	var content []piece
+	for _, image := range p.Images {
+		data, err := os.ReadFile(image.Outside)
+		if err != nil {
+			return err
+		}
+		content = append(content, piece{Type: "image", Source: &source{"base64", image.Type, data}})
+	}
+	content = append(content, piece{Type: "text", Text: p.Text})
 	id := uuid.NewString()
 	s.turn.open[id] = steer
-	stdio.Send(s.Program, userLine{Type: "user", UUID: id, ClientComposed: true, Message: userMessage{"user", p.Text}})
+	stdio.Send(s.Program, userLine{Type: "user", UUID: id, ClientComposed: true, Message: userMessage{"user", content}})
+	return nil
 }
 
 func (s *session) control(r request) {
@@ -84,6 +93,12 @@ func (s *session) Line(data []byte) {
 		for _, id := range l.Consumed {
 			if s.turn.open[id] {
 				s.Emit(runtime.Steered{})
+			}
+		}
+		s.turn.endCall()
+		for name, m := range l.Models {
+			if strings.TrimSuffix(name, "[1m]") == s.turn.model {
+				s.Emit(runtime.ContextSize(m.ContextWindow))
 			}
 		}
 		s.turn.done = outcome(l)

@@ -15,6 +15,10 @@ type turn struct {
 	// unsettled counts that call's passages until it has finished.
 	unsettled int
 	inPassage bool
+
+	// call is the model call under way, and model that of the last one.
+	call  *runtime.Called
+	model string
 }
 
 func (t *turn) follow(l line) {
@@ -25,7 +29,10 @@ func (t *turn) follow(l line) {
 	case l.Type == "system":
 		t.retract()
 	case l.Type == "stream_event":
+		t.count(l.Event)
 		t.stream(l.Event)
+	case l.Type == "rate_limit_event":
+		t.emit(l.Limit.allowed())
 	case l.Type == "assistant" && l.Message.Model != synthetic:
 		t.assistant(l.Message)
 	case l.Type == "user":

@@ -40,33 +40,55 @@ func New(program string) runtime.Runtime {
 
 // Start implements runtime.Runtime.
 func (r Runtime) Start(ctx context.Context, spec runtime.Spec) (runtime.Session, error) {
-	settings := fmt.Appendf(nil, config, spec.ModelURL, spec.Box.Inside().Work)
-	if err := sandbox.Plant(spec.Box.Outside().Home, home+"/config.toml", settings); err != nil {
+	home, err := prepareHome(spec)
+	if err != nil {
 		return nil, fmt.Errorf("write config.toml: %w", err)
 	}
-	program, err := stdio.Start(ctx, spec.Box, sandbox.Command{
-		Program: r.program, Package: r.pkg, Args: []string{"app-server"},
-		Env: []string{"CODEX_HOME=" + filepath.Join(spec.Box.Inside().Home, home)},
-	})
+	connection, err := r.launch(ctx, spec.Box, home)
 	if err != nil {
 		return nil, err
 	}
-	s := &session{rpc: rpc{Program: program, waiting: map[int]func(reply){}}}
-	program.Listen(s)
+	s := &session{rpc: connection}
+	s.Listen(s)
 	if err := s.open(ctx, spec); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
 }
 
-func (s *session) open(ctx context.Context, spec runtime.Spec) error {
+func (r Runtime) launch(ctx context.Context, box sandbox.Box, home string) (rpc, error) {
+	program, err := stdio.Start(ctx, box, sandbox.Command{Program: r.program, Package: r.pkg, Args: []string{"app-server"}, Env: []string{"CODEX_HOME=" + home}})
+	return rpc{Program: program, waiting: map[int]func(reply){}}, err
+}
+
+func (r *rpc) greet(ctx context.Context) error {
 	var hello initializeParams
 	hello.ClientInfo.Name, hello.ClientInfo.Version, hello.Capabilities.Experimental = "parley", "1", true
-	if _, err := call(ctx, &s.rpc, "initialize", hello); err != nil {
-		return err
+	_, err := call(ctx, r, "initialize", hello)
+	stdio.Send(r.Program, outgoing[struct{}]{Method: "initialized"})
+	return err
+}
+
+// defaultModel is needed because a resumed thread keeps the model that it had.
+func (r *rpc) defaultModel(ctx context.Context) (string, error) {
+	listed, err := call(ctx, r, "model/list", modelsParams{Hidden: true})
+	for _, m := range listed.Data {
+		if m.IsDefault {
+			return m.Model, nil
+		}
 	}
-	stdio.Send(s.Program, outgoing[struct{}]{Method: "initialized"})
-	if _, err := call(ctx, &s.rpc, "account/login/start", loginParams{"apiKey", spec.Token}); err != nil {
+	return "", err
+}
+
+func (s *session) open(ctx context.Context, spec runtime.Spec) error {
+	err := s.greet(ctx)
+	if err == nil && !spec.Plan {
+		_, err = call(ctx, &s.rpc, "account/login/start", loginParams{"apiKey", spec.Token})
+	}
+	if err == nil && spec.Model == "" && spec.Memory != "" {
+		spec.Model, err = s.defaultModel(ctx)
+	}
+	if err != nil {
 		return err
 	}
 
@@ -87,13 +109,13 @@ func (s *session) open(ctx context.Context, spec runtime.Spec) error {
 		return err
 	}
 	s.Lock()
-	s.thread, s.unremembered = opened.Thread.ID, opened.Thread.ID+" "+digest
+	s.thread, s.model, s.unremembered = opened.Thread.ID, opened.Model, opened.Thread.ID+" "+digest
 	s.Unlock()
 	if given == digest {
 		return nil
 	}
 	// A resumed thread ignores new instructions, unless they come as a message.
 	text := "These instructions replace the earlier ones from Parley.\n\n" + instructions
-	_, err = call(ctx, &s.rpc, "thread/inject_items", injectParams{s.thread, []injected{{"message", "developer", []input{{"input_text", text}}}}})
+	_, err = call(ctx, &s.rpc, "thread/inject_items", injectParams{s.thread, []injected{{"message", "developer", []input{{Type: "input_text", Text: text}}}}})
 	return err
 }

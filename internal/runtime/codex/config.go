@@ -1,22 +1,14 @@
 package codex
 
 import (
-	"io"
-	"os"
-	"syscall"
+	"errors"
+	"fmt"
 
+	"parley/internal/runtime"
 	"parley/internal/sandbox"
 )
 
-// home is CODEX_HOME, below the box's.
-const home = ".codex"
-
-const config = `model_provider = "parley"
-cli_auth_credentials_store = "ephemeral"
-web_search = "disabled"
-check_for_update_on_startup = false
-# A login shell would drop the mounts from PATH.
-allow_login_shell = false
+const quiet = `check_for_update_on_startup = false
 analytics.enabled = false
 
 [features]
@@ -25,42 +17,63 @@ plugins = false
 apps = false
 image_generation = false
 api_key_model_discovery = false
-# These run what nobody asked for.
+`
+
+const config = `model_provider = "parley"
+cli_auth_credentials_store = %q
+web_search = "disabled"
+# A login shell would drop the mounts from PATH.
+allow_login_shell = false
+` + quiet + `# These run what nobody asked for.
 goals = false
 hooks = false
 unbounded_connection_retries = false
 # A steer waits for a pause instead of dropping what was being written.
 instant_interrupt = false
+code_mode.direct_only_tool_namespaces = ["mcp__parley"]
 
 [model_providers.parley]
 name = "parley"
-base_url = %q
+%s
 wire_api = "responses"
 requires_openai_auth = true
 request_max_retries = 1
+
+[mcp_servers.parley]
+url = %q
+http_headers.Authorization = %q
+default_tools_approval_mode = "approve"
+required = true
 
 # Otherwise Codex trusts the tree by itself, and applies the settings in it.
 [projects.%q]
 trust_level = "untrusted"
 `
 
+// prepareHome writes the configuration and returns CODEX_HOME. On a plan that is the login's folder, with a link to the lasting memory.
+func prepareHome(spec runtime.Spec) (string, error) {
+	in, out := spec.Box.Inside(), spec.Box.Outside()
+	settings := func(credentials string) []byte {
+		var baseURL string
+		if spec.ModelURL != "" {
+			baseURL = fmt.Sprintf("base_url = %q", spec.ModelURL)
+		}
+		return fmt.Appendf(nil, config, credentials, baseURL, spec.ToolsURL, "Bearer "+spec.Token, in.Work)
+	}
+	if !spec.Plan {
+		return in.Home + "/.codex", sandbox.Plant(out.Home, ".codex/config.toml", settings("ephemeral"))
+	}
+	const memory = ".codex/sessions"
+	return in.Login, errors.Join(sandbox.Plant(out.Login, "config.toml", settings("file")),
+		sandbox.PlantFolder(out.Home, memory), sandbox.PlantLink(out.Login, "sessions", in.Home+"/"+memory))
+}
+
 // maxNotes is as much of AGENTS.md as Codex itself would read.
 const maxNotes = 32 << 10
 
 // projectNotes returns the tree's AGENTS.md, which Codex does not read in a tree that it does not trust.
 func projectNotes(box sandbox.Box) string {
-	root, err := os.OpenRoot(box.Outside().Work)
-	if err != nil {
-		return ""
-	}
-	defer root.Close()
-	// It may be a pipe, which would block.
-	f, err := root.OpenFile("AGENTS.md", os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return ""
-	}
-	defer f.Close()
-	notes, _ := io.ReadAll(io.LimitReader(f, maxNotes))
+	notes := sandbox.Read(box.Outside().Work, "AGENTS.md", maxNotes)
 	if len(notes) == 0 {
 		return ""
 	}

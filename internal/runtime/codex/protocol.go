@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -24,7 +25,7 @@ type initializeParams struct {
 
 type loginParams struct {
 	Type string `json:"type"`
-	Key  string `json:"apiKey"`
+	Key  string `json:"apiKey,omitempty"`
 }
 
 type threadParams struct {
@@ -46,7 +47,8 @@ type turnParams struct {
 
 type input struct {
 	Type string `json:"type"`
-	Text string `json:"text"`
+	Text string `json:"text,omitempty"`
+	Path string `json:"path,omitempty"`
 }
 
 type injectParams struct {
@@ -64,23 +66,59 @@ type skillsParams struct {
 	Reload bool `json:"forceReload"`
 }
 
+type modelsParams struct {
+	Hidden bool `json:"includeHidden"`
+}
+
 // result holds the fields that Parley reads of any reply.
 type result struct {
 	Thread struct{ ID string }
 	Turn   struct{ ID string }
-	Data   []struct{ Skills []struct{ Name string } }
+	Model  string
+	Data   []struct {
+		Skills    []struct{ Name string }
+		Model     string
+		IsDefault bool
+	}
+	VerificationURL, UserCode string
 }
 
 // notification holds those of any notification.
 type notification struct {
 	ThreadID, TurnID, ItemID string
 	Delta                    string
-	WillRetry                bool
-	Item                     item
-	Turn                     struct {
+	WillRetry, Success       bool
+	TokenUsage               struct {
+		Total, Last        tokens
+		ModelContextWindow int64
+	}
+	RateLimits struct{ Primary, Secondary window }
+	Item       item
+	Turn       struct {
 		ID, Status string
 		Error      failure
 	}
+}
+
+type tokens struct{ InputTokens, CachedInputTokens, OutputTokens int64 }
+
+func (t tokens) counted() event.Tokens {
+	return event.Tokens{Input: t.InputTokens - t.CachedInputTokens, CacheRead: t.CachedInputTokens, Output: t.OutputTokens}
+}
+
+type window struct {
+	UsedPercent        float64
+	WindowDurationMins int
+	ResetsAt           int64
+}
+
+func allowed(windows ...window) (all runtime.Allowed) {
+	for _, w := range windows {
+		if w.WindowDurationMins > 0 {
+			all = append(all, event.Allowance{Minutes: w.WindowDurationMins, Used: w.UsedPercent / 100, ResetsAt: time.Unix(w.ResetsAt, 0)})
+		}
+	}
+	return all
 }
 
 type item struct {
@@ -92,7 +130,8 @@ type item struct {
 	AggregatedOutput string
 	Changes          []struct{ Path string }
 	Path             string
-	Server, Tool     string
+	Tool             string
+	Arguments        struct{ Path string }
 }
 
 // tool describes an item that is a tool call.
@@ -114,7 +153,7 @@ func (i item) tool() (t runtime.ToolStarted, ok bool) {
 	case "imageView":
 		t.Name, t.Detail = event.Read, i.Path
 	case "mcpToolCall", "collabAgentToolCall":
-		t.Name = strings.TrimPrefix(i.Server+"."+i.Tool, ".")
+		t.Name, t.Detail = i.Tool, i.Arguments.Path
 	}
 	return t, t.Name != ""
 }

@@ -12,7 +12,9 @@ import (
 // session follows one thread.
 type session struct {
 	rpc
-	thread string
+	thread, model string
+	// total is what the thread had used after its last call.
+	total tokens
 	// unremembered is the memory, until a turn has put the thread on disk.
 	unremembered string
 	turn         *turn
@@ -94,8 +96,12 @@ func (s *session) active(ctx context.Context) (id string, err error) {
 
 // input keeps "$name" from loading a skill, by an invisible joiner. Other dollar signs, as in code, stay as they are.
 func (s *session) input(ctx context.Context, p runtime.Prompt) ([]input, error) {
+	var all []input
+	for _, image := range p.Images {
+		all = append(all, input{Type: "localImage", Path: image.Inside})
+	}
 	if !strings.Contains(p.Text, "$") {
-		return []input{{"text", p.Text}}, nil
+		return append(all, input{Type: "text", Text: p.Text}), nil
 	}
 	listed, err := call(context.WithoutCancel(ctx), &s.rpc, "skills/list", skillsParams{Reload: true})
 	pairs := []string{"[$", "[\u2060$\u2060"}
@@ -104,7 +110,7 @@ func (s *session) input(ctx context.Context, p runtime.Prompt) ([]input, error) 
 			pairs = append(pairs, "$"+skill.Name, "$\u2060"+skill.Name)
 		}
 	}
-	return []input{{"text", strings.NewReplacer(pairs...).Replace(p.Text)}}, err
+	return append(all, input{Type: "text", Text: strings.NewReplacer(pairs...).Replace(p.Text)}), err
 }
 
 // Line implements stdio.Handler.
@@ -112,6 +118,10 @@ func (s *session) Line(line []byte) {
 	in, notified := s.dispatch(line)
 	n, t := in.Params, s.turn
 	switch {
+	case in.Method == "thread/tokenUsage/updated" && n.ThreadID == s.thread:
+		s.count(n)
+	case in.Method == "account/rateLimits/updated" && t != nil:
+		s.Emit(allowed(n.RateLimits.Primary, n.RateLimits.Secondary))
 	case !notified || t == nil || n.ThreadID == "":
 	case n.ThreadID != s.thread:
 		s.Emit(runtime.Thinking{})
@@ -127,6 +137,16 @@ func (s *session) Line(line []byte) {
 		}
 		t.follow(in.Method, n)
 	}
+}
+
+// count reports a call when the total has grown. A resume replays the old total, and a steer repeats the last.
+func (s *session) count(n notification) {
+	u := n.TokenUsage
+	if s.turn != nil && n.TurnID == s.turn.id && u.Total != s.total {
+		s.Emit(runtime.Called{Model: s.model, Tokens: u.Last.counted()})
+		s.Emit(runtime.ContextSize(u.ModelContextWindow))
+	}
+	s.total = u.Total
 }
 
 func (s *session) completed(n notification) {

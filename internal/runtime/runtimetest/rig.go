@@ -61,7 +61,7 @@ func newRig(t *testing.T, r runtime.Runtime, provider model.Provider) *rig {
 		Network: func() []string { return nil },
 		Refused: func(entry string) { t.Errorf("the program tried to reach %s by itself", entry) },
 	}})
-	t.Cleanup(door.Grant(openGrant(login)))
+	t.Cleanup(door.GrantModel(openGrant(login)))
 
 	boxes, err := bwrap.New()
 	if err != nil {

@@ -48,15 +48,10 @@ type Box struct {
 
 var _ sandbox.Box = (*Box)(nil)
 
-// Folders returns where the box in dir keeps its files on the host.
-func Folders(dir string) sandbox.Folders {
-	return sandbox.Folders{Work: filepath.Join(dir, "work"), Home: filepath.Join(dir, "home"), Turn: filepath.Join(dir, "turn")}
-}
-
 // Open creates the folders.
 func Open(spec sandbox.Spec, c Confinement) (*Box, error) {
-	f := Folders(spec.Dir)
-	for _, dir := range []string{f.Work, f.Home, f.Turn} {
+	f := spec.Folders()
+	for _, dir := range f.Owned() {
 		// The mode is set each time, since an agent may have locked itself out.
 		if err := errors.Join(os.MkdirAll(dir, 0o700), os.Chmod(dir, 0o700)); err != nil {
 			return nil, err
@@ -71,7 +66,7 @@ func Open(spec sandbox.Spec, c Confinement) (*Box, error) {
 func (b *Box) Inside() sandbox.Folders { return b.confined.Inside }
 
 // Outside implements sandbox.Box.
-func (b *Box) Outside() sandbox.Folders { return Folders(b.spec.Dir) }
+func (b *Box) Outside() sandbox.Folders { return b.spec.Folders() }
 
 // DoorURL implements sandbox.Box.
 func (b *Box) DoorURL() string { return "http://" + b.confined.Door }

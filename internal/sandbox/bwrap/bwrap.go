@@ -24,7 +24,7 @@ const (
 	programPath = "/agent/program"
 )
 
-var folders = sandbox.Folders{Work: "/agent/work", Home: "/agent/home", Turn: "/agent/turn"}
+var folders = sandbox.Folders{Work: "/agent/work", Home: "/agent/home", Turn: "/agent/turn", Skills: "/agent/skills", Login: "/agent/login"}
 
 // nobody is who the agent is on the host when the server runs as root. Were it root there too,
 // it would own the system's files and devices, capabilities or not.
@@ -59,8 +59,17 @@ func (s *Sandbox) Open(spec sandbox.Spec) (sandbox.Box, error) {
 		return nil, err
 	}
 	errs := []error{writeEtc(spec.Dir)}
-	if f := b.Outside(); s.root {
-		errs = append(errs, os.Chown(f.Work, nobody, nobody), os.Chown(f.Home, nobody, nobody), os.Chown(f.Turn, nobody, nobody))
+	if s.root {
+		owned := b.Outside().Owned()
+		if spec.Login != "" {
+			credentials, _ := os.ReadDir(spec.Login)
+			for _, file := range credentials {
+				owned = append(owned, filepath.Join(spec.Login, file.Name()))
+			}
+		}
+		for _, path := range owned {
+			errs = append(errs, os.Lchown(path, nobody, nobody))
+		}
 	}
 	if err := errors.Join(errs...); err != nil {
 		return nil, err

@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"parley/internal/sandbox"
-	"parley/internal/sandbox/box"
 )
 
 // system is what ordinary tools need of the host. Of /etc/ssl it leaves out the private keys.
@@ -50,8 +49,15 @@ func (s *Sandbox) layout(spec sandbox.Spec) []string {
 	for name := range etc {
 		args = append(args, readOnly(filepath.Join(spec.Dir, "etc", name), "/etc/"+name)...)
 	}
-	own := box.Folders(spec.Dir)
-	return append(args, "--dir", "/agent", "--bind", own.Work, folders.Work, "--bind", own.Home, folders.Home, "--bind", own.Turn, folders.Turn)
+	own := spec.Folders()
+	args = append(args, "--dir", "/agent", "--bind", own.Work, folders.Work, "--bind", own.Home, folders.Home, "--ro-bind", own.Turn, folders.Turn)
+	if own.Skills != "" {
+		args = append(args, "--ro-bind", own.Skills, folders.Skills)
+	}
+	if own.Login != "" {
+		args = append(args, "--bind", own.Login, folders.Login)
+	}
+	return args
 }
 
 // readOnly makes the target's parent by itself, since bubblewrap may make it private.

@@ -26,7 +26,7 @@ func (Sandbox) Open(spec sandbox.Spec) (sandbox.Box, error) {
 	if err != nil {
 		return nil, err
 	}
-	folders := box.Folders(spec.Dir)
+	folders := spec.Folders()
 	b, err := box.Open(spec, box.Confinement{
 		Inside: folders, Door: door.Addr().String(), Path: os.Getenv("PATH"),
 		Wrap: func(c sandbox.Command) (*exec.Cmd, error) {

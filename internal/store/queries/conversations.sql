@@ -1,12 +1,13 @@
 -- name: AddConversation :exec
 INSERT INTO conversations (id, surface, workspace, channel, thread, agent, app, place, private, created_at, updated_at)
-VALUES (@id, @surface, @workspace, @channel, @thread, @agent, @app, @place, @private, @now, @now);
+VALUES (@id, @surface, @workspace, @channel, @thread, @agent, @app, @place, @private, @now, @now)
+ON CONFLICT (surface, workspace, channel, thread, agent) DO NOTHING;
 
 -- name: GetConversation :one
 SELECT * FROM conversations WHERE id = $1;
 
 -- name: FindConversation :one
-SELECT id FROM conversations
+SELECT * FROM conversations
 WHERE surface = $1 AND workspace = $2 AND channel = $3 AND thread = $4 AND agent = $5;
 
 -- name: ListConversations :many
@@ -52,3 +53,24 @@ SELECT * FROM events WHERE conversation_id = $1 AND seq > $2 ORDER BY seq LIMIT 
 
 -- name: LastSeq :one
 SELECT CAST(COALESCE(MAX(seq), 0) AS BIGINT) FROM events WHERE conversation_id = $1;
+
+-- name: SetModel :exec
+UPDATE conversations SET model = $2 WHERE id = $1;
+
+-- name: SetStatusline :exec
+UPDATE conversations SET statusline = $2 WHERE id = $1;
+
+-- name: SetFollow :exec
+UPDATE conversations SET follow = $2 WHERE id = $1;
+
+-- name: Forget :exec
+UPDATE conversations SET memory = '', fresh_seq = $2, fresh_at = $3, read_at = $3 WHERE id = $1;
+
+-- name: Answerers :many
+-- The agents that have had a turn in a thread, the one that answered last first. One that is answering counts as last.
+SELECT c.agent FROM conversations c JOIN turns t ON t.conversation_id = c.id
+WHERE c.surface = $1 AND c.workspace = $2 AND c.channel = $3 AND c.thread = $4
+GROUP BY c.agent ORDER BY MAX(CASE WHEN t.ending = '' THEN 1 ELSE 0 END) DESC, MAX(t.ended_at) DESC, c.agent;
+
+-- name: lastEventOf :one
+SELECT body FROM events WHERE conversation_id = $1 AND kind = $2 ORDER BY seq DESC LIMIT 1;

@@ -1,6 +1,6 @@
 -- name: AddDelivery :exec
-INSERT INTO deliveries (id, lane, app, kind, message, turn_id, remark, created_at)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8);
+INSERT INTO deliveries (id, lane, app, kind, message, turn_id, remark, created_at, buttons)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9);
 
 -- name: OwedLanes :many
 SELECT DISTINCT lane FROM deliveries WHERE NOT done;
@@ -9,10 +9,11 @@ SELECT DISTINCT lane FROM deliveries WHERE NOT done;
 SELECT * FROM deliveries WHERE lane = $1 AND NOT done ORDER BY created_at, id LIMIT 1;
 
 -- name: TurnDelivery :one
-SELECT * FROM deliveries WHERE turn_id = $1;
+SELECT * FROM deliveries WHERE turn_id = $1 AND kind = 'answer';
 
 -- name: FinishDelivery :exec
-UPDATE deliveries SET done = TRUE, failure = $2 WHERE id = $1;
+-- A private notice may hold a one-time link, which is not kept once it is sent.
+UPDATE deliveries SET done = TRUE, failure = $2, buttons = '', remark = '' WHERE id = $1;
 
 -- name: PruneDeliveries :exec
 DELETE FROM deliveries WHERE done AND created_at < $1;
@@ -25,7 +26,7 @@ ON CONFLICT (delivery_id, part) DO UPDATE SET message_id = excluded.message_id;
 SELECT message_id FROM posts WHERE delivery_id = $1 ORDER BY part;
 
 -- name: CountOwed :one
-SELECT COUNT(*) FROM deliveries WHERE lane = $1 AND NOT done;
+SELECT COUNT(*) FROM deliveries WHERE lane = $1 AND NOT done AND kind <> 'file';
 
 -- name: UnfinishedPosts :many
 SELECT p.message_id FROM deliveries d JOIN posts p ON p.delivery_id = d.id WHERE NOT d.done AND d.app <> $1;

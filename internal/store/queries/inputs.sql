@@ -1,6 +1,6 @@
 -- name: AddInput :execrows
-INSERT INTO inputs (id, conversation_id, message_id, kind, message, reason, sent_at)
-VALUES ($1, $2, $3, $4, $5, $6, $7)
+INSERT INTO inputs (id, conversation_id, message_id, kind, message, reason, sent_at, detail)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
 ON CONFLICT DO NOTHING;
 
 -- name: OpenInputs :many

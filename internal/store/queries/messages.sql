@@ -41,3 +41,17 @@ SELECT EXISTS (SELECT 1 FROM claimed_threads WHERE lane = $1);
 INSERT INTO refusals (app, person, told_at) VALUES (@app, @person, @now)
 ON CONFLICT (app, person) DO UPDATE SET told_at = excluded.told_at
 WHERE refusals.told_at <= @quiet_since;
+
+-- name: Pick :one
+-- The first choice stands.
+INSERT INTO picks (channel, message_id, agent, created_at) VALUES ($1, $2, $3, $4)
+ON CONFLICT (channel, message_id) DO UPDATE SET agent = picks.agent RETURNING agent;
+
+-- name: PrunePicks :exec
+DELETE FROM picks WHERE created_at < $1;
+
+-- name: Withhold :exec
+INSERT INTO withheld (channel, message_id) VALUES ($1, $2) ON CONFLICT DO NOTHING;
+
+-- name: ListWithheld :many
+SELECT message_id FROM withheld WHERE channel = $1;

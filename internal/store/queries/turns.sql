@@ -11,4 +11,4 @@ SELECT * FROM turns WHERE conversation_id = $1 ORDER BY first_seq DESC LIMIT $2;
 UPDATE turns SET reached_model = TRUE WHERE id = $1;
 
 -- name: EndTurn :exec
-UPDATE turns SET ending = $2 WHERE id = $1;
+UPDATE turns SET ending = $2, ended_at = $3 WHERE id = $1;

@@ -38,7 +38,7 @@ func (a *App) CatchUp(ctx context.Context, since time.Time, known []chat.Thread,
 	if c.self, err = a.identity(ctx); err != nil {
 		return err
 	}
-	channels, err := c.memberships(ctx)
+	channels, err := c.channels(ctx)
 	if err != nil {
 		return err
 	}
@@ -57,23 +57,9 @@ func (a *App) CatchUp(ctx context.Context, since time.Time, known []chat.Thread,
 	return failed
 }
 
-// memberships lists the channels, those with the most recent conversations first.
-func (c catchUp) memberships(ctx context.Context) (all []slackapi.Channel, _ error) {
-	query := slackapi.GetConversationsForUserParameters{
-		Types: []string{"public_channel", "private_channel", "mpim", "im"}, Limit: pageSize, ExcludeArchived: true,
-	}
-	for more := true; more; more = query.Cursor != "" {
-		err := c.try(func() error {
-			page, next, err := c.api.GetConversationsForUserContext(ctx, &query)
-			if err == nil {
-				all, query.Cursor = append(all, page...), next
-			}
-			return fault("users.conversations", err)
-		})
-		if err != nil {
-			return nil, err
-		}
-	}
+// channels lists the memberships, those with the most recent conversations first.
+func (c catchUp) channels(ctx context.Context) ([]slackapi.Channel, error) {
+	all, err := c.memberships(ctx, c.try)
 	rank := func(channel slackapi.Channel) int {
 		if i := slices.IndexFunc(c.known, func(t chat.Thread) bool { return t.Channel == channel.ID }); i >= 0 {
 			return i
@@ -81,7 +67,7 @@ func (c catchUp) memberships(ctx context.Context) (all []slackapi.Channel, _ err
 		return len(c.known)
 	}
 	slices.SortStableFunc(all, func(a, b slackapi.Channel) int { return rank(a) - rank(b) })
-	return all, nil
+	return all, err
 }
 
 // missedIn returns a channel's recent entries, with the replies of each thread that may have new ones.

@@ -3,6 +3,7 @@ package slack
 import (
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	slackapi "github.com/slack-go/slack"
@@ -79,14 +80,26 @@ func toSlack(body string) string {
 
 var escaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
 
-// draw lays a view out. Its body is drawn by the given function.
 func draw(v chat.View, body func(string) []slackapi.Block) slackapi.MsgOption {
-	blocks := []slackapi.Block{small(joinSome([]string{v.Label, v.Note}, " "))}
+	text, blocks := layOut(v, body)
+	return slackapi.MsgOptionCompose(slackapi.MsgOptionText(text, false), slackapi.MsgOptionBlocks(blocks...))
+}
+
+// layOut returns a view's text for notifications, and its blocks. Its body is drawn by the given function.
+func layOut(v chat.View, body func(string) []slackapi.Block) (text string, blocks []slackapi.Block) {
+	blocks = []slackapi.Block{small(joinSome([]string{v.Label, v.Note}, " "))}
 	if v.Body != "" {
 		blocks = append(blocks, body(v.Body)...)
 	}
 	if v.Remark != "" {
 		blocks = append(blocks, asPlain(v.Remark)...)
+	}
+	var buttons []slackapi.BlockElement
+	for i, b := range v.Buttons {
+		buttons = append(buttons, slackapi.NewButtonBlockElement(offered+strconv.Itoa(i), b.Ref, plain(b.Label)))
+	}
+	if len(buttons) > 0 {
+		blocks = append(blocks, slackapi.NewActionBlock("", buttons...))
 	}
 	if v.Footer != "" {
 		blocks = append(blocks, small(v.Footer))
@@ -95,8 +108,7 @@ func draw(v chat.View, body func(string) []slackapi.Block) slackapi.MsgOption {
 	if summary == "" {
 		summary = v.Note
 	}
-	text := escaper.Replace(chat.Clip(v.Label+" "+summary, maxSummary))
-	return slackapi.MsgOptionCompose(slackapi.MsgOptionText(text, false), slackapi.MsgOptionBlocks(blocks...))
+	return escaper.Replace(chat.Clip(v.Label+" "+summary, maxSummary)), blocks
 }
 
 func asMarkdown(body string) []slackapi.Block {

@@ -71,13 +71,16 @@ func (a *App) fetchPage(ctx context.Context, method string, query url.Values, p 
 	return p.Err()
 }
 
-// replies returns a thread's root and its replies after a time.
+// replies returns a thread's root and its replies after a time. With no thread's id it returns the channel's roots.
 func (a *App) replies(ctx context.Context, t chat.Thread, after time.Time, try func(func() error) error) ([]*message, error) {
-	query := url.Values{"channel": {t.Channel}, "ts": {t.ID}, "include_all_metadata": {"true"}}
+	method, query := "conversations.history", url.Values{"channel": {t.Channel}, "include_all_metadata": {"true"}}
+	if t.ID != "" {
+		method, query["ts"] = "conversations.replies", []string{t.ID}
+	}
 	if !after.IsZero() {
 		query.Set("oldest", stamp(after))
 	}
-	return a.read(ctx, "conversations.replies", query, try, func([]*message) bool { return true })
+	return a.read(ctx, method, query, try, func([]*message) bool { return true })
 }
 
 func once(call func() error) error { return call() }

@@ -65,13 +65,6 @@ type attachment struct {
 	} `json:"fields"`
 }
 
-type file struct {
-	ID   string `json:"id"`
-	Name string `json:"name"`
-	Type string `json:"mimetype"`
-	Size int64  `json:"size"`
-}
-
 var (
 	timestamp = regexp.MustCompile(`^\d{1,11}\.\d{6}$`)
 	slackID   = regexp.MustCompile(`^[\w-]{1,64}$`)
@@ -118,6 +111,7 @@ func (me identity) inbound(m *message) (chat.Inbound, error) {
 	if m.Root != nil {
 		in.RootAuthor = me.sender(m.Root).ID
 	}
+	unwrap(m)
 	in.Text, in.Mentions = content(m), mentions(m)
 	in.Leading = len(in.Mentions) > 0 && strings.HasPrefix(strings.TrimLeft(in.Text, " \n*_~"), in.Mentions[0].Mention())
 	files := m.Files
@@ -125,7 +119,7 @@ func (me identity) inbound(m *message) (chat.Inbound, error) {
 		files = slices.Concat(files, a.Files)
 	}
 	for _, f := range files {
-		in.Files = append(in.Files, chat.File{Ref: f.ID, Name: f.Name, Type: f.Type, Size: f.Size})
+		in.Files = append(in.Files, f.attachment())
 	}
 	return in, nil
 }

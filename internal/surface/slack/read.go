@@ -88,6 +88,16 @@ func fromToken(target, label string) string {
 	}
 }
 
+// wrapped matches a message that is one code span, or a code block with a mention and a command.
+var wrapped = regexp.MustCompile("^\\s*(?:`([^`\n]+)`|```\\s*(<@[^`\n]*> *![^`]+)```)\\s*$")
+
+// unwrap undoes the code style that a message has when it was copied from instructions.
+func unwrap(m *message) {
+	if found := wrapped.FindStringSubmatch(m.Text); found != nil && strings.Contains(m.Text, "<@") {
+		m.Text, m.Blocks = found[1]+found[2], nil
+	}
+}
+
 // quotedOrCode matches what a mention does not count in.
 var quotedOrCode = regexp.MustCompile("(?s)```.+?```|`[^`\n]+`|(?m:^&gt;&gt;&gt;.*)|(?m:^&gt;[^\n]*)")
 

@@ -16,12 +16,33 @@ const maxEvent = 1 << 20
 
 // receiver takes events, whichever way they come.
 type receiver struct {
+	ctx  context.Context
 	self identity
 	sink surface.Sink
 	log  *slog.Logger
 
-	mu sync.Mutex
-	on bool
+	mu       sync.Mutex
+	on       bool
+	replying sync.WaitGroup
+}
+
+// later runs what must not hold up an acknowledgement.
+func (r *receiver) later(f func(context.Context)) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.ctx.Err() == nil {
+		r.replying.Go(func() {
+			ctx, cancel := context.WithTimeout(r.ctx, replyFor)
+			defer cancel()
+			f(ctx)
+		})
+	}
+}
+
+// wait is for after ctx has ended.
+func (r *receiver) wait() {
+	r.listening(false)
+	r.replying.Wait()
 }
 
 func (r *receiver) listening(on bool) {

@@ -32,7 +32,11 @@ func (a *App) Post(ctx context.Context, to chat.Address, key string, v chat.View
 	var ts string
 	err := a.send("chat.postMessage", v, func(content slackapi.MsgOption) (err error) {
 		tag := slackapi.MsgOptionMetadata(slackapi.SlackMetadata{EventType: postEvent, EventPayload: map[string]any{"key": key}})
-		_, ts, err = a.api.PostMessageContext(ctx, to.Thread.Channel, content, tag, quietly, slackapi.MsgOptionTS(to.Thread.ID))
+		options := []slackapi.MsgOption{content, tag, quietly}
+		if to.Thread.ID != "" {
+			options = append(options, slackapi.MsgOptionTS(to.Thread.ID))
+		}
+		_, ts, err = a.api.PostMessageContext(ctx, to.Thread.Channel, options...)
 		return err
 	})
 	return chat.MessageID(ts), err

@@ -29,6 +29,8 @@ type Options struct {
 	AppToken, SigningSecret string
 	// APIURL ends in a slash.
 	APIURL string
+	// Command is the app's slash command, if it has one.
+	Command string
 	// StopButton shows Slack's stop button in place of the activity.
 	StopButton bool
 	// Transport carries calls and the socket.
@@ -39,8 +41,8 @@ type Options struct {
 // App is a connected Slack app.
 type App struct {
 	Options
-	http *http.Client
-	api  *slackapi.Client
+	http, transfers *http.Client
+	api             *slackapi.Client
 
 	self     cache[struct{}, identity]
 	people   cache[chat.PersonID, chat.Person]
@@ -60,11 +62,14 @@ var _ interface {
 	surface.Catcher
 	surface.Webhook
 	surface.Linker
+	surface.Fetcher
+	surface.Uploader
+	surface.Opener
 } = (*App)(nil)
 
 // New makes no call.
 func New(o Options) *App {
-	a := &App{Options: o, http: &http.Client{Transport: o.Transport, Timeout: callFor}}
+	a := &App{Options: o, http: &http.Client{Transport: o.Transport, Timeout: callFor}, transfers: &http.Client{Transport: o.Transport, Timeout: transferFor}}
 	a.api = slackapi.New(o.BotToken, slackapi.OptionAppLevelToken(o.AppToken), slackapi.OptionAPIURL(o.APIURL), slackapi.OptionHTTPClient(a.http))
 	// Who someone is decides whether they are served, so a change must show soon.
 	a.self.keep, a.people.keep, a.channels.keep = 24*time.Hour, 5*time.Minute, 5*time.Minute
@@ -114,10 +119,12 @@ func (a *App) Run(ctx context.Context, sink surface.Sink) error {
 	if err := sink.Identify(ctx, surface.Identity{Workspace: self.team, Self: chat.PersonID(self.user)}); err != nil {
 		return err
 	}
-	r := &receiver{self: self, sink: sink, log: a.Log}
+	ctx, cancel := context.WithCancel(ctx)
+	r := &receiver{ctx: ctx, self: self, sink: sink, log: a.Log}
+	defer r.wait()
+	defer cancel()
 	a.receiver.Store(r)
 	defer a.receiver.Store(nil)
-	defer r.listening(false)
 	if a.AppToken != "" {
 		return a.runSocket(ctx, r)
 	}

@@ -33,13 +33,16 @@ func newWorld(t *testing.T, adjust ...func(*slack.Options)) *world {
 	w.installed = w.Install("echo")
 	o := slack.Options{
 		BotToken: w.installed.BotToken, AppToken: w.installed.AppToken, SigningSecret: w.installed.SigningSecret,
-		APIURL: w.APIURL, Transport: w.Transport, Log: slog.New(slog.DiscardHandler),
+		Command: "/echo", APIURL: w.APIURL, Transport: w.Transport, Log: slog.New(slog.DiscardHandler),
 	}
 	for _, f := range adjust {
 		f(&o)
 	}
 	if w.app = slack.New(o); o.AppToken == "" {
-		w.installed.UseWebhook(func(r *http.Request) int { return w.serve(r).Code })
+		w.installed.UseWebhook(func(r *http.Request) (int, []byte) {
+			response := w.serve(r)
+			return response.Code, response.Body.Bytes()
+		})
 	}
 	t.Cleanup(func() {
 		w.Close()

@@ -39,7 +39,8 @@ type frame struct {
 }
 
 type ack struct {
-	Envelope string `json:"envelope_id"`
+	Envelope string          `json:"envelope_id"`
+	Payload  json.RawMessage `json:"payload,omitempty"`
 }
 
 // socket is one Socket Mode connection.
@@ -69,7 +70,7 @@ func (a *App) runSocket(ctx context.Context, r *receiver) error {
 		}
 		if err == nil {
 			r.listening(true)
-			sockets.Go(func() { s.serve(r) })
+			sockets.Go(func() { s.serve(a, r) })
 			if old != nil {
 				sockets.Go(old.retire)
 			}
@@ -133,12 +134,16 @@ func (a *App) checkHello(ctx context.Context, self identity, hello frame) error 
 	if hello.Sockets > 1 {
 		a.Log.Warn("this Slack app has other connections open; if another server holds its token, that one takes a share of the messages")
 	}
-	bot, err := a.api.GetBotInfoContext(ctx, slackapi.GetBotInfoParameters{Bot: self.bot})
-	if err != nil || bot.AppID == "" || hello.Connection.App == "" || bot.AppID == hello.Connection.App {
+	return a.sameApp(ctx, self.bot, hello.Connection.App)
+}
+
+func (a *App) sameApp(ctx context.Context, botID, socketsApp string) error {
+	bot, err := a.api.GetBotInfoContext(ctx, slackapi.GetBotInfoParameters{Bot: botID})
+	if err != nil || bot.AppID == "" || socketsApp == "" || bot.AppID == socketsApp {
 		return nil
 	}
 	return &surface.Error{Fault: surface.Unauthorized, Err: fmt.Errorf(
-		"bot_token is of the app %s and app_token of the app %s; take both from one app", bot.AppID, hello.Connection.App)}
+		"bot_token is of the app %s and app_token of the app %s; take both from one app", bot.AppID, socketsApp)}
 }
 
 // wait returns nil when the socket is to be replaced and still works, and else why it does not.
@@ -167,22 +172,41 @@ func (s *socket) retire() {
 }
 
 // serve stores frames in the order they came, and acknowledges each after that.
-func (s *socket) serve(r *receiver) {
+func (s *socket) serve(a *App, r *receiver) {
 	var helpers sync.WaitGroup
 	defer helpers.Wait()
 	defer func() { _ = s.conn.CloseNow() }()
 	frames := make(chan frame, backlog)
-	helpers.Go(func() { s.end(s.read(frames)) })
+	helpers.Go(func() { s.end(s.read(frames, func(f frame) { s.interact(a, r, f) })) })
 	helpers.Go(func() { s.end(s.ping()) })
 	for f := range frames {
-		if f.Type != "events_api" || r.take(s.ctx, f.Payload, f.Retry > 0) {
-			// Slack sends again what it has no acknowledgement of, and a dead socket shows in read.
-			_ = wsjson.Write(s.ctx, s.conn, ack{f.Envelope})
+		if r.take(s.ctx, f.Payload, f.Retry > 0) {
+			s.ack(f, nil)
 		}
 	}
 }
 
-func (s *socket) read(frames chan<- frame) error {
+func (s *socket) ack(f frame, payload json.RawMessage) {
+	// Slack sends again what it has no acknowledgement of, and a dead socket shows in read.
+	_ = wsjson.Write(s.ctx, s.conn, ack{f.Envelope, payload})
+}
+
+// interact takes what a person is waiting on, ahead of any events.
+func (s *socket) interact(a *App, r *receiver, f frame) {
+	r.later(func(context.Context) {
+		if f.Type == "interactive" {
+			s.ack(f, a.takeInteraction(r, f.Payload))
+			return
+		}
+		s.ack(f, nil)
+		var command slash
+		if f.Type == "slash_commands" && json.Unmarshal(f.Payload, &command) == nil {
+			a.takeSlash(r, command)
+		}
+	})
+}
+
+func (s *socket) read(frames chan<- frame, other func(frame)) error {
 	defer close(frames)
 	for {
 		_, data, err := s.conn.Read(s.ctx)
@@ -192,9 +216,12 @@ func (s *socket) read(frames chan<- frame) error {
 		var f frame
 		// A frame that is malformed is still acknowledged if it has an envelope.
 		_ = json.Unmarshal(data, &f)
-		if f.Envelope != "" {
+		switch {
+		case f.Type == "events_api":
 			frames <- f
-		} else if f.Type == "disconnect" && len(s.leaving) == 0 {
+		case f.Envelope != "":
+			other(f)
+		case f.Type == "disconnect" && len(s.leaving) == 0:
 			s.leaving <- f.Reason
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"net/url"
+	"strings"
 
 	slackapi "github.com/slack-go/slack"
 	"github.com/tidwall/gjson"
@@ -31,6 +33,8 @@ func (a *App) serveEvent(w http.ResponseWriter, r *http.Request) {
 	switch receiver := a.receiver.Load(); {
 	case err != nil || signature.Ensure() != nil:
 		http.Error(w, "The signature does not match signing_secret.", http.StatusUnauthorized)
+	case receiver != nil && strings.HasPrefix(r.Header.Get("Content-Type"), "application/x-www-form-urlencoded"):
+		a.serveForm(w, receiver, body)
 	case !gjson.ValidBytes(body):
 		w.Header().Set("X-Slack-No-Retry", "1")
 		http.Error(w, "The body is not JSON.", http.StatusBadRequest)
@@ -39,5 +43,16 @@ func (a *App) serveEvent(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.WriteString(w, gjson.GetBytes(body, "challenge").Str)
 	case receiver == nil || !receiver.take(r.Context(), body, r.Header.Get("X-Slack-Retry-Num") != ""):
 		http.Error(w, "The event could not be stored. Send it again.", http.StatusServiceUnavailable)
+	}
+}
+
+// serveForm takes a slash command or an interaction.
+func (a *App) serveForm(w http.ResponseWriter, r *receiver, body []byte) {
+	form, _ := url.ParseQuery(string(body))
+	if !form.Has("payload") {
+		a.takeSlash(r, slash{form.Get("command"), form.Get("text"), form.Get("user_id"), form.Get("channel_id"), form.Get("response_url")})
+	} else if ack := a.takeInteraction(r, []byte(form.Get("payload"))); ack != nil {
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = w.Write(ack)
 	}
 }

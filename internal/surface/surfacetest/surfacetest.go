@@ -257,3 +257,26 @@ func draws(r rig) {
 		r.Errorf("%d parts showed as %.40q", len(parts), shown)
 	}
 }
+
+// Say implements surface.Sink.
+func (*Sink) Say(text string) chat.View { return chat.View{Label: "[label]", Remark: text} }
+
+// Slash implements surface.Sink, by repeating the command under a button.
+func (s *Sink) Slash(_ context.Context, m chat.Inbound) chat.View {
+	v := s.Say(m.Text)
+	v.Buttons = []chat.Button{{Ref: "ref", Label: "Open"}}
+	return v
+}
+
+// Click implements surface.Sink, with a form that has one field.
+func (*Sink) Click(_ context.Context, c chat.Click) chat.Response {
+	return chat.Response{Form: &chat.Form{Ref: c.Ref, Title: "A form", Intro: string(c.By), Submit: "Send", Fields: []chat.Field{{Name: "word", Label: "Word"}}}}
+}
+
+// Fill implements surface.Sink, by repeating the submission unless the field is empty.
+func (*Sink) Fill(_ context.Context, s chat.Submission) chat.Response {
+	if s.Values["word"] == "" {
+		return chat.Response{Problems: map[string]string{"word": "empty"}}
+	}
+	return chat.Response{Say: string(s.By) + " " + s.Ref + " " + s.Values["word"]}
+}

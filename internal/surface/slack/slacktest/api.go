@@ -3,6 +3,7 @@ package slacktest
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"slices"
@@ -21,6 +22,8 @@ type Call struct {
 
 	app  *App
 	host string
+	// body is that of a call in JSON.
+	body []byte
 }
 
 // Fault is what happens to a call instead of the usual. The zero value is none.
@@ -67,20 +70,24 @@ type method struct {
 const drawing = "channel text blocks "
 
 var methods = map[string]method{
-	"auth.test":                   {600, "", authTest},
-	"apps.connections.open":       {50, "", openConnection},
-	"bots.info":                   {50, "bot", botsInfo},
-	"users.info":                  {100, "user include_locale", usersInfo},
-	"users.conversations":         {50, "types limit cursor exclude_archived", usersConversations},
-	"conversations.info":          {50, "channel include_locale include_num_members", conversationsInfo},
-	"conversations.open":          {50, "users return_im", conversationsOpen},
-	"conversations.history":       {50, "channel cursor limit oldest inclusive include_all_metadata", history},
-	"conversations.replies":       {50, "channel ts cursor limit oldest inclusive include_all_metadata", replies},
-	"chat.postMessage":            {0, drawing + "thread_ts metadata unfurl_links unfurl_media", postMessage},
-	"chat.update":                 {50, drawing + "ts", update},
-	"chat.postEphemeral":          {100, drawing + "user thread_ts", postEphemeral},
-	"assistant.threads.setStatus": {600, "channel_id thread_ts status", setStatus},
-	"agents.sessions.setStatus":   {50, "channel_id thread_ts status", setSession},
+	"auth.test":                    {600, "", authTest},
+	"apps.connections.open":        {50, "", openConnection},
+	"bots.info":                    {50, "bot", botsInfo},
+	"users.info":                   {100, "user include_locale", usersInfo},
+	"users.conversations":          {50, "types limit cursor exclude_archived", usersConversations},
+	"conversations.info":           {50, "channel include_locale include_num_members", conversationsInfo},
+	"conversations.open":           {50, "users return_im", conversationsOpen},
+	"conversations.history":        {50, "channel cursor limit oldest inclusive include_all_metadata", history},
+	"conversations.replies":        {50, "channel ts cursor limit oldest inclusive include_all_metadata", replies},
+	"chat.postMessage":             {0, drawing + "thread_ts metadata unfurl_links unfurl_media", postMessage},
+	"chat.update":                  {50, drawing + "ts", update},
+	"chat.postEphemeral":           {100, drawing + "user thread_ts", postEphemeral},
+	"views.open":                   {100, "", openView},
+	"files.info":                   {100, "file count page", filesInfo},
+	"files.getUploadURLExternal":   {100, "filename length", beginUpload},
+	"files.completeUploadExternal": {100, "files channel_id thread_ts initial_comment", completeUpload},
+	"assistant.threads.setStatus":  {600, "channel_id thread_ts status", setStatus},
+	"agents.sessions.setStatus":    {50, "channel_id thread_ts status", setSession},
 }
 
 func (s *Slack) serveAPI(w http.ResponseWriter, r *http.Request) {
@@ -88,6 +95,7 @@ func (s *Slack) serveAPI(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	c := Call{Method: r.PathValue("method"), Args: r.Form, At: time.Now(), host: r.Host}
+	c.body, _ = io.ReadAll(r.Body)
 	token := cmp.Or(r.Form.Get("token"), strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "))
 	c.Args.Del("token")
 
@@ -122,6 +130,7 @@ func (s *Slack) serveAPI(w http.ResponseWriter, r *http.Request) {
 	case fault.Code != "":
 		fmt.Fprintf(w, `{"ok":false,"error":%q}`, fault.Code)
 	default:
+		w.Header().Set("X-OAuth-Scopes", c.app.Scopes)
 		fmt.Fprintf(w, `{%s}`, strings.TrimSuffix(`"ok":true,`+fields, ","))
 	}
 }

@@ -65,6 +65,12 @@ func (t *tally) block(b gjson.Result) {
 		for _, e := range elements {
 			t.text(e)
 		}
+	case "actions":
+		for _, button := range b.Get("elements").Array() {
+			t.invalid = t.invalid || len(button.Get("text.text").Str) > 75 || len(button.Get("value").Str) > 2000
+		}
+	case "input":
+		t.text(b.Get("label"))
 	case "markdown":
 		t.expand(b.Get("text").Str)
 	default:

@@ -61,27 +61,41 @@ func (a *App) try(payload []byte, attempt int) (wait func() bool) {
 		if attempt > 0 {
 			req.Header.Set("X-Slack-Retry-Num", strconv.Itoa(attempt))
 		}
-		return func() bool { return webhook(req)/100 == 2 }
-	}
-	if len(a.sockets) == 0 {
-		return func() bool { return false }
-	}
-	socket, envelope, acked := a.sockets[len(a.sockets)-1], a.slack.newID("envelope-"), make(chan struct{})
-	socket.unacked[envelope] = acked
-	socket.send(fmt.Sprintf(`{"type":"events_api","envelope_id":%q,"retry_attempt":%d,"payload":%s}`, envelope, attempt, payload))
-	return func() bool {
-		select {
-		case <-acked:
-			return true
-		case <-time.After(ackFor):
-		case <-a.slack.ctx.Done():
+		return func() bool {
+			status, _ := webhook(req)
+			return status/100 == 2
 		}
-		return false
+	}
+	acked := a.envelope("events_api", payload, attempt)
+	return func() bool {
+		_, ok := acked()
+		return ok
 	}
 }
 
-// UseWebhook turns Socket Mode off. post makes a request, and returns its status or 0.
-func (a *App) UseWebhook(post func(*http.Request) int) { a.slack.locked(func() { a.webhook = post }) }
+// envelope sends a frame, and returns a way to wait for what its acknowledgement holds.
+func (a *App) envelope(kind string, payload []byte, attempt int) (wait func() (string, bool)) {
+	if len(a.sockets) == 0 {
+		return func() (string, bool) { return "", false }
+	}
+	socket, envelope, acked := a.sockets[len(a.sockets)-1], a.slack.newID("envelope-"), make(chan string, 1)
+	socket.unacked[envelope] = acked
+	socket.send(fmt.Sprintf(`{"type":%q,"envelope_id":%q,"retry_attempt":%d,"payload":%s}`, kind, envelope, attempt, payload))
+	return func() (string, bool) {
+		select {
+		case ack := <-acked:
+			return ack, true
+		case <-time.After(ackFor):
+		case <-a.slack.ctx.Done():
+		}
+		return "", false
+	}
+}
+
+// UseWebhook turns Socket Mode off. post makes a request, and returns its status or 0, and its body.
+func (a *App) UseWebhook(post func(*http.Request) (int, []byte)) {
+	a.slack.locked(func() { a.webhook = post })
+}
 
 // Sign makes an Events API request, with no URL yet.
 func (a *App) Sign(body []byte, at time.Time) *http.Request {
@@ -97,7 +111,7 @@ func (a *App) Sign(body []byte, at time.Time) *http.Request {
 
 type socket struct {
 	frames  chan string
-	unacked map[string]chan struct{}
+	unacked map[string]chan string
 	mute    bool
 	close   func()
 }
@@ -133,7 +147,7 @@ func (a *App) each(f func(*socket)) {
 
 func (s *Slack) serveSocket(w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := context.WithCancel(s.ctx)
-	k := &socket{frames: make(chan string, 4096), unacked: map[string]chan struct{}{}, close: cancel}
+	k := &socket{frames: make(chan string, 4096), unacked: map[string]chan string{}, close: cancel}
 	conn, err := websocket.Accept(w, r, &websocket.AcceptOptions{OnPingReceived: func(context.Context, []byte) (pong bool) {
 		s.locked(func() { pong = !k.mute })
 		return pong
@@ -158,7 +172,7 @@ func (s *Slack) serveSocket(w http.ResponseWriter, r *http.Request) {
 		}
 		s.locked(func() {
 			if envelope := gjson.GetBytes(data, "envelope_id").Str; k.unacked[envelope] != nil {
-				close(k.unacked[envelope])
+				k.unacked[envelope] <- gjson.GetBytes(data, "payload").Raw
 				delete(k.unacked, envelope)
 			}
 		})

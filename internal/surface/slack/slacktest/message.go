@@ -25,6 +25,7 @@ type Message struct {
 	Text        string          `json:"text,omitempty"`
 	Blocks      json.RawMessage `json:"blocks,omitempty"`
 	Attachments json.RawMessage `json:"attachments,omitempty"`
+	Files       []File          `json:"files,omitempty"`
 	Metadata    json.RawMessage `json:"metadata,omitempty"`
 	Edited      json.RawMessage `json:"edited,omitempty"`
 	ReplyCount  int             `json:"reply_count,omitempty"`
@@ -59,7 +60,12 @@ func (m Message) Plain() string {
 	return strings.Join(lines, "\n")
 }
 
-// String is all that it shows.
+// Footer is the small line that closes it.
+func (m Message) Footer() string {
+	return gjson.GetBytes(m.Blocks, `#(type=="context")#|1.elements.0.text`).Str
+}
+
+// String is what it shows, less the footer.
 func (m Message) String() string {
 	if m.Blocks == nil {
 		return m.Text

@@ -10,7 +10,7 @@ import (
 )
 
 func authTest(_ *Slack, c Call) (string, string) {
-	return fmt.Sprintf(`"team_id":%q,"user_id":%q,"bot_id":%q`, Team, c.app.User, c.app.Bot), ""
+	return fmt.Sprintf(`"team":"Example","user":%q,"team_id":%q,"user_id":%q,"bot_id":%q`, c.app.name, Team, c.app.User, c.app.Bot), ""
 }
 
 func openConnection(_ *Slack, c Call) (string, string) {
@@ -24,6 +24,7 @@ func botsInfo(_ *Slack, c Call) (string, string) {
 var people = map[string]string{
 	Ana:      `"name":"ana","team_id":"` + Team + `"`,
 	Ben:      `"name":"ben","team_id":"` + Team + `"`,
+	Cy:       `"name":"cy","team_id":"` + Team + `"`,
 	Guest:    `"name":"guest","team_id":"` + Team + `","is_restricted":true`,
 	Outsider: `"name":"outsider","team_id":"T0ELSEWHERE"`,
 }
@@ -54,12 +55,17 @@ func conversationsInfo(_ *Slack, c Call) (string, string) {
 }
 
 func conversationsOpen(_ *Slack, c Call) (string, string) {
+	if people[c.Args.Get("users")] == "" {
+		return "", "user_not_found"
+	}
 	return fmt.Sprintf(`"channel":%s`, channel(c.app.DM(c.Args.Get("users")))), ""
 }
 
 func usersConversations(s *Slack, c Call) (string, string) {
 	var all []json.RawMessage
-	for _, id := range slices.Sorted(maps.Keys(s.messages)) {
+	ids := slices.AppendSeq([]string{General, Help, Private}, maps.Keys(s.messages))
+	slices.Sort(ids)
+	for _, id := range slices.Compact(ids) {
 		if c.app.isIn(id) && (!isDM(id) || slices.Contains(strings.Split(c.Args.Get("types"), ","), "im")) {
 			all = append(all, channel(id))
 		}

@@ -20,6 +20,7 @@ const (
 
 	Ana      = "U0ANA"
 	Ben      = "U0BEN"
+	Cy       = "U0CY"
 	Guest    = "U0GUEST"
 	Outsider = "U0OUTSIDER"
 
@@ -49,6 +50,10 @@ type Slack struct {
 	unlimited  bool
 	fault      func(Call) Fault
 	watch      func(Message)
+	files      map[string]*File
+	// replies holds whose each response_url is, triggers the same for trigger ids, and forms what each person has open.
+	replies, triggers map[string]Message
+	forms             map[string]Form
 }
 
 // App is an app that is installed, and is in every channel.
@@ -56,10 +61,13 @@ type App struct {
 	ID, User, Bot                     string
 	BotToken, AppToken, SigningSecret string
 
+	// Scopes are all that Parley needs, unless a test changes them before it starts.
+	Scopes string
+
 	slack *Slack
 	name  string
 	// webhook is nil in Socket Mode.
-	webhook func(*http.Request) int
+	webhook func(*http.Request) (status int, body []byte)
 	sockets []*socket
 	cues    map[string]cue
 	used    map[string][]time.Time
@@ -78,10 +86,17 @@ func NewInMemory() *Slack {
 
 func start(server *httptest.Server, transport *http.Transport) *Slack {
 	ctx, cancel := context.WithCancel(context.Background())
-	s := &Slack{Transport: transport, ctx: ctx, messages: map[string][]*Message{}}
+	s := &Slack{
+		Transport: transport, ctx: ctx, messages: map[string][]*Message{},
+		files: map[string]*File{}, replies: map[string]Message{}, triggers: map[string]Message{}, forms: map[string]Form{},
+	}
 	mux := http.NewServeMux()
 	mux.HandleFunc("/api/{method}", s.serveAPI)
 	mux.HandleFunc("/socket/{app}", s.serveSocket)
+	mux.HandleFunc("/files/{id}", s.serveFile)
+	mux.HandleFunc("/sign-in", serveSignIn)
+	mux.HandleFunc("POST /upload/{id}", s.serveUpload)
+	mux.HandleFunc("POST /respond/{id}", s.serveResponse)
 	server.Config.Handler = mux
 	server.Start()
 	s.APIURL = server.URL + "/api/"
@@ -107,6 +122,8 @@ func (s *Slack) Install(name string) *App {
 	a := &App{
 		ID: "A" + id, User: "U" + id, Bot: "B" + id,
 		BotToken: "xoxb-dummy-" + name, AppToken: "xapp-dummy-" + name, SigningSecret: "dummy-signing-secret-" + name,
+		Scopes: "app_mentions:read,chat:write,commands,users:read,im:write,files:read,files:write,channels:history,groups:history," +
+			"im:history,mpim:history,channels:read,groups:read,im:read,mpim:read",
 		slack: s, name: name, cues: map[string]cue{}, used: map[string][]time.Time{},
 	}
 	s.apps = append(s.apps, a)
@@ -155,6 +172,8 @@ func (s *Slack) spawn(f func()) {
 		s.running.Go(f)
 	}
 }
+
+func (s *Slack) url(path string) string { return strings.TrimSuffix(s.APIURL, "/api/") + path }
 
 func (s *Slack) newTS() string {
 	s.lastTS = max(s.lastTS+1, time.Now().UnixMicro())

@@ -1,0 +1,58 @@
+package command
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+
+	"parley/internal/chat"
+	"parley/internal/login"
+)
+
+var connect = command{name: "connect", args: "[NAME]", does: "add your own login, in a private form", run: func(r running) (Result, error) {
+	vendor, problem := r.vendor()
+	switch {
+	case problem != "":
+		return whisper("%s", problem)
+	case r.Message.Thread.Surface == chat.API:
+		return whisper("Send !connect in a chat. The command line uses the logins of the owner's chat identity.")
+	}
+	text := fmt.Sprintf("Connect your %s login with a button below. Never paste a key into a message.", vendor.Name)
+	if !r.Agent.PerPerson {
+		text += fmt.Sprintf(" %s runs on the shared login, so yours will pay only with agents that ask for it.", r.Agent.Handle)
+	}
+	buttons, err := r.Logins.Offer(r.ctx, r.tx, r.sender(), vendor)
+	return Result{Say: text, Private: true, Buttons: buttons}, err
+}}
+
+// vendor is the one that the call names, else the agent's.
+func (r running) vendor() (v login.Vendor, problem string) {
+	name := r.word()
+	if name == "" {
+		name = string(r.Agent.Provider)
+	}
+	v, ok := r.Logins.Named(name)
+	if ok {
+		return v, ""
+	}
+	var names []string
+	for _, v := range r.Logins.Vendors {
+		names = append(names, v.Name)
+	}
+	// The name is not repeated, in case it is a key.
+	return v, fmt.Sprintf("That is not a login's name. Send !%s and one of: %s.", r.Name, strings.Join(names, ", "))
+}
+
+// maxWord is longer than any login's name, and shorter than any key.
+const maxWord = 11
+
+// HoldsSecret reports whether a key may have been pasted after !connect, also one that is misspelt.
+func (c Call) HoldsSecret() bool {
+	for word := range strings.FieldsSeq(c.Args) {
+		if len(strings.Trim(word, "`*_~\"'")) > maxWord && levenshtein.ComputeDistance(chat.Clip(c.Name, maxWord), "connect") <= 2 {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,7 @@
+package command
+
+import "parley/internal/store"
+
+var forget = command{name: "new", does: "drop this agent's memory of the thread", acts: always, run: func(running) (Result, error) {
+	return Result{Input: store.InputForget}, nil
+}}

@@ -1,0 +1,39 @@
+package command
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// setting is something that a command changes for one conversation.
+type setting struct {
+	// current is empty while usual holds.
+	current, usual string
+	// valid returns what is wrong with a value, if anything.
+	valid func(string) string
+	save  func(string) error
+}
+
+// change shows a setting, sets it, or clears it for "default".
+func (r running) change(value string, s setting) (Result, error) {
+	if r.Args == "" {
+		return say("%s is %s here. Change it with !%[1]s and a value, or clear it with !%[1]s default.", r.Name, cmp.Or(s.current, s.usual+" (the default)"))
+	}
+	if strings.EqualFold(value, "default") {
+		value = ""
+	} else if problem := s.valid(value); problem != "" {
+		return say("%s", problem)
+	}
+	result, _ := say("%s is %s here, from the next message.", r.Name, cmp.Or(value, "back to "+s.usual))
+	return result, s.save(value)
+}
+
+func oneOf(choices ...string) func(string) string {
+	return func(value string) string {
+		if slices.Contains(choices, value) {
+			return ""
+		}
+		return "Choose one of " + strings.Join(choices, ", ") + " and default."
+	}
+}

@@ -1,0 +1,7 @@
+package command
+
+import "parley/internal/store"
+
+var stop = command{name: "stop", does: "end the running turn", acts: always, run: func(running) (Result, error) {
+	return Result{Input: store.InputStop}, nil
+}}

@@ -1,0 +1,129 @@
+package files
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"parley/internal/chat"
+	"parley/internal/store"
+	"parley/internal/surface"
+)
+
+const (
+	// A person's last keepLast files stay for keepFor.
+	keepLast = 8
+	keepFor  = 24 * time.Hour
+	// maxNew bounds what one turn downloads, and fetchFor how long it tries for each.
+	maxNew   = 20
+	fetchFor = time.Minute
+)
+
+// Placed is an attachment as a turn has it.
+type Placed struct {
+	Name string
+	// Err is why it cannot be opened. Otherwise it is in the turn's folder under Name.
+	Err error
+	// New is set when it came with this turn's messages. Image is then its media type, if it is a picture.
+	New   bool
+	Image string
+}
+
+// Arrival is what one person sent for a turn.
+type Arrival struct {
+	Conversation chat.ConversationID
+	Person       chat.PersonID
+	Files        []chat.File
+	// From is nil where the surface has no files.
+	From surface.Fetcher
+}
+
+// Place fills a turn's folder with what has arrived and with the same person's recent files.
+func (k *Keeper) Place(ctx context.Context, dir string, a Arrival) (all []Placed, err error) {
+	earlier, err := k.Store.ListFiles(ctx, a.Conversation, a.Person, store.Now())
+	if err != nil || len(earlier)+len(a.Files) == 0 {
+		return nil, err
+	}
+	if err := errors.Join(os.Mkdir(dir, 0o755), os.Chmod(dir, 0o755)); err != nil {
+		return nil, err
+	}
+	var kept []store.File
+	for i, sent := range a.Files {
+		f, err := store.File{Name: SafeName(sent.Name)}, fmt.Errorf("a turn takes %d files", maxNew)
+		if j := slices.IndexFunc(earlier, func(e store.File) bool { return e.Ref == sent.Ref }); j >= 0 {
+			f, err, earlier = earlier[j], nil, slices.Delete(earlier, j, j+1)
+		} else if i < maxNew {
+			f, err = k.fetch(ctx, a, sent)
+		}
+		p := Placed{Name: f.Name, Err: err, New: true}
+		if err == nil {
+			kept, p.Image = slices.Insert(kept, 0, f), k.imageType(f)
+			p.Name, p.Err = k.link(dir, f)
+		}
+		all = append(all, p)
+	}
+	for i, f := range append(kept, earlier...) {
+		if i >= keepLast {
+			err = errors.Join(err, k.drop(ctx, f.ID))
+		} else if i >= len(kept) {
+			name, err := k.link(dir, f)
+			all = append(all, Placed{Name: name, Err: err})
+		}
+	}
+	return all, err
+}
+
+func (k *Keeper) fetch(ctx context.Context, a Arrival, sent chat.File) (store.File, error) {
+	f := store.File{ConversationID: a.Conversation, Person: a.Person, Ref: store.Text(sent.Ref), Name: SafeName(sent.Name)}
+	switch {
+	case sent.Size > MaxSize:
+		return f, ErrTooBig
+	case a.From == nil:
+		return f, errors.ErrUnsupported
+	}
+	ctx, cancel := context.WithTimeout(ctx, fetchFor)
+	defer cancel()
+	var last error
+	tries := 0
+	kept, _ := surface.Retry(ctx, func() (kept store.File, passing error) {
+		kept, last = k.keep(ctx, f, keepFor, func(w io.Writer) (string, error) { return a.From.Fetch(ctx, sent, w) })
+		if tries++; tries < 4 && !errors.Is(last, ErrTooBig) {
+			passing = last
+		}
+		return kept, passing
+	})
+	return kept, last
+}
+
+// link gives a file a name in dir that no other has.
+func (k *Keeper) link(dir string, f store.File) (name string, err error) {
+	ext := filepath.Ext(f.Name)
+	name = f.Name
+	for n := 2; ; n++ {
+		if err := os.Link(k.path(f.ID), filepath.Join(dir, name)); !errors.Is(err, os.ErrExist) {
+			return name, err
+		}
+		name = fmt.Sprintf("%s (%d)%s", strings.TrimSuffix(f.Name, ext), n, ext)
+	}
+}
+
+// imageType goes by the content, not by what the sender called it.
+func (k *Keeper) imageType(f store.File) string {
+	content, err := k.Open(f)
+	if err != nil {
+		return ""
+	}
+	defer content.Close()
+	head, _ := io.ReadAll(io.LimitReader(content, 512))
+	if kind := http.DetectContentType(head); slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, kind) {
+		return kind
+	}
+	return ""
+}

@@ -1,0 +1,52 @@
+package files
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"syscall"
+	"time"
+
+	"parley/internal/chat"
+	"parley/internal/store"
+)
+
+// sentFor is how long an agent's file can still be delivered or downloaded.
+const sentFor = 7 * 24 * time.Hour
+
+// Refusal is why a file cannot be attached, in words for the agent.
+type Refusal string
+
+func (r Refusal) Error() string { return string(r) }
+
+// Take copies a file out of a working tree. No link or path leads outside it.
+func (k *Keeper) Take(ctx context.Context, c chat.ConversationID, tree, path string) (store.File, error) {
+	root, err := os.OpenRoot(tree)
+	if err != nil {
+		return store.File{}, err
+	}
+	defer root.Close()
+	// It may be a pipe, which would block.
+	source, err := root.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return store.File{}, Refusal("there is no such file in the working tree; copy it there first")
+	}
+	defer source.Close()
+	switch info, err := source.Stat(); {
+	case err != nil:
+		return store.File{}, err
+	case !info.Mode().IsRegular():
+		return store.File{}, Refusal("that is not a plain file; pack a folder into an archive")
+	case info.Size() == 0:
+		return store.File{}, Refusal("the file is empty")
+	}
+	f, err := k.keep(ctx, store.File{ConversationID: c}, sentFor, func(w io.Writer) (string, error) {
+		_, err := io.Copy(w, source)
+		return path, err
+	})
+	if errors.Is(err, ErrTooBig) {
+		err = Refusal(ErrTooBig.Error())
+	}
+	return f, err
+}

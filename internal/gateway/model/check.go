@@ -1,0 +1,36 @@
+package model
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+)
+
+// ErrRefused means that the provider does not accept a key.
+var ErrRefused = errors.New("the provider refused the key")
+
+// Check asks the provider whether it knows a login's key, by a request that costs nothing.
+func Check(ctx context.Context, transport http.RoundTripper, l Login) error {
+	d := dialects[l.Provider]
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, l.BaseURL+d.models, nil)
+	if err != nil {
+		return err
+	}
+	req.Header.Set(d.keyHeader, d.keyPrefix+l.APIKey)
+	req.Header.Set("Anthropic-Version", "2023-06-01")
+	resp, err := transport.RoundTrip(req)
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	switch {
+	case resp.StatusCode == http.StatusUnauthorized:
+		return ErrRefused
+	case resp.StatusCode >= http.StatusInternalServerError:
+		return fmt.Errorf("the provider answered %s", resp.Status)
+	default:
+		// A key that may not list models, or a relay that has no list, can still be good for calls.
+		return nil
+	}
+}

@@ -1,0 +1,40 @@
+package inbox
+
+import (
+	"context"
+
+	"parley/internal/chat"
+	"parley/internal/command"
+	"parley/internal/secret"
+	"parley/internal/store"
+)
+
+const sayLeaked = "That message looks as if it holds a key, so Parley has not used it, stored it or passed it on. " +
+	"Others may have seen it: delete the message, and replace the key with its provider. Then send !connect, and use the button."
+
+// screen takes keys out of a message before it is stored. One that was meant for !connect loses all its text.
+func (in *Inbox) screen(ctx context.Context, m *chat.Inbound) (err error) {
+	if call, ok := command.Parse(*m); ok {
+		m.Leaked = call.HoldsSecret()
+	}
+	if !m.Leaked && secret.MayBeKey(m.Text) {
+		m.Leaked, err = in.Store.HoldsTicket(ctx, string(m.Sender.ID.On(m.Thread.Surface)), store.Connect, store.Now())
+	}
+	if m.Text = in.Mask(m.Text); m.Leaked {
+		m.Text, m.Files = "", nil
+	}
+	return err
+}
+
+// Mask hides the secrets in what a person wrote.
+func (in *Inbox) Mask(text string) string { return secret.MaskKeys(in.Masker.Mask(text)) }
+
+// leaked has one agent tell the sender, whoever the message was for.
+func (s *sorting) leaked(ctx context.Context) (effect, error) {
+	if mine, err := s.pick(ctx, s.agent.ID); !mine {
+		return nil, err
+	}
+	return func(ctx context.Context, tx *store.Tx) error {
+		return s.Outbox.Whisper(ctx, tx, s.app.ID, s.m, sayLeaked)
+	}, nil
+}

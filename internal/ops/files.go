@@ -1,0 +1,24 @@
+package ops
+
+import (
+	"context"
+	"os"
+
+	"parley/internal/chat"
+	"parley/internal/store"
+)
+
+// File opens what an agent attached to an answer.
+func (s *Service) File(ctx context.Context, conversation chat.ConversationID, id string) (content *os.File, name string, err error) {
+	if err := s.readable(ctx, conversation); err != nil {
+		return nil, "", err
+	}
+	f, err := s.Store.GetFile(ctx, store.Text(id))
+	if store.NotFound(err) || err == nil && (f.ConversationID != conversation || f.Person != "") {
+		err = refuse(NotFound, "that conversation has no such file; files are kept for 7 days")
+	}
+	if err == nil {
+		content, err = s.Files.Open(f)
+	}
+	return content, f.Name, err
+}

@@ -1,0 +1,90 @@
+package ops
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"parley/internal/chat"
+	"parley/internal/command"
+	"parley/internal/inbox"
+	"parley/internal/login"
+	"parley/internal/surface"
+)
+
+// wakeFor bounds the wait for a surface that is down.
+const wakeFor = 20 * time.Second
+
+// Wake starts an agent on a surface, or speaks to it in a thread there.
+type Wake struct {
+	Agent   string `json:"agent"`
+	Text    string `json:"text"`
+	User    string `json:"user,omitempty" doc:"An account's name or a member id, for a DM."`
+	Channel string `json:"channel,omitempty" doc:"A name or an id, for a new thread."`
+	Thread  string `json:"thread,omitempty" doc:"A message's link, or CHANNEL/TS."`
+}
+
+// Woken says where a wake went.
+type Woken struct {
+	ID     chat.ConversationID `json:"id"`
+	Thread string              `json:"thread" doc:"Pass it as thread to wake the same conversation."`
+}
+
+// Wake stores a wake. key, if set, makes a repeat add nothing.
+func (s *Service) Wake(ctx context.Context, w Wake, key string) (Woken, error) {
+	a, err := s.agent(w.Agent)
+	if err := errors.Join(err, checkText(w.Text)); err != nil {
+		return Woken{}, err
+	}
+	if _, isCommand := command.Parse(chat.Inbound{Text: w.Text}); isCommand {
+		return Woken{}, refuse(Invalid, `a wake's text cannot begin with "!"`)
+	}
+	if len(slices.DeleteFunc([]string{w.User, w.Channel, w.Thread}, func(s string) bool { return s == "" })) != 1 {
+		return Woken{}, refuse(Invalid, "give exactly one of user, channel and thread")
+	}
+	_, err = s.Inbox.Logins.For(ctx, s.Store.Queries, a, chat.Inbound{Sender: chat.Platform})
+	if missing, ok := errors.AsType[*login.Missing](err); ok {
+		return Woken{}, refuse(Conflict, "a wake runs on the shared login, and %s", missing.Say)
+	}
+	for _, app := range s.Apps {
+		if opener, ok := app.Surface.(surface.Opener); ok && app.Agent == a.ID {
+			return s.wake(ctx, app, opener, w, messageID(string(a.ID), key))
+		}
+	}
+	return Woken{}, refuse(Conflict, "%s is on no surface where it could post", a.Handle)
+}
+
+func (s *Service) wake(ctx context.Context, app surface.App, opener surface.Opener, w Wake, id chat.MessageID) (Woken, error) {
+	ctx, cancel := context.WithTimeout(ctx, wakeFor)
+	defer cancel()
+	// A repeat waits for the first, which may not have stored its message yet.
+	woken, err, _ := s.waking.Do(string(id), func() (any, error) {
+		person, err := s.Inbox.Accounts.Named(ctx, s.Store.Queries, w.User)
+		if err != nil {
+			return nil, err
+		}
+		for _, id := range person.Identities {
+			if on, there := id.Split(); on == app.On {
+				w.User = string(there)
+			}
+		}
+		wake, err := surface.Retry(ctx, func() (inbox.Wake, error) {
+			to, direct, err := opener.Locate(ctx, surface.Target{Person: w.User, Channel: w.Channel, Thread: w.Thread})
+			return inbox.Wake{App: app, To: to, Direct: direct, ID: id, Text: w.Text}, err
+		})
+		if err != nil {
+			return nil, err
+		}
+		c, err := s.Inbox.Wake(ctx, wake)
+		return Woken{c.ID, c.Channel + "/" + c.Thread}, err
+	})
+	if failed, ok := errors.AsType[*surface.Error](err); ok && failed.Fault == surface.Refused {
+		return Woken{}, refuse(Invalid, "%s refused it: %v", app.On, err)
+	} else if ok {
+		return Woken{}, refuse(Unavailable, "%s cannot be reached: %v", app.On, err)
+	} else if err != nil {
+		return Woken{}, err
+	}
+	return woken.(Woken), nil
+}

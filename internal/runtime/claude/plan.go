@@ -1,0 +1,54 @@
+package claude
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+
+	"parley/internal/runtime"
+	"parley/internal/sandbox"
+)
+
+var _ runtime.Planner = Runtime{}
+
+// PlanHosts implements runtime.Planner.
+func (Runtime) PlanHosts() []string {
+	return []string{"api.anthropic.com", "platform.claude.com", "claude.ai"}
+}
+
+// PlanFiles implements runtime.Planner.
+func (Runtime) PlanFiles() []string { return []string{".credentials.json"} }
+
+var signInURL = regexp.MustCompile(`https://[!-~]+`)
+
+// SignIn implements runtime.Planner.
+func (r Runtime) SignIn(ctx context.Context, box sandbox.Box, ask func(runtime.SignInStep)) error {
+	p, err := box.Start(ctx, sandbox.Command{Program: r.program, Args: []string{"auth", "login"}, Env: []string{
+		"CLAUDE_CONFIG_DIR=" + box.Inside().Login, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
+	}})
+	if err != nil {
+		return err
+	}
+	defer context.AfterFunc(ctx, p.Kill)()
+	asked := false
+	for lines := bufio.NewScanner(p.Stdout()); lines.Scan(); {
+		if url := signInURL.FindString(lines.Text()); url != "" && !asked {
+			asked = true
+			ask(runtime.SignInStep{URL: url, Paste: func(code string) { fmt.Fprintln(p.Stdin(), code) }})
+		}
+	}
+	return errors.Join(p.Wait(), ctx.Err())
+}
+
+// configDir prepares the program's own folder. On a plan that is the login's, with a link to the lasting memory.
+func configDir(spec runtime.Spec) (dir string, err error) {
+	in, out := spec.Box.Inside(), spec.Box.Outside()
+	if !spec.Plan {
+		// This holds only caches, and once it is damaged the program will not start.
+		return in.Home + "/.claude", sandbox.Plant(out.Home, ".claude/.claude.json", []byte("{}"))
+	}
+	const memory = ".claude/projects"
+	return in.Login, errors.Join(sandbox.PlantFolder(out.Home, memory), sandbox.PlantLink(out.Login, "projects", in.Home+"/"+memory))
+}

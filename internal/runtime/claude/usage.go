@@ -1,0 +1,54 @@
+package claude
+
+import (
+	"time"
+
+	"parley/internal/event"
+	"parley/internal/runtime"
+)
+
+type usage struct {
+	Input      int64 `json:"input_tokens"`
+	CacheRead  int64 `json:"cache_read_input_tokens"`
+	CacheWrite int64 `json:"cache_creation_input_tokens"`
+	Output     int64 `json:"output_tokens"`
+}
+
+type window struct {
+	Utilization float64
+	ResetsAt    int64
+}
+
+type rateLimit struct {
+	Windows map[string]window `json:"unifiedWindows"`
+}
+
+func (r rateLimit) allowed() (all runtime.Allowed) {
+	for name, minutes := range map[string]int{"five_hour": 5 * 60, "seven_day": 7 * 24 * 60} {
+		if w, ok := r.Windows[name]; ok {
+			all = append(all, event.Allowance{Minutes: minutes, Used: w.Utilization, ResetsAt: time.Unix(w.ResetsAt, 0)})
+		}
+	}
+	return all
+}
+
+// count follows a model call's usage, which is final at its end.
+func (t *turn) count(e streamEvent) {
+	switch e.Type {
+	case "message_start":
+		t.endCall()
+		t.call = &runtime.Called{Model: e.Message.Model, Tokens: event.Tokens(e.Message.Usage)}
+	case "message_delta":
+		if t.call != nil {
+			t.call.Tokens.Output = e.Usage.Output
+		}
+		t.endCall()
+	}
+}
+
+func (t *turn) endCall() {
+	if t.call != nil {
+		t.emit(*t.call)
+		t.model, t.call = t.call.Model, nil
+	}
+}

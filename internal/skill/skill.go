@@ -1,0 +1,135 @@
+// Package skill reads skills: folders with a SKILL.md that tells an agent how to do one thing.
+// They are given to the agent in its prompt and as files, so they work alike on every runtime.
+package skill
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"parley/internal/chat"
+)
+
+const (
+	file           = "SKILL.md"
+	maxText        = 64 << 10
+	maxFolder      = 20 << 20
+	maxDescription = 400
+)
+
+// Skill is one such folder.
+type Skill struct {
+	Name, Description string
+	// Text is SKILL.md without its front matter.
+	Text string
+	Dir  string
+}
+
+// Read takes a skill's folder, or a folder of those.
+func Read(dir string) (all []Skill, err error) {
+	dirs := []string{dir}
+	if _, err := os.Stat(filepath.Join(dir, file)); err != nil {
+		found, _ := fs.Glob(os.DirFS(dir), "*/"+file)
+		if len(found) == 0 {
+			return nil, fmt.Errorf("%s has no %s, and no folder in it has; give a skill's folder", dir, file)
+		}
+		dirs = nil
+		for _, path := range found {
+			dirs = append(dirs, filepath.Join(dir, filepath.Dir(path)))
+		}
+	}
+	for _, dir := range dirs {
+		s, err := read(dir)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", filepath.Join(dir, file), err)
+		}
+		all = append(all, s)
+	}
+	return all, nil
+}
+
+var (
+	frontMatter = regexp.MustCompile(`(?s)\A\s*(---[ \t]*\n.*?\n)---[ \t]*(?:\n|\z)`)
+	validName   = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,63}$`)
+)
+
+func read(dir string) (Skill, error) {
+	if info, err := os.Stat(filepath.Join(dir, file)); err == nil && info.Size() > maxText {
+		return Skill{}, errors.New("it is over 64 KiB; move some of it to other files in its folder")
+	}
+	data, err := os.ReadFile(filepath.Join(dir, file))
+	if err == nil {
+		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	}
+	if err != nil {
+		return Skill{}, err
+	}
+	text := strings.ReplaceAll(string(data), "\r\n", "\n")
+	var head struct{ Name, Description string }
+	if m := frontMatter.FindStringSubmatch(text); m != nil {
+		if err := yaml.Unmarshal([]byte(m[1]), &head); err != nil {
+			return Skill{}, fmt.Errorf(`%w; put quotes around a value that holds ": "`, err)
+		}
+		text = text[len(m[0]):]
+	}
+	s := Skill{
+		Name: strings.ToLower(cmp.Or(head.Name, filepath.Base(dir))), Text: strings.TrimSpace(text), Dir: dir,
+		Description: chat.Clip(strings.Join(strings.Fields(head.Description), " "), maxDescription),
+	}
+	if !validName.MatchString(s.Name) {
+		return s, fmt.Errorf(`%q cannot name a skill; set "name:" to letters, digits, "-" and "_"`, s.Name)
+	}
+	return s, nil
+}
+
+// Install copies skills into dir, one folder each, so that any sandbox's user can read them. Links are left out.
+func Install(dir string, skills []Skill) error {
+	if err := errors.Join(os.RemoveAll(dir), os.MkdirAll(dir, 0o755), os.Chmod(dir, 0o755)); err != nil {
+		return err
+	}
+	for _, s := range skills {
+		if err := s.copyTo(filepath.Join(dir, s.Name)); err != nil {
+			return fmt.Errorf("copy the skill %s: %w", s.Name, err)
+		}
+	}
+	return nil
+}
+
+func (s Skill) copyTo(dir string) error {
+	source, size := os.DirFS(s.Dir), int64(0)
+	return fs.WalkDir(source, ".", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		info, err := entry.Info()
+		target := filepath.Join(dir, path)
+		switch {
+		case err != nil:
+			return err
+		case entry.Name() == ".git" && entry.IsDir():
+			return fs.SkipDir
+		case entry.IsDir():
+			return errors.Join(os.Mkdir(target, 0o755), os.Chmod(target, 0o755))
+		case !info.Mode().IsRegular():
+			return nil
+		}
+		if size += info.Size(); size > maxFolder {
+			return errors.New("its folder is over 20 MiB; put large files under `mounts`")
+		}
+		data, err := fs.ReadFile(source, path)
+		mode := fs.FileMode(0o644)
+		if info.Mode()&0o100 != 0 {
+			mode = 0o755
+		}
+		return errors.Join(err, os.WriteFile(target, data, mode), os.Chmod(target, mode))
+	})
+}

@@ -1,0 +1,14 @@
+-- name: AddFile :exec
+INSERT INTO files (id, conversation_id, person, ref, name, size, expires_at) VALUES ($1, $2, $3, $4, $5, $6, $7);
+
+-- name: GetFile :one
+SELECT * FROM files WHERE id = $1;
+
+-- name: ListFiles :many
+SELECT * FROM files WHERE conversation_id = $1 AND person = $2 AND expires_at > $3 ORDER BY id DESC;
+
+-- name: ExpiredFiles :many
+SELECT id FROM files WHERE expires_at <= $1;
+
+-- name: DeleteFile :exec
+DELETE FROM files WHERE id = $1;

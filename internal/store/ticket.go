@@ -1,0 +1,41 @@
+package store
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"fmt"
+	"time"
+)
+
+// TicketKind is what a ticket is good for.
+type TicketKind string
+
+const (
+	// SignIn signs its account in once. With no account it makes the owner.
+	SignIn TicketKind = "sign_in"
+	// Session keeps an account signed in.
+	Session TicketKind = "session"
+	// Link ties its chat identity to whoever is signed in.
+	Link TicketKind = "link"
+	// Connect opens the form for its chat identity's login.
+	Connect TicketKind = "connect"
+)
+
+func hash(token string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(token))) }
+
+// Issue stores a ticket and returns its token.
+func (tx *Tx) Issue(ctx context.Context, kind TicketKind, holder, detail string, lasts time.Duration) (token string, err error) {
+	token = rand.Text()
+	return token, tx.addTicket(ctx, addTicketParams{Hash: hash(token), Kind: kind, Holder: holder, Detail: detail, ExpiresAt: At(time.Now().Add(lasts))})
+}
+
+// Ticket finds a ticket that is still good.
+func (q *Queries) Ticket(ctx context.Context, kind TicketKind, token string) (Ticket, error) {
+	return q.getTicket(ctx, hash(token), kind, Now())
+}
+
+// Spend is Ticket, for the last time.
+func (tx *Tx) Spend(ctx context.Context, kind TicketKind, token string) (Ticket, error) {
+	return tx.spendTicket(ctx, hash(token), kind, Now())
+}

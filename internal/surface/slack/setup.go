@@ -1,0 +1,76 @@
+package slack
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"parley/internal/chat"
+)
+
+var scopes = []string{
+	"app_mentions:read", "chat:write", "users:read", "im:write", "files:read", "files:write",
+	"channels:history", "groups:history", "im:history", "mpim:history", "channels:read", "groups:read", "im:read", "mpim:read",
+}
+
+const manifest = `display_information: {name: %[1]q}
+features:
+  bot_user: {display_name: %[1]q, always_online: true}
+  app_home: {messages_tab_enabled: true, messages_tab_read_only_enabled: false}
+  slash_commands: [{command: %[2]q, description: Commands for this agent, usage_hint: help}]
+oauth_config:
+  scopes:
+    bot: [commands, "%[3]s"]
+settings:
+  socket_mode_enabled: true
+  token_rotation_enabled: false
+  interactivity: {is_enabled: true}
+  event_subscriptions:
+    bot_events: [app_mention, message.channels, message.groups, message.im, message.mpim, app_uninstalled, tokens_revoked]
+`
+
+// CreateLink opens Slack's page for a new app, filled in for an agent.
+func CreateLink(handle, command string) string {
+	yaml := fmt.Sprintf(manifest, handle, command, strings.Join(scopes, `", "`))
+	return "https://api.slack.com/apps?new_app=1&manifest_yaml=" + strings.ReplaceAll(url.QueryEscape(yaml), "+", "%20")
+}
+
+// Check tries the tokens and scopes, and that the app is in the channels that it watches. It describes the app.
+// It opens no socket, which would take events from a running server.
+func (a *App) Check(ctx context.Context, watch []string) (string, error) {
+	who, err := a.api.AuthTestContext(ctx)
+	if err != nil {
+		return "", fmt.Errorf("%w; check bot_token", fault("auth.test", err))
+	}
+	var problems []error
+	needed := slices.Clone(scopes)
+	if a.Command != "" {
+		needed = append(needed, "commands")
+	}
+	if a.StopButton {
+		needed = append(needed, "assistant:write")
+	}
+	granted := strings.FieldsFunc(who.Header.Get("X-OAuth-Scopes"), func(r rune) bool { return r == ',' || r == ' ' })
+	if missing := slices.DeleteFunc(needed, func(s string) bool { return slices.Contains(granted, s) }); len(granted) > 0 && len(missing) > 0 {
+		problems = append(problems, fmt.Errorf("the app lacks the scopes %s; add them under OAuth & Permissions, and install it again", strings.Join(missing, ", ")))
+	}
+	if a.AppToken != "" {
+		if _, _, err := a.api.StartSocketModeContext(ctx); err != nil {
+			problems = append(problems, fmt.Errorf("%w; check app_token and its connections:write scope", fault("apps.connections.open", err)))
+		} else if id := appOfToken.FindStringSubmatch(a.AppToken); id != nil {
+			problems = append(problems, a.sameApp(ctx, who.BotID, id[1]))
+		}
+	}
+	for _, channel := range watch {
+		_, err := a.channelNamed(ctx, channel)
+		problems = append(problems, err)
+	}
+	return fmt.Sprintf("@%s in %s", chat.Clip(who.User, 80), chat.Clip(who.Team, 80)), errors.Join(problems...)
+}
+
+// appOfToken finds the app's id, which an app-level token spells out.
+var appOfToken = regexp.MustCompile(`^xapp-\d+-(A[A-Z0-9]+)-`)

@@ -1,0 +1,135 @@
+package slacktest
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/tidwall/gjson"
+)
+
+// Slash is a person's slash command. The reply comes as a whisper.
+func (a *App) Slash(user, command, text string) {
+	fields := url.Values{"command": {command}, "text": {text}, "user_id": {user}, "channel_id": {General}}
+	a.slack.locked(func() { fields.Set("response_url", a.slack.responseURL(user)) })
+	flat := map[string]string{}
+	for name := range fields {
+		flat[name] = fields.Get(name)
+	}
+	payload, _ := json.Marshal(flat)
+	a.interact("slash_commands", payload, fields)
+}
+
+// Click presses a message's button. The result is an open form, or a whisper.
+func (a *App) Click(user string, m Message, label string) {
+	s := a.slack
+	button := gjson.GetBytes(m.Blocks, fmt.Sprintf(`#(type=="actions").elements.#(text.text==%q)`, label))
+	var payload []byte
+	s.locked(func() {
+		if !button.Exists() {
+			s.violate("%q has no button %q", m, label)
+		}
+		trigger := s.newID("trigger-")
+		s.triggers[trigger] = Message{User: user, At: time.Now()}
+		delete(s.forms, user)
+		payload = fmt.Appendf(nil, `{"type":"block_actions","user":{"id":%q},"trigger_id":%q,"response_url":%q,"actions":[%s]}`,
+			user, trigger, s.responseURL(user), button.Raw)
+	})
+	a.interact("interactive", payload, url.Values{"payload": {string(payload)}})
+}
+
+// Form is an open modal, as JSON. It is empty if there is none.
+type Form string
+
+// Form is what a person has open.
+func (s *Slack) Form(user string) (f Form) {
+	s.locked(func() { f = s.forms[user] })
+	return f
+}
+
+// Fill submits a form with its one field set. It returns the problem under the field, or the text that the form then shows.
+func (a *App) Fill(user string, f Form, value string) string {
+	field := gjson.Get(string(f), `blocks.#(type=="input").block_id`).Str
+	payload := fmt.Appendf(nil, `{"type":"view_submission","user":{"id":%q},"view":{"private_metadata":%q,"state":{"values":{%q:{%[3]q:{"value":%s}}}}}}`,
+		user, gjson.Get(string(f), "private_metadata").Str, field, gjson.AppendJSONString(nil, value))
+	ack := gjson.Parse(a.interact("interactive", payload, url.Values{"payload": {string(payload)}}))
+	if ack.Get("response_action").Str == "errors" {
+		return ack.Get("errors." + field).Str
+	}
+	return ack.Get("view.blocks.0.text.text").Str
+}
+
+// interact delivers once, since Slack retries none of these, and returns the acknowledgement's payload.
+func (a *App) interact(kind string, payload []byte, form url.Values) string {
+	var wait func() (string, bool)
+	a.slack.locked(func() {
+		webhook := a.webhook
+		if webhook == nil {
+			wait = a.envelope(kind, payload, 0)
+			return
+		}
+		req := a.Sign([]byte(form.Encode()), time.Now())
+		req.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+		wait = func() (string, bool) {
+			status, body := webhook(req)
+			return string(body), status == http.StatusOK
+		}
+	})
+	ack, ok := wait()
+	if !ok {
+		a.slack.locked(func() { a.slack.violate("%s was not acknowledged in time", kind) })
+	}
+	return ack
+}
+
+func (s *Slack) responseURL(user string) string {
+	id := s.newID("reply-token-")
+	s.replies[id] = Message{User: user, At: time.Now()}
+	return s.url("/respond/" + id)
+}
+
+func (s *Slack) serveResponse(w http.ResponseWriter, r *http.Request) {
+	body, _ := io.ReadAll(r.Body)
+	reply := gjson.ParseBytes(body)
+	s.locked(func() {
+		to, ok := s.replies[r.PathValue("id")]
+		if !ok || time.Since(to.At) > 30*time.Minute {
+			http.NotFound(w, r)
+			return
+		}
+		c := Call{Method: "response_url", Args: url.Values{"text": {reply.Get("text").Str}, "blocks": {reply.Get("blocks").Raw}}, At: time.Now(), app: &App{}}
+		s.calls = append(s.calls, c)
+		if s.fault != nil && s.fault(c).Status != 0 {
+			w.WriteHeader(http.StatusServiceUnavailable)
+			return
+		}
+		if reply.Get("response_type").Str == "in_channel" || reply.Get("replace_original").Raw != "false" {
+			s.violate("a reply is public, or replaces the message that was clicked")
+		}
+		m, _ := s.content(c)
+		m.User = to.User
+		s.whispers = append(s.whispers, m)
+	})
+}
+
+func openView(s *Slack, c Call) (string, string) {
+	id, view := gjson.GetBytes(c.body, "trigger_id").Str, gjson.GetBytes(c.body, "view")
+	trigger, ok := s.triggers[id]
+	delete(s.triggers, id)
+	var t tally
+	for _, block := range view.Get("blocks").Array() {
+		t.block(block)
+	}
+	switch {
+	case !ok || c.At.Sub(trigger.At) > ackFor:
+		return "", "expired_trigger_id"
+	case t.invalid, len(view.Get("title.text").Str) > 24, view.Get(`blocks.#(type=="input")`).Exists() && !view.Get("submit").Exists():
+		s.violate("an invalid form: %s", view.Raw)
+		return "", "invalid_arguments"
+	}
+	s.forms[trigger.User] = Form(view.Raw)
+	return `"view":{"id":"V1"}`, ""
+}

@@ -1,0 +1,89 @@
+package turn
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync/atomic"
+
+	"parley/internal/chat"
+	"parley/internal/event"
+	"parley/internal/files"
+	"parley/internal/prompt"
+	"parley/internal/runtime"
+	"parley/internal/store"
+	"parley/internal/surface"
+)
+
+const (
+	// maxImages is how many pictures go to the model with a prompt. It can open the rest itself.
+	maxImages = 4
+	// maxAttached is how many files go with one answer.
+	maxAttached = 10
+)
+
+// addFiles places the speaker's attachments and lists them.
+func (t *turn) addFiles(ctx context.Context, p *prompt.Builder) (images []runtime.Image, err error) {
+	arrival := files.Arrival{Conversation: t.row.ID, Person: t.asked.Speaker}
+	arrival.From, _ = t.surface.(surface.Fetcher)
+	for _, in := range t.inputs {
+		arrival.Files = append(arrival.Files, in.Message.V.Files...)
+	}
+	dir := t.Launcher.TurnDir(t.row.ID, t.id)
+	placed, err := t.Files.Place(ctx, dir, arrival)
+	var listed []prompt.File
+	for _, f := range placed {
+		entry := prompt.File{Name: f.Name, Path: filepath.Join(t.worker.TurnDir(t.id), f.Name), Earlier: !f.New}
+		if errors.Is(f.Err, files.ErrTooBig) {
+			entry.Problem = files.ErrTooBig.Error()
+		} else if f.Err != nil {
+			t.log.Warn("cannot fetch an attachment", "err", f.Err)
+			entry.Problem = "it could not be fetched"
+		} else if f.Image != "" && len(images) < maxImages {
+			images = append(images, runtime.Image{Type: f.Image, Inside: entry.Path, Outside: filepath.Join(dir, f.Name)})
+		}
+		if listed = append(listed, entry); entry.Problem != "" {
+			t.journal.push(event.Notice{Text: fmt.Sprintf("%s was skipped: %s.", f.Name, entry.Problem)})
+		}
+	}
+	p.Files(listed)
+	return images, err
+}
+
+func (c *conversation) clearFiles(of chat.TurnID) {
+	if err := os.RemoveAll(c.Launcher.TurnDir(c.row.ID, of)); err != nil {
+		c.log.Error("cannot remove a turn's attachments", "err", err)
+	}
+}
+
+// attacher returns the attach tool, which runs on the gateway's goroutines.
+func (t *turn) attacher() func(context.Context, string) error {
+	var count atomic.Int32
+	inside, outside := t.worker.Box.Inside().Work, t.worker.Box.Outside().Work
+	return func(ctx context.Context, path string) error {
+		if count.Add(1) > maxAttached {
+			return fmt.Errorf("an answer takes %d files; pack them into an archive", maxAttached)
+		}
+		if within, err := filepath.Rel(inside, path); err == nil {
+			path = within
+		}
+		f, err := t.Files.Take(ctx, t.row.ID, outside, path)
+		if err == nil {
+			err = t.claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
+				_, err := tx.Append(ctx, t.id, event.Attached{ID: f.ID, Name: f.Name, Size: f.Size})
+				return errors.Join(err, t.Outbox.File(ctx, tx.Tx, t.row.App, t.last(), f.ID))
+			})
+		}
+		if err == nil {
+			return nil
+		}
+		count.Add(-1)
+		if _, forAgent := errors.AsType[files.Refusal](err); !forAgent {
+			t.log.Error("cannot keep an attachment", "err", err)
+			return errors.New("the file could not be stored")
+		}
+		return err
+	}
+}

@@ -1,0 +1,145 @@
+package turn
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"sync"
+
+	"parley/internal/event"
+	"parley/internal/gateway/model"
+	"parley/internal/login"
+	"parley/internal/runtime"
+	"parley/internal/store"
+	"parley/internal/usage"
+)
+
+// meter adds up one turn's model calls, which may run at the same time.
+type meter struct {
+	mu       sync.Mutex
+	used     event.Usage
+	cost     usage.Money
+	unpriced bool
+}
+
+func (t *turn) pots(ctx context.Context, q *store.Queries) ([]usage.Pot, error) {
+	return t.agent.Budget.Pots(ctx, q, t.row.ID, t.agent.ID, t.asked.Speaker.On(t.row.Surface))
+}
+
+func (t *turn) outOfSteps() ending {
+	return ending{event.StepLimit, fmt.Sprintf(`This turn reached its limit of %d model calls. Reply "continue" to keep it going.`, t.agent.MaxSteps)}
+}
+
+// admit lets a model call start, or ends the turn.
+func (t *turn) admit(ctx context.Context) error {
+	t.meter.mu.Lock()
+	defer t.meter.mu.Unlock()
+	pots, err := t.pots(ctx, t.Store.Queries)
+	for _, pot := range pots {
+		if pot.Empty() {
+			t.end(ending{event.BudgetHit, fmt.Sprintf("The budget is spent (%s). The owner can raise budget.%s; a message then carries on.", pot, pot.Key)})
+		}
+	}
+	if t.meter.used.Calls >= t.agent.MaxSteps {
+		t.end(t.outOfSteps())
+	}
+	if ctx.Err() != nil {
+		return errors.New("the turn is over")
+	}
+	if err := errors.Join(err, t.journal.reach(ctx)); err != nil {
+		t.log.Error("cannot record a model call", "err", err)
+		return errors.New("the call could not be recorded")
+	}
+	t.meter.used.Calls++
+	return nil
+}
+
+// charge records a call that has ended.
+func (t *turn) charge(ctx context.Context, c model.Call) {
+	if c.Err != nil && ctx.Err() == nil {
+		t.log.Warn("cannot reach the model provider", "err", c.Err)
+	}
+	// Left alone, a runtime retries a refused key for minutes.
+	if c.Status == http.StatusUnauthorized {
+		t.end(t.failure(runtime.Login))
+	}
+	m := &t.meter
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if len(c.Allowances) > 0 {
+		m.used.Allowances = c.Allowances
+	}
+	if c.Tokens.Total() == 0 {
+		return
+	}
+	var cost usage.Money
+	if t.payer.Kind == login.Key {
+		var known bool
+		cost, known = t.Prices.Cost(t.agent.Provider, c.Model, c.Tokens)
+		m.cost, m.unpriced = m.cost+cost, m.unpriced || !known
+	}
+	m.used.Model, m.used.Tokens, m.used.Context = c.Model, m.used.Plus(c.Tokens), c.Tokens.Total()
+
+	err := t.claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
+		err := tx.AddCall(ctx, store.AddCallParams{
+			ConversationID: t.row.ID, TurnID: t.id, Agent: t.agent.ID, Speaker: t.asked.Speaker.On(t.row.Surface), Payer: t.payer.ID,
+			Tokens: c.Tokens.Total(), Micros: int64(cost), CreatedAt: store.Now(),
+		})
+		if err != nil {
+			return err
+		}
+		pots, err := t.pots(ctx, tx.Queries)
+		for _, pot := range pots {
+			if err == nil && pot.RanLow(cost) {
+				_, err = tx.Append(ctx, t.id, event.Notice{Text: fmt.Sprintf("Over 80%% of a budget is spent (%s).", pot)})
+			}
+		}
+		return err
+	})
+	if err != nil {
+		t.log.Error("cannot record a model call", "err", err)
+		t.end(endBroken)
+	}
+}
+
+// meterPlan counts by the runtime's own word, where no gateway sees the calls.
+func (t *turn) meterPlan(ctx context.Context, e runtime.Event) {
+	if t.payer.Kind != login.Plan {
+		return
+	}
+	switch e := e.(type) {
+	case runtime.Called:
+		t.meter.used.Calls++
+		t.charge(ctx, model.Call{Model: e.Model, Tokens: e.Tokens})
+	case runtime.Allowed:
+		t.charge(ctx, model.Call{Allowances: e})
+	case runtime.ToolEnded:
+		// The next call may be on its way already.
+		if t.meter.used.Calls >= t.agent.MaxSteps {
+			t.end(t.outOfSteps())
+		}
+	}
+}
+
+// used is the turn's usage, once its calls have ended.
+func (t *turn) used() (u event.Usage, called bool) {
+	u = t.meter.used
+	u.Model, u.ContextSize = usage.ModelName(t.launchedFor.model, u.Model), t.contextSize
+	u.Payer, u.Statusline = t.payer.Whose, t.row.Statusline
+	if !t.meter.unpriced {
+		u.Cost = float64(t.meter.cost) / 1e6
+	}
+	return u, u.Total() > 0
+}
+
+// notePayer keeps what the turn found out about its login.
+func (t *turn) notePayer(ctx context.Context, how ending) error {
+	u, broken := t.meter.used, how == t.failure(runtime.Login)
+	if !broken && u.Total() == 0 {
+		return nil
+	}
+	return t.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+		return tx.SetPayer(ctx, t.payer.ID, broken, store.Allowances{V: u.Allowances, Valid: len(u.Allowances) > 0})
+	})
+}
