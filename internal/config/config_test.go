@@ -15,6 +15,8 @@ import (
 	"parley/internal/config"
 	"parley/internal/gateway/model"
 	"parley/internal/route"
+	"parley/internal/skill"
+	"parley/internal/usage"
 )
 
 var variables = map[string]string{"HOME": "/home/someone", "BOT": "xoxb-from-variable", "OPENAI_API_KEY": "sk-from-variable\n", "OPENAI_BASE_URL": "https://relay.example/v1/"}
@@ -36,11 +38,12 @@ func TestWithNoFileEverythingHasADefault(t *testing.T) {
 	}
 	want := &config.Config{
 		Listen: "127.0.0.1:7700", DataDir: "/home/someone/.local/share/parley", AILabel: "[AI agent]", Drain: 20 * time.Second,
-		Programs: map[string]string{}, Logins: map[model.Provider]model.Login{
-			model.Anthropic: {Provider: model.Anthropic, BaseURL: "https://api.anthropic.com"},
-			model.OpenAI:    {Provider: model.OpenAI, BaseURL: "https://relay.example/v1", APIKey: "sk-from-variable"},
+		Programs: map[string]string{}, Providers: map[model.Provider]config.Provider{
+			model.Anthropic: {Login: model.Login{Provider: model.Anthropic, BaseURL: "https://api.anthropic.com"}},
+			model.OpenAI:    {Login: model.Login{Provider: model.OpenAI, BaseURL: "https://relay.example/v1", APIKey: "sk-from-variable"}},
 		},
 	}
+	want.Wake.Listen = "127.0.0.1:7701"
 	if !reflect.DeepEqual(c, want) {
 		t.Errorf("got %+v", c)
 	}
@@ -61,7 +64,10 @@ agents:
       Café.
     allow: [ana, U0999]
     network: docs.example.com
-    slack: {bot_token: "${BOT}", app_token: xapp-in-place, watch: ["#help"]}
+    slack: {bot_token: "${BOT}", app_token: xapp-in-place, watch: ["#help", general, C0123], stop_button: no}
+    warm_for: 10 minutes
+    budget: {session: "$1,000.50", person_day: $5, day: none}
+    skills: skills
   second:
     <<: *base
     warm_for: 1m
@@ -82,6 +88,10 @@ func TestAFileWorksHoweverItWasSaved(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := t.TempDir()
+			if err := os.MkdirAll(filepath.Join(dir, "skills/Review"), 0o700); err != nil {
+				t.Fatal(err)
+			}
+			save(t, filepath.Join(dir, "skills/Review/SKILL.md"), as("---\ndescription: Reviews a café.\n---\nRead it.\nThen say.\n"))
 			key := save(t, filepath.Join(dir, "key.txt"), as("sk-from-file\n"))
 			c, err := config.Load(save(t, filepath.Join(dir, "parley.yaml"), as(full)), getenv)
 			if err != nil {
@@ -89,15 +99,17 @@ func TestAFileWorksHoweverItWasSaved(t *testing.T) {
 			}
 			want := config.DefaultAgent("echo", "claude")
 			want.Instructions, want.Network = "Say \"${BOT}\".\nCafé.\n", []string{"docs.example.com"}
-			want.Allow = route.Allow{People: []chat.PersonID{"U0123ABCD", "U0999"}}
-			want.Slack = &config.Slack{BotToken: "xoxb-from-variable", AppToken: "xapp-in-place", APIURL: "https://slack.com/api/", Watch: []string{"#help"}}
+			want.Allow = route.Allow{People: []chat.PersonID{"U0999"}, Accounts: []string{"ana"}}
+			want.Budget.Session, want.Budget.PersonDay, want.Budget.Day = usage.Dollars(1000.5), usage.Dollars(5), 0
+			want.Skills = []skill.Skill{{Name: "review", Description: "Reviews a café.", Text: "Read it.\nThen say.", Dir: filepath.Join(dir, "skills/Review")}}
+			want.Slack = &config.Slack{BotToken: "xoxb-from-variable", AppToken: "xapp-in-place", APIURL: "https://slack.com/api/", Watch: []string{"#help", "#general", "C0123"}}
 			if !reflect.DeepEqual(c.Agents[0], want) {
 				t.Errorf("got %+v", c.Agents[0])
 			}
 			if second := c.Agents[1]; second.Runtime != "claude" || second.WarmFor != time.Minute || second.Slack.AppToken != "" {
 				t.Errorf("the merged agent is %+v", second)
 			}
-			if c.DataDir != filepath.Join(dir, "data") || !slices.Contains(c.Files, key) || c.Logins[model.OpenAI].BaseURL != "https://api.openai.com/v1" {
+			if c.DataDir != filepath.Join(dir, "data") || !slices.Contains(c.Files, key) || c.Providers[model.OpenAI].BaseURL != "https://api.openai.com/v1" {
 				t.Errorf("got %+v", c)
 			}
 			for _, secret := range []string{"sk-from-file", "db-password", "xoxb-from-variable", "xapp-in-place", "signing-secret"} {
@@ -132,9 +144,14 @@ func TestAWrongFileNamesTheLineAndTheFix(t *testing.T) {
 		"providers: {openai: {api_key: {file: gone}}}": `no such file or directory; give the path`,
 
 		agent + "on_message: stear":                         `:4: agents.echo.on_message: "stear" is not known; did you mean "steer"?`,
-		agent + "allow: [bob]":                              `:4: agents.echo.allow: "bob" is not known; use members`,
+		agent + "allow: bob":                                `:4: agents.echo.allow: "bob" is not known; use members`,
 		agent + "allow:":                                    `:4: agents.echo.allow: it has no value`,
 		agent + "network:\n    - a.example\n    - http://b": `:6: agents.echo.network: "http://b" is not a host`,
+		agent + "budget: {day: 2,5}":                        `:4: agents.echo.budget.5: there is no such key`,
+		agent + "budget: {day: €25}":                        `:4: agents.echo.budget.day: "€25" is not an amount of US dollars`,
+		agent + "max_steps: 0":                              `:4: agents.echo.max_steps: "0" is not a count`,
+		agent + "skills: [.]":                               `has no SKILL.md`,
+		agent + "login: per_person\nsandbox: none":          `:5: sandbox: without one, an agent could read everyone's logins`,
 		agent + "mounts: [/]":                               `:4: agents.echo.mounts: the sandbox has its own /`,
 		agent + "slack: {bot_token: xapp-hunter2}":          `:4: agents.echo.slack.bot_token: a bot token begins with xoxb-`,
 		agent + "slack: {bot_token: xoxb-hunter2}":          `:4: agents.echo.slack: it cannot receive; add app_token`,

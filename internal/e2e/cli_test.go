@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -14,12 +15,17 @@ import (
 	"parley/internal/runtime/runtimetest"
 	"parley/internal/sandbox/sandboxtest"
 	"parley/internal/scripted"
+	"parley/internal/surface/slack/slacktest"
 )
 
 func TestCommandLine(t *testing.T) {
 	t.Parallel()
 	model := scripted.New(scripted.Obey)
 	t.Cleanup(model.Close)
+	workspace := slacktest.New()
+	t.Cleanup(workspace.Close)
+	narrow := workspace.Install("narrow")
+	narrow.Scopes = strings.Replace(workspace.Install("echo").Scopes, "files:write,", "", 1)
 	binary, _ := exec.LookPath("parley")
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata", RequireExplicitExec: true,
@@ -30,6 +36,7 @@ func TestCommandLine(t *testing.T) {
 			env.Setenv("DATA", filepath.Join(env.WorkDir, ".local/share/parley"))
 			env.Setenv("PINNED", filepath.Dir(filepath.Dir(runtimetest.Program(t, claude.Release))))
 			env.Setenv("MODEL", model.URL)
+			env.Setenv("SLACK", workspace.APIURL)
 			env.Setenv("KEY", scripted.Key)
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			l, err := net.Listen("tcp", "127.0.0.1:0")

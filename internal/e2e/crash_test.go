@@ -89,7 +89,7 @@ func TestTURN10AFailedTurnSaysSoAndTheNextWorks(t *testing.T) {
 	onBothRuntimes(t, setUp{}, func(r *rig) {
 		root := r.ask("{{fail 401}}")
 		refused := r.settled(root)[0]
-		if !strings.HasPrefix(refused, "This turn failed because the ") || !strings.HasSuffix(refused, " login was refused.") {
+		if !strings.HasPrefix(refused, "This turn failed because the ") || !strings.HasSuffix(refused, " login was refused; the owner must replace its key.") {
 			r.Errorf("got %q", refused)
 		}
 		const quit = "This turn failed because the agent quit unexpectedly."

@@ -44,17 +44,19 @@ type message = slacktest.Message
 // rig is a server with one agent, echo, in a workspace.
 type rig struct {
 	*testing.T
-	server *servertest.Server
-	slack  *slacktest.Slack
-	app    *slacktest.App
-	model  *scripted.Server
+	server     *servertest.Server
+	slack      *slacktest.Slack
+	app, scout *slacktest.App
+	model      *scripted.Server
 }
 
 // setUp is what a test adds to the configuration: at the top, in the agent, and in its Slack app.
 type setUp struct {
 	top, agent string
-	webhook    bool
-	script     func(*scripted.Call)
+	// second adds another agent, scout.
+	second  bool
+	webhook bool
+	script  func(*scripted.Call)
 }
 
 func programs(t testing.TB) string {
@@ -83,6 +85,10 @@ func newRig(t *testing.T, runtime string, s setUp) *rig {
 	if s.webhook {
 		receive = "signing_secret: " + r.app.SigningSecret
 	}
+	if s.second {
+		r.scout = r.slack.Install("scout")
+		s.agent += fmt.Sprintf("\n  scout: {runtime: %s, slack: {api_url: %q, bot_token: %s, app_token: %s}}", runtime, r.slack.APIURL, r.scout.BotToken, r.scout.AppToken)
+	}
 	binary, err := exec.LookPath("parley")
 	r.must(err)
 	r.server, err = servertest.New(binary, t.TempDir(), r.model, fmt.Sprintf(
@@ -104,6 +110,9 @@ func (r *rig) must(err error) {
 func (r *rig) start() {
 	r.Helper()
 	before := strings.Count(r.server.Log(), "msg=listening")
+	if r.scout != nil {
+		before++
+	}
 	r.must(r.server.Start())
 	r.until("the app listens", func() bool { return strings.Count(r.server.Log(), "msg=listening") > before })
 }
@@ -149,7 +158,8 @@ func (r *rig) settled(m message) (shown []string) {
 	r.Helper()
 	r.until(fmt.Sprintf("%.80q has its outcome", m.Text), func() bool {
 		why := r.parley("why", m.Link())
-		return (strings.Contains(why, "was answered") || strings.Contains(why, "turn ended")) && !strings.Contains(why, "on its way")
+		return (strings.Contains(why, "was answered") || strings.Contains(why, "turn ended")) &&
+			!strings.Contains(why, "on its way") && !strings.Contains(why, "is running") && !strings.Contains(why, "waiting for")
 	})
 	for _, post := range r.app.Posts(m) {
 		if !strings.HasPrefix(post.Text, label) || strings.Contains(post.Top(), "Working") {

@@ -1,10 +1,15 @@
 package rules
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -19,11 +24,15 @@ import (
 // fakeAgent is a runtime, and its sandbox, in memory. It follows the orders in its messages:
 //
 //	{say TEXT}  {wait TIME}  {tool TIME}  {think TIME}  {retract}  {fetch HOST}  {fail}  {exit}  {deaf}
+//	{call ORDERS} calls the model, and ends the turn if that is refused
 type fakeAgent struct {
 	mu           sync.Mutex
 	prompts      []string
 	instructions string
 	starts, open int
+	// model and folders are those of the newest start.
+	model   string
+	folders sandbox.Folders
 	// forgets makes memories unreadable, and startsIn makes a start slow.
 	forgets  bool
 	startsIn time.Duration
@@ -37,14 +46,16 @@ func (a *fakeAgent) with(f func()) {
 
 type fakeBox struct {
 	sandbox.Box
-	door http.Handler
+	spec sandbox.Spec
 }
 
 func (a *fakeAgent) Open(spec sandbox.Spec) (sandbox.Box, error) {
-	return fakeBox{door: spec.Door}, nil
+	return fakeBox{spec: spec}, os.MkdirAll(spec.Folders().Turn, 0o700)
 }
-func (fakeBox) DoorURL() string { return "" }
-func (fakeBox) Close() error    { return nil }
+func (b fakeBox) Inside() sandbox.Folders  { return b.spec.Folders() }
+func (b fakeBox) Outside() sandbox.Folders { return b.spec.Folders() }
+func (fakeBox) DoorURL() string            { return "" }
+func (fakeBox) Close() error               { return nil }
 
 func (a *fakeAgent) Start(ctx context.Context, spec runtime.Spec) (_ runtime.Session, err error) {
 	var delay time.Duration
@@ -58,13 +69,15 @@ func (a *fakeAgent) Start(ctx context.Context, spec runtime.Spec) (_ runtime.Ses
 		return nil, runtime.ErrMemoryLost
 	}
 	a.starts, a.open, a.instructions = a.starts+1, a.open+1, spec.Instructions
-	s := &fakeSession{agent: a, door: spec.Box.(fakeBox).door, events: make(chan runtime.Event, 1<<12)}
+	a.model, a.folders = spec.Model, spec.Box.Inside()
+	s := &fakeSession{agent: a, spec: spec, door: spec.Box.(fakeBox).spec.Door, events: make(chan runtime.Event, 1<<12)}
 	s.ctx, s.kill = context.WithCancel(context.Background())
 	return s, nil
 }
 
 type fakeSession struct {
 	agent   *fakeAgent
+	spec    runtime.Spec
 	door    http.Handler
 	events  chan runtime.Event
 	ctx     context.Context
@@ -149,6 +162,10 @@ func (s *fakeSession) work(ctx context.Context) runtime.Done {
 			opens = true
 		case "fetch":
 			s.door.ServeHTTP(httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, "http://"+o[2]+"/", nil))
+		case "call":
+			if status := s.call(o[2]); status != http.StatusOK {
+				return runtime.Done{Failure: &runtime.Failure{Cause: runtime.CauseOf(status), Err: errors.New("refused")}}
+			}
 		case "deaf":
 			s.agent.with(func() { s.deaf = true })
 		case "fail", "exit":
@@ -157,6 +174,48 @@ func (s *fakeSession) work(ctx context.Context) runtime.Done {
 		}
 	}
 	return runtime.Done{Interrupted: true}
+}
+
+func (s *fakeSession) call(orders string) (status int) {
+	s.events <- runtime.ContextSize(1000)
+	if s.spec.Plan {
+		// It refreshes its login with each call.
+		path := filepath.Join(s.spec.Box.Inside().Login, planFile)
+		login, _ := os.ReadFile(path)
+		_ = os.WriteFile(path, append(login, '+'), 0o600)
+		s.events <- runtime.Text{Text: fmt.Sprint("refreshed ", bytes.Count(login, []byte("+")), " times"), Opens: true}
+		s.events <- runtime.Called{Model: "planned", Tokens: event.Tokens{Input: 500}}
+		s.events <- runtime.Allowed{{Minutes: 7 * 24 * 60, Used: 0.3, ResetsAt: time.Now().Add(50 * time.Hour)}}
+		return http.StatusOK
+	}
+	body := fmt.Sprintf(`{"model":%q,"messages":[{"role":"user","content":"{{%s}}"}]}`, cmp.Or(s.spec.Model, "claude-opus-5-6"), cmp.Or(orders, "say ok"))
+	w, r := httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, s.spec.ModelURL+"/v1/messages", strings.NewReader(body))
+	r.Header.Set("X-Api-Key", s.spec.Token)
+	func() {
+		// A call that is cut ends its handler so.
+		defer func() { _ = recover() }()
+		s.door.ServeHTTP(w, r)
+	}()
+	return w.Code
+}
+
+const planFile, planCode, planLogin = "credentials", "the-vendors-code", "plan-credential"
+
+func (*fakeAgent) PlanHosts() []string { return nil }
+func (*fakeAgent) PlanFiles() []string { return []string{planFile} }
+
+func (*fakeAgent) SignIn(ctx context.Context, box sandbox.Box, ask func(runtime.SignInStep)) error {
+	pasted := make(chan string, 1)
+	ask(runtime.SignInStep{URL: "https://vendor.example/sign-in", Paste: func(code string) { pasted <- code }})
+	select {
+	case code := <-pasted:
+		if code != planCode {
+			return errors.New("a wrong code")
+		}
+		return os.WriteFile(filepath.Join(box.Inside().Login, planFile), []byte(planLogin), 0o600)
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 func (s *fakeSession) Interrupt(context.Context) error {

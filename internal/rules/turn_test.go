@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"parley/internal/chat"
 	"parley/internal/ops"
 	"parley/internal/route"
 	"parley/internal/surface/slack/slacktest"
@@ -104,7 +105,7 @@ func TestTURN6Stop(t *testing.T) {
 		"button": func(w *world, in message) { w.echo.PressStop(ben, in) },
 		"API": func(w *world, _ message) {
 			page, _ := w.node.Ops.Threads(w.Context(), ops.Listing{Limit: 1})
-			if result, err := w.node.Ops.Stop(w.Context(), ops.Owner, page.Threads[0].ID); !result.Stopped {
+			if result, err := w.node.Ops.Stop(w.Context(), chat.Local, page.Threads[0].ID); !result.Stopped {
 				w.Errorf("got %+v, %v", result, err)
 			}
 		},

@@ -3,6 +3,8 @@ package rules
 import (
 	"bytes"
 	"context"
+	"database/sql"
+	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -12,22 +14,26 @@ import (
 	"testing/synctest"
 	"time"
 
+	"parley/internal/account"
 	"parley/internal/agent"
 	"parley/internal/chat"
 	"parley/internal/gateway/model"
+	"parley/internal/login"
 	"parley/internal/route"
 	"parley/internal/runtime"
+	"parley/internal/scripted"
 	"parley/internal/secret"
 	"parley/internal/server"
 	"parley/internal/store"
 	"parley/internal/surface"
 	"parley/internal/surface/slack"
 	"parley/internal/surface/slack/slacktest"
+	"parley/internal/usage"
 	"parley/internal/worker"
 )
 
 const (
-	apiKey = "sk-dummy-0123456789"
+	apiKey = scripted.Key + "-shared"
 	label  = "[AI agent]"
 
 	ana, ben = slacktest.Ana, slacktest.Ben
@@ -42,11 +48,14 @@ type world struct {
 	*slacktest.Slack
 	echo, scout *slacktest.App
 	agent       *fakeAgent
+	model       *scripted.Server
 
 	// These are read at each start. settings are echo's.
-	settings   agent.Agent
-	watch      map[string][]string
-	stopButton bool
+	settings          agent.Agent
+	watch             map[string][]string
+	stopButton, plans bool
+	accounts          account.Book
+	prices            usage.Prices
 
 	dir  string
 	log  bytes.Buffer
@@ -59,6 +68,7 @@ func scenario(t *testing.T, test func(*world), adjust ...func(*world)) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		w := &world{T: t, Slack: slacktest.NewInMemory(), agent: &fakeAgent{}, dir: t.TempDir(), settings: settings("echo")}
+		w.model = scripted.NewInMemory(scripted.Obey)
 		w.echo, w.scout = w.Install("echo"), w.Install("scout")
 		defer w.finish()
 		for _, f := range adjust {
@@ -71,7 +81,7 @@ func scenario(t *testing.T, test func(*world), adjust ...func(*world)) {
 
 func settings(id chat.AgentID) agent.Agent {
 	return agent.Agent{
-		ID: id, Handle: string(id), Runtime: "fake", Login: model.Login{Provider: model.Anthropic, APIKey: apiKey},
+		ID: id, Handle: string(id), Runtime: "fake", Provider: model.Anthropic, MaxSteps: 100,
 		Allow: route.Allow{Members: true}, Follow: route.FollowOwn, WarmFor: 10 * time.Minute,
 	}
 }
@@ -86,12 +96,14 @@ func (w *world) start() {
 	apps := surface.Apps{}
 	for name, a := range map[string]*slacktest.App{"echo": w.echo, "scout": w.scout} {
 		apps[chat.AppID(name)] = surface.App{ID: chat.AppID(name), Agent: chat.AgentID(name), On: slack.Name, Watch: w.watch[name], Surface: slack.New(slack.Options{
-			BotToken: a.BotToken, AppToken: a.AppToken, APIURL: w.APIURL, StopButton: w.stopButton, Transport: w.Transport, Log: log,
+			BotToken: a.BotToken, AppToken: a.AppToken, APIURL: w.APIURL, StopButton: w.stopButton, Command: "/echo", Transport: w.Transport, Log: log,
 		})}
 	}
 	node := server.NewNode(server.Parts{
 		Store: db, Agents: agent.Set{"echo": w.settings, "scout": settings("scout")}, Apps: apps, Masker: masker, Log: log, Label: label, Drain: 20 * time.Second,
-		Launcher: &worker.Launcher{Sandbox: w.agent, Runtimes: map[string]runtime.Runtime{"fake": w.agent, "other": w.agent}},
+		Prices: w.prices, Accounts: w.accounts, Sealer: secret.NewSealer([secret.KeySize]byte{1}), ConsoleURL: "https://parley.example",
+		Vendors:  []login.Vendor{{Name: "fake", Plans: w.plans, Login: model.Login{Provider: model.Anthropic, APIKey: apiKey, BaseURL: "http://model.invalid"}}},
+		Launcher: &worker.Launcher{Dir: w.dir, Transport: w.model, Sandbox: w.agent, Runtimes: map[string]runtime.Runtime{"fake": w.agent, "other": w.agent}},
 	})
 	ctx, cancel := context.WithCancel(w.Context())
 	done := make(chan error)
@@ -105,6 +117,18 @@ func (w *world) start() {
 		w.stop = func() {}
 	}
 	w.pass(time.Second)
+}
+
+// execute changes the database behind a stopped node's back.
+func (w *world) execute(statement string) {
+	db, err := sql.Open("sqlite", filepath.Join(w.dir, "parley.db"))
+	if err == nil {
+		defer db.Close()
+		_, err = db.Exec(statement)
+	}
+	if err != nil {
+		w.Fatal(err)
+	}
 }
 
 func (w *world) restart() {
@@ -134,14 +158,14 @@ func (w *world) finish() {
 		w.Errorf("SHOW-7: %s", v)
 	}
 	for _, c := range w.Calls("") {
-		if strings.HasPrefix(c.Method, "chat.") && !strings.HasPrefix(c.Args.Get("text"), label) {
+		if text := c.Args.Get("text") + c.Args.Get("initial_comment"); text != "" && !strings.HasPrefix(text, label) {
 			w.Errorf("SHOW-10: %q has no label", c.Args.Get("text"))
 		}
 		if strings.Contains(c.Args.Encode(), apiKey[:8]) {
 			w.Errorf("SHOW-7: the key is in %v", c.Args)
 		}
 	}
-	if strings.Contains(w.log.String(), apiKey) || strings.Contains(w.log.String(), "goroutine ") || w.agent.open != 0 {
+	if strings.Contains(w.log.String(), scripted.Key) || strings.Contains(w.log.String(), "goroutine ") || w.agent.open != 0 {
 		w.Errorf("the log has the key or a panic, or %d agents are left", w.agent.open)
 	}
 	if w.Failed() {
@@ -224,5 +248,50 @@ func (w *world) wantPrompt(pieces ...string) {
 		if !found {
 			w.Fatalf("%q does not hold for the prompt\n%s", piece, prompt)
 		}
+	}
+}
+
+// told is the newest thing that a person alone was shown.
+func (w *world) told(user string) message {
+	w.Helper()
+	all := w.Whispers(user)
+	if len(all) == 0 {
+		w.Fatalf("%s was told nothing", user)
+	}
+	return all[len(all)-1]
+}
+
+// last is echo's newest message in a thread.
+func (w *world) last(in message) message {
+	all := w.echo.Posts(in)
+	return all[len(all)-1]
+}
+
+// command sends one and returns what the thread is told.
+func (w *world) command(in message, text string) string {
+	w.reply(ana, in, text)
+	return w.last(in).Plain()
+}
+
+func (w *world) wantText(got string, pieces ...string) {
+	w.Helper()
+	for _, piece := range pieces {
+		if !strings.Contains(got, piece) {
+			w.Errorf("%q is not in %q", piece, got)
+		}
+	}
+}
+
+// wantNotStored looks through every file in the data folder, the database's own included.
+func (w *world) wantNotStored(text string) {
+	w.Helper()
+	err := filepath.WalkDir(w.dir, func(path string, _ fs.DirEntry, err error) error {
+		if data, _ := os.ReadFile(path); bytes.Contains(data, []byte(text)) {
+			w.Errorf("%s holds %q", path, text)
+		}
+		return err
+	})
+	if err != nil {
+		w.Error(err)
 	}
 }

@@ -49,9 +49,12 @@ func (a *anthropic) endPassage() {
 	}
 }
 
-func (a *anthropic) shell(command string) {
+func (a *anthropic) shell(command string) { a.tool("Bash", `{"command":`+quote(command)+`}`) }
+func (a *anthropic) attach(path string)   { a.tool("mcp__parley__attach", `{"path":`+quote(path)+`}`) }
+
+func (a *anthropic) tool(name, input string) {
 	a.endPassage()
-	call, input := `{"type":"tool_use","name":"Bash","id":`+newID("toolu")+`,"input":`, `{"command":`+quote(command)+`}`
+	call := `{"type":"tool_use","name":"` + name + `","id":` + newID("toolu") + `,"input":`
 	a.block("start", `"content_block":`+call+`{}}`)
 	a.block("delta", `"delta":{"type":"input_json_delta","partial_json":`+quote(input)+`}`)
 	a.block("stop", "")

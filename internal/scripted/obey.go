@@ -18,6 +18,8 @@ var (
 //
 //	{{say TEXT}}     says it
 //	{{run COMMAND}}  calls the shell
+//	{{attach PATH}}  calls the attach tool
+//	{{allow}}        reports an allowance
 //	{{recall WORD}}  says whether the word came up earlier in the conversation
 //	{{fill BYTES}}   says that much filler
 //	{{pause}}        waits for Server.Resume
@@ -46,6 +48,10 @@ func (c *Call) obey(verb, arg string) {
 		c.Say(arg)
 	case "run":
 		c.Shell(arg)
+	case "attach":
+		c.Attach(arg)
+	case "allow":
+		c.Allow()
 	case "recall":
 		past := strings.ReplaceAll(c.From(User)+c.From(Assistant)+c.From(Tool), "{{recall "+arg+"}}", "")
 		if strings.Contains(past, arg) {

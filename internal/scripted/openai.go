@@ -49,6 +49,12 @@ func (o *openAI) shell(command string) {
 		`"item":{"type":"custom_tool_call","name":"exec","id":%s,"call_id":%s,"input":%s}`, newID("ctc"), newID("call"), quote(script)))
 }
 
+func (o *openAI) attach(path string) {
+	o.endPassage()
+	o.event("response.output_item.done", fmt.Sprintf(`"item":{"type":"function_call","namespace":"mcp__parley","name":"attach","id":%s,"call_id":%s,"arguments":%s}`,
+		newID("fc"), newID("call"), quote(`{"path":`+quote(path)+`}`)))
+}
+
 func (o *openAI) end() {
 	o.endPassage()
 	o.event("response.completed", `"response":{"id":`+o.id+`,"model":`+quote(o.model)+

@@ -15,6 +15,7 @@ type Request struct {
 	// Body is the JSON as it came.
 	Body     string
 	Messages []Message
+	Images   int
 }
 
 // Message is a piece of the conversation.
@@ -45,7 +46,7 @@ func parse(r *http.Request, body []byte) Request {
 		case strings.HasSuffix(kind, "_call_output"):
 			req.add(Tool, m.Get("output"))
 		case strings.HasSuffix(kind, "_call"):
-			req.add(Assistant, m.Get("input"))
+			req.Messages = append(req.Messages, Message{Assistant, m.Get("input").Str + m.Get("arguments").Str})
 		case m.Get("role").Str == "developer":
 			req.add(System, m.Get("content"))
 		default:
@@ -61,7 +62,9 @@ func (r *Request) add(role Role, content gjson.Result) {
 		case "tool_result":
 			r.add(Tool, block.Get("content"))
 		case "tool_use":
-			r.add(Assistant, block.Get("input.command"))
+			r.Messages = append(r.Messages, Message{Assistant, block.Get("input.command").Str + block.Get("input.path").Str})
+		case "image", "input_image":
+			r.Images++
 		default:
 			r.Messages = append(r.Messages, Message{role, cmp.Or(block.Get("text").Str, block.Str)})
 		}

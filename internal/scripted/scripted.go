@@ -10,13 +10,15 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/tidwall/gjson"
 )
 
-// Key is the only API key that the server takes.
+// Key is an API key that the server takes, as it does any that begins so.
 const Key = "sk-scripted-dummy-key-0123456789"
 
 // Server listens on loopback. Its URL is Anthropic's base URL, and with "/v1" OpenAI's.
@@ -24,19 +26,52 @@ type Server struct {
 	*httptest.Server
 	script func(*Call)
 	resume chan struct{}
+	mux    *http.ServeMux
 
 	mu       sync.Mutex
 	requests []Request
+	revoked  []string
 }
 
 // New starts a server that runs script for each call.
 func New(script func(*Call)) *Server {
-	s := &Server{script: script, resume: make(chan struct{}, 64)}
+	s := NewInMemory(script)
+	s.Server = httptest.NewServer(s.mux)
+	return s
+}
+
+// NewInMemory returns a server that is reached only as an http.RoundTripper, and that does not stream.
+func NewInMemory(script func(*Call)) *Server {
 	mux := http.NewServeMux()
+	s := &Server{script: script, resume: make(chan struct{}, 64), mux: mux}
+	mux.HandleFunc("GET /v1/models", func(w http.ResponseWriter, r *http.Request) {
+		if !s.takes(parse(r, nil).Key) {
+			w.WriteHeader(http.StatusUnauthorized)
+		}
+	})
 	mux.HandleFunc("POST /v1/messages", s.serve(func(o *output) speaker { return &anthropic{output: o} }))
 	mux.HandleFunc("POST /v1/responses", s.serve(func(o *output) speaker { return &openAI{output: o} }))
-	s.Server = httptest.NewServer(mux)
 	return s
+}
+
+// RoundTrip implements http.RoundTripper.
+func (s *Server) RoundTrip(r *http.Request) (*http.Response, error) {
+	w := httptest.NewRecorder()
+	s.mux.ServeHTTP(w, r)
+	return w.Result(), nil
+}
+
+// Revoke makes the server refuse a key from now on.
+func (s *Server) Revoke(key string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.revoked = append(s.revoked, key)
+}
+
+func (s *Server) takes(key string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return strings.HasPrefix(key, Key) && !slices.Contains(s.revoked, key)
 }
 
 // Close also ends the calls that are hanging.
@@ -71,6 +106,7 @@ type Call struct {
 type speaker interface {
 	text(piece string)
 	shell(command string)
+	attach(path string)
 	end()
 }
 
@@ -90,8 +126,9 @@ func (s *Server) serve(dialect func(*output) speaker) http.HandlerFunc {
 			}
 		}
 		s.mu.Unlock()
-		if c.Key != Key {
-			c.Fail(http.StatusUnauthorized)
+		if !s.takes(c.Key) {
+			// A real provider does not say whether to retry this.
+			out.fail(http.StatusUnauthorized, c.Key)
 			return
 		}
 		if s.script(c); !out.failed {
@@ -110,6 +147,20 @@ func (c *Call) Say(text string) {
 // Shell calls the runtime's shell tool. The result comes with the next call.
 func (c *Call) Shell(command string) { c.speaker.shell(command) }
 
+// Attach calls Parley's tool of that name.
+func (c *Call) Attach(path string) { c.speaker.attach(path) }
+
+// Allow reports that a quarter of a 5-hour allowance is used. It must come before anything is said.
+func (c *Call) Allow() {
+	reset := strconv.FormatInt(time.Now().Add(2*time.Hour).Unix(), 10)
+	for name, value := range map[string]string{
+		"anthropic-ratelimit-unified-status": "allowed", "anthropic-ratelimit-unified-5h-utilization": "0.25", "anthropic-ratelimit-unified-5h-reset": reset,
+		"x-codex-primary-used-percent": "25", "x-codex-primary-window-minutes": "300", "x-codex-primary-reset-at": reset,
+	} {
+		c.out.w.Header().Set(name, value)
+	}
+}
+
 // Wait blocks until ready is, or the caller has gone. With nil it waits for the latter.
 func (c *Call) Wait(ready <-chan struct{}) {
 	select {
@@ -124,11 +175,15 @@ func (c *Call) Cut() { panic(http.ErrAbortHandler) }
 
 // Fail answers with an HTTP error, which quotes the key as real ones may. It must come before anything is said.
 func (c *Call) Fail(status int) {
-	c.out.failed = true
-	c.out.w.Header().Set("Content-Type", "application/json")
 	c.out.w.Header().Set("X-Should-Retry", "false")
-	c.out.w.WriteHeader(status)
-	fmt.Fprintf(c.out.w, `{"type":"error","error":{"type":"scripted_error","message":"scripted failure in /srv/model.go for key %s"}}`, c.Key)
+	c.out.fail(status, c.Key)
+}
+
+func (o *output) fail(status int, key string) {
+	o.failed = true
+	o.w.Header().Set("Content-Type", "application/json")
+	o.w.WriteHeader(status)
+	fmt.Fprintf(o.w, `{"type":"error","error":{"type":"scripted_error","message":"scripted failure in /srv/model.go for key %s"}}`, key)
 }
 
 // output is a response under way.

@@ -201,7 +201,7 @@ func TestTURN4OneTurnRunsAtATime(t *testing.T) {
 		}
 		equal(d, got(d.BusyConversations(d.ctx))(d), "c")
 		d.write(func(tx *store.Tx) error {
-			return errors.Join(tx.SetReachedModel(d.ctx, "first"), tx.EndTurn(d.ctx, "first", event.Retried), tx.ReturnInputs(d.ctx, "c", "first"))
+			return errors.Join(tx.SetReachedModel(d.ctx, "first"), tx.EndTurn(d.ctx, "first", event.Retried, at(1)), tx.ReturnInputs(d.ctx, "c", "first"))
 		})
 		equal(d, []int{len(got(d.OpenInputs(d.ctx, "c"))(d)), len(got(d.FindInputs(d.ctx, "m"))(d))}, 1, 1)
 		equal(d, got(d.InputsSince(d.ctx, "c", at(0)))(d), "m")

@@ -43,6 +43,7 @@ type rig struct {
 	*testing.T
 	runtime runtime.Runtime
 	model   *scripted.Server
+	door    *gateway.Door
 	spec    runtime.Spec
 	session runtime.Session
 	// memory is the last that was remembered.
@@ -72,8 +73,8 @@ func newRig(t *testing.T, r runtime.Runtime, provider model.Provider) *rig {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { box.Close() })
-	return &rig{T: t, runtime: r, model: server, spec: runtime.Spec{
-		Box: box, ModelURL: box.DoorURL() + gateway.ModelPath, Token: token, Instructions: "Standing order alpha.",
+	return &rig{T: t, door: door, runtime: r, model: server, spec: runtime.Spec{
+		Box: box, ModelURL: box.DoorURL() + gateway.ModelPath, ToolsURL: box.DoorURL() + gateway.ToolsPath, Token: token, Instructions: "Standing order alpha.",
 	}}
 }
 
@@ -101,6 +102,8 @@ type answer struct {
 	pieces, steers int
 	tools          event.Summary
 	done           *runtime.Done
+	calls          []runtime.Called
+	contextSize    runtime.ContextSize
 }
 
 func (a *answer) text() string { return strings.Join(a.passages, "\n\n") }
@@ -144,6 +147,10 @@ func (r *rig) fold(a *answer, e runtime.Event) {
 		a.tools.Add(event.Event{Body: event.ToolStarted(e)})
 	case runtime.ToolEnded:
 		a.tools.Add(event.Event{Body: event.ToolEnded(e)})
+	case runtime.Called:
+		a.calls = append(a.calls, e)
+	case runtime.ContextSize:
+		a.contextSize = e
 	case runtime.Steered:
 		a.steers++
 	case runtime.Remembered:

@@ -1,8 +1,10 @@
 package slack_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 
 	"pgregory.net/rapid"
 
@@ -10,7 +12,9 @@ import (
 	"parley/internal/markdown"
 	"parley/internal/markdown/markdowntest"
 	"parley/internal/surface"
+	"parley/internal/surface/slack"
 	"parley/internal/surface/slack/slacktest"
+	"parley/internal/surface/surfacetest"
 )
 
 // show posts an answer, and returns the messages that it became.
@@ -93,5 +97,24 @@ func TestSHOW5FaultsAreSorted(t *testing.T) {
 		if surface.Classify(err).Fault != want || strings.Contains(err.Error(), "xoxb") {
 			t.Errorf("%+v: got %+v", fault, surface.Classify(err))
 		}
+	}
+}
+
+func TestCMD3CMD7CommandsButtonsAndFormsWorkBothWays(t *testing.T) {
+	for _, way := range []func(*slack.Options){func(*slack.Options) {}, overHTTP} {
+		synctest.Test(t, func(t *testing.T) {
+			w := newWorld(t, way)
+			surfacetest.Listen(t, w.app)
+			w.installed.Slash(slacktest.Ana, "/echo", "status &lt;!here&gt;")
+			synctest.Wait()
+			reply := w.Whispers(slacktest.Ana)[0]
+			w.installed.Click(slacktest.Ben, reply, "Open")
+			synctest.Wait()
+			form := w.Form(slacktest.Ben)
+			got := []string{reply.Plain(), w.installed.Fill(slacktest.Ben, form, ""), w.installed.Fill(slacktest.Ben, form, "word")}
+			if want := []string{"!status <!here>", "empty", "slack:U0BEN ref word"}; !slices.Equal(got, want) {
+				t.Errorf("got %q", got)
+			}
+		})
 	}
 }

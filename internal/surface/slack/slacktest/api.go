@@ -60,6 +60,11 @@ func (s *Slack) FailOnce(method string, fault Fault) {
 	})
 }
 
+// Slow delays the app's calls to one method.
+func (a *App) Slow(method string, by time.Duration) {
+	a.slack.locked(func() { a.slow = map[string]time.Duration{method: by} })
+}
+
 // method is one of the Web API's. It returns the members of a success, or an error's code.
 type method struct {
 	perMinute int
@@ -101,6 +106,7 @@ func (s *Slack) serveAPI(w http.ResponseWriter, r *http.Request) {
 
 	var fault Fault
 	var fields string
+	var delay time.Duration
 	wait := 2 * time.Second
 	s.locked(func() {
 		defer func() { s.calls = append(s.calls, c) }()
@@ -117,9 +123,11 @@ func (s *Slack) serveAPI(w http.ResponseWriter, r *http.Request) {
 			fault.Status, c.Limited = http.StatusTooManyRequests, true
 			return
 		}
+		delay = c.app.slow[c.Method]
 		fields, fault.Code = methods[c.Method].serve(s, c)
 	})
 
+	time.Sleep(delay)
 	w.Header().Set("Content-Type", "application/json")
 	switch {
 	case fault.Lost:

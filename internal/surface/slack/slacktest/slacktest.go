@@ -69,6 +69,7 @@ type App struct {
 	// webhook is nil in Socket Mode.
 	webhook func(*http.Request) (status int, body []byte)
 	sockets []*socket
+	slow    map[string]time.Duration
 	cues    map[string]cue
 	used    map[string][]time.Time
 }
