@@ -30,9 +30,8 @@ type fakeAgent struct {
 	prompts      []string
 	instructions string
 	starts, open int
-	// model and folders are those of the newest start.
-	model   string
-	folders sandbox.Folders
+	// model is that of the newest start.
+	model string
 	// forgets makes memories unreadable, and startsIn makes a start slow.
 	forgets  bool
 	startsIn time.Duration
@@ -69,7 +68,7 @@ func (a *fakeAgent) Start(ctx context.Context, spec runtime.Spec) (_ runtime.Ses
 		return nil, runtime.ErrMemoryLost
 	}
 	a.starts, a.open, a.instructions = a.starts+1, a.open+1, spec.Instructions
-	a.model, a.folders = spec.Model, spec.Box.Inside()
+	a.model = spec.Model
 	s := &fakeSession{agent: a, spec: spec, door: spec.Box.(fakeBox).spec.Door, events: make(chan runtime.Event, 1<<12)}
 	s.ctx, s.kill = context.WithCancel(context.Background())
 	return s, nil

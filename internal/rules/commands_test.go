@@ -26,7 +26,7 @@ func TestCMD1ACommandCostsNothingAndInterruptsNothing(t *testing.T) {
 			w.Errorf("got %q", screen(w.echo, root))
 		}
 		w.reply(ana, root, w.echo.Mention()+" ![a chart](https://example.com/x.png)")
-		w.wantPrompt("![a chart]", "!!help")
+		w.wantPrompt("@echo ![a chart]", "!!help")
 	})
 }
 

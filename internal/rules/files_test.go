@@ -37,7 +37,7 @@ func (w *world) placed() map[string]string {
 			}
 		}
 	}
-	if there, _ := filepath.Glob(w.agent.folders.Turn + "/*/*"); len(there) != len(all) {
+	if there, _ := filepath.Glob(w.dir + "/conversations/*/turn/*/*"); len(there) != len(all) {
 		w.Errorf("the folder has %q, and the prompt %q", there, all)
 	}
 	return all
@@ -64,7 +64,7 @@ func TestFILE1FILE2OddFilesEndWell(t *testing.T) {
 		w.wantPrompt("not openable: big.bin (it is over 25 MB)", "not openable: liar.bin (it is over", "not openable: locked.html", "not openable: outside.doc")
 		w.pass(10 * time.Second)
 		w.wantText(w.last(root).String(), "done\nbig.bin was skipped: it is over 25 MB.", "locked.html was skipped: it could not be fetched.")
-		if left, _ := os.ReadDir(w.agent.folders.Turn); len(left) > 0 {
+		if left, _ := filepath.Glob(w.dir + "/conversations/*/turn/*"); len(left) > 0 {
 			w.Errorf("the turn left %v", left)
 		}
 	})
