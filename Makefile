@@ -1,4 +1,5 @@
 GOLANGCI_LINT := .tools/golangci-lint-v2.15.0
+TEMPL := .tools/templ-v0.3.1118
 SQLC := .tools/sqlc-v1.31.1
 # npm's own setting, so that a mirror is used where one is set up.
 REGISTRY ?= $(shell npm config get registry 2>/dev/null || echo https://registry.npmjs.org)
@@ -34,11 +35,13 @@ lint: $(GOLANGCI_LINT) ## Run go vet and golangci-lint
 	$(GOLANGCI_LINT)/golangci-lint run
 	@! go list -deps ./cmd/parley | grep '^parley/.*test$$' || { echo 'Test support is linked into parley.' >&2; exit 1; }
 
-generate: $(SQLC) ## Make the Go code for the SQL queries
+generate: $(SQLC) $(TEMPL) ## Make the Go code for the SQL queries and the pages
 	$(SQLC)/sqlc generate
+	$(TEMPL)/templ generate -path internal/console
 
-verify: $(SQLC) ## Fail if generated code or go.mod is stale
+verify: $(SQLC) $(TEMPL) ## Fail if generated code or go.mod is stale
 	$(SQLC)/sqlc diff
+	$(TEMPL)/templ generate -path internal/console -check
 	go mod tidy -diff
 
 $(GOLANGCI_LINT):
@@ -46,3 +49,6 @@ $(GOLANGCI_LINT):
 
 $(SQLC):
 	GOBIN=$(CURDIR)/$@ CGO_ENABLED=0 go install github.com/sqlc-dev/sqlc/cmd/sqlc@$(@:.tools/sqlc-%=%)
+
+$(TEMPL):
+	GOBIN=$(CURDIR)/$@ CGO_ENABLED=0 go install github.com/a-h/templ/cmd/templ@$(@:.tools/templ-%=%)

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"unicode/utf8"
 
 	"parley/internal/chat"
 	"parley/internal/store"
@@ -36,8 +37,10 @@ type Problem string
 
 func (p Problem) Error() string { return string(p) }
 
-// NamePattern matches an account's name.
-var NamePattern = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]{0,39}$`)
+var namePattern = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]*$`)
+
+// ValidName reports whether s can name an account.
+func ValidName(s string) bool { return namePattern.MatchString(s) && utf8.RuneCountInString(s) <= 40 }
 
 // Book holds the configuration's accounts, and reads the stored ones behind them. Those are few, so it reads them all.
 type Book struct{ Configured []Account }
@@ -96,7 +99,7 @@ func (b Book) Set(ctx context.Context, tx *store.Tx, a Account) error {
 	switch {
 	case err != nil:
 		return err
-	case !NamePattern.MatchString(a.Name):
+	case !ValidName(a.Name):
 		return Problem(`a name has up to 40 letters, digits, ".", "-" and "_"`)
 	case !slices.Contains(Roles, a.Role):
 		return Problem(fmt.Sprintf("%q is not a role; use one of %v", a.Role, Roles))

@@ -65,9 +65,9 @@ func initCommand(s *settings) *cobra.Command {
 	return cmd
 }
 
-func matches(pattern *regexp.Regexp, fix string) func(string) error {
+func passes(ok func(string) bool, fix string) func(string) error {
 	return func(s string) error {
-		if !pattern.MatchString(s) {
+		if !ok(s) {
 			return errors.New(fix)
 		}
 		return nil
@@ -75,9 +75,9 @@ func matches(pattern *regexp.Regexp, fix string) func(string) error {
 }
 
 func (u *setUp) askAgent() (err error) {
-	u.agent, err = u.ask(question{text: "A name for the agent", usual: "echo", check: matches(config.AgentName, `Use up to 32 lower-case letters, digits, "-" and "_".`)})
+	u.agent, err = u.ask(question{text: "A name for the agent", usual: "echo", check: passes(config.AgentName.MatchString, `Use up to 32 lower-case letters, digits, "-" and "_".`)})
 	if err == nil {
-		u.runtime, err = u.ask(question{text: "Its runtime, claude or codex", usual: "claude", check: matches(regexp.MustCompile(`^(claude|codex)$`), "Type claude or codex.")})
+		u.runtime, err = u.ask(question{text: "Its runtime, claude or codex", usual: "claude", check: passes(func(s string) bool { return config.ProviderOf[s] != "" }, "Type claude or codex.")})
 	}
 	return err
 }
@@ -125,11 +125,11 @@ func (u *setUp) askSlack() error {
 }
 
 func (u *setUp) askOwner() (err error) {
-	u.owner, err = u.ask(question{text: "A name for your own account, the owner's", usual: "owner", check: matches(account.NamePattern, "Use one word.")})
+	u.owner, err = u.ask(question{text: "A name for your own account, the owner's", usual: "owner", check: passes(account.ValidName, "Use one word.")})
 	if err == nil && u.slack.BotToken != "" {
 		u.ownerID, err = u.ask(question{
 			text:  `Your Slack member id, from "Copy member ID" in your profile (none: link it later)`,
-			check: matches(regexp.MustCompile(`^$|`+config.SlackPerson), "It looks like U0123ABCD."),
+			check: passes(regexp.MustCompile(`^$|`+config.SlackPerson).MatchString, "It looks like U0123ABCD."),
 		})
 	}
 	return err

@@ -97,7 +97,7 @@ func (v value) allow() (a route.Allow) {
 			*groups[name] = true
 		case regexp.MustCompile(SlackPerson).MatchString(name):
 			a.People = append(a.People, chat.PersonID(name))
-		case v.node.Kind == yaml.SequenceNode && account.NamePattern.MatchString(name):
+		case v.node.Kind == yaml.SequenceNode && account.ValidName(name):
 			a.Accounts = append(a.Accounts, name)
 		default:
 			item.fail("%q is not known; use members, linked, everyone, or a list of member ids and accounts' names", name)

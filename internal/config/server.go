@@ -128,7 +128,7 @@ func readUsers(v value) (all []account.Account) {
 	linked := map[string]string{}
 	for _, user := range v.members() {
 		a := account.Account{Name: user.name, Role: "member", Configured: true}
-		if !account.NamePattern.MatchString(a.Name) {
+		if !account.ValidName(a.Name) {
 			user.fail(`that cannot name an account; use up to 40 letters, digits, ".", "-" and "_"`)
 		}
 		user.fields(keys{

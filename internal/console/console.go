@@ -3,9 +3,7 @@ package console
 
 import (
 	"context"
-	_ "embed"
 	"errors"
-	"html/template"
 	"log/slog"
 	"net/http"
 	"strings"
@@ -13,11 +11,6 @@ import (
 	"parley/internal/account"
 	"parley/internal/store"
 )
-
-//go:embed page.html
-var source string
-
-var pages = template.Must(template.New("page").Parse(source))
 
 // page is a heading, a paragraph, and a form if it has a button.
 type page struct {
@@ -57,13 +50,13 @@ func (c Console) Handler() http.Handler {
 			if err == nil || errors.Is(err, http.ErrNoCookie) {
 				p, err = serve(w, r, who)
 			}
-			c.render(w, p, err)
+			c.render(r.Context(), w, p, err)
 		})
 	}
 	return http.NewCrossOriginProtection().Handler(http.MaxBytesHandler(mux, 4<<10))
 }
 
-func (c Console) render(w http.ResponseWriter, p page, err error) {
+func (c Console) render(ctx context.Context, w http.ResponseWriter, p page, err error) {
 	status := http.StatusOK
 	if store.NotFound(err) {
 		err = account.ErrSpent
@@ -81,7 +74,7 @@ func (c Console) render(w http.ResponseWriter, p page, err error) {
 		w.Header().Set(name, value)
 	}
 	w.WriteHeader(status)
-	_ = pages.Execute(w, p) // it fails only when the reader has left
+	_ = layout(p).Render(ctx, w) // it fails only when the reader has left
 }
 
 const errSignedOut account.Problem = "you are not signed in; ask the owner for a link from `parley users invite`"

@@ -86,7 +86,7 @@ func (k *Keeper) Fill(ctx context.Context, s chat.Submission) chat.Response {
 	return chat.Response{Say: fmt.Sprintf("Your API key for %s is connected. Send your message again if one was waiting.", o.Name)}
 }
 
-var keyForm = regexp.MustCompile(`^[!-~]{8,500}$`)
+var keyForm = regexp.MustCompile(`^[!-~]{8,}$`)
 
 func (k *Keeper) connectKey(ctx context.Context, o offer, key string) (problem string) {
 	switch {
