@@ -85,11 +85,18 @@ func (b Book) Named(ctx context.Context, q *store.Queries, name string) (Account
 	return b.find(ctx, q, func(a Account) bool { return a.Name == name })
 }
 
-// Of finds a chat identity's account, or returns the zero one. Whoever uses the server's socket counts as the first owner.
+// Of finds a chat identity's account, or returns the zero one. Whoever uses the server's socket counts as the owner,
+// if there is just one and that identity is not linked.
 func (b Book) Of(ctx context.Context, q *store.Queries, id chat.Identity) (Account, error) {
-	return b.find(ctx, q, func(a Account) bool {
-		return slices.Contains(a.Identities, id) || id == chat.Local.ID.On(chat.API) && a.Role == Owner
-	})
+	a, err := b.find(ctx, q, func(a Account) bool { return slices.Contains(a.Identities, id) })
+	if a.Name != "" || err != nil || id != chat.Local.ID.On(chat.API) {
+		return a, err
+	}
+	all, err := b.All(ctx, q)
+	if owners := slices.DeleteFunc(all, func(a Account) bool { return a.Role != Owner }); len(owners) == 1 {
+		a = owners[0]
+	}
+	return a, err
 }
 
 // Set makes an account or changes its role, and links identities to it. An empty role keeps the old one.

@@ -41,6 +41,7 @@ func usersCommand(s *settings) *cobra.Command {
 	users.PersistentFlags().BoolVar(&asJSON, "json", false, "print JSON")
 
 	var role, member string
+	var local bool
 	set := &cobra.Command{
 		Use: "set NAME", Short: "Make an account, change its role, or link a chat identity to it", Args: cobra.ExactArgs(1),
 		RunE: listing(func(cmd *cobra.Command, c *api.Client, args []string) (ops.Users, error) {
@@ -48,11 +49,16 @@ func usersCommand(s *settings) *cobra.Command {
 			if member != "" {
 				u.Identities = []chat.Identity{chat.PersonID(member).On(slack.Name)}
 			}
+			if local {
+				u.Identities = append(u.Identities, chat.Local.ID.On(chat.API))
+			}
 			return c.SetUser(cmd.Context(), args[0], u)
 		}),
 	}
 	set.Flags().StringVar(&role, "role", "", fmt.Sprint("a `ROLE` of ", account.Roles))
 	set.Flags().StringVar(&member, "slack", "", "a Slack member `ID`")
+
+	set.Flags().BoolVar(&local, "local", false, "let the command line use this account's logins")
 
 	users.AddCommand(set, &cobra.Command{
 		Use: "remove NAME", Short: "Erase an account", Args: cobra.ExactArgs(1),

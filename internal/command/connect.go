@@ -8,6 +8,7 @@ import (
 
 	"parley/internal/chat"
 	"parley/internal/login"
+	"parley/internal/secret"
 )
 
 var connect = command{name: "connect", args: "[NAME]", does: "add your own login, in a private form", run: func(r running) (Result, error) {
@@ -16,7 +17,7 @@ var connect = command{name: "connect", args: "[NAME]", does: "add your own login
 	case problem != "":
 		return whisper("%s", problem)
 	case r.Message.Thread.Surface == chat.API:
-		return whisper("Send !connect in a chat. The command line uses the logins of the owner's chat identity.")
+		return whisper("Send !connect in a chat. The command line uses the only owner's logins, or those of `parley users set NAME --local`.")
 	}
 	text := fmt.Sprintf("Connect your %s login with a button below. Never paste a key into a message.", vendor.Name)
 	if !r.Agent.PerPerson {
@@ -44,15 +45,8 @@ func (r running) vendor() (v login.Vendor, problem string) {
 	return v, fmt.Sprintf("That is not a login's name. Send !%s and one of: %s.", r.Name, strings.Join(names, ", "))
 }
 
-// maxWord is longer than any login's name, and shorter than any key.
-const maxWord = 11
-
 // HoldsSecret reports whether a key may have been pasted after !connect, also one that is misspelt.
 func (c Call) HoldsSecret() bool {
-	for word := range strings.FieldsSeq(c.Args) {
-		if len(strings.Trim(word, "`*_~\"'")) > maxWord && levenshtein.ComputeDistance(chat.Clip(c.Name, maxWord), "connect") <= 2 {
-			return true
-		}
-	}
-	return false
+	_, rest := c.Split()
+	return levenshtein.ComputeDistance(chat.Clip(c.Name, 12), "connect") <= 2 && (secret.MayBeKey(c.Args) || secret.MayBeKey(rest))
 }

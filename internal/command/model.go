@@ -3,13 +3,18 @@ package command
 import (
 	"cmp"
 	"regexp"
+	"strings"
 )
 
-var modelName = regexp.MustCompile(`^[a-z0-9][\w.:/@\[\]-]{0,99}$`)
+var modelName = regexp.MustCompile(`^[A-Za-z0-9][\w.:/@\[\]-]{0,99}$`)
 
 var setModel = command{name: "model", args: "[NAME]", does: "show or change this conversation's model", acts: withArgs, run: func(r running) (Result, error) {
-	_, more := r.Split()
-	return r.change(r.word(), setting{
+	name, more := r.Split()
+	// Capitals are kept only where they cannot come from a keyboard's habits.
+	if name == strings.ToUpper(name) || name[1:] == strings.ToLower(name[1:]) {
+		name = r.word()
+	}
+	return r.change(name, setting{
 		current: r.Conversation.Model, usual: cmp.Or(r.Agent.Model, "the runtime's own"),
 		valid: func(name string) string {
 			if more != "" || !modelName.MatchString(name) {

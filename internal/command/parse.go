@@ -21,6 +21,7 @@ var (
 	// lead is what people put before a command: mentions, and the marks that open code or emphasis.
 	lead      = regexp.MustCompile("^(?:```[a-z]*\n|<@[^>]*>[:,]?|@[\\w-]+[:,]?|[\\s`*_~])*")
 	mention   = regexp.MustCompile(`<?@[\w-]+`)
+	trailing  = regexp.MustCompile(`(?:\s*<@[^>]*>)+$`)
 	typedName = regexp.MustCompile(`(?:^|[^<])@([\w-]+)`)
 	// Keyboards and pasting bring in these characters for plain ones.
 	plain = strings.NewReplacer("“", `"`, "”", `"`, "‘", "'", "’", "'", "—", "--", "！", "!", "\u200b", "", "\ufeff", "")
@@ -51,7 +52,11 @@ func Parse(m chat.Inbound) (Call, bool) {
 	if i := strings.IndexAny(text, " \t\r\n"); i >= 0 {
 		name, args = text[:i], strings.TrimSpace(text[i:])
 	}
-	call := Call{Name: strings.ToLower(strings.TrimRight(name, closing+".!")), Args: args}
+	call := Call{Name: strings.ToLower(strings.TrimRight(name, closing+".!,?:;")), Args: trailing.ReplaceAllString(args, "")}
+	// A sentence may open by quoting a command.
+	if strings.Contains(closing, "`") && strings.Contains(name, "`") && len(strings.Fields(call.Args)) > 1 && call.Name != "skill" {
+		return Call{}, false
+	}
 	for _, m := range typedName.FindAllStringSubmatch(opening, -1) {
 		call.To = append(call.To, strings.ToLower(m[1]))
 	}

@@ -22,8 +22,12 @@ import (
 // MaxSize is the most bytes in one attachment, either way.
 const MaxSize = 25 << 20
 
-// ErrTooBig means that a file is over MaxSize.
-var ErrTooBig = errors.New("it is over 25 MB")
+// Refusal is why a file is not taken, in words for people and agents.
+type Refusal string
+
+func (r Refusal) Error() string { return string(r) }
+
+const errTooBig Refusal = "it is over 25 MB"
 
 // Keeper holds the files, each under its row's id.
 type Keeper struct {
@@ -66,7 +70,7 @@ type capped struct {
 
 func (c *capped) Write(p []byte) (int, error) {
 	if c.size += int64(len(p)); c.size > MaxSize {
-		return 0, ErrTooBig
+		return 0, errTooBig
 	}
 	return c.to.Write(p)
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"parley/internal/chat"
+	"parley/internal/secret"
 	"parley/internal/store"
 	"parley/internal/surface"
 )
@@ -41,13 +42,15 @@ type Arrival struct {
 	Conversation chat.ConversationID
 	Person       chat.PersonID
 	Files        []chat.File
+	// Since leaves out the files that were kept before it.
+	Since time.Time
 	// From is nil where the surface has no files.
 	From surface.Fetcher
 }
 
 // Place fills a turn's folder with what has arrived and with the same person's recent files.
 func (k *Keeper) Place(ctx context.Context, dir string, a Arrival) (all []Placed, err error) {
-	earlier, err := k.Store.ListFiles(ctx, a.Conversation, a.Person, store.Now())
+	earlier, err := k.Store.ListFiles(ctx, a.Conversation, a.Person, store.At(slices.MaxFunc([]time.Time{time.Now(), a.Since.Add(keepFor)}, time.Time.Compare)))
 	if err != nil || len(earlier)+len(a.Files) == 0 {
 		return nil, err
 	}
@@ -56,7 +59,10 @@ func (k *Keeper) Place(ctx context.Context, dir string, a Arrival) (all []Placed
 	}
 	var kept []store.File
 	for i, sent := range a.Files {
-		f, err := store.File{Name: SafeName(sent.Name)}, fmt.Errorf("a turn takes %d files", maxNew)
+		if slices.ContainsFunc(a.Files[:i], func(f chat.File) bool { return f.Ref == sent.Ref }) {
+			continue
+		}
+		f, err := store.File{Name: SafeName(sent.Name)}, error(Refusal(fmt.Sprintf("a turn takes %d files", maxNew)))
 		if j := slices.IndexFunc(earlier, func(e store.File) bool { return e.Ref == sent.Ref }); j >= 0 {
 			f, err, earlier = earlier[j], nil, slices.Delete(earlier, j, j+1)
 		} else if i < maxNew {
@@ -84,7 +90,7 @@ func (k *Keeper) fetch(ctx context.Context, a Arrival, sent chat.File) (store.Fi
 	f := store.File{ConversationID: a.Conversation, Person: a.Person, Ref: store.Text(sent.Ref), Name: SafeName(sent.Name)}
 	switch {
 	case sent.Size > MaxSize:
-		return f, ErrTooBig
+		return f, errTooBig
 	case a.From == nil:
 		return f, errors.ErrUnsupported
 	}
@@ -94,11 +100,14 @@ func (k *Keeper) fetch(ctx context.Context, a Arrival, sent chat.File) (store.Fi
 	tries := 0
 	kept, _ := surface.Retry(ctx, func() (kept store.File, passing error) {
 		kept, last = k.keep(ctx, f, keepFor, func(w io.Writer) (string, error) { return a.From.Fetch(ctx, sent, w) })
-		if tries++; tries < 4 && !errors.Is(last, ErrTooBig) {
+		if tries++; tries < 4 && !errors.Is(last, errTooBig) {
 			passing = last
 		}
 		return kept, passing
 	})
+	if last == nil && strings.TrimSpace(secret.MaskKeys(string(k.head(kept)))) == secret.Mark {
+		return kept, errors.Join(Refusal("it is an API key, which you should now replace with its provider"), k.drop(ctx, kept.ID))
+	}
 	return kept, last
 }
 
@@ -114,15 +123,19 @@ func (k *Keeper) link(dir string, f store.File) (name string, err error) {
 	}
 }
 
-// imageType goes by the content, not by what the sender called it.
-func (k *Keeper) imageType(f store.File) string {
+func (k *Keeper) head(f store.File) []byte {
 	content, err := k.Open(f)
 	if err != nil {
-		return ""
+		return nil
 	}
 	defer content.Close()
 	head, _ := io.ReadAll(io.LimitReader(content, 512))
-	if kind := http.DetectContentType(head); slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, kind) {
+	return head
+}
+
+// imageType goes by the content, not by what the sender called it.
+func (k *Keeper) imageType(f store.File) string {
+	if kind := http.DetectContentType(k.head(f)); slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, kind) {
 		return kind
 	}
 	return ""

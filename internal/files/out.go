@@ -2,7 +2,6 @@ package files
 
 import (
 	"context"
-	"errors"
 	"io"
 	"os"
 	"syscall"
@@ -14,11 +13,6 @@ import (
 
 // sentFor is how long an agent's file can still be delivered or downloaded.
 const sentFor = 7 * 24 * time.Hour
-
-// Refusal is why a file cannot be attached, in words for the agent.
-type Refusal string
-
-func (r Refusal) Error() string { return string(r) }
 
 // Take copies a file out of a working tree. No link or path leads outside it.
 func (k *Keeper) Take(ctx context.Context, c chat.ConversationID, tree, path string) (store.File, error) {
@@ -41,12 +35,8 @@ func (k *Keeper) Take(ctx context.Context, c chat.ConversationID, tree, path str
 	case info.Size() == 0:
 		return store.File{}, Refusal("the file is empty")
 	}
-	f, err := k.keep(ctx, store.File{ConversationID: c}, sentFor, func(w io.Writer) (string, error) {
+	return k.keep(ctx, store.File{ConversationID: c}, sentFor, func(w io.Writer) (string, error) {
 		_, err := io.Copy(w, source)
 		return path, err
 	})
-	if errors.Is(err, ErrTooBig) {
-		err = Refusal(ErrTooBig.Error())
-	}
-	return f, err
 }

@@ -27,11 +27,20 @@ func (s *sorting) readdress(ctx context.Context, call command.Call, f route.Fact
 	}
 	agents, err := s.Store.Answerers(ctx, store.AnswerersParams{Surface: t.Surface, Workspace: t.Workspace, Channel: t.Channel, Thread: t.ID})
 	agents = slices.DeleteFunc(agents, func(id chat.AgentID) bool { return s.Agents[id].ID == "" })
-	if err != nil || len(agents) < 2 {
+	// The apps decide at different moments, and may see different answerers, so the first proposal stands.
+	proposed := s.agent.ID
+	switch {
+	case err != nil:
 		return reason, err
+	case len(agents) > 1, len(agents) == 1 && call.Name == "stop":
+		proposed = agents[0]
+	case !reason.Addresses():
+		return reason, nil
 	}
-	if mine, err := s.pick(ctx, agents[0]); !mine {
+	if mine, err := s.pick(ctx, proposed); !mine {
 		return route.NotLast, err
+	} else if reason.Addresses() {
+		return reason, nil
 	}
 	return route.AnsweredLast, nil
 }

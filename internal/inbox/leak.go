@@ -18,7 +18,7 @@ func (in *Inbox) screen(ctx context.Context, m *chat.Inbound) (err error) {
 		m.Leaked = call.HoldsSecret()
 	}
 	if !m.Leaked && secret.MayBeKey(m.Text) {
-		m.Leaked, err = in.Store.HoldsTicket(ctx, string(m.Sender.ID.On(m.Thread.Surface)), store.Connect, store.Now())
+		m.Leaked, err = in.Store.IsConnecting(ctx, string(m.Sender.ID.On(m.Thread.Surface)), store.Now())
 	}
 	if m.Text = in.Mask(m.Text); m.Leaked {
 		m.Text, m.Files = "", nil

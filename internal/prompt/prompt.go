@@ -101,7 +101,11 @@ func (p *Builder) Context(posts []chat.Inbound) {
 			p.note(fmt.Sprintf("%d earlier posts in this thread are left out.", i+1))
 			break
 		}
-		body = fence("post", sender(post.Sender), inert(chat.Clip(post.Text, maxPostBytes))) + body
+		text := chat.Clip(post.Text, maxPostBytes)
+		for _, f := range post.Files {
+			text += "\n(attached, and not openable in another person's turn: " + chat.Clip(f.Name, 100) + ")"
+		}
+		body = fence("post", sender(post.Sender), inert(text)) + body
 	}
 	if body != "" {
 		p.b.WriteString(fence("context", "", body))

@@ -119,3 +119,24 @@ func TestTURN15AWakeBecomesAnOrdinaryThread(t *testing.T) {
 		w.accounts.Configured = []account.Account{{Name: "ana", Identities: []chat.Identity{"slack:" + ana}}}
 	})
 }
+
+func TestADDR7OnlyOneAgentTakesABareCommand(t *testing.T) {
+	scenario(t, func(w *world) {
+		root := w.ask("{say one}")
+		w.scout.Slow("users.info", 800*time.Millisecond)
+		w.Reply(ana, root, w.scout.Mention()+" {say two}")
+		w.pass(500 * time.Millisecond)
+		w.reply(ana, root, "!new")
+		w.pass(5 * time.Second)
+		if all := append(screen(w.echo, root), screen(w.scout, root)...); strings.Count(strings.Join(all, ""), afresh) != 1 {
+			w.Errorf("got %q", all)
+		}
+
+		// TURN-6: a stop needs no mention, even where other messages do.
+		root = w.say(ben, general, "Lunch?")
+		w.reply(ana, root, w.echo.Mention()+" {tool 1h}")
+		w.wantWhy(w.reply(ana, root, "!deploy"), route.NotOwnThread)
+		w.reply(ana, root, "!stop")
+		w.want(root, "Worked for 3s · shell|Stopped.")
+	})
+}

@@ -34,7 +34,7 @@ func TestCMD2ACommandWorksAsPasted(t *testing.T) {
 	scenario(t, func(w *world) {
 		echo := w.echo.Mention()
 		for _, text := range []string{
-			echo + " !MODEL Opus", echo + ": *!model opus*", echo + "\u00a0`!model\u00a0“opus”`", echo + " ```!model opus```",
+			echo + " !MODEL Opus", "!model OPUS " + echo, echo + ": *!model opus*", echo + "\u00a0`!model\u00a0“opus”`", echo + " ```!model opus```",
 			"`" + echo + " !model opus`", "```" + echo + " !model opus```", "`@echo !model opus`", "_" + echo + " !model `opus`_",
 		} {
 			root := w.say(ana, general, text)

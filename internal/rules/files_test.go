@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"parley/internal/files"
+	"parley/internal/route"
 	"parley/internal/surface/slack/slacktest"
 )
 
@@ -94,4 +95,38 @@ func TestFILE3TheLastEightStayADayForTheirSender(t *testing.T) {
 		}
 		w.wantNotStored("kept-marker")
 	})
+}
+
+func TestFILE1AFileIsNotLostToAnInterruptionOrAMissingMention(t *testing.T) {
+	scenario(t, func(w *world) {
+		upload := func(name, content string) []slacktest.File {
+			return []slacktest.File{w.Upload(slacktest.File{Name: name, Content: []byte(content)})}
+		}
+		root := w.Post(message{User: ana, Channel: general, Text: "Look.", Files: upload("unaddressed", "a")})
+		w.Post(message{User: ben, Channel: general, ThreadTS: root.TS, Text: "Mine.", Files: upload("bens", "b")})
+		w.Post(message{User: ana, Channel: general, ThreadTS: root.TS, Text: w.echo.Mention(), Files: append(upload("cut", "c"), upload("key.txt", "sk-ant-api03-pasted-0123456789abcdef\n")...)})
+		w.pass(500 * time.Millisecond)
+		w.reply(ana, root, w.echo.Mention()+" {wait 5s}")
+		if got := w.placed(); !maps.Equal(got, map[string]string{"unaddressed": "a", "cut": "c"}) {
+			w.Errorf("got %q", got)
+		}
+		w.wantPrompt("another person's turn: bens", "not openable: key.txt (it is an API key")
+		w.wantNotStored("pasted")
+
+		w.reply(ana, root, w.echo.Mention()+" !new")
+		w.reply(ana, root, w.echo.Mention()+" {wait 5s}")
+		w.wantPrompt("!<parley-files>")
+	}, func(w *world) { w.agent.startsIn = time.Second })
+}
+
+func TestFILE3TURN4SteeringReachesNoOthersFilesAndKeepsOrder(t *testing.T) {
+	scenario(t, func(w *world) {
+		root := w.ask("{tool 10s}{say a}")
+		w.send(ana, root, "{tool 10s}{say b}", slacktest.File{Name: "photo", Content: []byte("x")})
+		w.reply(ana, root, "{say c}")
+		w.pass(5 * time.Second)
+		w.reply(ben, root, "{say d}")
+		w.pass(time.Minute)
+		w.want(root, "Worked for 10s · shell|a", waiting, waiting, "Worked for 10s · shell|bc", waiting, "d")
+	}, onMessage(route.Steer))
 }

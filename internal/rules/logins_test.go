@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"parley/internal/account"
+	"parley/internal/chat"
 	"parley/internal/route"
 	"parley/internal/scripted"
 	"parley/internal/surface/slack/slacktest"
@@ -158,4 +160,26 @@ func TestAUTH3APlanServesDMsAndHasOneHolderAtATime(t *testing.T) {
 			w.Errorf("with plans off: %s", told.Blocks)
 		}
 	}, perPerson, func(w *world) { w.plans = true })
+}
+
+func TestAUTH1NobodyElseSpendsALoginNorAnyoneOnceItIsErased(t *testing.T) {
+	scenario(t, func(w *world) {
+		root := w.ask("hello")
+		w.connect(ana)
+		w.wantWhy(w.reply(ana, root, "build0123456789abcdef {call}{wait 5s}{call}"), route.OwnThread)
+		fromTheSocket := func(owner account.Account) {
+			_, err := w.node.Ops.SetUser(w.Context(), owner)
+			if _, startErr := w.node.Ops.Start(w.Context(), chat.Local, "echo", "{call}"); err != nil || startErr != nil {
+				w.Fatal(err, startErr)
+			}
+			w.pass(time.Second)
+		}
+		fromTheSocket(account.Account{Name: "ana", Role: account.Owner, Identities: []chat.Identity{"slack:" + ana}})
+		fromTheSocket(account.Account{Name: "ben", Role: account.Owner})
+		w.reply(ana, root, "!disconnect fake")
+		w.pass(time.Minute)
+		if w.wantText(w.last(root).Plain(), "was disconnected"); fmt.Sprint(w.keysUsed()) != "[U0ANA U0ANA]" {
+			w.Errorf("got %v", w.keysUsed())
+		}
+	}, perPerson)
 }

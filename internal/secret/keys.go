@@ -2,23 +2,33 @@ package secret
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
 var (
-	providerKey = regexp.MustCompile(`\bsk-(?:(?:ant|proj|svcacct)-[\w-]{16,}|[A-Za-z0-9]{32,})`)
-	shortKey    = regexp.MustCompile(`\bsk-[\w-]{6,}`)
-	oneToken    = regexp.MustCompile("^(?:<@[^>]*>|[\\s`\"“”])*([\\w#-]{24,})[\\s`\"“”]*$")
+	providerKey = regexp.MustCompile(`(^|[^A-Za-z0-9])sk-(?:(?:ant|proj|svcacct)-[\w-]{16,}|[A-Za-z0-9]{32,})`)
+	mention     = regexp.MustCompile(`<@[^>]*>`)
+	longRun     = regexp.MustCompile(`[A-Za-z0-9]{16,}`)
 	commitID    = regexp.MustCompile(`^[0-9a-f]{40}$`)
 )
 
 // MaskKeys hides what has the form of a provider's API key, whoever's it is.
-func MaskKeys(s string) string { return providerKey.ReplaceAllString(s, Mark) }
+func MaskKeys(s string) string { return providerKey.ReplaceAllString(s, "${1}"+Mark) }
 
-// MayBeKey is a looser test, for a message from someone who has just been asked for a key.
+// MayBeKey is a looser test, for someone who has just been asked for a key. It passes over
+// what people paste all day: links, paths, commits, UUIDs and the names of branches.
 func MayBeKey(s string) bool {
-	if m := oneToken.FindStringSubmatch(s); m != nil && strings.ContainsAny(m[1], "0123456789") && !commitID.MatchString(m[1]) {
-		return true
-	}
-	return shortKey.MatchString(s)
+	words := strings.Fields(mention.ReplaceAllString(s, " "))
+	return providerKey.MatchString(s) || slices.ContainsFunc(words, func(word string) bool {
+		word = strings.Trim(word, "`*_~\"'“”.,")
+		if strings.HasPrefix(word, "sk-") && (len(words) == 1 || hasDigit(word)) {
+			return true
+		}
+		return !strings.Contains(word, "/") && slices.ContainsFunc(longRun.FindAllString(word, -1), func(run string) bool {
+			return hasDigit(run) && strings.Trim(run, "0123456789") != "" && !commitID.MatchString(run)
+		})
+	})
 }
+
+func hasDigit(s string) bool { return strings.ContainsAny(s, "0123456789") }

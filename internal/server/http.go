@@ -50,6 +50,7 @@ func serve(ctx context.Context, n *Node, doors listeners, cfg *config.Config) er
 	})
 	group.Go(func() error { return serveOn(stopped, local, api.Local(stopped, n.Ops, n.Log), n.Log) })
 	group.Go(func() error { return serveOn(stopped, doors.public, publicRoutes(ctx, n), n.Log) })
+	group.Go(func() error { return returnMemory(ctx) })
 	if doors.wake != nil {
 		group.Go(func() error { return serveOn(stopped, doors.wake, api.Wake(cfg.Wake.Token, n.Ops, n.Log), n.Log) })
 		n.Log.Info("taking wakes", "listen", doors.wake.Addr().String())

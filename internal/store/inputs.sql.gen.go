@@ -198,3 +198,34 @@ func (q *Queries) SetInput(ctx context.Context, iD string, state InputState, tur
 	_, err := q.db.ExecContext(ctx, setInput, iD, state, turnID)
 	return err
 }
+
+const unseenInputs = `-- name: UnseenInputs :many
+SELECT i.message FROM turns t JOIN inputs i ON i.conversation_id = t.conversation_id AND i.turn_id = t.id
+WHERE t.conversation_id = $1 AND t.speaker = $2 AND t.ending <> '' AND t.first_seq > $3 AND t.first_seq > (
+    SELECT COALESCE(MAX(r.first_seq), 0) FROM turns r WHERE r.conversation_id = $1 AND r.speaker = $2 AND r.reached_model
+) ORDER BY i.sent_at
+`
+
+// The messages of turns that were cut off before the model, since the same speaker's last turn that reached it.
+func (q *Queries) UnseenInputs(ctx context.Context, conversationID chat.ConversationID, speaker Person, firstSeq int64) ([]Inbound, error) {
+	rows, err := q.db.QueryContext(ctx, unseenInputs, conversationID, speaker, firstSeq)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Inbound
+	for rows.Next() {
+		var message Inbound
+		if err := rows.Scan(&message); err != nil {
+			return nil, err
+		}
+		items = append(items, message)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}

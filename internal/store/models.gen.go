@@ -128,6 +128,7 @@ type Ticket struct {
 	Kind      TicketKind
 	Holder    string
 	Detail    string
+	CreatedAt Time
 	ExpiresAt Time
 }
 

@@ -41,7 +41,7 @@ func TestAUTH5ATicketWorksOnceAndForItsKindAlone(t *testing.T) {
 			good, expired := got(tx.Issue(d.ctx, store.Link, "ana", "", time.Hour))(d), got(tx.Issue(d.ctx, store.Link, "ben", "", -time.Second))(d)
 			works := func(_ store.Ticket, err error) bool { return err == nil }
 			equal(d, []bool{
-				got(tx.HoldsTicket(d.ctx, "ana", store.Link, store.Now()))(d), works(tx.Ticket(d.ctx, store.Link, expired)), works(tx.Spend(d.ctx, store.SignIn, good)),
+				!got(tx.IsConnecting(d.ctx, "ana", store.Now()))(d), works(tx.Ticket(d.ctx, store.Link, expired)), works(tx.Spend(d.ctx, store.SignIn, good)),
 				works(tx.Spend(d.ctx, store.Link, good)), works(tx.Spend(d.ctx, store.Link, good)),
 			}, true, false, false, true, false)
 			return errors.Join(tx.SetAccount(d.ctx, "ana", "member"), tx.SetAccount(d.ctx, "ana", "owner"), tx.SetIdentity(d.ctx, "s:1", "ben"), tx.SetIdentity(d.ctx, "s:1", "ana"))

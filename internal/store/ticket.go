@@ -27,7 +27,7 @@ func hash(token string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(t
 // Issue stores a ticket and returns its token.
 func (tx *Tx) Issue(ctx context.Context, kind TicketKind, holder, detail string, lasts time.Duration) (token string, err error) {
 	token = rand.Text()
-	return token, tx.addTicket(ctx, addTicketParams{Hash: hash(token), Kind: kind, Holder: holder, Detail: detail, ExpiresAt: At(time.Now().Add(lasts))})
+	return token, tx.addTicket(ctx, addTicketParams{Hash: hash(token), Kind: kind, Holder: holder, Detail: detail, CreatedAt: Now(), ExpiresAt: At(time.Now().Add(lasts))})
 }
 
 // Ticket finds a ticket that is still good.

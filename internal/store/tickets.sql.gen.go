@@ -16,12 +16,16 @@ func (q *Queries) DeleteTickets(ctx context.Context, holder string, kind TicketK
 	return err
 }
 
-const holdsTicket = `-- name: HoldsTicket :one
-SELECT EXISTS (SELECT 1 FROM tickets WHERE holder = $1 AND kind = $2 AND expires_at > $3)
+const isConnecting = `-- name: IsConnecting :one
+SELECT EXISTS (
+    SELECT 1 FROM tickets t WHERE t.holder = $1 AND t.kind = 'connect' AND t.expires_at > $2
+    AND NOT EXISTS (SELECT 1 FROM logins l WHERE l.identity = t.holder AND l.created_at > t.created_at)
+)
 `
 
-func (q *Queries) HoldsTicket(ctx context.Context, holder string, kind TicketKind, expiresAt Time) (bool, error) {
-	row := q.db.QueryRowContext(ctx, holdsTicket, holder, kind, expiresAt)
+// Whether someone has an offer to connect, and has saved no login since it was made.
+func (q *Queries) IsConnecting(ctx context.Context, holder string, expiresAt Time) (bool, error) {
+	row := q.db.QueryRowContext(ctx, isConnecting, holder, expiresAt)
 	var exists bool
 	err := row.Scan(&exists)
 	return exists, err
@@ -37,7 +41,7 @@ func (q *Queries) PruneTickets(ctx context.Context, expiresAt Time) error {
 }
 
 const addTicket = `-- name: addTicket :exec
-INSERT INTO tickets (hash, kind, holder, detail, expires_at) VALUES ($1, $2, $3, $4, $5)
+INSERT INTO tickets (hash, kind, holder, detail, expires_at, created_at) VALUES ($1, $2, $3, $4, $5, $6)
 `
 
 type addTicketParams struct {
@@ -46,6 +50,7 @@ type addTicketParams struct {
 	Holder    string
 	Detail    string
 	ExpiresAt Time
+	CreatedAt Time
 }
 
 func (q *Queries) addTicket(ctx context.Context, arg addTicketParams) error {
@@ -55,12 +60,13 @@ func (q *Queries) addTicket(ctx context.Context, arg addTicketParams) error {
 		arg.Holder,
 		arg.Detail,
 		arg.ExpiresAt,
+		arg.CreatedAt,
 	)
 	return err
 }
 
 const getTicket = `-- name: getTicket :one
-SELECT hash, kind, holder, detail, expires_at FROM tickets WHERE hash = $1 AND kind = $2 AND expires_at > $3
+SELECT hash, kind, holder, detail, created_at, expires_at FROM tickets WHERE hash = $1 AND kind = $2 AND expires_at > $3
 `
 
 func (q *Queries) getTicket(ctx context.Context, hash string, kind TicketKind, expiresAt Time) (Ticket, error) {
@@ -71,13 +77,14 @@ func (q *Queries) getTicket(ctx context.Context, hash string, kind TicketKind, e
 		&i.Kind,
 		&i.Holder,
 		&i.Detail,
+		&i.CreatedAt,
 		&i.ExpiresAt,
 	)
 	return i, err
 }
 
 const spendTicket = `-- name: spendTicket :one
-DELETE FROM tickets WHERE hash = $1 AND kind = $2 AND expires_at > $3 RETURNING hash, kind, holder, detail, expires_at
+DELETE FROM tickets WHERE hash = $1 AND kind = $2 AND expires_at > $3 RETURNING hash, kind, holder, detail, created_at, expires_at
 `
 
 func (q *Queries) spendTicket(ctx context.Context, hash string, kind TicketKind, expiresAt Time) (Ticket, error) {
@@ -88,6 +95,7 @@ func (q *Queries) spendTicket(ctx context.Context, hash string, kind TicketKind,
 		&i.Kind,
 		&i.Holder,
 		&i.Detail,
+		&i.CreatedAt,
 		&i.ExpiresAt,
 	)
 	return i, err

@@ -62,6 +62,12 @@ func (t *turn) addContext(ctx context.Context, p *prompt.Builder, cold bool) err
 		return err
 	}
 	t.name(reading, history)
+	for i, m := range history {
+		if m.Sender.ID == t.asked.Speaker && !m.Sender.Bot {
+			t.contextFiles, history[i].Files = append(t.contextFiles, m.Files...), nil
+		}
+	}
+	t.contextFiles = t.contextFiles[max(len(t.contextFiles)-maxImages, 0):]
 	p.Context(history)
 	// Another agent's answer that is still being written is read again next time.
 	t.journal.read = store.At(last.SentAt)

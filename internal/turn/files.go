@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync/atomic"
 
 	"parley/internal/chat"
@@ -26,18 +27,29 @@ const (
 
 // addFiles places the speaker's attachments and lists them.
 func (t *turn) addFiles(ctx context.Context, p *prompt.Builder) (images []runtime.Image, err error) {
-	arrival := files.Arrival{Conversation: t.row.ID, Person: t.asked.Speaker}
+	arrival := files.Arrival{Conversation: t.row.ID, Person: t.asked.Speaker, Since: t.row.FreshAt.Time, Files: t.contextFiles}
+	cutOff, err := t.Store.UnseenInputs(ctx, t.row.ID, store.AsJSON(t.last().Sender), t.row.FreshSeq)
+	if err != nil {
+		return nil, err
+	}
+	for _, m := range cutOff {
+		arrival.Files = append(arrival.Files, m.V.Files...)
+	}
 	arrival.From, _ = t.surface.(surface.Fetcher)
 	for _, in := range t.inputs {
 		arrival.Files = append(arrival.Files, in.Message.V.Files...)
 	}
 	dir := t.Launcher.TurnDir(t.row.ID, t.id)
 	placed, err := t.Files.Place(ctx, dir, arrival)
+	if ctx.Err() != nil {
+		// The next turn fetches them.
+		return nil, ctx.Err()
+	}
 	var listed []prompt.File
 	for _, f := range placed {
 		entry := prompt.File{Name: f.Name, Path: filepath.Join(t.worker.TurnDir(t.id), f.Name), Earlier: !f.New}
-		if errors.Is(f.Err, files.ErrTooBig) {
-			entry.Problem = files.ErrTooBig.Error()
+		if refusal, ok := errors.AsType[files.Refusal](f.Err); ok {
+			entry.Problem = refusal.Error()
 		} else if f.Err != nil {
 			t.log.Warn("cannot fetch an attachment", "err", f.Err)
 			entry.Problem = "it could not be fetched"
@@ -50,6 +62,12 @@ func (t *turn) addFiles(ctx context.Context, p *prompt.Builder) (images []runtim
 	}
 	p.Files(listed)
 	return images, err
+}
+
+// hasFiles reports whether the running turn has, or will have, attachments of its speaker's.
+func (c *conversation) hasFiles(ctx context.Context) (bool, error) {
+	kept, err := c.Store.ListFiles(ctx, c.row.ID, c.running.asked.Speaker, store.Now())
+	return len(kept) > 0 || slices.ContainsFunc(c.running.inputs, func(in store.Input) bool { return len(in.Message.V.Files) > 0 }), err
 }
 
 func (c *conversation) clearFiles(of chat.TurnID) {

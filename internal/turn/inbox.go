@@ -142,7 +142,16 @@ func (c *conversation) forget(ctx context.Context, in store.Input, behind bool) 
 func (c *conversation) midTurn(ctx context.Context, in store.Input, ahead []store.Input) error {
 	t := c.running
 	action := route.MidTurn(c.agent.OnMessage.On(c.limits()), in.Message.V, in.Reason, t.asked)
+	if action == route.Steer {
+		if can, err := c.canSteer(ctx, in, ahead); err != nil {
+			return err
+		} else if !can {
+			action = route.Queue
+		}
+	}
 	switch {
+	case action == route.Queue && in.State == store.InputWaiting:
+		return nil
 	case t.ending():
 		// Its turn is about to come, which needs no sign.
 		return c.reply(ctx, in, store.InputWaiting, "")
@@ -165,6 +174,18 @@ func (c *conversation) midTurn(ctx context.Context, in store.Input, ahead []stor
 		t.offer(in)
 	}
 	return nil
+}
+
+// canSteer keeps a message from overtaking one that waits, and from reaching another person's files.
+func (c *conversation) canSteer(ctx context.Context, in store.Input, ahead []store.Input) (bool, error) {
+	if slices.ContainsFunc(ahead, func(a store.Input) bool { return !slices.Contains(c.running.offered, a.ID) }) {
+		return false, nil
+	}
+	if in.Message.V.Sender.ID == c.running.asked.Speaker {
+		return true, nil
+	}
+	private, err := c.hasFiles(ctx)
+	return !private, err
 }
 
 func (c *conversation) interrupted(in store.Input) bool {

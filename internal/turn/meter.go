@@ -41,6 +41,12 @@ func (t *turn) admit(ctx context.Context) error {
 			t.end(ending{event.BudgetHit, fmt.Sprintf("The budget is spent (%s). The owner can raise budget.%s; a message then carries on.", pot, pot.Key)})
 		}
 	}
+	if t.payer.Personal() {
+		_, err := t.Logins.For(ctx, t.Store.Queries, t.agent, t.last())
+		if _, gone := errors.AsType[*login.Missing](err); gone {
+			t.end(ending{event.Stopped, "Stopped, since the login that paid for this turn was disconnected."})
+		}
+	}
 	if t.meter.used.Calls >= t.agent.MaxSteps {
 		t.end(t.outOfSteps())
 	}

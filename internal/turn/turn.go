@@ -15,7 +15,7 @@ import (
 	"parley/internal/store"
 )
 
-// turn is one run of the agent. The conversation's loop uses only asked, done, end, ending and offer.
+// turn is one run of the agent. The conversation's loop uses only asked, inputs, done, end, ending, offer and offered.
 type turn struct {
 	*conversation
 	id       chat.TurnID
@@ -29,11 +29,14 @@ type turn struct {
 	cancel    context.CancelCauseFunc
 	cancelled <-chan struct{}
 	offers    chan store.Input
+	offered   []string
 	// done gives nil once the ending is stored.
 	done chan error
 
 	// steered is offers, or nil once the agent takes no more.
 	steered <-chan store.Input
+	// contextFiles are the speaker's own, from posts that were not addressed to the agent.
+	contextFiles []chat.File
 	// unread holds the steers that the agent has not had yet, oldest first.
 	unread  []store.Input
 	journal *journal
@@ -103,6 +106,7 @@ func (t *turn) ending() bool { return closed(t.cancelled) }
 func (t *turn) offer(in store.Input) {
 	select {
 	case t.offers <- in:
+		t.offered = append(t.offered, in.ID)
 	default:
 	}
 }

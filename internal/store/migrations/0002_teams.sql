@@ -47,6 +47,7 @@ CREATE TABLE tickets (
     kind       TEXT NOT NULL,
     holder     TEXT NOT NULL,
     detail     TEXT NOT NULL,
+    created_at BIGINT NOT NULL,
     expires_at BIGINT NOT NULL
 );
 CREATE INDEX tickets_by_holder ON tickets (holder, kind);
