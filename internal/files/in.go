@@ -64,7 +64,8 @@ func (k *Keeper) Place(ctx context.Context, dir string, a Arrival) (all []Placed
 		}
 		f, err := store.File{Name: SafeName(sent.Name)}, error(Refusal(fmt.Sprintf("a turn takes %d files", maxNew)))
 		if j := slices.IndexFunc(earlier, func(e store.File) bool { return e.Ref == sent.Ref }); j >= 0 {
-			f, err, earlier = earlier[j], nil, slices.Delete(earlier, j, j+1)
+			f, err = earlier[j], nil
+			earlier = slices.Delete(earlier, j, j+1)
 		} else if i < maxNew {
 			f, err = k.fetch(ctx, a, sent)
 		}

@@ -141,7 +141,7 @@ func TestTURN4ALiveReplyDoesNotOvertakeTheCatchUp(t *testing.T) {
 		})
 		w.start()
 		w.reply(ana, root, "{say newer}")
-		if got := strings.Join(screen(w.echo, root), ""); !strings.HasPrefix(got, "oneolder") || !strings.HasSuffix(got, "newer") {
+		if got := strings.ReplaceAll(strings.Join(screen(w.echo, root), ""), waiting, ""); got != "oneoldernewer" {
 			w.Errorf("got %q", got)
 		}
 	}, onMessage(route.Queue))
