@@ -27,5 +27,6 @@ SELECT * FROM inputs WHERE conversation_id = $1 AND message_id = $2;
 -- The messages of turns that were cut off before the model, since the same speaker's last turn that reached it.
 SELECT i.message FROM turns t JOIN inputs i ON i.conversation_id = t.conversation_id AND i.turn_id = t.id
 WHERE t.conversation_id = $1 AND t.speaker = $2 AND t.ending <> '' AND t.first_seq > $3 AND t.first_seq > (
-    SELECT COALESCE(MAX(r.first_seq), 0) FROM turns r WHERE r.conversation_id = $1 AND r.speaker = $2 AND r.reached_model
+    SELECT COALESCE(MAX(r.first_seq), 0) FROM turns r WHERE r.conversation_id = $1 AND r.speaker = $2
+        AND (r.reached_model OR r.ending = 'answered')
 ) ORDER BY i.sent_at;
