@@ -101,11 +101,12 @@ func (p *Builder) Context(posts []chat.Inbound) {
 			p.note(fmt.Sprintf("%d earlier posts in this thread are left out.", i+1))
 			break
 		}
-		text := chat.Clip(post.Text, maxPostBytes)
+		var text strings.Builder
+		text.WriteString(chat.Clip(post.Text, maxPostBytes))
 		for _, f := range post.Files {
-			text += "\n(attached, and not openable in another person's turn: " + chat.Clip(f.Name, 100) + ")"
+			text.WriteString("\n(attached, and not openable in another person's turn: " + chat.Clip(f.Name, 100) + ")")
 		}
-		body = fence("post", sender(post.Sender), inert(text)) + body
+		body = fence("post", sender(post.Sender), inert(text.String())) + body
 	}
 	if body != "" {
 		p.b.WriteString(fence("context", "", body))

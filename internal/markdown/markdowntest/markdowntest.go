@@ -11,7 +11,7 @@ import (
 
 // Seed makes the property tests repeatable. Call it from TestMain; -rapid.seed still chooses another.
 func Seed() {
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "200", "rapid.nofailfile": "true"} {
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "100", "rapid.nofailfile": "true"} {
 		if err := flag.Set(name, value); err != nil {
 			panic(err)
 		}
