@@ -4,9 +4,6 @@ SQLC := .tools/sqlc-v1.31.1
 # npm's own setting, so that a mirror is used where one is set up.
 REGISTRY ?= $(shell npm config get registry 2>/dev/null || echo https://registry.npmjs.org)
 
-# The race detector leaves out SQLite, which is translated C, and two pure libraries. They would double the tests' time.
-UNWATCHED := $(foreach p,modernc.org/... github.com/yuin/goldmark/... github.com/rivo/uniseg,-gcflags='$(p)=-race=false')
-
 .PHONY: help build runtimes run test demo bench lint generate verify
 
 help: ## List the targets
@@ -24,7 +21,7 @@ run: runtimes ## Run the server
 
 test: runtimes ## Run every test, with the race detector
 	@scripts/need postgresql gcc git curl perl
-	go test -race $(UNWATCHED) -parallel 4 -timeout 12m ./...
+	go test -race -parallel 4 -timeout 12m ./...
 
 demo: runtimes ## Hold a conversation with both runtimes on a scripted model
 	@go run ./internal/demo $(CURDIR)/bin/parley

@@ -57,8 +57,10 @@ func RunChores(ctx context.Context, s *store.Store, log *slog.Logger, chores ...
 		RescueStuckJobsAfter:        30 * time.Second,
 		CompletedJobRetentionPeriod: time.Minute,
 		DiscardedJobRetentionPeriod: time.Hour,
-		PollOnly:                    true,
-		Logger:                      slog.New(errorsOnly{log.Handler()}),
+		// No chore is urgent, and an idle server should be idle.
+		FetchPollInterval: 3 * time.Second,
+		PollOnly:          true,
+		Logger:            slog.New(errorsOnly{log.Handler()}),
 	})
 	if err != nil {
 		return fmt.Errorf("set up jobs: %w", err)

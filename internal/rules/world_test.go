@@ -63,6 +63,26 @@ type world struct {
 	stop func()
 }
 
+// migrated is an empty database. Making one takes longer than most scenarios do.
+var migrated []byte
+
+func TestMain(m *testing.M) {
+	dir, err := os.MkdirTemp("", "rules-")
+	if err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(dir)
+	db, err := store.OpenSQLite(context.Background(), filepath.Join(dir, "parley.db"))
+	if err == nil {
+		db.Close()
+		migrated, err = os.ReadFile(filepath.Join(dir, "parley.db"))
+	}
+	if err != nil {
+		panic(err)
+	}
+	m.Run()
+}
+
 // scenario runs a test in a world that has started.
 func scenario(t *testing.T, test func(*world), adjust ...func(*world)) {
 	t.Parallel()
@@ -70,6 +90,9 @@ func scenario(t *testing.T, test func(*world), adjust ...func(*world)) {
 		w := &world{T: t, Slack: slacktest.NewInMemory(), agent: &fakeAgent{}, dir: t.TempDir(), settings: settings("echo")}
 		w.model = scripted.NewInMemory(scripted.Obey)
 		w.echo, w.scout = w.Install("echo"), w.Install("scout")
+		if err := os.WriteFile(filepath.Join(w.dir, "parley.db"), migrated, 0o600); err != nil {
+			t.Fatal(err)
+		}
 		defer w.finish()
 		for _, f := range adjust {
 			f(w)
