@@ -86,7 +86,9 @@ func TestAUTH2CMD7ALoginsLife(t *testing.T) {
 		w.wantText(private("!connections"), "no logins")
 		w.wantText(private("hello"), "Connect yours")
 
+		w.stop()
 		w.pass(time.Hour)
+		w.start()
 		w.wantText(w.echo.Fill(ana, form, keyOf(ben)), "has expired")
 	}, perPerson)
 }
