@@ -94,7 +94,7 @@ linters:
           list-mode: lax
           files: [*harnesses, *support, "!$test"]
           deny:
-            - {pkg: text/template, desc: &linker "it keeps the linker from dropping unused methods, which costs 6 MiB of idle memory"}
+            - {pkg: text/template, desc: &linker "it keeps the linker from dropping unused methods, which costs about 4 MiB of idle memory"}
             - {pkg: html/template, desc: *linker}
             - {pkg: testing$, desc: &tests-only this is for tests only}
             - {pkg: parley/internal/bench, desc: *tests-only}
