@@ -12,6 +12,7 @@ ALTER TABLE turns ADD COLUMN ended_at BIGINT NOT NULL DEFAULT 0;
 
 -- The skill that a message starts, or the words of a reply.
 ALTER TABLE inputs ADD COLUMN detail TEXT NOT NULL DEFAULT '';
+CREATE INDEX inputs_by_turn ON inputs (turn_id);
 
 ALTER TABLE deliveries ADD COLUMN buttons TEXT NOT NULL DEFAULT '';
 

@@ -25,8 +25,10 @@ SELECT * FROM inputs WHERE conversation_id = $1 AND message_id = $2;
 
 -- name: UnseenInputs :many
 -- The messages of turns that were cut off before the model, since the same speaker's last turn that reached it.
-SELECT i.message FROM turns t JOIN inputs i ON i.conversation_id = t.conversation_id AND i.turn_id = t.id
-WHERE t.conversation_id = $1 AND t.speaker = $2 AND t.ending <> '' AND t.first_seq > $3 AND t.first_seq > (
-    SELECT COALESCE(MAX(r.first_seq), 0) FROM turns r WHERE r.conversation_id = $1 AND r.speaker = $2
-        AND (r.reached_model OR r.ending = 'answered')
+SELECT i.message FROM inputs i WHERE i.turn_id IN (
+    SELECT t.id FROM turns t
+    WHERE t.conversation_id = $1 AND t.speaker = $2 AND t.ending <> '' AND t.first_seq > (
+        SELECT COALESCE(MAX(r.first_seq), 0) FROM turns r
+        WHERE r.conversation_id = $1 AND r.speaker = $2 AND (r.reached_model OR r.ending = 'answered')
+    ) AND t.first_seq > $3
 ) ORDER BY i.sent_at;
