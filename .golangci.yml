@@ -37,8 +37,8 @@ linters:
         store:
           list-mode: lax
           files: ["**/internal/store/**", "!**/*test/*.go", "!$test"]
-          allow: [parley/internal/chat$, parley/internal/event$, parley/internal/route$]
-          deny: [{pkg: parley/, desc: "store imports only chat, event and route"}]
+          allow: [parley/internal/bell$, parley/internal/chat$, parley/internal/event$, parley/internal/route$]
+          deny: [{pkg: parley/, desc: "store imports only bell, chat, event and route"}]
 
         surfaces:
           list-mode: lax
@@ -94,7 +94,7 @@ linters:
           list-mode: lax
           files: [*harnesses, *support, "!$test"]
           deny:
-            - {pkg: text/template, desc: &linker "it keeps the linker from dropping unused methods, which costs about 4 MiB of idle memory"}
+            - {pkg: text/template, desc: &linker "it keeps the linker from dropping unused methods, which costs about 2 MiB of idle memory"}
             - {pkg: html/template, desc: *linker}
             - {pkg: testing$, desc: &tests-only this is for tests only}
             - {pkg: parley/internal/bench, desc: *tests-only}

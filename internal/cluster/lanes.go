@@ -9,6 +9,7 @@ import (
 	"runtime/debug"
 	"sync"
 
+	"parley/internal/bell"
 	"parley/internal/store"
 )
 
@@ -83,11 +84,8 @@ func (l *Lanes) ring(lane string) {
 	if l.ctx == nil {
 		return
 	}
-	if bell, ok := l.bells[lane]; ok {
-		select {
-		case bell <- struct{}{}:
-		default:
-		}
+	if running, ok := l.bells[lane]; ok {
+		bell.Ring(running)
 		return
 	}
 	if len(l.bells) == 0 {

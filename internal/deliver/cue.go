@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"parley/internal/bell"
 	"parley/internal/chat"
 	"parley/internal/surface"
 )
@@ -79,7 +80,7 @@ func (cs *cues) posted(t chat.Thread) {
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
 	if c := cs.thread[t]; c != nil {
-		ring(c.wiped)
+		bell.Ring(c.wiped)
 	}
 }
 
@@ -93,7 +94,7 @@ func (c *cue) set(activity string) {
 	defer c.mu.Unlock()
 	if c.wanted != activity {
 		c.wanted = activity
-		ring(c.changed)
+		bell.Ring(c.changed)
 	}
 }
 
@@ -153,7 +154,7 @@ func (c *cue) keep(ctx context.Context) {
 func (c *cue) clear(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, clearFor)
 	defer cancel()
-	_, err := surface.Retry(ctx, func() (struct{}, error) { return struct{}{}, c.surface.Cue(ctx, c.in, "") })
+	err := surface.Repeat(ctx, (*surface.Error).Passes, func() error { return c.surface.Cue(ctx, c.in, "") })
 	if err != nil {
 		c.log.Debug("a cue could not be cleared", "err", err)
 	}

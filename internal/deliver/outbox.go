@@ -177,7 +177,7 @@ func (o *Outbox) whisper(ctx context.Context, a *app, d store.Delivery) error {
 		return nil
 	}
 	for _, view := range o.lines(a, d) {
-		if _, err := surface.Retry(ctx, func() (struct{}, error) { return struct{}{}, w.Whisper(ctx, d.Message.V, view) }); err != nil {
+		if err := surface.Repeat(ctx, (*surface.Error).Passes, func() error { return w.Whisper(ctx, d.Message.V, view) }); err != nil {
 			return surface.Classify(err)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"parley/internal/bell"
 	"parley/internal/chat"
 )
 
@@ -166,13 +167,6 @@ func (q *queue) remove(t *ticket) {
 
 func (q *queue) ringFront() {
 	if len(q.waiting) > 0 {
-		ring(q.waiting[0].ready)
-	}
-}
-
-func ring(bell chan<- struct{}) {
-	select {
-	case bell <- struct{}{}:
-	default:
+		bell.Ring(q.waiting[0].ready)
 	}
 }

@@ -55,8 +55,7 @@ func (o *Outbox) send(ctx context.Context, a *app, d store.Delivery, f store.Fil
 			return err
 		}
 	}
-	_, err = surface.Retry(ctx, func() (struct{}, error) {
-		return struct{}{}, uploader.Share(ctx, d.Message.V.Address, string(staged[0]), o.Line(f.Name))
+	return surface.Repeat(ctx, (*surface.Error).Passes, func() error {
+		return uploader.Share(ctx, d.Message.V.Address, string(staged[0]), o.Line(f.Name))
 	})
-	return err
 }

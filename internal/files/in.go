@@ -22,8 +22,9 @@ const (
 	// A person's last keepLast files stay for keepFor.
 	keepLast = 8
 	keepFor  = 24 * time.Hour
-	// maxNew bounds what one turn downloads, and fetchFor how long it tries for each.
+	// maxNew bounds what one turn downloads, and the others how it tries for each.
 	maxNew   = 20
+	maxTries = 4
 	fetchFor = time.Minute
 )
 
@@ -97,19 +98,18 @@ func (k *Keeper) fetch(ctx context.Context, a Arrival, sent chat.File) (store.Fi
 	}
 	ctx, cancel := context.WithTimeout(ctx, fetchFor)
 	defer cancel()
-	var last error
+	var kept store.File
 	tries := 0
-	kept, _ := surface.Retry(ctx, func() (kept store.File, passing error) {
-		kept, last = k.keep(ctx, f, keepFor, func(w io.Writer) (string, error) { return a.From.Fetch(ctx, sent, w) })
-		if tries++; tries < 4 && !errors.Is(last, errTooBig) {
-			passing = last
-		}
-		return kept, passing
+	again := func(e *surface.Error) bool { return e.Passes() && tries < maxTries && !errors.Is(e, errTooBig) }
+	err := surface.Repeat(ctx, again, func() (err error) {
+		tries++
+		kept, err = k.keep(ctx, f, keepFor, func(w io.Writer) (string, error) { return a.From.Fetch(ctx, sent, w) })
+		return err
 	})
-	if last == nil && strings.TrimSpace(secret.MaskKeys(string(k.head(kept)))) == secret.Mark {
+	if err == nil && strings.TrimSpace(secret.MaskKeys(string(k.head(kept)))) == secret.Mark {
 		return kept, errors.Join(Refusal("it is an API key, which you should now replace with its provider"), k.drop(ctx, kept.ID))
 	}
-	return kept, last
+	return kept, err
 }
 
 // link gives a file a name in dir that no other has.

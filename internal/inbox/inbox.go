@@ -87,7 +87,7 @@ func (in *Inbox) receive(ctx context.Context, app surface.App, m chat.Inbound) e
 // Submit puts a message in a conversation's inbox, once, and wakes the conversation.
 func (in *Inbox) Submit(ctx context.Context, tx *store.Tx, input store.AddInputParams) error {
 	m := &input.Message.V
-	m.Text, input.Detail = in.Mask(m.Text), store.Text(input.Detail)
+	m.Text, input.Detail = in.Masker.MaskInput(m.Text), store.Text(input.Detail)
 	input.ID, input.MessageID, input.SentAt = store.NewID(), m.ID, store.At(m.SentAt)
 	if _, err := tx.AddInput(ctx, input); err != nil {
 		return fmt.Errorf("add input: %w", err)

@@ -20,14 +20,11 @@ func (in *Inbox) screen(ctx context.Context, m *chat.Inbound) (err error) {
 	if !m.Leaked && secret.MayBeKey(m.Text) {
 		m.Leaked, err = in.Store.IsConnecting(ctx, string(m.Sender.ID.On(m.Thread.Surface)), store.Now())
 	}
-	if m.Text = in.Mask(m.Text); m.Leaked {
+	if m.Text = in.Masker.MaskInput(m.Text); m.Leaked {
 		m.Text, m.Files = "", nil
 	}
 	return err
 }
-
-// Mask hides the secrets in what a person wrote.
-func (in *Inbox) Mask(text string) string { return secret.MaskKeys(in.Masker.Mask(text)) }
 
 // leaked has one agent tell the sender, whoever the message was for.
 func (s *sorting) leaked(ctx context.Context) (effect, error) {

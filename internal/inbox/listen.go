@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"parley/internal/bell"
 	"parley/internal/chat"
 	"parley/internal/store"
 	"parley/internal/surface"
@@ -70,10 +71,7 @@ func (l *listener) Listening(on bool) {
 	if on {
 		l.Log.Info("listening", "app", l.app.ID)
 	}
-	select {
-	case l.changed <- struct{}{}:
-	default:
-	}
+	bell.Ring(l.changed)
 }
 
 // keepUp fills each gap, and moves the app's mark only while there is none.

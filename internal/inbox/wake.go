@@ -33,7 +33,7 @@ func (in *Inbox) Wake(ctx context.Context, w Wake) (c store.Conversation, err er
 		return in.Store.GetConversation(ctx, earlier[0].Input.ConversationID)
 	}
 	m := chat.Inbound{
-		Address: w.To, ID: w.ID, Kind: chat.Post, Sender: chat.Platform, Text: in.Mask(w.Text), Direct: w.Direct, Root: w.To.Thread.ID == "",
+		Address: w.To, ID: w.ID, Kind: chat.Post, Sender: chat.Platform, Text: in.Masker.MaskInput(w.Text), Direct: w.Direct, Root: w.To.Thread.ID == "",
 	}
 	s := &sorting{Inbox: in, m: m, app: w.App, agent: in.Agents[w.App.Agent]}
 	if m.Root {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"parley/internal/bell"
 	"parley/internal/chat"
 	"parley/internal/runtime"
 	"parley/internal/store"
@@ -28,7 +29,7 @@ func (k *Keeper) signingIn(o offer, begin bool) *signIn {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	s := k.signIns[o.payerID()]
-	if !begin || s != nil && !closed(s.done) {
+	if !begin || s != nil && !bell.Closed(s.done) {
 		return s
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), signInFor)
@@ -75,10 +76,10 @@ func (k *Keeper) beginPlan(ctx context.Context, o offer) chat.Response {
 
 func (k *Keeper) finishPlan(ctx context.Context, o offer, code string) chat.Response {
 	s := k.signingIn(o, false)
-	if s == nil || !closed(s.asked) {
+	if s == nil || !bell.Closed(s.asked) {
 		return chat.Response{Say: sayFailed}
 	}
-	if s.step.Paste != nil && !closed(s.done) {
+	if s.step.Paste != nil && !bell.Closed(s.done) {
 		if !keyForm.MatchString(code) {
 			return chat.Response{Problems: map[string]string{field: "The code is one word. Paste it again."}}
 		}
@@ -135,7 +136,7 @@ func (k *Keeper) lock(ctx context.Context, id string) (free func(), err error) {
 	for {
 		k.mu.Lock()
 		theirs, taken := k.held[id]
-		if taken = taken && !closed(theirs); !taken {
+		if taken = taken && !bell.Closed(theirs); !taken {
 			k.held[id] = mine
 		}
 		k.mu.Unlock()
@@ -147,14 +148,5 @@ func (k *Keeper) lock(ctx context.Context, id string) (free func(), err error) {
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}
-	}
-}
-
-func closed(c <-chan struct{}) bool {
-	select {
-	case <-c:
-		return true
-	default:
-		return false
 	}
 }

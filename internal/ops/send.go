@@ -75,7 +75,7 @@ func (s *Service) Send(ctx context.Context, by chat.Person, send Send) (Receipt,
 	r := Receipt{ID: c.ID, Message: messageID(string(c.ID), send.Key)}
 	err = s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
 		earlier, err := tx.GetInput(ctx, c.ID, r.Message)
-		if err == nil && !earlier.Message.V.Leaked && earlier.Message.V.Text != s.Inbox.Mask(send.Text) {
+		if err == nil && !earlier.Message.V.Leaked && earlier.Message.V.Text != s.Inbox.Masker.MaskInput(send.Text) {
 			return refuse(Conflict, "that idempotency key was used for another text")
 		}
 		if !store.NotFound(err) {

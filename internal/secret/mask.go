@@ -62,3 +62,6 @@ func (m *Masker) Attr(_ []string, a slog.Attr) slog.Attr {
 	}
 	return a
 }
+
+// MaskInput is Mask for what a person wrote, which may also hold a key that Parley does not know.
+func (m *Masker) MaskInput(s string) string { return MaskKeys(m.Mask(s)) }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 
+	"parley/internal/bell"
 	"parley/internal/chat"
 	"parley/internal/event"
 )
@@ -67,11 +68,8 @@ type watchers struct {
 func (w *watchers) ring(id chat.ConversationID) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for _, bell := range w.bells[id] {
-		select {
-		case bell <- struct{}{}:
-		default:
-		}
+	for _, watcher := range w.bells[id] {
+		bell.Ring(watcher)
 	}
 }
 

@@ -39,16 +39,25 @@ func (e *Error) Backoff(failures int) time.Duration {
 func (e *Error) Passes() bool { return e.Fault == Outage || e.Fault == Throttled }
 
 // Retry repeats call through faults that pass, until ctx ends.
-func Retry[T any](ctx context.Context, call func() (T, error)) (T, error) {
+func Retry[T any](ctx context.Context, call func() (T, error)) (v T, err error) {
+	err = Repeat(ctx, (*Error).Passes, func() error {
+		v, err = call()
+		return err
+	})
+	return v, err
+}
+
+// Repeat makes a call until it succeeds, again turns its fault down, or ctx ends.
+func Repeat(ctx context.Context, again func(*Error) bool, call func() error) error {
 	for failures := 1; ; failures++ {
-		v, err := call()
-		if err == nil || !Classify(err).Passes() {
-			return v, err
+		err := call()
+		if err == nil || !again(Classify(err)) {
+			return err
 		}
 		select {
 		case <-time.After(Classify(err).Backoff(failures)):
 		case <-ctx.Done():
-			return v, err
+			return err
 		}
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"parley/internal/chat"
 	"parley/internal/command"
 	"parley/internal/prompt"
-	"parley/internal/secret"
 	"parley/internal/store"
 	"parley/internal/surface"
 )
@@ -109,6 +108,6 @@ func (t *turn) name(ctx context.Context, history []chat.Inbound) {
 				m.Sender.Name = p.Name
 			}
 		}
-		m.Text = secret.MaskKeys(t.Masker.Mask(surface.NameMentions(ctx, t.surface, *m)))
+		m.Text = t.Masker.MaskInput(surface.NameMentions(ctx, t.surface, *m))
 	}
 }

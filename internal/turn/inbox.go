@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"parley/internal/bell"
 	"parley/internal/chat"
 	"parley/internal/event"
 	"parley/internal/route"
@@ -48,7 +49,7 @@ func (c *conversation) readInbox(ctx context.Context) error {
 			forgetting = forgetting || c.running != nil || len(ahead) > 0
 		case !c.configured:
 			err = c.reply(ctx, in, store.InputDeclined, sayNoAgent)
-		case c.running == nil && !closed(c.draining):
+		case c.running == nil && !bell.Closed(c.draining):
 			n := together(open)
 			if err := c.start(ctx, open[:n]); err != nil {
 				return err
@@ -61,7 +62,7 @@ func (c *conversation) readInbox(ctx context.Context) error {
 			// Were it left waiting, a later message would be steered in ahead of it.
 			err = c.midTurn(ctx, in, ahead)
 		case in.State == store.InputWaiting:
-		case closed(c.draining):
+		case bell.Closed(c.draining):
 			err = c.reply(ctx, in, store.InputWaiting, sayDraining)
 		case fresh:
 			err = c.reply(ctx, in, store.InputWaiting, sayWaiting)

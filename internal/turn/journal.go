@@ -89,14 +89,12 @@ func (j *journal) append(ctx context.Context, body event.Body) error {
 	return j.commit(ctx, nil)
 }
 
-// finish commits the last words together with the ending. Steers that the agent never had wait for the next turn.
-func (j *journal) finish(ctx context.Context, how ending, unread []store.Input) error {
+// finish commits the last words together with the ending, and with what also writes.
+func (j *journal) finish(ctx context.Context, how ending, also func(context.Context, store.Owned) error) error {
 	j.text.settle()
 	return j.commit(ctx, func(ctx context.Context, tx store.Owned) error {
-		for _, in := range unread {
-			if err := tx.SetInput(ctx, in.ID, store.InputWaiting, ""); err != nil {
-				return err
-			}
+		if err := also(ctx, tx); err != nil {
+			return err
 		}
 		return recordEnd(ctx, tx, j.turn, how)
 	})

@@ -140,12 +140,10 @@ func (t *turn) used() (u event.Usage, called bool) {
 }
 
 // notePayer keeps what the turn found out about its login.
-func (t *turn) notePayer(ctx context.Context, how ending) error {
+func (t *turn) notePayer(ctx context.Context, tx store.Owned, how ending) error {
 	u, broken := t.meter.used, how == t.failure(runtime.Login)
 	if !broken && u.Total() == 0 {
 		return nil
 	}
-	return t.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
-		return tx.SetPayer(ctx, t.payer.ID, broken, store.Allowances{V: u.Allowances, Valid: len(u.Allowances) > 0})
-	})
+	return tx.SetPayer(ctx, t.payer.ID, broken, store.Allowances{V: u.Allowances, Valid: len(u.Allowances) > 0})
 }

@@ -87,12 +87,3 @@ func (r *Runner) Do(ctx context.Context, lane string, bell <-chan struct{}) erro
 	}
 	return nil
 }
-
-func closed(c <-chan struct{}) bool {
-	select {
-	case <-c:
-		return true
-	default:
-		return false
-	}
-}

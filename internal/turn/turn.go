@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 
+	"parley/internal/bell"
 	"parley/internal/chat"
 	"parley/internal/event"
 	"parley/internal/login"
@@ -100,7 +101,7 @@ func messageEvent(m chat.Inbound) event.Message {
 func (t *turn) end(how ending) { t.cancel(how) }
 
 // ending reports whether the turn is over, or about to be.
-func (t *turn) ending() bool { return closed(t.cancelled) }
+func (t *turn) ending() bool { return bell.Closed(t.cancelled) }
 
 // offer passes a waiting message to the turn. If the turn does not take it, it gets the next.
 func (t *turn) offer(in store.Input) {
@@ -125,10 +126,15 @@ func (t *turn) run(ctx context.Context) error {
 	if u, called := t.used(); called || how == endAnswered {
 		t.journal.push(u)
 	}
-	err = t.journal.finish(ctx, how, t.unread)
-	if err == nil {
-		err = t.notePayer(ctx, how)
-	}
+	err = t.journal.finish(ctx, how, func(ctx context.Context, tx store.Owned) error {
+		// Steers that the agent never had wait for the next turn.
+		for _, in := range t.unread {
+			if err := tx.SetInput(ctx, in.ID, store.InputWaiting, ""); err != nil {
+				return err
+			}
+		}
+		return t.notePayer(ctx, tx, how)
+	})
 	if err != nil {
 		return fmt.Errorf("end turn %s: %w", t.id, err)
 	}

@@ -26,14 +26,7 @@ type catchUp struct {
 // CatchUp implements surface.Catcher.
 func (a *App) CatchUp(ctx context.Context, since time.Time, known []chat.Thread, receive func(chat.Inbound) error) (err error) {
 	c := catchUp{App: a, since: since, known: known, try: func(call func() error) error {
-		var last error
-		_, _ = surface.Retry(ctx, func() (struct{}, error) {
-			if last = call(); last != nil && surface.Classify(last).Fault == surface.Throttled {
-				return struct{}{}, last
-			}
-			return struct{}{}, nil
-		})
-		return last
+		return surface.Repeat(ctx, func(e *surface.Error) bool { return e.Fault == surface.Throttled }, call)
 	}}
 	if c.self, err = a.identity(ctx); err != nil {
 		return err

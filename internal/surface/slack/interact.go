@@ -55,7 +55,7 @@ func (a *App) takeSlash(r *receiver, s slash) {
 // respond answers privately, and leaves a clicked message as it is.
 func (a *App) respond(ctx context.Context, responseURL string, v chat.View) {
 	text, blocks := layOut(v, asPlain)
-	_, err := surface.Retry(ctx, func() (struct{}, error) {
+	err := surface.Repeat(ctx, (*surface.Error).Passes, func() error {
 		err := slackapi.PostWebhookCustomHTTPContext(ctx, responseURL, a.http, &slackapi.WebhookMessage{
 			ResponseType: slackapi.ResponseTypeEphemeral, Text: text, Blocks: &slackapi.Blocks{BlockSet: blocks},
 		})
@@ -63,9 +63,9 @@ func (a *App) respond(ctx context.Context, responseURL string, v chat.View) {
 			err = failed.Err // its URL is a secret
 		}
 		if status, ok := errors.AsType[slackapi.StatusCodeError](err); ok && !status.Retryable() {
-			return struct{}{}, &surface.Error{Fault: surface.Refused, Err: err}
+			return &surface.Error{Fault: surface.Refused, Err: err}
 		}
-		return struct{}{}, fault("response_url", err)
+		return fault("response_url", err)
 	})
 	if err != nil {
 		a.Log.Warn("a private reply could not be sent", "err", err)

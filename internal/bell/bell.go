@@ -1,0 +1,20 @@
+// Package bell holds the two ways in which Parley uses a channel without waiting on it.
+package bell
+
+// Ring tells the reader of a channel with room for one that there is something to look at. Rings do not add up.
+func Ring(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
+// Closed reports whether a channel that is never sent on has been closed.
+func Closed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}
