@@ -1,5 +1,6 @@
 GOLANGCI_LINT := .tools/golangci-lint-v2.15.0
 TEMPL := .tools/templ-v0.3.1118
+SEAWEEDFS := .tools/seaweedfs-4.18
 SQLC := .tools/sqlc-v1.31.1
 # npm's own setting, so that a mirror is used where one is set up.
 REGISTRY ?= $(shell npm config get registry 2>/dev/null || echo https://registry.npmjs.org)
@@ -19,16 +20,16 @@ runtimes: build ## Install bubblewrap, and the pinned Claude Code and Codex besi
 run: runtimes ## Run the server
 	bin/parley serve
 
-test: runtimes ## Run every test, with the race detector
+test: runtimes $(SEAWEEDFS) ## Run every test, with the race detector
 	@scripts/need postgresql gcc git curl perl
 	go test -race -parallel 4 -timeout 12m ./...
 
 demo: runtimes ## Hold a conversation with both runtimes on a scripted model
 	@go run ./internal/demo $(CURDIR)/bin/parley
 
-bench: build ## Measure latency, memory and start-up
+bench: build ## Measure latency, memory, start-up and snapshots
 	@scripts/need bubblewrap
-	@umask 022; CGO_ENABLED=0 go run ./internal/bench $(CURDIR)/bin/parley
+	@umask 022; CGO_ENABLED=0 go run ./internal/bench $(CURDIR)/bin/parley $(ONLY)
 
 lint: $(GOLANGCI_LINT) ## Run go vet and golangci-lint
 	go vet ./...
@@ -52,3 +53,7 @@ $(SQLC):
 
 $(TEMPL):
 	GOBIN=$(CURDIR)/$@ CGO_ENABLED=0 go install github.com/a-h/templ/cmd/templ@$(@:.tools/templ-%=%)
+
+$(SEAWEEDFS):
+	@if command -v micromamba >/dev/null; then micromamba create -y -q -p $(CURDIR)/$@ -c conda-forge seaweedfs=$(@:.tools/seaweedfs-%=%); \
+	else echo 'The S3 tests will skip: they need micromamba, which installs SeaweedFS.' >&2; fi

@@ -26,12 +26,41 @@ const (
 )
 
 func main() {
-	if os.Args[1] == "-p" {
+	var err error
+	switch os.Args[1] {
+	case "-p":
 		standIn()
-	} else if err := run(os.Args[1]); err != nil {
+	case roundTripFlag:
+		err = roundTrip(os.Args[2])
+	default:
+		err = run(os.Args[1], os.Args[2:])
+	}
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
+}
+
+// run measures the named parts, or all.
+func run(binary string, only []string) error {
+	fmt.Printf("%d cores, %s\n", runtime.NumCPU(), runtime.Version())
+	for _, part := range []struct {
+		name    string
+		measure func(dir string) error
+	}{{"server", func(dir string) error { return serving(binary, dir) }}, {"snapshots", snapshots}} {
+		if len(only) > 0 && !slices.Contains(only, part.name) {
+			continue
+		}
+		// The temporary folder may be in memory, where a commit would cost nothing.
+		dir, err := os.MkdirTemp(filepath.Dir(binary), "bench-")
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(part.measure(dir), os.RemoveAll(dir)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 type bench struct {
@@ -40,13 +69,7 @@ type bench struct {
 	app    *slacktest.App
 }
 
-func run(binary string) (err error) {
-	// The temporary folder may be in memory, where a commit would cost nothing.
-	dir, err := os.MkdirTemp(filepath.Dir(binary), "bench-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
+func serving(binary, dir string) (err error) {
 	self, err := os.Executable()
 	if err != nil {
 		return err
@@ -64,7 +87,6 @@ func run(binary string) (err error) {
 	}
 	defer func() { err = errors.Join(err, b.server.Stop()) }()
 
-	fmt.Printf("%d cores, %s\n", runtime.NumCPU(), runtime.Version())
 	for _, measure := range []func() error{b.ready, b.memory("Idle memory"), b.firstWords, b.memory("Idle memory after those")} {
 		if err := measure(); err != nil {
 			return err
@@ -91,15 +113,8 @@ func (b bench) ready() error {
 func (b bench) memory(name string) func() error {
 	return func() error {
 		time.Sleep(idleFor)
-		status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", b.server.PID()))
-		if err != nil {
-			return err
-		}
-		mib := func(field string) float64 {
-			kib, _ := strconv.ParseFloat(string(regexp.MustCompile(field + `:\s*(\d+)`).FindSubmatch(status)[1]), 64)
-			return kib / 1024
-		}
-		fmt.Printf("%-34s %.1f MiB resident, of which %.1f MiB is not the binary's own pages\n", name, mib("VmRSS"), mib("RssAnon"))
+		pid := b.server.PID()
+		fmt.Printf("%-34s %.1f MiB resident, of which %.1f MiB is not the binary's own pages\n", name, mebibytes(pid, "VmRSS"), mebibytes(pid, "RssAnon"))
 		return nil
 	}
 }
@@ -140,3 +155,12 @@ func report(name string, took []time.Duration) {
 }
 
 func millis(d time.Duration) string { return fmt.Sprintf("%.1f ms", d.Seconds()*1000) }
+
+func mebibytes(pid int, field string) float64 {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	if err != nil {
+		panic(err)
+	}
+	kib, _ := strconv.ParseFloat(string(regexp.MustCompile(field + `:\s*(\d+)`).FindSubmatch(status)[1]), 64)
+	return kib / 1024
+}

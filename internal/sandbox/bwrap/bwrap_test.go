@@ -6,10 +6,8 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 
 	"go.uber.org/goleak"
@@ -113,19 +111,4 @@ func TestLIFE1TheProbeNamesTheCauseAndTheFix(t *testing.T) {
 }
 
 // Root and other users take different ways into the sandbox, so as root the tests run again as another.
-func TestAsAnOrdinaryUser(t *testing.T) {
-	if os.Geteuid() != 0 {
-		t.Skip("the other tests already do")
-	}
-	dir, err := os.MkdirTemp("/tmp", "bwrap-test-")
-	must(t, err)
-	defer os.RemoveAll(dir)
-	self, err := os.ReadFile("/proc/self/exe")
-	must(t, err, os.Chmod(dir, 0o755), os.WriteFile(filepath.Join(dir, "test"), self, 0o755))
-	cmd := exec.Command(filepath.Join(dir, "test"))
-	cmd.Dir, cmd.Env = dir, []string{"PATH=/usr/bin:/bin"}
-	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 65534, Gid: 65534}}
-	if out, err := cmd.CombinedOutput(); err != nil {
-		t.Errorf("%v\n%s", err, out)
-	}
-}
+func TestAsAnOrdinaryUser(t *testing.T) { sandboxtest.AsOrdinaryUser(t, ".") }

@@ -1,0 +1,33 @@
+package sandboxtest
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+// AsOrdinaryUser runs this binary's tests that match a pattern again as nobody, since root may do what others may not.
+func AsOrdinaryUser(t *testing.T, pattern string) {
+	if os.Geteuid() != 0 {
+		t.Skip("the other tests ran as an ordinary user")
+	}
+	dir, err := os.MkdirTemp("/tmp", "ordinary-")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer os.RemoveAll(dir)
+	binary := filepath.Join(dir, "test")
+	if err := errors.Join(exec.Command("install", "-m755", os.Args[0], binary).Run(), os.Chown(dir, 65534, 65534)); err != nil {
+		t.Fatal(err)
+	}
+	cmd := exec.Command(binary, "-test.run", pattern, "-test.v")
+	cmd.Dir, cmd.Env = dir, []string{"PATH=/usr/bin:/bin", "TMPDIR=" + dir}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 65534, Gid: 65534}}
+	if out, err := cmd.CombinedOutput(); err != nil || !strings.Contains(string(out), "--- PASS") {
+		t.Errorf("%v\n%s", err, out)
+	}
+}

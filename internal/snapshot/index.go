@@ -1,0 +1,134 @@
+package snapshot
+
+import (
+	"bufio"
+	"context"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+)
+
+// entry is a file, a folder, a link or a pipe. Its gob is stored, so fields are only ever added.
+type entry struct {
+	// Path begins with one of the tree's folders. Each entry comes after its folder's.
+	Path     string
+	Mode     fs.FileMode
+	Size     int64
+	Modified int64
+	// Target is where a symbolic link points. For a file it is the earlier path of which this is a hard link.
+	Target string
+	// Pack holds a file's content, under Path.
+	Pack string
+	// Stamp tells whether the file on this disk has changed since. It is not uploaded.
+	Stamp stamp
+}
+
+type stamp struct {
+	Inode   uint64
+	Changed int64
+}
+
+func stampOf(info fs.FileInfo) stamp {
+	st := info.Sys().(*syscall.Stat_t)
+	return stamp{st.Ino, st.Ctim.Nano()}
+}
+
+func (e entry) hasContent() bool { return e.Mode.IsRegular() && e.Size > 0 && e.Target == "" }
+
+// indexChunk is how many entries make one gob message, which is held in memory whole.
+const indexChunk = 1024
+
+func writeEntries(out *gob.Encoder, entries []entry, stamps bool) error {
+	for chunk := range slices.Chunk(entries, indexChunk) {
+		if !stamps {
+			chunk = slices.Clone(chunk)
+			for i := range chunk {
+				chunk[i].Stamp = stamp{}
+			}
+		}
+		if err := out.Encode(chunk); err != nil {
+			return err
+		}
+	}
+	// An empty chunk tells a whole list from one that was cut.
+	return out.Encode([]entry{})
+}
+
+func readEntries(in *gob.Decoder) (all []entry, err error) {
+	for len(all) <= maxEntries {
+		var chunk []entry
+		if err := in.Decode(&chunk); err != nil || len(chunk) == 0 {
+			return all, err
+		}
+		all = append(all, chunk...)
+	}
+	return nil, ErrTooBig
+}
+
+// state is the tree's last capture or restore, which the next capture compares with.
+type state struct {
+	ref     Ref
+	entries []entry
+}
+
+const stateFile = "captured"
+
+// readState gives the zero state if there is none that can be read, which only makes the next capture a full one.
+func (t Tree) readState() (s state) {
+	f, err := os.Open(filepath.Join(t.Dir, stateFile))
+	if err != nil {
+		return state{}
+	}
+	defer f.Close()
+	in := gob.NewDecoder(f)
+	if err = in.Decode(&s.ref); err == nil {
+		s.entries, err = readEntries(in)
+	}
+	if err != nil {
+		return state{}
+	}
+	return s
+}
+
+func (t Tree) writeState(s state) error {
+	path := filepath.Join(t.Dir, stateFile)
+	f, err := os.Create(path + ".new")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(f.Name())
+	buffered := bufio.NewWriter(f)
+	out := gob.NewEncoder(buffered)
+	if err := errors.Join(out.Encode(s.ref), writeEntries(out, s.entries, true), buffered.Flush(), f.Close()); err != nil {
+		return err
+	}
+	// On ext4 a rename over another file waits for the disk.
+	if err := t.Reset(); err != nil {
+		return err
+	}
+	return os.Rename(f.Name(), path)
+}
+
+// Reset makes the next capture a full one.
+func (t Tree) Reset() error {
+	if err := os.Remove(filepath.Join(t.Dir, stateFile)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+func (t Tree) readIndex(ctx context.Context, o Object) (entries []entry, err error) {
+	err = t.read(ctx, o, func(r io.Reader) (err error) {
+		if entries, err = readEntries(gob.NewDecoder(r)); err != nil {
+			return fmt.Errorf("%w: %w", ErrDamaged, err)
+		}
+		return nil
+	})
+	return entries, err
+}

@@ -1,0 +1,140 @@
+package snapshot
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+)
+
+// scanner lists a tree without following a link.
+type scanner struct {
+	ctx context.Context
+	// since is when it began, by the clock that stamps files.
+	since int64
+
+	entries      []entry
+	bytes, names int64
+	// linked holds the first path of each file that has several, by inode.
+	linked map[uint64]string
+	// unlocked lists the folders that it had to make readable.
+	unlocked []entry
+}
+
+func (s *scanner) scan(t Tree) error {
+	top, err := os.OpenRoot(t.Dir)
+	if err != nil {
+		return err
+	}
+	defer top.Close()
+	for _, folder := range t.Folders {
+		s.linked = map[uint64]string{}
+		if err := s.visit(top, folder, folder); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// gone reports whether an entry was removed or replaced by a process that is still running.
+func gone(err error) bool {
+	_, fromKernel := errors.AsType[syscall.Errno](err)
+	_, onPath := errors.AsType[*fs.PathError](err)
+	// os.Root has no errno for a link that leads out.
+	return onPath && !fromKernel || slices.ContainsFunc([]error{fs.ErrNotExist, syscall.ENOTDIR, syscall.ELOOP, syscall.EINVAL, syscall.ENXIO},
+		func(kind error) bool { return errors.Is(err, kind) })
+}
+
+func (s *scanner) visit(dir *os.Root, name, path string) (err error) {
+	defer func() {
+		if gone(err) {
+			err = nil
+		}
+	}()
+	info, err := dir.Lstat(name)
+	if err != nil {
+		return err
+	}
+	e := s.describe(path, info)
+	switch info.Mode().Type() {
+	case 0:
+		if st := info.Sys().(*syscall.Stat_t); st.Nlink > 1 {
+			if e.Target = s.linked[st.Ino]; e.Target == "" {
+				s.linked[st.Ino] = path
+			}
+		}
+	case fs.ModeSymlink:
+		if e.Target, err = dir.Readlink(name); err != nil {
+			return err
+		}
+	case fs.ModeDir, fs.ModeNamedPipe:
+	default:
+		// A socket means nothing without its process.
+		return nil
+	}
+	s.entries, s.names = append(s.entries, e), s.names+int64(len(path)+len(e.Target))
+	if e.hasContent() {
+		s.bytes += min(e.Size, maxBytes+1)
+	}
+	if len(s.entries) > maxEntries || s.bytes > maxBytes || s.names > maxNames || strings.Count(path, "/") > maxDepth {
+		return ErrTooBig
+	}
+	if !info.IsDir() {
+		return nil
+	}
+	return s.descend(dir, name, e)
+}
+
+func (s *scanner) describe(path string, info fs.FileInfo) entry {
+	e := entry{Path: path, Mode: info.Mode(), Modified: info.ModTime().UnixNano()}
+	if e.Mode.IsRegular() {
+		e.Size = info.Size()
+		// A file that changed in this tick of the clock could change again without a trace.
+		if st := stampOf(info); st.Changed < s.since {
+			e.Stamp = st
+		}
+	}
+	return e
+}
+
+func (s *scanner) descend(parent *os.Root, name string, e entry) error {
+	if e.Mode&0o500 != 0o500 && os.Geteuid() != 0 {
+		if err := chmod(parent, name, e.Mode|0o500); err != nil {
+			return err
+		}
+		s.unlocked = append(s.unlocked, e)
+	}
+	// With the final dot, a pipe that has taken the folder's place is refused and not waited for.
+	dir, err := parent.OpenRoot(name + "/.")
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	list, err := dir.Open(".")
+	if err != nil {
+		return err
+	}
+	names, err := list.Readdirnames(maxEntries + 1)
+	if list.Close(); len(names) == 0 {
+		return ignoreEOF(err)
+	}
+	slices.Sort(names)
+	for _, name := range names {
+		if err := errors.Join(s.ctx.Err(), s.visit(dir, name, e.Path+"/"+name)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// relock undoes what descend did.
+func (s *scanner) relock(at *cursor) {
+	for _, e := range slices.Backward(s.unlocked) {
+		if dir, name, err := at.to(e.Path); err == nil {
+			_ = chmod(dir, name, e.Mode) // it may be gone
+		}
+	}
+}

@@ -1,0 +1,59 @@
+// Package snapshot saves folders and brings them back.
+//
+// A snapshot is an index, which lists every entry, and packs: zstd tar files with the files' content. It shares
+// the packs of the snapshot before it, so it adds only what changed, and yet depends on no other index.
+package snapshot
+
+import (
+	"errors"
+	"hash/crc32"
+	"path/filepath"
+)
+
+var (
+	// ErrDamaged means that a part of a snapshot is missing or is not what was stored.
+	ErrDamaged = errors.New("the snapshot is damaged")
+	// ErrTooBig means that a tree is past the limits.
+	ErrTooBig = errors.New("it has over 1,000,000 files, over 50 GiB, or folders over 256 deep")
+)
+
+const (
+	maxEntries = 1_000_000
+	maxBytes   = 50 << 30
+	maxDepth   = 256
+	// maxNames bounds the memory that paths and links' targets take.
+	maxNames = 256 << 20
+)
+
+// Ref is all that is needed to restore a snapshot. Its JSON is stored.
+type Ref struct {
+	Index Object   `json:"index"`
+	Packs []Object `json:"packs,omitempty"`
+}
+
+// Objects lists its parts, with the index last.
+func (r Ref) Objects() []Object { return append(r.Packs[:len(r.Packs):len(r.Packs)], r.Index) }
+
+// Object is one stored file.
+type Object struct {
+	Name string `json:"name"`
+	Size int64  `json:"size"`
+	CRC  uint32 `json:"crc32c"`
+	// Holds is a pack's size before compression.
+	Holds int64 `json:"holds,omitempty"`
+}
+
+func castagnoli() *crc32.Table { return crc32.MakeTable(crc32.Castagnoli) }
+
+// Tree is a folder of Parley's own, whose named folders are saved. Their content is hostile, and may change
+// during a capture. Capture and Upload may run side by side, but neither beside itself.
+type Tree struct {
+	Dir     string
+	Folders []string
+	// Shelf keeps the objects, in a group that is this tree's alone.
+	Shelf Shelf
+	Group string
+}
+
+// spool holds the objects that are captured and not yet uploaded.
+func (t Tree) spool(name string) string { return filepath.Join(t.Dir, "outgoing", name) }
