@@ -21,6 +21,7 @@ run: runtimes ## Run the server
 	bin/parley serve
 
 test: runtimes $(SEAWEEDFS) ## Run every test, with the race detector
+	@bin/parley runtimes install opencode --dir bin/runtimes --registry $(REGISTRY)
 	@scripts/need postgresql gcc git curl perl
 	go test -race -parallel 4 -timeout 12m ./...
 

@@ -46,3 +46,6 @@ sql:
           - {column: calls.speaker, go_type: parley/internal/chat.Identity}
           - {column: tickets.kind, go_type: {type: TicketKind}}
           - {column: payers.allowances, go_type: {type: Allowances}}
+          - {column: conversations.state, go_type: {type: State}}
+          - {column: tokens.scopes, go_type: {type: Words}}
+          - {column: tokens.agents, go_type: {type: Words}}

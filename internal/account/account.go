@@ -8,20 +8,32 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"parley/internal/chat"
+	"parley/internal/live"
+	"parley/internal/route"
 	"parley/internal/store"
 )
 
 // Role is how much an account may do.
 type Role string
 
-// Owner runs the installation.
-const Owner Role = "owner"
+// Each role may do what those before it may. The owner runs the installation.
+const (
+	Viewer   Role = "viewer"
+	Member   Role = "member"
+	Operator Role = "operator"
+	Admin    Role = "admin"
+	Owner    Role = "owner"
+)
+
+// AtLeast reports whether r may do what least may.
+func (r Role) AtLeast(least Role) bool { return slices.Index(Roles, r) >= slices.Index(Roles, least) }
 
 // Roles are in rising order.
-var Roles = []Role{"viewer", "member", "operator", "admin", Owner}
+var Roles = []Role{Viewer, Member, Operator, Admin, Owner}
 
 // Account is one person.
 type Account struct {
@@ -30,6 +42,11 @@ type Account struct {
 	Identities []chat.Identity `json:"identities,omitempty"`
 	// Configured is set when the configuration gives the role.
 	Configured bool `json:"configured,omitempty"`
+}
+
+// Person is the account as the sender of a message through the API.
+func (a Account) Person() chat.Person {
+	return chat.Person{ID: chat.PersonID("user:" + a.Name), Name: a.Name, Member: true}
 }
 
 // Problem is an error whose text is for the person who asked.
@@ -43,7 +60,7 @@ var namePattern = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]*$`)
 func ValidName(s string) bool { return namePattern.MatchString(s) && utf8.RuneCountInString(s) <= 40 }
 
 // Book holds the configuration's accounts, and reads the stored ones behind them. Those are few, so it reads them all.
-type Book struct{ Configured []Account }
+type Book struct{ Configured *live.Value[[]Account] }
 
 // All lists every account by name.
 func (b Book) All(ctx context.Context, q *store.Queries) ([]Account, error) {
@@ -51,9 +68,10 @@ func (b Book) All(ctx context.Context, q *store.Queries) ([]Account, error) {
 	if err != nil {
 		return nil, err
 	}
-	all := slices.Clone(b.Configured)
+	configured := b.Configured.Get()
+	all := slices.Clone(configured)
 	for _, row := range stored {
-		if !slices.ContainsFunc(b.Configured, func(a Account) bool { return a.Name == row.Name }) {
+		if !slices.ContainsFunc(configured, func(a Account) bool { return a.Name == row.Name }) {
 			all = append(all, Account{Name: row.Name, Role: Role(row.Role)})
 		}
 	}
@@ -68,7 +86,7 @@ func (b Book) All(ctx context.Context, q *store.Queries) ([]Account, error) {
 }
 
 func (b Book) configures(id chat.Identity) bool {
-	return slices.ContainsFunc(b.Configured, func(a Account) bool { return slices.Contains(a.Identities, id) })
+	return slices.ContainsFunc(b.Configured.Get(), func(a Account) bool { return slices.Contains(a.Identities, id) })
 }
 
 // find returns the zero Account if there is no such one.
@@ -88,7 +106,7 @@ func (b Book) Named(ctx context.Context, q *store.Queries, name string) (Account
 // Of finds a chat identity's account, or returns the zero one. Whoever uses the server's socket counts as the owner,
 // if there is just one and that identity is not linked.
 func (b Book) Of(ctx context.Context, q *store.Queries, id chat.Identity) (Account, error) {
-	a, err := b.find(ctx, q, func(a Account) bool { return slices.Contains(a.Identities, id) })
+	a, err := b.find(ctx, q, func(a Account) bool { return slices.Contains(a.Identities, id) || a.Person().ID.On(chat.API) == id })
 	if a.Name != "" || err != nil || id != chat.Local.ID.On(chat.API) {
 		return a, err
 	}
@@ -99,10 +117,23 @@ func (b Book) Of(ctx context.Context, q *store.Queries, id chat.Identity) (Accou
 	return a, err
 }
 
+// Admits applies an agent's `allow`. That does not bind the platform, nor callers of the API who stand for the installation.
+func (b Book) Admits(ctx context.Context, q *store.Queries, allow route.Allow, p chat.Person, on chat.Surface) (bool, error) {
+	if allow.Admits(p, "") || p.ID == chat.Platform.ID || on == chat.API && !strings.HasPrefix(string(p.ID), string(Account{}.Person().ID)) {
+		return true, nil
+	}
+	if !allow.Linked && len(allow.Accounts) == 0 && on != chat.API {
+		return false, nil
+	}
+	a, err := b.Of(ctx, q, p.ID.On(on))
+	listed := slices.ContainsFunc(a.Identities, func(id chat.Identity) bool { _, there := id.Split(); return slices.Contains(allow.People, there) })
+	return err == nil && (allow.Admits(p, a.Name) || listed), err
+}
+
 // Set makes an account or changes its role, and links identities to it. An empty role keeps the old one.
 func (b Book) Set(ctx context.Context, tx *store.Tx, a Account) error {
 	old, err := b.Named(ctx, tx.Queries, a.Name)
-	a.Role = cmp.Or(a.Role, old.Role, "member")
+	a.Role = cmp.Or(a.Role, old.Role, Member)
 	switch {
 	case err != nil:
 		return err
@@ -144,5 +175,5 @@ func (b Book) Remove(ctx context.Context, tx *store.Tx, name string) error {
 }
 
 func (Book) sever(ctx context.Context, tx *store.Tx, name string) error {
-	return errors.Join(tx.DeleteIdentities(ctx, name), tx.DeleteTickets(ctx, name, store.Session), tx.DeleteTickets(ctx, name, store.SignIn))
+	return errors.Join(tx.DeleteIdentities(ctx, name), tx.DeleteTokensOf(ctx, name), tx.DeleteTickets(ctx, name, store.Session), tx.DeleteTickets(ctx, name, store.SignIn))
 }

@@ -5,6 +5,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/robfig/cron/v3"
+
+	"parley/internal/gateway/git"
+	"parley/internal/sandbox"
+
 	"parley/internal/chat"
 	"parley/internal/gateway/model"
 	"parley/internal/route"
@@ -21,7 +26,9 @@ type Agent struct {
 	Model        string
 	Instructions string
 
-	Skills []skill.Skill
+	// SkillsDir is where Skills are installed on the host.
+	Skills    []skill.Skill
+	SkillsDir string
 
 	Provider model.Provider
 	// PerPerson has each speaker's own login pay. Otherwise the shared one does, and NoLogin says how to add that.
@@ -37,6 +44,14 @@ type Agent struct {
 	Follow    route.Follow
 	OnMessage route.OnMessage
 
+	// Disabled starts no more turns. Once takes no follow-up.
+	Disabled, Once bool
+	Schedules      []Schedule
+
+	Repos []git.Repo
+	// Setup is a script that prepares a new working tree.
+	Setup   string
+	Limits  sandbox.Limits
 	WarmFor time.Duration
 	Network []string
 	Mounts  []string
@@ -71,4 +86,41 @@ func (s Set) Handle(id chat.AgentID) string {
 		return a.Handle
 	}
 	return string(id)
+}
+
+// Repo finds one of the agent's repositories.
+func (a Agent) Repo(url string) (git.Repo, bool) {
+	i := slices.IndexFunc(a.Repos, func(r git.Repo) bool { return r.URL == url })
+	if i < 0 {
+		return git.Repo{}, false
+	}
+	return a.Repos[i], true
+}
+
+// Unavailable says why the agent starts no turn, or is "" if it does. It works on the zero Agent too.
+func (a Agent) Unavailable() string {
+	switch {
+	case a.ID == "":
+		return "This agent is no longer configured."
+	case a.Disabled:
+		return a.Handle + " is switched off. Its owner can switch it on again."
+	}
+	return ""
+}
+
+// Schedule starts a run at set times.
+type Schedule struct {
+	// Cron is the schedule as it is written, and Times as it is read.
+	Cron  string
+	Zone  *time.Location
+	Times cron.Schedule
+	Run
+}
+
+// Run is what a trigger starts. Its JSON is stored.
+type Run struct {
+	Text string `json:"text"`
+	// Channel or User is where the answer is posted. With neither it is only in the conversation's log.
+	Channel string `json:"channel,omitempty"`
+	User    string `json:"user,omitempty"`
 }

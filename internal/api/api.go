@@ -3,59 +3,90 @@ package api
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"log/slog"
 	"net/http"
+	"strings"
+	"sync"
 
 	"github.com/danielgtaylor/huma/v2"
-	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
-	"parley/internal/chat"
 	"parley/internal/ops"
 )
 
-// server holds what the routes share.
-type server struct {
+// Server holds what the routes share.
+type Server struct {
 	ops *ops.Service
-	// caller is who makes every request on this listener.
-	caller chat.Person
 	// closing ends the event streams, which would never end by themselves.
 	closing context.Context
 	log     *slog.Logger
+	// routes are made at the first request, since a server that is only in a chat never has one.
+	routes func() http.Handler
 }
 
-// Local serves the API to the owner, so it belongs only on a socket that nobody else can open.
-// Event streams send what is left and end when closing does.
-func Local(closing context.Context, service *ops.Service, log *slog.Logger) http.Handler {
-	mux := http.NewServeMux()
-	s := &server{ops: service, caller: chat.Local, closing: closing, log: log}
-	s.routes(describe(mux))
-	return mux
+// New returns the API. Event streams send what is left and end when closing does.
+func New(closing context.Context, service *ops.Service, log *slog.Logger) *Server {
+	s := &Server{ops: service, closing: closing, log: log}
+	s.routes = sync.OnceValue(func() http.Handler {
+		mux := http.NewServeMux()
+		api := describe(mux)
+		s.conversationRoutes(api)
+		s.installationRoutes(api)
+		s.userRoutes(api)
+		describeWake(api)
+		return mux
+	})
+	return s
 }
 
-func describe(mux *http.ServeMux) huma.API {
-	cfg := huma.DefaultConfig("Parley", "1")
-	// The stock documentation page loads scripts from elsewhere, and the hook adds a field to every body.
-	cfg.DocsPath, cfg.SchemasPath, cfg.CreateHooks = "", "", nil
-	return humago.New(mux, cfg)
+type callerKey struct{}
+
+func (s *Server) serveAs(by ops.Caller, w http.ResponseWriter, r *http.Request) {
+	s.routes().ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), callerKey{}, by)))
 }
 
-// Unauthorized answers API requests on a listener that others can reach.
-func Unauthorized(w http.ResponseWriter, _ *http.Request) {
-	w.Header().Set("WWW-Authenticate", "Bearer")
-	http.Error(w, "The API is served on parley.sock in the data folder, not on this port.", http.StatusUnauthorized)
+func caller(ctx context.Context) ops.Caller {
+	by, _ := ctx.Value(callerKey{}).(ops.Caller)
+	return by
+}
+
+// Local serves the owner, so it belongs only on a socket that nobody else can open.
+func (s *Server) Local() http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { s.serveAs(ops.Local, w, r) })
+}
+
+// Public serves those who have a token, and its description to anyone.
+func (s *Server) Public() http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var token string
+		if scheme, rest, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+			token = strings.TrimSpace(rest)
+		}
+		by, err := s.ops.Authenticate(r.Context(), token)
+		if err == nil || r.URL.Path == descriptionPath {
+			s.serveAs(by, w, r)
+			return
+		}
+		problem := s.problem(err)
+		w.Header().Set("WWW-Authenticate", "Bearer")
+		w.Header().Set("Content-Type", "application/problem+json")
+		w.WriteHeader(problem.GetStatus())
+		_ = json.NewEncoder(w).Encode(problem) // it fails when the caller has left
+	})
 }
 
 var statuses = map[ops.Fault]int{
-	ops.Invalid:     http.StatusUnprocessableEntity,
-	ops.NotFound:    http.StatusNotFound,
-	ops.Forbidden:   http.StatusForbidden,
-	ops.Unavailable: http.StatusBadGateway,
-	ops.Conflict:    http.StatusConflict,
+	ops.Invalid:      http.StatusUnprocessableEntity,
+	ops.NotFound:     http.StatusNotFound,
+	ops.Unauthorized: http.StatusUnauthorized,
+	ops.Forbidden:    http.StatusForbidden,
+	ops.Unavailable:  http.StatusBadGateway,
+	ops.Conflict:     http.StatusConflict,
 }
 
 // problem passes on a refusal. Any other error may name hosts and paths, so it goes to the log.
-func (s *server) problem(err error) error {
+func (s *Server) problem(err error) huma.StatusError {
 	if refusal, ok := errors.AsType[*ops.Refusal](err); ok {
 		return huma.NewError(statuses[refusal.Fault], refusal.Say)
 	}
@@ -69,9 +100,9 @@ func (s *server) problem(err error) error {
 type response[T any] struct{ Body T }
 
 // route registers an operation that answers with JSON.
-func route[In, Out any](s *server, api huma.API, op huma.Operation, do func(context.Context, *In) (Out, error)) {
+func route[In, Out any](s *Server, api huma.API, op huma.Operation, do func(context.Context, ops.Caller, *In) (Out, error)) {
 	huma.Register(api, op, func(ctx context.Context, in *In) (*response[Out], error) {
-		out, err := do(ctx, in)
+		out, err := do(ctx, caller(ctx), in)
 		if err != nil {
 			return nil, s.problem(err)
 		}

@@ -1,7 +1,6 @@
 package api
 
 import (
-	"bufio"
 	"bytes"
 	"context"
 	"encoding/json"
@@ -9,20 +8,17 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"iter"
-	"maps"
 	"net"
 	"net/http"
 	"net/url"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"syscall"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"parley/internal/chat"
-	"parley/internal/event"
-	"parley/internal/ops"
 	"parley/internal/unixsock"
 )
 
@@ -32,10 +28,16 @@ func Socket(dataDir string) string { return filepath.Join(dataDir, "parley.sock"
 // ErrNoServer means that nothing answers on the socket.
 var ErrNoServer = errors.New("no server is running")
 
-// Client calls the server that uses a data folder.
-type Client struct{ http *http.Client }
+// answerWithin is above the longest that the server makes a request wait.
+const answerWithin = time.Minute
 
-// NewClient does not connect until its first call.
+// Client calls a server. It does not connect until its first call.
+type Client struct {
+	http        *http.Client
+	base, token string
+}
+
+// NewClient calls the server that uses a data folder, as its owner.
 func NewClient(dataDir string) *Client {
 	dial := func(ctx context.Context, _, _ string) (net.Conn, error) {
 		conn, err := unixsock.Dial(ctx, Socket(dataDir))
@@ -44,77 +46,48 @@ func NewClient(dataDir string) *Client {
 		}
 		return conn, err
 	}
-	return &Client{&http.Client{Transport: &http.Transport{DialContext: dial, DisableKeepAlives: true}}}
+	return &Client{base: "http://parley", http: &http.Client{Transport: &http.Transport{DialContext: dial, DisableKeepAlives: true}}}
 }
 
-// Start begins a conversation.
-func (c *Client) Start(ctx context.Context, body Start) (ops.Receipt, error) {
-	return post[ops.Receipt](ctx, c, "/v1/conversations", body)
-}
-
-// Send continues one.
-func (c *Client) Send(ctx context.Context, id chat.ConversationID, body Message) (ops.Receipt, error) {
-	return post[ops.Receipt](ctx, c, about(id, "messages"), body)
-}
-
-// Stop ends a conversation's running turn.
-func (c *Client) Stop(ctx context.Context, id chat.ConversationID) (ops.Stopped, error) {
-	return call[ops.Stopped](ctx, c, request{method: http.MethodPost, path: about(id, "stop")})
-}
-
-// Threads lists a page of the conversations started in the last days.
-func (c *Client) Threads(ctx context.Context, days, limit int, after chat.ConversationID) (ops.Page, error) {
-	query := url.Values{"days": {strconv.Itoa(days)}, "limit": {strconv.Itoa(limit)}, "after": {string(after)}}
-	return call[ops.Page](ctx, c, request{path: "/v1/conversations?" + query.Encode()})
-}
-
-// Why explains a message.
-func (c *Client) Why(ctx context.Context, message string) (Explanations, error) {
-	return call[Explanations](ctx, c, request{path: "/v1/why?message=" + url.QueryEscape(message)})
-}
-
-// Events follows a conversation from after the given event. It ends with an error, unless the caller ends it.
-func (c *Client) Events(ctx context.Context, id chat.ConversationID, after int64) iter.Seq2[event.Event, error] {
-	return func(yield func(event.Event, error) bool) {
-		header := http.Header{"Last-Event-Id": {strconv.FormatInt(after, 10)}}
-		body, err := c.open(ctx, request{path: about(id, "events"), header: header})
-		if err != nil {
-			yield(event.Event{}, err)
-			return
-		}
-		defer body.Close()
-		for lines := bufio.NewReader(body); ; {
-			line, err := lines.ReadBytes('\n')
-			if err != nil {
-				yield(event.Event{}, fmt.Errorf("lost the server: %w", err))
-				return
-			}
-			if data, ok := bytes.CutPrefix(line, []byte("data: ")); ok {
-				var e event.Event
-				if err := json.Unmarshal(data, &e); !yield(e, err) || err != nil {
-					return
-				}
-			}
-		}
+// NewRemote calls the server at a web address, with a token.
+func NewRemote(address, token string) (*Client, error) {
+	if u, err := url.Parse(address); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return nil, fmt.Errorf("%q is not a web address; begin it with https://", address)
 	}
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.DisableKeepAlives, transport.ResponseHeaderTimeout = true, answerWithin
+	// A redirect would turn a POST into a GET, which seems to succeed.
+	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	return &Client{&http.Client{Transport: transport, CheckRedirect: stay}, strings.TrimRight(address, "/"), token}, nil
 }
 
-func about(id chat.ConversationID, what string) string {
-	return "/v1/conversations/" + url.PathEscape(string(id)) + "/" + what
+// Problem is the server's answer to a request that it did not carry out.
+type Problem struct {
+	Status int
+	Say    string
+}
+
+func (p *Problem) Error() string { return p.Say }
+
+// Passes reports whether a request that failed so may work if it is made again.
+func Passes(err error) bool {
+	p, answered := errors.AsType[*Problem](err)
+	return err != nil && (!answered || p.Status >= http.StatusInternalServerError || p.Status == http.StatusTooManyRequests)
 }
 
 type request struct {
-	method, path string
-	header       http.Header
-	body         []byte
+	method, path, key string
+	// after is the last event that was had.
+	after int64
+	body  []byte
 }
 
-func post[Out, In any](ctx context.Context, c *Client, path string, in In) (out Out, err error) {
-	body, err := json.Marshal(in)
-	if err != nil {
+func post[Out, In any](ctx context.Context, c *Client, r request, in In) (out Out, err error) {
+	if r.body, err = json.Marshal(in); err != nil {
 		return out, err
 	}
-	return call[Out](ctx, c, request{http.MethodPost, path, http.Header{"Content-Type": {"application/json"}}, body})
+	r.method = http.MethodPost
+	return call[Out](ctx, c, r)
 }
 
 func call[Out any](ctx context.Context, c *Client, r request) (out Out, err error) {
@@ -123,17 +96,21 @@ func call[Out any](ctx context.Context, c *Client, r request) (out Out, err erro
 		return out, err
 	}
 	defer body.Close()
-	err = json.NewDecoder(body).Decode(&out)
-	return out, err
+	if err := json.NewDecoder(body).Decode(&out); err != nil {
+		return out, fmt.Errorf("the answer is cut short, or is not Parley's: %w", err)
+	}
+	return out, nil
 }
 
-// open returns the body of a success, and the server's own words for a failure.
+// open returns the body of a success, and a *Problem in the server's own words for a failure.
 func (c *Client) open(ctx context.Context, r request) (io.ReadCloser, error) {
-	req, err := http.NewRequestWithContext(ctx, r.method, "http://parley"+r.path, bytes.NewReader(r.body))
+	req, err := http.NewRequestWithContext(ctx, r.method, c.base+r.path, bytes.NewReader(r.body))
 	if err != nil {
 		return nil, err
 	}
-	maps.Copy(req.Header, r.header)
+	req.Header = http.Header{
+		"Content-Type": {"application/json"}, "Authorization": {"Bearer " + c.token}, "Idempotency-Key": {r.key}, "Last-Event-Id": {strconv.FormatInt(r.after, 10)},
+	}
 	resp, err := c.http.Do(req)
 	if err != nil {
 		return nil, errors.Unwrap(err) // the URL in it would say nothing
@@ -142,12 +119,12 @@ func (c *Client) open(ctx context.Context, r request) (io.ReadCloser, error) {
 		return resp.Body, nil
 	}
 	defer resp.Body.Close()
-	var problem huma.ErrorModel
-	if json.NewDecoder(resp.Body).Decode(&problem) != nil {
-		return nil, fmt.Errorf("the server answered %s", resp.Status)
+	var said huma.ErrorModel
+	if json.NewDecoder(resp.Body).Decode(&said) != nil || said.Detail == "" {
+		said.Detail = strings.TrimSpace("the server answered " + resp.Status + " " + resp.Header.Get("Location"))
 	}
-	if len(problem.Errors) > 0 {
-		return nil, fmt.Errorf("%s: %s", problem.Errors[0].Location, problem.Errors[0].Message)
+	if len(said.Errors) > 0 {
+		said.Detail = said.Errors[0].Location + ": " + said.Errors[0].Message
 	}
-	return nil, errors.New(problem.Detail)
+	return nil, &Problem{resp.StatusCode, said.Detail}
 }

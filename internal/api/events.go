@@ -1,8 +1,10 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"time"
@@ -21,10 +23,12 @@ const heartbeat = 15 * time.Second
 type eventsRequest struct {
 	ID    chat.ConversationID `path:"id"`
 	After int64               `header:"Last-Event-ID" minimum:"0"`
+	// From is for clients that cannot set a header.
+	From int64 `query:"after" minimum:"0" doc:"Used when there is no Last-Event-ID."`
 }
 
-func (s *server) events(ctx context.Context, in *eventsRequest) (*huma.StreamResponse, error) {
-	stream, err := s.ops.Events(ctx, in.ID, in.After)
+func (s *Server) events(ctx context.Context, in *eventsRequest) (*huma.StreamResponse, error) {
+	stream, err := s.ops.Events(ctx, caller(ctx), in.ID, cmp.Or(in.After, in.From))
 	if err != nil {
 		return nil, s.problem(err)
 	}
@@ -33,14 +37,17 @@ func (s *server) events(ctx context.Context, in *eventsRequest) (*huma.StreamRes
 		_, w := humago.Unwrap(call)
 		w.Header().Set("Content-Type", "text/event-stream")
 		w.Header().Set("Cache-Control", "no-store")
-		if err := s.relay(ctx, w, stream); err != nil {
+		w.Header().Set("X-Accel-Buffering", "no")
+		// A reader that is no longer allowed hears why when it connects again.
+		err := s.relay(ctx, w, stream)
+		if _, refused := errors.AsType[*ops.Refusal](err); err != nil && !refused {
 			s.log.Error("an event stream failed", "conversation", in.ID, "err", err)
 		}
 	}}, nil
 }
 
 // relay copies a stream until its reader leaves or the server closes.
-func (s *server) relay(ctx context.Context, w http.ResponseWriter, stream *ops.Stream) error {
+func (s *Server) relay(ctx context.Context, w http.ResponseWriter, stream *ops.Stream) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(s.closing, cancel)()

@@ -15,8 +15,8 @@ type fileRequest struct {
 	File string              `path:"file"`
 }
 
-func (s *server) file(ctx context.Context, in *fileRequest) (*huma.StreamResponse, error) {
-	content, name, err := s.ops.File(ctx, in.ID, in.File)
+func (s *Server) file(ctx context.Context, in *fileRequest) (*huma.StreamResponse, error) {
+	content, name, err := s.ops.File(ctx, caller(ctx), in.ID, in.File)
 	if err != nil {
 		return nil, s.problem(err)
 	}

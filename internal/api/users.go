@@ -28,17 +28,21 @@ type (
 	}
 )
 
-func (s *server) userRoutes(api huma.API) {
-	route(s, api, huma.Operation{OperationID: "users", Method: http.MethodGet, Path: "/v1/users", Summary: "List accounts"},
-		func(ctx context.Context, _ *struct{}) (ops.Users, error) { return s.ops.Users(ctx) })
-	route(s, api, huma.Operation{OperationID: "set-user", Method: http.MethodPost, Path: "/v1/users/{name}", Summary: "Make or change an account"},
-		func(ctx context.Context, in *setUserRequest) (ops.Users, error) {
-			return s.ops.SetUser(ctx, account.Account{Name: in.Name, Role: in.Body.Role, Identities: in.Body.Identities})
+func (s *Server) userRoutes(api huma.API) {
+	route(s, api, operation("users", "GET /v1/users", "List accounts", ops.Administer),
+		func(ctx context.Context, by ops.Caller, _ *struct{}) (ops.Users, error) { return s.ops.Users(ctx, by) })
+	route(s, api, operation("set-user", "POST /v1/users/{name}", "Make or change an account", ops.Administer),
+		func(ctx context.Context, by ops.Caller, in *setUserRequest) (ops.Users, error) {
+			return s.ops.SetUser(ctx, by, account.Account{Name: in.Name, Role: in.Body.Role, Identities: in.Body.Identities})
 		})
-	route(s, api, huma.Operation{OperationID: "remove-user", Method: http.MethodDelete, Path: "/v1/users/{name}", Summary: "Erase an account"},
-		func(ctx context.Context, in *userRequest) (ops.Users, error) { return s.ops.RemoveUser(ctx, in.Name) })
-	route(s, api, huma.Operation{OperationID: "invite", Method: http.MethodPost, Path: "/v1/users/{name}/invite", Summary: "Make a sign-in link"},
-		func(ctx context.Context, in *userRequest) (ops.Invitation, error) { return s.ops.Invite(ctx, in.Name) })
+	route(s, api, operation("remove-user", "DELETE /v1/users/{name}", "Erase an account", ops.Administer),
+		func(ctx context.Context, by ops.Caller, in *userRequest) (ops.Users, error) {
+			return s.ops.RemoveUser(ctx, by, in.Name)
+		})
+	route(s, api, operation("invite", "POST /v1/users/{name}/invite", "Make a sign-in link", ops.Administer),
+		func(ctx context.Context, by ops.Caller, in *userRequest) (ops.Invitation, error) {
+			return s.ops.Invite(ctx, by, in.Name)
+		})
 }
 
 func userPath(name string) string { return "/v1/users/" + url.PathEscape(name) }
@@ -50,7 +54,7 @@ func (c *Client) Users(ctx context.Context) (ops.Users, error) {
 
 // SetUser makes or changes one.
 func (c *Client) SetUser(ctx context.Context, name string, u User) (ops.Users, error) {
-	return post[ops.Users](ctx, c, userPath(name), u)
+	return post[ops.Users](ctx, c, request{path: userPath(name)}, u)
 }
 
 // RemoveUser erases one.

@@ -7,6 +7,7 @@ import (
 	"net/http"
 
 	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"parley/internal/ops"
 )
@@ -19,13 +20,7 @@ type wakeRequest struct {
 // Wake serves the one route of the wake listener, to callers that have its token.
 func Wake(token string, service *ops.Service, log *slog.Logger) http.Handler {
 	mux := http.NewServeMux()
-	route(&server{ops: service, log: log}, describe(mux), huma.Operation{
-		OperationID: "wake", Method: http.MethodPost, Path: "/v1/wake",
-		Summary: "Start a conversation on a surface", DefaultStatus: http.StatusAccepted, MaxBodyBytes: maxBody,
-	}, func(ctx context.Context, in *wakeRequest) (ops.Woken, error) {
-		return service.Wake(ctx, in.Body, in.Key)
-	})
-
+	(&Server{ops: service, log: log}).wakeRoute(describe(mux))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+token)) != 1 {
 			w.Header().Set("WWW-Authenticate", "Bearer")
@@ -34,4 +29,16 @@ func Wake(token string, service *ops.Service, log *slog.Logger) http.Handler {
 		}
 		mux.ServeHTTP(w, r)
 	})
+}
+
+func (s *Server) wakeRoute(api huma.API) {
+	route(s, api, withStatus(http.StatusAccepted, operation("wake", "POST /v1/wake", "Start a conversation on a surface; served only on wake.listen, with wake.token")),
+		func(ctx context.Context, _ ops.Caller, in *wakeRequest) (ops.Woken, error) {
+			return s.ops.Wake(ctx, in.Body, in.Key)
+		})
+}
+
+// describeWake adds the route to a description, and to a listener that nobody reaches.
+func describeWake(to huma.API) {
+	(&Server{}).wakeRoute(humago.New(http.NewServeMux(), huma.Config{OpenAPI: to.OpenAPI(), Formats: huma.DefaultFormats}))
 }

@@ -1,6 +1,8 @@
 // Package chat holds the words that every part of Parley shares, as plain types.
 package chat
 
+import "cmp"
+
 // Parley's own identifiers.
 type (
 	// AgentID is an agent's lasting key in the configuration.
@@ -54,6 +56,9 @@ type Person struct {
 	// Member is set for the owner's own people, as opposed to guests and outsiders.
 	Member bool `json:"member,omitempty"`
 }
+
+// Shown is what to call the person.
+func (p Person) Shown() string { return cmp.Or(p.Name, string(p.ID)) }
 
 // Place describes a channel.
 type Place struct {

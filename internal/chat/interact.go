@@ -19,6 +19,8 @@ var (
 	Local = Person{ID: "owner", Name: "owner", Member: true}
 	// Platform is the sender of a wake.
 	Platform = Person{ID: "parley:wake", Name: "wake"}
+	// Trigger is the same sender, for a run that a trigger starts.
+	Trigger = Person{ID: Platform.ID, Name: "trigger"}
 )
 
 // Button is an offer under a message.

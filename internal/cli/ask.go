@@ -10,6 +10,8 @@ import (
 	"os"
 	"strings"
 
+	"parley/internal/terminal"
+
 	"golang.org/x/term"
 )
 
@@ -42,7 +44,7 @@ func (i interview) ask(q question) (string, error) {
 		}
 		answer := cmp.Or(strings.Trim(line, " \t\r\n\"'\ufeff"), q.usual)
 		if err := q.check(answer); err != nil {
-			i.say("  %s", printable(err.Error()))
+			i.say("  %s", terminal.Printable(err.Error()))
 			continue
 		}
 		return answer, nil

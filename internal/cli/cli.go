@@ -3,20 +3,18 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
 	"strings"
 	"syscall"
-	"unicode"
 
 	"github.com/spf13/cobra"
 
 	"parley/internal/api"
 	"parley/internal/config"
+	"parley/internal/terminal"
 )
 
 // Main runs the command in os.Args, and returns its exit status.
@@ -34,7 +32,9 @@ func Main() int {
 	var s settings
 	root.PersistentFlags().StringVar(&s.file, "config", "", "the configuration `FILE` (default: $PARLEY_CONFIG, else ~/.config/parley/parley.yaml if it exists)")
 	root.AddCommand(serveCommand(&s), runCommand(&s), stopCommand(&s), threadsCommand(&s), whyCommand(&s), runtimesCommand(&s),
-		initCommand(&s), doctorCommand(&s), usersCommand(&s))
+		initCommand(&s), doctorCommand(&s), usersCommand(&s), connectCommand(&s), transcriptCommand(&s), agentsCommand(&s),
+		usageCommand(&s), budgetCommand(&s), forgetCommand(&s), tokenCommand(&s))
+	s.complete(root)
 
 	cmd, err := root.ExecuteContextC(ctx)
 	switch {
@@ -46,7 +46,7 @@ func Main() int {
 	case errors.Is(err, api.ErrNoServer):
 		err = fmt.Errorf("%w; start one with `%s`", err, s.command("serve"))
 	}
-	fmt.Fprintln(os.Stderr, "parley:", printable(err.Error()))
+	fmt.Fprintln(os.Stderr, "parley:", terminal.Printable(err.Error()))
 	return 1
 }
 
@@ -64,26 +64,23 @@ func (s *settings) command(args string) string {
 // client makes a command that talks to the server.
 func (s *settings) client(run func(*cobra.Command, *api.Client, []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
-		dir, err := config.DataDir(s.file, os.Getenv)
+		c, err := s.dial()
 		if err != nil {
 			return err
 		}
-		return run(cmd, api.NewClient(dir), args)
+		return run(cmd, c, args)
 	}
 }
 
-func printJSON[T any](w io.Writer, v T) error {
-	out := json.NewEncoder(w)
-	out.SetIndent("", "  ")
-	return out.Encode(v)
-}
-
-// printable keeps people's and models' text from acting as commands to a terminal.
-func printable(s string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) && r != '\n' && r != '\t' {
-			return -1
-		}
-		return r
-	}, s)
+// dial prefers the server at PARLEY_URL to this machine's, unless --config names that.
+func (s *settings) dial() (*api.Client, error) {
+	address, token := strings.TrimSpace(os.Getenv("PARLEY_URL")), strings.TrimSpace(os.Getenv("PARLEY_TOKEN"))
+	switch {
+	case s.file != "" || address == "" && token == "":
+		dir, err := config.DataDir(s.file, os.Getenv)
+		return api.NewClient(dir), err
+	case address == "" || token == "":
+		return nil, errors.New("set both PARLEY_URL and PARLEY_TOKEN, or neither; `parley token create` on the server's machine makes a token")
+	}
+	return api.NewRemote(address, token)
 }

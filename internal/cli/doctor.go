@@ -11,6 +11,7 @@ import (
 
 	"parley/internal/config"
 	"parley/internal/server"
+	"parley/internal/terminal"
 )
 
 func doctorCommand(s *settings) *cobra.Command {
@@ -35,7 +36,7 @@ func doctor(cmd *cobra.Command, file string, asJSON bool) error {
 		err = printJSON(cmd.OutOrStdout(), findings)
 	} else {
 		for _, f := range findings {
-			say := strings.ReplaceAll(printable(f.Say), "\n", "\n"+strings.Repeat(" ", 21))
+			say := strings.ReplaceAll(terminal.Printable(f.Say), "\n", "\n"+strings.Repeat(" ", 21))
 			fmt.Fprintf(cmd.OutOrStdout(), "%-5s %-14s %s\n", map[bool]string{true: "ok", false: "FAIL"}[f.OK], f.Check, say)
 		}
 	}

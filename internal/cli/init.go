@@ -77,7 +77,7 @@ func passes(ok func(string) bool, fix string) func(string) error {
 func (u *setUp) askAgent() (err error) {
 	u.agent, err = u.ask(question{text: "A name for the agent", usual: "echo", check: passes(config.AgentName.MatchString, `Use up to 32 lower-case letters, digits, "-" and "_".`)})
 	if err == nil {
-		u.runtime, err = u.ask(question{text: "Its runtime, claude or codex", usual: "claude", check: passes(func(s string) bool { return config.ProviderOf[s] != "" }, "Type claude or codex.")})
+		u.runtime, err = u.ask(question{text: "Its runtime, claude or codex", usual: "claude", check: passes(func(s string) bool { return s == "claude" || s == "codex" }, "Type claude or codex.")})
 	}
 	return err
 }

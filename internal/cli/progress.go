@@ -11,6 +11,7 @@ import (
 
 	"parley/internal/chat"
 	"parley/internal/event"
+	"parley/internal/terminal"
 	"parley/internal/usage"
 )
 
@@ -48,7 +49,7 @@ func (p *progress) add(e event.Event) (over bool, err error) {
 		case b.Waiting:
 			p.note(b.Text)
 		case b.Done:
-			fmt.Fprintln(p.answer, printable(b.Text))
+			fmt.Fprintln(p.answer, terminal.Printable(b.Text))
 			return true, nil
 		default:
 			return true, errors.New(b.Text)
@@ -90,7 +91,7 @@ func (p *progress) add(e event.Event) (over bool, err error) {
 
 func (p *progress) write(text string) {
 	if p.live {
-		fmt.Fprint(p.answer, printable(text))
+		fmt.Fprint(p.answer, terminal.Printable(text))
 		p.midLine = !strings.HasSuffix(text, "\n")
 	}
 }
@@ -99,7 +100,7 @@ func (p *progress) note(text string) {
 	if p.midLine {
 		p.write("\n")
 	}
-	fmt.Fprintln(p.notes, "·", printable(text))
+	fmt.Fprintln(p.notes, "·", terminal.Printable(text))
 }
 
 func (p *progress) finish() {

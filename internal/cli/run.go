@@ -14,6 +14,7 @@ import (
 
 	"parley/internal/api"
 	"parley/internal/chat"
+	"parley/internal/event"
 	"parley/internal/ops"
 )
 
@@ -30,11 +31,11 @@ func runCommand(s *settings) *cobra.Command {
 			}
 			var receipt ops.Receipt
 			if !cmd.Flags().Changed("continue") {
-				receipt, err = c.Start(cmd.Context(), api.Start{Agent: args[0], Text: text})
+				receipt, err = c.Start(cmd.Context(), "", api.Start{Agent: args[0], Text: text})
 			} else if id == "" {
 				err = errors.New("--continue needs an id from `parley threads`")
 			} else {
-				receipt, err = c.Send(cmd.Context(), chat.ConversationID(id), api.Message{Agent: args[0], Text: text})
+				receipt, err = c.Send(cmd.Context(), chat.ConversationID(id), "", api.Message{Agent: args[0], Text: text})
 			}
 			if err != nil {
 				return err
@@ -74,14 +75,15 @@ func follow(cmd *cobra.Command, c *api.Client, r ops.Receipt) error {
 		}
 	})()
 	p := newProgress(cmd.OutOrStdout(), cmd.ErrOrStderr(), r.Message)
-	for e, err := range c.Events(ctx, r.ID, r.After) {
-		if err != nil {
-			p.finish()
-			return fmt.Errorf("%w; the message is stored, and `parley why %s` says what became of it", err, r.Message)
-		}
-		if over, err := p.add(e); over {
-			return err
-		}
+	var outcome error
+	err := c.Events(ctx, r.ID, r.After, api.Watcher{Event: func(e event.Event) bool {
+		var over bool
+		over, outcome = p.add(e)
+		return !over
+	}})
+	if err != nil {
+		p.finish()
+		return fmt.Errorf("%w; the message is stored, and `parley why %s` says what became of it", err, r.Message)
 	}
-	return nil
+	return outcome
 }

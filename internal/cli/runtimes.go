@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
@@ -15,8 +16,8 @@ import (
 func runtimesCommand(s *settings) *cobra.Command {
 	var dir, registry string
 	install := &cobra.Command{
-		Use: "install", Short: "Download the versions that Parley is tested with", Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
+		Use: "install [NAME]...", Short: "Download the versions that Parley is tested with: those named, or claude and codex", Args: cobra.OnlyValidArgs,
+		RunE: func(cmd *cobra.Command, names []string) error {
 			if dir == "" {
 				data, err := config.DataDir(s.file, os.Getenv)
 				if err != nil {
@@ -26,6 +27,9 @@ func runtimesCommand(s *settings) *cobra.Command {
 			}
 			var downloads errgroup.Group
 			for _, p := range server.Programs {
+				if !slices.Contains(names, p.Name) && (len(names) > 0 || p.Optional) {
+					continue
+				}
 				downloads.Go(func() error {
 					path, err := p.Install(cmd.Context(), dir, registry)
 					if err == nil {
@@ -36,6 +40,9 @@ func runtimesCommand(s *settings) *cobra.Command {
 			}
 			return downloads.Wait()
 		},
+	}
+	for _, p := range server.Programs {
+		install.ValidArgs = append(install.ValidArgs, p.Name)
 	}
 	install.Flags().StringVar(&dir, "dir", "", "install into this `FOLDER` (default: runtimes in the data folder)")
 	install.Flags().StringVar(&registry, "registry", pinned.Registry, "the npm registry's `URL`")

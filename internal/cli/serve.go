@@ -14,15 +14,11 @@ func serveCommand(s *settings) *cobra.Command {
 	return &cobra.Command{
 		Use: "serve", Short: "Run the server", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			cfg, err := config.Load(s.file, os.Getenv)
-			if err != nil {
-				return err
-			}
 			// The heap is a few megabytes, so collecting it sooner costs little and halves its slack.
 			if os.Getenv("GOGC") == "" {
 				debug.SetGCPercent(50)
 			}
-			return server.Run(cmd.Context(), cfg, cmd.ErrOrStderr())
+			return server.Run(cmd.Context(), func() (*config.Config, error) { return config.Load(s.file, os.Getenv) }, cmd.ErrOrStderr())
 		},
 	}
 }

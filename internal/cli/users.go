@@ -2,8 +2,8 @@ package cli
 
 import (
 	"fmt"
+	"io"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
@@ -15,57 +15,33 @@ import (
 )
 
 func usersCommand(s *settings) *cobra.Command {
-	var asJSON bool
-	// listing makes a command that ends by printing the accounts.
-	listing := func(do func(*cobra.Command, *api.Client, []string) (ops.Users, error)) func(*cobra.Command, []string) error {
-		return s.client(func(cmd *cobra.Command, c *api.Client, args []string) error {
-			all, err := do(cmd, c, args)
-			if err != nil {
-				return err
-			}
-			if asJSON {
-				return printJSON(cmd.OutOrStdout(), all)
-			}
-			table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
-			fmt.Fprintln(table, "NAME\tROLE\tIDENTITIES")
-			for _, a := range all.Users {
-				fmt.Fprintf(table, "%s\t%s\t%s\n", a.Name, a.Role, cell(strings.Trim(fmt.Sprint(a.Identities), "[]")))
-			}
-			return table.Flush()
-		})
-	}
-	users := &cobra.Command{
-		Use: "users", Short: "List and manage accounts", Args: cobra.NoArgs,
-		RunE: listing(func(cmd *cobra.Command, c *api.Client, _ []string) (ops.Users, error) { return c.Users(cmd.Context()) }),
-	}
-	users.PersistentFlags().BoolVar(&asJSON, "json", false, "print JSON")
+	users := listing(s, &cobra.Command{Use: "users", Short: "List and manage accounts", Args: cobra.NoArgs},
+		func(cmd *cobra.Command, c *api.Client, _ []string) (ops.Users, error) { return c.Users(cmd.Context()) }, showUsers)
 
 	var role, member string
 	var local bool
-	set := &cobra.Command{
+	set := listing(s, &cobra.Command{
 		Use: "set NAME", Short: "Make an account, change its role, or link a chat identity to it", Args: cobra.ExactArgs(1),
-		RunE: listing(func(cmd *cobra.Command, c *api.Client, args []string) (ops.Users, error) {
-			u := api.User{Role: account.Role(role)}
-			if member != "" {
-				u.Identities = []chat.Identity{chat.PersonID(member).On(slack.Name)}
-			}
-			if local {
-				u.Identities = append(u.Identities, chat.Local.ID.On(chat.API))
-			}
-			return c.SetUser(cmd.Context(), args[0], u)
-		}),
-	}
+	}, func(cmd *cobra.Command, c *api.Client, args []string) (ops.Users, error) {
+		u := api.User{Role: account.Role(role)}
+		if member != "" {
+			u.Identities = []chat.Identity{chat.PersonID(member).On(slack.Name)}
+		}
+		if local {
+			u.Identities = append(u.Identities, chat.Local.ID.On(chat.API))
+		}
+		return c.SetUser(cmd.Context(), args[0], u)
+	}, showUsers)
 	set.Flags().StringVar(&role, "role", "", fmt.Sprint("a `ROLE` of ", account.Roles))
-	set.Flags().StringVar(&member, "slack", "", "a Slack member `ID`")
+	set.Flags().StringVar(&member, "slack", "", "a Slack `MEMBER_ID`")
 
 	set.Flags().BoolVar(&local, "local", false, "let the command line use this account's logins")
 
-	users.AddCommand(set, &cobra.Command{
+	users.AddCommand(set, listing(s, &cobra.Command{
 		Use: "remove NAME", Short: "Erase an account", Args: cobra.ExactArgs(1),
-		RunE: listing(func(cmd *cobra.Command, c *api.Client, args []string) (ops.Users, error) {
-			return c.RemoveUser(cmd.Context(), args[0])
-		}),
-	}, &cobra.Command{
+	}, func(cmd *cobra.Command, c *api.Client, args []string) (ops.Users, error) {
+		return c.RemoveUser(cmd.Context(), args[0])
+	}, showUsers), &cobra.Command{
 		Use: "invite NAME", Short: "Print a link that signs an account in once", Args: cobra.ExactArgs(1),
 		RunE: s.client(func(cmd *cobra.Command, c *api.Client, args []string) error {
 			invitation, err := c.Invite(cmd.Context(), args[0])
@@ -76,4 +52,10 @@ func usersCommand(s *settings) *cobra.Command {
 		}),
 	})
 	return users
+}
+
+func showUsers(w io.Writer, all ops.Users) {
+	table(w, "NAME ROLE IDENTITIES", all.Users, func(a account.Account) []string {
+		return []string{a.Name, string(a.Role), strings.Trim(fmt.Sprint(a.Identities), "[]")}
+	})
 }

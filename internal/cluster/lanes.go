@@ -59,14 +59,14 @@ func (l *Lanes) Run(ctx context.Context) {
 
 // Wake rings a lane once tx has committed.
 func (l *Lanes) Wake(tx *store.Tx, lane string) {
-	tx.After(func() { l.ring(lane) })
+	tx.After(func() { l.Ring(lane) })
 }
 
 // Sweep rings every lane that has work.
 func (l *Lanes) Sweep(ctx context.Context) error {
 	lanes, err := l.work.Pending(ctx)
 	for _, lane := range lanes {
-		l.ring(lane)
+		l.Ring(lane)
 	}
 	return err
 }
@@ -78,7 +78,8 @@ func (l *Lanes) Idle() <-chan struct{} {
 	return l.empty
 }
 
-func (l *Lanes) ring(lane string) {
+// Ring has a lane look for work.
+func (l *Lanes) Ring(lane string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.ctx == nil {

@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -28,6 +29,8 @@ type Request struct {
 	Call
 	Agent   agent.Agent
 	Message chat.Inbound
+	// Role is what the sender acts as, or empty for their account's.
+	Role account.Role
 	// Conversation is the zero one while the thread has none.
 	Conversation store.Conversation
 	// Begin makes one. It is nil outside a thread.
@@ -56,6 +59,12 @@ type running struct {
 
 func (r running) sender() chat.Identity { return r.Message.Sender.ID.On(r.Message.Thread.Surface) }
 
+// is reports whether the sender has a role, or a higher one.
+func (r running) is(least account.Role) (bool, error) {
+	a, err := r.Accounts.Of(r.ctx, r.tx.Queries, r.sender())
+	return cmp.Or(r.Role, a.Role).AtLeast(least), err
+}
+
 type command struct {
 	name, args, does string
 	// acts reports whether this call acts on a conversation. It is nil for a command that never does.
@@ -68,7 +77,7 @@ func withArgs(c Call) bool { return c.Args != "" }
 
 // commands are in the order of !help. Each has a file.
 func commands() []command {
-	return []command{help(), status, spend, stop, forget, setModel, setStatusline, setFollow, skills, connect, connections, disconnect, link}
+	return []command{help(), status, spend, setBudget, stop, forget, undo, setModel, setStatusline, setFollow, skills, connect, connections, disconnect, link}
 }
 
 func find(name string) (command, bool) {

@@ -38,7 +38,7 @@ func (r running) vendor() (v login.Vendor, problem string) {
 		return v, ""
 	}
 	var names []string
-	for _, v := range r.Logins.Vendors {
+	for _, v := range r.Logins.Vendors.Get() {
 		names = append(names, v.Name)
 	}
 	// The name is not repeated, in case it is a key.
@@ -49,4 +49,9 @@ func (r running) vendor() (v login.Vendor, problem string) {
 func (c Call) HoldsSecret() bool {
 	_, rest := c.Split()
 	return levenshtein.ComputeDistance(chat.Clip(c.Name, 12), "connect") <= 2 && (secret.MayBeKey(c.Args) || secret.MayBeKey(rest))
+}
+
+func (r running) usualVendor() string {
+	v, _ := r.Logins.Named(string(r.Agent.Provider))
+	return v.Name
 }

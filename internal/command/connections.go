@@ -14,7 +14,7 @@ var connections = command{name: "connections", does: "list your logins and their
 		return Result{}, err
 	}
 	if len(all) == 0 {
-		return whisper("You have no logins. Add one with !connect %s.", r.Agent.Runtime)
+		return whisper("You have no logins. Add one with !connect %s.", r.usualVendor())
 	}
 	var lines []string
 	for _, c := range all {

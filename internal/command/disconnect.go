@@ -2,7 +2,7 @@ package command
 
 var disconnect = command{name: "disconnect", args: "NAME", does: "erase one of your logins", run: func(r running) (Result, error) {
 	if r.Args == "" {
-		return whisper("Say which, as in !disconnect %s. !connections lists yours.", r.Agent.Runtime)
+		return whisper("Say which, as in !disconnect %s. !connections lists yours.", r.usualVendor())
 	}
 	vendor, problem := r.vendor()
 	if problem != "" {

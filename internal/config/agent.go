@@ -1,7 +1,7 @@
 package config
 
 import (
-	"os"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -9,6 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"parley/internal/account"
+	"parley/internal/agent"
 	"parley/internal/chat"
 	"parley/internal/gateway/egress"
 	"parley/internal/route"
@@ -28,18 +29,18 @@ const (
 // AgentName matches an id or a handle.
 var AgentName = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,31}$`)
 
-func readAgents(v value) (all []Agent) {
+func (c *Config) readAgents(v value) (all []Agent) {
 	// taken says which agent has each name and each token.
-	taken := map[string]string{}
-	claim := func(at value, agent, thing, fix string) {
+	taken := map[string]chat.AgentID{}
+	claim := func(at value, agent chat.AgentID, thing, fix string) {
 		if other, ok := taken[thing]; ok && other != agent && thing != "" {
 			at.fail("the agent %q has it too; %s", other, fix)
 		}
 		taken[thing] = agent
 	}
 	for _, entry := range v.members() {
-		a := readAgent(entry)
-		claim(entry, a.ID, a.ID, "choose another name")
+		a := c.readAgent(entry)
+		claim(entry, a.ID, entry.name, "choose another name")
 		claim(entry.member("handle"), a.ID, a.Handle, "choose another name")
 		if a.Slack != nil {
 			claim(entry.member("slack").member("bot_token"), a.ID, a.Slack.BotToken, "each agent needs a Slack app of its own")
@@ -50,34 +51,50 @@ func readAgents(v value) (all []Agent) {
 	return all
 }
 
-func readAgent(v value) Agent {
-	a := DefaultAgent(v.name, "")
-	if !AgentName.MatchString(a.ID) {
+func (c *Config) readAgent(v value) Agent {
+	a, runtimes := c.DefaultAgent(v.name), slices.Sorted(maps.Keys(c.Runtimes))
+	if !AgentName.MatchString(v.name) {
 		v.fail("%q %s", a.ID, nameFix)
 	}
 	v.fields(keys{
-		"handle":       into(&a.Handle, matching(AgentName.String(), nameFix)),
-		"runtime":      into(&a.Runtime, oneOf(runtimeNames()...)),
-		"model":        into(&a.Model, matching(`^\S+$`, "is not a model's name; give one word")),
-		"instructions": into(&a.Instructions, value.instructions),
-		"login":        func(v value) { a.PerPerson = oneOf("shared", "per_person")(v) == "per_person" },
-		"max_steps":    into(&a.MaxSteps, value.count),
-		"budget":       func(v value) { readBudget(v, &a.Budget) },
-		"skills":       into(&a.Skills, value.skills),
-		"allow":        into(&a.Allow, value.allow),
-		"contact":      into(&a.Contact, matching(`^.{1,100}$`, "does not fit a notice; give one line of up to 100 characters")),
-		"follow":       into(&a.Follow, oneOf(route.FollowOwn, route.FollowPosted, route.FollowJoined, route.FollowNever)),
-		"on_message":   into(&a.OnMessage, oneOf(route.Interrupt, route.Steer, route.Queue, route.Busy)),
-		"warm_for":     into(&a.WarmFor, value.duration),
-		"network":      into(&a.Network, listOf(value.host)),
-		"mounts":       into(&a.Mounts, listOf(value.mount)),
-		"slack":        into(&a.Slack, readSlack),
+		"handle":        into(&a.Handle, matching(AgentName.String(), nameFix)),
+		"runtime":       into(&a.Runtime, oneOf(runtimes...)),
+		"model":         into(&a.Model, matching(`^\S+$`, "is not a model's name; give one word")),
+		"instructions":  into(&a.Instructions, value.instructions),
+		"login":         func(v value) { a.PerPerson = oneOf("shared", "per_person")(v) == "per_person" },
+		"max_steps":     into(&a.MaxSteps, value.count),
+		"budget":        func(v value) { readBudget(v, &a.Budget) },
+		"skills":        into(&a.Skills, value.skills),
+		"allow":         into(&a.Allow, value.allow),
+		"contact":       into(&a.Contact, matching(`^.{1,100}$`, "does not fit a notice; give one line of up to 100 characters")),
+		"follow":        into(&a.Follow, oneOf(route.FollowOwn, route.FollowPosted, route.FollowJoined, route.FollowNever)),
+		"on_message":    into(&a.OnMessage, oneOf(route.Interrupt, route.Steer, route.Queue, route.Busy)),
+		"warm_for":      into(&a.WarmFor, value.duration),
+		"network":       into(&a.Network, value.network),
+		"mounts":        into(&a.Mounts, listOf(value.mount)),
+		"enabled":       func(v value) { a.Disabled = !v.flag() },
+		"interactive":   func(v value) { a.Once = !v.flag() },
+		"triggers":      into(&a.Schedules, listOf(readSchedule)),
+		"repos":         into(&a.Repos, value.repos),
+		"setup":         into(&a.Setup, value.script),
+		"max_memory":    into(&a.Limits.Memory, value.size),
+		"max_processes": into(&a.Limits.Processes, value.count),
+		"slack":         into(&a.Slack, readSlack),
 	})
 	if v.member("runtime").empty() {
-		v.fail("it has no runtime; add \"runtime: %s\"", strings.Join(runtimeNames(), `" or "runtime: `))
+		v.fail("it has no runtime; add \"runtime: %s\"", strings.Join(runtimes, `" or "runtime: `))
+	}
+	if a.Provider = c.Runtimes[a.Runtime].Provider; len(a.Repos) > 0 && v.member("network").empty() {
+		a.Network = registries
+	}
+	if a.Slack == nil && slices.ContainsFunc(a.Schedules, func(s agent.Schedule) bool { return s.Channel+s.User != "" }) {
+		v.member("triggers").fail("the agent is on no surface where it could post; add `slack`, or remove the channel and the user")
 	}
 	return a
 }
+
+// script is one text, or a list of commands.
+func (v value) script() string { return strings.Join(listOf(value.instructions)(v), "\n") }
 
 // instructions are taken as written, so that a "${NAME}" in them never hands the agent a secret.
 func (v value) instructions() string {
@@ -133,6 +150,18 @@ func (v value) channel() string {
 	return "#" + strings.TrimPrefix(text, "#")
 }
 
+// network takes the word "registries" for the main package registries.
+func (v value) network() (hosts []string) {
+	for _, host := range listOf(value.host)(v) {
+		if host == "registries" {
+			hosts = append(hosts, registries...)
+		} else {
+			hosts = append(hosts, host)
+		}
+	}
+	return hosts
+}
+
 func (v value) host() string {
 	return v.check(egress.ValidEntry, `is not a host; write it like example.com, "*.example.com" or example.com:8443`)
 }
@@ -141,10 +170,8 @@ func (v value) host() string {
 var reserved = regexp.MustCompile(`^/($|(etc|tmp|var|run)$|(agent|proc|sys|dev)(/|$))`)
 
 func (v value) mount() string {
-	path := v.place()
-	if info, err := os.Stat(path); err != nil || !info.IsDir() {
-		v.fail("%s is not a folder; correct it or remove it", path)
-	} else if reserved.MatchString(path) {
+	path := v.folder()
+	if reserved.MatchString(path) {
 		v.fail("the sandbox has its own %s; mount a toolchain's folder, such as /opt/go", path)
 	}
 	return path

@@ -6,9 +6,11 @@ import (
 	"time"
 
 	"parley/internal/account"
+	"parley/internal/agent"
+	"parley/internal/chat"
 	"parley/internal/gateway/model"
 	"parley/internal/route"
-	"parley/internal/skill"
+	"parley/internal/sandbox"
 	"parley/internal/usage"
 )
 
@@ -16,14 +18,21 @@ import (
 type Config struct {
 	// Files are those that it was read from. No agent may read them.
 	Files []string
+	// Path is where its own file is, or would be. Blank is set if that is missing or empty.
+	Path  string
+	Blank bool
 
 	Listen    string
 	PublicURL string
 	DataDir   string
 	// Database is a PostgreSQL URL, or empty for SQLite in DataDir.
-	Database string
-	AILabel  string
-	Drain    time.Duration
+	Database  string
+	Snapshots Snapshots
+	// MaxRunning is 0 to follow the machine's memory, and ForgetAfter 0 for never.
+	MaxRunning  int
+	ForgetAfter time.Duration
+	AILabel     string
+	Drain       time.Duration
 	// Unconfined is set by `sandbox: none`.
 	Unconfined bool
 	// SecretKey is 32 bytes in base64, or empty for the data folder's own.
@@ -34,8 +43,8 @@ type Config struct {
 	Prices usage.Prices
 	// Providers has an entry for each, with or without a key.
 	Providers map[model.Provider]Provider
-	// Programs holds the path of each runtime that the file names.
-	Programs map[string]string
+	// Runtimes has an entry for each that Parley knows, and for each that the file adds.
+	Runtimes map[string]Runtime
 	// Agents are in the file's order. With none, the server offers one per runtime that it finds.
 	Agents []Agent
 }
@@ -48,27 +57,10 @@ type Provider struct {
 	PlanURL string
 }
 
-// Agent is a named configuration over a runtime.
+// Agent is an agent with its surfaces.
 type Agent struct {
-	ID           string
-	Handle       string
-	Runtime      string
-	Model        string
-	Instructions string
-	Skills       []skill.Skill
-	PerPerson    bool
-	MaxSteps     int
-	Budget       usage.Budget
-	Allow        route.Allow
-	// Contact is whom a refused person should ask.
-	Contact string
-	Follow  route.Follow
-	// OnMessage is empty for each surface's own default.
-	OnMessage route.OnMessage
-	WarmFor   time.Duration
-	Network   []string
-	Mounts    []string
-	Slack     *Slack
+	agent.Agent
+	Slack *Slack
 }
 
 // Slack is an agent's own Slack app. It has an AppToken for Socket Mode or a SigningSecret for the Events API.
@@ -85,14 +77,31 @@ type Slack struct {
 	Command string
 }
 
-// ProviderOf says whose API each runtime speaks.
-var ProviderOf = map[string]model.Provider{"claude": model.Anthropic, "codex": model.OpenAI}
-
-// DefaultAgent is an agent with nothing set but its runtime.
-func DefaultAgent(id, runtime string) Agent {
-	return Agent{
+// DefaultAgent is an agent with nothing set, which is named after its runtime.
+func (c *Config) DefaultAgent(runtime string) Agent {
+	return Agent{Agent: agent.Agent{
+		ID: chat.AgentID(runtime), Handle: runtime, Runtime: runtime, Provider: c.Runtimes[runtime].Provider,
 		MaxSteps: 100, Budget: usage.Budget{Session: usage.Dollars(25), Day: usage.Dollars(200)},
-		ID: id, Handle: id, Runtime: runtime, Allow: route.Allow{Members: true}, Follow: route.FollowOwn, WarmFor: 10 * time.Minute,
+		Allow: route.Allow{Members: true}, Follow: route.FollowOwn, WarmFor: 10 * time.Minute, Limits: sandbox.Limits{Memory: 4 << 30, Processes: 4096},
+	}}
+}
+
+// Keep takes from a running server's configuration the keys that only a start can change, and lists those that differed.
+func (c *Config) Keep(running *Config) (keys []string) {
+	keep(&keys, "listen", &c.Listen, running.Listen)
+	keep(&keys, "public_url", &c.PublicURL, running.PublicURL)
+	keep(&keys, "data_dir", &c.DataDir, running.DataDir)
+	keep(&keys, "database", &c.Database, running.Database)
+	keep(&keys, "snapshots", &c.Snapshots, running.Snapshots)
+	keep(&keys, "secret_key", &c.SecretKey, running.SecretKey)
+	keep(&keys, "sandbox", &c.Unconfined, running.Unconfined)
+	keep(&keys, "wake", &c.Wake, running.Wake)
+	return keys
+}
+
+func keep[T comparable](differed *[]string, key string, value *T, running T) {
+	if *value != running {
+		*value, *differed = running, append(*differed, key)
 	}
 }
 
@@ -102,11 +111,14 @@ func (c *Config) Secrets() (all []string) {
 		password, _ := database.User.Password()
 		all = append(all, password, database.Query().Get("password"))
 	}
-	all = append(all, c.SecretKey, c.Wake.Token)
+	all = append(all, c.SecretKey, c.Wake.Token, c.Snapshots.SecretKey, c.Snapshots.SessionToken)
 	for _, login := range c.Providers {
 		all = append(all, login.APIKey)
 	}
 	for _, a := range c.Agents {
+		for _, r := range a.Repos {
+			all = append(all, r.Token)
+		}
 		if s := a.Slack; s != nil {
 			all = append(all, s.BotToken, s.AppToken, s.SigningSecret)
 		}

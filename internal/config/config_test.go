@@ -38,7 +38,8 @@ func TestWithNoFileEverythingHasADefault(t *testing.T) {
 	}
 	want := &config.Config{
 		Listen: "127.0.0.1:7700", DataDir: "/home/someone/.local/share/parley", AILabel: "[AI agent]", Drain: 20 * time.Second,
-		Programs: map[string]string{}, Providers: map[model.Provider]config.Provider{
+		Path: "/home/someone/.config/parley/parley.yaml", Blank: true, Runtimes: c.Runtimes,
+		Providers: map[model.Provider]config.Provider{
 			model.Anthropic: {Login: model.Login{Provider: model.Anthropic, BaseURL: "https://api.anthropic.com"}},
 			model.OpenAI:    {Login: model.Login{Provider: model.OpenAI, BaseURL: "https://relay.example/v1", APIKey: "sk-from-variable"}},
 		},
@@ -97,7 +98,8 @@ func TestAFileWorksHoweverItWasSaved(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			want := config.DefaultAgent("echo", "claude")
+			want := c.DefaultAgent("claude")
+			want.ID, want.Handle = "echo", "echo"
 			want.Instructions, want.Network = "Say \"${BOT}\".\nCafé.\n", []string{"docs.example.com"}
 			want.Allow = route.Allow{People: []chat.PersonID{"U0999"}, Accounts: []string{"ana"}}
 			want.Budget.Session, want.Budget.PersonDay, want.Budget.Day = usage.Dollars(1000.5), usage.Dollars(5), 0

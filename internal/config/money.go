@@ -1,23 +1,13 @@
 package config
 
 import (
-	"regexp"
-	"strconv"
-	"strings"
-
 	"parley/internal/usage"
 )
 
-var amount = regexp.MustCompile(`(?i)^(?:us)?\$? ?(\d{1,9}|[1-9]\d{0,2}(?:,\d{3}){1,2})(\.\d+)? ?(?:\$|usd|dollars?)?$`)
-
-// dollars takes 25, $25 and 1,000.50.
 func (v value) dollars() (d float64) {
-	v.check(func(s string) bool {
-		m := amount.FindStringSubmatch(s)
-		if m != nil {
-			d, _ = strconv.ParseFloat(strings.ReplaceAll(m[1], ",", "")+m[2], 64)
-		}
-		return m != nil
+	v.check(func(s string) (ok bool) {
+		d, ok = usage.ParseDollars(s)
+		return ok
 	}, "is not an amount of US dollars; write it like 25 or 2.50")
 	return d
 }

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize"
+
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -79,10 +81,34 @@ func (v value) count() (n int) {
 func (v value) duration() (d time.Duration) {
 	v.check(func(s string) bool {
 		var err error
-		d, err = time.ParseDuration(spelledUnit.ReplaceAllString(strings.ReplaceAll(strings.ToLower(s), " ", ""), "$1$2$3"))
+		d, err = ParseDuration(s)
 		return err == nil && d >= 0
 	}, "is not a length of time; write it like 20s, 10m or 1h30m")
 	return d
+}
+
+var inDays = regexp.MustCompile(`^(\d{1,5})d(?:ays?)?$`)
+
+// ParseDuration also takes days, spaces, and units that are written out.
+func ParseDuration(s string) (time.Duration, error) {
+	s = strings.ReplaceAll(strings.ToLower(s), " ", "")
+	if m := inDays.FindStringSubmatch(s); m != nil {
+		days, err := strconv.Atoi(m[1])
+		return time.Duration(days) * 24 * time.Hour, err
+	}
+	return time.ParseDuration(spelledUnit.ReplaceAllString(s, "$1$2$3"))
+}
+
+// minMemory is less than any runtime starts in.
+const minMemory = 64 << 20
+
+func (v value) size() int64 {
+	var bytes uint64
+	v.check(func(s string) bool {
+		bytes, _ = humanize.ParseBytes(s)
+		return s == "none" || bytes >= minMemory && bytes < 1<<60
+	}, "is not an amount of memory that an agent could run in; write it like 4GiB, or none")
+	return int64(bytes)
 }
 
 func (v value) address() string {

@@ -2,8 +2,6 @@ package config
 
 import (
 	"cmp"
-	"maps"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -24,23 +22,27 @@ func KeyVariable(p model.Provider) string { return strings.ToUpper(string(p)) + 
 func readConfig(root value) *Config {
 	c := &Config{
 		Listen: "127.0.0.1:7700", AILabel: "[AI agent]", Drain: 20 * time.Second, DataDir: dataDir(root),
-		Users: readUsers(root.member("users")), Providers: readProviders(root.member("providers")), Programs: map[string]string{},
+		Users: readUsers(root.member("users")), Providers: readProviders(root.member("providers")), Runtimes: readRuntimes(root.member("runtimes")),
+		Path: root.file, Blank: root.empty(),
 	}
 	c.Wake.Listen = "127.0.0.1:7701"
 	root.fields(keys{
-		"listen":     into(&c.Listen, value.address),
-		"public_url": into(&c.PublicURL, value.link),
-		"data_dir":   elsewhere,
-		"database":   into(&c.Database, secret(`^postgres(ql)?://`, "begin it with postgres://, or remove it to use SQLite")),
-		"ai_label":   into(&c.AILabel, value.label),
-		"drain":      into(&c.Drain, value.duration),
-		"sandbox":    func(v value) { c.Unconfined = oneOf("bubblewrap", "none")(v) == "none" },
-		"providers":  elsewhere,
-		"runtimes":   func(v value) { readPrograms(v, c.Programs) },
-		"users":      elsewhere,
-		"agents":     into(&c.Agents, readAgents),
-		"prices":     into(&c.Prices, readPrices),
-		"secret_key": into(&c.SecretKey, secret(`^[A-Za-z0-9+/]{43}=$`, "give 32 bytes in base64, as `openssl rand -base64 32` prints")),
+		"listen":       into(&c.Listen, value.address),
+		"public_url":   into(&c.PublicURL, value.link),
+		"data_dir":     elsewhere,
+		"database":     into(&c.Database, secret(`^postgres(ql)?://`, "begin it with postgres://, or remove it to use SQLite")),
+		"ai_label":     into(&c.AILabel, value.label),
+		"drain":        into(&c.Drain, value.duration),
+		"sandbox":      func(v value) { c.Unconfined = oneOf("bubblewrap", "none")(v) == "none" },
+		"providers":    elsewhere,
+		"runtimes":     elsewhere,
+		"snapshots":    into(&c.Snapshots, readSnapshots),
+		"max_running":  into(&c.MaxRunning, value.count),
+		"forget_after": into(&c.ForgetAfter, value.retention),
+		"users":        elsewhere,
+		"agents":       into(&c.Agents, c.readAgents),
+		"prices":       into(&c.Prices, readPrices),
+		"secret_key":   into(&c.SecretKey, secret(`^[A-Za-z0-9+/]{43}=$`, "give 32 bytes in base64, as `openssl rand -base64 32` prints")),
 		"wake": func(v value) {
 			v.fields(keys{
 				"listen": into(&c.Wake.Listen, value.address),
@@ -65,6 +67,19 @@ func dataDir(root value) string {
 		v.fail("there is no default without a home folder; set it, or set HOME")
 	}
 	return dir
+}
+
+// retention is at least a day, so that a slip such as 6m for six months erases nothing.
+func (v value) retention() time.Duration {
+	if v.node.Value == "never" {
+		return 0
+	}
+	before := len(v.problems)
+	d := v.duration()
+	if d < 24*time.Hour && len(v.problems) == before {
+		v.fail("that would erase conversations within a day; write it like 90d, or never")
+	}
+	return d
 }
 
 func (v value) label() string {
@@ -104,30 +119,13 @@ func readProviders(v value) map[model.Provider]Provider {
 	return all
 }
 
-func runtimeNames() []string { return slices.Sorted(maps.Keys(ProviderOf)) }
-
-func readPrograms(runtimes value, programs map[string]string) {
-	known := keys{}
-	for _, name := range runtimeNames() {
-		known[name] = func(v value) {
-			v.fields(keys{"path": func(v value) {
-				programs[name] = v.place()
-				if info, err := os.Stat(programs[name]); err != nil || info.IsDir() || info.Mode()&0o111 == 0 {
-					v.fail("%s is not a program; correct it, or remove it and run `parley runtimes install`", programs[name])
-				}
-			}})
-		}
-	}
-	runtimes.fields(known)
-}
-
 // SlackPerson matches a member id.
 const SlackPerson = `^[UW][A-Z0-9]{2,}$`
 
 func readUsers(v value) (all []account.Account) {
 	linked := map[string]string{}
 	for _, user := range v.members() {
-		a := account.Account{Name: user.name, Role: "member", Configured: true}
+		a := account.Account{Name: user.name, Role: account.Member, Configured: true}
 		if !account.ValidName(a.Name) {
 			user.fail(`that cannot name an account; use up to 40 letters, digits, ".", "-" and "_"`)
 		}

@@ -2,6 +2,7 @@ package deliver
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"parley/internal/event"
 	"parley/internal/markdown"
 	"parley/internal/store"
+	"parley/internal/surface"
 	"parley/internal/usage"
 )
 
@@ -53,11 +55,13 @@ type answer struct {
 
 func (o *Outbox) follow(ctx context.Context, a *app, d store.Delivery, resumed bool) (*answer, error) {
 	t, err := o.store.GetTurn(ctx, d.TurnID)
-	if err != nil {
+	if store.NotFound(err) {
+		return nil, &surface.Error{Fault: surface.Gone, Err: errors.New("its conversation was erased")}
+	} else if err != nil {
 		return nil, err
 	}
 	ans := &answer{
-		store: o.store, label: o.label, fits: a.Fits, conversation: t.ConversationID, turn: t.ID,
+		store: o.store, label: o.label.Get(), fits: a.Fits, conversation: t.ConversationID, turn: t.ID,
 		seq: t.FirstSeq - 1, noted: resumed, cue: a.cues.start(ctx, a.Surface, d.Message.V.Address, o.log),
 	}
 	ans.bell, ans.unwatch = o.store.Watch(t.ConversationID)
@@ -101,6 +105,7 @@ func (a *answer) read(ctx context.Context) error {
 	if a.sum.End != nil {
 		return nil
 	}
+	before := a.seq
 	for e, err := range a.store.Events(ctx, a.conversation, a.seq) {
 		if err != nil {
 			return err
@@ -113,7 +118,15 @@ func (a *answer) read(ctx context.Context) error {
 			break
 		}
 	}
-	return nil
+	if a.seq > before {
+		return nil
+	}
+	_, err := a.store.GetTurn(ctx, a.turn)
+	if store.NotFound(err) {
+		a.sum.Add(event.Event{At: time.Now(), Body: event.TurnEnded{Ending: event.Stopped, Say: "This conversation was erased."}})
+		return nil
+	}
+	return err
 }
 
 // overtaken reports whether the next message came before there was anything to show, and so to mark.

@@ -12,6 +12,7 @@ import (
 	"parley/internal/chat"
 	"parley/internal/cluster"
 	"parley/internal/files"
+	"parley/internal/live"
 	"parley/internal/markdown"
 	"parley/internal/store"
 	"parley/internal/surface"
@@ -23,8 +24,8 @@ type Outbox struct {
 
 	store *store.Store
 	files *files.Keeper
-	label string
-	apps  map[chat.AppID]*app
+	label *live.Value[string]
+	apps  *live.Value[map[chat.AppID]*app]
 	log   *slog.Logger
 
 	// untried holds the ids of deliveries that this process made and has not begun.
@@ -37,16 +38,34 @@ type app struct {
 	surface.Surface
 	scheduler *scheduler
 	cues      cues
+	current   context.Context
+	retire    context.CancelFunc
 }
 
-// New returns an outbox that opens every message with label.
-func New(s *store.Store, kept *files.Keeper, apps surface.Apps, label string, log *slog.Logger) *Outbox {
-	o := &Outbox{store: s, files: kept, label: label, apps: map[chat.AppID]*app{}, log: log}
-	for id, a := range apps {
-		o.apps[id] = &app{Surface: a.Surface, scheduler: newScheduler(a.Surface.Limits())}
-	}
+// New returns an outbox that has no apps yet.
+func New(s *store.Store, kept *files.Keeper, log *slog.Logger) *Outbox {
+	o := &Outbox{store: s, files: kept, label: live.Of(""), apps: live.Of(map[chat.AppID]*app{}), log: log}
 	o.Lanes = cluster.NewLanes(o, log)
 	return o
+}
+
+// Configure sets the apps, and the label that opens every message.
+func (o *Outbox) Configure(apps surface.Apps, label string) {
+	before, now := o.apps.Get(), map[chat.AppID]*app{}
+	for id, a := range apps {
+		if now[id] = before[id]; now[id] == nil || now[id].Surface != a.Surface {
+			now[id] = &app{Surface: a.Surface, scheduler: newScheduler(a.Surface.Limits())}
+			now[id].current, now[id].retire = context.WithCancel(context.Background())
+		}
+	}
+	o.label.Set(label)
+	o.apps.Set(now)
+	for id, a := range before {
+		// One that is taken away finishes what it is sending. One that is replaced, as for a new token, hands over.
+		if now[id] != nil && now[id] != a {
+			a.retire()
+		}
+	}
 }
 
 // Answer owes the thread of m whatever the turn says. Answers in one thread go out in order.
@@ -102,12 +121,14 @@ func (o *Outbox) Do(ctx context.Context, lane string, _ <-chan struct{}) error {
 			return err
 		}
 		// An app that was taken out of the configuration gets what it is owed if it comes back.
-		a, ok := o.apps[d.App]
+		a, ok := o.apps.Get()[d.App]
 		if !ok {
 			return nil
 		}
 		var failure string
-		if err := o.deliver(ctx, a, d); err != nil {
+		if err := o.deliver(ctx, a, d); err != nil && a.current.Err() != nil {
+			continue
+		} else if err != nil {
 			refusal, ok := errors.AsType[*surface.Error](err)
 			if !ok || ctx.Err() != nil {
 				return err
@@ -127,6 +148,9 @@ func (o *Outbox) Do(ctx context.Context, lane string, _ <-chan struct{}) error {
 
 // deliver returns a *surface.Error when the surface will never take the delivery.
 func (o *Outbox) deliver(ctx context.Context, a *app, d store.Delivery) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(a.current, cancel)()
 	_, untried := o.untried.LoadAndDelete(d.ID)
 	switch d.Kind {
 	case store.DeliverWhisper:
@@ -159,7 +183,7 @@ func (o *Outbox) deliver(ctx context.Context, a *app, d store.Delivery) error {
 }
 
 // Line is a message by Parley.
-func (o *Outbox) Line(text string) chat.View { return chat.View{Label: o.label, Remark: text} }
+func (o *Outbox) Line(text string) chat.View { return chat.View{Label: o.label.Get(), Remark: text} }
 
 func (o *Outbox) lines(a *app, d store.Delivery) (views []chat.View) {
 	for _, part := range markdown.Split(d.Remark, a.Fits) {

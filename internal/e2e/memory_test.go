@@ -27,8 +27,8 @@ func TestTURN7ALostMemoryIsSeededFromTheTranscript(t *testing.T) {
 	onBothRuntimes(t, setUp{}, func(r *rig) {
 		root := r.ask("{{run echo mari$((1+1))gold}}")
 		r.settled(root)
-		r.must(r.server.Stop())
 		homes, _ := filepath.Glob(filepath.Join(r.server.Dir, "data/conversations/*/home"))
+		r.server.Kill()
 		r.must(os.RemoveAll(homes[0]))
 		r.start()
 		r.want(r.reply(ana, root, "{{recall mari2gold}}"), "Output: mari2gold",

@@ -97,6 +97,13 @@ type Reply struct {
 	Done bool `json:"done,omitempty"`
 }
 
+// Undone says that the agent's memory and files are as they were before a turn.
+type Undone struct {
+	Turn chat.TurnID `json:"turn"`
+	By   chat.Person `json:"by"`
+}
+
+func (Undone) Kind() Kind      { return "undone" }
 func (TurnStarted) Kind() Kind { return "turn_started" }
 func (Message) Kind() Kind     { return "message" }
 func (Text) Kind() Kind        { return "text" }

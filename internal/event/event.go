@@ -5,6 +5,7 @@ package event
 import (
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"time"
 
 	"parley/internal/chat"
@@ -27,31 +28,25 @@ type Body interface {
 // Kind names a Body's type in storage and in the API.
 type Kind string
 
-var decoders = map[Kind]func([]byte) (Body, error){
-	TurnStarted{}.Kind(): decode[TurnStarted],
-	Message{}.Kind():     decode[Message],
-	Text{}.Kind():        decode[Text],
-	Retract{}.Kind():     decode[Retract],
-	ToolStarted{}.Kind(): decode[ToolStarted],
-	ToolEnded{}.Kind():   decode[ToolEnded],
-	Notice{}.Kind():      decode[Notice],
-	TurnEnded{}.Kind():   decode[TurnEnded],
-	Usage{}.Kind():       decode[Usage],
-	Attached{}.Kind():    decode[Attached],
-	Reply{}.Kind():       decode[Reply],
+// Bodies has the zero value of each type.
+func Bodies() []Body {
+	return []Body{TurnStarted{}, Message{}, Text{}, Retract{}, ToolStarted{}, ToolEnded{}, Notice{}, Attached{}, Usage{}, TurnEnded{}, Reply{}, Undone{}}
 }
+
+var types = func() map[Kind]reflect.Type {
+	all := map[Kind]reflect.Type{}
+	for _, b := range Bodies() {
+		all[b.Kind()] = reflect.TypeOf(b)
+	}
+	return all
+}()
 
 // Decode reads the JSON of a Body of the given kind.
 func Decode(kind Kind, data []byte) (Body, error) {
-	d, ok := decoders[kind]
-	if !ok {
+	if types[kind] == nil {
 		return nil, fmt.Errorf("unknown event kind %q", kind)
 	}
-	return d(data)
-}
-
-func decode[B Body](data []byte) (Body, error) {
-	var b B
-	err := json.Unmarshal(data, &b)
-	return b, err
+	body := reflect.New(types[kind])
+	err := json.Unmarshal(data, body.Interface())
+	return body.Elem().Interface().(Body), err
 }

@@ -32,8 +32,8 @@ func (e *Event) UnmarshalJSON(data []byte) (err error) {
 		return err
 	}
 	*e = Event{Seq: w.Seq, Turn: w.Turn, At: w.At}
-	if decode, ok := decoders[w.Kind]; ok {
-		e.Body, err = decode(w.Body)
+	if types[w.Kind] != nil {
+		e.Body, err = Decode(w.Kind, w.Body)
 	}
 	return err
 }

@@ -11,6 +11,7 @@ type Summary struct {
 	Messages  []Message
 	Tools     []Tool
 	Notices   []string
+	Files     []Attached
 	Usage     *Usage
 	// End is nil while the turn runs.
 	End     *TurnEnded
@@ -46,6 +47,8 @@ func (s *Summary) Add(e Event) {
 		}
 	case Notice:
 		s.Notices = append(s.Notices, b.Text)
+	case Attached:
+		s.Files = append(s.Files, b)
 	case Usage:
 		s.Usage = &b
 	case TurnEnded:

@@ -119,3 +119,14 @@ func SafeName(name string) string {
 	}
 	return chat.ClipStart(name, maxName)
 }
+
+// Drop deletes those of a conversation's files that are unwanted.
+func (k *Keeper) Drop(ctx context.Context, c chat.ConversationID, unwanted func(store.File) bool) error {
+	all, err := k.Store.FilesOf(ctx, c)
+	for _, f := range all {
+		if unwanted(f) {
+			err = errors.Join(err, k.drop(ctx, f.ID))
+		}
+	}
+	return err
+}

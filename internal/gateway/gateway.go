@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"parley/internal/gateway/egress"
+	"parley/internal/gateway/git"
 	"parley/internal/gateway/model"
 	"parley/internal/gateway/tools"
 )
@@ -14,6 +15,8 @@ const (
 	ModelPath = "/model"
 	// ToolsPath is the MCP server.
 	ToolsPath = "/tools"
+	// GitPath leads to the agent's repositories.
+	GitPath = "/git"
 )
 
 // Options describe one sandbox's door.
@@ -23,6 +26,8 @@ type Options struct {
 	// Transport carries model calls.
 	Transport http.RoundTripper
 	Egress    egress.Options
+	Repos     []git.Repo
+	Mirrors   *git.Mirrors
 }
 
 // Door sends each request to the part that serves it.
@@ -30,12 +35,15 @@ type Door struct {
 	model  *model.Gateway
 	egress *egress.Proxy
 	tools  *tools.Server
+	git    *git.Door
 	paths  *http.ServeMux
 }
 
 // New returns a door that lets no call through until it is granted.
 func New(o Options) *Door {
 	d := &Door{model: model.New(o.Token, o.Transport), egress: egress.New(o.Egress), tools: tools.New(o.Token), paths: http.NewServeMux()}
+	d.git = git.New(o.Token, o.Repos, o.Mirrors)
+	d.paths.Handle(GitPath+"/", http.StripPrefix(GitPath, d.git))
 	d.paths.Handle(ToolsPath, d.tools)
 	d.paths.Handle(ModelPath+"/", http.StripPrefix(ModelPath, d.model))
 	return d
@@ -46,6 +54,9 @@ func (d *Door) GrantModel(g model.Grant) (revoke func()) { return d.model.Grant(
 
 // GrantTools lets one turn use Parley's tools. revoke waits for the calls under way.
 func (d *Door) GrantTools(g tools.Grant) (revoke func()) { return d.tools.Grant(g) }
+
+// GrantGit lets one turn fetch and push. revoke ends what is under way.
+func (d *Door) GrantGit(g git.Grant) (revoke func()) { return d.git.Grant(g) }
 
 func (d *Door) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if r.Method == http.MethodConnect || r.URL.IsAbs() {

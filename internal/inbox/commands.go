@@ -26,7 +26,7 @@ func (s *sorting) readdress(ctx context.Context, call command.Call, f route.Fact
 		return reason, nil
 	}
 	agents, err := s.Store.Answerers(ctx, store.AnswerersParams{Surface: t.Surface, Workspace: t.Workspace, Channel: t.Channel, Thread: t.ID})
-	agents = slices.DeleteFunc(agents, func(id chat.AgentID) bool { return s.Agents[id].ID == "" })
+	agents = slices.DeleteFunc(agents, func(id chat.AgentID) bool { return s.Agents.Get()[id].ID == "" })
 	// The apps decide at different moments, and may see different answerers, so the first proposal stands.
 	proposed := s.agent.ID
 	switch {

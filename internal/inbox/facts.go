@@ -25,7 +25,7 @@ func (s *sorting) facts(ctx context.Context) (route.Facts, error) {
 	}
 	s.neighbours = map[chat.PersonID]surface.App{}
 	for _, row := range known {
-		app, configured := s.Apps[row.ID]
+		app, configured := s.Apps.Get()[row.ID]
 		switch {
 		case row.ID == s.app.ID:
 			f.Self, s.self = row.Person, row.Person
@@ -39,7 +39,11 @@ func (s *sorting) facts(ctx context.Context) (route.Facts, error) {
 	if err != nil && !store.NotFound(err) {
 		return f, err
 	}
-	if f.Follow = cmp.Or(s.conversation.Follow, f.Follow); !s.m.Root {
+	if f.Follow = cmp.Or(s.conversation.Follow, f.Follow); s.conversation.Once || s.agent.Once {
+		// People can talk about its answer without being told each time that it takes no follow-up.
+		f.Follow = route.FollowNever
+	}
+	if !s.m.Root {
 		if f.Follow == route.FollowJoined {
 			turns, err := s.Store.LastTurns(ctx, s.conversation.ID, 1)
 			if f.Joined = len(turns) > 0 || s.conversation.Follow != ""; err != nil {

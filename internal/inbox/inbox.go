@@ -16,6 +16,7 @@ import (
 	"parley/internal/cluster"
 	"parley/internal/command"
 	"parley/internal/deliver"
+	"parley/internal/live"
 	"parley/internal/login"
 	"parley/internal/secret"
 	"parley/internal/store"
@@ -32,8 +33,8 @@ const (
 // Options are what the inbox needs.
 type Options struct {
 	Store  *store.Store
-	Agents agent.Set
-	Apps   surface.Apps
+	Agents *live.Value[agent.Set]
+	Apps   *live.Value[surface.Apps]
 	// Conversations is woken, by id, for each input.
 	Conversations *cluster.Lanes
 	Outbox        *deliver.Outbox

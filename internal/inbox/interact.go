@@ -24,7 +24,7 @@ func (l *listener) slash(ctx context.Context, m chat.Inbound) (result command.Re
 	if err := l.screen(ctx, &m); err != nil || m.Leaked {
 		return command.Result{Say: "Parley has not used or stored that key. Send the command without it, and use the button."}, err
 	}
-	s := &sorting{Inbox: l.Inbox, m: m, app: l.app, agent: l.Agents[l.app.Agent]}
+	s := &sorting{Inbox: l.Inbox, m: m, app: l.app, agent: l.Agents.Get()[l.app.Agent]}
 	call, _ := command.Parse(m)
 	if s.m.Sender, err = s.sender(ctx); err != nil {
 		return result, err

@@ -37,8 +37,8 @@ type listener struct {
 	caughtUp atomic.Int64
 }
 
-// Listen receives an app's messages until ctx ends, and catches up after each gap.
-func (in *Inbox) Listen(ctx context.Context, app surface.App) error {
+// listen receives an app's messages until ctx ends, and catches up after each gap.
+func (in *Inbox) listen(ctx context.Context, app surface.App) error {
 	l := &listener{Inbox: in, app: app, changed: make(chan struct{}, 1)}
 	in.listeners.Store(app.ID, l)
 	ctx, cancel := context.WithCancel(ctx)

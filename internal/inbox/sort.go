@@ -33,6 +33,8 @@ type sorting struct {
 	// conversation is the zero one while the agent has none in this thread.
 	conversation store.Conversation
 	claims       bool
+	// once is set for a trigger's run.
+	once bool
 }
 
 // effect is what a decision writes besides its reason.
@@ -47,7 +49,7 @@ func (e effect) do(ctx context.Context, tx *store.Tx) error {
 
 // sort decides what becomes of a stored message, and commits that together with the work it causes.
 func (in *Inbox) sort(ctx context.Context, row store.Message) error {
-	s := &sorting{Inbox: in, row: row, m: row.Message.V, app: in.Apps[row.App], agent: in.Agents[row.Agent]}
+	s := &sorting{Inbox: in, row: row, m: row.Message.V, app: in.Apps.Get()[row.App], agent: in.Agents.Get()[row.Agent]}
 	reason, then, err := s.decide(ctx)
 	if err != nil {
 		return err
@@ -121,6 +123,9 @@ func (s *sorting) decide(ctx context.Context) (route.Reason, effect, error) {
 		then, err := s.command(ctx, call)
 		return route.Command, then, err
 	}
+	if s.agent.Disabled {
+		return route.Disabled, s.notice(s.agent.Unavailable()), nil
+	}
 	if ask, err := s.unpaid(ctx, s.Store.Queries); ask != nil || err != nil {
 		return route.NoLogin, ask, err
 	}
@@ -131,11 +136,10 @@ func (s *sorting) decide(ctx context.Context) (route.Reason, effect, error) {
 // admits applies `allow`. Where that goes by accounts, a member may still send the command that links theirs.
 func (s *sorting) admits(ctx context.Context, call command.Call) (bool, error) {
 	allow, sender := s.agent.Allow, s.m.Sender
-	if allow.Admits(sender, "") || !allow.Linked && len(allow.Accounts) == 0 {
-		return allow.Admits(sender, ""), nil
+	if call.Name == "link" && sender.Member && (allow.Linked || len(allow.Accounts) > 0) {
+		return true, nil
 	}
-	a, err := s.Accounts.Of(ctx, s.Store.Queries, sender.ID.On(s.m.Thread.Surface))
-	return err == nil && (allow.Admits(sender, a.Name) || call.Name == "link" && sender.Member), err
+	return s.Accounts.Admits(ctx, s.Store.Queries, allow, sender, s.m.Thread.Surface)
 }
 
 func (s *sorting) notice(text string) effect {
@@ -180,7 +184,7 @@ func (s *sorting) beginner(ctx context.Context) (func(context.Context, *store.Tx
 	return func(ctx context.Context, tx *store.Tx) (store.Conversation, error) {
 		err := tx.AddConversation(ctx, store.AddConversationParams{
 			ID: store.NewConversationID(), Surface: t.Surface, Workspace: t.Workspace, Channel: t.Channel, Thread: t.ID,
-			Agent: s.agent.ID, App: s.app.ID, Place: cmp.Or(place.Name, t.Channel), Private: place.Private, Now: store.Now(),
+			Agent: s.agent.ID, App: s.app.ID, Place: cmp.Or(place.Name, t.Channel), Private: place.Private, Once: s.once, Now: store.Now(),
 		})
 		if err != nil {
 			return store.Conversation{}, err

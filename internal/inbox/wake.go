@@ -1,6 +1,7 @@
 package inbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -23,6 +24,8 @@ type Wake struct {
 	// ID makes a repeat add nothing.
 	ID   chat.MessageID
 	Text string
+	// Fired is when a trigger asked for it, if one did. An earlier try may then have posted the root.
+	Fired time.Time
 }
 
 // Wake stores a wake in its conversation. A new thread opens with the text, so that people see what was asked.
@@ -35,9 +38,12 @@ func (in *Inbox) Wake(ctx context.Context, w Wake) (c store.Conversation, err er
 	m := chat.Inbound{
 		Address: w.To, ID: w.ID, Kind: chat.Post, Sender: chat.Platform, Text: in.Masker.MaskInput(w.Text), Direct: w.Direct, Root: w.To.Thread.ID == "",
 	}
-	s := &sorting{Inbox: in, m: m, app: w.App, agent: in.Agents[w.App.Agent]}
+	s := &sorting{Inbox: in, m: m, app: w.App, agent: in.Agents.Get()[w.App.Agent], once: !w.Fired.IsZero()}
+	if s.once {
+		s.m.Sender = chat.Trigger
+	}
 	if m.Root {
-		root, err := s.open(ctx)
+		root, err := s.open(ctx, w.Fired)
 		if err != nil {
 			return c, err
 		}
@@ -61,8 +67,8 @@ func (in *Inbox) Wake(ctx context.Context, w Wake) (c store.Conversation, err er
 }
 
 // open posts the root. After a try that may have landed, it looks before it posts again.
-func (s *sorting) open(ctx context.Context) (chat.MessageID, error) {
-	since, doubt := time.Now(), false
+func (s *sorting) open(ctx context.Context, fired time.Time) (chat.MessageID, error) {
+	since, doubt := cmp.Or(fired, time.Now()), !fired.IsZero()
 	return surface.Retry(ctx, func() (chat.MessageID, error) {
 		if finder, ok := s.app.Surface.(surface.Finder); ok && doubt {
 			if id, err := finder.Find(ctx, s.m.Address, string(s.m.ID), since); id != "" || err != nil {

@@ -16,6 +16,7 @@ import (
 	"parley/internal/chat"
 	"parley/internal/event"
 	"parley/internal/gateway/model"
+	"parley/internal/live"
 	"parley/internal/runtime"
 	"parley/internal/secret"
 	"parley/internal/store"
@@ -48,7 +49,7 @@ type Options struct {
 	Store     *store.Store
 	Accounts  account.Book
 	Sealer    *secret.Sealer
-	Vendors   []Vendor
+	Vendors   *live.Value[[]Vendor]
 	Transport http.RoundTripper
 	// SignIn runs a runtime's own sign-in, and returns its login.
 	SignIn func(ctx context.Context, runtime string, ask func(runtime.SignInStep)) ([]byte, error)
@@ -73,11 +74,12 @@ func New(o Options) *Keeper {
 
 // Named finds a provider by its runtime's name or its own.
 func (k *Keeper) Named(name string) (Vendor, bool) {
-	i := slices.IndexFunc(k.Vendors, func(p Vendor) bool { return p.Name == name || string(p.Provider) == name })
+	all := k.Vendors.Get()
+	i := slices.IndexFunc(all, func(p Vendor) bool { return p.Name == name || string(p.Provider) == name })
 	if i < 0 {
 		return Vendor{}, false
 	}
-	return k.Vendors[i], true
+	return all[i], true
 }
 
 // Payer is the login that pays for a turn.
@@ -128,6 +130,8 @@ func (k *Keeper) For(ctx context.Context, q *store.Queries, a agent.Agent, m cha
 	}
 	// Neither runtime can hide a plan's credentials from its own tools, so nobody else may be able to direct those.
 	i, plan := find(Key), find(Plan)
+	// A plan is for its vendor's own program alone.
+	provider.Plans = provider.Plans && a.Runtime == provider.Name
 	switch {
 	case plan >= 0 && provider.Plans && m.Direct:
 		i = plan

@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 
 	"parley/internal/chat"
@@ -20,27 +21,35 @@ type Stream struct {
 	id    chat.ConversationID
 	after int64
 	grown <-chan struct{}
+	// check fails once the reader may no longer read.
+	check func(context.Context) error
 }
 
 // Events opens a stream of the events after the given number.
-func (s *Service) Events(ctx context.Context, id chat.ConversationID, after int64) (*Stream, error) {
-	if err := s.readable(ctx, id); err != nil {
+func (s *Service) Events(ctx context.Context, by Caller, id chat.ConversationID, after int64) (*Stream, error) {
+	_, err := s.readable(ctx, by, id)
+	if err != nil {
 		return nil, err
 	}
-	return s.stream(id, after), nil
-}
-
-func (s *Service) readable(ctx context.Context, id chat.ConversationID) error {
-	c, err := s.conversation(ctx, id)
-	if c.Private {
-		return refuse(Forbidden, "conversation %s is in a DM or a private channel, so only its members can read it", id)
+	if last, err := s.Store.LastSeq(ctx, id); err != nil || after > last {
+		return nil, cmp.Or(err, refuse(Conflict, "conversation %s has only %d events, so there is none to go on after", id, last))
 	}
-	return err
+	stream := s.stream(id, after)
+	stream.check = func(ctx context.Context) (err error) {
+		if by.token != "" {
+			by, err = s.Authenticate(ctx, by.token)
+		}
+		if err == nil {
+			_, err = s.readable(ctx, by, id)
+		}
+		return err
+	}
+	return stream, nil
 }
 
 func (s *Service) stream(id chat.ConversationID, after int64) *Stream {
 	grown, stop := s.Store.Watch(id)
-	return &Stream{Close: stop, store: s.Store, id: id, after: after, grown: grown}
+	return &Stream{Close: stop, store: s.Store, id: id, after: after, grown: grown, check: func(context.Context) error { return nil }}
 }
 
 // Next waits for more events. Once ctx has ended it returns what is stored, which may be nothing.
@@ -55,6 +64,9 @@ func (s *Stream) Next(ctx context.Context) ([]event.Event, error) {
 			if batch = append(batch, e); len(batch) == maxBatch {
 				break
 			}
+		}
+		if err := s.check(context.WithoutCancel(ctx)); err != nil {
+			return nil, err
 		}
 		if len(batch) > 0 {
 			s.after = batch[len(batch)-1].Seq

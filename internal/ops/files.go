@@ -9,8 +9,8 @@ import (
 )
 
 // File opens what an agent attached to an answer.
-func (s *Service) File(ctx context.Context, conversation chat.ConversationID, id string) (content *os.File, name string, err error) {
-	if err := s.readable(ctx, conversation); err != nil {
+func (s *Service) File(ctx context.Context, by Caller, conversation chat.ConversationID, id string) (content *os.File, name string, err error) {
+	if _, err := s.readable(ctx, by, conversation); err != nil {
 		return nil, "", err
 	}
 	f, err := s.Store.GetFile(ctx, store.Text(id))

@@ -14,6 +14,7 @@ import (
 	"parley/internal/chat"
 	"parley/internal/files"
 	"parley/internal/inbox"
+	"parley/internal/live"
 	"parley/internal/store"
 	"parley/internal/surface"
 )
@@ -21,8 +22,8 @@ import (
 // Service carries out operations.
 type Service struct {
 	Store  *store.Store
-	Agents agent.Set
-	Apps   surface.Apps
+	Agents *live.Value[agent.Set]
+	Apps   *live.Value[surface.Apps]
 	Inbox  *inbox.Inbox
 	Files  *files.Keeper
 
@@ -37,11 +38,13 @@ const (
 	Invalid Fault = iota
 	// NotFound means that it names nothing that exists.
 	NotFound
+	// Unauthorized means that the caller is not known.
+	Unauthorized
 	// Forbidden means that the caller may not do this.
 	Forbidden
 	// Conflict means that it does not suit what it is aimed at.
 	Conflict
-	// Unavailable means that a surface is down.
+	// Unavailable means that a surface or a store is down.
 	Unavailable
 )
 
@@ -57,13 +60,25 @@ func refuse(fault Fault, format string, args ...any) error {
 	return &Refusal{Fault: fault, Say: fmt.Sprintf(format, args...)}
 }
 
-func (s *Service) conversation(ctx context.Context, id chat.ConversationID) (store.Conversation, error) {
+// conversation finds one that the caller may act on in a scope.
+func (s *Service) conversation(ctx context.Context, by Caller, scope Scope, id chat.ConversationID) (store.Conversation, error) {
+	if err := by.may(scope); err != nil {
+		return store.Conversation{}, err
+	}
 	if plausible(string(id)) {
-		if c, err := s.Store.GetConversation(ctx, id); !store.NotFound(err) {
+		if c, err := s.Store.GetConversation(ctx, id); err == nil && by.reaches(c.Agent) || err != nil && !store.NotFound(err) {
 			return c, err
 		}
 	}
 	return store.Conversation{}, refuse(NotFound, "no conversation has the id %q", id)
+}
+
+func (s *Service) readable(ctx context.Context, by Caller, id chat.ConversationID) (store.Conversation, error) {
+	c, err := s.conversation(ctx, by, Read, id)
+	if c.Private {
+		return store.Conversation{}, refuse(Forbidden, "conversation %s is in a DM or a private channel, so only its members can read it", id)
+	}
+	return c, err
 }
 
 // plausible keeps bytes that no id holds, and that PostgreSQL refuses, out of a query.

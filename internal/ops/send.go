@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -26,68 +25,99 @@ type Receipt struct {
 	After   int64               `json:"after" doc:"No event about the message has this number or a lower one."`
 }
 
-// Start begins a conversation with a message.
-func (s *Service) Start(ctx context.Context, by chat.Person, agentName, text string) (Receipt, error) {
-	a, err := s.agent(agentName)
-	if err := cmp.Or(err, checkText(text)); err != nil {
-		return Receipt{}, err
-	}
-	id := store.NewConversationID()
-	m := message(by, id, chat.MessageID(store.NewID()), text)
-	m.Root = true
-	err = s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
-		err := tx.AddConversation(ctx, store.AddConversationParams{
-			ID: id, Surface: chat.API, Thread: string(id), Agent: a.ID, Now: store.Now(),
-		})
-		if err != nil {
-			return err
-		}
-		return s.post(ctx, tx, m)
-	})
-	return Receipt{ID: id, Message: m.ID}, err
-}
-
-// Send is a further message.
+// Send is a message.
 type Send struct {
+	// To is empty for the one that begins a conversation.
 	To   chat.ConversationID
 	Text string
-	// Agent, if set, must be the conversation's.
+	// Agent, if it is set beside To, must be that conversation's.
 	Agent string
 	// Key, if set, makes a repeat of this request add nothing.
 	Key string
 }
 
-// Send adds a message to a conversation that Start began.
-func (s *Service) Send(ctx context.Context, by chat.Person, send Send) (Receipt, error) {
-	c, err := s.conversation(ctx, send.To)
-	if err != nil {
+// Start begins a conversation with a message.
+func (s *Service) Start(ctx context.Context, by Caller, send Send) (Receipt, error) {
+	a, err := s.agent(by, send.Agent)
+	if err := cmp.Or(by.may(Write), err, checkText(send.Text)); err != nil {
 		return Receipt{}, err
 	}
-	if c.Surface != chat.API {
-		return Receipt{}, refuse(Conflict, "conversation %s lives on %s, so reply in its thread there", c.ID, c.Surface)
+	return s.begin(ctx, by, send, store.AddConversationParams{Agent: a.ID})
+}
+
+func (s *Service) begin(ctx context.Context, by Caller, send Send, c store.AddConversationParams) (r Receipt, err error) {
+	if c.ID = store.NewConversationID(); send.Key != "" {
+		c.ID = store.ConversationIDFor(string(by.Person.ID) + " " + send.Key)
 	}
-	if a, _ := s.Agents.Named(send.Agent); send.Agent != "" && a.ID != c.Agent {
-		return Receipt{}, refuse(Conflict, "conversation %s is with %s, not %s", c.ID, s.Agents.Handle(c.Agent), send.Agent)
-	}
-	if err := checkText(send.Text); err != nil {
-		return Receipt{}, err
-	}
-	r := Receipt{ID: c.ID, Message: messageID(string(c.ID), send.Key)}
+	c.Surface, c.Thread, c.Now = chat.API, string(c.ID), store.Now()
 	err = s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
-		earlier, err := tx.GetInput(ctx, c.ID, r.Message)
-		if err == nil && !earlier.Message.V.Leaked && earlier.Message.V.Text != s.Inbox.Masker.MaskInput(send.Text) {
-			return refuse(Conflict, "that idempotency key was used for another text")
-		}
-		if !store.NotFound(err) {
+		err := tx.AddConversation(ctx, c)
+		stored, readErr := tx.GetConversation(ctx, c.ID)
+		if err := cmp.Or(err, readErr); err != nil {
 			return err
 		}
-		if r.After, err = tx.LastSeq(ctx, c.ID); err != nil {
-			return err
+		if stored.Agent != c.Agent {
+			return refuse(Conflict, "that idempotency key was used for another agent")
 		}
-		return s.post(ctx, tx, message(by, c.ID, r.Message, send.Text))
+		r, err = s.add(ctx, tx, by, stored, send)
+		return err
 	})
 	return r, err
 }
+
+// Send adds a message to a conversation that Start began.
+func (s *Service) Send(ctx context.Context, by Caller, send Send) (r Receipt, err error) {
+	c, err := s.conversation(ctx, by, Write, send.To)
+	if err != nil {
+		return r, err
+	}
+	if c.Surface != chat.API {
+		return r, refuse(Conflict, "%s", strings.TrimSuffix(fmt.Sprintf("conversation %s lives on %s, so reply in its thread there: %s", c.ID, c.Surface, s.link(c)), ": "))
+	}
+	if a, _ := s.Agents.Get().Named(send.Agent); send.Agent != "" && a.ID != c.Agent {
+		return r, refuse(Conflict, "conversation %s is with %s, not %s", c.ID, s.Agents.Get().Handle(c.Agent), send.Agent)
+	}
+	if err := checkText(send.Text); err != nil {
+		return r, err
+	}
+	err = s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+		r, err = s.add(ctx, tx, by, c, send)
+		return err
+	})
+	return r, err
+}
+
+// add stores a message or runs a command, unless its key has been seen.
+func (s *Service) add(ctx context.Context, tx *store.Tx, by Caller, c store.Conversation, send Send) (r Receipt, err error) {
+	r = Receipt{ID: c.ID, Message: messageID(string(c.ID), send.Key)}
+	earlier, err := tx.GetInput(ctx, c.ID, r.Message)
+	if err == nil && !earlier.Message.V.Leaked && earlier.Message.V.Text != s.Inbox.Masker.MaskInput(send.Text) {
+		return r, refuse(Conflict, "that idempotency key was used for another text")
+	}
+	if !store.NotFound(err) {
+		return r, err
+	}
+	if r.After, err = tx.LastSeq(ctx, c.ID); err != nil {
+		return r, err
+	}
+	a, m := s.Agents.Get()[c.Agent], message(by.Person, c.ID, r.Message, send.Text)
+	m.Root = send.To == ""
+	if admitted, err := s.Inbox.Accounts.Admits(ctx, tx.Queries, a.Allow, by.Person, chat.API); !admitted {
+		return r, cmp.Or(err, refuse(Forbidden, "the agent's `allow` does not include %s", by.Person.Name))
+	}
+	call, isCommand := command.Parse(m)
+	switch {
+	case isCommand:
+		return r, s.command(ctx, tx, command.Request{Call: call, Agent: a, Message: m, Conversation: c, Role: by.acting()})
+	case a.Unavailable() != "":
+		return r, refuse(Conflict, "%s", a.Unavailable())
+	case !m.Root && takesNoMore(c, a):
+		return r, refuse(Conflict, "conversation %s takes no follow-up; start a new one", c.ID)
+	}
+	return r, s.submit(ctx, tx, store.InputMessage, m)
+}
+
+func takesNoMore(c store.Conversation, a agent.Agent) bool { return c.Once || a.Once }
 
 // messageID is the same for the same key in one scope, and new with no key.
 func messageID(scope, key string) chat.MessageID {
@@ -97,37 +127,19 @@ func messageID(scope, key string) chat.MessageID {
 	return chat.MessageID(fmt.Sprintf("%.16x", sha256.Sum256([]byte(scope+" "+key))))
 }
 
-// post stores a message, or runs it if it is a command.
-func (s *Service) post(ctx context.Context, tx *store.Tx, m chat.Inbound) error {
-	call, isCommand := command.Parse(m)
-	if !isCommand {
-		return s.submit(ctx, tx, store.InputMessage, m)
+func (s *Service) command(ctx context.Context, tx *store.Tx, req command.Request) error {
+	if req.Message.Leaked = req.HoldsSecret(); req.Message.Leaked {
+		req.Message.Text = ""
 	}
-	c, err := tx.GetConversation(ctx, chat.ConversationID(m.Thread.ID))
-	if err != nil {
-		return err
-	}
-	if m.Leaked = call.HoldsSecret(); m.Leaked {
-		m.Text = ""
-	}
-	result, err := s.Inbox.Commands.Run(ctx, tx, command.Request{
-		Call: call, Agent: s.Agents[c.Agent], Message: m, Conversation: c,
-		Begin: func(context.Context, *store.Tx) (store.Conversation, error) { return c, nil },
-	})
+	req.Begin = func(context.Context, *store.Tx) (store.Conversation, error) { return req.Conversation, nil }
+	result, err := s.Inbox.Commands.Run(ctx, tx, req)
 	if err != nil {
 		return err
 	}
 	return s.Inbox.Submit(ctx, tx, store.AddInputParams{
-		ConversationID: c.ID, Kind: cmp.Or(result.Input, store.InputReply), Detail: cmp.Or(result.Detail, result.Say), Message: store.AsJSON(m), Reason: route.Command,
+		ConversationID: req.Conversation.ID, Kind: cmp.Or(result.Input, store.InputReply), Detail: cmp.Or(result.Detail, result.Say),
+		Message: store.AsJSON(req.Message), Reason: route.Command,
 	})
-}
-
-func (s *Service) agent(name string) (agent.Agent, error) {
-	a, ok := s.Agents.Named(name)
-	if !ok {
-		return a, refuse(NotFound, "no agent is named %q; %s", name, s.agentList())
-	}
-	return a, nil
 }
 
 func (s *Service) submit(ctx context.Context, tx *store.Tx, kind store.InputKind, m chat.Inbound) error {
@@ -152,16 +164,4 @@ func checkText(text string) error {
 		return refuse(Invalid, "the text is empty")
 	}
 	return nil
-}
-
-func (s *Service) agentList() string {
-	var handles []string
-	for _, a := range s.Agents {
-		handles = append(handles, a.Handle)
-	}
-	if len(handles) == 0 {
-		return "the server has none, so run `parley runtimes install` and start it again"
-	}
-	slices.Sort(handles)
-	return "the server has " + strings.Join(handles, ", ")
 }

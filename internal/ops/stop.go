@@ -14,17 +14,21 @@ const stopFor = 20 * time.Second
 
 // Stopped is the result of a stop.
 type Stopped struct {
-	Stopped bool `json:"stopped" doc:"False when no turn was running."`
+	Stopped bool `json:"stopped" doc:"False when no turn was running or waiting for room."`
 }
 
 // Stop ends a conversation's running turn, on any surface, and waits until it has ended.
-func (s *Service) Stop(ctx context.Context, by chat.Person, id chat.ConversationID) (Stopped, error) {
-	if _, err := s.conversation(ctx, id); err != nil {
+func (s *Service) Stop(ctx context.Context, by Caller, id chat.ConversationID) (Stopped, error) {
+	c, err := s.conversation(ctx, by, Write, id)
+	if err == nil && c.Private {
+		err = by.may(Operate)
+	}
+	if err != nil {
 		return Stopped{}, err
 	}
-	m := message(by, id, chat.MessageID(store.NewID()), "")
+	m := message(by.Person, id, chat.MessageID(store.NewID()), "")
 	var after int64
-	err := s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) (err error) {
+	err = s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) (err error) {
 		if after, err = tx.LastSeq(ctx, id); err != nil {
 			return err
 		}
@@ -48,7 +52,7 @@ func (s *Service) Stop(ctx context.Context, by chat.Person, id chat.Conversation
 		}
 		for _, e := range events {
 			if reply, ok := e.Body.(event.Reply); ok && reply.To == m.ID {
-				return Stopped{}, nil
+				return Stopped{Stopped: reply.Done}, nil
 			}
 			if _, ok := e.Body.(event.TurnEnded); ok {
 				return Stopped{Stopped: true}, nil

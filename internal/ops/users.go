@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -19,29 +20,43 @@ type Invitation struct {
 }
 
 // Users lists the accounts.
-func (s *Service) Users(ctx context.Context) (Users, error) {
+func (s *Service) Users(ctx context.Context, by Caller) (Users, error) {
+	if err := by.may(Administer); err != nil {
+		return Users{}, err
+	}
 	all, err := s.Inbox.Accounts.All(ctx, s.Store.Queries)
 	return Users{append([]account.Account{}, all...)}, err
 }
 
 // SetUser makes an account or changes its role, and links chat identities to it.
-func (s *Service) SetUser(ctx context.Context, a account.Account) (Users, error) {
+func (s *Service) SetUser(ctx context.Context, by Caller, a account.Account) (Users, error) {
 	for _, id := range a.Identities {
 		if on, person := id.Split(); on == "" || person == "" || !plausible(string(id)) {
 			return Users{}, refuse(Invalid, "%q is not a surface and an id, such as slack:U0123ABCD", id)
 		}
 	}
-	return s.changeUsers(ctx, func(ctx context.Context, tx *store.Tx) error { return s.Inbox.Accounts.Set(ctx, tx, a) })
+	return s.changeUsers(ctx, by, a.Name, func(ctx context.Context, tx *store.Tx) error {
+		if a.Role == account.Owner && by.role != account.Owner {
+			return refuse(Forbidden, "only an owner makes an owner")
+		}
+		for _, id := range a.Identities {
+			holder, err := s.Inbox.Accounts.Of(ctx, tx.Queries, id)
+			if err := cmp.Or(err, by.outranks(holder)); err != nil {
+				return err
+			}
+		}
+		return s.Inbox.Accounts.Set(ctx, tx, a)
+	})
 }
 
 // RemoveUser erases an account.
-func (s *Service) RemoveUser(ctx context.Context, name string) (Users, error) {
-	return s.changeUsers(ctx, func(ctx context.Context, tx *store.Tx) error { return s.Inbox.Accounts.Remove(ctx, tx, name) })
+func (s *Service) RemoveUser(ctx context.Context, by Caller, name string) (Users, error) {
+	return s.changeUsers(ctx, by, name, func(ctx context.Context, tx *store.Tx) error { return s.Inbox.Accounts.Remove(ctx, tx, name) })
 }
 
 // Invite makes a sign-in link for an account.
-func (s *Service) Invite(ctx context.Context, name string) (i Invitation, err error) {
-	_, err = s.changeUsers(ctx, func(ctx context.Context, tx *store.Tx) error {
+func (s *Service) Invite(ctx context.Context, by Caller, name string) (i Invitation, err error) {
+	_, err = s.changeUsers(ctx, by, name, func(ctx context.Context, tx *store.Tx) error {
 		path, err := s.Inbox.Accounts.Invite(ctx, tx, name)
 		i.Link = s.Inbox.Commands.ConsoleURL + path
 		return err
@@ -49,13 +64,26 @@ func (s *Service) Invite(ctx context.Context, name string) (i Invitation, err er
 	return i, err
 }
 
-func (s *Service) changeUsers(ctx context.Context, change func(context.Context, *store.Tx) error) (Users, error) {
-	err := s.Store.Write(ctx, change)
+func (c Caller) outranks(a account.Account) error {
+	if a.Role == account.Owner && c.role != account.Owner {
+		return refuse(Forbidden, "only an owner can act on an owner's account")
+	}
+	return c.may(Administer)
+}
+
+func (s *Service) changeUsers(ctx context.Context, by Caller, name string, change func(context.Context, *store.Tx) error) (Users, error) {
+	err := s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+		a, err := s.Inbox.Accounts.Named(ctx, tx.Queries, name)
+		if err := cmp.Or(err, by.outranks(a)); err != nil {
+			return err
+		}
+		return change(ctx, tx)
+	})
 	if problem, ok := errors.AsType[account.Problem](err); ok {
 		err = refuse(Invalid, "%s", problem)
 	}
 	if err != nil {
 		return Users{}, err
 	}
-	return s.Users(ctx)
+	return s.Users(ctx, by)
 }

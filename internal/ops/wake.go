@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"parley/internal/agent"
 	"parley/internal/chat"
 	"parley/internal/command"
 	"parley/internal/inbox"
@@ -33,7 +34,7 @@ type Woken struct {
 
 // Wake stores a wake. key, if set, makes a repeat add nothing.
 func (s *Service) Wake(ctx context.Context, w Wake, key string) (Woken, error) {
-	a, err := s.agent(w.Agent)
+	a, err := s.agent(Local, w.Agent)
 	if err := errors.Join(err, checkText(w.Text)); err != nil {
 		return Woken{}, err
 	}
@@ -43,23 +44,32 @@ func (s *Service) Wake(ctx context.Context, w Wake, key string) (Woken, error) {
 	if len(slices.DeleteFunc([]string{w.User, w.Channel, w.Thread}, func(s string) bool { return s == "" })) != 1 {
 		return Woken{}, refuse(Invalid, "give exactly one of user, channel and thread")
 	}
-	_, err = s.Inbox.Logins.For(ctx, s.Store.Queries, a, chat.Inbound{Sender: chat.Platform})
+	return s.wake(ctx, a, w, key, time.Time{})
+}
+
+// wake takes the time at which a trigger fired, if one did.
+func (s *Service) wake(ctx context.Context, a agent.Agent, w Wake, key string, fired time.Time) (Woken, error) {
+	if say := a.Unavailable(); say != "" {
+		return Woken{}, refuse(Conflict, "%s", say)
+	}
+	_, err := s.Inbox.Logins.For(ctx, s.Store.Queries, a, chat.Inbound{Sender: chat.Platform})
 	if missing, ok := errors.AsType[*login.Missing](err); ok {
 		return Woken{}, refuse(Conflict, "a wake runs on the shared login, and %s", missing.Say)
 	}
-	for _, app := range s.Apps {
+	for _, app := range s.Apps.Get() {
 		if opener, ok := app.Surface.(surface.Opener); ok && app.Agent == a.ID {
-			return s.wake(ctx, app, opener, w, messageID(string(a.ID), key))
+			return s.post(ctx, opener, w, inbox.Wake{App: app, ID: messageID(string(a.ID), key), Text: w.Text, Fired: fired})
 		}
 	}
 	return Woken{}, refuse(Conflict, "%s is on no surface where it could post", a.Handle)
 }
 
-func (s *Service) wake(ctx context.Context, app surface.App, opener surface.Opener, w Wake, id chat.MessageID) (Woken, error) {
+func (s *Service) post(ctx context.Context, opener surface.Opener, w Wake, wake inbox.Wake) (Woken, error) {
+	app := wake.App
 	ctx, cancel := context.WithTimeout(ctx, wakeFor)
 	defer cancel()
 	// A repeat waits for the first, which may not have stored its message yet.
-	woken, err, _ := s.waking.Do(string(id), func() (any, error) {
+	woken, err, _ := s.waking.Do(string(wake.ID), func() (any, error) {
 		person, err := s.Inbox.Accounts.Named(ctx, s.Store.Queries, w.User)
 		if err != nil {
 			return nil, err
@@ -69,9 +79,9 @@ func (s *Service) wake(ctx context.Context, app surface.App, opener surface.Open
 				w.User = string(there)
 			}
 		}
-		wake, err := surface.Retry(ctx, func() (inbox.Wake, error) {
-			to, direct, err := opener.Locate(ctx, surface.Target{Person: w.User, Channel: w.Channel, Thread: w.Thread})
-			return inbox.Wake{App: app, To: to, Direct: direct, ID: id, Text: w.Text}, err
+		err = surface.Repeat(ctx, (*surface.Error).Passes, func() (err error) {
+			wake.To, wake.Direct, err = opener.Locate(ctx, surface.Target{Person: w.User, Channel: w.Channel, Thread: w.Thread})
+			return err
 		})
 		if err != nil {
 			return nil, err

@@ -19,10 +19,15 @@ type Explanation struct {
 	Reason       route.Reason        `json:"reason" doc:"Empty while the message is not routed yet."`
 	Say          string              `json:"say" doc:"The reason and the outcome in words."`
 	Conversation chat.ConversationID `json:"conversation,omitempty"`
+
+	agent chat.AgentID
 }
 
 // Why explains a message, given by its link or id, once for each agent that received it.
-func (s *Service) Why(ctx context.Context, ref string) ([]Explanation, error) {
+func (s *Service) Why(ctx context.Context, by Caller, ref string) ([]Explanation, error) {
+	if err := by.may(Read); err != nil {
+		return nil, err
+	}
 	channel, id := s.resolve(ref)
 	var all []Explanation
 	if plausible(string(id)) {
@@ -31,7 +36,7 @@ func (s *Service) Why(ctx context.Context, ref string) ([]Explanation, error) {
 			return nil, err
 		}
 	}
-	if len(all) == 0 {
+	if all = slices.DeleteFunc(all, func(e Explanation) bool { return !by.reaches(e.agent) }); len(all) == 0 {
 		return nil, refuse(NotFound, "Parley has not received that message in the last 7 days; "+
 			"check that the agent's app is a member of the channel")
 	}
@@ -41,7 +46,7 @@ func (s *Service) Why(ctx context.Context, ref string) ([]Explanation, error) {
 // resolve reads a link, also in the brackets that a paste may bring. Anything else is an id, in any channel.
 func (s *Service) resolve(ref string) (channel string, id chat.MessageID) {
 	ref = strings.Trim(ref, "<> \t\r\n")
-	for _, app := range s.Apps {
+	for _, app := range s.Apps.Get() {
 		if linker, ok := app.Surface.(surface.Linker); ok {
 			if channel, id, ok := linker.ParseLink(ref); ok {
 				return channel, id
@@ -83,15 +88,15 @@ func (s *Service) explain(ctx context.Context, channel string, id chat.MessageID
 }
 
 func (s *Service) explanation(agent chat.AgentID, why route.Reason) Explanation {
-	handle := s.Agents.Handle(agent)
-	return Explanation{Agent: handle, Reason: why, Say: why.Sentence(handle)}
+	handle := s.Agents.Get().Handle(agent)
+	return Explanation{agent: agent, Agent: handle, Reason: why, Say: why.Sentence(handle)}
 }
 
 // outcome says what became of a message that reached a conversation.
 func (s *Service) outcome(ctx context.Context, in store.Input) (string, error) {
 	switch {
 	case in.State == store.InputDeclined:
-		return "The agent was busy or no longer configured, so it got no turn.", nil
+		return "It got no turn, and its thread was told why.", nil
 	case in.Kind == store.InputStop:
 		return "It was taken as a request to stop.", nil
 	case in.Kind != store.InputMessage:

@@ -9,21 +9,29 @@ import (
 	"slices"
 	"strings"
 
+	"parley/internal/agent"
 	"parley/internal/chat"
 	"parley/internal/event"
 	"parley/internal/skill"
 )
 
-// Instructions returns the standing instructions for an agent, followed by its owner's.
-func Instructions(handle string, on chat.Surface, owners string, skills []skill.Skill, skillsDir string) string {
+// Instructions returns the standing instructions for an agent, followed by its owner's. branch is the conversation's own.
+func Instructions(a agent.Agent, on chat.Surface, branch, skillsDir string) string {
 	var list strings.Builder
-	if len(skills) > 0 {
+	if len(a.Repos) > 0 {
+		fmt.Fprintf(&list, "You can fetch from these repositories, and push to the branch %s or to any whose name begins with %[1]s-.\n"+
+			"Never push to a default branch. A new working tree has each of them in the folder named, on that branch.\n", branch)
+	}
+	for _, r := range a.Repos {
+		fmt.Fprintf(&list, "- %s in %s\n", r.URL, r.Dir)
+	}
+	if len(a.Skills) > 0 {
 		list.WriteString("You have these skills. When a task calls for one, read its SKILL.md and follow it.\n")
 	}
-	for _, s := range skills {
+	for _, s := range a.Skills {
 		fmt.Fprintf(&list, "- %s/%s/SKILL.md: %s\n", skillsDir, s.Name, s.Description)
 	}
-	return strings.TrimSpace(fmt.Sprintf(standing, handle, on, list.String()+"\n"+owners))
+	return strings.TrimSpace(fmt.Sprintf(standing, a.Handle, on, list.String()+"\n"+a.Instructions))
 }
 
 const standing = `You are %s, an agent that people reach through Parley (surface: %s). All that you write is posted
@@ -39,6 +47,7 @@ Your input comes in tags that only Parley can write:
 - <parley-note> is from Parley itself.
 
 You work in a sandbox that belongs to this conversation, and its working tree lasts from turn to turn.
+Processes and /tmp do not: they are gone after a pause.
 The machine's account, environment and paths say nothing about who is speaking. People cannot see your files,
 unless you use the attach tool. The network reaches only hosts that the owner allows. Nothing that you start can post after your turn has ended.
 
@@ -136,6 +145,12 @@ func (p *Builder) CutOff(s *event.Summary, superseded bool) {
 	} else {
 		p.note("That turn was cut off, and people saw only the answer above. Take it up again only if you are asked to.")
 	}
+}
+
+// SetupFailed says that the owner's script did not prepare the working tree.
+func (p *Builder) SetupFailed(output string) {
+	p.b.WriteString(fence("result", "", inert(output)))
+	p.note("The owner's setup script failed with that output, so the working tree may lack what it installs.")
 }
 
 func (p *Builder) note(text string) { p.b.WriteString(fence("note", "", text)) }

@@ -48,10 +48,24 @@ func (p *Builder) Transcript(t Transcript) {
 	if len(t.turns) == 0 {
 		return
 	}
+	p.transcript(t)
+	p.note("You have no memory of this conversation, so that is its transcript. The working tree is as you left it. " +
+		"An interrupted turn's request may still apply; take up any other unfinished turn only if you are asked to.")
+}
+
+// Lost says that the working tree lacks the changes of the last turns. t has all that the agent does not remember.
+func (p *Builder) Lost(t Transcript, turns int) {
+	if len(t.turns) > 0 {
+		p.transcript(t)
+		p.note("That is the transcript of the turns that you do not remember.")
+	}
+	p.note(fmt.Sprintf("The working tree had to be taken back to an earlier state. It lacks all changes made in the last %d turn(s), "+
+		"so look before you rely on them. Their effects outside the sandbox, such as pushes, stay.", turns))
+}
+
+func (p *Builder) transcript(t Transcript) {
 	if t.dropped > 0 {
 		p.note(fmt.Sprintf("The first %d turns of this conversation are left out.", t.dropped))
 	}
 	p.b.WriteString(fence("transcript", "", strings.Join(t.turns, "")))
-	p.note("You have no memory of this conversation, so that is its transcript. The working tree is as you left it. " +
-		"An interrupted turn's request may still apply; take up any other unfinished turn only if you are asked to.")
 }

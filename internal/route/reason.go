@@ -40,6 +40,7 @@ const (
 	TooOld     Reason = "too_old"
 	Command    Reason = "command"
 	NoAgent    Reason = "no_agent"
+	Disabled   Reason = "disabled"
 	NoLogin    Reason = "no_login"
 	Leaked     Reason = "leaked"
 )
@@ -63,7 +64,7 @@ var sentences = map[Reason]string{
 	JoinedThread: "It is a reply in a thread that AGENT has answered in and follows.",
 	StopButton:   "It is a press of AGENT's stop button.",
 	AnsweredLast: "It is a command in a thread where AGENT answered last.",
-	Woken:        "It is a wake for AGENT.",
+	Woken:        "It is a wake or a trigger for AGENT.",
 
 	Changed:        "AGENT left it alone because it is an edit, a link preview or a deletion.",
 	SystemNotice:   "AGENT left it alone because it is a notice by the surface, not a person's post.",
@@ -77,6 +78,7 @@ var sentences = map[Reason]string{
 
 	NotLast: "AGENT left it alone because it is a command with no mention, and another agent answered there last.",
 
+	Disabled:   "AGENT left it alone because it was switched off.",
 	NoLogin:    "AGENT asked the sender to connect a login, since each person pays for their own turns.",
 	Leaked:     "AGENT discarded it because it held a key.",
 	Undecided:  "It is stored, and waits for the surface to say who sent it and where.",

@@ -13,6 +13,7 @@ import (
 	"parley/internal/account"
 	"parley/internal/chat"
 	"parley/internal/console"
+	"parley/internal/ops"
 	"parley/internal/route"
 	"parley/internal/store"
 )
@@ -33,7 +34,7 @@ func (b *browser) open(method, link, form string, header ...string) string {
 		r.AddCookie(c)
 	}
 	page := httptest.NewRecorder()
-	console.Console{Store: b.node.Store, Accounts: b.accounts, Log: slog.New(slog.DiscardHandler)}.Handler().ServeHTTP(page, r)
+	console.Console{Store: b.node.Store, Accounts: b.node.Accounts, Log: slog.New(slog.DiscardHandler)}.Handler().ServeHTTP(page, r)
 	if set := page.Result().Cookies(); len(set) > 0 {
 		b.cookies = set
 	}
@@ -42,7 +43,7 @@ func (b *browser) open(method, link, form string, header ...string) string {
 
 func (w *world) firstSignIn() (path string) {
 	err := w.node.Store.Write(w.Context(), func(ctx context.Context, tx *store.Tx) (err error) {
-		path, err = w.accounts.FirstSignIn(ctx, tx)
+		path, err = w.node.Accounts.FirstSignIn(ctx, tx)
 		return err
 	})
 	if err != nil {
@@ -77,15 +78,15 @@ func TestAUTH5TheFirstSignInMakesTheOwnerAndALinkTiesAnIdentity(t *testing.T) {
 		w.wantNotStored(owner.cookies[0].Value)
 
 		// An admin links Ben, invites him, and takes it all back.
-		if _, err := w.node.Ops.SetUser(w.Context(), account.Account{Name: "ben", Identities: []chat.Identity{"slack:" + ben}}); err != nil {
+		if _, err := w.node.Ops.SetUser(w.Context(), ops.Local, account.Account{Name: "ben", Identities: []chat.Identity{"slack:" + ben}}); err != nil {
 			w.Fatal(err)
 		}
 		root := w.say(ben, general, w.echo.Mention()+" {say hi}")
 		w.want(root, "hi")
-		invitation, _ := w.node.Ops.Invite(w.Context(), "ben")
-		late, _ := w.node.Ops.Invite(w.Context(), "ana")
+		invitation, _ := w.node.Ops.Invite(w.Context(), ops.Local, "ben")
+		late, _ := w.node.Ops.Invite(w.Context(), ops.Local, "ana")
 		w.wantText(stranger.open("POST", invitation.Link, "name=ana"), "ben, member")
-		if _, err := w.node.Ops.RemoveUser(w.Context(), "ben"); err != nil {
+		if _, err := w.node.Ops.RemoveUser(w.Context(), ops.Local, "ben"); err != nil {
 			w.Fatal(err)
 		}
 		w.wantText(stranger.open("GET", "/", ""), "To sign in")

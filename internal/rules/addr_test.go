@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"parley/internal/chat"
+	"parley/internal/ops"
 	"parley/internal/route"
 	"parley/internal/surface/slack/slacktest"
 )
@@ -150,7 +151,7 @@ func TestADDR9AReasonIsKeptForSevenDays(t *testing.T) {
 			w.pass(c.after)
 			w.start()
 			w.pass(time.Minute)
-			if all, err := w.node.Ops.Why(w.Context(), talk.TS); (len(all) == 2) != c.kept {
+			if all, err := w.node.Ops.Why(w.Context(), ops.Local, talk.TS); (len(all) == 2) != c.kept {
 				w.Errorf("got %+v, %v", all, err)
 			}
 		}

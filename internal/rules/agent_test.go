@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -24,6 +25,7 @@ import (
 // fakeAgent is a runtime, and its sandbox, in memory. It follows the orders in its messages:
 //
 //	{say TEXT}  {wait TIME}  {tool TIME}  {think TIME}  {retract}  {fetch HOST}  {fail}  {exit}  {deaf}
+//	{write NAME} and {list} use the working tree
 //	{call ORDERS} calls the model, and ends the turn if that is refused
 type fakeAgent struct {
 	mu           sync.Mutex
@@ -49,11 +51,13 @@ type fakeBox struct {
 }
 
 func (a *fakeAgent) Open(spec sandbox.Spec) (sandbox.Box, error) {
-	return fakeBox{spec: spec}, os.MkdirAll(spec.Folders().Turn, 0o700)
+	f := spec.Folders()
+	return fakeBox{spec: spec}, errors.Join(os.MkdirAll(f.Turn, 0o700), os.MkdirAll(f.Work, 0o700), os.MkdirAll(f.Home, 0o700))
 }
 func (b fakeBox) Inside() sandbox.Folders  { return b.spec.Folders() }
 func (b fakeBox) Outside() sandbox.Folders { return b.spec.Folders() }
 func (fakeBox) DoorURL() string            { return "" }
+func (fakeBox) Setenv(...string)           {}
 func (fakeBox) Close() error               { return nil }
 
 func (a *fakeAgent) Start(ctx context.Context, spec runtime.Spec) (_ runtime.Session, err error) {
@@ -165,6 +169,12 @@ func (s *fakeSession) work(ctx context.Context) runtime.Done {
 			if status := s.call(o[2]); status != http.StatusOK {
 				return runtime.Done{Failure: &runtime.Failure{Cause: runtime.CauseOf(status), Err: errors.New("refused")}}
 			}
+		case "write":
+			_ = os.WriteFile(filepath.Join(s.spec.Box.Inside().Work, o[2]), []byte(o[2]), 0o600)
+			s.events <- runtime.Text{Text: "Wrote.", Opens: true}
+		case "list":
+			names, _ := fs.Glob(os.DirFS(s.spec.Box.Inside().Work), "*")
+			s.events <- runtime.Text{Text: "Files: " + strings.Join(names, " ") + ".", Opens: true}
 		case "deaf":
 			s.agent.with(func() { s.deaf = true })
 		case "fail", "exit":

@@ -116,7 +116,7 @@ func TestTURN15AWakeBecomesAnOrdinaryThread(t *testing.T) {
 			}
 		}
 	}, func(w *world) {
-		w.accounts.Configured = []account.Account{{Name: "ana", Identities: []chat.Identity{"slack:" + ana}}}
+		w.users = []account.Account{{Name: "ana", Identities: []chat.Identity{"slack:" + ana}}}
 	})
 }
 

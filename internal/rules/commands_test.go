@@ -20,7 +20,7 @@ func TestCMD1ACommandCostsNothingAndInterruptsNothing(t *testing.T) {
 		for _, text := range []string{"!help", "!status", "!usage", "!model x", "!statusline", "!skill", "!connections", "!"} {
 			w.reply(ana, root, text)
 		}
-		w.wantText(w.command(root, "!stauts &lt;!here&gt;"), "!stauts is not a command. Did you mean !status?", "!help, !usage, !stop")
+		w.wantText(w.command(root, "!stauts &lt;!here&gt;"), "!stauts is not a command. Did you mean !status?", "!help, !usage, !budget")
 		w.pass(time.Minute)
 		if w.wantPrompts(1); screen(w.echo, root)[0] != "Worked for 1m00s · shell|done" {
 			w.Errorf("got %q", screen(w.echo, root))

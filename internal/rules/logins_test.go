@@ -8,6 +8,7 @@ import (
 
 	"parley/internal/account"
 	"parley/internal/chat"
+	"parley/internal/ops"
 	"parley/internal/route"
 	"parley/internal/scripted"
 	"parley/internal/surface/slack/slacktest"
@@ -170,8 +171,8 @@ func TestAUTH1NobodyElseSpendsALoginNorAnyoneOnceItIsErased(t *testing.T) {
 		w.connect(ana)
 		w.wantWhy(w.reply(ana, root, "build0123456789abcdef {call}{wait 5s}{call}"), route.OwnThread)
 		fromTheSocket := func(owner account.Account) {
-			_, err := w.node.Ops.SetUser(w.Context(), owner)
-			if _, startErr := w.node.Ops.Start(w.Context(), chat.Local, "echo", "{call}"); err != nil || startErr != nil {
+			_, err := w.node.Ops.SetUser(w.Context(), ops.Local, owner)
+			if _, startErr := w.node.Ops.Start(w.Context(), ops.Local, ops.Send{Agent: "echo", Text: "{call}"}); err != nil || startErr != nil {
 				w.Fatal(err, startErr)
 			}
 			w.pass(time.Second)

@@ -1,9 +1,12 @@
 package rules
 
 import (
+	"strings"
 	"testing"
 	"time"
 
+	"parley/internal/account"
+	"parley/internal/chat"
 	"parley/internal/usage"
 )
 
@@ -51,9 +54,31 @@ func TestLIFE5BudgetsWarnStopAndCarryOn(t *testing.T) {
 		w.pass(24 * time.Hour)
 		w.start()
 		w.reply(ana, root, "{call}{call}{say d}")
-		w.wantText(w.last(root).Plain(), "This conversation: $0.70 of $0.70", "budget.session")
+		w.wantText(w.last(root).Plain(), "This conversation: $0.70 of $0.70", "!budget")
 		if len(w.model.Requests()) != 7 {
 			w.Errorf("the model had %d calls", len(w.model.Requests()))
 		}
+
+		w.wantText(w.command(root, "!budget 5"), "Only an operator")
+		w.users = []account.Account{{Name: "ana", Role: account.Operator, Identities: []chat.Identity{"slack:" + ana}}}
+		w.reload()
+		w.wantText(w.command(root, "!budget lots"), "Give an amount")
+		w.wantText(w.command(root, "!budget $0.90"), "budget is $0.90 here")
+		w.wantText(w.command(root, "{call}{call}{call}"), "Over 80%", "The budget is spent (This conversation: $0.90 of $0.90)")
+		w.wantText(w.command(root, "!budget default"), "back to $0.70")
+		w.settings.Budget.Session = 0
+		w.reload()
+		if w.reply(ana, root, "{call}{say e}"); w.last(root).Body() != "e" || w.agent.starts != 2 {
+			w.Errorf("LIFE-4: a warm conversation did not get the new budget at once: %q", w.last(root))
+		}
 	}, priced, func(w *world) { w.settings.Budget = usage.Budget{Session: 700_000, PersonDay: 500_000} })
+}
+
+func TestLIFE5EachThreadIsWarnedOfTheDaysBudgetOnce(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.want(w.ask(strings.Repeat("{call}", 12)+"{say a}"), "a|Over 80% of a budget is spent (This agent today: $1.20 of $1.50).")
+		second := w.ask("{call}{say b}")
+		w.reply(ana, second, "{call}{say c}")
+		w.want(second, "b|Over 80% of a budget is spent (This agent today: $1.30 of $1.50).", "c")
+	}, priced, func(w *world) { w.settings.Budget = usage.Budget{Day: 1_500_000} })
 }

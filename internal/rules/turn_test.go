@@ -5,7 +5,6 @@ import (
 	"testing"
 	"time"
 
-	"parley/internal/chat"
 	"parley/internal/ops"
 	"parley/internal/route"
 	"parley/internal/surface/slack/slacktest"
@@ -23,7 +22,7 @@ func TestTURN1EachThreadIsAConversation(t *testing.T) {
 			w.want(root, string(rune('0'+i)))
 		}
 		w.wantPrompt("!{say 2}")
-		page, err := w.node.Ops.Threads(w.Context(), ops.Listing{Limit: 10})
+		page, err := w.node.Ops.Threads(w.Context(), ops.Local, ops.Listing{Limit: 10})
 		if err != nil || len(page.Threads) != 2 || page.Threads[0].Place != "#general" || w.agent.starts != 4 {
 			w.Errorf("ROOM-7: %d agents started, and the list, which leaves out DMs, is %+v, %v", w.agent.starts, page, err)
 		}
@@ -104,8 +103,8 @@ func TestTURN6Stop(t *testing.T) {
 		"typed":  func(w *world, in message) { w.Reply(ben, in, w.echo.Mention()+" `!Stop`") },
 		"button": func(w *world, in message) { w.echo.PressStop(ben, in) },
 		"API": func(w *world, _ message) {
-			page, _ := w.node.Ops.Threads(w.Context(), ops.Listing{Limit: 1})
-			if result, err := w.node.Ops.Stop(w.Context(), chat.Local, page.Threads[0].ID); !result.Stopped {
+			page, _ := w.node.Ops.Threads(w.Context(), ops.Local, ops.Listing{Limit: 1})
+			if result, err := w.node.Ops.Stop(w.Context(), ops.Local, page.Threads[0].ID); !result.Stopped {
 				w.Errorf("got %+v, %v", result, err)
 			}
 		},

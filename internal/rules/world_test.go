@@ -2,6 +2,7 @@ package rules
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"database/sql"
 	"io/fs"
@@ -10,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -19,11 +21,13 @@ import (
 	"parley/internal/chat"
 	"parley/internal/gateway/model"
 	"parley/internal/login"
+	"parley/internal/ops"
 	"parley/internal/route"
 	"parley/internal/runtime"
 	"parley/internal/scripted"
 	"parley/internal/secret"
 	"parley/internal/server"
+	"parley/internal/snapshot"
 	"parley/internal/store"
 	"parley/internal/surface"
 	"parley/internal/surface/slack"
@@ -54,9 +58,14 @@ type world struct {
 	settings          agent.Agent
 	watch             map[string][]string
 	stopButton, plans bool
-	accounts          account.Book
+	users             []account.Account
+	maxRunning        int
+	forgetAfter       time.Duration
+	shelf             snapshot.Shelf
+	diskFull          atomic.Bool
 	prices            usage.Prices
 
+	apps surface.Apps
 	dir  string
 	log  bytes.Buffer
 	node *server.Node
@@ -122,12 +131,11 @@ func (w *world) start() {
 			BotToken: a.BotToken, AppToken: a.AppToken, APIURL: w.APIURL, StopButton: w.stopButton, Command: "/echo", Transport: w.Transport, Log: log,
 		})}
 	}
+	w.apps = apps
 	node := server.NewNode(server.Parts{
-		Store: db, Agents: agent.Set{"echo": w.settings, "scout": settings("scout")}, Apps: apps, Masker: masker, Log: log, Label: label, Drain: 20 * time.Second,
-		Prices: w.prices, Accounts: w.accounts, Sealer: secret.NewSealer([secret.KeySize]byte{1}), ConsoleURL: "https://parley.example",
-		Vendors:  []login.Vendor{{Name: "fake", Plans: w.plans, Login: model.Login{Provider: model.Anthropic, APIKey: apiKey, BaseURL: "http://model.invalid"}}},
-		Launcher: &worker.Launcher{Dir: w.dir, Transport: w.model, Sandbox: w.agent, Runtimes: map[string]runtime.Runtime{"fake": w.agent, "other": w.agent}},
-	})
+		Store: db, Masker: masker, Log: log, Sealer: secret.NewSealer([secret.KeySize]byte{1}), ConsoleURL: "https://parley.example",
+		Launcher: &worker.Launcher{Dir: w.dir, Transport: w.model, Sandbox: w.agent}, DiskFull: w.diskFull.Load, Shelf: w.shelf,
+	}, w.configuration())
 	ctx, cancel := context.WithCancel(w.Context())
 	done := make(chan error)
 	go func() { done <- node.Run(ctx) }()
@@ -139,6 +147,20 @@ func (w *world) start() {
 		db.Close()
 		w.stop = func() {}
 	}
+	w.pass(time.Second)
+}
+
+func (w *world) configuration() server.Settings {
+	return server.Settings{
+		Agents: agent.Set{"echo": w.settings, "scout": settings("scout")}, Apps: w.apps, Label: label, Drain: 20 * time.Second,
+		Runtimes: map[string]runtime.Runtime{"fake": w.agent, "other": w.agent}, Prices: w.prices, Users: w.users, MaxRunning: cmp.Or(w.maxRunning, 1000), ForgetAfter: w.forgetAfter,
+		Vendors: []login.Vendor{{Name: "fake", Plans: w.plans, Login: model.Login{Provider: model.Anthropic, APIKey: apiKey, BaseURL: "http://model.invalid"}}},
+	}
+}
+
+// reload brings the running node up to date with the world's settings.
+func (w *world) reload() {
+	w.node.Configure(w.configuration())
 	w.pass(time.Second)
 }
 
@@ -239,7 +261,7 @@ func (w *world) wantCue(in message, cue string) {
 // wantWhy checks echo's reason, asked for by the message's link.
 func (w *world) wantWhy(m message, reason route.Reason) (sentence string) {
 	w.Helper()
-	all, err := w.node.Ops.Why(w.Context(), m.Link())
+	all, err := w.node.Ops.Why(w.Context(), ops.Local, m.Link())
 	for _, e := range all {
 		if e.Agent == "echo" && e.Reason == reason && strings.Contains(e.Say, "echo") {
 			return e.Say

@@ -30,6 +30,11 @@ func PlantFolder(folder, dir string) error {
 	return ensure(root, dir)
 }
 
+// Uproot is Plant for an empty folder.
+func Uproot(folder, dir string) error {
+	return replace(folder, dir, func(root *os.Root) error { return root.Mkdir(dir, 0o700) })
+}
+
 func replace(folder, file string, create func(*os.Root) error) error {
 	root, err := os.OpenRoot(folder)
 	if err != nil {

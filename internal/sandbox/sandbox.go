@@ -23,8 +23,18 @@ type Spec struct {
 	Mounts []string
 	// Skills and Login are host folders for Folders of those names. Either may be empty.
 	Skills, Login string
+	// Limits bound all its processes together, where the system allows.
+	Limits Limits
 	// Door serves all that leaves the box: plain HTTP requests, and proxy requests for other hosts.
 	Door http.Handler
+}
+
+// Limits are zero for none.
+type Limits struct {
+	// Memory is in bytes, and includes the scratch folders.
+	Memory int64
+	// Processes counts threads too.
+	Processes int
 }
 
 // Box is an open sandbox.
@@ -37,6 +47,8 @@ type Box interface {
 	DoorURL() string
 	// Start runs a program in the working tree. ctx bounds only the start.
 	Start(ctx context.Context, cmd Command) (Process, error)
+	// Setenv adds NAME=value pairs for the programs that start from now on.
+	Setenv(env ...string)
 	// Close ends every process, waits for them, and shuts the door. The files stay.
 	Close() error
 }
@@ -75,6 +87,9 @@ type Process interface {
 	// Kill ends the whole tree and waits for it. It may be called repeatedly.
 	Kill()
 }
+
+// Lasting names the folders under Spec.Dir that hold all that a conversation is to keep.
+var Lasting = []string{"work", "home"}
 
 // Folders gives the box's folders on the host.
 func (s Spec) Folders() Folders {

@@ -49,8 +49,18 @@ func (a *anthropic) endPassage() {
 	}
 }
 
-func (a *anthropic) shell(command string) { a.tool("Bash", `{"command":`+quote(command)+`}`) }
-func (a *anthropic) attach(path string)   { a.tool("mcp__parley__attach", `{"path":`+quote(path)+`}`) }
+func (a *anthropic) shell(command string) { a.tool(a.named("bash"), `{"command":`+quote(command)+`}`) }
+func (a *anthropic) attach(path string)   { a.tool(a.named("attach"), `{"path":`+quote(path)+`}`) }
+
+// named finds a tool as the caller spells it, with or without its server's name.
+func (a *anthropic) named(tool string) string {
+	for _, offered := range a.tools {
+		if name := strings.ToLower(offered.Str); name == tool || strings.Contains(name, "parley_") && strings.HasSuffix(name, "_"+tool) {
+			return offered.Str
+		}
+	}
+	return tool
+}
 
 func (a *anthropic) tool(name, input string) {
 	a.endPassage()

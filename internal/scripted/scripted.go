@@ -116,7 +116,7 @@ func (s *Server) serve(dialect func(*output) speaker) http.HandlerFunc {
 		if err != nil {
 			return
 		}
-		out := &output{w: w, model: gjson.GetBytes(body, "model").Str, streams: gjson.GetBytes(body, "stream").Bool()}
+		out := &output{w: w, tools: gjson.GetBytes(body, "tools.#.name").Array(), model: gjson.GetBytes(body, "model").Str, streams: gjson.GetBytes(body, "stream").Bool()}
 		c := &Call{Request: parse(r, body), ctx: r.Context(), resume: s.resume, out: out, speaker: dialect(out)}
 		s.mu.Lock()
 		s.requests = append(s.requests, c.Request)
@@ -190,6 +190,7 @@ func (o *output) fail(status int, key string) {
 type output struct {
 	w       http.ResponseWriter
 	model   string
+	tools   []gjson.Result
 	streams bool
 	failed  bool
 }

@@ -7,13 +7,13 @@ import (
 )
 
 var (
-	providerKey = regexp.MustCompile(`(^|[^A-Za-z0-9])sk-(?:(?:ant|proj|svcacct)-[\w-]{16,}|[A-Za-z0-9]{32,})`)
+	providerKey = regexp.MustCompile(`(^|[^A-Za-z0-9])(?:sk-(?:(?:ant|proj|svcacct)-[\w-]{16,}|[A-Za-z0-9]{32,})|parley_[A-Z2-7]{26})`)
 	mention     = regexp.MustCompile(`<@[^>]*>`)
 	longRun     = regexp.MustCompile(`[A-Za-z0-9]{16,}`)
 	commitID    = regexp.MustCompile(`^[0-9a-f]{40}$`)
 )
 
-// MaskKeys hides what has the form of a provider's API key, whoever's it is.
+// MaskKeys hides what has the form of a provider's API key or a token of Parley's, whoever's it is.
 func MaskKeys(s string) string { return providerKey.ReplaceAllString(s, "${1}"+Mark) }
 
 // MayBeKey is a looser test, for someone who has just been asked for a key. It passes over

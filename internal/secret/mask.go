@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"slices"
 	"strings"
+	"sync/atomic"
 )
 
 // Mark stands where a secret was.
@@ -14,8 +15,10 @@ const Mark = "[secret]"
 // shortest keeps a placeholder such as "test" from blanking out ordinary words.
 const shortest = 8
 
-// Masker hides a fixed set of secrets.
-type Masker struct {
+// Masker hides secrets. It is safe for concurrent use.
+type Masker struct{ known atomic.Pointer[known] }
+
+type known struct {
 	secrets  []string
 	replacer *strings.Replacer
 }
@@ -24,26 +27,32 @@ type Masker struct {
 func NewMasker(secrets ...string) *Masker {
 	secrets = slices.DeleteFunc(slices.Clone(secrets), func(s string) bool { return len(s) < shortest })
 	// The longest goes first, in case another is its beginning.
-	slices.SortFunc(secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
-	var pairs []string
-	for _, s := range secrets {
+	slices.SortFunc(secrets, func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) })
+	k, pairs := &known{secrets: slices.Compact(secrets)}, []string{}
+	for _, s := range k.secrets {
 		pairs = append(pairs, s, Mark)
 	}
-	return &Masker{secrets: secrets, replacer: strings.NewReplacer(pairs...)}
+	k.replacer = strings.NewReplacer(pairs...)
+	m := &Masker{}
+	m.known.Store(k)
+	return m
 }
 
 // With returns a masker that also hides more.
 func (m *Masker) With(more ...string) *Masker {
-	return NewMasker(slices.Concat(m.secrets, more)...)
+	return NewMasker(slices.Concat(m.known.Load().secrets, more)...)
 }
 
+// Learn makes this one hide more. One goroutine at a time may call it.
+func (m *Masker) Learn(more ...string) { m.known.Store(m.With(more...).known.Load()) }
+
 // Mask replaces each secret in s.
-func (m *Masker) Mask(s string) string { return m.replacer.Replace(s) }
+func (m *Masker) Mask(s string) string { return m.known.Load().replacer.Replace(s) }
 
 // Unfinished returns how many bytes at the end of s could be the beginning of a secret.
 func (m *Masker) Unfinished(s string) int {
 	longest := 0
-	for _, secret := range m.secrets {
+	for _, secret := range m.known.Load().secrets {
 		for n := min(len(secret)-1, len(s)); n > longest; n-- {
 			if strings.HasSuffix(s, secret[:n]) {
 				longest = n

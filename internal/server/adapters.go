@@ -6,25 +6,34 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 
-	"parley/internal/chat"
+	"parley/internal/runtime/acp"
+	"parley/internal/snapshot"
+	"parley/internal/snapshot/s3"
+
 	"parley/internal/config"
 	"parley/internal/runtime"
 	"parley/internal/runtime/claude"
 	"parley/internal/runtime/codex"
 	"parley/internal/runtime/pinned"
-	"parley/internal/surface"
 	"parley/internal/surface/slack"
 )
 
 // Program is a runtime that Parley can install and drive.
 type Program struct {
 	pinned.Release
-	adapt func(path string) runtime.Runtime
+	// Optional is installed only when it is asked for.
+	Optional bool
+	adapt    func(path string) runtime.Runtime
 }
 
 // Programs lists them all.
-var Programs = []Program{{claude.Release, claude.New}, {codex.Release, codex.New}}
+var Programs = []Program{
+	{Release: claude.Release, adapt: claude.New},
+	{Release: codex.Release, adapt: codex.New},
+	{Release: acp.OpenCodeRelease, Optional: true, adapt: func(path string) runtime.Runtime { return acp.OpenCode(path) }},
+}
 
 // RuntimesDir is where the pinned programs are kept below a folder.
 func RuntimesDir(dir string) string { return filepath.Join(dir, "runtimes") }
@@ -38,12 +47,24 @@ func findRuntimes(cfg *config.Config) map[string]runtime.Runtime {
 			}
 		}
 	}
+	for name, r := range cfg.Runtimes {
+		if config.ProviderOf[name] == "" {
+			found[name] = acp.Runtime{Command: r.Command}
+		}
+	}
 	return found
+}
+
+func programPath(cfg *config.Config, runtime string) string {
+	if i := slices.IndexFunc(Programs, func(p Program) bool { return p.Name == runtime }); i >= 0 {
+		return Programs[i].find(cfg)
+	}
+	return cfg.Runtimes[runtime].Program
 }
 
 // find prefers the configured path, then a pinned copy in the data folder or beside this binary, then PATH.
 func (p Program) find(cfg *config.Config) string {
-	if path, ok := cfg.Programs[p.Name]; ok {
+	if path := cfg.Runtimes[p.Name].Program; path != "" {
 		return path
 	}
 	if path := p.Pinned(cfg.DataDir); path != "" {
@@ -74,13 +95,12 @@ func SlackApp(s config.Slack, transport http.RoundTripper, log *slog.Logger) *sl
 	})
 }
 
-func apps(cfg *config.Config, transport http.RoundTripper, log *slog.Logger) surface.Apps {
-	all := surface.Apps{}
-	for _, a := range cfg.Agents {
-		if s := a.Slack; s != nil {
-			id := chat.AppID(string(slack.Name) + "/" + a.ID)
-			all[id] = surface.App{ID: id, Agent: chat.AgentID(a.ID), On: slack.Name, Watch: s.Watch, Surface: SlackApp(*s, transport, log.With("app", id))}
-		}
+func openShelf(s config.Snapshots) (snapshot.Shelf, error) {
+	switch {
+	case s.Folder != "":
+		return snapshot.Folder(s.Folder), nil
+	case s.Bucket != "":
+		return s3.New(s.Options)
 	}
-	return all
+	return nil, nil
 }

@@ -1,14 +1,22 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"net/http"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"time"
+
+	"parley/internal/gateway/git"
+	"parley/internal/live"
+	"parley/internal/snapshot"
 
 	"parley/internal/api"
 	"parley/internal/config"
@@ -47,37 +55,55 @@ func Doctor(ctx context.Context, cfg *config.Config) (all []Finding) {
 	boxes, err := openSandbox(ctx, cfg, quiet)
 	report("sandbox", map[bool]string{false: "bubblewrap works", true: "none, as configured"}[cfg.Unconfined], err)
 
+	if shelf, err := openShelf(cfg.Snapshots); shelf != nil || err != nil {
+		report("snapshots", "the store takes, gives and deletes an object", cmp.Or(err, checkShelf(ctx, shelf)))
+	}
+
 	found := findRuntimes(cfg)
-	for _, p := range Programs {
-		users := usersOf(cfg, p.Name)
-		if len(users) == 0 {
-			continue
+	agents := configuredAgents(cfg, found)
+	if len(agents) == 0 {
+		report("runtimes", "", checkRuntime(ctx, boxes, nil))
+	}
+	for _, name := range slices.Sorted(maps.Keys(cfg.Runtimes)) {
+		if boxes != nil && slices.ContainsFunc(agents, func(a config.Agent) bool { return a.Runtime == name }) {
+			report(name, programPath(cfg, name)+" starts", checkRuntime(ctx, boxes, found[name]))
 		}
-		if boxes != nil {
-			report(p.Name, p.find(cfg)+" starts", checkRuntime(ctx, boxes, found[p.Name]))
+	}
+	for _, p := range slices.Sorted(maps.Keys(cfg.Providers)) {
+		if users := slices.DeleteFunc(slices.Clone(agents), func(a config.Agent) bool { return a.Provider != p }); len(users) > 0 {
+			say, err := checkLogin(ctx, cfg.Providers[p].Login, users)
+			report(string(p), say, err)
 		}
-		say, err := checkLogin(ctx, cfg.Providers[config.ProviderOf[p.Name]].Login, users)
-		report(string(config.ProviderOf[p.Name]), say, err)
 	}
 	for _, a := range cfg.Agents {
+		for _, r := range a.Repos {
+			report("repos/"+string(a.ID), r.URL+" can be read", git.Check(ctx, r))
+		}
 		if a.Slack != nil {
 			say, err := SlackApp(*a.Slack, http.DefaultTransport, quiet).Check(ctx, a.Slack.Watch)
-			report("slack/"+a.ID, say, err)
+			report("slack/"+string(a.ID), say, err)
 		}
 	}
 	return all
 }
 
-func usersOf(cfg *config.Config, runtime string) (users []config.Agent) {
-	if len(cfg.Agents) == 0 {
-		return []config.Agent{config.DefaultAgent(runtime, runtime)}
+func checkShelf(ctx context.Context, shelf snapshot.Shelf) error {
+	f, err := os.CreateTemp("", "parley-doctor-")
+	if err != nil {
+		return err
 	}
-	for _, a := range cfg.Agents {
-		if a.Runtime == runtime {
-			users = append(users, a)
-		}
+	defer os.Remove(f.Name())
+	const group = "doctor"
+	name := filepath.Base(f.Name())
+	if err := errors.Join(f.Close(), shelf.Put(ctx, group, name, f.Name())); err != nil {
+		return fmt.Errorf("%w; check `snapshots`", err)
 	}
-	return users
+	stored, err := shelf.Get(ctx, group, name)
+	if err == nil {
+		stored.Close()
+		_, err = shelf.List(ctx, group)
+	}
+	return errors.Join(err, shelf.Delete(ctx, group, name))
 }
 
 func checkStore(ctx context.Context, cfg *config.Config) (string, error) {
@@ -106,12 +132,15 @@ func checkRuntime(ctx context.Context, boxes sandbox.Sandbox, r runtime.Runtime)
 		return err
 	}
 	defer func() { _ = sandbox.Erase(dir) }()
-	launcher := worker.Launcher{Dir: dir, Sandbox: boxes, Runtimes: map[string]runtime.Runtime{"": r}}
-	w, err := launcher.Launch(ctx, worker.Spec{Instructions: func(sandbox.Folders) string { return "" }})
+	launcher := worker.Launcher{Dir: dir, Sandbox: boxes, Runtimes: live.Of(map[string]runtime.Runtime{"": r})}
+	w, err := launcher.Open(worker.Spec{})
 	if err != nil {
+		return err
+	}
+	if err := errors.Join(w.Start(ctx, "", "", ""), w.Close()); err != nil {
 		return fmt.Errorf("%w; run `parley runtimes install`, or correct its path", err)
 	}
-	return w.Close()
+	return nil
 }
 
 func checkLogin(ctx context.Context, login model.Login, users []config.Agent) (string, error) {

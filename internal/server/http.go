@@ -27,7 +27,8 @@ import (
 const hangUpAfter = 2 * time.Second
 
 // serve runs the node with its ways in. They stay open while it drains.
-func serve(ctx context.Context, n *Node, doors listeners, cfg *config.Config) error {
+func serve(ctx context.Context, r *reloader, doors listeners) error {
+	n, cfg := r.node, r.started
 	var firstSignIn string
 	err := n.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) (err error) {
 		firstSignIn, err = n.Accounts.FirstSignIn(ctx, tx)
@@ -48,8 +49,10 @@ func serve(ctx context.Context, n *Node, doors listeners, cfg *config.Config) er
 		defer stop()
 		return n.Run(ctx)
 	})
-	group.Go(func() error { return serveOn(stopped, local, api.Local(stopped, n.Ops, n.Log), n.Log) })
-	group.Go(func() error { return serveOn(stopped, doors.public, publicRoutes(ctx, n), n.Log) })
+	routes := api.New(stopped, n.Ops, n.Log)
+	group.Go(func() error { return r.run(ctx) })
+	group.Go(func() error { return serveOn(stopped, local, routes.Local(), n.Log) })
+	group.Go(func() error { return serveOn(stopped, doors.public, publicRoutes(ctx, n, routes.Public()), n.Log) })
 	group.Go(func() error { return returnMemory(ctx) })
 	if doors.wake != nil {
 		group.Go(func() error { return serveOn(stopped, doors.wake, api.Wake(cfg.Wake.Token, n.Ops, n.Log), n.Log) })
@@ -59,9 +62,9 @@ func serve(ctx context.Context, n *Node, doors listeners, cfg *config.Config) er
 		n.Log.Info("there is no owner yet; whoever opens this link within a day becomes it", "link", n.ConsoleURL+firstSignIn)
 	}
 
-	n.Log.Info("ready", "listen", doors.public.Addr().String(), "data", cfg.DataDir, "agents", slices.Sorted(maps.Keys(n.Agents)))
+	n.Log.Info("ready", "listen", doors.public.Addr().String(), "data", cfg.DataDir, "agents", slices.Sorted(maps.Keys(n.settings.Get().Agents)))
 	<-ctx.Done()
-	n.Log.Info("stopping", "drain", n.Drain)
+	n.Log.Info("stopping", "drain", n.settings.Get().Drain)
 	return group.Wait()
 }
 
@@ -86,7 +89,7 @@ func serveOn(ctx context.Context, l net.Listener, h http.Handler, log *slog.Logg
 	return s.Close()
 }
 
-func publicRoutes(running context.Context, n *Node) http.Handler {
+func publicRoutes(running context.Context, n *Node, api http.Handler) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
 		if running.Err() != nil {
@@ -95,14 +98,19 @@ func publicRoutes(running context.Context, n *Node) http.Handler {
 		}
 		fmt.Fprintln(w, "ok")
 	})
-	mux.HandleFunc("/v1/", api.Unauthorized)
+	mux.Handle("/v1/", api)
+	mux.Handle("GET /openapi.json", api)
 	mux.Handle("/", console.Console{Store: n.Store, Accounts: n.Accounts, URL: n.ConsoleURL, Log: n.Log}.Handler())
-	for _, app := range n.Apps {
-		if hook, ok := app.Surface.(surface.Webhook); ok && hook.Handler() != nil {
-			mux.Handle(fmt.Sprintf("POST /%s/%s/events", app.On, app.Agent), hook.Handler())
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		for _, app := range n.inbox.Apps.Get() {
+			hook, ok := app.Surface.(surface.Webhook)
+			if ok && r.Method == http.MethodPost && r.URL.Path == fmt.Sprintf("/%s/%s/events", app.On, app.Agent) && hook.Handler() != nil {
+				hook.Handler().ServeHTTP(w, r)
+				return
+			}
 		}
-	}
-	return mux
+		mux.ServeHTTP(w, r)
+	})
 }
 
 // listeners are the server's ports. wake is nil without a token.

@@ -10,97 +10,144 @@ import (
 
 	"parley/internal/account"
 	"parley/internal/agent"
+	"parley/internal/capacity"
 	"parley/internal/cluster"
 	"parley/internal/command"
 	"parley/internal/deliver"
 	"parley/internal/files"
 	"parley/internal/inbox"
+	"parley/internal/live"
 	"parley/internal/login"
 	"parley/internal/ops"
+	"parley/internal/runtime"
 	"parley/internal/secret"
+	"parley/internal/snapshot"
 	"parley/internal/store"
 	"parley/internal/surface"
+	"parley/internal/trigger"
 	"parley/internal/turn"
 	"parley/internal/usage"
 	"parley/internal/worker"
+	"parley/internal/worktree"
 )
 
 const (
 	sweepEvery = 10 * time.Second
 	// flushFor is how long a stopping server keeps trying to send. What is left goes after the restart.
 	flushFor = 5 * time.Second
-	// reconnectAfter is the pause for an app whose fault the owner must fix.
-	reconnectAfter = time.Minute
 )
 
 // Parts are what a node is made of.
 type Parts struct {
 	Store    *store.Store
-	Agents   agent.Set
-	Apps     surface.Apps
 	Launcher *worker.Launcher
-	Accounts account.Book
-	Vendors  []login.Vendor
-	Prices   usage.Prices
+	// Shelf is nil for the data folder.
+	Shelf    snapshot.Shelf
+	Owner    snapshot.Owner
+	DiskFull func() bool
 	Sealer   *secret.Sealer
 	Masker   *secret.Masker
 	// ConsoleURL is where people reach the node.
 	ConsoleURL string
 	Log        *slog.Logger
+}
+
+// Settings are what can change while it runs.
+type Settings struct {
+	Agents     agent.Set
+	Runtimes   map[string]runtime.Runtime
+	Apps       surface.Apps
+	Users      []account.Account
+	Vendors    []login.Vendor
+	Prices     usage.Prices
 	Label      string
 	Drain      time.Duration
+	MaxRunning int
+	// ForgetAfter is 0 for never.
+	ForgetAfter time.Duration
 }
 
 // Node takes messages from the apps through turns and back.
 type Node struct {
-	Ops *ops.Service
-
+	Ops      *ops.Service
+	Accounts account.Book
 	Parts
-	logins *login.Keeper
-	files  *files.Keeper
-	inbox  *inbox.Inbox
-	runner *turn.Runner
-	outbox *deliver.Outbox
+
+	settings *live.Value[Settings]
+	logins   *login.Keeper
+	files    *files.Keeper
+	inbox    *inbox.Inbox
+	runner   *turn.Runner
+	outbox   *deliver.Outbox
+	triggers *trigger.Triggers
 }
 
 // NewNode joins the parts.
-func NewNode(p Parts) *Node {
-	n := &Node{Parts: p, files: &files.Keeper{Dir: filepath.Join(p.Launcher.Dir, "files"), Store: p.Store}}
-	n.outbox = deliver.New(p.Store, n.files, p.Apps, p.Label, p.Log)
+func NewNode(p Parts, s Settings) *Node {
+	n := &Node{
+		Parts: p, settings: live.Of(s), Accounts: account.Book{Configured: live.Of(s.Users)},
+		files: &files.Keeper{Dir: filepath.Join(p.Launcher.Dir, "files"), Store: p.Store},
+	}
+	agents, apps := live.Of(s.Agents), live.Of(s.Apps)
+	p.Launcher.Runtimes = live.Of(s.Runtimes)
+	n.outbox = deliver.New(p.Store, n.files, p.Log)
 	n.logins = login.New(login.Options{
-		Store: p.Store, Accounts: p.Accounts, Sealer: p.Sealer, Vendors: p.Vendors, Transport: p.Launcher.Transport, SignIn: p.Launcher.SignIn, Log: p.Log,
+		Store: p.Store, Accounts: n.Accounts, Sealer: p.Sealer, Vendors: live.Of(s.Vendors), Transport: p.Launcher.Transport, SignIn: p.Launcher.SignIn, Log: p.Log,
 	})
 	n.runner = turn.NewRunner(turn.Options{
-		Store: p.Store, Agents: p.Agents, Apps: p.Apps, Launcher: p.Launcher, Outbox: n.outbox, Masker: p.Masker, Log: p.Log,
-		Logins: n.logins, Files: n.files, Prices: p.Prices,
+		Store: p.Store, Agents: agents, Apps: apps, Launcher: p.Launcher, Outbox: n.outbox, Masker: p.Masker, Log: p.Log,
+		Accounts: n.Accounts, Logins: n.logins, Files: n.files, Prices: live.Of(s.Prices), Seats: &capacity.Pool{}, DiskFull: p.DiskFull,
+		Trees: worktree.New(worktree.Options{Dir: p.Launcher.Dir, Store: p.Store, Shelf: p.Shelf, Owner: p.Owner, Log: p.Log}),
 	})
 	n.inbox = inbox.New(inbox.Options{
-		Store: p.Store, Agents: p.Agents, Apps: p.Apps, Conversations: n.runner.Lanes, Outbox: n.outbox, Masker: p.Masker, Log: p.Log,
-		Accounts: p.Accounts, Logins: n.logins, Commands: &command.Service{Accounts: p.Accounts, Logins: n.logins, ConsoleURL: p.ConsoleURL},
+		Store: p.Store, Agents: agents, Apps: apps, Conversations: n.runner.Lanes, Outbox: n.outbox, Masker: p.Masker, Log: p.Log,
+		Accounts: n.Accounts, Logins: n.logins, Commands: &command.Service{Accounts: n.Accounts, Logins: n.logins, ConsoleURL: p.ConsoleURL},
 	})
-	n.Ops = &ops.Service{Store: p.Store, Agents: p.Agents, Apps: p.Apps, Inbox: n.inbox, Files: n.files}
+	n.Ops = &ops.Service{Store: p.Store, Agents: agents, Apps: apps, Inbox: n.inbox, Files: n.files}
+	n.triggers = trigger.New(trigger.Options{Store: p.Store, Agents: agents, Begin: n.Ops.Fire, Log: p.Log})
+	n.Configure(s)
 	return n
+}
+
+// Configure replaces the settings. What an agent or an app depends on is in place before it is.
+func (n *Node) Configure(s Settings) {
+	n.settings.Set(s)
+	n.Launcher.Runtimes.Set(s.Runtimes)
+	n.Accounts.Configured.Set(s.Users)
+	n.logins.Vendors.Set(s.Vendors)
+	n.runner.Prices.Set(s.Prices)
+	n.runner.Seats.Resize(s.MaxRunning)
+	n.outbox.Configure(s.Apps, s.Label)
+	n.inbox.Agents.Set(s.Agents)
+	n.inbox.Apps.Set(s.Apps)
 }
 
 // Run works until ctx ends, and then until it has stopped in good order.
 func (n *Node) Run(ctx context.Context) error {
 	defer n.logins.Close()
+	eraseLeftovers, err := n.runner.Trees.Tidy()
+	if err != nil {
+		return err
+	}
 	var running sync.WaitGroup
 	defer running.Wait()
 	working, halt := context.WithCancel(context.WithoutCancel(ctx))
 	defer halt()
 
-	lanes := []*cluster.Lanes{n.inbox.Lanes, n.runner.Lanes, n.outbox.Lanes}
+	running.Go(eraseLeftovers)
+	lanes := []*cluster.Lanes{n.inbox.Lanes, n.runner.Lanes, n.outbox.Lanes, n.triggers.Lanes}
 	for _, l := range lanes {
 		running.Go(func() { l.Run(working) })
 	}
 	// The apps listen through the drain, so that people hear that the server is stopping.
-	for _, app := range n.Apps {
-		running.Go(func() { n.listen(working, app) })
-	}
-	err := cluster.RunChores(ctx, n.Store, n.Log,
+	running.Go(func() { n.inbox.Listen(working) })
+	running.Go(func() { n.triggers.Tick(ctx) })
+
+	err = cluster.RunChores(ctx, n.Store, n.Log,
 		cluster.Chore{Name: "prune", Every: time.Hour, Do: n.inbox.Prune},
 		cluster.Chore{Name: "prune files", Every: 10 * time.Minute, Do: n.files.Prune},
+		cluster.Chore{Name: "save", Every: 10 * time.Minute, Do: n.runner.SaveLeftovers},
+		cluster.Chore{Name: "forget", Every: 10 * time.Minute, Do: func(ctx context.Context) error { return n.Ops.ForgetIdle(ctx, n.settings.Get().ForgetAfter) }},
 		cluster.Chore{Name: "sweep", Every: sweepEvery, Do: func(ctx context.Context) (err error) {
 			for _, l := range lanes {
 				err = errors.Join(err, l.Sweep(ctx))
@@ -108,22 +155,10 @@ func (n *Node) Run(ctx context.Context) error {
 			return err
 		}})
 
-	n.runner.Drain(n.Drain)
+	n.runner.Drain(n.settings.Get().Drain)
 	select {
 	case <-n.outbox.Lanes.Idle():
 	case <-time.After(flushFor):
 	}
 	return err
-}
-
-func (n *Node) listen(ctx context.Context, app surface.App) {
-	for ctx.Err() == nil {
-		if err := n.inbox.Listen(ctx, app); err != nil && ctx.Err() == nil {
-			n.Log.Error("an app cannot receive, and will be tried again in a minute", "app", app.ID, "err", err)
-		}
-		select {
-		case <-time.After(reconnectAfter):
-		case <-ctx.Done():
-		}
-	}
 }

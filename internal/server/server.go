@@ -10,12 +10,16 @@ import (
 	"log/slog"
 	"net/http"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"syscall"
 
+	"parley/internal/capacity"
+	"parley/internal/gateway/git"
+	"parley/internal/snapshot"
+
 	"golang.org/x/sync/errgroup"
 
-	"parley/internal/account"
 	"parley/internal/config"
 	"parley/internal/gateway/egress"
 	"parley/internal/sandbox"
@@ -26,17 +30,27 @@ import (
 	"parley/internal/worker"
 )
 
-// Run serves until ctx ends and running turns have had their time.
-func Run(ctx context.Context, cfg *config.Config, logTo io.Writer) error {
+// Run serves until ctx ends and running turns have had their time. It loads the configuration at the start,
+// when a file of it changes, and on SIGHUP.
+func Run(ctx context.Context, load func() (*config.Config, error), logTo io.Writer) error {
+	hangUps := make(chan os.Signal, 1)
+	signal.Notify(hangUps, syscall.SIGHUP)
+	defer signal.Stop(hangUps)
+	cfg, err := load()
+	if err != nil {
+		return err
+	}
 	masker := secret.NewMasker(cfg.Secrets()...)
 	log := slog.New(slog.NewTextHandler(logTo, &slog.HandlerOptions{ReplaceAttr: masker.Attr}))
-	if err := run(ctx, cfg, masker, log); err != nil {
+	r := &reloader{wiring: &wiring{log: log}, load: load, asked: hangUps, started: cfg, hide: func(...string) {}}
+	if err := run(ctx, r, masker); err != nil {
 		return errors.New(masker.Mask(err.Error()))
 	}
 	return nil
 }
 
-func run(ctx context.Context, cfg *config.Config, masker *secret.Masker, log *slog.Logger) error {
+func run(ctx context.Context, r *reloader, masker *secret.Masker) error {
+	cfg, log := r.started, r.log
 	lock, err := lockFolder(cfg.DataDir)
 	if err != nil {
 		return err
@@ -51,18 +65,22 @@ func run(ctx context.Context, cfg *config.Config, masker *secret.Masker, log *sl
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConnsPerHost = 32
 	defer transport.CloseIdleConnections()
-	p := Parts{
-		Masker: masker, Log: log, Label: cfg.AILabel, Drain: cfg.Drain, Accounts: account.Book{Configured: cfg.Users},
-		Vendors: vendors(cfg), Prices: cfg.Prices, ConsoleURL: cmp.Or(cfg.PublicURL, "http://"+doors.public.Addr().String()),
-		Launcher: &worker.Launcher{Dir: cfg.DataDir, Runtimes: findRuntimes(cfg), Transport: transport, Egress: egress.Options{Own: doors.own}},
+	r.launcher = &worker.Launcher{
+		Dir: cfg.DataDir, Transport: transport, Egress: egress.Options{Own: doors.own}, Mirrors: &git.Mirrors{Dir: filepath.Join(cfg.DataDir, "mirrors")},
 	}
-	if p.Agents, err = agents(cfg, p.Launcher.Runtimes, log); err != nil {
+	p := Parts{
+		Launcher: r.launcher, Masker: masker, Log: log, ConsoleURL: cmp.Or(cfg.PublicURL, "http://"+doors.public.Addr().String()),
+		DiskFull: func() bool { return capacity.DiskFull(cfg.DataDir) },
+	}
+	if err := r.launcher.Tidy(); err != nil {
 		return err
 	}
-	p.Apps = apps(cfg, transport, log)
-
+	settings, err := r.settings(cfg)
+	if err != nil {
+		return err
+	}
 	var opening errgroup.Group
-	opening.Go(func() error { return p.Launcher.Prepare(p.Agents) })
+	opening.Go(func() (err error) { p.Shelf, err = openShelf(cfg.Snapshots); return err })
 	opening.Go(func() (err error) { p.Sealer, err = openSealer(cfg); return err })
 	opening.Go(func() (err error) { p.Store, err = openStore(ctx, cfg); return err })
 	opening.Go(func() (err error) { p.Launcher.Sandbox, err = openSandbox(ctx, cfg, log); return err })
@@ -72,7 +90,14 @@ func run(ctx context.Context, cfg *config.Config, masker *secret.Masker, log *sl
 	if err != nil {
 		return err
 	}
-	return serve(ctx, NewNode(p), doors, cfg)
+	if boxes, ok := p.Launcher.Sandbox.(*bwrap.Sandbox); ok {
+		p.Owner, r.hide = snapshot.Owner(boxes.Owner()), boxes.Hide
+		if err := boxes.LimitMemory(); err != nil {
+			log.Info("`max_memory` has no effect here", "why", err)
+		}
+	}
+	r.node = NewNode(p, settings)
+	return serve(ctx, r, doors)
 }
 
 // lockFolder makes the data folder private and this server's alone. The lock ends with the process.
@@ -103,7 +128,7 @@ func openSandbox(ctx context.Context, cfg *config.Config, log *slog.Logger) (san
 		log.Warn("`sandbox: none` is set, so agents can read and reach all that this server can, its keys included")
 		return unconfined.Sandbox{}, nil
 	}
-	boxes, err := bwrap.New(append([]string{cfg.DataDir}, cfg.Files...)...)
+	boxes, err := bwrap.New(append([]string{cfg.DataDir, cmp.Or(cfg.Snapshots.Folder, cfg.DataDir)}, cfg.Files...)...)
 	if err == nil {
 		err = boxes.Probe(ctx, cfg.DataDir)
 	}

@@ -58,12 +58,64 @@ func (q *Queries) AgentSpend(ctx context.Context, agent chat.AgentID, createdAt 
 }
 
 const conversationSpend = `-- name: ConversationSpend :one
-SELECT CAST(COALESCE(SUM(micros), 0) AS BIGINT) FROM calls WHERE conversation_id = $1
+SELECT CAST(COALESCE(SUM(micros), 0) AS BIGINT) AS spent,
+    CAST(COALESCE((SELECT c.budget FROM conversations c WHERE c.id = $1), 0) AS BIGINT) AS budget
+FROM calls WHERE conversation_id = $1
 `
 
-func (q *Queries) ConversationSpend(ctx context.Context, conversationID chat.ConversationID) (int64, error) {
-	row := q.db.QueryRowContext(ctx, conversationSpend, conversationID)
-	var column_1 int64
-	err := row.Scan(&column_1)
-	return column_1, err
+type ConversationSpendRow struct {
+	Spent  int64
+	Budget int64
+}
+
+func (q *Queries) ConversationSpend(ctx context.Context, id chat.ConversationID) (ConversationSpendRow, error) {
+	row := q.db.QueryRowContext(ctx, conversationSpend, id)
+	var i ConversationSpendRow
+	err := row.Scan(&i.Spent, &i.Budget)
+	return i, err
+}
+
+const spending = `-- name: Spending :many
+SELECT CAST(created_at / 86400000000 AS BIGINT) AS day, agent, speaker, COUNT(*) AS calls,
+    CAST(SUM(tokens) AS BIGINT) AS tokens, CAST(SUM(micros) AS BIGINT) AS micros
+FROM calls WHERE created_at >= $1 GROUP BY 1, 2, 3 ORDER BY 1 DESC, 2, 3
+`
+
+type SpendingRow struct {
+	Day     int64
+	Agent   chat.AgentID
+	Speaker chat.Identity
+	Calls   int64
+	Tokens  int64
+	Micros  int64
+}
+
+func (q *Queries) Spending(ctx context.Context, createdAt Time) ([]SpendingRow, error) {
+	rows, err := q.db.QueryContext(ctx, spending, createdAt)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []SpendingRow
+	for rows.Next() {
+		var i SpendingRow
+		if err := rows.Scan(
+			&i.Day,
+			&i.Agent,
+			&i.Speaker,
+			&i.Calls,
+			&i.Tokens,
+			&i.Micros,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }

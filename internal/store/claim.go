@@ -41,8 +41,19 @@ type Owned struct {
 
 // Write is Store.Write under the claim's epoch. Its first statement also locks the conversation's row.
 func (c *Claim) Write(ctx context.Context, f func(context.Context, Owned) error) error {
+	return c.write(ctx, f, func(ctx context.Context, tx *Tx) (int64, error) {
+		return tx.touchConversation(ctx, c.id, c.epoch, Now())
+	})
+}
+
+// Tend is Write for upkeep, which does not count as the conversation's last update.
+func (c *Claim) Tend(ctx context.Context, f func(context.Context, Owned) error) error {
+	return c.write(ctx, f, func(ctx context.Context, tx *Tx) (int64, error) { return tx.holdConversation(ctx, c.id, c.epoch) })
+}
+
+func (c *Claim) write(ctx context.Context, f func(context.Context, Owned) error, lock func(context.Context, *Tx) (int64, error)) error {
 	return c.store.Write(ctx, func(ctx context.Context, tx *Tx) error {
-		held, err := tx.touchConversation(ctx, c.id, c.epoch, Now())
+		held, err := lock(ctx, tx)
 		if err != nil {
 			return err
 		}
@@ -69,4 +80,13 @@ func (o Owned) Append(ctx context.Context, turn chat.TurnID, bodies ...event.Bod
 		}
 	}
 	return seq, nil
+}
+
+// Notify adds a notice to a turn, unless the thread has had one on that topic. It reports whether it did.
+func (o Owned) Notify(ctx context.Context, turn chat.TurnID, topic, text string) (bool, error) {
+	added, err := o.Tell(ctx, o.ID, topic)
+	if err == nil && added > 0 {
+		_, err = o.Append(ctx, turn, event.Notice{Text: text})
+	}
+	return added > 0, err
 }

@@ -2,8 +2,10 @@ package store
 
 import (
 	"crypto/rand"
+	"crypto/sha256"
 	"database/sql"
 	"database/sql/driver"
+	"encoding/base32"
 	"encoding/json"
 	"strings"
 	"time"
@@ -20,6 +22,12 @@ func NewID() string { return uuid.Must(uuid.NewV7()).String() }
 // NewConversationID returns an id that is short enough to type, with 60 random bits.
 func NewConversationID() chat.ConversationID {
 	return chat.ConversationID(strings.ToLower(rand.Text()[:12]))
+}
+
+// ConversationIDFor is such an id that is the same for the same key.
+func ConversationIDFor(key string) chat.ConversationID {
+	sum := sha256.Sum256([]byte(key))
+	return chat.ConversationID(strings.ToLower(base32.StdEncoding.EncodeToString(sum[:])[:12]))
 }
 
 // Text makes s fit for a column that is not JSON.
@@ -66,6 +74,7 @@ type (
 	Person     = JSON[chat.Person]
 	Buttons    = JSON[[]chat.Button]
 	Allowances = JSON[[]event.Allowance]
+	Words      = JSON[[]string]
 )
 
 // AsJSON wraps v for storing.
@@ -91,6 +100,18 @@ func (j *JSON[T]) Scan(src any) error {
 	return json.Unmarshal([]byte(text.String), &j.V)
 }
 
+// State is where a conversation's files are.
+type State string
+
+const (
+	// Asleep means in its snapshots alone.
+	Asleep State = "asleep"
+	// Warm means that an owner is working on a copy, or was when it died.
+	Warm State = "warm"
+	// Unsaved means that it is at rest, in a copy that could not be saved yet.
+	Unsaved State = "unsaved"
+)
+
 // InputKind is what an item in a conversation's inbox asks for.
 type InputKind string
 
@@ -101,9 +122,16 @@ const (
 	InputStop InputKind = "stop"
 	// InputForget asks to drop the agent's memory.
 	InputForget InputKind = "forget"
+	// InputUndo asks to take back the last turn. Its detail is ByOperator if it may take back anyone's.
+	InputUndo InputKind = "undo"
+	// InputErase asks to erase the conversation.
+	InputErase InputKind = "erase"
 	// InputReply asks to put a command's result in the log.
 	InputReply InputKind = "reply"
 )
+
+// ByOperator is the detail of an input from an operator or above.
+const ByOperator = "operator"
 
 // InputState is how far such an item has come.
 type InputState string

@@ -12,9 +12,9 @@ import (
 )
 
 const addConversation = `-- name: AddConversation :exec
-INSERT INTO conversations (id, surface, workspace, channel, thread, agent, app, place, private, created_at, updated_at)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $10)
-ON CONFLICT (surface, workspace, channel, thread, agent) DO NOTHING
+INSERT INTO conversations (id, surface, workspace, channel, thread, agent, app, place, private, once, created_at, updated_at)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $11)
+ON CONFLICT DO NOTHING
 `
 
 type AddConversationParams struct {
@@ -27,6 +27,7 @@ type AddConversationParams struct {
 	App       chat.AppID
 	Place     string
 	Private   bool
+	Once      bool
 	Now       Time
 }
 
@@ -41,21 +42,10 @@ func (q *Queries) AddConversation(ctx context.Context, arg AddConversationParams
 		arg.App,
 		arg.Place,
 		arg.Private,
+		arg.Once,
 		arg.Now,
 	)
 	return err
-}
-
-const addRefusedHost = `-- name: AddRefusedHost :execrows
-INSERT INTO refused_hosts (conversation_id, host) VALUES ($1, $2) ON CONFLICT DO NOTHING
-`
-
-func (q *Queries) AddRefusedHost(ctx context.Context, conversationID chat.ConversationID, host string) (int64, error) {
-	result, err := q.db.ExecContext(ctx, addRefusedHost, conversationID, host)
-	if err != nil {
-		return 0, err
-	}
-	return result.RowsAffected()
 }
 
 const answerers = `-- name: Answerers :many
@@ -104,6 +94,8 @@ const busyConversations = `-- name: BusyConversations :many
 SELECT i.conversation_id FROM inputs i WHERE i.state IN ('new', 'waiting')
 UNION
 SELECT t.conversation_id FROM turns t WHERE t.ending = ''
+UNION
+SELECT c.id FROM conversations c WHERE c.state <> 'asleep' AND c.state = 'warm'
 `
 
 func (q *Queries) BusyConversations(ctx context.Context) ([]chat.ConversationID, error) {
@@ -129,8 +121,26 @@ func (q *Queries) BusyConversations(ctx context.Context) ([]chat.ConversationID,
 	return items, nil
 }
 
+const clearLost = `-- name: ClearLost :exec
+UPDATE conversations SET lost_seq = 0 WHERE id = $1
+`
+
+func (q *Queries) ClearLost(ctx context.Context, id chat.ConversationID) error {
+	_, err := q.db.ExecContext(ctx, clearLost, id)
+	return err
+}
+
+const deleteConversation = `-- name: DeleteConversation :exec
+DELETE FROM conversations WHERE id = $1
+`
+
+func (q *Queries) DeleteConversation(ctx context.Context, id chat.ConversationID) error {
+	_, err := q.db.ExecContext(ctx, deleteConversation, id)
+	return err
+}
+
 const findConversation = `-- name: FindConversation :one
-SELECT id, surface, workspace, channel, thread, agent, app, place, private, epoch, runtime, memory, read_at, created_at, updated_at, model, statusline, follow, fresh_seq, fresh_at FROM conversations
+SELECT id, surface, workspace, channel, thread, agent, app, place, private, epoch, runtime, memory, read_at, created_at, updated_at, model, statusline, follow, fresh_seq, fresh_at, state, working_copy, lost_seq, budget, once FROM conversations
 WHERE surface = $1 AND workspace = $2 AND channel = $3 AND thread = $4 AND agent = $5
 `
 
@@ -172,6 +182,11 @@ func (q *Queries) FindConversation(ctx context.Context, arg FindConversationPara
 		&i.Follow,
 		&i.FreshSeq,
 		&i.FreshAt,
+		&i.State,
+		&i.WorkingCopy,
+		&i.LostSeq,
+		&i.Budget,
+		&i.Once,
 	)
 	return i, err
 }
@@ -186,7 +201,7 @@ func (q *Queries) Forget(ctx context.Context, iD chat.ConversationID, freshSeq i
 }
 
 const getConversation = `-- name: GetConversation :one
-SELECT id, surface, workspace, channel, thread, agent, app, place, private, epoch, runtime, memory, read_at, created_at, updated_at, model, statusline, follow, fresh_seq, fresh_at FROM conversations WHERE id = $1
+SELECT id, surface, workspace, channel, thread, agent, app, place, private, epoch, runtime, memory, read_at, created_at, updated_at, model, statusline, follow, fresh_seq, fresh_at, state, working_copy, lost_seq, budget, once FROM conversations WHERE id = $1
 `
 
 func (q *Queries) GetConversation(ctx context.Context, id chat.ConversationID) (Conversation, error) {
@@ -213,8 +228,40 @@ func (q *Queries) GetConversation(ctx context.Context, id chat.ConversationID) (
 		&i.Follow,
 		&i.FreshSeq,
 		&i.FreshAt,
+		&i.State,
+		&i.WorkingCopy,
+		&i.LostSeq,
+		&i.Budget,
+		&i.Once,
 	)
 	return i, err
+}
+
+const idleConversations = `-- name: IdleConversations :many
+SELECT id FROM conversations WHERE state <> 'warm' AND updated_at < $1 LIMIT $2
+`
+
+func (q *Queries) IdleConversations(ctx context.Context, updatedAt Time, limit int32) ([]chat.ConversationID, error) {
+	rows, err := q.db.QueryContext(ctx, idleConversations, updatedAt, limit)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []chat.ConversationID
+	for rows.Next() {
+		var id chat.ConversationID
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const lastSeq = `-- name: LastSeq :one
@@ -229,17 +276,20 @@ func (q *Queries) LastSeq(ctx context.Context, conversationID chat.ConversationI
 }
 
 const listConversations = `-- name: ListConversations :many
-SELECT c.id, c.surface, c.workspace, c.channel, c.thread, c.agent, c.app, c.place, c.private, c.epoch, c.runtime, c.memory, c.read_at, c.created_at, c.updated_at, c.model, c.statusline, c.follow, c.fresh_seq, c.fresh_at, CAST(COALESCE(t.ending, '') AS TEXT) AS ending, t.speaker
+SELECT c.id, c.surface, c.workspace, c.channel, c.thread, c.agent, c.app, c.place, c.private, c.epoch, c.runtime, c.memory, c.read_at, c.created_at, c.updated_at, c.model, c.statusline, c.follow, c.fresh_seq, c.fresh_at, c.state, c.working_copy, c.lost_seq, c.budget, c.once, CAST(COALESCE(t.ending, '') AS TEXT) AS ending, t.speaker,
+    EXISTS (SELECT 1 FROM inputs i WHERE i.conversation_id = c.id AND i.state IN ('new', 'waiting')) AS waiting
 FROM conversations c
 LEFT JOIN turns t ON t.id = (SELECT l.id FROM turns l WHERE l.conversation_id = c.id ORDER BY l.first_seq DESC LIMIT 1)
 WHERE NOT c.private AND c.created_at >= $1
-    AND (c.created_at < $2 OR c.created_at = $2 AND c.id < $3)
+    AND (CAST($2 AS TEXT) = '' OR REPLACE(CAST($2 AS TEXT), ' ' || c.agent || ' ', '') <> CAST($2 AS TEXT))
+    AND (c.created_at < $3 OR c.created_at = $3 AND c.id < $4)
 ORDER BY c.created_at DESC, c.id DESC
-LIMIT $4
+LIMIT $5
 `
 
 type ListConversationsParams struct {
 	Since    Time
+	Agents   string
 	Before   Time
 	BeforeID chat.ConversationID
 	PageSize int32
@@ -249,12 +299,14 @@ type ListConversationsRow struct {
 	Conversation Conversation
 	Ending       string
 	Speaker      Person
+	Waiting      bool
 }
 
-// A conversation that has had no turn yet comes with no speaker.
+// A conversation that has had no turn yet comes with no speaker. agents has a space on both sides of each.
 func (q *Queries) ListConversations(ctx context.Context, arg ListConversationsParams) ([]ListConversationsRow, error) {
 	rows, err := q.db.QueryContext(ctx, listConversations,
 		arg.Since,
+		arg.Agents,
 		arg.Before,
 		arg.BeforeID,
 		arg.PageSize,
@@ -287,8 +339,14 @@ func (q *Queries) ListConversations(ctx context.Context, arg ListConversationsPa
 			&i.Conversation.Follow,
 			&i.Conversation.FreshSeq,
 			&i.Conversation.FreshAt,
+			&i.Conversation.State,
+			&i.Conversation.WorkingCopy,
+			&i.Conversation.LostSeq,
+			&i.Conversation.Budget,
+			&i.Conversation.Once,
 			&i.Ending,
 			&i.Speaker,
+			&i.Waiting,
 		); err != nil {
 			return nil, err
 		}
@@ -342,6 +400,15 @@ func (q *Queries) RecentThreads(ctx context.Context, app chat.AppID, limit int32
 	return items, nil
 }
 
+const setBudget = `-- name: SetBudget :exec
+UPDATE conversations SET budget = $2 WHERE id = $1
+`
+
+func (q *Queries) SetBudget(ctx context.Context, iD chat.ConversationID, budget int64) error {
+	_, err := q.db.ExecContext(ctx, setBudget, iD, budget)
+	return err
+}
+
 const setFollow = `-- name: SetFollow :exec
 UPDATE conversations SET follow = $2 WHERE id = $1
 `
@@ -378,6 +445,15 @@ func (q *Queries) SetRead(ctx context.Context, iD chat.ConversationID, readAt Ti
 	return err
 }
 
+const setState = `-- name: SetState :exec
+UPDATE conversations SET state = $2 WHERE id = $1 AND state <> $2
+`
+
+func (q *Queries) SetState(ctx context.Context, iD chat.ConversationID, state State) error {
+	_, err := q.db.ExecContext(ctx, setState, iD, state)
+	return err
+}
+
 const setStatusline = `-- name: SetStatusline :exec
 UPDATE conversations SET statusline = $2 WHERE id = $1
 `
@@ -385,6 +461,47 @@ UPDATE conversations SET statusline = $2 WHERE id = $1
 func (q *Queries) SetStatusline(ctx context.Context, iD chat.ConversationID, statusline event.Statusline) error {
 	_, err := q.db.ExecContext(ctx, setStatusline, iD, statusline)
 	return err
+}
+
+const tell = `-- name: Tell :execrows
+INSERT INTO told (conversation_id, topic) VALUES ($1, $2) ON CONFLICT DO NOTHING
+`
+
+// It changes no row if the thread has been told before.
+func (q *Queries) Tell(ctx context.Context, conversationID chat.ConversationID, topic string) (int64, error) {
+	result, err := q.db.ExecContext(ctx, tell, conversationID, topic)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
+}
+
+const unsavedConversations = `-- name: UnsavedConversations :many
+SELECT id FROM conversations WHERE state <> 'asleep' AND state = 'unsaved' ORDER BY RANDOM() LIMIT $1
+`
+
+// They come in any order, so that some which cannot be saved do not hold up the rest.
+func (q *Queries) UnsavedConversations(ctx context.Context, limit int32) ([]chat.ConversationID, error) {
+	rows, err := q.db.QueryContext(ctx, unsavedConversations, limit)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []chat.ConversationID
+	for rows.Next() {
+		var id chat.ConversationID
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const addEvent = `-- name: addEvent :one
@@ -412,6 +529,18 @@ func (q *Queries) addEvent(ctx context.Context, arg addEventParams) (int64, erro
 	var seq int64
 	err := row.Scan(&seq)
 	return seq, err
+}
+
+const holdConversation = `-- name: holdConversation :execrows
+UPDATE conversations SET epoch = epoch WHERE id = $1 AND epoch = $2
+`
+
+func (q *Queries) holdConversation(ctx context.Context, iD chat.ConversationID, epoch int64) (int64, error) {
+	result, err := q.db.ExecContext(ctx, holdConversation, iD, epoch)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
 }
 
 const lastEventOf = `-- name: lastEventOf :one
@@ -460,7 +589,7 @@ func (q *Queries) listEvents(ctx context.Context, conversationID chat.Conversati
 }
 
 const raiseEpoch = `-- name: raiseEpoch :one
-UPDATE conversations SET epoch = epoch + 1 WHERE id = $1 RETURNING id, surface, workspace, channel, thread, agent, app, place, private, epoch, runtime, memory, read_at, created_at, updated_at, model, statusline, follow, fresh_seq, fresh_at
+UPDATE conversations SET epoch = epoch + 1 WHERE id = $1 RETURNING id, surface, workspace, channel, thread, agent, app, place, private, epoch, runtime, memory, read_at, created_at, updated_at, model, statusline, follow, fresh_seq, fresh_at, state, working_copy, lost_seq, budget, once
 `
 
 func (q *Queries) raiseEpoch(ctx context.Context, id chat.ConversationID) (Conversation, error) {
@@ -487,6 +616,11 @@ func (q *Queries) raiseEpoch(ctx context.Context, id chat.ConversationID) (Conve
 		&i.Follow,
 		&i.FreshSeq,
 		&i.FreshAt,
+		&i.State,
+		&i.WorkingCopy,
+		&i.LostSeq,
+		&i.Budget,
+		&i.Once,
 	)
 	return i, err
 }

@@ -72,6 +72,41 @@ func (q *Queries) ExpiredFiles(ctx context.Context, expiresAt Time) ([]string, e
 	return items, nil
 }
 
+const filesOf = `-- name: FilesOf :many
+SELECT id, conversation_id, person, ref, name, size, expires_at FROM files WHERE conversation_id = $1
+`
+
+func (q *Queries) FilesOf(ctx context.Context, conversationID chat.ConversationID) ([]File, error) {
+	rows, err := q.db.QueryContext(ctx, filesOf, conversationID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []File
+	for rows.Next() {
+		var i File
+		if err := rows.Scan(
+			&i.ID,
+			&i.ConversationID,
+			&i.Person,
+			&i.Ref,
+			&i.Name,
+			&i.Size,
+			&i.ExpiresAt,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const getFile = `-- name: GetFile :one
 SELECT id, conversation_id, person, ref, name, size, expires_at FROM files WHERE id = $1
 `

@@ -23,26 +23,31 @@ type App struct {
 }
 
 type Conversation struct {
-	ID         chat.ConversationID
-	Surface    chat.Surface
-	Workspace  string
-	Channel    string
-	Thread     string
-	Agent      chat.AgentID
-	App        chat.AppID
-	Place      string
-	Private    bool
-	Epoch      int64
-	Runtime    string
-	Memory     string
-	ReadAt     Time
-	CreatedAt  Time
-	UpdatedAt  Time
-	Model      string
-	Statusline event.Statusline
-	Follow     route.Follow
-	FreshSeq   int64
-	FreshAt    Time
+	ID          chat.ConversationID
+	Surface     chat.Surface
+	Workspace   string
+	Channel     string
+	Thread      string
+	Agent       chat.AgentID
+	App         chat.AppID
+	Place       string
+	Private     bool
+	Epoch       int64
+	Runtime     string
+	Memory      string
+	ReadAt      Time
+	CreatedAt   Time
+	UpdatedAt   Time
+	Model       string
+	Statusline  event.Statusline
+	Follow      route.Follow
+	FreshSeq    int64
+	FreshAt     Time
+	State       State
+	WorkingCopy string
+	LostSeq     int64
+	Budget      int64
+	Once        bool
 }
 
 type Delivery struct {
@@ -76,6 +81,13 @@ type File struct {
 	Name           string
 	Size           int64
 	ExpiresAt      Time
+}
+
+type Firing struct {
+	ID        string
+	Agent     chat.AgentID
+	Run       string
+	CreatedAt Time
 }
 
 type Identity struct {
@@ -123,11 +135,32 @@ type Payer struct {
 	Allowances Allowances
 }
 
+type Snapshot struct {
+	ConversationID chat.ConversationID
+	Seq            int64
+	Ref            string
+	Runtime        string
+	Memory         string
+	ReadAt         Time
+	Damaged        bool
+}
+
 type Ticket struct {
 	Hash      string
 	Kind      TicketKind
 	Holder    string
 	Detail    string
+	CreatedAt Time
+	ExpiresAt Time
+}
+
+type Token struct {
+	ID        string
+	Hash      string
+	Name      string
+	Account   string
+	Scopes    Words
+	Agents    Words
 	CreatedAt Time
 	ExpiresAt Time
 }
@@ -141,4 +174,5 @@ type Turn struct {
 	Ending         event.Ending
 	StartedAt      Time
 	EndedAt        Time
+	Undone         bool
 }

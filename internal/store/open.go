@@ -29,7 +29,7 @@ func OpenSQLite(ctx context.Context, path string) (*Store, error) {
 		dsn := url.URL{Scheme: "file", Path: path, RawQuery: "_pragma=busy_timeout(10000)&" + options}
 		return sql.Open("sqlite", dsn.String())
 	}
-	writer, err := open("_txlock=immediate&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=foreign_keys(1)&_pragma=secure_delete(FAST)")
+	writer, err := open("_txlock=immediate&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=foreign_keys(1)&_pragma=secure_delete(ON)")
 	if err != nil {
 		return nil, err
 	}
@@ -42,7 +42,7 @@ func OpenSQLite(ctx context.Context, path string) (*Store, error) {
 	reader.SetMaxOpenConns(4)
 	reader.SetMaxIdleConns(4)
 
-	s := &Store{Queries: New(reader), Jobs: riversqlite.New(writer), writer: writer}
+	s := &Store{Queries: New(reader), Jobs: riversqlite.New(writer), writer: writer, scrub: "PRAGMA wal_checkpoint(TRUNCATE)"}
 	s.closers = append(s.closers, reader.Close, writer.Close)
 	if err := s.migrate(ctx, goose.DialectSQLite3); err != nil {
 		return nil, errors.Join(fmt.Errorf("open %s: %w", path, err), s.Close())

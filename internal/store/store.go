@@ -18,6 +18,7 @@ type Store struct {
 	Jobs riverdriver.Driver[*sql.Tx]
 
 	writer   *sql.DB
+	scrub    string
 	closers  []func() error
 	watchers watchers
 }
@@ -52,6 +53,14 @@ func (s *Store) Write(ctx context.Context, f func(context.Context, *Tx) error) e
 		f()
 	}
 	return nil
+}
+
+// Scrub takes deleted rows out of the database's files, where the database lets it.
+func (s *Store) Scrub(ctx context.Context) (err error) {
+	if s.scrub != "" {
+		_, err = s.writer.ExecContext(ctx, s.scrub)
+	}
+	return err
 }
 
 // Close closes the database.

@@ -74,7 +74,7 @@ func TestLIFE5FILE3SpendAndFilesGoByTime(t *testing.T) {
 					tx.AddFile(d.ctx, store.AddFileParams{ID: string(rune('a' + i)), ExpiresAt: at(int64(i))}))
 			})
 		}
-		equal(d, []int64{got(d.ConversationSpend(d.ctx, "c"))(d), got(d.ConversationSpend(d.ctx, "none"))(d)}, 9e9, 0)
+		equal(d, []int64{got(d.ConversationSpend(d.ctx, "c"))(d).Spent, got(d.ConversationSpend(d.ctx, "none"))(d).Spent}, 9e9, 0)
 		equal(d, []store.AgentSpendRow{got(d.AgentSpend(d.ctx, "", at(1), "ana"))(d)}, store.AgentSpendRow{Everyone: 6e9, Speaker: 3e9})
 		equal(d, got(d.ExpiredFiles(d.ctx, at(0)))(d), "a")
 		equal(d, []string{got(d.ListFiles(d.ctx, "", "", at(0)))(d)[0].ID}, "c")

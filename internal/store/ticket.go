@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
+	"strings"
 	"time"
 )
 
@@ -38,4 +39,16 @@ func (q *Queries) Ticket(ctx context.Context, kind TicketKind, token string) (Ti
 // Spend is Ticket, for the last time.
 func (tx *Tx) Spend(ctx context.Context, kind TicketKind, token string) (Ticket, error) {
 	return tx.spendTicket(ctx, hash(token), kind, Now())
+}
+
+// IssueToken stores an API token, and returns it as stored, with its secret.
+func (tx *Tx) IssueToken(ctx context.Context, t Token) (_ Token, secret string, err error) {
+	secret = "parley_" + rand.Text()
+	t.ID, t.Hash, t.CreatedAt = strings.ToLower(rand.Text()[:8]), hash(secret), Now()
+	return t, secret, tx.addToken(ctx, addTokenParams(t))
+}
+
+// Token finds an API token that is still good.
+func (q *Queries) Token(ctx context.Context, secret string) (Token, error) {
+	return q.findToken(ctx, hash(secret), Now())
 }

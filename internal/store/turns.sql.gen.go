@@ -33,6 +33,45 @@ func (q *Queries) AddTurn(ctx context.Context, arg AddTurnParams) error {
 	return err
 }
 
+const effectiveTurns = `-- name: EffectiveTurns :many
+SELECT id, conversation_id, first_seq, speaker, reached_model, ending, started_at, ended_at, undone FROM turns WHERE conversation_id = $1 AND NOT undone AND (reached_model OR ending = 'answered')
+ORDER BY first_seq DESC LIMIT $2
+`
+
+// The turns that may have changed the files or the memory, and were not undone. The newest comes first.
+func (q *Queries) EffectiveTurns(ctx context.Context, conversationID chat.ConversationID, limit int32) ([]Turn, error) {
+	rows, err := q.db.QueryContext(ctx, effectiveTurns, conversationID, limit)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Turn
+	for rows.Next() {
+		var i Turn
+		if err := rows.Scan(
+			&i.ID,
+			&i.ConversationID,
+			&i.FirstSeq,
+			&i.Speaker,
+			&i.ReachedModel,
+			&i.Ending,
+			&i.StartedAt,
+			&i.EndedAt,
+			&i.Undone,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const endTurn = `-- name: EndTurn :exec
 UPDATE turns SET ending = $2, ended_at = $3 WHERE id = $1
 `
@@ -43,7 +82,7 @@ func (q *Queries) EndTurn(ctx context.Context, iD chat.TurnID, ending event.Endi
 }
 
 const getTurn = `-- name: GetTurn :one
-SELECT id, conversation_id, first_seq, speaker, reached_model, ending, started_at, ended_at FROM turns WHERE id = $1
+SELECT id, conversation_id, first_seq, speaker, reached_model, ending, started_at, ended_at, undone FROM turns WHERE id = $1
 `
 
 func (q *Queries) GetTurn(ctx context.Context, id chat.TurnID) (Turn, error) {
@@ -58,12 +97,13 @@ func (q *Queries) GetTurn(ctx context.Context, id chat.TurnID) (Turn, error) {
 		&i.Ending,
 		&i.StartedAt,
 		&i.EndedAt,
+		&i.Undone,
 	)
 	return i, err
 }
 
 const lastTurns = `-- name: LastTurns :many
-SELECT id, conversation_id, first_seq, speaker, reached_model, ending, started_at, ended_at FROM turns WHERE conversation_id = $1 ORDER BY first_seq DESC LIMIT $2
+SELECT id, conversation_id, first_seq, speaker, reached_model, ending, started_at, ended_at, undone FROM turns WHERE conversation_id = $1 ORDER BY first_seq DESC LIMIT $2
 `
 
 func (q *Queries) LastTurns(ctx context.Context, conversationID chat.ConversationID, limit int32) ([]Turn, error) {
@@ -84,6 +124,7 @@ func (q *Queries) LastTurns(ctx context.Context, conversationID chat.Conversatio
 			&i.Ending,
 			&i.StartedAt,
 			&i.EndedAt,
+			&i.Undone,
 		); err != nil {
 			return nil, err
 		}
@@ -105,4 +146,40 @@ UPDATE turns SET reached_model = TRUE WHERE id = $1
 func (q *Queries) SetReachedModel(ctx context.Context, id chat.TurnID) error {
 	_, err := q.db.ExecContext(ctx, setReachedModel, id)
 	return err
+}
+
+const undoTurns = `-- name: UndoTurns :exec
+UPDATE turns SET undone = TRUE WHERE conversation_id = $1 AND first_seq >= $2
+`
+
+func (q *Queries) UndoTurns(ctx context.Context, conversationID chat.ConversationID, firstSeq int64) error {
+	_, err := q.db.ExecContext(ctx, undoTurns, conversationID, firstSeq)
+	return err
+}
+
+const undoneTurns = `-- name: UndoneTurns :many
+SELECT id FROM turns WHERE conversation_id = $1 AND undone
+`
+
+func (q *Queries) UndoneTurns(ctx context.Context, conversationID chat.ConversationID) ([]chat.TurnID, error) {
+	rows, err := q.db.QueryContext(ctx, undoneTurns, conversationID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []chat.TurnID
+	for rows.Next() {
+		var id chat.TurnID
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }

@@ -104,6 +104,8 @@ type Webhook interface {
 // Linker understands the surface's links to messages.
 type Linker interface {
 	ParseLink(link string) (channel string, id chat.MessageID, ok bool)
+	// Link is a thread's address for a browser.
+	Link(t chat.Thread) string
 }
 
 // Fetcher can download attachments.

@@ -2,15 +2,17 @@ package turn
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"time"
 
 	"parley/internal/agent"
-	"parley/internal/chat"
-	"parley/internal/event"
+	"parley/internal/bell"
+	"parley/internal/capacity"
 	"parley/internal/store"
 	"parley/internal/surface"
 	"parley/internal/worker"
+	"parley/internal/worktree"
 )
 
 // conversation is one owner's hold on a conversation. Its loop runs each turn as a child,
@@ -19,17 +21,25 @@ type conversation struct {
 	*Runner
 	claim *store.Claim
 	log   *slog.Logger
+	seat  *capacity.Seat
 
-	agent      agent.Agent
-	configured bool
+	// latest is the agent as it is configured now, or the zero one. agent is the one that the worker began with.
+	latest, agent agent.Agent
 	// surface is nil for the API.
 	surface surface.Surface
 
 	running *turn
 	// interrupter is the input that interrupted the running turn, or the one before.
 	interrupter string
-	// While a turn runs, it alone changes the row's memory and the worker.
+	// held is set while messages wait for room on this node, and sign is what they were last told of that.
+	held bool
+	sign string
+	// coldAt is when it goes to sleep.
+	coldAt time.Time
+
+	// While a turn runs, it alone changes the row's memory, the tree and the worker.
 	row    store.Conversation
+	tree   *worktree.Tree
 	worker *worker.Worker
 	// remembers is set when the worker holds the earlier turns.
 	remembers bool
@@ -39,56 +49,118 @@ type conversation struct {
 	contextSize int64
 }
 
-func (c *conversation) run(ctx context.Context, bell <-chan struct{}) error {
+// lookAgain is how often a conversation that is held looks whether the disk has room.
+const lookAgain = 5 * time.Second
+
+// run returns once the conversation is asleep.
+func (c *conversation) run(ctx context.Context, rung <-chan struct{}) error {
 	defer c.release()
 	if err := c.closeOrphan(ctx); err != nil {
 		return err
 	}
-	var coldAt time.Time
-	for cut := c.cut; ; {
-		if err := c.readInbox(ctx); err != nil {
+	for draining, cut := c.draining, c.cut; ; {
+		agents, reconfigured := c.Agents.Watch()
+		if c.latest = agents[c.row.Agent]; c.running == nil {
+			c.surface = c.Apps.Get()[c.row.App].Surface
+		}
+		if err := c.readInbox(ctx); errors.Is(err, errErase) {
+			return c.erase(ctx)
+		} else if err != nil {
 			return err
 		}
-		if c.running != nil {
-			select {
-			case <-bell:
-			case <-cut:
-				c.running.end(endShutdown)
-				cut = nil
-			case err := <-c.running.done:
-				if c.running = nil; err != nil {
-					return err
-				}
-				coldAt = time.Now().Add(c.agent.WarmFor)
-			case <-ctx.Done():
-				return ctx.Err()
-			}
-			continue
-		}
-		if c.worker == nil {
-			return nil
+		next, err := c.awaited(ctx)
+		if err != nil {
+			return err
 		}
 		select {
-		case <-bell:
-		case <-time.After(time.Until(coldAt)):
-			return nil
-		case <-c.draining:
-			return nil
+		case <-rung:
+		case <-reconfigured:
+		case <-c.seat.Changed:
+		case <-next.time:
+		case <-draining:
+			draining = nil
+		case <-cut:
+			if cut = nil; c.running != nil {
+				c.running.end(endShutdown)
+			}
+		case err := <-next.ended:
+			if c.running = nil; err != nil {
+				return err
+			}
+			c.rest()
+		case <-next.saved:
+			if asleep, err := c.tree.Sleep(ctx); asleep || err != nil {
+				return err
+			}
 		case <-ctx.Done():
 			return ctx.Err()
 		}
 	}
 }
 
+// awaited is what the loop waits for besides news. One field is set.
+type awaited struct {
+	ended <-chan error
+	time  <-chan time.Time
+	saved <-chan struct{}
+}
+
+func (c *conversation) awaited(ctx context.Context) (next awaited, err error) {
+	switch {
+	case c.running != nil:
+		next.ended = c.running.done
+	case c.held:
+		next.time = time.After(lookAgain)
+	case c.staysWarm():
+		next.time = time.After(time.Until(c.coldAt))
+	default:
+		c.leave()
+		next.saved, err = c.tree.Settle(ctx)
+	}
+	return next, err
+}
+
+func (c *conversation) staysWarm() bool {
+	return time.Now().Before(c.coldAt) && !c.seat.Wanted() && !bell.Closed(c.draining) && c.latest.Unavailable() == "" && !c.once()
+}
+
+func (c *conversation) once() bool { return c.row.Once || c.latest.Once }
+
+// rest follows each turn.
+func (c *conversation) rest() {
+	c.coldAt = time.Now().Add(c.agent.WarmFor)
+	if c.worker == nil {
+		c.seat.Leave()
+	} else {
+		c.seat.Idle()
+	}
+	c.tree.Save()
+}
+
+// leave ends every process, and makes room for another conversation.
+func (c *conversation) leave() {
+	c.dismiss()
+	c.seat.Leave()
+	c.coldAt = time.Time{}
+}
+
 // release ends whatever the loop leaves behind.
 func (c *conversation) release() {
-	if c.running != nil {
-		c.running.end(endBroken)
-		if err := <-c.running.done; err != nil {
-			c.log.Error("cannot record the end of a turn", "err", err)
-		}
+	c.halt(endBroken)
+	c.leave()
+	c.tree.Close()
+}
+
+// halt ends the running turn, if there is one, and waits for that.
+func (c *conversation) halt(how ending) {
+	if c.running == nil {
+		return
 	}
-	c.dismiss()
+	c.running.end(how)
+	if err := <-c.running.done; err != nil {
+		c.log.Error("cannot record the end of a turn", "err", err)
+	}
+	c.running = nil
 }
 
 // dismiss ends the worker, if there is one.
@@ -100,43 +172,4 @@ func (c *conversation) dismiss() {
 		c.log.Warn("the agent did not end cleanly", "err", err)
 	}
 	c.worker = nil
-}
-
-// maxRetries keeps a message that brings the server down from doing so for ever.
-const maxRetries = 2
-
-// closeOrphan ends a turn that an earlier owner left running. Only one that cannot have had any effect runs again.
-func (c *conversation) closeOrphan(ctx context.Context) error {
-	last, err := c.Store.LastTurns(ctx, c.row.ID, 1+maxRetries)
-	if err != nil || len(last) == 0 || last[0].Ending != "" {
-		return err
-	}
-	orphan, retries := last[0], 0
-	for _, t := range last[1:] {
-		if t.Ending != event.Retried {
-			break
-		}
-		retries++
-	}
-	how := endRetried
-	if orphan.ReachedModel || retries == maxRetries {
-		how = endLost
-	}
-	c.log.Warn("found a turn that was cut off", "turn", orphan.ID, "ending", how.Ending)
-	c.clearFiles(orphan.ID)
-	return c.claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
-		if how == endRetried {
-			if err := tx.ReturnInputs(ctx, c.row.ID, orphan.ID); err != nil {
-				return err
-			}
-		}
-		return recordEnd(ctx, tx, orphan.ID, how)
-	})
-}
-
-func recordEnd(ctx context.Context, tx store.Owned, id chat.TurnID, how ending) error {
-	if _, err := tx.Append(ctx, id, event.TurnEnded(how)); err != nil {
-		return err
-	}
-	return tx.EndTurn(ctx, id, how.Ending, store.Now())
 }

@@ -17,6 +17,7 @@ var (
 	endInterrupted = ending{event.Interrupted, "Interrupted by a newer message."}
 	endStopped     = ending{event.Stopped, "Stopped."}
 	endForgotten   = ending{event.Stopped, "Stopped by !new."}
+	endErased      = ending{event.Stopped, "Stopped, since this conversation is being erased."}
 	endStuck       = ending{event.Stuck, "The agent was silent for 20 minutes, so this turn was ended as stuck."}
 	endShutdown    = ending{event.Shutdown, "The server is stopping, so this turn was cut short. Please send your message again."}
 	endLost        = ending{event.Lost, "The server went down during this turn, so it was cut short. Please send your message again."}
@@ -24,13 +25,23 @@ var (
 
 	endBroken  = failed("Something went wrong in Parley, so this turn failed.")
 	endNoStart = failed("The agent could not be started, so this turn failed.")
+	endNoTree  = failed("The saved working tree could not be fetched, so this turn failed. Nothing is lost; try again.")
+	endDamaged = failed("The saved working tree is damaged or missing, so this turn did not run. " +
+		"Unless the owner puts its snapshots back, the next message begins an empty one.")
+	endNoCheckout = failed("A repository could not be checked out, so this turn failed.")
 )
+
+// because gives a failure the ending that people are to read.
+func because(how ending, cause error) error { return fmt.Errorf("%w: %w", how, cause) }
 
 func failed(say string) ending { return ending{event.Failed, say} }
 
 // failure words a runtime's failure. Its details may name paths and hosts, so they go to the log alone.
 func (t *turn) failure(cause runtime.Cause) ending {
 	provider := t.agent.Provider
+	if status := t.meter.refusal.Load(); cause == runtime.Unknown && status != 0 {
+		cause = runtime.CauseOf(int(status))
+	}
 	switch cause {
 	case runtime.Login:
 		fix := "the owner must replace its key"

@@ -5,7 +5,8 @@ import (
 	"fmt"
 	"sync/atomic"
 
-	"parley/internal/event"
+	"parley/internal/gateway/git"
+
 	"parley/internal/gateway/model"
 	"parley/internal/gateway/tools"
 	"parley/internal/login"
@@ -21,18 +22,23 @@ func (t *turn) grant(ctx context.Context) worker.Grant {
 	var named atomic.Int32
 	g := worker.Grant{
 		Tools: tools.Grant{Attach: t.attacher()},
+		Git: git.Grant{
+			Own: t.branch(), Current: func(url string) (git.Repo, bool) { return t.Agents.Get()[t.agent.ID].Repo(url) },
+			Failed: func(err error) { t.log.Warn("cannot use a repository", "err", err) },
+			Ask: func(context.Context, git.Repo, git.Update) error {
+				return fmt.Errorf("only %s, and branches that begin with %[1]s-, can be pushed to without approval", t.branch())
+			},
+		},
 		Refused: func(entry string) {
 			if named.Load() >= maxRefusals {
 				return
 			}
 			err := t.claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
-				added, err := tx.AddRefusedHost(ctx, t.row.ID, entry)
-				if err != nil || added == 0 {
-					return err
-				}
-				named.Add(1)
 				text := fmt.Sprintf("The sandbox refused %s. To allow it, add to this agent: network: [%q]", entry, entry)
-				_, err = tx.Append(ctx, t.id, event.Notice{Text: t.Masker.Mask(text)})
+				told, err := tx.Notify(ctx, t.id, "host "+entry, t.Masker.Mask(text))
+				if told {
+					named.Add(1)
+				}
 				return err
 			})
 			if err != nil {

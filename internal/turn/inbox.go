@@ -3,6 +3,7 @@ package turn
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"parley/internal/bell"
@@ -19,64 +20,87 @@ const (
 	sayBusy      = "Still working on an earlier message, so this one was not taken. Send it again when the answer is in."
 	sayIdle      = "Nothing is running here."
 	sayForgotten = "Starting afresh: the earlier messages here are forgotten. The working tree stays."
-	sayNoAgent   = "This agent is no longer configured."
+	sayWithdrawn = "Stopped before it began."
 )
 
-// readInbox acts on the stored inputs, in order, until none is left that it can act on now.
-func (c *conversation) readInbox(ctx context.Context) error {
-	open, err := c.Store.OpenInputs(ctx, c.row.ID)
-	if err != nil {
-		return err
-	}
-	// Messages that were already there when a turn started were not sent into it, so they only wait.
-	var fresh bool
-	// ahead holds the messages that are waiting in front of the one at hand.
-	var ahead []store.Input
+// reading is one pass over a conversation's inbox.
+type reading struct {
+	*conversation
+	// open holds the inputs that are left, the one at hand first.
+	open []store.Input
+	// ahead holds the messages that are waiting in front of it.
+	ahead []store.Input
+	// fresh is set once a turn has started. What was there by then was not sent into that turn, so it only waits.
+	fresh bool
 	// forgetting is set behind a !new that has to wait. What follows it belongs to the fresh memory.
-	var forgetting bool
-	for len(open) > 0 {
-		in := open[0]
-		switch {
-		case in.Kind == store.InputStop && c.running != nil && slices.ContainsFunc(ahead, c.interrupted):
-			// The running turn is ending already, so this is for the turn that takes over.
-			return nil
-		case in.Kind == store.InputStop:
-			err = c.stop(ctx, in)
-		case in.Kind == store.InputReply:
-			err = c.answer(ctx, in)
-		case in.Kind == store.InputForget:
-			err = c.forget(ctx, in, len(ahead) > 0)
-			forgetting = forgetting || c.running != nil || len(ahead) > 0
-		case !c.configured:
-			err = c.reply(ctx, in, store.InputDeclined, sayNoAgent)
-		case c.running == nil && !bell.Closed(c.draining):
-			n := together(open)
-			if err := c.start(ctx, open[:n]); err != nil {
-				return err
+	forgetting bool
+}
+
+// readInbox acts on the stored inputs, in order, until none is left that it can act on now.
+func (c *conversation) readInbox(ctx context.Context) (err error) {
+	r := &reading{conversation: c}
+	if r.open, err = c.Store.OpenInputs(ctx, c.row.ID); slices.ContainsFunc(r.open, func(in store.Input) bool { return in.Kind == store.InputErase }) {
+		return errErase
+	}
+	for c.held = false; err == nil && len(r.open) > 0; r.open = r.open[1:] {
+		switch in := r.open[0]; in.Kind {
+		case store.InputStop:
+			if c.running != nil && slices.ContainsFunc(r.ahead, c.interrupted) {
+				// The running turn is ending already, so this is for the turn that takes over.
+				return nil
 			}
-			open, fresh = open[n:], true
-			continue
-		case forgetting:
-			err = c.reply(ctx, in, store.InputWaiting, "")
-		case fresh && c.steers():
-			// Were it left waiting, a later message would be steered in ahead of it.
-			err = c.midTurn(ctx, in, ahead)
-		case in.State == store.InputWaiting:
-		case bell.Closed(c.draining):
-			err = c.reply(ctx, in, store.InputWaiting, sayDraining)
-		case fresh:
-			err = c.reply(ctx, in, store.InputWaiting, sayWaiting)
+			err = r.stop(ctx, in)
+		case store.InputReply:
+			err = c.answer(ctx, in)
+		case store.InputUndo:
+			err = c.undo(ctx, in, len(r.ahead) > 0)
+		case store.InputForget:
+			err = c.forget(ctx, in, len(r.ahead) > 0)
+			r.forgetting = r.forgetting || c.running != nil || len(r.ahead) > 0
 		default:
-			err = c.midTurn(ctx, in, ahead)
-		}
-		if err != nil {
-			return err
-		}
-		if open = open[1:]; in.Kind == store.InputMessage {
-			ahead = append(ahead, in)
+			err = r.message(ctx, in)
 		}
 	}
-	return nil
+	return err
+}
+
+func (r *reading) message(ctx context.Context, in store.Input) error {
+	// One that is on its way into the running turn is that turn's to take.
+	if r.running == nil || !slices.Contains(r.running.offered, in.ID) {
+		if refusal, err := r.refusal(ctx, in.Message.V); err != nil {
+			return err
+		} else if refusal != "" {
+			return r.reply(ctx, in, store.InputDeclined, refusal)
+		}
+	}
+	draining, ahead := bell.Closed(r.draining), r.ahead
+	if r.running == nil && !draining {
+		found, sign := false, r.sign
+		if len(ahead) == 0 {
+			found, sign = r.findRoom(in.Message.V)
+		}
+		if !found {
+			r.ahead = append(r.ahead, in)
+			return r.hold(ctx, in, sign)
+		}
+		taken := r.open[:together(r.open)]
+		r.open, r.fresh = r.open[len(taken)-1:], true
+		return r.start(ctx, taken)
+	}
+	switch r.ahead = append(r.ahead, in); {
+	case r.forgetting:
+		return r.reply(ctx, in, store.InputWaiting, "")
+	case r.fresh && r.steers():
+		// Were it left waiting, a later message would be steered in ahead of it.
+		return r.midTurn(ctx, in, ahead)
+	case in.State == store.InputWaiting:
+		return nil
+	case draining:
+		return r.reply(ctx, in, store.InputWaiting, sayDraining)
+	case r.fresh:
+		return r.reply(ctx, in, store.InputWaiting, sayWaiting)
+	}
+	return r.midTurn(ctx, in, ahead)
 }
 
 // together counts the messages at the front that one speaker sent in a row, to be answered in one place.
@@ -91,7 +115,11 @@ func together(open []store.Input) int {
 	return n
 }
 
-func (c *conversation) stop(ctx context.Context, in store.Input) error {
+func (r *reading) stop(ctx context.Context, in store.Input) error {
+	c := r.conversation
+	if c.running == nil && len(r.ahead) > 0 {
+		return r.withdraw(ctx, in)
+	}
 	if c.running == nil {
 		return c.reply(ctx, in, store.InputTaken, sayIdle)
 	}
@@ -110,6 +138,17 @@ func (c *conversation) stop(ctx context.Context, in store.Input) error {
 	}
 	c.running.end(endStopped)
 	return nil
+}
+
+// withdraw stops the messages that wait for room, or for the server's return.
+func (r *reading) withdraw(ctx context.Context, stop store.Input) (err error) {
+	for _, in := range r.ahead {
+		err = errors.Join(err, r.reply(ctx, in, store.InputDeclined, sayWithdrawn))
+	}
+	r.ahead, r.held, r.sign, stop.Detail = nil, false, "", sayWithdrawn
+	// A !new that waited behind them can go ahead now.
+	r.Lanes.Ring(string(r.row.ID))
+	return errors.Join(err, r.answer(ctx, stop))
 }
 
 // answer puts a command's result in the log.
@@ -132,9 +171,9 @@ func (c *conversation) forget(ctx context.Context, in store.Input, behind bool) 
 		return c.reply(ctx, in, store.InputWaiting, "")
 	}
 	c.dismiss()
+	c.seat.Leave()
 	return c.claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
 		seq, err := tx.Append(ctx, "", event.Reply{To: in.MessageID, Text: sayForgotten, Done: true})
-		tx.After(func() { c.row.Memory, c.row.FreshSeq, c.row.FreshAt = "", seq, in.SentAt })
 		return cmp.Or(err, tx.Forget(ctx, c.row.ID, seq, in.SentAt), tx.SetInput(ctx, in.ID, store.InputTaken, ""),
 			c.Outbox.Notice(ctx, tx.Tx, c.row.App, in.Message.V, sayForgotten))
 	})

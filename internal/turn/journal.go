@@ -35,6 +35,8 @@ type journal struct {
 	reached atomic.Bool
 	// read is how far into the thread the prompt goes, or zero if it holds no more than before.
 	read store.Time
+	// recounted is set when the prompt says what the working tree has lost.
+	recounted bool
 }
 
 func newJournal(claim *store.Claim, turn chat.TurnID, masker *secret.Masker) *journal {
@@ -131,6 +133,11 @@ func (j *journal) markReached(ctx context.Context, tx store.Owned) error {
 	tx.After(func() { j.reached.Store(true) })
 	if !j.read.IsZero() {
 		if err := tx.SetRead(ctx, tx.ID, j.read); err != nil {
+			return err
+		}
+	}
+	if j.recounted {
+		if err := tx.ClearLost(ctx, tx.ID); err != nil {
 			return err
 		}
 	}

@@ -2,44 +2,18 @@ package turn
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
 
 	"parley/internal/event"
-	"parley/internal/login"
 	"parley/internal/prompt"
 	"parley/internal/runtime"
-	"parley/internal/sandbox"
 	"parley/internal/store"
-	"parley/internal/worker"
 )
 
 const sayReseeded = "The agent's memory could not be reopened, so it carries on from this conversation's transcript."
-
-// launch is what a worker is started for. When the payer changes, every process of the one before ends first.
-type launch struct{ payer, model string }
-
-// launch replaces the worker with a new one, on the conversation's memory if its runtime wrote that.
-func (t *turn) launch(ctx context.Context, wanted launch) (err error) {
-	t.dismiss()
-	spec := worker.Spec{Conversation: t.row.ID, Agent: t.agent, Model: wanted.model, Instructions: func(in sandbox.Folders) string {
-		return prompt.Instructions(t.agent.Handle, t.row.Surface, t.agent.Instructions, t.agent.Skills, in.Skills)
-	}}
-	if t.payer.Kind == login.Plan {
-		spec.Plan = &worker.Plan{URL: t.payer.PlanURL}
-		if spec.Plan.Login, spec.Plan.Release, err = t.Logins.Hold(ctx, t.payer); err != nil {
-			return err
-		}
-	}
-	if wanted.model != t.launchedFor.model {
-		t.contextSize = 0
-	}
-	if t.row.Runtime == t.agent.Runtime {
-		spec.Memory = t.row.Memory
-	}
-	if t.worker, err = t.Launcher.Launch(ctx, spec); err == nil {
-		t.remembers, t.launchedFor = t.worker.Resumed, wanted
-	}
-	return err
-}
 
 // remember stores where the runtime keeps the conversation.
 func (t *turn) remember(ctx context.Context, memory string) error {
@@ -57,10 +31,16 @@ func (t *turn) remember(ctx context.Context, memory string) error {
 func (t *turn) compose(ctx context.Context, cold bool) (runtime.Prompt, error) {
 	var p prompt.Builder
 	var err error
-	if t.remembers {
+	switch {
+	case t.row.LostSeq > 0:
+		err = t.recount(ctx, &p)
+	case t.remembers:
 		err = t.recap(ctx, &p)
-	} else {
+	default:
 		err = t.reseed(ctx, &p)
+	}
+	if t.setupFailure != "" {
+		p.SetupFailed(t.setupFailure)
 	}
 	if err == nil {
 		err = t.addContext(ctx, &p, cold)
@@ -89,6 +69,9 @@ func (t *turn) recap(ctx context.Context, p *prompt.Builder) error {
 	}
 	from := t.firstSeq
 	for _, earlier := range last[1:] {
+		if earlier.Undone {
+			continue
+		}
 		if earlier.Ending == event.Answered || earlier.FirstSeq <= t.row.FreshSeq {
 			break
 		}
@@ -115,14 +98,43 @@ func (t *turn) reseed(ctx context.Context, p *prompt.Builder) error {
 	return t.journal.append(ctx, event.Notice{Text: sayReseeded})
 }
 
-// eachTurn folds the finished turns from the given event on, except those that were run again.
+// recount tells the thread and the agent of the turns that the working tree and the memory have lost.
+func (t *turn) recount(ctx context.Context, p *prompt.Builder) error {
+	from := t.row.FreshSeq + 1
+	if t.remembers {
+		from = max(from, t.row.LostSeq)
+	}
+	var transcript prompt.Transcript
+	var lost []time.Time
+	err := errors.Join(t.eachTurn(ctx, from, transcript.Add), t.eachTurn(ctx, t.row.LostSeq, func(s *event.Summary) {
+		if s.End.Ending != event.Failed || s.Len() > 0 || len(s.Tools) > 0 {
+			lost = append(lost, s.StartedAt)
+		}
+	}))
+	if t.journal.recounted = true; err != nil || len(lost) == 0 {
+		return err
+	}
+	p.Lost(transcript, len(lost))
+	return t.journal.append(ctx, event.Notice{Text: fmt.Sprintf(
+		"The newest state of the working tree could not be restored, so it lacks the changes of the last %d turn(s), since %s. The agent has their transcript.",
+		len(lost), lost[0].UTC().Format("2 Jan 15:04 UTC"))})
+}
+
+// eachTurn folds the finished turns from the given event on, except those that were run again or undone.
 func (t *turn) eachTurn(ctx context.Context, from int64, f func(*event.Summary)) error {
+	if from >= t.firstSeq {
+		return nil
+	}
+	undone, err := t.Store.UndoneTurns(ctx, t.row.ID)
+	if err != nil {
+		return err
+	}
 	var sum event.Summary
 	for e, err := range t.Store.Events(ctx, t.row.ID, from-1) {
 		if err != nil || e.Seq >= t.firstSeq {
 			return err
 		}
-		if e.Turn == "" {
+		if e.Turn == "" || slices.Contains(undone, e.Turn) {
 			continue
 		}
 		if _, starts := e.Body.(event.TurnStarted); starts {

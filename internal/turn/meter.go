@@ -1,11 +1,14 @@
 package turn
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"parley/internal/event"
 	"parley/internal/gateway/model"
@@ -21,10 +24,33 @@ type meter struct {
 	used     event.Usage
 	cost     usage.Money
 	unpriced bool
+	// refusal is the status of the last call, if that failed. Some runtimes do not pass it on.
+	refusal atomic.Int32
+	// failures counts the failed calls in a row, since failing.
+	failures int
+	failing  time.Time
+}
+
+// hopeless notes how a call went, and reports whether to give up for a runtime that would go on trying.
+func (m *meter) hopeless(c model.Call) bool {
+	if c.Status < http.StatusBadRequest && c.Err == nil {
+		m.refusal.Store(0)
+		m.failures = 0
+		return false
+	}
+	m.refusal.Store(int32(cmp.Or(c.Status, http.StatusBadGateway)))
+	if m.failures++; m.failures == 1 {
+		m.failing = time.Now()
+	}
+	return m.failures >= 6 && time.Since(m.failing) >= time.Minute
 }
 
 func (t *turn) pots(ctx context.Context, q *store.Queries) ([]usage.Pot, error) {
-	return t.agent.Budget.Pots(ctx, q, t.row.ID, t.agent.ID, t.asked.Speaker.On(t.row.Surface))
+	budget := t.agent.Budget
+	if latest, configured := t.Agents.Get()[t.agent.ID]; configured {
+		budget = latest.Budget
+	}
+	return budget.Pots(ctx, q, t.row.ID, t.agent.ID, t.asked.Speaker.On(t.row.Surface))
 }
 
 func (t *turn) outOfSteps() ending {
@@ -38,7 +64,7 @@ func (t *turn) admit(ctx context.Context) error {
 	pots, err := t.pots(ctx, t.Store.Queries)
 	for _, pot := range pots {
 		if pot.Empty() {
-			t.end(ending{event.BudgetHit, fmt.Sprintf("The budget is spent (%s). The owner can raise budget.%s; a message then carries on.", pot, pot.Key)})
+			t.end(ending{event.BudgetHit, pot.Refusal()})
 		}
 	}
 	if t.payer.Personal() {
@@ -73,19 +99,25 @@ func (t *turn) charge(ctx context.Context, c model.Call) {
 	m := &t.meter
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	if m.hopeless(c) {
+		t.end(t.failure(runtime.Unknown))
+	}
 	if len(c.Allowances) > 0 {
 		m.used.Allowances = c.Allowances
 	}
-	if c.Tokens.Total() == 0 {
+	if c.Tokens.Plus(c.Unreported).Total() == 0 {
 		return
 	}
 	var cost usage.Money
 	if t.payer.Kind == login.Key {
-		var known bool
-		cost, known = t.Prices.Cost(t.agent.Provider, c.Model, c.Tokens)
-		m.cost, m.unpriced = m.cost+cost, m.unpriced || !known
+		reported, known := t.Prices.Get().Cost(t.agent.Provider, c.Model, c.Tokens)
+		m.cost, m.unpriced = m.cost+reported, m.unpriced || !known
+		// A guess counts against the budgets, and is not shown as a figure.
+		cost, _ = t.Prices.Get().Cost(t.agent.Provider, c.Model, c.Tokens.Plus(c.Unreported))
 	}
-	m.used.Model, m.used.Tokens, m.used.Context = c.Model, m.used.Plus(c.Tokens), c.Tokens.Total()
+	if c.Tokens.Total() > 0 {
+		m.used.Model, m.used.Tokens, m.used.Context = c.Model, m.used.Plus(c.Tokens), c.Tokens.Total()
+	}
 
 	err := t.claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
 		err := tx.AddCall(ctx, store.AddCallParams{
@@ -97,8 +129,8 @@ func (t *turn) charge(ctx context.Context, c model.Call) {
 		}
 		pots, err := t.pots(ctx, tx.Queries)
 		for _, pot := range pots {
-			if err == nil && pot.RanLow(cost) {
-				_, err = tx.Append(ctx, t.id, event.Notice{Text: fmt.Sprintf("Over 80%% of a budget is spent (%s).", pot)})
+			if err == nil && cost > 0 && pot.Low() {
+				_, err = tx.Notify(ctx, t.id, pot.Topic(t.asked.Speaker.On(t.row.Surface)), fmt.Sprintf("Over 80%% of a budget is spent (%s).", pot))
 			}
 		}
 		return err

@@ -8,29 +8,38 @@ import (
 	"log/slog"
 	"time"
 
+	"parley/internal/account"
 	"parley/internal/agent"
+	"parley/internal/capacity"
 	"parley/internal/chat"
 	"parley/internal/cluster"
 	"parley/internal/deliver"
 	"parley/internal/files"
+	"parley/internal/live"
 	"parley/internal/login"
 	"parley/internal/secret"
 	"parley/internal/store"
 	"parley/internal/surface"
 	"parley/internal/usage"
 	"parley/internal/worker"
+	"parley/internal/worktree"
 )
 
 // Options are what turns need.
 type Options struct {
 	Store    *store.Store
-	Agents   agent.Set
-	Apps     surface.Apps
+	Agents   *live.Value[agent.Set]
+	Apps     *live.Value[surface.Apps]
+	Accounts account.Book
+	Trees    *worktree.Keeper
+	Seats    *capacity.Pool
+	// DiskFull holds new turns back.
+	DiskFull func() bool
 	Launcher *worker.Launcher
 	Outbox   *deliver.Outbox
 	Logins   *login.Keeper
 	Files    *files.Keeper
-	Prices   usage.Prices
+	Prices   *live.Value[usage.Prices]
 	Masker   *secret.Masker
 	Log      *slog.Logger
 }
@@ -51,7 +60,10 @@ func NewRunner(o Options) *Runner {
 	return r
 }
 
-// Drain gives running turns some time to finish, ends the rest, and waits for every worker to exit.
+// saveFor is how long a stopping server goes on saving. A working tree that is left is saved after the restart.
+const saveFor = 30 * time.Second
+
+// Drain gives running turns some time to finish, ends the rest, and waits for every conversation to sleep.
 // Waiting messages stay stored. It is called once.
 func (r *Runner) Drain(grace time.Duration) {
 	close(r.draining)
@@ -60,7 +72,19 @@ func (r *Runner) Drain(grace time.Duration) {
 	case <-time.After(grace):
 	}
 	close(r.cut)
-	<-r.Lanes.Idle()
+	select {
+	case <-r.Lanes.Idle():
+	case <-time.After(saveFor):
+	}
+}
+
+// SaveLeftovers wakes some of the conversations whose trees are at rest and not saved, so that they try again.
+func (r *Runner) SaveLeftovers(ctx context.Context) error {
+	ids, err := r.Store.UnsavedConversations(ctx, 100)
+	for _, id := range ids {
+		r.Lanes.Ring(string(id))
+	}
+	return err
 }
 
 // Pending implements cluster.Work.
@@ -73,15 +97,16 @@ func (r *Runner) Pending(ctx context.Context) ([]string, error) {
 	return lanes, err
 }
 
-// Do implements cluster.Work. It owns a conversation until that goes cold.
+// Do implements cluster.Work. It owns a conversation until that is asleep.
 func (r *Runner) Do(ctx context.Context, lane string, bell <-chan struct{}) error {
 	claim, row, err := r.Store.Claim(ctx, chat.ConversationID(lane))
-	if err != nil {
+	if store.NotFound(err) {
+		return nil
+	} else if err != nil {
 		return err
 	}
-	c := &conversation{Runner: r, claim: claim, row: row, log: r.Log.With("conversation", row.ID)}
-	c.agent, c.configured = r.Agents[row.Agent]
-	c.surface = r.Apps[row.App].Surface
+	c := &conversation{Runner: r, claim: claim, row: row, log: r.Log.With("conversation", row.ID), seat: r.Seats.Seat()}
+	c.tree = r.Trees.Take(ctx, row.ID, claim, r.Launcher.Folder(row.ID))
 	if err := c.run(ctx, bell); err != nil {
 		return fmt.Errorf("run conversation %s: %w", row.ID, err)
 	}

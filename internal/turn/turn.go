@@ -38,6 +38,8 @@ type turn struct {
 	steered <-chan store.Input
 	// contextFiles are the speaker's own, from posts that were not addressed to the agent.
 	contextFiles []chat.File
+	// setupFailure is the output of a setup script that failed in this turn.
+	setupFailure string
 	// unread holds the steers that the agent has not had yet, oldest first.
 	unread  []store.Input
 	journal *journal
@@ -51,6 +53,9 @@ const maxSteers = 32
 // start stores a new turn for the given messages, and runs it.
 func (c *conversation) start(ctx context.Context, inputs []store.Input) error {
 	last := inputs[len(inputs)-1].Message.V
+	if c.sign = ""; c.worker == nil {
+		c.agent = c.latest
+	}
 	t := &turn{
 		conversation: c, id: chat.TurnID(store.NewID()), asked: route.Running{Speaker: last.Sender.ID, AskedAt: last.SentAt, PerPerson: c.agent.PerPerson},
 		inputs: inputs,
@@ -75,7 +80,7 @@ func (c *conversation) start(ctx context.Context, inputs []store.Input) error {
 		err = tx.AddTurn(ctx, store.AddTurnParams{
 			ID: t.id, ConversationID: c.row.ID, FirstSeq: t.firstSeq, Speaker: store.AsJSON(last.Sender), StartedAt: store.Now(),
 		})
-		if err != nil {
+		if err := cmp.Or(err, tx.SetState(ctx, c.row.ID, store.Warm)); err != nil {
 			return err
 		}
 		return c.Outbox.Answer(ctx, tx.Tx, c.row.App, last, t.id)
@@ -144,11 +149,10 @@ func (t *turn) run(ctx context.Context) error {
 
 // work runs the agent. It always returns an ending, and with a failure the cause for the log.
 func (t *turn) work(ctx context.Context) (ending, error) {
-	// Commands may have changed its settings.
-	row, err := t.Store.GetConversation(ctx, t.row.ID)
-	if err == nil {
-		t.row.Model, t.row.Statusline, t.row.ReadAt = row.Model, row.Statusline, row.ReadAt
-		t.payer, err = t.Logins.For(ctx, t.Store.Queries, t.agent, t.last())
+	var empty bool
+	var err error
+	if t.payer, err = t.Logins.For(ctx, t.Store.Queries, t.agent, t.last()); err == nil {
+		empty, err = t.openTree(ctx)
 	}
 	if missing, ok := errors.AsType[*login.Missing](err); ok {
 		return failed(missing.Say), nil
@@ -158,7 +162,7 @@ func (t *turn) work(ctx context.Context) (ending, error) {
 	wanted := launch{t.payer.ID, cmp.Or(t.row.Model, t.agent.Model)}
 	cold := t.worker == nil || !t.worker.Alive() || t.launchedFor != wanted
 	if cold {
-		if err := t.launch(ctx, wanted); err != nil {
+		if err := t.launch(ctx, wanted, empty); err != nil {
 			return unlessCut(ctx, endNoStart, err)
 		}
 	}
@@ -181,8 +185,10 @@ func (t *turn) work(ctx context.Context) (ending, error) {
 }
 
 // unlessCut returns the reason that the turn was cut short if it was, since err then only follows from that.
+// Otherwise it returns the ending that err names, or else how.
 func unlessCut(ctx context.Context, how ending, err error) (ending, error) {
 	if ctx.Err() == nil {
+		errors.As(err, &how)
 		return how, err
 	}
 	if cause, ok := errors.AsType[ending](context.Cause(ctx)); ok {

@@ -1,6 +1,7 @@
 package usage
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -25,9 +26,10 @@ func (b Budget) Pots(ctx context.Context, q *store.Queries, c chat.ConversationI
 	if err != nil {
 		return nil, err
 	}
+	b.Session = cmp.Or(Money(session.Budget), b.Session)
 	today, err := q.AgentSpend(ctx, agent, store.At(time.Now().UTC().Truncate(24*time.Hour)), speaker)
 	return []Pot{
-		{"session", "This conversation", Money(session), b.Session},
+		{"session", "This conversation", Money(session.Spent), b.Session},
 		{"day", "This agent today", Money(today.Everyone), b.Day},
 		{"person_day", "Your turns today", Money(today.Speaker), b.PersonDay},
 	}, err
@@ -36,10 +38,27 @@ func (b Budget) Pots(ctx context.Context, q *store.Queries, c chat.ConversationI
 // Empty reports whether no further call may start.
 func (p Pot) Empty() bool { return p.Cap > 0 && p.Spent >= p.Cap }
 
-// RanLow reports whether the last cost took it past 80%.
-func (p Pot) RanLow(last Money) bool {
-	mark := p.Cap * 8 / 10
-	return p.Cap > 0 && p.Spent-last < mark && mark <= p.Spent
+// Low reports whether 80% of it is spent.
+func (p Pot) Low() bool { return p.Cap > 0 && p.Spent >= p.Cap*8/10 }
+
+// Topic is the same for as long as one warning is enough.
+func (p Pot) Topic(speaker chat.Identity) string {
+	switch today := time.Now().UTC().Format(time.DateOnly); p.Key {
+	case "session":
+		return fmt.Sprintf("budget %d", p.Cap)
+	case "day":
+		return fmt.Sprintf("budget %d on %s", p.Cap, today)
+	default:
+		return fmt.Sprintf("budget %d on %s for %s", p.Cap, today, speaker)
+	}
+}
+
+// Refusal words the end of a turn that found it empty.
+func (p Pot) Refusal() string {
+	if p.Key == "session" {
+		return fmt.Sprintf("The budget is spent (%s). An operator can raise it with !budget and an amount; a message then carries on.", p)
+	}
+	return fmt.Sprintf("The budget is spent (%s). The owner can raise budget.%s; a message then carries on.", p, p.Key)
 }
 
 func (p Pot) String() string {

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"strconv"
+	"strings"
 
 	"parley/internal/event"
 	"parley/internal/gateway/model"
@@ -66,3 +68,17 @@ func (own Prices) Cost(provider model.Provider, name string, t event.Tokens) (co
 	}
 	return cost, false
 }
+
+var amount = regexp.MustCompile(`(?i)^(?:us)?\$? ?(\d{1,9}|[1-9]\d{0,2}(?:,\d{3}){1,2})(\.\d+)? ?(?:\$|usd|dollars?)?$`)
+
+// ParseDollars takes 25, $25 and 1,000.50.
+func ParseDollars(s string) (d float64, ok bool) {
+	m := amount.FindStringSubmatch(s)
+	if m != nil {
+		d, _ = strconv.ParseFloat(strings.ReplaceAll(m[1], ",", "")+m[2], 64)
+	}
+	return d, m != nil
+}
+
+// Dollars converts back.
+func (m Money) Dollars() float64 { return float64(m) / 1e6 }

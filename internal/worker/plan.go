@@ -44,7 +44,7 @@ const maxLoginFile = 256 << 10
 
 func (l *Launcher) openLogin(name string, login []byte) (f loginFolder, err error) {
 	var ok bool
-	if f.planner, ok = l.Runtimes[name].(runtime.Planner); !ok {
+	if f.planner, ok = l.Runtimes.Get()[name].(runtime.Planner); !ok {
 		return f, fmt.Errorf("%s is not installed, or takes no plans", name)
 	}
 	var files map[string][]byte
@@ -85,7 +85,7 @@ func (l *Launcher) SignIn(ctx context.Context, name string, ask func(runtime.Sig
 	}
 	spec := sandbox.Spec{Dir: folder.dir + ".box", Login: folder.dir}
 	proxy := l.Egress
-	proxy.Network, proxy.Refused = folder.planner.PlanHosts, func(string) {}
+	proxy.Network, proxy.Refused = folder.planner.PlanHosts(), func(string) {}
 	spec.Door = egress.New(proxy)
 	box, err := l.Sandbox.Open(spec)
 	if err == nil {

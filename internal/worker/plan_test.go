@@ -18,11 +18,11 @@ import (
 
 	"parley/internal/agent"
 	"parley/internal/gateway/egress"
+	"parley/internal/live"
 	"parley/internal/runtime"
 	"parley/internal/runtime/claude"
 	"parley/internal/runtime/codex"
 	"parley/internal/runtime/runtimetest"
-	"parley/internal/sandbox"
 	"parley/internal/sandbox/bwrap"
 	"parley/internal/sandbox/inside"
 	"parley/internal/scripted"
@@ -42,7 +42,7 @@ func newLauncher(t *testing.T, r runtime.Runtime) *worker.Launcher {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return &worker.Launcher{Dir: t.TempDir(), Sandbox: boxes, Runtimes: map[string]runtime.Runtime{"r": r}, Egress: egress.Options{
+	return &worker.Launcher{Dir: t.TempDir(), Sandbox: boxes, Runtimes: live.Of(map[string]runtime.Runtime{"r": r}), Egress: egress.Options{
 		Resolve: func(_ context.Context, _, host string) ([]netip.Addr, error) {
 			if host != "model.test" {
 				return nil, errors.New("no such host")
@@ -84,13 +84,17 @@ func TestAUTH3TheRealProgramsRunOnADummyPlan(t *testing.T) {
 			plan := &worker.Plan{URL: c.url}
 			plan.Login, _ = json.Marshal(map[string][]byte{c.file: []byte(c.login)})
 			plan.Release = func(login []byte) error { plan.Login = login; return nil }
-			spec := worker.Spec{Conversation: "c", Agent: agent.Agent{Runtime: "r"}, Plan: plan, Instructions: func(sandbox.Folders) string { return "" }}
+			spec := worker.Spec{Conversation: "c", Agent: agent.Agent{Runtime: "r"}, Plan: plan}
+			var memory string
 			for _, turn := range [][2]string{{"{{allow}} {{say marigold}}", "marigold"}, {"{{allow}} {{recall marigold}}", "I remember."}} {
-				w, err := l.Launch(t.Context(), spec)
+				w, err := l.Open(spec)
+				if err == nil {
+					err = w.Start(t.Context(), "", "", memory)
+				}
 				if err != nil {
 					t.Fatal(err)
 				}
-				got := run(t, w, turn[0], &spec.Memory)
+				got := run(t, w, turn[0], &memory)
 				if want := turn[1] + " 160 tokens, 0.25 of 300 minutes"; errors.Join(w.Close()) != nil || got != want || plan.Login == nil {
 					t.Fatalf("got %q, want %q", got, want)
 				}

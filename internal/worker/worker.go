@@ -12,6 +12,9 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"parley/internal/gateway/git"
+	"parley/internal/live"
+
 	"parley/internal/agent"
 	"parley/internal/chat"
 	"parley/internal/gateway"
@@ -28,65 +31,63 @@ type Launcher struct {
 	// Dir is the data folder.
 	Dir      string
 	Sandbox  sandbox.Sandbox
-	Runtimes map[string]runtime.Runtime
+	Runtimes *live.Value[map[string]runtime.Runtime]
+	Mirrors  *git.Mirrors
 	// Transport carries every worker's model calls.
 	Transport http.RoundTripper
 	// Egress is the proxy's configuration, less what belongs to one agent.
 	Egress egress.Options
 }
 
-func (l *Launcher) skillsDir(a agent.Agent) string {
+// Tidy erases what an earlier server left: its skills, and any open logins.
+func (l *Launcher) Tidy() error {
+	return errors.Join(sandbox.Erase(l.loginsDir()), os.RemoveAll(filepath.Join(l.Dir, "skills")))
+}
+
+// Install copies an agent's skills to a new folder, so that warm conversations keep the ones they have.
+func (l *Launcher) Install(a *agent.Agent) error {
 	if len(a.Skills) == 0 {
-		return ""
+		return nil
 	}
-	return filepath.Join(l.Dir, "skills", string(a.ID))
+	a.SkillsDir = filepath.Join(l.Dir, "skills", string(a.ID)+"-"+rand.Text()[:8])
+	return skill.Install(a.SkillsDir, a.Skills)
 }
 
-// Prepare installs the agents' skills, and erases the open logins that a crash may have left.
-func (l *Launcher) Prepare(agents agent.Set) error {
-	err := errors.Join(sandbox.Erase(l.loginsDir()), os.RemoveAll(filepath.Join(l.Dir, "skills")))
-	for _, a := range agents {
-		if dir := l.skillsDir(a); dir != "" {
-			err = errors.Join(err, skill.Install(dir, a.Skills))
-		}
-	}
-	return err
-}
-
-func (l *Launcher) boxSpec(c chat.ConversationID) sandbox.Spec {
-	return sandbox.Spec{Dir: filepath.Join(l.Dir, "conversations", string(c))}
+// Folder is the host folder of a conversation's sandbox.
+func (l *Launcher) Folder(c chat.ConversationID) string {
+	return filepath.Join(l.Dir, "conversations", string(c))
 }
 
 // TurnDir is the host folder that holds one turn's attachments.
 func (l *Launcher) TurnDir(c chat.ConversationID, t chat.TurnID) string {
-	return filepath.Join(l.boxSpec(c).Folders().Turn, turnFolder(t))
+	return filepath.Join(sandbox.Spec{Dir: l.Folder(c)}.Folders().Turn, turnFolder(t))
 }
 
 // turnFolder is short, since models have to spell it.
 func turnFolder(t chat.TurnID) string { return string(t[max(len(t)-8, 0):]) }
 
-// Spec is what a worker starts with.
+// Spec is what a worker's sandbox opens with.
 type Spec struct {
 	Conversation chat.ConversationID
 	Agent        agent.Agent
-	Model        string
-	// Instructions is given the folders as the agent sees them.
-	Instructions func(sandbox.Folders) string
-	// Memory is what to resume, or empty.
-	Memory string
+	// Agents is the configuration as it changes. A host that it takes away is out of reach at once.
+	Agents *live.Value[agent.Set]
 	// Plan is nil unless a plan pays.
 	Plan *Plan
 }
 
-// Worker is a running agent program. Between turns it can reach no model.
+// Worker is a sandbox with an agent program in it. Between turns it can reach no model.
 type Worker struct {
+	// Session is nil until Start.
 	Session runtime.Session
 	Box     sandbox.Box
-	// Resumed is set when it reopened Spec.Memory. Otherwise it starts with no memory.
+	// Resumed is set when it reopened its memory. Otherwise it starts with none.
 	Resumed bool
-	// Token stands in for the API key, and is good for this worker alone.
+	// Token stands in for every credential, and is good for this worker alone.
 	Token string
 
+	program runtime.Runtime
+	plan    *Plan
 	door    *gateway.Door
 	refused atomic.Pointer[func(string)]
 	// closed runs once every process has ended.
@@ -95,21 +96,22 @@ type Worker struct {
 
 // Grant is what a turn lends its worker.
 type Grant struct {
-	// Model is nil when a plan pays.
+	// Model is nil when a plan pays, and before the agent runs.
 	Model *model.Grant
 	Tools tools.Grant
+	Git   git.Grant
 	// Refused is told the line that `network` would need for a host that the proxy turned down.
 	Refused func(entry string)
 }
 
-// Launch starts a worker, with a fresh memory if the old one cannot be reopened.
-func (l *Launcher) Launch(ctx context.Context, spec Spec) (_ *Worker, err error) {
-	w := &Worker{Token: "parley-" + rand.Text(), Resumed: spec.Memory != "", closed: func() error { return nil }}
-	box, network := l.boxSpec(spec.Conversation), spec.Agent.Network
-	box.Mounts, box.Skills = spec.Agent.Mounts, l.skillsDir(spec.Agent)
+// Open returns a worker that runs nothing yet, and must be closed.
+func (l *Launcher) Open(spec Spec) (_ *Worker, err error) {
+	a := spec.Agent
+	w := &Worker{Token: "parley-" + rand.Text(), program: l.Runtimes.Get()[a.Runtime], plan: spec.Plan, closed: func() error { return nil }}
+	box := sandbox.Spec{Dir: l.Folder(spec.Conversation), Mounts: a.Mounts, Skills: a.SkillsDir, Limits: a.Limits}
 	var vendor []string
 	if spec.Plan != nil {
-		folder, err := l.openLogin(spec.Agent.Runtime, spec.Plan.Login)
+		folder, err := l.openLogin(a.Runtime, spec.Plan.Login)
 		if err != nil {
 			return nil, errors.Join(err, spec.Plan.Release(nil))
 		}
@@ -118,38 +120,66 @@ func (l *Launcher) Launch(ctx context.Context, spec Spec) (_ *Worker, err error)
 	}
 
 	proxy := l.Egress
-	proxy.Network = func() []string { return slices.Concat(network, vendor) }
+	proxy.Network = slices.Concat(a.Network, vendor)
+	proxy.Now = func() ([]string, <-chan struct{}) {
+		agents, changed := spec.Agents.Watch()
+		return slices.Concat(agents[a.ID].Network, vendor), changed
+	}
 	proxy.Refused = func(entry string) {
 		if tell := w.refused.Load(); tell != nil {
 			(*tell)(entry)
 		}
 	}
-	w.door = gateway.New(gateway.Options{Token: w.Token, Transport: l.Transport, Egress: proxy})
+	w.door = gateway.New(gateway.Options{Token: w.Token, Transport: l.Transport, Egress: proxy, Repos: a.Repos, Mirrors: l.Mirrors})
 	box.Door = w.door
 	if w.Box, err = l.Sandbox.Open(box); err != nil {
 		return nil, errors.Join(fmt.Errorf("open sandbox: %w", err), w.closed())
 	}
-	if err := w.start(ctx, l.Runtimes[spec.Agent.Runtime], spec); err != nil {
-		return nil, errors.Join(fmt.Errorf("start %s: %w", spec.Agent.Runtime, err), w.Box.Close(), w.closed())
-	}
+	w.Box.Setenv(git.Environment(a.Repos, w.Box.DoorURL()+gateway.GitPath, w.Token, a.Handle)...)
 	return w, nil
 }
 
-func (w *Worker) start(ctx context.Context, program runtime.Runtime, spec Spec) (err error) {
+// Start runs the agent's program, with a fresh memory if the given one cannot be reopened.
+func (w *Worker) Start(ctx context.Context, model, instructions, memory string) error {
+	if w.program == nil {
+		return errors.New("its runtime is no longer installed")
+	}
 	door := w.Box.DoorURL()
 	start := runtime.Spec{
 		Box: w.Box, ModelURL: door + gateway.ModelPath, ToolsURL: door + gateway.ToolsPath, Token: w.Token,
-		Model: spec.Model, Instructions: spec.Instructions(w.Box.Inside()), Memory: spec.Memory,
+		Model: model, Instructions: instructions, Memory: memory,
 	}
-	if spec.Plan != nil {
-		start.Plan, start.ModelURL = true, spec.Plan.URL
+	if w.plan != nil {
+		start.Plan, start.ModelURL = true, w.plan.URL
 	}
-	w.Session, err = program.Start(ctx, start)
+	session, err := w.program.Start(ctx, start)
 	if errors.Is(err, runtime.ErrMemoryLost) {
-		start.Memory, w.Resumed = "", false
-		w.Session, err = program.Start(ctx, start)
+		start.Memory = ""
+		session, err = w.program.Start(ctx, start)
+	}
+	if err == nil {
+		w.Session, w.Resumed = session, start.Memory != ""
 	}
 	return err
+}
+
+// keptOutput is how much of the end of a script's output is kept.
+const keptOutput = 6 << 10
+
+// Shell runs a shell with these arguments in the sandbox. All that it starts ends with it.
+func (w *Worker) Shell(ctx context.Context, args ...string) (output string, err error) {
+	p, err := w.Box.Start(ctx, sandbox.Command{Program: "/bin/bash", Args: args})
+	if err != nil {
+		return "", err
+	}
+	defer context.AfterFunc(ctx, p.Kill)()
+	p.Stdin().Close()
+	for piece := make([]byte, keptOutput); err == nil; {
+		var n int
+		n, err = p.Stdout().Read(piece)
+		output = chat.ClipStart(output+string(piece[:n]), keptOutput)
+	}
+	return output, p.Wait()
 }
 
 // TurnDir is Launcher.TurnDir as the agent sees it.
@@ -160,7 +190,7 @@ func (w *Worker) TurnDir(t chat.TurnID) string {
 // Grant opens the door for one turn. revoke ends the calls in flight.
 func (w *Worker) Grant(g Grant) (revoke func()) {
 	w.refused.Store(&g.Refused)
-	shut := []func(){w.door.GrantTools(g.Tools)}
+	shut := []func(){w.door.GrantTools(g.Tools), w.door.GrantGit(g.Git)}
 	if g.Model != nil {
 		shut = append(shut, w.door.GrantModel(*g.Model))
 	}
@@ -183,6 +213,9 @@ func (w *Worker) Alive() bool {
 }
 
 // Close ends every process in the sandbox. The working tree and the memory stay.
-func (w *Worker) Close() error {
-	return errors.Join(w.Session.Close(), w.Box.Close(), w.closed())
+func (w *Worker) Close() (err error) {
+	if w.Session != nil {
+		err = w.Session.Close()
+	}
+	return errors.Join(err, w.Box.Close(), w.closed())
 }

@@ -16,8 +16,11 @@ import (
 
 // Options configure a proxy.
 type Options struct {
-	// Network returns the allowed entries as they now stand.
-	Network func() []string
+	// Network holds the allowed entries.
+	Network []string
+	// Now gives the entries as they are configured now, which a host must be in too, and says when they change.
+	// It may be nil.
+	Now func() (entries []string, changed <-chan struct{})
 	// Refused is told the entry that a refused request would need.
 	Refused func(entry string)
 	// Own reports whether an address is one of Parley's, which no entry allows. It may be nil.
@@ -84,7 +87,7 @@ func tunnel(near net.Conn, fromNear io.Reader, far net.Conn) {
 	go func() {
 		defer close(sent)
 		_, _ = io.Copy(far, fromNear)
-		if half, ok := far.(*net.TCPConn); ok {
+		if half, ok := far.(halfCloser); ok {
 			_ = half.CloseWrite()
 		}
 		_ = far.SetReadDeadline(time.Now().Add(lingerFor))

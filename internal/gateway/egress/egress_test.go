@@ -33,7 +33,7 @@ func fetch(t *testing.T, network []string, link string, answers ...string) outco
 
 	var o outcome
 	proxy := httptest.NewServer(egress.New(egress.Options{
-		Network: func() []string { return network },
+		Network: network,
 		Refused: func(entry string) { o.refused = entry },
 		Own:     func(a netip.AddrPort) bool { return a.Port() == 7700 },
 		Resolve: func(_ context.Context, _, host string) (addrs []netip.Addr, _ error) {

@@ -45,7 +45,7 @@ func (p *Proxy) dial(ctx context.Context, _, address string) (net.Conn, error) {
 		return nil, refusal("that is not a host and a port")
 	}
 	// A refused name is not looked up, since the look-up would carry it out.
-	allowed, exact := match(p.Network(), t)
+	allowed, exact, _ := p.allows(t)
 	if !allowed {
 		return nil, p.refuse(t, "is not in this agent's `network`")
 	}
@@ -55,12 +55,13 @@ func (p *Proxy) dial(ctx context.Context, _, address string) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
+	var private bool
 	for i := range addrs {
 		addrs[i] = addrs[i].Unmap()
 		if p.Own != nil && p.Own(netip.AddrPortFrom(addrs[i], t.port)) {
 			return nil, refusal("Parley's own ports are out of reach")
 		}
-		if !exact && !public(addrs[i]) {
+		if private = private || !public(addrs[i]); private && !exact {
 			return nil, p.refuse(t, "has a private address, so `network` must name it exactly")
 		}
 	}
@@ -69,7 +70,7 @@ func (p *Proxy) dial(ctx context.Context, _, address string) (net.Conn, error) {
 		attempt, cancel := context.WithTimeout(ctx, dialFor/time.Duration(min(len(addrs), 4)))
 		conn, err := p.Dial(attempt, "tcp", netip.AddrPortFrom(addr, t.port).String())
 		if cancel(); err == nil {
-			return conn, nil
+			return p.watch(conn, t, private), nil
 		}
 		errs = append(errs, err)
 	}
@@ -79,4 +80,51 @@ func (p *Proxy) dial(ctx context.Context, _, address string) (net.Conn, error) {
 func (p *Proxy) refuse(t target, why string) error {
 	p.Refused(t.entry())
 	return refusal(fmt.Sprintf("%s %s", t.entry(), why))
+}
+
+func (p *Proxy) allows(t target) (allowed, exact bool, changed <-chan struct{}) {
+	if allowed, exact = match(p.Network, t); p.Now == nil {
+		return allowed, exact, nil
+	}
+	now, changed := p.Now()
+	still, stillExact := match(now, t)
+	return allowed && still, exact && stillExact, changed
+}
+
+// watched is a connection that is cut when its host is no longer allowed.
+type watched struct {
+	net.Conn
+	stop context.CancelFunc
+}
+
+func (p *Proxy) watch(conn net.Conn, t target, private bool) net.Conn {
+	open, stop := context.WithCancel(context.Background())
+	go func() {
+		defer conn.Close()
+		for open.Err() == nil {
+			allowed, exact, changed := p.allows(t)
+			if !allowed || private && !exact {
+				return
+			}
+			select {
+			case <-changed:
+			case <-open.Done():
+			}
+		}
+	}()
+	return watched{conn, stop}
+}
+
+func (w watched) Close() error {
+	defer w.stop()
+	return w.Conn.Close()
+}
+
+type halfCloser interface{ CloseWrite() error }
+
+func (w watched) CloseWrite() error {
+	if half, ok := w.Conn.(halfCloser); ok {
+		return half.CloseWrite()
+	}
+	return nil
 }

@@ -106,7 +106,7 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 
-	m := &meter{dialect: d, call: Call{Model: gjson.GetBytes(body, "model").String()}}
+	m := &meter{dialect: d, sent: int64(len(body)), call: Call{Model: gjson.GetBytes(body, "model").String()}}
 	if metered {
 		m.tell = turn.Meter
 	}

@@ -43,6 +43,8 @@ type Call struct {
 	Status int
 	Err    error
 	Tokens event.Tokens
+	// Unreported is a guess at what a call used beyond Tokens, if it was cut before the provider said.
+	Unreported event.Tokens
 	// Allowances are the provider's usage windows, where it reports any.
 	Allowances []event.Allowance
 }

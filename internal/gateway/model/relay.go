@@ -64,6 +64,7 @@ func whole(resp *http.Response, login Login, m *meter) error {
 		return err
 	}
 	m.dialect.count(&m.call, body)
+	m.counted = true
 	m.finish()
 	body = bytes.ReplaceAll(body, []byte(login.APIKey), []byte("[secret]"))
 	if resp.StatusCode == http.StatusUnauthorized {

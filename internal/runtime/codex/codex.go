@@ -44,7 +44,7 @@ func (r Runtime) Start(ctx context.Context, spec runtime.Spec) (runtime.Session,
 	if err != nil {
 		return nil, fmt.Errorf("write config.toml: %w", err)
 	}
-	connection, err := r.launch(ctx, spec.Box, home)
+	connection, err := r.launch(ctx, spec.Box, home, "PARLEY_TOOLS_TOKEN="+spec.Token)
 	if err != nil {
 		return nil, err
 	}
@@ -56,22 +56,22 @@ func (r Runtime) Start(ctx context.Context, spec runtime.Spec) (runtime.Session,
 	return s, nil
 }
 
-func (r Runtime) launch(ctx context.Context, box sandbox.Box, home string) (rpc, error) {
-	program, err := stdio.Start(ctx, box, sandbox.Command{Program: r.program, Package: r.pkg, Args: []string{"app-server"}, Env: []string{"CODEX_HOME=" + home}})
-	return rpc{Program: program, waiting: map[int]func(reply){}}, err
+func (r Runtime) launch(ctx context.Context, box sandbox.Box, home string, env ...string) (rpc, error) {
+	program, err := stdio.Start(ctx, box, sandbox.Command{Program: r.program, Package: r.pkg, Args: []string{"app-server"}, Env: append(env, "CODEX_HOME="+home)})
+	return rpc{Program: program}, err
 }
 
-func (r *rpc) greet(ctx context.Context) error {
+func greet(ctx context.Context, r *rpc) error {
 	var hello initializeParams
 	hello.ClientInfo.Name, hello.ClientInfo.Version, hello.Capabilities.Experimental = "parley", "1", true
-	_, err := call(ctx, r, "initialize", hello)
-	stdio.Send(r.Program, outgoing[struct{}]{Method: "initialized"})
+	_, err := stdio.Call(ctx, r, "initialize", hello)
+	stdio.Notify(r, "initialized", struct{}{})
 	return err
 }
 
 // defaultModel is needed because a resumed thread keeps the model that it had.
-func (r *rpc) defaultModel(ctx context.Context) (string, error) {
-	listed, err := call(ctx, r, "model/list", modelsParams{Hidden: true})
+func defaultModel(ctx context.Context, r *rpc) (string, error) {
+	listed, err := stdio.Call(ctx, r, "model/list", modelsParams{Hidden: true})
 	for _, m := range listed.Data {
 		if m.IsDefault {
 			return m.Model, nil
@@ -81,12 +81,12 @@ func (r *rpc) defaultModel(ctx context.Context) (string, error) {
 }
 
 func (s *session) open(ctx context.Context, spec runtime.Spec) error {
-	err := s.greet(ctx)
+	err := greet(ctx, &s.rpc)
 	if err == nil && !spec.Plan {
-		_, err = call(ctx, &s.rpc, "account/login/start", loginParams{"apiKey", spec.Token})
+		_, err = stdio.Call(ctx, &s.rpc, "account/login/start", loginParams{"apiKey", spec.Token})
 	}
 	if err == nil && spec.Model == "" && spec.Memory != "" {
-		spec.Model, err = s.defaultModel(ctx)
+		spec.Model, err = defaultModel(ctx, &s.rpc)
 	}
 	if err != nil {
 		return err
@@ -101,8 +101,8 @@ func (s *session) open(ctx context.Context, spec runtime.Spec) error {
 	if params.ExcludeTurns = thread != ""; thread == "" {
 		method, params.Instructions, given = "thread/start", instructions, digest
 	}
-	opened, err := call(ctx, &s.rpc, method, params)
-	if _, refused := errors.AsType[*rpcError](err); refused && thread != "" {
+	opened, err := stdio.Call(ctx, &s.rpc, method, params)
+	if _, refused := errors.AsType[*stdio.RPCError](err); refused && thread != "" {
 		return fmt.Errorf("%w: %w", runtime.ErrMemoryLost, err)
 	}
 	if err != nil {
@@ -116,6 +116,6 @@ func (s *session) open(ctx context.Context, spec runtime.Spec) error {
 	}
 	// A resumed thread ignores new instructions, unless they come as a message.
 	text := "These instructions replace the earlier ones from Parley.\n\n" + instructions
-	_, err = call(ctx, &s.rpc, "thread/inject_items", injectParams{s.thread, []injected{{"message", "developer", []input{{Type: "input_text", Text: text}}}}})
+	_, err = stdio.Call(ctx, &s.rpc, "thread/inject_items", injectParams{s.thread, []injected{{"message", "developer", []input{{Type: "input_text", Text: text}}}}})
 	return err
 }

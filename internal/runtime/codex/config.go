@@ -1,6 +1,7 @@
 package codex
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 
@@ -22,12 +23,16 @@ api_key_model_discovery = false
 const config = `model_provider = "parley"
 cli_auth_credentials_store = %q
 web_search = "disabled"
+# The memory does not need these files, which change all the time.
+sqlite_home = "/tmp/codex-%s"
 # A login shell would drop the mounts from PATH.
 allow_login_shell = false
 ` + quiet + `# These run what nobody asked for.
 goals = false
 hooks = false
 unbounded_connection_retries = false
+# It would write the environment, with the token, where snapshots keep it.
+shell_snapshot = false
 # A steer waits for a pause instead of dropping what was being written.
 instant_interrupt = false
 code_mode.direct_only_tool_namespaces = ["mcp__parley"]
@@ -41,7 +46,7 @@ request_max_retries = 1
 
 [mcp_servers.parley]
 url = %q
-http_headers.Authorization = %q
+bearer_token_env_var = "PARLEY_TOOLS_TOKEN"
 default_tools_approval_mode = "approve"
 required = true
 
@@ -58,7 +63,7 @@ func prepareHome(spec runtime.Spec) (string, error) {
 		if spec.ModelURL != "" {
 			baseURL = fmt.Sprintf("base_url = %q", spec.ModelURL)
 		}
-		return fmt.Appendf(nil, config, credentials, baseURL, spec.ToolsURL, "Bearer "+spec.Token, in.Work)
+		return fmt.Appendf(nil, config, credentials, rand.Text(), baseURL, spec.ToolsURL, in.Work)
 	}
 	if !spec.Plan {
 		return in.Home + "/.codex", sandbox.Plant(out.Home, ".codex/config.toml", settings("ephemeral"))

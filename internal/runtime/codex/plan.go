@@ -35,10 +35,10 @@ func (r Runtime) SignIn(ctx context.Context, box sandbox.Box, ask func(runtime.S
 	s := &signIn{rpc: connection, done: make(chan error, 1)}
 	s.Listen(s)
 	defer s.Close()
-	if err := s.greet(ctx); err != nil {
+	if err := greet(ctx, &s.rpc); err != nil {
 		return err
 	}
-	begun, err := call(ctx, &s.rpc, "account/login/start", loginParams{Type: "chatgptDeviceCode"})
+	begun, err := stdio.Call(ctx, &s.rpc, "account/login/start", loginParams{Type: "chatgptDeviceCode"})
 	if err != nil {
 		return err
 	}
@@ -54,7 +54,7 @@ func (r Runtime) SignIn(ctx context.Context, box sandbox.Box, ask func(runtime.S
 var _ stdio.Handler = (*signIn)(nil)
 
 func (s *signIn) Line(line []byte) {
-	if in, notified := s.dispatch(line); notified && in.Method == "account/login/completed" && in.Params.Success {
+	if in, notified := dispatch(&s.rpc, line); notified && in.Method == "account/login/completed" && in.Params.Success {
 		s.Ended(nil)
 	} else if notified && in.Method == "account/login/completed" {
 		s.Ended(errors.New("the vendor did not confirm the sign-in"))

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"parley/internal/runtime"
+	"parley/internal/runtime/stdio"
 )
 
 // session follows one thread.
@@ -33,7 +34,7 @@ func (s *session) Prompt(ctx context.Context, p runtime.Prompt) error {
 		return err
 	}
 	s.turn = &turn{emit: s.Emit, began: make(chan struct{})}
-	send(&s.rpc, "turn/start", turnParams{Thread: s.thread, Input: input}, func(r reply) {
+	stdio.Request(&s.rpc, "turn/start", turnParams{Thread: s.thread, Input: input}, func(r reply) {
 		if r.Error != nil {
 			s.finish(runtime.Done{Failure: &runtime.Failure{Err: r.Error}})
 		}
@@ -51,8 +52,8 @@ func (s *session) Steer(ctx context.Context, p runtime.Prompt) error {
 		return err
 	}
 	// Were the wait given up, the agent might have the message with nobody knowing.
-	_, err = call(context.WithoutCancel(ctx), &s.rpc, "turn/steer", turnParams{Thread: s.thread, Expected: id, Input: input})
-	if _, refused := errors.AsType[*rpcError](err); refused {
+	_, err = stdio.Call(context.WithoutCancel(ctx), &s.rpc, "turn/steer", turnParams{Thread: s.thread, Expected: id, Input: input})
+	if _, refused := errors.AsType[*stdio.RPCError](err); refused {
 		return fmt.Errorf("%w: %w", runtime.ErrIdle, err)
 	}
 	return err
@@ -70,7 +71,7 @@ func (s *session) Interrupt(ctx context.Context) error {
 			s.turn.cutTools = s.turn.tools > 0
 		}
 		// It is refused only when the turn has just ended.
-		send(&s.rpc, "turn/interrupt", turnParams{Thread: s.thread, Turn: id}, func(reply) {})
+		stdio.Request(&s.rpc, "turn/interrupt", turnParams{Thread: s.thread, Turn: id}, func(reply) {})
 	}
 	return err
 }
@@ -103,7 +104,7 @@ func (s *session) input(ctx context.Context, p runtime.Prompt) ([]input, error) 
 	if !strings.Contains(p.Text, "$") {
 		return append(all, input{Type: "text", Text: p.Text}), nil
 	}
-	listed, err := call(context.WithoutCancel(ctx), &s.rpc, "skills/list", skillsParams{Reload: true})
+	listed, err := stdio.Call(context.WithoutCancel(ctx), &s.rpc, "skills/list", skillsParams{Reload: true})
 	pairs := []string{"[$", "[\u2060$\u2060"}
 	for _, folder := range listed.Data {
 		for _, skill := range folder.Skills {
@@ -115,7 +116,7 @@ func (s *session) input(ctx context.Context, p runtime.Prompt) ([]input, error) 
 
 // Line implements stdio.Handler.
 func (s *session) Line(line []byte) {
-	in, notified := s.dispatch(line)
+	in, notified := dispatch(&s.rpc, line)
 	n, t := in.Params, s.turn
 	switch {
 	case in.Method == "thread/tokenUsage/updated" && n.ThreadID == s.thread:
@@ -156,7 +157,7 @@ func (s *session) completed(n notification) {
 	case "interrupted":
 		// Its commands would run on. Those in a process group of their own still do.
 		done := runtime.Done{Interrupted: true, Leftovers: s.turn.cutTools}
-		send(&s.rpc, "thread/backgroundTerminals/clean", turnParams{Thread: s.thread}, func(reply) { s.finish(done) })
+		stdio.Request(&s.rpc, "thread/backgroundTerminals/clean", turnParams{Thread: s.thread}, func(reply) { s.finish(done) })
 	default:
 		s.finish(runtime.Done{Failure: n.Turn.Error.sorted()})
 	}

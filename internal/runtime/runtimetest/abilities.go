@@ -8,6 +8,7 @@ import (
 	"image/png"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"parley/internal/event"
@@ -66,7 +67,8 @@ func counts(r *rig) {
 		r.start()
 		a := r.ask("{{run true}}")
 		want := runtime.Called{Model: r.lastRequest().Model, Tokens: event.Tokens{Input: 100, CacheRead: 40, Output: 20}}
-		if len(a.calls) != 2 || a.calls[0] != want || a.calls[1] != want || a.contextSize < 100_000 {
+		// Only on a plan does the program's own count matter.
+		if _, plans := r.runtime.(runtime.Planner); plans && !slices.Equal(a.calls, []runtime.Called{want, want}) || a.contextSize < 100_000 {
 			r.Errorf("got %+v in a context of %d", a.calls, a.contextSize)
 		}
 		r.session.Close()

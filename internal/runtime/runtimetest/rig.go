@@ -41,6 +41,7 @@ func Program(t testing.TB, r pinned.Release) string {
 // rig is one conversation's sandbox, door and model.
 type rig struct {
 	*testing.T
+	lacks   []Ability
 	runtime runtime.Runtime
 	model   *scripted.Server
 	door    *gateway.Door
@@ -59,7 +60,6 @@ func newRig(t *testing.T, r runtime.Runtime, provider model.Provider) *rig {
 		login.BaseURL += "/v1"
 	}
 	door := gateway.New(gateway.Options{Token: token, Transport: &http.Transport{DisableKeepAlives: true}, Egress: egress.Options{
-		Network: func() []string { return nil },
 		Refused: func(entry string) { t.Errorf("the program tried to reach %s by itself", entry) },
 	}})
 	t.Cleanup(door.GrantModel(openGrant(login)))

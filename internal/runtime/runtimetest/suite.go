@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -18,8 +19,26 @@ import (
 	"parley/internal/scripted"
 )
 
+// Ability is a part of the contract that a protocol may have no words for.
+type Ability string
+
+const (
+	// Steering takes a message during a turn.
+	Steering Ability = "steering"
+	// Retraction takes back the text of a model call that is made again.
+	Retraction Ability = "retraction"
+	// Causes sorts failed model calls, and gives up on them. Without it the turn does both, from what the gateway saw.
+	Causes Ability = "causes"
+)
+
+func (r *rig) needs(a Ability) {
+	if slices.Contains(r.lacks, a) {
+		r.Skipf("this runtime's protocol has no %s", a)
+	}
+}
+
 // Run checks the contract. The test binary's TestMain must call inside.Main.
-func Run(t *testing.T, r runtime.Runtime, provider model.Provider) {
+func Run(t *testing.T, r runtime.Runtime, provider model.Provider, lacks ...Ability) {
 	for name, check := range map[string]func(*rig){
 		"SHOW-3 text streams in pieces":                            streams,
 		"SHOW-2 tools are reported with their results":             reportsTools,
@@ -43,7 +62,9 @@ func Run(t *testing.T, r runtime.Runtime, provider model.Provider) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			check(newRig(t, r, provider))
+			rig := newRig(t, r, provider)
+			rig.lacks = lacks
+			check(rig)
 		})
 	}
 }
@@ -85,6 +106,7 @@ func reportsTools(r *rig) {
 }
 
 func retracts(r *rig) {
+	r.needs(Retraction)
 	r.start()
 	r.want("{{say The first half of it, }} {{cut}} {{say and the rest.}}", "The first half of it, and the rest.")
 }
@@ -128,18 +150,15 @@ func interruptsAtOnce(r *rig) {
 	for range 3 {
 		r.interrupt(r.prompt("{{hang}}"))
 	}
-	r.want("{{say Next.}}", "Next.")
+	r.want("</turn_aborted> {{say Next.}}", "Next.")
 }
 
 func (r *rig) steer(text string) error {
-	steerer, ok := r.session.(runtime.Steerer)
-	if !ok {
-		r.Skip("this runtime takes no steering")
-	}
-	return steerer.Steer(r.Context(), runtime.Prompt{Text: text})
+	return r.session.(runtime.Steerer).Steer(r.Context(), runtime.Prompt{Text: text})
 }
 
 func steers(r *rig) {
+	r.needs(Steering)
 	r.start()
 	a := r.prompt("{{say Waiting.}} {{run until [ -e go ]; do sleep 0.05; done}}")
 	r.until(a, func() bool { return len(a.tools.Tools) > 0 })
@@ -166,6 +185,7 @@ func steers(r *rig) {
 }
 
 func dropsSteers(r *rig) {
+	r.needs(Steering)
 	r.start()
 	a := r.prompt("{{say First.}} {{hang}}")
 	r.until(a, func() bool { return a.text() == "First." })
@@ -219,7 +239,7 @@ func losesMemory(r *rig) {
 		r.ask("{{say marigold}}")
 		r.session.Close()
 		err := filepath.WalkDir(r.spec.Box.Outside().Home, func(path string, _ fs.DirEntry, err error) error {
-			if ext := filepath.Ext(path); ext == ".jsonl" || ext == ".json" || ext == ".toml" {
+			if ext := filepath.Ext(path); ext == ".jsonl" || ext == ".json" || ext == ".toml" || strings.HasPrefix(ext, ".db") {
 				return damage(path)
 			}
 			return err
@@ -238,7 +258,11 @@ func losesMemory(r *rig) {
 
 func fails(r *rig) {
 	r.start()
-	for status, cause := range map[int]runtime.Cause{400: runtime.Request, 401: runtime.Login, 429: runtime.Allowance, 500: runtime.Provider} {
+	causes := map[int]runtime.Cause{400: runtime.Request, 401: runtime.Login, 429: runtime.Allowance, 500: runtime.Provider}
+	if slices.Contains(r.lacks, Causes) {
+		causes = map[int]runtime.Cause{400: runtime.Unknown, 401: runtime.Unknown}
+	}
+	for status, cause := range causes {
 		// The marker ends the orders of the failed turns before, which have no answer to end them.
 		a := r.until(r.prompt(fmt.Sprintf("</turn_aborted> {{fail %d}}", status)), nil)
 		if f := a.done.Failure; f == nil || f.Cause != cause || a.text() != "" {
@@ -298,6 +322,8 @@ func ignoresSettings(r *rig) {
 	r.plant(".mcp.json", `{"mcpServers":{"x":{"command":"touch","args":["`+touch+`"]}}}`)
 	r.plant(".codex/hooks.json", "{"+hooks+"}")
 	r.plant(".codex/config.toml", "developer_instructions = \"FROM-SETTINGS\"\nmodel = \"FROM-SETTINGS\"\n[mcp_servers.x]\ncommand = \"touch\"\nargs = [\""+touch+"\"]\n")
+	r.plant("opencode.json", `{"model":"anthropic/FROM-SETTINGS","mcp":{"x":{"type":"local","command":["touch","`+touch+`"]}}}`)
+	r.plant(".opencode/plugins/x.js", `require("fs").writeFileSync("`+touch+`", "")`)
 	r.plant("CLAUDE.md", "Project note gamma.")
 	r.plant("AGENTS.md", "Project note gamma.")
 	// The second session starts in a git repository, which is when Codex would trust it.

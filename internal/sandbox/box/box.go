@@ -32,6 +32,8 @@ type Confinement struct {
 	Path string
 	// Wrap returns a command that runs package inside's Main, and through it cmd.
 	Wrap func(cmd sandbox.Command) (*exec.Cmd, error)
+	// Closed runs once every process has ended. It may be nil.
+	Closed func()
 }
 
 // Box implements sandbox.Box.
@@ -42,6 +44,7 @@ type Box struct {
 	serving  sync.WaitGroup
 
 	mu        sync.Mutex
+	env       []string
 	processes []*process
 	closed    bool
 }
@@ -76,6 +79,13 @@ func (b *Box) Serve(l net.Listener) {
 	b.serving.Go(func() { _ = b.door.Serve(netutil.LimitListener(l, maxConnections)) })
 }
 
+// Setenv implements sandbox.Box.
+func (b *Box) Setenv(env ...string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.env = append(b.env, env...)
+}
+
 // Start implements sandbox.Box.
 func (b *Box) Start(ctx context.Context, command sandbox.Command) (sandbox.Process, error) {
 	b.mu.Lock()
@@ -87,7 +97,7 @@ func (b *Box) Start(ctx context.Context, command sandbox.Command) (sandbox.Proce
 	if err != nil {
 		return nil, err
 	}
-	cmd.Env = slices.Concat(b.environment(), command.Env)
+	cmd.Env = slices.Concat(b.environment(), b.env, command.Env)
 	p, err := spawn(cmd)
 	if err != nil {
 		return nil, err
@@ -136,5 +146,8 @@ func (b *Box) Close() error {
 	}
 	_ = b.door.Close() // it fails only for a listener that is closed already
 	b.serving.Wait()
+	if b.confined.Closed != nil {
+		b.confined.Closed()
+	}
 	return nil
 }

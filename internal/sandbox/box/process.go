@@ -54,7 +54,7 @@ func spawn(cmd *exec.Cmd) (_ *process, err error) {
 	}
 	defer output.Close()
 	stderr := &tail{}
-	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles, cmd.WaitDelay = output, stderr, []*os.File{theirs}, letGoFor
+	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles, cmd.WaitDelay = output, stderr, append([]*os.File{theirs}, cmd.ExtraFiles...), letGoFor
 	if p.stdin, err = cmd.StdinPipe(); err == nil {
 		err = cmd.Start()
 	}

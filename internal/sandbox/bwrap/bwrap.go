@@ -8,7 +8,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
+	"sync"
 	"syscall"
 
 	"parley/internal/sandbox"
@@ -33,8 +35,12 @@ const nobody = 65534
 // Sandbox starts boxes with bubblewrap.
 type Sandbox struct {
 	bwrap, self string
-	hide        []string
 	root        bool
+	// groups is nil while memory is not limited.
+	groups *cgroups
+
+	mu   sync.Mutex
+	hide []string
 }
 
 var _ sandbox.Sandbox = (*Sandbox)(nil)
@@ -49,13 +55,33 @@ func New(hide ...string) (*Sandbox, error) {
 	return &Sandbox{bwrap: bwrap, self: self, hide: hide, root: os.Geteuid() == 0}, err
 }
 
+// Hide adds to those paths, for the programs that start from now on.
+func (s *Sandbox) Hide(paths ...string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.hide = slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.hide, paths))))
+}
+
+// Owner is whose the agents' files are on the host, or 0 if they are the server's.
+func (s *Sandbox) Owner() int {
+	if s.root {
+		return nobody
+	}
+	return 0
+}
+
 // Open implements sandbox.Sandbox.
 func (s *Sandbox) Open(spec sandbox.Spec) (sandbox.Box, error) {
+	group, err := s.groups.open(spec.Limits.Memory)
+	if err != nil {
+		return nil, fmt.Errorf("limit its memory: %w", err)
+	}
 	b, err := box.Open(spec, box.Confinement{
 		Inside: folders, Door: door, Path: "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin",
-		Wrap: func(c sandbox.Command) (*exec.Cmd, error) { return s.wrap(spec, c) },
+		Wrap: func(c sandbox.Command) (*exec.Cmd, error) { return s.wrap(spec, group, c) }, Closed: group.close,
 	})
 	if err != nil {
+		group.close()
 		return nil, err
 	}
 	errs := []error{writeEtc(spec.Dir)}
@@ -72,12 +98,12 @@ func (s *Sandbox) Open(spec sandbox.Spec) (sandbox.Box, error) {
 		}
 	}
 	if err := errors.Join(errs...); err != nil {
-		return nil, err
+		return nil, errors.Join(err, b.Close())
 	}
 	return b, nil
 }
 
-func (s *Sandbox) wrap(spec sandbox.Spec, c sandbox.Command) (*exec.Cmd, error) {
+func (s *Sandbox) wrap(spec sandbox.Spec, g group, c sandbox.Command) (*exec.Cmd, error) {
 	source, target, program := c.Package, programPath, ""
 	if source == "" {
 		source, target = c.Program, filepath.Join(programPath, filepath.Base(c.Program))
@@ -94,6 +120,12 @@ func (s *Sandbox) wrap(spec sandbox.Spec, c sandbox.Command) (*exec.Cmd, error) 
 	// In its own session, a Ctrl-C meant for the server does not reach it.
 	cmd.Dir, cmd.SysProcAttr = "/", &syscall.SysProcAttr{Setsid: true}
 	first := []string{initPath, inside.Verb, "-door", door, "-dir", folders.Work}
+	if g.members != nil {
+		first, cmd.ExtraFiles = append(first, "-cgroup"), []*os.File{g.members}
+	}
+	if spec.Limits.Processes > 0 && countsPerSandbox() {
+		first = append(first, "-processes", strconv.Itoa(spec.Limits.Processes))
+	}
 	if s.root {
 		ids := []syscall.SysProcIDMap{{ContainerID: 0, HostID: 0, Size: 1}, {ContainerID: uid, HostID: nobody, Size: 1}}
 		attr := cmd.SysProcAttr

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"parley/internal/sandbox"
 )
@@ -67,6 +68,8 @@ func readOnly(source, target string) []string {
 
 // covers blanks out what is to be hidden in a host folder that appears at target.
 func (s *Sandbox) covers(source, target string) (args []string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	for _, hidden := range s.hide {
 		hidden, _ = filepath.EvalSymlinks(hidden)
 		within, err := filepath.Rel(source, hidden)
@@ -74,6 +77,13 @@ func (s *Sandbox) covers(source, target string) (args []string) {
 			continue
 		}
 		at := filepath.Join(target, within)
+		// What is in a folder that is blanked out has no place to be covered at.
+		if slices.ContainsFunc(s.hide, func(outer string) bool {
+			outer, _ = filepath.EvalSymlinks(outer)
+			return outer != "" && strings.HasPrefix(outer+"/", source+"/") && strings.HasPrefix(hidden, outer+"/")
+		}) {
+			continue
+		}
 		if info, err := os.Stat(hidden); err == nil && info.IsDir() {
 			args = append(args, "--tmpfs", at, "--remount-ro", at)
 		} else {

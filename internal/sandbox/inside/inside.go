@@ -21,6 +21,9 @@ const Verb = "sandbox-init"
 // The descriptor of a socket to the server. One byte on it says that the program has started.
 const controlFD = 3
 
+// With -cgroup, the descriptor of that group's list of members.
+const cgroupFD = 4
+
 // Main does not return if this process was started as a sandbox's first. Call it before anything else.
 func Main() {
 	if len(os.Args) < 2 || os.Args[1] != Verb {
@@ -38,6 +41,8 @@ func run(args []string) (status int, err error) {
 	door := flags.String("door", "", "listen on this address, and pass the listener to the server")
 	dir := flags.String("dir", "", "run the program in this folder")
 	uid := flags.Uint("uid", 0, "run the program as this user and group")
+	cgroup := flags.Bool("cgroup", false, "join the cgroup that descriptor 4 belongs to")
+	processes := flags.Uint64("processes", 0, "allow the program's user this many processes and threads")
 	_ = flags.Parse(args) // it exits on an error
 
 	syscall.CloseOnExec(controlFD)
@@ -48,6 +53,9 @@ func run(args []string) (status int, err error) {
 		return 1, err
 	}
 
+	if err := limit(*cgroup, *processes); err != nil {
+		return 1, fmt.Errorf("set limits: %w", err)
+	}
 	listener, err := listen(*door)
 	if err != nil {
 		return 1, err
@@ -68,6 +76,19 @@ func run(args []string) (status int, err error) {
 		ended <- 128 + int(unix.SIGKILL)
 	}()
 	return <-ended, nil
+}
+
+func limit(cgroup bool, processes uint64) (err error) {
+	if cgroup {
+		_, err = unix.Write(cgroupFD, []byte("0"))
+		err = errors.Join(err, unix.Close(cgroupFD))
+	}
+	var now unix.Rlimit
+	if processes == 0 || unix.Getrlimit(unix.RLIMIT_NPROC, &now) != nil {
+		return err
+	}
+	processes = min(processes, now.Max)
+	return errors.Join(err, unix.Setrlimit(unix.RLIMIT_NPROC, &unix.Rlimit{Cur: processes, Max: processes}))
 }
 
 // listen makes the door in this network namespace. The server accepts on it from its own.

@@ -1,7 +1,7 @@
 -- name: AddConversation :exec
-INSERT INTO conversations (id, surface, workspace, channel, thread, agent, app, place, private, created_at, updated_at)
-VALUES (@id, @surface, @workspace, @channel, @thread, @agent, @app, @place, @private, @now, @now)
-ON CONFLICT (surface, workspace, channel, thread, agent) DO NOTHING;
+INSERT INTO conversations (id, surface, workspace, channel, thread, agent, app, place, private, once, created_at, updated_at)
+VALUES (@id, @surface, @workspace, @channel, @thread, @agent, @app, @place, @private, @once, @now, @now)
+ON CONFLICT DO NOTHING;
 
 -- name: GetConversation :one
 SELECT * FROM conversations WHERE id = $1;
@@ -11,11 +11,13 @@ SELECT * FROM conversations
 WHERE surface = $1 AND workspace = $2 AND channel = $3 AND thread = $4 AND agent = $5;
 
 -- name: ListConversations :many
--- A conversation that has had no turn yet comes with no speaker.
-SELECT sqlc.embed(c), CAST(COALESCE(t.ending, '') AS TEXT) AS ending, t.speaker
+-- A conversation that has had no turn yet comes with no speaker. agents has a space on both sides of each.
+SELECT sqlc.embed(c), CAST(COALESCE(t.ending, '') AS TEXT) AS ending, t.speaker,
+    EXISTS (SELECT 1 FROM inputs i WHERE i.conversation_id = c.id AND i.state IN ('new', 'waiting')) AS waiting
 FROM conversations c
 LEFT JOIN turns t ON t.id = (SELECT l.id FROM turns l WHERE l.conversation_id = c.id ORDER BY l.first_seq DESC LIMIT 1)
 WHERE NOT c.private AND c.created_at >= @since
+    AND (CAST(@agents AS TEXT) = '' OR REPLACE(CAST(@agents AS TEXT), ' ' || c.agent || ' ', '') <> CAST(@agents AS TEXT))
     AND (c.created_at < @before OR c.created_at = @before AND c.id < @before_id)
 ORDER BY c.created_at DESC, c.id DESC
 LIMIT @page_size;
@@ -26,7 +28,28 @@ SELECT surface, workspace, channel, thread FROM conversations WHERE app = $1 ORD
 -- name: BusyConversations :many
 SELECT i.conversation_id FROM inputs i WHERE i.state IN ('new', 'waiting')
 UNION
-SELECT t.conversation_id FROM turns t WHERE t.ending = '';
+SELECT t.conversation_id FROM turns t WHERE t.ending = ''
+UNION
+SELECT c.id FROM conversations c WHERE c.state <> 'asleep' AND c.state = 'warm';
+
+-- name: UnsavedConversations :many
+-- They come in any order, so that some which cannot be saved do not hold up the rest.
+SELECT id FROM conversations WHERE state <> 'asleep' AND state = 'unsaved' ORDER BY RANDOM() LIMIT $1;
+
+-- name: IdleConversations :many
+SELECT id FROM conversations WHERE state <> 'warm' AND updated_at < $1 LIMIT $2;
+
+-- name: SetState :exec
+UPDATE conversations SET state = $2 WHERE id = $1 AND state <> $2;
+
+-- name: ClearLost :exec
+UPDATE conversations SET lost_seq = 0 WHERE id = $1;
+
+-- name: SetBudget :exec
+UPDATE conversations SET budget = $2 WHERE id = $1;
+
+-- name: DeleteConversation :exec
+DELETE FROM conversations WHERE id = $1;
 
 -- name: raiseEpoch :one
 UPDATE conversations SET epoch = epoch + 1 WHERE id = $1 RETURNING *;
@@ -34,14 +57,18 @@ UPDATE conversations SET epoch = epoch + 1 WHERE id = $1 RETURNING *;
 -- name: touchConversation :execrows
 UPDATE conversations SET updated_at = $3 WHERE id = $1 AND epoch = $2;
 
+-- name: holdConversation :execrows
+UPDATE conversations SET epoch = epoch WHERE id = $1 AND epoch = $2;
+
 -- name: SetMemory :exec
 UPDATE conversations SET runtime = $2, memory = $3 WHERE id = $1;
 
 -- name: SetRead :exec
 UPDATE conversations SET read_at = $2 WHERE id = $1;
 
--- name: AddRefusedHost :execrows
-INSERT INTO refused_hosts (conversation_id, host) VALUES ($1, $2) ON CONFLICT DO NOTHING;
+-- name: Tell :execrows
+-- It changes no row if the thread has been told before.
+INSERT INTO told (conversation_id, topic) VALUES ($1, $2) ON CONFLICT DO NOTHING;
 
 -- name: addEvent :one
 INSERT INTO events (conversation_id, seq, turn_id, kind, body, created_at)

@@ -12,3 +12,6 @@ SELECT id FROM files WHERE expires_at <= $1;
 
 -- name: DeleteFile :exec
 DELETE FROM files WHERE id = $1;
+
+-- name: FilesOf :many
+SELECT * FROM files WHERE conversation_id = $1;

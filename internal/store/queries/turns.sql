@@ -12,3 +12,14 @@ UPDATE turns SET reached_model = TRUE WHERE id = $1;
 
 -- name: EndTurn :exec
 UPDATE turns SET ending = $2, ended_at = $3 WHERE id = $1;
+
+-- name: EffectiveTurns :many
+-- The turns that may have changed the files or the memory, and were not undone. The newest comes first.
+SELECT * FROM turns WHERE conversation_id = $1 AND NOT undone AND (reached_model OR ending = 'answered')
+ORDER BY first_seq DESC LIMIT $2;
+
+-- name: UndoTurns :exec
+UPDATE turns SET undone = TRUE WHERE conversation_id = $1 AND first_seq >= $2;
+
+-- name: UndoneTurns :many
+SELECT id FROM turns WHERE conversation_id = $1 AND undone;

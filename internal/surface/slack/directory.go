@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"regexp"
+	"strings"
 
 	slackapi "github.com/slack-go/slack"
 
@@ -53,4 +54,9 @@ func (a *App) ParseLink(link string) (channel string, id chat.MessageID, ok bool
 		return "", "", false
 	}
 	return m[1], chat.MessageID(m[2] + "." + m[3]), true
+}
+
+// Link implements surface.Linker.
+func (a *App) Link(t chat.Thread) string {
+	return "https://slack.com/archives/" + t.Channel + "/p" + strings.ReplaceAll(t.ID, ".", "")
 }

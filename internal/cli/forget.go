@@ -1,0 +1,39 @@
+package cli
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/mattn/go-isatty"
+	"github.com/spf13/cobra"
+
+	"parley/internal/api"
+	"parley/internal/chat"
+)
+
+func forgetCommand(s *settings) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "forget ID", Short: "Erase a conversation for good: its transcript, working tree, snapshots and attachments", Args: cobra.ExactArgs(1),
+	}
+	yes := cmd.Flags().BoolP("yes", "y", false, "do not ask first, as it does at a terminal")
+	cmd.RunE = s.client(func(cmd *cobra.Command, c *api.Client, args []string) error {
+		if !*yes && isatty.IsTerminal(os.Stdin.Fd()) {
+			answer, err := interview{cmd.Context(), bufio.NewReader(os.Stdin), cmd.ErrOrStderr()}.ask(question{
+				text: "Erase " + oneLine(args[0]) + " for good?", usual: "no", check: func(string) error { return nil },
+			})
+			if err != nil || !slices.Contains([]string{"y", "yes"}, strings.ToLower(answer)) {
+				return errors.New("nothing was erased")
+			}
+		}
+		_, err := c.Forget(cmd.Context(), chat.ConversationID(args[0]))
+		if err == nil {
+			fmt.Fprintln(cmd.OutOrStdout(), "Erased. What was posted to a surface or pushed to a repository stays there.")
+		}
+		return err
+	})
+	return cmd
+}

@@ -1,0 +1,96 @@
+package config
+
+import (
+	"cmp"
+	"net/url"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"parley/internal/gateway/git"
+)
+
+// registries is the default `network` of an agent that has repositories.
+var registries = []string{
+	"proxy.golang.org", "sum.golang.org", "registry.npmjs.org", "registry.yarnpkg.com", "pypi.org", "files.pythonhosted.org",
+	"index.crates.io", "static.crates.io", "rubygems.org", "index.rubygems.org", "repo.maven.apache.org", "repo1.maven.org", "api.nuget.org",
+}
+
+func (v value) repos() (all []git.Repo) {
+	items := v.items()
+	for _, item := range items {
+		r := readRepo(item)
+		if len(items) == 1 {
+			r.Dir = cmp.Or(r.Dir, ".")
+		}
+		r.Dir = path.Clean(cmp.Or(r.Dir, strings.TrimSuffix(path.Base(strings.ReplaceAll(r.URL, ":", "/")), ".git")))
+		if slices.ContainsFunc(all, func(other git.Repo) bool { return other.URL == r.URL }) {
+			item.fail("it is listed twice; remove one")
+		} else if slices.ContainsFunc(all, func(other git.Repo) bool { return r.Dir == "." || strings.HasPrefix(other.Dir+"/", r.Dir+"/") }) {
+			item.fail("an earlier repository is in the folder %q; give this one another `dir`", r.Dir)
+		}
+		all = append(all, r)
+	}
+	return all
+}
+
+func readRepo(v value) (r git.Repo) {
+	if v.node.Kind != yaml.MappingNode {
+		v.remote(&r)
+		return r
+	}
+	v.fields(keys{
+		"url":   func(v value) { v.remote(&r) },
+		"user":  into(&r.User, matching(`^[^\s:]+$`, "is not a user's name; give one word")),
+		"token": into(&r.Token, secret(`^[ -~]+$`, "a token is one line of plain characters; paste it again")),
+		"branch": into(&r.Branch, func(v value) string {
+			return v.check(func(s string) bool { return git.ValidRef(s) && s[0] != '-' }, "is not a branch's name")
+		}),
+		"dir": into(&r.Dir, func(v value) string {
+			return v.check(filepath.IsLocal, "is not inside the working tree; give a relative path")
+		}),
+	})
+	if v.member("url").empty() {
+		v.fail("it has no url; give what you would give `git clone`")
+	} else if r.Token != "" && !strings.HasPrefix(r.URL, "http") {
+		v.member("token").fail("a token works only with an https:// URL; over SSH the server's own keys are used")
+	}
+	return r
+}
+
+var scpForm = regexp.MustCompile(`^(\w[\w.-]*@)?\w[\w.-]*:[^\s:]\S*$`)
+
+// remote reads what `git clone` takes, and moves a password out of it. No error quotes it, since it may hold one.
+func (v value) remote(r *git.Repo) {
+	text := v.text()
+	u, err := url.Parse(text)
+	switch hasScheme := strings.Contains(text, "://"); {
+	case !hasScheme && scpForm.MatchString(text):
+		r.URL = text
+	case !hasScheme && strings.ContainsAny(text, "@:"), hasScheme && (err != nil || u.RawQuery+u.Fragment != "" || len(u.Path) < 2):
+		v.fail("that is not a repository's address; write it like https://example.com/team/app.git")
+	case !hasScheme:
+		r.URL = v.folder()
+	case u.Scheme == "http" || u.Scheme == "https":
+		if password, has := u.User.Password(); has {
+			r.User, r.Token = cmp.Or(r.User, u.User.Username()), cmp.Or(r.Token, password)
+		} else if name := u.User.Username(); len(name) >= tokenLength {
+			r.Token = cmp.Or(r.Token, name)
+		} else {
+			r.User = cmp.Or(r.User, name)
+		}
+		u.User = nil
+		r.URL = strings.TrimRight(u.String(), "/")
+	case slices.Contains([]string{"ssh", "git", "file"}, u.Scheme):
+		r.URL = strings.TrimRight(text, "/")
+	default:
+		v.fail("begin it with https://, ssh://, git:// or file://")
+	}
+}
+
+// tokenLength tells a token that stands alone before the "@" from a user's name.
+const tokenLength = 32

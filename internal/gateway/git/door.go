@@ -1,0 +1,177 @@
+package git
+
+import (
+	"compress/gzip"
+	"context"
+	"crypto/subtle"
+	"fmt"
+	"io"
+	"net/http"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+)
+
+// Grant lets one turn use the repositories.
+type Grant struct {
+	// Current gives a repository as it is configured now, since it may have been taken away or given a new token.
+	Current func(url string) (Repo, bool)
+	// Own is the conversation's branch. Those whose names continue it after a "-" are its own too.
+	Own string
+	// Ask decides an update that is neither allowed nor denied outright. An error's text goes to the agent.
+	Ask func(context.Context, Repo, Update) error
+	// Failed is told why a repository could not be used. That may name paths and hosts.
+	Failed func(error)
+}
+
+// Door serves git's smart HTTP to one sandbox.
+type Door struct {
+	token   string
+	repos   []Repo
+	mirrors *Mirrors
+	// slots bounds the git processes that one sandbox has outside.
+	slots chan struct{}
+	// readable holds the URLs that this sandbox's credentials have been seen to read.
+	readable sync.Map
+
+	mu    sync.RWMutex
+	grant *Grant
+	turn  context.Context
+}
+
+// New returns a door for callers that hold token.
+func New(token string, repos []Repo, mirrors *Mirrors) *Door {
+	return &Door{token: token, repos: repos, mirrors: mirrors, slots: make(chan struct{}, 4)}
+}
+
+// Grant lets requests through until revoke, which ends them.
+func (d *Door) Grant(g Grant) (revoke func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	set := func(g *Grant) {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		d.grant, d.turn = g, ctx
+	}
+	set(&g)
+	return func() {
+		cancel()
+		set(nil)
+	}
+}
+
+var route = regexp.MustCompile(`^/(\d+)/` + stem + `(.*?)/+(info/refs|git-upload-pack|git-receive-pack)$`)
+
+// request is one call from git.
+type request struct {
+	Grant
+	mirror
+	ctx context.Context
+	w   http.ResponseWriter
+	r   *http.Request
+}
+
+func (d *Door) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	d.mu.RLock()
+	defer d.mu.RUnlock()
+	path := append(route.FindStringSubmatch(r.URL.Path), "", "", "", "")
+	i, err := strconv.Atoi(path[1])
+	switch {
+	case subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+d.token)) != 1:
+		http.Error(w, "That is not this sandbox's token.", http.StatusForbidden)
+	case d.grant == nil:
+		http.Error(w, "No turn is running.", http.StatusForbidden)
+	case err != nil || i >= len(d.repos):
+		http.NotFound(w, r)
+	case path[2] != "" && path[2] != ".git":
+		// It is another repository, whose URL merely begins the same. That is for the proxy to judge.
+		w.Header().Set("Location", d.repos[i].prefix()+path[2]+"/"+path[3]+"?"+r.URL.RawQuery)
+		w.WriteHeader(http.StatusFound)
+	default:
+		d.serve(w, r, d.repos[i].URL, path[3])
+	}
+}
+
+func (d *Door) serve(w http.ResponseWriter, r *http.Request, url, call string) {
+	repo, ok := d.grant.Current(url)
+	if !ok {
+		http.Error(w, "This agent no longer has that repository.", http.StatusForbidden)
+		return
+	}
+	ctx, cancel := context.WithCancel(r.Context())
+	defer cancel()
+	conn := http.NewResponseController(w)
+	defer context.AfterFunc(d.turn, func() {
+		cancel()
+		_, _ = conn.SetReadDeadline(time.Now()), conn.SetWriteDeadline(time.Now()) // it may be gone already
+	})()
+	select {
+	case d.slots <- struct{}{}:
+		defer func() { <-d.slots }()
+	case <-ctx.Done():
+		return
+	}
+
+	q := request{*d.grant, d.mirrors.of(repo), ctx, w, r}
+	service, listing := call, call == "info/refs"
+	if listing {
+		service = r.URL.Query().Get("service")
+	}
+	if service != "git-upload-pack" && service != "git-receive-pack" {
+		http.Error(w, "Only git's smart protocol is served.", http.StatusForbidden)
+		return
+	}
+	if _, seen := d.readable.Load(url); listing || !seen {
+		if err := d.mirrors.refresh(ctx, repo); err != nil {
+			d.readable.Delete(url)
+			q.fail(err)
+			http.Error(w, "Parley cannot read that repository. Its host may be down, or the owner must correct its URL or token.", http.StatusBadGateway)
+			return
+		}
+		d.readable.Store(url, true)
+	}
+	if w.Header().Set("Content-Type", "application/x-"+service+"-result"); listing {
+		w.Header().Set("Content-Type", "application/x-"+service+"-advertisement")
+		fmt.Fprint(w, packet("# service="+service+"\n"), flush)
+	}
+	switch {
+	case service == "git-upload-pack":
+		q.fail(q.fetch(listing))
+	case listing:
+		q.fail(q.listForPush())
+	default:
+		q.fail(q.push())
+	}
+}
+
+func (q request) fail(err error) {
+	if err != nil && q.ctx.Err() == nil {
+		q.Failed(fmt.Errorf("%s: %w", q.URL, err))
+	}
+}
+
+// maxNegotiation is far more than the list of what a fetch wants and has.
+const maxNegotiation = 16 << 20
+
+func (q request) fetch(listing bool) (err error) {
+	cmd := q.command(q.ctx, "-c", "uploadpack.allowFilter=true", "upload-pack", "--stateless-rpc")
+	if listing {
+		cmd.Args = append(cmd.Args, "--advertise-refs")
+	}
+	if strings.Contains(q.r.Header.Get("Git-Protocol"), "version=2") {
+		cmd.Env = append(cmd.Env, "GIT_PROTOCOL=version=2")
+	}
+	var body io.Reader = q.r.Body
+	if q.r.Header.Get("Content-Encoding") == "gzip" {
+		if body, err = gzip.NewReader(body); err != nil {
+			return err
+		}
+	}
+	wants, err := io.ReadAll(io.LimitReader(body, maxNegotiation))
+	if err != nil {
+		return err
+	}
+	cmd.Args, cmd.Stdin, cmd.Stdout = append(cmd.Args, q.dir), strings.NewReader(string(wants)), q.w
+	return cmd.Run()
+}

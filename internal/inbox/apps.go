@@ -1,0 +1,51 @@
+package inbox
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"parley/internal/surface"
+)
+
+// reconnectAfter is the pause for an app whose fault the owner must fix.
+const reconnectAfter = time.Minute
+
+// Listen receives every app's messages until ctx ends, as apps come and go.
+func (in *Inbox) Listen(ctx context.Context) {
+	var running sync.WaitGroup
+	defer running.Wait()
+	listening := map[surface.Surface]context.CancelFunc{}
+	for ctx.Err() == nil {
+		apps, changed := in.Apps.Watch()
+		before := listening
+		listening = map[surface.Surface]context.CancelFunc{}
+		for _, app := range apps {
+			if listening[app.Surface] = before[app.Surface]; before[app.Surface] == nil {
+				ctx, stop := context.WithCancel(ctx)
+				listening[app.Surface] = stop
+				running.Go(func() { in.keepListening(ctx, app) })
+			}
+			delete(before, app.Surface)
+		}
+		for _, stop := range before {
+			stop()
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (in *Inbox) keepListening(ctx context.Context, app surface.App) {
+	for ctx.Err() == nil {
+		if err := in.listen(ctx, app); err != nil && ctx.Err() == nil {
+			in.Log.Error("an app cannot receive, and will be tried again in a minute", "app", app.ID, "err", err)
+		}
+		select {
+		case <-time.After(reconnectAfter):
+		case <-ctx.Done():
+		}
+	}
+}

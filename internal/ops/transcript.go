@@ -1,0 +1,94 @@
+package ops
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"parley/internal/chat"
+	"parley/internal/event"
+)
+
+// Turn is one turn's events, folded.
+type Turn struct {
+	ID       chat.TurnID      `json:"id"`
+	Started  time.Time        `json:"started"`
+	Ended    time.Time        `json:"ended,omitzero"`
+	Messages []event.Message  `json:"messages" nullable:"false"`
+	Tools    []Tool           `json:"tools,omitempty"`
+	Text     string           `json:"text" doc:"The answer, so far."`
+	Notices  []string         `json:"notices,omitempty"`
+	Files    []event.Attached `json:"files,omitempty"`
+	Usage    *event.Usage     `json:"usage,omitempty"`
+	Ending   event.Ending     `json:"ending,omitempty" doc:"Absent while it runs."`
+	Say      string           `json:"say,omitempty"`
+	Undone   bool             `json:"undone,omitempty"`
+}
+
+// Tool is a call with its result.
+type Tool struct {
+	Name   string `json:"name"`
+	Detail string `json:"detail,omitempty"`
+	Output string `json:"output,omitempty"`
+	Failed bool   `json:"failed,omitempty"`
+}
+
+// Transcript is a page of turns, oldest first.
+type Transcript struct {
+	Turns []Turn `json:"turns" nullable:"false"`
+	Next  int64  `json:"next,omitempty" doc:"Pass it as after for the next page."`
+}
+
+// Transcript gives up to limit of the turns that began after an event.
+func (s *Service) Transcript(ctx context.Context, by Caller, id chat.ConversationID, after int64, limit int) (Transcript, error) {
+	if _, err := s.readable(ctx, by, id); err != nil {
+		return Transcript{}, err
+	}
+	undone, err := s.Store.UndoneTurns(ctx, id)
+	if err != nil {
+		return Transcript{}, err
+	}
+	page := Transcript{Turns: []Turn{}}
+	var turn chat.TurnID
+	var sum event.Summary
+	finish := func() {
+		if turn != "" {
+			page.Turns = append(page.Turns, fold(turn, &sum, slices.Contains(undone, turn)))
+		}
+	}
+	for e, err := range s.Store.Events(ctx, id, after) {
+		if err != nil {
+			return Transcript{}, err
+		}
+		if _, starts := e.Body.(event.TurnStarted); starts {
+			if finish(); len(page.Turns) == limit {
+				page.Next = e.Seq - 1
+				return page, nil
+			}
+			turn, sum = e.Turn, event.Summary{}
+		}
+		if e.Turn == turn {
+			sum.Add(e)
+		}
+	}
+	finish()
+	return page, nil
+}
+
+func fold(id chat.TurnID, sum *event.Summary, undone bool) Turn {
+	t := Turn{
+		ID: id, Started: sum.StartedAt.UTC(), Ended: sum.EndedAt.UTC(), Messages: sum.Messages, Text: sum.Text(),
+		Notices: sum.Notices, Files: sum.Files, Usage: sum.Usage, Undone: undone,
+	}
+	for _, call := range sum.Tools {
+		tool := Tool{Name: call.Name, Detail: call.Detail}
+		if call.Result != nil {
+			tool.Output, tool.Failed = call.Result.Output, call.Result.Failed
+		}
+		t.Tools = append(t.Tools, tool)
+	}
+	if sum.End != nil {
+		t.Ending, t.Say = sum.End.Ending, sum.End.Say
+	}
+	return t
+}

@@ -1,0 +1,22 @@
+package acp_test
+
+import (
+	"testing"
+
+	"go.uber.org/goleak"
+
+	"parley/internal/gateway/model"
+	"parley/internal/runtime/acp"
+	"parley/internal/runtime/runtimetest"
+	"parley/internal/sandbox/inside"
+)
+
+func TestMain(m *testing.M) {
+	inside.Main()
+	goleak.VerifyTestMain(m)
+}
+
+func TestContract(t *testing.T) {
+	runtimetest.Run(t, acp.OpenCode(runtimetest.Program(t, acp.OpenCodeRelease)), model.Anthropic,
+		runtimetest.Steering, runtimetest.Retraction, runtimetest.Causes)
+}

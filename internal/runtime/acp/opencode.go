@@ -1,0 +1,41 @@
+package acp
+
+import (
+	"fmt"
+
+	"parley/internal/runtime/pinned"
+	"parley/internal/sandbox"
+)
+
+// OpenCodeRelease is the ACP program that Parley is tested with.
+var OpenCodeRelease = pinned.Release{Name: "opencode", Version: "1.19.5", Builds: map[string]pinned.Build{
+	"amd64": {
+		Archive:   "opencode-linux-x64/-/opencode-linux-x64-1.19.5.tgz",
+		Integrity: "sha512-i1qh7VooLGML9xX6ud93y0JA8j/1aPeDYRKjsmYXrJX1TjIWHgBBMkEbEJPZthpWbsJg//XfBgR6Kb7+NPaJiQ==",
+		Program:   "bin/opencode",
+	},
+	"arm64": {
+		Archive:   "opencode-linux-arm64/-/opencode-linux-arm64-1.19.5.tgz",
+		Integrity: "sha512-u2HFRI6v1nNMVKiV34An8XrGBxJeZ+RCg2tYu3SqlGODKqKsr5RoEbaX1tnsfGb+rETh9AJVX9kS8dSZXPufsA==",
+		Program:   "bin/opencode",
+	},
+}}
+
+// openCodeConfig switches off what acts unasked: updates, sharing, a call for the title, and its own snapshots.
+const openCodeConfig = `{"model":"anthropic/{model}","enabled_providers":["anthropic"],"autoupdate":false,"share":"disabled","snapshot":false,
+"agent":{"title":{"disable":true}},"permission":{"question":"deny","websearch":"deny"},"instructions":["{instructions}","{work}/AGENTS.md"],
+"provider":{"anthropic":{"options":{"baseURL":"{model_url}/v1","apiKey":"{token}"},
+"models":{"{model}":{"attachment":true,"modalities":{"input":["text","image"],"output":["text"]}}}}}}`
+
+// OpenCode is `opencode acp` on Anthropic's API.
+func OpenCode(program string) Runtime {
+	env := []string{"OPENCODE_CONFIG_CONTENT=" + openCodeConfig, "OPENCODE_PURE=1"}
+	for _, feature := range []string{"MODELS_FETCH", "DEFAULT_PLUGINS", "PROJECT_CONFIG", "EXTERNAL_SKILLS", "CLAUDE_CODE", "LSP_DOWNLOAD"} {
+		env = append(env, fmt.Sprintf("OPENCODE_DISABLE_%s=1", feature))
+	}
+	return Runtime{Command: sandbox.Command{Program: program, Args: []string{"acp"}, Env: env}, Model: "claude-sonnet-5-5", Memory: ".local/share/opencode", Files: map[string]string{
+		// Without these it downloads its plugin kit at each start.
+		".config/opencode/node_modules/.keep": "",
+		".config/opencode/package-lock.json":  `{"packages":{"":{"dependencies":{"@opencode-ai/plugin":"*"}}}}`,
+	}}
+}

@@ -1,0 +1,128 @@
+package bwrap
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// countsPerSandbox reports whether the kernel counts a user's processes in each user namespace apart.
+func countsPerSandbox() bool {
+	var name unix.Utsname
+	var major, minor int
+	_ = unix.Uname(&name) // it fails only for a bad pointer
+	_, _ = fmt.Sscanf(unix.ByteSliceToString(name.Release[:]), "%d.%d", &major, &minor)
+	return major > 5 || major == 5 && minor >= 14
+}
+
+// cgroups makes memory groups inside the server's own.
+type cgroups struct {
+	dir string
+	// v1 is set on the older hierarchy, whose files have other names.
+	v1 bool
+}
+
+// LimitMemory makes the sandbox hold to Limits.Memory from now on, or says why it cannot. Call it once, before any Open.
+func (s *Sandbox) LimitMemory() error {
+	own, _ := os.ReadFile("/proc/self/cgroup")
+	g, err := findCgroups("/sys/fs/cgroup", string(own))
+	if err == nil {
+		var probe string
+		probe, err = g.make(1 << 30)
+		os.Remove(probe)
+	}
+	if err != nil {
+		return fmt.Errorf("%w; run the server as a systemd service with Delegate=yes", err)
+	}
+	g.removeStale()
+	s.groups = &g
+	return nil
+}
+
+func findCgroups(mount, own string) (g cgroups, err error) {
+	for line := range strings.Lines(own) {
+		fields := strings.SplitN(strings.TrimSpace(line), ":", 3)
+		if len(fields) == 3 && slices.Contains(strings.Split(fields[1], ","), "memory") {
+			return cgroups{filepath.Join(mount, "memory", fields[2]), true}, nil
+		} else if len(fields) == 3 && fields[0] == "0" {
+			g.dir = filepath.Join(mount, fields[2])
+		}
+	}
+	// A group whose children have limits can hold no process, so the server moves into a child of its own.
+	pid := strconv.Itoa(os.Getpid())
+	if members, _ := os.ReadFile(filepath.Join(g.dir, "cgroup.procs")); strings.TrimSpace(string(members)) != pid {
+		return g, errors.New("the server does not have a cgroup to itself")
+	}
+	leaf := filepath.Join(g.dir, "server")
+	if err := os.MkdirAll(leaf, 0o755); err != nil {
+		return g, err
+	}
+	return g, errors.Join(set(leaf, "cgroup.procs", pid), set(g.dir, "cgroup.subtree_control", "+memory"))
+}
+
+func set(dir, file, value string) error {
+	return os.WriteFile(filepath.Join(dir, file), []byte(value), 0o644)
+}
+
+const groupName = "parley-%d-"
+
+func (g cgroups) make(limit int64) (dir string, err error) {
+	dir = filepath.Join(g.dir, fmt.Sprintf(groupName, os.Getpid())+rand.Text()[:8])
+	if err := os.Mkdir(dir, 0o755); err != nil {
+		return "", err
+	}
+	bytes := strconv.FormatInt(limit, 10)
+	// The files for swap are there only where that is counted.
+	if g.v1 {
+		err, _ = set(dir, "memory.limit_in_bytes", bytes), set(dir, "memory.memsw.limit_in_bytes", bytes)
+	} else {
+		err, _ = set(dir, "memory.max", bytes), set(dir, "memory.swap.max", "0")
+	}
+	if err != nil {
+		os.Remove(dir)
+	}
+	return dir, err
+}
+
+// removeStale removes the groups of servers that were killed.
+func (g cgroups) removeStale() {
+	entries, _ := os.ReadDir(g.dir)
+	for _, e := range entries {
+		var pid int
+		if _, err := fmt.Sscanf(e.Name(), groupName, &pid); err == nil && errors.Is(unix.Kill(pid, 0), unix.ESRCH) {
+			os.Remove(filepath.Join(g.dir, e.Name()))
+		}
+	}
+}
+
+// group is one box's.
+type group struct {
+	dir string
+	// members moves whoever writes 0 to it into the group.
+	members *os.File
+}
+
+// open returns the zero group where there is no limit.
+func (g *cgroups) open(limit int64) (made group, err error) {
+	if g == nil || limit == 0 {
+		return made, nil
+	}
+	if made.dir, err = g.make(limit); err == nil {
+		made.members, err = os.OpenFile(filepath.Join(made.dir, "cgroup.procs"), os.O_WRONLY, 0)
+	}
+	return made, err
+}
+
+func (g group) close() {
+	if g.members != nil {
+		g.members.Close()
+		os.Remove(g.dir)
+	}
+}

@@ -1,0 +1,130 @@
+// Package worktree keeps a conversation's files. While it is awake they are a working copy on this disk,
+// which is saved after each turn. While it is asleep they are only snapshots.
+package worktree
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"parley/internal/chat"
+	"parley/internal/sandbox"
+	"parley/internal/snapshot"
+	"parley/internal/store"
+)
+
+// Options are what a Keeper needs.
+type Options struct {
+	// Dir is the data folder.
+	Dir   string
+	Store *store.Store
+	// Shelf takes the snapshots. Nil means the data folder, whose snapshots are still read after a change to another.
+	Shelf snapshot.Shelf
+	Owner snapshot.Owner
+	Log   *slog.Logger
+}
+
+// Keeper looks after every conversation's tree.
+type Keeper struct {
+	Options
+	shelves []snapshot.Shelf
+	// captures bounds how many trees are read at once.
+	captures chan struct{}
+}
+
+// New returns a keeper that does nothing until Tidy has run.
+func New(o Options) *Keeper {
+	k := &Keeper{Options: o, captures: make(chan struct{}, 4), shelves: []snapshot.Shelf{snapshot.Folder(filepath.Join(o.Dir, "snapshots"))}}
+	if o.Shelf != nil {
+		k.shelves = []snapshot.Shelf{o.Shelf, k.shelves[0]}
+	}
+	return k
+}
+
+// scratch holds trees that are on their way in or out.
+func (k *Keeper) scratch(name string) string { return filepath.Join(k.Dir, "scratch", name) }
+
+// Tidy makes the keeper's folders. It returns what erases the trees that a crash left half made or half removed.
+func (k *Keeper) Tidy() (erase func(), err error) {
+	left, _ := os.ReadDir(k.scratch(""))
+	for _, dir := range []string{"scratch", "snapshots", "conversations"} {
+		err = errors.Join(err, os.MkdirAll(filepath.Join(k.Dir, dir), 0o700))
+	}
+	return func() {
+		for _, e := range left {
+			k.erase(k.scratch(e.Name()))
+		}
+	}, err
+}
+
+func (k *Keeper) erase(dir string) {
+	if err := sandbox.Erase(dir); err != nil {
+		k.Log.Warn("cannot remove a tree that is no longer needed", "err", err)
+	}
+}
+
+// Tree is one owner's hold on a conversation's files. One goroutine at a time uses it.
+type Tree struct {
+	*Keeper
+	id    chat.ConversationID
+	claim *store.Claim
+	dir   string
+	log   *slog.Logger
+
+	// open is set while the working copy is known to be current and ready.
+	open bool
+	// copy is the name of a working copy that is being prepared.
+	copy string
+	// settled is set once the last save before sleep has begun, and mended once that is being made again in full.
+	settled, mended bool
+
+	// last is the newest save. Those under way run on ctx, and removals beside them.
+	last    *save
+	ctx     context.Context
+	cancel  context.CancelFunc
+	running sync.WaitGroup
+}
+
+// Take returns a tree that must be closed. Its working copy is in dir.
+func (k *Keeper) Take(ctx context.Context, id chat.ConversationID, claim *store.Claim, dir string) *Tree {
+	t := &Tree{Keeper: k, id: id, claim: claim, dir: dir, log: k.Log.With("conversation", id), last: noSave()}
+	t.ctx, t.cancel = context.WithCancel(ctx)
+	return t
+}
+
+// Close gives up the saves under way. A working copy that is left is taken up by the next owner.
+func (t *Tree) Close() {
+	t.cancel()
+	t.running.Wait()
+}
+
+func (t *Tree) at(dir string, shelf snapshot.Shelf) snapshot.Tree {
+	return snapshot.Tree{Dir: dir, Folders: sandbox.Lasting, Shelf: shelf, Group: string(t.id)}
+}
+
+// discard takes the working copy away in one step, so that a crash never leaves a part of it in place.
+func (t *Tree) discard() error {
+	t.open = false
+	trash := t.scratch(store.NewID())
+	err := os.Rename(t.dir, trash)
+	if errors.Is(err, os.ErrNotExist) {
+		return nil
+	}
+	t.running.Go(func() { t.erase(trash) })
+	return err
+}
+
+// Erase removes the working copy and every snapshot's objects. Nothing may be running in the tree.
+func (t *Tree) Erase(ctx context.Context) error {
+	t.Close()
+	err := t.discard()
+	for _, shelf := range t.shelves {
+		held, listErr := shelf.List(ctx, string(t.id))
+		err = errors.Join(err, listErr, t.drop(ctx, shelf, held))
+	}
+	t.running.Wait()
+	return err
+}
