@@ -83,6 +83,10 @@ linters:
           files: ["!**/internal/runtime/codex/**", *wiring, *harnesses, *support, "!$test"]
           deny: [{pkg: parley/internal/runtime/codex, desc: *adapter}]
 
+        acp:
+          list-mode: lax
+          files: ["!**/internal/runtime/acp/**", *wiring, *harnesses, *support, "!$test"]
+          deny: [{pkg: parley/internal/runtime/acp, desc: *adapter}]
         bwrap:
           list-mode: lax
           files: ["!**/internal/sandbox/bwrap/**", *wiring, *harnesses, *support, "!$test"]

@@ -22,7 +22,7 @@ run: runtimes ## Run the server
 
 test: runtimes $(SEAWEEDFS) ## Run every test, with the race detector
 	@bin/parley runtimes install opencode --dir bin/runtimes --registry $(REGISTRY)
-	@scripts/need postgresql gcc git curl perl
+	@scripts/need postgresql gcc git curl perl tmux
 	go test -race -parallel 4 -timeout 12m ./...
 
 demo: runtimes ## Hold a conversation with both runtimes on a scripted model
@@ -37,9 +37,10 @@ lint: $(GOLANGCI_LINT) ## Run go vet and golangci-lint
 	$(GOLANGCI_LINT)/golangci-lint run
 	@! go list -deps ./cmd/parley | grep '^parley/.*test$$' || { echo 'Test support is linked into parley.' >&2; exit 1; }
 
-generate: $(SQLC) $(TEMPL) ## Make the Go code for the SQL queries and the pages
+generate: $(SQLC) $(TEMPL) ## Make the Go code for the SQL queries and the pages, and docs/openapi.json
 	$(SQLC)/sqlc generate
 	$(TEMPL)/templ generate -path internal/console
+	go test ./internal/api -update
 
 verify: $(SQLC) $(TEMPL) ## Fail if generated code or go.mod is stale
 	$(SQLC)/sqlc diff

@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"parley/internal/gateway/git"
+
 	"golang.org/x/text/encoding/unicode"
 
 	"parley/internal/chat"
@@ -145,20 +147,33 @@ func TestAWrongFileNamesTheLineAndTheFix(t *testing.T) {
 		"providers: {openai: {api_key: '${GONE}'}}":    `:1: providers.openai.api_key: the variable GONE is not set; export it`,
 		"providers: {openai: {api_key: {file: gone}}}": `no such file or directory; give the path`,
 
-		agent + "on_message: stear":                         `:4: agents.echo.on_message: "stear" is not known; did you mean "steer"?`,
-		agent + "allow: bob":                                `:4: agents.echo.allow: "bob" is not known; use members`,
-		agent + "allow:":                                    `:4: agents.echo.allow: it has no value`,
-		agent + "network:\n    - a.example\n    - http://b": `:6: agents.echo.network: "http://b" is not a host`,
-		agent + "budget: {day: 2,5}":                        `:4: agents.echo.budget.5: there is no such key`,
-		agent + "budget: {day: €25}":                        `:4: agents.echo.budget.day: "€25" is not an amount of US dollars`,
-		agent + "max_steps: 0":                              `:4: agents.echo.max_steps: "0" is not a count`,
-		agent + "skills: [.]":                               `has no SKILL.md`,
-		agent + "login: per_person\nsandbox: none":          `:5: sandbox: without one, an agent could read everyone's logins`,
-		agent + "mounts: [/]":                               `:4: agents.echo.mounts: the sandbox has its own /`,
-		agent + "slack: {bot_token: xapp-hunter2}":          `:4: agents.echo.slack.bot_token: a bot token begins with xoxb-`,
-		agent + "slack: {bot_token: xoxb-hunter2}":          `:4: agents.echo.slack: it cannot receive; add app_token`,
-		agent + "slack:\n      watch: #help":                `:5: agents.echo.slack.watch: it has no value; give one, in quotes if it begins with "#"`,
-		agent + "\n  b: {runtime: codex, handle: echo}":     `:5: agents.b.handle: the agent "echo" has it too`,
+		agent + "on_message: stear":                                       `:4: agents.echo.on_message: "stear" is not known; did you mean "steer"?`,
+		agent + "allow: bob":                                              `:4: agents.echo.allow: "bob" is not known; use members`,
+		agent + "allow:":                                                  `:4: agents.echo.allow: it has no value`,
+		agent + "network:\n    - a.example\n    - http://b":               `:6: agents.echo.network: "http://b" is not a host`,
+		agent + "budget: {day: 2,5}":                                      `:4: agents.echo.budget.5: there is no such key`,
+		agent + "budget: {day: €25}":                                      `:4: agents.echo.budget.day: "€25" is not an amount of US dollars`,
+		agent + "max_steps: 0":                                            `:4: agents.echo.max_steps: "0" is not a count`,
+		agent + "skills: [.]":                                             `has no SKILL.md`,
+		agent + "login: per_person\nsandbox: none":                        `:5: sandbox: without one, an agent could read everyone's logins`,
+		"snapshots: s3://key:hunter2@bucket":                              `:1: snapshots: write it like s3://bucket/prefix`,
+		"snapshots: file:///not/mounted":                                  `:1: snapshots: /not/mounted is not a folder`,
+		"forget_after: 6m":                                                `:1: forget_after: that would erase conversations within a day`,
+		"runtimes: {claud: {path: /bin/sh}}":                              `:1: runtimes.claud: an ACP program needs a path and a provider; for one that Parley knows, did you mean "claude"?`,
+		agent + "repos: ['ext::sh -c hunter2']":                           `:4: agents.echo.repos: that is not a repository's address`,
+		agent + "repos: ['ftp://u:hunter2@h/r']":                          `:4: agents.echo.repos: begin it with https://`,
+		agent + "repos: [https://h/a/app, https://h/b/app.git]":           `an earlier repository is in the folder "app"`,
+		agent + "repos: [{url: https://h/r, dir: ../x}]":                  `"../x" is not inside the working tree`,
+		agent + "repos: [{url: 'git@h:r', token: hunter2}]":               `a token works only with an https:// URL`,
+		agent + "triggers: [{cron: 0 9 30 2 *, text: x}]":                 `"0 9 30 2 *" is not a schedule that ever comes`,
+		agent + "triggers: [{cron: '@daily', text: x, timezone: Berlin}]": `"Berlin" is not a time zone`,
+		agent + "triggers: [{cron: '@daily', text: x, channel: help}]":    `the agent is on no surface where it could post`,
+		agent + "max_memory: 4":                                           `"4" is not an amount of memory`,
+		agent + "mounts: [/]":                                             `:4: agents.echo.mounts: the sandbox has its own /`,
+		agent + "slack: {bot_token: xapp-hunter2}":                        `:4: agents.echo.slack.bot_token: a bot token begins with xoxb-`,
+		agent + "slack: {bot_token: xoxb-hunter2}":                        `:4: agents.echo.slack: it cannot receive; add app_token`,
+		agent + "slack:\n      watch: #help":                              `:5: agents.echo.slack.watch: it has no value; give one, in quotes if it begins with "#"`,
+		agent + "\n  b: {runtime: codex, handle: echo}":                   `:5: agents.b.handle: the agent "echo" has it too`,
 	} {
 		_, err := config.Load(save(t, filepath.Join(t.TempDir(), "parley.yaml"), content), getenv)
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
@@ -171,5 +186,34 @@ func TestAClientNeedsNoSecrets(t *testing.T) {
 	path := save(t, filepath.Join(t.TempDir(), "parley.yaml"), "data_dir: ~/d\nproviders: {openai: {api_key: '${GONE}'}}")
 	if dir, err := config.DataDir(path, getenv); dir != "/home/someone/d" || err != nil {
 		t.Errorf("got %q, %v", dir, err)
+	}
+}
+
+func TestLIFE8RepositoriesAreReadAsPeoplePasteThem(t *testing.T) {
+	c, err := config.Load(save(t, filepath.Join(t.TempDir(), "parley.yaml"), `agents:
+  one: {runtime: claude, repos: "https://bot:p%40ssword@git.example/team/app.git/", setup: [make, make check]}
+  many:
+    runtime: codex
+    network: [registries, docs.example]
+    triggers: {cron: "0  9 * * 6-7", text: Report., timezone: UTC}
+    repos:
+      - git@git.example:lib.git
+      - {url: "https://bot@git.example/team/app", token: "${BOT}", branch: release/2, dir: ./src/app/}
+`), getenv)
+	if err != nil {
+		t.Fatal(err)
+	}
+	one, many := c.Agents[0], c.Agents[1]
+	if want := []git.Repo{
+		{URL: "https://git.example/team/app.git", User: "bot", Token: "p@ssword", Dir: "."}, {URL: "git@git.example:lib.git", Dir: "lib"},
+		{URL: "https://git.example/team/app", User: "bot", Token: "xoxb-from-variable", Branch: "release/2", Dir: "src/app"},
+	}; !slices.Equal(append(one.Repos, many.Repos...), want) || one.Setup != "make\nmake check" || !slices.Contains(c.Secrets(), "p@ssword") {
+		t.Errorf("got %+v and %+v", one.Repos, many.Repos)
+	}
+	if !slices.Contains(one.Network, "pypi.org") || !slices.Equal(many.Network, append(slices.Clone(one.Network), "docs.example")) {
+		t.Errorf("LIFE-1: their networks are %v and %v", one.Network, many.Network)
+	}
+	if saturday := time.Date(2027, 1, 2, 10, 0, 0, 0, time.UTC); many.Schedules[0].Times.Next(saturday).Weekday() != time.Sunday {
+		t.Error("LIFE-7: 7 is not Sunday")
 	}
 }

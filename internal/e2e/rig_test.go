@@ -1,15 +1,20 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"parley/internal/cli"
+	"parley/internal/runtime/acp"
 	"parley/internal/runtime/claude"
 	"parley/internal/runtime/codex"
 	"parley/internal/runtime/runtimetest"
@@ -60,7 +65,8 @@ type setUp struct {
 }
 
 func programs(t testing.TB) string {
-	return fmt.Sprintf("runtimes: {claude: {path: %q}, codex: {path: %q}}\n", runtimetest.Program(t, claude.Release), runtimetest.Program(t, codex.Release))
+	return fmt.Sprintf("runtimes: {claude: {path: %q}, codex: {path: %q}, opencode: {path: %q}}\n",
+		runtimetest.Program(t, claude.Release), runtimetest.Program(t, codex.Release), runtimetest.Program(t, acp.OpenCodeRelease))
 }
 
 func onBothRuntimes(t *testing.T, s setUp, test func(*rig)) {
@@ -179,4 +185,50 @@ func (r *rig) want(m message, shown ...string) {
 	if cue := r.app.Cue(m); cue != "" {
 		r.Errorf("the cue is still %q", cue)
 	}
+}
+
+// followUp sends a reply, and returns the last message of its answer.
+func (r *rig) followUp(in message, text string) string {
+	r.Helper()
+	shown := r.settled(r.reply(ana, in, text))
+	return shown[len(shown)-1]
+}
+
+// command sends one, and returns what the thread is told.
+func (r *rig) command(in message, text string) string {
+	r.Helper()
+	before := len(r.app.Posts(in))
+	r.reply(ana, in, text)
+	r.until(text+" is answered", func() bool { return len(r.app.Posts(in)) > before })
+	return r.app.Posts(in)[before].Plain()
+}
+
+func (r *rig) wantText(got string, pieces ...string) {
+	r.Helper()
+	for _, piece := range pieces {
+		if !strings.Contains(got, piece) {
+			r.Errorf("%q is not in %.2000q", piece, got)
+		}
+	}
+}
+
+// newest is the id of the newest conversation.
+func (r *rig) newest() string { return gjson.Get(r.parley("threads", "--json"), "threads.0.id").Str }
+
+// sleep waits until no conversation has a working copy.
+func (r *rig) sleep() {
+	r.Helper()
+	r.until("the conversations are asleep", func() bool {
+		found, _ := filepath.Glob(filepath.Join(r.server.Dir, "data/conversations/*"))
+		return len(found) == 0
+	})
+}
+
+// edit changes the configuration, and waits until the server has logged that.
+func (r *rig) edit(old, replacement, logged string) {
+	r.Helper()
+	before := strings.Count(r.server.Log(), logged)
+	text, err := os.ReadFile(r.server.Config())
+	r.must(errors.Join(err, os.WriteFile(r.server.Config(), []byte(strings.Replace(string(text), old, replacement, 1)), 0o644)))
+	r.until("the server logs "+logged, func() bool { return strings.Count(r.server.Log(), logged) > before })
 }

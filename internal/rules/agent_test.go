@@ -32,8 +32,8 @@ type fakeAgent struct {
 	prompts      []string
 	instructions string
 	starts, open int
-	// model is that of the newest start.
-	model string
+	// model and memory are those of the newest start.
+	model, memory string
 	// forgets makes memories unreadable, and startsIn makes a start slow.
 	forgets  bool
 	startsIn time.Duration
@@ -72,7 +72,7 @@ func (a *fakeAgent) Start(ctx context.Context, spec runtime.Spec) (_ runtime.Ses
 		return nil, runtime.ErrMemoryLost
 	}
 	a.starts, a.open, a.instructions = a.starts+1, a.open+1, spec.Instructions
-	a.model = spec.Model
+	a.model, a.memory = spec.Model, spec.Memory
 	s := &fakeSession{agent: a, spec: spec, door: spec.Box.(fakeBox).spec.Door, events: make(chan runtime.Event, 1<<12)}
 	s.ctx, s.kill = context.WithCancel(context.Background())
 	return s, nil

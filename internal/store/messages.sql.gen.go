@@ -53,6 +53,16 @@ func (q *Queries) ClaimThread(ctx context.Context, lane string) error {
 	return err
 }
 
+const clearCopies = `-- name: ClearCopies :exec
+UPDATE messages SET message = '' WHERE reason <> '' AND message_id IN (SELECT i.message_id FROM inputs i WHERE i.conversation_id = $1)
+`
+
+// Other apps may still hold a conversation's messages, in case they become theirs.
+func (q *Queries) ClearCopies(ctx context.Context, conversationID chat.ConversationID) error {
+	_, err := q.db.ExecContext(ctx, clearCopies, conversationID)
+	return err
+}
+
 const clearMessageTexts = `-- name: ClearMessageTexts :exec
 UPDATE messages SET message = '' WHERE received_at < $1 AND reason <> '' AND message <> ''
 `

@@ -43,12 +43,15 @@ func (d *db) open() (*store.Store, error) {
 	return store.OpenSQLite(d.ctx, d.source)
 }
 
-func onBoth(t *testing.T, test func(*db)) {
+func onBoth(t *testing.T, test func(*db)) { onBothAfter(t, func(*db) {}, test) }
+
+func onBothAfter(t *testing.T, prepare, test func(*db)) {
 	for driver, source := range map[string]func(testing.TB) string{
 		"sqlite": func(t testing.TB) string { return filepath.Join(t.TempDir(), "parley 100%.db") }, "pgx": pgtest.URL,
 	} {
 		t.Run(driver, func(t *testing.T) {
 			d := &db{T: t, ctx: t.Context(), driver: driver, source: source(t)}
+			prepare(d)
 			d.Store = got(d.open())(d)
 			defer func() { d.Close() }()
 			test(d)

@@ -116,6 +116,9 @@ func (s *script) add(e event.Event) {
 		s.put(answer, strings.TrimRight(b.Text, "\n"))
 		s.speaking = false
 	case event.Text:
+		if !s.speaking {
+			b.Text = strings.TrimLeft(b.Text, "\n")
+		}
 		s.speak()
 		s.write(b.Text)
 	case event.Retract:

@@ -27,7 +27,7 @@ func (c *conversation) erase(ctx context.Context) error {
 				err = c.Outbox.Notice(ctx, tx.Tx, c.row.App, in.Message.V, sayErased)
 			}
 		}
-		return errors.Join(err, tx.DeleteConversation(ctx, c.row.ID))
+		return errors.Join(err, tx.ClearCopies(ctx, c.row.ID), tx.DeleteConversation(ctx, c.row.ID))
 	})
 	if err != nil {
 		return err

@@ -141,7 +141,7 @@ func (t *turn) eachTurn(ctx context.Context, from int64, f func(*event.Summary))
 			sum = event.Summary{}
 		}
 		sum.Add(e)
-		if end, ends := e.Body.(event.TurnEnded); ends && end.Ending != event.Retried {
+		if end, ends := e.Body.(event.TurnEnded); ends && end.Ending != event.Retried && !sum.StartedAt.IsZero() {
 			f(&sum)
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"parley/internal/gateway/egress"
+	"parley/internal/live"
 )
 
 // outcome is what one request did. Nothing is ever resolved or dialled for real.
@@ -112,4 +113,26 @@ func TestValidEntry(t *testing.T) {
 			t.Errorf("%q: want %v", entry, want)
 		}
 	}
+}
+
+func TestLIFE4AnOpenConnectionIsCutWhenItsHostIsTakenAway(t *testing.T) {
+	network, hungUp := live.Of([]string{"docs.example"}), make(chan struct{})
+	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_ = http.NewResponseController(w).Flush()
+		network.Set(nil)
+		<-r.Context().Done()
+		close(hungUp)
+	}))
+	defer site.Close()
+	proxy := egress.New(egress.Options{
+		Network: network.Get(), Now: network.Watch,
+		Resolve: func(context.Context, string, string) ([]netip.Addr, error) {
+			return []netip.Addr{netip.MustParseAddr(public)}, nil
+		},
+		Dial: func(context.Context, string, string) (net.Conn, error) {
+			return net.Dial("tcp", site.Listener.Addr().String())
+		},
+	})
+	proxy.ServeHTTP(httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, "http://docs.example/", nil))
+	<-hungUp
 }

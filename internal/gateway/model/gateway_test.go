@@ -1,6 +1,7 @@
 package model_test
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -184,6 +185,23 @@ func TestAllowancesAreReadFromTheHeaders(t *testing.T) {
 		want := event.Allowance{Minutes: 300, Used: 0.25, ResetsAt: time.Unix(1800000000, 0)}
 		if got := (<-r.metered).Allowances; len(got) != 1 || got[0] != want {
 			r.Errorf("got %+v", got)
+		}
+	})
+}
+
+func TestLIFE5ACallerThatHangsUpEarlyStillPays(t *testing.T) {
+	each(t, func(r *rig, path string) {
+		defer r.gateway.Grant(r.grant)()
+		resp, err := r.open(path, token, asking(strings.Repeat("padding ", 500)+"{{fill 4000}} {{say END}} {{hang}}"))
+		if err != nil {
+			r.Fatal(err)
+		}
+		for lines := bufio.NewScanner(resp.Body); lines.Scan() && !strings.Contains(lines.Text(), "END"); {
+		}
+		resp.Body.Close()
+		c := <-r.metered
+		if all := c.Tokens.Plus(c.Unreported); all.Input < 100 || all.Output < 1000 || all.Total() > 5000 {
+			r.Errorf("it counts for %+v", all)
 		}
 	})
 }

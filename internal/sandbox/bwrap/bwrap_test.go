@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -112,3 +113,22 @@ func TestLIFE1TheProbeNamesTheCauseAndTheFix(t *testing.T) {
 
 // Root and other users take different ways into the sandbox, so as root the tests run again as another.
 func TestAsAnOrdinaryUser(t *testing.T) { sandboxtest.AsOrdinaryUser(t, ".") }
+
+func TestLIFE11ASandboxHasAProcessLimitOfItsOwn(t *testing.T) {
+	const forks = `perl -e 'for (1..40) { $pid = fork; last unless defined $pid; unless ($pid) { close STDOUT; sleep 900 } $n++ } print $n'`
+	box := sandboxtest.Open(t, boxes(t), sandbox.Spec{Limits: sandbox.Limits{Processes: 30}})
+	if n, _ := strconv.Atoi(sandboxtest.Shell(t, box, forks)); n < 10 || n >= 30 {
+		t.Errorf("it started %d processes", n)
+	}
+}
+
+func TestLIFE11ASandboxHasAMemoryLimit(t *testing.T) {
+	s := boxes(t)
+	if err := s.LimitMemory(); err != nil {
+		t.Skipf("this system allows none: %v", err)
+	}
+	box := sandboxtest.Open(t, s, sandbox.Spec{Limits: sandbox.Limits{Memory: 200 << 20}})
+	if got := sandboxtest.Shell(t, box, `for mb in 20 400; do perl -e 'vec($x, $ARGV[0] << 20, 8) = 1' $mb 2>/dev/null; echo $?; done`); got != "0\n137" {
+		t.Errorf("got %q", got)
+	}
+}

@@ -55,3 +55,7 @@ INSERT INTO withheld (channel, message_id) VALUES ($1, $2) ON CONFLICT DO NOTHIN
 
 -- name: ListWithheld :many
 SELECT message_id FROM withheld WHERE channel = $1;
+
+-- name: ClearCopies :exec
+-- Other apps may still hold a conversation's messages, in case they become theirs.
+UPDATE messages SET message = '' WHERE reason <> '' AND message_id IN (SELECT i.message_id FROM inputs i WHERE i.conversation_id = $1);

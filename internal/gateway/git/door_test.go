@@ -1,0 +1,172 @@
+package git
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"net/http"
+	"net/http/httptest"
+	"os/exec"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"parley/internal/gateway/git/gittest"
+)
+
+const untouched = "dev=first trunk=first v1=first"
+
+// rig is a sandbox's git, without the sandbox.
+type rig struct {
+	*testing.T
+	host    *gittest.Host
+	dir     string
+	env     []string
+	revoke  func()
+	approve atomic.Bool
+	removed atomic.Bool
+}
+
+func newRig(t *testing.T, host *gittest.Host, mirrors *Mirrors, repo Repo) *rig {
+	r, door := &rig{T: t, host: host, dir: t.TempDir()}, New("placeholder", []Repo{repo}, mirrors)
+	server := httptest.NewServer(http.StripPrefix("/git", door))
+	t.Cleanup(server.Close)
+	r.env = Environment([]Repo{repo}, server.URL+"/git", "placeholder", "echo")
+	r.revoke = door.Grant(Grant{
+		Own: "parley/c1", Current: func(string) (Repo, bool) { return repo, !r.removed.Load() },
+		Failed: func(err error) {
+			if strings.Contains(err.Error(), gittest.Token) {
+				t.Errorf("AUTH-3: the token is in %v", err)
+			}
+		},
+		Ask: func(context.Context, Repo, Update) error {
+			if r.approve.Load() {
+				return nil
+			}
+			return errors.New("nobody\napproved it")
+		},
+	})
+	return r
+}
+
+func (r *rig) checkout(repo Repo) (string, error) {
+	repo.Dir = "."
+	cmd := exec.Command("bash", repo.Checkout("parley/c1")...)
+	cmd.Dir, cmd.Env = r.dir, append(r.env, "PATH=/usr/bin:/bin")
+	out, err := cmd.CombinedOutput()
+	return string(out), err
+}
+
+func checkedOut(t *testing.T, host *gittest.Host, mirrors *Mirrors, repo Repo) *rig {
+	r := newRig(t, host, mirrors, repo)
+	if out, err := r.checkout(repo); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	return r
+}
+
+// want runs a script, which must fail with the given words unless they are empty, and checks the host's refs.
+func (r *rig) want(script, refusal, refs string) {
+	r.Helper()
+	if out, err := gittest.Shell(r.T, r.dir, script, r.env...); (err != nil) != (refusal != "") || !strings.Contains(out, refusal) {
+		r.Errorf("%s: %v: %s; want %q", script, err, out, refusal)
+	}
+	if got := r.host.Refs(); got != refs {
+		r.Fatalf("after %s the host has %s, want %s", script, got, refs)
+	}
+}
+
+func TestLIFE8ThePushRulesHoldForAnyURL(t *testing.T) {
+	for name, repo := range map[string]func(*gittest.Host) Repo{
+		"http": func(h *gittest.Host) Repo { return Repo{URL: h.URL, Token: gittest.Token} },
+		"no suffix": func(h *gittest.Host) Repo {
+			return Repo{URL: strings.TrimSuffix(h.URL, ".git"), Token: gittest.Token, Branch: "dev"}
+		},
+		"local path": func(h *gittest.Host) Repo { return Repo{URL: h.Dir} },
+		"ssh":        func(h *gittest.Host) Repo { return Repo{URL: "git@example.invalid:" + h.Dir} },
+	} {
+		t.Run(name, func(t *testing.T) {
+			// This stands in for ssh, and runs the remote command here.
+			t.Setenv("GIT_SSH_COMMAND", `f() { for last; do :; done; [ "$1" = -G ] || env -u GIT_DIR -u GIT_OBJECT_DIRECTORY -u GIT_ALTERNATE_OBJECT_DIRECTORIES sh -c "$last"; }; f`)
+			host := gittest.New(t)
+			r := checkedOut(t, host, &Mirrors{Dir: t.TempDir()}, repo(host))
+			const own = "dev=first parley/c1=two trunk=first v1=first"
+			r.want("head -c 3M /dev/urandom > big; git add .; git commit -qm one; git push", "", "dev=first parley/c1=one trunk=first v1=first")
+			r.want("git commit -q --amend -m two; git push -f", "", own)
+			r.approve.Store(true)
+			r.want("git push origin HEAD:trunk", "never pushes to the default branch", own)
+			r.want("git push origin :trunk", "never pushes to the default branch", own)
+			r.approve.Store(false)
+			for _, ref := range []string{"HEAD:dev", "HEAD:new", "HEAD:parley/c12", "HEAD:refs/tags/parley/c1-x", "HEAD:refs/notes/x", ":parley/c1", ":v1"} {
+				r.want("git push origin "+ref, "(nobody approved it)", own)
+			}
+			r.want("git push origin HEAD:parley/c1-b HEAD:trunk", "default branch", "dev=first parley/c1=two parley/c1-b=two trunk=first v1=first")
+			r.approve.Store(true)
+			r.want("git push origin HEAD:dev :parley/c1-b :v1", "", "dev=two parley/c1=two trunk=first")
+
+			host.Run(`printf '#!/bin/sh\nexit 1' > hooks/pre-receive; chmod +x hooks/pre-receive`)
+			r.want("git commit -q --allow-empty -m three; git push", "pre-receive hook declined", "dev=two parley/c1=two trunk=first")
+		})
+	}
+}
+
+func TestLIFE8ANewConversationClonesFromTheMirrorAndIsUpToDate(t *testing.T) {
+	host, mirrors := gittest.New(t), &Mirrors{Dir: t.TempDir()}
+	repo := Repo{URL: host.URL, Token: gittest.Token}
+	first := checkedOut(t, host, mirrors, repo)
+	first.want("echo unpushed > f; git add f; git commit -qm refused; git push origin HEAD:dev", "approved", untouched)
+	refused, _ := gittest.Shell(t, first.dir, "git rev-parse HEAD")
+	host.Run("git update-ref HEAD $(git commit-tree -p HEAD -m second HEAD^{tree})")
+	before := host.Served.Load()
+
+	second := checkedOut(t, host, mirrors, repo)
+	const refs = "dev=first trunk=second v1=first"
+	second.want(`test "$(git log -1 --format=%s) $(git branch --show-current)" = "second parley/c1"; ! grep -r -e placeholder -e `+gittest.Token+" .git", "", refs)
+	if sent := host.Served.Load() - before; before < 200_000 || sent > 10_000 {
+		t.Errorf("the host sent %d bytes for the first and %d for the second", before, sent)
+	}
+	second.want("git fetch origin "+refused, "not our ref", refs)
+	first.want("git pull -q --rebase origin trunk; git log --format=%s | grep -qx second", "", refs)
+}
+
+func TestLIFE3TheDoorServesOnlyItsTurnAndItsRepository(t *testing.T) {
+	host, mirrors := gittest.New(t), &Mirrors{Dir: t.TempDir()}
+	r := checkedOut(t, host, mirrors, Repo{URL: host.URL, Token: gittest.Token})
+	r.want("GIT_CONFIG_VALUE_0='Authorization: Bearer old' git fetch", "not this sandbox's token", untouched)
+	// It goes to the host itself, and so with no token.
+	r.want("git ls-remote "+strings.TrimSuffix(host.URL, ".git")+"-other.git", "could not read Username", untouched)
+	r.removed.Store(true)
+	r.want("git fetch", "no longer has that repository", untouched)
+	r.revoke()
+	r.want("git fetch", "No turn is running", untouched)
+
+	stranger := Repo{URL: host.URL, Token: "wrong"}
+	if out, err := newRig(t, host, mirrors, stranger).checkout(stranger); err == nil || !strings.Contains(out, "cannot read that repository") {
+		t.Errorf("an agent without access got the mirror: %v: %s", err, out)
+	}
+	if Check(t.Context(), stranger) == nil || Check(t.Context(), Repo{URL: host.URL, Token: gittest.Token}) != nil {
+		t.Error("the check does not tell a good token from a wrong one")
+	}
+}
+
+func TestLIFE8TheFirstBranchOfAnEmptyRepositoryAsks(t *testing.T) {
+	host := gittest.New(t)
+	host.Run("git for-each-ref --format='delete %(refname)' | git update-ref --stdin")
+	r := checkedOut(t, host, &Mirrors{Dir: t.TempDir()}, Repo{URL: host.URL, Token: gittest.Token})
+	r.want("git commit -q --allow-empty -m one; git push", "nobody approved it", "")
+}
+
+func FuzzUpdates(f *testing.F) {
+	id := strings.Repeat("a", 40)
+	for _, ref := range []string{"refs/heads/parley/c1", "refs/heads/parley/c1-x:refs/heads/trunk", "refs/heads/parley/c1-/../../trunk", "refs/heads/*", "HEAD"} {
+		f.Add([]byte(packet("shallow "+id) + packet(none+" "+id+" "+ref+"\x00 report-status") + flush + "PACK"))
+	}
+	f.Fuzz(func(t *testing.T, push []byte) {
+		updates, _ := readUpdates(bytes.NewReader(push))
+		for _, u := range updates {
+			if err := exec.Command("git", "check-ref-format", u.Ref).Run(); err != nil {
+				t.Errorf("git does not take %q for one ref", u.Ref)
+			}
+		}
+	})
+}

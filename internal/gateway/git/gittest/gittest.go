@@ -1,0 +1,86 @@
+// Package gittest is a real git host for tests: `git http-backend` on loopback, behind a token.
+package gittest
+
+import (
+	"bytes"
+	"io"
+	"net/http"
+	"net/http/cgi"
+	"net/http/httptest"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+)
+
+// Token is the password that the host takes, from any user.
+const Token = "dummy-git-token-0123456789"
+
+// Host has one repository, whose default branch is trunk. It also has the branch dev and the tag v1.
+type Host struct {
+	// URL is the repository's, and Dir its folder.
+	URL, Dir string
+	// Served counts the bytes that it has sent.
+	Served atomic.Int64
+
+	t *testing.T
+}
+
+// Shell runs a script in a folder, with none of this machine's git settings.
+func Shell(t *testing.T, dir, script string, env ...string) (string, error) {
+	cmd := exec.CommandContext(t.Context(), "bash", "-ec", script)
+	cmd.Dir, cmd.Env = dir, append(env, "PATH=/usr/bin:/bin", "GIT_CONFIG_NOSYSTEM=1", "GIT_TERMINAL_PROMPT=0")
+	out, err := cmd.CombinedOutput()
+	return strings.TrimSpace(string(out)), err
+}
+
+// New starts a host that lasts as long as the test.
+func New(t *testing.T) *Host {
+	root := t.TempDir()
+	h := &Host{t: t, Dir: root}
+	h.Run(`git init -q -b trunk seed; cd seed; echo 'Project note gamma.' | tee CLAUDE.md > AGENTS.md; head -c 200000 /dev/urandom > blob
+		git add .; git commit -qm first; git tag v1; git branch dev; git clone -q --bare . ../app.git`)
+	h.Dir = filepath.Join(root, "app.git")
+	git, _ := exec.LookPath("git")
+	backend := &cgi.Handler{Path: git, Args: []string{"http-backend"}, Stderr: io.Discard, Env: []string{"GIT_PROJECT_ROOT=" + root, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=test"}}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if _, password, _ := r.BasicAuth(); password != Token {
+			w.Header().Set("WWW-Authenticate", `Basic realm="git"`)
+			w.WriteHeader(http.StatusUnauthorized)
+			return
+		}
+		// CGI takes no chunked request.
+		body, _ := io.ReadAll(r.Body)
+		r.Body, r.ContentLength, r.TransferEncoding = io.NopCloser(bytes.NewReader(body)), int64(len(body)), nil
+		backend.ServeHTTP(counted{w, &h.Served}, r)
+	}))
+	t.Cleanup(server.Close)
+	h.URL = server.URL + "/app.git"
+	return h
+}
+
+// Run runs a script in the repository, which must succeed.
+func (h *Host) Run(script string) string {
+	h.t.Helper()
+	out, err := Shell(h.t, h.Dir, script, "GIT_AUTHOR_NAME=test", "GIT_COMMITTER_NAME=test", "EMAIL=test@example.com")
+	if err != nil {
+		h.t.Fatalf("%s: %v: %s", script, err, out)
+	}
+	return out
+}
+
+// Refs lists each ref with its commit's subject.
+func (h *Host) Refs() string {
+	return h.Run("git for-each-ref --format='%(refname:short)=%(subject)' | xargs")
+}
+
+type counted struct {
+	http.ResponseWriter
+	n *atomic.Int64
+}
+
+func (c counted) Write(p []byte) (int, error) {
+	c.n.Add(int64(len(p)))
+	return c.ResponseWriter.Write(p)
+}
