@@ -8,6 +8,7 @@ import (
 	"errors"
 	"hash/crc32"
 	"path/filepath"
+	"slices"
 )
 
 var (
@@ -32,7 +33,7 @@ type Ref struct {
 }
 
 // Objects lists its parts, with the index last.
-func (r Ref) Objects() []Object { return append(r.Packs[:len(r.Packs):len(r.Packs)], r.Index) }
+func (r Ref) Objects() []Object { return append(slices.Clip(r.Packs), r.Index) }
 
 // Object is one stored file.
 type Object struct {

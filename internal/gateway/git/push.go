@@ -67,7 +67,8 @@ func (q request) push() error {
 	}
 
 	head, headErr := q.head(q.ctx)
-	report := packet("unpack ok\n")
+	var report strings.Builder
+	report.WriteString(packet("unpack ok\n"))
 	for _, u := range updates {
 		refusal := errUnreachable
 		if headErr == nil {
@@ -77,12 +78,12 @@ func (q request) push() error {
 			refusal = q.forward(apart, u)
 		}
 		if refusal != nil {
-			report += packet(fmt.Sprintf("ng %s %s\n", u.Ref, chat.Clip(strings.Join(strings.Fields(refusal.Error()), " "), 500)))
+			report.WriteString(packet(fmt.Sprintf("ng %s %s\n", u.Ref, chat.Clip(strings.Join(strings.Fields(refusal.Error()), " "), 500))))
 		} else {
-			report += packet("ok " + u.Ref + "\n")
+			report.WriteString(packet("ok " + u.Ref + "\n"))
 		}
 	}
-	fmt.Fprint(q.w, report, flush)
+	fmt.Fprint(q.w, report.String(), flush)
 	return headErr
 }
 
