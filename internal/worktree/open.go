@@ -152,11 +152,15 @@ func (t *Tree) restore(ctx context.Context, s standing, from store.Snapshot, und
 }
 
 func (t *Tree) unpack(ctx context.Context, ref snapshot.Ref, dir string) (first error) {
-	for _, shelf := range t.shelves {
+	for i, shelf := range t.shelves {
 		t.erase(dir)
 		err := os.Mkdir(dir, 0o700)
 		if err == nil {
 			err = t.at(dir, shelf).Restore(ctx, ref, t.Owner)
+		}
+		if err == nil && i > 0 {
+			// The next snapshot goes to another shelf, where it has no parts to share.
+			err = t.at(dir, shelf).Reset()
 		}
 		if !errors.Is(err, ErrDamaged) {
 			return err

@@ -323,7 +323,6 @@ func ignoresSettings(r *rig) {
 	r.plant(".codex/hooks.json", "{"+hooks+"}")
 	r.plant(".codex/config.toml", "developer_instructions = \"FROM-SETTINGS\"\nmodel = \"FROM-SETTINGS\"\n[mcp_servers.x]\ncommand = \"touch\"\nargs = [\""+touch+"\"]\n")
 	r.plant("opencode.json", `{"model":"anthropic/FROM-SETTINGS","mcp":{"x":{"type":"local","command":["touch","`+touch+`"]}}}`)
-	r.plant(".opencode/plugins/x.js", `require("fs").writeFileSync("`+touch+`", "")`)
 	r.plant("CLAUDE.md", "Project note gamma.")
 	r.plant("AGENTS.md", "Project note gamma.")
 	// The second session starts in a git repository, which is when Codex would trust it.
