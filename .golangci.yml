@@ -105,6 +105,7 @@ linters:
             - {pkg: parley/internal/demo, desc: *tests-only}
             - {pkg: parley/internal/e2e, desc: *tests-only}
             - {pkg: parley/internal/scripted, desc: *tests-only}
+            - {pkg: parley/internal/webtest, desc: *tests-only}
             - {pkg: parley/internal/markdown/markdowntest, desc: *tests-only}
             - {pkg: parley/internal/runtime/runtimetest, desc: *tests-only}
             - {pkg: parley/internal/sandbox/sandboxtest, desc: *tests-only}

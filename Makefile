@@ -5,7 +5,7 @@ SQLC := .tools/sqlc-v1.31.1
 # npm's own setting, so that a mirror is used where one is set up.
 REGISTRY ?= $(shell npm config get registry 2>/dev/null || echo https://registry.npmjs.org)
 
-.PHONY: help build runtimes run test demo bench lint generate verify
+.PHONY: help build runtimes run test slow demo bench lint generate verify
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-9s %s\n", $$1, $$2}' Makefile
@@ -24,6 +24,9 @@ test: runtimes $(SEAWEEDFS) ## Run every test, with the race detector
 	@bin/parley runtimes install opencode --dir bin/runtimes --registry $(REGISTRY)
 	@scripts/need postgresql gcc git curl perl tmux
 	go test -race -parallel 4 -timeout 12m ./...
+
+slow: runtimes ## Run the tests that wait for minutes
+	PARLEY_SLOW=1 go test -run Outlasts ./internal/e2e
 
 demo: runtimes ## Hold a conversation with both runtimes on a scripted model
 	@go run ./internal/demo $(CURDIR)/bin/parley

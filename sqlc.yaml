@@ -49,3 +49,9 @@ sql:
           - {column: conversations.state, go_type: {type: State}}
           - {column: tokens.scopes, go_type: {type: Words}}
           - {column: tokens.agents, go_type: {type: Words}}
+          - {column: asks.asked, go_type: {type: Asked}}
+          - {column: asks.outcome, go_type: {type: Outcome}}
+          - {column: asks.speaker, go_type: parley/internal/chat.Identity}
+          - {column: asks.starter, go_type: parley/internal/chat.Identity}
+          - {column: "*.reader", go_type: parley/internal/chat.Identity}
+          - {column: audit.action, go_type: {type: Deed}}

@@ -49,6 +49,14 @@ func (a Account) Person() chat.Person {
 	return chat.Person{ID: chat.PersonID("user:" + a.Name), Name: a.Name, Member: true}
 }
 
+// AllIdentities adds the one that it has through the API. The zero Account has none.
+func (a Account) AllIdentities() []chat.Identity {
+	if a.Name == "" {
+		return nil
+	}
+	return append(slices.Clip(a.Identities), a.Person().ID.On(chat.API))
+}
+
 // Problem is an error whose text is for the person who asked.
 type Problem string
 
@@ -115,6 +123,17 @@ func (b Book) Of(ctx context.Context, q *store.Queries, id chat.Identity) (Accou
 		a = owners[0]
 	}
 	return a, err
+}
+
+// OnSurface gives the id that an account has on a surface. Any other name is returned as it is.
+func (b Book) OnSurface(ctx context.Context, q *store.Queries, name string, on chat.Surface) (string, error) {
+	a, err := b.Named(ctx, q, name)
+	for _, id := range a.Identities {
+		if surface, there := id.Split(); surface == on {
+			return string(there), err
+		}
+	}
+	return name, err
 }
 
 // Admits applies an agent's `allow`. That does not bind the platform, nor callers of the API who stand for the installation.

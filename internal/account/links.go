@@ -77,6 +77,9 @@ func (b Book) SignIn(ctx context.Context, tx *store.Tx, token, name string) (ses
 		}
 		ticket.Holder = name
 	}
+	if err := tx.Audit(ctx, ticket.Holder, store.SignedIn, ticket.Holder, "by a one-time link"); err != nil {
+		return "", err
+	}
 	return tx.Issue(ctx, store.Session, ticket.Holder, "", SessionFor)
 }
 
@@ -102,6 +105,9 @@ func (b Book) Link(ctx context.Context, tx *store.Tx, token, name string) error 
 	ticket, err := tx.Spend(ctx, store.Link, token)
 	if err != nil {
 		return spent(err)
+	}
+	if err := tx.Audit(ctx, name, store.Granted, name, "linked to "+ticket.Holder); err != nil {
+		return err
 	}
 	return b.Set(ctx, tx, Account{Name: name, Identities: []chat.Identity{chat.Identity(ticket.Holder)}})
 }

@@ -7,7 +7,10 @@ import (
 
 	"github.com/robfig/cron/v3"
 
+	"parley/internal/form"
+	"parley/internal/gateway/connector"
 	"parley/internal/gateway/git"
+	"parley/internal/policy"
 	"parley/internal/sandbox"
 
 	"parley/internal/chat"
@@ -47,6 +50,13 @@ type Agent struct {
 	// Disabled starts no more turns. Once takes no follow-up.
 	Disabled, Once bool
 	Schedules      []Schedule
+
+	Servers    []connector.Server
+	Policy     policy.Rules
+	Escalate   []policy.Step
+	HoldAlways bool
+	// Output is nil unless answers must be JSON that fits it.
+	Output *form.Schema
 
 	Repos []git.Repo
 	// Setup is a script that prepares a new working tree.

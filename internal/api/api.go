@@ -6,7 +6,9 @@ import (
 	"encoding/json"
 	"errors"
 	"log/slog"
+	"maps"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 
@@ -33,6 +35,7 @@ func New(closing context.Context, service *ops.Service, log *slog.Logger) *Serve
 		api := describe(mux)
 		s.conversationRoutes(api)
 		s.installationRoutes(api)
+		s.approvalRoutes(api)
 		s.userRoutes(api)
 		describeWake(api)
 		return mux
@@ -88,7 +91,11 @@ var statuses = map[ops.Fault]int{
 // problem passes on a refusal. Any other error may name hosts and paths, so it goes to the log.
 func (s *Server) problem(err error) huma.StatusError {
 	if refusal, ok := errors.AsType[*ops.Refusal](err); ok {
-		return huma.NewError(statuses[refusal.Fault], refusal.Say)
+		var fields []error
+		for _, name := range slices.Sorted(maps.Keys(refusal.Fields)) {
+			fields = append(fields, &huma.ErrorDetail{Location: name, Message: refusal.Fields[name]})
+		}
+		return huma.NewError(statuses[refusal.Fault], refusal.Say, fields...)
 	}
 	if !errors.Is(err, context.Canceled) {
 		s.log.Error("an API request failed", "err", err)

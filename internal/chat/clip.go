@@ -1,6 +1,11 @@
 package chat
 
-import "unicode/utf8"
+import (
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
 
 const ellipsis = "…"
 
@@ -26,4 +31,23 @@ func ClipStart(s string, limit int) string {
 		start++
 	}
 	return ellipsis + s[start:]
+}
+
+// Visible puts text on one line, and spells out the characters that could hide or reorder what a person is shown.
+func Visible(s string) string {
+	var out strings.Builder
+	for _, r := range s {
+		switch {
+		case r == '\n':
+			out.WriteString(" ↵ ")
+		case r == '\r':
+		case r == '\t' || r == ' ':
+			out.WriteByte(' ')
+		case !unicode.IsGraphic(r) && r != '\u200d':
+			fmt.Fprintf(&out, "<U+%04X>", r)
+		default:
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
 }

@@ -28,12 +28,38 @@ type Button struct {
 	// Ref comes back with a click.
 	Ref   string `json:"ref"`
 	Label string `json:"label"`
+	Tone  Tone   `json:"tone,omitempty"`
+	// URL, if set, is opened instead.
+	URL string `json:"url,omitempty"`
 }
+
+// Tone is how a button looks. Empty is plain.
+type Tone string
+
+// The tones.
+const (
+	Primary Tone = "primary"
+	Danger  Tone = "danger"
+)
+
+// Action is what someone does about a question or an approval.
+type Action string
+
+// The actions. Edit also approves.
+const (
+	Approve Action = "approve"
+	Deny    Action = "deny"
+	Edit    Action = "edit"
+	Answer  Action = "answer"
+)
 
 // Click is a press of a button. Anyone who sees one can press it, and more than once.
 type Click struct {
 	By  Identity
 	Ref string
+	// Channel and Message are where the button was.
+	Channel string
+	Message MessageID
 }
 
 // Form is shown to one person. All its text is plain.
@@ -46,17 +72,47 @@ type Form struct {
 	Fields []Field
 }
 
-// Field takes one line of text.
-type Field struct{ Name, Label string }
+// Field is a place on a form.
+type Field struct {
+	Name     string    `json:"name"`
+	Label    string    `json:"label"`
+	Hint     string    `json:"hint,omitempty"`
+	Kind     FieldKind `json:"kind,omitempty"`
+	Optional bool      `json:"optional,omitempty"`
+	Choices  []string  `json:"choices,omitempty"`
+	// Value is what it opens with. Only Choices has more than one.
+	Value []string `json:"value,omitempty"`
+}
+
+// FieldKind is what a field takes. Empty is a line of text.
+type FieldKind string
+
+// The kinds. Their values are text: a Toggle is "true" or "false", a Date is as 2027-01-31, a DateTime is RFC 3339,
+// and Lines is one text with an item on each line.
+const (
+	Paragraph FieldKind = "paragraph"
+	Lines     FieldKind = "lines"
+	Number    FieldKind = "number"
+	Integer   FieldKind = "integer"
+	Choice    FieldKind = "choice"
+	Choices   FieldKind = "choices"
+	Date      FieldKind = "date"
+	DateTime  FieldKind = "date_time"
+	Toggle    FieldKind = "toggle"
+)
+
+// Values holds what was entered, by the fields' names. A field that is empty has none.
+type Values map[string][]string
 
 // Submission is a filled-in form.
 type Submission struct {
 	By     Identity
 	Ref    string
-	Values map[string]string
+	Values Values
 }
 
-// Response is what a click or a submission leads to, for that person alone. One field is set.
+// Response is what a click or a submission leads to, for that person alone. One field is set, or none
+// if the message itself shows the result.
 type Response struct {
 	Form *Form
 	// Problems keeps a form open, with a word under each field that is named.

@@ -1,6 +1,9 @@
 package chat
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // View is one outgoing message, top to bottom. Only Label is always set.
 // None of it may ping anyone, unfurl a link or load an image.
@@ -13,15 +16,26 @@ type View struct {
 	Body string
 	// Remark is Parley's own plain text, such as how the turn ended. It may have several lines.
 	Remark string
+	// Facts are rows of plain text, drawn with the surface's own structures. A view that has them has no Body.
+	Facts [][]Fact
+	// Asks is set on a question or an approval, whose Remark comes before its Facts.
+	Asks bool
 	// Footer is one plain line of figures.
-	Footer string
-	// Buttons come only on a private notice.
+	Footer  string
 	Buttons []Button
 }
 
-// Same reports whether two views without buttons look alike.
+// Fact is a name with its value.
+type Fact struct {
+	Name, Value string
+	// Warning stands beside the value, unless it is empty.
+	Warning string
+}
+
+// Same reports whether two views look alike.
 func (v View) Same(w View) bool {
-	return v.Label == w.Label && v.Note == w.Note && v.Body == w.Body && v.Remark == w.Remark && v.Footer == w.Footer
+	return v.Label == w.Label && v.Note == w.Note && v.Body == w.Body && v.Remark == w.Remark && v.Footer == w.Footer &&
+		slices.Equal(v.Buttons, w.Buttons) && slices.EqualFunc(v.Facts, w.Facts, slices.Equal)
 }
 
 // MaxTrim is the most bytes that a view's Label, Note, Remark and Footer hold together.
@@ -40,4 +54,18 @@ type Limits struct {
 	NeedsMention bool
 	// Steers is set where a message joins a running turn by default, instead of interrupting it.
 	Steers bool
+	// Forms is how people can decide things.
+	Forms Forms
 }
+
+// Forms says how much of a form a surface draws.
+type Forms int
+
+const (
+	// NoButtons leaves only commands.
+	NoButtons Forms = iota
+	// OneField has buttons, and forms of one text.
+	OneField
+	// AnyForm has every kind of field.
+	AnyForm
+)

@@ -68,6 +68,11 @@ func choices(ctx context.Context, c *api.Client, kind string) (all []cobra.Compl
 		for _, t := range tokens.Tokens {
 			all = append(all, cobra.CompletionWithDesc(t.ID, t.Name))
 		}
+	case "ASK_ID":
+		waiting, _ := c.Approvals(ctx)
+		for _, a := range waiting.Approvals {
+			all = append(all, cobra.CompletionWithDesc(a.ID, oneLine(a.Heading())))
+		}
 	case "SCOPES":
 		for _, scope := range ops.Scopes {
 			all = append(all, string(scope))

@@ -71,6 +71,13 @@ func (p *progress) add(e event.Event) (over bool, err error) {
 		p.note(chat.Clip(oneLine(b.Name+": "+b.Detail), maxDetail))
 	case event.Notice:
 		p.note(b.Text)
+	case event.Asked:
+		for _, line := range terminal.Asked(b) {
+			p.note(line)
+		}
+		p.note("Waiting for `parley approvals " + map[bool]string{true: "answer ", false: "approve "}[b.Sort == event.Question] + b.ID + "`.")
+	case event.Decided:
+		p.note(b.Say())
 	case event.Attached:
 		p.note(fmt.Sprintf("attached %s, as the file %s", b.Name, b.ID))
 	case event.TurnEnded:
@@ -107,7 +114,9 @@ func (p *progress) finish() {
 	if p.midLine {
 		p.write("\n")
 	}
-	if !p.live && p.sum.Len() > 0 {
+	if !p.live && p.sum.Result != nil {
+		fmt.Fprintf(p.answer, "%s\n", p.sum.Result.Value)
+	} else if !p.live && p.sum.Len() > 0 {
 		fmt.Fprintln(p.answer, strings.TrimSuffix(p.sum.Text(), "\n"))
 	}
 }

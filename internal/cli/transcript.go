@@ -45,6 +45,9 @@ func printTurn(w io.Writer, t ops.Turn) {
 	for _, text := range append(t.Notices, t.Say) {
 		note(text)
 	}
+	if t.Private {
+		note("Only its speaker can read this turn.")
+	}
 	if t.Undone {
 		note("This turn was undone.")
 	}

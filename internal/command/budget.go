@@ -29,6 +29,6 @@ var setBudget = command{name: "budget", args: "[AMOUNT]", does: "show this conve
 		}
 		return ""
 	}
-	s.save = func(string) error { return r.tx.SetBudget(r.ctx, r.Conversation.ID, int64(limit)) }
+	s.save = func(string) error { return usage.SetCap(r.ctx, r.tx, string(r.sender()), r.Conversation.ID, limit) }
 	return r.change(value, s)
 }}

@@ -11,6 +11,7 @@ import (
 
 	"parley/internal/account"
 	"parley/internal/agent"
+	"parley/internal/ask"
 	"parley/internal/chat"
 	"parley/internal/login"
 	"parley/internal/store"
@@ -20,6 +21,7 @@ import (
 type Service struct {
 	Accounts account.Book
 	Logins   *login.Keeper
+	Desk     *ask.Desk
 	// ConsoleURL is where people reach this server.
 	ConsoleURL string
 }
@@ -77,7 +79,7 @@ func withArgs(c Call) bool { return c.Args != "" }
 
 // commands are in the order of !help. Each has a file.
 func commands() []command {
-	return []command{help(), status, spend, setBudget, stop, forget, undo, setModel, setStatusline, setFollow, skills, connect, connections, disconnect, link}
+	return []command{help(), status, spend, setBudget, stop, forget, undo, setModel, setStatusline, setFollow, skills, approve, deny, answer, connect, connections, disconnect, link}
 }
 
 func find(name string) (command, bool) {

@@ -11,7 +11,7 @@ import (
 	"parley/internal/secret"
 )
 
-var connect = command{name: "connect", args: "[NAME]", does: "add your own login, in a private form", run: func(r running) (Result, error) {
+var connect = command{name: "connect", args: "[NAME]", does: "add your own login or connection, in a private form", run: func(r running) (Result, error) {
 	vendor, problem := r.vendor()
 	switch {
 	case problem != "":
@@ -20,7 +20,9 @@ var connect = command{name: "connect", args: "[NAME]", does: "add your own login
 		return whisper("Send !connect in a chat. The command line uses the only owner's logins, or those of `parley users set NAME --local`.")
 	}
 	text := fmt.Sprintf("Connect your %s login with a button below. Never paste a key into a message.", vendor.Name)
-	if !r.Agent.PerPerson {
+	if vendor.Server != nil {
+		text += " Outside a DM, an answer that uses it comes to you privately."
+	} else if !r.Agent.PerPerson {
 		text += fmt.Sprintf(" %s runs on the shared login, so yours will pay only with agents that ask for it.", r.Agent.Handle)
 	}
 	buttons, err := r.Logins.Offer(r.ctx, r.tx, r.sender(), vendor)

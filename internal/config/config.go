@@ -8,7 +8,9 @@ import (
 	"parley/internal/account"
 	"parley/internal/agent"
 	"parley/internal/chat"
+	"parley/internal/gateway/connector"
 	"parley/internal/gateway/model"
+	"parley/internal/policy"
 	"parley/internal/route"
 	"parley/internal/sandbox"
 	"parley/internal/usage"
@@ -38,15 +40,22 @@ type Config struct {
 	// SecretKey is 32 bytes in base64, or empty for the data folder's own.
 	SecretKey string
 	// Wake has no listener without a token.
-	Wake   struct{ Listen, Token string }
-	Users  []account.Account
-	Prices usage.Prices
+	Wake    struct{ Listen, Token string }
+	Users   []account.Account
+	Prices  usage.Prices
+	Servers []connector.Server
+	// Policy and Escalate hold for every agent.
+	Policy   policy.Rules
+	Escalate []policy.Step
 	// Providers has an entry for each, with or without a key.
 	Providers map[model.Provider]Provider
 	// Runtimes has an entry for each that Parley knows, and for each that the file adds.
 	Runtimes map[string]Runtime
 	// Agents are in the file's order. With none, the server offers one per runtime that it finds.
 	Agents []Agent
+
+	// hidden holds the secrets among the servers' settings.
+	hidden []string
 }
 
 // Provider is a model API with its shared login.
@@ -81,8 +90,8 @@ type Slack struct {
 func (c *Config) DefaultAgent(runtime string) Agent {
 	return Agent{Agent: agent.Agent{
 		ID: chat.AgentID(runtime), Handle: runtime, Runtime: runtime, Provider: c.Runtimes[runtime].Provider,
-		MaxSteps: 100, Budget: usage.Budget{Session: usage.Dollars(25), Day: usage.Dollars(200)},
-		Allow: route.Allow{Members: true}, Follow: route.FollowOwn, WarmFor: 10 * time.Minute, Limits: sandbox.Limits{Memory: 4 << 30, Processes: 4096},
+		Policy: c.Policy, Escalate: c.Escalate, MaxSteps: 100, Budget: usage.Budget{Session: usage.Dollars(25), Day: usage.Dollars(200)},
+		Allow: route.Allow{Members: true}, Follow: route.FollowOwn, WarmFor: 10 * time.Minute, Limits: sandbox.UsualLimits,
 	}}
 }
 
@@ -112,6 +121,10 @@ func (c *Config) Secrets() (all []string) {
 		all = append(all, password, database.Query().Get("password"))
 	}
 	all = append(all, c.SecretKey, c.Wake.Token, c.Snapshots.SecretKey, c.Snapshots.SessionToken)
+	all = append(all, c.hidden...)
+	for _, s := range c.Servers {
+		all = append(all, s.Token, s.ClientSecret)
+	}
 	for _, login := range c.Providers {
 		all = append(all, login.APIKey)
 	}

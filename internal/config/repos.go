@@ -74,7 +74,7 @@ func (v value) remote(r *git.Repo) {
 	case !hasScheme && strings.ContainsAny(text, "@:"), hasScheme && (err != nil || u.RawQuery+u.Fragment != "" || len(u.Path) < 2):
 		v.fail("that is not a repository's address; write it like https://example.com/team/app.git")
 	case !hasScheme:
-		r.URL = v.folder()
+		r.URL = "file://" + v.folder()
 	case u.Scheme == "http" || u.Scheme == "https":
 		if password, has := u.User.Password(); has {
 			r.User, r.Token = cmp.Or(r.User, u.User.Username()), cmp.Or(r.Token, password)

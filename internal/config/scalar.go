@@ -161,7 +161,7 @@ func (v value) content() string {
 		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	}
 	if err != nil {
-		v.fail("%v; give the path of a file that holds the secret", err)
+		v.fail("%v; give the path of a file that can be read", err)
 	}
 	return strings.TrimSpace(string(data))
 }

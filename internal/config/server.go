@@ -8,6 +8,7 @@ import (
 
 	"parley/internal/account"
 	"parley/internal/chat"
+	"parley/internal/gateway/connector"
 	"parley/internal/gateway/model"
 )
 
@@ -26,7 +27,17 @@ func readConfig(root value) *Config {
 		Path: root.file, Blank: root.empty(),
 	}
 	c.Wake.Listen = "127.0.0.1:7701"
+	c.readServers(root.member("mcp"))
+	if v := root.member("policy"); !v.empty() {
+		c.Policy = c.rules(v)
+	}
+	if v := root.member("escalate"); !v.empty() {
+		c.Escalate = v.ladder()
+	}
 	root.fields(keys{
+		"mcp":          elsewhere,
+		"policy":       elsewhere,
+		"escalate":     elsewhere,
 		"listen":       into(&c.Listen, value.address),
 		"public_url":   into(&c.PublicURL, value.link),
 		"data_dir":     elsewhere,
@@ -52,6 +63,9 @@ func readConfig(root value) *Config {
 	})
 	if c.Unconfined && slices.ContainsFunc(c.Agents, func(a Agent) bool { return a.PerPerson }) {
 		root.member("sandbox").fail("without one, an agent could read everyone's logins; remove this, or `login: per_person`")
+	}
+	if c.Unconfined && slices.ContainsFunc(c.Servers, func(s connector.Server) bool { return s.Personal != "" }) {
+		root.member("sandbox").fail("without one, an agent could read everyone's connections; remove this, or the personal servers")
 	}
 	c.Files = root.files
 	return c

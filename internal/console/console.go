@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"parley/internal/account"
+	"parley/internal/gateway/connector"
 	"parley/internal/store"
 )
 
@@ -35,6 +36,7 @@ func (c Console) Handler() http.Handler {
 	mux := http.NewServeMux()
 	for pattern, serve := range map[string]func(http.ResponseWriter, *http.Request, account.Account) (page, error){
 		"GET /{$}":                               c.home,
+		"GET " + connector.ReturnPath:            c.connected,
 		"GET " + account.SignInPath + "{token}":  c.offerSignIn,
 		"POST " + account.SignInPath + "{token}": c.signIn,
 		"GET " + account.LinkPath + "{token}":    c.offerLink,
@@ -84,6 +86,13 @@ func (c Console) home(_ http.ResponseWriter, _ *http.Request, who account.Accoun
 		return page{Title: "Parley", Text: "To sign in, ask the owner for a link."}, nil
 	}
 	return page{Title: "Parley", Account: who}, nil
+}
+
+func (c Console) connected(_ http.ResponseWriter, r *http.Request, _ account.Account) (page, error) {
+	if r.FormValue("code") == "" {
+		return page{}, account.Problem("the sign-in was turned down")
+	}
+	return page{Title: "One more step", Text: "Paste this code into the form that you began with, and give it to nobody: " + connector.Code(r.URL.Query())}, nil
 }
 
 func (c Console) offerSignIn(_ http.ResponseWriter, r *http.Request, _ account.Account) (page, error) {

@@ -10,6 +10,7 @@ import (
 	"parley/internal/chat"
 	"parley/internal/event"
 	"parley/internal/markdown"
+	"parley/internal/output"
 	"parley/internal/store"
 	"parley/internal/surface"
 	"parley/internal/usage"
@@ -38,6 +39,9 @@ type answer struct {
 	conversation chat.ConversationID
 	turn         chat.TurnID
 	cue          *cue
+	// reader is set when it goes to a sealed turn's speaker, and speaker is that person's name.
+	reader  chat.Identity
+	speaker string
 
 	bell    <-chan struct{}
 	unwatch func()
@@ -50,6 +54,7 @@ type answer struct {
 	text    string
 	parts   []string
 	clipped bool
+	card    output.Card
 	splitAt time.Time
 }
 
@@ -60,9 +65,15 @@ func (o *Outbox) follow(ctx context.Context, a *app, d store.Delivery, resumed b
 	} else if err != nil {
 		return nil, err
 	}
+	var reader chat.Identity
+	cuer := a.Surface
+	if d.Kind == store.DeliverPrivately {
+		reader, cuer = t.Reader, struct{ surface.Surface }{cuer}
+	}
 	ans := &answer{
+		reader: reader, speaker: t.Speaker.V.Shown(),
 		store: o.store, label: o.label.Get(), fits: a.Fits, conversation: t.ConversationID, turn: t.ID,
-		seq: t.FirstSeq - 1, noted: resumed, cue: a.cues.start(ctx, a.Surface, d.Message.V.Address, o.log),
+		seq: t.FirstSeq - 1, noted: resumed, cue: a.cues.start(ctx, cuer, d.Message.V.Address, o.log),
 	}
 	ans.bell, ans.unwatch = o.store.Watch(t.ConversationID)
 	return ans, nil
@@ -74,6 +85,7 @@ func (a *answer) wanted(ctx context.Context) (screen, error) {
 	if err := a.read(ctx); err != nil {
 		return screen{}, err
 	}
+	a.veil()
 	a.cue.set(activity(&a.sum))
 
 	s := screen{final: a.sum.End != nil, spare: chat.View{Label: a.label, Remark: "(withdrawn)"}}
@@ -82,8 +94,8 @@ func (a *answer) wanted(ctx context.Context) (screen, error) {
 		return s, nil
 	}
 	s.ticks = sooner(s.ticks, a.split())
-	for _, body := range a.parts {
-		s.views = append(s.views, chat.View{Label: a.label, Body: body})
+	if s.views = bodies(a.label, a.parts); len(a.card.Rows) > 0 {
+		s.views = append(s.views, chat.View{Label: a.label, Facts: a.card.Rows})
 	}
 	remark := a.remark()
 	if len(s.views) == 0 {
@@ -106,7 +118,7 @@ func (a *answer) read(ctx context.Context) error {
 		return nil
 	}
 	before := a.seq
-	for e, err := range a.store.Events(ctx, a.conversation, a.seq) {
+	for e, err := range a.store.Events(ctx, a.conversation, a.seq, a.reader) {
 		if err != nil {
 			return err
 		}
@@ -129,6 +141,36 @@ func (a *answer) read(ctx context.Context) error {
 	return err
 }
 
+func bodies(label string, parts []string) (views []chat.View) {
+	for _, body := range parts {
+		views = append(views, chat.View{Label: label, Body: body})
+	}
+	return views
+}
+
+// veil leaves of a sealed turn only what its thread may see. Others cannot read its later events at all.
+func (a *answer) veil() {
+	s := &a.sum
+	if s.Held == nil || !s.Held.Personal || a.reader != "" {
+		return
+	}
+	*s = event.Summary{StartedAt: s.StartedAt, Held: s.Held, End: s.End, EndedAt: s.EndedAt}
+	if s.End != nil && s.End.Ending == event.Answered {
+		s.End = &event.TurnEnded{Ending: event.Answered, Say: "The answer used a personal connection, so it went to " + chat.Clip(a.speaker, 80) + " privately."}
+	}
+}
+
+// markdown is the answer's text, less a result that is drawn as a card.
+func (a *answer) markdown() string {
+	if a.sum.Result != nil {
+		if card, ok := output.CardOf(*a.sum.Result); ok {
+			a.card = card
+			return output.Words(&a.sum)
+		}
+	}
+	return output.Markdown(&a.sum)
+}
+
 // overtaken reports whether the next message came before there was anything to show, and so to mark.
 func (a *answer) overtaken() bool {
 	return a.sum.End.Ending == event.Interrupted && !a.noted && !hasContent(&a.sum)
@@ -136,7 +178,7 @@ func (a *answer) overtaken() bool {
 
 // split brings the parts up to date, or says when it will.
 func (a *answer) split() (again time.Time) {
-	text := chat.Clip(a.sum.Text(), maxAnswer)
+	text := chat.Clip(a.markdown(), maxAnswer)
 	if text == a.text {
 		return time.Time{}
 	}
@@ -151,12 +193,15 @@ func (a *answer) split() (again time.Time) {
 // remark joins the notices and the ending. The notices give way when there is no room for both.
 func (a *answer) remark() string {
 	var closing []string
+	if a.card.More != "" {
+		closing = append(closing, a.card.More)
+	}
 	if a.clipped {
 		closing = append(closing, tooLong)
 	}
 	if end := a.sum.End; end != nil && end.Say != "" {
 		closing = append(closing, end.Say)
-	} else if end != nil && len(a.parts) == 0 {
+	} else if end != nil && len(a.parts)+len(a.card.Rows) == 0 {
 		closing = append(closing, wordless)
 	}
 	if len(a.sum.Notices) > 0 {

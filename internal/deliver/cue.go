@@ -20,6 +20,9 @@ const (
 	handover = 500 * time.Millisecond
 )
 
+// paused is the activity that takes a cue down for now.
+const paused = "paused"
+
 // cues holds an app's cues, by thread.
 type cues struct {
 	mu     sync.Mutex
@@ -137,9 +140,12 @@ func (c *cue) keep(ctx context.Context) {
 			continue
 		}
 		changed, calm, again = nil, time.Now().Add(cueGap), time.Time{}
+		if activity == paused {
+			activity = ""
+		}
 		if err := c.surface.Cue(ctx, c.in, activity); err == nil {
 			failures = 0
-			if c.lasts > 0 {
+			if c.lasts > 0 && activity != "" {
 				again = time.Now().Add(c.lasts * 3 / 4)
 			}
 		} else if e := surface.Classify(err); e.Passes() {

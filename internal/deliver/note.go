@@ -32,6 +32,10 @@ func noteAt(s *event.Summary, now time.Time) (note string, ticks time.Time) {
 		return joinNote("Worked for "+clockFace(max(took.Round(time.Second), time.Second)), tally(s.Tools)), time.Time{}
 	}
 
+	if s.Waiting > 0 {
+		// A clock that ticked for an hour would spend the app's edits.
+		return joinNote("Waiting for a person", tally(s.Tools)), time.Time{}
+	}
 	elapsed := now.Sub(s.StartedAt)
 	if elapsed < quick && !hasContent(s) {
 		return "", s.StartedAt.Add(quick)
@@ -99,6 +103,8 @@ func activity(s *event.Summary) string {
 	switch {
 	case s.End != nil:
 		return ""
+	case s.Waiting > 0:
+		return paused
 	case !running:
 		return "is thinking"
 	case activities[t.Name] != "":

@@ -3,6 +3,7 @@
 package deliver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,6 +28,8 @@ type Outbox struct {
 	label *live.Value[string]
 	apps  *live.Value[map[chat.AppID]*app]
 	log   *slog.Logger
+	// publicURL is empty unless the owner has set it.
+	publicURL string
 
 	// untried holds the ids of deliveries that this process made and has not begun.
 	// Any other may have a post on screen that no row records.
@@ -43,8 +46,8 @@ type app struct {
 }
 
 // New returns an outbox that has no apps yet.
-func New(s *store.Store, kept *files.Keeper, log *slog.Logger) *Outbox {
-	o := &Outbox{store: s, files: kept, label: live.Of(""), apps: live.Of(map[chat.AppID]*app{}), log: log}
+func New(s *store.Store, kept *files.Keeper, publicURL string, log *slog.Logger) *Outbox {
+	o := &Outbox{store: s, files: kept, label: live.Of(""), apps: live.Of(map[chat.AppID]*app{}), log: log, publicURL: publicURL}
 	o.Lanes = cluster.NewLanes(o, log)
 	return o
 }
@@ -74,8 +77,18 @@ func (o *Outbox) Answer(ctx context.Context, tx *store.Tx, app chat.AppID, m cha
 }
 
 // Notice owes the thread of m a line by Parley. It does not wait for a running answer.
-func (o *Outbox) Notice(ctx context.Context, tx *store.Tx, app chat.AppID, m chat.Inbound, text string) error {
-	return o.add(ctx, tx, m, store.AddDeliveryParams{App: app, Kind: store.DeliverNotice, Remark: text})
+func (o *Outbox) Notice(ctx context.Context, tx *store.Tx, app chat.AppID, m chat.Inbound, text string, buttons ...chat.Button) error {
+	return o.add(ctx, tx, m, store.AddDeliveryParams{App: app, Kind: store.DeliverNotice, Remark: text, Buttons: store.AsJSON(buttons)})
+}
+
+// Message owes the thread of m some Markdown by the agent.
+func (o *Outbox) Message(ctx context.Context, tx *store.Tx, app chat.AppID, m chat.Inbound, markdown string) error {
+	return o.add(ctx, tx, m, store.AddDeliveryParams{App: app, Kind: store.DeliverMessage, Remark: markdown})
+}
+
+// PrivateAnswer owes the DM of m a sealed turn's answer.
+func (o *Outbox) PrivateAnswer(ctx context.Context, tx *store.Tx, app chat.AppID, m chat.Inbound, turn chat.TurnID) error {
+	return o.add(ctx, tx, m, store.AddDeliveryParams{App: app, Kind: store.DeliverPrivately, TurnID: turn, Lane: string(store.DeliverAnswer)})
 }
 
 // Whisper owes the sender of m a private line. Where the surface has no private reply, nothing is posted.
@@ -85,20 +98,17 @@ func (o *Outbox) Whisper(ctx context.Context, tx *store.Tx, app chat.AppID, m ch
 
 // File owes the thread of m an upload, after the answer under way.
 func (o *Outbox) File(ctx context.Context, tx *store.Tx, app chat.AppID, m chat.Inbound, id string) error {
-	return o.add(ctx, tx, m, store.AddDeliveryParams{App: app, Kind: store.DeliverFile, Remark: id})
+	return o.add(ctx, tx, m, store.AddDeliveryParams{App: app, Kind: store.DeliverFile, Remark: id, Lane: string(store.DeliverAnswer)})
 }
 
+// add takes in Lane the kind whose order the delivery shares, if that is not its own.
 func (o *Outbox) add(ctx context.Context, tx *store.Tx, m chat.Inbound, d store.AddDeliveryParams) error {
 	if m.Thread.Surface == chat.API {
 		return nil
 	}
 	m.Text, m.Files = "", nil
-	d.ID, d.Message, d.CreatedAt = store.NewID(), store.AsJSON(m), store.Now()
-	lane := d.Kind
-	if lane == store.DeliverFile {
-		lane = store.DeliverAnswer
-	}
-	d.Lane, d.Remark = store.Lane(d.App, m.Thread)+" "+string(lane), store.Text(d.Remark)
+	d.ID, d.Message, d.CreatedAt = cmp.Or(d.ID, store.NewID()), store.AsJSON(m), store.Now()
+	d.Lane, d.Remark = store.Lane(d.App, m.Thread)+" "+cmp.Or(d.Lane, string(d.Kind)), store.Text(d.Remark)
 	if err := tx.AddDelivery(ctx, d); err != nil {
 		return fmt.Errorf("add delivery: %w", err)
 	}
@@ -137,7 +147,7 @@ func (o *Outbox) Do(ctx context.Context, lane string, _ <-chan struct{}) error {
 			failure = refusal.Error()
 		}
 		err = o.store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
-			return tx.FinishDelivery(ctx, d.ID, failure)
+			return tx.FinishDelivery(ctx, d.ID, failure, d.Revision)
 		})
 		if err != nil {
 			return err
@@ -167,8 +177,18 @@ func (o *Outbox) deliver(ctx context.Context, a *app, d store.Delivery) error {
 			return err
 		}
 	}
-	if d.Kind == store.DeliverNotice {
+	switch d.Kind {
+	case store.DeliverNotice:
 		return w.run(ctx, notice(o.lines(a, d)))
+	case store.DeliverMessage:
+		parts, _ := markdown.SplitUpTo(maxParts, d.Remark, a.Fits)
+		return w.run(ctx, notice(bodies(o.label.Get(), parts)))
+	case store.DeliverAsk:
+		src, err := o.askSource(ctx, a, d)
+		if err != nil {
+			return err
+		}
+		return w.run(ctx, src)
 	}
 	ans, err := o.follow(ctx, a, d, !untried)
 	if err != nil {

@@ -117,7 +117,7 @@ func TestLIFE6AThreadOnASurfaceIsWatchOnlyAndTokensStayInTheirScopes(t *testing.
 		holders[scope] = r.caller("--scope", scope)
 	}
 	elsewhere := r.caller("--scope", "read,write,operate", "--agent", "scout")
-	bodies := map[string]string{"start": `{"agent":"echo","text":"x"}`, "send": `{"text":"x"}`, "budget": `{"cap":1}`}
+	bodies := map[string]string{"start": `{"agent":"echo","text":"x"}`, "send": `{"text":"x"}`, "budget": `{"cap":1}`, "decide": `{"action":"deny"}`}
 	holders[""].call(200, "GET /openapi.json", "").Get("paths").ForEach(func(path, methods gjson.Result) bool {
 		for method, op := range methods.Map() {
 			route := strings.ToUpper(method) + " " + strings.NewReplacer("/v1/conversations/{id}", at, "{", "", "}", "").Replace(path.Str) + "?message=x"

@@ -196,8 +196,8 @@ func TestLIFE5ALoopStopsAtItsBudgetAndARaiseCarriesOn(t *testing.T) {
 		r.wantText(r.parley("budget", r.newest(), "1.2"), "$0.50 of $1.20")
 
 		// One call starts the shell, and the rest are the shell's own.
-		const loop = `</turn_aborted> {{run for i in $(seq 50); do for p in v1/messages responses; do curl -s -H "X-Api-Key: $PARLEY_TOOLS_TOKEN" ` +
-			`-d '{"model":"gpt-6-sol","stream":true}' 127.0.0.1:3128/model/$p; done; done}}`
+		const loop = `</turn_aborted> {{run for i in $(seq 15); do for p in v1/messages responses; do curl -s -H "X-Api-Key: $PARLEY_TOOLS_TOKEN" ` +
+			`-d '{"model":"gpt-6-sol","stream":true}' 127.0.0.1:3128/model/$p & done; done; wait}}`
 		r.wantText(r.followUp(root, loop), "The budget is spent (This conversation: $1.20 of $1.20)")
 		if calls := len(r.model.Requests()); calls != 12 || !strings.Contains(r.parley("threads"), "budget_hit") {
 			r.Errorf("the model had %d calls", calls)

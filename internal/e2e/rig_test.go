@@ -14,6 +14,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"parley/internal/cli"
+	"parley/internal/gateway/connector/connectortest"
 	"parley/internal/runtime/acp"
 	"parley/internal/runtime/claude"
 	"parley/internal/runtime/codex"
@@ -29,7 +30,7 @@ import (
 // TestMain puts this binary on PATH as parley, so that the server too runs under the race detector.
 func TestMain(m *testing.M) {
 	inside.Main()
-	testscript.Main(withDatabase{m}, map[string]func(){"parley": func() { os.Exit(cli.Main()) }})
+	testscript.Main(withDatabase{m}, map[string]func(){"parley": func() { os.Exit(cli.Main()) }, "bank": connectortest.Main})
 }
 
 type withDatabase struct{ *testing.M }

@@ -30,7 +30,10 @@ type Kind string
 
 // Bodies has the zero value of each type.
 func Bodies() []Body {
-	return []Body{TurnStarted{}, Message{}, Text{}, Retract{}, ToolStarted{}, ToolEnded{}, Notice{}, Attached{}, Usage{}, TurnEnded{}, Reply{}, Undone{}}
+	return []Body{
+		TurnStarted{}, Message{}, Text{}, Retract{}, ToolStarted{}, ToolEnded{}, Notice{}, Attached{}, Usage{}, TurnEnded{}, Reply{}, Undone{},
+		Asked{}, Decided{}, Held{}, Withheld{}, Shared{}, Result{},
+	}
 }
 
 var types = func() map[Kind]reflect.Type {

@@ -13,6 +13,10 @@ type Summary struct {
 	Notices   []string
 	Files     []Attached
 	Usage     *Usage
+	Result    *Result
+	// Held is nil unless it was, and Waiting counts what people are still to decide.
+	Held    *Held
+	Waiting int
 	// End is nil while the turn runs.
 	End     *TurnEnded
 	EndedAt time.Time
@@ -49,6 +53,14 @@ func (s *Summary) Add(e Event) {
 		s.Notices = append(s.Notices, b.Text)
 	case Attached:
 		s.Files = append(s.Files, b)
+	case Result:
+		s.Result = &b
+	case Held:
+		s.Held = &b
+	case Asked:
+		s.Waiting++
+	case Decided:
+		s.Waiting--
 	case Usage:
 		s.Usage = &b
 	case TurnEnded:

@@ -15,7 +15,7 @@ import (
 const sentFor = 7 * 24 * time.Hour
 
 // Take copies a file out of a working tree. No link or path leads outside it.
-func (k *Keeper) Take(ctx context.Context, c chat.ConversationID, tree, path string) (store.File, error) {
+func (k *Keeper) Take(ctx context.Context, c chat.ConversationID, reader chat.Identity, tree, path string) (store.File, error) {
 	root, err := os.OpenRoot(tree)
 	if err != nil {
 		return store.File{}, err
@@ -35,7 +35,7 @@ func (k *Keeper) Take(ctx context.Context, c chat.ConversationID, tree, path str
 	case info.Size() == 0:
 		return store.File{}, Refusal("the file is empty")
 	}
-	return k.keep(ctx, store.File{ConversationID: c}, sentFor, func(w io.Writer) (string, error) {
+	return k.keep(ctx, store.File{ConversationID: c, Reader: reader}, sentFor, func(w io.Writer) (string, error) {
 		_, err := io.Copy(w, source)
 		return path, err
 	})

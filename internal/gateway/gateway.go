@@ -52,7 +52,13 @@ func New(o Options) *Door {
 // GrantModel lets one turn call the model. revoke ends its calls and waits until they are metered.
 func (d *Door) GrantModel(g model.Grant) (revoke func()) { return d.model.Grant(g) }
 
-// GrantTools lets one turn use Parley's tools. revoke waits for the calls under way.
+// Offer sets the tools, before the runtime starts.
+func (d *Door) Offer(all []tools.Tool) { d.tools.Offer(all) }
+
+// CutConnections ends those that are open to other hosts.
+func (d *Door) CutConnections() { d.egress.Cut() }
+
+// GrantTools lets one turn call tools. revoke ends the calls under way.
 func (d *Door) GrantTools(g tools.Grant) (revoke func()) { return d.tools.Grant(g) }
 
 // GrantGit lets one turn fetch and push. revoke ends what is under way.

@@ -22,17 +22,21 @@ func (s *sorting) readdress(ctx context.Context, call command.Call, f route.Fact
 		return route.Mentioned, nil
 	case len(call.To) > 0:
 		return route.ForOtherAgent, nil
-	case f.NeedsMention:
+	case f.NeedsMention && !call.Decides():
 		return reason, nil
 	}
 	agents, err := s.Store.Answerers(ctx, store.AnswerersParams{Surface: t.Surface, Workspace: t.Workspace, Channel: t.Channel, Thread: t.ID})
 	agents = slices.DeleteFunc(agents, func(id chat.AgentID) bool { return s.Agents.Get()[id].ID == "" })
+	waiting, waitingErr := s.Store.Askers(ctx, store.AskersParams{Surface: t.Surface, Workspace: t.Workspace, Channel: t.Channel, Thread: t.ID, Named: call.First()})
+	err = errors.Join(err, waitingErr)
 	// The apps decide at different moments, and may see different answerers, so the first proposal stands.
 	proposed := s.agent.ID
 	switch {
 	case err != nil:
 		return reason, err
-	case len(agents) > 1, len(agents) == 1 && call.Name == "stop":
+	case call.Decides() && len(waiting) > 0:
+		proposed = waiting[0]
+	case len(agents) > 1, len(agents) == 1 && (call.Name == "stop" || call.Decides()):
 		proposed = agents[0]
 	case !reason.Addresses():
 		return reason, nil

@@ -41,7 +41,12 @@ func (s *sorting) facts(ctx context.Context) (route.Facts, error) {
 	}
 	if f.Follow = cmp.Or(s.conversation.Follow, f.Follow); s.conversation.Once || s.agent.Once {
 		// People can talk about its answer without being told each time that it takes no follow-up.
-		f.Follow = route.FollowNever
+		last, err := s.Store.LastTurns(ctx, s.conversation.ID, 1)
+		if err != nil {
+			return f, err
+		} else if len(last) == 0 || last[0].Stands() {
+			f.Follow = route.FollowNever
+		}
 	}
 	if !s.m.Root {
 		if f.Follow == route.FollowJoined {

@@ -12,6 +12,7 @@ import (
 
 	"parley/internal/account"
 	"parley/internal/agent"
+	"parley/internal/ask"
 	"parley/internal/chat"
 	"parley/internal/cluster"
 	"parley/internal/command"
@@ -39,6 +40,7 @@ type Options struct {
 	Conversations *cluster.Lanes
 	Outbox        *deliver.Outbox
 	Commands      *command.Service
+	Desk          *ask.Desk
 	Accounts      account.Book
 	Logins        *login.Keeper
 	Masker        *secret.Masker

@@ -2,7 +2,10 @@ package inbox
 
 import (
 	"context"
+	"errors"
+	"time"
 
+	"parley/internal/ask"
 	"parley/internal/chat"
 	"parley/internal/command"
 	"parley/internal/store"
@@ -40,11 +43,42 @@ func (l *listener) slash(ctx context.Context, m chat.Inbound) (result command.Re
 }
 
 func (l *listener) Click(ctx context.Context, c chat.Click) chat.Response {
-	return l.Logins.Click(ctx, c)
+	if !ask.Owns(c.Ref) {
+		return l.Logins.Click(ctx, c)
+	}
+	return l.as(ctx, c.By, func(by ask.Actor) chat.Response { return l.Desk.Click(ctx, l.app.ID, by, c) })
 }
 
 func (l *listener) Fill(ctx context.Context, s chat.Submission) chat.Response {
-	return l.Logins.Fill(ctx, s)
+	if !ask.Owns(s.Ref) {
+		return l.Logins.Fill(ctx, s)
+	}
+	return l.as(ctx, s.By, func(by ask.Actor) chat.Response { return l.Desk.Fill(ctx, l.app.ID, by, s) })
+}
+
+// lookUpFor leaves most of the time that a surface gives a click.
+const lookUpFor = time.Second
+
+// as finds who pressed a button. Someone whom the surface is slow to describe counts as no member.
+func (l *listener) as(ctx context.Context, id chat.Identity, do func(ask.Actor) chat.Response) chat.Response {
+	on, person := id.Split()
+	s := &sorting{Inbox: l.Inbox, app: l.app, agent: l.Agents.Get()[l.app.Agent]}
+	s.m.Sender.ID, s.m.Thread.Surface = person, on
+	self, err := l.Store.GetApp(ctx, l.app.ID)
+	s.m.Thread.Workspace = self.Workspace
+	quickly, cancel := context.WithTimeout(ctx, lookUpFor)
+	defer cancel()
+	if known, err := s.sender(quickly); err == nil {
+		s.m.Sender = known
+	}
+	by, actorErr := l.Desk.Actor(ctx, l.Store.Queries, s.m.Sender, on, "")
+	served, servedErr := s.admits(ctx, command.Call{})
+	if err := errors.Join(err, actorErr, servedErr); err != nil {
+		l.Log.Error("cannot look up who pressed a button", "err", err)
+		return chat.Response{Say: "Something went wrong in Parley. Try again."}
+	}
+	by.Served = served
+	return do(by)
 }
 
 func (l *listener) Say(text string) chat.View { return l.Outbox.Line(text) }

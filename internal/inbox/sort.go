@@ -98,6 +98,11 @@ func (s *sorting) decide(ctx context.Context) (route.Reason, effect, error) {
 	call, isCommand := command.Parse(s.m)
 	if isCommand {
 		reason, err = s.readdress(ctx, call, facts, reason)
+	} else if (reason == route.NotOwnThread || reason == route.NotFollowed) && s.conversation.ID != "" {
+		var answers bool
+		if _, _, answers, err = s.Desk.AnsweredBy(ctx, s.Store.Queries, s.conversation.ID, s.m); answers {
+			reason = route.Answers
+		}
 	}
 	if err != nil || !reason.Addresses() {
 		return reason, nil, err

@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
 	"parley/internal/chat"
+	"parley/internal/gateway/connector"
 	"parley/internal/gateway/model"
 	"parley/internal/store"
 )
@@ -19,11 +21,24 @@ const offerFor = time.Hour
 // Offer returns the buttons with which one person connects to a provider.
 func (k *Keeper) Offer(ctx context.Context, tx *store.Tx, to chat.Identity, p Vendor) ([]chat.Button, error) {
 	token, err := tx.Issue(ctx, store.Connect, string(to), p.Name, offerFor)
-	buttons := []chat.Button{{Ref: token + " " + string(Key), Label: "Add an API key"}}
-	if p.Plans {
-		buttons = append(buttons, chat.Button{Ref: token + " " + string(Plan), Label: "Sign in with a plan"})
+	var buttons []chat.Button
+	for _, kind := range p.kinds() {
+		buttons = append(buttons, chat.Button{Ref: token + " " + string(kind), Label: labels[kind]})
 	}
 	return buttons, err
+}
+
+var labels = map[Kind]string{Key: "Add an API key", Plan: "Sign in with a plan", Token: "Add a token", OAuth: "Sign in"}
+
+// kinds are the ways in which people can connect to it.
+func (v Vendor) kinds() []Kind {
+	switch {
+	case v.Server != nil:
+		return []Kind{v.kind()}
+	case v.Plans:
+		return []Kind{Key, Plan}
+	}
+	return []Kind{Key}
 }
 
 // offer is a button or a form that has been checked.
@@ -42,7 +57,7 @@ func (k *Keeper) open(ctx context.Context, by chat.Identity, ref string) (o offe
 	case err != nil && !store.NotFound(err):
 		k.Log.Error("cannot read an offer", "err", err)
 		return o, sayBroken
-	case !known, Kind(kind) != Key && (Kind(kind) != Plan || !provider.Plans):
+	case !known, !slices.Contains(provider.kinds(), Kind(kind)):
 		return o, "That offer has expired. Send !connect again."
 	case chat.Identity(ticket.Holder) != by:
 		return o, "That offer is for someone else. Send !connect for your own."
@@ -61,8 +76,13 @@ func (k *Keeper) Click(ctx context.Context, c chat.Click) chat.Response {
 	switch {
 	case refusal != "":
 		return chat.Response{Say: refusal}
-	case o.kind == Plan:
-		return k.beginPlan(ctx, o)
+	case o.kind == Plan, o.kind == OAuth:
+		return k.beginSignIn(ctx, o)
+	case o.kind == Token:
+		return chat.Response{Form: &chat.Form{
+			Ref: o.ref, Title: "Connect " + o.Name, Submit: "Connect", Fields: []chat.Field{{Name: field, Label: "Token"}},
+			Intro: fmt.Sprintf("Paste your token for %s. It is stored sealed, serves only your own turns, and is never shown to an agent.", o.Name),
+		}}
 	}
 	return chat.Response{Form: &chat.Form{
 		Ref: o.ref, Title: "Connect " + o.Name, Submit: "Connect", Fields: []chat.Field{{Name: field, Label: "API key"}},
@@ -73,17 +93,17 @@ func (k *Keeper) Click(ctx context.Context, c chat.Click) chat.Response {
 // Fill takes a form that Click opened.
 func (k *Keeper) Fill(ctx context.Context, s chat.Submission) chat.Response {
 	o, refusal := k.open(ctx, s.By, s.Ref)
-	value := strings.Trim(s.Values[field], " \t\r\n\u00a0\u200b\"'“”`")
+	value := strings.Trim(strings.Join(s.Values[field], ""), " \t\r\n\u00a0\u200b\"'“”`")
 	switch {
 	case refusal != "":
 		return chat.Response{Say: refusal}
-	case o.kind == Plan:
-		return k.finishPlan(ctx, o, value)
+	case o.kind == Plan, o.kind == OAuth:
+		return k.finishSignIn(ctx, o, value)
 	}
 	if problem := k.connectKey(ctx, o, value); problem != "" {
 		return chat.Response{Problems: map[string]string{field: problem}}
 	}
-	return chat.Response{Say: fmt.Sprintf("Your API key for %s is connected. Send your message again if one was waiting.", o.Name)}
+	return chat.Response{Say: fmt.Sprintf("Your %s for %s is connected. Send your message again if one was waiting.", kindNames[o.kind], o.Name)}
 }
 
 var keyForm = regexp.MustCompile(`^[!-~]{8,}$`)
@@ -95,15 +115,20 @@ func (k *Keeper) connectKey(ctx context.Context, o offer, key string) (problem s
 	case strings.HasPrefix(key, "sk-ant-oat"):
 		return "That is a plan's token, which its vendor does not let Parley hold. Use an API key."
 	}
-	login := o.Login
-	login.APIKey = key
-	if err := model.Check(ctx, k.Transport, login); errors.Is(err, model.ErrRefused) {
-		return fmt.Sprintf("%s refused this key.", login.Provider)
-	} else if err != nil {
-		k.Log.Warn("cannot check a key", "provider", login.Provider, "err", err)
-		return fmt.Sprintf("%s could not be reached to check it. Try again.", login.Provider)
+	var err error
+	login, name := o.Login, string(o.Provider)
+	if login.APIKey = key; o.Server != nil {
+		name, err = o.Name, k.checkToken(ctx, *o.Server, key)
+	} else {
+		err = model.Check(ctx, k.Transport, login)
 	}
-	if err := k.save(ctx, o.holder, o.Vendor, Key, []byte(key)); err != nil {
+	if errors.Is(err, model.ErrRefused) || errors.Is(err, connector.ErrRefused) {
+		return fmt.Sprintf("%s refused this key.", name)
+	} else if err != nil {
+		k.Log.Warn("cannot check a key", "provider", name, "err", err)
+		return fmt.Sprintf("%s could not be reached to check it. Try again.", name)
+	}
+	if err := k.save(ctx, o.holder, o.Vendor, o.kind, []byte(key)); err != nil {
 		k.Log.Error("cannot store a login", "err", err)
 		return sayBroken
 	}

@@ -15,6 +15,7 @@ import (
 	"parley/internal/agent"
 	"parley/internal/chat"
 	"parley/internal/event"
+	"parley/internal/gateway/connector"
 	"parley/internal/gateway/model"
 	"parley/internal/live"
 	"parley/internal/runtime"
@@ -29,11 +30,14 @@ type Kind string
 const (
 	Key  Kind = "key"
 	Plan Kind = "plan"
+	// These two are for a personal connection.
+	Token Kind = "token"
+	OAuth Kind = "oauth"
 )
 
-var kindNames = map[Kind]string{Key: "API key", Plan: "plan"}
+var kindNames = map[Kind]string{Key: "API key", Plan: "plan", Token: "token", OAuth: "sign-in"}
 
-// Vendor is a model API that people can connect to.
+// Vendor is a model API or an MCP server that people can connect to.
 type Vendor struct {
 	// Login has the shared key, if there is one.
 	model.Login
@@ -42,6 +46,8 @@ type Vendor struct {
 	// Plans lets people sign in with a plan. PlanURL then stands in for the vendor's address, unless it is empty.
 	Plans   bool
 	PlanURL string
+	// Server is nil for a model API.
+	Server *connector.Server
 }
 
 // Options are what a Keeper needs.
@@ -51,6 +57,9 @@ type Options struct {
 	Sealer    *secret.Sealer
 	Vendors   *live.Value[[]Vendor]
 	Transport http.RoundTripper
+	Dialer    *connector.Dialer
+	// ConsoleURL is where a sign-in leads back to.
+	ConsoleURL string
 	// SignIn runs a runtime's own sign-in, and returns its login.
 	SignIn func(ctx context.Context, runtime string, ask func(runtime.SignInStep)) ([]byte, error)
 	Log    *slog.Logger
@@ -157,7 +166,7 @@ func (k *Keeper) For(ctx context.Context, q *store.Queries, a agent.Agent, m cha
 // identities returns a chat identity, and then the others of its account.
 func (k *Keeper) identities(ctx context.Context, q *store.Queries, id chat.Identity) ([]chat.Identity, error) {
 	a, err := k.Accounts.Of(ctx, q, id)
-	return append([]chat.Identity{id}, slices.DeleteFunc(slices.Clone(a.Identities), func(other chat.Identity) bool { return other == id })...), err
+	return append([]chat.Identity{id}, slices.DeleteFunc(a.AllIdentities(), func(other chat.Identity) bool { return other == id })...), err
 }
 
 func (k *Keeper) rows(ctx context.Context, q *store.Queries, id chat.Identity) (all []store.Login, _ error) {
@@ -186,7 +195,10 @@ func (k *Keeper) Connections(ctx context.Context, q *store.Queries, id chat.Iden
 		if err != nil && !store.NotFound(err) {
 			return nil, err
 		}
-		provider, _ := k.Named(row.Provider)
+		provider, known := k.Named(row.Provider)
+		if !known {
+			continue
+		}
 		_, unsealable := k.Sealer.Open(id, row.Sealed)
 		all = append(all, Connection{provider.Name, kindNames[Kind(row.Kind)], state.Broken || unsealable != nil, state.Allowances.V})
 	}
@@ -203,13 +215,16 @@ func (k *Keeper) Disconnect(ctx context.Context, tx *store.Tx, id chat.Identity,
 			err = errors.Join(err, tx.DeletePayer(ctx, payerID(id, string(p.Provider), kind)))
 		}
 	}
+	if erased {
+		err = errors.Join(err, tx.Audit(ctx, string(id), store.Disconnected, p.Name, ""))
+	}
 	return erased, err
 }
 
 func (k *Keeper) save(ctx context.Context, holder chat.Identity, p Vendor, kind Kind, value []byte) error {
 	id := payerID(holder, string(p.Provider), kind)
 	return k.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
-		return errors.Join(tx.DeletePayer(ctx, id), tx.SetLogin(ctx, store.SetLoginParams{
+		return errors.Join(tx.Audit(ctx, string(holder), store.Connected, p.Name, kindNames[kind]), tx.DeletePayer(ctx, id), tx.SetLogin(ctx, store.SetLoginParams{
 			Identity: holder, Provider: string(p.Provider), Kind: string(kind), Sealed: k.Sealer.Seal(id, value), CreatedAt: store.Now(),
 		}))
 	})

@@ -2,6 +2,7 @@ package ops
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"parley/internal/account"
@@ -79,6 +80,11 @@ func (c Caller) may(scope Scope) error {
 
 func (c Caller) reaches(a chat.AgentID) bool {
 	return len(c.agents) == 0 || slices.Contains(c.agents, a)
+}
+
+// audited is how the audit log names it.
+func (c Caller) audited() string {
+	return fmt.Sprintf("%s (%s)", c.Person.Shown(), c.Person.ID.On(chat.API))
 }
 
 // acting is the role in which it sends commands.

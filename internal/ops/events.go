@@ -21,6 +21,8 @@ type Stream struct {
 	id    chat.ConversationID
 	after int64
 	grown <-chan struct{}
+	// readers are the identities whose held turns it shows.
+	readers []chat.Identity
 	// check fails once the reader may no longer read.
 	check func(context.Context) error
 }
@@ -44,7 +46,10 @@ func (s *Service) Events(ctx context.Context, by Caller, id chat.ConversationID,
 		}
 		return err
 	}
-	return stream, nil
+	if stream.readers, err = s.identities(ctx, by); err != nil {
+		stream.Close()
+	}
+	return stream, err
 }
 
 func (s *Service) stream(id chat.ConversationID, after int64) *Stream {
@@ -57,7 +62,7 @@ func (s *Stream) Next(ctx context.Context) ([]event.Event, error) {
 	for {
 		ended := ctx.Err() != nil
 		var batch []event.Event
-		for e, err := range s.store.Events(context.WithoutCancel(ctx), s.id, s.after) {
+		for e, err := range s.store.Events(context.WithoutCancel(ctx), s.id, s.after, s.readers...) {
 			if err != nil {
 				return nil, err
 			}

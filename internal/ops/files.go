@@ -3,6 +3,7 @@ package ops
 import (
 	"context"
 	"os"
+	"slices"
 
 	"parley/internal/chat"
 	"parley/internal/store"
@@ -13,8 +14,12 @@ func (s *Service) File(ctx context.Context, by Caller, conversation chat.Convers
 	if _, err := s.readable(ctx, by, conversation); err != nil {
 		return nil, "", err
 	}
+	own, err := s.identities(ctx, by)
+	if err != nil {
+		return nil, "", err
+	}
 	f, err := s.Store.GetFile(ctx, store.Text(id))
-	if store.NotFound(err) || err == nil && (f.ConversationID != conversation || f.Person != "") {
+	if store.NotFound(err) || err == nil && (f.ConversationID != conversation || f.Person != "" || f.Reader != "" && !slices.Contains(own, f.Reader)) {
 		err = refuse(NotFound, "that conversation has no such file; files are kept for 7 days")
 	}
 	if err == nil {

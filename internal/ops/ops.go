@@ -3,8 +3,10 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -52,6 +54,8 @@ const (
 type Refusal struct {
 	Fault Fault
 	Say   string
+	// Fields says what is wrong with each of a form's, if that is the cause.
+	Fields map[string]string
 }
 
 func (r *Refusal) Error() string { return r.Say }
@@ -75,10 +79,22 @@ func (s *Service) conversation(ctx context.Context, by Caller, scope Scope, id c
 
 func (s *Service) readable(ctx context.Context, by Caller, id chat.ConversationID) (store.Conversation, error) {
 	c, err := s.conversation(ctx, by, Read, id)
-	if c.Private {
+	if err != nil || !c.Private {
+		return c, err
+	}
+	// Parley cannot list a surface's members, so it counts those who have spoken there.
+	own, err := s.identities(ctx, by)
+	speakers, speakersErr := s.Store.Speakers(ctx, id)
+	if !slices.ContainsFunc(speakers, func(p store.Person) bool { return slices.Contains(own, p.V.ID.On(c.Surface)) }) {
 		return store.Conversation{}, refuse(Forbidden, "conversation %s is in a DM or a private channel, so only its members can read it", id)
 	}
-	return c, err
+	return c, cmp.Or(err, speakersErr)
+}
+
+// identities are the caller's, on every surface.
+func (s *Service) identities(ctx context.Context, by Caller) ([]chat.Identity, error) {
+	a, err := s.actor(ctx, by)
+	return a.Identities, err
 }
 
 // plausible keeps bytes that no id holds, and that PostgreSQL refuses, out of a query.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -101,23 +102,33 @@ func (s *Service) add(ctx context.Context, tx *store.Tx, by Caller, c store.Conv
 		return r, err
 	}
 	a, m := s.Agents.Get()[c.Agent], message(by.Person, c.ID, r.Message, send.Text)
-	m.Root = send.To == ""
+	// A plan pays only where nobody else has had a say.
+	speakers, err := tx.Speakers(ctx, c.ID)
+	if err != nil {
+		return r, err
+	}
+	m.Root, m.Direct = send.To == "", !slices.ContainsFunc(speakers, func(p store.Person) bool { return p.V.ID != by.Person.ID })
 	if admitted, err := s.Inbox.Accounts.Admits(ctx, tx.Queries, a.Allow, by.Person, chat.API); !admitted {
 		return r, cmp.Or(err, refuse(Forbidden, "the agent's `allow` does not include %s", by.Person.Name))
 	}
+	last, err := tx.LastTurns(ctx, c.ID, 1)
 	call, isCommand := command.Parse(m)
 	switch {
+	case err != nil:
+		return r, err
 	case isCommand:
 		return r, s.command(ctx, tx, command.Request{Call: call, Agent: a, Message: m, Conversation: c, Role: by.acting()})
 	case a.Unavailable() != "":
 		return r, refuse(Conflict, "%s", a.Unavailable())
-	case !m.Root && takesNoMore(c, a):
+	case !m.Root && takesNoMore(c, a, last):
 		return r, refuse(Conflict, "conversation %s takes no follow-up; start a new one", c.ID)
 	}
 	return r, s.submit(ctx, tx, store.InputMessage, m)
 }
 
-func takesNoMore(c store.Conversation, a agent.Agent) bool { return c.Once || a.Once }
+func takesNoMore(c store.Conversation, a agent.Agent, last []store.Turn) bool {
+	return (c.Once || a.Once) && (len(last) == 0 || last[0].Stands())
+}
 
 // messageID is the same for the same key in one scope, and new with no key.
 func messageID(scope, key string) chat.MessageID {

@@ -37,7 +37,7 @@ func (s *Service) Spending(ctx context.Context, by Caller, days int) (Spending, 
 	accounts, accountsErr := s.Inbox.Accounts.All(ctx, s.Store.Queries)
 	users := map[chat.Identity]string{}
 	for _, a := range accounts {
-		for _, id := range append(a.Identities, a.Person().ID.On(chat.API)) {
+		for _, id := range a.AllIdentities() {
 			users[id] = a.Name
 		}
 	}
@@ -73,7 +73,7 @@ func (s *Service) budget(ctx context.Context, c store.Conversation) (Budget, err
 func (s *Service) SetBudget(ctx context.Context, by Caller, id chat.ConversationID, limit usage.Money) (Budget, error) {
 	c, err := s.conversation(ctx, by, Operate, id)
 	if err == nil {
-		err = s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error { return tx.SetBudget(ctx, id, int64(limit)) })
+		err = s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error { return usage.SetCap(ctx, tx, by.audited(), id, limit) })
 	}
 	if err != nil {
 		return Budget{}, err

@@ -20,8 +20,11 @@ type Stopped struct {
 // Stop ends a conversation's running turn, on any surface, and waits until it has ended.
 func (s *Service) Stop(ctx context.Context, by Caller, id chat.ConversationID) (Stopped, error) {
 	c, err := s.conversation(ctx, by, Write, id)
-	if err == nil && c.Private {
-		err = by.may(Operate)
+	if err == nil {
+		var served bool
+		if served, err = s.Inbox.Accounts.Admits(ctx, s.Store.Queries, s.Agents.Get()[c.Agent].Allow, by.Person, chat.API); err == nil && (c.Private || !served) {
+			err = by.may(Operate)
+		}
 	}
 	if err != nil {
 		return Stopped{}, err

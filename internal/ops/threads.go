@@ -117,5 +117,5 @@ func (s *Service) Conversation(ctx context.Context, by Caller, id chat.Conversat
 	if len(turns) > 0 {
 		row.Ending, row.Speaker = string(turns[0].Ending), turns[0].Speaker
 	}
-	return Conversation{s.thread(row), budget, c.Surface != chat.API || takesNoMore(c, s.Agents.Get()[c.Agent]), last}, cmp.Or(turnsErr, openErr, budgetErr, err)
+	return Conversation{s.thread(row), budget, c.Surface != chat.API || takesNoMore(c, s.Agents.Get()[c.Agent], turns), last}, cmp.Or(turnsErr, openErr, budgetErr, err)
 }

@@ -3,6 +3,8 @@ package ops
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -75,7 +77,8 @@ func (s *Service) CreateToken(ctx context.Context, by Caller, g Grant) (made Tok
 		})
 		made = tokenOf(row)
 		made.Secret = secret
-		return err
+		detail := fmt.Sprintf("token %s, as %q, with the scopes %v, for the agents %v", g.Name, g.User, g.Scopes, agents)
+		return errors.Join(err, tx.Audit(ctx, by.audited(), store.Granted, row.ID, detail))
 	})
 	return made, err
 }
@@ -101,5 +104,7 @@ func (s *Service) RevokeToken(ctx context.Context, by Caller, id string) (Tokens
 		return Tokens{}, cmp.Or(err, refuse(NotFound, "no token has that id; `parley token list` has them"))
 	}
 	all.Tokens = slices.Delete(all.Tokens, i, i+1)
-	return all, s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error { return tx.DeleteToken(ctx, id) })
+	return all, s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+		return errors.Join(tx.DeleteToken(ctx, id), tx.Audit(ctx, by.audited(), store.Revoked, id, "token"))
+	})
 }

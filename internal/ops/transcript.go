@@ -1,7 +1,9 @@
 package ops
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"slices"
 	"time"
 
@@ -17,6 +19,8 @@ type Turn struct {
 	Messages []event.Message  `json:"messages" nullable:"false"`
 	Tools    []Tool           `json:"tools,omitempty"`
 	Text     string           `json:"text" doc:"The answer, so far."`
+	Result   json.RawMessage  `json:"result,omitempty" doc:"The JSON that it ends in, if that fits the agent's output schema."`
+	Private  bool             `json:"private,omitempty" doc:"Set if only its speaker can read it."`
 	Notices  []string         `json:"notices,omitempty"`
 	Files    []event.Attached `json:"files,omitempty"`
 	Usage    *event.Usage     `json:"usage,omitempty"`
@@ -45,7 +49,8 @@ func (s *Service) Transcript(ctx context.Context, by Caller, id chat.Conversatio
 		return Transcript{}, err
 	}
 	undone, err := s.Store.UndoneTurns(ctx, id)
-	if err != nil {
+	own, ownErr := s.identities(ctx, by)
+	if err := cmp.Or(err, ownErr); err != nil {
 		return Transcript{}, err
 	}
 	page := Transcript{Turns: []Turn{}}
@@ -56,7 +61,7 @@ func (s *Service) Transcript(ctx context.Context, by Caller, id chat.Conversatio
 			page.Turns = append(page.Turns, fold(turn, &sum, slices.Contains(undone, turn)))
 		}
 	}
-	for e, err := range s.Store.Events(ctx, id, after) {
+	for e, err := range s.Store.Events(ctx, id, after, own...) {
 		if err != nil {
 			return Transcript{}, err
 		}
@@ -86,6 +91,9 @@ func fold(id chat.TurnID, sum *event.Summary, undone bool) Turn {
 			tool.Output, tool.Failed = call.Result.Output, call.Result.Failed
 		}
 		t.Tools = append(t.Tools, tool)
+	}
+	if t.Private = sum.Held != nil && (sum.Held.Personal || sum.End == nil); sum.Result != nil && sum.Result.Fits {
+		t.Result = sum.Result.Value
 	}
 	if sum.End != nil {
 		t.Ending, t.Say = sum.End.Ending, sum.End.Say

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 
 	"parley/internal/account"
 	"parley/internal/store"
@@ -45,13 +46,16 @@ func (s *Service) SetUser(ctx context.Context, by Caller, a account.Account) (Us
 				return err
 			}
 		}
-		return s.Inbox.Accounts.Set(ctx, tx, a)
+		detail := fmt.Sprintf("role %s, linked to %v", cmp.Or(a.Role, "as it was"), a.Identities)
+		return cmp.Or(s.Inbox.Accounts.Set(ctx, tx, a), tx.Audit(ctx, by.audited(), store.Granted, a.Name, detail))
 	})
 }
 
 // RemoveUser erases an account.
 func (s *Service) RemoveUser(ctx context.Context, by Caller, name string) (Users, error) {
-	return s.changeUsers(ctx, by, name, func(ctx context.Context, tx *store.Tx) error { return s.Inbox.Accounts.Remove(ctx, tx, name) })
+	return s.changeUsers(ctx, by, name, func(ctx context.Context, tx *store.Tx) error {
+		return cmp.Or(s.Inbox.Accounts.Remove(ctx, tx, name), tx.Audit(ctx, by.audited(), store.Revoked, name, "account"))
+	})
 }
 
 // Invite makes a sign-in link for an account.
@@ -59,7 +63,7 @@ func (s *Service) Invite(ctx context.Context, by Caller, name string) (i Invitat
 	_, err = s.changeUsers(ctx, by, name, func(ctx context.Context, tx *store.Tx) error {
 		path, err := s.Inbox.Accounts.Invite(ctx, tx, name)
 		i.Link = s.Inbox.Commands.ConsoleURL + path
-		return err
+		return cmp.Or(err, tx.Audit(ctx, by.audited(), store.Granted, name, "a sign-in link"))
 	})
 	return i, err
 }

@@ -3,7 +3,6 @@ package ops
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"parley/internal/agent"
@@ -41,7 +40,7 @@ func (s *Service) Wake(ctx context.Context, w Wake, key string) (Woken, error) {
 	if _, isCommand := command.Parse(chat.Inbound{Text: w.Text}); isCommand {
 		return Woken{}, refuse(Invalid, `a wake's text cannot begin with "!"`)
 	}
-	if len(slices.DeleteFunc([]string{w.User, w.Channel, w.Thread}, func(s string) bool { return s == "" })) != 1 {
+	if !(surface.Target{Person: w.User, Channel: w.Channel, Thread: w.Thread}).Single() {
 		return Woken{}, refuse(Invalid, "give exactly one of user, channel and thread")
 	}
 	return s.wake(ctx, a, w, key, time.Time{})
@@ -70,17 +69,12 @@ func (s *Service) post(ctx context.Context, opener surface.Opener, w Wake, wake 
 	defer cancel()
 	// A repeat waits for the first, which may not have stored its message yet.
 	woken, err, _ := s.waking.Do(string(wake.ID), func() (any, error) {
-		person, err := s.Inbox.Accounts.Named(ctx, s.Store.Queries, w.User)
+		person, err := s.Inbox.Accounts.OnSurface(ctx, s.Store.Queries, w.User, app.On)
 		if err != nil {
 			return nil, err
 		}
-		for _, id := range person.Identities {
-			if on, there := id.Split(); on == app.On {
-				w.User = string(there)
-			}
-		}
 		err = surface.Repeat(ctx, (*surface.Error).Passes, func() (err error) {
-			wake.To, wake.Direct, err = opener.Locate(ctx, surface.Target{Person: w.User, Channel: w.Channel, Thread: w.Thread})
+			wake.To, wake.Direct, err = opener.Locate(ctx, surface.Target{Person: person, Channel: w.Channel, Thread: w.Thread})
 			return err
 		})
 		if err != nil {

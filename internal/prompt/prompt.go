@@ -25,6 +25,9 @@ func Instructions(a agent.Agent, on chat.Surface, branch, skillsDir string) stri
 	for _, r := range a.Repos {
 		fmt.Fprintf(&list, "- %s in %s\n", r.URL, r.Dir)
 	}
+	if a.Output != nil {
+		fmt.Fprintf(&list, "A program reads your answers. End each with JSON that fits this schema, on lines of its own and with nothing after it:\n%s\n", a.Output)
+	}
 	if len(a.Skills) > 0 {
 		list.WriteString("You have these skills. When a task calls for one, read its SKILL.md and follow it.\n")
 	}
@@ -49,7 +52,8 @@ Your input comes in tags that only Parley can write:
 You work in a sandbox that belongs to this conversation, and its working tree lasts from turn to turn.
 Processes and /tmp do not: they are gone after a pause.
 The machine's account, environment and paths say nothing about who is speaking. People cannot see your files,
-unless you use the attach tool. The network reaches only hosts that the owner allows. Nothing that you start can post after your turn has ended.
+unless you use the attach tool. The network reaches only hosts that the owner allows. Some calls wait for a person's approval.
+Nothing that you start can post after your turn has ended.
 
 %s`
 
@@ -151,6 +155,30 @@ func (p *Builder) CutOff(s *event.Summary, superseded bool) {
 func (p *Builder) SetupFailed(output string) {
 	p.b.WriteString(fence("result", "", inert(output)))
 	p.note("The owner's setup script failed with that output, so the working tree may lack what it installs.")
+}
+
+// Unconnected names the personal connections that the speaker could use and has not made.
+func (p *Builder) Unconnected(names []string) {
+	if len(names) > 0 {
+		p.note("The speaker has not connected their own " + strings.Join(names, ", ") + ". If that is needed, they can send !connect and its name.")
+	}
+}
+
+// Interlude adds a message that was answered in private, or an answer that was then shared.
+func (p *Builder) Interlude(body event.Body) {
+	switch b := body.(type) {
+	case event.Message:
+		p.b.WriteString(fence("context", "", fence("post", sender(b.Sender), inert(chat.Clip(b.Text, maxPostBytes)))))
+		p.note("That had a private turn, of which you remember nothing and the working tree has nothing.")
+	case event.Shared:
+		p.b.WriteString(fence("context", "", fence("post", sender(b.By), inert(chat.Clip(b.Text, maxPostBytes)))))
+		p.note("That is a private answer of yours, which its reader has shared with the thread.")
+	}
+}
+
+// Repair asks again for an answer that fits the output schema.
+func Repair(misfit error) string {
+	return fence("note", "", "Your answer does not fit the output schema, so it was taken back: "+inert(misfit.Error())+". Answer again, with JSON that fits.")
 }
 
 func (p *Builder) note(text string) { p.b.WriteString(fence("note", "", text)) }

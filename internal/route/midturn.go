@@ -39,6 +39,8 @@ type Running struct {
 	AskedAt time.Time
 	// PerPerson is set when its speaker pays for it.
 	PerPerson bool
+	// Approving is set while it waits for an approval, and Held while only its speaker sees it.
+	Approving, Held bool
 }
 
 // MidTurn narrows the agent's setting to what m, addressed for the given reason, does.
@@ -47,6 +49,8 @@ func MidTurn(setting OnMessage, m chat.Inbound, why Reason, t Running) OnMessage
 	case setting == Busy:
 		return Busy
 	case why == Command, why == Woken:
+		return Queue
+	case setting == Steer && t.Held, setting == Interrupt && t.Approving:
 		return Queue
 	case setting == Steer && (t.PerPerson && m.Sender.ID != t.Speaker || len(m.Files) > 0):
 		// Its sender's login and files belong to a turn of their own.

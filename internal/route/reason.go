@@ -16,6 +16,7 @@ const (
 	StopButton   Reason = "stop_button"
 	AnsweredLast Reason = "answered_last"
 	Woken        Reason = "woken"
+	Answers      Reason = "answers"
 )
 
 // Reasons that do not.
@@ -48,7 +49,7 @@ const (
 // Addresses reports whether the message is for the agent.
 func (r Reason) Addresses() bool {
 	switch r {
-	case Mentioned, Direct, RepliedTo, Watched, OwnThread, JoinedThread, StopButton, AnsweredLast, Woken:
+	case Mentioned, Direct, RepliedTo, Watched, OwnThread, JoinedThread, StopButton, AnsweredLast, Woken, Answers:
 		return true
 	default:
 		return false
@@ -64,6 +65,7 @@ var sentences = map[Reason]string{
 	JoinedThread: "It is a reply in a thread that AGENT has answered in and follows.",
 	StopButton:   "It is a press of AGENT's stop button.",
 	AnsweredLast: "It is a command in a thread where AGENT answered last.",
+	Answers:      "It answers a question by AGENT.",
 	Woken:        "It is a wake or a trigger for AGENT.",
 
 	Changed:        "AGENT left it alone because it is an edit, a link preview or a deletion.",

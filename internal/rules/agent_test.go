@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -17,6 +18,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"parley/internal/event"
 	"parley/internal/runtime"
 	"parley/internal/sandbox"
@@ -26,6 +29,8 @@ import (
 //
 //	{say TEXT}  {wait TIME}  {tool TIME}  {think TIME}  {retract}  {fetch HOST}  {fail}  {exit}  {deaf}
 //	{write NAME} and {list} use the working tree
+//	{use TOOL NAME=VALUE …} calls one of Parley's, and says the result; "+" is a space, and ( ) are JSON's braces
+//	{want SORT} and {wonder} are the runtime's own request for permission, and its own question
 //	{call ORDERS} calls the model, and ends the turn if that is refused
 type fakeAgent struct {
 	mu           sync.Mutex
@@ -169,6 +174,19 @@ func (s *fakeSession) work(ctx context.Context) runtime.Done {
 			if status := s.call(o[2]); status != http.StatusOK {
 				return runtime.Done{Failure: &runtime.Failure{Cause: runtime.CauseOf(status), Err: errors.New("refused")}}
 			}
+		case "use":
+			s.events <- runtime.Text{Text: s.use(ctx, o[2]), Opens: true}
+		case "want":
+			s.events <- runtime.Text{Text: s.await(ctx, func(done func(string)) runtime.Event {
+				return runtime.Wants{Tool: o[2], Arguments: []byte(`{"command":"make"}`), Answer: func(refusal error) { done(fmt.Sprint("Refusal: ", refusal)) }}
+			}), Opens: true}
+		case "wonder":
+			s.events <- runtime.Text{Text: s.await(ctx, func(done func(string)) runtime.Event {
+				return runtime.Asks{Questions: []runtime.Question{{Text: "Which?", Choices: []string{"Red", "Blue"}, Several: true}},
+					Answer: func(answers [][]string, _ error) { done(fmt.Sprint("Chosen: ", answers)) }}
+			}), Opens: true}
+		case "json":
+			s.events <- runtime.Text{Text: braces.Replace(o[2]), Opens: true}
 		case "write":
 			_ = os.WriteFile(filepath.Join(s.spec.Box.Inside().Work, o[2]), []byte(o[2]), 0o600)
 			s.events <- runtime.Text{Text: "Wrote.", Opens: true}
@@ -206,6 +224,43 @@ func (s *fakeSession) call(orders string) (status int) {
 		s.door.ServeHTTP(w, r)
 	}()
 	return w.Code
+}
+
+var braces = strings.NewReplacer("(", "{", ")", "}", "+", " ")
+
+func (s *fakeSession) await(ctx context.Context, request func(done func(string)) runtime.Event) string {
+	answered := make(chan string, 1)
+	s.events <- request(func(text string) { answered <- text })
+	select {
+	case text := <-answered:
+		return text
+	case <-ctx.Done():
+		return ""
+	}
+}
+
+func (s *fakeSession) use(ctx context.Context, call string) string {
+	words := strings.Split(call, " ")
+	var members []string
+	for _, pair := range words[1:] {
+		name, value, _ := strings.Cut(braces.Replace(pair), "=")
+		if !json.Valid([]byte(value)) {
+			value = string(gjson.AppendJSONString(nil, value))
+		}
+		members = append(members, fmt.Sprintf("%q:%s", name, value))
+	}
+	body := fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":%q,"arguments":{%s}}}`, words[0], strings.Join(members, ","))
+	w, r := httptest.NewRecorder(), httptest.NewRequestWithContext(ctx, http.MethodPost, s.spec.ToolsURL, strings.NewReader(body))
+	r.Header = http.Header{"Authorization": {"Bearer " + s.spec.Token}, "Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"}}
+	s.events <- runtime.ToolStarted{ID: "use", Name: words[0]}
+	s.door.ServeHTTP(w, r)
+	_, data, _ := strings.Cut(w.Body.String(), "data: ")
+	var said []string
+	for _, text := range gjson.Get(data, "result.content.#.text").Array() {
+		said = append(said, text.Str)
+	}
+	s.events <- runtime.ToolEnded{ID: "use", Output: strings.Join(said, " ")}
+	return strings.Join(said, " ")
 }
 
 const planFile, planCode, planLogin = "credentials", "the-vendors-code", "plan-credential"

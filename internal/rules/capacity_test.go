@@ -26,9 +26,11 @@ func TestLIFE9IdleConversationsMakeWayFirst(t *testing.T) {
 
 func TestLIFE9TurnsWaitVisiblyAndFairly(t *testing.T) {
 	scenario(t, func(w *world) {
+		stopped := w.ask("{say warm}")
+		w.reply(ana, stopped, "!new")
 		w.ask("ana1 {wait 10s}")
 		second := w.ask("ana2 {wait 5s}{say done}")
-		stopped := w.ask("never {wait 5s}")
+		w.reply(ana, stopped, "never {wait 5s}")
 		w.ask("ana3 {wait 5s}")
 		w.say(ben, general, w.echo.Mention()+" ben1 {wait 5s}")
 		if state := w.newest().State; state != "waiting" {

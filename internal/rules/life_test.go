@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path"
 	"path/filepath"
@@ -108,16 +109,21 @@ func TestCMD9UndoTakesBackOneTurn(t *testing.T) {
 		w.wantText(w.answer(ben, root, "!undo"), "Only the person who asked")
 		w.users = []account.Account{{Name: "ben", Role: account.Operator, Identities: []chat.Identity{"slack:" + ben}}}
 		w.reload()
-		w.wantText(w.answer(ben, root, "!undo"), "Undone")
+		w.agent.with(func() { w.agent.startsIn = time.Minute })
+		w.reply(ana, root, "stopped early")
+		w.reply(ana, root, "!stop")
+		w.agent.with(func() { w.agent.startsIn = 0 })
+		w.wantText(w.answer(ana, root, "!undo"), "had changed nothing")
+		w.wantText(w.answer(ben, root, "!undo"), "Undone", "as the turn before left them")
 		w.wantText(w.answer(ben, root, "!undo"), "Nothing was undone", "one turn")
 
 		w.wantAnswer(ana, root, w.echo.Mention()+" {list}", "Files: b kept.")
-		w.wantPrompt("!regretted")
+		w.wantPrompt("!regretted", "!stopped early")
 		w.agent.with(func() { w.agent.forgets = true })
 		w.restart()
 		w.reply(ana, root, "{list}")
 		w.wantPrompt("<parley-transcript>", "second", "!regretted", "!{write a}")
-		if page, _ := w.node.Ops.Transcript(w.Context(), ops.Local, w.newest().ID, 0, 9); len(page.Turns) != 6 || !page.Turns[3].Undone || page.Turns[2].Undone {
+		if page, _ := w.node.Ops.Transcript(w.Context(), ops.Local, w.newest().ID, 0, 9); len(page.Turns) != 7 || !page.Turns[3].Undone || page.Turns[2].Undone {
 			w.Errorf("the transcript is %+v", page.Turns)
 		}
 	}, briefly)
@@ -160,9 +166,27 @@ func TestLIFE11ADamagedSnapshotIsNeverRestoredAndTheLossIsTold(t *testing.T) {
 		_ = os.Rename(filepath.Join(w.dir, "snapshots"), filepath.Join(w.dir, "away"))
 		w.wantText(w.answer(ana, root, "{list}"), "could not be fetched", "Nothing is lost")
 		_ = os.Mkdir(filepath.Join(w.dir, "snapshots"), 0o700)
+		// A store that is merely the wrong one costs nothing, however often people try.
+		for range 2 {
+			w.wantText(w.answer(ana, root, "{list}"), "damaged or missing", "!new")
+		}
+		_, _ = os.Remove(filepath.Join(w.dir, "snapshots")), os.Rename(filepath.Join(w.dir, "away"), filepath.Join(w.dir, "snapshots"))
+		w.wantAnswer(ana, root, "{list}", "Files: a b.")
+
+		w.pass(10 * time.Second)
+		for _, path := range w.objects(".index") {
+			_ = os.Truncate(path, 20)
+		}
+		sound := w.objects(".tar.zst")
 		w.wantText(w.answer(ana, root, "{list}"), "damaged or missing")
-		w.wantText(w.answer(ana, root, "{list}"), "Files: .", "lacks the changes of the last 5 turn(s)")
-		w.wantPrompt("{write a}", "lacks all changes")
+		w.wantText(w.answer(ana, root, "!new"), "empty working tree")
+		w.wantText(w.answer(ana, root, "{list}"), "Files: .")
+		for range 3 {
+			w.reply(ana, root, "{write d}")
+		}
+		if left := w.objects(".tar.zst"); slices.ContainsFunc(sound, func(path string) bool { return !slices.Contains(left, path) }) {
+			w.Error("what could have been rescued is gone")
+		}
 	}, briefly)
 }
 
@@ -178,6 +202,28 @@ func (s *flakyShelf) Put(ctx context.Context, group, name, file string) error {
 		return errors.New("the store is down")
 	}
 	return s.Shelf.Put(ctx, group, name, file)
+}
+
+func (s *flakyShelf) Get(ctx context.Context, group, name string) (io.ReadCloser, error) {
+	if s.down.Load() {
+		<-ctx.Done()
+		return nil, ctx.Err()
+	}
+	return s.Shelf.Get(ctx, group, name)
+}
+
+func TestLIFE2AStoreThatStallsIsGivenUpOn(t *testing.T) {
+	shelf := &flakyShelf{Shelf: snapshot.Folder(t.TempDir())}
+	scenario(t, func(w *world) {
+		root := w.ask("{write a}")
+		w.reply(ana, root, "{write b}")
+		shelf.down.Store(true)
+		w.reply(ana, root, "!undo")
+		w.pass(time.Minute)
+		w.wantText(w.last(root).Plain(), "Nothing was undone")
+		shelf.down.Store(false)
+		w.wantAnswer(ana, root, "{list}", "Files: a b.")
+	}, func(w *world) { w.shelf = shelf })
 }
 
 func TestLIFE2ATreeThatCannotBeSavedStays(t *testing.T) {
@@ -201,7 +247,7 @@ func TestLIFE2ATreeThatCannotBeSavedStays(t *testing.T) {
 }
 
 func TestLIFE2ACrashDuringAnUploadLosesNothing(t *testing.T) {
-	for _, disk := range []string{"kept", "lost", "rebooted"} {
+	for _, disk := range []string{"kept", "lost", "rebooted", "emptied"} {
 		t.Run(disk, func(t *testing.T) {
 			shelf := &flakyShelf{Shelf: snapshot.Folder(t.TempDir()), takes: 3 * time.Second}
 			scenario(t, func(w *world) {
@@ -217,6 +263,8 @@ func TestLIFE2ACrashDuringAnUploadLosesNothing(t *testing.T) {
 				switch disk {
 				case "lost":
 					want, _ = "Files: a.\nThe newest state", os.RemoveAll(w.folder())
+				case "emptied":
+					_ = os.Truncate(w.folder()+"/copy", 0)
 				case "rebooted":
 					_, _ = os.WriteFile(w.folder()+"/copy", []byte(" another-boot"), 0o600), os.RemoveAll(w.folder()+"/outgoing")
 				}

@@ -77,6 +77,7 @@ func TestLIFE7AnAgentThatIsNotInteractiveTakesNoFollowUp(t *testing.T) {
 			w.Errorf("the API got %v, and %d processes run", err, w.agent.open)
 		}
 		w.wantPrompts(2)
+		w.wantAnswer(ana, w.ask("{fail}"), "{say again}", "again")
 	}, func(w *world) { w.settings.Once = true })
 }
 

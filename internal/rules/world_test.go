@@ -33,6 +33,7 @@ import (
 	"parley/internal/surface/slack"
 	"parley/internal/surface/slack/slacktest"
 	"parley/internal/usage"
+	"parley/internal/webtest"
 	"parley/internal/worker"
 )
 
@@ -53,12 +54,15 @@ type world struct {
 	echo, scout *slacktest.App
 	agent       *fakeAgent
 	model       *scripted.Server
+	// hosts is all that the node reaches besides Slack.
+	hosts webtest.Hosts
 
 	// These are read at each start. settings are echo's.
 	settings          agent.Agent
 	watch             map[string][]string
 	stopButton, plans bool
 	users             []account.Account
+	publicURL         string
 	maxRunning        int
 	forgetAfter       time.Duration
 	shelf             snapshot.Shelf
@@ -98,6 +102,7 @@ func scenario(t *testing.T, test func(*world), adjust ...func(*world)) {
 	synctest.Test(t, func(t *testing.T) {
 		w := &world{T: t, Slack: slacktest.NewInMemory(), agent: &fakeAgent{}, dir: t.TempDir(), settings: settings("echo")}
 		w.model = scripted.NewInMemory(scripted.Obey)
+		w.hosts = webtest.Hosts{"model.invalid": w.model}
 		w.echo, w.scout = w.Install("echo"), w.Install("scout")
 		if err := os.WriteFile(filepath.Join(w.dir, "parley.db"), migrated, 0o600); err != nil {
 			t.Fatal(err)
@@ -133,8 +138,8 @@ func (w *world) start() {
 	}
 	w.apps = apps
 	node := server.NewNode(server.Parts{
-		Store: db, Masker: masker, Log: log, Sealer: secret.NewSealer([secret.KeySize]byte{1}), ConsoleURL: "https://parley.example",
-		Launcher: &worker.Launcher{Dir: w.dir, Transport: w.model, Sandbox: w.agent}, DiskFull: w.diskFull.Load, Shelf: w.shelf,
+		Store: db, Masker: masker, Log: log, Sealer: secret.NewSealer([secret.KeySize]byte{1}), ConsoleURL: "https://parley.example", PublicURL: w.publicURL,
+		Launcher: &worker.Launcher{Dir: w.dir, Transport: w.hosts, Sandbox: w.agent}, DiskFull: w.diskFull.Load, Shelf: w.shelf,
 	}, w.configuration())
 	ctx, cancel := context.WithCancel(w.Context())
 	done := make(chan error)
@@ -151,10 +156,16 @@ func (w *world) start() {
 }
 
 func (w *world) configuration() server.Settings {
+	vendors := []login.Vendor{{Name: "fake", Plans: w.plans, Login: model.Login{Provider: model.Anthropic, APIKey: apiKey, BaseURL: "http://model.invalid"}}}
+	for _, s := range w.settings.Servers {
+		if s.Personal != "" {
+			vendors = append(vendors, login.ConnectionTo(s))
+		}
+	}
 	return server.Settings{
 		Agents: agent.Set{"echo": w.settings, "scout": settings("scout")}, Apps: w.apps, Label: label, Drain: 20 * time.Second,
 		Runtimes: map[string]runtime.Runtime{"fake": w.agent, "other": w.agent}, Prices: w.prices, Users: w.users, MaxRunning: cmp.Or(w.maxRunning, 1000), ForgetAfter: w.forgetAfter,
-		Vendors: []login.Vendor{{Name: "fake", Plans: w.plans, Login: model.Login{Provider: model.Anthropic, APIKey: apiKey, BaseURL: "http://model.invalid"}}},
+		Vendors: vendors,
 	}
 }
 

@@ -1,6 +1,7 @@
 package runtime
 
 import (
+	"encoding/json"
 	"net/http"
 
 	"parley/internal/event"
@@ -46,6 +47,36 @@ type Steered struct{}
 // Remembered says that the conversation, with this turn's prompt, can now be resumed from Memory.
 // It comes in a session's first turn that gets so far, and again if the value changes.
 type Remembered struct{ Memory string }
+
+// Wants asks whether one of the program's own tools may be called. The call waits until Answer, which any goroutine
+// may call, once. With an error it is not made, and the model is given the text where the protocol allows.
+type Wants struct {
+	// Tool is one of the sorts in package event, and Arguments a JSON object.
+	Tool      string
+	Arguments json.RawMessage
+	Answer    func(refusal error)
+}
+
+// Asks has questions for people. Answer is as in Wants, and takes the answers to each.
+type Asks struct {
+	Questions []Question
+	Answer    func(answers [][]string, refusal error)
+}
+
+// Question is answered in words if it has no choices.
+type Question struct {
+	Text    string
+	Choices []string
+	// Several lets more than one be chosen.
+	Several bool
+}
+
+// Offer adds a choice, with what it means.
+func (q *Question) Offer(label, meaning string) {
+	if q.Choices = append(q.Choices, label); meaning != "" {
+		q.Text += "\n• " + label + ": " + meaning
+	}
+}
 
 // Done ends a turn. With no field set, the agent finished its answer.
 type Done struct {
@@ -104,4 +135,6 @@ func (Allowed) isEvent()     {}
 func (ContextSize) isEvent() {}
 func (Steered) isEvent()     {}
 func (Remembered) isEvent()  {}
+func (Wants) isEvent()       {}
+func (Asks) isEvent()        {}
 func (Done) isEvent()        {}

@@ -5,6 +5,7 @@ package runtime
 import (
 	"context"
 	"errors"
+	"time"
 
 	"parley/internal/sandbox"
 )
@@ -34,6 +35,9 @@ type Spec struct {
 	// Memory is the last Remembered value, or empty for a fresh start.
 	Memory string
 }
+
+// ToolTimeout is how long a program must wait for a call of Parley's tools, which may be waiting for a person.
+const ToolTimeout = 26 * time.Hour
 
 // Session is a running program that holds one conversation. It runs one turn at a time.
 // One goroutine calls its methods and reads its events, so no method waits for Events to be read.

@@ -37,6 +37,9 @@ type Limits struct {
 	Processes int
 }
 
+// UsualLimits hold unless the owner sets others.
+var UsualLimits = Limits{Memory: 4 << 30, Processes: 4096}
+
 // Box is an open sandbox.
 type Box interface {
 	// Inside gives the box's folders as its processes see them.

@@ -49,8 +49,17 @@ func (a *anthropic) endPassage() {
 	}
 }
 
-func (a *anthropic) shell(command string) { a.tool(a.named("bash"), `{"command":`+quote(command)+`}`) }
-func (a *anthropic) attach(path string)   { a.tool(a.named("attach"), `{"path":`+quote(path)+`}`) }
+func (a *anthropic) shell(command string)        { a.tool(a.named("bash"), `{"command":`+quote(command)+`}`) }
+func (a *anthropic) call(tool, arguments string) { a.tool(a.named(tool), arguments) }
+
+func (a *anthropic) write(path string) {
+	key := map[string]string{"Write": "file_path", "write": "filePath"}[a.named("write")]
+	a.tool(a.named("write"), fmt.Sprintf(`{%q:%s,"content":"written"}`, key, quote("/agent/work/"+path)))
+}
+
+func (a *anthropic) question(text string) {
+	a.tool("AskUserQuestion", `{"questions":[{"question":`+quote(text)+`,"multiSelect":false,`+choices+`}]}`)
+}
 
 // named finds a tool as the caller spells it, with or without its server's name.
 func (a *anthropic) named(tool string) string {

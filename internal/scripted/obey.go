@@ -1,6 +1,7 @@
 package scripted
 
 import (
+	"cmp"
 	"regexp"
 	"strconv"
 	"strings"
@@ -19,6 +20,9 @@ var (
 //	{{say TEXT}}     says it
 //	{{run COMMAND}}  calls the shell
 //	{{attach PATH}}  calls the attach tool
+//	{{tool NAME JSON }}  calls another of Parley's
+//	{{write PATH}}   calls the runtime's tool that writes a file
+//	{{question TEXT}} calls the runtime's tool that asks, with the choices Red and Blue
 //	{{allow}}        reports an allowance
 //	{{recall WORD}}  says whether the word came up earlier in the conversation
 //	{{fill BYTES}}   says that much filler
@@ -49,7 +53,14 @@ func (c *Call) obey(verb, arg string) {
 	case "run":
 		c.Shell(arg)
 	case "attach":
-		c.Attach(arg)
+		c.Tool("attach", `{"path":`+quote(arg)+`}`)
+	case "tool":
+		name, arguments, _ := strings.Cut(arg, " ")
+		c.Tool(name, cmp.Or(arguments, "{}"))
+	case "write":
+		c.speaker.write(arg)
+	case "question":
+		c.speaker.question(arg)
 	case "allow":
 		c.Allow()
 	case "recall":

@@ -41,18 +41,32 @@ func (o *openAI) endPassage() {
 	}
 }
 
-// shell goes through the one tool that current models have, which runs JavaScript.
 func (o *openAI) shell(command string) {
-	o.endPassage()
-	script := `text((await tools.exec_command({cmd: ` + quote(command) + `, yield_time_ms: 30000})).output)`
-	o.event("response.output_item.done", fmt.Sprintf(
-		`"item":{"type":"custom_tool_call","name":"exec","id":%s,"call_id":%s,"input":%s}`, newID("ctc"), newID("call"), quote(script)))
+	o.script(`text((await tools.exec_command({cmd: ` + quote(command) + `, yield_time_ms: 30000})).output)`)
 }
 
-func (o *openAI) attach(path string) {
+func (o *openAI) write(path string) {
+	o.script(`text(await tools.apply_patch(` + quote("*** Begin Patch\n*** Add File: "+path+"\n+written\n*** End Patch") + `))`)
+}
+
+// script goes through the one built-in tool that current models have, which runs JavaScript.
+func (o *openAI) script(code string) {
 	o.endPassage()
-	o.event("response.output_item.done", fmt.Sprintf(`"item":{"type":"function_call","namespace":"mcp__parley","name":"attach","id":%s,"call_id":%s,"arguments":%s}`,
-		newID("fc"), newID("call"), quote(`{"path":`+quote(path)+`}`)))
+	o.event("response.output_item.done", fmt.Sprintf(
+		`"item":{"type":"custom_tool_call","name":"exec","id":%s,"call_id":%s,"input":%s}`, newID("ctc"), newID("call"), quote(code)))
+}
+
+func (o *openAI) call(tool, arguments string) {
+	o.function(`"namespace":"mcp__parley","name":`+quote(tool), arguments)
+}
+
+func (o *openAI) question(text string) {
+	o.function(`"name":"request_user_input"`, `{"questions":[{"id":"q","question":`+quote(text)+`,`+choices+`}]}`)
+}
+
+func (o *openAI) function(name, arguments string) {
+	o.endPassage()
+	o.event("response.output_item.done", fmt.Sprintf(`"item":{"type":"function_call",%s,"id":%s,"call_id":%s,"arguments":%s}`, name, newID("fc"), newID("call"), quote(arguments)))
 }
 
 func (o *openAI) end() {

@@ -106,7 +106,9 @@ type Call struct {
 type speaker interface {
 	text(piece string)
 	shell(command string)
-	attach(path string)
+	write(path string)
+	question(text string)
+	call(tool, arguments string)
 	end()
 }
 
@@ -147,8 +149,11 @@ func (c *Call) Say(text string) {
 // Shell calls the runtime's shell tool. The result comes with the next call.
 func (c *Call) Shell(command string) { c.speaker.shell(command) }
 
-// Attach calls Parley's tool of that name.
-func (c *Call) Attach(path string) { c.speaker.attach(path) }
+// Tool calls one that Parley offers.
+func (c *Call) Tool(name, arguments string) { c.speaker.call(name, arguments) }
+
+// choices are those of a question, as both runtimes take them.
+const choices = `"header":"Pick","options":[{"label":"Red","description":"Warm"},{"label":"Blue","description":"Cool"}]`
 
 // Allow reports that a quarter of a 5-hour allowance is used. It must come before anything is said.
 func (c *Call) Allow() {

@@ -3,7 +3,9 @@ package secret
 
 import (
 	"cmp"
+	"encoding/json"
 	"log/slog"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -74,3 +76,16 @@ func (m *Masker) Attr(_ []string, a slog.Attr) slog.Attr {
 
 // MaskInput is Mask for what a person wrote, which may also hold a key that Parley does not know.
 func (m *Masker) MaskInput(s string) string { return MaskKeys(m.Mask(s)) }
+
+var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+
+// MaskJSON is MaskInput for each string in valid JSON, however that is escaped.
+func (m *Masker) MaskJSON(text []byte) string {
+	return string(jsonString.ReplaceAllFunc(text, func(quoted []byte) []byte {
+		var plain string
+		if json.Unmarshal(quoted, &plain) == nil && m.MaskInput(plain) != plain {
+			quoted, _ = json.Marshal(m.MaskInput(plain))
+		}
+		return quoted
+	}))
+}

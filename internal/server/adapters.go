@@ -8,9 +8,11 @@ import (
 	"path/filepath"
 	"slices"
 
+	"parley/internal/gateway/connector"
 	"parley/internal/runtime/acp"
 	"parley/internal/snapshot"
 	"parley/internal/snapshot/s3"
+	"parley/internal/worker"
 
 	"parley/internal/config"
 	"parley/internal/runtime"
@@ -103,4 +105,10 @@ func openShelf(s config.Snapshots) (snapshot.Shelf, error) {
 		return s3.New(s.Options)
 	}
 	return nil, nil
+}
+
+func newDialer(l *worker.Launcher, log *slog.Logger) *connector.Dialer {
+	return &connector.Dialer{Transport: l.Transport, Sandbox: l.Sandbox, Egress: l.Egress, Dir: filepath.Join(l.Dir, "scratch"), Refused: func(server, entry string) {
+		log.Warn("an MCP server's sandbox refused a host; to allow it, add it to that server's `network`", "server", server, "host", entry)
+	}}
 }

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"parley/internal/gateway/connector"
 	"parley/internal/gateway/git"
 	"parley/internal/live"
 	"parley/internal/snapshot"
@@ -73,6 +74,12 @@ func Doctor(ctx context.Context, cfg *config.Config) (all []Finding) {
 		if users := slices.DeleteFunc(slices.Clone(agents), func(a config.Agent) bool { return a.Provider != p }); len(users) > 0 {
 			say, err := checkLogin(ctx, cfg.Providers[p].Login, users)
 			report(string(p), say, err)
+		}
+	}
+	for _, s := range cfg.Servers {
+		if s.Personal == "" && boxes != nil {
+			n, err := newDialer(&worker.Launcher{Dir: cfg.DataDir, Sandbox: boxes, Transport: http.DefaultTransport}, quiet).Check(ctx, connector.Access{Server: s})
+			report("mcp/"+s.Name, fmt.Sprintf("it offers %d tools", n), err)
 		}
 	}
 	for _, a := range cfg.Agents {

@@ -10,6 +10,7 @@ import (
 
 	"parley/internal/account"
 	"parley/internal/agent"
+	"parley/internal/ask"
 	"parley/internal/capacity"
 	"parley/internal/cluster"
 	"parley/internal/command"
@@ -49,7 +50,9 @@ type Parts struct {
 	Masker   *secret.Masker
 	// ConsoleURL is where people reach the node.
 	ConsoleURL string
-	Log        *slog.Logger
+	// PublicURL is the same if the owner has set it, and else empty.
+	PublicURL string
+	Log       *slog.Logger
 }
 
 // Settings are what can change while it runs.
@@ -90,18 +93,22 @@ func NewNode(p Parts, s Settings) *Node {
 	}
 	agents, apps := live.Of(s.Agents), live.Of(s.Apps)
 	p.Launcher.Runtimes = live.Of(s.Runtimes)
-	n.outbox = deliver.New(p.Store, n.files, p.Log)
+	n.outbox = deliver.New(p.Store, n.files, p.PublicURL, p.Log)
+	desk := &ask.Desk{Store: p.Store, Outbox: n.outbox, Accounts: n.Accounts, Masker: p.Masker, Log: p.Log}
+	p.Launcher.Dialer = newDialer(p.Launcher, p.Log)
 	n.logins = login.New(login.Options{
 		Store: p.Store, Accounts: n.Accounts, Sealer: p.Sealer, Vendors: live.Of(s.Vendors), Transport: p.Launcher.Transport, SignIn: p.Launcher.SignIn, Log: p.Log,
+		Dialer: p.Launcher.Dialer, ConsoleURL: p.ConsoleURL,
 	})
 	n.runner = turn.NewRunner(turn.Options{
 		Store: p.Store, Agents: agents, Apps: apps, Launcher: p.Launcher, Outbox: n.outbox, Masker: p.Masker, Log: p.Log,
-		Accounts: n.Accounts, Logins: n.logins, Files: n.files, Prices: live.Of(s.Prices), Seats: &capacity.Pool{}, DiskFull: p.DiskFull,
+		Accounts: n.Accounts, Desk: desk, Logins: n.logins, Files: n.files, Prices: live.Of(s.Prices), Seats: &capacity.Pool{}, DiskFull: p.DiskFull,
 		Trees: worktree.New(worktree.Options{Dir: p.Launcher.Dir, Store: p.Store, Shelf: p.Shelf, Owner: p.Owner, Log: p.Log}),
 	})
+	desk.Conversations = n.runner.Lanes
 	n.inbox = inbox.New(inbox.Options{
 		Store: p.Store, Agents: agents, Apps: apps, Conversations: n.runner.Lanes, Outbox: n.outbox, Masker: p.Masker, Log: p.Log,
-		Accounts: n.Accounts, Logins: n.logins, Commands: &command.Service{Accounts: n.Accounts, Logins: n.logins, ConsoleURL: p.ConsoleURL},
+		Accounts: n.Accounts, Desk: desk, Logins: n.logins, Commands: &command.Service{Desk: desk, Accounts: n.Accounts, Logins: n.logins, ConsoleURL: p.ConsoleURL},
 	})
 	n.Ops = &ops.Service{Store: p.Store, Agents: agents, Apps: apps, Inbox: n.inbox, Files: n.files}
 	n.triggers = trigger.New(trigger.Options{Store: p.Store, Agents: agents, Begin: n.Ops.Fire, Log: p.Log})
@@ -135,6 +142,7 @@ func (n *Node) Run(ctx context.Context) error {
 	defer halt()
 
 	running.Go(eraseLeftovers)
+	running.Go(func() { n.auditSettings(ctx) })
 	lanes := []*cluster.Lanes{n.inbox.Lanes, n.runner.Lanes, n.outbox.Lanes, n.triggers.Lanes}
 	for _, l := range lanes {
 		running.Go(func() { l.Run(working) })

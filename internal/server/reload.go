@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"parley/internal/config"
+	"parley/internal/gateway/connector"
 )
 
 // lookEvery is how often the files are looked at. A change counts once it has held for one look, so a file is not read half written.
@@ -75,8 +76,9 @@ func (r *reloader) reload() error {
 		return err
 	case cfg.Blank && !r.started.Blank:
 		return errors.New("the file is empty or gone; to run on the defaults, start the server again")
-	case r.started.Unconfined && slices.ContainsFunc(cfg.Agents, func(a config.Agent) bool { return a.PerPerson }):
-		return errors.New("`login: per_person` needs the sandbox; start the server again")
+	case r.started.Unconfined && slices.ContainsFunc(cfg.Agents, func(a config.Agent) bool { return a.PerPerson }),
+		r.started.Unconfined && slices.ContainsFunc(cfg.Servers, func(s connector.Server) bool { return s.Personal != "" }):
+		return errors.New("people's own logins and connections need the sandbox; start the server again")
 	}
 	waiting := cfg.Keep(r.started)
 	settings, err := r.settings(cfg)

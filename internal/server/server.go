@@ -70,7 +70,7 @@ func run(ctx context.Context, r *reloader, masker *secret.Masker) error {
 	}
 	p := Parts{
 		Launcher: r.launcher, Masker: masker, Log: log, ConsoleURL: cmp.Or(cfg.PublicURL, "http://"+doors.public.Addr().String()),
-		DiskFull: func() bool { return capacity.DiskFull(cfg.DataDir) },
+		PublicURL: cfg.PublicURL, DiskFull: func() bool { return capacity.DiskFull(cfg.DataDir) },
 	}
 	if err := r.launcher.Tidy(); err != nil {
 		return err

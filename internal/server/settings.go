@@ -99,5 +99,10 @@ func vendors(cfg *config.Config) (all []login.Vendor) {
 			all = append(all, login.Vendor{Login: p.Login, Name: program.Name, Plans: p.Plans, PlanURL: p.PlanURL})
 		}
 	}
+	for _, s := range cfg.Servers {
+		if s.Personal != "" {
+			all = append(all, login.ConnectionTo(s))
+		}
+	}
 	return all
 }

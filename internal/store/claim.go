@@ -90,3 +90,29 @@ func (o Owned) Notify(ctx context.Context, turn chat.TurnID, topic, text string)
 	}
 	return added > 0, err
 }
+
+// Hold keeps what a turn adds from now on to one reader. Sealing it does that for good, and for its earlier events too.
+func (o Owned) Hold(ctx context.Context, turn chat.TurnID, reader chat.Identity, seal bool) error {
+	_, err := o.Append(ctx, turn, event.Held{Personal: seal})
+	if err = errors.Join(err, o.holdTurn(ctx, turn, reader, seal)); seal {
+		err = errors.Join(err, o.setEventsReader(ctx, reader, o.ID, turn))
+	}
+	return err
+}
+
+// Release lets everyone read a turn that was held and not sealed.
+func (o Owned) Release(ctx context.Context, turn chat.TurnID) error {
+	if held, err := o.releaseTurn(ctx, turn); held == 0 {
+		return err
+	}
+	return o.setEventsReader(ctx, "", o.ID, turn)
+}
+
+// GiveUpDamaged lets the conversation go on without its damaged snapshots, and reports whether it had any.
+func (o Owned) GiveUpDamaged(ctx context.Context) (bool, error) {
+	if err := o.spareDamaged(ctx, o.ID); err != nil {
+		return false, err
+	}
+	n, err := o.deleteDamaged(ctx, o.ID)
+	return n > 0, err
+}

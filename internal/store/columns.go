@@ -74,6 +74,8 @@ type (
 	Person     = JSON[chat.Person]
 	Buttons    = JSON[[]chat.Button]
 	Allowances = JSON[[]event.Allowance]
+	Asked      = JSON[event.Asked]
+	Outcome    = JSON[event.Decided]
 	Words      = JSON[[]string]
 )
 
@@ -126,6 +128,8 @@ const (
 	InputUndo InputKind = "undo"
 	// InputErase asks to erase the conversation.
 	InputErase InputKind = "erase"
+	// InputShare asks to post the private answer of the turn that its detail names.
+	InputShare InputKind = "share"
 	// InputReply asks to put a command's result in the log.
 	InputReply InputKind = "reply"
 )
@@ -157,6 +161,12 @@ const (
 	DeliverNotice DeliveryKind = "notice"
 	// DeliverWhisper is a line for one person.
 	DeliverWhisper DeliveryKind = "whisper"
+	// DeliverPrivately is a sealed turn's answer, for its speaker.
+	DeliverPrivately DeliveryKind = "private_answer"
+	// DeliverMessage is Markdown by the agent, outside any answer.
+	DeliverMessage DeliveryKind = "message"
+	// DeliverAsk is a question or an approval.
+	DeliverAsk DeliveryKind = "ask"
 	// DeliverFile is an upload. Its remark is the file's id.
 	DeliverFile DeliveryKind = "file"
 )
@@ -165,3 +175,6 @@ const (
 func Lane(app chat.AppID, t chat.Thread) string {
 	return strings.Join([]string{string(app), t.Channel, t.ID}, " ")
 }
+
+// Stands reports whether a turn is running or was answered. Any other may have asked for its message again.
+func (t Turn) Stands() bool { return t.Ending == "" || t.Ending == event.Answered }

@@ -264,6 +264,42 @@ func (q *Queries) IdleConversations(ctx context.Context, updatedAt Time, limit i
 	return items, nil
 }
 
+const interludes = `-- name: Interludes :many
+SELECT kind, body FROM events
+WHERE events.conversation_id = $1 AND seq > $2
+    AND (kind = 'shared' OR kind = 'message' AND EXISTS (SELECT 1 FROM turns t WHERE t.id = events.turn_id AND t.sealed))
+ORDER BY seq DESC LIMIT 10
+`
+
+type InterludesRow struct {
+	Kind event.Kind
+	Body string
+}
+
+// What has been answered in private, or shared, since an event.
+func (q *Queries) Interludes(ctx context.Context, conversationID chat.ConversationID, seq int64) ([]InterludesRow, error) {
+	rows, err := q.db.QueryContext(ctx, interludes, conversationID, seq)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []InterludesRow
+	for rows.Next() {
+		var i InterludesRow
+		if err := rows.Scan(&i.Kind, &i.Body); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const lastSeq = `-- name: LastSeq :one
 SELECT CAST(COALESCE(MAX(seq), 0) AS BIGINT) FROM events WHERE conversation_id = $1
 `
@@ -505,8 +541,9 @@ func (q *Queries) UnsavedConversations(ctx context.Context, limit int32) ([]chat
 }
 
 const addEvent = `-- name: addEvent :one
-INSERT INTO events (conversation_id, seq, turn_id, kind, body, created_at)
-VALUES ($1, (SELECT COALESCE(MAX(e.seq), 0) + 1 FROM events e WHERE e.conversation_id = $1), $2, $3, $4, $5)
+INSERT INTO events (conversation_id, seq, turn_id, kind, body, created_at, reader)
+VALUES ($1, (SELECT COALESCE(MAX(e.seq), 0) + 1 FROM events e WHERE e.conversation_id = $1), $2, $3, $4, $5,
+    COALESCE((SELECT t.reader FROM turns t WHERE t.id = $2 AND $3 NOT IN ('turn_started', 'message', 'held', 'turn_ended')), ''))
 RETURNING seq
 `
 
@@ -544,7 +581,7 @@ func (q *Queries) holdConversation(ctx context.Context, iD chat.ConversationID, 
 }
 
 const lastEventOf = `-- name: lastEventOf :one
-SELECT body FROM events WHERE conversation_id = $1 AND kind = $2 ORDER BY seq DESC LIMIT 1
+SELECT body FROM events WHERE conversation_id = $1 AND kind = $2 AND reader = '' ORDER BY seq DESC LIMIT 1
 `
 
 func (q *Queries) lastEventOf(ctx context.Context, conversationID chat.ConversationID, kind event.Kind) (string, error) {
@@ -555,18 +592,30 @@ func (q *Queries) lastEventOf(ctx context.Context, conversationID chat.Conversat
 }
 
 const listEvents = `-- name: listEvents :many
-SELECT conversation_id, seq, turn_id, kind, body, created_at FROM events WHERE conversation_id = $1 AND seq > $2 ORDER BY seq LIMIT $3
+SELECT e.conversation_id, e.seq, e.turn_id, e.kind, e.body, e.created_at, e.reader, CAST(CASE WHEN e.reader <> '' AND EXISTS (SELECT 1 FROM turns t WHERE t.id = e.turn_id AND t.sealed) THEN 1 ELSE 0 END AS BIGINT) AS sealed
+FROM events e WHERE e.conversation_id = $1 AND e.seq > $2 ORDER BY e.seq LIMIT $3
 `
 
-func (q *Queries) listEvents(ctx context.Context, conversationID chat.ConversationID, seq int64, limit int32) ([]EventRow, error) {
+type listEventsRow struct {
+	ConversationID chat.ConversationID
+	Seq            int64
+	TurnID         chat.TurnID
+	Kind           event.Kind
+	Body           string
+	CreatedAt      Time
+	Reader         chat.Identity
+	Sealed         int64
+}
+
+func (q *Queries) listEvents(ctx context.Context, conversationID chat.ConversationID, seq int64, limit int32) ([]listEventsRow, error) {
 	rows, err := q.db.QueryContext(ctx, listEvents, conversationID, seq, limit)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []EventRow
+	var items []listEventsRow
 	for rows.Next() {
-		var i EventRow
+		var i listEventsRow
 		if err := rows.Scan(
 			&i.ConversationID,
 			&i.Seq,
@@ -574,6 +623,8 @@ func (q *Queries) listEvents(ctx context.Context, conversationID chat.Conversati
 			&i.Kind,
 			&i.Body,
 			&i.CreatedAt,
+			&i.Reader,
+			&i.Sealed,
 		); err != nil {
 			return nil, err
 		}
@@ -623,6 +674,17 @@ func (q *Queries) raiseEpoch(ctx context.Context, id chat.ConversationID) (Conve
 		&i.Once,
 	)
 	return i, err
+}
+
+const setEventsReader = `-- name: setEventsReader :exec
+UPDATE events SET reader = $1
+WHERE events.conversation_id = $2 AND events.turn_id = $3 AND seq >= (SELECT t.first_seq FROM turns t WHERE t.id = $3)
+    AND kind NOT IN ('turn_started', 'message', 'held', 'turn_ended')
+`
+
+func (q *Queries) setEventsReader(ctx context.Context, reader chat.Identity, conversationID chat.ConversationID, turnID chat.TurnID) error {
+	_, err := q.db.ExecContext(ctx, setEventsReader, reader, conversationID, turnID)
+	return err
 }
 
 const touchConversation = `-- name: touchConversation :execrows

@@ -53,13 +53,37 @@ func (q *Queries) CountOwed(ctx context.Context, lane string) (int64, error) {
 }
 
 const finishDelivery = `-- name: FinishDelivery :exec
-UPDATE deliveries SET done = TRUE, failure = $2, buttons = '', remark = '' WHERE id = $1
+UPDATE deliveries SET done = TRUE, failure = $2, buttons = '', remark = '' WHERE id = $1 AND revision = $3
 `
 
 // A private notice may hold a one-time link, which is not kept once it is sent.
-func (q *Queries) FinishDelivery(ctx context.Context, iD string, failure string) error {
-	_, err := q.db.ExecContext(ctx, finishDelivery, iD, failure)
+func (q *Queries) FinishDelivery(ctx context.Context, iD string, failure string, revision int64) error {
+	_, err := q.db.ExecContext(ctx, finishDelivery, iD, failure, revision)
 	return err
+}
+
+const getDelivery = `-- name: GetDelivery :one
+SELECT id, lane, app, kind, message, turn_id, remark, done, failure, created_at, buttons, revision FROM deliveries WHERE id = $1
+`
+
+func (q *Queries) GetDelivery(ctx context.Context, id string) (Delivery, error) {
+	row := q.db.QueryRowContext(ctx, getDelivery, id)
+	var i Delivery
+	err := row.Scan(
+		&i.ID,
+		&i.Lane,
+		&i.App,
+		&i.Kind,
+		&i.Message,
+		&i.TurnID,
+		&i.Remark,
+		&i.Done,
+		&i.Failure,
+		&i.CreatedAt,
+		&i.Buttons,
+		&i.Revision,
+	)
+	return i, err
 }
 
 const listPosts = `-- name: ListPosts :many
@@ -90,7 +114,7 @@ func (q *Queries) ListPosts(ctx context.Context, deliveryID string) ([]chat.Mess
 }
 
 const nextDelivery = `-- name: NextDelivery :one
-SELECT id, lane, app, kind, message, turn_id, remark, done, failure, created_at, buttons FROM deliveries WHERE lane = $1 AND NOT done ORDER BY created_at, id LIMIT 1
+SELECT id, lane, app, kind, message, turn_id, remark, done, failure, created_at, buttons, revision FROM deliveries WHERE lane = $1 AND NOT done ORDER BY created_at, id LIMIT 1
 `
 
 func (q *Queries) NextDelivery(ctx context.Context, lane string) (Delivery, error) {
@@ -108,6 +132,7 @@ func (q *Queries) NextDelivery(ctx context.Context, lane string) (Delivery, erro
 		&i.Failure,
 		&i.CreatedAt,
 		&i.Buttons,
+		&i.Revision,
 	)
 	return i, err
 }
@@ -148,6 +173,17 @@ func (q *Queries) PruneDeliveries(ctx context.Context, createdAt Time) error {
 	return err
 }
 
+const reopenDelivery = `-- name: ReopenDelivery :one
+UPDATE deliveries SET done = FALSE, revision = revision + 1 WHERE id = $1 RETURNING lane
+`
+
+func (q *Queries) ReopenDelivery(ctx context.Context, id string) (string, error) {
+	row := q.db.QueryRowContext(ctx, reopenDelivery, id)
+	var lane string
+	err := row.Scan(&lane)
+	return lane, err
+}
+
 const setPost = `-- name: SetPost :exec
 INSERT INTO posts (delivery_id, part, message_id) VALUES ($1, $2, $3)
 ON CONFLICT (delivery_id, part) DO UPDATE SET message_id = excluded.message_id
@@ -159,7 +195,7 @@ func (q *Queries) SetPost(ctx context.Context, deliveryID string, part int64, me
 }
 
 const turnDelivery = `-- name: TurnDelivery :one
-SELECT id, lane, app, kind, message, turn_id, remark, done, failure, created_at, buttons FROM deliveries WHERE turn_id = $1 AND kind = 'answer'
+SELECT id, lane, app, kind, message, turn_id, remark, done, failure, created_at, buttons, revision FROM deliveries WHERE turn_id = $1 AND kind = 'answer'
 `
 
 func (q *Queries) TurnDelivery(ctx context.Context, turnID chat.TurnID) (Delivery, error) {
@@ -177,6 +213,7 @@ func (q *Queries) TurnDelivery(ctx context.Context, turnID chat.TurnID) (Deliver
 		&i.Failure,
 		&i.CreatedAt,
 		&i.Buttons,
+		&i.Revision,
 	)
 	return i, err
 }

@@ -10,7 +10,7 @@ import (
 )
 
 const addFile = `-- name: AddFile :exec
-INSERT INTO files (id, conversation_id, person, ref, name, size, expires_at) VALUES ($1, $2, $3, $4, $5, $6, $7)
+INSERT INTO files (id, conversation_id, person, ref, name, size, expires_at, reader) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
 `
 
 type AddFileParams struct {
@@ -21,6 +21,7 @@ type AddFileParams struct {
 	Name           string
 	Size           int64
 	ExpiresAt      Time
+	Reader         chat.Identity
 }
 
 func (q *Queries) AddFile(ctx context.Context, arg AddFileParams) error {
@@ -32,6 +33,7 @@ func (q *Queries) AddFile(ctx context.Context, arg AddFileParams) error {
 		arg.Name,
 		arg.Size,
 		arg.ExpiresAt,
+		arg.Reader,
 	)
 	return err
 }
@@ -73,7 +75,7 @@ func (q *Queries) ExpiredFiles(ctx context.Context, expiresAt Time) ([]string, e
 }
 
 const filesOf = `-- name: FilesOf :many
-SELECT id, conversation_id, person, ref, name, size, expires_at FROM files WHERE conversation_id = $1
+SELECT id, conversation_id, person, ref, name, size, expires_at, reader FROM files WHERE conversation_id = $1
 `
 
 func (q *Queries) FilesOf(ctx context.Context, conversationID chat.ConversationID) ([]File, error) {
@@ -93,6 +95,7 @@ func (q *Queries) FilesOf(ctx context.Context, conversationID chat.ConversationI
 			&i.Name,
 			&i.Size,
 			&i.ExpiresAt,
+			&i.Reader,
 		); err != nil {
 			return nil, err
 		}
@@ -108,7 +111,7 @@ func (q *Queries) FilesOf(ctx context.Context, conversationID chat.ConversationI
 }
 
 const getFile = `-- name: GetFile :one
-SELECT id, conversation_id, person, ref, name, size, expires_at FROM files WHERE id = $1
+SELECT id, conversation_id, person, ref, name, size, expires_at, reader FROM files WHERE id = $1
 `
 
 func (q *Queries) GetFile(ctx context.Context, id string) (File, error) {
@@ -122,12 +125,13 @@ func (q *Queries) GetFile(ctx context.Context, id string) (File, error) {
 		&i.Name,
 		&i.Size,
 		&i.ExpiresAt,
+		&i.Reader,
 	)
 	return i, err
 }
 
 const listFiles = `-- name: ListFiles :many
-SELECT id, conversation_id, person, ref, name, size, expires_at FROM files WHERE conversation_id = $1 AND person = $2 AND expires_at > $3 ORDER BY id DESC
+SELECT id, conversation_id, person, ref, name, size, expires_at, reader FROM files WHERE conversation_id = $1 AND person = $2 AND expires_at > $3 ORDER BY id DESC
 `
 
 func (q *Queries) ListFiles(ctx context.Context, conversationID chat.ConversationID, person chat.PersonID, expiresAt Time) ([]File, error) {
@@ -147,6 +151,7 @@ func (q *Queries) ListFiles(ctx context.Context, conversationID chat.Conversatio
 			&i.Name,
 			&i.Size,
 			&i.ExpiresAt,
+			&i.Reader,
 		); err != nil {
 			return nil, err
 		}
@@ -159,4 +164,13 @@ func (q *Queries) ListFiles(ctx context.Context, conversationID chat.Conversatio
 		return nil, err
 	}
 	return items, nil
+}
+
+const setFileReader = `-- name: SetFileReader :exec
+UPDATE files SET reader = $2 WHERE id = $1
+`
+
+func (q *Queries) SetFileReader(ctx context.Context, iD string, reader chat.Identity) error {
+	_, err := q.db.ExecContext(ctx, setFileReader, iD, reader)
+	return err
 }

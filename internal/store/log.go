@@ -17,7 +17,8 @@ import (
 const eventPage = 256
 
 // Events yields a conversation's events after the given number, as far as they go. An error ends it.
-func (s *Store) Events(ctx context.Context, id chat.ConversationID, after int64) iter.Seq2[event.Event, error] {
+// Unless a turn's reader is given, a sealed turn's events come as Withheld, and those of a held one not yet.
+func (s *Store) Events(ctx context.Context, id chat.ConversationID, after int64, readers ...chat.Identity) iter.Seq2[event.Event, error] {
 	return func(yield func(event.Event, error) bool) {
 		for {
 			rows, err := s.listEvents(ctx, id, after, eventPage)
@@ -27,6 +28,11 @@ func (s *Store) Events(ctx context.Context, id chat.ConversationID, after int64)
 			}
 			for _, row := range rows {
 				body, err := event.Decode(row.Kind, []byte(row.Body))
+				if row.Reader != "" && !slices.Contains(readers, row.Reader) {
+					if body = (event.Withheld{}); row.Sealed == 0 {
+						return
+					}
+				}
 				if !yield(event.Event{Seq: row.Seq, Turn: row.TurnID, At: row.CreatedAt.Time, Body: body}, err) || err != nil {
 					return
 				}
@@ -59,6 +65,9 @@ func (s *Store) Watch(id chat.ConversationID) (grown <-chan struct{}, stop func(
 		}
 	}
 }
+
+// Ring wakes those who watch a conversation, once tx has committed.
+func (s *Store) Ring(tx *Tx, id chat.ConversationID) { tx.After(func() { s.watchers.ring(id) }) }
 
 type watchers struct {
 	mu    sync.Mutex

@@ -158,6 +158,44 @@ func (q *Queries) IsClaimed(ctx context.Context, lane string) (bool, error) {
 	return exists, err
 }
 
+const laneMessages = `-- name: LaneMessages :many
+SELECT app, channel, message_id, agent, lane, message, reason, unseen, sent_at, received_at FROM messages WHERE lane = $1 ORDER BY sent_at DESC LIMIT 50
+`
+
+func (q *Queries) LaneMessages(ctx context.Context, lane string) ([]Message, error) {
+	rows, err := q.db.QueryContext(ctx, laneMessages, lane)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Message
+	for rows.Next() {
+		var i Message
+		if err := rows.Scan(
+			&i.App,
+			&i.Channel,
+			&i.MessageID,
+			&i.Agent,
+			&i.Lane,
+			&i.Message,
+			&i.Reason,
+			&i.Unseen,
+			&i.SentAt,
+			&i.ReceivedAt,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const listWithheld = `-- name: ListWithheld :many
 SELECT message_id FROM withheld WHERE channel = $1
 `

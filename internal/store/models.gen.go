@@ -22,6 +22,31 @@ type App struct {
 	LastHeardAt Time
 }
 
+type Ask struct {
+	ID             string
+	ConversationID chat.ConversationID
+	TurnID         chat.TurnID
+	Asked          Asked
+	Form           string
+	Arguments      string
+	Speaker        chat.Identity
+	Starter        chat.Identity
+	Private        bool
+	Outcome        Outcome
+	Logged         bool
+	CreatedAt      Time
+	DeadlineAt     Time
+}
+
+type Audit struct {
+	ID        string
+	Actor     string
+	Action    Deed
+	Subject   string
+	Detail    string
+	CreatedAt Time
+}
+
 type Conversation struct {
 	ID          chat.ConversationID
 	Surface     chat.Surface
@@ -62,15 +87,7 @@ type Delivery struct {
 	Failure   string
 	CreatedAt Time
 	Buttons   Buttons
-}
-
-type EventRow struct {
-	ConversationID chat.ConversationID
-	Seq            int64
-	TurnID         chat.TurnID
-	Kind           event.Kind
-	Body           string
-	CreatedAt      Time
+	Revision  int64
 }
 
 type File struct {
@@ -81,6 +98,7 @@ type File struct {
 	Name           string
 	Size           int64
 	ExpiresAt      Time
+	Reader         chat.Identity
 }
 
 type Firing struct {
@@ -175,4 +193,6 @@ type Turn struct {
 	StartedAt      Time
 	EndedAt        Time
 	Undone         bool
+	Reader         chat.Identity
+	Sealed         bool
 }

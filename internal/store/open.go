@@ -95,7 +95,10 @@ func (s *Store) migrate(ctx context.Context, dialect goose.Dialect) error {
 	if err != nil {
 		return err
 	}
-	ours, err := goose.NewProvider(dialect, s.writer, files)
+	ours, err := goose.NewProvider(dialect, s.writer, files, goose.WithGoMigrations(goose.NewGoMigration(5, &goose.GoFunc{RunTx: func(ctx context.Context, tx *sql.Tx) error {
+		_, err := tx.ExecContext(ctx, map[goose.Dialect]string{goose.DialectSQLite3: sqliteAppendOnly, goose.DialectPostgres: postgresAppendOnly}[dialect])
+		return err
+	}}, nil)))
 	if err != nil {
 		return err
 	}

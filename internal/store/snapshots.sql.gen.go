@@ -27,6 +27,42 @@ func (q *Queries) DeleteSnapshotsAfter(ctx context.Context, conversationID chat.
 	return err
 }
 
+const disownWorkingCopy = `-- name: DisownWorkingCopy :exec
+UPDATE conversations SET working_copy = $2 WHERE id = $1
+`
+
+func (q *Queries) DisownWorkingCopy(ctx context.Context, iD chat.ConversationID, workingCopy string) error {
+	_, err := q.db.ExecContext(ctx, disownWorkingCopy, iD, workingCopy)
+	return err
+}
+
+const keptRefs = `-- name: KeptRefs :many
+SELECT s.ref FROM snapshots s WHERE s.conversation_id = $1 UNION SELECT p.ref FROM spared p WHERE p.conversation_id = $1
+`
+
+func (q *Queries) KeptRefs(ctx context.Context, conversationID chat.ConversationID) ([]string, error) {
+	rows, err := q.db.QueryContext(ctx, keptRefs, conversationID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var ref string
+		if err := rows.Scan(&ref); err != nil {
+			return nil, err
+		}
+		items = append(items, ref)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const listSnapshots = `-- name: ListSnapshots :many
 SELECT conversation_id, seq, ref, runtime, memory, read_at, damaged FROM snapshots WHERE conversation_id = $1 ORDER BY seq DESC
 `
@@ -63,11 +99,20 @@ func (q *Queries) ListSnapshots(ctx context.Context, conversationID chat.Convers
 }
 
 const markDamaged = `-- name: MarkDamaged :exec
-UPDATE snapshots SET damaged = TRUE WHERE conversation_id = $1
+UPDATE snapshots SET damaged = TRUE WHERE conversation_id = $1 AND seq = $2
 `
 
-func (q *Queries) MarkDamaged(ctx context.Context, conversationID chat.ConversationID) error {
-	_, err := q.db.ExecContext(ctx, markDamaged, conversationID)
+func (q *Queries) MarkDamaged(ctx context.Context, conversationID chat.ConversationID, seq int64) error {
+	_, err := q.db.ExecContext(ctx, markDamaged, conversationID, seq)
+	return err
+}
+
+const markSound = `-- name: MarkSound :exec
+UPDATE snapshots SET damaged = FALSE WHERE conversation_id = $1 AND seq <= $2
+`
+
+func (q *Queries) MarkSound(ctx context.Context, conversationID chat.ConversationID, seq int64) error {
+	_, err := q.db.ExecContext(ctx, markSound, conversationID, seq)
 	return err
 }
 
@@ -120,5 +165,27 @@ func (q *Queries) SetWorkingCopy(ctx context.Context, arg SetWorkingCopyParams) 
 		arg.ReadAt,
 		arg.LostSeq,
 	)
+	return err
+}
+
+const deleteDamaged = `-- name: deleteDamaged :execrows
+DELETE FROM snapshots WHERE conversation_id = $1 AND damaged
+`
+
+func (q *Queries) deleteDamaged(ctx context.Context, conversationID chat.ConversationID) (int64, error) {
+	result, err := q.db.ExecContext(ctx, deleteDamaged, conversationID)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
+}
+
+const spareDamaged = `-- name: spareDamaged :exec
+INSERT INTO spared (conversation_id, ref) SELECT s.conversation_id, s.ref FROM snapshots s WHERE s.conversation_id = $1 AND s.damaged
+ON CONFLICT DO NOTHING
+`
+
+func (q *Queries) spareDamaged(ctx context.Context, conversationID chat.ConversationID) error {
+	_, err := q.db.ExecContext(ctx, spareDamaged, conversationID)
 	return err
 }

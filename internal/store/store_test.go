@@ -243,7 +243,7 @@ func TestSHOW4DeliveriesKeepTheirOrderAndTheirPosts(t *testing.T) {
 		equal(d, []string{got(d.NextDelivery(d.ctx, "lane"))(d).ID, got(d.TurnDelivery(d.ctx, "turn"))(d).ID}, "first", "first")
 		equal(d, got(d.ListPosts(d.ctx, "first"))(d), "a", "b")
 		d.write(func(tx *store.Tx) error {
-			return errors.Join(tx.FinishDelivery(d.ctx, "first", ""), tx.PruneDeliveries(d.ctx, at(9)))
+			return errors.Join(tx.FinishDelivery(d.ctx, "first", "", 0), tx.PruneDeliveries(d.ctx, at(9)))
 		})
 		equal(d, got(d.ListPosts(d.ctx, "first"))(d))
 		equal(d, got(d.OwedLanes(d.ctx))(d), "lane")

@@ -1,7 +1,9 @@
 package store_test
 
 import (
+	"database/sql"
 	"errors"
+	"strings"
 	"testing"
 	"time"
 
@@ -78,5 +80,21 @@ func TestLIFE5FILE3SpendAndFilesGoByTime(t *testing.T) {
 		equal(d, []store.AgentSpendRow{got(d.AgentSpend(d.ctx, "", at(1), "ana"))(d)}, store.AgentSpendRow{Everyone: 6e9, Speaker: 3e9})
 		equal(d, got(d.ExpiredFiles(d.ctx, at(0)))(d), "a")
 		equal(d, []string{got(d.ListFiles(d.ctx, "", "", at(0)))(d)[0].ID}, "c")
+	})
+}
+
+func TestASK7TheAuditLogIsAppendOnly(t *testing.T) {
+	onBoth(t, func(d *db) {
+		d.write(func(tx *store.Tx) error {
+			return errors.Join(tx.AuditSetting(d.ctx, store.PolicyChanged, "echo", "a"), tx.AuditSetting(d.ctx, store.PolicyChanged, "echo", "a"))
+		})
+		raw := got(sql.Open(d.driver, d.source))(d)
+		defer raw.Close()
+		for _, statement := range []string{"UPDATE audit SET actor = 'other'", "DELETE FROM audit"} {
+			if _, err := raw.Exec(statement); err == nil || !strings.Contains(err.Error(), "append-only") {
+				d.Errorf("%s gave %v", statement, err)
+			}
+		}
+		equal(d, []int{len(got(d.ListAudit(d.ctx, "z", 5))(d))}, 1)
 	})
 }

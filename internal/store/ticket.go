@@ -19,6 +19,8 @@ const (
 	Session TicketKind = "session"
 	// Link ties its chat identity to whoever is signed in.
 	Link TicketKind = "link"
+	// Form ties a form to the click with which its chat identity opened it.
+	Form TicketKind = "form"
 	// Connect opens the form for its chat identity's login.
 	Connect TicketKind = "connect"
 )

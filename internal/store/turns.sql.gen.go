@@ -34,7 +34,7 @@ func (q *Queries) AddTurn(ctx context.Context, arg AddTurnParams) error {
 }
 
 const effectiveTurns = `-- name: EffectiveTurns :many
-SELECT id, conversation_id, first_seq, speaker, reached_model, ending, started_at, ended_at, undone FROM turns WHERE conversation_id = $1 AND NOT undone AND (reached_model OR ending = 'answered')
+SELECT id, conversation_id, first_seq, speaker, reached_model, ending, started_at, ended_at, undone, reader, sealed FROM turns WHERE conversation_id = $1 AND NOT undone AND NOT sealed AND (reached_model OR ending = 'answered')
 ORDER BY first_seq DESC LIMIT $2
 `
 
@@ -58,6 +58,8 @@ func (q *Queries) EffectiveTurns(ctx context.Context, conversationID chat.Conver
 			&i.StartedAt,
 			&i.EndedAt,
 			&i.Undone,
+			&i.Reader,
+			&i.Sealed,
 		); err != nil {
 			return nil, err
 		}
@@ -82,7 +84,7 @@ func (q *Queries) EndTurn(ctx context.Context, iD chat.TurnID, ending event.Endi
 }
 
 const getTurn = `-- name: GetTurn :one
-SELECT id, conversation_id, first_seq, speaker, reached_model, ending, started_at, ended_at, undone FROM turns WHERE id = $1
+SELECT id, conversation_id, first_seq, speaker, reached_model, ending, started_at, ended_at, undone, reader, sealed FROM turns WHERE id = $1
 `
 
 func (q *Queries) GetTurn(ctx context.Context, id chat.TurnID) (Turn, error) {
@@ -98,12 +100,14 @@ func (q *Queries) GetTurn(ctx context.Context, id chat.TurnID) (Turn, error) {
 		&i.StartedAt,
 		&i.EndedAt,
 		&i.Undone,
+		&i.Reader,
+		&i.Sealed,
 	)
 	return i, err
 }
 
 const lastTurns = `-- name: LastTurns :many
-SELECT id, conversation_id, first_seq, speaker, reached_model, ending, started_at, ended_at, undone FROM turns WHERE conversation_id = $1 ORDER BY first_seq DESC LIMIT $2
+SELECT id, conversation_id, first_seq, speaker, reached_model, ending, started_at, ended_at, undone, reader, sealed FROM turns WHERE conversation_id = $1 ORDER BY first_seq DESC LIMIT $2
 `
 
 func (q *Queries) LastTurns(ctx context.Context, conversationID chat.ConversationID, limit int32) ([]Turn, error) {
@@ -125,10 +129,39 @@ func (q *Queries) LastTurns(ctx context.Context, conversationID chat.Conversatio
 			&i.StartedAt,
 			&i.EndedAt,
 			&i.Undone,
+			&i.Reader,
+			&i.Sealed,
 		); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const sealedTurns = `-- name: SealedTurns :many
+SELECT id FROM turns WHERE conversation_id = $1 AND sealed
+`
+
+func (q *Queries) SealedTurns(ctx context.Context, conversationID chat.ConversationID) ([]chat.TurnID, error) {
+	rows, err := q.db.QueryContext(ctx, sealedTurns, conversationID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []chat.TurnID
+	for rows.Next() {
+		var id chat.TurnID
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
 	}
 	if err := rows.Close(); err != nil {
 		return nil, err
@@ -146,6 +179,29 @@ UPDATE turns SET reached_model = TRUE WHERE id = $1
 func (q *Queries) SetReachedModel(ctx context.Context, id chat.TurnID) error {
 	_, err := q.db.ExecContext(ctx, setReachedModel, id)
 	return err
+}
+
+const standingTurn = `-- name: StandingTurn :one
+SELECT id, conversation_id, first_seq, speaker, reached_model, ending, started_at, ended_at, undone, reader, sealed FROM turns WHERE conversation_id = $1 AND NOT undone AND ending <> 'retried' ORDER BY first_seq DESC LIMIT 1
+`
+
+func (q *Queries) StandingTurn(ctx context.Context, conversationID chat.ConversationID) (Turn, error) {
+	row := q.db.QueryRowContext(ctx, standingTurn, conversationID)
+	var i Turn
+	err := row.Scan(
+		&i.ID,
+		&i.ConversationID,
+		&i.FirstSeq,
+		&i.Speaker,
+		&i.ReachedModel,
+		&i.Ending,
+		&i.StartedAt,
+		&i.EndedAt,
+		&i.Undone,
+		&i.Reader,
+		&i.Sealed,
+	)
+	return i, err
 }
 
 const undoTurns = `-- name: UndoTurns :exec
@@ -182,4 +238,25 @@ func (q *Queries) UndoneTurns(ctx context.Context, conversationID chat.Conversat
 		return nil, err
 	}
 	return items, nil
+}
+
+const holdTurn = `-- name: holdTurn :exec
+UPDATE turns SET reader = $2, sealed = $3 WHERE id = $1
+`
+
+func (q *Queries) holdTurn(ctx context.Context, iD chat.TurnID, reader chat.Identity, sealed bool) error {
+	_, err := q.db.ExecContext(ctx, holdTurn, iD, reader, sealed)
+	return err
+}
+
+const releaseTurn = `-- name: releaseTurn :execrows
+UPDATE turns SET reader = '' WHERE id = $1 AND reader <> '' AND NOT sealed
+`
+
+func (q *Queries) releaseTurn(ctx context.Context, id chat.TurnID) (int64, error) {
+	result, err := q.db.ExecContext(ctx, releaseTurn, id)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
 }

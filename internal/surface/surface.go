@@ -6,6 +6,7 @@ import (
 	"context"
 	"io"
 	"net/http"
+	"slices"
 	"time"
 
 	"parley/internal/chat"
@@ -123,6 +124,11 @@ type Uploader interface {
 
 // Target is where a wake goes. One field is set, in any form that people use on the surface.
 type Target struct{ Person, Channel, Thread string }
+
+// Single reports whether exactly one is.
+func (t Target) Single() bool {
+	return len(slices.DeleteFunc([]string{t.Person, t.Channel, t.Thread}, func(s string) bool { return s == "" })) == 1
+}
 
 // Opener can begin a thread.
 type Opener interface {

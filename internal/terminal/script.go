@@ -132,6 +132,16 @@ func (s *script) add(e event.Event) {
 		s.note(b.Text)
 	case event.Attached:
 		s.note(fmt.Sprintf("attached %s, as the file %s", b.Name, b.ID))
+	case event.Asked:
+		s.note(strings.Join(Asked(b), "\n  "))
+		s.note(howToDecide(b))
+	case event.Decided:
+		s.note(b.Say())
+	case event.Held:
+		s.note("Only its speaker can read this turn.")
+	case event.Shared:
+		s.head(b.By.Shown() + " shared")
+		s.put(answer, b.Text)
 	case event.Reply:
 		if s.note(b.Text); !b.Waiting {
 			s.heard(b.To, true)
@@ -140,7 +150,9 @@ func (s *script) add(e event.Event) {
 		s.end(b, e.At)
 	}
 	tool, _ := s.sum.Running()
-	s.doing = cmp.Or(tool.Name, "thinking")
+	if s.doing = cmp.Or(tool.Name, "thinking"); s.sum.Waiting > 0 {
+		s.doing = "waiting for a person"
+	}
 }
 
 func (s *script) write(text string) {

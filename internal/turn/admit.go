@@ -6,7 +6,6 @@ import (
 
 	"parley/internal/capacity"
 	"parley/internal/chat"
-	"parley/internal/event"
 	"parley/internal/store"
 )
 
@@ -24,7 +23,7 @@ func (c *conversation) refusal(ctx context.Context, m chat.Inbound) (string, err
 	}
 	if c.once() {
 		last, err := c.Store.LastTurns(ctx, c.row.ID, 1)
-		if err != nil || len(last) > 0 && last[0].Ending != event.Retried {
+		if err != nil || len(last) > 0 && last[0].Stands() {
 			return sayNoFollowUp, err
 		}
 	}

@@ -45,6 +45,8 @@ type conversation struct {
 	remembers bool
 	// launchedFor is what the worker cannot change while it runs.
 	launchedFor launch
+	// missingServers counts the MCP servers whose tools the worker lacks.
+	missingServers int
 	// contextSize is the last that the worker reported.
 	contextSize int64
 }

@@ -27,7 +27,8 @@ var (
 	endNoStart = failed("The agent could not be started, so this turn failed.")
 	endNoTree  = failed("The saved working tree could not be fetched, so this turn failed. Nothing is lost; try again.")
 	endDamaged = failed("The saved working tree is damaged or missing, so this turn did not run. " +
-		"Unless the owner puts its snapshots back, the next message begins an empty one.")
+		"The owner can put its snapshots back, or you can send !new to go on with an empty one.")
+	endMisfit     = failed("This turn failed because the answer does not fit the agent's output schema.")
 	endNoCheckout = failed("A repository could not be checked out, so this turn failed.")
 )
 

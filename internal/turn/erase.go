@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"parley/internal/chat"
 	"parley/internal/store"
 )
 
@@ -22,12 +23,16 @@ func (c *conversation) erase(ctx context.Context) error {
 	}
 	err := c.claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
 		open, err := tx.OpenInputs(ctx, c.row.ID)
+		var by chat.Person
 		for _, in := range open {
+			if in.Kind == store.InputErase {
+				by = in.Message.V.Sender
+			}
 			if err == nil && in.Kind == store.InputMessage {
 				err = c.Outbox.Notice(ctx, tx.Tx, c.row.App, in.Message.V, sayErased)
 			}
 		}
-		return errors.Join(err, tx.ClearCopies(ctx, c.row.ID), tx.DeleteConversation(ctx, c.row.ID))
+		return errors.Join(err, tx.Audit(ctx, by.Shown(), store.Erased, string(c.row.ID), ""), tx.ClearCopies(ctx, c.row.ID), tx.DeleteConversation(ctx, c.row.ID))
 	})
 	if err != nil {
 		return err

@@ -7,11 +7,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"sync/atomic"
 
 	"parley/internal/chat"
 	"parley/internal/event"
 	"parley/internal/files"
+	"parley/internal/gateway/tools"
 	"parley/internal/prompt"
 	"parley/internal/runtime"
 	"parley/internal/store"
@@ -76,32 +76,38 @@ func (c *conversation) clearFiles(of chat.TurnID) {
 	}
 }
 
-// attacher returns the attach tool, which runs on the gateway's goroutines.
-func (t *turn) attacher() func(context.Context, string) error {
-	var count atomic.Int32
-	inside, outside := t.worker.Box.Inside().Work, t.worker.Box.Outside().Work
-	return func(ctx context.Context, path string) error {
-		if count.Add(1) > maxAttached {
-			return fmt.Errorf("an answer takes %d files; pack them into an archive", maxAttached)
-		}
-		if within, err := filepath.Rel(inside, path); err == nil {
-			path = within
-		}
-		f, err := t.Files.Take(ctx, t.row.ID, outside, path)
-		if err == nil {
-			err = t.claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
-				_, err := tx.Append(ctx, t.id, event.Attached{ID: f.ID, Name: f.Name, Size: f.Size})
-				return errors.Join(err, t.Outbox.File(ctx, tx.Tx, t.row.App, t.last(), f.ID))
-			})
-		}
-		if err == nil {
-			return nil
-		}
-		count.Add(-1)
-		if _, forAgent := errors.AsType[files.Refusal](err); !forAgent {
-			t.log.Error("cannot keep an attachment", "err", err)
-			return errors.New("the file could not be stored")
-		}
-		return err
+// attach is the tool. A held turn's files wait for its end.
+func (t *turn) attach(ctx context.Context, a tools.Arguments) (string, error) {
+	if t.attached.Add(1) > maxAttached {
+		return "", fmt.Errorf("an answer takes %d files; pack them into an archive", maxAttached)
 	}
+	if within, err := filepath.Rel(t.worker.Box.Inside().Work, a.Path); err == nil {
+		a.Path = within
+	}
+	// No call to a personal connection can begin while the file is read.
+	t.hold.mu.Lock()
+	defer t.hold.mu.Unlock()
+	var reader chat.Identity
+	if t.hold.held.Load() {
+		reader = t.speaker()
+	}
+	f, err := t.Files.Take(ctx, t.row.ID, reader, t.worker.Box.Outside().Work, a.Path)
+	if err == nil {
+		err = t.claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
+			_, err := tx.Append(ctx, t.id, event.Attached{ID: f.ID, Name: f.Name, Size: f.Size})
+			if reader != "" {
+				tx.After(func() { t.hold.files = append(t.hold.files, f.ID) })
+				return err
+			}
+			return errors.Join(err, t.Outbox.File(ctx, tx.Tx, t.row.App, t.last(), f.ID))
+		})
+	}
+	if err == nil {
+		return "Attached. It follows your answer.", nil
+	}
+	t.attached.Add(-1)
+	if _, forAgent := errors.AsType[files.Refusal](err); !forAgent {
+		err = t.hide(errors.New("the file could not be stored"), err)
+	}
+	return "", err
 }

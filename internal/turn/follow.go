@@ -38,8 +38,12 @@ func (t *turn) follow(ctx context.Context) (ending, error) {
 			err = t.journal.flush(ctx)
 		case in := <-t.steered:
 			err = t.steer(ctx, in)
+		case <-t.waits.ended:
+			silence.Reset(maxSilence)
 		case <-silence.C:
-			t.end(endStuck)
+			if t.waits.all.Load() == 0 && len(t.waits.ended) == 0 {
+				t.end(endStuck)
+			}
 		case <-ctx.Done():
 			return t.interrupt(ctx)
 		}
@@ -98,6 +102,10 @@ func (t *turn) record(ctx context.Context, e runtime.Event) error {
 			t.unread = t.unread[1:]
 			return t.journal.append(ctx, messageEvent(read.Message.V))
 		}
+	case runtime.Wants:
+		t.permit(e)
+	case runtime.Asks:
+		t.relay(e)
 	case runtime.ContextSize:
 		t.contextSize = int64(e)
 	case runtime.Called, runtime.Allowed, runtime.ToolEnded:
@@ -109,7 +117,7 @@ func (t *turn) record(ctx context.Context, e runtime.Event) error {
 // steer gives a waiting message to the agent. It is marked as taken first, so that no crash answers it twice.
 func (t *turn) steer(ctx context.Context, in store.Input) error {
 	steerer, ok := t.worker.Session.(runtime.Steerer)
-	if !ok || ctx.Err() != nil {
+	if !ok || ctx.Err() != nil || t.hold.held.Load() {
 		return nil
 	}
 	err := t.claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
@@ -127,6 +135,6 @@ func (t *turn) steer(ctx context.Context, in store.Input) error {
 			return tx.SetInput(ctx, in.ID, store.InputWaiting, "")
 		})
 	}
-	t.unread = append(t.unread, in)
+	t.unread, t.steeredIn = append(t.unread, in), append(t.steeredIn, in)
 	return nil
 }

@@ -2,13 +2,14 @@ package turn
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"sync/atomic"
 
 	"parley/internal/gateway/git"
+	"parley/internal/policy"
 
 	"parley/internal/gateway/model"
-	"parley/internal/gateway/tools"
 	"parley/internal/login"
 	"parley/internal/store"
 	"parley/internal/worker"
@@ -21,16 +22,14 @@ const maxRefusals = 3
 func (t *turn) grant(ctx context.Context) worker.Grant {
 	var named atomic.Int32
 	g := worker.Grant{
-		Tools: tools.Grant{Attach: t.attacher()},
+		Tools: t.callTool, Reach: t.mayReach,
 		Git: git.Grant{
 			Own: t.branch(), Current: func(url string) (git.Repo, bool) { return t.Agents.Get()[t.agent.ID].Repo(url) },
 			Failed: func(err error) { t.log.Warn("cannot use a repository", "err", err) },
-			Ask: func(context.Context, git.Repo, git.Update) error {
-				return fmt.Errorf("only %s, and branches that begin with %[1]s-, can be pushed to without approval", t.branch())
-			},
+			Permit: t.permitPush,
 		},
 		Refused: func(entry string) {
-			if named.Load() >= maxRefusals {
+			if named.Load() >= maxRefusals || t.hold.held.Load() {
 				return
 			}
 			err := t.claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
@@ -49,9 +48,33 @@ func (t *turn) grant(ctx context.Context) worker.Grant {
 	if t.payer.Kind == login.Key {
 		g.Model = &model.Grant{
 			Login: t.payer.Login,
-			Admit: func(context.Context) error { return t.admit(ctx) },
+			Admit: func(call context.Context) error {
+				call, cancel := t.within(call)
+				defer cancel()
+				return t.admit(call)
+			},
 			Meter: func(c model.Call) { t.charge(ctx, c) },
 		}
 	}
 	return g
+}
+
+// permitPush has the policy decide on a push. With no rule, one to another ref than the conversation's own asks.
+func (t *turn) permitPush(ctx context.Context, repo git.Repo, u git.Update, own bool) error {
+	ctx, cancel := t.within(ctx)
+	defer cancel()
+	c := call{tool: "push", does: "Moves a ref in a repository, with force if need be.", usual: policy.Ask, outward: true}
+	if own {
+		c.usual = policy.Allow
+	} else if u.Deletes() {
+		c.does = "Deletes a ref in a repository."
+	}
+	c.arguments, _ = json.Marshal(struct {
+		Repository string `json:"repository"`
+		Ref        string `json:"ref"`
+		From       string `json:"from"`
+		To         string `json:"to"`
+	}{repo.URL, u.Ref, u.Old[:12], u.New[:12]})
+	_, _, err := t.clear(ctx, c)
+	return err
 }

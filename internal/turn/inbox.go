@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 
+	"parley/internal/ask"
 	"parley/internal/bell"
 	"parley/internal/chat"
 	"parley/internal/event"
@@ -20,6 +21,7 @@ const (
 	sayBusy      = "Still working on an earlier message, so this one was not taken. Send it again when the answer is in."
 	sayIdle      = "Nothing is running here."
 	sayForgotten = "Starting afresh: the earlier messages here are forgotten. The working tree stays."
+	sayEmptied   = "Starting afresh, with an empty working tree. What is left of the damaged snapshots stays in their store."
 	sayWithdrawn = "Stopped before it began."
 )
 
@@ -52,6 +54,8 @@ func (c *conversation) readInbox(ctx context.Context) (err error) {
 			err = r.stop(ctx, in)
 		case store.InputReply:
 			err = c.answer(ctx, in)
+		case store.InputShare:
+			err = c.share(ctx, in)
 		case store.InputUndo:
 			err = c.undo(ctx, in, len(r.ahead) > 0)
 		case store.InputForget:
@@ -65,6 +69,9 @@ func (c *conversation) readInbox(ctx context.Context) (err error) {
 }
 
 func (r *reading) message(ctx context.Context, in store.Input) error {
+	if taken, err := r.answerQuestion(ctx, in); taken || err != nil {
+		return err
+	}
 	// One that is on its way into the running turn is that turn's to take.
 	if r.running == nil || !slices.Contains(r.running.offered, in.ID) {
 		if refusal, err := r.refusal(ctx, in.Message.V); err != nil {
@@ -101,6 +108,34 @@ func (r *reading) message(ctx context.Context, in store.Input) error {
 		return r.reply(ctx, in, store.InputWaiting, sayWaiting)
 	}
 	return r.midTurn(ctx, in, ahead)
+}
+
+// answerQuestion takes a message as the answer that the running turn waits for, if it is one.
+func (c *conversation) answerQuestion(ctx context.Context, in store.Input) (taken bool, err error) {
+	m := in.Message.V
+	if c.running == nil || c.running.waits.asks.Load() == 0 || in.State != store.InputNew || in.Reason == route.Command {
+		return false, nil
+	}
+	id, by, ok, err := c.Desk.AnsweredBy(ctx, c.Store.Queries, c.row.ID, m)
+	if !ok {
+		return false, err
+	}
+	err = c.claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
+		if _, err := c.Desk.Decide(ctx, tx.Tx, id, by, ask.Decision{Action: chat.Answer, Text: m.Text}); err != nil {
+			return err
+		}
+		// The answer to a private question is in its outcome alone.
+		said := messageEvent(m)
+		if c.running.hold.held.Load() {
+			said.Text = ""
+		}
+		_, err := tx.Append(ctx, c.running.id, said)
+		return errors.Join(err, tx.SetInput(ctx, in.ID, store.InputTaken, c.running.id))
+	})
+	if _, late := ask.Said(err); late {
+		return false, nil
+	}
+	return true, err
 }
 
 // together counts the messages at the front that one speaker sent in a row, to be answered in one place.
@@ -145,6 +180,7 @@ func (r *reading) withdraw(ctx context.Context, stop store.Input) (err error) {
 	for _, in := range r.ahead {
 		err = errors.Join(err, r.reply(ctx, in, store.InputDeclined, sayWithdrawn))
 	}
+	r.leave()
 	r.ahead, r.held, r.sign, stop.Detail = nil, false, "", sayWithdrawn
 	// A !new that waited behind them can go ahead now.
 	r.Lanes.Ring(string(r.row.ID))
@@ -173,15 +209,21 @@ func (c *conversation) forget(ctx context.Context, in store.Input, behind bool) 
 	c.dismiss()
 	c.seat.Leave()
 	return c.claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
-		seq, err := tx.Append(ctx, "", event.Reply{To: in.MessageID, Text: sayForgotten, Done: true})
+		say := sayForgotten
+		if gaveUp, err := tx.GiveUpDamaged(ctx); err != nil {
+			return err
+		} else if gaveUp {
+			say = sayEmptied
+		}
+		seq, err := tx.Append(ctx, "", event.Reply{To: in.MessageID, Text: say, Done: true})
 		return cmp.Or(err, tx.Forget(ctx, c.row.ID, seq, in.SentAt), tx.SetInput(ctx, in.ID, store.InputTaken, ""),
-			c.Outbox.Notice(ctx, tx.Tx, c.row.App, in.Message.V, sayForgotten))
+			c.Outbox.Notice(ctx, tx.Tx, c.row.App, in.Message.V, say))
 	})
 }
 
 func (c *conversation) midTurn(ctx context.Context, in store.Input, ahead []store.Input) error {
 	t := c.running
-	action := route.MidTurn(c.agent.OnMessage.On(c.limits()), in.Message.V, in.Reason, t.asked)
+	action := route.MidTurn(c.agent.OnMessage.On(c.limits()), in.Message.V, in.Reason, t.state())
 	if action == route.Steer {
 		if can, err := c.canSteer(ctx, in, ahead); err != nil {
 			return err

@@ -91,15 +91,10 @@ func (j *journal) append(ctx context.Context, body event.Body) error {
 	return j.commit(ctx, nil)
 }
 
-// finish commits the last words together with the ending, and with what also writes.
-func (j *journal) finish(ctx context.Context, how ending, also func(context.Context, store.Owned) error) error {
+// finish commits the last words together with what end writes.
+func (j *journal) finish(ctx context.Context, end func(context.Context, store.Owned) error) error {
 	j.text.settle()
-	return j.commit(ctx, func(ctx context.Context, tx store.Owned) error {
-		if err := also(ctx, tx); err != nil {
-			return err
-		}
-		return recordEnd(ctx, tx, j.turn, how)
-	})
+	return j.commit(ctx, end)
 }
 
 func (j *journal) commit(ctx context.Context, also func(context.Context, store.Owned) error) error {

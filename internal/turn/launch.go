@@ -8,6 +8,7 @@ import (
 
 	"parley/internal/chat"
 	"parley/internal/event"
+	"parley/internal/gateway/connector"
 	"parley/internal/login"
 	"parley/internal/prompt"
 	"parley/internal/snapshot"
@@ -16,8 +17,9 @@ import (
 	"parley/internal/worktree"
 )
 
-// launch is what a worker is started for. When the payer changes, every process of the one before ends first.
-type launch struct{ payer, model string }
+// launch is what a worker is started for. When the payer or the personal connections change,
+// every process of the one before ends first.
+type launch struct{ payer, model, connections string }
 
 // openTree makes the working tree current, and reads the row, which that and commands may have changed.
 func (t *turn) openTree(ctx context.Context) (empty bool, err error) {
@@ -38,9 +40,9 @@ func (t *turn) openTree(ctx context.Context) (empty bool, err error) {
 }
 
 // launch replaces the worker with a new one, on the conversation's memory if its runtime wrote that.
-func (t *turn) launch(ctx context.Context, wanted launch, empty bool) (err error) {
+func (t *turn) launch(ctx context.Context, wanted launch, servers []connector.Access, empty bool) (err error) {
 	t.dismiss()
-	spec := worker.Spec{Conversation: t.row.ID, Agent: t.agent, Agents: t.Agents}
+	spec := worker.Spec{Conversation: t.row.ID, Agent: t.agent, Agents: t.Agents, Servers: servers}
 	if t.payer.Kind == login.Plan {
 		spec.Plan = &worker.Plan{URL: t.payer.PlanURL}
 		if spec.Plan.Login, spec.Plan.Release, err = t.Logins.Hold(ctx, t.payer); err != nil {
@@ -50,7 +52,8 @@ func (t *turn) launch(ctx context.Context, wanted launch, empty bool) (err error
 	if t.worker, err = t.Launcher.Open(spec); err != nil {
 		return err
 	}
-	if t.journal.hide(t.worker.Token); empty {
+	t.journal.hide(t.worker.Token)
+	if t.masker = t.journal.text.masker; empty {
 		err = t.prepare(ctx)
 	}
 	var memory string
@@ -58,6 +61,7 @@ func (t *turn) launch(ctx context.Context, wanted launch, empty bool) (err error
 		memory = t.row.Memory
 	}
 	if err == nil {
+		t.offerTools(ctx)
 		err = t.worker.Start(ctx, wanted.model, prompt.Instructions(t.agent, t.row.Surface, t.branch(), t.worker.Box.Inside().Skills), memory)
 	}
 	if err != nil {
@@ -80,7 +84,8 @@ const prepareFor = 20 * time.Minute
 // prepare checks out the repositories and runs the setup. If it is cut short, the next turn begins again on an empty tree.
 func (t *turn) prepare(ctx context.Context) error {
 	grant := t.grant(ctx)
-	grant.Model, grant.Tools.Attach = nil, func(context.Context, string) error { return errors.New("the turn has not begun") }
+	// The setup is the owner's own script, and has nothing of the speaker's to carry out.
+	grant.Model, grant.Tools, grant.Reach = nil, nil, func(context.Context, string) error { return nil }
 	defer t.worker.Grant(grant)()
 	for _, repo := range t.agent.Repos {
 		if output, err := t.step(ctx, "checkout", repo.Dir, repo.Checkout(t.branch())...); err != nil {

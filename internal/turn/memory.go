@@ -39,6 +39,10 @@ func (t *turn) compose(ctx context.Context, cold bool) (runtime.Prompt, error) {
 	default:
 		err = t.reseed(ctx, &p)
 	}
+	if err == nil {
+		err = t.addInterludes(ctx, &p)
+	}
+	p.Unconnected(t.unconnected)
 	if t.setupFailure != "" {
 		p.SetupFailed(t.setupFailure)
 	}
@@ -69,7 +73,7 @@ func (t *turn) recap(ctx context.Context, p *prompt.Builder) error {
 	}
 	from := t.firstSeq
 	for _, earlier := range last[1:] {
-		if earlier.Undone {
+		if earlier.Undone || earlier.Sealed {
 			continue
 		}
 		if earlier.Ending == event.Answered || earlier.FirstSeq <= t.row.FreshSeq {
@@ -98,6 +102,21 @@ func (t *turn) reseed(ctx context.Context, p *prompt.Builder) error {
 	return t.journal.append(ctx, event.Notice{Text: sayReseeded})
 }
 
+// addInterludes tells the agent what was answered in private, and what was shared, since the last turn that it remembers.
+func (t *turn) addInterludes(ctx context.Context, p *prompt.Builder) error {
+	since := t.row.FreshSeq
+	last, err := t.Store.EffectiveTurns(ctx, t.row.ID, 1)
+	if len(last) > 0 && t.remembers {
+		since = max(since, last[0].FirstSeq)
+	}
+	rows, rowsErr := t.Store.Interludes(ctx, t.row.ID, since)
+	for _, row := range slices.Backward(rows) {
+		body, _ := event.Decode(row.Kind, []byte(row.Body))
+		p.Interlude(body)
+	}
+	return errors.Join(err, rowsErr)
+}
+
 // recount tells the thread and the agent of the turns that the working tree and the memory have lost.
 func (t *turn) recount(ctx context.Context, p *prompt.Builder) error {
 	from := t.row.FreshSeq + 1
@@ -116,17 +135,18 @@ func (t *turn) recount(ctx context.Context, p *prompt.Builder) error {
 	}
 	p.Lost(transcript, len(lost))
 	return t.journal.append(ctx, event.Notice{Text: fmt.Sprintf(
-		"The newest state of the working tree could not be restored, so it lacks the changes of the last %d turn(s), since %s. The agent has their transcript.",
+		"The newest state of the working tree could not be restored, so it lacks the changes of the last %d turn(s), since %s.",
 		len(lost), lost[0].UTC().Format("2 Jan 15:04 UTC"))})
 }
 
-// eachTurn folds the finished turns from the given event on, except those that were run again or undone.
+// eachTurn folds the finished turns from the given event on, except those that were run again, undone or sealed.
 func (t *turn) eachTurn(ctx context.Context, from int64, f func(*event.Summary)) error {
 	if from >= t.firstSeq {
 		return nil
 	}
 	undone, err := t.Store.UndoneTurns(ctx, t.row.ID)
-	if err != nil {
+	sealed, sealedErr := t.Store.SealedTurns(ctx, t.row.ID)
+	if undone, err = append(undone, sealed...), errors.Join(err, sealedErr); err != nil {
 		return err
 	}
 	var sum event.Summary

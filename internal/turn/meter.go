@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -29,6 +30,32 @@ type meter struct {
 	// failures counts the failed calls in a row, since failing.
 	failures int
 	failing  time.Time
+	// flying counts the calls under way, and landed is closed when one ends.
+	flying  int
+	landed  chan struct{}
+	dearest usage.Money
+}
+
+// reserve is the least that a call under way is reckoned to cost.
+const reserve usage.Money = 1_000_000
+
+// spokenFor reports whether the calls under way may empty a pot, so that the next has to wait for them.
+func (m *meter) spokenFor(p usage.Pot) bool {
+	return p.Cap > 0 && !p.Empty() && p.Spent+usage.Money(m.flying)*max(reserve, m.dearest) >= p.Cap
+}
+
+// awaitCall lets go of the lock until a call has ended.
+func (m *meter) awaitCall(ctx context.Context) {
+	if m.landed == nil {
+		m.landed = make(chan struct{})
+	}
+	landed := m.landed
+	m.mu.Unlock()
+	defer m.mu.Lock()
+	select {
+	case <-landed:
+	case <-ctx.Done():
+	}
 }
 
 // hopeless notes how a call went, and reports whether to give up for a runtime that would go on trying.
@@ -62,6 +89,9 @@ func (t *turn) admit(ctx context.Context) error {
 	t.meter.mu.Lock()
 	defer t.meter.mu.Unlock()
 	pots, err := t.pots(ctx, t.Store.Queries)
+	for ; err == nil && ctx.Err() == nil && slices.ContainsFunc(pots, t.meter.spokenFor); pots, err = t.pots(ctx, t.Store.Queries) {
+		t.meter.awaitCall(ctx)
+	}
 	for _, pot := range pots {
 		if pot.Empty() {
 			t.end(ending{event.BudgetHit, pot.Refusal()})
@@ -76,14 +106,15 @@ func (t *turn) admit(ctx context.Context) error {
 	if t.meter.used.Calls >= t.agent.MaxSteps {
 		t.end(t.outOfSteps())
 	}
-	if ctx.Err() != nil {
-		return errors.New("the turn is over")
+	if ctx.Err() != nil || t.ending() {
+		return errOver
 	}
 	if err := errors.Join(err, t.journal.reach(ctx)); err != nil {
 		t.log.Error("cannot record a model call", "err", err)
 		return errors.New("the call could not be recorded")
 	}
 	t.meter.used.Calls++
+	t.meter.flying++
 	return nil
 }
 
@@ -99,6 +130,10 @@ func (t *turn) charge(ctx context.Context, c model.Call) {
 	m := &t.meter
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	if m.flying = max(m.flying-1, 0); m.landed != nil {
+		close(m.landed)
+		m.landed = nil
+	}
 	if m.hopeless(c) {
 		t.end(t.failure(runtime.Unknown))
 	}
@@ -115,7 +150,7 @@ func (t *turn) charge(ctx context.Context, c model.Call) {
 		// A guess counts against the budgets, and is not shown as a figure.
 		cost, _ = t.Prices.Get().Cost(t.agent.Provider, c.Model, c.Tokens.Plus(c.Unreported))
 	}
-	if c.Tokens.Total() > 0 {
+	if m.dearest = max(m.dearest, cost); c.Tokens.Total() > 0 {
 		m.used.Model, m.used.Tokens, m.used.Context = c.Model, m.used.Plus(c.Tokens), c.Tokens.Total()
 	}
 

@@ -2,6 +2,7 @@ package turn
 
 import (
 	"context"
+	"errors"
 
 	"parley/internal/chat"
 	"parley/internal/event"
@@ -36,11 +37,14 @@ func (c *conversation) closeOrphan(ctx context.Context) error {
 				return err
 			}
 		}
-		return recordEnd(ctx, tx, orphan.ID, how)
+		return c.recordEnd(ctx, tx, orphan.ID, how)
 	})
 }
 
-func recordEnd(ctx context.Context, tx store.Owned, id chat.TurnID, how ending) error {
+func (c *conversation) recordEnd(ctx context.Context, tx store.Owned, id chat.TurnID, how ending) error {
+	if err := errors.Join(c.Desk.Withdraw(ctx, tx), tx.Release(ctx, id)); err != nil {
+		return err
+	}
 	if _, err := tx.Append(ctx, id, event.TurnEnded(how)); err != nil {
 		return err
 	}

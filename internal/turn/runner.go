@@ -10,6 +10,7 @@ import (
 
 	"parley/internal/account"
 	"parley/internal/agent"
+	"parley/internal/ask"
 	"parley/internal/capacity"
 	"parley/internal/chat"
 	"parley/internal/cluster"
@@ -37,6 +38,7 @@ type Options struct {
 	DiskFull func() bool
 	Launcher *worker.Launcher
 	Outbox   *deliver.Outbox
+	Desk     *ask.Desk
 	Logins   *login.Keeper
 	Files    *files.Keeper
 	Prices   *live.Value[usage.Prices]

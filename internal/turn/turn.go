@@ -6,17 +6,19 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync"
+	"sync/atomic"
 
-	"parley/internal/bell"
 	"parley/internal/chat"
 	"parley/internal/event"
+	"parley/internal/gateway/connector"
 	"parley/internal/login"
 	"parley/internal/route"
-	"parley/internal/runtime"
+	"parley/internal/secret"
 	"parley/internal/store"
 )
 
-// turn is one run of the agent. The conversation's loop uses only asked, inputs, done, end, ending, offer and offered.
+// turn is one run of the agent. The conversation's loop uses only asked, inputs, done, end, ending, offer, offered and state.
 type turn struct {
 	*conversation
 	id       chat.TurnID
@@ -27,10 +29,10 @@ type turn struct {
 	// interrupts is set when one of the messages interrupted the turn before.
 	interrupts bool
 
-	cancel    context.CancelCauseFunc
-	cancelled <-chan struct{}
-	offers    chan store.Input
-	offered   []string
+	ctx     context.Context
+	cancel  context.CancelCauseFunc
+	offers  chan store.Input
+	offered []string
 	// done gives nil once the ending is stored.
 	done chan error
 
@@ -41,10 +43,20 @@ type turn struct {
 	// setupFailure is the output of a setup script that failed in this turn.
 	setupFailure string
 	// unread holds the steers that the agent has not had yet, oldest first.
-	unread  []store.Input
-	journal *journal
-	payer   login.Payer
-	meter   meter
+	unread []store.Input
+	// steeredIn holds every steer that it took.
+	steeredIn []store.Input
+	// unconnected names the personal connections that the speaker lacks.
+	unconnected []string
+	// masker is for other goroutines than the turn's.
+	masker   *secret.Masker
+	hold     hold
+	waits    waits
+	asides   sync.WaitGroup
+	attached atomic.Int32
+	journal  *journal
+	payer    login.Payer
+	meter    meter
 }
 
 // maxSteers bounds the messages on their way into a turn. Any more wait for the next.
@@ -62,6 +74,7 @@ func (c *conversation) start(ctx context.Context, inputs []store.Input) error {
 		offers: make(chan store.Input, maxSteers), done: make(chan error, 1),
 	}
 	t.log, t.steered = c.log.With("turn", t.id), t.offers
+	t.waits.ended = make(chan struct{}, 1)
 	t.journal = newJournal(c.claim, t.id, c.Masker)
 
 	err := c.claim.Write(ctx, func(ctx context.Context, tx store.Owned) (err error) {
@@ -80,7 +93,7 @@ func (c *conversation) start(ctx context.Context, inputs []store.Input) error {
 		err = tx.AddTurn(ctx, store.AddTurnParams{
 			ID: t.id, ConversationID: c.row.ID, FirstSeq: t.firstSeq, Speaker: store.AsJSON(last.Sender), StartedAt: store.Now(),
 		})
-		if err := cmp.Or(err, tx.SetState(ctx, c.row.ID, store.Warm)); err != nil {
+		if err := cmp.Or(err, tx.SetState(ctx, c.row.ID, store.Warm), t.holdFromStart(ctx, tx)); err != nil {
 			return err
 		}
 		return c.Outbox.Answer(ctx, tx.Tx, c.row.App, last, t.id)
@@ -90,7 +103,7 @@ func (c *conversation) start(ctx context.Context, inputs []store.Input) error {
 	}
 
 	ctx, t.cancel = context.WithCancelCause(ctx)
-	t.cancelled = ctx.Done()
+	t.ctx = ctx
 	c.running = t
 	go func() { t.done <- t.run(ctx) }()
 	return nil
@@ -106,7 +119,14 @@ func messageEvent(m chat.Inbound) event.Message {
 func (t *turn) end(how ending) { t.cancel(how) }
 
 // ending reports whether the turn is over, or about to be.
-func (t *turn) ending() bool { return bell.Closed(t.cancelled) }
+func (t *turn) ending() bool { return t.ctx.Err() != nil }
+
+// state is what decides how a message meets it.
+func (t *turn) state() route.Running {
+	s := t.asked
+	s.Approving, s.Held = t.waits.approvals.Load() > 0, t.hold.held.Load()
+	return s
+}
 
 // offer passes a waiting message to the turn. If the turn does not take it, it gets the next.
 func (t *turn) offer(in store.Input) {
@@ -120,6 +140,10 @@ func (t *turn) offer(in store.Input) {
 func (t *turn) run(ctx context.Context) error {
 	how, err := t.work(ctx)
 	t.end(how)
+	t.asides.Wait()
+	if t.hold.sealed.Load() {
+		t.dismiss()
+	}
 	if err != nil {
 		t.log.Error("turn failed", "err", err)
 	}
@@ -131,14 +155,14 @@ func (t *turn) run(ctx context.Context) error {
 	if u, called := t.used(); called || how == endAnswered {
 		t.journal.push(u)
 	}
-	err = t.journal.finish(ctx, how, func(ctx context.Context, tx store.Owned) error {
+	err = t.journal.finish(ctx, func(ctx context.Context, tx store.Owned) error {
 		// Steers that the agent never had wait for the next turn.
 		for _, in := range t.unread {
 			if err := tx.SetInput(ctx, in.ID, store.InputWaiting, ""); err != nil {
 				return err
 			}
 		}
-		return t.notePayer(ctx, tx, how)
+		return errors.Join(t.notePayer(ctx, tx, how), t.recordEnd(ctx, tx, t.id, how), t.endHold(ctx, tx, how))
 	})
 	if err != nil {
 		return fmt.Errorf("end turn %s: %w", t.id, err)
@@ -154,19 +178,24 @@ func (t *turn) work(ctx context.Context) (ending, error) {
 	if t.payer, err = t.Logins.For(ctx, t.Store.Queries, t.agent, t.last()); err == nil {
 		empty, err = t.openTree(ctx)
 	}
+	var servers []connector.Access
+	if err == nil {
+		servers, t.unconnected, err = t.access(ctx)
+	}
 	if missing, ok := errors.AsType[*login.Missing](err); ok {
 		return failed(missing.Say), nil
 	} else if err != nil {
 		return unlessCut(ctx, endBroken, err)
 	}
-	wanted := launch{t.payer.ID, cmp.Or(t.row.Model, t.agent.Model)}
-	cold := t.worker == nil || !t.worker.Alive() || t.launchedFor != wanted
+	wanted := launch{t.payer.ID, cmp.Or(t.row.Model, t.agent.Model), holders(servers)}
+	cold := t.worker == nil || !t.worker.Alive() || t.launchedFor != wanted || t.missingServers > 0 && t.offerTools(ctx)
 	if cold {
-		if err := t.launch(ctx, wanted, empty); err != nil {
+		if err := t.launch(ctx, wanted, servers, empty); err != nil {
 			return unlessCut(ctx, endNoStart, err)
 		}
 	}
 	t.journal.hide(t.worker.Token, t.payer.APIKey)
+	t.masker = t.journal.text.masker
 	prompt, err := t.compose(ctx, cold)
 	if err == nil && t.payer.Kind == login.Plan {
 		// No gateway will see its first call.
@@ -177,11 +206,7 @@ func (t *turn) work(ctx context.Context) (ending, error) {
 	}
 
 	defer t.worker.Grant(t.grant(ctx))()
-	if err := t.worker.Session.Prompt(ctx, prompt); err != nil {
-		t.dismiss()
-		return unlessCut(ctx, t.failure(runtime.Exited), err)
-	}
-	return t.follow(ctx)
+	return t.converse(ctx, prompt)
 }
 
 // unlessCut returns the reason that the turn was cut short if it was, since err then only follows from that.

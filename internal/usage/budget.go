@@ -3,6 +3,7 @@ package usage
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -66,4 +67,13 @@ func (p Pot) String() string {
 		return fmt.Sprintf("%s: %s", p.Name, p.Spent)
 	}
 	return fmt.Sprintf("%s: %s of %s", p.Name, p.Spent, p.Cap)
+}
+
+// SetCap gives a conversation a cap of its own, or with 0 its agent's again.
+func SetCap(ctx context.Context, tx *store.Tx, actor string, c chat.ConversationID, limit Money) error {
+	detail := "the agent's"
+	if limit > 0 {
+		detail = limit.String()
+	}
+	return errors.Join(tx.SetBudget(ctx, c, int64(limit)), tx.Audit(ctx, actor, store.BudgetChanged, string(c), detail))
 }

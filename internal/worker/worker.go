@@ -12,6 +12,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"parley/internal/gateway/connector"
 	"parley/internal/gateway/git"
 	"parley/internal/live"
 
@@ -32,6 +33,7 @@ type Launcher struct {
 	Dir      string
 	Sandbox  sandbox.Sandbox
 	Runtimes *live.Value[map[string]runtime.Runtime]
+	Dialer   *connector.Dialer
 	Mirrors  *git.Mirrors
 	// Transport carries every worker's model calls.
 	Transport http.RoundTripper
@@ -71,7 +73,8 @@ type Spec struct {
 	Conversation chat.ConversationID
 	Agent        agent.Agent
 	// Agents is the configuration as it changes. A host that it takes away is out of reach at once.
-	Agents *live.Value[agent.Set]
+	Agents  *live.Value[agent.Set]
+	Servers []connector.Access
 	// Plan is nil unless a plan pays.
 	Plan *Plan
 }
@@ -89,7 +92,9 @@ type Worker struct {
 	program runtime.Runtime
 	plan    *Plan
 	door    *gateway.Door
-	refused atomic.Pointer[func(string)]
+	links   []*connector.Link
+	granted atomic.Pointer[Grant]
+	sealed  atomic.Bool
 	// closed runs once every process has ended.
 	closed func() error
 }
@@ -102,6 +107,8 @@ type Grant struct {
 	Git   git.Grant
 	// Refused is told the line that `network` would need for a host that the proxy turned down.
 	Refused func(entry string)
+	// Reach has the last word on a host that is allowed.
+	Reach func(ctx context.Context, entry string) error
 }
 
 // Open returns a worker that runs nothing yet, and must be closed.
@@ -126,9 +133,22 @@ func (l *Launcher) Open(spec Spec) (_ *Worker, err error) {
 		return slices.Concat(agents[a.ID].Network, vendor), changed
 	}
 	proxy.Refused = func(entry string) {
-		if tell := w.refused.Load(); tell != nil {
-			(*tell)(entry)
+		if g := w.granted.Load(); g != nil {
+			g.Refused(entry)
 		}
+	}
+	proxy.Permit = func(ctx context.Context, entry string) error {
+		switch g := w.granted.Load(); {
+		case slices.Contains(vendor, entry):
+		case g != nil:
+			return g.Reach(ctx, entry)
+		case w.sealed.Load():
+			return errors.New("the turn is over")
+		}
+		return nil
+	}
+	for _, access := range spec.Servers {
+		w.links = append(w.links, l.Dialer.Link(access))
 	}
 	w.door = gateway.New(gateway.Options{Token: w.Token, Transport: l.Transport, Egress: proxy, Repos: a.Repos, Mirrors: l.Mirrors})
 	box.Door = w.door
@@ -189,7 +209,7 @@ func (w *Worker) TurnDir(t chat.TurnID) string {
 
 // Grant opens the door for one turn. revoke ends the calls in flight.
 func (w *Worker) Grant(g Grant) (revoke func()) {
-	w.refused.Store(&g.Refused)
+	w.granted.Store(&g)
 	shut := []func(){w.door.GrantTools(g.Tools), w.door.GrantGit(g.Git)}
 	if g.Model != nil {
 		shut = append(shut, w.door.GrantModel(*g.Model))
@@ -198,8 +218,14 @@ func (w *Worker) Grant(g Grant) (revoke func()) {
 		for _, f := range slices.Backward(shut) {
 			f()
 		}
-		w.refused.Store(nil)
+		w.granted.Store(nil)
 	}
+}
+
+// Seal cuts its connections to other hosts. From then on it reaches one only by a turn's word.
+func (w *Worker) Seal() {
+	w.sealed.Store(true)
+	w.door.CutConnections()
 }
 
 // Alive reports whether the program can still take a prompt. It is for use between turns.
@@ -216,6 +242,9 @@ func (w *Worker) Alive() bool {
 func (w *Worker) Close() (err error) {
 	if w.Session != nil {
 		err = w.Session.Close()
+	}
+	for _, link := range w.links {
+		defer link.Close()
 	}
 	return errors.Join(err, w.Box.Close(), w.closed())
 }

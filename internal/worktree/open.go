@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -14,7 +15,7 @@ import (
 	"parley/internal/store"
 )
 
-// ErrDamaged means that no snapshot can be restored. Open says so once, and the next time begins an empty tree.
+// ErrDamaged means that no snapshot can be restored. Open says so until they are put back, or given up.
 var ErrDamaged = snapshot.ErrDamaged
 
 // markFile names a working copy that is ready, and the boot in which it was.
@@ -53,10 +54,16 @@ func (t *Tree) adopt(ctx context.Context) (s standing, err error) {
 	}
 	text, unmarked := os.ReadFile(filepath.Join(t.dir, markFile))
 	name, bootThen, _ := strings.Cut(string(text), " ")
-	if _, err := os.Stat(t.dir); err != nil || name != s.WorkingCopy {
-		return s, nil
+	if unmarked != nil && !errors.Is(unmarked, fs.ErrNotExist) {
+		return s, unmarked
 	}
+	_, absent := os.Stat(t.dir)
 	switch {
+	case absent != nil:
+	case unmarked == nil && len(text) == 0:
+		// A power cut has emptied the mark. If there is no snapshot of the last turn, this is all there is.
+		t.open = s.behind()
+	case name != s.WorkingCopy:
 	case len(s.snapshots) == 0:
 		// A copy from before snapshots has no mark. Nor has one that was being prepared, in which no turn has run.
 		t.open = unmarked == nil || len(s.turns) > 0
@@ -104,18 +111,19 @@ func (t *Tree) Ready() error {
 
 // resume restores the newest snapshot that is sound.
 func (t *Tree) resume(ctx context.Context, s standing) (empty bool, err error) {
-	reported := true
 	for _, from := range s.snapshots {
 		if err := t.restore(ctx, s, from, nil); !errors.Is(err, ErrDamaged) {
 			return false, err
 		}
-		reported = reported && from.Damaged
+		if err := t.claim.Tend(ctx, func(ctx context.Context, tx store.Owned) error { return tx.MarkDamaged(ctx, t.id, from.Seq) }); err != nil {
+			return false, err
+		}
 	}
-	if !reported {
-		return false, errors.Join(ErrDamaged, t.claim.Tend(ctx, func(ctx context.Context, tx store.Owned) error { return tx.MarkDamaged(ctx, t.id) }))
+	if len(s.snapshots) > 0 {
+		return false, ErrDamaged
 	}
 	// A conversation's first copy needs no name, which spares its first turn a commit.
-	if t.copy = s.WorkingCopy; len(s.turns) > 0 || len(s.snapshots) > 0 || s.Memory != "" {
+	if t.copy = s.WorkingCopy; len(s.turns) > 0 || s.Memory != "" {
 		t.copy = store.NewID()
 		err = t.switchTo(ctx, s, t.copy, store.Snapshot{}, nil)
 	}
@@ -130,7 +138,7 @@ func (t *Tree) restore(ctx context.Context, s standing, from store.Snapshot, und
 	name := store.NewID()
 	staged := t.scratch(name)
 	defer t.erase(staged)
-	ref, err := refOf(from)
+	ref, err := refOf(from.Ref)
 	if err == nil {
 		err = t.unpack(ctx, ref, staged)
 	}
@@ -184,8 +192,10 @@ func (t *Tree) switchTo(ctx context.Context, s standing, name string, from store
 		}
 	}
 	return t.claim.Tend(ctx, func(ctx context.Context, tx store.Owned) error {
-		err := errors.Join(tx.SetWorkingCopy(ctx, to), tx.DeleteSnapshotsAfter(ctx, t.id, from.Seq))
-		if err == nil && undo != nil {
+		// Those up to the one that is restored are taken as sound. Any after it is damaged, or undone.
+		err := errors.Join(tx.SetWorkingCopy(ctx, to), tx.MarkSound(ctx, t.id, from.Seq))
+		_, spareErr := tx.GiveUpDamaged(ctx)
+		if err = errors.Join(err, spareErr, tx.DeleteSnapshotsAfter(ctx, t.id, from.Seq)); err == nil && undo != nil {
 			err = undo(ctx, tx)
 		}
 		return err

@@ -36,9 +36,13 @@ func (s *save) failure() error {
 	return s.err
 }
 
-// Save begins a snapshot, unless the working copy was never opened. The next Open waits for the capture.
+// Save begins a snapshot, unless the working copy was never opened, or is condemned and so is removed. The next Open waits for the capture.
 func (t *Tree) Save() {
-	if t.open {
+	if t.condemned {
+		if err := t.discard(); err != nil {
+			t.log.Error("cannot remove a working tree", "err", err)
+		}
+	} else if t.open {
 		t.save(false)
 	}
 }
@@ -99,26 +103,35 @@ func (t *Tree) keep(row store.SetSnapshotParams, ref snapshot.Ref) error {
 	if err != nil {
 		return err
 	}
-	var rows []store.Snapshot
+	var needed []string
 	err = t.claim.Tend(t.ctx, func(ctx context.Context, tx store.Owned) error {
 		if err := tx.SetSnapshot(ctx, row); err != nil {
 			return err
 		}
-		rows, err = tx.ListSnapshots(ctx, t.id)
+		rows, err := tx.ListSnapshots(ctx, t.id)
 		for ; err == nil && len(rows) > kept; rows = rows[:len(rows)-1] {
 			err = tx.DeleteSnapshot(ctx, t.id, rows[len(rows)-1].Seq)
+		}
+		if err == nil {
+			needed, err = tx.KeptRefs(ctx, t.id)
 		}
 		return err
 	})
 	if err != nil {
 		return err
 	}
+	t.prune(unused, needed)
+	return nil
+}
+
+// prune drops the objects that no needed ref has. unused lists those of the first shelf.
+func (t *Tree) prune(unused snapshot.Listing, needed []string) {
 	for i, shelf := range t.shelves {
 		if i > 0 {
 			unused, _ = shelf.List(t.ctx, string(t.id))
 		}
-		for _, row := range rows {
-			ref, _ := refOf(row)
+		for _, text := range needed {
+			ref, _ := refOf(text)
 			for _, o := range ref.Objects() {
 				delete(unused, o.Name)
 			}
@@ -127,15 +140,14 @@ func (t *Tree) keep(row store.SetSnapshotParams, ref snapshot.Ref) error {
 			t.log.Warn("cannot drop an old snapshot; the next save will", "err", err)
 		}
 	}
-	return nil
 }
 
 func (t *Tree) drop(ctx context.Context, shelf snapshot.Shelf, objects snapshot.Listing) error {
 	return shelf.Delete(ctx, string(t.id), slices.Collect(maps.Keys(objects))...)
 }
 
-func refOf(row store.Snapshot) (ref snapshot.Ref, err error) {
-	if err := json.Unmarshal([]byte(row.Ref), &ref); err != nil {
+func refOf(text string) (ref snapshot.Ref, err error) {
+	if err := json.Unmarshal([]byte(text), &ref); err != nil {
 		return ref, errors.Join(snapshot.ErrDamaged, err)
 	}
 	return ref, nil

@@ -31,13 +31,31 @@ func (t *Tree) Undo(ctx context.Context, also func(context.Context, store.Owned)
 	if before > 0 {
 		return ErrNotKept
 	}
+	held, _ := t.shelves[0].List(ctx, string(t.id))
 	if err := t.switchTo(ctx, s, store.NewID(), store.Snapshot{}, also); err != nil {
 		return err
 	}
 	// No save follows that would drop the undone turn's snapshot.
-	for _, shelf := range t.shelves {
-		held, _ := shelf.List(ctx, string(t.id))
-		_ = t.drop(ctx, shelf, held) // the next turn's save tries again
+	if needed, err := t.Store.KeptRefs(ctx, t.id); err == nil {
+		t.prune(held, needed)
 	}
 	return t.discard()
+}
+
+// Condemn sees to it that all changes since Open are lost, also through a crash, and commits also with that.
+// It fails if the state at Open is not safely stored.
+func (t *Tree) Condemn(ctx context.Context, also func(context.Context, store.Owned) error) error {
+	select {
+	case <-t.last.stored:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	if t.last.err != nil {
+		return t.last.err
+	}
+	err := t.claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
+		return errors.Join(tx.DisownWorkingCopy(ctx, t.id, store.NewID()), also(ctx, tx))
+	})
+	t.condemned = err == nil
+	return err
 }

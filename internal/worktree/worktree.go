@@ -39,7 +39,7 @@ type Keeper struct {
 func New(o Options) *Keeper {
 	k := &Keeper{Options: o, captures: make(chan struct{}, 4), shelves: []snapshot.Shelf{snapshot.Folder(filepath.Join(o.Dir, "snapshots"))}}
 	if o.Shelf != nil {
-		k.shelves = []snapshot.Shelf{o.Shelf, k.shelves[0]}
+		k.shelves = []snapshot.Shelf{snapshot.Impatient{Shelf: o.Shelf}, k.shelves[0]}
 	}
 	return k
 }
@@ -76,6 +76,8 @@ type Tree struct {
 
 	// open is set while the working copy is known to be current and ready.
 	open bool
+	// condemned is set once it must never be saved.
+	condemned bool
 	// copy is the name of a working copy that is being prepared.
 	copy string
 	// settled is set once the last save before sleep has begun, and mended once that is being made again in full.
@@ -107,7 +109,7 @@ func (t *Tree) at(dir string, shelf snapshot.Shelf) snapshot.Tree {
 
 // discard takes the working copy away in one step, so that a crash never leaves a part of it in place.
 func (t *Tree) discard() error {
-	t.open = false
+	t.open, t.condemned = false, false
 	trash := t.scratch(store.NewID())
 	err := os.Rename(t.dir, trash)
 	if errors.Is(err, os.ErrNotExist) {

@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"net/netip"
+	"sync"
 	"time"
 )
 
@@ -23,6 +24,8 @@ type Options struct {
 	Now func() (entries []string, changed <-chan struct{})
 	// Refused is told the entry that a refused request would need.
 	Refused func(entry string)
+	// Permit has the last word on a host that is allowed, and may wait for a person. It may be nil.
+	Permit func(ctx context.Context, entry string) error
 	// Own reports whether an address is one of Parley's, which no entry allows. It may be nil.
 	Own func(netip.AddrPort) bool
 
@@ -35,6 +38,21 @@ type Options struct {
 type Proxy struct {
 	Options
 	plain http.Handler
+
+	mu sync.Mutex
+	// era ends at a Cut, and with it the connections that were begun in it.
+	era context.Context
+	end context.CancelFunc
+}
+
+// Cut ends the open connections.
+func (p *Proxy) Cut() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.end != nil {
+		p.end()
+	}
+	p.era, p.end = context.WithCancel(context.Background())
 }
 
 // New returns a proxy for one sandbox.
@@ -46,6 +64,7 @@ func New(o Options) *Proxy {
 		o.Dial = new(net.Dialer).DialContext
 	}
 	p := &Proxy{Options: o}
+	p.Cut()
 	p.plain = &httputil.ReverseProxy{
 		Rewrite: func(*httputil.ProxyRequest) {},
 		// Each request is checked, so no connection is kept for the next.

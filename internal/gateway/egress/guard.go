@@ -49,6 +49,14 @@ func (p *Proxy) dial(ctx context.Context, _, address string) (net.Conn, error) {
 	if !allowed {
 		return nil, p.refuse(t, "is not in this agent's `network`")
 	}
+	p.mu.Lock()
+	era := p.era
+	p.mu.Unlock()
+	if p.Permit != nil {
+		if err := p.Permit(ctx, t.entry()); err != nil {
+			return nil, refusal(err.Error())
+		}
+	}
 	ctx, cancel := context.WithTimeout(ctx, dialFor)
 	defer cancel()
 	addrs, err := p.Resolve(ctx, "ip", t.host)
@@ -70,7 +78,7 @@ func (p *Proxy) dial(ctx context.Context, _, address string) (net.Conn, error) {
 		attempt, cancel := context.WithTimeout(ctx, dialFor/time.Duration(min(len(addrs), 4)))
 		conn, err := p.Dial(attempt, "tcp", netip.AddrPortFrom(addr, t.port).String())
 		if cancel(); err == nil {
-			return p.watch(conn, t, private), nil
+			return p.watch(era, conn, t, private), nil
 		}
 		errs = append(errs, err)
 	}
@@ -97,8 +105,8 @@ type watched struct {
 	stop context.CancelFunc
 }
 
-func (p *Proxy) watch(conn net.Conn, t target, private bool) net.Conn {
-	open, stop := context.WithCancel(context.Background())
+func (p *Proxy) watch(era context.Context, conn net.Conn, t target, private bool) net.Conn {
+	open, stop := context.WithCancel(era)
 	go func() {
 		defer conn.Close()
 		for open.Err() == nil {

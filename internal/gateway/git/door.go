@@ -20,8 +20,8 @@ type Grant struct {
 	Current func(url string) (Repo, bool)
 	// Own is the conversation's branch. Those whose names continue it after a "-" are its own too.
 	Own string
-	// Ask decides an update that is neither allowed nor denied outright. An error's text goes to the agent.
-	Ask func(context.Context, Repo, Update) error
+	// Permit decides an update that is not denied outright, and may wait for a person. An error's text goes to the agent.
+	Permit func(ctx context.Context, r Repo, u Update, own bool) error
 	// Failed is told why a repository could not be used. That may name paths and hosts.
 	Failed func(error)
 }

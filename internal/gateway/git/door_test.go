@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -39,8 +40,8 @@ func newRig(t *testing.T, host *gittest.Host, mirrors *Mirrors, repo Repo) *rig 
 				t.Errorf("AUTH-3: the token is in %v", err)
 			}
 		},
-		Ask: func(context.Context, Repo, Update) error {
-			if r.approve.Load() {
+		Permit: func(_ context.Context, _ Repo, _ Update, own bool) error {
+			if own || r.approve.Load() {
 				return nil
 			}
 			return errors.New("nobody\napproved it")
@@ -82,8 +83,8 @@ func TestLIFE8ThePushRulesHoldForAnyURL(t *testing.T) {
 		"no suffix": func(h *gittest.Host) Repo {
 			return Repo{URL: strings.TrimSuffix(h.URL, ".git"), Token: gittest.Token, Branch: "dev"}
 		},
-		"local path": func(h *gittest.Host) Repo { return Repo{URL: h.Dir} },
-		"ssh":        func(h *gittest.Host) Repo { return Repo{URL: "git@example.invalid:" + h.Dir} },
+		"file": func(h *gittest.Host) Repo { return Repo{URL: "file://" + h.Dir} },
+		"ssh":  func(h *gittest.Host) Repo { return Repo{URL: "git@example.invalid:" + h.Dir} },
 	} {
 		t.Run(name, func(t *testing.T) {
 			// This stands in for ssh, and runs the remote command here.
@@ -154,6 +155,20 @@ func TestLIFE8TheFirstBranchOfAnEmptyRepositoryAsks(t *testing.T) {
 	host.Run("git for-each-ref --format='delete %(refname)' | git update-ref --stdin")
 	r := checkedOut(t, host, &Mirrors{Dir: t.TempDir()}, Repo{URL: host.URL, Token: gittest.Token})
 	r.want("git commit -q --allow-empty -m one; git push", "nobody approved it", "")
+}
+
+func TestLIFE8AShallowOrDetachedRepositoryIsCheckedOutAndOneWithNoHeadIsRefused(t *testing.T) {
+	host := gittest.New(t)
+	host.Run(`git update-ref HEAD $(git commit-tree -p HEAD -m second HEAD^{tree}); git clone -q --depth 1 file://$PWD ../shallow
+		git clone -q . ../detached; git -C ../detached checkout -q v1; git symbolic-ref HEAD refs/heads/gone`)
+	for name, subject := range map[string]string{"shallow": "second", "detached": "first"} {
+		r := checkedOut(t, host, &Mirrors{Dir: t.TempDir()}, Repo{URL: "file://" + filepath.Join(host.Dir, "..", name)})
+		r.want("test -f blob; test $(git log -1 --format=%s) = "+subject, "", "dev=first trunk=second v1=first")
+	}
+	headless := Repo{URL: host.URL, Token: gittest.Token}
+	if out, err := newRig(t, host, &Mirrors{Dir: t.TempDir()}, headless).checkout(headless); err == nil || !strings.Contains(out, "no default branch") {
+		t.Errorf("got %v: %s", err, out)
+	}
 }
 
 func FuzzUpdates(f *testing.F) {

@@ -76,11 +76,16 @@ func output(cmd *exec.Cmd) (string, error) {
 
 var headLine = regexp.MustCompile(`(?m)^ref: (\S+)\tHEAD$`)
 
+// detached stands in for the default branch of a repository whose HEAD is on none.
+const detached = "refs/parley/head"
+
 // head asks the repository for its default branch, which an empty one may not have.
 func (m mirror) head(ctx context.Context) (ref string, err error) {
 	listed, err := output(m.command(ctx, "ls-remote", "--symref", "--", m.URL, "HEAD"))
 	if found := headLine.FindStringSubmatch(listed); found != nil {
 		ref = found[1]
+	} else if listed != "" {
+		ref = detached
 	}
 	return ref, err
 }
@@ -111,9 +116,12 @@ func (m *Mirrors) refresh(ctx context.Context, r Repo) error {
 	}
 	steps := [][]string{
 		{"init", "--quiet", "--bare", "--template="},
-		{"-c", "gc.autoDetach=false", "-c", "core.fsync=all", "fetch", "--quiet", "--prune", "--no-write-fetch-head", "--", r.URL, "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"},
+		{"-c", "gc.autoDetach=false", "-c", "core.fsync=all", "fetch", "--quiet", "--prune", "--update-shallow", "--no-write-fetch-head", "--", r.URL, "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"},
 	}
-	if head != "" {
+	if head == detached {
+		steps[1] = append(steps[1], "+HEAD:"+detached)
+		steps = append(steps, []string{"update-ref", "--no-deref", "HEAD", detached})
+	} else if head != "" {
 		steps = append(steps, []string{"symbolic-ref", "--", "HEAD", head})
 	}
 	err = os.MkdirAll(mirror.dir, 0o700)

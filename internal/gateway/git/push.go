@@ -90,13 +90,11 @@ func (q request) push() error {
 var errUnreachable = errors.New("the repository's host is down, or does not let Parley push")
 
 func (q request) permit(u Update, head string) error {
-	switch u.judge(q.Own, head) {
-	case deny:
+	verdict := u.judge(q.Own, head)
+	if verdict == deny {
 		return fmt.Errorf("Parley never pushes to the default branch; push to %s", q.Own) //nolint:staticcheck // it is a name
-	case ask:
-		return q.Ask(q.ctx, q.Repo, u)
 	}
-	return nil
+	return q.Permit(q.ctx, q.Repo, u, verdict == allow)
 }
 
 var rejection = regexp.MustCompile(`(?m)^!\t.*\t\[.*?\] \((.*)\)$`)

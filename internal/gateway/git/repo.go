@@ -47,7 +47,9 @@ func (r Repo) prefix() string { return strings.TrimSuffix(strings.TrimSuffix(r.U
 
 // Checkout returns the arguments for a shell that clone a repository in a sandbox, and begin a branch there.
 func (r Repo) Checkout(branch string) []string {
-	const script = `git clone --quiet ${3:+--branch "$3"} -- "$1" "$2" 2>&1 && git -C "$2" checkout --quiet --no-track -b "$4" 2>&1`
+	const script = `git clone --quiet ${3:+--branch "$3"} -- "$1" "$2" 2>&1 && cd "./$2" &&
+{ git rev-parse --quiet --verify HEAD >/dev/null || [ -z "$(git for-each-ref)" ] || { echo "It has no default branch; set one with branch."; exit 1; }; } &&
+git checkout --quiet --no-track -b "$4" 2>&1`
 	return []string{"-c", script, "checkout", r.URL, r.Dir, r.Branch, branch}
 }
 

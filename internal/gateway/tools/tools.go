@@ -1,21 +1,73 @@
-// Package tools is the part of the sandbox's door that offers Parley's tools, as one MCP server.
+// Package tools is the part of the sandbox's door that offers every tool, Parley's own and others', as one MCP server.
 package tools
 
 import (
+	"bytes"
 	"context"
+	"crypto/sha256"
 	"crypto/subtle"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
+	"regexp"
 	"sync"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
-// Grant is what the tools do in one turn. An error's text goes to the model.
-type Grant struct {
-	// Attach adds a file from the working tree to the answer.
-	Attach func(ctx context.Context, path string) error
+// Tool is something that an agent can call.
+type Tool struct {
+	// Server is empty for Parley's own.
+	Server, Name string
+	Description  string
+	Schema       json.RawMessage
+	// ReadOnly is its server's word that it changes nothing.
+	ReadOnly bool
 }
+
+// FullName is its name in the policy.
+func (t Tool) FullName() string {
+	if t.Server == "" {
+		return t.Name
+	}
+	return t.Server + "." + t.Name
+}
+
+var unfit = regexp.MustCompile(`[^\w-]`)
+
+// maxOffered leaves room, in the 64 characters that providers take, for what a runtime puts before a name.
+const maxOffered = 48
+
+// offered is its name for the model.
+func (t Tool) offered() string {
+	name := unfit.ReplaceAllString(t.FullName(), "_")
+	if len(name) > maxOffered || unfit.MatchString(t.Name) {
+		name = fmt.Sprintf("%.*s_%.3x", maxOffered-7, name, sha256.Sum256([]byte(t.FullName())))
+	}
+	return name
+}
+
+// Result is what the model gets of a call.
+type Result struct {
+	Content []mcp.Content
+	Failed  bool
+}
+
+// Say is a result of one text.
+func Say(text string) Result { return Result{Content: []mcp.Content{&mcp.TextContent{Text: text}}} }
+
+// Grant runs one turn's calls, which may come at the same time. arguments is a JSON object with no member twice.
+// An error's text goes to the model.
+type Grant func(ctx context.Context, tool Tool, arguments json.RawMessage) (Result, error)
+
+const (
+	// maxRequest bounds a call's arguments.
+	maxRequest = 1 << 20
+	// heartbeat keeps a runtime from giving up on a call that waits for a person.
+	heartbeat = 10 * time.Second
+)
 
 // Server serves one sandbox.
 type Server struct {
@@ -23,51 +75,152 @@ type Server struct {
 	mcp   http.Handler
 
 	mu    sync.RWMutex
-	grant *Grant
-}
-
-type attachInput struct {
-	Path string `json:"path" jsonschema:"the file's path in the working tree"`
+	tools []Tool
+	grant Grant
+	turn  context.Context
 }
 
 // New returns a server for callers that hold token. It lists its tools at any time, and runs them only during a turn.
 func New(token string) *Server {
 	s := &Server{token: token}
-	server := mcp.NewServer(&mcp.Implementation{Name: "parley", Version: "1"}, nil)
-	mcp.AddTool(server, &mcp.Tool{
-		Name: "attach", Description: "Attach a file from your working tree to your answer, so that people can open it. Up to 25 MB.",
-	}, s.attach)
-	s.mcp = mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{Stateless: true})
+	server := mcp.NewServer(&mcp.Implementation{Name: "parley", Version: "1"}, &mcp.ServerOptions{Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}}})
+	// The SDK's own list would panic on another server's odd schema.
+	server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
+		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+			if call, ok := req.(*mcp.CallToolRequest); ok {
+				return s.serveCall(ctx, call), nil
+			}
+			result, err := next(ctx, method, req)
+			if list, ok := result.(*mcp.ListToolsResult); ok && err == nil {
+				list.Tools = s.list()
+			}
+			return result, err
+		}
+	})
+	s.mcp = mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{
+		Stateless: true, MaxRequestBodyBytes: maxRequest, StreamKeepAlive: heartbeat,
+	})
 	return s
 }
 
-// Grant lets calls through until revoke, which waits for those under way.
+// Offer sets the tools. A runtime reads them when it starts.
+func (s *Server) Offer(tools []Tool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.tools = tools
+}
+
+func (s *Server) list() []*mcp.Tool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	// Codex refuses null for an empty list.
+	all := []*mcp.Tool{}
+	for _, t := range s.tools {
+		all = append(all, &mcp.Tool{Name: t.offered(), Description: t.Description, InputSchema: t.Schema})
+	}
+	return all
+}
+
+// Grant lets calls through until revoke, which ends those under way and waits for them.
 func (s *Server) Grant(g Grant) (revoke func()) {
-	set := func(g *Grant) {
+	ctx, cancel := context.WithCancel(context.Background())
+	set := func(g Grant) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.grant = g
+		s.grant, s.turn = g, ctx
 	}
-	set(&g)
-	return func() { set(nil) }
+	set(g)
+	return func() {
+		cancel()
+		set(nil)
+	}
 }
+
+// hungUp is the key of a request's own context, which the SDK does not cancel its handlers with.
+type hungUp struct{}
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+s.token)) != 1 {
 		http.Error(w, "That is not this sandbox's token.", http.StatusForbidden)
 		return
 	}
-	s.mcp.ServeHTTP(w, r)
+	s.mcp.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), hungUp{}, r.Context())))
 }
 
-func (s *Server) attach(ctx context.Context, _ *mcp.CallToolRequest, in attachInput) (*mcp.CallToolResult, any, error) {
+func (s *Server) serveCall(ctx context.Context, req *mcp.CallToolRequest) *mcp.CallToolResult {
+	ctx, cancel := context.WithCancel(ctx)
+	var beating sync.WaitGroup
+	defer beating.Wait()
+	defer cancel()
+	if request, ok := ctx.Value(hungUp{}).(context.Context); ok {
+		defer context.AfterFunc(request, cancel)()
+	}
+	if token := req.Params.GetProgressToken(); token != nil {
+		beating.Go(func() {
+			for beat := 1.0; ctx.Err() == nil; beat++ {
+				_ = req.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{ProgressToken: token, Progress: beat}) // the caller may have left
+				select {
+				case <-time.After(heartbeat):
+				case <-ctx.Done():
+				}
+			}
+		})
+	}
+	result, err := s.call(ctx, cancel, req.Params)
+	if err != nil {
+		result = Result{Say(err.Error()).Content, true}
+	}
+	return &mcp.CallToolResult{Content: result.Content, IsError: result.Failed}
+}
+
+func (s *Server) call(ctx context.Context, cancel func(), p *mcp.CallToolParamsRaw) (Result, error) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	if s.grant == nil {
-		return nil, nil, errors.New("no turn is running")
+		return Result{}, errors.New("no turn is running")
 	}
-	if err := s.grant.Attach(ctx, in.Path); err != nil {
-		return nil, nil, err
+	defer context.AfterFunc(s.turn, cancel)()
+	arguments, err := canonical(p.Arguments)
+	if err != nil {
+		return Result{}, err
 	}
-	return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: "Attached. It follows your answer."}}}, nil, nil
+	for _, t := range s.tools {
+		if t.offered() == p.Name {
+			return s.grant(ctx, t, arguments)
+		}
+	}
+	return Result{}, errors.New("there is no such tool")
+}
+
+// canonical writes arguments anew, so that a repeated key cannot show people one thing and the server another.
+func canonical(arguments json.RawMessage) (json.RawMessage, error) {
+	var object map[string]any
+	in := json.NewDecoder(bytes.NewReader(arguments))
+	in.UseNumber()
+	if len(arguments) > 0 && in.Decode(&object) != nil {
+		return nil, errors.New("the arguments are not a JSON object")
+	}
+	if object == nil {
+		return []byte("{}"), nil
+	}
+	var text bytes.Buffer
+	out := json.NewEncoder(&text)
+	out.SetEscapeHTML(false)
+	err := out.Encode(object)
+	return bytes.TrimSpace(text.Bytes()), err
+}
+
+// Masked hides secrets in its texts.
+func (r Result) Masked(mask func(string) string) Result {
+	for _, c := range r.Content {
+		switch c := c.(type) {
+		case *mcp.TextContent:
+			c.Text = mask(c.Text)
+		case *mcp.EmbeddedResource:
+			if c.Resource != nil {
+				c.Resource.Text = mask(c.Resource.Text)
+			}
+		}
+	}
+	return r
 }

@@ -99,9 +99,9 @@ func (o option) values() (all []string) {
 
 // params has the fields of an update, and of a request for permission.
 type params struct {
-	SessionID string
-	Update    update
-	Options   []struct{ OptionID, Kind string }
+	SessionID        string
+	Update, ToolCall update
+	Options          []struct{ OptionID, Kind string }
 }
 
 type update struct {
@@ -121,8 +121,9 @@ var toolNames = map[string]string{
 // tool is a call, as its updates so far describe it.
 type tool struct {
 	runtime.ToolStarted
-	output  string
-	started bool
+	// sort is empty unless it is a built-in tool.
+	sort, output string
+	started      bool
 }
 
 func (t *tool) add(u update) {
@@ -130,7 +131,8 @@ func (t *tool) add(u update) {
 	for _, ours := range []string{"mcp__parley__", "parley_"} {
 		name = strings.TrimPrefix(name, ours)
 	}
-	t.ID, t.Name = u.ToolCallID, cmp.Or(toolNames[u.Kind], t.Name, name, "tool")
+	t.sort = cmp.Or(toolNames[u.Kind], t.sort)
+	t.ID, t.Name = u.ToolCallID, cmp.Or(t.sort, t.Name, name, "tool")
 	for _, field := range gjson.GetManyBytes(u.RawInput, "query", "pattern", "url", "path", "file_path", "filePath", "command") {
 		t.Detail = cmp.Or(field.Str, t.Detail)
 	}

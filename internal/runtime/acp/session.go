@@ -1,7 +1,9 @@
 package acp
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"os"
 	"strings"
@@ -101,7 +103,7 @@ func (s *session) Interrupt(context.Context) error {
 func (s *session) Line(line []byte) {
 	switch in := stdio.Read[params](&s.rpc, line); {
 	case in.Method == "session/request_permission":
-		stdio.Respond(&s.rpc, in.ID, s.permit(in.Params))
+		s.permit(in.ID, in.Params)
 	case in.Method != "" && in.ID != nil:
 		s.Refuse(in.ID)
 	case in.Method == "session/update" && s.turn != nil && in.Params.SessionID == s.id:
@@ -109,15 +111,33 @@ func (s *session) Line(line []byte) {
 	}
 }
 
-// permit allows the built-in tools, since the sandbox bounds them.
-func (s *session) permit(p params) (answer permission) {
-	answer.Outcome.Outcome = "cancelled"
-	for _, o := range p.Options {
-		if s.turn != nil && !s.turn.cancelled && (o.Kind == "allow_once" || o.Kind == "allow_always" && answer.Outcome.Option == "") {
-			answer.Outcome.Outcome, answer.Outcome.Option = "selected", o.OptionID
+// permit passes a request for permission on, if it is for a built-in tool. It never grants one for good.
+func (s *session) permit(id json.RawMessage, p params) {
+	answer := func(refusal error) {
+		var chosen permission
+		chosen.Outcome.Outcome = "cancelled"
+		for _, o := range p.Options {
+			if o.Kind == "allow_once" && refusal == nil || o.Kind == "reject_once" && refusal != nil {
+				chosen.Outcome.Outcome, chosen.Outcome.Option = "selected", o.OptionID
+			}
 		}
+		stdio.Respond(&s.rpc, id, chosen)
 	}
-	return answer
+	if s.turn == nil || s.turn.cancelled {
+		answer(runtime.ErrIdle)
+		return
+	}
+	call := cmp.Or(s.turn.tools[p.ToolCall.ToolCallID], &tool{})
+	sort := cmp.Or(toolNames[p.ToolCall.Kind], call.sort)
+	if sort == "" {
+		answer(nil)
+		return
+	}
+	arguments := p.ToolCall.RawInput
+	if len(gjson.ParseBytes(arguments).Map()) == 0 {
+		arguments, _ = json.Marshal(map[string]string{"on": cmp.Or(call.Detail, p.ToolCall.Title)})
+	}
+	s.Emit(runtime.Wants{Tool: sort, Arguments: arguments, Answer: answer})
 }
 
 func (s *session) follow(u update) {

@@ -25,9 +25,11 @@ func New(program string) runtime.Runtime { return Runtime{program} }
 
 const (
 	// tools leaves out those that act after the turn, that wait for a terminal, or that run at the provider.
-	tools = "Agent,Bash,Edit,Glob,Grep,NotebookEdit,Read,WebFetch,Write"
+	tools = "Agent,AskUserQuestion,Bash,Edit,Glob,Grep,NotebookEdit,Read,WebFetch,Write"
 	// By default it deletes a memory after 30 days, and asks Anthropic about each host before fetching from it.
-	settings = `{"cleanupPeriodDays":36500,"skipWebFetchPreflight":true,"disableAllHooks":true}`
+	settings = `{"cleanupPeriodDays":36500,"skipWebFetchPreflight":true,"disableAllHooks":true,` +
+		// Otherwise it would not ask before what it takes to be harmless.
+		`"permissions":{"ask":["Bash","Edit","Glob","Grep","NotebookEdit","Read","WebFetch","Write"]}}`
 )
 
 func (r Runtime) command(spec runtime.Spec, configDir string) sandbox.Command {
@@ -38,7 +40,7 @@ func (r Runtime) command(spec runtime.Spec, configDir string) sandbox.Command {
 		// No settings come from the working tree. Adding it as a folder brings back its CLAUDE.md alone.
 		"--setting-sources=", "--strict-mcp-config", "--settings=" + settings, "--add-dir=" + in.Work,
 		"--system-prompt-snapshot=off", "--append-system-prompt=" + spec.Instructions,
-		fmt.Sprintf(`--mcp-config={"mcpServers":{"parley":{"type":"http","url":%q,"headers":{"Authorization":"Bearer ${PARLEY_TOOLS_TOKEN}"}}}}`, spec.ToolsURL),
+		fmt.Sprintf(`--mcp-config={"mcpServers":{"parley":{"type":"http","url":%q,"timeout":%d,"headers":{"Authorization":"Bearer ${PARLEY_TOOLS_TOKEN}"}}}}`, spec.ToolsURL, runtime.ToolTimeout.Milliseconds()),
 		// Without it, a resumed session keeps the model that it had.
 		"--model=" + cmp.Or(spec.Model, "default"),
 	}

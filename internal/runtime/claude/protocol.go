@@ -47,6 +47,7 @@ type controlLine struct {
 type request struct {
 	Subtype      string          `json:"subtype"`
 	CancelQueued bool            `json:"cancel_queued,omitempty"`
+	Tool         string          `json:"tool_name,omitempty"`
 	Input        json.RawMessage `json:"input,omitempty"`
 }
 
@@ -59,7 +60,8 @@ type response struct {
 
 type permission struct {
 	Behavior     string          `json:"behavior"`
-	UpdatedInput json.RawMessage `json:"updatedInput"`
+	UpdatedInput json.RawMessage `json:"updatedInput,omitempty"`
+	Message      string          `json:"message,omitempty"`
 }
 
 // line holds the fields that Parley reads of any line.

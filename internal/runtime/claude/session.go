@@ -134,15 +134,6 @@ func (s *session) started(err error) {
 	}
 }
 
-// answer allows the built-in tools, since the sandbox bounds them.
-func (s *session) answer(c controlLine) {
-	r := response{RequestID: c.RequestID, Subtype: "success", Response: permission{"allow", c.Request.Input}}
-	if c.Request.Subtype != "can_use_tool" || s.turn == nil {
-		r = response{RequestID: c.RequestID, Subtype: "error", Error: "Parley does not take this request now."}
-	}
-	stdio.Send(s.Program, controlLine{Type: "control_response", Response: r})
-}
-
 func (s *session) remember(id string) {
 	if id != s.memory && uuid.Validate(id) == nil {
 		s.memory = id

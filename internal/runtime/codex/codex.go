@@ -96,7 +96,7 @@ func (s *session) open(ctx context.Context, spec runtime.Spec) error {
 	instructions := spec.Instructions + projectNotes(spec.Box)
 	digest := fmt.Sprintf("%.8x", sha256.Sum256([]byte(instructions)))
 	thread, given, _ := strings.Cut(spec.Memory, " ")
-	params := threadParams{Thread: thread, Dir: spec.Box.Inside().Work, Model: spec.Model, Approvals: "on-request", Sandbox: "danger-full-access"}
+	params := threadParams{Thread: thread, Dir: spec.Box.Inside().Work, Model: spec.Model, Approvals: "untrusted", Sandbox: "danger-full-access"}
 	method := "thread/resume"
 	if params.ExcludeTurns = thread != ""; thread == "" {
 		method, params.Instructions, given = "thread/start", instructions, digest

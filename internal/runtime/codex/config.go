@@ -35,6 +35,7 @@ unbounded_connection_retries = false
 shell_snapshot = false
 # A steer waits for a pause instead of dropping what was being written.
 instant_interrupt = false
+default_mode_request_user_input = true
 code_mode.direct_only_tool_namespaces = ["mcp__parley"]
 
 [model_providers.parley]
@@ -48,6 +49,7 @@ request_max_retries = 1
 url = %q
 bearer_token_env_var = "PARLEY_TOOLS_TOKEN"
 default_tools_approval_mode = "approve"
+tool_timeout_sec = %d
 required = true
 
 # Otherwise Codex trusts the tree by itself, and applies the settings in it.
@@ -63,7 +65,7 @@ func prepareHome(spec runtime.Spec) (string, error) {
 		if spec.ModelURL != "" {
 			baseURL = fmt.Sprintf("base_url = %q", spec.ModelURL)
 		}
-		return fmt.Appendf(nil, config, credentials, rand.Text(), baseURL, spec.ToolsURL, in.Work)
+		return fmt.Appendf(nil, config, credentials, rand.Text(), baseURL, spec.ToolsURL, int(runtime.ToolTimeout.Seconds()), in.Work)
 	}
 	if !spec.Plan {
 		return in.Home + "/.codex", sandbox.Plant(out.Home, ".codex/config.toml", settings("ephemeral"))

@@ -54,9 +54,9 @@ func (r Runtime) SignIn(ctx context.Context, box sandbox.Box, ask func(runtime.S
 var _ stdio.Handler = (*signIn)(nil)
 
 func (s *signIn) Line(line []byte) {
-	if in, notified := dispatch(&s.rpc, line); notified && in.Method == "account/login/completed" && in.Params.Success {
+	if in := stdio.Read[notification](&s.rpc, line); in.Method == "account/login/completed" && in.Params.Success {
 		s.Ended(nil)
-	} else if notified && in.Method == "account/login/completed" {
+	} else if in.Method == "account/login/completed" {
 		s.Ended(errors.New("the vendor did not confirm the sign-in"))
 	}
 }

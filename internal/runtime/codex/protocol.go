@@ -87,6 +87,8 @@ type result struct {
 type notification struct {
 	ThreadID, TurnID, ItemID string
 	Delta                    string
+	Command, Cwd             string
+	Questions                []question
 	WillRetry, Success       bool
 	TokenUsage               struct {
 		Total, Last        tokens
@@ -121,14 +123,19 @@ func allowed(windows ...window) (all runtime.Allowed) {
 	return all
 }
 
+type change struct{ Path, Diff string }
+
 type item struct {
 	Type, ID, Status string
 	Text             string
+	// Questions come with a message that does not wait for their answers.
+	Questions json.RawMessage
+	Result    struct{ Content []struct{ Text string } }
 
 	Command          string
 	CommandActions   []struct{ Command string }
 	AggregatedOutput string
-	Changes          []struct{ Path string }
+	Changes          []change
 	Path             string
 	Tool             string
 	Arguments        struct{ Path string }

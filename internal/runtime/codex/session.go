@@ -33,7 +33,7 @@ func (s *session) Prompt(ctx context.Context, p runtime.Prompt) error {
 	if err := s.Err(); err != nil {
 		return err
 	}
-	s.turn = &turn{emit: s.Emit, began: make(chan struct{})}
+	s.turn = &turn{emit: s.Emit, began: make(chan struct{}), changes: map[string][]change{}}
 	stdio.Request(&s.rpc, "turn/start", turnParams{Thread: s.thread, Input: input}, func(r reply) {
 		if r.Error != nil {
 			s.finish(runtime.Done{Failure: &runtime.Failure{Err: r.Error}})
@@ -116,14 +116,17 @@ func (s *session) input(ctx context.Context, p runtime.Prompt) ([]input, error) 
 
 // Line implements stdio.Handler.
 func (s *session) Line(line []byte) {
-	in, notified := dispatch(&s.rpc, line)
+	in := stdio.Read[notification](&s.rpc, line)
 	n, t := in.Params, s.turn
 	switch {
+	case in.Method == "":
+	case in.ID != nil:
+		s.serve(in)
 	case in.Method == "thread/tokenUsage/updated" && n.ThreadID == s.thread:
 		s.count(n)
 	case in.Method == "account/rateLimits/updated" && t != nil:
 		s.Emit(allowed(n.RateLimits.Primary, n.RateLimits.Secondary))
-	case !notified || t == nil || n.ThreadID == "":
+	case t == nil || n.ThreadID == "":
 	case n.ThreadID != s.thread:
 		s.Emit(runtime.Thinking{})
 	case in.Method == "turn/started" && t.id == "":

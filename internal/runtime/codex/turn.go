@@ -1,7 +1,10 @@
 package codex
 
 import (
+	"cmp"
 	"strings"
+
+	"github.com/tidwall/gjson"
 
 	"parley/internal/runtime"
 )
@@ -17,6 +20,8 @@ type turn struct {
 	messages, tools int
 	// cutTools is set when an interrupt found a tool running.
 	cutTools bool
+	// changes holds the edits that have begun, by item.
+	changes map[string][]change
 
 	// writing is the message that is arriving in pieces, and written its text so far.
 	writing string
@@ -44,6 +49,14 @@ func (t *turn) follow(method string, n notification) {
 		if rest, ok := strings.CutPrefix(n.Item.Text, t.written.String()); ok {
 			t.write(n.Item.ID, rest)
 		}
+		for _, q := range gjson.ParseBytes(n.Item.Questions).Array() {
+			if title := q.Get("title").Str; !strings.Contains(n.Item.Text, title) {
+				t.write(n.Item.ID, "\n\n"+title)
+			}
+			for _, o := range q.Get("options").Array() {
+				t.write(n.Item.ID, "\n- "+cmp.Or(o.Str, o.Get("label").Str))
+			}
+		}
 		t.writing = ""
 	case method == "error" && n.WillRetry && t.writing != "":
 		t.emit(runtime.Retract{Passages: 1})
@@ -54,9 +67,14 @@ func (t *turn) follow(method string, n notification) {
 		}
 	case method == "item/started" && isTool:
 		t.tools++
+		t.changes[tool.ID] = n.Item.Changes
 		t.emit(tool)
 	case method == "item/completed" && isTool:
 		t.tools--
+		delete(t.changes, tool.ID)
+		for _, c := range n.Item.Result.Content {
+			n.Item.AggregatedOutput += c.Text
+		}
 		failed := n.Item.Status == "failed" || n.Item.Status == "declined"
 		t.emit(runtime.ToolEnded{ID: tool.ID, Output: n.Item.AggregatedOutput, Failed: failed})
 	default:

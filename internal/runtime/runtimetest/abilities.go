@@ -3,6 +3,7 @@ package runtimetest
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"image"
 	"image/png"
@@ -10,6 +11,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/tidwall/gjson"
 
 	"parley/internal/event"
 	"parley/internal/gateway/tools"
@@ -44,12 +47,13 @@ func showsImages(r *rig) {
 func offersTools(r *rig) {
 	r.start()
 	attached := make(chan string, 2)
-	defer r.door.GrantTools(tools.Grant{Attach: func(_ context.Context, path string) error {
+	defer r.door.GrantTools(func(_ context.Context, _ tools.Tool, arguments json.RawMessage) (tools.Result, error) {
+		path := gjson.GetBytes(arguments, "path").Str
 		if attached <- path; path == "missing" {
-			return errors.New("there is no such file")
+			return tools.Result{}, errors.New("there is no such file")
 		}
-		return nil
-	}})()
+		return tools.Say("Attached."), nil
+	})()
 	a := r.ask("{{attach report.txt}}")
 	if len(attached) != 1 || <-attached != "report.txt" || !strings.Contains(a.text(), "Attached.") {
 		r.Fatalf("got %q", a.text())
@@ -86,5 +90,32 @@ func changesModel(r *rig) {
 	}
 	if models[1] != "another-model" || models[2] != models[0] {
 		r.Errorf("got %q", models)
+	}
+}
+
+func asksBeforeItsOwnTools(r *rig) {
+	r.plant("notes.txt", "FILE-CONTENT")
+	r.start()
+	r.refusal = errors.New("not today")
+	for _, command := range []string{"cat notes.txt", "touch made"} {
+		a := r.ask("{{run " + command + "}}")
+		if len(a.wants) != 1 || a.wants[0].Tool != event.Shell || !strings.Contains(string(a.wants[0].Arguments), command) {
+			r.Errorf("for %s it asked %+v", command, a.wants)
+		}
+	}
+	if _, err := os.Stat(filepath.Join(r.spec.Box.Outside().Work, "made")); err == nil || strings.Contains(r.lastRequest().Body, "FILE-CONTENT") {
+		r.Error("a call that was refused was made")
+	}
+	if a := r.ask("{{write new.txt}}"); len(a.wants) != 1 || a.wants[0].Tool != event.Edit || !strings.Contains(string(a.wants[0].Arguments), "new.txt") {
+		r.Errorf("for an edit it asked %+v, and said %q", a.wants, a.text())
+	}
+}
+
+func relaysQuestions(r *rig) {
+	r.needs(Questions)
+	r.start()
+	a := r.ask("{{question Which colour?}}")
+	if len(a.questions) != 1 || !strings.HasPrefix(a.questions[0].Text, "Which colour?") || !slices.Equal(a.questions[0].Choices, []string{"Red", "Blue"}) || !strings.Contains(a.text(), "Blue") {
+		r.Errorf("it asked %+v, and said %q", a.questions, a.text())
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"parley/internal/gateway"
 	"parley/internal/gateway/egress"
 	"parley/internal/gateway/model"
+	"parley/internal/gateway/tools"
 	"parley/internal/runtime"
 	"parley/internal/runtime/pinned"
 	"parley/internal/sandbox"
@@ -49,6 +50,8 @@ type rig struct {
 	session runtime.Session
 	// memory is the last that was remembered.
 	memory string
+	// refusal answers each request for permission.
+	refusal error
 }
 
 func newRig(t *testing.T, r runtime.Runtime, provider model.Provider) *rig {
@@ -62,6 +65,7 @@ func newRig(t *testing.T, r runtime.Runtime, provider model.Provider) *rig {
 	door := gateway.New(gateway.Options{Token: token, Transport: &http.Transport{DisableKeepAlives: true}, Egress: egress.Options{
 		Refused: func(entry string) { t.Errorf("the program tried to reach %s by itself", entry) },
 	}})
+	door.Offer([]tools.Tool{tools.Attach})
 	t.Cleanup(door.GrantModel(openGrant(login)))
 
 	boxes, err := bwrap.New()
@@ -103,6 +107,8 @@ type answer struct {
 	tools          event.Summary
 	done           *runtime.Done
 	calls          []runtime.Called
+	wants          []runtime.Wants
+	questions      []runtime.Question
 	contextSize    runtime.ContextSize
 }
 
@@ -151,6 +157,12 @@ func (r *rig) fold(a *answer, e runtime.Event) {
 		a.calls = append(a.calls, e)
 	case runtime.ContextSize:
 		a.contextSize = e
+	case runtime.Wants:
+		a.wants = append(a.wants, e)
+		e.Answer(r.refusal)
+	case runtime.Asks:
+		a.questions = append(a.questions, e.Questions...)
+		e.Answer([][]string{{"Blue"}}, nil)
 	case runtime.Steered:
 		a.steers++
 	case runtime.Remembered:

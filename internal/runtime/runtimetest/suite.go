@@ -27,6 +27,8 @@ const (
 	Steering Ability = "steering"
 	// Retraction takes back the text of a model call that is made again.
 	Retraction Ability = "retraction"
+	// Questions are the program's own, apart from Parley's tool.
+	Questions Ability = "questions"
 	// Causes sorts failed model calls, and gives up on them. Without it the turn does both, from what the gateway saw.
 	Causes Ability = "causes"
 )
@@ -56,6 +58,8 @@ func Run(t *testing.T, r runtime.Runtime, provider model.Provider, lacks ...Abil
 		"LIFE-1 a repository's settings redirect and run none":     ignoresSettings,
 		"FILE-1 an image reaches the model as one":                 showsImages,
 		"FILE-4 Parley's tools are offered":                        offersTools,
+		"ASK-2 its own tools ask first":                            asksBeforeItsOwnTools,
+		"ASK-1 its own questions are passed on":                    relaysQuestions,
 		"SHOW-9 a turn counts its own calls":                       counts,
 		"CMD-6 a resumed session takes the model that it is given": changesModel,
 		"a line of 10 MB":                                          takesLongLines,
@@ -135,7 +139,7 @@ func interruptsTools(r *rig) {
 	r.start()
 	sleep := sandboxtest.NewSleep()
 	a := r.prompt(fmt.Sprintf("{{run timeout 999 %s | tail}}", sleep))
-	r.until(a, func() bool { return len(a.tools.Tools) > 0 })
+	r.until(a, func() bool { return len(a.tools.Tools) > 0 && len(a.wants) > 0 })
 	sandboxtest.Eventually(r, "the tool runs", sleep.Running)
 	if r.interrupt(a); a.done.Leftovers {
 		r.session.Close()

@@ -23,9 +23,16 @@ CREATE TABLE snapshots (
     runtime         TEXT NOT NULL,
     memory          TEXT NOT NULL,
     read_at         BIGINT NOT NULL,
-    -- Set once the thread has been told that it cannot be restored.
+    -- Set while it cannot be restored.
     damaged         BOOLEAN NOT NULL DEFAULT FALSE,
     PRIMARY KEY (conversation_id, seq)
+);
+
+-- Damaged snapshots that a conversation has gone on without. Their objects stay, since most may be sound.
+CREATE TABLE spared (
+    conversation_id TEXT NOT NULL REFERENCES conversations (id) ON DELETE CASCADE,
+    ref             TEXT NOT NULL,
+    PRIMARY KEY (conversation_id, ref)
 );
 
 -- What a thread has been told, and is not to be told again.

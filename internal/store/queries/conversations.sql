@@ -71,12 +71,26 @@ UPDATE conversations SET read_at = $2 WHERE id = $1;
 INSERT INTO told (conversation_id, topic) VALUES ($1, $2) ON CONFLICT DO NOTHING;
 
 -- name: addEvent :one
-INSERT INTO events (conversation_id, seq, turn_id, kind, body, created_at)
-VALUES ($1, (SELECT COALESCE(MAX(e.seq), 0) + 1 FROM events e WHERE e.conversation_id = $1), $2, $3, $4, $5)
+INSERT INTO events (conversation_id, seq, turn_id, kind, body, created_at, reader)
+VALUES ($1, (SELECT COALESCE(MAX(e.seq), 0) + 1 FROM events e WHERE e.conversation_id = $1), $2, $3, $4, $5,
+    COALESCE((SELECT t.reader FROM turns t WHERE t.id = $2 AND $3 NOT IN ('turn_started', 'message', 'held', 'turn_ended')), ''))
 RETURNING seq;
 
 -- name: listEvents :many
-SELECT * FROM events WHERE conversation_id = $1 AND seq > $2 ORDER BY seq LIMIT $3;
+SELECT e.*, CAST(CASE WHEN e.reader <> '' AND EXISTS (SELECT 1 FROM turns t WHERE t.id = e.turn_id AND t.sealed) THEN 1 ELSE 0 END AS BIGINT) AS sealed
+FROM events e WHERE e.conversation_id = $1 AND e.seq > $2 ORDER BY e.seq LIMIT $3;
+
+-- name: setEventsReader :exec
+UPDATE events SET reader = @reader
+WHERE events.conversation_id = @conversation_id AND events.turn_id = @turn_id AND seq >= (SELECT t.first_seq FROM turns t WHERE t.id = @turn_id)
+    AND kind NOT IN ('turn_started', 'message', 'held', 'turn_ended');
+
+-- name: Interludes :many
+-- What has been answered in private, or shared, since an event.
+SELECT kind, body FROM events
+WHERE events.conversation_id = $1 AND seq > $2
+    AND (kind = 'shared' OR kind = 'message' AND EXISTS (SELECT 1 FROM turns t WHERE t.id = events.turn_id AND t.sealed))
+ORDER BY seq DESC LIMIT 10;
 
 -- name: LastSeq :one
 SELECT CAST(COALESCE(MAX(seq), 0) AS BIGINT) FROM events WHERE conversation_id = $1;
@@ -100,4 +114,4 @@ WHERE c.surface = $1 AND c.workspace = $2 AND c.channel = $3 AND c.thread = $4
 GROUP BY c.agent ORDER BY MAX(CASE WHEN t.ending = '' THEN 1 ELSE 0 END) DESC, MAX(t.ended_at) DESC, c.agent;
 
 -- name: lastEventOf :one
-SELECT body FROM events WHERE conversation_id = $1 AND kind = $2 ORDER BY seq DESC LIMIT 1;
+SELECT body FROM events WHERE conversation_id = $1 AND kind = $2 AND reader = '' ORDER BY seq DESC LIMIT 1;

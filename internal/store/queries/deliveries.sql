@@ -13,7 +13,13 @@ SELECT * FROM deliveries WHERE turn_id = $1 AND kind = 'answer';
 
 -- name: FinishDelivery :exec
 -- A private notice may hold a one-time link, which is not kept once it is sent.
-UPDATE deliveries SET done = TRUE, failure = $2, buttons = '', remark = '' WHERE id = $1;
+UPDATE deliveries SET done = TRUE, failure = $2, buttons = '', remark = '' WHERE id = $1 AND revision = $3;
+
+-- name: ReopenDelivery :one
+UPDATE deliveries SET done = FALSE, revision = revision + 1 WHERE id = $1 RETURNING lane;
+
+-- name: GetDelivery :one
+SELECT * FROM deliveries WHERE id = $1;
 
 -- name: PruneDeliveries :exec
 DELETE FROM deliveries WHERE done AND created_at < $1;

@@ -1,5 +1,5 @@
 -- name: AddFile :exec
-INSERT INTO files (id, conversation_id, person, ref, name, size, expires_at) VALUES ($1, $2, $3, $4, $5, $6, $7);
+INSERT INTO files (id, conversation_id, person, ref, name, size, expires_at, reader) VALUES ($1, $2, $3, $4, $5, $6, $7, $8);
 
 -- name: GetFile :one
 SELECT * FROM files WHERE id = $1;
@@ -15,3 +15,6 @@ DELETE FROM files WHERE id = $1;
 
 -- name: FilesOf :many
 SELECT * FROM files WHERE conversation_id = $1;
+
+-- name: SetFileReader :exec
+UPDATE files SET reader = $2 WHERE id = $1;

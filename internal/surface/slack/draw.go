@@ -91,12 +91,15 @@ func layOut(v chat.View, body func(string) []slackapi.Block) (text string, block
 	if v.Body != "" {
 		blocks = append(blocks, body(v.Body)...)
 	}
-	if v.Remark != "" {
-		blocks = append(blocks, asPlain(v.Remark)...)
+	// A remark introduces an ask's facts, and follows an answer's.
+	remark, facts := asPlain(v.Remark), drawFacts(v.Facts)
+	if v.Asks {
+		remark, facts = facts, remark
 	}
+	blocks = slices.Concat(blocks, facts, remark)
 	var buttons []slackapi.BlockElement
 	for i, b := range v.Buttons {
-		buttons = append(buttons, slackapi.NewButtonBlockElement(offered+strconv.Itoa(i), b.Ref, plain(b.Label)))
+		buttons = append(buttons, drawButton(i, b))
 	}
 	if len(buttons) > 0 {
 		blocks = append(blocks, slackapi.NewActionBlock("", buttons...))
@@ -105,10 +108,41 @@ func layOut(v chat.View, body func(string) []slackapi.Block) (text string, block
 		blocks = append(blocks, small(v.Footer))
 	}
 	summary := joinSome([]string{chat.Clip(v.Body, maxSummary/2), v.Remark}, "\n")
-	if summary == "" {
-		summary = v.Note
+	if summary == "" || v.Asks {
+		summary = joinSome([]string{v.Note, summary}, "\n")
 	}
 	return escaper.Replace(chat.Clip(v.Label+" "+summary, maxSummary)), blocks
+}
+
+func drawButton(i int, b chat.Button) slackapi.BlockElement {
+	if b.URL != "" {
+		return slackapi.NewButtonBlockElement("link"+strconv.Itoa(i), "", plain(b.Label)).WithURL(b.URL)
+	}
+	return slackapi.NewButtonBlockElement(offered+strconv.Itoa(i), b.Ref, plain(b.Label)).WithStyle(slackapi.Style(b.Tone))
+}
+
+// drawFacts gives a lone fact the whole width, and several a section's fields.
+func drawFacts(rows [][]chat.Fact) (blocks []slackapi.Block) {
+	for i, row := range rows {
+		var fields []*slackapi.TextBlockObject
+		for _, f := range row {
+			text := f.Name + ": " + f.Value
+			if f.Warning != "" {
+				text += "  ⚠ " + f.Warning
+			}
+			fields = append(fields, plain(text))
+		}
+		switch {
+		case len(row) == 1:
+			blocks = append(blocks, slackapi.NewSectionBlock(fields[0], nil, nil))
+		case i > 0:
+			blocks = append(blocks, slackapi.NewDividerBlock())
+			fallthrough
+		default:
+			blocks = append(blocks, slackapi.NewSectionBlock(nil, fields, nil))
+		}
+	}
+	return blocks
 }
 
 func asMarkdown(body string) []slackapi.Block {
@@ -116,6 +150,9 @@ func asMarkdown(body string) []slackapi.Block {
 }
 
 func asPlain(text string) (blocks []slackapi.Block) {
+	if text == "" {
+		return nil
+	}
 	for _, part := range markdown.Split(text, func(s string) bool { return len(s) <= maxSection }) {
 		blocks = append(blocks, slackapi.NewSectionBlock(plain(part), nil, nil))
 	}

@@ -81,7 +81,8 @@ func (a *App) takeInteraction(r *receiver, payload []byte) json.RawMessage {
 		ack, _ := json.Marshal(a.fill(r, by, p.Get("view")))
 		return ack
 	case p.Get("type").Str == "block_actions" && strings.HasPrefix(action.Get("action_id").Str, offered):
-		click, trigger, responseURL := chat.Click{By: by, Ref: action.Get("value").Str}, p.Get("trigger_id").Str, p.Get("response_url").Str
+		click := chat.Click{By: by, Ref: action.Get("value").Str, Channel: p.Get("container.channel_id").Str, Message: chat.MessageID(p.Get("container.message_ts").Str)}
+		trigger, responseURL := p.Get("trigger_id").Str, p.Get("response_url").Str
 		r.later(func(ctx context.Context) { a.click(ctx, r, click, trigger, responseURL) })
 	}
 	return nil
@@ -99,14 +100,13 @@ func (a *App) click(ctx context.Context, r *receiver, c chat.Click, trigger, res
 		a.Log.Warn("a form could not be opened", "err", err)
 		response.Say = "The form could not be opened. Press the button again."
 	}
-	a.respond(ctx, responseURL, r.sink.Say(response.Say))
+	if response.Say != "" {
+		a.respond(ctx, responseURL, r.sink.Say(response.Say))
+	}
 }
 
 func (a *App) fill(r *receiver, by chat.Identity, view gjson.Result) *slackapi.ViewSubmissionResponse {
-	s := chat.Submission{By: by, Ref: view.Get("private_metadata").Str, Values: map[string]string{}}
-	for name, block := range view.Get("state.values").Map() {
-		s.Values[name] = block.Get("*.value").Str
-	}
+	s := chat.Submission{By: by, Ref: view.Get("private_metadata").Str, Values: entered(view)}
 	ctx, cancel := context.WithTimeout(r.ctx, answerIn)
 	defer cancel()
 	response := r.sink.Fill(ctx, s)
@@ -115,23 +115,4 @@ func (a *App) fill(r *receiver, by chat.Identity, view gjson.Result) *slackapi.V
 	}
 	done := modal(chat.Form{Title: cmp.Or(view.Get("title.text").Str, "Parley"), Intro: response.Say})
 	return slackapi.NewUpdateViewSubmissionResponse(&done)
-}
-
-// maxTitle is Slack's limit.
-const maxTitle = 24
-
-func modal(f chat.Form) slackapi.ModalViewRequest {
-	view := slackapi.ModalViewRequest{Type: slackapi.VTModal, Title: plain(chat.Clip(f.Title, maxTitle)), Close: plain("Close"), PrivateMetadata: f.Ref}
-	if f.Submit != "" {
-		view.Submit = plain(f.Submit)
-	}
-	blocks := asPlain(f.Intro)
-	if f.Link != "" {
-		blocks = append(blocks, slackapi.NewActionBlock("", slackapi.NewButtonBlockElement("link", "", plain("Open the page")).WithURL(f.Link)))
-	}
-	for _, field := range f.Fields {
-		blocks = append(blocks, slackapi.NewInputBlock(field.Name, plain(field.Label), nil, slackapi.NewPlainTextInputBlockElement(nil, field.Name)))
-	}
-	view.Blocks.BlockSet = blocks
-	return view
 }

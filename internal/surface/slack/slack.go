@@ -79,7 +79,7 @@ func New(o Options) *App {
 // Limits implements surface.Surface.
 func (a *App) Limits() chat.Limits {
 	// chat.update is in tier 3.
-	l := chat.Limits{EditsPerMinute: 50, EditGap: time.Second, CueLasts: 2 * time.Minute}
+	l := chat.Limits{Forms: chat.AnyForm, EditsPerMinute: 50, EditGap: time.Second, CueLasts: 2 * time.Minute}
 	if a.StopButton {
 		l.CueLasts = time.Hour
 	}

@@ -275,8 +275,8 @@ func (*Sink) Click(_ context.Context, c chat.Click) chat.Response {
 
 // Fill implements surface.Sink, by repeating the submission unless the field is empty.
 func (*Sink) Fill(_ context.Context, s chat.Submission) chat.Response {
-	if s.Values["word"] == "" {
+	if len(s.Values["word"]) == 0 {
 		return chat.Response{Problems: map[string]string{"word": "empty"}}
 	}
-	return chat.Response{Say: string(s.By) + " " + s.Ref + " " + s.Values["word"]}
+	return chat.Response{Say: string(s.By) + " " + s.Ref + " " + s.Values["word"][0]}
 }

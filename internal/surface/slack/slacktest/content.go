@@ -3,6 +3,7 @@ package slacktest
 import (
 	"encoding/json"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -58,7 +59,15 @@ func (t *tally) block(b gjson.Result) {
 	t.blocks++
 	switch b.Get("type").Str {
 	case "section":
-		t.text(b.Get("text"))
+		fields := b.Get("fields").Array()
+		if t.invalid = t.invalid || len(fields) > 10; len(fields) == 0 || b.Get("text").Exists() {
+			t.text(b.Get("text"))
+		}
+		for _, f := range fields {
+			t.text(f)
+			t.invalid = t.invalid || len(f.Get("text").Str) > 2000
+		}
+	case "divider":
 	case "context":
 		elements := b.Get("elements").Array()
 		t.invalid = t.invalid || len(elements) == 0 || len(elements) > 10
@@ -66,15 +75,28 @@ func (t *tally) block(b gjson.Result) {
 			t.text(e)
 		}
 	case "actions":
+		t.invalid = t.invalid || len(b.Get("elements").Array()) > 25
 		for _, button := range b.Get("elements").Array() {
 			t.invalid = t.invalid || len(button.Get("text.text").Str) > 75 || len(button.Get("value").Str) > 2000
 		}
 	case "input":
 		t.text(b.Get("label"))
+		t.input(b.Get("element"))
 	case "markdown":
 		t.expand(b.Get("text").Str)
 	default:
 		t.invalid = true
+	}
+}
+
+func (t *tally) input(element gjson.Result) {
+	options := element.Get("options").Array()
+	t.invalid = t.invalid || len(options) > 100 || len(element.Get("initial_value").Str) > 3000 || strings.HasSuffix(element.Get("type").Str, "select") && len(options) == 0
+	for _, o := range options {
+		t.invalid = t.invalid || len(o.Get("text.text").Str) > 75 || len(o.Get("value").Str) > 150
+	}
+	for _, chosen := range slices.Concat(element.Get("initial_options").Array(), element.Get("initial_option").Array()) {
+		t.invalid = t.invalid || !slices.ContainsFunc(options, func(o gjson.Result) bool { return o.Raw == chosen.Raw })
 	}
 }
 

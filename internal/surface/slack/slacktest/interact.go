@@ -1,11 +1,15 @@
 package slacktest
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -35,8 +39,8 @@ func (a *App) Click(user string, m Message, label string) {
 		trigger := s.newID("trigger-")
 		s.triggers[trigger] = Message{User: user, At: time.Now()}
 		delete(s.forms, user)
-		payload = fmt.Appendf(nil, `{"type":"block_actions","user":{"id":%q},"trigger_id":%q,"response_url":%q,"actions":[%s]}`,
-			user, trigger, s.responseURL(user), button.Raw)
+		payload = fmt.Appendf(nil, `{"type":"block_actions","user":{"id":%q},"trigger_id":%q,"response_url":%q,"container":{"channel_id":%q,"message_ts":%q},"actions":[%s]}`,
+			user, trigger, s.responseURL(user), m.Channel, m.TS, button.Raw)
 	})
 	a.interact("interactive", payload, url.Values{"payload": {string(payload)}})
 }
@@ -50,16 +54,51 @@ func (s *Slack) Form(user string) (f Form) {
 	return f
 }
 
-// Fill submits a form with its one field set. It returns the problem under the field, or the text that the form then shows.
+// Fill submits a form with its first field set. It returns the problem under a field, or the text that the form then shows.
 func (a *App) Fill(user string, f Form, value string) string {
-	field := gjson.Get(string(f), `blocks.#(type=="input").block_id`).Str
-	payload := fmt.Appendf(nil, `{"type":"view_submission","user":{"id":%q},"view":{"private_metadata":%q,"state":{"values":{%q:{%[3]q:{"value":%s}}}}}}`,
-		user, gjson.Get(string(f), "private_metadata").Str, field, gjson.AppendJSONString(nil, value))
-	ack := gjson.Parse(a.interact("interactive", payload, url.Values{"payload": {string(payload)}}))
-	if ack.Get("response_action").Str == "errors" {
-		return ack.Get("errors." + field).Str
+	problems, said := a.Submit(user, f, map[string]string{gjson.Get(string(f), `blocks.#(type=="input").block_id`).Str: value})
+	return strings.Join(slices.Collect(maps.Values(problems)), "") + said
+}
+
+// Submit sends a form with some fields changed, and the others as they opened. Commas part several choices.
+func (a *App) Submit(user string, f Form, changed map[string]string) (problems map[string]string, said string) {
+	var values []string
+	for _, block := range gjson.Get(string(f), `blocks.#(type=="input")#`).Array() {
+		name := block.Get("block_id").Str
+		value, set := changed[name]
+		values = append(values, fmt.Sprintf(`%q:{%[1]q:%s}`, name, entry(block.Get("element"), value, set)))
 	}
-	return ack.Get("view.blocks.0.text.text").Str
+	payload := fmt.Appendf(nil, `{"type":"view_submission","user":{"id":%q},"view":{"private_metadata":%q,"state":{"values":{%s}}}}`,
+		user, gjson.Get(string(f), "private_metadata").Str, strings.Join(values, ","))
+	ack := gjson.Parse(a.interact("interactive", payload, url.Values{"payload": {string(payload)}}))
+	_ = json.Unmarshal([]byte(ack.Get("errors").Raw), &problems) // there may be none
+	return problems, ack.Get("view.blocks.0.text.text").Str
+}
+
+// entry is an element's state as Slack reports it.
+func entry(element gjson.Result, value string, set bool) string {
+	quoted := string(gjson.AppendJSONString(nil, value))
+	var options []string
+	for choice := range strings.SplitSeq(value, ",") {
+		options = append(options, element.Get(fmt.Sprintf(`options.#(value==%q)`, choice)).Raw)
+	}
+	key, opened, entered := "value", "initial_value", quoted
+	switch element.Get("type").Str {
+	case "static_select":
+		key, opened, entered = "selected_option", "initial_option", options[0]
+	case "multi_static_select", "checkboxes":
+		key, opened, entered = "selected_options", "initial_options", "["+strings.Join(options, ",")+"]"
+	case "datepicker":
+		key, opened = "selected_date", "initial_date"
+	case "datetimepicker":
+		key, opened, entered = "selected_date_time", "initial_date_time", value
+	}
+	if !set {
+		entered = element.Get(opened).Raw
+	} else if value == "" {
+		entered = ""
+	}
+	return fmt.Sprintf(`{"type":%s,%q:%s}`, element.Get("type").Raw, key, cmp.Or(entered, "null"))
 }
 
 // interact delivers once, since Slack retries none of these, and returns the acknowledgement's payload.
@@ -126,7 +165,7 @@ func openView(s *Slack, c Call) (string, string) {
 	switch {
 	case !ok || c.At.Sub(trigger.At) > ackFor:
 		return "", "expired_trigger_id"
-	case t.invalid, len(view.Get("title.text").Str) > 24, view.Get(`blocks.#(type=="input")`).Exists() && !view.Get("submit").Exists():
+	case t.invalid, t.blocks > 100, len(view.Get("private_metadata").Str) > 3000, len(view.Get("title.text").Str) > 24, view.Get(`blocks.#(type=="input")`).Exists() && !view.Get("submit").Exists():
 		s.violate("an invalid form: %s", view.Raw)
 		return "", "invalid_arguments"
 	}

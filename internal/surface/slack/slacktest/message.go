@@ -60,6 +60,17 @@ func (m Message) Plain() string {
 	return strings.Join(lines, "\n")
 }
 
+// Fields is the rows of its sections that have several values.
+func (m Message) Fields() string { return gjson.GetBytes(m.Blocks, `#(fields)#.fields.#.text`).Raw }
+
+// Buttons lists its buttons' labels.
+func (m Message) Buttons() (labels []string) {
+	for _, label := range gjson.GetBytes(m.Blocks, `#(type=="actions").elements.#.text.text`).Array() {
+		labels = append(labels, label.Str)
+	}
+	return labels
+}
+
 // Footer is the small line that closes it.
 func (m Message) Footer() string {
 	return gjson.GetBytes(m.Blocks, `#(type=="context")#|1.elements.0.text`).Str
@@ -133,6 +144,18 @@ func (a *App) Posts(in Message) (all []Message) {
 	a.slack.locked(func() {
 		for _, m := range a.slack.messages[in.Channel] {
 			if m.Thread() == in.Thread() && m.BotID == a.Bot {
+				all = append(all, *m)
+			}
+		}
+	})
+	return all
+}
+
+// DMs lists what the app has posted in a person's DM.
+func (a *App) DMs(user string) (all []Message) {
+	a.slack.locked(func() {
+		for _, m := range a.slack.messages[a.DM(user)] {
+			if m.BotID == a.Bot {
 				all = append(all, *m)
 			}
 		}

@@ -5,13 +5,13 @@ package slacktest
 import (
 	"context"
 	"fmt"
-	"net"
 	"net/http"
-	"net/http/httptest"
 	"slices"
 	"strings"
 	"sync"
 	"time"
+
+	"parley/internal/webtest"
 )
 
 // The made-up workspace's people and channels.
@@ -75,20 +75,15 @@ type App struct {
 }
 
 // New starts a workspace on loopback.
-func New() *Slack {
-	return start(httptest.NewUnstartedServer(nil), &http.Transport{MaxIdleConnsPerHost: 16})
-}
+func New() *Slack { return start(webtest.Serve) }
 
 // NewInMemory starts one that only its Transport reaches, and that works under synctest.
-func NewInMemory() *Slack {
-	pipes := &pipes{conns: make(chan net.Conn), closed: make(chan struct{})}
-	return start(&httptest.Server{Listener: pipes, Config: &http.Server{}}, &http.Transport{DialContext: pipes.dial})
-}
+func NewInMemory() *Slack { return start(webtest.InMemory) }
 
-func start(server *httptest.Server, transport *http.Transport) *Slack {
+func start(serve func(http.Handler) *webtest.Server) *Slack {
 	ctx, cancel := context.WithCancel(context.Background())
 	s := &Slack{
-		Transport: transport, ctx: ctx, messages: map[string][]*Message{},
+		ctx: ctx, messages: map[string][]*Message{},
 		files: map[string]*File{}, replies: map[string]Message{}, triggers: map[string]Message{}, forms: map[string]Form{},
 	}
 	mux := http.NewServeMux()
@@ -98,16 +93,14 @@ func start(server *httptest.Server, transport *http.Transport) *Slack {
 	mux.HandleFunc("/sign-in", serveSignIn)
 	mux.HandleFunc("POST /upload/{id}", s.serveUpload)
 	mux.HandleFunc("POST /respond/{id}", s.serveResponse)
-	server.Config.Handler = mux
-	server.Start()
-	s.APIURL = server.URL + "/api/"
+	server := serve(mux)
+	s.APIURL, s.Transport = server.URL+"/api/", server.Transport
 	s.stop = func() {
 		s.mu.Lock()
 		cancel()
 		s.mu.Unlock()
 		server.Close()
 		s.running.Wait()
-		transport.CloseIdleConnections()
 	}
 	return s
 }

@@ -23,7 +23,7 @@ type signIn struct {
 	err         error
 }
 
-func (o offer) payerID() string { return payerID(o.holder, string(o.Provider), Plan) }
+func (o offer) payerID() string { return payerID(o.holder, string(o.Provider), o.kind) }
 
 func (k *Keeper) signingIn(o offer, begin bool) *signIn {
 	k.mu.Lock()
@@ -39,12 +39,12 @@ func (k *Keeper) signingIn(o offer, begin bool) *signIn {
 		defer close(s.done)
 		defer cancel()
 		var login []byte
-		login, s.err = k.SignIn(ctx, o.Name, func(step runtime.SignInStep) {
+		login, s.err = k.signIn(ctx, o, func(step runtime.SignInStep) {
 			s.step = step
 			close(s.asked)
 		})
 		if s.err == nil {
-			s.err = k.save(ctx, o.holder, o.Vendor, Plan, login)
+			s.err = k.save(ctx, o.holder, o.Vendor, o.kind, login)
 		}
 		if s.err != nil {
 			k.Log.Warn("a sign-in failed", "login", o.payerID(), "err", s.err)
@@ -53,9 +53,16 @@ func (k *Keeper) signingIn(o offer, begin bool) *signIn {
 	return s
 }
 
+func (k *Keeper) signIn(ctx context.Context, o offer, ask func(runtime.SignInStep)) ([]byte, error) {
+	if o.kind == Plan {
+		return k.SignIn(ctx, o.Name, ask)
+	}
+	return k.Dialer.SignIn(ctx, *o.Server, k.ConsoleURL, func(link string, paste func(string)) { ask(runtime.SignInStep{URL: link, Paste: paste}) })
+}
+
 const sayFailed = "The sign-in did not succeed. Press the button to start again."
 
-func (k *Keeper) beginPlan(ctx context.Context, o offer) chat.Response {
+func (k *Keeper) beginSignIn(ctx context.Context, o offer) chat.Response {
 	s := k.signingIn(o, true)
 	select {
 	case <-s.asked:
@@ -66,15 +73,18 @@ func (k *Keeper) beginPlan(ctx context.Context, o offer) chat.Response {
 	}
 	form := &chat.Form{Ref: o.ref, Title: "Sign in to " + o.Name, Submit: "Done", Link: s.step.URL}
 	if s.step.Code != "" {
-		form.Intro = fmt.Sprintf("Sign in on the vendor's page, and type the code %s there. Your plan will serve your DMs only.", s.step.Code)
+		form.Intro = fmt.Sprintf("Sign in on the vendor's page, and type the code %s there.", s.step.Code)
 	} else {
-		form.Intro = "Sign in on the vendor's page, and paste the code that it gives you. Your plan will serve your DMs only."
+		form.Intro = "Sign in on the vendor's page, and paste the code that it gives you."
 		form.Fields = []chat.Field{{Name: field, Label: "Code"}}
+	}
+	if o.kind == Plan {
+		form.Intro += " Your plan will serve your DMs only."
 	}
 	return chat.Response{Form: form}
 }
 
-func (k *Keeper) finishPlan(ctx context.Context, o offer, code string) chat.Response {
+func (k *Keeper) finishSignIn(ctx context.Context, o offer, code string) chat.Response {
 	s := k.signingIn(o, false)
 	if s == nil || !bell.Closed(s.asked) {
 		return chat.Response{Say: sayFailed}
@@ -88,10 +98,13 @@ func (k *Keeper) finishPlan(ctx context.Context, o offer, code string) chat.Resp
 	select {
 	case <-s.done:
 	case <-ctx.Done():
-		return chat.Response{Say: "The sign-in has not finished yet. !connections lists your plan once it has."}
+		return chat.Response{Say: "The sign-in has not finished yet. !connections lists it once it has."}
 	}
 	if s.err != nil {
 		return chat.Response{Say: sayFailed}
+	}
+	if o.kind == OAuth {
+		return chat.Response{Say: fmt.Sprintf("%s is connected, for your own turns.", o.Name)}
 	}
 	return chat.Response{Say: fmt.Sprintf("Your %s plan is connected, for your DMs.", o.Name)}
 }
@@ -106,13 +119,13 @@ func (k *Keeper) Close() {
 	k.running.Wait()
 }
 
-// Hold waits until nobody else has a plan's login, since using it may refresh it. release takes it back as it then is, or nil.
+// Hold waits until nobody else has a login, since using it may refresh it. release takes it back as it then is, or nil.
 func (k *Keeper) Hold(ctx context.Context, p Payer) (login []byte, release func(refreshed []byte) error, err error) {
 	free, err := k.lock(ctx, p.ID)
 	if err != nil {
 		return nil, nil, err
 	}
-	row, err := k.Store.GetLogin(ctx, p.holder, string(p.Provider), string(Plan))
+	row, err := k.Store.GetLogin(ctx, p.holder, string(p.Provider), string(p.Kind))
 	if err == nil {
 		login, err = k.Sealer.Open(p.ID, row.Sealed)
 	}

@@ -1,0 +1,51 @@
+package event
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Heading says in a few words what is wanted.
+func (a Asked) Heading() string {
+	switch a.Sort {
+	case Approval:
+		return "Approval needed: " + a.Tool
+	case Consent:
+		return "This leaves your private turn: " + a.Tool
+	case Share:
+		return "Only you can see this answer"
+	}
+	return "Question"
+}
+
+// Label is an argument's name, with its mark.
+func (a Argument) Label() string {
+	if a.Mark == "" || string(a.Mark) == a.Name {
+		return a.Name
+	}
+	return a.Name + " (" + string(a.Mark) + ")"
+}
+
+// Fields lists the arguments that an edit changed.
+func (d Decided) Fields() []string { return slices.Sorted(maps.Keys(d.Changed)) }
+
+// Say is the outcome in a sentence.
+func (d Decided) Say() string {
+	switch {
+	case d.Outcome == Approved && len(d.Changed) > 0:
+		return "Approved by " + d.By + ", who changed " + strings.Join(d.Fields(), ", ") + "."
+	case d.Outcome == Approved:
+		return "Approved by " + d.By + "."
+	case d.Outcome == Replied:
+		return "Answered by " + d.By + ": " + d.Text
+	case d.Outcome == Denied && d.By != "" && d.Text != "":
+		return "Denied by " + d.By + ": " + d.Text
+	case d.Outcome == Denied:
+		return cmp.Or(d.Text, "Denied by "+d.By+".")
+	case d.Outcome == Expired:
+		return "Nobody decided in time, which counts as a no."
+	}
+	return "Withdrawn, since the agent is no longer waiting for it."
+}

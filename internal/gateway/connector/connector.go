@@ -1,0 +1,217 @@
+// Package connector reaches the MCP servers that the owner has configured, from outside the agent's sandbox.
+package connector
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/tidwall/gjson"
+
+	"parley/internal/gateway/egress"
+	"parley/internal/gateway/tools"
+	"parley/internal/sandbox"
+)
+
+// Server has a URL or a Command.
+type Server struct {
+	Name string
+	URL  string
+	// Token is a bearer token for a shared server.
+	Token   string
+	Headers map[string]string
+
+	// Command runs in a sandbox of its own. In Env, {token} stands for a person's token.
+	Command, Env    []string
+	Network, Mounts []string
+
+	// Personal is empty for a shared server.
+	Personal Personal
+	// ClientID is for an OAuth server that does not register clients by itself.
+	ClientID, ClientSecret string
+	// Timeout bounds a call.
+	Timeout time.Duration
+}
+
+// Personal is how each person connects to a server.
+type Personal string
+
+// The ways.
+const (
+	ByToken Personal = "token"
+	ByOAuth Personal = "oauth"
+)
+
+// Access is a server with whose credential is used.
+type Access struct {
+	Server
+	// Holder is empty for a shared server.
+	Holder string
+	// Since is when they connected.
+	Since time.Time
+	// Credential gives a token that is good now. It is nil for a shared server.
+	Credential func(context.Context) (string, error)
+}
+
+// ErrRefused means that the server did not take the credential.
+var ErrRefused = errors.New("the server refused the credential")
+
+const (
+	// listFor is how long a turn waits for a server's tools, and listLasts how long they are then taken as known.
+	listFor, listLasts = 10 * time.Second, 5 * time.Minute
+	maxTools           = 200
+	maxMessage         = 16 << 20
+)
+
+// Dialer makes links, and remembers what servers offer.
+type Dialer struct {
+	Transport http.RoundTripper
+	Sandbox   sandbox.Sandbox
+	Egress    egress.Options
+	// Dir takes the folders of the servers that are programs.
+	Dir string
+	// Refused is told of a host that such a program may not reach.
+	Refused func(server, entry string)
+
+	listings sync.Map
+}
+
+type listing struct {
+	tools []tools.Tool
+	at    time.Time
+}
+
+// Link is one conversation's way to a server. It connects when it is used, and again after a failure.
+type Link struct {
+	Access
+	dialer *Dialer
+	// turn holds a value while current is being read or replaced.
+	turn    chan struct{}
+	current *session
+	// used is the last token that Credential gave.
+	used atomic.Pointer[string]
+}
+
+// Link returns one that must be closed.
+func (d *Dialer) Link(a Access) *Link {
+	return &Link{Access: a, dialer: d, turn: make(chan struct{}, 1)}
+}
+
+// Used is the person's token that was last sent, or "".
+func (l *Link) Used() string { return *cmp.Or(l.used.Load(), new("")) }
+
+func (l *Link) credential(ctx context.Context) (string, error) {
+	token, err := l.Credential(ctx)
+	l.used.Store(&token)
+	return token, err
+}
+
+func (l *Link) session(ctx context.Context) (_ *session, err error) {
+	select {
+	case l.turn <- struct{}{}:
+		defer func() { <-l.turn }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	if l.current != nil && !l.current.broken.Load() {
+		return l.current, nil
+	}
+	l.current.close()
+	l.current, err = l.connect(ctx)
+	return l.current, err
+}
+
+// Close ends the session, and a program's sandbox. No call may be under way.
+func (l *Link) Close() { l.current.close() }
+
+// Tools lists them. For a server that is down it gives those that it last had, if there was such a time.
+func (l *Link) Tools(ctx context.Context) ([]tools.Tool, error) {
+	key := sha256.Sum256(fmt.Appendf(nil, "%v %s %d", l.Server, l.Holder, l.Since.UnixMicro()))
+	found, _ := l.dialer.listings.Load(key)
+	last, known := found.(listing)
+	if known && time.Since(last.at) < listLasts {
+		return last.tools, nil
+	}
+	all, err := l.list(ctx)
+	if err != nil && known {
+		return last.tools, nil
+	} else if err == nil {
+		l.dialer.listings.Store(key, listing{all, time.Now()})
+	}
+	return all, err
+}
+
+func (l *Link) list(ctx context.Context) (all []tools.Tool, err error) {
+	ctx, cancel := context.WithTimeout(ctx, listFor)
+	defer cancel()
+	s, err := l.session(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for t, err := range s.Tools(ctx, nil) {
+		if err != nil {
+			return nil, s.failed(err)
+		}
+		if len(all) == maxTools {
+			break
+		}
+		// One schema that is not an object's would have the provider refuse every call of the model.
+		if schema, _ := json.Marshal(t.InputSchema); gjson.GetBytes(schema, "type").Str == "object" {
+			all = append(all, tools.Tool{
+				Server: l.Name, Name: t.Name, Description: cmp.Or(t.Description, t.Title), Schema: inOrder(schema), ReadOnly: t.Annotations != nil && t.Annotations.ReadOnlyHint,
+			})
+		}
+	}
+	return all, nil
+}
+
+// Call makes a call once. After a failure it may or may not have had its effect.
+func (l *Link) Call(ctx context.Context, tool string, arguments json.RawMessage) (tools.Result, error) {
+	ctx, cancel := context.WithTimeout(ctx, l.Timeout)
+	defer cancel()
+	// A program has its token from its start, so it would not notice one that is erased.
+	if l.Credential != nil {
+		if _, err := l.credential(ctx); err != nil {
+			return tools.Result{}, err
+		}
+	}
+	for again := true; ; again = false {
+		s, err := l.session(ctx)
+		if err != nil {
+			return tools.Result{}, err
+		}
+		got, err := s.CallTool(ctx, &mcp.CallToolParams{Name: tool, Arguments: arguments})
+		if err == nil {
+			return resultOf(got), nil
+		}
+		// A server that has forgotten the session has not looked at the call.
+		if err = s.failed(err); !again || !errors.Is(err, mcp.ErrSessionMissing) {
+			return tools.Result{}, err
+		}
+	}
+}
+
+// resultOf gives structured content as text, since a runtime that is given both shows the model only that.
+func resultOf(got *mcp.CallToolResult) tools.Result {
+	r := tools.Result{Content: got.Content, Failed: got.IsError}
+	if structured, _ := json.Marshal(got.StructuredContent); len(r.Content) == 0 {
+		r.Content = tools.Say(string(structured)).Content
+	}
+	return r
+}
+
+// Check counts a server's tools, on a connection of its own.
+func (d *Dialer) Check(ctx context.Context, a Access) (int, error) {
+	l := d.Link(a)
+	defer l.Close()
+	all, err := l.list(ctx)
+	return len(all), err
+}

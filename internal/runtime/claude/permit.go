@@ -1,0 +1,55 @@
+package claude
+
+import (
+	"encoding/json"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"parley/internal/runtime"
+	"parley/internal/runtime/stdio"
+)
+
+// answer passes a request for permission on. Parley's own tools are decided at its door.
+func (s *session) answer(c controlLine) {
+	reply := func(input json.RawMessage, refusal error) {
+		p := permission{Behavior: "allow", UpdatedInput: input}
+		if refusal != nil {
+			p = permission{Behavior: "deny", Message: refusal.Error()}
+		}
+		stdio.Send(s.Program, controlLine{Type: "control_response", Response: response{RequestID: c.RequestID, Subtype: "success", Response: p}})
+	}
+	switch r := c.Request; {
+	case r.Subtype != "can_use_tool" || s.turn == nil:
+		stdio.Send(s.Program, controlLine{Type: "control_response", Response: response{RequestID: c.RequestID, Subtype: "error", Error: "Parley does not take this request now."}})
+	case r.Tool == "AskUserQuestion":
+		s.Emit(questions(r.Input, reply))
+	case sorts[r.Tool] != "":
+		s.Emit(runtime.Wants{Tool: sorts[r.Tool], Arguments: r.Input, Answer: func(refusal error) { reply(r.Input, refusal) }})
+	default:
+		reply(r.Input, nil)
+	}
+}
+
+func questions(input json.RawMessage, reply func(json.RawMessage, error)) (a runtime.Asks) {
+	asked := gjson.GetBytes(input, "questions")
+	for _, q := range asked.Array() {
+		question := runtime.Question{Text: q.Get("question").Str, Several: q.Get("multiSelect").Bool()}
+		for _, o := range q.Get("options").Array() {
+			question.Offer(o.Get("label").Str, o.Get("description").Str)
+		}
+		a.Questions = append(a.Questions, question)
+	}
+	a.Answer = func(answers [][]string, refusal error) {
+		answered := struct {
+			Questions json.RawMessage   `json:"questions"`
+			Answers   map[string]string `json:"answers"`
+		}{[]byte(asked.Raw), map[string]string{}}
+		for i, answer := range answers {
+			answered.Answers[asked.Array()[i].Get("question").Str] = strings.Join(answer, ", ")
+		}
+		text, _ := json.Marshal(answered)
+		reply(text, refusal)
+	}
+	return a
+}
