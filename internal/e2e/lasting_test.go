@@ -216,7 +216,7 @@ func TestLIFE8ARepositoryIsCheckedOutSetUpOnceAndPushedTo(t *testing.T) {
 			host := gittest.New(t)
 			r := newRig(t, runtime, setUp{agent: fmt.Sprintf("warm_for: 0s\n    repos: [{url: %q, token: %s}]\n    setup: git log --format=%%s >> ~/setups", host.URL, gittest.Token)})
 			root := r.ask("{{run echo fix > fix; git add fix; git commit -qm fixed; git push -q; git push -q origin HEAD:trunk; git tag v2; git push -q origin v2}}")
-			r.wantText(r.settled(root)[0], "never pushes to the default branch", "without approval")
+			r.wantText(r.settled(root)[0], "never pushes to the default branch", "nobody could approve it")
 			branch := "parley/" + r.newest()
 			r.wantText(r.model.Requests()[0].Body, "Project note gamma.", branch)
 			if got := host.Refs(); got != "dev=first "+branch+"=fixed trunk=first v1=first" {
