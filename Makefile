@@ -22,13 +22,13 @@ run: runtimes ## Run the server
 
 test: runtimes $(SEAWEEDFS) ## Run every test, with the race detector
 	@bin/parley runtimes install opencode --dir bin/runtimes --registry $(REGISTRY)
-	@scripts/need postgresql gcc git curl perl tmux
+	@scripts/need postgresql gcc git curl perl tmux chromium
 	go test -race -parallel 4 -timeout 12m ./...
 
 slow: runtimes ## Run the tests that wait for minutes
 	PARLEY_SLOW=1 go test -run Outlasts ./internal/e2e
 
-demo: runtimes ## Hold a conversation with both runtimes on a scripted model
+demo: runtimes ## Open the console on a room with both runtimes and a scripted model
 	@go run ./internal/demo $(CURDIR)/bin/parley
 
 bench: build ## Measure latency, memory, start-up and snapshots

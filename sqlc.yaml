@@ -54,4 +54,10 @@ sql:
           - {column: asks.speaker, go_type: parley/internal/chat.Identity}
           - {column: asks.starter, go_type: parley/internal/chat.Identity}
           - {column: "*.reader", go_type: parley/internal/chat.Identity}
+          - {column: spend.speaker, go_type: parley/internal/chat.Identity}
+          - {column: rooms.kind, go_type: {type: RoomKind}}
+          - {column: rooms.roster, go_type: {type: Roster}}
+          - {column: rooms.reply_mode, go_type: parley/internal/route.ReplyMode}
+          - {column: room_posts.id, go_type: parley/internal/chat.MessageID}
+          - {column: room_posts.content, go_type: {type: Content}}
           - {column: audit.action, go_type: {type: Deed}}

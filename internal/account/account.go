@@ -15,6 +15,7 @@ import (
 	"parley/internal/live"
 	"parley/internal/route"
 	"parley/internal/store"
+	"parley/internal/surface"
 )
 
 // Role is how much an account may do.
@@ -46,15 +47,25 @@ type Account struct {
 
 // Person is the account as the sender of a message through the API.
 func (a Account) Person() chat.Person {
-	return chat.Person{ID: chat.PersonID("user:" + a.Name), Name: a.Name, Member: true}
+	return chat.Person{ID: chat.PersonID(personPrefix + a.Name), Name: a.Name, Member: true}
 }
 
-// AllIdentities adds the one that it has through the API. The zero Account has none.
+const personPrefix = "user:"
+
+// NameOf undoes Person. It is "" for anyone else.
+func NameOf(p chat.PersonID) string {
+	if name, ok := strings.CutPrefix(string(p), personPrefix); ok {
+		return name
+	}
+	return ""
+}
+
+// AllIdentities adds those that it has through the API and in the rooms. The zero Account has none.
 func (a Account) AllIdentities() []chat.Identity {
 	if a.Name == "" {
 		return nil
 	}
-	return append(slices.Clip(a.Identities), a.Person().ID.On(chat.API))
+	return append(slices.Clip(a.Identities), a.Person().ID.On(chat.API), a.Person().ID.On(chat.Rooms))
 }
 
 // Problem is an error whose text is for the person who asked.
@@ -114,7 +125,7 @@ func (b Book) Named(ctx context.Context, q *store.Queries, name string) (Account
 // Of finds a chat identity's account, or returns the zero one. Whoever uses the server's socket counts as the owner,
 // if there is just one and that identity is not linked.
 func (b Book) Of(ctx context.Context, q *store.Queries, id chat.Identity) (Account, error) {
-	a, err := b.find(ctx, q, func(a Account) bool { return slices.Contains(a.Identities, id) || a.Person().ID.On(chat.API) == id })
+	a, err := b.find(ctx, q, func(a Account) bool { return slices.Contains(a.AllIdentities(), id) })
 	if a.Name != "" || err != nil || id != chat.Local.ID.On(chat.API) {
 		return a, err
 	}
@@ -125,8 +136,8 @@ func (b Book) Of(ctx context.Context, q *store.Queries, id chat.Identity) (Accou
 	return a, err
 }
 
-// OnSurface gives the id that an account has on a surface. Any other name is returned as it is.
-func (b Book) OnSurface(ctx context.Context, q *store.Queries, name string, on chat.Surface) (string, error) {
+// onSurface gives the id that an account has on a surface. Any other name is returned as it is.
+func (b Book) onSurface(ctx context.Context, q *store.Queries, name string, on chat.Surface) (string, error) {
 	a, err := b.Named(ctx, q, name)
 	for _, id := range a.Identities {
 		if surface, there := id.Split(); surface == on {
@@ -136,12 +147,31 @@ func (b Book) OnSurface(ctx context.Context, q *store.Queries, name string, on c
 	return name, err
 }
 
+// Locate finds a target through the first of an agent's apps that knows it. A person may be given by their account's name.
+func (b Book) Locate(ctx context.Context, q *store.Queries, apps []surface.App, t surface.Target) (_ surface.App, m chat.Inbound, first error) {
+	for _, app := range apps {
+		there := t
+		var err error
+		if there.Person, err = b.onSurface(ctx, q, t.Person, app.On); err == nil {
+			err = surface.Repeat(ctx, (*surface.Error).Passes, func() (err error) {
+				m.Address, m.Direct, err = app.Surface.(surface.Opener).Locate(ctx, there)
+				return err
+			})
+		}
+		if err == nil || surface.Classify(err).Fault != surface.Refused {
+			return app, m, err
+		}
+		first = cmp.Or(first, fmt.Errorf("%s refused it: %w", app.On, err))
+	}
+	return surface.App{}, m, cmp.Or(first, surface.Refusal("the agent is on no surface where it could post"))
+}
+
 // Admits applies an agent's `allow`. That does not bind the platform, nor callers of the API who stand for the installation.
 func (b Book) Admits(ctx context.Context, q *store.Queries, allow route.Allow, p chat.Person, on chat.Surface) (bool, error) {
-	if allow.Admits(p, "") || p.ID == chat.Platform.ID || on == chat.API && !strings.HasPrefix(string(p.ID), string(Account{}.Person().ID)) {
+	if allow.Admits(p, "") || p.ID == chat.Platform.ID || on == chat.API && NameOf(p.ID) == "" {
 		return true, nil
 	}
-	if !allow.Linked && len(allow.Accounts) == 0 && on != chat.API {
+	if !allow.Linked && len(allow.Accounts) == 0 && NameOf(p.ID) == "" {
 		return false, nil
 	}
 	a, err := b.Of(ctx, q, p.ID.On(on))
@@ -170,6 +200,9 @@ func (b Book) Set(ctx context.Context, tx *store.Tx, a Account) error {
 		err = b.sever(ctx, tx, a.Name)
 	}
 	for _, id := range a.Identities {
+		if _, person := id.Split(); NameOf(person) != "" {
+			return Problem(string(id) + " is an account's own, and cannot be linked to another")
+		}
 		if b.configures(id) && !slices.Contains(old.Identities, id) {
 			return Problem(string(id) + " is linked in the configuration; change it there")
 		}
@@ -194,5 +227,5 @@ func (b Book) Remove(ctx context.Context, tx *store.Tx, name string) error {
 }
 
 func (Book) sever(ctx context.Context, tx *store.Tx, name string) error {
-	return errors.Join(tx.DeleteIdentities(ctx, name), tx.DeleteTokensOf(ctx, name), tx.DeleteTickets(ctx, name, store.Session), tx.DeleteTickets(ctx, name, store.SignIn))
+	return errors.Join(tx.Disown(ctx, name), tx.DeleteLoginsOf(ctx, Account{Name: name}.Person().ID.On(chat.Rooms)), tx.DeleteIdentities(ctx, name), tx.DeleteTokensOf(ctx, name), tx.DeleteTickets(ctx, name, store.Session), tx.DeleteTickets(ctx, name, store.SignIn))
 }

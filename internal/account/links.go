@@ -25,7 +25,8 @@ const (
 // ErrSpent means that a token is unknown, used or expired.
 const ErrSpent Problem = "this link has been used or has expired"
 
-func spent(err error) error {
+// Spent turns a ticket that is not found into ErrSpent.
+func Spent(err error) error {
 	if store.NotFound(err) {
 		return ErrSpent
 	}
@@ -64,7 +65,7 @@ func (b Book) Invite(ctx context.Context, tx *store.Tx, name string) (string, er
 func (b Book) SignIn(ctx context.Context, tx *store.Tx, token, name string) (session string, err error) {
 	ticket, err := tx.Spend(ctx, store.SignIn, token)
 	if err != nil {
-		return "", spent(err)
+		return "", Spent(err)
 	}
 	if ticket.Holder == "" {
 		if has, err := b.hasOwner(ctx, tx.Queries); err != nil {
@@ -104,7 +105,7 @@ func OfferLink(ctx context.Context, tx *store.Tx, id chat.Identity, shownAs stri
 func (b Book) Link(ctx context.Context, tx *store.Tx, token, name string) error {
 	ticket, err := tx.Spend(ctx, store.Link, token)
 	if err != nil {
-		return spent(err)
+		return Spent(err)
 	}
 	if err := tx.Audit(ctx, name, store.Granted, name, "linked to "+ticket.Holder); err != nil {
 		return err

@@ -24,7 +24,9 @@ import (
 type Agent struct {
 	ID chat.AgentID
 	// Handle is the name that people see.
-	Handle       string
+	Handle string
+	// Description says what it is for, to people and to an election.
+	Description  string
 	Runtime      string
 	Model        string
 	Instructions string

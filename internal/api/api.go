@@ -79,15 +79,6 @@ func (s *Server) Public() http.Handler {
 	})
 }
 
-var statuses = map[ops.Fault]int{
-	ops.Invalid:      http.StatusUnprocessableEntity,
-	ops.NotFound:     http.StatusNotFound,
-	ops.Unauthorized: http.StatusUnauthorized,
-	ops.Forbidden:    http.StatusForbidden,
-	ops.Unavailable:  http.StatusBadGateway,
-	ops.Conflict:     http.StatusConflict,
-}
-
 // problem passes on a refusal. Any other error may name hosts and paths, so it goes to the log.
 func (s *Server) problem(err error) huma.StatusError {
 	if refusal, ok := errors.AsType[*ops.Refusal](err); ok {
@@ -95,7 +86,7 @@ func (s *Server) problem(err error) huma.StatusError {
 		for _, name := range slices.Sorted(maps.Keys(refusal.Fields)) {
 			fields = append(fields, &huma.ErrorDetail{Location: name, Message: refusal.Fields[name]})
 		}
-		return huma.NewError(statuses[refusal.Fault], refusal.Say, fields...)
+		return huma.NewError(refusal.Status(), refusal.Say, fields...)
 	}
 	if !errors.Is(err, context.Canceled) {
 		s.log.Error("an API request failed", "err", err)

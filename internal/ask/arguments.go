@@ -62,7 +62,7 @@ func (m *marker) walk(name string, value gjson.Result, p form.Part, mark event.M
 				i, m.found[i-1].name = i-1, "others"
 			}
 		}
-		m.found[i].values = append(m.found[i].values, value.String())
+		m.found[i].values = append(m.found[i].values, form.Shown(value))
 	}
 }
 
@@ -71,7 +71,7 @@ func (m *marker) walk(name string, value gjson.Result, p form.Part, mark event.M
 func Arguments(object string, schema *form.Schema, byRule map[string]event.Mark, said []string) (all []event.Argument) {
 	call, m := gjson.Parse(object), marker{byRule: byRule}
 	m.walk("", call, schema.Root(), "")
-	text := strings.ToLower(strings.Join(said, "\n"))
+	text := lower(strings.Join(said, "\n"))
 	for _, f := range m.found {
 		a := event.Argument{Name: f.name, Mark: f.mark, Value: strings.Join(f.values, ", ")}
 		checked := 0
@@ -101,7 +101,7 @@ func addPlain(all []event.Argument, name string, members map[string]gjson.Result
 		slices.ContainsFunc(all, func(a event.Argument) bool { return a.Name == name && a.Mark != "" }) {
 		return all
 	}
-	return append(all, event.Argument{Name: name, Value: cmp.Or(value.String(), value.Raw)})
+	return append(all, event.Argument{Name: name, Value: cmp.Or(form.Shown(value), value.Raw)})
 }
 
 // fit shares the room out, so that short values leave more for long ones.
@@ -139,14 +139,26 @@ func Cut(text string, limit int) string {
 
 var figure = regexp.MustCompile(`\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d+(?:\.\d+)?`)
 
+var clock = regexp.MustCompile(`\d:\d`)
+
+// lower folds only ASCII, since some other letters would fold into it.
+func lower(s string) string {
+	return strings.Map(func(r rune) rune {
+		if r < utf8.RuneSelf {
+			return unicode.ToLower(r)
+		}
+		return r
+	}, s)
+}
+
 // appears reports whether a value stands whole in a lower-case text, and not as a part of a longer one.
 func appears(value string, mark event.Mark, text string) bool {
-	value = strings.ToLower(value)
+	value = lower(value)
 	if amount, err := strconv.ParseFloat(value, 64); err == nil && mark == event.Amount {
 		return slices.ContainsFunc(figure.FindAllStringIndex(text, -1), func(at []int) bool {
 			written, _ := strconv.ParseFloat(strings.ReplaceAll(text[at[0]:at[1]], ",", ""), 64)
 			before, _ := utf8.DecodeLastRuneInString(text[:at[0]])
-			return written == amount && !unicode.IsLetter(before) && before != '-'
+			return written == amount && !unicode.IsLetter(before) && before != '-' && !clock.MatchString(text[max(at[0]-2, 0):min(at[1]+2, len(text))])
 		})
 	}
 	joins := ".-_+@"

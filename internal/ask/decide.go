@@ -70,6 +70,11 @@ func (d *Desk) Decide(ctx context.Context, tx *store.Tx, id string, by Actor, de
 	if err != nil {
 		return outcome, err
 	}
+	for name, value := range outcome.Changed {
+		if d.Masker.MaskJSON(value) != string(value) {
+			return outcome, form.Problems{name: "That holds a secret, which the thread would see."}
+		}
+	}
 	outcome.ID, outcome.By, outcome.Text = id, by.Name, d.Masker.MaskInput(outcome.Text)
 	if first, err := d.close(ctx, tx, row, outcome, by.Name+" ("+string(by.Identities[0])+")"); err != nil {
 		return outcome, err

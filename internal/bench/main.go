@@ -47,7 +47,7 @@ func run(binary string, only []string) error {
 	for _, part := range []struct {
 		name    string
 		measure func(dir string) error
-	}{{"server", func(dir string) error { return serving(binary, dir) }}, {"snapshots", snapshots}} {
+	}{{"server", func(dir string) error { return serving(binary, dir) }}, {"console", func(dir string) error { return pages(binary, dir) }}, {"snapshots", snapshots}} {
 		if len(only) > 0 && !slices.Contains(only, part.name) {
 			continue
 		}
@@ -69,24 +69,33 @@ type bench struct {
 	app    *slacktest.App
 }
 
-func serving(binary, dir string) (err error) {
+// install writes a configuration with one agent in Slack. done stops all that there is.
+func install(binary, dir, more string) (b bench, done func(), err error) {
 	self, err := os.Executable()
 	if err != nil {
-		return err
+		return b, nil, err
 	}
 	model, slack := scripted.New(scripted.Obey), slacktest.New()
-	defer model.Close()
-	defer slack.Close()
 	slack.Unlimited()
-	b := bench{slack: slack, app: slack.Install("echo")}
-	b.server, err = servertest.New(binary, dir, model, fmt.Sprintf(
+	b = bench{slack: slack, app: slack.Install("echo")}
+	b.server, err = servertest.New(binary, dir, model, more+fmt.Sprintf(
 		"runtimes: {claude: {path: %q}}\nagents: {echo: {runtime: claude, slack: {api_url: %q, bot_token: %s, app_token: %s}}}",
 		self, slack.APIURL, b.app.BotToken, b.app.AppToken))
+	return b, func() {
+		if err := b.server.Stop(); err != nil {
+			fmt.Println("The server ended with", err)
+		}
+		slack.Close()
+		model.Close()
+	}, err
+}
+
+func serving(binary, dir string) error {
+	b, done, err := install(binary, dir, "")
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, b.server.Stop()) }()
-
+	defer done()
 	for _, measure := range []func() error{b.ready, b.memory("Idle memory"), b.firstWords, b.memory("Idle memory after those")} {
 		if err := measure(); err != nil {
 			return err

@@ -30,6 +30,9 @@ type Surface string
 // It has no adapter: its readers follow the event log.
 const API Surface = "api"
 
+// Rooms is the surface of the console's channels and DMs.
+const Rooms Surface = "room"
+
 // Thread is one place on a surface.
 type Thread struct {
 	Surface Surface `json:"surface"`

@@ -38,6 +38,8 @@ type Inbound struct {
 	Direct bool `json:"direct,omitempty"`
 	// Root is set on the post that begins a thread.
 	Root bool `json:"root,omitempty"`
+	// Main is set on a top-level post where those make up one lasting thread.
+	Main bool `json:"main,omitempty"`
 	// RootAuthor wrote the thread's root, where the surface says so.
 	RootAuthor PersonID `json:"root_author,omitempty"`
 	// RepliesTo wrote the message that this one answers, on surfaces with such replies.

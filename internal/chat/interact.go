@@ -98,7 +98,9 @@ const (
 	Choices   FieldKind = "choices"
 	Date      FieldKind = "date"
 	DateTime  FieldKind = "date_time"
-	Toggle    FieldKind = "toggle"
+	// Secret is a line that is hidden as it is typed, where the surface can do that.
+	Secret FieldKind = "secret"
+	Toggle FieldKind = "toggle"
 )
 
 // Values holds what was entered, by the fields' names. A field that is empty has none.

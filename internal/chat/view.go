@@ -9,32 +9,37 @@ import (
 // None of it may ping anyone, unfurl a link or load an image.
 type View struct {
 	// Label opens the message's own text and marks it as an agent's.
-	Label string
+	Label string `json:"label,omitempty"`
 	// Note is plain text about the work: the tools run and a clock.
-	Note string
+	Note string `json:"note,omitempty"`
 	// Body is Markdown that the surface has said it fits.
-	Body string
+	Body string `json:"body,omitempty"`
 	// Remark is Parley's own plain text, such as how the turn ended. It may have several lines.
-	Remark string
+	Remark string `json:"remark,omitempty"`
 	// Facts are rows of plain text, drawn with the surface's own structures. A view that has them has no Body.
-	Facts [][]Fact
+	Facts [][]Fact `json:"facts,omitempty"`
 	// Asks is set on a question or an approval, whose Remark comes before its Facts.
-	Asks bool
+	Asks bool `json:"asks,omitempty"`
+	// Live is set on an answer that is still being written, and Answers on one that is not.
+	Live    bool `json:"live,omitempty"`
+	Answers bool `json:"answers,omitempty"`
 	// Footer is one plain line of figures.
-	Footer  string
-	Buttons []Button
+	Footer  string   `json:"footer,omitempty"`
+	Buttons []Button `json:"buttons,omitempty"`
 }
 
 // Fact is a name with its value.
 type Fact struct {
-	Name, Value string
+	Name  string `json:"name"`
+	Value string `json:"value"`
 	// Warning stands beside the value, unless it is empty.
-	Warning string
+	Warning string `json:"warning,omitempty"`
 }
 
 // Same reports whether two views look alike.
 func (v View) Same(w View) bool {
 	return v.Label == w.Label && v.Note == w.Note && v.Body == w.Body && v.Remark == w.Remark && v.Footer == w.Footer &&
+		v.Live == w.Live &&
 		slices.Equal(v.Buttons, w.Buttons) && slices.EqualFunc(v.Facts, w.Facts, slices.Equal)
 }
 
@@ -54,6 +59,8 @@ type Limits struct {
 	NeedsMention bool
 	// Steers is set where a message joins a running turn by default, instead of interrupting it.
 	Steers bool
+	// InOrder is set where agents that are mentioned together answer one after another.
+	InOrder bool
 	// Forms is how people can decide things.
 	Forms Forms
 }

@@ -46,13 +46,21 @@ func decide(action chat.Action) func(running) (Result, error) {
 		switch {
 		case err != nil && !store.NotFound(err):
 			return Result{}, err
-		case err == nil && named.ConversationID == r.Conversation.ID:
+		case err == nil && action == chat.Approve && text != "":
+			return whisper("!approve takes only an id. To change a call, edit it.")
+		case err == nil && (named.ConversationID == r.Conversation.ID || named.Private && by.Is(named.Speaker)):
 		case len(open) == 0 || action == chat.Approve && first != "":
 			return whisper("Nothing like that is waiting here.")
 		case len(open) > 1:
 			return whisper("Several are waiting. Give the id from the end of its message, as in !%s %s.", r.Name, open[0].ID)
 		default:
 			named, text = open[0], r.Args
+			// Two people may answer one message, and the second must not approve the call after it.
+			if all, err := r.tx.TurnAsks(r.ctx, named.ConversationID, named.TurnID); err != nil {
+				return Result{}, err
+			} else if action == chat.Approve && len(slices.DeleteFunc(all, func(a store.Asked) bool { return a.V.Sort == event.Question })) > 1 {
+				return whisper("This turn has had several calls to approve. Give the id from the end of the one that you mean.")
+			}
 		}
 		outcome, err := r.Desk.Decide(r.ctx, r.tx, named.ID, by, ask.Decision{Action: action, Text: text})
 		if say, ok := ask.Said(err); ok {

@@ -9,9 +9,9 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"parley/internal/account"
-	"parley/internal/agent"
 	"parley/internal/chat"
 	"parley/internal/gateway/egress"
+	"parley/internal/room"
 	"parley/internal/route"
 	"parley/internal/skill"
 )
@@ -59,7 +59,8 @@ func (c *Config) readAgent(v value) Agent {
 	v.fields(keys{
 		"handle":        into(&a.Handle, matching(AgentName.String(), nameFix)),
 		"runtime":       into(&a.Runtime, oneOf(runtimes...)),
-		"model":         into(&a.Model, matching(`^\S+$`, "is not a model's name; give one word")),
+		"model":         into(&a.Model, value.model),
+		"description":   into(&a.Description, matching(`^.{1,400}$`, "is too long; give one line of up to 400 characters")),
 		"instructions":  into(&a.Instructions, value.instructions),
 		"login":         func(v value) { a.PerPerson = oneOf("shared", "per_person")(v) == "per_person" },
 		"max_steps":     into(&a.MaxSteps, value.count),
@@ -92,11 +93,13 @@ func (c *Config) readAgent(v value) Agent {
 	if a.Provider = c.Runtimes[a.Runtime].Provider; len(a.Repos) > 0 && v.member("network").empty() {
 		a.Network = registries
 	}
-	if a.Slack == nil && slices.ContainsFunc(a.Schedules, func(s agent.Schedule) bool { return s.Channel+s.User != "" }) {
-		v.member("triggers").fail("the agent is on no surface where it could post; add `slack`, or remove the channel and the user")
+	if a.Handle == room.Everyone {
+		v.fail("@channel addresses a room's roster, so no agent can have that name; give it another `handle`")
 	}
 	return a
 }
+
+func (v value) model() string { return matching(`^\S+$`, "is not a model's name; give one word")(v) }
 
 // script is one text, or a list of commands.
 func (v value) script() string { return strings.Join(listOf(value.instructions)(v), "\n") }

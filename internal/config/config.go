@@ -40,7 +40,9 @@ type Config struct {
 	// SecretKey is 32 bytes in base64, or empty for the data folder's own.
 	SecretKey string
 	// Wake has no listener without a token.
-	Wake    struct{ Listen, Token string }
+	Wake struct{ Listen, Token string }
+	// OIDC has no Issuer unless it is set up.
+	OIDC    account.OIDC
 	Users   []account.Account
 	Prices  usage.Prices
 	Servers []connector.Server
@@ -63,7 +65,8 @@ type Provider struct {
 	model.Login
 	Plans bool
 	// PlanURL is BaseURL if that is not the vendor's.
-	PlanURL string
+	PlanURL       string
+	ElectionModel string
 }
 
 // Agent is an agent with its surfaces.
@@ -104,6 +107,7 @@ func (c *Config) Keep(running *Config) (keys []string) {
 	keep(&keys, "snapshots", &c.Snapshots, running.Snapshots)
 	keep(&keys, "secret_key", &c.SecretKey, running.SecretKey)
 	keep(&keys, "sandbox", &c.Unconfined, running.Unconfined)
+	keep(&keys, "oidc", &c.OIDC, running.OIDC)
 	keep(&keys, "wake", &c.Wake, running.Wake)
 	return keys
 }
@@ -120,7 +124,7 @@ func (c *Config) Secrets() (all []string) {
 		password, _ := database.User.Password()
 		all = append(all, password, database.Query().Get("password"))
 	}
-	all = append(all, c.SecretKey, c.Wake.Token, c.Snapshots.SecretKey, c.Snapshots.SessionToken)
+	all = append(all, c.SecretKey, c.OIDC.ClientSecret, c.Wake.Token, c.Snapshots.SecretKey, c.Snapshots.SessionToken)
 	all = append(all, c.hidden...)
 	for _, s := range c.Servers {
 		all = append(all, s.Token, s.ClientSecret)

@@ -176,7 +176,7 @@ func TestAWrongFileNamesTheLineAndTheFix(t *testing.T) {
 		agent + "repos: [{url: 'git@h:r', token: hunter2}]":               `a token works only with an https:// URL`,
 		agent + "triggers: [{cron: 0 9 30 2 *, text: x}]":                 `"0 9 30 2 *" is not a schedule that ever comes`,
 		agent + "triggers: [{cron: '@daily', text: x, timezone: Berlin}]": `"Berlin" is not a time zone`,
-		agent + "triggers: [{cron: '@daily', text: x, channel: help}]":    `the agent is on no surface where it could post`,
+		agent + "handle: channel":                                         `no agent can have that name`,
 		agent + "max_memory: 4":                                           `"4" is not an amount of memory`,
 		agent + "mounts: [/]":                                             `:4: agents.echo.mounts: the sandbox has its own /`,
 		agent + "slack: {bot_token: xapp-hunter2}":                        `:4: agents.echo.slack.bot_token: a bot token begins with xoxb-`,

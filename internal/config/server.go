@@ -54,6 +54,7 @@ func readConfig(root value) *Config {
 		"agents":       into(&c.Agents, c.readAgents),
 		"prices":       into(&c.Prices, readPrices),
 		"secret_key":   into(&c.SecretKey, secret(`^[A-Za-z0-9+/]{43}=$`, "give 32 bytes in base64, as `openssl rand -base64 32` prints")),
+		"oidc":         into(&c.OIDC, readOIDC),
 		"wake": func(v value) {
 			v.fields(keys{
 				"listen": into(&c.Wake.Listen, value.address),
@@ -115,9 +116,10 @@ func readProviders(v value) map[model.Provider]Provider {
 		known[string(name)] = elsewhere
 		p := Provider{Login: model.Login{Provider: name}}
 		v.member(string(name)).fields(keys{
-			"api_key":  into(&p.APIKey, secret(`^[!-~]+$`, "a key is one word of plain characters; paste it again")),
-			"base_url": into(&p.BaseURL, value.link),
-			"plans":    into(&p.Plans, value.flag),
+			"api_key":        into(&p.APIKey, secret(`^[!-~]+$`, "a key is one word of plain characters; paste it again")),
+			"base_url":       into(&p.BaseURL, value.link),
+			"election_model": into(&p.ElectionModel, value.model),
+			"plans":          into(&p.Plans, value.flag),
 		})
 		if p.BaseURL != vendor {
 			p.PlanURL = p.BaseURL
@@ -137,23 +139,40 @@ func readProviders(v value) map[model.Provider]Provider {
 const SlackPerson = `^[UW][A-Z0-9]{2,}$`
 
 func readUsers(v value) (all []account.Account) {
-	linked := map[string]string{}
+	linked := map[chat.Identity]string{}
 	for _, user := range v.members() {
 		a := account.Account{Name: user.name, Role: account.Member, Configured: true}
 		if !account.ValidName(a.Name) {
 			user.fail(`that cannot name an account; use up to 40 letters, digits, ".", "-" and "_"`)
 		}
-		user.fields(keys{
-			"role": into(&a.Role, oneOf(account.Roles...)),
-			"slack": func(v value) {
-				id := matching(SlackPerson, `is not a member id; use "Copy member ID" in the person's Slack profile`)(v)
+		link := func(read func(value) string) func(value) {
+			return func(v value) {
+				id := chat.PersonID(read(v)).On(chat.Surface(v.name))
 				if other, taken := linked[id]; taken {
 					v.fail("%s has it too; remove one", other)
 				}
-				linked[id], a.Identities = a.Name, append(a.Identities, chat.PersonID(id).On("slack"))
-			},
+				linked[id], a.Identities = a.Name, append(a.Identities, id)
+			}
+		}
+		user.fields(keys{
+			"role":  into(&a.Role, oneOf(account.Roles...)),
+			"slack": link(matching(SlackPerson, `is not a member id; use "Copy member ID" in the person's Slack profile`)),
+			"email": link(func(v value) string { return strings.ToLower(matching(`^\S+@\S+$`, "is not an email address")(v)) }),
 		})
 		all = append(all, a)
 	}
 	return all
+}
+
+func readOIDC(v value) (o account.OIDC) {
+	v.fields(keys{
+		"issuer":        into(&o.Issuer, value.endpoint),
+		"client_id":     into(&o.ClientID, value.text),
+		"client_secret": into(&o.ClientSecret, secret(`^[!-~]+$`, "it is one word of plain characters; paste it again")),
+		"domain":        into(&o.Domain, matching(`^[a-z0-9.-]+\.[a-z]+$`, "is not a domain; write it like example.com")),
+	})
+	if v.member("issuer").empty() || v.member("client_id").empty() {
+		v.fail("give an issuer and a client_id")
+	}
+	return o
 }

@@ -1,144 +1,133 @@
-// Package console serves the pages on which people sign in and link their chat identities.
+// Package console serves the pages on which people talk with agents and run the installation.
+// It has no access checks of its own: every page goes through ops.
 package console
 
 import (
 	"context"
-	"errors"
+	"crypto/sha256"
+	"embed"
+	"fmt"
+	"io/fs"
 	"log/slog"
+	"net"
 	"net/http"
+	"net/url"
 	"strings"
+	"sync"
 
 	"parley/internal/account"
+	"parley/internal/deliver"
 	"parley/internal/gateway/connector"
-	"parley/internal/store"
+	"parley/internal/ops"
 )
-
-// page is a heading, a paragraph, and a form if it has a button.
-type page struct {
-	Title, Text, Button string
-	AskName             bool
-	Account             account.Account
-}
-
-const cookie = "parley_session"
 
 // Console holds what the pages share.
 type Console struct {
-	Store    *store.Store
-	Accounts account.Book
+	Ops *ops.Service
 	// URL is where people reach it.
-	URL string
-	Log *slog.Logger
+	URL  string
+	OIDC account.OIDC
+	// Transport reaches the identity provider.
+	Transport http.RoundTripper
+	// Closing ends the streams, which would never end by themselves.
+	Closing context.Context
+	Log     *slog.Logger
 }
 
-// Handler serves the pages. A link is spent by its button and not by being opened, since chat products open links.
+// Route is a page or an action.
+type Route struct {
+	Pattern string
+	serve   func(*visit) error
+	// Public ones need no sign-in.
+	Public bool
+}
+
+// Routes is all that the console serves, besides its own styles and scripts.
+func Routes() []Route {
+	public := []Route{
+		{Pattern: "GET /{$}", serve: home},
+		{Pattern: "GET " + connector.ReturnPath, serve: connected},
+		// A link is spent by its button and not by being opened, since chat products open links.
+		{Pattern: "GET " + account.SignInPath + "{token}", serve: offerSignIn},
+		{Pattern: "POST " + account.SignInPath + "{token}", serve: signIn},
+		{Pattern: "GET /oidc", serve: beginOIDC},
+		{Pattern: "GET " + oidcReturn, serve: finishOIDC},
+	}
+	for i := range public {
+		public[i].Public = true
+	}
+	const room, post, conversation = "/rooms/{room}", "/rooms/{room}/posts/{post}", "/threads/{conversation}"
+	for pattern, serve := range map[string]func(*visit) error{
+		"GET " + account.LinkPath + "{token}": offerLink, "POST " + account.LinkPath + "{token}": link, "POST /sign-out": signOut,
+		"GET /welcome": welcome, "POST /welcome": firstMessage, "GET /live": liveSidebar, "GET /search": search,
+
+		"GET /rooms": newRoom, "POST /rooms": createRoom, "GET /agents/{agent}/dm": openDM,
+		"GET " + room: showRoom, "GET " + room + "/threads/{post}": showRoom, "GET " + room + "/live": liveRoom, "POST " + room: write,
+		"GET " + room + "/settings": roomSettings, "POST " + room + "/settings": saveRoom, "POST " + room + "/privacy": setPrivacy,
+		"POST " + room + "/favourite": favourite, "POST " + room + "/archive": archive, "POST " + room + "/huddle": huddle,
+		"GET " + post: findPost, "POST " + post + "/press": press, "POST " + post + "/stop": stopAnswer, "POST " + post + "/fork": fork,
+		"GET " + post + "/files/{file}": roomFile,
+
+		"GET /threads": threads, "POST /threads": startConversation, "GET " + conversation: showConversation, "POST " + conversation: send,
+		"GET " + conversation + "/live": liveConversation, "GET " + conversation + "/diff": diff, "GET " + conversation + "/files/{file}": attachment,
+		"POST " + conversation + "/stop": stopConversation, "POST " + conversation + "/budget": setBudget, "POST " + conversation + "/forget": forget,
+
+		"GET /approvals": approvals, "GET " + deliver.AskPath("{ask}"): showApproval, "POST " + deliver.AskPath("{ask}"): decide,
+		"GET /agents": agents, "GET /channels": channels, "POST /channels": saveChannel,
+		"GET /logins": logins, "POST /logins/shared": setSharedKey, "POST /logins/connect": connect, "POST /logins/disconnect": disconnect,
+		"GET /people": people, "POST /people": setPerson, "POST /people/invite": invite, "POST /people/remove": removePerson,
+		"GET /access": access, "POST /access/grant": grant, "POST /access/revoke": revoke,
+		"GET /spend": spend, "GET /audit": audit, "GET /why": why,
+	} {
+		public = append(public, Route{Pattern: pattern, serve: serve})
+	}
+	return public
+}
+
+//go:embed static
+var static embed.FS
+
+// version changes with the styles and scripts, so that a browser can keep them.
+var version = sync.OnceValue(func() string {
+	sum := sha256.New()
+	names, _ := fs.Glob(static, "static/*")
+	for _, name := range names {
+		content, _ := static.ReadFile(name)
+		sum.Write(content)
+	}
+	return fmt.Sprintf("?%.4x", sum.Sum(nil))
+})
+
+const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+
+// Handler serves it all.
 func (c Console) Handler() http.Handler {
 	mux := http.NewServeMux()
-	for pattern, serve := range map[string]func(http.ResponseWriter, *http.Request, account.Account) (page, error){
-		"GET /{$}":                               c.home,
-		"GET " + connector.ReturnPath:            c.connected,
-		"GET " + account.SignInPath + "{token}":  c.offerSignIn,
-		"POST " + account.SignInPath + "{token}": c.signIn,
-		"GET " + account.LinkPath + "{token}":    c.offerLink,
-		"POST " + account.LinkPath + "{token}":   c.link,
-	} {
-		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-			var who account.Account
-			var p page
-			session, err := r.Cookie(cookie)
-			if err == nil {
-				who, err = c.Accounts.SignedIn(r.Context(), c.Store.Queries, session.Value)
-			}
-			if err == nil || errors.Is(err, http.ErrNoCookie) {
-				p, err = serve(w, r, who)
-			}
-			c.render(r.Context(), w, p, err)
-		})
-	}
-	return http.NewCrossOriginProtection().Handler(http.MaxBytesHandler(mux, 4<<10))
-}
-
-func (c Console) render(ctx context.Context, w http.ResponseWriter, p page, err error) {
-	status := http.StatusOK
-	if store.NotFound(err) {
-		err = account.ErrSpent
-	}
-	if problem, ok := errors.AsType[account.Problem](err); ok {
-		status, p = http.StatusBadRequest, page{Title: "That did not work", Text: "The reason: " + problem.Error() + "."}
-	} else if err != nil {
-		c.Log.Error("a page failed", "err", err)
-		status, p = http.StatusInternalServerError, page{Title: "Something went wrong", Text: "The server's log has the cause."}
-	}
-	for name, value := range map[string]string{
-		"Content-Type": "text/html; charset=utf-8", "Cache-Control": "no-store", "Referrer-Policy": "same-origin",
-		"Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; form-action 'self'; frame-ancestors 'none'",
-	} {
-		w.Header().Set(name, value)
-	}
-	w.WriteHeader(status)
-	_ = layout(p).Render(ctx, w) // it fails only when the reader has left
-}
-
-const errSignedOut account.Problem = "you are not signed in; ask the owner for a link from `parley users invite`"
-
-func (c Console) home(_ http.ResponseWriter, _ *http.Request, who account.Account) (page, error) {
-	if who.Name == "" {
-		return page{Title: "Parley", Text: "To sign in, ask the owner for a link."}, nil
-	}
-	return page{Title: "Parley", Account: who}, nil
-}
-
-func (c Console) connected(_ http.ResponseWriter, r *http.Request, _ account.Account) (page, error) {
-	if r.FormValue("code") == "" {
-		return page{}, account.Problem("the sign-in was turned down")
-	}
-	return page{Title: "One more step", Text: "Paste this code into the form that you began with, and give it to nobody: " + connector.Code(r.URL.Query())}, nil
-}
-
-func (c Console) offerSignIn(_ http.ResponseWriter, r *http.Request, _ account.Account) (page, error) {
-	ticket, err := c.Store.Ticket(r.Context(), store.SignIn, r.PathValue("token"))
-	if ticket.Holder == "" {
-		return page{Title: "Welcome to Parley", Text: "The first person to sign in is the owner.", AskName: true, Button: "Become the owner"}, err
-	}
-	return page{Title: "Sign in to Parley", Text: "This link signs in " + ticket.Holder + ".", Button: "Sign in"}, err
-}
-
-func (c Console) signIn(w http.ResponseWriter, r *http.Request, _ account.Account) (page, error) {
-	name := strings.TrimSpace(r.FormValue("name"))
-	var session string
-	err := c.Store.Write(r.Context(), func(ctx context.Context, tx *store.Tx) (err error) {
-		session, err = c.Accounts.SignIn(ctx, tx, r.PathValue("token"), name)
-		return err
+	mux.HandleFunc("GET /static/{name}", func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Cache-Control", "max-age=86400")
+		http.ServeFileFS(w, r, static, "static/"+r.PathValue("name"))
 	})
-	if err != nil {
-		return page{}, err
+	missing := Route{Pattern: "/", Public: true, serve: func(*visit) error { return &ops.Refusal{Fault: ops.NotFound, Say: "there is no such page"} }}
+	for _, route := range append(Routes(), missing) {
+		mux.HandleFunc(route.Pattern, func(w http.ResponseWriter, r *http.Request) { c.serve(route, w, r) })
 	}
-	http.SetCookie(w, &http.Cookie{
-		Name: cookie, Value: session, Path: "/", MaxAge: int(account.SessionFor.Seconds()),
-		HttpOnly: true, SameSite: http.SameSiteLaxMode, Secure: strings.HasPrefix(c.URL, "https:"),
-	})
-	who, err := c.Accounts.SignedIn(r.Context(), c.Store.Queries, session)
-	return page{Title: "You are signed in", Text: "To link who you are in a chat, send !link to an agent there.", Account: who}, err
-}
-
-func (c Console) offerLink(_ http.ResponseWriter, r *http.Request, who account.Account) (page, error) {
-	if who.Name == "" {
-		return page{}, errSignedOut
-	}
-	ticket, err := c.Store.Ticket(r.Context(), store.Link, r.PathValue("token"))
-	text := ticket.Detail + " (" + ticket.Holder + ") will have this account's role and logins. Go on only if that is you, and you have just sent !link."
-	return page{Title: "Link a chat identity", Text: text, Button: "Link", Account: who}, err
-}
-
-func (c Console) link(_ http.ResponseWriter, r *http.Request, who account.Account) (page, error) {
-	if who.Name == "" {
-		return page{}, errSignedOut
-	}
-	err := c.Store.Write(r.Context(), func(ctx context.Context, tx *store.Tx) (err error) {
-		if err = c.Accounts.Link(ctx, tx, r.PathValue("token"), who.Name); err == nil {
-			who, err = c.Accounts.Named(ctx, tx.Queries, who.Name)
+	protection := http.NewCrossOriginProtection()
+	own, _ := url.Parse(c.URL)
+	_ = protection.AddTrustedOrigin(own.Scheme + "://" + own.Host) // a proxy may change Host; the configuration has checked the URL
+	guarded := protection.Handler(mux)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// A name that someone else controls could be pointed at this server.
+		host := (&url.URL{Host: r.Host}).Hostname()
+		if net.ParseIP(host) == nil && host != "localhost" && !strings.EqualFold(host, own.Hostname()) {
+			http.Error(w, "Parley does not answer to that name. To use it, set public_url.", http.StatusMisdirectedRequest)
+			return
 		}
-		return err
+		for name, value := range map[string]string{
+			"Cache-Control": "no-store", "Referrer-Policy": "same-origin", "X-Content-Type-Options": "nosniff", "Content-Security-Policy": contentPolicy,
+		} {
+			w.Header().Set(name, value)
+		}
+		guarded.ServeHTTP(w, r)
 	})
-	return page{Title: "Linked", Account: who}, err
 }

@@ -107,7 +107,7 @@ func (a *answer) wanted(ctx context.Context) (screen, error) {
 	a.noted = true
 	s.views[0].Note = chat.Clip(note, maxNote)
 	last := &s.views[len(s.views)-1]
-	if last.Remark = remark; s.final && a.sum.Usage != nil {
+	if last.Remark, last.Live, last.Answers = remark, !s.final, s.final; s.final && a.sum.Usage != nil {
 		last.Footer = chat.Clip(usage.Footer(*a.sum.Usage, a.sum.EndedAt), maxFooter)
 	}
 	return s, nil

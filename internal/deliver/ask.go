@@ -13,6 +13,7 @@ import (
 
 	"parley/internal/chat"
 	"parley/internal/event"
+	"parley/internal/form"
 	"parley/internal/store"
 )
 
@@ -112,6 +113,9 @@ func drawAsk(v chat.View, row store.Ask, limits chat.Limits, page string) chat.V
 	} else {
 		var ways string
 		v.Buttons, ways = choices(a, limits, page)
+		if row.Private && a.Open() {
+			ways = "Use the button, since a reply here begins another conversation."
+		}
 		lines, v.Footer = append(lines, ways), deadline(a)
 	}
 	v.Remark = strings.Join(slices.DeleteFunc(lines, func(s string) bool { return s == "" }), "\n")
@@ -130,7 +134,7 @@ func facts(a event.Asked, outcome event.Decided) (rows [][]chat.Fact) {
 		}
 	}
 	for _, name := range outcome.Fields() {
-		value := cmp.Or(gjson.ParseBytes(outcome.Changed[name]).String(), "(empty)")
+		value := cmp.Or(form.Shown(gjson.ParseBytes(outcome.Changed[name])), "(empty)")
 		rows = append(rows, []chat.Fact{{Name: chat.Visible(name) + " (changed)", Value: chat.Clip(chat.Visible(value), 150)}})
 	}
 	return rows

@@ -40,6 +40,11 @@ func noteAt(s *event.Summary, now time.Time) (note string, ticks time.Time) {
 	if elapsed < quick && !hasContent(s) {
 		return "", s.StartedAt.Add(quick)
 	}
+	if s.Held != nil && elapsed >= time.Minute {
+		// It may be waiting for its speaker, which others cannot see.
+		shown := elapsed.Truncate(time.Minute)
+		return joinNote("Working", clockFace(shown), tally(s.Tools)), s.StartedAt.Add(shown + time.Minute)
+	}
 	// The clock shows 3s from the moment that a turn stops being quick.
 	early := tick - quick
 	shown := (elapsed + early).Truncate(tick)

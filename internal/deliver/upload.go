@@ -40,7 +40,7 @@ func (o *Outbox) send(ctx context.Context, a *app, d store.Delivery, f store.Fil
 	}
 	if len(staged) == 0 {
 		ref, err := surface.Retry(ctx, func() (string, error) {
-			content, err := o.files.Open(f)
+			content, err := o.files.Open(ctx, f)
 			if err != nil {
 				return "", &surface.Error{Fault: surface.Gone, Err: err}
 			}

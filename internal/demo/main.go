@@ -1,38 +1,41 @@
-// Demo holds a short conversation with each real runtime, on the scripted model.
+// Demo opens the console on a room with both real runtimes, on the scripted model.
 package main
 
 import (
-	"bytes"
+	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
-	"regexp"
+	"os/exec"
+	"os/signal"
 	"strings"
+	"syscall"
 
 	"parley/internal/scripted"
 	"parley/internal/server/servertest"
 )
 
-const (
-	request  = "Write a script that prints the first ten squares, and run it."
-	followUp = "What do they add up to?"
-)
+const request = "@claude write a script that prints the first ten squares. @codex then add them up."
 
 // script stands in for the model. What it says of a command comes from that command's real output.
 func script(c *scripted.Call) {
-	result := scripted.Output(c.New(scripted.Tool))
-	switch asked := c.From(scripted.User); {
-	case !strings.Contains(asked, request):
-		c.Say("I have no memory of any script.")
+	const squares = `seq 10 | awk '{print $1 * $1}'`
+	result, asked := scripted.Output(c.New(scripted.Tool)), c.New(scripted.User)
+	_, latest, _ := strings.Cut(asked, "<parley-message")
+	claude := strings.Contains(c.From(scripted.System), "You are claude,")
+	switch {
+	case strings.Contains(c.Body, "Say which one agent should answer"):
+		c.Say("claude")
+	case result != "" && claude:
+		c.Say("I wrote `squares.sh`:\n\n```sh\n# The first ten squares\n" + squares + " | xargs\n```\n\nIt printed: " + result)
 	case result != "":
-		c.Say("It printed: " + result)
-	case strings.Contains(asked, followUp):
-		c.Say("The script from before is still in my working tree, so I'll add up its output.")
-		c.Shell(`sh squares.sh | tr ' ' '\n' | awk '{sum += $1} END {print sum}'`)
+		c.Say("I ran the sum in my own sandbox.\n\n| Numbers | Sum of their squares |\n|---|--:|\n| 1 to 10 | " + result + " |")
+	case !strings.Contains(latest, "squares"):
+		c.Say("The model here is scripted, and knows only about **squares**. The server, the sandbox and I are real: try `!help`, attach a file, or fork this room. For real answers, use `make run`.")
+	case claude:
+		c.Shell("cat > squares.sh <<'END'\n" + squares + " | xargs\nEND\nsh squares.sh")
 	default:
-		c.Say("I'll write squares.sh and run it.")
-		c.Shell(`echo 'seq 10 | awk "{print \$1 * \$1}" | xargs' > squares.sh; sh squares.sh`)
+		c.Shell(squares + ` | awk '{sum += $1} END {print sum}'`)
 	}
 }
 
@@ -44,7 +47,8 @@ func main() {
 }
 
 func run(binary string) (err error) {
-	fmt.Println("The server, the sandbox, Claude Code and Codex are real. The model is SCRIPTED: no AI wrote these answers.")
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
 	dir, err := os.MkdirTemp("", "parley-demo-")
 	if err != nil {
 		return err
@@ -52,7 +56,7 @@ func run(binary string) (err error) {
 	defer os.RemoveAll(dir)
 	model := scripted.New(script)
 	defer model.Close()
-	server, err := servertest.New(binary, dir, model, "")
+	server, err := servertest.New(binary, dir, model, "users: {you: {role: owner}}\nagents: {claude: {runtime: claude}, codex: {runtime: codex}}")
 	if err == nil {
 		err = server.Start()
 	}
@@ -60,39 +64,34 @@ func run(binary string) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, server.Stop()) }()
-
-	for _, agent := range []string{"claude", "codex"} {
-		id, err := show(server, "run", agent, request)
-		if err != nil {
-			return err
-		}
-		if _, err := show(server, "run", agent, followUp, "--continue", id); err != nil {
-			return err
-		}
+	if err := furnish(server); err != nil {
+		return err
 	}
-	_, err = show(server, "threads")
-	return err
+	link, err := server.Invitation("you")
+	if err != nil {
+		return err
+	}
+	fmt.Printf("The server, the sandbox, Claude Code and Codex are real. The model is SCRIPTED: no AI writes the answers.\n\n  %s\n\nOpen that link. Ctrl-C ends the demo and erases it.\n", link)
+	if os.Getenv("DISPLAY")+os.Getenv("WAYLAND_DISPLAY") != "" {
+		_ = exec.Command("xdg-open", link).Start() // the link is printed too
+	}
+	<-ctx.Done()
+	return nil
 }
 
-var conversation = regexp.MustCompile(`conversation (\w+)`)
-
-// show runs a command as a person would, and returns the conversation that it names.
-func show(server *servertest.Server, args ...string) (id string, err error) {
-	fmt.Print("\n$ parley")
-	for _, arg := range args {
-		if strings.Contains(arg, " ") {
-			arg = `"` + arg + `"`
-		}
-		fmt.Print(" ", arg)
+// furnish makes the room, and asks both agents there.
+func furnish(server *servertest.Server) error {
+	link, err := server.Invitation("you")
+	if err != nil {
+		return err
 	}
-	fmt.Println()
-	var notes bytes.Buffer
-	cmd := server.Command(args...)
-	cmd.Stdout = io.MultiWriter(os.Stdout, &notes)
-	cmd.Stderr = cmd.Stdout
-	err = cmd.Run()
-	if m := conversation.FindStringSubmatch(notes.String()); m != nil {
-		id = m[1]
+	you, err := servertest.SignIn(link, "", nil)
+	if err != nil {
+		return err
 	}
-	return id, err
+	made, err := you.Post("/rooms", "name", "demo", "icon", "flask", "description", "Two real agents on a scripted model", "roster", "claude", "roster", "codex")
+	if err == nil {
+		_, err = you.Post(made.Get("go").Str, "text", request)
+	}
+	return err
 }

@@ -38,7 +38,9 @@ type Keeper struct {
 func (k *Keeper) path(id string) string { return filepath.Join(k.Dir, id) }
 
 // Open opens a kept file.
-func (k *Keeper) Open(f store.File) (*os.File, error) { return os.Open(k.path(f.ID)) }
+func (k *Keeper) Open(_ context.Context, f store.File) (*os.File, error) {
+	return os.Open(k.path(f.ID))
+}
 
 // keep stores what write writes. It counts the bytes itself, since a stated size may be a lie.
 func (k *Keeper) keep(ctx context.Context, f store.File, lasts time.Duration, write func(io.Writer) (name string, err error)) (store.File, error) {

@@ -125,7 +125,7 @@ func (k *Keeper) link(dir string, f store.File) (name string, err error) {
 }
 
 func (k *Keeper) head(f store.File) []byte {
-	content, err := k.Open(f)
+	content, err := os.Open(k.path(f.ID))
 	if err != nil {
 		return nil
 	}

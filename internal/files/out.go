@@ -40,3 +40,11 @@ func (k *Keeper) Take(ctx context.Context, c chat.ConversationID, reader chat.Id
 		return path, err
 	})
 }
+
+// Stage keeps a file that belongs to nothing yet, for an hour.
+func (k *Keeper) Stage(ctx context.Context, name string, content io.Reader) (store.File, error) {
+	return k.keep(ctx, store.File{}, time.Hour, func(w io.Writer) (string, error) {
+		_, err := io.Copy(w, content)
+		return name, err
+	})
+}

@@ -274,3 +274,11 @@ func SeveralOf(choices []string) string {
 
 // Chosen reads an answer on such a form.
 func Chosen(answer string) []string { return texts(gjson.Get(answer, "choices")) }
+
+// Shown is a value as people are to read it. A number keeps every digit.
+func Shown(value gjson.Result) string {
+	if value.Type == gjson.Number {
+		return value.Raw
+	}
+	return value.String()
+}

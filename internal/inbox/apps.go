@@ -5,6 +5,8 @@ import (
 	"sync"
 	"time"
 
+	"parley/internal/chat"
+	"parley/internal/store"
 	"parley/internal/surface"
 )
 
@@ -38,10 +40,23 @@ func (in *Inbox) Listen(ctx context.Context) {
 	}
 }
 
+// NotListening is the problem of an app that is between connections.
+const NotListening = "not connected"
+
+// report records an app's health. An empty problem means that it listens.
+func (in *Inbox) report(ctx context.Context, app chat.AppID, problem string) {
+	if err := in.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+		return tx.SetHealth(ctx, app, store.Text(problem), store.Now())
+	}); err != nil {
+		in.Log.Warn("cannot record an app's health", "app", app, "err", err)
+	}
+}
+
 func (in *Inbox) keepListening(ctx context.Context, app surface.App) {
 	for ctx.Err() == nil {
 		if err := in.listen(ctx, app); err != nil && ctx.Err() == nil {
 			in.Log.Error("an app cannot receive, and will be tried again in a minute", "app", app.ID, "err", err)
+			in.report(ctx, app.ID, in.Masker.Mask(err.Error()))
 		}
 		select {
 		case <-time.After(reconnectAfter):

@@ -36,8 +36,10 @@ func (s *sorting) readdress(ctx context.Context, call command.Call, f route.Fact
 		return reason, err
 	case call.Decides() && len(waiting) > 0:
 		proposed = waiting[0]
-	case len(agents) > 1, len(agents) == 1 && (call.Name == "stop" || call.Decides()):
+	case len(agents) > 1, len(agents) == 1 && (call.Name == "stop" || call.Decides() || s.m.Main):
 		proposed = agents[0]
+	case s.m.Main && len(s.roster) > 0:
+		proposed = s.roster[0]
 	case !reason.Addresses():
 		return reason, nil
 	}
@@ -51,12 +53,16 @@ func (s *sorting) readdress(ctx context.Context, call command.Call, f route.Fact
 
 // pick proposes the one agent to act on the message, and reports whether the first proposal was for this one.
 func (s *sorting) pick(ctx context.Context, proposed chat.AgentID) (mine bool, err error) {
+	picked, err := s.propose(ctx, proposed)
+	return picked == s.agent.ID, err
+}
+
+func (s *sorting) propose(ctx context.Context, proposed chat.AgentID) (picked chat.AgentID, err error) {
 	err = s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
-		picked, err := tx.Pick(ctx, store.PickParams{Channel: s.m.Thread.Channel, MessageID: s.m.ID, Agent: proposed, CreatedAt: store.Now()})
-		mine = picked == s.agent.ID
+		picked, err = tx.Pick(ctx, store.PickParams{Channel: s.m.Thread.Channel, MessageID: s.m.ID, Agent: proposed, CreatedAt: store.Now()})
 		return err
 	})
-	return mine, err
+	return picked, err
 }
 
 // command runs a command in the transaction that records its reason.

@@ -48,7 +48,7 @@ func (s *sorting) facts(ctx context.Context) (route.Facts, error) {
 			f.Follow = route.FollowNever
 		}
 	}
-	if !s.m.Root {
+	if !s.m.Root && !s.m.Main {
 		if f.Follow == route.FollowJoined {
 			turns, err := s.Store.LastTurns(ctx, s.conversation.ID, 1)
 			if f.Joined = len(turns) > 0 || s.conversation.Follow != ""; err != nil {
@@ -58,15 +58,31 @@ func (s *sorting) facts(ctx context.Context) (route.Facts, error) {
 		f.Claimed, err = s.Store.IsClaimed(ctx, s.row.Lane)
 		return f, err
 	}
-	if len(s.app.Watch) == 0 || route.Address(s.m, f) != route.NotMentioned {
+	if route.Address(s.m, f) != route.NotMentioned {
 		return f, nil
 	}
-
-	place, err := s.place(ctx)
-	if f.Watching = watches(s.app, t, place); f.Watching {
-		f.Roster = 1 + len(slices.DeleteFunc(slices.Collect(maps.Values(s.neighbours)), func(a surface.App) bool { return !watches(a, t, place) }))
-	}
+	err = s.readRoster(ctx)
+	f.Watching, f.Roster = slices.Contains(s.roster, s.agent.ID), len(s.roster)
 	return f, err
+}
+
+// readRoster takes the channel's own settings, or else the apps that watch it.
+func (s *sorting) readRoster(ctx context.Context) error {
+	settings, err := s.Store.SettingsOf(ctx, s.m.Thread)
+	if err != nil || settings.ID != "" {
+		s.roster, s.mode = slices.DeleteFunc(settings.Roster.V, func(id chat.AgentID) bool { return s.Agents.Get()[id].ID == "" }), settings.ReplyMode
+		return err
+	}
+	if len(s.app.Watch) == 0 {
+		return nil
+	}
+	place, err := s.place(ctx)
+	for _, app := range append(slices.Collect(maps.Values(s.neighbours)), s.app) {
+		if watches(s.app, s.m.Thread, place) && watches(app, s.m.Thread, place) {
+			s.roster = append(s.roster, app.Agent)
+		}
+	}
+	return err
 }
 
 func watches(app surface.App, t chat.Thread, place chat.Place) bool {

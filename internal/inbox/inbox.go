@@ -10,6 +10,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/singleflight"
+
 	"parley/internal/account"
 	"parley/internal/agent"
 	"parley/internal/ask"
@@ -43,8 +45,10 @@ type Options struct {
 	Desk          *ask.Desk
 	Accounts      account.Book
 	Logins        *login.Keeper
-	Masker        *secret.Masker
-	Log           *slog.Logger
+	// Elect asks a cheap model.
+	Elect  func(context.Context, Election) (string, error)
+	Masker *secret.Masker
+	Log    *slog.Logger
 }
 
 // Inbox routes stored messages. Its lanes are threads.
@@ -53,6 +57,9 @@ type Inbox struct {
 	Options
 	// listeners holds each app's *listener while it runs.
 	listeners sync.Map
+	// elections holds each channel's *rate.Limiter.
+	elections sync.Map
+	electing  singleflight.Group
 }
 
 // New returns an inbox that routes nothing until its Lanes run.
@@ -64,28 +71,33 @@ func New(o Options) *Inbox {
 
 // receive stores m, unless the app has had it before.
 func (in *Inbox) receive(ctx context.Context, app surface.App, m chat.Inbound) error {
-	if err := in.screen(ctx, &m); err != nil {
+	if err := in.Screen(ctx, &m); err != nil {
 		return err
 	}
-	lane := store.Lane(app.ID, m.Thread)
-	err := in.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
-		added, err := tx.AddMessage(ctx, store.AddMessageParams{
-			App: app.ID, Channel: m.Thread.Channel, MessageID: m.ID, Agent: app.Agent, Lane: lane,
-			Message: store.AsJSON(m), SentAt: store.At(m.SentAt), ReceivedAt: store.Now(),
-		})
-		if added > 0 {
-			in.Lanes.Wake(tx, lane)
-		}
-		if err == nil && m.Leaked {
-			err = tx.Withhold(ctx, m.Thread.Channel, m.ID)
-		}
-		return err
-	})
-	if err != nil {
+	if err := in.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error { return in.Add(ctx, tx, app, m) }); err != nil {
 		return fmt.Errorf("store message %s: %w", m.ID, err)
 	}
 	return nil
 }
+
+// Add stores a message that has been screened, unless the app has had it before.
+func (in *Inbox) Add(ctx context.Context, tx *store.Tx, app surface.App, m chat.Inbound) error {
+	lane := store.Lane(app.ID, m.Thread)
+	added, err := tx.AddMessage(ctx, store.AddMessageParams{
+		App: app.ID, Channel: m.Thread.Channel, MessageID: m.ID, Agent: app.Agent, Lane: lane,
+		Message: store.AsJSON(m), SentAt: store.At(m.SentAt), ReceivedAt: store.Now(),
+	})
+	if added > 0 {
+		in.Lanes.Wake(tx, lane)
+	}
+	if err == nil && m.Leaked {
+		err = tx.Withhold(ctx, m.Thread.Channel, m.ID)
+	}
+	return err
+}
+
+// Sink takes an app's clicks and forms.
+func (in *Inbox) Sink(app surface.App) surface.Sink { return &listener{Inbox: in, app: app} }
 
 // Submit puts a message in a conversation's inbox, once, and wakes the conversation.
 func (in *Inbox) Submit(ctx context.Context, tx *store.Tx, input store.AddInputParams) error {
@@ -113,7 +125,7 @@ func (in *Inbox) Prune(ctx context.Context) error {
 func (in *Inbox) Pending(ctx context.Context) ([]string, error) { return in.Store.UndecidedLanes(ctx) }
 
 // Do implements cluster.Work. It routes a thread's stored messages, oldest first.
-func (in *Inbox) Do(ctx context.Context, lane string, _ <-chan struct{}) error {
+func (in *Inbox) Do(ctx context.Context, lane string, rung <-chan struct{}) error {
 	for ctx.Err() == nil {
 		row, err := in.Store.NextUndecided(ctx, lane)
 		if store.NotFound(err) {
@@ -122,7 +134,7 @@ func (in *Inbox) Do(ctx context.Context, lane string, _ <-chan struct{}) error {
 		if err != nil {
 			return err
 		}
-		if err := in.sort(ctx, row); err != nil {
+		if err := in.sort(ctx, row, rung); err != nil {
 			return fmt.Errorf("route message %s: %w", row.MessageID, err)
 		}
 	}

@@ -24,7 +24,7 @@ func (l *listener) Slash(ctx context.Context, m chat.Inbound) chat.View {
 }
 
 func (l *listener) slash(ctx context.Context, m chat.Inbound) (result command.Result, err error) {
-	if err := l.screen(ctx, &m); err != nil || m.Leaked {
+	if err := l.Screen(ctx, &m); err != nil || m.Leaked {
 		return command.Result{Say: "Parley has not used or stored that key. Send the command without it, and use the button."}, err
 	}
 	s := &sorting{Inbox: l.Inbox, m: m, app: l.app, agent: l.Agents.Get()[l.app.Agent]}

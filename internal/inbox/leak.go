@@ -12,8 +12,8 @@ import (
 const sayLeaked = "That message looks as if it holds a key, so Parley has not used it, stored it or passed it on. " +
 	"Others may have seen it: delete the message, and replace the key with its provider. Then send !connect, and use the button."
 
-// screen takes keys out of a message before it is stored. One that was meant for !connect loses all its text.
-func (in *Inbox) screen(ctx context.Context, m *chat.Inbound) (err error) {
+// Screen takes keys out of a message before it is stored. One that was meant for !connect loses all its text.
+func (in *Inbox) Screen(ctx context.Context, m *chat.Inbound) (err error) {
 	if call, ok := command.Parse(*m); ok {
 		m.Leaked = call.HoldsSecret()
 	}

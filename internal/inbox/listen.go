@@ -45,9 +45,7 @@ func (in *Inbox) listen(ctx context.Context, app surface.App) error {
 	var keeper sync.WaitGroup
 	defer keeper.Wait()
 	defer cancel()
-	if catcher, ok := app.Surface.(surface.Catcher); ok {
-		keeper.Go(func() { l.keepUp(ctx, catcher) })
-	}
+	keeper.Go(func() { l.keepUp(ctx) })
 	return app.Surface.Run(ctx, l)
 }
 
@@ -75,13 +73,18 @@ func (l *listener) Listening(on bool) {
 }
 
 // keepUp fills each gap, and moves the app's mark only while there is none.
-func (l *listener) keepUp(ctx context.Context, catcher surface.Catcher) {
+func (l *listener) keepUp(ctx context.Context) {
+	catcher, catches := l.app.Surface.(surface.Catcher)
 	for wait, failures := markEvery, 0; ; {
 		select {
 		case <-l.changed:
+			l.report(ctx, l.app.ID, map[int64]string{0: NotListening}[l.spell.Load()%2])
 		case <-time.After(wait):
 		case <-ctx.Done():
 			return
+		}
+		if !catches {
+			continue
 		}
 		if err := l.advance(ctx, catcher); err == nil {
 			wait, failures = markEvery, 0

@@ -18,8 +18,12 @@ const (
 // yield waits until the agents that the message names before this one have taken it up or turned it down.
 func (s *sorting) yield(ctx context.Context) error {
 	deadline := time.Now().Add(yieldFor)
+	if s.app.Surface.Limits().InOrder {
+		// There every copy is stored at once, and can only be behind an election.
+		deadline = deadline.Add(electFor)
+	}
 	for _, named := range s.m.Mentions[:max(slices.Index(s.m.Mentions, s.self), 0)] {
-		for app, ok := s.neighbours[named]; ok && time.Now().Before(deadline); time.Sleep(yieldPoll) {
+		for app, ok := s.neighbours[named]; ok && !s.m.Direct && time.Now().Before(deadline); time.Sleep(yieldPoll) {
 			copies, err := s.Store.FindMessages(ctx, s.m.ID)
 			if err != nil {
 				return err

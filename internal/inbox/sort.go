@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"parley/internal/agent"
@@ -32,7 +33,12 @@ type sorting struct {
 	neighbours map[chat.PersonID]surface.App
 	// conversation is the zero one while the agent has none in this thread.
 	conversation store.Conversation
-	claims       bool
+	// roster and mode are the channel's.
+	roster []chat.AgentID
+	mode   route.ReplyMode
+	// rung is ready when the thread may have a newer message.
+	rung   <-chan struct{}
+	claims bool
 	// once is set for a trigger's run.
 	once bool
 }
@@ -48,8 +54,8 @@ func (e effect) do(ctx context.Context, tx *store.Tx) error {
 }
 
 // sort decides what becomes of a stored message, and commits that together with the work it causes.
-func (in *Inbox) sort(ctx context.Context, row store.Message) error {
-	s := &sorting{Inbox: in, row: row, m: row.Message.V, app: in.Apps.Get()[row.App], agent: in.Agents.Get()[row.Agent]}
+func (in *Inbox) sort(ctx context.Context, row store.Message, rung <-chan struct{}) error {
+	s := &sorting{Inbox: in, rung: rung, row: row, m: row.Message.V, app: in.Apps.Get()[row.App], agent: in.Agents.Get()[row.Agent]}
 	reason, then, err := s.decide(ctx)
 	if err != nil {
 		return err
@@ -73,7 +79,12 @@ func (in *Inbox) sort(ctx context.Context, row store.Message) error {
 			Unseen: s.m.Kind == chat.Post && !reason.Addresses() && reason != route.Command && s.m.Sender.ID != s.self,
 		})
 		if err == nil && s.claims {
-			err = cmp.Or(tx.ClaimThread(ctx, row.Lane), tx.ReopenReplies(ctx, row.Lane))
+			under := s.m.Thread
+			if s.m.Main {
+				under.ID = string(s.m.ID)
+			}
+			lane := store.Lane(row.App, under)
+			err = cmp.Or(tx.ClaimThread(ctx, lane), tx.ReopenReplies(ctx, lane))
 		}
 		if err != nil {
 			return err
@@ -98,16 +109,19 @@ func (s *sorting) decide(ctx context.Context) (route.Reason, effect, error) {
 	call, isCommand := command.Parse(s.m)
 	if isCommand {
 		reason, err = s.readdress(ctx, call, facts, reason)
-	} else if (reason == route.NotOwnThread || reason == route.NotFollowed) && s.conversation.ID != "" {
+	} else if slices.Contains([]route.Reason{route.NotOwnThread, route.NotFollowed, route.SharedChannel, route.NotMentioned}, reason) && s.conversation.ID != "" && !facts.NeedsMention {
 		var answers bool
 		if _, _, answers, err = s.Desk.AnsweredBy(ctx, s.Store.Queries, s.conversation.ID, s.m); answers {
 			reason = route.Answers
 		}
 	}
+	if err == nil && !isCommand && s.mode.Elects(s.m, facts, reason) {
+		reason, err = s.elect(ctx, s.mode)
+	}
 	if err != nil || !reason.Addresses() {
 		return reason, nil, err
 	}
-	s.claims = route.Claims(s.m, facts) || s.m.Root && len(call.To) == 1
+	s.claims = route.Claims(s.m, facts) || s.m.Root && len(call.To) == 1 || reason == route.Elected
 
 	if s.m.Sender, err = s.sender(ctx); err != nil {
 		return "", nil, err
@@ -170,12 +184,16 @@ func (s *sorting) refuse(ctx context.Context, tx *store.Tx) error {
 // submit passes the message to its conversation.
 func (s *sorting) submit(ctx context.Context, why route.Reason) (effect, error) {
 	begin, err := s.beginner(ctx)
+	var rank int64
+	if s.app.Surface.Limits().InOrder {
+		rank = int64(slices.Index(s.m.Mentions, s.self) + 1)
+	}
 	return func(ctx context.Context, tx *store.Tx) error {
 		c, err := begin(ctx, tx)
 		if err != nil {
 			return err
 		}
-		return s.Submit(ctx, tx, store.AddInputParams{ConversationID: c.ID, Kind: store.InputMessage, Message: store.AsJSON(s.m), Reason: why})
+		return s.Submit(ctx, tx, store.AddInputParams{ConversationID: c.ID, Kind: store.InputMessage, Message: store.AsJSON(s.m), Reason: why, Rank: rank})
 	}, cmp.Or(err, s.yield(ctx))
 }
 

@@ -41,12 +41,40 @@ func (v Vendor) kinds() []Kind {
 	return []Kind{Key}
 }
 
+// Way is one in which a person can connect.
+type Way struct {
+	Name, Label string
+	Kind        Kind
+}
+
+// Ways lists them all.
+func (k *Keeper) Ways() (all []Way) {
+	for _, v := range k.Vendors.Get() {
+		for _, kind := range v.kinds() {
+			all = append(all, Way{v.Name, labels[kind], kind})
+		}
+	}
+	return all
+}
+
+// Begin is Offer and Click at once.
+func (k *Keeper) Begin(ctx context.Context, by chat.Identity, way Way) (_ chat.Response, err error) {
+	var token string
+	err = k.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+		token, err = tx.Issue(ctx, store.Connect, string(by), store.Text(way.Name), offerFor)
+		return err
+	})
+	return k.Click(ctx, chat.Click{By: by, Ref: token + " " + string(way.Kind)}), err
+}
+
 // offer is a button or a form that has been checked.
 type offer struct {
 	Vendor
 	ref    string
 	holder chat.Identity
 	kind   Kind
+	// by is who entered a shared key.
+	by string
 }
 
 func (k *Keeper) open(ctx context.Context, by chat.Identity, ref string) (o offer, refusal string) {
@@ -62,7 +90,7 @@ func (k *Keeper) open(ctx context.Context, by chat.Identity, ref string) (o offe
 	case chat.Identity(ticket.Holder) != by:
 		return o, "That offer is for someone else. Send !connect for your own."
 	}
-	return offer{provider, ref, by, Kind(kind)}, ""
+	return offer{provider, ref, by, Kind(kind), ""}, ""
 }
 
 const (
@@ -80,12 +108,12 @@ func (k *Keeper) Click(ctx context.Context, c chat.Click) chat.Response {
 		return k.beginSignIn(ctx, o)
 	case o.kind == Token:
 		return chat.Response{Form: &chat.Form{
-			Ref: o.ref, Title: "Connect " + o.Name, Submit: "Connect", Fields: []chat.Field{{Name: field, Label: "Token"}},
+			Ref: o.ref, Title: "Connect " + o.Name, Submit: "Connect", Fields: []chat.Field{{Name: field, Label: "Token", Kind: chat.Secret}},
 			Intro: fmt.Sprintf("Paste your token for %s. It is stored sealed, serves only your own turns, and is never shown to an agent.", o.Name),
 		}}
 	}
 	return chat.Response{Form: &chat.Form{
-		Ref: o.ref, Title: "Connect " + o.Name, Submit: "Connect", Fields: []chat.Field{{Name: field, Label: "API key"}},
+		Ref: o.ref, Title: "Connect " + o.Name, Submit: "Connect", Fields: []chat.Field{{Name: field, Label: "API key", Kind: chat.Secret}},
 		Intro: fmt.Sprintf("Paste an API key for %s. It is stored sealed, pays only for your own turns, and is never shown to an agent.", o.Provider),
 	}}
 }
@@ -93,7 +121,7 @@ func (k *Keeper) Click(ctx context.Context, c chat.Click) chat.Response {
 // Fill takes a form that Click opened.
 func (k *Keeper) Fill(ctx context.Context, s chat.Submission) chat.Response {
 	o, refusal := k.open(ctx, s.By, s.Ref)
-	value := strings.Trim(strings.Join(s.Values[field], ""), " \t\r\n\u00a0\u200b\"'“”`")
+	value := tidy(strings.Join(s.Values[field], ""))
 	switch {
 	case refusal != "":
 		return chat.Response{Say: refusal}
@@ -128,7 +156,7 @@ func (k *Keeper) connectKey(ctx context.Context, o offer, key string) (problem s
 		k.Log.Warn("cannot check a key", "provider", name, "err", err)
 		return fmt.Sprintf("%s could not be reached to check it. Try again.", name)
 	}
-	if err := k.save(ctx, o.holder, o.Vendor, o.kind, []byte(key)); err != nil {
+	if err := k.save(ctx, o, []byte(key)); err != nil {
 		k.Log.Error("cannot store a login", "err", err)
 		return sayBroken
 	}

@@ -46,6 +46,8 @@ type Vendor struct {
 	// Plans lets people sign in with a plan. PlanURL then stands in for the vendor's address, unless it is empty.
 	Plans   bool
 	PlanURL string
+	// ElectionModel is empty for the provider's cheapest.
+	ElectionModel string
 	// Server is nil for a model API.
 	Server *connector.Server
 }
@@ -123,11 +125,12 @@ func payerID(holder chat.Identity, provider string, kind Kind) string {
 func (k *Keeper) For(ctx context.Context, q *store.Queries, a agent.Agent, m chat.Inbound) (Payer, error) {
 	provider, _ := k.Named(string(a.Provider))
 	if !a.PerPerson || m.Sender.ID == chat.Platform.ID {
-		p := Payer{Vendor: provider, ID: payerID("shared", string(a.Provider), Key), Whose: "the shared API key", Kind: Key}
-		if provider.APIKey == "" {
-			return p, &Missing{Say: a.NoLogin}
+		p := Payer{Vendor: provider, ID: payerID(installation, string(a.Provider), Key), Whose: "the shared API key", Kind: Key}
+		var err error
+		if p.APIKey, err = k.sharedKey(ctx, q, provider); err == nil && p.APIKey == "" {
+			err = &Missing{Say: a.NoLogin}
 		}
-		return p, nil
+		return p, err
 	}
 
 	rows, err := k.rows(ctx, q, m.Sender.ID.On(m.Thread.Surface))
@@ -189,6 +192,23 @@ type Connection struct {
 // Connections lists a person's logins.
 func (k *Keeper) Connections(ctx context.Context, q *store.Queries, id chat.Identity) (all []Connection, _ error) {
 	rows, err := k.rows(ctx, q, id)
+	all, healthErr := k.health(ctx, q, rows)
+	return all, errors.Join(err, healthErr)
+}
+
+// Everyones lists every person's logins.
+func (k *Keeper) Everyones(ctx context.Context, q *store.Queries) (map[chat.Identity][]Connection, error) {
+	holders, err := q.LoginHolders(ctx)
+	all := map[chat.Identity][]Connection{}
+	for _, id := range slices.DeleteFunc(holders, func(id chat.Identity) bool { return id == installation }) {
+		rows, listErr := q.ListLogins(ctx, id)
+		logins, healthErr := k.health(ctx, q, rows)
+		all[id], err = logins, errors.Join(err, listErr, healthErr)
+	}
+	return all, err
+}
+
+func (k *Keeper) health(ctx context.Context, q *store.Queries, rows []store.Login) (all []Connection, _ error) {
 	for _, row := range rows {
 		id := payerID(row.Identity, row.Provider, Kind(row.Kind))
 		state, err := q.GetPayer(ctx, id)
@@ -202,7 +222,7 @@ func (k *Keeper) Connections(ctx context.Context, q *store.Queries, id chat.Iden
 		_, unsealable := k.Sealer.Open(id, row.Sealed)
 		all = append(all, Connection{provider.Name, kindNames[Kind(row.Kind)], state.Broken || unsealable != nil, state.Allowances.V})
 	}
-	return all, err
+	return all, nil
 }
 
 // Disconnect erases a person's logins for a provider, and reports whether there were any.
@@ -221,10 +241,11 @@ func (k *Keeper) Disconnect(ctx context.Context, tx *store.Tx, id chat.Identity,
 	return erased, err
 }
 
-func (k *Keeper) save(ctx context.Context, holder chat.Identity, p Vendor, kind Kind, value []byte) error {
+func (k *Keeper) save(ctx context.Context, o offer, value []byte) error {
+	holder, p, kind := o.holder, o.Vendor, o.kind
 	id := payerID(holder, string(p.Provider), kind)
 	return k.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
-		return errors.Join(tx.Audit(ctx, string(holder), store.Connected, p.Name, kindNames[kind]), tx.DeletePayer(ctx, id), tx.SetLogin(ctx, store.SetLoginParams{
+		return errors.Join(tx.Audit(ctx, cmp.Or(o.by, string(holder)), store.Connected, p.Name, kindNames[kind]), tx.DeletePayer(ctx, id), tx.SetLogin(ctx, store.SetLoginParams{
 			Identity: holder, Provider: string(p.Provider), Kind: string(kind), Sealed: k.Sealer.Seal(id, value), CreatedAt: store.Now(),
 		}))
 	})

@@ -44,7 +44,7 @@ func (k *Keeper) signingIn(o offer, begin bool) *signIn {
 			close(s.asked)
 		})
 		if s.err == nil {
-			s.err = k.save(ctx, o.holder, o.Vendor, o.kind, login)
+			s.err = k.save(ctx, o, login)
 		}
 		if s.err != nil {
 			k.Log.Warn("a sign-in failed", "login", o.payerID(), "err", s.err)

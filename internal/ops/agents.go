@@ -15,6 +15,7 @@ type Agent struct {
 	Handle      string       `json:"handle"`
 	Runtime     string       `json:"runtime"`
 	Model       string       `json:"model,omitempty"`
+	Description string       `json:"description,omitempty"`
 	Enabled     bool         `json:"enabled"`
 	Interactive bool         `json:"interactive"`
 }
@@ -29,7 +30,7 @@ func (s *Service) ListAgents(by Caller) Agents {
 	all := []Agent{}
 	for _, a := range s.Agents.Get() {
 		if by.reaches(a.ID) {
-			all = append(all, Agent{a.ID, a.Handle, a.Runtime, a.Model, !a.Disabled, !a.Once})
+			all = append(all, Agent{a.ID, a.Handle, a.Runtime, a.Model, a.Description, !a.Disabled, !a.Once})
 		}
 	}
 	slices.SortFunc(all, func(a, b Agent) int { return cmp.Compare(a.Handle, b.Handle) })

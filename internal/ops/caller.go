@@ -44,6 +44,17 @@ type Caller struct {
 // Local is whoever can open the server's socket.
 var Local = Caller{Person: chat.Local, role: account.Owner, scopes: Scopes}
 
+// SignedIn is an account at the console.
+func SignedIn(a account.Account) Caller {
+	return Caller{Person: a.Person(), role: a.Role, scopes: Scopes}
+}
+
+// Account is the name of the one that it acts as, or "".
+func (c Caller) Account() string { return account.NameOf(c.Person.ID) }
+
+// Can reports whether it may use a scope.
+func (c Caller) Can(scope Scope) bool { return c.may(scope) == nil }
+
 // Authenticate finds whom a token stands for.
 func (s *Service) Authenticate(ctx context.Context, secret string) (Caller, error) {
 	t, err := s.Store.Token(ctx, secret)

@@ -23,7 +23,7 @@ func (s *Service) File(ctx context.Context, by Caller, conversation chat.Convers
 		err = refuse(NotFound, "that conversation has no such file; files are kept for 7 days")
 	}
 	if err == nil {
-		content, err = s.Files.Open(f)
+		content, err = s.Files.Open(ctx, f)
 	}
 	return content, f.Name, err
 }

@@ -6,7 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
+	"net/http"
 	"strings"
 	"unicode/utf8"
 
@@ -17,8 +17,10 @@ import (
 	"parley/internal/files"
 	"parley/internal/inbox"
 	"parley/internal/live"
+	"parley/internal/room"
 	"parley/internal/store"
 	"parley/internal/surface"
+	"parley/internal/worktree"
 )
 
 // Service carries out operations.
@@ -28,6 +30,10 @@ type Service struct {
 	Apps   *live.Value[surface.Apps]
 	Inbox  *inbox.Inbox
 	Files  *files.Keeper
+	Hub    *room.Hub
+	Trees  *worktree.Keeper
+	// Compare gives the diff of a copy of a working tree.
+	Compare func(ctx context.Context, dir string) (string, error)
 
 	waking singleflight.Group
 }
@@ -48,7 +54,19 @@ const (
 	Conflict
 	// Unavailable means that a surface or a store is down.
 	Unavailable
+	// Broken means that Parley itself failed.
+	Broken
 )
+
+var statuses = map[Fault]int{
+	Invalid:      http.StatusUnprocessableEntity,
+	NotFound:     http.StatusNotFound,
+	Unauthorized: http.StatusUnauthorized,
+	Forbidden:    http.StatusForbidden,
+	Unavailable:  http.StatusBadGateway,
+	Conflict:     http.StatusConflict,
+	Broken:       http.StatusInternalServerError,
+}
 
 // Refusal is an error that is meant for the caller. Any other is for the log.
 type Refusal struct {
@@ -59,6 +77,9 @@ type Refusal struct {
 }
 
 func (r *Refusal) Error() string { return r.Say }
+
+// Status is its HTTP status.
+func (r *Refusal) Status() int { return statuses[r.Fault] }
 
 func refuse(fault Fault, format string, args ...any) error {
 	return &Refusal{Fault: fault, Say: fmt.Sprintf(format, args...)}
@@ -79,16 +100,13 @@ func (s *Service) conversation(ctx context.Context, by Caller, scope Scope, id c
 
 func (s *Service) readable(ctx context.Context, by Caller, id chat.ConversationID) (store.Conversation, error) {
 	c, err := s.conversation(ctx, by, Read, id)
-	if err != nil || !c.Private {
+	if err != nil {
 		return c, err
 	}
-	// Parley cannot list a surface's members, so it counts those who have spoken there.
-	own, err := s.identities(ctx, by)
-	speakers, speakersErr := s.Store.Speakers(ctx, id)
-	if !slices.ContainsFunc(speakers, func(p store.Person) bool { return slices.Contains(own, p.V.ID.On(c.Surface)) }) {
-		return store.Conversation{}, refuse(Forbidden, "conversation %s is in a DM or a private channel, so only its members can read it", id)
+	if may, err := s.mayRead(ctx, by, c); !may {
+		return store.Conversation{}, cmp.Or(err, refuse(Forbidden, "conversation %s is in a DM or a private channel, so only its members can read it", id))
 	}
-	return c, cmp.Or(err, speakersErr)
+	return c, nil
 }
 
 // identities are the caller's, on every surface.

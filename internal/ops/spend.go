@@ -33,7 +33,7 @@ func (s *Service) Spending(ctx context.Context, by Caller, days int) (Spending, 
 		return Spending{}, err
 	}
 	const day = 24 * time.Hour
-	rows, err := s.Store.Spending(ctx, store.At(time.Now().Truncate(day).AddDate(0, 0, 1-days)))
+	rows, err := s.Store.Spending(ctx, store.Day(time.Now())+1-int64(days))
 	accounts, accountsErr := s.Inbox.Accounts.All(ctx, s.Store.Queries)
 	users := map[chat.Identity]string{}
 	for _, a := range accounts {

@@ -14,6 +14,7 @@ import (
 // Turn is one turn's events, folded.
 type Turn struct {
 	ID       chat.TurnID      `json:"id"`
+	Seq      int64            `json:"seq" doc:"The number of its first event."`
 	Started  time.Time        `json:"started"`
 	Ended    time.Time        `json:"ended,omitzero"`
 	Messages []event.Message  `json:"messages" nullable:"false"`
@@ -55,10 +56,11 @@ func (s *Service) Transcript(ctx context.Context, by Caller, id chat.Conversatio
 	}
 	page := Transcript{Turns: []Turn{}}
 	var turn chat.TurnID
+	var first int64
 	var sum event.Summary
 	finish := func() {
 		if turn != "" {
-			page.Turns = append(page.Turns, fold(turn, &sum, slices.Contains(undone, turn)))
+			page.Turns = append(page.Turns, fold(turn, first, &sum, slices.Contains(undone, turn)))
 		}
 	}
 	for e, err := range s.Store.Events(ctx, id, after, own...) {
@@ -70,7 +72,7 @@ func (s *Service) Transcript(ctx context.Context, by Caller, id chat.Conversatio
 				page.Next = e.Seq - 1
 				return page, nil
 			}
-			turn, sum = e.Turn, event.Summary{}
+			turn, first, sum = e.Turn, e.Seq, event.Summary{}
 		}
 		if e.Turn == turn {
 			sum.Add(e)
@@ -80,9 +82,18 @@ func (s *Service) Transcript(ctx context.Context, by Caller, id chat.Conversatio
 	return page, nil
 }
 
-func fold(id chat.TurnID, sum *event.Summary, undone bool) Turn {
+// Latest gives the event after which a conversation's last turns begin.
+func (s *Service) Latest(ctx context.Context, id chat.ConversationID, turns int32) (after int64, _ error) {
+	last, err := s.Store.LastTurns(ctx, id, turns+1)
+	if len(last) > int(turns) {
+		after = last[turns-1].FirstSeq - 1
+	}
+	return after, err
+}
+
+func fold(id chat.TurnID, seq int64, sum *event.Summary, undone bool) Turn {
 	t := Turn{
-		ID: id, Started: sum.StartedAt.UTC(), Ended: sum.EndedAt.UTC(), Messages: sum.Messages, Text: sum.Text(),
+		ID: id, Seq: seq, Started: sum.StartedAt.UTC(), Ended: sum.EndedAt.UTC(), Messages: sum.Messages, Text: sum.Text(),
 		Notices: sum.Notices, Files: sum.Files, Usage: sum.Usage, Undone: undone,
 	}
 	for _, call := range sum.Tools {

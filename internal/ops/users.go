@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"parley/internal/account"
 	"parley/internal/store"
@@ -29,6 +30,18 @@ func (s *Service) Users(ctx context.Context, by Caller) (Users, error) {
 	return Users{append([]account.Account{}, all...)}, err
 }
 
+// Names lists the accounts' names, which anyone who can read may know.
+func (s *Service) Names(ctx context.Context, by Caller) (names []string, _ error) {
+	if err := by.may(Read); err != nil {
+		return nil, err
+	}
+	all, err := s.Inbox.Accounts.All(ctx, s.Store.Queries)
+	for _, a := range all {
+		names = append(names, a.Name)
+	}
+	return names, err
+}
+
 // SetUser makes an account or changes its role, and links chat identities to it.
 func (s *Service) SetUser(ctx context.Context, by Caller, a account.Account) (Users, error) {
 	for _, id := range a.Identities {
@@ -46,7 +59,7 @@ func (s *Service) SetUser(ctx context.Context, by Caller, a account.Account) (Us
 				return err
 			}
 		}
-		detail := fmt.Sprintf("role %s, linked to %v", cmp.Or(a.Role, "as it was"), a.Identities)
+		detail := strings.TrimSuffix(fmt.Sprintf("role %s, linked to %v", cmp.Or(a.Role, "as it was"), a.Identities), ", linked to []")
 		return cmp.Or(s.Inbox.Accounts.Set(ctx, tx, a), tx.Audit(ctx, by.audited(), store.Granted, a.Name, detail))
 	})
 }

@@ -55,38 +55,22 @@ func (s *Service) wake(ctx context.Context, a agent.Agent, w Wake, key string, f
 	if missing, ok := errors.AsType[*login.Missing](err); ok {
 		return Woken{}, refuse(Conflict, "a wake runs on the shared login, and %s", missing.Say)
 	}
-	for _, app := range s.Apps.Get() {
-		if opener, ok := app.Surface.(surface.Opener); ok && app.Agent == a.ID {
-			return s.post(ctx, opener, w, inbox.Wake{App: app, ID: messageID(string(a.ID), key), Text: w.Text, Fired: fired})
-		}
-	}
-	return Woken{}, refuse(Conflict, "%s is on no surface where it could post", a.Handle)
-}
-
-func (s *Service) post(ctx context.Context, opener surface.Opener, w Wake, wake inbox.Wake) (Woken, error) {
-	app := wake.App
 	ctx, cancel := context.WithTimeout(ctx, wakeFor)
 	defer cancel()
+	wake := inbox.Wake{ID: messageID(string(a.ID), key), Text: w.Text, Fired: fired}
 	// A repeat waits for the first, which may not have stored its message yet.
 	woken, err, _ := s.waking.Do(string(wake.ID), func() (any, error) {
-		person, err := s.Inbox.Accounts.OnSurface(ctx, s.Store.Queries, w.User, app.On)
-		if err != nil {
-			return nil, err
-		}
-		err = surface.Repeat(ctx, (*surface.Error).Passes, func() (err error) {
-			wake.To, wake.Direct, err = opener.Locate(ctx, surface.Target{Person: person, Channel: w.Channel, Thread: w.Thread})
-			return err
-		})
-		if err != nil {
+		app, to, err := s.Inbox.Accounts.Locate(ctx, s.Store.Queries, s.Apps.Get().Openers(a.ID, ""), surface.Target{Person: w.User, Channel: w.Channel, Thread: w.Thread})
+		if wake.App, wake.To, wake.Direct = app, to.Address, to.Direct; err != nil {
 			return nil, err
 		}
 		c, err := s.Inbox.Wake(ctx, wake)
 		return Woken{c.ID, c.Channel + "/" + c.Thread}, err
 	})
 	if failed, ok := errors.AsType[*surface.Error](err); ok && failed.Fault == surface.Refused {
-		return Woken{}, refuse(Invalid, "%s refused it: %v", app.On, err)
+		return Woken{}, refuse(Invalid, "%v", err)
 	} else if ok {
-		return Woken{}, refuse(Unavailable, "%s cannot be reached: %v", app.On, err)
+		return Woken{}, refuse(Unavailable, "%s cannot be reached: %v", wake.App.On, err)
 	} else if err != nil {
 		return Woken{}, err
 	}

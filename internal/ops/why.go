@@ -20,7 +20,8 @@ type Explanation struct {
 	Say          string              `json:"say" doc:"The reason and the outcome in words."`
 	Conversation chat.ConversationID `json:"conversation,omitempty"`
 
-	agent chat.AgentID
+	agent   chat.AgentID
+	channel string
 }
 
 // Why explains a message, given by its link or id, once for each agent that received it.
@@ -36,11 +37,20 @@ func (s *Service) Why(ctx context.Context, by Caller, ref string) ([]Explanation
 			return nil, err
 		}
 	}
-	if all = slices.DeleteFunc(all, func(e Explanation) bool { return !by.reaches(e.agent) }); len(all) == 0 {
+	if all = slices.DeleteFunc(all, func(e Explanation) bool { return !by.reaches(e.agent) || s.hidden(ctx, by, e.channel) }); len(all) == 0 {
 		return nil, refuse(NotFound, "Parley has not received that message in the last 7 days; "+
 			"check that the agent's app is a member of the channel")
 	}
 	return all, nil
+}
+
+// hidden reports whether a channel is a room that the caller cannot read.
+func (s *Service) hidden(ctx context.Context, by Caller, channel string) bool {
+	if _, err := s.Store.GetRoom(ctx, channel); store.NotFound(err) {
+		return false
+	}
+	may, _ := s.mayRead(ctx, by, store.Conversation{Surface: chat.Rooms, Channel: channel})
+	return !may
 }
 
 // resolve reads a link, also in the brackets that a paste may bring. Anything else is an id, in any channel.
@@ -74,22 +84,22 @@ func (s *Service) explain(ctx context.Context, channel string, id chat.MessageID
 		if err != nil {
 			return nil, err
 		}
-		e := s.explanation(in.Agent, in.Input.Reason)
+		e := s.explanation(in.Agent, in.Channel, in.Input.Reason)
 		e.Say, e.Conversation = strings.TrimSpace(e.Say+" "+outcome), in.Input.ConversationID
 		all = append(all, e)
 	}
 	for _, m := range messages {
 		taken := slices.ContainsFunc(inputs, func(in store.FindInputsRow) bool { return in.App == m.App && in.Channel == m.Channel })
 		if !taken && (channel == "" || m.Channel == channel) {
-			all = append(all, s.explanation(m.Agent, m.Reason))
+			all = append(all, s.explanation(m.Agent, m.Channel, m.Reason))
 		}
 	}
 	return all, nil
 }
 
-func (s *Service) explanation(agent chat.AgentID, why route.Reason) Explanation {
+func (s *Service) explanation(agent chat.AgentID, channel string, why route.Reason) Explanation {
 	handle := s.Agents.Get().Handle(agent)
-	return Explanation{agent: agent, Agent: handle, Reason: why, Say: why.Sentence(handle)}
+	return Explanation{agent: agent, channel: channel, Agent: handle, Reason: why, Say: why.Sentence(handle)}
 }
 
 // outcome says what became of a message that reached a conversation.

@@ -11,6 +11,7 @@ import (
 
 	"parley/internal/chat"
 	"parley/internal/event"
+	"parley/internal/form"
 )
 
 // These keep a card within what every surface takes.
@@ -63,7 +64,7 @@ func CardOf(r event.Result) (c Card, ok bool) {
 	for _, row := range rows {
 		var facts []chat.Fact
 		for _, name := range names {
-			f := chat.Fact{Name: chat.Visible(name), Value: chat.Visible(row.Get(gjson.Escape(name)).String())}
+			f := chat.Fact{Name: chat.Visible(name), Value: chat.Visible(form.Shown(row.Get(gjson.Escape(name))))}
 			if size += len(f.Name) + len(f.Value); len(f.Name) > maxName || len(f.Value) > maxCell || size > maxCard {
 				return Card{}, false
 			}

@@ -22,6 +22,24 @@ const (
 	FollowNever Follow = "never"
 )
 
+// ReplyMode says who answers a top-level post that addresses nobody.
+type ReplyMode string
+
+// Auto holds an election, and Social also paces the answer. With Mention, or no mode, nobody answers.
+const (
+	Auto    ReplyMode = "auto"
+	Social  ReplyMode = "social"
+	Mention ReplyMode = "mention"
+)
+
+// ReplyModes lists them.
+var ReplyModes = []ReplyMode{Auto, Social, Mention}
+
+// Elects reports whether m, which got this reason from Address, is put to an election.
+func (mode ReplyMode) Elects(m chat.Inbound, f Facts, why Reason) bool {
+	return (mode == Auto || mode == Social) && (m.Root || m.Main) && f.Roster != 1 && (why == SharedChannel || why == NotMentioned)
+}
+
 // Facts are what one agent knows about the place where a message arrived.
 type Facts struct {
 	Self chat.PersonID
@@ -64,7 +82,7 @@ func Address(m chat.Inbound, f Facts) Reason {
 		return ForOtherPerson
 	case m.RepliesTo == f.Self:
 		return RepliedTo
-	case m.Root:
+	case m.Root, m.Main:
 		return f.topLevel()
 	default:
 		return f.reply(m)
@@ -73,7 +91,7 @@ func Address(m chat.Inbound, f Facts) Reason {
 
 // Claims reports whether m is a root that makes its thread the agent's own.
 func Claims(m chat.Inbound, f Facts) bool {
-	return m.Root && m.Kind == chat.Post && Address(m, f).Addresses() && !f.namesOther(m)
+	return (m.Root || m.Main) && m.Kind == chat.Post && Address(m, f).Addresses() && !f.namesOther(m)
 }
 
 func (f Facts) namesOther(m chat.Inbound) bool {
@@ -82,10 +100,10 @@ func (f Facts) namesOther(m chat.Inbound) bool {
 
 func (f Facts) topLevel() Reason {
 	switch {
-	case !f.Watching:
-		return NotMentioned
 	case f.Roster > 1:
 		return SharedChannel
+	case !f.Watching:
+		return NotMentioned
 	default:
 		return Watched
 	}

@@ -15,6 +15,7 @@ const (
 	JoinedThread Reason = "joined_thread"
 	StopButton   Reason = "stop_button"
 	AnsweredLast Reason = "answered_last"
+	Elected      Reason = "elected"
 	Woken        Reason = "woken"
 	Answers      Reason = "answers"
 )
@@ -30,6 +31,8 @@ const (
 	SharedChannel  Reason = "shared_channel"
 	NotOwnThread   Reason = "not_own_thread"
 	NotFollowed    Reason = "not_followed"
+	NotElected     Reason = "not_elected"
+	Overtaken      Reason = "overtaken"
 	NotLast        Reason = "not_last"
 )
 
@@ -49,7 +52,7 @@ const (
 // Addresses reports whether the message is for the agent.
 func (r Reason) Addresses() bool {
 	switch r {
-	case Mentioned, Direct, RepliedTo, Watched, OwnThread, JoinedThread, StopButton, AnsweredLast, Woken, Answers:
+	case Mentioned, Direct, RepliedTo, Watched, OwnThread, JoinedThread, StopButton, AnsweredLast, Woken, Answers, Elected:
 		return true
 	default:
 		return false
@@ -66,6 +69,9 @@ var sentences = map[Reason]string{
 	StopButton:   "It is a press of AGENT's stop button.",
 	AnsweredLast: "It is a command in a thread where AGENT answered last.",
 	Answers:      "It answers a question by AGENT.",
+	Elected:      "It addresses nobody, and the channel's reply mode chose AGENT.",
+	NotElected:   "AGENT left it alone because it addresses nobody, and the election chose another agent or none, or could not be held.",
+	Overtaken:    "AGENT left it alone because the room went on while its paced answer was waiting.",
 	Woken:        "It is a wake or a trigger for AGENT.",
 
 	Changed:        "AGENT left it alone because it is an edit, a link preview or a deletion.",

@@ -2,7 +2,6 @@ package rules
 
 import (
 	"context"
-	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"regexp"
@@ -12,7 +11,6 @@ import (
 
 	"parley/internal/account"
 	"parley/internal/chat"
-	"parley/internal/console"
 	"parley/internal/ops"
 	"parley/internal/route"
 	"parley/internal/store"
@@ -34,9 +32,13 @@ func (b *browser) open(method, link, form string, header ...string) string {
 		r.AddCookie(c)
 	}
 	page := httptest.NewRecorder()
-	console.Console{Store: b.node.Store, Accounts: b.node.Accounts, Log: slog.New(slog.DiscardHandler)}.Handler().ServeHTTP(page, r)
+	r.Host = "parley.example"
+	b.node.Console(b.Context(), account.OIDC{}).ServeHTTP(page, r)
 	if set := page.Result().Cookies(); len(set) > 0 {
 		b.cookies = set
+	}
+	if next := page.Header().Get("Location"); next != "" {
+		return b.open("GET", next, "")
 	}
 	return page.Body.String()
 }
@@ -59,8 +61,8 @@ func TestAUTH5TheFirstSignInMakesTheOwnerAndALinkTiesAnIdentity(t *testing.T) {
 		owner, stranger := &browser{world: w}, &browser{world: w}
 		w.wantText(stranger.open("POST", stale, "name=mallory"), spent)
 		w.wantText(owner.open("GET", first, ""), "Become the owner")
-		w.wantText(owner.open("POST", first, "name=<b>"), "a name has up to 40")
-		w.wantText(owner.open("POST", first, "name=ana"), "ana, owner")
+		w.wantText(owner.open("POST", first, "name=<b>"), "A name has up to 40")
+		w.wantText(owner.open("POST", first, "name=ana"), "<b>ana</b><small>owner")
 		w.wantText(stranger.open("POST", first, "name=mallory"), spent)
 		if w.firstSignIn() != "" {
 			w.Error("a second owner could be made")
@@ -85,7 +87,7 @@ func TestAUTH5TheFirstSignInMakesTheOwnerAndALinkTiesAnIdentity(t *testing.T) {
 		w.want(root, "hi")
 		invitation, _ := w.node.Ops.Invite(w.Context(), ops.Local, "ben")
 		late, _ := w.node.Ops.Invite(w.Context(), ops.Local, "ana")
-		w.wantText(stranger.open("POST", invitation.Link, "name=ana"), "ben, member")
+		w.wantText(stranger.open("POST", invitation.Link, "name=ana"), "<b>ben</b><small>member")
 		if _, err := w.node.Ops.RemoveUser(w.Context(), ops.Local, "ben"); err != nil {
 			w.Fatal(err)
 		}

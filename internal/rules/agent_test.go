@@ -63,7 +63,10 @@ func (b fakeBox) Inside() sandbox.Folders  { return b.spec.Folders() }
 func (b fakeBox) Outside() sandbox.Folders { return b.spec.Folders() }
 func (fakeBox) DoorURL() string            { return "" }
 func (fakeBox) Setenv(...string)           {}
-func (fakeBox) Close() error               { return nil }
+func (fakeBox) Start(context.Context, sandbox.Command) (sandbox.Process, error) {
+	return nil, errors.ErrUnsupported
+}
+func (fakeBox) Close() error { return nil }
 
 func (a *fakeAgent) Start(ctx context.Context, spec runtime.Spec) (_ runtime.Session, err error) {
 	var delay time.Duration

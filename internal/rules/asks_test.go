@@ -375,3 +375,34 @@ func TestSHOW11ResultsAreCheckedAndDrawnAsCards(t *testing.T) {
 		}
 	}, func(w *world) { w.settings.Output = schema })
 }
+
+func TestASK12ACommandApprovesOnlyTheCallThatItMeans(t *testing.T) {
+	var bank connectortest.Bank
+	scenario(t, func(w *world) {
+		m := w.ask(pay + " {use bank_pay to=eve@example.com amount=999}")
+		w.reply(ben, m, "!approve "+w.waiting().ID+" amount=5")
+		w.wantPaid(&bank)
+		w.reply(ben, m, "!approve")
+		w.reply(cy, m, "!approve")
+		w.wantText(w.told(cy).Plain(), "Give the id")
+		w.click(ben, w.card(m), "Edit and approve")
+		w.wantText(w.echo.Fill(ben, w.Form(ben), apiKey), "holds a secret")
+		w.wantPaid(&bank, paid)
+	}, withBank(&bank, ""))
+}
+
+func TestLIFE4AWaitingCallMeetsATighterConfiguration(t *testing.T) {
+	var bank connectortest.Bank
+	scenario(t, func(w *world) {
+		first, second := w.ask(pay), w.ask(pay)
+		servers := w.settings.Servers
+		w.settings.Servers = nil
+		w.reload()
+		w.click(ben, w.card(first), "Approve")
+		w.settings.Servers, w.settings.Policy = servers, policy.Rules{{Tool: "bank.pay", Action: policy.Ask, Confirm: true}}
+		w.reload()
+		w.click(ben, w.card(second), "Approve")
+		w.wantText(w.said(first)+w.said(second), "no longer has that tool", "was tightened")
+		w.wantPaid(&bank)
+	}, withBank(&bank, ""))
+}

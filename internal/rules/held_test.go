@@ -122,3 +122,15 @@ func TestCMD7APersonalConnectionSignsInAndIsRenewed(t *testing.T) {
 		w.wantNotStored("reply-token-")
 	}, withBank(&bank, connector.ByOAuth))
 }
+
+func TestASK13NobodySteersAnotherPersonsConnection(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.connectBank(ana, "ana")
+		m := w.ask("{wait 10s}")
+		w.reply(ben, m, "{use bank_balance}")
+		w.pass(20 * time.Second)
+		if w.wantText(w.said(m), "no such tool"); len(w.echo.DMs(ana)) > 0 {
+			w.Errorf("Ana got %q", w.echo.DMs(ana))
+		}
+	}, withBank(new(connectortest.Bank), connector.ByToken), func(w *world) { w.settings.OnMessage = route.Steer })
+}

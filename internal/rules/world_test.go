@@ -63,11 +63,14 @@ type world struct {
 	stopButton, plans bool
 	users             []account.Account
 	publicURL         string
-	maxRunning        int
-	forgetAfter       time.Duration
-	shelf             snapshot.Shelf
-	diskFull          atomic.Bool
-	prices            usage.Prices
+	oidc              account.OIDC
+	// others are more agents, which are in the rooms alone.
+	others      []chat.AgentID
+	maxRunning  int
+	forgetAfter time.Duration
+	shelf       snapshot.Shelf
+	diskFull    atomic.Bool
+	prices      usage.Prices
 
 	apps surface.Apps
 	dir  string
@@ -138,7 +141,7 @@ func (w *world) start() {
 	}
 	w.apps = apps
 	node := server.NewNode(server.Parts{
-		Store: db, Masker: masker, Log: log, Sealer: secret.NewSealer([secret.KeySize]byte{1}), ConsoleURL: "https://parley.example", PublicURL: w.publicURL,
+		Store: db, Masker: masker, Log: log, Sealer: secret.NewSealer([secret.KeySize]byte{1}), ConsoleURL: consoleURL, PublicURL: w.publicURL,
 		Launcher: &worker.Launcher{Dir: w.dir, Transport: w.hosts, Sandbox: w.agent}, DiskFull: w.diskFull.Load, Shelf: w.shelf,
 	}, w.configuration())
 	ctx, cancel := context.WithCancel(w.Context())
@@ -162,8 +165,12 @@ func (w *world) configuration() server.Settings {
 			vendors = append(vendors, login.ConnectionTo(s))
 		}
 	}
+	agents := agent.Set{"echo": w.settings, "scout": settings("scout")}
+	for _, id := range w.others {
+		agents[id] = settings(id)
+	}
 	return server.Settings{
-		Agents: agent.Set{"echo": w.settings, "scout": settings("scout")}, Apps: w.apps, Label: label, Drain: 20 * time.Second,
+		Agents: agents, Apps: w.apps, Label: label, Drain: 20 * time.Second,
 		Runtimes: map[string]runtime.Runtime{"fake": w.agent, "other": w.agent}, Prices: w.prices, Users: w.users, MaxRunning: cmp.Or(w.maxRunning, 1000), ForgetAfter: w.forgetAfter,
 		Vendors: vendors,
 	}

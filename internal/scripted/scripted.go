@@ -55,7 +55,12 @@ func NewInMemory(script func(*Call)) *Server {
 }
 
 // RoundTrip implements http.RoundTripper.
-func (s *Server) RoundTrip(r *http.Request) (*http.Response, error) {
+func (s *Server) RoundTrip(r *http.Request) (_ *http.Response, err error) {
+	defer func() {
+		if cut := recover(); cut != nil {
+			err = fmt.Errorf("the connection was cut: %v", cut)
+		}
+	}()
 	w := httptest.NewRecorder()
 	s.mux.ServeHTTP(w, r)
 	return w.Result(), nil

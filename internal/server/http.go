@@ -11,10 +11,12 @@ import (
 	"net/netip"
 	"os"
 	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"parley/internal/account"
 	"parley/internal/api"
 	"parley/internal/config"
 	"parley/internal/console"
@@ -52,7 +54,9 @@ func serve(ctx context.Context, r *reloader, doors listeners) error {
 	routes := api.New(stopped, n.Ops, n.Log)
 	group.Go(func() error { return r.run(ctx) })
 	group.Go(func() error { return serveOn(stopped, local, routes.Local(), n.Log) })
-	group.Go(func() error { return serveOn(stopped, doors.public, publicRoutes(ctx, n, routes.Public()), n.Log) })
+	group.Go(func() error {
+		return serveOn(stopped, doors.public, publicRoutes(ctx, n, routes.Public(), n.Console(stopped, cfg.OIDC)), n.Log)
+	})
 	group.Go(func() error { return returnMemory(ctx) })
 	if doors.wake != nil {
 		group.Go(func() error { return serveOn(stopped, doors.wake, api.Wake(cfg.Wake.Token, n.Ops, n.Log), n.Log) })
@@ -60,6 +64,8 @@ func serve(ctx context.Context, r *reloader, doors listeners) error {
 	}
 	if firstSignIn != "" {
 		n.Log.Info("there is no owner yet; whoever opens this link within a day becomes it", "link", n.ConsoleURL+firstSignIn)
+	} else {
+		n.Log.Info("the console is open; `parley users invite NAME` prints a sign-in link", "url", n.ConsoleURL)
 	}
 
 	n.Log.Info("ready", "listen", doors.public.Addr().String(), "data", cfg.DataDir, "agents", slices.Sorted(maps.Keys(n.settings.Get().Agents)))
@@ -89,7 +95,13 @@ func serveOn(ctx context.Context, l net.Listener, h http.Handler, log *slog.Logg
 	return s.Close()
 }
 
-func publicRoutes(running context.Context, n *Node, api http.Handler) http.Handler {
+// Console serves the node's pages. Their streams end when closing does.
+func (n *Node) Console(closing context.Context, oidc account.OIDC) http.Handler {
+	handler := sync.OnceValue(console.Console{Ops: n.Ops, URL: n.ConsoleURL, OIDC: oidc, Transport: n.Launcher.Transport, Closing: closing, Log: n.Log}.Handler)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { handler().ServeHTTP(w, r) })
+}
+
+func publicRoutes(running context.Context, n *Node, api, pages http.Handler) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
 		if running.Err() != nil {
@@ -100,7 +112,7 @@ func publicRoutes(running context.Context, n *Node, api http.Handler) http.Handl
 	})
 	mux.Handle("/v1/", api)
 	mux.Handle("GET /openapi.json", api)
-	mux.Handle("/", console.Console{Store: n.Store, Accounts: n.Accounts, URL: n.ConsoleURL, Log: n.Log}.Handler())
+	mux.Handle("/", pages)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		for _, app := range n.inbox.Apps.Get() {
 			hook, ok := app.Surface.(surface.Webhook)

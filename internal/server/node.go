@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"maps"
 	"path/filepath"
 	"sync"
 	"time"
@@ -20,6 +21,7 @@ import (
 	"parley/internal/live"
 	"parley/internal/login"
 	"parley/internal/ops"
+	"parley/internal/room"
 	"parley/internal/runtime"
 	"parley/internal/secret"
 	"parley/internal/snapshot"
@@ -83,6 +85,7 @@ type Node struct {
 	runner   *turn.Runner
 	outbox   *deliver.Outbox
 	triggers *trigger.Triggers
+	hub      *room.Hub
 }
 
 // NewNode joins the parts.
@@ -92,6 +95,7 @@ func NewNode(p Parts, s Settings) *Node {
 		files: &files.Keeper{Dir: filepath.Join(p.Launcher.Dir, "files"), Store: p.Store},
 	}
 	agents, apps := live.Of(s.Agents), live.Of(s.Apps)
+	n.hub = &room.Hub{Store: p.Store, Agents: agents, Accounts: n.Accounts, Files: n.files, URL: p.ConsoleURL}
 	p.Launcher.Runtimes = live.Of(s.Runtimes)
 	n.outbox = deliver.New(p.Store, n.files, p.PublicURL, p.Log)
 	desk := &ask.Desk{Store: p.Store, Outbox: n.outbox, Accounts: n.Accounts, Masker: p.Masker, Log: p.Log}
@@ -108,9 +112,9 @@ func NewNode(p Parts, s Settings) *Node {
 	desk.Conversations = n.runner.Lanes
 	n.inbox = inbox.New(inbox.Options{
 		Store: p.Store, Agents: agents, Apps: apps, Conversations: n.runner.Lanes, Outbox: n.outbox, Masker: p.Masker, Log: p.Log,
-		Accounts: n.Accounts, Desk: desk, Logins: n.logins, Commands: &command.Service{Desk: desk, Accounts: n.Accounts, Logins: n.logins, ConsoleURL: p.ConsoleURL},
+		Elect: n.elect, Accounts: n.Accounts, Desk: desk, Logins: n.logins, Commands: &command.Service{Desk: desk, Accounts: n.Accounts, Logins: n.logins, ConsoleURL: p.ConsoleURL},
 	})
-	n.Ops = &ops.Service{Store: p.Store, Agents: agents, Apps: apps, Inbox: n.inbox, Files: n.files}
+	n.Ops = &ops.Service{Store: p.Store, Agents: agents, Apps: apps, Inbox: n.inbox, Files: n.files, Hub: n.hub, Trees: n.runner.Trees, Compare: p.Launcher.Diff}
 	n.triggers = trigger.New(trigger.Options{Store: p.Store, Agents: agents, Begin: n.Ops.Fire, Log: p.Log})
 	n.Configure(s)
 	return n
@@ -118,15 +122,20 @@ func NewNode(p Parts, s Settings) *Node {
 
 // Configure replaces the settings. What an agent or an app depends on is in place before it is.
 func (n *Node) Configure(s Settings) {
+	apps := surface.Apps{}
+	maps.Copy(apps, s.Apps)
+	for id := range s.Agents {
+		apps[room.AppID(id)] = n.hub.App(id)
+	}
 	n.settings.Set(s)
 	n.Launcher.Runtimes.Set(s.Runtimes)
 	n.Accounts.Configured.Set(s.Users)
 	n.logins.Vendors.Set(s.Vendors)
 	n.runner.Prices.Set(s.Prices)
 	n.runner.Seats.Resize(s.MaxRunning)
-	n.outbox.Configure(s.Apps, s.Label)
+	n.outbox.Configure(apps, s.Label)
 	n.inbox.Agents.Set(s.Agents)
-	n.inbox.Apps.Set(s.Apps)
+	n.inbox.Apps.Set(apps)
 }
 
 // Run works until ctx ends, and then until it has stopped in good order.
@@ -154,6 +163,7 @@ func (n *Node) Run(ctx context.Context) error {
 	err = cluster.RunChores(ctx, n.Store, n.Log,
 		cluster.Chore{Name: "prune", Every: time.Hour, Do: n.inbox.Prune},
 		cluster.Chore{Name: "prune files", Every: 10 * time.Minute, Do: n.files.Prune},
+		cluster.Chore{Name: "index", Every: sweepEvery, Do: n.Ops.Index},
 		cluster.Chore{Name: "save", Every: 10 * time.Minute, Do: n.runner.SaveLeftovers},
 		cluster.Chore{Name: "forget", Every: 10 * time.Minute, Do: func(ctx context.Context) error { return n.Ops.ForgetIdle(ctx, n.settings.Get().ForgetAfter) }},
 		cluster.Chore{Name: "sweep", Every: sweepEvery, Do: func(ctx context.Context) (err error) {

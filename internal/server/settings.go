@@ -60,7 +60,7 @@ func (w *wiring) agents(cfg *config.Config, runtimes map[string]runtime.Runtime)
 		if runtimes[a.Runtime] == nil && !a.Disabled {
 			return nil, fmt.Errorf("the agent %s needs %s, which is not installed; run `parley runtimes install %[2]s`", a.ID, a.Runtime)
 		}
-		a.NoLogin = fmt.Sprintf("%s has no API key: set %s and start the server again, or set providers.%s.api_key in the configuration.",
+		a.NoLogin = fmt.Sprintf("%s has no API key: add one in the console, set %s and start the server again, or set providers.%s.api_key in the configuration.",
 			a.Handle, config.KeyVariable(a.Provider), a.Provider)
 		if cfg.Providers[a.Provider].APIKey == "" && !a.PerPerson {
 			w.log.Warn(a.NoLogin)
@@ -96,7 +96,7 @@ func (w *wiring) apps(cfg *config.Config) surface.Apps {
 func vendors(cfg *config.Config) (all []login.Vendor) {
 	for _, program := range Programs {
 		if p := cfg.Providers[config.ProviderOf[program.Name]]; !program.Optional {
-			all = append(all, login.Vendor{Login: p.Login, Name: program.Name, Plans: p.Plans, PlanURL: p.PlanURL})
+			all = append(all, login.Vendor{Login: p.Login, Name: program.Name, Plans: p.Plans, PlanURL: p.PlanURL, ElectionModel: p.ElectionModel})
 		}
 	}
 	for _, s := range cfg.Servers {

@@ -275,3 +275,30 @@ func (q *Queries) Speakers(ctx context.Context, conversationID chat.Conversation
 	}
 	return items, nil
 }
+
+const turnAsks = `-- name: TurnAsks :many
+SELECT asked FROM asks WHERE conversation_id = $1 AND turn_id = $2
+`
+
+func (q *Queries) TurnAsks(ctx context.Context, conversationID chat.ConversationID, turnID chat.TurnID) ([]Asked, error) {
+	rows, err := q.db.QueryContext(ctx, turnAsks, conversationID, turnID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Asked
+	for rows.Next() {
+		var asked Asked
+		if err := rows.Scan(&asked); err != nil {
+			return nil, err
+		}
+		items = append(items, asked)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}

@@ -9,40 +9,10 @@ import (
 	"parley/internal/chat"
 )
 
-const addCall = `-- name: AddCall :exec
-INSERT INTO calls (conversation_id, turn_id, agent, speaker, payer, tokens, micros, created_at)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
-`
-
-type AddCallParams struct {
-	ConversationID chat.ConversationID
-	TurnID         chat.TurnID
-	Agent          chat.AgentID
-	Speaker        chat.Identity
-	Payer          string
-	Tokens         int64
-	Micros         int64
-	CreatedAt      Time
-}
-
-func (q *Queries) AddCall(ctx context.Context, arg AddCallParams) error {
-	_, err := q.db.ExecContext(ctx, addCall,
-		arg.ConversationID,
-		arg.TurnID,
-		arg.Agent,
-		arg.Speaker,
-		arg.Payer,
-		arg.Tokens,
-		arg.Micros,
-		arg.CreatedAt,
-	)
-	return err
-}
-
 const agentSpend = `-- name: AgentSpend :one
 SELECT CAST(COALESCE(SUM(micros), 0) AS BIGINT) AS everyone,
-    CAST(COALESCE(SUM(CASE WHEN speaker = $3 THEN micros END), 0) AS BIGINT) AS speaker
-FROM calls WHERE agent = $1 AND created_at >= $2
+       CAST(COALESCE(SUM(CASE WHEN speaker = $3 THEN micros END), 0) AS BIGINT) AS speaker
+FROM spend WHERE agent = $1 AND day = $2
 `
 
 type AgentSpendRow struct {
@@ -50,8 +20,8 @@ type AgentSpendRow struct {
 	Speaker  int64
 }
 
-func (q *Queries) AgentSpend(ctx context.Context, agent chat.AgentID, createdAt Time, speaker chat.Identity) (AgentSpendRow, error) {
-	row := q.db.QueryRowContext(ctx, agentSpend, agent, createdAt, speaker)
+func (q *Queries) AgentSpend(ctx context.Context, agent chat.AgentID, day int64, speaker chat.Identity) (AgentSpendRow, error) {
+	row := q.db.QueryRowContext(ctx, agentSpend, agent, day, speaker)
 	var i AgentSpendRow
 	err := row.Scan(&i.Everyone, &i.Speaker)
 	return i, err
@@ -59,7 +29,7 @@ func (q *Queries) AgentSpend(ctx context.Context, agent chat.AgentID, createdAt 
 
 const conversationSpend = `-- name: ConversationSpend :one
 SELECT CAST(COALESCE(SUM(micros), 0) AS BIGINT) AS spent,
-    CAST(COALESCE((SELECT c.budget FROM conversations c WHERE c.id = $1), 0) AS BIGINT) AS budget
+       CAST(COALESCE((SELECT c.budget FROM conversations c WHERE c.id = $1), 0) AS BIGINT) AS budget
 FROM calls WHERE conversation_id = $1
 `
 
@@ -76,29 +46,18 @@ func (q *Queries) ConversationSpend(ctx context.Context, id chat.ConversationID)
 }
 
 const spending = `-- name: Spending :many
-SELECT CAST(created_at / 86400000000 AS BIGINT) AS day, agent, speaker, COUNT(*) AS calls,
-    CAST(SUM(tokens) AS BIGINT) AS tokens, CAST(SUM(micros) AS BIGINT) AS micros
-FROM calls WHERE created_at >= $1 GROUP BY 1, 2, 3 ORDER BY 1 DESC, 2, 3
+SELECT day, agent, speaker, calls, tokens, micros FROM spend WHERE day >= $1 ORDER BY day DESC, agent, speaker
 `
 
-type SpendingRow struct {
-	Day     int64
-	Agent   chat.AgentID
-	Speaker chat.Identity
-	Calls   int64
-	Tokens  int64
-	Micros  int64
-}
-
-func (q *Queries) Spending(ctx context.Context, createdAt Time) ([]SpendingRow, error) {
-	rows, err := q.db.QueryContext(ctx, spending, createdAt)
+func (q *Queries) Spending(ctx context.Context, day int64) ([]Spend, error) {
+	rows, err := q.db.QueryContext(ctx, spending, day)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []SpendingRow
+	var items []Spend
 	for rows.Next() {
-		var i SpendingRow
+		var i Spend
 		if err := rows.Scan(
 			&i.Day,
 			&i.Agent,
@@ -118,4 +77,59 @@ func (q *Queries) Spending(ctx context.Context, createdAt Time) ([]SpendingRow, 
 		return nil, err
 	}
 	return items, nil
+}
+
+const addCall = `-- name: addCall :exec
+INSERT INTO calls (conversation_id, turn_id, agent, speaker, payer, tokens, micros, created_at)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+`
+
+type addCallParams struct {
+	ConversationID chat.ConversationID
+	TurnID         chat.TurnID
+	Agent          chat.AgentID
+	Speaker        chat.Identity
+	Payer          string
+	Tokens         int64
+	Micros         int64
+	CreatedAt      Time
+}
+
+func (q *Queries) addCall(ctx context.Context, arg addCallParams) error {
+	_, err := q.db.ExecContext(ctx, addCall,
+		arg.ConversationID,
+		arg.TurnID,
+		arg.Agent,
+		arg.Speaker,
+		arg.Payer,
+		arg.Tokens,
+		arg.Micros,
+		arg.CreatedAt,
+	)
+	return err
+}
+
+const addSpend = `-- name: addSpend :exec
+INSERT INTO spend (day, agent, speaker, calls, tokens, micros) VALUES ($1, $2, $3, 1, $4, $5)
+ON CONFLICT (day, agent, speaker) DO UPDATE
+SET calls = spend.calls + 1, tokens = spend.tokens + excluded.tokens, micros = spend.micros + excluded.micros
+`
+
+type addSpendParams struct {
+	Day     int64
+	Agent   chat.AgentID
+	Speaker chat.Identity
+	Tokens  int64
+	Micros  int64
+}
+
+func (q *Queries) addSpend(ctx context.Context, arg addSpendParams) error {
+	_, err := q.db.ExecContext(ctx, addSpend,
+		arg.Day,
+		arg.Agent,
+		arg.Speaker,
+		arg.Tokens,
+		arg.Micros,
+	)
+	return err
 }

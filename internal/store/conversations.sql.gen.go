@@ -13,7 +13,8 @@ import (
 
 const addConversation = `-- name: AddConversation :exec
 INSERT INTO conversations (id, surface, workspace, channel, thread, agent, app, place, private, once, created_at, updated_at)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $11)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8,
+        COALESCE((SELECT r.private FROM rooms r WHERE r.surface = 'room' AND r.surface = $2 AND r.id = $4), CAST($9 AS BOOLEAN)), $10, $11, $11)
 ON CONFLICT DO NOTHING
 `
 

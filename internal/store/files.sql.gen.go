@@ -166,6 +166,15 @@ func (q *Queries) ListFiles(ctx context.Context, conversationID chat.Conversatio
 	return items, nil
 }
 
+const moveFile = `-- name: MoveFile :exec
+UPDATE files SET conversation_id = $2, expires_at = $3 WHERE id = $1
+`
+
+func (q *Queries) MoveFile(ctx context.Context, iD string, conversationID chat.ConversationID, expiresAt Time) error {
+	_, err := q.db.ExecContext(ctx, moveFile, iD, conversationID, expiresAt)
+	return err
+}
+
 const setFileReader = `-- name: SetFileReader :exec
 UPDATE files SET reader = $2 WHERE id = $1
 `

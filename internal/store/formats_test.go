@@ -37,7 +37,7 @@ func TestFormat2OpensWhole(t *testing.T) {
 		equal(d, got(d.UnsavedConversations(d.ctx, 9))(d), "old")
 		equal(d, got(d.IdleConversations(d.ctx, store.Now(), 9))(d), "old")
 		equal(d, []chat.TurnID{got(d.EffectiveTurns(d.ctx, "old", 2))(d)[0].ID}, "t1")
-		equal(d, got(d.Spending(d.ctx, store.Time{}))(d), store.SpendingRow{Day: 1, Agent: "echo", Speaker: "slack:U1", Calls: 1, Tokens: 160, Micros: 900})
+		equal(d, got(d.Spending(d.ctx, 0))(d), store.Spend{Day: 1, Agent: "echo", Speaker: "slack:U1", Calls: 1, Tokens: 160, Micros: 900})
 		for agents, want := range map[string]int{"": 1, " a echo ": 1, " echo2 ": 0} {
 			if rows := got(d.ListConversations(d.ctx, store.ListConversationsParams{Agents: agents, Before: store.Now(), PageSize: 9}))(d); len(rows) != want {
 				d.Errorf("%q lists %d", agents, len(rows))

@@ -11,8 +11,8 @@ import (
 )
 
 const addInput = `-- name: AddInput :execrows
-INSERT INTO inputs (id, conversation_id, message_id, kind, message, reason, sent_at, detail)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+INSERT INTO inputs (id, conversation_id, message_id, kind, message, reason, sent_at, detail, rank)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
 ON CONFLICT DO NOTHING
 `
 
@@ -25,6 +25,7 @@ type AddInputParams struct {
 	Reason         route.Reason
 	SentAt         Time
 	Detail         string
+	Rank           int64
 }
 
 func (q *Queries) AddInput(ctx context.Context, arg AddInputParams) (int64, error) {
@@ -37,6 +38,7 @@ func (q *Queries) AddInput(ctx context.Context, arg AddInputParams) (int64, erro
 		arg.Reason,
 		arg.SentAt,
 		arg.Detail,
+		arg.Rank,
 	)
 	if err != nil {
 		return 0, err
@@ -44,8 +46,24 @@ func (q *Queries) AddInput(ctx context.Context, arg AddInputParams) (int64, erro
 	return result.RowsAffected()
 }
 
+const anyAhead = `-- name: AnyAhead :one
+SELECT EXISTS (
+    SELECT 1 FROM inputs i WHERE i.message_id = $1 AND i.rank > 0 AND i.rank < $2
+    AND (i.state IN ('new', 'waiting') OR i.turn_id <> '' AND EXISTS (SELECT 1 FROM deliveries d WHERE d.turn_id = i.turn_id AND NOT d.done))
+    AND NOT EXISTS (SELECT 1 FROM asks a WHERE a.conversation_id = i.conversation_id AND NOT a.logged)
+)
+`
+
+// Whether an agent of a lower rank is still to answer a message, and is not waiting for a person.
+func (q *Queries) AnyAhead(ctx context.Context, messageID chat.MessageID, rank int64) (bool, error) {
+	row := q.db.QueryRowContext(ctx, anyAhead, messageID, rank)
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
+}
+
 const findInputs = `-- name: FindInputs :many
-SELECT i.id, i.conversation_id, i.message_id, i.kind, i.state, i.message, i.reason, i.turn_id, i.sent_at, i.detail, c.agent, c.app, c.channel FROM inputs i
+SELECT i.id, i.conversation_id, i.message_id, i.kind, i.state, i.message, i.reason, i.turn_id, i.sent_at, i.detail, i.rank, c.agent, c.app, c.channel FROM inputs i
 JOIN conversations c ON c.id = i.conversation_id
 WHERE i.message_id = $1 ORDER BY c.agent
 `
@@ -77,6 +95,7 @@ func (q *Queries) FindInputs(ctx context.Context, messageID chat.MessageID) ([]F
 			&i.Input.TurnID,
 			&i.Input.SentAt,
 			&i.Input.Detail,
+			&i.Input.Rank,
 			&i.Agent,
 			&i.App,
 			&i.Channel,
@@ -95,7 +114,7 @@ func (q *Queries) FindInputs(ctx context.Context, messageID chat.MessageID) ([]F
 }
 
 const getInput = `-- name: GetInput :one
-SELECT id, conversation_id, message_id, kind, state, message, reason, turn_id, sent_at, detail FROM inputs WHERE conversation_id = $1 AND message_id = $2
+SELECT id, conversation_id, message_id, kind, state, message, reason, turn_id, sent_at, detail, rank FROM inputs WHERE conversation_id = $1 AND message_id = $2
 `
 
 func (q *Queries) GetInput(ctx context.Context, conversationID chat.ConversationID, messageID chat.MessageID) (Input, error) {
@@ -112,6 +131,7 @@ func (q *Queries) GetInput(ctx context.Context, conversationID chat.Conversation
 		&i.TurnID,
 		&i.SentAt,
 		&i.Detail,
+		&i.Rank,
 	)
 	return i, err
 }
@@ -144,7 +164,7 @@ func (q *Queries) InputsSince(ctx context.Context, conversationID chat.Conversat
 }
 
 const openInputs = `-- name: OpenInputs :many
-SELECT id, conversation_id, message_id, kind, state, message, reason, turn_id, sent_at, detail FROM inputs WHERE conversation_id = $1 AND state IN ('new', 'waiting') ORDER BY sent_at, id
+SELECT id, conversation_id, message_id, kind, state, message, reason, turn_id, sent_at, detail, rank FROM inputs WHERE conversation_id = $1 AND state IN ('new', 'waiting') ORDER BY sent_at, id
 `
 
 func (q *Queries) OpenInputs(ctx context.Context, conversationID chat.ConversationID) ([]Input, error) {
@@ -167,6 +187,7 @@ func (q *Queries) OpenInputs(ctx context.Context, conversationID chat.Conversati
 			&i.TurnID,
 			&i.SentAt,
 			&i.Detail,
+			&i.Rank,
 		); err != nil {
 			return nil, err
 		}

@@ -90,3 +90,16 @@ func (q *Queries) LastUsage(ctx context.Context, id chat.ConversationID) (u even
 	}
 	return u, err
 }
+
+// Summary folds one turn's events, as far as these readers can read them.
+func (s *Store) Summary(ctx context.Context, id chat.ConversationID, turn chat.TurnID, firstSeq int64, readers ...chat.Identity) (sum event.Summary, _ error) {
+	for e, err := range s.Events(ctx, id, firstSeq-1, readers...) {
+		if e.Turn == turn {
+			sum.Add(e)
+		}
+		if err != nil || sum.End != nil {
+			return sum, err
+		}
+	}
+	return sum, nil
+}

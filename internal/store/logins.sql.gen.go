@@ -21,6 +21,15 @@ func (q *Queries) DeleteLogins(ctx context.Context, identity chat.Identity, prov
 	return result.RowsAffected()
 }
 
+const deleteLoginsOf = `-- name: DeleteLoginsOf :exec
+DELETE FROM logins WHERE identity = $1
+`
+
+func (q *Queries) DeleteLoginsOf(ctx context.Context, identity chat.Identity) error {
+	_, err := q.db.ExecContext(ctx, deleteLoginsOf, identity)
+	return err
+}
+
 const deletePayer = `-- name: DeletePayer :exec
 DELETE FROM payers WHERE id = $1
 `
@@ -81,6 +90,33 @@ func (q *Queries) ListLogins(ctx context.Context, identity chat.Identity) ([]Log
 			return nil, err
 		}
 		items = append(items, i)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const loginHolders = `-- name: LoginHolders :many
+SELECT DISTINCT identity FROM logins ORDER BY identity
+`
+
+func (q *Queries) LoginHolders(ctx context.Context) ([]chat.Identity, error) {
+	rows, err := q.db.QueryContext(ctx, loginHolders)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []chat.Identity
+	for rows.Next() {
+		var identity chat.Identity
+		if err := rows.Scan(&identity); err != nil {
+			return nil, err
+		}
+		items = append(items, identity)
 	}
 	if err := rows.Close(); err != nil {
 		return nil, err

@@ -136,6 +136,17 @@ func (q *Queries) FindMessages(ctx context.Context, messageID chat.MessageID) ([
 	return items, nil
 }
 
+const getPick = `-- name: GetPick :one
+SELECT agent FROM picks WHERE channel = $1 AND message_id = $2
+`
+
+func (q *Queries) GetPick(ctx context.Context, channel string, messageID chat.MessageID) (chat.AgentID, error) {
+	row := q.db.QueryRowContext(ctx, getPick, channel, messageID)
+	var agent chat.AgentID
+	err := row.Scan(&agent)
+	return agent, err
+}
+
 const hasUnseen = `-- name: HasUnseen :one
 SELECT EXISTS (SELECT 1 FROM messages WHERE lane = $1 AND sent_at > $2 AND unseen)
 `

@@ -108,6 +108,12 @@ type Firing struct {
 	CreatedAt Time
 }
 
+type Health struct {
+	App       chat.AppID
+	Problem   string
+	ChangedAt Time
+}
+
 type Identity struct {
 	Identity chat.Identity
 	Account  string
@@ -124,6 +130,7 @@ type Input struct {
 	TurnID         chat.TurnID
 	SentAt         Time
 	Detail         string
+	Rank           int64
 }
 
 type Login struct {
@@ -153,6 +160,46 @@ type Payer struct {
 	Allowances Allowances
 }
 
+type Reader struct {
+	Place   string
+	Account string
+}
+
+type Room struct {
+	ID          string
+	Surface     chat.Surface
+	Channel     string
+	Kind        RoomKind
+	Parent      string
+	Root        string
+	Private     bool
+	Creator     string
+	Name        string
+	Icon        string
+	Description string
+	Project     string
+	Roster      Roster
+	ReplyMode   route.ReplyMode
+	Intent      string
+	Archived    bool
+	Revision    int64
+	Posted      int64
+	CreatedAt   Time
+}
+
+type RoomPost struct {
+	ID        chat.MessageID
+	RoomID    string
+	Thread    string
+	OnceKey   string
+	Person    chat.PersonID
+	Content   Content
+	Audience  string
+	Replies   int64
+	Revision  int64
+	CreatedAt Time
+}
+
 type Snapshot struct {
 	ConversationID chat.ConversationID
 	Seq            int64
@@ -161,6 +208,15 @@ type Snapshot struct {
 	Memory         string
 	ReadAt         Time
 	Damaged        bool
+}
+
+type Spend struct {
+	Day     int64
+	Agent   chat.AgentID
+	Speaker chat.Identity
+	Calls   int64
+	Tokens  int64
+	Micros  int64
 }
 
 type Ticket struct {
@@ -195,4 +251,5 @@ type Turn struct {
 	Undone         bool
 	Reader         chat.Identity
 	Sealed         bool
+	Searchable     bool
 }

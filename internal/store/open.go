@@ -42,9 +42,9 @@ func OpenSQLite(ctx context.Context, path string) (*Store, error) {
 	reader.SetMaxOpenConns(4)
 	reader.SetMaxIdleConns(4)
 
-	s := &Store{Queries: New(reader), Jobs: riversqlite.New(writer), writer: writer, scrub: "PRAGMA wal_checkpoint(TRUNCATE)"}
+	s := &Store{Queries: New(reader), Jobs: riversqlite.New(writer), writer: writer, dialect: sqlite}
 	s.closers = append(s.closers, reader.Close, writer.Close)
-	if err := s.migrate(ctx, goose.DialectSQLite3); err != nil {
+	if err := s.migrate(ctx); err != nil {
 		return nil, errors.Join(fmt.Errorf("open %s: %w", path, err), s.Close())
 	}
 	return s, nil
@@ -61,11 +61,11 @@ func OpenPostgres(ctx context.Context, databaseURL string) (*Store, error) {
 	db.SetMaxOpenConns(16)
 	db.SetMaxIdleConns(16)
 
-	s := &Store{Queries: New(db), Jobs: riverdatabasesql.New(db), writer: db}
+	s := &Store{Queries: New(db), Jobs: riverdatabasesql.New(db), writer: db, dialect: postgres}
 	err = s.lockPostgres(ctx)
 	s.closers = append(s.closers, db.Close)
 	if err == nil {
-		err = s.migrate(ctx, goose.DialectPostgres)
+		err = s.migrate(ctx)
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("open PostgreSQL database: %w", err), s.Close())
@@ -90,15 +90,12 @@ func (s *Store) lockPostgres(ctx context.Context) error {
 	return nil
 }
 
-func (s *Store) migrate(ctx context.Context, dialect goose.Dialect) error {
+func (s *Store) migrate(ctx context.Context) error {
 	files, err := fs.Sub(migrations, "migrations")
 	if err != nil {
 		return err
 	}
-	ours, err := goose.NewProvider(dialect, s.writer, files, goose.WithGoMigrations(goose.NewGoMigration(5, &goose.GoFunc{RunTx: func(ctx context.Context, tx *sql.Tx) error {
-		_, err := tx.ExecContext(ctx, map[goose.Dialect]string{goose.DialectSQLite3: sqliteAppendOnly, goose.DialectPostgres: postgresAppendOnly}[dialect])
-		return err
-	}}, nil)))
+	ours, err := goose.NewProvider(s.dialect.name, s.writer, files, goose.WithGoMigrations(s.dialect.ownMigrations()...))
 	if err != nil {
 		return err
 	}

@@ -18,7 +18,7 @@ type Store struct {
 	Jobs riverdriver.Driver[*sql.Tx]
 
 	writer   *sql.DB
-	scrub    string
+	dialect  dialect
 	closers  []func() error
 	watchers watchers
 }
@@ -57,8 +57,8 @@ func (s *Store) Write(ctx context.Context, f func(context.Context, *Tx) error) e
 
 // Scrub takes deleted rows out of the database's files, where the database lets it.
 func (s *Store) Scrub(ctx context.Context) (err error) {
-	if s.scrub != "" {
-		_, err = s.writer.ExecContext(ctx, s.scrub)
+	if s.dialect.scrub != "" {
+		_, err = s.writer.ExecContext(ctx, s.dialect.scrub)
 	}
 	return err
 }

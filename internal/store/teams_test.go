@@ -72,12 +72,12 @@ func TestLIFE5FILE3SpendAndFilesGoByTime(t *testing.T) {
 	onBoth(t, func(d *db) {
 		for i, speaker := range []chat.Identity{"ana", "ana", "ben"} {
 			d.write(func(tx *store.Tx) error {
-				return errors.Join(tx.AddCall(d.ctx, store.AddCallParams{ConversationID: "c", Speaker: speaker, Micros: 3e9, CreatedAt: at(int64(i))}),
+				return errors.Join(tx.AddCall(d.ctx, store.Call{ConversationID: "c", Speaker: speaker, Micros: 3e9, CreatedAt: store.At(time.Unix(int64(min(i, 1))*86400, 0))}),
 					tx.AddFile(d.ctx, store.AddFileParams{ID: string(rune('a' + i)), ExpiresAt: at(int64(i))}))
 			})
 		}
 		equal(d, []int64{got(d.ConversationSpend(d.ctx, "c"))(d).Spent, got(d.ConversationSpend(d.ctx, "none"))(d).Spent}, 9e9, 0)
-		equal(d, []store.AgentSpendRow{got(d.AgentSpend(d.ctx, "", at(1), "ana"))(d)}, store.AgentSpendRow{Everyone: 6e9, Speaker: 3e9})
+		equal(d, []store.AgentSpendRow{got(d.AgentSpend(d.ctx, "", 1, "ana"))(d)}, store.AgentSpendRow{Everyone: 6e9, Speaker: 3e9})
 		equal(d, got(d.ExpiredFiles(d.ctx, at(0)))(d), "a")
 		equal(d, []string{got(d.ListFiles(d.ctx, "", "", at(0)))(d)[0].ID}, "c")
 	})
@@ -96,5 +96,31 @@ func TestASK7TheAuditLogIsAppendOnly(t *testing.T) {
 			}
 		}
 		equal(d, []int{len(got(d.ListAudit(d.ctx, "z", 5))(d))}, 1)
+	})
+}
+
+func TestROOM7SearchAndForksWorkOnBoth(t *testing.T) {
+	onBoth(t, func(d *db) {
+		d.write(func(tx *store.Tx) error {
+			var err error
+			for _, r := range []store.AddRoomParams{{ID: "closed", Root: "closed", Private: true}, {ID: "fork", Root: "closed"}} {
+				r.Surface, r.Channel = chat.Rooms, r.ID
+				err = errors.Join(err, tx.AddRoom(d.ctx, r))
+			}
+			got(tx.AddReader(d.ctx, "closed", "ana"))(d)
+			got(tx.SetSeen(d.ctx, "closed", "ana"))(d)
+			return errors.Join(err,
+				tx.AddConversation(d.ctx, store.AddConversationParams{ID: "c", Surface: chat.Rooms, Channel: "closed"}), tx.AddTurn(d.ctx, store.AddTurnParams{ID: "t", ConversationID: "c", FirstSeq: 1}),
+				tx.AddRoomPost(d.ctx, store.AddRoomPostParams{ID: "p", RoomID: "closed", Thread: "main", CreatedAt: at(1)}),
+				tx.ForkPosts(d.ctx, store.ForkPostsParams{Suffix: ".f", Fork: "fork", RoomID: "closed", Until: at(1)}),
+				tx.ForkConversation(d.ctx, store.ForkConversationParams{Copy: "copy", Original: "c", Fork: "fork", Until: at(1)}),
+				tx.ForkTurns(d.ctx, store.ForkTurnsParams{Suffix: ".f", Copy: "copy", Original: "c", LastTurn: 1}),
+				tx.ForkEvents(d.ctx, store.ForkEventsParams{Suffix: ".f", Copy: "copy", Original: "c", LastTurn: 1}), tx.ForkInputs(d.ctx, ".f", "copy", "c"),
+				tx.Index(d.ctx, store.Passage{ID: "p", Room: "fork", Text: "old words"}), tx.Index(d.ctx, store.Passage{ID: "p", Room: "fork", Text: "See main.go, Café\x00 OR 1"}))
+		})
+		found := func(query, account string) int { return len(got(d.Search(d.ctx, store.Terms(query), account, 5))(d)) }
+		equal(d, []int{found(`"Main.GO" or café`, "ana"), found("main", "ben"), found("old", "ana"), found("'*", "ana")}, 1, 0, 0, 0)
+		equal(d, []bool{got(d.GetConversation(d.ctx, "c"))(d).Private, got(d.GetConversation(d.ctx, "copy"))(d).Private, got(d.AnyAhead(d.ctx, "m", 2))(d)}, true, true, false)
+		equal(d, []int{len(got(d.ReadableRooms(d.ctx, "ana"))(d)), len(got(d.RoomPosts(d.ctx, store.RoomPostsParams{RoomID: "fork", Thread: "main", Before: at(2), PageSize: 5}))(d))}, 2, 1)
 	})
 }

@@ -34,7 +34,7 @@ func (q *Queries) AddTurn(ctx context.Context, arg AddTurnParams) error {
 }
 
 const effectiveTurns = `-- name: EffectiveTurns :many
-SELECT id, conversation_id, first_seq, speaker, reached_model, ending, started_at, ended_at, undone, reader, sealed FROM turns WHERE conversation_id = $1 AND NOT undone AND NOT sealed AND (reached_model OR ending = 'answered')
+SELECT id, conversation_id, first_seq, speaker, reached_model, ending, started_at, ended_at, undone, reader, sealed, searchable FROM turns WHERE conversation_id = $1 AND NOT undone AND NOT sealed AND (reached_model OR ending = 'answered')
 ORDER BY first_seq DESC LIMIT $2
 `
 
@@ -60,6 +60,7 @@ func (q *Queries) EffectiveTurns(ctx context.Context, conversationID chat.Conver
 			&i.Undone,
 			&i.Reader,
 			&i.Sealed,
+			&i.Searchable,
 		); err != nil {
 			return nil, err
 		}
@@ -84,7 +85,7 @@ func (q *Queries) EndTurn(ctx context.Context, iD chat.TurnID, ending event.Endi
 }
 
 const getTurn = `-- name: GetTurn :one
-SELECT id, conversation_id, first_seq, speaker, reached_model, ending, started_at, ended_at, undone, reader, sealed FROM turns WHERE id = $1
+SELECT id, conversation_id, first_seq, speaker, reached_model, ending, started_at, ended_at, undone, reader, sealed, searchable FROM turns WHERE id = $1
 `
 
 func (q *Queries) GetTurn(ctx context.Context, id chat.TurnID) (Turn, error) {
@@ -102,12 +103,13 @@ func (q *Queries) GetTurn(ctx context.Context, id chat.TurnID) (Turn, error) {
 		&i.Undone,
 		&i.Reader,
 		&i.Sealed,
+		&i.Searchable,
 	)
 	return i, err
 }
 
 const lastTurns = `-- name: LastTurns :many
-SELECT id, conversation_id, first_seq, speaker, reached_model, ending, started_at, ended_at, undone, reader, sealed FROM turns WHERE conversation_id = $1 ORDER BY first_seq DESC LIMIT $2
+SELECT id, conversation_id, first_seq, speaker, reached_model, ending, started_at, ended_at, undone, reader, sealed, searchable FROM turns WHERE conversation_id = $1 ORDER BY first_seq DESC LIMIT $2
 `
 
 func (q *Queries) LastTurns(ctx context.Context, conversationID chat.ConversationID, limit int32) ([]Turn, error) {
@@ -131,6 +133,7 @@ func (q *Queries) LastTurns(ctx context.Context, conversationID chat.Conversatio
 			&i.Undone,
 			&i.Reader,
 			&i.Sealed,
+			&i.Searchable,
 		); err != nil {
 			return nil, err
 		}
@@ -181,8 +184,20 @@ func (q *Queries) SetReachedModel(ctx context.Context, id chat.TurnID) error {
 	return err
 }
 
+const setSearchable = `-- name: SetSearchable :execrows
+UPDATE turns SET searchable = TRUE WHERE id = $1 AND NOT searchable
+`
+
+func (q *Queries) SetSearchable(ctx context.Context, id chat.TurnID) (int64, error) {
+	result, err := q.db.ExecContext(ctx, setSearchable, id)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
+}
+
 const standingTurn = `-- name: StandingTurn :one
-SELECT id, conversation_id, first_seq, speaker, reached_model, ending, started_at, ended_at, undone, reader, sealed FROM turns WHERE conversation_id = $1 AND NOT undone AND ending <> 'retried' ORDER BY first_seq DESC LIMIT 1
+SELECT id, conversation_id, first_seq, speaker, reached_model, ending, started_at, ended_at, undone, reader, sealed, searchable FROM turns WHERE conversation_id = $1 AND NOT undone AND ending <> 'retried' ORDER BY first_seq DESC LIMIT 1
 `
 
 func (q *Queries) StandingTurn(ctx context.Context, conversationID chat.ConversationID) (Turn, error) {
@@ -200,6 +215,7 @@ func (q *Queries) StandingTurn(ctx context.Context, conversationID chat.Conversa
 		&i.Undone,
 		&i.Reader,
 		&i.Sealed,
+		&i.Searchable,
 	)
 	return i, err
 }
@@ -230,6 +246,50 @@ func (q *Queries) UndoneTurns(ctx context.Context, conversationID chat.Conversat
 			return nil, err
 		}
 		items = append(items, id)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const unindexedTurns = `-- name: UnindexedTurns :many
+SELECT t.id, t.conversation_id, t.first_seq, t.started_at, c.surface, c.private FROM turns t JOIN conversations c ON c.id = t.conversation_id
+WHERE NOT t.searchable AND t.ending <> '' ORDER BY t.started_at LIMIT 200
+`
+
+type UnindexedTurnsRow struct {
+	ID             chat.TurnID
+	ConversationID chat.ConversationID
+	FirstSeq       int64
+	StartedAt      Time
+	Surface        chat.Surface
+	Private        bool
+}
+
+func (q *Queries) UnindexedTurns(ctx context.Context) ([]UnindexedTurnsRow, error) {
+	rows, err := q.db.QueryContext(ctx, unindexedTurns)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []UnindexedTurnsRow
+	for rows.Next() {
+		var i UnindexedTurnsRow
+		if err := rows.Scan(
+			&i.ID,
+			&i.ConversationID,
+			&i.FirstSeq,
+			&i.StartedAt,
+			&i.Surface,
+			&i.Private,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
 	}
 	if err := rows.Close(); err != nil {
 		return nil, err

@@ -1,7 +1,10 @@
 package surface
 
 import (
+	"cmp"
 	"context"
+	"maps"
+	"slices"
 	"time"
 
 	"parley/internal/chat"
@@ -19,6 +22,24 @@ type App struct {
 
 // Apps holds every configured app.
 type Apps map[chat.AppID]App
+
+// Sorted lists them by id, with the rooms last.
+func (all Apps) Sorted() []App {
+	rank := map[chat.Surface]int{chat.Rooms: 1}
+	return slices.SortedFunc(maps.Values(all), func(a, b App) int { return cmp.Or(rank[a.On]-rank[b.On], cmp.Compare(a.ID, b.ID)) })
+}
+
+// Openers lists those through which an agent can begin a thread, in the order in which to try them.
+func (all Apps) Openers(a chat.AgentID, first chat.AppID) (found []App) {
+	for _, app := range all.Sorted() {
+		if _, opens := app.Surface.(Opener); opens && app.ID == first {
+			found = slices.Insert(found, 0, app)
+		} else if opens && app.Agent == a {
+			found = append(found, app)
+		}
+	}
+	return found
+}
 
 // Backoff is how long to wait after a call has failed this many times in a row.
 // It stays short at first, so that an answer follows a brief outage closely.

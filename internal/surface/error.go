@@ -39,3 +39,6 @@ func Classify(err error) *Error {
 	}
 	return &Error{Fault: Outage, Err: err}
 }
+
+// Refusal is a call that will never succeed, for a reason that people can be told.
+func Refusal(why string) error { return &Error{Fault: Refused, Err: errors.New(why)} }

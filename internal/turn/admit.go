@@ -33,6 +33,19 @@ func (c *conversation) refusal(ctx context.Context, m chat.Inbound) (string, err
 	return "", nil
 }
 
+// isBehind reports whether an agent that the message names earlier is still to answer it.
+func (c *conversation) isBehind(ctx context.Context, in store.Input) (bool, error) {
+	if in.Rank < 2 {
+		return false, nil
+	}
+	behind, err := c.Store.AnyAhead(ctx, in.MessageID, in.Rank)
+	if behind && (c.worker == nil || c.seat.Wanted()) {
+		// That one may need the seat.
+		c.leave()
+	}
+	return behind, err
+}
+
 // findRoom reports whether a turn may start now. If not, sign is what to tell the thread, which may be nothing.
 func (c *conversation) findRoom(m chat.Inbound) (found bool, sign string) {
 	if c.DiskFull() {
@@ -54,7 +67,7 @@ func (c *conversation) findRoom(m chat.Inbound) (found bool, sign string) {
 
 // hold leaves a message waiting for room. A thread hears each reason once, and so does each new message.
 func (c *conversation) hold(ctx context.Context, in store.Input, sign string) error {
-	if c.held = true; sign == c.sign && in.State == store.InputWaiting {
+	if c.held = true; (sign == c.sign || sign == "") && in.State == store.InputWaiting {
 		return nil
 	}
 	c.sign = cmp.Or(sign, c.sign)

@@ -164,21 +164,24 @@ func (t *turn) await(ctx context.Context, r ask.Request, changed <-chan struct{}
 
 // escalate tells a step's people, and the thread that it has.
 func (t *turn) escalate(ctx context.Context, r ask.Request, step policy.Step) {
-	app, _ := t.sender()
 	text := fmt.Sprintf("An approval for %s has waited for %s.", t.agent.Handle, spell(step.After))
 	if linker, ok := t.surface.(surface.Linker); ok {
 		text += " " + linker.Link(t.last().Thread)
 	} else {
 		text += " Its id is " + r.ID + "."
 	}
-	reached := map[string]chat.Inbound{}
+	type place struct {
+		app chat.AppID
+		chat.Inbound
+	}
+	reached := map[string]place{}
 	for _, name := range step.Notify {
 		target := surface.Target{Person: name}
 		if strings.HasPrefix(name, "#") {
 			target = surface.Target{Channel: name}
 		}
-		if to, err := t.locate(ctx, app, target); err == nil {
-			reached[name] = to
+		if app, to, err := t.locate(ctx, target); err == nil {
+			reached[name] = place{app.ID, to}
 		} else if ctx.Err() == nil {
 			t.log.Warn("cannot escalate an approval", "to", name, "err", err)
 		}
@@ -193,7 +196,7 @@ func (t *turn) escalate(ctx context.Context, r ask.Request, step policy.Step) {
 			return err
 		}
 		for _, to := range reached {
-			err = errors.Join(err, t.Outbox.Message(ctx, tx.Tx, app.ID, to, text))
+			err = errors.Join(err, t.Outbox.Message(ctx, tx.Tx, to.app, to.Inbound, text))
 		}
 		_, appendErr := tx.Append(ctx, "", event.Reply{Text: line})
 		return errors.Join(err, appendErr, t.Outbox.Notice(ctx, tx.Tx, t.row.App, t.last(), line))

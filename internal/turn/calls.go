@@ -64,6 +64,8 @@ func (t *turn) clear(ctx context.Context, c call) (arguments json.RawMessage, ed
 		return nil, "", fmt.Errorf("the call was not made. %s Do not try to get the same done another way", outcome.Say())
 	case now.Action == policy.Deny:
 		return nil, "", denied(now)
+	case now.Action == policy.Ask && sort == event.Consent, now.Confirm && !rule.Confirm, now.Fixed && len(outcome.Changed) > 0:
+		return nil, "", errors.New("the call was not made, since the policy was tightened while it waited. Make it again")
 	case ctx.Err() != nil || t.ending():
 		// A runtime may leave a request open that it has given up.
 		return nil, "", errOver
@@ -74,7 +76,10 @@ func (t *turn) clear(ctx context.Context, c call) (arguments json.RawMessage, ed
 	return c.schema.Apply(c.arguments, outcome.Changed), fmt.Sprintf("%s edited this call before approving it. It ran with these arguments changed: %s", outcome.By, changed), nil
 }
 
-var errOver = errors.New("the turn is over")
+var (
+	errOver  = errors.New("the turn is over")
+	errTaken = errors.New("this agent no longer has that tool")
+)
 
 // callTool runs on the gateway's goroutines.
 func (t *turn) callTool(ctx context.Context, tool tools.Tool, arguments json.RawMessage) (result tools.Result, err error) {
@@ -110,8 +115,11 @@ func (t *turn) route(ctx context.Context, tool tools.Tool, c *call) (run func(js
 		return t.routeOwn(ctx, tool, c)
 	}
 	link := t.worker.Link(tool.Server)
-	if !slices.ContainsFunc(t.Agents.Get()[t.agent.ID].Servers, func(s connector.Server) bool { return s.Name == tool.Server }) {
-		return nil, errors.New("this agent no longer has that tool")
+	taken := func() bool {
+		return !slices.ContainsFunc(t.Agents.Get()[t.agent.ID].Servers, func(s connector.Server) bool { return s.Name == tool.Server })
+	}
+	if taken() {
+		return nil, errTaken
 	}
 	personal := link.Holder != ""
 	if c.usual, c.outward = policy.Ask, !personal || !tool.ReadOnly; tool.ReadOnly {
@@ -121,6 +129,9 @@ func (t *turn) route(ctx context.Context, tool tools.Tool, c *call) (run func(js
 		err = t.seal(ctx)
 	}
 	return func(arguments json.RawMessage) (tools.Result, error) {
+		if taken() {
+			return tools.Result{}, errTaken
+		}
 		result, err := link.Call(ctx, tool.Name, arguments)
 		return result, t.explain(ctx, link, err)
 	}, err

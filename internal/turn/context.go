@@ -32,7 +32,7 @@ func (t *turn) addContext(ctx context.Context, p *prompt.Builder, cold bool) err
 	}
 	// Reading costs a call before the first words. A warm conversation that is sent a plain reply has
 	// been hearing its thread, so the inbox knows whether there is anything to read.
-	if !unseen && !cold && len(first.Mentions) == 0 {
+	if !unseen && !cold && len(first.Mentions) == 0 && !t.limits().InOrder {
 		return nil
 	}
 	historian, ok := t.surface.(surface.Historian)
@@ -70,6 +70,9 @@ func (t *turn) addContext(ctx context.Context, p *prompt.Builder, cold bool) err
 	p.Context(history)
 	// Another agent's answer that is still being written is read again next time.
 	t.journal.read = store.At(last.SentAt)
+	if n := len(history); n > 0 && history[n-1].SentAt.After(last.SentAt) {
+		t.journal.read = store.At(history[n-1].SentAt)
+	}
 	if i := slices.IndexFunc(history, func(m chat.Inbound) bool { return slices.Contains(unfinished, m.ID) }); i >= 0 {
 		t.journal.read = store.At(history[i].SentAt.Add(-time.Microsecond))
 	}
@@ -95,7 +98,9 @@ func (t *turn) unseen(ctx context.Context, history []chat.Inbound, since store.T
 		_, isCommand := command.Parse(m)
 		// The agent remembers its answers, but not a root that was posted for it.
 		own := m.Sender.ID == self.Person && !m.Root
-		return own || isCommand || m.SentAt.After(t.asked.AskedAt) || slices.Contains(given, m.ID)
+		// One that answers after others is shown what they said.
+		later := m.SentAt.After(t.asked.AskedAt) && t.inputs[len(t.inputs)-1].Rank < 2
+		return own || isCommand || later || slices.Contains(given, m.ID)
 	}), nil
 }
 

@@ -34,6 +34,8 @@ type conversation struct {
 	// held is set while messages wait for room on this node, and sign is what they were last told of that.
 	held bool
 	sign string
+	// behind is set while they wait for another agent instead.
+	behind bool
 	// coldAt is when it goes to sleep.
 	coldAt time.Time
 
@@ -51,8 +53,8 @@ type conversation struct {
 	contextSize int64
 }
 
-// lookAgain is how often a conversation that is held looks whether the disk has room.
-const lookAgain = 5 * time.Second
+// A conversation that is held looks again whether the disk has room, and ahead whether another agent has answered.
+const lookAgain, lookAhead = 5 * time.Second, 100 * time.Millisecond
 
 // run returns once the conversation is asleep.
 func (c *conversation) run(ctx context.Context, rung <-chan struct{}) error {
@@ -111,6 +113,8 @@ func (c *conversation) awaited(ctx context.Context) (next awaited, err error) {
 	switch {
 	case c.running != nil:
 		next.ended = c.running.done
+	case c.behind:
+		next.time = time.After(lookAhead)
 	case c.held:
 		next.time = time.After(lookAgain)
 	case c.staysWarm():

@@ -135,6 +135,6 @@ func (t *turn) steer(ctx context.Context, in store.Input) error {
 			return tx.SetInput(ctx, in.ID, store.InputWaiting, "")
 		})
 	}
-	t.unread, t.steeredIn = append(t.unread, in), append(t.steeredIn, in)
+	t.unread = append(t.unread, in)
 	return nil
 }

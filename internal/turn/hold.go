@@ -50,9 +50,13 @@ func (t *turn) privately(ctx context.Context) (chat.Inbound, error) {
 	defer t.hold.mu.Unlock()
 	if t.hold.dm == nil {
 		dm := t.last()
-		if t.row.Surface != chat.API {
+		if _, opens := t.surface.(surface.Opener); !opens && t.surface != nil {
+			return dm, errors.New("this surface has no private reply")
+		} else if opens {
 			var err error
-			if dm, err = t.locate(ctx, t.Apps.Get()[t.row.App], surface.Target{Person: string(t.asked.Speaker)}); err != nil {
+			ctx, cancel := context.WithTimeout(ctx, locateFor)
+			defer cancel()
+			if _, dm, err = t.Accounts.Locate(ctx, t.Store.Queries, []surface.App{t.Apps.Get()[t.row.App]}, surface.Target{Person: string(t.asked.Speaker)}); err != nil {
 				return dm, err
 			}
 		}
@@ -119,13 +123,7 @@ func (t *turn) endHold(ctx context.Context, tx store.Owned, how ending) (err err
 	to, sealed := t.last(), t.hold.sealed.Load()
 	if sealed {
 		to = *t.hold.dm
-		// What others steered in has had no answer that they can see.
-		for _, in := range t.steeredIn {
-			if in.Message.V.Sender.ID != t.asked.Speaker {
-				err = errors.Join(err, tx.SetInput(ctx, in.ID, store.InputWaiting, ""))
-			}
-		}
-		err = errors.Join(err, t.Outbox.PrivateAnswer(ctx, tx.Tx, t.row.App, to, t.id))
+		err = t.Outbox.PrivateAnswer(ctx, tx.Tx, t.row.App, to, t.id)
 	}
 	for _, id := range t.hold.files {
 		if err = errors.Join(err, t.Outbox.File(ctx, tx.Tx, t.row.App, to, id)); !sealed {
@@ -148,17 +146,9 @@ func (c *conversation) share(ctx context.Context, in store.Input) error {
 	if err := errors.Join(err, askedErr); err != nil {
 		return err
 	}
-	var sum event.Summary
-	for e, err := range c.Store.Events(ctx, c.row.ID, turn.FirstSeq-1, turn.Reader) {
-		if err != nil {
-			return err
-		}
-		if e.Turn == turn.ID {
-			sum.Add(e)
-		}
-		if sum.End != nil {
-			break
-		}
+	sum, err := c.Store.Summary(ctx, c.row.ID, turn.ID, turn.FirstSeq, turn.Reader)
+	if err != nil {
+		return err
 	}
 	shared := event.Shared{Turn: turn.ID, By: turn.Speaker.V, Text: output.Markdown(&sum)}
 	return c.claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {

@@ -10,6 +10,7 @@ import (
 	"parley/internal/bell"
 	"parley/internal/chat"
 	"parley/internal/event"
+	"parley/internal/gateway/connector"
 	"parley/internal/route"
 	"parley/internal/store"
 )
@@ -44,7 +45,7 @@ func (c *conversation) readInbox(ctx context.Context) (err error) {
 	if r.open, err = c.Store.OpenInputs(ctx, c.row.ID); slices.ContainsFunc(r.open, func(in store.Input) bool { return in.Kind == store.InputErase }) {
 		return errErase
 	}
-	for c.held = false; err == nil && len(r.open) > 0; r.open = r.open[1:] {
+	for c.held, c.behind = false, false; err == nil && len(r.open) > 0; r.open = r.open[1:] {
 		switch in := r.open[0]; in.Kind {
 		case store.InputStop:
 			if c.running != nil && slices.ContainsFunc(r.ahead, c.interrupted) {
@@ -84,7 +85,12 @@ func (r *reading) message(ctx context.Context, in store.Input) error {
 	if r.running == nil && !draining {
 		found, sign := false, r.sign
 		if len(ahead) == 0 {
-			found, sign = r.findRoom(in.Message.V)
+			var err error
+			if r.behind, err = r.isBehind(ctx, in); err != nil {
+				return err
+			} else if sign = ""; !r.behind {
+				found, sign = r.findRoom(in.Message.V)
+			}
 		}
 		if !found {
 			r.ahead = append(r.ahead, in)
@@ -258,7 +264,7 @@ func (c *conversation) midTurn(ctx context.Context, in store.Input, ahead []stor
 	return nil
 }
 
-// canSteer keeps a message from overtaking one that waits, and from reaching another person's files.
+// canSteer keeps a message from overtaking one that waits, and from reaching another person's files or connections.
 func (c *conversation) canSteer(ctx context.Context, in store.Input, ahead []store.Input) (bool, error) {
 	if slices.ContainsFunc(ahead, func(a store.Input) bool { return !slices.Contains(c.running.offered, a.ID) }) {
 		return false, nil
@@ -267,7 +273,7 @@ func (c *conversation) canSteer(ctx context.Context, in store.Input, ahead []sto
 		return true, nil
 	}
 	private, err := c.hasFiles(ctx)
-	return !private, err
+	return !private && !slices.ContainsFunc(c.agent.Servers, func(s connector.Server) bool { return s.Personal != "" }), err
 }
 
 func (c *conversation) interrupted(in store.Input) bool {

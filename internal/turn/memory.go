@@ -49,9 +49,11 @@ func (t *turn) compose(ctx context.Context, cold bool) (runtime.Prompt, error) {
 	if err == nil {
 		err = t.addContext(ctx, &p, cold)
 	}
-	if err != nil {
+	channel, channelErr := t.Store.SettingsOf(ctx, t.last().Thread)
+	if err := errors.Join(err, channelErr); err != nil {
 		return runtime.Prompt{}, err
 	}
+	p.Intent(channel.Intent)
 	for _, in := range t.inputs {
 		if s, ok := t.agent.Skill(in.Detail); ok {
 			p.Skill(s, t.worker.Box.Inside().Skills)

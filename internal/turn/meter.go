@@ -155,7 +155,7 @@ func (t *turn) charge(ctx context.Context, c model.Call) {
 	}
 
 	err := t.claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
-		err := tx.AddCall(ctx, store.AddCallParams{
+		err := tx.AddCall(ctx, store.Call{
 			ConversationID: t.row.ID, TurnID: t.id, Agent: t.agent.ID, Speaker: t.asked.Speaker.On(t.row.Surface), Payer: t.payer.ID,
 			Tokens: c.Tokens.Total(), Micros: int64(cost), CreatedAt: store.Now(),
 		})

@@ -23,10 +23,7 @@ var usually = map[string]policy.Action{
 }
 
 func (t *turn) ownTools() []tools.Tool {
-	all := []tools.Tool{tools.Attach, tools.Ask}
-	if _, ok := t.sender(); ok {
-		all = append(all, tools.Send)
-	}
+	all := []tools.Tool{tools.Attach, tools.Ask, tools.Send}
 	if t.surface != nil {
 		all = append(all, tools.Post, tools.Deliveries)
 	}
@@ -63,44 +60,22 @@ func (t *turn) askTool(ctx context.Context, a tools.Arguments) (string, error) {
 	return outcome.Say(), err
 }
 
-// sender is the app through which the agent can post elsewhere: its thread's, or else any of its own.
-func (t *turn) sender() (app surface.App, ok bool) {
-	for _, a := range t.Apps.Get() {
-		if _, opens := a.Surface.(surface.Opener); opens && a.Agent == t.agent.ID && (!ok || a.ID == t.row.App || app.ID != t.row.App && a.ID < app.ID) {
-			app, ok = a, true
-		}
-	}
-	return app, ok
-}
-
 // locateFor bounds the wait for a surface that is down.
 const locateFor = 20 * time.Second
 
-// locate finds where a message to a target goes. A person may be given by their account's name.
-func (t *turn) locate(ctx context.Context, app surface.App, target surface.Target) (m chat.Inbound, err error) {
+// locate finds where a message to a target goes: on the thread's own surface, or else on another of the agent's.
+func (t *turn) locate(ctx context.Context, target surface.Target) (surface.App, chat.Inbound, error) {
 	ctx, cancel := context.WithTimeout(ctx, locateFor)
 	defer cancel()
-	if target.Person, err = t.Accounts.OnSurface(ctx, t.Store.Queries, target.Person, app.On); err != nil {
-		return m, err
-	}
-	opener, ok := app.Surface.(surface.Opener)
-	if !ok {
-		return m, errors.ErrUnsupported
-	}
-	err = surface.Repeat(ctx, (*surface.Error).Passes, func() (err error) {
-		m.Address, m.Direct, err = opener.Locate(ctx, target)
-		return err
-	})
-	return m, err
+	return t.Accounts.Locate(ctx, t.Store.Queries, t.Apps.Get().Openers(t.agent.ID, t.row.App), target)
 }
 
 func (t *turn) send(ctx context.Context, a tools.Arguments) (string, error) {
 	target := surface.Target{Person: a.User, Channel: a.Channel, Thread: a.Thread}
-	app, _ := t.sender()
 	if !target.Single() {
 		return "", errors.New("give exactly one of channel, user and thread")
 	}
-	to, err := t.locate(ctx, app, target)
+	app, to, err := t.locate(ctx, target)
 	if err != nil && surface.Classify(err).Fault == surface.Refused {
 		return "", fmt.Errorf("nothing was sent: %w", err)
 	} else if err != nil {

@@ -44,8 +44,6 @@ type turn struct {
 	setupFailure string
 	// unread holds the steers that the agent has not had yet, oldest first.
 	unread []store.Input
-	// steeredIn holds every steer that it took.
-	steeredIn []store.Input
 	// unconnected names the personal connections that the speaker lacks.
 	unconnected []string
 	// masker is for other goroutines than the turn's.

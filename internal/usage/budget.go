@@ -28,7 +28,7 @@ func (b Budget) Pots(ctx context.Context, q *store.Queries, c chat.ConversationI
 		return nil, err
 	}
 	b.Session = cmp.Or(Money(session.Budget), b.Session)
-	today, err := q.AgentSpend(ctx, agent, store.At(time.Now().UTC().Truncate(24*time.Hour)), speaker)
+	today, err := q.AgentSpend(ctx, agent, store.Day(time.Now()), speaker)
 	return []Pot{
 		{"session", "This conversation", Money(session.Spent), b.Session},
 		{"day", "This agent today", Money(today.Everyone), b.Day},

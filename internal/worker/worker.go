@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"parley/internal/gateway/connector"
@@ -95,6 +96,7 @@ type Worker struct {
 	links   []*connector.Link
 	granted atomic.Pointer[Grant]
 	sealed  atomic.Bool
+	revoke  func()
 	// closed runs once every process has ended.
 	closed func() error
 }
@@ -214,12 +216,13 @@ func (w *Worker) Grant(g Grant) (revoke func()) {
 	if g.Model != nil {
 		shut = append(shut, w.door.GrantModel(*g.Model))
 	}
-	return func() {
+	w.revoke = sync.OnceFunc(func() {
 		for _, f := range slices.Backward(shut) {
 			f()
 		}
 		w.granted.Store(nil)
-	}
+	})
+	return w.revoke
 }
 
 // Seal cuts its connections to other hosts. From then on it reaches one only by a turn's word.
@@ -238,8 +241,11 @@ func (w *Worker) Alive() bool {
 	}
 }
 
-// Close ends every process in the sandbox. The working tree and the memory stay.
+// Close ends the calls in flight, and then every process in the sandbox. The working tree and the memory stay.
 func (w *Worker) Close() (err error) {
+	if w.revoke != nil {
+		w.revoke()
+	}
 	if w.Session != nil {
 		err = w.Session.Close()
 	}

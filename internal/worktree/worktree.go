@@ -32,12 +32,12 @@ type Keeper struct {
 	Options
 	shelves []snapshot.Shelf
 	// captures bounds how many trees are read at once.
-	captures chan struct{}
+	captures, peeks chan struct{}
 }
 
 // New returns a keeper that does nothing until Tidy has run.
 func New(o Options) *Keeper {
-	k := &Keeper{Options: o, captures: make(chan struct{}, 4), shelves: []snapshot.Shelf{snapshot.Folder(filepath.Join(o.Dir, "snapshots"))}}
+	k := &Keeper{Options: o, captures: make(chan struct{}, 4), peeks: make(chan struct{}, 2), shelves: []snapshot.Shelf{snapshot.Folder(filepath.Join(o.Dir, "snapshots"))}}
 	if o.Shelf != nil {
 		k.shelves = []snapshot.Shelf{snapshot.Impatient{Shelf: o.Shelf}, k.shelves[0]}
 	}

@@ -114,6 +114,7 @@ func (l *Link) credential(ctx context.Context) (string, error) {
 	return token, err
 }
 
+// session returns one that must be released.
 func (l *Link) session(ctx context.Context) (_ *session, err error) {
 	select {
 	case l.turn <- struct{}{}:
@@ -122,10 +123,14 @@ func (l *Link) session(ctx context.Context) (_ *session, err error) {
 		return nil, ctx.Err()
 	}
 	if l.current != nil && !l.current.broken.Load() {
+		l.current.users.Add(1)
 		return l.current, nil
 	}
-	l.current.close()
-	l.current, err = l.connect(ctx)
+	l.current.release()
+	if l.current, err = l.connect(ctx); err == nil {
+		// One is the link's own.
+		l.current.users.Add(2)
+	}
 	return l.current, err
 }
 
@@ -156,6 +161,7 @@ func (l *Link) list(ctx context.Context) (all []tools.Tool, err error) {
 	if err != nil {
 		return nil, err
 	}
+	defer s.release()
 	for t, err := range s.Tools(ctx, nil) {
 		if err != nil {
 			return nil, s.failed(err)
@@ -188,12 +194,12 @@ func (l *Link) Call(ctx context.Context, tool string, arguments json.RawMessage)
 		if err != nil {
 			return tools.Result{}, err
 		}
-		got, err := s.CallTool(ctx, &mcp.CallToolParams{Name: tool, Arguments: arguments})
-		if err == nil {
+		var unheard atomic.Bool
+		got, err := s.CallTool(context.WithValue(ctx, unheardKey{}, &unheard), &mcp.CallToolParams{Name: tool, Arguments: arguments})
+		if s.release(); err == nil {
 			return resultOf(got), nil
 		}
-		// A server that has forgotten the session has not looked at the call.
-		if err = s.failed(err); !again || !errors.Is(err, mcp.ErrSessionMissing) {
+		if err = s.failed(err); !again || !unheard.Load() {
 			return tools.Result{}, err
 		}
 	}

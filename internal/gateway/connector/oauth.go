@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -47,7 +48,7 @@ func (d *Dialer) SignIn(ctx context.Context, s Server, consoleURL string, ask fu
 			return awaitCode(ctx, args.URL, ask)
 		},
 		NewTokenSource: func(_ context.Context, c *oauth2.Config, t *oauth2.Token) (_ oauth2.TokenSource, err error) {
-			login, err = json.Marshal(grant{c.ClientID, c.ClientSecret, c.Endpoint.TokenURL, c.Endpoint.AuthStyle, t})
+			login, err = json.Marshal(grant{c.ClientID, c.ClientSecret, c.Endpoint.TokenURL, c.Endpoint.AuthStyle, expiring(t)})
 			return oauth2.StaticTokenSource(t), err
 		},
 	}
@@ -106,14 +107,22 @@ func (d *Dialer) Token(ctx context.Context, login []byte) (token string, refresh
 	cfg := oauth2.Config{ClientID: g.ClientID, ClientSecret: g.ClientSecret, Endpoint: oauth2.Endpoint{TokenURL: g.TokenURL, AuthStyle: g.AuthStyle}}
 	// A refresh that is given up half way could spend the refresh token for nothing.
 	fresh, err := cfg.TokenSource(context.WithValue(context.WithoutCancel(ctx), oauth2.HTTPClient, d.oauthClient()), g.Token).Token()
-	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok && refusal.Response.StatusCode/100 == 4 || err != nil && g.Token.RefreshToken == "" {
+	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok && slices.Contains([]int{http.StatusBadRequest, http.StatusUnauthorized}, refusal.Response.StatusCode) || err != nil && g.Token.RefreshToken == "" {
 		return "", nil, ErrRefused
 	} else if err != nil {
 		return "", nil, err
 	}
-	g.Token = fresh
+	g.Token = expiring(fresh)
 	refreshed, err = json.Marshal(g)
 	return fresh.AccessToken, refreshed, err
+}
+
+// expiring has a token renewed each hour if its server gives no lifetime.
+func expiring(t *oauth2.Token) *oauth2.Token {
+	if t.Expiry.IsZero() && t.RefreshToken != "" {
+		t.Expiry = time.Now().Add(time.Hour)
+	}
+	return t
 }
 
 func (g grant) accessToken() string {

@@ -32,7 +32,18 @@ type session struct {
 	// hangUp ends the requests under way, or the program.
 	hangUp  func()
 	waiting sync.WaitGroup
+	users   atomic.Int32
 }
+
+// release closes it after its last user, so that one call's failure does not end the others.
+func (s *session) release() {
+	if s != nil && s.users.Add(-1) == 0 {
+		s.close()
+	}
+}
+
+// unheardKey leads to a flag that is set if the server had forgotten the session when a call was sent, and so did not look at it.
+type unheardKey struct{}
 
 var client = &mcp.Implementation{Name: "parley", Version: "1"}
 
@@ -116,6 +127,9 @@ func (l *Link) overHTTP(s *session) mcp.Transport {
 		}
 		resp, err := l.dialer.Transport.RoundTrip(r)
 		s.refused.Store(err == nil && resp.StatusCode == http.StatusUnauthorized)
+		if unheard, ok := ctx.Value(unheardKey{}).(*atomic.Bool); ok && err == nil && r.Method == http.MethodPost && resp.StatusCode == http.StatusNotFound {
+			unheard.Store(true)
+		}
 		return resp, err
 	}
 	return &mcp.StreamableClientTransport{Endpoint: l.URL, HTTPClient: &http.Client{Transport: roundTripper(sign)}, DisableStandaloneSSE: true, MaxEventSize: maxMessage}

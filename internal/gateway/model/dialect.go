@@ -18,6 +18,9 @@ type dialect struct {
 	keyHeader, keyPrefix string
 	// models is a path that costs nothing and needs a good key.
 	models string
+	// Parley's own question goes to asks, for the cheap model. question takes the model, the instructions and
+	// the text, and answer is where the reply is in the response.
+	asks, cheap, question, answer string
 	// count takes usage from a whole response or from one event of a stream, and reports whether that is the last.
 	count      func(c *Call, data []byte) (last bool)
 	allowances func(http.Header) []event.Allowance
@@ -34,6 +37,8 @@ var dialects = map[Provider]dialect{
 	Anthropic: {
 		paths:     map[string]bool{"/v1/messages": true, "/v1/messages/count_tokens": false},
 		keyHeader: "X-Api-Key", models: "/v1/models", count: countAnthropic, allowances: anthropicAllowances,
+		asks: "/v1/messages", cheap: "claude-haiku-5-5", answer: `content.#(type=="text").text`,
+		question:   `{"model":%s,"max_tokens":200,"system":%s,"messages":[{"role":"user","content":%s}]}`,
 		localTools: []string{"custom", "bash_", "text_editor_", "memory_", "computer_", "tool_search_"},
 		remote:     []string{"mcp_servers", "container", "url"},
 		opaque:     []string{"input", "input_schema", "input_examples", "schema", "citations"},
@@ -41,6 +46,8 @@ var dialects = map[Provider]dialect{
 	OpenAI: {
 		paths:     map[string]bool{"/responses": true, "/responses/compact": true},
 		keyHeader: "Authorization", keyPrefix: "Bearer ", models: "/models", count: countOpenAI, allowances: openAIAllowances,
+		asks: "/responses", cheap: "gpt-6-luna", answer: `output.#(type=="message").content.0.text`,
+		question:   `{"model":%s,"max_output_tokens":1000,"store":false,"instructions":%s,"input":[{"role":"user","content":%s}]}`,
 		localTools: []string{"function", "custom", "namespace", "tool_search", "local_shell", "apply_patch"},
 		remote:     []string{"background", "prompt", "conversation", "previous_response_id", "file_url", "image_url"},
 		opaque:     []string{"parameters", "schema", "output_schema", "arguments", "client_metadata", "metadata"},

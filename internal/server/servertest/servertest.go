@@ -50,7 +50,7 @@ func (s *Server) Config() string { return filepath.Join(s.Dir, "parley.yaml") }
 func (s *Server) Command(args ...string) *exec.Cmd {
 	cmd := exec.Command(s.binary, args...)
 	cmd.Env = []string{"PATH=/usr/bin:/bin", "HOME=" + s.Dir, "PARLEY_CONFIG=" + s.Config(), "MODEL_KEY=" + scripted.Key, "GORACE=atexit_sleep_ms=0"}
-	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Setpgid: true}
 	return cmd
 }
 

@@ -31,3 +31,6 @@ SELECT DISTINCT speaker FROM turns WHERE conversation_id = $1;
 SELECT c.agent FROM conversations c JOIN asks a ON a.conversation_id = c.id
 WHERE c.surface = @surface AND c.workspace = @workspace AND c.channel = @channel AND c.thread = @thread AND (NOT a.logged OR a.id = @named)
 ORDER BY CASE WHEN a.id = @named THEN 0 ELSE 1 END, a.created_at;
+
+-- name: TurnAsks :many
+SELECT asked FROM asks WHERE conversation_id = $1 AND turn_id = $2;

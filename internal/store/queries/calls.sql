@@ -1,18 +1,21 @@
--- name: AddCall :exec
+-- name: addCall :exec
 INSERT INTO calls (conversation_id, turn_id, agent, speaker, payer, tokens, micros, created_at)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8);
 
+-- name: addSpend :exec
+INSERT INTO spend (day, agent, speaker, calls, tokens, micros) VALUES ($1, $2, $3, 1, $4, $5)
+ON CONFLICT (day, agent, speaker) DO UPDATE
+SET calls = spend.calls + 1, tokens = spend.tokens + excluded.tokens, micros = spend.micros + excluded.micros;
+
 -- name: ConversationSpend :one
 SELECT CAST(COALESCE(SUM(micros), 0) AS BIGINT) AS spent,
-    CAST(COALESCE((SELECT c.budget FROM conversations c WHERE c.id = $1), 0) AS BIGINT) AS budget
+       CAST(COALESCE((SELECT c.budget FROM conversations c WHERE c.id = $1), 0) AS BIGINT) AS budget
 FROM calls WHERE conversation_id = $1;
 
 -- name: AgentSpend :one
 SELECT CAST(COALESCE(SUM(micros), 0) AS BIGINT) AS everyone,
-    CAST(COALESCE(SUM(CASE WHEN speaker = $3 THEN micros END), 0) AS BIGINT) AS speaker
-FROM calls WHERE agent = $1 AND created_at >= $2;
+       CAST(COALESCE(SUM(CASE WHEN speaker = $3 THEN micros END), 0) AS BIGINT) AS speaker
+FROM spend WHERE agent = $1 AND day = $2;
 
 -- name: Spending :many
-SELECT CAST(created_at / 86400000000 AS BIGINT) AS day, agent, speaker, COUNT(*) AS calls,
-    CAST(SUM(tokens) AS BIGINT) AS tokens, CAST(SUM(micros) AS BIGINT) AS micros
-FROM calls WHERE created_at >= $1 GROUP BY 1, 2, 3 ORDER BY 1 DESC, 2, 3;
+SELECT * FROM spend WHERE day >= $1 ORDER BY day DESC, agent, speaker;

@@ -1,6 +1,7 @@
 -- name: AddConversation :exec
 INSERT INTO conversations (id, surface, workspace, channel, thread, agent, app, place, private, once, created_at, updated_at)
-VALUES (@id, @surface, @workspace, @channel, @thread, @agent, @app, @place, @private, @once, @now, @now)
+VALUES (@id, @surface, @workspace, @channel, @thread, @agent, @app, @place,
+        COALESCE((SELECT r.private FROM rooms r WHERE r.surface = 'room' AND r.surface = @surface AND r.id = @channel), CAST(@private AS BOOLEAN)), @once, @now, @now)
 ON CONFLICT DO NOTHING;
 
 -- name: GetConversation :one

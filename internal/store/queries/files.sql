@@ -18,3 +18,6 @@ SELECT * FROM files WHERE conversation_id = $1;
 
 -- name: SetFileReader :exec
 UPDATE files SET reader = $2 WHERE id = $1;
+
+-- name: MoveFile :exec
+UPDATE files SET conversation_id = $2, expires_at = $3 WHERE id = $1;

@@ -1,6 +1,6 @@
 -- name: AddInput :execrows
-INSERT INTO inputs (id, conversation_id, message_id, kind, message, reason, sent_at, detail)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+INSERT INTO inputs (id, conversation_id, message_id, kind, message, reason, sent_at, detail, rank)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
 ON CONFLICT DO NOTHING;
 
 -- name: OpenInputs :many
@@ -35,3 +35,11 @@ SELECT i.message FROM inputs i WHERE i.turn_id IN (
 
 -- name: TurnMessage :one
 SELECT message FROM inputs WHERE turn_id = $1 ORDER BY sent_at DESC LIMIT 1;
+
+-- name: AnyAhead :one
+-- Whether an agent of a lower rank is still to answer a message, and is not waiting for a person.
+SELECT EXISTS (
+    SELECT 1 FROM inputs i WHERE i.message_id = $1 AND i.rank > 0 AND i.rank < $2
+    AND (i.state IN ('new', 'waiting') OR i.turn_id <> '' AND EXISTS (SELECT 1 FROM deliveries d WHERE d.turn_id = i.turn_id AND NOT d.done))
+    AND NOT EXISTS (SELECT 1 FROM asks a WHERE a.conversation_id = i.conversation_id AND NOT a.logged)
+);

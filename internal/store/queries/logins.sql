@@ -25,3 +25,9 @@ SET broken = excluded.broken, allowances = COALESCE(NULLIF(excluded.allowances, 
 
 -- name: DeletePayer :exec
 DELETE FROM payers WHERE id = $1;
+
+-- name: LoginHolders :many
+SELECT DISTINCT identity FROM logins ORDER BY identity;
+
+-- name: DeleteLoginsOf :exec
+DELETE FROM logins WHERE identity = $1;

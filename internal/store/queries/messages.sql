@@ -62,3 +62,6 @@ UPDATE messages SET message = '' WHERE reason <> '' AND message_id IN (SELECT i.
 
 -- name: LaneMessages :many
 SELECT * FROM messages WHERE lane = $1 ORDER BY sent_at DESC LIMIT 50;
+
+-- name: GetPick :one
+SELECT agent FROM picks WHERE channel = $1 AND message_id = $2;

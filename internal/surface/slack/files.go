@@ -34,8 +34,6 @@ func (f file) attachment() chat.File {
 	return chat.File{Ref: strings.TrimSpace(f.ID + " " + cmp.Or(f.Download, f.URL)), Name: f.Name, Type: f.Type, Size: f.Size}
 }
 
-func refused(why string) error { return &surface.Error{Fault: surface.Refused, Err: errors.New(why)} }
-
 // Fetch implements surface.Fetcher.
 func (a *App) Fetch(ctx context.Context, f chat.File, to io.Writer) (name string, _ error) {
 	id, address, _ := strings.Cut(f.Ref, " ")
@@ -49,7 +47,7 @@ func (a *App) Fetch(ctx context.Context, f chat.File, to io.Writer) (name string
 	}
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil || !a.isSlack(req.URL) {
-		return f.Name, refused("the file is deleted, or is kept outside Slack")
+		return f.Name, surface.Refusal("the file is deleted, or is kept outside Slack")
 	}
 	req.Header.Set("Authorization", "Bearer "+a.BotToken)
 	client := *a.transfers
@@ -70,7 +68,7 @@ func (a *App) Fetch(ctx context.Context, f chat.File, to io.Writer) (name string
 	case resp.StatusCode >= http.StatusInternalServerError, resp.StatusCode == http.StatusTooManyRequests:
 		return f.Name, fmt.Errorf("download: %s", resp.Status)
 	case resp.StatusCode != http.StatusOK:
-		return f.Name, refused("download: " + resp.Status)
+		return f.Name, surface.Refusal("download: " + resp.Status)
 	case page && (f.Type != "text/html" || resp.Request.URL.String() != req.URL.String()):
 		return f.Name, errSignInPage
 	}
@@ -81,7 +79,7 @@ func (a *App) Fetch(ctx context.Context, f chat.File, to io.Writer) (name string
 	return f.Name, err
 }
 
-var errSignInPage = refused("Slack sent its sign-in page; check that the app has the files:read scope")
+var errSignInPage = surface.Refusal("Slack sent its sign-in page; check that the app has the files:read scope")
 
 // isSlack reports whether an address may be given the token.
 func (a *App) isSlack(u *url.URL) bool {
@@ -98,7 +96,7 @@ func (a *App) Stage(ctx context.Context, name string, size int64, content io.Rea
 	slow := slackapi.New(a.BotToken, slackapi.OptionAPIURL(a.APIURL), slackapi.OptionHTTPClient(a.transfers))
 	err = slow.UploadToURL(ctx, slackapi.UploadToURLParameters{UploadURL: slot.UploadURL, Reader: content, Filename: name})
 	if status, ok := errors.AsType[slackapi.StatusCodeError](err); ok && !status.Retryable() {
-		return "", refused("upload: " + status.Status)
+		return "", surface.Refusal("upload: " + status.Status)
 	}
 	return slot.FileID, fault("upload", err)
 }

@@ -44,7 +44,7 @@ func (a *App) locateThread(ctx context.Context, ref string, t *chat.Thread) erro
 		}
 	}
 	if !slackID.MatchString(t.Channel) || !timestamp.MatchString(t.ID) {
-		return refused(`give a thread as a message's link, or as "CHANNEL/TS"`)
+		return surface.Refusal(`give a thread as a message's link, or as "CHANNEL/TS"`)
 	}
 	found, err := a.read(ctx, "conversations.replies", url.Values{"channel": {t.Channel}, "ts": {t.ID}}, once, func([]*message) bool { return false })
 	if len(found) > 0 && timestamp.MatchString(found[0].ThreadTS) {
@@ -59,7 +59,7 @@ func (a *App) channelNamed(ctx context.Context, name string) (id string, err err
 		return c.ID == name || strings.EqualFold(c.Name, strings.TrimPrefix(name, "#"))
 	})
 	if err == nil && i < 0 {
-		err = refused("the app is not in " + name + "; invite it there")
+		err = surface.Refusal("the app is not in " + name + "; invite it there")
 	}
 	if err != nil {
 		return "", err

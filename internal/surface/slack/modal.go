@@ -70,7 +70,7 @@ func input(f chat.Field) slackapi.BlockElement {
 		return e
 	}
 	e := slackapi.NewPlainTextInputBlockElement(nil, f.Name)
-	e.InitialValue, e.Multiline, e.MaxLength = value, f.Kind != "", maxValue
+	e.InitialValue, e.Multiline, e.MaxLength = value, f.Kind == chat.Paragraph || f.Kind == chat.Lines, maxValue
 	return e
 }
 

@@ -28,6 +28,10 @@ type World interface {
 	Again()
 	// Shown gives the whole text of each of the app's messages in a thread.
 	Shown(in chat.Thread) []string
+}
+
+// Remote is a World whose service can fail.
+type Remote interface {
 	// Throttle makes the next post run into a rate limit, and LoseResponse makes it land unanswered.
 	Throttle()
 	LoseResponse()
@@ -142,9 +146,17 @@ func ability[T any](r rig) T {
 	return able
 }
 
+func (r rig) remote() Remote {
+	remote, ok := r.World.(Remote)
+	if !ok {
+		r.Skip("the surface has no remote service")
+	}
+	return remote
+}
+
 func threads(r rig) {
 	m := r.root
-	if !m.Root || m.Kind != chat.Post || m.Sender.Bot || !slices.Equal(m.Mentions, []chat.PersonID{r.sink.self.Self}) ||
+	if !m.Root && !m.Main || m.Kind != chat.Post || m.Sender.Bot || !slices.Equal(m.Mentions, []chat.PersonID{r.sink.self.Self}) ||
 		m.Thread.Workspace != r.sink.self.Workspace || !strings.HasSuffix(m.Text, "is 1 < 2 && 3 > 2?") || time.Since(m.SentAt).Abs() > time.Second {
 		r.Errorf("got %+v", m)
 	}
@@ -175,7 +187,7 @@ func retries(r rig) {
 	r.sink.Refusals = 1
 	r.Reply(r.root.Thread, "keep this")
 	time.Sleep(10 * time.Minute)
-	if got := r.sink.Take(); len(got) != 1 || got[0].Text != "keep this" || !got[0].Late {
+	if got := r.sink.Take(); len(got) != 1 || !strings.HasSuffix(got[0].Text, "keep this") {
 		r.Errorf("got %+v", got)
 	}
 }
@@ -219,7 +231,7 @@ func bots(r rig) {
 
 func finds(r rig) {
 	finder, since := ability[surface.Finder](r), time.Now()
-	r.LoseResponse()
+	r.remote().LoseResponse()
 	if _, err := r.post("key", "draft"); err == nil || surface.Classify(err).Fault != surface.Outage {
 		r.Fatalf("got %v", err)
 	}
@@ -234,7 +246,7 @@ func finds(r rig) {
 }
 
 func throttles(r rig) {
-	r.Throttle()
+	r.remote().Throttle()
 	_, err := r.post("key", "text")
 	if e := surface.Classify(err); e.Fault != surface.Throttled || e.RetryAfter <= 0 || len(r.Shown(r.root.Thread)) > 0 {
 		r.Errorf("got %+v", e)

@@ -1,0 +1,75 @@
+package connector
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"net/http/httptest"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+// serving is a stateful server with one tool for each name.
+func serving(tools map[string]func(context.Context)) http.Handler {
+	s := mcp.NewServer(&mcp.Implementation{Name: "test", Version: "1"}, nil)
+	for name, do := range tools {
+		s.AddTool(&mcp.Tool{Name: name, InputSchema: json.RawMessage(`{"type":"object"}`)}, func(ctx context.Context, _ *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+			do(ctx)
+			return &mcp.CallToolResult{}, nil
+		})
+	}
+	return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return s }, &mcp.StreamableHTTPOptions{EventStore: mcp.NewMemoryEventStore(nil)})
+}
+
+func link(t *testing.T, server *httptest.Server) *Link {
+	l := (&Dialer{Transport: server.Client().Transport}).Link(Access{Server: Server{URL: server.URL, Timeout: time.Minute}})
+	t.Cleanup(server.Close)
+	t.Cleanup(l.Close)
+	return l
+}
+
+func TestASK7ACallIsRepeatedOnlyIfTheServerNeverSawIt(t *testing.T) {
+	var paid atomic.Int32
+	var current atomic.Value
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { current.Load().(http.Handler).ServeHTTP(w, r) }))
+	var restart func()
+	restart = func() {
+		current.Store(serving(map[string]func(context.Context){"pay": func(context.Context) {
+			if paid.Add(1) == 1 {
+				time.Sleep(200 * time.Millisecond)
+				restart()
+				server.CloseClientConnections()
+			}
+		}}))
+	}
+	restart()
+	l := link(t, server)
+	for i, fails := range []bool{true, false, false} {
+		if _, err := l.Call(t.Context(), "pay", []byte("{}")); (err != nil) != fails || int(paid.Load()) != i+1 {
+			t.Fatalf("call %d gave %v, and %d were made", i+1, err, paid.Load())
+		}
+		restart()
+	}
+}
+
+func TestASK2OneCallsFailureLeavesTheOthers(t *testing.T) {
+	began, finish, paid := make(chan struct{}), make(chan struct{}), make(chan error)
+	l := link(t, httptest.NewServer(serving(map[string]func(context.Context){
+		"pay":  func(context.Context) { close(began); <-finish },
+		"hang": func(ctx context.Context) { <-ctx.Done() },
+		"look": func(context.Context) {},
+	})))
+	go func() { _, err := l.Call(t.Context(), "pay", []byte("{}")); paid <- err }()
+	<-began
+	briefly, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+	defer cancel()
+	_, hung := l.Call(briefly, "hang", []byte("{}"))
+	_, looked := l.Call(t.Context(), "look", []byte("{}"))
+	close(finish)
+	if err := <-paid; err != nil || hung == nil || looked != nil {
+		t.Errorf("pay gave %v, hang %v and look %v", err, hung, looked)
+	}
+}

@@ -1,0 +1,62 @@
+package markdown
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/text"
+)
+
+// maxInline bounds a text whose inline marks are read, since some runs of them take quadratic time.
+const maxInline = 64 << 10
+
+// Find returns the matches of a pattern's first group that stand outside code, and unless inQuotes is set, outside quotes.
+func Find(s string, pattern *regexp.Regexp, inQuotes bool) (found []Span) {
+	matches := pattern.FindAllStringSubmatchIndex(s, -1)
+	if len(matches) == 0 {
+		return nil
+	}
+	quiet := make([]bool, len(s))
+	hush := func(start, end int) {
+		for i := start; i < min(end, len(s)); i++ {
+			quiet[i] = true
+		}
+	}
+	reader := full
+	if len(s) > maxInline {
+		reader = blocks
+	}
+	quotes := 0
+	_ = ast.Walk(reader.Parse(text.NewReader([]byte(s))), func(n ast.Node, entering bool) (ast.WalkStatus, error) {
+		kind := n.Kind()
+		if kind == ast.KindBlockquote && !inQuotes {
+			quotes += map[bool]int{true: 1, false: -1}[entering]
+		}
+		if t, ok := n.(*ast.Text); ok && n.Parent().Kind() == ast.KindCodeSpan {
+			hush(t.Segment.Start, t.Segment.Stop)
+		} else if entering && n.Type() == ast.TypeBlock && (quotes > 0 || kind == ast.KindFencedCodeBlock || kind == ast.KindCodeBlock) {
+			for _, line := range n.Lines().Sliced(0, n.Lines().Len()) {
+				hush(line.Start, line.Stop)
+			}
+		}
+		return ast.WalkContinue, nil
+	})
+	for _, m := range matches {
+		if !quiet[m[2]] {
+			found = append(found, Span{m[2], m[3]})
+		}
+	}
+	return found
+}
+
+// Replace changes spans of a text, which are in order.
+func Replace(s string, spans []Span, with func(string) string) string {
+	var out strings.Builder
+	end := 0
+	for _, span := range spans {
+		out.WriteString(s[end:span.Start] + with(s[span.Start:span.End]))
+		end = span.End
+	}
+	return out.String() + s[end:]
+}

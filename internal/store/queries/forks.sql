@@ -1,0 +1,32 @@
+-- A copy's id is its original's with a suffix, so that references can follow.
+
+-- name: ForkPosts :exec
+INSERT INTO room_posts (id, room_id, thread, once_key, person, content, audience, replies, revision, created_at)
+SELECT p.id || CAST(@suffix AS TEXT), CAST(@fork AS TEXT), CASE WHEN p.thread = 'main' THEN p.thread ELSE p.thread || CAST(@suffix AS TEXT) END, p.once_key, p.person, p.content, '',
+       (SELECT COUNT(*) FROM room_posts r WHERE r.room_id = p.room_id AND r.thread = p.id AND r.audience = '' AND r.created_at <= @until), 0, p.created_at
+FROM room_posts p WHERE p.room_id = @room_id AND p.audience = '' AND p.created_at <= @until;
+
+-- name: ForkConversation :exec
+INSERT INTO conversations (id, surface, workspace, channel, thread, agent, app, place, private, model, statusline, follow, fresh_seq, fresh_at, read_at, created_at, updated_at)
+SELECT CAST(@copy AS TEXT), c.surface, c.workspace, r.id, c.thread, c.agent, c.app, '#' || r.name, r.private, c.model, c.statusline, c.follow,
+       CASE WHEN c.fresh_at <= @until THEN c.fresh_seq ELSE 0 END, CASE WHEN c.fresh_at <= @until THEN c.fresh_at ELSE 0 END, 0, r.created_at, r.created_at
+FROM conversations c, rooms r WHERE c.id = @original AND r.id = @fork;
+
+-- name: TurnsUntil :many
+SELECT * FROM turns WHERE conversation_id = $1 AND started_at <= $2 ORDER BY first_seq DESC;
+
+-- name: ForkTurns :exec
+INSERT INTO turns (id, conversation_id, first_seq, speaker, reached_model, ending, started_at, ended_at, undone, reader, sealed, searchable)
+SELECT t.id || CAST(@suffix AS TEXT), CAST(@copy AS TEXT), t.first_seq, t.speaker, t.reached_model, t.ending, t.started_at, t.ended_at, t.undone, t.reader, t.sealed, TRUE
+FROM turns t WHERE t.conversation_id = @original AND t.first_seq <= @last_turn;
+
+-- name: ForkEvents :exec
+INSERT INTO events (conversation_id, seq, turn_id, kind, body, created_at, reader)
+SELECT CAST(@copy AS TEXT), e.seq, CASE WHEN e.turn_id = '' THEN '' ELSE e.turn_id || CAST(@suffix AS TEXT) END, e.kind, e.body, e.created_at, e.reader
+FROM events e WHERE e.conversation_id = @original AND (e.created_at <= @until OR e.seq <= (
+    SELECT MIN(z.seq) FROM events z WHERE z.conversation_id = @original AND z.seq >= @last_turn AND z.kind = 'turn_ended'));
+
+-- name: ForkInputs :exec
+INSERT INTO inputs (id, conversation_id, message_id, kind, state, message, reason, turn_id, sent_at)
+SELECT i.id || CAST(@suffix AS TEXT), CAST(@copy AS TEXT), i.message_id || CAST(@suffix AS TEXT), i.kind, i.state, i.message, i.reason, t.id, i.sent_at
+FROM inputs i JOIN turns t ON t.id = i.turn_id || CAST(@suffix AS TEXT) WHERE i.conversation_id = @original AND i.state = 'taken';

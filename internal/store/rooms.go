@@ -1,0 +1,58 @@
+package store
+
+import (
+	"context"
+	"errors"
+
+	"parley/internal/chat"
+)
+
+// RoomKind says what a room is.
+type RoomKind string
+
+// The kinds. A fork of a channel is a channel, and one of a DM is a DM. Elsewhere holds only another surface's settings.
+const (
+	Channel   RoomKind = "channel"
+	DM        RoomKind = "dm"
+	Huddle    RoomKind = "huddle"
+	Elsewhere RoomKind = "elsewhere"
+)
+
+// Said is what a post in a room holds.
+type Said struct {
+	// Text is a person's Markdown, and View an agent's message.
+	Text  string      `json:"text,omitempty"`
+	View  chat.View   `json:"view,omitzero"`
+	Files []chat.File `json:"files,omitempty"`
+	// Opens is the fork or the huddle that the post announces.
+	Opens string `json:"opens,omitempty"`
+}
+
+// The JSON columns of rooms.
+type (
+	Content = JSON[Said]
+	Roster  = JSON[[]chat.AgentID]
+)
+
+// SetPrivate changes who can read a room, its forks and huddles, and their conversations.
+func (tx *Tx) SetPrivate(ctx context.Context, root string, private bool) error {
+	return errors.Join(tx.setRoomsPrivate(ctx, root, private), tx.setConversationsPrivate(ctx, root, private))
+}
+
+// Disown takes all that is private from an account's name, so that its next holder has none of it.
+func (tx *Tx) Disown(ctx context.Context, account string) error {
+	return errors.Join(tx.dropReader(ctx, account), tx.dropCreator(ctx, account), tx.dropWhispers(ctx, account))
+}
+
+// SettingsOf returns the room that holds the settings of a thread's channel, or the zero one.
+func (q *Queries) SettingsOf(ctx context.Context, t chat.Thread) (r Room, err error) {
+	if t.Surface == chat.Rooms {
+		r, err = q.GetRoom(ctx, t.Channel)
+	} else {
+		r, err = q.RoomAt(ctx, t.Surface, t.Channel)
+	}
+	if NotFound(err) {
+		return Room{}, nil
+	}
+	return r, err
+}
