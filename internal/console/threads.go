@@ -53,7 +53,8 @@ func (v *visit) conversation(after int64) (c conversationView, err error) {
 	c.Transcript, err = v.Ops.Transcript(v.ctx, v.by, id, after, turnsPerPage)
 	waiting, waitingErr := v.Ops.Approvals(v.ctx, v.by)
 	c.Waiting = slices.DeleteFunc(waiting.Approvals, func(a ops.Approval) bool { return a.Conversation != id })
-	for e := range v.Ops.Store.Events(v.ctx, id, max(c.LastEvent-1, 0)) {
+	for e, readErr := range v.Ops.Store.Events(v.ctx, id, max(c.LastEvent-1, 0)) {
+		err = cmp.Or(err, readErr)
 		if reply, ok := e.Body.(event.Reply); ok {
 			c.Said = reply.Text
 		}
