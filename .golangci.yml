@@ -63,15 +63,14 @@ linters:
           files: ["**/internal/{command,ask,trigger,account}/**", "!$test"]
           deny: [{pkg: parley/internal/turn, desc: write a row or an event for the conversation's loop instead}]
 
-        slack:
+        surface-adapters:
           list-mode: lax
           files:
-            - "!**/internal/surface/slack/**"
-            - &wiring "!**/{cmd/parley,internal/server,internal/cli}/**"
+            - &wiring "!**/{cmd/parley,internal/server,internal/cli,internal/config}/**"
             - &harnesses "!**/internal/{e2e,demo,bench,scripted}/**"
             - &support "!**/*test/*.go"
             - "!$test"
-          deny: [{pkg: parley/internal/surface/slack, desc: &adapter only the wiring names an adapter}]
+          deny: [{pkg: parley/internal/surface/, desc: &adapter only the wiring names an adapter}]
 
         claude:
           list-mode: lax

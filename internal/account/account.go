@@ -158,7 +158,7 @@ func (b Book) Locate(ctx context.Context, q *store.Queries, apps []surface.App, 
 				return err
 			})
 		}
-		if err == nil || surface.Classify(err).Fault != surface.Refused {
+		if err == nil || !surface.Classify(err).Final() {
 			return app, m, err
 		}
 		first = cmp.Or(first, fmt.Errorf("%s refused it: %w", app.On, err))

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/robfig/cron/v3"
-
 	"parley/internal/form"
 	"parley/internal/gateway/connector"
 	"parley/internal/gateway/git"
@@ -51,6 +49,7 @@ type Agent struct {
 
 	// Disabled starts no more turns. Once takes no follow-up.
 	Disabled, Once bool
+	Reactions      []Reaction
 	Schedules      []Schedule
 
 	Servers    []connector.Server
@@ -118,21 +117,4 @@ func (a Agent) Unavailable() string {
 		return a.Handle + " is switched off. Its owner can switch it on again."
 	}
 	return ""
-}
-
-// Schedule starts a run at set times.
-type Schedule struct {
-	// Cron is the schedule as it is written, and Times as it is read.
-	Cron  string
-	Zone  *time.Location
-	Times cron.Schedule
-	Run
-}
-
-// Run is what a trigger starts. Its JSON is stored.
-type Run struct {
-	Text string `json:"text"`
-	// Channel or User is where the answer is posted. With neither it is only in the conversation's log.
-	Channel string `json:"channel,omitempty"`
-	User    string `json:"user,omitempty"`
 }

@@ -42,7 +42,7 @@ const answerField = "answer"
 // Click takes a press of an ask's button.
 func (d *Desk) Click(ctx context.Context, app chat.AppID, by Actor, c chat.Click) chat.Response {
 	offer, _ := deliver.ParseOffer(c.Ref)
-	o := opening{offer, app, c.Channel, c.Message}
+	o := opening{offer, app, c.In.Thread.Channel, c.Message}
 	d.Outbox.AwaitPost(ctx, o.Ask)
 	var response chat.Response
 	err := d.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
@@ -50,14 +50,17 @@ func (d *Desk) Click(ctx context.Context, app chat.AppID, by Actor, c chat.Click
 		if err != nil {
 			return err
 		}
-		a := row.Asked.V
-		if o.Action == chat.Edit || o.Action == chat.Answer && len(a.Choices) == 0 {
+		choices, decision := row.Asked.V.Choices, Decision{Action: o.Action}
+		switch n, _ := strconv.Atoi(o.Choice); {
+		case o.OpensForm() && c.Values == nil:
 			response.Form, err = openForm(ctx, tx, row, by, o)
 			return err
-		}
-		decision := Decision{Action: o.Action}
-		if n, _ := strconv.Atoi(o.Choice); o.Action == chat.Answer && n < len(a.Choices) && n >= 0 {
-			decision.Text = a.Choices[n]
+		case o.OpensForm():
+			if decision, err = Filled(row, o.Action, c.Values); err != nil {
+				return err
+			}
+		case o.Action == chat.Answer && 0 <= n && n < len(choices):
+			decision.Text = choices[n]
 		}
 		_, err = d.Decide(ctx, tx, row.ID, by, decision)
 		return err

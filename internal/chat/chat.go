@@ -46,7 +46,7 @@ type Thread struct {
 type Address struct {
 	Thread Thread `json:"thread"`
 	// Via is whatever else the adapter needs to answer where it was asked: a review
-	// thread, an agent session, a service URL. It is stored in the clear.
+	// thread, an agent session, a service URL. It is stored in the clear. Where it is set, the thread's id is not needed to post.
 	Via string `json:"via,omitempty"`
 }
 
@@ -66,6 +66,6 @@ func (p Person) Shown() string { return cmp.Or(p.Name, string(p.ID)) }
 // Place describes a channel.
 type Place struct {
 	// Name is written as people write it, such as "#help". A DM has none.
-	Name    string
-	Private bool
+	Name    string `json:"name,omitempty"`
+	Private bool   `json:"private,omitempty"`
 }

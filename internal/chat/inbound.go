@@ -29,6 +29,13 @@ type Inbound struct {
 	Text  string `json:"text,omitempty"`
 	Files []File `json:"files,omitempty"`
 
+	// About is what the message refers to, such as a line of a diff. The agent gets it as data.
+	About string `json:"about,omitempty"`
+	Work  Work   `json:"work,omitzero"`
+	Place Place  `json:"place,omitzero"`
+	// Public is set where anyone in the world can read the thread.
+	Public bool `json:"public,omitempty"`
+
 	// Mentions lists who is named outside code, quotes and forwarded content, in order, once each.
 	Mentions []PersonID `json:"mentions,omitempty"`
 	// Leading is set when the text opens with Mentions[0].

@@ -31,6 +31,8 @@ type Button struct {
 	Tone  Tone   `json:"tone,omitempty"`
 	// URL, if set, is opened instead.
 	URL string `json:"url,omitempty"`
+	// Form, if set, is filled in on the message itself.
+	Form *Form `json:"-"`
 }
 
 // Tone is how a button looks. Empty is plain.
@@ -57,9 +59,11 @@ const (
 type Click struct {
 	By  Identity
 	Ref string
-	// Channel and Message are where the button was.
-	Channel string
+	// In and Message are where the button was. In need have no more than the channel.
+	In      Address
 	Message MessageID
+	// Values is nil unless the button had a form.
+	Values Values
 }
 
 // Form is shown to one person. All its text is plain.
@@ -108,7 +112,9 @@ type Values map[string][]string
 
 // Submission is a filled-in form.
 type Submission struct {
-	By     Identity
+	By Identity
+	// In is where it was opened, if the surface says so.
+	In     Address
 	Ref    string
 	Values Values
 }

@@ -59,6 +59,10 @@ type Limits struct {
 	NeedsMention bool
 	// Steers is set where a message joins a running turn by default, instead of interrupting it.
 	Steers bool
+	// SweepEvery, unless it is 0, is how often to catch up while listening. It is under the 5 minutes that catch-ups overlap.
+	SweepEvery time.Duration
+	// Whole is set where an answer is posted once, when it is finished.
+	Whole bool
 	// InOrder is set where agents that are mentioned together answer one after another.
 	InOrder bool
 	// Forms is how people can decide things.
@@ -75,4 +79,6 @@ const (
 	OneField
 	// AnyForm has every kind of field.
 	AnyForm
+	// OnCard has them on the message itself.
+	OnCard
 )

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -31,12 +30,17 @@ type setUp struct {
 
 	agent, runtime string
 	login          model.Login
-	slack          config.Slack
+	slack          slack.Options
+	// surface is the one to set up, and app its settings as a line of YAML, unless it is skipped.
+	surface        config.Surface
+	app            string
+	extra          map[string]string
 	owner, ownerID string
 }
 
 func initCommand(s *settings) *cobra.Command {
 	var u setUp
+	var on string
 	cmd := &cobra.Command{
 		Use: "init", Short: "Set up a first agent, step by step", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -44,8 +48,16 @@ func initCommand(s *settings) *cobra.Command {
 			if _, err := os.Stat(file); err == nil {
 				return fmt.Errorf("%s exists; edit it and run `parley doctor`, or give another --config", file)
 			}
+			i := slices.IndexFunc(config.Surfaces, func(s config.Surface) bool { return string(s.Name) == on && s.Person != "" })
+			if i < 0 {
+				return fmt.Errorf("%q is not a surface to talk on; use slack, github, linear, teams or discord", on)
+			}
+			askApp := u.askApp
+			if u.surface = config.Surfaces[i]; u.surface.Name == slack.Name {
+				askApp = u.askSlack
+			}
 			u.interview = interview{cmd.Context(), bufio.NewReader(cmd.InOrStdin()), cmd.OutOrStdout()}
-			for _, step := range []func() error{u.askAgent, u.askLogin, u.askSlack, u.askOwner, func() error { return u.save(file) }} {
+			for _, step := range []func() error{u.askAgent, u.askLogin, askApp, u.askOwner, func() error { return u.save(file) }} {
 				if err := step(); err != nil {
 					return err
 				}
@@ -61,7 +73,9 @@ func initCommand(s *settings) *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&u.registry, "registry", pinned.Registry, "the npm registry's `URL`")
-	cmd.Flags().StringVar(&u.slackURL, "slack-api-url", config.SlackURL, "Slack's API, as a `URL`")
+	cmd.Flags().StringVar(&u.slackURL, "slack-api-url", slack.APIURL, "Slack's API, as a `URL`")
+	cmd.Flags().StringVar(&on, "surface", string(slack.Name), "the `NAME` of the surface to put the agent on")
+	cmd.Flags().StringToStringVar(&u.extra, "set", nil, "another `KEY=VALUE` of that surface, such as its url")
 	return cmd
 }
 
@@ -99,14 +113,14 @@ func (u *setUp) askLogin() error {
 }
 
 func (u *setUp) askSlack() error {
-	u.slack = config.Slack{APIURL: strings.TrimRight(u.slackURL, "/") + "/", Command: "/" + u.agent[:min(len(u.agent), 31)]}
+	u.slack = slack.Options{APIURL: strings.TrimRight(u.slackURL, "/") + "/", Command: "/" + u.agent[:min(len(u.agent), 31)]}
 	u.say("\nOpen this link, pick your workspace, and create the app. Then install it, under OAuth & Permissions.\n\n%s\n", slack.CreateLink(u.agent, u.slack.Command))
 	check := func(token *string, prefix string) func(string) error {
 		return func(given string) error {
 			if *token = given; !strings.HasPrefix(given, prefix) {
 				return fmt.Errorf("it begins with %s", prefix)
 			}
-			_, err := server.SlackApp(u.slack, http.DefaultTransport, slog.New(slog.DiscardHandler)).Check(u.ctx, nil)
+			_, err := server.CheckApp(u.ctx, config.App{Setup: u.slack})
 			return err
 		}
 	}
@@ -124,12 +138,46 @@ func (u *setUp) askSlack() error {
 	return err
 }
 
+// askApp asks for all of an app's keys again until they work.
+func (u *setUp) askApp() error {
+	u.say("\n%s", strings.Replace(u.surface.Guide, "URL", fmt.Sprintf("https://YOUR_SERVER/%s/%s/events", u.surface.Name, u.agent), 1))
+	for {
+		var pairs []string
+		for name, value := range u.extra {
+			pairs = append(pairs, fmt.Sprintf("%q: %q", name, value))
+		}
+		for _, key := range u.surface.Keys {
+			value, err := u.ask(question{text: key.Ask, secret: key.Secret, check: passes(func(s string) bool { return s != "" }, "It is needed.")})
+			if err != nil {
+				return err
+			}
+			format := "%s: %q"
+			if key.File && !strings.HasPrefix(value, "~/") {
+				value, _ = filepath.Abs(value) // the check says if it cannot be read
+			}
+			if key.File {
+				format = "%s: {file: %q}"
+			}
+			pairs = append(pairs, fmt.Sprintf(format, key.Name, value))
+		}
+		u.app = "{" + strings.Join(pairs, ", ") + "}"
+		app, err := config.ReadApp(u.surface, u.app, os.Getenv)
+		if err == nil {
+			_, err = server.CheckApp(u.ctx, app)
+		}
+		if err == nil {
+			return nil
+		}
+		u.say("%v", err)
+	}
+}
+
 func (u *setUp) askOwner() (err error) {
 	u.owner, err = u.ask(question{text: "A name for your own account, the owner's", usual: "owner", check: passes(account.ValidName, "Use one word.")})
-	if err == nil && u.slack.BotToken != "" {
+	if err == nil && u.slack.BotToken+u.app != "" {
 		u.ownerID, err = u.ask(question{
-			text:  `Your Slack member id, from "Copy member ID" in your profile (none: link it later)`,
-			check: passes(regexp.MustCompile(`^$|`+config.SlackPerson).MatchString, "It looks like U0123ABCD."),
+			text:  fmt.Sprintf("Your id on %s; %s (none: link it later)", u.surface.Name, u.surface.Find),
+			check: passes(regexp.MustCompile(`^$|`+u.surface.Person).MatchString, "That is not such an id."),
 		})
 	}
 	return err
@@ -145,12 +193,13 @@ func (u *setUp) save(file string) error {
 	}
 	line(u.login.APIKey != "", "providers:\n  %s:\n    api_key: %q\n    base_url: %q", u.login.Provider, u.login.APIKey, u.login.BaseURL)
 	line(true, "users:\n  %q:\n    role: owner", u.owner)
-	line(u.ownerID != "", "    slack: %s", u.ownerID)
+	line(u.ownerID != "", "    %s: %q", u.surface.Name, u.ownerID)
 	line(true, "agents:\n  %q:\n    runtime: %s", u.agent, u.runtime)
 	line(u.login.APIKey == "", "    login: per_person")
+	line(u.app != "", "    %s: %s", u.surface.Name, u.app)
 	if s := u.slack; s.BotToken != "" {
 		line(true, "    slack:\n      bot_token: %q\n      app_token: %q\n      command: %s", s.BotToken, s.AppToken, s.Command)
-		line(s.APIURL != config.SlackURL, "      api_url: %q", s.APIURL)
+		line(s.APIURL != slack.APIURL, "      api_url: %q", s.APIURL)
 	}
 	if err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, []byte(text.String()), 0o600)); err != nil {
 		return err

@@ -10,22 +10,25 @@ import (
 	"parley/internal/account"
 	"parley/internal/api"
 	"parley/internal/chat"
+	"parley/internal/config"
 	"parley/internal/ops"
-	"parley/internal/surface/slack"
 )
 
 func usersCommand(s *settings) *cobra.Command {
 	users := listing(s, &cobra.Command{Use: "users", Short: "List and manage accounts", Args: cobra.NoArgs},
 		func(cmd *cobra.Command, c *api.Client, _ []string) (ops.Users, error) { return c.Users(cmd.Context()) }, showUsers)
 
-	var role, member string
+	var role string
+	members := map[chat.Surface]*string{}
 	var local bool
 	set := listing(s, &cobra.Command{
 		Use: "set NAME", Short: "Make an account, change its role, or link a chat identity to it", Args: cobra.ExactArgs(1),
 	}, func(cmd *cobra.Command, c *api.Client, args []string) (ops.Users, error) {
 		u := api.User{Role: account.Role(role)}
-		if member != "" {
-			u.Identities = []chat.Identity{chat.PersonID(member).On(slack.Name)}
+		for on, id := range members {
+			if *id != "" {
+				u.Identities = append(u.Identities, chat.PersonID(*id).On(on))
+			}
 		}
 		if local {
 			u.Identities = append(u.Identities, chat.Local.ID.On(chat.API))
@@ -33,7 +36,11 @@ func usersCommand(s *settings) *cobra.Command {
 		return c.SetUser(cmd.Context(), args[0], u)
 	}, showUsers)
 	set.Flags().StringVar(&role, "role", "", fmt.Sprint("a `ROLE` of ", account.Roles))
-	set.Flags().StringVar(&member, "slack", "", "a Slack `MEMBER_ID`")
+	for _, s := range config.Surfaces {
+		if s.Person != "" {
+			members[s.Name] = set.Flags().String(string(s.Name), "", "a member's `ID` there")
+		}
+	}
 
 	set.Flags().BoolVar(&local, "local", false, "let the command line use this account's logins")
 

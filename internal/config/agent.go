@@ -20,9 +20,6 @@ const (
 	// maxInstructions leaves room in the one argument that Claude Code takes them in.
 	maxInstructions = 64 << 10
 
-	// SlackURL is the default api_url.
-	SlackURL = "https://slack.com/api/"
-
 	nameFix = `cannot name an agent; use up to 32 lower-case letters, digits, "-" and "_"`
 )
 
@@ -42,9 +39,13 @@ func (c *Config) readAgents(v value) (all []Agent) {
 		a := c.readAgent(entry)
 		claim(entry, a.ID, entry.name, "choose another name")
 		claim(entry.member("handle"), a.ID, a.Handle, "choose another name")
-		if a.Slack != nil {
-			claim(entry.member("slack").member("bot_token"), a.ID, a.Slack.BotToken, "each agent needs a Slack app of its own")
-			claim(entry.member("slack").member("app_token"), a.ID, a.Slack.AppToken, "each agent needs a Slack app of its own")
+		for _, app := range a.Apps {
+			for _, secret := range app.Secrets() {
+				// A webhook's secret is the owner's choice, so agents may share one.
+				if secret == app.Secrets()[0] || strings.HasPrefix(secret, "xapp-") {
+					claim(entry.member(string(app.On)), a.ID, secret, "each agent needs an app of its own")
+				}
+			}
 		}
 		all = append(all, a)
 	}
@@ -56,26 +57,30 @@ func (c *Config) readAgent(v value) Agent {
 	if !AgentName.MatchString(v.name) {
 		v.fail("%q %s", a.ID, nameFix)
 	}
-	v.fields(keys{
-		"handle":        into(&a.Handle, matching(AgentName.String(), nameFix)),
-		"runtime":       into(&a.Runtime, oneOf(runtimes...)),
-		"model":         into(&a.Model, value.model),
-		"description":   into(&a.Description, matching(`^.{1,400}$`, "is too long; give one line of up to 400 characters")),
-		"instructions":  into(&a.Instructions, value.instructions),
-		"login":         func(v value) { a.PerPerson = oneOf("shared", "per_person")(v) == "per_person" },
-		"max_steps":     into(&a.MaxSteps, value.count),
-		"budget":        func(v value) { readBudget(v, &a.Budget) },
-		"skills":        into(&a.Skills, value.skills),
-		"allow":         into(&a.Allow, value.allow),
-		"contact":       into(&a.Contact, matching(`^.{1,100}$`, "does not fit a notice; give one line of up to 100 characters")),
-		"follow":        into(&a.Follow, oneOf(route.FollowOwn, route.FollowPosted, route.FollowJoined, route.FollowNever)),
-		"on_message":    into(&a.OnMessage, oneOf(route.Interrupt, route.Steer, route.Queue, route.Busy)),
-		"warm_for":      into(&a.WarmFor, value.duration),
-		"network":       into(&a.Network, value.network),
-		"mounts":        into(&a.Mounts, listOf(value.mount)),
-		"enabled":       func(v value) { a.Disabled = !v.flag() },
-		"interactive":   func(v value) { a.Once = !v.flag() },
-		"triggers":      into(&a.Schedules, listOf(readSchedule)),
+	known := keys{
+		"handle":       into(&a.Handle, matching(AgentName.String(), nameFix)),
+		"runtime":      into(&a.Runtime, oneOf(runtimes...)),
+		"model":        into(&a.Model, value.model),
+		"description":  into(&a.Description, matching(`^.{1,400}$`, "is too long; give one line of up to 400 characters")),
+		"instructions": into(&a.Instructions, value.instructions),
+		"login":        func(v value) { a.PerPerson = oneOf("shared", "per_person")(v) == "per_person" },
+		"max_steps":    into(&a.MaxSteps, value.count),
+		"budget":       func(v value) { readBudget(v, &a.Budget) },
+		"skills":       into(&a.Skills, value.skills),
+		"allow":        into(&a.Allow, value.allow),
+		"contact":      into(&a.Contact, matching(`^.{1,100}$`, "does not fit a notice; give one line of up to 100 characters")),
+		"follow":       into(&a.Follow, oneOf(route.FollowOwn, route.FollowPosted, route.FollowJoined, route.FollowNever)),
+		"on_message":   into(&a.OnMessage, oneOf(route.Interrupt, route.Steer, route.Queue, route.Busy)),
+		"warm_for":     into(&a.WarmFor, value.duration),
+		"network":      into(&a.Network, value.network),
+		"mounts":       into(&a.Mounts, listOf(value.mount)),
+		"enabled":      func(v value) { a.Disabled = !v.flag() },
+		"interactive":  func(v value) { a.Once = !v.flag() },
+		"triggers": func(list value) {
+			for _, item := range list.items() {
+				readTrigger(item, v, &a.Agent)
+			}
+		},
 		"mcp":           into(&a.Servers, listOf(c.server)),
 		"policy":        func(v value) { a.Policy = slices.Concat(a.Policy, c.rules(v)) },
 		"escalate":      into(&a.Escalate, value.ladder),
@@ -85,12 +90,19 @@ func (c *Config) readAgent(v value) Agent {
 		"setup":         into(&a.Setup, value.script),
 		"max_memory":    into(&a.Limits.Memory, value.size),
 		"max_processes": into(&a.Limits.Processes, value.count),
-		"slack":         into(&a.Slack, readSlack),
-	})
+	}
+	for _, s := range Surfaces {
+		known[string(s.Name)] = func(v value) {
+			app := App{On: s.Name}
+			s.read(v, &app)
+			a.Apps = append(a.Apps, app)
+		}
+	}
+	v.fields(known)
 	if v.member("runtime").empty() {
 		v.fail("it has no runtime; add \"runtime: %s\"", strings.Join(runtimes, `" or "runtime: `))
 	}
-	if a.Provider = c.Runtimes[a.Runtime].Provider; len(a.Repos) > 0 && v.member("network").empty() {
+	if a.Provider = c.Runtimes[a.Runtime].Provider; (len(a.Repos) > 0 || !v.member("github").empty()) && v.member("network").empty() {
 		a.Network = registries
 	}
 	if a.Handle == room.Everyone {
@@ -120,7 +132,7 @@ func (v value) allow() (a route.Allow) {
 		switch name := item.text(); {
 		case groups[name] != nil:
 			*groups[name] = true
-		case regexp.MustCompile(SlackPerson).MatchString(name):
+		case slices.ContainsFunc(Surfaces, func(s Surface) bool { return s.Person != "" && regexp.MustCompile(s.Person).MatchString(name) }):
 			a.People = append(a.People, chat.PersonID(name))
 		case v.node.Kind == yaml.SequenceNode && account.ValidName(name):
 			a.Accounts = append(a.Accounts, name)
@@ -147,7 +159,7 @@ func (v value) skills() (all []skill.Skill) {
 	return all
 }
 
-var channelID = regexp.MustCompile(`^[CG][A-Z0-9]{2,}$`)
+var channelID = regexp.MustCompile(`^([CG][A-Z0-9]{2,}|\d{15,20}|19:.+)$`)
 
 // channel is an id, or a name with its "#".
 func (v value) channel() string {
@@ -183,25 +195,4 @@ func (v value) mount() string {
 		v.fail("the sandbox has its own %s; mount a toolchain's folder, such as /opt/go", path)
 	}
 	return path
-}
-
-func readSlack(v value) *Slack {
-	s := &Slack{APIURL: SlackURL}
-	v.fields(keys{
-		"bot_token":      into(&s.BotToken, secret(`^(xoxe\.)?xoxb-[!-~]+$`, "a bot token begins with xoxb-; copy it from the app's OAuth & Permissions page")),
-		"app_token":      into(&s.AppToken, secret(`^xapp-[!-~]+$`, "an app token begins with xapp-; make one on the app's Basic Information page")),
-		"signing_secret": into(&s.SigningSecret, secret(`^[!-~]+$`, "copy it from the app's Basic Information page")),
-		"api_url":        into(&s.APIURL, value.link),
-		"watch":          into(&s.Watch, listOf(value.channel)),
-		"command":        into(&s.Command, matching(`^/[\w-]{1,31}$`, "is not a slash command; write it like /echo")),
-		"stop_button":    into(&s.StopButton, value.flag),
-	})
-	s.APIURL = strings.TrimSuffix(s.APIURL, "/") + "/"
-	if v.member("bot_token").empty() {
-		v.fail("it has no bot_token; copy it from the app's OAuth & Permissions page")
-	}
-	if v.member("app_token").empty() && v.member("signing_secret").empty() {
-		v.fail("it cannot receive; add app_token for Socket Mode, or signing_secret for the Events API")
-	}
-	return s
 }

@@ -72,21 +72,7 @@ type Provider struct {
 // Agent is an agent with its surfaces.
 type Agent struct {
 	agent.Agent
-	Slack *Slack
-}
-
-// Slack is an agent's own Slack app. It has an AppToken for Socket Mode or a SigningSecret for the Events API.
-type Slack struct {
-	BotToken      string
-	AppToken      string
-	SigningSecret string
-	// APIURL ends in a slash.
-	APIURL string
-	// Watch holds channel ids, and names that begin with "#".
-	Watch      []string
-	StopButton bool
-	// Command is the slash command, or empty.
-	Command string
+	Apps []App
 }
 
 // DefaultAgent is an agent with nothing set, which is named after its runtime.
@@ -136,8 +122,8 @@ func (c *Config) Secrets() (all []string) {
 		for _, r := range a.Repos {
 			all = append(all, r.Token)
 		}
-		if s := a.Slack; s != nil {
-			all = append(all, s.BotToken, s.AppToken, s.SigningSecret)
+		for _, app := range a.Apps {
+			all = append(all, app.Secrets()...)
 		}
 	}
 	return all

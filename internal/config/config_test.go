@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"parley/internal/gateway/git"
+	"parley/internal/surface/slack"
 
 	"golang.org/x/text/encoding/unicode"
 
@@ -106,11 +107,11 @@ func TestAFileWorksHoweverItWasSaved(t *testing.T) {
 			want.Allow = route.Allow{People: []chat.PersonID{"U0999"}, Accounts: []string{"ana"}}
 			want.Budget.Session, want.Budget.PersonDay, want.Budget.Day = usage.Dollars(1000.5), usage.Dollars(5), 0
 			want.Skills = []skill.Skill{{Name: "review", Description: "Reviews a café.", Text: "Read it.\nThen say.", Dir: filepath.Join(dir, "skills/Review")}}
-			want.Slack = &config.Slack{BotToken: "xoxb-from-variable", AppToken: "xapp-in-place", APIURL: "https://slack.com/api/", Watch: []string{"#help", "#general", "C0123"}}
+			want.Apps = []config.App{{On: "slack", Setup: slack.Options{BotToken: "xoxb-from-variable", AppToken: "xapp-in-place", APIURL: "https://slack.com/api/"}, Watch: []string{"#help", "#general", "C0123"}}}
 			if !reflect.DeepEqual(c.Agents[0], want) {
 				t.Errorf("got %+v", c.Agents[0])
 			}
-			if second := c.Agents[1]; second.Runtime != "claude" || second.WarmFor != time.Minute || second.Slack.AppToken != "" {
+			if second := c.Agents[1]; second.Runtime != "claude" || second.WarmFor != time.Minute || second.Apps[0].Secrets()[1] != "" {
 				t.Errorf("the merged agent is %+v", second)
 			}
 			if c.DataDir != filepath.Join(dir, "data") || !slices.Contains(c.Files, key) || c.Providers[model.OpenAI].BaseURL != "https://api.openai.com/v1" {

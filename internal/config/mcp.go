@@ -28,7 +28,6 @@ func (c *Config) readServers(v value) {
 
 func (c *Config) readServer(v value) connector.Server {
 	s := connector.Server{Name: v.name, Timeout: 2 * time.Minute}
-	word := secret(`^[!-~]+$`, "it is one word of plain characters; paste it again")
 	v.fields(keys{
 		"url":           into(&s.URL, value.endpoint),
 		"token":         into(&s.Token, word),

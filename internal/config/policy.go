@@ -17,7 +17,7 @@ import (
 )
 
 // ownTools are the names that belong to no server.
-var ownTools = []string{event.Shell, event.Edit, event.Read, event.Fetch, "push", "ask", "attach", "send", "post", "deliveries"}
+var ownTools = []string{event.Shell, event.Edit, event.Read, event.Fetch, "push", "ask", "attach", "send", "open_pull_request", "post", "deliveries"}
 
 func (c *Config) rules(v value) policy.Rules { return listOf(c.rule)(v) }
 

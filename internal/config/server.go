@@ -135,9 +135,6 @@ func readProviders(v value) map[model.Provider]Provider {
 	return all
 }
 
-// SlackPerson matches a member id.
-const SlackPerson = `^[UW][A-Z0-9]{2,}$`
-
 func readUsers(v value) (all []account.Account) {
 	linked := map[chat.Identity]string{}
 	for _, user := range v.members() {
@@ -154,11 +151,16 @@ func readUsers(v value) (all []account.Account) {
 				linked[id], a.Identities = a.Name, append(a.Identities, id)
 			}
 		}
-		user.fields(keys{
+		known := keys{
 			"role":  into(&a.Role, oneOf(account.Roles...)),
-			"slack": link(matching(SlackPerson, `is not a member id; use "Copy member ID" in the person's Slack profile`)),
 			"email": link(func(v value) string { return strings.ToLower(matching(`^\S+@\S+$`, "is not an email address")(v)) }),
-		})
+		}
+		for _, s := range Surfaces {
+			if s.Person != "" {
+				known[string(s.Name)] = link(matching(s.Person, "is not a member id; "+s.Find))
+			}
+		}
+		user.fields(known)
 		all = append(all, a)
 	}
 	return all
@@ -168,7 +170,7 @@ func readOIDC(v value) (o account.OIDC) {
 	v.fields(keys{
 		"issuer":        into(&o.Issuer, value.endpoint),
 		"client_id":     into(&o.ClientID, value.text),
-		"client_secret": into(&o.ClientSecret, secret(`^[!-~]+$`, "it is one word of plain characters; paste it again")),
+		"client_secret": into(&o.ClientSecret, word),
 		"domain":        into(&o.Domain, matching(`^[a-z0-9.-]+\.[a-z]+$`, "is not a domain; write it like example.com")),
 	})
 	if v.member("issuer").empty() || v.member("client_id").empty() {

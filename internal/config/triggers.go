@@ -1,6 +1,8 @@
 package config
 
 import (
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -9,24 +11,63 @@ import (
 	"parley/internal/agent"
 )
 
-func readSchedule(v value) agent.Schedule {
-	s := agent.Schedule{Zone: time.UTC}
-	v.fields(keys{
-		"cron":     func(v value) { s.Cron, s.Times = v.cron() },
-		"timezone": into(&s.Zone, value.zone),
-		"text":     into(&s.Text, value.instructions),
-		"channel":  into(&s.Channel, value.channel),
-		"user":     into(&s.User, matching(`^\S+$`, "is not a person; give an account's name or a member id")),
-	})
-	switch text := strings.TrimSpace(s.Text); {
-	case v.member("cron").empty() || text == "":
-		v.fail(`give a cron, such as "0 9 * * 1-5", and a text for the agent`)
+// readTrigger adds a schedule or a reaction to the agent that is read from owner.
+func readTrigger(v, owner value, a *agent.Agent) {
+	var run agent.Run
+	known := keys{
+		"text":    into(&run.Text, value.instructions),
+		"channel": into(&run.Channel, value.channel),
+		"user":    into(&run.User, matching(`^\S+$`, "is not a person; give an account's name or a member id")),
+	}
+	if v.member("on").empty() {
+		s := agent.Schedule{Zone: time.UTC}
+		known["cron"], known["timezone"] = func(v value) { s.Cron, s.Times = v.cron() }, into(&s.Zone, value.zone)
+		v.fields(known)
+		s.Run = run
+		a.Schedules = append(a.Schedules, s)
+	} else {
+		known["comment"] = into(&run.Comment, value.flag)
+		r := readReaction(v, owner, known)
+		r.Run = run
+		a.Reactions = append(a.Reactions, r)
+	}
+	switch text := strings.TrimSpace(run.Text); {
+	case v.member("cron").empty() && v.member("on").empty() || text == "":
+		v.fail(`give a cron, such as "0 9 * * 1-5", or an event under on; and a text for the agent`)
 	case text[0] == '!':
 		v.member("text").fail(`it cannot begin with "!", since a trigger sends no command`)
-	case s.Channel != "" && s.User != "":
-		v.fail("give a channel or a user, not both")
+	case run.Channel != "" && run.User != "", run.Comment && run.Channel+run.User != "":
+		v.fail("give one of channel, user and comment")
+	case run.Comment && slices.Contains([]string{"push", "sentry"}, v.member("on").node.Value):
+		v.member("comment").fail("that event has nothing to comment on; give a channel or a user")
 	}
-	return s
+}
+
+func readReaction(v, owner value, known keys) (r agent.Reaction) {
+	sources := map[string]Surface{}
+	for _, s := range Surfaces {
+		for kind := range s.Events {
+			sources[kind] = s
+		}
+	}
+	known["on"] = into(&r.Kind, oneOf(slices.Sorted(maps.Keys(sources))...))
+	for name, filter := range map[string]*agent.Patterns{
+		"action": &r.Actions, "repository": &r.Repositories, "branch": &r.Branches, "label": &r.Labels, "path": &r.Paths, "author": &r.Authors,
+	} {
+		known[name] = func(v value) { *filter = listOf(value.text)(v) }
+	}
+	v.fields(known)
+	s, ok := sources[r.Kind]
+	if ok && owner.member(string(s.Name)).empty() {
+		v.member("on").fail("the agent has no %s, so it would never hear of that; add it", s.Name)
+	}
+	if r.Actions == nil {
+		// A label is as often added later as given at the start.
+		if r.Actions = s.Events[r.Kind]; r.Labels != nil && r.Actions != nil {
+			r.Actions = append(slices.Clip(r.Actions), "labeled")
+		}
+	}
+	return r
 }
 
 func (v value) cron() (text string, times cron.Schedule) {

@@ -42,6 +42,8 @@ type answer struct {
 	// reader is set when it goes to a sealed turn's speaker, and speaker is that person's name.
 	reader  chat.Identity
 	speaker string
+	// whole is chat.Limits.Whole, and public is chat.Inbound.Public.
+	whole, public bool
 
 	bell    <-chan struct{}
 	unwatch func()
@@ -71,9 +73,9 @@ func (o *Outbox) follow(ctx context.Context, a *app, d store.Delivery, resumed b
 		reader, cuer = t.Reader, struct{ surface.Surface }{cuer}
 	}
 	ans := &answer{
-		reader: reader, speaker: t.Speaker.V.Shown(),
+		reader: reader, speaker: t.Speaker.V.Shown(), whole: a.Limits().Whole, public: d.Message.V.Public,
 		store: o.store, label: o.label.Get(), fits: a.Fits, conversation: t.ConversationID, turn: t.ID,
-		seq: t.FirstSeq - 1, noted: resumed, cue: a.cues.start(ctx, cuer, d.Message.V.Address, o.log),
+		seq: t.FirstSeq - 1, noted: resumed, cue: a.cues.start(ctx, cuer, d.Message.V, o.log),
 	}
 	ans.bell, ans.unwatch = o.store.Watch(t.ConversationID)
 	return ans, nil
@@ -88,6 +90,11 @@ func (a *answer) wanted(ctx context.Context) (screen, error) {
 	a.veil()
 	a.cue.set(activity(&a.sum))
 
+	if a.whole && a.sum.End == nil {
+		return screen{}, nil
+	} else if a.whole {
+		a.cue.settle()
+	}
 	s := screen{final: a.sum.End != nil, spare: chat.View{Label: a.label, Remark: "(withdrawn)"}}
 	var note string
 	if note, s.ticks = noteAt(&a.sum, time.Now()); s.final && a.overtaken() {
@@ -107,7 +114,7 @@ func (a *answer) wanted(ctx context.Context) (screen, error) {
 	a.noted = true
 	s.views[0].Note = chat.Clip(note, maxNote)
 	last := &s.views[len(s.views)-1]
-	if last.Remark, last.Live, last.Answers = remark, !s.final, s.final; s.final && a.sum.Usage != nil {
+	if last.Remark, last.Live, last.Answers = remark, !s.final, s.final; s.final && a.sum.Usage != nil && !a.public {
 		last.Footer = chat.Clip(usage.Footer(*a.sum.Usage, a.sum.EndedAt), maxFooter)
 	}
 	return s, nil

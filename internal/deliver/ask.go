@@ -31,6 +31,11 @@ func (o Offer) ref() string {
 	return strings.Join([]string{offerRef, o.Ask, string(o.Action), o.Choice}, ":")
 }
 
+// OpensForm reports whether it decides nothing by itself.
+func (o Offer) OpensForm() bool {
+	return o.Action == chat.Edit || o.Action == chat.Answer && o.Choice == ""
+}
+
 // ParseOffer reads a button's Ref.
 func ParseOffer(ref string) (o Offer, ok bool) {
 	parts := strings.Split(ref, ":")
@@ -94,7 +99,19 @@ func (o *Outbox) askSource(ctx context.Context, a *app, d store.Delivery) (sourc
 	if o.publicURL != "" {
 		page = o.publicURL + AskPath(row.ID)
 	}
-	return notice{drawAsk(o.Line(""), row, a.Limits(), page)}, err
+	v := drawAsk(o.Line(""), row, a.Limits(), page)
+	if d.Message.V.Public && row.Asked.V.Sort != event.Question {
+		v.Note, v.Facts, v.Footer = "Approval needed", nil, ""
+		if v.Remark = strings.TrimSpace("An operator can decide it in the console. " + page); row.Outcome.Valid {
+			v.Note, v.Remark = "Approval", "It is "+string(row.Outcome.V.Outcome)+"."
+		}
+	}
+	for i, b := range v.Buttons {
+		if offer, _ := ParseOffer(b.Ref); a.Limits().Forms == chat.OnCard && offer.OpensForm() {
+			v.Buttons[i].Form = new(o.FormOf(row))
+		}
+	}
+	return notice{v}, err
 }
 
 func drawAsk(v chat.View, row store.Ask, limits chat.Limits, page string) chat.View {
@@ -164,7 +181,7 @@ func choices(a event.Asked, limits chat.Limits, page string) (buttons []chat.But
 		for i, c := range a.Choices {
 			add(c, chat.Answer, strconv.Itoa(i), "")
 		}
-	case a.Typed && limits.Forms != chat.AnyForm:
+	case a.Typed && limits.Forms < chat.AnyForm:
 		ways = "Answer it " + elsewhere + "."
 	case a.Sort == event.Question:
 		add("Answer", chat.Answer, "", chat.Primary)
@@ -172,7 +189,7 @@ func choices(a event.Asked, limits chat.Limits, page string) (buttons []chat.But
 		add("Deny", chat.Deny, "", chat.Danger)
 		ways = "Approving it takes a typed confirmation, " + elsewhere + "."
 	default:
-		if add("Approve", chat.Approve, "", chat.Primary); a.Editable && limits.Forms == chat.AnyForm {
+		if add("Approve", chat.Approve, "", chat.Primary); a.Editable && limits.Forms >= chat.AnyForm {
 			add("Edit and approve", chat.Edit, "", "")
 		} else if a.Editable {
 			ways = "It can be edited " + elsewhere + "."

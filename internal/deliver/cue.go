@@ -32,7 +32,7 @@ type cues struct {
 // cue keeps one thread's cue at the wanted activity. It has a goroutine of its own, so it never delays words.
 type cue struct {
 	surface surface.Cuer
-	in      chat.Address
+	in      chat.Inbound
 	lasts   time.Duration
 	log     *slog.Logger
 
@@ -48,7 +48,7 @@ type cue struct {
 }
 
 // start returns a cue that the caller must close. On a surface without cues it does nothing.
-func (cs *cues) start(ctx context.Context, s surface.Surface, in chat.Address, log *slog.Logger) *cue {
+func (cs *cues) start(ctx context.Context, s surface.Surface, in chat.Inbound, log *slog.Logger) *cue {
 	c := &cue{
 		in: in, lasts: s.Limits().CueLasts, log: log, ended: make(chan struct{}), done: make(chan struct{}),
 		changed: make(chan struct{}, 1), wiped: make(chan struct{}, 1),
@@ -98,6 +98,15 @@ func (c *cue) set(activity string) {
 	if c.wanted != activity {
 		c.wanted = activity
 		bell.Ring(c.changed)
+	}
+}
+
+// settle ends the cue and waits a moment for that, so that it does not land after what is posted next.
+func (c *cue) settle() {
+	c.end()
+	select {
+	case <-c.done:
+	case <-time.After(5 * time.Second):
 	}
 }
 

@@ -22,6 +22,8 @@ import (
 // Outbox holds what is owed to the surfaces, and sends it.
 type Outbox struct {
 	Lanes *cluster.Lanes
+	// FormOf is the form on which an ask is edited or answered.
+	FormOf func(store.Ask) chat.Form
 
 	store *store.Store
 	files *files.Keeper
@@ -106,7 +108,7 @@ func (o *Outbox) add(ctx context.Context, tx *store.Tx, m chat.Inbound, d store.
 	if m.Thread.Surface == chat.API {
 		return nil
 	}
-	m.Text, m.Files = "", nil
+	m.Text, m.About, m.Files = "", "", nil
 	d.ID, d.Message, d.CreatedAt = cmp.Or(d.ID, store.NewID()), store.AsJSON(m), store.Now()
 	d.Lane, d.Remark = store.Lane(d.App, m.Thread)+" "+cmp.Or(d.Lane, string(d.Kind)), store.Text(d.Remark)
 	if err := tx.AddDelivery(ctx, d); err != nil {

@@ -30,6 +30,9 @@ func (o *Outbox) upload(ctx context.Context, a *app, d store.Delivery) error {
 
 // send records the staged file before it shares it, so that no fault or crash shares it twice.
 func (o *Outbox) send(ctx context.Context, a *app, d store.Delivery, f store.File) error {
+	if attacher, ok := a.Surface.(surface.Attacher); ok {
+		return surface.Repeat(ctx, (*surface.Error).Passes, func() error { return o.attach(ctx, attacher, d, f) })
+	}
 	uploader, ok := a.Surface.(surface.Uploader)
 	if !ok {
 		return &surface.Error{Fault: surface.Refused, Err: errors.ErrUnsupported}
@@ -58,4 +61,18 @@ func (o *Outbox) send(ctx context.Context, a *app, d store.Delivery, f store.Fil
 	return surface.Repeat(ctx, (*surface.Error).Passes, func() error {
 		return uploader.Share(ctx, d.Message.V.Address, string(staged[0]), o.Line(f.Name))
 	})
+}
+
+func (o *Outbox) attach(ctx context.Context, to surface.Attacher, d store.Delivery, f store.File) error {
+	if finder, ok := to.(surface.Finder); ok {
+		if id, err := finder.Find(ctx, d.Message.V.Address, d.ID, d.CreatedAt.Time); id != "" || err != nil {
+			return err
+		}
+	}
+	content, err := o.files.Open(ctx, f)
+	if err != nil {
+		return &surface.Error{Fault: surface.Gone, Err: err}
+	}
+	defer content.Close()
+	return to.Attach(ctx, d.Message.V.Address, d.ID, f.Name, content, o.Line(f.Name))
 }

@@ -58,7 +58,7 @@ func (s *sorting) facts(ctx context.Context) (route.Facts, error) {
 		f.Claimed, err = s.Store.IsClaimed(ctx, s.row.Lane)
 		return f, err
 	}
-	if route.Address(s.m, f) != route.NotMentioned {
+	if f.NeedsMention || route.Address(s.m, f) != route.NotMentioned {
 		return f, nil
 	}
 	err = s.readRoster(ctx)
@@ -97,11 +97,11 @@ func (s *sorting) sender(ctx context.Context) (chat.Person, error) {
 	if !ok {
 		return s.m.Sender, nil
 	}
-	p, err := surface.Retry(ctx, func() (chat.Person, error) { return directory.Person(ctx, s.m.Thread, s.m.Sender.ID) })
+	p, err := surface.Retry(ctx, func() (chat.Person, error) { return directory.Person(ctx, s.m.Address, s.m.Sender) })
 	switch {
 	case err == nil:
 		return p, nil
-	case ctx.Err() == nil && (surface.Classify(err).Fault == surface.Refused || !s.agent.Allow.Members):
+	case ctx.Err() == nil && (surface.Classify(err).Final() || !s.agent.Allow.Members):
 		return chat.Person{ID: s.m.Sender.ID, Name: s.m.Sender.Name}, nil
 	default:
 		// The message stays stored until the owner has mended the app's token.
@@ -111,9 +111,9 @@ func (s *sorting) sender(ctx context.Context) (chat.Person, error) {
 
 // place looks up the channel. One that the surface will not describe counts as private.
 func (s *sorting) place(ctx context.Context) (chat.Place, error) {
-	directory, ok := s.app.Surface.(surface.Directory)
+	directory, ok := s.app.Surface.(surface.Atlas)
 	if !ok || s.m.Direct {
-		return chat.Place{Private: s.m.Direct}, nil
+		return chat.Place{Name: s.m.Place.Name, Private: s.m.Direct || s.m.Place.Private}, nil
 	}
 	place, err := surface.Retry(ctx, func() (chat.Place, error) { return directory.Place(ctx, s.m.Thread) })
 	if err != nil && ctx.Err() == nil {

@@ -45,6 +45,8 @@ type Options struct {
 	Desk          *ask.Desk
 	Accounts      account.Book
 	Logins        *login.Keeper
+	// React takes what happens on a surface to the triggers.
+	React func(context.Context, surface.App, chat.Occurrence) error
 	// Elect asks a cheap model.
 	Elect  func(context.Context, Election) (string, error)
 	Masker *secret.Masker
@@ -116,7 +118,7 @@ func (in *Inbox) Prune(ctx context.Context) error {
 	now := time.Now()
 	return in.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
 		old := store.At(now.Add(-keepFor))
-		return errors.Join(tx.ClearMessageTexts(ctx, store.At(now.Add(-staleAfter))), tx.PruneTickets(ctx, store.At(now)),
+		return errors.Join(tx.ClearMessageTexts(ctx, store.At(now.Add(-staleAfter))), tx.PruneTickets(ctx, store.At(now)), tx.PruneOccurred(ctx, store.At(now)),
 			tx.PruneDeliveries(ctx, old), tx.PrunePicks(ctx, old), tx.PruneMessages(ctx, old))
 	})
 }

@@ -46,23 +46,24 @@ func (l *listener) Click(ctx context.Context, c chat.Click) chat.Response {
 	if !ask.Owns(c.Ref) {
 		return l.Logins.Click(ctx, c)
 	}
-	return l.as(ctx, c.By, func(by ask.Actor) chat.Response { return l.Desk.Click(ctx, l.app.ID, by, c) })
+	return l.as(ctx, c.By, c.In, func(by ask.Actor) chat.Response { return l.Desk.Click(ctx, l.app.ID, by, c) })
 }
 
 func (l *listener) Fill(ctx context.Context, s chat.Submission) chat.Response {
 	if !ask.Owns(s.Ref) {
 		return l.Logins.Fill(ctx, s)
 	}
-	return l.as(ctx, s.By, func(by ask.Actor) chat.Response { return l.Desk.Fill(ctx, l.app.ID, by, s) })
+	return l.as(ctx, s.By, s.In, func(by ask.Actor) chat.Response { return l.Desk.Fill(ctx, l.app.ID, by, s) })
 }
 
 // lookUpFor leaves most of the time that a surface gives a click.
 const lookUpFor = time.Second
 
 // as finds who pressed a button. Someone whom the surface is slow to describe counts as no member.
-func (l *listener) as(ctx context.Context, id chat.Identity, do func(ask.Actor) chat.Response) chat.Response {
+func (l *listener) as(ctx context.Context, id chat.Identity, in chat.Address, do func(ask.Actor) chat.Response) chat.Response {
 	on, person := id.Split()
 	s := &sorting{Inbox: l.Inbox, app: l.app, agent: l.Agents.Get()[l.app.Agent]}
+	s.m.Address = in
 	s.m.Sender.ID, s.m.Thread.Surface = person, on
 	self, err := l.Store.GetApp(ctx, l.app.ID)
 	s.m.Thread.Workspace = self.Workspace

@@ -12,6 +12,9 @@ import (
 const sayLeaked = "That message looks as if it holds a key, so Parley has not used it, stored it or passed it on. " +
 	"Others may have seen it: delete the message, and replace the key with its provider. Then send !connect, and use the button."
 
+// maxAbout is how much of what a message refers to is kept.
+const maxAbout = 32 << 10
+
 // Screen takes keys out of a message before it is stored. One that was meant for !connect loses all its text.
 func (in *Inbox) Screen(ctx context.Context, m *chat.Inbound) (err error) {
 	if call, ok := command.Parse(*m); ok {
@@ -20,6 +23,7 @@ func (in *Inbox) Screen(ctx context.Context, m *chat.Inbound) (err error) {
 	if !m.Leaked && secret.MayBeKey(m.Text) {
 		m.Leaked, err = in.Store.IsConnecting(ctx, string(m.Sender.ID.On(m.Thread.Surface)), store.Now())
 	}
+	m.About = in.Masker.MaskInput(chat.Clip(m.About, maxAbout))
 	if m.Text = in.Masker.MaskInput(m.Text); m.Leaked {
 		m.Text, m.Files = "", nil
 	}

@@ -35,6 +35,7 @@ type listener struct {
 	changed chan struct{}
 	// caughtUp is the spell whose gap has been filled.
 	caughtUp atomic.Int64
+	sweptAt  time.Time
 }
 
 // listen receives an app's messages until ctx ends, and catches up after each gap.
@@ -59,6 +60,11 @@ func (l *listener) Identify(ctx context.Context, self surface.Identity) error {
 
 func (l *listener) Receive(ctx context.Context, m chat.Inbound) error {
 	return l.receive(ctx, l.app, m)
+}
+
+func (l *listener) Happened(ctx context.Context, o chat.Occurrence) error {
+	o.Title, o.Post.About = l.Masker.MaskInput(chat.Clip(o.Title, 300)), l.Masker.MaskInput(chat.Clip(o.Post.About, maxAbout))
+	return l.React(ctx, l.app, o)
 }
 
 func (l *listener) Listening(on bool) {
@@ -101,11 +107,14 @@ func (l *listener) advance(ctx context.Context, catcher surface.Catcher) error {
 	if spell%2 == 0 {
 		return nil
 	}
-	if spell != l.caughtUp.Load() {
+	// A delivery over HTTP can fail on its way, with no gap that the app would see.
+	every := l.app.Surface.Limits().SweepEvery
+	if spell != l.caughtUp.Load() || every > 0 && time.Since(l.sweptAt) >= every {
 		if err := l.catchUp(ctx, catcher); err != nil {
 			return err
 		}
 		l.caughtUp.Store(spell)
+		l.sweptAt = now.Time
 	}
 	return l.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error { return tx.SetHeard(ctx, l.app.ID, now) })
 }
@@ -132,7 +141,7 @@ func (in *Inbox) backfill(ctx context.Context, app surface.App, m chat.Inbound) 
 	found, _ := in.listeners.Load(app.ID)
 	l, listening := found.(*listener)
 	historian, ok := app.Surface.(surface.Historian)
-	if _, catches := app.Surface.(surface.Catcher); !ok || !catches || !listening || m.Root || l.caughtUp.Load() == l.spell.Load() {
+	if _, catches := app.Surface.(surface.Catcher); !ok || !catches || !listening || m.Root || app.Surface.Limits().SweepEvery > 0 || l.caughtUp.Load() == l.spell.Load() {
 		return nil
 	}
 	since, err := l.gap(ctx)

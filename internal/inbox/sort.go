@@ -138,6 +138,14 @@ func (s *sorting) decide(ctx context.Context) (route.Reason, effect, error) {
 		return route.TooOld, s.notice(sayTooOld), nil
 	}
 	s.m.Text = surface.NameMentions(ctx, s.app.Surface, s.m)
+	if completer, ok := s.app.Surface.(surface.Completer); ok {
+		err := surface.Repeat(ctx, (*surface.Error).Passes, func() error { return completer.Complete(ctx, &s.m) })
+		if err != nil && surface.Classify(err).Final() {
+			return route.Vanished, nil, nil
+		} else if err != nil {
+			return "", nil, err
+		}
+	}
 	if isCommand {
 		then, err := s.command(ctx, call)
 		return route.Command, then, err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"parley/internal/chat"
@@ -26,6 +27,8 @@ type Wake struct {
 	Text string
 	// Fired is when a trigger asked for it, if one did. An earlier try may then have posted the root.
 	Fired time.Time
+	// Cause is the zero one unless that trigger reacts to something.
+	Cause chat.Occurrence
 }
 
 // Wake stores a wake in its conversation. A new thread opens with the text, so that people see what was asked.
@@ -40,10 +43,17 @@ func (in *Inbox) Wake(ctx context.Context, w Wake) (c store.Conversation, err er
 	}
 	s := &sorting{Inbox: in, m: m, app: w.App, agent: in.Agents.Get()[w.App.Agent], once: !w.Fired.IsZero()}
 	if s.once {
-		s.m.Sender = chat.Trigger
+		s.m.Sender, s.m.About, s.m.Work = chat.Trigger, w.Cause.Post.About, w.Cause.Post.Work
+	}
+	if w.To == w.Cause.Post.Address {
+		s.m.Public, s.m.Place = w.Cause.Post.Public, w.Cause.Post.Place
+	}
+	if s.once && !m.Root {
+		// A run has a conversation of its own, also in a thread that has one.
+		s.m.Thread.ID += "/" + string(w.ID)
 	}
 	if m.Root {
-		root, err := s.open(ctx, w.Fired)
+		root, err := s.open(ctx, w.Fired, strings.TrimSpace(w.Cause.Title+"\n"+m.Text))
 		if err != nil {
 			return c, err
 		}
@@ -67,7 +77,7 @@ func (in *Inbox) Wake(ctx context.Context, w Wake) (c store.Conversation, err er
 }
 
 // open posts the root. After a try that may have landed, it looks before it posts again.
-func (s *sorting) open(ctx context.Context, fired time.Time) (chat.MessageID, error) {
+func (s *sorting) open(ctx context.Context, fired time.Time, text string) (chat.MessageID, error) {
 	since, doubt := cmp.Or(fired, time.Now()), !fired.IsZero()
 	return surface.Retry(ctx, func() (chat.MessageID, error) {
 		if finder, ok := s.app.Surface.(surface.Finder); ok && doubt {
@@ -76,6 +86,6 @@ func (s *sorting) open(ctx context.Context, fired time.Time) (chat.MessageID, er
 			}
 		}
 		doubt = true
-		return s.app.Surface.Post(ctx, s.m.Address, string(s.m.ID), s.Outbox.Line(chat.Clip(s.m.Text, maxShown)))
+		return s.app.Surface.Post(ctx, s.m.Address, string(s.m.ID), s.Outbox.Line(chat.Clip(text, maxShown)))
 	})
 }

@@ -60,3 +60,25 @@ func Replace(s string, spans []Span, with func(string) string) string {
 	}
 	return out.String() + s[end:]
 }
+
+// Parse reads a text's whole structure.
+func Parse(s string) ast.Node { return full.Parse(text.NewReader([]byte(s))) }
+
+// Closed ends a code block that a text leaves open, so that what follows is not taken for code, nor code for prose.
+func Closed(s string) string {
+	if fences := read(blocks, s+"\n\nend").Fences; len(fences) > 0 && fences[len(fences)-1].End > len(s)+2 {
+		return s + "\n" + fences[len(fences)-1].marker
+	}
+	return s
+}
+
+// TablesAsCode is for a surface that draws no tables.
+func TablesAsCode(s string) string {
+	var spans []Span
+	for _, t := range read(blocks, s).Tables {
+		spans = append(spans, t.Span)
+	}
+	return Replace(s, spans, func(table string) string {
+		return "```\n" + strings.TrimRight(strings.ReplaceAll(table, "```", "'''"), "\n") + "\n```\n"
+	})
+}

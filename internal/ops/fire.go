@@ -5,20 +5,56 @@ import (
 	"errors"
 	"fmt"
 
+	"parley/internal/agent"
 	"parley/internal/chat"
+	"parley/internal/inbox"
 	"parley/internal/store"
+	"parley/internal/surface"
 	"parley/internal/trigger"
 )
 
 // Fire begins a trigger's conversation, once however often it is called.
 func (s *Service) Fire(ctx context.Context, f trigger.Firing) (err error) {
-	if f.Channel == "" && f.User == "" {
-		_, err = s.begin(ctx, Caller{Person: chat.Trigger}, Send{Text: f.Text, Key: f.Key}, store.AddConversationParams{Agent: f.Agent, Place: chat.Trigger.Name, Once: true})
-	} else {
-		_, err = s.wake(ctx, s.Agents.Get()[f.Agent], Wake{Text: f.Text, User: f.User, Channel: f.Channel}, f.Key, f.At)
+	ctx, cancel := context.WithTimeout(ctx, wakeFor)
+	defer cancel()
+	a, wanted := s.Agents.Get()[f.Agent], true
+	wake := inbox.Wake{ID: messageID(string(f.Agent), f.Key), Text: f.Text, Fired: f.At}
+	if f.Cause != nil {
+		wake.Cause = f.Cause.Occurrence
+		wanted, err = s.wants(ctx, a, *f.Cause)
 	}
-	if refusal, ok := errors.AsType[*Refusal](err); ok && refusal.Fault != Unavailable {
+	switch {
+	case err != nil || !wanted:
+	case f.Comment:
+		if wake.App, wake.To = s.Apps.Get()[f.Cause.App], f.Cause.Post.Address; wake.App.Surface != nil {
+			_, err = s.Inbox.Wake(ctx, wake)
+		}
+	case f.Channel != "" || f.User != "":
+		_, err = s.wake(ctx, a, surface.Target{Person: f.User, Channel: f.Channel}, wake)
+	default:
+		send := Send{Text: f.Text, Key: f.Key, about: wake.Cause.Post.About, work: wake.Cause.Post.Work}
+		_, err = s.begin(ctx, Caller{Person: chat.Trigger}, send, store.AddConversationParams{Agent: f.Agent, Place: chat.Trigger.Name, Once: true})
+	}
+	refusal, refused := errors.AsType[*Refusal](err)
+	if failed, ok := errors.AsType[*surface.Error](err); ok && !failed.Passes() || refused && refusal.Fault != Unavailable {
 		return fmt.Errorf("%w, so %w", err, trigger.ErrHopeless)
 	}
 	return err
+}
+
+// wants makes the checks that need a call to the surface.
+func (s *Service) wants(ctx context.Context, a agent.Agent, c agent.Cause) (_ bool, err error) {
+	app, by := s.Apps.Get()[c.App], c.Post.Sender
+	if directory, ok := app.Surface.(surface.Directory); ok && !c.Vouched {
+		if by, err = directory.Person(ctx, c.Post.Address, by); err != nil || by.Bot {
+			return false, err
+		}
+		if served, err := s.Inbox.Accounts.Admits(ctx, s.Store.Queries, a.Allow, by, app.On); !served {
+			return false, err
+		}
+	}
+	if completer, ok := app.Surface.(surface.Completer); ok && len(c.Paths) > 0 {
+		c.Occurrence.Paths, err = completer.Paths(ctx, c.Occurrence)
+	}
+	return app.Surface != nil && c.Paths.Match(c.Occurrence.Paths...), err
 }

@@ -167,7 +167,7 @@ func (s *Service) Press(ctx context.Context, by Caller, id, post, ref string, va
 	if who := by.Person.ID.On(chat.Rooms); values != nil {
 		return s.Inbox.Sink(app).Fill(ctx, chat.Submission{By: who, Ref: ref, Values: values}), nil
 	} else {
-		return s.Inbox.Sink(app).Click(ctx, chat.Click{By: who, Ref: ref, Channel: p.RoomID, Message: p.ID}), nil
+		return s.Inbox.Sink(app).Click(ctx, chat.Click{By: who, Ref: ref, In: chat.Address{Thread: chat.Thread{Channel: p.RoomID}}, Message: p.ID}), nil
 	}
 }
 

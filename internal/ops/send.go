@@ -35,6 +35,10 @@ type Send struct {
 	Agent string
 	// Key, if set, makes a repeat of this request add nothing.
 	Key string
+
+	// A trigger's message may have these.
+	about string
+	work  chat.Work
 }
 
 // Start begins a conversation with a message.
@@ -102,6 +106,7 @@ func (s *Service) add(ctx context.Context, tx *store.Tx, by Caller, c store.Conv
 		return r, err
 	}
 	a, m := s.Agents.Get()[c.Agent], message(by.Person, c.ID, r.Message, send.Text)
+	m.About, m.Work = send.about, send.work
 	// A plan pays only where nobody else has had a say.
 	speakers, err := tx.Speakers(ctx, c.ID)
 	if err != nil {

@@ -90,7 +90,7 @@ func (s *Service) thread(row store.ListConversationsRow) Thread {
 // link is "" for a private thread elsewhere, since it names the channel.
 func (s *Service) link(c store.Conversation) string {
 	if linker, ok := s.Apps.Get()[c.App].Surface.(surface.Linker); ok && (!c.Private || c.Surface == chat.Rooms) {
-		return linker.Link(chat.Thread{Surface: c.Surface, Workspace: c.Workspace, Channel: c.Channel, ID: c.Thread})
+		return linker.Link(chat.Thread{Surface: c.Surface, Workspace: c.Workspace, Channel: c.Channel, ID: c.Thread}, c.Place)
 	}
 	return ""
 }

@@ -43,11 +43,10 @@ func (s *Service) Wake(ctx context.Context, w Wake, key string) (Woken, error) {
 	if !(surface.Target{Person: w.User, Channel: w.Channel, Thread: w.Thread}).Single() {
 		return Woken{}, refuse(Invalid, "give exactly one of user, channel and thread")
 	}
-	return s.wake(ctx, a, w, key, time.Time{})
+	return s.wake(ctx, a, surface.Target{Person: w.User, Channel: w.Channel, Thread: w.Thread}, inbox.Wake{ID: messageID(string(a.ID), key), Text: w.Text})
 }
 
-// wake takes the time at which a trigger fired, if one did.
-func (s *Service) wake(ctx context.Context, a agent.Agent, w Wake, key string, fired time.Time) (Woken, error) {
+func (s *Service) wake(ctx context.Context, a agent.Agent, target surface.Target, wake inbox.Wake) (Woken, error) {
 	if say := a.Unavailable(); say != "" {
 		return Woken{}, refuse(Conflict, "%s", say)
 	}
@@ -57,17 +56,16 @@ func (s *Service) wake(ctx context.Context, a agent.Agent, w Wake, key string, f
 	}
 	ctx, cancel := context.WithTimeout(ctx, wakeFor)
 	defer cancel()
-	wake := inbox.Wake{ID: messageID(string(a.ID), key), Text: w.Text, Fired: fired}
 	// A repeat waits for the first, which may not have stored its message yet.
 	woken, err, _ := s.waking.Do(string(wake.ID), func() (any, error) {
-		app, to, err := s.Inbox.Accounts.Locate(ctx, s.Store.Queries, s.Apps.Get().Openers(a.ID, ""), surface.Target{Person: w.User, Channel: w.Channel, Thread: w.Thread})
+		app, to, err := s.Inbox.Accounts.Locate(ctx, s.Store.Queries, s.Apps.Get().Openers(a.ID, ""), target)
 		if wake.App, wake.To, wake.Direct = app, to.Address, to.Direct; err != nil {
 			return nil, err
 		}
 		c, err := s.Inbox.Wake(ctx, wake)
 		return Woken{c.ID, c.Channel + "/" + c.Thread}, err
 	})
-	if failed, ok := errors.AsType[*surface.Error](err); ok && failed.Fault == surface.Refused {
+	if failed, ok := errors.AsType[*surface.Error](err); ok && failed.Final() {
 		return Woken{}, refuse(Invalid, "%v", err)
 	} else if ok {
 		return Woken{}, refuse(Unavailable, "%s cannot be reached: %v", wake.App.On, err)

@@ -30,6 +30,7 @@ var _ interface {
 	surface.Whisperer
 	surface.Historian
 	surface.Directory
+	surface.Atlas
 	surface.Linker
 	surface.Fetcher
 	surface.Uploader
@@ -134,11 +135,11 @@ func (a App) History(ctx context.Context, in chat.Address, after time.Time) (all
 }
 
 // Person implements surface.Directory.
-func (a App) Person(_ context.Context, _ chat.Thread, id chat.PersonID) (chat.Person, error) {
-	return a.Hub.Person(id), nil
+func (a App) Person(_ context.Context, _ chat.Address, who chat.Person) (chat.Person, error) {
+	return a.Hub.Person(who.ID), nil
 }
 
-// Place implements surface.Directory.
+// Place implements surface.Atlas.
 func (a App) Place(ctx context.Context, in chat.Thread) (chat.Place, error) {
 	r, err := a.Store.GetRoom(ctx, in.Channel)
 	return chat.Place{Name: "#" + r.Name, Private: r.Private}, gone(err)
@@ -153,7 +154,7 @@ func Path(room, thread string) string {
 }
 
 // Link implements surface.Linker.
-func (a App) Link(t chat.Thread) string { return a.URL + Path(t.Channel, t.ID) }
+func (a App) Link(t chat.Thread, _ string) string { return a.URL + Path(t.Channel, t.ID) }
 
 var postLink = regexp.MustCompile(`/rooms/(\w+)/(?:posts|threads)/([\w.-]+)$`)
 

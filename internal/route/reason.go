@@ -43,6 +43,7 @@ const (
 	NotAllowed Reason = "not_allowed"
 	TooOld     Reason = "too_old"
 	Command    Reason = "command"
+	Vanished   Reason = "vanished"
 	NoAgent    Reason = "no_agent"
 	Disabled   Reason = "disabled"
 	NoLogin    Reason = "no_login"
@@ -93,6 +94,7 @@ var sentences = map[Reason]string{
 	NotAllowed: "AGENT left it alone because its `allow` setting does not include the sender.",
 	TooOld:     "AGENT asked for it again because it was over an hour old when it arrived.",
 	Command:    "It is a command to AGENT.",
+	Vanished:   "AGENT left it alone because what it is about is deleted, or closed to the app.",
 	NoAgent:    "It was left alone because AGENT was no longer configured on that surface.",
 }
 

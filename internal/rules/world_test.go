@@ -136,8 +136,8 @@ func (w *world) start() {
 	apps := surface.Apps{}
 	for name, a := range map[string]*slacktest.App{"echo": w.echo, "scout": w.scout} {
 		apps[chat.AppID(name)] = surface.App{ID: chat.AppID(name), Agent: chat.AgentID(name), On: slack.Name, Watch: w.watch[name], Surface: slack.New(slack.Options{
-			BotToken: a.BotToken, AppToken: a.AppToken, APIURL: w.APIURL, StopButton: w.stopButton, Command: "/echo", Transport: w.Transport, Log: log,
-		})}
+			BotToken: a.BotToken, AppToken: a.AppToken, APIURL: w.APIURL, StopButton: w.stopButton, Command: "/echo",
+		}, surface.Env{Transport: w.Transport, Log: log})}
 	}
 	w.apps = apps
 	node := server.NewNode(server.Parts{

@@ -2,7 +2,6 @@ package server
 
 import (
 	"log/slog"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -19,7 +18,6 @@ import (
 	"parley/internal/runtime/claude"
 	"parley/internal/runtime/codex"
 	"parley/internal/runtime/pinned"
-	"parley/internal/surface/slack"
 )
 
 // Program is a runtime that Parley can install and drive.
@@ -87,14 +85,6 @@ func (p Program) Pinned(dataDir string) string {
 		}
 	}
 	return ""
-}
-
-// SlackApp makes no call.
-func SlackApp(s config.Slack, transport http.RoundTripper, log *slog.Logger) *slack.App {
-	return slack.New(slack.Options{
-		BotToken: s.BotToken, AppToken: s.AppToken, SigningSecret: s.SigningSecret, APIURL: s.APIURL,
-		Command: s.Command, StopButton: s.StopButton, Transport: transport, Log: log,
-	})
 }
 
 func openShelf(s config.Snapshots) (snapshot.Shelf, error) {

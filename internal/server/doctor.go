@@ -18,6 +18,7 @@ import (
 	"parley/internal/gateway/git"
 	"parley/internal/live"
 	"parley/internal/snapshot"
+	"parley/internal/surface"
 
 	"parley/internal/api"
 	"parley/internal/config"
@@ -83,15 +84,35 @@ func Doctor(ctx context.Context, cfg *config.Config) (all []Finding) {
 		}
 	}
 	for _, a := range cfg.Agents {
-		for _, r := range a.Repos {
-			report("repos/"+string(a.ID), r.URL+" can be read", git.Check(ctx, r))
+		for _, app := range a.Apps {
+			say, err := CheckApp(ctx, app)
+			report(string(app.On)+"/"+string(a.ID), say, err)
 		}
-		if a.Slack != nil {
-			say, err := SlackApp(*a.Slack, http.DefaultTransport, quiet).Check(ctx, a.Slack.Watch)
-			report("slack/"+string(a.ID), say, err)
+		for _, r := range a.Repos {
+			report("repos/"+string(a.ID), r.URL+" can be read", checkRepo(ctx, a, r))
 		}
 	}
 	return all
+}
+
+var unheard = surface.Env{Transport: http.DefaultTransport, Log: slog.New(slog.DiscardHandler)}
+
+// CheckApp tries an app's settings, and describes it.
+func CheckApp(ctx context.Context, app config.App) (string, error) {
+	if checker, ok := app.Open(unheard).(surface.Checker); ok {
+		return checker.Check(ctx, app.Watch)
+	}
+	return "it only receives, so there is nothing to try", nil
+}
+
+func checkRepo(ctx context.Context, a config.Agent, r git.Repo) error {
+	for _, app := range a.Apps {
+		if f, ok := app.Open(unheard).(surface.Forge); ok && r.Token == "" && f.Hosts(r.URL) {
+			r.Token, _ = f.Lend(ctx, r.URL, false) // a public one needs none
+			defer func() { _ = f.Revoke(ctx, r.Token) }()
+		}
+	}
+	return git.Check(ctx, r)
 }
 
 func checkShelf(ctx context.Context, shelf snapshot.Shelf) error {

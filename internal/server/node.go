@@ -116,6 +116,7 @@ func NewNode(p Parts, s Settings) *Node {
 	})
 	n.Ops = &ops.Service{Store: p.Store, Agents: agents, Apps: apps, Inbox: n.inbox, Files: n.files, Hub: n.hub, Trees: n.runner.Trees, Compare: p.Launcher.Diff}
 	n.triggers = trigger.New(trigger.Options{Store: p.Store, Agents: agents, Begin: n.Ops.Fire, Log: p.Log})
+	n.inbox.React, n.outbox.FormOf = n.triggers.Happened, ask.Shown
 	n.Configure(s)
 	return n
 }

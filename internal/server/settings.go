@@ -15,7 +15,6 @@ import (
 	"parley/internal/login"
 	"parley/internal/runtime"
 	"parley/internal/surface"
-	"parley/internal/surface/slack"
 	"parley/internal/worker"
 )
 
@@ -23,13 +22,13 @@ import (
 type wiring struct {
 	launcher *worker.Launcher
 	log      *slog.Logger
-	// slacks keeps each app's connection for as long as its settings stay the same.
-	slacks map[chat.AppID]slackApp
+	// opened keeps each app's connection for as long as its settings stay the same.
+	opened map[chat.AppID]opened
 }
 
-type slackApp struct {
-	config.Slack
-	app *slack.App
+type opened struct {
+	surface.Setup
+	app surface.Surface
 }
 
 func (w *wiring) settings(cfg *config.Config) (s Settings, err error) {
@@ -77,17 +76,16 @@ func (w *wiring) agents(cfg *config.Config, runtimes map[string]runtime.Runtime)
 }
 
 func (w *wiring) apps(cfg *config.Config) surface.Apps {
-	all, before := surface.Apps{}, w.slacks
-	w.slacks = map[chat.AppID]slackApp{}
+	all, before := surface.Apps{}, w.opened
+	w.opened = map[chat.AppID]opened{}
 	for _, a := range cfg.Agents {
-		if a.Slack == nil {
-			continue
+		for _, app := range a.Apps {
+			id := chat.AppID(string(app.On) + "/" + string(a.ID))
+			if w.opened[id] = before[id]; !reflect.DeepEqual(app.Setup, before[id].Setup) {
+				w.opened[id] = opened{app.Setup, app.Open(surface.Env{Transport: w.launcher.Transport, Log: w.log.With("app", id)})}
+			}
+			all[id] = surface.App{ID: id, Agent: a.ID, On: app.On, Watch: app.Watch, Surface: w.opened[id].app}
 		}
-		id, s := chat.AppID(string(slack.Name)+"/"+string(a.ID)), slackApp{Slack: *a.Slack}
-		if s.Watch, s.app = nil, before[id].app; !reflect.DeepEqual(s.Slack, before[id].Slack) {
-			s.app = SlackApp(s.Slack, w.launcher.Transport, w.log.With("app", id))
-		}
-		w.slacks[id], all[id] = s, surface.App{ID: id, Agent: a.ID, On: slack.Name, Watch: a.Slack.Watch, Surface: s.app}
 	}
 	return all
 }

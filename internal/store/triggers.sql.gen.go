@@ -106,3 +106,26 @@ func (q *Queries) ListFirings(ctx context.Context) ([]string, error) {
 	}
 	return items, nil
 }
+
+const occur = `-- name: Occur :execrows
+INSERT INTO occurred (id, expires_at) VALUES ($1, $2)
+ON CONFLICT (id) DO UPDATE SET expires_at = excluded.expires_at WHERE occurred.expires_at <= $3
+`
+
+// It changes no row while an earlier one holds.
+func (q *Queries) Occur(ctx context.Context, iD string, expiresAt Time, now Time) (int64, error) {
+	result, err := q.db.ExecContext(ctx, occur, iD, expiresAt, now)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
+}
+
+const pruneOccurred = `-- name: PruneOccurred :exec
+DELETE FROM occurred WHERE expires_at < $1
+`
+
+func (q *Queries) PruneOccurred(ctx context.Context, expiresAt Time) error {
+	_, err := q.db.ExecContext(ctx, pruneOccurred, expiresAt)
+	return err
+}

@@ -59,6 +59,9 @@ func (e *Error) Backoff(failures int) time.Duration {
 // Passes reports whether the fault goes away without anyone's help.
 func (e *Error) Passes() bool { return e.Fault == Outage || e.Fault == Throttled }
 
+// Final reports whether it will not go away at all.
+func (e *Error) Final() bool { return e.Fault == Refused || e.Fault == Gone }
+
 // Retry repeats call through faults that pass, until ctx ends.
 func Retry[T any](ctx context.Context, call func() (T, error)) (v T, err error) {
 	err = Repeat(ctx, (*Error).Passes, func() error {

@@ -18,7 +18,7 @@ func NameMentions(ctx context.Context, s Surface, m chat.Inbound) string {
 	}
 	var pairs []string
 	for _, id := range m.Mentions[:min(len(m.Mentions), maxNamed)] {
-		if p, err := directory.Person(ctx, m.Thread, id); err == nil && p.Name != "" {
+		if p, err := directory.Person(ctx, m.Address, chat.Person{ID: id}); err == nil && p.Name != "" {
 			pairs = append(pairs, id.Mention(), "@"+p.Name)
 		}
 	}

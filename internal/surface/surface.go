@@ -32,6 +32,8 @@ type Sink interface {
 	Identify(ctx context.Context, self Identity) error
 	// Receive returns nil once m is stored or known to be a duplicate. Only then may it be acknowledged.
 	Receive(ctx context.Context, m chat.Inbound) error
+	// Happened is Receive for what a trigger may be waiting for.
+	Happened(ctx context.Context, o chat.Occurrence) error
 	// Listening says that messages have begun, or ceased, to arrive. Each beginning starts a catch-up.
 	// It does not block.
 	Listening(on bool)
@@ -66,7 +68,7 @@ type Finder interface {
 // Cuer shows that the agent is working.
 type Cuer interface {
 	// Cue shows an activity, such as "is running a command". An empty one clears the cue.
-	Cue(ctx context.Context, in chat.Address, activity string) error
+	Cue(ctx context.Context, on chat.Inbound, activity string) error
 }
 
 // Whisperer can tell one person something that nobody else sees.
@@ -82,9 +84,13 @@ type Historian interface {
 }
 
 // Directory fills in what a delivery leaves out, from a short-lived cache where it can.
-// Without it, Inbound.Sender is taken as complete and only DMs count as private.
+// Without it, Inbound.Sender is taken as complete.
 type Directory interface {
-	Person(ctx context.Context, in chat.Thread, id chat.PersonID) (chat.Person, error)
+	Person(ctx context.Context, in chat.Address, who chat.Person) (chat.Person, error)
+}
+
+// Atlas describes channels. Without it, Inbound.Place is taken as complete.
+type Atlas interface {
 	Place(ctx context.Context, in chat.Thread) (chat.Place, error)
 }
 
@@ -105,8 +111,8 @@ type Webhook interface {
 // Linker understands the surface's links to messages.
 type Linker interface {
 	ParseLink(link string) (channel string, id chat.MessageID, ok bool)
-	// Link is a thread's address for a browser.
-	Link(t chat.Thread) string
+	// Link is a thread's address for a browser, or "". place is its chat.Place's name.
+	Link(t chat.Thread, place string) string
 }
 
 // Fetcher can download attachments.
@@ -120,6 +126,11 @@ type Fetcher interface {
 type Uploader interface {
 	Stage(ctx context.Context, name string, size int64, content io.Reader) (ref string, err error)
 	Share(ctx context.Context, to chat.Address, ref string, v chat.View) error
+}
+
+// Attacher is an Uploader in one step, which is tagged like a post so that a Finder can find it.
+type Attacher interface {
+	Attach(ctx context.Context, to chat.Address, key, name string, content io.Reader, v chat.View) error
 }
 
 // Target is where a wake goes. One field is set, in any form that people use on the surface.

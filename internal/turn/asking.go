@@ -165,11 +165,11 @@ func (t *turn) await(ctx context.Context, r ask.Request, changed <-chan struct{}
 // escalate tells a step's people, and the thread that it has.
 func (t *turn) escalate(ctx context.Context, r ask.Request, step policy.Step) {
 	text := fmt.Sprintf("An approval for %s has waited for %s.", t.agent.Handle, spell(step.After))
+	var link string
 	if linker, ok := t.surface.(surface.Linker); ok {
-		text += " " + linker.Link(t.last().Thread)
-	} else {
-		text += " Its id is " + r.ID + "."
+		link = linker.Link(t.last().Thread, t.row.Place)
 	}
+	text += " " + cmp.Or(link, "Its id is "+r.ID+".")
 	type place struct {
 		app chat.AppID
 		chat.Inbound

@@ -18,7 +18,7 @@ const contextFor = 8 * time.Second
 // addContext adds the thread's messages that the agent has not seen, or says that they are out of reach.
 func (t *turn) addContext(ctx context.Context, p *prompt.Builder, cold bool) error {
 	first, last := t.inputs[0].Message.V, t.last()
-	if t.surface == nil || first.Root && len(t.inputs) == 1 {
+	if t.surface == nil || first.Root && len(t.inputs) == 1 || t.row.Once {
 		return nil
 	}
 	// A fresh memory has seen nothing of the thread, and is to see nothing from before !new.
@@ -59,6 +59,9 @@ func (t *turn) addContext(ctx context.Context, p *prompt.Builder, cold bool) err
 	}
 	if history, err = t.unseen(ctx, history, since); err != nil {
 		return err
+	}
+	if last.Public {
+		history = t.served(reading, history)
 	}
 	t.name(reading, history)
 	for i, m := range history {
@@ -104,12 +107,23 @@ func (t *turn) unseen(ctx context.Context, history []chat.Inbound, since store.T
 	}), nil
 }
 
+// served keeps the thread's root, and the posts of those whom the agent is known to serve.
+func (t *turn) served(ctx context.Context, history []chat.Inbound) []chat.Inbound {
+	return slices.DeleteFunc(history, func(m chat.Inbound) bool {
+		if directory, ok := t.surface.(surface.Directory); ok && !m.Root {
+			m.Sender, _ = directory.Person(ctx, m.Address, m.Sender) // someone who is not found is no member
+		}
+		admitted, _ := t.Accounts.Admits(ctx, t.Store.Queries, t.agent.Allow, m.Sender, t.row.Surface)
+		return !admitted && !m.Root
+	})
+}
+
 // name fills in names where that is quick, and masks secrets.
 func (t *turn) name(ctx context.Context, history []chat.Inbound) {
 	for i := range history[max(len(history)-prompt.MaxContext, 0):] {
 		m := &history[len(history)-1-i]
 		if directory, ok := t.surface.(surface.Directory); ok && m.Sender.Name == "" {
-			if p, err := directory.Person(ctx, m.Thread, m.Sender.ID); err == nil {
+			if p, err := directory.Person(ctx, m.Address, m.Sender); err == nil {
 				m.Sender.Name = p.Name
 			}
 		}

@@ -43,6 +43,7 @@ type conversation struct {
 	row    store.Conversation
 	tree   *worktree.Tree
 	worker *worker.Worker
+	loans  *loans
 	// remembers is set when the worker holds the earlier turns.
 	remembers bool
 	// launchedFor is what the worker cannot change while it runs.
@@ -178,4 +179,5 @@ func (c *conversation) dismiss() {
 		c.log.Warn("the agent did not end cleanly", "err", err)
 	}
 	c.worker = nil
+	c.loans.repay(c.log)
 }

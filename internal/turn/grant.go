@@ -24,7 +24,7 @@ func (t *turn) grant(ctx context.Context) worker.Grant {
 	g := worker.Grant{
 		Tools: t.callTool, Reach: t.mayReach,
 		Git: git.Grant{
-			Own: t.branch(), Current: func(url string) (git.Repo, bool) { return t.Agents.Get()[t.agent.ID].Repo(url) },
+			Own: t.ownBranch(), Current: t.repo,
 			Failed: func(err error) { t.log.Warn("cannot use a repository", "err", err) },
 			Permit: t.permitPush,
 		},
@@ -59,12 +59,19 @@ func (t *turn) grant(ctx context.Context) worker.Grant {
 	return g
 }
 
+// ownGrant is for Parley's own steps, and the owner's script. They have nothing of the speaker's to carry out.
+func (t *turn) ownGrant(ctx context.Context) worker.Grant {
+	g := t.grant(ctx)
+	g.Model, g.Tools, g.Reach = nil, nil, func(context.Context, string) error { return nil }
+	return g
+}
+
 // permitPush has the policy decide on a push. With no rule, one to another ref than the conversation's own asks.
 func (t *turn) permitPush(ctx context.Context, repo git.Repo, u git.Update, own bool) error {
 	ctx, cancel := t.within(ctx)
 	defer cancel()
 	c := call{tool: "push", does: "Moves a ref in a repository, with force if need be.", usual: policy.Ask, outward: true}
-	if own {
+	if own || u.Ref == "refs/heads/"+t.branch(repo) && !u.Deletes() {
 		c.usual = policy.Allow
 	} else if u.Deletes() {
 		c.does = "Deletes a ref in a repository."

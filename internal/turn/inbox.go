@@ -269,6 +269,10 @@ func (c *conversation) canSteer(ctx context.Context, in store.Input, ahead []sto
 	if slices.ContainsFunc(ahead, func(a store.Input) bool { return !slices.Contains(c.running.offered, a.ID) }) {
 		return false, nil
 	}
+	// It is to be answered where it was asked.
+	if in.Message.V.Via != c.running.last().Via {
+		return false, nil
+	}
 	if in.Message.V.Sender.ID == c.running.asked.Speaker {
 		return true, nil
 	}

@@ -42,6 +42,7 @@ func (t *turn) openTree(ctx context.Context) (empty bool, err error) {
 // launch replaces the worker with a new one, on the conversation's memory if its runtime wrote that.
 func (t *turn) launch(ctx context.Context, wanted launch, servers []connector.Access, empty bool) (err error) {
 	t.dismiss()
+	t.loans = &loans{}
 	spec := worker.Spec{Conversation: t.row.ID, Agent: t.agent, Agents: t.Agents, Servers: servers}
 	if t.payer.Kind == login.Plan {
 		spec.Plan = &worker.Plan{URL: t.payer.PlanURL}
@@ -62,7 +63,7 @@ func (t *turn) launch(ctx context.Context, wanted launch, servers []connector.Ac
 	}
 	if err == nil {
 		t.offerTools(ctx)
-		err = t.worker.Start(ctx, wanted.model, prompt.Instructions(t.agent, t.row.Surface, t.branch(), t.worker.Box.Inside().Skills), memory)
+		err = t.worker.Start(ctx, wanted.model, prompt.Instructions(t.agent, t.row.Surface, t.ownBranch(), t.worker.Box.Inside().Skills), memory)
 	}
 	if err != nil {
 		t.dismiss()
@@ -75,20 +76,14 @@ func (t *turn) launch(ctx context.Context, wanted launch, servers []connector.Ac
 	return nil
 }
 
-// branch is the conversation's own, in each repository.
-func (c *conversation) branch() string { return "parley/" + string(c.row.ID) }
-
 // prepareFor bounds a checkout, and the setup script.
 const prepareFor = 20 * time.Minute
 
 // prepare checks out the repositories and runs the setup. If it is cut short, the next turn begins again on an empty tree.
 func (t *turn) prepare(ctx context.Context) error {
-	grant := t.grant(ctx)
-	// The setup is the owner's own script, and has nothing of the speaker's to carry out.
-	grant.Model, grant.Tools, grant.Reach = nil, nil, func(context.Context, string) error { return nil }
-	defer t.worker.Grant(grant)()
+	defer t.worker.Grant(t.ownGrant(ctx))()
 	for _, repo := range t.agent.Repos {
-		if output, err := t.step(ctx, "checkout", repo.Dir, repo.Checkout(t.branch())...); err != nil {
+		if output, err := t.step(ctx, "checkout", repo.Dir, repo.Checkout(t.branch(repo), t.subject().Commit)...); err != nil {
 			return because(endNoCheckout, fmt.Errorf("check out %s: %w: %s", repo.URL, err, output))
 		}
 	}

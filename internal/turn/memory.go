@@ -42,6 +42,7 @@ func (t *turn) compose(ctx context.Context, cold bool) (runtime.Prompt, error) {
 	if err == nil {
 		err = t.addInterludes(ctx, &p)
 	}
+	t.followHead(ctx, &p)
 	p.Unconnected(t.unconnected)
 	if t.setupFailure != "" {
 		p.SetupFailed(t.setupFailure)

@@ -19,11 +19,14 @@ import (
 
 // usually is what becomes of a call of Parley's own tools when no rule speaks of it.
 var usually = map[string]policy.Action{
-	tools.Attach.Name: policy.Allow, tools.Ask.Name: policy.Allow, tools.Send.Name: policy.Ask, tools.Post.Name: policy.Deny, tools.Deliveries.Name: policy.Deny,
+	tools.Attach.Name: policy.Allow, tools.Ask.Name: policy.Allow, tools.Send.Name: policy.Ask, tools.Propose.Name: policy.Allow, tools.Post.Name: policy.Deny, tools.Deliveries.Name: policy.Deny,
 }
 
 func (t *turn) ownTools() []tools.Tool {
 	all := []tools.Tool{tools.Attach, tools.Ask, tools.Send}
+	if len(t.proposable()) > 0 {
+		all = append(all, tools.Propose)
+	}
 	if t.surface != nil {
 		all = append(all, tools.Post, tools.Deliveries)
 	}
@@ -31,9 +34,9 @@ func (t *turn) ownTools() []tools.Tool {
 }
 
 func (t *turn) routeOwn(ctx context.Context, tool tools.Tool, c *call) (func(json.RawMessage) (tools.Result, error), error) {
-	c.usual, c.outward = usually[tool.Name], tool.Name == tools.Send.Name || tool.Name == tools.Post.Name
+	c.usual, c.outward = usually[tool.Name], tool.Name == tools.Send.Name || tool.Name == tools.Post.Name || tool.Name == tools.Propose.Name
 	do := map[string]func(context.Context, tools.Arguments) (string, error){
-		tools.Attach.Name: t.attach, tools.Ask.Name: t.askTool, tools.Send.Name: t.send, tools.Post.Name: t.post, tools.Deliveries.Name: t.deliveries,
+		tools.Attach.Name: t.attach, tools.Ask.Name: t.askTool, tools.Send.Name: t.send, tools.Propose.Name: t.propose, tools.Post.Name: t.post, tools.Deliveries.Name: t.deliveries,
 	}[tool.Name]
 	return func(text json.RawMessage) (tools.Result, error) {
 		// Only the schema's own names are read, since Go would also take them in another letter case.
@@ -76,7 +79,7 @@ func (t *turn) send(ctx context.Context, a tools.Arguments) (string, error) {
 		return "", errors.New("give exactly one of channel, user and thread")
 	}
 	app, to, err := t.locate(ctx, target)
-	if err != nil && surface.Classify(err).Fault == surface.Refused {
+	if err != nil && surface.Classify(err).Final() {
 		return "", fmt.Errorf("nothing was sent: %w", err)
 	} else if err != nil {
 		return "", t.hide(errors.New("nothing was sent, since the surface is out of reach"), err)

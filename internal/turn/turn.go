@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"parley/internal/agent"
 	"parley/internal/chat"
 	"parley/internal/event"
 	"parley/internal/gateway/connector"
@@ -21,6 +22,8 @@ import (
 // turn is one run of the agent. The conversation's loop uses only asked, inputs, done, end, ending, offer, offered and state.
 type turn struct {
 	*conversation
+	// agent is the conversation's, as far as this thread may have it.
+	agent    agent.Agent
 	id       chat.TurnID
 	firstSeq int64
 	log      *slog.Logger
@@ -67,7 +70,7 @@ func (c *conversation) start(ctx context.Context, inputs []store.Input) error {
 		c.agent = c.latest
 	}
 	t := &turn{
-		conversation: c, id: chat.TurnID(store.NewID()), asked: route.Running{Speaker: last.Sender.ID, AskedAt: last.SentAt, PerPerson: c.agent.PerPerson},
+		conversation: c, agent: c.agent, id: chat.TurnID(store.NewID()), asked: route.Running{Speaker: last.Sender.ID, AskedAt: last.SentAt, PerPerson: c.agent.PerPerson},
 		inputs: inputs,
 		offers: make(chan store.Input, maxSteers), done: make(chan error, 1),
 	}
@@ -175,6 +178,9 @@ func (t *turn) work(ctx context.Context) (ending, error) {
 	var err error
 	if t.payer, err = t.Logins.For(ctx, t.Store.Queries, t.agent, t.last()); err == nil {
 		empty, err = t.openTree(ctx)
+	}
+	if err == nil {
+		t.agent, err = t.narrow(ctx, t.agent)
 	}
 	var servers []connector.Access
 	if err == nil {

@@ -4,6 +4,7 @@ import (
 	"compress/gzip"
 	"context"
 	"crypto/subtle"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -17,7 +18,7 @@ import (
 // Grant lets one turn use the repositories.
 type Grant struct {
 	// Current gives a repository as it is configured now, since it may have been taken away or given a new token.
-	Current func(url string) (Repo, bool)
+	Current func(ctx context.Context, url string) (Repo, error)
 	// Own is the conversation's branch. Those whose names continue it after a "-" are its own too.
 	Own string
 	// Permit decides an update that is not denied outright, and may wait for a person. An error's text goes to the agent.
@@ -25,6 +26,9 @@ type Grant struct {
 	// Failed is told why a repository could not be used. That may name paths and hosts.
 	Failed func(error)
 }
+
+// ErrTaken is what Current says of a repository that the agent no longer has.
+var ErrTaken = errors.New("the repository was taken away")
 
 // Door serves git's smart HTTP to one sandbox.
 type Door struct {
@@ -94,9 +98,13 @@ func (d *Door) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (d *Door) serve(w http.ResponseWriter, r *http.Request, url, call string) {
-	repo, ok := d.grant.Current(url)
-	if !ok {
+	repo, err := d.grant.Current(r.Context(), url)
+	if errors.Is(err, ErrTaken) {
 		http.Error(w, "This agent no longer has that repository.", http.StatusForbidden)
+		return
+	} else if err != nil {
+		d.grant.Failed(err)
+		http.Error(w, "The repository's host gave Parley no token. It may be down.", http.StatusBadGateway)
 		return
 	}
 	ctx, cancel := context.WithCancel(r.Context())

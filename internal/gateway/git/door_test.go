@@ -34,7 +34,9 @@ func newRig(t *testing.T, host *gittest.Host, mirrors *Mirrors, repo Repo) *rig 
 	t.Cleanup(server.Close)
 	r.env = Environment([]Repo{repo}, server.URL+"/git", "placeholder", "echo")
 	r.revoke = door.Grant(Grant{
-		Own: "parley/c1", Current: func(string) (Repo, bool) { return repo, !r.removed.Load() },
+		Own: "parley/c1", Current: func(context.Context, string) (Repo, error) {
+			return repo, map[bool]error{true: ErrTaken}[r.removed.Load()]
+		},
 		Failed: func(err error) {
 			if strings.Contains(err.Error(), gittest.Token) {
 				t.Errorf("AUTH-3: the token is in %v", err)
@@ -52,7 +54,7 @@ func newRig(t *testing.T, host *gittest.Host, mirrors *Mirrors, repo Repo) *rig 
 
 func (r *rig) checkout(repo Repo) (string, error) {
 	repo.Dir = "."
-	cmd := exec.Command("bash", repo.Checkout("parley/c1")...)
+	cmd := exec.Command("bash", repo.Checkout("parley/c1", "")...)
 	cmd.Dir, cmd.Env = r.dir, append(r.env, "PATH=/usr/bin:/bin")
 	out, err := cmd.CombinedOutput()
 	return string(out), err

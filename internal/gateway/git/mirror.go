@@ -118,6 +118,9 @@ func (m *Mirrors) refresh(ctx context.Context, r Repo) error {
 		{"init", "--quiet", "--bare", "--template="},
 		{"-c", "gc.autoDetach=false", "-c", "core.fsync=all", "fetch", "--quiet", "--prune", "--update-shallow", "--no-write-fetch-head", "--", r.URL, "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"},
 	}
+	if strings.HasPrefix(r.Head, "refs/") && !strings.HasPrefix(r.Head, "refs/heads/") && ValidRef(r.Head) {
+		steps[1] = append(steps[1], "+"+r.Head+":"+r.Head)
+	}
 	if head == detached {
 		steps[1] = append(steps[1], "+HEAD:"+detached)
 		steps = append(steps, []string{"update-ref", "--no-deref", "HEAD", detached})

@@ -17,6 +17,8 @@ type Repo struct {
 	User, Token string
 	// Branch is where work starts, or empty for the default branch.
 	Branch string
+	// Head, if set, is a ref that leads to the commit to work on, such as a pull request's.
+	Head string
 	// Dir is its folder in the working tree.
 	Dir string
 }
@@ -45,12 +47,29 @@ const stem = "repo"
 // prefix begins the URL with or without its ".git".
 func (r Repo) prefix() string { return strings.TrimSuffix(strings.TrimSuffix(r.URL, "/"), ".git") }
 
+// Is reports whether an address is this repository's, however it is spelt.
+func (r Repo) Is(url string) bool {
+	return url != "" && strings.EqualFold(r.prefix(), Repo{URL: url}.prefix())
+}
+
 // Checkout returns the arguments for a shell that clone a repository in a sandbox, and begin a branch there.
-func (r Repo) Checkout(branch string) []string {
-	const script = `git clone --quiet ${3:+--branch "$3"} -- "$1" "$2" 2>&1 && cd "./$2" &&
-{ git rev-parse --quiet --verify HEAD >/dev/null || [ -z "$(git for-each-ref)" ] || { echo "It has no default branch; set one with branch."; exit 1; }; } &&
-git checkout --quiet --no-track -b "$4" 2>&1`
-	return []string{"-c", script, "checkout", r.URL, r.Dir, r.Branch, branch}
+// If the repository has a Head, the branch begins at the given commit, and nothing of what that leads to now is used.
+func (r Repo) Checkout(branch, commit string) []string {
+	const script = `exec 2>&1; git clone --quiet ${3:+--branch "$3"} -- "$1" "$2" && cd "./$2" || exit
+git rev-parse --quiet --verify HEAD >/dev/null || [ -z "$(git for-each-ref)" ] || { echo "It has no default branch; set one with branch."; exit 1; }
+[ -n "$5" ] || exec git checkout --quiet --no-track -b "$4"
+git fetch --quiet -- origin "$5" && git update-ref -- refs/parley/head "$6" && git checkout --quiet --no-track -B "$4" refs/parley/head`
+	return []string{"-c", script, "checkout", r.URL, r.Dir, r.Branch, branch, r.Head, commit}
+}
+
+// Follow returns the arguments for a shell that move a checkout on to a commit of its Head. It fails rather than lose work.
+func (r Repo) Follow(commit string) []string {
+	const script = `cd "./$1" || exit
+git merge-base --is-ancestor --end-of-options "$3" HEAD && exit
+was=$(git rev-parse refs/parley/head); git fetch --quiet --force -- origin "$2" '+refs/heads/*:refs/remotes/origin/*' && git update-ref -- refs/parley/new "$3" || exit
+git merge --quiet --ff-only refs/parley/new || { [ "$(git rev-parse HEAD)" = "$was" ] && git reset --quiet --keep refs/parley/new; } || exit
+git update-ref refs/parley/head refs/parley/new`
+	return []string{"-c", script, "follow", r.Dir, r.Head, commit}
 }
 
 // refPart leaves out all that git forbids in a name, or that means something in a refspec.

@@ -24,6 +24,16 @@ var (
 "thread":{"type":"string","x-parley-mark":"recipient","description":"The link of a message in the thread."},
 "text":{"type":"string","minLength":1,"maxLength":40000,"description":"Markdown."}}}`),
 	}
+	Propose = Tool{
+		Name: "open_pull_request", Description: "Open a pull request from a branch of yours that you have pushed.",
+		Schema: []byte(`{"type":"object","required":["title","text"],"properties":{
+			"title":{"type":"string","minLength":1,"maxLength":200},
+			"text":{"type":"string","maxLength":40000,"description":"Markdown."},
+			"repository":{"type":"string","description":"Its URL, if you have several."},
+			"branch":{"type":"string","description":"The default is this conversation's own."},
+			"base":{"type":"string","description":"The default is the default branch."},
+			"draft":{"type":"boolean"}}}`),
+	}
 	Post = Tool{
 		Name: "post", Description: "Post a line in this thread at once, as Parley posts its own: with buttons that open links, or for the speaker alone.",
 		Schema: []byte(`{"type":"object","required":["text"],"properties":{
@@ -40,11 +50,12 @@ var (
 
 // Arguments has the fields of all their arguments.
 type Arguments struct {
-	Path                        string
-	Question                    string
-	Choices                     []string
-	Fields                      json.RawMessage
-	Channel, User, Thread, Text string
-	Private                     bool
-	Buttons                     []struct{ Label, URL string }
+	Path                            string
+	Question                        string
+	Choices                         []string
+	Fields                          json.RawMessage
+	Channel, User, Thread, Text     string
+	Title, Repository, Branch, Base string
+	Draft, Private                  bool
+	Buttons                         []struct{ Label, URL string }
 }

@@ -17,3 +17,11 @@ SELECT id FROM firings;
 
 -- name: DeleteFiring :exec
 DELETE FROM firings WHERE id = $1;
+
+-- name: Occur :execrows
+-- It changes no row while an earlier one holds.
+INSERT INTO occurred (id, expires_at) VALUES (@id, @expires_at)
+ON CONFLICT (id) DO UPDATE SET expires_at = excluded.expires_at WHERE occurred.expires_at <= @now;
+
+-- name: PruneOccurred :exec
+DELETE FROM occurred WHERE expires_at < $1;

@@ -5,19 +5,24 @@ import (
 	"context"
 	"regexp"
 	"strings"
+	"time"
 
 	slackapi "github.com/slack-go/slack"
 
 	"parley/internal/chat"
 )
 
+// knownFor is short, since who someone is decides whether they are served.
+const knownFor = 5 * time.Minute
+
 // Person implements surface.Directory.
-func (a *App) Person(ctx context.Context, _ chat.Thread, id chat.PersonID) (chat.Person, error) {
+func (a *App) Person(ctx context.Context, _ chat.Address, who chat.Person) (chat.Person, error) {
+	id := who.ID
 	self, err := a.identity(ctx)
 	if err != nil {
 		return chat.Person{}, err
 	}
-	return a.people.get(id, func() (chat.Person, error) {
+	return a.people.Get(id, knownFor, func() (chat.Person, error) {
 		u, err := a.api.GetUserInfoContext(ctx, string(id))
 		if err != nil {
 			return chat.Person{}, fault("users.info", err)
@@ -31,9 +36,9 @@ func (a *App) Person(ctx context.Context, _ chat.Thread, id chat.PersonID) (chat
 	})
 }
 
-// Place implements surface.Directory.
+// Place implements surface.Atlas.
 func (a *App) Place(ctx context.Context, in chat.Thread) (chat.Place, error) {
-	return a.channels.get(in.Channel, func() (chat.Place, error) {
+	return a.channels.Get(in.Channel, knownFor, func() (chat.Place, error) {
 		c, err := a.api.GetConversationInfoContext(ctx, &slackapi.GetConversationInfoInput{ChannelID: in.Channel})
 		if err != nil {
 			return chat.Place{}, fault("conversations.info", err)
@@ -57,6 +62,6 @@ func (a *App) ParseLink(link string) (channel string, id chat.MessageID, ok bool
 }
 
 // Link implements surface.Linker.
-func (a *App) Link(t chat.Thread) string {
+func (a *App) Link(t chat.Thread, _ string) string {
 	return "https://slack.com/archives/" + t.Channel + "/p" + strings.ReplaceAll(t.ID, ".", "")
 }

@@ -81,7 +81,7 @@ func (a *App) takeInteraction(r *receiver, payload []byte) json.RawMessage {
 		ack, _ := json.Marshal(a.fill(r, by, p.Get("view")))
 		return ack
 	case p.Get("type").Str == "block_actions" && strings.HasPrefix(action.Get("action_id").Str, offered):
-		click := chat.Click{By: by, Ref: action.Get("value").Str, Channel: p.Get("container.channel_id").Str, Message: chat.MessageID(p.Get("container.message_ts").Str)}
+		click := chat.Click{By: by, Ref: action.Get("value").Str, In: chat.Address{Thread: chat.Thread{Channel: p.Get("container.channel_id").Str}}, Message: chat.MessageID(p.Get("container.message_ts").Str)}
 		trigger, responseURL := p.Get("trigger_id").Str, p.Get("response_url").Str
 		r.later(func(ctx context.Context) { a.click(ctx, r, click, trigger, responseURL) })
 	}

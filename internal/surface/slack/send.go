@@ -71,7 +71,7 @@ func (a *App) Whisper(ctx context.Context, m chat.Inbound, v chat.View) error {
 }
 
 // Cue implements surface.Cuer.
-func (a *App) Cue(ctx context.Context, in chat.Address, activity string) error {
+func (a *App) Cue(ctx context.Context, in chat.Inbound, activity string) error {
 	t := in.Thread
 	if !a.StopButton {
 		return fault("assistant.threads.setStatus", a.api.SetAssistantThreadsStatusContext(ctx,

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"log/slog"
 	"net/http"
 	"sync/atomic"
 	"time"
@@ -33,20 +32,18 @@ type Options struct {
 	Command string
 	// StopButton shows Slack's stop button in place of the activity.
 	StopButton bool
-	// Transport carries calls and the socket.
-	Transport http.RoundTripper
-	Log       *slog.Logger
 }
 
 // App is a connected Slack app.
 type App struct {
 	Options
+	surface.Env
 	http, transfers *http.Client
 	api             *slackapi.Client
 
-	self     cache[struct{}, identity]
-	people   cache[chat.PersonID, chat.Person]
-	channels cache[string, chat.Place]
+	self     surface.Cache[struct{}, identity]
+	people   surface.Cache[chat.PersonID, chat.Person]
+	channels surface.Cache[string, chat.Place]
 	// receiver is set while Run runs.
 	receiver atomic.Pointer[receiver]
 }
@@ -59,6 +56,8 @@ var _ interface {
 	surface.Whisperer
 	surface.Historian
 	surface.Directory
+	surface.Atlas
+	surface.Checker
 	surface.Catcher
 	surface.Webhook
 	surface.Linker
@@ -67,12 +66,19 @@ var _ interface {
 	surface.Opener
 } = (*App)(nil)
 
+// APIURL is Slack's own.
+const APIURL = "https://slack.com/api/"
+
+// Secrets implements surface.Setup.
+func (o Options) Secrets() []string { return []string{o.BotToken, o.AppToken, o.SigningSecret} }
+
+// Open implements surface.Setup.
+func (o Options) Open(env surface.Env) surface.Surface { return New(o, env) }
+
 // New makes no call.
-func New(o Options) *App {
-	a := &App{Options: o, http: &http.Client{Transport: o.Transport, Timeout: callFor}, transfers: &http.Client{Transport: o.Transport, Timeout: transferFor}}
+func New(o Options, env surface.Env) *App {
+	a := &App{Options: o, Env: env, http: &http.Client{Transport: env.Transport, Timeout: callFor}, transfers: &http.Client{Transport: env.Transport, Timeout: transferFor}}
 	a.api = slackapi.New(o.BotToken, slackapi.OptionAppLevelToken(o.AppToken), slackapi.OptionAPIURL(o.APIURL), slackapi.OptionHTTPClient(a.http))
-	// Who someone is decides whether they are served, so a change must show soon.
-	a.self.keep, a.people.keep, a.channels.keep = 24*time.Hour, 5*time.Minute, 5*time.Minute
 	return a
 }
 
@@ -92,7 +98,7 @@ type identity struct {
 }
 
 func (a *App) identity(ctx context.Context) (identity, error) {
-	return a.self.get(struct{}{}, func() (identity, error) {
+	return a.self.Get(struct{}{}, 24*time.Hour, func() (identity, error) {
 		r, err := a.api.AuthTestContext(ctx)
 		if err != nil {
 			return identity{}, fault("auth.test", err)

@@ -33,12 +33,12 @@ func newWorld(t *testing.T, adjust ...func(*slack.Options)) *world {
 	w.installed = w.Install("echo")
 	o := slack.Options{
 		BotToken: w.installed.BotToken, AppToken: w.installed.AppToken, SigningSecret: w.installed.SigningSecret,
-		Command: "/echo", APIURL: w.APIURL, Transport: w.Transport, Log: slog.New(slog.DiscardHandler),
+		Command: "/echo", APIURL: w.APIURL,
 	}
 	for _, f := range adjust {
 		f(&o)
 	}
-	if w.app = slack.New(o); o.AppToken == "" {
+	if w.app = slack.New(o, surface.Env{Transport: w.Transport, Log: slog.New(slog.DiscardHandler)}); o.AppToken == "" {
 		w.installed.UseWebhook(func(r *http.Request) (int, []byte) {
 			response := w.serve(r)
 			return response.Code, response.Body.Bytes()

@@ -43,9 +43,10 @@ type Sink struct {
 	self     surface.Identity
 	received []chat.Inbound
 	// Refusals is how many messages fail to be stored before one is.
-	Refusals int
-	spells   int
-	on       bool
+	Refusals    int
+	Occurrences []chat.Occurrence
+	spells      int
+	on          bool
 }
 
 // Listen runs s until the test ends. It is for use under synctest.
@@ -76,6 +77,16 @@ func (s *Sink) Receive(_ context.Context, m chat.Inbound) error {
 		return errors.New("the disk is full")
 	}
 	s.received = append(s.received, m)
+	return nil
+}
+
+// Happened implements surface.Sink.
+func (s *Sink) Happened(_ context.Context, o chat.Occurrence) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if o.Kind != "" {
+		s.Occurrences = append(s.Occurrences, o)
+	}
 	return nil
 }
 

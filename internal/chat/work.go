@@ -1,0 +1,38 @@
+package chat
+
+import "time"
+
+// Work is the repository that a message is about, and the commit if it is about one.
+type Work struct {
+	URL string `json:"url"`
+	// Ref leads to Commit.
+	Ref    string `json:"ref,omitempty"`
+	Commit string `json:"commit,omitempty"`
+	// Branch is a pull request's own, to which the conversation may push.
+	Branch string `json:"branch,omitempty"`
+	// Fork is set when the commit comes from someone who cannot write to the repository.
+	Fork bool `json:"fork,omitempty"`
+}
+
+// Occurrence is something that happened on a surface and that a trigger may be waiting for. Its JSON is stored.
+type Occurrence struct {
+	// Kind is what triggers call it, and Action the service's own verb.
+	Kind   string `json:"kind"`
+	Action string `json:"action,omitempty"`
+	// Key is the same for every delivery of it.
+	Key string `json:"key"`
+	// Subject, if set, reaches an agent at most once in Cooldown, whatever happens to it.
+	Subject  string        `json:"subject,omitempty"`
+	Cooldown time.Duration `json:"cooldown,omitempty"`
+
+	// Repository is also a team's key or a project's name.
+	Repository string   `json:"repository,omitempty"`
+	Branch     string   `json:"branch,omitempty"`
+	Labels     []string `json:"labels,omitempty"`
+	Paths      []string `json:"paths,omitempty"`
+	// Login is its author's name, where that is theirs alone.
+	Login string `json:"login,omitempty"`
+	Title string `json:"title"`
+	// Post has its author as the Sender if it has one, its text in About, and a thread if it can be commented on.
+	Post Inbound `json:"post"`
+}

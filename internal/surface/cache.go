@@ -1,0 +1,54 @@
+package surface
+
+import (
+	"maps"
+	"sync"
+	"time"
+)
+
+// Cache keeps look-ups for a while. A burst of messages from one person makes one call.
+type Cache[K comparable, V any] struct {
+	mu      sync.Mutex
+	entries map[K]*entry[V]
+	sweptAt time.Time
+}
+
+type entry[V any] struct {
+	ready chan struct{}
+	value V
+	err   error
+	until time.Time
+}
+
+// Get returns what was fetched within keep, or fetches it. A failure is not kept.
+func (c *Cache[K, V]) Get(key K, keep time.Duration, fetch func() (V, error)) (V, error) {
+	c.mu.Lock()
+	if e, ok := c.entries[key]; ok && time.Now().Before(e.until) {
+		c.mu.Unlock()
+		<-e.ready
+		return e.value, e.err
+	}
+	if c.entries == nil {
+		c.entries = map[K]*entry[V]{}
+	}
+	if time.Since(c.sweptAt) > keep {
+		c.sweptAt = time.Now()
+		maps.DeleteFunc(c.entries, func(_ K, e *entry[V]) bool { return !time.Now().Before(e.until) })
+	}
+	e := &entry[V]{ready: make(chan struct{}), until: time.Now().Add(keep)}
+	c.entries[key] = e
+	c.mu.Unlock()
+
+	defer close(e.ready)
+	if e.value, e.err = fetch(); e.err != nil {
+		c.Forget(key)
+	}
+	return e.value, e.err
+}
+
+// Forget has the next Get fetch again.
+func (c *Cache[K, V]) Forget(key K) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.entries, key)
+}

@@ -1,0 +1,229 @@
+// Package discord connects one Discord bot, over the Gateway.
+package discord
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"parley/internal/chat"
+	"parley/internal/surface"
+)
+
+// Name is the surface's name.
+const Name chat.Surface = "discord"
+
+// Snowflake matches an id.
+const Snowflake = `^\d{15,20}$`
+
+var snowflake = regexp.MustCompile(Snowflake)
+
+// Options describe a bot.
+type Options struct {
+	Token string
+	// Guilds are the servers whose members count as the owner's own people.
+	Guilds []string
+	// Command is the slash command without its slash, if there is one.
+	Command string
+	// APIURL has no final slash.
+	APIURL string
+}
+
+// Secrets implements surface.Setup.
+func (o Options) Secrets() []string { return []string{o.Token} }
+
+// Open implements surface.Setup.
+func (o Options) Open(env surface.Env) surface.Surface { return &App{Options: o, env: env} }
+
+// App is a connected bot.
+type App struct {
+	Options
+	env surface.Env
+	// objects holds what is read by its path and seldom changes.
+	objects surface.Cache[string, gjson.Result]
+	people  surface.Cache[chat.PersonID, chat.Person]
+}
+
+var _ interface {
+	surface.Surface
+	surface.Editor
+	surface.Finder
+	surface.Cuer
+	surface.Whisperer
+	surface.Historian
+	surface.Directory
+	surface.Atlas
+	surface.Catcher
+	surface.Linker
+	surface.Fetcher
+	surface.Attacher
+	surface.Opener
+	surface.Checker
+} = (*App)(nil)
+
+// Limits implements surface.Surface. A channel takes about five calls in five seconds.
+func (*App) Limits() chat.Limits {
+	return chat.Limits{Forms: chat.OneField, EditsPerMinute: 600, EditGap: 1500 * time.Millisecond, CueLasts: 10 * time.Second}
+}
+
+const userAgent = "DiscordBot (https://parley.invalid, 1)"
+
+func (a *App) call(ctx context.Context, method, path string, body []byte) (surface.Reply, error) {
+	return a.env.Do(ctx, surface.Call{Name: method + " " + path, Method: method, URL: a.APIURL + path, Authorization: "Bot " + a.Token, Agent: userAgent, Body: body})
+}
+
+// object reads one. It is empty if it is gone, or hidden from the bot.
+func (a *App) object(ctx context.Context, path string) (gjson.Result, error) {
+	return a.objects.Get(path, 5*time.Minute, func() (gjson.Result, error) {
+		r, err := a.call(ctx, http.MethodGet, path, nil)
+		if r.Status == http.StatusNotFound || r.Status == http.StatusForbidden {
+			return gjson.Result{}, nil
+		}
+		return r.Result, err
+	})
+}
+
+func (a *App) self(ctx context.Context) (chat.PersonID, error) {
+	me, err := a.object(ctx, "/users/@me")
+	return chat.PersonID(me.Get("id").Str), err
+}
+
+// Person implements surface.Directory.
+func (a *App) Person(ctx context.Context, _ chat.Address, who chat.Person) (chat.Person, error) {
+	return a.people.Get(who.ID, 5*time.Minute, func() (chat.Person, error) {
+		for _, guild := range a.Guilds {
+			r, err := a.call(ctx, http.MethodGet, "/guilds/"+guild+"/members/"+url.PathEscape(string(who.ID)), nil)
+			if err == nil {
+				p := person(r.Get("user"))
+				// The flag marks a guest, who is only in a voice channel.
+				p.Member = !r.Get("pending").Bool() && r.Get("flags").Int()&(1<<4) == 0
+				return p, nil
+			} else if r.Status != http.StatusNotFound {
+				return who, err
+			}
+		}
+		return who, nil
+	})
+}
+
+func person(user gjson.Result) chat.Person {
+	return chat.Person{ID: chat.PersonID(user.Get("id").Str), Name: cmp.Or(user.Get("global_name").Str, user.Get("username").Str), Bot: user.Get("bot").Bool() || user.Get("system").Bool()}
+}
+
+// The kinds of channel, and the permission to see one.
+const (
+	textChannel, dmChannel, newsChannel = 0, 1, 5
+	firstThread, privateThread          = 10, 12
+	viewChannel                         = 1 << 10
+)
+
+func isThread(channel gjson.Result) bool {
+	return firstThread <= channel.Get("type").Int() && channel.Get("type").Int() <= privateThread
+}
+
+// Place implements surface.Atlas. A channel is private if it is hidden from the server's @everyone.
+func (a *App) Place(ctx context.Context, in chat.Thread) (chat.Place, error) {
+	channel, err := a.object(ctx, "/channels/"+in.Channel)
+	thread, threadErr := a.object(ctx, "/channels/"+in.ID)
+	guild := channel.Get("guild_id").Str
+	hidden := channel.Get(`permission_overwrites.#(id=="`+guild+`").deny`).Int()&viewChannel != 0
+	return chat.Place{Name: "#" + channel.Get("name").Str, Private: guild == "" || hidden || thread.Get("type").Int() == privateThread}, cmp.Or(err, threadErr)
+}
+
+// mainLine is the thread of a DM, which has no others.
+const mainLine = "main"
+
+func (a *App) dm(ctx context.Context, person string) (chat.Address, error) {
+	r, err := a.call(ctx, http.MethodPost, "/users/@me/channels", surface.JSON(map[string]string{"recipient_id": person}))
+	return chat.Address{Thread: chat.Thread{Surface: Name, Channel: r.Get("id").Str, ID: mainLine}, Via: r.Get("id").Str}, err
+}
+
+// channels lists those of the listed servers in which people write.
+func (a *App) channels(ctx context.Context) (all []gjson.Result, _ error) {
+	for _, guild := range a.Guilds {
+		list, err := a.object(ctx, "/guilds/"+guild+"/channels")
+		if err != nil || !list.Exists() {
+			return nil, cmp.Or(err, surface.Refusal("the bot is not in the server "+guild+"; invite it there"))
+		}
+		all = append(all, list.Array()...)
+	}
+	return slices.DeleteFunc(all, func(c gjson.Result) bool {
+		return c.Get("type").Int() != textChannel && c.Get("type").Int() != newsChannel
+	}), nil
+}
+
+// Locate implements surface.Opener. A thread is the link of a message in it, or "CHANNEL/THREAD".
+func (a *App) Locate(ctx context.Context, t surface.Target) (to chat.Address, direct bool, err error) {
+	if snowflake.MatchString(t.Person) {
+		to, err = a.dm(ctx, t.Person)
+		return to, true, err
+	}
+	name, id, _ := strings.Cut(strings.TrimPrefix(t.Channel+t.Thread, "#"), "/")
+	if m := messageLink.FindStringSubmatch(t.Thread); m != nil {
+		name, id = m[1], m[2]
+		if channel, _ := a.object(ctx, "/channels/"+name); isThread(channel) {
+			name, id = channel.Get("parent_id").Str, name
+		}
+	}
+	all, err := a.channels(ctx)
+	i := slices.IndexFunc(all, func(c gjson.Result) bool {
+		return c.Get("id").Str == name || strings.EqualFold(c.Get("name").Str, name)
+	})
+	if i < 0 || t.Thread != "" && !snowflake.MatchString(id) {
+		return to, false, cmp.Or(err, surface.Refusal("the listed servers have no such person, channel or thread"))
+	}
+	return chat.Address{Thread: chat.Thread{Surface: Name, Channel: all[i].Get("id").Str, ID: id}}, false, nil
+}
+
+var messageLink = regexp.MustCompile(`^https://(?:\w+\.)?discord(?:app)?\.com/channels/[@\w]+/(\d+)/(\d+)`)
+
+// ParseLink implements surface.Linker.
+func (*App) ParseLink(link string) (channel string, id chat.MessageID, ok bool) {
+	m := append(messageLink.FindStringSubmatch(link), "", "", "")
+	return "", chat.MessageID(m[2]), m[2] != ""
+}
+
+// Link implements surface.Linker. With several servers it is not known which one a thread is in.
+func (a *App) Link(t chat.Thread, _ string) string {
+	if len(a.Guilds) != 1 {
+		return ""
+	}
+	return "https://discord.com/channels/" + a.Guilds[0] + "/" + t.ID
+}
+
+// Fetch implements surface.Fetcher.
+func (a *App) Fetch(ctx context.Context, f chat.File, to io.Writer) (string, error) {
+	if !slices.ContainsFunc([]string{"https://cdn.discordapp.com", "https://media.discordapp.net", a.APIURL}, func(own string) bool { return surface.SameOrigin(f.Ref, own) }) {
+		return f.Name, surface.Refusal("the file is kept outside Discord")
+	}
+	return f.Name, a.env.Download(ctx, f.Ref, "", to)
+}
+
+// Check implements surface.Checker.
+func (a *App) Check(ctx context.Context, watch []string) (string, error) {
+	app, err := a.call(ctx, http.MethodGet, "/applications/@me", nil)
+	if err != nil {
+		return "", fmt.Errorf("%w; check token", err)
+	}
+	_, err = a.channels(ctx)
+	// One flag is for a bot that has been reviewed, and the other for one that needs no review.
+	if app.Get("flags").Int()&(1<<18|1<<19) == 0 {
+		err = errors.Join(err, errors.New("the bot cannot read messages; switch on Message Content Intent on its Bot page"))
+	}
+	for _, channel := range watch {
+		if _, _, missing := a.Locate(ctx, surface.Target{Channel: channel}); missing != nil {
+			err = errors.Join(err, fmt.Errorf("%s: %w", channel, missing))
+		}
+	}
+	return chat.Clip(app.Get("name").Str, 80), err
+}

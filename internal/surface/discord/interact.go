@@ -1,0 +1,107 @@
+package discord
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"parley/internal/chat"
+	"parley/internal/surface"
+)
+
+// The kinds of interaction, and of answer to one.
+const (
+	slashCommand, buttonPress, modalSubmit = 2, 3, 5
+	withMessage, withNothing, withModal    = 4, 6, 9
+	ephemeral                              = 1 << 6
+)
+
+// answerIn leaves time within Discord's 3 s.
+const answerIn = 2200 * time.Millisecond
+
+type callback[T any] struct {
+	Type int `json:"type"`
+	Data T   `json:"data,omitzero"`
+}
+
+// interact answers at once, so an interaction's token is never kept.
+func (g *gateway) interact(ctx context.Context, d gjson.Result) {
+	quickly, cancel := context.WithTimeout(ctx, answerIn)
+	defer cancel()
+	_, err := g.env.Do(ctx, surface.Call{
+		Name: "answer an interaction", Method: http.MethodPost, Agent: userAgent, Body: g.answer(quickly, d),
+		URL: g.APIURL + "/interactions/" + d.Get("id").Str + "/" + d.Get("token").Str + "/callback",
+	})
+	if err != nil {
+		g.env.Log.Warn("a private reply could not be sent", "err", err)
+	}
+}
+
+func (g *gateway) answer(ctx context.Context, d gjson.Result) []byte {
+	who, ref := person(d.Get("[member.user,user].0")), d.Get("data.custom_id").Str
+	in := chat.Address{Thread: chat.Thread{Surface: Name, Channel: d.Get("channel_id").Str}}
+	if isThread(d.Get("channel")) {
+		in.Thread.Channel = d.Get("channel.parent_id").Str
+	}
+	var r chat.Response
+	switch d.Get("type").Int() {
+	case slashCommand:
+		text := "!" + cmp.Or(strings.TrimPrefix(d.Get("data.options.0.value").Str, "!"), "help")
+		return privately(g.sink.Slash(ctx, chat.Inbound{Address: in, Kind: chat.Post, Sender: who, SentAt: time.Now(), Text: text}))
+	case buttonPress:
+		r = g.sink.Click(ctx, chat.Click{By: who.ID.On(Name), In: in, Ref: ref, Message: chat.MessageID(d.Get("message.id").Str)})
+	case modalSubmit:
+		values := chat.Values{}
+		for _, input := range d.Get("data.components.#.component").Array() {
+			values[input.Get("custom_id").Str] = []string{input.Get("value").Str}
+		}
+		r = g.sink.Fill(ctx, chat.Submission{By: who.ID.On(Name), In: in, Ref: ref, Values: values})
+	}
+	for _, problem := range r.Problems {
+		r.Say = problem + " Press the button to try again."
+	}
+	switch {
+	case r.Form != nil:
+		return surface.JSON(callback[modal]{withModal, modalOf(*r.Form)})
+	case r.Say != "":
+		return privately(g.sink.Say(r.Say))
+	}
+	return surface.JSON(callback[struct{}]{Type: withNothing})
+}
+
+func privately(v chat.View) []byte {
+	m := draw(v, "")
+	m.Flags = ephemeral
+	return surface.JSON(callback[message]{withMessage, m})
+}
+
+type modal struct {
+	ID         string      `json:"custom_id"`
+	Title      string      `json:"title"`
+	Components []component `json:"components"`
+}
+
+func modalOf(f chat.Form) modal {
+	m := modal{f.Ref, chat.Clip(f.Title, 45), []component{{Type: textDisplay, Content: strings.TrimSpace(literal(f.Intro, 2500) + "\n" + f.Link)}}}
+	for _, field := range f.Fields {
+		input := &component{Type: textInput, ID: field.Name, Style: map[bool]int{false: 1, true: 2}[field.Kind == chat.Paragraph]}
+		m.Components = append(m.Components, component{Type: labelled, Label: chat.Clip(field.Label, 45), Component: input})
+	}
+	return m
+}
+
+// offerCommand sets the bot's one slash command, or takes it away.
+func (g *gateway) offerCommand(ctx context.Context, app string) {
+	commands := "[]"
+	if g.Command != "" {
+		commands = fmt.Sprintf(`[{"name":%s,"description":"Commands for this agent","options":[{"type":3,"name":"command","description":"Such as help or status"}]}]`, surface.JSON(g.Command))
+	}
+	if _, err := g.call(ctx, http.MethodPut, "/applications/"+app+"/commands", []byte(commands)); err != nil && ctx.Err() == nil {
+		g.env.Log.Warn("cannot set the slash command", "err", err)
+	}
+}

@@ -1,0 +1,194 @@
+// Package github connects one GitHub App.
+package github
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"path"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/golang-jwt/jwt/v5"
+	"github.com/tidwall/gjson"
+
+	"parley/internal/chat"
+	"parley/internal/surface"
+)
+
+// Name is the surface's name.
+const Name chat.Surface = "github"
+
+// Options describe an app.
+type Options struct {
+	// PrivateKey is PEM.
+	AppID, PrivateKey, WebhookSecret string
+	// URL is the site's and APIURL its API's, with no final slash.
+	URL, APIURL string
+}
+
+// Secrets implements surface.Setup.
+func (o Options) Secrets() []string { return []string{o.PrivateKey, o.WebhookSecret} }
+
+// Open implements surface.Setup.
+func (o Options) Open(env surface.Env) surface.Surface { return &App{Options: o, env: env} }
+
+// ValidKey reports whether this is an app's private key.
+func ValidKey(pem string) bool {
+	_, err := jwt.ParseRSAPrivateKeyFromPEM([]byte(pem))
+	return err == nil
+}
+
+// App is a connected GitHub App.
+type App struct {
+	Options
+	env  surface.Env
+	hook surface.Hook
+
+	slug surface.Cache[struct{}, string]
+	// tokens are the app's own, by repository.
+	tokens  surface.Cache[string, string]
+	writers surface.Cache[string, bool]
+	// reactions holds the path of each cue that is up, by its message.
+	reactions sync.Map
+}
+
+var _ interface {
+	surface.Surface
+	surface.Editor
+	surface.Finder
+	surface.Cuer
+	surface.Historian
+	surface.Directory
+	surface.Catcher
+	surface.Webhook
+	surface.Linker
+	surface.Completer
+	surface.Forge
+	surface.Checker
+} = (*App)(nil)
+
+// Limits implements surface.Surface.
+func (*App) Limits() chat.Limits {
+	return chat.Limits{NeedsMention: true, Steers: true, Whole: true, SweepEvery: 2 * time.Minute}
+}
+
+// Run implements surface.Surface.
+func (a *App) Run(ctx context.Context, sink surface.Sink) error {
+	return a.hook.Listen(ctx, sink, func() (surface.Identity, error) {
+		slug, err := a.self(ctx)
+		return surface.Identity{Self: appID(slug)}, err
+	})
+}
+
+// appID cannot be taken for a person's, which is a number.
+func appID(slug string) chat.PersonID { return chat.PersonID("app/" + strings.ToLower(slug)) }
+
+func (a *App) self(ctx context.Context) (string, error) {
+	return a.slug.Get(struct{}{}, 24*time.Hour, func() (string, error) {
+		r, err := a.asApp(ctx, http.MethodGet, "/app", nil)
+		return r.Get("slug").Str, err
+	})
+}
+
+func (a *App) call(ctx context.Context, token, method, path string, body []byte) (surface.Reply, error) {
+	r, err := a.env.Do(ctx, surface.Call{Name: method + " " + path, Method: method, URL: a.APIURL + path, Authorization: "Bearer " + token, Body: body})
+	if failed := surface.Classify(err); err != nil && (r.Header.Get("X-Ratelimit-Remaining") == "0" || strings.Contains(r.Get("message").Str, "rate limit")) {
+		reset, _ := strconv.ParseInt(r.Header.Get("X-Ratelimit-Reset"), 10, 64)
+		if failed.Fault = surface.Throttled; r.Header.Get("Retry-After") == "" {
+			failed.RetryAfter = min(max(time.Until(time.Unix(reset, 0)), time.Minute), time.Hour)
+		}
+	}
+	return r, err
+}
+
+func (a *App) asApp(ctx context.Context, method, path string, body []byte) (surface.Reply, error) {
+	key, err := jwt.ParseRSAPrivateKeyFromPEM([]byte(a.PrivateKey))
+	var token string
+	if now := time.Now(); err == nil {
+		token, err = jwt.NewWithClaims(jwt.SigningMethodRS256, jwt.RegisteredClaims{
+			Issuer: a.AppID, IssuedAt: jwt.NewNumericDate(now.Add(-time.Minute)), ExpiresAt: jwt.NewNumericDate(now.Add(5 * time.Minute)),
+		}).SignedString(key)
+	}
+	if err != nil {
+		return surface.Reply{}, &surface.Error{Fault: surface.Unauthorized, Err: fmt.Errorf("private_key: %w", err)}
+	}
+	return a.call(ctx, token, method, path, body)
+}
+
+type permissions struct {
+	Contents     string `json:"contents,omitempty"`
+	Issues       string `json:"issues,omitempty"`
+	PullRequests string `json:"pull_requests,omitempty"`
+}
+
+// mint always names the repository and the permissions, since leaving either out grants all that there are.
+func (a *App) mint(ctx context.Context, repo string, p permissions) (string, error) {
+	r, err := a.asApp(ctx, http.MethodGet, "/repos/"+repo+"/installation", nil)
+	if err == nil {
+		r, err = a.asApp(ctx, http.MethodPost, "/app/installations/"+r.Get("id").Raw+"/access_tokens", surface.JSON(struct {
+			Repositories []string    `json:"repositories"`
+			Permissions  permissions `json:"permissions"`
+		}{[]string{path.Base(repo)}, p}))
+	}
+	return r.Get("token").Str, err
+}
+
+// in makes a call below a repository, as the app.
+func (a *App) in(ctx context.Context, repo, method, path string, body []byte) (r surface.Reply, _ error) {
+	token, err := a.tokens.Get(repo, 45*time.Minute, func() (string, error) {
+		return a.mint(ctx, repo, permissions{Contents: "read", Issues: "write", PullRequests: "write"})
+	})
+	if err == nil {
+		r, err = a.call(ctx, token, method, "/repos/"+repo+path, body)
+	}
+	if r.Status == http.StatusUnauthorized {
+		a.tokens.Forget(repo)
+	}
+	return r, err
+}
+
+const (
+	pageSize = 100
+	// maxPages covers the 3,000 files that GitHub lists of a pull request.
+	maxPages = 30
+)
+
+// list reads every page. path has a query already.
+func (a *App) list(ctx context.Context, repo, path string) (all []gjson.Result, _ error) {
+	for page := 1; ; page++ {
+		r, err := a.in(ctx, repo, http.MethodGet, fmt.Sprintf("%s&per_page=%d&page=%d", path, pageSize, page), nil)
+		if err != nil {
+			return nil, err
+		}
+		if all = append(all, r.Array()...); len(r.Array()) < pageSize || page == maxPages {
+			return all, nil
+		}
+	}
+}
+
+// Check implements surface.Checker.
+func (a *App) Check(ctx context.Context, _ []string) (string, error) {
+	app, err := a.asApp(ctx, http.MethodGet, "/app", nil)
+	if err != nil {
+		return "", fmt.Errorf("%w; check app_id and private_key", err)
+	}
+	var problems []error
+	for _, name := range []string{"contents", "issues", "pull_requests"} {
+		if app.Get("permissions."+name).Str != "write" {
+			problems = append(problems, fmt.Errorf("the app cannot write %s; change that under Permissions & events", name))
+		}
+	}
+	for _, name := range []string{"issue_comment", "pull_request_review", "pull_request_review_comment"} {
+		if !app.Get(`events.#(=="` + name + `")`).Exists() {
+			problems = append(problems, fmt.Errorf("the app is not sent %s events; subscribe under Permissions & events", name))
+		}
+	}
+	if app.Get("installations_count").Raw == "0" {
+		problems = append(problems, errors.New("the app is not installed anywhere; do that under Install App"))
+	}
+	return "@" + chat.Clip(app.Get("slug").Str, 80), errors.Join(problems...)
+}

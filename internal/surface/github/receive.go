@@ -1,0 +1,218 @@
+package github
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"parley/internal/chat"
+	"parley/internal/surface"
+)
+
+// maxDelivery is the most that GitHub sends.
+const maxDelivery = 25 << 20
+
+// via is where an answer goes. Root is the review thread, if it is in one.
+type via struct {
+	Repo   string `json:"repo"`
+	Number int64  `json:"number"`
+	Pull   bool   `json:"pull,omitempty"`
+	Root   int64  `json:"root,omitempty"`
+}
+
+func viaOf(a chat.Address) (v via) {
+	_ = json.Unmarshal([]byte(a.Via), &v) // this adapter wrote it
+	return v
+}
+
+// A message's id is the anchor in its link, which also says what kind it is.
+const (
+	issueComment  = "issuecomment-"
+	reviewComment = "discussion_r"
+	review        = "pullrequestreview-"
+	opening       = "issue-"
+)
+
+var repoName = regexp.MustCompile(`^[\w-][\w.-]*/\.*[\w-][\w.-]*$`)
+
+// Handler implements surface.Webhook.
+func (a *App) Handler() http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body := surface.SignedBody(w, r, maxDelivery, a.WebhookSecret, strings.TrimPrefix(r.Header.Get("X-Hub-Signature-256"), "sha256="))
+		if body != nil {
+			a.hook.Deliver(w, a.env.Log, func(sink surface.Sink) error {
+				return a.take(r.Context(), sink, r.Header.Get("X-GitHub-Event"), gjson.ParseBytes(body))
+			})
+		}
+	})
+}
+
+func (a *App) take(ctx context.Context, sink surface.Sink, event string, p gjson.Result) error {
+	slug, err := a.self(ctx)
+	if err != nil || !repoName.MatchString(p.Get("repository.full_name").Str) {
+		return err
+	}
+	m, action := a.place(p), p.Get("action").Str
+	prefix, item := opening, p.Get("[issue,pull_request].0")
+	switch event {
+	case "issue_comment":
+		prefix, item = issueComment, p.Get("comment")
+	case "pull_request_review_comment":
+		prefix, item = reviewComment, p.Get("comment")
+	case "pull_request_review":
+		prefix, item = review, p.Get("review")
+	case "issues", "pull_request":
+		if err := sink.Happened(ctx, a.occurrence(event, p, m)); err != nil || action != "opened" {
+			return err
+		}
+	case "push":
+		return sink.Happened(ctx, a.pushed(p, m))
+	default:
+		return nil
+	}
+	if !item.Get("id").Exists() {
+		return nil
+	}
+	m = read(m, slug, prefix, item)
+	if !slices.Contains([]string{"created", "submitted", "opened"}, action) {
+		// Someone other than its author may have made an edit.
+		m.Kind, m.ID, m.Text, m.About, m.Mentions = chat.Change, m.ID+"/"+chat.MessageID(surface.Digest(p.Raw)), "", "", nil
+	}
+	m.Late = time.Since(m.SentAt) > time.Minute
+	return sink.Receive(ctx, m)
+}
+
+// place reads what every message of a delivery has in common.
+func (a *App) place(p gjson.Result) chat.Inbound {
+	repo, subject := p.Get("repository.full_name").Str, p.Get("[issue,pull_request].0")
+	to := via{Repo: repo, Number: subject.Get("number").Int(), Pull: p.Get("pull_request").Exists() || subject.Get("pull_request").Exists()}
+	m := chat.Inbound{
+		Address: chat.Address{Thread: chat.Thread{Surface: Name, Channel: p.Get("repository.id").Raw, ID: fmt.Sprint(to.Number)}, Via: string(surface.JSON(to))},
+		Kind:    chat.Post, Sender: person(p.Get("sender")), Public: !p.Get("repository.private").Bool(),
+		Place: chat.Place{Name: fmt.Sprint(repo, "#", to.Number)}, Work: chat.Work{URL: a.URL + "/" + repo + ".git"},
+	}
+	if pull := p.Get("pull_request"); pull.Exists() {
+		readHead(&m.Work, pull)
+	}
+	return m
+}
+
+func readHead(w *chat.Work, pull gjson.Result) {
+	w.Ref, w.Commit = "refs/pull/"+pull.Get("number").Raw+"/head", pull.Get("head.sha").Str
+	w.Fork = !pull.Get("head.repo.id").Exists() || pull.Get("head.repo.id").Raw != pull.Get("base.repo.id").Raw
+	if !w.Fork && pull.Get("state").Str == "open" {
+		w.Branch = pull.Get("head.ref").Str
+	}
+}
+
+func person(user gjson.Result) chat.Person {
+	login := user.Get("login").Str
+	if slug, bot := strings.CutSuffix(login, "[bot]"); bot || user.Get("type").Str == "Bot" {
+		return chat.Person{ID: appID(slug), Name: login, Bot: true}
+	}
+	return chat.Person{ID: chat.PersonID(user.Get("id").Raw), Name: login}
+}
+
+// read adds a comment, a review, or the text that opens a thread.
+func read(m chat.Inbound, slug, prefix string, item gjson.Result) chat.Inbound {
+	m.ID, m.Sender, m.Root = chat.MessageID(prefix+item.Get("id").Raw), person(item.Get("user")), prefix == opening
+	m.SentAt = item.Get("[submitted_at,created_at].0").Time()
+	text := hidden.ReplaceAllString(strings.ReplaceAll(item.Get("body").Str, "\r\n", "\n"), "")
+	surface.ReadText(&m, text, surface.AtName, func(mention string) ([]chat.PersonID, bool) {
+		if strings.EqualFold(strings.TrimSuffix(mention[1:], "[bot]"), slug) {
+			return []chat.PersonID{appID(slug)}, false
+		}
+		return nil, false
+	})
+	switch prefix {
+	case opening:
+		m.About = "Title: " + item.Get("title").Str
+	case reviewComment:
+		to := viaOf(m.Address)
+		to.Root = item.Get("[in_reply_to_id,id].0").Int()
+		m.Via = string(surface.JSON(to))
+		m.About = fmt.Sprintf("It is a review comment on %s, line %s:\n%s", item.Get("path").Str, item.Get("line").Raw, chat.ClipStart(item.Get("diff_hunk").Str, 4000))
+	}
+	return m
+}
+
+// hidden matches what people do not see on the page, and so did not mean an agent to read.
+var hidden = regexp.MustCompile(`(?sm)^<!--.*?-->`)
+
+func (a *App) occurrence(event string, p gjson.Result, m chat.Inbound) chat.Occurrence {
+	subject := p.Get("[issue,pull_request].0")
+	o := chat.Occurrence{
+		Kind: strings.TrimSuffix(event, "s"), Action: p.Get("action").Str, Key: surface.Digest(p.Raw), Repository: viaOf(m.Address).Repo,
+		Branch: subject.Get("base.ref").Str, Login: m.Sender.Name, Title: m.Place.Name + ": " + subject.Get("title").Str, Post: m,
+	}
+	// Only the label that was added counts for that action.
+	for _, label := range p.Get("[label.name,issue.labels.#.name,pull_request.labels.#.name].0").Array() {
+		o.Labels = append(o.Labels, label.Str)
+	}
+	o.Post.About = fmt.Sprintf("%s %s by %s\n%s\n%s\n\n%s", o.Kind, o.Action, m.Sender.Name, o.Title, subject.Get("html_url").Str, hidden.ReplaceAllString(subject.Get("body").Str, ""))
+	return o
+}
+
+func (a *App) pushed(p gjson.Result, m chat.Inbound) chat.Occurrence {
+	branch, isBranch := strings.CutPrefix(p.Get("ref").Str, "refs/heads/")
+	if !isBranch || p.Get("deleted").Bool() {
+		return chat.Occurrence{}
+	}
+	o := chat.Occurrence{Kind: "push", Key: surface.Digest(p.Raw), Repository: viaOf(m.Address).Repo, Branch: branch, Login: m.Sender.Name}
+	o.Title = fmt.Sprintf("%s: a push to %s by %s", o.Repository, branch, m.Sender.Name)
+	m.Thread.ID, m.Work.Ref, m.Work.Commit, m.About = "", p.Get("ref").Str, p.Get("after").Str, o.Title+"\n"+p.Get("compare").Str+"\n"
+	for _, c := range p.Get("commits").Array() {
+		m.About += fmt.Sprintf("\n%.12s %s", c.Get("id").Str, chat.Clip(c.Get("message").Str, 200))
+		for _, path := range c.Get("[added,removed,modified].@flatten").Array() {
+			o.Paths = append(o.Paths, path.Str)
+		}
+	}
+	o.Post = m
+	return o
+}
+
+// CatchUp implements surface.Catcher. GitHub repeats no delivery by itself, so it is asked for those that failed.
+func (a *App) CatchUp(ctx context.Context, since time.Time, _ []chat.Thread, _ func(chat.Inbound) error) error {
+	var failed []string
+	// The newest come first, so an event's later tries are seen before it.
+	tries, stored := map[string]int{}, map[string]bool{}
+	for query := "?per_page=100"; query != ""; {
+		r, err := a.asApp(ctx, http.MethodGet, "/app/hook/deliveries"+query, nil)
+		if err != nil {
+			return err
+		}
+		query = append(nextPage.FindStringSubmatch(r.Header.Get("Link")), "", "")[1]
+		for _, d := range r.Array() {
+			guid, status := d.Get("guid").Str, d.Get("status_code").Int()
+			if d.Get("delivered_at").Time().Before(since) {
+				query = ""
+				break
+			}
+			if tries[guid]++; status/100 == 2 {
+				stored[guid] = true
+			} else if !stored[guid] && !d.Get("redelivery").Bool() && tries[guid] <= maxTries {
+				failed = append(failed, d.Get("id").Raw)
+			}
+		}
+	}
+	for _, id := range slices.Backward(failed) {
+		if _, err := surface.Retry(ctx, func() (surface.Reply, error) {
+			return a.asApp(ctx, http.MethodPost, "/app/hook/deliveries/"+id+"/attempts", nil)
+		}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// maxTries keeps a delivery that always fails from being asked for without end.
+const maxTries = 5
+
+var nextPage = regexp.MustCompile(`<[^>?]*(\?[^>]*)>; rel="next"`)

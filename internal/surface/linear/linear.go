@@ -1,0 +1,127 @@
+// Package linear connects one Linear app, as an agent that people mention or hand issues to.
+package linear
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"parley/internal/chat"
+	"parley/internal/surface"
+)
+
+// Name is the surface's name.
+const Name chat.Surface = "linear"
+
+// Options describe an app that has client credentials switched on.
+type Options struct {
+	ClientID, ClientSecret, WebhookSecret string
+	// APIURL and UploadsURL have no final slash.
+	APIURL, UploadsURL string
+}
+
+// Secrets implements surface.Setup.
+func (o Options) Secrets() []string { return []string{o.ClientSecret, o.WebhookSecret} }
+
+// Open implements surface.Setup.
+func (o Options) Open(env surface.Env) surface.Surface {
+	return &App{Options: o, env: env, credentials: surface.Credentials{
+		URL: o.APIURL + "/oauth/token", ID: o.ClientID, Secret: o.ClientSecret, Scope: "read,write,app:mentionable,app:assignable",
+	}}
+}
+
+// App is a connected Linear app.
+type App struct {
+	Options
+	env         surface.Env
+	hook        surface.Hook
+	credentials surface.Credentials
+	viewer      surface.Cache[struct{}, gjson.Result]
+	people      surface.Cache[chat.PersonID, chat.Person]
+}
+
+var _ interface {
+	surface.Surface
+	surface.Finder
+	surface.Cuer
+	surface.Historian
+	surface.Directory
+	surface.Webhook
+	surface.Fetcher
+	surface.Checker
+} = (*App)(nil)
+
+// Limits implements surface.Surface. A session turns stale after 30 minutes of silence.
+func (*App) Limits() chat.Limits {
+	return chat.Limits{NeedsMention: true, Steers: true, Whole: true, CueLasts: 25 * time.Minute}
+}
+
+// Fits implements surface.Surface. Linear states no limit.
+func (*App) Fits(body string) bool { return len(body) <= 30_000 }
+
+// Run implements surface.Surface.
+func (a *App) Run(ctx context.Context, sink surface.Sink) error {
+	return a.hook.Listen(ctx, sink, func() (surface.Identity, error) {
+		self, err := a.self(ctx)
+		return surface.Identity{Workspace: self.Get("organization.id").Str, Self: chat.PersonID(self.Get("id").Str)}, err
+	})
+}
+
+func (a *App) self(ctx context.Context) (gjson.Result, error) {
+	return a.viewer.Get(struct{}{}, 24*time.Hour, func() (gjson.Result, error) {
+		return query(ctx, a, `query { viewer { id name app organization { id name } } }`, struct{}{})
+	})
+}
+
+// query returns the one field that a query asks for.
+func query[Variables any](ctx context.Context, a *App, text string, variables Variables) (gjson.Result, error) {
+	r, err := a.credentials.Do(ctx, a.env, surface.Call{Name: "graphql", Method: http.MethodPost, URL: a.APIURL + "/graphql", Body: surface.JSON(struct {
+		Query     string    `json:"query"`
+		Variables Variables `json:"variables"`
+	}{text, variables})})
+	switch first := r.Get("errors.0"); {
+	case first.Get("extensions.code").Str == "RATELIMITED":
+		reset, _ := strconv.ParseInt(r.Header.Get("X-RateLimit-Requests-Reset"), 10, 64)
+		err = &surface.Error{Fault: surface.Throttled, RetryAfter: min(max(time.Until(time.UnixMilli(reset)), time.Second), 5*time.Minute), Err: errors.New("rate limited")}
+	case err == nil && strings.HasPrefix(first.Get("extensions.code").Str, "INTERNAL"):
+		err = errors.New(chat.Clip(first.Get("message").Str, 200))
+	case err == nil && first.Exists():
+		err = surface.Refusal(chat.Clip(first.Get("message").Str, 200))
+	}
+	return r.Get("data.@values.0"), err
+}
+
+type byID struct {
+	ID string `json:"id"`
+}
+
+// Person implements surface.Directory.
+func (a *App) Person(ctx context.Context, _ chat.Address, who chat.Person) (chat.Person, error) {
+	return a.people.Get(who.ID, 5*time.Minute, func() (chat.Person, error) {
+		u, err := query(ctx, a, `query($id: String!) { user(id: $id) { name app guest active } }`, byID{string(who.ID)})
+		return chat.Person{ID: who.ID, Name: u.Get("name").Str, Bot: u.Get("app").Bool(), Member: u.Get("active").Bool() && !u.Get("guest").Bool()}, err
+	})
+}
+
+// Fetch implements surface.Fetcher.
+func (a *App) Fetch(ctx context.Context, f chat.File, to io.Writer) (string, error) {
+	bearer, err := a.credentials.Bearer(ctx, a.env)
+	if err != nil || !surface.SameOrigin(f.Ref, a.UploadsURL) {
+		return f.Name, cmp.Or(err, surface.Refusal("the file is kept outside Linear"))
+	}
+	return f.Name, a.env.Download(ctx, f.Ref, bearer, to)
+}
+
+// Check implements surface.Checker.
+func (a *App) Check(ctx context.Context, _ []string) (string, error) {
+	self, err := a.self(ctx)
+	return fmt.Sprintf("@%s in %s", chat.Clip(self.Get("name").Str, 80), chat.Clip(self.Get("organization.name").Str, 80)), err
+}

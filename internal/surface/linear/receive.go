@@ -1,0 +1,148 @@
+package linear
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"parley/internal/chat"
+	"parley/internal/surface"
+)
+
+const (
+	maxDelivery = 5 << 20
+	// freshFor is how far a delivery's signed time may be off.
+	freshFor = time.Minute
+	// greetFor leaves time to store a delivery within Linear's 5 s.
+	greetFor = 2 * time.Second
+)
+
+// Handler implements surface.Webhook.
+func (a *App) Handler() http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body := surface.SignedBody(w, r, maxDelivery, a.WebhookSecret, r.Header.Get("Linear-Signature"))
+		switch p := gjson.ParseBytes(body); {
+		case body == nil:
+		case time.Since(time.UnixMilli(p.Get("webhookTimestamp").Int())).Abs() > freshFor:
+			http.Error(w, "The delivery's time is over a minute off.", http.StatusUnauthorized)
+		default:
+			a.hook.Deliver(w, a.env.Log, func(sink surface.Sink) error { return a.take(r.Context(), sink, p) })
+		}
+	})
+}
+
+// take reads prompts from sessions alone, since a mention in a comment begins one too.
+func (a *App) take(ctx context.Context, sink surface.Sink, p gjson.Result) error {
+	self, err := a.self(ctx)
+	switch {
+	case err != nil || p.Get("organizationId").Str != self.Get("organization.id").Str:
+		return err
+	case p.Get("type").Str == "Issue":
+		return sink.Happened(ctx, occurrence(p))
+	case p.Get("type").Str != "AgentSessionEvent":
+		return nil
+	}
+	session := p.Get("agentSession")
+	m := placed(p, session.Get("issue"), session.Get("id").Str)
+	m.Mentions = []chat.PersonID{chat.PersonID(self.Get("id").Str)}
+	switch activity := p.Get("agentActivity"); p.Get("action").Str {
+	case "created":
+		m.ID, m.Sender, m.SentAt = chat.MessageID(session.Get("id").Str), person(session.Get("creator")), session.Get("createdAt").Time()
+		m.Text, m.About = cmp.Or(session.Get("comment.body").Str, "This issue was handed to you."), p.Get("promptContext").Str
+		a.greet(ctx, m)
+	case "prompted":
+		m.ID, m.Sender, m.SentAt = chat.MessageID(activity.Get("id").Str), person(activity.Get("user")), activity.Get("createdAt").Time()
+		if m.Text = activity.Get("content.body").Str; activity.Get("signal").Str == "stop" {
+			m.Kind = chat.Stop
+		}
+	default:
+		return nil
+	}
+	// What was picked from Linear's list of names is not the agent's handle.
+	m.Text = ownMention.ReplaceAllString(m.Text, m.Mentions[0].Mention())
+	for _, link := range attachment.FindAllStringSubmatch(m.Text, 20) {
+		if surface.SameOrigin(link[2], a.UploadsURL) {
+			m.Files = append(m.Files, chat.File{Ref: link[2], Name: link[1]})
+		}
+	}
+	m.Late = time.Since(m.SentAt) > freshFor
+	return sink.Receive(ctx, m)
+}
+
+var (
+	ownMention = regexp.MustCompile(`^@\S+`)
+	attachment = regexp.MustCompile(`\[([^\]]*)\]\(<?([^\s)>]+)`)
+)
+
+// placed gives an issue's thread. Via is the session to answer in; with none, an answer is a comment on the issue.
+func placed(p, issue gjson.Result, session string) chat.Inbound {
+	id := cmp.Or(issue.Get("id").Str, session)
+	return chat.Inbound{
+		Address: chat.Address{Thread: chat.Thread{Surface: Name, Workspace: p.Get("organizationId").Str, Channel: id, ID: id}, Via: session},
+		Kind:    chat.Post, Place: chat.Place{Name: issue.Get("identifier").Str},
+	}
+}
+
+// person counts what nobody is named for as an automation's.
+func person(user gjson.Result) chat.Person {
+	id := user.Get("id").Str
+	return chat.Person{ID: chat.PersonID(cmp.Or(id, "automation")), Name: user.Get("name").Str, Bot: id == ""}
+}
+
+// greet meets Linear's deadline of 10 s. It comes before the message is stored, so that it cannot follow the answer.
+func (a *App) greet(ctx context.Context, m chat.Inbound) {
+	if m.Sender.Bot {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, greetFor)
+	defer cancel()
+	if err := a.act(ctx, activity{ID: idOf("greeting " + m.Via), Session: m.Via, Ephemeral: true, Content: content{"thought", "Reading…"}}); err != nil {
+		a.env.Log.Debug("a session could not be greeted", "err", err)
+	}
+}
+
+func occurrence(p gjson.Result) chat.Occurrence {
+	issue := p.Get("data")
+	o := chat.Occurrence{
+		Kind: "linear_issue", Action: p.Get("action").Str, Key: surface.Digest(p.Get("[action,createdAt,data.id,data.updatedAt]").Raw),
+		Repository: issue.Get("team.key").Str, Title: issue.Get("identifier").Str + ": " + issue.Get("title").Str, Post: placed(p, issue, ""),
+	}
+	before := p.Get("updatedFrom.labelIds")
+	for _, label := range issue.Get("labels").Array() {
+		if !strings.Contains(before.Raw, label.Get("id").Raw) {
+			o.Labels = append(o.Labels, label.Get("name").Str)
+		}
+	}
+	if before.Exists() && len(o.Labels) > 0 {
+		o.Action = "labeled"
+	}
+	o.Post.Sender = person(p.Get("actor"))
+	o.Post.Sender.Bot = o.Post.Sender.Bot || p.Get("actor.type").Str != "user"
+	o.Post.About = fmt.Sprintf("%s\n%s\n\n%s", o.Title, p.Get("url").Str, issue.Get("description").Str)
+	return o
+}
+
+// History implements surface.Historian. A session's first prompt brings the issue itself.
+func (a *App) History(ctx context.Context, in chat.Address, after time.Time) (all []chat.Inbound, _ error) {
+	if in.Thread.Channel == in.Via {
+		return nil, nil
+	}
+	issue, err := query(ctx, a, `query($id: String!) { issue(id: $id) { comments(first: 100) { nodes {
+		id body createdAt user { id name app } agentSession { id } parent { agentSession { id } } } } } }`, byID{in.Thread.Channel})
+	for _, c := range issue.Get("comments.nodes").Array() {
+		m := chat.Inbound{Address: in, ID: chat.MessageID(c.Get("id").Str), Kind: chat.Post, Sender: person(c.Get("user")), SentAt: c.Get("createdAt").Time(), Text: c.Get("body").Str}
+		// A session's own comments came as prompts, or are another agent's.
+		if m.Sender.Bot = m.Sender.Bot || c.Get("user.app").Bool(); m.SentAt.After(after) && !c.Get("[agentSession.id,parent.agentSession.id].0").Exists() {
+			all = append(all, m)
+		}
+	}
+	slices.SortFunc(all, func(a, b chat.Inbound) int { return a.SentAt.Compare(b.SentAt) })
+	return all, err
+}

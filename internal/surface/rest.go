@@ -1,0 +1,191 @@
+package surface
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"math"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"parley/internal/chat"
+)
+
+// Env is what an adapter is given.
+type Env struct {
+	Transport http.RoundTripper
+	Log       *slog.Logger
+}
+
+// Setup is an app's settings. Two that are deeply equal make the same app.
+type Setup interface {
+	// Open makes no call.
+	Open(Env) Surface
+	// Secrets lists the values that must never be shown. The first is this app's alone.
+	Secrets() []string
+}
+
+// Checker can try its settings, without taking anything from a server that is running on them.
+type Checker interface {
+	// Check describes the app. watch lists the channels that it should be in.
+	Check(ctx context.Context, watch []string) (string, error)
+}
+
+const (
+	callFor, transferFor = 15 * time.Second, 5 * time.Minute
+	maxResponse          = 16 << 20
+)
+
+// Call is one request to a service that speaks JSON.
+type Call struct {
+	// Name is for errors, since an address may hold a secret.
+	Name, Method, URL, Authorization string
+	// Body is sent as JSON, unless Type says what else it is.
+	Body []byte
+	Type string
+	// Agent is the User-Agent, where a service asks for a form of its own.
+	Agent string
+}
+
+// Reply is a service's answer.
+type Reply struct {
+	gjson.Result
+	Status int
+	Header http.Header
+}
+
+// JSON encodes a request's body, whose type has no value that cannot be encoded.
+func JSON[T any](body T) []byte {
+	data, _ := json.Marshal(body)
+	return data
+}
+
+// Do makes a call, and sorts a failure by its status. It follows no redirect to another host.
+func (e Env) Do(ctx context.Context, c Call) (r Reply, _ error) {
+	var body bytes.Buffer
+	resp, err := e.send(ctx, c, &body, maxResponse)
+	if resp == nil {
+		return r, err
+	}
+	r = Reply{gjson.ParseBytes(body.Bytes()), resp.StatusCode, resp.Header}
+	if failed, ok := errors.AsType[*Error](err); ok {
+		said := cmp.Or(r.Get("message").Str, r.Get("error.message").Str, r.Get("error_description").Str, r.Get("errors.0.message").Str)
+		failed.Err = fmt.Errorf("%w %s", failed.Err, chat.Clip(said, 200))
+	}
+	return r, err
+}
+
+// Download writes a file's content.
+func (e Env) Download(ctx context.Context, address, authorization string, to io.Writer) error {
+	_, err := e.send(ctx, Call{Name: "download", Method: http.MethodGet, URL: address, Authorization: authorization}, to, 0)
+	return err
+}
+
+// answered is a response whose body has been read.
+type answered struct {
+	StatusCode int
+	Header     http.Header
+}
+
+// send takes a limit of 0 for a download, of which it writes nothing but the file.
+func (e Env) send(ctx context.Context, c Call, to io.Writer, limit int64) (*answered, error) {
+	req, err := http.NewRequestWithContext(ctx, c.Method, c.URL, bytes.NewReader(c.Body))
+	if err != nil {
+		return nil, Refusal(c.Name + ": the address is malformed")
+	}
+	req.Header.Set("User-Agent", cmp.Or(c.Agent, "parley"))
+	if c.Authorization != "" {
+		req.Header.Set("Authorization", c.Authorization)
+	}
+	if c.Body != nil {
+		req.Header.Set("Content-Type", cmp.Or(c.Type, "application/json"))
+	}
+	client := http.Client{Transport: e.Transport, Timeout: callFor, CheckRedirect: func(next *http.Request, before []*http.Request) error {
+		if len(before) > 3 || !SameOrigin(next.URL.String(), c.URL) || next.Method != c.Method {
+			return http.ErrUseLastResponse
+		}
+		return nil
+	}}
+	if limit == 0 || len(c.Body) > 1<<20 {
+		client.Timeout = transferFor
+	}
+	resp, err := client.Do(req)
+	if err != nil {
+		return nil, &Error{Fault: Outage, Err: fmt.Errorf("%s: %w", c.Name, errors.Unwrap(err))}
+	}
+	defer resp.Body.Close()
+	failure := faultOf(resp)
+	if limit > 0 || failure == nil {
+		if _, err := io.Copy(to, io.LimitReader(resp.Body, cmp.Or(limit, math.MaxInt64))); err != nil {
+			return nil, fmt.Errorf("%s: %w", c.Name, err)
+		}
+	}
+	if failure != nil {
+		failure.Err = fmt.Errorf("%s: %s", c.Name, resp.Status)
+		return &answered{resp.StatusCode, resp.Header}, failure
+	}
+	return &answered{resp.StatusCode, resp.Header}, nil
+}
+
+func faultOf(resp *http.Response) *Error {
+	wait, _ := strconv.ParseFloat(resp.Header.Get("Retry-After"), 64)
+	switch status := resp.StatusCode; {
+	case status < http.StatusMultipleChoices:
+		return nil
+	case status == http.StatusTooManyRequests, status == http.StatusForbidden && wait > 0:
+		return &Error{Fault: Throttled, RetryAfter: max(time.Duration(wait*float64(time.Second)), time.Second)}
+	case status == http.StatusUnauthorized:
+		return &Error{Fault: Unauthorized}
+	case status == http.StatusNotFound, status == http.StatusGone:
+		return &Error{Fault: Gone}
+	case status >= http.StatusInternalServerError, status == http.StatusRequestTimeout, status == http.StatusPreconditionFailed:
+		return &Error{Fault: Outage}
+	}
+	return &Error{Fault: Refused}
+}
+
+// SameOrigin reports whether two addresses have one scheme, host and port.
+func SameOrigin(a, b string) bool {
+	first, err := url.Parse(a)
+	second, secondErr := url.Parse(b)
+	return err == nil && secondErr == nil && first.Host != "" && first.Scheme == second.Scheme && strings.EqualFold(first.Host, second.Host)
+}
+
+// Credentials gets and keeps a token by OAuth's client credentials.
+type Credentials struct {
+	URL, ID, Secret, Scope string
+	tokens                 Cache[struct{}, string]
+}
+
+// Bearer returns an Authorization header. It is renewed well within the hour that the shortest token lasts.
+func (c *Credentials) Bearer(ctx context.Context, env Env) (string, error) {
+	return c.tokens.Get(struct{}{}, 45*time.Minute, func() (string, error) {
+		form := url.Values{"grant_type": {"client_credentials"}, "client_id": {c.ID}, "client_secret": {c.Secret}, "scope": {c.Scope}}
+		r, err := env.Do(ctx, Call{Name: "sign in", Method: http.MethodPost, URL: c.URL, Body: []byte(form.Encode()), Type: "application/x-www-form-urlencoded"})
+		if failed := Classify(err); err != nil && !failed.Passes() {
+			failed.Fault, failed.Err = Unauthorized, fmt.Errorf("%w; check the app's id and secret", failed.Err)
+		}
+		return "Bearer " + r.Get("access_token").Str, err
+	})
+}
+
+// Do makes a call with the token. One that is refused is not used again.
+func (c *Credentials) Do(ctx context.Context, env Env, call Call) (r Reply, err error) {
+	if call.Authorization, err = c.Bearer(ctx, env); err == nil {
+		r, err = env.Do(ctx, call)
+	}
+	if r.Status == http.StatusUnauthorized {
+		c.tokens.Forget(struct{}{})
+	}
+	return r, err
+}

@@ -1,0 +1,94 @@
+// Package sentry receives the alerts of one internal integration. Nothing is posted there.
+package sentry
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"parley/internal/chat"
+	"parley/internal/surface"
+)
+
+// Name is the surface's name.
+const Name chat.Surface = "sentry"
+
+const (
+	maxDelivery = 5 << 20
+	// cooldown covers an issue's storm of alerts.
+	cooldown  = 6 * time.Hour
+	maxFrames = 15
+)
+
+// Options describe an integration.
+type Options struct{ ClientSecret string }
+
+// Secrets implements surface.Setup. Agents may share an integration.
+func (o Options) Secrets() []string { return []string{"", o.ClientSecret} }
+
+// Open implements surface.Setup.
+func (o Options) Open(env surface.Env) surface.Surface { return &App{Options: o, env: env} }
+
+// App is an integration.
+type App struct {
+	Options
+	env  surface.Env
+	hook surface.Hook
+}
+
+// Run implements surface.Surface.
+func (a *App) Run(ctx context.Context, sink surface.Sink) error {
+	return a.hook.Listen(ctx, sink, func() (surface.Identity, error) { return surface.Identity{}, nil })
+}
+
+// Post implements surface.Surface.
+func (*App) Post(context.Context, chat.Address, string, chat.View) (chat.MessageID, error) {
+	return "", surface.Refusal("nothing can be posted to Sentry")
+}
+
+// Fits implements surface.Surface.
+func (*App) Fits(string) bool { return true }
+
+// Limits implements surface.Surface.
+func (*App) Limits() chat.Limits { return chat.Limits{NeedsMention: true} }
+
+// Handler implements surface.Webhook. Sentry signs no header, so the body alone says what it is.
+func (a *App) Handler() http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if body := surface.SignedBody(w, r, maxDelivery, a.ClientSecret, r.Header.Get("Sentry-Hook-Signature")); body != nil {
+			a.hook.Deliver(w, a.env.Log, func(sink surface.Sink) error { return sink.Happened(r.Context(), read(gjson.ParseBytes(body))) })
+		}
+	})
+}
+
+// read passes on chosen fields only, since an event also has addresses, headers and cookies.
+func read(p gjson.Result) chat.Occurrence {
+	subject := p.Get("data.[event,issue].0")
+	issue := subject.Get("[issue_id,id].0").String()
+	if issue == "" {
+		return chat.Occurrence{}
+	}
+	o := chat.Occurrence{
+		Kind: "sentry", Action: p.Get("action").Str, Key: surface.Digest(p.Raw), Subject: p.Get("installation.uuid").Str + " " + issue, Cooldown: cooldown,
+		Repository: subject.Get("[project.slug,project].0").String(), Title: subject.Get("title").Str, Labels: []string{subject.Get("level").Str},
+	}
+	lines := []string{"Sentry issue " + issue}
+	for _, name := range []string{"title", "culprit", "level", "environment", "release", "count", "web_url"} {
+		if value := subject.Get(name).String(); value != "" {
+			lines = append(lines, name+": "+chat.Clip(value, 500))
+		}
+	}
+	for _, e := range subject.Get("exception.values").Array() {
+		lines = append(lines, chat.Clip(e.Get("type").Str+": "+e.Get("value").Str, 1000))
+		frames := e.Get("stacktrace.frames").Array()
+		for _, f := range frames[max(len(frames)-maxFrames, 0):] {
+			lines = append(lines, chat.Clip(fmt.Sprintf("  at %s (%s:%s)", f.Get("function").Str, f.Get("filename").Str, f.Get("lineno").Raw), 300))
+		}
+	}
+	o.Post.About = strings.Join(lines, "\n")
+	return o
+}

@@ -1,0 +1,145 @@
+package teams
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"parley/internal/chat"
+	"parley/internal/surface"
+)
+
+// node is an element or an action of an Adaptive Card.
+type node struct {
+	Type    string `json:"type,omitempty"`
+	Version string `json:"version,omitempty"`
+	ID      string `json:"id,omitempty"`
+
+	Text     string `json:"text,omitempty"`
+	Weight   string `json:"weight,omitempty"`
+	Size     string `json:"size,omitempty"`
+	Font     string `json:"fontType,omitempty"`
+	Color    string `json:"color,omitempty"`
+	Italic   bool   `json:"italic,omitempty"`
+	Subtle   bool   `json:"isSubtle,omitempty"`
+	Spacing  string `json:"spacing,omitempty"`
+	Style    string `json:"style,omitempty"`
+	Ruled    bool   `json:"separator,omitempty"`
+	OnSelect *node  `json:"selectAction,omitempty"`
+
+	Body    []node  `json:"body,omitempty"`
+	Inlines []node  `json:"inlines,omitempty"`
+	Items   []node  `json:"items,omitempty"`
+	Facts   []node  `json:"facts,omitempty"`
+	Columns []width `json:"columns,omitempty"`
+	Rows    []node  `json:"rows,omitempty"`
+	Cells   []node  `json:"cells,omitempty"`
+	Actions []node  `json:"actions,omitempty"`
+	Choices []node  `json:"choices,omitempty"`
+
+	Title     string  `json:"title,omitempty"`
+	Label     string  `json:"label,omitempty"`
+	Value     string  `json:"value,omitempty"`
+	Multiline bool    `json:"isMultiline,omitempty"`
+	Several   bool    `json:"isMultiSelect,omitempty"`
+	URL       string  `json:"url,omitempty"`
+	Verb      string  `json:"verb,omitempty"`
+	Data      *data   `json:"data,omitempty"`
+	Inputs    string  `json:"associatedInputs,omitempty"`
+	Card      *node   `json:"card,omitempty"`
+	Teams     *layout `json:"msteams,omitempty"`
+}
+
+type width struct {
+	Width int `json:"width"`
+}
+
+type layout struct {
+	Width string `json:"width"`
+}
+
+type activity struct {
+	Type        string          `json:"type"`
+	Summary     string          `json:"summary,omitempty"`
+	Attachments []attachment    `json:"attachments,omitempty"`
+	Entities    json.RawMessage `json:"entities,omitempty"`
+}
+
+type attachment struct {
+	Type    string `json:"contentType"`
+	Content node   `json:"content"`
+}
+
+// aiMark is Teams' own label.
+const aiMark = `[{"type":"https://schema.org/Message","@type":"Message","@context":"https://schema.org","@id":"","additionalType":["AIGeneratedContent"]}]`
+
+// maxBody leaves room, within 80 KB of UTF-16, for the rest of a card.
+const maxBody = 28_000
+
+// Fits implements surface.Surface.
+func (*App) Fits(body string) bool {
+	return len(body) <= maxBody && len(surface.JSON(prose(body))) <= maxBody
+}
+
+var subtle = node{Subtle: true, Size: "small"}
+
+// plain is literal text, which a TextBlock is not. Each line is a block, since a run has no line breaks.
+func plain(text string, style node) (blocks []node) {
+	for line := range strings.Lines(text) {
+		style.Type, style.Text = "TextRun", cmp.Or(strings.TrimRight(line, "\r\n"), " ")
+		if blocks = append(blocks, node{Type: "RichTextBlock", Inlines: []node{style}}); len(blocks) > 1 {
+			blocks[len(blocks)-1].Spacing = "none"
+		}
+	}
+	return blocks
+}
+
+// inert is for a fact or a label, in which Teams draws Markdown and fills in dates.
+func inert(text string) string {
+	return strings.ReplaceAll(surface.Escape(cmp.Or(text, " ")), "{{", "{\u2060{")
+}
+
+// maxLines bounds what plain text can add to a card.
+const maxLines = 60
+
+func message(v chat.View) activity {
+	if lines := strings.SplitN(v.Remark, "\n", maxLines); len(lines) == maxLines {
+		v.Remark = strings.Join(lines[:maxLines-1], "\n") + "\n" + chat.Visible(lines[maxLines-1])
+	}
+	facts, remark := factSets(v), plain(v.Remark, node{})
+	if v.Asks {
+		facts, remark = remark, facts
+	}
+	card := node{Type: "AdaptiveCard", Version: "1.5", Teams: &layout{"Full"}}
+	card.Body = slices.Concat(plain(strings.TrimSpace(v.Label+" "+v.Note), subtle), prose(v.Body), facts, remark, plain(v.Footer, subtle))
+	for _, b := range v.Buttons {
+		action := node{Type: "Action.Execute", Title: b.Label, Verb: verbPress, Data: &data{Ref: b.Ref}, Inputs: "none"}
+		if b.URL != "" {
+			action = node{Type: "Action.OpenUrl", Title: b.Label, URL: b.URL}
+		} else if b.Form != nil {
+			// A form that would make the message too large is left to the console.
+			if action = (node{Type: "Action.ShowCard", Title: b.Label, Card: new(formCard(*b.Form, verbPress, b.Ref, nil))}); len(surface.JSON(action)) > maxBody/2 {
+				card.Body = append(card.Body, plain("Its form is too large for Teams. Use the console, or `parley approvals`.", subtle)...)
+				continue
+			}
+		}
+		card.Actions = append(card.Actions, action)
+	}
+	return activity{Type: "message", Summary: v.Label, Entities: []byte(aiMark), Attachments: []attachment{{"application/vnd.microsoft.card.adaptive", card}}}
+}
+
+// factSets has one for each row, but one for all of an ask's.
+func factSets(v chat.View) (sets []node) {
+	if v.Asks && len(v.Facts) > 0 {
+		v.Facts = [][]chat.Fact{slices.Concat(v.Facts...)}
+	}
+	for i, row := range v.Facts {
+		set := node{Type: "FactSet", Ruled: i > 0}
+		for _, f := range row {
+			set.Facts = append(set.Facts, node{Title: inert(f.Name), Value: inert(strings.TrimSuffix(f.Value+"  ⚠ "+f.Warning, "  ⚠ "))})
+		}
+		sets = append(sets, set)
+	}
+	return sets
+}

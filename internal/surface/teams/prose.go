@@ -1,0 +1,121 @@
+package teams
+
+import (
+	"cmp"
+	"fmt"
+	"html"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/yuin/goldmark/ast"
+	table "github.com/yuin/goldmark/extension/ast"
+	"github.com/yuin/goldmark/util"
+
+	"parley/internal/markdown"
+)
+
+// prose draws Markdown as literal runs of text, so that Teams reads no mark of its own in it.
+func prose(text string) []node { return source(text).blocks(markdown.Parse(text), "") }
+
+type source []byte
+
+// indent keeps its width, which spaces would not.
+const indent = "\u00a0\u00a0\u00a0\u00a0"
+
+// blocks draws what is in a container. lead opens its first line.
+func (s source) blocks(parent ast.Node, lead string) (all []node) {
+	for n := parent.FirstChild(); n != nil; n, lead = n.NextSibling(), strings.Repeat("\u00a0", utf8.RuneCountInString(lead)) {
+		switch n := n.(type) {
+		case *ast.List:
+			for item, i := n.FirstChild(), n.Start; item != nil; item, i = item.NextSibling(), i+1 {
+				all = append(all, s.blocks(item, lead+map[bool]string{false: "• ", true: fmt.Sprint(i, ". ")}[n.IsOrdered()])...)
+			}
+		case *ast.Blockquote:
+			all = append(all, boxed(s.blocks(n, "")))
+		case *ast.FencedCodeBlock, *ast.CodeBlock, *ast.HTMLBlock:
+			code := strings.NewReplacer("\t", indent, "  ", "\u00a0\u00a0").Replace(string(n.Lines().Value(s)))
+			all = append(all, boxed(plain(code, node{Font: "monospace"})))
+		case *table.Table:
+			all = append(all, s.table(n))
+		case *ast.Heading:
+			all = append(all, s.line(n, lead, node{Weight: "bolder", Size: "medium"}))
+		default:
+			all = append(all, s.line(n, lead, node{}))
+		}
+	}
+	return all
+}
+
+func boxed(items []node) node {
+	if len(items) == 0 {
+		items = plain(" ", node{})
+	}
+	return node{Type: "Container", Style: "emphasis", Items: items}
+}
+
+func (s source) table(t *table.Table) node {
+	drawn := node{Type: "Table", Columns: slices.Repeat([]width{{1}}, len(t.Alignments))}
+	for row := t.FirstChild(); row != nil; row = row.NextSibling() {
+		cells := node{Type: "TableRow"}
+		for cell := row.FirstChild(); cell != nil; cell = cell.NextSibling() {
+			cells.Cells = append(cells.Cells, node{Type: "TableCell", Items: []node{s.line(cell, "", node{})}})
+		}
+		drawn.Rows = append(drawn.Rows, cells)
+	}
+	return drawn
+}
+
+func (s source) line(n ast.Node, lead string, style node) node {
+	style.Type = "TextRun"
+	runs := s.runs(n, style)
+	if style.Text = cmp.Or(lead, " "); lead != "" || len(runs) == 0 {
+		runs = slices.Insert(runs, 0, style)
+	}
+	return node{Type: "RichTextBlock", Inlines: runs, Ruled: n.Kind() == ast.KindThematicBreak}
+}
+
+func (s source) runs(parent ast.Node, style node) (all []node) {
+	for n := parent.FirstChild(); n != nil; n = n.NextSibling() {
+		run := style
+		switch n := n.(type) {
+		case *ast.Text:
+			if run.Text = string(n.Value(s)); !n.IsRaw() {
+				run.Text = html.UnescapeString(string(util.UnescapePunctuations(n.Value(s))))
+			}
+			if n.SoftLineBreak() || n.HardLineBreak() {
+				run.Text += " "
+			}
+		case *ast.RawHTML:
+			run.Text = string(n.Segments.Value(s))
+		case *ast.AutoLink:
+			run = linked(run, string(n.URL(s)))
+			run.Text = string(n.Label(s))
+		case *ast.CodeSpan:
+			run.Font = "monospace"
+		case *ast.Emphasis:
+			if run.Italic = run.Italic || n.Level == 1; n.Level == 2 {
+				run.Weight = "bolder"
+			}
+		case *ast.Link:
+			run = linked(run, string(n.Destination))
+		case *ast.Image:
+			run = linked(run, string(n.Destination))
+		}
+		if last := len(all) - 1; run.Text == "" {
+			all = append(all, s.runs(n, run)...)
+		} else if n.Kind() == ast.KindText && last >= 0 && n.PreviousSibling().Kind() == ast.KindText {
+			all[last].Text += run.Text
+		} else {
+			all = append(all, run)
+		}
+	}
+	return all
+}
+
+func linked(run node, address string) node {
+	if strings.HasPrefix(address, "https://") || strings.HasPrefix(address, "http://") {
+		run.Color, run.OnSelect = "accent", &node{Type: "Action.OpenUrl", URL: address}
+	}
+	return run
+}

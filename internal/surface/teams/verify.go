@@ -1,0 +1,73 @@
+package teams
+
+import (
+	"context"
+	"crypto/rsa"
+	"encoding/base64"
+	"errors"
+	"math/big"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/golang-jwt/jwt/v5"
+	"github.com/tidwall/gjson"
+
+	"parley/internal/surface"
+)
+
+type claims struct {
+	jwt.RegisteredClaims
+	ServiceURL string `json:"serviceurl"`
+}
+
+// verify checks a request's token. The token does not cover the body, so what the body says of its origin is checked too.
+func (a *App) verify(ctx context.Context, authorization string, p gjson.Result) error {
+	service := p.Get("serviceUrl").Str
+	if !surface.SameOrigin(service, a.ServiceURL) || strings.ContainsAny(service, " ?#") {
+		return errors.New("its serviceUrl is not on the host of service_url")
+	}
+	if p.Get("channelId").Str != "msteams" || !strings.EqualFold(p.Get("channelData.tenant.id").Str, a.Tenant) {
+		return errors.New("it is not from Teams in this tenant")
+	}
+	var c claims
+	_, err := jwt.ParseWithClaims(strings.TrimPrefix(authorization, "Bearer "), &c, func(t *jwt.Token) (any, error) {
+		id, _ := t.Header["kid"].(string)
+		return a.key(ctx, id)
+	}, jwt.WithValidMethods([]string{"RS256"}), jwt.WithIssuer(a.Issuer), jwt.WithAudience(a.AppID), jwt.WithExpirationRequired(), jwt.WithLeeway(5*time.Minute))
+	if err == nil && !strings.EqualFold(strings.TrimSuffix(c.ServiceURL, "/"), strings.TrimSuffix(service, "/")) {
+		err = errors.New("its token is for another serviceUrl")
+	}
+	return err
+}
+
+// key looks in a set of up to a day's age, and then in one of up to five minutes', so that strangers cause few fetches.
+func (a *App) key(ctx context.Context, id string) (*rsa.PublicKey, error) {
+	for _, age := range []time.Duration{24 * time.Hour, 5 * time.Minute} {
+		set, err := a.keySet(ctx, age)
+		if err != nil {
+			return nil, err
+		}
+		for _, k := range set.Array() {
+			if k.Get("kid").Str == id && k.Get(`endorsements.#(=="msteams")`).Exists() {
+				return &rsa.PublicKey{N: number(k.Get("n").Str), E: int(number(k.Get("e").Str).Int64())}, nil
+			}
+		}
+	}
+	return nil, errors.New("no key that is endorsed for Teams has its id")
+}
+
+func number(encoded string) *big.Int {
+	raw, _ := base64.RawURLEncoding.DecodeString(encoded) // a key that is garbled verifies nothing
+	return new(big.Int).SetBytes(raw)
+}
+
+func (a *App) keySet(ctx context.Context, age time.Duration) (gjson.Result, error) {
+	return a.keys.Get(age, age, func() (gjson.Result, error) {
+		r, err := a.env.Do(ctx, surface.Call{Name: "read the metadata", Method: http.MethodGet, URL: a.MetadataURL})
+		if err == nil {
+			r, err = a.env.Do(ctx, surface.Call{Name: "read the keys", Method: http.MethodGet, URL: r.Get("jwks_uri").Str})
+		}
+		return r.Get("keys"), err
+	})
+}
