@@ -1,6 +1,7 @@
 package account
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -51,13 +52,13 @@ func (b Book) FirstSignIn(ctx context.Context, tx *store.Tx) (string, error) {
 }
 
 // Invite returns the path of a link that signs an account in once.
-func (b Book) Invite(ctx context.Context, tx *store.Tx, name string) (string, error) {
+func (b Book) Invite(ctx context.Context, tx *store.Tx, name, issuer string) (string, error) {
 	if a, err := b.Named(ctx, tx.Queries, name); err != nil {
 		return "", err
 	} else if a.Name == "" {
 		return "", Problem(fmt.Sprintf("no account is named %q", name))
 	}
-	token, err := tx.Issue(ctx, store.SignIn, name, "", signInFor)
+	token, err := tx.Issue(ctx, store.SignIn, name, issuer, signInFor)
 	return SignInPath + token, err
 }
 
@@ -78,7 +79,7 @@ func (b Book) SignIn(ctx context.Context, tx *store.Tx, token, name string) (ses
 		}
 		ticket.Holder = name
 	}
-	if err := tx.Audit(ctx, ticket.Holder, store.SignedIn, ticket.Holder, "by a one-time link"); err != nil {
+	if err := tx.Audit(ctx, ticket.Holder, store.SignedIn, ticket.Holder, "by a one-time link from "+cmp.Or(ticket.Detail, "the server")); err != nil {
 		return "", err
 	}
 	return tx.Issue(ctx, store.Session, ticket.Holder, "", SessionFor)

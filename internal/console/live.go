@@ -100,6 +100,10 @@ func liveRoom(v *visit) error {
 		if err != nil {
 			return nil, 0, err
 		}
+		if v.value("open") == fmt.Sprint(r.Closed != "") {
+			// The page loads again, with or without its composer.
+			parts = append(parts, templ.Raw(`<i id="stale"></i>`))
+		}
 		posts, err := v.Ops.Revised(v.ctx, v.by, r.Room, since)
 		for _, p := range posts {
 			if since = max(since, p.Revision); p.Thread == r.Thread || string(p.ID) == r.Thread {
@@ -107,7 +111,7 @@ func liveRoom(v *visit) error {
 			}
 		}
 		if err == nil && r.Posted != seen {
-			seen, err = r.Posted, v.Ops.Seen(v.ctx, v.by, r.Room)
+			seen, err = r.Posted, v.Ops.Seen(v.ctx, v.by, r.Room, r.Thread)
 		}
 		return parts, since, err
 	})
@@ -124,6 +128,6 @@ func liveConversation(v *visit) error {
 		for _, t := range c.Turns {
 			parts = append(parts, turnView(c.ID, c.Agent, t))
 		}
-		return append(parts, conversationState(c), conversationFacts(c)), since, err
+		return append(parts, conversationState(v.by, c), conversationFacts(c)), since, err
 	})
 }

@@ -4,9 +4,11 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
+	"strings"
 	"sync"
+
+	md "parley/internal/markdown"
 
 	"github.com/a-h/templ"
 	"github.com/alecthomas/chroma/v2"
@@ -32,7 +34,7 @@ var prose = sync.OnceValue(func() goldmark.Markdown {
 			parser.WithBlockParsers(noHTML(parser.DefaultBlockParsers())...), parser.WithInlineParsers(noHTML(parser.DefaultInlineParsers())...),
 			parser.WithParagraphTransformers(parser.DefaultParagraphTransformers()...))),
 		goldmark.WithExtensions(extension.Linkify, extension.Strikethrough, extension.TaskList,
-			extension.NewTable(extension.WithTableCellAlignMethod(extension.TableCellAlignAttribute))),
+			md.Tables{}),
 		goldmark.WithRendererOptions(html.WithHardWraps(), renderer.WithNodeRenderers(util.Prioritized(ownNodes{}, 0))))
 })
 
@@ -60,7 +62,16 @@ func drawImage(w util.BufWriter, _ []byte, n ast.Node, entering bool) (ast.WalkS
 // maxColoured bounds the time that one block takes.
 const maxColoured = 16 << 10
 
-var languageName = regexp.MustCompile(`^[\w+#-]{1,20}$`)
+// languages holds the lexers by name. The library's own look-up takes milliseconds for one that it lacks.
+var languages = sync.OnceValue(func() map[string]chroma.Lexer {
+	all := map[string]chroma.Lexer{"yml": lexers.Get("yaml")}
+	for _, lexer := range lexers.GlobalLexerRegistry.Lexers {
+		for _, name := range lexer.Config().Aliases {
+			all[name] = lexer
+		}
+	}
+	return all
+})
 
 func drawCode(w util.BufWriter, source []byte, n ast.Node, entering bool) (ast.WalkStatus, error) {
 	if !entering {
@@ -68,11 +79,9 @@ func drawCode(w util.BufWriter, source []byte, n ast.Node, entering bool) (ast.W
 	}
 	code, language := string(n.Lines().Value(source)), string(n.(*ast.FencedCodeBlock).Language(source))
 	tokens := []chroma.Token{{Type: chroma.Text, Value: code}}
-	if languageName.MatchString(language) && len(code) <= maxColoured {
-		if lexer := lexers.Get(language); lexer != nil {
-			if found, err := chroma.Tokenise(chroma.Coalesce(lexer), nil, code); err == nil {
-				tokens = found
-			}
+	if lexer := languages()[strings.ToLower(language)]; lexer != nil && len(code) <= maxColoured {
+		if found, err := chroma.Tokenise(chroma.Coalesce(lexer), nil, code); err == nil {
+			tokens = found
 		}
 	}
 	fmt.Fprint(w, `<pre tabindex="0"><code>`)

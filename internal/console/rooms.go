@@ -27,10 +27,10 @@ type roomView struct {
 	Favourite bool
 	Root      *ops.Post
 	Posts     []ops.Post
-	// Earlier is where the page before is, and Past is set on any page but the newest.
-	Earlier string
-	Past    bool
-	Present []store.Conversation
+	// Earlier and Later are where the pages around it are. Past is set on any page but the newest.
+	Earlier, Later string
+	Past           bool
+	Present        []store.Conversation
 }
 
 func (r roomView) path(more string) string { return room.Path(r.ID, "") + more }
@@ -64,7 +64,7 @@ func showRoom(v *visit) error {
 	if micros := v.number("before", 0, math.MaxInt64); micros > 0 {
 		before, r.Past = time.UnixMicro(micros), true
 	}
-	var errs [4]error
+	var errs [5]error
 	if r.Posts, errs[0] = v.Ops.Posts(v.ctx, v.by, r.Room, r.Thread, before); len(r.Posts) == ops.PostsPerPage {
 		r.Earlier = fmt.Sprint(v.r.URL.Path, "?before=", r.Posts[0].CreatedAt.UnixMicro())
 	}
@@ -72,12 +72,13 @@ func showRoom(v *visit) error {
 	r.Agents, r.Names, errs[2] = v.company(r.Room)
 	rooms, _ := v.Ops.Rooms(v.ctx, v.by) // the sidebar reports its failure
 	i := slices.IndexFunc(rooms, func(listed ops.Listed) bool { return listed.ID == r.ID })
-	if r.Favourite = i >= 0 && rooms[i].Favourite; i >= 0 && rooms[i].Unread > 0 {
-		errs[3] = v.Ops.Seen(v.ctx, v.by, r.Room)
-	}
+	r.Favourite = i >= 0 && rooms[i].Favourite
 	f := frame{Title: r.Title}
-	if !r.Past {
-		f.Live = withQuery(r.path("/live"), "thread", r.Thread, "since", fmt.Sprint(r.Revision))
+	if r.Past {
+		r.Later, errs[3] = v.pageAfter(r, r.Thread, store.At(before.Add(-time.Microsecond)), ops.PostsPerPage)
+	} else {
+		errs[4] = v.Ops.Seen(v.ctx, v.by, r.Room, r.Thread)
+		f.Live = withQuery(r.path("/live"), "thread", r.Thread, "since", fmt.Sprint(r.Revision), "open", fmt.Sprint(r.Closed == ""))
 	}
 	return v.show(f, roomPage(r), errors.Join(errs[:]...))
 }
@@ -109,12 +110,17 @@ func findPost(v *visit) error {
 		return err
 	}
 	p, err := v.Ops.RoomPost(v.ctx, v.by, r.Room, v.path("post"))
-	newest, _ := v.Ops.Posts(v.ctx, v.by, r.Room, p.Thread, time.Time{}) // without them, the page ends at the post
-	path := room.Path(r.ID, p.Thread)
-	if len(newest) == 0 || p.CreatedAt.Before(newest[0].CreatedAt.Time) {
-		path += fmt.Sprint("?before=", p.CreatedAt.UnixMicro()+1)
+	path, pageErr := v.pageAfter(r, p.Thread, p.CreatedAt, ops.PostsPerPage/2)
+	return v.then(path+"#p-"+string(p.ID), cmp.Or(err, pageErr))
+}
+
+// pageAfter is the path of the page that goes n posts past a time.
+func (v *visit) pageAfter(r roomView, thread string, after store.Time, n int32) (string, error) {
+	end, err := v.Ops.PageEnd(v.ctx, v.by, r.Room, thread, after, n)
+	if end.IsZero() {
+		return room.Path(r.ID, thread), err
 	}
-	return v.then(path+"#p-"+string(p.ID), err)
+	return fmt.Sprint(room.Path(r.ID, thread), "?before=", end.UnixMicro()), err
 }
 
 func openDM(v *visit) error {

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"fmt"
 	"regexp"
 	"strings"
 
@@ -19,7 +20,7 @@ func hitPath(h ops.Hit) string {
 	if h.Room != "" {
 		return room.Path(h.Room, "") + "/posts/" + h.ID
 	}
-	return threadPath(h.Conversation) + "#t-" + h.ID
+	return fmt.Sprint(threadPath(h.Conversation), "?from=", h.Seq, "#t-", h.ID)
 }
 
 // excerpt is the text around the first term that is found in it, as pieces of which every second is a term.

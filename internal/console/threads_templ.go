@@ -413,7 +413,7 @@ func conversationPage(by ops.Caller, c conversationView, earlier bool) templ.Com
 				return templ_7745c5c3_Err
 			}
 		}
-		templ_7745c5c3_Err = conversationState(c).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = conversationState(by, c).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -547,7 +547,7 @@ func conversationFacts(c conversationView) templ.Component {
 	})
 }
 
-func conversationState(c conversationView) templ.Component {
+func conversationState(by ops.Caller, c conversationView) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -619,7 +619,7 @@ func conversationState(c conversationView) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		if c.State == "running" {
+		if c.State == "running" && by.Can(ops.Write) {
 			templ_7745c5c3_Var28 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 				templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 				templ_7745c5c3_Buffer, templ_7745c5c3_IsBuffer := templruntime.GetBuffer(templ_7745c5c3_W)

@@ -11,6 +11,7 @@ import (
 
 	"parley/internal/agent"
 	"parley/internal/chat"
+	"parley/internal/command"
 	"parley/internal/prompt"
 	"parley/internal/route"
 	"parley/internal/store"
@@ -133,7 +134,10 @@ func (s *sorting) followsUp(ctx context.Context, posts []chat.Inbound) (chat.Age
 	if len(posts) == 0 || len(s.m.Mentions) > 0 || !s.m.Main || s.m.SentAt.Sub(posts[len(posts)-1].SentAt) > followUpFor {
 		return "", nil
 	}
-	people := slices.DeleteFunc(slices.Clone(posts), func(p chat.Inbound) bool { return p.Sender.Bot })
+	people := slices.DeleteFunc(slices.Clone(posts), func(p chat.Inbound) bool {
+		_, isCommand := command.Parse(p)
+		return p.Sender.Bot || isCommand
+	})
 	if len(people) == 0 || people[len(people)-1].Sender.ID != s.m.Sender.ID {
 		return "", nil
 	}

@@ -6,7 +6,6 @@ import (
 
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
-	"github.com/yuin/goldmark/extension"
 	table "github.com/yuin/goldmark/extension/ast"
 	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/text"
@@ -14,11 +13,11 @@ import (
 )
 
 var (
-	full = goldmark.New(goldmark.WithExtensions(extension.Table)).Parser()
+	full = goldmark.New(goldmark.WithExtensions(Tables{})).Parser()
 	// blocks skips inline marks, some runs of which take quadratic time in a long text.
 	blocks = parser.NewParser(
 		parser.WithBlockParsers(parser.DefaultBlockParsers()...),
-		parser.WithParagraphTransformers(util.Prioritized(extension.NewTableParagraphTransformer(), 0)))
+		parser.WithParagraphTransformers(util.Prioritized(Tables{}, 0)))
 )
 
 // Span is a range of bytes.

@@ -55,7 +55,11 @@ func (s *Service) place(ctx context.Context, id string) (string, error) {
 	if err != nil && !store.NotFound(err) {
 		return "", err
 	}
-	return "", refuse(NotFound, "no private room or conversation has the id %q", id)
+	return "", noPlace(id)
+}
+
+func noPlace(id string) error {
+	return refuse(NotFound, "no private room or conversation has the id %q", id)
 }
 
 func (s *Service) addReader(ctx context.Context, tx *store.Tx, by Caller, place, name string) error {
@@ -90,7 +94,10 @@ func (s *Service) RevokeAccess(ctx context.Context, by Caller, id, name string) 
 		return cmp.Or(err, refuse(Conflict, "that is %s's own DM", name))
 	}
 	return s.changeRoom(ctx, store.Room{ID: place}, func(ctx context.Context, tx *store.Tx) error {
-		return errors.Join(tx.DeleteReader(ctx, place, store.Text(name)), tx.Audit(ctx, by.audited(), store.Revoked, name, "can no longer read "+place))
+		if removed, err := tx.DeleteReader(ctx, place, store.Text(name)); removed == 0 {
+			return cmp.Or(err, noPlace(id))
+		}
+		return tx.Audit(ctx, by.audited(), store.Revoked, name, "can no longer read "+place)
 	})
 }
 

@@ -80,12 +80,19 @@ func (s *Service) Fork(ctx context.Context, by Caller, id, post string) (r store
 func copyInto(ctx context.Context, tx *store.Tx, r store.Room, until store.Time, heirs []heir) error {
 	suffix := "." + r.ID
 	err := tx.ForkPosts(ctx, store.ForkPostsParams{Suffix: suffix, Fork: r.ID, RoomID: r.Parent, Until: until})
+	unsettled, listErr := tx.UnsettledPosts(ctx, r.ID)
+	err = errors.Join(err, listErr, tx.ForkClaims(ctx, r.Parent, r.ID, suffix))
+	for _, p := range unsettled {
+		// What is still going on belongs to the original.
+		p.Content.V.View.Live, p.Content.V.View.Buttons = false, nil
+		err = errors.Join(err, tx.SetRoomPost(ctx, p.ID, p.Content, 0))
+	}
 	for _, h := range heirs {
 		id := string(h.id)
-		err = errors.Join(err, tx.ForkConversation(ctx, store.ForkConversationParams{Copy: id, Original: h.original, Fork: r.ID, Until: until}),
+		err = errors.Join(err, tx.ForkConversation(ctx, id, h.original, r.ID),
 			tx.ForkTurns(ctx, store.ForkTurnsParams{Suffix: suffix, Copy: id, Original: h.original, LastTurn: h.lastTurn}),
 			tx.ForkEvents(ctx, store.ForkEventsParams{Suffix: suffix, Copy: id, Original: h.original, LastTurn: h.lastTurn, Until: until}),
-			tx.ForkInputs(ctx, suffix, id, h.original))
+			tx.ForkInputs(ctx, store.ForkInputsParams{Suffix: suffix, Copy: id, Original: h.original, Until: until}), tx.ForkFreshStart(ctx, h.id))
 		if from := h.snapshot; from.Ref != "" {
 			err = errors.Join(err, tx.SetSnapshot(ctx, store.SetSnapshotParams{ConversationID: h.id, Seq: from.Seq, Ref: from.Ref, Runtime: from.Runtime, Memory: from.Memory, ReadAt: from.ReadAt}))
 		}
@@ -118,12 +125,12 @@ const savedIn = 10 * time.Second
 
 // snapshotAt returns the newest snapshot that has nothing of the turns after seq, or the zero one.
 func (s *Service) snapshotAt(ctx context.Context, id chat.ConversationID, seq int64) (store.Snapshot, error) {
-	for deadline := time.Now().Add(savedIn); ; time.Sleep(50 * time.Millisecond) {
+	for ; ; time.Sleep(50 * time.Millisecond) {
 		all, err := s.Store.ListSnapshots(ctx, id)
 		turns, turnsErr := s.Store.EffectiveTurns(ctx, id, 2)
 		turns = slices.DeleteFunc(turns, func(t store.Turn) bool { return t.FirstSeq > seq || t.Ending == "" })
 		coming := len(turns) > 0 && (len(all) == 0 || all[0].Seq < turns[0].FirstSeq)
-		if err := cmp.Or(err, turnsErr); err != nil || !coming || time.Now().After(deadline) {
+		if err := cmp.Or(err, turnsErr); err != nil || !coming || time.Since(turns[0].EndedAt.Time) > savedIn {
 			all = slices.DeleteFunc(all, func(from store.Snapshot) bool { return from.Seq > seq || from.Damaged })
 			return append(all, store.Snapshot{})[0], err
 		}

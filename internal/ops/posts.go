@@ -39,6 +39,15 @@ func (s *Service) Posts(ctx context.Context, by Caller, r Room, thread string, b
 	return s.posts(rows), err
 }
 
+// PageEnd is where a page ends that goes n posts past a time. It is zero if that is the newest page.
+func (s *Service) PageEnd(ctx context.Context, by Caller, r Room, thread string, after store.Time, n int32) (store.Time, error) {
+	end, err := s.Store.LaterPost(ctx, store.LaterPostParams{RoomID: r.ID, Thread: thread, After: after, Account: by.Account(), Skip: n})
+	if store.NotFound(err) {
+		err = nil
+	}
+	return end, err
+}
+
 // Revised gives a room's posts that are new or changed since a revision.
 func (s *Service) Revised(ctx context.Context, by Caller, r Room, since int64) ([]Post, error) {
 	rows, err := s.Store.RevisedPosts(ctx, r.ID, since, by.Account())
@@ -145,12 +154,13 @@ func (s *Service) StopAnswer(ctx context.Context, by Caller, id, post string) er
 	if err != nil {
 		return err
 	}
-	return s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
-		return s.Inbox.Add(ctx, tx, app, chat.Inbound{
-			Address: chat.Address{Thread: chat.Thread{Surface: chat.Rooms, Channel: p.RoomID, ID: p.Thread}},
-			ID:      chat.MessageID(store.NewID()), Kind: chat.Stop, Sender: by.Person, SentAt: time.Now(),
-		})
-	})
+	c, err := s.Store.FindConversation(ctx, store.FindConversationParams{Surface: chat.Rooms, Channel: p.RoomID, Thread: p.Thread, Agent: app.Agent})
+	if store.NotFound(err) {
+		return refuse(Conflict, "that answer belongs to a run that is stopped from its own page, under Threads")
+	} else if err == nil {
+		_, err = s.Stop(ctx, by, c.ID)
+	}
+	return err
 }
 
 // formFor is how long a press of a button or a form may take.

@@ -147,6 +147,9 @@ func (s *Service) SetRoom(ctx context.Context, by Caller, id string, set RoomSet
 	if r.Direct {
 		set.Roster = r.Roster.V
 	}
+	if r.Kind == store.Huddle {
+		set.ReplyMode = route.Auto
+	}
 	if err := cmp.Or(err, s.apply(set, &r.Room)); err != nil {
 		return err
 	}
@@ -197,8 +200,18 @@ func (s *Service) Favourite(ctx context.Context, by Caller, id string, favourite
 	})
 }
 
-// Seen marks all of a room as read.
-func (s *Service) Seen(ctx context.Context, by Caller, r Room) error {
+// Seen marks a room as read, by someone who is looking at one of its threads. A sub-thread does only if all the news is there.
+func (s *Service) Seen(ctx context.Context, by Caller, r Room, thread string) error {
+	unread, err := s.Store.Unread(ctx, r.ID, by.Account())
+	if err != nil || unread == 0 {
+		return err
+	}
+	if thread != room.MainLine {
+		busy, err := s.Store.BusyThreads(ctx, r.ID, chat.MessageID(thread), int32(min(unread, PostsPerPage)))
+		if err != nil || slices.ContainsFunc(busy, func(other string) bool { return other != thread }) {
+			return err
+		}
+	}
 	return s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
 		_, err := tx.SetSeen(ctx, r.ID, by.Account())
 		return err

@@ -11,6 +11,8 @@ import (
 // Hit is a post or a turn that has every word of a search.
 type Hit struct {
 	store.Passage
+	// Seq is where a turn begins.
+	Seq int64
 	// Where names its room, or its agent and place.
 	Where string
 }
@@ -28,7 +30,8 @@ func (s *Service) Search(ctx context.Context, by Caller, query string) (hits []H
 			hit.Where = r.Name
 		} else {
 			c, _ := s.Store.GetConversation(ctx, p.Conversation)
-			hit.Where = s.Agents.Get().Handle(c.Agent) + " in " + cmp.Or(c.Place, string(c.Surface))
+			t, _ := s.Store.GetTurn(ctx, chat.TurnID(p.ID))
+			hit.Seq, hit.Where = t.FirstSeq, s.Agents.Get().Handle(c.Agent)+" in "+cmp.Or(c.Place, string(c.Surface))
 		}
 		hits = append(hits, hit)
 	}

@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -21,8 +22,9 @@ type Stopped struct {
 func (s *Service) Stop(ctx context.Context, by Caller, id chat.ConversationID) (Stopped, error) {
 	c, err := s.conversation(ctx, by, Write, id)
 	if err == nil {
-		var served bool
-		if served, err = s.Inbox.Accounts.Admits(ctx, s.Store.Queries, s.Agents.Get()[c.Agent].Allow, by.Person, chat.API); err == nil && (c.Private || !served) {
+		served, allowErr := s.Inbox.Accounts.Admits(ctx, s.Store.Queries, s.Agents.Get()[c.Agent].Allow, by.Person, chat.API)
+		reads, readErr := s.mayRead(ctx, by, c)
+		if err = cmp.Or(allowErr, readErr); err == nil && (!reads || !served) {
 			err = by.may(Operate)
 		}
 	}

@@ -74,8 +74,11 @@ func (s *Service) RemoveUser(ctx context.Context, by Caller, name string) (Users
 // Invite makes a sign-in link for an account.
 func (s *Service) Invite(ctx context.Context, by Caller, name string) (i Invitation, err error) {
 	_, err = s.changeUsers(ctx, by, name, func(ctx context.Context, tx *store.Tx) error {
-		path, err := s.Inbox.Accounts.Invite(ctx, tx, name)
+		path, err := s.Inbox.Accounts.Invite(ctx, tx, name, by.audited())
 		i.Link = s.Inbox.Commands.ConsoleURL + path
+		if err == nil && name != by.Account() {
+			err = s.Hub.Warn(ctx, tx, name, by.Person.Shown()+" made a link that signs in as you. Whoever opens it can read this DM.")
+		}
 		return cmp.Or(err, tx.Audit(ctx, by.audited(), store.Granted, name, "a sign-in link"))
 	})
 	return i, err

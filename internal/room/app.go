@@ -227,12 +227,22 @@ func (a App) Locate(ctx context.Context, t surface.Target) (to chat.Address, dir
 		}
 	}
 	rooms, err := a.Store.ListRooms(ctx)
+	var named []store.Room
 	for _, r := range rooms {
 		open := r.Surface == chat.Rooms && !r.Archived && (!r.Private || slices.Contains(r.Roster.V, a.agent))
-		if open && (r.ID == name || r.Kind == store.Channel && strings.EqualFold(r.Name, name)) {
-			to.Thread.Channel = r.ID
-			return to, r.Kind == store.DM, nil
+		if open && r.ID == name {
+			named = []store.Room{r}
+			break
+		} else if open && r.Kind == store.Channel && strings.EqualFold(r.Name, name) {
+			named = append(named, r)
 		}
+	}
+	// A private channel may share its name with any other.
+	if len(named) > 1 {
+		return to, false, surface.Refusal("several rooms are named #" + chat.Clip(name, 80) + "; give the id from the room's address")
+	} else if len(named) == 1 {
+		to.Thread.Channel = named[0].ID
+		return to, named[0].Kind == store.DM, nil
 	}
 	return to, false, cmp.Or(err, surface.Refusal("no room is named #"+chat.Clip(name, 80)))
 }

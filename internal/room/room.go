@@ -144,3 +144,14 @@ func (h *Hub) Make(ctx context.Context, tx *store.Tx, r store.Room) (_ store.Roo
 
 // Icons are those that a channel can have.
 var Icons = []string{"hash", "code", "bug", "rocket", "book", "flask", "shield", "chart", "bell", "heart"}
+
+// Warn leaves a line in each of an account's DMs.
+func (h *Hub) Warn(ctx context.Context, tx *store.Tx, name, text string) error {
+	rooms, err := tx.ReadableRooms(ctx, name)
+	for _, r := range rooms {
+		if err == nil && r.Kind == store.DM && r.Creator == name {
+			_, _, err = h.Add(ctx, tx, store.RoomPost{RoomID: r.ID, Person: personOf(r.Roster.V[0]), Content: store.AsJSON(store.Said{View: chat.View{Remark: text}})})
+		}
+	}
+	return err
+}

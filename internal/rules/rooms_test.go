@@ -2,6 +2,8 @@ package rules
 
 import (
 	"fmt"
+	"path"
+	"regexp"
 	"testing"
 	"time"
 
@@ -171,5 +173,85 @@ func TestCMD1FILE1TURN15RoomsHaveCommandsFilesAndWakes(t *testing.T) {
 		w.crash()
 		w.start()
 		w.wantText(ana.answers(at, room.MainLine), "echo: before\nThe server went down")
+	})
+}
+
+func TestROOM7LIFE7ANameThatTwoRoomsShareWakesNeither(t *testing.T) {
+	scenario(t, func(w *world) {
+		ana := w.visitor("ana", account.Member)
+		private := ana.channel("hr", "roster", "echo", "private", "true")
+		w.visitor("mia", account.Member).channel("HR")
+		_, err := w.node.Ops.Wake(w.Context(), ops.Wake{Agent: "extra", Channel: "#hr", Text: "{say public}"}, "")
+		w.must(err)
+		_, err = w.node.Ops.Wake(w.Context(), ops.Wake{Agent: "echo", Channel: "#hr", Text: "{say report}"}, "")
+		w.pass(2 * time.Second)
+		if err == nil || len(ana.posts(private, room.MainLine)) > 0 {
+			w.Errorf("got %v", err)
+		}
+	}, crowd("extra"))
+}
+
+func TestROOM4ACommandIsNothingToFollowUp(t *testing.T) {
+	scenario(t, func(w *world) {
+		ana := w.visitor("ana", account.Member)
+		at := ana.channel("both", roster("echo", "scout")...)
+		ana.say(at, "!help")
+		w.same(ana.say(at, "{{say scout}}"), "scout: scout")
+	})
+}
+
+func TestCMD1StopWorksBehindAnElectionAndInOnesOwnDM(t *testing.T) {
+	scenario(t, func(w *world) {
+		ana := w.visitor("ana", account.Member)
+		at := ana.channel("both", roster("echo", "scout")...)
+		ana.say(at, "@echo {say go} {wait 1h}")
+		answer := ana.last(at)
+		w.visitor("ben", account.Member).do(at, "text", "{{hang}}")
+		ana.do(at + "/posts/" + string(answer.ID) + "/stop")
+		w.same(ana.posts(at, room.MainLine)[1].Content.V.View.Remark, "Stopped.")
+
+		dm := ana.dm()
+		ana.say(dm, "{say go} {wait 1h}")
+		all, err := w.node.Store.ConversationsIn(w.Context(), path.Base(dm), room.MainLine)
+		w.must(err)
+		ana.do("/threads/" + string(all[0].ID) + "/stop")
+		w.same(ana.answers(dm, room.MainLine), "echo: go\nStopped.")
+	})
+}
+
+func TestROOM7APersonIsToldOfALinkIntoTheirAccount(t *testing.T) {
+	scenario(t, func(w *world) {
+		ana, admin := w.visitor("ana", account.Member), w.visitor("adm", account.Admin)
+		dm := ana.dm()
+		_, err := w.node.Ops.Invite(w.Context(), admin.by, "ana")
+		w.must(err)
+		w.wantText(ana.get(dm), "adm made a link that signs in as you")
+		w.visitor("vic", account.Viewer).refused("No private room", "/access/revoke", "place", path.Base(dm), "name", "vic")
+	})
+}
+
+func TestROOM1NewsStaysUnreadUntilItIsShownAndOldPostsLeadOn(t *testing.T) {
+	scenario(t, func(w *world) {
+		ana, ben := w.visitor("ana", account.Member), w.visitor("ben", account.Member)
+		at := ana.channel("talk")
+		ana.say(at, "root")
+		root := string(ana.last(at).ID)
+		unreadAfterTheThread := func() string {
+			ben.get(at + "/threads/" + root)
+			rooms, _ := w.node.Ops.Rooms(w.Context(), ben.by)
+			return fmt.Sprint(rooms[0].Unread)
+		}
+		ben.get(at)
+		ana.do(at, "thread", root, "text", "a reply")
+		w.same(unreadAfterTheThread(), "0")
+		for i := range 120 {
+			ana.do(at, "text", fmt.Sprintf("n%d.", i))
+		}
+		w.same(unreadAfterTheThread(), "120")
+		page := ben.get(at + "/posts/" + root)
+		w.wantText(page, "root", "n24.")
+		later := ben.get(regexp.MustCompile(`href="([^"]+)">Later`).FindStringSubmatch(page)[1])
+		w.wantText(later, "n25.", "n74.")
+		w.wantAbsent(later, "n24.", "n75.")
 	})
 }

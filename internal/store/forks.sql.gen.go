@@ -9,27 +9,25 @@ import (
 	"parley/internal/chat"
 )
 
-const forkConversation = `-- name: ForkConversation :exec
-INSERT INTO conversations (id, surface, workspace, channel, thread, agent, app, place, private, model, statusline, follow, fresh_seq, fresh_at, read_at, created_at, updated_at)
-SELECT CAST($1 AS TEXT), c.surface, c.workspace, r.id, c.thread, c.agent, c.app, '#' || r.name, r.private, c.model, c.statusline, c.follow,
-       CASE WHEN c.fresh_at <= $2 THEN c.fresh_seq ELSE 0 END, CASE WHEN c.fresh_at <= $2 THEN c.fresh_at ELSE 0 END, 0, r.created_at, r.created_at
-FROM conversations c, rooms r WHERE c.id = $3 AND r.id = $4
+const forkClaims = `-- name: ForkClaims :exec
+INSERT INTO claimed_threads (lane)
+SELECT REPLACE(c.lane, ' ' || CAST($1 AS TEXT), ' ' || CAST($2 AS TEXT)) || CAST($3 AS TEXT) FROM claimed_threads c WHERE c.lane LIKE '% ' || CAST($1 AS TEXT) || ' %'
 `
 
-type ForkConversationParams struct {
-	Copy     string
-	Until    Time
-	Original chat.ConversationID
-	Fork     string
+func (q *Queries) ForkClaims(ctx context.Context, parent string, fork string, suffix string) error {
+	_, err := q.db.ExecContext(ctx, forkClaims, parent, fork, suffix)
+	return err
 }
 
-func (q *Queries) ForkConversation(ctx context.Context, arg ForkConversationParams) error {
-	_, err := q.db.ExecContext(ctx, forkConversation,
-		arg.Copy,
-		arg.Until,
-		arg.Original,
-		arg.Fork,
-	)
+const forkConversation = `-- name: ForkConversation :exec
+INSERT INTO conversations (id, surface, workspace, channel, thread, agent, app, place, private, model, statusline, follow, read_at, created_at, updated_at)
+SELECT CAST($1 AS TEXT), c.surface, c.workspace, r.id, c.thread, c.agent, c.app, '#' || r.name, r.private, c.model, c.statusline, c.follow,
+       0, r.created_at, r.created_at
+FROM conversations c, rooms r WHERE c.id = $2 AND r.id = $3
+`
+
+func (q *Queries) ForkConversation(ctx context.Context, copy string, original chat.ConversationID, fork string) error {
+	_, err := q.db.ExecContext(ctx, forkConversation, copy, original, fork)
 	return err
 }
 
@@ -59,14 +57,40 @@ func (q *Queries) ForkEvents(ctx context.Context, arg ForkEventsParams) error {
 	return err
 }
 
-const forkInputs = `-- name: ForkInputs :exec
-INSERT INTO inputs (id, conversation_id, message_id, kind, state, message, reason, turn_id, sent_at)
-SELECT i.id || CAST($1 AS TEXT), CAST($2 AS TEXT), i.message_id || CAST($1 AS TEXT), i.kind, i.state, i.message, i.reason, t.id, i.sent_at
-FROM inputs i JOIN turns t ON t.id = i.turn_id || CAST($1 AS TEXT) WHERE i.conversation_id = $3 AND i.state = 'taken'
+const forkFreshStart = `-- name: ForkFreshStart :exec
+UPDATE conversations SET fresh_at = n.sent_at, fresh_seq = COALESCE(
+    (SELECT MIN(t.first_seq) - 1 FROM turns t JOIN inputs i ON i.turn_id = t.id WHERE t.conversation_id = $1 AND i.sent_at > n.sent_at),
+    (SELECT MAX(e.seq) FROM events e WHERE e.conversation_id = $1))
+FROM (SELECT f.sent_at FROM inputs f WHERE f.conversation_id = $1 AND f.kind = 'forget' ORDER BY f.sent_at DESC LIMIT 1) n WHERE conversations.id = $1
 `
 
-func (q *Queries) ForkInputs(ctx context.Context, suffix string, copy string, original chat.ConversationID) error {
-	_, err := q.db.ExecContext(ctx, forkInputs, suffix, copy, original)
+// The copy forgets what came before the last !new that it has.
+func (q *Queries) ForkFreshStart(ctx context.Context, conversationID chat.ConversationID) error {
+	_, err := q.db.ExecContext(ctx, forkFreshStart, conversationID)
+	return err
+}
+
+const forkInputs = `-- name: ForkInputs :exec
+INSERT INTO inputs (id, conversation_id, message_id, kind, state, message, reason, turn_id, sent_at)
+SELECT i.id || CAST($1 AS TEXT), CAST($2 AS TEXT), i.message_id || CAST($1 AS TEXT), i.kind, i.state, i.message, i.reason, COALESCE(t.id, ''), i.sent_at
+FROM inputs i LEFT JOIN turns t ON t.id = i.turn_id || CAST($1 AS TEXT) WHERE i.conversation_id = $3 AND i.state = 'taken'
+    AND (t.id IS NOT NULL OR i.kind = 'forget' AND i.sent_at <= $4)
+`
+
+type ForkInputsParams struct {
+	Suffix   string
+	Copy     string
+	Original chat.ConversationID
+	Until    Time
+}
+
+func (q *Queries) ForkInputs(ctx context.Context, arg ForkInputsParams) error {
+	_, err := q.db.ExecContext(ctx, forkInputs,
+		arg.Suffix,
+		arg.Copy,
+		arg.Original,
+		arg.Until,
+	)
 	return err
 }
 
@@ -145,6 +169,44 @@ func (q *Queries) TurnsUntil(ctx context.Context, conversationID chat.Conversati
 			&i.Reader,
 			&i.Sealed,
 			&i.Searchable,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const unsettledPosts = `-- name: UnsettledPosts :many
+SELECT id, room_id, thread, once_key, person, content, audience, replies, revision, created_at FROM room_posts WHERE room_id = $1 AND (content LIKE '%"live":true%' OR content LIKE '%"buttons":%')
+`
+
+func (q *Queries) UnsettledPosts(ctx context.Context, roomID string) ([]RoomPost, error) {
+	rows, err := q.db.QueryContext(ctx, unsettledPosts, roomID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []RoomPost
+	for rows.Next() {
+		var i RoomPost
+		if err := rows.Scan(
+			&i.ID,
+			&i.RoomID,
+			&i.Thread,
+			&i.OnceKey,
+			&i.Person,
+			&i.Content,
+			&i.Audience,
+			&i.Replies,
+			&i.Revision,
+			&i.CreatedAt,
 		); err != nil {
 			return nil, err
 		}

@@ -154,6 +154,34 @@ func (q *Queries) AllReaders(ctx context.Context) ([]Reader, error) {
 	return items, nil
 }
 
+const busyThreads = `-- name: BusyThreads :many
+SELECT thread FROM room_posts WHERE room_id = $1 AND audience = '' AND id <> $2 ORDER BY revision DESC LIMIT $3
+`
+
+// The threads of a room's posts that changed last, less one post.
+func (q *Queries) BusyThreads(ctx context.Context, roomID string, iD chat.MessageID, limit int32) ([]string, error) {
+	rows, err := q.db.QueryContext(ctx, busyThreads, roomID, iD, limit)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var thread string
+		if err := rows.Scan(&thread); err != nil {
+			return nil, err
+		}
+		items = append(items, thread)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const clearReaders = `-- name: ClearReaders :exec
 DELETE FROM readers WHERE place = $1
 `
@@ -225,13 +253,16 @@ func (q *Queries) CountReply(ctx context.Context, iD chat.MessageID, revision in
 	return err
 }
 
-const deleteReader = `-- name: DeleteReader :exec
+const deleteReader = `-- name: DeleteReader :execrows
 DELETE FROM readers WHERE place = $1 AND account = $2
 `
 
-func (q *Queries) DeleteReader(ctx context.Context, place string, account string) error {
-	_, err := q.db.ExecContext(ctx, deleteReader, place, account)
-	return err
+func (q *Queries) DeleteReader(ctx context.Context, place string, account string) (int64, error) {
+	result, err := q.db.ExecContext(ctx, deleteReader, place, account)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
 }
 
 const deleteRoom = `-- name: DeleteRoom :exec
@@ -348,6 +379,32 @@ func (q *Queries) KnownChannels(ctx context.Context, app chat.AppID) ([]KnownCha
 		return nil, err
 	}
 	return items, nil
+}
+
+const laterPost = `-- name: LaterPost :one
+SELECT created_at FROM room_posts WHERE room_id = $1 AND thread = $2 AND created_at > $3 AND audience IN ('', $4)
+ORDER BY created_at LIMIT 1 OFFSET $5
+`
+
+type LaterPostParams struct {
+	RoomID  string
+	Thread  string
+	After   Time
+	Account string
+	Skip    int32
+}
+
+func (q *Queries) LaterPost(ctx context.Context, arg LaterPostParams) (Time, error) {
+	row := q.db.QueryRowContext(ctx, laterPost,
+		arg.RoomID,
+		arg.Thread,
+		arg.After,
+		arg.Account,
+		arg.Skip,
+	)
+	var created_at Time
+	err := row.Scan(&created_at)
+	return created_at, err
 }
 
 const listHealth = `-- name: ListHealth :many
@@ -751,6 +808,17 @@ func (q *Queries) SetSeen(ctx context.Context, iD string, account string) (int64
 		return 0, err
 	}
 	return result.RowsAffected()
+}
+
+const unread = `-- name: Unread :one
+SELECT CAST(r.posted - COALESCE(m.seen, 0) AS BIGINT) FROM rooms r LEFT JOIN marks m ON m.room_id = r.id AND m.account = $2 WHERE r.id = $1
+`
+
+func (q *Queries) Unread(ctx context.Context, iD string, account string) (int64, error) {
+	row := q.db.QueryRowContext(ctx, unread, iD, account)
+	var column_1 int64
+	err := row.Scan(&column_1)
+	return column_1, err
 }
 
 const dropCreator = `-- name: dropCreator :exec

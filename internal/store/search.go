@@ -3,31 +3,33 @@ package store
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
+
+	"golang.org/x/text/unicode/norm"
 
 	"parley/internal/chat"
 )
 
 // Migration 7 makes the index of words, which each database has in its own way.
 const (
-	passageColumns = `id TEXT NOT NULL UNIQUE, room_id TEXT, conversation_id TEXT REFERENCES conversations (id) ON DELETE CASCADE, text TEXT NOT NULL, created_at BIGINT NOT NULL`
+	passageColumns = `id TEXT NOT NULL UNIQUE, room_id TEXT, conversation_id TEXT REFERENCES conversations (id) ON DELETE CASCADE, text TEXT NOT NULL, terms TEXT NOT NULL, created_at BIGINT NOT NULL`
 
 	sqliteSearch = `
 CREATE TABLE passages (n INTEGER PRIMARY KEY, ` + passageColumns + `);
 CREATE INDEX passages_by_conversation ON passages (conversation_id);
-CREATE VIRTUAL TABLE words USING fts5(text, content=passages, content_rowid=n, detail=none, tokenize='unicode61 remove_diacritics 2');
+CREATE VIRTUAL TABLE words USING fts5(terms, content=passages, content_rowid=n, detail=none, tokenize='ascii');
 INSERT INTO words (words, rank) VALUES ('secure-delete', 1);
-CREATE TRIGGER passages_add AFTER INSERT ON passages BEGIN INSERT INTO words (rowid, text) VALUES (new.n, new.text); END;
-CREATE TRIGGER passages_drop AFTER DELETE ON passages BEGIN INSERT INTO words (words, rowid, text) VALUES ('delete', old.n, old.text); END;`
+CREATE TRIGGER passages_add AFTER INSERT ON passages BEGIN INSERT INTO words (rowid, terms) VALUES (new.n, new.terms); END;
+CREATE TRIGGER passages_drop AFTER DELETE ON passages BEGIN INSERT INTO words (words, rowid, terms) VALUES ('delete', old.n, old.terms); END;`
 	postgresSearch = `
-CREATE TABLE passages (n BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY, ` + passageColumns + `,
-    words tsvector GENERATED ALWAYS AS (to_tsvector('simple', regexp_replace(text, '[[:punct:]]', ' ', 'g'))) STORED);
+CREATE TABLE passages (n BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY, ` + passageColumns + `);
 CREATE INDEX passages_by_conversation ON passages (conversation_id);
-CREATE INDEX passages_by_word ON passages USING gin (words);`
+CREATE INDEX passages_by_word ON passages USING gin (string_to_array(terms, ' '));`
 
 	sqliteMatch   = `words JOIN passages p ON p.n = words.rowid WHERE words MATCH $1 AND %s ORDER BY words.rowid`
-	postgresMatch = `passages p WHERE p.words @@ plainto_tsquery('simple', $1) AND %s ORDER BY p.n`
+	postgresMatch = `passages p WHERE string_to_array(p.terms, ' ') @> string_to_array($1, ' ') AND %s ORDER BY p.n`
 	mayRead       = `(EXISTS (SELECT 1 FROM conversations c WHERE c.id = p.conversation_id AND NOT c.private)
     OR EXISTS (SELECT 1 FROM rooms r WHERE r.id = p.room_id AND (NOT r.private OR EXISTS (SELECT 1 FROM readers a WHERE a.place = r.root AND a.account = $2))))`
 )
@@ -47,17 +49,38 @@ const maxPassage = 32 << 10
 // Index makes a passage searchable, in place of any with its id.
 func (tx *Tx) Index(ctx context.Context, p Passage) error {
 	_, err := tx.db.ExecContext(ctx, `DELETE FROM passages WHERE id = $1`, p.ID)
-	if err == nil && p.Text != "" {
-		_, err = tx.db.ExecContext(ctx, `INSERT INTO passages (id, room_id, conversation_id, text, created_at) VALUES ($1, NULLIF($2, ''), NULLIF($3, ''), $4, $5)`,
-			p.ID, p.Room, p.Conversation, Text(chat.Clip(p.Text, maxPassage)), p.At)
+	if text := Text(chat.Clip(p.Text, maxPassage)); err == nil && text != "" {
+		_, err = tx.db.ExecContext(ctx, `INSERT INTO passages (id, room_id, conversation_id, text, terms, created_at) VALUES ($1, NULLIF($2, ''), NULLIF($3, ''), $4, $5, $6)`,
+			p.ID, p.Room, p.Conversation, text, strings.Join(wordsOf(text), " "), p.At)
 	}
 	return err
 }
 
 // Terms are the words of a query that count.
 func Terms(query string) []string {
-	words := strings.FieldsFunc(chat.Clip(query, 200), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsNumber(r) })
-	return words[:min(len(words), 8)]
+	words := wordsOf(chat.Clip(query, 200))
+	return words[:min(len(words), 16)]
+}
+
+// wordsOf gives each word once, without case or accents. In scripts that have no spaces, each character is a word.
+func wordsOf(text string) (words []string) {
+	var spaced strings.Builder
+	for _, r := range strings.ToLower(norm.NFKD.String(text)) {
+		switch {
+		case '\u0300' <= r && r <= '\u036f':
+		case unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai):
+			spaced.WriteString(" " + string(r) + " ")
+		case unicode.In(r, unicode.Letter, unicode.Number, unicode.Mark):
+			spaced.WriteRune(r)
+		default:
+			spaced.WriteByte(' ')
+		}
+	}
+	for word := range strings.FieldsSeq(norm.NFC.String(spaced.String())) {
+		words = append(words, chat.Clip(word, 100))
+	}
+	slices.Sort(words)
+	return slices.Compact(words)
 }
 
 // Search returns the newest passages that have every term, of those that an account can read.
@@ -66,7 +89,7 @@ func (s *Store) Search(ctx context.Context, terms []string, account string, limi
 		return nil, nil
 	}
 	rows, err := s.db.QueryContext(ctx, `SELECT p.id, COALESCE(p.room_id, ''), COALESCE(p.conversation_id, ''), p.text, p.created_at FROM `+
-		fmt.Sprintf(s.dialect.match, mayRead)+` DESC LIMIT $3`, `"`+strings.Join(terms, `" "`)+`"`, account, limit)
+		fmt.Sprintf(s.dialect.match, mayRead)+` DESC LIMIT $3`, strings.Join(terms, " "), account, limit)
 	if err != nil {
 		return nil, err
 	}

@@ -113,13 +113,15 @@ func TestROOM7SearchAndForksWorkOnBoth(t *testing.T) {
 				tx.AddConversation(d.ctx, store.AddConversationParams{ID: "c", Surface: chat.Rooms, Channel: "closed"}), tx.AddTurn(d.ctx, store.AddTurnParams{ID: "t", ConversationID: "c", FirstSeq: 1}),
 				tx.AddRoomPost(d.ctx, store.AddRoomPostParams{ID: "p", RoomID: "closed", Thread: "main", CreatedAt: at(1)}),
 				tx.ForkPosts(d.ctx, store.ForkPostsParams{Suffix: ".f", Fork: "fork", RoomID: "closed", Until: at(1)}),
-				tx.ForkConversation(d.ctx, store.ForkConversationParams{Copy: "copy", Original: "c", Fork: "fork", Until: at(1)}),
+				tx.ForkConversation(d.ctx, "copy", "c", "fork"), tx.ForkClaims(d.ctx, "closed", "fork", ".f"),
 				tx.ForkTurns(d.ctx, store.ForkTurnsParams{Suffix: ".f", Copy: "copy", Original: "c", LastTurn: 1}),
-				tx.ForkEvents(d.ctx, store.ForkEventsParams{Suffix: ".f", Copy: "copy", Original: "c", LastTurn: 1}), tx.ForkInputs(d.ctx, ".f", "copy", "c"),
-				tx.Index(d.ctx, store.Passage{ID: "p", Room: "fork", Text: "old words"}), tx.Index(d.ctx, store.Passage{ID: "p", Room: "fork", Text: "See main.go, Café\x00 OR 1"}))
+				tx.ForkEvents(d.ctx, store.ForkEventsParams{Suffix: ".f", Copy: "copy", Original: "c", LastTurn: 1}),
+				tx.ForkInputs(d.ctx, store.ForkInputsParams{Suffix: ".f", Copy: "copy", Original: "c"}), tx.ForkFreshStart(d.ctx, "copy"),
+				tx.Index(d.ctx, store.Passage{ID: "p", Room: "fork", Text: "old words"}), tx.Index(d.ctx, store.Passage{ID: "p", Room: "fork", Text: "See main.go, Café\x00 OR 1 今天部署失败了 नमस्ते"}))
 		})
 		found := func(query, account string) int { return len(got(d.Search(d.ctx, store.Terms(query), account, 5))(d)) }
 		equal(d, []int{found(`"Main.GO" or café`, "ana"), found("main", "ben"), found("old", "ana"), found("'*", "ana")}, 1, 0, 0, 0)
+		equal(d, []int{found("部署", "ana"), found("cafe", "ana"), found("cafe\u0301 नमस्ते", "ana"), found("a\u19b0b", "ana")}, 1, 1, 1, 0)
 		equal(d, []bool{got(d.GetConversation(d.ctx, "c"))(d).Private, got(d.GetConversation(d.ctx, "copy"))(d).Private, got(d.AnyAhead(d.ctx, "m", 2))(d)}, true, true, false)
 		equal(d, []int{len(got(d.ReadableRooms(d.ctx, "ana"))(d)), len(got(d.RoomPosts(d.ctx, store.RoomPostsParams{RoomID: "fork", Thread: "main", Before: at(2), PageSize: 5}))(d))}, 2, 1)
 	})

@@ -18,7 +18,7 @@ const diffScript = `shopt -s nullglob
 for repo in "${repos[@]}"; do (
 	cd "./${repo%.git}" && git add --all --intent-to-add 2>/dev/null
 	base=$(git merge-base HEAD origin/HEAD 2>/dev/null || git hash-object -t tree /dev/null)
-	git diff --no-color --no-ext-diff --no-textconv --src-prefix="a/${repo%.git}" --dst-prefix="b/${repo%.git}" "$base"
+	git -c core.quotePath=false diff --no-renames --no-color --no-ext-diff --no-textconv --src-prefix="a/${repo%.git}" --dst-prefix="b/${repo%.git}" "$base"
 ) done`
 
 // Diff runs git on a copy of a working tree, in a sandbox that reaches nothing. The copy is changed.

@@ -80,6 +80,8 @@ document.addEventListener('submit', event => {
   if ((submitter?.formMethod || form.getAttribute('method')) !== 'post') return;
   event.preventDefault();
   const warning = submitter?.dataset.confirm;
+  form.again = !!form.ariaBusy;
+  if (form.matches('.me')) sessionStorage.clear();
   if (!form.ariaBusy && (!warning || confirm(warning))) submit(form, submitter);
 });
 
@@ -133,6 +135,7 @@ function morph(old, fresh) {
 }
 
 function place(fresh) {
+  if (fresh.id === 'stale') return location.reload();
   const old = document.getElementById(fresh.id), items = one('#items');
   if (old) return morph(old, fresh);
   if (!items || !fresh.dataset.order) return;
@@ -231,10 +234,11 @@ function compose(form) {
   });
   form.addEventListener('sent', ({detail: sent}) => {
     // What was typed while it was on its way stays.
-    text.value = text.value.replace(sent.get('text'), '').trimStart();
+    if (text.value.startsWith(sent.get('text'))) text.value = text.value.slice(sent.get('text').length).trimStart();
     stage(form.staged.slice(sent.getAll('file').length));
     changed();
     one('.scroller').scrollTop = 0;
+    if (form.again && text.value.trim()) form.requestSubmit();
   });
   if (!picker) return;
   one('[data-attach]', form).onclick = () => picker.click();

@@ -7,9 +7,9 @@ SELECT p.id || CAST(@suffix AS TEXT), CAST(@fork AS TEXT), CASE WHEN p.thread = 
 FROM room_posts p WHERE p.room_id = @room_id AND p.audience = '' AND p.created_at <= @until;
 
 -- name: ForkConversation :exec
-INSERT INTO conversations (id, surface, workspace, channel, thread, agent, app, place, private, model, statusline, follow, fresh_seq, fresh_at, read_at, created_at, updated_at)
+INSERT INTO conversations (id, surface, workspace, channel, thread, agent, app, place, private, model, statusline, follow, read_at, created_at, updated_at)
 SELECT CAST(@copy AS TEXT), c.surface, c.workspace, r.id, c.thread, c.agent, c.app, '#' || r.name, r.private, c.model, c.statusline, c.follow,
-       CASE WHEN c.fresh_at <= @until THEN c.fresh_seq ELSE 0 END, CASE WHEN c.fresh_at <= @until THEN c.fresh_at ELSE 0 END, 0, r.created_at, r.created_at
+       0, r.created_at, r.created_at
 FROM conversations c, rooms r WHERE c.id = @original AND r.id = @fork;
 
 -- name: TurnsUntil :many
@@ -28,5 +28,20 @@ FROM events e WHERE e.conversation_id = @original AND (e.created_at <= @until OR
 
 -- name: ForkInputs :exec
 INSERT INTO inputs (id, conversation_id, message_id, kind, state, message, reason, turn_id, sent_at)
-SELECT i.id || CAST(@suffix AS TEXT), CAST(@copy AS TEXT), i.message_id || CAST(@suffix AS TEXT), i.kind, i.state, i.message, i.reason, t.id, i.sent_at
-FROM inputs i JOIN turns t ON t.id = i.turn_id || CAST(@suffix AS TEXT) WHERE i.conversation_id = @original AND i.state = 'taken';
+SELECT i.id || CAST(@suffix AS TEXT), CAST(@copy AS TEXT), i.message_id || CAST(@suffix AS TEXT), i.kind, i.state, i.message, i.reason, COALESCE(t.id, ''), i.sent_at
+FROM inputs i LEFT JOIN turns t ON t.id = i.turn_id || CAST(@suffix AS TEXT) WHERE i.conversation_id = @original AND i.state = 'taken'
+    AND (t.id IS NOT NULL OR i.kind = 'forget' AND i.sent_at <= @until);
+
+-- name: ForkFreshStart :exec
+-- The copy forgets what came before the last !new that it has.
+UPDATE conversations SET fresh_at = n.sent_at, fresh_seq = COALESCE(
+    (SELECT MIN(t.first_seq) - 1 FROM turns t JOIN inputs i ON i.turn_id = t.id WHERE t.conversation_id = $1 AND i.sent_at > n.sent_at),
+    (SELECT MAX(e.seq) FROM events e WHERE e.conversation_id = $1))
+FROM (SELECT f.sent_at FROM inputs f WHERE f.conversation_id = $1 AND f.kind = 'forget' ORDER BY f.sent_at DESC LIMIT 1) n WHERE conversations.id = $1;
+
+-- name: ForkClaims :exec
+INSERT INTO claimed_threads (lane)
+SELECT REPLACE(c.lane, ' ' || CAST(@parent AS TEXT), ' ' || CAST(@fork AS TEXT)) || CAST(@suffix AS TEXT) FROM claimed_threads c WHERE c.lane LIKE '% ' || CAST(@parent AS TEXT) || ' %';
+
+-- name: UnsettledPosts :many
+SELECT * FROM room_posts WHERE room_id = $1 AND (content LIKE '%"live":true%' OR content LIKE '%"buttons":%');

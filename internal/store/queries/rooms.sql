@@ -41,7 +41,7 @@ SELECT DISTINCT person FROM room_posts WHERE room_id IN (SELECT r.id FROM rooms 
 -- name: AddReader :execrows
 INSERT INTO readers (place, account) VALUES ($1, $2) ON CONFLICT DO NOTHING;
 
--- name: DeleteReader :exec
+-- name: DeleteReader :execrows
 DELETE FROM readers WHERE place = $1 AND account = $2;
 
 -- name: ClearReaders :exec
@@ -112,3 +112,14 @@ ON CONFLICT (app) DO UPDATE SET problem = excluded.problem, changed_at = exclude
 
 -- name: ListHealth :many
 SELECT * FROM health;
+
+-- name: LaterPost :one
+SELECT created_at FROM room_posts WHERE room_id = @room_id AND thread = @thread AND created_at > @after AND audience IN ('', @account)
+ORDER BY created_at LIMIT 1 OFFSET @skip;
+
+-- name: BusyThreads :many
+-- The threads of a room's posts that changed last, less one post.
+SELECT thread FROM room_posts WHERE room_id = $1 AND audience = '' AND id <> $2 ORDER BY revision DESC LIMIT $3;
+
+-- name: Unread :one
+SELECT CAST(r.posted - COALESCE(m.seen, 0) AS BIGINT) FROM rooms r LEFT JOIN marks m ON m.room_id = r.id AND m.account = $2 WHERE r.id = $1;
