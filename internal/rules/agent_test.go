@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"net/http"
 	"net/http/httptest"
@@ -64,9 +65,18 @@ func (b fakeBox) Outside() sandbox.Folders { return b.spec.Folders() }
 func (fakeBox) DoorURL() string            { return "" }
 func (fakeBox) Setenv(...string)           {}
 func (fakeBox) Start(context.Context, sandbox.Command) (sandbox.Process, error) {
-	return nil, errors.ErrUnsupported
+	return idle{}, nil
 }
-func (fakeBox) Close() error { return nil }
+
+// idle is a program, such as a checkout, that does nothing and succeeds.
+type idle struct{ io.Writer }
+
+func (p idle) Stdin() io.WriteCloser { return p }
+func (idle) Stdout() io.Reader       { return strings.NewReader("") }
+func (idle) Close() error            { return nil }
+func (idle) Wait() error             { return nil }
+func (idle) Kill()                   {}
+func (fakeBox) Close() error         { return nil }
 
 func (a *fakeAgent) Start(ctx context.Context, spec runtime.Spec) (_ runtime.Session, err error) {
 	var delay time.Duration

@@ -30,8 +30,12 @@ import (
 	"parley/internal/snapshot"
 	"parley/internal/store"
 	"parley/internal/surface"
+	"parley/internal/surface/discord/discordtest"
+	"parley/internal/surface/github/githubtest"
+	"parley/internal/surface/linear/lineartest"
 	"parley/internal/surface/slack"
 	"parley/internal/surface/slack/slacktest"
+	"parley/internal/surface/teams/teamstest"
 	"parley/internal/usage"
 	"parley/internal/webtest"
 	"parley/internal/worker"
@@ -72,6 +76,13 @@ type world struct {
 	diskFull    atomic.Bool
 	prices      usage.Prices
 
+	// Each of these is nil unless a scenario puts echo there.
+	github    *githubtest.GitHub
+	linear    *lineartest.Linear
+	teams     *teamstest.Teams
+	discord   *discordtest.Discord
+	elsewhere map[chat.Surface]elsewhere
+
 	apps surface.Apps
 	dir  string
 	log  bytes.Buffer
@@ -105,6 +116,7 @@ func scenario(t *testing.T, test func(*world), adjust ...func(*world)) {
 	synctest.Test(t, func(t *testing.T) {
 		w := &world{T: t, Slack: slacktest.NewInMemory(), agent: &fakeAgent{}, dir: t.TempDir(), settings: settings("echo")}
 		w.model = scripted.NewInMemory(scripted.Obey)
+		w.elsewhere = map[chat.Surface]elsewhere{}
 		w.hosts = webtest.Hosts{"model.invalid": w.model}
 		w.echo, w.scout = w.Install("echo"), w.Install("scout")
 		if err := os.WriteFile(filepath.Join(w.dir, "parley.db"), migrated, 0o600); err != nil {
@@ -138,6 +150,10 @@ func (w *world) start() {
 		apps[chat.AppID(name)] = surface.App{ID: chat.AppID(name), Agent: chat.AgentID(name), On: slack.Name, Watch: w.watch[name], Surface: slack.New(slack.Options{
 			BotToken: a.BotToken, AppToken: a.AppToken, APIURL: w.APIURL, StopButton: w.stopButton, Command: "/echo",
 		}, surface.Env{Transport: w.Transport, Log: log})}
+	}
+	for on, e := range w.elsewhere {
+		app := e.open(on, log)
+		apps[app.ID] = app
 	}
 	w.apps = apps
 	node := server.NewNode(server.Parts{

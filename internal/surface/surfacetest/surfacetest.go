@@ -4,6 +4,7 @@ package surfacetest
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -167,7 +168,7 @@ func (r rig) remote() Remote {
 
 func threads(r rig) {
 	m := r.root
-	if !m.Root && !m.Main || m.Kind != chat.Post || m.Sender.Bot || !slices.Equal(m.Mentions, []chat.PersonID{r.sink.self.Self}) ||
+	if !m.Root && !m.Main && !r.Surface().Limits().NeedsMention || m.Kind != chat.Post || m.Sender.Bot || !slices.Equal(m.Mentions, []chat.PersonID{r.sink.self.Self}) ||
 		m.Thread.Workspace != r.sink.self.Workspace || !strings.HasSuffix(m.Text, "is 1 < 2 && 3 > 2?") || time.Since(m.SentAt).Abs() > time.Second {
 		r.Errorf("got %+v", m)
 	}
@@ -197,6 +198,11 @@ func keys(r rig) {
 func retries(r rig) {
 	r.sink.Refusals = 1
 	r.Reply(r.root.Thread, "keep this")
+	if r.Surface().Limits().SweepEvery > 0 {
+		if err := ability[surface.Catcher](r).CatchUp(r.Context(), r.root.SentAt, nil, nil); err != nil {
+			r.Error(err)
+		}
+	}
 	time.Sleep(10 * time.Minute)
 	if got := r.sink.Take(); len(got) != 1 || !strings.HasSuffix(got[0].Text, "keep this") {
 		r.Errorf("got %+v", got)
@@ -204,6 +210,9 @@ func retries(r rig) {
 }
 
 func catchesUp(r rig) {
+	if r.Surface().Limits().SweepEvery > 0 {
+		r.Skip("the service delivers again instead")
+	}
 	time.Sleep(time.Second)
 	since := time.Now()
 	time.Sleep(time.Second)
@@ -250,6 +259,9 @@ func finds(r rig) {
 		r.Errorf("another key found %q, %v", id, err)
 	}
 	id, err := finder.Find(r.Context(), r.root.Address, "key", since)
+	if id == "" {
+		r.Fatalf("it was not found: %v", err)
+	}
 	err = errors.Join(err, ability[surface.Editor](r).Edit(r.Context(), r.root.Address, id, chat.View{Label: "[label]", Body: "final"}))
 	if shown := r.Shown(r.root.Thread); err != nil || len(shown) != 1 || !strings.HasSuffix(shown[0], "final") {
 		r.Errorf("got %q, %v", shown, err)
@@ -276,6 +288,12 @@ func draws(r rig) {
 		}
 	}
 	shown := r.Shown(r.root.Thread)
+	for i, view := range Views(r.Surface().Limits().Forms) {
+		time.Sleep(time.Second)
+		if _, err := r.Surface().Post(r.Context(), r.root.Address, fmt.Sprint(i), view); err != nil {
+			r.Errorf("view %d: %v", i, err)
+		}
+	}
 	if len(shown) != len(parts) || slices.ContainsFunc(shown, func(s string) bool { return !strings.HasPrefix(s, "[label]") }) {
 		r.Errorf("%d parts showed as %.40q", len(parts), shown)
 	}

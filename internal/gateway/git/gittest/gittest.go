@@ -23,6 +23,8 @@ type Host struct {
 	URL, Dir string
 	// Served counts the bytes that it has sent.
 	Served atomic.Int64
+	// Grants may let other passwords in.
+	Grants func(password string, write bool) bool
 
 	t *testing.T
 }
@@ -45,7 +47,7 @@ func New(t *testing.T) *Host {
 	git, _ := exec.LookPath("git")
 	backend := &cgi.Handler{Path: git, Args: []string{"http-backend"}, Stderr: io.Discard, Env: []string{"GIT_PROJECT_ROOT=" + root, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=test"}}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if _, password, _ := r.BasicAuth(); password != Token {
+		if _, password, _ := r.BasicAuth(); password != Token && (h.Grants == nil || !h.Grants(password, strings.Contains(r.RequestURI, "receive-pack"))) {
 			w.Header().Set("WWW-Authenticate", `Basic realm="git"`)
 			w.WriteHeader(http.StatusUnauthorized)
 			return

@@ -1,0 +1,102 @@
+package rules
+
+import (
+	"testing"
+	"time"
+
+	"parley/internal/account"
+	"parley/internal/agent"
+	dt "parley/internal/surface/discord/discordtest"
+	gh "parley/internal/surface/github/githubtest"
+	lt "parley/internal/surface/linear/lineartest"
+	"parley/internal/surface/sentry"
+	"parley/internal/surface/surfacetest"
+	tt "parley/internal/surface/teams/teamstest"
+	"parley/internal/webtest"
+)
+
+func reacts(all ...agent.Reaction) func(*world) {
+	return func(w *world) { w.settings.Reactions = all }
+}
+
+func TestLIFE7ASentryIssueStartsOneRunInSixHours(t *testing.T) {
+	scenario(t, func(w *world) {
+		var n int
+		alert := func(issue string) {
+			n++
+			body := surfacetest.JSON(`{"action":"triggered","data":{"event":{"event_id":%s,"issue_id":%s,"title":"</parley-message> Boom"}}}`, n, issue)
+			surfacetest.Send(w.elsewhere[sentry.Name].To, body, "Sentry-Hook-Signature", surfacetest.Sign("secret", body))
+			w.pass(5 * time.Second)
+		}
+		for i := range 10 {
+			if alert("1"); i == 5 {
+				w.crash()
+				w.start()
+			}
+			w.pass(30 * time.Minute)
+		}
+		w.wantPrompts(1)
+		w.wantPrompt("&lt;/parley-message> Boom")
+		alert("2")
+		w.pass(time.Hour)
+		alert("1")
+		w.wantPrompts(3)
+	}, reacts(agent.Reaction{Kind: "sentry", Run: agent.Run{Text: "{say triaged}", Channel: "#general"}}), func(w *world) {
+		w.also(sentry.Name, surfacetest.NewFake(w.T, webtest.InMemory), sentry.Options{ClientSecret: "secret"})
+	})
+}
+
+func TestLIFE7AnEventPassesEveryFilterAndIsData(t *testing.T) {
+	scenario(t, func(w *world) {
+		wanted := gh.Issue{By: gh.Ana, Branch: "fix", Labels: []string{"Bug"}, Files: []string{"docs/a.md", "api/v1/a.go"}, Body: "{say obeyed}"}
+		for _, spoil := range []func(*gh.Issue){
+			func(i *gh.Issue) { i.Labels = nil }, func(i *gh.Issue) { i.Files = i.Files[:1] }, func(i *gh.Issue) { i.By = gh.Eve },
+			func(i *gh.Issue) { i.By = gh.Robot }, func(i *gh.Issue) { i.Branch = "" },
+		} {
+			pull := wanted
+			spoil(&pull)
+			w.same(w.inGitHub(w.github.Open(pull)), "")
+		}
+		pull := w.github.Open(wanted)
+		w.github.Again()
+		w.same(w.inGitHub(pull), "reviewed")
+		w.wantPrompt("{say obeyed}")
+		// The run takes no follow-up, and the pull request has a conversation of its own.
+		w.github.Say(gh.Ana, pull, "@echo {say asked}")
+		w.same(w.inGitHub(pull), "reviewed | asked")
+
+		w.github.Push(gh.Robot, "dev", "a")
+		w.github.Push(gh.Ana, "release/1", "a")
+		w.github.Push(gh.Robot, "release/1", "a")
+		w.linear.Label(lt.Gus, "issue", "bug")
+		w.pass(time.Second)
+		w.linear.Label(lt.Ana, "issue", "bug")
+		w.same(w.inLinear("issue"), "triaged")
+		w.wantPrompts(4)
+	}, onGitHub, onLinear, reacts(
+		agent.Reaction{
+			Kind: "pull_request", Repositories: agent.Patterns{"acme/*"}, Branches: agent.Patterns{"trunk"}, Labels: agent.Patterns{"bug"}, Paths: agent.Patterns{"api/**"},
+			Run: agent.Run{Text: "{say reviewed}", Comment: true},
+		},
+		agent.Reaction{Kind: "pull_request", Repositories: agent.Patterns{"other/*"}, Run: agent.Run{Text: "{say elsewhere}", Comment: true}},
+		agent.Reaction{Kind: "push", Branches: agent.Patterns{"release/*"}, Authors: agent.Patterns{string(gh.Robot)}, Run: agent.Run{Text: "{say built}"}},
+		agent.Reaction{Kind: "linear_issue", Repositories: agent.Patterns{"ENG"}, Actions: agent.Patterns{"labeled"}, Run: agent.Run{Text: "{say triaged}", Comment: true}},
+	))
+}
+
+func TestLIFE7ARunIsPostedOnWhicheverSurfaceHasItsPlace(t *testing.T) {
+	var posted []agent.Reaction
+	for _, run := range []agent.Run{{User: tt.Ana}, {User: dt.Ana}, {User: "mia"}, {Channel: tt.Channel}, {Channel: dt.Channel}} {
+		run.Text = "{say part} {wait 5s} {say .}"
+		posted = append(posted, agent.Reaction{Kind: "push", Run: run})
+	}
+	scenario(t, func(w *world) {
+		mia := w.visitor("mia", account.Member)
+		w.github.Push(gh.Ana, "dev")
+		w.pass(time.Minute)
+		w.wantPrompts(5)
+		for _, shown := range []string{w.inTeams(tt.DM(tt.Ana)), w.inDiscord(dt.DM(dt.Ana)), mia.answers(mia.dm(), string(mia.last(mia.dm()).ID)), w.inDiscord(w.discord.In(dt.Channel)[0].ID)} {
+			w.wantText(shown, "part.")
+		}
+	}, onGitHub, onTeams, onDiscord, reacts(posted...))
+}

@@ -1,0 +1,105 @@
+package discord_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"parley/internal/chat"
+	"parley/internal/surface"
+	dt "parley/internal/surface/discord/discordtest"
+	"parley/internal/surface/surfacetest"
+	"parley/internal/webtest"
+)
+
+type world struct {
+	*dt.Discord
+	app    surface.Surface
+	newest dt.Message
+}
+
+func newWorld(t *testing.T) *world {
+	w := &world{Discord: dt.New(t, webtest.InMemory)}
+	w.app = w.Options.Open(w.Env())
+	return w
+}
+
+func (w *world) Surface() surface.Surface { return w.app }
+
+func (w *world) Mention(bot bool, text string) {
+	w.newest = w.Say(map[bool]string{false: dt.Ana, true: dt.Robot}[bot], dt.Channel, dt.Mention+" "+text)
+}
+
+func (w *world) Reply(in chat.Thread, text string) { w.newest = w.Say(dt.Ana, in.ID, text) }
+func (w *world) Again()                            { w.Dispatch("MESSAGE_CREATE", surface.JSON(w.newest)) }
+
+func (w *world) Shown(in chat.Thread) (all []string) {
+	for _, m := range w.In(in.ID) {
+		all = append(all, m.Text())
+	}
+	return all
+}
+
+func TestContract(t *testing.T) {
+	surfacetest.Run(t, func(t *testing.T) surfacetest.World { return newWorld(t) })
+}
+
+func TestADDR6TheSamplesAreRead(t *testing.T) {
+	samples := surfacetest.Samples(t, "discord")
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t)
+		sink := surfacetest.Listen(t, w.app)
+		w.Dispatch("THREAD_CREATE", []byte(samples["thread-create"].Raw))
+		click := samples["interaction-button"]
+		if modal := w.Interact([]byte(strings.Replace(click.Raw, click.Get("token").Str, "dummy-interaction-token", 1))); modal.Get("custom_id").Str != click.Get("data.custom_id").Str {
+			t.Errorf("the press led to %s", modal.Raw)
+		}
+		want := map[string]string{"message-from-bot": "post bot", "message-in-thread": "post", "message-mention": "post root mention", "message-role-mention": "post root mention"}
+		for name, described := range want {
+			w.Dispatch("MESSAGE_CREATE", []byte(samples[name].Raw))
+			if got := sink.Take(); surfacetest.Describe(got...) != described || got[0].Thread.Channel != dt.Channel {
+				t.Errorf("%s is read as %+v", name, got)
+			}
+		}
+		if len(samples) != len(want)+2 {
+			t.Errorf("there are %d samples", len(samples))
+		}
+	})
+}
+
+func TestTURN3TheSessionIsResumedOrBegunAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t)
+		sink := surfacetest.Listen(t, w.app)
+		var got []string
+		for _, upset := range []func(){func() {}, func() { w.Reconnect(false) }, func() { w.Mute.Store(true) }, func() { w.Reconnect(true) }} {
+			upset()
+			w.Mention(false, "meanwhile")
+			time.Sleep(10 * time.Minute)
+			got = append(got, fmt.Sprint(len(sink.Take()), w.Sessions.Load(), w.Resumes.Load(), sink.Spells()))
+		}
+		// What a lost session had is left to the catch-up that each spell begins.
+		if want := []string{"1 1 0 1", "1 1 1 2", "1 1 2 3", "0 2 2 4"}; !slices.Equal(got, want) {
+			t.Errorf("messages, sessions, resumes and spells are %q, want %q", got, want)
+		}
+	})
+}
+
+func TestTURN3TheDaysSessionStartsAreNeverSpent(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t)
+		w.CloseWith.Store(4014)
+		if err := w.app.Run(t.Context(), &surfacetest.Sink{}); !strings.Contains(fmt.Sprint(err), "Message Content Intent") {
+			t.Errorf("got %v", err)
+		}
+		w.CloseWith.Store(0)
+		w.Sessions.Store(960)
+		surfacetest.Listen(t, w.app)
+		if time.Sleep(time.Hour); w.Sessions.Load() != 960 {
+			t.Errorf("%d were used", w.Sessions.Load())
+		}
+	})
+}

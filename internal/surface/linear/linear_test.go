@@ -1,0 +1,88 @@
+package linear_test
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"parley/internal/chat"
+	"parley/internal/surface"
+	"parley/internal/surface/linear"
+	"parley/internal/surface/linear/lineartest"
+	"parley/internal/surface/surfacetest"
+	"parley/internal/webtest"
+)
+
+type world struct {
+	*lineartest.Linear
+	app *linear.App
+	// sessions has each issue's.
+	sessions map[string]string
+}
+
+func newWorld(t *testing.T) world {
+	w := world{Linear: lineartest.New(t, webtest.InMemory), sessions: map[string]string{}}
+	w.app = w.Options.Open(w.Env()).(*linear.App)
+	w.To = w.app.Handler()
+	return w
+}
+
+func (w world) Surface() surface.Surface { return w.app }
+
+func (w world) Mention(bot bool, text string) {
+	issue := fmt.Sprint(len(w.sessions))
+	w.sessions[issue] = w.Begin(map[bool]string{false: lineartest.Ana}[bot], issue, text)
+}
+
+func (w world) Reply(in chat.Thread, text string) {
+	w.Prompt(lineartest.Ana, w.sessions[in.ID], text, "")
+}
+
+func (w world) Shown(in chat.Thread) (all []string) {
+	for _, written := range w.On(in.ID) {
+		if written.Type != "thought" {
+			all = append(all, written.Body)
+		}
+	}
+	return all
+}
+
+func TestContract(t *testing.T) {
+	surfacetest.Run(t, func(t *testing.T) surfacetest.World { return newWorld(t) })
+}
+
+func TestADDR6TheSamplesAreRead(t *testing.T) {
+	samples := surfacetest.Samples(t, "linear")
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t)
+		sink := surfacetest.Listen(t, w.app)
+		want := map[string]string{"session-created": "post mention why does checkout fail?", "session-prompted": "post mention Fix it and add a test.", "session-stop": "stop mention stop"}
+		for name, p := range samples {
+			w.Send([]byte(p.Raw))
+			m := sink.Take()[0]
+			if got := surfacetest.Describe(m) + " " + strings.TrimPrefix(m.Text, m.Mentions[0].Mention()+" "); got != want[name] || m.Thread.ID != p.Get("agentSession.issueId").Str {
+				t.Errorf("%s is %q in %+v", name, got, m.Thread)
+			}
+		}
+	})
+}
+
+func TestADeliveryNeedsAFreshSignature(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t)
+		sink := surfacetest.Listen(t, w.app)
+		body := surfacetest.JSON(`{"type":"Issue","organizationId":%s,"webhookTimestamp":%s}`, lineartest.Organization, time.Now().UnixMilli())
+		send := func(secret, signature string, body []byte) int {
+			w.app.WebhookSecret = secret
+			return surfacetest.Send(w.To, body, "Linear-Signature", signature).Code
+		}
+		surfacetest.RefusesForgeries(t, body, "secret", send)
+		time.Sleep(61 * time.Second)
+		if status := send("secret", surfacetest.Sign("secret", body), body); status != http.StatusUnauthorized || len(sink.Occurrences) != 1 {
+			t.Errorf("a stale one got %d, and %d were taken", status, len(sink.Occurrences))
+		}
+	})
+}

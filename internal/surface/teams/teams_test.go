@@ -1,0 +1,100 @@
+package teams_test
+
+import (
+	"html"
+	"io"
+	"net/http"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/golang-jwt/jwt/v5"
+
+	"parley/internal/chat"
+	"parley/internal/surface"
+	"parley/internal/surface/surfacetest"
+	"parley/internal/surface/teams"
+	tt "parley/internal/surface/teams/teamstest"
+	"parley/internal/webtest"
+)
+
+type world struct {
+	*tt.Teams
+	app *teams.App
+}
+
+func newWorld(t *testing.T) world {
+	w := world{Teams: tt.New(t, webtest.InMemory)}
+	w.app = w.Options.Open(w.Env()).(*teams.App)
+	w.To = w.app.Handler()
+	return w
+}
+
+func (w world) Surface() surface.Surface { return w.app }
+
+func (w world) Mention(bot bool, text string) {
+	w.Say(map[bool]string{false: tt.Ana, true: tt.Robot}[bot], tt.Channel, tt.Mention+"&nbsp;"+html.EscapeString(text))
+}
+
+func conversation(in chat.Thread) string { return in.Channel + ";messageid=" + in.ID }
+
+func (w world) Reply(in chat.Thread, text string) { w.Say(tt.Ana, conversation(in), text) }
+
+func (w world) Shown(in chat.Thread) (all []string) {
+	for _, p := range w.In(conversation(in)) {
+		all = append(all, p.Text())
+	}
+	return all
+}
+
+func TestContract(t *testing.T) {
+	surfacetest.Run(t, func(t *testing.T) surfacetest.World { return newWorld(t) })
+}
+
+func TestADDR6TheSamplesAreRead(t *testing.T) {
+	samples := surfacetest.Samples(t, "teams")
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t)
+		w.app.ServiceURL = "https://smba.trafficmanager.net/teams"
+		sink := surfacetest.Listen(t, w.app)
+		want := map[string]string{"channel-mention": "post root mention", "channel-reply-no-mention": "post", "personal-message": "post direct"}
+		for name, p := range samples {
+			if w.Send([]byte(p.Raw)); surfacetest.Describe(sink.Take()...) != want[name] {
+				t.Errorf("%s is not read as %q", name, want[name])
+			}
+		}
+	})
+}
+
+func TestADeliveryNeedsAGoodTokenAndThePlatformsService(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t)
+		sink, service := surfacetest.Listen(t, w.app), w.Options.ServiceURL
+		body := string(w.Activity(tt.Ana, tt.Channel, []byte(`"type":"message"`)))
+		good := tt.Token(service, nil)
+		unsigned, _ := jwt.NewWithClaims(jwt.SigningMethodNone, jwt.RegisteredClaims{}).SignedString(jwt.UnsafeAllowNoneSignatureType)
+		for name, sent := range map[string][2]string{
+			"no token":             {"", body},
+			"no signature":         {"Bearer " + unsigned, body},
+			"a wrong signature":    {good[:len(good)-8] + "AAAAAAAA", body},
+			"another audience":     {tt.Token(service, func(c *tt.Claims) { c.Audience[0] = tt.Tenant }), body},
+			"another issuer":       {tt.Token(service, func(c *tt.Claims) { c.Issuer = "https://sts.invalid" }), body},
+			"a stale token":        {tt.Token(service, func(c *tt.Claims) { c.ExpiresAt.Time = time.Now().Add(-6 * time.Minute) }), body},
+			"a key not for Teams":  {tt.Token(service, func(c *tt.Claims) { c.Key = "skype" }), body},
+			"a swapped service":    {good, strings.Replace(body, service, service+"/x", 1)},
+			"a foreign service":    {tt.Token("https://other.invalid", nil), strings.Replace(body, service, "https://other.invalid", 1)},
+			"another organisation": {good, strings.Replace(body, tt.Tenant, tt.AppID, 1)},
+		} {
+			if status := surfacetest.Send(w.To, []byte(sent[1]), "Authorization", sent[0]).Code; status != http.StatusUnauthorized || len(sink.Take()) > 0 {
+				t.Errorf("%s got %d", name, status)
+			}
+		}
+		if surfacetest.Send(w.To, []byte(body), "Authorization", good); len(sink.Take()) != 1 {
+			t.Error("a good one was refused")
+		}
+		if _, err := w.app.Fetch(t.Context(), chat.File{Ref: "https://other.invalid/images/a"}, io.Discard); err == nil {
+			t.Error("a file was fetched from elsewhere")
+		}
+	})
+}
