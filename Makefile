@@ -6,7 +6,7 @@ SQLC := .tools/sqlc-v1.31.1
 # npm's own setting, so that a mirror is used where one is set up.
 REGISTRY ?= $(shell npm config get registry 2>/dev/null || echo https://registry.npmjs.org)
 
-.PHONY: help build runtimes run test slow demo bench lint generate verify
+.PHONY: help build runtimes run test slow chaos demo bench lint generate verify
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-9s %s\n", $$1, $$2}' Makefile
@@ -24,10 +24,15 @@ run: runtimes ## Run the server
 test: runtimes $(SEAWEEDFS) $(EXAMPLES) ## Run every test, with the race detector
 	@bin/parley runtimes install opencode --dir bin/runtimes --registry $(REGISTRY)
 	@scripts/need postgresql gcc git curl perl tmux chromium
-	go test -race -parallel 4 -timeout 12m ./...
+	@# SQLite is C that was turned into Go, which the race detector slows twentyfold.
+	go test -race -gcflags='modernc.org/...=-race=false' -parallel 4 -timeout 12m ./...
 
 slow: runtimes ## Run the tests that wait for minutes
 	PARLEY_SLOW=1 go test -run Outlasts ./internal/e2e
+
+chaos: build ## Run three nodes through 10,000 messages and random faults; SEED=N picks others
+	@scripts/need bubblewrap postgresql
+	go test -v -count 1 -timeout 30m ./internal/chaos -artifacts -outputdir bin -chaos.full -chaos.seed $(or $(SEED),1)
 
 demo: runtimes ## Open the console on a room with both runtimes and a scripted model
 	@go run ./internal/demo $(CURDIR)/bin/parley

@@ -61,11 +61,13 @@ type Agent struct {
 
 	Repos []git.Repo
 	// Setup is a script that prepares a new working tree.
-	Setup   string
-	Limits  sandbox.Limits
-	WarmFor time.Duration
-	Network []string
-	Mounts  []string
+	Setup  string
+	Limits sandbox.Limits
+	// SpareFor is how long a sandbox that is started ahead waits for a new thread.
+	SpareFor time.Duration
+	WarmFor  time.Duration
+	Network  []string
+	Mounts   []string
 }
 
 // Skill finds one of the agent's skills.

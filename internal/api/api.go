@@ -14,6 +14,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"parley/internal/metrics"
 	"parley/internal/ops"
 )
 
@@ -38,6 +39,14 @@ func New(closing context.Context, service *ops.Service, log *slog.Logger) *Serve
 		s.approvalRoutes(api)
 		s.userRoutes(api)
 		describeWake(api)
+		scrape := metrics.Handler()
+		mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, r *http.Request) {
+			if caller(r.Context()).Can(ops.Read) {
+				scrape.ServeHTTP(w, r)
+			} else {
+				http.Error(w, "This needs a token that can read.", http.StatusForbidden)
+			}
+		})
 		return mux
 	})
 	return s

@@ -28,8 +28,6 @@ const (
 func main() {
 	var err error
 	switch os.Args[1] {
-	case "-p":
-		standIn()
 	case roundTripFlag:
 		err = roundTrip(os.Args[2])
 	default:
@@ -71,7 +69,7 @@ type bench struct {
 
 // install writes a configuration with one agent in Slack. done stops all that there is.
 func install(binary, dir, more string) (b bench, done func(), err error) {
-	self, err := os.Executable()
+	standIn, err := servertest.Build(dir, "parley/internal/standin")
 	if err != nil {
 		return b, nil, err
 	}
@@ -80,7 +78,7 @@ func install(binary, dir, more string) (b bench, done func(), err error) {
 	b = bench{slack: slack, app: slack.Install("echo")}
 	b.server, err = servertest.New(binary, dir, model, more+fmt.Sprintf(
 		"runtimes: {claude: {path: %q}}\nagents: {echo: {runtime: claude, slack: {api_url: %q, bot_token: %s, app_token: %s}}}",
-		self, slack.APIURL, b.app.BotToken, b.app.AppToken))
+		standIn, slack.APIURL, b.app.BotToken, b.app.AppToken))
 	return b, func() {
 		if err := b.server.Stop(); err != nil {
 			fmt.Println("The server ended with", err)

@@ -165,3 +165,21 @@ func (p *Pool) next() *Seat {
 		return cmp.Or(running[a.who]-running[b.who], cmp.Compare(p.served[a.who], p.served[b.who]))
 	})
 }
+
+// Free counts the seats that are not busy or asked for, and all that there are.
+func (p *Pool) Free() (free, of int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return max(p.limit-p.count(busy)-len(p.queue), 0), p.limit
+}
+
+// Borrow takes the seat as an idle one, the first to be wanted, if nobody has to make way for that.
+func (s *Seat) Borrow() bool {
+	p := s.pool
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.held) < p.limit {
+		s.state, p.held = idle, slices.Insert(p.held, 0, s)
+	}
+	return s.state == idle
+}

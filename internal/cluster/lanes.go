@@ -1,5 +1,5 @@
 // Package cluster sees to it that stored work gets done. Rows are the queue: a doorbell starts the
-// work as soon as its row is committed, and a River job picks up whatever a failure left behind.
+// work as soon as its row is committed, and a sweep picks up whatever a failure left behind.
 package cluster
 
 import (
@@ -24,6 +24,8 @@ type Work interface {
 
 // Lanes runs a goroutine for each lane that has work, and none for the others.
 type Lanes struct {
+	// Name is the kind of ring by which other nodes wake them.
+	Name string
 	work Work
 	log  *slog.Logger
 
@@ -35,8 +37,8 @@ type Lanes struct {
 }
 
 // NewLanes returns lanes that do nothing until Run.
-func NewLanes(work Work, log *slog.Logger) *Lanes {
-	l := &Lanes{work: work, log: log, bells: map[string]chan struct{}{}, empty: make(chan struct{})}
+func NewLanes(name string, work Work, log *slog.Logger) *Lanes {
+	l := &Lanes{Name: name, work: work, log: log, bells: map[string]chan struct{}{}, empty: make(chan struct{})}
 	close(l.empty)
 	return l
 }
@@ -57,9 +59,10 @@ func (l *Lanes) Run(ctx context.Context) {
 	l.running.Wait()
 }
 
-// Wake rings a lane once tx has committed.
+// Wake rings a lane on every node, once tx has committed.
 func (l *Lanes) Wake(tx *store.Tx, lane string) {
 	tx.After(func() { l.Ring(lane) })
+	tx.Shout(l.Name, lane)
 }
 
 // Sweep rings every lane that has work.

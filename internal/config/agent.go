@@ -71,6 +71,7 @@ func (c *Config) readAgent(v value) Agent {
 		"contact":      into(&a.Contact, matching(`^.{1,100}$`, "does not fit a notice; give one line of up to 100 characters")),
 		"follow":       into(&a.Follow, oneOf(route.FollowOwn, route.FollowPosted, route.FollowJoined, route.FollowNever)),
 		"on_message":   into(&a.OnMessage, oneOf(route.Interrupt, route.Steer, route.Queue, route.Busy)),
+		"spare_for":    into(&a.SpareFor, value.duration),
 		"warm_for":     into(&a.WarmFor, value.duration),
 		"network":      into(&a.Network, value.network),
 		"mounts":       into(&a.Mounts, listOf(value.mount)),

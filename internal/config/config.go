@@ -34,6 +34,7 @@ type Config struct {
 	MaxRunning  int
 	ForgetAfter time.Duration
 	AILabel     string
+	Lease       time.Duration
 	Drain       time.Duration
 	// Unconfined is set by `sandbox: none`.
 	Unconfined bool
@@ -80,7 +81,7 @@ func (c *Config) DefaultAgent(runtime string) Agent {
 	return Agent{Agent: agent.Agent{
 		ID: chat.AgentID(runtime), Handle: runtime, Runtime: runtime, Provider: c.Runtimes[runtime].Provider,
 		Policy: c.Policy, Escalate: c.Escalate, MaxSteps: 100, Budget: usage.Budget{Session: usage.Dollars(25), Day: usage.Dollars(200)},
-		Allow: route.Allow{Members: true}, Follow: route.FollowOwn, WarmFor: 10 * time.Minute, Limits: sandbox.UsualLimits,
+		Allow: route.Allow{Members: true}, Follow: route.FollowOwn, WarmFor: 10 * time.Minute, SpareFor: time.Hour, Limits: sandbox.UsualLimits,
 	}}
 }
 
@@ -92,6 +93,7 @@ func (c *Config) Keep(running *Config) (keys []string) {
 	keep(&keys, "database", &c.Database, running.Database)
 	keep(&keys, "snapshots", &c.Snapshots, running.Snapshots)
 	keep(&keys, "secret_key", &c.SecretKey, running.SecretKey)
+	keep(&keys, "lease", &c.Lease, running.Lease)
 	keep(&keys, "sandbox", &c.Unconfined, running.Unconfined)
 	keep(&keys, "oidc", &c.OIDC, running.OIDC)
 	keep(&keys, "wake", &c.Wake, running.Wake)

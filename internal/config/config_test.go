@@ -40,7 +40,7 @@ func TestWithNoFileEverythingHasADefault(t *testing.T) {
 		t.Fatal(err)
 	}
 	want := &config.Config{
-		Listen: "127.0.0.1:7700", DataDir: "/home/someone/.local/share/parley", AILabel: "[AI agent]", Drain: 20 * time.Second,
+		Listen: "127.0.0.1:7700", DataDir: "/home/someone/.local/share/parley", AILabel: "[AI agent]", Drain: 20 * time.Second, Lease: 30 * time.Second,
 		Path: "/home/someone/.config/parley/parley.yaml", Blank: true, Runtimes: c.Runtimes,
 		Providers: map[model.Provider]config.Provider{
 			model.Anthropic: {Login: model.Login{Provider: model.Anthropic, BaseURL: "https://api.anthropic.com"}},

@@ -22,7 +22,7 @@ func KeyVariable(p model.Provider) string { return strings.ToUpper(string(p)) + 
 
 func readConfig(root value) *Config {
 	c := &Config{
-		Listen: "127.0.0.1:7700", AILabel: "[AI agent]", Drain: 20 * time.Second, DataDir: dataDir(root),
+		Listen: "127.0.0.1:7700", AILabel: "[AI agent]", Drain: 20 * time.Second, Lease: 30 * time.Second, DataDir: dataDir(root),
 		Users: readUsers(root.member("users")), Providers: readProviders(root.member("providers")), Runtimes: readRuntimes(root.member("runtimes")),
 		Path: root.file, Blank: root.empty(),
 	}
@@ -35,15 +35,21 @@ func readConfig(root value) *Config {
 		c.Escalate = v.ladder()
 	}
 	root.fields(keys{
-		"mcp":          elsewhere,
-		"policy":       elsewhere,
-		"escalate":     elsewhere,
-		"listen":       into(&c.Listen, value.address),
-		"public_url":   into(&c.PublicURL, value.link),
-		"data_dir":     elsewhere,
-		"database":     into(&c.Database, secret(`^postgres(ql)?://`, "begin it with postgres://, or remove it to use SQLite")),
-		"ai_label":     into(&c.AILabel, value.label),
-		"drain":        into(&c.Drain, value.duration),
+		"mcp":        elsewhere,
+		"policy":     elsewhere,
+		"escalate":   elsewhere,
+		"listen":     into(&c.Listen, value.address),
+		"public_url": into(&c.PublicURL, value.link),
+		"data_dir":   elsewhere,
+		"database":   into(&c.Database, secret(`^postgres(ql)?://`, "begin it with postgres://, or remove it to use SQLite")),
+		"ai_label":   into(&c.AILabel, value.label),
+		"drain":      into(&c.Drain, value.duration),
+		"lease": func(v value) {
+			before := len(v.problems)
+			if c.Lease = v.duration(); c.Lease < 3*time.Second && len(v.problems) == before {
+				v.fail("a pause would pass for a death; give 3s or more")
+			}
+		},
 		"sandbox":      func(v value) { c.Unconfined = oneOf("bubblewrap", "none")(v) == "none" },
 		"providers":    elsewhere,
 		"runtimes":     elsewhere,

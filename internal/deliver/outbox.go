@@ -33,9 +33,9 @@ type Outbox struct {
 	// publicURL is empty unless the owner has set it.
 	publicURL string
 
-	// untried holds the ids of deliveries that this process made and has not begun.
-	// Any other may have a post on screen that no row records.
-	untried sync.Map
+	member *cluster.Member
+	// begun holds the ids of the deliveries that this process has begun and not finished.
+	begun sync.Map
 }
 
 // app is a surface connection with what its threads share.
@@ -48,9 +48,9 @@ type app struct {
 }
 
 // New returns an outbox that has no apps yet.
-func New(s *store.Store, kept *files.Keeper, publicURL string, log *slog.Logger) *Outbox {
-	o := &Outbox{store: s, files: kept, label: live.Of(""), apps: live.Of(map[chat.AppID]*app{}), log: log, publicURL: publicURL}
-	o.Lanes = cluster.NewLanes(o, log)
+func New(s *store.Store, member *cluster.Member, kept *files.Keeper, publicURL string, log *slog.Logger) *Outbox {
+	o := &Outbox{store: s, member: member, files: kept, label: live.Of(""), apps: live.Of(map[chat.AppID]*app{}), log: log, publicURL: publicURL}
+	o.Lanes = cluster.NewLanes("outbox", o, log)
 	return o
 }
 
@@ -114,7 +114,6 @@ func (o *Outbox) add(ctx context.Context, tx *store.Tx, m chat.Inbound, d store.
 	if err := tx.AddDelivery(ctx, d); err != nil {
 		return fmt.Errorf("add delivery: %w", err)
 	}
-	o.untried.Store(d.ID, true)
 	o.Lanes.Wake(tx, d.Lane)
 	return nil
 }
@@ -134,11 +133,12 @@ func (o *Outbox) Do(ctx context.Context, lane string, _ <-chan struct{}) error {
 		}
 		// An app that was taken out of the configuration gets what it is owed if it comes back.
 		a, ok := o.apps.Get()[d.App]
-		if !ok {
+		hold := o.member.Duty(cluster.App(d.App))
+		if !ok || hold == nil {
 			return nil
 		}
 		var failure string
-		if err := o.deliver(ctx, a, d); err != nil && a.current.Err() != nil {
+		if err := o.deliver(ctx, a, hold, d); err != nil && a.current.Err() != nil {
 			continue
 		} else if err != nil {
 			refusal, ok := errors.AsType[*surface.Error](err)
@@ -154,16 +154,19 @@ func (o *Outbox) Do(ctx context.Context, lane string, _ <-chan struct{}) error {
 		if err != nil {
 			return err
 		}
+		o.begun.Delete(d.ID)
 	}
 	return nil
 }
 
 // deliver returns a *surface.Error when the surface will never take the delivery.
-func (o *Outbox) deliver(ctx context.Context, a *app, d store.Delivery) error {
-	ctx, cancel := context.WithCancel(ctx)
+func (o *Outbox) deliver(ctx context.Context, a *app, hold *cluster.Hold, d store.Delivery) error {
+	ctx, cancel := hold.Bind(ctx)
 	defer cancel()
 	defer context.AfterFunc(a.current, cancel)()
-	_, untried := o.untried.LoadAndDelete(d.ID)
+	// Any other may have a post on screen that no row records.
+	_, again := o.begun.LoadOrStore(d.ID, true)
+	untried := !again && d.Term == hold.Term && d.Revision == 0
 	switch d.Kind {
 	case store.DeliverWhisper:
 		return o.whisper(ctx, a, d)
@@ -175,6 +178,8 @@ func (o *Outbox) deliver(ctx context.Context, a *app, d store.Delivery) error {
 		log: o.log.With("app", d.App, "turn", d.TurnID),
 	}
 	if !untried {
+		// An earlier holder's last post may still be on its way.
+		w.retryAt = hold.Since.Add(landing)
 		if err := w.recall(ctx); err != nil {
 			return err
 		}
@@ -195,6 +200,9 @@ func (o *Outbox) deliver(ctx context.Context, a *app, d store.Delivery) error {
 	ans, err := o.follow(ctx, a, d, !untried)
 	if err != nil {
 		return err
+	}
+	if len(w.parts) == 0 {
+		w.askedAt = d.Message.V.SentAt
 	}
 	defer ans.unwatch()
 	defer ans.cue.close(func() bool {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"parley/internal/chat"
+	"parley/internal/metrics"
 	"parley/internal/store"
 	"parley/internal/surface"
 )
@@ -57,7 +58,9 @@ type writer struct {
 	to    chat.Address
 	since time.Time
 
-	parts []part
+	// askedAt is zero unless an answer's first words are still to come.
+	askedAt time.Time
+	parts   []part
 	// doubt is set while the next part to post may be on screen already.
 	doubt    bool
 	failures int
@@ -149,6 +152,10 @@ func (w *writer) send(ctx context.Context, c call) error {
 	}
 	w.app.scheduler.done(&w.place, 0)
 	w.failures, w.sentAt = 0, time.Now()
+	if c.view.Body != "" && !w.askedAt.IsZero() {
+		metrics.FirstWords.WithLabelValues(string(w.to.Thread.Surface)).Observe(time.Since(w.askedAt).Seconds())
+		w.askedAt = time.Time{}
+	}
 	if c.part == len(w.parts) {
 		w.parts = append(w.parts, part{})
 	}
@@ -185,6 +192,7 @@ func (w *writer) post(ctx context.Context, c call) (part, error) {
 
 func (w *writer) failed(ctx context.Context, c call, e *surface.Error) error {
 	w.failures++
+	metrics.SurfaceErrors.WithLabelValues(string(w.to.Thread.Surface), e.Fault.String()).Inc()
 	wait := e.Backoff(w.failures)
 	if e.Fault == surface.Throttled {
 		w.app.scheduler.done(&w.place, wait)

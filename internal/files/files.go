@@ -16,6 +16,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"parley/internal/chat"
+	"parley/internal/snapshot"
 	"parley/internal/store"
 )
 
@@ -33,12 +34,17 @@ const errTooBig Refusal = "it is over 25 MB"
 type Keeper struct {
 	Dir   string
 	Store *store.Store
+	// Shelf, unless it is nil, has them for every node. Dir then holds copies.
+	Shelf snapshot.Shelf
 }
 
 func (k *Keeper) path(id string) string { return filepath.Join(k.Dir, id) }
 
 // Open opens a kept file.
-func (k *Keeper) Open(_ context.Context, f store.File) (*os.File, error) {
+func (k *Keeper) Open(ctx context.Context, f store.File) (*os.File, error) {
+	if err := k.bring(ctx, f); err != nil {
+		return nil, err
+	}
 	return os.Open(k.path(f.ID))
 }
 
@@ -55,7 +61,10 @@ func (k *Keeper) keep(ctx context.Context, f store.File, lasts time.Duration, wr
 	counted := &capped{to: out}
 	name, err := write(counted)
 	f.Name = SafeName(cmp.Or(name, f.Name))
-	if err = errors.Join(err, out.Chmod(0o444), out.Sync(), out.Close()); err == nil {
+	if err = errors.Join(err, out.Chmod(0o444), out.Sync(), out.Close()); err == nil && k.Shelf != nil {
+		err = k.Shelf.Put(ctx, Group, f.ID, k.path(f.ID))
+	}
+	if err == nil {
 		f.Size = counted.size
 		err = k.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error { return tx.AddFile(ctx, store.AddFileParams(f)) })
 	}
@@ -78,6 +87,11 @@ func (c *capped) Write(p []byte) (int, error) {
 }
 
 func (k *Keeper) drop(ctx context.Context, id string) error {
+	if k.Shelf != nil {
+		if err := k.Shelf.Delete(ctx, Group, id); err != nil {
+			return err
+		}
+	}
 	if err := os.Remove(k.path(id)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
@@ -88,6 +102,8 @@ func (k *Keeper) drop(ctx context.Context, id string) error {
 func (k *Keeper) Prune(ctx context.Context) error {
 	ids, err := k.Store.ExpiredFiles(ctx, store.Now())
 	entries, _ := os.ReadDir(k.Dir)
+	orphans, shelfErr := k.tendShelf(ctx, entries)
+	ids, err = append(ids, orphans...), errors.Join(err, shelfErr)
 	for _, e := range entries {
 		if info, statErr := e.Info(); statErr == nil && time.Since(info.ModTime()) > time.Hour {
 			if _, err := k.Store.GetFile(ctx, e.Name()); store.NotFound(err) {

@@ -72,6 +72,9 @@ func (k *Keeper) Place(ctx context.Context, dir string, a Arrival) (all []Placed
 		}
 		p := Placed{Name: f.Name, Err: err, New: true}
 		if err == nil {
+			p.Err = k.bring(ctx, f)
+		}
+		if p.Err == nil {
 			kept, p.Image = slices.Insert(kept, 0, f), k.imageType(f)
 			p.Name, p.Err = k.link(dir, f)
 		}
@@ -81,8 +84,11 @@ func (k *Keeper) Place(ctx context.Context, dir string, a Arrival) (all []Placed
 		if i >= keepLast {
 			err = errors.Join(err, k.drop(ctx, f.ID))
 		} else if i >= len(kept) {
-			name, err := k.link(dir, f)
-			all = append(all, Placed{Name: name, Err: err})
+			p := Placed{Name: f.Name, Err: k.bring(ctx, f)}
+			if p.Err == nil {
+				p.Name, p.Err = k.link(dir, f)
+			}
+			all = append(all, p)
 		}
 	}
 	return all, err

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"parley/internal/chat"
+	"parley/internal/cluster"
 	"parley/internal/store"
 	"parley/internal/surface"
 )
@@ -20,9 +21,14 @@ func (in *Inbox) Listen(ctx context.Context) {
 	listening := map[surface.Surface]context.CancelFunc{}
 	for ctx.Err() == nil {
 		apps, changed := in.Apps.Watch()
+		duties, reassigned := in.Member.Duties()
 		before := listening
 		listening = map[surface.Surface]context.CancelFunc{}
 		for _, app := range apps {
+			// Any node may be sent a webhook.
+			if hook, ok := app.Surface.(surface.Webhook); duties[cluster.App(app.ID)] == nil && (!ok || hook.Handler() == nil) {
+				continue
+			}
 			if listening[app.Surface] = before[app.Surface]; before[app.Surface] == nil {
 				ctx, stop := context.WithCancel(ctx)
 				listening[app.Surface] = stop
@@ -35,6 +41,7 @@ func (in *Inbox) Listen(ctx context.Context) {
 		}
 		select {
 		case <-changed:
+		case <-reassigned:
 		case <-ctx.Done():
 		}
 	}
@@ -45,6 +52,9 @@ const NotListening = "not connected"
 
 // report records an app's health. An empty problem means that it listens.
 func (in *Inbox) report(ctx context.Context, app chat.AppID, problem string) {
+	if in.Member.Duty(cluster.App(app)) == nil {
+		return
+	}
 	if err := in.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
 		return tx.SetHealth(ctx, app, store.Text(problem), store.Now())
 	}); err != nil {
@@ -54,12 +64,16 @@ func (in *Inbox) report(ctx context.Context, app chat.AppID, problem string) {
 
 func (in *Inbox) keepListening(ctx context.Context, app surface.App) {
 	for ctx.Err() == nil {
-		if err := in.listen(ctx, app); err != nil && ctx.Err() == nil {
+		wait := reconnectAfter
+		if err := in.listen(ctx, app); err != nil && surface.Classify(err).Passes() {
+			// Such as a database that is out of reach.
+			wait = time.Second
+		} else if err != nil && ctx.Err() == nil {
 			in.Log.Error("an app cannot receive, and will be tried again in a minute", "app", app.ID, "err", err)
 			in.report(ctx, app.ID, in.Masker.Mask(err.Error()))
 		}
 		select {
-		case <-time.After(reconnectAfter):
+		case <-time.After(wait):
 		case <-ctx.Done():
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -37,6 +38,7 @@ const (
 type Options struct {
 	Store  *store.Store
 	Agents *live.Value[agent.Set]
+	Member *cluster.Member
 	Apps   *live.Value[surface.Apps]
 	// Conversations is woken, by id, for each input.
 	Conversations *cluster.Lanes
@@ -67,7 +69,7 @@ type Inbox struct {
 // New returns an inbox that routes nothing until its Lanes run.
 func New(o Options) *Inbox {
 	in := &Inbox{Options: o}
-	in.Lanes = cluster.NewLanes(in, o.Log)
+	in.Lanes = cluster.NewLanes("inbox", in, o.Log)
 	return in
 }
 
@@ -136,9 +138,22 @@ func (in *Inbox) Do(ctx context.Context, lane string, rung <-chan struct{}) erro
 		if err != nil {
 			return err
 		}
+		if mine, err := in.routes(ctx, row.App); !mine {
+			return err
+		}
 		if err := in.sort(ctx, row, rung); err != nil {
 			return fmt.Errorf("route message %s: %w", row.MessageID, err)
 		}
 	}
 	return nil
+}
+
+// routes reports whether an app's messages are for this node. Those of an app that no node has are for any.
+func (in *Inbox) routes(ctx context.Context, app chat.AppID) (bool, error) {
+	duty := cluster.App(app)
+	if held := in.Member.Duty(duty) != nil; held || in.Apps.Get()[app].Surface != nil {
+		return held, nil
+	}
+	holds, err := in.Store.ListHolds(ctx)
+	return err == nil && !slices.ContainsFunc(holds, func(h store.Hold) bool { return h.Name == duty }), err
 }

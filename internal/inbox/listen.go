@@ -9,6 +9,7 @@ import (
 
 	"parley/internal/bell"
 	"parley/internal/chat"
+	"parley/internal/cluster"
 	"parley/internal/store"
 	"parley/internal/surface"
 )
@@ -36,6 +37,19 @@ type listener struct {
 	// caughtUp is the spell whose gap has been filled.
 	caughtUp atomic.Int64
 	sweptAt  time.Time
+	// unread is the last gap, if the catch-up was not told of every thread.
+	unread atomic.Pointer[span]
+	// read holds the spell in which each reading was made.
+	read sync.Map
+}
+
+// span begins with a gap, and lasts for as long as the surface may deliver again what was sent in it.
+type span struct{ from, until time.Time }
+
+// reading is one of a thread. Unless it is whole, the catch-up has only begun to pass that on, in order.
+type reading struct {
+	chat.Thread
+	whole bool
 }
 
 // listen receives an app's messages until ctx ends, and catches up after each gap.
@@ -81,15 +95,24 @@ func (l *listener) Listening(on bool) {
 // keepUp fills each gap, and moves the app's mark only while there is none.
 func (l *listener) keepUp(ctx context.Context) {
 	catcher, catches := l.app.Surface.(surface.Catcher)
+	var held bool
 	for wait, failures := markEvery, 0; ; {
+		duties, reassigned := l.Member.Duties()
+		if was := held; duties[cluster.App(l.app.ID)] != nil {
+			if held = true; !was && l.spell.Load() > 0 {
+				bell.Ring(l.changed)
+			}
+		}
 		select {
 		case <-l.changed:
 			l.report(ctx, l.app.ID, map[int64]string{0: NotListening}[l.spell.Load()%2])
+		case <-reassigned:
+			continue
 		case <-time.After(wait):
 		case <-ctx.Done():
 			return
 		}
-		if !catches {
+		if !catches || !held {
 			continue
 		}
 		if err := l.advance(ctx, catcher); err == nil {
@@ -110,11 +133,14 @@ func (l *listener) advance(ctx context.Context, catcher surface.Catcher) error {
 	// A delivery over HTTP can fail on its way, with no gap that the app would see.
 	every := l.app.Surface.Limits().SweepEvery
 	if spell != l.caughtUp.Load() || every > 0 && time.Since(l.sweptAt) >= every {
-		if err := l.catchUp(ctx, catcher); err != nil {
+		if err := l.catchUp(ctx, catcher, spell); err != nil {
 			return err
 		}
 		l.caughtUp.Store(spell)
 		l.sweptAt = now.Time
+	}
+	if unread := l.unread.Load(); unread == nil || time.Now().After(unread.until) {
+		l.read.Clear()
 	}
 	return l.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error { return tx.SetHeard(ctx, l.app.ID, now) })
 }
@@ -141,27 +167,45 @@ func (in *Inbox) backfill(ctx context.Context, app surface.App, m chat.Inbound) 
 	found, _ := in.listeners.Load(app.ID)
 	l, listening := found.(*listener)
 	historian, ok := app.Surface.(surface.Historian)
-	if _, catches := app.Surface.(surface.Catcher); !ok || !catches || !listening || m.Root || app.Surface.Limits().SweepEvery > 0 || l.caughtUp.Load() == l.spell.Load() {
+	if _, catches := app.Surface.(surface.Catcher); !ok || !catches || !listening || m.Root || app.Surface.Limits().SweepEvery > 0 {
 		return nil
 	}
-	since, err := l.gap(ctx)
-	if err != nil {
+	spell := l.spell.Load()
+	since, err := l.lacks(ctx, m, spell)
+	if since.IsZero() {
 		return err
 	}
-	reading, cancel := context.WithTimeout(ctx, backfillFor)
+	briefly, cancel := context.WithTimeout(ctx, backfillFor)
 	defer cancel()
 	// A thread that cannot be read is left to the catch-up.
-	missed, _ := surface.Retry(reading, func() ([]chat.Inbound, error) { return historian.History(reading, m.Address, since) })
+	missed, unreadable := surface.Retry(briefly, func() ([]chat.Inbound, error) { return historian.History(briefly, m.Address, since) })
 	for _, earlier := range missed {
 		earlier.Direct, earlier.Late = m.Direct, true
 		if err := l.Receive(ctx, earlier); err != nil {
 			return err
 		}
 	}
+	if unreadable == nil {
+		l.read.Store(reading{m.Thread, true}, spell)
+	}
 	return nil
 }
 
-func (l *listener) catchUp(ctx context.Context, catcher surface.Catcher) error {
+// lacks gives the time from which a message's thread may lack earlier ones, or the zero time.
+func (l *listener) lacks(ctx context.Context, m chat.Inbound, spell int64) (time.Time, error) {
+	whole, _ := l.read.Load(reading{m.Thread, true})
+	begun, _ := l.read.Load(reading{m.Thread, false})
+	switch unread := l.unread.Load(); {
+	case whole == spell, begun == spell && m.Late:
+	case l.caughtUp.Load() != spell:
+		return l.gap(ctx)
+	case unread != nil && time.Now().Before(unread.until):
+		return unread.from, nil
+	}
+	return time.Time{}, nil
+}
+
+func (l *listener) catchUp(ctx context.Context, catcher surface.Catcher, spell int64) error {
 	since, err := l.gap(ctx)
 	if err != nil {
 		return err
@@ -174,5 +218,15 @@ func (l *listener) catchUp(ctx context.Context, catcher surface.Catcher) error {
 	for i, r := range rows {
 		known[i] = chat.Thread{Surface: r.Surface, Workspace: r.Workspace, Channel: r.Channel, ID: r.Thread}
 	}
-	return catcher.CatchUp(ctx, since, known, func(m chat.Inbound) error { return l.Receive(ctx, m) })
+	err = catcher.CatchUp(ctx, since, known, func(m chat.Inbound) error {
+		l.read.Store(reading{m.Thread, false}, spell)
+		return l.Receive(ctx, m)
+	})
+	if err == nil && len(known) == maxKnown {
+		l.unread.Store(&span{since, time.Now().Add(2 * overlap)})
+		for _, t := range known {
+			l.read.Store(reading{t, true}, spell)
+		}
+	}
+	return err
 }

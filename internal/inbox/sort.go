@@ -60,7 +60,7 @@ func (in *Inbox) sort(ctx context.Context, row store.Message, rung <-chan struct
 	if err != nil {
 		return err
 	}
-	if (reason.Addresses() || reason == route.Command) && !s.m.Late {
+	if reason.Addresses() || reason == route.Command {
 		if err := in.backfill(ctx, s.app, s.m); err != nil {
 			return err
 		}

@@ -75,6 +75,7 @@ type offer struct {
 	kind   Kind
 	// by is who entered a shared key.
 	by string
+	at time.Time
 }
 
 func (k *Keeper) open(ctx context.Context, by chat.Identity, ref string) (o offer, refusal string) {
@@ -90,7 +91,7 @@ func (k *Keeper) open(ctx context.Context, by chat.Identity, ref string) (o offe
 	case chat.Identity(ticket.Holder) != by:
 		return o, "That offer is for someone else. Send !connect for your own."
 	}
-	return offer{provider, ref, by, Kind(kind), ""}, ""
+	return offer{provider, ref, by, Kind(kind), "", ticket.CreatedAt.Time}, ""
 }
 
 const (

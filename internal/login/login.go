@@ -14,6 +14,7 @@ import (
 	"parley/internal/account"
 	"parley/internal/agent"
 	"parley/internal/chat"
+	"parley/internal/cluster"
 	"parley/internal/event"
 	"parley/internal/gateway/connector"
 	"parley/internal/gateway/model"
@@ -55,6 +56,7 @@ type Vendor struct {
 // Options are what a Keeper needs.
 type Options struct {
 	Store     *store.Store
+	Member    *cluster.Member
 	Accounts  account.Book
 	Sealer    *secret.Sealer
 	Vendors   *live.Value[[]Vendor]

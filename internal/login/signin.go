@@ -85,6 +85,9 @@ func (k *Keeper) beginSignIn(ctx context.Context, o offer) chat.Response {
 }
 
 func (k *Keeper) finishSignIn(ctx context.Context, o offer, code string) chat.Response {
+	if len(k.Member.Peers()) > 0 {
+		return k.relay(ctx, o, code)
+	}
 	s := k.signingIn(o, false)
 	if s == nil || !bell.Closed(s.asked) {
 		return chat.Response{Say: sayFailed}
@@ -98,11 +101,17 @@ func (k *Keeper) finishSignIn(ctx context.Context, o offer, code string) chat.Re
 	select {
 	case <-s.done:
 	case <-ctx.Done():
-		return chat.Response{Say: "The sign-in has not finished yet. !connections lists it once it has."}
+		return chat.Response{Say: sayUnfinished}
 	}
 	if s.err != nil {
 		return chat.Response{Say: sayFailed}
 	}
+	return o.connected()
+}
+
+const sayUnfinished = "The sign-in has not finished yet. !connections lists it once it has."
+
+func (o offer) connected() chat.Response {
 	if o.kind == OAuth {
 		return chat.Response{Say: fmt.Sprintf("%s is connected, for your own turns.", o.Name)}
 	}
@@ -154,7 +163,15 @@ func (k *Keeper) lock(ctx context.Context, id string) (free func(), err error) {
 		}
 		k.mu.Unlock()
 		if !taken {
-			return func() { close(mine) }, nil
+			unlock, err := k.Member.Lock(ctx, "login "+id)
+			if err != nil {
+				close(mine)
+				return nil, err
+			}
+			return func() {
+				unlock()
+				close(mine)
+			}, nil
 		}
 		select {
 		case <-theirs:

@@ -19,6 +19,7 @@ import (
 	"parley/internal/account"
 	"parley/internal/agent"
 	"parley/internal/chat"
+	"parley/internal/cluster"
 	"parley/internal/gateway/model"
 	"parley/internal/login"
 	"parley/internal/ops"
@@ -157,7 +158,7 @@ func (w *world) start() {
 	}
 	w.apps = apps
 	node := server.NewNode(server.Parts{
-		Store: db, Masker: masker, Log: log, Sealer: secret.NewSealer([secret.KeySize]byte{1}), ConsoleURL: consoleURL, PublicURL: w.publicURL,
+		Store: db, Member: &cluster.Member{ID: "node", Lease: 30 * time.Second}, Masker: masker, Log: log, Sealer: secret.NewSealer([secret.KeySize]byte{1}), ConsoleURL: consoleURL, PublicURL: w.publicURL,
 		Launcher: &worker.Launcher{Dir: w.dir, Transport: w.hosts, Sandbox: w.agent}, DiskFull: w.diskFull.Load, Shelf: w.shelf,
 	}, w.configuration())
 	ctx, cancel := context.WithCancel(w.Context())

@@ -52,7 +52,7 @@ type Box interface {
 	Start(ctx context.Context, cmd Command) (Process, error)
 	// Setenv adds NAME=value pairs for the programs that start from now on.
 	Setenv(env ...string)
-	// Close ends every process, waits for them, and shuts the door. The files stay.
+	// Close ends every process, waits for them, and shuts the door. The files stay. It may be called repeatedly.
 	Close() error
 }
 

@@ -8,6 +8,7 @@ import (
 	"parley/internal/chat"
 	"parley/internal/gateway/model"
 	"parley/internal/inbox"
+	"parley/internal/metrics"
 	"parley/internal/store"
 	"parley/internal/usage"
 )
@@ -24,6 +25,7 @@ func (n *Node) elect(ctx context.Context, e inbox.Election) (string, error) {
 			Login: payer.Login, Admit: func(context.Context) error { return nil },
 			Meter: func(c model.Call) {
 				cost, _ := n.runner.Prices.Get().Cost(a.Provider, c.Model, c.Tokens.Plus(c.Unreported))
+				metrics.Spend.WithLabelValues(string(a.ID)).Add(float64(cost) / 1e6)
 				err := n.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
 					return tx.AddCall(ctx, store.Call{Agent: a.ID, Speaker: e.Speaker, Payer: payer.ID, Tokens: c.Tokens.Total(), Micros: int64(cost), CreatedAt: store.Now()})
 				})

@@ -51,6 +51,11 @@ func serve(ctx context.Context, r *reloader, doors listeners) error {
 		defer stop()
 		return n.Run(ctx)
 	})
+	select {
+	case <-n.joined:
+	case <-stopped.Done():
+		return errors.Join(group.Wait(), local.Close())
+	}
 	routes := api.New(stopped, n.Ops, n.Log)
 	group.Go(func() error { return r.run(ctx) })
 	group.Go(func() error { return serveOn(stopped, local, routes.Local(), n.Log) })
@@ -68,7 +73,7 @@ func serve(ctx context.Context, r *reloader, doors listeners) error {
 		n.Log.Info("the console is open; `parley users invite NAME` prints a sign-in link", "url", n.ConsoleURL)
 	}
 
-	n.Log.Info("ready", "listen", doors.public.Addr().String(), "data", cfg.DataDir, "agents", slices.Sorted(maps.Keys(n.settings.Get().Agents)))
+	n.Log.Info("ready", "listen", doors.public.Addr().String(), "data", cfg.DataDir, "node", n.Member.ID, "agents", slices.Sorted(maps.Keys(n.settings.Get().Agents)))
 	<-ctx.Done()
 	n.Log.Info("stopping", "drain", n.settings.Get().Drain)
 	return group.Wait()
@@ -106,11 +111,15 @@ func publicRoutes(running context.Context, n *Node, api, pages http.Handler) htt
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
 		if running.Err() != nil {
 			http.Error(w, "stopping", http.StatusServiceUnavailable)
-			return
+		} else if !n.Member.Ready() {
+			http.Error(w, "the database is out of reach", http.StatusServiceUnavailable)
+		} else {
+			fmt.Fprintln(w, "ok")
 		}
-		fmt.Fprintln(w, "ok")
 	})
+	mux.HandleFunc("GET /livez", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	mux.Handle("/v1/", api)
+	mux.Handle("GET /metrics", api)
 	mux.Handle("GET /openapi.json", api)
 	mux.Handle("/", pages)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -1,12 +1,9 @@
 package server
 
 import (
-	"context"
-	"errors"
 	"log/slog"
 	"maps"
 	"path/filepath"
-	"sync"
 	"time"
 
 	"parley/internal/account"
@@ -34,15 +31,11 @@ import (
 	"parley/internal/worktree"
 )
 
-const (
-	sweepEvery = 10 * time.Second
-	// flushFor is how long a stopping server keeps trying to send. What is left goes after the restart.
-	flushFor = 5 * time.Second
-)
-
 // Parts are what a node is made of.
 type Parts struct {
-	Store    *store.Store
+	Store *store.Store
+	// Member needs no more than its ID and its Lease.
+	Member   *cluster.Member
 	Launcher *worker.Launcher
 	// Shelf is nil for the data folder.
 	Shelf    snapshot.Shelf
@@ -78,6 +71,8 @@ type Node struct {
 	Accounts account.Book
 	Parts
 
+	// joined is closed when its first term begins.
+	joined   chan struct{}
 	settings *live.Value[Settings]
 	logins   *login.Keeper
 	files    *files.Keeper
@@ -91,31 +86,32 @@ type Node struct {
 // NewNode joins the parts.
 func NewNode(p Parts, s Settings) *Node {
 	n := &Node{
-		Parts: p, settings: live.Of(s), Accounts: account.Book{Configured: live.Of(s.Users)},
-		files: &files.Keeper{Dir: filepath.Join(p.Launcher.Dir, "files"), Store: p.Store},
+		Parts: p, joined: make(chan struct{}), settings: live.Of(s), Accounts: account.Book{Configured: live.Of(s.Users)},
+		files: &files.Keeper{Dir: filepath.Join(p.Launcher.Dir, "files"), Store: p.Store, Shelf: p.Shelf},
 	}
 	agents, apps := live.Of(s.Agents), live.Of(s.Apps)
 	n.hub = &room.Hub{Store: p.Store, Agents: agents, Accounts: n.Accounts, Files: n.files, URL: p.ConsoleURL}
 	p.Launcher.Runtimes = live.Of(s.Runtimes)
-	n.outbox = deliver.New(p.Store, n.files, p.PublicURL, p.Log)
+	n.outbox = deliver.New(p.Store, p.Member, n.files, p.PublicURL, p.Log)
 	desk := &ask.Desk{Store: p.Store, Outbox: n.outbox, Accounts: n.Accounts, Masker: p.Masker, Log: p.Log}
 	p.Launcher.Dialer = newDialer(p.Launcher, p.Log)
 	n.logins = login.New(login.Options{
-		Store: p.Store, Accounts: n.Accounts, Sealer: p.Sealer, Vendors: live.Of(s.Vendors), Transport: p.Launcher.Transport, SignIn: p.Launcher.SignIn, Log: p.Log,
+		Store: p.Store, Member: p.Member, Accounts: n.Accounts, Sealer: p.Sealer, Vendors: live.Of(s.Vendors), Transport: p.Launcher.Transport, SignIn: p.Launcher.SignIn, Log: p.Log,
 		Dialer: p.Launcher.Dialer, ConsoleURL: p.ConsoleURL,
 	})
 	n.runner = turn.NewRunner(turn.Options{
-		Store: p.Store, Agents: agents, Apps: apps, Launcher: p.Launcher, Outbox: n.outbox, Masker: p.Masker, Log: p.Log,
+		Store: p.Store, Member: p.Member, Agents: agents, Apps: apps, Launcher: p.Launcher, Outbox: n.outbox, Masker: p.Masker, Log: p.Log,
 		Accounts: n.Accounts, Desk: desk, Logins: n.logins, Files: n.files, Prices: live.Of(s.Prices), Seats: &capacity.Pool{}, DiskFull: p.DiskFull,
 		Trees: worktree.New(worktree.Options{Dir: p.Launcher.Dir, Store: p.Store, Shelf: p.Shelf, Owner: p.Owner, Log: p.Log}),
 	})
+	p.Member.Store, p.Member.Room, p.Member.Log, p.Store.Guard = p.Store, n.runner.Room, p.Log, p.Member.Check
 	desk.Conversations = n.runner.Lanes
 	n.inbox = inbox.New(inbox.Options{
-		Store: p.Store, Agents: agents, Apps: apps, Conversations: n.runner.Lanes, Outbox: n.outbox, Masker: p.Masker, Log: p.Log,
+		Store: p.Store, Member: p.Member, Agents: agents, Apps: apps, Conversations: n.runner.Lanes, Outbox: n.outbox, Masker: p.Masker, Log: p.Log,
 		Elect: n.elect, Accounts: n.Accounts, Desk: desk, Logins: n.logins, Commands: &command.Service{Desk: desk, Accounts: n.Accounts, Logins: n.logins, ConsoleURL: p.ConsoleURL},
 	})
 	n.Ops = &ops.Service{Store: p.Store, Agents: agents, Apps: apps, Inbox: n.inbox, Files: n.files, Hub: n.hub, Trees: n.runner.Trees, Compare: p.Launcher.Diff}
-	n.triggers = trigger.New(trigger.Options{Store: p.Store, Agents: agents, Begin: n.Ops.Fire, Log: p.Log})
+	n.triggers = trigger.New(trigger.Options{Store: p.Store, Member: p.Member, Agents: agents, Begin: n.Ops.Fire, Log: p.Log})
 	n.inbox.React, n.outbox.FormOf = n.triggers.Happened, ask.Shown
 	n.Configure(s)
 	return n
@@ -137,47 +133,4 @@ func (n *Node) Configure(s Settings) {
 	n.outbox.Configure(apps, s.Label)
 	n.inbox.Agents.Set(s.Agents)
 	n.inbox.Apps.Set(apps)
-}
-
-// Run works until ctx ends, and then until it has stopped in good order.
-func (n *Node) Run(ctx context.Context) error {
-	defer n.logins.Close()
-	eraseLeftovers, err := n.runner.Trees.Tidy()
-	if err != nil {
-		return err
-	}
-	var running sync.WaitGroup
-	defer running.Wait()
-	working, halt := context.WithCancel(context.WithoutCancel(ctx))
-	defer halt()
-
-	running.Go(eraseLeftovers)
-	running.Go(func() { n.auditSettings(ctx) })
-	lanes := []*cluster.Lanes{n.inbox.Lanes, n.runner.Lanes, n.outbox.Lanes, n.triggers.Lanes}
-	for _, l := range lanes {
-		running.Go(func() { l.Run(working) })
-	}
-	// The apps listen through the drain, so that people hear that the server is stopping.
-	running.Go(func() { n.inbox.Listen(working) })
-	running.Go(func() { n.triggers.Tick(ctx) })
-
-	err = cluster.RunChores(ctx, n.Store, n.Log,
-		cluster.Chore{Name: "prune", Every: time.Hour, Do: n.inbox.Prune},
-		cluster.Chore{Name: "prune files", Every: 10 * time.Minute, Do: n.files.Prune},
-		cluster.Chore{Name: "index", Every: sweepEvery, Do: n.Ops.Index},
-		cluster.Chore{Name: "save", Every: 10 * time.Minute, Do: n.runner.SaveLeftovers},
-		cluster.Chore{Name: "forget", Every: 10 * time.Minute, Do: func(ctx context.Context) error { return n.Ops.ForgetIdle(ctx, n.settings.Get().ForgetAfter) }},
-		cluster.Chore{Name: "sweep", Every: sweepEvery, Do: func(ctx context.Context) (err error) {
-			for _, l := range lanes {
-				err = errors.Join(err, l.Sweep(ctx))
-			}
-			return err
-		}})
-
-	n.runner.Drain(n.settings.Get().Drain)
-	select {
-	case <-n.outbox.Lanes.Idle():
-	case <-time.After(flushFor):
-	}
-	return err
 }

@@ -15,6 +15,7 @@ import (
 	"syscall"
 
 	"parley/internal/capacity"
+	"parley/internal/cluster"
 	"parley/internal/gateway/git"
 	"parley/internal/snapshot"
 
@@ -63,13 +64,14 @@ func run(ctx context.Context, r *reloader, masker *secret.Masker) error {
 	defer doors.close()
 
 	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.MaxIdleConnsPerHost = 32
+	member := &cluster.Member{Lease: cfg.Lease}
+	transport.MaxIdleConnsPerHost, transport.DialContext = 32, member.Fence(transport.DialContext)
 	defer transport.CloseIdleConnections()
 	r.launcher = &worker.Launcher{
 		Dir: cfg.DataDir, Transport: transport, Egress: egress.Options{Own: doors.own}, Mirrors: &git.Mirrors{Dir: filepath.Join(cfg.DataDir, "mirrors")},
 	}
 	p := Parts{
-		Launcher: r.launcher, Masker: masker, Log: log, ConsoleURL: cmp.Or(cfg.PublicURL, "http://"+doors.public.Addr().String()),
+		Member: member, Launcher: r.launcher, Masker: masker, Log: log, ConsoleURL: cmp.Or(cfg.PublicURL, "http://"+doors.public.Addr().String()),
 		PublicURL: cfg.PublicURL, DiskFull: func() bool { return capacity.DiskFull(cfg.DataDir) },
 	}
 	if err := r.launcher.Tidy(); err != nil {
@@ -80,6 +82,7 @@ func run(ctx context.Context, r *reloader, masker *secret.Masker) error {
 		return err
 	}
 	var opening errgroup.Group
+	opening.Go(func() (err error) { member.ID, err = nodeID(cfg.DataDir); return err })
 	opening.Go(func() (err error) { p.Shelf, err = openShelf(cfg.Snapshots); return err })
 	opening.Go(func() (err error) { p.Sealer, err = openSealer(cfg); return err })
 	opening.Go(func() (err error) { p.Store, err = openStore(ctx, cfg); return err })
@@ -95,6 +98,9 @@ func run(ctx context.Context, r *reloader, masker *secret.Masker) error {
 		if err := boxes.LimitMemory(); err != nil {
 			log.Info("`max_memory` has no effect here", "why", err)
 		}
+	}
+	if err := leaveCard(ctx, p); err != nil {
+		log.Warn("cannot write to the snapshot store, so no other node can join this one", "err", err)
 	}
 	r.node = NewNode(p, settings)
 	return serve(ctx, r, doors)
@@ -118,7 +124,7 @@ func lockFolder(dir string) (*os.File, error) {
 
 func openStore(ctx context.Context, cfg *config.Config) (*store.Store, error) {
 	if cfg.Database != "" {
-		return store.OpenPostgres(ctx, cfg.Database)
+		return store.OpenPostgres(ctx, cfg.Database, cfg.Lease/3)
 	}
 	return store.OpenSQLite(ctx, filepath.Join(cfg.DataDir, "parley.db"))
 }

@@ -20,11 +20,11 @@ type Claim struct {
 	epoch int64
 }
 
-// Claim takes over a conversation and returns it as it then stands.
-func (s *Store) Claim(ctx context.Context, id chat.ConversationID) (*Claim, Conversation, error) {
+// Claim takes over a conversation for a node, and returns it as it then stands. One that another node has is not found.
+func (s *Store) Claim(ctx context.Context, id chat.ConversationID, node string) (*Claim, Conversation, error) {
 	var c Conversation
 	err := s.Write(ctx, func(ctx context.Context, tx *Tx) (err error) {
-		c, err = tx.raiseEpoch(ctx, id)
+		c, err = tx.raiseEpoch(ctx, id, node)
 		return err
 	})
 	if err != nil {
@@ -60,7 +60,7 @@ func (c *Claim) write(ctx context.Context, f func(context.Context, Owned) error,
 		if held == 0 {
 			return ErrFenced
 		}
-		tx.After(func() { c.store.watchers.ring(c.id) })
+		c.store.Ring(tx, c.id)
 		return f(ctx, Owned{Tx: tx, ID: c.id})
 	})
 }

@@ -141,7 +141,7 @@ func (q *Queries) DeleteConversation(ctx context.Context, id chat.ConversationID
 }
 
 const findConversation = `-- name: FindConversation :one
-SELECT id, surface, workspace, channel, thread, agent, app, place, private, epoch, runtime, memory, read_at, created_at, updated_at, model, statusline, follow, fresh_seq, fresh_at, state, working_copy, lost_seq, budget, once FROM conversations
+SELECT id, surface, workspace, channel, thread, agent, app, place, private, epoch, runtime, memory, read_at, created_at, updated_at, model, statusline, follow, fresh_seq, fresh_at, state, working_copy, lost_seq, budget, once, node FROM conversations
 WHERE surface = $1 AND workspace = $2 AND channel = $3 AND thread = $4 AND agent = $5
 `
 
@@ -188,6 +188,7 @@ func (q *Queries) FindConversation(ctx context.Context, arg FindConversationPara
 		&i.LostSeq,
 		&i.Budget,
 		&i.Once,
+		&i.Node,
 	)
 	return i, err
 }
@@ -202,7 +203,7 @@ func (q *Queries) Forget(ctx context.Context, iD chat.ConversationID, freshSeq i
 }
 
 const getConversation = `-- name: GetConversation :one
-SELECT id, surface, workspace, channel, thread, agent, app, place, private, epoch, runtime, memory, read_at, created_at, updated_at, model, statusline, follow, fresh_seq, fresh_at, state, working_copy, lost_seq, budget, once FROM conversations WHERE id = $1
+SELECT id, surface, workspace, channel, thread, agent, app, place, private, epoch, runtime, memory, read_at, created_at, updated_at, model, statusline, follow, fresh_seq, fresh_at, state, working_copy, lost_seq, budget, once, node FROM conversations WHERE id = $1
 `
 
 func (q *Queries) GetConversation(ctx context.Context, id chat.ConversationID) (Conversation, error) {
@@ -234,6 +235,7 @@ func (q *Queries) GetConversation(ctx context.Context, id chat.ConversationID) (
 		&i.LostSeq,
 		&i.Budget,
 		&i.Once,
+		&i.Node,
 	)
 	return i, err
 }
@@ -313,7 +315,7 @@ func (q *Queries) LastSeq(ctx context.Context, conversationID chat.ConversationI
 }
 
 const listConversations = `-- name: ListConversations :many
-SELECT c.id, c.surface, c.workspace, c.channel, c.thread, c.agent, c.app, c.place, c.private, c.epoch, c.runtime, c.memory, c.read_at, c.created_at, c.updated_at, c.model, c.statusline, c.follow, c.fresh_seq, c.fresh_at, c.state, c.working_copy, c.lost_seq, c.budget, c.once, CAST(COALESCE(t.ending, '') AS TEXT) AS ending, t.speaker,
+SELECT c.id, c.surface, c.workspace, c.channel, c.thread, c.agent, c.app, c.place, c.private, c.epoch, c.runtime, c.memory, c.read_at, c.created_at, c.updated_at, c.model, c.statusline, c.follow, c.fresh_seq, c.fresh_at, c.state, c.working_copy, c.lost_seq, c.budget, c.once, c.node, CAST(COALESCE(t.ending, '') AS TEXT) AS ending, t.speaker,
     EXISTS (SELECT 1 FROM inputs i WHERE i.conversation_id = c.id AND i.state IN ('new', 'waiting')) AS waiting
 FROM conversations c
 LEFT JOIN turns t ON t.id = (SELECT l.id FROM turns l WHERE l.conversation_id = c.id ORDER BY l.first_seq DESC LIMIT 1)
@@ -381,6 +383,7 @@ func (q *Queries) ListConversations(ctx context.Context, arg ListConversationsPa
 			&i.Conversation.LostSeq,
 			&i.Conversation.Budget,
 			&i.Conversation.Once,
+			&i.Conversation.Node,
 			&i.Ending,
 			&i.Speaker,
 			&i.Waiting,
@@ -435,6 +438,15 @@ func (q *Queries) RecentThreads(ctx context.Context, app chat.AppID, limit int32
 		return nil, err
 	}
 	return items, nil
+}
+
+const setAsleep = `-- name: SetAsleep :exec
+UPDATE conversations SET state = 'asleep', node = '' WHERE id = $1
+`
+
+func (q *Queries) SetAsleep(ctx context.Context, id chat.ConversationID) error {
+	_, err := q.db.ExecContext(ctx, setAsleep, id)
+	return err
 }
 
 const setBudget = `-- name: SetBudget :exec
@@ -514,12 +526,12 @@ func (q *Queries) Tell(ctx context.Context, conversationID chat.ConversationID, 
 }
 
 const unsavedConversations = `-- name: UnsavedConversations :many
-SELECT id FROM conversations WHERE state <> 'asleep' AND state = 'unsaved' ORDER BY RANDOM() LIMIT $1
+SELECT id FROM conversations WHERE state <> 'asleep' AND state = 'unsaved' AND node IN ('', $1) ORDER BY RANDOM() LIMIT $2
 `
 
 // They come in any order, so that some which cannot be saved do not hold up the rest.
-func (q *Queries) UnsavedConversations(ctx context.Context, limit int32) ([]chat.ConversationID, error) {
-	rows, err := q.db.QueryContext(ctx, unsavedConversations, limit)
+func (q *Queries) UnsavedConversations(ctx context.Context, node string, limit int32) ([]chat.ConversationID, error) {
+	rows, err := q.db.QueryContext(ctx, unsavedConversations, node, limit)
 	if err != nil {
 		return nil, err
 	}
@@ -641,11 +653,13 @@ func (q *Queries) listEvents(ctx context.Context, conversationID chat.Conversati
 }
 
 const raiseEpoch = `-- name: raiseEpoch :one
-UPDATE conversations SET epoch = epoch + 1 WHERE id = $1 RETURNING id, surface, workspace, channel, thread, agent, app, place, private, epoch, runtime, memory, read_at, created_at, updated_at, model, statusline, follow, fresh_seq, fresh_at, state, working_copy, lost_seq, budget, once
+UPDATE conversations SET epoch = epoch + 1, node = $2
+WHERE conversations.id = $1 AND NOT EXISTS (SELECT 1 FROM nodes n WHERE n.id = conversations.node AND n.id <> $2) RETURNING id, surface, workspace, channel, thread, agent, app, place, private, epoch, runtime, memory, read_at, created_at, updated_at, model, statusline, follow, fresh_seq, fresh_at, state, working_copy, lost_seq, budget, once, node
 `
 
-func (q *Queries) raiseEpoch(ctx context.Context, id chat.ConversationID) (Conversation, error) {
-	row := q.db.QueryRowContext(ctx, raiseEpoch, id)
+// It finds no row while another node that is alive has the conversation.
+func (q *Queries) raiseEpoch(ctx context.Context, iD chat.ConversationID, node string) (Conversation, error) {
+	row := q.db.QueryRowContext(ctx, raiseEpoch, iD, node)
 	var i Conversation
 	err := row.Scan(
 		&i.ID,
@@ -673,6 +687,7 @@ func (q *Queries) raiseEpoch(ctx context.Context, id chat.ConversationID) (Conve
 		&i.LostSeq,
 		&i.Budget,
 		&i.Once,
+		&i.Node,
 	)
 	return i, err
 }

@@ -30,11 +30,11 @@ func fromFormat(t *testing.T, format int64, test func(*db)) {
 
 func TestFormat2OpensWhole(t *testing.T) {
 	fromFormat(t, 2, func(d *db) {
-		claim, c, err := d.Claim(d.ctx, "old")
+		claim, c, err := d.Claim(d.ctx, "old", "node")
 		if err != nil || c.Memory != "its-memory" || c.Model != "opus" || c.State != store.Unsaved {
 			d.Fatalf("got %+v, %v", c, err)
 		}
-		equal(d, got(d.UnsavedConversations(d.ctx, 9))(d), "old")
+		equal(d, got(d.UnsavedConversations(d.ctx, "node", 9))(d), "old")
 		equal(d, got(d.IdleConversations(d.ctx, store.Now(), 9))(d), "old")
 		equal(d, []chat.TurnID{got(d.EffectiveTurns(d.ctx, "old", 2))(d)[0].ID}, "t1")
 		equal(d, got(d.Spending(d.ctx, 0))(d), store.Spend{Day: 1, Agent: "echo", Speaker: "slack:U1", Calls: 1, Tokens: 160, Micros: 900})

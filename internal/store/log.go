@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"iter"
+	"maps"
 	"slices"
 	"sync"
 
@@ -67,7 +68,20 @@ func (s *Store) Watch(id chat.ConversationID) (grown <-chan struct{}, stop func(
 }
 
 // Ring wakes those who watch a conversation, once tx has committed.
-func (s *Store) Ring(tx *Tx, id chat.ConversationID) { tx.After(func() { s.watchers.ring(id) }) }
+func (s *Store) Ring(tx *Tx, id chat.ConversationID) {
+	tx.After(func() { s.watchers.ring(id) })
+	tx.Shout(watched, string(id))
+}
+
+// RingAll wakes every watcher on this node.
+func (s *Store) RingAll() {
+	s.watchers.mu.Lock()
+	ids := slices.Collect(maps.Keys(s.watchers.bells))
+	s.watchers.mu.Unlock()
+	for _, id := range ids {
+		s.watchers.ring(id)
+	}
+}
 
 type watchers struct {
 	mu    sync.Mutex

@@ -73,6 +73,7 @@ type Conversation struct {
 	LostSeq     int64
 	Budget      int64
 	Once        bool
+	Node        string
 }
 
 type Delivery struct {
@@ -88,6 +89,7 @@ type Delivery struct {
 	CreatedAt Time
 	Buttons   Buttons
 	Revision  int64
+	Term      string
 }
 
 type File struct {
@@ -112,6 +114,12 @@ type Health struct {
 	App       chat.AppID
 	Problem   string
 	ChangedAt Time
+}
+
+type Hold struct {
+	Name string
+	Node string
+	Term string
 }
 
 type Identity struct {
@@ -152,6 +160,13 @@ type Message struct {
 	Unseen     bool
 	SentAt     Time
 	ReceivedAt Time
+}
+
+type Node struct {
+	ID        string
+	Term      string
+	Room      int64
+	ExpiresAt Time
 }
 
 type Payer struct {

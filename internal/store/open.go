@@ -1,7 +1,9 @@
 package store
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"database/sql"
 	"embed"
 	"errors"
@@ -9,6 +11,8 @@ import (
 	"io/fs"
 	"log/slog"
 	"net/url"
+	"sync"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/stdlib"
@@ -50,44 +54,47 @@ func OpenSQLite(ctx context.Context, path string) (*Store, error) {
 	return s, nil
 }
 
-// OpenPostgres connects to a database and brings it up to date. It refuses one that another server is using.
-func OpenPostgres(ctx context.Context, databaseURL string) (*Store, error) {
+// OpenPostgres connects to a database and brings it up to date. The database ends a transaction that is idle for idleFor.
+func OpenPostgres(ctx context.Context, databaseURL string, idleFor time.Duration) (*Store, error) {
 	cfg, err := pgx.ParseConfig(databaseURL)
 	if err != nil {
 		return nil, err
 	}
-	cfg.RuntimeParams["idle_in_transaction_session_timeout"] = "10000"
+	cfg.RuntimeParams["idle_in_transaction_session_timeout"] = fmt.Sprint(idleFor.Milliseconds())
+	cfg.ConnectTimeout = cmp.Or(cfg.ConnectTimeout, 10*time.Second)
 	db := stdlib.OpenDB(*cfg)
 	db.SetMaxOpenConns(16)
 	db.SetMaxIdleConns(16)
-
-	s := &Store{Queries: New(db), Jobs: riverdatabasesql.New(db), writer: db, dialect: postgres}
-	err = s.lockPostgres(ctx)
-	s.closers = append(s.closers, db.Close)
-	if err == nil {
-		err = s.migrate(ctx)
+	s := &Store{
+		Queries: New(db), Jobs: riverdatabasesql.New(db), writer: db, dialect: postgres,
+		doorbell: &doorbell{config: cfg, self: rand.Text(), out: make(chan string, 4096)},
 	}
-	if err != nil {
+	var sender sync.WaitGroup
+	sending, stop := context.WithCancel(context.Background())
+	sender.Go(func() { s.send(sending) })
+	s.closers = append(s.closers, func() error {
+		stop()
+		sender.Wait()
+		return db.Close()
+	})
+	if err := s.migrateAlone(ctx, cfg); err != nil {
 		return nil, errors.Join(fmt.Errorf("open PostgreSQL database: %w", err), s.Close())
 	}
 	return s, nil
 }
 
-// lockPostgres holds an advisory lock until Close. It waits a moment for a dying server to let go.
-func (s *Store) lockPostgres(ctx context.Context) error {
+// migrateAlone waits for any other node that is migrating. A server from before format 9 holds the same lock while it runs.
+func (s *Store) migrateAlone(ctx context.Context, cfg *pgx.ConnConfig) error {
 	const key = 0x7061726c6579 // "parley"
-	conn, err := s.writer.Conn(ctx)
+	conn, err := pgx.ConnectConfig(ctx, cfg)
 	if err != nil {
 		return err
 	}
-	s.closers = append(s.closers, conn.Close)
-	if _, err := conn.ExecContext(ctx, "SET lock_timeout = '1s'"); err != nil {
-		return err
+	defer conn.Close(ctx)
+	if _, err := conn.Exec(ctx, fmt.Sprintf("SET lock_timeout = '1min'; SELECT pg_advisory_lock(%d)", key)); err != nil {
+		return fmt.Errorf("another server is migrating it, or is too old to share it: %w", err)
 	}
-	if _, err := conn.ExecContext(ctx, "SELECT pg_advisory_lock($1)", key); err != nil {
-		return fmt.Errorf("another Parley server is using it: %w", err)
-	}
-	return nil
+	return s.migrate(ctx)
 }
 
 func (s *Store) migrate(ctx context.Context) error {

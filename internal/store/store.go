@@ -3,10 +3,18 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
+	"database/sql/driver"
 	"errors"
 	"fmt"
+	"io"
+	"net"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/riverqueue/river/riverdriver"
 )
@@ -17,15 +25,21 @@ type Store struct {
 	// Jobs is the same database as River sees it.
 	Jobs riverdriver.Driver[*sql.Tx]
 
+	// Guard, unless it is nil, can refuse each write up to its commit.
+	Guard func() error
+
 	writer   *sql.DB
 	dialect  dialect
 	closers  []func() error
 	watchers watchers
+	// doorbell is nil on SQLite.
+	doorbell *doorbell
 }
 
 // Tx is a transaction that writes.
 type Tx struct {
 	*Queries
+	store *Store
 	after []func()
 }
 
@@ -34,25 +48,62 @@ func (tx *Tx) After(f func()) { tx.after = append(tx.after, f) }
 
 // Write runs f in a transaction. Nothing slow belongs in f, since SQLite has one writer.
 // It outlasts ctx, so that a caller that is being cancelled can still record as much.
+// On PostgreSQL f runs again after a deadlock or a lost connection, as long as nothing can have been committed.
 func (s *Store) Write(ctx context.Context, f func(context.Context, *Tx) error) error {
 	ctx = context.WithoutCancel(ctx)
+	if s.Shared() {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, writeFor)
+		defer cancel()
+	}
+	for wait := 5 * time.Millisecond; ; wait = min(2*wait, time.Second/4) {
+		uncommitted, err := s.write(ctx, f)
+		if !uncommitted || !s.Shared() || !passes(err) || ctx.Err() != nil {
+			return err
+		}
+		time.Sleep(wait)
+	}
+}
+
+// writeFor bounds a write to a database that is out of reach.
+const writeFor = 15 * time.Second
+
+func (s *Store) write(ctx context.Context, f func(context.Context, *Tx) error) (uncommitted bool, _ error) {
+	if err := s.guard(); err != nil {
+		return true, err
+	}
 	raw, err := s.writer.BeginTx(ctx, nil)
 	if err != nil {
-		return fmt.Errorf("begin transaction: %w", err)
+		return true, fmt.Errorf("begin transaction: %w", err)
 	}
 	defer func() { _ = raw.Rollback() }()
-
-	tx := &Tx{Queries: New(raw)}
-	if err := f(ctx, tx); err != nil {
-		return err
+	tx := &Tx{Queries: New(raw), store: s}
+	if err := cmp.Or(f(ctx, tx), s.guard()); err != nil {
+		return true, err
 	}
 	if err := raw.Commit(); err != nil {
-		return fmt.Errorf("commit: %w", err)
+		return false, fmt.Errorf("commit: %w", err)
 	}
 	for _, f := range tx.after {
 		f()
 	}
-	return nil
+	return false, nil
+}
+
+func (s *Store) guard() error {
+	if s.Guard == nil {
+		return nil
+	}
+	return s.Guard()
+}
+
+// passes recognises a deadlock, a server that is restarting, and a connection that is lost.
+func passes(err error) bool {
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return refusal.Code == "40P01" || strings.HasPrefix(refusal.Code, "57P")
+	}
+	_, cut := errors.AsType[*net.OpError](err)
+	return cut || errors.Is(err, driver.ErrBadConn) || errors.Is(err, io.ErrUnexpectedEOF)
 }
 
 // Scrub takes deleted rows out of the database's files, where the database lets it.

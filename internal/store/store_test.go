@@ -38,7 +38,7 @@ type db struct {
 
 func (d *db) open() (*store.Store, error) {
 	if d.driver == "pgx" {
-		return store.OpenPostgres(d.ctx, d.source)
+		return store.OpenPostgres(d.ctx, d.source, 10*time.Second)
 	}
 	return store.OpenSQLite(d.ctx, d.source)
 }
@@ -88,7 +88,7 @@ func (d *db) begin(id chat.ConversationID, seconds int64) {
 }
 
 func (d *db) claim(id chat.ConversationID) *store.Claim {
-	claim, _, err := d.Claim(d.ctx, id)
+	claim, _, err := d.Claim(d.ctx, id, "node")
 	return got(claim, err)(d)
 }
 
@@ -277,13 +277,8 @@ func TestChoresRunAsJobs(t *testing.T) {
 	})
 }
 
-func TestADatabaseThatIsInUseOrNewerIsRefused(t *testing.T) {
+func TestADatabaseThatIsNewerIsRefused(t *testing.T) {
 	onBoth(t, func(d *db) {
-		if d.driver == "pgx" {
-			if _, err := d.open(); err == nil || !strings.Contains(err.Error(), "another Parley server") {
-				d.Errorf("got %v", err)
-			}
-		}
 		d.Close()
 		raw := got(sql.Open(d.driver, d.source))(d)
 		defer raw.Close()

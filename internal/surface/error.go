@@ -42,3 +42,7 @@ func Classify(err error) *Error {
 
 // Refusal is a call that will never succeed, for a reason that people can be told.
 func Refusal(why string) error { return &Error{Fault: Refused, Err: errors.New(why)} }
+
+func (f Fault) String() string {
+	return [...]string{"outage", "throttled", "unauthorized", "gone", "refused"}[f]
+}

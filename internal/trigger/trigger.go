@@ -35,6 +35,7 @@ var ErrHopeless = errors.New("it is given up")
 type Options struct {
 	Store  *store.Store
 	Agents *live.Value[agent.Set]
+	Member *cluster.Member
 	// Begin starts a firing's conversation, unless it has before.
 	Begin func(context.Context, Firing) error
 	Log   *slog.Logger
@@ -49,7 +50,7 @@ type Triggers struct {
 // New returns triggers that begin nothing until their Lanes run.
 func New(o Options) *Triggers {
 	t := &Triggers{Options: o}
-	t.Lanes = cluster.NewLanes(t, o.Log)
+	t.Lanes = cluster.NewLanes("firing", t, o.Log)
 	return t
 }
 
@@ -64,6 +65,9 @@ func (t *Triggers) Pending(ctx context.Context) ([]string, error) { return t.Sto
 
 // Do implements cluster.Work.
 func (t *Triggers) Do(ctx context.Context, key string, _ <-chan struct{}) error {
+	if t.Member.Duty(cluster.Triggers) == nil {
+		return nil
+	}
 	row, err := t.Store.GetFiring(ctx, key)
 	if store.NotFound(err) {
 		return nil

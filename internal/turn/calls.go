@@ -207,11 +207,15 @@ func (t *turn) offerTools(ctx context.Context) (grown bool) {
 		}
 	}
 	grown, t.missingServers = len(missing) < t.missingServers, len(missing)
-	all = slices.DeleteFunc(append(t.ownTools(), all...), func(tool tools.Tool) bool {
+	t.worker.Offer(t.permitted(all))
+	return grown
+}
+
+// permitted is Parley's own tools and these, less those that the policy denies.
+func (t *turn) permitted(more []tools.Tool) []tools.Tool {
+	return slices.DeleteFunc(append(t.ownTools(), more...), func(tool tools.Tool) bool {
 		return t.agent.Policy.Decide(tool.FullName(), cmp.Or(usually[tool.FullName()], policy.Allow)).Action == policy.Deny
 	})
-	t.worker.Offer(all)
-	return grown
 }
 
 func (t *turn) speaker() chat.Identity { return t.asked.Speaker.On(t.row.Surface) }

@@ -25,6 +25,8 @@ type conversation struct {
 
 	// latest is the agent as it is configured now, or the zero one. agent is the one that the worker began with.
 	latest, agent agent.Agent
+	// latestUntil is closed when latest is out of date.
+	latestUntil <-chan struct{}
 	// surface is nil for the API.
 	surface surface.Surface
 
@@ -34,6 +36,8 @@ type conversation struct {
 	// held is set while messages wait for room on this node, and sign is what they were last told of that.
 	held bool
 	sign string
+	// moving is set once they are to be left to another node.
+	moving bool
 	// behind is set while they wait for another agent instead.
 	behind bool
 	// coldAt is when it goes to sleep.
@@ -65,7 +69,7 @@ func (c *conversation) run(ctx context.Context, rung <-chan struct{}) error {
 	}
 	for draining, cut := c.draining, c.cut; ; {
 		agents, reconfigured := c.Agents.Watch()
-		if c.latest = agents[c.row.Agent]; c.running == nil {
+		if c.latest, c.latestUntil = agents[c.row.Agent], reconfigured; c.running == nil {
 			c.surface = c.Apps.Get()[c.row.App].Surface
 		}
 		if err := c.readInbox(ctx); errors.Is(err, errErase) {
@@ -82,6 +86,7 @@ func (c *conversation) run(ctx context.Context, rung <-chan struct{}) error {
 		case <-reconfigured:
 		case <-c.seat.Changed:
 		case <-next.time:
+			c.moving = c.betterElsewhere()
 		case <-draining:
 			draining = nil
 		case <-cut:
@@ -116,7 +121,7 @@ func (c *conversation) awaited(ctx context.Context) (next awaited, err error) {
 		next.ended = c.running.done
 	case c.behind:
 		next.time = time.After(lookAhead)
-	case c.held:
+	case c.held && !c.moving && !bell.Closed(c.draining):
 		next.time = time.After(lookAgain)
 	case c.staysWarm():
 		next.time = time.After(time.Until(c.coldAt))
@@ -128,7 +133,7 @@ func (c *conversation) awaited(ctx context.Context) (next awaited, err error) {
 }
 
 func (c *conversation) staysWarm() bool {
-	return time.Now().Before(c.coldAt) && !c.seat.Wanted() && !bell.Closed(c.draining) && c.latest.Unavailable() == "" && !c.once()
+	return time.Now().Before(c.coldAt) && !c.moving && !c.seat.Wanted() && !bell.Closed(c.draining) && c.latest.Unavailable() == "" && !c.once()
 }
 
 func (c *conversation) once() bool { return c.row.Once || c.latest.Once }

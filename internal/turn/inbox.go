@@ -82,7 +82,7 @@ func (r *reading) message(ctx context.Context, in store.Input) error {
 		}
 	}
 	draining, ahead := bell.Closed(r.draining), r.ahead
-	if r.running == nil && !draining {
+	if r.running == nil && !draining && !r.moving {
 		found, sign := false, r.sign
 		if len(ahead) == 0 {
 			var err error
@@ -108,6 +108,8 @@ func (r *reading) message(ctx context.Context, in store.Input) error {
 		return r.midTurn(ctx, in, ahead)
 	case in.State == store.InputWaiting:
 		return nil
+	case r.moving || r.handsOver():
+		return r.reply(ctx, in, store.InputWaiting, "")
 	case draining:
 		return r.reply(ctx, in, store.InputWaiting, sayDraining)
 	case r.fresh:

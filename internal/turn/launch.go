@@ -43,6 +43,12 @@ func (t *turn) openTree(ctx context.Context) (empty bool, err error) {
 func (t *turn) launch(ctx context.Context, wanted launch, servers []connector.Access, empty bool) (err error) {
 	t.dismiss()
 	t.loans = &loans{}
+	if empty {
+		if t.spare = t.sparePurpose(wanted); t.useSpare() {
+			t.remembers, t.launchedFor, t.contextSize = false, wanted, 0
+			return t.tree.Ready()
+		}
+	}
 	spec := worker.Spec{Conversation: t.row.ID, Agent: t.agent, Agents: t.Agents, Servers: servers}
 	if t.payer.Kind == login.Plan {
 		spec.Plan = &worker.Plan{URL: t.payer.PlanURL}

@@ -14,6 +14,7 @@ import (
 	"parley/internal/event"
 	"parley/internal/gateway/model"
 	"parley/internal/login"
+	"parley/internal/metrics"
 	"parley/internal/runtime"
 	"parley/internal/store"
 	"parley/internal/usage"
@@ -162,6 +163,7 @@ func (t *turn) charge(ctx context.Context, c model.Call) {
 		if err != nil {
 			return err
 		}
+		tx.After(func() { metrics.Spend.WithLabelValues(string(t.agent.ID)).Add(float64(cost) / 1e6) })
 		pots, err := t.pots(ctx, tx.Queries)
 		for _, pot := range pots {
 			if err == nil && cost > 0 && pot.Low() {

@@ -6,6 +6,7 @@ import (
 
 	"parley/internal/chat"
 	"parley/internal/event"
+	"parley/internal/metrics"
 	"parley/internal/store"
 )
 
@@ -48,5 +49,6 @@ func (c *conversation) recordEnd(ctx context.Context, tx store.Owned, id chat.Tu
 	if _, err := tx.Append(ctx, id, event.TurnEnded(how)); err != nil {
 		return err
 	}
+	tx.After(metrics.Turns.WithLabelValues(string(c.row.Agent), string(how.Ending)).Inc)
 	return tx.EndTurn(ctx, id, how.Ending, store.Now())
 }

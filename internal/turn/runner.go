@@ -3,6 +3,7 @@
 package turn
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -32,6 +33,7 @@ type Options struct {
 	Agents   *live.Value[agent.Set]
 	Apps     *live.Value[surface.Apps]
 	Accounts account.Book
+	Member   *cluster.Member
 	Trees    *worktree.Keeper
 	Seats    *capacity.Pool
 	// DiskFull holds new turns back.
@@ -48,7 +50,8 @@ type Options struct {
 
 // Runner runs the loops of the conversations that are busy or warm. Their lanes are their ids.
 type Runner struct {
-	Lanes *cluster.Lanes
+	Lanes  *cluster.Lanes
+	Spares *Spares
 
 	Options
 	// draining is closed when no more turns may start, and cut when the running ones must end.
@@ -57,8 +60,8 @@ type Runner struct {
 
 // NewRunner returns a runner that does nothing until its Lanes run.
 func NewRunner(o Options) *Runner {
-	r := &Runner{Options: o, draining: make(chan struct{}), cut: make(chan struct{})}
-	r.Lanes = cluster.NewLanes(r, o.Log)
+	r := &Runner{Options: o, Spares: &Spares{}, draining: make(chan struct{}), cut: make(chan struct{})}
+	r.Lanes = cluster.NewLanes("conversation", r, o.Log)
 	return r
 }
 
@@ -69,6 +72,7 @@ const saveFor = 30 * time.Second
 // Waiting messages stay stored. It is called once.
 func (r *Runner) Drain(grace time.Duration) {
 	close(r.draining)
+	r.Member.Look()
 	select {
 	case <-r.Lanes.Idle():
 	case <-time.After(grace):
@@ -78,15 +82,6 @@ func (r *Runner) Drain(grace time.Duration) {
 	case <-r.Lanes.Idle():
 	case <-time.After(saveFor):
 	}
-}
-
-// SaveLeftovers wakes some of the conversations whose trees are at rest and not saved, so that they try again.
-func (r *Runner) SaveLeftovers(ctx context.Context) error {
-	ids, err := r.Store.UnsavedConversations(ctx, 100)
-	for _, id := range ids {
-		r.Lanes.Ring(string(id))
-	}
-	return err
 }
 
 // Pending implements cluster.Work.
@@ -101,16 +96,21 @@ func (r *Runner) Pending(ctx context.Context) ([]string, error) {
 
 // Do implements cluster.Work. It owns a conversation until that is asleep.
 func (r *Runner) Do(ctx context.Context, lane string, bell <-chan struct{}) error {
-	claim, row, err := r.Store.Claim(ctx, chat.ConversationID(lane))
-	if store.NotFound(err) {
-		return nil
-	} else if err != nil {
-		return err
+	id := chat.ConversationID(lane)
+	claim, row, err := r.take(ctx, id)
+	if claim == nil {
+		return cmp.Or(err, r.Trees.DropStale(ctx, id, r.Launcher.Folder(id)))
 	}
 	c := &conversation{Runner: r, claim: claim, row: row, log: r.Log.With("conversation", row.ID), seat: r.Seats.Seat()}
 	c.tree = r.Trees.Take(ctx, row.ID, claim, r.Launcher.Folder(row.ID))
 	if err := c.run(ctx, bell); err != nil {
 		return fmt.Errorf("run conversation %s: %w", row.ID, err)
+	}
+	// The others passed over whatever came while it was this node's.
+	if len(r.Member.Peers()) > 0 {
+		if open, err := r.Store.OpenInputs(ctx, id); len(open) > 0 || err != nil {
+			r.Store.Shout(r.Lanes.Name, lane)
+		}
 	}
 	return nil
 }

@@ -8,12 +8,14 @@ import (
 	"log/slog"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"parley/internal/agent"
 	"parley/internal/chat"
 	"parley/internal/event"
 	"parley/internal/gateway/connector"
 	"parley/internal/login"
+	"parley/internal/metrics"
 	"parley/internal/route"
 	"parley/internal/secret"
 	"parley/internal/store"
@@ -39,6 +41,9 @@ type turn struct {
 	// done gives nil once the ending is stored.
 	done chan error
 
+	// reconfigured is closed once the configuration has changed. spare is what to start ahead after the turn, if anything.
+	reconfigured <-chan struct{}
+	spare        purpose
 	// steered is offers, or nil once the agent takes no more.
 	steered <-chan store.Input
 	// contextFiles are the speaker's own, from posts that were not addressed to the agent.
@@ -71,7 +76,7 @@ func (c *conversation) start(ctx context.Context, inputs []store.Input) error {
 	}
 	t := &turn{
 		conversation: c, agent: c.agent, id: chat.TurnID(store.NewID()), asked: route.Running{Speaker: last.Sender.ID, AskedAt: last.SentAt, PerPerson: c.agent.PerPerson},
-		inputs: inputs,
+		inputs: inputs, reconfigured: c.latestUntil,
 		offers: make(chan store.Input, maxSteers), done: make(chan error, 1),
 	}
 	t.log, t.steered = c.log.With("turn", t.id), t.offers
@@ -103,6 +108,7 @@ func (c *conversation) start(ctx context.Context, inputs []store.Input) error {
 		return fmt.Errorf("start turn: %w", err)
 	}
 
+	metrics.QueueWait.WithLabelValues(string(t.agent.ID)).Observe(time.Since(inputs[0].SentAt.Time).Seconds())
 	ctx, t.cancel = context.WithCancelCause(ctx)
 	t.ctx = ctx
 	c.running = t
@@ -169,6 +175,9 @@ func (t *turn) run(ctx context.Context) error {
 		return fmt.Errorf("end turn %s: %w", t.id, err)
 	}
 	t.log.Info("turn ended", "agent", t.agent.ID, "ending", how.Ending)
+	if t.spare != (purpose{}) && how == endAnswered {
+		t.prepareSpare(t.spare)
+	}
 	return nil
 }
 

@@ -12,10 +12,12 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"syscall"
 
 	"parley/internal/gateway/connector"
 	"parley/internal/gateway/git"
 	"parley/internal/live"
+	"parley/internal/metrics"
 
 	"parley/internal/agent"
 	"parley/internal/chat"
@@ -40,11 +42,14 @@ type Launcher struct {
 	Transport http.RoundTripper
 	// Egress is the proxy's configuration, less what belongs to one agent.
 	Egress egress.Options
+
+	// boxes holds those that are open.
+	boxes sync.Map
 }
 
-// Tidy erases what an earlier server left: its skills, and any open logins.
+// Tidy erases what an earlier server left: its skills, its spares, and any open logins.
 func (l *Launcher) Tidy() error {
-	return errors.Join(sandbox.Erase(l.loginsDir()), os.RemoveAll(filepath.Join(l.Dir, "skills")))
+	return errors.Join(sandbox.Erase(l.loginsDir()), sandbox.Erase(filepath.Join(l.Dir, "spares")), os.RemoveAll(filepath.Join(l.Dir, "skills")))
 }
 
 // Install copies an agent's skills to a new folder, so that warm conversations keep the ones they have.
@@ -71,6 +76,7 @@ func turnFolder(t chat.TurnID) string { return string(t[max(len(t)-8, 0):]) }
 
 // Spec is what a worker's sandbox opens with.
 type Spec struct {
+	// Conversation is empty for a spare, which is moved to one later.
 	Conversation chat.ConversationID
 	Agent        agent.Agent
 	// Agents is the configuration as it changes. A host that it takes away is out of reach at once.
@@ -90,13 +96,15 @@ type Worker struct {
 	// Token stands in for every credential, and is good for this worker alone.
 	Token string
 
-	program runtime.Runtime
-	plan    *Plan
-	door    *gateway.Door
-	links   []*connector.Link
-	granted atomic.Pointer[Grant]
-	sealed  atomic.Bool
-	revoke  func()
+	launcher *Launcher
+	spareDir string
+	program  runtime.Runtime
+	plan     *Plan
+	door     *gateway.Door
+	links    []*connector.Link
+	granted  atomic.Pointer[Grant]
+	sealed   atomic.Bool
+	revoke   func()
 	// closed runs once every process has ended.
 	closed func() error
 }
@@ -118,6 +126,16 @@ func (l *Launcher) Open(spec Spec) (_ *Worker, err error) {
 	a := spec.Agent
 	w := &Worker{Token: "parley-" + rand.Text(), program: l.Runtimes.Get()[a.Runtime], plan: spec.Plan, closed: func() error { return nil }}
 	box := sandbox.Spec{Dir: l.Folder(spec.Conversation), Mounts: a.Mounts, Skills: a.SkillsDir, Limits: a.Limits}
+	if spec.Conversation == "" {
+		w.spareDir = filepath.Join(l.Dir, "spares", rand.Text())
+		box.Dir, w.closed = w.spareDir, func() error {
+			// Once it has moved, there is only a link.
+			if os.Remove(w.spareDir) == nil {
+				return nil
+			}
+			return sandbox.Erase(w.spareDir)
+		}
+	}
 	var vendor []string
 	if spec.Plan != nil {
 		folder, err := l.openLogin(a.Runtime, spec.Plan.Login)
@@ -157,6 +175,9 @@ func (l *Launcher) Open(spec Spec) (_ *Worker, err error) {
 	if w.Box, err = l.Sandbox.Open(box); err != nil {
 		return nil, errors.Join(fmt.Errorf("open sandbox: %w", err), w.closed())
 	}
+	w.launcher = l
+	l.boxes.Store(w, true)
+	metrics.Sandboxes.Inc()
 	w.Box.Setenv(git.Environment(a.Repos, w.Box.DoorURL()+gateway.GitPath, w.Token, a.Handle)...)
 	return w, nil
 }
@@ -252,5 +273,22 @@ func (w *Worker) Close() (err error) {
 	for _, link := range w.links {
 		defer link.Close()
 	}
+	defer metrics.Sandboxes.Dec()
+	defer w.launcher.boxes.Delete(w)
 	return errors.Join(err, w.Box.Close(), w.closed())
+}
+
+// Move makes a spare's folder take the place of an empty one. The sandbox's mounts follow, and a link stays for its old path.
+func (w *Worker) Move(to string) error {
+	if err := syscall.Rename(w.spareDir, to); err != nil {
+		return err
+	}
+	return os.Symlink(to, w.spareDir)
+}
+
+// KillAll ends every worker's processes at once. Each must still be closed.
+func (l *Launcher) KillAll() {
+	for w := range l.boxes.Range {
+		go w.(*Worker).Box.Close()
+	}
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"parley/internal/chat"
 	"parley/internal/event"
 	"parley/internal/snapshot"
 	"parley/internal/store"
@@ -122,8 +123,8 @@ func (t *Tree) resume(ctx context.Context, s standing) (empty bool, err error) {
 	if len(s.snapshots) > 0 {
 		return false, ErrDamaged
 	}
-	// A conversation's first copy needs no name, which spares its first turn a commit.
-	if t.copy = s.WorkingCopy; len(s.turns) > 0 || s.Memory != "" {
+	// The copy of a conversation's first owner needs no name, which spares its first turn a commit.
+	if t.copy = s.WorkingCopy; len(s.turns) > 0 || s.Memory != "" || s.Epoch > 1 {
 		t.copy = store.NewID()
 		err = t.switchTo(ctx, s, t.copy, store.Snapshot{}, nil)
 	}
@@ -200,4 +201,19 @@ func (t *Tree) switchTo(ctx context.Context, s standing, name string, from store
 		}
 		return err
 	})
+}
+
+// DropStale removes a working copy of a conversation that is erased, or that has gone on in another copy.
+func (k *Keeper) DropStale(ctx context.Context, id chat.ConversationID, dir string) error {
+	if _, absent := os.Stat(dir); absent != nil {
+		return nil
+	}
+	c, err := k.Store.GetConversation(ctx, id)
+	text, _ := os.ReadFile(filepath.Join(dir, markFile))
+	if name, _, _ := strings.Cut(string(text), " "); !store.NotFound(err) && (err != nil || name == c.WorkingCopy) {
+		return err
+	}
+	t := k.Take(ctx, id, nil, dir)
+	defer t.Close()
+	return t.discard()
 }

@@ -180,16 +180,11 @@ func (t *Tree) Sleep(ctx context.Context) (done bool, err error) {
 		t.save(true)
 		return false, nil
 	}
-	state := store.Asleep
 	if t.open && t.last.err != nil {
-		state = store.Unsaved
+		return true, t.claim.Tend(ctx, func(ctx context.Context, tx store.Owned) error { return tx.SetState(ctx, t.id, store.Unsaved) })
 	}
-	c, err := t.Store.GetConversation(ctx, t.id)
-	if err == nil && state == store.Asleep {
-		err = t.discard()
-	}
-	if err != nil || c.State == state {
+	if err := t.discard(); err != nil {
 		return true, err
 	}
-	return true, t.claim.Tend(ctx, func(ctx context.Context, tx store.Owned) error { return tx.SetState(ctx, t.id, state) })
+	return true, t.claim.Tend(ctx, func(ctx context.Context, tx store.Owned) error { return tx.SetAsleep(ctx, t.id) })
 }

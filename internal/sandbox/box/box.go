@@ -139,6 +139,9 @@ func (b *Box) environment() []string {
 func (b *Box) Close() error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	if b.closed {
+		return nil
+	}
 	b.closed = true
 	for _, p := range b.processes {
 		p.Kill()

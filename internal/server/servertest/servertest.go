@@ -8,8 +8,10 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -128,4 +130,20 @@ func (l *log) Write(lines []byte) (int, error) {
 		l.ready <- string(m[1])
 	}
 	return l.text.Write(lines)
+}
+
+// Sharing is what a configuration needs for its server to be one node of several.
+func Sharing(database, snapshots string, lease time.Duration) string {
+	return fmt.Sprintf("database: %q\nsnapshots: %q\nlease: %s\nsecret_key: %s=\n", database, "file://"+snapshots, lease, strings.Repeat("A", 43))
+}
+
+// Build compiles a static program into a folder.
+func Build(dir, pkg string, flags ...string) (binary string, _ error) {
+	binary = filepath.Join(dir, path.Base(pkg))
+	cmd := exec.Command("go", slices.Concat([]string{"build", "-o", binary}, flags, []string{pkg})...)
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("build %s: %w: %s", pkg, err, out)
+	}
+	return binary, os.Chmod(binary, 0o755)
 }

@@ -35,7 +35,7 @@ SELECT c.id FROM conversations c WHERE c.state <> 'asleep' AND c.state = 'warm';
 
 -- name: UnsavedConversations :many
 -- They come in any order, so that some which cannot be saved do not hold up the rest.
-SELECT id FROM conversations WHERE state <> 'asleep' AND state = 'unsaved' ORDER BY RANDOM() LIMIT $1;
+SELECT id FROM conversations WHERE state <> 'asleep' AND state = 'unsaved' AND node IN ('', $1) ORDER BY RANDOM() LIMIT $2;
 
 -- name: IdleConversations :many
 SELECT id FROM conversations WHERE state <> 'warm' AND updated_at < $1 LIMIT $2;
@@ -53,7 +53,12 @@ UPDATE conversations SET budget = $2 WHERE id = $1;
 DELETE FROM conversations WHERE id = $1;
 
 -- name: raiseEpoch :one
-UPDATE conversations SET epoch = epoch + 1 WHERE id = $1 RETURNING *;
+-- It finds no row while another node that is alive has the conversation.
+UPDATE conversations SET epoch = epoch + 1, node = $2
+WHERE conversations.id = $1 AND NOT EXISTS (SELECT 1 FROM nodes n WHERE n.id = conversations.node AND n.id <> $2) RETURNING *;
+
+-- name: SetAsleep :exec
+UPDATE conversations SET state = 'asleep', node = '' WHERE id = $1;
 
 -- name: touchConversation :execrows
 UPDATE conversations SET updated_at = $3 WHERE id = $1 AND epoch = $2;

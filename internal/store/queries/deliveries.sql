@@ -1,6 +1,6 @@
 -- name: AddDelivery :exec
-INSERT INTO deliveries (id, lane, app, kind, message, turn_id, remark, created_at, buttons)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9);
+INSERT INTO deliveries (id, lane, app, kind, message, turn_id, remark, created_at, buttons, term)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, COALESCE((SELECT h.term FROM holds h WHERE h.name = 'app ' || $3), ''));
 
 -- name: OwedLanes :many
 SELECT DISTINCT lane FROM deliveries WHERE NOT done;

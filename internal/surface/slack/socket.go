@@ -179,9 +179,13 @@ func (s *socket) serve(a *App, r *receiver) {
 	frames := make(chan frame, backlog)
 	helpers.Go(func() { s.end(s.read(frames, func(f frame) { s.interact(a, r, f) })) })
 	helpers.Go(func() { s.end(s.ping()) })
+	whole := true
 	for f := range frames {
-		if r.take(s.ctx, f.Payload, f.Retry > 0) {
+		if whole = whole && r.take(s.ctx, f.Payload, f.Retry > 0); whole {
 			s.ack(f, nil)
+		} else {
+			// What follows would overtake it. The next socket begins with a catch-up.
+			s.end(errors.New("an event could not be stored"))
 		}
 	}
 }

@@ -1,0 +1,27 @@
+-- name: AddNode :exec
+INSERT INTO nodes (id, term, room, expires_at) VALUES ($1, $2, $3, $4);
+
+-- name: RenewNode :execrows
+UPDATE nodes SET room = $3, expires_at = $4 WHERE id = $1 AND term = $2;
+
+-- name: ReapNodes :execrows
+DELETE FROM nodes WHERE expires_at < $1 OR id = $2;
+
+-- name: DeleteNode :exec
+DELETE FROM nodes WHERE id = $1 AND term = $2;
+
+-- name: ListNodes :many
+SELECT * FROM nodes ORDER BY id;
+
+-- name: TakeHold :execrows
+INSERT INTO holds (name, node, term) VALUES ($1, $2, $3)
+ON CONFLICT (name) DO UPDATE SET term = excluded.term WHERE holds.node = excluded.node;
+
+-- name: DropHold :exec
+DELETE FROM holds WHERE name = $1 AND term = $2;
+
+-- name: ListHolds :many
+SELECT * FROM holds ORDER BY name;
+
+-- name: HeldElsewhere :one
+SELECT EXISTS (SELECT 1 FROM conversations c JOIN nodes n ON n.id = c.node WHERE c.id = $1 AND c.node <> $2);
