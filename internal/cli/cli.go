@@ -33,7 +33,8 @@ func Main() int {
 	root.PersistentFlags().StringVar(&s.file, "config", "", "the configuration `FILE` (default: $PARLEY_CONFIG, else ~/.config/parley/parley.yaml if it exists)")
 	root.AddCommand(serveCommand(&s), runCommand(&s), stopCommand(&s), threadsCommand(&s), whyCommand(&s), runtimesCommand(&s),
 		initCommand(&s), doctorCommand(&s), usersCommand(&s), connectCommand(&s), transcriptCommand(&s), agentsCommand(&s),
-		usageCommand(&s), budgetCommand(&s), forgetCommand(&s), tokenCommand(&s), approvalsCommand(&s), auditCommand(&s))
+		usageCommand(&s), budgetCommand(&s), forgetCommand(&s), tokenCommand(&s), approvalsCommand(&s), auditCommand(&s),
+		backupCommand(&s), restoreCommand(&s), migrateCommand(&s))
 	s.complete(root)
 
 	cmd, err := root.ExecuteContextC(ctx)

@@ -96,6 +96,9 @@ func newRig(t *testing.T, runtime string, s setUp) *rig {
 		r.scout = r.slack.Install("scout")
 		s.agent += fmt.Sprintf("\n  scout: {runtime: %s, slack: {api_url: %q, bot_token: %s, app_token: %s}}", runtime, r.slack.APIURL, r.scout.BotToken, r.scout.AppToken)
 	}
+	if !strings.Contains(s.agent, "spare_for") {
+		s.agent = "spare_for: 0s\n    " + s.agent
+	}
 	binary, err := exec.LookPath("parley")
 	r.must(err)
 	r.server, err = servertest.New(binary, t.TempDir(), r.model, fmt.Sprintf(

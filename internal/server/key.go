@@ -13,11 +13,13 @@ import (
 	"parley/internal/secret"
 )
 
+const keyFile = "secret.key"
+
 // openSealer uses the configured key, else the data folder's, which it makes the first time.
 func openSealer(cfg *config.Config) (*secret.Sealer, error) {
 	text, source := cfg.SecretKey, "secret_key"
 	if text == "" {
-		source = filepath.Join(cfg.DataDir, "secret.key")
+		source = filepath.Join(cfg.DataDir, keyFile)
 		data, err := os.ReadFile(source)
 		if errors.Is(err, fs.ErrNotExist) {
 			data, err = makeKey(source)

@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"parley/internal/archive"
 	"parley/internal/capacity"
 	"parley/internal/cluster"
 	"parley/internal/gateway/git"
@@ -124,9 +125,9 @@ func lockFolder(dir string) (*os.File, error) {
 
 func openStore(ctx context.Context, cfg *config.Config) (*store.Store, error) {
 	if cfg.Database != "" {
-		return store.OpenPostgres(ctx, cfg.Database, cfg.Lease/3)
+		return store.OpenPostgres(ctx, cfg.Database, cfg.DataDir, cfg.Lease/3)
 	}
-	return store.OpenSQLite(ctx, filepath.Join(cfg.DataDir, "parley.db"))
+	return store.OpenSQLite(ctx, filepath.Join(cfg.DataDir, archive.Database))
 }
 
 func openSandbox(ctx context.Context, cfg *config.Config, log *slog.Logger) (sandbox.Sandbox, error) {

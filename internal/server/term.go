@@ -78,7 +78,9 @@ func (n *Node) work(ctx, term context.Context, changed <-chan struct{}) error {
 	defer stop()
 	defer context.AfterFunc(ctx, stop)()
 	running.Go(func() { n.triggers.Tick(serving) })
-	running.Go(func() { n.every(serving, 10*time.Minute, n.files.Prune, n.runner.Leftovers) })
+	running.Go(func() {
+		n.every(serving, 10*time.Minute, n.files.Prune, n.runner.Leftovers, func(context.Context) error { return store.PruneCopies(n.Launcher.Dir) })
+	})
 	err := cluster.RunChores(serving, n.Store, n.Log,
 		cluster.Chore{Name: "prune", Every: time.Hour, Do: n.inbox.Prune},
 		cluster.Chore{Name: "index", Every: 10 * time.Second, Do: n.Ops.Index},

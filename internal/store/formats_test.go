@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"fmt"
 	"os"
+	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -55,6 +56,12 @@ func TestFormat2OpensWhole(t *testing.T) {
 			bodies = append(bodies, got(e, err)(d).Body)
 		}
 		equal(d, bodies, event.Body(event.Text{Text: "Hello."}))
+
+		before := got(sql.Open("sqlite", filepath.Join(d.dir, "backups/format-2.db")))(d)
+		defer before.Close()
+		var kept string
+		got(0, before.QueryRow("SELECT memory || (SELECT MAX(version_id) FROM goose_db_version) FROM conversations").Scan(&kept))(d)
+		equal(d, []string{kept}, "its-memory2")
 	})
 }
 

@@ -5,30 +5,51 @@ import (
 	"context"
 	"crypto/rand"
 	"database/sql"
-	"embed"
 	"errors"
 	"fmt"
-	"io/fs"
-	"log/slog"
 	"net/url"
+	"os"
+	"path/filepath"
 	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/stdlib"
-	"github.com/pressly/goose/v3"
 	"github.com/riverqueue/river/riverdriver/riverdatabasesql"
 	"github.com/riverqueue/river/riverdriver/riversqlite"
-	"github.com/riverqueue/river/rivermigrate"
 	_ "modernc.org/sqlite" // registers the driver
 )
-
-//go:embed migrations/*.sql
-var migrations embed.FS
 
 // OpenSQLite opens or creates a database file and brings it up to date.
 // The caller sees to it that no other server uses the file.
 func OpenSQLite(ctx context.Context, path string) (*Store, error) {
+	s, err := connectSQLite(path)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.migrate(ctx, filepath.Dir(path)); err != nil {
+		return nil, errors.Join(fmt.Errorf("open %s: %w", path, err), s.Close())
+	}
+	return s, nil
+}
+
+// Attach opens the PostgreSQL database if there is a URL, and else the file. It changes nothing, so a server may be using it.
+func Attach(ctx context.Context, path, databaseURL string) (s *Store, err error) {
+	if databaseURL != "" {
+		s, err = connectPostgres(databaseURL, 0)
+	} else if _, err = os.Stat(path); err == nil {
+		s, err = connectSQLite(path)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if _, current, newest, err := s.formats(ctx); err != nil || current < newest {
+		return nil, errors.Join(cmp.Or(err, fmt.Errorf("the database has format %d, and this Parley %d; start this one's server on it first", current, newest)), s.Close())
+	}
+	return s, nil
+}
+
+func connectSQLite(path string) (*Store, error) {
 	open := func(options string) (*sql.DB, error) {
 		dsn := url.URL{Scheme: "file", Path: path, RawQuery: "_pragma=busy_timeout(10000)&" + options}
 		return sql.Open("sqlite", dsn.String())
@@ -46,16 +67,24 @@ func OpenSQLite(ctx context.Context, path string) (*Store, error) {
 	reader.SetMaxOpenConns(4)
 	reader.SetMaxIdleConns(4)
 
-	s := &Store{Queries: New(reader), Jobs: riversqlite.New(writer), writer: writer, dialect: sqlite}
+	s := &Store{Queries: New(reader), Jobs: riversqlite.New(writer), reader: reader, writer: writer, dialect: sqlite}
 	s.closers = append(s.closers, reader.Close, writer.Close)
-	if err := s.migrate(ctx); err != nil {
-		return nil, errors.Join(fmt.Errorf("open %s: %w", path, err), s.Close())
-	}
 	return s, nil
 }
 
 // OpenPostgres connects to a database and brings it up to date. The database ends a transaction that is idle for idleFor.
-func OpenPostgres(ctx context.Context, databaseURL string, idleFor time.Duration) (*Store, error) {
+func OpenPostgres(ctx context.Context, databaseURL, dataDir string, idleFor time.Duration) (*Store, error) {
+	s, err := connectPostgres(databaseURL, idleFor)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.migrateAlone(ctx, dataDir); err != nil {
+		return nil, errors.Join(fmt.Errorf("open PostgreSQL database: %w", err), s.Close())
+	}
+	return s, nil
+}
+
+func connectPostgres(databaseURL string, idleFor time.Duration) (*Store, error) {
 	cfg, err := pgx.ParseConfig(databaseURL)
 	if err != nil {
 		return nil, err
@@ -66,7 +95,7 @@ func OpenPostgres(ctx context.Context, databaseURL string, idleFor time.Duration
 	db.SetMaxOpenConns(16)
 	db.SetMaxIdleConns(16)
 	s := &Store{
-		Queries: New(db), Jobs: riverdatabasesql.New(db), writer: db, dialect: postgres,
+		Queries: New(db), Jobs: riverdatabasesql.New(db), reader: db, writer: db, dialect: postgres,
 		doorbell: &doorbell{config: cfg, self: rand.Text(), out: make(chan string, 4096)},
 	}
 	var sender sync.WaitGroup
@@ -77,51 +106,5 @@ func OpenPostgres(ctx context.Context, databaseURL string, idleFor time.Duration
 		sender.Wait()
 		return db.Close()
 	})
-	if err := s.migrateAlone(ctx, cfg); err != nil {
-		return nil, errors.Join(fmt.Errorf("open PostgreSQL database: %w", err), s.Close())
-	}
 	return s, nil
-}
-
-// migrateAlone waits for any other node that is migrating. A server from before format 9 holds the same lock while it runs.
-func (s *Store) migrateAlone(ctx context.Context, cfg *pgx.ConnConfig) error {
-	const key = 0x7061726c6579 // "parley"
-	conn, err := pgx.ConnectConfig(ctx, cfg)
-	if err != nil {
-		return err
-	}
-	defer conn.Close(ctx)
-	if _, err := conn.Exec(ctx, fmt.Sprintf("SET lock_timeout = '1min'; SELECT pg_advisory_lock(%d)", key)); err != nil {
-		return fmt.Errorf("another server is migrating it, or is too old to share it: %w", err)
-	}
-	return s.migrate(ctx)
-}
-
-func (s *Store) migrate(ctx context.Context) error {
-	files, err := fs.Sub(migrations, "migrations")
-	if err != nil {
-		return err
-	}
-	ours, err := goose.NewProvider(s.dialect.name, s.writer, files, goose.WithGoMigrations(s.dialect.ownMigrations()...))
-	if err != nil {
-		return err
-	}
-	current, newest, err := ours.GetVersions(ctx)
-	if err != nil {
-		return err
-	}
-	if current > newest {
-		return fmt.Errorf("a newer Parley wrote it (format %d, and this one knows %d); upgrade Parley", current, newest)
-	}
-	if _, err := ours.Up(ctx); err != nil {
-		return fmt.Errorf("migrate: %w", err)
-	}
-	rivers, err := rivermigrate.New(s.Jobs, &rivermigrate.Config{Logger: slog.New(slog.DiscardHandler)})
-	if err != nil {
-		return err
-	}
-	if _, err := rivers.Migrate(ctx, rivermigrate.DirectionUp, nil); err != nil {
-		return fmt.Errorf("migrate jobs: %w", err)
-	}
-	return nil
 }

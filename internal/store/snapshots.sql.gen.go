@@ -9,6 +9,49 @@ import (
 	"parley/internal/chat"
 )
 
+const allRefs = `-- name: AllRefs :many
+SELECT s.conversation_id, s.ref FROM snapshots s UNION SELECT p.conversation_id, p.ref FROM spared p
+`
+
+type AllRefsRow struct {
+	ConversationID chat.ConversationID
+	Ref            string
+}
+
+func (q *Queries) AllRefs(ctx context.Context) ([]AllRefsRow, error) {
+	rows, err := q.db.QueryContext(ctx, allRefs)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []AllRefsRow
+	for rows.Next() {
+		var i AllRefsRow
+		if err := rows.Scan(&i.ConversationID, &i.Ref); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const countUnsaved = `-- name: CountUnsaved :one
+SELECT COUNT(*) FROM conversations WHERE state <> 'asleep' AND state = 'unsaved'
+`
+
+func (q *Queries) CountUnsaved(ctx context.Context) (int64, error) {
+	row := q.db.QueryRowContext(ctx, countUnsaved)
+	var count int64
+	err := row.Scan(&count)
+	return count, err
+}
+
 const deleteSnapshot = `-- name: DeleteSnapshot :exec
 DELETE FROM snapshots WHERE conversation_id = $1 AND seq = $2
 `

@@ -28,10 +28,10 @@ type Store struct {
 	// Guard, unless it is nil, can refuse each write up to its commit.
 	Guard func() error
 
-	writer   *sql.DB
-	dialect  dialect
-	closers  []func() error
-	watchers watchers
+	reader, writer *sql.DB
+	dialect        dialect
+	closers        []func() error
+	watchers       watchers
 	// doorbell is nil on SQLite.
 	doorbell *doorbell
 }

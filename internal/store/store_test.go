@@ -34,11 +34,13 @@ type db struct {
 	*store.Store
 	ctx            context.Context
 	driver, source string
+	// dir is the data folder.
+	dir string
 }
 
 func (d *db) open() (*store.Store, error) {
 	if d.driver == "pgx" {
-		return store.OpenPostgres(d.ctx, d.source, 10*time.Second)
+		return store.OpenPostgres(d.ctx, d.source, d.dir, 10*time.Second)
 	}
 	return store.OpenSQLite(d.ctx, d.source)
 }
@@ -50,7 +52,10 @@ func onBothAfter(t *testing.T, prepare, test func(*db)) {
 		"sqlite": func(t testing.TB) string { return filepath.Join(t.TempDir(), "parley 100%.db") }, "pgx": pgtest.URL,
 	} {
 		t.Run(driver, func(t *testing.T) {
-			d := &db{T: t, ctx: t.Context(), driver: driver, source: source(t)}
+			d := &db{T: t, ctx: t.Context(), driver: driver, source: source(t), dir: t.TempDir()}
+			if driver == "sqlite" {
+				d.dir = filepath.Dir(d.source)
+			}
 			prepare(d)
 			d.Store = got(d.open())(d)
 			defer func() { d.Close() }()

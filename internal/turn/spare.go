@@ -106,6 +106,7 @@ func (t *turn) prepareSpare(p purpose) {
 		w.Offer(offered)
 		// A failure shows when a turn starts the agent itself.
 		if w.Start(ctx, p.model, prompt.Instructions(a, p.surface, "", w.Box.Inside().Skills), "") == nil {
+			r.Log.Info("a spare is ready", "agent", a.ID)
 			select {
 			case made.worker <- w:
 				return

@@ -1,0 +1,74 @@
+package archive
+
+import (
+	"archive/tar"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+
+	"github.com/klauspost/compress/zstd"
+
+	"parley/internal/store"
+)
+
+// Restore reads a backup to its end before it changes anything.
+func (p Place) Restore(ctx context.Context, from io.Reader) (r Report, _ error) {
+	if err := p.Store.Vacant(ctx); err != nil {
+		return r, err
+	}
+	scratch, err := os.MkdirTemp(p.Dir, "restore-")
+	if err != nil {
+		return r, err
+	}
+	defer os.RemoveAll(scratch)
+	if err := unpack(from, scratch); err != nil {
+		return r, fmt.Errorf("it is not a whole backup, or there is no room for it: %w", err)
+	}
+	db, err := store.OpenSQLite(ctx, filepath.Join(scratch, Database))
+	if err != nil {
+		return r, err
+	}
+	defer db.Close()
+	// What was said since may have been answered by the server that made the backup.
+	if err := db.Write(ctx, func(ctx context.Context, tx *store.Tx) error { return tx.SkipCatchUp(ctx, store.Now()) }); err != nil {
+		return r, err
+	}
+	return p.Adopt(ctx, db, scratch)
+}
+
+func unpack(from io.Reader, dir string) error {
+	packed, _ := zstd.NewReader(from) // it has no options
+	defer packed.Close()
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	for entries := tar.NewReader(packed); ; {
+		entry, err := entries.Next()
+		if errors.Is(err, io.EOF) {
+			// The checksum is at the very end.
+			_, err = io.Copy(io.Discard, packed)
+			_, absent := root.Stat(Database)
+			return cmp.Or(err, absent)
+		} else if err != nil {
+			return err
+		}
+		_ = root.MkdirAll(path.Dir(entry.Name), 0o700) // the next call says so too
+		mode := map[bool]fs.FileMode{false: 0o600, true: 0o444}[path.Dir(entry.Name) == "files"]
+		out, err := root.OpenFile(entry.Name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+		if err != nil {
+			return err
+		}
+		_, err = io.Copy(out, entries)
+		if err := cmp.Or(err, out.Chmod(mode), out.Close()); err != nil {
+			return err
+		}
+	}
+}

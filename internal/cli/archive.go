@@ -1,0 +1,61 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"parley/internal/config"
+	"parley/internal/secret"
+	"parley/internal/server"
+)
+
+// archiveCommand runs on the configuration itself, with no server's help.
+func (s *settings) archiveCommand(cmd *cobra.Command, do func(context.Context, *config.Config, []string) (string, error)) *cobra.Command {
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		cfg, err := config.Load(s.file, os.Getenv)
+		if err != nil {
+			return err
+		}
+		say, err := do(cmd.Context(), cfg, args)
+		if err != nil {
+			return errors.New(secret.NewMasker(cfg.Secrets()...).Mask(err.Error()))
+		}
+		fmt.Fprintln(cmd.OutOrStdout(), say)
+		return nil
+	}
+	return cmd
+}
+
+const sayKey = "the key that seals people's logins, which is `secret_key` or else secret.key in the data folder"
+
+func backupCommand(s *settings) *cobra.Command {
+	cmd := &cobra.Command{Use: "backup FILE", Short: "Copy the database, the snapshots and the attachments to a file, also while the server runs", Args: cobra.ExactArgs(1)}
+	return s.archiveCommand(cmd, func(ctx context.Context, cfg *config.Config, args []string) (string, error) {
+		r, err := server.Backup(ctx, cfg, args[0])
+		say := fmt.Sprintf("Wrote %s, with the database and %d objects. It leaves out the configuration and %s. Keep those apart.", args[0], r.Objects, sayKey)
+		if err == nil && r.Missing+r.Unsaved > 0 {
+			err = fmt.Errorf("%s is written, but lacks %d objects that their store has lost, and %d working trees that could not be saved", args[0], r.Missing, r.Unsaved)
+		}
+		return say, err
+	})
+}
+
+func restoreCommand(s *settings) *cobra.Command {
+	cmd := &cobra.Command{Use: "restore FILE", Short: "Fill a new installation from a backup", Args: cobra.ExactArgs(1)}
+	return s.archiveCommand(cmd, func(ctx context.Context, cfg *config.Config, args []string) (string, error) {
+		r, err := server.Restore(ctx, cfg, args[0])
+		return fmt.Sprintf("Restored %d rows and %d objects. A backup lacks %s. Put it back before the first start.", r.Rows, r.Objects, sayKey), err
+	})
+}
+
+func migrateCommand(s *settings) *cobra.Command {
+	cmd := &cobra.Command{Use: "migrate", Short: "Move from SQLite to the configured PostgreSQL and snapshot store", Args: cobra.NoArgs}
+	return s.archiveCommand(cmd, func(ctx context.Context, cfg *config.Config, _ []string) (string, error) {
+		r, err := server.Migrate(ctx, cfg)
+		return fmt.Sprintf("Copied %d rows and %d objects. The old database is parley.db.migrated in the data folder; delete it once all is well.", r.Rows, r.Objects), err
+	})
+}

@@ -1,0 +1,90 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"parley/internal/archive"
+	"parley/internal/config"
+	"parley/internal/store"
+)
+
+// Backup writes the installation to a new file, whether or not a server runs.
+func Backup(ctx context.Context, cfg *config.Config, file string) (r archive.Report, _ error) {
+	if _, err := os.Lstat(file); err == nil {
+		return r, fmt.Errorf("%s exists; give another name", file)
+	}
+	db, err := store.Attach(ctx, filepath.Join(cfg.DataDir, archive.Database), cfg.Database)
+	if err != nil {
+		return r, err
+	}
+	defer db.Close()
+	shelf, err := openShelf(cfg.Snapshots)
+	part, partErr := os.CreateTemp(filepath.Dir(file), ".backup-")
+	if partErr != nil {
+		return r, partErr
+	}
+	defer os.Remove(part.Name())
+	if err = cmp.Or(err, os.MkdirAll(cfg.DataDir, 0o700)); err == nil {
+		r, err = archive.Place{Store: db, Dir: cfg.DataDir, Shelf: shelf}.Backup(ctx, part)
+	}
+	if err := cmp.Or(err, part.Sync(), part.Close()); err != nil {
+		return r, err
+	}
+	return r, os.Rename(part.Name(), file)
+}
+
+// Restore fills a new installation from a backup.
+func Restore(ctx context.Context, cfg *config.Config, file string) (r archive.Report, _ error) {
+	from, err := os.Open(file)
+	if err != nil {
+		return r, err
+	}
+	defer from.Close()
+	return offline(ctx, cfg, func(p archive.Place) (archive.Report, error) { return p.Restore(ctx, from) })
+}
+
+// Migrate copies the data folder's SQLite database to the configured PostgreSQL, and its snapshots to the configured store.
+func Migrate(ctx context.Context, cfg *config.Config) (r archive.Report, _ error) {
+	path := filepath.Join(cfg.DataDir, archive.Database)
+	if _, err := os.Stat(path); err != nil || cfg.Database == "" {
+		return r, cmp.Or(err, errors.New("set `database` to the PostgreSQL database that is to take over"))
+	}
+	if key, err := os.ReadFile(filepath.Join(cfg.DataDir, keyFile)); err == nil && cfg.SecretKey != "" && cfg.SecretKey != strings.TrimSpace(string(key)) {
+		return r, fmt.Errorf("logins are sealed with the key in %s; give that as `secret_key`, or remove the file to give them up", filepath.Join(cfg.DataDir, keyFile))
+	}
+	return offline(ctx, cfg, func(p archive.Place) (r archive.Report, _ error) {
+		from, err := store.OpenSQLite(ctx, path)
+		if err != nil {
+			return r, err
+		}
+		r, err = p.Adopt(ctx, from, cfg.DataDir)
+		if err := cmp.Or(err, from.Close()); err != nil {
+			return r, err
+		}
+		return r, os.Rename(path, path+".migrated")
+	})
+}
+
+func offline(ctx context.Context, cfg *config.Config, do func(archive.Place) (archive.Report, error)) (r archive.Report, _ error) {
+	lock, err := lockFolder(cfg.DataDir)
+	if err != nil {
+		return r, err
+	}
+	defer lock.Close()
+	db, err := openStore(ctx, cfg)
+	if err != nil {
+		return r, err
+	}
+	defer db.Close()
+	shelf, err := openShelf(cfg.Snapshots)
+	if err != nil {
+		return r, err
+	}
+	return do(archive.Place{Store: db, Dir: cfg.DataDir, Shelf: shelf})
+}
