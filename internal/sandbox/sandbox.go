@@ -66,6 +66,8 @@ type Folders struct {
 	Turn, Skills string
 	// Login holds a plan's credentials, apart from all that lasts.
 	Login string
+	// Scratch is $TMPDIR, and does not last.
+	Scratch string
 }
 
 // Command is a program to run in a box.
@@ -97,10 +99,10 @@ var Lasting = []string{"work", "home"}
 // Folders gives the box's folders on the host.
 func (s Spec) Folders() Folders {
 	in := func(name string) string { return filepath.Join(s.Dir, name) }
-	return Folders{Work: in("work"), Home: in("home"), Turn: in("turn"), Skills: s.Skills, Login: s.Login}
+	return Folders{Work: in("work"), Home: in("home"), Turn: in("turn"), Skills: s.Skills, Login: s.Login, Scratch: in("tmp")}
 }
 
 // Owned lists the folders that are this box's alone.
 func (f Folders) Owned() []string {
-	return slices.DeleteFunc([]string{f.Work, f.Home, f.Turn, f.Login}, func(dir string) bool { return dir == "" })
+	return slices.DeleteFunc([]string{f.Work, f.Home, f.Turn, f.Login, f.Scratch}, func(dir string) bool { return dir == "" })
 }

@@ -49,6 +49,7 @@ func (r Runtime) command(spec runtime.Spec, configDir string) sandbox.Command {
 	}
 	env := []string{
 		"CLAUDE_CONFIG_DIR=" + configDir,
+		"CLAUDE_CODE_TMPDIR=" + spec.Box.Inside().Scratch,
 		"PARLEY_TOOLS_TOKEN=" + spec.Token,
 		"CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD=1",
 		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",

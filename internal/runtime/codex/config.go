@@ -24,7 +24,7 @@ const config = `model_provider = "parley"
 cli_auth_credentials_store = %q
 web_search = "disabled"
 # The memory does not need these files, which change all the time.
-sqlite_home = "/tmp/codex-%s"
+sqlite_home = %q
 # A login shell would drop the mounts from PATH.
 allow_login_shell = false
 ` + quiet + `# These run what nobody asked for.
@@ -65,7 +65,7 @@ func prepareHome(spec runtime.Spec) (string, error) {
 		if spec.ModelURL != "" {
 			baseURL = fmt.Sprintf("base_url = %q", spec.ModelURL)
 		}
-		return fmt.Appendf(nil, config, credentials, rand.Text(), baseURL, spec.ToolsURL, int(runtime.ToolTimeout.Seconds()), in.Work)
+		return fmt.Appendf(nil, config, credentials, in.Scratch+"/codex-"+rand.Text(), baseURL, spec.ToolsURL, int(runtime.ToolTimeout.Seconds()), in.Work)
 	}
 	if !spec.Plan {
 		return in.Home + "/.codex", sandbox.Plant(out.Home, ".codex/config.toml", settings("ephemeral"))

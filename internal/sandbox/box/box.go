@@ -126,7 +126,7 @@ func (b *Box) environment() []string {
 	}
 	env := []string{
 		"HOME=" + b.Inside().Home, "PATH=" + strings.Join(append(path, b.confined.Path), ":"),
-		"USER=agent", "SHELL=/bin/bash", "LANG=C.UTF-8", "TMPDIR=/tmp",
+		"USER=agent", "SHELL=/bin/bash", "LANG=C.UTF-8", "TMPDIR=" + b.Inside().Scratch,
 	}
 	// Programs disagree on which case they read.
 	for name, value := range map[string]string{"http_proxy": b.DoorURL(), "https_proxy": b.DoorURL(), "no_proxy": "localhost,127.0.0.1,::1"} {

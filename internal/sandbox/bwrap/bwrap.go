@@ -26,7 +26,7 @@ const (
 	programPath = "/agent/program"
 )
 
-var folders = sandbox.Folders{Work: "/agent/work", Home: "/agent/home", Turn: "/agent/turn", Skills: "/agent/skills", Login: "/agent/login"}
+var folders = sandbox.Folders{Work: "/agent/work", Home: "/agent/home", Turn: "/agent/turn", Skills: "/agent/skills", Login: "/agent/login", Scratch: "/tmp"}
 
 // nobody is who the agent is on the host when the server runs as root. Were it root there too,
 // it would own the system's files and devices, capabilities or not.
