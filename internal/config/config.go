@@ -36,8 +36,7 @@ type Config struct {
 	AILabel     string
 	Lease       time.Duration
 	Drain       time.Duration
-	// Unconfined is set by `sandbox: none`.
-	Unconfined bool
+	Sandbox     Sandbox
 	// SecretKey is 32 bytes in base64, or empty for the data folder's own.
 	SecretKey string
 	// Wake has no listener without a token.
@@ -60,6 +59,16 @@ type Config struct {
 	// hidden holds the secrets among the servers' settings.
 	hidden []string
 }
+
+// Sandbox names a way of confining agents. The empty one takes the first that works.
+type Sandbox string
+
+// The sandboxes.
+const (
+	Bubblewrap Sandbox = "bubblewrap"
+	Landlock   Sandbox = "landlock"
+	NoSandbox  Sandbox = "none"
+)
 
 // Provider is a model API with its shared login.
 type Provider struct {
@@ -94,7 +103,7 @@ func (c *Config) Keep(running *Config) (keys []string) {
 	keep(&keys, "snapshots", &c.Snapshots, running.Snapshots)
 	keep(&keys, "secret_key", &c.SecretKey, running.SecretKey)
 	keep(&keys, "lease", &c.Lease, running.Lease)
-	keep(&keys, "sandbox", &c.Unconfined, running.Unconfined)
+	keep(&keys, "sandbox", &c.Sandbox, running.Sandbox)
 	keep(&keys, "oidc", &c.OIDC, running.OIDC)
 	keep(&keys, "wake", &c.Wake, running.Wake)
 	return keys

@@ -50,7 +50,7 @@ func readConfig(root value) *Config {
 				v.fail("a pause would pass for a death; give 3s or more")
 			}
 		},
-		"sandbox":      func(v value) { c.Unconfined = oneOf("bubblewrap", "none")(v) == "none" },
+		"sandbox":      into(&c.Sandbox, oneOf(Bubblewrap, Landlock, NoSandbox)),
 		"providers":    elsewhere,
 		"runtimes":     elsewhere,
 		"snapshots":    into(&c.Snapshots, readSnapshots),
@@ -68,10 +68,10 @@ func readConfig(root value) *Config {
 			})
 		},
 	})
-	if c.Unconfined && slices.ContainsFunc(c.Agents, func(a Agent) bool { return a.PerPerson }) {
+	if c.Sandbox == NoSandbox && slices.ContainsFunc(c.Agents, func(a Agent) bool { return a.PerPerson }) {
 		root.member("sandbox").fail("without one, an agent could read everyone's logins; remove this, or `login: per_person`")
 	}
-	if c.Unconfined && slices.ContainsFunc(c.Servers, func(s connector.Server) bool { return s.Personal != "" }) {
+	if c.Sandbox == NoSandbox && slices.ContainsFunc(c.Servers, func(s connector.Server) bool { return s.Personal != "" }) {
 		root.member("sandbox").fail("without one, an agent could read everyone's connections; remove this, or the personal servers")
 	}
 	c.Files = root.files

@@ -60,7 +60,7 @@ func TestTURN14AnotherNodeCarriesOnForOneThatIsFrozenOrDead(t *testing.T) {
 	var bank connectortest.Bank
 	web := webtest.Serve(bank.Handler())
 	t.Cleanup(web.Close)
-	first := newRig(t, claude.Name, setUp{top: fmt.Sprintf("%smcp: {bank: {url: %q, %s}}", shares(t), web.URL+"/mcp", shared), agent: "mcp: [bank]"})
+	first := newRig(t, claude.Name, setUp{top: fmt.Sprintf("%smcp: {bank: {url: %q, %s}}", shares(t)+operators, web.URL+"/mcp", shared), agent: "mcp: [bank]"})
 	first.slack.Unlimited()
 	root, second := first.plant(), first.another()
 	first.must(second.server.Start())

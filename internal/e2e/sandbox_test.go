@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"parley/internal/sandbox/landlock"
 	"parley/internal/scripted"
 )
 
@@ -48,5 +49,20 @@ func TestLIFE1OnlyListedHostsAreReached(t *testing.T) {
 		unlisted := strings.TrimPrefix(r.model.URL, "http://")
 		r.want(r.ask(fmt.Sprintf(`{{run curl -s --noproxy "" %s; curl -s --noproxy "" -o /dev/null -w ', %%{http_code} ' %s}}`, site.URL, r.model.URL)),
 			fmt.Sprintf("Output: the page, 403\nThe sandbox refused %s. To allow it, add to this agent: network: [%[1]q]", unlisted))
+	})
+}
+
+func TestLIFE1UnderLandlockTheRealRuntimesWorkSleepAndResume(t *testing.T) {
+	if _, err := landlock.New(); err != nil {
+		t.Skipf("this kernel will not do: %v", err)
+	}
+	onBothRuntimes(t, setUp{top: "sandbox: landlock", agent: "warm_for: 0s"}, func(r *rig) {
+		root := r.ask("marigold {{run echo echo planted > file; chmod +x file; cat ../../../secret.key 2>/dev/null; ./file}}")
+		r.want(root, "Output: planted")
+		r.sleep()
+		r.wantText(r.followUp(root, "{{run ./file; whoami}}"), "planted\nagent")
+		if got := r.followUp(root, "{{recall marigold}}"); got != remembered {
+			r.Errorf("got %q", got)
+		}
 	})
 }

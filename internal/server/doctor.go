@@ -54,8 +54,8 @@ func Doctor(ctx context.Context, cfg *config.Config) (all []Finding) {
 
 	say, err := checkStore(ctx, cfg)
 	report("data", say, err)
-	boxes, err := openSandbox(ctx, cfg, quiet)
-	report("sandbox", map[bool]string{false: "bubblewrap works", true: "none, as configured"}[cfg.Unconfined], err)
+	boxes, say, err := openSandbox(ctx, cfg, quiet)
+	report("sandbox", say, err)
 
 	if shelf, err := openShelf(cfg.Snapshots); shelf != nil || err != nil {
 		report("snapshots", "the store takes, gives and deletes an object", cmp.Or(err, checkShelf(ctx, shelf)))

@@ -24,9 +24,7 @@ import (
 
 	"parley/internal/config"
 	"parley/internal/gateway/egress"
-	"parley/internal/sandbox"
 	"parley/internal/sandbox/bwrap"
-	"parley/internal/sandbox/unconfined"
 	"parley/internal/secret"
 	"parley/internal/store"
 	"parley/internal/worker"
@@ -87,15 +85,18 @@ func run(ctx context.Context, r *reloader, masker *secret.Masker) error {
 	opening.Go(func() (err error) { p.Shelf, err = openShelf(cfg.Snapshots); return err })
 	opening.Go(func() (err error) { p.Sealer, err = openSealer(cfg); return err })
 	opening.Go(func() (err error) { p.Store, err = openStore(ctx, cfg); return err })
-	opening.Go(func() (err error) { p.Launcher.Sandbox, err = openSandbox(ctx, cfg, log); return err })
+	opening.Go(func() (err error) { p.Launcher.Sandbox, _, err = openSandbox(ctx, cfg, log); return err })
 	if err = opening.Wait(); p.Store != nil {
 		defer p.Store.Close()
 	}
 	if err != nil {
 		return err
 	}
+	if boxes, ok := p.Launcher.Sandbox.(interface{ Hide(...string) }); ok {
+		r.hide = boxes.Hide
+	}
 	if boxes, ok := p.Launcher.Sandbox.(*bwrap.Sandbox); ok {
-		p.Owner, r.hide = snapshot.Owner(boxes.Owner()), boxes.Hide
+		p.Owner, p.Launcher.Movable = snapshot.Owner(boxes.Owner()), true
 		if err := boxes.LimitMemory(); err != nil {
 			log.Info("`max_memory` has no effect here", "why", err)
 		}
@@ -128,19 +129,4 @@ func openStore(ctx context.Context, cfg *config.Config) (*store.Store, error) {
 		return store.OpenPostgres(ctx, cfg.Database, cfg.DataDir, cfg.Lease/3)
 	}
 	return store.OpenSQLite(ctx, filepath.Join(cfg.DataDir, archive.Database))
-}
-
-func openSandbox(ctx context.Context, cfg *config.Config, log *slog.Logger) (sandbox.Sandbox, error) {
-	if cfg.Unconfined {
-		log.Warn("`sandbox: none` is set, so agents can read and reach all that this server can, its keys included")
-		return unconfined.Sandbox{}, nil
-	}
-	boxes, err := bwrap.New(append([]string{cfg.DataDir, cmp.Or(cfg.Snapshots.Folder, cfg.DataDir)}, cfg.Files...)...)
-	if err == nil {
-		err = boxes.Probe(ctx, cfg.DataDir)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("agents cannot be sandboxed: %w", err)
-	}
-	return boxes, nil
 }

@@ -33,8 +33,10 @@ import (
 // Launcher starts workers.
 type Launcher struct {
 	// Dir is the data folder.
-	Dir      string
-	Sandbox  sandbox.Sandbox
+	Dir     string
+	Sandbox sandbox.Sandbox
+	// Movable is set if its programs never see the host's paths, so that a folder can move under them.
+	Movable  bool
 	Runtimes *live.Value[map[string]runtime.Runtime]
 	Dialer   *connector.Dialer
 	Mirrors  *git.Mirrors

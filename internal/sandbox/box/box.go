@@ -129,7 +129,7 @@ func (b *Box) environment() []string {
 		"USER=agent", "SHELL=/bin/bash", "LANG=C.UTF-8", "TMPDIR=" + b.Inside().Scratch,
 	}
 	// Programs disagree on which case they read.
-	for name, value := range map[string]string{"http_proxy": b.DoorURL(), "https_proxy": b.DoorURL(), "no_proxy": "localhost,127.0.0.1,::1"} {
+	for name, value := range map[string]string{"http_proxy": b.DoorURL(), "https_proxy": b.DoorURL(), "no_proxy": "localhost,127.0.0.1,::1,127.0.0.0/8"} {
 		env = append(env, name+"="+value, strings.ToUpper(name)+"="+value)
 	}
 	return env
@@ -149,6 +149,7 @@ func (b *Box) Close() error {
 	}
 	_ = b.door.Close() // it fails only for a listener that is closed already
 	b.serving.Wait()
+	_ = sandbox.Erase(b.Outside().Scratch) // what is left goes with the folder
 	if b.confined.Closed != nil {
 		b.confined.Closed()
 	}

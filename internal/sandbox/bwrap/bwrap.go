@@ -8,9 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strconv"
-	"sync"
 	"syscall"
 
 	"parley/internal/sandbox"
@@ -38,9 +36,7 @@ type Sandbox struct {
 	root        bool
 	// groups is nil while memory is not limited.
 	groups *cgroups
-
-	mu   sync.Mutex
-	hide []string
+	box.Hidden
 }
 
 var _ sandbox.Sandbox = (*Sandbox)(nil)
@@ -52,14 +48,9 @@ func New(hide ...string) (*Sandbox, error) {
 		return nil, errors.New("bubblewrap is not installed; run `sudo apt-get install bubblewrap`")
 	}
 	self, err := os.Executable()
-	return &Sandbox{bwrap: bwrap, self: self, hide: hide, root: os.Geteuid() == 0}, err
-}
-
-// Hide adds to those paths, for the programs that start from now on.
-func (s *Sandbox) Hide(paths ...string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.hide = slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.hide, paths))))
+	s := &Sandbox{bwrap: bwrap, self: self, root: os.Geteuid() == 0}
+	s.Hide(hide...)
+	return s, err
 }
 
 // Owner is whose the agents' files are on the host, or 0 if they are the server's.
@@ -77,14 +68,14 @@ func (s *Sandbox) Open(spec sandbox.Spec) (sandbox.Box, error) {
 		return nil, fmt.Errorf("limit its memory: %w", err)
 	}
 	b, err := box.Open(spec, box.Confinement{
-		Inside: folders, Door: door, Path: "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin",
+		Inside: folders, Door: door, Path: box.Path,
 		Wrap: func(c sandbox.Command) (*exec.Cmd, error) { return s.wrap(spec, group, c) }, Closed: group.close,
 	})
 	if err != nil {
 		group.close()
 		return nil, err
 	}
-	errs := []error{writeEtc(spec.Dir)}
+	errs := []error{box.WriteEtc(spec.Dir, uid, uid, folders.Home)}
 	if s.root {
 		owned := b.Outside().Owned()
 		if spec.Login != "" {

@@ -2,9 +2,6 @@ package bwrap_test
 
 import (
 	"errors"
-	"fmt"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -31,19 +28,20 @@ func must(t *testing.T, errs ...error) {
 	}
 }
 
-func boxes(t *testing.T, hide ...string) *bwrap.Sandbox {
-	s, err := bwrap.New(hide...)
+func boxes(t *testing.T) *bwrap.Sandbox {
+	s, err := bwrap.New()
 	must(t, err)
 	return s
 }
 
-func TestContract(t *testing.T) { sandboxtest.Run(t, boxes(t)) }
+func TestContract(t *testing.T) { sandboxtest.RunConfined(t, boxes(t)) }
 
 func TestTURN9NothingInsideSpeaksOfTheHost(t *testing.T) {
 	box := sandboxtest.Open(t, boxes(t), sandbox.Spec{})
 	for script, want := range map[string]string{
 		"id; uname -n; pwd": "uid=1000(agent) gid=1000(agent)",
 		"cat /etc/passwd":   "agent:x:1000:1000:Agent:/agent/home:/bin/bash",
+		"test -O /dev/null || test -O /usr/bin || echo none": "none",
 		"echo /proc/[0-9]*": "/proc/1 /proc/",
 		"grep CapEff /proc/self/status; grep NoNewPrivs /proc/self/status": "CapEff:\t0000000000000000\nNoNewPrivs:\t1",
 	} {
@@ -53,47 +51,6 @@ func TestTURN9NothingInsideSpeaksOfTheHost(t *testing.T) {
 	}
 	if got := sandboxtest.Shell(t, box, "ls -d /home /root /opt /run /sys /etc/shadow /etc/ssl/private /etc/resolv.conf 2>/dev/null; ls /tmp; ls /proc | grep -c '^[0-9]'"); got > "5" || len(got) != 1 {
 		t.Errorf("it sees %q", got)
-	}
-}
-
-func TestLIFE1TheHostAndOtherConversationsAreOutOfReach(t *testing.T) {
-	s := boxes(t)
-	other := sandboxtest.Open(t, s, sandbox.Spec{})
-	sandboxtest.Shell(t, other, "echo theirs > file")
-	host := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the host's port was reached") }))
-	defer host.Close()
-
-	box := sandboxtest.Open(t, s, sandbox.Spec{})
-	for _, script := range []string{
-		"cat " + filepath.Join(other.Outside().Work, "file"), "cat file", "curl -s " + host.URL,
-		"touch /usr/x", "touch /x", "touch /etc/passwd", "touch /agent/x", "cat /proc/1/environ", "test -O /dev/null", "test -O /usr/bin",
-	} {
-		if got := sandboxtest.Shell(t, box, "if "+script+"; then echo succeeded; fi"); got != "" {
-			t.Errorf("%s: %s", script, got)
-		}
-	}
-}
-
-func TestLIFE1OrdinaryToolsWork(t *testing.T) {
-	got := sandboxtest.Shell(t, sandboxtest.Open(t, boxes(t), sandbox.Spec{}), `set -e
-		git init -q .; echo 'int main() { return 0; }' > a.c; git add .; git -c user.name=a -c user.email=a@example.com commit -qm one
-		cc a.c -o /tmp/a; /tmp/a; touch /dev/shm/x /var/tmp/x; awk 'BEGIN {}'
-		perl -MIO::Socket::INET -e '$l = IO::Socket::INET->new(Listen => 1, LocalAddr => "localhost:8000") or die;
-			exec "curl -s http://localhost:8000" if !fork; $c = $l->accept; 1 while <$c> ne "\r\n"; print $c "HTTP/1.0 200 OK\r\n\r\nserved"; close $c; wait'`)
-	if got != "served" {
-		t.Errorf("got %q", got)
-	}
-}
-
-func TestLIFE1MountsAreReadOnlyAndHideParleysOwnFiles(t *testing.T) {
-	tools := t.TempDir()
-	at := func(name string) string { return filepath.Join(tools, name) }
-	must(t, os.Chmod(tools, 0o777), os.Mkdir(at("bin"), 0o755), os.Mkdir(at("data"), 0o755),
-		os.WriteFile(at("bin/greet"), []byte("#!/bin/sh\necho hello"), 0o755),
-		os.WriteFile(at("data/db"), []byte("secret"), 0o644), os.WriteFile(at("parley.yaml"), []byte("secret"), 0o644))
-	box := sandboxtest.Open(t, boxes(t, at("data"), at("parley.yaml")), sandbox.Spec{Mounts: []string{tools}})
-	if got := sandboxtest.Shell(t, box, fmt.Sprintf("greet; cd %s; cat data/db parley.yaml; ! touch x", tools)); got != "hello" {
-		t.Errorf("got %q", got)
 	}
 }
 

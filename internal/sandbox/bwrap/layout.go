@@ -1,38 +1,14 @@
 package bwrap
 
 import (
-	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"parley/internal/sandbox"
+	"parley/internal/sandbox/box"
 )
-
-// system is what ordinary tools need of the host. Of /etc/ssl it leaves out the private keys.
-var system = []string{
-	"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64",
-	"/etc/alternatives", "/etc/ld.so.cache", "/etc/ssl/certs", "/etc/ssl/openssl.cnf", "/etc/os-release",
-	"/etc/pki/tls/certs", "/etc/pki/ca-trust", "/etc/ca-certificates", "/etc/protocols", "/etc/services",
-}
-
-// etc stands in for the host's files that name its people and its network.
-var etc = map[string]string{
-	"passwd": fmt.Sprintf("agent:x:%d:%[1]d:Agent:%s:/bin/bash\n", uid, folders.Home),
-	"group":  fmt.Sprintf("agent:x:%d:\n", uid),
-	"hosts":  "127.0.0.1 localhost sandbox\n::1 localhost\n",
-}
-
-func writeEtc(dir string) error {
-	errs := []error{os.MkdirAll(filepath.Join(dir, "etc"), 0o700)}
-	for name, content := range etc {
-		path := filepath.Join(dir, "etc", name)
-		errs = append(errs, os.WriteFile(path, []byte(content), 0o644), os.Chmod(path, 0o644))
-	}
-	return errors.Join(errs...)
-}
 
 // layout returns the arguments that build a box's file system.
 func (s *Sandbox) layout(spec sandbox.Spec) []string {
@@ -40,14 +16,14 @@ func (s *Sandbox) layout(spec sandbox.Spec) []string {
 	for _, scratch := range []string{"/tmp", "/var/tmp", "/dev/shm"} {
 		args = append(args, "--perms", "1777", "--tmpfs", scratch)
 	}
-	for i, path := range slices.Concat(system, spec.Mounts) {
+	for i, path := range slices.Concat(box.System, spec.Mounts) {
 		source, err := filepath.EvalSymlinks(path)
-		if err != nil && i < len(system) {
+		if err != nil && i < len(box.System) {
 			continue
 		}
 		args = append(append(args, readOnly(path, path)...), s.covers(source, path)...)
 	}
-	for name := range etc {
+	for _, name := range []string{"passwd", "group", "hosts"} {
 		args = append(args, readOnly(filepath.Join(spec.Dir, "etc", name), "/etc/"+name)...)
 	}
 	own := spec.Folders()
@@ -68,19 +44,16 @@ func readOnly(source, target string) []string {
 
 // covers blanks out what is to be hidden in a host folder that appears at target.
 func (s *Sandbox) covers(source, target string) (args []string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, hidden := range s.hide {
-		hidden, _ = filepath.EvalSymlinks(hidden)
+	all := s.Paths()
+	for _, hidden := range all {
 		within, err := filepath.Rel(source, hidden)
 		if err != nil || !filepath.IsLocal(within) {
 			continue
 		}
 		at := filepath.Join(target, within)
 		// What is in a folder that is blanked out has no place to be covered at.
-		if slices.ContainsFunc(s.hide, func(outer string) bool {
-			outer, _ = filepath.EvalSymlinks(outer)
-			return outer != "" && strings.HasPrefix(outer+"/", source+"/") && strings.HasPrefix(hidden, outer+"/")
+		if slices.ContainsFunc(all, func(outer string) bool {
+			return strings.HasPrefix(outer+"/", source+"/") && strings.HasPrefix(hidden, outer+"/")
 		}) {
 			continue
 		}

@@ -3,11 +3,10 @@ package bwrap
 import (
 	"context"
 	"fmt"
-	"net/http"
 	"os"
 	"strings"
 
-	"parley/internal/sandbox"
+	"parley/internal/sandbox/box"
 )
 
 // blockers are the kernel settings that keep a user from making namespaces.
@@ -19,21 +18,7 @@ var blockers = []struct{ setting, value, fix string }{
 
 // Probe runs a program in a real box under dir. An error names the cause and the fix.
 func (s *Sandbox) Probe(ctx context.Context, dir string) error {
-	dir, err := os.MkdirTemp(dir, ".probe-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	b, err := s.Open(sandbox.Spec{Dir: dir, Door: http.NotFoundHandler()})
-	if err != nil {
-		return err
-	}
-	defer b.Close()
-	p, err := b.Start(ctx, sandbox.Command{Program: "/bin/sh", Args: []string{"-c", ": > file"}})
-	if err == nil {
-		err = p.Wait()
-	}
-	if err != nil {
+	if err := box.Probe(ctx, s, dir); err != nil {
 		return fmt.Errorf("%w; %s", err, fix())
 	}
 	return nil

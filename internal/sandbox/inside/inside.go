@@ -3,14 +3,18 @@
 package inside
 
 import (
+	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
 	"io"
 	"net"
+	"net/netip"
 	"os"
 	"os/signal"
 	"syscall"
+
+	"parley/internal/sandbox/warden"
 
 	"golang.org/x/sys/unix"
 )
@@ -43,6 +47,7 @@ func run(args []string) (status int, err error) {
 	uid := flags.Uint("uid", 0, "run the program as this user and group")
 	cgroup := flags.Bool("cgroup", false, "join the cgroup that descriptor 4 belongs to")
 	processes := flags.Uint64("processes", 0, "allow the program's user this many processes and threads")
+	rules := flags.String("rules", "", "confine the program to these rules, in JSON")
 	_ = flags.Parse(args) // it exits on an error
 
 	syscall.CloseOnExec(controlFD)
@@ -56,12 +61,12 @@ func run(args []string) (status int, err error) {
 	if err := limit(*cgroup, *processes); err != nil {
 		return 1, fmt.Errorf("set limits: %w", err)
 	}
-	listener, err := listen(*door)
+	listener, confine, err := prepare(*door, *rules)
 	if err != nil {
 		return 1, err
 	}
-	program, err := start(flags.Args(), *dir, uint32(*uid))
-	if err != nil {
+	var program int
+	if err := confine(func() (err error) { program, err = start(flags.Args(), *dir, uint32(*uid)); return err }); err != nil {
 		return 1, err
 	}
 	defer endAll()
@@ -89,6 +94,20 @@ func limit(cgroup bool, processes uint64) (err error) {
 	}
 	processes = min(processes, now.Max)
 	return errors.Join(err, unix.Setrlimit(unix.RLIMIT_NPROC, &unix.Rlimit{Cur: processes, Max: processes}))
+}
+
+// prepare opens the door, and gives the way to start the program.
+func prepare(door, rules string) (listener *os.File, confine func(start func() error) error, err error) {
+	if rules == "" {
+		listener, err = listen(door)
+		return listener, func(start func() error) error { return start() }, err
+	}
+	var r warden.Rules
+	if err := json.Unmarshal([]byte(rules), &r); err != nil {
+		return nil, nil, err
+	}
+	w, listener, err := warden.New(r, int(netip.MustParseAddrPort(door).Port()))
+	return listener, w.Confine, err
 }
 
 // listen makes the door in this network namespace. The server accepts on it from its own.

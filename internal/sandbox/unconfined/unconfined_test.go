@@ -1,10 +1,12 @@
 package unconfined_test
 
 import (
+	"strings"
 	"testing"
 
 	"go.uber.org/goleak"
 
+	"parley/internal/sandbox/box"
 	"parley/internal/sandbox/inside"
 	"parley/internal/sandbox/sandboxtest"
 	"parley/internal/sandbox/unconfined"
@@ -16,3 +18,9 @@ func TestMain(m *testing.M) {
 }
 
 func TestContract(t *testing.T) { sandboxtest.Run(t, unconfined.Sandbox{}) }
+
+func TestLIFE1TheProbeFailsASandboxThatConfinesNothing(t *testing.T) {
+	if err := box.Probe(t.Context(), unconfined.Sandbox{}, t.TempDir()); err == nil || !strings.Contains(err.Error(), "read the host's files") {
+		t.Errorf("got %v", err)
+	}
+}

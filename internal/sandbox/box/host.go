@@ -1,0 +1,63 @@
+package box
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+)
+
+// Path is the system's part of a confined program's PATH.
+const Path = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
+
+// System is what ordinary tools need of the host. Of /etc/ssl it leaves out the private keys.
+var System = []string{
+	"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64",
+	"/etc/alternatives", "/etc/ld.so.cache", "/etc/ssl/certs", "/etc/ssl/openssl.cnf", "/etc/os-release",
+	"/etc/pki/tls/certs", "/etc/pki/ca-trust", "/etc/ca-certificates", "/etc/protocols", "/etc/services",
+}
+
+// WriteEtc fills dir/etc with stand-ins for the host's files that name its people and its network.
+func WriteEtc(dir string, uid, gid int, home string) error {
+	errs := []error{os.MkdirAll(filepath.Join(dir, "etc"), 0o700)}
+	for name, content := range map[string]string{
+		"passwd": fmt.Sprintf("agent:x:%d:%d:Agent:%s:/bin/bash\n", uid, gid, home), "group": fmt.Sprintf("agent:x:%d:\n", gid),
+		"hosts": "127.0.0.1 localhost sandbox\n::1 localhost\n",
+	} {
+		path := filepath.Join(dir, "etc", name)
+		errs = append(errs, os.WriteFile(path, []byte(content), 0o644), os.Chmod(path, 0o644))
+	}
+	return errors.Join(errs...)
+}
+
+// Hidden holds the paths that stay unreadable even where a system folder or a mount holds them.
+type Hidden struct {
+	mu    sync.Mutex
+	paths []string
+}
+
+// Hide adds some, for the programs that start from now on.
+func (h *Hidden) Hide(paths ...string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.paths = slices.Compact(slices.Sorted(slices.Values(slices.Concat(h.paths, paths))))
+}
+
+// Paths lists those that exist.
+func (h *Hidden) Paths() []string {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return Real(h.paths...)
+}
+
+// Real follows the links in paths, and leaves out those that do not exist.
+func Real(paths ...string) (found []string) {
+	for _, path := range paths {
+		if path, err := filepath.EvalSymlinks(path); err == nil && filepath.IsAbs(path) {
+			found = append(found, path)
+		}
+	}
+	return found
+}

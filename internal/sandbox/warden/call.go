@@ -1,0 +1,84 @@
+package warden
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strconv"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// notice is the kernel's seccomp_notif.
+type notice struct {
+	ID            uint64
+	Thread, Flags uint32
+	Number, Arch  uint32
+	Pointer       uint64
+	Args          [6]uint64
+}
+
+// call is a system call that waits for its answer.
+type call struct {
+	notice
+	to int
+}
+
+var (
+	// errOnward leaves a call to the kernel, and so to Landlock.
+	errOnward = errors.New("onward")
+	// errGiven says that the call has returned a descriptor.
+	errGiven = errors.New("given")
+)
+
+func ioctl[T any](fd int, request uintptr, arg *T) error {
+	if _, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(fd), request, uintptr(unsafe.Pointer(arg))); errno != 0 {
+		return errno
+	}
+	return nil
+}
+
+func (c call) answer(err error) {
+	response := struct {
+		ID, Value    uint64
+		Error, Flags int32
+	}{ID: c.ID}
+	switch errno := unix.EACCES; {
+	case errors.Is(err, errGiven):
+		return
+	case errors.Is(err, errOnward):
+		response.Flags = unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE
+	case err != nil:
+		errors.As(err, &errno)
+		response.Error = -int32(errno)
+	}
+	_ = ioctl(c.to, unix.SECCOMP_IOCTL_NOTIF_SEND, &response) // the caller may have been killed
+}
+
+// give has the call return a copy of fd.
+func (c call) give(fd int, flags uint64) error {
+	return cmp.Or(ioctl(c.to, unix.SECCOMP_IOCTL_NOTIF_ADDFD, &struct {
+		ID                        uint64
+		Flags, From, To, NewFlags uint32
+	}{ID: c.ID, Flags: unix.SECCOMP_ADDFD_FLAG_SEND, From: uint32(fd), NewFlags: uint32(flags & unix.O_CLOEXEC)}), errGiven)
+}
+
+// bytes reads up to n of the caller's.
+func (c call) bytes(at uint64, n int) []byte {
+	data := make([]byte, n)
+	local := unix.Iovec{Base: &data[0], Len: uint64(n)}
+	n, _ = unix.ProcessVMReadv(int(c.Thread), []unix.Iovec{local}, []unix.RemoteIovec{{Base: uintptr(at), Len: n}}, 0)
+	return data[:max(n, 0)]
+}
+
+func (c call) text(at uint64) string { return unix.ByteSliceToString(c.bytes(at, unix.PathMax)) }
+
+func (c call) descriptor(fd int32) string {
+	if fd == unix.AT_FDCWD {
+		return fmt.Sprintf("/proc/%d/cwd", c.Thread)
+	}
+	return fmt.Sprintf("/proc/%d/fd/%d", c.Thread, fd)
+}
+
+func own(fd int) string { return "/proc/self/fd/" + strconv.Itoa(fd) }
