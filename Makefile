@@ -37,8 +37,7 @@ chaos: build ## Run three nodes through 10,000 messages and random faults; SEED=
 demo: runtimes ## Open the console on a room with both runtimes and a scripted model
 	@go run ./internal/demo $(CURDIR)/bin/parley
 
-bench: build ## Measure latency, memory, start-up and snapshots
-	@scripts/need bubblewrap
+bench: runtimes ## Measure latency, load, memory and snapshots; ONLY=PART picks one
 	@umask 022; CGO_ENABLED=0 go run ./internal/bench $(CURDIR)/bin/parley $(ONLY)
 
 lint: $(GOLANGCI_LINT) ## Run go vet and golangci-lint

@@ -35,12 +35,16 @@ type Report struct {
 	Rows, Objects int64
 	// Missing are objects that the store has lost, and Unsaved working trees that are in no snapshot.
 	Missing, Unsaved int64
+	// Unanswered are the messages that a restore gives up.
+	Unanswered int64
 }
 
 // object is a snapshot's part or an attachment.
 type object struct {
 	group, name string
 	size        int64
+	// damaged is set if its snapshot is known to be.
+	damaged bool
 }
 
 // path is its place in a backup and in a data folder.
@@ -59,12 +63,12 @@ func objects(ctx context.Context, db *store.Store) (all []object, _ error) {
 		// One that cannot be read has nothing to keep.
 		if ref := (snapshot.Ref{}); json.Unmarshal([]byte(row.Ref), &ref) == nil {
 			for _, o := range ref.Objects() {
-				all = append(all, object{string(row.ConversationID), o.Name, o.Size})
+				all = append(all, object{string(row.ConversationID), o.Name, o.Size, row.Damaged})
 			}
 		}
 	}
 	for _, f := range attachments {
-		all = append(all, object{files.Group, f.ID, f.Size})
+		all = append(all, object{files.Group, f.ID, f.Size, false})
 	}
 	slices.SortFunc(all, func(a, b object) int { return cmp.Compare(a.path(), b.path()) })
 	return slices.Compact(all), cmp.Or(err, filesErr)

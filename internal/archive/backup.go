@@ -14,6 +14,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
+	"parley/internal/chat"
 	"parley/internal/store"
 )
 
@@ -24,18 +25,25 @@ type backup struct {
 	Place
 	Report
 	out     *tar.Writer
-	written map[object]bool
+	written map[string]bool
+	// short counts the objects that their store has cut short.
+	short int64
 }
 
 // Backup writes one while servers run. Most objects go first, so that few are left once the database has been copied.
 func (p Place) Backup(ctx context.Context, to io.Writer) (Report, error) {
-	scratch, err := os.MkdirTemp(p.Dir, "backup-")
+	if err := p.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+		return tx.Audit(ctx, chat.Local.Shown(), store.BackedUp, "installation", "")
+	}); err != nil {
+		return Report{}, err
+	}
+	scratch, err := os.MkdirTemp(p.Dir, "archive-")
 	if err != nil {
 		return Report{}, err
 	}
 	defer os.RemoveAll(scratch)
 	packed, _ := zstd.NewWriter(to, zstd.WithEncoderLevel(zstd.SpeedFastest)) // the options are sound
-	b := &backup{Place: p, out: tar.NewWriter(packed), written: map[object]bool{}}
+	b := &backup{Place: p, out: tar.NewWriter(packed), written: map[string]bool{}}
 	err = b.addObjects(ctx, p.Store)
 	var copied string
 	for try := 0; err == nil && try < tries && (try == 0 || b.Missing > 0); try++ {
@@ -45,7 +53,7 @@ func (p Place) Backup(ctx context.Context, to io.Writer) (Report, error) {
 	if err == nil {
 		err = b.addDatabase(copied)
 	}
-	b.Objects = int64(len(b.written))
+	b.Objects, b.Missing = int64(len(b.written)), b.Missing+b.short
 	return b.Report, cmp.Or(err, b.out.Close(), packed.Close())
 }
 
@@ -65,14 +73,16 @@ func (b *backup) addObjects(ctx context.Context, db *store.Store) error {
 	all, err := objects(ctx, db)
 	b.Missing = 0
 	for _, o := range all {
-		if err = cmp.Or(err, ctx.Err()); err != nil || b.written[o] {
+		if err = cmp.Or(err, ctx.Err()); err != nil || b.written[o.path()] {
 			continue
 		}
 		var content io.ReadCloser
 		if content, err = b.open(ctx, o); errors.Is(err, fs.ErrNotExist) {
-			b.Missing, err = b.Missing+1, nil
+			if err = nil; !o.damaged {
+				b.Missing++
+			}
 		} else if err == nil {
-			b.written[o], err = true, b.add(o.path(), o.size, content)
+			b.written[o.path()], err = true, b.add(o.path(), o.size, content)
 		}
 	}
 	return err
@@ -98,6 +108,7 @@ func (b *backup) add(name string, size int64, content io.ReadCloser) error {
 		_, _ = b.out.Write([]byte{0}) // a failure shows at the next entry
 	}
 	if errors.Is(err, io.EOF) {
+		b.short++
 		return nil
 	}
 	return err

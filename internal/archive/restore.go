@@ -14,6 +14,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
+	"parley/internal/chat"
 	"parley/internal/store"
 )
 
@@ -22,7 +23,7 @@ func (p Place) Restore(ctx context.Context, from io.Reader) (r Report, _ error) 
 	if err := p.Store.Vacant(ctx); err != nil {
 		return r, err
 	}
-	scratch, err := os.MkdirTemp(p.Dir, "restore-")
+	scratch, err := os.MkdirTemp(p.Dir, "archive-")
 	if err != nil {
 		return r, err
 	}
@@ -35,11 +36,16 @@ func (p Place) Restore(ctx context.Context, from io.Reader) (r Report, _ error) 
 		return r, err
 	}
 	defer db.Close()
-	// What was said since may have been answered by the server that made the backup.
-	if err := db.Write(ctx, func(ctx context.Context, tx *store.Tx) error { return tx.SkipCatchUp(ctx, store.Now()) }); err != nil {
-		return r, err
+	var unanswered int64
+	err = db.Write(ctx, func(ctx context.Context, tx *store.Tx) (err error) {
+		unanswered, err = tx.DropWork(ctx)
+		return cmp.Or(err, tx.Audit(ctx, chat.Local.Shown(), store.Restored, "installation", ""))
+	})
+	if err == nil {
+		r, err = p.Adopt(ctx, db, scratch)
 	}
-	return p.Adopt(ctx, db, scratch)
+	r.Unanswered = unanswered
+	return r, err
 }
 
 func unpack(from io.Reader, dir string) error {

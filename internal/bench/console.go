@@ -71,7 +71,7 @@ func ignoring(_ int64, err error) error { return err }
 
 // pages times the console's lists and searches in a large installation.
 func pages(binary, dir string) error {
-	b, done, err := install(binary, dir, "users: {you: {role: owner}}\n")
+	b, done, err := install(binary, dir, setUp{top: "users: {you: {role: owner}}"})
 	if err != nil {
 		return err
 	}

@@ -56,7 +56,7 @@ func save(t snapshot.Tree) (ref snapshot.Ref, stored int64, err error) {
 	return ref, stored, err
 }
 
-func snapshots(dir string) error {
+func snapshots(_, dir string) error {
 	debug.SetGCPercent(50) // as the server does
 	tree, archive := treeAt(dir, "tree"), filepath.Join(dir, "tree.tar")
 	if err := errors.Join(plant(tree, fileSize), exec.Command("tar", "-cf", archive, "-C", tree.Dir, "work").Run()); err != nil {

@@ -38,7 +38,7 @@ func backupCommand(s *settings) *cobra.Command {
 		r, err := server.Backup(ctx, cfg, args[0])
 		say := fmt.Sprintf("Wrote %s, with the database and %d objects. It leaves out the configuration and %s. Keep those apart.", args[0], r.Objects, sayKey)
 		if err == nil && r.Missing+r.Unsaved > 0 {
-			err = fmt.Errorf("%s is written, but lacks %d objects that their store has lost, and %d working trees that could not be saved", args[0], r.Missing, r.Unsaved)
+			err = fmt.Errorf("%s is written, but lacks %d objects that their store has lost, and %d working trees that are not saved yet. It also leaves out %s", args[0], r.Missing, r.Unsaved, sayKey)
 		}
 		return say, err
 	})
@@ -46,9 +46,14 @@ func backupCommand(s *settings) *cobra.Command {
 
 func restoreCommand(s *settings) *cobra.Command {
 	cmd := &cobra.Command{Use: "restore FILE", Short: "Fill a new installation from a backup", Args: cobra.ExactArgs(1)}
+	takeOver := cmd.Flags().Bool("take-over", false, "use a snapshot store whose installation is gone for good")
 	return s.archiveCommand(cmd, func(ctx context.Context, cfg *config.Config, args []string) (string, error) {
-		r, err := server.Restore(ctx, cfg, args[0])
-		return fmt.Sprintf("Restored %d rows and %d objects. A backup lacks %s. Put it back before the first start.", r.Rows, r.Objects, sayKey), err
+		r, err := server.Restore(ctx, cfg, args[0], *takeOver)
+		say := fmt.Sprintf("Restored %d rows and %d objects. A backup lacks %s. Put it back before the first start.", r.Rows, r.Objects, sayKey)
+		if r.Unanswered > 0 {
+			say += fmt.Sprintf("\n%d message(s) had no answer yet when it was taken, and get none now.", r.Unanswered)
+		}
+		return say, err
 	})
 }
 

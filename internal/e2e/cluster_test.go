@@ -122,16 +122,22 @@ func TestLIFE9AColdConversationGoesToANodeWithRoom(t *testing.T) {
 	first.must(second.server.Start())
 	first.shows(first.app, waiting, "Hello.")
 	first.until("the second node has answered", func() bool { return strings.Contains(second.server.Log(), "turn ended") })
-	first.command(busy, "!stop")
+	first.reply(ana, busy, "!stop")
+	first.shows(first.app, busy, "Stopped")
 }
 
-func TestAUTH4AnInstallationIsMigratedBackedUpAndRestored(t *testing.T) {
+func TestAUTH4ROOM7AnInstallationIsMigratedBackedUpAndRestored(t *testing.T) {
 	t.Parallel()
 	first := newRig(t, claude.Name, setUp{top: "#shared"})
 	first.slack.Unlimited()
 	root, sharing, file := first.plant(), shares(t), filepath.Join(t.TempDir(), "backup")
 	first.parley("users", "set", "kim", "--role", "operator")
+	running := first.ask("{{say Begun.}} {{pause}} {{say Finished.}}")
+	first.shows(first.app, running, "Begun.")
 	first.wantText(first.parley("backup", file+"1"), "Wrote", "leaves out")
+	first.model.Resume()
+	finished := first.settled(running)
+	first.wantText(first.parley("audit"), "backup")
 	first.wantText(first.parley("restore", file+"1"), "another server is using")
 	first.must(first.server.Stop())
 	first.wantText(first.parley("restore", file+"1"), "has conversations")
@@ -141,6 +147,7 @@ func TestAUTH4AnInstallationIsMigratedBackedUpAndRestored(t *testing.T) {
 	restored := first.another()
 	config, _ := os.ReadFile(second.server.Config())
 	first.must(os.WriteFile(first.server.Config(), config, 0o600))
+	first.wantText(fmt.Sprint(first.server.Start()), "run `parley migrate`")
 	first.wantText(first.parley("migrate"), "logins are sealed with the key in")
 	first.must(os.Remove(filepath.Join(first.server.Dir, "data/secret.key")))
 	first.wantText(first.parley("migrate"), "Copied")
@@ -152,11 +159,15 @@ func TestAUTH4AnInstallationIsMigratedBackedUpAndRestored(t *testing.T) {
 	whole, _ := os.ReadFile(file + "2")
 	first.must(os.WriteFile(file+"3", whole[:len(whole)-2], 0o600))
 	restored.wantText(restored.parley("restore", file+"3"), "not a whole backup")
+	trial := first.another("database:", "#")
+	trial.wantText(trial.parley("restore", file+"2"), "--take-over")
 	for r, from := range map[*rig]string{restored: file + "2", third: file + "1"} {
 		r.wantText(r.parley("restore", from), "Restored")
 		r.start()
 		r.wantPlanted(root)
-		r.wantText(r.parley("users")+r.parley("audit"), "kim", "role operator")
+		r.wantText(r.parley("users")+r.parley("audit"), "kim", "role operator", "restore")
+		// SHOW-4: what was under way in the backup has been finished since, and stays so.
+		r.wantText(fmt.Sprint(r.app.Posts(running)), finished...)
 		r.must(r.server.Stop())
 	}
 }

@@ -92,10 +92,21 @@ func (l *listener) Listening(on bool) {
 	bell.Ring(l.changed)
 }
 
+// Gap is the kind of ring by which a node that takes an app's webhooks tells its holder that it has missed some.
+const Gap = "gap"
+
+// Missed has the app catch up, if this node holds it.
+func (in *Inbox) Missed(app chat.AppID) {
+	if l, ok := in.listeners.Load(app); ok && in.Member.Duty(cluster.App(app)) != nil {
+		l.(*listener).spell.Add(2)
+		bell.Ring(l.(*listener).changed)
+	}
+}
+
 // keepUp fills each gap, and moves the app's mark only while there is none.
 func (l *listener) keepUp(ctx context.Context) {
 	catcher, catches := l.app.Surface.(surface.Catcher)
-	var held bool
+	held, told := false, int64(1)
 	for wait, failures := markEvery, 0; ; {
 		duties, reassigned := l.Member.Duties()
 		if was := held; duties[cluster.App(l.app.ID)] != nil {
@@ -113,6 +124,10 @@ func (l *listener) keepUp(ctx context.Context) {
 			return
 		}
 		if !catches || !held {
+			if spell := l.spell.Load(); catches && spell > told && spell%2 == 1 {
+				told = spell
+				l.Store.Shout(Gap, string(l.app.ID))
+			}
 			continue
 		}
 		if err := l.advance(ctx, catcher); err == nil {

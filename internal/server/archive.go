@@ -39,14 +39,21 @@ func Backup(ctx context.Context, cfg *config.Config, file string) (r archive.Rep
 	return r, os.Rename(part.Name(), file)
 }
 
-// Restore fills a new installation from a backup.
-func Restore(ctx context.Context, cfg *config.Config, file string) (r archive.Report, _ error) {
+// Restore fills a new installation from a backup. Two that share a snapshot store erase each other's objects, so one that has been used must be taken over.
+func Restore(ctx context.Context, cfg *config.Config, file string, takeOver bool) (r archive.Report, _ error) {
 	from, err := os.Open(file)
 	if err != nil {
 		return r, err
 	}
 	defer from.Close()
-	return offline(ctx, cfg, func(p archive.Place) (archive.Report, error) { return p.Restore(ctx, from) })
+	return offline(ctx, cfg, func(p archive.Place) (r archive.Report, _ error) {
+		if p.Shelf != nil && !takeOver {
+			if used, _ := p.Shelf.List(ctx, cards); len(used) > 0 {
+				return r, errors.New("an installation has used this `snapshots` store, and the two would erase each other's; give another, or add --take-over if that one is gone for good")
+			}
+		}
+		return p.Restore(ctx, from)
+	})
 }
 
 // Migrate copies the data folder's SQLite database to the configured PostgreSQL, and its snapshots to the configured store.
@@ -63,11 +70,18 @@ func Migrate(ctx context.Context, cfg *config.Config) (r archive.Report, _ error
 		if err != nil {
 			return r, err
 		}
-		r, err = p.Adopt(ctx, from, cfg.DataDir)
+		node, err := nodeID(cfg.DataDir)
+		if err = cmp.Or(err, keepUnsaved(ctx, from, cfg.DataDir, node)); err == nil {
+			r, err = p.Adopt(ctx, from, cfg.DataDir)
+		}
 		if err := cmp.Or(err, from.Close()); err != nil {
 			return r, err
 		}
-		return r, os.Rename(path, path+".migrated")
+		if err := os.Rename(path, path+".migrated"); err != nil || p.Shelf == nil {
+			return r, err
+		}
+		// Another node that erases a conversation could not reach these.
+		return r, os.RemoveAll(filepath.Join(cfg.DataDir, "snapshots"))
 	})
 }
 
@@ -87,4 +101,16 @@ func offline(ctx context.Context, cfg *config.Config, do func(archive.Place) (ar
 		return r, err
 	}
 	return do(archive.Place{Store: db, Dir: cfg.DataDir, Shelf: shelf})
+}
+
+// checkMigrated keeps a server on an empty PostgreSQL from taking all the files in its data folder for leftovers.
+func checkMigrated(ctx context.Context, db *store.Store, dir string) error {
+	path := filepath.Join(dir, archive.Database)
+	if _, absent := os.Stat(path); absent != nil || !db.Shared() {
+		return nil
+	}
+	if used, err := db.AnyConversation(ctx); used || err != nil {
+		return err
+	}
+	return fmt.Errorf("`database` is empty, and %s is the one that was in use; run `parley migrate`, or set another `data_dir` to start afresh", path)
 }

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,9 +9,12 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"parley/internal/bell"
+	"parley/internal/chat"
 	"parley/internal/store"
+	"parley/internal/worker"
 )
 
 // nodeID reads the data folder's name among the nodes, which it makes the first time.
@@ -24,14 +28,27 @@ func nodeID(dir string) (string, error) {
 	return strings.TrimSpace(string(id)), err
 }
 
+// keepUnsaved makes this node's the conversations of no node whose only files are in its data folder.
+func keepUnsaved(ctx context.Context, db *store.Store, dir, node string) error {
+	folders, _ := os.ReadDir((&worker.Launcher{Dir: dir}).Folder(""))
+	return db.Write(ctx, func(ctx context.Context, tx *store.Tx) (err error) {
+		for _, f := range folders {
+			err = cmp.Or(err, tx.KeepUnsaved(ctx, chat.ConversationID(f.Name()), node))
+		}
+		return err
+	})
+}
+
 // cards is the group on the shelf in which each node leaves its name, sealed.
 const cards = "nodes"
 
 // leaveCard comes before the node joins.
 func leaveCard(ctx context.Context, p Parts) error {
-	if p.Shelf == nil || !p.Store.Shared() {
+	if p.Shelf == nil {
 		return nil
 	}
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
 	path := filepath.Join(p.Launcher.Dir, "node.sealed")
 	defer os.Remove(path)
 	if err := os.WriteFile(path, []byte(p.Sealer.Seal(cards, []byte(p.Member.ID))), 0o600); err != nil {

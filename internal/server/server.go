@@ -92,6 +92,9 @@ func run(ctx context.Context, r *reloader, masker *secret.Masker) error {
 	if err != nil {
 		return err
 	}
+	if err := cmp.Or(checkMigrated(ctx, p.Store, cfg.DataDir), keepUnsaved(ctx, p.Store, cfg.DataDir, member.ID)); err != nil {
+		return err
+	}
 	if boxes, ok := p.Launcher.Sandbox.(interface{ Hide(...string) }); ok {
 		r.hide = boxes.Hide
 	}

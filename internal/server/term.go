@@ -9,7 +9,9 @@ import (
 	"time"
 
 	"parley/internal/bell"
+	"parley/internal/chat"
 	"parley/internal/cluster"
+	"parley/internal/inbox"
 	"parley/internal/login"
 	"parley/internal/store"
 	"parley/internal/surface"
@@ -115,6 +117,8 @@ func (n *Node) heard(kind, key string) {
 	switch i := slices.IndexFunc(n.lanes(), func(l *cluster.Lanes) bool { return l.Name == kind }); {
 	case i >= 0:
 		n.lanes()[i].Ring(key)
+	case kind == inbox.Gap:
+		n.inbox.Missed(chat.AppID(key))
 	case kind == login.Pasted:
 		n.logins.Paste(key)
 	default:

@@ -98,12 +98,3 @@ func (q *Queries) SetHeard(ctx context.Context, iD chat.AppID, lastHeardAt Time)
 	_, err := q.db.ExecContext(ctx, setHeard, iD, lastHeardAt)
 	return err
 }
-
-const skipCatchUp = `-- name: SkipCatchUp :exec
-UPDATE apps SET installed_at = $1, last_heard_at = $1
-`
-
-func (q *Queries) SkipCatchUp(ctx context.Context, installedAt Time) error {
-	_, err := q.db.ExecContext(ctx, skipCatchUp, installedAt)
-	return err
-}

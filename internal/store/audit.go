@@ -17,6 +17,8 @@ const (
 	RolesChanged  Deed = "roles"
 	BudgetChanged Deed = "budget"
 	Erased        Deed = "forget"
+	BackedUp      Deed = "backup"
+	Restored      Deed = "restore"
 )
 
 // Migration 5 has the database itself refuse to change the log. The two say that in different words.

@@ -102,12 +102,10 @@ func (j *JSON[T]) Scan(src any) error {
 	return json.Unmarshal([]byte(text.String), &j.V)
 }
 
-// State is where a conversation's files are.
+// State is where a conversation's files are. One that is "asleep" has them in its snapshots alone.
 type State string
 
 const (
-	// Asleep means in its snapshots alone.
-	Asleep State = "asleep"
 	// Warm means that an owner is working on a copy, or was when it died.
 	Warm State = "warm"
 	// Unsaved means that it is at rest, in a copy that could not be saved yet.

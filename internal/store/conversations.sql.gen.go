@@ -91,6 +91,17 @@ func (q *Queries) Answerers(ctx context.Context, arg AnswerersParams) ([]chat.Ag
 	return items, nil
 }
 
+const anyConversation = `-- name: AnyConversation :one
+SELECT EXISTS (SELECT 1 FROM conversations)
+`
+
+func (q *Queries) AnyConversation(ctx context.Context) (bool, error) {
+	row := q.db.QueryRowContext(ctx, anyConversation)
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
+}
+
 const busyConversations = `-- name: BusyConversations :many
 SELECT i.conversation_id FROM inputs i WHERE i.state IN ('new', 'waiting')
 UNION
@@ -301,6 +312,15 @@ func (q *Queries) Interludes(ctx context.Context, conversationID chat.Conversati
 		return nil, err
 	}
 	return items, nil
+}
+
+const keepUnsaved = `-- name: KeepUnsaved :exec
+UPDATE conversations SET node = $2 WHERE id = $1 AND state = 'unsaved' AND node = ''
+`
+
+func (q *Queries) KeepUnsaved(ctx context.Context, iD chat.ConversationID, node string) error {
+	_, err := q.db.ExecContext(ctx, keepUnsaved, iD, node)
+	return err
 }
 
 const lastSeq = `-- name: LastSeq :one

@@ -86,12 +86,14 @@ func (s *Store) keepCopy(ctx context.Context, path string) error {
 	return os.Rename(part+"/db", path)
 }
 
-// PruneCopies deletes the old ones in a data folder.
+// PruneCopies deletes the old ones in a data folder, and those that a backup or a restore left when it was killed.
 func PruneCopies(dataDir string) (err error) {
-	copies, _ := filepath.Glob(filepath.Join(dataDir, "backups", "format-*.db"))
-	for _, path := range copies {
-		if info, statErr := os.Stat(path); statErr == nil && time.Since(info.ModTime()) > keepCopiesFor {
-			err = errors.Join(err, os.Remove(path))
+	for pattern, keepFor := range map[string]time.Duration{"backups/format-*.db": keepCopiesFor, "archive-*": 24 * time.Hour} {
+		copies, _ := fs.Glob(os.DirFS(dataDir), pattern)
+		for _, name := range copies {
+			if info, statErr := os.Stat(filepath.Join(dataDir, name)); statErr == nil && time.Since(info.ModTime()) > keepFor {
+				err = errors.Join(err, os.RemoveAll(filepath.Join(dataDir, name)))
+			}
 		}
 	}
 	return err

@@ -10,12 +10,13 @@ import (
 )
 
 const allRefs = `-- name: AllRefs :many
-SELECT s.conversation_id, s.ref FROM snapshots s UNION SELECT p.conversation_id, p.ref FROM spared p
+SELECT s.conversation_id, s.ref, s.damaged FROM snapshots s UNION SELECT p.conversation_id, p.ref, TRUE FROM spared p
 `
 
 type AllRefsRow struct {
 	ConversationID chat.ConversationID
 	Ref            string
+	Damaged        bool
 }
 
 func (q *Queries) AllRefs(ctx context.Context) ([]AllRefsRow, error) {
@@ -27,7 +28,7 @@ func (q *Queries) AllRefs(ctx context.Context) ([]AllRefsRow, error) {
 	var items []AllRefsRow
 	for rows.Next() {
 		var i AllRefsRow
-		if err := rows.Scan(&i.ConversationID, &i.Ref); err != nil {
+		if err := rows.Scan(&i.ConversationID, &i.Ref, &i.Damaged); err != nil {
 			return nil, err
 		}
 		items = append(items, i)

@@ -86,7 +86,6 @@ func (c *conversation) run(ctx context.Context, rung <-chan struct{}) error {
 		case <-reconfigured:
 		case <-c.seat.Changed:
 		case <-next.time:
-			c.moving = c.betterElsewhere()
 		case <-draining:
 			draining = nil
 		case <-cut:
@@ -105,6 +104,7 @@ func (c *conversation) run(ctx context.Context, rung <-chan struct{}) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		}
+		c.moving = c.moving || c.betterElsewhere()
 	}
 }
 

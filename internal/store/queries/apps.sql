@@ -15,6 +15,3 @@ WHERE apps.workspace <> excluded.workspace OR apps.person <> excluded.person;
 
 -- name: SetHeard :exec
 UPDATE apps SET last_heard_at = $2 WHERE id = $1;
-
--- name: SkipCatchUp :exec
-UPDATE apps SET installed_at = $1, last_heard_at = $1;

@@ -35,7 +35,7 @@ UPDATE conversations SET working_copy = $2, runtime = $3, memory = $4, read_at =
 UPDATE conversations SET working_copy = $2 WHERE id = $1;
 
 -- name: AllRefs :many
-SELECT s.conversation_id, s.ref FROM snapshots s UNION SELECT p.conversation_id, p.ref FROM spared p;
+SELECT s.conversation_id, s.ref, s.damaged FROM snapshots s UNION SELECT p.conversation_id, p.ref, TRUE FROM spared p;
 
 -- name: CountUnsaved :one
 SELECT COUNT(*) FROM conversations WHERE state <> 'asleep' AND state = 'unsaved';

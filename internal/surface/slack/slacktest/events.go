@@ -80,12 +80,15 @@ func (a *App) envelope(kind string, payload []byte, attempt int) (wait func() (s
 	}
 	socket, envelope, acked := a.sockets[len(a.sockets)-1], a.slack.newID("envelope-"), make(chan string, 1)
 	socket.unacked[envelope] = acked
+	sent, timed := time.Now(), socket.timed
 	socket.send(fmt.Sprintf(`{"type":%q,"envelope_id":%q,"retry_attempt":%d,"payload":%s}`, kind, envelope, attempt, payload))
 	return func() (string, bool) {
 		select {
 		case ack := <-acked:
+			timed(time.Since(sent))
 			return ack, true
 		case <-time.After(ackFor):
+			timed(ackFor)
 		case <-a.slack.ctx.Done():
 		}
 		return "", false
@@ -114,6 +117,8 @@ type socket struct {
 	unacked map[string]chan string
 	mute    bool
 	close   func()
+	// timed is told how long each acknowledgement took.
+	timed func(time.Duration)
 }
 
 func (k *socket) send(frame string) {
@@ -134,6 +139,9 @@ func (a *App) Frame(text string) { a.each(func(k *socket) { k.send(text) }) }
 // Mute makes the open sockets swallow everything without closing, as a dead route does.
 func (a *App) Mute() { a.each(func(k *socket) { k.mute = true }) }
 
+// TimeAcks has f told how long each acknowledgement on the open sockets takes.
+func (a *App) TimeAcks(f func(time.Duration)) { a.each(func(k *socket) { k.timed = f }) }
+
 // Drop closes the open sockets without warning.
 func (a *App) Drop() { a.each(func(k *socket) { k.close() }) }
 
@@ -147,7 +155,7 @@ func (a *App) each(f func(*socket)) {
 
 func (s *Slack) serveSocket(w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := context.WithCancel(s.ctx)
-	k := &socket{frames: make(chan string, 4096), unacked: map[string]chan string{}, close: cancel}
+	k := &socket{frames: make(chan string, 4096), unacked: map[string]chan string{}, close: cancel, timed: func(time.Duration) {}}
 	conn, err := websocket.Accept(w, r, &websocket.AcceptOptions{OnPingReceived: func(context.Context, []byte) (pong bool) {
 		s.locked(func() { pong = !k.mute })
 		return pong
