@@ -54,7 +54,7 @@ func connectSQLite(path string) (*Store, error) {
 		dsn := url.URL{Scheme: "file", Path: path, RawQuery: "_pragma=busy_timeout(10000)&" + options}
 		return sql.Open("sqlite", dsn.String())
 	}
-	writer, err := open("_txlock=immediate&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=foreign_keys(1)&_pragma=secure_delete(ON)")
+	writer, err := open("_txlock=immediate&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=foreign_keys(1)&_pragma=secure_delete(ON)&_pragma=temp_store(MEMORY)")
 	if err != nil {
 		return nil, err
 	}
@@ -66,8 +66,10 @@ func connectSQLite(path string) (*Store, error) {
 	}
 	reader.SetMaxOpenConns(4)
 	reader.SetMaxIdleConns(4)
+	reader.SetConnMaxIdleTime(5 * time.Second)
 
-	s := &Store{Queries: New(reader), Jobs: riversqlite.New(writer), reader: reader, writer: writer, dialect: sqlite}
+	s := &Store{Queries: New(prepare(reader)), Jobs: riversqlite.New(writer), reader: reader, writer: writer, dialect: sqlite}
+	s.batcher.turn = make(chan struct{}, 1)
 	s.closers = append(s.closers, reader.Close, writer.Close)
 	return s, nil
 }

@@ -12,6 +12,7 @@ import (
 	"io"
 	"net"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -32,6 +33,9 @@ type Store struct {
 	dialect        dialect
 	closers        []func() error
 	watchers       watchers
+	// These two are the writer's, on SQLite.
+	batcher    batcher
+	statements sync.Map
 	// doorbell is nil on SQLite.
 	doorbell *doorbell
 }
@@ -68,24 +72,39 @@ func (s *Store) Write(ctx context.Context, f func(context.Context, *Tx) error) e
 // writeFor bounds a write to a database that is out of reach.
 const writeFor = 15 * time.Second
 
-func (s *Store) write(ctx context.Context, f func(context.Context, *Tx) error) (uncommitted bool, _ error) {
+func (s *Store) write(ctx context.Context, f func(context.Context, *Tx) error) (uncommitted bool, err error) {
 	if err := s.guard(); err != nil {
 		return true, err
 	}
+	tx := &Tx{store: s}
+	run := func(db DBTX) error {
+		tx.Queries = New(db)
+		return cmp.Or(f(ctx, tx), s.guard())
+	}
+	if s.Shared() {
+		uncommitted, err = s.alone(ctx, run)
+	} else {
+		err = s.batcher.write(ctx, s.writer, func(raw *sql.Tx) error { return run(prepared{s.writer, raw, &s.statements}) })
+	}
+	if err == nil {
+		for _, f := range tx.after {
+			f()
+		}
+	}
+	return uncommitted, err
+}
+
+func (s *Store) alone(ctx context.Context, f func(DBTX) error) (uncommitted bool, _ error) {
 	raw, err := s.writer.BeginTx(ctx, nil)
 	if err != nil {
 		return true, fmt.Errorf("begin transaction: %w", err)
 	}
 	defer func() { _ = raw.Rollback() }()
-	tx := &Tx{Queries: New(raw), store: s}
-	if err := cmp.Or(f(ctx, tx), s.guard()); err != nil {
+	if err := f(raw); err != nil {
 		return true, err
 	}
 	if err := raw.Commit(); err != nil {
 		return false, fmt.Errorf("commit: %w", err)
-	}
-	for _, f := range tx.after {
-		f()
 	}
 	return false, nil
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"fmt"
+	"io"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -291,5 +293,34 @@ func TestADatabaseThatIsNewerIsRefused(t *testing.T) {
 		if _, err := d.open(); err == nil || !strings.Contains(err.Error(), "upgrade Parley") {
 			d.Errorf("got %v", err)
 		}
+	})
+}
+
+func TestTURN3WritesThatShareACommitFailAlone(t *testing.T) {
+	onBoth(t, func(d *db) {
+		var writers sync.WaitGroup
+		for i := range 300 {
+			writers.Go(func() {
+				id, told := chat.ConversationID(fmt.Sprint(i)), false
+				defer func() {
+					_, absent := d.GetConversation(d.ctx, id)
+					if panicked := recover() != nil; panicked != (i%3 == 2) || told != (i%3 == 0) || told != (absent == nil) {
+						d.Errorf("write %d: told %v, and reading it gives %v", i, told, absent)
+					}
+				}()
+				err := d.Write(d.ctx, func(ctx context.Context, tx *store.Tx) error {
+					tx.After(func() { told = true })
+					err := tx.AddConversation(ctx, store.AddConversationParams{ID: id, Thread: string(id), Now: at(0)})
+					if i%3 == 2 {
+						panic("on purpose")
+					}
+					return errors.Join(err, map[int]error{1: io.EOF}[i%3])
+				})
+				if errors.Is(err, io.EOF) != (i%3 == 1) {
+					d.Errorf("write %d: %v", i, err)
+				}
+			})
+		}
+		writers.Wait()
 	})
 }

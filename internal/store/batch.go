@@ -1,0 +1,82 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"sync/atomic"
+)
+
+// maxBatch bounds how long the first write of a batch waits for the others.
+const maxBatch = 32
+
+// batcher lets the writes that queue for SQLite's one writer share a commit, and so its wait for the disk.
+// Each has a savepoint, so it fails alone, and none returns before the commit.
+type batcher struct {
+	// turn is held by the write that is running, and guards open.
+	turn    chan struct{}
+	waiting atomic.Int32
+	open    *batch
+}
+
+type batch struct {
+	tx   *sql.Tx
+	size int
+	// err is set before done is closed.
+	err  error
+	done chan struct{}
+}
+
+func (w *batcher) write(ctx context.Context, db *sql.DB, f func(*sql.Tx) error) (err error) {
+	w.waiting.Add(1)
+	w.turn <- struct{}{}
+	w.waiting.Add(-1)
+	b, failed := w.open, true
+	if b == nil {
+		b = &batch{done: make(chan struct{})}
+		if b.tx, err = db.BeginTx(ctx, nil); err != nil {
+			<-w.turn
+			return fmt.Errorf("begin transaction: %w", err)
+		}
+	} else {
+		_, b.err = b.tx.Exec("SAVEPOINT write")
+	}
+	// This also follows a panic.
+	defer func() {
+		if w.finish(b, failed); !failed || b.err != nil && err == nil {
+			<-b.done
+			err = b.err
+		}
+	}()
+	if b.size++; b.err == nil {
+		err = f(b.tx)
+		failed = err != nil
+	}
+	return err
+}
+
+// finish ends a write's turn, and the batch unless another write is there to join it.
+func (w *batcher) finish(b *batch, failed bool) {
+	defer func() { <-w.turn }()
+	switch {
+	case b.err != nil:
+	case b.size == 1 && failed:
+		b.err = sql.ErrTxDone
+	case failed:
+		// After a full disk the whole transaction is gone, and this says so.
+		_, b.err = b.tx.Exec("ROLLBACK TO write; RELEASE write")
+	case b.size > 1:
+		_, b.err = b.tx.Exec("RELEASE write")
+	}
+	if w.open = b; b.err == nil && b.size < maxBatch && w.waiting.Load() > 0 {
+		return
+	}
+	if w.open = nil; b.err == nil {
+		b.err = b.tx.Commit()
+	}
+	if b.err != nil {
+		_ = b.tx.Rollback()
+		b.err = fmt.Errorf("commit: %w", b.err)
+	}
+	close(b.done)
+}
