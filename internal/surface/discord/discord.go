@@ -108,7 +108,7 @@ func (a *App) Person(ctx context.Context, _ chat.Address, who chat.Person) (chat
 				// The flag marks a guest, who is only in a voice channel.
 				p.Member = !r.Get("pending").Bool() && r.Get("flags").Int()&(1<<4) == 0
 				return p, nil
-			} else if r.Status != http.StatusNotFound {
+			} else if r.Status != http.StatusNotFound && r.Status != http.StatusForbidden {
 				return who, err
 			}
 		}
@@ -123,6 +123,7 @@ func person(user gjson.Result) chat.Person {
 // The kinds of channel, and the permission to see one.
 const (
 	textChannel, dmChannel, newsChannel = 0, 1, 5
+	voiceChannel, stageChannel          = 2, 13
 	firstThread, privateThread          = 10, 12
 	viewChannel                         = 1 << 10
 )
@@ -134,14 +135,29 @@ func isThread(channel gjson.Result) bool {
 // Place implements surface.Atlas. A channel is private if it is hidden from the server's @everyone.
 func (a *App) Place(ctx context.Context, in chat.Thread) (chat.Place, error) {
 	channel, err := a.object(ctx, "/channels/"+in.Channel)
-	thread, threadErr := a.object(ctx, "/channels/"+in.ID)
 	guild := channel.Get("guild_id").Str
-	hidden := channel.Get(`permission_overwrites.#(id=="`+guild+`").deny`).Int()&viewChannel != 0
-	return chat.Place{Name: "#" + channel.Get("name").Str, Private: guild == "" || hidden || thread.Get("type").Int() == privateThread}, cmp.Or(err, threadErr)
+	if guild == "" {
+		return chat.Place{Private: true}, err
+	}
+	thread, err := a.object(ctx, "/channels/"+channelOf(in))
+	roles, rolesErr := a.object(ctx, "/guilds/"+guild+"/roles")
+	// That role has the server's id.
+	everyone := `#(id=="` + guild + `")`
+	here := channel.Get("permission_overwrites." + everyone)
+	may := roles.Get(everyone+".permissions").Int()&^here.Get("deny").Int() | here.Get("allow").Int()
+	return chat.Place{Name: "#" + channel.Get("name").Str, Private: may&viewChannel == 0 || thread.Get("type").Int() == privateThread}, cmp.Or(err, rolesErr)
 }
 
-// mainLine is the thread of a DM, which has no others.
+// mainLine is the thread of a DM or of a voice channel's chat, which have no others.
 const mainLine = "main"
+
+// channelOf is the channel that a thread is.
+func channelOf(t chat.Thread) string {
+	if t.ID == mainLine {
+		return t.Channel
+	}
+	return t.ID
+}
 
 func (a *App) dm(ctx context.Context, person string) (chat.Address, error) {
 	r, err := a.call(ctx, http.MethodPost, "/users/@me/channels", surface.JSON(map[string]string{"recipient_id": person}))
@@ -198,7 +214,7 @@ func (a *App) Link(t chat.Thread, _ string) string {
 	if len(a.Guilds) != 1 {
 		return ""
 	}
-	return "https://discord.com/channels/" + a.Guilds[0] + "/" + t.ID
+	return "https://discord.com/channels/" + a.Guilds[0] + "/" + channelOf(t)
 }
 
 // Fetch implements surface.Fetcher.

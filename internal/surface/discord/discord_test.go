@@ -103,3 +103,70 @@ func TestTURN3TheDaysSessionStartsAreNeverSpent(t *testing.T) {
 		}
 	})
 }
+
+// listening runs a test against an app that is connected.
+func listening(t *testing.T, test func(*testing.T, *world, *surfacetest.Sink)) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t)
+		test(t, w, surfacetest.Listen(t, w.app))
+	})
+}
+
+func TestADDR6QuotesAndCodeEndWhereDiscordEndsThem(t *testing.T) {
+	listening(t, func(t *testing.T, w *world, sink *surfacetest.Sink) {
+		for text, want := range map[string]int{
+			"> it fails\n@ why?": 1, "```go\nx()```\n@ why?": 1, "see ```\nx()\n```\n@ why?": 1, "```x()``` @ why?": 1,
+			"> a\n> @ b\nc": 0, ">>> a\n\n@ b": 0, "see ```a\n\n@ b```": 0,
+		} {
+			w.Say(dt.Ana, dt.Channel, strings.Replace(text, "@", dt.Mention, 1))
+			if m := sink.Take()[0]; len(m.Mentions) != want {
+				t.Errorf("%q is read as %q, with the mentions %v", text, m.Text, m.Mentions)
+			}
+		}
+	})
+}
+
+func TestTURN3ARoleMentionOutlastsAnOutage(t *testing.T) {
+	listening(t, func(t *testing.T, w *world, sink *surfacetest.Sink) {
+		w.RolesDown.Store(true)
+		w.Say(dt.Ana, dt.Channel, "<@&"+dt.Role+"> hello")
+		time.Sleep(time.Minute)
+		if got := surfacetest.Describe(sink.Take()...); got != "post root mention" {
+			t.Errorf("got %q", got)
+		}
+	})
+}
+
+func TestTURN8AReplyInAChannelBringsWhatItRepliesTo(t *testing.T) {
+	listening(t, func(t *testing.T, w *world, sink *surfacetest.Sink) {
+		w.ReplyTo(dt.Ana, w.Say(dt.Ben, dt.Channel, "It fails."), dt.Mention+" why?")
+		if m := sink.Take()[1]; !strings.HasSuffix(m.About, "It fails.") {
+			t.Errorf("got %+v", m)
+		}
+	})
+}
+
+func TestSHOW7LinksStayWholeAndUnfurlNothing(t *testing.T) {
+	listening(t, func(t *testing.T, w *world, sink *surfacetest.Sink) {
+		w.Say(dt.Ana, dt.Voice, dt.Mention+" links?")
+		const quiet = "[<https://a.test>](<https://a.test>),[b](<https://b.test/c_(d)>) `https://e.test`.\n\n    <https://f.test>\n\n~~~\n<https://g.test/?h[]=1>\n~~~"
+		// Rows need not be of one length.
+		v := chat.View{Body: strings.NewReplacer("<", "", ">", "").Replace(quiet), Facts: [][]chat.Fact{{{}}, {{}, {}, {}}}}
+		if _, err := w.app.Post(t.Context(), sink.Take()[0].Address, "key", v); err != nil || !strings.HasSuffix(w.In(dt.Voice)[0].Content, quiet) {
+			t.Errorf("got %+v, %v", w.In(dt.Voice), err)
+		}
+	})
+}
+
+func TestROOM7AChannelThatEveryoneCannotSeeIsPrivate(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t)
+		for _, closed := range []bool{false, true} {
+			w.Closed.Store(closed)
+			if place, err := w.app.(surface.Atlas).Place(t.Context(), chat.Thread{Channel: dt.Channel, ID: "1"}); err != nil || place.Private != closed {
+				t.Errorf("got %+v, %v", place, err)
+			}
+			time.Sleep(time.Hour)
+		}
+	})
+}

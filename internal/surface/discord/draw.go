@@ -17,7 +17,7 @@ const (
 	// maxBody leaves room in a message's 2,000 characters for the label, the note and the tag.
 	maxBody, maxTop = 1600, 350
 	// These bound an embed.
-	maxDescription, maxField, maxEmbeds = 3500, 1024, 6000
+	maxDescription, maxField, maxFields, maxEmbeds = 3500, 1024, 25, 6000
 )
 
 type message struct {
@@ -59,8 +59,13 @@ type component struct {
 // The kinds of component.
 const row, button, textInput, textDisplay, labelled = 1, 2, 4, 10, 18
 
+// paired matches brackets that are part of an address, unlike those of a link around it.
+const paired = `\([^\s<>()]*\)|\[[^\s<>\[\]]*\]`
+
 var (
-	address = regexp.MustCompile(`(?i)(<?https?://[^\s<>]*[^\s<>.,;:!?)\]*_"']>?)`)
+	// address also matches escapes and code as Discord reads them, so that what is in those is passed over.
+	address = regexp.MustCompile("(?is)\\\\[^\\w\\s]|```.+?```|``.+?``|`[^`]+`|" +
+		`<?https?://(?:[^\s<>()\[\]\x60]|` + paired + `)*(?:[^\s<>()\[\]\x60.,;:!?*_"']|` + paired + `)>?`)
 	// invisible has the digits of a tag.
 	invisible = []rune("\u2061\u2062\u2063\u2064")
 	untag     = strings.NewReplacer("\u2061", "", "\u2062", "", "\u2063", "", "\u2064", "")
@@ -77,7 +82,12 @@ func tag(key string) string {
 
 // quiet puts each address in brackets, which keeps it from unfurling. The flag for that would also hide Parley's own embeds.
 func quiet(text string) string {
-	return markdown.Replace(text, markdown.Find(text, address, true), func(link string) string { return "<" + strings.Trim(link, "<>") + ">" })
+	return address.ReplaceAllStringFunc(text, func(found string) string {
+		if found[0] == '\\' || found[0] == '`' {
+			return found
+		}
+		return "<" + strings.Trim(found, "<>") + ">"
+	})
 }
 
 func body(text string) string { return quiet(markdown.TablesAsCode(text)) }
@@ -101,16 +111,16 @@ func draw(v chat.View, tag string) message {
 	closing.Footer.Text = v.Footer
 	rows := v.Facts
 	if v.Asks {
-		rows = [][]chat.Fact{slices.Concat(rows...)}
+		rows = slices.Collect(slices.Chunk(slices.Concat(rows...), maxFields))
 	}
-	facts := slices.Concat(rows...)
-	room := maxEmbeds - len(closing.Description) - len(v.Footer)
+	left, room := len(slices.Concat(rows...)), maxEmbeds-len(closing.Description)-len(v.Footer)
 	for i, row := range rows {
 		var e embed
-		for j, f := range row {
-			// A warning goes first, so that no cut takes it.
-			share := room / (len(facts) - i*len(row) - j)
+		for _, f := range row {
+			share := room / left
+			left--
 			name := literal(cmp.Or(f.Name, "?"), min(share/2, 256))
+			// A warning goes first, so that no cut takes it.
 			value := literal(cmp.Or(strings.TrimPrefix("⚠ "+f.Warning+"\n"+f.Value, "⚠ \n"), "-"), min(share-len(name), maxField))
 			e.Fields, room = append(e.Fields, field{name, value, !v.Asks}), room-len(name)-len(value)
 		}

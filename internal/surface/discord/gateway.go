@@ -51,6 +51,9 @@ func (a *App) Run(ctx context.Context, sink surface.Sink) error {
 	if err == nil {
 		err = sink.Identify(ctx, surface.Identity{Self: self})
 	}
+	if err != nil && ctx.Err() == nil {
+		return err
+	}
 	ctx, cancel := context.WithCancel(ctx)
 	g := &gateway{App: a, sink: sink}
 	defer g.helpers.Wait()

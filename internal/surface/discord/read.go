@@ -33,21 +33,31 @@ func (a *App) read(ctx context.Context, d gjson.Result) (chat.Inbound, error) {
 	}
 	m.Sender.Bot = m.Sender.Bot || d.Get("webhook_id").Str != ""
 	channel, err := a.object(ctx, "/channels/"+in)
-	switch {
+	// These look-ups decide whom it addresses, so it is not stored while one fails in a way that passes.
+	lookUp := func(path string) gjson.Result {
+		found, failed := a.object(ctx, path)
+		if failed != nil && surface.Classify(failed).Passes() {
+			err = failed
+		}
+		return found
+	}
+	switch kind := channel.Get("type").Int(); {
 	case err != nil:
 		return m, err
 	case isThread(channel):
 		m.Thread.Channel, m.Thread.ID, m.Root = channel.Get("parent_id").Str, in, id == in
-		root, _ := a.object(ctx, "/channels/"+m.Thread.Channel+"/messages/"+in) // not every thread has one
-		m.RootAuthor = chat.PersonID(root.Get("author.id").Str)
-	case channel.Get("type").Int() == dmChannel:
-		m.Thread.ID, m.Via, m.Root, m.Main, m.Direct = mainLine, in, false, true, true
+		m.RootAuthor = chat.PersonID(lookUp("/channels/" + m.Thread.Channel + "/messages/" + in).Get("author.id").Str)
+	case kind == dmChannel, kind == voiceChannel, kind == stageChannel:
+		m.Thread.ID, m.Via, m.Root, m.Main, m.Direct = mainLine, in, false, true, kind == dmChannel
+	case d.Get("referenced_message.content").Str != "":
+		// It is outside the thread that this message begins, so no history will have it.
+		m.About = "It replies to " + person(d.Get("referenced_message.author")).Shown() + ", who wrote:\n" + untag.Replace(d.Get("referenced_message.content").Str)
 	}
-	surface.ReadText(&m, d.Get("content").Str, mention, func(tag string) ([]chat.PersonID, bool) {
+	surface.ReadText(&m, commonMark(d.Get("content").Str), mention, func(tag string) ([]chat.PersonID, bool) {
 		named := strings.Trim(tag, "<@!&>")
 		if tag[2] == '&' {
 			// People often pick a bot's own role for the bot.
-			roles, _ := a.object(ctx, "/guilds/"+channel.Get("guild_id").Str+"/roles")
+			roles := lookUp("/guilds/" + channel.Get("guild_id").Str + "/roles")
 			if named = roles.Get(`#(id=="` + named + `").tags.bot_id`).Str; named == "" {
 				return nil, false
 			}
@@ -66,7 +76,31 @@ func (a *App) read(ctx context.Context, d gjson.Result) (chat.Inbound, error) {
 	for _, f := range d.Get("attachments").Array() {
 		m.Files = append(m.Files, chat.File{Ref: f.Get("url").Str, Name: f.Get("filename").Str, Type: f.Get("content_type").Str, Size: f.Get("size").Int()})
 	}
-	return m, nil
+	return m, err
+}
+
+var (
+	block    = regexp.MustCompile("(?ms)\n?```.+?```\n?|^>>> .*|(?:^> [^\n]*\n)+")
+	language = regexp.MustCompile(`^[\w+#.-]*\n`)
+)
+
+// commonMark rewrites the blocks that end elsewhere on Discord. There a quote ends with its last marked line,
+// ">>>" quotes all that follows, and a fence needs no line of its own.
+func commonMark(text string) string {
+	return block.ReplaceAllStringFunc(text, func(found string) string {
+		if quoted, ok := strings.CutPrefix(found, ">>> "); ok {
+			return "> " + strings.ReplaceAll(quoted, "\n", "\n> ")
+		} else if found[0] == '>' {
+			return found + "\n"
+		}
+		code := strings.Trim(found, "\n")
+		if code = code[3 : len(code)-3]; !strings.Contains(code, "\n") {
+			return found
+		} else if !language.MatchString(code) {
+			code = "\n" + code
+		}
+		return "\n```" + strings.TrimSuffix(code, "\n") + "\n```\n"
+	})
 }
 
 // firstAt is below the id of every message from that time on.
@@ -136,6 +170,10 @@ func (a *App) CatchUp(ctx context.Context, since time.Time, known []chat.Thread,
 	}
 	for _, channel := range places {
 		missed, err := surface.Retry(ctx, func() ([]chat.Inbound, error) { return a.History(ctx, chat.Address{Via: channel}, since) })
+		if err != nil && surface.Classify(err).Final() {
+			// Some kinds of channel hold only threads.
+			continue
+		}
 		for _, m := range missed {
 			m.Late = true
 			err = cmp.Or(err, receive(m))

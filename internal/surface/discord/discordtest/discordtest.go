@@ -11,13 +11,13 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 
-	"parley/internal/markdown"
 	"parley/internal/surface/discord"
 	st "parley/internal/surface/surfacetest"
 	"parley/internal/webtest"
@@ -26,7 +26,9 @@ import (
 // The ids that it has. Eve is not in the server, and Role is the bot's own.
 const (
 	Role, Self, Channel, Ana, Guild = "1400000000000000002", "1400000000000000003", "1400000000000000005", "1400000000000000006", "1400000000000000007"
-	Ben, Eve, Robot                 = "1400000000000000020", "1400000000000000021", "1400000000000000022"
+	// Voice is a voice channel, whose chat has no threads, and Forum holds nothing but threads.
+	Voice, Forum    = "1400000000000000030", "1400000000000000031"
+	Ben, Eve, Robot = "1400000000000000020", "1400000000000000021", "1400000000000000022"
 	// Mention names the bot in a message's text.
 	Mention = "<@" + Self + ">"
 )
@@ -35,6 +37,8 @@ const (
 type Discord struct {
 	*st.Fake
 	Options discord.Options
+	// Closed has @everyone see no channel. RolesDown fails the next reading of the roles.
+	Closed, RolesDown atomic.Bool
 	gateway
 	// parents has each thread's channel.
 	parents   map[string]string
@@ -85,11 +89,19 @@ func New(t *testing.T, serve func(http.Handler) *webtest.Server) *Discord {
 	d.serveGateway()
 	for path, body := range map[string]json.RawMessage{
 		"/users/@me": st.JSON("%s", user(Self)), "/applications/@me": []byte(`{"name":"echo","flags":524288}`),
-		"/guilds/" + Guild + "/roles": st.JSON(`[{"id":%s,"tags":{"bot_id":%s}}]`, Role, Self),
 	} {
 		d.handle("GET "+path, func(st.Call) st.Answer { return st.Answer{Body: body} })
 	}
-	d.handle("GET /guilds/{id}/channels", func(c st.Call) st.Answer { return found(c.PathValue("id") == Guild, "[%s]", d.channel(Channel)) })
+	d.handle("GET /guilds/"+Guild+"/roles", func(st.Call) st.Answer {
+		if d.RolesDown.Swap(false) {
+			return st.Fail(http.StatusBadGateway)
+		}
+		return st.OK(`[{"id":%s,"tags":{"bot_id":%s}},{"id":%s,"permissions":%s}]`, Role, Self, Guild, map[bool]string{false: "1024", true: "0"}[d.Closed.Load()])
+	})
+	d.handle("GET /guilds/{id}/channels", func(c st.Call) st.Answer {
+		return found(c.PathValue("id") == Guild, "[%s,%s]", d.channel(Forum), d.channel(Channel))
+	})
+	d.handle("GET /channels/"+Forum+"/messages", func(st.Call) st.Answer { return st.Fail(http.StatusBadRequest) })
 	d.handle("GET /guilds/"+Guild+"/threads/active", func(st.Call) st.Answer {
 		var all []json.RawMessage
 		for id := range d.parents {
@@ -136,6 +148,8 @@ func (d *Discord) channel(id string) json.RawMessage {
 	switch {
 	case id == Channel:
 		return st.JSON(`{"id":%s,"type":0,"name":"general","guild_id":%s,"last_message_id":%s}`, id, Guild, last)
+	case id == Voice, id == Forum:
+		return st.JSON(`{"id":%s,"type":%s,"name":"other","guild_id":%s,"last_message_id":%s}`, id, map[string]int{Voice: 2, Forum: 15}[id], Guild, last)
 	case d.parents[id] != "":
 		return st.JSON(`{"id":%s,"type":11,"parent_id":%s,"guild_id":%s,"last_message_id":%s}`, id, d.parents[id], Guild, last)
 	case strings.HasPrefix(id, "94000"):
@@ -170,6 +184,8 @@ func (d *Discord) serveMessages() {
 	d.handle("POST "+in+"/messages/{id}/threads", func(c st.Call) st.Answer {
 		if d.Validate(schemas+"CreateTextThreadWithMessageRequest", c.Raw); d.parents[c.PathValue("id")] != "" {
 			return st.Answer{Status: http.StatusBadRequest, Body: []byte(`{"code":160004}`)}
+		} else if c.PathValue("in") != Channel {
+			return d.Violation("%s takes no threads", c.PathValue("in"))
 		} else if d.find(c) != nil {
 			d.openThread(c.PathValue("id"))
 		}
@@ -198,7 +214,11 @@ func (d *Discord) serveMessages() {
 	})
 }
 
-var bareLink = regexp.MustCompile(`(?:^|[^<])(https?://)`)
+var (
+	bareLink = regexp.MustCompile(`(?:^|[^<])(https?://)`)
+	// Only backticks make code, which neither an indent nor tildes do.
+	code = regexp.MustCompile("(?s)```.+?```|`[^`]+`")
+)
 
 // take checks what is sent for a message, and puts it there.
 func (d *Discord) take(m *Message, schema string, sent gjson.Result) {
@@ -207,7 +227,7 @@ func (d *Discord) take(m *Message, schema string, sent gjson.Result) {
 	if n := utf8.RuneCountInString(m.Content); n > 2000 || utf8.RuneCountInString(Message{Embeds: m.Embeds}.Text()) > 6100 {
 		d.Violation("SHOW-6: a message of %d characters, or its embeds, is too long", n)
 	}
-	if sent.Get("allowed_mentions").Raw != `{"parse":[]}` || len(markdown.Find(m.Content, bareLink, true)) > 0 {
+	if sent.Get("allowed_mentions").Raw != `{"parse":[]}` || bareLink.MatchString(code.ReplaceAllString(m.Content, "")) {
 		d.Violation("SHOW-7: this may ping or unfurl: %.300s", sent.Raw)
 	}
 }
