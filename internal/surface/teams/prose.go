@@ -34,7 +34,11 @@ func (s source) blocks(parent ast.Node, lead string) (all []node) {
 		case *ast.Blockquote:
 			all = append(all, boxed(s.blocks(n, "")))
 		case *ast.FencedCodeBlock, *ast.CodeBlock, *ast.HTMLBlock:
-			code := strings.NewReplacer("\t", indent, "  ", "\u00a0\u00a0").Replace(string(n.Lines().Value(s)))
+			code := string(n.Lines().Value(s))
+			if block, ok := n.(*ast.HTMLBlock); ok && block.HasClosure() {
+				code += string(block.ClosureLine.Value(s))
+			}
+			code = strings.NewReplacer("\t", indent, "  ", "\u00a0\u00a0").Replace(code)
 			all = append(all, boxed(plain(code, node{Font: "monospace"})))
 		case *table.Table:
 			all = append(all, s.table(n))

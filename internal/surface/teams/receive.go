@@ -3,6 +3,7 @@ package teams
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"net/http"
 	"regexp"
@@ -30,7 +31,13 @@ func (a *App) Handler() http.Handler {
 			return
 		}
 		p := gjson.ParseBytes(body)
-		if err := a.verify(r.Context(), r.Header.Get("Authorization"), p); err != nil {
+		err := a.verify(r.Context(), r.Header.Get("Authorization"), p)
+		if _, unfetched := errors.AsType[*surface.Error](err); unfetched {
+			// The cause names hosts, and the sender may be anyone.
+			a.env.Log.Warn("cannot fetch Teams' keys", "err", err)
+			http.Error(w, "The activity could not be checked. Send it again.", http.StatusServiceUnavailable)
+			return
+		} else if err != nil {
 			http.Error(w, "The activity is refused: "+chat.Clip(err.Error(), 200), http.StatusUnauthorized)
 			return
 		}

@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -45,7 +46,9 @@ type App struct {
 	hook        surface.Hook
 	credentials surface.Credentials
 	keys        surface.Cache[time.Duration, gjson.Result]
-	people      surface.Cache[chat.PersonID, chat.Person]
+	// lastKeys stands in while the keys cannot be fetched.
+	lastKeys atomic.Pointer[gjson.Result]
+	people   surface.Cache[chat.PersonID, chat.Person]
 }
 
 var _ interface {

@@ -98,3 +98,32 @@ func TestADeliveryNeedsAGoodTokenAndThePlatformsService(t *testing.T) {
 		}
 	})
 }
+
+func TestTURN3AnOutageOfTheKeysLosesNoMessage(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t)
+		sink := surfacetest.Listen(t, w.app)
+		w.KeysDown.Store(true)
+		body := w.Activity(tt.Ana, tt.Channel, []byte(`"type":"message"`))
+		if got := surfacetest.Send(w.To, body, "Authorization", tt.Token(w.Options.ServiceURL, nil)); got.Code != http.StatusServiceUnavailable {
+			t.Errorf("with no keys yet, got %d %s", got.Code, got.Body)
+		}
+		w.KeysDown.Store(false)
+		w.Mention(false, "today")
+		w.KeysDown.Store(true)
+		time.Sleep(25 * time.Hour)
+		if w.Mention(false, "tomorrow"); len(sink.Take()) != 2 {
+			t.Error("one was lost")
+		}
+	})
+}
+
+func TestSHOW7HTMLKeepsItsLastLine(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w, in := newWorld(t), chat.Thread{Channel: tt.Channel, ID: "1"}
+		const text = "<pre>\nfirst\nlast</pre>"
+		if _, err := w.app.Post(t.Context(), chat.Address{Thread: in}, "", chat.View{Body: text}); err != nil || w.Shown(in)[0] != text {
+			t.Errorf("got %q, %v", w.Shown(in), err)
+		}
+	})
+}

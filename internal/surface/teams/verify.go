@@ -45,13 +45,16 @@ func (a *App) verify(ctx context.Context, authorization string, p gjson.Result) 
 func (a *App) key(ctx context.Context, id string) (*rsa.PublicKey, error) {
 	for _, age := range []time.Duration{24 * time.Hour, 5 * time.Minute} {
 		set, err := a.keySet(ctx, age)
-		if err != nil {
-			return nil, err
+		if last := a.lastKeys.Load(); err != nil && last != nil {
+			set = *last
 		}
 		for _, k := range set.Array() {
 			if k.Get("kid").Str == id && k.Get(`endorsements.#(=="msteams")`).Exists() {
 				return &rsa.PublicKey{N: number(k.Get("n").Str), E: int(number(k.Get("e").Str).Int64())}, nil
 			}
+		}
+		if err != nil {
+			return nil, surface.Classify(err)
 		}
 	}
 	return nil, errors.New("no key that is endorsed for Teams has its id")
@@ -68,6 +71,10 @@ func (a *App) keySet(ctx context.Context, age time.Duration) (gjson.Result, erro
 		if err == nil {
 			r, err = a.env.Do(ctx, surface.Call{Name: "read the keys", Method: http.MethodGet, URL: r.Get("jwks_uri").Str})
 		}
-		return r.Get("keys"), err
+		keys := r.Get("keys")
+		if err == nil {
+			a.lastKeys.Store(&keys)
+		}
+		return keys, err
 	})
 }

@@ -35,9 +35,11 @@ const (
 type Teams struct {
 	*st.Fake
 	Options teams.Options
-	posts   []*Post
-	ids     atomic.Int64
-	newest  []byte
+	// KeysDown, while it is set, keeps the keys from being fetched.
+	KeysDown atomic.Bool
+	posts    []*Post
+	ids      atomic.Int64
+	newest   []byte
 }
 
 // Post is one of the bot's.
@@ -61,6 +63,9 @@ func New(t *testing.T, serve func(http.Handler) *webtest.Server) *Teams {
 	f.Options = teams.Options{AppID: AppID, Tenant: Tenant, ClientSecret: "dummy-teams-secret", ServiceURL: f.URL + "/amer", LoginURL: f.URL, MetadataURL: f.URL + "/metadata", Issuer: issuer}
 	f.Handle("GET /metadata", func(st.Call) st.Answer { return st.OK(`{"jwks_uri":%s}`, f.URL+"/keys") })
 	f.Handle("GET /keys", func(st.Call) st.Answer {
+		if f.KeysDown.Load() {
+			return st.Fail(http.StatusBadGateway)
+		}
 		n := base64.RawURLEncoding.EncodeToString(st.Key().N.Bytes())
 		return st.OK(`{"keys":[{"kid":"teams","n":%s,"e":"AQAB","endorsements":["msteams"]},{"kid":"skype","n":%s,"e":"AQAB","endorsements":["skype"]}]}`, n, n)
 	})
