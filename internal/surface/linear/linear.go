@@ -77,7 +77,7 @@ func (a *App) Run(ctx context.Context, sink surface.Sink) error {
 
 func (a *App) self(ctx context.Context) (gjson.Result, error) {
 	return a.viewer.Get(struct{}{}, 24*time.Hour, func() (gjson.Result, error) {
-		return query(ctx, a, `query { viewer { id name app organization { id name } } }`, struct{}{})
+		return query(ctx, a, `query { viewer { id name displayName app organization { id name } } }`, struct{}{})
 	})
 }
 
@@ -95,6 +95,8 @@ func query[Variables any](ctx context.Context, a *App, text string, variables Va
 		err = errors.New(chat.Clip(first.Get("message").Str, 200))
 	case err == nil && first.Exists():
 		err = surface.Refusal(chat.Clip(first.Get("message").Str, 200))
+	case err == nil && !r.Get("data").IsObject():
+		err = errors.New("graphql: the answer has no data")
 	}
 	return r.Get("data.@values.0"), err
 }

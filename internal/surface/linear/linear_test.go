@@ -86,3 +86,16 @@ func TestADeliveryNeedsAFreshSignature(t *testing.T) {
 		}
 	})
 }
+
+func TestTURN8AColleaguesNameIsNotTakenForTheApps(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t)
+		sink := surfacetest.Listen(t, w.app)
+		session := w.Begin(lineartest.Ana, "issue", "hello")
+		w.Prompt(lineartest.Ana, session, "@ben wrote it", "")
+		w.Prompt(lineartest.Ana, session, "@Echo, ask @ben", "")
+		if got := sink.Take(); got[1].Text != "@ben wrote it" || got[2].Text != "<@"+lineartest.Self+">, ask @ben" {
+			t.Errorf("got %q and %q", got[1].Text, got[2].Text)
+		}
+	})
+}

@@ -65,8 +65,7 @@ func (a *App) take(ctx context.Context, sink surface.Sink, p gjson.Result) error
 	default:
 		return nil
 	}
-	// What was picked from Linear's list of names is not the agent's handle.
-	m.Text = ownMention.ReplaceAllString(m.Text, m.Mentions[0].Mention())
+	m.Text = markOwn(m.Text, self, p.Get("action").Str == "created")
 	for _, link := range attachment.FindAllStringSubmatch(m.Text, 20) {
 		if surface.SameOrigin(link[2], a.UploadsURL) {
 			m.Files = append(m.Files, chat.File{Ref: link[2], Name: link[1]})
@@ -76,10 +75,21 @@ func (a *App) take(ctx context.Context, sink surface.Sink, p gjson.Result) error
 	return sink.Receive(ctx, m)
 }
 
-var (
-	ownMention = regexp.MustCompile(`^@\S+`)
-	attachment = regexp.MustCompile(`\[([^\]]*)\]\(<?([^\s)>]+)`)
-)
+var attachment = regexp.MustCompile(`\[([^\]]*)\]\(<?([^\s)>]+)`)
+
+// markOwn marks a mention of the app that opens a text, so that a command can follow it.
+// A session begins with a mention, so there the only one is the app's, whatever Linear calls it.
+func markOwn(text string, self gjson.Result, begins bool) string {
+	found := surface.AtName.FindAllStringSubmatchIndex(text, 2)
+	if len(found) == 0 || found[0][2] > 0 {
+		return text
+	}
+	name, rest := text[1:found[0][3]], text[found[0][3]:]
+	if begins && len(found) == 1 || strings.EqualFold(name, self.Get("displayName").Str) || strings.EqualFold(name, self.Get("name").Str) {
+		return chat.PersonID(self.Get("id").Str).Mention() + rest
+	}
+	return text
+}
 
 // placed gives an issue's thread. Via is the session to answer in; with none, an answer is a comment on the issue.
 func placed(p, issue gjson.Result, session string) chat.Inbound {

@@ -86,7 +86,7 @@ func (l *Linear) query(c st.Call) st.Answer {
 	}
 	switch field {
 	case "viewer":
-		return data(`{"id":%s,"name":"echo","app":true,"organization":{"id":%s,"name":"Acme"}}`, Self, Organization)
+		return data(`{"id":%s,"name":"echo","displayName":"echo","app":true,"organization":{"id":%s,"name":"Acme"}}`, Self, Organization)
 	case "user":
 		return data(`{"name":"Someone","app":%s,"guest":%s,"active":true}`, id == Self, id == Gus)
 	case "issue":
