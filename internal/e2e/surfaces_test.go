@@ -43,8 +43,11 @@ func newForge(t *testing.T, runtime string) forge {
 	f := forge{GitHub: gh.New(t, webtest.Serve), host: gittest.New(t)}
 	f.Public, f.host.Grants = true, f.Grants
 	f.host.Run("mkdir ../acme; ln -s ../app.git ../acme/app.git; git update-ref refs/pull/1/head dev; git update-ref refs/pull/2/head dev")
-	f.rig = newRig(t, runtime, setUp{agent: fmt.Sprintf("warm_for: 0s\n    setup: touch ~/set-up\n    github: {app_id: '42', private_key: {file: %s}, webhook_secret: %s, url: %q, api_url: %q}",
-		keyFile(t, f.GitHub), f.Options.WebhookSecret, strings.TrimSuffix(f.host.URL, "/app.git"), f.URL)})
+	// For one runtime the repository is also in repos, with a branch to start from.
+	site := strings.TrimSuffix(f.host.URL, "/app.git")
+	repos := map[string]string{codex.Name: "repos: [{url: " + site + "/acme/app.git, branch: dev}]\n    "}[runtime]
+	f.rig = newRig(t, runtime, setUp{agent: repos + fmt.Sprintf("warm_for: 0s\n    setup: touch ~/set-up\n    github: {app_id: '42', private_key: {file: %s}, webhook_secret: %s, url: %q, api_url: %q}",
+		keyFile(t, f.GitHub), f.Options.WebhookSecret, site, f.URL)})
 	f.until("both apps listen", func() bool { return strings.Count(f.server.Log(), "msg=listening") == 2 })
 	hook, _ := url.Parse(f.server.URL + "/github/echo/events")
 	f.To = &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.Out.URL, r.Out.Host = hook, "parley.example" }}
@@ -80,7 +83,7 @@ func TestLIFE8LIFE10FixItHerePushesToThePullRequest(t *testing.T) {
 			f.wantText(f.comment(fork, "{{run git log -1 --format=%s; ls ~ | grep -c set-up; git push -q origin HEAD:refs/heads/x || echo refused}}"), "proposed\n0", "refused")
 
 			issue := f.Open(gh.Issue{By: gh.Ana})
-			f.comment(issue, "{{run git commit -q --allow-empty -m new; git push -q}}")
+			f.wantText(f.comment(issue, "{{run git log -1 --format=%s; git commit -q --allow-empty -m new; git push -q}}"), map[string]string{claude.Name: "first", codex.Name: "mended"}[runtime])
 			f.wantText(f.comment(issue, `{{tool open_pull_request {"title":"New","text":"For @eve."} }}`), "/pull/99")
 			f.wantText(f.Proposals()[0].Raw, `"base":"trunk"`, `"head":"parley/`+f.newest(), "for ana on github")
 			if len(f.Answers(pull)) != 2 || strings.Contains(f.server.Log()+fmt.Sprint(f.model.Requests()), "ghs_") || strings.Contains(fmt.Sprint(f.model.Requests()), "stranger") {

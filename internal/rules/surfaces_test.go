@@ -228,6 +228,26 @@ func TestLIFE10APublicRepositoryKeepsStrangersAndDetailsOut(t *testing.T) {
 	}, withBank(&bank, "", policy.Rule{Tool: "bank/pay", Action: policy.Ask}), onGitHub, func(w *world) { w.publicURL = consoleURL })
 }
 
+func TestROOM7APrivateRepositorysConversationIsForThoseWhoSpokeThere(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.github.Public = true
+		w.same(w.inGitHub(w.github.Open(gh.Issue{By: gh.Ana, Body: "@echo {say open}"})), "open")
+		w.github.Public = false
+		w.same(w.inGitHub(w.github.Open(gh.Issue{By: gh.Ana, Body: "@echo {say closed}"})), "closed")
+		threads := w.visitor("vic", account.Viewer).get("/threads")
+		w.wantText(threads, "acme/app#1")
+		w.wantAbsent(threads, "acme/app#2")
+	}, onGitHub)
+}
+
+func TestSHOW7APullRequestShowsNoSecret(t *testing.T) {
+	scenario(t, func(w *world) {
+		key := `"\u0073` + apiKey[1:] + `"`
+		w.wantText(w.inGitHub(w.github.Open(gh.Issue{By: gh.Ana, Body: "@echo {use open_pull_request title=" + key + " text=" + key + "}"})), "Opened")
+		w.wantAbsent(w.github.Proposals()[0].Raw, apiKey)
+	}, onGitHub)
+}
+
 func TestASK12CommandsDecideWhereThereAreNoButtons(t *testing.T) {
 	var bank connectortest.Bank
 	scenario(t, func(w *world) {

@@ -45,7 +45,9 @@ func (t *turn) narrow(ctx context.Context, a agent.Agent) (_ agent.Agent, err er
 		if own < 0 {
 			a.Repos, own = []git.Repo{{URL: w.URL, Dir: "."}}, 0
 		}
-		a.Repos[own].Head, a.Repos[own].Branch = w.Ref, ""
+		if w.Ref != "" {
+			a.Repos[own].Head, a.Repos[own].Branch = w.Ref, ""
+		}
 	}
 	if w.Fork {
 		a.Repos, a.Setup, a.Servers = a.Repos[own:own+1], "", nil
@@ -157,9 +159,9 @@ func (t *turn) propose(ctx context.Context, a tools.Arguments) (string, error) {
 		return "", fmt.Errorf("the branch must be %s, or begin with %[1]s-", own)
 	}
 	text, by := t.Outbox.Line(""), t.last().Sender
-	text.Body, text.Remark = a.Text, fmt.Sprintf("Opened by %s for %s on %s.", t.agent.Handle, by.Shown(), t.row.Surface)
+	text.Body, text.Remark = t.masker.Mask(a.Text), fmt.Sprintf("Opened by %s for %s on %s.", t.agent.Handle, by.Shown(), t.row.Surface)
 	f, _ := t.forge(repos[0].URL)
-	link, err := f.Propose(ctx, repos[0].URL, surface.Proposal{Title: a.Title, Head: a.Branch, Base: a.Base, Draft: a.Draft, Text: text})
+	link, err := f.Propose(ctx, repos[0].URL, surface.Proposal{Title: t.masker.Mask(a.Title), Head: a.Branch, Base: a.Base, Draft: a.Draft, Text: text})
 	if err != nil && surface.Classify(err).Fault == surface.Refused {
 		return "", fmt.Errorf("it was not opened: %w", err)
 	}

@@ -96,11 +96,15 @@ func (a *App) self(ctx context.Context) (string, error) {
 
 func (a *App) call(ctx context.Context, token, method, path string, body []byte) (surface.Reply, error) {
 	r, err := a.env.Do(ctx, surface.Call{Name: method + " " + path, Method: method, URL: a.APIURL + path, Authorization: "Bearer " + token, Body: body})
-	if failed := surface.Classify(err); err != nil && (r.Header.Get("X-Ratelimit-Remaining") == "0" || strings.Contains(r.Get("message").Str, "rate limit")) {
+	if r.Status != http.StatusForbidden && r.Status != http.StatusTooManyRequests || r.Header.Get("Retry-After") != "" {
+		return r, err
+	}
+	// Every answer gives the hourly limit's reset, which says nothing of the limits on bursts.
+	if failed := surface.Classify(err); r.Header.Get("X-Ratelimit-Remaining") == "0" {
 		reset, _ := strconv.ParseInt(r.Header.Get("X-Ratelimit-Reset"), 10, 64)
-		if failed.Fault = surface.Throttled; r.Header.Get("Retry-After") == "" {
-			failed.RetryAfter = min(max(time.Until(time.Unix(reset, 0)), time.Minute), time.Hour)
-		}
+		failed.Fault, failed.RetryAfter = surface.Throttled, min(max(time.Until(time.Unix(reset, 0)), time.Minute), time.Hour)
+	} else if strings.Contains(r.Get("message").Str, "rate limit") {
+		failed.Fault, failed.RetryAfter = surface.Throttled, time.Minute
 	}
 	return r, err
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -89,6 +90,73 @@ func TestADeliveryNeedsItsSignature(t *testing.T) {
 		})
 		if got := sink.Take(); len(got) != 1 {
 			t.Errorf("got %+v", got)
+		}
+	})
+}
+
+// listening runs a test against an app that takes deliveries.
+func listening(t *testing.T, test func(*testing.T, world, *surfacetest.Sink)) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t)
+		test(t, w, surfacetest.Listen(t, w.app))
+	})
+}
+
+func TestADDR6WhatThePageHidesIsNotRead(t *testing.T) {
+	listening(t, func(t *testing.T, w world, sink *surfacetest.Sink) {
+		const code = "`<!--`\n```html\n<!-- kept -->\n```"
+		for body, want := range map[string]string{
+			"Thanks<!-- @echo\npush -->!": "Thanks!", "Hi\n<!-- @echo push": "Hi", "Use <!-- there": "Use <!-- there", code + "\n<!-- @echo -->": code,
+		} {
+			w.Open(gh.Issue{By: gh.Ana, Body: body})
+			if m := sink.Take()[0]; m.Text != want || m.Mentions != nil {
+				t.Errorf("%q is read as %q", body, m.Text)
+			}
+		}
+	})
+}
+
+func TestTURN3APullRequestsPostsKeepTheirIDAndTheTimeOfSending(t *testing.T) {
+	listening(t, func(t *testing.T, w world, sink *surfacetest.Sink) {
+		pull := w.Open(gh.Issue{By: gh.Ana, Branch: "fix", Body: "@echo look"})
+		w.Comment(pull, gh.Comment{By: gh.Ana, Path: "main.go", Body: "@echo why?", At: time.Now().Add(-2 * time.Hour)})
+		got := sink.Take()
+		if history, err := w.app.History(t.Context(), got[0].Address, time.Now()); err != nil || history[0].ID != got[0].ID {
+			t.Errorf("%s is read back as %+v, %v", got[0].ID, history, err)
+		}
+		if got[1].Late {
+			t.Error("a comment that was drafted long ago counts as late")
+		}
+	})
+}
+
+func TestTURN3ASweepRepeatsEachFailureAFewTimes(t *testing.T) {
+	listening(t, func(t *testing.T, w world, sink *surfacetest.Sink) {
+		since := time.Now()
+		sink.Refusals = 100
+		w.Mention(false, "too old to be repeated")
+		time.Sleep(4 * 24 * time.Hour)
+		w.Mention(false, "never stored")
+		time.Sleep(time.Hour)
+		for range 30 {
+			if err := w.app.CatchUp(t.Context(), since, nil, nil); err != nil {
+				t.Fatal(err)
+			}
+			time.Sleep(2 * time.Minute)
+			since = time.Now().Add(-5 * time.Minute)
+		}
+		if repeats := 98 - sink.Refusals; repeats < 5 || repeats > 6 {
+			t.Errorf("it was repeated %d times", repeats)
+		}
+	})
+}
+
+func TestSHOW5ALimitOnBurstsIsNotWaitedOutLikeTheHourlyOne(t *testing.T) {
+	listening(t, func(t *testing.T, w world, sink *surfacetest.Sink) {
+		w.Mention(false, "hello")
+		w.Throttle()
+		if _, err := w.app.Post(t.Context(), sink.Take()[0].Address, "key", chat.View{Label: "[label]"}); surface.Classify(err).RetryAfter != time.Minute {
+			t.Errorf("got %+v", surface.Classify(err).RetryAfter)
 		}
 	})
 }

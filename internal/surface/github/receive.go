@@ -13,6 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"parley/internal/chat"
+	"parley/internal/markdown"
 	"parley/internal/surface"
 )
 
@@ -85,6 +86,10 @@ func (a *App) take(ctx context.Context, sink surface.Sink, event string, p gjson
 		// Someone other than its author may have made an edit.
 		m.Kind, m.ID, m.Text, m.About, m.Mentions = chat.Change, m.ID+"/"+chat.MessageID(surface.Digest(p.Raw)), "", "", nil
 	}
+	if at := item.Get("updated_at").Time(); prefix == reviewComment && at.After(m.SentAt) {
+		// It was drafted with its review, and is sent only now.
+		m.SentAt = at
+	}
 	m.Late = time.Since(m.SentAt) > time.Minute
 	return sink.Receive(ctx, m)
 }
@@ -98,6 +103,8 @@ func (a *App) place(p gjson.Result) chat.Inbound {
 		Kind:    chat.Post, Sender: person(p.Get("sender")), Public: !p.Get("repository.private").Bool(),
 		Place: chat.Place{Name: fmt.Sprint(repo, "#", to.Number)}, Work: chat.Work{URL: a.URL + "/" + repo + ".git"},
 	}
+	// An internal repository is open to its whole enterprise, as a public channel is to its workspace.
+	m.Place.Private = !m.Public && p.Get("repository.visibility").Str != "internal"
 	if pull := p.Get("pull_request"); pull.Exists() {
 		readHead(&m.Work, pull)
 	}
@@ -124,8 +131,7 @@ func person(user gjson.Result) chat.Person {
 func read(m chat.Inbound, slug, prefix string, item gjson.Result) chat.Inbound {
 	m.ID, m.Sender, m.Root = chat.MessageID(prefix+item.Get("id").Raw), person(item.Get("user")), prefix == opening
 	m.SentAt = item.Get("[submitted_at,created_at].0").Time()
-	text := hidden.ReplaceAllString(strings.ReplaceAll(item.Get("body").Str, "\r\n", "\n"), "")
-	surface.ReadText(&m, text, surface.AtName, func(mention string) ([]chat.PersonID, bool) {
+	surface.ReadText(&m, shown(item), surface.AtName, func(mention string) ([]chat.PersonID, bool) {
 		if strings.EqualFold(strings.TrimSuffix(mention[1:], "[bot]"), slug) {
 			return []chat.PersonID{appID(slug)}, false
 		}
@@ -143,8 +149,31 @@ func read(m chat.Inbound, slug, prefix string, item gjson.Result) chat.Inbound {
 	return m
 }
 
-// hidden matches what people do not see on the page, and so did not mean an agent to read.
-var hidden = regexp.MustCompile(`(?sm)^<!--.*?-->`)
+var commentStart = regexp.MustCompile(`(<!--)`)
+
+// shown is a body without its HTML comments, which people do not see on the page and so did not mean an agent to read.
+func shown(item gjson.Result) string {
+	text := strings.ReplaceAll(item.Get("body").Str, "\r\n", "\n")
+	var hidden []markdown.Span
+	end, lastClose := 0, strings.LastIndex(text, "-->")
+	for _, s := range markdown.Find(text, commentStart, true) {
+		switch {
+		case s.Start < end:
+			continue
+		case s.Start < lastClose:
+			end = s.Start + strings.Index(text[s.Start:], "-->") + len("-->")
+		case s.Start == 0 || text[s.Start-1] == '\n':
+			end = len(text)
+		default:
+			continue
+		}
+		hidden = append(hidden, markdown.Span{Start: s.Start, End: end})
+	}
+	return markdown.Replace(text, hidden, func(string) string { return "" })
+}
+
+// openingTakes is how long GitHub may take to add the labels that something was opened with.
+const openingTakes = 10 * time.Second
 
 func (a *App) occurrence(event string, p gjson.Result, m chat.Inbound) chat.Occurrence {
 	subject := p.Get("[issue,pull_request].0")
@@ -152,11 +181,15 @@ func (a *App) occurrence(event string, p gjson.Result, m chat.Inbound) chat.Occu
 		Kind: strings.TrimSuffix(event, "s"), Action: p.Get("action").Str, Key: surface.Digest(p.Raw), Repository: viaOf(m.Address).Repo,
 		Branch: subject.Get("base.ref").Str, Login: m.Sender.Name, Title: m.Place.Name + ": " + subject.Get("title").Str, Post: m,
 	}
+	// Each of those labels is an event too, and a trigger that suits several is to fire once.
+	if age := subject.Get("updated_at").Time().Sub(subject.Get("created_at").Time()); o.Action == "opened" || o.Action == "labeled" && age <= openingTakes {
+		o.Key = fmt.Sprint(m.Thread.Channel, "#", m.Thread.ID, " opened by ", m.Sender.ID)
+	}
 	// Only the label that was added counts for that action.
 	for _, label := range p.Get("[label.name,issue.labels.#.name,pull_request.labels.#.name].0").Array() {
 		o.Labels = append(o.Labels, label.Str)
 	}
-	o.Post.About = fmt.Sprintf("%s %s by %s\n%s\n%s\n\n%s", o.Kind, o.Action, m.Sender.Name, o.Title, subject.Get("html_url").Str, hidden.ReplaceAllString(subject.Get("body").Str, ""))
+	o.Post.About = fmt.Sprintf("%s %s by %s\n%s\n%s\n\n%s", o.Kind, o.Action, m.Sender.Name, o.Title, subject.Get("html_url").Str, shown(subject))
 	return o
 }
 
@@ -177,42 +210,3 @@ func (a *App) pushed(p gjson.Result, m chat.Inbound) chat.Occurrence {
 	o.Post = m
 	return o
 }
-
-// CatchUp implements surface.Catcher. GitHub repeats no delivery by itself, so it is asked for those that failed.
-func (a *App) CatchUp(ctx context.Context, since time.Time, _ []chat.Thread, _ func(chat.Inbound) error) error {
-	var failed []string
-	// The newest come first, so an event's later tries are seen before it.
-	tries, stored := map[string]int{}, map[string]bool{}
-	for query := "?per_page=100"; query != ""; {
-		r, err := a.asApp(ctx, http.MethodGet, "/app/hook/deliveries"+query, nil)
-		if err != nil {
-			return err
-		}
-		query = append(nextPage.FindStringSubmatch(r.Header.Get("Link")), "", "")[1]
-		for _, d := range r.Array() {
-			guid, status := d.Get("guid").Str, d.Get("status_code").Int()
-			if d.Get("delivered_at").Time().Before(since) {
-				query = ""
-				break
-			}
-			if tries[guid]++; status/100 == 2 {
-				stored[guid] = true
-			} else if !stored[guid] && !d.Get("redelivery").Bool() && tries[guid] <= maxTries {
-				failed = append(failed, d.Get("id").Raw)
-			}
-		}
-	}
-	for _, id := range slices.Backward(failed) {
-		if _, err := surface.Retry(ctx, func() (surface.Reply, error) {
-			return a.asApp(ctx, http.MethodPost, "/app/hook/deliveries/"+id+"/attempts", nil)
-		}); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// maxTries keeps a delivery that always fails from being asked for without end.
-const maxTries = 5
-
-var nextPage = regexp.MustCompile(`<[^>?]*(\?[^>]*)>; rel="next"`)

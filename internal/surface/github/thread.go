@@ -121,7 +121,8 @@ func (a *App) History(ctx context.Context, in chat.Address, after time.Time) (al
 			all = append(all, m)
 		}
 	}
-	root, rootErr := a.in(ctx, at.Repo, http.MethodGet, fmt.Sprint("/issues/", at.Number), nil)
+	// A pull request has another id as an issue than the one that it was delivered with.
+	root, rootErr := a.in(ctx, at.Repo, http.MethodGet, fmt.Sprint(map[bool]string{false: "/issues/", true: "/pulls/"}[at.Pull], at.Number), nil)
 	if err := cmp.Or(err, rootErr); err != nil {
 		return nil, err
 	}

@@ -44,18 +44,18 @@ func (g *GitHub) repository() json.RawMessage {
 	return st.JSON(`{"id":7,"full_name":%s,"private":%s,"default_branch":"trunk"}`, Repository, !g.Public)
 }
 
-func (i Issue) with(more json.RawMessage) json.RawMessage {
-	common := st.JSON(`{"id":%s,"number":%s,"title":"A title","state":"open","user":%s,"body":%s,"created_at":%s,"labels":%s`,
-		1000+i.Number, i.Number, i.By, i.Body, i.at, each(`{"name":%s}`, i.Labels))
+func (i Issue) with(id int, more json.RawMessage) json.RawMessage {
+	common := st.JSON(`{"id":%s,"number":%s,"title":"A title","state":"open","user":%s,"body":%s,"created_at":%s,"updated_at":%s,"labels":%s`,
+		id, i.Number, i.By, i.Body, i.at, time.Now().Truncate(time.Second), each(`{"name":%s}`, i.Labels))
 	return slices.Concat(common, more, []byte("}"))
 }
 
 func (i Issue) asIssue() json.RawMessage {
-	return i.with([]byte(map[bool]string{true: `,"pull_request":{}`}[i.Branch != ""]))
+	return i.with(1000+i.Number, []byte(map[bool]string{true: `,"pull_request":{}`}[i.Branch != ""]))
 }
 
 func (i Issue) asPull() json.RawMessage {
-	return i.with(st.JSON(`,"head":{"ref":%s,"sha":%s,"repo":{"id":%s}},"base":{"ref":"trunk","repo":{"id":7}}`, i.Branch, i.Commit, map[bool]int{false: 7, true: 8}[i.Fork]))
+	return i.with(2000+i.Number, st.JSON(`,"head":{"ref":%s,"sha":%s,"repo":{"id":%s}},"base":{"ref":"trunk","repo":{"id":7}}`, i.Branch, i.Commit, map[bool]int{false: 7, true: 8}[i.Fork]))
 }
 
 // Open opens an issue or a pull request.
@@ -64,12 +64,26 @@ func (g *GitHub) Open(i Issue) int {
 		i.Number, i.at = len(g.issues)+1, time.Now().Truncate(time.Second)
 		g.issues = append(g.issues, new(i))
 	})
+	g.tell(i, i.By, `"opened"`)
+	for _, label := range i.Labels {
+		g.Label(i.By, i.Number, label)
+	}
+	return i.Number
+}
+
+// Label tells that an issue or a pull request was given one.
+func (g *GitHub) Label(by User, number int, label string) {
+	var i Issue
+	g.With(func() { i = *g.issues[number-1] })
+	g.tell(i, by, string(st.JSON(`"labeled","label":{"name":%s}`, label)))
+}
+
+func (g *GitHub) tell(i Issue, by User, action string) {
 	event, key, subject := "issues", "issue", i.asIssue()
 	if i.Branch != "" {
 		event, key, subject = "pull_request", "pull_request", i.asPull()
 	}
-	g.Send(event, st.JSON(`{"action":"opened","repository":%s,"sender":%s,%s:%s}`, g.repository(), i.By, key, subject))
-	return i.Number
+	g.Send(event, st.JSON(`{"action":`+action+`,"repository":%s,"sender":%s,%s:%s}`, g.repository(), by, key, subject))
 }
 
 // Say comments on a timeline.

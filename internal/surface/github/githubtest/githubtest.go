@@ -2,6 +2,7 @@
 package githubtest
 
 import (
+	"cmp"
 	"crypto/x509"
 	"encoding/json"
 	"encoding/pem"
@@ -65,12 +66,13 @@ type Issue struct {
 	at             time.Time
 }
 
-// Comment is on a timeline, or in a review thread if it has a Path.
+// Comment is on a timeline, or in a review thread if it has a Path. One that was a draft has an At of its own.
 type Comment struct {
 	ID      int       `json:"id"`
 	By      User      `json:"user"`
 	Body    string    `json:"body"`
 	At      time.Time `json:"created_at"`
+	Updated time.Time `json:"updated_at"`
 	Path    string    `json:"path,omitempty"`
 	Under   int       `json:"in_reply_to_id,omitempty"`
 	onIssue int
@@ -127,7 +129,9 @@ func (g *GitHub) serveApp() {
 	})
 	g.asApp("POST /app/hook/deliveries/{n}/attempts", func(c st.Call) st.Answer {
 		d := g.deliveries[number(c)-1]
-		d.Again = true
+		if d.Again = true; time.Since(d.At) > 3*24*time.Hour {
+			return st.Fail(http.StatusUnprocessableEntity)
+		}
 		g.Unlock()
 		defer g.Lock()
 		g.deliver(d)
@@ -180,7 +184,12 @@ func each(format string, values []string) []json.RawMessage {
 	return all
 }
 
-var limited = st.Answer{Status: http.StatusForbidden, Body: []byte(`{"message":"You have exceeded a secondary rate limit."}`)}
+func limited() st.Answer {
+	return st.Answer{
+		Status: http.StatusForbidden, Body: []byte(`{"message":"You have exceeded a secondary rate limit."}`),
+		Header: http.Header{"X-Ratelimit-Remaining": {"4000"}, "X-Ratelimit-Reset": {fmt.Sprint(time.Now().Add(time.Hour).Unix())}},
+	}
+}
 
 func (g *GitHub) serveComments() {
 	text := func(c st.Call) string {
@@ -191,7 +200,7 @@ func (g *GitHub) serveComments() {
 		return body
 	}
 	post := func(c st.Call) st.Answer {
-		return g.Posting(limited, func() st.Answer {
+		return g.Posting(limited(), func() st.Answer {
 			comment := Comment{By: self, Body: text(c), onIssue: number(c)}
 			if comment.Under, _ = strconv.Atoi(c.PathValue("root")); comment.Under > 0 {
 				if comment.Path = g.comments[comment.Under-1].Path; g.comments[comment.Under-1].Under != 0 {
@@ -225,7 +234,8 @@ func (g *GitHub) serveComments() {
 }
 
 func (g *GitHub) add(c Comment) Comment {
-	c.ID, c.At = len(g.comments)+1, time.Now().Truncate(time.Second)
+	c.ID, c.Updated = len(g.comments)+1, time.Now().Truncate(time.Second)
+	c.At = cmp.Or(c.At, c.Updated)
 	g.comments = append(g.comments, new(c))
 	return c
 }
