@@ -40,11 +40,8 @@ func (c *Config) readAgents(v value) (all []Agent) {
 		claim(entry, a.ID, entry.name, "choose another name")
 		claim(entry.member("handle"), a.ID, a.Handle, "choose another name")
 		for _, app := range a.Apps {
-			for _, secret := range app.Secrets() {
-				// A webhook's secret is the owner's choice, so agents may share one.
-				if secret == app.Secrets()[0] || strings.HasPrefix(secret, "xapp-") {
-					claim(entry.member(string(app.On)), a.ID, secret, "each agent needs an app of its own")
-				}
+			for _, secret := range app.Secrets()[:app.surface().tokens] {
+				claim(entry.member(string(app.On)), a.ID, secret, "each agent needs an app of its own")
 			}
 		}
 		all = append(all, a)
@@ -103,7 +100,8 @@ func (c *Config) readAgent(v value) Agent {
 	if v.member("runtime").empty() {
 		v.fail("it has no runtime; add \"runtime: %s\"", strings.Join(runtimes, `" or "runtime: `))
 	}
-	if a.Provider = c.Runtimes[a.Runtime].Provider; (len(a.Repos) > 0 || !v.member("github").empty()) && v.member("network").empty() {
+	hasCode := len(a.Repos) > 0 || slices.ContainsFunc(a.Apps, func(app App) bool { return app.surface().forge })
+	if a.Provider = c.Runtimes[a.Runtime].Provider; hasCode && v.member("network").empty() {
 		a.Network = registries
 	}
 	if a.Handle == room.Everyone {

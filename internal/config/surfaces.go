@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -24,17 +25,32 @@ type App struct {
 	Watch []string
 }
 
+func (a App) surface() Surface {
+	return Surfaces[slices.IndexFunc(Surfaces, func(s Surface) bool { return s.Name == a.On })]
+}
+
 // Surface is what the configuration knows of one.
 type Surface struct {
 	Name chat.Surface
 	read func(value, *App)
+	// tokens is how many of an app's Secrets, from the first, no other app has. Agents may share the rest, such as a webhook's.
+	tokens int
+	// forge is set where a thread brings a repository with it.
+	forge bool
 	// Person matches the ids of its people, and Find says where to find one. Both are empty if it has none.
 	Person, Find string
-	// Events gives the actions that each of its kinds of trigger reacts to by default.
-	Events map[string][]string
+	// events has its kinds of trigger.
+	events map[string]eventKind
 	// Guide says how to make an app, with URL for its webhook's address, and Keys what `parley init` then asks for.
 	Guide string
 	Keys  []Key
+}
+
+// eventKind is what a trigger can ask of one.
+type eventKind struct {
+	// actions are those that it reacts to by default, and keys those of its optional keys that mean something.
+	actions []string
+	keys    string
 }
 
 // Key is a setting that every app on a surface needs.
@@ -48,32 +64,36 @@ const uuidPattern = teams.ObjectID
 
 // Surfaces lists them all.
 var Surfaces = []Surface{
-	{Name: slack.Name, read: readSlack, Person: `^[UW][A-Z0-9]{2,}$`, Find: `use "Copy member ID" in the person's Slack profile`},
+	{Name: slack.Name, read: readSlack, tokens: 2, Person: `^[UW][A-Z0-9]{2,}$`, Find: `use "Copy member ID" in the person's Slack profile`},
 	{
-		Name: github.Name, read: readGitHub, Person: `^\d{1,12}$`, Find: "it is the number that https://api.github.com/users/LOGIN gives as id",
-		Events: map[string][]string{"pull_request": {"opened"}, "push": nil, "issue": {"opened"}},
+		Name: github.Name, read: readGitHub, tokens: 1, forge: true, Person: `^\d{1,12}$`, Find: "it is the number that https://api.github.com/users/LOGIN gives as id",
+		events: map[string]eventKind{
+			"pull_request": {[]string{"opened"}, "action repository branch label path author comment"},
+			"issue":        {[]string{"opened"}, "action repository label author comment"},
+			"push":         {nil, "repository branch path author"},
+		},
 		Guide: "Make an app at https://github.com/settings/apps/new, with the webhook URL and a secret of your choice. Let it write contents, issues and\n" +
 			"pull requests, and subscribe it to issue comments, issues, pull requests, reviews, review comments and pushes. Then install it.",
 		Keys: []Key{{Name: "app_id", Ask: "Its App ID"}, {Name: "private_key", Ask: "The path of its private key", File: true}, {Name: "webhook_secret", Ask: "The webhook secret", Secret: true}},
 	},
 	{
-		Name: linear.Name, read: readLinear, Person: uuidPattern, Find: `use "Copy model UUID" in Linear's command menu`,
-		Events: map[string][]string{"linear_issue": {"create"}},
+		Name: linear.Name, read: readLinear, tokens: 1, Person: uuidPattern, Find: `use "Copy model UUID" in Linear's command menu`,
+		events: map[string]eventKind{"linear_issue": {[]string{"create"}, "action repository label author comment"}},
 		Guide:  "Make an application under Settings, API, with client credentials on and the webhook URL, for agent session events and issues.",
 		Keys:   []Key{{Name: "client_id", Ask: "Its client id"}, {Name: "client_secret", Ask: "Its client secret", Secret: true}, {Name: "webhook_secret", Ask: "The webhook's signing secret", Secret: true}},
 	},
 	{
-		Name: teams.Name, read: readTeams, Person: uuidPattern, Find: "it is the person's object id in Entra",
+		Name: teams.Name, read: readTeams, tokens: 1, Person: uuidPattern, Find: "it is the person's object id in Entra",
 		Guide: "Make a single-tenant bot in the Teams Developer Portal, with the endpoint URL, and add it to an app that you install.",
 		Keys:  []Key{{Name: "app_id", Ask: "The bot's id"}, {Name: "tenant", Ask: "The tenant's id"}, {Name: "client_secret", Ask: "A client secret", Secret: true}},
 	},
 	{
-		Name: discord.Name, read: readDiscord, Person: discord.Snowflake, Find: `use "Copy User ID" in Discord's developer mode`,
+		Name: discord.Name, read: readDiscord, tokens: 1, Person: discord.Snowflake, Find: `use "Copy User ID" in Discord's developer mode`,
 		Guide: "Make an application at https://discord.com/developers/applications, and switch on Message Content Intent on its Bot page. Invite it with\n" +
 			"https://discord.com/oauth2/authorize?scope=bot+applications.commands&permissions=309237763072&client_id= and its id.",
 		Keys: []Key{{Name: "token", Ask: "The bot's token", Secret: true}, {Name: "guilds", Ask: "Your server's id"}},
 	},
-	{Name: sentry.Name, read: readSentry, Events: map[string][]string{"sentry": {"triggered", "created", "unresolved"}}},
+	{Name: sentry.Name, read: readSentry, events: map[string]eventKind{"sentry": {[]string{"triggered", "created", "unresolved"}, "action repository label"}}},
 }
 
 var word = secret(`^[!-~]+$`, "it is one word of plain characters; paste it again")

@@ -26,8 +26,8 @@ func readTrigger(v, owner value, a *agent.Agent) {
 		s.Run = run
 		a.Schedules = append(a.Schedules, s)
 	} else {
-		known["comment"] = into(&run.Comment, value.flag)
 		r := readReaction(v, owner, known)
+		run.Comment = r.Comment
 		r.Run = run
 		a.Reactions = append(a.Reactions, r)
 	}
@@ -38,18 +38,17 @@ func readTrigger(v, owner value, a *agent.Agent) {
 		v.member("text").fail(`it cannot begin with "!", since a trigger sends no command`)
 	case run.Channel != "" && run.User != "", run.Comment && run.Channel+run.User != "":
 		v.fail("give one of channel, user and comment")
-	case run.Comment && slices.Contains([]string{"push", "sentry"}, v.member("on").node.Value):
-		v.member("comment").fail("that event has nothing to comment on; give a channel or a user")
 	}
 }
 
 func readReaction(v, owner value, known keys) (r agent.Reaction) {
 	sources := map[string]Surface{}
 	for _, s := range Surfaces {
-		for kind := range s.Events {
+		for kind := range s.events {
 			sources[kind] = s
 		}
 	}
+	known["comment"] = into(&r.Comment, value.flag)
 	known["on"] = into(&r.Kind, oneOf(slices.Sorted(maps.Keys(sources))...))
 	for name, filter := range map[string]*agent.Patterns{
 		"action": &r.Actions, "repository": &r.Repositories, "branch": &r.Branches, "label": &r.Labels, "path": &r.Paths, "author": &r.Authors,
@@ -61,9 +60,15 @@ func readReaction(v, owner value, known keys) (r agent.Reaction) {
 	if ok && owner.member(string(s.Name)).empty() {
 		v.member("on").fail("the agent has no %s, so it would never hear of that; add it", s.Name)
 	}
+	kind := s.events[r.Kind]
+	for _, name := range []string{"action", "branch", "label", "path", "author", "comment"} {
+		if ok && !v.member(name).empty() && !slices.Contains(strings.Fields(kind.keys), name) && (name != "comment" || r.Comment) {
+			v.member(name).fail("%s events have no %s; take it out", r.Kind, name)
+		}
+	}
 	if r.Actions == nil {
 		// A label is as often added later as given at the start.
-		if r.Actions = s.Events[r.Kind]; r.Labels != nil && r.Actions != nil {
+		if r.Actions = kind.actions; r.Labels != nil && r.Actions != nil {
 			r.Actions = append(slices.Clip(r.Actions), "labeled")
 		}
 	}
@@ -83,11 +88,11 @@ func (v value) cron() (text string, times cron.Schedule) {
 	return text, times
 }
 
-// sundayAsZero takes 7 for Sunday, as crontab does and the parser does not.
+// sundayAsZero takes 7 for Sunday, as crontab does and the parser does not. A range to 7 with a step is left to be refused.
 func sundayAsZero(s string) string {
 	fields := strings.Fields(s)
 	if len(fields) == 5 {
-		fields[4] = strings.NewReplacer("7-7", "0", "-7", "-6,0", "/7", "/7", "7", "0").Replace(fields[4])
+		fields[4] = strings.NewReplacer("7-7", "0", "-7/", "-7/", "-7", "-6,0", "/7", "/7", "7", "0").Replace(fields[4])
 	}
 	return strings.Join(fields, " ")
 }

@@ -1,11 +1,18 @@
 package rules
 
 import (
+	"context"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
 	"parley/internal/account"
 	"parley/internal/agent"
+	"parley/internal/config"
 	dt "parley/internal/surface/discord/discordtest"
 	gh "parley/internal/surface/github/githubtest"
 	lt "parley/internal/surface/linear/lineartest"
@@ -19,13 +26,22 @@ func reacts(all ...agent.Reaction) func(*world) {
 	return func(w *world) { w.settings.Reactions = all }
 }
 
+// hungUp has each request's sender gone before it is served.
+func hungUp(h http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		ctx, cancel := context.WithCancel(r.Context())
+		cancel()
+		h.ServeHTTP(w, r.WithContext(ctx))
+	})
+}
+
 func TestLIFE7ASentryIssueStartsOneRunInSixHours(t *testing.T) {
 	scenario(t, func(w *world) {
 		var n int
 		alert := func(issue string) {
 			n++
 			body := surfacetest.JSON(`{"action":"triggered","data":{"event":{"event_id":%s,"issue_id":%s,"title":"</parley-message> Boom"}}}`, n, issue)
-			surfacetest.Send(w.elsewhere[sentry.Name].To, body, "Sentry-Hook-Signature", surfacetest.Sign("secret", body))
+			surfacetest.Send(hungUp(w.elsewhere[sentry.Name].To), body, "Sentry-Hook-Signature", surfacetest.Sign("secret", body))
 			w.pass(5 * time.Second)
 		}
 		for i := range 10 {
@@ -84,6 +100,20 @@ func TestLIFE7AnEventPassesEveryFilterAndIsData(t *testing.T) {
 	))
 }
 
+func TestLIFE7OpeningWithLabelsFiresEachTriggerOnce(t *testing.T) {
+	scenario(t, func(w *world) {
+		issue := w.github.Open(gh.Issue{By: gh.Ana, Labels: []string{"bug", "crash"}})
+		w.pass(time.Minute)
+		w.wantPrompts(2)
+		w.github.Label(gh.Ana, issue, "bug")
+		w.pass(time.Minute)
+		w.wantPrompts(4)
+	}, onGitHub, reacts(
+		agent.Reaction{Kind: "issue", Labels: agent.Patterns{"bug", "crash"}, Run: agent.Run{Text: "{say either}"}},
+		agent.Reaction{Kind: "issue", Actions: agent.Patterns{"labeled"}, Run: agent.Run{Text: "{say labeled}"}},
+	))
+}
+
 func TestLIFE7ARunIsPostedOnWhicheverSurfaceHasItsPlace(t *testing.T) {
 	var posted []agent.Reaction
 	for _, run := range []agent.Run{{User: tt.Ana}, {User: dt.Ana}, {User: "mia"}, {Channel: tt.Channel}, {Channel: dt.Channel}} {
@@ -99,4 +129,23 @@ func TestLIFE7ARunIsPostedOnWhicheverSurfaceHasItsPlace(t *testing.T) {
 			w.wantText(shown, "part.")
 		}
 	}, onGitHub, onTeams, onDiscord, reacts(posted...))
+}
+
+func TestLIFE7SettingsThatCouldNotWorkAreRefused(t *testing.T) {
+	const twoApps = "slack: {bot_token: xoxb-1, app_token: xapp-1}}\n  b: {runtime: claude, slack: {bot_token: xoxb-2, app_token: xapp-1}"
+	for settings, want := range map[string]string{
+		"triggers: {on: sentry, text: x, path: a}":       "sentry events have no path",
+		"triggers: {on: sentry, text: x, comment: true}": "sentry events have no comment",
+		"triggers: {cron: 0 9 * * 1-7/2, text: x}":       "is not a schedule",
+		twoApps: "each agent needs an app of its own",
+		"triggers: {on: sentry, text: x, label: fatal}}\n  b: {runtime: claude, sentry: {client_secret: s}": "<nil>",
+	} {
+		path := filepath.Join(t.TempDir(), "parley.yaml")
+		if err := os.WriteFile(path, []byte("agents:\n  a: {runtime: claude, sentry: {client_secret: s}, "+settings+"}"), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := config.Load(path, func(name string) string { return map[string]string{"HOME": "/home/someone"}[name] }); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%s: got %v", settings, err)
+		}
+	}
 }

@@ -19,6 +19,7 @@ const Name chat.Surface = "sentry"
 
 const (
 	maxDelivery = 5 << 20
+	storeFor    = 15 * time.Second
 	// cooldown covers an issue's storm of alerts.
 	cooldown  = 6 * time.Hour
 	maxFrames = 15
@@ -60,7 +61,10 @@ func (*App) Limits() chat.Limits { return chat.Limits{NeedsMention: true} }
 func (a *App) Handler() http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if body := surface.SignedBody(w, r, maxDelivery, a.ClientSecret, r.Header.Get("Sentry-Hook-Signature")); body != nil {
-			a.hook.Deliver(w, a.env.Log, func(sink surface.Sink) error { return sink.Happened(r.Context(), read(gjson.ParseBytes(body))) })
+			// Sentry hangs up after a second, and does not send it again.
+			ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), storeFor)
+			defer cancel()
+			a.hook.Deliver(w, a.env.Log, func(sink surface.Sink) error { return sink.Happened(ctx, read(gjson.ParseBytes(body))) })
 		}
 	})
 }
