@@ -6,7 +6,11 @@ SQLC := .tools/sqlc-v1.31.1
 # npm's own setting, so that a mirror is used where one is set up.
 REGISTRY ?= $(shell npm config get registry 2>/dev/null || echo https://registry.npmjs.org)
 
-.PHONY: help build runtimes run test slow chaos demo bench lint generate verify
+# The newest tag, or else the commit's date and name.
+VERSION ?= $(shell git describe --tags --match 'v*' 2>/dev/null | cut -c2- | grep . || git log -1 --date=format:%Y%m%d --format=0.0.%cd+%h)
+ARCH ?= amd64 arm64
+
+.PHONY: help dist fuzz build runtimes run test slow chaos demo bench lint generate verify
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-9s %s\n", $$1, $$2}' Makefile
@@ -39,6 +43,13 @@ demo: runtimes ## Open the console on a room with both runtimes and a scripted m
 
 bench: runtimes ## Measure latency, load, memory and snapshots; ONLY=PART picks one
 	@umask 022; CGO_ENABLED=0 go run ./internal/bench $(CURDIR)/bin/parley $(ONLY)
+
+fuzz: ## Run each fuzz target; FOR=TIME says how long
+	@grep -r '^func Fuzz' internal --include '*_test.go' | sed -E 's|/[^/]*:func (\w+).*| \1|' | while read -r dir target; do \
+		echo "$$dir $$target"; go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(or $(FOR),2m) ./$$dir || exit; done
+
+dist: ## Build archives and Debian packages into dist/
+	scripts/dist $(VERSION) $(ARCH)
 
 lint: $(GOLANGCI_LINT) ## Run go vet and golangci-lint
 	go vet ./...

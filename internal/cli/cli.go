@@ -34,7 +34,7 @@ func Main() int {
 	root.AddCommand(serveCommand(&s), runCommand(&s), stopCommand(&s), threadsCommand(&s), whyCommand(&s), runtimesCommand(&s),
 		initCommand(&s), doctorCommand(&s), usersCommand(&s), connectCommand(&s), transcriptCommand(&s), agentsCommand(&s),
 		usageCommand(&s), budgetCommand(&s), forgetCommand(&s), tokenCommand(&s), approvalsCommand(&s), auditCommand(&s),
-		backupCommand(&s), restoreCommand(&s), migrateCommand(&s))
+		backupCommand(&s), restoreCommand(&s), migrateCommand(&s), versionCommand())
 	s.complete(root)
 
 	cmd, err := root.ExecuteContextC(ctx)
