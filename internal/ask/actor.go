@@ -64,9 +64,9 @@ func (a Actor) May(row store.Ask) error {
 }
 
 // NoApprover says why nobody could decide an approval, or is "". alone is set where only the speaker would see it.
-func (d *Desk) NoApprover(ctx context.Context, speaker chat.Person, on chat.Surface, alone bool) (string, error) {
+func (d *Desk) NoApprover(ctx context.Context, speaker chat.Person, in chat.Thread, alone bool) (string, error) {
 	if alone {
-		by, err := d.Actor(ctx, d.Store.Queries, speaker, on, "")
+		by, err := d.Actor(ctx, d.Store.Queries, speaker, in.Surface, "")
 		if by.Role.AtLeast(account.Operator) {
 			return "", err
 		}
@@ -74,8 +74,23 @@ func (d *Desk) NoApprover(ctx context.Context, speaker chat.Person, on chat.Surf
 			"An admin can make them one with `parley users set NAME --role operator`, or the owner can allow the tool under `policy`.", err
 	}
 	all, err := d.Accounts.All(ctx, d.Store.Queries)
-	if on == chat.API || slices.ContainsFunc(all, func(a account.Account) bool { return a.Role.AtLeast(account.Operator) }) {
+	operators := slices.DeleteFunc(all, func(a account.Account) bool { return !a.Role.AtLeast(account.Operator) })
+	switch {
+	case err != nil || in.Surface == chat.API:
+		return "", err
+	case len(operators) == 0:
+		return "Denied, since nobody could approve it. To add an approver, run `parley users set NAME --role operator`, and link that account with !link.", nil
+	case in.Surface != chat.Rooms:
+		// Parley cannot list another surface's members.
+		return "", nil
+	}
+	room, err := d.Store.GetRoom(ctx, in.Channel)
+	if err != nil || !room.Private {
 		return "", err
 	}
-	return "Denied, since nobody could approve it. To add an approver, run `parley users set NAME --role operator`, and link that account with !link.", err
+	readers, err := d.Store.ListReaders(ctx, room.Root)
+	if slices.ContainsFunc(operators, func(a account.Account) bool { return slices.Contains(readers, a.Name) }) {
+		return "", err
+	}
+	return "Denied, since no operator can read this room. An admin can add one to its readers, under People.", err
 }

@@ -105,13 +105,14 @@ func (t *turn) put(ctx context.Context, r ask.Request) (outcome event.Decided, e
 	if t.waits.asks.Add(1) > maxAsks {
 		return outcome, fmt.Errorf("%d things are waiting for people already", maxAsks)
 	}
-	r.ID, r.Speaker, r.Starter, r.App, r.Where, r.Private = ask.NewID(), t.speaker(), t.starter(), t.row.App, t.last(), t.hold.held.Load()
+	r.ID, r.Speaker, r.App, r.Where, r.Private = ask.NewID(), t.speaker(), t.row.App, t.last(), t.hold.held.Load()
+	r.Starter, err = t.starter(ctx)
 	var hopeless string
-	if r.Private {
+	if err == nil && r.Private {
 		r.Where, err = t.privately(ctx)
 	}
 	if err == nil && r.Sort == event.Approval {
-		hopeless, err = t.Desk.NoApprover(ctx, t.last().Sender, t.row.Surface, r.Private || t.inDM())
+		hopeless, err = t.Desk.NoApprover(ctx, t.last().Sender, t.last().Thread, r.Private || t.inDM())
 	}
 	if err != nil {
 		return outcome, t.hide(errNotAsked, err)
@@ -211,12 +212,16 @@ func spell(d time.Duration) string {
 	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(d.String())
 }
 
-// starter is who began the thread, as far as the surface says.
-func (t *turn) starter() chat.Identity {
+// starter is who began the thread, as far as the surface says or the agent was given its root.
+func (t *turn) starter(ctx context.Context) (chat.Identity, error) {
 	if m := t.last(); m.RootAuthor != "" {
-		return m.RootAuthor.On(t.row.Surface)
+		return m.RootAuthor.On(t.row.Surface), nil
 	}
-	return ""
+	messages, err := t.Store.Said(ctx, t.row.ID)
+	if i := slices.IndexFunc(messages, func(m store.Inbound) bool { return m.V.Root }); i >= 0 {
+		return messages[i].V.Sender.ID.On(t.row.Surface), err
+	}
+	return "", err
 }
 
 // aside runs what may wait for a person, so that the turn goes on reading the agent's events.
