@@ -55,6 +55,15 @@ func (s *sorting) facts(ctx context.Context) (route.Facts, error) {
 				return f, err
 			}
 		}
+		if f.Follow == route.FollowPosted && s.m.RootAuthor == "" {
+			// The surface does not say who wrote the root, but a wake's was posted for this agent.
+			said, err := s.Store.Said(ctx, s.conversation.ID)
+			if err != nil {
+				return f, err
+			} else if slices.ContainsFunc(said, func(m store.Inbound) bool { return m.V.Root && m.V.Sender.ID == chat.Platform.ID }) {
+				s.m.RootAuthor = s.self
+			}
+		}
 		f.Claimed, err = s.Store.IsClaimed(ctx, s.row.Lane)
 		return f, err
 	}

@@ -291,7 +291,7 @@ func (s *Service) SetChannel(ctx context.Context, by Caller, on chat.Surface, ch
 		} else if set == nil {
 			return tx.DeleteRoom(ctx, r.ID)
 		}
-		set.Name = cmp.Or(set.Name, r.Name, chat.Clip(channel, MaxName))
+		set.Name, set.ReplyMode = cmp.Or(set.Name, r.Name, chat.Clip(channel, MaxName)), cmp.Or(set.ReplyMode, route.Mention)
 		if err := s.apply(*set, &r); err != nil || r.ID != "" {
 			return cmp.Or(err, saveRoom(ctx, tx, r))
 		}
