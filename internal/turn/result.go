@@ -32,6 +32,8 @@ func (t *turn) converse(ctx context.Context, p runtime.Prompt) (ending, error) {
 			continue
 		}
 		if result.Value != nil {
+			// A card undoes JSON's escapes, behind which the text may have held a secret.
+			result.Value = []byte(t.masker.MaskJSON(result.Value))
 			t.journal.push(result)
 		}
 		if misfit == nil {
