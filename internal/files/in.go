@@ -1,6 +1,7 @@
 package files
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -55,9 +56,8 @@ func (k *Keeper) Place(ctx context.Context, dir string, a Arrival) (all []Placed
 	if err != nil || len(earlier)+len(a.Files) == 0 {
 		return nil, err
 	}
-	if err := errors.Join(os.Mkdir(dir, 0o755), os.Chmod(dir, 0o755)); err != nil {
-		return nil, err
-	}
+	// With no folder each file is reported as not openable, and the turn runs on its text.
+	noFolder := errors.Join(os.Mkdir(dir, 0o755), os.Chmod(dir, 0o755))
 	var kept []store.File
 	for i, sent := range a.Files {
 		if slices.ContainsFunc(a.Files[:i], func(f chat.File) bool { return f.Ref == sent.Ref }) {
@@ -72,7 +72,7 @@ func (k *Keeper) Place(ctx context.Context, dir string, a Arrival) (all []Placed
 		}
 		p := Placed{Name: f.Name, Err: err, New: true}
 		if err == nil {
-			p.Err = k.bring(ctx, f)
+			p.Err = cmp.Or(noFolder, k.bring(ctx, f))
 		}
 		if p.Err == nil {
 			kept, p.Image = slices.Insert(kept, 0, f), k.imageType(f)
@@ -84,7 +84,7 @@ func (k *Keeper) Place(ctx context.Context, dir string, a Arrival) (all []Placed
 		if i >= keepLast {
 			err = errors.Join(err, k.drop(ctx, f.ID))
 		} else if i >= len(kept) {
-			p := Placed{Name: f.Name, Err: k.bring(ctx, f)}
+			p := Placed{Name: f.Name, Err: cmp.Or(noFolder, k.bring(ctx, f))}
 			if p.Err == nil {
 				p.Name, p.Err = k.link(dir, f)
 			}
