@@ -108,7 +108,9 @@ func TestCMD7APersonalConnectionSignsInAndIsRenewed(t *testing.T) {
 			if w.wantText(w.last(dm).Body(), connectortest.Balance("ana")); bank.Refreshes.Load() != refreshes {
 				w.Errorf("AUTH-3: it was renewed %d times, want %d", bank.Refreshes.Load(), refreshes)
 			}
+			w.stop()
 			w.pass(2 * time.Hour)
+			w.start()
 		}
 		bank.Revoked.Store(true)
 		w.reply(ana, dm, "{use bank_balance}")

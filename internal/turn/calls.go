@@ -141,11 +141,7 @@ func (t *turn) route(ctx context.Context, tool tools.Tool, c *call) (run func(js
 func (t *turn) explain(ctx context.Context, link *connector.Link, err error) error {
 	refused := errors.Is(err, connector.ErrRefused)
 	if link.Holder != "" && (refused || err == nil) {
-		if err := t.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
-			return tx.SetPayer(ctx, link.Holder, refused, store.Allowances{})
-		}); err != nil {
-			t.log.Error("cannot record a connection's health", "err", err)
-		}
+		t.noteHealth(ctx, link, refused)
 	}
 	if _, own := errors.AsType[connector.Rejection](err); own || err == nil {
 		return err
@@ -162,6 +158,14 @@ func (t *turn) explain(ctx context.Context, link *connector.Link, err error) err
 		return fmt.Errorf("%s did not answer within %s. The call may have had its effect, so check before you repeat it", link.Name, link.Timeout)
 	}
 	return fmt.Errorf("%s failed or is out of reach. The call may have had its effect, so check before you repeat it", link.Name)
+}
+
+func (t *turn) noteHealth(ctx context.Context, link *connector.Link, refused bool) {
+	if err := t.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+		return tx.SetPayer(ctx, link.Holder, refused, store.Allowances{})
+	}); err != nil {
+		t.log.Error("cannot record a connection's health", "err", err)
+	}
 }
 
 // access lists the servers that the speaker's turn can use, and names the personal ones that they have not connected.
@@ -202,6 +206,7 @@ func (t *turn) offerTools(ctx context.Context) (grown bool) {
 			var fix string
 			if errors.Is(err, connector.ErrRefused) && t.worker.Link(name).Holder != "" {
 				fix = "; send !connect " + name
+				t.noteHealth(ctx, t.worker.Link(name), true)
 			}
 			t.journal.push(event.Notice{Text: name + " could not be reached, so its tools are missing" + fix + "."})
 		}
