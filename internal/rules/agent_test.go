@@ -38,8 +38,9 @@ type fakeAgent struct {
 	prompts      []string
 	instructions string
 	starts, open int
-	// model and memory are those of the newest start.
+	// model, memory and session are those of the newest start.
 	model, memory string
+	session       *fakeSession
 	// forgets makes memories unreadable, and startsIn makes a start slow.
 	forgets  bool
 	startsIn time.Duration
@@ -93,6 +94,7 @@ func (a *fakeAgent) Start(ctx context.Context, spec runtime.Spec) (_ runtime.Ses
 	a.model, a.memory = spec.Model, spec.Memory
 	s := &fakeSession{agent: a, spec: spec, door: spec.Box.(fakeBox).spec.Door, events: make(chan runtime.Event, 1<<12)}
 	s.ctx, s.kill = context.WithCancel(context.Background())
+	a.session = s
 	return s, nil
 }
 

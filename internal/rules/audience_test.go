@@ -67,6 +67,13 @@ func TestADDR8EveryoneIncludesGuestsAndGitHubGoesByWriteAccess(t *testing.T) {
 	}, onGitHub)
 }
 
+func TestADDR8LinkedMeansPeopleWithAnAccount(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.wantWhy(w.ask("{say hi}"), route.NotAllowed)
+		w.want(w.say(ben, general, w.echo.Mention()+" {say hi}"), "hi")
+	}, operator("slack:"+ben), func(w *world) { w.settings.Allow = route.Allow{Linked: true} })
+}
+
 func TestROOM4CandidatesAreEnabledAndOnTheRosterOrAmongTheLastFortyPosts(t *testing.T) {
 	scenario(t, func(w *world) {
 		ana, ben := w.visitor("ana", account.Member), w.visitor("ben", account.Member)

@@ -47,6 +47,16 @@ func TestASK6WhoeverBeganTheThreadMayAnswerWhileTheyAreServed(t *testing.T) {
 	}, onTeams, operator("slack:"+cy))
 }
 
+func TestASK6ALinkedMemberDecidesNothing(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.users = append(w.users, account.Account{Name: "ana", Role: account.Member, Identities: []chat.Identity{"slack:" + ana}})
+		w.reload()
+		w.click(ana, w.card(w.ask("{want shell}")), "Approve")
+		w.wantText(w.told(ana).Plain(), "you act here as a member")
+		w.waiting()
+	}, operator("slack:"+ben), asksFor("shell"))
+}
+
 func TestASK6AnApprovalThatNoOperatorCanReadIsDeniedAtOnce(t *testing.T) {
 	scenario(t, func(w *world) {
 		mia, admin := w.visitor("mia", account.Member), w.visitor("ada", account.Admin)

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"fmt"
+	"net/http"
 	"testing"
 	"time"
 
@@ -37,6 +38,29 @@ func TestCMD1CommandsWorkWithNoLogin(t *testing.T) {
 		w.same(w.command(root, "!new"), afresh)
 		w.wantPrompts(0)
 	}, perPerson)
+}
+
+func TestLIFE3AResumeMintsAFreshTokenAndTheOldOneIsRefused(t *testing.T) {
+	scenario(t, func(w *world) {
+		root := w.ask("{write a}")
+		old := w.agent.session
+		w.pass(10 * time.Second)
+		w.reply(ana, root, "{wait 5s}")
+		stale := &fakeSession{spec: old.spec, door: w.agent.session.door, events: old.events}
+		if was, is := stale.call(""), w.agent.session.call(""); was == http.StatusOK || is != http.StatusOK {
+			w.Errorf("the old token got %d, and the new one %d", was, is)
+		}
+		w.wantNotStored(old.spec.Token)
+	}, briefly)
+}
+
+func TestLIFE4ALowerBudgetReachesARunningTurn(t *testing.T) {
+	scenario(t, func(w *world) {
+		root := w.ask("{call}{wait 2s}{call}")
+		w.settings.Budget.Session = 1
+		w.reload()
+		w.wantText(w.last(root).Plain(), "The budget is spent")
+	})
 }
 
 func TestLIFE5TheDaysBudgetStopsEveryThreadUntilMidnightUTC(t *testing.T) {
