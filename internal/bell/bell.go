@@ -1,6 +1,8 @@
 // Package bell holds the two ways in which Parley uses a channel without waiting on it.
 package bell
 
+import "context"
+
 // Ring tells the reader of a channel with room for one that there is something to look at. Rings do not add up.
 func Ring(c chan<- struct{}) {
 	select {
@@ -16,5 +18,15 @@ func Closed(c <-chan struct{}) bool {
 		return true
 	default:
 		return false
+	}
+}
+
+// Within returns a context that also ends with another.
+func Within(ctx, other context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	stop := context.AfterFunc(other, cancel)
+	return ctx, func() {
+		stop()
+		cancel()
 	}
 }

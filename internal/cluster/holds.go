@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"parley/internal/bell"
 	"parley/internal/chat"
 	"parley/internal/store"
 )
@@ -28,12 +29,7 @@ type Hold struct {
 
 // Bind returns a context that also ends with the hold.
 func (h *Hold) Bind(ctx context.Context) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancel(ctx)
-	stop := context.AfterFunc(h.ctx, cancel)
-	return ctx, func() {
-		stop()
-		cancel()
-	}
+	return bell.Within(ctx, h.ctx)
 }
 
 // Duty is nil unless this node has it.

@@ -149,3 +149,14 @@ func TestLIFE7SettingsThatCouldNotWorkAreRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestLIFE10AMessageAfterAForksFailedRunIsStillAboutTheFork(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.github.Open(gh.Issue{By: gh.Ana, Branch: "patch", Fork: true})
+		w.pass(time.Minute)
+		root := message{Channel: general, TS: w.Calls("assistant.threads.setStatus")[0].Args.Get("thread_ts")}
+		w.reply(ana, root, "{use send channel=#help text=hi}")
+		w.pass(time.Minute)
+		w.wantText(fmt.Sprint(w.echo.Posts(root)), "there is no such tool")
+	}, onGitHub, reacts(agent.Reaction{Kind: "pull_request", Run: agent.Run{Text: "{fail}", Channel: "#general"}}))
+}

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"context"
 	"log/slog"
 	"maps"
 	"path/filepath"
@@ -108,7 +109,10 @@ func NewNode(p Parts, s Settings) *Node {
 	desk.Conversations = n.runner.Lanes
 	n.inbox = inbox.New(inbox.Options{
 		Store: p.Store, Member: p.Member, Agents: agents, Apps: apps, Conversations: n.runner.Lanes, Outbox: n.outbox, Masker: p.Masker, Log: p.Log,
-		Elect: n.elect, Accounts: n.Accounts, Desk: desk, Logins: n.logins, Commands: &command.Service{Desk: desk, Accounts: n.Accounts, Logins: n.logins, ConsoleURL: p.ConsoleURL},
+		Elect: func(ctx context.Context, e inbox.Election) (string, error) {
+			return n.runner.Elect(ctx, e.Candidates, e.Speaker, e.Instructions, e.Text)
+		},
+		Accounts: n.Accounts, Desk: desk, Logins: n.logins, Commands: &command.Service{Desk: desk, Accounts: n.Accounts, Logins: n.logins, ConsoleURL: p.ConsoleURL},
 	})
 	n.Ops = &ops.Service{Store: p.Store, Agents: agents, Apps: apps, Inbox: n.inbox, Files: n.files, Hub: n.hub, Trees: n.runner.Trees, Compare: p.Launcher.Diff}
 	n.triggers = trigger.New(trigger.Options{Store: p.Store, Member: p.Member, Agents: agents, Begin: n.Ops.Fire, Log: p.Log})

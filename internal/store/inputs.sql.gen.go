@@ -113,6 +113,17 @@ func (q *Queries) FindInputs(ctx context.Context, messageID chat.MessageID) ([]F
 	return items, nil
 }
 
+const firstMessage = `-- name: FirstMessage :one
+SELECT message FROM inputs WHERE conversation_id = $1 AND kind = 'message' ORDER BY sent_at, id LIMIT 1
+`
+
+func (q *Queries) FirstMessage(ctx context.Context, conversationID chat.ConversationID) (Inbound, error) {
+	row := q.db.QueryRowContext(ctx, firstMessage, conversationID)
+	var message Inbound
+	err := row.Scan(&message)
+	return message, err
+}
+
 const getInput = `-- name: GetInput :one
 SELECT id, conversation_id, message_id, kind, state, message, reason, turn_id, sent_at, detail, rank FROM inputs WHERE conversation_id = $1 AND message_id = $2
 `

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"parley/internal/bell"
 	"parley/internal/chat"
 	"parley/internal/event"
 	"parley/internal/form"
@@ -84,7 +85,7 @@ var (
 // callTool runs on the gateway's goroutines.
 func (t *turn) callTool(ctx context.Context, tool tools.Tool, arguments json.RawMessage) (result tools.Result, err error) {
 	defer t.busy()()
-	ctx, cancel := t.within(ctx)
+	ctx, cancel := bell.Within(ctx, t.ctx)
 	defer cancel()
 	c := call{tool: tool.FullName(), does: tool.Description, arguments: arguments}
 	if c.schema, err = form.Read(string(tool.Schema)); err != nil {
@@ -224,13 +225,3 @@ func (t *turn) permitted(more []tools.Tool) []tools.Tool {
 }
 
 func (t *turn) speaker() chat.Identity { return t.asked.Speaker.On(t.row.Surface) }
-
-// within returns a context that also ends with the turn.
-func (t *turn) within(ctx context.Context) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancel(ctx)
-	stop := context.AfterFunc(t.ctx, cancel)
-	return ctx, func() {
-		stop()
-		cancel()
-	}
-}

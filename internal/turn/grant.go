@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"sync/atomic"
 
+	"parley/internal/bell"
 	"parley/internal/gateway/git"
 	"parley/internal/policy"
 
@@ -49,7 +50,7 @@ func (t *turn) grant(ctx context.Context) worker.Grant {
 		g.Model = &model.Grant{
 			Login: t.payer.Login,
 			Admit: func(call context.Context) error {
-				call, cancel := t.within(call)
+				call, cancel := bell.Within(call, t.ctx)
 				defer cancel()
 				return t.admit(call)
 			},
@@ -68,7 +69,7 @@ func (t *turn) ownGrant(ctx context.Context) worker.Grant {
 
 // permitPush has the policy decide on a push. With no rule, one to another ref than the conversation's own asks.
 func (t *turn) permitPush(ctx context.Context, repo git.Repo, u git.Update, own bool) error {
-	ctx, cancel := t.within(ctx)
+	ctx, cancel := bell.Within(ctx, t.ctx)
 	defer cancel()
 	c := call{tool: "push", does: "Moves a ref in a repository, with force if need be.", usual: policy.Ask, outward: true}
 	if own || u.Ref == "refs/heads/"+t.branch(repo) && !u.Deletes() {

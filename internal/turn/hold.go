@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"parley/internal/ask"
+	"parley/internal/bell"
 	"parley/internal/chat"
 	"parley/internal/event"
 	"parley/internal/output"
@@ -103,7 +104,7 @@ func (t *turn) mayReach(ctx context.Context, host string) error {
 	if word, asked := t.hold.hosts[host]; asked {
 		return word
 	}
-	ctx, cancel := t.within(context.WithoutCancel(ctx))
+	ctx, cancel := bell.Within(context.WithoutCancel(ctx), t.ctx)
 	defer cancel()
 	arguments, _ := json.Marshal(map[string]string{"host": host})
 	outcome, err := t.approve(ctx, call{tool: "network", does: "Lets the sandbox talk to this host for the rest of the turn.", arguments: arguments},

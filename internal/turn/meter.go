@@ -156,14 +156,13 @@ func (t *turn) charge(ctx context.Context, c model.Call) {
 	}
 
 	err := t.claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
-		err := tx.AddCall(ctx, store.Call{
+		err := charge(ctx, tx.Tx, store.Call{
 			ConversationID: t.row.ID, TurnID: t.id, Agent: t.agent.ID, Speaker: t.asked.Speaker.On(t.row.Surface), Payer: t.payer.ID,
 			Tokens: c.Tokens.Total(), Micros: int64(cost), CreatedAt: store.Now(),
 		})
 		if err != nil {
 			return err
 		}
-		tx.After(func() { metrics.Spend.WithLabelValues(string(t.agent.ID)).Add(float64(cost) / 1e6) })
 		pots, err := t.pots(ctx, tx.Queries)
 		for _, pot := range pots {
 			if err == nil && cost > 0 && pot.Low() {
@@ -215,4 +214,9 @@ func (t *turn) notePayer(ctx context.Context, tx store.Owned, how ending) error 
 		return nil
 	}
 	return tx.SetPayer(ctx, t.payer.ID, broken, store.Allowances{V: u.Allowances, Valid: len(u.Allowances) > 0})
+}
+
+func charge(ctx context.Context, tx *store.Tx, c store.Call) error {
+	tx.After(func() { metrics.Spend.WithLabelValues(string(c.Agent)).Add(float64(c.Micros) / 1e6) })
+	return tx.AddCall(ctx, c)
 }

@@ -13,7 +13,7 @@ import (
 var blockers = []struct{ setting, value, fix string }{
 	{"user/max_user_namespaces", "0", "run `sudo sysctl user.max_user_namespaces=15000`"},
 	{"kernel/unprivileged_userns_clone", "0", "run `sudo sysctl kernel.unprivileged_userns_clone=1`"},
-	{"kernel/apparmor_restrict_unprivileged_userns", "1", "give bubblewrap an AppArmor profile, as docs/sandbox.md shows"},
+	{"kernel/apparmor_restrict_unprivileged_userns", "1", "give Parley an AppArmor profile, as docs/sandbox.md shows"},
 }
 
 // Probe runs a program in a real box under dir. An error names the cause and the fix.

@@ -43,3 +43,6 @@ SELECT EXISTS (
     AND (i.state IN ('new', 'waiting') OR i.turn_id <> '' AND EXISTS (SELECT 1 FROM deliveries d WHERE d.turn_id = i.turn_id AND NOT d.done))
     AND NOT EXISTS (SELECT 1 FROM asks a WHERE a.conversation_id = i.conversation_id AND NOT a.logged)
 );
+
+-- name: FirstMessage :one
+SELECT message FROM inputs WHERE conversation_id = $1 AND kind = 'message' ORDER BY sent_at, id LIMIT 1;
