@@ -57,10 +57,18 @@ func TestASK4AFormHasTwentyFields(t *testing.T) {
 	}
 }
 
-func TestASchemaThatCannotStandAloneIsRefused(t *testing.T) {
-	for _, text := range []string{`{"$ref":"#"}`, `{"$ref":"https://example.com/s.json"}`, `{"$defs":{"a":{"allOf":[{"$ref":"#/$defs/a"}]}}}`, `[`} {
+// endless would each overflow the validator's stack, which ends the server.
+var endless = []string{
+	`{"$ref":"#"}`, `{"$defs":{"a":{"allOf":[{"$ref":"#/$defs/a"}]}}}`, `{"allOf":[],"allOf":[{"$ref":"#"}]}`,
+	`{"properties":{"a":{"$id":"https://example.com/a","allOf":[{"$ref":"#"}]}}}`,
+	`{"$ref":"#/$defs/%61","$defs":{"%61":{},"a":{"$ref":"#/$defs/%61"}}}`,
+}
+
+func TestASchemaThatIsTooBigOrCannotStandAloneIsRefused(t *testing.T) {
+	long, deep := "{"+strings.Repeat(" ", maxSchema)+"}", strings.Repeat(`{"items":`, 100)+"{}"+strings.Repeat("}", 100)
+	for _, text := range append([]string{`{"$ref":"https://example.com/s.json"}`, `[`, long, deep}, endless...) {
 		if _, err := Read(text); err == nil {
-			t.Errorf("%s was taken", text)
+			t.Errorf("%.90s was taken", text)
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/url"
 	"regexp"
 	"strings"
 
@@ -20,8 +21,17 @@ type Schema struct {
 	resolved *jsonschema.Resolved
 }
 
+// maxSchema and maxDepth bound the time that reading one takes.
+const maxSchema, maxDepth = 128 << 10, 64
+
 // Read fetches nothing, so it refuses a schema that refers to another.
 func Read(text string) (*Schema, error) {
+	if len(text) > maxSchema {
+		return nil, errors.New("it is over 128 KiB")
+	}
+	if tooDeep(gjson.Parse(text), 0) {
+		return nil, fmt.Errorf("it is nested over %d deep", maxDepth)
+	}
 	var s jsonschema.Schema
 	if err := json.Unmarshal([]byte(text), &s); err != nil {
 		return nil, err
@@ -33,24 +43,39 @@ func Read(text string) (*Schema, error) {
 		s.Schema = ""
 	}
 	resolved, err := s.Resolve(nil)
-	read := &Schema{gjson.Parse(text), resolved}
-	if err == nil && read.loops(read.root) {
+	if err != nil {
+		return nil, err
+	}
+	// Written anew it is what the validator has, whatever keys were repeated.
+	understood, err := json.Marshal(s)
+	if root := gjson.ParseBytes(understood); err == nil && (&Schema{root: root}).loops(root, new(maxSteps)) {
 		err = errors.New("it refers to itself without end")
 	}
-	return read, err
+	return &Schema{gjson.Parse(text), resolved}, err
+}
+
+func tooDeep(v gjson.Result, depth int) (found bool) {
+	v.ForEach(func(_, inner gjson.Result) bool {
+		found = inner.Type == gjson.JSON && (depth == maxDepth || tooDeep(inner, depth+1))
+		return !found
+	})
+	return found
 }
 
 func (s *Schema) String() string { return s.root.Raw }
 
-// maxNesting is how many references and alternatives may lead to one value's type.
-const maxNesting = 16
+const (
+	// maxNesting is how many references and alternatives may lead to one value's type.
+	maxNesting = 16
+	// maxSteps is how many may be followed in a whole schema.
+	maxSteps = 20_000
+)
 
 // loops reports whether checking some value would never end, which the validator does not notice.
-func (s *Schema) loops(part gjson.Result) bool {
-	budget := 10_000
+func (s *Schema) loops(part gjson.Result, budget *int) bool {
 	var endless func(gjson.Result, int) bool
 	endless = func(node gjson.Result, depth int) bool {
-		if budget--; depth > maxNesting || budget < 0 || node.Get(`\$dynamicRef`).Exists() {
+		if *budget--; depth > maxNesting || *budget < 0 || node.Get(`\$dynamicRef`).Exists() {
 			return true
 		}
 		var same []gjson.Result
@@ -69,9 +94,11 @@ func (s *Schema) loops(part gjson.Result) bool {
 		}
 		return false
 	}
-	found := part.IsObject() && endless(part, 0)
+	// An inner $id changes what the references below it mean.
+	rebased := part.Raw != s.root.Raw && part.Get(`\$id`).Type == gjson.String && strings.Contains(part.Raw, `"$ref"`)
+	found := part.IsObject() && (rebased || endless(part, 0))
 	part.ForEach(func(_, inner gjson.Result) bool {
-		found = found || inner.Type == gjson.JSON && s.loops(inner)
+		found = found || inner.Type == gjson.JSON && s.loops(inner, budget)
 		return !found
 	})
 	return found
@@ -79,7 +106,8 @@ func (s *Schema) loops(part gjson.Result) bool {
 
 func (s *Schema) target(ref string) gjson.Result {
 	node := s.root
-	if !strings.HasPrefix(ref+"/", "#/") {
+	ref, err := url.PathUnescape(ref)
+	if err != nil || !strings.HasPrefix(ref+"/", "#/") {
 		return gjson.Result{}
 	}
 	for _, name := range strings.Split(ref, "/")[1:] {
