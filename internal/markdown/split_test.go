@@ -17,6 +17,9 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
+// answers are short, since each cut reads all that is left. A cut depends only on the blocks around it.
+var answers = markdowntest.AnswerOf(10)
+
 func within(limit int) func(string) bool { return func(s string) bool { return len(s) <= limit } }
 
 func TestSHOW6Examples(t *testing.T) {
@@ -55,7 +58,7 @@ func code(s string) (lines []string, open int) {
 
 func TestSHOW6AnAnswerArrivesWhole(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		text, limit := markdowntest.Answer().Draw(t, "text"), rapid.IntRange(200, 3000).Draw(t, "limit")
+		text, limit := answers.Draw(t, "text"), rapid.IntRange(200, 3000).Draw(t, "limit")
 		parts := Split(text, within(limit))
 		var lines []string
 		var rows int
@@ -102,7 +105,7 @@ func TestSHOW6AnyTextIsKeptAndFits(t *testing.T) {
 
 func TestSHOW4PartsOnScreenStayAsTheAnswerGrows(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		text := markdowntest.Answer().Draw(t, "text")
+		text := answers.Draw(t, "text")
 		so := Split(strings.ToValidUTF8(text[:rapid.IntRange(0, len(text)).Draw(t, "so far")], ""), within(1000))
 		settled := so[:max(len(so)-2, 0)]
 		if whole := Split(text, within(1000)); !slices.Equal(whole[:len(settled)], settled) {
@@ -122,7 +125,11 @@ func FuzzSplit(f *testing.F) {
 				t.Fatalf("an image at %d", at)
 			}
 		}
-		for _, part := range Split(text, within(4+int(limit))) {
+		parts := Split(text, within(4+int(limit)))
+		if got, want := strings.Count(strings.Join(parts, ""), "a"), strings.Count(text, "a"); got < want {
+			t.Fatalf("%d of %d letters are left in %q", got, want, parts)
+		}
+		for _, part := range parts {
 			if len(part) > 4+int(limit) || !utf8.ValidString(part) {
 				t.Fatalf("bad part %q", part)
 			}

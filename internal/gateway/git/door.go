@@ -176,9 +176,13 @@ func (q request) fetch(listing bool) (err error) {
 			return err
 		}
 	}
-	wants, err := io.ReadAll(io.LimitReader(body, maxNegotiation))
+	wants, err := io.ReadAll(io.LimitReader(body, maxNegotiation+1))
 	if err != nil {
 		return err
+	}
+	if len(wants) > maxNegotiation {
+		http.Error(q.w, "The fetch's request is over 16 MiB.", http.StatusRequestEntityTooLarge)
+		return nil
 	}
 	cmd.Args, cmd.Stdin, cmd.Stdout = append(cmd.Args, q.dir), strings.NewReader(string(wants)), q.w
 	return cmd.Run()

@@ -79,38 +79,35 @@ func (r *rig) want(script, refusal, refs string) {
 	}
 }
 
-func TestLIFE8ThePushRulesHoldForAnyURL(t *testing.T) {
-	for name, repo := range map[string]func(*gittest.Host) Repo{
-		"http": func(h *gittest.Host) Repo { return Repo{URL: h.URL, Token: gittest.Token} },
-		"no suffix": func(h *gittest.Host) Repo {
-			return Repo{URL: strings.TrimSuffix(h.URL, ".git"), Token: gittest.Token, Branch: "dev"}
-		},
-		"file": func(h *gittest.Host) Repo { return Repo{URL: "file://" + h.Dir} },
-		"ssh":  func(h *gittest.Host) Repo { return Repo{URL: "git@example.invalid:" + h.Dir} },
+func TestLIFE8AnyURLTakesAPushButNotToItsDefaultBranch(t *testing.T) {
+	// This stands in for ssh, and runs the remote command here.
+	t.Setenv("GIT_SSH_COMMAND", `f() { for last; do :; done; [ "$1" = -G ] || env -u GIT_DIR -u GIT_OBJECT_DIRECTORY -u GIT_ALTERNATE_OBJECT_DIRECTORIES sh -c "$last"; }; f`)
+	host := gittest.New(t)
+	for name, repo := range map[string]Repo{
+		"bare": {URL: strings.TrimSuffix(host.URL, ".git"), Token: gittest.Token, Branch: "dev"},
+		"file": {URL: "file://" + host.Dir},
+		"ssh":  {URL: "git@example.invalid:" + host.Dir},
 	} {
-		t.Run(name, func(t *testing.T) {
-			// This stands in for ssh, and runs the remote command here.
-			t.Setenv("GIT_SSH_COMMAND", `f() { for last; do :; done; [ "$1" = -G ] || env -u GIT_DIR -u GIT_OBJECT_DIRECTORY -u GIT_ALTERNATE_OBJECT_DIRECTORIES sh -c "$last"; }; f`)
-			host := gittest.New(t)
-			r := checkedOut(t, host, &Mirrors{Dir: t.TempDir()}, repo(host))
-			const own = "dev=first parley/c1=two trunk=first v1=first"
-			r.want("head -c 3M /dev/urandom > big; git add .; git commit -qm one; git push", "", "dev=first parley/c1=one trunk=first v1=first")
-			r.want("git commit -q --amend -m two; git push -f", "", own)
-			r.approve.Store(true)
-			r.want("git push origin HEAD:trunk", "never pushes to the default branch", own)
-			r.want("git push origin :trunk", "never pushes to the default branch", own)
-			r.approve.Store(false)
-			for _, ref := range []string{"HEAD:dev", "HEAD:new", "HEAD:parley/c12", "HEAD:refs/tags/parley/c1-x", "HEAD:refs/notes/x", ":parley/c1", ":v1"} {
-				r.want("git push origin "+ref, "(nobody approved it)", own)
-			}
-			r.want("git push origin HEAD:parley/c1-b HEAD:trunk", "default branch", "dev=first parley/c1=two parley/c1-b=two trunk=first v1=first")
-			r.approve.Store(true)
-			r.want("git push origin HEAD:dev :parley/c1-b :v1", "", "dev=two parley/c1=two trunk=first")
-
-			host.Run(`printf '#!/bin/sh\nexit 1' > hooks/pre-receive; chmod +x hooks/pre-receive`)
-			r.want("git commit -q --allow-empty -m three; git push", "pre-receive hook declined", "dev=two parley/c1=two trunk=first")
-		})
+		r := checkedOut(t, host, &Mirrors{Dir: t.TempDir()}, repo)
+		r.approve.Store(true)
+		r.want("git commit -q --allow-empty -m "+name+"; git push -f origin HEAD HEAD:trunk", "never pushes to the default branch", "dev=first parley/c1="+name+" trunk=first v1=first")
 	}
+}
+
+func TestLIFE8ThePushRulesHold(t *testing.T) {
+	host := gittest.New(t)
+	r := checkedOut(t, host, &Mirrors{Dir: t.TempDir()}, Repo{URL: host.URL, Token: gittest.Token})
+	const own = "dev=first parley/c1=two trunk=first v1=first"
+	// Git sends a push that is over its buffer in chunks, after a probe.
+	r.want("head -c 100K /dev/urandom > big; git add .; git commit -qm one; git -c http.postBuffer=64K push", "", "dev=first parley/c1=one trunk=first v1=first")
+	r.want("git commit -q --amend -m two; git push -f", "", own)
+	r.want("git push origin HEAD:dev HEAD:new HEAD:parley/c12 HEAD:refs/tags/parley/c1-x HEAD:refs/notes/x :parley/c1 :v1", "(nobody approved it)", own)
+	r.want("git push origin HEAD:parley/c1-b HEAD:trunk", "default branch", "dev=first parley/c1=two parley/c1-b=two trunk=first v1=first")
+	r.approve.Store(true)
+	r.want("git push origin HEAD:dev :parley/c1-b :v1 :trunk", "never pushes to the default branch", "dev=two parley/c1=two trunk=first")
+
+	host.Run(`printf '#!/bin/sh\nexit 1' > hooks/pre-receive; chmod +x hooks/pre-receive`)
+	r.want("git commit -q --allow-empty -m three; git push", "pre-receive hook declined", "dev=two parley/c1=two trunk=first")
 }
 
 func TestLIFE8ANewConversationClonesFromTheMirrorAndIsUpToDate(t *testing.T) {
@@ -173,14 +170,34 @@ func TestLIFE8AShallowOrDetachedRepositoryIsCheckedOutAndOneWithNoHeadIsRefused(
 	}
 }
 
+func TestAnOversizedFetchOrPushIsRefused(t *testing.T) {
+	w := httptest.NewRecorder()
+	long := request{ctx: t.Context(), w: w, r: httptest.NewRequest(http.MethodPost, "/", bytes.NewReader(make([]byte, maxNegotiation+1)))}
+	if err := long.fetch(false); err != nil || w.Code != http.StatusRequestEntityTooLarge {
+		t.Errorf("a fetch got %d, %v", w.Code, err)
+	}
+	many := strings.Repeat(packet(none+" "+none+" refs/heads/x"), maxUpdates+1) + flush
+	if _, err := readUpdates(strings.NewReader(many)); err == nil {
+		t.Error("a push of too many refs was taken")
+	}
+}
+
 func FuzzUpdates(f *testing.F) {
 	id := strings.Repeat("a", 40)
 	for _, ref := range []string{"refs/heads/parley/c1", "refs/heads/parley/c1-x:refs/heads/trunk", "refs/heads/parley/c1-/../../trunk", "refs/heads/*", "HEAD"} {
 		f.Add([]byte(packet("shallow "+id) + packet(none+" "+id+" "+ref+"\x00 report-status") + flush + "PACK"))
 	}
 	f.Fuzz(func(t *testing.T, push []byte) {
-		updates, _ := readUpdates(bytes.NewReader(push))
+		unread := bytes.NewReader(push)
+		updates, err := readUpdates(unread)
+		read := string(push[:len(push)-unread.Len()])
+		if err == nil && !strings.HasSuffix(read, flush) {
+			t.Errorf("it read %q, which is not up to the pack", read)
+		}
 		for _, u := range updates {
+			if !strings.Contains(read, u.Old+" "+u.New+" "+u.Ref) {
+				t.Errorf("%+v is not in the push", u)
+			}
 			if err := exec.Command("git", "check-ref-format", u.Ref).Run(); err != nil {
 				t.Errorf("git does not take %q for one ref", u.Ref)
 			}

@@ -41,7 +41,10 @@ func wrapped(format string, g *rapid.Generator[string]) *rapid.Generator[string]
 }
 
 // Answer makes well-formed Markdown with prose, headings, lists, tables and code. Every line of code holds "code".
-func Answer() *rapid.Generator[string] {
+func Answer() *rapid.Generator[string] { return AnswerOf(60) }
+
+// AnswerOf is an Answer of at most so many blocks.
+func AnswerOf(blocks int) *rapid.Generator[string] {
 	code := rapid.SampledFrom([]string{"code()", "    code(1). More code", "// code 日本語", "# code", "code![0](1)"})
 	return joined(rapid.OneOf(
 		wrapped("Text %s", words()),
@@ -54,5 +57,5 @@ func Answer() *rapid.Generator[string] {
 		wrapped("1. step\n\n   ~~~sh\n   %s\n   ~~~", joined(code, "\n   ", 60)),
 		wrapped("> ```\n> %s\n> ```", joined(code, "\n> ", 60)),
 		wrapped("| key | value |\n|---|---|\n%s", joined(rapid.Just("| row | 1. Two |"), "\n", 150)),
-	), "\n\n", 60)
+	), "\n\n", blocks)
 }
