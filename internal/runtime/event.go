@@ -2,7 +2,9 @@ package runtime
 
 import (
 	"encoding/json"
+	"math"
 	"net/http"
+	"time"
 
 	"parley/internal/event"
 )
@@ -37,6 +39,15 @@ type Called struct {
 
 // Allowed is how much of a plan is used.
 type Allowed []event.Allowance
+
+// With adds a window. It leaves out a reset that cannot be in seconds, since the log could not hold that time.
+func (a Allowed) With(minutes int, used float64, reset int64) Allowed {
+	w := event.Allowance{Minutes: minutes, Used: used}
+	if reset > 0 && reset <= math.MaxUint32 {
+		w.ResetsAt = time.Unix(reset, 0)
+	}
+	return append(a, w)
+}
 
 // ContextSize is how many tokens the model's context holds.
 type ContextSize int64

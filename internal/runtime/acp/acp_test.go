@@ -18,5 +18,5 @@ func TestMain(m *testing.M) {
 
 func TestContract(t *testing.T) {
 	runtimetest.Run(t, acp.OpenCode(runtimetest.Program(t, acp.OpenCodeRelease)), model.Anthropic,
-		runtimetest.Steering, runtimetest.Retraction, runtimetest.Causes, runtimetest.Questions)
+		runtimetest.Steering, runtimetest.Retraction, runtimetest.Causes, runtimetest.Questions, runtimetest.Reasons)
 }

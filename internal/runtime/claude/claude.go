@@ -45,7 +45,8 @@ func (r Runtime) command(spec runtime.Spec, configDir string) sandbox.Command {
 		"--model=" + cmp.Or(spec.Model, "default"),
 	}
 	if spec.Memory != "" {
-		args = append(args, "--resume="+spec.Memory)
+		// The last turn may have been paid for by another login.
+		args = append(args, "--resume="+spec.Memory, "--allow-account-switch")
 	}
 	env := []string{
 		"CLAUDE_CONFIG_DIR=" + configDir,

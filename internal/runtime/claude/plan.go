@@ -33,13 +33,17 @@ func (r Runtime) SignIn(ctx context.Context, box sandbox.Box, ask func(runtime.S
 	}
 	defer context.AfterFunc(ctx, p.Kill)()
 	asked := false
-	for lines := bufio.NewScanner(p.Stdout()); lines.Scan(); {
+	lines := bufio.NewScanner(p.Stdout())
+	for lines.Scan() {
 		if url := signInURL.FindString(lines.Text()); url != "" && !asked {
 			asked = true
 			ask(runtime.SignInStep{URL: url, Paste: func(code string) { fmt.Fprintln(p.Stdin(), code) }})
 		}
 	}
-	return errors.Join(p.Wait(), ctx.Err())
+	if lines.Err() != nil {
+		p.Kill()
+	}
+	return errors.Join(lines.Err(), p.Wait(), ctx.Err())
 }
 
 // configDir prepares the program's own folder. On a plan that is the login's, with a link to the lasting memory.

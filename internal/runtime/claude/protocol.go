@@ -74,6 +74,8 @@ type line struct {
 
 	Event   streamEvent `json:"event"`
 	Message message     `json:"message"`
+	// Error names the failure that a synthetic message words.
+	Error string `json:"error"`
 
 	// Of a command_lifecycle.
 	Command string `json:"command_uuid"`

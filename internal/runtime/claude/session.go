@@ -21,7 +21,9 @@ type session struct {
 	// ready gets the outcome of the start.
 	ready  chan error
 	memory string
-	turn   *turn
+	// allowed is the plan's last known use, which the program does not repeat while it is unchanged.
+	allowed runtime.Allowed
+	turn    *turn
 }
 
 var _ runtime.Steerer = (*session)(nil)
@@ -32,7 +34,7 @@ func (s *session) Prompt(_ context.Context, p runtime.Prompt) error {
 	if err := s.Err(); err != nil {
 		return err
 	}
-	s.turn = &turn{emit: s.Emit, open: map[string]bool{}, done: runtime.Done{Interrupted: true}}
+	s.turn = &turn{emit: s.Emit, open: map[string]bool{}, counted: map[string]bool{}, done: runtime.Done{Interrupted: true}}
 	return s.send(p, false)
 }
 
@@ -84,6 +86,10 @@ func (s *session) Line(data []byte) {
 		s.answer(l.controlLine)
 	case l.Type == "control_response":
 		s.started(nil)
+	case l.Type == "rate_limit_event":
+		if all := l.Limit.allowed(); len(all) > 0 {
+			s.allowed = all
+		}
 	case s.turn == nil:
 		if l.Type == "result" && l.IsError {
 			s.started(errors.New(strings.Join(l.Errors, "; ")))
@@ -101,7 +107,7 @@ func (s *session) Line(data []byte) {
 				s.Emit(runtime.ContextSize(m.ContextWindow))
 			}
 		}
-		s.turn.done = outcome(l)
+		s.turn.done = s.turn.outcome(l)
 		s.consumed(l.Consumed...)
 	case l.Type == "command_lifecycle":
 		if unread, open := s.turn.open[l.Command]; unread && l.State == "started" {
@@ -146,13 +152,16 @@ func (s *session) consumed(ids ...string) {
 		delete(s.turn.open, id)
 	}
 	if len(s.turn.open) == 0 {
+		if len(s.allowed) > 0 {
+			s.Emit(s.allowed)
+		}
 		s.Emit(s.turn.done)
 		s.turn = nil
 	}
 }
 
 // outcome reads a result. Its subtype says "success" for a failed call too.
-func outcome(l line) runtime.Done {
+func (t *turn) outcome(l line) runtime.Done {
 	switch {
 	case strings.HasPrefix(l.Reason, "aborted"):
 		return runtime.Done{Interrupted: true}
@@ -160,7 +169,9 @@ func outcome(l line) runtime.Done {
 		return runtime.Done{}
 	}
 	f := &runtime.Failure{Err: fmt.Errorf("%s: %s%s", l.Reason, l.Result, strings.Join(l.Errors, "; "))}
-	if l.Reason == "api_error" || l.Status != 0 {
+	if t.signedOut {
+		f.Cause = runtime.Login
+	} else if l.Reason == "api_error" || l.Status != 0 {
 		f.Cause = runtime.CauseOf(l.Status)
 	}
 	return runtime.Done{Failure: f}

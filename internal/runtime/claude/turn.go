@@ -9,6 +9,8 @@ type turn struct {
 	open map[string]bool
 	// done is how the turn ends if nothing more comes.
 	done runtime.Done
+	// signedOut is set when the program found no login, which its result does not say.
+	signedOut bool
 
 	// streamed is the model call whose text arrives in pieces.
 	streamed string
@@ -19,9 +21,15 @@ type turn struct {
 	// call is the model call under way, and model that of the last one.
 	call  *runtime.Called
 	model string
+	// counted holds the calls' ids.
+	counted map[string]bool
 }
 
 func (t *turn) follow(l line) {
+	if l.Type == "assistant" {
+		t.countWhole(l.Message)
+		t.signedOut = l.Error == "authentication_failed"
+	}
 	switch {
 	case l.Type == "tool_progress", l.Event.Type == "ping":
 	case l.Parent != "", l.Type == "system" && l.Subtype != "api_retry":
@@ -31,8 +39,6 @@ func (t *turn) follow(l line) {
 	case l.Type == "stream_event":
 		t.count(l.Event)
 		t.stream(l.Event)
-	case l.Type == "rate_limit_event":
-		t.emit(l.Limit.allowed())
 	case l.Type == "assistant" && l.Message.Model != synthetic:
 		t.assistant(l.Message)
 	case l.Type == "user":
@@ -83,6 +89,6 @@ func (t *turn) assistant(m message) {
 func (t *turn) retract() {
 	if t.unsettled > 0 {
 		t.emit(runtime.Retract{Passages: t.unsettled})
-		t.unsettled = 0
+		t.unsettled, t.inPassage = 0, false
 	}
 }

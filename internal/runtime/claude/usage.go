@@ -1,8 +1,6 @@
 package claude
 
 import (
-	"time"
-
 	"parley/internal/event"
 	"parley/internal/runtime"
 )
@@ -26,7 +24,7 @@ type rateLimit struct {
 func (r rateLimit) allowed() (all runtime.Allowed) {
 	for name, minutes := range map[string]int{"five_hour": 5 * 60, "seven_day": 7 * 24 * 60} {
 		if w, ok := r.Windows[name]; ok {
-			all = append(all, event.Allowance{Minutes: minutes, Used: w.Utilization, ResetsAt: time.Unix(w.ResetsAt, 0)})
+			all = all.With(minutes, w.Utilization, w.ResetsAt)
 		}
 	}
 	return all
@@ -37,12 +35,21 @@ func (t *turn) count(e streamEvent) {
 	switch e.Type {
 	case "message_start":
 		t.endCall()
+		t.counted[e.Message.ID] = true
 		t.call = &runtime.Called{Model: e.Message.Model, Tokens: event.Tokens(e.Message.Usage)}
 	case "message_delta":
 		if t.call != nil {
 			t.call.Tokens.Output = e.Usage.Output
 		}
 		t.endCall()
+	}
+}
+
+// countWhole reports a call that was not streamed, such as a subagent's. It has a line for each of its blocks.
+func (t *turn) countWhole(m message) {
+	if m.Model != synthetic && !t.counted[m.ID] {
+		t.counted[m.ID] = true
+		t.emit(runtime.Called{Model: m.Model, Tokens: event.Tokens(m.Usage)})
 	}
 }
 

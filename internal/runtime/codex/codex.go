@@ -116,6 +116,6 @@ func (s *session) open(ctx context.Context, spec runtime.Spec) error {
 	}
 	// A resumed thread ignores new instructions, unless they come as a message.
 	text := "These instructions replace the earlier ones from Parley.\n\n" + instructions
-	_, err = stdio.Call(ctx, &s.rpc, "thread/inject_items", injectParams{s.thread, []injected{{"message", "developer", []input{{Type: "input_text", Text: text}}}}})
+	_, err = stdio.Call(ctx, &s.rpc, "thread/inject_items", telling(s.thread, text))
 	return err
 }

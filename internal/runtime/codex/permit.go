@@ -16,7 +16,7 @@ func (s *session) serve(in stdio.Incoming[notification]) {
 		s.Refuse(in.ID)
 	case in.Method == "item/commandExecution/requestApproval":
 		arguments, _ := json.Marshal(map[string]string{"command": n.Command, "folder": n.Cwd})
-		s.want(in.ID, event.Shell, arguments)
+		s.want(in.ID, n.ThreadID, event.Shell, arguments)
 	case in.Method == "item/fileChange/requestApproval":
 		// The request names only the item that has the changes.
 		changes := map[string]string{}
@@ -24,7 +24,7 @@ func (s *session) serve(in stdio.Incoming[notification]) {
 			changes[c.Path] = c.Diff
 		}
 		arguments, _ := json.Marshal(changes)
-		s.want(in.ID, event.Edit, arguments)
+		s.want(in.ID, n.ThreadID, event.Edit, arguments)
 	case in.Method == "item/tool/requestUserInput":
 		s.ask(in.ID, n.Questions)
 	default:
@@ -32,14 +32,17 @@ func (s *session) serve(in stdio.Incoming[notification]) {
 	}
 }
 
-// want has no way to give a reason. The model hears only that the call was declined.
-func (s *session) want(id json.RawMessage, tool string, arguments json.RawMessage) {
+// want sends a refusal's reason as a message, since the reply has no field for one.
+func (s *session) want(id json.RawMessage, thread, tool string, arguments json.RawMessage) {
+	decide := func(decision string) { stdio.Respond(&s.rpc, id, map[string]string{"decision": decision}) }
 	s.Emit(runtime.Wants{Tool: tool, Arguments: arguments, Answer: func(refusal error) {
-		decision := `{"decision":"accept"}`
-		if refusal != nil {
-			decision = `{"decision":"decline"}`
+		if refusal == nil {
+			decide("accept")
+			return
 		}
-		stdio.Respond(&s.rpc, id, json.RawMessage(decision))
+		s.Lock()
+		defer s.Unlock()
+		stdio.Request(&s.rpc, "thread/inject_items", telling(thread, "Parley declined a tool call: "+refusal.Error()), func(reply) { decide("decline") })
 	}})
 }
 

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"strings"
-	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -60,6 +59,11 @@ type injected struct {
 	Type    string  `json:"type"`
 	Role    string  `json:"role"`
 	Content []input `json:"content"`
+}
+
+// telling adds words of Parley's own to a thread's history.
+func telling(thread, text string) injectParams {
+	return injectParams{thread, []injected{{"message", "developer", []input{{Type: "input_text", Text: text}}}}}
 }
 
 type skillsParams struct {
@@ -117,7 +121,7 @@ type window struct {
 func allowed(windows ...window) (all runtime.Allowed) {
 	for _, w := range windows {
 		if w.WindowDurationMins > 0 {
-			all = append(all, event.Allowance{Minutes: w.WindowDurationMins, Used: w.UsedPercent / 100, ResetsAt: time.Unix(w.ResetsAt, 0)})
+			all = all.With(w.WindowDurationMins, w.UsedPercent/100, w.ResetsAt)
 		}
 	}
 	return all

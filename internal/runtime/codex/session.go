@@ -68,7 +68,7 @@ func (s *session) Interrupt(ctx context.Context) error {
 		s.Lock()
 		defer s.Unlock()
 		if s.turn != nil {
-			s.turn.cutTools = s.turn.tools > 0
+			s.turn.stopping, s.turn.cutTools = true, s.turn.cutTools || s.turn.tools > 0
 		}
 		// It is refused only when the turn has just ended.
 		stdio.Request(&s.rpc, "turn/interrupt", turnParams{Thread: s.thread, Turn: id}, func(reply) {})
@@ -128,6 +128,10 @@ func (s *session) Line(line []byte) {
 		s.Emit(allowed(n.RateLimits.Primary, n.RateLimits.Secondary))
 	case t == nil || n.ThreadID == "":
 	case n.ThreadID != s.thread:
+		// A subagent's edits ask too.
+		if len(n.Item.Changes) > 0 {
+			t.changes[n.Item.ID] = n.Item.Changes
+		}
 		s.Emit(runtime.Thinking{})
 	case in.Method == "turn/started" && t.id == "":
 		t.id = n.Turn.ID

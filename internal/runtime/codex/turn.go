@@ -18,8 +18,8 @@ type turn struct {
 
 	// messages counts the inputs that were read, and tools the calls that are open.
 	messages, tools int
-	// cutTools is set when an interrupt found a tool running.
-	cutTools bool
+	// stopping is set by an interrupt, and cutTools when a tool has run since.
+	stopping, cutTools bool
 	// changes holds the edits that have begun, by item.
 	changes map[string][]change
 
@@ -67,6 +67,7 @@ func (t *turn) follow(method string, n notification) {
 		}
 	case method == "item/started" && isTool:
 		t.tools++
+		t.cutTools = t.stopping
 		t.changes[tool.ID] = n.Item.Changes
 		t.emit(tool)
 	case method == "item/completed" && isTool:
@@ -86,7 +87,7 @@ func (t *turn) write(message, text string) {
 	if text == "" {
 		return
 	}
-	opens := t.writing != message
+	opens := t.writing != message || message == ""
 	if opens {
 		t.writing = message
 		t.written.Reset()

@@ -74,6 +74,9 @@ func (r Release) Install(ctx context.Context, dir, registry string) (path string
 	return "", fmt.Errorf("install %s: remove %s, which is incomplete, and try again: %w", r.Name, r.folder(dir), err)
 }
 
+// maxArchive is several times the largest build.
+const maxArchive = 1 << 30
+
 // fetch unpacks the archive into dir once its checksum has been seen to match.
 func (b Build) fetch(ctx context.Context, registry, dir string) error {
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimSuffix(registry, "/")+"/"+b.Archive, nil)
@@ -88,6 +91,9 @@ func (b Build) fetch(ctx context.Context, registry, dir string) error {
 	if resp.StatusCode != http.StatusOK {
 		return fmt.Errorf("%s answered %s", req.URL.Redacted(), resp.Status)
 	}
+	if resp.ContentLength > maxArchive {
+		return fmt.Errorf("%s is over 1 GiB", req.URL.Redacted())
+	}
 
 	archive, err := os.Create(filepath.Join(dir, "archive.tgz"))
 	if err != nil {
@@ -95,7 +101,7 @@ func (b Build) fetch(ctx context.Context, registry, dir string) error {
 	}
 	defer archive.Close()
 	sum := sha512.New()
-	size, err := io.Copy(io.MultiWriter(archive, sum), resp.Body)
+	size, err := io.Copy(io.MultiWriter(archive, sum), io.LimitReader(resp.Body, maxArchive))
 	if err != nil {
 		return err
 	}

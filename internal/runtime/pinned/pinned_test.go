@@ -29,11 +29,14 @@ func TestAReleaseIsInstalledOnceAndOnlyWithItsChecksum(t *testing.T) {
 	release := pinned.Release{Name: "tool", Version: "1", Builds: map[string]pinned.Build{runtime.GOARCH: {
 		Archive: "tool.tgz", Integrity: "sha512-" + base64.StdEncoding.EncodeToString(sum[:]), Program: "bin/tool",
 	}}}
-	registry := httptest.NewServer(http.FileServerFS(fstest.MapFS{"good/tool.tgz": {Data: archive.Bytes()}, "bad/tool.tgz": {Data: []byte("other")}}))
+	mirrors := http.NewServeMux()
+	mirrors.Handle("/", http.FileServerFS(fstest.MapFS{"good/tool.tgz": {Data: archive.Bytes()}, "bad/tool.tgz": {Data: []byte("other")}}))
+	mirrors.HandleFunc("/huge/", func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Content-Length", "2000000000") })
+	registry := httptest.NewServer(mirrors)
 	defer registry.Close()
 
 	dir := t.TempDir()
-	for mirror, want := range map[string]string{"/bad": "pinned checksum", "/none": "404"} {
+	for mirror, want := range map[string]string{"/bad": "pinned checksum", "/none": "404", "/huge": "over 1 GiB"} {
 		if _, err := release.Install(t.Context(), dir, registry.URL+mirror); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v", mirror, err)
 		}

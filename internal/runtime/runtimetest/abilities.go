@@ -103,6 +103,9 @@ func asksBeforeItsOwnTools(r *rig) {
 			r.Errorf("for %s it asked %+v", command, a.wants)
 		}
 	}
+	if !slices.Contains(r.lacks, Reasons) && !strings.Contains(r.lastRequest().Body, "not today") {
+		r.Error("the model was not told why")
+	}
 	if _, err := os.Stat(filepath.Join(r.spec.Box.Outside().Work, "made")); err == nil || strings.Contains(r.lastRequest().Body, "FILE-CONTENT") {
 		r.Error("a call that was refused was made")
 	}
@@ -117,5 +120,15 @@ func relaysQuestions(r *rig) {
 	a := r.ask("{{question Which colour?}}")
 	if len(a.questions) != 1 || !strings.HasPrefix(a.questions[0].Text, "Which colour?") || !slices.Equal(a.questions[0].Choices, []string{"Red", "Blue"}) || !strings.Contains(a.text(), "Blue") {
 		r.Errorf("it asked %+v, and said %q", a.questions, a.text())
+	}
+}
+
+func failsSignedOut(r *rig) {
+	if _, r.spec.Plan = r.runtime.(runtime.Planner); !r.spec.Plan {
+		r.Skip("this runtime takes no plans")
+	}
+	r.start()
+	if a := r.until(r.prompt("hello"), nil); a.done.Failure == nil || a.done.Failure.Cause != runtime.Login || a.text() != "" {
+		r.Errorf("got %q, %+v", a.text(), a.done.Failure)
 	}
 }

@@ -72,7 +72,7 @@ func newRig(t *testing.T, r runtime.Runtime, provider model.Provider) *rig {
 	if err != nil {
 		t.Fatal(err)
 	}
-	box, err := boxes.Open(sandbox.Spec{Dir: t.TempDir(), Door: door})
+	box, err := boxes.Open(sandbox.Spec{Dir: t.TempDir(), Login: t.TempDir(), Door: door})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -29,6 +29,8 @@ const (
 	Retraction Ability = "retraction"
 	// Questions are the program's own, apart from Parley's tool.
 	Questions Ability = "questions"
+	// Reasons tell the model why a call was denied.
+	Reasons Ability = "reasons"
 	// Causes sorts failed model calls, and gives up on them. Without it the turn does both, from what the gateway saw.
 	Causes Ability = "causes"
 )
@@ -62,6 +64,7 @@ func Run(t *testing.T, r runtime.Runtime, provider model.Provider, lacks ...Abil
 		"ASK-1 its own questions are passed on":                    relaysQuestions,
 		"SHOW-9 a turn counts its own calls":                       counts,
 		"CMD-6 a resumed session takes the model that it is given": changesModel,
+		"AUTH-2 a plan that is signed out fails on its login":      failsSignedOut,
 		"a line of 10 MB":                                          takesLongLines,
 	} {
 		t.Run(name, func(t *testing.T) {
