@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -71,5 +72,17 @@ func TestASK2OneCallsFailureLeavesTheOthers(t *testing.T) {
 	close(finish)
 	if err := <-paid; err != nil || hung == nil || looked != nil {
 		t.Errorf("pay gave %v, hang %v and look %v", err, hung, looked)
+	}
+}
+
+func TestAnAnswerWithNoEndIsGivenUp(t *testing.T) {
+	l := link(t, httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		for piece, err := make([]byte, 1<<20), error(nil); err == nil; {
+			_, err = w.Write(piece)
+		}
+	})))
+	if _, err := l.Call(t.Context(), "look", []byte("{}")); err == nil || !strings.Contains(err.Error(), "too large") {
+		t.Errorf("got %v", err)
 	}
 }

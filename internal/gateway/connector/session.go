@@ -130,6 +130,10 @@ func (l *Link) overHTTP(s *session) mcp.Transport {
 		if unheard, ok := ctx.Value(unheardKey{}).(*atomic.Bool); ok && err == nil && r.Method == http.MethodPost && resp.StatusCode == http.StatusNotFound {
 			unheard.Store(true)
 		}
+		// The SDK bounds only the events of a stream.
+		if err == nil && (resp.StatusCode != http.StatusOK || !strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream")) {
+			resp.Body = http.MaxBytesReader(nil, resp.Body, maxMessage)
+		}
 		return resp, err
 	}
 	return &mcp.StreamableClientTransport{Endpoint: l.URL, HTTPClient: &http.Client{Transport: roundTripper(sign)}, DisableStandaloneSSE: true, MaxEventSize: maxMessage}

@@ -35,7 +35,7 @@ func parse(s string) (t target, ok bool) {
 		return t, addr.Zone() == ""
 	}
 	t.host = strings.TrimSuffix(strings.ToLower(s), ".")
-	return t, len(t.host) <= 253 && hostName.MatchString(t.host)
+	return t, len(t.host) <= 253 && hostName.MatchString(t.host) && !strings.HasSuffix(t.host, ".")
 }
 
 func (t target) web() bool { return t.port == 80 || t.port == 443 }

@@ -2,6 +2,7 @@ package model
 
 import (
 	"cmp"
+	"math"
 	"net/http"
 	"strconv"
 	"time"
@@ -54,6 +55,14 @@ var dialects = map[Provider]dialect{
 	},
 }
 
+// maxTokens is far above any context, and far below what would overflow a cost.
+const maxTokens = 1 << 30
+
+// figure keeps a relay's odd count from paying money back into a budget.
+func figure(usage gjson.Result, path string) int64 {
+	return min(max(usage.Get(path).Int(), 0), maxTokens)
+}
+
 func countAnthropic(c *Call, data []byte) bool {
 	message := gjson.ParseBytes(data)
 	switch message.Get("type").Str {
@@ -68,10 +77,10 @@ func countAnthropic(c *Call, data []byte) bool {
 	// Each figure is a running total, and a later event may leave it out.
 	usage, t := message.Get("usage"), &c.Tokens
 	c.Model = cmp.Or(message.Get("model").Str, c.Model)
-	t.Input = cmp.Or(usage.Get("input_tokens").Int(), t.Input)
-	t.CacheRead = cmp.Or(usage.Get("cache_read_input_tokens").Int(), t.CacheRead)
-	t.CacheWrite = cmp.Or(usage.Get("cache_creation_input_tokens").Int(), t.CacheWrite)
-	t.Output = cmp.Or(usage.Get("output_tokens").Int(), t.Output)
+	t.Input = cmp.Or(figure(usage, "input_tokens"), t.Input)
+	t.CacheRead = cmp.Or(figure(usage, "cache_read_input_tokens"), t.CacheRead)
+	t.CacheWrite = cmp.Or(figure(usage, "cache_creation_input_tokens"), t.CacheWrite)
+	t.Output = cmp.Or(figure(usage, "output_tokens"), t.Output)
 	return false
 }
 
@@ -88,9 +97,9 @@ func countOpenAI(c *Call, data []byte) bool {
 	if !usage.IsObject() {
 		return false
 	}
-	cached := usage.Get("input_tokens_details.cached_tokens").Int()
+	cached := figure(usage, "input_tokens_details.cached_tokens")
 	c.Model = cmp.Or(response.Get("model").Str, c.Model)
-	c.Tokens = event.Tokens{Input: usage.Get("input_tokens").Int() - cached, CacheRead: cached, Output: usage.Get("output_tokens").Int()}
+	c.Tokens = event.Tokens{Input: max(figure(usage, "input_tokens")-cached, 0), CacheRead: cached, Output: figure(usage, "output_tokens")}
 	return true
 }
 
@@ -100,7 +109,7 @@ func anthropicAllowances(h http.Header) (all []event.Allowance) {
 		minutes int
 	}{{"5h", 5 * 60}, {"7d", 7 * 24 * 60}} {
 		prefix := "anthropic-ratelimit-unified-" + w.name
-		if used, err := strconv.ParseFloat(h.Get(prefix+"-utilization"), 64); err == nil {
+		if used, ok := share(h.Get(prefix + "-utilization")); ok {
 			all = append(all, event.Allowance{Minutes: w.minutes, Used: used, ResetsAt: unixTime(h.Get(prefix + "-reset"))})
 		}
 	}
@@ -109,18 +118,24 @@ func anthropicAllowances(h http.Header) (all []event.Allowance) {
 
 func openAIAllowances(h http.Header) (all []event.Allowance) {
 	for _, prefix := range []string{"x-codex-primary", "x-codex-secondary"} {
-		percent, err := strconv.ParseFloat(h.Get(prefix+"-used-percent"), 64)
-		if minutes, _ := strconv.Atoi(h.Get(prefix + "-window-minutes")); err == nil && minutes > 0 {
+		percent, ok := share(h.Get(prefix + "-used-percent"))
+		if minutes, _ := strconv.Atoi(h.Get(prefix + "-window-minutes")); ok && minutes > 0 {
 			all = append(all, event.Allowance{Minutes: minutes, Used: percent / 100, ResetsAt: unixTime(h.Get(prefix + "-reset-at"))})
 		}
 	}
 	return all
 }
 
+// share and unixTime pass over values that the log's JSON could not hold.
+func share(s string) (float64, bool) {
+	f, err := strconv.ParseFloat(s, 64)
+	return f, err == nil && f >= 0 && !math.IsInf(f, 0)
+}
+
 func unixTime(s string) time.Time {
-	seconds, err := strconv.ParseInt(s, 10, 64)
+	seconds, err := strconv.ParseUint(s, 10, 32)
 	if err != nil {
 		return time.Time{}
 	}
-	return time.Unix(seconds, 0)
+	return time.Unix(int64(seconds), 0)
 }

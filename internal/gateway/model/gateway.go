@@ -124,10 +124,15 @@ func (g *Gateway) authorized(r *http.Request) bool {
 	return subtle.ConstantTimeCompare([]byte(given), []byte(g.token)) == 1
 }
 
+var errLongRequest = fmt.Errorf("the request is over %d MiB", maxRequest>>20)
+
 func readRequest(w http.ResponseWriter, r *http.Request, d dialect) ([]byte, error) {
+	if r.ContentLength > maxRequest {
+		return nil, errLongRequest
+	}
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxRequest))
 	if _, tooBig := errors.AsType[*http.MaxBytesError](err); tooBig {
-		return nil, fmt.Errorf("the request is over %d MiB", maxRequest>>20)
+		return nil, errLongRequest
 	}
 	if err != nil {
 		return nil, err

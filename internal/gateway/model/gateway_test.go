@@ -205,3 +205,21 @@ func TestLIFE5ACallerThatHangsUpEarlyStillPays(t *testing.T) {
 		}
 	})
 }
+
+func TestLIFE5AnOversizedRequestIsNotSentAndAnOversizedResponseStillCounts(t *testing.T) {
+	provider := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Content-Length", fmt.Sprint(32<<20+1)) }))
+	defer provider.Close()
+	each(t, func(r *rig, path string) {
+		r.grant.Login.BaseURL = provider.URL
+		defer r.gateway.Grant(r.grant)()
+		w, long := httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, path, nil)
+		long.ContentLength, long.Header = 64<<20+1, http.Header{"X-Api-Key": {token}}
+		if r.gateway.ServeHTTP(w, long); !strings.Contains(w.Body.String(), "over 64 MiB") || len(r.metered) > 0 {
+			r.Errorf("got %d %s", w.Code, w.Body)
+		}
+		r.want(path, token, asking("hello"), 502, "")
+		if c := <-r.metered; !strings.Contains(fmt.Sprint(c.Err), "over 32 MiB") || c.Unreported.Input == 0 {
+			r.Errorf("metered %+v", c)
+		}
+	})
+}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"fmt"
 	"io"
 	"log/slog"
 	"net/http"
@@ -59,7 +60,10 @@ func (g *Gateway) relay(login Login, m *meter) http.Handler {
 // whole meters a response that is not a stream, and takes out any echo of the key.
 func whole(resp *http.Response, login Login, m *meter) error {
 	defer resp.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(resp.Body, maxWhole))
+	if resp.ContentLength > maxWhole {
+		return fmt.Errorf("its response is over %d MiB", maxWhole>>20)
+	}
+	body, err := io.ReadAll(http.MaxBytesReader(nil, resp.Body, maxWhole))
 	if err != nil {
 		return err
 	}

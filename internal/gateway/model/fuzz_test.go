@@ -1,0 +1,89 @@
+package model
+
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+	"net/http"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"testing/iotest"
+)
+
+func FuzzLIFE5AStreamPassesUnchangedAndCountsOnceHoweverItIsCut(f *testing.F) {
+	f.Add(`data: {"type":"message_start","message":{"model":"m","usage":{"input_tokens":9,"cache_read_input_tokens":4}}}
+data: {"type":"content_block_delta","delta":{"text":"hello"}}
+data: {"type":"message_delta","usage":{"output_tokens":-2}}
+data: {"type":"message_stop"}
+`)
+	f.Add("event: x\r\ndata:" + `{"type":"response.completed","response":{"usage":{"input_tokens":3,"output_tokens":9e18,"input_tokens_details":{"cached_tokens":40}}}}` + "\r\n\r\n")
+	f.Fuzz(func(t *testing.T, stream string) {
+		for _, d := range dialects {
+			var calls []Call
+			for _, r := range []io.Reader{strings.NewReader(stream), iotest.DataErrReader(iotest.OneByteReader(strings.NewReader(stream)))} {
+				m := &meter{dialect: d, call: Call{Status: http.StatusOK}, tell: func(c Call) { calls = append(calls, c) }}
+				if passed, _ := io.ReadAll(&meteredStream{ReadCloser: io.NopCloser(r), meter: m}); string(passed) != stream {
+					t.Fatalf("the stream became %q", passed)
+				}
+				m.finish()
+			}
+			if len(calls) != 2 || !reflect.DeepEqual(calls[0], calls[1]) {
+				t.Fatalf("whole and byte by byte, it counts as %+v", calls)
+			}
+			if n := calls[0].Tokens.Plus(calls[0].Unreported); min(n.Input, n.CacheRead, n.CacheWrite, n.Output) < 0 || n.Total() > 4*maxTokens {
+				t.Fatalf("it counts as %+v", n)
+			}
+		}
+	})
+}
+
+func FuzzSHOW8AnAllowanceCanBeLogged(f *testing.F) {
+	f.Add("NaN", "1800000000")
+	f.Add("0.25", "1800000000000")
+	f.Fuzz(func(t *testing.T, used, reset string) {
+		h := http.Header{
+			"Anthropic-Ratelimit-Unified-5h-Utilization": {used}, "Anthropic-Ratelimit-Unified-5h-Reset": {reset},
+			"X-Codex-Primary-Used-Percent": {used}, "X-Codex-Primary-Reset-At": {reset}, "X-Codex-Primary-Window-Minutes": {"300"},
+		}
+		for _, d := range dialects {
+			if _, err := json.Marshal(d.allowances(h)); err != nil {
+				t.Fatal(err)
+			}
+		}
+	})
+}
+
+// reachesOut is the rule again, on a value as another parser reads it.
+func (d dialect) reachesOut(v any, under string) bool {
+	if list, ok := v.([]any); ok {
+		return slices.ContainsFunc(list, func(item any) bool { return d.reachesOut(item, under) })
+	}
+	members, _ := v.(map[string]any)
+	for name, value := range members {
+		text, _ := value.(string)
+		idle := value == nil || value == false || reflect.DeepEqual(value, []any{}) || strings.HasPrefix(text, "data:")
+		if slices.Contains(d.remote, name) && !idle || under == "tools" && name == "type" && !d.local(text) ||
+			!slices.Contains(d.opaque, name) && d.reachesOut(value, name) {
+			return true
+		}
+	}
+	return false
+}
+
+func FuzzLIFE1WhatIsScreenedIsWhatTheProviderReads(f *testing.F) {
+	f.Add([]byte(` {"tools":[{"type":"custom"}],"too\u006cs":[{"t\u0079pe":"web_search"}]}`))
+	f.Add([]byte(`{"a":"\\\"}","background":false,"mcp_servers":[],"tools":[{"type":"custom","schema":{"url":"x"}}],"b":[-1e3,{"url":"data:","image_url":"data:"}]}`))
+	f.Fuzz(func(t *testing.T, body []byte) {
+		var read any
+		in := json.NewDecoder(bytes.NewReader(body))
+		in.UseNumber()
+		err := in.Decode(&read)
+		for provider, d := range dialects {
+			if d.screen(body) == nil && (err != nil || d.reachesOut(read, "")) {
+				t.Fatalf("%s is sent %v, %v", provider, read, err)
+			}
+		}
+	})
+}
