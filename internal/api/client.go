@@ -31,10 +31,18 @@ var ErrNoServer = errors.New("no server is running")
 // answerWithin is above the longest that the server makes a request wait.
 const answerWithin = time.Minute
 
+// maxAnswer bounds an answer, and one event of a stream. It is twice the longest line that a runtime may write.
+const maxAnswer = 256 << 20
+
+// errLong is a Problem, so that the request is not made again.
+var errLong = &Problem{http.StatusRequestEntityTooLarge, "the server's answer is over 256 MiB"}
+
 // Client calls a server. It does not connect until its first call.
 type Client struct {
 	http        *http.Client
 	base, token string
+	// limit is maxAnswer outside tests.
+	limit int64
 }
 
 // NewClient calls the server that uses a data folder, as its owner.
@@ -46,7 +54,7 @@ func NewClient(dataDir string) *Client {
 		}
 		return conn, err
 	}
-	return &Client{base: "http://parley", http: &http.Client{Transport: &http.Transport{DialContext: dial, DisableKeepAlives: true}}}
+	return &Client{base: "http://parley", limit: maxAnswer, http: &http.Client{Transport: &http.Transport{DialContext: dial, DisableKeepAlives: true}}}
 }
 
 // NewRemote calls the server at a web address, with a token.
@@ -58,7 +66,7 @@ func NewRemote(address, token string) (*Client, error) {
 	transport.DisableKeepAlives, transport.ResponseHeaderTimeout = true, answerWithin
 	// A redirect would turn a POST into a GET, which seems to succeed.
 	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return &Client{&http.Client{Transport: transport, CheckRedirect: stay}, strings.TrimRight(address, "/"), token}, nil
+	return &Client{&http.Client{Transport: transport, CheckRedirect: stay}, strings.TrimRight(address, "/"), token, maxAnswer}, nil
 }
 
 // Problem is the server's answer to a request that it did not carry out.
@@ -96,7 +104,10 @@ func call[Out any](ctx context.Context, c *Client, r request) (out Out, err erro
 		return out, err
 	}
 	defer body.Close()
-	if err := json.NewDecoder(body).Decode(&out); err != nil {
+	answer := &io.LimitedReader{R: body, N: c.limit}
+	if err := json.NewDecoder(answer).Decode(&out); err != nil && answer.N == 0 {
+		return out, errLong
+	} else if err != nil {
 		return out, fmt.Errorf("the answer is cut short, or is not Parley's: %w", err)
 	}
 	return out, nil
@@ -120,7 +131,7 @@ func (c *Client) open(ctx context.Context, r request) (io.ReadCloser, error) {
 	}
 	defer resp.Body.Close()
 	var said huma.ErrorModel
-	if json.NewDecoder(resp.Body).Decode(&said) != nil || said.Detail == "" {
+	if json.NewDecoder(io.LimitReader(resp.Body, c.limit)).Decode(&said) != nil || said.Detail == "" {
 		said.Detail = strings.TrimSpace("the server answered " + resp.Status + " " + resp.Header.Get("Location"))
 	}
 	if len(said.Errors) > 0 {

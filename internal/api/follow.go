@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"time"
 
 	"parley/internal/chat"
@@ -35,12 +36,17 @@ func (c *Client) Events(ctx context.Context, id chat.ConversationID, after int64
 	if w.Connected != nil {
 		w.Connected(nil)
 	}
-	for lines := bufio.NewReader(body); ; silence.Reset(3 * heartbeat) {
-		line, err := lines.ReadBytes('\n')
+	line := &io.LimitedReader{R: body}
+	for lines := bufio.NewReader(line); ; silence.Reset(3 * heartbeat) {
+		line.N = c.limit
+		text, err := lines.ReadBytes('\n')
+		if err != nil && line.N == 0 {
+			return errLong
+		}
 		if err != nil {
 			return fmt.Errorf("lost the server: %w", err)
 		}
-		if data, ok := bytes.CutPrefix(line, []byte("data: ")); ok {
+		if data, ok := bytes.CutPrefix(text, []byte("data: ")); ok {
 			silence.Stop()
 			var e event.Event
 			if err := json.Unmarshal(data, &e); err != nil || !w.Event(e) {

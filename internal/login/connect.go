@@ -96,6 +96,7 @@ func (k *Keeper) open(ctx context.Context, by chat.Identity, ref string) (o offe
 
 const (
 	sayBroken = "Something went wrong in Parley. Try again."
+	sayLong   = "That is over 8 KiB. Paste only the key or the code."
 	field     = "value"
 )
 
@@ -126,6 +127,8 @@ func (k *Keeper) Fill(ctx context.Context, s chat.Submission) chat.Response {
 	switch {
 	case refusal != "":
 		return chat.Response{Say: refusal}
+	case len(value) > maxKey:
+		return chat.Response{Problems: map[string]string{field: sayLong}}
 	case o.kind == Plan, o.kind == OAuth:
 		return k.finishSignIn(ctx, o, value)
 	}
@@ -135,10 +138,15 @@ func (k *Keeper) Fill(ctx context.Context, s chat.Submission) chat.Response {
 	return chat.Response{Say: fmt.Sprintf("Your %s for %s is connected. Send your message again if one was waiting.", kindNames[o.kind], o.Name)}
 }
 
+// maxKey is as much as common servers take in a header.
+const maxKey = 8 << 10
+
 var keyForm = regexp.MustCompile(`^[!-~]{8,}$`)
 
 func (k *Keeper) connectKey(ctx context.Context, o offer, key string) (problem string) {
 	switch {
+	case len(key) > maxKey:
+		return sayLong
 	case !keyForm.MatchString(key):
 		return "A key is one word of plain characters. Paste it again."
 	case strings.HasPrefix(key, "sk-ant-oat"):

@@ -125,7 +125,7 @@ func (t Tree) Reset() error {
 
 func (t Tree) readIndex(ctx context.Context, o Object) (entries []entry, err error) {
 	err = t.read(ctx, o, func(r io.Reader) (err error) {
-		if entries, err = readEntries(gob.NewDecoder(r)); err != nil {
+		if entries, err = readEntries(gob.NewDecoder(io.LimitReader(r, maxIndex))); err != nil {
 			return fmt.Errorf("%w: %w", ErrDamaged, err)
 		}
 		return nil

@@ -64,12 +64,13 @@ type restoring struct {
 	packed map[string]int
 }
 
-// check refuses an index that could name anything outside the tree.
+// check refuses an index that could name anything outside the tree, or that holds more than a capture takes.
 func (r *restoring) check(ref Ref) error {
 	r.byPath, r.packed = make(map[string]*entry, len(r.entries)), map[string]int{}
 	for _, p := range ref.Packs {
 		r.packed[p.Name] = 0
 	}
+	room := int64(maxBytes)
 	for i, e := range r.entries {
 		dir, name := path.Split(e.Path)
 		parent, first := r.byPath[dir[:max(len(dir)-1, 0)]], r.byPath[e.Target]
@@ -85,6 +86,9 @@ func (r *restoring) check(ref Ref) error {
 		}
 		if r.byPath[e.Path] = &r.entries[i]; e.hasContent() {
 			r.packed[e.Pack]++
+			if room -= e.Size; room < 0 {
+				return ErrTooBig
+			}
 		}
 	}
 	return nil

@@ -24,6 +24,8 @@ const (
 	maxDepth   = 256
 	// maxNames bounds the memory that paths and links' targets take.
 	maxNames = 256 << 20
+	// maxIndex bounds an index once it is decompressed. An entry's other fields take under 128 bytes.
+	maxIndex = maxNames + 128*maxEntries
 )
 
 // Ref is all that is needed to restore a snapshot. Its JSON is stored.

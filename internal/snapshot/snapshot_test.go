@@ -301,6 +301,15 @@ func TestAForgedIndexIsRefused(t *testing.T) {
 	}
 }
 
+func TestAnIndexOfTooMuchIsRefusedBeforeAnyPackIsRead(t *testing.T) {
+	r := restoring{Tree: Tree{Folders: []string{"work"}}, entries: []entry{
+		{Path: "work", Mode: fs.ModeDir}, {Path: "work/a", Size: maxBytes, Pack: "p"}, {Path: "work/b", Size: 1, Pack: "p"},
+	}}
+	if err := r.check(Ref{Packs: []Object{{Name: "p"}}}); !errors.Is(err, ErrTooBig) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func FuzzIndex(f *testing.F) {
 	for _, entries := range forged {
 		f.Add(encoded(entries))

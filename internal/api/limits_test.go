@@ -1,0 +1,46 @@
+package api
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+)
+
+func TestEveryRouteRefusesAnOversizedBody(t *testing.T) {
+	s := New(t.Context(), nil, nil)
+	described := describe(http.NewServeMux())
+	s.conversationRoutes(described)
+	s.installationRoutes(described)
+	s.approvalRoutes(described)
+	s.userRoutes(described)
+	routes := map[string]http.Handler{"/v1/wake": Wake("token", nil, nil)}
+	for path, item := range described.OpenAPI().Paths {
+		if item.Post != nil && item.Post.RequestBody != nil {
+			routes[path] = s.Local()
+		}
+	}
+	body := strings.Repeat(" ", maxBody+1)
+	for path, handler := range routes {
+		w, r := httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, path, strings.NewReader(body))
+		r.Header.Set("Authorization", "Bearer token")
+		if handler.ServeHTTP(w, r); w.Code != http.StatusRequestEntityTooLarge {
+			t.Errorf("%s: got %d %s", path, w.Code, w.Body)
+		}
+	}
+}
+
+func TestTheClientGivesUpOnAnOversizedAnswer(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintf(w, `"%200s"`, "") }))
+	defer server.Close()
+	c, _ := NewRemote(server.URL, "token")
+	c.limit = 100
+	_, whole := call[string](t.Context(), c, request{})
+	for _, err := range []error{whole, c.Events(t.Context(), "c", 0, Watcher{})} {
+		if !errors.Is(err, errLong) || Passes(err) {
+			t.Errorf("got %v", err)
+		}
+	}
+}
