@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -56,7 +57,7 @@ func initCommand(s *settings) *cobra.Command {
 			if u.surface = config.Surfaces[i]; u.surface.Name == slack.Name {
 				askApp = u.askSlack
 			}
-			u.interview = interview{cmd.Context(), bufio.NewReader(cmd.InOrStdin()), cmd.OutOrStdout()}
+			u.interview = interview{cmd.Context(), bufio.NewReader(io.LimitReader(cmd.InOrStdin(), 1<<20)), cmd.OutOrStdout()}
 			for _, step := range []func() error{u.askAgent, u.askLogin, askApp, u.askOwner, func() error { return u.save(file) }} {
 				if err := step(); err != nil {
 					return err

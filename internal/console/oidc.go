@@ -14,6 +14,7 @@ import (
 
 	"parley/internal/account"
 	"parley/internal/store"
+	"parley/internal/surface"
 )
 
 const (
@@ -26,7 +27,7 @@ func (v *visit) provider() (*oidc.Provider, *oauth2.Config, error) {
 	if v.OIDC.Issuer == "" {
 		return nil, nil, invalid("single sign-on is not set up")
 	}
-	v.ctx = oidc.ClientContext(v.ctx, &http.Client{Transport: v.Transport, Timeout: 15 * time.Second})
+	v.ctx = oidc.ClientContext(v.ctx, &http.Client{Transport: surface.Bounded{RoundTripper: v.Transport, Bytes: 1 << 20}, Timeout: 15 * time.Second})
 	p, err := oidc.NewProvider(v.ctx, v.OIDC.Issuer)
 	if err != nil {
 		return nil, nil, err

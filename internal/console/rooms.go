@@ -161,7 +161,13 @@ func (v *visit) readParts(parts *multipart.Reader, w *ops.Writing) error {
 			return invalid(fmt.Sprintf("a message takes %d files", ops.MaxFiles))
 		case fields[part.FormName()] != nil:
 			text, _ := io.ReadAll(io.LimitReader(part, 2*room.MaxText+1)) // the next part fails too
-			*fields[part.FormName()] = string(text)
+			if *fields[part.FormName()] = string(text); len(text) > 2*room.MaxText {
+				return invalid(fmt.Sprintf("a message holds %d KiB; attach the rest as a file", room.MaxText>>10))
+			}
+		default:
+			if _, err := io.CopyN(io.Discard, part, 1<<10); err == nil {
+				return invalid("the form has a field that is not known")
+			}
 		}
 	}
 	return invalid("the message has too many parts")

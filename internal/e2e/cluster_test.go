@@ -3,17 +3,21 @@ package e2e
 import (
 	"errors"
 	"fmt"
+	"html"
 	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	"github.com/tidwall/gjson"
 
+	"parley/internal/gateway/connector"
 	"parley/internal/gateway/connector/connectortest"
 	"parley/internal/runtime/claude"
 	"parley/internal/server/servertest"
@@ -190,4 +194,32 @@ func TestLIFE1ASpareServesOneNewThreadAndKeepsItsFiles(t *testing.T) {
 		r.wantText(r.followUp(root, "{{run cat mine}}"), "second")
 		r.wantText(r.followUp(root, "{{recall echo second}}"), remembered)
 	})
+}
+
+func TestCMD7ASignInBeginsOnOneNodeAndEndsOnAnother(t *testing.T) {
+	t.Parallel()
+	var bank connectortest.Bank
+	web := webtest.Serve(bank.Handler())
+	t.Cleanup(web.Close)
+	first := newRig(t, claude.Name, setUp{top: fmt.Sprintf("%smcp: {bank: {url: %q, personal: oauth}}", shares(t)+operators, web.URL+"/mcp"), agent: "mcp: [bank]"})
+	second := first.another()
+	first.must(second.server.Start())
+	here, there := first.visitor("ben"), second.visitor("ben")
+	for _, c := range [][2]string{{"spoilt", "did not"}, {"", "is connected"}} {
+		offer, err := here.Post("/logins/connect", "name", "bank", "kind", "oauth")
+		first.must(err)
+		form := regexp.MustCompile(`name="ref" value="(.*?)".*href="(.*?)".*name="field" value="(.*?)"`).FindStringSubmatch(html.UnescapeString(offer.Get("dialog").Str))
+		back := bank.Consent(form[2], "ben").Query()
+		back.Set("code", back.Get("code")+c[0])
+		said, err := there.Post("/logins/connect", "ref", form[1], "fields", "", "field", form[3], "f."+form[3], connector.Code(back))
+		first.must(err)
+		first.wantText(said.Get("say").Str, c[1])
+	}
+
+	// A copy of a data folder is no new node.
+	twin := first.another()
+	first.must(os.CopyFS(twin.server.Dir+"/data", fstest.MapFS{"node": {Data: regexp.MustCompile(` node=(\w+)`).FindSubmatch([]byte(second.server.Log()))[1]}}))
+	first.must(twin.server.Start())
+	first.until("the original has given up", func() bool { return strings.Contains(second.server.Log(), "a copy of this data folder") })
+	second.server.Kill()
 }

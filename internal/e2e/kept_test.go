@@ -11,14 +11,21 @@ import (
 	"testing"
 
 	"parley/internal/runtime/claude"
+	"parley/internal/runtime/runtimetest"
 	"parley/internal/scripted"
 	"parley/internal/server/servertest"
 	"parley/internal/store"
+	"parley/internal/surface/slack/slacktest"
 )
 
 var keep = flag.String("keep", "", "add a data folder of this version to testdata/kept, under this name")
 
-const keptKey = `anthropic: {api_key: "${MODEL_KEY}",`
+// withoutKey is a rig that is not started, and in which only a key that its data folder has sealed can pay.
+func withoutKey(t *testing.T, changes ...string) *rig {
+	r := newRig(t, claude.Name, setUp{})
+	r.must(r.server.Stop())
+	return r.another(append(changes, `anthropic: {api_key: "${MODEL_KEY}",`, "anthropic: {")...)
+}
 
 func (r *rig) visitor(name string) *servertest.Visitor {
 	link, err := r.server.Invitation(name)
@@ -39,16 +46,22 @@ func TestKeepADataFolder(t *testing.T) {
 	if *keep == "" {
 		t.Skip("run it with -keep=NAME once for each storage format")
 	}
-	r := newRig(t, claude.Name, setUp{})
-	r.edit(keptKey, "anthropic: {", "is reloaded")
+	// A real runtime's memory would hold its maker's text.
+	standIn, err := servertest.Build(t.TempDir(), "parley/internal/standin")
+	if err != nil {
+		t.Fatal(err)
+	}
+	r := withoutKey(t, runtimetest.Program(t, claude.Release), standIn, "spare_for: 0s", "setup: echo echo kept > script; chmod +x script; ln -s script link")
+	r.start()
 	r.parley("users", "set", "kim", "--role", "owner")
 	kim := r.visitor("kim")
-	_, err := kim.Post("/welcome", "agent", "echo", "key", scripted.Key, "text", "Hello")
+	_, err = kim.Post("/welcome", "agent", "echo", "key", scripted.Key, "text", "Hello")
 	r.must(err)
 	r.until("the room has its answer", func() bool { return strings.Contains(r.server.Log(), "turn ended") })
-	r.plant()
-	r.parley("run", "echo", "primrose {{run echo echo kept > script; chmod +x script; ln -s script link}}")
-	r.parley("run", "echo", "--continue", r.newest(), "{{run touch later}}")
+	note := r.slack.Upload(slacktest.File{Name: "note.txt", Content: []byte("attached")})
+	r.settled(r.slack.Post(message{User: ana, Channel: slacktest.General, Text: r.app.Mention() + " marigold mark-1-1", Files: []slacktest.File{note}}))
+	r.parley("run", "echo", "primrose")
+	r.parley("run", "echo", "--continue", r.newest(), "mark-2-1")
 	r.parley("budget", r.newest(), "42")
 	r.must(errors.Join(os.WriteFile(r.server.Dir+"/token", []byte(r.caller().token), 0o600), r.server.Stop()))
 	r.must(exec.Command("tar", "-czf", "testdata/kept/"+*keep+".tar.gz", "--owner=0", "--group=0", "-C", r.server.Dir, "data", "token").Run())
@@ -77,9 +90,7 @@ func TestEachKeptDataFolderOpensWhole(t *testing.T) {
 		t.Fatal("there is none")
 	}
 	for _, folder := range folders {
-		r := newRig(t, claude.Name, setUp{})
-		// From here on only the key that the folder has sealed can pay.
-		r = r.another(keptKey, "anthropic: {")
+		r := withoutKey(t)
 		r.must(exec.Command("tar", "-xzf", folder, "-C", r.server.Dir).Run())
 		path := r.server.Dir + "/data/parley.db"
 		before := r.rows(path)
@@ -98,10 +109,10 @@ func TestEachKeptDataFolderOpensWhole(t *testing.T) {
 		c := caller{r, string(token)}
 		threads := c.call(200, "GET /v1/conversations?days=36500", "")
 		id := threads.Get(`threads.#(surface=="api").id`).Str
-		r.wantText(r.parley("transcript", threads.Get(`threads.#(surface=="slack").id`).Str), "marigold", "Output: planted", "Noted.")
+		r.wantText(r.parley("transcript", threads.Get(`threads.#(surface=="slack").id`).Str), "marigold", "mark-1-1")
 		r.wantText(r.parley("budget", id)+r.parley("users")+r.parley("audit"), "$42", "kim", "role owner")
-		r.wantText(r.parley("run", "echo", "--continue", id, "!undo")+r.parley("run", "echo", "--continue", id, "{{run ./link; ls}}"), "kept\nlink\nscript")
+		r.wantText(r.parley("run", "echo", "--continue", id, "!undo")+r.parley("run", "echo", "--continue", id, "{{run ./link}}"), "Undone", "Output: kept")
 		r.wantText(r.parley("run", "echo", "--continue", id, "{{recall primrose}}"), remembered)
-		r.wantText(r.page(r.visitor("kim"), "/"), "No orders.")
+		r.wantText(r.page(r.visitor("kim"), "/agents/echo/dm"), "An answer.")
 	}
 }

@@ -78,6 +78,8 @@ type Keeper struct {
 	held    map[string]chan struct{}
 	signIns map[string]*signIn
 	running sync.WaitGroup
+	// relays has a channel for each sign-in on another node that is being waited for, which is rung if that fails.
+	relays sync.Map
 }
 
 // New returns a keeper that must be closed.

@@ -48,6 +48,7 @@ func (k *Keeper) signingIn(o offer, begin bool) *signIn {
 		}
 		if s.err != nil {
 			k.Log.Warn("a sign-in failed", "login", o.payerID(), "err", s.err)
+			k.ring(o.payerID(), "")
 		}
 	})
 	return s
@@ -85,16 +86,16 @@ func (k *Keeper) beginSignIn(ctx context.Context, o offer) chat.Response {
 }
 
 func (k *Keeper) finishSignIn(ctx context.Context, o offer, code string) chat.Response {
-	if len(k.Member.Peers()) > 0 {
+	s := k.signingIn(o, false)
+	if len(k.Member.Peers()) > 0 && (s == nil || bell.Closed(s.done)) {
 		return k.relay(ctx, o, code)
 	}
-	s := k.signingIn(o, false)
 	if s == nil || !bell.Closed(s.asked) {
 		return chat.Response{Say: sayFailed}
 	}
 	if s.step.Paste != nil && !bell.Closed(s.done) {
 		if !keyForm.MatchString(code) {
-			return chat.Response{Problems: map[string]string{field: "The code is one word. Paste it again."}}
+			return badCode
 		}
 		s.step.Paste(code)
 	}
@@ -108,6 +109,8 @@ func (k *Keeper) finishSignIn(ctx context.Context, o offer, code string) chat.Re
 	}
 	return o.connected()
 }
+
+var badCode = chat.Response{Problems: map[string]string{field: "The code is one word. Paste it again."}}
 
 const sayUnfinished = "The sign-in has not finished yet. !connections lists it once it has."
 

@@ -13,6 +13,7 @@ import (
 func FuzzSHOW11AResultIsTheAnswersEndAndItsCardIsSmall(f *testing.F) {
 	f.Add("Words.\n\n```json\n{\"rows\": [{\"a\":1},\n{\"b\":\"```\"}]}\n```\n")
 	f.Add("{\n42")
+	f.Add("\n\nWords.\n{}")
 	schema, _ := form.Read(`{"type":["object","array"]}`)
 	f.Fuzz(func(t *testing.T, answer string) {
 		r, err := Read(answer, schema)

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"strings"
+	"unicode"
 
 	"parley/internal/event"
 	"parley/internal/form"
@@ -17,8 +18,8 @@ const maxTries = 20
 // Read finds the JSON with which an answer ends, bare or in a code block. The error says why it does not fit.
 // With no JSON, the result has no Value.
 func Read(answer string, schema *form.Schema) (event.Result, error) {
-	end := strings.TrimSpace(strings.TrimRight(strings.TrimSpace(answer), "`"))
-	for at, tries := 0, 0; at < len(end) && tries < maxTries; {
+	end := strings.TrimRightFunc(strings.TrimRight(strings.TrimRightFunc(answer, unicode.IsSpace), "`"), unicode.IsSpace)
+	for at, tries := len(end)-len(strings.TrimSpace(end)), 0; at < len(end) && tries < maxTries; {
 		line, _, _ := strings.Cut(end[at:], "\n")
 		if opens := strings.HasPrefix(line, "{") || strings.HasPrefix(line, "["); opens || at+len(line) == len(end) {
 			var value bytes.Buffer

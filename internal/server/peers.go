@@ -71,7 +71,7 @@ func (n *Node) admit(ctx context.Context, peers []store.Node) error {
 		return fmt.Errorf(fix+"`snapshots`: %w", err)
 	}
 	defer card.Close()
-	sealed, err := io.ReadAll(card)
+	sealed, err := io.ReadAll(io.LimitReader(card, 1<<10))
 	if _, openErr := n.Sealer.Open(cards, string(sealed)); err == nil && openErr != nil {
 		err = errors.New(fix + "`secret_key`")
 	}

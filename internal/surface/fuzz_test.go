@@ -9,6 +9,7 @@ import (
 
 func FuzzSHOW7QuietTextLoadsNoImageAndLosesNothing(f *testing.F) {
 	f.Add("@ana ![a](b) `![c](d)` <img src=x>\n> ![e][f]\n\n[f]: /g\n\n| a |\n|-|\n| ![h](i) |")
+	f.Add("a <![b](c)")
 	f.Fuzz(func(t *testing.T, text string) {
 		quiet := Quiet(text)
 		if len(markdown.Read(quiet).Images) > 0 || strings.ReplaceAll(quiet, "\u2060", "") != strings.ReplaceAll(text, "\u2060", "") {

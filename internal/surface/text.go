@@ -12,7 +12,7 @@ import (
 
 var (
 	marks     = regexp.MustCompile("[\\\\`*_~|<>\\[\\]#&]")
-	linkStart = regexp.MustCompile(`(!\[|<[a-zA-Z!/?])`)
+	linkStart = regexp.MustCompile(`(<?!\[|<[a-zA-Z!/?])`)
 	// loud matches what would notify someone: a name, a team, or the address of a profile.
 	loud = regexp.MustCompile(`(?i)(@|&#0*64;|&#x0*40;|&commat;|/profiles/)`)
 )
@@ -23,7 +23,7 @@ func Escape(text string) string { return marks.ReplaceAllString(text, `\$0`) }
 // Quiet keeps Markdown from notifying anyone, loading an image or hiding text in HTML. Code is left as it is.
 func Quiet(text string) string {
 	text = markdown.Replace(text, markdown.Find(text, linkStart, true), func(start string) string {
-		return start[:1] + "\u2060" + start[1:]
+		return strings.Join(strings.Split(start, ""), "\u2060")
 	})
 	return markdown.Replace(text, markdown.Find(text, loud, true), func(mark string) string {
 		return strings.Replace(strings.Replace(mark, "s/", "s\u2060/", 1)+"\u2060", "/\u2060", "/", 1)
