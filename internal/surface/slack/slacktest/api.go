@@ -72,7 +72,7 @@ type method struct {
 	serve     func(*Slack, Call) (fields, code string)
 }
 
-const drawing = "channel text blocks "
+const drawing, streaming = "channel text blocks ", "channel chunks markdown_text "
 
 var methods = map[string]method{
 	"auth.test":                    {600, "", authTest},
@@ -86,6 +86,9 @@ var methods = map[string]method{
 	"conversations.replies":        {50, "channel ts cursor limit oldest inclusive include_all_metadata", replies},
 	"chat.postMessage":             {0, drawing + "thread_ts metadata unfurl_links unfurl_media", postMessage},
 	"chat.update":                  {50, drawing + "ts", update},
+	"chat.startStream":             {20, streaming + "thread_ts recipient_user_id recipient_team_id", startStream},
+	"chat.appendStream":            {100, streaming + "ts", continueStream},
+	"chat.stopStream":              {20, streaming + "ts metadata", continueStream},
 	"chat.postEphemeral":           {100, drawing + "user thread_ts", postEphemeral},
 	"views.open":                   {100, "", openView},
 	"files.info":                   {100, "file count page", filesInfo},

@@ -35,6 +35,8 @@ type Message struct {
 	// At is when it last changed. Earlier holds what it was before each edit.
 	At      time.Time `json:"-"`
 	Earlier []Message `json:"-"`
+
+	stream stream
 }
 
 // Thread is the ts of its thread's root.
@@ -46,10 +48,20 @@ func (m Message) Link() string {
 }
 
 // Top is the line that opens an app's message.
-func (m Message) Top() string { return gjson.GetBytes(m.Blocks, "0.elements.0.text").Str }
+func (m Message) Top() string {
+	if card := m.card(); card.Exists() {
+		return strings.TrimSpace(gjson.GetBytes(m.Blocks, "0.text").Str) + " " + card.Str
+	}
+	return gjson.GetBytes(m.Blocks, "0.elements.0.text").Str
+}
 
 // Body is its Markdown.
-func (m Message) Body() string { return gjson.GetBytes(m.Blocks, `#(type=="markdown").text`).Str }
+func (m Message) Body() string {
+	if m.card().Exists() {
+		return gjson.GetBytes(m.Blocks, "2.text").Str
+	}
+	return gjson.GetBytes(m.Blocks, `#(type=="markdown").text`).Str
+}
 
 // Plain is its plain sections.
 func (m Message) Plain() string {
@@ -135,6 +147,7 @@ func (s *Slack) Delete(m Message) {
 // PressStop is a person's click on an app's stop button.
 func (a *App) PressStop(user string, in Message) {
 	a.slack.locked(func() {
+		a.haltStreams(in)
 		a.emit(Message{Type: "agent_session_stopped", User: user, Channel: in.Channel, ThreadTS: in.Thread(), EventTS: a.slack.newTS()})
 	})
 }

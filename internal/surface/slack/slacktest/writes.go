@@ -42,6 +42,8 @@ func update(s *Slack, c Call) (string, string) {
 		return "", "message_not_found"
 	case m.BotID != c.app.Bot:
 		return "", "cant_update_message"
+	case m.Streaming():
+		return "", "streaming_state_conflict"
 	}
 	m.Earlier = append(m.Earlier, *m)
 	m.Text, m.Blocks, m.At = next.Text, next.Blocks, c.At
