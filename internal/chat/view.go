@@ -53,6 +53,11 @@ type Limits struct {
 	EditsPerMinute int
 	// EditGap is the shortest time between two edits of an unfinished answer.
 	EditGap time.Duration
+	// Streams is how many streams an app may start in a minute, and how many it may stop.
+	Streams int
+	// AppendsPerMinute is what all of them may spend on growing, and StreamLasts how long one may stay open.
+	AppendsPerMinute int
+	StreamLasts      time.Duration
 	// CueLasts is how long a cue shows before it must be set again. Zero means until it is cleared.
 	CueLasts time.Duration
 	// NeedsMention is set where a reply never addresses an agent by itself.

@@ -95,7 +95,7 @@ func (a *answer) wanted(ctx context.Context) (screen, error) {
 	} else if a.whole {
 		a.cue.settle()
 	}
-	s := screen{final: a.sum.End != nil, spare: chat.View{Label: a.label, Remark: "(withdrawn)"}}
+	s := screen{final: a.sum.End != nil, waits: a.sum.Waiting > 0, spare: chat.View{Label: a.label, Remark: "(withdrawn)"}}
 	var note string
 	if note, s.ticks = noteAt(&a.sum, time.Now()); s.final && a.overtaken() {
 		return s, nil

@@ -204,6 +204,9 @@ func (o *Outbox) deliver(ctx context.Context, a *app, hold *cluster.Hold, d stor
 	if len(w.parts) == 0 {
 		w.askedAt = d.Message.V.SentAt
 	}
+	if untried && d.Kind == store.DeliverAnswer && streamable(d.Message.V) {
+		w.stream.asked = &d.Message.V
+	}
 	defer ans.unwatch()
 	defer ans.cue.close(func() bool {
 		owed, _ := o.store.CountOwed(ctx, d.Lane)

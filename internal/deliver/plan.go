@@ -5,16 +5,31 @@ import (
 	"parley/internal/surface"
 )
 
-// call is a post or an edit of one part.
+// verb is a kind of call. Each has a rate limit of its own.
+type verb int
+
+const (
+	post verb = iota
+	edit
+	// These are a stream's.
+	start
+	grow
+	stop
+)
+
+// call is a change to one part.
 type call struct {
 	part  int
 	view  chat.View
-	edit  bool
+	verb  verb
 	class class
 }
 
 // plan returns the next call that brings the screen closer to what is wanted. Words go before the clock.
 func (w *writer) plan(want screen) (call, bool) {
+	if w.stream.open() {
+		return w.planStream(want)
+	}
 	_, edits := w.app.Surface.(surface.Editor)
 	if !edits && !want.final {
 		return call{}, false
@@ -23,10 +38,10 @@ func (w *writer) plan(want screen) (call, bool) {
 	for i := range max(len(want.views), len(w.parts)) {
 		c := call{part: i, view: want.view(i), class: words}
 		var shown chat.View
-		if c.edit = i < len(w.parts) && !w.parts[i].gone; c.edit {
-			shown = w.parts[i].shown
+		if i < len(w.parts) && !w.parts[i].gone {
+			c.verb, shown = edit, w.parts[i].shown
 		}
-		if c.edit && (!edits || shown.Same(c.view)) {
+		if c.verb == edit && (!edits || shown.Same(c.view)) {
 			continue
 		}
 		switch {
@@ -35,7 +50,7 @@ func (w *writer) plan(want screen) (call, bool) {
 		case shown.Body == c.view.Body && shown.Remark == c.view.Remark:
 			c.class = clock
 		}
-		if c.class != clock || !c.edit {
+		if c.class != clock || c.verb == post {
 			return c, true
 		}
 		if tick == nil {

@@ -21,24 +21,27 @@ const (
 	clock
 )
 
-// gate is one rate limit of a surface: posts to one channel, or edits anywhere.
-type gate struct{ channel string }
-
-var editGate gate
+// gate is one rate limit of a surface: posts to one channel, or calls of another kind anywhere.
+type gate struct {
+	verb    verb
+	channel string
+}
 
 const (
-	// editBurst is how many edits may be saved up.
-	editBurst = 5
+	// burst is how many calls may be saved up.
+	burst = 5
 	// wary is how long after a pause calls go one at a time, so that their rank decides who gets through.
 	wary = 30 * time.Second
 )
 
 // scheduler shares one app's rate limits among its threads: by class, then first come, first served.
-// Posts and final answers wait only when the surface says so. The edits in between are budgeted ahead.
+// Posts and final answers wait only when the surface says so. The edits and appends in between are budgeted ahead.
 type scheduler struct {
-	mu     sync.Mutex
-	budget *rate.Limiter // nil without a limit
-	queues map[gate]*queue
+	mu      sync.Mutex
+	budgets map[verb]*rate.Limiter
+	streams int
+	seats   seats
+	queues  map[gate]*queue
 }
 
 type queue struct {
@@ -54,13 +57,16 @@ type ticket struct {
 	queue *queue
 	class class
 	since time.Time
+	seat  seat
 }
 
 func newScheduler(l chat.Limits) *scheduler {
-	s := &scheduler{queues: map[gate]*queue{}}
-	if l.EditsPerMinute > 0 {
-		// The burst is taken out of the rate, so that no minute holds more than the limit.
-		s.budget = rate.NewLimiter(rate.Limit(max(l.EditsPerMinute-editBurst, 1))/60, editBurst)
+	s := &scheduler{budgets: map[verb]*rate.Limiter{}, streams: l.Streams, queues: map[gate]*queue{}}
+	for v, perMinute := range map[verb]int{edit: l.EditsPerMinute, grow: l.AppendsPerMinute} {
+		if perMinute > 0 {
+			// The burst is taken out of the rate, so that no minute holds more than the limit.
+			s.budgets[v] = rate.NewLimiter(rate.Limit(max(perMinute-burst, 1))/60, burst)
+		}
 	}
 	return s
 }
@@ -91,38 +97,36 @@ func (s *scheduler) ask(t *ticket, g gate, c class) (granted bool, again time.Ti
 	case q.waiting[0] != t, q.inFlight > 0 && now.Before(q.resumeAt.Add(wary)):
 		return false, time.Time{}
 	}
-	if g == editGate {
-		if wait := s.spend(c, now); wait > 0 {
-			return false, now.Add(wait)
-		}
+	if wait := spend(s.budgets[g.verb], c, now); wait > 0 {
+		return false, now.Add(wait)
 	}
 	q.inFlight++
 	q.remove(t)
 	return true, time.Time{}
 }
 
-// spend takes one edit from the budget, or says how long until it can.
-func (s *scheduler) spend(c class, now time.Time) time.Duration {
-	if s.budget == nil {
+// spend takes one call from a budget, if there is one, or says how long until it can.
+func spend(budget *rate.Limiter, c class, now time.Time) time.Duration {
+	if budget == nil {
 		return 0
 	}
-	have, need := s.budget.TokensAt(now), 1.0
+	have, need := budget.TokensAt(now), 1.0
 	switch c {
 	case final:
 		// A final answer borrows, up to a bound. Past that the surface's own 429 sets the pace.
-		if have > -editBurst {
-			s.budget.ReserveN(now, 1)
+		if have > -burst {
+			budget.ReserveN(now, 1)
 		}
 		return 0
 	case clock:
-		// A clock leaves an edit for words that are about to come.
+		// A clock leaves a call for words that are about to come.
 		need = 2
 	case words:
 	}
 	if have < need {
-		return time.Duration((need-have)/float64(s.budget.Limit())*float64(time.Second)) + time.Millisecond
+		return time.Duration((need-have)/float64(budget.Limit())*float64(time.Second)) + time.Millisecond
 	}
-	s.budget.ReserveN(now, 1)
+	budget.ReserveN(now, 1)
 	return 0
 }
 

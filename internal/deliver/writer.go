@@ -2,6 +2,7 @@ package deliver
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"time"
@@ -26,6 +27,8 @@ type screen struct {
 	spare chat.View
 	// final is set when they will not change again.
 	final bool
+	// waits is set while they wait for a person.
+	waits bool
 	// ticks is when they next change with time alone, if they do.
 	ticks time.Time
 }
@@ -61,6 +64,7 @@ type writer struct {
 	// askedAt is zero unless an answer's first words are still to come.
 	askedAt time.Time
 	parts   []part
+	stream  stream
 	// doubt is set while the next part to post may be on screen already.
 	doubt    bool
 	failures int
@@ -90,13 +94,18 @@ func (w *writer) recall(ctx context.Context) error {
 // run returns nil once the final content is on screen, and a *surface.Error if it never will be.
 func (w *writer) run(ctx context.Context, src source) error {
 	defer w.app.scheduler.leave(&w.place)
+	defer w.app.scheduler.sit(&w.place, idle)
 	w.place.ready = make(chan struct{}, 1)
 	for ctx.Err() == nil {
 		want, err := src.wanted(ctx)
 		if err != nil {
 			return err
 		}
+		w.sit(want)
 		wake := want.ticks
+		if time.Now().Before(w.stream.until) {
+			wake = sooner(wake, w.stream.until)
+		}
 		if c, ok := w.plan(want); ok {
 			granted, at := w.admit(c)
 			if granted {
@@ -123,12 +132,11 @@ func (w *writer) run(ctx context.Context, src source) error {
 
 // admit reports whether c may be made now, and otherwise when to ask again, if that is known.
 func (w *writer) admit(c call) (bool, time.Time) {
-	notBefore, g := w.retryAt, gate{channel: w.to.Thread.Channel}
-	if c.edit {
-		g = editGate
-		if c.class != final {
-			notBefore = later(notBefore, w.sentAt.Add(w.app.Limits().EditGap))
-		}
+	notBefore, g := w.retryAt, gate{verb: c.verb}
+	if c.verb == post {
+		g.channel = w.to.Thread.Channel
+	} else if c.class != final {
+		notBefore = later(notBefore, w.sentAt.Add(w.app.Limits().EditGap))
 	}
 	if time.Now().Before(notBefore) {
 		w.app.scheduler.leave(&w.place)
@@ -139,14 +147,7 @@ func (w *writer) admit(c call) (bool, time.Time) {
 
 // send makes a call that the scheduler granted. A fault that may pass only sets the time for the next try.
 func (w *writer) send(ctx context.Context, c call) error {
-	var placed part
-	var err error
-	if c.edit {
-		placed = part{id: w.parts[c.part].id, shown: c.view}
-		err = w.app.Surface.(surface.Editor).Edit(ctx, w.to, placed.id, c.view)
-	} else {
-		placed, err = w.post(ctx, c)
-	}
+	placed, err := w.perform(ctx, c)
 	if err != nil {
 		return w.failed(ctx, c, surface.Classify(err))
 	}
@@ -160,8 +161,13 @@ func (w *writer) send(ctx context.Context, c call) error {
 		w.parts = append(w.parts, part{})
 	}
 	w.parts[c.part] = placed
-	if c.edit {
+	switch c.verb {
+	case edit, grow:
 		return nil
+	case stop:
+		w.stopped()
+		return nil
+	case post, start:
 	}
 	w.app.cues.posted(w.to.Thread)
 	return w.store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
@@ -169,9 +175,30 @@ func (w *writer) send(ctx context.Context, c call) error {
 	})
 }
 
+// perform returns the part as it is once the call has succeeded.
+func (w *writer) perform(ctx context.Context, c call) (part, error) {
+	streamer, _ := w.app.Surface.(surface.Streamer)
+	switch c.verb {
+	case edit:
+		id := w.parts[c.part].id
+		return part{id: id, shown: c.view}, w.app.Surface.(surface.Editor).Edit(ctx, w.to, id, c.view)
+	case start:
+		id, err := streamer.Start(ctx, *w.stream.asked, w.key(0), c.view)
+		return part{id: id, shown: c.view}, err
+	case grow:
+		return part{id: w.parts[0].id, shown: c.view}, streamer.Append(ctx, w.openStream(), c.view)
+	case stop:
+		return part{id: w.parts[0].id}, streamer.Stop(ctx, w.openStream(), c.view)
+	default:
+		return w.post(ctx, c)
+	}
+}
+
+func (w *writer) key(part int) string { return fmt.Sprintf("%s/%d", w.id, part) }
+
 // post adds a part to the thread, or adopts it if an earlier try turns out to have landed.
 func (w *writer) post(ctx context.Context, c call) (part, error) {
-	key := fmt.Sprintf("%s/%d", w.id, c.part)
+	key := w.key(c.part)
 	if c.part < len(w.parts) {
 		key += "/" + string(w.parts[c.part].id)
 	}
@@ -194,7 +221,7 @@ func (w *writer) failed(ctx context.Context, c call, e *surface.Error) error {
 	w.failures++
 	metrics.SurfaceErrors.WithLabelValues(string(w.to.Thread.Surface), e.Fault.String()).Inc()
 	wait := e.Backoff(w.failures)
-	if e.Fault == surface.Throttled {
+	if e.Fault == surface.Throttled && c.verb != start {
 		w.app.scheduler.done(&w.place, wait)
 		return nil
 	}
@@ -202,7 +229,14 @@ func (w *writer) failed(ctx context.Context, c call, e *surface.Error) error {
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case c.edit && (e.Fault == surface.Gone || e.Fault == surface.Refused && c.class == final):
+	case c.verb >= start:
+		wait = w.streamFailed(c, e)
+	case errors.Is(e, surface.ErrStreaming):
+		// An earlier writer started it, or the response was lost. It is due to be stopped.
+		if w.stream.until = time.Now(); w.failures == 1 {
+			return nil
+		}
+	case c.verb == edit && (e.Fault == surface.Gone || e.Fault == surface.Refused && c.class == final):
 		w.parts[c.part].gone, w.doubt = true, true
 		return nil
 	case e.Fault == surface.Refused, e.Fault == surface.Gone:
@@ -211,7 +245,7 @@ func (w *writer) failed(ctx context.Context, c call, e *surface.Error) error {
 		}
 		// Only the final answer's refusal is the last word.
 		wait = 5 * time.Second
-	case c.edit:
+	case c.verb == edit:
 		w.parts[c.part].shown = chat.View{}
 	default:
 		w.doubt, wait = true, max(wait, landing)

@@ -197,3 +197,140 @@ func TestSHOW5AnAnswerThatCannotBeEditedIsPosted(t *testing.T) {
 		w.want(root, "Working · 0s|a", "ab")
 	})
 }
+
+// streamed asks in a new thread while another answer is live, so that this one begins as a stream.
+func (w *world) streamed(orders string) message {
+	w.ask("{tool 15m}")
+	return w.ask(orders)
+}
+
+func (w *world) wantStreaming(in message, want bool) {
+	w.Helper()
+	if m := w.last(in); m.Streaming() != want || !strings.HasPrefix(m.Top(), label) {
+		w.Errorf("%q: streaming is %t, want %t", m, m.Streaming(), want)
+	}
+}
+
+func TestSHOW1SHOW7SHOW10AStreamGrowsAndSettles(t *testing.T) {
+	scenario(t, func(w *world) {
+		root := w.streamed("{say Hello &lt;!he}{wait 2s}{say re&gt; &lt;}{wait 2s}{say @U0BEN&gt;}{tool 3s}{say Done.}")
+		w.want(root, "Working · 0s|Hello")
+		w.wantCue(root, "is thinking")
+		w.pass(4 * time.Second)
+		const said = "Hello <\u2060!here> <\u2060@U0BEN>"
+		w.want(root, "Working · 3s · shell · now: make test [secret]|"+said)
+		w.wantStreaming(root, true)
+		w.pass(2 * time.Second)
+		w.want(root, "Worked for 7s · shell|"+said+"||Done.")
+		w.wantStreaming(root, false)
+		w.wantCue(root, "")
+		w.wantText(string(w.last(root).Metadata), "parley_post")
+	})
+}
+
+func TestSHOW3AThreadThatOthersShareGetsNoStream(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.ask("{tool 1m}")
+		root := w.say(ben, general, "Any ideas?")
+		w.reply(ana, root, w.echo.Mention()+" {say One}{wait 5s}")
+		w.wantStreaming(root, false)
+		w.wantStreaming(w.say(ana, w.echo.DM(ana), "{say One}{wait 5s}"), true)
+	})
+}
+
+func TestSHOW1SHOW4EditsCarryOnWhereAStreamCannot(t *testing.T) {
+	long := strings.Repeat("A sentence. ", 790) + "End."
+	for name, c := range map[string]struct {
+		orders string
+		after  time.Duration
+		body   string
+	}{
+		"a retraction": {"{retract}{say b}", 0, "b"},
+		"an image":     {"{say  !}{wait 1s}{say [x](https://e.com)}", 0, "a Image: [x](https://e.com)"},
+		"its size":     {"{say " + long + "}", 0, "a" + long},
+		"its age":      {"", 4 * time.Minute, "a"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			scenario(t, func(w *world) {
+				root := w.streamed("{say a}{wait 2s}" + c.orders + "{wait 10m}")
+				w.wantStreaming(root, true)
+				w.pass(c.after + 5*time.Second)
+				w.wantStreaming(root, false)
+				w.wantCue(root, "processing")
+				if all := w.echo.Posts(root); len(all) != 1 || all[0].Body() != c.body {
+					w.Errorf("got %.100q", all)
+				}
+			}, func(w *world) { w.stopButton = true })
+		})
+	}
+}
+
+func TestSHOW1WaitingForAPersonStopsAStream(t *testing.T) {
+	scenario(t, func(w *world) {
+		root := w.streamed("{say a}{wait 2s}{wonder}")
+		w.wantStreaming(root, true)
+		w.pass(3 * time.Second)
+		if m := w.echo.Posts(root)[0]; m.Streaming() || !strings.Contains(m.Top(), "Waiting for a person") {
+			w.Errorf("got %q", m)
+		}
+		w.wantCue(root, "")
+	})
+}
+
+func TestSHOW4SHOW5AStreamOutlastsAnyFault(t *testing.T) {
+	for _, method := range []string{"chat.startStream", "chat.appendStream", "chat.stopStream"} {
+		for _, fault := range []slacktest.Fault{{Lost: true}, {Status: 503}, {Status: 429}, {Code: "a_new_refusal"}} {
+			t.Run(fmt.Sprint(method, fault), func(t *testing.T) {
+				scenario(t, func(w *world) {
+					w.FailOnce(method, fault)
+					root := w.streamed("{say a}{wait 2s}{say b}{wait 4s}{say c}")
+					w.pass(8 * time.Second)
+					w.want(root, "Worked for 6s|abc")
+					w.wantCue(root, "")
+					m := w.last(root)
+					if !slices.IsSortedFunc(append(m.Earlier, m), func(a, b message) int { return strings.Compare(a.Body(), b.Body()) }) ||
+						slices.ContainsFunc(m.Earlier, func(m message) bool { return !strings.HasPrefix("abc", m.Body()) }) || len(w.Calls(method)) == 0 {
+						w.Errorf("it went through %q", m.Earlier)
+					}
+				})
+			})
+		}
+	}
+}
+
+func TestSHOW1SHOW4AStreamIsSettledAfterACrash(t *testing.T) {
+	for name, c := range map[string]struct {
+		start slacktest.Fault
+		down  time.Duration
+	}{"open": {}, "started unknowingly": {start: slacktest.Fault{Lost: true}}, "expired": {down: 6 * time.Minute}} {
+		t.Run(name, func(t *testing.T) {
+			scenario(t, func(w *world) {
+				w.ask("{tool 1h}")
+				w.FailOnce("chat.startStream", c.start)
+				root := w.Say(ana, general, w.echo.Mention()+" {say So far.}{wait 1h}")
+				w.pass(500 * time.Millisecond)
+				w.wantStreaming(root, true)
+				w.crash()
+				w.pass(c.down)
+				w.start()
+				w.pass(time.Second)
+				w.want(root, "Cut short|So far.|"+wentDown)
+				w.wantStreaming(root, false)
+				w.wantCue(root, "")
+			})
+		})
+	}
+}
+
+func TestSHOW1SHOW4TheStopButtonEndsAStream(t *testing.T) {
+	scenario(t, func(w *world) {
+		root := w.streamed("{say So far.}{wait 1h}")
+		w.wantStreaming(root, true)
+		w.echo.PressStop(ana, root)
+		w.pass(time.Second)
+		if m := w.echo.Posts(root)[0]; m.Body() != "So far." || !strings.Contains(m.Plain(), "topped") {
+			w.Errorf("got %q", w.echo.Posts(root))
+		}
+		w.wantCue(root, "")
+	}, func(w *world) { w.stopButton = true })
+}

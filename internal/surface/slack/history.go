@@ -1,6 +1,7 @@
 package slack
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -93,8 +94,9 @@ func (a *App) Find(ctx context.Context, in chat.Address, key string, since time.
 	}
 	all, err := a.replies(ctx, in.Thread, since.Add(-skew), once)
 	for _, m := range all {
+		tagged := m.Metadata.Type == postEvent && m.Metadata.Payload.Key == key || bytes.Contains(m.Blocks, []byte(`"`+cardID(key)+`"`))
 		// Anyone can read a key and post it again.
-		if self.wrote(m) && m.Metadata.Type == postEvent && m.Metadata.Payload.Key == key {
+		if tagged && self.wrote(m) {
 			return chat.MessageID(m.TS), nil
 		}
 	}

@@ -7,10 +7,15 @@ import (
 	slackapi "github.com/slack-go/slack"
 
 	"parley/internal/chat"
+	"parley/internal/surface"
 )
 
 // postEvent is the type of the metadata that holds a post's key.
 const postEvent = "parley_post"
+
+func tag(key string) slackapi.MsgOption {
+	return slackapi.MsgOptionMetadata(slackapi.SlackMetadata{EventType: postEvent, EventPayload: map[string]any{"key": key}})
+}
 
 // undrawable are the errors with which Slack turns down a message's blocks.
 var undrawable = []string{"invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long", "msg_too_long", "only_one_table_allowed", "block_mismatch"}
@@ -31,8 +36,7 @@ var quietly = slackapi.MsgOptionCompose(slackapi.MsgOptionDisableLinkUnfurl(), s
 func (a *App) Post(ctx context.Context, to chat.Address, key string, v chat.View) (chat.MessageID, error) {
 	var ts string
 	err := a.send("chat.postMessage", v, func(content slackapi.MsgOption) (err error) {
-		tag := slackapi.MsgOptionMetadata(slackapi.SlackMetadata{EventType: postEvent, EventPayload: map[string]any{"key": key}})
-		options := []slackapi.MsgOption{content, tag, quietly}
+		options := []slackapi.MsgOption{content, tag(key), quietly}
 		if to.Thread.ID != "" {
 			options = append(options, slackapi.MsgOptionTS(to.Thread.ID))
 		}
@@ -46,6 +50,9 @@ func (a *App) Post(ctx context.Context, to chat.Address, key string, v chat.View
 func (a *App) Edit(ctx context.Context, in chat.Address, id chat.MessageID, v chat.View) error {
 	return a.send("chat.update", v, func(content slackapi.MsgOption) error {
 		_, _, _, err := a.api.UpdateMessageContext(ctx, in.Thread.Channel, string(id), content)
+		if code(err) == "streaming_state_conflict" {
+			return surface.ErrStreaming
+		}
 		return err
 	})
 }

@@ -51,6 +51,7 @@ type App struct {
 var _ interface {
 	surface.Surface
 	surface.Editor
+	surface.Streamer
 	surface.Finder
 	surface.Cuer
 	surface.Whisperer
@@ -84,8 +85,14 @@ func New(o Options, env surface.Env) *App {
 
 // Limits implements surface.Surface.
 func (a *App) Limits() chat.Limits {
-	// chat.update is in tier 3.
-	l := chat.Limits{Forms: chat.AnyForm, EditsPerMinute: 50, EditGap: time.Second, CueLasts: 2 * time.Minute}
+	l := chat.Limits{
+		Forms: chat.AnyForm, CueLasts: 2 * time.Minute,
+		// chat.update is in tier 3.
+		EditsPerMinute: 50, EditGap: time.Second,
+		// Appends are in tier 4. Starts and stops are in tier 2, of whose 20 two are left for repeats.
+		// Slack closes a stream after about 5 minutes.
+		AppendsPerMinute: 100, Streams: 18, StreamLasts: 4 * time.Minute,
+	}
 	if a.StopButton {
 		l.CueLasts = time.Hour
 	}

@@ -1,0 +1,88 @@
+package slack
+
+import (
+	"context"
+	"regexp"
+	"strings"
+
+	slackapi "github.com/slack-go/slack"
+
+	"parley/internal/chat"
+	"parley/internal/surface"
+)
+
+const (
+	// maxStream keeps clear of about 11,000 bytes, at which a stream fails.
+	maxStream = 9000
+	maxCard   = 256
+)
+
+var (
+	// unfinished matches an ending that more text could make a ping.
+	unfinished = regexp.MustCompile(`(?i)<\\?(![a-z]*)?$`)
+	// inert is for task cards, of which it is not known what pings.
+	inert = strings.NewReplacer("<", "<\u2060", "@", "@\u2060")
+)
+
+func streamed(body string) string { return toSlack(unfinished.ReplaceAllString(body, "")) }
+
+// added returns the text that takes a stream from one view to another. It compares them as they are drawn,
+// so the whole of a stream is always text that toSlack has passed.
+func added(from, to chat.View) (text string, ok bool) {
+	whole := streamed(to.Body)
+	text, ok = strings.CutPrefix(whole, streamed(from.Body))
+	return text, ok && len(to.Label)+len(to.Note)+len(whole) <= maxStream
+}
+
+// chunks has the note, as a task card that is changed in place, and then the new text.
+func chunks(key string, from, to chat.View, status slackapi.TaskCardStatus) (all []slackapi.StreamChunk) {
+	if to.Note != "" {
+		card := slackapi.NewTaskUpdateChunk(cardID(key), chat.Clip(inert.Replace(to.Note), maxCard))
+		card.Status = status
+		all = append(all, card)
+	}
+	if text, ok := added(from, to); ok && text != "" {
+		all = append(all, slackapi.NewMarkdownTextChunk(text))
+	}
+	return all
+}
+
+// cardID tags a stream, which has no metadata until it is stopped.
+func cardID(key string) string { return "note-" + strings.ReplaceAll(key, "/", "-") }
+
+// Grows implements surface.Streamer.
+func (a *App) Grows(from, to chat.View) bool {
+	_, ok := added(from, to)
+	return ok && to.Note != ""
+}
+
+// Start implements surface.Streamer.
+func (a *App) Start(ctx context.Context, m chat.Inbound, key string, v chat.View) (chat.MessageID, error) {
+	label := []slackapi.StreamChunk{slackapi.NewMarkdownTextChunk(toSlack(v.Label) + "\n\n")}
+	options := []slackapi.MsgOption{
+		slackapi.MsgOptionTS(m.Thread.ID),
+		slackapi.MsgOptionChunks(append(label, chunks(key, chat.View{}, v, slackapi.TaskCardStatusInProgress)...)...),
+	}
+	if !m.Direct {
+		options = append(options, slackapi.MsgOptionRecipientUserID(string(m.Sender.ID)), slackapi.MsgOptionRecipientTeamID(m.Thread.Workspace))
+	}
+	_, ts, err := a.api.StartStreamContext(ctx, m.Thread.Channel, options...)
+	return chat.MessageID(ts), fault("chat.startStream", err)
+}
+
+// Append implements surface.Streamer.
+func (a *App) Append(ctx context.Context, s surface.Stream, v chat.View) error {
+	more := slackapi.MsgOptionChunks(chunks(s.Key, s.Shown, v, slackapi.TaskCardStatusInProgress)...)
+	_, _, err := a.api.AppendStreamContext(ctx, s.In.Thread.Channel, string(s.ID), more)
+	return fault("chat.appendStream", err)
+}
+
+// Stop implements surface.Streamer.
+func (a *App) Stop(ctx context.Context, s surface.Stream, v chat.View) error {
+	options := []slackapi.MsgOption{tag(s.Key)}
+	if last := chunks(s.Key, s.Shown, v, slackapi.TaskCardStatusComplete); len(last) > 0 && s.Shown.Label != "" {
+		options = append(options, slackapi.MsgOptionChunks(last...))
+	}
+	_, _, err := a.api.StopStreamContext(ctx, s.In.Thread.Channel, string(s.ID), options...)
+	return fault("chat.stopStream", err)
+}
