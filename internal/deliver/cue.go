@@ -34,6 +34,7 @@ type cue struct {
 	surface surface.Cuer
 	in      chat.Inbound
 	lasts   time.Duration
+	plain   bool
 	log     *slog.Logger
 
 	mu     sync.Mutex
@@ -50,7 +51,7 @@ type cue struct {
 // start returns a cue that the caller must close. On a surface without cues it does nothing.
 func (cs *cues) start(ctx context.Context, s surface.Surface, in chat.Inbound, log *slog.Logger) *cue {
 	c := &cue{
-		in: in, lasts: s.Limits().CueLasts, log: log, ended: make(chan struct{}), done: make(chan struct{}),
+		in: in, lasts: s.Limits().CueLasts, plain: s.Limits().PlainCue, log: log, ended: make(chan struct{}), done: make(chan struct{}),
 		changed: make(chan struct{}, 1), wiped: make(chan struct{}, 1),
 	}
 	c.end = sync.OnceFunc(func() { close(c.ended) })
@@ -92,6 +93,9 @@ func (c *cue) set(activity string) {
 	if activity == "" {
 		c.end()
 		return
+	}
+	if c.plain && activity != paused {
+		activity = "is working"
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()

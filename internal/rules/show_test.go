@@ -198,6 +198,14 @@ func TestSHOW5AnAnswerThatCannotBeEditedIsPosted(t *testing.T) {
 	})
 }
 
+func TestSHOW1ABusyTurnDoesNotSpendTheStopButtonsLimit(t *testing.T) {
+	scenario(t, func(w *world) {
+		root := w.ask(strings.Repeat("{tool 1s}{wait 1s}", 28))
+		w.pass(55 * time.Second)
+		w.wantCue(root, "")
+	}, func(w *world) { w.stopButton = true })
+}
+
 // streamed asks in a new thread while another answer is live, so that this one begins as a stream.
 func (w *world) streamed(orders string) message {
 	w.ask("{tool 15m}")

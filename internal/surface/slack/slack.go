@@ -94,7 +94,7 @@ func (a *App) Limits() chat.Limits {
 		AppendsPerMinute: 100, Streams: 18, StreamLasts: 4 * time.Minute,
 	}
 	if a.StopButton {
-		l.CueLasts = time.Hour
+		l.CueLasts, l.PlainCue = time.Hour, true
 	}
 	return l
 }
