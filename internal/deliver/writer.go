@@ -208,8 +208,9 @@ func (w *writer) post(ctx context.Context, c call) (part, error) {
 			return part{id: id}, nil
 		}
 		// Where the thread cannot be read at all, a repeated answer is better than a lost one.
-		if err != nil && surface.Classify(err).Passes() {
-			return part{}, err
+		if e := surface.Classify(err); err != nil && e.Passes() {
+			// A limit on reading is none on posting, so it must not pause the channel.
+			return part{}, &surface.Error{Fault: surface.Outage, RetryAfter: e.RetryAfter, Err: err}
 		}
 		w.doubt = err != nil
 	}

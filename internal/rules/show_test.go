@@ -206,6 +206,19 @@ func TestSHOW1ABusyTurnDoesNotSpendTheStopButtonsLimit(t *testing.T) {
 	}, func(w *world) { w.stopButton = true })
 }
 
+func TestSHOW5ALimitOnReadingHoldsUpNoOtherThread(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.FailOnce("chat.postMessage", slacktest.Fault{Lost: true})
+		first := w.Say(ana, general, w.echo.Mention()+" {say one}")
+		w.pass(500 * time.Millisecond)
+		w.FailOnce("conversations.replies", slacktest.Fault{Status: 429})
+		w.pass(600 * time.Millisecond)
+		w.want(w.ask("{say two}"), "two")
+		w.pass(time.Second)
+		w.want(first, "one")
+	})
+}
+
 // streamed asks in a new thread while another answer is live, so that this one begins as a stream.
 func (w *world) streamed(orders string) message {
 	w.ask("{tool 15m}")
