@@ -69,8 +69,9 @@ type writer struct {
 	doubt    bool
 	failures int
 	retryAt  time.Time
-	sentAt   time.Time
-	place    ticket
+	// calmAt is when the next call that is not final may be made.
+	calmAt time.Time
+	place  ticket
 }
 
 // part is a message on screen.
@@ -135,8 +136,9 @@ func (w *writer) admit(c call) (bool, time.Time) {
 	notBefore, g := w.retryAt, gate{verb: c.verb}
 	if c.verb == post {
 		g.channel = w.to.Thread.Channel
-	} else if c.class != final {
-		notBefore = later(notBefore, w.sentAt.Add(w.app.Limits().EditGap))
+	}
+	if c.class != final && (c.verb != post || w.failures > 0) {
+		notBefore = later(notBefore, w.calmAt)
 	}
 	if time.Now().Before(notBefore) {
 		w.app.scheduler.leave(&w.place)
@@ -152,7 +154,7 @@ func (w *writer) send(ctx context.Context, c call) error {
 		return w.failed(ctx, c, surface.Classify(err))
 	}
 	w.app.scheduler.done(&w.place, 0)
-	w.failures, w.sentAt = 0, time.Now()
+	w.failures, w.calmAt = 0, time.Now().Add(w.app.Limits().EditGap)
 	if c.view.Body != "" && !w.askedAt.IsZero() {
 		metrics.FirstWords.WithLabelValues(string(w.to.Thread.Surface)).Observe(time.Since(w.askedAt).Seconds())
 		w.askedAt = time.Time{}
@@ -244,8 +246,8 @@ func (w *writer) failed(ctx context.Context, c call, e *surface.Error) error {
 		if c.class == final {
 			return e
 		}
-		// Only the final answer's refusal is the last word.
-		wait = 5 * time.Second
+		// Only the final answer's refusal is the last word. Tries before it grow rare, since they spend the app's limit.
+		wait, w.calmAt = 0, time.Now().Add(5*time.Second<<min(w.failures-1, 6))
 	case c.verb == edit:
 		w.parts[c.part].shown = chat.View{}
 	default:

@@ -219,6 +219,18 @@ func TestSHOW5ALimitOnReadingHoldsUpNoOtherThread(t *testing.T) {
 	})
 }
 
+func TestSHOW5RefusedEditsGrowRareAndDoNotDelayTheAnswer(t *testing.T) {
+	scenario(t, func(w *world) {
+		root := w.ask("{say a}{wait 2m}{say b}")
+		w.FailFor(118*time.Second, slacktest.Fault{Code: "restricted_action"})
+		w.pass(119 * time.Second)
+		w.want(root, "Worked for 2m00s|ab")
+		if n := len(w.Calls("chat.update")); n > 7 {
+			w.Errorf("%d edits were tried", n)
+		}
+	})
+}
+
 // streamed asks in a new thread while another answer is live, so that this one begins as a stream.
 func (w *world) streamed(orders string) message {
 	w.ask("{tool 15m}")
