@@ -58,8 +58,10 @@ type attachment struct {
 	Title   string          `json:"title"`
 	Text    string          `json:"text"`
 	Blocks  json.RawMessage `json:"blocks"`
-	Files   []file          `json:"files"`
-	Fields  []struct {
+	// Shared holds a forwarded message's own blocks.
+	Shared json.RawMessage `json:"message_blocks"`
+	Files  []file          `json:"files"`
+	Fields []struct {
 		Title string `json:"title"`
 		Value string `json:"value"`
 	} `json:"fields"`

@@ -21,7 +21,8 @@ func content(m *message) string {
 	for _, a := range m.Attachments {
 		switch {
 		case a.IsShare:
-			parts = append(parts, quote("Forwarded from "+cmp.Or(a.Author, "someone")+":\n"+fromMrkdwn(a.Text)))
+			text := cmp.Or(fromMrkdwn(a.Text), blockText(gjson.GetBytes(a.Shared, "0.message.blocks")))
+			parts = append(parts, quote("Forwarded from "+cmp.Or(a.Author, "someone")+":\n"+text))
 		case m.BotID != "":
 			lines := []string{a.Pretext, a.Title, a.Text}
 			for _, f := range a.Fields {

@@ -125,6 +125,10 @@ func TestADDR6WhatPeopleWrite(t *testing.T) {
 			message{Attachments: json.RawMessage(`[{"is_share":true,"author_name":"Ben","text":"<@U0ECHO>\n!stop","files":[{"name":"log.txt"}]}]`)},
 			"post root log.txt", "> Forwarded from Ben:\n> <@U0ECHO>\n> !stop",
 		},
+		{
+			message{Attachments: json.RawMessage(`[{"is_share":true,"message_blocks":[{"message":{"blocks":[{"type":"markdown","text":"Disk full"}]}}]}]`)},
+			"post root", "> Forwarded from someone:\n> Disk full",
+		},
 		{message{BotID: "B1", Attachments: json.RawMessage(`[{"title":"Build failed","fields":[{"title":"Job","value":"lint"}]}]`)}, "post bot root", "Build failed\nJob: lint"},
 		{message{BotID: "B1", Text: "Short…", Blocks: json.RawMessage(`[{"type":"markdown","text":"In full."}]`)}, "post bot root", "In full."},
 		{message{Subtype: "channel_join", Text: "<@U0ECHO> has joined"}, "system", ""},
