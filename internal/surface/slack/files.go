@@ -103,9 +103,9 @@ func (a *App) Stage(ctx context.Context, name string, size int64, content io.Rea
 
 // Share implements surface.Uploader. Slack completes an upload only once, so a refusal may mean that it has.
 func (a *App) Share(ctx context.Context, to chat.Address, ref string, v chat.View) error {
-	comment, _ := layOut(v, asPlain)
+	// The comment leaves out the file's name, which Slack could take for a host and unfurl.
 	_, err := a.api.CompleteUploadExternalContext(ctx, slackapi.CompleteUploadExternalParameters{
-		Files: []slackapi.FileSummary{{ID: ref}}, Channel: to.Thread.Channel, ThreadTimestamp: to.Thread.ID, InitialComment: comment,
+		Files: []slackapi.FileSummary{{ID: ref}}, Channel: to.Thread.Channel, ThreadTimestamp: to.Thread.ID, InitialComment: escaper.Replace(v.Label),
 	})
 	if err = fault("files.completeUploadExternal", err); err == nil || surface.Classify(err).Passes() {
 		return err
@@ -113,6 +113,8 @@ func (a *App) Share(ctx context.Context, to chat.Address, ref string, v chat.Vie
 	info, _, _, infoErr := a.api.GetFileInfoContext(ctx, ref, 0, 0)
 	if infoErr == nil && len(info.Shares.Public)+len(info.Shares.Private) > 0 {
 		return nil
+	} else if infoErr = fault("files.info", infoErr); infoErr != nil && surface.Classify(infoErr).Passes() {
+		return infoErr
 	}
 	return err
 }

@@ -100,6 +100,24 @@ func TestSHOW5FaultsAreSorted(t *testing.T) {
 	}
 }
 
+func TestFILE4SHOW7AFileIsSharedOnceAndQuietly(t *testing.T) {
+	w := newWorld(t)
+	root := w.Slip(slacktest.Message{User: slacktest.Ana, Channel: slacktest.General})
+	ref, _ := w.app.Stage(t.Context(), "example.com", 1, strings.NewReader("x"))
+	share := func() error {
+		return w.app.Share(t.Context(), addressOf(root), ref, chat.View{Label: "[AI]", Remark: "example.com"})
+	}
+	w.FailOnce("files.completeUploadExternal", slacktest.Fault{Lost: true})
+	lost := share()
+	w.FailOnce("files.info", slacktest.Fault{Status: 429})
+	if unknown := share(); lost == nil || unknown == nil || !surface.Classify(unknown).Passes() || share() != nil {
+		t.Errorf("got %v, then %v", lost, unknown)
+	}
+	if got := w.installed.Posts(root); len(got) != 1 || got[0].Text != "[AI]" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestCMD3CMD7CommandsButtonsAndFormsWorkBothWays(t *testing.T) {
 	for _, way := range []func(*slack.Options){func(*slack.Options) {}, overHTTP} {
 		synctest.Test(t, func(t *testing.T) {
