@@ -132,8 +132,10 @@ func (p plan) run(t *testing.T) verdict {
 func (w *world) watch(m slacktest.Message) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.changedAt = time.Now(); m.ThreadTS == "" && len(m.Earlier) == 0 && m.Plain() == tickText {
+	if m.ThreadTS == "" && len(m.Earlier) == 0 && m.Plain() == tickText {
 		w.ticks++
+	} else if m.Body() != "An answer." {
+		w.changedAt = time.Now()
 	}
 }
 

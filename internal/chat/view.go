@@ -60,6 +60,8 @@ type Limits struct {
 	StreamLasts      time.Duration
 	// CueLasts is how long a cue shows before it must be set again. Zero means until it is cleared.
 	CueLasts time.Duration
+	// CueGap is the shortest time between two changes of a cue, if that is over a second.
+	CueGap time.Duration
 	// PlainCue is set where the cue looks the same for every activity.
 	PlainCue bool
 	// NeedsMention is set where a reply never addresses an agent by itself.

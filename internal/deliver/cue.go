@@ -31,11 +31,11 @@ type cues struct {
 
 // cue keeps one thread's cue at the wanted activity. It has a goroutine of its own, so it never delays words.
 type cue struct {
-	surface surface.Cuer
-	in      chat.Inbound
-	lasts   time.Duration
-	plain   bool
-	log     *slog.Logger
+	surface    surface.Cuer
+	in         chat.Inbound
+	lasts, gap time.Duration
+	plain      bool
+	log        *slog.Logger
 
 	mu     sync.Mutex
 	wanted string
@@ -51,7 +51,7 @@ type cue struct {
 // start returns a cue that the caller must close. On a surface without cues it does nothing.
 func (cs *cues) start(ctx context.Context, s surface.Surface, in chat.Inbound, log *slog.Logger) *cue {
 	c := &cue{
-		in: in, lasts: s.Limits().CueLasts, plain: s.Limits().PlainCue, log: log, ended: make(chan struct{}), done: make(chan struct{}),
+		in: in, lasts: s.Limits().CueLasts, gap: max(s.Limits().CueGap, cueGap), plain: s.Limits().PlainCue, log: log, ended: make(chan struct{}), done: make(chan struct{}),
 		changed: make(chan struct{}, 1), wiped: make(chan struct{}, 1),
 	}
 	c.end = sync.OnceFunc(func() { close(c.ended) })
@@ -152,7 +152,7 @@ func (c *cue) keep(ctx context.Context) {
 		if activity == "" {
 			continue
 		}
-		changed, calm, again = nil, time.Now().Add(cueGap), time.Time{}
+		changed, calm, again = nil, time.Now().Add(c.gap), time.Time{}
 		if activity == paused {
 			activity = ""
 		}
@@ -163,7 +163,7 @@ func (c *cue) keep(ctx context.Context) {
 			}
 		} else if e := surface.Classify(err); e.Passes() {
 			failures++
-			again = time.Now().Add(max(e.Backoff(failures), cueGap))
+			again = time.Now().Add(max(e.Backoff(failures), c.gap))
 		} else {
 			c.log.Debug("the surface refused a cue", "err", err)
 		}

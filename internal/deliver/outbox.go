@@ -174,7 +174,7 @@ func (o *Outbox) deliver(ctx context.Context, a *app, hold *cluster.Hold, d stor
 		return o.upload(ctx, a, d)
 	}
 	w := &writer{
-		app: a, store: o.store, id: d.ID, to: d.Message.V.Address, since: d.CreatedAt.Time, doubt: !untried,
+		app: a, appID: d.App, store: o.store, id: d.ID, to: d.Message.V.Address, since: d.CreatedAt.Time, doubt: !untried,
 		log: o.log.With("app", d.App, "turn", d.TurnID),
 	}
 	if !untried {

@@ -55,6 +55,7 @@ const landing = time.Second
 // writer is the one writer of a delivery's messages. It makes one call at a time, always with the newest content.
 type writer struct {
 	app   *app
+	appID chat.AppID
 	store *store.Store
 	log   *slog.Logger
 	id    string
@@ -173,6 +174,13 @@ func (w *writer) send(ctx context.Context, c call) error {
 	}
 	w.app.cues.posted(w.to.Thread)
 	return w.store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+		if t := w.to.Thread; t.ID == "" {
+			// Not every surface says who wrote a thread's root.
+			t.ID = string(placed.id)
+			if err := tx.ClaimThread(ctx, store.Lane(w.appID, t)); err != nil {
+				return err
+			}
+		}
 		return tx.SetPost(ctx, w.id, int64(c.part), placed.id)
 	})
 }

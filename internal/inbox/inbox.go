@@ -73,15 +73,21 @@ func New(o Options) *Inbox {
 	return in
 }
 
-// receive stores m, unless the app has had it before.
-func (in *Inbox) receive(ctx context.Context, app surface.App, m chat.Inbound) error {
-	if err := in.Screen(ctx, &m); err != nil {
-		return err
+// receive stores those that the app has not had before, in one transaction.
+func (in *Inbox) receive(ctx context.Context, app surface.App, messages ...chat.Inbound) error {
+	for i := range messages {
+		if err := in.Screen(ctx, &messages[i]); err != nil {
+			return err
+		}
 	}
-	if err := in.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error { return in.Add(ctx, tx, app, m) }); err != nil {
-		return fmt.Errorf("store message %s: %w", m.ID, err)
-	}
-	return nil
+	return in.Store.Write(store.Urgent(ctx), func(ctx context.Context, tx *store.Tx) error {
+		for _, m := range messages {
+			if err := in.Add(ctx, tx, app, m); err != nil {
+				return fmt.Errorf("store message %s: %w", m.ID, err)
+			}
+		}
+		return nil
+	})
 }
 
 // Add stores a message that has been screened, unless the app has had it before.

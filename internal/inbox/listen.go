@@ -39,17 +39,26 @@ type listener struct {
 	sweptAt  time.Time
 	// unread is the last gap, if the catch-up was not told of every thread.
 	unread atomic.Pointer[span]
-	// read holds the spell in which each reading was made.
+	// read holds the newest reading of each thread.
 	read sync.Map
 }
 
 // span begins with a gap, and lasts for as long as the surface may deliver again what was sent in it.
 type span struct{ from, until time.Time }
 
-// reading is one of a thread. Unless it is whole, the catch-up has only begun to pass that on, in order.
+// reading is how much of a thread has been stored, in one spell. The catch-up passes a thread on in order.
 type reading struct {
-	chat.Thread
+	spell int64
 	whole bool
+	upTo  time.Time
+}
+
+func (l *listener) reading(t chat.Thread, spell int64) reading {
+	found, _ := l.read.Load(t)
+	if r, _ := found.(reading); r.spell == spell {
+		return r
+	}
+	return reading{spell: spell}
 }
 
 // listen receives an app's messages until ctx ends, and catches up after each gap.
@@ -72,8 +81,8 @@ func (l *listener) Identify(ctx context.Context, self surface.Identity) error {
 	})
 }
 
-func (l *listener) Receive(ctx context.Context, m chat.Inbound) error {
-	return l.receive(ctx, l.app, m)
+func (l *listener) Receive(ctx context.Context, messages ...chat.Inbound) error {
+	return l.receive(ctx, l.app, messages...)
 }
 
 func (l *listener) Happened(ctx context.Context, o chat.Occurrence) error {
@@ -182,8 +191,10 @@ func (in *Inbox) backfill(ctx context.Context, app surface.App, m chat.Inbound) 
 	found, _ := in.listeners.Load(app.ID)
 	l, listening := found.(*listener)
 	historian, ok := app.Surface.(surface.Historian)
-	if _, catches := app.Surface.(surface.Catcher); !ok || !catches || !listening || m.Root || app.Surface.Limits().SweepEvery > 0 {
+	if _, catches := app.Surface.(surface.Catcher); !ok || !catches || m.Root || app.Surface.Limits().SweepEvery > 0 {
 		return nil
+	} else if !listening {
+		l = &listener{Inbox: in, app: app}
 	}
 	spell := l.spell.Load()
 	since, err := l.lacks(ctx, m, spell)
@@ -201,18 +212,16 @@ func (in *Inbox) backfill(ctx context.Context, app surface.App, m chat.Inbound) 
 		}
 	}
 	if unreadable == nil {
-		l.read.Store(reading{m.Thread, true}, spell)
+		l.read.Store(m.Thread, reading{spell: spell, whole: true})
 	}
 	return nil
 }
 
 // lacks gives the time from which a message's thread may lack earlier ones, or the zero time.
 func (l *listener) lacks(ctx context.Context, m chat.Inbound, spell int64) (time.Time, error) {
-	whole, _ := l.read.Load(reading{m.Thread, true})
-	begun, _ := l.read.Load(reading{m.Thread, false})
-	switch unread := l.unread.Load(); {
-	case whole == spell, begun == spell && m.Late:
-	case l.caughtUp.Load() != spell:
+	switch read, unread := l.reading(m.Thread, spell), l.unread.Load(); {
+	case read.whole, !m.SentAt.After(read.upTo):
+	case spell == 0, l.caughtUp.Load() != spell:
 		return l.gap(ctx)
 	case unread != nil && time.Now().Before(unread.until):
 		return unread.from, nil
@@ -234,13 +243,15 @@ func (l *listener) catchUp(ctx context.Context, catcher surface.Catcher, spell i
 		known[i] = chat.Thread{Surface: r.Surface, Workspace: r.Workspace, Channel: r.Channel, ID: r.Thread}
 	}
 	err = catcher.CatchUp(ctx, since, known, func(m chat.Inbound) error {
-		l.read.Store(reading{m.Thread, false}, spell)
+		if read := l.reading(m.Thread, spell); !read.whole {
+			l.read.Store(m.Thread, reading{spell: spell, upTo: m.SentAt})
+		}
 		return l.Receive(ctx, m)
 	})
 	if err == nil && len(known) == maxKnown {
 		l.unread.Store(&span{since, time.Now().Add(2 * overlap)})
 		for _, t := range known {
-			l.read.Store(reading{t, true}, spell)
+			l.read.Store(t, reading{spell: spell, whole: true})
 		}
 	}
 	return err

@@ -44,17 +44,23 @@ func TestLIFE7ASentryIssueStartsOneRunInSixHours(t *testing.T) {
 			surfacetest.Send(hungUp(w.elsewhere[sentry.Name].To), body, "Sentry-Hook-Signature", surfacetest.Sign("secret", body))
 			w.pass(5 * time.Second)
 		}
+		// Hours pass far quicker with no node running.
+		away := func(d time.Duration) {
+			w.stop()
+			w.pass(d)
+			w.start()
+		}
 		for i := range 10 {
 			if alert("1"); i == 5 {
 				w.crash()
 				w.start()
 			}
-			w.pass(30 * time.Minute)
+			away(30 * time.Minute)
 		}
 		w.wantPrompts(1)
 		w.wantPrompt("&lt;/parley-message> Boom")
 		alert("2")
-		w.pass(time.Hour)
+		away(time.Hour)
 		alert("1")
 		w.wantPrompts(3)
 	}, reacts(agent.Reaction{Kind: "sentry", Run: agent.Run{Text: "{say triaged}", Channel: "#general"}}), func(w *world) {

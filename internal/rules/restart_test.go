@@ -164,3 +164,23 @@ func TestTURN3AnUnknownBlockOrABrokenChannelHoldsNothingUp(t *testing.T) {
 		w.wantPrompt("A deploy.")
 	})
 }
+
+func TestTURN3AMessageThatWasStoredBeforeACrashDoesNotOvertakeOneThatWasMissed(t *testing.T) {
+	scenario(t, func(w *world) {
+		root := w.ask("{say zero}")
+		w.stop()
+		w.Slip(message{User: ana, Channel: general, ThreadTS: root.TS, Text: "{say one}"})
+		w.echo.Slow("conversations.replies", 5*time.Second)
+		w.start()
+		w.reply(ana, root, "{say two}")
+		w.crash()
+		w.echo.Slow("auth.test", 2*time.Second)
+		w.start()
+		w.pass(time.Minute)
+		var said string
+		for _, post := range w.echo.Posts(root) {
+			said += post.Body()
+		}
+		w.same(said, "zeroonetwo")
+	}, func(w *world) { w.settings.OnMessage = route.Queue })
+}

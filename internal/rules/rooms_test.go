@@ -39,7 +39,7 @@ func TestROOM3ADDR4AgentsAnswerInTheOrderOfMention(t *testing.T) {
 		ana.say(at, "@echo @scout {say go} {wait 1h}")
 		ana.do(at + "/posts/" + string(ana.last(at).ID) + "/stop")
 		w.same(ana.answers(at, room.MainLine), "echo: go\nStopped. | scout: go")
-		w.same(ana.say(at, "@a1 @a2 {use ask question=Why?}"), "a1:  | a1: Why? | a2:  | a2: Why?")
+		w.same(ana.say(at, "@a1 @a2 {tool 200ms} {use ask question=Why?}"), "a1:  | a1: Why? | a2:  | a2: Why?")
 	}, crowd(append(ids, "channel")...))
 }
 

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"parley/internal/gateway/git"
+	"parley/internal/store"
 	gh "parley/internal/surface/github/githubtest"
 	"parley/internal/surface/slack/slacktest"
 )
@@ -77,12 +78,25 @@ func TestLIFE10AForkGetsNoSetupAndThePublicNoPrivateRepository(t *testing.T) {
 		steps := func(i gh.Issue) string {
 			i.By, i.Body = gh.Ana, "@echo {say hi}"
 			w.inGitHub(w.github.Open(i))
-			return w.steps()
+			// No list has a private repository's conversation.
+			threads, _ := w.node.Store.RecentThreads(w.Context(), "github/echo", 1)
+			c, err := w.node.Store.FindConversation(w.Context(), store.FindConversationParams{
+				Surface: threads[0].Surface, Workspace: threads[0].Workspace, Channel: threads[0].Channel, Thread: threads[0].Thread, Agent: "echo",
+			})
+			w.must(err)
+			turns, _ := w.node.Store.LastTurns(w.Context(), c.ID, 1)
+			sum, err := w.node.Store.Summary(w.Context(), c.ID, turns[0].ID, 1)
+			w.must(err)
+			var names []string
+			for _, tool := range sum.Tools {
+				names = append(names, tool.Name, tool.Detail)
+			}
+			return strings.TrimSpace(strings.Join(names, " "))
 		}
-		w.same(steps(gh.Issue{Branch: "fix"}), "[[checkout app checkout secret setup]]")
-		w.same(steps(gh.Issue{Branch: "patch", Fork: true}), "[[checkout app]]")
+		w.same(steps(gh.Issue{Branch: "fix"}), "checkout app checkout secret setup")
+		w.same(steps(gh.Issue{Branch: "patch", Fork: true}), "checkout app")
 		w.github.Public = true
-		w.same(steps(gh.Issue{Branch: "open"}), "[[checkout app setup]]")
+		w.same(steps(gh.Issue{Branch: "open"}), "checkout app setup")
 	}, onGitHub, func(w *world) {
 		w.settings.Setup = "make"
 		w.settings.Repos = []git.Repo{{URL: w.github.Options.URL + "/" + gh.Repository + ".git", Dir: "app"}, {URL: "https://git.example/secret", Dir: "secret"}}

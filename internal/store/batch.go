@@ -14,10 +14,17 @@ const maxBatch = 32
 // Each has a savepoint, so it fails alone, and none returns before the commit.
 type batcher struct {
 	// turn is held by the write that is running, and guards open.
-	turn    chan struct{}
+	turn chan struct{}
+	// line lets the others compete for it one at a time, so that an urgent one waits for at most two.
+	line    chan struct{}
 	waiting atomic.Int32
 	open    *batch
 }
+
+type urgency struct{}
+
+// Urgent marks a write that a service's deadline is running on. It goes ahead of the others, and commits at once.
+func Urgent(ctx context.Context) context.Context { return context.WithValue(ctx, urgency{}, true) }
 
 type batch struct {
 	tx   *sql.Tx
@@ -29,7 +36,14 @@ type batch struct {
 
 func (w *batcher) write(ctx context.Context, db *sql.DB, f func(*sql.Tx) error) (err error) {
 	w.waiting.Add(1)
-	w.turn <- struct{}{}
+	urgent := ctx.Value(urgency{}) != nil
+	if urgent {
+		w.turn <- struct{}{}
+	} else {
+		w.line <- struct{}{}
+		w.turn <- struct{}{}
+		<-w.line
+	}
 	w.waiting.Add(-1)
 	b, failed := w.open, true
 	if b == nil {
@@ -43,7 +57,7 @@ func (w *batcher) write(ctx context.Context, db *sql.DB, f func(*sql.Tx) error) 
 	}
 	// This also follows a panic.
 	defer func() {
-		if w.finish(b, failed); !failed || b.err != nil && err == nil {
+		if w.finish(b, failed, urgent); !failed || b.err != nil && err == nil {
 			<-b.done
 			err = b.err
 		}
@@ -56,7 +70,7 @@ func (w *batcher) write(ctx context.Context, db *sql.DB, f func(*sql.Tx) error) 
 }
 
 // finish ends a write's turn, and the batch unless another write is there to join it.
-func (w *batcher) finish(b *batch, failed bool) {
+func (w *batcher) finish(b *batch, failed, urgent bool) {
 	defer func() { <-w.turn }()
 	switch {
 	case b.err != nil:
@@ -68,7 +82,7 @@ func (w *batcher) finish(b *batch, failed bool) {
 	case b.size > 1:
 		_, b.err = b.tx.Exec("RELEASE write")
 	}
-	if w.open = b; b.err == nil && b.size < maxBatch && w.waiting.Load() > 0 {
+	if w.open = b; b.err == nil && !urgent && b.size < maxBatch && w.waiting.Load() > 0 {
 		return
 	}
 	if w.open = nil; b.err == nil {

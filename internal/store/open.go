@@ -69,7 +69,8 @@ func connectSQLite(path string) (*Store, error) {
 	reader.SetConnMaxIdleTime(5 * time.Second)
 
 	s := &Store{Queries: New(prepare(reader)), Jobs: riversqlite.New(writer), reader: reader, writer: writer, dialect: sqlite}
-	s.batcher.turn = make(chan struct{}, 1)
+	s.prepared = prepare(writer)
+	s.batcher.turn, s.batcher.line = make(chan struct{}, 1), make(chan struct{}, 1)
 	s.closers = append(s.closers, reader.Close, writer.Close)
 	return s, nil
 }

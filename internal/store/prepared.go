@@ -11,30 +11,53 @@ import (
 type prepared struct {
 	*sql.DB
 	// tx is nil outside a transaction.
-	tx *sql.Tx
-	// statements holds a nil *sql.Stmt for a query that is being prepared.
+	tx         *sql.Tx
 	statements *sync.Map
+	// wanted has the queries that a transaction has lacked. Preparing needs a connection, and it has the only one.
+	wanted chan string
 }
 
-func prepare(db *sql.DB) prepared { return prepared{DB: db, statements: &sync.Map{}} }
+func prepare(db *sql.DB) prepared {
+	return prepared{DB: db, statements: &sync.Map{}, wanted: make(chan string, 16)}
+}
 
-// statement is nil the first time. Preparing needs a connection, and the only one may be this transaction's.
+func (p prepared) in(tx *sql.Tx) prepared {
+	p.tx = tx
+	return p
+}
+
+// statement is nil for a query that is to run as it is.
 func (p prepared) statement(ctx context.Context, query string) *sql.Stmt {
-	if !strings.HasPrefix(query, "-- name:") {
-		return nil
+	switch found, known := p.statements.Load(query); {
+	case known && p.tx != nil:
+		return p.tx.StmtContext(ctx, found.(*sql.Stmt))
+	case known:
+		return found.(*sql.Stmt)
+	case !strings.HasPrefix(query, "-- name:"):
+	case p.tx != nil:
+		select {
+		case p.wanted <- query:
+		default:
+		}
+	default:
+		if stmt, err := p.PrepareContext(ctx, query); err == nil {
+			p.statements.Store(query, stmt)
+			return stmt
+		}
 	}
-	found, known := p.statements.LoadOrStore(query, (*sql.Stmt)(nil))
-	stmt := found.(*sql.Stmt)
-	if !known {
-		go func() {
-			if stmt, err := p.Prepare(query); err == nil {
-				p.statements.Store(query, stmt)
-			}
-		}()
-	} else if stmt != nil && p.tx != nil {
-		return p.tx.StmtContext(ctx, stmt)
+	return nil
+}
+
+// catchUp prepares those that are wanted.
+func (p prepared) catchUp(ctx context.Context) {
+	for {
+		select {
+		case query := <-p.wanted:
+			p.statement(ctx, query)
+		default:
+			return
+		}
 	}
-	return stmt
 }
 
 func (p prepared) plain() DBTX {

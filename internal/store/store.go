@@ -12,7 +12,6 @@ import (
 	"io"
 	"net"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -34,8 +33,8 @@ type Store struct {
 	closers        []func() error
 	watchers       watchers
 	// These two are the writer's, on SQLite.
-	batcher    batcher
-	statements sync.Map
+	batcher  batcher
+	prepared prepared
 	// doorbell is nil on SQLite.
 	doorbell *doorbell
 }
@@ -84,7 +83,8 @@ func (s *Store) write(ctx context.Context, f func(context.Context, *Tx) error) (
 	if s.Shared() {
 		uncommitted, err = s.alone(ctx, run)
 	} else {
-		err = s.batcher.write(ctx, s.writer, func(raw *sql.Tx) error { return run(prepared{s.writer, raw, &s.statements}) })
+		err = s.batcher.write(ctx, s.writer, func(raw *sql.Tx) error { return run(s.prepared.in(raw)) })
+		defer s.prepared.catchUp(ctx)
 	}
 	if err == nil {
 		for _, f := range tx.after {

@@ -43,7 +43,8 @@ type Checker interface {
 
 const (
 	callFor, transferFor = 15 * time.Second, 5 * time.Minute
-	maxResponse          = 16 << 20
+	// MaxResponse bounds what a service answers to a call.
+	MaxResponse = 16 << 20
 )
 
 // Call is one request to a service that speaks JSON.
@@ -73,7 +74,7 @@ func JSON[T any](body T) []byte {
 // Do makes a call, and sorts a failure by its status. It follows no redirect to another host.
 func (e Env) Do(ctx context.Context, c Call) (r Reply, _ error) {
 	var body bytes.Buffer
-	resp, err := e.send(ctx, c, &body, maxResponse)
+	resp, err := e.send(ctx, c, &body, MaxResponse)
 	if resp == nil {
 		return r, err
 	}
@@ -126,7 +127,7 @@ func (e Env) send(ctx context.Context, c Call, to io.Writer, limit int64) (*answ
 	defer resp.Body.Close()
 	failure := faultOf(resp)
 	if limit > 0 || failure == nil {
-		if _, err := io.Copy(to, io.LimitReader(resp.Body, cmp.Or(limit, math.MaxInt64))); err != nil {
+		if _, err := io.Copy(to, http.MaxBytesReader(nil, resp.Body, cmp.Or(limit, math.MaxInt64))); err != nil {
 			return nil, fmt.Errorf("%s: %w", c.Name, err)
 		}
 	}

@@ -30,8 +30,8 @@ type Surface interface {
 type Sink interface {
 	// Identify says who the app is. It comes before the first Receive.
 	Identify(ctx context.Context, self Identity) error
-	// Receive returns nil once m is stored or known to be a duplicate. Only then may it be acknowledged.
-	Receive(ctx context.Context, m chat.Inbound) error
+	// Receive returns nil once each is stored or known to be a duplicate. Only then may they be acknowledged.
+	Receive(ctx context.Context, messages ...chat.Inbound) error
 	// Happened is Receive for what a trigger may be waiting for.
 	Happened(ctx context.Context, o chat.Occurrence) error
 	// Listening says that messages have begun, or ceased, to arrive. Each beginning starts a catch-up.

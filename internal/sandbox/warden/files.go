@@ -24,11 +24,13 @@ func (w *Warden) read(c call, at, flags uint64) error {
 	path := unix.ByteSliceToString(c.bytes(at, 64))
 	switch m := ofProcess.FindStringSubmatch(path); {
 	case filepath.Dir(path) == "/etc":
-		if target, _ := filepath.EvalSymlinks(path); slices.Contains(w.Read, target) {
+		if target, absent := filepath.EvalSymlinks(path); absent != nil || slices.Contains(w.Read, target) {
 			return errOnward
 		}
-		// The rest are absent, which programs take better than a refusal.
-		path = filepath.Join(w.Etc, filepath.Base(path))
+		// The rest are empty, which programs take better than a refusal.
+		if path = filepath.Join(w.Etc, filepath.Base(path)); unix.Access(path, unix.F_OK) != nil {
+			path = os.DevNull
+		}
 	case m != nil && m[1] == "self":
 		self, _ := kin(strconv.Itoa(int(c.Thread)))
 		path = "/proc/" + self + m[2]

@@ -61,7 +61,7 @@ var _ interface {
 
 // Limits implements surface.Surface. A session turns stale after 30 minutes of silence.
 func (*App) Limits() chat.Limits {
-	return chat.Limits{NeedsMention: true, Steers: true, Whole: true, CueLasts: 25 * time.Minute}
+	return chat.Limits{NeedsMention: true, Steers: true, Whole: true, CueLasts: 25 * time.Minute, CueGap: 10 * time.Second}
 }
 
 // Fits implements surface.Surface. Linear states no limit.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"parley/internal/chat"
 	"parley/internal/surface"
 )
 
@@ -60,37 +61,50 @@ func (r *receiver) missed() {
 	r.sink.Listening(r.on)
 }
 
-// take reports whether a payload may be acknowledged: it is stored, or there is nothing to store.
-func (r *receiver) take(ctx context.Context, payload []byte, retry bool) bool {
+// take reports whether events may be acknowledged: they are stored, or there is nothing to store.
+func (r *receiver) take(ctx context.Context, events ...frame) bool {
+	var messages []chat.Inbound
+	for _, e := range events {
+		if in, ok := r.decode(e.Payload); ok {
+			in.Late = e.Retry > 0
+			messages = append(messages, in)
+		}
+	}
+	if len(messages) == 0 {
+		return true
+	}
+	err := r.sink.Receive(ctx, messages...)
+	if err != nil {
+		r.log.Error("cannot store a message, so it is not acknowledged", "err", err)
+		r.missed()
+	}
+	return err == nil
+}
+
+func (r *receiver) decode(payload []byte) (in chat.Inbound, ok bool) {
 	event := gjson.GetBytes(payload, "event")
 	switch kind := event.Get("type").Str; kind {
 	case "message", "app_mention", "agent_session_stopped":
 	case "app_uninstalled", "tokens_revoked":
 		r.log.Error("Slack says that the app has lost access; install it again and update bot_token", "event", kind)
-		return true
+		return in, false
 	default:
 		if gjson.GetBytes(payload, "type").Str == "app_rate_limited" {
 			r.missed()
 		}
-		return true
+		return in, false
 	}
 
 	var m message
 	// A field of a new shape is left empty. What a message cannot do without is checked next.
 	_ = json.Unmarshal([]byte(event.Raw), &m)
 	if m.Subtype == "message_changed" && r.self.wrote(m.Changed) {
-		return true
+		return in, false
 	}
 	in, err := r.self.inbound(&m)
 	if err != nil {
 		r.log.Warn("skipped a malformed event", "err", err)
-		return true
+		return in, false
 	}
-	in.Late = retry
-	if err := r.sink.Receive(ctx, in); err != nil {
-		r.log.Error("cannot store a message, so it is not acknowledged", "err", err)
-		r.missed()
-		return false
-	}
-	return true
+	return in, true
 }

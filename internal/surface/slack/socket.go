@@ -171,7 +171,7 @@ func (s *socket) retire() {
 	}
 }
 
-// serve stores frames in the order they came, and acknowledges each after that.
+// serve stores frames in the order they came, all that are waiting at once, and acknowledges them after that.
 func (s *socket) serve(a *App, r *receiver) {
 	var helpers sync.WaitGroup
 	defer helpers.Wait()
@@ -181,11 +181,17 @@ func (s *socket) serve(a *App, r *receiver) {
 	helpers.Go(func() { s.end(s.ping()) })
 	whole := true
 	for f := range frames {
-		if whole = whole && r.take(s.ctx, f.Payload, f.Retry > 0); whole {
-			s.ack(f, nil)
-		} else {
+		batch := []frame{f}
+		for range len(frames) {
+			batch = append(batch, <-frames)
+		}
+		if whole = whole && r.take(s.ctx, batch...); !whole {
 			// What follows would overtake it. The next socket begins with a catch-up.
 			s.end(errors.New("an event could not be stored"))
+			continue
+		}
+		for _, f := range batch {
+			s.ack(f, nil)
 		}
 	}
 }

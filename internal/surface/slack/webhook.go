@@ -41,7 +41,7 @@ func (a *App) serveEvent(w http.ResponseWriter, r *http.Request) {
 	case gjson.GetBytes(body, "type").Str == "url_verification":
 		w.Header().Set("Content-Type", "text/plain")
 		_, _ = io.WriteString(w, gjson.GetBytes(body, "challenge").Str)
-	case receiver == nil || !receiver.take(r.Context(), body, r.Header.Get("X-Slack-Retry-Num") != ""):
+	case receiver == nil || !receiver.take(r.Context(), frame{Payload: body, Retry: len(r.Header.Values("X-Slack-Retry-Num"))}):
 		http.Error(w, "The event could not be stored. Send it again.", http.StatusServiceUnavailable)
 	}
 }

@@ -70,14 +70,14 @@ func (s *Sink) Identify(_ context.Context, self surface.Identity) error {
 }
 
 // Receive implements surface.Sink.
-func (s *Sink) Receive(_ context.Context, m chat.Inbound) error {
+func (s *Sink) Receive(_ context.Context, m ...chat.Inbound) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.Refusals > 0 {
 		s.Refusals--
 		return errors.New("the disk is full")
 	}
-	s.received = append(s.received, m)
+	s.received = append(s.received, m...)
 	return nil
 }
 

@@ -65,7 +65,7 @@ var _ interface {
 
 // Limits implements surface.Surface. A whole channel may have 1,800 sends in an hour.
 func (*App) Limits() chat.Limits {
-	return chat.Limits{Forms: chat.OnCard, EditsPerMinute: 30, EditGap: 1500 * time.Millisecond}
+	return chat.Limits{Forms: chat.OnCard, EditsPerMinute: 30, EditGap: 1500 * time.Millisecond, CueGap: 10 * time.Second}
 }
 
 func (a *App) self() chat.PersonID { return chat.PersonID("28:" + a.AppID) }
