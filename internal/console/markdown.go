@@ -11,8 +11,8 @@ import (
 	md "parley/internal/markdown"
 
 	"github.com/a-h/templ"
-	"github.com/alecthomas/chroma/v2"
-	"github.com/alecthomas/chroma/v2/lexers"
+	"github.com/alecthomas/chroma/v3"
+	"github.com/alecthomas/chroma/v3/lexers"
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/extension"
@@ -81,7 +81,7 @@ func drawCode(w util.BufWriter, source []byte, n ast.Node, entering bool) (ast.W
 	tokens := []chroma.Token{{Type: chroma.Text, Value: code}}
 	if lexer := languages()[strings.ToLower(language)]; lexer != nil && len(code) <= maxColoured {
 		if found, err := chroma.Tokenise(chroma.Coalesce(lexer), nil, code); err == nil {
-			tokens = found
+			tokens = slices.Collect(found)
 		}
 	}
 	fmt.Fprint(w, `<pre tabindex="0"><code>`)

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -22,6 +23,9 @@ import (
 
 // maxConnections keeps one agent from using up the server's descriptors.
 const maxConnections = 256
+
+// starting bounds the sandboxes that are being made. More at once would be no quicker, and would starve the server.
+var starting = make(chan struct{}, runtime.NumCPU())
 
 // Confinement is what sets one kind of sandbox apart.
 type Confinement struct {
@@ -98,6 +102,12 @@ func (b *Box) Start(ctx context.Context, command sandbox.Command) (sandbox.Proce
 		return nil, err
 	}
 	cmd.Env = slices.Concat(b.environment(), b.env, command.Env)
+	select {
+	case starting <- struct{}{}:
+		defer func() { <-starting }()
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
 	p, err := spawn(cmd)
 	if err != nil {
 		return nil, err
