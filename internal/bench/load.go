@@ -44,10 +44,10 @@ func bursts(binary, dir string) error {
 	})
 }
 
-// scale begins many threads at once on a fresh server with room for 32, and then ten times as many.
+// scale begins many threads at once on a fresh server with room for 8, and then ten times as many. Each sleeps after its answer.
 func scale(binary, dir string) error {
 	for _, n := range []int{100, 1000} {
-		err := with(binary, filepath.Join(dir, fmt.Sprint(n)), setUp{top: "max_running: 32"}, func(b bench) error {
+		err := with(binary, filepath.Join(dir, fmt.Sprint(n)), setUp{top: "max_running: 8", agent: "warm_for: 0s, spare_for: 0s"}, func(b bench) error {
 			took, err := b.answer(make([]slacktest.Message, n))
 			fmt.Printf("%-34s %.1f s, and %.1f MiB at the peak\n", fmt.Sprint(n, " new threads"), took.Seconds(), mebibytes(b.server.PID(), "VmHWM"))
 			return err
