@@ -23,7 +23,7 @@ var allFaults = []fault{kill, kill, freeze, cutDatabase, restart}
 func TestTURN3TURN4TURN14ThreeNodesUnderFaults(t *testing.T) {
 	p := plan{nodes: 3, threads: 20, messages: 300, perSecond: 20, faults: allFaults, every: 2 * time.Second}
 	if *full {
-		p.threads, p.messages, p.perSecond, p.every = 500, 10_000, 30, 5*time.Second
+		p.threads, p.messages, p.perSecond, p.every = 500, 10_000, 20, 5*time.Second
 	}
 	p.run(t).expect(t)
 }

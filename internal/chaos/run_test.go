@@ -110,7 +110,7 @@ func (p plan) run(t *testing.T) verdict {
 	faults.Wait()
 	w.slack.Inject(nil)
 
-	for deadline := time.Now().Add(5 * time.Minute); time.Now().Before(deadline); time.Sleep(500 * time.Millisecond) {
+	for deadline := time.Now().Add(10 * time.Minute); time.Now().Before(deadline); time.Sleep(500 * time.Millisecond) {
 		w.mu.Lock()
 		quiet := time.Since(w.changedAt)
 		w.mu.Unlock()

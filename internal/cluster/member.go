@@ -175,7 +175,7 @@ func (m *Member) keep(t *term, changed func()) {
 func (m *Member) renew(t *term, room int, news bool) error {
 	began := time.Now()
 	var renewed int64
-	err := m.Store.Write(t.ctx, func(ctx context.Context, tx *store.Tx) error {
+	err := m.Store.Write(store.Urgent(t.ctx), func(ctx context.Context, tx *store.Tx) error {
 		now, err := tx.Clock(ctx)
 		if err == nil {
 			renewed, err = tx.RenewNode(ctx, store.RenewNodeParams{ID: m.ID, Term: t.id, Room: int64(room), ExpiresAt: store.At(now.Add(m.Lease))})

@@ -21,11 +21,6 @@ type batcher struct {
 	open    *batch
 }
 
-type urgency struct{}
-
-// Urgent marks a write that a service's deadline is running on. It goes ahead of the others, and commits at once.
-func Urgent(ctx context.Context) context.Context { return context.WithValue(ctx, urgency{}, true) }
-
 type batch struct {
 	tx   *sql.Tx
 	size int
@@ -36,7 +31,7 @@ type batch struct {
 
 func (w *batcher) write(ctx context.Context, db *sql.DB, f func(*sql.Tx) error) (err error) {
 	w.waiting.Add(1)
-	urgent := ctx.Value(urgency{}) != nil
+	urgent := isUrgent(ctx)
 	if urgent {
 		w.turn <- struct{}{}
 	} else {

@@ -97,8 +97,10 @@ func connectPostgres(databaseURL string, idleFor time.Duration) (*Store, error) 
 	db := stdlib.OpenDB(*cfg)
 	db.SetMaxOpenConns(16)
 	db.SetMaxIdleConns(16)
+	urgent := stdlib.OpenDB(*cfg)
+	urgent.SetMaxOpenConns(2)
 	s := &Store{
-		Queries: New(db), Jobs: riverdatabasesql.New(db), reader: db, writer: db, dialect: postgres,
+		Queries: New(db), Jobs: riverdatabasesql.New(db), reader: db, writer: db, urgent: urgent, dialect: postgres,
 		doorbell: &doorbell{config: cfg, self: rand.Text(), out: make(chan string, 4096)},
 	}
 	var sender sync.WaitGroup
@@ -107,7 +109,7 @@ func connectPostgres(databaseURL string, idleFor time.Duration) (*Store, error) 
 	s.closers = append(s.closers, func() error {
 		stop()
 		sender.Wait()
-		return db.Close()
+		return errors.Join(db.Close(), urgent.Close())
 	})
 	return s, nil
 }

@@ -35,7 +35,8 @@ type Store struct {
 	// These two are the writer's, on SQLite.
 	batcher  batcher
 	prepared prepared
-	// doorbell is nil on SQLite.
+	// These two are nil on SQLite. Urgent writes have a pool of their own.
+	urgent   *sql.DB
 	doorbell *doorbell
 }
 
@@ -68,6 +69,13 @@ func (s *Store) Write(ctx context.Context, f func(context.Context, *Tx) error) e
 	}
 }
 
+type urgency struct{}
+
+// Urgent marks a write that has a deadline, such as an acknowledgement's or a lease's. It does not queue behind the others.
+func Urgent(ctx context.Context) context.Context { return context.WithValue(ctx, urgency{}, true) }
+
+func isUrgent(ctx context.Context) bool { return ctx.Value(urgency{}) != nil }
+
 // writeFor bounds a write to a database that is out of reach.
 const writeFor = 15 * time.Second
 
@@ -95,7 +103,11 @@ func (s *Store) write(ctx context.Context, f func(context.Context, *Tx) error) (
 }
 
 func (s *Store) alone(ctx context.Context, f func(DBTX) error) (uncommitted bool, _ error) {
-	raw, err := s.writer.BeginTx(ctx, nil)
+	pool := s.writer
+	if isUrgent(ctx) {
+		pool = s.urgent
+	}
+	raw, err := pool.BeginTx(ctx, nil)
 	if err != nil {
 		return true, fmt.Errorf("begin transaction: %w", err)
 	}

@@ -185,10 +185,8 @@ func (s *Slack) Whispers(user string) (all []Message) {
 }
 
 func (s *Slack) find(channel, ts string) *Message {
-	for _, m := range slices.Backward(s.messages[channel]) {
-		if m.TS == ts {
-			return m
-		}
+	if i, ok := slices.BinarySearchFunc(s.messages[channel], ts, func(m *Message, ts string) int { return strings.Compare(m.TS, ts) }); ok {
+		return s.messages[channel][i]
 	}
 	return nil
 }

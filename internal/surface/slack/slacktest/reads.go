@@ -75,7 +75,8 @@ func usersConversations(s *Slack, c Call) (string, string) {
 
 // history has roots alone, newest first.
 func history(s *Slack, c Call) (string, string) {
-	all := s.list(c, func(m *Message) bool { return m.Thread() == m.TS && m.TS > oldest(c) })
+	after := oldest(c)
+	all := s.list(c, func(m *Message) bool { return m.TS > after && m.Thread() == m.TS })
 	slices.Reverse(all)
 	return page(c, "messages", all), ""
 }
@@ -94,7 +95,8 @@ func oldest(c Call) string { return fmt.Sprintf("%017s", c.Args.Get("oldest")) }
 func (s *Slack) list(c Call, wanted func(*Message) bool) (all []Message) {
 	withMetadata, _ := strconv.ParseBool(c.Args.Get("include_all_metadata"))
 	for _, m := range s.messages[c.Args.Get("channel")] {
-		if entry := *m; wanted(m) {
+		if wanted(m) {
+			entry := *m
 			if entry.Channel = ""; !withMetadata {
 				entry.Metadata = nil
 			}
