@@ -3,6 +3,8 @@ TEMPL := .tools/templ-v0.3.1118
 SEAWEEDFS := .tools/seaweedfs-4.18
 EXAMPLES := .tools/webhooks-examples-7.6.1
 SQLC := .tools/sqlc-v1.31.1
+# The binary is static, and the tests and the tools then share its compiled packages.
+export CGO_ENABLED := 0
 # npm's own setting, so that a mirror is used where one is set up.
 REGISTRY ?= $(shell npm config get registry 2>/dev/null || echo https://registry.npmjs.org)
 
@@ -10,13 +12,13 @@ REGISTRY ?= $(shell npm config get registry 2>/dev/null || echo https://registry
 VERSION ?= $(shell git describe --tags --match 'v*' 2>/dev/null | cut -c2- | grep . || git log -1 --date=format:%Y%m%d --format=0.0.%cd+%h)
 ARCH ?= amd64 arm64
 
-.PHONY: help dist fuzz build runtimes run test slow chaos demo bench lint generate verify
+.PHONY: help build runtimes run test-tools test race slow chaos demo bench fuzz dist lint generate verify
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-9s %s\n", $$1, $$2}' Makefile
 
 build: ## Build bin/parley
-	CGO_ENABLED=0 go build -o bin/parley ./cmd/parley
+	go build -o bin/parley ./cmd/parley
 
 runtimes: build ## Install bubblewrap, and the pinned Claude Code and Codex beside the binary
 	@scripts/need bubblewrap
@@ -25,11 +27,15 @@ runtimes: build ## Install bubblewrap, and the pinned Claude Code and Codex besi
 run: runtimes ## Run the server
 	bin/parley serve
 
-test: runtimes $(SEAWEEDFS) $(EXAMPLES) ## Run every test, with the race detector
+test-tools: runtimes $(SEAWEEDFS) $(EXAMPLES)
 	@bin/parley runtimes install opencode --dir bin/runtimes --registry $(REGISTRY)
 	@scripts/need postgresql gcc git curl perl tmux chromium
-	@# SQLite is C that was turned into Go, which the race detector slows twentyfold.
-	go test -race -gcflags='modernc.org/...=-race=false' -parallel 4 -timeout 12m ./...
+
+test: test-tools ## Run every test
+	go test -vet=off -p 3 -parallel 4 -timeout 12m ./...
+
+race: test-tools ## Run the tests under the race detector; ONLY=PACKAGES picks some
+	CGO_ENABLED=1 go test -vet=off -race -parallel 4 -timeout 40m $(or $(ONLY),./...)
 
 slow: runtimes ## Run the tests that wait for minutes
 	PARLEY_SLOW=1 go test -run Outlasts ./internal/e2e
@@ -42,11 +48,11 @@ demo: runtimes ## Open the console on a room with both runtimes and a scripted m
 	@go run ./internal/demo $(CURDIR)/bin/parley
 
 bench: runtimes ## Measure latency, load, memory and snapshots; ONLY=PART picks one
-	@umask 022; CGO_ENABLED=0 go run ./internal/bench $(CURDIR)/bin/parley $(ONLY)
+	@umask 022; go run ./internal/bench $(CURDIR)/bin/parley $(ONLY)
 
 fuzz: ## Run each fuzz target; FOR=TIME says how long
 	@grep -r '^func Fuzz' internal --include '*_test.go' | sed -E 's|/[^/]*:func (\w+).*| \1|' | while read -r dir target; do \
-		echo "$$dir $$target"; go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(or $(FOR),2m) ./$$dir || exit; done
+		echo "$$dir $$target"; go test -run '^$$' -fuzz "^$$target$$" -fuzzminimizetime 0 -fuzztime $(or $(FOR),2m) ./$$dir || exit; done
 
 dist: ## Build archives and Debian packages into dist/
 	scripts/dist $(VERSION) $(ARCH)
@@ -67,13 +73,13 @@ verify: $(SQLC) $(TEMPL) ## Fail if generated code or go.mod is stale
 	go mod tidy -diff
 
 $(GOLANGCI_LINT):
-	GOBIN=$(CURDIR)/$@ CGO_ENABLED=0 go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(@:.tools/golangci-lint-%=%)
+	GOBIN=$(CURDIR)/$@ go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(@:.tools/golangci-lint-%=%)
 
 $(SQLC):
-	GOBIN=$(CURDIR)/$@ CGO_ENABLED=0 go install github.com/sqlc-dev/sqlc/cmd/sqlc@$(@:.tools/sqlc-%=%)
+	GOBIN=$(CURDIR)/$@ go install github.com/sqlc-dev/sqlc/cmd/sqlc@$(@:.tools/sqlc-%=%)
 
 $(TEMPL):
-	GOBIN=$(CURDIR)/$@ CGO_ENABLED=0 go install github.com/a-h/templ/cmd/templ@$(@:.tools/templ-%=%)
+	GOBIN=$(CURDIR)/$@ go install github.com/a-h/templ/cmd/templ@$(@:.tools/templ-%=%)
 
 $(SEAWEEDFS):
 	@if command -v micromamba >/dev/null; then micromamba create -y -q -p $(CURDIR)/$@ -c conda-forge seaweedfs=$(@:.tools/seaweedfs-%=%); \

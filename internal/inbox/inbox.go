@@ -80,7 +80,10 @@ func (in *Inbox) receive(ctx context.Context, app surface.App, messages ...chat.
 			return err
 		}
 	}
-	return in.Store.Write(store.Urgent(ctx), func(ctx context.Context, tx *store.Tx) error {
+	if !in.Store.Shared() {
+		ctx = store.Urgent(ctx)
+	}
+	return in.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
 		for _, m := range messages {
 			if err := in.Add(ctx, tx, app, m); err != nil {
 				return fmt.Errorf("store message %s: %w", m.ID, err)

@@ -86,11 +86,14 @@ func Read(folder, file string, limit int64) []byte {
 
 // Erase removes a folder in which an agent may have locked others. Nothing may be running in it.
 func Erase(folder string) error {
-	_ = fs.WalkDir(os.DirFS(folder), ".", func(name string, entry fs.DirEntry, _ error) error {
-		if entry != nil && entry.IsDir() {
-			_ = os.Chmod(path.Join(folder, name), 0o700) // a failure shows in the removal
-		}
-		return nil
-	})
+	if root, err := os.OpenRoot(folder); err == nil {
+		defer root.Close()
+		_ = fs.WalkDir(root.FS(), ".", func(name string, entry fs.DirEntry, _ error) error {
+			if entry != nil && entry.IsDir() {
+				_ = root.Chmod(name, 0o700) // a failure shows in the removal
+			}
+			return nil
+		})
+	}
 	return os.RemoveAll(folder)
 }

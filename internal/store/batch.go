@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"fmt"
@@ -52,10 +53,9 @@ func (w *batcher) write(ctx context.Context, db *sql.DB, f func(*sql.Tx) error) 
 	}
 	// This also follows a panic.
 	defer func() {
-		if w.finish(b, failed, urgent); !failed || b.err != nil && err == nil {
-			<-b.done
-			err = b.err
-		}
+		w.finish(b, failed, urgent)
+		<-b.done
+		err = cmp.Or(err, b.err)
 	}()
 	if b.size++; b.err == nil {
 		err = f(b.tx)

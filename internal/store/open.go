@@ -98,7 +98,7 @@ func connectPostgres(databaseURL string, idleFor time.Duration) (*Store, error) 
 	db.SetMaxOpenConns(16)
 	db.SetMaxIdleConns(16)
 	urgent := stdlib.OpenDB(*cfg)
-	urgent.SetMaxOpenConns(2)
+	urgent.SetMaxOpenConns(1)
 	s := &Store{
 		Queries: New(db), Jobs: riverdatabasesql.New(db), reader: db, writer: db, urgent: urgent, dialect: postgres,
 		doorbell: &doorbell{config: cfg, self: rand.Text(), out: make(chan string, 4096)},

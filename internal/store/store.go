@@ -71,7 +71,8 @@ func (s *Store) Write(ctx context.Context, f func(context.Context, *Tx) error) e
 
 type urgency struct{}
 
-// Urgent marks a write that has a deadline, such as an acknowledgement's or a lease's. It does not queue behind the others.
+// Urgent marks a write that has a deadline. It does not queue behind the others. On PostgreSQL one connection
+// serves all such, so they must never wait for a lock.
 func Urgent(ctx context.Context) context.Context { return context.WithValue(ctx, urgency{}, true) }
 
 func isUrgent(ctx context.Context) bool { return ctx.Value(urgency{}) != nil }

@@ -13,10 +13,15 @@ import (
 const Path = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
 
 // System is what ordinary tools need of the host. Of /etc/ssl it leaves out the private keys.
-var System = []string{
+var System = slices.Concat([]string{
 	"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64",
 	"/etc/alternatives", "/etc/ld.so.cache", "/etc/ssl/certs", "/etc/ssl/openssl.cnf", "/etc/os-release",
 	"/etc/pki/tls/certs", "/etc/pki/ca-trust", "/etc/ca-certificates", "/etc/protocols", "/etc/services",
+}, matching("/etc/python3*"), matching("/etc/java-*"))
+
+func matching(pattern string) []string {
+	found, _ := filepath.Glob(pattern) // the patterns are sound
+	return found
 }
 
 // WriteEtc fills dir/etc with stand-ins for the host's files that name its people and its network.
@@ -24,7 +29,7 @@ func WriteEtc(dir string, uid, gid int, home string) error {
 	errs := []error{os.MkdirAll(filepath.Join(dir, "etc"), 0o700)}
 	for name, content := range map[string]string{
 		"passwd": fmt.Sprintf("agent:x:%d:%d:Agent:%s:/bin/bash\n", uid, gid, home), "group": fmt.Sprintf("agent:x:%d:\n", gid),
-		"hosts": "127.0.0.1 localhost sandbox\n::1 localhost\n",
+		"hosts": "127.0.0.1 localhost sandbox\n",
 	} {
 		path := filepath.Join(dir, "etc", name)
 		errs = append(errs, os.WriteFile(path, []byte(content), 0o644), os.Chmod(path, 0o644))

@@ -28,21 +28,29 @@ func reap(program int) int {
 	}
 }
 
-// endAll kills each generation as it is orphaned. In a PID namespace the kernel does that when process 1 exits.
+// endAll kills descendants until none is left. In a PID namespace the kernel does that when process 1 exits.
 func endAll() {
 	for os.Getpid() != 1 {
-		if _, err := unix.Wait4(-1, nil, unix.WNOHANG, nil); errors.Is(err, unix.ECHILD) {
+		switch pid, err := unix.Wait4(-1, nil, unix.WNOHANG, nil); {
+		case errors.Is(err, unix.ECHILD):
 			return
+		case pid <= 0:
+			killBelow("self")
+			time.Sleep(100 * time.Microsecond)
 		}
-		lists, _ := filepath.Glob("/proc/self/task/*/children")
-		for _, list := range lists {
-			children, _ := os.ReadFile(list)
-			for child := range strings.FieldsSeq(string(children)) {
-				if pid, err := strconv.Atoi(child); err == nil {
-					_ = unix.Kill(pid, unix.SIGKILL) // it may have ended by itself
-				}
-			}
+	}
+}
+
+func killBelow(process string) {
+	lists, _ := filepath.Glob("/proc/" + process + "/task/*/children")
+	for _, list := range lists {
+		children, _ := os.ReadFile(list)
+		for child := range strings.FieldsSeq(string(children)) {
+			pid, _ := strconv.Atoi(child)
+			// Stopped, it can neither fork nor let go of its children. Either fails if it has ended.
+			_ = unix.Kill(pid, unix.SIGSTOP)
+			killBelow(child)
+			_ = unix.Kill(pid, unix.SIGKILL)
 		}
-		time.Sleep(time.Millisecond)
 	}
 }

@@ -86,7 +86,7 @@ func outOfReach(t *testing.T, s sandbox.Sandbox) {
 	b, server := Open(t, s, sandbox.Spec{}), os.Getpid()
 	for _, script := range []string{
 		"cat " + theirs, "cat file", "ls " + filepath.Dir(theirs), "chmod 777 " + theirs, "touch -c " + theirs + " && test -e " + theirs, "ln " + theirs + " hard",
-		"ln -s " + theirs + " soft && chmod 777 soft", "touch /usr/x", "touch /x", "touch /etc/passwd", "touch " + b.Inside().Turn + "/x", "grep root /etc/passwd",
+		"perl -e 'sysopen(F, $ARGV[0], 3) or die' " + theirs, "ln -s " + theirs + " soft && chmod 777 soft", "touch /usr/x", "touch /x", "touch /etc/passwd", "touch " + b.Inside().Turn + "/x", "grep root /etc/passwd",
 		"cat /proc/$PPID/environ", fmt.Sprintf("cat /proc/%d/cmdline", server), "grep -aq '90[0]\\.' /proc/[0-9]*/cmdline",
 		fmt.Sprintf("kill -0 %d", server), fmt.Sprintf("prlimit --pid %d", server), fmt.Sprintf(": < /dev/tcp/127.0.0.1/%d", port),
 		fmt.Sprintf("serve %d; curl -s localhost:%[1]d; sleep 0.1; : < /dev/tcp/127.0.0.1/%[1]d", port), ": < /dev/tcp/127.0.0.1/18001",

@@ -91,6 +91,14 @@ func Run(t *testing.T, s sandbox.Sandbox) {
 		}
 	})
 
+	t.Run("TURN-14 a long chain of processes ends whole", func(t *testing.T) {
+		box, sleep := Open(t, s, sandbox.Spec{}), NewSleep()
+		p := start(t, box, fmt.Sprintf(`perl -e 'for (1..200) { if (fork) { wait; exit } } exec @ARGV' %s`, sleep))
+		Eventually(t, "it runs", sleep.Running)
+		if p.Kill(); sleep.Running() {
+			t.Error("it is still running")
+		}
+	})
 	for name, end := range map[string]func(sandbox.Box, sandbox.Process){
 		"the program": func(_ sandbox.Box, p sandbox.Process) { p.Stdin().Close(); _ = p.Wait() },
 		"a kill":      func(_ sandbox.Box, p sandbox.Process) { p.Kill() },

@@ -68,6 +68,8 @@ func (w *Warden) within(c call, dir int32, path string, flags uint64, act func(f
 	}
 	if rest, ok := strings.CutPrefix(path, "/proc/self/"); ok {
 		path = fmt.Sprintf("/proc/%d/%s", c.Thread, rest)
+	} else if path == "" && flags&unix.AT_EMPTY_PATH == 0 {
+		return unix.ENOENT
 	} else if path == "" {
 		path = c.descriptor(dir)
 	} else if path[0] != '/' {
@@ -97,6 +99,9 @@ func (w *Warden) touch(c call) error {
 		if _, err := binary.Decode(c.bytes(c.Args[2], binary.Size(times)), binary.NativeEndian, times); err != nil {
 			return unix.EFAULT
 		}
+	}
+	if c.Args[1] == 0 {
+		c.Args[3] |= unix.AT_EMPTY_PATH
 	}
 	return w.within(c, int32(c.Args[0]), c.text(c.Args[1]), c.Args[3], func(fd int) error { return unix.UtimesNanoAt(fd, "", times, unix.AT_EMPTY_PATH) })
 }

@@ -35,9 +35,10 @@ func when(offset uint32, test bpf.JumpTest, value uint32, then, otherwise progra
 // onItself allows a call whose argument is 0, which names the caller.
 func onItself(i uint32) program { return when(arg(i), bpf.JumpEqual, 0, allowed, denied) }
 
-// opens passes those that only read a file.
+// opens passes those that only read a file. Both access bits together ask for neither, which Landlock does not check.
 func opens(flags uint32) program {
-	return when(arg(flags), bpf.JumpBitsSet, unix.O_ACCMODE|unix.O_CREAT|unix.O_DIRECTORY|unix.O_PATH, allowed, passed)
+	return when(arg(flags), bpf.JumpBitsSet, unix.O_WRONLY, when(arg(flags), bpf.JumpBitsSet, unix.O_RDWR, denied, allowed),
+		when(arg(flags), bpf.JumpBitsSet, unix.O_RDWR|unix.O_CREAT|unix.O_DIRECTORY|unix.O_PATH, allowed, passed))
 }
 
 // sends refuses one that would connect.
@@ -67,7 +68,7 @@ func rules() []rule {
 		// These are shared with the host, watch any folder, or go round the filter.
 		on(absent, unix.SYS_SHMGET, unix.SYS_SHMAT, unix.SYS_SHMCTL, unix.SYS_SEMGET, unix.SYS_SEMOP, unix.SYS_SEMTIMEDOP, unix.SYS_SEMCTL,
 			unix.SYS_MSGGET, unix.SYS_MSGSND, unix.SYS_MSGRCV, unix.SYS_MSGCTL, unix.SYS_MQ_OPEN, unix.SYS_MQ_UNLINK, unix.SYS_KEYCTL, unix.SYS_ADD_KEY, unix.SYS_REQUEST_KEY,
-			unix.SYS_SYSLOG, unix.SYS_INOTIFY_INIT1, unix.SYS_FANOTIFY_INIT, unix.SYS_IO_URING_SETUP, unix.SYS_BPF, unix.SYS_PERF_EVENT_OPEN))
+			unix.SYS_SYSLOG, unix.SYS_OPENAT2, unix.SYS_INOTIFY_INIT1, unix.SYS_FANOTIFY_INIT, unix.SYS_IO_URING_SETUP, unix.SYS_BPF, unix.SYS_PERF_EVENT_OPEN))
 }
 
 // filter binds the calling thread, and returns the descriptor on which its calls arrive. Calls newer than the rules are absent.

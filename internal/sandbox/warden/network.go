@@ -3,6 +3,7 @@ package warden
 import (
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"net"
 	"net/netip"
 	"os"
@@ -156,7 +157,7 @@ func (n *network) listens(port int) bool {
 	n.mu.Unlock()
 	table, _ := os.ReadFile("/proc/self/net/tcp")
 	for line := range strings.Lines(string(table)) {
-		if f := strings.Fields(line); len(f) > 9 && f[3] == "0A" && f[9] == wanted {
+		if f := strings.Fields(line); len(f) > 9 && f[3] == "0A" && f[9] == wanted && strings.HasSuffix(f[1], fmt.Sprintf(":%04X", port)) {
 			return true
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"runtime"
 
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 )
 
@@ -61,13 +62,17 @@ func (w *Warden) Confine(start func() error) error {
 }
 
 func (w *Warden) serve() {
+	// A connect can wait for the program itself, and holds a thread meanwhile.
+	var connecting errgroup.Group
+	connecting.SetLimit(64)
 	for {
 		c := call{to: w.calls}
-		if err := ioctl(w.calls, unix.SECCOMP_IOCTL_NOTIF_RECV, &c.notice); err == nil && c.Number == unix.SYS_CONNECT {
-			// It can wait for the program itself.
-			go func() { c.answer(w.connect(c)) }()
-		} else if err == nil {
+		switch err := ioctl(w.calls, unix.SECCOMP_IOCTL_NOTIF_RECV, &c.notice); {
+		case err != nil:
+		case c.Number != unix.SYS_CONNECT:
 			c.answer(w.make(c))
+		case !connecting.TryGo(func() error { c.answer(w.connect(c)); return nil }):
+			c.answer(unix.EAGAIN)
 		}
 	}
 }
@@ -86,7 +91,7 @@ func (w *Warden) make(c call) error {
 	case sysChmod:
 		return w.chmod(c, unix.AT_FDCWD, c.text(a[0]), a[1], 0)
 	case unix.SYS_FCHMOD:
-		return w.chmod(c, int32(a[0]), "", a[1], 0)
+		return w.chmod(c, int32(a[0]), "", a[1], unix.AT_EMPTY_PATH)
 	case unix.SYS_FCHMODAT:
 		return w.chmod(c, int32(a[0]), c.text(a[1]), a[2], 0)
 	case unix.SYS_FCHMODAT2:
