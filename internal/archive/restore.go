@@ -11,6 +11,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"syscall"
 
 	"github.com/klauspost/compress/zstd"
 
@@ -28,8 +29,10 @@ func (p Place) Restore(ctx context.Context, from io.Reader) (r Report, _ error) 
 		return r, err
 	}
 	defer os.RemoveAll(scratch)
-	if err := unpack(from, scratch); err != nil {
-		return r, fmt.Errorf("it is not a whole backup, or there is no room for it: %w", err)
+	if err := unpack(from, scratch); errors.Is(err, syscall.ENOSPC) {
+		return r, err
+	} else if err != nil {
+		return r, fmt.Errorf("it is not a whole backup: %w", err)
 	}
 	db, err := store.OpenSQLite(ctx, filepath.Join(scratch, Database))
 	if err != nil {

@@ -27,7 +27,7 @@ func Backup(ctx context.Context, cfg *config.Config, file string) (r archive.Rep
 	shelf, err := openShelf(cfg.Snapshots)
 	part, partErr := os.CreateTemp(filepath.Dir(file), ".backup-")
 	if partErr != nil {
-		return r, partErr
+		return r, fmt.Errorf("cannot write %s: %w", file, errors.Unwrap(partErr))
 	}
 	defer os.Remove(part.Name())
 	if err = cmp.Or(err, os.MkdirAll(cfg.DataDir, 0o700)); err == nil {

@@ -122,7 +122,10 @@ func lockFolder(dir string) (*os.File, error) {
 	}
 	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
 		lock.Close()
-		return nil, fmt.Errorf("another server is using %s; stop it, or set another `data_dir`: %w", dir, err)
+		if errors.Is(err, syscall.EWOULDBLOCK) {
+			err = fmt.Errorf("another server is using %s; stop it, or set another `data_dir`", dir)
+		}
+		return nil, err
 	}
 	return lock, nil
 }
