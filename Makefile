@@ -45,7 +45,7 @@ chaos: build ## Run three nodes through 10,000 messages and random faults; SEED=
 	go test -v -count 1 -timeout 30m ./internal/chaos -artifacts -outputdir bin -chaos.full -chaos.seed $(or $(SEED),1)
 
 demo: runtimes ## Open the console on a room with both runtimes and a scripted model
-	@go run ./internal/demo $(CURDIR)/bin/parley
+	@go build -o bin/demo ./internal/demo && bin/demo $(CURDIR)/bin/parley
 
 bench: runtimes ## Measure latency, load, memory and snapshots; ONLY=PART picks one
 	@umask 022; go run ./internal/bench $(CURDIR)/bin/parley $(ONLY)
