@@ -38,7 +38,7 @@ race: test-tools ## Run the tests under the race detector; ONLY=PACKAGES picks s
 	CGO_ENABLED=1 go test -vet=off -race -parallel 4 -timeout 40m $(or $(ONLY),./...)
 
 slow: runtimes ## Run the tests that wait for minutes
-	PARLEY_SLOW=1 go test -run Outlasts ./internal/e2e
+	PARLEY_SLOW=1 go test -v -run 'Outlasts|DefaultLease' ./internal/e2e
 
 chaos: build ## Run three nodes through 10,000 messages and random faults; SEED=N picks others
 	@scripts/need bubblewrap postgresql

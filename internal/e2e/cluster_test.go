@@ -223,3 +223,21 @@ func TestCMD7ASignInBeginsOnOneNodeAndEndsOnAnother(t *testing.T) {
 	first.until("the original has given up", func() bool { return strings.Contains(second.server.Log(), "a copy of this data folder") })
 	second.server.Kill()
 }
+
+func TestTURN14AtTheDefaultLeaseADeadNodesThreadIsToldWithinAMinute(t *testing.T) {
+	if os.Getenv("PARLEY_SLOW") == "" {
+		t.Skip("`make slow` runs this")
+	}
+	t.Parallel()
+	first := newRig(t, claude.Name, setUp{top: strings.Replace(shares(t), "lease:", "#", 1)})
+	root, second := first.plant(), first.another()
+	first.must(second.server.Start())
+	first.reply(ana, root, "{{say Before.}} {{hang}}")
+	first.shows(first.app, root, "Before.")
+	first.server.Kill()
+	died := time.Now()
+	// This waits for a minute at most.
+	first.shows(first.app, root, "went down during this turn")
+	t.Log("told after", time.Since(died))
+	second.wantPlanted(root)
+}
