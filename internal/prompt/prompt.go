@@ -238,7 +238,7 @@ func attribute(name, value string) string {
 }
 
 // ourTag also matches a tag that is padded with spaces or invisible characters.
-var ourTag = regexp.MustCompile(`(?i)<([\s\pZ\p{Cf}/]*parley)`)
+var ourTag = regexp.MustCompile(`(?i)<([\pZ\p{Cc}\p{Cf}/]*parley)`)
 
 // inert defuses what looks like one of our tags, and leaves the rest, code above all, as it was written.
 func inert(text string) string { return ourTag.ReplaceAllString(text, "&lt;$1") }

@@ -313,3 +313,13 @@ func TestROOM8ATeamsOrDiscordChannelHasARosterAndAnIntent(t *testing.T) {
 		w.wantPrompt("Be brief.")
 	}, onTeams, onDiscord)
 }
+
+func TestADDR2OnTeamsARootThatTheAgentSentIsItsOwnThread(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.ask("{use send channel=" + tt.Channel + " text=news}")
+		w.pass(time.Second)
+		const sent = tt.Channel + ";messageid=1700000000001"
+		w.teams.Say(tt.Ana, sent, "{say followed}")
+		w.same(w.inTeams(sent), "news | followed")
+	}, onTeams, func(w *world) { w.settings.Policy = policy.Rules{{Tool: "send", Action: policy.Allow}} })
+}
