@@ -3,6 +3,7 @@ package prompt
 import (
 	"strings"
 	"testing"
+	"unicode"
 
 	"parley/internal/chat"
 )
@@ -13,9 +14,14 @@ func FuzzTURN8NoTextOrNameLeavesItsFence(f *testing.F) {
 	f.Fuzz(func(t *testing.T, name, text string) {
 		var p Builder
 		p.Message(chat.Inbound{Sender: chat.Person{Name: name}, Text: text})
-		bare := strings.ToLower(strings.NewReplacer("/", "", "\u200b", "").Replace(strings.Join(strings.Fields(p.String()), "")))
+		var tags int
+		for _, after := range strings.Split(strings.ToLower(p.String()), "<") {
+			if strings.HasPrefix(strings.TrimLeftFunc(after, func(r rune) bool { return unicode.IsSpace(r) || r == '/' || r == '\u200b' }), "parley") {
+				tags++
+			}
+		}
 		opening, _, _ := strings.Cut(p.String(), "\n")
-		if strings.Count(bare, "<parley") != 2 || strings.Count(opening, ">") != 1 || strings.Count(opening, `"`) > 2 {
+		if tags != 2 || strings.Count(opening, ">") != 1 || strings.Count(opening, `"`) > 2 {
 			t.Fatalf("got %q", p.String())
 		}
 	})

@@ -53,7 +53,7 @@ func (s *Spares) Open(ctx context.Context) (wait func()) {
 
 // sparePurpose is the zero one for a turn that needs more than an empty tree and the shared key.
 func (t *turn) sparePurpose(wanted launch) purpose {
-	if a := t.agent; a.SpareFor == 0 || !t.Launcher.Movable || len(a.Repos)+len(a.Servers)+len(a.Setup) > 0 || t.payer.Personal() || t.row.Memory != "" || t.once() {
+	if a := t.agent; a.SpareFor == 0 || !t.Launcher.Movable || len(a.Repos)+len(a.Servers)+len(a.Setup) > 0 || t.payer.Personal() || t.row.Memory != "" || t.row.Once || a.Once {
 		return purpose{}
 	}
 	var names strings.Builder
