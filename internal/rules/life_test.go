@@ -336,7 +336,8 @@ func TestLIFE11ForgetErasesForGood(t *testing.T) {
 		w.reply(ana, other, "{say again}")
 		w.forgetAfter = 24 * time.Hour
 		w.restart()
-		w.pass(5 * time.Second)
+		// Chores begin once River has chosen its leader, and are polled for.
+		w.pass(time.Minute)
 		if page, _ := w.node.Ops.Threads(w.Context(), ops.Local, ops.Listing{Limit: 9}); len(page.Threads) != 1 || !strings.Contains(other.Link(), path.Base(page.Threads[0].Link)) {
 			w.Errorf("after forget_after, there are %+v", page.Threads)
 		}
