@@ -15,7 +15,7 @@ func FuzzTURN8NoTextOrNameLeavesItsFence(f *testing.F) {
 		var p Builder
 		p.Message(chat.Inbound{Sender: chat.Person{Name: name}, Text: text})
 		var tags int
-		for _, after := range strings.Split(strings.ToLower(p.String()), "<") {
+		for after := range strings.SplitSeq(strings.ToLower(p.String()), "<") {
 			if strings.HasPrefix(strings.TrimLeftFunc(after, func(r rune) bool { return unicode.IsSpace(r) || r == '/' || r == '\u200b' }), "parley") {
 				tags++
 			}
