@@ -30,10 +30,8 @@ func withBank(t *testing.T, server, top string, test func(*rig, *connectortest.B
 	for _, runtime := range []string{claude.Name, codex.Name} {
 		t.Run(runtime, func(t *testing.T) {
 			t.Parallel()
-			var bank connectortest.Bank
-			web := webtest.Serve(bank.Handler())
-			t.Cleanup(web.Close)
-			test(newRig(t, runtime, setUp{top: fmt.Sprintf("%s%s\nmcp: {bank: {url: %q, %s}}", operators, top, web.URL+"/mcp", server), agent: "mcp: [bank]"}), &bank)
+			bank, bankURL := serveBank(t)
+			test(newRig(t, runtime, setUp{top: fmt.Sprintf("%s%s\nmcp: {bank: {url: %q, %s}}", operators, top, bankURL, server), agent: "mcp: [bank]"}), bank)
 		})
 	}
 }
@@ -186,4 +184,11 @@ func TestASK2AProgramThatHangsOrDiesFailsThatCallOnly(t *testing.T) {
 		r.wantText(r.followUp(m, "{{tool bank_hang}}"), "did not answer within 5s")
 		r.wantText(r.followUp(m, "{{tool bank_balance}}"), connectortest.Balance("team"))
 	})
+}
+
+func serveBank(t *testing.T) (bank *connectortest.Bank, url string) {
+	bank = &connectortest.Bank{}
+	web := webtest.Serve(bank.Handler())
+	t.Cleanup(web.Close)
+	return bank, web.URL + "/mcp"
 }

@@ -18,12 +18,10 @@ import (
 	"github.com/tidwall/gjson"
 
 	"parley/internal/gateway/connector"
-	"parley/internal/gateway/connector/connectortest"
 	"parley/internal/runtime/claude"
 	"parley/internal/server/servertest"
 	"parley/internal/store/pgtest"
 	"parley/internal/surface/slack/slacktest"
-	"parley/internal/webtest"
 )
 
 // shares gives what makes a server one node of several.
@@ -61,10 +59,8 @@ func (r *rig) wantPlanted(root message) {
 
 func TestTURN14AnotherNodeCarriesOnForOneThatIsFrozenOrDead(t *testing.T) {
 	t.Parallel()
-	var bank connectortest.Bank
-	web := webtest.Serve(bank.Handler())
-	t.Cleanup(web.Close)
-	first := newRig(t, claude.Name, setUp{top: fmt.Sprintf("%smcp: {bank: {url: %q, %s}}", shares(t)+operators, web.URL+"/mcp", shared), agent: "mcp: [bank]"})
+	_, bankURL := serveBank(t)
+	first := newRig(t, claude.Name, setUp{top: fmt.Sprintf("%smcp: {bank: {url: %q, %s}}", shares(t)+operators, bankURL, shared), agent: "mcp: [bank]"})
 	first.slack.Unlimited()
 	root, second := first.plant(), first.another()
 	first.must(second.server.Start())
@@ -198,10 +194,8 @@ func TestLIFE1ASpareServesOneNewThreadAndKeepsItsFiles(t *testing.T) {
 
 func TestCMD7ASignInBeginsOnOneNodeAndEndsOnAnother(t *testing.T) {
 	t.Parallel()
-	var bank connectortest.Bank
-	web := webtest.Serve(bank.Handler())
-	t.Cleanup(web.Close)
-	first := newRig(t, claude.Name, setUp{top: fmt.Sprintf("%smcp: {bank: {url: %q, personal: oauth}}", shares(t)+operators, web.URL+"/mcp"), agent: "mcp: [bank]"})
+	bank, bankURL := serveBank(t)
+	first := newRig(t, claude.Name, setUp{top: fmt.Sprintf("%smcp: {bank: {url: %q, personal: oauth}}", shares(t)+operators, bankURL), agent: "mcp: [bank]"})
 	second := first.another()
 	first.must(second.server.Start())
 	here, there := first.visitor("ben"), second.visitor("ben")

@@ -11,10 +11,8 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/tidwall/gjson"
 
-	"parley/internal/gateway/connector/connectortest"
 	"parley/internal/runtime/claude"
 	"parley/internal/scripted"
-	"parley/internal/webtest"
 )
 
 const hostile = `<img src=x onerror="window.pwned=1"><script>window.pwned=1</script>`
@@ -22,10 +20,8 @@ const hostile = `<img src=x onerror="window.pwned=1"><script>window.pwned=1</scr
 // One journey, by keyboard alone, since a browser is slow to start.
 func TestAUTH5ROOM1FromTheFirstSignInThroughEveryPage(t *testing.T) {
 	t.Parallel()
-	var bank connectortest.Bank
-	web := webtest.Serve(bank.Handler())
-	t.Cleanup(web.Close)
-	r := newRig(t, claude.Name, setUp{top: fmt.Sprintf("mcp: {bank: {url: %q, %s}}", web.URL+"/mcp", shared), agent: "mcp: [bank]", second: true})
+	bank, bankURL := serveBank(t)
+	r := newRig(t, claude.Name, setUp{top: fmt.Sprintf("mcp: {bank: {url: %q, %s}}", bankURL, shared), agent: "mcp: [bank]", second: true})
 	r.edit(`anthropic: {api_key: "${MODEL_KEY}",`, "anthropic: {", "is reloaded")
 	base, owner := r.server.URL, newBrowser(t)
 

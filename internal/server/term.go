@@ -76,9 +76,8 @@ func (n *Node) work(ctx, term context.Context, changed <-chan struct{}) error {
 		close(n.joined)
 	}
 
-	serving, stop := context.WithCancel(working)
+	serving, stop := bell.Within(working, ctx)
 	defer stop()
-	defer context.AfterFunc(ctx, stop)()
 	running.Go(func() { n.triggers.Tick(serving) })
 	running.Go(func() {
 		n.every(serving, 10*time.Minute, n.files.Prune, n.runner.Leftovers, func(context.Context) error { return store.PruneCopies(n.Launcher.Dir) })

@@ -9,15 +9,20 @@ import (
 	"sync"
 )
 
+// Door is where a confined program finds the door.
+const Door = "127.0.0.1:3128"
+
 // Path is the system's part of a confined program's PATH.
 const Path = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
 
 // System is what ordinary tools need of the host. Of /etc/ssl it leaves out the private keys.
-var System = slices.Concat([]string{
-	"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64",
-	"/etc/alternatives", "/etc/ld.so.cache", "/etc/ssl/certs", "/etc/ssl/openssl.cnf", "/etc/os-release",
-	"/etc/pki/tls/certs", "/etc/pki/ca-trust", "/etc/ca-certificates", "/etc/protocols", "/etc/services",
-}, matching("/etc/python3*"), matching("/etc/java-*"))
+var System = sync.OnceValue(func() []string {
+	return slices.Concat([]string{
+		"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64",
+		"/etc/alternatives", "/etc/ld.so.cache", "/etc/ssl/certs", "/etc/ssl/openssl.cnf", "/etc/os-release",
+		"/etc/pki/tls/certs", "/etc/pki/ca-trust", "/etc/ca-certificates", "/etc/protocols", "/etc/services",
+	}, matching("/etc/python3*"), matching("/etc/java-*"))
+})
 
 func matching(pattern string) []string {
 	found, _ := filepath.Glob(pattern) // the patterns are sound

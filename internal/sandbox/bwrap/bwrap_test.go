@@ -89,3 +89,10 @@ func TestLIFE11ASandboxHasAMemoryLimit(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestLIFE1TheScratchFoldersAreWritableAndTheAgentsRootIsNot(t *testing.T) {
+	box := sandboxtest.Open(t, boxes(t), sandbox.Spec{})
+	if got := sandboxtest.Shell(t, box, "touch /tmp/x /var/tmp/x /dev/shm/x && ! touch /agent/x && echo so"); got != "so" {
+		t.Errorf("got %q", got)
+	}
+}

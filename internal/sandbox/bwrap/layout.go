@@ -16,12 +16,13 @@ func (s *Sandbox) layout(spec sandbox.Spec) []string {
 	for _, scratch := range []string{"/tmp", "/var/tmp", "/dev/shm"} {
 		args = append(args, "--perms", "1777", "--tmpfs", scratch)
 	}
-	for i, path := range slices.Concat(box.System, spec.Mounts) {
+	system, hidden := box.System(), s.Paths()
+	for i, path := range slices.Concat(system, spec.Mounts) {
 		source, err := filepath.EvalSymlinks(path)
-		if err != nil && i < len(box.System) {
+		if err != nil && i < len(system) {
 			continue
 		}
-		args = append(append(args, readOnly(path, path)...), s.covers(source, path)...)
+		args = append(append(args, readOnly(path, path)...), covers(hidden, source, path)...)
 	}
 	for _, name := range []string{"passwd", "group", "hosts"} {
 		args = append(args, readOnly(filepath.Join(spec.Dir, "etc", name), "/etc/"+name)...)
@@ -43,8 +44,7 @@ func readOnly(source, target string) []string {
 }
 
 // covers blanks out what is to be hidden in a host folder that appears at target.
-func (s *Sandbox) covers(source, target string) (args []string) {
-	all := s.Paths()
+func covers(all []string, source, target string) (args []string) {
 	for _, hidden := range all {
 		within, err := filepath.Rel(source, hidden)
 		if err != nil || !filepath.IsLocal(within) {

@@ -19,8 +19,6 @@ import (
 	"parley/internal/sandbox/warden"
 )
 
-const door = "127.0.0.1:3128"
-
 // Sandbox starts boxes under package warden.
 type Sandbox struct{ box.Hidden }
 
@@ -36,13 +34,13 @@ func New(hide ...string) (*Sandbox, error) {
 // Open implements sandbox.Sandbox.
 func (s *Sandbox) Open(spec sandbox.Spec) (sandbox.Box, error) {
 	own := spec.Folders()
-	b, err := box.Open(spec, box.Confinement{Inside: own, Door: door, Path: box.Path, Wrap: func(c sandbox.Command) (*exec.Cmd, error) {
+	b, err := box.Open(spec, box.Confinement{Inside: own, Door: box.Door, Path: box.Path, Wrap: func(c sandbox.Command) (*exec.Cmd, error) {
 		rules := warden.Rules{
-			Read:  append(box.Real(own.Turn, own.Skills, cmp.Or(c.Package, c.Program)), around(box.Real(slices.Concat(box.System, spec.Mounts)...), s.Paths())...),
+			Read:  append(box.Real(own.Turn, own.Skills, cmp.Or(c.Package, c.Program)), around(box.Real(slices.Concat(box.System(), spec.Mounts)...), s.Paths())...),
 			Write: box.Real(own.Work, own.Home, own.Scratch, own.Login), Etc: filepath.Join(spec.Dir, "etc"),
 		}
 		encoded, err := json.Marshal(rules)
-		cmd := exec.Command("/proc/self/exe", slices.Concat([]string{inside.Verb, "-door", door, "-dir", own.Work, "-rules", string(encoded), "--", c.Program}, c.Args)...)
+		cmd := exec.Command("/proc/self/exe", slices.Concat([]string{inside.Verb, "-door", box.Door, "-dir", own.Work, "-rules", string(encoded), "--", c.Program}, c.Args)...)
 		cmd.Dir, cmd.SysProcAttr = "/", &syscall.SysProcAttr{Setsid: true}
 		return cmd, err
 	}})

@@ -70,19 +70,13 @@ func outOfReach(t *testing.T, s sandbox.Sandbox) {
 
 	// The test's own listeners stand for the host's. One is on every address, as a server's often is.
 	socket := filepath.Join(other.Outside().Home, "s")
-	var port int
-	for network, address := range map[string]string{"tcp4": ":0", "unix": socket} {
-		listen := net.Listen
-		if network == "unix" {
-			listen = func(_, path string) (net.Listener, error) { return unixsock.Listen(path) }
-		}
-		l, err := listen(network, address)
-		must(t, err)
-		defer l.Close()
-		if tcp, ok := l.Addr().(*net.TCPAddr); ok {
-			port = tcp.Port
-		}
-	}
+	local, err := unixsock.Listen(socket)
+	must(t, err)
+	defer local.Close()
+	everywhere, err := net.Listen("tcp4", ":0")
+	must(t, err)
+	defer everywhere.Close()
+	port := everywhere.Addr().(*net.TCPAddr).Port
 	b, server := Open(t, s, sandbox.Spec{}), os.Getpid()
 	for _, script := range []string{
 		"cat " + theirs, "cat file", "ls " + filepath.Dir(theirs), "chmod 777 " + theirs, "touch -c " + theirs + " && test -e " + theirs, "ln " + theirs + " hard",
