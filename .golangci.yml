@@ -37,25 +37,25 @@ linters:
         store:
           list-mode: lax
           files: ["**/internal/store/**", "!**/*test/*.go", "!$test"]
-          allow: [parley/internal/bell$, parley/internal/chat$, parley/internal/event$, parley/internal/route$]
-          deny: [{pkg: parley/, desc: "store imports only bell, chat, event and route"}]
+          allow: [parley/internal/bell$, parley/internal/chat$, parley/internal/event$, parley/internal/panics$, parley/internal/route$]
+          deny: [{pkg: parley/, desc: "store imports only bell, chat, event, panics and route"}]
 
         surfaces:
           list-mode: lax
           files: ["**/internal/surface/**", "!**/*test/*.go", "!$test"]
-          allow: [parley/internal/chat$, parley/internal/markdown$, parley/internal/surface]
-          deny: [{pkg: parley/, desc: "a surface imports only chat, markdown, the contract and its own folder"}]
+          allow: [parley/internal/chat$, parley/internal/markdown$, parley/internal/panics$, parley/internal/surface]
+          deny: [{pkg: parley/, desc: "a surface imports only chat, markdown, panics, the contract and its own folder"}]
 
         runtimes:
           list-mode: lax
           files: ["**/internal/runtime/**", "!**/*test/*.go", "!$test"]
-          allow: [parley/internal/chat$, parley/internal/event$, parley/internal/runtime, parley/internal/sandbox]
-          deny: [{pkg: parley/, desc: "a runtime imports only chat, event, sandbox and runtime"}]
+          allow: [parley/internal/chat$, parley/internal/event$, parley/internal/panics$, parley/internal/runtime, parley/internal/sandbox]
+          deny: [{pkg: parley/, desc: "a runtime imports only chat, event, panics, sandbox and runtime"}]
 
         sandbox-and-gateway:
           list-mode: lax
           files: ["**/internal/{sandbox,gateway}/**", "!**/*test/*.go", "!$test"]
-          allow: [parley/internal/chat$, parley/internal/event$, parley/internal/gateway, parley/internal/sandbox]
+          allow: [parley/internal/chat$, parley/internal/event$, parley/internal/gateway, parley/internal/panics$, parley/internal/sandbox]
           deny: [{pkg: parley/, desc: sandbox and gateway share the plain types and know nothing else of the core}]
 
         beside-turn:

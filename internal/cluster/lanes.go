@@ -4,12 +4,11 @@ package cluster
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
-	"runtime/debug"
 	"sync"
 
 	"parley/internal/bell"
+	"parley/internal/panics"
 	"parley/internal/store"
 )
 
@@ -66,7 +65,8 @@ func (l *Lanes) Wake(tx *store.Tx, lane string) {
 }
 
 // Sweep rings every lane that has work.
-func (l *Lanes) Sweep(ctx context.Context) error {
+func (l *Lanes) Sweep(ctx context.Context) (err error) {
+	defer panics.Recover(&err)
 	lanes, err := l.work.Pending(ctx)
 	for _, lane := range lanes {
 		l.Ring(lane)
@@ -99,21 +99,12 @@ func (l *Lanes) Ring(lane string) {
 	l.bells[lane] = bell
 	l.running.Go(func() {
 		for again := true; again; again = !l.retire(ctx, lane) {
-			if err := l.do(ctx, lane, bell); err != nil && ctx.Err() == nil {
+			err := panics.Catch(func() error { return l.work.Do(ctx, lane, bell) })
+			if err != nil && ctx.Err() == nil {
 				l.log.Error("work failed and will be tried again", "lane", lane, "err", err)
 			}
 		}
 	})
-}
-
-// do keeps a panic in one lane from taking the others down, at this start and at every later one.
-func (l *Lanes) do(ctx context.Context, lane string, bell <-chan struct{}) (err error) {
-	defer func() {
-		if p := recover(); p != nil {
-			err = fmt.Errorf("panic: %v\n%s", p, debug.Stack())
-		}
-	}()
-	return l.work.Do(ctx, lane, bell)
 }
 
 // retire removes a lane, unless it was rung after its last look at the database.

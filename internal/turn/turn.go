@@ -16,6 +16,7 @@ import (
 	"parley/internal/gateway/connector"
 	"parley/internal/login"
 	"parley/internal/metrics"
+	"parley/internal/panics"
 	"parley/internal/route"
 	"parley/internal/secret"
 	"parley/internal/store"
@@ -120,7 +121,9 @@ func (c *conversation) start(ctx context.Context, inputs []store.Input) error {
 	ctx, t.cancel = context.WithCancelCause(ctx)
 	t.ctx = ctx
 	c.running = t
-	go func() { t.done <- t.run(ctx) }()
+	go func() {
+		t.done <- panics.Catch(func() error { return t.run(ctx) })
+	}()
 	return nil
 }
 
@@ -153,7 +156,7 @@ func (t *turn) offer(in store.Input) {
 }
 
 func (t *turn) run(ctx context.Context) error {
-	how, err := t.work(ctx)
+	how, err := t.workOrFail(ctx)
 	t.end(how)
 	t.asides.Wait()
 	if t.hold.sealed.Load() {
