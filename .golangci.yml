@@ -55,8 +55,8 @@ linters:
         sandbox-and-gateway:
           list-mode: lax
           files: ["**/internal/{sandbox,gateway}/**", "!**/*test/*.go", "!$test"]
-          allow: [parley/internal/chat$, parley/internal/event$, parley/internal/gateway, parley/internal/panics$, parley/internal/sandbox]
-          deny: [{pkg: parley/, desc: sandbox and gateway share the plain types and know nothing else of the core}]
+          allow: [parley/internal/chat$, parley/internal/event$, parley/internal/gateway, parley/internal/panics$, parley/internal/sandbox, parley/internal/secret$]
+          deny: [{pkg: parley/, desc: sandbox and gateway share the plain types and masking and know nothing else of the core}]
 
         beside-turn:
           list-mode: lax

@@ -14,9 +14,6 @@ import (
 // Mark stands where a secret was.
 const Mark = "[secret]"
 
-// shortest keeps a placeholder such as "test" from blanking out ordinary words.
-const shortest = 8
-
 // Masker hides secrets. It is safe for concurrent use.
 type Masker struct{ known atomic.Pointer[known] }
 
@@ -25,9 +22,9 @@ type known struct {
 	replacer *strings.Replacer
 }
 
-// NewMasker hides the given values.
+// NewMasker hides the given values, except for placeholders.
 func NewMasker(secrets ...string) *Masker {
-	secrets = slices.DeleteFunc(slices.Clone(secrets), func(s string) bool { return len(s) < shortest })
+	secrets = slices.DeleteFunc(slices.Clone(secrets), isPlaceholder)
 	// The longest goes first, in case another is its beginning.
 	slices.SortFunc(secrets, func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) })
 	k, pairs := &known{secrets: slices.Compact(secrets)}, []string{}

@@ -13,6 +13,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"parley/internal/secret"
 )
 
 // maxWhole bounds a response that is not a stream.
@@ -70,7 +72,7 @@ func whole(resp *http.Response, login Login, m *meter) error {
 	m.dialect.count(&m.call, body)
 	m.counted = true
 	m.finish()
-	body = bytes.ReplaceAll(body, []byte(login.APIKey), []byte("[secret]"))
+	body = []byte(secret.NewMasker(login.APIKey).Mask(string(body)))
 	if resp.StatusCode == http.StatusUnauthorized {
 		// This one may quote part of the key.
 		body = errorBody("authentication_error", "the provider refused the login")
