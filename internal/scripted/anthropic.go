@@ -1,6 +1,7 @@
 package scripted
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 )
@@ -16,9 +17,9 @@ type anthropic struct {
 }
 
 func (a *anthropic) message(content, stop string) string {
-	return fmt.Sprintf(`{"id":%s,"type":"message","role":"assistant","model":%s,"content":[%s],"stop_reason":%s,`+
-		`"usage":{"input_tokens":100,"cache_read_input_tokens":40,"cache_creation_input_tokens":0,"output_tokens":1}}`,
-		a.id, quote(a.model), content, stop)
+	const usual = `{"input_tokens":100,"cache_read_input_tokens":40,"cache_creation_input_tokens":0,"output_tokens":1}`
+	const format = `{"id":%s,"type":"message","role":"assistant","model":%s,"content":[%s],"stop_reason":%s,"usage":%s}`
+	return fmt.Sprintf(format, a.id, quote(a.model), content, stop, cmp.Or(a.usage, usual))
 }
 
 func (a *anthropic) begin() {
@@ -83,7 +84,10 @@ func (a *anthropic) tool(name, input string) {
 func (a *anthropic) end() {
 	a.begin()
 	a.endPassage()
-	a.event("message_delta", `"delta":{"stop_reason":`+a.stop+`},"usage":{"output_tokens":20}`)
+	if a.declined != "" {
+		a.stop = `"refusal","stop_details":{"type":"refusal","category":` + quote(a.declined) + `}`
+	}
+	a.event("message_delta", `"delta":{"stop_reason":`+a.stop+`},"usage":`+cmp.Or(a.usage, `{"output_tokens":20}`))
 	a.event("message_stop", "")
 	if !a.streams {
 		a.w.Header().Set("Content-Type", "application/json")

@@ -1,6 +1,7 @@
 package scripted
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 )
@@ -71,6 +72,7 @@ func (o *openAI) function(name, arguments string) {
 
 func (o *openAI) end() {
 	o.endPassage()
-	o.event("response.completed", `"response":{"id":`+o.id+`,"model":`+quote(o.model)+
-		`,"usage":{"input_tokens":140,"input_tokens_details":{"cached_tokens":40},"output_tokens":20,"total_tokens":160}}`)
+	const usual = `{"input_tokens":140,"input_tokens_details":{"cached_tokens":40},"output_tokens":20,"total_tokens":160}`
+	usage := cmp.Or(o.usage, usual)
+	o.event("response.completed", `"response":{"id":`+o.id+`,"model":`+quote(o.model)+`,"usage":`+usage+`}`)
 }

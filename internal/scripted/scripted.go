@@ -171,6 +171,12 @@ func (c *Call) Allow() {
 	}
 }
 
+// Report sets the answer's usage, as JSON in the provider's format. It must come before anything is said.
+func (c *Call) Report(usage string) { c.out.usage = usage }
+
+// Decline ends one of Anthropic's answers as a refusal of that category.
+func (c *Call) Decline(category string) { c.out.declined = category }
+
 // Wait blocks until ready is, or the caller has gone. With nil it waits for the latter.
 func (c *Call) Wait(ready <-chan struct{}) {
 	select {
@@ -203,6 +209,9 @@ type output struct {
 	tools   []gjson.Result
 	streams bool
 	failed  bool
+	// usage is empty for the usual figures.
+	usage    string
+	declined string
 }
 
 // event sends a server-sent event. fields is JSON, less the braces and the type.

@@ -23,7 +23,7 @@ func (r *Runner) Elect(ctx context.Context, candidates []agent.Agent, speaker ch
 		return model.Ask(ctx, r.Launcher.Transport, model.Grant{
 			Login: payer.Login, Admit: func(context.Context) error { return nil },
 			Meter: func(c model.Call) {
-				cost, _ := r.Prices.Get().Cost(a.Provider, c.Model, c.Tokens.Plus(c.Unreported))
+				cost := r.Prices.Get().Charge(a.Provider, c)
 				err := r.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
 					return charge(ctx, tx, store.Call{Agent: a.ID, Speaker: speaker, Payer: payer.ID, Tokens: c.Tokens.Total(), Micros: int64(cost), CreatedAt: store.Now()})
 				})

@@ -146,10 +146,10 @@ func (t *turn) charge(ctx context.Context, c model.Call) {
 	}
 	var cost usage.Money
 	if t.payer.Kind == login.Key {
-		reported, known := t.Prices.Get().Cost(t.agent.Provider, c.Model, c.Tokens)
+		reported, known := t.Prices.Get().Cost(t.agent.Provider, c)
 		m.cost, m.unpriced = m.cost+reported, m.unpriced || !known
 		// A guess counts against the budgets, and is not shown as a figure.
-		cost, _ = t.Prices.Get().Cost(t.agent.Provider, c.Model, c.Tokens.Plus(c.Unreported))
+		cost = t.Prices.Get().Charge(t.agent.Provider, c)
 	}
 	if m.dearest = max(m.dearest, cost); c.Tokens.Total() > 0 {
 		m.used.Model, m.used.Tokens, m.used.Context = c.Model, m.used.Plus(c.Tokens), c.Tokens.Total()

@@ -27,8 +27,8 @@ func TestSHOW8Footer(t *testing.T) {
 
 func TestLIFE5Prices(t *testing.T) {
 	tokens, own := event.Tokens{Input: 1e6, CacheRead: 1e6, Output: 1e5}, Prices{"claude-opus-5-6": {Output: 10}}
-	for name, want := range map[string]Money{"claude-haiku-4-5-20251001": 1_600_000, "claude-opus-5-6[1m]": 1_000_000, "claude-novel": 15_250_000} {
-		if got, known := own.Cost(model.Anthropic, name, tokens); got != want || known == (name == "claude-novel") {
+	for name, want := range map[string]Money{"claude-haiku-4-5-20251001": 1_600_000, "claude-opus-5-6[1m]": 1_000_000, "claude-novel": 24_000_000} {
+		if got, known := own.Cost(model.Anthropic, model.Call{Model: name, Tokens: tokens}); got != want || known == (name == "claude-novel") {
 			t.Errorf("%s: got %d, %v", name, got, known)
 		}
 	}

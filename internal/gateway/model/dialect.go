@@ -25,6 +25,8 @@ type dialect struct {
 	// count takes usage from a whole response or from one event of a stream, and reports whether that is the last.
 	count      func(c *Call, data []byte) (last bool)
 	allowances func(http.Header) []event.Allowance
+	// serviceField is where a request asks for a Service. The response has the last word.
+	serviceField string
 
 	// localTools begins the type of each tool that the caller runs itself. A plain function has no type.
 	localTools []string
@@ -39,19 +41,21 @@ var dialects = map[Provider]dialect{
 		paths:     map[string]bool{"/v1/messages": true, "/v1/messages/count_tokens": false},
 		keyHeader: "X-Api-Key", models: "/v1/models", count: countAnthropic, allowances: anthropicAllowances,
 		asks: "/v1/messages", cheap: "claude-haiku-5-5", answer: `content.#(type=="text").text`,
-		question:   `{"model":%s,"max_tokens":200,"system":%s,"messages":[{"role":"user","content":%s}]}`,
-		localTools: []string{"custom", "bash_", "text_editor_", "memory_", "computer_", "tool_search_"},
-		remote:     []string{"mcp_servers", "container", "url"},
-		opaque:     []string{"input", "input_schema", "input_examples", "schema", "citations"},
+		question:     `{"model":%s,"max_tokens":200,"system":%s,"messages":[{"role":"user","content":%s}]}`,
+		serviceField: "speed",
+		localTools:   []string{"custom", "bash_", "text_editor_", "memory_", "computer_", "tool_search_"},
+		remote:       []string{"mcp_servers", "container", "url"},
+		opaque:       []string{"input", "input_schema", "input_examples", "schema", "citations"},
 	},
 	OpenAI: {
 		paths:     map[string]bool{"/responses": true, "/responses/compact": true},
 		keyHeader: "Authorization", keyPrefix: "Bearer ", models: "/models", count: countOpenAI, allowances: openAIAllowances,
 		asks: "/responses", cheap: "gpt-6-luna", answer: `output.#(type=="message").content.0.text`,
-		question:   `{"model":%s,"max_output_tokens":1000,"store":false,"instructions":%s,"input":[{"role":"user","content":%s}]}`,
-		localTools: []string{"function", "custom", "namespace", "tool_search", "local_shell", "apply_patch"},
-		remote:     []string{"background", "prompt", "conversation", "previous_response_id", "file_url", "image_url"},
-		opaque:     []string{"parameters", "schema", "output_schema", "arguments", "client_metadata", "metadata"},
+		question:     `{"model":%s,"max_output_tokens":1000,"store":false,"instructions":%s,"input":[{"role":"user","content":%s}]}`,
+		serviceField: "service_tier",
+		localTools:   []string{"function", "custom", "namespace", "tool_search", "local_shell", "apply_patch"},
+		remote:       []string{"background", "prompt", "conversation", "previous_response_id", "file_url", "image_url"},
+		opaque:       []string{"parameters", "schema", "output_schema", "arguments", "client_metadata", "metadata"},
 	},
 }
 
@@ -61,6 +65,21 @@ const maxTokens = 1 << 30
 // figure keeps a relay's odd count from paying money back into a budget.
 func figure(usage gjson.Result, path string) int64 {
 	return min(max(usage.Get(path).Int(), 0), maxTokens)
+}
+
+// service reads the name that either provider gives a Service. Without a name it returns otherwise.
+func service(name gjson.Result, otherwise Service) Service {
+	switch name.Str {
+	case "":
+		return otherwise
+	case "fast", "priority":
+		return Fast
+	case "ultrafast":
+		return Ultrafast
+	case "flex":
+		return Flex
+	}
+	return Standard
 }
 
 func countAnthropic(c *Call, data []byte) bool {
@@ -81,6 +100,9 @@ func countAnthropic(c *Call, data []byte) bool {
 	t.CacheRead = cmp.Or(figure(usage, "cache_read_input_tokens"), t.CacheRead)
 	t.CacheWrite = cmp.Or(figure(usage, "cache_creation_input_tokens"), t.CacheWrite)
 	t.Output = cmp.Or(figure(usage, "output_tokens"), t.Output)
+	c.Terms.HourWrites = cmp.Or(figure(usage, "cache_creation.ephemeral_1h_input_tokens"), c.Terms.HourWrites)
+	c.Terms.Service = service(usage.Get("speed"), c.Terms.Service)
+	c.Terms.InUS = c.Terms.InUS || usage.Get("inference_geo").Str == "us"
 	return false
 }
 
@@ -98,8 +120,15 @@ func countOpenAI(c *Call, data []byte) bool {
 		return false
 	}
 	cached := figure(usage, "input_tokens_details.cached_tokens")
+	written := figure(usage, "input_tokens_details.cache_write_tokens")
 	c.Model = cmp.Or(response.Get("model").Str, c.Model)
-	c.Tokens = event.Tokens{Input: max(figure(usage, "input_tokens")-cached, 0), CacheRead: cached, Output: figure(usage, "output_tokens")}
+	c.Tokens = event.Tokens{
+		Input:      max(figure(usage, "input_tokens")-cached-written, 0),
+		CacheRead:  cached,
+		CacheWrite: written,
+		Output:     figure(usage, "output_tokens"),
+	}
+	c.Terms.Service = service(response.Get("service_tier"), c.Terms.Service)
 	return true
 }
 

@@ -107,6 +107,7 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 
 	m := &meter{dialect: d, sent: int64(len(body)), call: Call{Model: gjson.GetBytes(body, "model").String()}}
+	m.call.Terms.Service = service(gjson.GetBytes(body, d.serviceField), Standard)
 	if metered {
 		m.tell = turn.Meter
 	}

@@ -35,6 +35,26 @@ type Grant struct {
 	Meter func(Call)
 }
 
+// Service is how fast the provider served a call.
+type Service string
+
+// The services that have prices of their own.
+const (
+	Standard  Service = ""
+	Fast      Service = "fast"
+	Ultrafast Service = "ultrafast"
+	Flex      Service = "flex"
+)
+
+// Terms are what a call's price depends on, besides its model and its tokens.
+type Terms struct {
+	Service Service
+	// HourWrites is how many of the tokens that were written to the cache stay there for an hour.
+	HourWrites int64
+	// InUS is set when the provider kept the call within the United States.
+	InUS bool
+}
+
 // Call is what one inference call used.
 type Call struct {
 	// Model is the one that the provider says answered, else the one asked for.
@@ -43,6 +63,7 @@ type Call struct {
 	Status int
 	Err    error
 	Tokens event.Tokens
+	Terms  Terms
 	// Unreported is a guess at what a call used beyond Tokens, if it was cut before the provider said.
 	Unreported event.Tokens
 	// Allowances are the provider's usage windows, where it reports any.

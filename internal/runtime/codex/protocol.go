@@ -106,10 +106,15 @@ type notification struct {
 	}
 }
 
-type tokens struct{ InputTokens, CachedInputTokens, OutputTokens int64 }
+type tokens struct{ InputTokens, CachedInputTokens, CacheWriteInputTokens, OutputTokens int64 }
 
 func (t tokens) counted() event.Tokens {
-	return event.Tokens{Input: t.InputTokens - t.CachedInputTokens, CacheRead: t.CachedInputTokens, Output: t.OutputTokens}
+	return event.Tokens{
+		Input:      t.InputTokens - t.CachedInputTokens - t.CacheWriteInputTokens,
+		CacheRead:  t.CachedInputTokens,
+		CacheWrite: t.CacheWriteInputTokens,
+		Output:     t.OutputTokens,
+	}
 }
 
 type window struct {

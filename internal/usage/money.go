@@ -1,0 +1,36 @@
+package usage
+
+import (
+	"fmt"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// Money is millionths of a US dollar.
+type Money int64
+
+// Dollars converts.
+func Dollars(d float64) Money { return Money(math.Round(d * 1e6)) }
+
+func (m Money) String() string {
+	if 0 < m && m < 5_000 {
+		return "<$0.01"
+	}
+	return fmt.Sprintf("$%.2f", float64(m)/1e6)
+}
+
+var amount = regexp.MustCompile(`(?i)^(?:us)?\$? ?(\d{1,9}|[1-9]\d{0,2}(?:,\d{3}){1,2})(\.\d+)? ?(?:\$|usd|dollars?)?$`)
+
+// ParseDollars takes 25, $25 and 1,000.50.
+func ParseDollars(s string) (d float64, ok bool) {
+	m := amount.FindStringSubmatch(s)
+	if m != nil {
+		d, _ = strconv.ParseFloat(strings.ReplaceAll(m[1], ",", "")+m[2], 64)
+	}
+	return d, m != nil
+}
+
+// Dollars converts back.
+func (m Money) Dollars() float64 { return float64(m) / 1e6 }
