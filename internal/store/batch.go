@@ -4,12 +4,15 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"sync/atomic"
 )
 
 // maxBatch bounds how long the first write of a batch waits for the others.
 const maxBatch = 32
+
+var errPanicked = errors.New("the write panicked")
 
 // batcher lets the writes that queue for SQLite's one writer share a commit, and so its wait for the disk.
 // Each has a savepoint, so it fails alone, and none returns before the commit.
@@ -41,7 +44,8 @@ func (w *batcher) write(ctx context.Context, db *sql.DB, f func(*sql.Tx) error) 
 		<-w.line
 	}
 	w.waiting.Add(-1)
-	b, failed := w.open, true
+	// failure stays errPanicked unless f returns.
+	b, failure := w.open, errPanicked
 	if b == nil {
 		b = &batch{done: make(chan struct{})}
 		if b.tx, err = db.BeginTx(ctx, nil); err != nil {
@@ -53,27 +57,30 @@ func (w *batcher) write(ctx context.Context, db *sql.DB, f func(*sql.Tx) error) 
 	}
 	// This also follows a panic.
 	defer func() {
-		w.finish(b, failed, urgent)
+		w.finish(b, failure, urgent)
 		<-b.done
 		err = cmp.Or(err, b.err)
 	}()
 	if b.size++; b.err == nil {
 		err = f(b.tx)
-		failed = err != nil
+		failure = err
 	}
 	return err
 }
 
 // finish ends a write's turn, and the batch unless another write is there to join it.
-func (w *batcher) finish(b *batch, failed, urgent bool) {
+func (w *batcher) finish(b *batch, failure error, urgent bool) {
 	defer func() { <-w.turn }()
 	switch {
 	case b.err != nil:
-	case b.size == 1 && failed:
+	case b.size == 1 && failure != nil:
 		b.err = sql.ErrTxDone
-	case failed:
-		// After a full disk the whole transaction is gone, and this says so.
+	case failure != nil:
+		// After a full disk the whole transaction is gone, and the batch's other writes fail for the same cause.
 		_, b.err = b.tx.Exec("ROLLBACK TO write; RELEASE write")
+		if b.err != nil && lacksRoom(failure) {
+			b.err = failure
+		}
 	case b.size > 1:
 		_, b.err = b.tx.Exec("RELEASE write")
 	}

@@ -3,7 +3,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"database/sql/driver"
@@ -15,8 +14,9 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
-
 	"github.com/riverqueue/river/riverdriver"
+	sqlitedriver "modernc.org/sqlite"
+	sqlitelib "modernc.org/sqlite/lib"
 )
 
 // Store is an open database. Its embedded queries are for reading; changes go through Write.
@@ -27,6 +27,8 @@ type Store struct {
 
 	// Guard, unless it is nil, can refuse each write up to its commit.
 	Guard func() error
+	// MakeRoom, unless it is nil, is called when SQLite cannot write to its disk. It reports whether to try again.
+	MakeRoom func() bool
 
 	reader, writer *sql.DB
 	dialect        dialect
@@ -52,21 +54,42 @@ func (tx *Tx) After(f func()) { tx.after = append(tx.after, f) }
 
 // Write runs f in a transaction. Nothing slow belongs in f, since SQLite has one writer.
 // It outlasts ctx, so that a caller that is being cancelled can still record as much.
-// On PostgreSQL f runs again after a deadlock or a lost connection, as long as nothing can have been committed.
+// The first statement that fails fails the whole transaction. f runs again, as long as nothing can have been committed,
+// after a deadlock or a lost connection on PostgreSQL, and once room has been made on SQLite's full disk.
 func (s *Store) Write(ctx context.Context, f func(context.Context, *Tx) error) error {
 	ctx = context.WithoutCancel(ctx)
-	if s.Shared() {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, writeFor)
-		defer cancel()
+	if !s.Shared() {
+		return s.writeSQLite(ctx, f)
 	}
+	ctx, cancel := context.WithTimeout(ctx, writeFor)
+	defer cancel()
 	for wait := 5 * time.Millisecond; ; wait = min(2*wait, time.Second/4) {
 		uncommitted, err := s.write(ctx, f)
-		if !uncommitted || !s.Shared() || !passes(err) || ctx.Err() != nil {
+		if !uncommitted || !passes(err) || ctx.Err() != nil {
 			return err
 		}
 		time.Sleep(wait)
 	}
+}
+
+// maxRoomTries bounds how often one write is repeated on a disk that keeps filling up.
+const maxRoomTries = 5
+
+func (s *Store) writeSQLite(ctx context.Context, f func(context.Context, *Tx) error) error {
+	_, err := s.write(ctx, f)
+	for range maxRoomTries {
+		if !lacksRoom(err) || s.MakeRoom == nil || !s.MakeRoom() {
+			break
+		}
+		_, err = s.write(ctx, f)
+	}
+	return err
+}
+
+// lacksRoom recognises SQLite's errors for a full disk: one for its log, and one for the log's index.
+func lacksRoom(err error) bool {
+	failure, ok := errors.AsType[*sqlitedriver.Error](err)
+	return ok && (failure.Code() == sqlitelib.SQLITE_FULL || failure.Code() == sqlitelib.SQLITE_IOERR_SHMSIZE)
 }
 
 type urgency struct{}
@@ -86,8 +109,12 @@ func (s *Store) write(ctx context.Context, f func(context.Context, *Tx) error) (
 	}
 	tx := &Tx{store: s}
 	run := func(db DBTX) error {
-		tx.Queries = New(db)
-		return cmp.Or(f(ctx, tx), s.guard())
+		strict := &strictTx{DBTX: db}
+		tx.Queries = New(strict)
+		if err := strict.outcome(f(ctx, tx)); err != nil {
+			return err
+		}
+		return s.guard()
 	}
 	if s.Shared() {
 		uncommitted, err = s.alone(ctx, run)
@@ -139,8 +166,12 @@ func passes(err error) bool {
 }
 
 // Scrub takes deleted rows out of the database's files, where the database lets it.
-func (s *Store) Scrub(ctx context.Context) (err error) {
-	if s.dialect.scrub != "" {
+func (s *Store) Scrub(ctx context.Context) error {
+	if s.dialect.scrub == "" {
+		return nil
+	}
+	_, err := s.writer.ExecContext(ctx, s.dialect.scrub)
+	if lacksRoom(err) && s.MakeRoom != nil && s.MakeRoom() {
 		_, err = s.writer.ExecContext(ctx, s.dialect.scrub)
 	}
 	return err
