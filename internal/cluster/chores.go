@@ -68,7 +68,14 @@ func RunChores(ctx context.Context, s *store.Store, log *slog.Logger, chores ...
 	if err := client.Start(ctx); err != nil && ctx.Err() == nil {
 		return fmt.Errorf("start jobs: %w", err)
 	}
-	<-ctx.Done()
+	onClockSetBack(ctx, func() {
+		if err := s.ForgetFuture(ctx); err != nil {
+			log.Error("cannot check the stored times against the clock", "err", err)
+		}
+		// River would wait for the times that it worked out while the clock was ahead.
+		client.PeriodicJobs().Clear()
+		client.PeriodicJobs().AddMany(schedule)
+	})
 	return client.Stop(context.WithoutCancel(ctx))
 }
 

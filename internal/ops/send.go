@@ -107,6 +107,9 @@ func (s *Service) add(ctx context.Context, tx *store.Tx, by Caller, c store.Conv
 	}
 	a, m := s.Agents.Get()[c.Agent], message(by.Person, c.ID, r.Message, send.Text)
 	m.About, m.Work = send.about, send.work
+	if m.SentAt, err = tx.NextMoment(ctx, c.ID); err != nil {
+		return r, err
+	}
 	// A plan pays only where nobody else has had a say.
 	speakers, err := tx.Speakers(ctx, c.ID)
 	if err != nil {

@@ -37,6 +37,9 @@ func (s *Service) Stop(ctx context.Context, by Caller, id chat.ConversationID) (
 		if after, err = tx.LastSeq(ctx, id); err != nil {
 			return err
 		}
+		if m.SentAt, err = tx.NextMoment(ctx, id); err != nil {
+			return err
+		}
 		return s.submit(ctx, tx, store.InputStop, m)
 	})
 	if err != nil {

@@ -10,8 +10,9 @@ import (
 )
 
 const addDelivery = `-- name: AddDelivery :exec
-INSERT INTO deliveries (id, lane, app, kind, message, turn_id, remark, created_at, buttons, term)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, COALESCE((SELECT h.term FROM holds h WHERE h.name = 'app ' || $3), ''))
+INSERT INTO deliveries (id, lane, app, kind, message, turn_id, remark, created_at, buttons, term, position)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, COALESCE((SELECT h.term FROM holds h WHERE h.name = 'app ' || $3), ''),
+    (SELECT COALESCE(MAX(d.position), 0) + 1 FROM deliveries d WHERE d.lane = $2 AND NOT d.done))
 `
 
 type AddDeliveryParams struct {
@@ -63,7 +64,7 @@ func (q *Queries) FinishDelivery(ctx context.Context, iD string, failure string,
 }
 
 const getDelivery = `-- name: GetDelivery :one
-SELECT id, lane, app, kind, message, turn_id, remark, done, failure, created_at, buttons, revision, term FROM deliveries WHERE id = $1
+SELECT id, lane, app, kind, message, turn_id, remark, done, failure, created_at, buttons, revision, term, position FROM deliveries WHERE id = $1
 `
 
 func (q *Queries) GetDelivery(ctx context.Context, id string) (Delivery, error) {
@@ -83,6 +84,7 @@ func (q *Queries) GetDelivery(ctx context.Context, id string) (Delivery, error) 
 		&i.Buttons,
 		&i.Revision,
 		&i.Term,
+		&i.Position,
 	)
 	return i, err
 }
@@ -115,7 +117,7 @@ func (q *Queries) ListPosts(ctx context.Context, deliveryID string) ([]chat.Mess
 }
 
 const nextDelivery = `-- name: NextDelivery :one
-SELECT id, lane, app, kind, message, turn_id, remark, done, failure, created_at, buttons, revision, term FROM deliveries WHERE lane = $1 AND NOT done ORDER BY created_at, id LIMIT 1
+SELECT id, lane, app, kind, message, turn_id, remark, done, failure, created_at, buttons, revision, term, position FROM deliveries WHERE lane = $1 AND NOT done ORDER BY position, created_at, id LIMIT 1
 `
 
 func (q *Queries) NextDelivery(ctx context.Context, lane string) (Delivery, error) {
@@ -135,6 +137,7 @@ func (q *Queries) NextDelivery(ctx context.Context, lane string) (Delivery, erro
 		&i.Buttons,
 		&i.Revision,
 		&i.Term,
+		&i.Position,
 	)
 	return i, err
 }
@@ -197,7 +200,7 @@ func (q *Queries) SetPost(ctx context.Context, deliveryID string, part int64, me
 }
 
 const turnDelivery = `-- name: TurnDelivery :one
-SELECT id, lane, app, kind, message, turn_id, remark, done, failure, created_at, buttons, revision, term FROM deliveries WHERE turn_id = $1 AND kind = 'answer'
+SELECT id, lane, app, kind, message, turn_id, remark, done, failure, created_at, buttons, revision, term, position FROM deliveries WHERE turn_id = $1 AND kind = 'answer'
 `
 
 func (q *Queries) TurnDelivery(ctx context.Context, turnID chat.TurnID) (Delivery, error) {
@@ -217,6 +220,7 @@ func (q *Queries) TurnDelivery(ctx context.Context, turnID chat.TurnID) (Deliver
 		&i.Buttons,
 		&i.Revision,
 		&i.Term,
+		&i.Position,
 	)
 	return i, err
 }

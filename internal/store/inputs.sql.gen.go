@@ -275,3 +275,18 @@ func (q *Queries) UnseenInputs(ctx context.Context, conversationID chat.Conversa
 	}
 	return items, nil
 }
+
+const lastMoment = `-- name: lastMoment :one
+SELECT CAST(COALESCE(MAX(m.at), 0) AS BIGINT) FROM (
+    SELECT MAX(i.sent_at) AS at FROM inputs i WHERE i.conversation_id = $1
+    UNION ALL
+    SELECT MAX(a.created_at) AS at FROM asks a WHERE a.conversation_id = $1
+) m
+`
+
+func (q *Queries) lastMoment(ctx context.Context, conversationID chat.ConversationID) (int64, error) {
+	row := q.db.QueryRowContext(ctx, lastMoment, conversationID)
+	var column_1 int64
+	err := row.Scan(&column_1)
+	return column_1, err
+}

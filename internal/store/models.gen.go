@@ -90,6 +90,7 @@ type Delivery struct {
 	Buttons   Buttons
 	Revision  int64
 	Term      string
+	Position  int64
 }
 
 type File struct {

@@ -166,3 +166,13 @@ func (q *Queries) TakeHold(ctx context.Context, name string, node string, term s
 	}
 	return result.RowsAffected()
 }
+
+const touchNode = `-- name: TouchNode :exec
+UPDATE nodes SET expires_at = expires_at + 1 WHERE id = $1
+`
+
+// The value changes because SQLite skips the write of an equal row.
+func (q *Queries) TouchNode(ctx context.Context, id string) error {
+	_, err := q.db.ExecContext(ctx, touchNode, id)
+	return err
+}

@@ -20,7 +20,8 @@ func (t *Triggers) Tick(ctx context.Context) {
 	for ctx.Err() == nil {
 		agents, reconfigured := t.Agents.Watch()
 		var wake <-chan time.Time
-		now, wait := time.Now(), glance
+		// Schedules go by the wall clock alone, so the monotonic reading is dropped.
+		now, wait := time.Now().Round(0), glance
 		for _, a := range agents {
 			for _, s := range a.Schedules {
 				if err := t.follow(ctx, a, s, now, followed); err != nil {
@@ -41,7 +42,8 @@ func (t *Triggers) Tick(ctx context.Context) {
 // follow fires the schedule's newest tick, if no node has. A schedule that is new or changed begins now.
 func (t *Triggers) follow(ctx context.Context, a agent.Agent, s agent.Schedule, now time.Time, followed map[string]time.Time) error {
 	id := fmt.Sprintf("%s/%.8x", a.ID, sha256.Sum256(fmt.Appendf(nil, "%q", []string{s.Cron, s.Zone.String(), s.Text, s.Channel, s.User})))
-	if last, known := followed[id]; known && due(s, last, now).IsZero() {
+	// A schedule that was followed into the future asks the database, where Store.ForgetFuture has put it right.
+	if last, known := followed[id]; known && !last.After(now) && due(s, last, now).IsZero() {
 		return nil
 	}
 	return t.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {

@@ -1,12 +1,13 @@
 -- name: AddDelivery :exec
-INSERT INTO deliveries (id, lane, app, kind, message, turn_id, remark, created_at, buttons, term)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, COALESCE((SELECT h.term FROM holds h WHERE h.name = 'app ' || $3), ''));
+INSERT INTO deliveries (id, lane, app, kind, message, turn_id, remark, created_at, buttons, term, position)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, COALESCE((SELECT h.term FROM holds h WHERE h.name = 'app ' || $3), ''),
+    (SELECT COALESCE(MAX(d.position), 0) + 1 FROM deliveries d WHERE d.lane = $2 AND NOT d.done));
 
 -- name: OwedLanes :many
 SELECT DISTINCT lane FROM deliveries WHERE NOT done;
 
 -- name: NextDelivery :one
-SELECT * FROM deliveries WHERE lane = $1 AND NOT done ORDER BY created_at, id LIMIT 1;
+SELECT * FROM deliveries WHERE lane = $1 AND NOT done ORDER BY position, created_at, id LIMIT 1;
 
 -- name: TurnDelivery :one
 SELECT * FROM deliveries WHERE turn_id = $1 AND kind = 'answer';

@@ -46,3 +46,10 @@ SELECT EXISTS (
 
 -- name: FirstMessage :one
 SELECT message FROM inputs WHERE conversation_id = $1 AND kind = 'message' ORDER BY sent_at, id LIMIT 1;
+
+-- name: lastMoment :one
+SELECT CAST(COALESCE(MAX(m.at), 0) AS BIGINT) FROM (
+    SELECT MAX(i.sent_at) AS at FROM inputs i WHERE i.conversation_id = $1
+    UNION ALL
+    SELECT MAX(a.created_at) AS at FROM asks a WHERE a.conversation_id = $1
+) m;

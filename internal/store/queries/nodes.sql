@@ -25,3 +25,7 @@ SELECT * FROM holds ORDER BY name;
 
 -- name: HeldElsewhere :one
 SELECT EXISTS (SELECT 1 FROM conversations c JOIN nodes n ON n.id = c.node WHERE c.id = $1 AND c.node <> $2);
+
+-- name: TouchNode :exec
+-- The value changes because SQLite skips the write of an equal row.
+UPDATE nodes SET expires_at = expires_at + 1 WHERE id = $1;
