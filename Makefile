@@ -12,6 +12,9 @@ REGISTRY ?= $(shell npm config get registry 2>/dev/null || echo https://registry
 VERSION ?= $(shell git describe --tags --match 'v*' 2>/dev/null | cut -c2- | grep . || git log -1 --date=format:%Y%m%d --format=0.0.%cd+%h)
 ARCH ?= amd64 arm64
 
+# The packages whose tests run goroutines side by side. The scenarios run a whole node, and so cover the rest of the core.
+CONCURRENT := $(addprefix ./internal/,rules disk store/... snapshot/... gateway/... surface/... worker login room api runtime/claude runtime/codex)
+
 .PHONY: help build runtimes run test-tools test race slow chaos demo bench fuzz dist lint generate verify
 
 help: ## List the targets
@@ -34,8 +37,8 @@ test-tools: runtimes $(SEAWEEDFS) $(EXAMPLES)
 test: test-tools ## Run every test
 	go test -vet=off -p 3 -parallel 4 -timeout 12m ./...
 
-race: test-tools ## Run the tests under the race detector; ONLY=PACKAGES picks some
-	CGO_ENABLED=1 go test -vet=off -race -parallel 4 -timeout 40m $(or $(ONLY),./...)
+race: test-tools ## Run the packages that have concurrency under the race detector; ONLY=PACKAGES picks others
+	CGO_ENABLED=1 go test -vet=off -race -p 2 -parallel 4 -timeout 40m $(or $(ONLY),$(CONCURRENT))
 
 slow: runtimes ## Run the tests that wait for minutes
 	PARLEY_SLOW=1 go test -v -run 'Outlasts|DefaultLease' ./internal/e2e
