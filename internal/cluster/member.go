@@ -43,6 +43,8 @@ type Member struct {
 	until atomic.Pointer[time.Time]
 	term  atomic.Pointer[term]
 	peers atomic.Pointer[[]store.Node]
+
+	lastWrite lastWrite
 }
 
 // term is one spell of membership.
@@ -102,6 +104,7 @@ func (m *Member) Join(ctx context.Context, admit func([]store.Node) error, chang
 	}
 	t.ctx, t.end = context.WithCancelCause(context.WithoutCancel(ctx))
 	m.term.Store(t)
+	m.lastWrite.set(nil)
 	// Of two that join at once, at least one sees the other now.
 	if _, err := m.readPeers(t); cmp.Or(err, admit(m.Peers())) != nil {
 		defer m.Leave()
@@ -162,7 +165,9 @@ func (m *Member) keep(t *term, changed func()) {
 		before := room
 		room = m.Room()
 		err := m.renew(t, room, min(room, 1) != min(before, 1))
-		if wait = m.Lease / 6; err != nil {
+		m.lastWrite.set(err)
+		wait = m.Lease / 6
+		if err != nil {
 			m.Log.Warn("cannot renew this node's lease", "err", err)
 			wait = m.Lease / 30
 		}

@@ -86,7 +86,8 @@ func (c *Config) readAgent(v value) Agent {
 		"output":        into(&a.Output, value.schema),
 		"repos":         into(&a.Repos, value.repos),
 		"setup":         into(&a.Setup, value.script),
-		"max_memory":    into(&a.Limits.Memory, value.size),
+		"max_memory":    into(&a.Limits.Memory, value.memorySize),
+		"max_disk":      into(&a.Limits.Disk, value.diskSize),
 		"max_processes": into(&a.Limits.Processes, value.count),
 	}
 	for _, s := range Surfaces {

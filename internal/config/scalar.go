@@ -99,15 +99,23 @@ func ParseDuration(s string) (time.Duration, error) {
 	return time.ParseDuration(spelledUnit.ReplaceAllString(s, "$1$2$3"))
 }
 
-// minMemory is less than any runtime starts in.
-const minMemory = 64 << 20
+// minSize is less memory, and less disk, than any runtime works in.
+const minSize = 64 << 20
 
-func (v value) size() int64 {
+func (v value) memorySize() int64 {
+	return v.size("is not an amount of memory that an agent could run in; write it like 4GiB, or none")
+}
+
+func (v value) diskSize() int64 {
+	return v.size("is not an amount of disk space that an agent could work in; write it like 20GiB, or none")
+}
+
+func (v value) size(problem string) int64 {
 	var bytes uint64
 	v.check(func(s string) bool {
 		bytes, _ = humanize.ParseBytes(s)
-		return s == "none" || bytes >= minMemory && bytes < 1<<60
-	}, "is not an amount of memory that an agent could run in; write it like 4GiB, or none")
+		return s == "none" || bytes >= minSize && bytes < 1<<60
+	}, problem)
 	return int64(bytes)
 }
 

@@ -64,6 +64,7 @@ func (a *fakeAgent) Open(spec sandbox.Spec) (sandbox.Box, error) {
 func (b fakeBox) Inside() sandbox.Folders  { return b.spec.Folders() }
 func (b fakeBox) Outside() sandbox.Folders { return b.spec.Folders() }
 func (fakeBox) DoorURL() string            { return "" }
+func (fakeBox) DeletedBytes() int64        { return 0 }
 func (fakeBox) Setenv(...string)           {}
 func (fakeBox) Start(context.Context, sandbox.Command) (sandbox.Process, error) {
 	return idle{}, nil

@@ -20,6 +20,7 @@ import (
 	"parley/internal/agent"
 	"parley/internal/chat"
 	"parley/internal/cluster"
+	"parley/internal/disk"
 	"parley/internal/gateway/model"
 	"parley/internal/login"
 	"parley/internal/ops"
@@ -159,7 +160,7 @@ func (w *world) start() {
 	w.apps = apps
 	node := server.NewNode(server.Parts{
 		Store: db, Member: &cluster.Member{ID: "node", Lease: 30 * time.Second}, Masker: masker, Log: log, Sealer: secret.NewSealer([secret.KeySize]byte{1}), ConsoleURL: consoleURL, PublicURL: w.publicURL,
-		Launcher: &worker.Launcher{Dir: w.dir, Transport: w.hosts, Sandbox: w.agent}, DiskFull: w.diskFull.Load, Shelf: w.shelf,
+		Launcher: &worker.Launcher{Dir: w.dir, Transport: w.hosts, Sandbox: w.agent, Disk: disk.NewGuard(w.dir, w.space, log)}, Shelf: w.shelf,
 	}, w.configuration())
 	ctx, cancel := context.WithCancel(w.Context())
 	done := make(chan error)
@@ -173,6 +174,14 @@ func (w *world) start() {
 		w.stop = func() {}
 	}
 	w.pass(time.Second)
+}
+
+// space is that of a disk so small that it needs no ballast.
+func (w *world) space() disk.Space {
+	if w.diskFull.Load() {
+		return disk.Space{Total: 30, Free: 2}
+	}
+	return disk.Space{Total: 30, Free: 1 << 40}
 }
 
 func (w *world) configuration() server.Settings {

@@ -35,10 +35,12 @@ type Limits struct {
 	Memory int64
 	// Processes counts threads too.
 	Processes int
+	// Disk is in bytes. No kernel limit exists without root, so the server measures the box's folders.
+	Disk int64
 }
 
 // UsualLimits hold unless the owner sets others.
-var UsualLimits = Limits{Memory: 4 << 30, Processes: 4096}
+var UsualLimits = Limits{Memory: 4 << 30, Processes: 4096, Disk: 20 << 30}
 
 // Box is an open sandbox.
 type Box interface {
@@ -52,6 +54,8 @@ type Box interface {
 	Start(ctx context.Context, cmd Command) (Process, error)
 	// Setenv adds NAME=value pairs for the programs that start from now on.
 	Setenv(env ...string)
+	// DeletedBytes is the disk space of the files that its processes have deleted and still hold open.
+	DeletedBytes() int64
 	// Close ends every process, waits for them, and shuts the door. The files stay. It may be called repeatedly.
 	Close() error
 }
@@ -100,6 +104,11 @@ var Lasting = []string{"work", "home"}
 func (s Spec) Folders() Folders {
 	in := func(name string) string { return filepath.Join(s.Dir, name) }
 	return Folders{Work: in("work"), Home: in("home"), Turn: in("turn"), Skills: s.Skills, Login: s.Login, Scratch: in("tmp")}
+}
+
+// Writable lists the folders that the box's processes can write to.
+func (f Folders) Writable() []string {
+	return slices.DeleteFunc(f.Owned(), func(dir string) bool { return dir == f.Turn })
 }
 
 // Owned lists the folders that are this box's alone.

@@ -106,11 +106,13 @@ func (n *Node) Console(closing context.Context, oidc account.OIDC) http.Handler 
 
 func publicRoutes(running context.Context, n *Node, api, pages http.Handler) http.Handler {
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, r *http.Request) {
 		if running.Err() != nil {
 			http.Error(w, "stopping", http.StatusServiceUnavailable)
 		} else if !n.Member.Ready() {
 			http.Error(w, "the database is out of reach", http.StatusServiceUnavailable)
+		} else if !n.Member.CanWrite(r.Context()) {
+			http.Error(w, "the database cannot write", http.StatusServiceUnavailable)
 		} else {
 			fmt.Fprintln(w, "ok")
 		}

@@ -39,11 +39,10 @@ type Parts struct {
 	Member   *cluster.Member
 	Launcher *worker.Launcher
 	// Shelf is nil for the data folder.
-	Shelf    snapshot.Shelf
-	Owner    snapshot.Owner
-	DiskFull func() bool
-	Sealer   *secret.Sealer
-	Masker   *secret.Masker
+	Shelf  snapshot.Shelf
+	Owner  snapshot.Owner
+	Sealer *secret.Sealer
+	Masker *secret.Masker
 	// ConsoleURL is where people reach the node.
 	ConsoleURL string
 	// PublicURL is the same if the owner has set it, and else empty.
@@ -102,10 +101,11 @@ func NewNode(p Parts, s Settings) *Node {
 	})
 	n.runner = turn.NewRunner(turn.Options{
 		Store: p.Store, Member: p.Member, Agents: agents, Apps: apps, Launcher: p.Launcher, Outbox: n.outbox, Masker: p.Masker, Log: p.Log,
-		Accounts: n.Accounts, Desk: desk, Logins: n.logins, Files: n.files, Prices: live.Of(s.Prices), Seats: &capacity.Pool{}, DiskFull: p.DiskFull,
+		Accounts: n.Accounts, Desk: desk, Logins: n.logins, Files: n.files, Prices: live.Of(s.Prices), Seats: &capacity.Pool{}, DiskFull: p.Launcher.Disk.Low,
 		Trees: worktree.New(worktree.Options{Dir: p.Launcher.Dir, Store: p.Store, Shelf: p.Shelf, Owner: p.Owner, Log: p.Log}),
 	})
 	p.Member.Store, p.Member.Room, p.Member.Log, p.Store.Guard = p.Store, n.runner.Room, p.Log, p.Member.Check
+	p.Store.MakeRoom = p.Launcher.Disk.MakeRoom
 	desk.Conversations = n.runner.Lanes
 	n.inbox = inbox.New(inbox.Options{
 		Store: p.Store, Member: p.Member, Agents: agents, Apps: apps, Conversations: n.runner.Lanes, Outbox: n.outbox, Masker: p.Masker, Log: p.Log,

@@ -15,8 +15,8 @@ import (
 	"syscall"
 
 	"parley/internal/archive"
-	"parley/internal/capacity"
 	"parley/internal/cluster"
+	"parley/internal/disk"
 	"parley/internal/gateway/git"
 	"parley/internal/snapshot"
 
@@ -56,6 +56,7 @@ func run(ctx context.Context, r *reloader, masker *secret.Masker) error {
 		return err
 	}
 	defer lock.Close()
+	guard := disk.NewGuard(cfg.DataDir, disk.SpaceOf(cfg.DataDir), log)
 	doors, err := listen(cfg)
 	if err != nil {
 		return err
@@ -67,11 +68,11 @@ func run(ctx context.Context, r *reloader, masker *secret.Masker) error {
 	transport.MaxIdleConnsPerHost, transport.DialContext = 32, member.Fence(transport.DialContext)
 	defer transport.CloseIdleConnections()
 	r.launcher = &worker.Launcher{
-		Dir: cfg.DataDir, Transport: transport, Egress: egress.Options{Own: doors.own}, Mirrors: &git.Mirrors{Dir: filepath.Join(cfg.DataDir, "mirrors")},
+		Disk: guard, Dir: cfg.DataDir, Transport: transport, Egress: egress.Options{Own: doors.own}, Mirrors: &git.Mirrors{Dir: filepath.Join(cfg.DataDir, "mirrors")},
 	}
 	p := Parts{
 		Member: member, Launcher: r.launcher, Masker: masker, Log: log, ConsoleURL: cmp.Or(cfg.PublicURL, "http://"+doors.public.Addr().String()),
-		PublicURL: cfg.PublicURL, DiskFull: func() bool { return capacity.DiskFull(cfg.DataDir) },
+		PublicURL: cfg.PublicURL,
 	}
 	if err := r.launcher.Tidy(); err != nil {
 		return err

@@ -29,6 +29,10 @@ func (n *Node) Run(ctx context.Context) error {
 	}
 	var running sync.WaitGroup
 	defer running.Wait()
+	// Turns go on through the drain, so the disk is guarded until the very end.
+	guarding, stopGuarding := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopGuarding()
+	running.Go(func() { n.Launcher.Disk.Run(guarding) })
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	running.Go(eraseLeftovers)
@@ -62,6 +66,9 @@ func (n *Node) work(ctx, term context.Context, changed <-chan struct{}) error {
 	defer halt()
 	// Whatever else is stuck, no agent outlasts the lease.
 	defer context.AfterFunc(term, n.Launcher.KillAll)()
+	if err := n.Store.ForgetFuture(working); err != nil {
+		n.Log.Error("cannot check the stored times against the clock", "err", err)
+	}
 	if err := n.Member.Assume(working, n.duties(n.inbox.Apps.Get())); err != nil {
 		return err
 	}

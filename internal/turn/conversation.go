@@ -1,6 +1,7 @@
 package turn
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -9,6 +10,7 @@ import (
 	"parley/internal/agent"
 	"parley/internal/bell"
 	"parley/internal/capacity"
+	"parley/internal/disk"
 	"parley/internal/store"
 	"parley/internal/surface"
 	"parley/internal/worker"
@@ -48,6 +50,8 @@ type conversation struct {
 	tree   *worktree.Tree
 	worker *worker.Worker
 	loans  *loans
+	// overrun is why the disk guard stopped the last worker, until the thread has been told.
+	overrun *disk.Overrun
 	// remembers is set when the worker holds the earlier turns.
 	remembers bool
 	// launchedFor is what the worker cannot change while it runs.
@@ -72,6 +76,10 @@ func (c *conversation) run(ctx context.Context, rung <-chan struct{}) error {
 		if c.latest, c.latestUntil = agents[c.row.Agent], reconfigured; c.running == nil {
 			c.surface = c.Apps.Get()[c.row.App].Surface
 		}
+		var diskStopped <-chan struct{}
+		if err := c.tellOverrun(ctx); err != nil {
+			return err
+		}
 		if err := c.readInbox(ctx); errors.Is(err, errErase) {
 			return c.erase(ctx)
 		} else if err != nil {
@@ -81,8 +89,12 @@ func (c *conversation) run(ctx context.Context, rung <-chan struct{}) error {
 		if err != nil {
 			return err
 		}
+		if c.running == nil {
+			diskStopped = c.diskStopped()
+		}
 		select {
 		case <-rung:
+		case <-diskStopped:
 		case <-reconfigured:
 		case <-c.seat.Changed:
 		case <-next.time:
@@ -183,6 +195,7 @@ func (c *conversation) dismiss() {
 	if err := c.worker.Close(); err != nil {
 		c.log.Warn("the agent did not end cleanly", "err", err)
 	}
+	c.overrun = cmp.Or(c.worker.Disk.Overrun(), c.overrun)
 	c.worker = nil
 	c.loans.repay(c.log)
 }

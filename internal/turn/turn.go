@@ -157,6 +157,7 @@ func (t *turn) offer(in store.Input) {
 
 func (t *turn) run(ctx context.Context) error {
 	how, err := t.workOrFail(ctx)
+	how = t.explainOverrun(how)
 	t.end(how)
 	t.asides.Wait()
 	if t.hold.sealed.Load() {
@@ -217,6 +218,9 @@ func (t *turn) work(ctx context.Context) (ending, error) {
 		if err := t.launch(ctx, wanted, servers, empty); err != nil {
 			return unlessCut(ctx, endNoStart, err)
 		}
+	}
+	if !cold {
+		t.worker.Disk.BeginTurn()
 	}
 	t.journal.hide(t.worker.Token, t.payer.APIKey)
 	t.masker = t.journal.text.masker

@@ -21,6 +21,7 @@ import (
 
 	"parley/internal/agent"
 	"parley/internal/chat"
+	"parley/internal/disk"
 	"parley/internal/gateway"
 	"parley/internal/gateway/egress"
 	"parley/internal/gateway/model"
@@ -40,6 +41,7 @@ type Launcher struct {
 	Runtimes *live.Value[map[string]runtime.Runtime]
 	Dialer   *connector.Dialer
 	Mirrors  *git.Mirrors
+	Disk     *disk.Guard
 	// Transport carries every worker's model calls.
 	Transport http.RoundTripper
 	// Egress is the proxy's configuration, less what belongs to one agent.
@@ -93,6 +95,7 @@ type Worker struct {
 	// Session is nil until Start.
 	Session runtime.Session
 	Box     sandbox.Box
+	Disk    *disk.Watch
 	// Resumed is set when it reopened its memory. Otherwise it starts with none.
 	Resumed bool
 	// Token stands in for every credential, and is good for this worker alone.
@@ -178,6 +181,10 @@ func (l *Launcher) Open(spec Spec) (_ *Worker, err error) {
 		return nil, errors.Join(fmt.Errorf("open sandbox: %w", err), w.closed())
 	}
 	w.launcher = l
+	w.Disk = l.Disk.Watch(disk.Sandbox{
+		Folders: w.Box.Outside().Writable(), Limit: a.Limits.Disk, DeletedBytes: w.Box.DeletedBytes,
+		Kill: func() { w.Box.Close() },
+	})
 	l.boxes.Store(w, true)
 	metrics.Sandboxes.Inc()
 	w.Box.Setenv(git.Environment(a.Repos, w.Box.DoorURL()+gateway.GitPath, w.Token, a.Handle)...)
@@ -266,6 +273,7 @@ func (w *Worker) Alive() bool {
 
 // Close ends the calls in flight, and then every process in the sandbox. The working tree and the memory stay.
 func (w *Worker) Close() (err error) {
+	w.Disk.Close()
 	if w.revoke != nil {
 		w.revoke()
 	}
@@ -285,6 +293,7 @@ func (w *Worker) Move(to string) error {
 	if err := syscall.Rename(w.spareDir, to); err != nil {
 		return err
 	}
+	w.Disk.BeginTurn()
 	return os.Symlink(to, w.spareDir)
 }
 

@@ -79,6 +79,17 @@ func Run(t *testing.T, s sandbox.Sandbox) {
 		}
 	})
 
+	t.Run("LIFE-11 a deleted file that is still open is counted", func(t *testing.T) {
+		box := Open(t, s, sandbox.Spec{})
+		p := start(t, box, "(exec 3> gone; rm gone; head -c 1M /dev/zero >&3; echo; sleep 900) & read")
+		if _, err := bufio.NewReader(p.Stdout()).ReadString('\n'); err != nil {
+			t.Fatal(err)
+		}
+		if got := box.DeletedBytes(); got < 1<<20 {
+			t.Errorf("got %d bytes", got)
+		}
+	})
+
 	t.Run("a failure has the status and the last words", func(t *testing.T) {
 		box := Open(t, s, sandbox.Spec{})
 		p := start(t, box, "read word; echo $word >&2; exit 7")

@@ -1,0 +1,103 @@
+package e2e
+
+import (
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"parley/internal/runtime/claude"
+)
+
+// onSmallDisk starts a server whose data folder is a file system of 400 MiB.
+func onSmallDisk(t *testing.T, s setUp) (r *rig, data string) {
+	if os.Geteuid() != 0 {
+		t.Skip("only root can mount a small file system")
+	}
+	t.Parallel()
+	r = newRig(t, claude.Name, s)
+	r.must(r.server.Stop())
+	data = filepath.Join(r.server.Dir, "data")
+	r.must(unix.Mount("parley-test", data, "tmpfs", 0, "size=400m"))
+	t.Cleanup(func() { r.must(unix.Unmount(data, unix.MNT_DETACH)) })
+	r.start()
+	return r, data
+}
+
+func (r *rig) health() string {
+	resp, err := http.Get(r.server.URL + "/healthz")
+	r.must(err)
+	defer resp.Body.Close()
+	body, err := io.ReadAll(resp.Body)
+	r.must(err)
+	return resp.Status + " " + strings.TrimSpace(string(body))
+}
+
+// fill uses up the rest of a disk from outside Parley.
+func (r *rig) fill(data string) {
+	f, err := os.OpenFile(filepath.Join(data, "outside"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	r.must(err)
+	defer f.Close()
+	for block := make([]byte, 1<<20); err == nil; {
+		_, err = f.Write(block)
+	}
+}
+
+func TestLIFE11ATurnThatFillsTheDiskIsStoppedAndTheOthersCarryOn(t *testing.T) {
+	r, _ := onSmallDisk(t, setUp{})
+	other := r.ask("{{say Before.}}{{pause}}{{say After.}}")
+	r.until("the other turn is under way", func() bool { return len(r.app.Posts(other)) > 0 })
+
+	filler := r.ask("{{run echo kept > edit; cat /dev/zero > huge; sleep 600}}")
+	r.wantText(strings.Join(r.settled(filler), "\n"), "stopped because it was filling the server's disk", "work/huge")
+	r.wantText(r.followUp(filler, "{{run cat edit; ls}}"), "kept\nedit")
+
+	hidden := r.ask("{{run exec 3> gone; rm gone; cat /dev/zero >&3; sleep 600}}")
+	r.wantText(strings.Join(r.settled(hidden), "\n"), "stopped because it was filling the server's disk")
+
+	r.model.Resume()
+	r.wantText(strings.Join(r.settled(other), "\n"), "After.")
+	r.wantText(r.health(), "200")
+}
+
+func TestLIFE11ATurnPastMaxDiskIsStoppedAndKeepsItsFiles(t *testing.T) {
+	r, _ := onSmallDisk(t, setUp{agent: "max_disk: 64MiB"})
+	m := r.ask("{{run fallocate -l 80M big; sleep 600}}")
+	r.wantText(strings.Join(r.settled(m), "\n"), "max_disk is 64 MiB", "The files stay")
+	r.wantText(r.followUp(m, "{{run ls; rm big}}"), "Output: big")
+
+	r.followUp(m, "{{run setsid sh -c 'until [ -e go ]; do sleep 0.1; done; fallocate -l 80M later; sleep 600' >/dev/null 2>&1 &}}")
+	work, _ := filepath.Glob(filepath.Join(r.server.Dir, "data/conversations/*/work"))
+	r.must(os.WriteFile(filepath.Join(work[0], "go"), nil, 0o644))
+	r.until("the thread is told of the program that was left running", func() bool {
+		posts := r.app.Posts(m)
+		return strings.Contains(posts[len(posts)-1].Plain(), "left running was stopped")
+	})
+}
+
+func TestLIFE11OnAFullDiskStopForgetAndAStartWorkAndHealthTellsTheTruth(t *testing.T) {
+	r, data := onSmallDisk(t, setUp{})
+	m := r.ask("{{say Working.}}{{hang}}")
+	r.until("the turn is under way", func() bool { return len(r.app.Posts(m)) > 0 })
+	id := r.newest()
+
+	r.fill(data)
+	r.wantText(r.parley("stop", id), "Stopped")
+	r.server.Kill()
+	r.fill(data)
+	r.start()
+	r.wantText(r.parley("forget", "--yes", id), "Erased")
+	r.wantText(r.health(), "200")
+
+	r.must(os.Remove(filepath.Join(data, "ballast")))
+	r.until("health reports that the database cannot write", func() bool {
+		r.fill(data)
+		return r.health() == "503 Service Unavailable the database cannot write"
+	})
+	r.must(os.Remove(filepath.Join(data, "outside")))
+	r.until("health recovers", func() bool { return strings.HasPrefix(r.health(), "200") })
+}
