@@ -29,10 +29,28 @@ func (s Impatient) Put(ctx context.Context, group, name, file string) error {
 }
 
 // Get implements Shelf.
-func (s Impatient) Get(ctx context.Context, group, name string) (_ io.ReadCloser, err error) {
+func (s Impatient) Get(ctx context.Context, group, name string) (io.ReadCloser, error) {
+	return watch(ctx, func(ctx context.Context) (io.ReadCloser, error) { return s.Shelf.Get(ctx, group, name) })
+}
+
+// GetFrom implements Shelf.
+func (s Impatient) GetFrom(ctx context.Context, group, name string, offset int64) (io.ReadCloser, error) {
+	return watch(ctx, func(ctx context.Context) (io.ReadCloser, error) {
+		return s.Shelf.GetFrom(ctx, group, name, offset)
+	})
+}
+
+// Groups implements Shelf.
+func (s Impatient) Groups(ctx context.Context) ([]string, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	return s.Shelf.Groups(ctx)
+}
+
+func watch(ctx context.Context, get func(context.Context) (io.ReadCloser, error)) (_ io.ReadCloser, err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	r := &watched{stall: time.AfterFunc(patience, cancel), cancel: cancel}
-	if r.ReadCloser, err = s.Shelf.Get(ctx, group, name); err != nil {
+	if r.ReadCloser, err = get(ctx); err != nil {
 		r.stall.Stop()
 		cancel()
 		return nil, err

@@ -12,21 +12,54 @@ import (
 	"path/filepath"
 	"slices"
 	"syscall"
+	"time"
 )
 
 // entry is a file, a folder, a link or a pipe. Its gob is stored, so fields are only ever added.
 type entry struct {
 	// Path begins with one of the tree's folders. Each entry comes after its folder's.
-	Path     string
-	Mode     fs.FileMode
-	Size     int64
-	Modified int64
+	Path string
+	Mode fs.FileMode
+	Size int64
+	// Modified is in nanoseconds after Seconds, which is 0 for the dates that 64 bits of nanoseconds reach.
+	Modified, Seconds int64
 	// Target is where a symbolic link points. For a file it is the earlier path of which this is a hard link.
 	Target string
-	// Pack holds a file's content, under Path.
-	Pack string
-	// Stamp tells whether the file on this disk has changed since. It is not uploaded.
+	// Pack holds a file's content, under Path. Holes is how much of Size the pack leaves out.
+	Pack  string
+	Holes int64
+
+	// The rest tells whether the file on this disk has changed since. It is not uploaded.
 	Stamp stamp
+	// Sum is the contentSum of what Pack holds.
+	Sum uint64
+	// HadWriter is set if a process could have changed the file since without changing its Stamp.
+	HadWriter bool
+}
+
+func (e *entry) setModified(t time.Time) {
+	e.Modified, e.Seconds = t.UnixNano(), 0
+	if !e.modified().Equal(t) {
+		e.Modified, e.Seconds = int64(t.Nanosecond()), t.Unix()
+	}
+}
+
+func (e entry) modified() time.Time { return time.Unix(e.Seconds, e.Modified) }
+
+func (e entry) dataSize() int64 { return e.Size - e.Holes }
+
+// stored is the part that is uploaded.
+func (e entry) stored() entry {
+	e.Stamp, e.Sum, e.HadWriter = stamp{}, 0, false
+	return e
+}
+
+func (e entry) storedAlike(other entry) bool { return e.stored() == other.stored() }
+
+// looksLike reports whether all that the file system says of a file is as it was.
+func (e entry) looksLike(was entry) bool {
+	e.Pack, e.Holes = was.Pack, was.Holes
+	return e.Stamp != stamp{} && e.Stamp == was.Stamp && e.storedAlike(was)
 }
 
 type stamp struct {
@@ -49,7 +82,7 @@ func writeEntries(out *gob.Encoder, entries []entry, stamps bool) error {
 		if !stamps {
 			chunk = slices.Clone(chunk)
 			for i := range chunk {
-				chunk[i].Stamp = stamp{}
+				chunk[i] = chunk[i].stored()
 			}
 		}
 		if err := out.Encode(chunk); err != nil {
@@ -75,6 +108,14 @@ func readEntries(in *gob.Decoder) (all []entry, err error) {
 type state struct {
 	ref     Ref
 	entries []entry
+}
+
+func (s state) byPath() map[string]*entry {
+	all := make(map[string]*entry, len(s.entries))
+	for i, e := range s.entries {
+		all[e.Path] = &s.entries[i]
+	}
+	return all
 }
 
 const stateFile = "captured"

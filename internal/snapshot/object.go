@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"io"
 	"io/fs"
 	"os"
@@ -18,24 +17,12 @@ import (
 // window bounds what the compressor and the decompressor hold in memory.
 const window = 512 << 10
 
-// tally keeps the size and checksum of what is written to it.
-type tally struct {
-	size int64
-	crc  uint32
-}
-
-func (t *tally) Write(p []byte) (int, error) {
-	t.size, t.crc = t.size+int64(len(p)), crc32.Update(t.crc, castagnoli(), p)
-	return len(p), nil
-}
-
-func (t tally) matches(o Object) bool { return t.size == o.Size && t.crc == o.CRC }
-
 // spooler writes one capture's objects.
 type spooler struct {
-	tree Tree
-	zip  *zstd.Encoder
-	made []string
+	tree  Tree
+	zip   *zstd.Encoder
+	made  []string
+	guard spaceGuard
 }
 
 // write makes an object of what fill writes. fill is told its name.
@@ -54,10 +41,10 @@ func (s *spooler) write(suffix string, fill func(w io.Writer, name string) error
 		return o, err
 	}
 	s.made = append(s.made, path)
-	var written tally
-	s.zip.Reset(io.MultiWriter(f, &written))
+	var written Progress
+	s.zip.Reset(io.MultiWriter(guardedWriter{f, &s.guard}, &written))
 	err = errors.Join(fill(s.zip, o.Name), s.zip.Close(), f.Close())
-	o.Size, o.CRC = written.size, written.crc
+	o.Size, o.CRC = written.Size, written.CRC
 	return o, err
 }
 
@@ -95,10 +82,10 @@ func (t Tree) upload(ctx context.Context, o Object) error {
 	}
 	defer f.Close()
 	// The spool is not synced, so a power cut may have emptied the file.
-	var found tally
-	if _, err := io.Copy(&found, f); err != nil {
+	var found Progress
+	if _, err := io.Copy(&found, interruptible{ctx, f}); err != nil {
 		return err
-	} else if !found.matches(o) {
+	} else if found.Check(o) != nil {
 		return errNotSpooled
 	}
 	if err := t.Shelf.Put(ctx, t.Group, o.Name, f.Name()); err != nil {
@@ -111,7 +98,7 @@ func (t Tree) upload(ctx context.Context, o Object) error {
 func (t Tree) read(ctx context.Context, o Object, use func(io.Reader) error) error {
 	stored, err := t.Shelf.Get(ctx, t.Group, o.Name)
 	if errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("%w: %s is missing", ErrDamaged, o.Name)
+		return missing(o)
 	} else if err != nil {
 		return err
 	}
@@ -122,20 +109,23 @@ func (t Tree) read(ctx context.Context, o Object, use func(io.Reader) error) err
 		return err
 	}
 	defer plain.Close()
-	err = use(plain)
+	err = use(interruptible{ctx, plain})
+	if errors.Is(err, ErrNoRoom) {
+		return err
+	}
 	// The checksum says whose fault a failure is: the object's, or else the way's or this disk's.
 	if _, _ = io.Copy(io.Discard, source); source.err != nil {
 		return fmt.Errorf("read %s: %w", o.Name, source.err)
 	}
-	if !source.matches(o) {
-		return fmt.Errorf("%w: %s does not have its checksum", ErrDamaged, o.Name)
+	if damage := source.Check(o); damage != nil {
+		return damage
 	}
 	return err
 }
 
 // source remembers a failure to read, so that it is not taken for damage.
 type source struct {
-	tally
+	Progress
 	ctx  context.Context
 	from io.Reader
 	err  error

@@ -1,8 +1,6 @@
 package snapshot
 
 import (
-	"archive/tar"
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -27,12 +25,13 @@ func (t Tree) Restore(ctx context.Context, ref Ref, owner Owner) error {
 	if err != nil {
 		return err
 	}
-	r := &restoring{Tree: t, owner: owner, entries: entries}
+	r := &restoring{Tree: t, ctx: ctx, owner: owner, entries: entries}
+	r.guard.room = t.Room
 	if err := r.check(ref); err != nil {
 		return fmt.Errorf("%w: %w", ErrDamaged, err)
 	}
 	// Symbolic links come last, so no path can lead through one.
-	err = r.each(slices.All(entries), func(e entry) bool { return e.Mode.IsDir() }, func(at *spot, _ *entry) error { return at.mkdir() })
+	err = r.each(slices.All(entries), func(e entry) bool { return e.Mode.IsDir() }, r.mkdir)
 	if err != nil {
 		return err
 	}
@@ -57,6 +56,8 @@ func (t Tree) Restore(ctx context.Context, ref Ref, owner Owner) error {
 
 type restoring struct {
 	Tree
+	ctx     context.Context
+	guard   spaceGuard
 	owner   Owner
 	entries []entry
 	byPath  map[string]*entry
@@ -81,12 +82,13 @@ func (r *restoring) check(ref Ref) error {
 			name == "" || name == "." || name == ".." || r.byPath[e.Path] != nil,
 			kind != 0 && kind != fs.ModeDir && kind != fs.ModeSymlink && kind != fs.ModeNamedPipe,
 			kind == 0 && e.Target != "" && (first == nil || !first.Mode.IsRegular()),
-			e.hasContent() && !listed:
+			e.hasContent() && !listed,
+			e.Holes < 0 || e.Holes > e.Size:
 			return fmt.Errorf("the entry %q has no place in the tree", e.Path)
 		}
 		if r.byPath[e.Path] = &r.entries[i]; e.hasContent() {
 			r.packed[e.Pack]++
-			if room -= e.Size; room < 0 {
+			if room -= e.dataSize(); room < 0 {
 				return ErrTooBig
 			}
 		}
@@ -100,6 +102,9 @@ func (r *restoring) each(order func(func(int, entry) bool), wanted func(entry) b
 	for i, e := range order {
 		if !wanted(e) {
 			continue
+		}
+		if err := r.ctx.Err(); err != nil {
+			return err
 		}
 		err := at.move(e.Path)
 		if err == nil {
@@ -115,39 +120,98 @@ func (r *restoring) each(order func(func(int, entry) bool), wanted func(entry) b
 func (r *restoring) unpack(pack string, content io.Reader) error {
 	at := &spot{cursor: cursor{dir: r.Dir}}
 	defer at.close()
-	buffer, archive := make([]byte, 128<<10), tar.NewReader(content)
+	buffer := make([]byte, 128<<10)
 	for left := r.packed[pack]; left > 0; {
-		header, err := archive.Next()
+		header, extents, err := readHeader(content)
 		if err != nil {
 			return fmt.Errorf("%w: %s lacks files: %w", ErrDamaged, pack, err)
 		}
+		length := lengthOf(extents)
+		skip := padding(length)
 		e := r.byPath[header.Name]
-		if e == nil || e.Pack != pack || !e.hasContent() || e.Size != header.Size {
-			continue
+		if e != nil && e.Pack == pack && e.hasContent() && e.Size == header.Size && e.dataSize() == length {
+			if err := r.unpackFile(at, e, content, extents, buffer); err != nil {
+				return fmt.Errorf("restore %q: %w", e.Path, err)
+			}
+			left--
+		} else {
+			skip += length
 		}
-		if err = at.move(e.Path); err == nil {
-			err = at.write(archive, e.Size, buffer)
+		if _, err := io.CopyN(io.Discard, content, skip); err != nil {
+			return fmt.Errorf("%w: %s is cut short: %w", ErrDamaged, pack, err)
 		}
-		if err == nil {
-			err = r.finish(at, e)
-		}
-		if err != nil {
-			return fmt.Errorf("restore %q: %w", e.Path, err)
-		}
-		left--
 	}
 	return nil
 }
 
+func (r *restoring) unpackFile(at *spot, e *entry, content io.Reader, extents []extent, buffer []byte) error {
+	if err := at.move(e.Path); err != nil {
+		return err
+	}
+	f, err := at.createFile()
+	if err != nil {
+		return err
+	}
+	err = r.fill(f, e, content, extents, buffer)
+	if err := errors.Join(err, f.Close()); err != nil {
+		return err
+	}
+	return r.finish(at, e)
+}
+
+// fill writes a file's content. Long runs of zeros become holes too, since a pack may hold a hole as zeros.
+func (r *restoring) fill(f *os.File, e *entry, content io.Reader, extents []extent, buffer []byte) error {
+	sum := newContentSum()
+	var written int64
+	for _, x := range extents {
+		for at := x.offset; at < x.end(); {
+			piece := buffer[:min(x.end()-at, int64(len(buffer)))]
+			if _, err := io.ReadFull(content, piece); err != nil {
+				return err
+			}
+			if !allZero(piece) {
+				if err := r.guard.take(max(int64(len(piece)), blockSize)); err != nil {
+					return err
+				}
+				if _, err := f.WriteAt(piece, at); err != nil {
+					return err
+				}
+				sum.add(at, piece)
+				written = at + int64(len(piece))
+			}
+			at += int64(len(piece))
+		}
+	}
+	e.Sum = sum.value()
+	if written < e.Size {
+		return f.Truncate(e.Size)
+	}
+	return nil
+}
+
+func (r *restoring) mkdir(at *spot, _ *entry) error {
+	if err := r.guard.take(blockSize); err != nil {
+		return err
+	}
+	return unix.Mkdirat(at.fd, at.name, 0o700)
+}
+
 // create makes an entry that has no content.
 func (r *restoring) create(at *spot, e *entry) (err error) {
+	if err := r.guard.take(headerSize + int64(len(e.Target))); err != nil {
+		return err
+	}
 	switch {
 	case e.Mode.Type() == fs.ModeSymlink:
 		err = unix.Symlinkat(e.Target, at.fd, at.name)
 	case e.Mode.Type() == fs.ModeNamedPipe:
 		err = unix.Mkfifoat(at.fd, at.name, 0o600)
 	case e.Target == "":
-		err = at.write(nil, 0, nil)
+		var f *os.File
+		f, err = at.createFile()
+		if err == nil {
+			err = f.Close()
+		}
 	default:
 		first := &spot{cursor: cursor{dir: r.Dir}}
 		defer first.close()
@@ -170,7 +234,7 @@ func (r *restoring) finish(at *spot, e *entry) (err error) {
 	if e.Mode.Type() != fs.ModeSymlink {
 		err = errors.Join(err, unix.Fchmodat(at.fd, at.name, permissions(e.Mode), 0))
 	}
-	modified := unix.NsecToTimespec(e.Modified)
+	modified := unix.Timespec{Sec: e.modified().Unix(), Nsec: int64(e.modified().Nanosecond())}
 	err = errors.Join(err, unix.UtimesNanoAt(at.fd, at.name, []unix.Timespec{modified, modified}, unix.AT_SYMLINK_NOFOLLOW))
 	if e.Mode.IsRegular() {
 		var st unix.Stat_t
@@ -215,21 +279,10 @@ func (s *spot) close() {
 	s.cursor.close()
 }
 
-func (s *spot) mkdir() error { return unix.Mkdirat(s.fd, s.name, 0o700) }
-
-// write makes a file. Long runs of zeros become holes, so that a sparse file does not fill the disk.
-func (s *spot) write(content io.Reader, size int64, buffer []byte) error {
+func (s *spot) createFile() (*os.File, error) {
 	fd, err := unix.Openat(s.fd, s.name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, 0o600)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	f := os.NewFile(uintptr(fd), s.name)
-	for done := int64(0); done < size && err == nil; done += int64(len(buffer)) {
-		piece := buffer[:min(size-done, int64(len(buffer)))]
-		_, err = io.ReadFull(content, piece)
-		if hole := done+int64(len(piece)) < size && piece[0] == 0 && bytes.Equal(piece[1:], piece[:len(piece)-1]); err == nil && !hole {
-			_, err = f.WriteAt(piece, done)
-		}
-	}
-	return errors.Join(err, f.Close())
+	return os.NewFile(uintptr(fd), s.name), nil
 }

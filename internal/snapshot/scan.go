@@ -1,7 +1,6 @@
 package snapshot
 
 import (
-	"context"
 	"errors"
 	"io/fs"
 	"os"
@@ -12,7 +11,7 @@ import (
 
 // scanner lists a tree without following a link.
 type scanner struct {
-	ctx context.Context
+	pace *pacer
 	// since is when it began, by the clock that stamps files.
 	since int64
 
@@ -77,7 +76,8 @@ func (s *scanner) visit(dir *os.Root, name, path string) (err error) {
 	}
 	s.entries, s.names = append(s.entries, e), s.names+int64(len(path)+len(e.Target))
 	if e.hasContent() {
-		s.bytes += min(e.Size, maxBytes+1)
+		// Holes take no blocks.
+		s.bytes += min(e.Size, info.Sys().(*syscall.Stat_t).Blocks*512, maxBytes+1)
 	}
 	if len(s.entries) > maxEntries || s.bytes > maxBytes || s.names > maxNames || strings.Count(path, "/") > maxDepth {
 		return ErrTooBig
@@ -89,7 +89,8 @@ func (s *scanner) visit(dir *os.Root, name, path string) (err error) {
 }
 
 func (s *scanner) describe(path string, info fs.FileInfo) entry {
-	e := entry{Path: path, Mode: info.Mode(), Modified: info.ModTime().UnixNano()}
+	e := entry{Path: path, Mode: info.Mode()}
+	e.setModified(info.ModTime())
 	if e.Mode.IsRegular() {
 		e.Size = info.Size()
 		// A file that changed in this tick of the clock could change again without a trace.
@@ -123,7 +124,10 @@ func (s *scanner) descend(parent *os.Root, name string, e entry) error {
 	}
 	slices.Sort(names)
 	for _, name := range names {
-		if err := errors.Join(s.ctx.Err(), s.visit(dir, name, e.Path+"/"+name)); err != nil {
+		if err := s.pace.work(headerSize); err != nil {
+			return err
+		}
+		if err := s.visit(dir, name, e.Path+"/"+name); err != nil {
 			return err
 		}
 	}

@@ -8,6 +8,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"parley/internal/capacity"
 )
 
 // Shelf keeps objects, in groups. Each implementation passes the suite in snapshottest.
@@ -16,6 +18,10 @@ type Shelf interface {
 	Put(ctx context.Context, group, name, file string) error
 	// Get fails with fs.ErrNotExist only if the shelf is there and the object is not.
 	Get(ctx context.Context, group, name string) (io.ReadCloser, error)
+	// GetFrom is Get from an offset. Past the object's end there is nothing to read.
+	GetFrom(ctx context.Context, group, name string, offset int64) (io.ReadCloser, error)
+	// Groups lists the groups, in any order. Some may be empty.
+	Groups(ctx context.Context) ([]string, error)
 	List(ctx context.Context, group string) (Listing, error)
 	// Delete does not mind objects that are gone.
 	Delete(ctx context.Context, group string, names ...string) error
@@ -30,7 +36,7 @@ type Folder string
 func (f Folder) path(group, name string) string { return filepath.Join(string(f), group, name) }
 
 // Put implements Shelf.
-func (f Folder) Put(_ context.Context, group, name, file string) error {
+func (f Folder) Put(ctx context.Context, group, name, file string) error {
 	dir, path := f.path(group, ""), f.path(group, name)
 	err := os.Mkdir(dir, 0o700)
 	if err == nil {
@@ -42,7 +48,7 @@ func (f Folder) Put(_ context.Context, group, name, file string) error {
 	// What a crash left may be a link to the same file, or a part of it.
 	os.Remove(path)
 	if os.Link(file, path) != nil {
-		if err := copyFile(file, path); err != nil {
+		if err := copyFile(ctx, file, path); err != nil {
 			os.Remove(path)
 			return err
 		}
@@ -50,7 +56,7 @@ func (f Folder) Put(_ context.Context, group, name, file string) error {
 	return errors.Join(syncPath(path), syncPath(dir))
 }
 
-func copyFile(from, to string) error {
+func copyFile(ctx context.Context, from, to string) error {
 	in, err := os.Open(from)
 	if err != nil {
 		return err
@@ -60,7 +66,8 @@ func copyFile(from, to string) error {
 	if err != nil {
 		return err
 	}
-	_, err = io.Copy(out, in)
+	guard := &spaceGuard{room: func() int64 { return capacity.Room(filepath.Dir(to)) }}
+	_, err = io.Copy(guardedWriter{out, guard}, interruptible{ctx, in})
 	return errors.Join(err, out.Close())
 }
 
@@ -81,11 +88,35 @@ func (f Folder) there() error {
 }
 
 // Get implements Shelf.
-func (f Folder) Get(_ context.Context, group, name string) (io.ReadCloser, error) {
+func (f Folder) Get(ctx context.Context, group, name string) (io.ReadCloser, error) {
+	return f.GetFrom(ctx, group, name, 0)
+}
+
+// GetFrom implements Shelf.
+func (f Folder) GetFrom(_ context.Context, group, name string, offset int64) (io.ReadCloser, error) {
 	if err := f.there(); err != nil {
 		return nil, err
 	}
-	return os.Open(f.path(group, name))
+	stored, err := os.Open(f.path(group, name))
+	if err != nil {
+		return nil, err
+	}
+	if _, err := stored.Seek(offset, io.SeekStart); err != nil {
+		stored.Close()
+		return nil, err
+	}
+	return stored, nil
+}
+
+// Groups implements Shelf.
+func (f Folder) Groups(context.Context) (groups []string, _ error) {
+	entries, err := os.ReadDir(string(f))
+	for _, e := range entries {
+		if e.IsDir() {
+			groups = append(groups, e.Name())
+		}
+	}
+	return groups, err
 }
 
 // List implements Shelf.

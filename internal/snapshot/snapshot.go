@@ -15,7 +15,7 @@ var (
 	// ErrDamaged means that a part of a snapshot is missing or is not what was stored.
 	ErrDamaged = errors.New("the snapshot is damaged")
 	// ErrTooBig means that a tree is past the limits.
-	ErrTooBig = errors.New("it has over 1,000,000 files, over 50 GiB, or folders over 256 deep")
+	ErrTooBig = errors.New("it has over 1,000,000 files, over 50 GiB of data, or folders over 256 deep")
 )
 
 const (
@@ -56,6 +56,10 @@ type Tree struct {
 	// Shelf keeps the objects, in a group that is this tree's alone.
 	Shelf Shelf
 	Group string
+	// Room is how many more bytes may be written to Dir's disk. Nil means no limit.
+	Room func() int64
+	// Slots are shared by the trees on this machine. Nil means no bound.
+	Slots *Slots
 }
 
 // spool holds the objects that are captured and not yet uploaded.

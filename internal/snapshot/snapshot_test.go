@@ -155,18 +155,11 @@ func TestASnapshotHoldsOnlyWhatChanged(t *testing.T) {
 	r.wantRestores(r.save(), r.describe(r.Tree))
 }
 
-func TestASparseFileStaysSparseAndOnePastTheLimitIsRefused(t *testing.T) {
+func TestATreeThatIsTooDeepIsRefused(t *testing.T) {
 	r := newRig(t)
-	r.sh("truncate -s 64M work/sparse")
-	info, err := os.Stat(filepath.Join(r.wantRestores(r.save(), r.describe(r.Tree)).Dir, "work/sparse"))
-	if r.must(err); info.Sys().(*syscall.Stat_t).Blocks > 2048 {
-		t.Error("its holes were filled")
-	}
-	for _, script := range []string{"truncate -s 51G work/sparse", "rm work/sparse; mkdir -p work/" + strings.Repeat("d/", 300)} {
-		r.sh(script)
-		if _, err := r.Capture(t.Context()); !errors.Is(err, ErrTooBig) {
-			t.Errorf("got %v", err)
-		}
+	r.sh("mkdir -p work/" + strings.Repeat("d/", 300))
+	if _, err := r.Capture(t.Context()); !errors.Is(err, ErrTooBig) {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"net/http"
 	"net/url"
 	"path"
+	"strings"
 
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
@@ -57,7 +59,21 @@ func (s *Shelf) Put(ctx context.Context, group, name, file string) error {
 
 // Get implements snapshot.Shelf.
 func (s *Shelf) Get(ctx context.Context, group, name string) (io.ReadCloser, error) {
-	content, _, _, err := minio.Core{Client: s.client}.GetObject(ctx, s.bucket, s.key(group, name), minio.GetObjectOptions{})
+	return s.GetFrom(ctx, group, name, 0)
+}
+
+// GetFrom implements snapshot.Shelf.
+func (s *Shelf) GetFrom(ctx context.Context, group, name string, offset int64) (io.ReadCloser, error) {
+	var options minio.GetObjectOptions
+	if offset > 0 {
+		if err := options.SetRange(offset, 0); err != nil {
+			return nil, err
+		}
+	}
+	content, _, _, err := minio.Core{Client: s.client}.GetObject(ctx, s.bucket, s.key(group, name), options)
+	if minio.ToErrorResponse(err).StatusCode == http.StatusRequestedRangeNotSatisfiable {
+		return http.NoBody, nil
+	}
 	if minio.ToErrorResponse(err).Code != minio.NoSuchKey {
 		return content, err
 	}
@@ -66,6 +82,23 @@ func (s *Shelf) Get(ctx context.Context, group, name string) (io.ReadCloser, err
 		return nil, err
 	}
 	return nil, fmt.Errorf("%s: %w", name, fs.ErrNotExist)
+}
+
+// Groups implements snapshot.Shelf.
+func (s *Shelf) Groups(ctx context.Context) (groups []string, _ error) {
+	var options minio.ListObjectsOptions
+	if prefix := s.key("", ""); prefix != "" {
+		options.Prefix = prefix + "/"
+	}
+	for o := range s.client.ListObjectsIter(ctx, s.bucket, options) {
+		if o.Err != nil {
+			return nil, o.Err
+		}
+		if o.Key != options.Prefix && strings.HasSuffix(o.Key, "/") {
+			groups = append(groups, path.Base(o.Key))
+		}
+	}
+	return groups, ctx.Err()
 }
 
 // List implements snapshot.Shelf.

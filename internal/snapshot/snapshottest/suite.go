@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -41,6 +42,19 @@ func Run(t *testing.T, shelf, absent snapshot.Shelf) {
 	must(t, err)
 	if got, err := io.ReadAll(stored); errors.Join(err, stored.Close()) != nil || string(got) != content {
 		t.Errorf("got %d bytes back, %v", len(got), err)
+	}
+
+	for offset, want := range map[int]string{len(content) - 3: "789", len(content): "", len(content) + 9: ""} {
+		rest, err := shelf.GetFrom(ctx, "a", "one", int64(offset))
+		must(t, err)
+		if got, err := io.ReadAll(rest); errors.Join(err, rest.Close()) != nil || string(got) != want {
+			t.Errorf("from %d, got %.20q, %v", offset, got, err)
+		}
+	}
+	groups, err := shelf.Groups(ctx)
+	slices.Sort(groups)
+	if err != nil || !slices.Equal(groups, []string{"a", "ab"}) {
+		t.Errorf("the groups are %q, %v", groups, err)
 	}
 
 	must(t, shelf.Delete(ctx, "a", "one", "never there"))
