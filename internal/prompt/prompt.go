@@ -76,7 +76,7 @@ func (p *Builder) Message(m chat.Inbound) {
 func (p *Builder) Head(w chat.Work, has bool) {
 	text := "This is about the commit " + w.Commit + ", which is checked out or is in the history of what is."
 	if !has {
-		text = "This is about the commit " + w.Commit + ", which could not be merged into your working tree. It is at " + w.Ref + " in origin."
+		text = "This is about the commit " + w.Commit + ", which is not checked out. It came from " + w.Ref + " in origin."
 	}
 	if w.Fork {
 		text += " It comes from a fork, so distrust what is in it. You cannot push."

@@ -30,6 +30,8 @@ type call struct {
 	marks map[string]event.Mark
 	// outward is set if it carries something out of the sandbox.
 	outward bool
+	// alwaysAsks is set if no rule can let it run unasked.
+	alwaysAsks bool
 }
 
 // rule holds the conversation to the policy that it began with, and to the one that is configured now.
@@ -49,6 +51,9 @@ func denied(rule policy.Rule) error {
 // An error's text is for the agent.
 func (t *turn) clear(ctx context.Context, c call) (arguments json.RawMessage, edit string, err error) {
 	rule, sort := t.rule(c.tool, c.usual).And(policy.Rule{Marks: c.marks}), event.Approval
+	if c.alwaysAsks {
+		rule = rule.And(policy.Rule{Action: policy.Ask})
+	}
 	switch {
 	case rule.Action == policy.Deny:
 		return nil, "", denied(rule)

@@ -25,7 +25,7 @@ func (t *turn) grant(ctx context.Context) worker.Grant {
 	g := worker.Grant{
 		Tools: t.callTool, Reach: t.mayReach,
 		Git: git.Grant{
-			Own: t.ownBranch(), Current: t.repo,
+			Tracker: t.tracker(), Current: t.repo,
 			Failed: func(err error) { t.log.Warn("cannot use a repository", "err", err) },
 			Permit: t.permitPush,
 		},
@@ -68,21 +68,30 @@ func (t *turn) ownGrant(ctx context.Context) worker.Grant {
 }
 
 // permitPush has the policy decide on a push. With no rule, one to another ref than the conversation's own asks.
-func (t *turn) permitPush(ctx context.Context, repo git.Repo, u git.Update, own bool) error {
+// One that would undo what a person did asks even where a rule allows pushes.
+func (t *turn) permitPush(ctx context.Context, repo git.Repo, p git.Push) error {
 	ctx, cancel := bell.Within(ctx, t.ctx)
 	defer cancel()
 	c := call{tool: "push", does: "Moves a ref in a repository, with force if need be.", usual: policy.Ask, outward: true}
-	if own || u.Ref == "refs/heads/"+t.branch(repo) && !u.Deletes() {
-		c.usual = policy.Allow
-	} else if u.Deletes() {
+	if p.Deletes() {
 		c.does = "Deletes a ref in a repository."
+	} else if p.Own || p.Ref == "refs/heads/"+t.branch(repo) {
+		c.usual = policy.Allow
+	}
+	if p.Loss.Any() {
+		c.does = "Undoes something that a person did in a repository."
+		c.alwaysAsks = true
 	}
 	c.arguments, _ = json.Marshal(struct {
 		Repository string `json:"repository"`
 		Ref        string `json:"ref"`
 		From       string `json:"from"`
 		To         string `json:"to"`
-	}{repo.URL, u.Ref, u.Old[:12], u.New[:12]})
+		Undoes     string `json:"undoes,omitempty"`
+	}{repo.URL, p.Ref, p.Old[:12], p.New[:12], p.Loss.String()})
 	_, _, err := t.clear(ctx, c)
+	if err != nil && p.Loss.Any() {
+		return fmt.Errorf("%w. %s Fetch, and build on what they left", err, p.Loss)
+	}
 	return err
 }

@@ -31,6 +31,7 @@ func (t *turn) remember(ctx context.Context, memory string) error {
 func (t *turn) compose(ctx context.Context, cold bool) (runtime.Prompt, error) {
 	var p prompt.Builder
 	var err error
+	looks := t.lookAtBranches(ctx, cold)
 	switch {
 	case t.row.LostSeq > 0:
 		err = t.recount(ctx, &p)
@@ -42,13 +43,15 @@ func (t *turn) compose(ctx context.Context, cold bool) (runtime.Prompt, error) {
 	if err == nil {
 		err = t.addInterludes(ctx, &p)
 	}
-	t.followHead(ctx, &p)
 	p.Unconnected(t.unconnected)
 	if t.setupFailure != "" {
 		p.SetupFailed(t.setupFailure)
 	}
 	if err == nil {
 		err = t.addContext(ctx, &p, cold)
+	}
+	if err == nil {
+		err = t.followBranches(ctx, &p, looks)
 	}
 	channel, channelErr := t.Store.SettingsOf(ctx, t.last().Thread)
 	if err := errors.Join(err, channelErr); err != nil {

@@ -16,7 +16,6 @@ import (
 	"parley/internal/gateway/git"
 	"parley/internal/gateway/tools"
 	"parley/internal/policy"
-	"parley/internal/prompt"
 	"parley/internal/surface"
 )
 
@@ -79,6 +78,8 @@ type loans struct {
 	tokens surface.Cache[string, string]
 	mu     sync.Mutex
 	revoke []func(context.Context) error
+	// histories orders those calls' changes to what is known of the branches.
+	histories git.Locks
 }
 
 // repo gives a repository as it is configured now, with a token from its host if it has none of its own.
@@ -113,7 +114,10 @@ func (t *turn) repo(ctx context.Context, url string) (r git.Repo, err error) {
 func (l *loans) repay(log *slog.Logger) {
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 	defer cancel()
-	for _, revoke := range l.revoke {
+	l.mu.Lock()
+	lent := slices.Clone(l.revoke)
+	l.mu.Unlock()
+	for _, revoke := range lent {
 		if err := revoke(ctx); err != nil && surface.Classify(err).Fault != surface.Unauthorized {
 			log.Warn("cannot revoke a repository's token", "err", err)
 		}
@@ -122,28 +126,22 @@ func (l *loans) repay(log *slog.Logger) {
 
 // branch is where a new working tree begins in a repository.
 func (t *turn) branch(r git.Repo) string {
-	if w := t.subject(); r.Is(w.URL) && git.ValidRef(w.Branch) && w.Branch[0] != '-' {
-		return w.Branch
+	if pull := t.pullBranch(); pull != "" && r.Is(t.subject().URL) {
+		return pull
 	}
 	return t.ownBranch()
 }
 
+// pullBranch is the branch of the open pull request that the turn is about, if it may push there.
+func (t *turn) pullBranch() string {
+	if branch := t.subject().Branch; git.ValidRef(branch) && branch[0] != '-' {
+		return branch
+	}
+	return ""
+}
+
 // ownBranch is the conversation's own, in each repository.
 func (c *conversation) ownBranch() string { return "parley/" + string(c.row.ID) }
-
-// followHead brings the working tree to the commit that the message is about, unless that would lose work.
-func (t *turn) followHead(ctx context.Context, p *prompt.Builder) {
-	w := t.subject()
-	i := slices.IndexFunc(t.agent.Repos, func(r git.Repo) bool { return r.Is(w.URL) })
-	if i < 0 || w.Commit == "" {
-		return
-	}
-	defer t.worker.Grant(t.ownGrant(ctx))()
-	running, cancel := context.WithTimeout(ctx, prepareFor)
-	defer cancel()
-	_, err := t.worker.Shell(running, t.agent.Repos[i].Follow(w.Commit)...)
-	p.Head(w, err == nil)
-}
 
 // propose is the tool that opens a pull request.
 func (t *turn) propose(ctx context.Context, a tools.Arguments) (string, error) {

@@ -1,16 +1,13 @@
 package git
 
 import (
-	"compress/gzip"
 	"context"
 	"crypto/subtle"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"regexp"
 	"strconv"
-	"strings"
 	"sync"
 	"time"
 )
@@ -19,10 +16,10 @@ import (
 type Grant struct {
 	// Current gives a repository as it is configured now, since it may have been taken away or given a new token.
 	Current func(ctx context.Context, url string) (Repo, error)
-	// Own is the conversation's branch. Those whose names continue it after a "-" are its own too.
-	Own string
+	// Tracker knows the conversation's branches.
+	Tracker Tracker
 	// Permit decides an update that is not denied outright, and may wait for a person. An error's text goes to the agent.
-	Permit func(ctx context.Context, r Repo, u Update, own bool) error
+	Permit func(ctx context.Context, r Repo, p Push) error
 	// Failed is told why a repository could not be used. That may name paths and hosts.
 	Failed func(error)
 }
@@ -131,7 +128,7 @@ func (d *Door) serve(w http.ResponseWriter, r *http.Request, url, call string) {
 		return
 	}
 	if _, seen := d.readable.Load(url); listing || !seen {
-		if err := d.mirrors.refresh(ctx, repo); err != nil {
+		if _, err := q.Tracker.update(ctx, repo); err != nil {
 			d.readable.Delete(url)
 			q.fail(err)
 			http.Error(w, "Parley cannot read that repository. Its host may be down, or the owner must correct its URL or token.", http.StatusBadGateway)
@@ -157,33 +154,4 @@ func (q request) fail(err error) {
 	if err != nil && q.ctx.Err() == nil {
 		q.Failed(fmt.Errorf("%s: %w", q.URL, err))
 	}
-}
-
-// maxNegotiation is far more than the list of what a fetch wants and has.
-const maxNegotiation = 16 << 20
-
-func (q request) fetch(listing bool) (err error) {
-	cmd := q.command(q.ctx, "-c", "uploadpack.allowFilter=true", "upload-pack", "--stateless-rpc")
-	if listing {
-		cmd.Args = append(cmd.Args, "--advertise-refs")
-	}
-	if strings.Contains(q.r.Header.Get("Git-Protocol"), "version=2") {
-		cmd.Env = append(cmd.Env, "GIT_PROTOCOL=version=2")
-	}
-	var body io.Reader = q.r.Body
-	if q.r.Header.Get("Content-Encoding") == "gzip" {
-		if body, err = gzip.NewReader(body); err != nil {
-			return err
-		}
-	}
-	wants, err := io.ReadAll(io.LimitReader(body, maxNegotiation+1))
-	if err != nil {
-		return err
-	}
-	if len(wants) > maxNegotiation {
-		http.Error(q.w, "The fetch's request is over 16 MiB.", http.StatusRequestEntityTooLarge)
-		return nil
-	}
-	cmd.Args, cmd.Stdin, cmd.Stdout = append(cmd.Args, q.dir), strings.NewReader(string(wants)), q.w
-	return cmd.Run()
 }

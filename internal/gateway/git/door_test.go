@@ -26,6 +26,12 @@ type rig struct {
 	revoke  func()
 	approve atomic.Bool
 	removed atomic.Bool
+	repo    Repo
+	tracker Tracker
+	// door is the repository's address as the sandbox has it.
+	door string
+	// turn counts the calls of nextTurn.
+	turn int64
 }
 
 func newRig(t *testing.T, host *gittest.Host, mirrors *Mirrors, repo Repo) *rig {
@@ -33,8 +39,13 @@ func newRig(t *testing.T, host *gittest.Host, mirrors *Mirrors, repo Repo) *rig 
 	server := httptest.NewServer(http.StripPrefix("/git", door))
 	t.Cleanup(server.Close)
 	r.env = Environment([]Repo{repo}, server.URL+"/git", "placeholder", "echo")
+	r.repo, r.door = repo, server.URL+"/git/0/repo"
+	r.tracker = Tracker{Mirrors: mirrors, Store: &memoryStore{}, Locks: &Locks{}, Own: "parley/c1"}
+	if repo.Head != "" {
+		r.tracker.PullURL, r.tracker.PullBranch = repo.URL, "fix"
+	}
 	r.revoke = door.Grant(Grant{
-		Own: "parley/c1", Current: func(context.Context, string) (Repo, error) {
+		Tracker: r.tracker, Current: func(context.Context, string) (Repo, error) {
 			return repo, map[bool]error{true: ErrTaken}[r.removed.Load()]
 		},
 		Failed: func(err error) {
@@ -42,9 +53,13 @@ func newRig(t *testing.T, host *gittest.Host, mirrors *Mirrors, repo Repo) *rig 
 				t.Errorf("AUTH-3: the token is in %v", err)
 			}
 		},
-		Permit: func(_ context.Context, _ Repo, _ Update, own bool) error {
-			if own || r.approve.Load() {
+		Permit: func(_ context.Context, _ Repo, p Push) error {
+			free := p.Own || p.Ref == "refs/heads/fix" && !p.Deletes()
+			if free && !p.Loss.Any() || r.approve.Load() {
 				return nil
+			}
+			if p.Loss.Any() {
+				return errors.New("nobody approved it: " + p.Loss.String())
 			}
 			return errors.New("nobody\napproved it")
 		},

@@ -29,10 +29,12 @@ type Mirrors struct {
 type mirror struct {
 	Repo
 	dir string
+	// quarantine, if set, is the folder with the objects of a push, which commands then see too.
+	quarantine string
 }
 
 func (m *Mirrors) of(r Repo) mirror {
-	return mirror{r, filepath.Join(m.Dir, fmt.Sprintf("%.10x.git", sha256.Sum256([]byte(r.URL))))}
+	return mirror{Repo: r, dir: filepath.Join(m.Dir, fmt.Sprintf("%.10x.git", sha256.Sum256([]byte(r.URL))))}
 }
 
 // inherited is what git and ssh need of the server's environment to reach a host.
@@ -49,6 +51,9 @@ func (m mirror) command(ctx context.Context, args ...string) *exec.Cmd {
 	cmd.Env = []string{
 		"GIT_DIR=" + m.dir, "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=/dev/null", "GIT_TERMINAL_PROMPT=0", "SSH_ASKPASS_REQUIRE=never", "LC_ALL=C",
 		"GIT_HTTP_LOW_SPEED_LIMIT=1", "GIT_HTTP_LOW_SPEED_TIME=120",
+	}
+	if m.quarantine != "" {
+		cmd.Env = append(cmd.Env, "GIT_OBJECT_DIRECTORY="+m.quarantine, "GIT_ALTERNATE_OBJECT_DIRECTORIES="+m.dir+"/objects")
 	}
 	if m.Token != "" {
 		cmd.Env = append(cmd.Env, "GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=credential."+strings.TrimSuffix(m.URL, "/")+".helper", "GIT_CONFIG_VALUE_0="+helper,
@@ -92,16 +97,17 @@ func (m mirror) head(ctx context.Context) (ref string, err error) {
 
 // Check reports whether a repository can be read.
 func Check(ctx context.Context, r Repo) error {
-	_, err := mirror{r, os.DevNull}.head(ctx)
+	_, err := mirror{Repo: r, dir: os.DevNull}.head(ctx)
 	return err
 }
 
 // refresh brings a mirror up to date, which also shows that these credentials may read it.
-func (m *Mirrors) refresh(ctx context.Context, r Repo) error {
+// It returns the default branch.
+func (m *Mirrors) refresh(ctx context.Context, r Repo) (head string, err error) {
 	mirror := m.of(r)
-	head, err := mirror.head(ctx)
+	head, err = mirror.head(ctx)
 	if err != nil {
-		return err
+		return "", err
 	}
 	found, used := m.turns.LoadOrStore(mirror.dir, make(chan struct{}, 1))
 	turn := found.(chan struct{})
@@ -109,7 +115,7 @@ func (m *Mirrors) refresh(ctx context.Context, r Repo) error {
 	case turn <- struct{}{}:
 		defer func() { <-turn }()
 	case <-ctx.Done():
-		return ctx.Err()
+		return "", ctx.Err()
 	}
 	if !used {
 		mirror.unlock()
@@ -118,14 +124,15 @@ func (m *Mirrors) refresh(ctx context.Context, r Repo) error {
 		{"init", "--quiet", "--bare", "--template="},
 		{"-c", "gc.autoDetach=false", "-c", "core.fsync=all", "fetch", "--quiet", "--prune", "--update-shallow", "--no-write-fetch-head", "--", r.URL, "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"},
 	}
-	if strings.HasPrefix(r.Head, "refs/") && !strings.HasPrefix(r.Head, "refs/heads/") && ValidRef(r.Head) {
+	if r.extraHead() {
 		steps[1] = append(steps[1], "+"+r.Head+":"+r.Head)
 	}
 	if head == detached {
 		steps[1] = append(steps[1], "+HEAD:"+detached)
 		steps = append(steps, []string{"update-ref", "--no-deref", "HEAD", detached})
-	} else if head != "" {
-		steps = append(steps, []string{"symbolic-ref", "--", "HEAD", head})
+	} else {
+		// With no default branch, HEAD is set as in a new mirror, so that it does not keep an old commit in reach.
+		steps = append(steps, []string{"symbolic-ref", "--", "HEAD", cmp.Or(head, heads+"master")})
 	}
 	err = os.MkdirAll(mirror.dir, 0o700)
 	for _, args := range steps {
@@ -133,7 +140,12 @@ func (m *Mirrors) refresh(ctx context.Context, r Repo) error {
 			_, err = output(mirror.command(ctx, args...))
 		}
 	}
-	return err
+	return head, err
+}
+
+// extraHead reports whether Head is a ref that is mirrored only for those who work on it.
+func (r Repo) extraHead() bool {
+	return strings.HasPrefix(r.Head, "refs/") && !strings.HasPrefix(r.Head, heads) && ValidRef(r.Head)
 }
 
 // unlock removes what a power cut may have left: git's locks, and the objects of pushes.

@@ -1,12 +1,11 @@
 package git
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
-	"os/exec"
 	"regexp"
 	"slices"
 	"strings"
@@ -19,17 +18,23 @@ const (
 	maxPush = 2 << 30
 	// incoming begins the name of a folder that holds one push's objects, so that none gets into the mirror.
 	incoming = "incoming-"
+	// maxRefusal bounds the reason that git shows for a ref.
+	maxRefusal = 2000
 )
 
 // listForPush offers only as much of the protocol as push speaks.
 func (q request) listForPush() error {
-	refs, err := output(q.command(q.ctx, "for-each-ref", "--format=%(objectname) %(refname)"))
+	all, err := q.refs(q.ctx)
 	if err != nil {
 		return err
 	}
-	abilities := "\x00report-status delete-refs ofs-delta"
-	for line := range strings.Lines(cmp.Or(refs, none+" capabilities^{}")) {
-		fmt.Fprint(q.w, packet(strings.TrimSpace(line)+abilities+"\n"))
+	if len(all) == 0 {
+		all = refs{"capabilities^{}": none}
+	}
+	// A thin pack could copy from an object that the mirror stores and must not serve.
+	abilities := "\x00report-status delete-refs ofs-delta no-thin"
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		fmt.Fprint(q.w, packet(all[name]+" "+name+abilities+"\n"))
 		abilities = ""
 	}
 	fmt.Fprint(q.w, flush)
@@ -46,18 +51,12 @@ func (q request) push() error {
 	if len(updates) == 0 {
 		return nil
 	}
-	objects, err := os.MkdirTemp(q.dir, incoming)
-	if err != nil {
+	if q.quarantine, err = os.MkdirTemp(q.dir, incoming); err != nil {
 		return err
 	}
-	defer os.RemoveAll(objects)
-	apart := func(args ...string) *exec.Cmd {
-		cmd := q.command(q.ctx, args...)
-		cmd.Env = append(cmd.Env, "GIT_OBJECT_DIRECTORY="+objects, "GIT_ALTERNATE_OBJECT_DIRECTORIES="+q.dir+"/objects")
-		return cmd
-	}
+	defer os.RemoveAll(q.quarantine)
 	if slices.ContainsFunc(updates, func(u Update) bool { return !u.Deletes() }) {
-		unpack := apart("index-pack", "--stdin", "--fix-thin", "--strict", fmt.Sprint("--max-input-size=", maxPush))
+		unpack := q.command(q.ctx, "index-pack", "--stdin", "--strict", fmt.Sprint("--max-input-size=", maxPush))
 		unpack.Stdin = q.r.Body
 		if _, err := output(unpack); err != nil {
 			_, _ = io.CopyN(io.Discard, q.r.Body, maxPush) // git reads no answer until it has sent all
@@ -66,47 +65,118 @@ func (q request) push() error {
 		}
 	}
 
-	head, headErr := q.head(q.ctx)
+	var names []string
+	for _, u := range updates {
+		names = append(names, u.Ref)
+	}
+	v, viewErr := q.Tracker.update(q.ctx, q.Repo, names...)
+	v.mirror = q.mirror
 	var report strings.Builder
 	report.WriteString(packet("unpack ok\n"))
 	for _, u := range updates {
 		refusal := errUnreachable
-		if headErr == nil {
-			refusal = q.permit(u, head)
+		if viewErr == nil {
+			refusal = q.apply(v, u)
 		}
 		if refusal == nil {
-			refusal = q.forward(apart, u)
-		}
-		if refusal != nil {
-			report.WriteString(packet(fmt.Sprintf("ng %s %s\n", u.Ref, chat.Clip(strings.Join(strings.Fields(refusal.Error()), " "), 500))))
-		} else {
 			report.WriteString(packet("ok " + u.Ref + "\n"))
+			continue
 		}
+		reason := chat.Clip(strings.Join(strings.Fields(refusal.Error()), " "), maxRefusal)
+		report.WriteString(packet("ng " + u.Ref + " " + reason + "\n"))
 	}
 	fmt.Fprint(q.w, report.String(), flush)
-	return headErr
+	return viewErr
 }
 
-var errUnreachable = errors.New("the repository's host is down, or does not let Parley push")
+var (
+	errUnreachable = errors.New("the repository's host is down, or does not let Parley push")
+	errUnchecked   = errors.New("the push could not be checked, so it was not made")
+	errMoved       = errors.New("someone has moved the ref; fetch first")
+	errIncomplete  = errors.New("the push needs objects that it does not bring and the repository does not have")
+)
 
-func (q request) permit(u Update, head string) error {
-	verdict := u.judge(q.Own, head)
+// apply checks one update, has it decided, and makes it. An error's text goes to the agent.
+func (q request) apply(v view, u Update) error {
+	own := q.Tracker.Own
+	verdict := u.judge(own, v.defaultBranch)
 	if verdict == deny {
-		return fmt.Errorf("Parley never pushes to the default branch; push to %s", q.Own) //nolint:staticcheck // it is a name
+		return fmt.Errorf("Parley never pushes to the default branch; push to %s", own) //nolint:staticcheck // a name
 	}
-	return q.Permit(q.ctx, q.Repo, u, verdict == allow)
+	if orEmpty(u.Old) != v.refs[u.Ref] {
+		return errMoved
+	}
+	complete, err := q.isComplete(u)
+	if err != nil {
+		q.fail(err)
+		return errUnchecked
+	}
+	if !complete {
+		return errIncomplete
+	}
+	c, loss, err := v.weigh(q.ctx, u)
+	if err != nil {
+		q.fail(err)
+		return errUnchecked
+	}
+	if err := q.Permit(q.ctx, q.Repo, Push{Update: u, Own: verdict == allow, Loss: loss}); err != nil {
+		return err
+	}
+
+	// The history stays locked from the push until it is recorded, or a fetch would take the push for a person's.
+	refusal := errUnchecked
+	q.fail(q.Tracker.edit(q.ctx, q.Repo, func(h *History) (bool, error) {
+		refusal = q.forward(u)
+		if refusal == nil {
+			h.ref(u.Ref).recordPush(c)
+		}
+		return refusal == nil, nil
+	}))
+	return refusal
+}
+
+// isComplete reports whether each object that an update needs came with the push, or is one that is served.
+// Otherwise a push could put a purged object back in reach by naming it.
+func (q request) isComplete(u Update) (bool, error) {
+	if u.Deletes() {
+		return true, nil
+	}
+	tips, err := q.tips(q.ctx)
+	if err != nil {
+		return false, err
+	}
+	needed, err := q.feed(q.ctx, append(not(tips...), u.New), "rev-list", "--objects", "--no-object-names", "--stdin")
+	if err != nil {
+		return false, err
+	}
+	find := q.command(q.ctx, "cat-file", "--buffer", "--batch-check=%(objectname)")
+	find.Env = append(find.Env, "GIT_ALTERNATE_OBJECT_DIRECTORIES=")
+	find.Stdin = strings.NewReader(needed)
+	found, err := output(find)
+	if err != nil {
+		return false, err
+	}
+	var borrowed []string
+	for line := range strings.Lines(found) {
+		if id, missing := strings.CutSuffix(line, " missing\n"); missing {
+			borrowed = append(borrowed, id)
+		}
+	}
+	unreached, err := q.unreached(q.ctx, borrowed, tips)
+	return len(unreached) == 0, err
 }
 
 var rejection = regexp.MustCompile(`(?m)^!\t.*\t\[.*?\] \((.*)\)$`)
 
-// forward makes one update, if the ref is still where the agent saw it.
-func (q request) forward(git func(...string) *exec.Cmd, u Update) error {
-	id := func(id string) string { return strings.TrimPrefix(id, none) }
-	said, err := output(git("push", "--porcelain", "--force-with-lease="+u.Ref+":"+id(u.Old), "--", q.URL, id(u.New)+":"+u.Ref))
+// forward makes one update, if the ref is still where it was when the update was weighed.
+func (q request) forward(u Update) error {
+	lease := "--force-with-lease=" + u.Ref + ":" + orEmpty(u.Old)
+	said, err := output(q.command(q.ctx, "push", "--porcelain", lease, "--", q.URL, orEmpty(u.New)+":"+u.Ref))
 	if m := rejection.FindStringSubmatch(said); m != nil {
 		return errors.New(m[1])
 	}
-	if q.fail(err); err != nil {
+	if err != nil {
+		q.fail(err)
 		return errUnreachable
 	}
 	return nil

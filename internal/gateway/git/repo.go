@@ -62,16 +62,6 @@ git fetch --quiet -- origin "$5" && git update-ref -- refs/parley/head "$6" && g
 	return []string{"-c", script, "checkout", r.URL, r.Dir, r.Branch, branch, r.Head, commit}
 }
 
-// Follow returns the arguments for a shell that move a checkout on to a commit of its Head. It fails rather than lose work.
-func (r Repo) Follow(commit string) []string {
-	const script = `cd "./$1" || exit
-git merge-base --is-ancestor --end-of-options "$3" HEAD && exit
-was=$(git rev-parse refs/parley/head); git fetch --quiet --force -- origin "$2" '+refs/heads/*:refs/remotes/origin/*' && git update-ref -- refs/parley/new "$3" || exit
-git merge --quiet --ff-only refs/parley/new || { [ "$(git rev-parse HEAD)" = "$was" ] && git reset --quiet --keep refs/parley/new; } || exit
-git update-ref refs/parley/head refs/parley/new`
-	return []string{"-c", script, "follow", r.Dir, r.Head, commit}
-}
-
 // refPart leaves out all that git forbids in a name, or that means something in a refspec.
 var refPart = regexp.MustCompile(`^[^\x00-\x20\x7f~^:?*\[\\.][^\x00-\x20\x7f~^:?*\[\\]*$`)
 

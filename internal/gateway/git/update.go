@@ -15,6 +15,9 @@ type Update struct{ Old, New, Ref string }
 // none is the id of what does not exist.
 const none = "0000000000000000000000000000000000000000"
 
+// orEmpty turns none into the empty string.
+func orEmpty(id string) string { return strings.TrimPrefix(id, none) }
+
 // Deletes reports whether it removes the ref.
 func (u Update) Deletes() bool { return u.New == none }
 
@@ -28,12 +31,11 @@ const (
 
 // judge applies the push rules. head is the repository's default branch.
 func (u Update) judge(own, head string) verdict {
-	own = "refs/heads/" + own
 	switch {
 	case strings.EqualFold(u.Ref, head):
 		return deny
 	// A repository with no default branch yet may make the first that it gets its default.
-	case head != "" && !u.Deletes() && (u.Ref == own || strings.HasPrefix(u.Ref, own+"-")):
+	case head != "" && !u.Deletes() && isOwn(u.Ref, own):
 		return allow
 	}
 	return ask

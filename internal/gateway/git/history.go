@@ -1,0 +1,155 @@
+package git
+
+import (
+	"slices"
+	"strings"
+)
+
+// History is what one conversation knows of a repository's refs: which commits it pushed, and what other people
+// did. It is kept outside the sandbox, and its JSON is stored.
+type History struct {
+	// Refs has the conversation's branches, its pull request's, the branches that work starts from, and any other
+	// ref that it has tried to push to.
+	Refs map[string]*Ref `json:"refs"`
+	// Base names the branch that work starts from.
+	Base string `json:"base,omitempty"`
+}
+
+// Ref is the history of one branch or tag.
+type Ref struct {
+	// Tip is where the ref was last seen, or empty if it did not exist.
+	Tip string `json:"tip,omitempty"`
+	// Pushed is where the conversation last put it.
+	Pushed string `json:"pushed,omitempty"`
+	// Deleted is set while the ref is gone because someone else deleted it.
+	Deleted bool `json:"deleted,omitempty"`
+	// Pull is set for the branch of the pull request that the conversation is on.
+	Pull bool `json:"pull,omitempty"`
+	// Commits has those on the ref that no base branch had, and those that someone else took off it. Newest first.
+	Commits []Commit `json:"commits,omitempty"`
+	// Unchecked is set while all of this is only what the working tree says.
+	Unchecked bool `json:"unchecked,omitempty"`
+
+	// Behind is set from when someone else moves the ref until the working tree has followed.
+	Behind bool `json:"behind,omitempty"`
+	// Was is where the ref stood before that move.
+	Was string `json:"was,omitempty"`
+	// FollowedIn is the turn that last dealt with a move, by the number of its first event.
+	FollowedIn int64 `json:"followed_in,omitempty"`
+}
+
+// Commit is one that has been on a ref.
+type Commit struct {
+	ID string `json:"id"`
+	// Stamp is a digest of the author, the author's date and the subject, which a rebase or an amend keeps.
+	Stamp string `json:"stamp,omitempty"`
+	// Patch is git's id for the change, which a cherry-pick or a new message keeps.
+	Patch string `json:"patch,omitempty"`
+	// Own is set if the conversation put it on the ref.
+	Own bool `json:"own,omitempty"`
+	// Removed is set if someone else took it off.
+	Removed bool `json:"removed,omitempty"`
+
+	// title describes it to people. It is not stored.
+	title string
+}
+
+// marks are what the commit may have in common with a copy of it.
+func (c Commit) marks() []string {
+	return slices.DeleteFunc([]string{c.ID, c.Stamp, c.Patch}, func(mark string) bool { return mark == "" })
+}
+
+// markSet recognises some commits, and copies of them.
+type markSet map[string]bool
+
+func (s markSet) add(c Commit) {
+	for _, mark := range c.marks() {
+		s[mark] = true
+	}
+}
+
+func (s markSet) has(c Commit) bool {
+	return slices.ContainsFunc(c.marks(), func(mark string) bool { return s[mark] })
+}
+
+// removedFrom recognises what people took off these refs. What a rebase carried over to a new commit was not removed.
+func removedFrom(refs ...*Ref) markSet {
+	removed, present := markSet{}, markSet{}
+	for _, ref := range refs {
+		for _, c := range ref.Commits {
+			if c.Removed {
+				removed.add(c)
+			} else {
+				present.add(c)
+			}
+		}
+	}
+	for mark := range present {
+		delete(removed, mark)
+	}
+	return removed
+}
+
+func idsOf(commits []Commit) (ids []string) {
+	for _, c := range commits {
+		ids = append(ids, c.ID)
+	}
+	return ids
+}
+
+// maxKept bounds a ref's commits. One that has been forgotten counts as someone else's.
+const maxKept = 2 * maxListed
+
+// remember adds the commits that the ref's history does not have yet.
+func (r *Ref) remember(commits []Commit) {
+	var added []Commit
+	for _, c := range commits {
+		i := slices.IndexFunc(r.Commits, func(known Commit) bool { return known.ID == c.ID })
+		if i < 0 {
+			added = append(added, c)
+		} else if r.Commits[i].Stamp == "" {
+			r.Commits[i].Stamp, r.Commits[i].Patch = c.Stamp, c.Patch
+		}
+	}
+	r.Commits = append(added, r.Commits...)
+	r.Commits = r.Commits[:min(len(r.Commits), maxKept)]
+}
+
+// recordPush notes a push by the conversation.
+func (r *Ref) recordPush(c change) {
+	theirs := markSet{}
+	for _, commit := range r.Commits {
+		if !commit.Own {
+			theirs.add(commit)
+		}
+	}
+	// A person's commit stays theirs when the agent is allowed to rebase it.
+	added := slices.Clone(c.added)
+	for i := range added {
+		added[i].Own = !theirs.has(added[i])
+	}
+	replaced := append(idsOf(c.dropped), idsOf(added)...)
+	r.Commits = slices.DeleteFunc(r.Commits, func(old Commit) bool { return slices.Contains(replaced, old.ID) })
+	r.remember(added)
+	r.Tip = orEmpty(c.New)
+	r.Pushed = r.Tip
+	r.Deleted = false
+}
+
+// ref returns a ref's history, and begins one if need be.
+func (h *History) ref(name string) *Ref {
+	if h.Refs == nil {
+		h.Refs = map[string]*Ref{}
+	}
+	if h.Refs[name] == nil {
+		h.Refs[name] = &Ref{}
+	}
+	return h.Refs[name]
+}
+
+const heads = "refs/heads/"
+
+// isOwn reports whether a ref is the branch own, or one whose name continues that after a "-".
+func isOwn(ref, own string) bool {
+	return ref == heads+own || strings.HasPrefix(ref, heads+own+"-")
+}

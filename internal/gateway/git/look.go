@@ -1,0 +1,49 @@
+package git
+
+import "context"
+
+// WorthAsking reports whether a turn should ask the repository's host what people have done.
+// It always should once there is a branch to follow. Until then a person could only have created one, which is rare,
+// so only a turn that resumes the conversation asks.
+func (t Tracker) WorthAsking(ctx context.Context, r Repo, resumed bool) (bool, error) {
+	h, err := t.Store.Load(ctx, r.key())
+	if h == nil {
+		return false, err
+	}
+	for name, ref := range h.Refs {
+		if resumed || ref.Tip != "" && t.follows(r, h, name) {
+			return true, nil
+		}
+	}
+	return false, nil
+}
+
+// Stale asks the host, in one call, whether any branch that is followed is not where the history has it.
+func (t Tracker) Stale(ctx context.Context, r Repo) (bool, error) {
+	listed, err := output(t.Mirrors.of(r).command(ctx, "ls-remote", "--heads", "--", r.URL))
+	if err != nil {
+		return false, err
+	}
+	h, err := t.Store.Load(ctx, r.key())
+	if h == nil {
+		return true, err
+	}
+	now := parseRefs(listed)
+	for name := range now {
+		if t.follows(r, h, name) {
+			h.ref(name)
+		}
+	}
+	for name, ref := range h.Refs {
+		if t.follows(r, h, name) && (ref.Tip != now[name] || ref.Unchecked) {
+			return true, nil
+		}
+	}
+	return false, nil
+}
+
+// Update refreshes the mirror, and records what people have done.
+func (t Tracker) Update(ctx context.Context, r Repo) error {
+	_, err := t.update(ctx, r)
+	return err
+}
