@@ -8,6 +8,7 @@ import (
 
 	"parley/internal/bell"
 	"parley/internal/chat"
+	"parley/internal/panics"
 	"parley/internal/surface"
 )
 
@@ -66,12 +67,12 @@ func (cs *cues) start(ctx context.Context, s surface.Surface, in chat.Inbound, l
 		cs.thread = map[chat.Thread]*cue{}
 	}
 	cs.thread[in.Thread] = c
-	ctx, c.abandon = context.WithCancel(ctx)
+	ctx, c.abandon = context.WithCancel(surface.For(ctx, surface.Cueing, in.Thread))
 	go func() {
 		defer close(c.done)
 		defer c.abandon()
-		c.keep(ctx)
-		c.clear(ctx)
+		panics.Log(log, func() { c.keep(ctx) })
+		panics.Log(log, func() { c.clear(ctx) })
 		cs.mu.Lock()
 		defer cs.mu.Unlock()
 		delete(cs.thread, in.Thread)

@@ -15,9 +15,12 @@ import (
 	"parley/internal/files"
 	"parley/internal/live"
 	"parley/internal/markdown"
+	"parley/internal/panics"
 	"parley/internal/store"
 	"parley/internal/surface"
 )
+
+const notShown = "Something went wrong in Parley, so a message could not be shown here."
 
 // Outbox holds what is owed to the surfaces, and sends it.
 type Outbox struct {
@@ -138,9 +141,17 @@ func (o *Outbox) Do(ctx context.Context, lane string, _ <-chan struct{}) error {
 			return nil
 		}
 		var failure string
-		if err := o.deliver(ctx, a, hold, d); err != nil && a.current.Err() != nil {
+		err = panics.Catch(func() error { return o.deliver(ctx, a, hold, d) })
+		crashed := panics.Is(err)
+		switch {
+		case err == nil:
+		case a.current.Err() != nil:
 			continue
-		} else if err != nil {
+		case crashed:
+			// Another try would panic again, and hold up the rest of the lane for ever.
+			o.log.Error("a message is given up", "app", d.App, "turn", d.TurnID, "err", err)
+			failure = "something went wrong in Parley"
+		default:
 			refusal, ok := errors.AsType[*surface.Error](err)
 			if !ok || ctx.Err() != nil {
 				return err
@@ -149,6 +160,12 @@ func (o *Outbox) Do(ctx context.Context, lane string, _ <-chan struct{}) error {
 			failure = refusal.Error()
 		}
 		err = o.store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+			// A whisper must stay private, and a notice about a notice could go on for ever.
+			if crashed && d.Kind != store.DeliverWhisper && d.Kind != store.DeliverNotice {
+				if err := o.Notice(ctx, tx, d.App, d.Message.V, notShown); err != nil {
+					return err
+				}
+			}
 			return tx.FinishDelivery(ctx, d.ID, failure, d.Revision)
 		})
 		if err != nil {
@@ -164,6 +181,7 @@ func (o *Outbox) deliver(ctx context.Context, a *app, hold *cluster.Hold, d stor
 	ctx, cancel := hold.Bind(ctx)
 	defer cancel()
 	defer context.AfterFunc(a.current, cancel)()
+	ctx = surface.For(ctx, surface.Writing, d.Message.V.Thread)
 	// Any other may have a post on screen that no row records.
 	_, again := o.begun.LoadOrStore(d.ID, true)
 	untried := !again && d.Term == hold.Term && d.Revision == 0

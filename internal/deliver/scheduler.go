@@ -58,6 +58,8 @@ type ticket struct {
 	class class
 	since time.Time
 	seat  seat
+	// charged is the budget that the granted call was taken from, if any.
+	charged *rate.Limiter
 }
 
 func newScheduler(l chat.Limits) *scheduler {
@@ -97,37 +99,40 @@ func (s *scheduler) ask(t *ticket, g gate, c class) (granted bool, again time.Ti
 	case q.waiting[0] != t, q.inFlight > 0 && now.Before(q.resumeAt.Add(wary)):
 		return false, time.Time{}
 	}
-	if wait := spend(s.budgets[g.verb], c, now); wait > 0 {
+	wait, charged := spend(s.budgets[g.verb], c, now)
+	if wait > 0 {
 		return false, now.Add(wait)
 	}
+	t.charged = charged
 	q.inFlight++
 	q.remove(t)
 	return true, time.Time{}
 }
 
 // spend takes one call from a budget, if there is one, or says how long until it can.
-func spend(budget *rate.Limiter, c class, now time.Time) time.Duration {
+func spend(budget *rate.Limiter, c class, now time.Time) (wait time.Duration, charged *rate.Limiter) {
 	if budget == nil {
-		return 0
+		return 0, nil
 	}
 	have, need := budget.TokensAt(now), 1.0
 	switch c {
 	case final:
 		// A final answer borrows, up to a bound. Past that the surface's own 429 sets the pace.
-		if have > -burst {
-			budget.ReserveN(now, 1)
+		if have <= -burst {
+			return 0, nil
 		}
-		return 0
+		budget.ReserveN(now, 1)
+		return 0, budget
 	case clock:
 		// A clock leaves a call for words that are about to come.
 		need = 2
 	case words:
 	}
 	if have < need {
-		return time.Duration((need-have)/float64(budget.Limit())*float64(time.Second)) + time.Millisecond
+		return time.Duration((need-have)/float64(budget.Limit())*float64(time.Second)) + time.Millisecond, nil
 	}
 	budget.ReserveN(now, 1)
-	return 0
+	return 0, budget
 }
 
 // done ends a granted call. A pause is the wait that the surface asked for; the writer then keeps its place.
@@ -142,6 +147,14 @@ func (s *scheduler) done(t *ticket, pause time.Duration) {
 		t.since = time.Time{}
 	}
 	q.ringFront()
+}
+
+// refund ends a granted call that was never sent, and gives its share of the budget back.
+func (s *scheduler) refund(t *ticket) {
+	if t.charged != nil {
+		t.charged.ReserveN(time.Now(), -1)
+	}
+	s.done(t, 0)
 }
 
 // leave gives up a place.

@@ -65,7 +65,8 @@ func (o *Outbox) send(ctx context.Context, a *app, d store.Delivery, f store.Fil
 
 func (o *Outbox) attach(ctx context.Context, to surface.Attacher, d store.Delivery, f store.File) error {
 	if finder, ok := to.(surface.Finder); ok {
-		if id, err := finder.Find(ctx, d.Message.V.Address, d.ID, d.CreatedAt.Time); id != "" || err != nil {
+		reading := surface.For(ctx, surface.Reading, d.Message.V.Thread)
+		if id, err := finder.Find(reading, d.Message.V.Address, d.ID, d.CreatedAt.Time); id != "" || err != nil {
 			return err
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"parley/internal/chat"
 	"parley/internal/metrics"
+	"parley/internal/panics"
 	"parley/internal/store"
 	"parley/internal/surface"
 )
@@ -150,7 +151,18 @@ func (w *writer) admit(c call) (bool, time.Time) {
 
 // send makes a call that the scheduler granted. A fault that may pass only sets the time for the next try.
 func (w *writer) send(ctx context.Context, c call) error {
-	placed, err := w.perform(ctx, c)
+	var placed part
+	var err error
+	if crash := panics.Run(func() { placed, err = w.perform(ctx, c) }); crash != nil {
+		w.log.Error("a message could not be drawn", "err", crash)
+		err = &surface.Error{Fault: surface.Refused, Err: crash}
+	}
+	if held := surface.HeldBack(err); held != nil {
+		// Only this writer's channel may be down, so the app's queues are not paused.
+		w.app.scheduler.refund(&w.place)
+		w.retryAt = time.Now().Add(held.RetryAfter)
+		return nil
+	}
 	if err != nil {
 		return w.failed(ctx, c, surface.Classify(err))
 	}
@@ -213,7 +225,7 @@ func (w *writer) post(ctx context.Context, c call) (part, error) {
 		key += "/" + string(w.parts[c.part].id)
 	}
 	if finder, ok := w.app.Surface.(surface.Finder); ok && w.doubt {
-		id, err := finder.Find(ctx, w.to, key, w.since)
+		id, err := finder.Find(surface.For(ctx, surface.Reading, w.to.Thread), w.to, key, w.since)
 		if id != "" {
 			return part{id: id}, nil
 		}

@@ -121,6 +121,9 @@ func (e Env) send(ctx context.Context, c Call, to io.Writer, limit int64) (*answ
 		client.Timeout = transferFor
 	}
 	resp, err := client.Do(req)
+	if held := HeldBack(err); held != nil {
+		return nil, held
+	}
 	if err != nil {
 		return nil, &Error{Fault: Outage, Err: fmt.Errorf("%s: %w", c.Name, errors.Unwrap(err))}
 	}

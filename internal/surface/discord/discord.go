@@ -43,7 +43,7 @@ type Options struct {
 func (o Options) Secrets() []string { return []string{o.Token} }
 
 // Open implements surface.Setup.
-func (o Options) Open(env surface.Env) surface.Surface { return &App{Options: o, env: env} }
+func (o Options) Open(env surface.Env) surface.Surface { return &App{Options: o, env: env.WithBreaker(nil)} }
 
 // App is a connected bot.
 type App struct {

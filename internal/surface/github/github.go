@@ -34,7 +34,7 @@ type Options struct {
 func (o Options) Secrets() []string { return []string{o.PrivateKey, o.WebhookSecret} }
 
 // Open implements surface.Setup.
-func (o Options) Open(env surface.Env) surface.Surface { return &App{Options: o, env: env} }
+func (o Options) Open(env surface.Env) surface.Surface { return &App{Options: o, env: env.WithBreaker(nil)} }
 
 // ValidKey reports whether this is an app's private key.
 func ValidKey(pem string) bool {

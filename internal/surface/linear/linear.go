@@ -33,7 +33,7 @@ func (o Options) Secrets() []string { return []string{o.ClientSecret, o.WebhookS
 
 // Open implements surface.Setup.
 func (o Options) Open(env surface.Env) surface.Surface {
-	return &App{Options: o, env: env, credentials: surface.Credentials{
+	return &App{Options: o, env: env.WithBreaker(nil), credentials: surface.Credentials{
 		URL: o.APIURL + "/oauth/token", ID: o.ClientID, Secret: o.ClientSecret, Scope: "read,write,app:mentionable,app:assignable",
 	}}
 }

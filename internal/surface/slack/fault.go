@@ -7,6 +7,7 @@ import (
 	"time"
 
 	slackapi "github.com/slack-go/slack"
+	"github.com/tidwall/gjson"
 
 	"parley/internal/surface"
 )
@@ -30,6 +31,9 @@ func fault(method string, err error) error {
 	if err == nil {
 		return nil
 	}
+	if held := surface.HeldBack(err); held != nil {
+		return held
+	}
 	e := &surface.Error{Fault: surface.Outage, Err: fmt.Errorf("%s: %w", method, err)}
 	if limited, ok := errors.AsType[*slackapi.RateLimitedError](err); ok {
 		e.Fault, e.RetryAfter = surface.Throttled, max(limited.RetryAfter, time.Second)
@@ -41,6 +45,12 @@ func fault(method string, err error) error {
 		e.Fault = surface.Refused
 	}
 	return e
+}
+
+// reportsOutage reads the start of a response, since Slack reports some outages with the status 200.
+func reportsOutage(start []byte) bool {
+	kind, known := faults[gjson.GetBytes(start, "error").Str]
+	return known && kind == surface.Outage
 }
 
 // code is Slack's name for an error, or "" if Slack gave none.

@@ -78,6 +78,7 @@ func (o Options) Open(env surface.Env) surface.Surface { return New(o, env) }
 
 // New makes no call.
 func New(o Options, env surface.Env) *App {
+	env = env.WithBreaker(reportsOutage)
 	a := &App{Options: o, Env: env, http: &http.Client{Transport: surface.Bounded{RoundTripper: env.Transport, Bytes: surface.MaxResponse}, Timeout: callFor}, transfers: &http.Client{Transport: env.Transport, Timeout: transferFor}}
 	a.api = slackapi.New(o.BotToken, slackapi.OptionAppLevelToken(o.AppToken), slackapi.OptionAPIURL(o.APIURL), slackapi.OptionHTTPClient(a.http))
 	return a

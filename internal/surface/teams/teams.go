@@ -34,7 +34,7 @@ func (o Options) Secrets() []string { return []string{o.ClientSecret} }
 
 // Open implements surface.Setup.
 func (o Options) Open(env surface.Env) surface.Surface {
-	return &App{Options: o, env: env, credentials: surface.Credentials{
+	return &App{Options: o, env: env.WithBreaker(nil), credentials: surface.Credentials{
 		URL: o.LoginURL + "/" + o.Tenant + "/oauth2/v2.0/token", ID: o.AppID, Secret: o.ClientSecret, Scope: o.Issuer + "/.default",
 	}}
 }
