@@ -145,7 +145,7 @@ func TestAWrongFileNamesTheLineAndTheFix(t *testing.T) {
 		"ai_label: [AI]":                                       `:1: ai_label: give one value here, in quotes`,
 		"ai_label: ''":                                         `:1: ai_label: "" cannot open every message`,
 		"listen:127.0.0.1":                                     `:1: write "key: value" lines here`,
-		"agents:\n\techo: {}":                                  `:2: found character that cannot start any token; save it as UTF-8, indent with spaces`,
+		"agents:\n\techo: {}":                                  `:2: found character that cannot start any token; indent with spaces`,
 		"drain: 1s\n---\ndrain: 2s":                            `:2: a second document begins here`,
 		"database: mysql://hunter2@db":                         `:1: database: begin it with postgres://`,
 		"agents:\n  echo: {model: x}":                          `:2: agents.echo: it has no runtime; add "runtime: claude" or "runtime: codex"`,

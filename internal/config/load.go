@@ -1,7 +1,6 @@
 package config
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -12,6 +11,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"parley/internal/textfile"
 )
 
 // maxFile bounds the configuration file, and each file that holds a secret.
@@ -62,22 +63,20 @@ func open(path string, getenv func(string) string) (value, error) {
 	if _, err := os.Stat(r.file); err != nil && cmp.Or(path, getenv("PARLEY_CONFIG")) == "" {
 		return root, nil
 	}
-	data, err := r.read(r.file)
+	text, err := r.read(r.file)
 	if err != nil {
 		return root, fmt.Errorf("read the configuration: %w", err)
 	}
-	var first, second yaml.Node
-	documents := yaml.NewDecoder(bytes.NewReader(data))
-	for _, doc := range []*yaml.Node{&first, &second} {
-		if err := documents.Decode(doc); err != nil && !errors.Is(err, io.EOF) {
-			return root, r.syntaxError(err)
+	documents, err := textfile.YAML(text)
+	if err != nil {
+		return root, r.syntaxError(err)
+	}
+	for i, document := range documents {
+		if i == 0 {
+			root.node = document.Content[0]
+		} else if document.Content[0].Tag != "!!null" {
+			return root, fmt.Errorf("%s:%d: a second document begins here; remove the \"---\"", r.file, document.Line)
 		}
-	}
-	if len(second.Content) > 0 && second.Content[0].Tag != "!!null" {
-		return root, fmt.Errorf("%s:%d: a second document begins here; remove the \"---\"", r.file, second.Line)
-	}
-	if len(first.Content) > 0 {
-		root.node = first.Content[0]
 	}
 	return root, nil
 }
@@ -87,25 +86,33 @@ func (r *reader) syntaxError(err error) error {
 	if rest, ok := strings.CutPrefix(what, "line "); ok {
 		where, what, _ = strings.Cut(":"+rest, ": ")
 	}
-	return fmt.Errorf(`%s%s: %s; save it as UTF-8, indent with spaces, and put quotes around a value that holds "${", "#" or ": "`, r.file, where, what)
+	return fmt.Errorf(`%s%s: %s; indent with spaces, and put quotes around a value that holds "${", "#" or ": "`, r.file, where, what)
 }
 
-func (r *reader) read(path string) ([]byte, error) {
+// read returns a file's text, and notes the file as one that the configuration depends on.
+func (r *reader) read(path string) (string, error) {
 	f, err := os.Open(path)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
 	defer f.Close()
 	data, err := io.ReadAll(io.LimitReader(f, maxFile+1))
 	if err != nil {
-		return nil, err
+		return "", err
 	}
 	if len(data) > maxFile {
-		return nil, fmt.Errorf("%s is over 1 MiB", path)
+		return "", fmt.Errorf("%s is over 1 MiB", path)
 	}
-	path, err = filepath.Abs(path)
-	r.files = append(r.files, path)
-	return data, err
+	absolute, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	r.files = append(r.files, absolute)
+	text, err := textfile.Decode(data)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", path, err)
+	}
+	return text, nil
 }
 
 // xdg returns a path below one of the user's folders, or "" if the user has none.

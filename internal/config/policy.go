@@ -14,6 +14,7 @@ import (
 	"parley/internal/event"
 	"parley/internal/form"
 	"parley/internal/policy"
+	"parley/internal/textfile"
 )
 
 // ownTools are the names that belong to no server.
@@ -97,12 +98,10 @@ const maxSchema = 32 << 10
 func (v value) schema() *form.Schema {
 	node := v.node
 	if node.Kind == yaml.ScalarNode {
-		var document yaml.Node
-		if err := yaml.Unmarshal([]byte(v.content()), &document); err != nil || len(document.Content) == 0 {
-			v.fail("give a JSON Schema, or the path of a file that holds one in JSON or YAML")
-			return nil
-		}
-		node = document.Content[0]
+		node = v.schemaFile()
+	}
+	if node == nil {
+		return nil
 	}
 	var text bytes.Buffer
 	writeJSON(&text, node)
@@ -116,10 +115,33 @@ func (v value) schema() *form.Schema {
 	return schema
 }
 
+// schemaFile parses the file that v names. It returns nil after noting why it cannot.
+func (v value) schemaFile() *yaml.Node {
+	before := len(v.problems)
+	text := v.content()
+	if len(v.problems) > before {
+		return nil
+	}
+	documents, err := textfile.YAML(text)
+	switch {
+	case err != nil:
+		v.fail("%s is neither JSON nor YAML: %s", v.node.Value, strings.TrimPrefix(err.Error(), "yaml: "))
+	case len(documents) == 0:
+		v.fail("%s is empty; put a JSON Schema in it", v.node.Value)
+	case len(documents) > 1 && documents[1].Content[0].Tag != "!!null":
+		v.fail("%s has a second document on line %d; remove it", v.node.Value, documents[1].Line)
+	default:
+		return documents[0].Content[0]
+	}
+	return nil
+}
+
 // writeJSON keeps the keys' order, which a map would lose. It stops once past the limit, since aliases can nest without end.
 func writeJSON(out *bytes.Buffer, n *yaml.Node) {
 	switch n = resolve(n); {
 	case out.Len() > maxSchema:
+	case n.Tag == "!!null":
+		out.WriteString("null")
 	case n.Kind == yaml.ScalarNode:
 		text, _ := json.Marshal(n.Value)
 		if plain := strings.ToLower(n.Value); n.Tag != "!!str" && json.Valid([]byte(plain)) {

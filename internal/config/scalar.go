@@ -13,8 +13,6 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 // literal is a value's text as it is written.
@@ -164,12 +162,9 @@ func secret(pattern, fix string) func(value) string {
 }
 
 func (v value) content() string {
-	data, err := v.read(v.place())
-	if err == nil {
-		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	}
+	text, err := v.read(v.place())
 	if err != nil {
 		v.fail("%v; give the path of a file that can be read", err)
 	}
-	return strings.TrimSpace(string(data))
+	return strings.TrimSpace(text)
 }

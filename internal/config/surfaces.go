@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
-
 	"parley/internal/chat"
 	"parley/internal/surface"
 	"parley/internal/surface/discord"
@@ -15,6 +13,7 @@ import (
 	"parley/internal/surface/sentry"
 	"parley/internal/surface/slack"
 	"parley/internal/surface/teams"
+	"parley/internal/textfile"
 )
 
 // App is an agent's presence on a surface.
@@ -199,12 +198,12 @@ func readSentry(v value, app *App) {
 
 // ReadApp reads one app's settings by themselves. Its paths must be absolute.
 func ReadApp(s Surface, text string, getenv func(string) string) (App, error) {
-	var document yaml.Node
 	app := App{On: s.Name}
-	if err := yaml.Unmarshal([]byte(text), &document); err != nil {
+	documents, err := textfile.YAML(text)
+	if err != nil {
 		return app, err
 	}
-	v := value{reader: &reader{file: string(s.Name), getenv: getenv}, node: document.Content[0]}
+	v := value{reader: &reader{file: string(s.Name), getenv: getenv}, node: documents[0].Content[0]}
 	s.read(v, &app)
 	return app, v.err()
 }

@@ -12,11 +12,8 @@ import (
 	"regexp"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"parley/internal/chat"
+	"parley/internal/textfile"
 )
 
 const (
@@ -58,8 +55,9 @@ func Read(dir string) (all []Skill, err error) {
 }
 
 var (
-	frontMatter = regexp.MustCompile(`(?s)\A\s*(---[ \t]*\n.*?\n)---[ \t]*(?:\n|\z)`)
-	validName   = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,63}$`)
+	frontMatter     = regexp.MustCompile(`(?s)\A\s*(---[ \t]*\n.*?\n)---[ \t]*(?:\n|\z)`)
+	openFrontMatter = regexp.MustCompile(`\A\s*---\s*\n(?:name|description):`)
+	validName       = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,63}$`)
 )
 
 func read(dir string) (Skill, error) {
@@ -67,19 +65,16 @@ func read(dir string) (Skill, error) {
 		return Skill{}, errors.New("it is over 64 KiB; move some of it to other files in its folder")
 	}
 	data, err := os.ReadFile(filepath.Join(dir, file))
-	if err == nil {
-		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	}
 	if err != nil {
 		return Skill{}, err
 	}
-	text := strings.ReplaceAll(string(data), "\r\n", "\n")
-	var head struct{ Name, Description string }
-	if m := frontMatter.FindStringSubmatch(text); m != nil {
-		if err := yaml.Unmarshal([]byte(m[1]), &head); err != nil {
-			return Skill{}, fmt.Errorf(`%w; put quotes around a value that holds ": "`, err)
-		}
-		text = text[len(m[0]):]
+	text, err := textfile.Decode(data)
+	if err != nil {
+		return Skill{}, err
+	}
+	head, text, err := splitFrontMatter(text)
+	if err != nil {
+		return Skill{}, err
 	}
 	s := Skill{
 		Name: strings.ToLower(cmp.Or(head.Name, filepath.Base(dir))), Text: strings.TrimSpace(text), Dir: dir,
@@ -89,6 +84,26 @@ func read(dir string) (Skill, error) {
 		return s, fmt.Errorf(`%q cannot name a skill; set "name:" to letters, digits, "-" and "_"`, s.Name)
 	}
 	return s, nil
+}
+
+type header struct{ Name, Description string }
+
+func splitFrontMatter(text string) (head header, rest string, err error) {
+	m := frontMatter.FindStringSubmatch(text)
+	if m == nil {
+		if openFrontMatter.MatchString(text) {
+			return head, "", errors.New(`its front matter does not end; put a line of "---" after it`)
+		}
+		return head, text, nil
+	}
+	documents, err := textfile.YAML(m[1])
+	if err == nil {
+		err = documents[0].Decode(&head)
+	}
+	if err != nil {
+		return head, "", fmt.Errorf(`%w; put quotes around a value that holds ": "`, err)
+	}
+	return head, text[len(m[0]):], nil
 }
 
 // Install copies skills into dir, one folder each, so that any sandbox's user can read them. Links are left out.
@@ -126,10 +141,24 @@ func (s Skill) copyTo(dir string) error {
 			return errors.New("its folder is over 20 MiB; put large files under `mounts`")
 		}
 		data, err := fs.ReadFile(source, path)
+		if err != nil {
+			return err
+		}
+		if path == file {
+			// The agent reads this copy with tools that expect UTF-8 and LF.
+			text, err := textfile.Decode(data)
+			if err != nil {
+				return err
+			}
+			data = []byte(text)
+		}
 		mode := fs.FileMode(0o644)
 		if info.Mode()&0o100 != 0 {
 			mode = 0o755
 		}
-		return errors.Join(err, os.WriteFile(target, data, mode), os.Chmod(target, mode))
+		if err := os.WriteFile(target, data, mode); err != nil {
+			return err
+		}
+		return os.Chmod(target, mode)
 	})
 }
