@@ -2,6 +2,7 @@ package ask
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"slices"
 	"strconv"
@@ -127,9 +128,9 @@ func judge(row store.Ask, d Decision) (outcome event.Decided, err error) {
 	case a.Typed && text != "":
 		return outcome, Refusal("That question is answered on its form.")
 	case a.Typed:
-		var changes form.Changes
-		changes, err = FormOf(row).Edit(d.Values)
-		outcome = event.Decided{Outcome: event.Replied, Text: string((*form.Schema)(nil).Apply(nil, changes))}
+		var answer json.RawMessage
+		answer, err = FormOf(row).Answer(d.Values)
+		outcome = event.Decided{Outcome: event.Replied, Text: string(answer)}
 	default:
 		outcome.Outcome = event.Replied
 		outcome.Text, err = choose(a.Choices, text)
@@ -161,6 +162,9 @@ func FormOf(row store.Ask) form.Form {
 	schema, err := form.Read(row.Form)
 	if err != nil {
 		return form.Form{}
+	}
+	if row.Asked.V.Typed {
+		return schema.Blank()
 	}
 	return schema.Of(row.Arguments)
 }

@@ -204,23 +204,21 @@ func (f Form) Edit(entered chat.Values) (Changes, error) {
 	}
 	changes, problems, root := Changes{}, Problems{}, f.schema.Root()
 	for name := range entered {
-		problems[name] = "There is no such field."
+		problems[name] = noSuchField
 	}
 	for _, field := range f.Fields {
 		values, given := entered[field.Name]
 		delete(problems, field.Name)
-		values = slices.DeleteFunc(slices.Clone(values), empty)
-		for i := range values {
-			values[i] = strings.ReplaceAll(values[i], "\r\n", "\n")
+		values = cleaned(values)
+		if !given {
+			values = field.Value
 		}
 		missing := !f.value(field.Name).Exists() && slices.Contains(texts(root.Get("required")), field.Name)
 		if (!given || same(field, values)) && !missing {
 			continue
 		}
-		value, wrong := encode(field, root.Property(field.Name), values)
-		if changes[field.Name] = value; wrong == "" && string(value) != "null" {
-			wrong = f.misfit(field.Name, value)
-		}
+		value, wrong := f.check(field, root.Property(field.Name), values)
+		changes[field.Name] = value
 		if wrong != "" {
 			problems[field.Name] = wrong
 		}
