@@ -59,7 +59,7 @@ func (m *marker) walk(name string, value gjson.Result, p form.Part, mark event.M
 			if i = len(m.found); i < maxShown/2 {
 				m.found = append(m.found, marked{name: name, mark: mark})
 			} else {
-				i, m.found[i-1].name = i-1, "others"
+				i, m.found[i-1].name = i-1, event.Others
 			}
 		}
 		m.found[i].values = append(m.found[i].values, form.Shown(value))

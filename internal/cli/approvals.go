@@ -46,7 +46,11 @@ func showApproval(w io.Writer, a ops.ApprovalInFull) {
 	}
 	for _, f := range a.Fields {
 		if !a.Open() {
-			fmt.Fprintf(w, "  --set %s=  %s\n", oneLine(f.Name), oneLine(cmp.Or(strings.Join(f.Choices, " | "), string(f.Kind), "text")))
+			takes := cmp.Or(strings.Join(f.Choices, " | "), string(f.Kind), "text")
+			if a.Typed && len(f.Value) > 0 {
+				takes += " (default: " + strings.Join(f.Value, ", ") + ")"
+			}
+			fmt.Fprintf(w, "  --set %s=  %s\n", oneLine(f.Name), oneLine(takes))
 		}
 	}
 	if a.Outcome != nil {
@@ -80,7 +84,11 @@ func decisionCommand(s *settings, action chat.Action, cmd *cobra.Command) *cobra
 			}
 		}
 		return c.Decide(cmd.Context(), args[0], d)
-	}, func(w io.Writer, outcome event.Decided) { fmt.Fprintln(w, oneLine(outcome.Say())) })
+	}, func(w io.Writer, outcome event.Decided) {
+		for _, line := range terminal.Decided(outcome) {
+			fmt.Fprintln(w, oneLine(line))
+		}
+	})
 }
 
 // confirmation has a person at a terminal type what a call needs, after seeing the call.

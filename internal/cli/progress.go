@@ -77,7 +77,9 @@ func (p *progress) add(e event.Event) (over bool, err error) {
 		}
 		p.note("Waiting for `parley approvals " + map[bool]string{true: "answer ", false: "approve "}[b.Sort == event.Question] + b.ID + "`.")
 	case event.Decided:
-		p.note(b.Say())
+		for _, line := range terminal.Decided(b) {
+			p.note(line)
+		}
 	case event.Attached:
 		p.note(fmt.Sprintf("attached %s, as the file %s", b.Name, b.ID))
 	case event.TurnEnded:

@@ -36,6 +36,12 @@ func printTurn(w io.Writer, t ops.Turn) {
 	for _, tool := range t.Tools {
 		note(chat.Clip(tool.Name+": "+tool.Detail, maxDetail))
 	}
+	for _, call := range t.Approvals {
+		note(call.Tool + ": " + call.Outcome.Say())
+		for _, line := range terminal.Arguments(call.Arguments) {
+			fmt.Fprintln(w, " ", oneLine(line))
+		}
+	}
 	if t.Text != "" {
 		fmt.Fprintln(w, terminal.Printable(t.Text))
 	}

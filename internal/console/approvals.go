@@ -34,8 +34,8 @@ func indented(call json.RawMessage) string {
 	return strings.Trim(strings.TrimPrefix(output.Block(event.Result{Value: call}), "```json"), "`\n")
 }
 
-func argumentFacts(a event.Asked) (rows [][]chat.Fact) {
-	for _, arg := range a.Arguments {
+func argumentFacts(all []event.Argument) (rows [][]chat.Fact) {
+	for _, arg := range all {
 		rows = append(rows, []chat.Fact{{Name: arg.Label(), Value: arg.Value, Warning: arg.Warning}})
 	}
 	return rows

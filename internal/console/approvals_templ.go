@@ -211,7 +211,7 @@ func approvalPage(a ops.ApprovalInFull) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		templ_7745c5c3_Err = facts(argumentFacts(a.Asked)).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = facts(argumentFacts(a.Arguments)).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -51,6 +51,8 @@ type Argument struct {
 	Mark  Mark   `json:"mark,omitempty"`
 	// Warning is set on a marked value that nobody whom the agent serves has written.
 	Warning string `json:"warning,omitempty"`
+	// Changed is set on a value that an edit gave.
+	Changed bool `json:"changed,omitempty"`
 }
 
 // Mark says why an argument deserves a close look.

@@ -20,12 +20,19 @@ func (a Asked) Heading() string {
 	return "Question"
 }
 
-// Label is an argument's name, with its mark.
+// Label is an argument's name, with its mark and whether an edit changed it.
 func (a Argument) Label() string {
-	if a.Mark == "" || string(a.Mark) == a.Name {
+	var notes []string
+	if a.Mark != "" && string(a.Mark) != a.Name {
+		notes = append(notes, string(a.Mark))
+	}
+	if a.Changed {
+		notes = append(notes, "changed")
+	}
+	if len(notes) == 0 {
 		return a.Name
 	}
-	return a.Name + " (" + string(a.Mark) + ")"
+	return a.Name + " (" + strings.Join(notes, ", ") + ")"
 }
 
 // Fields lists the arguments that an edit changed.

@@ -10,6 +10,7 @@ type Summary struct {
 	StartedAt time.Time
 	Messages  []Message
 	Tools     []Tool
+	Rulings   []Ruling
 	Notices   []string
 	Files     []Attached
 	Usage     *Usage
@@ -59,8 +60,12 @@ func (s *Summary) Add(e Event) {
 		s.Held = &b
 	case Asked:
 		s.Waiting++
+		if b.Tool != "" {
+			s.Rulings = append(s.Rulings, Ruling{Asked: b})
+		}
 	case Decided:
 		s.Waiting--
+		s.addDecision(b)
 	case Usage:
 		s.Usage = &b
 	case TurnEnded:

@@ -15,7 +15,7 @@ import (
 	"parley/internal/store"
 )
 
-// Approval is a question or an approval.
+// Approval is a question or an approval. After an edit, its arguments are those that ran.
 type Approval struct {
 	event.Asked
 	Conversation chat.ConversationID `json:"conversation"`
@@ -49,7 +49,7 @@ func (s *Service) approval(ctx context.Context, by Caller, row store.Ask) (a App
 	}
 	a = Approval{Asked: row.Asked.V, Conversation: c.ID, Agent: s.Agents.Get().Handle(c.Agent), At: row.CreatedAt.UTC()}
 	if row.Outcome.Valid {
-		a.Outcome = &row.Outcome.V
+		a.Asked, a.Outcome = a.After(row.Outcome.V), &row.Outcome.V
 	}
 	return a, true, cmp.Or(err, ownErr)
 }

@@ -13,21 +13,22 @@ import (
 
 // Turn is one turn's events, folded.
 type Turn struct {
-	ID       chat.TurnID      `json:"id"`
-	Seq      int64            `json:"seq" doc:"The number of its first event."`
-	Started  time.Time        `json:"started"`
-	Ended    time.Time        `json:"ended,omitzero"`
-	Messages []event.Message  `json:"messages" nullable:"false"`
-	Tools    []Tool           `json:"tools,omitempty"`
-	Text     string           `json:"text" doc:"The answer, so far."`
-	Result   json.RawMessage  `json:"result,omitempty" doc:"The JSON that it ends in, if that fits the agent's output schema."`
-	Private  bool             `json:"private,omitempty" doc:"Set if only its speaker can read it."`
-	Notices  []string         `json:"notices,omitempty"`
-	Files    []event.Attached `json:"files,omitempty"`
-	Usage    *event.Usage     `json:"usage,omitempty"`
-	Ending   event.Ending     `json:"ending,omitempty" doc:"Absent while it runs."`
-	Say      string           `json:"say,omitempty"`
-	Undone   bool             `json:"undone,omitempty"`
+	ID        chat.TurnID      `json:"id"`
+	Seq       int64            `json:"seq" doc:"The number of its first event."`
+	Started   time.Time        `json:"started"`
+	Ended     time.Time        `json:"ended,omitzero"`
+	Messages  []event.Message  `json:"messages" nullable:"false"`
+	Tools     []Tool           `json:"tools,omitempty"`
+	Approvals []DecidedCall    `json:"approvals,omitempty" doc:"The calls that were put to people and have their outcome."`
+	Text      string           `json:"text" doc:"The answer, so far."`
+	Result    json.RawMessage  `json:"result,omitempty" doc:"The JSON that it ends in, if that fits the agent's output schema."`
+	Private   bool             `json:"private,omitempty" doc:"Set if only its speaker can read it."`
+	Notices   []string         `json:"notices,omitempty"`
+	Files     []event.Attached `json:"files,omitempty"`
+	Usage     *event.Usage     `json:"usage,omitempty"`
+	Ending    event.Ending     `json:"ending,omitempty" doc:"Absent while it runs."`
+	Say       string           `json:"say,omitempty"`
+	Undone    bool             `json:"undone,omitempty"`
 }
 
 // Tool is a call with its result.
@@ -36,6 +37,13 @@ type Tool struct {
 	Detail string `json:"detail,omitempty"`
 	Output string `json:"output,omitempty"`
 	Failed bool   `json:"failed,omitempty"`
+}
+
+// DecidedCall is a call that was put to people.
+type DecidedCall struct {
+	Tool      string           `json:"tool"`
+	Arguments []event.Argument `json:"arguments,omitempty" doc:"After an edit, those that ran."`
+	Outcome   event.Decided    `json:"outcome"`
 }
 
 // Transcript is a page of turns, oldest first.
@@ -102,6 +110,11 @@ func fold(id chat.TurnID, seq int64, sum *event.Summary, undone bool) Turn {
 			tool.Output, tool.Failed = call.Result.Output, call.Result.Failed
 		}
 		t.Tools = append(t.Tools, tool)
+	}
+	for _, r := range sum.Rulings {
+		if r.Decided != nil {
+			t.Approvals = append(t.Approvals, DecidedCall{Tool: r.Tool, Arguments: r.Arguments, Outcome: *r.Decided})
+		}
 	}
 	if t.Private = sum.Held != nil && (sum.Held.Personal || sum.End == nil); sum.Result != nil && sum.Result.Fits {
 		t.Result = sum.Result.Value

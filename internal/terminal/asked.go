@@ -14,14 +14,23 @@ func Asked(a event.Asked) []string {
 	if a.Reason != "" {
 		lines = append(lines, "Why it asks: "+a.Reason)
 	}
-	for _, arg := range a.Arguments {
-		lines = append(lines, strings.TrimSuffix(arg.Label()+": "+arg.Value+"  ⚠ "+arg.Warning, "  ⚠ "))
-	}
+	lines = append(lines, Arguments(a.Arguments)...)
 	for i, choice := range a.Choices {
 		lines = append(lines, fmt.Sprintf("%d. %s", i+1, choice))
 	}
 	return slices.DeleteFunc(lines, func(line string) bool { return line == "" })
 }
+
+// Arguments is a call's arguments, as lines.
+func Arguments(all []event.Argument) (lines []string) {
+	for _, arg := range all {
+		lines = append(lines, strings.TrimSuffix(arg.Label()+": "+arg.Value+"  ⚠ "+arg.Warning, "  ⚠ "))
+	}
+	return lines
+}
+
+// Decided is an outcome with the values that an edit gave, as lines.
+func Decided(d event.Decided) []string { return append([]string{d.Say()}, Arguments(d.Edits())...) }
 
 func howToDecide(a event.Asked) string {
 	switch {

@@ -136,7 +136,7 @@ func (s *script) add(e event.Event) {
 		s.note(strings.Join(Asked(b), "\n  "))
 		s.note(howToDecide(b))
 	case event.Decided:
-		s.note(b.Say())
+		s.note(strings.Join(Decided(b), "\n  "))
 	case event.Held:
 		s.note("Only its speaker can read this turn.")
 	case event.Shared:
