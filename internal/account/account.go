@@ -4,7 +4,6 @@ package account
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -72,6 +71,12 @@ func (a Account) AllIdentities() []chat.Identity {
 type Problem string
 
 func (p Problem) Error() string { return string(p) }
+
+// Clash is a Problem that comes from what is stored already.
+type Clash string
+
+func (c Clash) Error() string { return string(c) }
+func (c Clash) Unwrap() error { return Problem(c) }
 
 var namePattern = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]*$`)
 
@@ -182,38 +187,52 @@ func (b Book) Admits(ctx context.Context, q *store.Queries, allow route.Allow, p
 // Set makes an account or changes its role, and links identities to it. An empty role keeps the old one.
 func (b Book) Set(ctx context.Context, tx *store.Tx, a Account) error {
 	old, err := b.Named(ctx, tx.Queries, a.Name)
+	if err != nil {
+		return err
+	}
 	a.Role = cmp.Or(a.Role, old.Role, Member)
 	switch {
-	case err != nil:
-		return err
 	case !ValidName(a.Name):
 		return Problem(`a name has up to 40 letters, digits, ".", "-" and "_"`)
 	case !slices.Contains(Roles, a.Role):
 		return Problem(fmt.Sprintf("%q is not a role; use one of %v", a.Role, Roles))
 	case old.Configured && a.Role != old.Role:
 		return Problem(a.Name + " has a role in the configuration; change it there")
+	case old.Name == "":
+		err = b.create(ctx, tx, a.Name, a.Role)
 	case !old.Configured:
 		err = tx.SetAccount(ctx, a.Name, string(a.Role))
 	}
-	if err == nil && old.Name == "" {
-		// An earlier holder of the name may have been in the configuration.
-		err = b.sever(ctx, tx, a.Name)
+	if err != nil {
+		return err
 	}
 	for _, id := range a.Identities {
-		if _, person := id.Split(); NameOf(person) != "" {
-			return Problem(string(id) + " is an account's own, and cannot be linked to another")
-		}
-		if b.configures(id) && !slices.Contains(old.Identities, id) {
-			return Problem(string(id) + " is linked in the configuration; change it there")
-		}
-		if err == nil {
-			err = tx.SetIdentity(ctx, id, a.Name)
+		if err := b.linkFree(ctx, tx, a.Name, id); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
-// Remove erases an account with its links and sessions.
+func (b Book) create(ctx context.Context, tx *store.Tx, name string, role Role) error {
+	other, err := b.lookAlike(ctx, tx.Queries, name)
+	if err != nil {
+		return err
+	}
+	if other != "" {
+		return Clash(fmt.Sprintf("there is an account named %s already, and names must differ by more than case", other))
+	}
+	// An earlier holder of the name may have been in the configuration.
+	if _, err := bar(ctx, tx, name); err != nil {
+		return err
+	}
+	if err := sever(ctx, tx, name); err != nil {
+		return err
+	}
+	return tx.SetAccount(ctx, name, string(role))
+}
+
+// Remove erases an account with its links and sessions. Its person cannot sign up again by themselves.
 func (b Book) Remove(ctx context.Context, tx *store.Tx, name string) error {
 	switch a, err := b.Named(ctx, tx.Queries, name); {
 	case err != nil:
@@ -223,9 +242,37 @@ func (b Book) Remove(ctx context.Context, tx *store.Tx, name string) error {
 	case a.Configured:
 		return Problem(name + " is in the configuration; remove it there")
 	}
-	return errors.Join(tx.DeleteAccount(ctx, name), b.sever(ctx, tx, name))
+	barred, err := bar(ctx, tx, name)
+	if err != nil {
+		return err
+	}
+	if !barred {
+		if err := tx.SetIdentity(ctx, removedName(name), nobody); err != nil {
+			return err
+		}
+	}
+	if err := sever(ctx, tx, name); err != nil {
+		return err
+	}
+	return tx.DeleteAccount(ctx, name)
 }
 
-func (Book) sever(ctx context.Context, tx *store.Tx, name string) error {
-	return errors.Join(tx.Disown(ctx, name), tx.DeleteLoginsOf(ctx, Account{Name: name}.Person().ID.On(chat.Rooms)), tx.DeleteIdentities(ctx, name), tx.DeleteTokensOf(ctx, name), tx.DeleteTickets(ctx, name, store.Session), tx.DeleteTickets(ctx, name, store.SignIn))
+// sever ends all that a name has been given.
+func sever(ctx context.Context, tx *store.Tx, name string) error {
+	if err := tx.Disown(ctx, name); err != nil {
+		return err
+	}
+	if err := tx.DeleteLoginsOf(ctx, Account{Name: name}.Person().ID.On(chat.Rooms)); err != nil {
+		return err
+	}
+	if err := tx.DeleteIdentities(ctx, name); err != nil {
+		return err
+	}
+	if err := tx.DeleteTokensOf(ctx, name); err != nil {
+		return err
+	}
+	if err := tx.DeleteTickets(ctx, name, store.Session); err != nil {
+		return err
+	}
+	return tx.DeleteTickets(ctx, name, store.SignIn)
 }

@@ -111,5 +111,6 @@ func (b Book) Link(ctx context.Context, tx *store.Tx, token, name string) error 
 	if err := tx.Audit(ctx, name, store.Granted, name, "linked to "+ticket.Holder); err != nil {
 		return err
 	}
-	return b.Set(ctx, tx, Account{Name: name, Identities: []chat.Identity{chat.Identity(ticket.Holder)}})
+	// The person has shown that the identity is theirs, so it leaves any other account.
+	return b.link(ctx, tx, name, chat.Identity(ticket.Holder))
 }

@@ -15,7 +15,9 @@ import (
 // User is the body that makes or changes an account.
 type User struct {
 	Role       account.Role    `json:"role,omitempty" doc:"A new account is a member unless this is given."`
-	Identities []chat.Identity `json:"identities,omitempty" doc:"To be linked, such as slack:U0123ABCD."`
+	Identities []chat.Identity `json:"identities,omitempty" doc:"To be linked, such as slack:U0123ABCD or email:mia@example.com."`
+	Unlink     []chat.Identity `json:"unlink,omitempty" doc:"Identities to take from it."`
+	Was        account.Role    `json:"was,omitempty" doc:"Refuse unless it has this role. With none, refuse unless it is new."`
 }
 
 type (
@@ -33,7 +35,9 @@ func (s *Server) userRoutes(api huma.API) {
 		func(ctx context.Context, by ops.Caller, _ *struct{}) (ops.Users, error) { return s.ops.Users(ctx, by) })
 	route(s, api, operation("set-user", "POST /v1/users/{name}", "Make or change an account", ops.Administer),
 		func(ctx context.Context, by ops.Caller, in *setUserRequest) (ops.Users, error) {
-			return s.ops.SetUser(ctx, by, account.Account{Name: in.Name, Role: in.Body.Role, Identities: in.Body.Identities})
+			return s.ops.ChangeUser(ctx, by, ops.UserChange{
+				Name: in.Name, Role: in.Body.Role, Link: in.Body.Identities, Unlink: in.Body.Unlink, Was: in.Body.Was,
+			})
 		})
 	route(s, api, operation("remove-user", "DELETE /v1/users/{name}", "Erase an account", ops.Administer),
 		func(ctx context.Context, by ops.Caller, in *userRequest) (ops.Users, error) {

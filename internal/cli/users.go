@@ -18,13 +18,17 @@ func usersCommand(s *settings) *cobra.Command {
 	users := listing(s, &cobra.Command{Use: "users", Short: "List and manage accounts", Args: cobra.NoArgs},
 		func(cmd *cobra.Command, c *api.Client, _ []string) (ops.Users, error) { return c.Users(cmd.Context()) }, showUsers)
 
-	var role string
+	var role, was string
+	var unlink []string
 	members := map[chat.Surface]*string{}
 	var local bool
 	set := listing(s, &cobra.Command{
 		Use: "set NAME", Short: "Make an account, change its role, or link a chat identity to it", Args: cobra.ExactArgs(1),
 	}, func(cmd *cobra.Command, c *api.Client, args []string) (ops.Users, error) {
-		u := api.User{Role: account.Role(role)}
+		u := api.User{Role: account.Role(role), Was: account.Role(was)}
+		for _, id := range unlink {
+			u.Unlink = append(u.Unlink, chat.Identity(id))
+		}
 		for on, id := range members {
 			if *id != "" {
 				u.Identities = append(u.Identities, chat.PersonID(*id).On(on))
@@ -42,6 +46,9 @@ func usersCommand(s *settings) *cobra.Command {
 		}
 	}
 
+	members[account.Email] = set.Flags().String("email", "", "their `ADDRESS`, for single sign-on")
+	set.Flags().StringArrayVar(&unlink, "unlink", nil, "take an `IDENTITY` from it, as the list of users spells it")
+	set.Flags().StringVar(&was, "was", "", "refuse unless it has this `ROLE`; with none, unless it is new")
 	set.Flags().BoolVar(&local, "local", false, "let the command line use this account's logins")
 
 	users.AddCommand(set, listing(s, &cobra.Command{

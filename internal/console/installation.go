@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"net/http"
-	"slices"
 	"strings"
 
 	"parley/internal/account"
@@ -43,38 +42,44 @@ func people(v *visit) error {
 	return v.show(frame{Title: "People"}, peoplePage(v.who, all.Users), err)
 }
 
-func (v *visit) savePerson() error {
-	a := account.Account{Name: strings.TrimSpace(v.value("name")), Role: account.Role(v.value("role"))}
+// personChange reads a form of the People page.
+func (v *visit) personChange() ops.UserChange {
+	c := ops.UserChange{Name: strings.TrimSpace(v.value("name")), Role: account.Role(v.value("role"))}
 	if id := strings.TrimSpace(v.value("identity")); strings.Contains(id, "@") && !strings.Contains(id, ":") {
-		a.Identities = []chat.Identity{chat.PersonID(strings.ToLower(id)).On("email")}
+		c.Link = []chat.Identity{chat.PersonID(id).On(account.Email)}
 	} else if id != "" {
-		a.Identities = []chat.Identity{chat.Identity(id)}
+		c.Link = []chat.Identity{chat.Identity(id)}
 	}
-	if a.Name == v.who.Name && a.Role != "" && a.Role != v.who.Role {
-		return invalid("you cannot change your own role")
+	if id := v.value("unlink"); id != "" {
+		c.Unlink = []chat.Identity{chat.Identity(id)}
 	}
-	_, err := v.Ops.SetUser(v.ctx, v.by, a)
-	return err
+	return c
 }
 
-func setPerson(v *visit) error { return v.then("/people", v.savePerson()) }
+func setPerson(v *visit) error {
+	c := v.personChange()
+	c.MustExist, c.Was = true, account.Role(v.value("was"))
+	if c.Name == v.who.Name && c.Role != "" && c.Role != v.who.Role {
+		return invalid("you cannot change your own role")
+	}
+	_, err := v.Ops.ChangeUser(v.ctx, v.by, c)
+	return v.then("/people", err)
+}
 
 // invite also makes the account, if the form gives a role.
 func invite(v *visit) error {
-	name := strings.TrimSpace(v.value("name"))
-	if v.value("role") != "" {
-		if names, err := v.Ops.Names(v.ctx, v.by); err != nil || slices.Contains(names, name) {
-			return cmp.Or(err, invalid("someone has that name already"))
-		}
-		if err := v.savePerson(); err != nil {
+	c := v.personChange()
+	if c.Role != "" {
+		c.Was = ops.NoRole
+		if _, err := v.Ops.ChangeUser(v.ctx, v.by, c); err != nil {
 			return err
 		}
 	}
-	invitation, err := v.Ops.Invite(v.ctx, v.by, name)
+	invitation, err := v.Ops.Invite(v.ctx, v.by, c.Name)
 	if err != nil {
 		return err
 	}
-	return v.tell(http.StatusOK, outcome{Dialog: v.html(invitationDialog(name, invitation.Link))})
+	return v.tell(http.StatusOK, outcome{Dialog: v.html(invitationDialog(c.Name, invitation.Link))})
 }
 
 func removePerson(v *visit) error {

@@ -32,7 +32,7 @@ func (v *visit) choices(roster []chat.AgentID) (c choices, err error) {
 func (v *visit) settings() ops.RoomSettings {
 	s := ops.RoomSettings{
 		Name: v.value("name"), Icon: v.value("icon"), Description: v.value("description"), Project: v.value("project"),
-		Intent: v.value("intent"), ReplyMode: route.ReplyMode(v.value("mode")),
+		Intent: v.value("intent"), ReplyMode: route.ReplyMode(v.value("mode")), Was: v.value("was"),
 	}
 	for _, id := range v.r.Form["roster"] {
 		s.Roster = append(s.Roster, chat.AgentID(id))

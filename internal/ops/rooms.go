@@ -77,6 +77,8 @@ type RoomSettings struct {
 	Name, Icon, Description, Project, Intent string
 	Roster                                   []chat.AgentID
 	ReplyMode                                route.ReplyMode
+	// Was, if set, is the SettingsVersion of the room that the form showed.
+	Was string
 }
 
 // The limits of a room's settings, in characters.
@@ -154,7 +156,17 @@ func (s *Service) SetRoom(ctx context.Context, by Caller, id string, set RoomSet
 		return err
 	}
 	return s.changeRoom(ctx, r.Room, func(ctx context.Context, tx *store.Tx) error {
-		return cmp.Or(nameFree(ctx, tx.Queries, r.Room), saveRoom(ctx, tx, r.Room))
+		stored, err := tx.GetRoom(ctx, r.ID)
+		if err != nil {
+			return err
+		}
+		if err := set.checkFresh(stored); err != nil {
+			return err
+		}
+		if err := nameFree(ctx, tx.Queries, r.Room); err != nil {
+			return err
+		}
+		return saveRoom(ctx, tx, r.Room)
 	})
 }
 
@@ -290,6 +302,9 @@ func (s *Service) SetChannel(ctx context.Context, by Caller, on chat.Surface, ch
 			return err
 		} else if set == nil {
 			return tx.DeleteRoom(ctx, r.ID)
+		}
+		if err := set.checkFresh(r); err != nil {
+			return err
 		}
 		set.Name, set.ReplyMode = cmp.Or(set.Name, r.Name, chat.Clip(channel, MaxName)), cmp.Or(set.ReplyMode, route.Mention)
 		if err := s.apply(*set, &r); err != nil || r.ID != "" {
