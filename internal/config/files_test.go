@@ -24,6 +24,7 @@ func TestSHOW11ASchemaIsReadAsProgramsWriteIt(t *testing.T) {
 		agentWith + "output: tabs.json",
 		agentWith + "output: schema.yaml",
 		agentWith + "output: " + escaped,
+		agentWith + "output: {properties: {mood: {<<: {enum: [😀, a/b], default: null}}}}",
 		`{"agents": {"echo": {"runtime": "claude", "output": ` + escaped + `}}}`,
 	} {
 		c, err := config.Load(save(t, dir+"/parley.yaml", text), getenv)
@@ -37,10 +38,14 @@ func TestSHOW11ASchemaIsReadAsProgramsWriteIt(t *testing.T) {
 
 func TestSHOW11ARefusedSchemaNamesItsCause(t *testing.T) {
 	for content, cause := range map[string]string{
-		"":                                 "s.json is empty",
-		"{\n\"title\": \"\\ud83d\"}":       "line 2: found invalid Unicode character escape",
-		"{\n\"a\": 1\n\"b\": 2}":           "did not find expected ',' or '}'",
-		"{\n\"title\": \"caf\xe9\"}":       "line 2 is not UTF-8",
+		"":                           "s.json is empty",
+		"{\n\"title\": \"\\ud83d\"}": "line 2: found invalid Unicode character escape",
+		"{\n\"a\": 1\n\"b\": 2}":     "did not find expected ',' or '}'",
+		"{\n\"title\": \"caf\xe9\"}": "line 2 is not UTF-8",
+		`{"items": {"properties": {"a": {"type": "String"}}}}`: `"String" is not a type`,
+		`{"properties": {"n": {"maximum": "9"}}}`:              `"maximum" does not take a value of the type string`,
+		"```json\n{}\n```":                 "line 1 is a Markdown fence",
+		"title:\u00a0a\ntype: object":      "line 1 has a no-break space",
 		"type: object\n---\ntype: array\n": "a second document on line 2",
 	} {
 		dir := t.TempDir()
@@ -73,6 +78,7 @@ func TestCMD8ASkillIsReadWithAnyLineEnds(t *testing.T) {
 
 func TestCMD8ASkillThatWouldBeMisreadIsRefused(t *testing.T) {
 	for content, cause := range map[string]string{
+		"":                                  "it is empty",
 		"---\nname: review\nRead it.\n":     "front matter does not end",
 		"---\nname: review\n---\ncaf\xe9\n": "line 4 is not UTF-8",
 	} {

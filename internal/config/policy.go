@@ -106,6 +106,9 @@ func (v value) schema() *form.Schema {
 	var text bytes.Buffer
 	writeJSON(&text, node)
 	schema, err := form.Read(text.String())
+	if err == nil {
+		err = schema.CheckTypes()
+	}
 	switch {
 	case text.Len() > maxSchema:
 		v.fail("it is over 32 KiB")
@@ -151,7 +154,7 @@ func writeJSON(out *bytes.Buffer, n *yaml.Node) {
 	default:
 		brackets := map[yaml.Kind]string{yaml.MappingNode: "{}", yaml.SequenceNode: "[]"}[n.Kind]
 		out.WriteByte(brackets[0])
-		for i, inner := range n.Content {
+		for i, inner := range mergedContent(n) {
 			if n.Kind == yaml.MappingNode && i%2 == 1 {
 				out.WriteByte(':')
 			} else if i > 0 {
@@ -161,4 +164,16 @@ func writeJSON(out *bytes.Buffer, n *yaml.Node) {
 		}
 		out.WriteByte(brackets[1])
 	}
+}
+
+// mergedContent is a node's content, with the members that "<<" brings in.
+func mergedContent(n *yaml.Node) (content []*yaml.Node) {
+	merges := slices.ContainsFunc(n.Content, func(key *yaml.Node) bool { return key.Tag == "!!merge" })
+	if n.Kind != yaml.MappingNode || !merges {
+		return n.Content
+	}
+	for _, m := range (value{reader: &reader{}, node: n}).members() {
+		content = append(content, &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: m.name}, m.node)
+	}
+	return content
 }

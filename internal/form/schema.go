@@ -34,7 +34,7 @@ func Read(text string) (*Schema, error) {
 	}
 	var s jsonschema.Schema
 	if err := json.Unmarshal([]byte(text), &s); err != nil {
-		return nil, err
+		return nil, plainly(err)
 	}
 	// The validator knows two drafts, and each only by one spelling.
 	if old := strings.Contains(s.Schema, "draft-0"); old {
@@ -52,6 +52,16 @@ func Read(text string) (*Schema, error) {
 		err = errors.New("it refers to itself without end")
 	}
 	return &Schema{gjson.Parse(text), resolved}, err
+}
+
+// plainly words a keyword's wrong value without Go's names for types.
+func plainly(err error) error {
+	wrong, ok := errors.AsType[*json.UnmarshalTypeError](err)
+	if !ok || wrong.Field == "" {
+		return err
+	}
+	keyword := wrong.Field[strings.LastIndex(wrong.Field, ".")+1:]
+	return fmt.Errorf("%q does not take a value of the type %s", keyword, wrong.Value)
 }
 
 func tooDeep(v gjson.Result, depth int) (found bool) {

@@ -13,7 +13,8 @@ import (
 	"parley/internal/store"
 )
 
-// vouched signs in someone whom the provider of team.example vouches for. It returns their account's name, or the refusal.
+// vouched signs in someone whom the provider of team.example vouches for.
+// It returns their account's name, or the refusal.
 func (w *world) vouched(subject, email string) (name string) {
 	provider := account.OIDC{Issuer: "https://id.example", Domain: "team.example"}
 	err := w.node.Store.Write(w.Context(), func(ctx context.Context, tx *store.Tx) error {
@@ -120,7 +121,8 @@ func TestAUTH5AnIdentityInUseMovesOnlyAfterItIsUnlinked(t *testing.T) {
 // formVersion reads what a page's last such form says that it showed.
 func (v visitor) formVersion(path, action string) string {
 	v.w.Helper()
-	pattern := regexp.MustCompile(`action="` + action + `"[^>]*>(?:<input[^>]*>)*?<input type="hidden" name="was" value="(\w+)"`)
+	const was = `<input type="hidden" name="was" value="(\w+)"`
+	pattern := regexp.MustCompile(`action="` + action + `"[^>]*>(?:<input[^>]*>)*?` + was)
 	all := pattern.FindAllStringSubmatch(v.get(path), -1)
 	if len(all) == 0 {
 		v.w.Fatalf("%s has no form that says what it showed", path)

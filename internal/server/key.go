@@ -8,9 +8,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"parley/internal/config"
 	"parley/internal/secret"
+	"parley/internal/textfile"
 )
 
 const keyFile = "secret.key"
@@ -27,9 +29,12 @@ func openSealer(cfg *config.Config) (*secret.Sealer, error) {
 		if err != nil {
 			return nil, err
 		}
-		text = string(data)
+		text, err = textfile.Decode(data)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", source, err)
+		}
 	}
-	key, err := base64.StdEncoding.DecodeString(text)
+	key, err := base64.StdEncoding.DecodeString(strings.TrimSpace(text))
 	if err != nil || len(key) != secret.KeySize {
 		return nil, fmt.Errorf("%s is not 32 bytes in base64; restore it, or remove it and have everyone connect again", source)
 	}

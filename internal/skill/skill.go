@@ -80,6 +80,9 @@ func read(dir string) (Skill, error) {
 		Name: strings.ToLower(cmp.Or(head.Name, filepath.Base(dir))), Text: strings.TrimSpace(text), Dir: dir,
 		Description: chat.Clip(strings.Join(strings.Fields(head.Description), " "), maxDescription),
 	}
+	if s.Text == "" && s.Description == "" {
+		return s, errors.New("it is empty; write what the agent is to do")
+	}
 	if !validName.MatchString(s.Name) {
 		return s, fmt.Errorf(`%q cannot name a skill; set "name:" to letters, digits, "-" and "_"`, s.Name)
 	}

@@ -2,6 +2,7 @@ package textfile
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"regexp"
 	"strings"
@@ -32,12 +33,27 @@ func YAML(text string) (documents []*yaml.Node, err error) {
 			return documents, nil
 		}
 		if err != nil {
-			return nil, err
+			return nil, explain(text, err)
 		}
 		restoreEscapes(&document)
 		documents = append(documents, &document)
 	}
 }
+
+// explain adds what pasting may have left in a text, since the parser's errors do not point to that.
+func explain(text string, err error) error {
+	for i, line := range strings.Split(text, "\n") {
+		switch {
+		case strings.HasPrefix(line, "```"):
+			return fmt.Errorf("%w (line %d is a Markdown fence; remove it)", err, i+1)
+		case misplacedSpace.MatchString(line):
+			return fmt.Errorf("%w (line %d has a no-break space; type a plain one)", err, i+1)
+		}
+	}
+	return err
+}
+
+var misplacedSpace = regexp.MustCompile(`(^ *|:)\x{A0}`)
 
 // A slash goes through the parser as another private-use character.
 const slashEscape, slashRune = `\U0010002F`, "\U0010002F"

@@ -246,7 +246,8 @@ func wantPrice(t *testing.T, provider model.Provider, c model.Call) {
 
 func TestLIFE5EveryModelAndServiceOfCodexHasAPrice(t *testing.T) {
 	t.Parallel()
-	command := sandbox.Command{Program: runtimetest.Program(t, codex.Release), Args: []string{"debug", "models", "--bundled"}}
+	program := runtimetest.Program(t, codex.Release)
+	command := sandbox.Command{Program: program, Args: []string{"debug", "models", "--bundled"}}
 	models := gjson.Get(newLab(t).output(command), "models").Array()
 	if len(models) == 0 {
 		t.Fatal("Codex lists no models")
