@@ -132,6 +132,7 @@ func (v value) slash() string {
 
 func readGitHub(v value, app *App) {
 	o := github.Options{URL: "https://github.com"}
+	account := matching(github.AccountPattern, "is not an account; give a user's or an organisation's login or id")
 	v.fields(keys{
 		"app_id": into(&o.AppID, matching(`^[\w.]+$`, "is not an app's id; copy it from the app's General page")),
 		"private_key": func(v value) {
@@ -141,6 +142,7 @@ func readGitHub(v value, app *App) {
 			}
 		},
 		"webhook_secret": into(&o.WebhookSecret, secret(`^.+$`, "give the secret that the app's webhook has")),
+		"accounts":       into(&o.Accounts, listOf(account)),
 		"url":            into(&o.URL, value.link),
 		"api_url":        into(&o.APIURL, value.link),
 	})

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -186,6 +187,11 @@ func (g *gateway) closed(err error) error {
 }
 
 func (g *gateway) dispatch(ctx context.Context, kind string, d gjson.Result) error {
+	// Anyone can invite a public bot to a server of their own. A DM names no server.
+	if guild := d.Get("guild_id").Str; guild != "" && !slices.Contains(g.Guilds, guild) {
+		g.env.Log.Debug("ignored an event from a server that is not in guilds", "guild", guild)
+		return nil
+	}
 	switch kind {
 	case "READY":
 		g.id, g.url = d.Get("session_id").Str, d.Get("resume_gateway_url").Str

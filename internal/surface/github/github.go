@@ -28,13 +28,17 @@ type Options struct {
 	AppID, PrivateKey, WebhookSecret string
 	// URL is the site's and APIURL its API's, with no final slash.
 	URL, APIURL string
+	// Accounts are the users and organisations that are served besides the app's owner, by login or id.
+	Accounts []string
 }
 
 // Secrets implements surface.Setup.
 func (o Options) Secrets() []string { return []string{o.PrivateKey, o.WebhookSecret} }
 
 // Open implements surface.Setup.
-func (o Options) Open(env surface.Env) surface.Surface { return &App{Options: o, env: env.WithBreaker(nil)} }
+func (o Options) Open(env surface.Env) surface.Surface {
+	return &App{Options: o, env: env.WithBreaker(nil)}
+}
 
 // ValidKey reports whether this is an app's private key.
 func ValidKey(pem string) bool {
@@ -48,7 +52,7 @@ type App struct {
 	env  surface.Env
 	hook surface.Hook
 
-	slug surface.Cache[struct{}, string]
+	registration surface.Cache[struct{}, registration]
 	// tokens are the app's own, by repository.
 	tokens  surface.Cache[string, string]
 	writers surface.Cache[string, bool]
@@ -88,10 +92,8 @@ func (a *App) Run(ctx context.Context, sink surface.Sink) error {
 func appID(slug string) chat.PersonID { return chat.PersonID("app/" + strings.ToLower(slug)) }
 
 func (a *App) self(ctx context.Context) (string, error) {
-	return a.slug.Get(struct{}{}, 24*time.Hour, func() (string, error) {
-		r, err := a.asApp(ctx, http.MethodGet, "/app", nil)
-		return r.Get("slug").Str, err
-	})
+	app, err := a.registered(ctx)
+	return app.slug, err
 }
 
 func (a *App) call(ctx context.Context, token, method, path string, body []byte) (surface.Reply, error) {
@@ -131,13 +133,14 @@ type permissions struct {
 
 // mint always names the repository and the permissions, since leaving either out grants all that there are.
 func (a *App) mint(ctx context.Context, repo string, p permissions) (string, error) {
-	r, err := a.asApp(ctx, http.MethodGet, "/repos/"+repo+"/installation", nil)
-	if err == nil {
-		r, err = a.asApp(ctx, http.MethodPost, "/app/installations/"+r.Get("id").Raw+"/access_tokens", surface.JSON(struct {
-			Repositories []string    `json:"repositories"`
-			Permissions  permissions `json:"permissions"`
-		}{[]string{path.Base(repo)}, p}))
+	installation, err := a.installationOn(ctx, repo)
+	if err != nil {
+		return "", err
 	}
+	r, err := a.asApp(ctx, http.MethodPost, "/app/installations/"+installation+"/access_tokens", surface.JSON(struct {
+		Repositories []string    `json:"repositories"`
+		Permissions  permissions `json:"permissions"`
+	}{[]string{path.Base(repo)}, p}))
 	return r.Get("token").Str, err
 }
 
@@ -194,5 +197,13 @@ func (a *App) Check(ctx context.Context, _ []string) (string, error) {
 	if app.Get("installations_count").Raw == "0" {
 		problems = append(problems, errors.New("the app is not installed anywhere; do that under Install App"))
 	}
-	return "@" + chat.Clip(app.Get("slug").Str, 80), errors.Join(problems...)
+	found := "@" + chat.Clip(app.Get("slug").Str, 80)
+	ignored, err := a.ignoredAccounts(ctx)
+	if err != nil {
+		problems = append(problems, fmt.Errorf("list the app's installations: %w", err))
+	}
+	if len(ignored) > 0 {
+		found += "; installed by accounts that are not in accounts, and so are ignored: " + strings.Join(ignored, ", ")
+	}
+	return found, errors.Join(problems...)
 }

@@ -52,6 +52,9 @@ func TestADDR6OctokitsExamplesAreRead(t *testing.T) {
 	}
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld(t)
+		for _, login := range gjson.GetBytes(examples, "#.examples.#.repository.owner.login|@flatten").Array() {
+			w.app.Accounts = append(w.app.Accounts, login.Str)
+		}
 		sink, comments := surfacetest.Listen(t, w.app), 0
 		for _, event := range gjson.ParseBytes(examples).Array() {
 			for _, p := range event.Get("examples").Array() {
@@ -83,7 +86,8 @@ func TestADeliveryNeedsItsSignature(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld(t)
 		sink := surfacetest.Listen(t, w.app)
-		body := []byte(`{"action":"created","repository":{"full_name":"a/b"},"issue":{"number":1},"comment":{"id":1}}`)
+		body := []byte(`{"action":"created","repository":{"full_name":"acme/b","owner":{"id":70,"login":"acme"}},
+			"issue":{"number":1},"comment":{"id":1}}`)
 		surfacetest.RefusesForgeries(t, body, w.Options.WebhookSecret, func(secret, signature string, body []byte) int {
 			w.app.WebhookSecret = secret
 			return surfacetest.Send(w.To, body, "X-GitHub-Event", "issue_comment", "X-Hub-Signature-256", "sha256="+signature).Code

@@ -60,6 +60,16 @@ func (a *App) take(ctx context.Context, sink surface.Sink, event string, p gjson
 	if err != nil || !repoName.MatchString(p.Get("repository.full_name").Str) {
 		return err
 	}
+	owner := p.Get("repository.owner")
+	served, err := a.serves(ctx, owner)
+	if err != nil {
+		return err
+	}
+	if !served {
+		// The delivery is acknowledged, or each sweep would ask for it again.
+		a.env.Log.Warn("ignored a delivery", "err", notServed(owner))
+		return nil
+	}
 	m, action := a.place(p), p.Get("action").Str
 	prefix, item := opening, p.Get("[issue,pull_request].0")
 	switch event {
@@ -104,7 +114,9 @@ func (a *App) place(p gjson.Result) chat.Inbound {
 		Place: chat.Place{Name: fmt.Sprint(repo, "#", to.Number)}, Work: chat.Work{URL: a.URL + "/" + repo + ".git"},
 	}
 	// An internal repository is open to its whole enterprise, as a public channel is to its workspace.
-	m.Place.Private = !m.Public && p.Get("repository.visibility").Str != "internal"
+	// A repository that does not say what it is gets both a public one's guards and a private one's privacy.
+	saysPublic := p.Get("repository.private").Type == gjson.False
+	m.Place.Private = !saysPublic && p.Get("repository.visibility").Str != "internal"
 	if pull := p.Get("pull_request"); pull.Exists() {
 		readHead(&m.Work, pull)
 	}

@@ -32,11 +32,17 @@ type slash struct {
 	User        string `json:"user_id"`
 	Channel     string `json:"channel_id"`
 	ResponseURL string `json:"response_url"`
+	Team        string `json:"team_id"`
+	Enterprise  string `json:"enterprise_id"`
 }
 
 // takeSlash replies later, so that it can be acknowledged at once.
 func (a *App) takeSlash(r *receiver, s slash) {
 	if !slackID.MatchString(s.User) {
+		return
+	}
+	if s.Team != "" && !r.self.isAt(s.Team, s.Enterprise) {
+		r.log.Warn("ignored a slash command from another workspace that has installed the app")
 		return
 	}
 	r.later(func(ctx context.Context) {

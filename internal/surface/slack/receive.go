@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"log/slog"
+	"slices"
 	"sync"
 
 	"github.com/tidwall/gjson"
@@ -95,6 +96,16 @@ func (r *receiver) decode(payload []byte) (in chat.Inbound, ok bool) {
 		return in, false
 	}
 
+	shared := gjson.GetBytes(payload, "is_ext_shared_channel").Bool()
+	if !r.self.isAmong(gjson.GetBytes(payload, "authorizations").Array()) {
+		r.log.Warn("ignored an event for another workspace that has installed the app")
+		if shared {
+			// Slack names one installation where both sides have the app. A catch-up reads only this side's channels.
+			r.missed()
+		}
+		return in, false
+	}
+
 	var m message
 	// A field of a new shape is left empty. What a message cannot do without is checked next.
 	_ = json.Unmarshal([]byte(event.Raw), &m)
@@ -106,5 +117,18 @@ func (r *receiver) decode(payload []byte) (in chat.Inbound, ok bool) {
 		r.log.Warn("skipped a malformed event", "err", err)
 		return in, false
 	}
+	in.Public = shared
 	return in, true
+}
+
+// isAmong reports whether an event is for this installation of the app. Other workspaces can install a distributed app.
+func (me identity) isAmong(authorizations []gjson.Result) bool {
+	return len(authorizations) == 0 || slices.ContainsFunc(authorizations, func(a gjson.Result) bool {
+		return me.isAt(a.Get("team_id").Str, a.Get("enterprise_id").Str)
+	})
+}
+
+// isAt reports whether a workspace is the app's own, or another one of the same organisation.
+func (me identity) isAt(team, enterprise string) bool {
+	return team == me.team || me.enterprise != "" && enterprise == me.enterprise
 }

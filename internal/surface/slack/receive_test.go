@@ -81,6 +81,10 @@ func TestADDR6TheSamplesAreReadAndAcknowledged(t *testing.T) {
 				if inner := gjson.GetBytes(payload, "payload"); inner.Exists() {
 					payload = []byte(inner.Raw)
 				}
+				// Each sample was recorded in a workspace of its own.
+				if team := gjson.GetBytes(payload, "authorizations.0.team_id").Str; team != "" {
+					payload = []byte(strings.ReplaceAll(string(payload), team, slacktest.Team))
+				}
 				<-w.installed.Replay(payload)
 				name := strings.TrimSuffix(filepath.Base(path), ".json")
 				got[name] = sink.Take()

@@ -50,7 +50,11 @@ func (a *App) serveEvent(w http.ResponseWriter, r *http.Request) {
 func (a *App) serveForm(w http.ResponseWriter, r *receiver, body []byte) {
 	form, _ := url.ParseQuery(string(body))
 	if !form.Has("payload") {
-		a.takeSlash(r, slash{form.Get("command"), form.Get("text"), form.Get("user_id"), form.Get("channel_id"), form.Get("response_url")})
+		a.takeSlash(r, slash{
+			Command: form.Get("command"), Text: form.Get("text"), User: form.Get("user_id"),
+			Channel: form.Get("channel_id"), ResponseURL: form.Get("response_url"),
+			Team: form.Get("team_id"), Enterprise: form.Get("enterprise_id"),
+		})
 	} else if ack := a.takeInteraction(r, []byte(form.Get("payload"))); ack != nil {
 		w.Header().Set("Content-Type", "application/json")
 		_, _ = w.Write(ack)

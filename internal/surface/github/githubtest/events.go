@@ -41,7 +41,8 @@ func (g *GitHub) Again() {
 }
 
 func (g *GitHub) repository() json.RawMessage {
-	return st.JSON(`{"id":7,"full_name":%s,"private":%s,"default_branch":"trunk"}`, Repository, !g.Public)
+	return st.JSON(`{"id":7,"full_name":%s,"owner":%s,"private":%s,"default_branch":"trunk"}`,
+		Repository, json.RawMessage(acme), !g.Public)
 }
 
 func (i Issue) with(id int, more json.RawMessage) json.RawMessage {

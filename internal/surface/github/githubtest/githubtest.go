@@ -26,6 +26,12 @@ import (
 // Repository is the one that there is.
 const Repository = "acme/app"
 
+// The accounts that can own the app. The repository is always acme's.
+const (
+	acme      = `{"id":70,"login":"acme","type":"Organization"}`
+	elsewhere = `{"id":71,"login":"elsewhere","type":"Organization"}`
+)
+
 // User is a login. Only Ana can write to the repository.
 type User string
 
@@ -45,6 +51,8 @@ type GitHub struct {
 	*st.Fake
 	Options github.Options
 	Public  bool
+	// Foreign is set when the app belongs to another account than the one that has installed it.
+	Foreign bool
 
 	issues     []*Issue
 	comments   []*Comment
@@ -104,10 +112,17 @@ func (g *GitHub) asApp(pattern string, serve func(st.Call) st.Answer) {
 
 func (g *GitHub) serveApp() {
 	g.asApp("GET /app", func(st.Call) st.Answer {
-		return st.OK(`{"slug":"echo","installations_count":1,"permissions":{"contents":"write","issues":"write","pull_requests":"write"},
-			"events":["issue_comment","pull_request_review","pull_request_review_comment"]}`)
+		owner := acme
+		if g.Foreign {
+			owner = elsewhere
+		}
+		return st.OK(`{"slug":"echo","owner":%s,"installations_count":1,
+			"permissions":{"contents":"write","issues":"write","pull_requests":"write"},
+			"events":["issue_comment","pull_request_review","pull_request_review_comment"]}`, json.RawMessage(owner))
 	})
-	g.asApp("GET "+repo+"/installation", func(st.Call) st.Answer { return st.OK(`{"id":9}`) })
+	const installation = `{"id":9,"account":` + acme + `}`
+	g.asApp("GET /app/installations", func(st.Call) st.Answer { return st.OK("[" + installation + "]") })
+	g.asApp("GET "+repo+"/installation", func(st.Call) st.Answer { return st.OK(installation) })
 	g.asApp("GET /repos/{owner}/{name}/installation", func(st.Call) st.Answer { return st.Fail(http.StatusNotFound) })
 	g.asApp("POST /app/installations/9/access_tokens", func(c st.Call) st.Answer {
 		if c.Get("repositories").Raw != `["app"]` || len(c.Get("permissions").Map()) == 0 {

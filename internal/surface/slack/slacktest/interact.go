@@ -18,6 +18,11 @@ import (
 // Slash is a person's slash command. The reply comes as a whisper.
 func (a *App) Slash(user, command, text string) {
 	fields := url.Values{"command": {command}, "text": {text}, "user_id": {user}, "channel_id": {General}}
+	fields.Set("team_id", Team)
+	if user == Outsider {
+		// An outsider has the command only if their own workspace has installed the app too.
+		fields.Set("team_id", "T0ELSEWHERE")
+	}
 	a.slack.locked(func() { fields.Set("response_url", a.slack.responseURL(user)) })
 	flat := map[string]string{}
 	for name := range fields {
