@@ -76,8 +76,10 @@ func (d *Desk) NoApprover(ctx context.Context, speaker chat.Person, in chat.Thre
 	all, err := d.Accounts.All(ctx, d.Store.Queries)
 	operators := slices.DeleteFunc(all, func(a account.Account) bool { return !a.Role.AtLeast(account.Operator) })
 	switch {
-	case err != nil || in.Surface == chat.API:
+	case err != nil:
 		return "", err
+	case in.Surface == chat.API:
+		return d.noApproverOfRun(ctx, chat.ConversationID(in.ID), operators)
 	case len(operators) == 0:
 		return "Denied, since nobody could approve it. To add an approver, run `parley users set NAME --role operator`, and link that account with !link.", nil
 	case in.Surface != chat.Rooms:
@@ -93,4 +95,21 @@ func (d *Desk) NoApprover(ctx context.Context, speaker chat.Person, in chat.Thre
 		return "", err
 	}
 	return "Denied, since no operator can read this room. An admin can add one to its readers, under People.", err
+}
+
+// noApproverOfRun is NoApprover for a conversation that has no thread. Only a trigger's private run can lack one.
+func (d *Desk) noApproverOfRun(ctx context.Context, id chat.ConversationID, among []account.Account) (string, error) {
+	run, err := d.Store.GetPrivateRun(ctx, id)
+	if store.NotFound(err) {
+		return "", nil
+	}
+	if err != nil {
+		return "", err
+	}
+	for _, a := range among {
+		if reads, err := d.Store.ReadsRun(ctx, run, a.Name, a.Identities); reads || err != nil {
+			return "", err
+		}
+	}
+	return "Denied, since no operator can read this run. An admin can grant one " + run.Source + ", under People.", nil
 }

@@ -68,4 +68,6 @@ type Place struct {
 	// Name is written as people write it, such as "#help". A DM has none.
 	Name    string `json:"name,omitempty"`
 	Private bool   `json:"private,omitempty"`
+	// Outsiders is set when the channel is shared with another organisation, or may be.
+	Outsiders bool `json:"outsiders,omitempty"`
 }

@@ -33,7 +33,8 @@ type Inbound struct {
 	About string `json:"about,omitempty"`
 	Work  Work   `json:"work,omitzero"`
 	Place Place  `json:"place,omitzero"`
-	// Public is set where anyone in the world can read the thread.
+	// Public is set where outsiders can read the thread: on a public repository, or in a channel that is shared with
+	// another organisation.
 	Public bool `json:"public,omitempty"`
 
 	// Mentions lists who is named outside code, quotes and forwarded content, in order, once each.
@@ -69,4 +70,9 @@ type File struct {
 	Name string `json:"name,omitempty"`
 	Type string `json:"type,omitempty"`
 	Size int64  `json:"size,omitempty"`
+
+	// Address is set where anyone who has it can download the file until it Expires. Ref then only names the file.
+	// The address is a secret, so it is stored sealed and apart from the message.
+	Address string    `json:"-"`
+	Expires time.Time `json:"expires,omitzero"`
 }

@@ -130,6 +130,11 @@ func (a *answer) read(ctx context.Context) error {
 			return err
 		}
 		a.seq = e.Seq
+		if call, ok := e.Body.(event.ToolStarted); ok && a.public {
+			// The note would show outsiders the arguments that an approval keeps from them.
+			call.Detail = ""
+			e.Body = call
+		}
 		if e.Turn == a.turn {
 			a.sum.Add(e)
 		}

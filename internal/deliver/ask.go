@@ -101,7 +101,8 @@ func (o *Outbox) askSource(ctx context.Context, a *app, d store.Delivery) (sourc
 	}
 	v := drawAsk(o.Line(""), row, a.Limits(), page)
 	if d.Message.V.Public && row.Asked.V.Sort != event.Question {
-		v.Note, v.Facts, v.Footer = "Approval needed", nil, ""
+		// Nobody is to approve a call that they cannot see, so only the link to the console is left.
+		v.Note, v.Facts, v.Footer, v.Buttons = "Approval needed", nil, "", nil
 		if v.Remark = strings.TrimSpace("An operator can decide it in the console. " + page); row.Outcome.Valid {
 			v.Note, v.Remark = "Approval", "It is "+string(row.Outcome.V.Outcome)+"."
 		}
@@ -132,6 +133,9 @@ func drawAsk(v chat.View, row store.Ask, limits chat.Limits, page string) chat.V
 		v.Buttons, ways = choices(a, limits, page)
 		if row.Private && a.Open() {
 			ways = "Use the button, since a reply here begins another conversation."
+		}
+		if row.Private && a.Sort == event.Question {
+			ways = strings.TrimSpace(ways + " Only you and the agent get your answer, but the agent may repeat it.")
 		}
 		lines, v.Footer = append(lines, ways), deadline(a)
 	}

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"parley/internal/chat"
+	"parley/internal/secret"
 	"parley/internal/snapshot"
 	"parley/internal/store"
 )
@@ -32,8 +33,9 @@ const errTooBig Refusal = "it is over 25 MB"
 
 // Keeper holds the files, each under its row's id.
 type Keeper struct {
-	Dir   string
-	Store *store.Store
+	Dir    string
+	Store  *store.Store
+	Sealer *secret.Sealer
 	// Shelf, unless it is nil, has them for every node. Dir then holds copies.
 	Shelf snapshot.Shelf
 }
@@ -114,7 +116,7 @@ func (k *Keeper) Prune(ctx context.Context) error {
 	for _, id := range ids {
 		err = errors.Join(err, k.drop(ctx, id))
 	}
-	return err
+	return errors.Join(err, k.pruneAddresses(ctx))
 }
 
 // maxName leaves room, within the 255 bytes of a file's name, to tell two of one name apart.

@@ -102,12 +102,16 @@ func (k *Keeper) fetch(ctx context.Context, a Arrival, sent chat.File) (store.Fi
 	case a.From == nil:
 		return f, errors.ErrUnsupported
 	}
+	sent, err := k.withAddress(ctx, a.Person, sent)
+	if err != nil {
+		return f, err
+	}
 	ctx, cancel := context.WithTimeout(ctx, fetchFor)
 	defer cancel()
 	var kept store.File
 	tries := 0
 	again := func(e *surface.Error) bool { return e.Passes() && tries < maxTries && !errors.Is(e, errTooBig) }
-	err := surface.Repeat(ctx, again, func() (err error) {
+	err = surface.Repeat(ctx, again, func() (err error) {
 		tries++
 		kept, err = k.keep(ctx, f, keepFor, func(w io.Writer) (string, error) { return a.From.Fetch(ctx, sent, w) })
 		return err

@@ -85,7 +85,7 @@ func (s *sorting) readRoster(ctx context.Context) error {
 	if len(s.app.Watch) == 0 {
 		return nil
 	}
-	place, err := s.place(ctx)
+	place, err := s.PlaceOf(ctx, s.app, s.m)
 	for _, app := range append(slices.Collect(maps.Values(s.neighbours)), s.app) {
 		if watches(s.app, s.m.Thread, place) && watches(app, s.m.Thread, place) {
 			s.roster = append(s.roster, app.Agent)
@@ -116,18 +116,4 @@ func (s *sorting) sender(ctx context.Context) (chat.Person, error) {
 		// The message stays stored until the owner has mended the app's token.
 		return p, fmt.Errorf("look up sender: %w", err)
 	}
-}
-
-// place looks up the channel. One that the surface will not describe counts as private.
-func (s *sorting) place(ctx context.Context) (chat.Place, error) {
-	directory, ok := s.app.Surface.(surface.Atlas)
-	if !ok || s.m.Direct {
-		return chat.Place{Name: s.m.Place.Name, Private: s.m.Direct || s.m.Place.Private}, nil
-	}
-	place, err := surface.Retry(ctx, func() (chat.Place, error) { return directory.Place(ctx, s.m.Thread) })
-	if err != nil && ctx.Err() == nil {
-		s.Log.Warn("cannot look up a channel", "app", s.app.ID, "channel", s.m.Thread.Channel, "err", err)
-		return chat.Place{Private: true}, nil
-	}
-	return place, err
 }

@@ -20,6 +20,7 @@ import (
 	"parley/internal/cluster"
 	"parley/internal/command"
 	"parley/internal/deliver"
+	"parley/internal/files"
 	"parley/internal/live"
 	"parley/internal/login"
 	"parley/internal/secret"
@@ -47,6 +48,7 @@ type Options struct {
 	Desk          *ask.Desk
 	Accounts      account.Book
 	Logins        *login.Keeper
+	Files         *files.Keeper
 	// React takes what happens on a surface to the triggers.
 	React func(context.Context, surface.App, chat.Occurrence) error
 	// Elect asks a cheap model.
@@ -100,13 +102,16 @@ func (in *Inbox) Add(ctx context.Context, tx *store.Tx, app surface.App, m chat.
 		App: app.ID, Channel: m.Thread.Channel, MessageID: m.ID, Agent: app.Agent, Lane: lane,
 		Message: store.AsJSON(m), SentAt: store.At(m.SentAt), ReceivedAt: store.Now(),
 	})
+	if err != nil {
+		return err
+	}
 	if added > 0 {
 		in.Lanes.Wake(tx, lane)
 	}
-	if err == nil && m.Leaked {
-		err = tx.Withhold(ctx, m.Thread.Channel, m.ID)
+	if m.Leaked {
+		return tx.Withhold(ctx, m.Thread.Channel, m.ID)
 	}
-	return err
+	return in.Files.SealAddresses(ctx, tx, m)
 }
 
 // Sink takes an app's clicks and forms.
@@ -126,6 +131,9 @@ func (in *Inbox) Submit(ctx context.Context, tx *store.Tx, input store.AddInputP
 
 // Prune drops what has been kept for long enough.
 func (in *Inbox) Prune(ctx context.Context) error {
+	if err := in.Files.SealPlainAddresses(ctx); err != nil {
+		return fmt.Errorf("seal download addresses: %w", err)
+	}
 	now := time.Now()
 	return in.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
 		old := store.At(now.Add(-keepFor))

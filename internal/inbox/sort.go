@@ -206,11 +206,16 @@ func (s *sorting) submit(ctx context.Context, why route.Reason) (effect, error) 
 }
 
 // beginner returns what gives the thread's conversation, and begins it if need be.
+// It also marks the message if outsiders can read it. A channel can be shared at any time, so that is always looked up.
 func (s *sorting) beginner(ctx context.Context) (func(context.Context, *store.Tx) (store.Conversation, error), error) {
+	place, err := s.PlaceOf(ctx, s.app, s.m)
+	if err != nil {
+		return nil, err
+	}
+	s.m.Public = s.m.Public || place.Outsiders
 	if s.conversation.ID != "" {
 		return func(context.Context, *store.Tx) (store.Conversation, error) { return s.conversation, nil }, nil
 	}
-	place, err := s.place(ctx)
 	t := s.m.Thread
 	return func(ctx context.Context, tx *store.Tx) (store.Conversation, error) {
 		err := tx.AddConversation(ctx, store.AddConversationParams{
@@ -221,7 +226,7 @@ func (s *sorting) beginner(ctx context.Context) (func(context.Context, *store.Tx
 			return store.Conversation{}, err
 		}
 		return tx.FindConversation(ctx, s.key())
-	}, err
+	}, nil
 }
 
 func (s *sorting) key() store.FindConversationParams {

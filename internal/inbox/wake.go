@@ -47,6 +47,9 @@ func (in *Inbox) Wake(ctx context.Context, w Wake) (c store.Conversation, err er
 	}
 	if w.To == w.Cause.Post.Address {
 		s.m.Public, s.m.Place = w.Cause.Post.Public, w.Cause.Post.Place
+	} else {
+		// No delivery describes the channel, so it is private unless its surface can look it up.
+		s.m.Place.Private = true
 	}
 	if s.once && !m.Root {
 		// A run has a conversation of its own, also in a thread that has one.

@@ -13,22 +13,31 @@ import (
 	"parley/internal/store"
 )
 
-// Private is a place that only its readers can read. It has nothing of what is there, not even a name.
+// Private is a place that only its readers can read. It has nothing of what is there, and only a source of runs
+// has its name in its id.
 type Private struct {
 	ID string
-	// Sort is a room's kind, or "conversation".
+	// Sort is a room's kind, "conversation", or "runs" for the source of triggers' runs.
 	Sort    string
 	Readers []string
 }
 
-// PrivatePlaces lists the private rooms, and the conversations elsewhere to which access has been granted.
+// PrivatePlaces lists the private rooms, the sources of private runs, and the conversations elsewhere to which access
+// has been granted.
 func (s *Service) PrivatePlaces(ctx context.Context, by Caller) (all []Private, _ error) {
 	if err := by.may(Administer); err != nil {
+		return nil, err
+	}
+	sources, err := s.Store.RunSources(ctx)
+	if err != nil {
 		return nil, err
 	}
 	rooms, err := s.Store.ListRooms(ctx)
 	readers, readersErr := s.Store.AllReaders(ctx)
 	places := map[string]Private{}
+	for _, source := range sources {
+		places[source] = Private{ID: source, Sort: "runs"}
+	}
 	for _, r := range rooms {
 		if r.Private && r.Root == r.ID {
 			places[r.ID] = Private{ID: r.ID, Sort: string(r.Kind)}
@@ -43,6 +52,9 @@ func (s *Service) PrivatePlaces(ctx context.Context, by Caller) (all []Private, 
 
 // place gives what a room's or a conversation's readers are kept under, if it is private.
 func (s *Service) place(ctx context.Context, id string) (string, error) {
+	if strings.HasPrefix(id, runsPrefix) {
+		return s.runSource(ctx, store.Text(id))
+	}
 	c, err := s.Store.GetConversation(ctx, chat.ConversationID(store.Text(id)))
 	if c.Surface == chat.Rooms {
 		id = c.Channel
@@ -56,6 +68,22 @@ func (s *Service) place(ctx context.Context, id string) (string, error) {
 		return "", err
 	}
 	return "", noPlace(id)
+}
+
+// runSource accepts a source that has private runs, or that still has readers after its runs were erased.
+func (s *Service) runSource(ctx context.Context, id string) (string, error) {
+	sources, err := s.Store.RunSources(ctx)
+	if err != nil {
+		return "", err
+	}
+	readers, err := s.Store.ListReaders(ctx, id)
+	if err != nil {
+		return "", err
+	}
+	if !slices.Contains(sources, id) && len(readers) == 0 {
+		return "", noPlace(id)
+	}
+	return id, nil
 }
 
 func noPlace(id string) error {
@@ -134,10 +162,25 @@ func (s *Service) SetPrivate(ctx context.Context, by Caller, id string, private 
 	})
 }
 
+// checkReader refuses a caller who cannot read a conversation, and says who can.
+func (s *Service) checkReader(ctx context.Context, by Caller, c store.Conversation) error {
+	may, err := s.mayRead(ctx, by, c)
+	switch {
+	case err != nil || may:
+		return err
+	case c.Surface == chat.API:
+		return refuse(Forbidden, "conversation %s is a run for a private source, so reading it takes a grant", c.ID)
+	}
+	return refuse(Forbidden, "conversation %s is in a DM or a private channel, so only its members can read it", c.ID)
+}
+
 // mayRead says whether the caller can read a conversation that it has found.
 func (s *Service) mayRead(ctx context.Context, by Caller, c store.Conversation) (bool, error) {
 	if !c.Private && c.Surface != chat.Rooms {
 		return true, nil
+	}
+	if c.Surface == chat.API {
+		return s.mayReadRun(ctx, by, c.ID)
 	}
 	place := string(c.ID)
 	if c.Surface == chat.Rooms {
@@ -154,4 +197,20 @@ func (s *Service) mayRead(ctx context.Context, by Caller, c store.Conversation) 
 	// Parley cannot list another surface's members, so it counts those who have spoken there.
 	speakers, err := s.Store.Speakers(ctx, c.ID)
 	return slices.ContainsFunc(speakers, func(p store.Person) bool { return slices.Contains(a.Identities, p.V.ID.On(c.Surface)) }), err
+}
+
+// mayReadRun says whether the caller can read a trigger's private run.
+func (s *Service) mayReadRun(ctx context.Context, by Caller, id chat.ConversationID) (bool, error) {
+	run, err := s.Store.GetPrivateRun(ctx, id)
+	if store.NotFound(err) {
+		return false, nil
+	}
+	if err != nil {
+		return false, err
+	}
+	a, err := s.Inbox.Accounts.Of(ctx, s.Store.Queries, by.Person.ID.On(chat.API))
+	if err != nil {
+		return false, err
+	}
+	return s.Store.ReadsRun(ctx, run, a.Name, a.Identities)
 }

@@ -32,14 +32,43 @@ func (s *Service) Fire(ctx context.Context, f trigger.Firing) (err error) {
 	case f.Channel != "" || f.User != "":
 		_, err = s.wake(ctx, a, surface.Target{Person: f.User, Channel: f.Channel}, wake)
 	default:
-		send := Send{Text: f.Text, Key: f.Key, about: wake.Cause.Post.About, work: wake.Cause.Post.Work}
-		_, err = s.begin(ctx, Caller{Person: chat.Trigger}, send, store.AddConversationParams{Agent: f.Agent, Place: chat.Trigger.Name, Once: true})
+		err = s.beginRun(ctx, f)
 	}
 	refusal, refused := errors.AsType[*Refusal](err)
 	if failed, ok := errors.AsType[*surface.Error](err); ok && !failed.Passes() || refused && refusal.Fault != Unavailable {
 		return fmt.Errorf("%w, so %w", err, trigger.ErrHopeless)
 	}
 	return err
+}
+
+// runsPrefix begins the id under which access is granted to all the private runs of one source.
+const runsPrefix = "runs:"
+
+// beginRun begins a run that is posted nowhere. It is as private as the source of its event.
+func (s *Service) beginRun(ctx context.Context, f trigger.Firing) error {
+	send := Send{Text: f.Text, Key: f.Key}
+	c := store.AddConversationParams{Agent: f.Agent, Place: chat.Trigger.Name, Once: true}
+	var run store.PrivateRun
+	if f.Cause != nil {
+		app, post := s.Apps.Get()[f.Cause.App], f.Cause.Post
+		source, err := s.Inbox.PlaceOf(ctx, app, post)
+		if err != nil {
+			return err
+		}
+		send.about, send.work, c.Private = post.About, post.Work, source.Private
+		run.Source = store.Text(fmt.Sprint(runsPrefix, app.On, "/", f.Cause.Repository))
+		if post.Sender.ID != "" && !post.Sender.Bot {
+			run.Identity = post.Sender.ID.On(app.On)
+		}
+	}
+	begun, err := s.begin(ctx, Caller{Person: chat.Trigger}, send, c)
+	if err != nil || !c.Private {
+		return err
+	}
+	// Nobody can read the run until this is stored, and the firing is repeated until then.
+	return s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+		return tx.AddPrivateRun(ctx, begun.ID, run.Source, run.Identity)
+	})
 }
 
 // wants makes the checks that need a call to the surface.

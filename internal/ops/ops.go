@@ -3,7 +3,6 @@
 package ops
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -103,8 +102,8 @@ func (s *Service) readable(ctx context.Context, by Caller, id chat.ConversationI
 	if err != nil {
 		return c, err
 	}
-	if may, err := s.mayRead(ctx, by, c); !may {
-		return store.Conversation{}, cmp.Or(err, refuse(Forbidden, "conversation %s is in a DM or a private channel, so only its members can read it", id))
+	if err := s.checkReader(ctx, by, c); err != nil {
+		return store.Conversation{}, err
 	}
 	return c, nil
 }

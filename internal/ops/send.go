@@ -79,6 +79,9 @@ func (s *Service) Send(ctx context.Context, by Caller, send Send) (r Receipt, er
 	if c.Surface != chat.API {
 		return r, refuse(Conflict, "%s", strings.TrimSuffix(fmt.Sprintf("conversation %s lives on %s, so reply in its thread there: %s", c.ID, c.Surface, s.link(c)), ": "))
 	}
+	if err := s.checkReader(ctx, by, c); err != nil {
+		return r, err
+	}
 	if a, _ := s.Agents.Get().Named(send.Agent); send.Agent != "" && a.ID != c.Agent {
 		return r, refuse(Conflict, "conversation %s is with %s, not %s", c.ID, s.Agents.Get().Handle(c.Agent), send.Agent)
 	}

@@ -39,12 +39,21 @@ type Listing struct {
 	After chat.ConversationID
 }
 
-// Threads lists the conversations started in a period, newest first. Private ones are left out.
+// Threads lists the conversations started in a period, newest first. Private ones are left out, except for the
+// triggers' runs that the caller can read.
 func (s *Service) Threads(ctx context.Context, by Caller, l Listing) (Page, error) {
 	if err := by.may(Read); err != nil {
 		return Page{}, err
 	}
 	query := store.ListConversationsParams{Since: store.At(l.Since), Before: store.At(time.Now().AddDate(1, 0, 0)), PageSize: l.Limit + 1}
+	reader, err := s.Inbox.Accounts.Of(ctx, s.Store.Queries, by.Person.ID.On(chat.API))
+	if err != nil {
+		return Page{}, err
+	}
+	query.Account = reader.Name
+	if len(reader.Identities) > 0 {
+		query.Identities = " " + strings.Join(convert[string](reader.Identities), " ") + " "
+	}
 	if len(by.agents) > 0 {
 		query.Agents = " " + strings.Join(convert[string](by.agents), " ") + " "
 	}

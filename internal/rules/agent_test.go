@@ -192,6 +192,10 @@ func (s *fakeSession) work(ctx context.Context) runtime.Done {
 			}
 		case "use":
 			s.events <- runtime.Text{Text: s.use(ctx, o[2]), Opens: true}
+		case "consult":
+			// It is "use" by an agent that does not repeat the result.
+			s.events <- runtime.ToolStarted{ID: "consult", Name: "consult"}
+			s.events <- runtime.ToolEnded{ID: "consult", Output: s.use(ctx, o[2])}
 		case "want":
 			s.events <- runtime.Text{Text: s.await(ctx, func(done func(string)) runtime.Event {
 				return runtime.Wants{Tool: o[2], Arguments: []byte(`{"command":"make"}`), Answer: func(refusal error) { done(fmt.Sprint("Refusal: ", refusal)) }}

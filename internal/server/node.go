@@ -87,7 +87,9 @@ type Node struct {
 func NewNode(p Parts, s Settings) *Node {
 	n := &Node{
 		Parts: p, joined: make(chan struct{}), settings: live.Of(s), Accounts: account.Book{Configured: live.Of(s.Users)},
-		files: &files.Keeper{Dir: filepath.Join(p.Launcher.Dir, "files"), Store: p.Store, Shelf: p.Shelf},
+		files: &files.Keeper{
+			Dir: filepath.Join(p.Launcher.Dir, "files"), Store: p.Store, Sealer: p.Sealer, Shelf: p.Shelf,
+		},
 	}
 	agents, apps := live.Of(s.Agents), live.Of(s.Apps)
 	n.hub = &room.Hub{Store: p.Store, Agents: agents, Accounts: n.Accounts, Files: n.files, URL: p.ConsoleURL}
@@ -112,6 +114,7 @@ func NewNode(p Parts, s Settings) *Node {
 		Elect: func(ctx context.Context, e inbox.Election) (string, error) {
 			return n.runner.Elect(ctx, e.Candidates, e.Speaker, e.Instructions, e.Text)
 		},
+		Files:    n.files,
 		Accounts: n.Accounts, Desk: desk, Logins: n.logins, Commands: &command.Service{Desk: desk, Accounts: n.Accounts, Logins: n.logins, ConsoleURL: p.ConsoleURL},
 	})
 	n.Ops = &ops.Service{Store: p.Store, Agents: agents, Apps: apps, Inbox: n.inbox, Files: n.files, Hub: n.hub, Trees: n.runner.Trees, Compare: p.Launcher.Diff}

@@ -100,12 +100,12 @@ func (o Owned) Hold(ctx context.Context, turn chat.TurnID, reader chat.Identity,
 	return err
 }
 
-// Release lets everyone read a turn that was held and not sealed.
+// Release lets everyone read a turn that was held and not sealed, except for what it asked its speaker.
 func (o Owned) Release(ctx context.Context, turn chat.TurnID) error {
 	if held, err := o.releaseTurn(ctx, turn); held == 0 {
 		return err
 	}
-	return o.setEventsReader(ctx, "", o.ID, turn)
+	return o.releaseEvents(ctx, o.ID, turn)
 }
 
 // GiveUpDamaged lets the conversation go on without its damaged snapshots, and reports whether it had any.

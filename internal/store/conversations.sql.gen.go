@@ -339,19 +339,25 @@ SELECT c.id, c.surface, c.workspace, c.channel, c.thread, c.agent, c.app, c.plac
     EXISTS (SELECT 1 FROM inputs i WHERE i.conversation_id = c.id AND i.state IN ('new', 'waiting')) AS waiting
 FROM conversations c
 LEFT JOIN turns t ON t.id = (SELECT l.id FROM turns l WHERE l.conversation_id = c.id ORDER BY l.first_seq DESC LIMIT 1)
-WHERE NOT c.private AND c.created_at >= $1
-    AND (CAST($2 AS TEXT) = '' OR REPLACE(CAST($2 AS TEXT), ' ' || c.agent || ' ', '') <> CAST($2 AS TEXT))
-    AND (c.created_at < $3 OR c.created_at = $3 AND c.id < $4)
+WHERE c.created_at >= $1
+    AND (NOT c.private OR EXISTS (
+        SELECT 1 FROM private_runs p WHERE p.conversation_id = c.id AND (
+            REPLACE(CAST($2 AS TEXT), ' ' || p.identity || ' ', '') <> CAST($2 AS TEXT)
+            OR EXISTS (SELECT 1 FROM readers r WHERE r.account = $3 AND r.place IN (p.source, c.id)))))
+    AND (CAST($4 AS TEXT) = '' OR REPLACE(CAST($4 AS TEXT), ' ' || c.agent || ' ', '') <> CAST($4 AS TEXT))
+    AND (c.created_at < $5 OR c.created_at = $5 AND c.id < $6)
 ORDER BY c.created_at DESC, c.id DESC
-LIMIT $5
+LIMIT $7
 `
 
 type ListConversationsParams struct {
-	Since    Time
-	Agents   string
-	Before   Time
-	BeforeID chat.ConversationID
-	PageSize int32
+	Since      Time
+	Identities string
+	Account    string
+	Agents     string
+	Before     Time
+	BeforeID   chat.ConversationID
+	PageSize   int32
 }
 
 type ListConversationsRow struct {
@@ -361,10 +367,13 @@ type ListConversationsRow struct {
 	Waiting      bool
 }
 
-// A conversation that has had no turn yet comes with no speaker. agents has a space on both sides of each.
+// A conversation that has had no turn yet comes with no speaker. agents and identities have a space on both sides of each.
+// A private run has no thread in which to find it, so it is listed for those who can read it.
 func (q *Queries) ListConversations(ctx context.Context, arg ListConversationsParams) ([]ListConversationsRow, error) {
 	rows, err := q.db.QueryContext(ctx, listConversations,
 		arg.Since,
+		arg.Identities,
+		arg.Account,
 		arg.Agents,
 		arg.Before,
 		arg.BeforeID,
@@ -625,7 +634,7 @@ func (q *Queries) lastEventOf(ctx context.Context, conversationID chat.Conversat
 }
 
 const listEvents = `-- name: listEvents :many
-SELECT e.conversation_id, e.seq, e.turn_id, e.kind, e.body, e.created_at, e.reader, CAST(CASE WHEN e.reader <> '' AND EXISTS (SELECT 1 FROM turns t WHERE t.id = e.turn_id AND t.sealed) THEN 1 ELSE 0 END AS BIGINT) AS sealed
+SELECT e.conversation_id, e.seq, e.turn_id, e.kind, e.body, e.created_at, e.reader, CAST(CASE WHEN e.reader <> '' AND EXISTS (SELECT 1 FROM turns t WHERE t.id = e.turn_id AND (t.sealed OR t.reader = '')) THEN 1 ELSE 0 END AS BIGINT) AS sealed
 FROM events e WHERE e.conversation_id = $1 AND e.seq > $2 ORDER BY e.seq LIMIT $3
 `
 
@@ -640,6 +649,7 @@ type listEventsRow struct {
 	Sealed         int64
 }
 
+// sealed is 1 for an event that stays its reader's for good: its turn is sealed, or was released without it.
 func (q *Queries) listEvents(ctx context.Context, conversationID chat.ConversationID, seq int64, limit int32) ([]listEventsRow, error) {
 	rows, err := q.db.QueryContext(ctx, listEvents, conversationID, seq, limit)
 	if err != nil {
@@ -710,6 +720,20 @@ func (q *Queries) raiseEpoch(ctx context.Context, iD chat.ConversationID, node s
 		&i.Node,
 	)
 	return i, err
+}
+
+const releaseEvents = `-- name: releaseEvents :exec
+UPDATE events SET reader = ''
+WHERE events.conversation_id = $1 AND events.turn_id = $2 AND seq >= (SELECT t.first_seq FROM turns t WHERE t.id = $2)
+    AND NOT (kind IN ('asked', 'decided', 'tool_started', 'tool_ended') AND seq >= COALESCE((
+        SELECT MIN(q.seq) FROM events q WHERE q.conversation_id = $1 AND q.turn_id = $2 AND q.kind = 'asked'
+    ), seq + 1))
+`
+
+// What the speaker was asked stays theirs. So do the calls from then on, whose results and arguments carry the answer.
+func (q *Queries) releaseEvents(ctx context.Context, conversationID chat.ConversationID, turnID chat.TurnID) error {
+	_, err := q.db.ExecContext(ctx, releaseEvents, conversationID, turnID)
+	return err
 }
 
 const setEventsReader = `-- name: setEventsReader :exec

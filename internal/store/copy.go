@@ -96,7 +96,7 @@ type table struct {
 // tables lists those that hold what is to last, each after the ones that it refers to. It is for SQLite.
 func (s *Store) tables(ctx context.Context) (all []table, _ error) {
 	rows, err := s.db.QueryContext(ctx, `SELECT t.name, group_concat(c.name), group_concat(c.type) FROM sqlite_master t, pragma_table_info(t.name) c
-		WHERE t.type = 'table' AND t.name NOT IN ('nodes', 'holds') AND (t.name, c.name) <> ('passages', 'n')
+		WHERE t.type = 'table' AND t.name NOT IN ('nodes', 'holds', 'downloads') AND (t.name, c.name) <> ('passages', 'n')
 		AND t.name NOT GLOB 'sqlite_*' AND t.name NOT GLOB 'goose_*' AND t.name NOT GLOB 'river_*' AND t.name NOT GLOB 'words*' GROUP BY t.rowid ORDER BY t.rowid`)
 	if err != nil {
 		return nil, err

@@ -176,6 +176,12 @@ type Payer struct {
 	Allowances Allowances
 }
 
+type PrivateRun struct {
+	ConversationID chat.ConversationID
+	Source         string
+	Identity       chat.Identity
+}
+
 type Reader struct {
 	Place   string
 	Account string

@@ -191,6 +191,9 @@ func (t *turn) escalate(ctx context.Context, r ask.Request, step policy.Step) {
 	if told := slices.DeleteFunc(slices.Clone(step.Notify), func(name string) bool { _, ok := reached[name]; return !ok }); len(told) > 0 {
 		line += " Told " + strings.Join(told, ", ") + "."
 	}
+	if t.last().Public {
+		line = fmt.Sprintf("An approval has waited %s for a decision.", spell(step.After))
+	}
 	err := t.claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
 		row, err := tx.GetAsk(ctx, r.ID)
 		if err != nil || row.Outcome.Valid {

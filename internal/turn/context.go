@@ -61,7 +61,9 @@ func (t *turn) addContext(ctx context.Context, p *prompt.Builder, cold bool) err
 		return err
 	}
 	if last.Public {
-		history = t.served(reading, history)
+		if history, err = t.served(ctx, reading, history); err != nil {
+			return err
+		}
 	}
 	t.name(reading, history)
 	for i, m := range history {
@@ -105,17 +107,6 @@ func (t *turn) unseen(ctx context.Context, history []chat.Inbound, since store.T
 		later := m.SentAt.After(t.asked.AskedAt) && t.inputs[len(t.inputs)-1].Rank < 2
 		return own || isCommand || later || slices.Contains(given, m.ID)
 	}), nil
-}
-
-// served keeps the thread's root, and the posts of those whom the agent is known to serve.
-func (t *turn) served(ctx context.Context, history []chat.Inbound) []chat.Inbound {
-	return slices.DeleteFunc(history, func(m chat.Inbound) bool {
-		if directory, ok := t.surface.(surface.Directory); ok && !m.Root {
-			m.Sender, _ = directory.Person(ctx, m.Address, m.Sender) // someone who is not found is no member
-		}
-		admitted, _ := t.Accounts.Admits(ctx, t.Store.Queries, t.agent.Allow, m.Sender, t.row.Surface)
-		return !admitted && !m.Root
-	})
 }
 
 // name fills in names where that is quick, and masks secrets.

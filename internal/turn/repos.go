@@ -53,7 +53,9 @@ func (t *turn) narrow(ctx context.Context, a agent.Agent) (_ agent.Agent, err er
 		a.Policy = append(slices.Clip(a.Policy), forkRules...)
 	}
 	if t.last().Public {
-		a.Repos = slices.DeleteFunc(slices.Clone(a.Repos), func(r git.Repo) bool { return !r.Is(w.URL) && !t.isPublic(ctx, r) })
+		if a.Repos, err = t.publicRepos(ctx, a.Repos); err != nil {
+			return a, err
+		}
 	}
 	return a, ctx.Err()
 }

@@ -12,12 +12,17 @@ SELECT * FROM conversations
 WHERE surface = $1 AND workspace = $2 AND channel = $3 AND thread = $4 AND agent = $5;
 
 -- name: ListConversations :many
--- A conversation that has had no turn yet comes with no speaker. agents has a space on both sides of each.
+-- A conversation that has had no turn yet comes with no speaker. agents and identities have a space on both sides of each.
+-- A private run has no thread in which to find it, so it is listed for those who can read it.
 SELECT sqlc.embed(c), CAST(COALESCE(t.ending, '') AS TEXT) AS ending, t.speaker,
     EXISTS (SELECT 1 FROM inputs i WHERE i.conversation_id = c.id AND i.state IN ('new', 'waiting')) AS waiting
 FROM conversations c
 LEFT JOIN turns t ON t.id = (SELECT l.id FROM turns l WHERE l.conversation_id = c.id ORDER BY l.first_seq DESC LIMIT 1)
-WHERE NOT c.private AND c.created_at >= @since
+WHERE c.created_at >= @since
+    AND (NOT c.private OR EXISTS (
+        SELECT 1 FROM private_runs p WHERE p.conversation_id = c.id AND (
+            REPLACE(CAST(@identities AS TEXT), ' ' || p.identity || ' ', '') <> CAST(@identities AS TEXT)
+            OR EXISTS (SELECT 1 FROM readers r WHERE r.account = @account AND r.place IN (p.source, c.id)))))
     AND (CAST(@agents AS TEXT) = '' OR REPLACE(CAST(@agents AS TEXT), ' ' || c.agent || ' ', '') <> CAST(@agents AS TEXT))
     AND (c.created_at < @before OR c.created_at = @before AND c.id < @before_id)
 ORDER BY c.created_at DESC, c.id DESC
@@ -83,13 +88,22 @@ VALUES ($1, (SELECT COALESCE(MAX(e.seq), 0) + 1 FROM events e WHERE e.conversati
 RETURNING seq;
 
 -- name: listEvents :many
-SELECT e.*, CAST(CASE WHEN e.reader <> '' AND EXISTS (SELECT 1 FROM turns t WHERE t.id = e.turn_id AND t.sealed) THEN 1 ELSE 0 END AS BIGINT) AS sealed
+-- sealed is 1 for an event that stays its reader's for good: its turn is sealed, or was released without it.
+SELECT e.*, CAST(CASE WHEN e.reader <> '' AND EXISTS (SELECT 1 FROM turns t WHERE t.id = e.turn_id AND (t.sealed OR t.reader = '')) THEN 1 ELSE 0 END AS BIGINT) AS sealed
 FROM events e WHERE e.conversation_id = $1 AND e.seq > $2 ORDER BY e.seq LIMIT $3;
 
 -- name: setEventsReader :exec
 UPDATE events SET reader = @reader
 WHERE events.conversation_id = @conversation_id AND events.turn_id = @turn_id AND seq >= (SELECT t.first_seq FROM turns t WHERE t.id = @turn_id)
     AND kind NOT IN ('turn_started', 'message', 'held', 'turn_ended');
+
+-- name: releaseEvents :exec
+-- What the speaker was asked stays theirs. So do the calls from then on, whose results and arguments carry the answer.
+UPDATE events SET reader = ''
+WHERE events.conversation_id = @conversation_id AND events.turn_id = @turn_id AND seq >= (SELECT t.first_seq FROM turns t WHERE t.id = @turn_id)
+    AND NOT (kind IN ('asked', 'decided', 'tool_started', 'tool_ended') AND seq >= COALESCE((
+        SELECT MIN(q.seq) FROM events q WHERE q.conversation_id = @conversation_id AND q.turn_id = @turn_id AND q.kind = 'asked'
+    ), seq + 1));
 
 -- name: Interludes :many
 -- What has been answered in private, or shared, since an event.

@@ -43,7 +43,9 @@ type Options struct {
 func (o Options) Secrets() []string { return []string{o.Token} }
 
 // Open implements surface.Setup.
-func (o Options) Open(env surface.Env) surface.Surface { return &App{Options: o, env: env.WithBreaker(nil)} }
+func (o Options) Open(env surface.Env) surface.Surface {
+	return &App{Options: o, env: env.WithBreaker(nil)}
+}
 
 // App is a connected bot.
 type App struct {
@@ -219,10 +221,12 @@ func (a *App) Link(t chat.Thread, _ string) string {
 
 // Fetch implements surface.Fetcher.
 func (a *App) Fetch(ctx context.Context, f chat.File, to io.Writer) (string, error) {
-	if !slices.ContainsFunc([]string{"https://cdn.discordapp.com", "https://media.discordapp.net", a.APIURL}, func(own string) bool { return surface.SameOrigin(f.Ref, own) }) {
+	address := cmp.Or(f.Address, f.Ref)
+	origins := []string{"https://cdn.discordapp.com", "https://media.discordapp.net", a.APIURL}
+	if !slices.ContainsFunc(origins, func(own string) bool { return surface.SameOrigin(address, own) }) {
 		return f.Name, surface.Refusal("the file is kept outside Discord")
 	}
-	return f.Name, a.env.Download(ctx, f.Ref, "", to)
+	return f.Name, a.env.Download(ctx, address, "", to)
 }
 
 // Check implements surface.Checker.

@@ -74,10 +74,14 @@ func (a *App) read(ctx context.Context, d gjson.Result) (chat.Inbound, error) {
 		}
 	}
 	for _, f := range d.Get("attachments").Array() {
-		m.Files = append(m.Files, chat.File{Ref: f.Get("url").Str, Name: f.Get("filename").Str, Type: f.Get("content_type").Str, Size: f.Get("size").Int()})
+		file := chat.File{Name: f.Get("filename").Str, Type: f.Get("content_type").Str, Size: f.Get("size").Int()}
+		m.Files = append(m.Files, surface.SignedFile(file, f.Get("url").Str, time.Now().Add(addressLasts)))
 	}
 	return m, err
 }
+
+// addressLasts is how long an attachment's signed address works.
+const addressLasts = 24 * time.Hour
 
 var (
 	block    = regexp.MustCompile("(?ms)\n?```.+?```\n?|^>>> .*|(?:^> [^\n]*\n)+")

@@ -46,6 +46,7 @@ type App struct {
 	credentials surface.Credentials
 	viewer      surface.Cache[struct{}, gjson.Result]
 	people      surface.Cache[chat.PersonID, chat.Person]
+	issues      surface.Cache[string, chat.Place]
 }
 
 var _ interface {
@@ -54,6 +55,7 @@ var _ interface {
 	surface.Cuer
 	surface.Historian
 	surface.Directory
+	surface.Atlas
 	surface.Webhook
 	surface.Fetcher
 	surface.Checker
@@ -110,6 +112,18 @@ func (a *App) Person(ctx context.Context, _ chat.Address, who chat.Person) (chat
 	return a.people.Get(who.ID, 5*time.Minute, func() (chat.Person, error) {
 		u, err := query(ctx, a, `query($id: String!) { user(id: $id) { name app guest active } }`, byID{string(who.ID)})
 		return chat.Person{ID: who.ID, Name: u.Get("name").Str, Bot: u.Get("app").Bool(), Member: u.Get("active").Bool() && !u.Get("guest").Bool()}, err
+	})
+}
+
+// Place implements surface.Atlas. A delivery does not say whether an issue's team is private.
+func (a *App) Place(ctx context.Context, in chat.Thread) (chat.Place, error) {
+	return a.issues.Get(in.Channel, 5*time.Minute, func() (chat.Place, error) {
+		issue, err := query(ctx, a, `query($id: String!) { issue(id: $id) { team { visibility } } }`, byID{in.Channel})
+		if err != nil && !surface.Classify(err).Final() {
+			return chat.Place{}, err
+		}
+		// A session that is not on an issue has no team, and neither has an issue that the app cannot see.
+		return chat.Place{Private: issue.Get("team.visibility").Str != "public"}, nil
 	})
 }
 

@@ -27,7 +27,7 @@ func (a *App) Person(ctx context.Context, _ chat.Address, who chat.Person) (chat
 		if err != nil {
 			return chat.Person{}, fault("users.info", err)
 		}
-		ours := u.TeamID == self.team || self.enterprise != "" && u.Enterprise.EnterpriseID == self.enterprise
+		ours := self.isAt(u.TeamID, u.Enterprise.EnterpriseID)
 		limited := u.Deleted || u.IsRestricted || u.IsUltraRestricted || u.IsStranger
 		return chat.Person{
 			ID: id, Name: cmp.Or(u.Profile.DisplayName, u.RealName, u.Profile.RealName, u.Name),
@@ -43,10 +43,12 @@ func (a *App) Place(ctx context.Context, in chat.Thread) (chat.Place, error) {
 		if err != nil {
 			return chat.Place{}, fault("conversations.info", err)
 		}
-		if c.IsIM || c.IsMpIM {
-			return chat.Place{Private: true}, nil
+		// Once an invitation is accepted, the other side can read what was said before.
+		outsiders := c.IsExtShared || c.IsPendingExtShared
+		if c.IsIM || c.IsMpIM || c.Name == "" {
+			return chat.Place{Private: true, Outsiders: outsiders}, nil
 		}
-		return chat.Place{Name: "#" + c.Name, Private: c.IsPrivate}, nil
+		return chat.Place{Name: "#" + c.Name, Private: c.IsPrivate || c.IsGroup, Outsiders: outsiders}, nil
 	})
 }
 

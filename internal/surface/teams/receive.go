@@ -75,8 +75,12 @@ func (a *App) read(p gjson.Result) chat.Inbound {
 		channel, root, _ := strings.Cut(conversation, ";messageid=")
 		m.Thread.Channel, m.Thread.ID = cmp.Or(p.Get("channelData.channel.id").Str, channel), cmp.Or(p.Get("channelData.replyChain.id").Str, root, string(m.ID))
 		m.Main, m.Root = false, m.Thread.ID == string(m.ID)
-		// Only a standard channel is open to its whole team.
-		m.Place = chat.Place{Name: p.Get("[channelData.channel.name,conversation.name].0").Str, Private: cmp.Or(p.Get("channelData.channel.type").Str, "standard") != "standard"}
+		// Only a standard channel is open to its whole team, and Teams often leaves the type out.
+		kind := strings.ToLower(p.Get("channelData.channel.type").Str)
+		m.Place = chat.Place{
+			Name:    p.Get("[channelData.channel.name,conversation.name].0").Str,
+			Private: kind != "standard", Outsiders: kind == "shared",
+		}
 	}
 	named := map[string]chat.PersonID{}
 	for _, e := range p.Get(`entities.#(type=="mention")#`).Array() {
@@ -94,10 +98,22 @@ func (a *App) read(p gjson.Result) chat.Inbound {
 		case strings.HasPrefix(kind, "image/"):
 			m.Files = append(m.Files, chat.File{Ref: file.Get("contentUrl").Str, Name: cmp.Or(file.Get("name").Str, "image")})
 		case strings.HasSuffix(kind, ".file.download.info"), kind == "reference":
-			m.Files = append(m.Files, chat.File{Ref: cmp.Or(file.Get("content.downloadUrl").Str, "none:"+file.Get("name").Str), Name: file.Get("name").Str})
+			m.Files = append(m.Files, sharedFile(file))
 		}
 	}
 	return m
+}
+
+// addressLasts is how long a file's download address works.
+const addressLasts = time.Hour
+
+// sharedFile reads a file that is kept in SharePoint. Only one in a DM comes with an address.
+func sharedFile(attachment gjson.Result) chat.File {
+	name, address := attachment.Get("name").Str, attachment.Get("content.downloadUrl").Str
+	if address == "" {
+		return chat.File{Ref: "none:" + name, Name: name}
+	}
+	return surface.SignedFile(chat.File{Name: name}, address, time.Now().Add(addressLasts))
 }
 
 // invoked takes a press of a card's button. What it answers is seen by that person alone.

@@ -205,8 +205,9 @@ func (a *App) Person(ctx context.Context, in chat.Address, who chat.Person) (cha
 // Fetch implements surface.Fetcher. A pasted image needs the token, and a file's address needs none.
 func (a *App) Fetch(ctx context.Context, f chat.File, to io.Writer) (_ string, err error) {
 	var bearer string
-	switch u, _ := url.Parse(f.Ref); {
-	case surface.SameOrigin(f.Ref, a.ServiceURL):
+	address := cmp.Or(f.Address, f.Ref)
+	switch u, _ := url.Parse(address); {
+	case surface.SameOrigin(address, a.ServiceURL):
 		bearer, err = a.credentials.Bearer(ctx, a.env)
 	case u == nil || u.Scheme != "https" || !sharePoint.MatchString(u.Host):
 		err = surface.Refusal("Teams gives a bot only pasted images, and files in a DM")
@@ -214,7 +215,7 @@ func (a *App) Fetch(ctx context.Context, f chat.File, to io.Writer) (_ string, e
 	if err != nil {
 		return f.Name, err
 	}
-	return f.Name, a.env.Download(ctx, f.Ref, bearer, to)
+	return f.Name, a.env.Download(ctx, address, bearer, to)
 }
 
 var sharePoint = regexp.MustCompile(`^[\w-]+\.sharepoint\.(com|us|cn)$`)

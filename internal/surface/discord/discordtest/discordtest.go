@@ -117,7 +117,12 @@ func New(t *testing.T, serve func(http.Handler) *webtest.Server) *Discord {
 		d.Validate(schemas+"ApplicationCommandUpdateRequest", c.Get("0").Raw)
 		return st.OK("[]")
 	})
-	d.Handle("GET /files/{name}", func(c st.Call) st.Answer { return st.Answer{Body: []byte(c.PathValue("name") + c.Token())} })
+	d.Handle("GET /files/{name}", func(c st.Call) st.Answer {
+		if c.URL.Query().Get("hm") != Signature {
+			return st.Fail(http.StatusNotFound)
+		}
+		return st.Answer{Body: []byte(c.PathValue("name") + c.Token())}
+	})
 	d.Handle("POST /interactions/{id}/dummy-interaction-token/callback", d.calledBack)
 	d.serveMessages()
 	return d
@@ -254,7 +259,8 @@ func (d *Discord) Say(by, channel, text string, files ...string) Message {
 	}
 	m := Message{Channel: channel, By: user(by), Content: text}
 	for _, name := range files {
-		m.Attachments = append(m.Attachments, st.JSON(`{"filename":%s,"url":%s}`, name, d.URL+"/files/"+name))
+		address := d.URL + "/files/" + name + "?hm=" + Signature
+		m.Attachments = append(m.Attachments, st.JSON(`{"filename":%s,"url":%s}`, name, address))
 	}
 	return d.add(m)
 }
@@ -333,3 +339,6 @@ func (d *Discord) Fill(by string, on Message, modal gjson.Result, text string) g
 	return d.interact(5, by, on, st.JSON(`{"custom_id":%s,"components":[{"type":10},{"type":18,"component":{"custom_id":%s,"value":%s}}]}`,
 		modal.Get("custom_id").Str, modal.Get("components.1.component.custom_id").Str, text))
 }
+
+// Signature is in the address of each attachment.
+const Signature = "dummy-attachment-signature"

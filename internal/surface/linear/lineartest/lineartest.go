@@ -9,6 +9,7 @@ import (
 	"os"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -32,6 +33,8 @@ const (
 type Linear struct {
 	*st.Fake
 	Options linear.Options
+	// Visibility is that of every issue's team, and public if it is empty. It is set while nothing runs.
+	Visibility string
 	// issues has each session's issue.
 	issues  map[string]string
 	written []Written
@@ -90,6 +93,9 @@ func (l *Linear) query(c st.Call) st.Answer {
 	case "user":
 		return data(`{"name":"Someone","app":%s,"guest":%s,"active":true}`, id == Self, id == Gus)
 	case "issue":
+		if strings.Contains(c.Get("query").Str, "visibility") {
+			return data(`{"team":{"visibility":%s}}`, cmp.Or(l.Visibility, "public"))
+		}
 		return data(`{"comments":{"nodes":[{"id":"c","body":"An earlier comment.","createdAt":%s,"user":{"id":%s}}]}}`, time.Now().Add(-time.Minute), Ana)
 	case "agentActivities", "comments":
 		return data(`{"nodes":[{"id":%s}]}`, map[bool]string{true: id}[exists])

@@ -43,22 +43,26 @@ func usersInfo(s *Slack, c Call) (string, string) {
 	return fmt.Sprintf(`"user":{"id":%q,%s}`, id, about), ""
 }
 
-func channel(id string) json.RawMessage {
+func (s *Slack) channel(id string) json.RawMessage {
 	if isDM(id) {
 		return fmt.Appendf(nil, `{"id":%q,"is_im":true}`, id)
 	}
-	return fmt.Appendf(nil, `{"id":%q,"name":%q,"is_private":%t}`, id, strings.ToLower(id[2:]), id == Private)
+	return fmt.Appendf(nil, `{"id":%q,"name":%q,"is_private":%t,"is_ext_shared":%t}`,
+		id, strings.ToLower(id[2:]), id == Private, slices.Contains(s.shared, id))
 }
 
-func conversationsInfo(_ *Slack, c Call) (string, string) {
-	return fmt.Sprintf(`"channel":%s`, channel(c.Args.Get("channel"))), ""
+// Share opens a channel to another organisation, by Slack Connect.
+func (s *Slack) Share(channel string) { s.locked(func() { s.shared = append(s.shared, channel) }) }
+
+func conversationsInfo(s *Slack, c Call) (string, string) {
+	return fmt.Sprintf(`"channel":%s`, s.channel(c.Args.Get("channel"))), ""
 }
 
-func conversationsOpen(_ *Slack, c Call) (string, string) {
+func conversationsOpen(s *Slack, c Call) (string, string) {
 	if people[c.Args.Get("users")] == "" {
 		return "", "user_not_found"
 	}
-	return fmt.Sprintf(`"channel":%s`, channel(c.app.DM(c.Args.Get("users")))), ""
+	return fmt.Sprintf(`"channel":%s`, s.channel(c.app.DM(c.Args.Get("users")))), ""
 }
 
 func usersConversations(s *Slack, c Call) (string, string) {
@@ -67,7 +71,7 @@ func usersConversations(s *Slack, c Call) (string, string) {
 	slices.Sort(ids)
 	for _, id := range slices.Compact(ids) {
 		if c.app.isIn(id) && (!isDM(id) || slices.Contains(strings.Split(c.Args.Get("types"), ","), "im")) {
-			all = append(all, channel(id))
+			all = append(all, s.channel(id))
 		}
 	}
 	return page(c, "channels", all), ""

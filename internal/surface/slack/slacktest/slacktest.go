@@ -43,6 +43,7 @@ type Slack struct {
 	apps       []*App
 	messages   map[string][]*Message // by channel
 	whispers   []Message
+	shared     []string // channels that have outsiders
 	lastTS     int64
 	serial     int
 	calls      []Call

@@ -1,0 +1,13 @@
+package surface
+
+import (
+	"time"
+
+	"parley/internal/chat"
+)
+
+// SignedFile gives a file an address from which anyone can download it until it expires.
+func SignedFile(f chat.File, address string, expires time.Time) chat.File {
+	f.Ref, f.Address, f.Expires = Digest(address), address, expires
+	return f
+}
