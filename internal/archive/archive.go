@@ -1,18 +1,18 @@
-// Package archive moves an installation: into a backup, out of one, and from SQLite to PostgreSQL.
+// Package archive moves an installation: into a backup, out of one, and from SQLite to PostgreSQL. It keeps track of
+// the copies that this leaves.
 //
-// A backup is a tar file, compressed with zstd. It has snapshots/CONVERSATION/OBJECT, files/ID, and last parley.db, which is SQLite.
+// A backup is a tar file, compressed with zstd. It has snapshots/CONVERSATION/OBJECT, files/ID, and last parley.db,
+// which is SQLite.
 package archive
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"parley/internal/files"
 	"parley/internal/snapshot"
@@ -30,81 +30,109 @@ type Place struct {
 	Shelf snapshot.Shelf
 }
 
-// Report counts what was moved.
+// Report says what was moved.
 type Report struct {
 	Rows, Objects int64
-	// Missing are objects that the store has lost, and Unsaved working trees that are in no snapshot.
-	Missing, Unsaved int64
+	// Gaps are what the copy lacks. All the rest is in it.
+	Gaps []Gap
 	// Unanswered are the messages that a restore gives up.
 	Unanswered int64
 }
 
-// object is a snapshot's part or an attachment.
-type object struct {
-	group, name string
-	size        int64
-	// damaged is set if its snapshot is known to be.
-	damaged bool
-}
-
-// path is its place in a backup and in a data folder.
-func (o object) path() string {
-	if o.group == files.Group {
-		return "files/" + o.name
-	}
-	return "snapshots/" + o.group + "/" + o.name
-}
-
-// objects lists all that a database refers to.
-func objects(ctx context.Context, db *store.Store) (all []object, _ error) {
-	refs, err := db.AllRefs(ctx)
-	attachments, filesErr := db.AllFiles(ctx)
-	for _, row := range refs {
-		// One that cannot be read has nothing to keep.
-		if ref := (snapshot.Ref{}); json.Unmarshal([]byte(row.Ref), &ref) == nil {
-			for _, o := range ref.Objects() {
-				all = append(all, object{string(row.ConversationID), o.Name, o.Size, row.Damaged})
-			}
-		}
-	}
-	for _, f := range attachments {
-		all = append(all, object{files.Group, f.ID, f.Size, false})
-	}
-	slices.SortFunc(all, func(a, b object) int { return cmp.Compare(a.path(), b.path()) })
-	return slices.Compact(all), cmp.Or(err, filesErr)
-}
-
+// open finds an object in the data folder, or else on the shelf.
 func (p Place) open(ctx context.Context, o object) (io.ReadCloser, error) {
 	f, err := os.OpenInRoot(p.Dir, o.path())
 	if errors.Is(err, fs.ErrNotExist) && p.Shelf != nil {
-		return p.Shelf.Get(ctx, o.group, o.name)
+		return p.Shelf.Get(ctx, o.group, o.Name)
 	}
 	return f, err
+}
+
+// shelfFor is where this installation stores an object.
+func (p Place) shelfFor(o object) (shelf snapshot.Shelf, group string) {
+	switch {
+	case p.Shelf != nil:
+		return p.Shelf, o.group
+	case o.group == files.Group:
+		return snapshot.Folder(p.Dir), "files"
+	}
+	return snapshot.Folder(filepath.Join(p.Dir, "snapshots")), o.group
+}
+
+// holds reads an object, and reports whether it is there and sound.
+func (p Place) holds(ctx context.Context, o object) (bool, error) {
+	shelf, group := p.shelfFor(o)
+	content, err := shelf.Get(ctx, group, o.Name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	if err != nil {
+		return false, err
+	}
+	defer content.Close()
+	var read snapshot.Progress
+	_, err = io.Copy(&read, content)
+	return o.matches(read), err
 }
 
 // Adopt takes over a SQLite database and the objects beside it, which are laid out as in a data folder.
 // The rows come last and in one transaction, so after a failure it can be run again.
 func (p Place) Adopt(ctx context.Context, from *store.Store, dir string) (r Report, _ error) {
-	all, err := objects(ctx, from)
-	if err := cmp.Or(err, p.Store.Vacant(ctx)); err != nil {
+	if err := p.Store.Vacant(ctx); err != nil {
 		return r, err
 	}
-	for _, o := range all {
-		path := filepath.Join(dir, o.path())
-		if _, absent := os.Stat(path); absent != nil || !fs.ValidPath(o.path()) || p.Shelf == nil && dir == p.Dir {
-			continue
-		}
-		if r.Objects++; p.Shelf != nil {
-			err = p.Shelf.Put(ctx, o.group, o.name, path)
-		} else if o.group == files.Group {
-			err = snapshot.Folder(p.Dir).Put(ctx, "files", o.name, path)
-		} else if err = os.MkdirAll(filepath.Join(p.Dir, "snapshots"), 0o700); err == nil {
-			err = snapshot.Folder(filepath.Join(p.Dir, "snapshots")).Put(ctx, o.group, o.name, path)
-		}
-		if err != nil {
+	inv, err := takeInventory(ctx, from)
+	if err != nil {
+		return r, err
+	}
+	for _, folder := range []string{dir, p.Dir} {
+		if err := os.MkdirAll(filepath.Join(folder, "snapshots"), 0o700); err != nil {
 			return r, err
 		}
 	}
+	sound := map[string]bool{}
+	for _, o := range inv.objects {
+		if err := ctx.Err(); err != nil {
+			return r, err
+		}
+		if !fs.ValidPath(o.path()) {
+			continue
+		}
+		sound[o.path()], err = p.adoptObject(ctx, o, dir)
+		if err != nil {
+			return r, fmt.Errorf("copy %s: %w", o.path(), err)
+		}
+		if sound[o.path()] {
+			r.Objects++
+		}
+	}
+	r.Gaps = inv.gaps(sound)
 	r.Rows, err = from.CopyTo(ctx, p.Store)
 	return r, err
+}
+
+// adoptObject stores an object, and reports whether the installation then has a sound one.
+func (p Place) adoptObject(ctx context.Context, o object, dir string) (bool, error) {
+	held, err := p.holds(ctx, o)
+	if held || err != nil || p.Shelf == nil && dir == p.Dir {
+		return held, err
+	}
+	path := filepath.Join(dir, o.path())
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	sound, err := Place{Dir: dir}.holds(ctx, o)
+	if err != nil {
+		return false, err
+	}
+	// A damaged one is stored too, since most of its files can be rescued.
+	shelf, group := p.shelfFor(o)
+	if err := shelf.Put(ctx, group, o.Name, path); err != nil || !sound {
+		return false, err
+	}
+	held, err = p.holds(ctx, o)
+	if err == nil && !held {
+		err = errors.New("the store does not give back what it was given")
+	}
+	return held, err
 }

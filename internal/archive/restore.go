@@ -24,30 +24,35 @@ func (p Place) Restore(ctx context.Context, from io.Reader) (r Report, _ error) 
 	if err := p.Store.Vacant(ctx); err != nil {
 		return r, err
 	}
-	scratch, err := os.MkdirTemp(p.Dir, "archive-")
+	scratch, err := newScratch(p.Dir)
 	if err != nil {
 		return r, err
 	}
-	defer os.RemoveAll(scratch)
-	if err := unpack(from, scratch); errors.Is(err, syscall.ENOSPC) {
+	defer scratch.remove()
+	if err := unpack(from, scratch.Name()); errors.Is(err, syscall.ENOSPC) {
 		return r, err
 	} else if err != nil {
 		return r, fmt.Errorf("it is not a whole backup: %w", err)
 	}
-	db, err := store.OpenSQLite(ctx, filepath.Join(scratch, Database))
+	db, err := store.OpenSQLite(ctx, filepath.Join(scratch.Name(), Database))
 	if err != nil {
 		return r, err
 	}
 	defer db.Close()
+	unsaved, err := unsavedGaps(ctx, db)
+	if err != nil {
+		return r, err
+	}
 	var unanswered int64
 	err = db.Write(ctx, func(ctx context.Context, tx *store.Tx) (err error) {
 		unanswered, err = tx.DropWork(ctx)
 		return cmp.Or(err, tx.Audit(ctx, chat.Local.Shown(), store.Restored, "installation", ""))
 	})
 	if err == nil {
-		r, err = p.Adopt(ctx, db, scratch)
+		r, err = p.Adopt(ctx, db, scratch.Name())
 	}
 	r.Unanswered = unanswered
+	r.Gaps = append(r.Gaps, unsaved...)
 	return r, err
 }
 

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"parley/internal/archive"
 	"parley/internal/config"
 	"parley/internal/secret"
 	"parley/internal/server"
@@ -30,6 +32,18 @@ func (s *settings) archiveCommand(cmd *cobra.Command, do func(context.Context, *
 	return cmd
 }
 
+// withGaps makes a failure of work that is done, and whose result is incomplete.
+func withGaps(say string, r archive.Report, err error) (string, error) {
+	if err != nil || len(r.Gaps) == 0 {
+		return say, err
+	}
+	var gaps strings.Builder
+	for _, gap := range r.Gaps {
+		fmt.Fprintf(&gaps, "\n  %s", gap)
+	}
+	return "", fmt.Errorf("these are incomplete:%s\nAll the rest is whole. %s", gaps.String(), say)
+}
+
 const sayKey = "the key that seals people's logins, which is `secret_key` or else secret.key in the data folder"
 
 func backupCommand(s *settings) *cobra.Command {
@@ -37,10 +51,7 @@ func backupCommand(s *settings) *cobra.Command {
 	return s.archiveCommand(cmd, func(ctx context.Context, cfg *config.Config, args []string) (string, error) {
 		r, err := server.Backup(ctx, cfg, args[0])
 		say := fmt.Sprintf("Wrote %s, with the database and %d objects. It leaves out the configuration and %s. Keep those apart.", args[0], r.Objects, sayKey)
-		if err == nil && r.Missing+r.Unsaved > 0 {
-			err = fmt.Errorf("%s is written, but lacks %d objects that their store has lost, and %d working trees that are not saved yet. It also leaves out %s", args[0], r.Missing, r.Unsaved, sayKey)
-		}
-		return say, err
+		return withGaps(say, r, err)
 	})
 }
 
@@ -53,7 +64,7 @@ func restoreCommand(s *settings) *cobra.Command {
 		if r.Unanswered > 0 {
 			say += fmt.Sprintf("\n%d message(s) had no answer yet when it was taken, and get none now.", r.Unanswered)
 		}
-		return say, err
+		return withGaps(say, r, err)
 	})
 }
 
@@ -61,6 +72,8 @@ func migrateCommand(s *settings) *cobra.Command {
 	cmd := &cobra.Command{Use: "migrate", Short: "Move from SQLite to the configured PostgreSQL and snapshot store", Args: cobra.NoArgs}
 	return s.archiveCommand(cmd, func(ctx context.Context, cfg *config.Config, _ []string) (string, error) {
 		r, err := server.Migrate(ctx, cfg)
-		return fmt.Sprintf("Copied %d rows and %d objects. The old database is parley.db.migrated in the data folder; delete it once all is well.", r.Rows, r.Objects), err
+		say := fmt.Sprintf("Copied %d rows and %d objects. The old database stays in the data folder for 30 days, as %s.",
+			r.Rows, r.Objects, archive.Migrated)
+		return withGaps(say, r, err)
 	})
 }

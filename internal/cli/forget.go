@@ -29,11 +29,18 @@ func forgetCommand(s *settings) *cobra.Command {
 				return errors.New("nothing was erased")
 			}
 		}
-		_, err := c.Forget(cmd.Context(), chat.ConversationID(args[0]))
-		if err == nil {
-			fmt.Fprintln(cmd.OutOrStdout(), "Erased. What was posted to a surface or pushed to a repository stays there.")
+		gone, err := c.Forget(cmd.Context(), chat.ConversationID(args[0]))
+		if err != nil {
+			return err
 		}
-		return err
+		fmt.Fprintln(cmd.OutOrStdout(), "Erased. What was posted to a surface or pushed to a repository stays there.")
+		if len(gone.Copies) > 0 {
+			fmt.Fprintln(cmd.OutOrStdout(), "These may hold a copy, and were not erased:")
+		}
+		for _, where := range gone.Copies {
+			fmt.Fprintln(cmd.OutOrStdout(), "  "+oneLine(where))
+		}
+		return nil
 	})
 	return cmd
 }

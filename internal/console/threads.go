@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -93,8 +94,14 @@ func setBudget(v *visit) error {
 }
 
 func forget(v *visit) error {
-	_, err := v.Ops.Forget(v.ctx, v.by, v.conversationID())
-	return v.then("/threads", err)
+	gone, err := v.Ops.Forget(v.ctx, v.by, v.conversationID())
+	if err != nil || len(gone.Copies) == 0 {
+		return v.then("/threads", err)
+	}
+	if v.scripted() {
+		return v.tell(http.StatusOK, outcome{Dialog: v.html(erasedDialog(gone.Copies))})
+	}
+	return v.show(frame{Title: "Erased"}, erasedPage(gone.Copies), nil)
 }
 
 func attachment(v *visit) error {

@@ -23,6 +23,8 @@ var (
 		Name: "parley_spend_dollars_total", Help: "What model calls have cost."}, []string{"agent"})
 	SurfaceErrors = promauto.NewCounterVec(prometheus.CounterOpts{
 		Name: "parley_surface_errors_total", Help: "Posts and edits that failed."}, []string{"surface", "fault"})
+	DamagedSnapshots = promauto.NewGaugeVec(prometheus.GaugeOpts{
+		Name: "parley_damaged_snapshots", Help: "Sleeping conversations with a damaged snapshot."}, []string{"snapshot"})
 	Sandboxes = promauto.NewGauge(prometheus.GaugeOpts{Name: "parley_sandboxes", Help: "Agents' sandboxes that are open."})
 )
 

@@ -6,13 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"time"
 
 	"parley/internal/chat"
 	"parley/internal/room"
 	"parley/internal/route"
+	"parley/internal/snapshot"
 	"parley/internal/store"
+	"parley/internal/worktree"
 )
 
 // offshoot is a room that begins with another's settings, and shares its readers.
@@ -74,7 +75,7 @@ func (s *Service) Fork(ctx context.Context, by Caller, id, post string) (r store
 			_ = s.Trees.Abandon(context.WithoutCancel(ctx), h.id) // the first failure is the one to tell
 		}
 	}
-	return r, err
+	return r, explainTree(err, "nothing was forked")
 }
 
 func copyInto(ctx context.Context, tx *store.Tx, r store.Room, until store.Time, heirs []heir) error {
@@ -94,7 +95,7 @@ func copyInto(ctx context.Context, tx *store.Tx, r store.Room, until store.Time,
 			tx.ForkEvents(ctx, store.ForkEventsParams{Suffix: suffix, Copy: id, Original: h.original, LastTurn: h.lastTurn, Until: until}),
 			tx.ForkInputs(ctx, store.ForkInputsParams{Suffix: suffix, Copy: id, Original: h.original, Until: until}), tx.ForkFreshStart(ctx, h.id))
 		if from := h.snapshot; from.Ref != "" {
-			err = errors.Join(err, tx.SetSnapshot(ctx, store.SetSnapshotParams{ConversationID: h.id, Seq: from.Seq, Ref: from.Ref, Runtime: from.Runtime, Memory: from.Memory, ReadAt: from.ReadAt}))
+			err = errors.Join(err, worktree.Adopt(ctx, tx, from, h.id))
 		}
 	}
 	return err
@@ -110,7 +111,7 @@ func (s *Service) heirs(ctx context.Context, from Room, until store.Time) (all [
 			continue
 		}
 		h := heir{original: c.ID, id: store.NewConversationID(), lastTurn: turns[0].FirstSeq}
-		if h.snapshot, err = s.snapshotAt(ctx, c.ID, h.lastTurn); err == nil && h.snapshot.Ref != "" {
+		if h.snapshot, err = s.Trees.Await(ctx, c.ID, h.lastTurn); err == nil && h.snapshot.Ref != "" {
 			err = s.Trees.Copy(ctx, h.snapshot, h.id)
 		}
 		if all = append(all, h); err != nil {
@@ -120,36 +121,38 @@ func (s *Service) heirs(ctx context.Context, from Room, until store.Time) (all [
 	return all, err
 }
 
-// savedIn is how long the snapshot of a turn that has just ended is waited for.
-const savedIn = 10 * time.Second
-
-// snapshotAt returns the newest snapshot that has nothing of the turns after seq, or the zero one.
-func (s *Service) snapshotAt(ctx context.Context, id chat.ConversationID, seq int64) (store.Snapshot, error) {
-	for ; ; time.Sleep(50 * time.Millisecond) {
-		all, err := s.Store.ListSnapshots(ctx, id)
-		turns, turnsErr := s.Store.EffectiveTurns(ctx, id, 2)
-		turns = slices.DeleteFunc(turns, func(t store.Turn) bool { return t.FirstSeq > seq || t.Ending == "" })
-		coming := len(turns) > 0 && (len(all) == 0 || all[0].Seq < turns[0].FirstSeq)
-		if err := cmp.Or(err, turnsErr); err != nil || !coming || time.Since(turns[0].EndedAt.Time) > savedIn {
-			all = slices.DeleteFunc(all, func(from store.Snapshot) bool { return from.Seq > seq || from.Damaged })
-			return append(all, store.Snapshot{})[0], err
-		}
+// explainTree turns a failure to read a working tree into a refusal, if it is one that the caller can be told.
+func explainTree(err error, outcome string) error {
+	switch {
+	case errors.Is(err, worktree.ErrNotSaved):
+		return refuse(Conflict, "%s, since %v; its save is slow or has failed, so try again later", outcome, err)
+	case errors.Is(err, worktree.ErrNeverSaved):
+		return refuse(Conflict, "%s, since %v; that works again from a later turn", outcome, err)
+	case errors.Is(err, worktree.ErrSwept):
+		return refuse(Conflict, "%s, since %v", outcome, worktree.ErrSwept)
+	case errors.Is(err, snapshot.ErrDamaged):
+		return refuse(Conflict, "%s, since the saved working tree is damaged", outcome)
+	case errors.Is(err, snapshot.ErrNoRoom):
+		return refuse(Unavailable, "%s, since the server's disk has too little room for the working tree", outcome)
 	}
+	return err
 }
 
 // Diff shows how a conversation's working tree, as its last turn left it, differs from where it began.
-func (s *Service) Diff(ctx context.Context, by Caller, id chat.ConversationID) (diff string, err error) {
-	if _, err = s.readable(ctx, by, id); err == nil {
-		_, err = s.snapshotAt(ctx, id, math.MaxInt64)
-	}
-	if err != nil {
+func (s *Service) Diff(ctx context.Context, by Caller, id chat.ConversationID) (diff string, _ error) {
+	const outcome = "the changes cannot be shown"
+	if _, err := s.readable(ctx, by, id); err != nil {
 		return "", err
+	}
+	last, err := s.Trees.Await(ctx, id, math.MaxInt64)
+	if err != nil || last.Ref == "" {
+		return "", explainTree(err, outcome)
 	}
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	err = s.Trees.Peek(ctx, id, func(dir string) (err error) {
+	err = s.Trees.Peek(ctx, last, func(dir string) (err error) {
 		diff, err = s.Compare(ctx, dir)
 		return err
 	})
-	return s.Inbox.Masker.MaskInput(diff), err
+	return s.Inbox.Masker.MaskInput(diff), explainTree(err, outcome)
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"parley/internal/archive"
 	"parley/internal/config"
@@ -25,18 +26,18 @@ func Backup(ctx context.Context, cfg *config.Config, file string) (r archive.Rep
 	}
 	defer db.Close()
 	shelf, err := openShelf(cfg.Snapshots)
-	part, partErr := os.CreateTemp(filepath.Dir(file), ".backup-")
-	if partErr != nil {
-		return r, fmt.Errorf("cannot write %s: %w", file, errors.Unwrap(partErr))
-	}
-	defer os.Remove(part.Name())
-	if err = cmp.Or(err, os.MkdirAll(cfg.DataDir, 0o700)); err == nil {
-		r, err = archive.Place{Store: db, Dir: cfg.DataDir, Shelf: shelf}.Backup(ctx, part)
-	}
-	if err := cmp.Or(err, part.Sync(), part.Close()); err != nil {
+	if err != nil {
 		return r, err
 	}
-	return r, os.Rename(part.Name(), file)
+	if err := os.MkdirAll(cfg.DataDir, 0o700); err != nil {
+		return r, err
+	}
+	place := archive.Place{Store: db, Dir: cfg.DataDir, Shelf: shelf}
+	// The server may not see the folder in which an earlier backup was killed.
+	if err := place.Sweep(ctx); err != nil {
+		return r, err
+	}
+	return place.Backup(ctx, file)
 }
 
 // Restore fills a new installation from a backup. Two that share a snapshot store erase each other's objects, so one that has been used must be taken over.
@@ -77,7 +78,14 @@ func Migrate(ctx context.Context, cfg *config.Config) (r archive.Report, _ error
 		if err := cmp.Or(err, from.Close()); err != nil {
 			return r, err
 		}
-		if err := os.Rename(path, path+".migrated"); err != nil || p.Shelf == nil {
+		// The old database is kept for a while, counted from its time.
+		if err := os.Chtimes(path, time.Time{}, time.Now()); err != nil {
+			return r, err
+		}
+		if err := os.Rename(path, filepath.Join(cfg.DataDir, archive.Migrated)); err != nil {
+			return r, err
+		}
+		if err := p.Tend(ctx, node); err != nil || p.Shelf == nil {
 			return r, err
 		}
 		// Another node that erases a conversation could not reach these.
@@ -101,6 +109,10 @@ func offline(ctx context.Context, cfg *config.Config, do func(archive.Place) (ar
 		return r, err
 	}
 	return do(archive.Place{Store: db, Dir: cfg.DataDir, Shelf: shelf})
+}
+
+func (n *Node) tendCopies(ctx context.Context) error {
+	return archive.Place{Store: n.Store, Dir: n.Launcher.Dir}.Tend(ctx, n.Member.ID)
 }
 
 // checkMigrated keeps a server on an empty PostgreSQL from taking all the files in its data folder for leftovers.

@@ -21,12 +21,15 @@ import (
 	"parley/internal/surface"
 
 	"parley/internal/api"
+	"parley/internal/archive"
 	"parley/internal/config"
 	"parley/internal/gateway/model"
 	"parley/internal/runtime"
 	"parley/internal/sandbox"
 	"parley/internal/secret"
+	"parley/internal/store"
 	"parley/internal/worker"
+	"parley/internal/worktree"
 )
 
 // Finding is the result of one check.
@@ -54,6 +57,10 @@ func Doctor(ctx context.Context, cfg *config.Config) (all []Finding) {
 
 	say, err := checkStore(ctx, cfg)
 	report("data", say, err)
+	if err == nil {
+		say, err := CheckTrees(ctx, cfg)
+		report("trees", say, err)
+	}
 	boxes, say, err := openSandbox(ctx, cfg, quiet)
 	report("sandbox", say, err)
 
@@ -132,6 +139,44 @@ func checkShelf(ctx context.Context, shelf snapshot.Shelf) error {
 		_, err = shelf.List(ctx, group)
 	}
 	return errors.Join(err, shelf.Delete(ctx, group, name))
+}
+
+// surveyFor is how long doctor reads snapshots.
+const surveyFor = 10 * time.Second
+
+// CheckTrees names the sleeping conversations whose snapshots are damaged.
+func CheckTrees(ctx context.Context, cfg *config.Config) (string, error) {
+	db, err := store.Attach(ctx, filepath.Join(cfg.DataDir, archive.Database), cfg.Database)
+	if err != nil {
+		return "", err
+	}
+	defer db.Close()
+	shelf, err := openShelf(cfg.Snapshots)
+	if err != nil {
+		return "", err
+	}
+	trees := worktree.New(worktree.Options{Dir: cfg.DataDir, Store: db, Shelf: shelf, Log: slog.New(slog.DiscardHandler)})
+	damaged, read, err := trees.Survey(ctx, surveyFor)
+	if err != nil {
+		return "", err
+	}
+	var lost, undoLost []string
+	for _, found := range damaged {
+		if found.UndoOnly {
+			undoLost = append(undoLost, string(found.ConversationID))
+		} else {
+			lost = append(lost, string(found.ConversationID))
+		}
+	}
+	var note string
+	if len(undoLost) > 0 {
+		note = "; the snapshot for !undo is damaged in " + strings.Join(undoLost, ", ")
+	}
+	if len(lost) > 0 {
+		return "", fmt.Errorf("the saved working tree is damaged in %s; put the objects back from a backup%s",
+			strings.Join(lost, ", "), note)
+	}
+	return fmt.Sprintf("no sleeping one is known to be damaged, and %d were read just now%s", read, note), nil
 }
 
 func checkStore(ctx context.Context, cfg *config.Config) (string, error) {

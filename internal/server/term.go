@@ -23,7 +23,7 @@ const flushFor = 5 * time.Second
 // Run works until ctx ends, and then until it has stopped in good order. A node that loses its lease joins again.
 func (n *Node) Run(ctx context.Context) error {
 	defer n.logins.Close()
-	eraseLeftovers, err := n.runner.Trees.Tidy()
+	eraseLeftovers, err := n.runner.Trees.Tidy(ctx)
 	if err != nil {
 		return err
 	}
@@ -87,10 +87,12 @@ func (n *Node) work(ctx, term context.Context, changed <-chan struct{}) error {
 	defer stop()
 	running.Go(func() { n.triggers.Tick(serving) })
 	running.Go(func() {
-		n.every(serving, 10*time.Minute, n.files.Prune, n.runner.Leftovers, func(context.Context) error { return store.PruneCopies(n.Launcher.Dir) })
+		n.every(serving, 10*time.Minute, n.files.Prune, n.runner.Leftovers, n.runner.Trees.CountDamaged, n.tendCopies)
 	})
 	err := cluster.RunChores(serving, n.Store, n.Log,
 		cluster.Chore{Name: "prune", Every: time.Hour, Do: n.inbox.Prune},
+		cluster.Chore{Name: "scrub", Every: 10 * time.Minute, Do: n.runner.Trees.Scrub},
+		cluster.Chore{Name: "strays", Every: time.Hour, Do: n.runner.Trees.SweepStrays},
 		cluster.Chore{Name: "index", Every: 10 * time.Second, Do: n.Ops.Index},
 		cluster.Chore{Name: "forget", Every: 10 * time.Minute, Do: func(ctx context.Context) error { return n.Ops.ForgetIdle(ctx, n.settings.Get().ForgetAfter) }})
 	if term.Err() != nil || ctx.Err() == nil {

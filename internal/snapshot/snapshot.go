@@ -6,6 +6,7 @@ package snapshot
 
 import (
 	"errors"
+	"fmt"
 	"hash/crc32"
 	"path/filepath"
 	"slices"
@@ -14,6 +15,8 @@ import (
 var (
 	// ErrDamaged means that a part of a snapshot is missing or is not what was stored.
 	ErrDamaged = errors.New("the snapshot is damaged")
+	// ErrMissing is the ErrDamaged of a part that is not there at all.
+	ErrMissing = fmt.Errorf("%w: a part is missing", ErrDamaged)
 	// ErrTooBig means that a tree is past the limits.
 	ErrTooBig = errors.New("it has over 1,000,000 files, over 50 GiB of data, or folders over 256 deep")
 )

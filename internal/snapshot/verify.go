@@ -31,7 +31,7 @@ func (p *Progress) Check(o Object) error {
 	return nil
 }
 
-func missing(o Object) error { return fmt.Errorf("%w: %s is missing", ErrDamaged, o.Name) }
+func missing(o Object) error { return fmt.Errorf("%w: %s", ErrMissing, o.Name) }
 
 // Verify reads a stored object from where progress stands. It returns ErrDamaged if that is not what was stored.
 // After any other failure, such as the end of ctx, a later call can go on with the same progress.

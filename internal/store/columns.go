@@ -106,6 +106,8 @@ func (j *JSON[T]) Scan(src any) error {
 type State string
 
 const (
+	// Asleep means that it is only rows and snapshots.
+	Asleep State = "asleep"
 	// Warm means that an owner is working on a copy, or was when it died.
 	Warm State = "warm"
 	// Unsaved means that it is at rest, in a copy that could not be saved yet.

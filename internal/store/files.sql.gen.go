@@ -38,38 +38,6 @@ func (q *Queries) AddFile(ctx context.Context, arg AddFileParams) error {
 	return err
 }
 
-const allFiles = `-- name: AllFiles :many
-SELECT id, size FROM files
-`
-
-type AllFilesRow struct {
-	ID   string
-	Size int64
-}
-
-func (q *Queries) AllFiles(ctx context.Context) ([]AllFilesRow, error) {
-	rows, err := q.db.QueryContext(ctx, allFiles)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []AllFilesRow
-	for rows.Next() {
-		var i AllFilesRow
-		if err := rows.Scan(&i.ID, &i.Size); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Close(); err != nil {
-		return nil, err
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
 const deleteFile = `-- name: DeleteFile :exec
 DELETE FROM files WHERE id = $1
 `

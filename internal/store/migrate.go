@@ -4,13 +4,11 @@ import (
 	"cmp"
 	"context"
 	"embed"
-	"errors"
 	"fmt"
 	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/pressly/goose/v3"
@@ -19,9 +17,6 @@ import (
 
 //go:embed migrations/*.sql
 var migrations embed.FS
-
-// keepCopiesFor is how long a copy from before a migration stays. It holds what has been erased since.
-const keepCopiesFor = 30 * 24 * time.Hour
 
 // migrateAlone waits for any other node that is migrating. A server of format 2 holds the same lock while it runs.
 func (s *Store) migrateAlone(ctx context.Context, dataDir string) error {
@@ -84,17 +79,4 @@ func (s *Store) keepCopy(ctx context.Context, path string) error {
 		return err
 	}
 	return os.Rename(part+"/db", path)
-}
-
-// PruneCopies deletes the old ones in a data folder, and those that a backup or a restore left when it was killed.
-func PruneCopies(dataDir string) (err error) {
-	for pattern, keepFor := range map[string]time.Duration{"backups/format-*.db": keepCopiesFor, "archive-*": 24 * time.Hour} {
-		copies, _ := fs.Glob(os.DirFS(dataDir), pattern)
-		for _, name := range copies {
-			if info, statErr := os.Stat(filepath.Join(dataDir, name)); statErr == nil && time.Since(info.ModTime()) > keepFor {
-				err = errors.Join(err, os.RemoveAll(filepath.Join(dataDir, name)))
-			}
-		}
-	}
-	return err
 }

@@ -76,6 +76,13 @@ type Conversation struct {
 	Node        string
 }
 
+type Copy struct {
+	Kind   string
+	Node   string
+	Path   string
+	MadeAt Time
+}
+
 type Delivery struct {
 	ID        string
 	Lane      string
@@ -232,6 +239,21 @@ type Snapshot struct {
 	Damaged        bool
 }
 
+type SnapshotCheck struct {
+	ConversationID chat.ConversationID
+	DueAt          Time
+	Damage         string
+	UndoOnly       bool
+	Object         string
+	ObjectRead     int64
+	ObjectCrc      int64
+}
+
+type Spared struct {
+	ConversationID chat.ConversationID
+	Ref            string
+}
+
 type Spend struct {
 	Day     int64
 	Agent   chat.AgentID
@@ -239,6 +261,12 @@ type Spend struct {
 	Calls   int64
 	Tokens  int64
 	Micros  int64
+}
+
+type Stray struct {
+	ConversationID chat.ConversationID
+	Original       string
+	EraseAt        Time
 }
 
 type Ticket struct {

@@ -9,29 +9,171 @@ import (
 	"parley/internal/chat"
 )
 
-const allRefs = `-- name: AllRefs :many
-SELECT s.conversation_id, s.ref, s.damaged FROM snapshots s UNION SELECT p.conversation_id, p.ref, TRUE FROM spared p
+const addStray = `-- name: AddStray :exec
+INSERT INTO strays (conversation_id, original, erase_at) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING
 `
 
-type AllRefsRow struct {
-	ConversationID chat.ConversationID
-	Ref            string
-	Damaged        bool
+func (q *Queries) AddStray(ctx context.Context, conversationID chat.ConversationID, original string, eraseAt Time) error {
+	_, err := q.db.ExecContext(ctx, addStray, conversationID, original, eraseAt)
+	return err
 }
 
-func (q *Queries) AllRefs(ctx context.Context) ([]AllRefsRow, error) {
-	rows, err := q.db.QueryContext(ctx, allRefs)
+const adoptStray = `-- name: AdoptStray :execrows
+DELETE FROM strays WHERE conversation_id = $1 AND erase_at <> 0
+`
+
+func (q *Queries) AdoptStray(ctx context.Context, conversationID chat.ConversationID) (int64, error) {
+	result, err := q.db.ExecContext(ctx, adoptStray, conversationID)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
+}
+
+const allAttachments = `-- name: AllAttachments :many
+SELECT id, conversation_id, size FROM files
+`
+
+type AllAttachmentsRow struct {
+	ID             string
+	ConversationID chat.ConversationID
+	Size           int64
+}
+
+func (q *Queries) AllAttachments(ctx context.Context) ([]AllAttachmentsRow, error) {
+	rows, err := q.db.QueryContext(ctx, allAttachments)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []AllRefsRow
+	var items []AllAttachmentsRow
 	for rows.Next() {
-		var i AllRefsRow
-		if err := rows.Scan(&i.ConversationID, &i.Ref, &i.Damaged); err != nil {
+		var i AllAttachmentsRow
+		if err := rows.Scan(&i.ID, &i.ConversationID, &i.Size); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const allSnapshots = `-- name: AllSnapshots :many
+SELECT conversation_id, seq, ref, runtime, memory, read_at, damaged FROM snapshots ORDER BY conversation_id, seq DESC
+`
+
+func (q *Queries) AllSnapshots(ctx context.Context) ([]Snapshot, error) {
+	rows, err := q.db.QueryContext(ctx, allSnapshots)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Snapshot
+	for rows.Next() {
+		var i Snapshot
+		if err := rows.Scan(
+			&i.ConversationID,
+			&i.Seq,
+			&i.Ref,
+			&i.Runtime,
+			&i.Memory,
+			&i.ReadAt,
+			&i.Damaged,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const allSpared = `-- name: AllSpared :many
+SELECT conversation_id, ref FROM spared
+`
+
+func (q *Queries) AllSpared(ctx context.Context) ([]Spared, error) {
+	rows, err := q.db.QueryContext(ctx, allSpared)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Spared
+	for rows.Next() {
+		var i Spared
+		if err := rows.Scan(&i.ConversationID, &i.Ref); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const awakeConversations = `-- name: AwakeConversations :many
+SELECT id, state FROM conversations WHERE state <> 'asleep'
+`
+
+type AwakeConversationsRow struct {
+	ID    chat.ConversationID
+	State State
+}
+
+func (q *Queries) AwakeConversations(ctx context.Context) ([]AwakeConversationsRow, error) {
+	rows, err := q.db.QueryContext(ctx, awakeConversations)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []AwakeConversationsRow
+	for rows.Next() {
+		var i AwakeConversationsRow
+		if err := rows.Scan(&i.ID, &i.State); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const conversationIDs = `-- name: ConversationIDs :many
+SELECT id FROM conversations
+`
+
+func (q *Queries) ConversationIDs(ctx context.Context) ([]chat.ConversationID, error) {
+	rows, err := q.db.QueryContext(ctx, conversationIDs)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []chat.ConversationID
+	for rows.Next() {
+		var id chat.ConversationID
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
 	}
 	if err := rows.Close(); err != nil {
 		return nil, err
@@ -53,6 +195,51 @@ func (q *Queries) CountUnsaved(ctx context.Context) (int64, error) {
 	return count, err
 }
 
+const damagedConversations = `-- name: DamagedConversations :many
+SELECT k.conversation_id, k.due_at, k.damage, k.undo_only, k.object, k.object_read, k.object_crc FROM snapshot_checks k JOIN conversations c ON c.id = k.conversation_id
+WHERE k.damage <> '' AND c.state = 'asleep' ORDER BY k.conversation_id
+`
+
+func (q *Queries) DamagedConversations(ctx context.Context) ([]SnapshotCheck, error) {
+	rows, err := q.db.QueryContext(ctx, damagedConversations)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []SnapshotCheck
+	for rows.Next() {
+		var i SnapshotCheck
+		if err := rows.Scan(
+			&i.ConversationID,
+			&i.DueAt,
+			&i.Damage,
+			&i.UndoOnly,
+			&i.Object,
+			&i.ObjectRead,
+			&i.ObjectCrc,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const deleteCopy = `-- name: DeleteCopy :exec
+DELETE FROM copies WHERE node = $1 AND path = $2
+`
+
+func (q *Queries) DeleteCopy(ctx context.Context, node string, path string) error {
+	_, err := q.db.ExecContext(ctx, deleteCopy, node, path)
+	return err
+}
+
 const deleteSnapshot = `-- name: DeleteSnapshot :exec
 DELETE FROM snapshots WHERE conversation_id = $1 AND seq = $2
 `
@@ -71,6 +258,15 @@ func (q *Queries) DeleteSnapshotsAfter(ctx context.Context, conversationID chat.
 	return err
 }
 
+const deleteStray = `-- name: DeleteStray :exec
+DELETE FROM strays WHERE conversation_id = $1
+`
+
+func (q *Queries) DeleteStray(ctx context.Context, conversationID chat.ConversationID) error {
+	_, err := q.db.ExecContext(ctx, deleteStray, conversationID)
+	return err
+}
+
 const disownWorkingCopy = `-- name: DisownWorkingCopy :exec
 UPDATE conversations SET working_copy = $2 WHERE id = $1
 `
@@ -78,6 +274,92 @@ UPDATE conversations SET working_copy = $2 WHERE id = $1
 func (q *Queries) DisownWorkingCopy(ctx context.Context, iD chat.ConversationID, workingCopy string) error {
 	_, err := q.db.ExecContext(ctx, disownWorkingCopy, iD, workingCopy)
 	return err
+}
+
+const dueChecks = `-- name: DueChecks :many
+SELECT c.id FROM conversations c LEFT JOIN snapshot_checks k ON k.conversation_id = c.id
+WHERE c.state = 'asleep' AND COALESCE(k.due_at, 0) <= CAST($1 AS BIGINT)
+ORDER BY COALESCE(k.due_at, 0), c.id LIMIT $2
+`
+
+func (q *Queries) DueChecks(ctx context.Context, due int64, most int32) ([]chat.ConversationID, error) {
+	rows, err := q.db.QueryContext(ctx, dueChecks, due, most)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []chat.ConversationID
+	for rows.Next() {
+		var id chat.ConversationID
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const expireStray = `-- name: ExpireStray :exec
+UPDATE strays SET erase_at = 0 WHERE conversation_id = $1
+`
+
+func (q *Queries) ExpireStray(ctx context.Context, conversationID chat.ConversationID) error {
+	_, err := q.db.ExecContext(ctx, expireStray, conversationID)
+	return err
+}
+
+const forksOf = `-- name: ForksOf :many
+SELECT DISTINCT t.conversation_id FROM turns t WHERE t.id LIKE (
+    SELECT o.id || '.%' FROM turns o WHERE o.conversation_id = $1 ORDER BY o.first_seq LIMIT 1)
+`
+
+// A fork's turn has its original's id and a suffix.
+func (q *Queries) ForksOf(ctx context.Context, conversationID chat.ConversationID) ([]chat.ConversationID, error) {
+	rows, err := q.db.QueryContext(ctx, forksOf, conversationID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []chat.ConversationID
+	for rows.Next() {
+		var conversation_id chat.ConversationID
+		if err := rows.Scan(&conversation_id); err != nil {
+			return nil, err
+		}
+		items = append(items, conversation_id)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const getCheck = `-- name: GetCheck :one
+SELECT conversation_id, due_at, damage, undo_only, object, object_read, object_crc FROM snapshot_checks WHERE conversation_id = $1
+`
+
+func (q *Queries) GetCheck(ctx context.Context, conversationID chat.ConversationID) (SnapshotCheck, error) {
+	row := q.db.QueryRowContext(ctx, getCheck, conversationID)
+	var i SnapshotCheck
+	err := row.Scan(
+		&i.ConversationID,
+		&i.DueAt,
+		&i.Damage,
+		&i.UndoOnly,
+		&i.Object,
+		&i.ObjectRead,
+		&i.ObjectCrc,
+	)
+	return i, err
 }
 
 const keptRefs = `-- name: KeptRefs :many
@@ -97,6 +379,65 @@ func (q *Queries) KeptRefs(ctx context.Context, conversationID chat.Conversation
 			return nil, err
 		}
 		items = append(items, ref)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const lastEndedTurn = `-- name: LastEndedTurn :one
+SELECT id, conversation_id, first_seq, speaker, reached_model, ending, started_at, ended_at, undone, reader, sealed, searchable FROM turns WHERE conversation_id = $1 AND first_seq <= $2 AND ending <> ''
+    AND NOT undone AND NOT sealed AND (reached_model OR ending = 'answered')
+ORDER BY first_seq DESC LIMIT 1
+`
+
+// The last of EffectiveTurns that has ended, up to an event.
+func (q *Queries) LastEndedTurn(ctx context.Context, conversationID chat.ConversationID, firstSeq int64) (Turn, error) {
+	row := q.db.QueryRowContext(ctx, lastEndedTurn, conversationID, firstSeq)
+	var i Turn
+	err := row.Scan(
+		&i.ID,
+		&i.ConversationID,
+		&i.FirstSeq,
+		&i.Speaker,
+		&i.ReachedModel,
+		&i.Ending,
+		&i.StartedAt,
+		&i.EndedAt,
+		&i.Undone,
+		&i.Reader,
+		&i.Sealed,
+		&i.Searchable,
+	)
+	return i, err
+}
+
+const listCopies = `-- name: ListCopies :many
+SELECT kind, node, path, made_at FROM copies ORDER BY made_at DESC, path
+`
+
+func (q *Queries) ListCopies(ctx context.Context) ([]Copy, error) {
+	rows, err := q.db.QueryContext(ctx, listCopies)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Copy
+	for rows.Next() {
+		var i Copy
+		if err := rows.Scan(
+			&i.Kind,
+			&i.Node,
+			&i.Path,
+			&i.MadeAt,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
 	}
 	if err := rows.Close(); err != nil {
 		return nil, err
@@ -142,6 +483,46 @@ func (q *Queries) ListSnapshots(ctx context.Context, conversationID chat.Convers
 	return items, nil
 }
 
+const listStrays = `-- name: ListStrays :many
+SELECT conversation_id, original, erase_at FROM strays ORDER BY conversation_id
+`
+
+func (q *Queries) ListStrays(ctx context.Context) ([]Stray, error) {
+	rows, err := q.db.QueryContext(ctx, listStrays)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Stray
+	for rows.Next() {
+		var i Stray
+		if err := rows.Scan(&i.ConversationID, &i.Original, &i.EraseAt); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const lockAsleep = `-- name: LockAsleep :execrows
+UPDATE conversations SET epoch = epoch WHERE id = $1 AND epoch = $2 AND state = 'asleep'
+`
+
+// No row means that the conversation has had an owner since that epoch.
+func (q *Queries) LockAsleep(ctx context.Context, iD chat.ConversationID, epoch int64) (int64, error) {
+	result, err := q.db.ExecContext(ctx, lockAsleep, iD, epoch)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
+}
+
 const markDamaged = `-- name: MarkDamaged :exec
 UPDATE snapshots SET damaged = TRUE WHERE conversation_id = $1 AND seq = $2
 `
@@ -157,6 +538,59 @@ UPDATE snapshots SET damaged = FALSE WHERE conversation_id = $1 AND seq <= $2
 
 func (q *Queries) MarkSound(ctx context.Context, conversationID chat.ConversationID, seq int64) error {
 	_, err := q.db.ExecContext(ctx, markSound, conversationID, seq)
+	return err
+}
+
+const setCheck = `-- name: SetCheck :exec
+INSERT INTO snapshot_checks (conversation_id, due_at, damage, undo_only, object, object_read, object_crc)
+VALUES ($1, $2, $3, $4, $5, $6, $7)
+ON CONFLICT (conversation_id) DO UPDATE SET due_at = excluded.due_at, damage = excluded.damage,
+    undo_only = excluded.undo_only, object = excluded.object, object_read = excluded.object_read,
+    object_crc = excluded.object_crc
+`
+
+type SetCheckParams struct {
+	ConversationID chat.ConversationID
+	DueAt          Time
+	Damage         string
+	UndoOnly       bool
+	Object         string
+	ObjectRead     int64
+	ObjectCrc      int64
+}
+
+func (q *Queries) SetCheck(ctx context.Context, arg SetCheckParams) error {
+	_, err := q.db.ExecContext(ctx, setCheck,
+		arg.ConversationID,
+		arg.DueAt,
+		arg.Damage,
+		arg.UndoOnly,
+		arg.Object,
+		arg.ObjectRead,
+		arg.ObjectCrc,
+	)
+	return err
+}
+
+const setCopy = `-- name: SetCopy :exec
+INSERT INTO copies (kind, node, path, made_at) VALUES ($1, $2, $3, $4)
+ON CONFLICT (node, path) DO UPDATE SET kind = excluded.kind, made_at = excluded.made_at
+`
+
+type SetCopyParams struct {
+	Kind   string
+	Node   string
+	Path   string
+	MadeAt Time
+}
+
+func (q *Queries) SetCopy(ctx context.Context, arg SetCopyParams) error {
+	_, err := q.db.ExecContext(ctx, setCopy,
+		arg.Kind,
+		arg.Node,
+		arg.Path,
+		arg.MadeAt,
+	)
 	return err
 }
 

@@ -110,9 +110,7 @@ func (c *conversation) run(ctx context.Context, rung <-chan struct{}) error {
 			}
 			c.rest()
 		case <-next.saved:
-			if asleep, err := c.tree.Sleep(ctx); asleep || err != nil {
-				return err
-			}
+			return c.tree.Sleep(ctx)
 		case <-ctx.Done():
 			return ctx.Err()
 		}

@@ -23,9 +23,11 @@ var (
 	endLost        = ending{event.Lost, "The server went down during this turn, so it was cut short. Please send your message again."}
 	endRetried     = ending{event.Retried, "The server went down before this turn began, so it is starting again."}
 
-	endBroken  = failed("Something went wrong in Parley, so this turn failed.")
-	endNoStart = failed("The agent could not be started, so this turn failed.")
-	endNoTree  = failed("The saved working tree could not be fetched, so this turn failed. Nothing is lost; try again.")
+	endBroken        = failed("Something went wrong in Parley, so this turn failed.")
+	endNoStart       = failed("The agent could not be started, so this turn failed.")
+	endNoTree        = failed("The saved working tree could not be fetched, so this turn failed. Nothing is lost; try again.")
+	endNoRoomForTree = failed("The server's disk has too little room for the saved working tree, so this turn failed. " +
+		"Nothing is lost; try again later.")
 	endDamaged = failed("The saved working tree is damaged or missing, so this turn did not run. " +
 		"The owner can put its snapshots back, or you can send !new to go on with an empty one.")
 	endMisfit     = failed("This turn failed because the answer does not fit the agent's output schema.")

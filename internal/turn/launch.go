@@ -25,11 +25,16 @@ type launch struct{ payer, model, connections string }
 func (t *turn) openTree(ctx context.Context) (empty bool, err error) {
 	if empty, err = t.tree.Open(ctx); errors.Is(err, worktree.ErrDamaged) {
 		return false, because(endDamaged, err)
+	} else if errors.Is(err, snapshot.ErrNoRoom) {
+		return false, because(endNoRoomForTree, err)
 	} else if err != nil {
 		return false, because(endNoTree, err)
 	}
 	if err := t.tree.Unsaved(); errors.Is(err, snapshot.ErrTooBig) {
 		t.journal.push(event.Notice{Text: fmt.Sprintf("The working tree cannot be saved, since %v. It stays on this server, and !undo does not work.", snapshot.ErrTooBig)})
+	} else if errors.Is(err, snapshot.ErrNoRoom) {
+		t.journal.push(event.Notice{Text: "The working tree could not be saved after an earlier turn, " +
+			"since the server's disk has too little room for its snapshot. It is whole. Deleting large files helps."})
 	} else if err != nil {
 		t.journal.push(event.Notice{Text: "The working tree could not be saved after an earlier turn. It is whole, and the server's log has the cause."})
 	}

@@ -75,6 +75,15 @@ func (t *Tree) adopt(ctx context.Context) (s standing, err error) {
 		for _, turn := range s.turns {
 			t.open = t.open || turn.FirstSeq > s.snapshots[0].Seq && turn.Ending != event.Lost
 		}
+		if t.open {
+			break
+		}
+		// Nor is a damaged snapshot better.
+		err := t.verifyRow(ctx, s.snapshots[0])
+		if !errors.Is(err, ErrDamaged) {
+			return s, err
+		}
+		t.open = true
 	}
 	return s, nil
 }
@@ -82,7 +91,7 @@ func (t *Tree) adopt(ctx context.Context) (s standing, err error) {
 // Open makes the working copy current, and returns once it may be changed. That may take the conversation's
 // memory back, so its row is to be read afterwards. An empty tree is to be prepared, and then made Ready.
 func (t *Tree) Open(ctx context.Context) (empty bool, err error) {
-	t.settled, t.mended = false, false
+	t.unsettle()
 	if !t.open {
 		s, err := t.adopt(ctx)
 		switch {
@@ -138,7 +147,7 @@ func (t *Tree) resume(ctx context.Context, s standing) (empty bool, err error) {
 func (t *Tree) restore(ctx context.Context, s standing, from store.Snapshot, undo func(context.Context, store.Owned) error) error {
 	name := store.NewID()
 	staged := t.scratch(name)
-	defer t.erase(staged)
+	defer t.erase(ctx, staged)
 	ref, err := refOf(from.Ref)
 	if err == nil {
 		err = t.unpack(ctx, ref, staged)
@@ -162,7 +171,10 @@ func (t *Tree) restore(ctx context.Context, s standing, from store.Snapshot, und
 
 func (t *Tree) unpack(ctx context.Context, ref snapshot.Ref, dir string) (first error) {
 	for i, shelf := range t.shelves {
-		t.erase(dir)
+		t.erase(ctx, dir)
+		if err := ctx.Err(); err != nil {
+			return err
+		}
 		err := os.Mkdir(dir, 0o700)
 		if err == nil {
 			err = t.at(dir, shelf).Restore(ctx, ref, t.Owner)

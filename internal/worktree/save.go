@@ -18,7 +18,8 @@ const kept = 2
 // save is a snapshot on its way. Each step waits for the same step of the save before.
 type save struct {
 	captured, stored chan struct{}
-	// err is set before stored is closed.
+	// row and err are set before stored is closed.
+	row store.Snapshot
 	err error
 }
 
@@ -26,6 +27,16 @@ func noSave() *save {
 	done := make(chan struct{})
 	close(done)
 	return &save{captured: done, stored: done}
+}
+
+// wait returns once the save has ended, however it did.
+func (s *save) wait(ctx context.Context) error {
+	select {
+	case <-s.stored:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 // failure is nil while the save is under way.
@@ -38,54 +49,69 @@ func (s *save) failure() error {
 
 // Save begins a snapshot, unless the working copy was never opened, or is condemned and so is removed. The next Open waits for the capture.
 func (t *Tree) Save() {
+	t.unsettle()
 	if t.condemned {
 		if err := t.discard(); err != nil {
 			t.log.Error("cannot remove a working tree", "err", err)
 		}
 	} else if t.open {
-		t.save(false)
+		t.save()
 	}
 }
 
-// save can mend a snapshot whose earlier parts are lost only while nothing changes the tree.
-func (t *Tree) save(still bool) {
+func (t *Tree) save() {
 	before, s := t.last, &save{captured: make(chan struct{}), stored: make(chan struct{})}
 	t.last = s
 	t.running.Go(func() {
 		defer close(s.stored)
 		<-before.captured
-		row, ref, err := t.capture(errors.Is(before.failure(), snapshot.ErrDamaged))
-		close(s.captured)
-		if <-before.stored; err == nil {
-			err = t.keep(row, ref)
+		how := snapshot.Tree.Capture
+		if errors.Is(before.failure(), ErrDamaged) {
+			how = captureInFull
 		}
-		if s.err = err; err != nil && t.ctx.Err() == nil && (still || !errors.Is(err, snapshot.ErrDamaged)) {
+		row, ref, err := t.capture(t.ctx, how)
+		close(s.captured)
+		<-before.stored
+		if err == nil {
+			err = t.keep(t.ctx, row, ref)
+		}
+		s.row, s.err = row, err
+		// Damage is mended by the next save, or before sleep.
+		if err != nil && t.ctx.Err() == nil && !errors.Is(err, ErrDamaged) {
 			t.log.Error("cannot save a working tree, so it stays on this disk", "err", err)
 		}
 	})
 }
 
-func (t *Tree) capture(full bool) (row store.SetSnapshotParams, ref snapshot.Ref, err error) {
-	select {
-	case t.captures <- struct{}{}:
-		defer func() { <-t.captures }()
-	case <-t.ctx.Done():
-		return row, ref, t.ctx.Err()
+// captureMethod is one of the ways to read a tree.
+type captureMethod func(snapshot.Tree, context.Context) (snapshot.Ref, error)
+
+// captureInFull shares no part with an earlier snapshot.
+func captureInFull(files snapshot.Tree, ctx context.Context) (snapshot.Ref, error) {
+	if err := files.Reset(); err != nil {
+		return snapshot.Ref{}, err
 	}
-	c, err := t.Store.GetConversation(t.ctx, t.id)
-	turns, turnsErr := t.Store.EffectiveTurns(t.ctx, t.id, 1)
-	files := t.at(t.dir, t.shelves[0])
-	if err = errors.Join(err, turnsErr); err == nil && full {
-		err = files.Reset()
-	}
+	return files.Capture(ctx)
+}
+
+func (t *Tree) capture(ctx context.Context, how captureMethod) (row store.Snapshot, ref snapshot.Ref, _ error) {
+	c, err := t.Store.GetConversation(ctx, t.id)
 	if err != nil {
 		return row, ref, err
 	}
-	if ref, err = files.Capture(t.ctx); err != nil {
+	turns, err := t.Store.EffectiveTurns(ctx, t.id, 1)
+	if err != nil {
+		return row, ref, err
+	}
+	ref, err = how(t.at(t.dir, t.shelves[0]), ctx)
+	if err != nil {
 		return row, ref, err
 	}
 	text, err := json.Marshal(ref)
-	return store.SetSnapshotParams{ConversationID: t.id, Seq: seqOf(turns), Ref: string(text), Runtime: c.Runtime, Memory: c.Memory, ReadAt: c.ReadAt}, ref, err
+	row = store.Snapshot{
+		ConversationID: t.id, Seq: seqOf(turns), Ref: string(text), Runtime: c.Runtime, Memory: c.Memory, ReadAt: c.ReadAt,
+	}
+	return row, ref, err
 }
 
 // seqOf is the place of a snapshot that follows the first of these turns.
@@ -97,15 +123,15 @@ func seqOf(turns []store.Turn) int64 {
 }
 
 // keep uploads a snapshot, points to it, and drops what is then too old.
-func (t *Tree) keep(row store.SetSnapshotParams, ref snapshot.Ref) error {
+func (t *Tree) keep(ctx context.Context, row store.Snapshot, ref snapshot.Ref) error {
 	// Only what was there before the commit is dropped, since by then another owner may have added more.
-	unused, err := t.at(t.dir, t.shelves[0]).Upload(t.ctx, ref)
+	unused, err := t.at(t.dir, t.shelves[0]).Upload(ctx, ref)
 	if err != nil {
 		return err
 	}
 	var needed []string
-	err = t.claim.Tend(t.ctx, func(ctx context.Context, tx store.Owned) error {
-		if err := tx.SetSnapshot(ctx, row); err != nil {
+	err = t.claim.Tend(ctx, func(ctx context.Context, tx store.Owned) error {
+		if err := tx.PutSnapshot(ctx, row); err != nil {
 			return err
 		}
 		rows, err := tx.ListSnapshots(ctx, t.id)
@@ -120,15 +146,15 @@ func (t *Tree) keep(row store.SetSnapshotParams, ref snapshot.Ref) error {
 	if err != nil {
 		return err
 	}
-	t.prune(unused, needed)
+	t.prune(ctx, unused, needed)
 	return nil
 }
 
 // prune drops the objects that no needed ref has. unused lists those of the first shelf.
-func (t *Tree) prune(unused snapshot.Listing, needed []string) {
+func (t *Tree) prune(ctx context.Context, unused snapshot.Listing, needed []string) {
 	for i, shelf := range t.shelves {
 		if i > 0 {
-			unused, _ = shelf.List(t.ctx, string(t.id))
+			unused, _ = shelf.List(ctx, string(t.id))
 		}
 		for _, text := range needed {
 			ref, _ := refOf(text)
@@ -136,14 +162,10 @@ func (t *Tree) prune(unused snapshot.Listing, needed []string) {
 				delete(unused, o.Name)
 			}
 		}
-		if err := t.drop(t.ctx, shelf, unused); err != nil {
+		if err := shelf.Delete(ctx, string(t.id), slices.Collect(maps.Keys(unused))...); err != nil && ctx.Err() == nil {
 			t.log.Warn("cannot drop an old snapshot; the next save will", "err", err)
 		}
 	}
-}
-
-func (t *Tree) drop(ctx context.Context, shelf snapshot.Shelf, objects snapshot.Listing) error {
-	return shelf.Delete(ctx, string(t.id), slices.Collect(maps.Keys(objects))...)
 }
 
 func refOf(text string) (ref snapshot.Ref, err error) {
@@ -159,32 +181,4 @@ func (t *Tree) Unsaved() error {
 		return err
 	}
 	return nil
-}
-
-// Settle begins the last save before sleep. Nothing may be running in the tree. Once the channel is closed, call Sleep.
-func (t *Tree) Settle(ctx context.Context) (<-chan struct{}, error) {
-	if !t.settled {
-		if _, err := t.adopt(ctx); err != nil {
-			return nil, err
-		}
-		t.settled = true
-		t.Save()
-	}
-	return t.last.stored, nil
-}
-
-// Sleep removes the working copy if it is saved. It reports false if it needs to Settle again first.
-func (t *Tree) Sleep(ctx context.Context) (done bool, err error) {
-	if errors.Is(t.last.err, snapshot.ErrDamaged) && !t.mended {
-		t.mended = true
-		t.save(true)
-		return false, nil
-	}
-	if t.open && t.last.err != nil {
-		return true, t.claim.Tend(ctx, func(ctx context.Context, tx store.Owned) error { return tx.SetState(ctx, t.id, store.Unsaved) })
-	}
-	if err := t.discard(); err != nil {
-		return true, err
-	}
-	return true, t.claim.Tend(ctx, func(ctx context.Context, tx store.Owned) error { return tx.SetAsleep(ctx, t.id) })
 }

@@ -14,19 +14,17 @@ var ErrNotKept = errors.New("the earlier snapshot is not kept")
 // Undo returns the files and the memory to before the last turn that had an effect, and commits also with that.
 // Nothing may be running in the tree. After a failure, nothing has changed.
 func (t *Tree) Undo(ctx context.Context, also func(context.Context, store.Owned) error) error {
-	select {
-	case <-t.last.stored:
-	case <-ctx.Done():
-		return ctx.Err()
+	t.unsettle()
+	if err := t.last.wait(ctx); err != nil {
+		return err
 	}
 	s, err := t.adopt(ctx)
 	if err != nil {
 		return err
 	}
-	t.settled = false
 	before := seqOf(s.turns[min(1, len(s.turns)):])
 	if i := slices.IndexFunc(s.snapshots, func(from store.Snapshot) bool { return from.Seq == before }); i >= 0 {
-		return t.restore(ctx, s, s.snapshots[i], also)
+		return t.returnTo(ctx, s, s.snapshots[i], also)
 	}
 	if before > 0 {
 		return ErrNotKept
@@ -37,25 +35,56 @@ func (t *Tree) Undo(ctx context.Context, also func(context.Context, store.Owned)
 	}
 	// No save follows that would drop the undone turn's snapshot.
 	if needed, err := t.Store.KeptRefs(ctx, t.id); err == nil {
-		t.prune(held, needed)
+		t.prune(ctx, held, needed)
 	}
 	return t.discard()
+}
+
+// returnTo restores a snapshot, which it mends from the working copy if need be.
+func (t *Tree) returnTo(ctx context.Context, s standing, to store.Snapshot, also func(context.Context, store.Owned) error) error {
+	err := t.restore(ctx, s, to, also)
+	if !errors.Is(err, ErrDamaged) || !t.open {
+		return err
+	}
+	mended, err := t.mend(ctx, to)
+	if err != nil {
+		return err
+	}
+	return t.restore(ctx, s, mended, also)
 }
 
 // Condemn sees to it that all changes since Open are lost, also through a crash, and commits also with that.
 // It fails if the state at Open is not safely stored.
 func (t *Tree) Condemn(ctx context.Context, also func(context.Context, store.Owned) error) error {
-	select {
-	case <-t.last.stored:
-	case <-ctx.Done():
-		return ctx.Err()
+	if err := t.last.wait(ctx); err != nil {
+		return err
 	}
 	if t.last.err != nil {
 		return t.last.err
 	}
+	if err := t.secureNewest(ctx); err != nil {
+		return err
+	}
 	err := t.claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
-		return errors.Join(tx.DisownWorkingCopy(ctx, t.id, store.NewID()), also(ctx, tx))
+		if err := tx.DisownWorkingCopy(ctx, t.id, store.NewID()); err != nil {
+			return err
+		}
+		return also(ctx, tx)
 	})
 	t.condemned = err == nil
+	return err
+}
+
+// secureNewest reads the newest snapshot back, and mends it if it is damaged.
+func (t *Tree) secureNewest(ctx context.Context) error {
+	all, err := t.Store.ListSnapshots(ctx, t.id)
+	if err != nil || len(all) == 0 {
+		return err
+	}
+	_, err = t.mend(ctx, all[0])
+	if errors.Is(err, ErrDamaged) {
+		// The working copy stays, and its next save shares nothing with this snapshot.
+		return errors.Join(err, t.at(t.dir, t.shelves[0]).Reset())
+	}
 	return err
 }

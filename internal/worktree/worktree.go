@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"sync"
 
+	"parley/internal/capacity"
 	"parley/internal/chat"
 	"parley/internal/sandbox"
 	"parley/internal/snapshot"
@@ -24,20 +25,27 @@ type Options struct {
 	// Shelf takes the snapshots. Nil means the data folder, whose snapshots are still read after a change to another.
 	Shelf snapshot.Shelf
 	Owner snapshot.Owner
-	Log   *slog.Logger
+	// Room is how many more bytes Dir's disk may take. Nil means capacity.Room.
+	Room func() int64
+	Log  *slog.Logger
 }
 
 // Keeper looks after every conversation's tree.
 type Keeper struct {
 	Options
 	shelves []snapshot.Shelf
-	// captures bounds how many trees are read at once.
-	captures, peeks chan struct{}
+	// captures and peeks bound how many trees are read at once.
+	captures *snapshot.Slots
+	peeks    chan struct{}
 }
 
-// New returns a keeper that does nothing until Tidy has run.
+// New returns a keeper that saves and restores nothing until Tidy has run.
 func New(o Options) *Keeper {
-	k := &Keeper{Options: o, captures: make(chan struct{}, 4), peeks: make(chan struct{}, 2), shelves: []snapshot.Shelf{snapshot.Folder(filepath.Join(o.Dir, "snapshots"))}}
+	if o.Room == nil {
+		o.Room = func() int64 { return capacity.Room(o.Dir) }
+	}
+	k := &Keeper{Options: o, captures: snapshot.NewSlots(3), peeks: make(chan struct{}, 2)}
+	k.shelves = []snapshot.Shelf{snapshot.Folder(filepath.Join(o.Dir, "snapshots"))}
 	if o.Shelf != nil {
 		k.shelves = []snapshot.Shelf{snapshot.Impatient{Shelf: o.Shelf}, k.shelves[0]}
 	}
@@ -48,21 +56,29 @@ func New(o Options) *Keeper {
 func (k *Keeper) scratch(name string) string { return filepath.Join(k.Dir, "scratch", name) }
 
 // Tidy makes the keeper's folders. It returns what erases the trees that a crash left half made or half removed.
-func (k *Keeper) Tidy() (erase func(), err error) {
+func (k *Keeper) Tidy(ctx context.Context) (erase func(), err error) {
 	left, _ := os.ReadDir(k.scratch(""))
 	for _, dir := range []string{"scratch", "snapshots", "conversations"} {
 		err = errors.Join(err, os.MkdirAll(filepath.Join(k.Dir, dir), 0o700))
 	}
 	return func() {
 		for _, e := range left {
-			k.erase(k.scratch(e.Name()))
+			k.erase(ctx, k.scratch(e.Name()))
 		}
 	}, err
 }
 
-func (k *Keeper) erase(dir string) {
-	if err := sandbox.Erase(dir); err != nil {
-		k.Log.Warn("cannot remove a tree that is no longer needed", "err", err)
+// erase removes a folder in scratch. It stops waiting when ctx ends, so that a large tree does not hold up a stopping
+// server. The next start removes what is left.
+func (k *Keeper) erase(ctx context.Context, dir string) {
+	done := make(chan error, 1)
+	go func() { done <- sandbox.Erase(dir) }()
+	select {
+	case err := <-done:
+		if err != nil {
+			k.Log.Warn("cannot remove a tree that is no longer needed", "err", err)
+		}
+	case <-ctx.Done():
 	}
 }
 
@@ -80,19 +96,20 @@ type Tree struct {
 	condemned bool
 	// copy is the name of a working copy that is being prepared.
 	copy string
-	// settled is set once the last save before sleep has begun, and mended once that is being made again in full.
-	settled, mended bool
+	// settling is set from Settle until the tree is used again.
+	settling *lastCheck
 
-	// last is the newest save. Those under way run on ctx, and removals beside them.
-	last    *save
-	ctx     context.Context
-	cancel  context.CancelFunc
-	running sync.WaitGroup
+	// last is the newest save. Those under way run on ctx, which Close ends. Removals run on owning, which outlasts it.
+	last        *save
+	owning, ctx context.Context
+	cancel      context.CancelFunc
+	running     sync.WaitGroup
 }
 
 // Take returns a tree that must be closed. Its working copy is in dir.
 func (k *Keeper) Take(ctx context.Context, id chat.ConversationID, claim *store.Claim, dir string) *Tree {
 	t := &Tree{Keeper: k, id: id, claim: claim, dir: dir, log: k.Log.With("conversation", id), last: noSave()}
+	t.owning = ctx
 	t.ctx, t.cancel = context.WithCancel(ctx)
 	return t
 }
@@ -104,7 +121,7 @@ func (t *Tree) Close() {
 }
 
 func (t *Tree) at(dir string, shelf snapshot.Shelf) snapshot.Tree {
-	return snapshot.Tree{Dir: dir, Folders: sandbox.Lasting, Shelf: shelf, Group: string(t.id)}
+	return snapshot.Tree{Dir: dir, Folders: sandbox.Lasting, Shelf: shelf, Group: string(t.id), Room: t.Room, Slots: t.captures}
 }
 
 // discard takes the working copy away in one step, so that a crash never leaves a part of it in place.
@@ -115,18 +132,13 @@ func (t *Tree) discard() error {
 	if errors.Is(err, os.ErrNotExist) {
 		return nil
 	}
-	t.running.Go(func() { t.erase(trash) })
+	t.running.Go(func() { t.erase(t.owning, trash) })
 	return err
 }
 
 // Erase removes the working copy and every snapshot's objects. Nothing may be running in the tree.
 func (t *Tree) Erase(ctx context.Context) error {
 	t.Close()
-	err := t.discard()
-	for _, shelf := range t.shelves {
-		held, listErr := shelf.List(ctx, string(t.id))
-		err = errors.Join(err, listErr, t.drop(ctx, shelf, held))
-	}
-	t.running.Wait()
-	return err
+	defer t.running.Wait()
+	return errors.Join(t.discard(), t.eraseGroup(ctx, t.id))
 }

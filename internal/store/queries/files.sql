@@ -21,6 +21,3 @@ UPDATE files SET reader = $2 WHERE id = $1;
 
 -- name: MoveFile :exec
 UPDATE files SET conversation_id = $2, expires_at = $3 WHERE id = $1;
-
--- name: AllFiles :many
-SELECT id, size FROM files;
