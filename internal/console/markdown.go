@@ -8,11 +8,10 @@ import (
 	"strings"
 	"sync"
 
+	"parley/internal/chat"
 	md "parley/internal/markdown"
 
 	"github.com/a-h/templ"
-	"github.com/alecthomas/chroma/v3"
-	"github.com/alecthomas/chroma/v3/lexers"
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/extension"
@@ -30,16 +29,43 @@ var prose = sync.OnceValue(func() goldmark.Markdown {
 		})
 	}
 	return goldmark.New(
-		goldmark.WithParser(parser.NewParser(
-			parser.WithBlockParsers(noHTML(parser.DefaultBlockParsers())...), parser.WithInlineParsers(noHTML(parser.DefaultInlineParsers())...),
-			parser.WithParagraphTransformers(parser.DefaultParagraphTransformers()...))),
-		goldmark.WithExtensions(extension.Linkify, extension.Strikethrough, extension.TaskList,
-			md.Tables{}),
+		goldmark.WithParser(md.NewParser(noHTML(parser.DefaultBlockParsers()), noHTML(parser.DefaultInlineParsers()))),
+		goldmark.WithExtensions(extension.Linkify, extension.Strikethrough, extension.TaskList, md.Tables{}),
 		goldmark.WithRendererOptions(html.WithHardWraps(), renderer.WithNodeRenderers(util.Prioritized(ownNodes{}, 0))))
 })
 
+// A page shows only so much of one text.
+const (
+	maxDrawnBytes = 256 << 10
+	maxDrawnLines = 20_000
+)
+
+const notAllDrawn = `<p class="plain remark">This is too long to show whole. The API has all of it.</p>`
+
 func markdown(text string) templ.Component {
-	return templ.ComponentFunc(func(_ context.Context, w io.Writer) error { return prose().Convert([]byte(text), w) })
+	return templ.ComponentFunc(func(_ context.Context, w io.Writer) error {
+		drawn := firstLines(chat.Clip(text, maxDrawnBytes), maxDrawnLines)
+		if err := prose().Convert([]byte(drawn), w); err != nil {
+			return err
+		}
+		if drawn == text {
+			return nil
+		}
+		_, err := io.WriteString(w, notAllDrawn)
+		return err
+	})
+}
+
+func firstLines(text string, count int) string {
+	end := 0
+	for line := range strings.Lines(text) {
+		if count == 0 {
+			break
+		}
+		end += len(line)
+		count--
+	}
+	return text[:end]
 }
 
 type ownNodes struct{}
@@ -57,37 +83,4 @@ func drawImage(w util.BufWriter, _ []byte, n ast.Node, entering bool) (ast.WalkS
 		fmt.Fprint(w, "</a>")
 	}
 	return ast.WalkContinue, nil
-}
-
-// maxColoured bounds the time that one block takes.
-const maxColoured = 16 << 10
-
-// languages holds the lexers by name. The library's own look-up takes milliseconds for one that it lacks.
-var languages = sync.OnceValue(func() map[string]chroma.Lexer {
-	all := map[string]chroma.Lexer{"yml": lexers.Get("yaml")}
-	for _, lexer := range lexers.GlobalLexerRegistry.Lexers {
-		for _, name := range lexer.Config().Aliases {
-			all[name] = lexer
-		}
-	}
-	return all
-})
-
-func drawCode(w util.BufWriter, source []byte, n ast.Node, entering bool) (ast.WalkStatus, error) {
-	if !entering {
-		return ast.WalkContinue, nil
-	}
-	code, language := string(n.Lines().Value(source)), string(n.(*ast.FencedCodeBlock).Language(source))
-	tokens := []chroma.Token{{Type: chroma.Text, Value: code}}
-	if lexer := languages()[strings.ToLower(language)]; lexer != nil && len(code) <= maxColoured {
-		if found, err := chroma.Tokenise(chroma.Coalesce(lexer), nil, code); err == nil {
-			tokens = slices.Collect(found)
-		}
-	}
-	fmt.Fprint(w, `<pre tabindex="0"><code>`)
-	for _, t := range tokens {
-		fmt.Fprintf(w, `<span class="t-%s">%s</span>`, chroma.StandardTypes[t.Type], templ.EscapeString(t.Value))
-	}
-	fmt.Fprint(w, "</code></pre>")
-	return ast.WalkSkipChildren, nil
 }

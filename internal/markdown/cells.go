@@ -21,13 +21,24 @@ func (t Tables) Extend(m goldmark.Markdown) {
 	m.Renderer().AddOptions(renderer.WithNodeRenderers(util.Prioritized(extension.NewTableHTMLRenderer(extension.WithTableCellAlignMethod(extension.TableCellAlignAttribute)), 500)))
 }
 
-// Transform implements parser.ParagraphTransformer. A table with far more cells than bytes stays a paragraph.
+// maxEscapedPipes bounds those in all of a text's tables, since goldmark compares each with every other.
+const maxEscapedPipes = 1000
+
+// Transform implements parser.ParagraphTransformer, for a Parser. A table with far more cells than bytes,
+// or past maxEscapedPipes, stays a paragraph.
 func (Tables) Transform(p *ast.Paragraph, reader text.Reader, pc parser.Context) {
-	var widest, size int
-	for _, line := range p.Lines().Sliced(0, p.Lines().Len()) {
-		widest, size = max(widest, bytes.Count(line.Value(reader.Source()), []byte("|"))), size+line.Len()
+	var widest, size, escaped int
+	for _, segment := range p.Lines().Sliced(0, p.Lines().Len()) {
+		line := segment.Value(reader.Source())
+		widest = max(widest, bytes.Count(line, []byte("|")))
+		escaped += bytes.Count(line, []byte(`\|`))
+		size += len(line)
 	}
-	if widest*p.Lines().Len() <= 4*size {
-		extension.NewTableParagraphTransformer().Transform(p, reader, pc)
+	r := pc.(*reading)
+	r.escapedPipes += escaped
+	if widest*p.Lines().Len() > 4*size || escaped > 0 && r.escapedPipes > maxEscapedPipes {
+		r.skippedMarks = true
+		return
 	}
+	extension.NewTableParagraphTransformer().Transform(p, reader, pc)
 }

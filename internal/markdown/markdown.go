@@ -2,23 +2,25 @@
 package markdown
 
 import (
+	"sort"
 	"strings"
 
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
 	table "github.com/yuin/goldmark/extension/ast"
 	"github.com/yuin/goldmark/parser"
-	"github.com/yuin/goldmark/text"
-	"github.com/yuin/goldmark/util"
 )
 
 var (
-	full = goldmark.New(goldmark.WithExtensions(Tables{})).Parser()
-	// blocks skips inline marks, some runs of which take quadratic time in a long text.
-	blocks = parser.NewParser(
-		parser.WithBlockParsers(parser.DefaultBlockParsers()...),
-		parser.WithParagraphTransformers(util.Prioritized(Tables{}, 0)))
+	full = withTables(NewParser(parser.DefaultBlockParsers(), parser.DefaultInlineParsers()))
+	// blocks is for callers that need no inline marks.
+	blocks = withTables(NewParser(parser.DefaultBlockParsers(), nil))
 )
+
+func withTables(p Parser) Parser {
+	goldmark.New(goldmark.WithParser(p), goldmark.WithExtensions(Tables{}))
+	return p
+}
 
 // Span is a range of bytes.
 type Span struct{ Start, End int }
@@ -31,7 +33,7 @@ type Outline struct {
 	Headings, Rules int
 	Fences          []Fence
 	Tables          []Table
-	// Images holds the offset of each image's "!".
+	// Images holds the offset of each image's "!". In a text past the limits, that is all that may be an image.
 	Images []int
 }
 
@@ -55,15 +57,34 @@ type Table struct {
 // Read outlines a text.
 func Read(s string) Outline { return read(full, s) }
 
-func read(p parser.Parser, s string) Outline {
+func read(p Parser, s string) Outline {
 	var o Outline
-	_ = ast.Walk(p.Parse(text.NewReader([]byte(s))), func(n ast.Node, entering bool) (ast.WalkStatus, error) {
+	r := p.parse(s)
+	_ = ast.Walk(r.root, func(n ast.Node, entering bool) (ast.WalkStatus, error) {
 		if entering {
 			o.add(s, n)
 		}
 		return ast.WalkContinue, nil
 	})
+	if r.tooDeep || r.skippedMarks {
+		o.Images = nil
+		for at := range len(s) {
+			if strings.HasPrefix(s[at:], "![") && (r.tooDeep || !o.InFence(at)) {
+				o.Images = append(o.Images, at)
+			}
+		}
+	}
 	return o
+}
+
+// InFence reports whether an offset is inside a fenced code block.
+func (o Outline) InFence(at int) bool {
+	i := o.firstFenceEndingAfter(at)
+	return i < len(o.Fences) && o.Fences[i].Holds(at)
+}
+
+func (o Outline) firstFenceEndingAfter(at int) int {
+	return sort.Search(len(o.Fences), func(i int) bool { return o.Fences[i].End > at })
 }
 
 func (o *Outline) add(s string, n ast.Node) {

@@ -5,13 +5,10 @@ import (
 	"strings"
 
 	"github.com/yuin/goldmark/ast"
-	"github.com/yuin/goldmark/text"
 )
 
-// maxInline bounds a text whose inline marks are read, since some runs of them take quadratic time.
-const maxInline = 64 << 10
-
 // Find returns the matches of a pattern's first group that stand outside code, and unless inQuotes is set, outside quotes.
+// What the limits leave in doubt does not count as code.
 func Find(s string, pattern *regexp.Regexp, inQuotes bool) (found []Span) {
 	matches := pattern.FindAllStringSubmatchIndex(s, -1)
 	if len(matches) == 0 {
@@ -23,19 +20,17 @@ func Find(s string, pattern *regexp.Regexp, inQuotes bool) (found []Span) {
 			quiet[i] = true
 		}
 	}
-	reader := full
-	if len(s) > maxInline {
-		reader = blocks
-	}
+	r := full.parse(s)
 	quotes := 0
-	_ = ast.Walk(reader.Parse(text.NewReader([]byte(s))), func(n ast.Node, entering bool) (ast.WalkStatus, error) {
+	_ = ast.Walk(r.root, func(n ast.Node, entering bool) (ast.WalkStatus, error) {
 		kind := n.Kind()
 		if kind == ast.KindBlockquote && !inQuotes {
 			quotes += map[bool]int{true: 1, false: -1}[entering]
 		}
-		if t, ok := n.(*ast.Text); ok && n.Parent().Kind() == ast.KindCodeSpan {
+		codeBlock := (kind == ast.KindFencedCodeBlock || kind == ast.KindCodeBlock) && !r.tooDeep
+		if t, ok := n.(*ast.Text); ok && n.Parent().Kind() == ast.KindCodeSpan && !r.tooDeep && !r.skippedMarks {
 			hush(t.Segment.Start, t.Segment.Stop)
-		} else if entering && n.Type() == ast.TypeBlock && (quotes > 0 || kind == ast.KindFencedCodeBlock || kind == ast.KindCodeBlock) {
+		} else if entering && n.Type() == ast.TypeBlock && (quotes > 0 || codeBlock) {
 			for _, line := range n.Lines().Sliced(0, n.Lines().Len()) {
 				hush(line.Start, line.Stop)
 			}
@@ -62,7 +57,7 @@ func Replace(s string, spans []Span, with func(string) string) string {
 }
 
 // Parse reads a text's whole structure.
-func Parse(s string) ast.Node { return full.Parse(text.NewReader([]byte(s))) }
+func Parse(s string) ast.Node { return full.parse(s).root }
 
 // Closed ends a code block that a text leaves open, so that what follows is not taken for code, nor code for prose.
 func Closed(s string) string {

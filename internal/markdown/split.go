@@ -54,6 +54,34 @@ type cutter struct {
 	limit int
 	// whole holds what must not be cut unless it fills a message by itself.
 	whole []Span
+	// checks is how many more cuts may be checked against fits.
+	checks int
+}
+
+// maxChecks bounds the search for one cut. A head within the limit nearly always fits, and each check may parse it.
+const maxChecks = 16
+
+// outlineStart outlines enough of a text to cut it within its first size bytes. Outlining all of it for each cut
+// would take quadratic time.
+func outlineStart(text string, size int) Outline {
+	for reach := size; ; reach *= 2 {
+		// A table is known by its second line, and a cut must not come just before its third.
+		end := min(reach, len(text))
+		for range 3 {
+			end = lineEnd(text, end)
+		}
+		o := read(blocks, text[:end])
+		// The rest of an indented code block loses its indent, so all of its lines must be known.
+		open := slices.ContainsFunc(o.Fences, func(f Fence) bool { return f.Start <= size && f.End == end && f.indent != "" })
+		if !open || end == len(text) {
+			return o
+		}
+	}
+}
+
+func (c *cutter) headFits(at int) bool {
+	c.checks--
+	return c.checks >= 0 && c.fits(c.head(at))
 }
 
 var (
@@ -71,7 +99,7 @@ func newCutter(text string, fits func(string) bool) *cutter {
 	for window < len(text) && fits(text[:window]) {
 		window *= 2
 	}
-	c := &cutter{Outline: read(blocks, text), text: text, fits: fits}
+	c := &cutter{Outline: outlineStart(text, window), text: text, fits: fits, checks: maxChecks}
 	c.limit = max(sort.Search(min(window, len(text)), func(at int) bool { return !fits(c.head(at)) })-1, 0)
 
 	for _, m := range unbroken.FindAllStringIndex(text[:min(3*window, len(text))], -1) {
@@ -103,7 +131,7 @@ func (c *cutter) choose() int {
 			where   func(int) bool
 		}{{paragraph, prose}, {line, c.inBlock}, {sentence, prose}, {line, anywhere}, {word, prose}} {
 			for _, m := range slices.Backward(kind.pattern.FindAllStringIndex(c.text[:c.limit], -1)) {
-				if at := m[1]; at > floor && kind.where(at) && c.allows(at) && c.fits(c.head(at)) {
+				if at := m[1]; at > floor && c.checks > 0 && kind.where(at) && c.allows(at) && c.headFits(at) {
 					return at
 				}
 			}
@@ -114,6 +142,7 @@ func (c *cutter) choose() int {
 
 // force cuts between two characters, and takes at least one.
 func (c *cutter) force() int {
+	c.checks = maxChecks
 	var cuts []int
 	for characters := uniseg.NewGraphemes(c.text); characters.Next(); {
 		_, end := characters.Positions()
@@ -124,7 +153,7 @@ func (c *cutter) force() int {
 	}
 	for _, careful := range []bool{true, false} {
 		for _, at := range slices.Backward(cuts) {
-			if (!careful || c.allows(at)) && c.fits(c.head(at)) {
+			if c.checks > 0 && (!careful || c.allows(at)) && c.headFits(at) {
 				return at
 			}
 		}
@@ -148,21 +177,20 @@ func (c *cutter) allows(at int) bool {
 }
 
 func (c *cutter) fence(at int) (Fence, bool) {
-	i := slices.IndexFunc(c.Fences, func(f Fence) bool {
-		return len(f.lines) > 0 && f.lines[0].Start <= at && at < f.lines[len(f.lines)-1].End
-	})
-	if i < 0 {
+	i := c.firstFenceEndingAfter(at)
+	if i == len(c.Fences) {
 		return Fence{}, false
 	}
-	return c.Fences[i], true
+	f := c.Fences[i]
+	return f, len(f.lines) > 0 && f.lines[0].Start <= at && at < f.lines[len(f.lines)-1].End
 }
 
 func (c *cutter) table(at int) (Table, bool) {
-	i := slices.IndexFunc(c.Tables, func(t Table) bool { return t.body < at && at < t.End })
-	if i < 0 {
+	i := sort.Search(len(c.Tables), func(i int) bool { return c.Tables[i].End > at })
+	if i == len(c.Tables) {
 		return Table{}, false
 	}
-	return c.Tables[i], true
+	return c.Tables[i], c.Tables[i].body < at
 }
 
 func (c *cutter) inBlock(at int) bool {

@@ -2,6 +2,7 @@ package slack
 
 import (
 	"regexp"
+	"regexp/syntax"
 	"slices"
 	"strconv"
 	"strings"
@@ -42,8 +43,27 @@ func (a *App) Fits(body string) bool {
 // so that it does not matter whether Slack sees code where we do.
 var ping = regexp.MustCompile(`(?i)<(\\?@|\\?!(?:here|channel|everyone|group|subteam))`)
 
-// imageLike is what a looser parser than ours may take for an image.
-var imageLike = regexp.MustCompile(`(?i)^!\[[^\]]*\]\(\W*https?:`)
+// imageLike returns the offset of each "!" that a looser parser than ours may take for an image's:
+// "![", a label, "](", any marks, and a web address. It reads backwards, so that it reads each byte once.
+func imageLike(body string) (found []int) {
+	// addressNext says whether the next word is a web address, and labelOfAddress whether the next "]" leads to one.
+	var addressNext, labelOfAddress bool
+	for at := len(body) - 1; at >= 0; at-- {
+		switch c, rest := body[at], body[at:]; {
+		case c == ']':
+			labelOfAddress = addressNext && strings.HasPrefix(rest, "](")
+		case labelOfAddress && strings.HasPrefix(rest, "!["):
+			found = append(found, at)
+		case syntax.IsWordChar(rune(c)):
+			addressNext = hasPrefixFold(rest, "http:") || hasPrefixFold(rest, "https:")
+		}
+	}
+	return found
+}
+
+func hasPrefixFold(s, prefix string) bool {
+	return len(s) >= len(prefix) && strings.EqualFold(s[:len(prefix)], prefix)
+}
 
 // toSlack makes Markdown safe for a markdown block.
 func toSlack(body string) string {
@@ -53,13 +73,13 @@ func toSlack(body string) string {
 		text string
 	}
 	var edits []edit
+	images := map[int]bool{}
 	for _, at := range o.Images {
+		images[at] = true
 		edits = append(edits, edit{markdown.Span{Start: at, End: at + 1}, "Image: "})
 	}
-	for at := 0; strings.Contains(body[at:], "!["); at++ {
-		at += strings.Index(body[at:], "![")
-		fenced := slices.ContainsFunc(o.Fences, func(f markdown.Fence) bool { return f.Holds(at) })
-		if !fenced && !slices.Contains(o.Images, at) && imageLike.MatchString(body[at:]) {
+	for _, at := range imageLike(body) {
+		if !images[at] && !o.InFence(at) {
 			edits = append(edits, edit{markdown.Span{Start: at, End: at + 1}, "!\u2060"})
 		}
 	}

@@ -80,6 +80,8 @@ func (s source) line(n ast.Node, lead string, style node) node {
 }
 
 func (s source) runs(parent ast.Node, style node) (all []node) {
+	// joined is the text of the last run, while plain pieces are added to it.
+	var joined strings.Builder
 	for n := parent.FirstChild(); n != nil; n = n.NextSibling() {
 		run := style
 		switch n := n.(type) {
@@ -108,10 +110,16 @@ func (s source) runs(parent ast.Node, style node) (all []node) {
 		}
 		if last := len(all) - 1; run.Text == "" {
 			all = append(all, s.runs(n, run)...)
+			joined.Reset()
 		} else if n.Kind() == ast.KindText && last >= 0 && n.PreviousSibling().Kind() == ast.KindText {
-			all[last].Text += run.Text
+			if joined.Len() == 0 {
+				joined.WriteString(all[last].Text)
+			}
+			joined.WriteString(run.Text)
+			all[last].Text = joined.String()
 		} else {
 			all = append(all, run)
+			joined.Reset()
 		}
 	}
 	return all
