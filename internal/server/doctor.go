@@ -23,6 +23,7 @@ import (
 	"parley/internal/api"
 	"parley/internal/archive"
 	"parley/internal/config"
+	"parley/internal/disk"
 	"parley/internal/gateway/model"
 	"parley/internal/runtime"
 	"parley/internal/sandbox"
@@ -205,7 +206,10 @@ func checkRuntime(ctx context.Context, boxes sandbox.Sandbox, r runtime.Runtime)
 		return err
 	}
 	defer func() { _ = sandbox.Erase(dir) }()
-	launcher := worker.Launcher{Dir: dir, Sandbox: boxes, Runtimes: live.Of(map[string]runtime.Runtime{"": r})}
+	launcher := worker.Launcher{
+		Dir: dir, Sandbox: boxes, Runtimes: live.Of(map[string]runtime.Runtime{"": r}),
+		Disk: disk.NewGuard(dir, disk.SpaceOf(dir), slog.New(slog.DiscardHandler)),
+	}
 	w, err := launcher.Open(worker.Spec{})
 	if err != nil {
 		return err

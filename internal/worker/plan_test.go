@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"net"
 	"net/netip"
 	"os"
@@ -17,6 +18,7 @@ import (
 	"time"
 
 	"parley/internal/agent"
+	"parley/internal/disk"
 	"parley/internal/gateway/egress"
 	"parley/internal/live"
 	"parley/internal/runtime"
@@ -42,7 +44,9 @@ func newLauncher(t *testing.T, r runtime.Runtime) *worker.Launcher {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return &worker.Launcher{Dir: t.TempDir(), Sandbox: boxes, Runtimes: live.Of(map[string]runtime.Runtime{"r": r}), Egress: egress.Options{
+	dir := t.TempDir()
+	guard := disk.NewGuard(dir, disk.SpaceOf(dir), slog.New(slog.DiscardHandler))
+	return &worker.Launcher{Dir: dir, Disk: guard, Sandbox: boxes, Runtimes: live.Of(map[string]runtime.Runtime{"r": r}), Egress: egress.Options{
 		Resolve: func(_ context.Context, _, host string) ([]netip.Addr, error) {
 			if host != "model.test" {
 				return nil, errors.New("no such host")
