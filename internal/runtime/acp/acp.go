@@ -17,7 +17,7 @@ import (
 
 // Runtime is an installed program. In its arguments and its environment, each of {model_url}, {token}, {model},
 // {work} and {instructions} stands for that. The last is a file's path; a program that is not given it gets
-// the instructions at the head of its first prompt.
+// the instructions at the head of every prompt.
 type Runtime struct {
 	sandbox.Command
 	// Model stands in when an agent names none.

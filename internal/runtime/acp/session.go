@@ -19,7 +19,8 @@ type session struct {
 	rpc
 	id   string
 	sees bool
-	// preamble goes before the first prompt.
+	// preamble has the instructions of a program that takes no file of them. It opens every prompt, since the
+	// protocol does not say when a program has compacted earlier prompts away.
 	preamble   string
 	remembered bool
 	turn       *turn
@@ -56,7 +57,7 @@ func (s *session) Prompt(_ context.Context, p runtime.Prompt) error {
 			prompt = append(prompt, block{Type: "image", Data: data, MediaType: image.Type})
 		}
 	}
-	s.turn, s.preamble = &turn{tools: map[string]*tool{}}, ""
+	s.turn = &turn{tools: map[string]*tool{}}
 	s.ask(prompt)
 	return nil
 }

@@ -94,12 +94,16 @@ func (s *session) open(ctx context.Context, spec runtime.Spec) error {
 
 	// A memory is the thread's id and a digest of the instructions that it has been given.
 	instructions := spec.Instructions + projectNotes(spec.Box)
-	digest := fmt.Sprintf("%.8x", sha256.Sum256([]byte(instructions)))
+	// A digest of 8 bytes, as storage format 9 has, never matches: its thread may have lost them in a compaction.
+	digest := fmt.Sprintf("%.10x", sha256.Sum256([]byte(instructions)))
 	thread, given, _ := strings.Cut(spec.Memory, " ")
 	params := threadParams{Thread: thread, Dir: spec.Box.Inside().Work, Model: spec.Model, Approvals: "untrusted", Sandbox: "danger-full-access"}
+	// A compaction keeps only the instructions that this process was given, so a resume needs them too.
+	params.Instructions = instructions
+	params.ExcludeTurns = thread != ""
 	method := "thread/resume"
-	if params.ExcludeTurns = thread != ""; thread == "" {
-		method, params.Instructions, given = "thread/start", instructions, digest
+	if thread == "" {
+		method, given = "thread/start", digest
 	}
 	opened, err := stdio.Call(ctx, &s.rpc, method, params)
 	if _, refused := errors.AsType[*stdio.RPCError](err); refused && thread != "" {
@@ -114,7 +118,7 @@ func (s *session) open(ctx context.Context, spec runtime.Spec) error {
 	if given == digest {
 		return nil
 	}
-	// A resumed thread ignores new instructions, unless they come as a message.
+	// A resumed thread ignores new instructions until it compacts, unless they come as a message.
 	text := "These instructions replace the earlier ones from Parley.\n\n" + instructions
 	_, err = stdio.Call(ctx, &s.rpc, "thread/inject_items", telling(s.thread, text))
 	return err

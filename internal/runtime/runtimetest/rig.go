@@ -55,8 +55,12 @@ type rig struct {
 }
 
 func newRig(t *testing.T, r runtime.Runtime, provider model.Provider) *rig {
+	return newScriptedRig(t, r, provider, scripted.Obey)
+}
+
+func newScriptedRig(t *testing.T, r runtime.Runtime, provider model.Provider, script func(*scripted.Call)) *rig {
 	const token = "parley-placeholder-token"
-	server := scripted.New(scripted.Obey)
+	server := scripted.New(script)
 	t.Cleanup(server.Close)
 	login := model.Login{Provider: provider, BaseURL: server.URL, APIKey: scripted.Key}
 	if provider == model.OpenAI {

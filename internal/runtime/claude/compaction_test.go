@@ -1,0 +1,15 @@
+package claude_test
+
+import (
+	"testing"
+
+	"parley/internal/gateway/model"
+	"parley/internal/runtime/claude"
+	"parley/internal/runtime/runtimetest"
+)
+
+func TestTURN7InstructionsSurviveCompactionAfterAResume(t *testing.T) {
+	t.Parallel()
+	program := claude.New(runtimetest.Program(t, claude.Release))
+	runtimetest.KeepsInstructions(t, program, model.Anthropic)
+}

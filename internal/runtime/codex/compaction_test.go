@@ -1,0 +1,15 @@
+package codex_test
+
+import (
+	"testing"
+
+	"parley/internal/gateway/model"
+	"parley/internal/runtime/codex"
+	"parley/internal/runtime/runtimetest"
+)
+
+func TestTURN7InstructionsSurviveCompactionAfterAResume(t *testing.T) {
+	t.Parallel()
+	program := codex.New(runtimetest.Program(t, codex.Release))
+	runtimetest.KeepsInstructions(t, program, model.OpenAI)
+}
