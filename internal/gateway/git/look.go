@@ -10,8 +10,8 @@ func (t Tracker) WorthAsking(ctx context.Context, r Repo, resumed bool) (bool, e
 	if h == nil {
 		return false, err
 	}
-	for name, ref := range h.Refs {
-		if resumed || ref.Tip != "" && t.follows(r, h, name) {
+	for name := range h.Refs {
+		if resumed || t.follows(r, h, name) {
 			return true, nil
 		}
 	}
