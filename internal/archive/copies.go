@@ -145,7 +145,8 @@ func (p Place) tendMigrations(ctx context.Context, node string) error {
 		if time.Since(info.ModTime()) > keepMigrationFor && os.Remove(path) == nil {
 			continue
 		}
-		here = append(here, store.Copy{Kind: migrationCopy, Node: node, Path: store.Text(path), MadeAt: store.At(info.ModTime())})
+		madeAt := store.At(info.ModTime())
+		here = append(here, store.Copy{Kind: migrationCopy, Node: node, Path: store.Text(path), MadeAt: madeAt})
 	}
 	recorded, err := p.Store.ListCopies(ctx)
 	if err != nil {
@@ -208,7 +209,8 @@ func (p Place) Holding(ctx context.Context, node string, began time.Time) (all [
 		}
 	}
 	if backups > namedBackups {
-		all = append(all, fmt.Sprintf("%d earlier backup(s), taken since %s", backups-namedBackups, began.UTC().Format(time.DateOnly)))
+		since := began.UTC().Format(time.DateOnly)
+		all = append(all, fmt.Sprintf("%d earlier backup(s), taken since %s", backups-namedBackups, since))
 	}
 	slices.Sort(unfinished)
 	for _, path := range slices.Compact(unfinished) {

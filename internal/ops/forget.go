@@ -85,7 +85,8 @@ func (s *Service) sweepStore(ctx context.Context, id chat.ConversationID, refs [
 		return []string{"the snapshot store, which could not be swept; the server's log has the cause"}
 	}
 	for _, stray := range unknown {
-		left = append(left, fmt.Sprintf("the folder %s in the snapshot store, which belongs to no conversation and is erased on %s",
+		left = append(left, fmt.Sprintf(
+			"the folder %s in the snapshot store, which belongs to no conversation and is erased on %s",
 			stray.ConversationID, stray.EraseAt.UTC().Format(time.DateOnly)))
 	}
 	return left

@@ -66,7 +66,8 @@ func TestLIFE2ABackupARestoreAndAMigrationNameWhatIsDamaged(t *testing.T) {
 		w.flip(packs...)
 		w.must(os.Chmod(attachments[0], 0o600))
 		w.must(os.Truncate(attachments[0], 3))
-		lacking := []string{id + ": its working tree's snapshot is damaged", id + ": the attachment " + filepath.Base(attachments[0])}
+		lacking := []string{id + ": its working tree's snapshot is damaged",
+			id + ": the attachment " + filepath.Base(attachments[0])}
 		gaps := w.gaps()
 		w.wantText(gaps, lacking...)
 		if strings.Count(gaps, "conversation ") != strings.Count(gaps, id) {
@@ -204,7 +205,8 @@ func TestLIFE11AFolderOfNoConversationIsErasedOrNamed(t *testing.T) {
 			w.must(os.Mkdir(store+name, 0o700))
 			w.must(os.WriteFile(store+name+"/x.index", nil, 0o600))
 		}
-		w.same(w.forget(id), "the folder unknownsomeb in the snapshot store, which belongs to no conversation and is erased on 2000-01-08")
+		w.same(w.forget(id),
+			"the folder unknownsomeb in the snapshot store, which belongs to no conversation and is erased on 2000-01-08")
 		w.wantGone(store + "copycopycopy")
 		w.week()
 		w.wantGone(store + "unknownsomeb")
@@ -246,7 +248,8 @@ func TestLIFE11ForgetSweepsLeftoversAndNamesTheCopiesThatStay(t *testing.T) {
 			plant(w.dir+"/backups/format-2.db", 31*24*time.Hour),
 		}
 		named := []string{
-			"conversation " + string(fork) + ", which is a fork", elsewhere + "/after, the backup of 2000-01-01", plant(elsewhere+"/.backup-4", 0),
+			"conversation " + string(fork) + ", which is a fork", elsewhere + "/after, the backup of 2000-01-01",
+			plant(elsewhere+"/.backup-4", 0),
 			plant(w.dir+"/backups/format-9.db", 0), plant(w.dir+"/parley.db.migrated", 0), "deleted on 2000-01-31",
 		}
 		plant(w.dir+"/backups/format-8.db", time.Hour)

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
@@ -21,6 +23,7 @@ import (
 	"parley/internal/config"
 	"parley/internal/gateway/connector"
 	"parley/internal/gateway/connector/connectortest"
+	"parley/internal/metrics"
 	"parley/internal/ops"
 	"parley/internal/server"
 	"parley/internal/snapshot"
@@ -216,6 +219,12 @@ func (w *world) damaged() (ids []chat.ConversationID) {
 	return ids
 }
 
+func metricsPage() string {
+	page := httptest.NewRecorder()
+	metrics.Handler().ServeHTTP(page, httptest.NewRequest(http.MethodGet, "/metrics", nil))
+	return page.Body.String()
+}
+
 func (w *world) week() {
 	w.stop()
 	w.pass(7*24*time.Hour + time.Minute)
@@ -237,8 +246,16 @@ func TestLIFE11RotInASleepingConversationIsFoundAndReported(t *testing.T) {
 		w.wantText(fmt.Sprint(err), "is damaged in "+string(id)+";")
 
 		w.week()
-		w.wantText(w.log.String(), "a sleeping conversation's snapshot is damaged", "conversation="+string(id)+" undo_only=false")
+		w.wantText(w.log.String(), "a sleeping conversation's snapshot is damaged",
+			"conversation="+string(id)+" undo_only=false")
 		w.same(fmt.Sprint(w.damaged()), fmt.Sprint([]chat.ConversationID{id}))
+		// Other scenarios share the gauge, and set it to 0.
+		for tries := 0; !strings.Contains(metricsPage(), `parley_damaged_snapshots{snapshot="newest"} 1`); tries++ {
+			if tries == 100 {
+				w.Fatal("the metric does not count it")
+			}
+			w.must(w.node.Ops.Trees.CountDamaged(w.Context()))
+		}
 
 		// The owner puts it back.
 		w.flip(packs...)

@@ -9,7 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"parley/internal/capacity"
+	"parley/internal/disk"
 )
 
 // Shelf keeps objects, in groups. Each implementation passes the suite in snapshottest.
@@ -66,7 +66,7 @@ func copyFile(ctx context.Context, from, to string) error {
 	if err != nil {
 		return err
 	}
-	guard := &spaceGuard{room: func() int64 { return capacity.Room(filepath.Dir(to)) }}
+	guard := &spaceGuard{room: func() int64 { return disk.Room(filepath.Dir(to)) }}
 	_, err = io.Copy(guardedWriter{out, guard}, interruptible{ctx, in})
 	return errors.Join(err, out.Close())
 }

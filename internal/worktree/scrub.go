@@ -114,7 +114,7 @@ func (k *Keeper) check(ctx context.Context, at store.SnapshotCheck) (store.Snaps
 		next, progress = 0, snapshot.Progress{}
 	}
 	for ; next < len(objects); next++ {
-		err := k.verifyObject(ctx, at.ConversationID, objects[next], &progress)
+		err := k.verifyObject(ctx, string(at.ConversationID), objects[next], &progress)
 		if errors.Is(err, ErrDamaged) {
 			return damaged(err, next >= inNewest), nil
 		}
@@ -130,10 +130,10 @@ func (k *Keeper) check(ctx context.Context, at store.SnapshotCheck) (store.Snaps
 }
 
 // verifyObject checks an object on the first shelf that has it.
-func (k *Keeper) verifyObject(ctx context.Context, id chat.ConversationID, o snapshot.Object, p *snapshot.Progress) error {
+func (k *Keeper) verifyObject(ctx context.Context, group string, o snapshot.Object, p *snapshot.Progress) error {
 	var err error
 	for _, shelf := range k.shelves {
-		err = snapshot.Verify(ctx, shelf, string(id), o, p)
+		err = snapshot.Verify(ctx, shelf, group, o, p)
 		if !errors.Is(err, snapshot.ErrMissing) {
 			break
 		}
@@ -160,7 +160,7 @@ func (k *Keeper) CountDamaged(ctx context.Context) error {
 
 // Survey lists the sleeping conversations that are damaged: what Scrub has found, and what can be read in the given
 // time, of which it counts the conversations. It changes nothing.
-func (k *Keeper) Survey(ctx context.Context, readFor time.Duration) (damaged []store.SnapshotCheck, read int, _ error) {
+func (k *Keeper) Survey(ctx context.Context, readFor time.Duration) (_ []store.SnapshotCheck, read int, _ error) {
 	damaged, err := k.Store.DamagedConversations(ctx)
 	if err != nil {
 		return nil, 0, err

@@ -119,7 +119,8 @@ func (k *Keeper) noteUnknown(ctx context.Context, id chat.ConversationID) error 
 }
 
 // eraseStrays erases those whose time is up, and the unwanted ones. It returns the rest.
-func (k *Keeper) eraseStrays(ctx context.Context, unwanted func(store.Stray) (bool, error)) (left []store.Stray, _ error) {
+func (k *Keeper) eraseStrays(ctx context.Context, unwanted func(store.Stray) (bool, error)) ([]store.Stray, error) {
+	var left []store.Stray
 	all, err := k.Store.ListStrays(ctx)
 	if err != nil {
 		return nil, err

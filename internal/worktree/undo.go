@@ -41,7 +41,9 @@ func (t *Tree) Undo(ctx context.Context, also func(context.Context, store.Owned)
 }
 
 // returnTo restores a snapshot, which it mends from the working copy if need be.
-func (t *Tree) returnTo(ctx context.Context, s standing, to store.Snapshot, also func(context.Context, store.Owned) error) error {
+func (t *Tree) returnTo(
+	ctx context.Context, s standing, to store.Snapshot, also func(context.Context, store.Owned) error,
+) error {
 	err := t.restore(ctx, s, to, also)
 	if !errors.Is(err, ErrDamaged) || !t.open {
 		return err

@@ -10,8 +10,8 @@ import (
 	"path/filepath"
 	"sync"
 
-	"parley/internal/capacity"
 	"parley/internal/chat"
+	"parley/internal/disk"
 	"parley/internal/sandbox"
 	"parley/internal/snapshot"
 	"parley/internal/store"
@@ -25,7 +25,7 @@ type Options struct {
 	// Shelf takes the snapshots. Nil means the data folder, whose snapshots are still read after a change to another.
 	Shelf snapshot.Shelf
 	Owner snapshot.Owner
-	// Room is how many more bytes Dir's disk may take. Nil means capacity.Room.
+	// Room is how many more bytes Dir's disk may take. Nil means disk.Room.
 	Room func() int64
 	Log  *slog.Logger
 }
@@ -42,7 +42,7 @@ type Keeper struct {
 // New returns a keeper that saves and restores nothing until Tidy has run.
 func New(o Options) *Keeper {
 	if o.Room == nil {
-		o.Room = func() int64 { return capacity.Room(o.Dir) }
+		o.Room = func() int64 { return disk.Room(o.Dir) }
 	}
 	k := &Keeper{Options: o, captures: snapshot.NewSlots(3), peeks: make(chan struct{}, 2)}
 	k.shelves = []snapshot.Shelf{snapshot.Folder(filepath.Join(o.Dir, "snapshots"))}
@@ -121,7 +121,9 @@ func (t *Tree) Close() {
 }
 
 func (t *Tree) at(dir string, shelf snapshot.Shelf) snapshot.Tree {
-	return snapshot.Tree{Dir: dir, Folders: sandbox.Lasting, Shelf: shelf, Group: string(t.id), Room: t.Room, Slots: t.captures}
+	return snapshot.Tree{
+		Dir: dir, Folders: sandbox.Lasting, Shelf: shelf, Group: string(t.id), Room: t.Room, Slots: t.captures,
+	}
 }
 
 // discard takes the working copy away in one step, so that a crash never leaves a part of it in place.
