@@ -55,6 +55,7 @@ func TestLIFE11ATurnThatFillsTheDiskIsStoppedAndTheOthersCarryOn(t *testing.T) {
 	filler := r.ask("{{run echo kept > edit; cat /dev/zero > huge; sleep 600}}")
 	r.wantText(strings.Join(r.settled(filler), "\n"), "stopped because it was filling the server's disk", "work/huge")
 	r.wantText(r.followUp(filler, "{{run cat edit; ls}}"), "kept\nedit")
+	r.wantText(r.followUp(filler, "{{recall work/huge}}"), "I remember.")
 
 	hidden := r.ask("{{run exec 3> gone; rm gone; cat /dev/zero >&3; sleep 600}}")
 	r.wantText(strings.Join(r.settled(hidden), "\n"), "stopped because it was filling the server's disk")

@@ -154,7 +154,9 @@ func (s *sorting) followsUp(ctx context.Context, posts []chat.Inbound) (chat.Age
 
 // overtaken waits for a paced answer's time, and reports whether the room has gone on meanwhile.
 func (s *sorting) overtaken(ctx context.Context) bool {
-	due := time.After(time.Until(s.m.SentAt.Add(paceFrom + rand.N(paceUntil-paceFrom))))
+	// A post's time lies in the future after the clock has been set back.
+	age := max(time.Since(s.m.SentAt), 0)
+	due := time.After(paceFrom + rand.N(paceUntil-paceFrom) - age)
 	under := s.m.Address
 	under.Thread.ID = string(s.m.ID)
 	for waiting := true; waiting; {

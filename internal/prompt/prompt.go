@@ -170,6 +170,10 @@ func (p *Builder) CutOff(s *event.Summary, superseded bool) {
 	if s.Len() > 0 {
 		body += fence("answer", "", inert(chat.ClipStart(s.Text(), maxCutOff)))
 	}
+	if s.End.Ending == event.Failed {
+		told := strings.Join(append([]string{s.End.Say}, s.Notices...), "\n")
+		body += fence("result", "", inert(chat.Clip(told, maxCutOff)))
+	}
 	p.b.WriteString(fence("cut-off", attribute("ending", string(s.End.Ending)), body))
 	if s.End.Ending == event.Interrupted && superseded {
 		p.note("That turn was interrupted by the message below. Deal with what it asked as far as that still applies.")

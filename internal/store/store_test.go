@@ -243,8 +243,9 @@ func TestSHOW4DeliveriesKeepTheirOrderAndTheirPosts(t *testing.T) {
 	onBoth(t, func(d *db) {
 		d.write(func(tx *store.Tx) error {
 			return errors.Join(
-				tx.AddDelivery(d.ctx, store.AddDeliveryParams{ID: "second", Lane: "lane", CreatedAt: at(2)}),
-				tx.AddDelivery(d.ctx, store.AddDeliveryParams{ID: "first", Lane: "lane", Kind: store.DeliverAnswer, TurnID: "turn", CreatedAt: at(1)}),
+				tx.AddDelivery(d.ctx, store.AddDeliveryParams{ID: "first", Lane: "lane", Kind: store.DeliverAnswer, TurnID: "turn", CreatedAt: at(2)}),
+				// The clock has stepped back.
+				tx.AddDelivery(d.ctx, store.AddDeliveryParams{ID: "second", Lane: "lane", CreatedAt: at(1)}),
 				tx.SetPost(d.ctx, "first", 1, "b"), tx.SetPost(d.ctx, "first", 0, "deleted"), tx.SetPost(d.ctx, "first", 0, "a"))
 		})
 		equal(d, []string{got(d.NextDelivery(d.ctx, "lane"))(d).ID, got(d.TurnDelivery(d.ctx, "turn"))(d).ID}, "first", "first")
