@@ -13,7 +13,8 @@ import (
 
 // commitOn has a person put a commit with no changes on top of parent, and force these refs to it.
 func commitOn(host *gittest.Host, parent, subject string, refs ...string) string {
-	const script = "c=$(git commit-tree -p %s -m %s %[1]s^{tree}); for r in %[3]s; do git update-ref refs/$r $c; done; echo $c"
+	const script = "c=$(git commit-tree -p %s -m %s %[1]s^{tree})\n" +
+		"for r in %[3]s; do git update-ref refs/$r $c; done; echo $c"
 	return host.Run(fmt.Sprintf(script, parent, subject, strings.Join(refs, " ")))
 }
 
@@ -26,7 +27,8 @@ func (r *rig) lastPrompt() string {
 func TestLIFE8PeoplesCommitsOnItsOwnBranchAreSafe(t *testing.T) {
 	t.Parallel()
 	quiet, host := gittest.New(t), gittest.New(t)
-	repos := fmt.Sprintf("repos: [{url: %q, token: %s, dir: a}, {url: %q, token: %[2]s, dir: b}]", quiet.URL, gittest.Token, host.URL)
+	repos := fmt.Sprintf("repos: [{url: %q, token: %s, dir: a}, {url: %q, token: %[2]s, dir: b}]",
+		quiet.URL, gittest.Token, host.URL)
 	r := newRig(t, claude.Name, setUp{top: operators + "policy: [{tool: push, action: allow}]", agent: repos})
 	r.slack.Unlimited()
 	const log = "{{run git -C ~/b log --format=%s | xargs}}"

@@ -112,7 +112,8 @@ func TestLIFE8WhatTheRefsReachIsServedInEveryWay(t *testing.T) {
 	for _, version := range []string{"0", "2"} {
 		git := "git -c protocol.version=" + version
 		r.agent("cd " + t.TempDir() + "; " + git + " clone -q --depth=1 " + r.host.URL + " .; " +
-			git + " fetch -q --unshallow; test $(git rev-list --count HEAD) = 3; add x" + version + "; git push -qf origin HEAD:parley/c1")
+			git + " fetch -q --unshallow; test $(git rev-list --count HEAD) = 3; add x" + version +
+			"; git push -qf origin HEAD:parley/c1")
 	}
 }
 

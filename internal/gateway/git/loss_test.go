@@ -6,7 +6,8 @@ import (
 
 func TestLIFE8APushThatUndoesAPersonsMoveAsksWhateverItsFlags(t *testing.T) {
 	for name, says := range map[string]string{
-		"fast-forward": "fix (Ana)", "rebase": "fix (Ana)", "amend": "drops what someone else pushed", "squash": "both (Ana)",
+		"fast-forward": "fix (Ana)", "rebase": "fix (Ana)", "amend": "drops what someone else pushed",
+		"squash": "both (Ana)",
 		"rewind": "brings back what someone removed", "empty": "one (echo)", "delete": "re-creates a ref",
 	} {
 		t.Run(name, func(t *testing.T) {

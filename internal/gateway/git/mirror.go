@@ -53,7 +53,8 @@ func (m mirror) command(ctx context.Context, args ...string) *exec.Cmd {
 		"GIT_HTTP_LOW_SPEED_LIMIT=1", "GIT_HTTP_LOW_SPEED_TIME=120",
 	}
 	if m.quarantine != "" {
-		cmd.Env = append(cmd.Env, "GIT_OBJECT_DIRECTORY="+m.quarantine, "GIT_ALTERNATE_OBJECT_DIRECTORIES="+m.dir+"/objects")
+		cmd.Env = append(cmd.Env, "GIT_OBJECT_DIRECTORY="+m.quarantine)
+		cmd.Env = append(cmd.Env, "GIT_ALTERNATE_OBJECT_DIRECTORIES="+m.dir+"/objects")
 	}
 	if m.Token != "" {
 		cmd.Env = append(cmd.Env, "GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=credential."+strings.TrimSuffix(m.URL, "/")+".helper", "GIT_CONFIG_VALUE_0="+helper,
