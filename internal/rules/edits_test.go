@@ -82,7 +82,7 @@ func TestASK1AFormLeftAsItOpenedAnswersWithItsDefaultsEverywhere(t *testing.T) {
 		w.pass(3 * time.Second)
 		w.wantText(w.said(m), answer)
 
-		thread := w.teams.Say(tt.Ana, tt.Channel, tt.Mention+" "+question)
+		thread := w.askInTeams("standard", question)
 		w.pass(4 * time.Second)
 		posts := w.teams.In(thread)
 		card := posts[slices.IndexFunc(posts, func(p tt.Post) bool { return p.Card.Get("actions").Exists() })]
