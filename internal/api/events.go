@@ -17,8 +17,12 @@ import (
 	"parley/internal/ops"
 )
 
-// heartbeat is under the idle limit of common proxies.
-const heartbeat = 15 * time.Second
+const (
+	// heartbeat is under the idle limit of common proxies.
+	heartbeat = 15 * time.Second
+	// patience is how long a reader may leave an event untaken. It then has to connect again.
+	patience = 20 * time.Second
+)
 
 type eventsRequest struct {
 	ID    chat.ConversationID `path:"id"`
@@ -69,6 +73,7 @@ func (s *Server) relay(ctx context.Context, w http.ResponseWriter, stream *ops.S
 
 func write(w http.ResponseWriter, events []event.Event) error {
 	if len(events) == 0 {
+		renewDeadline(w)
 		fmt.Fprint(w, ":\n\n")
 	}
 	for _, e := range events {
@@ -76,7 +81,12 @@ func write(w http.ResponseWriter, events []event.Event) error {
 		if err != nil {
 			return err
 		}
+		renewDeadline(w)
 		fmt.Fprintf(w, "id: %d\nevent: %s\ndata: %s\n\n", e.Seq, e.Body.Kind(), data)
 	}
 	return nil
+}
+
+func renewDeadline(w http.ResponseWriter) {
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(patience)) // not every writer has one
 }

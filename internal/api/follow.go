@@ -23,6 +23,23 @@ type Watcher struct {
 
 // Events reads a stream from after the given event. It returns nil only if the watcher ended it.
 func (c *Client) Events(ctx context.Context, id chat.ConversationID, after int64, w Watcher) error {
+	for {
+		var busy time.Duration
+		err := c.readEvents(ctx, id, after, Watcher{Connected: w.Connected, Event: func(e event.Event) bool {
+			began := time.Now()
+			more := w.Event(e)
+			busy += time.Since(began)
+			after = e.Seq
+			return more
+		}})
+		// The server hangs up on a reader that is slow, as one is whose output goes to a pager.
+		if !Passes(err) || busy < patience/2 || ctx.Err() != nil {
+			return err
+		}
+	}
+}
+
+func (c *Client) readEvents(ctx context.Context, id chat.ConversationID, after int64, w Watcher) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	// A connection that died without a word would be waited on for ever.

@@ -67,6 +67,11 @@ func showConversation(v *visit) error {
 	latest, err := v.Ops.Latest(v.ctx, v.conversationID(), turnsPerPage)
 	after := v.number("from", latest+1, math.MaxInt64) - 1
 	c, readErr := v.conversation(after)
+	// Long turns fill a page sooner, and the conversation still opens at its end.
+	for readErr == nil && c.Next != 0 && v.value("from") == "" {
+		after = c.Next
+		c, readErr = v.conversation(after)
+	}
 	f := frame{Title: c.Agent + " · " + string(c.ID)}
 	if c.Next == 0 {
 		f.Live = withQuery(threadPath(c.ID)+"/live", "since", fmt.Sprint(after))

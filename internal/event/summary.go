@@ -23,6 +23,8 @@ type Summary struct {
 	EndedAt time.Time
 
 	text []byte
+	// open holds the places in Tools of the calls that have no result yet, by their id.
+	open map[string][]int
 }
 
 // Tool is a call, with its result once it has one.
@@ -43,13 +45,16 @@ func (s *Summary) Add(e Event) {
 	case Retract:
 		s.text = s.text[:max(len(s.text)-b.Bytes, 0)]
 	case ToolStarted:
+		if s.open == nil {
+			s.open = map[string][]int{}
+		}
+		s.open[b.ID] = append(s.open[b.ID], len(s.Tools))
 		s.Tools = append(s.Tools, Tool{ToolStarted: b})
 	case ToolEnded:
-		for i := range s.Tools {
-			if s.Tools[i].ID == b.ID && s.Tools[i].Result == nil {
-				s.Tools[i].Result = &b
-			}
+		for _, i := range s.open[b.ID] {
+			s.Tools[i].Result = &b
 		}
+		delete(s.open, b.ID)
 	case Notice:
 		s.Notices = append(s.Notices, b.Text)
 	case Attached:

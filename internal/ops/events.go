@@ -9,8 +9,8 @@ import (
 	"parley/internal/store"
 )
 
-// maxBatch bounds what a stream holds while it replays a long log.
-const maxBatch = 256
+// maxBatch bounds what a stream holds while it replays a long log, or waits for its reader.
+const maxBatch = 64
 
 // Stream reads a conversation's log as it grows, with no gap and no repeat.
 type Stream struct {

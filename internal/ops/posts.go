@@ -48,6 +48,9 @@ func (s *Service) PageEnd(ctx context.Context, by Caller, r Room, thread string,
 	return end, err
 }
 
+// MaxRevised is the most posts that Revised gives. A reader that gets so many may have missed others.
+const MaxRevised = 50
+
 // Revised gives a room's posts that are new or changed since a revision.
 func (s *Service) Revised(ctx context.Context, by Caller, r Room, since int64) ([]Post, error) {
 	rows, err := s.Store.RevisedPosts(ctx, r.ID, since, by.Account())

@@ -52,7 +52,24 @@ type Transcript struct {
 	Next  int64  `json:"next,omitempty" doc:"Pass it as after for the next page."`
 }
 
-// Transcript gives up to limit of the turns that began after an event.
+// maxPage is how much text ends a page of a transcript before it has all its turns.
+const maxPage = 8 << 20
+
+func (t Turn) size() int {
+	size := len(t.Text) + len(t.Result)
+	for _, m := range t.Messages {
+		size += len(m.Text)
+	}
+	for _, tool := range t.Tools {
+		size += tool.Size()
+	}
+	return size
+}
+
+// Size is about how many bytes the call takes on a page.
+func (t Tool) Size() int { return 200 + len(t.Name) + len(t.Detail) + len(t.Output) }
+
+// Transcript gives up to limit of the turns that began after an event, and fewer if they are long.
 func (s *Service) Transcript(ctx context.Context, by Caller, id chat.ConversationID, after int64, limit int) (Transcript, error) {
 	if _, err := s.readable(ctx, by, id); err != nil {
 		return Transcript{}, err
@@ -66,9 +83,11 @@ func (s *Service) Transcript(ctx context.Context, by Caller, id chat.Conversatio
 	var turn chat.TurnID
 	var first int64
 	var sum event.Summary
+	var size int
 	finish := func() {
 		if turn != "" {
 			page.Turns = append(page.Turns, fold(turn, first, &sum, slices.Contains(undone, turn)))
+			size += page.Turns[len(page.Turns)-1].size()
 		}
 	}
 	for e, err := range s.Store.Events(ctx, id, after, own...) {
@@ -76,7 +95,8 @@ func (s *Service) Transcript(ctx context.Context, by Caller, id chat.Conversatio
 			return Transcript{}, err
 		}
 		if _, starts := e.Body.(event.TurnStarted); starts {
-			if finish(); len(page.Turns) == limit {
+			finish()
+			if len(page.Turns) == limit || size >= maxPage {
 				page.Next = e.Seq - 1
 				return page, nil
 			}

@@ -15,7 +15,7 @@ import (
 )
 
 // eventPage bounds what a reader of a long log holds in memory.
-const eventPage = 256
+const eventPage = 64
 
 // Events yields a conversation's events after the given number, as far as they go. An error ends it.
 // Unless a turn's reader is given, a sealed turn's events come as Withheld, and those of a held one not yet.

@@ -607,9 +607,10 @@ func (q *Queries) ReviseRoom(ctx context.Context, iD string, posted int64) (int6
 }
 
 const revisedPosts = `-- name: RevisedPosts :many
-SELECT id, room_id, thread, once_key, person, content, audience, replies, revision, created_at FROM room_posts WHERE room_id = $1 AND revision > $2 AND audience IN ('', $3) ORDER BY created_at
+SELECT id, room_id, thread, once_key, person, content, audience, replies, revision, created_at FROM room_posts WHERE room_id = $1 AND revision > $2 AND audience IN ('', $3) ORDER BY created_at LIMIT 50
 `
 
+// The limit is ops.MaxRevised.
 func (q *Queries) RevisedPosts(ctx context.Context, roomID string, revision int64, audience string) ([]RoomPost, error) {
 	rows, err := q.db.QueryContext(ctx, revisedPosts, roomID, revision, audience)
 	if err != nil {

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"time"
 
+	"parley/internal/chat"
+	"parley/internal/panics"
 	"parley/internal/prompt"
 	"parley/internal/runtime"
 	"parley/internal/store"
@@ -15,6 +17,8 @@ const (
 	maxSilence = 20 * time.Minute
 	// interruptFor is how long an agent gets to stop by itself before its sandbox is ended.
 	interruptFor = 5 * time.Second
+	// maxFailure is how much of a runtime's failure goes to the server's log.
+	maxFailure = 16 << 10
 )
 
 // follow records what the agent does until the turn is over.
@@ -49,7 +53,11 @@ func (t *turn) follow(ctx context.Context) (ending, error) {
 		}
 		if err != nil {
 			t.dismiss()
-			return endBroken, err
+			how, named := errors.AsType[ending](err)
+			if !named {
+				how = endBroken
+			}
+			return how, err
 		}
 	}
 }
@@ -82,8 +90,10 @@ func (t *turn) outcome(ctx context.Context, done runtime.Done) (ending, error) {
 		t.dismiss()
 	}
 	switch {
+	case done.Failure != nil && panics.Is(done.Failure.Err):
+		return endBroken, done.Failure.Err
 	case done.Failure != nil:
-		return unlessCut(ctx, t.failure(done.Failure.Cause), done.Failure.Err)
+		return unlessCut(ctx, t.failure(done.Failure.Cause), t.forLog(done.Failure.Err))
 	case done.Interrupted:
 		return unlessCut(ctx, t.failure(runtime.Unknown), errors.New("the agent stopped by itself"))
 	default:
@@ -92,7 +102,19 @@ func (t *turn) outcome(ctx context.Context, done runtime.Done) (ending, error) {
 	}
 }
 
+// forLog shortens a failure, which may quote a whole line of the agent's output.
+func (t *turn) forLog(err error) error {
+	if err == nil || len(err.Error()) <= maxFailure {
+		return err
+	}
+	// A secret that was cut in two could not be masked afterwards.
+	return errors.New(chat.Clip(t.journal.text.masker.Mask(err.Error()), maxFailure))
+}
+
 func (t *turn) record(ctx context.Context, e runtime.Event) error {
+	if how, exceeded := t.journal.volume.count(e); exceeded {
+		return because(how, errors.New("the agent's output is past a limit"))
+	}
 	switch e := e.(type) {
 	case runtime.Remembered:
 		return t.remember(ctx, e.Memory)

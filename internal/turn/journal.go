@@ -23,9 +23,10 @@ const (
 
 // journal turns what an agent does into log events: masked, bounded and in batches.
 type journal struct {
-	claim *store.Claim
-	turn  chat.TurnID
-	text  answerText
+	claim  *store.Claim
+	turn   chat.TurnID
+	text   answerText
+	volume volume
 
 	batch     []event.Body
 	flushedAt time.Time
@@ -56,10 +57,13 @@ func (j *journal) add(ctx context.Context, e runtime.Event) error {
 		j.text.retract(e.Passages)
 	case runtime.ToolStarted:
 		j.text.settle()
-		e.Name, e.Detail = clean(e.Name, maxToolName), clean(e.Detail, maxToolDetail)
+		e.ID = shortID(e.ID)
+		e.Name = clean(e.Name, maxToolName)
+		e.Detail = j.volume.keep(clean(e.Detail, maxToolDetail))
 		j.push(event.ToolStarted(e))
 	case runtime.ToolEnded:
-		e.Output = clean(e.Output, maxToolOutput)
+		e.ID = shortID(e.ID)
+		e.Output = j.volume.keep(clean(e.Output, maxToolOutput))
 		j.push(event.ToolEnded(e))
 	default:
 		return nil

@@ -2,6 +2,7 @@ package turn
 
 import (
 	"bytes"
+	"unicode/utf8"
 
 	"parley/internal/event"
 	"parley/internal/runtime"
@@ -66,9 +67,26 @@ func (a *answerText) changes() []event.Body {
 	if !extends {
 		bodies = append(bodies, event.Retract{Bytes: len(stale)})
 	}
-	if len(added) > 0 {
-		bodies = append(bodies, event.Text{Text: string(added)})
+	for len(added) > 0 {
+		end := pieceEnd(added)
+		bodies = append(bodies, event.Text{Text: string(added[:end])})
+		added = added[end:]
 	}
 	a.logged, a.agreed = append(a.logged[:a.agreed], tail...), len(a.settled)
 	return bodies
+}
+
+// maxPiece is the most text in one event, so that a reader's page of events is small.
+const maxPiece = 16 << 10
+
+// pieceEnd returns where the first event's text ends, which is between two characters.
+func pieceEnd(text []byte) int {
+	if len(text) <= maxPiece {
+		return len(text)
+	}
+	end := maxPiece
+	for end > maxPiece-utf8.UTFMax && !utf8.RuneStart(text[end]) {
+		end--
+	}
+	return end
 }

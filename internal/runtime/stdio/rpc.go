@@ -62,9 +62,11 @@ func Request[P, R any](r *RPC[R], method string, params P, then func(Reply[R])) 
 // Call makes a request and waits. The caller does not hold the lock.
 func Call[P, R any](ctx context.Context, r *RPC[R], method string, params P) (result R, err error) {
 	replies := make(chan Reply[R], 1)
-	r.Lock()
-	Request(r, method, params, func(got Reply[R]) { replies <- got })
-	r.Unlock()
+	func() {
+		r.Lock()
+		defer r.Unlock()
+		Request(r, method, params, func(got Reply[R]) { replies <- got })
+	}()
 	got, err := Await(ctx, r.Program, replies)
 	if got.Error != nil {
 		err = got.Error

@@ -2,12 +2,9 @@
 package stdio
 
 import (
-	"bufio"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"sync"
 	"time"
 
@@ -16,8 +13,6 @@ import (
 )
 
 const (
-	// maxLine is far above the largest tool result. A longer line ends the program, not the server.
-	maxLine = 128 << 20
 	// startFor bounds a program's start, also from a cold disk on a busy machine.
 	startFor = time.Minute
 	// saveFor is how long a program gets to exit by itself.
@@ -50,7 +45,9 @@ func Start(ctx context.Context, box sandbox.Box, cmd sandbox.Command) (*Program,
 	if err != nil {
 		return nil, err
 	}
-	p := &Program{process: process, input: newQueue[[]byte](), events: newQueue[runtime.Event](), ended: make(chan struct{})}
+	p := &Program{process: process, ended: make(chan struct{})}
+	p.input = newQueue(weighMessage)
+	p.events = newQueue(weighEvent)
 	p.running.Go(p.input.run)
 	p.running.Go(p.events.run)
 	p.running.Go(func() {
@@ -61,28 +58,6 @@ func Start(ctx context.Context, box sandbox.Box, cmd sandbox.Command) (*Program,
 		}
 	})
 	return p, nil
-}
-
-// Listen passes the program's output to h.
-func (p *Program) Listen(h Handler) {
-	p.running.Go(func() {
-		lines := bufio.NewScanner(p.process.Stdout())
-		lines.Buffer(nil, maxLine)
-		for lines.Scan() {
-			p.Lock()
-			h.Line(lines.Bytes())
-			p.Unlock()
-		}
-		if lines.Err() != nil {
-			p.process.Kill()
-		}
-		p.Lock()
-		defer p.Unlock()
-		p.err = fmt.Errorf("the program ended: %w", cmp.Or(lines.Err(), p.process.Wait(), errors.New("exit status 0")))
-		h.Ended(p.err)
-		p.events.end()
-		close(p.ended)
-	})
 }
 
 // Err is nil until the program has ended. The caller holds the lock.
@@ -123,13 +98,16 @@ func (p *Program) Events() <-chan runtime.Event { return p.events.out }
 // Close implements runtime.Session.
 func (p *Program) Close() error {
 	p.input.end()
+	// Events that nobody takes would keep the program from finishing.
+	p.running.Go(func() {
+		for range p.events.out {
+		}
+	})
 	select {
 	case <-p.ended:
 	case <-time.After(saveFor):
 	}
 	p.process.Kill()
-	for range p.events.out {
-	}
 	p.running.Wait()
 	return nil
 }

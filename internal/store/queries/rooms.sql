@@ -95,7 +95,8 @@ WHERE room_id = @room_id AND thread = @thread AND created_at > @after AND create
 ORDER BY created_at DESC LIMIT @page_size;
 
 -- name: RevisedPosts :many
-SELECT * FROM room_posts WHERE room_id = $1 AND revision > $2 AND audience IN ('', $3) ORDER BY created_at;
+-- The limit is ops.MaxRevised.
+SELECT * FROM room_posts WHERE room_id = $1 AND revision > $2 AND audience IN ('', $3) ORDER BY created_at LIMIT 50;
 
 -- name: AgentsIn :many
 SELECT agent FROM conversations WHERE surface = 'room' AND workspace = '' AND channel = $1 AND thread = $2;

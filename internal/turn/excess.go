@@ -1,0 +1,72 @@
+package turn
+
+import (
+	"crypto/sha256"
+	"fmt"
+
+	"parley/internal/runtime"
+)
+
+// What one turn may add to the log. Every reader of a turn holds all of it in memory.
+const (
+	// maxTurnText includes text that is taken back.
+	maxTurnText = 16 << 20
+	// passageCost is what opening a passage counts as, for its blank line and its place in answerText.
+	passageCost = 16
+	// maxTurnTools counts calls, and by themselves results and requests for permission.
+	maxTurnTools = 10_000
+	// maxTurnToolText is how much of the tools' details and outputs is kept. Past it the turn goes on without them.
+	maxTurnToolText = 16 << 20
+
+	maxToolID = 200
+	leftOut   = "(left out, since this turn's tools have written over 16 MiB)"
+)
+
+var (
+	endTooMuchText  = failed("The agent wrote more than 16 MiB in one turn, so the turn was ended.")
+	endTooManyTools = failed("The agent made more than 10,000 tool calls in one turn, so the turn was ended.")
+)
+
+// volume counts what an agent has put out in one turn.
+type volume struct {
+	text, toolText           int
+	calls, results, requests int
+}
+
+// count adds an event, and returns the turn's ending if that takes it past a limit.
+func (v *volume) count(e runtime.Event) (how ending, exceeded bool) {
+	switch e := e.(type) {
+	case runtime.Text:
+		v.text += len(e.Text)
+		if e.Opens {
+			v.text += passageCost
+		}
+	case runtime.ToolStarted:
+		v.calls++
+	case runtime.ToolEnded:
+		v.results++
+	case runtime.Wants, runtime.Asks:
+		v.requests++
+	}
+	if v.text > maxTurnText {
+		return endTooMuchText, true
+	}
+	return endTooManyTools, max(v.calls, v.results, v.requests) > maxTurnTools
+}
+
+// keep returns what the log holds of a tool's detail or output.
+func (v *volume) keep(text string) string {
+	v.toolText += len(text)
+	if v.toolText > maxTurnToolText && text != "" {
+		return leftOut
+	}
+	return text
+}
+
+// shortID replaces a tool call's id that is too long, in the same way for the call and for its result.
+func shortID(id string) string {
+	if len(id) <= maxToolID {
+		return id
+	}
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(id)))
+}
