@@ -8,6 +8,7 @@ import (
 
 	"parley/internal/bell"
 	"parley/internal/chat"
+	"parley/internal/panics"
 	"parley/internal/store"
 )
 
@@ -63,7 +64,7 @@ func (m *Member) Assume(ctx context.Context, wanted []string) error {
 	for name, h := range held {
 		if len(m.Peers()) > 0 && !slices.Contains(wanted, name) {
 			delete(held, name)
-			go m.drop(t, name, h, true)
+			go panics.Log(m.Log, func() { m.drop(t, name, h, true) })
 		}
 	}
 	if !maps.Equal(held, t.holds.Get()) {

@@ -14,6 +14,7 @@ import (
 
 	"parley/internal/bell"
 	"parley/internal/live"
+	"parley/internal/panics"
 	"parley/internal/store"
 )
 
@@ -113,7 +114,7 @@ func (m *Member) Join(ctx context.Context, admit func([]store.Node) error, chang
 	if m.Store.Shared() {
 		m.until.Store(new(began.Add(m.Lease * 2 / 3)))
 		m.Store.Shout(Changed, "")
-		t.running.Go(func() { m.keep(t, changed) })
+		t.running.Go(func() { panics.Log(m.Log, func() { m.keep(t, changed) }) })
 		t.running.Go(func() { m.watch(t) })
 	}
 	return t.ctx, nil

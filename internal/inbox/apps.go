@@ -7,12 +7,16 @@ import (
 
 	"parley/internal/chat"
 	"parley/internal/cluster"
+	"parley/internal/panics"
 	"parley/internal/store"
 	"parley/internal/surface"
 )
 
 // reconnectAfter is the pause for an app whose fault the owner must fix.
 const reconnectAfter = time.Minute
+
+// restartAfter is the pause for an app that has panicked.
+const restartAfter = 5 * time.Second
 
 // Listen receives every app's messages until ctx ends, as apps come and go.
 func (in *Inbox) Listen(ctx context.Context) {
@@ -65,7 +69,12 @@ func (in *Inbox) report(ctx context.Context, app chat.AppID, problem string) {
 func (in *Inbox) keepListening(ctx context.Context, app surface.App) {
 	for ctx.Err() == nil {
 		wait := reconnectAfter
-		if err := in.listen(ctx, app); err != nil && surface.Classify(err).Passes() {
+		err := panics.Catch(func() error { return in.listen(ctx, app) })
+		if panics.Is(err) {
+			in.Log.Error("an app stopped receiving, and will be started again", "app", app.ID, "err", err)
+			in.report(ctx, app.ID, NotListening)
+			wait = restartAfter
+		} else if err != nil && surface.Classify(err).Passes() {
 			// Such as a database that is out of reach.
 			wait = time.Second
 		} else if err != nil && ctx.Err() == nil {

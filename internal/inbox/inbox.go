@@ -23,6 +23,8 @@ import (
 	"parley/internal/files"
 	"parley/internal/live"
 	"parley/internal/login"
+	"parley/internal/panics"
+	"parley/internal/route"
 	"parley/internal/secret"
 	"parley/internal/store"
 	"parley/internal/surface"
@@ -158,11 +160,26 @@ func (in *Inbox) Do(ctx context.Context, lane string, rung <-chan struct{}) erro
 		if mine, err := in.routes(ctx, row.App); !mine {
 			return err
 		}
-		if err := in.sort(ctx, row, rung); err != nil {
+		err = panics.Catch(func() error { return in.sort(ctx, row, rung) })
+		if panics.Is(err) {
+			in.Log.Error("a message is given up", "app", row.App, "message", row.MessageID, "err", err)
+			err = in.giveUp(ctx, row)
+		}
+		if err != nil {
 			return fmt.Errorf("route message %s: %w", row.MessageID, err)
 		}
 	}
 	return nil
+}
+
+// giveUp decides a message that caused a panic, which would otherwise hold up its thread for ever.
+// Nothing is posted, since it is not known whether the message was for the agent.
+func (in *Inbox) giveUp(ctx context.Context, row store.Message) error {
+	return in.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+		return tx.DecideMessage(ctx, store.DecideMessageParams{
+			App: row.App, Channel: row.Channel, MessageID: row.MessageID, Reason: route.Broken,
+		})
+	})
 }
 
 // routes reports whether an app's messages are for this node. Those of an app that no node has are for any.

@@ -10,6 +10,7 @@ import (
 	"parley/internal/bell"
 	"parley/internal/chat"
 	"parley/internal/cluster"
+	"parley/internal/panics"
 	"parley/internal/store"
 	"parley/internal/surface"
 )
@@ -69,7 +70,7 @@ func (in *Inbox) listen(ctx context.Context, app surface.App) error {
 	var keeper sync.WaitGroup
 	defer keeper.Wait()
 	defer cancel()
-	keeper.Go(func() { l.keepUp(ctx) })
+	keeper.Go(func() { panics.Restart(ctx, l.Log, l.keepUp) })
 	return app.Surface.Run(ctx, l)
 }
 
@@ -83,6 +84,12 @@ func (l *listener) Identify(ctx context.Context, self surface.Identity) error {
 
 func (l *listener) Receive(ctx context.Context, messages ...chat.Inbound) error {
 	return l.receive(ctx, l.app, messages...)
+}
+
+// receiveMissed skips a message that causes a panic, so that those after it are still caught up.
+func (l *listener) receiveMissed(ctx context.Context, m chat.Inbound) (err error) {
+	panics.Log(l.Log, func() { err = l.Receive(ctx, m) })
+	return err
 }
 
 func (l *listener) Happened(ctx context.Context, o chat.Occurrence) error {
@@ -139,11 +146,14 @@ func (l *listener) keepUp(ctx context.Context) {
 			}
 			continue
 		}
-		if err := l.advance(ctx, catcher); err == nil {
+		if err := panics.Catch(func() error { return l.advance(ctx, catcher) }); err == nil {
 			wait, failures = markEvery, 0
 		} else if ctx.Err() == nil {
 			failures++
 			wait = max(surface.Classify(err).Backoff(failures), time.Second)
+			if panics.Is(err) {
+				wait = reconnectAfter
+			}
 			l.Log.Warn("cannot catch up yet", "app", l.app.ID, "err", err)
 		}
 	}
@@ -207,7 +217,7 @@ func (in *Inbox) backfill(ctx context.Context, app surface.App, m chat.Inbound) 
 	missed, unreadable := surface.Retry(briefly, func() ([]chat.Inbound, error) { return historian.History(briefly, m.Address, since) })
 	for _, earlier := range missed {
 		earlier.Direct, earlier.Late = m.Direct, true
-		if err := l.Receive(ctx, earlier); err != nil {
+		if err := l.receiveMissed(ctx, earlier); err != nil {
 			return err
 		}
 	}
@@ -246,7 +256,7 @@ func (l *listener) catchUp(ctx context.Context, catcher surface.Catcher, spell i
 		if read := l.reading(m.Thread, spell); !read.whole {
 			l.read.Store(m.Thread, reading{spell: spell, upTo: m.SentAt})
 		}
-		return l.Receive(ctx, m)
+		return l.receiveMissed(ctx, m)
 	})
 	if err == nil && len(known) == maxKnown {
 		l.unread.Store(&span{since, time.Now().Add(2 * overlap)})

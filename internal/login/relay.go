@@ -7,6 +7,7 @@ import (
 
 	"parley/internal/bell"
 	"parley/internal/chat"
+	"parley/internal/panics"
 )
 
 // Pasted is the kind of ring that carries a code, sealed, to the node on which its sign-in began. One with no code says that it failed.
@@ -51,6 +52,6 @@ func (k *Keeper) Paste(ring string) {
 	if failed, waiting := k.relays.Load(id); waiting && code == "" {
 		bell.Ring(failed.(chan struct{}))
 	} else if s != nil && code != "" && bell.Closed(s.asked) && !bell.Closed(s.done) && s.step.Paste != nil {
-		go s.step.Paste(code)
+		go panics.Log(k.Log, func() { s.step.Paste(code) })
 	}
 }

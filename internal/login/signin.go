@@ -7,6 +7,7 @@ import (
 
 	"parley/internal/bell"
 	"parley/internal/chat"
+	"parley/internal/panics"
 	"parley/internal/runtime"
 	"parley/internal/store"
 )
@@ -38,14 +39,16 @@ func (k *Keeper) signingIn(o offer, begin bool) *signIn {
 	k.running.Go(func() {
 		defer close(s.done)
 		defer cancel()
-		var login []byte
-		login, s.err = k.signIn(ctx, o, func(step runtime.SignInStep) {
-			s.step = step
-			close(s.asked)
+		s.err = panics.Catch(func() error {
+			login, err := k.signIn(ctx, o, func(step runtime.SignInStep) {
+				s.step = step
+				close(s.asked)
+			})
+			if err != nil {
+				return err
+			}
+			return k.save(ctx, o, login)
 		})
-		if s.err == nil {
-			s.err = k.save(ctx, o, login)
-		}
 		if s.err != nil {
 			k.Log.Warn("a sign-in failed", "login", o.payerID(), "err", s.err)
 			k.ring(o.payerID(), "")

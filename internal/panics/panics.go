@@ -4,11 +4,13 @@
 package panics
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net/http"
 	"runtime/debug"
+	"time"
 )
 
 // Error is a panic that was caught. Its text has the stack, so it is for the log and never for people or agents.
@@ -70,3 +72,21 @@ func Handler(next http.Handler, report func(error)) http.Handler {
 		next.ServeHTTP(w, r)
 	})
 }
+
+// Restart runs a loop that lasts until ctx ends, and runs it again after each panic.
+func Restart(ctx context.Context, log *slog.Logger, loop func(context.Context)) {
+	for {
+		err := Run(func() { loop(ctx) })
+		if err == nil {
+			return
+		}
+		log.Error("a task failed, and will be started again", "err", err)
+		select {
+		case <-time.After(restartAfter):
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+const restartAfter = 5 * time.Second

@@ -48,6 +48,7 @@ const (
 	Disabled   Reason = "disabled"
 	NoLogin    Reason = "no_login"
 	Leaked     Reason = "leaked"
+	Broken     Reason = "broken"
 )
 
 // Addresses reports whether the message is for the agent.
@@ -94,6 +95,7 @@ var sentences = map[Reason]string{
 	NotAllowed: "AGENT left it alone because its `allow` setting does not include the sender.",
 	TooOld:     "AGENT asked for it again because it was over an hour old when it arrived.",
 	Command:    "It is a command to AGENT.",
+	Broken:     "AGENT could not take it because something went wrong in Parley. The server's log has the cause.",
 	Vanished:   "AGENT left it alone because what it is about is deleted, or closed to the app.",
 	NoAgent:    "It was left alone because AGENT was no longer configured on that surface.",
 }

@@ -11,6 +11,7 @@ import (
 
 	"parley/internal/config"
 	"parley/internal/gateway/connector"
+	"parley/internal/panics"
 )
 
 // lookEvery is how often the files are looked at. A change counts once it has held for one look, so a file is not read half written.
@@ -45,7 +46,7 @@ func (r *reloader) run(ctx context.Context) error {
 		case <-ctx.Done():
 			return nil
 		}
-		if err := r.reload(); err != nil {
+		if err := panics.Catch(r.reload); err != nil {
 			r.log.Error("the configuration is refused, and the last good one stays", "err", err)
 		}
 		// A file that is new to the list differs from this, and so is read once more.

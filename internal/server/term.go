@@ -13,6 +13,7 @@ import (
 	"parley/internal/cluster"
 	"parley/internal/inbox"
 	"parley/internal/login"
+	"parley/internal/panics"
 	"parley/internal/store"
 	"parley/internal/surface"
 )
@@ -32,11 +33,11 @@ func (n *Node) Run(ctx context.Context) error {
 	// Turns go on through the drain, so the disk is guarded until the very end.
 	guarding, stopGuarding := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopGuarding()
-	running.Go(func() { n.Launcher.Disk.Run(guarding) })
+	running.Go(func() { panics.Restart(guarding, n.Log, n.Launcher.Disk.Run) })
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	running.Go(eraseLeftovers)
-	running.Go(func() { n.auditSettings(ctx) })
+	running.Go(func() { panics.Log(n.Log, eraseLeftovers) })
+	running.Go(func() { panics.Restart(ctx, n.Log, n.auditSettings) })
 	for ctx.Err() == nil {
 		changed := make(chan struct{}, 1)
 		term, err := n.Member.Join(ctx, func(peers []store.Node) error { return n.admit(ctx, peers) }, func() { bell.Ring(changed) })
@@ -75,8 +76,8 @@ func (n *Node) work(ctx, term context.Context, changed <-chan struct{}) error {
 	for _, l := range n.lanes() {
 		running.Go(func() { l.Run(working) })
 	}
-	running.Go(func() { n.Store.Hear(working, n.heard) })
-	running.Go(func() { n.tend(working, changed) })
+	running.Go(func() { panics.Restart(working, n.Log, func(ctx context.Context) { n.Store.Hear(ctx, n.heard) }) })
+	running.Go(func() { panics.Restart(working, n.Log, func(ctx context.Context) { n.tend(ctx, changed) }) })
 	// The apps listen through the drain, so that people hear that the server is stopping.
 	running.Go(func() { n.inbox.Listen(working) })
 	if !bell.Closed(n.joined) {
@@ -85,7 +86,7 @@ func (n *Node) work(ctx, term context.Context, changed <-chan struct{}) error {
 
 	serving, stop := bell.Within(working, ctx)
 	defer stop()
-	running.Go(func() { n.triggers.Tick(serving) })
+	running.Go(func() { panics.Restart(serving, n.Log, n.triggers.Tick) })
 	running.Go(func() {
 		n.every(serving, 10*time.Minute, n.files.Prune, n.runner.Leftovers, n.runner.Trees.CountDamaged, n.tendCopies)
 	})
@@ -166,7 +167,8 @@ func (n *Node) every(ctx context.Context, period time.Duration, chores ...func(c
 			return
 		}
 		for _, do := range chores {
-			if err := do(ctx); err != nil && ctx.Err() == nil {
+			err := panics.Catch(func() error { return do(ctx) })
+			if err != nil && ctx.Err() == nil {
 				n.Log.Error("upkeep failed", "err", err)
 			}
 		}

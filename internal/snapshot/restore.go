@@ -13,6 +13,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
+
+	"parley/internal/panics"
 )
 
 // Owner is the user and group id that restored files get. Zero leaves them the server's.
@@ -38,7 +40,8 @@ func (t Tree) Restore(ctx context.Context, ref Ref, owner Owner) error {
 	packs, unpacking := errgroup.WithContext(ctx)
 	packs.SetLimit(min(runtime.GOMAXPROCS(0), 4))
 	for _, pack := range ref.Packs {
-		packs.Go(func() error {
+		packs.Go(func() (err error) {
+			defer panics.Recover(&err)
 			return t.read(unpacking, pack, func(content io.Reader) error { return r.unpack(pack.Name, content) })
 		})
 	}

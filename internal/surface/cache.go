@@ -1,6 +1,7 @@
 package surface
 
 import (
+	"errors"
 	"maps"
 	"sync"
 	"time"
@@ -39,10 +40,15 @@ func (c *Cache[K, V]) Get(key K, keep time.Duration, fetch func() (V, error)) (V
 	c.entries[key] = e
 	c.mu.Unlock()
 
-	defer close(e.ready)
-	if e.value, e.err = fetch(); e.err != nil {
-		c.Forget(key)
-	}
+	// If fetch panics, this error stays for those who wait, and the entry goes.
+	e.err = errors.New("a look-up was cut short")
+	defer func() {
+		if e.err != nil {
+			c.Forget(key)
+		}
+		close(e.ready)
+	}()
+	e.value, e.err = fetch()
 	return e.value, e.err
 }
 

@@ -3,6 +3,8 @@ package surface
 import (
 	"errors"
 	"time"
+
+	"parley/internal/panics"
 )
 
 // Fault is what a caller can do about a failed call.
@@ -32,10 +34,14 @@ type Error struct {
 func (e *Error) Error() string { return e.Err.Error() }
 func (e *Error) Unwrap() error { return e.Err }
 
-// Classify returns err as an *Error. An error of unknown kind counts as an outage.
+// Classify returns err as an *Error. An error of unknown kind counts as an outage,
+// but a panic as a refusal, since it would happen again.
 func Classify(err error) *Error {
 	if e, ok := errors.AsType[*Error](err); ok {
 		return e
+	}
+	if panics.Is(err) {
+		return &Error{Fault: Refused, Err: err}
 	}
 	return &Error{Fault: Outage, Err: err}
 }

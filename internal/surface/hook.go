@@ -12,6 +12,8 @@ import (
 	"log/slog"
 	"net/http"
 	"sync/atomic"
+
+	"parley/internal/panics"
 )
 
 // Hook is the part that the adapters which receive over HTTP have in common.
@@ -40,9 +42,12 @@ func (h *Hook) Listen(ctx context.Context, sink Sink, identify func() (Identity,
 func (h *Hook) Deliver(w http.ResponseWriter, log *slog.Logger, take func(Sink) error) {
 	err := errors.New("the app is not signed in yet")
 	if sink := h.sink.Load(); sink != nil {
-		err = take(*sink)
+		err = panics.Catch(func() error { return take(*sink) })
 	}
-	if err != nil {
+	if panics.Is(err) {
+		// It is acknowledged, since it would only panic again.
+		log.Error("skipped a delivery", "err", err)
+	} else if err != nil {
 		log.Error("cannot store a delivery, so it is not acknowledged", "err", err)
 		http.Error(w, "The delivery could not be stored. Send it again.", http.StatusServiceUnavailable)
 	}

@@ -14,6 +14,7 @@ import (
 	"parley/internal/chat"
 	"parley/internal/cluster"
 	"parley/internal/live"
+	"parley/internal/panics"
 	"parley/internal/store"
 )
 
@@ -77,9 +78,9 @@ func (t *Triggers) Do(ctx context.Context, key string, _ <-chan struct{}) error 
 		return err
 	}
 	if err = fmt.Errorf("it is over an hour late, so %w", ErrHopeless); time.Since(f.At) <= tooLate {
-		err = t.Begin(ctx, f)
+		err = panics.Catch(func() error { return t.Begin(ctx, f) })
 	}
-	if errors.Is(err, ErrHopeless) {
+	if errors.Is(err, ErrHopeless) || panics.Is(err) {
 		t.Log.Error("a trigger's run did not start", "agent", f.Agent, "err", err)
 	} else if err != nil {
 		return err

@@ -16,6 +16,7 @@ import (
 	"parley/internal/event"
 	"parley/internal/form"
 	"parley/internal/gateway/tools"
+	"parley/internal/panics"
 	"parley/internal/policy"
 	"parley/internal/runtime"
 	"parley/internal/store"
@@ -231,7 +232,9 @@ func (t *turn) starter(ctx context.Context) (chat.Identity, error) {
 func (t *turn) aside(f func(context.Context)) {
 	t.asides.Go(func() {
 		defer t.busy()()
-		f(t.ctx)
+		if err := panics.Run(func() { f(t.ctx) }); err != nil {
+			t.crashed(err)
+		}
 	})
 }
 

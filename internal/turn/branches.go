@@ -9,6 +9,7 @@ import (
 
 	"parley/internal/chat"
 	"parley/internal/gateway/git"
+	"parley/internal/panics"
 	"parley/internal/prompt"
 	"parley/internal/store"
 )
@@ -97,7 +98,13 @@ func (t *turn) lookAtBranches(ctx context.Context, cold bool) (looks []look) {
 			l.done <- err
 			continue
 		}
-		t.asides.Go(func() { l.done <- t.askHost(ctx, tracker, l) })
+		t.asides.Go(func() {
+			err := panics.Catch(func() error { return t.askHost(ctx, tracker, l) })
+			if panics.Is(err) {
+				t.crashed(err)
+			}
+			l.done <- err
+		})
 	}
 	return looks
 }

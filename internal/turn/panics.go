@@ -2,7 +2,10 @@ package turn
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 
+	"parley/internal/gateway/tools"
 	"parley/internal/panics"
 )
 
@@ -22,4 +25,13 @@ func (t *turn) workOrFail(ctx context.Context) (how ending, err error) {
 func (t *turn) crashed(err error) {
 	t.log.Error("turn failed", "err", err)
 	t.end(endBroken)
+}
+
+// guardTool is callTool for the MCP server, whose goroutines catch no panic.
+func (t *turn) guardTool(ctx context.Context, tool tools.Tool, args json.RawMessage) (result tools.Result, err error) {
+	if crash := panics.Run(func() { result, err = t.callTool(ctx, tool, args) }); crash != nil {
+		t.crashed(crash)
+		return tools.Result{}, errors.New(endBroken.Say)
+	}
+	return result, err
 }

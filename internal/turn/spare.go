@@ -9,6 +9,7 @@ import (
 
 	"parley/internal/bell"
 	"parley/internal/chat"
+	"parley/internal/panics"
 	"parley/internal/prompt"
 	"parley/internal/worker"
 )
@@ -99,13 +100,20 @@ func (t *turn) prepareSpare(p purpose) {
 			defer s.mu.Unlock()
 			maps.DeleteFunc(s.ready, func(_ purpose, other *spare) bool { return other == made })
 		}()
-		w, err := r.Launcher.Open(worker.Spec{Agent: a, Agents: r.Agents})
-		if err != nil {
+		var w *worker.Worker
+		// A failure, also a panic, shows when a turn starts the agent itself.
+		err := panics.Catch(func() (err error) {
+			w, err = r.Launcher.Open(worker.Spec{Agent: a, Agents: r.Agents})
+			if err != nil {
+				return err
+			}
+			w.Offer(offered)
+			return w.Start(ctx, p.model, prompt.Instructions(a, p.surface, "", w.Box.Inside().Skills), "")
+		})
+		if w == nil {
 			return
 		}
-		w.Offer(offered)
-		// A failure shows when a turn starts the agent itself.
-		if w.Start(ctx, p.model, prompt.Instructions(a, p.surface, "", w.Box.Inside().Skills), "") == nil {
+		if err == nil {
 			r.Log.Info("a spare is ready", "agent", a.ID)
 			select {
 			case made.worker <- w:

@@ -7,6 +7,7 @@ import (
 
 	"parley/internal/gateway/connector"
 	"parley/internal/gateway/tools"
+	"parley/internal/panics"
 )
 
 // Tools lists the tools of its MCP servers, and says why any server's are missing.
@@ -14,7 +15,10 @@ func (w *Worker) Tools(ctx context.Context) (all []tools.Tool, missing map[strin
 	lists, errs := make([][]tools.Tool, len(w.links)), make([]error, len(w.links))
 	var listing sync.WaitGroup
 	for i, link := range w.links {
-		listing.Go(func() { lists[i], errs[i] = link.Tools(ctx) })
+		listing.Go(func() {
+			defer panics.Recover(&errs[i])
+			lists[i], errs[i] = link.Tools(ctx)
+		})
 	}
 	listing.Wait()
 	missing = map[string]error{}

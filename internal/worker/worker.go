@@ -18,6 +18,7 @@ import (
 	"parley/internal/gateway/git"
 	"parley/internal/live"
 	"parley/internal/metrics"
+	"parley/internal/panics"
 
 	"parley/internal/agent"
 	"parley/internal/chat"
@@ -122,6 +123,8 @@ type Grant struct {
 	Git   git.Grant
 	// Refused is told the line that `network` would need for a host that the proxy turned down.
 	Refused func(entry string)
+	// Panicked is told when the door panics on a request.
+	Panicked func(error)
 	// Reach has the last word on a host that is allowed.
 	Reach func(ctx context.Context, entry string) error
 }
@@ -176,7 +179,11 @@ func (l *Launcher) Open(spec Spec) (_ *Worker, err error) {
 		w.links = append(w.links, l.Dialer.Link(access))
 	}
 	w.door = gateway.New(gateway.Options{Token: w.Token, Transport: l.Transport, Egress: proxy, Repos: a.Repos, Mirrors: l.Mirrors})
-	box.Door = w.door
+	box.Door = panics.Handler(w.door, func(err error) {
+		if g := w.granted.Load(); g != nil && g.Panicked != nil {
+			g.Panicked(err)
+		}
+	})
 	if w.Box, err = l.Sandbox.Open(box); err != nil {
 		return nil, errors.Join(fmt.Errorf("open sandbox: %w", err), w.closed())
 	}
@@ -278,7 +285,7 @@ func (w *Worker) Close() (err error) {
 		w.revoke()
 	}
 	if w.Session != nil {
-		err = w.Session.Close()
+		err = panics.Catch(w.Session.Close)
 	}
 	for _, link := range w.links {
 		defer link.Close()
@@ -300,6 +307,6 @@ func (w *Worker) Move(to string) error {
 // KillAll ends every worker's processes at once. Each must still be closed.
 func (l *Launcher) KillAll() {
 	for w := range l.boxes.Range {
-		go w.(*Worker).Box.Close()
+		go panics.Catch(w.(*Worker).Box.Close) //nolint:errcheck // its own Close reports a failure
 	}
 }

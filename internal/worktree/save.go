@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"parley/internal/bell"
+	"parley/internal/panics"
 	"parley/internal/snapshot"
 	"parley/internal/store"
 )
@@ -73,7 +74,7 @@ func (t *Tree) save() {
 		close(s.captured)
 		<-before.stored
 		if err == nil {
-			err = t.keep(t.ctx, row, ref)
+			err = panics.Catch(func() error { return t.keep(t.ctx, row, ref) })
 		}
 		s.row, s.err = row, err
 		// Damage is mended by the next save, or before sleep.
@@ -94,7 +95,8 @@ func captureInFull(files snapshot.Tree, ctx context.Context) (snapshot.Ref, erro
 	return files.Capture(ctx)
 }
 
-func (t *Tree) capture(ctx context.Context, how captureMethod) (row store.Snapshot, ref snapshot.Ref, _ error) {
+func (t *Tree) capture(ctx context.Context, how captureMethod) (row store.Snapshot, ref snapshot.Ref, err error) {
+	defer panics.Recover(&err)
 	c, err := t.Store.GetConversation(ctx, t.id)
 	if err != nil {
 		return row, ref, err

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"parley/internal/panics"
 	"parley/internal/snapshot"
 	"parley/internal/store"
 )
@@ -33,6 +34,7 @@ func (t *Tree) Settle(ctx context.Context) (<-chan struct{}, error) {
 	t.running.Go(func() {
 		defer close(check.done)
 		defer cancel()
+		defer panics.Recover(&check.err)
 		check.err = last.wait(checking)
 		if check.err == nil && open {
 			check.err = t.prove(checking, last)

@@ -12,6 +12,7 @@ import (
 
 	"parley/internal/chat"
 	"parley/internal/disk"
+	"parley/internal/panics"
 	"parley/internal/sandbox"
 	"parley/internal/snapshot"
 	"parley/internal/store"
@@ -72,7 +73,7 @@ func (k *Keeper) Tidy(ctx context.Context) (erase func(), err error) {
 // server. The next start removes what is left.
 func (k *Keeper) erase(ctx context.Context, dir string) {
 	done := make(chan error, 1)
-	go func() { done <- sandbox.Erase(dir) }()
+	go func() { done <- panics.Catch(func() error { return sandbox.Erase(dir) }) }()
 	select {
 	case err := <-done:
 		if err != nil {

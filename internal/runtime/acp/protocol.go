@@ -144,4 +144,11 @@ func (t *tool) add(u update) {
 		texts = append(texts, text.Str)
 	}
 	t.output = cmp.Or(strings.Join(texts, "\n"), t.output)
+	t.Name, t.Detail, t.output = startOf(t.Name), startOf(t.Detail), startOf(t.output)
 }
+
+// maxKept is how much of each text an unfinished call holds. The log takes far less, after masking it.
+const maxKept = 64 << 10
+
+// startOf copies what it keeps, since a slice would hold on to the whole line.
+func startOf(text string) string { return strings.Clone(text[:min(len(text), maxKept)]) }

@@ -163,10 +163,16 @@ func (s *session) follow(u update) {
 	}
 }
 
+// maxOpenTools bounds the calls that are announced and not finished. Any more are not shown.
+const maxOpenTools = 1000
+
 // followTool reports a call once it runs, since its input may come after its announcement.
 func (s *session) followTool(u update) {
 	call := s.turn.tools[u.ToolCallID]
 	if call == nil {
+		if len(s.turn.tools) == maxOpenTools {
+			return
+		}
 		call = &tool{}
 		s.turn.tools[u.ToolCallID], s.turn.writing = call, false
 	}

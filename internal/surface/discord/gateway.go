@@ -17,6 +17,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"parley/internal/chat"
+	"parley/internal/panics"
 	"parley/internal/surface"
 )
 
@@ -122,7 +123,10 @@ func (g *gateway) connect(running context.Context) error {
 		}
 		switch f := gjson.ParseBytes(data); f.Get("op").Int() {
 		case opDispatch:
-			if err := g.dispatch(running, f.Get("t").Str, f.Get("d")); err != nil {
+			err := panics.Catch(func() error { return g.dispatch(running, f.Get("t").Str, f.Get("d")) })
+			if panics.Is(err) {
+				g.env.Log.Error("skipped an event", "err", err)
+			} else if err != nil {
 				// The resumed session sends it again.
 				return fmt.Errorf("store an event: %v", err) //nolint:errorlint // its kind must not end the retries
 			}
@@ -140,11 +144,15 @@ func (g *gateway) connect(running context.Context) error {
 			return errors.New("the Gateway gave the session up")
 		default:
 			if every := time.Duration(f.Get("d.heartbeat_interval").Int()) * time.Millisecond; every > 0 && opening.Stop() {
-				g.helpers.Go(func() { end(beat(ctx, every, &unanswered, func() { send(opHeartbeat, g.mark()) })) })
+				g.help(func() { end(beat(ctx, every, &unanswered, func() { send(opHeartbeat, g.mark()) })) })
 				send(g.greeting())
 			}
 		}
 	}
+}
+
+func (g *gateway) help(f func()) {
+	g.helpers.Go(func() { panics.Log(g.env.Log, f) })
 }
 
 func (g *gateway) mark() []byte {
@@ -195,14 +203,14 @@ func (g *gateway) dispatch(ctx context.Context, kind string, d gjson.Result) err
 	switch kind {
 	case "READY":
 		g.id, g.url = d.Get("session_id").Str, d.Get("resume_gateway_url").Str
-		g.helpers.Go(func() { g.offerCommand(ctx, d.Get("application.id").Str) })
+		g.help(func() { g.offerCommand(ctx, d.Get("application.id").Str) })
 		g.sink.Listening(true)
 	case "RESUMED":
 		g.sink.Listening(true)
 	case "THREAD_CREATE", "THREAD_UPDATE", "CHANNEL_UPDATE":
 		g.objects.Forget("/channels/" + d.Get("id").Str)
 	case "INTERACTION_CREATE":
-		g.helpers.Go(func() { g.interact(ctx, d) })
+		g.help(func() { g.interact(ctx, d) })
 	case "MESSAGE_CREATE":
 		m, err := g.read(ctx, d)
 		if err != nil {

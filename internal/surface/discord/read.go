@@ -13,6 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"parley/internal/chat"
+	"parley/internal/panics"
 	"parley/internal/surface"
 )
 
@@ -143,7 +144,10 @@ func (a *App) History(ctx context.Context, in chat.Address, after time.Time) (al
 		}
 	}
 	for _, d := range entries {
-		m, readErr := a.read(ctx, d)
+		var m chat.Inbound
+		var readErr error
+		// A message that causes a panic is left out, so that the others are still read.
+		panics.Log(a.env.Log, func() { m, readErr = a.read(ctx, d) })
 		if err = cmp.Or(err, readErr); m.Kind == chat.Post {
 			all = append(all, m)
 		}

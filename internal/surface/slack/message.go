@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"parley/internal/chat"
+	"parley/internal/panics"
 )
 
 // message is an event, or an entry of a history.
@@ -89,7 +90,16 @@ func (me identity) wrote(m *message) bool {
 }
 
 // inbound decodes a message. It is known by its channel and its ts, whichever event brings it.
-func (me identity) inbound(m *message) (chat.Inbound, error) {
+func (me identity) inbound(m *message) (in chat.Inbound, err error) {
+	// A catch-up skips the one message, as it does one that is malformed.
+	err = panics.Catch(func() (err error) {
+		in, err = me.decode(m)
+		return err
+	})
+	return in, err
+}
+
+func (me identity) decode(m *message) (chat.Inbound, error) {
 	ts := cmp.Or(m.TS, m.EventTS)
 	// An edit or a deletion belongs to the thread of the message that it is about.
 	about := cmp.Or(m.Changed, m.Before, m)

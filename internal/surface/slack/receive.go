@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"parley/internal/chat"
+	"parley/internal/panics"
 	"parley/internal/surface"
 )
 
@@ -36,7 +37,7 @@ func (r *receiver) later(f func(context.Context)) {
 		r.replying.Go(func() {
 			ctx, cancel := context.WithTimeout(r.ctx, replyFor)
 			defer cancel()
-			f(ctx)
+			panics.Log(r.log, func() { f(ctx) })
 		})
 	}
 }
@@ -63,7 +64,25 @@ func (r *receiver) missed() {
 }
 
 // take reports whether events may be acknowledged: they are stored, or there is nothing to store.
-func (r *receiver) take(ctx context.Context, events ...frame) bool {
+// An event that causes a panic is skipped, and the others are stored.
+func (r *receiver) take(ctx context.Context, events ...frame) (stored bool) {
+	crash := panics.Run(func() { stored = r.store(ctx, events) })
+	if crash == nil {
+		return stored
+	}
+	if len(events) == 1 {
+		r.log.Error("skipped an event", "err", crash)
+		return true
+	}
+	for _, e := range events {
+		if !r.take(ctx, e) {
+			return false
+		}
+	}
+	return true
+}
+
+func (r *receiver) store(ctx context.Context, events []frame) bool {
 	var messages []chat.Inbound
 	for _, e := range events {
 		if in, ok := r.decode(e.Payload); ok {

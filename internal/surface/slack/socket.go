@@ -14,6 +14,7 @@ import (
 	"github.com/coder/websocket/wsjson"
 	slackapi "github.com/slack-go/slack"
 
+	"parley/internal/panics"
 	"parley/internal/surface"
 )
 
@@ -70,7 +71,7 @@ func (a *App) runSocket(ctx context.Context, r *receiver) error {
 		}
 		if err == nil {
 			r.listening(true)
-			sockets.Go(func() { s.serve(a, r) })
+			sockets.Go(func() { s.end(panics.Run(func() { s.serve(a, r) })) })
 			if old != nil {
 				sockets.Go(old.retire)
 			}
@@ -177,8 +178,9 @@ func (s *socket) serve(a *App, r *receiver) {
 	defer helpers.Wait()
 	defer func() { _ = s.conn.CloseNow() }()
 	frames := make(chan frame, backlog)
-	helpers.Go(func() { s.end(s.read(frames, func(f frame) { s.interact(a, r, f) })) })
-	helpers.Go(func() { s.end(s.ping()) })
+	interact := func(f frame) { s.interact(a, r, f) }
+	helpers.Go(func() { s.end(panics.Catch(func() error { return s.read(frames, interact) })) })
+	helpers.Go(func() { s.end(panics.Catch(s.ping)) })
 	whole := true
 	for f := range frames {
 		batch := []frame{f}
