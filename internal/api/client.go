@@ -31,7 +31,7 @@ var ErrNoServer = errors.New("no server is running")
 // answerWithin is above the longest that the server makes a request wait.
 const answerWithin = time.Minute
 
-// maxAnswer bounds an answer, and one event of a stream. It is twice the longest line that a runtime may write.
+// maxAnswer bounds an answer, and one event of a stream.
 const maxAnswer = 256 << 20
 
 // errLong is a Problem, so that the request is not made again.

@@ -57,7 +57,8 @@ type answer struct {
 	parts   []string
 	clipped bool
 	card    output.Card
-	splitAt time.Time
+	// nextSplit is when a live answer of several parts may be split again.
+	nextSplit time.Time
 }
 
 func (o *Outbox) follow(ctx context.Context, a *app, d store.Delivery, resumed bool) (*answer, error) {
@@ -194,11 +195,14 @@ func (a *answer) split() (again time.Time) {
 	if text == a.text {
 		return time.Time{}
 	}
-	if due := a.splitAt.Add(splitEvery); len(a.parts) > 1 && a.sum.End == nil && time.Now().Before(due) {
-		return due
+	if len(a.parts) > 1 && a.sum.End == nil && time.Now().Before(a.nextSplit) {
+		return a.nextSplit
 	}
+	began := time.Now()
 	parts, whole := markdown.SplitUpTo(maxParts, text, a.fits)
-	a.text, a.parts, a.clipped, a.splitAt = text, parts, !whole || a.sum.Len() > maxAnswer, time.Now()
+	a.text, a.parts, a.clipped = text, parts, !whole || a.sum.Len() > maxAnswer
+	// An answer that is slow to split is split less often, which leaves the processor to others.
+	a.nextSplit = time.Now().Add(max(splitEvery, 4*time.Since(began)))
 	return time.Time{}
 }
 

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"parley/internal/bell"
+	"parley/internal/panics"
 )
 
 const (
@@ -81,11 +82,14 @@ func (g *Guard) Watch(s Sandbox) *Watch {
 func (g *Guard) Run(ctx context.Context) {
 	var limits sync.WaitGroup
 	defer limits.Wait()
+	// After a panic below, the loop for the limits must end too.
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	limits.Go(func() {
 		for {
 			select {
 			case <-g.measureDue:
-				g.enforceLimits()
+				panics.Log(g.log, g.enforceLimits)
 			case <-ctx.Done():
 				return
 			}
