@@ -13,7 +13,8 @@ VERSION ?= $(shell git describe --tags --match 'v*' 2>/dev/null | cut -c2- | gre
 ARCH ?= amd64 arm64
 
 # The packages whose tests run goroutines side by side. The scenarios run a whole node, and so cover the rest of the core.
-CONCURRENT := $(addprefix ./internal/,rules disk store/... snapshot/... gateway/... surface/... worker login room api runtime/claude runtime/codex)
+CONCURRENT := ./test/scenario $(addprefix ./internal/,store/... gateway/... surface/... runtime/claude runtime/codex app/api \
+	people/login workspace/disk workspace/snapshot/... workspace/worker)
 
 .PHONY: help build runtimes run test-tools test race slow chaos demo bench fuzz dist lint generate verify
 
@@ -41,20 +42,20 @@ race: test-tools ## Run the packages that have concurrency under the race detect
 	CGO_ENABLED=1 go test -vet=off -race -p 2 -parallel 4 -timeout 40m $(or $(ONLY),$(CONCURRENT))
 
 slow: runtimes ## Run the tests that wait for minutes
-	PARLEY_SLOW=1 go test -v -run 'Outlasts|DefaultLease' ./internal/e2e
+	PARLEY_SLOW=1 go test -v -run 'Outlasts|DefaultLease' ./test/e2e
 
 chaos: build ## Run three nodes through 10,000 messages and random faults; SEED=N picks others
 	@scripts/need bubblewrap postgresql
-	go test -v -count 1 -timeout 30m ./internal/chaos -artifacts -outputdir bin -chaos.full -chaos.seed $(or $(SEED),1)
+	go test -v -count 1 -timeout 30m ./test/chaos -artifacts -outputdir bin -chaos.full -chaos.seed $(or $(SEED),1)
 
 demo: runtimes ## Open the console on a room with both runtimes and a scripted model
-	@go build -o bin/demo ./internal/demo && bin/demo $(CURDIR)/bin/parley
+	@go build -o bin/demo ./test/demo && bin/demo $(CURDIR)/bin/parley
 
 bench: runtimes ## Measure latency, load, memory and snapshots; ONLY=PART picks one
-	@umask 022; go run ./internal/bench $(CURDIR)/bin/parley $(ONLY)
+	@umask 022; go run ./test/bench $(CURDIR)/bin/parley $(ONLY)
 
 fuzz: ## Run each fuzz target; FOR=TIME says how long
-	@grep -r '^func Fuzz' internal --include '*_test.go' | sed -E 's|/[^/]*:func (\w+).*| \1|' | while read -r dir target; do \
+	@grep -r '^func Fuzz' internal test --include '*_test.go' | sed -E 's|/[^/]*:func (\w+).*| \1|' | while read -r dir target; do \
 		echo "$$dir $$target"; go test -run '^$$' -fuzz "^$$target$$" -fuzzminimizetime 0 -fuzztime $(or $(FOR),2m) ./$$dir || exit; done
 
 dist: ## Build archives and Debian packages into dist/
@@ -67,12 +68,12 @@ lint: $(GOLANGCI_LINT) ## Run go vet and golangci-lint
 
 generate: $(SQLC) $(TEMPL) ## Make the Go code for the SQL queries and the pages, and docs/openapi.json
 	$(SQLC)/sqlc generate
-	$(TEMPL)/templ generate -path internal/console
-	go test ./internal/api -update
+	$(TEMPL)/templ generate -path internal/app/console
+	go test ./internal/app/api -update
 
 verify: $(SQLC) $(TEMPL) ## Fail if generated code or go.mod is stale
 	$(SQLC)/sqlc diff
-	$(TEMPL)/templ generate -path internal/console -check
+	$(TEMPL)/templ generate -path internal/app/console -check
 	go mod tidy -diff
 
 $(GOLANGCI_LINT):

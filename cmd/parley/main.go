@@ -4,8 +4,8 @@ package main
 import (
 	"os"
 
-	"parley/internal/cli"
-	"parley/internal/sandbox/inside"
+	"parley/internal/app/cli"
+	"parley/internal/workspace/sandbox/inside"
 )
 
 func main() {

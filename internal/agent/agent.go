@@ -5,17 +5,17 @@ import (
 	"slices"
 	"time"
 
-	"parley/internal/form"
+	"parley/internal/domain/form"
+	"parley/internal/domain/policy"
 	"parley/internal/gateway/connector"
 	"parley/internal/gateway/git"
-	"parley/internal/policy"
-	"parley/internal/sandbox"
+	"parley/internal/workspace/sandbox"
 
-	"parley/internal/chat"
+	"parley/internal/agent/skill"
+	"parley/internal/domain/chat"
+	"parley/internal/domain/route"
 	"parley/internal/gateway/model"
-	"parley/internal/route"
-	"parley/internal/skill"
-	"parley/internal/usage"
+	"parley/internal/people/usage"
 )
 
 // Agent is a named configuration over a runtime.

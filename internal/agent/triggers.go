@@ -8,7 +8,7 @@ import (
 
 	"github.com/robfig/cron/v3"
 
-	"parley/internal/chat"
+	"parley/internal/domain/chat"
 )
 
 // Schedule starts a run at set times.

@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"time"
 
-	"parley/internal/event"
+	"parley/internal/domain/event"
 )
 
 // Event is something that happened in a turn. Each one counts as a sign of life, so a mere heartbeat is not one.

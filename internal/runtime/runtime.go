@@ -7,7 +7,7 @@ import (
 	"errors"
 	"time"
 
-	"parley/internal/sandbox"
+	"parley/internal/workspace/sandbox"
 )
 
 // Runtime is one agent program.

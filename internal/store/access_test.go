@@ -5,8 +5,8 @@ import (
 	"os"
 	"testing"
 
-	"parley/internal/chat"
-	"parley/internal/event"
+	"parley/internal/domain/chat"
+	"parley/internal/domain/event"
 	"parley/internal/store"
 )
 

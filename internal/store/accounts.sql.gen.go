@@ -6,7 +6,7 @@ package store
 import (
 	"context"
 
-	"parley/internal/chat"
+	"parley/internal/domain/chat"
 )
 
 const deleteAccount = `-- name: DeleteAccount :exec

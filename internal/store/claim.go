@@ -6,8 +6,8 @@ import (
 	"errors"
 	"fmt"
 
-	"parley/internal/chat"
-	"parley/internal/event"
+	"parley/internal/domain/chat"
+	"parley/internal/domain/event"
 )
 
 // ErrFenced means that the conversation has a newer owner, so nothing was written.

@@ -9,7 +9,7 @@ import (
 	"github.com/riverqueue/river/riverdriver"
 	"github.com/riverqueue/river/rivertype"
 
-	"parley/internal/chat"
+	"parley/internal/domain/chat"
 )
 
 const (

@@ -12,8 +12,8 @@ import (
 
 	"github.com/google/uuid"
 
-	"parley/internal/chat"
-	"parley/internal/event"
+	"parley/internal/domain/chat"
+	"parley/internal/domain/event"
 )
 
 // NewID returns an id that sorts after those this process made before.

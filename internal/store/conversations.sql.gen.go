@@ -6,9 +6,9 @@ package store
 import (
 	"context"
 
-	"parley/internal/chat"
-	"parley/internal/event"
-	"parley/internal/route"
+	"parley/internal/domain/chat"
+	"parley/internal/domain/event"
+	"parley/internal/domain/route"
 )
 
 const addConversation = `-- name: AddConversation :exec

@@ -7,7 +7,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"parley/internal/chat"
+	"parley/internal/domain/chat"
 )
 
 // The doorbell tells the other nodes that there is something to read. A ring can be lost, so it is never the only way.

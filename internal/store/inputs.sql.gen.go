@@ -6,8 +6,8 @@ package store
 import (
 	"context"
 
-	"parley/internal/chat"
-	"parley/internal/route"
+	"parley/internal/domain/chat"
+	"parley/internal/domain/route"
 )
 
 const addInput = `-- name: AddInput :execrows

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"sync"
 
-	"parley/internal/bell"
-	"parley/internal/chat"
-	"parley/internal/event"
+	"parley/internal/domain/chat"
+	"parley/internal/domain/event"
+	"parley/internal/lib/bell"
 )
 
 // eventPage bounds what a reader of a long log holds in memory.

@@ -3,9 +3,9 @@
 package store
 
 import (
-	"parley/internal/chat"
-	"parley/internal/event"
-	"parley/internal/route"
+	"parley/internal/domain/chat"
+	"parley/internal/domain/event"
+	"parley/internal/domain/route"
 )
 
 type Account struct {

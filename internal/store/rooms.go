@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"parley/internal/chat"
+	"parley/internal/domain/chat"
 )
 
 // RoomKind says what a room is.

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"parley/internal/chat"
+	"parley/internal/domain/chat"
 )
 
 // ReadsRun reports whether an account can read a private run: it caused the event, or has a grant for the run or for

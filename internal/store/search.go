@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"parley/internal/chat"
+	"parley/internal/domain/chat"
 )
 
 // Migration 7 makes the index of words, which each database has in its own way.

@@ -16,12 +16,12 @@ import (
 	"testing"
 	"time"
 
-	"parley/internal/chat"
-	"parley/internal/cluster"
-	"parley/internal/event"
-	"parley/internal/route"
+	"parley/internal/domain/chat"
+	"parley/internal/domain/event"
+	"parley/internal/domain/route"
 	"parley/internal/store"
-	"parley/internal/store/pgtest"
+	"parley/internal/store/cluster"
+	"parley/test/pgtest"
 )
 
 func TestMain(m *testing.M) {

@@ -6,8 +6,8 @@ package store
 import (
 	"context"
 
-	"parley/internal/chat"
-	"parley/internal/event"
+	"parley/internal/domain/chat"
+	"parley/internal/domain/event"
 )
 
 const addTurn = `-- name: AddTurn :exec

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"parley/internal/chat"
+	"parley/internal/domain/chat"
 )
 
 // App is an agent's presence on a surface.

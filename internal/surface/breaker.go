@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"parley/internal/chat"
+	"parley/internal/domain/chat"
 )
 
 // ErrHeldBack is the cause of a Throttled call that was not sent, because the service is down.

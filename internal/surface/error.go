@@ -4,7 +4,7 @@ import (
 	"errors"
 	"time"
 
-	"parley/internal/panics"
+	"parley/internal/lib/panics"
 )
 
 // Fault is what a caller can do about a failed call.

@@ -3,7 +3,7 @@ package surface
 import (
 	"context"
 
-	"parley/internal/chat"
+	"parley/internal/domain/chat"
 )
 
 // Completer can look up what a delivery leaves out, once it is known to be wanted.

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"parley/internal/markdown"
+	"parley/internal/domain/markdown"
 )
 
 func FuzzSHOW7QuietTextLoadsNoImageAndLosesNothing(f *testing.F) {

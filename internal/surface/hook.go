@@ -13,7 +13,7 @@ import (
 	"net/http"
 	"sync/atomic"
 
-	"parley/internal/panics"
+	"parley/internal/lib/panics"
 )
 
 // Hook is the part that the adapters which receive over HTTP have in common.

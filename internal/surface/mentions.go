@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"parley/internal/chat"
-	"parley/internal/markdown"
+	"parley/internal/domain/chat"
+	"parley/internal/domain/markdown"
 )
 
 // AtName matches "@name" as a whole word, and so not in an address or a path.

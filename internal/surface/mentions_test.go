@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"parley/internal/chat"
+	"parley/internal/domain/chat"
 )
 
 func read(text string) (m chat.Inbound) {

@@ -4,7 +4,7 @@ import (
 	"context"
 	"strings"
 
-	"parley/internal/chat"
+	"parley/internal/domain/chat"
 )
 
 // maxNamed bounds the look-ups that one message can cause.

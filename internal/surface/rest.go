@@ -18,7 +18,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"parley/internal/chat"
+	"parley/internal/domain/chat"
 )
 
 // Env is what an adapter is given.

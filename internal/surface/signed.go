@@ -3,7 +3,7 @@ package surface
 import (
 	"time"
 
-	"parley/internal/chat"
+	"parley/internal/domain/chat"
 )
 
 // SignedFile gives a file an address from which anyone can download it until it expires.

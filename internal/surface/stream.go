@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"parley/internal/chat"
+	"parley/internal/domain/chat"
 )
 
 // Streamer is an Editor that can also add to the end of a message, under a rate limit of its own.

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"parley/internal/chat"
+	"parley/internal/domain/chat"
 )
 
 // Surface is one app's connection. Its methods may be called concurrently, also before Run.

@@ -18,7 +18,7 @@ import (
 
 	"parley/internal/gateway/egress"
 	"parley/internal/gateway/tools"
-	"parley/internal/sandbox"
+	"parley/internal/workspace/sandbox"
 )
 
 // Server has a URL or a Command.

@@ -21,7 +21,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"parley/internal/gateway/egress"
-	"parley/internal/sandbox"
+	"parley/internal/workspace/sandbox"
 )
 
 // session is a connection to a server.

@@ -14,7 +14,7 @@ import (
 	"testing"
 
 	"parley/internal/gateway/egress"
-	"parley/internal/live"
+	"parley/internal/lib/live"
 )
 
 // outcome is what one request did. Nothing is ever resolved or dialled for real.

@@ -12,7 +12,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"parley/internal/gateway/git/gittest"
+	"parley/test/gittest"
 )
 
 const untouched = "dev=first trunk=first v1=first"

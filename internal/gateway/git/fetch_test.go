@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"parley/internal/gateway/git/gittest"
+	"parley/test/gittest"
 )
 
 // purged is a branch that the mirror has fetched, and that has then been deleted upstream.

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"testing"
 
-	"parley/internal/gateway/git/gittest"
+	"parley/test/gittest"
 )
 
 // memoryStore keeps histories as the database does, as JSON.

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"parley/internal/chat"
+	"parley/internal/domain/chat"
 )
 
 const (

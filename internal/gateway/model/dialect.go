@@ -9,7 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"parley/internal/event"
+	"parley/internal/domain/event"
 )
 
 // dialect is what differs between the providers' APIs.

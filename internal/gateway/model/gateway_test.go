@@ -12,9 +12,9 @@ import (
 	"testing"
 	"time"
 
-	"parley/internal/event"
+	"parley/internal/domain/event"
 	"parley/internal/gateway/model"
-	"parley/internal/scripted"
+	"parley/test/scripted"
 )
 
 const token = "placeholder-token"

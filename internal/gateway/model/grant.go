@@ -5,7 +5,7 @@ package model
 import (
 	"context"
 
-	"parley/internal/event"
+	"parley/internal/domain/event"
 )
 
 // Provider names a model API.

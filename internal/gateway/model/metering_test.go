@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"parley/internal/event"
+	"parley/internal/domain/event"
 	"parley/internal/gateway/model"
 )
 

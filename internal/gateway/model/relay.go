@@ -14,7 +14,7 @@ import (
 	"strings"
 	"time"
 
-	"parley/internal/secret"
+	"parley/internal/lib/secret"
 )
 
 // maxWhole bounds a response that is not a stream.

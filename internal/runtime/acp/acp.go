@@ -12,7 +12,7 @@ import (
 
 	"parley/internal/runtime"
 	"parley/internal/runtime/stdio"
-	"parley/internal/sandbox"
+	"parley/internal/workspace/sandbox"
 )
 
 // Runtime is an installed program. In its arguments and its environment, each of {model_url}, {token}, {model},

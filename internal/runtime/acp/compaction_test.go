@@ -6,7 +6,7 @@ import (
 
 	"parley/internal/gateway/model"
 	"parley/internal/runtime/acp"
-	"parley/internal/runtime/runtimetest"
+	"parley/test/runtimetest"
 )
 
 func TestTURN7InstructionsSurviveCompactionAfterAResume(t *testing.T) {

@@ -4,8 +4,8 @@ import (
 	"testing"
 
 	"parley/internal/runtime"
-	"parley/internal/runtime/runtimetest"
 	"parley/internal/runtime/stdio"
+	"parley/test/runtimetest"
 )
 
 func FuzzTURN10AnyOutputIsOneSoundTurn(f *testing.F) {

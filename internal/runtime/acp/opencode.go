@@ -5,7 +5,7 @@ import (
 
 	"parley/internal/runtime"
 	"parley/internal/runtime/pinned"
-	"parley/internal/sandbox"
+	"parley/internal/workspace/sandbox"
 )
 
 // OpenCodeRelease is the ACP program that Parley is tested with.

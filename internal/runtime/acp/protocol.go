@@ -7,7 +7,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"parley/internal/event"
+	"parley/internal/domain/event"
 	"parley/internal/runtime"
 	"parley/internal/runtime/stdio"
 )

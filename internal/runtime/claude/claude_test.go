@@ -7,8 +7,8 @@ import (
 
 	"parley/internal/gateway/model"
 	"parley/internal/runtime/claude"
-	"parley/internal/runtime/runtimetest"
-	"parley/internal/sandbox/inside"
+	"parley/internal/workspace/sandbox/inside"
+	"parley/test/runtimetest"
 )
 
 func TestMain(m *testing.M) {

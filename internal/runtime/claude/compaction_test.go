@@ -5,7 +5,7 @@ import (
 
 	"parley/internal/gateway/model"
 	"parley/internal/runtime/claude"
-	"parley/internal/runtime/runtimetest"
+	"parley/test/runtimetest"
 )
 
 func TestTURN7InstructionsSurviveCompactionAfterAResume(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"regexp"
 
 	"parley/internal/runtime"
-	"parley/internal/sandbox"
+	"parley/internal/workspace/sandbox"
 )
 
 var _ runtime.Planner = Runtime{}

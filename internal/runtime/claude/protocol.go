@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"strings"
 
-	"parley/internal/event"
+	"parley/internal/domain/event"
 	"parley/internal/runtime"
 )
 

@@ -4,8 +4,8 @@ import (
 	"testing"
 
 	"parley/internal/runtime"
-	"parley/internal/runtime/runtimetest"
 	"parley/internal/runtime/stdio"
+	"parley/test/runtimetest"
 )
 
 // These lines are written from the protocol's types.

@@ -1,7 +1,7 @@
 package claude
 
 import (
-	"parley/internal/event"
+	"parley/internal/domain/event"
 	"parley/internal/runtime"
 )
 

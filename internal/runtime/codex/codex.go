@@ -12,7 +12,7 @@ import (
 
 	"parley/internal/runtime"
 	"parley/internal/runtime/stdio"
-	"parley/internal/sandbox"
+	"parley/internal/workspace/sandbox"
 )
 
 // Name is the runtime's name in the configuration.

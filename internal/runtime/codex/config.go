@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"parley/internal/runtime"
-	"parley/internal/sandbox"
+	"parley/internal/workspace/sandbox"
 )
 
 const quiet = `check_for_update_on_startup = false

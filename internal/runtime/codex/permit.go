@@ -3,7 +3,7 @@ package codex
 import (
 	"encoding/json"
 
-	"parley/internal/event"
+	"parley/internal/domain/event"
 	"parley/internal/runtime"
 	"parley/internal/runtime/stdio"
 )

@@ -6,7 +6,7 @@ import (
 
 	"parley/internal/runtime"
 	"parley/internal/runtime/stdio"
-	"parley/internal/sandbox"
+	"parley/internal/workspace/sandbox"
 )
 
 var _ runtime.Planner = Runtime{}

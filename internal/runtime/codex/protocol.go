@@ -8,7 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"parley/internal/event"
+	"parley/internal/domain/event"
 	"parley/internal/runtime"
 )
 

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"io"
 
-	"parley/internal/panics"
+	"parley/internal/lib/panics"
 	"parley/internal/runtime"
 )
 

@@ -9,9 +9,9 @@ import (
 	"testing"
 	"testing/synctest"
 
-	"parley/internal/panics"
+	"parley/internal/lib/panics"
 	"parley/internal/runtime"
-	"parley/internal/sandbox"
+	"parley/internal/workspace/sandbox"
 )
 
 // babbler is a program, with its sandbox, that writes one piece of text for ever and reads nothing.

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"parley/internal/runtime"
-	"parley/internal/sandbox"
+	"parley/internal/workspace/sandbox"
 )
 
 const (

@@ -8,11 +8,11 @@ import (
 	"testing/synctest"
 	"time"
 
-	"parley/internal/chat"
+	"parley/internal/domain/chat"
 	"parley/internal/surface"
-	dt "parley/internal/surface/discord/discordtest"
-	"parley/internal/surface/surfacetest"
-	"parley/internal/webtest"
+	dt "parley/test/discordtest"
+	"parley/test/surfacetest"
+	"parley/test/webtest"
 )
 
 type world struct {

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"parley/internal/chat"
-	"parley/internal/markdown"
+	"parley/internal/domain/chat"
+	"parley/internal/domain/markdown"
 	"parley/internal/surface"
 )
 

@@ -5,8 +5,8 @@ import (
 	"testing/synctest"
 	"time"
 
-	dt "parley/internal/surface/discord/discordtest"
-	"parley/internal/surface/surfacetest"
+	dt "parley/test/discordtest"
+	"parley/test/surfacetest"
 )
 
 func TestADDR8OnlyListedServersAreServed(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"parley/internal/chat"
+	"parley/internal/domain/chat"
 	"parley/internal/surface"
 )
 

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"parley/internal/surface"
-	gh "parley/internal/surface/github/githubtest"
-	"parley/internal/surface/surfacetest"
+	gh "parley/test/githubtest"
+	"parley/test/surfacetest"
 )
 
 func TestADDR8OnlyTheAppsOwnerAndListedAccountsAreServed(t *testing.T) {

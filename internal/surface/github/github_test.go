@@ -10,12 +10,12 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"parley/internal/chat"
+	"parley/internal/domain/chat"
 	"parley/internal/surface"
 	"parley/internal/surface/github"
-	gh "parley/internal/surface/github/githubtest"
-	"parley/internal/surface/surfacetest"
-	"parley/internal/webtest"
+	gh "parley/test/githubtest"
+	"parley/test/surfacetest"
+	"parley/test/webtest"
 )
 
 type world struct {

@@ -12,8 +12,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"parley/internal/chat"
-	"parley/internal/markdown"
+	"parley/internal/domain/chat"
+	"parley/internal/domain/markdown"
 	"parley/internal/surface"
 )
 

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"parley/internal/chat"
+	"parley/internal/domain/chat"
 	"parley/internal/surface"
 )
 

@@ -8,12 +8,12 @@ import (
 	"testing/synctest"
 	"time"
 
-	"parley/internal/chat"
+	"parley/internal/domain/chat"
 	"parley/internal/surface"
 	"parley/internal/surface/linear"
-	"parley/internal/surface/linear/lineartest"
-	"parley/internal/surface/surfacetest"
-	"parley/internal/webtest"
+	"parley/test/lineartest"
+	"parley/test/surfacetest"
+	"parley/test/webtest"
 )
 
 type world struct {

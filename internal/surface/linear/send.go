@@ -7,7 +7,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"parley/internal/chat"
+	"parley/internal/domain/chat"
 	"parley/internal/surface"
 )
 

@@ -9,7 +9,7 @@ import (
 	"testing/synctest"
 
 	"parley/internal/surface"
-	"parley/internal/surface/surfacetest"
+	"parley/test/surfacetest"
 )
 
 func TestLIFE7TheSamplesNameTheirIssue(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 
 	slackapi "github.com/slack-go/slack"
 
-	"parley/internal/chat"
+	"parley/internal/domain/chat"
 )
 
 // knownFor is short, since who someone is decides whether they are served.

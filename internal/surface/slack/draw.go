@@ -9,8 +9,8 @@ import (
 
 	slackapi "github.com/slack-go/slack"
 
-	"parley/internal/chat"
-	"parley/internal/markdown"
+	"parley/internal/domain/chat"
+	"parley/internal/domain/markdown"
 )
 
 // Sizes are in bytes, since how Slack counts is not documented.

@@ -13,7 +13,7 @@ import (
 
 	slackapi "github.com/slack-go/slack"
 
-	"parley/internal/chat"
+	"parley/internal/domain/chat"
 	"parley/internal/surface"
 )
 

@@ -14,7 +14,7 @@ import (
 
 	slackapi "github.com/slack-go/slack"
 
-	"parley/internal/chat"
+	"parley/internal/domain/chat"
 )
 
 const (

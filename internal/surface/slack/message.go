@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"parley/internal/chat"
-	"parley/internal/panics"
+	"parley/internal/domain/chat"
+	"parley/internal/lib/panics"
 )
 
 // message is an event, or an entry of a history.

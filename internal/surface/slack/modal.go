@@ -9,7 +9,7 @@ import (
 	slackapi "github.com/slack-go/slack"
 	"github.com/tidwall/gjson"
 
-	"parley/internal/chat"
+	"parley/internal/domain/chat"
 )
 
 // These are Slack's limits.

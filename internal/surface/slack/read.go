@@ -8,7 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"parley/internal/chat"
+	"parley/internal/domain/chat"
 )
 
 // content is a message as Markdown, with the tables and forwarded messages that its text leaves out.

@@ -9,8 +9,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"parley/internal/chat"
-	"parley/internal/panics"
+	"parley/internal/domain/chat"
+	"parley/internal/lib/panics"
 	"parley/internal/surface"
 )
 

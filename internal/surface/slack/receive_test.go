@@ -17,10 +17,10 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"parley/internal/chat"
+	"parley/internal/domain/chat"
 	"parley/internal/surface/slack"
-	"parley/internal/surface/slack/slacktest"
-	"parley/internal/surface/surfacetest"
+	"parley/test/slacktest"
+	"parley/test/surfacetest"
 )
 
 // brief is what routing reads of a message.

@@ -8,13 +8,13 @@ import (
 
 	"pgregory.net/rapid"
 
-	"parley/internal/chat"
-	"parley/internal/markdown"
-	"parley/internal/markdown/markdowntest"
+	"parley/internal/domain/chat"
+	"parley/internal/domain/markdown"
 	"parley/internal/surface"
 	"parley/internal/surface/slack"
-	"parley/internal/surface/slack/slacktest"
-	"parley/internal/surface/surfacetest"
+	"parley/test/markdowntest"
+	"parley/test/slacktest"
+	"parley/test/surfacetest"
 )
 
 // show posts an answer, and returns the messages that it became.

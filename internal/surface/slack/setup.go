@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"parley/internal/chat"
+	"parley/internal/domain/chat"
 )
 
 var scopes = []string{

@@ -8,12 +8,12 @@ import (
 
 	"go.uber.org/goleak"
 
-	"parley/internal/chat"
-	"parley/internal/markdown/markdowntest"
+	"parley/internal/domain/chat"
 	"parley/internal/surface"
 	"parley/internal/surface/slack"
-	"parley/internal/surface/slack/slacktest"
-	"parley/internal/surface/surfacetest"
+	"parley/test/markdowntest"
+	"parley/test/slacktest"
+	"parley/test/surfacetest"
 )
 
 func TestMain(m *testing.M) {

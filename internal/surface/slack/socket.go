@@ -14,7 +14,7 @@ import (
 	"github.com/coder/websocket/wsjson"
 	slackapi "github.com/slack-go/slack"
 
-	"parley/internal/panics"
+	"parley/internal/lib/panics"
 	"parley/internal/surface"
 )
 

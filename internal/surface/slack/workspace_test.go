@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"parley/internal/surface/slack"
-	"parley/internal/surface/slack/slacktest"
-	"parley/internal/surface/surfacetest"
+	"parley/test/slacktest"
+	"parley/test/surfacetest"
 )
 
 // eventFor is a message as it is sent for one workspace's installation of the app.

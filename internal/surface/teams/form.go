@@ -9,7 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"parley/internal/chat"
+	"parley/internal/domain/chat"
 )
 
 // A press is of a message's own button, and a fill is of a form that a press opened.

@@ -12,7 +12,7 @@ import (
 	table "github.com/yuin/goldmark/extension/ast"
 	"github.com/yuin/goldmark/util"
 
-	"parley/internal/markdown"
+	"parley/internal/domain/markdown"
 )
 
 // prose draws Markdown as literal runs of text, so that Teams reads no mark of its own in it.

@@ -13,7 +13,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"parley/internal/chat"
+	"parley/internal/domain/chat"
 	"parley/internal/surface"
 )
 

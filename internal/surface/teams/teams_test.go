@@ -11,12 +11,12 @@ import (
 
 	"github.com/golang-jwt/jwt/v5"
 
-	"parley/internal/chat"
+	"parley/internal/domain/chat"
 	"parley/internal/surface"
-	"parley/internal/surface/surfacetest"
 	"parley/internal/surface/teams"
-	tt "parley/internal/surface/teams/teamstest"
-	"parley/internal/webtest"
+	"parley/test/surfacetest"
+	tt "parley/test/teamstest"
+	"parley/test/webtest"
 )
 
 type world struct {

@@ -1,0 +1,118 @@
+// Package api serves the operations in ops over HTTP, and has a client for them.
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"log/slog"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"parley/internal/app/ops"
+	"parley/internal/lib/metrics"
+)
+
+// Server holds what the routes share.
+type Server struct {
+	ops *ops.Service
+	// closing ends the event streams, which would never end by themselves.
+	closing context.Context
+	log     *slog.Logger
+	// routes are made at the first request, since a server that is only in a chat never has one.
+	routes func() http.Handler
+}
+
+// New returns the API. Event streams send what is left and end when closing does.
+func New(closing context.Context, service *ops.Service, log *slog.Logger) *Server {
+	s := &Server{ops: service, closing: closing, log: log}
+	s.routes = sync.OnceValue(func() http.Handler {
+		mux := http.NewServeMux()
+		api := describe(mux)
+		s.conversationRoutes(api)
+		s.installationRoutes(api)
+		s.approvalRoutes(api)
+		s.userRoutes(api)
+		describeWake(api)
+		scrape := metrics.Handler()
+		mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, r *http.Request) {
+			if caller(r.Context()).Can(ops.Read) {
+				scrape.ServeHTTP(w, r)
+			} else {
+				http.Error(w, "This needs a token that can read.", http.StatusForbidden)
+			}
+		})
+		return mux
+	})
+	return s
+}
+
+type callerKey struct{}
+
+func (s *Server) serveAs(by ops.Caller, w http.ResponseWriter, r *http.Request) {
+	s.routes().ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), callerKey{}, by)))
+}
+
+func caller(ctx context.Context) ops.Caller {
+	by, _ := ctx.Value(callerKey{}).(ops.Caller)
+	return by
+}
+
+// Local serves the owner, so it belongs only on a socket that nobody else can open.
+func (s *Server) Local() http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { s.serveAs(ops.Local, w, r) })
+}
+
+// Public serves those who have a token, and its description to anyone.
+func (s *Server) Public() http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var token string
+		if scheme, rest, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+			token = strings.TrimSpace(rest)
+		}
+		by, err := s.ops.Authenticate(r.Context(), token)
+		if err == nil || r.URL.Path == descriptionPath {
+			s.serveAs(by, w, r)
+			return
+		}
+		problem := s.problem(err)
+		w.Header().Set("WWW-Authenticate", "Bearer")
+		w.Header().Set("Content-Type", "application/problem+json")
+		w.WriteHeader(problem.GetStatus())
+		_ = json.NewEncoder(w).Encode(problem) // it fails when the caller has left
+	})
+}
+
+// problem passes on a refusal. Any other error may name hosts and paths, so it goes to the log.
+func (s *Server) problem(err error) huma.StatusError {
+	if refusal, ok := errors.AsType[*ops.Refusal](err); ok {
+		var fields []error
+		for _, name := range slices.Sorted(maps.Keys(refusal.Fields)) {
+			fields = append(fields, &huma.ErrorDetail{Location: name, Message: refusal.Fields[name]})
+		}
+		return huma.NewError(refusal.Status(), refusal.Say, fields...)
+	}
+	if !errors.Is(err, context.Canceled) {
+		s.log.Error("an API request failed", "err", err)
+	}
+	return huma.Error500InternalServerError("the server failed; its log has the cause")
+}
+
+// response is a JSON body.
+type response[T any] struct{ Body T }
+
+// route registers an operation that answers with JSON.
+func route[In, Out any](s *Server, api huma.API, op huma.Operation, do func(context.Context, ops.Caller, *In) (Out, error)) {
+	huma.Register(api, op, func(ctx context.Context, in *In) (*response[Out], error) {
+		out, err := do(ctx, caller(ctx), in)
+		if err != nil {
+			return nil, s.problem(err)
+		}
+		return &response[Out]{out}, nil
+	})
+}

@@ -1,0 +1,182 @@
+package archive
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	"parley/internal/domain/chat"
+	"parley/internal/pipeline/files"
+	"parley/internal/store"
+	"parley/internal/workspace/snapshot"
+)
+
+// object is a snapshot's part or an attachment, which has a size and no checksum.
+type object struct {
+	snapshot.Object
+	group string
+	// of is empty for an attachment that belongs to no conversation yet.
+	of chat.ConversationID
+	// loss says what is lost without it. It is empty if the installation is known to have gone on without that.
+	loss string
+}
+
+// path is its place in a backup and in a data folder.
+func (o object) path() string {
+	if o.group == files.Group {
+		return "files/" + o.Name
+	}
+	return "snapshots/" + o.group + "/" + o.Name
+}
+
+func (o object) matches(read snapshot.Progress) bool {
+	if o.group == files.Group {
+		return read.Size == o.Size
+	}
+	return read.Check(o.Object) == nil
+}
+
+// Gap is something that a conversation lacks in a copy of an installation.
+type Gap struct {
+	Conversation chat.ConversationID
+	Lacks        string
+}
+
+func (g Gap) String() string {
+	if g.Conversation == "" {
+		return g.Lacks
+	}
+	return fmt.Sprintf("conversation %s: %s", g.Conversation, g.Lacks)
+}
+
+const (
+	treeDamaged = "its working tree's snapshot is damaged or missing"
+	undoDamaged = "the snapshot that !undo returns to is damaged or missing"
+	treeUnsaved = "its working tree, as its last turn left it, is not saved"
+)
+
+// inventory is all that a database refers to.
+type inventory struct {
+	objects []object
+	// unreadable has the snapshots whose rows do not say what their objects are.
+	unreadable []Gap
+}
+
+func takeInventory(ctx context.Context, db *store.Store) (inv inventory, _ error) {
+	byPath := map[string]object{}
+	// An object that several snapshots share counts for the first.
+	add := func(id chat.ConversationID, text, loss string) {
+		var ref snapshot.Ref
+		if json.Unmarshal([]byte(text), &ref) != nil {
+			if loss != "" {
+				inv.unreadable = append(inv.unreadable, Gap{id, loss})
+			}
+			return
+		}
+		for _, part := range ref.Objects() {
+			o := object{Object: part, group: string(id), of: id, loss: loss}
+			if _, seen := byPath[o.path()]; !seen {
+				byPath[o.path()] = o
+			}
+		}
+	}
+	known, err := db.DamagedConversations(ctx)
+	if err != nil {
+		return inv, err
+	}
+	undoKnownLost := map[chat.ConversationID]bool{}
+	for _, check := range known {
+		undoKnownLost[check.ConversationID] = check.UndoOnly
+	}
+	rows, err := db.AllSnapshots(ctx)
+	if err != nil {
+		return inv, err
+	}
+	for i, row := range rows {
+		switch {
+		case i == 0 || rows[i-1].ConversationID != row.ConversationID:
+			add(row.ConversationID, row.Ref, treeDamaged)
+		case row.Damaged || undoKnownLost[row.ConversationID]:
+			add(row.ConversationID, row.Ref, "")
+		default:
+			add(row.ConversationID, row.Ref, undoDamaged)
+		}
+	}
+	spared, err := db.AllSpared(ctx)
+	if err != nil {
+		return inv, err
+	}
+	for _, row := range spared {
+		add(row.ConversationID, row.Ref, "")
+	}
+	attachments, err := db.AllAttachments(ctx)
+	if err != nil {
+		return inv, err
+	}
+	for _, f := range attachments {
+		o := object{Object: snapshot.Object{Name: f.ID, Size: f.Size}, group: files.Group, of: f.ConversationID}
+		o.loss = "the attachment " + f.ID + " is damaged or missing"
+		byPath[o.path()] = o
+	}
+	for _, path := range slices.Sorted(maps.Keys(byPath)) {
+		inv.objects = append(inv.objects, byPath[path])
+	}
+	return inv, nil
+}
+
+// gaps lists what is lost, given the paths of the objects that are sound.
+func (inv inventory) gaps(sound map[string]bool) []Gap {
+	all := slices.Clone(inv.unreadable)
+	for _, o := range inv.objects {
+		if gap := (Gap{o.of, o.loss}); !sound[o.path()] && o.loss != "" && !slices.Contains(all, gap) {
+			all = append(all, gap)
+		}
+	}
+	return all
+}
+
+// unsavedTree is a conversation whose only whole working tree is a node's working copy.
+type unsavedTree struct {
+	id chat.ConversationID
+	// awaited is the finished turn that has no snapshot yet. It is the zero one if the save before sleep has failed.
+	awaited store.Turn
+}
+
+func unsavedTrees(ctx context.Context, db *store.Store) (all []unsavedTree, _ error) {
+	awake, err := db.AwakeConversations(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, c := range awake {
+		if c.State == store.Unsaved {
+			all = append(all, unsavedTree{id: c.ID})
+			continue
+		}
+		turn, err := db.LastEndedTurn(ctx, c.ID, math.MaxInt64)
+		if store.NotFound(err) || turn.Inherited() {
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		saved, err := db.ListSnapshots(ctx, c.ID)
+		if err != nil {
+			return nil, err
+		}
+		if len(saved) == 0 || saved[0].Seq < turn.FirstSeq {
+			all = append(all, unsavedTree{c.ID, turn})
+		}
+	}
+	return all, nil
+}
+
+func unsavedGaps(ctx context.Context, db *store.Store) (gaps []Gap, _ error) {
+	trees, err := unsavedTrees(ctx, db)
+	for _, tree := range trees {
+		gaps = append(gaps, Gap{tree.id, treeUnsaved})
+	}
+	return gaps, err
+}

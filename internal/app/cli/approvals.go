@@ -1,0 +1,105 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/mattn/go-isatty"
+	"github.com/spf13/cobra"
+
+	"parley/internal/app/api"
+	"parley/internal/app/ops"
+	"parley/internal/app/terminal"
+	"parley/internal/domain/chat"
+	"parley/internal/domain/event"
+	"parley/internal/pipeline/ask"
+)
+
+func approvalsCommand(s *settings) *cobra.Command {
+	approvals := listing(s, &cobra.Command{Use: "approvals", Short: "List and decide the questions and approvals that are waiting", Args: cobra.NoArgs},
+		func(cmd *cobra.Command, c *api.Client, _ []string) (ops.Approvals, error) {
+			return c.Approvals(cmd.Context())
+		},
+		func(w io.Writer, all ops.Approvals) {
+			table(w, "ID SORT AGENT CONVERSATION UNTIL WHAT", all.Approvals, func(a ops.Approval) []string {
+				return []string{a.ID, string(a.Sort), a.Agent, string(a.Conversation), when(a.Deadline), chat.Clip(cmp.Or(a.Tool, a.Text), 60)}
+			})
+		})
+	approvals.AddCommand(
+		listing(s, &cobra.Command{Use: "show ASK_ID", Short: "Show one; --json has its arguments uncut", Args: cobra.ExactArgs(1)},
+			func(cmd *cobra.Command, c *api.Client, args []string) (ops.ApprovalInFull, error) {
+				return c.Approval(cmd.Context(), args[0])
+			}, showApproval),
+		decisionCommand(s, chat.Approve, &cobra.Command{Use: "approve ASK_ID", Short: "Approve a call, with --set after changing it", Args: cobra.ExactArgs(1)}),
+		decisionCommand(s, chat.Deny, &cobra.Command{Use: "deny ASK_ID [REASON]", Short: "Deny a call", Args: cobra.MinimumNArgs(1)}),
+		decisionCommand(s, chat.Answer, &cobra.Command{Use: "answer ASK_ID [TEXT]", Short: "Answer a question, with --set if it has a form", Args: cobra.MinimumNArgs(1)}))
+	return approvals
+}
+
+func showApproval(w io.Writer, a ops.ApprovalInFull) {
+	for _, line := range terminal.Asked(a.Asked) {
+		fmt.Fprintln(w, terminal.Printable(line))
+	}
+	for _, f := range a.Fields {
+		if !a.Open() {
+			takes := cmp.Or(strings.Join(f.Choices, " | "), string(f.Kind), "text")
+			if a.Typed && len(f.Value) > 0 {
+				takes += " (default: " + strings.Join(f.Value, ", ") + ")"
+			}
+			fmt.Fprintf(w, "  --set %s=  %s\n", oneLine(f.Name), oneLine(takes))
+		}
+	}
+	if a.Outcome != nil {
+		fmt.Fprintln(w, oneLine(a.Outcome.Say()))
+	}
+}
+
+func decisionCommand(s *settings, action chat.Action, cmd *cobra.Command) *cobra.Command {
+	var set []string
+	d := ask.Decision{Action: action}
+	if action != chat.Deny {
+		cmd.Flags().StringArrayVar(&set, "set", nil, "give a field a value, as `NAME=VALUE`; repeat it for a list")
+	}
+	if action == chat.Approve {
+		cmd.Flags().StringVar(&d.Confirm, "confirm", "", "the tool's `NAME`, for a call that needs it typed")
+	}
+	return listing(s, cmd, func(cmd *cobra.Command, c *api.Client, args []string) (none event.Decided, err error) {
+		d.Text, d.Values = strings.Join(args[1:], " "), chat.Values{}
+		for _, pair := range set {
+			name, value, ok := strings.Cut(pair, "=")
+			if !ok {
+				return none, fmt.Errorf("--set takes NAME=VALUE, not %q", pair)
+			}
+			if d.Values[name] = append(d.Values[name], value); action == chat.Approve {
+				d.Action = chat.Edit
+			}
+		}
+		if action == chat.Approve && d.Confirm == "" {
+			if d.Confirm, err = confirmation(cmd, c, args[0]); err != nil {
+				return none, err
+			}
+		}
+		return c.Decide(cmd.Context(), args[0], d)
+	}, func(w io.Writer, outcome event.Decided) {
+		for _, line := range terminal.Decided(outcome) {
+			fmt.Fprintln(w, oneLine(line))
+		}
+	})
+}
+
+// confirmation has a person at a terminal type what a call needs, after seeing the call.
+func confirmation(cmd *cobra.Command, c *api.Client, id string) (string, error) {
+	a, err := c.Approval(cmd.Context(), id)
+	switch {
+	case err != nil || a.Confirm == "" || a.Outcome != nil:
+		return "", nil //nolint:nilerr // the decision itself gets the cause
+	case !isatty.IsTerminal(os.Stdin.Fd()):
+		return "", fmt.Errorf("that call needs a typed confirmation; add --confirm %s", a.Confirm)
+	}
+	showApproval(cmd.ErrOrStderr(), a)
+	return interview{cmd.Context(), bufio.NewReader(os.Stdin), cmd.ErrOrStderr()}.ask(question{text: "Type " + a.Confirm + " to approve", check: func(string) error { return nil }})
+}

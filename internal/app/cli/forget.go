@@ -1,0 +1,46 @@
+package cli
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/mattn/go-isatty"
+	"github.com/spf13/cobra"
+
+	"parley/internal/app/api"
+	"parley/internal/domain/chat"
+)
+
+func forgetCommand(s *settings) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "forget ID", Short: "Erase a conversation for good: its transcript, working tree, snapshots and attachments", Args: cobra.ExactArgs(1),
+	}
+	yes := cmd.Flags().BoolP("yes", "y", false, "do not ask first, as it does at a terminal")
+	cmd.RunE = s.client(func(cmd *cobra.Command, c *api.Client, args []string) error {
+		if !*yes && isatty.IsTerminal(os.Stdin.Fd()) {
+			answer, err := interview{cmd.Context(), bufio.NewReader(os.Stdin), cmd.ErrOrStderr()}.ask(question{
+				text: "Erase " + oneLine(args[0]) + " for good?", usual: "no", check: func(string) error { return nil },
+			})
+			if err != nil || !slices.Contains([]string{"y", "yes"}, strings.ToLower(answer)) {
+				return errors.New("nothing was erased")
+			}
+		}
+		gone, err := c.Forget(cmd.Context(), chat.ConversationID(args[0]))
+		if err != nil {
+			return err
+		}
+		fmt.Fprintln(cmd.OutOrStdout(), "Erased. What was posted to a surface or pushed to a repository stays there.")
+		if len(gone.Copies) > 0 {
+			fmt.Fprintln(cmd.OutOrStdout(), "These may hold a copy, and were not erased:")
+		}
+		for _, where := range gone.Copies {
+			fmt.Fprintln(cmd.OutOrStdout(), "  "+oneLine(where))
+		}
+		return nil
+	})
+	return cmd
+}

@@ -1,0 +1,27 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"parley/internal/app/api"
+	"parley/internal/domain/chat"
+)
+
+func stopCommand(s *settings) *cobra.Command {
+	return &cobra.Command{
+		Use: "stop ID", Short: "End a conversation's running turn", Args: cobra.ExactArgs(1),
+		RunE: s.client(func(cmd *cobra.Command, c *api.Client, args []string) error {
+			result, err := c.Stop(cmd.Context(), chat.ConversationID(args[0]))
+			switch {
+			case err != nil:
+			case result.Stopped:
+				fmt.Fprintln(cmd.OutOrStdout(), "Stopped.")
+			default:
+				fmt.Fprintln(cmd.OutOrStdout(), "Nothing is running there.")
+			}
+			return err
+		}),
+	}
+}

@@ -1,0 +1,57 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"parley/internal/app/api"
+	"parley/internal/app/config"
+	"parley/internal/app/ops"
+)
+
+func tokenCommand(s *settings) *cobra.Command {
+	token := &cobra.Command{Use: "token", Short: "Manage API tokens"}
+	token.AddCommand(createTokenCommand(s),
+		listing(s, &cobra.Command{Use: "list", Short: "List tokens", Args: cobra.NoArgs},
+			func(cmd *cobra.Command, c *api.Client, _ []string) (ops.Tokens, error) {
+				return c.Tokens(cmd.Context())
+			}, showTokens),
+		listing(s, &cobra.Command{Use: "revoke TOKEN_ID", Short: "Revoke a token, and list the rest", Args: cobra.ExactArgs(1)},
+			func(cmd *cobra.Command, c *api.Client, args []string) (ops.Tokens, error) {
+				return c.RevokeToken(cmd.Context(), args[0])
+			}, showTokens))
+	return token
+}
+
+func createTokenCommand(s *settings) *cobra.Command {
+	var g ops.Grant
+	cmd := &cobra.Command{Use: "create", Short: "Print a new token, which is shown only this once", Args: cobra.NoArgs}
+	cmd.Flags().StringVar(&g.Name, "name", "", "a `NAME` for it, which is shown as the sender (default \"api\")")
+	cmd.Flags().StringVar(&g.User, "user", "", "act as this `ACCOUNT`, with its role and its logins")
+	cmd.Flags().StringSliceVar(&g.Agents, "agent", nil, "reach only this `AGENT`; it can be repeated")
+	scopes := cmd.Flags().StringSlice("scope", []string{string(ops.Read), string(ops.Write)}, fmt.Sprint("the `SCOPES` that it has, of ", ops.Scopes))
+	lasts := cmd.Flags().String("expires", "never", "expire after this `TIME`, such as 90d")
+	return listing(s, cmd, func(cmd *cobra.Command, c *api.Client, _ []string) (ops.Token, error) {
+		if *lasts != "never" {
+			d, err := config.ParseDuration(*lasts)
+			if err != nil {
+				return ops.Token{}, fmt.Errorf("%q is not a length of time; write it like 12h or 90d", *lasts)
+			}
+			g.Expires = time.Now().Add(d)
+		}
+		for _, scope := range *scopes {
+			g.Scopes = append(g.Scopes, ops.Scope(strings.TrimSpace(scope)))
+		}
+		return c.CreateToken(cmd.Context(), g)
+	}, func(w io.Writer, t ops.Token) { fmt.Fprintln(w, t.Secret) })
+}
+
+func showTokens(w io.Writer, all ops.Tokens) {
+	table(w, "ID NAME USER SCOPES AGENTS CREATED EXPIRES", all.Tokens, func(t ops.Token) []string {
+		return []string{t.ID, t.Name, t.User, strings.Trim(fmt.Sprint(t.Scopes), "[]"), strings.Join(t.Agents, " "), when(t.Created), when(t.Expires)}
+	})
+}

@@ -1,0 +1,61 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"parley/internal/app/api"
+	"parley/internal/app/ops"
+	"parley/internal/app/terminal"
+	"parley/internal/domain/chat"
+)
+
+func transcriptCommand(s *settings) *cobra.Command {
+	return listing(s, &cobra.Command{Use: "transcript ID", Short: "Print a conversation; --json has the tools' output too", Args: cobra.ExactArgs(1)},
+		func(cmd *cobra.Command, c *api.Client, args []string) (ops.Transcript, error) {
+			return c.Transcript(cmd.Context(), chat.ConversationID(args[0]))
+		}, func(w io.Writer, all ops.Transcript) {
+			for _, t := range all.Turns {
+				printTurn(w, t)
+			}
+		})
+}
+
+func printTurn(w io.Writer, t ops.Turn) {
+	note := func(text string) {
+		if text != "" {
+			fmt.Fprintln(w, "·", oneLine(text))
+		}
+	}
+	for _, m := range t.Messages {
+		fmt.Fprintf(w, "%s, %s:\n> %s\n\n", oneLine(m.Sender.Shown()), when(t.Started), strings.ReplaceAll(terminal.Printable(m.Text), "\n", "\n> "))
+	}
+	for _, tool := range t.Tools {
+		note(chat.Clip(tool.Name+": "+tool.Detail, maxDetail))
+	}
+	for _, call := range t.Approvals {
+		note(call.Tool + ": " + call.Outcome.Say())
+		for _, line := range terminal.Arguments(call.Arguments) {
+			fmt.Fprintln(w, " ", oneLine(line))
+		}
+	}
+	if t.Text != "" {
+		fmt.Fprintln(w, terminal.Printable(t.Text))
+	}
+	for _, f := range t.Files {
+		note("attached " + f.Name)
+	}
+	for _, text := range append(t.Notices, t.Say) {
+		note(text)
+	}
+	if t.Private {
+		note("Only its speaker can read this turn.")
+	}
+	if t.Undone {
+		note("This turn was undone.")
+	}
+	fmt.Fprintln(w)
+}

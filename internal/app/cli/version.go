@@ -1,0 +1,28 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"runtime"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+
+	"parley/internal/app/server"
+)
+
+// version is set by `make dist`. Any other build goes by its commit.
+var version string
+
+func versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "version", Short: "Print this build's version, and those of its pinned runtimes", Args: cobra.NoArgs,
+		Run: func(cmd *cobra.Command, _ []string) {
+			build, _ := debug.ReadBuildInfo()
+			fmt.Fprintf(cmd.OutOrStdout(), "parley %s (%s, %s)\n", cmp.Or(version, build.Main.Version), build.GoVersion, runtime.GOARCH)
+			for _, p := range server.Programs {
+				fmt.Fprintln(cmd.OutOrStdout(), p.Name, p.Version)
+			}
+		},
+	}
+}

@@ -1,0 +1,198 @@
+package config
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"parley/internal/agent/skill"
+	"parley/internal/domain/chat"
+	"parley/internal/domain/route"
+	"parley/internal/gateway/egress"
+	"parley/internal/people/account"
+	"parley/internal/surface/room"
+)
+
+const (
+	// maxInstructions leaves room in the one argument that Claude Code takes them in.
+	maxInstructions = 64 << 10
+
+	nameFix = `cannot name an agent; use up to 32 lower-case letters, digits, "-" and "_"`
+)
+
+// AgentName matches an id or a handle.
+var AgentName = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,31}$`)
+
+func (c *Config) readAgents(v value) (all []Agent) {
+	// taken says which agent has each name and each token.
+	taken := map[string]chat.AgentID{}
+	claim := func(at value, agent chat.AgentID, thing, fix string) {
+		if other, ok := taken[thing]; ok && other != agent && thing != "" {
+			at.fail("the agent %q has it too; %s", other, fix)
+		}
+		taken[thing] = agent
+	}
+	for _, entry := range v.members() {
+		a := c.readAgent(entry)
+		claim(entry, a.ID, entry.name, "choose another name")
+		claim(entry.member("handle"), a.ID, a.Handle, "choose another name")
+		for _, app := range a.Apps {
+			for _, secret := range app.Secrets()[:app.surface().tokens] {
+				claim(entry.member(string(app.On)), a.ID, secret, "each agent needs an app of its own")
+			}
+		}
+		all = append(all, a)
+	}
+	return all
+}
+
+func (c *Config) readAgent(v value) Agent {
+	a, runtimes := c.DefaultAgent(v.name), slices.Sorted(maps.Keys(c.Runtimes))
+	if !AgentName.MatchString(v.name) {
+		v.fail("%q %s", a.ID, nameFix)
+	}
+	known := keys{
+		"handle":       into(&a.Handle, matching(AgentName.String(), nameFix)),
+		"runtime":      into(&a.Runtime, oneOf(runtimes...)),
+		"model":        into(&a.Model, value.model),
+		"description":  into(&a.Description, matching(`^.{1,400}$`, "is too long; give one line of up to 400 characters")),
+		"instructions": into(&a.Instructions, value.instructions),
+		"login":        func(v value) { a.PerPerson = oneOf("shared", "per_person")(v) == "per_person" },
+		"max_steps":    into(&a.MaxSteps, value.count),
+		"budget":       func(v value) { readBudget(v, &a.Budget) },
+		"skills":       into(&a.Skills, value.skills),
+		"allow":        into(&a.Allow, value.allow),
+		"contact":      into(&a.Contact, matching(`^.{1,100}$`, "does not fit a notice; give one line of up to 100 characters")),
+		"follow":       into(&a.Follow, oneOf(route.FollowOwn, route.FollowPosted, route.FollowJoined, route.FollowNever)),
+		"on_message":   into(&a.OnMessage, oneOf(route.Interrupt, route.Steer, route.Queue, route.Busy)),
+		"spare_for":    into(&a.SpareFor, value.duration),
+		"warm_for":     into(&a.WarmFor, value.duration),
+		"network":      into(&a.Network, value.network),
+		"mounts":       into(&a.Mounts, listOf(value.mount)),
+		"enabled":      func(v value) { a.Disabled = !v.flag() },
+		"interactive":  func(v value) { a.Once = !v.flag() },
+		"triggers": func(list value) {
+			for _, item := range list.items() {
+				readTrigger(item, v, &a.Agent)
+			}
+		},
+		"mcp":           into(&a.Servers, listOf(c.server)),
+		"policy":        func(v value) { a.Policy = slices.Concat(a.Policy, c.rules(v)) },
+		"escalate":      into(&a.Escalate, value.ladder),
+		"hold":          func(v value) { a.HoldAlways = oneOf("personal", "always")(v) == "always" },
+		"output":        into(&a.Output, value.schema),
+		"repos":         into(&a.Repos, value.repos),
+		"setup":         into(&a.Setup, value.script),
+		"max_memory":    into(&a.Limits.Memory, value.memorySize),
+		"max_disk":      into(&a.Limits.Disk, value.diskSize),
+		"max_processes": into(&a.Limits.Processes, value.count),
+	}
+	for _, s := range Surfaces {
+		known[string(s.Name)] = func(v value) {
+			app := App{On: s.Name}
+			s.read(v, &app)
+			a.Apps = append(a.Apps, app)
+		}
+	}
+	v.fields(known)
+	if v.member("runtime").empty() {
+		v.fail("it has no runtime; add \"runtime: %s\"", strings.Join(runtimes, `" or "runtime: `))
+	}
+	hasCode := len(a.Repos) > 0 || slices.ContainsFunc(a.Apps, func(app App) bool { return app.surface().forge })
+	if a.Provider = c.Runtimes[a.Runtime].Provider; hasCode && v.member("network").empty() {
+		a.Network = registries
+	}
+	if a.Handle == room.Everyone {
+		v.fail("@channel addresses a room's roster, so no agent can have that name; give it another `handle`")
+	}
+	return a
+}
+
+func (v value) model() string { return matching(`^\S+$`, "is not a model's name; give one word")(v) }
+
+// script is one text, or a list of commands.
+func (v value) script() string { return strings.Join(listOf(value.instructions)(v), "\n") }
+
+// instructions are taken as written, so that a "${NAME}" in them never hands the agent a secret.
+func (v value) instructions() string {
+	text := v.literal()
+	if len(text) > maxInstructions || strings.ContainsRune(text, 0) {
+		v.fail("give at most 64 KiB of text, and put the rest in a file under `mounts`")
+	}
+	return text
+}
+
+// allow cannot know the accounts that are not in the file, so it only catches a misspelt group.
+func (v value) allow() (a route.Allow) {
+	groups := map[string]*bool{"members": &a.Members, "linked": &a.Linked, "everyone": &a.Everyone}
+	for _, item := range v.items() {
+		switch name := item.text(); {
+		case groups[name] != nil:
+			*groups[name] = true
+		case slices.ContainsFunc(Surfaces, func(s Surface) bool { return s.Person != "" && regexp.MustCompile(s.Person).MatchString(name) }):
+			a.People = append(a.People, chat.PersonID(name))
+		case v.node.Kind == yaml.SequenceNode && account.ValidName(name):
+			a.Accounts = append(a.Accounts, name)
+		default:
+			item.fail("%q is not known; use members, linked, everyone, or a list of member ids and accounts' names", name)
+		}
+	}
+	return a
+}
+
+func (v value) skills() (all []skill.Skill) {
+	for _, item := range v.items() {
+		found, err := skill.Read(item.place())
+		if err != nil {
+			item.fail("%v", err)
+		}
+		for _, s := range found {
+			if slices.ContainsFunc(all, func(other skill.Skill) bool { return other.Name == s.Name }) {
+				item.fail("two skills are named %s; rename one", s.Name)
+			}
+			all = append(all, s)
+		}
+	}
+	return all
+}
+
+var channelID = regexp.MustCompile(`^([CG][A-Z0-9]{2,}|\d{15,20}|19:.+)$`)
+
+// channel is an id, or a name with its "#".
+func (v value) channel() string {
+	text := matching(`^#?[^\s#]+$`, `is not a channel; write it like "#help", in quotes, or give its id`)(v)
+	if channelID.MatchString(text) {
+		return text
+	}
+	return "#" + strings.TrimPrefix(text, "#")
+}
+
+// network takes the word "registries" for the main package registries.
+func (v value) network() (hosts []string) {
+	for _, host := range listOf(value.host)(v) {
+		if host == "registries" {
+			hosts = append(hosts, registries...)
+		} else {
+			hosts = append(hosts, host)
+		}
+	}
+	return hosts
+}
+
+func (v value) host() string {
+	return v.check(egress.ValidEntry, `is not a host; write it like example.com, "*.example.com" or example.com:8443`)
+}
+
+// reserved matches what a sandbox makes for itself.
+var reserved = regexp.MustCompile(`^/($|(etc|tmp|var|run)$|(agent|proc|sys|dev)(/|$))`)
+
+func (v value) mount() string {
+	path := v.folder()
+	if reserved.MatchString(path) {
+		v.fail("the sandbox has its own %s; mount a toolchain's folder, such as /opt/go", path)
+	}
+	return path
+}

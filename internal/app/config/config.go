@@ -1,0 +1,141 @@
+// Package config reads and checks Parley's one configuration file.
+package config
+
+import (
+	"net/url"
+	"time"
+
+	"parley/internal/agent"
+	"parley/internal/domain/chat"
+	"parley/internal/domain/policy"
+	"parley/internal/domain/route"
+	"parley/internal/gateway/connector"
+	"parley/internal/gateway/model"
+	"parley/internal/people/account"
+	"parley/internal/people/usage"
+	"parley/internal/workspace/sandbox"
+)
+
+// Config is a checked configuration with its defaults filled in, its secrets resolved and its paths absolute.
+type Config struct {
+	// Files are those that it was read from. No agent may read them.
+	Files []string
+	// Path is where its own file is, or would be. Blank is set if that is missing or empty.
+	Path  string
+	Blank bool
+
+	Listen    string
+	PublicURL string
+	DataDir   string
+	// Database is a PostgreSQL URL, or empty for SQLite in DataDir.
+	Database  string
+	Snapshots Snapshots
+	// MaxRunning is 0 to follow the machine's memory, and ForgetAfter 0 for never.
+	MaxRunning  int
+	ForgetAfter time.Duration
+	AILabel     string
+	Lease       time.Duration
+	Drain       time.Duration
+	Sandbox     Sandbox
+	// SecretKey is 32 bytes in base64, or empty for the data folder's own.
+	SecretKey string
+	// Wake has no listener without a token.
+	Wake struct{ Listen, Token string }
+	// OIDC has no Issuer unless it is set up.
+	OIDC    account.OIDC
+	Users   []account.Account
+	Prices  usage.Prices
+	Servers []connector.Server
+	// Policy and Escalate hold for every agent.
+	Policy   policy.Rules
+	Escalate []policy.Step
+	// Providers has an entry for each, with or without a key.
+	Providers map[model.Provider]Provider
+	// Runtimes has an entry for each that Parley knows, and for each that the file adds.
+	Runtimes map[string]Runtime
+	// Agents are in the file's order. With none, the server offers one per runtime that it finds.
+	Agents []Agent
+
+	// hidden holds the secrets among the servers' settings.
+	hidden []string
+}
+
+// Sandbox names a way of confining agents. The empty one takes the first that works.
+type Sandbox string
+
+// The sandboxes.
+const (
+	Bubblewrap Sandbox = "bubblewrap"
+	Landlock   Sandbox = "landlock"
+	NoSandbox  Sandbox = "none"
+)
+
+// Provider is a model API with its shared login.
+type Provider struct {
+	model.Login
+	Plans bool
+	// PlanURL is BaseURL if that is not the vendor's.
+	PlanURL       string
+	ElectionModel string
+}
+
+// Agent is an agent with its surfaces.
+type Agent struct {
+	agent.Agent
+	Apps []App
+}
+
+// DefaultAgent is an agent with nothing set, which is named after its runtime.
+func (c *Config) DefaultAgent(runtime string) Agent {
+	return Agent{Agent: agent.Agent{
+		ID: chat.AgentID(runtime), Handle: runtime, Runtime: runtime, Provider: c.Runtimes[runtime].Provider,
+		Policy: c.Policy, Escalate: c.Escalate, MaxSteps: 100, Budget: usage.Budget{Session: usage.Dollars(25), Day: usage.Dollars(200)},
+		Allow: route.Allow{Members: true}, Follow: route.FollowOwn, WarmFor: 10 * time.Minute, SpareFor: time.Hour, Limits: sandbox.UsualLimits,
+	}}
+}
+
+// Keep takes from a running server's configuration the keys that only a start can change, and lists those that differed.
+func (c *Config) Keep(running *Config) (keys []string) {
+	keep(&keys, "listen", &c.Listen, running.Listen)
+	keep(&keys, "public_url", &c.PublicURL, running.PublicURL)
+	keep(&keys, "data_dir", &c.DataDir, running.DataDir)
+	keep(&keys, "database", &c.Database, running.Database)
+	keep(&keys, "snapshots", &c.Snapshots, running.Snapshots)
+	keep(&keys, "secret_key", &c.SecretKey, running.SecretKey)
+	keep(&keys, "lease", &c.Lease, running.Lease)
+	keep(&keys, "sandbox", &c.Sandbox, running.Sandbox)
+	keep(&keys, "oidc", &c.OIDC, running.OIDC)
+	keep(&keys, "wake", &c.Wake, running.Wake)
+	return keys
+}
+
+func keep[T comparable](differed *[]string, key string, value *T, running T) {
+	if *value != running {
+		*value, *differed = running, append(*differed, key)
+	}
+}
+
+// Secrets lists the values that must never be shown.
+func (c *Config) Secrets() (all []string) {
+	if database, err := url.Parse(c.Database); err == nil {
+		password, _ := database.User.Password()
+		all = append(all, password, database.Query().Get("password"))
+	}
+	all = append(all, c.SecretKey, c.OIDC.ClientSecret, c.Wake.Token, c.Snapshots.SecretKey, c.Snapshots.SessionToken)
+	all = append(all, c.hidden...)
+	for _, s := range c.Servers {
+		all = append(all, s.Token, s.ClientSecret)
+	}
+	for _, login := range c.Providers {
+		all = append(all, login.APIKey)
+	}
+	for _, a := range c.Agents {
+		for _, r := range a.Repos {
+			all = append(all, r.Token)
+		}
+		for _, app := range a.Apps {
+			all = append(all, app.Secrets()...)
+		}
+	}
+	return all
+}

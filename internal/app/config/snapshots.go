@@ -1,0 +1,54 @@
+package config
+
+import (
+	"cmp"
+	"net/url"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"parley/internal/workspace/snapshot/s3"
+)
+
+// Snapshots says where they are kept. With neither a Folder nor a Bucket, that is the data folder.
+type Snapshots struct {
+	Folder string
+	s3.Options
+}
+
+func readSnapshots(v value) (s Snapshots) {
+	place := func(v value) {
+		u, err := url.Parse(v.text())
+		switch {
+		case err == nil && u.Scheme == "s3" && u.Host != "" && u.User == nil && u.RawQuery == "":
+			s.Bucket, s.Prefix = u.Host, strings.Trim(u.Path, "/")
+		case err == nil && u.Scheme == "file" && u.Host == "":
+			v.node = &yaml.Node{Kind: yaml.ScalarNode, Value: u.Path}
+			s.Folder = v.folder()
+		case err == nil && u.Scheme == "":
+			s.Folder = v.folder()
+		default:
+			v.fail("write it like s3://bucket/prefix or file:///shared/folder")
+		}
+	}
+	if v.node.Kind != yaml.MappingNode {
+		place(v)
+	} else {
+		key := secret(`^[!-~]+$`, "a key is one word of plain characters; paste it again")
+		v.fields(keys{
+			"url": place, "endpoint": into(&s.Endpoint, value.link), "region": into(&s.Region, value.text),
+			"access_key": into(&s.AccessKey, key), "secret_key": into(&s.SecretKey, key),
+		})
+		if v.member("url").empty() || (s.AccessKey == "") != (s.SecretKey == "") {
+			v.fail("give a url, and both or neither of access_key and secret_key")
+		}
+	}
+	if s.Bucket == "" {
+		return s
+	}
+	s.Endpoint = cmp.Or(s.Endpoint, v.getenv("AWS_ENDPOINT_URL_S3"), v.getenv("AWS_ENDPOINT_URL"), "https://s3.amazonaws.com")
+	if s.Region = cmp.Or(s.Region, v.getenv("AWS_REGION")); s.AccessKey == "" {
+		s.AccessKey, s.SecretKey, s.SessionToken = v.getenv("AWS_ACCESS_KEY_ID"), v.getenv("AWS_SECRET_ACCESS_KEY"), v.getenv("AWS_SESSION_TOKEN")
+	}
+	return s
+}

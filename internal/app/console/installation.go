@@ -1,0 +1,123 @@
+package console
+
+import (
+	"cmp"
+	"errors"
+	"net/http"
+	"strings"
+
+	"parley/internal/app/ops"
+	"parley/internal/domain/chat"
+	"parley/internal/people/account"
+	"parley/internal/people/login"
+)
+
+func agents(v *visit) error {
+	presences, err := v.Ops.Presences(v.ctx, v.by)
+	return v.show(frame{Title: "Agents"}, agentsPage(v.by, v.Ops.ListAgents(v.by).Agents, presences), err)
+}
+
+func logins(v *visit) error {
+	all, err := v.Ops.Logins(v.ctx, v.by)
+	return v.show(frame{Title: "Logins"}, loginsPage(v.by, v.who, all), err)
+}
+
+func setSharedKey(v *visit) error {
+	return v.then("/logins", v.Ops.SetSharedKey(v.ctx, v.by, v.value("name"), v.value("key")))
+}
+
+func connect(v *visit) error {
+	if values := v.entered(); values != nil {
+		return v.respond(v.Ops.FinishConnecting(v.ctx, v.by, v.value("ref"), values))
+	}
+	return v.respond(v.Ops.Connect(v.ctx, v.by, login.Way{Name: v.value("name"), Kind: login.Kind(v.value("kind"))}))
+}
+
+func disconnect(v *visit) error {
+	return v.then("/logins", v.Ops.Disconnect(v.ctx, v.by, v.value("name")))
+}
+
+func people(v *visit) error {
+	all, err := v.Ops.Users(v.ctx, v.by)
+	return v.show(frame{Title: "People"}, peoplePage(v.who, all.Users), err)
+}
+
+// personChange reads a form of the People page.
+func (v *visit) personChange() ops.UserChange {
+	c := ops.UserChange{Name: strings.TrimSpace(v.value("name")), Role: account.Role(v.value("role"))}
+	if id := strings.TrimSpace(v.value("identity")); strings.Contains(id, "@") && !strings.Contains(id, ":") {
+		c.Link = []chat.Identity{chat.PersonID(id).On(account.Email)}
+	} else if id != "" {
+		c.Link = []chat.Identity{chat.Identity(id)}
+	}
+	if id := v.value("unlink"); id != "" {
+		c.Unlink = []chat.Identity{chat.Identity(id)}
+	}
+	return c
+}
+
+func setPerson(v *visit) error {
+	c := v.personChange()
+	c.MustExist, c.Was = true, account.Role(v.value("was"))
+	if c.Name == v.who.Name && c.Role != "" && c.Role != v.who.Role {
+		return invalid("you cannot change your own role")
+	}
+	_, err := v.Ops.ChangeUser(v.ctx, v.by, c)
+	return v.then("/people", err)
+}
+
+// invite also makes the account, if the form gives a role.
+func invite(v *visit) error {
+	c := v.personChange()
+	if c.Role != "" {
+		c.Was = ops.NoRole
+		if _, err := v.Ops.ChangeUser(v.ctx, v.by, c); err != nil {
+			return err
+		}
+	}
+	invitation, err := v.Ops.Invite(v.ctx, v.by, c.Name)
+	if err != nil {
+		return err
+	}
+	return v.tell(http.StatusOK, outcome{Dialog: v.html(invitationDialog(c.Name, invitation.Link))})
+}
+
+func removePerson(v *visit) error {
+	_, err := v.Ops.RemoveUser(v.ctx, v.by, v.value("name"))
+	return v.then("/people", err)
+}
+
+func access(v *visit) error {
+	places, err := v.Ops.PrivatePlaces(v.ctx, v.by)
+	names, namesErr := v.Ops.Names(v.ctx, v.by)
+	return v.show(frame{Title: "Private places"}, accessPage(places, names), cmp.Or(err, namesErr))
+}
+
+// back is the page that a form names, or else the list of private places.
+func (v *visit) back() string { return cmp.Or(ownPath.FindString(v.value("back")), "/access") }
+
+func grant(v *visit) error {
+	return v.then(v.back(), v.Ops.GrantAccess(v.ctx, v.by, v.value("place"), v.value("name")))
+}
+
+func revoke(v *visit) error {
+	return v.then(v.back(), v.Ops.RevokeAccess(v.ctx, v.by, v.value("place"), v.value("name")))
+}
+
+func audit(v *visit) error {
+	page, err := v.Ops.Audit(v.ctx, v.by, v.value("after"), 50)
+	return v.show(frame{Title: "Audit log"}, auditPage(page), err)
+}
+
+func why(v *visit) error {
+	var all []ops.Explanation
+	var err error
+	var problem string
+	if v.value("message") != "" {
+		all, err = v.Ops.Why(v.ctx, v.by, v.value("message"))
+	}
+	if refusal, ok := errors.AsType[*ops.Refusal](err); ok {
+		problem, err = sentence(refusal.Say), nil
+	}
+	return v.show(frame{Title: "Why no answer?"}, whyPage(v.value("message"), all, problem), err)
+}

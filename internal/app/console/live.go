@@ -1,0 +1,220 @@
+package console
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"hash/maphash"
+	"net/http"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/a-h/templ"
+
+	"parley/internal/app/ops"
+	"parley/internal/domain/chat"
+	"parley/internal/surface/room"
+)
+
+const (
+	// heartbeat is under the idle limit of common proxies.
+	heartbeat = 15 * time.Second
+	// calm is the shortest time between two updates of a page.
+	calm = 40 * time.Millisecond
+	// maxRest is the longest that an update waits because the one before was slow to draw.
+	maxRest = 3 * time.Second
+	// patience is how long a browser may take to read one. It then has to connect again.
+	patience = 20 * time.Second
+)
+
+// update is the parts of a page that have changed.
+type update struct {
+	parts []templ.Component
+	// mark is where another stream could go on.
+	mark int64
+	// more is set when the next update is ready already.
+	more bool
+}
+
+// feed gives a page's next update.
+type feed func() (update, error)
+
+// drawing lets the streams of one topic draw one at a time, so that a long turn is in memory once and not for each.
+var (
+	drawing     [64]sync.Mutex
+	drawingSeed = maphash.MakeSeed()
+)
+
+// drawnUpdate is all that a stream holds while its browser reads.
+type drawnUpdate struct {
+	fragments []string
+	mark      int64
+	more      bool
+}
+
+func (v *visit) draw(topic chat.ConversationID, next feed) (drawnUpdate, error) {
+	lock := &drawing[maphash.Comparable(drawingSeed, topic)%uint64(len(drawing))]
+	lock.Lock()
+	defer lock.Unlock()
+	u, err := next()
+	if err != nil {
+		return drawnUpdate{}, err
+	}
+	drawn := drawnUpdate{mark: u.mark, more: u.more}
+	for _, part := range u.parts {
+		drawn.fragments = append(drawn.fragments, v.html(part))
+	}
+	return drawn, nil
+}
+
+// push sends an update, and reports whether the browser took it in time.
+func (v *visit) push(u drawnUpdate) bool {
+	conn := http.NewResponseController(v.w)
+	_ = conn.SetWriteDeadline(time.Now().Add(patience)) // not every writer has one
+	fmt.Fprintf(v.w, "id: %d\ndata: ", u.mark)
+	data := json.NewEncoder(v.w)
+	data.SetEscapeHTML(false)
+	_ = data.Encode(u.fragments) // a failed write shows in the flush
+	fmt.Fprint(v.w, "\n")
+	return conn.Flush() == nil
+}
+
+// resumeAt is where a stream is to begin.
+func (v *visit) resumeAt() int64 {
+	mark, _ := strconv.ParseInt(cmp.Or(v.r.Header.Get("Last-Event-ID"), v.value("since")), 10, 64)
+	return mark
+}
+
+// stream keeps a page current. It reads from the database whenever it is rung, so a slow browser holds up nothing.
+// Who is signed in, and what they may read, is checked each time.
+func (v *visit) stream(topic chat.ConversationID, next feed) error {
+	changed, stop := v.Ops.Store.Watch(topic)
+	defer stop()
+	listed, stopListing := v.Ops.Store.Watch(room.Listing)
+	defer stopListing()
+	began := time.Now()
+	u, err := v.draw(topic, next)
+	if err != nil {
+		return err
+	}
+	v.w.Header().Set("Content-Type", "text/event-stream")
+	v.w.Header().Set("X-Accel-Buffering", "no")
+	fmt.Fprint(v.w, "retry: 1000\n")
+	for shown, relist := "", true; err == nil; {
+		// A page that is slow to draw is drawn less often, which leaves the processor to others.
+		rest := min(max(calm, 3*time.Since(began)), maxRest)
+		if relist {
+			side, err := v.sidebar(v.value("at"))
+			if now := v.html(sideLists(side)); err == nil && now != shown {
+				u.fragments, shown = append(u.fragments, now), now
+			}
+		}
+		if !v.push(u) {
+			return nil
+		}
+		relist = false
+		if !u.more {
+			time.Sleep(rest)
+			select {
+			case <-changed:
+			case <-listed:
+				relist = true
+			case <-time.After(heartbeat):
+				relist = true
+			case <-v.ctx.Done():
+				return nil
+			case <-v.Closing.Done():
+				return nil
+			}
+		}
+		began = time.Now()
+		if err = v.identify(); err == nil {
+			u, err = v.draw(topic, next)
+		}
+	}
+	// The browser hears why when it connects again.
+	return nil
+}
+
+func liveSidebar(v *visit) error {
+	return v.stream("", func() (update, error) {
+		if v.who.Name == "" {
+			return update{}, errSignedOut
+		}
+		return update{}, nil
+	})
+}
+
+// reload has the page load again.
+var reload = templ.Raw(`<i id="stale"></i>`)
+
+func liveRoom(v *visit) error {
+	since, seen := v.resumeAt(), int64(-1)
+	return v.stream(room.Topic(v.path("room")), func() (u update, _ error) {
+		r, err := v.room()
+		if err != nil {
+			return u, err
+		}
+		if v.value("open") == fmt.Sprint(r.Closed != "") {
+			// The composer has to come or go.
+			u.parts = append(u.parts, reload)
+		}
+		posts, err := v.Ops.Revised(v.ctx, v.by, r.Room, since)
+		if len(posts) == ops.MaxRevised {
+			return update{parts: []templ.Component{reload}, mark: since}, err
+		}
+		for _, p := range posts {
+			since = max(since, p.Revision)
+			if p.Thread == r.Thread || string(p.ID) == r.Thread {
+				u.parts = append(u.parts, postView(r, p))
+			}
+		}
+		u.mark = since
+		if err == nil && r.Posted != seen {
+			seen, err = r.Posted, v.Ops.Seen(v.ctx, v.by, r.Room, r.Thread)
+		}
+		return u, err
+	})
+}
+
+func liveConversation(v *visit) error {
+	id, since := v.conversationID(), v.resumeAt()
+	return v.stream(id, func() (update, error) {
+		u, err := v.earlierTurn(id, since)
+		if err != nil || u.more {
+			since = u.mark
+			return u, err
+		}
+		c, err := v.conversation(since)
+		if n := len(c.Turns); n > 0 {
+			// The last turn may grow.
+			since = c.Turns[n-1].Seq - 1
+		}
+		for _, t := range c.Turns {
+			u.parts = append(u.parts, turnView(c.ID, c.Agent, t))
+		}
+		u.parts = append(u.parts, conversationState(v.by, c), conversationFacts(c))
+		u.mark = since
+		u.more = c.Next != 0
+		return u, err
+	})
+}
+
+// earlierTurn gives the first turn after an event by itself, so that a stream that is behind holds only one.
+// The update is empty if no later turn can be read.
+func (v *visit) earlierTurn(id chat.ConversationID, after int64) (update, error) {
+	last, err := v.Ops.Latest(v.ctx, id, 1)
+	if err != nil || after >= last {
+		return update{}, err
+	}
+	c, err := v.Ops.Conversation(v.ctx, v.by, id)
+	if err != nil {
+		return update{}, err
+	}
+	page, err := v.Ops.Transcript(v.ctx, v.by, id, after, 1)
+	if err != nil || page.Next == 0 {
+		return update{}, err
+	}
+	return update{parts: []templ.Component{turnView(id, c.Agent, page.Turns[0])}, mark: page.Next, more: true}, nil
+}

@@ -1,0 +1,207 @@
+package console
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"mime/multipart"
+	"net/http"
+	"slices"
+	"time"
+
+	"parley/internal/app/ops"
+	"parley/internal/store"
+	"parley/internal/surface/room"
+)
+
+// roomView is a thread of a room, for one person.
+type roomView struct {
+	ops.Room
+	Thread string
+	Title  string
+	Agents []ops.Agent
+	// Names can be mentioned.
+	Names     []string
+	Favourite bool
+	Root      *ops.Post
+	Posts     []ops.Post
+	// Earlier and Later are where the pages around it are. Past is set on any page but the newest.
+	Earlier, Later string
+	Past           bool
+	Present        []store.Conversation
+}
+
+func (r roomView) path(more string) string { return room.Path(r.ID, "") + more }
+
+func (r roomView) postPath(p ops.Post, more string) string {
+	return r.path("/posts/" + string(p.ID) + more)
+}
+
+func (v *visit) room() (r roomView, err error) {
+	r.Room, err = v.Ops.Room(v.ctx, v.by, v.path("room"))
+	if r.Thread, r.Title = cmp.Or(v.path("post"), v.value("thread"), room.MainLine), r.Name; r.Kind == store.DM {
+		r.Title, r.Icon = v.dmName(r.Name, r.Creator, r.Roster.V), "agent"
+	} else if r.Kind == store.Huddle {
+		r.Icon = "mic"
+	}
+	return r, err
+}
+
+func showRoom(v *visit) error {
+	r, err := v.room()
+	if err != nil {
+		return err
+	}
+	if r.Thread != room.MainLine {
+		root, err := v.Ops.RoomPost(v.ctx, v.by, r.Room, r.Thread)
+		if r.Root = &root; err != nil {
+			return err
+		}
+	}
+	var before time.Time
+	if micros := v.number("before", 0, math.MaxInt64); micros > 0 {
+		before, r.Past = time.UnixMicro(micros), true
+	}
+	var errs [5]error
+	if r.Posts, errs[0] = v.Ops.Posts(v.ctx, v.by, r.Room, r.Thread, before); len(r.Posts) == ops.PostsPerPage {
+		r.Earlier = fmt.Sprint(v.r.URL.Path, "?before=", r.Posts[0].CreatedAt.UnixMicro())
+	}
+	r.Present, errs[1] = v.Ops.Present(v.ctx, r.Room, r.Thread)
+	r.Agents, r.Names, errs[2] = v.company(r.Room)
+	rooms, _ := v.Ops.Rooms(v.ctx, v.by) // the sidebar reports its failure
+	i := slices.IndexFunc(rooms, func(listed ops.Listed) bool { return listed.ID == r.ID })
+	r.Favourite = i >= 0 && rooms[i].Favourite
+	f := frame{Title: r.Title}
+	if r.Past {
+		r.Later, errs[3] = v.pageAfter(r, r.Thread, store.At(before.Add(-time.Microsecond)), ops.PostsPerPage)
+	} else {
+		errs[4] = v.Ops.Seen(v.ctx, v.by, r.Room, r.Thread)
+		f.Live = withQuery(r.path("/live"), "thread", r.Thread, "since", fmt.Sprint(r.Revision), "open", fmt.Sprint(r.Closed == ""))
+	}
+	return v.show(f, roomPage(r), errors.Join(errs[:]...))
+}
+
+// company gives a room's roster, and all who can be mentioned there.
+func (v *visit) company(r ops.Room) (roster []ops.Agent, names []string, _ error) {
+	all := v.Ops.ListAgents(v.by).Agents
+	for _, id := range r.Roster.V {
+		if i := slices.IndexFunc(all, func(a ops.Agent) bool { return a.ID == id }); i >= 0 {
+			roster = append(roster, all[i])
+		}
+	}
+	if r.Direct {
+		return roster, nil, nil
+	}
+	for _, a := range slices.Concat(roster, all) {
+		if a.Enabled && !slices.Contains(names, a.Handle) {
+			names = append(names, a.Handle)
+		}
+	}
+	people, err := v.Ops.Names(v.ctx, v.by)
+	return roster, slices.Concat(names, []string{room.Everyone}, people), err
+}
+
+// findPost leads to the page that has a post.
+func findPost(v *visit) error {
+	r, err := v.room()
+	if err != nil {
+		return err
+	}
+	p, err := v.Ops.RoomPost(v.ctx, v.by, r.Room, v.path("post"))
+	path, pageErr := v.pageAfter(r, p.Thread, p.CreatedAt, ops.PostsPerPage/2)
+	return v.then(path+"#p-"+string(p.ID), cmp.Or(err, pageErr))
+}
+
+// pageAfter is the path of the page that goes n posts past a time.
+func (v *visit) pageAfter(r roomView, thread string, after store.Time, n int32) (string, error) {
+	end, err := v.Ops.PageEnd(v.ctx, v.by, r.Room, thread, after, n)
+	if end.IsZero() {
+		return room.Path(r.ID, thread), err
+	}
+	return fmt.Sprint(room.Path(r.ID, thread), "?before=", end.UnixMicro()), err
+}
+
+func openDM(v *visit) error {
+	r, err := v.Ops.DM(v.ctx, v.by, v.path("agent"))
+	return v.then(room.Path(r.ID, ""), err)
+}
+
+// uploadFor is how long a post's files may take to arrive.
+const uploadFor = 10 * time.Minute
+
+func write(v *visit) error {
+	w := ops.Writing{Room: v.path("room"), Thread: cmp.Or(v.value("thread"), room.MainLine), Text: v.value("text"), Key: v.value("key")}
+	if parts, err := v.r.MultipartReader(); err == nil {
+		_ = http.NewResponseController(v.w).SetReadDeadline(time.Now().Add(uploadFor)) // not every writer has one
+		if err := v.readParts(parts, &w); err != nil {
+			return err
+		}
+	}
+	_, err := v.Ops.Write(v.ctx, v.by, w)
+	return v.stay(err)
+}
+
+func (v *visit) readParts(parts *multipart.Reader, w *ops.Writing) error {
+	fields := map[string]*string{"thread": &w.Thread, "text": &w.Text, "key": &w.Key}
+	for range ops.MaxFiles + len(fields) + 2 {
+		part, err := parts.NextPart()
+		switch {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return invalid("the message did not arrive whole; send it again")
+		case part.FileName() != "" && len(w.Files) < ops.MaxFiles:
+			f, err := v.Ops.Stage(v.ctx, v.by, w.Room, part.FileName(), part)
+			if w.Files = append(w.Files, f); err != nil {
+				return err
+			}
+		case part.FileName() != "":
+			return invalid(fmt.Sprintf("a message takes %d files", ops.MaxFiles))
+		case fields[part.FormName()] != nil:
+			text, _ := io.ReadAll(io.LimitReader(part, 2*room.MaxText+1)) // the next part fails too
+			if *fields[part.FormName()] = string(text); len(text) > 2*room.MaxText {
+				return invalid(fmt.Sprintf("a message holds %d KiB; attach the rest as a file", room.MaxText>>10))
+			}
+		default:
+			if _, err := io.CopyN(io.Discard, part, 1<<10); err == nil {
+				return invalid("the form has a field that is not known")
+			}
+		}
+	}
+	return invalid("the message has too many parts")
+}
+
+func press(v *visit) error {
+	response, err := v.Ops.Press(v.ctx, v.by, v.path("room"), v.path("post"), v.value("ref"), v.entered())
+	return v.respond(response, err)
+}
+
+func stopAnswer(v *visit) error {
+	return v.stay(v.Ops.StopAnswer(v.ctx, v.by, v.path("room"), v.path("post")))
+}
+
+func roomFile(v *visit) error {
+	return v.download(v.Ops.RoomFile(v.ctx, v.by, v.path("room"), v.path("post"), v.path("file")))
+}
+
+func fork(v *visit) error {
+	r, err := v.Ops.Fork(v.ctx, v.by, v.path("room"), v.path("post"))
+	return v.then(room.Path(r.ID, ""), err)
+}
+
+func huddle(v *visit) error {
+	r, err := v.Ops.Huddle(v.ctx, v.by, v.path("room"))
+	return v.then(room.Path(r.ID, ""), err)
+}
+
+func (v *visit) on() bool { return v.value("on") == "true" }
+
+func favourite(v *visit) error {
+	return v.then(room.Path(v.path("room"), ""), v.Ops.Favourite(v.ctx, v.by, v.path("room"), v.on()))
+}
+
+func archive(v *visit) error {
+	return v.then(room.Path(v.path("room"), ""), v.Ops.Archive(v.ctx, v.by, v.path("room"), v.on()))
+}

@@ -1,0 +1,83 @@
+package console
+
+import (
+	"cmp"
+	"slices"
+
+	"parley/internal/app/ops"
+	"parley/internal/domain/chat"
+	"parley/internal/domain/route"
+	"parley/internal/store"
+	"parley/internal/surface/room"
+)
+
+// choices are what a room's form offers.
+type choices struct {
+	// Agents has the roster first, in its order.
+	Agents   []ops.Agent
+	Projects []string
+	People   []string
+}
+
+func (v *visit) choices(roster []chat.AgentID) (c choices, err error) {
+	c.Agents = v.Ops.ListAgents(v.by).Agents
+	place := func(a ops.Agent) uint { return uint(slices.Index(roster, a.ID)) }
+	slices.SortStableFunc(c.Agents, func(a, b ops.Agent) int { return cmp.Compare(place(a), place(b)) })
+	side, sideErr := v.sidebar("")
+	c.People, err = v.Ops.Names(v.ctx, v.by)
+	c.Projects = side.Projects
+	return c, cmp.Or(err, sideErr)
+}
+
+func (v *visit) settings() ops.RoomSettings {
+	s := ops.RoomSettings{
+		Name: v.value("name"), Icon: v.value("icon"), Description: v.value("description"), Project: v.value("project"),
+		Intent: v.value("intent"), ReplyMode: route.ReplyMode(v.value("mode")), Was: v.value("was"),
+	}
+	for _, id := range v.r.Form["roster"] {
+		s.Roster = append(s.Roster, chat.AgentID(id))
+	}
+	return s
+}
+
+func newRoom(v *visit) error {
+	c, err := v.choices(nil)
+	c.People = slices.DeleteFunc(c.People, func(name string) bool { return name == v.who.Name })
+	return v.show(frame{Title: "New channel"}, newRoomPage(store.Room{Icon: room.Icons[0], ReplyMode: route.Auto, Project: v.cookie(projectCookie)}, c), err)
+}
+
+func createRoom(v *visit) error {
+	r, err := v.Ops.CreateRoom(v.ctx, v.by, v.settings(), v.value("private") == "true", v.r.Form["reader"])
+	return v.then(room.Path(r.ID, ""), err)
+}
+
+func roomSettings(v *visit) error {
+	r, err := v.room()
+	c, choicesErr := v.choices(r.Roster.V)
+	return v.show(frame{Title: r.Title + " settings"}, settingsPage(v.by, r, c), cmp.Or(err, choicesErr))
+}
+
+func saveRoom(v *visit) error {
+	return v.then(room.Path(v.path("room"), ""), v.Ops.SetRoom(v.ctx, v.by, v.path("room"), v.settings()))
+}
+
+func setPrivacy(v *visit) error {
+	return v.then(room.Path(v.path("room"), "")+"/settings", v.Ops.SetPrivate(v.ctx, v.by, v.path("room"), v.on()))
+}
+
+func channels(v *visit) error {
+	all, err := v.Ops.Channels(v.ctx, v.by)
+	return v.show(frame{Title: "Channels elsewhere"}, channelsPage(all, v.Ops.ChannelSurfaces(), v.Ops.ListAgents(v.by).Agents), err)
+}
+
+func saveChannel(v *visit) error {
+	set := new(v.settings())
+	if v.value("remove") != "" {
+		set = nil
+	}
+	return v.then("/channels", v.Ops.SetChannel(v.ctx, v.by, chat.Surface(v.value("surface")), v.value("channel"), set))
+}
+
+func among(all []ops.Agent, ids []chat.AgentID) []ops.Agent {
+	return slices.DeleteFunc(slices.Clone(all), func(a ops.Agent) bool { return !slices.Contains(ids, a.ID) })
+}

@@ -1,0 +1,59 @@
+package console
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"parley/internal/app/ops"
+)
+
+// bar is one in a chart. Share is of the longest, in percent.
+type bar struct {
+	Name        string
+	Cost, Share float64
+}
+
+type charts struct {
+	Days                     int64
+	Cost                     float64
+	Calls, Tokens            int64
+	ByDay, ByAgent, ByPerson []bar
+	// Own is set for someone who sees only their own.
+	Own bool
+}
+
+func spend(v *visit) error {
+	c := charts{Days: v.number("days", 30, 366), Own: !v.by.Can(ops.Operate)}
+	all, err := v.Ops.Spending(v.ctx, v.by, int(c.Days))
+	days, agents, people := map[string]float64{}, map[string]float64{}, map[string]float64{}
+	for back := range int(c.Days) {
+		days[time.Now().UTC().AddDate(0, 0, -back).Format(time.DateOnly)] = 0
+	}
+	for _, s := range all.Spend {
+		days[s.Day] += s.Cost
+		agents[s.Agent] += s.Cost
+		people[cmp.Or(s.User, string(s.Person))] += s.Cost
+		c.Calls, c.Tokens = c.Calls+s.Calls, c.Tokens+s.Tokens
+	}
+	c.Cost, c.ByDay, c.ByAgent, c.ByPerson = all.Cost, bars(days), dearest(bars(agents)), dearest(bars(people))
+	return v.show(frame{Title: "Spend"}, spendPage(c), err)
+}
+
+// bars are in the order of their names.
+func bars(costs map[string]float64) (all []bar) {
+	most := slices.Max(append(slices.Collect(maps.Values(costs)), 1e-9))
+	for _, name := range slices.Sorted(maps.Keys(costs)) {
+		all = append(all, bar{name, costs[name], 100 * costs[name] / most})
+	}
+	return all
+}
+
+func dearest(all []bar) []bar {
+	slices.SortStableFunc(all, func(a, b bar) int { return cmp.Compare(b.Cost, a.Cost) })
+	return all[:min(len(all), 20)]
+}
+
+func percent(share float64) string { return fmt.Sprintf("%.2f%%", share) }

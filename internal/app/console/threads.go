@@ -1,0 +1,138 @@
+package console
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"parley/internal/app/ops"
+	"parley/internal/domain/chat"
+	"parley/internal/domain/event"
+	"parley/internal/people/usage"
+	"parley/internal/workspace/worker"
+)
+
+var periods = []int64{1, 7, 30, 90, 365}
+
+func threads(v *visit) error {
+	days := v.number("days", 7, 36500)
+	page, err := v.Ops.Threads(v.ctx, v.by, ops.Listing{Since: time.Now().AddDate(0, 0, -int(days)), Limit: 50, After: chat.ConversationID(v.value("after"))})
+	return v.show(frame{Title: "Threads"}, threadsPage(v.by, page, days, v.Ops.ListAgents(v.by).Agents), err)
+}
+
+func threadPath(id chat.ConversationID) string { return "/threads/" + string(id) }
+
+func startConversation(v *visit) error {
+	receipt, err := v.Ops.Start(v.ctx, v.by, ops.Send{Agent: v.value("agent"), Text: v.value("text"), Key: v.value("key")})
+	return v.then(threadPath(receipt.ID), err)
+}
+
+func (v *visit) conversationID() chat.ConversationID {
+	return chat.ConversationID(v.path("conversation"))
+}
+
+// conversationView is a conversation with some of its turns.
+type conversationView struct {
+	ops.Conversation
+	ops.Transcript
+	Waiting []ops.Approval
+	// Said is Parley's word on the newest message, if that got no turn.
+	Said string
+}
+
+const turnsPerPage = 30
+
+func (v *visit) conversation(after int64) (c conversationView, err error) {
+	id := v.conversationID()
+	if c.Conversation, err = v.Ops.Conversation(v.ctx, v.by, id); err != nil {
+		return c, err
+	}
+	c.Transcript, err = v.Ops.Transcript(v.ctx, v.by, id, after, turnsPerPage)
+	waiting, waitingErr := v.Ops.Approvals(v.ctx, v.by)
+	c.Waiting = slices.DeleteFunc(waiting.Approvals, func(a ops.Approval) bool { return a.Conversation != id })
+	for e, readErr := range v.Ops.Store.Events(v.ctx, id, max(c.LastEvent-1, 0)) {
+		err = cmp.Or(err, readErr)
+		if reply, ok := e.Body.(event.Reply); ok {
+			c.Said = reply.Text
+		}
+	}
+	return c, cmp.Or(err, waitingErr)
+}
+
+func showConversation(v *visit) error {
+	latest, err := v.Ops.Latest(v.ctx, v.conversationID(), turnsPerPage)
+	after := v.number("from", latest+1, math.MaxInt64) - 1
+	c, readErr := v.conversation(after)
+	// Long turns fill a page sooner, and the conversation still opens at its end.
+	for readErr == nil && c.Next != 0 && v.value("from") == "" {
+		after = c.Next
+		c, readErr = v.conversation(after)
+	}
+	f := frame{Title: c.Agent + " · " + string(c.ID)}
+	if c.Next == 0 {
+		f.Live = withQuery(threadPath(c.ID)+"/live", "since", fmt.Sprint(after))
+	}
+	return v.show(f, conversationPage(v.by, c, after > 0), cmp.Or(readErr, err))
+}
+
+func send(v *visit) error {
+	_, err := v.Ops.Send(v.ctx, v.by, ops.Send{To: v.conversationID(), Text: strings.ReplaceAll(v.value("text"), "\r\n", "\n"), Key: v.value("key")})
+	return v.stay(err)
+}
+
+func stopConversation(v *visit) error {
+	_, err := v.Ops.Stop(v.ctx, v.by, v.conversationID())
+	return v.stay(err)
+}
+
+func setBudget(v *visit) error {
+	limit, ok := usage.ParseDollars(cmp.Or(strings.TrimSpace(v.value("cap")), "0"))
+	if !ok {
+		return invalid("give an amount of US dollars, or nothing for the agent's own budget")
+	}
+	_, err := v.Ops.SetBudget(v.ctx, v.by, v.conversationID(), usage.Dollars(limit))
+	return v.then(threadPath(v.conversationID()), err)
+}
+
+func forget(v *visit) error {
+	gone, err := v.Ops.Forget(v.ctx, v.by, v.conversationID())
+	if err != nil || len(gone.Copies) == 0 {
+		return v.then("/threads", err)
+	}
+	if v.scripted() {
+		return v.tell(http.StatusOK, outcome{Dialog: v.html(erasedDialog(gone.Copies))})
+	}
+	return v.show(frame{Title: "Erased"}, erasedPage(gone.Copies), nil)
+}
+
+func attachment(v *visit) error {
+	return v.download(v.Ops.File(v.ctx, v.by, v.conversationID(), v.path("file")))
+}
+
+// changedFile is one file's part of a diff.
+type changedFile struct {
+	Name           string
+	Lines          []string
+	Added, Removed int
+}
+
+func diff(v *visit) error {
+	text, err := v.Ops.Diff(v.ctx, v.by, v.conversationID())
+	var files []changedFile
+	var inHunk bool
+	for line := range strings.Lines(text) {
+		if names, ok := strings.CutPrefix(line, "diff --git "); ok {
+			files, inHunk = append(files, changedFile{Name: strings.TrimPrefix(strings.TrimSpace(names[:len(names)/2]), "a/")}), false
+		} else if inHunk = inHunk || strings.HasPrefix(line, "@@") || strings.HasPrefix(line, "Binary"); inHunk && len(files) > 0 {
+			f := &files[len(files)-1]
+			f.Lines, f.Added, f.Removed = append(f.Lines, line), f.Added+strings.Count(line[:1], "+"), f.Removed+strings.Count(line[:1], "-")
+		}
+	}
+	return v.show(frame{Title: "Changes"}, diffPage(v.conversationID(), files, len(text) >= worker.MaxDiff), err)
+}
+
+var lineClasses = map[byte]string{'+': "added", '-': "removed", '@': "hunk"}

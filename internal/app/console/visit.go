@@ -1,0 +1,202 @@
+package console
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"mime"
+	"net/http"
+	"net/url"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/a-h/templ"
+
+	"parley/internal/app/ops"
+	"parley/internal/people/account"
+)
+
+const (
+	sessionCookie = "parley_session"
+	// returnCookie holds the page that someone wanted before they signed in.
+	returnCookie = "parley_return"
+	// maxForm leaves room for a text at its limit in which every byte is escaped.
+	maxForm = 4 * ops.MaxText
+)
+
+// visit is one request.
+type visit struct {
+	Console
+	ctx context.Context
+	w   http.ResponseWriter
+	r   *http.Request
+	// who is the zero Account, and by may do nothing, until someone has signed in.
+	who account.Account
+	by  ops.Caller
+}
+
+var errSignedOut = &ops.Refusal{Fault: ops.Unauthorized, Say: "you are not signed in"}
+
+func (c Console) serve(route Route, w http.ResponseWriter, r *http.Request) {
+	v := &visit{Console: c, ctx: r.Context(), w: w, r: r}
+	err := v.identify()
+	if err == nil && v.who.Name == "" && !route.Public {
+		err = errSignedOut
+	}
+	if err == nil && !strings.HasPrefix(r.Header.Get("Content-Type"), "multipart/") {
+		if r.Body = http.MaxBytesReader(w, r.Body, maxForm); r.ParseForm() != nil {
+			err = invalid("the form is over 1 MiB, or is malformed")
+		}
+	}
+	if err == nil {
+		err = route.serve(v)
+	}
+	if err != nil {
+		v.fail(err)
+	}
+}
+
+func (v *visit) identify() (err error) {
+	v.who, err = v.Ops.Inbox.Accounts.SignedIn(v.ctx, v.Ops.Store.Queries, v.cookie(sessionCookie))
+	if v.by = (ops.Caller{}); v.who.Name != "" {
+		v.by = ops.SignedIn(v.who)
+	}
+	return err
+}
+
+func (v *visit) cookie(name string) string {
+	c, err := v.r.Cookie(name)
+	if err != nil {
+		return ""
+	}
+	value, _ := url.PathUnescape(c.Value)
+	return value
+}
+
+func (v *visit) setCookie(name, value string, lasts time.Duration) {
+	http.SetCookie(v.w, &http.Cookie{
+		Name: name, Value: url.PathEscape(value), Path: "/", MaxAge: int(lasts.Seconds()),
+		HttpOnly: true, SameSite: http.SameSiteLaxMode, Secure: strings.HasPrefix(v.URL, "https:"),
+	})
+}
+
+func (v *visit) value(name string) string { return v.r.Form.Get(name) }
+func (v *visit) path(name string) string  { return v.r.PathValue(name) }
+
+// number reads one within bounds, or gives the usual one.
+func (v *visit) number(name string, usual, most int64) int64 {
+	if n, err := strconv.ParseInt(v.value(name), 10, 64); err == nil && n > 0 {
+		return min(n, most)
+	}
+	return usual
+}
+
+// scripted reports whether the page's script sent the request, and so keeps the page and what was typed on it.
+func (v *visit) scripted() bool { return v.r.Header.Get("Accept") == "application/json" }
+
+// outcome is what the script is told. At most one of Go, Dialog and Say is set.
+type outcome struct {
+	Go     string            `json:"go,omitempty"`
+	Dialog string            `json:"dialog,omitempty"`
+	Say    string            `json:"say,omitempty"`
+	Fields map[string]string `json:"fields,omitempty"`
+}
+
+func (v *visit) tell(status int, o outcome) error {
+	v.w.Header().Set("Content-Type", "application/json")
+	v.w.WriteHeader(status)
+	_ = json.NewEncoder(v.w).Encode(o) // it fails only when the reader has left
+	return nil
+}
+
+// then leads on to a page, unless err says that the action failed.
+func (v *visit) then(path string, err error) error {
+	if err != nil {
+		return err
+	} else if v.scripted() {
+		return v.tell(http.StatusOK, outcome{Go: path})
+	}
+	http.Redirect(v.w, v.r, path, http.StatusSeeOther)
+	return nil
+}
+
+// stay is for an action whose result comes by the page's stream.
+func (v *visit) stay(err error) error {
+	if err != nil {
+		return err
+	}
+	return v.tell(http.StatusOK, outcome{})
+}
+
+func (v *visit) html(c templ.Component) string {
+	var text strings.Builder
+	_ = c.Render(v.ctx, &text) // it fails only when the reader has left
+	return text.String()
+}
+
+func (v *visit) render(status int, c templ.Component) error {
+	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	v.w.WriteHeader(status)
+	_ = c.Render(v.ctx, v.w) // it fails only when the reader has left
+	return nil
+}
+
+// show draws a page beside the sidebar, unless err says that its content could not be had.
+func (v *visit) show(f frame, content templ.Component, err error) error {
+	if err != nil {
+		return err
+	}
+	side, err := v.sidebar(v.r.URL.Path)
+	if f.Live = cmp.Or(f.Live, "/live?"); err != nil {
+		return err
+	}
+	return v.render(http.StatusOK, layout(f, side, content))
+}
+
+// frame is what a page says of itself.
+type frame struct {
+	Title string
+	// Live is its stream's address, up to where more can be added to the query.
+	Live string
+}
+
+func invalid(say string) error { return &ops.Refusal{Fault: ops.Invalid, Say: say} }
+
+func (v *visit) fail(err error) {
+	refusal, known := errors.AsType[*ops.Refusal](err)
+	if problem, ok := errors.AsType[account.Problem](err); ok {
+		refusal = &ops.Refusal{Fault: ops.Invalid, Say: string(problem)}
+	} else if !known {
+		if v.ctx.Err() == nil {
+			v.Log.Error("a page failed", "route", v.r.Pattern, "err", err)
+		}
+		refusal = &ops.Refusal{Fault: ops.Broken, Say: "something went wrong in Parley; the server's log has the cause"}
+	}
+	status, say := refusal.Status(), sentence(refusal.Say)
+	switch {
+	case v.scripted():
+		_ = v.tell(status, outcome{Say: say, Fields: refusal.Fields})
+	case refusal == errSignedOut:
+		if v.r.Header.Get("Sec-Fetch-Dest") == "document" && v.r.Method == http.MethodGet {
+			v.setCookie(returnCookie, v.r.URL.Path, time.Hour)
+		}
+		_ = v.render(status, signedOut(v.OIDC.Issuer != ""))
+	default:
+		_ = v.render(status, notice("That did not work", say))
+	}
+}
+
+// download never lets a browser show a file, since it may be a page.
+func (v *visit) download(content *os.File, name string, err error) error {
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	v.w.Header().Set("Content-Type", "application/octet-stream")
+	v.w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": name}))
+	http.ServeContent(v.w, v.r, "", time.Time{}, content)
+	return nil
+}

@@ -1,0 +1,50 @@
+package console
+
+import (
+	"fmt"
+	"hash/crc32"
+	"net/url"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"parley/internal/people/usage"
+)
+
+// sentence makes one of an error's words.
+func sentence(say string) string {
+	first, size := utf8.DecodeRuneInString(say)
+	if say == "" {
+		return ""
+	}
+	return string(unicode.ToUpper(first)) + strings.TrimSuffix(say[size:], ".") + "."
+}
+
+func counted[N int | int64](n N, one, several string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return fmt.Sprint(n, " ", several)
+}
+
+func dollars(d float64) string { return usage.Dollars(d).String() }
+
+// hue gives each name one of the avatars' colours.
+func hue(name string) string { return fmt.Sprint("hue", crc32.ChecksumIEEE([]byte(name))%8) }
+
+func initial(name string) string {
+	first, _ := utf8.DecodeRuneInString(name)
+	return string(unicode.ToUpper(first))
+}
+
+func spaced[T ~string](word T) string { return strings.ReplaceAll(string(word), "_", " ") }
+
+// withQuery adds pairs of names and values to a path.
+func withQuery(path string, pairs ...string) string {
+	query := url.Values{}
+	for pair := range slices.Chunk(pairs, 2) {
+		query.Set(pair[0], pair[1])
+	}
+	return path + "?" + query.Encode()
+}

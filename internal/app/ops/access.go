@@ -1,0 +1,216 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"parley/internal/domain/chat"
+	"parley/internal/people/account"
+	"parley/internal/store"
+)
+
+// Private is a place that only its readers can read. It has nothing of what is there, and only a source of runs
+// has its name in its id.
+type Private struct {
+	ID string
+	// Sort is a room's kind, "conversation", or "runs" for the source of triggers' runs.
+	Sort    string
+	Readers []string
+}
+
+// PrivatePlaces lists the private rooms, the sources of private runs, and the conversations elsewhere to which access
+// has been granted.
+func (s *Service) PrivatePlaces(ctx context.Context, by Caller) (all []Private, _ error) {
+	if err := by.may(Administer); err != nil {
+		return nil, err
+	}
+	sources, err := s.Store.RunSources(ctx)
+	if err != nil {
+		return nil, err
+	}
+	rooms, err := s.Store.ListRooms(ctx)
+	readers, readersErr := s.Store.AllReaders(ctx)
+	places := map[string]Private{}
+	for _, source := range sources {
+		places[source] = Private{ID: source, Sort: "runs"}
+	}
+	for _, r := range rooms {
+		if r.Private && r.Root == r.ID {
+			places[r.ID] = Private{ID: r.ID, Sort: string(r.Kind)}
+		}
+	}
+	for _, r := range readers {
+		p := places[r.Place]
+		places[r.Place] = Private{r.Place, cmp.Or(p.Sort, "conversation"), append(p.Readers, r.Account)}
+	}
+	return slices.SortedFunc(maps.Values(places), func(a, b Private) int { return cmp.Or(slices.Compare(a.Readers, b.Readers), cmp.Compare(a.ID, b.ID)) }), cmp.Or(err, readersErr)
+}
+
+// place gives what a room's or a conversation's readers are kept under, if it is private.
+func (s *Service) place(ctx context.Context, id string) (string, error) {
+	if strings.HasPrefix(id, runsPrefix) {
+		return s.runSource(ctx, store.Text(id))
+	}
+	c, err := s.Store.GetConversation(ctx, chat.ConversationID(store.Text(id)))
+	if c.Surface == chat.Rooms {
+		id = c.Channel
+	} else if c.Private {
+		return string(c.ID), nil
+	}
+	if r, _ := s.Store.GetRoom(ctx, store.Text(id)); r.Private {
+		return r.Root, nil
+	}
+	if err != nil && !store.NotFound(err) {
+		return "", err
+	}
+	return "", noPlace(id)
+}
+
+// runSource accepts a source that has private runs, or that still has readers after its runs were erased.
+func (s *Service) runSource(ctx context.Context, id string) (string, error) {
+	sources, err := s.Store.RunSources(ctx)
+	if err != nil {
+		return "", err
+	}
+	readers, err := s.Store.ListReaders(ctx, id)
+	if err != nil {
+		return "", err
+	}
+	if !slices.Contains(sources, id) && len(readers) == 0 {
+		return "", noPlace(id)
+	}
+	return id, nil
+}
+
+func noPlace(id string) error {
+	return refuse(NotFound, "no private room or conversation has the id %q", id)
+}
+
+func (s *Service) addReader(ctx context.Context, tx *store.Tx, by Caller, place, name string) error {
+	if a, err := s.Inbox.Accounts.Named(ctx, tx.Queries, name); a.Name == "" {
+		return cmp.Or(err, refuse(NotFound, "no account is named %q", name))
+	}
+	if added, err := tx.AddReader(ctx, place, name); added == 0 {
+		return err
+	}
+	return tx.Audit(ctx, by.audited(), store.Granted, name, "can read "+place)
+}
+
+// GrantAccess lets an account read a private room, or a private conversation on another surface.
+func (s *Service) GrantAccess(ctx context.Context, by Caller, id, name string) error {
+	if err := by.may(Administer); err != nil {
+		return err
+	}
+	place, err := s.place(ctx, strings.TrimSpace(id))
+	if err != nil {
+		return err
+	}
+	return s.changeRoom(ctx, store.Room{ID: place}, func(ctx context.Context, tx *store.Tx) error { return s.addReader(ctx, tx, by, place, name) })
+}
+
+// RevokeAccess is for an admin, or for someone who leaves. Nobody is taken out of their own DM.
+func (s *Service) RevokeAccess(ctx context.Context, by Caller, id, name string) error {
+	if err := by.may(Administer); err != nil && name != by.Account() {
+		return err
+	}
+	place, err := s.place(ctx, id)
+	if r, _ := s.Store.GetRoom(ctx, place); err != nil || r.Kind == store.DM && r.Creator == name {
+		return cmp.Or(err, refuse(Conflict, "that is %s's own DM", name))
+	}
+	return s.changeRoom(ctx, store.Room{ID: place}, func(ctx context.Context, tx *store.Tx) error {
+		if removed, err := tx.DeleteReader(ctx, place, store.Text(name)); removed == 0 {
+			return cmp.Or(err, noPlace(id))
+		}
+		return tx.Audit(ctx, by.audited(), store.Revoked, name, "can no longer read "+place)
+	})
+}
+
+// SetPrivate closes a channel to all but those who have posted there, or opens it to everyone.
+func (s *Service) SetPrivate(ctx context.Context, by Caller, id string, private bool) error {
+	r, err := s.open(ctx, by, id)
+	switch {
+	case err != nil || r.Private == private:
+		return err
+	case r.Direct || r.Root != r.ID:
+		return refuse(Conflict, "a DM is always private, and a fork or a huddle is as private as the room that it came from")
+	case !private:
+		err = by.may(Administer)
+	case r.Creator != by.Account():
+		err = by.may(Operate)
+	}
+	if r.Private = private; err != nil {
+		return err
+	}
+	return s.changeRoom(ctx, r.Room, func(ctx context.Context, tx *store.Tx) error {
+		posters, err := tx.Posters(ctx, r.ID)
+		if err := cmp.Or(err, nameFree(ctx, tx.Queries, r.Room), tx.SetPrivate(ctx, r.ID, private)); err != nil {
+			return err
+		}
+		if !private {
+			return errors.Join(tx.ClearReaders(ctx, r.ID), tx.Audit(ctx, by.audited(), store.Granted, "everyone", "can read "+r.ID))
+		}
+		for _, p := range append(posters, by.Person.ID) {
+			if a, _ := s.Inbox.Accounts.Named(ctx, tx.Queries, account.NameOf(p)); a.Name != "" && err == nil {
+				_, err = tx.AddReader(ctx, r.ID, a.Name)
+			}
+		}
+		return errors.Join(err, tx.Audit(ctx, by.audited(), store.Revoked, "everyone", "can no longer read "+r.ID))
+	})
+}
+
+// checkReader refuses a caller who cannot read a conversation, and says who can.
+func (s *Service) checkReader(ctx context.Context, by Caller, c store.Conversation) error {
+	may, err := s.mayRead(ctx, by, c)
+	switch {
+	case err != nil || may:
+		return err
+	case c.Surface == chat.API:
+		return refuse(Forbidden, "conversation %s is a run for a private source, so reading it takes a grant", c.ID)
+	}
+	return refuse(Forbidden, "conversation %s is in a DM or a private channel, so only its members can read it", c.ID)
+}
+
+// mayRead says whether the caller can read a conversation that it has found.
+func (s *Service) mayRead(ctx context.Context, by Caller, c store.Conversation) (bool, error) {
+	if !c.Private && c.Surface != chat.Rooms {
+		return true, nil
+	}
+	if c.Surface == chat.API {
+		return s.mayReadRun(ctx, by, c.ID)
+	}
+	place := string(c.ID)
+	if c.Surface == chat.Rooms {
+		r, err := s.Store.GetRoom(ctx, c.Channel)
+		if place = r.Root; err != nil || !r.Private {
+			return err == nil, err
+		}
+	}
+	readers, err := s.Store.ListReaders(ctx, place)
+	a, accountErr := s.Inbox.Accounts.Of(ctx, s.Store.Queries, by.Person.ID.On(chat.API))
+	if err := cmp.Or(err, accountErr); err != nil || slices.Contains(readers, a.Name) || c.Surface == chat.Rooms {
+		return err == nil && slices.Contains(readers, a.Name), err
+	}
+	// Parley cannot list another surface's members, so it counts those who have spoken there.
+	speakers, err := s.Store.Speakers(ctx, c.ID)
+	return slices.ContainsFunc(speakers, func(p store.Person) bool { return slices.Contains(a.Identities, p.V.ID.On(c.Surface)) }), err
+}
+
+// mayReadRun says whether the caller can read a trigger's private run.
+func (s *Service) mayReadRun(ctx context.Context, by Caller, id chat.ConversationID) (bool, error) {
+	run, err := s.Store.GetPrivateRun(ctx, id)
+	if store.NotFound(err) {
+		return false, nil
+	}
+	if err != nil {
+		return false, err
+	}
+	a, err := s.Inbox.Accounts.Of(ctx, s.Store.Queries, by.Person.ID.On(chat.API))
+	if err != nil {
+		return false, err
+	}
+	return s.Store.ReadsRun(ctx, run, a.Name, a.Identities)
+}

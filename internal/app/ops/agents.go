@@ -1,0 +1,50 @@
+package ops
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"parley/internal/agent"
+	"parley/internal/domain/chat"
+)
+
+// Agent is a line in the list of agents.
+type Agent struct {
+	ID          chat.AgentID `json:"id"`
+	Handle      string       `json:"handle"`
+	Runtime     string       `json:"runtime"`
+	Model       string       `json:"model,omitempty"`
+	Description string       `json:"description,omitempty"`
+	Enabled     bool         `json:"enabled"`
+	Interactive bool         `json:"interactive"`
+}
+
+// Agents is that list.
+type Agents struct {
+	Agents []Agent `json:"agents" nullable:"false"`
+}
+
+// ListAgents lists those that the caller reaches, by handle. It needs no scope.
+func (s *Service) ListAgents(by Caller) Agents {
+	all := []Agent{}
+	for _, a := range s.Agents.Get() {
+		if by.reaches(a.ID) {
+			all = append(all, Agent{a.ID, a.Handle, a.Runtime, a.Model, a.Description, !a.Disabled, !a.Once})
+		}
+	}
+	slices.SortFunc(all, func(a, b Agent) int { return cmp.Compare(a.Handle, b.Handle) })
+	return Agents{all}
+}
+
+func (s *Service) agent(by Caller, name string) (agent.Agent, error) {
+	if a, ok := s.Agents.Get().Named(name); ok && by.reaches(a.ID) {
+		return a, nil
+	}
+	var handles []string
+	for _, a := range s.ListAgents(by).Agents {
+		handles = append(handles, a.Handle)
+	}
+	return agent.Agent{}, refuse(NotFound, "no agent is named %q; the server has %s", name,
+		cmp.Or(strings.Join(handles, ", "), "none, so run `parley runtimes install` and start it again"))
+}

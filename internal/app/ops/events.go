@@ -1,0 +1,88 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+
+	"parley/internal/domain/chat"
+	"parley/internal/domain/event"
+	"parley/internal/store"
+)
+
+// maxBatch bounds what a stream holds while it replays a long log, or waits for its reader.
+const maxBatch = 64
+
+// Stream reads a conversation's log as it grows, with no gap and no repeat.
+type Stream struct {
+	// Close frees the stream.
+	Close func()
+
+	store *store.Store
+	id    chat.ConversationID
+	after int64
+	grown <-chan struct{}
+	// readers are the identities whose held turns it shows.
+	readers []chat.Identity
+	// check fails once the reader may no longer read.
+	check func(context.Context) error
+}
+
+// Events opens a stream of the events after the given number.
+func (s *Service) Events(ctx context.Context, by Caller, id chat.ConversationID, after int64) (*Stream, error) {
+	_, err := s.readable(ctx, by, id)
+	if err != nil {
+		return nil, err
+	}
+	if last, err := s.Store.LastSeq(ctx, id); err != nil || after > last {
+		return nil, cmp.Or(err, refuse(Conflict, "conversation %s has only %d events, so there is none to go on after", id, last))
+	}
+	stream := s.stream(id, after)
+	stream.check = func(ctx context.Context) (err error) {
+		if by.token != "" {
+			by, err = s.Authenticate(ctx, by.token)
+		}
+		if err == nil {
+			_, err = s.readable(ctx, by, id)
+		}
+		return err
+	}
+	if stream.readers, err = s.identities(ctx, by); err != nil {
+		stream.Close()
+	}
+	return stream, err
+}
+
+func (s *Service) stream(id chat.ConversationID, after int64) *Stream {
+	grown, stop := s.Store.Watch(id)
+	return &Stream{Close: stop, store: s.Store, id: id, after: after, grown: grown, check: func(context.Context) error { return nil }}
+}
+
+// Next waits for more events. Once ctx has ended it returns what is stored, which may be nothing.
+func (s *Stream) Next(ctx context.Context) ([]event.Event, error) {
+	for {
+		ended := ctx.Err() != nil
+		var batch []event.Event
+		for e, err := range s.store.Events(context.WithoutCancel(ctx), s.id, s.after, s.readers...) {
+			if err != nil {
+				return nil, err
+			}
+			if batch = append(batch, e); len(batch) == maxBatch {
+				break
+			}
+		}
+		if err := s.check(context.WithoutCancel(ctx)); err != nil {
+			return nil, err
+		}
+		if len(batch) > 0 {
+			s.after = batch[len(batch)-1].Seq
+			return batch, nil
+		}
+		if ended {
+			return nil, nil
+		}
+		select {
+		case <-s.grown:
+		case <-ctx.Done():
+		}
+	}
+}

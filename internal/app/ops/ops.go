@@ -1,0 +1,118 @@
+// Package ops holds what people can ask of a server, each operation with its access check,
+// written once for every way in.
+package ops
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/sync/singleflight"
+
+	"parley/internal/agent"
+	"parley/internal/domain/chat"
+	"parley/internal/lib/live"
+	"parley/internal/pipeline/files"
+	"parley/internal/pipeline/inbox"
+	"parley/internal/store"
+	"parley/internal/surface"
+	"parley/internal/surface/room"
+	"parley/internal/workspace/worktree"
+)
+
+// Service carries out operations.
+type Service struct {
+	Store  *store.Store
+	Agents *live.Value[agent.Set]
+	Apps   *live.Value[surface.Apps]
+	Inbox  *inbox.Inbox
+	Files  *files.Keeper
+	Hub    *room.Hub
+	Trees  *worktree.Keeper
+	// Compare gives the diff of a copy of a working tree.
+	Compare func(ctx context.Context, dir string) (string, error)
+
+	waking singleflight.Group
+}
+
+// Fault sorts refusals.
+type Fault int
+
+const (
+	// Invalid means that the request itself is wrong.
+	Invalid Fault = iota
+	// NotFound means that it names nothing that exists.
+	NotFound
+	// Unauthorized means that the caller is not known.
+	Unauthorized
+	// Forbidden means that the caller may not do this.
+	Forbidden
+	// Conflict means that it does not suit what it is aimed at.
+	Conflict
+	// Unavailable means that a surface or a store is down.
+	Unavailable
+	// Broken means that Parley itself failed.
+	Broken
+)
+
+var statuses = map[Fault]int{
+	Invalid:      http.StatusUnprocessableEntity,
+	NotFound:     http.StatusNotFound,
+	Unauthorized: http.StatusUnauthorized,
+	Forbidden:    http.StatusForbidden,
+	Unavailable:  http.StatusBadGateway,
+	Conflict:     http.StatusConflict,
+	Broken:       http.StatusInternalServerError,
+}
+
+// Refusal is an error that is meant for the caller. Any other is for the log.
+type Refusal struct {
+	Fault Fault
+	Say   string
+	// Fields says what is wrong with each of a form's, if that is the cause.
+	Fields map[string]string
+}
+
+func (r *Refusal) Error() string { return r.Say }
+
+// Status is its HTTP status.
+func (r *Refusal) Status() int { return statuses[r.Fault] }
+
+func refuse(fault Fault, format string, args ...any) error {
+	return &Refusal{Fault: fault, Say: fmt.Sprintf(format, args...)}
+}
+
+// conversation finds one that the caller may act on in a scope.
+func (s *Service) conversation(ctx context.Context, by Caller, scope Scope, id chat.ConversationID) (store.Conversation, error) {
+	if err := by.may(scope); err != nil {
+		return store.Conversation{}, err
+	}
+	if plausible(string(id)) {
+		if c, err := s.Store.GetConversation(ctx, id); err == nil && by.reaches(c.Agent) || err != nil && !store.NotFound(err) {
+			return c, err
+		}
+	}
+	return store.Conversation{}, refuse(NotFound, "no conversation has the id %q", id)
+}
+
+func (s *Service) readable(ctx context.Context, by Caller, id chat.ConversationID) (store.Conversation, error) {
+	c, err := s.conversation(ctx, by, Read, id)
+	if err != nil {
+		return c, err
+	}
+	if err := s.checkReader(ctx, by, c); err != nil {
+		return store.Conversation{}, err
+	}
+	return c, nil
+}
+
+// identities are the caller's, on every surface.
+func (s *Service) identities(ctx context.Context, by Caller) ([]chat.Identity, error) {
+	a, err := s.actor(ctx, by)
+	return a.Identities, err
+}
+
+// plausible keeps bytes that no id holds, and that PostgreSQL refuses, out of a query.
+func plausible(id string) bool { return utf8.ValidString(id) && !strings.ContainsRune(id, 0) }

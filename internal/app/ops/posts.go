@@ -1,0 +1,207 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"parley/internal/domain/chat"
+	"parley/internal/pipeline/files"
+	"parley/internal/store"
+	"parley/internal/surface"
+	"parley/internal/surface/room"
+)
+
+// Post is a post in a room, with its author.
+type Post struct {
+	store.RoomPost
+	Author chat.Person
+}
+
+// PostsPerPage is how many Posts gives.
+const PostsPerPage = 50
+
+func (s *Service) posts(rows []store.RoomPost) (all []Post) {
+	for _, row := range rows {
+		all = append(all, Post{row, s.Hub.Person(row.Person)})
+	}
+	return all
+}
+
+// Posts gives the last page of a thread before a time, or with the zero time its newest.
+func (s *Service) Posts(ctx context.Context, by Caller, r Room, thread string, before time.Time) ([]Post, error) {
+	rows, err := s.Hub.Page(ctx, s.Store.Queries, store.RoomPostsParams{RoomID: r.ID, Thread: thread, Before: store.At(before), Account: by.Account(), PageSize: PostsPerPage})
+	return s.posts(rows), err
+}
+
+// PageEnd is where a page ends that goes n posts past a time. It is zero if that is the newest page.
+func (s *Service) PageEnd(ctx context.Context, by Caller, r Room, thread string, after store.Time, n int32) (store.Time, error) {
+	end, err := s.Store.LaterPost(ctx, store.LaterPostParams{RoomID: r.ID, Thread: thread, After: after, Account: by.Account(), Skip: n})
+	if store.NotFound(err) {
+		err = nil
+	}
+	return end, err
+}
+
+// MaxRevised is the most posts that Revised gives. A reader that gets so many may have missed others.
+const MaxRevised = 50
+
+// Revised gives a room's posts that are new or changed since a revision.
+func (s *Service) Revised(ctx context.Context, by Caller, r Room, since int64) ([]Post, error) {
+	rows, err := s.Store.RevisedPosts(ctx, r.ID, since, by.Account())
+	return s.posts(rows), err
+}
+
+// RoomPost finds one.
+func (s *Service) RoomPost(ctx context.Context, by Caller, r Room, id string) (Post, error) {
+	p, err := s.Store.GetRoomPost(ctx, r.ID, chat.MessageID(store.Text(id)))
+	if store.NotFound(err) || p.Audience != "" && p.Audience != by.Account() {
+		return Post{}, refuse(NotFound, "that room has no such post")
+	}
+	return Post{p, s.Hub.Person(p.Person)}, err
+}
+
+// Writing is what a person posts.
+type Writing struct {
+	Room, Thread, Text string
+	// Files have been staged.
+	Files []store.File
+	// Key, if set, makes a repeat add nothing.
+	Key string
+}
+
+// MaxFiles is how many go with one post.
+const MaxFiles = 10
+
+// Stage keeps a file for a post that is to come.
+func (s *Service) Stage(ctx context.Context, by Caller, id, name string, content io.Reader) (f store.File, err error) {
+	if _, err = s.open(ctx, by, id); err == nil {
+		f, err = s.Files.Stage(ctx, name, content)
+	}
+	if refusal, ok := errors.AsType[files.Refusal](err); ok {
+		err = refuse(Invalid, "%s was not sent: %s", f.Name, refusal)
+	}
+	return f, err
+}
+
+// Write posts in a room. The post and the agents' copies of it are stored together.
+func (s *Service) Write(ctx context.Context, by Caller, w Writing) (p store.RoomPost, err error) {
+	r, err := s.open(ctx, by, w.Room)
+	w.Text = strings.TrimSpace(strings.ReplaceAll(w.Text, "\r\n", "\n"))
+	switch {
+	case err != nil:
+		return p, err
+	case len(w.Text) > room.MaxText:
+		return p, refuse(Invalid, "the message is over 64 KiB; attach it as a file")
+	case w.Text == "" && len(w.Files) == 0:
+		return p, refuse(Invalid, "the message is empty")
+	case w.Thread != room.MainLine:
+		if root, err := s.RoomPost(ctx, by, r, w.Thread); err != nil || root.Thread != room.MainLine || root.Audience != "" {
+			return p, cmp.Or(err, refuse(Invalid, "a sub-thread hangs from a post that everyone sees in the main line"))
+		}
+	}
+	screened := chat.Inbound{Address: chat.Address{Thread: chat.Thread{Surface: chat.Rooms}}, Sender: by.Person, Text: w.Text}
+	if err := s.Inbox.Screen(ctx, &screened); err != nil || screened.Leaked {
+		return p, cmp.Or(err, refuse(Invalid, "that looks as if it holds a key, so it was not posted; add keys under Logins"))
+	}
+	p = store.RoomPost{RoomID: r.ID, Thread: w.Thread, Person: by.Person.ID, Content: store.AsJSON(store.Said{Text: screened.Text})}
+	if w.Key != "" {
+		p.OnceKey = string(messageID(string(by.Person.ID), w.Key))
+	}
+	for _, f := range w.Files {
+		p.Content.V.Files = append(p.Content.V.Files, chat.File{Ref: f.ID, Name: f.Name, Size: f.Size})
+	}
+	err = s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) (err error) {
+		var added bool
+		if p, added, err = s.Hub.Add(ctx, tx, p); !added || err != nil {
+			return err
+		}
+		m, err := s.Hub.Inbound(ctx, tx.Queries, r.Room, p)
+		hearers, hearersErr := s.Hub.Hearers(ctx, tx.Queries, r.Room, m)
+		_, seenErr := tx.SetSeen(ctx, r.ID, by.Account())
+		err = errors.Join(err, hearersErr, seenErr)
+		for _, f := range w.Files {
+			err = errors.Join(err, room.Keep(ctx, tx, r.ID, f.ID))
+		}
+		for _, a := range hearers {
+			err = errors.Join(err, s.Inbox.Add(ctx, tx, s.Hub.App(a), m))
+		}
+		return err
+	})
+	return p, err
+}
+
+// agentPost finds a post by an agent in a room that the caller can act in.
+func (s *Service) agentPost(ctx context.Context, by Caller, id, post string) (Post, surface.App, error) {
+	r, err := s.open(ctx, by, id)
+	if err != nil {
+		return Post{}, surface.App{}, err
+	}
+	p, err := s.RoomPost(ctx, by, r, post)
+	a, _ := room.AgentOf(p.Person)
+	app, configured := s.Apps.Get()[room.AppID(a)]
+	if err == nil && !configured {
+		err = refuse(Conflict, "no agent that is here now wrote that")
+	}
+	return p, app, err
+}
+
+// StopAnswer is a press of the stop button under an answer.
+func (s *Service) StopAnswer(ctx context.Context, by Caller, id, post string) error {
+	p, app, err := s.agentPost(ctx, by, id, post)
+	if err != nil {
+		return err
+	}
+	c, err := s.Store.FindConversation(ctx, store.FindConversationParams{Surface: chat.Rooms, Channel: p.RoomID, Thread: p.Thread, Agent: app.Agent})
+	if store.NotFound(err) {
+		return refuse(Conflict, "that answer belongs to a run that is stopped from its own page, under Threads")
+	} else if err == nil {
+		_, err = s.Stop(ctx, by, c.ID)
+	}
+	return err
+}
+
+// formFor is how long a press of a button or a form may take.
+const formFor = 20 * time.Second
+
+// Press is a press of a post's button, and with values the form that it opened. ref is the button's or the form's.
+func (s *Service) Press(ctx context.Context, by Caller, id, post, ref string, values chat.Values) (chat.Response, error) {
+	p, app, err := s.agentPost(ctx, by, id, post)
+	if err != nil {
+		return chat.Response{}, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, formFor)
+	defer cancel()
+	if who := by.Person.ID.On(chat.Rooms); values != nil {
+		return s.Inbox.Sink(app).Fill(ctx, chat.Submission{By: who, Ref: ref, Values: values}), nil
+	} else {
+		return s.Inbox.Sink(app).Click(ctx, chat.Click{By: who, Ref: ref, In: chat.Address{Thread: chat.Thread{Channel: p.RoomID}}, Message: p.ID}), nil
+	}
+}
+
+// RoomFile opens a file of a post.
+func (s *Service) RoomFile(ctx context.Context, by Caller, id, post, file string) (content *os.File, name string, _ error) {
+	r, err := s.Room(ctx, by, id)
+	if err != nil {
+		return nil, "", err
+	}
+	p, err := s.RoomPost(ctx, by, r, post)
+	if err != nil || !slices.ContainsFunc(p.Content.V.Files, func(f chat.File) bool { return f.Ref == file }) {
+		return nil, "", cmp.Or(err, refuse(NotFound, "that post has no such file"))
+	}
+	f, err := s.Store.GetFile(ctx, file)
+	if err == nil {
+		content, err = s.Files.Open(ctx, f)
+	}
+	return content, f.Name, err
+}
+
+// Present lists the conversations in a thread.
+func (s *Service) Present(ctx context.Context, r Room, thread string) ([]store.Conversation, error) {
+	return s.Store.ConversationsIn(ctx, r.ID, thread)
+}

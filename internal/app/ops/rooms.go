@@ -1,0 +1,317 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"parley/internal/domain/chat"
+	"parley/internal/domain/route"
+	"parley/internal/store"
+	"parley/internal/surface/room"
+)
+
+// Room is a room as one person has it.
+type Room struct {
+	store.Room
+	// Readers is empty unless it is private.
+	Readers []string
+	// Direct is set for a DM, and for its forks and huddles.
+	Direct bool
+	// Closed says why that person cannot post there, if they cannot.
+	Closed string
+}
+
+// Listed is a line in someone's list of rooms.
+type Listed = store.ReadableRoomsRow
+
+var errNoRoom = refuse(NotFound, "there is no such room, or it is private")
+
+// Rooms lists those that the caller can read.
+func (s *Service) Rooms(ctx context.Context, by Caller) ([]Listed, error) {
+	if err := by.may(Read); err != nil {
+		return nil, err
+	}
+	return s.Store.ReadableRooms(ctx, by.Account())
+}
+
+// Room finds one that the caller can read.
+func (s *Service) Room(ctx context.Context, by Caller, id string) (r Room, err error) {
+	if err := by.may(Read); err != nil {
+		return r, err
+	}
+	if r.Room, err = s.Store.GetRoom(ctx, store.Text(id)); err == nil && r.Private {
+		r.Readers, err = s.Store.ListReaders(ctx, r.Root)
+	}
+	if store.NotFound(err) || err == nil && (r.Surface != chat.Rooms || r.Private && !slices.Contains(r.Readers, by.Account())) {
+		return Room{}, errNoRoom
+	}
+	root, rootErr := s.Store.GetRoom(ctx, r.Root)
+	switch r.Direct = root.Kind == store.DM; {
+	case by.may(Write) != nil:
+		r.Closed = "A viewer can read, and not post."
+	case r.Direct && root.Creator != by.Account():
+		r.Closed = "This is another person's DM. You can read it by a grant, which is in the audit log."
+	case r.Archived && r.Kind == store.Huddle:
+		r.Closed = "This huddle has ended. This is its transcript."
+	case r.Archived:
+		r.Closed = "This room is archived."
+	}
+	return r, cmp.Or(err, rootErr)
+}
+
+// open finds a room in which the caller can act.
+func (s *Service) open(ctx context.Context, by Caller, id string) (Room, error) {
+	r, err := s.Room(ctx, by, id)
+	if err == nil && r.Closed != "" {
+		err = refuse(Forbidden, "%s", r.Closed)
+	}
+	return r, err
+}
+
+// RoomSettings is what people choose for a channel.
+type RoomSettings struct {
+	Name, Icon, Description, Project, Intent string
+	Roster                                   []chat.AgentID
+	ReplyMode                                route.ReplyMode
+	// Was, if set, is the SettingsVersion of the room that the form showed.
+	Was string
+}
+
+// The limits of a room's settings, in characters.
+const (
+	MaxName, MaxDescription, MaxIntent = 60, 500, 2000
+)
+
+// apply checks the settings and puts them in r.
+func (s *Service) apply(set RoomSettings, r *store.Room) error {
+	line := func(text string) string { return strings.Join(strings.Fields(store.Text(text)), " ") }
+	r.Name, r.Description, r.Project = strings.TrimSpace(strings.TrimLeft(line(set.Name), "#")), line(set.Description), line(set.Project)
+	r.Intent = s.Inbox.Masker.MaskInput(strings.TrimSpace(strings.ReplaceAll(store.Text(set.Intent), "\r\n", "\n")))
+	r.Icon, r.ReplyMode, r.Roster.V, r.Roster.Valid = cmp.Or(set.Icon, room.Icons[0]), cmp.Or(set.ReplyMode, route.Auto), nil, true
+	for _, id := range set.Roster {
+		if s.Agents.Get()[id].ID == "" {
+			return refuse(Invalid, "no agent is named %q", id)
+		} else if !slices.Contains(r.Roster.V, id) {
+			r.Roster.V = append(r.Roster.V, id)
+		}
+	}
+	switch length := utf8.RuneCountInString; {
+	case r.Name == "" || length(r.Name) > MaxName || length(r.Project) > MaxName:
+		return refuse(Invalid, "a name has 1 to %d characters, and so has a project", MaxName)
+	case length(r.Description) > MaxDescription:
+		return refuse(Invalid, "the description has %d characters, and the limit is %d", length(r.Description), MaxDescription)
+	case length(r.Intent) > MaxIntent:
+		return refuse(Invalid, "the Intent has %d characters, and the limit is %d", length(r.Intent), MaxIntent)
+	case !slices.Contains(room.Icons, r.Icon) || !slices.Contains(route.ReplyModes, r.ReplyMode):
+		return refuse(Invalid, "choose an icon from %v and a reply mode from %v", room.Icons, route.ReplyModes)
+	}
+	return nil
+}
+
+// nameFree looks only among public channels, so that a refusal tells nothing of a private one.
+func nameFree(ctx context.Context, q *store.Queries, r store.Room) error {
+	all, err := q.ListRooms(ctx)
+	if !r.Private && r.Kind == store.Channel && slices.ContainsFunc(all, func(other store.Room) bool {
+		return other.ID != r.ID && other.Kind == store.Channel && !other.Private && strings.EqualFold(other.Name, r.Name)
+	}) {
+		return refuse(Conflict, "there is a channel named #%s already", r.Name)
+	}
+	return err
+}
+
+// CreateRoom makes a channel. readers are for a private one, which the caller can read too.
+func (s *Service) CreateRoom(ctx context.Context, by Caller, set RoomSettings, private bool, readers []string) (r store.Room, err error) {
+	r = store.Room{Kind: store.Channel, Private: private, Creator: by.Account()}
+	if err := cmp.Or(by.may(Write), s.apply(set, &r)); err != nil {
+		return r, err
+	}
+	err = s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) (err error) {
+		if err = nameFree(ctx, tx.Queries, r); err == nil {
+			r, err = s.Hub.Make(ctx, tx, r)
+		}
+		for _, name := range readers {
+			if err == nil && private {
+				err = s.addReader(ctx, tx, by, r.ID, name)
+			}
+		}
+		return err
+	})
+	return r, err
+}
+
+// SetRoom changes a channel's settings.
+func (s *Service) SetRoom(ctx context.Context, by Caller, id string, set RoomSettings) error {
+	r, err := s.open(ctx, by, id)
+	if r.Direct {
+		set.Roster = r.Roster.V
+	}
+	if r.Kind == store.Huddle {
+		set.ReplyMode = route.Auto
+	}
+	if err := cmp.Or(err, s.apply(set, &r.Room)); err != nil {
+		return err
+	}
+	return s.changeRoom(ctx, r.Room, func(ctx context.Context, tx *store.Tx) error {
+		stored, err := tx.GetRoom(ctx, r.ID)
+		if err != nil {
+			return err
+		}
+		if err := set.checkFresh(stored); err != nil {
+			return err
+		}
+		if err := nameFree(ctx, tx.Queries, r.Room); err != nil {
+			return err
+		}
+		return saveRoom(ctx, tx, r.Room)
+	})
+}
+
+func saveRoom(ctx context.Context, tx *store.Tx, r store.Room) error {
+	return tx.SetRoom(ctx, store.SetRoomParams{
+		ID: r.ID, Name: r.Name, Icon: r.Icon, Description: r.Description, Project: r.Project, Roster: r.Roster, ReplyMode: r.ReplyMode, Intent: r.Intent,
+	})
+}
+
+func (s *Service) changeRoom(ctx context.Context, r store.Room, change func(context.Context, *store.Tx) error) error {
+	return s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+		s.Store.Ring(tx, room.Listing)
+		s.Store.Ring(tx, room.Topic(r.ID))
+		return change(ctx, tx)
+	})
+}
+
+// Archive closes a room to posts, or opens it again. For a huddle it is the end.
+func (s *Service) Archive(ctx context.Context, by Caller, id string, archived bool) error {
+	r, err := s.Room(ctx, by, id)
+	if err := cmp.Or(err, by.may(Write)); err != nil {
+		return err
+	}
+	if r.Direct && r.Creator != by.Account() {
+		return refuse(Forbidden, "%s", r.Closed)
+	}
+	return s.changeRoom(ctx, r.Room, func(ctx context.Context, tx *store.Tx) (err error) {
+		if r.Kind == store.Huddle && archived && !r.Archived {
+			err = s.announce(ctx, tx, by, r.Room, "ended a huddle, which left a transcript")
+		}
+		return errors.Join(err, tx.SetArchived(ctx, r.ID, archived))
+	})
+}
+
+// Favourite keeps a room at the top of the caller's list, or not.
+func (s *Service) Favourite(ctx context.Context, by Caller, id string, favourite bool) error {
+	r, err := s.Room(ctx, by, id)
+	if err != nil {
+		return err
+	}
+	return s.changeRoom(ctx, r.Room, func(ctx context.Context, tx *store.Tx) error {
+		return tx.SetFavourite(ctx, r.ID, by.Account(), favourite)
+	})
+}
+
+// Seen marks a room as read, by someone who is looking at one of its threads. A sub-thread does only if all the news is there.
+func (s *Service) Seen(ctx context.Context, by Caller, r Room, thread string) error {
+	unread, err := s.Store.Unread(ctx, r.ID, by.Account())
+	if err != nil || unread == 0 {
+		return err
+	}
+	if thread != room.MainLine {
+		busy, err := s.Store.BusyThreads(ctx, r.ID, chat.MessageID(thread), int32(min(unread, PostsPerPage)))
+		if err != nil || slices.ContainsFunc(busy, func(other string) bool { return other != thread }) {
+			return err
+		}
+	}
+	return s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+		_, err := tx.SetSeen(ctx, r.ID, by.Account())
+		return err
+	})
+}
+
+// DM returns the caller's DM with an agent.
+func (s *Service) DM(ctx context.Context, by Caller, name string) (r store.Room, err error) {
+	a, err := s.agent(by, name)
+	if err := cmp.Or(by.may(Write), err); err != nil {
+		return r, err
+	}
+	err = s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) (err error) {
+		r, err = s.Hub.DM(ctx, tx, by.Account(), a.ID)
+		return err
+	})
+	return r, err
+}
+
+// Channel is one on another surface, with its settings if it has any.
+type Channel struct {
+	store.Room
+	// Agents are those that are on that surface.
+	Agents []chat.AgentID
+}
+
+// Channels lists those on other surfaces that have settings, or in which an agent has answered.
+func (s *Service) Channels(ctx context.Context, by Caller) (all []Channel, _ error) {
+	if err := by.may(Operate); err != nil {
+		return nil, err
+	}
+	rooms, err := s.Store.ListRooms(ctx)
+	rooms = slices.DeleteFunc(rooms, func(r store.Room) bool { return r.Kind != store.Elsewhere })
+	present := s.ChannelSurfaces()
+	for _, app := range s.Apps.Get() {
+		if present[app.On] == nil {
+			continue
+		}
+		known, knownErr := s.Store.KnownChannels(ctx, app.ID)
+		for _, k := range known {
+			if !slices.ContainsFunc(rooms, func(r store.Room) bool { return r.Surface == app.On && r.Channel == k.Channel }) {
+				rooms = append(rooms, store.Room{Surface: app.On, Channel: k.Channel, Name: strings.TrimPrefix(k.Place, "#")})
+			}
+		}
+		err = cmp.Or(err, knownErr)
+	}
+	for _, r := range rooms {
+		all = append(all, Channel{r, present[r.Surface]})
+	}
+	slices.SortFunc(all, func(a, b Channel) int { return cmp.Or(cmp.Compare(a.Surface, b.Surface), cmp.Compare(a.Name, b.Name)) })
+	return all, err
+}
+
+// ChannelSurfaces gives the agents on each other surface that has channels.
+func (s *Service) ChannelSurfaces() map[chat.Surface][]chat.AgentID {
+	present := map[chat.Surface][]chat.AgentID{}
+	for _, app := range s.Apps.Get().Sorted() {
+		if app.On != chat.Rooms && !app.Surface.Limits().NeedsMention {
+			present[app.On] = append(present[app.On], app.Agent)
+		}
+	}
+	return present
+}
+
+// SetChannel gives a channel on another surface a roster, a reply mode and an Intent. Nil takes them away.
+func (s *Service) SetChannel(ctx context.Context, by Caller, on chat.Surface, channel string, set *RoomSettings) error {
+	channel = strings.TrimSpace(store.Text(channel))
+	if err := by.may(Operate); err != nil {
+		return err
+	} else if on == chat.Rooms || set != nil && (s.ChannelSurfaces()[on] == nil || channel == "" || len(channel) > 200 || channel[0] == '#') {
+		return refuse(Invalid, "give a surface that an agent is on, and the channel's id there, not its name")
+	}
+	return s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+		r, err := tx.RoomAt(ctx, on, channel)
+		if err != nil && !store.NotFound(err) {
+			return err
+		} else if set == nil {
+			return tx.DeleteRoom(ctx, r.ID)
+		}
+		if err := set.checkFresh(r); err != nil {
+			return err
+		}
+		set.Name, set.ReplyMode = cmp.Or(set.Name, r.Name, chat.Clip(channel, MaxName)), cmp.Or(set.ReplyMode, route.Mention)
+		if err := s.apply(*set, &r); err != nil || r.ID != "" {
+			return cmp.Or(err, saveRoom(ctx, tx, r))
+		}
+		r.Kind, r.Surface, r.Channel = store.Elsewhere, on, channel
+		_, err = s.Hub.Make(ctx, tx, r)
+		return err
+	})
+}

@@ -1,0 +1,189 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"parley/internal/agent"
+	"parley/internal/domain/chat"
+	"parley/internal/domain/route"
+	"parley/internal/pipeline/command"
+	"parley/internal/store"
+)
+
+// MaxText is the most bytes in one message.
+const MaxText = 256 << 10
+
+// Receipt says that a message is stored, and where to read on for its answer.
+type Receipt struct {
+	ID      chat.ConversationID `json:"id" doc:"The conversation."`
+	Message chat.MessageID      `json:"message" doc:"The message, as its events name it."`
+	After   int64               `json:"after" doc:"No event about the message has this number or a lower one."`
+}
+
+// Send is a message.
+type Send struct {
+	// To is empty for the one that begins a conversation.
+	To   chat.ConversationID
+	Text string
+	// Agent, if it is set beside To, must be that conversation's.
+	Agent string
+	// Key, if set, makes a repeat of this request add nothing.
+	Key string
+
+	// A trigger's message may have these.
+	about string
+	work  chat.Work
+}
+
+// Start begins a conversation with a message.
+func (s *Service) Start(ctx context.Context, by Caller, send Send) (Receipt, error) {
+	a, err := s.agent(by, send.Agent)
+	if err := cmp.Or(by.may(Write), err, checkText(send.Text)); err != nil {
+		return Receipt{}, err
+	}
+	return s.begin(ctx, by, send, store.AddConversationParams{Agent: a.ID})
+}
+
+func (s *Service) begin(ctx context.Context, by Caller, send Send, c store.AddConversationParams) (r Receipt, err error) {
+	if c.ID = store.NewConversationID(); send.Key != "" {
+		c.ID = store.ConversationIDFor(string(by.Person.ID) + " " + send.Key)
+	}
+	c.Surface, c.Thread, c.Now = chat.API, string(c.ID), store.Now()
+	err = s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+		err := tx.AddConversation(ctx, c)
+		stored, readErr := tx.GetConversation(ctx, c.ID)
+		if err := cmp.Or(err, readErr); err != nil {
+			return err
+		}
+		if stored.Agent != c.Agent {
+			return refuse(Conflict, "that idempotency key was used for another agent")
+		}
+		r, err = s.add(ctx, tx, by, stored, send)
+		return err
+	})
+	return r, err
+}
+
+// Send adds a message to a conversation that Start began.
+func (s *Service) Send(ctx context.Context, by Caller, send Send) (r Receipt, err error) {
+	c, err := s.conversation(ctx, by, Write, send.To)
+	if err != nil {
+		return r, err
+	}
+	if c.Surface != chat.API {
+		return r, refuse(Conflict, "%s", strings.TrimSuffix(fmt.Sprintf("conversation %s lives on %s, so reply in its thread there: %s", c.ID, c.Surface, s.link(c)), ": "))
+	}
+	if err := s.checkReader(ctx, by, c); err != nil {
+		return r, err
+	}
+	if a, _ := s.Agents.Get().Named(send.Agent); send.Agent != "" && a.ID != c.Agent {
+		return r, refuse(Conflict, "conversation %s is with %s, not %s", c.ID, s.Agents.Get().Handle(c.Agent), send.Agent)
+	}
+	if err := checkText(send.Text); err != nil {
+		return r, err
+	}
+	err = s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+		r, err = s.add(ctx, tx, by, c, send)
+		return err
+	})
+	return r, err
+}
+
+// add stores a message or runs a command, unless its key has been seen.
+func (s *Service) add(ctx context.Context, tx *store.Tx, by Caller, c store.Conversation, send Send) (r Receipt, err error) {
+	r = Receipt{ID: c.ID, Message: messageID(string(c.ID), send.Key)}
+	earlier, err := tx.GetInput(ctx, c.ID, r.Message)
+	if err == nil && !earlier.Message.V.Leaked && earlier.Message.V.Text != s.Inbox.Masker.MaskInput(send.Text) {
+		return r, refuse(Conflict, "that idempotency key was used for another text")
+	}
+	if !store.NotFound(err) {
+		return r, err
+	}
+	if r.After, err = tx.LastSeq(ctx, c.ID); err != nil {
+		return r, err
+	}
+	a, m := s.Agents.Get()[c.Agent], message(by.Person, c.ID, r.Message, send.Text)
+	m.About, m.Work = send.about, send.work
+	if m.SentAt, err = tx.NextMoment(ctx, c.ID); err != nil {
+		return r, err
+	}
+	// A plan pays only where nobody else has had a say.
+	speakers, err := tx.Speakers(ctx, c.ID)
+	if err != nil {
+		return r, err
+	}
+	m.Root, m.Direct = send.To == "", !slices.ContainsFunc(speakers, func(p store.Person) bool { return p.V.ID != by.Person.ID })
+	if admitted, err := s.Inbox.Accounts.Admits(ctx, tx.Queries, a.Allow, by.Person, chat.API); !admitted {
+		return r, cmp.Or(err, refuse(Forbidden, "the agent's `allow` does not include %s", by.Person.Name))
+	}
+	last, err := tx.LastTurns(ctx, c.ID, 1)
+	call, isCommand := command.Parse(m)
+	switch {
+	case err != nil:
+		return r, err
+	case isCommand:
+		return r, s.command(ctx, tx, command.Request{Call: call, Agent: a, Message: m, Conversation: c, Role: by.acting()})
+	case a.Unavailable() != "":
+		return r, refuse(Conflict, "%s", a.Unavailable())
+	case !m.Root && takesNoMore(c, a, last):
+		return r, refuse(Conflict, "conversation %s takes no follow-up; start a new one", c.ID)
+	}
+	return r, s.submit(ctx, tx, store.InputMessage, m)
+}
+
+func takesNoMore(c store.Conversation, a agent.Agent, last []store.Turn) bool {
+	return (c.Once || a.Once) && (len(last) == 0 || last[0].Stands())
+}
+
+// messageID is the same for the same key in one scope, and new with no key.
+func messageID(scope, key string) chat.MessageID {
+	if key == "" {
+		return chat.MessageID(store.NewID())
+	}
+	return chat.MessageID(fmt.Sprintf("%.16x", sha256.Sum256([]byte(scope+" "+key))))
+}
+
+func (s *Service) command(ctx context.Context, tx *store.Tx, req command.Request) error {
+	if req.Message.Leaked = req.HoldsSecret(); req.Message.Leaked {
+		req.Message.Text = ""
+	}
+	req.Begin = func(context.Context, *store.Tx) (store.Conversation, error) { return req.Conversation, nil }
+	result, err := s.Inbox.Commands.Run(ctx, tx, req)
+	if err != nil {
+		return err
+	}
+	return s.Inbox.Submit(ctx, tx, store.AddInputParams{
+		ConversationID: req.Conversation.ID, Kind: cmp.Or(result.Input, store.InputReply), Detail: cmp.Or(result.Detail, result.Say),
+		Message: store.AsJSON(req.Message), Reason: route.Command,
+	})
+}
+
+func (s *Service) submit(ctx context.Context, tx *store.Tx, kind store.InputKind, m chat.Inbound) error {
+	return s.Inbox.Submit(ctx, tx, store.AddInputParams{
+		ConversationID: chat.ConversationID(m.Thread.ID), Kind: kind, Message: store.AsJSON(m), Reason: route.Direct,
+	})
+}
+
+// message comes from the API whichever surface the conversation is on, so nothing is posted in reply to it.
+func message(by chat.Person, to chat.ConversationID, id chat.MessageID, text string) chat.Inbound {
+	return chat.Inbound{
+		Address: chat.Address{Thread: chat.Thread{Surface: chat.API, ID: string(to)}},
+		ID:      id, Kind: chat.Post, Sender: by, SentAt: time.Now(), Text: text, Direct: true,
+	}
+}
+
+func checkText(text string) error {
+	switch {
+	case len(text) > MaxText:
+		return refuse(Invalid, "the text has %d bytes, and the limit is %d", len(text), MaxText)
+	case strings.TrimSpace(text) == "":
+		return refuse(Invalid, "the text is empty")
+	}
+	return nil
+}

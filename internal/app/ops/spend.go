@@ -1,0 +1,82 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"parley/internal/domain/chat"
+	"parley/internal/people/usage"
+	"parley/internal/store"
+)
+
+// Spend is what one person's turns with one agent used in one day.
+type Spend struct {
+	Day    string        `json:"day" format:"date" doc:"In UTC."`
+	Agent  string        `json:"agent"`
+	Person chat.Identity `json:"person"`
+	User   string        `json:"user,omitempty" doc:"That person's account."`
+	Calls  int64         `json:"calls"`
+	Tokens int64         `json:"tokens"`
+	Cost   float64       `json:"cost" doc:"In US dollars, as counted against the budgets."`
+}
+
+// Spending is the spend of a period, newest day first.
+type Spending struct {
+	Spend []Spend `json:"spend" nullable:"false"`
+	Cost  float64 `json:"cost"`
+}
+
+// Spending covers today and the days before it. Without Operate it has only the caller's own.
+func (s *Service) Spending(ctx context.Context, by Caller, days int) (Spending, error) {
+	if err := by.may(Read); err != nil {
+		return Spending{}, err
+	}
+	const day = 24 * time.Hour
+	rows, err := s.Store.Spending(ctx, store.Day(time.Now())+1-int64(days))
+	accounts, accountsErr := s.Inbox.Accounts.All(ctx, s.Store.Queries)
+	users := map[chat.Identity]string{}
+	for _, a := range accounts {
+		for _, id := range a.AllIdentities() {
+			users[id] = a.Name
+		}
+	}
+	all, self := Spending{Spend: []Spend{}}, by.Person.ID.On(chat.API)
+	var total usage.Money
+	for _, r := range rows {
+		own := r.Speaker == self || users[self] != "" && users[r.Speaker] == users[self]
+		if by.reaches(r.Agent) && (own || by.may(Operate) == nil) {
+			date := time.Unix(0, 0).UTC().Add(time.Duration(r.Day) * day).Format(time.DateOnly)
+			all.Spend = append(all.Spend, Spend{date, s.Agents.Get().Handle(r.Agent), r.Speaker, users[r.Speaker], r.Calls, r.Tokens, usage.Money(r.Micros).Dollars()})
+			total += usage.Money(r.Micros)
+		}
+	}
+	all.Cost = total.Dollars()
+	return all, cmp.Or(err, accountsErr)
+}
+
+// Budget is a conversation's spend and its cap, in US dollars.
+type Budget struct {
+	Spent float64 `json:"spent"`
+	Cap   float64 `json:"cap" doc:"0 is no cap."`
+}
+
+func (s *Service) budget(ctx context.Context, c store.Conversation) (Budget, error) {
+	pots, err := s.Agents.Get()[c.Agent].Budget.Pots(ctx, s.Store.Queries, c.ID, c.Agent, "")
+	if err != nil {
+		return Budget{}, err
+	}
+	return Budget{pots[0].Spent.Dollars(), pots[0].Cap.Dollars()}, nil
+}
+
+// SetBudget gives a conversation a cap of its own, or with 0 its agent's again. It holds from the next model call.
+func (s *Service) SetBudget(ctx context.Context, by Caller, id chat.ConversationID, limit usage.Money) (Budget, error) {
+	c, err := s.conversation(ctx, by, Operate, id)
+	if err == nil {
+		err = s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error { return usage.SetCap(ctx, tx, by.audited(), id, limit) })
+	}
+	if err != nil {
+		return Budget{}, err
+	}
+	return s.budget(ctx, c)
+}

@@ -1,0 +1,70 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"parley/internal/domain/chat"
+	"parley/internal/domain/event"
+	"parley/internal/store"
+)
+
+// stopFor bounds the wait for a stop to take effect. An agent that will not stop is killed well within it.
+const stopFor = 20 * time.Second
+
+// Stopped is the result of a stop.
+type Stopped struct {
+	Stopped bool `json:"stopped" doc:"False when no turn was running or waiting for room."`
+}
+
+// Stop ends a conversation's running turn, on any surface, and waits until it has ended.
+func (s *Service) Stop(ctx context.Context, by Caller, id chat.ConversationID) (Stopped, error) {
+	c, err := s.conversation(ctx, by, Write, id)
+	if err == nil {
+		served, allowErr := s.Inbox.Accounts.Admits(ctx, s.Store.Queries, s.Agents.Get()[c.Agent].Allow, by.Person, chat.API)
+		reads, readErr := s.mayRead(ctx, by, c)
+		if err = cmp.Or(allowErr, readErr); err == nil && (!reads || !served) {
+			err = by.may(Operate)
+		}
+	}
+	if err != nil {
+		return Stopped{}, err
+	}
+	m := message(by.Person, id, chat.MessageID(store.NewID()), "")
+	var after int64
+	err = s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) (err error) {
+		if after, err = tx.LastSeq(ctx, id); err != nil {
+			return err
+		}
+		if m.SentAt, err = tx.NextMoment(ctx, id); err != nil {
+			return err
+		}
+		return s.submit(ctx, tx, store.InputStop, m)
+	})
+	if err != nil {
+		return Stopped{}, err
+	}
+
+	ctx, cancel := context.WithTimeout(ctx, stopFor)
+	defer cancel()
+	stream := s.stream(id, after)
+	defer stream.Close()
+	for {
+		events, err := stream.Next(ctx)
+		if ctx.Err() != nil {
+			return Stopped{}, refuse(Conflict, "the stop is stored, and has not taken effect yet")
+		}
+		if err != nil {
+			return Stopped{}, err
+		}
+		for _, e := range events {
+			if reply, ok := e.Body.(event.Reply); ok && reply.To == m.ID {
+				return Stopped{Stopped: reply.Done}, nil
+			}
+			if _, ok := e.Body.(event.TurnEnded); ok {
+				return Stopped{Stopped: true}, nil
+			}
+		}
+	}
+}

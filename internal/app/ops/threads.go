@@ -1,0 +1,130 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"time"
+
+	"parley/internal/domain/chat"
+	"parley/internal/store"
+	"parley/internal/surface"
+)
+
+// Thread is a line in the list of conversations.
+type Thread struct {
+	ID      chat.ConversationID `json:"id"`
+	Surface chat.Surface        `json:"surface"`
+	Place   string              `json:"place,omitempty"`
+	Link    string              `json:"link,omitempty" doc:"Its thread, if it lives on a surface."`
+	Agent   string              `json:"agent"`
+	Turn    string              `json:"turn,omitempty" doc:"The latest turn: running, or how it ended."`
+	State   string              `json:"state" enum:"running,waiting,warm,asleep"`
+	Speaker string              `json:"speaker,omitempty" doc:"Who started that turn."`
+	Started time.Time           `json:"started"`
+	Updated time.Time           `json:"updated"`
+}
+
+// Page is part of that list.
+type Page struct {
+	Threads []Thread            `json:"threads" nullable:"false"`
+	Next    chat.ConversationID `json:"next,omitempty" doc:"Pass it as after for the next page."`
+}
+
+// Listing chooses a page.
+type Listing struct {
+	Since time.Time
+	Limit int32
+	// After is the last conversation of the page before.
+	After chat.ConversationID
+}
+
+// Threads lists the conversations started in a period, newest first. Private ones are left out, except for the
+// triggers' runs that the caller can read.
+func (s *Service) Threads(ctx context.Context, by Caller, l Listing) (Page, error) {
+	if err := by.may(Read); err != nil {
+		return Page{}, err
+	}
+	query := store.ListConversationsParams{Since: store.At(l.Since), Before: store.At(time.Now().AddDate(1, 0, 0)), PageSize: l.Limit + 1}
+	reader, err := s.Inbox.Accounts.Of(ctx, s.Store.Queries, by.Person.ID.On(chat.API))
+	if err != nil {
+		return Page{}, err
+	}
+	query.Account = reader.Name
+	if len(reader.Identities) > 0 {
+		query.Identities = " " + strings.Join(convert[string](reader.Identities), " ") + " "
+	}
+	if len(by.agents) > 0 {
+		query.Agents = " " + strings.Join(convert[string](by.agents), " ") + " "
+	}
+	if l.After != "" {
+		last, err := s.readable(ctx, by, l.After)
+		if err != nil {
+			return Page{}, err
+		}
+		query.Before, query.BeforeID = last.CreatedAt, last.ID
+	}
+	rows, err := s.Store.ListConversations(ctx, query)
+	page := Page{Threads: []Thread{}}
+	if len(rows) > int(l.Limit) {
+		rows = rows[:l.Limit]
+		page.Next = rows[len(rows)-1].Conversation.ID
+	}
+	for _, row := range rows {
+		page.Threads = append(page.Threads, s.thread(row))
+	}
+	return page, err
+}
+
+func (s *Service) thread(row store.ListConversationsRow) Thread {
+	c := row.Conversation
+	t := Thread{
+		ID: c.ID, Surface: c.Surface, Place: c.Place, Link: s.link(c), Agent: s.Agents.Get().Handle(c.Agent), State: "asleep",
+		Started: c.CreatedAt.UTC(), Updated: c.UpdatedAt.UTC(),
+	}
+	if row.Speaker.Valid {
+		t.Turn, t.Speaker = cmp.Or(row.Ending, "running"), row.Speaker.V.Shown()
+	}
+	switch {
+	case t.Turn == "running":
+		t.State = t.Turn
+	case row.Waiting:
+		t.State = "waiting"
+	case c.State == store.Warm:
+		t.State = "warm"
+	}
+	return t
+}
+
+// link is "" for a private thread elsewhere, since it names the channel.
+func (s *Service) link(c store.Conversation) string {
+	if linker, ok := s.Apps.Get()[c.App].Surface.(surface.Linker); ok && (!c.Private || c.Surface == chat.Rooms) {
+		return linker.Link(chat.Thread{Surface: c.Surface, Workspace: c.Workspace, Channel: c.Channel, ID: c.Thread}, c.Place)
+	}
+	return ""
+}
+
+// Conversation is a thread in full.
+type Conversation struct {
+	Thread
+	Budget    Budget `json:"budget"`
+	WatchOnly bool   `json:"watch_only" doc:"Set when it lives on a surface, or takes no follow-up."`
+	LastEvent int64  `json:"last_event"`
+}
+
+// Conversation describes one.
+func (s *Service) Conversation(ctx context.Context, by Caller, id chat.ConversationID) (Conversation, error) {
+	c, err := s.readable(ctx, by, id)
+	if err != nil {
+		return Conversation{}, err
+	}
+	turns, turnsErr := s.Store.LastTurns(ctx, id, 1)
+	open, openErr := s.Store.OpenInputs(ctx, id)
+	budget, budgetErr := s.budget(ctx, c)
+	last, err := s.Store.LastSeq(ctx, id)
+	row := store.ListConversationsRow{Conversation: c, Waiting: len(open) > 0}
+	if len(turns) > 0 {
+		row.Ending, row.Speaker = string(turns[0].Ending), turns[0].Speaker
+	}
+	return Conversation{s.thread(row), budget, c.Surface != chat.API || takesNoMore(c, s.Agents.Get()[c.Agent], turns), last}, cmp.Or(turnsErr, openErr, budgetErr, err)
+}

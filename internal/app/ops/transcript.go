@@ -1,0 +1,146 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"slices"
+	"time"
+
+	"parley/internal/domain/chat"
+	"parley/internal/domain/event"
+)
+
+// Turn is one turn's events, folded.
+type Turn struct {
+	ID        chat.TurnID      `json:"id"`
+	Seq       int64            `json:"seq" doc:"The number of its first event."`
+	Started   time.Time        `json:"started"`
+	Ended     time.Time        `json:"ended,omitzero"`
+	Messages  []event.Message  `json:"messages" nullable:"false"`
+	Tools     []Tool           `json:"tools,omitempty"`
+	Approvals []DecidedCall    `json:"approvals,omitempty" doc:"The calls that were put to people and have their outcome."`
+	Text      string           `json:"text" doc:"The answer, so far."`
+	Result    json.RawMessage  `json:"result,omitempty" doc:"The JSON that it ends in, if that fits the agent's output schema."`
+	Private   bool             `json:"private,omitempty" doc:"Set if only its speaker can read it."`
+	Notices   []string         `json:"notices,omitempty"`
+	Files     []event.Attached `json:"files,omitempty"`
+	Usage     *event.Usage     `json:"usage,omitempty"`
+	Ending    event.Ending     `json:"ending,omitempty" doc:"Absent while it runs."`
+	Say       string           `json:"say,omitempty"`
+	Undone    bool             `json:"undone,omitempty"`
+}
+
+// Tool is a call with its result.
+type Tool struct {
+	Name   string `json:"name"`
+	Detail string `json:"detail,omitempty"`
+	Output string `json:"output,omitempty"`
+	Failed bool   `json:"failed,omitempty"`
+}
+
+// DecidedCall is a call that was put to people.
+type DecidedCall struct {
+	Tool      string           `json:"tool"`
+	Arguments []event.Argument `json:"arguments,omitempty" doc:"After an edit, those that ran."`
+	Outcome   event.Decided    `json:"outcome"`
+}
+
+// Transcript is a page of turns, oldest first.
+type Transcript struct {
+	Turns []Turn `json:"turns" nullable:"false"`
+	Next  int64  `json:"next,omitempty" doc:"Pass it as after for the next page."`
+}
+
+// maxPage is how much text ends a page of a transcript before it has all its turns.
+const maxPage = 8 << 20
+
+func (t Turn) size() int {
+	size := len(t.Text) + len(t.Result)
+	for _, m := range t.Messages {
+		size += len(m.Text)
+	}
+	for _, tool := range t.Tools {
+		size += tool.Size()
+	}
+	return size
+}
+
+// Size is about how many bytes the call takes on a page.
+func (t Tool) Size() int { return 200 + len(t.Name) + len(t.Detail) + len(t.Output) }
+
+// Transcript gives up to limit of the turns that began after an event, and fewer if they are long.
+func (s *Service) Transcript(ctx context.Context, by Caller, id chat.ConversationID, after int64, limit int) (Transcript, error) {
+	if _, err := s.readable(ctx, by, id); err != nil {
+		return Transcript{}, err
+	}
+	undone, err := s.Store.UndoneTurns(ctx, id)
+	own, ownErr := s.identities(ctx, by)
+	if err := cmp.Or(err, ownErr); err != nil {
+		return Transcript{}, err
+	}
+	page := Transcript{Turns: []Turn{}}
+	var turn chat.TurnID
+	var first int64
+	var sum event.Summary
+	var size int
+	finish := func() {
+		if turn != "" {
+			page.Turns = append(page.Turns, fold(turn, first, &sum, slices.Contains(undone, turn)))
+			size += page.Turns[len(page.Turns)-1].size()
+		}
+	}
+	for e, err := range s.Store.Events(ctx, id, after, own...) {
+		if err != nil {
+			return Transcript{}, err
+		}
+		if _, starts := e.Body.(event.TurnStarted); starts {
+			finish()
+			if len(page.Turns) == limit || size >= maxPage {
+				page.Next = e.Seq - 1
+				return page, nil
+			}
+			turn, first, sum = e.Turn, e.Seq, event.Summary{}
+		}
+		if e.Turn == turn {
+			sum.Add(e)
+		}
+	}
+	finish()
+	return page, nil
+}
+
+// Latest gives the event after which a conversation's last turns begin.
+func (s *Service) Latest(ctx context.Context, id chat.ConversationID, turns int32) (after int64, _ error) {
+	last, err := s.Store.LastTurns(ctx, id, turns+1)
+	if len(last) > int(turns) {
+		after = last[turns-1].FirstSeq - 1
+	}
+	return after, err
+}
+
+func fold(id chat.TurnID, seq int64, sum *event.Summary, undone bool) Turn {
+	t := Turn{
+		ID: id, Seq: seq, Started: sum.StartedAt.UTC(), Ended: sum.EndedAt.UTC(), Messages: sum.Messages, Text: sum.Text(),
+		Notices: sum.Notices, Files: sum.Files, Usage: sum.Usage, Undone: undone,
+	}
+	for _, call := range sum.Tools {
+		tool := Tool{Name: call.Name, Detail: call.Detail}
+		if call.Result != nil {
+			tool.Output, tool.Failed = call.Result.Output, call.Result.Failed
+		}
+		t.Tools = append(t.Tools, tool)
+	}
+	for _, r := range sum.Rulings {
+		if r.Decided != nil {
+			t.Approvals = append(t.Approvals, DecidedCall{Tool: r.Tool, Arguments: r.Arguments, Outcome: *r.Decided})
+		}
+	}
+	if t.Private = sum.Held != nil && (sum.Held.Personal || sum.End == nil); sum.Result != nil && sum.Result.Fits {
+		t.Result = sum.Result.Value
+	}
+	if sum.End != nil {
+		t.Ending, t.Say = sum.End.Ending, sum.End.Say
+	}
+	return t
+}

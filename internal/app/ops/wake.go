@@ -1,0 +1,76 @@
+package ops
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"parley/internal/agent"
+	"parley/internal/domain/chat"
+	"parley/internal/people/login"
+	"parley/internal/pipeline/command"
+	"parley/internal/pipeline/inbox"
+	"parley/internal/surface"
+)
+
+// wakeFor bounds the wait for a surface that is down.
+const wakeFor = 20 * time.Second
+
+// Wake starts an agent on a surface, or speaks to it in a thread there.
+type Wake struct {
+	Agent   string `json:"agent"`
+	Text    string `json:"text"`
+	User    string `json:"user,omitempty" doc:"An account's name or a member id, for a DM."`
+	Channel string `json:"channel,omitempty" doc:"A name or an id, for a new thread."`
+	Thread  string `json:"thread,omitempty" doc:"A message's link, or CHANNEL/TS."`
+}
+
+// Woken says where a wake went.
+type Woken struct {
+	ID     chat.ConversationID `json:"id"`
+	Thread string              `json:"thread" doc:"Pass it as thread to wake the same conversation."`
+}
+
+// Wake stores a wake. key, if set, makes a repeat add nothing.
+func (s *Service) Wake(ctx context.Context, w Wake, key string) (Woken, error) {
+	a, err := s.agent(Local, w.Agent)
+	if err := errors.Join(err, checkText(w.Text)); err != nil {
+		return Woken{}, err
+	}
+	if _, isCommand := command.Parse(chat.Inbound{Text: w.Text}); isCommand {
+		return Woken{}, refuse(Invalid, `a wake's text cannot begin with "!"`)
+	}
+	if !(surface.Target{Person: w.User, Channel: w.Channel, Thread: w.Thread}).Single() {
+		return Woken{}, refuse(Invalid, "give exactly one of user, channel and thread")
+	}
+	return s.wake(ctx, a, surface.Target{Person: w.User, Channel: w.Channel, Thread: w.Thread}, inbox.Wake{ID: messageID(string(a.ID), key), Text: w.Text})
+}
+
+func (s *Service) wake(ctx context.Context, a agent.Agent, target surface.Target, wake inbox.Wake) (Woken, error) {
+	if say := a.Unavailable(); say != "" {
+		return Woken{}, refuse(Conflict, "%s", say)
+	}
+	_, err := s.Inbox.Logins.For(ctx, s.Store.Queries, a, chat.Inbound{Sender: chat.Platform})
+	if missing, ok := errors.AsType[*login.Missing](err); ok {
+		return Woken{}, refuse(Conflict, "a wake runs on the shared login, and %s", missing.Say)
+	}
+	ctx, cancel := context.WithTimeout(ctx, wakeFor)
+	defer cancel()
+	// A repeat waits for the first, which may not have stored its message yet.
+	woken, err, _ := s.waking.Do(string(wake.ID), func() (any, error) {
+		app, to, err := s.Inbox.Accounts.Locate(ctx, s.Store.Queries, s.Apps.Get().Openers(a.ID, ""), target)
+		if wake.App, wake.To, wake.Direct = app, to.Address, to.Direct; err != nil {
+			return nil, err
+		}
+		c, err := s.Inbox.Wake(ctx, wake)
+		return Woken{c.ID, c.Channel + "/" + c.Thread}, err
+	})
+	if failed, ok := errors.AsType[*surface.Error](err); ok && failed.Final() {
+		return Woken{}, refuse(Invalid, "%v", err)
+	} else if ok {
+		return Woken{}, refuse(Unavailable, "%s cannot be reached: %v", wake.App.On, err)
+	} else if err != nil {
+		return Woken{}, err
+	}
+	return woken.(Woken), nil
+}

@@ -1,0 +1,128 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"parley/internal/app/archive"
+	"parley/internal/app/config"
+	"parley/internal/store"
+)
+
+// Backup writes the installation to a new file, whether or not a server runs.
+func Backup(ctx context.Context, cfg *config.Config, file string) (r archive.Report, _ error) {
+	if _, err := os.Lstat(file); err == nil {
+		return r, fmt.Errorf("%s exists; give another name", file)
+	}
+	db, err := store.Attach(ctx, filepath.Join(cfg.DataDir, archive.Database), cfg.Database)
+	if err != nil {
+		return r, err
+	}
+	defer db.Close()
+	shelf, err := openShelf(cfg.Snapshots)
+	if err != nil {
+		return r, err
+	}
+	if err := os.MkdirAll(cfg.DataDir, 0o700); err != nil {
+		return r, err
+	}
+	place := archive.Place{Store: db, Dir: cfg.DataDir, Shelf: shelf}
+	// The server may not see the folder in which an earlier backup was killed.
+	if err := place.Sweep(ctx); err != nil {
+		return r, err
+	}
+	return place.Backup(ctx, file)
+}
+
+// Restore fills a new installation from a backup. Two that share a snapshot store erase each other's objects, so one that has been used must be taken over.
+func Restore(ctx context.Context, cfg *config.Config, file string, takeOver bool) (r archive.Report, _ error) {
+	from, err := os.Open(file)
+	if err != nil {
+		return r, err
+	}
+	defer from.Close()
+	return offline(ctx, cfg, func(p archive.Place) (r archive.Report, _ error) {
+		if p.Shelf != nil && !takeOver {
+			if used, _ := p.Shelf.List(ctx, cards); len(used) > 0 {
+				return r, errors.New("an installation has used this `snapshots` store, and the two would erase each other's; give another, or add --take-over if that one is gone for good")
+			}
+		}
+		return p.Restore(ctx, from)
+	})
+}
+
+// Migrate copies the data folder's SQLite database to the configured PostgreSQL, and its snapshots to the configured store.
+func Migrate(ctx context.Context, cfg *config.Config) (r archive.Report, _ error) {
+	path := filepath.Join(cfg.DataDir, archive.Database)
+	if _, err := os.Stat(path); err != nil || cfg.Database == "" {
+		return r, cmp.Or(err, errors.New("set `database` to the PostgreSQL database that is to take over"))
+	}
+	if key, err := os.ReadFile(filepath.Join(cfg.DataDir, keyFile)); err == nil && cfg.SecretKey != "" && cfg.SecretKey != strings.TrimSpace(string(key)) {
+		return r, fmt.Errorf("logins are sealed with the key in %s; give that as `secret_key`, or remove the file to give them up", filepath.Join(cfg.DataDir, keyFile))
+	}
+	return offline(ctx, cfg, func(p archive.Place) (r archive.Report, _ error) {
+		from, err := store.OpenSQLite(ctx, path)
+		if err != nil {
+			return r, err
+		}
+		node, err := nodeID(cfg.DataDir)
+		if err = cmp.Or(err, keepUnsaved(ctx, from, cfg.DataDir, node)); err == nil {
+			r, err = p.Adopt(ctx, from, cfg.DataDir)
+		}
+		if err := cmp.Or(err, from.Close()); err != nil {
+			return r, err
+		}
+		// The old database is kept for a while, counted from its time.
+		if err := os.Chtimes(path, time.Time{}, time.Now()); err != nil {
+			return r, err
+		}
+		if err := os.Rename(path, filepath.Join(cfg.DataDir, archive.Migrated)); err != nil {
+			return r, err
+		}
+		if err := p.Tend(ctx, node); err != nil || p.Shelf == nil {
+			return r, err
+		}
+		// Another node that erases a conversation could not reach these.
+		return r, os.RemoveAll(filepath.Join(cfg.DataDir, "snapshots"))
+	})
+}
+
+func offline(ctx context.Context, cfg *config.Config, do func(archive.Place) (archive.Report, error)) (r archive.Report, _ error) {
+	lock, err := lockFolder(cfg.DataDir)
+	if err != nil {
+		return r, err
+	}
+	defer lock.Close()
+	db, err := openStore(ctx, cfg)
+	if err != nil {
+		return r, err
+	}
+	defer db.Close()
+	shelf, err := openShelf(cfg.Snapshots)
+	if err != nil {
+		return r, err
+	}
+	return do(archive.Place{Store: db, Dir: cfg.DataDir, Shelf: shelf})
+}
+
+func (n *Node) tendCopies(ctx context.Context) error {
+	return archive.Place{Store: n.Store, Dir: n.Launcher.Dir}.Tend(ctx, n.Member.ID)
+}
+
+// checkMigrated keeps a server on an empty PostgreSQL from taking all the files in its data folder for leftovers.
+func checkMigrated(ctx context.Context, db *store.Store, dir string) error {
+	path := filepath.Join(dir, archive.Database)
+	if _, absent := os.Stat(path); absent != nil || !db.Shared() {
+		return nil
+	}
+	if used, err := db.AnyConversation(ctx); used || err != nil {
+		return err
+	}
+	return fmt.Errorf("`database` is empty, and %s is the one that was in use; run `parley migrate`, or set another `data_dir` to start afresh", path)
+}

@@ -1,0 +1,139 @@
+// Package server wires the parts together, and is the only place that names the adapters.
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/http"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+
+	"parley/internal/app/archive"
+	"parley/internal/gateway/git"
+	"parley/internal/store/cluster"
+	"parley/internal/workspace/disk"
+	"parley/internal/workspace/snapshot"
+
+	"golang.org/x/sync/errgroup"
+
+	"parley/internal/app/config"
+	"parley/internal/gateway/egress"
+	"parley/internal/lib/secret"
+	"parley/internal/store"
+	"parley/internal/workspace/sandbox/bwrap"
+	"parley/internal/workspace/worker"
+)
+
+// Run serves until ctx ends and running turns have had their time. It loads the configuration at the start,
+// when a file of it changes, and on SIGHUP.
+func Run(ctx context.Context, load func() (*config.Config, error), logTo io.Writer) error {
+	hangUps := make(chan os.Signal, 1)
+	signal.Notify(hangUps, syscall.SIGHUP)
+	defer signal.Stop(hangUps)
+	cfg, err := load()
+	if err != nil {
+		return err
+	}
+	masker := secret.NewMasker(cfg.Secrets()...)
+	log := slog.New(slog.NewTextHandler(logTo, &slog.HandlerOptions{ReplaceAttr: masker.Attr}))
+	r := &reloader{wiring: &wiring{log: log}, load: load, asked: hangUps, started: cfg, hide: func(...string) {}}
+	if err := run(ctx, r, masker); err != nil {
+		return errors.New(masker.Mask(err.Error()))
+	}
+	return nil
+}
+
+func run(ctx context.Context, r *reloader, masker *secret.Masker) error {
+	cfg, log := r.started, r.log
+	lock, err := lockFolder(cfg.DataDir)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	guard := disk.NewGuard(cfg.DataDir, disk.SpaceOf(cfg.DataDir), log)
+	doors, err := listen(cfg)
+	if err != nil {
+		return err
+	}
+	defer doors.close()
+
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	member := &cluster.Member{Lease: cfg.Lease}
+	transport.MaxIdleConnsPerHost, transport.DialContext = 32, member.Fence(transport.DialContext)
+	defer transport.CloseIdleConnections()
+	r.launcher = &worker.Launcher{
+		Disk: guard, Dir: cfg.DataDir, Transport: transport, Egress: egress.Options{Own: doors.own}, Mirrors: &git.Mirrors{Dir: filepath.Join(cfg.DataDir, "mirrors")},
+	}
+	p := Parts{
+		Member: member, Launcher: r.launcher, Masker: masker, Log: log, ConsoleURL: cmp.Or(cfg.PublicURL, "http://"+doors.public.Addr().String()),
+		PublicURL: cfg.PublicURL,
+	}
+	if err := r.launcher.Tidy(); err != nil {
+		return err
+	}
+	settings, err := r.settings(cfg)
+	if err != nil {
+		return err
+	}
+	var opening errgroup.Group
+	opening.Go(func() (err error) { member.ID, err = nodeID(cfg.DataDir); return err })
+	opening.Go(func() (err error) { p.Shelf, err = openShelf(cfg.Snapshots); return err })
+	opening.Go(func() (err error) { p.Sealer, err = openSealer(cfg); return err })
+	opening.Go(func() (err error) { p.Store, err = openStore(ctx, cfg); return err })
+	opening.Go(func() (err error) { p.Launcher.Sandbox, _, err = openSandbox(ctx, cfg, log); return err })
+	if err = opening.Wait(); p.Store != nil {
+		defer p.Store.Close()
+	}
+	if err != nil {
+		return err
+	}
+	if err := cmp.Or(checkMigrated(ctx, p.Store, cfg.DataDir), keepUnsaved(ctx, p.Store, cfg.DataDir, member.ID)); err != nil {
+		return err
+	}
+	if boxes, ok := p.Launcher.Sandbox.(interface{ Hide(...string) }); ok {
+		r.hide = boxes.Hide
+	}
+	if boxes, ok := p.Launcher.Sandbox.(*bwrap.Sandbox); ok {
+		p.Owner, p.Launcher.Movable = snapshot.Owner(boxes.Owner()), true
+		if err := boxes.LimitMemory(); err != nil {
+			log.Info("`max_memory` has no effect here", "why", err)
+		}
+	}
+	if err := leaveCard(ctx, p); err != nil {
+		log.Warn("cannot write to the snapshot store, so no other node can join this one", "err", err)
+	}
+	r.node = NewNode(p, settings)
+	return serve(ctx, r, doors)
+}
+
+// lockFolder makes the data folder private and this server's alone. The lock ends with the process.
+func lockFolder(dir string) (*os.File, error) {
+	if err := errors.Join(os.MkdirAll(dir, 0o700), os.Chmod(dir, 0o700)); err != nil {
+		return nil, fmt.Errorf("%w; set `data_dir` to a folder of this user's own", err)
+	}
+	lock, err := os.OpenFile(filepath.Join(dir, "lock"), os.O_CREATE|os.O_RDWR, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
+		lock.Close()
+		if errors.Is(err, syscall.EWOULDBLOCK) {
+			err = fmt.Errorf("another server is using %s; stop it, or set another `data_dir`", dir)
+		}
+		return nil, err
+	}
+	return lock, nil
+}
+
+func openStore(ctx context.Context, cfg *config.Config) (*store.Store, error) {
+	if cfg.Database != "" {
+		return store.OpenPostgres(ctx, cfg.Database, cfg.DataDir, cfg.Lease/3)
+	}
+	return store.OpenSQLite(ctx, filepath.Join(cfg.DataDir, archive.Database))
+}

@@ -1,0 +1,179 @@
+package terminal
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"parley/internal/domain/chat"
+	"parley/internal/domain/event"
+	"parley/internal/people/usage"
+)
+
+// line is finished, and goes into the terminal's history.
+type line struct {
+	kind kind
+	text string
+}
+
+type kind int
+
+const (
+	answer kind = iota
+	heading
+	note
+)
+
+// status is what is not finished.
+type status struct {
+	// partial is the answer's last line.
+	partial string
+	// since is when the running turn began, and doing its tool.
+	since time.Time
+	doing string
+	// unheard holds the messages from here that no turn has taken yet.
+	unheard []unheard
+	away    bool
+}
+
+type unheard struct {
+	id   chat.MessageID
+	text string
+}
+
+// script turns a conversation's events into lines.
+type script struct {
+	status
+	agent string
+	lines []line
+	sum   event.Summary
+	// speaking is set while the lines stand under the agent's name.
+	speaking bool
+	// settled holds the messages that have been shown, with true once they have had their outcome.
+	settled map[chat.MessageID]bool
+}
+
+func (s *script) take() (lines []line) {
+	lines, s.lines = s.lines, nil
+	return lines
+}
+
+func (s *script) put(k kind, text string) {
+	for l := range strings.SplitSeq(Printable(text), "\n") {
+		s.lines = append(s.lines, line{k, l})
+	}
+}
+
+func (s *script) endLine() {
+	if s.partial != "" {
+		s.put(answer, s.partial)
+		s.partial = ""
+	}
+}
+
+func (s *script) note(text string) {
+	if s.endLine(); text != "" {
+		s.put(note, "· "+text)
+	}
+}
+
+func (s *script) head(name string) {
+	s.endLine()
+	s.put(answer, "")
+	s.put(heading, strings.Join(strings.Fields(name), " "))
+}
+
+func (s *script) speak() {
+	if !s.speaking {
+		s.speaking = true
+		s.head(s.agent)
+	}
+}
+
+// sent notes a message from here, whose events may have come already.
+func (s *script) sent(id chat.MessageID, text string) {
+	if _, shown := s.settled[id]; !shown {
+		s.unheard = append(slices.Clip(s.unheard), unheard{id, text})
+	}
+}
+
+func (s *script) heard(id chat.MessageID, settled bool) {
+	s.settled[id] = settled
+	s.unheard = slices.DeleteFunc(slices.Clone(s.unheard), func(u unheard) bool { return u.id == id })
+}
+
+func (s *script) add(e event.Event) {
+	if _, starts := e.Body.(event.TurnStarted); starts {
+		s.sum, s.since = event.Summary{}, e.At
+	}
+	s.sum.Add(e)
+	switch b := e.Body.(type) {
+	case event.Message:
+		s.heard(b.ID, false)
+		s.head(b.Sender.Shown())
+		s.put(answer, strings.TrimRight(b.Text, "\n"))
+		s.speaking = false
+	case event.Text:
+		if !s.speaking {
+			b.Text = strings.TrimLeft(b.Text, "\n")
+		}
+		s.speak()
+		s.write(b.Text)
+	case event.Retract:
+		if s.partial = s.partial[:max(len(s.partial)-b.Bytes, 0)]; s.partial == "" {
+			s.note("(the last words were taken back)")
+		}
+	case event.ToolStarted:
+		s.speak()
+		s.note(chat.Clip(strings.Join(strings.Fields(strings.TrimSuffix(b.Name+": "+b.Detail, ": ")), " "), 200))
+	case event.Notice:
+		s.note(b.Text)
+	case event.Attached:
+		s.note(fmt.Sprintf("attached %s, as the file %s", b.Name, b.ID))
+	case event.Asked:
+		s.note(strings.Join(Asked(b), "\n  "))
+		s.note(howToDecide(b))
+	case event.Decided:
+		s.note(strings.Join(Decided(b), "\n  "))
+	case event.Held:
+		s.note("Only its speaker can read this turn.")
+	case event.Shared:
+		s.head(b.By.Shown() + " shared")
+		s.put(answer, b.Text)
+	case event.Reply:
+		if s.note(b.Text); !b.Waiting {
+			s.heard(b.To, true)
+		}
+	case event.TurnEnded:
+		s.end(b, e.At)
+	}
+	tool, _ := s.sum.Running()
+	if s.doing = cmp.Or(tool.Name, "thinking"); s.sum.Waiting > 0 {
+		s.doing = "waiting for a person"
+	}
+}
+
+func (s *script) write(text string) {
+	if s.partial == "" && len(s.sum.Tools) > 0 && strings.HasPrefix(text, "\n\n") {
+		// The tool's line has ended the one before.
+		text = text[1:]
+	}
+	s.partial += text
+	if end := strings.LastIndexByte(s.partial, '\n'); end >= 0 {
+		s.put(answer, s.partial[:end])
+		s.partial = s.partial[end+1:]
+	}
+}
+
+func (s *script) end(how event.TurnEnded, at time.Time) {
+	s.note(how.Say)
+	if u := s.sum.Usage; u != nil {
+		s.note(usage.Footer(*u, at))
+	}
+	s.since = time.Time{}
+	for _, m := range s.sum.Messages {
+		s.settled[m.ID] = how.Ending != event.Retried
+	}
+}

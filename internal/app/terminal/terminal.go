@@ -1,0 +1,103 @@
+// Package terminal is `parley connect`: a chat that replays a conversation, follows it, and sends to it.
+package terminal
+
+import (
+	"context"
+	"crypto/rand"
+	"strings"
+	"sync"
+	"unicode"
+
+	"parley/internal/app/api"
+	"parley/internal/domain/chat"
+	"parley/internal/domain/event"
+)
+
+// Printable keeps people's and models' text from acting as commands to a terminal.
+func Printable(s string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) && r != '\n' && r != '\t' {
+			return -1
+		}
+		return r
+	}, s)
+}
+
+// Chat is one conversation, or an agent with which the first message begins one.
+type Chat struct {
+	Client *api.Client
+	Agent  string
+	ID     chat.ConversationID
+	// WatchOnly, if set, says why nothing can be sent.
+	WatchOnly string
+
+	// begun is closed once ID is set.
+	begun  chan struct{}
+	mu     sync.Mutex
+	script script
+}
+
+// display shows a chat. Its methods are called by one goroutine at a time.
+type display interface {
+	print(l line)
+	// update gives what is not finished yet.
+	update(s status)
+}
+
+func (c *Chat) prepare() {
+	c.begun, c.script = make(chan struct{}), script{agent: c.Agent, settled: map[chat.MessageID]bool{}}
+	if c.ID != "" {
+		close(c.begun)
+	}
+}
+
+// change alters the script, and shows the result.
+func (c *Chat) change(d display, f func(*script)) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	f(&c.script)
+	for _, l := range c.script.take() {
+		d.print(l)
+	}
+	d.update(c.script.status)
+}
+
+// follow returns when ctx ends, or the server refuses to go on.
+func (c *Chat) follow(ctx context.Context, d display) error {
+	select {
+	case <-c.begun:
+	case <-ctx.Done():
+		return nil
+	}
+	err := c.Client.Follow(ctx, c.ID, 0, api.Watcher{
+		Event:     func(e event.Event) bool { c.change(d, func(s *script) { s.add(e) }); return true },
+		Connected: func(lost error) { c.change(d, func(s *script) { s.away = lost != nil }) },
+	})
+	if ctx.Err() != nil {
+		return nil
+	}
+	return err
+}
+
+// send returns once the message is stored, or refused. One goroutine at a time may call it.
+func (c *Chat) send(ctx context.Context, d display, text string) (id chat.MessageID, err error) {
+	key := rand.Text()
+	err = api.Persist(ctx, func(error) { c.change(d, func(s *script) { s.away = true }) }, func() error {
+		if c.ID != "" {
+			receipt, err := c.Client.Send(ctx, c.ID, key, api.Message{Text: text})
+			id = receipt.Message
+			return err
+		}
+		receipt, err := c.Client.Start(ctx, key, api.Start{Agent: c.Agent, Text: text})
+		if id = receipt.Message; err == nil {
+			c.change(d, func(s *script) { s.note("conversation " + string(receipt.ID)) })
+			c.ID = receipt.ID
+			close(c.begun)
+		}
+		return err
+	})
+	if err == nil {
+		c.change(d, func(s *script) { s.sent(id, text) })
+	}
+	return id, err
+}

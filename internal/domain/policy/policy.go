@@ -1,0 +1,113 @@
+// Package policy says whether a tool may be called.
+package policy
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"parley/internal/domain/event"
+)
+
+// Action is what becomes of a call.
+type Action string
+
+// Each beats those before it.
+const (
+	Allow Action = "allow"
+	Ask   Action = "ask"
+	Deny  Action = "deny"
+)
+
+var rank = map[Action]int{Allow: 1, Ask: 2, Deny: 3}
+
+const (
+	// Deadline is how long people get, unless a rule says otherwise.
+	Deadline = time.Hour
+	// MaxDeadline is what the runtimes are set to wait for.
+	MaxDeadline = 24 * time.Hour
+)
+
+// Rule is a line of the policy, or what all the lines for one tool add up to.
+type Rule struct {
+	// Tool is a name, in which * stands for any text.
+	Tool   string
+	Action Action
+	Reason string
+	// Marks are by the argument's name, with dots for one inside another.
+	Marks map[string]event.Mark
+	// Confirm has the approver type the tool's name. Fixed rules out an edit.
+	Confirm, Fixed bool
+	// Deadline is 0 for the usual one.
+	Deadline time.Duration
+}
+
+// Matches ignores letter case, so that a slip of it opens no hole.
+func (r Rule) Matches(tool string) bool {
+	flat := strings.NewReplacer("/", "\x00")
+	ok, _ := path.Match(flat.Replace(strings.ToLower(r.Tool)), flat.Replace(strings.ToLower(tool)))
+	return ok
+}
+
+// And returns the stricter action, with every condition of both.
+func (r Rule) And(other Rule) Rule {
+	if rank[other.Action] > rank[r.Action] {
+		r, other = other, r
+	}
+	if other.Action == r.Action {
+		r.Reason = cmp.Or(r.Reason, other.Reason)
+	}
+	r.Confirm, r.Fixed = r.Confirm || other.Confirm, r.Fixed || other.Fixed
+	r.Deadline = min(cmp.Or(r.Deadline, other.Deadline), cmp.Or(other.Deadline, r.Deadline))
+	marks := map[string]event.Mark{}
+	maps.Copy(marks, other.Marks)
+	maps.Copy(marks, r.Marks)
+	r.Marks = marks
+	return r
+}
+
+// Rules is a policy.
+type Rules []Rule
+
+// Decide adds up the rules for a tool. With none, usual holds. A tool that is usually denied must be named exactly.
+func (all Rules) Decide(tool string, usual Action) (sum Rule) {
+	for _, r := range all {
+		if r.Matches(tool) {
+			sum = sum.And(r)
+		}
+	}
+	named := slices.ContainsFunc(all, func(r Rule) bool { return strings.EqualFold(r.Tool, tool) })
+	if sum.Action == "" || usual == Deny && !named {
+		sum.Action, sum.Reason = usual, ""
+	}
+	sum.Tool = tool
+	return sum
+}
+
+func (all Rules) String() string {
+	var lines []string
+	for _, r := range all {
+		line := []string{r.Tool + ": " + string(r.Action)}
+		for _, part := range []struct {
+			text string
+			set  bool
+		}{{"typed", r.Confirm}, {"not editable", r.Fixed}, {"within " + r.Deadline.String(), r.Deadline > 0}, {fmt.Sprint("marks ", r.Marks), len(r.Marks) > 0}} {
+			if part.set {
+				line = append(line, part.text)
+			}
+		}
+		lines = append(lines, strings.Join(line, ", "))
+	}
+	return strings.Join(lines, "; ")
+}
+
+// Step is a rung of the ladder that an undecided approval climbs.
+type Step struct {
+	After time.Duration
+	// Notify holds people, and channels with their "#".
+	Notify []string
+}

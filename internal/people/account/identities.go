@@ -1,0 +1,119 @@
+package account
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+
+	"parley/internal/domain/chat"
+	"parley/internal/store"
+)
+
+// An identity on these is a way to sign in to the console.
+const (
+	// Email is for a verified address, in lower case.
+	Email chat.Surface = "email"
+	// subjects is for an identity provider with its own name for a person.
+	subjects chat.Surface = "oidc"
+)
+
+// nobody holds the identities that were taken from an account. Such a row keeps its person from signing up again.
+const nobody = ""
+
+// holds reports whether an account has an identity that begins so.
+func (a Account) holds(prefix string) bool {
+	return slices.ContainsFunc(a.Identities, func(id chat.Identity) bool { return strings.HasPrefix(string(id), prefix) })
+}
+
+// lookAlike returns the name of an account that differs from name at most in letter case or width, or "".
+func (b Book) lookAlike(ctx context.Context, q *store.Queries, name string) (string, error) {
+	a, err := b.find(ctx, q, func(a Account) bool {
+		return strings.EqualFold(norm.NFKC.String(a.Name), norm.NFKC.String(name))
+	})
+	return a.Name, err
+}
+
+// link gives an identity to an account, also if another had it.
+func (b Book) link(ctx context.Context, tx *store.Tx, to string, id chat.Identity) error {
+	if _, person := id.Split(); NameOf(person) != "" {
+		return Problem(string(id) + " is an account's own, and cannot be linked to another")
+	}
+	holder, err := b.holder(ctx, tx.Queries, id)
+	if err != nil {
+		return err
+	}
+	if b.configures(id) && holder != to {
+		return Problem(string(id) + " is linked in the configuration; change it there")
+	}
+	return tx.SetIdentity(ctx, id, to)
+}
+
+// linkFree is link for an identity that no other account has. The command line's goes to whoever is named.
+func (b Book) linkFree(ctx context.Context, tx *store.Tx, to string, id chat.Identity) error {
+	holder, err := b.holder(ctx, tx.Queries, id)
+	if err != nil {
+		return err
+	}
+	if holder != nobody && holder != to && !b.configures(id) && id != chat.Local.ID.On(chat.API) {
+		return Clash(fmt.Sprintf("the account %s has %s already; unlink it there first", holder, id))
+	}
+	return b.link(ctx, tx, to, id)
+}
+
+func (b Book) holder(ctx context.Context, q *store.Queries, id chat.Identity) (string, error) {
+	a, err := b.find(ctx, q, func(a Account) bool { return slices.Contains(a.Identities, id) })
+	return a.Name, err
+}
+
+// Unlink takes an identity from an account.
+func (b Book) Unlink(ctx context.Context, tx *store.Tx, name string, id chat.Identity) error {
+	holder, err := b.holder(ctx, tx.Queries, id)
+	switch {
+	case err != nil:
+		return err
+	case holder != name:
+		return Clash(fmt.Sprintf("the account %s does not have %s", name, id))
+	case b.configures(id):
+		return Problem(string(id) + " is linked in the configuration; change it there")
+	}
+	return tx.SetIdentity(ctx, id, nobody)
+}
+
+// bar leaves the ways in which an account signed in with nobody. It reports whether there were any.
+func bar(ctx context.Context, tx *store.Tx, name string) (barred bool, err error) {
+	links, err := tx.ListIdentities(ctx)
+	if err != nil {
+		return false, err
+	}
+	for _, link := range links {
+		on, _ := link.Identity.Split()
+		if link.Account != name || (on != Email && on != subjects) {
+			continue
+		}
+		if err := tx.SetIdentity(ctx, link.Identity, nobody); err != nil {
+			return false, err
+		}
+		barred = true
+	}
+	return barred, nil
+}
+
+// removedName stands for a removed person of whom nothing but the account's name was known.
+func removedName(name string) chat.Identity {
+	return chat.PersonID(strings.ToLower(name)).On("removed")
+}
+
+// everLinked reports whether any of the identities is stored. One that is stored and that no account has was
+// unlinked, or its account was removed, here or from the configuration.
+func everLinked(ctx context.Context, q *store.Queries, ids ...chat.Identity) (bool, error) {
+	links, err := q.ListIdentities(ctx)
+	for _, link := range links {
+		if slices.Contains(ids, link.Identity) {
+			return true, err
+		}
+	}
+	return false, err
+}

@@ -1,0 +1,116 @@
+package account
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"parley/internal/domain/chat"
+	"parley/internal/store"
+)
+
+// How long each kind of token is good for.
+const (
+	signInFor  = 24 * time.Hour
+	linkFor    = 15 * time.Minute
+	SessionFor = 30 * 24 * time.Hour
+)
+
+// Where the console takes them.
+const (
+	SignInPath = "/sign-in/"
+	LinkPath   = "/link/"
+)
+
+// ErrSpent means that a token is unknown, used or expired.
+const ErrSpent Problem = "this link has been used or has expired"
+
+// Spent turns a ticket that is not found into ErrSpent.
+func Spent(err error) error {
+	if store.NotFound(err) {
+		return ErrSpent
+	}
+	return err
+}
+
+func (b Book) hasOwner(ctx context.Context, q *store.Queries) (bool, error) {
+	owner, err := b.find(ctx, q, func(a Account) bool { return a.Role == Owner })
+	return owner.Name != "", err
+}
+
+// FirstSignIn returns the path of a link that makes the owner, or "" if there is one. Earlier such links stop working.
+func (b Book) FirstSignIn(ctx context.Context, tx *store.Tx) (string, error) {
+	if err := tx.DeleteTickets(ctx, "", store.SignIn); err != nil {
+		return "", err
+	}
+	if has, err := b.hasOwner(ctx, tx.Queries); has || err != nil {
+		return "", err
+	}
+	token, err := tx.Issue(ctx, store.SignIn, "", "", signInFor)
+	return SignInPath + token, err
+}
+
+// Invite returns the path of a link that signs an account in once.
+func (b Book) Invite(ctx context.Context, tx *store.Tx, name, issuer string) (string, error) {
+	if a, err := b.Named(ctx, tx.Queries, name); err != nil {
+		return "", err
+	} else if a.Name == "" {
+		return "", Problem(fmt.Sprintf("no account is named %q", name))
+	}
+	token, err := tx.Issue(ctx, store.SignIn, name, issuer, signInFor)
+	return SignInPath + token, err
+}
+
+// SignIn spends a link and returns a session's token. name is used only by the first sign-in.
+func (b Book) SignIn(ctx context.Context, tx *store.Tx, token, name string) (session string, err error) {
+	ticket, err := tx.Spend(ctx, store.SignIn, token)
+	if err != nil {
+		return "", Spent(err)
+	}
+	if ticket.Holder == "" {
+		if has, err := b.hasOwner(ctx, tx.Queries); err != nil {
+			return "", err
+		} else if has {
+			return "", ErrSpent
+		}
+		if err := b.Set(ctx, tx, Account{Name: name, Role: Owner}); err != nil {
+			return "", err
+		}
+		ticket.Holder = name
+	}
+	if err := tx.Audit(ctx, ticket.Holder, store.SignedIn, ticket.Holder, "by a one-time link from "+cmp.Or(ticket.Detail, "the server")); err != nil {
+		return "", err
+	}
+	return tx.Issue(ctx, store.Session, ticket.Holder, "", SessionFor)
+}
+
+// SignedIn returns a session's account, or the zero one.
+func (b Book) SignedIn(ctx context.Context, q *store.Queries, session string) (Account, error) {
+	ticket, err := q.Ticket(ctx, store.Session, session)
+	if store.NotFound(err) {
+		return Account{}, nil
+	} else if err != nil {
+		return Account{}, err
+	}
+	return b.Named(ctx, q, ticket.Holder)
+}
+
+// OfferLink returns the path of a link that ties a chat identity to whoever opens it signed in.
+func OfferLink(ctx context.Context, tx *store.Tx, id chat.Identity, shownAs string) (string, error) {
+	token, err := tx.Issue(ctx, store.Link, string(id), shownAs, linkFor)
+	return LinkPath + token, err
+}
+
+// Link spends such a link.
+func (b Book) Link(ctx context.Context, tx *store.Tx, token, name string) error {
+	ticket, err := tx.Spend(ctx, store.Link, token)
+	if err != nil {
+		return Spent(err)
+	}
+	if err := tx.Audit(ctx, name, store.Granted, name, "linked to "+ticket.Holder); err != nil {
+		return err
+	}
+	// The person has shown that the identity is theirs, so it leaves any other account.
+	return b.link(ctx, tx, name, chat.Identity(ticket.Holder))
+}

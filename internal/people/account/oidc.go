@@ -1,0 +1,115 @@
+package account
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"parley/internal/domain/chat"
+	"parley/internal/store"
+)
+
+// OIDC is an identity provider that people can sign in with.
+type OIDC struct {
+	Issuer, ClientID, ClientSecret string
+	// Domain, if set, makes a member of anyone with a verified address there, unless they were removed.
+	Domain string
+}
+
+// Vouched is who a provider says that someone is. Email is empty unless it is verified.
+type Vouched struct{ Subject, Email string }
+
+var unfitForName = regexp.MustCompile(`[^\pL\pN._-]`)
+
+// SignInVouched returns a session's token. The first sign-in goes by the address, and later ones by the subject.
+func (b Book) SignInVouched(ctx context.Context, tx *store.Tx, o OIDC, v Vouched) (session string, err error) {
+	subject := chat.PersonID(store.Text(o.Issuer + " " + v.Subject)).On(subjects)
+	address := strings.ToLower(store.Text(v.Email))
+	a, err := b.Of(ctx, tx.Queries, subject)
+	if err != nil {
+		return "", err
+	}
+	if a.Name == "" {
+		a, err = b.admit(ctx, tx, o, subject, address)
+		if err != nil {
+			return "", err
+		}
+	}
+	if err := b.noteAddress(ctx, tx, a, address); err != nil {
+		return "", err
+	}
+	if err := tx.Audit(ctx, a.Name, store.SignedIn, a.Name, "by OIDC"); err != nil {
+		return "", err
+	}
+	return tx.Issue(ctx, store.Session, a.Name, "", SessionFor)
+}
+
+const (
+	errNoAccount Problem = "no account has your verified address; ask an admin for one"
+	errRemoved   Problem = "your account or its address was removed; an admin can invite you with that address"
+)
+
+// admit finds or makes the account for a first sign-in, and links the subject to it.
+func (b Book) admit(ctx context.Context, tx *store.Tx, o OIDC, subject chat.Identity, address string) (Account, error) {
+	if address == "" {
+		return Account{}, errNoAccount
+	}
+	a, err := b.Of(ctx, tx.Queries, chat.PersonID(address).On(Email))
+	if err != nil {
+		return a, err
+	}
+	if a.holds(string(subjects) + ":" + o.Issuer + " ") {
+		return a, Problem("that address was another person's at the provider; ask an admin")
+	}
+	if a.Name == "" {
+		a.Name, err = b.signUp(ctx, tx, o, subject, address)
+		if err != nil {
+			return a, err
+		}
+	}
+	return a, b.link(ctx, tx, a.Name, subject)
+}
+
+// signUp makes a member of someone in the domain who has no account, and was not removed.
+func (b Book) signUp(ctx context.Context, tx *store.Tx, o OIDC, subject chat.Identity, address string) (string, error) {
+	local, domain, _ := strings.Cut(address, "@")
+	if o.Domain == "" || domain != o.Domain {
+		return "", errNoAccount
+	}
+	wish := cmp.Or(strings.TrimLeft(unfitForName.ReplaceAllString(chat.Clip(local, 32), ""), "._-"), "user")
+	removed, err := everLinked(ctx, tx.Queries, subject, chat.PersonID(address).On(Email), removedName(wish))
+	if err != nil {
+		return "", err
+	}
+	if removed {
+		return "", errRemoved
+	}
+	name, err := b.freeName(ctx, tx.Queries, wish)
+	if err != nil {
+		return "", err
+	}
+	return name, b.create(ctx, tx, name, Member)
+}
+
+// noteAddress gives an account with no address the one that it signed in with, so that the address counts as in use.
+func (b Book) noteAddress(ctx context.Context, tx *store.Tx, a Account, address string) error {
+	if address == "" || a.holds(string(Email)+":") {
+		return nil
+	}
+	id := chat.PersonID(address).On(Email)
+	known, err := everLinked(ctx, tx.Queries, id)
+	if err != nil || known || b.configures(id) {
+		return err
+	}
+	return tx.SetIdentity(ctx, id, a.Name)
+}
+
+func (b Book) freeName(ctx context.Context, q *store.Queries, wish string) (string, error) {
+	for name, n := wish, 2; ; name, n = fmt.Sprint(wish, n), n+1 {
+		if taken, err := b.lookAlike(ctx, q, name); taken == "" {
+			return name, err
+		}
+	}
+}

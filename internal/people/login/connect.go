@@ -1,0 +1,173 @@
+package login
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"parley/internal/domain/chat"
+	"parley/internal/gateway/connector"
+	"parley/internal/gateway/model"
+	"parley/internal/store"
+)
+
+// offerFor is how long a Connect button works.
+const offerFor = time.Hour
+
+// Offer returns the buttons with which one person connects to a provider.
+func (k *Keeper) Offer(ctx context.Context, tx *store.Tx, to chat.Identity, p Vendor) ([]chat.Button, error) {
+	token, err := tx.Issue(ctx, store.Connect, string(to), p.Name, offerFor)
+	var buttons []chat.Button
+	for _, kind := range p.kinds() {
+		buttons = append(buttons, chat.Button{Ref: token + " " + string(kind), Label: labels[kind]})
+	}
+	return buttons, err
+}
+
+var labels = map[Kind]string{Key: "Add an API key", Plan: "Sign in with a plan", Token: "Add a token", OAuth: "Sign in"}
+
+// kinds are the ways in which people can connect to it.
+func (v Vendor) kinds() []Kind {
+	switch {
+	case v.Server != nil:
+		return []Kind{v.kind()}
+	case v.Plans:
+		return []Kind{Key, Plan}
+	}
+	return []Kind{Key}
+}
+
+// Way is one in which a person can connect.
+type Way struct {
+	Name, Label string
+	Kind        Kind
+}
+
+// Ways lists them all.
+func (k *Keeper) Ways() (all []Way) {
+	for _, v := range k.Vendors.Get() {
+		for _, kind := range v.kinds() {
+			all = append(all, Way{v.Name, labels[kind], kind})
+		}
+	}
+	return all
+}
+
+// Begin is Offer and Click at once.
+func (k *Keeper) Begin(ctx context.Context, by chat.Identity, way Way) (_ chat.Response, err error) {
+	var token string
+	err = k.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+		token, err = tx.Issue(ctx, store.Connect, string(by), store.Text(way.Name), offerFor)
+		return err
+	})
+	return k.Click(ctx, chat.Click{By: by, Ref: token + " " + string(way.Kind)}), err
+}
+
+// offer is a button or a form that has been checked.
+type offer struct {
+	Vendor
+	ref    string
+	holder chat.Identity
+	kind   Kind
+	// by is who entered a shared key.
+	by string
+	at time.Time
+}
+
+func (k *Keeper) open(ctx context.Context, by chat.Identity, ref string) (o offer, refusal string) {
+	token, kind, _ := strings.Cut(ref, " ")
+	ticket, err := k.Store.Ticket(ctx, store.Connect, token)
+	provider, known := k.Named(ticket.Detail)
+	switch {
+	case err != nil && !store.NotFound(err):
+		k.Log.Error("cannot read an offer", "err", err)
+		return o, sayBroken
+	case !known, !slices.Contains(provider.kinds(), Kind(kind)):
+		return o, "That offer has expired. Send !connect again."
+	case chat.Identity(ticket.Holder) != by:
+		return o, "That offer is for someone else. Send !connect for your own."
+	}
+	return offer{provider, ref, by, Kind(kind), "", ticket.CreatedAt.Time}, ""
+}
+
+const (
+	sayBroken = "Something went wrong in Parley. Try again."
+	sayLong   = "That is over 8 KiB. Paste only the key or the code."
+	field     = "value"
+)
+
+// Click opens the form that a button offered.
+func (k *Keeper) Click(ctx context.Context, c chat.Click) chat.Response {
+	o, refusal := k.open(ctx, c.By, c.Ref)
+	switch {
+	case refusal != "":
+		return chat.Response{Say: refusal}
+	case o.kind == Plan, o.kind == OAuth:
+		return k.beginSignIn(ctx, o)
+	case o.kind == Token:
+		return chat.Response{Form: &chat.Form{
+			Ref: o.ref, Title: "Connect " + o.Name, Submit: "Connect", Fields: []chat.Field{{Name: field, Label: "Token", Kind: chat.Secret}},
+			Intro: fmt.Sprintf("Paste your token for %s. It is stored sealed, serves only your own turns, and is never shown to an agent.", o.Name),
+		}}
+	}
+	return chat.Response{Form: &chat.Form{
+		Ref: o.ref, Title: "Connect " + o.Name, Submit: "Connect", Fields: []chat.Field{{Name: field, Label: "API key", Kind: chat.Secret}},
+		Intro: fmt.Sprintf("Paste an API key for %s. It is stored sealed, pays only for your own turns, and is never shown to an agent.", o.Provider),
+	}}
+}
+
+// Fill takes a form that Click opened.
+func (k *Keeper) Fill(ctx context.Context, s chat.Submission) chat.Response {
+	o, refusal := k.open(ctx, s.By, s.Ref)
+	value := tidy(strings.Join(s.Values[field], ""))
+	switch {
+	case refusal != "":
+		return chat.Response{Say: refusal}
+	case len(value) > maxKey:
+		return chat.Response{Problems: map[string]string{field: sayLong}}
+	case o.kind == Plan, o.kind == OAuth:
+		return k.finishSignIn(ctx, o, value)
+	}
+	if problem := k.connectKey(ctx, o, value); problem != "" {
+		return chat.Response{Problems: map[string]string{field: problem}}
+	}
+	return chat.Response{Say: fmt.Sprintf("Your %s for %s is connected. Send your message again if one was waiting.", kindNames[o.kind], o.Name)}
+}
+
+// maxKey is as much as common servers take in a header.
+const maxKey = 8 << 10
+
+var keyForm = regexp.MustCompile(`^[!-~]{8,}$`)
+
+func (k *Keeper) connectKey(ctx context.Context, o offer, key string) (problem string) {
+	switch {
+	case len(key) > maxKey:
+		return sayLong
+	case !keyForm.MatchString(key):
+		return "A key is one word of plain characters. Paste it again."
+	case strings.HasPrefix(key, "sk-ant-oat"):
+		return "That is a plan's token, which its vendor does not let Parley hold. Use an API key."
+	}
+	var err error
+	login, name := o.Login, string(o.Provider)
+	if login.APIKey = key; o.Server != nil {
+		name, err = o.Name, k.checkToken(ctx, *o.Server, key)
+	} else {
+		err = model.Check(ctx, k.Transport, login)
+	}
+	if errors.Is(err, model.ErrRefused) || errors.Is(err, connector.ErrRefused) {
+		return fmt.Sprintf("%s refused this key.", name)
+	} else if err != nil {
+		k.Log.Warn("cannot check a key", "provider", name, "err", err)
+		return fmt.Sprintf("%s could not be reached to check it. Try again.", name)
+	}
+	if err := k.save(ctx, o, []byte(key)); err != nil {
+		k.Log.Error("cannot store a login", "err", err)
+		return sayBroken
+	}
+	return ""
+}

@@ -1,0 +1,69 @@
+package login
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+
+	"parley/internal/domain/chat"
+	"parley/internal/gateway/connector"
+	"parley/internal/gateway/model"
+	"parley/internal/lib/secret"
+	"parley/internal/store"
+)
+
+// ConnectionTo makes a personal MCP server something that people can connect to.
+func ConnectionTo(s connector.Server) Vendor {
+	// A credential is for the place that it was made for, so it is not sent on when the name is given to another.
+	place := sha256.Sum256(fmt.Appendf(nil, "%s %q", s.URL, s.Command[:min(len(s.Command), 1)]))
+	return Vendor{Login: model.Login{Provider: model.Provider(fmt.Sprintf("mcp:%s:%.4x", s.Name, place))}, Name: s.Name, Server: &s}
+}
+
+// kind is how a person connects to a server.
+func (v Vendor) kind() Kind {
+	if v.Server.Personal == connector.ByOAuth {
+		return OAuth
+	}
+	return Token
+}
+
+// Access gives a person's way to a personal server. It has no Holder if they have not connected it.
+func (k *Keeper) Access(ctx context.Context, id chat.Identity, s connector.Server) (connector.Access, error) {
+	v := ConnectionTo(s)
+	rows, err := k.rows(ctx, k.Store.Queries, id)
+	for _, row := range rows {
+		if row.Provider == string(v.Provider) && Kind(row.Kind) == v.kind() {
+			p := Payer{Vendor: v, ID: payerID(row.Identity, row.Provider, v.kind()), Kind: v.kind(), holder: row.Identity}
+			return connector.Access{Server: s, Holder: p.ID, Since: row.CreatedAt.Time, Credential: func(ctx context.Context) (string, error) { return k.credential(ctx, p) }}, err
+		}
+	}
+	return connector.Access{Server: s}, err
+}
+
+// credential reads the stored one each time, so that one which is erased stops working at once.
+func (k *Keeper) credential(ctx context.Context, p Payer) (token string, _ error) {
+	login, release, err := k.Hold(ctx, p)
+	if store.NotFound(err) || errors.Is(err, secret.ErrUnsealable) {
+		return "", connector.ErrRefused
+	} else if err != nil {
+		return "", err
+	}
+	var refreshed []byte
+	if token = string(login); p.Kind == OAuth {
+		token, refreshed, err = k.Dialer.Token(ctx, login)
+	}
+	return token, errors.Join(err, release(refreshed))
+}
+
+// checkToken does not wait for a server that is slow to start, since a form must be answered within seconds.
+func (k *Keeper) checkToken(ctx context.Context, s connector.Server, token string) error {
+	if s.URL == "" {
+		return nil
+	}
+	_, err := k.Dialer.Check(ctx, connector.Access{Server: s, Credential: func(context.Context) (string, error) { return token, nil }})
+	if ctx.Err() != nil {
+		return nil
+	}
+	return err
+}

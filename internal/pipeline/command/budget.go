@@ -1,0 +1,34 @@
+package command
+
+import (
+	"parley/internal/people/account"
+	"parley/internal/people/usage"
+)
+
+var setBudget = command{name: "budget", args: "[AMOUNT]", does: "show this conversation's budget, or as an operator change it", acts: withArgs, run: func(r running) (Result, error) {
+	if operator, err := r.is(account.Operator); err != nil {
+		return Result{}, err
+	} else if r.Args != "" && !operator {
+		return say("Only an operator can change a budget. If you are one, send !link first.")
+	}
+	s := setting{usual: "none"}
+	if limit := r.Agent.Budget.Session; limit > 0 {
+		s.usual = limit.String()
+	}
+	if limit := usage.Money(r.Conversation.Budget); limit > 0 {
+		s.current = limit.String()
+	}
+	dollars, _ := usage.ParseDollars(r.Args)
+	limit, value := usage.Dollars(dollars), r.Args
+	if limit > 0 {
+		value = limit.String()
+	}
+	s.valid = func(string) string {
+		if limit == 0 {
+			return "Give an amount of US dollars, as in !budget 50."
+		}
+		return ""
+	}
+	s.save = func(string) error { return usage.SetCap(r.ctx, r.tx, string(r.sender()), r.Conversation.ID, limit) }
+	return r.change(value, s)
+}}

@@ -1,0 +1,146 @@
+package command
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+
+	"parley/internal/agent"
+	"parley/internal/domain/chat"
+	"parley/internal/people/account"
+	"parley/internal/people/login"
+	"parley/internal/pipeline/ask"
+	"parley/internal/store"
+)
+
+// Service runs commands, the same for a message, a slash command and the API.
+type Service struct {
+	Accounts account.Book
+	Logins   *login.Keeper
+	Desk     *ask.Desk
+	// ConsoleURL is where people reach this server.
+	ConsoleURL string
+}
+
+// Request is a command with where it came from.
+type Request struct {
+	Call
+	Agent   agent.Agent
+	Message chat.Inbound
+	// Role is what the sender acts as, or empty for their account's.
+	Role account.Role
+	// Conversation is the zero one while the thread has none.
+	Conversation store.Conversation
+	// Begin makes one. It is nil outside a thread.
+	Begin func(context.Context, *store.Tx) (store.Conversation, error)
+}
+
+// Result is what a command leads to.
+type Result struct {
+	Say string
+	// Private keeps Say and Buttons for the sender alone.
+	Private bool
+	Buttons []chat.Button
+	// Input, if set, goes to Conversation's inbox, with Detail.
+	Input        store.InputKind
+	Detail       string
+	Conversation chat.ConversationID
+}
+
+// running is a command under way, in the transaction that records it.
+type running struct {
+	*Service
+	Request
+	ctx context.Context
+	tx  *store.Tx
+}
+
+func (r running) sender() chat.Identity { return r.Message.Sender.ID.On(r.Message.Thread.Surface) }
+
+// is reports whether the sender has a role, or a higher one.
+func (r running) is(least account.Role) (bool, error) {
+	a, err := r.Accounts.Of(r.ctx, r.tx.Queries, r.sender())
+	return cmp.Or(r.Role, a.Role).AtLeast(least), err
+}
+
+type command struct {
+	name, args, does string
+	// acts reports whether this call acts on a conversation. It is nil for a command that never does.
+	acts func(Call) bool
+	run  func(running) (Result, error)
+}
+
+func always(Call) bool     { return true }
+func withArgs(c Call) bool { return c.Args != "" }
+
+// commands are in the order of !help. Each has a file.
+func commands() []command {
+	return []command{help(), status, spend, setBudget, stop, forget, undo, setModel, setStatusline, setFollow, skills, approve, deny, answer, connect, connections, disconnect, link}
+}
+
+func find(name string) (command, bool) {
+	all := commands()
+	i := slices.IndexFunc(all, func(c command) bool { return c.name == name })
+	if i < 0 {
+		return command{}, false
+	}
+	return all[i], true
+}
+
+// Acts reports whether a call needs a conversation.
+func (c Call) Acts() bool {
+	found, _ := find(c.Name)
+	return found.acts != nil && found.acts(c)
+}
+
+// Run carries a command out. It makes no network call.
+func (s *Service) Run(ctx context.Context, tx *store.Tx, req Request) (result Result, err error) {
+	c, ok := find(req.Name)
+	switch {
+	case !ok:
+		return say("%s", unknown(req.Name))
+	case !req.Acts():
+	case req.Begin == nil:
+		return say("!%s needs a thread. Send it there as a message.", c.name)
+	case req.Conversation.ID == "":
+		if req.Conversation, err = req.Begin(ctx, tx); err != nil {
+			return Result{}, err
+		}
+	}
+	result, err = c.run(running{s, req, ctx, tx})
+	result.Conversation = req.Conversation.ID
+	return result, err
+}
+
+func say(format string, args ...any) (Result, error) {
+	return Result{Say: fmt.Sprintf(format, args...)}, nil
+}
+
+func whisper(format string, args ...any) (Result, error) {
+	return Result{Say: fmt.Sprintf(format, args...), Private: true}, nil
+}
+
+func unknown(name string) string {
+	var names []string
+	for _, c := range commands() {
+		names = append(names, c.name)
+	}
+	name = chat.Clip(name, 24)
+	best := nearest(name, names)
+	rest := slices.DeleteFunc(names, func(n string) bool { return n == best })
+	return fmt.Sprintf("!%s is not a command. Did you mean !%s? The others are !%s.", name, best, strings.Join(rest, ", !"))
+}
+
+func nearest(given string, names []string) string {
+	distance := func(name string) int {
+		if len(given) > 1 && strings.HasPrefix(name, given) {
+			return 0
+		}
+		return levenshtein.ComputeDistance(given, name)
+	}
+	return slices.MinFunc(names, func(a, b string) int { return distance(a) - distance(b) })
+}

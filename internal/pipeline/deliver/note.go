@@ -1,0 +1,120 @@
+package deliver
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"parley/internal/domain/event"
+)
+
+const (
+	// quick is how long a turn may take without a note.
+	quick = 2500 * time.Millisecond
+	// tick is how often the clock moves.
+	tick = 3 * time.Second
+)
+
+func hasContent(s *event.Summary) bool { return s.Len() > 0 || len(s.Tools) > 0 || len(s.Notices) > 0 }
+
+// noteAt returns the note above an answer, and when time alone will next change it.
+// Any words come with a note, since it cannot be known yet that the turn will be quick.
+func noteAt(s *event.Summary, now time.Time) (note string, ticks time.Time) {
+	if s.End != nil {
+		took := s.EndedAt.Sub(s.StartedAt)
+		if took <= quick && len(s.Tools) == 0 {
+			return "", time.Time{}
+		}
+		if s.End.Ending == event.Lost || s.End.Ending == event.Retried {
+			// The ending was written at the restart, so the time in between was not work.
+			return joinNote("Cut short", tally(s.Tools)), time.Time{}
+		}
+		return joinNote("Worked for "+clockFace(max(took.Round(time.Second), time.Second)), tally(s.Tools)), time.Time{}
+	}
+
+	if s.Waiting > 0 {
+		// A clock that ticked for an hour would spend the app's edits.
+		return joinNote("Waiting for a person", tally(s.Tools)), time.Time{}
+	}
+	elapsed := now.Sub(s.StartedAt)
+	if elapsed < quick && !hasContent(s) {
+		return "", s.StartedAt.Add(quick)
+	}
+	if s.Held != nil && elapsed >= time.Minute {
+		// It may be waiting for its speaker, which others cannot see.
+		shown := elapsed.Truncate(time.Minute)
+		return joinNote("Working", clockFace(shown), tally(s.Tools)), s.StartedAt.Add(shown + time.Minute)
+	}
+	// The clock shows 3s from the moment that a turn stops being quick.
+	early := tick - quick
+	shown := (elapsed + early).Truncate(tick)
+	var doing string
+	if t, ok := s.Running(); ok && t.Detail != "" {
+		doing = "now: " + strings.Join(strings.Fields(t.Detail), " ")
+	}
+	return joinNote("Working", clockFace(shown), tally(s.Tools), doing), s.StartedAt.Add(shown + tick - early)
+}
+
+func joinNote(first string, more ...string) string {
+	var note strings.Builder
+	note.WriteString(first)
+	for _, m := range more {
+		if m != "" {
+			note.WriteString(" · " + m)
+		}
+	}
+	return note.String()
+}
+
+func clockFace(d time.Duration) string {
+	seconds := int(max(d, 0).Seconds())
+	switch {
+	case seconds < 60:
+		return fmt.Sprintf("%ds", seconds)
+	case seconds < 3600:
+		return fmt.Sprintf("%dm%02ds", seconds/60, seconds%60)
+	default:
+		return fmt.Sprintf("%dh%02dm", seconds/3600, seconds/60%60)
+	}
+}
+
+// tally lists tools in the order of their first use, as in "shell ×3, edit".
+func tally(tools []event.Tool) string {
+	var names []string
+	uses := map[string]int{}
+	for _, t := range tools {
+		if uses[t.Name]++; uses[t.Name] == 1 {
+			names = append(names, t.Name)
+		}
+	}
+	for i, name := range names {
+		if uses[name] > 1 {
+			names[i] = fmt.Sprintf("%s ×%d", name, uses[name])
+		}
+	}
+	return strings.Join(names, ", ")
+}
+
+var activities = map[string]string{
+	event.Shell: "is running a command",
+	event.Edit:  "is editing files",
+	event.Read:  "is reading files",
+	event.Fetch: "is fetching a page",
+}
+
+// activity is the cue for a turn, or "" once it has ended.
+func activity(s *event.Summary) string {
+	t, running := s.Running()
+	switch {
+	case s.End != nil:
+		return ""
+	case s.Waiting > 0:
+		return paused
+	case !running:
+		return "is thinking"
+	case activities[t.Name] != "":
+		return activities[t.Name]
+	default:
+		return "is using a tool"
+	}
+}

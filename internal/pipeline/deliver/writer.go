@@ -1,0 +1,304 @@
+package deliver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"parley/internal/domain/chat"
+	"parley/internal/lib/metrics"
+	"parley/internal/lib/panics"
+	"parley/internal/store"
+	"parley/internal/surface"
+)
+
+// source says what should be on screen.
+type source interface {
+	wanted(ctx context.Context) (screen, error)
+	// grown is ready when wanted may have changed.
+	grown() <-chan struct{}
+}
+
+// screen is one delivery's messages, in order.
+type screen struct {
+	views []chat.View
+	// spare fills a message that is on screen and has lost its content.
+	spare chat.View
+	// final is set when they will not change again.
+	final bool
+	// waits is set while they wait for a person.
+	waits bool
+	// ticks is when they next change with time alone, if they do.
+	ticks time.Time
+}
+
+func (s screen) view(part int) chat.View {
+	if part < len(s.views) {
+		return s.views[part]
+	}
+	return s.spare
+}
+
+// notice is a source that never changes.
+type notice []chat.View
+
+func (n notice) wanted(context.Context) (screen, error) {
+	return screen{views: n, final: true}, nil
+}
+
+func (notice) grown() <-chan struct{} { return nil }
+
+// landing is how long a post that got no response is given to show up in its thread.
+const landing = time.Second
+
+// writer is the one writer of a delivery's messages. It makes one call at a time, always with the newest content.
+type writer struct {
+	app   *app
+	appID chat.AppID
+	store *store.Store
+	log   *slog.Logger
+	id    string
+	to    chat.Address
+	since time.Time
+
+	// askedAt is zero unless an answer's first words are still to come.
+	askedAt time.Time
+	parts   []part
+	stream  stream
+	// doubt is set while the next part to post may be on screen already.
+	doubt    bool
+	failures int
+	retryAt  time.Time
+	// calmAt is when the next call that is not final may be made.
+	calmAt time.Time
+	place  ticket
+}
+
+// part is a message on screen.
+type part struct {
+	id chat.MessageID
+	// shown is the zero View when it is not known what the message holds.
+	shown chat.View
+	// gone is set when it can no longer be edited, so a new message must take its place.
+	gone bool
+}
+
+// recall loads the parts that an earlier writer posted.
+func (w *writer) recall(ctx context.Context) error {
+	ids, err := w.store.ListPosts(ctx, w.id)
+	for _, id := range ids {
+		w.parts = append(w.parts, part{id: id})
+	}
+	return err
+}
+
+// run returns nil once the final content is on screen, and a *surface.Error if it never will be.
+func (w *writer) run(ctx context.Context, src source) error {
+	defer w.app.scheduler.leave(&w.place)
+	defer w.app.scheduler.sit(&w.place, idle)
+	w.place.ready = make(chan struct{}, 1)
+	for ctx.Err() == nil {
+		want, err := src.wanted(ctx)
+		if err != nil {
+			return err
+		}
+		w.sit(want)
+		wake := want.ticks
+		if time.Now().Before(w.stream.until) {
+			wake = sooner(wake, w.stream.until)
+		}
+		if c, ok := w.plan(want); ok {
+			granted, at := w.admit(c)
+			if granted {
+				if err := w.send(ctx, c); err != nil {
+					return err
+				}
+				continue
+			}
+			wake = sooner(wake, at)
+		} else if want.final {
+			return nil
+		} else {
+			w.app.scheduler.leave(&w.place)
+		}
+		select {
+		case <-src.grown():
+		case <-w.place.ready:
+		case <-until(wake):
+		case <-ctx.Done():
+		}
+	}
+	return ctx.Err()
+}
+
+// admit reports whether c may be made now, and otherwise when to ask again, if that is known.
+func (w *writer) admit(c call) (bool, time.Time) {
+	notBefore, g := w.retryAt, gate{verb: c.verb}
+	if c.verb == post {
+		g.channel = w.to.Thread.Channel
+	}
+	if c.class != final && (c.verb != post || w.failures > 0) {
+		notBefore = later(notBefore, w.calmAt)
+	}
+	if time.Now().Before(notBefore) {
+		w.app.scheduler.leave(&w.place)
+		return false, notBefore
+	}
+	return w.app.scheduler.ask(&w.place, g, c.class)
+}
+
+// send makes a call that the scheduler granted. A fault that may pass only sets the time for the next try.
+func (w *writer) send(ctx context.Context, c call) error {
+	var placed part
+	var err error
+	if crash := panics.Run(func() { placed, err = w.perform(ctx, c) }); crash != nil {
+		w.log.Error("a message could not be drawn", "err", crash)
+		err = &surface.Error{Fault: surface.Refused, Err: crash}
+	}
+	if held := surface.HeldBack(err); held != nil {
+		// Only this writer's channel may be down, so the app's queues are not paused.
+		w.app.scheduler.refund(&w.place)
+		w.retryAt = time.Now().Add(held.RetryAfter)
+		return nil
+	}
+	if err != nil {
+		return w.failed(ctx, c, surface.Classify(err))
+	}
+	w.app.scheduler.done(&w.place, 0)
+	w.failures, w.calmAt = 0, time.Now().Add(w.app.Limits().EditGap)
+	if c.view.Body != "" && !w.askedAt.IsZero() {
+		metrics.FirstWords.WithLabelValues(string(w.to.Thread.Surface)).Observe(time.Since(w.askedAt).Seconds())
+		w.askedAt = time.Time{}
+	}
+	if c.part == len(w.parts) {
+		w.parts = append(w.parts, part{})
+	}
+	w.parts[c.part] = placed
+	switch c.verb {
+	case edit, grow:
+		return nil
+	case stop:
+		w.stopped()
+		return nil
+	case post, start:
+	}
+	w.app.cues.posted(w.to.Thread)
+	return w.store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+		if t := w.to.Thread; t.ID == "" {
+			// Not every surface says who wrote a thread's root.
+			t.ID = string(placed.id)
+			if err := tx.ClaimThread(ctx, store.Lane(w.appID, t)); err != nil {
+				return err
+			}
+		}
+		return tx.SetPost(ctx, w.id, int64(c.part), placed.id)
+	})
+}
+
+// perform returns the part as it is once the call has succeeded.
+func (w *writer) perform(ctx context.Context, c call) (part, error) {
+	streamer, _ := w.app.Surface.(surface.Streamer)
+	switch c.verb {
+	case edit:
+		id := w.parts[c.part].id
+		return part{id: id, shown: c.view}, w.app.Surface.(surface.Editor).Edit(ctx, w.to, id, c.view)
+	case start:
+		id, err := streamer.Start(ctx, *w.stream.asked, w.key(0), c.view)
+		return part{id: id, shown: c.view}, err
+	case grow:
+		return part{id: w.parts[0].id, shown: c.view}, streamer.Append(ctx, w.openStream(), c.view)
+	case stop:
+		return part{id: w.parts[0].id}, streamer.Stop(ctx, w.openStream(), c.view)
+	default:
+		return w.post(ctx, c)
+	}
+}
+
+func (w *writer) key(part int) string { return fmt.Sprintf("%s/%d", w.id, part) }
+
+// post adds a part to the thread, or adopts it if an earlier try turns out to have landed.
+func (w *writer) post(ctx context.Context, c call) (part, error) {
+	key := w.key(c.part)
+	if c.part < len(w.parts) {
+		key += "/" + string(w.parts[c.part].id)
+	}
+	if finder, ok := w.app.Surface.(surface.Finder); ok && w.doubt {
+		id, err := finder.Find(surface.For(ctx, surface.Reading, w.to.Thread), w.to, key, w.since)
+		if id != "" {
+			return part{id: id}, nil
+		}
+		// Where the thread cannot be read at all, a repeated answer is better than a lost one.
+		if e := surface.Classify(err); err != nil && e.Passes() {
+			// A limit on reading is none on posting, so it must not pause the channel.
+			return part{}, &surface.Error{Fault: surface.Outage, RetryAfter: e.RetryAfter, Err: err}
+		}
+		w.doubt = err != nil
+	}
+	id, err := w.app.Post(ctx, w.to, key, c.view)
+	return part{id: id, shown: c.view}, err
+}
+
+func (w *writer) failed(ctx context.Context, c call, e *surface.Error) error {
+	w.failures++
+	metrics.SurfaceErrors.WithLabelValues(string(w.to.Thread.Surface), e.Fault.String()).Inc()
+	wait := e.Backoff(w.failures)
+	if e.Fault == surface.Throttled && c.verb != start {
+		w.app.scheduler.done(&w.place, wait)
+		return nil
+	}
+	w.app.scheduler.done(&w.place, 0)
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case c.verb >= start:
+		wait = w.streamFailed(c, e)
+	case errors.Is(e, surface.ErrStreaming):
+		// An earlier writer started it, or the response was lost. It is due to be stopped.
+		if w.stream.until = time.Now(); w.failures == 1 {
+			return nil
+		}
+	case c.verb == edit && (e.Fault == surface.Gone || e.Fault == surface.Refused && c.class == final):
+		w.parts[c.part].gone, w.doubt = true, true
+		return nil
+	case e.Fault == surface.Refused, e.Fault == surface.Gone:
+		if c.class == final {
+			return e
+		}
+		// Only the final answer's refusal is the last word. Tries before it grow rare, since they spend the app's limit.
+		wait, w.calmAt = 0, time.Now().Add(5*time.Second<<min(w.failures-1, 6))
+	case c.verb == edit:
+		w.parts[c.part].shown = chat.View{}
+	default:
+		w.doubt, wait = true, max(wait, landing)
+	}
+	if w.failures == 1 {
+		w.log.Warn("a message could not be sent and will be tried again", "err", e)
+	}
+	w.retryAt = time.Now().Add(wait)
+	return nil
+}
+
+// until returns a channel that is ready at t, or never for the zero time.
+func until(t time.Time) <-chan time.Time {
+	if t.IsZero() {
+		return nil
+	}
+	return time.After(time.Until(t))
+}
+
+// sooner returns the earlier of two times, where the zero time means never.
+func sooner(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}

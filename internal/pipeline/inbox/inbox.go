@@ -1,0 +1,193 @@
+// Package inbox takes in what surfaces receive. A message is stored in one transaction and
+// acknowledged; the slow look-ups that decide its fate come after, in order within each thread.
+package inbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/singleflight"
+
+	"parley/internal/agent"
+	"parley/internal/domain/chat"
+	"parley/internal/domain/route"
+	"parley/internal/lib/live"
+	"parley/internal/lib/panics"
+	"parley/internal/lib/secret"
+	"parley/internal/people/account"
+	"parley/internal/people/login"
+	"parley/internal/pipeline/ask"
+	"parley/internal/pipeline/command"
+	"parley/internal/pipeline/deliver"
+	"parley/internal/pipeline/files"
+	"parley/internal/store"
+	"parley/internal/store/cluster"
+	"parley/internal/surface"
+)
+
+const (
+	// keepFor is how long a message's key and reason are kept. Surfaces redeliver for up to three days.
+	keepFor = 7 * 24 * time.Hour
+	// staleAfter is the age at which a late message is asked for again instead of answered.
+	staleAfter = time.Hour
+)
+
+// Options are what the inbox needs.
+type Options struct {
+	Store  *store.Store
+	Agents *live.Value[agent.Set]
+	Member *cluster.Member
+	Apps   *live.Value[surface.Apps]
+	// Conversations is woken, by id, for each input.
+	Conversations *cluster.Lanes
+	Outbox        *deliver.Outbox
+	Commands      *command.Service
+	Desk          *ask.Desk
+	Accounts      account.Book
+	Logins        *login.Keeper
+	Files         *files.Keeper
+	// React takes what happens on a surface to the triggers.
+	React func(context.Context, surface.App, chat.Occurrence) error
+	// Elect asks a cheap model.
+	Elect  func(context.Context, Election) (string, error)
+	Masker *secret.Masker
+	Log    *slog.Logger
+}
+
+// Inbox routes stored messages. Its lanes are threads.
+type Inbox struct {
+	Lanes *cluster.Lanes
+	Options
+	// listeners holds each app's *listener while it runs.
+	listeners sync.Map
+	// elections holds each channel's *rate.Limiter.
+	elections sync.Map
+	electing  singleflight.Group
+}
+
+// New returns an inbox that routes nothing until its Lanes run.
+func New(o Options) *Inbox {
+	in := &Inbox{Options: o}
+	in.Lanes = cluster.NewLanes("inbox", in, o.Log)
+	return in
+}
+
+// receive stores those that the app has not had before, in one transaction.
+func (in *Inbox) receive(ctx context.Context, app surface.App, messages ...chat.Inbound) error {
+	for i := range messages {
+		if err := in.Screen(ctx, &messages[i]); err != nil {
+			return err
+		}
+	}
+	if !in.Store.Shared() {
+		ctx = store.Urgent(ctx)
+	}
+	return in.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+		for _, m := range messages {
+			if err := in.Add(ctx, tx, app, m); err != nil {
+				return fmt.Errorf("store message %s: %w", m.ID, err)
+			}
+		}
+		return nil
+	})
+}
+
+// Add stores a message that has been screened, unless the app has had it before.
+func (in *Inbox) Add(ctx context.Context, tx *store.Tx, app surface.App, m chat.Inbound) error {
+	lane := store.Lane(app.ID, m.Thread)
+	added, err := tx.AddMessage(ctx, store.AddMessageParams{
+		App: app.ID, Channel: m.Thread.Channel, MessageID: m.ID, Agent: app.Agent, Lane: lane,
+		Message: store.AsJSON(m), SentAt: store.At(m.SentAt), ReceivedAt: store.Now(),
+	})
+	if err != nil {
+		return err
+	}
+	if added > 0 {
+		in.Lanes.Wake(tx, lane)
+	}
+	if m.Leaked {
+		return tx.Withhold(ctx, m.Thread.Channel, m.ID)
+	}
+	return in.Files.SealAddresses(ctx, tx, m)
+}
+
+// Sink takes an app's clicks and forms.
+func (in *Inbox) Sink(app surface.App) surface.Sink { return &listener{Inbox: in, app: app} }
+
+// Submit puts a message in a conversation's inbox, once, and wakes the conversation.
+func (in *Inbox) Submit(ctx context.Context, tx *store.Tx, input store.AddInputParams) error {
+	m := &input.Message.V
+	m.Text, input.Detail = in.Masker.MaskInput(m.Text), store.Text(input.Detail)
+	input.ID, input.MessageID, input.SentAt = store.NewID(), m.ID, store.At(m.SentAt)
+	if _, err := tx.AddInput(ctx, input); err != nil {
+		return fmt.Errorf("add input: %w", err)
+	}
+	in.Conversations.Wake(tx, string(input.ConversationID))
+	return nil
+}
+
+// Prune drops what has been kept for long enough.
+func (in *Inbox) Prune(ctx context.Context) error {
+	if err := in.Files.SealPlainAddresses(ctx); err != nil {
+		return fmt.Errorf("seal download addresses: %w", err)
+	}
+	now := time.Now()
+	return in.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+		old := store.At(now.Add(-keepFor))
+		return errors.Join(tx.ClearMessageTexts(ctx, store.At(now.Add(-staleAfter))), tx.PruneTickets(ctx, store.At(now)), tx.PruneOccurred(ctx, store.At(now)),
+			tx.PruneDeliveries(ctx, old), tx.PrunePicks(ctx, old), tx.PruneMessages(ctx, old))
+	})
+}
+
+// Pending implements cluster.Work.
+func (in *Inbox) Pending(ctx context.Context) ([]string, error) { return in.Store.UndecidedLanes(ctx) }
+
+// Do implements cluster.Work. It routes a thread's stored messages, oldest first.
+func (in *Inbox) Do(ctx context.Context, lane string, rung <-chan struct{}) error {
+	for ctx.Err() == nil {
+		row, err := in.Store.NextUndecided(ctx, lane)
+		if store.NotFound(err) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		if mine, err := in.routes(ctx, row.App); !mine {
+			return err
+		}
+		err = panics.Catch(func() error { return in.sort(ctx, row, rung) })
+		if panics.Is(err) {
+			in.Log.Error("a message is given up", "app", row.App, "message", row.MessageID, "err", err)
+			err = in.giveUp(ctx, row)
+		}
+		if err != nil {
+			return fmt.Errorf("route message %s: %w", row.MessageID, err)
+		}
+	}
+	return nil
+}
+
+// giveUp decides a message that caused a panic, which would otherwise hold up its thread for ever.
+// Nothing is posted, since it is not known whether the message was for the agent.
+func (in *Inbox) giveUp(ctx context.Context, row store.Message) error {
+	return in.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+		return tx.DecideMessage(ctx, store.DecideMessageParams{
+			App: row.App, Channel: row.Channel, MessageID: row.MessageID, Reason: route.Broken,
+		})
+	})
+}
+
+// routes reports whether an app's messages are for this node. Those of an app that no node has are for any.
+func (in *Inbox) routes(ctx context.Context, app chat.AppID) (bool, error) {
+	duty := cluster.App(app)
+	if held := in.Member.Duty(duty) != nil; held || in.Apps.Get()[app].Surface != nil {
+		return held, nil
+	}
+	holds, err := in.Store.ListHolds(ctx)
+	return err == nil && !slices.ContainsFunc(holds, func(h store.Hold) bool { return h.Name == duty }), err
+}

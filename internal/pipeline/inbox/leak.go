@@ -1,0 +1,41 @@
+package inbox
+
+import (
+	"context"
+
+	"parley/internal/domain/chat"
+	"parley/internal/lib/secret"
+	"parley/internal/pipeline/command"
+	"parley/internal/store"
+)
+
+const sayLeaked = "That message looks as if it holds a key, so Parley has not used it, stored it or passed it on. " +
+	"Others may have seen it: delete the message, and replace the key with its provider. Then send !connect, and use the button."
+
+// maxAbout is how much of what a message refers to is kept.
+const maxAbout = 32 << 10
+
+// Screen takes keys out of a message before it is stored. One that was meant for !connect loses all its text.
+func (in *Inbox) Screen(ctx context.Context, m *chat.Inbound) (err error) {
+	if call, ok := command.Parse(*m); ok {
+		m.Leaked = call.HoldsSecret()
+	}
+	if !m.Leaked && secret.MayBeKey(m.Text) {
+		m.Leaked, err = in.Store.IsConnecting(ctx, string(m.Sender.ID.On(m.Thread.Surface)), store.Now())
+	}
+	m.About = in.Masker.MaskInput(chat.Clip(m.About, maxAbout))
+	if m.Text = in.Masker.MaskInput(m.Text); m.Leaked {
+		m.Text, m.Files = "", nil
+	}
+	return err
+}
+
+// leaked has one agent tell the sender, whoever the message was for.
+func (s *sorting) leaked(ctx context.Context) (effect, error) {
+	if mine, err := s.pick(ctx, s.agent.ID); !mine {
+		return nil, err
+	}
+	return func(ctx context.Context, tx *store.Tx) error {
+		return s.Outbox.Whisper(ctx, tx, s.app.ID, s.m, sayLeaked)
+	}, nil
+}

@@ -1,0 +1,113 @@
+package turn
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"parley/internal/domain/chat"
+	"parley/internal/domain/event"
+	"parley/internal/gateway/tools"
+	"parley/internal/pipeline/files"
+	"parley/internal/pipeline/prompt"
+	"parley/internal/runtime"
+	"parley/internal/store"
+	"parley/internal/surface"
+)
+
+const (
+	// maxImages is how many pictures go to the model with a prompt. It can open the rest itself.
+	maxImages = 4
+	// maxAttached is how many files go with one answer.
+	maxAttached = 10
+)
+
+// addFiles places the speaker's attachments and lists them.
+func (t *turn) addFiles(ctx context.Context, p *prompt.Builder) (images []runtime.Image, err error) {
+	arrival := files.Arrival{Conversation: t.row.ID, Person: t.asked.Speaker, Since: t.row.FreshAt.Time, Files: t.contextFiles}
+	cutOff, err := t.Store.UnseenInputs(ctx, t.row.ID, store.AsJSON(t.last().Sender), t.row.FreshSeq)
+	if err != nil {
+		return nil, err
+	}
+	for _, m := range cutOff {
+		arrival.Files = append(arrival.Files, m.V.Files...)
+	}
+	arrival.From, _ = t.surface.(surface.Fetcher)
+	for _, in := range t.inputs {
+		arrival.Files = append(arrival.Files, in.Message.V.Files...)
+	}
+	dir := t.Launcher.TurnDir(t.row.ID, t.id)
+	placed, err := t.Files.Place(ctx, dir, arrival)
+	if ctx.Err() != nil {
+		// The next turn fetches them.
+		return nil, ctx.Err()
+	}
+	var listed []prompt.File
+	for _, f := range placed {
+		entry := prompt.File{Name: f.Name, Path: filepath.Join(t.worker.TurnDir(t.id), f.Name), Earlier: !f.New}
+		if refusal, ok := errors.AsType[files.Refusal](f.Err); ok {
+			entry.Problem = refusal.Error()
+		} else if f.Err != nil {
+			t.log.Warn("cannot fetch an attachment", "err", f.Err)
+			entry.Problem = "it could not be fetched"
+		} else if f.Image != "" && len(images) < maxImages {
+			images = append(images, runtime.Image{Type: f.Image, Inside: entry.Path, Outside: filepath.Join(dir, f.Name)})
+		}
+		if listed = append(listed, entry); entry.Problem != "" {
+			t.journal.push(event.Notice{Text: fmt.Sprintf("%s was skipped: %s.", f.Name, entry.Problem)})
+		}
+	}
+	p.Files(listed)
+	return images, err
+}
+
+// hasFiles reports whether the running turn has, or will have, attachments of its speaker's.
+func (c *conversation) hasFiles(ctx context.Context) (bool, error) {
+	kept, err := c.Store.ListFiles(ctx, c.row.ID, c.running.asked.Speaker, store.Now())
+	return len(kept) > 0 || slices.ContainsFunc(c.running.inputs, func(in store.Input) bool { return len(in.Message.V.Files) > 0 }), err
+}
+
+func (c *conversation) clearFiles(of chat.TurnID) {
+	if err := os.RemoveAll(c.Launcher.TurnDir(c.row.ID, of)); err != nil {
+		c.log.Error("cannot remove a turn's attachments", "err", err)
+	}
+}
+
+// attach is the tool. A held turn's files wait for its end.
+func (t *turn) attach(ctx context.Context, a tools.Arguments) (string, error) {
+	if t.attached.Add(1) > maxAttached {
+		return "", fmt.Errorf("an answer takes %d files; pack them into an archive", maxAttached)
+	}
+	if within, err := filepath.Rel(t.worker.Box.Inside().Work, a.Path); err == nil {
+		a.Path = within
+	}
+	// No call to a personal connection can begin while the file is read.
+	t.hold.mu.Lock()
+	defer t.hold.mu.Unlock()
+	var reader chat.Identity
+	if t.hold.held.Load() {
+		reader = t.speaker()
+	}
+	f, err := t.Files.Take(ctx, t.row.ID, reader, t.worker.Box.Outside().Work, a.Path)
+	if err == nil {
+		err = t.claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
+			_, err := tx.Append(ctx, t.id, event.Attached{ID: f.ID, Name: f.Name, Size: f.Size})
+			if reader != "" {
+				tx.After(func() { t.hold.files = append(t.hold.files, f.ID) })
+				return err
+			}
+			return errors.Join(err, t.Outbox.File(ctx, tx.Tx, t.row.App, t.last(), f.ID))
+		})
+	}
+	if err == nil {
+		return "Attached. It follows your answer.", nil
+	}
+	t.attached.Add(-1)
+	if _, forAgent := errors.AsType[files.Refusal](err); !forAgent {
+		err = t.hide(errors.New("the file could not be stored"), err)
+	}
+	return "", err
+}

@@ -1,0 +1,45 @@
+package turn
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"parley/internal/domain/event"
+	"parley/internal/lib/secret"
+	"parley/internal/runtime"
+	"parley/test/markdowntest"
+)
+
+func TestMain(m *testing.M) {
+	markdowntest.Seed()
+	os.Exit(m.Run())
+}
+
+func TestSHOW7ASecretIsMaskedHoweverItIsStreamed(t *testing.T) {
+	const key = "sk-sk-topsecret"
+	rapid.Check(t, func(t *rapid.T) {
+		text := strings.Join(rapid.SliceOfN(rapid.SampledFrom([]string{key, "sk-", "s", " ", "word"}), 1, 30).Draw(t, "text"), "")
+		a := answerText{masker: secret.NewMasker(key)}
+		var log event.Summary
+		flush := func() {
+			for _, body := range a.changes() {
+				log.Add(event.Event{Body: body})
+			}
+			if strings.Contains(log.Text(), "top") {
+				t.Fatalf("the log held %q", log.Text())
+			}
+		}
+		for rest := text; rest != ""; flush() {
+			n := rapid.IntRange(1, min(len(rest), 9)).Draw(t, "piece")
+			a.write(runtime.Text{Text: rest[:n], Opens: rest == text})
+			rest = rest[n:]
+		}
+		a.settle()
+		if flush(); log.Text() != strings.ReplaceAll(text, key, secret.Mark) {
+			t.Fatalf("got %q", log.Text())
+		}
+	})
+}

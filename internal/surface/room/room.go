@@ -1,0 +1,157 @@
+// Package room is the surface that Parley has of its own: the console's channels, DMs and huddles.
+package room
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"parley/internal/agent"
+	"parley/internal/domain/chat"
+	"parley/internal/domain/route"
+	"parley/internal/lib/live"
+	"parley/internal/people/account"
+	"parley/internal/pipeline/files"
+	"parley/internal/store"
+	"parley/internal/surface"
+)
+
+const (
+	// MainLine is the id of the thread that a room's top-level posts make up.
+	MainLine = "main"
+	// Everyone is the mention that addresses the roster.
+	Everyone = "channel"
+	// maxEveryone is how many agents that reaches.
+	maxEveryone = 8
+	// MaxText is the most bytes in a post.
+	MaxText = 64 << 10
+	// Listing is watched for changes to the list of rooms, and to what is unread in them.
+	Listing chat.ConversationID = "rooms"
+)
+
+// Topic is watched for changes to one room.
+func Topic(id string) chat.ConversationID { return chat.ConversationID("room " + id) }
+
+// AppID names an agent's presence in the rooms.
+func AppID(a chat.AgentID) chat.AppID { return chat.AppID(string(chat.Rooms) + "/" + string(a)) }
+
+const agentPrefix = "agent:"
+
+func personOf(a chat.AgentID) chat.PersonID { return chat.PersonID(agentPrefix + a) }
+
+// AgentOf returns false for anyone but an agent.
+func AgentOf(p chat.PersonID) (chat.AgentID, bool) {
+	id, ok := strings.CutPrefix(string(p), agentPrefix)
+	return chat.AgentID(id), ok
+}
+
+// Hub holds every room.
+type Hub struct {
+	Store    *store.Store
+	Agents   *live.Value[agent.Set]
+	Accounts account.Book
+	Files    *files.Keeper
+	// URL is the console's.
+	URL string
+}
+
+// Person names the author of a post.
+func (h *Hub) Person(id chat.PersonID) chat.Person {
+	if a, ok := AgentOf(id); ok {
+		return chat.Person{ID: id, Name: h.Agents.Get().Handle(a), Bot: true}
+	}
+	return account.Account{Name: account.NameOf(id)}.Person()
+}
+
+// Add stores a post, unless the room has one with its key. It reports whether it did.
+func (h *Hub) Add(ctx context.Context, tx *store.Tx, p store.RoomPost) (_ store.RoomPost, added bool, err error) {
+	if earlier, err := tx.FindRoomPost(ctx, p.RoomID, p.OnceKey); !store.NotFound(err) {
+		return earlier, false, err
+	}
+	var seenByAll int64
+	if p.Audience == "" {
+		seenByAll = 1
+	}
+	if p.Revision, err = tx.ReviseRoom(ctx, p.RoomID, seenByAll); err != nil {
+		return p, false, err
+	}
+	p.ID, p.Thread, p.CreatedAt = chat.MessageID(store.NewID()), cmp.Or(p.Thread, MainLine), store.Now()
+	// Times order a thread, so they must not tie, or follow a clock that is behind.
+	newest, err := h.Page(ctx, tx.Queries, store.RoomPostsParams{RoomID: p.RoomID, Thread: p.Thread, Account: p.Audience, PageSize: 1})
+	if len(newest) > 0 && !p.CreatedAt.After(newest[0].CreatedAt.Time) {
+		p.CreatedAt = store.At(newest[0].CreatedAt.Add(time.Microsecond))
+	}
+	if p.Thread != MainLine && p.Audience == "" {
+		err = errors.Join(err, tx.CountReply(ctx, chat.MessageID(p.Thread), p.Revision))
+	}
+	h.Store.Ring(tx, Listing)
+	return p, true, errors.Join(err, h.changed(ctx, tx, p), tx.AddRoomPost(ctx, store.AddRoomPostParams{
+		ID: p.ID, RoomID: p.RoomID, Thread: p.Thread, OnceKey: store.Text(cmp.Or(p.OnceKey, string(p.ID))), Person: p.Person,
+		Content: p.Content, Audience: p.Audience, Revision: p.Revision, CreatedAt: p.CreatedAt,
+	}))
+}
+
+func (h *Hub) changed(ctx context.Context, tx *store.Tx, p store.RoomPost) error {
+	h.Store.Ring(tx, Topic(p.RoomID))
+	if said := p.Content.V; p.Audience == "" && !said.View.Live && said.Opens == "" {
+		return tx.Index(ctx, store.Passage{ID: string(p.ID), Room: p.RoomID, Text: said.Text + surface.Plain(said.View), At: p.CreatedAt})
+	}
+	return nil
+}
+
+// Page returns the newest posts of a thread between two times, oldest first.
+func (*Hub) Page(ctx context.Context, q *store.Queries, query store.RoomPostsParams) ([]store.RoomPost, error) {
+	if query.Before.IsZero() {
+		query.Before = store.At(time.Now().AddDate(100, 0, 0))
+	}
+	posts, err := q.RoomPosts(ctx, query)
+	slices.Reverse(posts)
+	return posts, err
+}
+
+// DM returns an account's DM with an agent, which it makes the first time.
+func (h *Hub) DM(ctx context.Context, tx *store.Tx, name string, a chat.AgentID) (store.Room, error) {
+	// Its place is made of the two, so that there is never a second.
+	place := name + " " + string(a)
+	if r, err := tx.RoomAt(ctx, chat.Rooms, place); !store.NotFound(err) {
+		return r, err
+	}
+	return h.Make(ctx, tx, store.Room{Kind: store.DM, Channel: place, Private: true, Creator: name, Name: string(a), Roster: store.AsJSON([]chat.AgentID{a})})
+}
+
+// NewID returns an id for a room.
+func NewID() string { return string(store.NewConversationID()) }
+
+// Make stores a room. One that has no Root is its own, and if it is private its creator can read it.
+func (h *Hub) Make(ctx context.Context, tx *store.Tx, r store.Room) (_ store.Room, err error) {
+	if r.ID = cmp.Or(r.ID, NewID()); r.Root == "" && r.Private {
+		_, err = tx.AddReader(ctx, r.ID, r.Creator)
+	}
+	h.Store.Ring(tx, Listing)
+	err = errors.Join(err, tx.AddRoom(ctx, store.AddRoomParams{
+		ID: r.ID, Surface: cmp.Or(r.Surface, chat.Rooms), Channel: cmp.Or(r.Channel, r.ID), Kind: r.Kind, Parent: r.Parent, Root: cmp.Or(r.Root, r.ID), Private: r.Private,
+		Creator: r.Creator, Name: r.Name, Icon: cmp.Or(r.Icon, Icons[0]), Description: r.Description, Project: r.Project, Roster: store.AsJSON(r.Roster.V),
+		ReplyMode: cmp.Or(r.ReplyMode, route.Auto), Intent: r.Intent, CreatedAt: store.Now(),
+	}))
+	if err != nil {
+		return r, err
+	}
+	return tx.GetRoom(ctx, r.ID)
+}
+
+// Icons are those that a channel can have.
+var Icons = []string{"hash", "code", "bug", "rocket", "book", "flask", "shield", "chart", "bell", "heart"}
+
+// Warn leaves a line in each of an account's DMs.
+func (h *Hub) Warn(ctx context.Context, tx *store.Tx, name, text string) error {
+	rooms, err := tx.ReadableRooms(ctx, name)
+	for _, r := range rooms {
+		if err == nil && r.Kind == store.DM && r.Creator == name {
+			_, _, err = h.Add(ctx, tx, store.RoomPost{RoomID: r.ID, Person: personOf(r.Roster.V[0]), Content: store.AsJSON(store.Said{View: chat.View{Remark: text}})})
+		}
+	}
+	return err
+}

@@ -1,0 +1,167 @@
+// Package box is the server's side of a sandbox, whatever confines it: the folders, the door and the processes.
+package box
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/net/netutil"
+
+	"parley/internal/workspace/sandbox"
+)
+
+// maxConnections keeps one agent from using up the server's descriptors.
+const maxConnections = 256
+
+// starting bounds the sandboxes that are being made. More at once would be no quicker, and would starve the server.
+var starting = make(chan struct{}, runtime.NumCPU())
+
+// Confinement is what sets one kind of sandbox apart.
+type Confinement struct {
+	Inside sandbox.Folders
+	// Door is the door's host and port, as seen from inside.
+	Door string
+	// Path is the system's part of PATH.
+	Path string
+	// Wrap returns a command that runs package inside's Main, and through it cmd.
+	Wrap func(cmd sandbox.Command) (*exec.Cmd, error)
+	// Closed runs once every process has ended. It may be nil.
+	Closed func()
+}
+
+// Box implements sandbox.Box.
+type Box struct {
+	spec     sandbox.Spec
+	confined Confinement
+	door     *http.Server
+	serving  sync.WaitGroup
+
+	mu        sync.Mutex
+	env       []string
+	processes []*process
+	closed    bool
+}
+
+var _ sandbox.Box = (*Box)(nil)
+
+// Open creates the folders.
+func Open(spec sandbox.Spec, c Confinement) (*Box, error) {
+	f := spec.Folders()
+	for _, dir := range f.Owned() {
+		// The mode is set each time, since an agent may have locked itself out.
+		if err := errors.Join(os.MkdirAll(dir, 0o700), os.Chmod(dir, 0o700)); err != nil {
+			return nil, err
+		}
+	}
+	return &Box{spec: spec, confined: c, door: &http.Server{
+		Handler: spec.Door, ReadHeaderTimeout: time.Minute, ErrorLog: slog.NewLogLogger(slog.DiscardHandler, slog.LevelError),
+	}}, nil
+}
+
+// Inside implements sandbox.Box.
+func (b *Box) Inside() sandbox.Folders { return b.confined.Inside }
+
+// Outside implements sandbox.Box.
+func (b *Box) Outside() sandbox.Folders { return b.spec.Folders() }
+
+// DoorURL implements sandbox.Box.
+func (b *Box) DoorURL() string { return "http://" + b.confined.Door }
+
+// Serve answers as the door on l, until l or the box is closed.
+func (b *Box) Serve(l net.Listener) {
+	b.serving.Go(func() { _ = b.door.Serve(netutil.LimitListener(l, maxConnections)) })
+}
+
+// Setenv implements sandbox.Box.
+func (b *Box) Setenv(env ...string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.env = append(b.env, env...)
+}
+
+// Start implements sandbox.Box.
+func (b *Box) Start(ctx context.Context, command sandbox.Command) (sandbox.Process, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.closed {
+		return nil, errors.New("the sandbox is closed")
+	}
+	cmd, err := b.confined.Wrap(command)
+	if err != nil {
+		return nil, err
+	}
+	cmd.Env = slices.Concat(b.environment(), b.env, command.Env)
+	select {
+	case starting <- struct{}{}:
+		defer func() { <-starting }()
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+	p, err := spawn(cmd)
+	if err != nil {
+		return nil, err
+	}
+	door, err := p.started(ctx)
+	if err != nil {
+		p.Kill()
+		p.release()
+		return nil, err
+	}
+	if door != nil {
+		b.Serve(door)
+		b.serving.Go(func() {
+			<-p.ended
+			door.Close()
+		})
+	}
+	b.processes = append(b.processes, p)
+	return p, nil
+}
+
+func (b *Box) environment() []string {
+	var path []string
+	for _, m := range b.spec.Mounts {
+		path = append(path, filepath.Join(m, "bin"))
+	}
+	env := []string{
+		"HOME=" + b.Inside().Home, "PATH=" + strings.Join(append(path, b.confined.Path), ":"),
+		"USER=agent", "SHELL=/bin/bash", "LANG=C.UTF-8", "TMPDIR=" + b.Inside().Scratch,
+	}
+	// Programs disagree on which case they read.
+	for name, value := range map[string]string{"http_proxy": b.DoorURL(), "https_proxy": b.DoorURL(), "no_proxy": "localhost,127.0.0.1,::1,127.0.0.0/8"} {
+		env = append(env, name+"="+value, strings.ToUpper(name)+"="+value)
+	}
+	return env
+}
+
+// Close implements sandbox.Box.
+func (b *Box) Close() error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.closed {
+		return nil
+	}
+	b.closed = true
+	for _, p := range b.processes {
+		p.Kill()
+		p.release()
+	}
+	_ = b.door.Close() // it fails only for a listener that is closed already
+	b.serving.Wait()
+	_ = sandbox.Erase(b.Outside().Scratch) // what is left goes with the folder
+	if b.confined.Closed != nil {
+		b.confined.Closed()
+	}
+	return nil
+}

@@ -1,0 +1,98 @@
+package bwrap_test
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"go.uber.org/goleak"
+
+	"parley/internal/workspace/sandbox"
+	"parley/internal/workspace/sandbox/bwrap"
+	"parley/internal/workspace/sandbox/inside"
+	"parley/test/sandboxtest"
+)
+
+func TestMain(m *testing.M) {
+	inside.Main()
+	goleak.VerifyTestMain(m)
+}
+
+func must(t *testing.T, errs ...error) {
+	t.Helper()
+	if err := errors.Join(errs...); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func boxes(t *testing.T) *bwrap.Sandbox {
+	s, err := bwrap.New()
+	must(t, err)
+	return s
+}
+
+func TestContract(t *testing.T) { sandboxtest.RunConfined(t, boxes(t)) }
+
+func TestTURN9NothingInsideSpeaksOfTheHost(t *testing.T) {
+	box := sandboxtest.Open(t, boxes(t), sandbox.Spec{})
+	for script, want := range map[string]string{
+		"id; uname -n; pwd": "uid=1000(agent) gid=1000(agent)",
+		"cat /etc/passwd":   "agent:x:1000:1000:Agent:/agent/home:/bin/bash",
+		"test -O /dev/null || test -O /usr/bin || echo none": "none",
+		"echo /proc/[0-9]*": "/proc/1 /proc/",
+		"grep CapEff /proc/self/status; grep NoNewPrivs /proc/self/status": "CapEff:\t0000000000000000\nNoNewPrivs:\t1",
+	} {
+		if got := sandboxtest.Shell(t, box, script); !strings.HasPrefix(got, want) {
+			t.Errorf("%s: got %q, want %q", script, got, want)
+		}
+	}
+	if got := sandboxtest.Shell(t, box, "ls -d /home /root /opt /run /sys /etc/shadow /etc/ssl/private /etc/resolv.conf 2>/dev/null; ls /tmp; ls /proc | grep -c '^[0-9]'"); got > "5" || len(got) != 1 {
+		t.Errorf("it sees %q", got)
+	}
+}
+
+func TestLIFE1TheProbeNamesTheCauseAndTheFix(t *testing.T) {
+	must(t, boxes(t).Probe(t.Context(), t.TempDir()))
+
+	path := t.TempDir()
+	t.Setenv("PATH", path)
+	if _, err := bwrap.New(); err == nil || !strings.Contains(err.Error(), "apt-get install bubblewrap") {
+		t.Errorf("without bubblewrap: %v", err)
+	}
+	must(t, os.WriteFile(filepath.Join(path, "bwrap"), []byte("#!/bin/sh\necho 'No permissions to create new namespace' >&2; exit 1"), 0o755))
+	if err := boxes(t).Probe(t.Context(), t.TempDir()); err == nil || !strings.Contains(err.Error(), "create new namespace; ") {
+		t.Errorf("without namespaces: %v", err)
+	}
+}
+
+// Root and other users take different ways into the sandbox, so as root the tests run again as another.
+func TestAsAnOrdinaryUser(t *testing.T) { sandboxtest.AsOrdinaryUser(t, ".") }
+
+func TestLIFE11ASandboxHasAProcessLimitOfItsOwn(t *testing.T) {
+	const forks = `perl -e 'for (1..40) { $pid = fork; last unless defined $pid; unless ($pid) { close STDOUT; sleep 900 } $n++ } print $n'`
+	box := sandboxtest.Open(t, boxes(t), sandbox.Spec{Limits: sandbox.Limits{Processes: 30}})
+	if n, _ := strconv.Atoi(sandboxtest.Shell(t, box, forks)); n < 10 || n >= 30 {
+		t.Errorf("it started %d processes", n)
+	}
+}
+
+func TestLIFE11ASandboxHasAMemoryLimit(t *testing.T) {
+	s := boxes(t)
+	if err := s.LimitMemory(); err != nil {
+		t.Skipf("this system allows none: %v", err)
+	}
+	box := sandboxtest.Open(t, s, sandbox.Spec{Limits: sandbox.Limits{Memory: 200 << 20}})
+	if got := sandboxtest.Shell(t, box, `for mb in 20 400; do perl -e 'vec($x, $ARGV[0] << 20, 8) = 1' $mb 2>/dev/null; echo $?; done`); got != "0\n137" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestLIFE1TheScratchFoldersAreWritableAndTheAgentsRootIsNot(t *testing.T) {
+	box := sandboxtest.Open(t, boxes(t), sandbox.Spec{})
+	if got := sandboxtest.Shell(t, box, "touch /tmp/x /var/tmp/x /dev/shm/x && ! touch /agent/x && echo so"); got != "so" {
+		t.Errorf("got %q", got)
+	}
+}

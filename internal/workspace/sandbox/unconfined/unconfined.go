@@ -1,0 +1,43 @@
+// Package unconfined runs agents with no sandbox: they can read and reach all that the server can.
+// They still get their own folders and a clean environment, and leave no process behind.
+package unconfined
+
+import (
+	"errors"
+	"net"
+	"os"
+	"os/exec"
+	"slices"
+	"syscall"
+
+	"parley/internal/workspace/sandbox"
+	"parley/internal/workspace/sandbox/box"
+	"parley/internal/workspace/sandbox/inside"
+)
+
+// Sandbox confines nothing.
+type Sandbox struct{}
+
+var _ sandbox.Sandbox = Sandbox{}
+
+// Open implements sandbox.Sandbox.
+func (Sandbox) Open(spec sandbox.Spec) (sandbox.Box, error) {
+	door, err := net.Listen("tcp4", "127.0.0.1:0")
+	if err != nil {
+		return nil, err
+	}
+	folders := spec.Folders()
+	b, err := box.Open(spec, box.Confinement{
+		Inside: folders, Door: door.Addr().String(), Path: os.Getenv("PATH"),
+		Wrap: func(c sandbox.Command) (*exec.Cmd, error) {
+			cmd := exec.Command("/proc/self/exe", slices.Concat([]string{inside.Verb, "--", c.Program}, c.Args)...)
+			cmd.Dir, cmd.SysProcAttr = folders.Work, &syscall.SysProcAttr{Setsid: true}
+			return cmd, nil
+		},
+	})
+	if err != nil {
+		return nil, errors.Join(err, door.Close())
+	}
+	b.Serve(door)
+	return b, nil
+}

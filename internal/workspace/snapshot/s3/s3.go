@@ -1,0 +1,122 @@
+// Package s3 keeps snapshots in an S3-compatible store.
+package s3
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"net/url"
+	"path"
+	"strings"
+
+	"github.com/minio/minio-go/v7"
+	"github.com/minio/minio-go/v7/pkg/credentials"
+
+	"parley/internal/workspace/snapshot"
+)
+
+// Options say where the store is.
+type Options struct {
+	// Endpoint is a web address.
+	Endpoint, Region string
+	Bucket, Prefix   string
+	// Without keys, the machine's AWS role is used.
+	AccessKey, SecretKey, SessionToken string
+}
+
+// Shelf is a prefix in a bucket.
+type Shelf struct {
+	client         *minio.Client
+	bucket, prefix string
+}
+
+var _ snapshot.Shelf = (*Shelf)(nil)
+
+// New makes no call.
+func New(o Options) (*Shelf, error) {
+	endpoint, err := url.Parse(o.Endpoint)
+	if err != nil {
+		return nil, err
+	}
+	keys := credentials.NewStaticV4(o.AccessKey, o.SecretKey, o.SessionToken)
+	if o.AccessKey == "" {
+		keys = credentials.NewIAM("")
+	}
+	client, err := minio.New(endpoint.Host, &minio.Options{Creds: keys, Secure: endpoint.Scheme == "https", Region: o.Region, MaxRetries: 4})
+	return &Shelf{client, o.Bucket, o.Prefix}, err
+}
+
+func (s *Shelf) key(group, name string) string { return path.Join(s.prefix, group, name) }
+
+// Put implements snapshot.Shelf.
+func (s *Shelf) Put(ctx context.Context, group, name, file string) error {
+	_, err := s.client.FPutObject(ctx, s.bucket, s.key(group, name), file, minio.PutObjectOptions{ContentType: "application/zstd"})
+	return err
+}
+
+// Get implements snapshot.Shelf.
+func (s *Shelf) Get(ctx context.Context, group, name string) (io.ReadCloser, error) {
+	return s.GetFrom(ctx, group, name, 0)
+}
+
+// GetFrom implements snapshot.Shelf.
+func (s *Shelf) GetFrom(ctx context.Context, group, name string, offset int64) (io.ReadCloser, error) {
+	var options minio.GetObjectOptions
+	if offset > 0 {
+		if err := options.SetRange(offset, 0); err != nil {
+			return nil, err
+		}
+	}
+	content, _, _, err := minio.Core{Client: s.client}.GetObject(ctx, s.bucket, s.key(group, name), options)
+	if minio.ToErrorResponse(err).StatusCode == http.StatusRequestedRangeNotSatisfiable {
+		return http.NoBody, nil
+	}
+	if minio.ToErrorResponse(err).Code != minio.NoSuchKey {
+		return content, err
+	}
+	// Some stores say the same of a bucket that is not there.
+	if _, err := s.List(ctx, group); err != nil {
+		return nil, err
+	}
+	return nil, fmt.Errorf("%s: %w", name, fs.ErrNotExist)
+}
+
+// Groups implements snapshot.Shelf.
+func (s *Shelf) Groups(ctx context.Context) (groups []string, _ error) {
+	var options minio.ListObjectsOptions
+	if prefix := s.key("", ""); prefix != "" {
+		options.Prefix = prefix + "/"
+	}
+	for o := range s.client.ListObjectsIter(ctx, s.bucket, options) {
+		if o.Err != nil {
+			return nil, o.Err
+		}
+		if o.Key != options.Prefix && strings.HasSuffix(o.Key, "/") {
+			groups = append(groups, path.Base(o.Key))
+		}
+	}
+	return groups, ctx.Err()
+}
+
+// List implements snapshot.Shelf.
+func (s *Shelf) List(ctx context.Context, group string) (snapshot.Listing, error) {
+	all := snapshot.Listing{}
+	for o := range s.client.ListObjectsIter(ctx, s.bucket, minio.ListObjectsOptions{Prefix: s.key(group, "") + "/", Recursive: true}) {
+		if o.Err != nil {
+			return nil, o.Err
+		}
+		all[path.Base(o.Key)] = o.Size
+	}
+	return all, ctx.Err()
+}
+
+// Delete implements snapshot.Shelf.
+func (s *Shelf) Delete(ctx context.Context, group string, names ...string) (err error) {
+	for _, name := range names {
+		err = errors.Join(err, s.client.RemoveObject(ctx, s.bucket, s.key(group, name), minio.RemoveObjectOptions{}))
+	}
+	return err
+}

@@ -1,0 +1,41 @@
+package worker
+
+import (
+	"context"
+	"io"
+	"net/http"
+
+	"parley/internal/workspace/sandbox"
+)
+
+// MaxDiff is how much of a diff is read.
+const MaxDiff = 256 << 10
+
+// diffScript compares each repository with where its branch began, and a tree that has none with nothing.
+const diffScript = `shopt -s nullglob
+[ -e .git ] && repos=(.git) || repos=(*/.git)
+[ ${#repos[@]} -gt 0 ] || { git init --quiet || exit; repos=(.git); }
+for repo in "${repos[@]}"; do (
+	cd "./${repo%.git}" && git add --all --intent-to-add 2>/dev/null
+	base=$(git merge-base HEAD origin/HEAD 2>/dev/null || git hash-object -t tree /dev/null)
+	git -c core.quotePath=false diff --no-renames --no-color --no-ext-diff --no-textconv --src-prefix="a/${repo%.git}" --dst-prefix="b/${repo%.git}" "$base"
+) done`
+
+// Diff runs git on a copy of a working tree, in a sandbox that reaches nothing. The copy is changed.
+func (l *Launcher) Diff(ctx context.Context, dir string) (string, error) {
+	box, err := l.Sandbox.Open(sandbox.Spec{Dir: dir, Door: http.NotFoundHandler(), Limits: sandbox.UsualLimits})
+	if err != nil {
+		return "", err
+	}
+	defer box.Close()
+	p, err := box.Start(ctx, sandbox.Command{Program: "/bin/bash", Args: []string{"-c", diffScript}})
+	if err != nil {
+		return "", err
+	}
+	defer context.AfterFunc(ctx, p.Kill)()
+	diff, err := io.ReadAll(io.LimitReader(p.Stdout(), MaxDiff))
+	if err == nil && len(diff) < MaxDiff {
+		err = p.Wait()
+	}
+	return string(diff), err
+}

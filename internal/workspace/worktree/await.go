@@ -1,0 +1,70 @@
+package worktree
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"parley/internal/domain/chat"
+	"parley/internal/store"
+)
+
+var (
+	// ErrNotSaved means that a turn's snapshot is still under way, or has failed and will be tried again.
+	ErrNotSaved = errors.New("the working tree as that turn left it is not saved yet")
+	// ErrNeverSaved means that a turn has no snapshot and will get none, while an earlier turn has one.
+	ErrNeverSaved = errors.New("the working tree as that turn left it could not be saved")
+)
+
+// awaitFor is how long a snapshot that is under way is waited for.
+const awaitFor = 20 * time.Second
+
+// Await returns the snapshot of the last turn up to an event that ended and had an effect, and never that of an
+// earlier turn. It returns the zero one if nothing is kept from then or before.
+func (k *Keeper) Await(ctx context.Context, id chat.ConversationID, seq int64) (store.Snapshot, error) {
+	deadline := time.After(awaitFor)
+	for {
+		// The state is read first, since a conversation sleeps only after its last save.
+		c, err := k.Store.GetConversation(ctx, id)
+		if err != nil {
+			return store.Snapshot{}, err
+		}
+		found, err := k.snapshotOf(ctx, c, seq)
+		if !errors.Is(err, ErrNotSaved) || c.State == store.Unsaved {
+			return found, err
+		}
+		select {
+		case <-time.After(50 * time.Millisecond):
+		case <-deadline:
+			return found, err
+		case <-ctx.Done():
+			return found, ctx.Err()
+		}
+	}
+}
+
+func (k *Keeper) snapshotOf(ctx context.Context, c store.Conversation, seq int64) (store.Snapshot, error) {
+	turn, err := k.Store.LastEndedTurn(ctx, c.ID, seq)
+	if err != nil && !store.NotFound(err) {
+		return store.Snapshot{}, err
+	}
+	all, err := k.Store.ListSnapshots(ctx, c.ID)
+	if err != nil {
+		return store.Snapshot{}, err
+	}
+	var earlier, later bool
+	for _, s := range all {
+		if s.Seq == turn.FirstSeq {
+			return s, nil
+		}
+		earlier = earlier || s.Seq < turn.FirstSeq
+		later = later || s.Seq > turn.FirstSeq
+	}
+	switch {
+	case !later && c.State != store.Asleep && turn.ID != "" && !turn.Inherited():
+		return store.Snapshot{}, ErrNotSaved
+	case earlier:
+		return store.Snapshot{}, ErrNeverSaved
+	}
+	return store.Snapshot{}, nil
+}

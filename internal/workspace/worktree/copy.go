@@ -1,0 +1,86 @@
+package worktree
+
+import (
+	"context"
+	"errors"
+	"os"
+	"time"
+
+	"parley/internal/domain/chat"
+	"parley/internal/store"
+	"parley/internal/workspace/snapshot"
+)
+
+// ErrSwept means that a copy was erased before its conversation came to be.
+var ErrSwept = errors.New("the original was erased meanwhile, or its files took over an hour to copy")
+
+// Copy gives a conversation that is still to be made the objects of a snapshot. They are a stray until Adopt.
+func (k *Keeper) Copy(ctx context.Context, from store.Snapshot, to chat.ConversationID) error {
+	ref, err := refOf(from.Ref)
+	if err != nil {
+		return err
+	}
+	err = k.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+		return tx.AddStray(ctx, to, string(from.ConversationID), store.At(time.Now().Add(copyFor)))
+	})
+	if err != nil {
+		return err
+	}
+	for _, o := range ref.Objects() {
+		if err := k.copyObject(ctx, from.ConversationID, to, o); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (k *Keeper) copyObject(ctx context.Context, from, to chat.ConversationID, o snapshot.Object) error {
+	f, err := os.CreateTemp(k.scratch(""), "")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(f.Name())
+	for _, shelf := range k.shelves {
+		err = snapshot.Tree{Shelf: shelf, Group: string(from), Room: k.Room}.Download(ctx, o, f)
+		if !errors.Is(err, snapshot.ErrMissing) {
+			break
+		}
+	}
+	if err := errors.Join(err, f.Close()); err != nil {
+		return err
+	}
+	return k.shelves[0].Put(ctx, string(to), o.Name, f.Name())
+}
+
+// Adopt makes what Copy has stored the snapshot of a conversation, in the transaction that makes that.
+func Adopt(ctx context.Context, tx *store.Tx, from store.Snapshot, to chat.ConversationID) error {
+	adopted, err := tx.AdoptStray(ctx, to)
+	if err != nil {
+		return err
+	}
+	if adopted == 0 {
+		return ErrSwept
+	}
+	from.ConversationID = to
+	return tx.PutSnapshot(ctx, from)
+}
+
+// Peek restores a snapshot to a folder that lasts while look runs.
+func (k *Keeper) Peek(ctx context.Context, from store.Snapshot, look func(dir string) error) error {
+	select {
+	case k.peeks <- struct{}{}:
+		defer func() { <-k.peeks }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	ref, err := refOf(from.Ref)
+	if err != nil {
+		return err
+	}
+	dir := k.scratch(store.NewID())
+	defer k.erase(ctx, dir)
+	if err := (&Tree{Keeper: k, id: from.ConversationID}).unpack(ctx, ref, dir); err != nil {
+		return err
+	}
+	return look(dir)
+}

@@ -1,0 +1,186 @@
+package worktree
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+
+	"parley/internal/lib/bell"
+	"parley/internal/lib/panics"
+	"parley/internal/store"
+	"parley/internal/workspace/snapshot"
+)
+
+// kept is how many snapshots a conversation has: the one to resume from, and the one that !undo returns to.
+const kept = 2
+
+// save is a snapshot on its way. Each step waits for the same step of the save before.
+type save struct {
+	captured, stored chan struct{}
+	// row and err are set before stored is closed.
+	row store.Snapshot
+	err error
+}
+
+func noSave() *save {
+	done := make(chan struct{})
+	close(done)
+	return &save{captured: done, stored: done}
+}
+
+// wait returns once the save has ended, however it did.
+func (s *save) wait(ctx context.Context) error {
+	select {
+	case <-s.stored:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// failure is nil while the save is under way.
+func (s *save) failure() error {
+	if !bell.Closed(s.stored) {
+		return nil
+	}
+	return s.err
+}
+
+// Save begins a snapshot, unless the working copy was never opened, or is condemned and so is removed. The next Open waits for the capture.
+func (t *Tree) Save() {
+	t.unsettle()
+	if t.condemned {
+		if err := t.discard(); err != nil {
+			t.log.Error("cannot remove a working tree", "err", err)
+		}
+	} else if t.open {
+		t.save()
+	}
+}
+
+func (t *Tree) save() {
+	before, s := t.last, &save{captured: make(chan struct{}), stored: make(chan struct{})}
+	t.last = s
+	t.running.Go(func() {
+		defer close(s.stored)
+		<-before.captured
+		how := snapshot.Tree.Capture
+		if errors.Is(before.failure(), ErrDamaged) {
+			how = captureInFull
+		}
+		row, ref, err := t.capture(t.ctx, how)
+		close(s.captured)
+		<-before.stored
+		if err == nil {
+			err = panics.Catch(func() error { return t.keep(t.ctx, row, ref) })
+		}
+		s.row, s.err = row, err
+		// Damage is mended by the next save, or before sleep.
+		if err != nil && t.ctx.Err() == nil && !errors.Is(err, ErrDamaged) {
+			t.log.Error("cannot save a working tree, so it stays on this disk", "err", err)
+		}
+	})
+}
+
+// captureMethod is one of the ways to read a tree.
+type captureMethod func(snapshot.Tree, context.Context) (snapshot.Ref, error)
+
+// captureInFull shares no part with an earlier snapshot.
+func captureInFull(files snapshot.Tree, ctx context.Context) (snapshot.Ref, error) {
+	if err := files.Reset(); err != nil {
+		return snapshot.Ref{}, err
+	}
+	return files.Capture(ctx)
+}
+
+func (t *Tree) capture(ctx context.Context, how captureMethod) (row store.Snapshot, ref snapshot.Ref, err error) {
+	defer panics.Recover(&err)
+	c, err := t.Store.GetConversation(ctx, t.id)
+	if err != nil {
+		return row, ref, err
+	}
+	turns, err := t.Store.EffectiveTurns(ctx, t.id, 1)
+	if err != nil {
+		return row, ref, err
+	}
+	ref, err = how(t.at(t.dir, t.shelves[0]), ctx)
+	if err != nil {
+		return row, ref, err
+	}
+	text, err := json.Marshal(ref)
+	row = store.Snapshot{
+		ConversationID: t.id, Seq: seqOf(turns), Ref: string(text), Runtime: c.Runtime, Memory: c.Memory, ReadAt: c.ReadAt,
+	}
+	return row, ref, err
+}
+
+// seqOf is the place of a snapshot that follows the first of these turns.
+func seqOf(turns []store.Turn) int64 {
+	if len(turns) == 0 {
+		return 0
+	}
+	return turns[0].FirstSeq
+}
+
+// keep uploads a snapshot, points to it, and drops what is then too old.
+func (t *Tree) keep(ctx context.Context, row store.Snapshot, ref snapshot.Ref) error {
+	// Only what was there before the commit is dropped, since by then another owner may have added more.
+	unused, err := t.at(t.dir, t.shelves[0]).Upload(ctx, ref)
+	if err != nil {
+		return err
+	}
+	var needed []string
+	err = t.claim.Tend(ctx, func(ctx context.Context, tx store.Owned) error {
+		if err := tx.PutSnapshot(ctx, row); err != nil {
+			return err
+		}
+		rows, err := tx.ListSnapshots(ctx, t.id)
+		for ; err == nil && len(rows) > kept; rows = rows[:len(rows)-1] {
+			err = tx.DeleteSnapshot(ctx, t.id, rows[len(rows)-1].Seq)
+		}
+		if err == nil {
+			needed, err = tx.KeptRefs(ctx, t.id)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	t.prune(ctx, unused, needed)
+	return nil
+}
+
+// prune drops the objects that no needed ref has. unused lists those of the first shelf.
+func (t *Tree) prune(ctx context.Context, unused snapshot.Listing, needed []string) {
+	for i, shelf := range t.shelves {
+		if i > 0 {
+			unused, _ = shelf.List(ctx, string(t.id))
+		}
+		for _, text := range needed {
+			ref, _ := refOf(text)
+			for _, o := range ref.Objects() {
+				delete(unused, o.Name)
+			}
+		}
+		if err := shelf.Delete(ctx, string(t.id), slices.Collect(maps.Keys(unused))...); err != nil && ctx.Err() == nil {
+			t.log.Warn("cannot drop an old snapshot; the next save will", "err", err)
+		}
+	}
+}
+
+func refOf(text string) (ref snapshot.Ref, err error) {
+	if err := json.Unmarshal([]byte(text), &ref); err != nil {
+		return ref, errors.Join(snapshot.ErrDamaged, err)
+	}
+	return ref, nil
+}
+
+// Unsaved is why the last save that has ended failed, if it did.
+func (t *Tree) Unsaved() error {
+	if err := t.last.failure(); !errors.Is(err, snapshot.ErrDamaged) {
+		return err
+	}
+	return nil
+}

@@ -1,0 +1,193 @@
+package worktree
+
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+	"time"
+
+	"parley/internal/domain/chat"
+	"parley/internal/lib/metrics"
+	"parley/internal/store"
+	"parley/internal/workspace/snapshot"
+)
+
+const (
+	// A sleeping conversation is checked after checkEvery, or after checkAgain if it was damaged or out of reach.
+	checkEvery = 7 * 24 * time.Hour
+	checkAgain = time.Hour
+	// One run reads for at most scrubFor, which is within a chore's time, and takes at most scrubBatch conversations.
+	scrubFor   = 15 * time.Second
+	scrubBatch = 1000
+)
+
+func soundCheck(id chat.ConversationID) store.SetCheckParams {
+	return store.SetCheckParams{ConversationID: id, DueAt: store.At(time.Now().Add(checkEvery))}
+}
+
+// Scrub reads some of the sleeping conversations' snapshots, and reports those that are damaged. Each run goes on
+// where the last one stopped, also within an object.
+func (k *Keeper) Scrub(ctx context.Context) error {
+	reading, cancel := context.WithTimeout(ctx, scrubFor)
+	defer cancel()
+	due, err := k.Store.DueChecks(ctx, time.Now().UnixMicro(), scrubBatch)
+	if err != nil {
+		return err
+	}
+	for _, id := range due {
+		if reading.Err() != nil {
+			break
+		}
+		if err := k.scrubOne(ctx, reading, id); err != nil && !store.NotFound(err) {
+			return err
+		}
+	}
+	return k.CountDamaged(ctx)
+}
+
+func (k *Keeper) scrubOne(ctx, reading context.Context, id chat.ConversationID) error {
+	c, err := k.Store.GetConversation(ctx, id)
+	if err != nil {
+		return err
+	}
+	before, err := k.Store.GetCheck(ctx, id)
+	if err != nil && !store.NotFound(err) {
+		return err
+	}
+	before.ConversationID = id
+	found, err := k.check(reading, before)
+	stuck := found == before && err != nil
+	if err != nil && (reading.Err() == nil || stuck) {
+		// Others go first, so that one which cannot be read does not hold them up.
+		found.DueAt = store.At(time.Now().Add(checkAgain))
+	}
+	if err != nil && reading.Err() == nil {
+		k.Log.Error("cannot check a sleeping conversation's snapshots", "conversation", id, "err", err)
+	}
+	var asleep int64
+	err = k.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) (err error) {
+		// One that has woken may have dropped the objects that were looked for.
+		asleep, err = tx.LockAsleep(ctx, id, c.Epoch)
+		if err != nil || asleep == 0 {
+			return err
+		}
+		return tx.SetCheck(ctx, store.SetCheckParams(found))
+	})
+	if err == nil && asleep > 0 && found.Damage != "" && found.Damage != before.Damage {
+		k.Log.Error("a sleeping conversation's snapshot is damaged; put its objects back from a backup",
+			"conversation", id, "undo_only", found.UndoOnly, "err", found.Damage)
+	}
+	return err
+}
+
+// check goes on with a conversation's check. With an error, the result says how far it came.
+func (k *Keeper) check(ctx context.Context, at store.SnapshotCheck) (store.SnapshotCheck, error) {
+	rows, err := k.Store.ListSnapshots(ctx, at.ConversationID)
+	if err != nil {
+		return at, err
+	}
+	damaged := func(cause error, undoOnly bool) store.SnapshotCheck {
+		due := store.At(time.Now().Add(checkAgain))
+		return store.SnapshotCheck{ConversationID: at.ConversationID, DueAt: due, Damage: cause.Error(), UndoOnly: undoOnly}
+	}
+	// The newest snapshot's objects come first, so that the first damage is the worst.
+	var objects []snapshot.Object
+	var inNewest int
+	for i, row := range rows {
+		ref, err := refOf(row.Ref)
+		if err != nil {
+			return damaged(err, i > 0), nil
+		}
+		for _, o := range ref.Objects() {
+			if !slices.Contains(objects, o) {
+				objects = append(objects, o)
+			}
+		}
+		if i == 0 {
+			inNewest = len(objects)
+		}
+	}
+	next := slices.IndexFunc(objects, func(o snapshot.Object) bool { return o.Name == at.Object })
+	progress := snapshot.Progress{Size: at.ObjectRead, CRC: uint32(at.ObjectCrc)}
+	if next < 0 {
+		next, progress = 0, snapshot.Progress{}
+	}
+	for ; next < len(objects); next++ {
+		err := k.verifyObject(ctx, string(at.ConversationID), objects[next], &progress)
+		if errors.Is(err, ErrDamaged) {
+			return damaged(err, next >= inNewest), nil
+		}
+		if err != nil {
+			if next > 0 || progress.Size > 0 {
+				at.Object, at.ObjectRead, at.ObjectCrc = objects[next].Name, progress.Size, int64(progress.CRC)
+			}
+			return at, err
+		}
+		progress = snapshot.Progress{}
+	}
+	return store.SnapshotCheck(soundCheck(at.ConversationID)), nil
+}
+
+// verifyObject checks an object on the first shelf that has it.
+func (k *Keeper) verifyObject(ctx context.Context, group string, o snapshot.Object, p *snapshot.Progress) error {
+	var err error
+	for _, shelf := range k.shelves {
+		err = snapshot.Verify(ctx, shelf, group, o, p)
+		if !errors.Is(err, snapshot.ErrMissing) {
+			break
+		}
+	}
+	return err
+}
+
+// CountDamaged brings this node's metric up to date with what any node has found.
+func (k *Keeper) CountDamaged(ctx context.Context) error {
+	all, err := k.Store.DamagedConversations(ctx)
+	if err != nil {
+		return err
+	}
+	var undoOnly int
+	for _, found := range all {
+		if found.UndoOnly {
+			undoOnly++
+		}
+	}
+	metrics.DamagedSnapshots.WithLabelValues("newest").Set(float64(len(all) - undoOnly))
+	metrics.DamagedSnapshots.WithLabelValues("undo").Set(float64(undoOnly))
+	return nil
+}
+
+// Survey lists the sleeping conversations that are damaged: what Scrub has found, and what can be read in the given
+// time, of which it counts the conversations. It changes nothing.
+func (k *Keeper) Survey(ctx context.Context, readFor time.Duration) (_ []store.SnapshotCheck, read int, _ error) {
+	damaged, err := k.Store.DamagedConversations(ctx)
+	if err != nil {
+		return nil, 0, err
+	}
+	asleep, err := k.Store.DueChecks(ctx, math.MaxInt64, scrubBatch)
+	if err != nil {
+		return nil, 0, err
+	}
+	reading, cancel := context.WithTimeout(ctx, readFor)
+	defer cancel()
+	for _, id := range asleep {
+		found, err := k.check(reading, store.SnapshotCheck{ConversationID: id})
+		if reading.Err() != nil {
+			break
+		}
+		if err != nil {
+			return nil, 0, err
+		}
+		read++
+		damaged = slices.DeleteFunc(damaged, func(known store.SnapshotCheck) bool { return known.ConversationID == id })
+		if found.Damage == "" {
+			continue
+		}
+		// One that has woken may have dropped the objects that were looked for.
+		if c, err := k.Store.GetConversation(ctx, id); err == nil && c.State == store.Asleep {
+			damaged = append(damaged, found)
+		}
+	}
+	return damaged, read, nil
+}

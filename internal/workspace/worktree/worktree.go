@@ -1,0 +1,147 @@
+// Package worktree keeps a conversation's files. While it is awake they are a working copy on this disk,
+// which is saved after each turn. While it is asleep they are only snapshots.
+package worktree
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"parley/internal/domain/chat"
+	"parley/internal/lib/panics"
+	"parley/internal/store"
+	"parley/internal/workspace/disk"
+	"parley/internal/workspace/sandbox"
+	"parley/internal/workspace/snapshot"
+)
+
+// Options are what a Keeper needs.
+type Options struct {
+	// Dir is the data folder.
+	Dir   string
+	Store *store.Store
+	// Shelf takes the snapshots. Nil means the data folder, whose snapshots are still read after a change to another.
+	Shelf snapshot.Shelf
+	Owner snapshot.Owner
+	// Room is how many more bytes Dir's disk may take. Nil means disk.Room.
+	Room func() int64
+	Log  *slog.Logger
+}
+
+// Keeper looks after every conversation's tree.
+type Keeper struct {
+	Options
+	shelves []snapshot.Shelf
+	// captures and peeks bound how many trees are read at once.
+	captures *snapshot.Slots
+	peeks    chan struct{}
+}
+
+// New returns a keeper that saves and restores nothing until Tidy has run.
+func New(o Options) *Keeper {
+	if o.Room == nil {
+		o.Room = func() int64 { return disk.Room(o.Dir) }
+	}
+	k := &Keeper{Options: o, captures: snapshot.NewSlots(3), peeks: make(chan struct{}, 2)}
+	k.shelves = []snapshot.Shelf{snapshot.Folder(filepath.Join(o.Dir, "snapshots"))}
+	if o.Shelf != nil {
+		k.shelves = []snapshot.Shelf{snapshot.Impatient{Shelf: o.Shelf}, k.shelves[0]}
+	}
+	return k
+}
+
+// scratch holds trees that are on their way in or out.
+func (k *Keeper) scratch(name string) string { return filepath.Join(k.Dir, "scratch", name) }
+
+// Tidy makes the keeper's folders. It returns what erases the trees that a crash left half made or half removed.
+func (k *Keeper) Tidy(ctx context.Context) (erase func(), err error) {
+	left, _ := os.ReadDir(k.scratch(""))
+	for _, dir := range []string{"scratch", "snapshots", "conversations"} {
+		err = errors.Join(err, os.MkdirAll(filepath.Join(k.Dir, dir), 0o700))
+	}
+	return func() {
+		for _, e := range left {
+			k.erase(ctx, k.scratch(e.Name()))
+		}
+	}, err
+}
+
+// erase removes a folder in scratch. It stops waiting when ctx ends, so that a large tree does not hold up a stopping
+// server. The next start removes what is left.
+func (k *Keeper) erase(ctx context.Context, dir string) {
+	done := make(chan error, 1)
+	go func() { done <- panics.Catch(func() error { return sandbox.Erase(dir) }) }()
+	select {
+	case err := <-done:
+		if err != nil {
+			k.Log.Warn("cannot remove a tree that is no longer needed", "err", err)
+		}
+	case <-ctx.Done():
+	}
+}
+
+// Tree is one owner's hold on a conversation's files. One goroutine at a time uses it.
+type Tree struct {
+	*Keeper
+	id    chat.ConversationID
+	claim *store.Claim
+	dir   string
+	log   *slog.Logger
+
+	// open is set while the working copy is known to be current and ready.
+	open bool
+	// condemned is set once it must never be saved.
+	condemned bool
+	// copy is the name of a working copy that is being prepared.
+	copy string
+	// settling is set from Settle until the tree is used again.
+	settling *lastCheck
+
+	// last is the newest save. Those under way run on ctx, which Close ends. Removals run on owning, which outlasts it.
+	last        *save
+	owning, ctx context.Context
+	cancel      context.CancelFunc
+	running     sync.WaitGroup
+}
+
+// Take returns a tree that must be closed. Its working copy is in dir.
+func (k *Keeper) Take(ctx context.Context, id chat.ConversationID, claim *store.Claim, dir string) *Tree {
+	t := &Tree{Keeper: k, id: id, claim: claim, dir: dir, log: k.Log.With("conversation", id), last: noSave()}
+	t.owning = ctx
+	t.ctx, t.cancel = context.WithCancel(ctx)
+	return t
+}
+
+// Close gives up the saves under way. A working copy that is left is taken up by the next owner.
+func (t *Tree) Close() {
+	t.cancel()
+	t.running.Wait()
+}
+
+func (t *Tree) at(dir string, shelf snapshot.Shelf) snapshot.Tree {
+	return snapshot.Tree{
+		Dir: dir, Folders: sandbox.Lasting, Shelf: shelf, Group: string(t.id), Room: t.Room, Slots: t.captures,
+	}
+}
+
+// discard takes the working copy away in one step, so that a crash never leaves a part of it in place.
+func (t *Tree) discard() error {
+	t.open, t.condemned = false, false
+	trash := t.scratch(store.NewID())
+	err := os.Rename(t.dir, trash)
+	if errors.Is(err, os.ErrNotExist) {
+		return nil
+	}
+	t.running.Go(func() { t.erase(t.owning, trash) })
+	return err
+}
+
+// Erase removes the working copy and every snapshot's objects. Nothing may be running in the tree.
+func (t *Tree) Erase(ctx context.Context) error {
+	t.Close()
+	defer t.running.Wait()
+	return errors.Join(t.discard(), t.eraseGroup(ctx, t.id))
+}

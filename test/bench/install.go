@@ -1,0 +1,123 @@
+package main
+
+import (
+	"fmt"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"time"
+
+	"parley/test/scripted"
+	"parley/test/servertest"
+	"parley/test/slacktest"
+)
+
+// idleFor is how long a server rests before its memory is read.
+const idleFor = 15 * time.Second
+
+// bench is a server with one agent in Slack.
+type bench struct {
+	server *servertest.Server
+	slack  *slacktest.Slack
+	app    *slacktest.App
+	model  *scripted.Server
+	// shown gets the time at which each answer's first words reach Slack.
+	shown chan time.Time
+}
+
+// setUp is what a part adds to the configuration.
+type setUp struct {
+	top, agent string
+	// program is the stand-in unless it is set.
+	program string
+	// latency comes before each call to Slack.
+	latency time.Duration
+}
+
+// install writes the configuration. done stops all that there is.
+func install(binary, dir string, s setUp) (b bench, done func(), err error) {
+	if err = os.MkdirAll(dir, 0o700); s.program == "" && err == nil {
+		s.program, err = servertest.Build(dir, "parley/test/standin")
+	}
+	if err != nil {
+		return b, nil, err
+	}
+	b = bench{slack: slacktest.New(), model: scripted.New(scripted.Obey), shown: make(chan time.Time, 1<<14)}
+	b.app = b.slack.Install("echo")
+	b.slack.Unlimited()
+	b.slack.Watch(func(m slacktest.Message) {
+		if m.Body() != "" && (len(m.Earlier) == 0 || m.Earlier[len(m.Earlier)-1].Body() == "") {
+			b.shown <- time.Now()
+		}
+	})
+	api, _ := url.Parse(b.slack.APIURL)
+	far := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
+		time.Sleep(s.latency)
+		r.SetURL(api)
+	}})
+	address := b.slack.APIURL
+	if s.latency > 0 {
+		address = far.URL
+	}
+	b.server, err = servertest.New(binary, dir, b.model, fmt.Sprintf(
+		"%s\nruntimes: {claude: {path: %q}}\nagents: {echo: {runtime: claude, slack: {api_url: %q, bot_token: %s, app_token: %s}, %s}}",
+		s.top, s.program, address, b.app.BotToken, b.app.AppToken, s.agent))
+	return b, func() {
+		if err := b.server.Stop(); err != nil {
+			fmt.Println("The server ended with", err)
+		}
+		far.Close()
+		b.slack.Close()
+		b.model.Close()
+	}, err
+}
+
+// with runs f on a server that has started and is listening.
+func with(binary, dir string, s setUp, f func(bench) error) error {
+	b, done, err := install(binary, dir, s)
+	if err != nil {
+		return err
+	}
+	defer done()
+	if err := b.server.Start(); err != nil {
+		return err
+	}
+	time.Sleep(time.Second)
+	return f(b)
+}
+
+// send begins a thread if root is the zero message, and else replies in it.
+func (b bench) send(root *slacktest.Message) {
+	if root.TS == "" {
+		*root = b.slack.Say(slacktest.Ana, slacktest.General, b.app.Mention()+" hello")
+	} else {
+		b.slack.Reply(slacktest.Ana, *root, "and again")
+	}
+}
+
+// answer sends a message in each thread at once, and gives the time until the last has its first words.
+func (b bench) answer(roots []slacktest.Message) (took time.Duration, _ error) {
+	sent := time.Now()
+	for i := range roots {
+		b.send(&roots[i])
+	}
+	for range roots {
+		select {
+		case at := <-b.shown:
+			took = at.Sub(sent)
+		case <-time.After(time.Minute):
+			return 0, fmt.Errorf("no answer came: %.4000s", b.server.Log())
+		}
+	}
+	return took, nil
+}
+
+func (b bench) memory(name string) func() error {
+	return func() error {
+		time.Sleep(idleFor)
+		pid := b.server.PID()
+		fmt.Printf("%-34s %.1f MiB resident, of which %.1f MiB is not the binary's own pages\n", name, mebibytes(pid, "VmRSS"), mebibytes(pid, "RssAnon"))
+		return nil
+	}
+}

@@ -1,0 +1,120 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"parley/internal/runtime/claude"
+	"parley/test/scripted"
+	"parley/test/slacktest"
+)
+
+func serving(binary, dir string) error {
+	b, done, err := install(binary, dir, setUp{})
+	if err != nil {
+		return err
+	}
+	defer done()
+	warm := func() error { return b.firstWords("First words, in a warm thread", 300, 30*time.Millisecond, true) }
+	for _, measure := range []func() error{b.ready, b.memory("Idle memory"), warm, b.memory("Idle memory after those")} {
+		if err := measure(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b bench) ready() error {
+	var took []time.Duration
+	for range 20 {
+		err := b.server.Stop()
+		began := time.Now()
+		if err := errors.Join(err, b.server.Start()); err != nil {
+			return err
+		}
+		took = append(took, time.Since(began))
+	}
+	fmt.Printf("%-34s %s\n", "Ready, with an empty data folder", millis(took[0]))
+	report("Ready, on a restart", took[1:])
+	return nil
+}
+
+// firstWords times n messages after a first, in one thread or each in a new one. The gap lets an answer settle.
+func (b bench) firstWords(name string, n int, gap time.Duration, warm bool) error {
+	thread, took := make([]slacktest.Message, 1), make([]time.Duration, 1+n)
+	for i := range took {
+		var err error
+		if took[i], err = b.answer(thread); err != nil {
+			return err
+		}
+		if time.Sleep(gap); !warm {
+			clear(thread)
+		}
+	}
+	report(name, took[1:])
+	return nil
+}
+
+func slowSlack(binary, dir string) error {
+	return with(binary, dir, setUp{latency: 50 * time.Millisecond}, func(b bench) error {
+		return b.firstWords("The same, at 50 ms a call", 40, 300*time.Millisecond, true)
+	})
+}
+
+// coldStart compares new threads on the real Claude Code with that program by itself.
+func coldStart(binary, dir string) error {
+	const threads, gap = 12, 1500 * time.Millisecond
+	program, ok := claude.Release.Find(filepath.Join(filepath.Dir(binary), "runtimes"))
+	if !ok {
+		return errors.New("run `make runtimes` first")
+	}
+	for _, spare := range []string{"1h", "0s"} {
+		err := with(binary, filepath.Join(dir, spare), setUp{program: program, agent: "warm_for: 0s, spare_for: " + spare}, func(b bench) error {
+			return b.firstWords("New thread, spare_for: "+spare, threads, gap, false)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	model, took := scripted.New(scripted.Obey), make([]time.Duration, threads)
+	defer model.Close()
+	for i := range took {
+		var err error
+		if took[i], err = bare(program, filepath.Join(dir, fmt.Sprint(i)), model); err != nil {
+			return err
+		}
+		time.Sleep(gap)
+	}
+	report("  against Claude Code bare", took)
+	return nil
+}
+
+// bare times the program from its start until its first words.
+func bare(program, home string, model *scripted.Server) (time.Duration, error) {
+	cmd := exec.Command(program, "-p", "hello", "--output-format", "stream-json", "--verbose", "--include-partial-messages", "--setting-sources", "")
+	cmd.Dir, cmd.Env = home, []string{
+		"HOME=" + home, "PATH=/usr/bin:/bin", "ANTHROPIC_BASE_URL=" + model.URL, "ANTHROPIC_API_KEY=" + scripted.Key, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
+	}
+	out, err := cmd.StdoutPipe()
+	began := time.Now()
+	if err := cmp.Or(err, os.Mkdir(home, 0o700), cmd.Start()); err != nil {
+		return 0, err
+	}
+	var took time.Duration
+	for lines := bufio.NewScanner(out); lines.Scan(); {
+		if took == 0 && strings.Contains(lines.Text(), "text_delta") {
+			took = time.Since(began)
+		}
+	}
+	if err := cmd.Wait(); err != nil || took == 0 {
+		return 0, errors.Join(errors.New("the bare program said nothing"), err)
+	}
+	return took, nil
+}

@@ -1,0 +1,97 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"parley/test/slacktest"
+)
+
+// bursts sends a message in each of 200 threads at once: new ones first, and then the same again.
+func bursts(binary, dir string) error {
+	return with(binary, dir, setUp{top: "max_running: 250"}, func(b bench) error {
+		var mu sync.Mutex
+		var acks []time.Duration
+		b.app.TimeAcks(func(d time.Duration) {
+			mu.Lock()
+			defer mu.Unlock()
+			acks = append(acks, d)
+		})
+		threads := make([]slacktest.Message, 200)
+		for _, kind := range []string{"new", "warm", "warm", "warm"} {
+			took, err := b.answer(threads)
+			if err != nil {
+				return err
+			}
+			time.Sleep(5 * time.Second)
+			mu.Lock()
+			slices.Sort(acks)
+			fmt.Printf("%-34s %.0f answers/s, acknowledgement p99 %s\n", "200 "+kind+" threads at once", float64(len(threads))/took.Seconds(), millis(acks[len(acks)*99/100]))
+			acks = nil
+			mu.Unlock()
+		}
+		return nil
+	})
+}
+
+// scale begins many threads at once on a fresh server with room for 8, and then ten times as many. Each sleeps after its answer.
+func scale(binary, dir string) error {
+	for _, n := range []int{100, 1000} {
+		err := with(binary, filepath.Join(dir, fmt.Sprint(n)), setUp{top: "max_running: 8", agent: "warm_for: 0s, spare_for: 0s"}, func(b bench) error {
+			took, err := b.answer(make([]slacktest.Message, n))
+			fmt.Printf("%-34s %.1f s, and %.1f MiB at the peak\n", fmt.Sprint(n, " new threads"), took.Seconds(), mebibytes(b.server.PID(), "VmHWM"))
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// soak keeps threads beginning, sleeping and resuming for an hour, and reads the server at rest every ten minutes.
+func soak(binary, dir string) error {
+	return with(binary, dir, setUp{agent: "warm_for: 3s, spare_for: 3s"}, func(b bench) error {
+		token, err := b.server.Command("token", "create", "--scope", "read").Output()
+		threads, sent := make([]slacktest.Message, 20), 0
+		for round := 1; round <= 6 && err == nil; round++ {
+			for end := time.Now().Add(10*time.Minute - idleFor); time.Now().Before(end) && err == nil; sent++ {
+				i := rand.IntN(len(threads))
+				if rand.IntN(5) == 0 {
+					threads[i] = slacktest.Message{}
+				}
+				_, err = b.answer(threads[i : i+1])
+				time.Sleep(300 * time.Millisecond)
+			}
+			time.Sleep(idleFor)
+			figures, scrapeErr := b.scrape(strings.TrimSpace(string(token)), "go_goroutines", "process_open_fds", "parley_sandboxes")
+			folders, _ := os.ReadDir(filepath.Join(dir, "data/conversations"))
+			fmt.Printf("After %d minutes and %d answers: %.1f MiB anonymous, %s, %d working copies\n", 10*round, sent, mebibytes(b.server.PID(), "RssAnon"), figures, len(folders))
+			err = cmp.Or(err, scrapeErr)
+		}
+		return err
+	})
+}
+
+func (b bench) scrape(token string, names ...string) (string, error) {
+	req, _ := http.NewRequest(http.MethodGet, b.server.URL+"/metrics", nil)
+	req.Header.Set("Authorization", "Bearer "+token)
+	req.Close = true
+	resp, err := http.DefaultClient.Do(req)
+	if err != nil {
+		return "", err
+	}
+	defer resp.Body.Close()
+	text, err := io.ReadAll(resp.Body)
+	return strings.Join(regexp.MustCompile(`(?m)^(`+strings.Join(names, "|")+`) .*`).FindAllString(string(text), -1), ", "), err
+}

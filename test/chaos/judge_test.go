@@ -1,0 +1,141 @@
+package chaos
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"parley/test/slacktest"
+)
+
+// mark names a message: its thread, and its place there.
+type mark struct{ thread, n int }
+
+func (m mark) String() string { return fmt.Sprintf("mark-%d-%d", m.thread, m.n) }
+
+var marks = regexp.MustCompile(`mark-(\d+)-(\d+)`)
+
+func marksIn(text string) (all []mark) {
+	for _, found := range marks.FindAllStringSubmatch(text, -1) {
+		thread, _ := strconv.Atoi(found[1])
+		n, _ := strconv.Atoi(found[2])
+		all = append(all, mark{thread, n})
+	}
+	return all
+}
+
+type verdict struct {
+	problems []string
+	// answered and unanswered count messages, and cut the turns that were told that they were.
+	answered, unanswered, cut, ticks int
+}
+
+func (v *verdict) fail(format string, args ...any) {
+	v.problems = append(v.problems, fmt.Sprintf(format, args...))
+}
+
+func (v verdict) expect(t *testing.T) {
+	t.Helper()
+	t.Logf("%d messages were answered, and %d were in the %d turns that were cut and told so; %d ticks", v.answered, v.unanswered, v.cut, v.ticks)
+	for _, p := range v.problems[:min(len(v.problems), 10)] {
+		t.Error(p)
+	}
+	if v.answered < 4*v.unanswered {
+		t.Error("too few were answered for the run to show anything")
+	}
+}
+
+var toldCut = regexp.MustCompile(`cut short|this turn failed|This turn failed`)
+
+// judge reads the threads and the model's calls, and nothing of the servers'.
+func (w *world) judge() (v verdict) {
+	calls := map[int][]call{}
+	w.mu.Lock()
+	for _, c := range w.calls {
+		calls[c.marks[0].thread] = append(calls[c.marks[0].thread], c)
+	}
+	w.mu.Unlock()
+	for i, sent := range w.sent {
+		if len(sent) > 0 {
+			v.judgeCalls(i, calls[i])
+			v.judgeThread(i, len(sent), w.app.Posts(sent[0]), calls[i])
+			if cue := w.app.Cue(sent[0]); cue != "" {
+				v.fail("SHOW-1: thread %d still shows %q", i, cue)
+			}
+		}
+	}
+	return v
+}
+
+func (v *verdict) judgeCalls(thread int, calls []call) {
+	slices.SortFunc(calls, func(a, b call) int { return a.from.Compare(b.from) })
+	last := -1
+	for i, c := range calls {
+		if i > 0 && c.from.Before(calls[i-1].until) {
+			v.fail("TURN-4: %v and %v ran at once", calls[i-1].marks, c.marks)
+		}
+		for _, m := range c.marks {
+			if m.thread != thread || m.n <= last {
+				v.fail("TURN-3: the model had %v after %v", m, mark{thread, last})
+			}
+			last = m.n
+		}
+	}
+}
+
+// judgeThread lets a message go unanswered only where a notice stands in its answer's place, one for each turn that the model saw.
+func (v *verdict) judgeThread(thread, sent int, posts []slacktest.Message, calls []call) {
+	next, notices := 0, 0
+	skipTo := func(n int) {
+		turns := len(slices.DeleteFunc(slices.Clone(calls), func(c call) bool { return c.marks[0].n < next || c.marks[0].n >= n }))
+		if n > next && notices < max(turns, 1) {
+			v.fail("TURN-14: %v to %v have no answer, and %d notices for %d turns", mark{thread, next}, mark{thread, n - 1}, notices, turns)
+		}
+		v.unanswered += max(n-next, 0)
+	}
+	for _, post := range posts {
+		for _, m := range marksIn(post.Body()) {
+			if m.thread != thread || m.n < next {
+				v.fail("TURN-3: %v was answered twice, out of order or in another thread", m)
+				continue
+			}
+			skipTo(m.n)
+			next, notices, v.answered = m.n+1, 0, v.answered+1
+		}
+		if toldCut.MatchString(post.Plain()) {
+			if v.cut++; post.Body() == "" {
+				notices++
+			}
+		} else if post.Body() == "An answer." {
+			v.fail("a turn in thread %d had no message", thread)
+		}
+		if strings.Contains(post.Top(), "Working") {
+			v.fail("SHOW-2: a clock is still up in thread %d", thread)
+		}
+	}
+	skipTo(sent)
+}
+
+func (w *world) judgeTheRest(v *verdict, began, ended time.Time) {
+	minutes := func(slack time.Duration) int { return int(ended.Add(slack).Unix()/60 - began.Add(-slack).Unix()/60) }
+	w.mu.Lock()
+	if v.ticks = w.ticks; v.ticks < minutes(-lease) || v.ticks > minutes(2*lease) {
+		v.fail("LIFE-7: %d ticks fired in %d minutes", v.ticks, minutes(0))
+	}
+	w.mu.Unlock()
+	v.problems = append(v.problems, w.slack.Violations()...)
+	// Each sandbox's mounts name its folder.
+	all, _ := filepath.Glob("/proc/[0-9]*/mountinfo")
+	for _, path := range all {
+		if mounts, _ := os.ReadFile(path); bytes.Contains(mounts, []byte(w.dir)) {
+			v.fail("LIFE-3: %s is an orphan", filepath.Dir(path))
+		}
+	}
+}

@@ -1,0 +1,176 @@
+package chaos
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"sync"
+	"testing"
+	"time"
+
+	"parley/internal/surface"
+	"parley/test/scripted"
+	"parley/test/servertest"
+	"parley/test/slacktest"
+)
+
+const (
+	lease = 3 * time.Second
+	// quietFor is how long nothing must change before a run that is not complete is judged. Slack tries again after a minute.
+	quietFor = 75 * time.Second
+	tickText = "A tick."
+)
+
+// plan describes a run.
+type plan struct {
+	nodes, threads, messages, perSecond int
+	// faults come in turn, to a node that is chosen at random.
+	faults []fault
+	every  time.Duration
+	// calm leaves out Slack's faults.
+	calm  bool
+	edits []edit
+}
+
+// edit changes a source file, for one build.
+type edit struct{ file, old, new string }
+
+func build(t *testing.T, pkg string, edits []edit) string {
+	dir, replace := t.TempDir(), map[string]string{}
+	for _, e := range edits {
+		path, _ := filepath.Abs("../" + e.file)
+		text, err := os.ReadFile(cmp.Or(replace[path], path))
+		replace[path] = filepath.Join(dir, filepath.Base(path))
+		if must(t, err); !bytes.Contains(text, []byte(e.old)) {
+			t.Fatalf("%s has no %q", e.file, e.old)
+		}
+		must(t, os.WriteFile(replace[path], bytes.ReplaceAll(text, []byte(e.old), []byte(e.new)), 0o600))
+	}
+	must(t, os.WriteFile(dir+"/overlay", surface.JSON(struct{ Replace map[string]string }{replace}), 0o600))
+	binary, err := servertest.Build(dir, pkg, "-overlay", dir+"/overlay")
+	must(t, err)
+	return binary
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// world is a run under way.
+type world struct {
+	*testing.T
+	plan
+	dir   string
+	slack *slacktest.Slack
+	app   *slacktest.App
+	nodes []*node
+	// sent has each thread's messages.
+	sent [][]slacktest.Message
+
+	mu    sync.Mutex
+	calls []call
+	ticks int
+	// changedAt is when a message last appeared or changed.
+	changedAt time.Time
+}
+
+// call is one that the model had.
+type call struct {
+	marks       []mark
+	from, until time.Time
+}
+
+func (p plan) run(t *testing.T) verdict {
+	w := &world{T: t, plan: p, dir: t.TempDir(), slack: slacktest.New(), sent: make([][]slacktest.Message, p.threads)}
+	defer w.slack.Close()
+	w.slack.Unlimited()
+	w.app = w.slack.Install("echo")
+	w.slack.Watch(w.watch)
+	model := scripted.New(w.answer)
+	defer model.Close()
+	w.startNodes(model)
+	began := time.Now()
+
+	if dice := rand.New(rand.NewPCG(*seed, 1)); !p.calm {
+		w.slack.Inject(func(slacktest.Call) slacktest.Fault {
+			return map[int]slacktest.Fault{0: {Status: 429}, 1: {Status: 503}, 2: {Status: 500}, 3: {Lost: true}, 4: {Lost: true}}[dice.IntN(250)]
+		})
+	}
+	ctx, stop := context.WithCancel(t.Context())
+	var faults sync.WaitGroup
+	faults.Go(func() { w.disturb(ctx) })
+	w.send()
+	stop()
+	faults.Wait()
+	w.slack.Inject(nil)
+
+	for deadline := time.Now().Add(10 * time.Minute); time.Now().Before(deadline); time.Sleep(500 * time.Millisecond) {
+		w.mu.Lock()
+		quiet := time.Since(w.changedAt)
+		w.mu.Unlock()
+		if quiet > quietFor || quiet > lease && (len(w.judge().problems) == 0 || p.edits != nil) {
+			break
+		}
+	}
+	ended := time.Now()
+	v := w.judge()
+	for _, n := range w.nodes {
+		if err := n.Stop(); err != nil {
+			v.fail("a node ended with %v", err)
+		}
+	}
+	w.judgeTheRest(&v, began, ended)
+	return v
+}
+
+func (w *world) watch(m slacktest.Message) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if m.ThreadTS == "" && len(m.Earlier) == 0 && m.Plain() == tickText {
+		w.ticks++
+	} else if m.Body() != "An answer." {
+		w.changedAt = time.Now()
+	}
+}
+
+func (w *world) answer(c *scripted.Call) {
+	made := call{marks: marksIn(c.Body), from: time.Now()}
+	time.Sleep(time.Duration(20+made.marks[0].n*37%200) * time.Millisecond)
+	made.until = time.Now()
+	w.mu.Lock()
+	w.calls = append(w.calls, made)
+	w.mu.Unlock()
+	c.Say("ok")
+}
+
+// send spreads the messages over the threads, and delivers each up to three times.
+func (w *world) send() {
+	dice, pace := rand.New(rand.NewPCG(*seed, 2)), time.NewTicker(time.Second/time.Duration(w.perSecond))
+	defer pace.Stop()
+	var again sync.WaitGroup
+	defer again.Wait()
+	for range w.messages {
+		<-pace.C
+		i := dice.IntN(w.threads)
+		var m slacktest.Message
+		if text := (mark{i, len(w.sent[i])}).String(); len(w.sent[i]) == 0 {
+			m = w.slack.Say(slacktest.Ana, slacktest.General, w.app.Mention()+" "+text)
+		} else {
+			m = w.slack.Reply(slacktest.Ana, w.sent[i][0], text)
+		}
+		w.sent[i] = append(w.sent[i], m)
+		for range dice.IntN(3) {
+			wait := time.Duration(dice.Int64N(int64(2 * time.Second)))
+			again.Go(func() {
+				time.Sleep(wait)
+				w.slack.Redeliver(m)
+			})
+		}
+	}
+}

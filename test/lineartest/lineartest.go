@@ -1,0 +1,173 @@
+// Package lineartest is a strict fake of Linear, with one app. It checks each query against Linear's schema, where that is at hand.
+package lineartest
+
+import (
+	"cmp"
+	"crypto/rand"
+	"encoding/json"
+	"net/http"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/vektah/gqlparser/v2"
+	"github.com/vektah/gqlparser/v2/ast"
+	"github.com/vektah/gqlparser/v2/validator"
+
+	"parley/internal/surface/linear"
+	st "parley/test/surfacetest"
+	"parley/test/webtest"
+)
+
+// The ids that it has. Gus is a guest.
+const (
+	Ana, Self, Organization = "00000000-0000-4000-8000-000000000001", "00000000-0000-4000-8000-000000000002", "00000000-0000-4000-8000-000000000003"
+	Gus                     = "00000000-0000-4000-8000-000000000009"
+)
+
+// Linear is the service.
+type Linear struct {
+	*st.Fake
+	Options linear.Options
+	// Visibility is that of every issue's team, and public if it is empty. It is set while nothing runs.
+	Visibility string
+	// issues has each session's issue.
+	issues  map[string]string
+	written []Written
+	newest  []byte
+}
+
+// Written is an activity, or with no Type a comment.
+type Written struct{ ID, Issue, Session, Type, Body string }
+
+// New starts one.
+func New(t *testing.T, serve func(http.Handler) *webtest.Server) *Linear {
+	l := &Linear{Fake: st.NewFake(t, serve), issues: map[string]string{}}
+	l.Options = linear.Options{ClientID: "client", ClientSecret: "dummy-linear-secret", WebhookSecret: "dummy-webhook-secret", APIURL: l.URL, UploadsURL: l.URL}
+	signedIn := l.Credentials("/oauth/token", "client", l.Options.ClientSecret, "read,write,app:mentionable,app:assignable")
+	l.Handle("POST /graphql", signedIn(l.query))
+	l.Handle("GET /uploads/{name}", signedIn(func(c st.Call) st.Answer { return st.Answer{Body: []byte(c.PathValue("name"))} }))
+	return l
+}
+
+var schema = sync.OnceValue(func() *ast.Schema {
+	text, err := os.ReadFile(st.SamplePath("linear/schema.graphql"))
+	if err != nil {
+		return nil
+	}
+	return gqlparser.MustLoadSchema(&ast.Source{Input: string(text)})
+})
+
+func (l *Linear) validate(c st.Call) {
+	if schema() == nil {
+		return
+	}
+	document, problems := gqlparser.LoadQueryWithRules(schema(), c.Get("query").Str, nil)
+	if problems != nil {
+		l.Violation("%s: %v", c.Get("query").Str, problems)
+	} else if _, err := validator.VariableValues(schema(), document.Operations[0], c.Get("variables").Value().(map[string]any)); err != nil {
+		l.Violation("%s: %v", c.Raw, err)
+	}
+}
+
+var (
+	firstField = regexp.MustCompile(`\{ (\w+)`)
+	version4   = regexp.MustCompile(`^$|^\w{8}-\w{4}-4\w{3}-[89ab]\w{3}-\w{12}$`)
+	limited    = st.Answer{Status: http.StatusBadRequest, Body: []byte(`{"errors":[{"extensions":{"code":"RATELIMITED"}}]}`)}
+)
+
+func (l *Linear) query(c st.Call) st.Answer {
+	l.validate(c)
+	field, id, in := firstField.FindStringSubmatch(c.Get("query").Str)[1], c.Get("variables.[id,input.id].0").Str, c.Get("variables.input")
+	exists := id != "" && slices.ContainsFunc(l.written, func(w Written) bool { return w.ID == id })
+	data := func(format string, values ...any) st.Answer {
+		return st.OK(`{"data":{%s:%s}}`, field, st.JSON(format, values...))
+	}
+	switch field {
+	case "viewer":
+		return data(`{"id":%s,"name":"echo","displayName":"echo","app":true,"organization":{"id":%s,"name":"Acme"}}`, Self, Organization)
+	case "user":
+		return data(`{"name":"Someone","app":%s,"guest":%s,"active":true}`, id == Self, id == Gus)
+	case "issue":
+		if strings.Contains(c.Get("query").Str, "visibility") {
+			return data(`{"team":{"visibility":%s}}`, cmp.Or(l.Visibility, "public"))
+		}
+		return data(`{"comments":{"nodes":[{"id":"c","body":"An earlier comment.","createdAt":%s,"user":{"id":%s}}]}}`, time.Now().Add(-time.Minute), Ana)
+	case "agentActivities", "comments":
+		return data(`{"nodes":[{"id":%s}]}`, map[bool]string{true: id}[exists])
+	case "agentActivityCreate", "commentCreate":
+		w := Written{id, in.Get("issueId").Str, in.Get("agentSessionId").Str, in.Get("content.type").Str, in.Get("[body,content.body].0").Str}
+		if l.CheckQuiet(w.Body); !version4.MatchString(id) || w.Body == "" || in.Get("ephemeral").Bool() && w.Type != "thought" {
+			return l.Violation("Linear would not take %s", in.Raw)
+		} else if exists {
+			return st.OK(`{"errors":[{"message":"That id is taken."}]}`)
+		}
+		return l.Posting(limited, func() st.Answer {
+			w.Issue = cmp.Or(w.Issue, l.issues[w.Session])
+			l.written = append(l.written, w)
+			return data(`{"success":true}`)
+		})
+	}
+	return l.Violation("the fake has no %s", field)
+}
+
+// On lists what the app has written on an issue.
+func (l *Linear) On(issue string) []Written {
+	l.Lock()
+	defer l.Unlock()
+	return slices.DeleteFunc(slices.Clone(l.written), func(w Written) bool { return w.Issue != issue })
+}
+
+var stamp = regexp.MustCompile(`"webhookTimestamp": ?\d+`)
+
+// Send delivers a payload with the time of now, and once more after a minute if it is not taken.
+func (l *Linear) Send(payload []byte) {
+	l.newest = payload
+	for range 2 {
+		body := stamp.ReplaceAll(payload, st.JSON(`"webhookTimestamp":%s`, time.Now().UnixMilli()))
+		if st.Send(l.To, body, "Linear-Signature", st.Sign(l.Options.WebhookSecret, body)).Code == http.StatusOK {
+			return
+		}
+		time.Sleep(time.Minute)
+	}
+	l.Violation("%s was not taken", payload)
+}
+
+// Again repeats the newest delivery.
+func (l *Linear) Again() { l.Send(l.newest) }
+
+func user(id string) json.RawMessage {
+	if id == "" {
+		return []byte("null")
+	}
+	return st.JSON(`{"id":%s,"name":"Someone"}`, id)
+}
+
+const sessionEvent = `{"type":"AgentSessionEvent","webhookTimestamp":0,"organizationId":"` + Organization + `",`
+
+// Begin opens a session with a mention, by an automation if by is empty.
+func (l *Linear) Begin(by, issue, text string) (session string) {
+	session = rand.Text()
+	l.With(func() { l.issues[session] = issue })
+	l.Send(st.JSON(sessionEvent+`"action":"created","promptContext":"<title>Checkout fails</title>",
+		"agentSession":{"id":%s,"createdAt":%s,"creator":%s,"comment":{"body":%s},"issue":{"id":%s,"identifier":"ENG-1"}}}`, session, time.Now(), user(by), "@echo "+text, issue))
+	return session
+}
+
+// Prompt goes on in a session. signal is "stop" or empty.
+func (l *Linear) Prompt(by, session, text, signal string) {
+	var issue string
+	l.With(func() { issue = l.issues[session] })
+	l.Send(st.JSON(sessionEvent+`"action":"prompted","agentSession":{"id":%s,"issue":{"id":%s,"identifier":"ENG-1"}},
+		"agentActivity":{"id":%s,"createdAt":%s,"user":%s,"signal":%s,"content":{"type":"prompt","body":%s}}}`, session, issue, rand.Text(), time.Now(), user(by), signal, text))
+}
+
+// Label tells that an issue of the team ENG was given one.
+func (l *Linear) Label(by, issue, label string) {
+	l.Send(st.JSON(`{"type":"Issue","action":"update","webhookTimestamp":0,"organizationId":%s,"createdAt":%s,"actor":{"id":%s,"type":"user"},"updatedFrom":{"labelIds":[]},
+		"data":{"id":%s,"identifier":"ENG-1","title":"Checkout fails","team":{"key":"ENG"},"labels":[{"id":"l","name":%s}]}}`, Organization, time.Now(), by, issue, label))
+}

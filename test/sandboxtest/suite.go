@@ -1,0 +1,130 @@
+// Package sandboxtest holds the contract suite for sandboxes, and ways to watch processes from a test.
+package sandboxtest
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"parley/internal/workspace/sandbox"
+)
+
+// Open returns a box whose door answers with the request's line. It is closed with the test.
+func Open(t *testing.T, s sandbox.Sandbox, spec sandbox.Spec) sandbox.Box {
+	t.Helper()
+	if spec.Dir == "" {
+		spec.Dir = t.TempDir()
+	}
+	spec.Door = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprintf(w, "door: %s %s", r.Method, r.RequestURI) })
+	box, err := s.Open(spec)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { box.Close() })
+	return box
+}
+
+func start(t *testing.T, box sandbox.Box, script string) sandbox.Process {
+	t.Helper()
+	p, err := box.Start(t.Context(), sandbox.Command{Program: "/bin/bash", Args: []string{"-c", script}, Env: []string{"GIVEN=yes"}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return p
+}
+
+// Shell runs a script that must succeed, and returns its output.
+func Shell(t *testing.T, box sandbox.Box, script string) string {
+	t.Helper()
+	p := start(t, box, script)
+	out, _ := io.ReadAll(p.Stdout())
+	if err := p.Wait(); err != nil {
+		t.Fatalf("%s: %v, after %q", script, err, out)
+	}
+	return strings.TrimSpace(string(out))
+}
+
+// Run checks what every sandbox promises. The test binary's TestMain must call inside.Main.
+func Run(t *testing.T, s sandbox.Sandbox) {
+	t.Run("LIFE-1 files last from one opening to the next", func(t *testing.T) {
+		spec := sandbox.Spec{Dir: t.TempDir()}
+		box := Open(t, s, spec)
+		Shell(t, box, "echo tree > file; echo home > ~/file; chmod 0 .")
+		box.Close()
+		if got := Shell(t, Open(t, s, spec), "cat file ~/file"); got != "tree\nhome" {
+			t.Errorf("got %q", got)
+		}
+		if got, _ := os.ReadFile(filepath.Join(box.Outside().Work, "file")); string(got) != "tree\n" {
+			t.Errorf("outside it holds %q", got)
+		}
+	})
+
+	t.Run("AUTH-3 the server's environment stays outside", func(t *testing.T) {
+		t.Setenv("SERVER_SECRET", "swordfish")
+		if got := Shell(t, Open(t, s, sandbox.Spec{}), "env"); strings.Contains(got, "swordfish") || !strings.Contains(got, "GIVEN=yes") {
+			t.Errorf("got %s", got)
+		}
+	})
+
+	t.Run("LIFE-1 the door takes direct and proxied requests", func(t *testing.T) {
+		box := Open(t, s, sandbox.Spec{})
+		got := Shell(t, box, "curl -s "+box.DoorURL()+"/model/x; curl -s http://docs.example/page")
+		if got != "door: GET /model/xdoor: GET http://docs.example/page" {
+			t.Errorf("got %q", got)
+		}
+	})
+
+	t.Run("LIFE-11 a deleted file that is still open is counted", func(t *testing.T) {
+		box := Open(t, s, sandbox.Spec{})
+		p := start(t, box, "(exec 3> gone; rm gone; head -c 1M /dev/zero >&3; echo; sleep 900) & read")
+		if _, err := bufio.NewReader(p.Stdout()).ReadString('\n'); err != nil {
+			t.Fatal(err)
+		}
+		if got := box.DeletedBytes(); got < 1<<20 {
+			t.Errorf("got %d bytes", got)
+		}
+	})
+
+	t.Run("a failure has the status and the last words", func(t *testing.T) {
+		box := Open(t, s, sandbox.Spec{})
+		p := start(t, box, "read word; echo $word >&2; exit 7")
+		fmt.Fprintln(p.Stdin(), "farewell")
+		if err := p.Wait(); err == nil || err.Error() != "exit status 7: farewell" {
+			t.Errorf("got %v", err)
+		}
+		if _, err := box.Start(t.Context(), sandbox.Command{Program: "/no/such/program"}); err == nil || !strings.Contains(err.Error(), "/no/such/program") {
+			t.Errorf("a missing program gave %v", err)
+		}
+	})
+
+	t.Run("TURN-14 a long chain of processes ends whole", func(t *testing.T) {
+		box, sleep := Open(t, s, sandbox.Spec{}), NewSleep()
+		p := start(t, box, fmt.Sprintf(`perl -e 'for (1..200) { if (fork) { wait; exit } } exec @ARGV' %s`, sleep))
+		Eventually(t, "it runs", sleep.Running)
+		if p.Kill(); sleep.Running() {
+			t.Error("it is still running")
+		}
+	})
+	for name, end := range map[string]func(sandbox.Box, sandbox.Process){
+		"the program": func(_ sandbox.Box, p sandbox.Process) { p.Stdin().Close(); _ = p.Wait() },
+		"a kill":      func(_ sandbox.Box, p sandbox.Process) { p.Kill() },
+		"the box":     func(b sandbox.Box, _ sandbox.Process) { b.Close() },
+	} {
+		t.Run("TURN-14 detached processes end with "+name, func(t *testing.T) {
+			box, sleep := Open(t, s, sandbox.Spec{}), NewSleep()
+			p := start(t, box, fmt.Sprintf("(setsid nohup %s &>/dev/null &); echo; read", sleep))
+			if _, err := bufio.NewReader(p.Stdout()).ReadString('\n'); err != nil {
+				t.Fatal(err)
+			}
+			Eventually(t, "it runs", sleep.Running)
+			if end(box, p); sleep.Running() {
+				t.Error("it is still running")
+			}
+		})
+	}
+}

@@ -1,0 +1,149 @@
+// Package servertest runs the real binary for tests, the demo and the benchmarks,
+// in a folder of its own and with none of the caller's environment.
+package servertest
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"parley/test/scripted"
+)
+
+// Server is an installation that can be started and stopped.
+type Server struct {
+	// Dir is the home folder, with the configuration and the data in it.
+	Dir string
+	// URL is where it listens, while it runs.
+	URL string
+
+	binary string
+	cmd    *exec.Cmd
+	exited chan error
+	log    *log
+}
+
+// New writes a configuration that uses the scripted model and then has the given text.
+func New(binary, dir string, model *scripted.Server, config string) (*Server, error) {
+	s := &Server{Dir: dir, binary: binary, log: &log{}}
+	config = fmt.Sprintf(`listen: 127.0.0.1:0
+data_dir: data
+providers:
+  anthropic: {api_key: "${MODEL_KEY}", base_url: "%s"}
+  openai: {api_key: "${MODEL_KEY}", base_url: "%[1]s/v1"}
+%s`, model.URL, config)
+	return s, os.WriteFile(s.Config(), []byte(config), 0o644)
+}
+
+// Config is the configuration's path.
+func (s *Server) Config() string { return filepath.Join(s.Dir, "parley.yaml") }
+
+// Command is a command of the binary's for this installation.
+func (s *Server) Command(args ...string) *exec.Cmd {
+	cmd := exec.Command(s.binary, args...)
+	cmd.Env = []string{"PATH=/usr/bin:/bin", "HOME=" + s.Dir, "PARLEY_CONFIG=" + s.Config(), "MODEL_KEY=" + scripted.Key, "GORACE=atexit_sleep_ms=0"}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Setpgid: true}
+	return cmd
+}
+
+// Start returns once the server is healthy.
+func (s *Server) Start() error {
+	ready, exited := s.log.expect(), make(chan error, 1)
+	cmd := s.Command("serve")
+	cmd.Stderr = s.log
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	go func() { exited <- cmd.Wait() }()
+	select {
+	case address := <-ready:
+		s.cmd, s.exited, s.URL = cmd, exited, "http://"+address
+	case err := <-exited:
+		return fmt.Errorf("the server ended with %w: %s", err, s.Log())
+	case <-time.After(time.Minute):
+		return errors.Join(fmt.Errorf("the server is not ready: %s", s.Log()), cmd.Process.Kill())
+	}
+	resp, err := (&http.Client{Transport: &http.Transport{DisableKeepAlives: true}}).Get(s.URL + "/healthz")
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	if resp.StatusCode != http.StatusOK {
+		return fmt.Errorf("/healthz answered %s", resp.Status)
+	}
+	return nil
+}
+
+// PID is the running server's.
+func (s *Server) PID() int { return s.cmd.Process.Pid }
+
+// Stop ends the server in good order, if it runs.
+func (s *Server) Stop() error { return s.end(syscall.SIGTERM) }
+
+// Kill is kill -9.
+func (s *Server) Kill() { _ = s.end(syscall.SIGKILL) }
+
+func (s *Server) end(signal os.Signal) error {
+	cmd := s.cmd
+	if s.cmd = nil; cmd == nil {
+		return nil
+	}
+	return errors.Join(cmd.Process.Signal(signal), <-s.exited)
+}
+
+// Log is all that the server has logged, over every start.
+func (s *Server) Log() string {
+	s.log.mu.Lock()
+	defer s.log.mu.Unlock()
+	return s.log.text.String()
+}
+
+type log struct {
+	mu    sync.Mutex
+	text  strings.Builder
+	ready chan string
+}
+
+var readyLine = regexp.MustCompile(`msg=ready listen=(\S+)`)
+
+func (l *log) expect() <-chan string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.ready = make(chan string, 1)
+	return l.ready
+}
+
+func (l *log) Write(lines []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if m := readyLine.FindSubmatch(lines); m != nil {
+		l.ready <- string(m[1])
+	}
+	return l.text.Write(lines)
+}
+
+// Sharing is what a configuration needs for its server to be one node of several.
+func Sharing(database, snapshots string, lease time.Duration) string {
+	return fmt.Sprintf("database: %q\nsnapshots: %q\nlease: %s\nsecret_key: %s=\n", database, "file://"+snapshots, lease, strings.Repeat("A", 43))
+}
+
+// Build compiles a static program into a folder.
+func Build(dir, pkg string, flags ...string) (binary string, _ error) {
+	binary = filepath.Join(dir, path.Base(pkg))
+	cmd := exec.Command("go", slices.Concat([]string{"build", "-o", binary}, flags, []string{pkg})...)
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("build %s: %w: %s", pkg, err, out)
+	}
+	return binary, os.Chmod(binary, 0o755)
+}

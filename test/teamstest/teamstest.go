@@ -1,0 +1,229 @@
+// Package teamstest is a strict fake of Microsoft Teams, with one bot. It signs its deliveries with a key of its own.
+package teamstest
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/golang-jwt/jwt/v5"
+	"github.com/tidwall/gjson"
+
+	"parley/internal/surface/teams"
+	st "parley/test/surfacetest"
+	"parley/test/webtest"
+)
+
+// The ids that it has. Gus is a guest.
+const (
+	Tenant, AppID = "a1b2c3d4-e5f6-7890-abcd-ef1234567890", "11111111-2222-3333-4444-555555555555"
+	Ana, Ben, Gus = "00000000-1111-2222-3333-444444444444", "00000000-1111-2222-3333-555555555555", "00000000-1111-2222-3333-666666666666"
+	Robot         = "28:robot"
+	Channel       = "19:general@thread.tacv2"
+	// Mention names the bot in a message's text.
+	Mention = "<at>echo</at>"
+	issuer  = "https://api.botframework.com"
+)
+
+// Teams is the service.
+type Teams struct {
+	*st.Fake
+	Options teams.Options
+	// KeysDown, while it is set, keeps the keys from being fetched.
+	KeysDown atomic.Bool
+	posts    []*Post
+	ids      atomic.Int64
+	newest   []byte
+}
+
+// Post is one of the bot's.
+type Post struct {
+	ID, Conversation string
+	Card             gjson.Result
+}
+
+// Text has the words on its card, a line for each.
+func (p Post) Text() string {
+	var lines []string
+	for _, text := range p.Card.Get(`body.@dig:text`).Array() {
+		lines = append(lines, text.Str)
+	}
+	return strings.Join(lines, "\n")
+}
+
+// New starts one.
+func New(t *testing.T, serve func(http.Handler) *webtest.Server) *Teams {
+	f := &Teams{Fake: st.NewFake(t, serve)}
+	f.Options = teams.Options{AppID: AppID, Tenant: Tenant, ClientSecret: "dummy-teams-secret", ServiceURL: f.URL + "/amer", LoginURL: f.URL, MetadataURL: f.URL + "/metadata", Issuer: issuer}
+	f.Handle("GET /metadata", func(st.Call) st.Answer { return st.OK(`{"jwks_uri":%s}`, f.URL+"/keys") })
+	f.Handle("GET /keys", func(st.Call) st.Answer {
+		if f.KeysDown.Load() {
+			return st.Fail(http.StatusBadGateway)
+		}
+		n := base64.RawURLEncoding.EncodeToString(st.Key().N.Bytes())
+		return st.OK(`{"keys":[{"kid":"teams","n":%s,"e":"AQAB","endorsements":["msteams"]},{"kid":"skype","n":%s,"e":"AQAB","endorsements":["skype"]}]}`, n, n)
+	})
+	signedIn := f.Credentials("/"+Tenant+"/oauth2/v2.0/token", AppID, f.Options.ClientSecret, issuer+"/.default")
+	const conversations = "/amer/v3/conversations"
+	f.Handle("GET /images/{name}", signedIn(func(c st.Call) st.Answer { return st.Answer{Body: []byte(c.PathValue("name"))} }))
+	f.Handle("GET "+conversations+"/{in}/members/{id}", signedIn(func(c st.Call) st.Answer {
+		return st.OK(`{"name":"Someone","tenantId":%s,"userRole":%s}`, Tenant, map[bool]string{false: "user", true: "guest"}[c.PathValue("id") == Gus])
+	}))
+	f.Handle("POST "+conversations, signedIn(func(c st.Call) st.Answer {
+		if id := f.newID(); c.Get("channelData.tenant.id").Str != Tenant {
+			return f.Violation("%s names no tenant", c.Raw)
+		} else if c.Get("isGroup").Bool() {
+			f.posts = append(f.posts, &Post{id, c.Get("channelData.channel.id").Str + ";messageid=" + id, f.card(c.Get("activity"))})
+			return st.OK(`{"activityId":%s}`, id)
+		}
+		return st.OK(`{"id":%s}`, DM(c.Get("members.0.id").Str))
+	}))
+	f.Handle("POST "+conversations+"/{in}/activities", signedIn(func(c st.Call) st.Answer {
+		if c.Get("type").Str == "typing" {
+			return st.OK("{}")
+		}
+		return f.Posting(st.Limited, func() st.Answer {
+			p := &Post{f.newID(), c.PathValue("in"), f.card(c.Result)}
+			f.posts = append(f.posts, p)
+			return st.OK(`{"id":%s}`, p.ID)
+		})
+	}))
+	f.Handle("PUT "+conversations+"/{in}/activities/{id}", signedIn(func(c st.Call) st.Answer {
+		i := slices.IndexFunc(f.posts, func(p *Post) bool { return p.ID == c.PathValue("id") && p.Conversation == c.PathValue("in") })
+		if i < 0 {
+			return f.Violation("%s is not a post of the bot's", c.URL.Path)
+		}
+		f.posts[i].Card = f.card(c.Result)
+		return st.OK("{}")
+	}))
+	return f
+}
+
+func (f *Teams) newID() string { return fmt.Sprint(1_700_000_000_000 + f.ids.Add(1)) }
+
+// card checks a message, and returns its card.
+func (f *Teams) card(m gjson.Result) gjson.Result {
+	if len(m.Raw) > 40_000 || m.Get("text").Exists() || m.Get("entities.#.additionalType").Raw != `[["AIGeneratedContent"]]` || m.Get("entities.#").Int() != 1 {
+		f.Violation("SHOW-7, SHOW-10: a message of %d bytes is too large, could ping, or has no AI mark: %.300s", len(m.Raw), m.Raw)
+	}
+	card := m.Get("attachments.0.content")
+	f.checkCard(card)
+	return card
+}
+
+func (f *Teams) checkCard(card gjson.Result) {
+	f.Validate("teams/adaptive-card-1.5.schema.json#/definitions/AdaptiveCard", strings.Replace(card.Raw, `,"msteams":{"width":"Full"}`, "", 1))
+	if strings.Contains(card.Raw, `"type":"Image"`) || strings.Contains(card.Raw, `"type":"TextBlock"`) {
+		f.Violation("SHOW-7: Teams would read marks in, or load from, %.300s", card.Raw)
+	}
+}
+
+// In lists the bot's posts in a conversation.
+func (f *Teams) In(conversation string) (all []Post) {
+	f.Lock()
+	defer f.Unlock()
+	for _, p := range f.posts {
+		if p.Conversation == conversation {
+			all = append(all, *p)
+		}
+	}
+	return all
+}
+
+// DM is a person's conversation with the bot.
+func DM(person string) string { return "a:" + person }
+
+// Claims are what a delivery's token says.
+type Claims struct {
+	jwt.RegisteredClaims
+	ServiceURL string `json:"serviceurl"`
+	Key        string `json:"-"`
+}
+
+// Token makes a delivery's Authorization, which change may spoil.
+func Token(serviceURL string, change func(*Claims)) string {
+	c := Claims{jwt.RegisteredClaims{Issuer: issuer, Audience: []string{AppID}, ExpiresAt: jwt.NewNumericDate(time.Now().Add(time.Hour))}, serviceURL, "teams"}
+	if change != nil {
+		change(&c)
+	}
+	token := jwt.NewWithClaims(jwt.SigningMethodRS256, c)
+	token.Header["kid"] = c.Key
+	signed, _ := token.SignedString(st.Key())
+	return "Bearer " + signed
+}
+
+// Send delivers an activity, and once more if it is not taken. It returns the response.
+func (f *Teams) Send(activity []byte) gjson.Result {
+	f.newest = activity
+	for range 2 {
+		if w := st.Send(f.To, activity, "Authorization", Token(gjson.GetBytes(activity, "serviceUrl").Str, nil)); w.Code == http.StatusOK {
+			return gjson.Parse(w.Body.String())
+		}
+		time.Sleep(15 * time.Second)
+	}
+	f.Violation("%s was not taken", activity)
+	return gjson.Result{}
+}
+
+// Again repeats the newest delivery.
+func (f *Teams) Again() { f.Send(f.newest) }
+
+// Activity makes one from its own members. A conversation that is Channel begins a thread.
+func (f *Teams) Activity(by, conversation string, members json.RawMessage) []byte {
+	id, from := f.newID(), st.JSON(`{"id":%s,"aadObjectId":%s,"name":"Someone"}`, "29:"+by, by)
+	if by == Robot {
+		from = st.JSON(`{"id":%s}`, by)
+	}
+	if conversation == Channel {
+		conversation += ";messageid=" + id
+	}
+	return slices.Concat(st.JSON(`{"id":%s,"timestamp":%s,"channelId":"msteams","serviceUrl":%s,"from":%s,"recipient":{"id":%s},"channelData":{"tenant":{"id":%s}},"conversation":{"id":%s,"conversationType":%s},`,
+		id, time.Now(), f.Options.ServiceURL+"/", from, "28:"+AppID, Tenant, conversation, map[bool]string{true: "personal", false: "channel"}[conversation == DM(by)]), members, []byte("}"))
+}
+
+// Say posts, with pasted images whose content is their name. It returns the conversation.
+func (f *Teams) Say(by, conversation, text string, images ...string) string {
+	var entities, attachments []json.RawMessage
+	if strings.Contains(text, Mention) {
+		entities = append(entities, st.JSON(`{"type":"mention","text":%s,"mentioned":{"id":%s}}`, Mention, "28:"+AppID))
+	}
+	for _, name := range images {
+		attachments = append(attachments, st.JSON(`{"contentType":"image/*","name":%s,"contentUrl":%s}`, name, f.URL+"/images/"+name))
+	}
+	activity := f.Activity(by, conversation, st.JSON(`"type":"message","text":%s,"entities":%s,"attachments":%s`, text, entities, attachments))
+	f.Send(activity)
+	return gjson.GetBytes(activity, "conversation.id").Str
+}
+
+// Press presses a button, and sends its form if it has one. entered holds labels and values in turn.
+// It returns what that person is told, or the card that they are shown.
+func (f *Teams) Press(by string, p Post, title string, entered ...string) gjson.Result {
+	action, data := p.Card.Get(`actions.#(title=="`+title+`")`), map[string]json.RawMessage{}
+	form := p.Card
+	if action.Get("card").Exists() {
+		form, action = action.Get("card"), action.Get("card.actions|@reverse|0")
+	}
+	if err := json.Unmarshal([]byte(action.Get("data").Raw), &data); err != nil {
+		f.T.Fatalf("%s has no button %q", p.Card.Raw, title)
+	}
+	for _, input := range form.Get("body.#(id)#").Array() {
+		value := input.Get("value").Str
+		if i := slices.Index(entered, input.Get("label").Str); i >= 0 {
+			value = entered[i+1]
+		}
+		if value != "" {
+			data[input.Get("id").Str] = st.JSON("%s", value)
+		}
+	}
+	shown := f.Send(f.Activity(by, p.Conversation, st.JSON(`"type":"invoke","name":"adaptiveCard/action","replyToId":%s,"value":{"action":{"verb":%s,"data":%s}}`, p.ID, action.Get("verb").Str, data))).Get("value")
+	if shown.IsObject() {
+		f.checkCard(shown)
+	}
+	return shown
+}
