@@ -19,6 +19,8 @@ sql:
           event: EventRow
           identity: Identity
           withheld: Withheld
+          hold: Assignment
+          once: OneShot
         overrides:
           - {column: "*.*_at", go_type: {type: Time}}
           - {column: "*.conversation_id", go_type: parley/internal/domain/chat.ConversationID}
@@ -60,4 +62,4 @@ sql:
           - {column: rooms.reply_mode, go_type: parley/internal/domain/route.ReplyMode}
           - {column: room_posts.id, go_type: parley/internal/domain/chat.MessageID}
           - {column: room_posts.content, go_type: {type: Content}}
-          - {column: audit.action, go_type: {type: Deed}}
+          - {column: audit.action, go_type: {type: AuditAction}}

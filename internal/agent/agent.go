@@ -39,7 +39,7 @@ type Agent struct {
 	NoLogin   string
 	// MaxSteps is the most model calls in one turn.
 	MaxSteps int
-	Budget   usage.Budget
+	Budget   usage.Caps
 
 	Allow route.Allow
 	// Contact is whom a refused person should ask.
@@ -48,9 +48,9 @@ type Agent struct {
 	OnMessage route.OnMessage
 
 	// Disabled starts no more turns. Once takes no follow-up.
-	Disabled, Once bool
-	Reactions      []Reaction
-	Schedules      []Schedule
+	Disabled, OneShot bool
+	Reactions         []Reaction
+	Schedules         []Schedule
 
 	Servers    []connector.Server
 	Policy     policy.Rules

@@ -30,18 +30,18 @@ type Options struct {
 	Mirrors   *git.Mirrors
 }
 
-// Door sends each request to the part that serves it.
-type Door struct {
-	model  *model.Gateway
+// Gateway sends each request to the part that serves it.
+type Gateway struct {
+	model  *model.Proxy
 	egress *egress.Proxy
 	tools  *tools.Server
-	git    *git.Door
+	git    *git.Server
 	paths  *http.ServeMux
 }
 
 // New returns a door that lets no call through until it is granted.
-func New(o Options) *Door {
-	d := &Door{model: model.New(o.Token, o.Transport), egress: egress.New(o.Egress), tools: tools.New(o.Token), paths: http.NewServeMux()}
+func New(o Options) *Gateway {
+	d := &Gateway{model: model.New(o.Token, o.Transport), egress: egress.New(o.Egress), tools: tools.New(o.Token), paths: http.NewServeMux()}
 	d.git = git.New(o.Token, o.Repos, o.Mirrors)
 	d.paths.Handle(GitPath+"/", http.StripPrefix(GitPath, d.git))
 	d.paths.Handle(ToolsPath, d.tools)
@@ -50,21 +50,21 @@ func New(o Options) *Door {
 }
 
 // GrantModel lets one turn call the model. revoke ends its calls and waits until they are metered.
-func (d *Door) GrantModel(g model.Grant) (revoke func()) { return d.model.Grant(g) }
+func (d *Gateway) GrantModel(g model.Grant) (revoke func()) { return d.model.Grant(g) }
 
 // Offer sets the tools, before the runtime starts.
-func (d *Door) Offer(all []tools.Tool) { d.tools.Offer(all) }
+func (d *Gateway) Offer(all []tools.Tool) { d.tools.Offer(all) }
 
 // CutConnections ends those that are open to other hosts.
-func (d *Door) CutConnections() { d.egress.Cut() }
+func (d *Gateway) CutConnections() { d.egress.Cut() }
 
 // GrantTools lets one turn call tools. revoke ends the calls under way.
-func (d *Door) GrantTools(g tools.Grant) (revoke func()) { return d.tools.Grant(g) }
+func (d *Gateway) GrantTools(g tools.Grant) (revoke func()) { return d.tools.Grant(g) }
 
 // GrantGit lets one turn fetch and push. revoke ends what is under way.
-func (d *Door) GrantGit(g git.Grant) (revoke func()) { return d.git.Grant(g) }
+func (d *Gateway) GrantGit(g git.Grant) (revoke func()) { return d.git.Grant(g) }
 
-func (d *Door) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (d *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if r.Method == http.MethodConnect || r.URL.IsAbs() {
 		d.egress.ServeHTTP(w, r)
 		return

@@ -2,23 +2,23 @@ package store
 
 import "context"
 
-// Deed is what an entry of the audit log records.
-type Deed string
+// AuditAction is what an entry of the audit log records.
+type AuditAction string
 
 // The deeds. An entry's detail holds no message and no argument of a call, so it can outlast its conversation.
 const (
-	Decided       Deed = "decision"
-	Granted       Deed = "grant"
-	Revoked       Deed = "revocation"
-	SignedIn      Deed = "sign_in"
-	Connected     Deed = "connect"
-	Disconnected  Deed = "disconnect"
-	PolicyChanged Deed = "policy"
-	RolesChanged  Deed = "roles"
-	BudgetChanged Deed = "budget"
-	Erased        Deed = "forget"
-	BackedUp      Deed = "backup"
-	Restored      Deed = "restore"
+	Decided       AuditAction = "decision"
+	Granted       AuditAction = "grant"
+	Revoked       AuditAction = "revocation"
+	SignedIn      AuditAction = "sign_in"
+	Connected     AuditAction = "connect"
+	Disconnected  AuditAction = "disconnect"
+	PolicyChanged AuditAction = "policy"
+	RolesChanged  AuditAction = "roles"
+	BudgetChanged AuditAction = "budget"
+	Erased        AuditAction = "forget"
+	BackedUp      AuditAction = "backup"
+	Restored      AuditAction = "restore"
 )
 
 // Migration 5 has the database itself refuse to change the log. The two say that in different words.
@@ -32,12 +32,12 @@ CREATE TRIGGER audit_append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON audit FO
 )
 
 // Audit adds an entry to the audit log.
-func (tx *Tx) Audit(ctx context.Context, actor string, deed Deed, subject, detail string) error {
+func (tx *Tx) Audit(ctx context.Context, actor string, deed AuditAction, subject, detail string) error {
 	return tx.addAudit(ctx, addAuditParams{ID: NewID(), Actor: Text(actor), Action: deed, Subject: Text(subject), Detail: Text(detail), CreatedAt: Now()})
 }
 
 // AuditSetting adds an entry if a part of the configuration differs from what the log last had of it.
-func (tx *Tx) AuditSetting(ctx context.Context, deed Deed, subject, detail string) error {
+func (tx *Tx) AuditSetting(ctx context.Context, deed AuditAction, subject, detail string) error {
 	last, err := tx.lastAudited(ctx, deed, subject)
 	if NotFound(err) {
 		err = nil

@@ -48,7 +48,7 @@ INSERT INTO audit (id, actor, action, subject, detail, created_at) VALUES ($1, $
 type addAuditParams struct {
 	ID        string
 	Actor     string
-	Action    Deed
+	Action    AuditAction
 	Subject   string
 	Detail    string
 	CreatedAt Time
@@ -70,7 +70,7 @@ const lastAudited = `-- name: lastAudited :one
 SELECT detail FROM audit WHERE action = $1 AND subject = $2 ORDER BY id DESC LIMIT 1
 `
 
-func (q *Queries) lastAudited(ctx context.Context, action Deed, subject string) (string, error) {
+func (q *Queries) lastAudited(ctx context.Context, action AuditAction, subject string) (string, error) {
 	row := q.db.QueryRowContext(ctx, lastAudited, action, subject)
 	var detail string
 	err := row.Scan(&detail)

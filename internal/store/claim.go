@@ -46,8 +46,8 @@ func (c *Claim) Write(ctx context.Context, f func(context.Context, Owned) error)
 	})
 }
 
-// Tend is Write for upkeep, which does not count as the conversation's last update.
-func (c *Claim) Tend(ctx context.Context, f func(context.Context, Owned) error) error {
+// WriteUpkeep is Write for upkeep, which does not count as the conversation's last update.
+func (c *Claim) WriteUpkeep(ctx context.Context, f func(context.Context, Owned) error) error {
 	return c.write(ctx, f, func(ctx context.Context, tx *Tx) (int64, error) { return tx.holdConversation(ctx, c.id, c.epoch) })
 }
 
@@ -60,7 +60,7 @@ func (c *Claim) write(ctx context.Context, f func(context.Context, Owned) error,
 		if held == 0 {
 			return ErrFenced
 		}
-		c.store.Ring(tx, c.id)
+		c.store.NotifyWatchers(tx, c.id)
 		return f(ctx, Owned{Tx: tx, ID: c.id})
 	})
 }
@@ -82,8 +82,8 @@ func (o Owned) Append(ctx context.Context, turn chat.TurnID, bodies ...event.Bod
 	return seq, nil
 }
 
-// Notify adds a notice to a turn, unless the thread has had one on that topic. It reports whether it did.
-func (o Owned) Notify(ctx context.Context, turn chat.TurnID, topic, text string) (bool, error) {
+// NoticeOnce adds a notice to a turn, unless the thread has had one on that topic. It reports whether it did.
+func (o Owned) NoticeOnce(ctx context.Context, turn chat.TurnID, topic, text string) (bool, error) {
 	added, err := o.Tell(ctx, o.ID, topic)
 	if err == nil && added > 0 {
 		_, err = o.Append(ctx, turn, event.Notice{Text: text})

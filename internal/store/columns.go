@@ -159,8 +159,8 @@ const (
 	DeliverAnswer DeliveryKind = "answer"
 	// DeliverNotice is a line in the thread.
 	DeliverNotice DeliveryKind = "notice"
-	// DeliverWhisper is a line for one person.
-	DeliverWhisper DeliveryKind = "whisper"
+	// DeliverPrivateNotice is a line for one person.
+	DeliverPrivateNotice DeliveryKind = "whisper"
 	// DeliverPrivately is a sealed turn's answer, for its speaker.
 	DeliverPrivately DeliveryKind = "private_answer"
 	// DeliverMessage is Markdown by the agent, outside any answer.

@@ -28,7 +28,7 @@ type AddConversationParams struct {
 	App       chat.AppID
 	Place     string
 	Private   bool
-	Once      bool
+	OneShot   bool
 	Now       Time
 }
 
@@ -43,7 +43,7 @@ func (q *Queries) AddConversation(ctx context.Context, arg AddConversationParams
 		arg.App,
 		arg.Place,
 		arg.Private,
-		arg.Once,
+		arg.OneShot,
 		arg.Now,
 	)
 	return err
@@ -198,7 +198,7 @@ func (q *Queries) FindConversation(ctx context.Context, arg FindConversationPara
 		&i.WorkingCopy,
 		&i.LostSeq,
 		&i.Budget,
-		&i.Once,
+		&i.OneShot,
 		&i.Node,
 	)
 	return i, err
@@ -245,7 +245,7 @@ func (q *Queries) GetConversation(ctx context.Context, id chat.ConversationID) (
 		&i.WorkingCopy,
 		&i.LostSeq,
 		&i.Budget,
-		&i.Once,
+		&i.OneShot,
 		&i.Node,
 	)
 	return i, err
@@ -281,7 +281,7 @@ func (q *Queries) IdleConversations(ctx context.Context, updatedAt Time, limit i
 const interludes = `-- name: Interludes :many
 SELECT kind, body FROM events
 WHERE events.conversation_id = $1 AND seq > $2
-    AND (kind = 'shared' OR kind = 'message' AND EXISTS (SELECT 1 FROM turns t WHERE t.id = events.turn_id AND t.sealed))
+    AND (kind = 'shared' OR kind = 'message' AND EXISTS (SELECT 1 FROM turns t WHERE t.id = events.turn_id AND t.private))
 ORDER BY seq DESC LIMIT 10
 `
 
@@ -411,7 +411,7 @@ func (q *Queries) ListConversations(ctx context.Context, arg ListConversationsPa
 			&i.Conversation.WorkingCopy,
 			&i.Conversation.LostSeq,
 			&i.Conversation.Budget,
-			&i.Conversation.Once,
+			&i.Conversation.OneShot,
 			&i.Conversation.Node,
 			&i.Ending,
 			&i.Speaker,
@@ -634,7 +634,7 @@ func (q *Queries) lastEventOf(ctx context.Context, conversationID chat.Conversat
 }
 
 const listEvents = `-- name: listEvents :many
-SELECT e.conversation_id, e.seq, e.turn_id, e.kind, e.body, e.created_at, e.reader, CAST(CASE WHEN e.reader <> '' AND EXISTS (SELECT 1 FROM turns t WHERE t.id = e.turn_id AND (t.sealed OR t.reader = '')) THEN 1 ELSE 0 END AS BIGINT) AS sealed
+SELECT e.conversation_id, e.seq, e.turn_id, e.kind, e.body, e.created_at, e.reader, CAST(CASE WHEN e.reader <> '' AND EXISTS (SELECT 1 FROM turns t WHERE t.id = e.turn_id AND (t.private OR t.reader = '')) THEN 1 ELSE 0 END AS BIGINT) AS private
 FROM events e WHERE e.conversation_id = $1 AND e.seq > $2 ORDER BY e.seq LIMIT $3
 `
 
@@ -646,10 +646,10 @@ type listEventsRow struct {
 	Body           string
 	CreatedAt      Time
 	Reader         chat.Identity
-	Sealed         int64
+	Private        int64
 }
 
-// sealed is 1 for an event that stays its reader's for good: its turn is sealed, or was released without it.
+// private is 1 for an event that stays its reader's for good: its turn is private, or was released without it.
 func (q *Queries) listEvents(ctx context.Context, conversationID chat.ConversationID, seq int64, limit int32) ([]listEventsRow, error) {
 	rows, err := q.db.QueryContext(ctx, listEvents, conversationID, seq, limit)
 	if err != nil {
@@ -667,7 +667,7 @@ func (q *Queries) listEvents(ctx context.Context, conversationID chat.Conversati
 			&i.Body,
 			&i.CreatedAt,
 			&i.Reader,
-			&i.Sealed,
+			&i.Private,
 		); err != nil {
 			return nil, err
 		}
@@ -716,7 +716,7 @@ func (q *Queries) raiseEpoch(ctx context.Context, iD chat.ConversationID, node s
 		&i.WorkingCopy,
 		&i.LostSeq,
 		&i.Budget,
-		&i.Once,
+		&i.OneShot,
 		&i.Node,
 	)
 	return i, err

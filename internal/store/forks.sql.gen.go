@@ -121,8 +121,8 @@ func (q *Queries) ForkPosts(ctx context.Context, arg ForkPostsParams) error {
 }
 
 const forkTurns = `-- name: ForkTurns :exec
-INSERT INTO turns (id, conversation_id, first_seq, speaker, reached_model, ending, started_at, ended_at, undone, reader, sealed, searchable)
-SELECT t.id || CAST($1 AS TEXT), CAST($2 AS TEXT), t.first_seq, t.speaker, t.reached_model, t.ending, t.started_at, t.ended_at, t.undone, t.reader, t.sealed, TRUE
+INSERT INTO turns (id, conversation_id, first_seq, speaker, reached_model, ending, started_at, ended_at, undone, reader, private, searchable)
+SELECT t.id || CAST($1 AS TEXT), CAST($2 AS TEXT), t.first_seq, t.speaker, t.reached_model, t.ending, t.started_at, t.ended_at, t.undone, t.reader, t.private, TRUE
 FROM turns t WHERE t.conversation_id = $3 AND t.first_seq <= $4
 `
 
@@ -144,7 +144,7 @@ func (q *Queries) ForkTurns(ctx context.Context, arg ForkTurnsParams) error {
 }
 
 const turnsUntil = `-- name: TurnsUntil :many
-SELECT id, conversation_id, first_seq, speaker, reached_model, ending, started_at, ended_at, undone, reader, sealed, searchable FROM turns WHERE conversation_id = $1 AND started_at <= $2 ORDER BY first_seq DESC
+SELECT id, conversation_id, first_seq, speaker, reached_model, ending, started_at, ended_at, undone, reader, private, searchable FROM turns WHERE conversation_id = $1 AND started_at <= $2 ORDER BY first_seq DESC
 `
 
 func (q *Queries) TurnsUntil(ctx context.Context, conversationID chat.ConversationID, startedAt Time) ([]Turn, error) {
@@ -167,7 +167,7 @@ func (q *Queries) TurnsUntil(ctx context.Context, conversationID chat.Conversati
 			&i.EndedAt,
 			&i.Undone,
 			&i.Reader,
-			&i.Sealed,
+			&i.Private,
 			&i.Searchable,
 		); err != nil {
 			return nil, err

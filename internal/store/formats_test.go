@@ -44,8 +44,8 @@ func TestFormat2OpensWhole(t *testing.T) {
 				d.Errorf("%q lists %d", agents, len(rows))
 			}
 		}
-		got(0, claim.Tend(d.ctx, func(ctx context.Context, tx store.Owned) error {
-			told, err := tx.Notify(ctx, "t1", "host example.com", "again")
+		got(0, claim.WriteUpkeep(d.ctx, func(ctx context.Context, tx store.Owned) error {
+			told, err := tx.NoticeOnce(ctx, "t1", "host example.com", "again")
 			if told {
 				d.Error("LIFE-1: a refused host was named twice")
 			}

@@ -11,7 +11,7 @@ import (
 
 	"parley/internal/domain/chat"
 	"parley/internal/domain/event"
-	"parley/internal/lib/bell"
+	"parley/internal/lib/async"
 )
 
 // eventPage bounds what a reader of a long log holds in memory.
@@ -30,7 +30,7 @@ func (s *Store) Events(ctx context.Context, id chat.ConversationID, after int64,
 			for _, row := range rows {
 				body, err := event.Decode(row.Kind, []byte(row.Body))
 				if row.Reader != "" && !slices.Contains(readers, row.Reader) {
-					if body = (event.Withheld{}); row.Sealed == 0 {
+					if body = (event.Withheld{}); row.Private == 0 {
 						return
 					}
 				}
@@ -67,14 +67,14 @@ func (s *Store) Watch(id chat.ConversationID) (grown <-chan struct{}, stop func(
 	}
 }
 
-// Ring wakes those who watch a conversation, once tx has committed.
-func (s *Store) Ring(tx *Tx, id chat.ConversationID) {
+// NotifyWatchers wakes those who watch a conversation, once tx has committed.
+func (s *Store) NotifyWatchers(tx *Tx, id chat.ConversationID) {
 	tx.After(func() { s.watchers.ring(id) })
-	tx.Shout(watched, string(id))
+	tx.NotifyNodes(watched, string(id))
 }
 
-// RingAll wakes every watcher on this node.
-func (s *Store) RingAll() {
+// NotifyAllWatchers wakes every watcher on this node.
+func (s *Store) NotifyAllWatchers() {
 	s.watchers.mu.Lock()
 	ids := slices.Collect(maps.Keys(s.watchers.bells))
 	s.watchers.mu.Unlock()
@@ -92,7 +92,7 @@ func (w *watchers) ring(id chat.ConversationID) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, watcher := range w.bells[id] {
-		bell.Ring(watcher)
+		async.Notify(watcher)
 	}
 }
 

@@ -38,10 +38,16 @@ type Ask struct {
 	DeadlineAt     Time
 }
 
+type Assignment struct {
+	Name string
+	Node string
+	Term string
+}
+
 type Audit struct {
 	ID        string
 	Actor     string
-	Action    Deed
+	Action    AuditAction
 	Subject   string
 	Detail    string
 	CreatedAt Time
@@ -72,7 +78,7 @@ type Conversation struct {
 	WorkingCopy string
 	LostSeq     int64
 	Budget      int64
-	Once        bool
+	OneShot     bool
 	Node        string
 }
 
@@ -122,12 +128,6 @@ type Health struct {
 	App       chat.AppID
 	Problem   string
 	ChangedAt Time
-}
-
-type Hold struct {
-	Name string
-	Node string
-	Term string
 }
 
 type Identity struct {
@@ -300,6 +300,6 @@ type Turn struct {
 	EndedAt        Time
 	Undone         bool
 	Reader         chat.Identity
-	Sealed         bool
+	Private        bool
 	Searchable     bool
 }

@@ -39,12 +39,12 @@ func (q *Queries) DeleteNode(ctx context.Context, iD string, term string) error 
 	return err
 }
 
-const dropHold = `-- name: DropHold :exec
+const dropAssignment = `-- name: DropAssignment :exec
 DELETE FROM holds WHERE name = $1 AND term = $2
 `
 
-func (q *Queries) DropHold(ctx context.Context, name string, term string) error {
-	_, err := q.db.ExecContext(ctx, dropHold, name, term)
+func (q *Queries) DropAssignment(ctx context.Context, name string, term string) error {
+	_, err := q.db.ExecContext(ctx, dropAssignment, name, term)
 	return err
 }
 
@@ -59,19 +59,19 @@ func (q *Queries) HeldElsewhere(ctx context.Context, iD chat.ConversationID, nod
 	return exists, err
 }
 
-const listHolds = `-- name: ListHolds :many
+const listAssignments = `-- name: ListAssignments :many
 SELECT name, node, term FROM holds ORDER BY name
 `
 
-func (q *Queries) ListHolds(ctx context.Context) ([]Hold, error) {
-	rows, err := q.db.QueryContext(ctx, listHolds)
+func (q *Queries) ListAssignments(ctx context.Context) ([]Assignment, error) {
+	rows, err := q.db.QueryContext(ctx, listAssignments)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []Hold
+	var items []Assignment
 	for rows.Next() {
-		var i Hold
+		var i Assignment
 		if err := rows.Scan(&i.Name, &i.Node, &i.Term); err != nil {
 			return nil, err
 		}
@@ -154,13 +154,13 @@ func (q *Queries) RenewNode(ctx context.Context, arg RenewNodeParams) (int64, er
 	return result.RowsAffected()
 }
 
-const takeHold = `-- name: TakeHold :execrows
+const takeAssignment = `-- name: TakeAssignment :execrows
 INSERT INTO holds (name, node, term) VALUES ($1, $2, $3)
 ON CONFLICT (name) DO UPDATE SET term = excluded.term WHERE holds.node = excluded.node
 `
 
-func (q *Queries) TakeHold(ctx context.Context, name string, node string, term string) (int64, error) {
-	result, err := q.db.ExecContext(ctx, takeHold, name, node, term)
+func (q *Queries) TakeAssignment(ctx context.Context, name string, node string, term string) (int64, error) {
+	result, err := q.db.ExecContext(ctx, takeAssignment, name, node, term)
 	if err != nil {
 		return 0, err
 	}

@@ -229,7 +229,7 @@ func (q *Queries) ConversationsIn(ctx context.Context, channel string, thread st
 			&i.WorkingCopy,
 			&i.LostSeq,
 			&i.Budget,
-			&i.Once,
+			&i.OneShot,
 			&i.Node,
 		); err != nil {
 			return nil, err

@@ -390,8 +390,8 @@ func (q *Queries) KeptRefs(ctx context.Context, conversationID chat.Conversation
 }
 
 const lastEndedTurn = `-- name: LastEndedTurn :one
-SELECT id, conversation_id, first_seq, speaker, reached_model, ending, started_at, ended_at, undone, reader, sealed, searchable FROM turns WHERE conversation_id = $1 AND first_seq <= $2 AND ending <> ''
-    AND NOT undone AND NOT sealed AND (reached_model OR ending = 'answered')
+SELECT id, conversation_id, first_seq, speaker, reached_model, ending, started_at, ended_at, undone, reader, private, searchable FROM turns WHERE conversation_id = $1 AND first_seq <= $2 AND ending <> ''
+    AND NOT undone AND NOT private AND (reached_model OR ending = 'answered')
 ORDER BY first_seq DESC LIMIT 1
 `
 
@@ -410,7 +410,7 @@ func (q *Queries) LastEndedTurn(ctx context.Context, conversationID chat.Convers
 		&i.EndedAt,
 		&i.Undone,
 		&i.Reader,
-		&i.Sealed,
+		&i.Private,
 		&i.Searchable,
 	)
 	return i, err

@@ -24,7 +24,7 @@ func TestLIFE11ACheckCountsOnlyWhileItsConversationSleeps(t *testing.T) {
 		if found := got(d.DamagedConversations(d.ctx))(d); len(found) != 1 || found[0].ObjectCrc != 1<<32-1 {
 			d.Errorf("got %+v", found)
 		}
-		got(0, d.claim("a").Tend(d.ctx, func(ctx context.Context, tx store.Owned) error {
+		got(0, d.claim("a").WriteUpkeep(d.ctx, func(ctx context.Context, tx store.Owned) error {
 			return tx.SetState(ctx, "a", store.Warm)
 		}))(d)
 		equal(d, got(d.DamagedConversations(d.ctx))(d))

@@ -34,7 +34,7 @@ func (q *Queries) AddTurn(ctx context.Context, arg AddTurnParams) error {
 }
 
 const effectiveTurns = `-- name: EffectiveTurns :many
-SELECT id, conversation_id, first_seq, speaker, reached_model, ending, started_at, ended_at, undone, reader, sealed, searchable FROM turns WHERE conversation_id = $1 AND NOT undone AND NOT sealed AND (reached_model OR ending = 'answered')
+SELECT id, conversation_id, first_seq, speaker, reached_model, ending, started_at, ended_at, undone, reader, private, searchable FROM turns WHERE conversation_id = $1 AND NOT undone AND NOT private AND (reached_model OR ending = 'answered')
 ORDER BY first_seq DESC LIMIT $2
 `
 
@@ -59,7 +59,7 @@ func (q *Queries) EffectiveTurns(ctx context.Context, conversationID chat.Conver
 			&i.EndedAt,
 			&i.Undone,
 			&i.Reader,
-			&i.Sealed,
+			&i.Private,
 			&i.Searchable,
 		); err != nil {
 			return nil, err
@@ -85,7 +85,7 @@ func (q *Queries) EndTurn(ctx context.Context, iD chat.TurnID, ending event.Endi
 }
 
 const getTurn = `-- name: GetTurn :one
-SELECT id, conversation_id, first_seq, speaker, reached_model, ending, started_at, ended_at, undone, reader, sealed, searchable FROM turns WHERE id = $1
+SELECT id, conversation_id, first_seq, speaker, reached_model, ending, started_at, ended_at, undone, reader, private, searchable FROM turns WHERE id = $1
 `
 
 func (q *Queries) GetTurn(ctx context.Context, id chat.TurnID) (Turn, error) {
@@ -102,14 +102,14 @@ func (q *Queries) GetTurn(ctx context.Context, id chat.TurnID) (Turn, error) {
 		&i.EndedAt,
 		&i.Undone,
 		&i.Reader,
-		&i.Sealed,
+		&i.Private,
 		&i.Searchable,
 	)
 	return i, err
 }
 
 const lastTurns = `-- name: LastTurns :many
-SELECT id, conversation_id, first_seq, speaker, reached_model, ending, started_at, ended_at, undone, reader, sealed, searchable FROM turns WHERE conversation_id = $1 ORDER BY first_seq DESC LIMIT $2
+SELECT id, conversation_id, first_seq, speaker, reached_model, ending, started_at, ended_at, undone, reader, private, searchable FROM turns WHERE conversation_id = $1 ORDER BY first_seq DESC LIMIT $2
 `
 
 func (q *Queries) LastTurns(ctx context.Context, conversationID chat.ConversationID, limit int32) ([]Turn, error) {
@@ -132,7 +132,7 @@ func (q *Queries) LastTurns(ctx context.Context, conversationID chat.Conversatio
 			&i.EndedAt,
 			&i.Undone,
 			&i.Reader,
-			&i.Sealed,
+			&i.Private,
 			&i.Searchable,
 		); err != nil {
 			return nil, err
@@ -148,12 +148,12 @@ func (q *Queries) LastTurns(ctx context.Context, conversationID chat.Conversatio
 	return items, nil
 }
 
-const sealedTurns = `-- name: SealedTurns :many
-SELECT id FROM turns WHERE conversation_id = $1 AND sealed
+const privateTurns = `-- name: PrivateTurns :many
+SELECT id FROM turns WHERE conversation_id = $1 AND private
 `
 
-func (q *Queries) SealedTurns(ctx context.Context, conversationID chat.ConversationID) ([]chat.TurnID, error) {
-	rows, err := q.db.QueryContext(ctx, sealedTurns, conversationID)
+func (q *Queries) PrivateTurns(ctx context.Context, conversationID chat.ConversationID) ([]chat.TurnID, error) {
+	rows, err := q.db.QueryContext(ctx, privateTurns, conversationID)
 	if err != nil {
 		return nil, err
 	}
@@ -197,7 +197,7 @@ func (q *Queries) SetSearchable(ctx context.Context, id chat.TurnID) (int64, err
 }
 
 const standingTurn = `-- name: StandingTurn :one
-SELECT id, conversation_id, first_seq, speaker, reached_model, ending, started_at, ended_at, undone, reader, sealed, searchable FROM turns WHERE conversation_id = $1 AND NOT undone AND ending <> 'retried' ORDER BY first_seq DESC LIMIT 1
+SELECT id, conversation_id, first_seq, speaker, reached_model, ending, started_at, ended_at, undone, reader, private, searchable FROM turns WHERE conversation_id = $1 AND NOT undone AND ending <> 'retried' ORDER BY first_seq DESC LIMIT 1
 `
 
 func (q *Queries) StandingTurn(ctx context.Context, conversationID chat.ConversationID) (Turn, error) {
@@ -214,7 +214,7 @@ func (q *Queries) StandingTurn(ctx context.Context, conversationID chat.Conversa
 		&i.EndedAt,
 		&i.Undone,
 		&i.Reader,
-		&i.Sealed,
+		&i.Private,
 		&i.Searchable,
 	)
 	return i, err
@@ -301,16 +301,16 @@ func (q *Queries) UnindexedTurns(ctx context.Context) ([]UnindexedTurnsRow, erro
 }
 
 const holdTurn = `-- name: holdTurn :exec
-UPDATE turns SET reader = $2, sealed = $3 WHERE id = $1
+UPDATE turns SET reader = $2, private = $3 WHERE id = $1
 `
 
-func (q *Queries) holdTurn(ctx context.Context, iD chat.TurnID, reader chat.Identity, sealed bool) error {
-	_, err := q.db.ExecContext(ctx, holdTurn, iD, reader, sealed)
+func (q *Queries) holdTurn(ctx context.Context, iD chat.TurnID, reader chat.Identity, private bool) error {
+	_, err := q.db.ExecContext(ctx, holdTurn, iD, reader, private)
 	return err
 }
 
 const releaseTurn = `-- name: releaseTurn :execrows
-UPDATE turns SET reader = '' WHERE id = $1 AND reader <> '' AND NOT sealed
+UPDATE turns SET reader = '' WHERE id = $1 AND reader <> '' AND NOT private
 `
 
 func (q *Queries) releaseTurn(ctx context.Context, id chat.TurnID) (int64, error) {

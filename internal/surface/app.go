@@ -29,10 +29,10 @@ func (all Apps) Sorted() []App {
 	return slices.SortedFunc(maps.Values(all), func(a, b App) int { return cmp.Or(rank[a.On]-rank[b.On], cmp.Compare(a.ID, b.ID)) })
 }
 
-// Openers lists those through which an agent can begin a thread, in the order in which to try them.
-func (all Apps) Openers(a chat.AgentID, first chat.AppID) (found []App) {
+// Locators lists those through which an agent can begin a thread, in the order in which to try them.
+func (all Apps) Locators(a chat.AgentID, first chat.AppID) (found []App) {
 	for _, app := range all.Sorted() {
-		if _, opens := app.Surface.(Opener); opens && app.ID == first {
+		if _, opens := app.Surface.(Locator); opens && app.ID == first {
 			found = slices.Insert(found, 0, app)
 		} else if opens && app.Agent == a {
 			found = append(found, app)
@@ -56,15 +56,15 @@ func (e *Error) Backoff(failures int) time.Duration {
 	}
 }
 
-// Passes reports whether the fault goes away without anyone's help.
-func (e *Error) Passes() bool { return e.Fault == Outage || e.Fault == Throttled }
+// Temporary reports whether the fault goes away without anyone's help.
+func (e *Error) Temporary() bool { return e.Fault == Outage || e.Fault == Throttled }
 
 // Final reports whether it will not go away at all.
 func (e *Error) Final() bool { return e.Fault == Refused || e.Fault == Gone }
 
 // Retry repeats call through faults that pass, until ctx ends.
 func Retry[T any](ctx context.Context, call func() (T, error)) (v T, err error) {
-	err = Repeat(ctx, (*Error).Passes, func() error {
+	err = Repeat(ctx, (*Error).Temporary, func() error {
 		v, err = call()
 		return err
 	})

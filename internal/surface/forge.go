@@ -18,15 +18,15 @@ type Completer interface {
 type Forge interface {
 	Hosts(repository string) bool
 	IsPublic(ctx context.Context, repository string) (bool, error)
-	// Lend makes a token for one repository, which is good for 45 minutes at least.
-	Lend(ctx context.Context, repository string, write bool) (token string, err error)
+	// IssueToken makes a token for one repository, which is good for 45 minutes at least.
+	IssueToken(ctx context.Context, repository string, write bool) (token string, err error)
 	Revoke(ctx context.Context, token string) error
-	// Propose opens a pull request, and returns its link.
-	Propose(ctx context.Context, repository string, p Proposal) (string, error)
+	// OpenPullRequest opens a pull request, and returns its link.
+	OpenPullRequest(ctx context.Context, repository string, p PullRequest) (string, error)
 }
 
-// Proposal is a pull request. An empty Base is the default branch.
-type Proposal struct {
+// PullRequest is a pull request. An empty Base is the default branch.
+type PullRequest struct {
 	Title, Head, Base string
 	Draft             bool
 	Text              chat.View

@@ -176,7 +176,7 @@ func (c *Credentials) Bearer(ctx context.Context, env Env) (string, error) {
 	return c.tokens.Get(struct{}{}, 45*time.Minute, func() (string, error) {
 		form := url.Values{"grant_type": {"client_credentials"}, "client_id": {c.ID}, "client_secret": {c.Secret}, "scope": {c.Scope}}
 		r, err := env.Do(ctx, Call{Name: "sign in", Method: http.MethodPost, URL: c.URL, Body: []byte(form.Encode()), Type: "application/x-www-form-urlencoded"})
-		if failed := Classify(err); err != nil && !failed.Passes() {
+		if failed := Classify(err); err != nil && !failed.Temporary() {
 			failed.Fault, failed.Err = Unauthorized, fmt.Errorf("%w; check the app's id and secret", failed.Err)
 		}
 		return "Bearer " + r.Get("access_token").Str, err

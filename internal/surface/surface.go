@@ -65,20 +65,20 @@ type Finder interface {
 	Find(ctx context.Context, in chat.Address, key string, since time.Time) (chat.MessageID, error)
 }
 
-// Cuer shows that the agent is working.
-type Cuer interface {
-	// Cue shows an activity, such as "is running a command". An empty one clears the cue.
-	Cue(ctx context.Context, on chat.Inbound, activity string) error
+// StatusIndicator shows that the agent is working.
+type StatusIndicator interface {
+	// SetStatus shows an activity, such as "is running a command". An empty one clears the cue.
+	SetStatus(ctx context.Context, on chat.Inbound, activity string) error
 }
 
-// Whisperer can tell one person something that nobody else sees.
-type Whisperer interface {
-	// Whisper answers m privately: in place where that will show, else in a DM.
-	Whisper(ctx context.Context, m chat.Inbound, v chat.View) error
+// PrivateNotifier can tell one person something that nobody else sees.
+type PrivateNotifier interface {
+	// NotifyPrivately answers m privately: in place where that will show, else in a DM.
+	NotifyPrivately(ctx context.Context, m chat.Inbound, v chat.View) error
 }
 
-// Historian can read a thread.
-type Historian interface {
+// HistoryReader can read a thread.
+type HistoryReader interface {
 	// History returns the posts sent after the given time, oldest first, bots' and the app's own included.
 	History(ctx context.Context, in chat.Address, after time.Time) ([]chat.Inbound, error)
 }
@@ -89,13 +89,13 @@ type Directory interface {
 	Person(ctx context.Context, in chat.Address, who chat.Person) (chat.Person, error)
 }
 
-// Atlas describes channels. Without it, Inbound.Place is taken as complete.
-type Atlas interface {
+// ChannelDirectory describes channels. Without it, Inbound.Place is taken as complete.
+type ChannelDirectory interface {
 	Place(ctx context.Context, in chat.Thread) (chat.Place, error)
 }
 
-// Catcher can fetch what was sent while nothing was listening.
-type Catcher interface {
+// BacklogReader can fetch what was sent while nothing was listening.
+type BacklogReader interface {
 	// CatchUp passes on the posts sent after since, in order within each thread and marked Late.
 	// known lists the threads that have a conversation, most recently active first.
 	// Unlike other methods it waits out rate limits, so it may take long.
@@ -141,8 +141,8 @@ func (t Target) Single() bool {
 	return len(slices.DeleteFunc([]string{t.Person, t.Channel, t.Thread}, func(s string) bool { return s == "" })) == 1
 }
 
-// Opener can begin a thread.
-type Opener interface {
+// Locator can begin a thread.
+type Locator interface {
 	// Locate finds a target. The address has a thread's id only if the target is a thread.
 	// Post to one that has none begins a thread, whose id is the post's.
 	Locate(ctx context.Context, t Target) (to chat.Address, direct bool, err error)

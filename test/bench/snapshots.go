@@ -23,7 +23,7 @@ const (
 )
 
 func treeAt(dir, name string) snapshot.Tree {
-	return snapshot.Tree{Dir: filepath.Join(dir, name), Folders: []string{"work"}, Shelf: snapshot.Folder(dir), Group: "shelf"}
+	return snapshot.Tree{Dir: filepath.Join(dir, name), Folders: []string{"work"}, Blobs: snapshot.Folder(dir), Group: "shelf"}
 }
 
 // plant writes files of which every tenth is random bytes, and the rest is words, which compress as source code does.

@@ -45,7 +45,7 @@ type rig struct {
 	lacks   []Ability
 	runtime runtime.Runtime
 	model   *scripted.Server
-	door    *gateway.Door
+	door    *gateway.Gateway
 	spec    runtime.Spec
 	session runtime.Session
 	// memory is the last that was remembered.
@@ -76,13 +76,13 @@ func newScriptedRig(t *testing.T, r runtime.Runtime, provider model.Provider, sc
 	if err != nil {
 		t.Fatal(err)
 	}
-	box, err := boxes.Open(sandbox.Spec{Dir: t.TempDir(), Login: t.TempDir(), Door: door})
+	box, err := boxes.Open(sandbox.Spec{Dir: t.TempDir(), Login: t.TempDir(), Gateway: door})
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { box.Close() })
 	return &rig{T: t, door: door, runtime: r, model: server, spec: runtime.Spec{
-		Box: box, ModelURL: box.DoorURL() + gateway.ModelPath, ToolsURL: box.DoorURL() + gateway.ToolsPath, Token: token, Instructions: "Standing order alpha.",
+		Box: box, ModelURL: box.GatewayURL() + gateway.ModelPath, ToolsURL: box.GatewayURL() + gateway.ToolsPath, Token: token, Instructions: "Standing order alpha.",
 	}}
 }
 

@@ -20,7 +20,7 @@ func Open(t *testing.T, s sandbox.Sandbox, spec sandbox.Spec) sandbox.Box {
 	if spec.Dir == "" {
 		spec.Dir = t.TempDir()
 	}
-	spec.Door = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprintf(w, "door: %s %s", r.Method, r.RequestURI) })
+	spec.Gateway = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprintf(w, "door: %s %s", r.Method, r.RequestURI) })
 	box, err := s.Open(spec)
 	if err != nil {
 		t.Fatal(err)
@@ -73,7 +73,7 @@ func Run(t *testing.T, s sandbox.Sandbox) {
 
 	t.Run("LIFE-1 the door takes direct and proxied requests", func(t *testing.T) {
 		box := Open(t, s, sandbox.Spec{})
-		got := Shell(t, box, "curl -s "+box.DoorURL()+"/model/x; curl -s http://docs.example/page")
+		got := Shell(t, box, "curl -s "+box.GatewayURL()+"/model/x; curl -s http://docs.example/page")
 		if got != "door: GET /model/xdoor: GET http://docs.example/page" {
 			t.Errorf("got %q", got)
 		}

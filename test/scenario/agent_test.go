@@ -63,7 +63,7 @@ func (a *fakeAgent) Open(spec sandbox.Spec) (sandbox.Box, error) {
 }
 func (b fakeBox) Inside() sandbox.Folders  { return b.spec.Folders() }
 func (b fakeBox) Outside() sandbox.Folders { return b.spec.Folders() }
-func (fakeBox) DoorURL() string            { return "" }
+func (fakeBox) GatewayURL() string         { return "" }
 func (fakeBox) DeletedBytes() int64        { return 0 }
 func (fakeBox) Setenv(...string)           {}
 func (fakeBox) Start(context.Context, sandbox.Command) (sandbox.Process, error) {
@@ -93,7 +93,7 @@ func (a *fakeAgent) Start(ctx context.Context, spec runtime.Spec) (_ runtime.Ses
 	}
 	a.starts, a.open, a.instructions = a.starts+1, a.open+1, spec.Instructions
 	a.model, a.memory = spec.Model, spec.Memory
-	s := &fakeSession{agent: a, spec: spec, door: spec.Box.(fakeBox).spec.Door, events: make(chan runtime.Event, 1<<12)}
+	s := &fakeSession{agent: a, spec: spec, door: spec.Box.(fakeBox).spec.Gateway, events: make(chan runtime.Event, 1<<12)}
 	s.ctx, s.kill = context.WithCancel(context.Background())
 	a.session = s
 	return s, nil

@@ -21,7 +21,7 @@ import (
 )
 
 func (w *world) place() archive.Place {
-	return archive.Place{Store: w.node.Store, Dir: w.dir, Shelf: w.shelf}
+	return archive.Place{Store: w.node.Store, Dir: w.dir, Blobs: w.shelf}
 }
 
 func (w *world) emptyPlace() archive.Place {
@@ -75,13 +75,13 @@ func TestLIFE2ABackupARestoreAndAMigrationNameWhatIsDamaged(t *testing.T) {
 		}
 
 		to := w.emptyPlace()
-		to.Shelf = snapshot.Folder(w.TempDir())
+		to.Blobs = snapshot.Folder(w.TempDir())
 		moved, err := to.Adopt(w.Context(), w.node.Store, w.dir)
 		w.must(err)
 		w.wantText(fmt.Sprint(moved.Gaps), lacking...)
 
 		to = w.emptyPlace()
-		to.Shelf = garblingShelf{snapshot.Folder(w.TempDir()), attachments[0]}
+		to.Blobs = garblingShelf{snapshot.Folder(w.TempDir()), attachments[0]}
 		_, err = to.Adopt(w.Context(), w.node.Store, w.dir)
 		w.wantText(fmt.Sprint(err), "does not give back what it was given")
 		w.must(to.Store.Vacant(w.Context()))
@@ -90,17 +90,17 @@ func TestLIFE2ABackupARestoreAndAMigrationNameWhatIsDamaged(t *testing.T) {
 
 // garblingShelf stores one file in the place of every other.
 type garblingShelf struct {
-	snapshot.Shelf
+	snapshot.BlobStore
 	file string
 }
 
 func (s garblingShelf) Put(ctx context.Context, group, name, _ string) error {
-	return s.Shelf.Put(ctx, group, name, s.file)
+	return s.BlobStore.Put(ctx, group, name, s.file)
 }
 
 func TestLIFE2ABackupWaitsForASaveAndNamesOneThatFails(t *testing.T) {
-	shelf := &flakyShelf{Shelf: snapshot.Folder(t.TempDir()), takes: 5 * time.Second}
-	failing := &hangingShelf{Shelf: shelf}
+	shelf := &flakyShelf{BlobStore: snapshot.Folder(t.TempDir()), takes: 5 * time.Second}
+	failing := &hangingShelf{BlobStore: shelf}
 	scenario(t, func(w *world) {
 		root := w.ask("{write a}")
 		w.same(w.gaps(), "[]")
@@ -115,7 +115,7 @@ func TestLIFE2ABackupWaitsForASaveAndNamesOneThatFails(t *testing.T) {
 
 // hangingShelf can refuse what it is given, or hang once it has stored that.
 type hangingShelf struct {
-	snapshot.Shelf
+	snapshot.BlobStore
 	refuses, hangs atomic.Bool
 }
 
@@ -123,7 +123,7 @@ func (s *hangingShelf) Put(ctx context.Context, group, name, file string) error 
 	if s.refuses.Load() {
 		return os.ErrPermission
 	}
-	err := s.Shelf.Put(ctx, group, name, file)
+	err := s.BlobStore.Put(ctx, group, name, file)
 	if s.hangs.Load() {
 		sleep(ctx, time.Minute/2)
 	}
@@ -174,7 +174,7 @@ func TestLIFE11WhatAKilledForkCopiedIsErased(t *testing.T) {
 
 func TestLIFE11AForkWhoseOriginalIsErasedMeanwhileLeavesNothing(t *testing.T) {
 	folder := t.TempDir()
-	shelf := &hangingShelf{Shelf: snapshot.Folder(folder)}
+	shelf := &hangingShelf{BlobStore: snapshot.Folder(folder)}
 	scenario(t, func(w *world) {
 		ana := w.visitor("ana", account.Member)
 		at := ana.channel("work", "roster", "echo")
@@ -269,7 +269,7 @@ func TestLIFE11ForgetSweepsLeftoversAndNamesTheCopiesThatStay(t *testing.T) {
 }
 
 func TestLIFE11ABackupThatIsUnderWayIsNamedAndNotSwept(t *testing.T) {
-	shelf := &flakyShelf{Shelf: snapshot.Folder(t.TempDir()), takes: 5 * time.Second}
+	shelf := &flakyShelf{BlobStore: snapshot.Folder(t.TempDir()), takes: 5 * time.Second}
 	scenario(t, func(w *world) {
 		w.ask("{write a}")
 		id, elsewhere := w.newest().ID, w.TempDir()

@@ -14,7 +14,7 @@ import (
 	"parley/internal/app/ops"
 	"parley/internal/domain/chat"
 	"parley/internal/domain/event"
-	"parley/internal/lib/bell"
+	"parley/internal/lib/async"
 	"parley/internal/people/account"
 	"parley/internal/runtime"
 	"parley/test/webtest"
@@ -141,10 +141,10 @@ func TestSHOW5AStreamThatIsNotReadIsClosed(t *testing.T) {
 			w.must(err)
 
 			w.pass(19 * time.Second)
-			early := bell.Closed(ended)
+			early := async.IsClosed(ended)
 			w.pass(2 * time.Second)
-			if early || !bell.Closed(ended) {
-				w.Errorf("%s: closed after 19 s: %t, after 21 s: %t", path, early, bell.Closed(ended))
+			if early || !async.IsClosed(ended) {
+				w.Errorf("%s: closed after 19 s: %t, after 21 s: %t", path, early, async.IsClosed(ended))
 			}
 		}
 	})

@@ -192,7 +192,7 @@ func TestLIFE11ADamagedSnapshotIsNeverRestoredAndTheLossIsTold(t *testing.T) {
 
 // flakyShelf is a store that is slow, or down.
 type flakyShelf struct {
-	snapshot.Shelf
+	snapshot.BlobStore
 	down  atomic.Bool
 	takes time.Duration
 }
@@ -201,7 +201,7 @@ func (s *flakyShelf) Put(ctx context.Context, group, name, file string) error {
 	if !sleep(ctx, s.takes) || s.down.Load() {
 		return errors.New("the store is down")
 	}
-	return s.Shelf.Put(ctx, group, name, file)
+	return s.BlobStore.Put(ctx, group, name, file)
 }
 
 func (s *flakyShelf) Get(ctx context.Context, group, name string) (io.ReadCloser, error) {
@@ -209,11 +209,11 @@ func (s *flakyShelf) Get(ctx context.Context, group, name string) (io.ReadCloser
 		<-ctx.Done()
 		return nil, ctx.Err()
 	}
-	return s.Shelf.Get(ctx, group, name)
+	return s.BlobStore.Get(ctx, group, name)
 }
 
 func TestLIFE2AStoreThatStallsIsGivenUpOn(t *testing.T) {
-	shelf := &flakyShelf{Shelf: snapshot.Folder(t.TempDir())}
+	shelf := &flakyShelf{BlobStore: snapshot.Folder(t.TempDir())}
 	scenario(t, func(w *world) {
 		root := w.ask("{write a}")
 		w.reply(ana, root, "{write b}")
@@ -227,7 +227,7 @@ func TestLIFE2AStoreThatStallsIsGivenUpOn(t *testing.T) {
 }
 
 func TestLIFE2ATreeThatCannotBeSavedStays(t *testing.T) {
-	shelf := &flakyShelf{Shelf: snapshot.Folder(t.TempDir())}
+	shelf := &flakyShelf{BlobStore: snapshot.Folder(t.TempDir())}
 	scenario(t, func(w *world) {
 		root := w.ask("{write a}")
 		shelf.down.Store(true)
@@ -249,7 +249,7 @@ func TestLIFE2ATreeThatCannotBeSavedStays(t *testing.T) {
 func TestLIFE2ACrashDuringAnUploadLosesNothing(t *testing.T) {
 	for _, disk := range []string{"kept", "lost", "rebooted", "emptied"} {
 		t.Run(disk, func(t *testing.T) {
-			shelf := &flakyShelf{Shelf: snapshot.Folder(t.TempDir()), takes: 3 * time.Second}
+			shelf := &flakyShelf{BlobStore: snapshot.Folder(t.TempDir()), takes: 3 * time.Second}
 			scenario(t, func(w *world) {
 				root := w.ask("{write a}")
 				w.pass(10 * time.Second)

@@ -78,7 +78,7 @@ func TestLIFE7AnAgentThatIsNotInteractiveTakesNoFollowUp(t *testing.T) {
 		}
 		w.wantPrompts(2)
 		w.wantAnswer(ana, w.ask("{fail}"), "{say again}", "again")
-	}, func(w *world) { w.settings.Once = true })
+	}, func(w *world) { w.settings.OneShot = true })
 }
 
 func schedule(spec string, run agent.Run) func(*world) {

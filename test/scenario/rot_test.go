@@ -163,7 +163,7 @@ func TestLIFE2WritesThroughAMappingOutlastAnUndoAndASleep(t *testing.T) {
 
 // slowShelf gives a byte a second, and counts them.
 type slowShelf struct {
-	snapshot.Shelf
+	snapshot.BlobStore
 	slow atomic.Bool
 	read atomic.Int64
 }
@@ -174,7 +174,7 @@ type slowReader struct {
 }
 
 func (s *slowShelf) GetFrom(ctx context.Context, group, name string, offset int64) (io.ReadCloser, error) {
-	content, err := s.Shelf.GetFrom(ctx, group, name, offset)
+	content, err := s.BlobStore.GetFrom(ctx, group, name, offset)
 	if err != nil || !s.slow.Load() {
 		return content, err
 	}
@@ -189,7 +189,7 @@ func (r slowReader) Read(p []byte) (int, error) {
 }
 
 func TestLIFE2AMessageDoesNotWaitForTheCheckBeforeSleep(t *testing.T) {
-	shelf := &slowShelf{Shelf: snapshot.Folder(t.TempDir())}
+	shelf := &slowShelf{BlobStore: snapshot.Folder(t.TempDir())}
 	scenario(t, func(w *world) {
 		root := w.ask("{write a}")
 		shelf.slow.Store(true)
@@ -269,7 +269,7 @@ func TestLIFE11RotInASleepingConversationIsFoundAndReported(t *testing.T) {
 
 func TestLIFE11TheBackgroundCheckGoesOnWhereItRanOutOfTime(t *testing.T) {
 	folder := t.TempDir()
-	shelf := &slowShelf{Shelf: snapshot.Folder(folder)}
+	shelf := &slowShelf{BlobStore: snapshot.Folder(folder)}
 	scenario(t, func(w *world) {
 		w.ask("{write a}")
 		w.restart()
@@ -300,7 +300,7 @@ func TestLIFE11TheBackgroundCheckGoesOnWhereItRanOutOfTime(t *testing.T) {
 }
 
 func TestROOM2ChangesAndForksNeverUseTheTurnBefore(t *testing.T) {
-	shelf := &flakyShelf{Shelf: snapshot.Folder(t.TempDir()), takes: 7 * time.Second}
+	shelf := &flakyShelf{BlobStore: snapshot.Folder(t.TempDir()), takes: 7 * time.Second}
 	scenario(t, func(w *world) {
 		w.node.Ops.Compare = func(_ context.Context, dir string) (string, error) {
 			files, err := os.ReadDir(dir + "/work")

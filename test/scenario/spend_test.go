@@ -71,7 +71,7 @@ func TestLIFE5BudgetsWarnStopAndCarryOn(t *testing.T) {
 		if w.reply(ana, root, "{call}{say e}"); w.last(root).Body() != "e" || w.agent.starts != 2 {
 			w.Errorf("LIFE-4: a warm conversation did not get the new budget at once: %q", w.last(root))
 		}
-	}, priced, func(w *world) { w.settings.Budget = usage.Budget{Session: 700_000, PersonDay: 500_000} })
+	}, priced, func(w *world) { w.settings.Budget = usage.Caps{Session: 700_000, PersonDay: 500_000} })
 }
 
 func TestLIFE5EachThreadIsWarnedOfTheDaysBudgetOnce(t *testing.T) {
@@ -80,5 +80,5 @@ func TestLIFE5EachThreadIsWarnedOfTheDaysBudgetOnce(t *testing.T) {
 		second := w.ask("{call}{say b}")
 		w.reply(ana, second, "{call}{say c}")
 		w.want(second, "b|Over 80% of a budget is spent (This agent today: $1.30 of $1.50).", "c")
-	}, priced, func(w *world) { w.settings.Budget = usage.Budget{Day: 1_500_000} })
+	}, priced, func(w *world) { w.settings.Budget = usage.Caps{Day: 1_500_000} })
 }

@@ -74,7 +74,7 @@ type world struct {
 	others      []chat.AgentID
 	maxRunning  int
 	forgetAfter time.Duration
-	shelf       snapshot.Shelf
+	shelf       snapshot.BlobStore
 	diskFull    atomic.Bool
 	prices      usage.Prices
 
@@ -160,7 +160,7 @@ func (w *world) start() {
 	w.apps = apps
 	node := server.NewNode(server.Parts{
 		Store: db, Member: &cluster.Member{ID: "node", Lease: 30 * time.Second}, Masker: masker, Log: log, Sealer: secret.NewSealer([secret.KeySize]byte{1}), ConsoleURL: consoleURL, PublicURL: w.publicURL,
-		Launcher: &worker.Launcher{Dir: w.dir, Transport: w.hosts, Sandbox: w.agent, Disk: disk.NewGuard(w.dir, w.space, log)}, Shelf: w.shelf,
+		Launcher: &worker.Launcher{Dir: w.dir, Transport: w.hosts, Sandbox: w.agent, Disk: disk.NewGuard(w.dir, w.space, log)}, Blobs: w.shelf,
 	}, w.configuration())
 	ctx, cancel := context.WithCancel(w.Context())
 	done := make(chan error)

@@ -23,7 +23,7 @@ func must(t *testing.T, errs ...error) {
 }
 
 // Run checks the contract on an empty shelf, and on one whose folder or bucket is not there.
-func Run(t *testing.T, shelf, absent snapshot.Shelf) {
+func Run(t *testing.T, shelf, absent snapshot.BlobStore) {
 	ctx, file := t.Context(), filepath.Join(t.TempDir(), "file")
 	// It is large enough for an upload in parts.
 	content := strings.Repeat("0123456789", 2<<20)

@@ -199,7 +199,7 @@ func retries(r rig) {
 	r.sink.Refusals = 1
 	r.Reply(r.root.Thread, "keep this")
 	if r.Surface().Limits().SweepEvery > 0 {
-		if err := ability[surface.Catcher](r).CatchUp(r.Context(), r.root.SentAt, nil, nil); err != nil {
+		if err := ability[surface.BacklogReader](r).CatchUp(r.Context(), r.root.SentAt, nil, nil); err != nil {
 			r.Error(err)
 		}
 	}
@@ -222,7 +222,7 @@ func catchesUp(r rig) {
 	for _, m := range r.sink.Take() {
 		live[m.ID] = m
 	}
-	err := ability[surface.Catcher](r).CatchUp(r.Context(), since, []chat.Thread{r.root.Thread}, func(m chat.Inbound) error {
+	err := ability[surface.BacklogReader](r).CatchUp(r.Context(), since, []chat.Thread{r.root.Thread}, func(m chat.Inbound) error {
 		if was := live[m.ID]; !m.Late || m.Thread != was.Thread || m.Text != was.Text || m.Root != was.Root || !slices.Equal(m.Mentions, was.Mentions) {
 			r.Errorf("%+v was caught up as %+v", was, m)
 		}

@@ -27,7 +27,7 @@ type Place struct {
 	Store *store.Store
 	// Dir is the data folder. Shelf is nil if the snapshots are there too.
 	Dir   string
-	Shelf snapshot.Shelf
+	Blobs snapshot.BlobStore
 }
 
 // Report says what was moved.
@@ -42,17 +42,17 @@ type Report struct {
 // open finds an object in the data folder, or else on the shelf.
 func (p Place) open(ctx context.Context, o object) (io.ReadCloser, error) {
 	f, err := os.OpenInRoot(p.Dir, o.path())
-	if errors.Is(err, fs.ErrNotExist) && p.Shelf != nil {
-		return p.Shelf.Get(ctx, o.group, o.Name)
+	if errors.Is(err, fs.ErrNotExist) && p.Blobs != nil {
+		return p.Blobs.Get(ctx, o.group, o.Name)
 	}
 	return f, err
 }
 
 // shelfFor is where this installation stores an object.
-func (p Place) shelfFor(o object) (shelf snapshot.Shelf, group string) {
+func (p Place) shelfFor(o object) (shelf snapshot.BlobStore, group string) {
 	switch {
-	case p.Shelf != nil:
-		return p.Shelf, o.group
+	case p.Blobs != nil:
+		return p.Blobs, o.group
 	case o.group == files.Group:
 		return snapshot.Folder(p.Dir), "files"
 	}
@@ -114,7 +114,7 @@ func (p Place) Adopt(ctx context.Context, from *store.Store, dir string) (r Repo
 // adoptObject stores an object, and reports whether the installation then has a sound one.
 func (p Place) adoptObject(ctx context.Context, o object, dir string) (bool, error) {
 	held, err := p.holds(ctx, o)
-	if held || err != nil || p.Shelf == nil && dir == p.Dir {
+	if held || err != nil || p.Blobs == nil && dir == p.Dir {
 		return held, err
 	}
 	path := filepath.Join(dir, o.path())

@@ -27,6 +27,6 @@ func budgetCommand(s *settings) *cobra.Command {
 		}
 		return c.SetBudget(cmd.Context(), id, dollars)
 	}, func(w io.Writer, b ops.Budget) {
-		fmt.Fprintln(w, usage.Pot{Name: "Spent", Spent: usage.Dollars(b.Spent), Cap: usage.Dollars(b.Cap)})
+		fmt.Fprintln(w, usage.Budget{Name: "Spent", Spent: usage.Dollars(b.Spent), Cap: usage.Dollars(b.Cap)})
 	})
 }

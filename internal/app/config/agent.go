@@ -73,7 +73,7 @@ func (c *Config) readAgent(v value) Agent {
 		"network":      into(&a.Network, value.network),
 		"mounts":       into(&a.Mounts, listOf(value.mount)),
 		"enabled":      func(v value) { a.Disabled = !v.flag() },
-		"interactive":  func(v value) { a.Once = !v.flag() },
+		"interactive":  func(v value) { a.OneShot = !v.flag() },
 		"triggers": func(list value) {
 			for _, item := range list.items() {
 				readTrigger(item, v, &a.Agent)

@@ -89,7 +89,7 @@ type Agent struct {
 func (c *Config) DefaultAgent(runtime string) Agent {
 	return Agent{Agent: agent.Agent{
 		ID: chat.AgentID(runtime), Handle: runtime, Runtime: runtime, Provider: c.Runtimes[runtime].Provider,
-		Policy: c.Policy, Escalate: c.Escalate, MaxSteps: 100, Budget: usage.Budget{Session: usage.Dollars(25), Day: usage.Dollars(200)},
+		Policy: c.Policy, Escalate: c.Escalate, MaxSteps: 100, Budget: usage.Caps{Session: usage.Dollars(25), Day: usage.Dollars(200)},
 		Allow: route.Allow{Members: true}, Follow: route.FollowOwn, WarmFor: 10 * time.Minute, SpareFor: time.Hour, Limits: sandbox.UsualLimits,
 	}}
 }

@@ -28,7 +28,7 @@ func (v value) cap() usage.Money {
 	return limit
 }
 
-func readBudget(v value, b *usage.Budget) {
+func readBudget(v value, b *usage.Caps) {
 	v.fields(keys{"session": into(&b.Session, value.cap), "day": into(&b.Day, value.cap), "person_day": into(&b.PersonDay, value.cap)})
 }
 

@@ -30,7 +30,7 @@ func (s *Service) ListAgents(by Caller) Agents {
 	all := []Agent{}
 	for _, a := range s.Agents.Get() {
 		if by.reaches(a.ID) {
-			all = append(all, Agent{a.ID, a.Handle, a.Runtime, a.Model, a.Description, !a.Disabled, !a.Once})
+			all = append(all, Agent{a.ID, a.Handle, a.Runtime, a.Model, a.Description, !a.Disabled, !a.OneShot})
 		}
 	}
 	slices.SortFunc(all, func(a, b Agent) int { return cmp.Compare(a.Handle, b.Handle) })

@@ -94,7 +94,7 @@ func (s *Service) Approval(ctx context.Context, by Caller, id string) (full Appr
 }
 
 func (s *Service) actor(ctx context.Context, by Caller) (ask.Actor, error) {
-	return s.Inbox.Desk.Actor(ctx, s.Store.Queries, by.Person, chat.API, by.acting())
+	return s.Inbox.Asks.Actor(ctx, s.Store.Queries, by.Person, chat.API, by.acting())
 }
 
 // Decide approves, edits, denies or answers. The first decision stands.
@@ -108,7 +108,7 @@ func (s *Service) Decide(ctx context.Context, by Caller, id string, d ask.Decisi
 	actor, actorErr := s.actor(ctx, by)
 	if err = cmp.Or(err, actorErr); err == nil {
 		err = s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
-			outcome, err = s.Inbox.Desk.Decide(ctx, tx, id, actor, d)
+			outcome, err = s.Inbox.Asks.Decide(ctx, tx, id, actor, d)
 			return err
 		})
 	}

@@ -10,12 +10,12 @@ import (
 
 // Entry is a line of the audit log.
 type Entry struct {
-	ID      string     `json:"id"`
-	At      time.Time  `json:"at"`
-	Actor   string     `json:"actor"`
-	Action  store.Deed `json:"action"`
-	Subject string     `json:"subject"`
-	Detail  string     `json:"detail,omitempty"`
+	ID      string            `json:"id"`
+	At      time.Time         `json:"at"`
+	Actor   string            `json:"actor"`
+	Action  store.AuditAction `json:"action"`
+	Subject string            `json:"subject"`
+	Detail  string            `json:"detail,omitempty"`
 }
 
 // Audit is a page of it, newest first.

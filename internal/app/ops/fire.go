@@ -35,7 +35,7 @@ func (s *Service) Fire(ctx context.Context, f trigger.Firing) (err error) {
 		err = s.beginRun(ctx, f)
 	}
 	refusal, refused := errors.AsType[*Refusal](err)
-	if failed, ok := errors.AsType[*surface.Error](err); ok && !failed.Passes() || refused && refusal.Fault != Unavailable {
+	if failed, ok := errors.AsType[*surface.Error](err); ok && !failed.Temporary() || refused && refusal.Fault != Unavailable {
 		return fmt.Errorf("%w, so %w", err, trigger.ErrHopeless)
 	}
 	return err
@@ -47,7 +47,7 @@ const runsPrefix = "runs:"
 // beginRun begins a run that is posted nowhere. It is as private as the source of its event.
 func (s *Service) beginRun(ctx context.Context, f trigger.Firing) error {
 	send := Send{Text: f.Text, Key: f.Key}
-	c := store.AddConversationParams{Agent: f.Agent, Place: chat.Trigger.Name, Once: true}
+	c := store.AddConversationParams{Agent: f.Agent, Place: chat.Trigger.Name, OneShot: true}
 	var run store.PrivateRun
 	if f.Cause != nil {
 		app, post := s.Apps.Get()[f.Cause.App], f.Cause.Post

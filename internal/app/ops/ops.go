@@ -28,9 +28,9 @@ type Service struct {
 	Agents *live.Value[agent.Set]
 	Apps   *live.Value[surface.Apps]
 	Inbox  *inbox.Inbox
-	Files  *files.Keeper
+	Files  *files.Manager
 	Hub    *room.Hub
-	Trees  *worktree.Keeper
+	Trees  *worktree.Manager
 	// Compare gives the diff of a copy of a working tree.
 	Compare func(ctx context.Context, dir string) (string, error)
 

@@ -178,8 +178,8 @@ func saveRoom(ctx context.Context, tx *store.Tx, r store.Room) error {
 
 func (s *Service) changeRoom(ctx context.Context, r store.Room, change func(context.Context, *store.Tx) error) error {
 	return s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
-		s.Store.Ring(tx, room.Listing)
-		s.Store.Ring(tx, room.Topic(r.ID))
+		s.Store.NotifyWatchers(tx, room.Listing)
+		s.Store.NotifyWatchers(tx, room.Topic(r.ID))
 		return change(ctx, tx)
 	})
 }

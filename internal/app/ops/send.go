@@ -138,7 +138,7 @@ func (s *Service) add(ctx context.Context, tx *store.Tx, by Caller, c store.Conv
 }
 
 func takesNoMore(c store.Conversation, a agent.Agent, last []store.Turn) bool {
-	return (c.Once || a.Once) && (len(last) == 0 || last[0].Stands())
+	return (c.OneShot || a.OneShot) && (len(last) == 0 || last[0].Stands())
 }
 
 // messageID is the same for the same key in one scope, and new with no key.

@@ -62,7 +62,7 @@ type Budget struct {
 }
 
 func (s *Service) budget(ctx context.Context, c store.Conversation) (Budget, error) {
-	pots, err := s.Agents.Get()[c.Agent].Budget.Pots(ctx, s.Store.Queries, c.ID, c.Agent, "")
+	pots, err := s.Agents.Get()[c.Agent].Budget.Budgets(ctx, s.Store.Queries, c.ID, c.Agent, "")
 	if err != nil {
 		return Budget{}, err
 	}

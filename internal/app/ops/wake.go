@@ -58,7 +58,7 @@ func (s *Service) wake(ctx context.Context, a agent.Agent, target surface.Target
 	defer cancel()
 	// A repeat waits for the first, which may not have stored its message yet.
 	woken, err, _ := s.waking.Do(string(wake.ID), func() (any, error) {
-		app, to, err := s.Inbox.Accounts.Locate(ctx, s.Store.Queries, s.Apps.Get().Openers(a.ID, ""), target)
+		app, to, err := s.Inbox.Accounts.Locate(ctx, s.Store.Queries, s.Apps.Get().Locators(a.ID, ""), target)
 		if wake.App, wake.To, wake.Direct = app, to.Address, to.Direct; err != nil {
 			return nil, err
 		}

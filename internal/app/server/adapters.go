@@ -87,7 +87,7 @@ func (p Program) Pinned(dataDir string) string {
 	return ""
 }
 
-func openShelf(s config.Snapshots) (snapshot.Shelf, error) {
+func openShelf(s config.Snapshots) (snapshot.BlobStore, error) {
 	switch {
 	case s.Folder != "":
 		return snapshot.Folder(s.Folder), nil

@@ -32,7 +32,7 @@ func Backup(ctx context.Context, cfg *config.Config, file string) (r archive.Rep
 	if err := os.MkdirAll(cfg.DataDir, 0o700); err != nil {
 		return r, err
 	}
-	place := archive.Place{Store: db, Dir: cfg.DataDir, Shelf: shelf}
+	place := archive.Place{Store: db, Dir: cfg.DataDir, Blobs: shelf}
 	// The server may not see the folder in which an earlier backup was killed.
 	if err := place.Sweep(ctx); err != nil {
 		return r, err
@@ -48,8 +48,8 @@ func Restore(ctx context.Context, cfg *config.Config, file string, takeOver bool
 	}
 	defer from.Close()
 	return offline(ctx, cfg, func(p archive.Place) (r archive.Report, _ error) {
-		if p.Shelf != nil && !takeOver {
-			if used, _ := p.Shelf.List(ctx, cards); len(used) > 0 {
+		if p.Blobs != nil && !takeOver {
+			if used, _ := p.Blobs.List(ctx, cards); len(used) > 0 {
 				return r, errors.New("an installation has used this `snapshots` store, and the two would erase each other's; give another, or add --take-over if that one is gone for good")
 			}
 		}
@@ -85,7 +85,7 @@ func Migrate(ctx context.Context, cfg *config.Config) (r archive.Report, _ error
 		if err := os.Rename(path, filepath.Join(cfg.DataDir, archive.Migrated)); err != nil {
 			return r, err
 		}
-		if err := p.Tend(ctx, node); err != nil || p.Shelf == nil {
+		if err := p.Tend(ctx, node); err != nil || p.Blobs == nil {
 			return r, err
 		}
 		// Another node that erases a conversation could not reach these.
@@ -108,7 +108,7 @@ func offline(ctx context.Context, cfg *config.Config, do func(archive.Place) (ar
 	if err != nil {
 		return r, err
 	}
-	return do(archive.Place{Store: db, Dir: cfg.DataDir, Shelf: shelf})
+	return do(archive.Place{Store: db, Dir: cfg.DataDir, Blobs: shelf})
 }
 
 func (n *Node) tendCopies(ctx context.Context) error {

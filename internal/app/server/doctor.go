@@ -116,14 +116,14 @@ func CheckApp(ctx context.Context, app config.App) (string, error) {
 func checkRepo(ctx context.Context, a config.Agent, r git.Repo) error {
 	for _, app := range a.Apps {
 		if f, ok := app.Open(unheard).(surface.Forge); ok && r.Token == "" && f.Hosts(r.URL) {
-			r.Token, _ = f.Lend(ctx, r.URL, false) // a public one needs none
+			r.Token, _ = f.IssueToken(ctx, r.URL, false) // a public one needs none
 			defer func() { _ = f.Revoke(ctx, r.Token) }()
 		}
 	}
 	return git.Check(ctx, r)
 }
 
-func checkShelf(ctx context.Context, shelf snapshot.Shelf) error {
+func checkShelf(ctx context.Context, shelf snapshot.BlobStore) error {
 	f, err := os.CreateTemp("", "parley-doctor-")
 	if err != nil {
 		return err
@@ -156,7 +156,7 @@ func CheckTrees(ctx context.Context, cfg *config.Config) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	trees := worktree.New(worktree.Options{Dir: cfg.DataDir, Store: db, Shelf: shelf, Log: slog.New(slog.DiscardHandler)})
+	trees := worktree.New(worktree.Options{Dir: cfg.DataDir, Store: db, Blobs: shelf, Log: slog.New(slog.DiscardHandler)})
 	damaged, read, err := trees.Survey(ctx, surveyFor)
 	if err != nil {
 		return "", err

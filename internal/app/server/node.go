@@ -38,8 +38,8 @@ type Parts struct {
 	// Member needs no more than its ID and its Lease.
 	Member   *cluster.Member
 	Launcher *worker.Launcher
-	// Shelf is nil for the data folder.
-	Shelf  snapshot.Shelf
+	// Blobs is nil for the data folder.
+	Blobs  snapshot.BlobStore
 	Owner  snapshot.Owner
 	Sealer *secret.Sealer
 	Masker *secret.Masker
@@ -68,14 +68,14 @@ type Settings struct {
 // Node takes messages from the apps through turns and back.
 type Node struct {
 	Ops      *ops.Service
-	Accounts account.Book
+	Accounts account.Registry
 	Parts
 
 	// joined is closed when its first term begins.
 	joined   chan struct{}
 	settings *live.Value[Settings]
-	logins   *login.Keeper
-	files    *files.Keeper
+	logins   *login.Manager
+	files    *files.Manager
 	inbox    *inbox.Inbox
 	runner   *turn.Runner
 	outbox   *deliver.Outbox
@@ -86,16 +86,16 @@ type Node struct {
 // NewNode joins the parts.
 func NewNode(p Parts, s Settings) *Node {
 	n := &Node{
-		Parts: p, joined: make(chan struct{}), settings: live.Of(s), Accounts: account.Book{Configured: live.Of(s.Users)},
-		files: &files.Keeper{
-			Dir: filepath.Join(p.Launcher.Dir, "files"), Store: p.Store, Sealer: p.Sealer, Shelf: p.Shelf,
+		Parts: p, joined: make(chan struct{}), settings: live.Of(s), Accounts: account.Registry{Configured: live.Of(s.Users)},
+		files: &files.Manager{
+			Dir: filepath.Join(p.Launcher.Dir, "files"), Store: p.Store, Sealer: p.Sealer, Blobs: p.Blobs,
 		},
 	}
 	agents, apps := live.Of(s.Agents), live.Of(s.Apps)
 	n.hub = &room.Hub{Store: p.Store, Agents: agents, Accounts: n.Accounts, Files: n.files, URL: p.ConsoleURL}
 	p.Launcher.Runtimes = live.Of(s.Runtimes)
 	n.outbox = deliver.New(p.Store, p.Member, n.files, p.PublicURL, p.Log)
-	desk := &ask.Desk{Store: p.Store, Outbox: n.outbox, Accounts: n.Accounts, Masker: p.Masker, Log: p.Log}
+	desk := &ask.Service{Store: p.Store, Outbox: n.outbox, Accounts: n.Accounts, Masker: p.Masker, Log: p.Log}
 	p.Launcher.Dialer = newDialer(p.Launcher, p.Log)
 	n.logins = login.New(login.Options{
 		Store: p.Store, Member: p.Member, Accounts: n.Accounts, Sealer: p.Sealer, Vendors: live.Of(s.Vendors), Transport: p.Launcher.Transport, SignIn: p.Launcher.SignIn, Log: p.Log,
@@ -103,8 +103,8 @@ func NewNode(p Parts, s Settings) *Node {
 	})
 	n.runner = turn.NewRunner(turn.Options{
 		Store: p.Store, Member: p.Member, Agents: agents, Apps: apps, Launcher: p.Launcher, Outbox: n.outbox, Masker: p.Masker, Log: p.Log,
-		Accounts: n.Accounts, Desk: desk, Logins: n.logins, Files: n.files, Prices: live.Of(s.Prices), Seats: &capacity.Pool{}, DiskFull: p.Launcher.Disk.Low,
-		Trees: worktree.New(worktree.Options{Dir: p.Launcher.Dir, Store: p.Store, Shelf: p.Shelf, Owner: p.Owner, Log: p.Log}),
+		Accounts: n.Accounts, Asks: desk, Logins: n.logins, Files: n.files, Prices: live.Of(s.Prices), Seats: &capacity.Pool{}, DiskFull: p.Launcher.Disk.Low,
+		Trees: worktree.New(worktree.Options{Dir: p.Launcher.Dir, Store: p.Store, Blobs: p.Blobs, Owner: p.Owner, Log: p.Log}),
 	})
 	p.Member.Store, p.Member.Room, p.Member.Log, p.Store.Guard = p.Store, n.runner.Room, p.Log, p.Member.Check
 	p.Store.MakeRoom = p.Launcher.Disk.MakeRoom
@@ -115,7 +115,7 @@ func NewNode(p Parts, s Settings) *Node {
 			return n.runner.Elect(ctx, e.Candidates, e.Speaker, e.Instructions, e.Text)
 		},
 		Files:    n.files,
-		Accounts: n.Accounts, Desk: desk, Logins: n.logins, Commands: &command.Service{Desk: desk, Accounts: n.Accounts, Logins: n.logins, ConsoleURL: p.ConsoleURL},
+		Accounts: n.Accounts, Asks: desk, Logins: n.logins, Commands: &command.Service{Asks: desk, Accounts: n.Accounts, Logins: n.logins, ConsoleURL: p.ConsoleURL},
 	})
 	n.Ops = &ops.Service{Store: p.Store, Agents: agents, Apps: apps, Inbox: n.inbox, Files: n.files, Hub: n.hub, Trees: n.runner.Trees, Compare: p.Launcher.Diff}
 	n.triggers = trigger.New(trigger.Options{Store: p.Store, Member: p.Member, Agents: agents, Begin: n.Ops.Fire, Log: p.Log})

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"parley/internal/domain/chat"
-	"parley/internal/lib/bell"
+	"parley/internal/lib/async"
 	"parley/internal/store"
 	"parley/internal/workspace/worker"
 )
@@ -44,7 +44,7 @@ const cards = "nodes"
 
 // leaveCard comes before the node joins.
 func leaveCard(ctx context.Context, p Parts) error {
-	if p.Shelf == nil {
+	if p.Blobs == nil {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
@@ -54,19 +54,19 @@ func leaveCard(ctx context.Context, p Parts) error {
 	if err := os.WriteFile(path, []byte(p.Sealer.Seal(cards, []byte(p.Member.ID))), 0o600); err != nil {
 		return err
 	}
-	return p.Shelf.Put(ctx, cards, p.Member.ID, path)
+	return p.Blobs.Put(ctx, cards, p.Member.ID, path)
 }
 
 // admit checks that this node has the same snapshot store and key as the others, by opening the card of one.
 func (n *Node) admit(ctx context.Context, peers []store.Node) error {
-	if len(peers) == 0 || bell.Closed(n.joined) {
+	if len(peers) == 0 || async.IsClosed(n.joined) {
 		return nil
 	}
 	const fix = "another server is using this database, or was until a moment ago; to run several, give them all the same "
-	if n.Shelf == nil {
+	if n.Blobs == nil {
 		return errors.New(fix + "`snapshots` and `secret_key`")
 	}
-	card, err := n.Shelf.Get(ctx, cards, peers[0].ID)
+	card, err := n.Blobs.Get(ctx, cards, peers[0].ID)
 	if err != nil {
 		return fmt.Errorf(fix+"`snapshots`: %w", err)
 	}

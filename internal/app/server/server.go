@@ -74,7 +74,7 @@ func run(ctx context.Context, r *reloader, masker *secret.Masker) error {
 		Member: member, Launcher: r.launcher, Masker: masker, Log: log, ConsoleURL: cmp.Or(cfg.PublicURL, "http://"+doors.public.Addr().String()),
 		PublicURL: cfg.PublicURL,
 	}
-	if err := r.launcher.Tidy(); err != nil {
+	if err := r.launcher.CleanUp(); err != nil {
 		return err
 	}
 	settings, err := r.settings(cfg)
@@ -83,7 +83,7 @@ func run(ctx context.Context, r *reloader, masker *secret.Masker) error {
 	}
 	var opening errgroup.Group
 	opening.Go(func() (err error) { member.ID, err = nodeID(cfg.DataDir); return err })
-	opening.Go(func() (err error) { p.Shelf, err = openShelf(cfg.Snapshots); return err })
+	opening.Go(func() (err error) { p.Blobs, err = openShelf(cfg.Snapshots); return err })
 	opening.Go(func() (err error) { p.Sealer, err = openSealer(cfg); return err })
 	opening.Go(func() (err error) { p.Store, err = openStore(ctx, cfg); return err })
 	opening.Go(func() (err error) { p.Launcher.Sandbox, _, err = openSandbox(ctx, cfg, log); return err })

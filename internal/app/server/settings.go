@@ -34,7 +34,7 @@ type opened struct {
 func (w *wiring) settings(cfg *config.Config) (s Settings, err error) {
 	s = Settings{
 		Runtimes: findRuntimes(cfg), Users: cfg.Users, Vendors: vendors(cfg), Prices: cfg.Prices, Label: cfg.AILabel, Drain: cfg.Drain,
-		MaxRunning: cmp.Or(cfg.MaxRunning, capacity.Seats()), ForgetAfter: cfg.ForgetAfter,
+		MaxRunning: cmp.Or(cfg.MaxRunning, capacity.DefaultSlots()), ForgetAfter: cfg.ForgetAfter,
 	}
 	if s.Agents, err = w.agents(cfg, s.Runtimes); err == nil {
 		s.Apps = w.apps(cfg)

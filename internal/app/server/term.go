@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"parley/internal/domain/chat"
-	"parley/internal/lib/bell"
+	"parley/internal/lib/async"
 	"parley/internal/lib/panics"
 	"parley/internal/people/login"
 	"parley/internal/pipeline/inbox"
@@ -24,7 +24,7 @@ const flushFor = 5 * time.Second
 // Run works until ctx ends, and then until it has stopped in good order. A node that loses its lease joins again.
 func (n *Node) Run(ctx context.Context) error {
 	defer n.logins.Close()
-	eraseLeftovers, err := n.runner.Trees.Tidy(ctx)
+	eraseLeftovers, err := n.runner.Trees.CleanUp(ctx)
 	if err != nil {
 		return err
 	}
@@ -40,12 +40,12 @@ func (n *Node) Run(ctx context.Context) error {
 	running.Go(func() { panics.Restart(ctx, n.Log, n.auditSettings) })
 	for ctx.Err() == nil {
 		changed := make(chan struct{}, 1)
-		term, err := n.Member.Join(ctx, func(peers []store.Node) error { return n.admit(ctx, peers) }, func() { bell.Ring(changed) })
+		term, err := n.Member.Join(ctx, func(peers []store.Node) error { return n.admit(ctx, peers) }, func() { async.Notify(changed) })
 		if err == nil {
 			err = n.work(ctx, term, changed)
 			n.Member.Leave()
 		}
-		if !bell.Closed(n.joined) || errors.Is(err, cluster.ErrTwin) {
+		if !async.IsClosed(n.joined) || errors.Is(err, cluster.ErrTwin) {
 			return err
 		} else if err != nil && ctx.Err() == nil {
 			n.Log.Error("this node has stopped its work, and will join again", "err", err)
@@ -76,15 +76,17 @@ func (n *Node) work(ctx, term context.Context, changed <-chan struct{}) error {
 	for _, l := range n.lanes() {
 		running.Go(func() { l.Run(working) })
 	}
-	running.Go(func() { panics.Restart(working, n.Log, func(ctx context.Context) { n.Store.Hear(ctx, n.heard) }) })
+	running.Go(func() {
+		panics.Restart(working, n.Log, func(ctx context.Context) { n.Store.ListenToNodes(ctx, n.heard) })
+	})
 	running.Go(func() { panics.Restart(working, n.Log, func(ctx context.Context) { n.tend(ctx, changed) }) })
 	// The apps listen through the drain, so that people hear that the server is stopping.
 	running.Go(func() { n.inbox.Listen(working) })
-	if !bell.Closed(n.joined) {
+	if !async.IsClosed(n.joined) {
 		close(n.joined)
 	}
 
-	serving, stop := bell.Within(working, ctx)
+	serving, stop := async.Within(working, ctx)
 	defer stop()
 	running.Go(func() { panics.Restart(serving, n.Log, n.triggers.Tick) })
 	running.Go(func() {
@@ -125,7 +127,7 @@ func (*Node) duties(apps surface.Apps) []string {
 func (n *Node) heard(kind, key string) {
 	switch i := slices.IndexFunc(n.lanes(), func(l *cluster.Lanes) bool { return l.Name == kind }); {
 	case i >= 0:
-		n.lanes()[i].Ring(key)
+		n.lanes()[i].Notify(key)
 	case kind == inbox.Gap:
 		n.inbox.Missed(chat.AppID(key))
 	case kind == login.Pasted:
@@ -147,7 +149,7 @@ func (n *Node) tend(ctx context.Context, changed <-chan struct{}) {
 			n.Log.Error("cannot look for stored work", "err", err)
 		}
 		if n.Store.Shared() {
-			n.Store.RingAll()
+			n.Store.NotifyAllWatchers()
 		}
 		select {
 		case <-time.After(n.Member.Lease / 3):

@@ -13,7 +13,7 @@ import (
 
 	"parley/internal/app/ops"
 	"parley/internal/domain/chat"
-	"parley/internal/lib/bell"
+	"parley/internal/lib/async"
 )
 
 // plain is the display for a pipe.
@@ -35,7 +35,7 @@ func (p *plain) update(s status) {
 		fmt.Fprintln(p.notes, map[bool]string{true: "· lost the server; trying again", false: "· connected again"}[s.away])
 	}
 	p.away = s.away
-	bell.Ring(p.changed)
+	async.Notify(p.changed)
 }
 
 // Pipe sends each line of in, and ends once those are answered. If in has none, it follows until ctx ends.

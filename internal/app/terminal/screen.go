@@ -15,7 +15,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"parley/internal/domain/chat"
-	"parley/internal/lib/bell"
+	"parley/internal/lib/async"
 )
 
 const (
@@ -146,7 +146,7 @@ func (s *screen) key(key string) (cmd tea.Cmd, handled bool) {
 		s.input.Reset()
 	case key == "ctrl+c", key == "ctrl+d" && text == "":
 		s.leaving, cmd = true, tea.Quit
-	case key == "esc" && bell.Closed(s.begun):
+	case key == "esc" && async.IsClosed(s.begun):
 		cmd = s.stop
 	case key != "enter":
 		return nil, false

@@ -21,8 +21,8 @@ const (
 	maxCalls = 16
 )
 
-// Gateway serves one sandbox's model calls.
-type Gateway struct {
+// Proxy serves one sandbox's model calls.
+type Proxy struct {
 	token     string
 	transport http.RoundTripper
 	slots     chan struct{}
@@ -39,12 +39,12 @@ type granted struct {
 }
 
 // New returns a gateway for callers that hold token.
-func New(token string, transport http.RoundTripper) *Gateway {
-	return &Gateway{token: token, transport: transport, slots: make(chan struct{}, maxCalls)}
+func New(token string, transport http.RoundTripper) *Proxy {
+	return &Proxy{token: token, transport: transport, slots: make(chan struct{}, maxCalls)}
 }
 
 // Grant lets calls through until revoke, which ends them and waits until they are metered.
-func (g *Gateway) Grant(grant Grant) (revoke func()) {
+func (g *Proxy) Grant(grant Grant) (revoke func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	turn := &granted{Grant: grant, ctx: ctx}
 	g.mu.Lock()
@@ -61,7 +61,7 @@ func (g *Gateway) Grant(grant Grant) (revoke func()) {
 	}
 }
 
-func (g *Gateway) enter() *granted {
+func (g *Proxy) enter() *granted {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.turn != nil {
@@ -70,7 +70,7 @@ func (g *Gateway) enter() *granted {
 	return g.turn
 }
 
-func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (g *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if !g.authorized(r) {
 		refuse(w, http.StatusUnauthorized, "that is not this sandbox's token")
 		return
@@ -117,7 +117,7 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	g.relay(turn.Login, m).ServeHTTP(w, r)
 }
 
-func (g *Gateway) authorized(r *http.Request) bool {
+func (g *Proxy) authorized(r *http.Request) bool {
 	given := r.Header.Get("X-Api-Key")
 	if given == "" {
 		given = strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")

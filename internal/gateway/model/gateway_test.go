@@ -24,7 +24,7 @@ var paths = map[model.Provider]string{model.Anthropic: "/v1/messages", model.Ope
 type rig struct {
 	*testing.T
 	provider *scripted.Server
-	gateway  *model.Gateway
+	gateway  *model.Proxy
 	url      string
 	grant    model.Grant
 	metered  chan model.Call

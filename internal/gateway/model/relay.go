@@ -27,7 +27,7 @@ var (
 )
 
 // relay passes one call to the provider in the login's name.
-func (g *Gateway) relay(login Login, m *meter) http.Handler {
+func (g *Proxy) relay(login Login, m *meter) http.Handler {
 	return &httputil.ReverseProxy{
 		Transport: g.transport, FlushInterval: -1, ErrorLog: slog.NewLogLogger(slog.DiscardHandler, slog.LevelError),
 		Rewrite: func(r *httputil.ProxyRequest) {

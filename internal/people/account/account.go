@@ -83,11 +83,11 @@ var namePattern = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]*$`)
 // ValidName reports whether s can name an account.
 func ValidName(s string) bool { return namePattern.MatchString(s) && utf8.RuneCountInString(s) <= 40 }
 
-// Book holds the configuration's accounts, and reads the stored ones behind them. Those are few, so it reads them all.
-type Book struct{ Configured *live.Value[[]Account] }
+// Registry holds the configuration's accounts, and reads the stored ones behind them. Those are few, so it reads them all.
+type Registry struct{ Configured *live.Value[[]Account] }
 
 // All lists every account by name.
-func (b Book) All(ctx context.Context, q *store.Queries) ([]Account, error) {
+func (b Registry) All(ctx context.Context, q *store.Queries) ([]Account, error) {
 	stored, err := q.ListAccounts(ctx)
 	if err != nil {
 		return nil, err
@@ -109,12 +109,12 @@ func (b Book) All(ctx context.Context, q *store.Queries) ([]Account, error) {
 	return all, err
 }
 
-func (b Book) configures(id chat.Identity) bool {
+func (b Registry) configures(id chat.Identity) bool {
 	return slices.ContainsFunc(b.Configured.Get(), func(a Account) bool { return slices.Contains(a.Identities, id) })
 }
 
 // find returns the zero Account if there is no such one.
-func (b Book) find(ctx context.Context, q *store.Queries, is func(Account) bool) (Account, error) {
+func (b Registry) find(ctx context.Context, q *store.Queries, is func(Account) bool) (Account, error) {
 	all, err := b.All(ctx, q)
 	if i := slices.IndexFunc(all, is); i >= 0 {
 		return all[i], err
@@ -123,13 +123,13 @@ func (b Book) find(ctx context.Context, q *store.Queries, is func(Account) bool)
 }
 
 // Named finds an account, or returns the zero one.
-func (b Book) Named(ctx context.Context, q *store.Queries, name string) (Account, error) {
+func (b Registry) Named(ctx context.Context, q *store.Queries, name string) (Account, error) {
 	return b.find(ctx, q, func(a Account) bool { return a.Name == name })
 }
 
 // Of finds a chat identity's account, or returns the zero one. Whoever uses the server's socket counts as the owner,
 // if there is just one and that identity is not linked.
-func (b Book) Of(ctx context.Context, q *store.Queries, id chat.Identity) (Account, error) {
+func (b Registry) Of(ctx context.Context, q *store.Queries, id chat.Identity) (Account, error) {
 	a, err := b.find(ctx, q, func(a Account) bool { return slices.Contains(a.AllIdentities(), id) })
 	if a.Name != "" || err != nil || id != chat.Local.ID.On(chat.API) {
 		return a, err
@@ -142,7 +142,7 @@ func (b Book) Of(ctx context.Context, q *store.Queries, id chat.Identity) (Accou
 }
 
 // onSurface gives the id that an account has on a surface. Any other name is returned as it is.
-func (b Book) onSurface(ctx context.Context, q *store.Queries, name string, on chat.Surface) (string, error) {
+func (b Registry) onSurface(ctx context.Context, q *store.Queries, name string, on chat.Surface) (string, error) {
 	a, err := b.Named(ctx, q, name)
 	for _, id := range a.Identities {
 		if surface, there := id.Split(); surface == on {
@@ -153,13 +153,13 @@ func (b Book) onSurface(ctx context.Context, q *store.Queries, name string, on c
 }
 
 // Locate finds a target through the first of an agent's apps that knows it. A person may be given by their account's name.
-func (b Book) Locate(ctx context.Context, q *store.Queries, apps []surface.App, t surface.Target) (_ surface.App, m chat.Inbound, first error) {
+func (b Registry) Locate(ctx context.Context, q *store.Queries, apps []surface.App, t surface.Target) (_ surface.App, m chat.Inbound, first error) {
 	for _, app := range apps {
 		there := t
 		var err error
 		if there.Person, err = b.onSurface(ctx, q, t.Person, app.On); err == nil {
-			err = surface.Repeat(ctx, (*surface.Error).Passes, func() (err error) {
-				m.Address, m.Direct, err = app.Surface.(surface.Opener).Locate(ctx, there)
+			err = surface.Repeat(ctx, (*surface.Error).Temporary, func() (err error) {
+				m.Address, m.Direct, err = app.Surface.(surface.Locator).Locate(ctx, there)
 				return err
 			})
 		}
@@ -172,7 +172,7 @@ func (b Book) Locate(ctx context.Context, q *store.Queries, apps []surface.App, 
 }
 
 // Admits applies an agent's `allow`. That does not bind the platform, nor callers of the API who stand for the installation.
-func (b Book) Admits(ctx context.Context, q *store.Queries, allow route.Allow, p chat.Person, on chat.Surface) (bool, error) {
+func (b Registry) Admits(ctx context.Context, q *store.Queries, allow route.Allow, p chat.Person, on chat.Surface) (bool, error) {
 	if allow.Admits(p, "") || p.ID == chat.Platform.ID || on == chat.API && NameOf(p.ID) == "" {
 		return true, nil
 	}
@@ -185,7 +185,7 @@ func (b Book) Admits(ctx context.Context, q *store.Queries, allow route.Allow, p
 }
 
 // Set makes an account or changes its role, and links identities to it. An empty role keeps the old one.
-func (b Book) Set(ctx context.Context, tx *store.Tx, a Account) error {
+func (b Registry) Set(ctx context.Context, tx *store.Tx, a Account) error {
 	old, err := b.Named(ctx, tx.Queries, a.Name)
 	if err != nil {
 		return err
@@ -214,7 +214,7 @@ func (b Book) Set(ctx context.Context, tx *store.Tx, a Account) error {
 	return nil
 }
 
-func (b Book) create(ctx context.Context, tx *store.Tx, name string, role Role) error {
+func (b Registry) create(ctx context.Context, tx *store.Tx, name string, role Role) error {
 	other, err := b.lookAlike(ctx, tx.Queries, name)
 	if err != nil {
 		return err
@@ -233,7 +233,7 @@ func (b Book) create(ctx context.Context, tx *store.Tx, name string, role Role) 
 }
 
 // Remove erases an account with its links and sessions. Its person cannot sign up again by themselves.
-func (b Book) Remove(ctx context.Context, tx *store.Tx, name string) error {
+func (b Registry) Remove(ctx context.Context, tx *store.Tx, name string) error {
 	switch a, err := b.Named(ctx, tx.Queries, name); {
 	case err != nil:
 		return err

@@ -29,7 +29,7 @@ func (a Account) holds(prefix string) bool {
 }
 
 // lookAlike returns the name of an account that differs from name at most in letter case or width, or "".
-func (b Book) lookAlike(ctx context.Context, q *store.Queries, name string) (string, error) {
+func (b Registry) lookAlike(ctx context.Context, q *store.Queries, name string) (string, error) {
 	a, err := b.find(ctx, q, func(a Account) bool {
 		return strings.EqualFold(norm.NFKC.String(a.Name), norm.NFKC.String(name))
 	})
@@ -37,7 +37,7 @@ func (b Book) lookAlike(ctx context.Context, q *store.Queries, name string) (str
 }
 
 // link gives an identity to an account, also if another had it.
-func (b Book) link(ctx context.Context, tx *store.Tx, to string, id chat.Identity) error {
+func (b Registry) link(ctx context.Context, tx *store.Tx, to string, id chat.Identity) error {
 	if _, person := id.Split(); NameOf(person) != "" {
 		return Problem(string(id) + " is an account's own, and cannot be linked to another")
 	}
@@ -52,7 +52,7 @@ func (b Book) link(ctx context.Context, tx *store.Tx, to string, id chat.Identit
 }
 
 // linkFree is link for an identity that no other account has. The command line's goes to whoever is named.
-func (b Book) linkFree(ctx context.Context, tx *store.Tx, to string, id chat.Identity) error {
+func (b Registry) linkFree(ctx context.Context, tx *store.Tx, to string, id chat.Identity) error {
 	holder, err := b.holder(ctx, tx.Queries, id)
 	if err != nil {
 		return err
@@ -63,13 +63,13 @@ func (b Book) linkFree(ctx context.Context, tx *store.Tx, to string, id chat.Ide
 	return b.link(ctx, tx, to, id)
 }
 
-func (b Book) holder(ctx context.Context, q *store.Queries, id chat.Identity) (string, error) {
+func (b Registry) holder(ctx context.Context, q *store.Queries, id chat.Identity) (string, error) {
 	a, err := b.find(ctx, q, func(a Account) bool { return slices.Contains(a.Identities, id) })
 	return a.Name, err
 }
 
 // Unlink takes an identity from an account.
-func (b Book) Unlink(ctx context.Context, tx *store.Tx, name string, id chat.Identity) error {
+func (b Registry) Unlink(ctx context.Context, tx *store.Tx, name string, id chat.Identity) error {
 	holder, err := b.holder(ctx, tx.Queries, id)
 	switch {
 	case err != nil:

@@ -34,13 +34,13 @@ func Spent(err error) error {
 	return err
 }
 
-func (b Book) hasOwner(ctx context.Context, q *store.Queries) (bool, error) {
+func (b Registry) hasOwner(ctx context.Context, q *store.Queries) (bool, error) {
 	owner, err := b.find(ctx, q, func(a Account) bool { return a.Role == Owner })
 	return owner.Name != "", err
 }
 
 // FirstSignIn returns the path of a link that makes the owner, or "" if there is one. Earlier such links stop working.
-func (b Book) FirstSignIn(ctx context.Context, tx *store.Tx) (string, error) {
+func (b Registry) FirstSignIn(ctx context.Context, tx *store.Tx) (string, error) {
 	if err := tx.DeleteTickets(ctx, "", store.SignIn); err != nil {
 		return "", err
 	}
@@ -52,7 +52,7 @@ func (b Book) FirstSignIn(ctx context.Context, tx *store.Tx) (string, error) {
 }
 
 // Invite returns the path of a link that signs an account in once.
-func (b Book) Invite(ctx context.Context, tx *store.Tx, name, issuer string) (string, error) {
+func (b Registry) Invite(ctx context.Context, tx *store.Tx, name, issuer string) (string, error) {
 	if a, err := b.Named(ctx, tx.Queries, name); err != nil {
 		return "", err
 	} else if a.Name == "" {
@@ -63,7 +63,7 @@ func (b Book) Invite(ctx context.Context, tx *store.Tx, name, issuer string) (st
 }
 
 // SignIn spends a link and returns a session's token. name is used only by the first sign-in.
-func (b Book) SignIn(ctx context.Context, tx *store.Tx, token, name string) (session string, err error) {
+func (b Registry) SignIn(ctx context.Context, tx *store.Tx, token, name string) (session string, err error) {
 	ticket, err := tx.Spend(ctx, store.SignIn, token)
 	if err != nil {
 		return "", Spent(err)
@@ -86,7 +86,7 @@ func (b Book) SignIn(ctx context.Context, tx *store.Tx, token, name string) (ses
 }
 
 // SignedIn returns a session's account, or the zero one.
-func (b Book) SignedIn(ctx context.Context, q *store.Queries, session string) (Account, error) {
+func (b Registry) SignedIn(ctx context.Context, q *store.Queries, session string) (Account, error) {
 	ticket, err := q.Ticket(ctx, store.Session, session)
 	if store.NotFound(err) {
 		return Account{}, nil
@@ -103,7 +103,7 @@ func OfferLink(ctx context.Context, tx *store.Tx, id chat.Identity, shownAs stri
 }
 
 // Link spends such a link.
-func (b Book) Link(ctx context.Context, tx *store.Tx, token, name string) error {
+func (b Registry) Link(ctx context.Context, tx *store.Tx, token, name string) error {
 	ticket, err := tx.Spend(ctx, store.Link, token)
 	if err != nil {
 		return Spent(err)

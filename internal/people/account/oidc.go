@@ -24,7 +24,7 @@ type Vouched struct{ Subject, Email string }
 var unfitForName = regexp.MustCompile(`[^\pL\pN._-]`)
 
 // SignInVouched returns a session's token. The first sign-in goes by the address, and later ones by the subject.
-func (b Book) SignInVouched(ctx context.Context, tx *store.Tx, o OIDC, v Vouched) (session string, err error) {
+func (b Registry) SignInVouched(ctx context.Context, tx *store.Tx, o OIDC, v Vouched) (session string, err error) {
 	subject := chat.PersonID(store.Text(o.Issuer + " " + v.Subject)).On(subjects)
 	address := strings.ToLower(store.Text(v.Email))
 	a, err := b.Of(ctx, tx.Queries, subject)
@@ -52,7 +52,7 @@ const (
 )
 
 // admit finds or makes the account for a first sign-in, and links the subject to it.
-func (b Book) admit(ctx context.Context, tx *store.Tx, o OIDC, subject chat.Identity, address string) (Account, error) {
+func (b Registry) admit(ctx context.Context, tx *store.Tx, o OIDC, subject chat.Identity, address string) (Account, error) {
 	if address == "" {
 		return Account{}, errNoAccount
 	}
@@ -73,7 +73,7 @@ func (b Book) admit(ctx context.Context, tx *store.Tx, o OIDC, subject chat.Iden
 }
 
 // signUp makes a member of someone in the domain who has no account, and was not removed.
-func (b Book) signUp(ctx context.Context, tx *store.Tx, o OIDC, subject chat.Identity, address string) (string, error) {
+func (b Registry) signUp(ctx context.Context, tx *store.Tx, o OIDC, subject chat.Identity, address string) (string, error) {
 	local, domain, _ := strings.Cut(address, "@")
 	if o.Domain == "" || domain != o.Domain {
 		return "", errNoAccount
@@ -94,7 +94,7 @@ func (b Book) signUp(ctx context.Context, tx *store.Tx, o OIDC, subject chat.Ide
 }
 
 // noteAddress gives an account with no address the one that it signed in with, so that the address counts as in use.
-func (b Book) noteAddress(ctx context.Context, tx *store.Tx, a Account, address string) error {
+func (b Registry) noteAddress(ctx context.Context, tx *store.Tx, a Account, address string) error {
 	if address == "" || a.holds(string(Email)+":") {
 		return nil
 	}
@@ -106,7 +106,7 @@ func (b Book) noteAddress(ctx context.Context, tx *store.Tx, a Account, address 
 	return tx.SetIdentity(ctx, id, a.Name)
 }
 
-func (b Book) freeName(ctx context.Context, q *store.Queries, wish string) (string, error) {
+func (b Registry) freeName(ctx context.Context, q *store.Queries, wish string) (string, error) {
 	for name, n := wish, 2; ; name, n = fmt.Sprint(wish, n), n+1 {
 		if taken, err := b.lookAlike(ctx, q, name); taken == "" {
 			return name, err

@@ -19,7 +19,7 @@ import (
 const offerFor = time.Hour
 
 // Offer returns the buttons with which one person connects to a provider.
-func (k *Keeper) Offer(ctx context.Context, tx *store.Tx, to chat.Identity, p Vendor) ([]chat.Button, error) {
+func (k *Manager) Offer(ctx context.Context, tx *store.Tx, to chat.Identity, p Vendor) ([]chat.Button, error) {
 	token, err := tx.Issue(ctx, store.Connect, string(to), p.Name, offerFor)
 	var buttons []chat.Button
 	for _, kind := range p.kinds() {
@@ -48,7 +48,7 @@ type Way struct {
 }
 
 // Ways lists them all.
-func (k *Keeper) Ways() (all []Way) {
+func (k *Manager) Ways() (all []Way) {
 	for _, v := range k.Vendors.Get() {
 		for _, kind := range v.kinds() {
 			all = append(all, Way{v.Name, labels[kind], kind})
@@ -58,7 +58,7 @@ func (k *Keeper) Ways() (all []Way) {
 }
 
 // Begin is Offer and Click at once.
-func (k *Keeper) Begin(ctx context.Context, by chat.Identity, way Way) (_ chat.Response, err error) {
+func (k *Manager) Begin(ctx context.Context, by chat.Identity, way Way) (_ chat.Response, err error) {
 	var token string
 	err = k.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
 		token, err = tx.Issue(ctx, store.Connect, string(by), store.Text(way.Name), offerFor)
@@ -78,7 +78,7 @@ type offer struct {
 	at time.Time
 }
 
-func (k *Keeper) open(ctx context.Context, by chat.Identity, ref string) (o offer, refusal string) {
+func (k *Manager) open(ctx context.Context, by chat.Identity, ref string) (o offer, refusal string) {
 	token, kind, _ := strings.Cut(ref, " ")
 	ticket, err := k.Store.Ticket(ctx, store.Connect, token)
 	provider, known := k.Named(ticket.Detail)
@@ -101,7 +101,7 @@ const (
 )
 
 // Click opens the form that a button offered.
-func (k *Keeper) Click(ctx context.Context, c chat.Click) chat.Response {
+func (k *Manager) Click(ctx context.Context, c chat.Click) chat.Response {
 	o, refusal := k.open(ctx, c.By, c.Ref)
 	switch {
 	case refusal != "":
@@ -121,7 +121,7 @@ func (k *Keeper) Click(ctx context.Context, c chat.Click) chat.Response {
 }
 
 // Fill takes a form that Click opened.
-func (k *Keeper) Fill(ctx context.Context, s chat.Submission) chat.Response {
+func (k *Manager) Fill(ctx context.Context, s chat.Submission) chat.Response {
 	o, refusal := k.open(ctx, s.By, s.Ref)
 	value := tidy(strings.Join(s.Values[field], ""))
 	switch {
@@ -143,7 +143,7 @@ const maxKey = 8 << 10
 
 var keyForm = regexp.MustCompile(`^[!-~]{8,}$`)
 
-func (k *Keeper) connectKey(ctx context.Context, o offer, key string) (problem string) {
+func (k *Manager) connectKey(ctx context.Context, o offer, key string) (problem string) {
 	switch {
 	case len(key) > maxKey:
 		return sayLong

@@ -6,7 +6,7 @@ import (
 )
 
 func TestCMD7AnOversizedKeyGoesToNoProvider(t *testing.T) {
-	if got := new(Keeper).connectKey(t.Context(), offer{}, strings.Repeat("k", maxKey+1)); got != sayLong {
+	if got := new(Manager).connectKey(t.Context(), offer{}, strings.Repeat("k", maxKey+1)); got != sayLong {
 		t.Errorf("got %q", got)
 	}
 }

@@ -29,7 +29,7 @@ func (v Vendor) kind() Kind {
 }
 
 // Access gives a person's way to a personal server. It has no Holder if they have not connected it.
-func (k *Keeper) Access(ctx context.Context, id chat.Identity, s connector.Server) (connector.Access, error) {
+func (k *Manager) Access(ctx context.Context, id chat.Identity, s connector.Server) (connector.Access, error) {
 	v := ConnectionTo(s)
 	rows, err := k.rows(ctx, k.Store.Queries, id)
 	for _, row := range rows {
@@ -42,8 +42,8 @@ func (k *Keeper) Access(ctx context.Context, id chat.Identity, s connector.Serve
 }
 
 // credential reads the stored one each time, so that one which is erased stops working at once.
-func (k *Keeper) credential(ctx context.Context, p Payer) (token string, _ error) {
-	login, release, err := k.Hold(ctx, p)
+func (k *Manager) credential(ctx context.Context, p Payer) (token string, _ error) {
+	login, release, err := k.Borrow(ctx, p)
 	if store.NotFound(err) || errors.Is(err, secret.ErrUnsealable) {
 		return "", connector.ErrRefused
 	} else if err != nil {
@@ -57,7 +57,7 @@ func (k *Keeper) credential(ctx context.Context, p Payer) (token string, _ error
 }
 
 // checkToken does not wait for a server that is slow to start, since a form must be answered within seconds.
-func (k *Keeper) checkToken(ctx context.Context, s connector.Server, token string) error {
+func (k *Manager) checkToken(ctx context.Context, s connector.Server, token string) error {
 	if s.URL == "" {
 		return nil
 	}

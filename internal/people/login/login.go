@@ -57,7 +57,7 @@ type Vendor struct {
 type Options struct {
 	Store     *store.Store
 	Member    *cluster.Member
-	Accounts  account.Book
+	Accounts  account.Registry
 	Sealer    *secret.Sealer
 	Vendors   *live.Value[[]Vendor]
 	Transport http.RoundTripper
@@ -69,8 +69,8 @@ type Options struct {
 	Log    *slog.Logger
 }
 
-// Keeper holds the logins.
-type Keeper struct {
+// Manager holds the logins.
+type Manager struct {
 	Options
 
 	mu sync.Mutex
@@ -83,12 +83,12 @@ type Keeper struct {
 }
 
 // New returns a keeper that must be closed.
-func New(o Options) *Keeper {
-	return &Keeper{Options: o, held: map[string]chan struct{}{}, signIns: map[string]*signIn{}}
+func New(o Options) *Manager {
+	return &Manager{Options: o, held: map[string]chan struct{}{}, signIns: map[string]*signIn{}}
 }
 
 // Named finds a provider by its runtime's name or its own.
-func (k *Keeper) Named(name string) (Vendor, bool) {
+func (k *Manager) Named(name string) (Vendor, bool) {
 	all := k.Vendors.Get()
 	i := slices.IndexFunc(all, func(p Vendor) bool { return p.Name == name || string(p.Provider) == name })
 	if i < 0 {
@@ -126,7 +126,7 @@ func payerID(holder chat.Identity, provider string, kind Kind) string {
 }
 
 // For finds who pays for a message's turn. The error may be a *Missing.
-func (k *Keeper) For(ctx context.Context, q *store.Queries, a agent.Agent, m chat.Inbound) (Payer, error) {
+func (k *Manager) For(ctx context.Context, q *store.Queries, a agent.Agent, m chat.Inbound) (Payer, error) {
 	provider, _ := k.Named(string(a.Provider))
 	if !a.PerPerson || m.Sender.ID == chat.Platform.ID {
 		p := Payer{Vendor: provider, ID: payerID(installation, string(a.Provider), Key), Whose: "the shared API key", Kind: Key}
@@ -171,12 +171,12 @@ func (k *Keeper) For(ctx context.Context, q *store.Queries, a agent.Agent, m cha
 }
 
 // identities returns a chat identity, and then the others of its account.
-func (k *Keeper) identities(ctx context.Context, q *store.Queries, id chat.Identity) ([]chat.Identity, error) {
+func (k *Manager) identities(ctx context.Context, q *store.Queries, id chat.Identity) ([]chat.Identity, error) {
 	a, err := k.Accounts.Of(ctx, q, id)
 	return append([]chat.Identity{id}, slices.DeleteFunc(a.AllIdentities(), func(other chat.Identity) bool { return other == id })...), err
 }
 
-func (k *Keeper) rows(ctx context.Context, q *store.Queries, id chat.Identity) (all []store.Login, _ error) {
+func (k *Manager) rows(ctx context.Context, q *store.Queries, id chat.Identity) (all []store.Login, _ error) {
 	ids, err := k.identities(ctx, q, id)
 	for _, id := range ids {
 		rows, listErr := q.ListLogins(ctx, id)
@@ -194,14 +194,14 @@ type Connection struct {
 }
 
 // Connections lists a person's logins.
-func (k *Keeper) Connections(ctx context.Context, q *store.Queries, id chat.Identity) (all []Connection, _ error) {
+func (k *Manager) Connections(ctx context.Context, q *store.Queries, id chat.Identity) (all []Connection, _ error) {
 	rows, err := k.rows(ctx, q, id)
 	all, healthErr := k.health(ctx, q, rows)
 	return all, errors.Join(err, healthErr)
 }
 
 // Everyones lists every person's logins.
-func (k *Keeper) Everyones(ctx context.Context, q *store.Queries) (map[chat.Identity][]Connection, error) {
+func (k *Manager) Everyones(ctx context.Context, q *store.Queries) (map[chat.Identity][]Connection, error) {
 	holders, err := q.LoginHolders(ctx)
 	all := map[chat.Identity][]Connection{}
 	for _, id := range slices.DeleteFunc(holders, func(id chat.Identity) bool { return id == installation }) {
@@ -212,7 +212,7 @@ func (k *Keeper) Everyones(ctx context.Context, q *store.Queries) (map[chat.Iden
 	return all, err
 }
 
-func (k *Keeper) health(ctx context.Context, q *store.Queries, rows []store.Login) (all []Connection, _ error) {
+func (k *Manager) health(ctx context.Context, q *store.Queries, rows []store.Login) (all []Connection, _ error) {
 	for _, row := range rows {
 		id := payerID(row.Identity, row.Provider, Kind(row.Kind))
 		state, err := q.GetPayer(ctx, id)
@@ -230,7 +230,7 @@ func (k *Keeper) health(ctx context.Context, q *store.Queries, rows []store.Logi
 }
 
 // Disconnect erases a person's logins for a provider, and reports whether there were any.
-func (k *Keeper) Disconnect(ctx context.Context, tx *store.Tx, id chat.Identity, p Vendor) (erased bool, _ error) {
+func (k *Manager) Disconnect(ctx context.Context, tx *store.Tx, id chat.Identity, p Vendor) (erased bool, _ error) {
 	ids, err := k.identities(ctx, tx.Queries, id)
 	for _, id := range ids {
 		n, deleteErr := tx.DeleteLogins(ctx, id, string(p.Provider))
@@ -245,7 +245,7 @@ func (k *Keeper) Disconnect(ctx context.Context, tx *store.Tx, id chat.Identity,
 	return erased, err
 }
 
-func (k *Keeper) save(ctx context.Context, o offer, value []byte) error {
+func (k *Manager) save(ctx context.Context, o offer, value []byte) error {
 	holder, p, kind := o.holder, o.Vendor, o.kind
 	id := payerID(holder, string(p.Provider), kind)
 	return k.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {

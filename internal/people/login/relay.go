@@ -6,19 +6,19 @@ import (
 	"time"
 
 	"parley/internal/domain/chat"
-	"parley/internal/lib/bell"
+	"parley/internal/lib/async"
 	"parley/internal/lib/panics"
 )
 
 // Pasted is the kind of ring that carries a code, sealed, to the node on which its sign-in began. One with no code says that it failed.
 const Pasted = "pasted"
 
-func (k *Keeper) ring(id, code string) {
-	k.Store.Shout(Pasted, k.Sealer.Seal(Pasted, []byte(code+"\n"+id)))
+func (k *Manager) ring(id, code string) {
+	k.Store.NotifyNodes(Pasted, k.Sealer.Seal(Pasted, []byte(code+"\n"+id)))
 }
 
 // relay gives a code to the other nodes, and waits for the login to be stored. A sign-in with no code may have ended already.
-func (k *Keeper) relay(ctx context.Context, o offer, code string) chat.Response {
+func (k *Manager) relay(ctx context.Context, o offer, code string) chat.Response {
 	since, failed := o.at, make(chan struct{}, 1)
 	k.relays.Store(o.payerID(), failed)
 	defer k.relays.CompareAndDelete(o.payerID(), failed)
@@ -43,15 +43,15 @@ func (k *Keeper) relay(ctx context.Context, o offer, code string) chat.Response 
 }
 
 // Paste takes such a ring.
-func (k *Keeper) Paste(ring string) {
+func (k *Manager) Paste(ring string) {
 	opened, _ := k.Sealer.Open(Pasted, ring) // what cannot be opened names no sign-in
 	code, id, _ := strings.Cut(string(opened), "\n")
 	k.mu.Lock()
 	s := k.signIns[id]
 	k.mu.Unlock()
 	if failed, waiting := k.relays.Load(id); waiting && code == "" {
-		bell.Ring(failed.(chan struct{}))
-	} else if s != nil && code != "" && bell.Closed(s.asked) && !bell.Closed(s.done) && s.step.Paste != nil {
+		async.Notify(failed.(chan struct{}))
+	} else if s != nil && code != "" && async.IsClosed(s.asked) && !async.IsClosed(s.done) && s.step.Paste != nil {
 		go panics.Log(k.Log, func() { s.step.Paste(code) })
 	}
 }

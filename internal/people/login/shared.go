@@ -12,7 +12,7 @@ import (
 // installation holds the shared keys that were entered in the console. One in the configuration comes first.
 const installation chat.Identity = "shared"
 
-func (k *Keeper) sharedKey(ctx context.Context, q *store.Queries, v Vendor) (string, error) {
+func (k *Manager) sharedKey(ctx context.Context, q *store.Queries, v Vendor) (string, error) {
 	if v.APIKey != "" {
 		return v.APIKey, nil
 	}
@@ -33,7 +33,7 @@ type Shared struct {
 }
 
 // SharedLogins lists one for each provider.
-func (k *Keeper) SharedLogins(ctx context.Context, q *store.Queries) (all []Shared, _ error) {
+func (k *Manager) SharedLogins(ctx context.Context, q *store.Queries) (all []Shared, _ error) {
 	for _, v := range k.Vendors.Get() {
 		key, err := k.sharedKey(ctx, q, v)
 		state, stateErr := q.GetPayer(ctx, payerID(installation, string(v.Provider), Key))
@@ -48,7 +48,7 @@ func (k *Keeper) SharedLogins(ctx context.Context, q *store.Queries) (all []Shar
 }
 
 // SetShared checks a key with its provider and stores it, or says what is wrong.
-func (k *Keeper) SetShared(ctx context.Context, by, name, key string) (problem string) {
+func (k *Manager) SetShared(ctx context.Context, by, name, key string) (problem string) {
 	switch v, known := k.Named(name); {
 	case !known || v.Server != nil:
 		return "There is no such provider."

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"parley/internal/domain/chat"
-	"parley/internal/lib/bell"
+	"parley/internal/lib/async"
 	"parley/internal/lib/panics"
 	"parley/internal/runtime"
 	"parley/internal/store"
@@ -26,11 +26,11 @@ type signIn struct {
 
 func (o offer) payerID() string { return payerID(o.holder, string(o.Provider), o.kind) }
 
-func (k *Keeper) signingIn(o offer, begin bool) *signIn {
+func (k *Manager) signingIn(o offer, begin bool) *signIn {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	s := k.signIns[o.payerID()]
-	if !begin || s != nil && !bell.Closed(s.done) {
+	if !begin || s != nil && !async.IsClosed(s.done) {
 		return s
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), signInFor)
@@ -57,7 +57,7 @@ func (k *Keeper) signingIn(o offer, begin bool) *signIn {
 	return s
 }
 
-func (k *Keeper) signIn(ctx context.Context, o offer, ask func(runtime.SignInStep)) ([]byte, error) {
+func (k *Manager) signIn(ctx context.Context, o offer, ask func(runtime.SignInStep)) ([]byte, error) {
 	if o.kind == Plan {
 		return k.SignIn(ctx, o.Name, ask)
 	}
@@ -66,7 +66,7 @@ func (k *Keeper) signIn(ctx context.Context, o offer, ask func(runtime.SignInSte
 
 const sayFailed = "The sign-in did not succeed. Press the button to start again."
 
-func (k *Keeper) beginSignIn(ctx context.Context, o offer) chat.Response {
+func (k *Manager) beginSignIn(ctx context.Context, o offer) chat.Response {
 	s := k.signingIn(o, true)
 	select {
 	case <-s.asked:
@@ -88,15 +88,15 @@ func (k *Keeper) beginSignIn(ctx context.Context, o offer) chat.Response {
 	return chat.Response{Form: form}
 }
 
-func (k *Keeper) finishSignIn(ctx context.Context, o offer, code string) chat.Response {
+func (k *Manager) finishSignIn(ctx context.Context, o offer, code string) chat.Response {
 	s := k.signingIn(o, false)
-	if len(k.Member.Peers()) > 0 && (s == nil || bell.Closed(s.done)) {
+	if len(k.Member.Peers()) > 0 && (s == nil || async.IsClosed(s.done)) {
 		return k.relay(ctx, o, code)
 	}
-	if s == nil || !bell.Closed(s.asked) {
+	if s == nil || !async.IsClosed(s.asked) {
 		return chat.Response{Say: sayFailed}
 	}
-	if s.step.Paste != nil && !bell.Closed(s.done) {
+	if s.step.Paste != nil && !async.IsClosed(s.done) {
 		if !keyForm.MatchString(code) {
 			return badCode
 		}
@@ -125,7 +125,7 @@ func (o offer) connected() chat.Response {
 }
 
 // Close ends the sign-ins under way.
-func (k *Keeper) Close() {
+func (k *Manager) Close() {
 	k.mu.Lock()
 	for _, s := range k.signIns {
 		s.cancel()
@@ -134,8 +134,8 @@ func (k *Keeper) Close() {
 	k.running.Wait()
 }
 
-// Hold waits until nobody else has a login, since using it may refresh it. release takes it back as it then is, or nil.
-func (k *Keeper) Hold(ctx context.Context, p Payer) (login []byte, release func(refreshed []byte) error, err error) {
+// Borrow waits until nobody else has a login, since using it may refresh it. release takes it back as it then is, or nil.
+func (k *Manager) Borrow(ctx context.Context, p Payer) (login []byte, release func(refreshed []byte) error, err error) {
 	free, err := k.lock(ctx, p.ID)
 	if err != nil {
 		return nil, nil, err
@@ -159,12 +159,12 @@ func (k *Keeper) Hold(ctx context.Context, p Payer) (login []byte, release func(
 	}, nil
 }
 
-func (k *Keeper) lock(ctx context.Context, id string) (free func(), err error) {
+func (k *Manager) lock(ctx context.Context, id string) (free func(), err error) {
 	mine := make(chan struct{})
 	for {
 		k.mu.Lock()
 		theirs, taken := k.held[id]
-		if taken = taken && !bell.Closed(theirs); !taken {
+		if taken = taken && !async.IsClosed(theirs); !taken {
 			k.held[id] = mine
 		}
 		k.mu.Unlock()

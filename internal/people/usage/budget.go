@@ -11,25 +11,25 @@ import (
 	"parley/internal/store"
 )
 
-// Budget caps one agent's spending. Zero is no cap.
-type Budget struct{ Session, Day, PersonDay Money }
+// Caps caps one agent's spending. Zero is no cap.
+type Caps struct{ Session, Day, PersonDay Money }
 
-// Pot is one cap with what has been spent of it.
-type Pot struct {
+// Budget is one cap with what has been spent of it.
+type Budget struct {
 	// Key is its name under `budget`, and Name what people call it.
 	Key, Name  string
 	Spent, Cap Money
 }
 
-// Pots reads what a conversation, its agent and a speaker have spent. Days are UTC.
-func (b Budget) Pots(ctx context.Context, q *store.Queries, c chat.ConversationID, agent chat.AgentID, speaker chat.Identity) ([]Pot, error) {
+// Budgets reads what a conversation, its agent and a speaker have spent. Days are UTC.
+func (b Caps) Budgets(ctx context.Context, q *store.Queries, c chat.ConversationID, agent chat.AgentID, speaker chat.Identity) ([]Budget, error) {
 	session, err := q.ConversationSpend(ctx, c)
 	if err != nil {
 		return nil, err
 	}
 	b.Session = cmp.Or(Money(session.Budget), b.Session)
 	today, err := q.AgentSpend(ctx, agent, store.Day(time.Now()), speaker)
-	return []Pot{
+	return []Budget{
 		{"session", "This conversation", Money(session.Spent), b.Session},
 		{"day", "This agent today", Money(today.Everyone), b.Day},
 		{"person_day", "Your turns today", Money(today.Speaker), b.PersonDay},
@@ -37,13 +37,13 @@ func (b Budget) Pots(ctx context.Context, q *store.Queries, c chat.ConversationI
 }
 
 // Empty reports whether no further call may start.
-func (p Pot) Empty() bool { return p.Cap > 0 && p.Spent >= p.Cap }
+func (p Budget) Empty() bool { return p.Cap > 0 && p.Spent >= p.Cap }
 
 // Low reports whether 80% of it is spent.
-func (p Pot) Low() bool { return p.Cap > 0 && p.Spent >= p.Cap*8/10 }
+func (p Budget) Low() bool { return p.Cap > 0 && p.Spent >= p.Cap*8/10 }
 
 // Topic is the same for as long as one warning is enough.
-func (p Pot) Topic(speaker chat.Identity) string {
+func (p Budget) Topic(speaker chat.Identity) string {
 	switch today := time.Now().UTC().Format(time.DateOnly); p.Key {
 	case "session":
 		return fmt.Sprintf("budget %d", p.Cap)
@@ -55,14 +55,14 @@ func (p Pot) Topic(speaker chat.Identity) string {
 }
 
 // Refusal words the end of a turn that found it empty.
-func (p Pot) Refusal() string {
+func (p Budget) Refusal() string {
 	if p.Key == "session" {
 		return fmt.Sprintf("The budget is spent (%s). An operator can raise it with !budget and an amount; a message then carries on.", p)
 	}
 	return fmt.Sprintf("The budget is spent (%s). The owner can raise budget.%s; a message then carries on.", p, p.Key)
 }
 
-func (p Pot) String() string {
+func (p Budget) String() string {
 	if p.Cap == 0 {
 		return fmt.Sprintf("%s: %s", p.Name, p.Spent)
 	}

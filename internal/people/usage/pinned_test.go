@@ -72,7 +72,7 @@ func newLab(t *testing.T) *lab {
 	if err != nil {
 		t.Fatal(err)
 	}
-	l.box, err = boxes.Open(sandbox.Spec{Dir: t.TempDir(), Door: door})
+	l.box, err = boxes.Open(sandbox.Spec{Dir: t.TempDir(), Gateway: door})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -121,7 +121,7 @@ func startClaude(t *testing.T) *claudeCode {
 		Program: runtimetest.Program(t, claude.Release),
 		Args:    []string{"-p", "--input-format=stream-json", "--output-format=stream-json", "--verbose", "--tools="},
 		Env: []string{
-			"ANTHROPIC_BASE_URL=" + l.box.DoorURL() + gateway.ModelPath, "ANTHROPIC_API_KEY=" + token,
+			"ANTHROPIC_BASE_URL=" + l.box.GatewayURL() + gateway.ModelPath, "ANTHROPIC_API_KEY=" + token,
 			"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "DISABLE_COMPACT=1",
 		},
 	})

@@ -23,7 +23,7 @@ type Actor struct {
 }
 
 // Actor finds who a person is. A role, if one is given, bounds their account's.
-func (d *Desk) Actor(ctx context.Context, q *store.Queries, p chat.Person, on chat.Surface, within account.Role) (Actor, error) {
+func (d *Service) Actor(ctx context.Context, q *store.Queries, p chat.Person, on chat.Surface, within account.Role) (Actor, error) {
 	id := p.ID.On(on)
 	a, err := d.Accounts.Of(ctx, q, id)
 	by := Actor{Name: cmp.Or(a.Name, p.Shown()), Identities: append([]chat.Identity{id}, a.AllIdentities()...), Role: a.Role}
@@ -64,7 +64,7 @@ func (a Actor) May(row store.Ask) error {
 }
 
 // NoApprover says why nobody could decide an approval, or is "". alone is set where only the speaker would see it.
-func (d *Desk) NoApprover(ctx context.Context, speaker chat.Person, in chat.Thread, alone bool) (string, error) {
+func (d *Service) NoApprover(ctx context.Context, speaker chat.Person, in chat.Thread, alone bool) (string, error) {
 	if alone {
 		by, err := d.Actor(ctx, d.Store.Queries, speaker, in.Surface, "")
 		if by.Role.AtLeast(account.Operator) {
@@ -98,7 +98,7 @@ func (d *Desk) NoApprover(ctx context.Context, speaker chat.Person, in chat.Thre
 }
 
 // noApproverOfRun is NoApprover for a conversation that has no thread. Only a trigger's private run can lack one.
-func (d *Desk) noApproverOfRun(ctx context.Context, id chat.ConversationID, among []account.Account) (string, error) {
+func (d *Service) noApproverOfRun(ctx context.Context, id chat.ConversationID, among []account.Account) (string, error) {
 	run, err := d.Store.GetPrivateRun(ctx, id)
 	if store.NotFound(err) {
 		return "", nil

@@ -19,11 +19,11 @@ import (
 	"parley/internal/store/cluster"
 )
 
-// Desk is where asks are opened and closed.
-type Desk struct {
+// Service is where asks are opened and closed.
+type Service struct {
 	Store    *store.Store
 	Outbox   *deliver.Outbox
-	Accounts account.Book
+	Accounts account.Registry
 	Masker   *secret.Masker
 	// Conversations is woken for an answer that is to be shared.
 	Conversations *cluster.Lanes
@@ -46,7 +46,7 @@ type Request struct {
 func NewID() string { return strings.ToLower(rand.Text()[:8]) }
 
 // Open stores an ask and posts it. No turn waits for an offer to share, so that is not in the log.
-func (d *Desk) Open(ctx context.Context, tx store.Owned, turn chat.TurnID, r Request) error {
+func (d *Service) Open(ctx context.Context, tx store.Owned, turn chat.TurnID, r Request) error {
 	err := tx.AddAsk(ctx, store.AddAskParams{
 		ID: r.ID, ConversationID: tx.ID, TurnID: turn, Asked: store.AsJSON(r.Asked), Form: store.Text(r.Form), Arguments: store.Text(r.Object),
 		Speaker: r.Speaker, Starter: r.Starter, Private: r.Private, Logged: r.Sort == event.Share, CreatedAt: store.Now(), DeadlineAt: store.At(r.Deadline),
@@ -58,12 +58,12 @@ func (d *Desk) Open(ctx context.Context, tx store.Owned, turn chat.TurnID, r Req
 }
 
 // close reports false if the ask has an outcome already.
-func (d *Desk) close(ctx context.Context, tx *store.Tx, row store.Ask, outcome event.Decided, actor string) (bool, error) {
+func (d *Service) close(ctx context.Context, tx *store.Tx, row store.Ask, outcome event.Decided, actor string) (bool, error) {
 	outcome.ID = row.ID
 	if closed, err := tx.CloseAsk(ctx, row.ID, store.AsJSON(outcome)); closed == 0 {
 		return false, err
 	}
-	d.Store.Ring(tx, row.ConversationID)
+	d.Store.NotifyWatchers(tx, row.ConversationID)
 	c, err := tx.GetConversation(ctx, row.ConversationID)
 	what := string(row.Asked.V.Sort)
 	if !row.Private && !c.Private {
@@ -77,7 +77,7 @@ func (d *Desk) close(ctx context.Context, tx *store.Tx, row store.Ask, outcome e
 }
 
 // Settle puts an ask's outcome in the log, and returns it. One that is still open gets the given outcome.
-func (d *Desk) Settle(ctx context.Context, tx store.Owned, id string, otherwise event.Decided) (event.Decided, error) {
+func (d *Service) Settle(ctx context.Context, tx store.Owned, id string, otherwise event.Decided) (event.Decided, error) {
 	row, err := tx.GetAsk(ctx, id)
 	if err == nil && !row.Outcome.Valid {
 		// A decision may get in first, so the row is read again.
@@ -93,7 +93,7 @@ func (d *Desk) Settle(ctx context.Context, tx store.Owned, id string, otherwise 
 }
 
 // Withdraw settles all that a conversation is asking.
-func (d *Desk) Withdraw(ctx context.Context, tx store.Owned) error {
+func (d *Service) Withdraw(ctx context.Context, tx store.Owned) error {
 	rows, err := tx.PendingAsks(ctx, tx.ID)
 	for _, row := range rows {
 		if err == nil {

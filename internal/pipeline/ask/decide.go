@@ -62,7 +62,7 @@ func Said(err error) (string, bool) {
 }
 
 // Decide closes an ask, unless another decision has. The error may be a Refusal, a Closed or a form.Problems.
-func (d *Desk) Decide(ctx context.Context, tx *store.Tx, id string, by Actor, decision Decision) (event.Decided, error) {
+func (d *Service) Decide(ctx context.Context, tx *store.Tx, id string, by Actor, decision Decision) (event.Decided, error) {
 	row, err := Find(ctx, tx.Queries, id, by)
 	if err != nil {
 		return event.Decided{}, err
@@ -86,7 +86,7 @@ func (d *Desk) Decide(ctx context.Context, tx *store.Tx, id string, by Actor, de
 	if row.Asked.V.Sort != event.Share || outcome.Outcome != event.Approved {
 		return outcome, nil
 	}
-	d.Conversations.Wake(tx, string(row.ConversationID))
+	d.Conversations.NotifyAfter(tx, string(row.ConversationID))
 	_, err = tx.AddInput(ctx, store.AddInputParams{
 		ID: store.NewID(), ConversationID: row.ConversationID, MessageID: chat.MessageID("share/" + id), Kind: store.InputShare,
 		Message: store.AsJSON(chat.Inbound{}), Reason: route.Command, SentAt: store.Now(), Detail: string(row.TurnID),

@@ -40,7 +40,7 @@ func Owns(ref string) bool {
 const answerField = "answer"
 
 // Click takes a press of an ask's button.
-func (d *Desk) Click(ctx context.Context, app chat.AppID, by Actor, c chat.Click) chat.Response {
+func (d *Service) Click(ctx context.Context, app chat.AppID, by Actor, c chat.Click) chat.Response {
 	offer, _ := deliver.ParseOffer(c.Ref)
 	o := opening{offer, app, c.In.Thread.Channel, c.Message}
 	d.Outbox.AwaitPost(ctx, o.Ask)
@@ -72,7 +72,7 @@ func (d *Desk) Click(ctx context.Context, app chat.AppID, by Actor, c chat.Click
 }
 
 // posted finds the ask, if the click was on the message that Parley posted for it.
-func (d *Desk) posted(ctx context.Context, tx *store.Tx, by Actor, o opening) (store.Ask, error) {
+func (d *Service) posted(ctx context.Context, tx *store.Tx, by Actor, o opening) (store.Ask, error) {
 	row, err := Find(ctx, tx.Queries, o.Ask, by)
 	if err != nil {
 		return row, err
@@ -123,7 +123,7 @@ func Filled(row store.Ask, action chat.Action, values chat.Values) (Decision, er
 }
 
 // Fill takes a form that Click opened.
-func (d *Desk) Fill(ctx context.Context, app chat.AppID, by Actor, s chat.Submission) chat.Response {
+func (d *Service) Fill(ctx context.Context, app chat.AppID, by Actor, s chat.Submission) chat.Response {
 	var outcome event.Decided
 	err := d.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
 		ticket, err := tx.Ticket(ctx, store.Form, strings.TrimPrefix(s.Ref, formRef))
@@ -154,7 +154,7 @@ func (d *Desk) Fill(ctx context.Context, app chat.AppID, by Actor, s chat.Submis
 	return chat.Response{Say: chat.Clip(outcome.Say(), 1000)}
 }
 
-func (d *Desk) refuse(err error) chat.Response {
+func (d *Service) refuse(err error) chat.Response {
 	if say, ok := Said(err); ok {
 		return chat.Response{Say: say}
 	}
@@ -163,7 +163,7 @@ func (d *Desk) refuse(err error) chat.Response {
 }
 
 // AnsweredBy finds the question that a message answers just by being sent. ok is false if there is none.
-func (d *Desk) AnsweredBy(ctx context.Context, q *store.Queries, c chat.ConversationID, m chat.Inbound) (id string, by Actor, ok bool, _ error) {
+func (d *Service) AnsweredBy(ctx context.Context, q *store.Queries, c chat.ConversationID, m chat.Inbound) (id string, by Actor, ok bool, _ error) {
 	open, err := Waiting(ctx, q, c)
 	// A private question is not in the thread, unless the thread is a stream that each reads for themselves.
 	i := slices.IndexFunc(open, func(row store.Ask) bool {

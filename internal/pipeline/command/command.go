@@ -19,9 +19,9 @@ import (
 
 // Service runs commands, the same for a message, a slash command and the API.
 type Service struct {
-	Accounts account.Book
-	Logins   *login.Keeper
-	Desk     *ask.Desk
+	Accounts account.Registry
+	Logins   *login.Manager
+	Asks     *ask.Service
 	// ConsoleURL is where people reach this server.
 	ConsoleURL string
 }

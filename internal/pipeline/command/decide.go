@@ -30,7 +30,7 @@ func (c Call) First() string {
 
 func decide(action chat.Action) func(running) (Result, error) {
 	return func(r running) (Result, error) {
-		by, err := r.Desk.Actor(r.ctx, r.tx.Queries, r.Message.Sender, r.Message.Thread.Surface, r.Role)
+		by, err := r.Asks.Actor(r.ctx, r.tx.Queries, r.Message.Sender, r.Message.Thread.Surface, r.Role)
 		// The inbox lets no command through whose sender is not served.
 		by.Served = true
 		open, openErr := ask.Waiting(r.ctx, r.tx.Queries, r.Conversation.ID)
@@ -62,7 +62,7 @@ func decide(action chat.Action) func(running) (Result, error) {
 				return whisper("This turn has had several calls to approve. Give the id from the end of the one that you mean.")
 			}
 		}
-		outcome, err := r.Desk.Decide(r.ctx, r.tx, named.ID, by, ask.Decision{Action: action, Text: text})
+		outcome, err := r.Asks.Decide(r.ctx, r.tx, named.ID, by, ask.Decision{Action: action, Text: text})
 		if say, ok := ask.Said(err); ok {
 			return whisper("%s", say)
 		} else if err != nil {

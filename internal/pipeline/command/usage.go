@@ -11,7 +11,7 @@ import (
 )
 
 var spend = command{name: "usage", does: "spend, budgets and allowance", run: func(r running) (Result, error) {
-	pots, err := r.Agent.Budget.Pots(r.ctx, r.tx.Queries, r.Conversation.ID, r.Agent.ID, r.sender())
+	pots, err := r.Agent.Budget.Budgets(r.ctx, r.tx.Queries, r.Conversation.ID, r.Agent.ID, r.sender())
 	payer, payerErr := r.payer()
 	if err := errors.Join(err, payerErr); err != nil {
 		return Result{}, err

@@ -66,7 +66,7 @@ func (o *Outbox) Redraw(ctx context.Context, tx *store.Tx, ask string) error {
 	if store.NotFound(err) {
 		return nil
 	}
-	o.Lanes.Wake(tx, lane)
+	o.Lanes.NotifyAfter(tx, lane)
 	return err
 }
 

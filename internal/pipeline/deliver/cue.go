@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"parley/internal/domain/chat"
-	"parley/internal/lib/bell"
+	"parley/internal/lib/async"
 	"parley/internal/lib/panics"
 	"parley/internal/surface"
 )
@@ -32,7 +32,7 @@ type cues struct {
 
 // cue keeps one thread's cue at the wanted activity. It has a goroutine of its own, so it never delays words.
 type cue struct {
-	surface    surface.Cuer
+	surface    surface.StatusIndicator
 	in         chat.Inbound
 	lasts, gap time.Duration
 	plain      bool
@@ -57,7 +57,7 @@ func (cs *cues) start(ctx context.Context, s surface.Surface, in chat.Inbound, l
 	}
 	c.end = sync.OnceFunc(func() { close(c.ended) })
 	var ok bool
-	if c.surface, ok = s.(surface.Cuer); !ok {
+	if c.surface, ok = s.(surface.StatusIndicator); !ok {
 		close(c.done)
 		return c
 	}
@@ -85,7 +85,7 @@ func (cs *cues) posted(t chat.Thread) {
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
 	if c := cs.thread[t]; c != nil {
-		bell.Ring(c.wiped)
+		async.Notify(c.wiped)
 	}
 }
 
@@ -102,7 +102,7 @@ func (c *cue) set(activity string) {
 	defer c.mu.Unlock()
 	if c.wanted != activity {
 		c.wanted = activity
-		bell.Ring(c.changed)
+		async.Notify(c.changed)
 	}
 }
 
@@ -157,12 +157,12 @@ func (c *cue) keep(ctx context.Context) {
 		if activity == paused {
 			activity = ""
 		}
-		if err := c.surface.Cue(ctx, c.in, activity); err == nil {
+		if err := c.surface.SetStatus(ctx, c.in, activity); err == nil {
 			failures = 0
 			if c.lasts > 0 && activity != "" {
 				again = time.Now().Add(c.lasts * 3 / 4)
 			}
-		} else if e := surface.Classify(err); e.Passes() {
+		} else if e := surface.Classify(err); e.Temporary() {
 			failures++
 			again = time.Now().Add(max(e.Backoff(failures), c.gap))
 		} else {
@@ -174,7 +174,7 @@ func (c *cue) keep(ctx context.Context) {
 func (c *cue) clear(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, clearFor)
 	defer cancel()
-	err := surface.Repeat(ctx, (*surface.Error).Passes, func() error { return c.surface.Cue(ctx, c.in, "") })
+	err := surface.Repeat(ctx, (*surface.Error).Temporary, func() error { return c.surface.SetStatus(ctx, c.in, "") })
 	if err != nil {
 		c.log.Debug("a cue could not be cleared", "err", err)
 	}

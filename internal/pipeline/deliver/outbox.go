@@ -29,7 +29,7 @@ type Outbox struct {
 	FormOf func(store.Ask) chat.Form
 
 	store *store.Store
-	files *files.Keeper
+	files *files.Manager
 	label *live.Value[string]
 	apps  *live.Value[map[chat.AppID]*app]
 	log   *slog.Logger
@@ -51,7 +51,7 @@ type app struct {
 }
 
 // New returns an outbox that has no apps yet.
-func New(s *store.Store, member *cluster.Member, kept *files.Keeper, publicURL string, log *slog.Logger) *Outbox {
+func New(s *store.Store, member *cluster.Member, kept *files.Manager, publicURL string, log *slog.Logger) *Outbox {
 	o := &Outbox{store: s, member: member, files: kept, label: live.Of(""), apps: live.Of(map[chat.AppID]*app{}), log: log, publicURL: publicURL}
 	o.Lanes = cluster.NewLanes("outbox", o, log)
 	return o
@@ -96,9 +96,9 @@ func (o *Outbox) PrivateAnswer(ctx context.Context, tx *store.Tx, app chat.AppID
 	return o.add(ctx, tx, m, store.AddDeliveryParams{App: app, Kind: store.DeliverPrivately, TurnID: turn, Lane: string(store.DeliverAnswer)})
 }
 
-// Whisper owes the sender of m a private line. Where the surface has no private reply, nothing is posted.
-func (o *Outbox) Whisper(ctx context.Context, tx *store.Tx, app chat.AppID, m chat.Inbound, text string, buttons ...chat.Button) error {
-	return o.add(ctx, tx, m, store.AddDeliveryParams{App: app, Kind: store.DeliverWhisper, Remark: text, Buttons: store.AsJSON(buttons)})
+// PrivateNotice owes the sender of m a private line. Where the surface has no private reply, nothing is posted.
+func (o *Outbox) PrivateNotice(ctx context.Context, tx *store.Tx, app chat.AppID, m chat.Inbound, text string, buttons ...chat.Button) error {
+	return o.add(ctx, tx, m, store.AddDeliveryParams{App: app, Kind: store.DeliverPrivateNotice, Remark: text, Buttons: store.AsJSON(buttons)})
 }
 
 // File owes the thread of m an upload, after the answer under way.
@@ -117,7 +117,7 @@ func (o *Outbox) add(ctx context.Context, tx *store.Tx, m chat.Inbound, d store.
 	if err := tx.AddDelivery(ctx, d); err != nil {
 		return fmt.Errorf("add delivery: %w", err)
 	}
-	o.Lanes.Wake(tx, d.Lane)
+	o.Lanes.NotifyAfter(tx, d.Lane)
 	return nil
 }
 
@@ -161,7 +161,7 @@ func (o *Outbox) Do(ctx context.Context, lane string, _ <-chan struct{}) error {
 		}
 		err = o.store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
 			// A whisper must stay private, and a notice about a notice could go on for ever.
-			if crashed && d.Kind != store.DeliverWhisper && d.Kind != store.DeliverNotice {
+			if crashed && d.Kind != store.DeliverPrivateNotice && d.Kind != store.DeliverNotice {
 				if err := o.Notice(ctx, tx, d.App, d.Message.V, notShown); err != nil {
 					return err
 				}
@@ -177,7 +177,7 @@ func (o *Outbox) Do(ctx context.Context, lane string, _ <-chan struct{}) error {
 }
 
 // deliver returns a *surface.Error when the surface will never take the delivery.
-func (o *Outbox) deliver(ctx context.Context, a *app, hold *cluster.Hold, d store.Delivery) error {
+func (o *Outbox) deliver(ctx context.Context, a *app, hold *cluster.Assignment, d store.Delivery) error {
 	ctx, cancel := hold.Bind(ctx)
 	defer cancel()
 	defer context.AfterFunc(a.current, cancel)()
@@ -186,7 +186,7 @@ func (o *Outbox) deliver(ctx context.Context, a *app, hold *cluster.Hold, d stor
 	_, again := o.begun.LoadOrStore(d.ID, true)
 	untried := !again && d.Term == hold.Term && d.Revision == 0
 	switch d.Kind {
-	case store.DeliverWhisper:
+	case store.DeliverPrivateNotice:
 		return o.whisper(ctx, a, d)
 	case store.DeliverFile:
 		return o.upload(ctx, a, d)
@@ -247,12 +247,12 @@ func (o *Outbox) lines(a *app, d store.Delivery) (views []chat.View) {
 }
 
 func (o *Outbox) whisper(ctx context.Context, a *app, d store.Delivery) error {
-	w, ok := a.Surface.(surface.Whisperer)
+	w, ok := a.Surface.(surface.PrivateNotifier)
 	if !ok {
 		return nil
 	}
 	for _, view := range o.lines(a, d) {
-		if err := surface.Repeat(ctx, (*surface.Error).Passes, func() error { return w.Whisper(ctx, d.Message.V, view) }); err != nil {
+		if err := surface.Repeat(ctx, (*surface.Error).Temporary, func() error { return w.NotifyPrivately(ctx, d.Message.V, view) }); err != nil {
 			return surface.Classify(err)
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"parley/internal/domain/chat"
-	"parley/internal/lib/bell"
+	"parley/internal/lib/async"
 )
 
 // class ranks calls that compete for an app's rate limit.
@@ -184,6 +184,6 @@ func (q *queue) remove(t *ticket) {
 
 func (q *queue) ringFront() {
 	if len(q.waiting) > 0 {
-		bell.Ring(q.waiting[0].ready)
+		async.Notify(q.waiting[0].ready)
 	}
 }

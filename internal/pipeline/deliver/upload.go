@@ -31,7 +31,7 @@ func (o *Outbox) upload(ctx context.Context, a *app, d store.Delivery) error {
 // send records the staged file before it shares it, so that no fault or crash shares it twice.
 func (o *Outbox) send(ctx context.Context, a *app, d store.Delivery, f store.File) error {
 	if attacher, ok := a.Surface.(surface.Attacher); ok {
-		return surface.Repeat(ctx, (*surface.Error).Passes, func() error { return o.attach(ctx, attacher, d, f) })
+		return surface.Repeat(ctx, (*surface.Error).Temporary, func() error { return o.attach(ctx, attacher, d, f) })
 	}
 	uploader, ok := a.Surface.(surface.Uploader)
 	if !ok {
@@ -58,7 +58,7 @@ func (o *Outbox) send(ctx context.Context, a *app, d store.Delivery, f store.Fil
 			return err
 		}
 	}
-	return surface.Repeat(ctx, (*surface.Error).Passes, func() error {
+	return surface.Repeat(ctx, (*surface.Error).Temporary, func() error {
 		return uploader.Share(ctx, d.Message.V.Address, string(staged[0]), o.Line(f.Name))
 	})
 }

@@ -230,7 +230,7 @@ func (w *writer) post(ctx context.Context, c call) (part, error) {
 			return part{id: id}, nil
 		}
 		// Where the thread cannot be read at all, a repeated answer is better than a lost one.
-		if e := surface.Classify(err); err != nil && e.Passes() {
+		if e := surface.Classify(err); err != nil && e.Temporary() {
 			// A limit on reading is none on posting, so it must not pause the channel.
 			return part{}, &surface.Error{Fault: surface.Outage, RetryAfter: e.RetryAfter, Err: err}
 		}

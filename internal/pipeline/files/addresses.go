@@ -18,7 +18,7 @@ func addressOwner(sender chat.PersonID, f chat.File) string {
 }
 
 // SealAddresses stores the signed addresses of a message's files, which the message's own JSON leaves out.
-func (k *Keeper) SealAddresses(ctx context.Context, tx *store.Tx, m chat.Inbound) error {
+func (k *Manager) SealAddresses(ctx context.Context, tx *store.Tx, m chat.Inbound) error {
 	for _, f := range m.Files {
 		if f.Address == "" || !time.Now().Before(f.Expires) {
 			continue
@@ -35,7 +35,7 @@ func (k *Keeper) SealAddresses(ctx context.Context, tx *store.Tx, m chat.Inbound
 }
 
 // withAddress gives a file from a stored message its signed address back, if it had one.
-func (k *Keeper) withAddress(ctx context.Context, sender chat.PersonID, f chat.File) (chat.File, error) {
+func (k *Manager) withAddress(ctx context.Context, sender chat.PersonID, f chat.File) (chat.File, error) {
 	if f.Expires.IsZero() || f.Address != "" {
 		return f, nil
 	}
@@ -52,7 +52,7 @@ func (k *Keeper) withAddress(ctx context.Context, sender chat.PersonID, f chat.F
 }
 
 // pruneAddresses drops the addresses that have expired.
-func (k *Keeper) pruneAddresses(ctx context.Context) error {
+func (k *Manager) pruneAddresses(ctx context.Context) error {
 	return k.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
 		return tx.PruneDownloads(ctx, store.Now())
 	})
@@ -63,7 +63,7 @@ const plainLasts = 24 * time.Hour
 
 // SealPlainAddresses takes out the signed addresses that storage format 9 kept in plain text. No migration can, since
 // sealing needs the key.
-func (k *Keeper) SealPlainAddresses(ctx context.Context) error {
+func (k *Manager) SealPlainAddresses(ctx context.Context) error {
 	messages, err := k.Store.MessagesWithAddresses(ctx)
 	if err != nil {
 		return err
@@ -109,7 +109,7 @@ func (k *Keeper) SealPlainAddresses(ctx context.Context) error {
 type replacer func(context.Context, *store.Tx, store.Inbound) error
 
 // reseal moves the signed addresses out of a stored message's refs, if it has any.
-func (k *Keeper) reseal(ctx context.Context, m chat.Inbound, replace replacer) error {
+func (k *Manager) reseal(ctx context.Context, m chat.Inbound, replace replacer) error {
 	found := false
 	for i, f := range m.Files {
 		if strings.HasPrefix(f.Ref, "http") && strings.Contains(f.Ref, "?") {

@@ -31,19 +31,19 @@ func (r Refusal) Error() string { return string(r) }
 
 const errTooBig Refusal = "it is over 25 MB"
 
-// Keeper holds the files, each under its row's id.
-type Keeper struct {
+// Manager holds the files, each under its row's id.
+type Manager struct {
 	Dir    string
 	Store  *store.Store
 	Sealer *secret.Sealer
 	// Shelf, unless it is nil, has them for every node. Dir then holds copies.
-	Shelf snapshot.Shelf
+	Blobs snapshot.BlobStore
 }
 
-func (k *Keeper) path(id string) string { return filepath.Join(k.Dir, id) }
+func (k *Manager) path(id string) string { return filepath.Join(k.Dir, id) }
 
 // Open opens a kept file.
-func (k *Keeper) Open(ctx context.Context, f store.File) (*os.File, error) {
+func (k *Manager) Open(ctx context.Context, f store.File) (*os.File, error) {
 	if err := k.bring(ctx, f); err != nil {
 		return nil, err
 	}
@@ -51,7 +51,7 @@ func (k *Keeper) Open(ctx context.Context, f store.File) (*os.File, error) {
 }
 
 // keep stores what write writes. It counts the bytes itself, since a stated size may be a lie.
-func (k *Keeper) keep(ctx context.Context, f store.File, lasts time.Duration, write func(io.Writer) (name string, err error)) (store.File, error) {
+func (k *Manager) keep(ctx context.Context, f store.File, lasts time.Duration, write func(io.Writer) (name string, err error)) (store.File, error) {
 	f.ID, f.ExpiresAt = store.NewID(), store.At(time.Now().Add(lasts))
 	if err := os.MkdirAll(k.Dir, 0o700); err != nil {
 		return f, err
@@ -63,8 +63,8 @@ func (k *Keeper) keep(ctx context.Context, f store.File, lasts time.Duration, wr
 	counted := &capped{to: out}
 	name, err := write(counted)
 	f.Name = SafeName(cmp.Or(name, f.Name))
-	if err = errors.Join(err, out.Chmod(0o444), out.Sync(), out.Close()); err == nil && k.Shelf != nil {
-		err = k.Shelf.Put(ctx, Group, f.ID, k.path(f.ID))
+	if err = errors.Join(err, out.Chmod(0o444), out.Sync(), out.Close()); err == nil && k.Blobs != nil {
+		err = k.Blobs.Put(ctx, Group, f.ID, k.path(f.ID))
 	}
 	if err == nil {
 		f.Size = counted.size
@@ -88,9 +88,9 @@ func (c *capped) Write(p []byte) (int, error) {
 	return c.to.Write(p)
 }
 
-func (k *Keeper) drop(ctx context.Context, id string) error {
-	if k.Shelf != nil {
-		if err := k.Shelf.Delete(ctx, Group, id); err != nil {
+func (k *Manager) drop(ctx context.Context, id string) error {
+	if k.Blobs != nil {
+		if err := k.Blobs.Delete(ctx, Group, id); err != nil {
 			return err
 		}
 	}
@@ -101,7 +101,7 @@ func (k *Keeper) drop(ctx context.Context, id string) error {
 }
 
 // Prune deletes what has expired, and what a crash left without a row.
-func (k *Keeper) Prune(ctx context.Context) error {
+func (k *Manager) Prune(ctx context.Context) error {
 	ids, err := k.Store.ExpiredFiles(ctx, store.Now())
 	entries, _ := os.ReadDir(k.Dir)
 	orphans, shelfErr := k.tendShelf(ctx, entries)
@@ -141,7 +141,7 @@ func SafeName(name string) string {
 }
 
 // Drop deletes those of a conversation's files that are unwanted.
-func (k *Keeper) Drop(ctx context.Context, c chat.ConversationID, unwanted func(store.File) bool) error {
+func (k *Manager) Drop(ctx context.Context, c chat.ConversationID, unwanted func(store.File) bool) error {
 	all, err := k.Store.FilesOf(ctx, c)
 	for _, f := range all {
 		if unwanted(f) {

@@ -51,7 +51,7 @@ type Arrival struct {
 }
 
 // Place fills a turn's folder with what has arrived and with the same person's recent files.
-func (k *Keeper) Place(ctx context.Context, dir string, a Arrival) (all []Placed, err error) {
+func (k *Manager) Place(ctx context.Context, dir string, a Arrival) (all []Placed, err error) {
 	earlier, err := k.Store.ListFiles(ctx, a.Conversation, a.Person, store.At(slices.MaxFunc([]time.Time{time.Now(), a.Since.Add(keepFor)}, time.Time.Compare)))
 	if err != nil || len(earlier)+len(a.Files) == 0 {
 		return nil, err
@@ -94,7 +94,7 @@ func (k *Keeper) Place(ctx context.Context, dir string, a Arrival) (all []Placed
 	return all, err
 }
 
-func (k *Keeper) fetch(ctx context.Context, a Arrival, sent chat.File) (store.File, error) {
+func (k *Manager) fetch(ctx context.Context, a Arrival, sent chat.File) (store.File, error) {
 	f := store.File{ConversationID: a.Conversation, Person: a.Person, Ref: store.Text(sent.Ref), Name: SafeName(sent.Name)}
 	switch {
 	case sent.Size > MaxSize:
@@ -110,7 +110,7 @@ func (k *Keeper) fetch(ctx context.Context, a Arrival, sent chat.File) (store.Fi
 	defer cancel()
 	var kept store.File
 	tries := 0
-	again := func(e *surface.Error) bool { return e.Passes() && tries < maxTries && !errors.Is(e, errTooBig) }
+	again := func(e *surface.Error) bool { return e.Temporary() && tries < maxTries && !errors.Is(e, errTooBig) }
 	err = surface.Repeat(ctx, again, func() (err error) {
 		tries++
 		kept, err = k.keep(ctx, f, keepFor, func(w io.Writer) (string, error) { return a.From.Fetch(ctx, sent, w) })
@@ -123,7 +123,7 @@ func (k *Keeper) fetch(ctx context.Context, a Arrival, sent chat.File) (store.Fi
 }
 
 // link gives a file a name in dir that no other has.
-func (k *Keeper) link(dir string, f store.File) (name string, err error) {
+func (k *Manager) link(dir string, f store.File) (name string, err error) {
 	ext := filepath.Ext(f.Name)
 	name = f.Name
 	for n := 2; ; n++ {
@@ -134,7 +134,7 @@ func (k *Keeper) link(dir string, f store.File) (name string, err error) {
 	}
 }
 
-func (k *Keeper) head(f store.File) []byte {
+func (k *Manager) head(f store.File) []byte {
 	content, err := os.Open(k.path(f.ID))
 	if err != nil {
 		return nil
@@ -145,7 +145,7 @@ func (k *Keeper) head(f store.File) []byte {
 }
 
 // imageType goes by the content, not by what the sender called it.
-func (k *Keeper) imageType(f store.File) string {
+func (k *Manager) imageType(f store.File) string {
 	if kind := http.DetectContentType(k.head(f)); slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, kind) {
 		return kind
 	}

@@ -15,7 +15,7 @@ import (
 const sentFor = 7 * 24 * time.Hour
 
 // Take copies a file out of a working tree. No link or path leads outside it.
-func (k *Keeper) Take(ctx context.Context, c chat.ConversationID, reader chat.Identity, tree, path string) (store.File, error) {
+func (k *Manager) Take(ctx context.Context, c chat.ConversationID, reader chat.Identity, tree, path string) (store.File, error) {
 	root, err := os.OpenRoot(tree)
 	if err != nil {
 		return store.File{}, err
@@ -42,7 +42,7 @@ func (k *Keeper) Take(ctx context.Context, c chat.ConversationID, reader chat.Id
 }
 
 // Stage keeps a file that belongs to nothing yet, for an hour.
-func (k *Keeper) Stage(ctx context.Context, name string, content io.Reader) (store.File, error) {
+func (k *Manager) Stage(ctx context.Context, name string, content io.Reader) (store.File, error) {
 	return k.keep(ctx, store.File{}, time.Hour, func(w io.Writer) (string, error) {
 		_, err := io.Copy(w, content)
 		return name, err

@@ -74,7 +74,7 @@ func (in *Inbox) keepListening(ctx context.Context, app surface.App) {
 			in.Log.Error("an app stopped receiving, and will be started again", "app", app.ID, "err", err)
 			in.report(ctx, app.ID, NotListening)
 			wait = restartAfter
-		} else if err != nil && surface.Classify(err).Passes() {
+		} else if err != nil && surface.Classify(err).Temporary() {
 			// Such as a database that is out of reach.
 			wait = time.Second
 		} else if err != nil && ctx.Err() == nil {

@@ -80,7 +80,7 @@ func (s *sorting) command(ctx context.Context, call command.Call) (effect, error
 		case err != nil:
 			return err
 		case result.Private:
-			return s.Outbox.Whisper(ctx, tx, s.app.ID, s.m, result.Say, result.Buttons...)
+			return s.Outbox.PrivateNotice(ctx, tx, s.app.ID, s.m, result.Say, result.Buttons...)
 		case result.Input == "":
 			return s.Outbox.Notice(ctx, tx, s.app.ID, s.m, result.Say)
 		case result.Input == store.InputMessage:
@@ -107,6 +107,6 @@ func (s *sorting) unpaid(ctx context.Context, q *store.Queries) (effect, error) 
 	return func(ctx context.Context, tx *store.Tx) error {
 		vendor, _ := s.Logins.Named(string(s.agent.Provider))
 		buttons, err := s.Logins.Offer(ctx, tx, s.m.Sender.ID.On(s.m.Thread.Surface), vendor)
-		return errors.Join(err, s.Outbox.Whisper(ctx, tx, s.app.ID, s.m, missing.Say, buttons...))
+		return errors.Join(err, s.Outbox.PrivateNotice(ctx, tx, s.app.ID, s.m, missing.Say, buttons...))
 	}, nil
 }

@@ -101,7 +101,7 @@ func (s *sorting) choose(ctx context.Context) (_ chat.AgentID, err error) {
 }
 
 func (s *sorting) history(ctx context.Context, in chat.Address, after time.Time) (posts []chat.Inbound) {
-	if historian, ok := s.app.Surface.(surface.Historian); ok {
+	if historian, ok := s.app.Surface.(surface.HistoryReader); ok {
 		posts, _ = historian.History(ctx, in, after) // an election can do without
 	}
 	return posts

@@ -39,7 +39,7 @@ func (s *sorting) facts(ctx context.Context) (route.Facts, error) {
 	if err != nil && !store.NotFound(err) {
 		return f, err
 	}
-	if f.Follow = cmp.Or(s.conversation.Follow, f.Follow); s.conversation.Once || s.agent.Once {
+	if f.Follow = cmp.Or(s.conversation.Follow, f.Follow); s.conversation.OneShot || s.agent.OneShot {
 		// People can talk about its answer without being told each time that it takes no follow-up.
 		last, err := s.Store.LastTurns(ctx, s.conversation.ID, 1)
 		if err != nil {

@@ -47,10 +47,10 @@ type Options struct {
 	Conversations *cluster.Lanes
 	Outbox        *deliver.Outbox
 	Commands      *command.Service
-	Desk          *ask.Desk
-	Accounts      account.Book
-	Logins        *login.Keeper
-	Files         *files.Keeper
+	Asks          *ask.Service
+	Accounts      account.Registry
+	Logins        *login.Manager
+	Files         *files.Manager
 	// React takes what happens on a surface to the triggers.
 	React func(context.Context, surface.App, chat.Occurrence) error
 	// Elect asks a cheap model.
@@ -108,7 +108,7 @@ func (in *Inbox) Add(ctx context.Context, tx *store.Tx, app surface.App, m chat.
 		return err
 	}
 	if added > 0 {
-		in.Lanes.Wake(tx, lane)
+		in.Lanes.NotifyAfter(tx, lane)
 	}
 	if m.Leaked {
 		return tx.Withhold(ctx, m.Thread.Channel, m.ID)
@@ -127,7 +127,7 @@ func (in *Inbox) Submit(ctx context.Context, tx *store.Tx, input store.AddInputP
 	if _, err := tx.AddInput(ctx, input); err != nil {
 		return fmt.Errorf("add input: %w", err)
 	}
-	in.Conversations.Wake(tx, string(input.ConversationID))
+	in.Conversations.NotifyAfter(tx, string(input.ConversationID))
 	return nil
 }
 
@@ -188,6 +188,6 @@ func (in *Inbox) routes(ctx context.Context, app chat.AppID) (bool, error) {
 	if held := in.Member.Duty(duty) != nil; held || in.Apps.Get()[app].Surface != nil {
 		return held, nil
 	}
-	holds, err := in.Store.ListHolds(ctx)
-	return err == nil && !slices.ContainsFunc(holds, func(h store.Hold) bool { return h.Name == duty }), err
+	holds, err := in.Store.ListAssignments(ctx)
+	return err == nil && !slices.ContainsFunc(holds, func(h store.Assignment) bool { return h.Name == duty }), err
 }

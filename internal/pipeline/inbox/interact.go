@@ -46,14 +46,14 @@ func (l *listener) Click(ctx context.Context, c chat.Click) chat.Response {
 	if !ask.Owns(c.Ref) {
 		return l.Logins.Click(ctx, c)
 	}
-	return l.as(ctx, c.By, c.In, func(by ask.Actor) chat.Response { return l.Desk.Click(ctx, l.app.ID, by, c) })
+	return l.as(ctx, c.By, c.In, func(by ask.Actor) chat.Response { return l.Asks.Click(ctx, l.app.ID, by, c) })
 }
 
 func (l *listener) Fill(ctx context.Context, s chat.Submission) chat.Response {
 	if !ask.Owns(s.Ref) {
 		return l.Logins.Fill(ctx, s)
 	}
-	return l.as(ctx, s.By, s.In, func(by ask.Actor) chat.Response { return l.Desk.Fill(ctx, l.app.ID, by, s) })
+	return l.as(ctx, s.By, s.In, func(by ask.Actor) chat.Response { return l.Asks.Fill(ctx, l.app.ID, by, s) })
 }
 
 // lookUpFor leaves most of the time that a surface gives a click.
@@ -72,7 +72,7 @@ func (l *listener) as(ctx context.Context, id chat.Identity, in chat.Address, do
 	if known, err := s.sender(quickly); err == nil {
 		s.m.Sender = known
 	}
-	by, actorErr := l.Desk.Actor(ctx, l.Store.Queries, s.m.Sender, on, "")
+	by, actorErr := l.Asks.Actor(ctx, l.Store.Queries, s.m.Sender, on, "")
 	served, servedErr := s.admits(ctx, command.Call{})
 	if err := errors.Join(err, actorErr, servedErr); err != nil {
 		l.Log.Error("cannot look up who pressed a button", "err", err)

@@ -36,6 +36,6 @@ func (s *sorting) leaked(ctx context.Context) (effect, error) {
 		return nil, err
 	}
 	return func(ctx context.Context, tx *store.Tx) error {
-		return s.Outbox.Whisper(ctx, tx, s.app.ID, s.m, sayLeaked)
+		return s.Outbox.PrivateNotice(ctx, tx, s.app.ID, s.m, sayLeaked)
 	}, nil
 }

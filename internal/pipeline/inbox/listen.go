@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"parley/internal/domain/chat"
-	"parley/internal/lib/bell"
+	"parley/internal/lib/async"
 	"parley/internal/lib/panics"
 	"parley/internal/store"
 	"parley/internal/store/cluster"
@@ -105,7 +105,7 @@ func (l *listener) Listening(on bool) {
 	if on {
 		l.Log.Info("listening", "app", l.app.ID)
 	}
-	bell.Ring(l.changed)
+	async.Notify(l.changed)
 }
 
 // Gap is the kind of ring by which a node that takes an app's webhooks tells its holder that it has missed some.
@@ -115,19 +115,19 @@ const Gap = "gap"
 func (in *Inbox) Missed(app chat.AppID) {
 	if l, ok := in.listeners.Load(app); ok && in.Member.Duty(cluster.App(app)) != nil {
 		l.(*listener).spell.Add(2)
-		bell.Ring(l.(*listener).changed)
+		async.Notify(l.(*listener).changed)
 	}
 }
 
 // keepUp fills each gap, and moves the app's mark only while there is none.
 func (l *listener) keepUp(ctx context.Context) {
-	catcher, catches := l.app.Surface.(surface.Catcher)
+	catcher, catches := l.app.Surface.(surface.BacklogReader)
 	held, told := false, int64(1)
 	for wait, failures := markEvery, 0; ; {
 		duties, reassigned := l.Member.Duties()
 		if was := held; duties[cluster.App(l.app.ID)] != nil {
 			if held = true; !was && l.spell.Load() > 0 {
-				bell.Ring(l.changed)
+				async.Notify(l.changed)
 			}
 		}
 		select {
@@ -142,7 +142,7 @@ func (l *listener) keepUp(ctx context.Context) {
 		if !catches || !held {
 			if spell := l.spell.Load(); catches && spell > told && spell%2 == 1 {
 				told = spell
-				l.Store.Shout(Gap, string(l.app.ID))
+				l.Store.NotifyNodes(Gap, string(l.app.ID))
 			}
 			continue
 		}
@@ -159,7 +159,7 @@ func (l *listener) keepUp(ctx context.Context) {
 	}
 }
 
-func (l *listener) advance(ctx context.Context, catcher surface.Catcher) error {
+func (l *listener) advance(ctx context.Context, catcher surface.BacklogReader) error {
 	now, spell := store.Now(), l.spell.Load()
 	if spell%2 == 0 {
 		return nil
@@ -200,8 +200,8 @@ func (l *listener) gap(ctx context.Context) (time.Time, error) {
 func (in *Inbox) backfill(ctx context.Context, app surface.App, m chat.Inbound) error {
 	found, _ := in.listeners.Load(app.ID)
 	l, listening := found.(*listener)
-	historian, ok := app.Surface.(surface.Historian)
-	if _, catches := app.Surface.(surface.Catcher); !ok || !catches || m.Root || app.Surface.Limits().SweepEvery > 0 {
+	historian, ok := app.Surface.(surface.HistoryReader)
+	if _, catches := app.Surface.(surface.BacklogReader); !ok || !catches || m.Root || app.Surface.Limits().SweepEvery > 0 {
 		return nil
 	} else if !listening {
 		l = &listener{Inbox: in, app: app}
@@ -239,7 +239,7 @@ func (l *listener) lacks(ctx context.Context, m chat.Inbound, spell int64) (time
 	return time.Time{}, nil
 }
 
-func (l *listener) catchUp(ctx context.Context, catcher surface.Catcher, spell int64) error {
+func (l *listener) catchUp(ctx context.Context, catcher surface.BacklogReader, spell int64) error {
 	since, err := l.gap(ctx)
 	if err != nil {
 		return err

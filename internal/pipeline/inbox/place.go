@@ -13,7 +13,7 @@ func (in *Inbox) PlaceOf(ctx context.Context, app surface.App, m chat.Inbound) (
 	if m.Direct || m.Thread.Channel == "" {
 		return chat.Place{Name: m.Place.Name, Private: true}, nil
 	}
-	atlas, ok := app.Surface.(surface.Atlas)
+	atlas, ok := app.Surface.(surface.ChannelDirectory)
 	if !ok {
 		return m.Place, nil
 	}

@@ -111,7 +111,7 @@ func (s *sorting) decide(ctx context.Context) (route.Reason, effect, error) {
 		reason, err = s.readdress(ctx, call, facts, reason)
 	} else if slices.Contains([]route.Reason{route.NotOwnThread, route.NotFollowed, route.SharedChannel, route.NotMentioned}, reason) && s.conversation.ID != "" && !facts.NeedsMention {
 		var answers bool
-		if _, _, answers, err = s.Desk.AnsweredBy(ctx, s.Store.Queries, s.conversation.ID, s.m); answers {
+		if _, _, answers, err = s.Asks.AnsweredBy(ctx, s.Store.Queries, s.conversation.ID, s.m); answers {
 			reason = route.Answers
 		}
 	}
@@ -139,7 +139,7 @@ func (s *sorting) decide(ctx context.Context) (route.Reason, effect, error) {
 	}
 	s.m.Text = surface.NameMentions(ctx, s.app.Surface, s.m)
 	if completer, ok := s.app.Surface.(surface.Completer); ok {
-		err := surface.Repeat(ctx, (*surface.Error).Passes, func() error { return completer.Complete(ctx, &s.m) })
+		err := surface.Repeat(ctx, (*surface.Error).Temporary, func() error { return completer.Complete(ctx, &s.m) })
 		if err != nil && surface.Classify(err).Final() {
 			return route.Vanished, nil, nil
 		} else if err != nil {
@@ -186,7 +186,7 @@ func (s *sorting) refuse(ctx context.Context, tx *store.Tx) error {
 	if err != nil || due == 0 {
 		return err
 	}
-	return s.Outbox.Whisper(ctx, tx, s.app.ID, s.m, s.refusal())
+	return s.Outbox.PrivateNotice(ctx, tx, s.app.ID, s.m, s.refusal())
 }
 
 // submit passes the message to its conversation.
@@ -220,7 +220,7 @@ func (s *sorting) beginner(ctx context.Context) (func(context.Context, *store.Tx
 	return func(ctx context.Context, tx *store.Tx) (store.Conversation, error) {
 		err := tx.AddConversation(ctx, store.AddConversationParams{
 			ID: store.NewConversationID(), Surface: t.Surface, Workspace: t.Workspace, Channel: t.Channel, Thread: t.ID,
-			Agent: s.agent.ID, App: s.app.ID, Place: cmp.Or(place.Name, t.Channel), Private: place.Private, Once: s.once, Now: store.Now(),
+			Agent: s.agent.ID, App: s.app.ID, Place: cmp.Or(place.Name, t.Channel), Private: place.Private, OneShot: s.once, Now: store.Now(),
 		})
 		if err != nil {
 			return store.Conversation{}, err

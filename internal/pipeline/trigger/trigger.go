@@ -57,7 +57,7 @@ func New(o Options) *Triggers {
 
 func (t *Triggers) fire(ctx context.Context, tx *store.Tx, key string, a chat.AgentID, run agent.Run) error {
 	text, err := json.Marshal(run)
-	t.Lanes.Wake(tx, key)
+	t.Lanes.NotifyAfter(tx, key)
 	return errors.Join(err, tx.AddFiring(ctx, store.AddFiringParams{ID: key, Agent: a, Run: string(text), CreatedAt: store.Now()}))
 }
 

@@ -15,7 +15,7 @@ import (
 	"parley/internal/domain/form"
 	"parley/internal/domain/policy"
 	"parley/internal/gateway/tools"
-	"parley/internal/lib/bell"
+	"parley/internal/lib/async"
 	"parley/internal/lib/panics"
 	"parley/internal/pipeline/ask"
 	"parley/internal/runtime"
@@ -33,7 +33,7 @@ type waits struct {
 func (t *turn) busy() (done func()) {
 	t.waits.all.Add(1)
 	return func() {
-		bell.Ring(t.waits.ended)
+		async.Notify(t.waits.ended)
 		t.waits.all.Add(-1)
 	}
 }
@@ -113,7 +113,7 @@ func (t *turn) put(ctx context.Context, r ask.Request) (outcome event.Decided, e
 		r.Where, err = t.privately(ctx)
 	}
 	if err == nil && r.Sort == event.Approval {
-		hopeless, err = t.Desk.NoApprover(ctx, t.last().Sender, t.last().Thread, r.Private || t.inDM())
+		hopeless, err = t.Asks.NoApprover(ctx, t.last().Sender, t.last().Thread, r.Private || t.inDM())
 	}
 	if err != nil {
 		return outcome, t.hide(errNotAsked, err)
@@ -121,10 +121,10 @@ func (t *turn) put(ctx context.Context, r ask.Request) (outcome event.Decided, e
 	changed, stop := t.Store.Watch(t.row.ID)
 	defer stop()
 	err = t.claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
-		if err := t.Desk.Open(ctx, tx, t.id, r); err != nil || hopeless == "" {
+		if err := t.Asks.Open(ctx, tx, t.id, r); err != nil || hopeless == "" {
 			return err
 		}
-		outcome, err = t.Desk.Settle(ctx, tx, r.ID, event.Decided{Outcome: event.Denied, Text: hopeless})
+		outcome, err = t.Asks.Settle(ctx, tx, r.ID, event.Decided{Outcome: event.Denied, Text: hopeless})
 		return err
 	})
 	if err == nil && hopeless == "" {
@@ -158,7 +158,7 @@ func (t *turn) await(ctx context.Context, r ask.Request, changed <-chan struct{}
 		}
 	}
 	err = t.claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
-		outcome, err = t.Desk.Settle(ctx, tx, r.ID, event.Decided{Outcome: otherwise})
+		outcome, err = t.Asks.Settle(ctx, tx, r.ID, event.Decided{Outcome: otherwise})
 		return err
 	})
 	return outcome, err

@@ -15,7 +15,7 @@ import (
 	"parley/internal/domain/policy"
 	"parley/internal/gateway/connector"
 	"parley/internal/gateway/tools"
-	"parley/internal/lib/bell"
+	"parley/internal/lib/async"
 	"parley/internal/store"
 )
 
@@ -90,7 +90,7 @@ var (
 // callTool runs on the gateway's goroutines.
 func (t *turn) callTool(ctx context.Context, tool tools.Tool, arguments json.RawMessage) (result tools.Result, err error) {
 	defer t.busy()()
-	ctx, cancel := bell.Within(ctx, t.ctx)
+	ctx, cancel := async.Within(ctx, t.ctx)
 	defer cancel()
 	c := call{tool: tool.FullName(), does: tool.Description, arguments: arguments}
 	if c.schema, err = form.Read(string(tool.Schema)); err != nil {

@@ -18,7 +18,7 @@ const contextFor = 8 * time.Second
 // addContext adds the thread's messages that the agent has not seen, or says that they are out of reach.
 func (t *turn) addContext(ctx context.Context, p *prompt.Builder, cold bool) error {
 	first, last := t.inputs[0].Message.V, t.last()
-	if t.surface == nil || first.Root && len(t.inputs) == 1 || t.row.Once {
+	if t.surface == nil || first.Root && len(t.inputs) == 1 || t.row.OneShot {
 		return nil
 	}
 	// A fresh memory has seen nothing of the thread, and is to see nothing from before !new.
@@ -35,7 +35,7 @@ func (t *turn) addContext(ctx context.Context, p *prompt.Builder, cold bool) err
 	if !unseen && !cold && len(first.Mentions) == 0 && !t.limits().InOrder {
 		return nil
 	}
-	historian, ok := t.surface.(surface.Historian)
+	historian, ok := t.surface.(surface.HistoryReader)
 	if !ok {
 		if unseen || since.IsZero() && !first.Root && !first.Direct {
 			p.NoContext()

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"parley/internal/agent"
-	"parley/internal/lib/bell"
+	"parley/internal/lib/async"
 	"parley/internal/store"
 	"parley/internal/surface"
 	"parley/internal/workspace/capacity"
@@ -23,7 +23,7 @@ type conversation struct {
 	*Runner
 	claim *store.Claim
 	log   *slog.Logger
-	seat  *capacity.Seat
+	seat  *capacity.Slot
 
 	// latest is the agent as it is configured now, or the zero one. agent is the one that the worker began with.
 	latest, agent agent.Agent
@@ -131,22 +131,22 @@ func (c *conversation) awaited(ctx context.Context) (next awaited, err error) {
 		next.ended = c.running.done
 	case c.behind:
 		next.time = time.After(lookAhead)
-	case c.held && !c.moving && !bell.Closed(c.draining):
+	case c.held && !c.moving && !async.IsClosed(c.draining):
 		next.time = time.After(lookAgain)
 	case c.staysWarm():
 		next.time = time.After(time.Until(c.coldAt))
 	default:
 		c.leave()
-		next.saved, err = c.tree.Settle(ctx)
+		next.saved, err = c.tree.BeginSleep(ctx)
 	}
 	return next, err
 }
 
 func (c *conversation) staysWarm() bool {
-	return time.Now().Before(c.coldAt) && !c.moving && !c.seat.Wanted() && !bell.Closed(c.draining) && c.latest.Unavailable() == "" && !c.once()
+	return time.Now().Before(c.coldAt) && !c.moving && !c.seat.Wanted() && !async.IsClosed(c.draining) && c.latest.Unavailable() == "" && !c.once()
 }
 
-func (c *conversation) once() bool { return c.row.Once || c.latest.Once }
+func (c *conversation) once() bool { return c.row.OneShot || c.latest.OneShot }
 
 // rest follows each turn.
 func (c *conversation) rest() {

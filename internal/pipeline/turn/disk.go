@@ -9,7 +9,7 @@ import (
 
 	"parley/internal/domain/chat"
 	"parley/internal/domain/event"
-	"parley/internal/lib/bell"
+	"parley/internal/lib/async"
 	"parley/internal/store"
 	"parley/internal/workspace/disk"
 )
@@ -27,7 +27,7 @@ func (c *conversation) diskStopped() <-chan struct{} {
 
 // takeOverrun closes a worker that the disk guard has stopped, and returns why it was stopped, once.
 func (c *conversation) takeOverrun() *disk.Overrun {
-	if bell.Closed(c.diskStopped()) {
+	if async.IsClosed(c.diskStopped()) {
 		c.dismiss()
 	}
 	overrun := c.overrun

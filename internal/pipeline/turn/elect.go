@@ -16,8 +16,8 @@ import (
 func (r *Runner) Elect(ctx context.Context, candidates []agent.Agent, speaker chat.Identity, instructions, text string) (string, error) {
 	for _, a := range candidates {
 		payer, err := r.Logins.For(ctx, r.Store.Queries, a, chat.Inbound{Sender: chat.Platform})
-		pots, potsErr := a.Budget.Pots(ctx, r.Store.Queries, "", a.ID, speaker)
-		if err != nil || potsErr != nil || slices.ContainsFunc(pots[1:], usage.Pot.Empty) {
+		pots, potsErr := a.Budget.Budgets(ctx, r.Store.Queries, "", a.ID, speaker)
+		if err != nil || potsErr != nil || slices.ContainsFunc(pots[1:], usage.Budget.Empty) {
 			continue
 		}
 		return model.Ask(ctx, r.Launcher.Transport, model.Grant{

@@ -8,7 +8,7 @@ import (
 
 	"parley/internal/domain/policy"
 	"parley/internal/gateway/git"
-	"parley/internal/lib/bell"
+	"parley/internal/lib/async"
 
 	"parley/internal/gateway/model"
 	"parley/internal/people/login"
@@ -35,7 +35,7 @@ func (t *turn) grant(ctx context.Context) worker.Grant {
 			}
 			err := t.claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
 				text := fmt.Sprintf("The sandbox refused %s. To allow it, add to this agent: network: [%q]", entry, entry)
-				told, err := tx.Notify(ctx, t.id, "host "+entry, t.Masker.Mask(text))
+				told, err := tx.NoticeOnce(ctx, t.id, "host "+entry, t.Masker.Mask(text))
 				if told {
 					named.Add(1)
 				}
@@ -50,7 +50,7 @@ func (t *turn) grant(ctx context.Context) worker.Grant {
 		g.Model = &model.Grant{
 			Login: t.payer.Login,
 			Admit: func(call context.Context) error {
-				call, cancel := bell.Within(call, t.ctx)
+				call, cancel := async.Within(call, t.ctx)
 				defer cancel()
 				return t.admit(call)
 			},
@@ -70,7 +70,7 @@ func (t *turn) ownGrant(ctx context.Context) worker.Grant {
 // permitPush has the policy decide on a push. With no rule, one to another ref than the conversation's own asks.
 // One that would undo what a person did asks even where a rule allows pushes.
 func (t *turn) permitPush(ctx context.Context, repo git.Repo, p git.Push) error {
-	ctx, cancel := bell.Within(ctx, t.ctx)
+	ctx, cancel := async.Within(ctx, t.ctx)
 	defer cancel()
 	c := call{tool: "push", does: "Moves a ref in a repository, with force if need be.", usual: policy.Ask, outward: true}
 	if p.Deletes() {

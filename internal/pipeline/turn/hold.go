@@ -13,7 +13,7 @@ import (
 	"parley/internal/domain/event"
 	"parley/internal/domain/output"
 	"parley/internal/domain/policy"
-	"parley/internal/lib/bell"
+	"parley/internal/lib/async"
 	"parley/internal/pipeline/ask"
 	"parley/internal/store"
 	"parley/internal/surface"
@@ -41,7 +41,7 @@ const shareFor = 6 * 24 * time.Hour
 func (t *turn) inDM() bool { return t.surface != nil && t.last().Direct }
 
 func (t *turn) canReplyPrivately() bool {
-	_, opens := t.surface.(surface.Opener)
+	_, opens := t.surface.(surface.Locator)
 	return t.asked.Speaker != chat.Platform.ID && (opens || t.row.Surface == chat.API || t.inDM())
 }
 
@@ -51,7 +51,7 @@ func (t *turn) privately(ctx context.Context) (chat.Inbound, error) {
 	defer t.hold.mu.Unlock()
 	if t.hold.dm == nil {
 		dm := t.last()
-		if _, opens := t.surface.(surface.Opener); !opens && t.surface != nil {
+		if _, opens := t.surface.(surface.Locator); !opens && t.surface != nil {
 			return dm, errors.New("this surface has no private reply")
 		} else if opens {
 			var err error
@@ -84,11 +84,11 @@ func (t *turn) seal(ctx context.Context) error {
 	t.hold.mu.Lock()
 	defer t.hold.mu.Unlock()
 	if err == nil && !t.hold.sealed.Load() {
-		err = t.tree.Condemn(ctx, func(ctx context.Context, tx store.Owned) error { return tx.Hold(ctx, t.id, t.speaker(), true) })
+		err = t.tree.DiscardChanges(ctx, func(ctx context.Context, tx store.Owned) error { return tx.Hold(ctx, t.id, t.speaker(), true) })
 		if err == nil {
 			t.hold.held.Store(true)
 			t.hold.sealed.Store(true)
-			t.worker.Seal()
+			t.worker.RestrictNetwork()
 		}
 	}
 	return t.hide(errors.New("the call was not made, since its result could not be kept from the thread"), err)
@@ -104,7 +104,7 @@ func (t *turn) mayReach(ctx context.Context, host string) error {
 	if word, asked := t.hold.hosts[host]; asked {
 		return word
 	}
-	ctx, cancel := bell.Within(context.WithoutCancel(ctx), t.ctx)
+	ctx, cancel := async.Within(context.WithoutCancel(ctx), t.ctx)
 	defer cancel()
 	arguments, _ := json.Marshal(map[string]string{"host": host})
 	outcome, err := t.approve(ctx, call{tool: "network", does: "Lets the sandbox talk to this host for the rest of the turn.", arguments: arguments},
@@ -134,7 +134,7 @@ func (t *turn) endHold(ctx context.Context, tx store.Owned, how ending) (err err
 	if err != nil || !sealed || how != endAnswered || t.surface == nil {
 		return err
 	}
-	return t.Desk.Open(ctx, tx, t.id, ask.Request{Speaker: t.speaker(), Private: true, App: t.row.App, Where: to, Asked: event.Asked{
+	return t.Asks.Open(ctx, tx, t.id, ask.Request{Speaker: t.speaker(), Private: true, App: t.row.App, Where: to, Asked: event.Asked{
 		ID: ask.NewID(), Sort: event.Share, Deadline: time.Now().Add(shareFor),
 		Text: "It used your personal connection, so it is not in " + cmp.Or(t.row.Place, "the thread") + ", and the agent will not remember it.",
 	}})

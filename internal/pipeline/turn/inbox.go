@@ -10,7 +10,7 @@ import (
 	"parley/internal/domain/event"
 	"parley/internal/domain/route"
 	"parley/internal/gateway/connector"
-	"parley/internal/lib/bell"
+	"parley/internal/lib/async"
 	"parley/internal/pipeline/ask"
 	"parley/internal/store"
 )
@@ -81,7 +81,7 @@ func (r *reading) message(ctx context.Context, in store.Input) error {
 			return r.reply(ctx, in, store.InputDeclined, refusal)
 		}
 	}
-	draining, ahead := bell.Closed(r.draining), r.ahead
+	draining, ahead := async.IsClosed(r.draining), r.ahead
 	if r.running == nil && !draining && !r.moving {
 		found, sign := false, r.sign
 		if len(ahead) == 0 {
@@ -124,12 +124,12 @@ func (c *conversation) answerQuestion(ctx context.Context, in store.Input) (take
 	if c.running == nil || c.running.waits.asks.Load() == 0 || in.State != store.InputNew || in.Reason == route.Command {
 		return false, nil
 	}
-	id, by, ok, err := c.Desk.AnsweredBy(ctx, c.Store.Queries, c.row.ID, m)
+	id, by, ok, err := c.Asks.AnsweredBy(ctx, c.Store.Queries, c.row.ID, m)
 	if !ok {
 		return false, err
 	}
 	err = c.claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
-		if _, err := c.Desk.Decide(ctx, tx.Tx, id, by, ask.Decision{Action: chat.Answer, Text: m.Text}); err != nil {
+		if _, err := c.Asks.Decide(ctx, tx.Tx, id, by, ask.Decision{Action: chat.Answer, Text: m.Text}); err != nil {
 			return err
 		}
 		// The answer to a private question is in its outcome alone.
@@ -191,7 +191,7 @@ func (r *reading) withdraw(ctx context.Context, stop store.Input) (err error) {
 	r.leave()
 	r.ahead, r.held, r.sign, stop.Detail = nil, false, "", sayWithdrawn
 	// A !new that waited behind them can go ahead now.
-	r.Lanes.Ring(string(r.row.ID))
+	r.Lanes.Notify(string(r.row.ID))
 	return errors.Join(err, r.answer(ctx, stop))
 }
 

@@ -51,13 +51,13 @@ func (t *turn) launch(ctx context.Context, wanted launch, servers []connector.Ac
 	if empty {
 		if t.spare = t.sparePurpose(wanted); t.useSpare() {
 			t.remembers, t.launchedFor, t.contextSize = false, wanted, 0
-			return t.tree.Ready()
+			return t.tree.MarkReady()
 		}
 	}
 	spec := worker.Spec{Conversation: t.row.ID, Agent: t.agent, Agents: t.Agents, Servers: servers}
 	if t.payer.Kind == login.Plan {
 		spec.Plan = &worker.Plan{URL: t.payer.PlanURL}
-		if spec.Plan.Login, spec.Plan.Release, err = t.Logins.Hold(ctx, t.payer); err != nil {
+		if spec.Plan.Login, spec.Plan.Release, err = t.Logins.Borrow(ctx, t.payer); err != nil {
 			return err
 		}
 	}
@@ -109,7 +109,7 @@ func (t *turn) prepare(ctx context.Context) error {
 			t.journal.push(event.Notice{Text: "The agent's setup script failed. The agent has its output."})
 		}
 	}
-	return t.tree.Ready()
+	return t.tree.MarkReady()
 }
 
 // step runs a shell in the sandbox, and shows it as a tool call.

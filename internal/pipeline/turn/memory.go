@@ -79,7 +79,7 @@ func (t *turn) recap(ctx context.Context, p *prompt.Builder) error {
 	}
 	from := t.firstSeq
 	for _, earlier := range last[1:] {
-		if earlier.Undone || earlier.Sealed {
+		if earlier.Undone || earlier.Private {
 			continue
 		}
 		if earlier.Ending == event.Answered || earlier.FirstSeq <= t.row.FreshSeq {
@@ -151,7 +151,7 @@ func (t *turn) eachTurn(ctx context.Context, from int64, f func(*event.Summary))
 		return nil
 	}
 	undone, err := t.Store.UndoneTurns(ctx, t.row.ID)
-	sealed, sealedErr := t.Store.SealedTurns(ctx, t.row.ID)
+	sealed, sealedErr := t.Store.PrivateTurns(ctx, t.row.ID)
 	if undone, err = append(undone, sealed...), errors.Join(err, sealedErr); err != nil {
 		return err
 	}

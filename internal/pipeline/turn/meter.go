@@ -41,7 +41,7 @@ type meter struct {
 const reserve usage.Money = 1_000_000
 
 // spokenFor reports whether the calls under way may empty a pot, so that the next has to wait for them.
-func (m *meter) spokenFor(p usage.Pot) bool {
+func (m *meter) spokenFor(p usage.Budget) bool {
 	return p.Cap > 0 && !p.Empty() && p.Spent+usage.Money(m.flying)*max(reserve, m.dearest) >= p.Cap
 }
 
@@ -73,12 +73,12 @@ func (m *meter) hopeless(c model.Call) bool {
 	return m.failures >= 6 && time.Since(m.failing) >= time.Minute
 }
 
-func (t *turn) pots(ctx context.Context, q *store.Queries) ([]usage.Pot, error) {
+func (t *turn) pots(ctx context.Context, q *store.Queries) ([]usage.Budget, error) {
 	budget := t.agent.Budget
 	if latest, configured := t.Agents.Get()[t.agent.ID]; configured {
 		budget = latest.Budget
 	}
-	return budget.Pots(ctx, q, t.row.ID, t.agent.ID, t.asked.Speaker.On(t.row.Surface))
+	return budget.Budgets(ctx, q, t.row.ID, t.agent.ID, t.asked.Speaker.On(t.row.Surface))
 }
 
 func (t *turn) outOfSteps() ending {
@@ -166,7 +166,7 @@ func (t *turn) charge(ctx context.Context, c model.Call) {
 		pots, err := t.pots(ctx, tx.Queries)
 		for _, pot := range pots {
 			if err == nil && cost > 0 && pot.Low() {
-				_, err = tx.Notify(ctx, t.id, pot.Topic(t.asked.Speaker.On(t.row.Surface)), fmt.Sprintf("Over 80%% of a budget is spent (%s).", pot))
+				_, err = tx.NoticeOnce(ctx, t.id, pot.Topic(t.asked.Speaker.On(t.row.Surface)), fmt.Sprintf("Over 80%% of a budget is spent (%s).", pot))
 			}
 		}
 		return err

@@ -43,7 +43,7 @@ func (c *conversation) closeOrphan(ctx context.Context) error {
 }
 
 func (c *conversation) recordEnd(ctx context.Context, tx store.Owned, id chat.TurnID, how ending) error {
-	if err := errors.Join(c.Desk.Withdraw(ctx, tx), tx.Release(ctx, id)); err != nil {
+	if err := errors.Join(c.Asks.Withdraw(ctx, tx), tx.Release(ctx, id)); err != nil {
 		return err
 	}
 	if _, err := tx.Append(ctx, id, event.TurnEnded(how)); err != nil {

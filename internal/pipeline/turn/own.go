@@ -70,7 +70,7 @@ const locateFor = 20 * time.Second
 func (t *turn) locate(ctx context.Context, target surface.Target) (surface.App, chat.Inbound, error) {
 	ctx, cancel := context.WithTimeout(ctx, locateFor)
 	defer cancel()
-	return t.Accounts.Locate(ctx, t.Store.Queries, t.Apps.Get().Openers(t.agent.ID, t.row.App), target)
+	return t.Accounts.Locate(ctx, t.Store.Queries, t.Apps.Get().Locators(t.agent.ID, t.row.App), target)
 }
 
 func (t *turn) send(ctx context.Context, a tools.Arguments) (string, error) {
@@ -97,7 +97,7 @@ func (t *turn) post(ctx context.Context, a tools.Arguments) (string, error) {
 	}
 	add := t.Outbox.Notice
 	if a.Private {
-		add = t.Outbox.Whisper
+		add = t.Outbox.PrivateNotice
 	}
 	err := t.claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
 		return add(ctx, tx.Tx, t.row.App, t.last(), a.Text, buttons...)

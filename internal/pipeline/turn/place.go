@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"parley/internal/domain/chat"
-	"parley/internal/lib/bell"
+	"parley/internal/lib/async"
 	"parley/internal/store"
 )
 
@@ -23,7 +23,7 @@ const (
 // Room is how many more turns this node could run, or -1 once it drains.
 func (r *Runner) Room() int {
 	switch free, _ := r.Seats.Free(); {
-	case bell.Closed(r.draining):
+	case async.IsClosed(r.draining):
 		return -1
 	case r.DiskFull():
 		return 0
@@ -33,7 +33,7 @@ func (r *Runner) Room() int {
 }
 
 // handsOver reports whether this node is stopping and another will carry on.
-func (r *Runner) handsOver() bool { return bell.Closed(r.draining) && r.Member.Elsewhere(0) }
+func (r *Runner) handsOver() bool { return async.IsClosed(r.draining) && r.Member.Elsewhere(0) }
 
 // take claims a conversation. It returns no claim if that is better left to another node.
 func (r *Runner) take(ctx context.Context, id chat.ConversationID) (_ *store.Claim, row store.Conversation, _ error) {
@@ -90,7 +90,7 @@ const batch = 100
 func (r *Runner) Leftovers(ctx context.Context) error {
 	folders, _ := os.ReadDir(r.Launcher.Folder(""))
 	for _, i := range rand.Perm(len(folders))[:min(len(folders), batch)] {
-		r.Lanes.Ring(folders[i].Name())
+		r.Lanes.Notify(folders[i].Name())
 	}
 	for before := int64(math.MaxInt64); ; {
 		ids, err := r.Store.UnsavedConversations(ctx, r.Member.ID, batch)
@@ -99,7 +99,7 @@ func (r *Runner) Leftovers(ctx context.Context) error {
 			return err
 		}
 		for _, id := range ids {
-			r.Lanes.Ring(string(id))
+			r.Lanes.Notify(string(id))
 		}
 		select {
 		case <-time.After(10 * time.Second):

@@ -97,7 +97,7 @@ func (t *turn) repo(ctx context.Context, url string) (r git.Repo, err error) {
 		lent := t.loans
 		r.User = ""
 		r.Token, err = lent.tokens.Get(url, 40*time.Minute, func() (string, error) {
-			token, err := f.Lend(ctx, url, !w.Fork)
+			token, err := f.IssueToken(ctx, url, !w.Fork)
 			if lent.mu.Lock(); err == nil {
 				lent.revoke = append(lent.revoke, func(ctx context.Context) error { return f.Revoke(ctx, token) })
 			}
@@ -161,7 +161,7 @@ func (t *turn) propose(ctx context.Context, a tools.Arguments) (string, error) {
 	text, by := t.Outbox.Line(""), t.last().Sender
 	text.Body, text.Remark = t.masker.Mask(a.Text), fmt.Sprintf("Opened by %s for %s on %s.", t.agent.Handle, by.Shown(), t.row.Surface)
 	f, _ := t.forge(repos[0].URL)
-	link, err := f.Propose(ctx, repos[0].URL, surface.Proposal{Title: t.masker.Mask(a.Title), Head: a.Branch, Base: a.Base, Draft: a.Draft, Text: text})
+	link, err := f.OpenPullRequest(ctx, repos[0].URL, surface.PullRequest{Title: t.masker.Mask(a.Title), Head: a.Branch, Base: a.Base, Draft: a.Draft, Text: text})
 	if err != nil && surface.Classify(err).Fault == surface.Refused {
 		return "", fmt.Errorf("it was not opened: %w", err)
 	}

@@ -32,17 +32,17 @@ type Options struct {
 	Store    *store.Store
 	Agents   *live.Value[agent.Set]
 	Apps     *live.Value[surface.Apps]
-	Accounts account.Book
+	Accounts account.Registry
 	Member   *cluster.Member
-	Trees    *worktree.Keeper
+	Trees    *worktree.Manager
 	Seats    *capacity.Pool
 	// DiskFull holds new turns back.
 	DiskFull func() bool
 	Launcher *worker.Launcher
 	Outbox   *deliver.Outbox
-	Desk     *ask.Desk
-	Logins   *login.Keeper
-	Files    *files.Keeper
+	Asks     *ask.Service
+	Logins   *login.Manager
+	Files    *files.Manager
 	Prices   *live.Value[usage.Prices]
 	Masker   *secret.Masker
 	Log      *slog.Logger
@@ -101,7 +101,7 @@ func (r *Runner) Do(ctx context.Context, lane string, bell <-chan struct{}) erro
 	if claim == nil {
 		return cmp.Or(err, r.Trees.DropStale(ctx, id, r.Launcher.Folder(id)))
 	}
-	c := &conversation{Runner: r, claim: claim, row: row, log: r.Log.With("conversation", row.ID), seat: r.Seats.Seat()}
+	c := &conversation{Runner: r, claim: claim, row: row, log: r.Log.With("conversation", row.ID), seat: r.Seats.NewSlot()}
 	c.tree = r.Trees.Take(ctx, row.ID, claim, r.Launcher.Folder(row.ID))
 	if err := c.run(ctx, bell); err != nil {
 		return fmt.Errorf("run conversation %s: %w", row.ID, err)
@@ -109,7 +109,7 @@ func (r *Runner) Do(ctx context.Context, lane string, bell <-chan struct{}) erro
 	// The others passed over whatever came while it was this node's.
 	if len(r.Member.Peers()) > 0 {
 		if open, err := r.Store.OpenInputs(ctx, id); len(open) > 0 || err != nil {
-			r.Store.Shout(r.Lanes.Name, lane)
+			r.Store.NotifyNodes(r.Lanes.Name, lane)
 		}
 	}
 	return nil

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"parley/internal/domain/chat"
-	"parley/internal/lib/bell"
+	"parley/internal/lib/async"
 	"parley/internal/lib/panics"
 	"parley/internal/pipeline/prompt"
 	"parley/internal/workspace/worker"
@@ -54,7 +54,7 @@ func (s *Spares) Open(ctx context.Context) (wait func()) {
 
 // sparePurpose is the zero one for a turn that needs more than an empty tree and the shared key.
 func (t *turn) sparePurpose(wanted launch) purpose {
-	if a := t.agent; a.SpareFor == 0 || !t.Launcher.Movable || len(a.Repos)+len(a.Servers)+len(a.Setup) > 0 || t.payer.Personal() || t.row.Memory != "" || t.row.Once || a.Once {
+	if a := t.agent; a.SpareFor == 0 || !t.Launcher.Movable || len(a.Repos)+len(a.Servers)+len(a.Setup) > 0 || t.payer.Personal() || t.row.Memory != "" || t.row.OneShot || a.OneShot {
 		return purpose{}
 	}
 	var names strings.Builder
@@ -68,7 +68,7 @@ func (t *turn) sparePurpose(wanted launch) purpose {
 func (s *Spares) take(p purpose) *worker.Worker {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if found := s.ready[p]; found != nil && !bell.Closed(found.stale) {
+	if found := s.ready[p]; found != nil && !async.IsClosed(found.stale) {
 		select {
 		case w := <-found.worker:
 			delete(s.ready, p)
@@ -84,10 +84,10 @@ func (t *turn) prepareSpare(p purpose) {
 	s := t.Spares
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.ctx == nil || s.ready[p] != nil || bell.Closed(t.reconfigured) {
+	if s.ctx == nil || s.ready[p] != nil || async.IsClosed(t.reconfigured) {
 		return
 	}
-	seat := t.Seats.Seat()
+	seat := t.Seats.NewSlot()
 	if !seat.Borrow() {
 		return
 	}

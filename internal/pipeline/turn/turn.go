@@ -71,7 +71,7 @@ const maxSteers = 32
 
 // start stores a new turn for the given messages, and runs it.
 func (c *conversation) start(ctx context.Context, inputs []store.Input) error {
-	if c.row.Once {
+	if c.row.OneShot {
 		// A message that follows a trigger's failed run is about the same tree, which may be a fork's.
 		first, err := c.Store.FirstMessage(ctx, c.row.ID)
 		if err != nil {

@@ -37,7 +37,7 @@ func (c *conversation) undo(ctx context.Context, in store.Input, behind bool) er
 				c.Outbox.Notice(ctx, tx.Tx, c.row.App, in.Message.V, say))
 		}
 	}
-	if last.Sealed || !last.ReachedModel && last.Ending != event.Answered {
+	if last.Private || !last.ReachedModel && last.Ending != event.Answered {
 		err = c.claim.Write(ctx, record(sayUnchanged))
 	} else {
 		c.dismiss()

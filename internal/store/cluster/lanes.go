@@ -7,7 +7,7 @@ import (
 	"log/slog"
 	"sync"
 
-	"parley/internal/lib/bell"
+	"parley/internal/lib/async"
 	"parley/internal/lib/panics"
 	"parley/internal/store"
 )
@@ -58,10 +58,10 @@ func (l *Lanes) Run(ctx context.Context) {
 	l.running.Wait()
 }
 
-// Wake rings a lane on every node, once tx has committed.
-func (l *Lanes) Wake(tx *store.Tx, lane string) {
-	tx.After(func() { l.Ring(lane) })
-	tx.Shout(l.Name, lane)
+// NotifyAfter rings a lane on every node, once tx has committed.
+func (l *Lanes) NotifyAfter(tx *store.Tx, lane string) {
+	tx.After(func() { l.Notify(lane) })
+	tx.NotifyNodes(l.Name, lane)
 }
 
 // Sweep rings every lane that has work.
@@ -69,7 +69,7 @@ func (l *Lanes) Sweep(ctx context.Context) (err error) {
 	defer panics.Recover(&err)
 	lanes, err := l.work.Pending(ctx)
 	for _, lane := range lanes {
-		l.Ring(lane)
+		l.Notify(lane)
 	}
 	return err
 }
@@ -81,15 +81,15 @@ func (l *Lanes) Idle() <-chan struct{} {
 	return l.empty
 }
 
-// Ring has a lane look for work.
-func (l *Lanes) Ring(lane string) {
+// Notify has a lane look for work.
+func (l *Lanes) Notify(lane string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.ctx == nil {
 		return
 	}
 	if running, ok := l.bells[lane]; ok {
-		bell.Ring(running)
+		async.Notify(running)
 		return
 	}
 	if len(l.bells) == 0 {

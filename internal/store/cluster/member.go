@@ -12,7 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"parley/internal/lib/bell"
+	"parley/internal/lib/async"
 	"parley/internal/lib/live"
 	"parley/internal/lib/panics"
 	"parley/internal/store"
@@ -54,7 +54,7 @@ type term struct {
 	end     context.CancelCauseFunc
 	id      string
 	look    chan struct{}
-	holds   *live.Value[map[string]*Hold]
+	holds   *live.Value[map[string]*Assignment]
 	running sync.WaitGroup
 }
 
@@ -90,7 +90,7 @@ func (m *Member) Elsewhere(room int64) bool {
 // All work of the term before must have ended. changed is called when there may be work to take over.
 func (m *Member) Join(ctx context.Context, admit func([]store.Node) error, changed func()) (context.Context, error) {
 	m.until.Store(nil)
-	t, began := &term{id: store.NewID(), look: make(chan struct{}, 1), holds: live.Of(map[string]*Hold{})}, time.Now()
+	t, began := &term{id: store.NewID(), look: make(chan struct{}, 1), holds: live.Of(map[string]*Assignment{})}, time.Now()
 	err := m.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
 		now, err := tx.Clock(ctx)
 		until := store.At(now.Add(m.Lease))
@@ -113,7 +113,7 @@ func (m *Member) Join(ctx context.Context, admit func([]store.Node) error, chang
 	}
 	if m.Store.Shared() {
 		m.until.Store(new(began.Add(m.Lease * 2 / 3)))
-		m.Store.Shout(Changed, "")
+		m.Store.NotifyNodes(Changed, "")
 		t.running.Go(func() { panics.Log(m.Log, func() { m.keep(t, changed) }) })
 		t.running.Go(func() { m.watch(t) })
 	}
@@ -126,7 +126,7 @@ func (m *Member) Leave() {
 	t.end(nil)
 	t.running.Wait()
 	err := m.Store.Write(t.ctx, func(ctx context.Context, tx *store.Tx) error {
-		tx.Shout(Changed, "")
+		tx.NotifyNodes(Changed, "")
 		return tx.DeleteNode(ctx, m.ID, t.id)
 	})
 	if err != nil && !errors.Is(err, ErrLapsed) {
@@ -137,7 +137,7 @@ func (m *Member) Leave() {
 // Look has it read the other nodes again, and say how it stands itself.
 func (m *Member) Look() {
 	if t := m.term.Load(); t != nil {
-		bell.Ring(t.look)
+		async.Notify(t.look)
 	}
 }
 
@@ -188,7 +188,7 @@ func (m *Member) renew(t *term, room int, news bool) error {
 		}
 		reaped, reapErr := tx.ReapNodes(ctx, now, "")
 		if reaped > 0 || news {
-			tx.Shout(Changed, "")
+			tx.NotifyNodes(Changed, "")
 		}
 		return cmp.Or(err, reapErr)
 	})

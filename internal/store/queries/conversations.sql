@@ -88,8 +88,8 @@ VALUES ($1, (SELECT COALESCE(MAX(e.seq), 0) + 1 FROM events e WHERE e.conversati
 RETURNING seq;
 
 -- name: listEvents :many
--- sealed is 1 for an event that stays its reader's for good: its turn is sealed, or was released without it.
-SELECT e.*, CAST(CASE WHEN e.reader <> '' AND EXISTS (SELECT 1 FROM turns t WHERE t.id = e.turn_id AND (t.sealed OR t.reader = '')) THEN 1 ELSE 0 END AS BIGINT) AS sealed
+-- private is 1 for an event that stays its reader's for good: its turn is private, or was released without it.
+SELECT e.*, CAST(CASE WHEN e.reader <> '' AND EXISTS (SELECT 1 FROM turns t WHERE t.id = e.turn_id AND (t.private OR t.reader = '')) THEN 1 ELSE 0 END AS BIGINT) AS private
 FROM events e WHERE e.conversation_id = $1 AND e.seq > $2 ORDER BY e.seq LIMIT $3;
 
 -- name: setEventsReader :exec
@@ -109,7 +109,7 @@ WHERE events.conversation_id = @conversation_id AND events.turn_id = @turn_id AN
 -- What has been answered in private, or shared, since an event.
 SELECT kind, body FROM events
 WHERE events.conversation_id = $1 AND seq > $2
-    AND (kind = 'shared' OR kind = 'message' AND EXISTS (SELECT 1 FROM turns t WHERE t.id = events.turn_id AND t.sealed))
+    AND (kind = 'shared' OR kind = 'message' AND EXISTS (SELECT 1 FROM turns t WHERE t.id = events.turn_id AND t.private))
 ORDER BY seq DESC LIMIT 10;
 
 -- name: LastSeq :one

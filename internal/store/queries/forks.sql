@@ -16,8 +16,8 @@ FROM conversations c, rooms r WHERE c.id = @original AND r.id = @fork;
 SELECT * FROM turns WHERE conversation_id = $1 AND started_at <= $2 ORDER BY first_seq DESC;
 
 -- name: ForkTurns :exec
-INSERT INTO turns (id, conversation_id, first_seq, speaker, reached_model, ending, started_at, ended_at, undone, reader, sealed, searchable)
-SELECT t.id || CAST(@suffix AS TEXT), CAST(@copy AS TEXT), t.first_seq, t.speaker, t.reached_model, t.ending, t.started_at, t.ended_at, t.undone, t.reader, t.sealed, TRUE
+INSERT INTO turns (id, conversation_id, first_seq, speaker, reached_model, ending, started_at, ended_at, undone, reader, private, searchable)
+SELECT t.id || CAST(@suffix AS TEXT), CAST(@copy AS TEXT), t.first_seq, t.speaker, t.reached_model, t.ending, t.started_at, t.ended_at, t.undone, t.reader, t.private, TRUE
 FROM turns t WHERE t.conversation_id = @original AND t.first_seq <= @last_turn;
 
 -- name: ForkEvents :exec

@@ -27,7 +27,7 @@ SELECT * FROM inputs WHERE conversation_id = $1 AND message_id = $2;
 -- The messages of turns that were cut off before the model, since the same speaker's last turn that reached it.
 SELECT i.message FROM inputs i WHERE i.turn_id IN (
     SELECT t.id FROM turns t
-    WHERE t.conversation_id = $1 AND t.speaker = $2 AND t.ending <> '' AND NOT t.undone AND NOT t.sealed AND t.first_seq > (
+    WHERE t.conversation_id = $1 AND t.speaker = $2 AND t.ending <> '' AND NOT t.undone AND NOT t.private AND t.first_seq > (
         SELECT COALESCE(MAX(r.first_seq), 0) FROM turns r
         WHERE r.conversation_id = $1 AND r.speaker = $2 AND (r.reached_model OR r.ending = 'answered')
     ) AND t.first_seq > $3

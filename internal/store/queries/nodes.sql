@@ -13,14 +13,14 @@ DELETE FROM nodes WHERE id = $1 AND term = $2;
 -- name: ListNodes :many
 SELECT * FROM nodes ORDER BY id;
 
--- name: TakeHold :execrows
+-- name: TakeAssignment :execrows
 INSERT INTO holds (name, node, term) VALUES ($1, $2, $3)
 ON CONFLICT (name) DO UPDATE SET term = excluded.term WHERE holds.node = excluded.node;
 
--- name: DropHold :exec
+-- name: DropAssignment :exec
 DELETE FROM holds WHERE name = $1 AND term = $2;
 
--- name: ListHolds :many
+-- name: ListAssignments :many
 SELECT * FROM holds ORDER BY name;
 
 -- name: HeldElsewhere :one

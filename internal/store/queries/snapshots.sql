@@ -40,7 +40,7 @@ SELECT COUNT(*) FROM conversations WHERE state <> 'asleep' AND state = 'unsaved'
 -- name: LastEndedTurn :one
 -- The last of EffectiveTurns that has ended, up to an event.
 SELECT * FROM turns WHERE conversation_id = $1 AND first_seq <= $2 AND ending <> ''
-    AND NOT undone AND NOT sealed AND (reached_model OR ending = 'answered')
+    AND NOT undone AND NOT private AND (reached_model OR ending = 'answered')
 ORDER BY first_seq DESC LIMIT 1;
 
 -- name: AwakeConversations :many

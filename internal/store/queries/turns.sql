@@ -15,7 +15,7 @@ UPDATE turns SET ending = $2, ended_at = $3 WHERE id = $1;
 
 -- name: EffectiveTurns :many
 -- The turns that may have changed the files or the memory, and were not undone. The newest comes first.
-SELECT * FROM turns WHERE conversation_id = $1 AND NOT undone AND NOT sealed AND (reached_model OR ending = 'answered')
+SELECT * FROM turns WHERE conversation_id = $1 AND NOT undone AND NOT private AND (reached_model OR ending = 'answered')
 ORDER BY first_seq DESC LIMIT $2;
 
 -- name: UndoTurns :exec
@@ -24,14 +24,14 @@ UPDATE turns SET undone = TRUE WHERE conversation_id = $1 AND first_seq >= $2;
 -- name: UndoneTurns :many
 SELECT id FROM turns WHERE conversation_id = $1 AND undone;
 
--- name: SealedTurns :many
-SELECT id FROM turns WHERE conversation_id = $1 AND sealed;
+-- name: PrivateTurns :many
+SELECT id FROM turns WHERE conversation_id = $1 AND private;
 
 -- name: holdTurn :exec
-UPDATE turns SET reader = $2, sealed = $3 WHERE id = $1;
+UPDATE turns SET reader = $2, private = $3 WHERE id = $1;
 
 -- name: releaseTurn :execrows
-UPDATE turns SET reader = '' WHERE id = $1 AND reader <> '' AND NOT sealed;
+UPDATE turns SET reader = '' WHERE id = $1 AND reader <> '' AND NOT private;
 
 -- name: StandingTurn :one
 SELECT * FROM turns WHERE conversation_id = $1 AND NOT undone AND ending <> 'retried' ORDER BY first_seq DESC LIMIT 1;

@@ -60,16 +60,16 @@ var _ interface {
 	surface.Surface
 	surface.Editor
 	surface.Finder
-	surface.Cuer
-	surface.Whisperer
-	surface.Historian
+	surface.StatusIndicator
+	surface.PrivateNotifier
+	surface.HistoryReader
 	surface.Directory
-	surface.Atlas
-	surface.Catcher
+	surface.ChannelDirectory
+	surface.BacklogReader
 	surface.Linker
 	surface.Fetcher
 	surface.Attacher
-	surface.Opener
+	surface.Locator
 	surface.Checker
 } = (*App)(nil)
 

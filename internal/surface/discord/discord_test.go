@@ -163,7 +163,7 @@ func TestROOM7AChannelThatEveryoneCannotSeeIsPrivate(t *testing.T) {
 		w := newWorld(t)
 		for _, closed := range []bool{false, true} {
 			w.Closed.Store(closed)
-			if place, err := w.app.(surface.Atlas).Place(t.Context(), chat.Thread{Channel: dt.Channel, ID: "1"}); err != nil || place.Private != closed {
+			if place, err := w.app.(surface.ChannelDirectory).Place(t.Context(), chat.Thread{Channel: dt.Channel, ID: "1"}); err != nil || place.Private != closed {
 				t.Errorf("got %+v, %v", place, err)
 			}
 			time.Sleep(time.Hour)

@@ -61,7 +61,7 @@ func (a *App) Run(ctx context.Context, sink surface.Sink) error {
 	defer g.helpers.Wait()
 	defer cancel()
 	for failures := 0; ctx.Err() == nil; failures++ {
-		if err != nil && !surface.Classify(err).Passes() {
+		if err != nil && !surface.Classify(err).Temporary() {
 			return err
 		} else if err != nil {
 			a.env.Log.Warn("the connection to Discord is down and will be opened again", "err", err)

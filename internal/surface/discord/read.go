@@ -37,7 +37,7 @@ func (a *App) read(ctx context.Context, d gjson.Result) (chat.Inbound, error) {
 	// These look-ups decide whom it addresses, so it is not stored while one fails in a way that passes.
 	lookUp := func(path string) gjson.Result {
 		found, failed := a.object(ctx, path)
-		if failed != nil && surface.Classify(failed).Passes() {
+		if failed != nil && surface.Classify(failed).Temporary() {
 			err = failed
 		}
 		return found
@@ -161,7 +161,7 @@ func (a *App) CatchUp(ctx context.Context, since time.Time, known []chat.Thread,
 	for _, guild := range a.Guilds {
 		for _, path := range []string{"/channels", "/threads/active"} {
 			r, err := surface.Retry(ctx, func() (surface.Reply, error) { return a.call(ctx, http.MethodGet, "/guilds/"+guild+path, nil) })
-			if err != nil && surface.Classify(err).Passes() {
+			if err != nil && surface.Classify(err).Temporary() {
 				return err
 			}
 			for _, c := range r.Get("[threads,@this].0").Array() {

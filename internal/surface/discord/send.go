@@ -66,8 +66,8 @@ func (a *App) Find(ctx context.Context, in chat.Address, key string, since time.
 	return "", cmp.Or(selfErr, err)
 }
 
-// Cue implements surface.Cuer. It has no text, and ends by itself or with the next post.
-func (a *App) Cue(ctx context.Context, m chat.Inbound, doing string) error {
+// SetStatus implements surface.Cuer. It has no text, and ends by itself or with the next post.
+func (a *App) SetStatus(ctx context.Context, m chat.Inbound, doing string) error {
 	if doing == "" {
 		return nil
 	}
@@ -78,8 +78,8 @@ func (a *App) Cue(ctx context.Context, m chat.Inbound, doing string) error {
 	return err
 }
 
-// Whisper implements surface.Whisperer, by DM.
-func (a *App) Whisper(ctx context.Context, m chat.Inbound, v chat.View) error {
+// NotifyPrivately implements surface.Whisperer, by DM.
+func (a *App) NotifyPrivately(ctx context.Context, m chat.Inbound, v chat.View) error {
 	to, err := a.dm(ctx, string(m.Sender.ID))
 	if err == nil {
 		_, err = a.create(ctx, to, surface.JSON(draw(v, "")), "")

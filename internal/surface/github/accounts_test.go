@@ -48,7 +48,7 @@ func TestADDR8OnlyTheAppsOwnerAndListedAccountsAreServed(t *testing.T) {
 				t.Errorf("%s: %d messages and %d events, want %d", name, len(got), len(sink.Occurrences), want)
 			}
 
-			_, err := w.app.Lend(t.Context(), w.Options.URL+"/"+gh.Repository, true)
+			_, err := w.app.IssueToken(t.Context(), w.Options.URL+"/"+gh.Repository, true)
 			if lent := len(w.Lent()) > 0; lent != c.served || !lent && surface.Classify(err).Fault != surface.Gone {
 				t.Errorf("%s: tokens %q were lent, with %v", name, w.Lent(), err)
 			}

@@ -29,8 +29,8 @@ func (a *App) IsPublic(ctx context.Context, repository string) (bool, error) {
 	return r.Get("private").Type == gjson.False, err
 }
 
-// Lend implements surface.Forge.
-func (a *App) Lend(ctx context.Context, repository string, write bool) (string, error) {
+// IssueToken implements surface.Forge.
+func (a *App) IssueToken(ctx context.Context, repository string, write bool) (string, error) {
 	return a.mint(ctx, a.repoAt(repository), permissions{Contents: map[bool]string{false: "read", true: "write"}[write]})
 }
 
@@ -40,8 +40,8 @@ func (a *App) Revoke(ctx context.Context, token string) error {
 	return err
 }
 
-// Propose implements surface.Forge.
-func (a *App) Propose(ctx context.Context, repository string, p surface.Proposal) (string, error) {
+// OpenPullRequest implements surface.Forge.
+func (a *App) OpenPullRequest(ctx context.Context, repository string, p surface.PullRequest) (string, error) {
 	repo := a.repoAt(repository)
 	r, err := a.in(ctx, repo, http.MethodGet, "", nil)
 	if err == nil {

@@ -64,10 +64,10 @@ var _ interface {
 	surface.Surface
 	surface.Editor
 	surface.Finder
-	surface.Cuer
-	surface.Historian
+	surface.StatusIndicator
+	surface.HistoryReader
 	surface.Directory
-	surface.Catcher
+	surface.BacklogReader
 	surface.Webhook
 	surface.Linker
 	surface.Completer

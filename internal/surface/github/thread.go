@@ -56,8 +56,8 @@ func (a *App) Edit(ctx context.Context, in chat.Address, id chat.MessageID, v ch
 	return err
 }
 
-// Cue implements surface.Cuer, with a reaction.
-func (a *App) Cue(ctx context.Context, m chat.Inbound, activity string) error {
+// SetStatus implements surface.Cuer, with a reaction.
+func (a *App) SetStatus(ctx context.Context, m chat.Inbound, activity string) error {
 	at := viaOf(m.Address)
 	reaction, up := a.reactions.Load(m.ID)
 	if !up {

@@ -52,10 +52,10 @@ type App struct {
 var _ interface {
 	surface.Surface
 	surface.Finder
-	surface.Cuer
-	surface.Historian
+	surface.StatusIndicator
+	surface.HistoryReader
 	surface.Directory
-	surface.Atlas
+	surface.ChannelDirectory
 	surface.Webhook
 	surface.Fetcher
 	surface.Checker

@@ -59,8 +59,8 @@ func (a *App) Find(ctx context.Context, in chat.Address, key string, _ time.Time
 	return chat.MessageID(found.Get("nodes.0.id").Str), err
 }
 
-// Cue implements surface.Cuer. Whatever is posted next takes its place, so there is nothing to clear.
-func (a *App) Cue(ctx context.Context, m chat.Inbound, doing string) error {
+// SetStatus implements surface.Cuer. Whatever is posted next takes its place, so there is nothing to clear.
+func (a *App) SetStatus(ctx context.Context, m chat.Inbound, doing string) error {
 	if doing == "" || m.Via == "" {
 		return nil
 	}

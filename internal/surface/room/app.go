@@ -27,14 +27,14 @@ var _ interface {
 	surface.Surface
 	surface.Editor
 	surface.Finder
-	surface.Whisperer
-	surface.Historian
+	surface.PrivateNotifier
+	surface.HistoryReader
 	surface.Directory
-	surface.Atlas
+	surface.ChannelDirectory
 	surface.Linker
 	surface.Fetcher
 	surface.Uploader
-	surface.Opener
+	surface.Locator
 } = App{}
 
 // App returns an agent's.
@@ -84,8 +84,8 @@ func (a App) Post(ctx context.Context, to chat.Address, key string, v chat.View)
 	return a.add(ctx, to.Thread, store.RoomPost{OnceKey: key, Content: store.AsJSON(store.Said{View: v})})
 }
 
-// Whisper implements surface.Whisperer.
-func (a App) Whisper(ctx context.Context, m chat.Inbound, v chat.View) (err error) {
+// NotifyPrivately implements surface.Whisperer.
+func (a App) NotifyPrivately(ctx context.Context, m chat.Inbound, v chat.View) (err error) {
 	if name := account.NameOf(m.Sender.ID); name != "" {
 		_, err = a.add(ctx, m.Thread, store.RoomPost{Audience: name, Content: store.AsJSON(store.Said{View: v})})
 	}

@@ -52,8 +52,8 @@ func AgentOf(p chat.PersonID) (chat.AgentID, bool) {
 type Hub struct {
 	Store    *store.Store
 	Agents   *live.Value[agent.Set]
-	Accounts account.Book
-	Files    *files.Keeper
+	Accounts account.Registry
+	Files    *files.Manager
 	// URL is the console's.
 	URL string
 }
@@ -87,7 +87,7 @@ func (h *Hub) Add(ctx context.Context, tx *store.Tx, p store.RoomPost) (_ store.
 	if p.Thread != MainLine && p.Audience == "" {
 		err = errors.Join(err, tx.CountReply(ctx, chat.MessageID(p.Thread), p.Revision))
 	}
-	h.Store.Ring(tx, Listing)
+	h.Store.NotifyWatchers(tx, Listing)
 	return p, true, errors.Join(err, h.changed(ctx, tx, p), tx.AddRoomPost(ctx, store.AddRoomPostParams{
 		ID: p.ID, RoomID: p.RoomID, Thread: p.Thread, OnceKey: store.Text(cmp.Or(p.OnceKey, string(p.ID))), Person: p.Person,
 		Content: p.Content, Audience: p.Audience, Revision: p.Revision, CreatedAt: p.CreatedAt,
@@ -95,7 +95,7 @@ func (h *Hub) Add(ctx context.Context, tx *store.Tx, p store.RoomPost) (_ store.
 }
 
 func (h *Hub) changed(ctx context.Context, tx *store.Tx, p store.RoomPost) error {
-	h.Store.Ring(tx, Topic(p.RoomID))
+	h.Store.NotifyWatchers(tx, Topic(p.RoomID))
 	if said := p.Content.V; p.Audience == "" && !said.View.Live && said.Opens == "" {
 		return tx.Index(ctx, store.Passage{ID: string(p.ID), Room: p.RoomID, Text: said.Text + surface.Plain(said.View), At: p.CreatedAt})
 	}
@@ -130,7 +130,7 @@ func (h *Hub) Make(ctx context.Context, tx *store.Tx, r store.Room) (_ store.Roo
 	if r.ID = cmp.Or(r.ID, NewID()); r.Root == "" && r.Private {
 		_, err = tx.AddReader(ctx, r.ID, r.Creator)
 	}
-	h.Store.Ring(tx, Listing)
+	h.Store.NotifyWatchers(tx, Listing)
 	err = errors.Join(err, tx.AddRoom(ctx, store.AddRoomParams{
 		ID: r.ID, Surface: cmp.Or(r.Surface, chat.Rooms), Channel: cmp.Or(r.Channel, r.ID), Kind: r.Kind, Parent: r.Parent, Root: cmp.Or(r.Root, r.ID), Private: r.Private,
 		Creator: r.Creator, Name: r.Name, Icon: cmp.Or(r.Icon, Icons[0]), Description: r.Description, Project: r.Project, Roster: store.AsJSON(r.Roster.V),

@@ -107,13 +107,13 @@ func (a *App) Share(ctx context.Context, to chat.Address, ref string, v chat.Vie
 	_, err := a.api.CompleteUploadExternalContext(ctx, slackapi.CompleteUploadExternalParameters{
 		Files: []slackapi.FileSummary{{ID: ref}}, Channel: to.Thread.Channel, ThreadTimestamp: to.Thread.ID, InitialComment: escaper.Replace(v.Label),
 	})
-	if err = fault("files.completeUploadExternal", err); err == nil || surface.Classify(err).Passes() {
+	if err = fault("files.completeUploadExternal", err); err == nil || surface.Classify(err).Temporary() {
 		return err
 	}
 	info, _, _, infoErr := a.api.GetFileInfoContext(ctx, ref, 0, 0)
 	if infoErr == nil && len(info.Shares.Public)+len(info.Shares.Private) > 0 {
 		return nil
-	} else if infoErr = fault("files.info", infoErr); infoErr != nil && surface.Classify(infoErr).Passes() {
+	} else if infoErr = fault("files.info", infoErr); infoErr != nil && surface.Classify(infoErr).Temporary() {
 		return infoErr
 	}
 	return err

@@ -61,7 +61,7 @@ func (a *App) takeSlash(r *receiver, s slash) {
 // respond answers privately, and leaves a clicked message as it is.
 func (a *App) respond(ctx context.Context, responseURL string, v chat.View) {
 	text, blocks := layOut(v, asPlain)
-	err := surface.Repeat(ctx, (*surface.Error).Passes, func() error {
+	err := surface.Repeat(ctx, (*surface.Error).Temporary, func() error {
 		err := slackapi.PostWebhookCustomHTTPContext(ctx, responseURL, a.http, &slackapi.WebhookMessage{
 			ResponseType: slackapi.ResponseTypeEphemeral, Text: text, Blocks: &slackapi.Blocks{BlockSet: blocks},
 		})

@@ -57,8 +57,8 @@ func (a *App) Edit(ctx context.Context, in chat.Address, id chat.MessageID, v ch
 	})
 }
 
-// Whisper implements surface.Whisperer.
-func (a *App) Whisper(ctx context.Context, m chat.Inbound, v chat.View) error {
+// NotifyPrivately implements surface.Whisperer.
+func (a *App) NotifyPrivately(ctx context.Context, m chat.Inbound, v chat.View) error {
 	content := draw(v, asPlain)
 	options := []slackapi.MsgOption{content}
 	// In a thread it would show only if that had replies already.
@@ -77,8 +77,8 @@ func (a *App) Whisper(ctx context.Context, m chat.Inbound, v chat.View) error {
 	return fault("chat.postMessage", err)
 }
 
-// Cue implements surface.Cuer.
-func (a *App) Cue(ctx context.Context, in chat.Inbound, activity string) error {
+// SetStatus implements surface.Cuer.
+func (a *App) SetStatus(ctx context.Context, in chat.Inbound, activity string) error {
 	t := in.Thread
 	if !a.StopButton {
 		return fault("assistant.threads.setStatus", a.api.SetAssistantThreadsStatusContext(ctx,

@@ -110,7 +110,7 @@ func TestFILE4SHOW7AFileIsSharedOnceAndQuietly(t *testing.T) {
 	w.FailOnce("files.completeUploadExternal", slacktest.Fault{Lost: true})
 	lost := share()
 	w.FailOnce("files.info", slacktest.Fault{Status: 429})
-	if unknown := share(); lost == nil || unknown == nil || !surface.Classify(unknown).Passes() || share() != nil {
+	if unknown := share(); lost == nil || unknown == nil || !surface.Classify(unknown).Temporary() || share() != nil {
 		t.Errorf("got %v, then %v", lost, unknown)
 	}
 	if got := w.installed.Posts(root); len(got) != 1 || got[0].Text != "[AI]" {

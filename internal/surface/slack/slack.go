@@ -53,18 +53,18 @@ var _ interface {
 	surface.Editor
 	surface.Streamer
 	surface.Finder
-	surface.Cuer
-	surface.Whisperer
-	surface.Historian
+	surface.StatusIndicator
+	surface.PrivateNotifier
+	surface.HistoryReader
 	surface.Directory
-	surface.Atlas
+	surface.ChannelDirectory
 	surface.Checker
-	surface.Catcher
+	surface.BacklogReader
 	surface.Webhook
 	surface.Linker
 	surface.Fetcher
 	surface.Uploader
-	surface.Opener
+	surface.Locator
 } = (*App)(nil)
 
 // APIURL is Slack's own.

@@ -80,7 +80,7 @@ func (a *App) runSocket(ctx context.Context, r *receiver) error {
 		switch {
 		case ctx.Err() != nil:
 			return nil
-		case err != nil && !surface.Classify(err).Passes():
+		case err != nil && !surface.Classify(err).Temporary():
 			return err
 		case err != nil:
 			if old == nil || old.ctx.Err() != nil {
@@ -103,7 +103,7 @@ func (a *App) runSocket(ctx context.Context, r *receiver) error {
 
 func (a *App) connect(ctx context.Context, self identity, first bool) (*socket, error) {
 	_, address, err := a.api.StartSocketModeContext(ctx)
-	if err := fault("apps.connections.open", err); err != nil && !surface.Classify(err).Passes() {
+	if err := fault("apps.connections.open", err); err != nil && !surface.Classify(err).Temporary() {
 		return nil, fmt.Errorf("%w; check app_token and its connections:write scope", err)
 	} else if err != nil {
 		return nil, err

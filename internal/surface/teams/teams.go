@@ -54,12 +54,12 @@ type App struct {
 var _ interface {
 	surface.Surface
 	surface.Editor
-	surface.Cuer
-	surface.Whisperer
+	surface.StatusIndicator
+	surface.PrivateNotifier
 	surface.Directory
 	surface.Webhook
 	surface.Fetcher
-	surface.Opener
+	surface.Locator
 	surface.Checker
 } = (*App)(nil)
 
@@ -145,8 +145,8 @@ func (a *App) Edit(ctx context.Context, in chat.Address, id chat.MessageID, v ch
 	return err
 }
 
-// Cue implements surface.Cuer. It fades by itself within seconds, and renewing it would spend the channel's limit.
-func (a *App) Cue(ctx context.Context, m chat.Inbound, doing string) (err error) {
+// SetStatus implements surface.Cuer. It fades by itself within seconds, and renewing it would spend the channel's limit.
+func (a *App) SetStatus(ctx context.Context, m chat.Inbound, doing string) (err error) {
 	if doing != "" {
 		_, err = a.call(ctx, m.Address, http.MethodPost, "/activities", surface.JSON(activity{Type: "typing"}))
 	}
@@ -159,8 +159,8 @@ func (a *App) dm(ctx context.Context, near chat.Address, person string) (chat.Ad
 	return chat.Address{Thread: chat.Thread{Surface: Name, Workspace: a.Tenant, Channel: r.Get("id").Str, ID: mainLine}, Via: service + " " + r.Get("id").Str}, err
 }
 
-// Whisper implements surface.Whisperer, by DM.
-func (a *App) Whisper(ctx context.Context, m chat.Inbound, v chat.View) (err error) {
+// NotifyPrivately implements surface.Whisperer, by DM.
+func (a *App) NotifyPrivately(ctx context.Context, m chat.Inbound, v chat.View) (err error) {
 	if !m.Direct {
 		m.Address, err = a.dm(ctx, m.Address, string(m.Sender.ID))
 	}

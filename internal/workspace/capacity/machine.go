@@ -15,8 +15,8 @@ const (
 	reserve = 256 << 20
 )
 
-// Seats is how many agents this machine's memory, or its container's, has room for.
-func Seats() int {
+// DefaultSlots is how many agents this machine's memory, or its container's, has room for.
+func DefaultSlots() int {
 	var machine unix.Sysinfo_t
 	_ = unix.Sysinfo(&machine) // it fails only for a bad pointer
 	memory := machine.Totalram * uint64(machine.Unit)

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"parley/internal/lib/bell"
+	"parley/internal/lib/async"
 	"parley/internal/lib/panics"
 )
 
@@ -74,7 +74,7 @@ func (g *Guard) Watch(s Sandbox) *Watch {
 	defer g.mu.Unlock()
 	w.measureAfter, w.measureBy = g.consumed+min(s.Limit, firstMeasure), time.Now().Add(measureEvery)
 	g.watches[w] = true
-	bell.Ring(g.opened)
+	async.Notify(g.opened)
 	return w
 }
 
@@ -137,7 +137,7 @@ func (g *Guard) noteConsumed(bytes int64) {
 	g.consumed += max(bytes, 0)
 	g.mu.Unlock()
 	if due, _ := g.dueForMeasure(); len(due) > 0 {
-		bell.Ring(g.measureDue)
+		async.Notify(g.measureDue)
 	}
 }
 
@@ -146,7 +146,7 @@ func (g *Guard) dueForMeasure() (due []*Watch, consumed int64) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for w := range g.watches {
-		if w.sandbox.Limit > 0 && !bell.Closed(w.stopped) && (g.consumed >= w.measureAfter || time.Now().After(w.measureBy)) {
+		if w.sandbox.Limit > 0 && !async.IsClosed(w.stopped) && (g.consumed >= w.measureAfter || time.Now().After(w.measureBy)) {
 			due = append(due, w)
 		}
 	}

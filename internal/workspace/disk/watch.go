@@ -6,7 +6,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"parley/internal/lib/bell"
+	"parley/internal/lib/async"
 )
 
 // Sandbox is what a Guard needs of the sandbox that it watches.
@@ -103,7 +103,7 @@ func (w *Watch) stop(overrun Overrun) {
 	if w.closed {
 		return
 	}
-	if !bell.Closed(w.stopped) {
+	if !async.IsClosed(w.stopped) {
 		close(w.stopped)
 	}
 	w.sandbox.Kill()

@@ -25,8 +25,8 @@ type Spec struct {
 	Skills, Login string
 	// Limits bound all its processes together, where the system allows.
 	Limits Limits
-	// Door serves all that leaves the box: plain HTTP requests, and proxy requests for other hosts.
-	Door http.Handler
+	// Gateway serves all that leaves the box: plain HTTP requests, and proxy requests for other hosts.
+	Gateway http.Handler
 }
 
 // Limits are zero for none.
@@ -48,8 +48,8 @@ type Box interface {
 	Inside() Folders
 	// Outside gives the same folders on the host. Their content is hostile: open it through os.Root.
 	Outside() Folders
-	// DoorURL is the door's address as processes inside reach it, with no final slash.
-	DoorURL() string
+	// GatewayURL is the door's address as processes inside reach it, with no final slash.
+	GatewayURL() string
 	// Start runs a program in the working tree. ctx bounds only the start.
 	Start(ctx context.Context, cmd Command) (Process, error)
 	// Setenv adds NAME=value pairs for the programs that start from now on.

@@ -62,7 +62,7 @@ func (t Tree) Upload(ctx context.Context, ref Ref) (Listing, error) {
 			return nil, fmt.Errorf("store %s: %w", o.Name, err)
 		}
 	}
-	held, err := t.Shelf.List(ctx, t.Group)
+	held, err := t.Blobs.List(ctx, t.Group)
 	for _, o := range ref.Objects() {
 		if err == nil && held[o.Name] != o.Size {
 			err = fmt.Errorf("%w: %s is missing, or has another size", ErrDamaged, o.Name)
@@ -88,7 +88,7 @@ func (t Tree) upload(ctx context.Context, o Object) error {
 	} else if found.Check(o) != nil {
 		return errNotSpooled
 	}
-	if err := t.Shelf.Put(ctx, t.Group, o.Name, f.Name()); err != nil {
+	if err := t.Blobs.Put(ctx, t.Group, o.Name, f.Name()); err != nil {
 		return err
 	}
 	return os.Remove(f.Name())
@@ -96,7 +96,7 @@ func (t Tree) upload(ctx context.Context, o Object) error {
 
 // read passes an object's content to use. Only once it has returned nil is that content known to be sound.
 func (t Tree) read(ctx context.Context, o Object, use func(io.Reader) error) error {
-	stored, err := t.Shelf.Get(ctx, t.Group, o.Name)
+	stored, err := t.Blobs.Get(ctx, t.Group, o.Name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return missing(o)
 	} else if err != nil {

@@ -56,8 +56,8 @@ func castagnoli() *crc32.Table { return crc32.MakeTable(crc32.Castagnoli) }
 type Tree struct {
 	Dir     string
 	Folders []string
-	// Shelf keeps the objects, in a group that is this tree's alone.
-	Shelf Shelf
+	// Blobs keeps the objects, in a group that is this tree's alone.
+	Blobs BlobStore
 	Group string
 	// Room is how many more bytes may be written to Dir's disk. Nil means no limit.
 	Room func() int64

@@ -36,7 +36,7 @@ func newRig(t *testing.T) *rig {
 func (r *rig) place() Tree {
 	dir := r.TempDir()
 	r.Cleanup(func() { r.must(sandbox.Erase(dir)) })
-	return Tree{Dir: dir, Folders: []string{"work", "home"}, Shelf: Folder(r.shelf), Group: "c"}
+	return Tree{Dir: dir, Folders: []string{"work", "home"}, Blobs: Folder(r.shelf), Group: "c"}
 }
 
 func (r *rig) must(errs ...error) {
@@ -90,7 +90,7 @@ func (r *rig) wantRestores(ref Ref, want string) Tree {
 }
 
 func (r *rig) stored() (size int64) {
-	held, err := r.Shelf.List(r.Context(), r.Group)
+	held, err := r.Blobs.List(r.Context(), r.Group)
 	r.must(err)
 	for _, n := range held {
 		size += n
@@ -191,7 +191,7 @@ func TestDamageToAnyPartIsReported(t *testing.T) {
 }
 
 // cutShelf loses its connection in the middle of each object.
-type cutShelf struct{ Shelf }
+type cutShelf struct{ BlobStore }
 
 func (s cutShelf) Get(context.Context, string, string) (io.ReadCloser, error) {
 	r, w := io.Pipe()
@@ -202,7 +202,7 @@ func (s cutShelf) Get(context.Context, string, string) (io.ReadCloser, error) {
 func TestAnOutageIsNotDamage(t *testing.T) {
 	r := newRig(t)
 	ref, to := r.save(), r.place()
-	to.Shelf = cutShelf{to.Shelf}
+	to.Blobs = cutShelf{to.Blobs}
 	if err := to.Restore(t.Context(), ref, 0); err == nil || errors.Is(err, ErrDamaged) {
 		t.Errorf("got %v", err)
 	}

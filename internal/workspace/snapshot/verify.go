@@ -35,7 +35,7 @@ func missing(o Object) error { return fmt.Errorf("%w: %s", ErrMissing, o.Name) }
 
 // Verify reads a stored object from where progress stands. It returns ErrDamaged if that is not what was stored.
 // After any other failure, such as the end of ctx, a later call can go on with the same progress.
-func Verify(ctx context.Context, shelf Shelf, group string, o Object, progress *Progress) error {
+func Verify(ctx context.Context, shelf BlobStore, group string, o Object, progress *Progress) error {
 	if progress.Size >= o.Size {
 		return progress.Check(o)
 	}
@@ -57,7 +57,7 @@ func Verify(ctx context.Context, shelf Shelf, group string, o Object, progress *
 // Damaged reads all of a stored snapshot, and lists the parts that are not what was stored.
 func (t Tree) Damaged(ctx context.Context, ref Ref) (damaged []Object, _ error) {
 	for _, o := range ref.Objects() {
-		err := Verify(ctx, t.Shelf, t.Group, o, &Progress{})
+		err := Verify(ctx, t.Blobs, t.Group, o, &Progress{})
 		if errors.Is(err, ErrDamaged) {
 			damaged = append(damaged, o)
 		} else if err != nil {
@@ -135,7 +135,7 @@ func (t Tree) Download(ctx context.Context, o Object, to *os.File) error {
 	if t.Room != nil && t.Room() < o.Size {
 		return ErrNoRoom
 	}
-	stored, err := t.Shelf.Get(ctx, t.Group, o.Name)
+	stored, err := t.Blobs.Get(ctx, t.Group, o.Name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return missing(o)
 	}

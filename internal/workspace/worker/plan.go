@@ -86,7 +86,7 @@ func (l *Launcher) SignIn(ctx context.Context, name string, ask func(runtime.Sig
 	spec := sandbox.Spec{Dir: folder.dir + ".box", Login: folder.dir}
 	proxy := l.Egress
 	proxy.Network, proxy.Refused = folder.planner.PlanHosts(), func(string) {}
-	spec.Door = egress.New(proxy)
+	spec.Gateway = egress.New(proxy)
 	box, err := l.Sandbox.Open(spec)
 	if err == nil {
 		err = folder.planner.SignIn(ctx, box, ask)

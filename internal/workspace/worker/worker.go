@@ -52,8 +52,8 @@ type Launcher struct {
 	boxes sync.Map
 }
 
-// Tidy erases what an earlier server left: its skills, its spares, and any open logins.
-func (l *Launcher) Tidy() error {
+// CleanUp erases what an earlier server left: its skills, its spares, and any open logins.
+func (l *Launcher) CleanUp() error {
 	return errors.Join(sandbox.Erase(l.loginsDir()), sandbox.Erase(filepath.Join(l.Dir, "spares")), os.RemoveAll(filepath.Join(l.Dir, "skills")))
 }
 
@@ -106,7 +106,7 @@ type Worker struct {
 	spareDir string
 	program  runtime.Runtime
 	plan     *Plan
-	door     *gateway.Door
+	door     *gateway.Gateway
 	links    []*connector.Link
 	granted  atomic.Pointer[Grant]
 	sealed   atomic.Bool
@@ -179,7 +179,7 @@ func (l *Launcher) Open(spec Spec) (_ *Worker, err error) {
 		w.links = append(w.links, l.Dialer.Link(access))
 	}
 	w.door = gateway.New(gateway.Options{Token: w.Token, Transport: l.Transport, Egress: proxy, Repos: a.Repos, Mirrors: l.Mirrors})
-	box.Door = panics.Handler(w.door, func(err error) {
+	box.Gateway = panics.Handler(w.door, func(err error) {
 		if g := w.granted.Load(); g != nil && g.Panicked != nil {
 			g.Panicked(err)
 		}
@@ -194,7 +194,7 @@ func (l *Launcher) Open(spec Spec) (_ *Worker, err error) {
 	})
 	l.boxes.Store(w, true)
 	metrics.Sandboxes.Inc()
-	w.Box.Setenv(git.Environment(a.Repos, w.Box.DoorURL()+gateway.GitPath, w.Token, a.Handle)...)
+	w.Box.Setenv(git.Environment(a.Repos, w.Box.GatewayURL()+gateway.GitPath, w.Token, a.Handle)...)
 	return w, nil
 }
 
@@ -203,7 +203,7 @@ func (w *Worker) Start(ctx context.Context, model, instructions, memory string) 
 	if w.program == nil {
 		return errors.New("its runtime is no longer installed")
 	}
-	door := w.Box.DoorURL()
+	door := w.Box.GatewayURL()
 	start := runtime.Spec{
 		Box: w.Box, ModelURL: door + gateway.ModelPath, ToolsURL: door + gateway.ToolsPath, Token: w.Token,
 		Model: model, Instructions: instructions, Memory: memory,
@@ -262,8 +262,8 @@ func (w *Worker) Grant(g Grant) (revoke func()) {
 	return w.revoke
 }
 
-// Seal cuts its connections to other hosts. From then on it reaches one only by a turn's word.
-func (w *Worker) Seal() {
+// RestrictNetwork cuts its connections to other hosts. From then on it reaches one only by a turn's word.
+func (w *Worker) RestrictNetwork() {
 	w.sealed.Store(true)
 	w.door.CutConnections()
 }

@@ -21,7 +21,7 @@ const awaitFor = 20 * time.Second
 
 // Await returns the snapshot of the last turn up to an event that ended and had an effect, and never that of an
 // earlier turn. It returns the zero one if nothing is kept from then or before.
-func (k *Keeper) Await(ctx context.Context, id chat.ConversationID, seq int64) (store.Snapshot, error) {
+func (k *Manager) Await(ctx context.Context, id chat.ConversationID, seq int64) (store.Snapshot, error) {
 	deadline := time.After(awaitFor)
 	for {
 		// The state is read first, since a conversation sleeps only after its last save.
@@ -43,7 +43,7 @@ func (k *Keeper) Await(ctx context.Context, id chat.ConversationID, seq int64) (
 	}
 }
 
-func (k *Keeper) snapshotOf(ctx context.Context, c store.Conversation, seq int64) (store.Snapshot, error) {
+func (k *Manager) snapshotOf(ctx context.Context, c store.Conversation, seq int64) (store.Snapshot, error) {
 	turn, err := k.Store.LastEndedTurn(ctx, c.ID, seq)
 	if err != nil && !store.NotFound(err) {
 		return store.Snapshot{}, err

@@ -15,7 +15,7 @@ import (
 var ErrSwept = errors.New("the original was erased meanwhile, or its files took over an hour to copy")
 
 // Copy gives a conversation that is still to be made the objects of a snapshot. They are a stray until Adopt.
-func (k *Keeper) Copy(ctx context.Context, from store.Snapshot, to chat.ConversationID) error {
+func (k *Manager) Copy(ctx context.Context, from store.Snapshot, to chat.ConversationID) error {
 	ref, err := refOf(from.Ref)
 	if err != nil {
 		return err
@@ -34,14 +34,14 @@ func (k *Keeper) Copy(ctx context.Context, from store.Snapshot, to chat.Conversa
 	return nil
 }
 
-func (k *Keeper) copyObject(ctx context.Context, from, to chat.ConversationID, o snapshot.Object) error {
+func (k *Manager) copyObject(ctx context.Context, from, to chat.ConversationID, o snapshot.Object) error {
 	f, err := os.CreateTemp(k.scratch(""), "")
 	if err != nil {
 		return err
 	}
 	defer os.Remove(f.Name())
 	for _, shelf := range k.shelves {
-		err = snapshot.Tree{Shelf: shelf, Group: string(from), Room: k.Room}.Download(ctx, o, f)
+		err = snapshot.Tree{Blobs: shelf, Group: string(from), Room: k.Room}.Download(ctx, o, f)
 		if !errors.Is(err, snapshot.ErrMissing) {
 			break
 		}
@@ -66,7 +66,7 @@ func Adopt(ctx context.Context, tx *store.Tx, from store.Snapshot, to chat.Conve
 }
 
 // Peek restores a snapshot to a folder that lasts while look runs.
-func (k *Keeper) Peek(ctx context.Context, from store.Snapshot, look func(dir string) error) error {
+func (k *Manager) Peek(ctx context.Context, from store.Snapshot, look func(dir string) error) error {
 	select {
 	case k.peeks <- struct{}{}:
 		defer func() { <-k.peeks }()
@@ -79,7 +79,7 @@ func (k *Keeper) Peek(ctx context.Context, from store.Snapshot, look func(dir st
 	}
 	dir := k.scratch(store.NewID())
 	defer k.erase(ctx, dir)
-	if err := (&Tree{Keeper: k, id: from.ConversationID}).unpack(ctx, ref, dir); err != nil {
+	if err := (&Tree{Manager: k, id: from.ConversationID}).unpack(ctx, ref, dir); err != nil {
 		return err
 	}
 	return look(dir)

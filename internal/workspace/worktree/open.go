@@ -112,8 +112,8 @@ func (t *Tree) Open(ctx context.Context) (empty bool, err error) {
 	}
 }
 
-// Ready says that an empty tree has been prepared.
-func (t *Tree) Ready() error {
+// MarkReady says that an empty tree has been prepared.
+func (t *Tree) MarkReady() error {
 	err := mark(t.dir, t.copy)
 	t.open = err == nil
 	return err
@@ -125,7 +125,7 @@ func (t *Tree) resume(ctx context.Context, s standing) (empty bool, err error) {
 		if err := t.restore(ctx, s, from, nil); !errors.Is(err, ErrDamaged) {
 			return false, err
 		}
-		if err := t.claim.Tend(ctx, func(ctx context.Context, tx store.Owned) error { return tx.MarkDamaged(ctx, t.id, from.Seq) }); err != nil {
+		if err := t.claim.WriteUpkeep(ctx, func(ctx context.Context, tx store.Owned) error { return tx.MarkDamaged(ctx, t.id, from.Seq) }); err != nil {
 			return false, err
 		}
 	}
@@ -204,7 +204,7 @@ func (t *Tree) switchTo(ctx context.Context, s standing, name string, from store
 			to.LostSeq = from.Seq + 1
 		}
 	}
-	return t.claim.Tend(ctx, func(ctx context.Context, tx store.Owned) error {
+	return t.claim.WriteUpkeep(ctx, func(ctx context.Context, tx store.Owned) error {
 		// Those up to the one that is restored are taken as sound. Any after it is damaged, or undone.
 		err := errors.Join(tx.SetWorkingCopy(ctx, to), tx.MarkSound(ctx, t.id, from.Seq))
 		_, spareErr := tx.GiveUpDamaged(ctx)
@@ -216,7 +216,7 @@ func (t *Tree) switchTo(ctx context.Context, s standing, name string, from store
 }
 
 // DropStale removes a working copy of a conversation that is erased, or that has gone on in another copy.
-func (k *Keeper) DropStale(ctx context.Context, id chat.ConversationID, dir string) error {
+func (k *Manager) DropStale(ctx context.Context, id chat.ConversationID, dir string) error {
 	if _, absent := os.Stat(dir); absent != nil {
 		return nil
 	}

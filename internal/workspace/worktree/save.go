@@ -7,7 +7,7 @@ import (
 	"maps"
 	"slices"
 
-	"parley/internal/lib/bell"
+	"parley/internal/lib/async"
 	"parley/internal/lib/panics"
 	"parley/internal/store"
 	"parley/internal/workspace/snapshot"
@@ -42,7 +42,7 @@ func (s *save) wait(ctx context.Context) error {
 
 // failure is nil while the save is under way.
 func (s *save) failure() error {
-	if !bell.Closed(s.stored) {
+	if !async.IsClosed(s.stored) {
 		return nil
 	}
 	return s.err
@@ -132,7 +132,7 @@ func (t *Tree) keep(ctx context.Context, row store.Snapshot, ref snapshot.Ref) e
 		return err
 	}
 	var needed []string
-	err = t.claim.Tend(ctx, func(ctx context.Context, tx store.Owned) error {
+	err = t.claim.WriteUpkeep(ctx, func(ctx context.Context, tx store.Owned) error {
 		if err := tx.PutSnapshot(ctx, row); err != nil {
 			return err
 		}

@@ -28,7 +28,7 @@ func soundCheck(id chat.ConversationID) store.SetCheckParams {
 
 // Scrub reads some of the sleeping conversations' snapshots, and reports those that are damaged. Each run goes on
 // where the last one stopped, also within an object.
-func (k *Keeper) Scrub(ctx context.Context) error {
+func (k *Manager) Scrub(ctx context.Context) error {
 	reading, cancel := context.WithTimeout(ctx, scrubFor)
 	defer cancel()
 	due, err := k.Store.DueChecks(ctx, time.Now().UnixMicro(), scrubBatch)
@@ -46,7 +46,7 @@ func (k *Keeper) Scrub(ctx context.Context) error {
 	return k.CountDamaged(ctx)
 }
 
-func (k *Keeper) scrubOne(ctx, reading context.Context, id chat.ConversationID) error {
+func (k *Manager) scrubOne(ctx, reading context.Context, id chat.ConversationID) error {
 	c, err := k.Store.GetConversation(ctx, id)
 	if err != nil {
 		return err
@@ -82,7 +82,7 @@ func (k *Keeper) scrubOne(ctx, reading context.Context, id chat.ConversationID) 
 }
 
 // check goes on with a conversation's check. With an error, the result says how far it came.
-func (k *Keeper) check(ctx context.Context, at store.SnapshotCheck) (store.SnapshotCheck, error) {
+func (k *Manager) check(ctx context.Context, at store.SnapshotCheck) (store.SnapshotCheck, error) {
 	rows, err := k.Store.ListSnapshots(ctx, at.ConversationID)
 	if err != nil {
 		return at, err
@@ -130,7 +130,7 @@ func (k *Keeper) check(ctx context.Context, at store.SnapshotCheck) (store.Snaps
 }
 
 // verifyObject checks an object on the first shelf that has it.
-func (k *Keeper) verifyObject(ctx context.Context, group string, o snapshot.Object, p *snapshot.Progress) error {
+func (k *Manager) verifyObject(ctx context.Context, group string, o snapshot.Object, p *snapshot.Progress) error {
 	var err error
 	for _, shelf := range k.shelves {
 		err = snapshot.Verify(ctx, shelf, group, o, p)
@@ -142,7 +142,7 @@ func (k *Keeper) verifyObject(ctx context.Context, group string, o snapshot.Obje
 }
 
 // CountDamaged brings this node's metric up to date with what any node has found.
-func (k *Keeper) CountDamaged(ctx context.Context) error {
+func (k *Manager) CountDamaged(ctx context.Context) error {
 	all, err := k.Store.DamagedConversations(ctx)
 	if err != nil {
 		return err
@@ -160,7 +160,7 @@ func (k *Keeper) CountDamaged(ctx context.Context) error {
 
 // Survey lists the sleeping conversations that are damaged: what Scrub has found, and what can be read in the given
 // time, of which it counts the conversations. It changes nothing.
-func (k *Keeper) Survey(ctx context.Context, readFor time.Duration) (_ []store.SnapshotCheck, read int, _ error) {
+func (k *Manager) Survey(ctx context.Context, readFor time.Duration) (_ []store.SnapshotCheck, read int, _ error) {
 	damaged, err := k.Store.DamagedConversations(ctx)
 	if err != nil {
 		return nil, 0, err

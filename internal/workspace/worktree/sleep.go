@@ -18,9 +18,9 @@ type lastCheck struct {
 	err error
 }
 
-// Settle begins the last save before sleep, and its check. Nothing may be running in the tree. Once the channel is
+// BeginSleep begins the last save before sleep, and its check. Nothing may be running in the tree. Once the channel is
 // closed, call Sleep.
-func (t *Tree) Settle(ctx context.Context) (<-chan struct{}, error) {
+func (t *Tree) BeginSleep(ctx context.Context) (<-chan struct{}, error) {
 	if t.settling != nil {
 		return t.settling.done, nil
 	}
@@ -59,7 +59,7 @@ func (t *Tree) unsettle() {
 // Sleep removes the working copy if it is saved.
 func (t *Tree) Sleep(ctx context.Context) error {
 	if t.open && t.settling.err != nil {
-		return t.claim.Tend(ctx, func(ctx context.Context, tx store.Owned) error {
+		return t.claim.WriteUpkeep(ctx, func(ctx context.Context, tx store.Owned) error {
 			return tx.SetState(ctx, t.id, store.Unsaved)
 		})
 	}
@@ -67,7 +67,7 @@ func (t *Tree) Sleep(ctx context.Context) error {
 	if err := t.discard(); err != nil {
 		return err
 	}
-	return t.claim.Tend(ctx, func(ctx context.Context, tx store.Owned) error {
+	return t.claim.WriteUpkeep(ctx, func(ctx context.Context, tx store.Owned) error {
 		if proven {
 			if err := tx.SetCheck(ctx, soundCheck(t.id)); err != nil {
 				return err
@@ -127,7 +127,7 @@ func (t *Tree) remake(ctx context.Context, newest store.Snapshot) error {
 	if err != nil {
 		return err
 	}
-	return t.claim.Tend(ctx, func(ctx context.Context, tx store.Owned) error {
+	return t.claim.WriteUpkeep(ctx, func(ctx context.Context, tx store.Owned) error {
 		for _, seq := range beyondRepair {
 			if err := tx.DeleteSnapshot(ctx, t.id, seq); err != nil {
 				return err

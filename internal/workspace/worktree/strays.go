@@ -25,7 +25,7 @@ const (
 var conversationGroup = regexp.MustCompile(`^[a-z2-7]{12}$`)
 
 // SweepStrays erases the strays whose time is up, and notes new ones.
-func (k *Keeper) SweepStrays(ctx context.Context) error {
+func (k *Manager) SweepStrays(ctx context.Context) error {
 	if err := k.findStrays(ctx); err != nil {
 		return err
 	}
@@ -35,7 +35,7 @@ func (k *Keeper) SweepStrays(ctx context.Context) error {
 
 // EraseCopies erases the strays that were copied from a conversation, which had the given refs. It returns the strays
 // of unknown origin that are left.
-func (k *Keeper) EraseCopies(ctx context.Context, id chat.ConversationID, refs []string) ([]store.Stray, error) {
+func (k *Manager) EraseCopies(ctx context.Context, id chat.ConversationID, refs []string) ([]store.Stray, error) {
 	if err := k.findStrays(ctx); err != nil {
 		return nil, err
 	}
@@ -58,7 +58,7 @@ func (k *Keeper) EraseCopies(ctx context.Context, id chat.ConversationID, refs [
 	return slices.DeleteFunc(left, func(s store.Stray) bool { return s.Original != "" }), err
 }
 
-func (k *Keeper) objectsOf(ctx context.Context, id chat.ConversationID) (names []string, _ error) {
+func (k *Manager) objectsOf(ctx context.Context, id chat.ConversationID) (names []string, _ error) {
 	for _, shelf := range k.shelves {
 		held, err := shelf.List(ctx, string(id))
 		if err != nil {
@@ -69,7 +69,7 @@ func (k *Keeper) objectsOf(ctx context.Context, id chat.ConversationID) (names [
 	return names, nil
 }
 
-func (k *Keeper) findStrays(ctx context.Context) error {
+func (k *Manager) findStrays(ctx context.Context) error {
 	unknown := map[chat.ConversationID]bool{}
 	for _, shelf := range k.shelves {
 		groups, err := shelf.Groups(ctx)
@@ -105,7 +105,7 @@ func (k *Keeper) findStrays(ctx context.Context) error {
 	return nil
 }
 
-func (k *Keeper) noteUnknown(ctx context.Context, id chat.ConversationID) error {
+func (k *Manager) noteUnknown(ctx context.Context, id chat.ConversationID) error {
 	// The group may be that of a conversation that was erased a moment ago.
 	held, err := k.objectsOf(ctx, id)
 	if err != nil || len(held) == 0 {
@@ -119,7 +119,7 @@ func (k *Keeper) noteUnknown(ctx context.Context, id chat.ConversationID) error 
 }
 
 // eraseStrays erases those whose time is up, and the unwanted ones. It returns the rest.
-func (k *Keeper) eraseStrays(ctx context.Context, unwanted func(store.Stray) (bool, error)) ([]store.Stray, error) {
+func (k *Manager) eraseStrays(ctx context.Context, unwanted func(store.Stray) (bool, error)) ([]store.Stray, error) {
 	var left []store.Stray
 	all, err := k.Store.ListStrays(ctx)
 	if err != nil {
@@ -140,7 +140,7 @@ func (k *Keeper) eraseStrays(ctx context.Context, unwanted func(store.Stray) (bo
 }
 
 // Abandon erases a stray, unless its conversation has come to be.
-func (k *Keeper) Abandon(ctx context.Context, id chat.ConversationID) error {
+func (k *Manager) Abandon(ctx context.Context, id chat.ConversationID) error {
 	// After this commit, a fork that is still under way cannot adopt the group.
 	err := k.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error { return tx.ExpireStray(ctx, id) })
 	if err != nil {
@@ -156,7 +156,7 @@ func (k *Keeper) Abandon(ctx context.Context, id chat.ConversationID) error {
 	return k.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error { return tx.DeleteStray(ctx, id) })
 }
 
-func (k *Keeper) eraseGroup(ctx context.Context, id chat.ConversationID) error {
+func (k *Manager) eraseGroup(ctx context.Context, id chat.ConversationID) error {
 	var errs []error
 	for _, shelf := range k.shelves {
 		held, err := shelf.List(ctx, string(id))

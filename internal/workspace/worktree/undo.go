@@ -55,9 +55,9 @@ func (t *Tree) returnTo(
 	return t.restore(ctx, s, mended, also)
 }
 
-// Condemn sees to it that all changes since Open are lost, also through a crash, and commits also with that.
+// DiscardChanges sees to it that all changes since Open are lost, also through a crash, and commits also with that.
 // It fails if the state at Open is not safely stored.
-func (t *Tree) Condemn(ctx context.Context, also func(context.Context, store.Owned) error) error {
+func (t *Tree) DiscardChanges(ctx context.Context, also func(context.Context, store.Owned) error) error {
 	if err := t.last.wait(ctx); err != nil {
 		return err
 	}

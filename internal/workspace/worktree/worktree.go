@@ -23,41 +23,41 @@ type Options struct {
 	// Dir is the data folder.
 	Dir   string
 	Store *store.Store
-	// Shelf takes the snapshots. Nil means the data folder, whose snapshots are still read after a change to another.
-	Shelf snapshot.Shelf
+	// Blobs takes the snapshots. Nil means the data folder, whose snapshots are still read after a change to another.
+	Blobs snapshot.BlobStore
 	Owner snapshot.Owner
 	// Room is how many more bytes Dir's disk may take. Nil means disk.Room.
 	Room func() int64
 	Log  *slog.Logger
 }
 
-// Keeper looks after every conversation's tree.
-type Keeper struct {
+// Manager looks after every conversation's tree.
+type Manager struct {
 	Options
-	shelves []snapshot.Shelf
+	shelves []snapshot.BlobStore
 	// captures and peeks bound how many trees are read at once.
 	captures *snapshot.Slots
 	peeks    chan struct{}
 }
 
 // New returns a keeper that saves and restores nothing until Tidy has run.
-func New(o Options) *Keeper {
+func New(o Options) *Manager {
 	if o.Room == nil {
 		o.Room = func() int64 { return disk.Room(o.Dir) }
 	}
-	k := &Keeper{Options: o, captures: snapshot.NewSlots(3), peeks: make(chan struct{}, 2)}
-	k.shelves = []snapshot.Shelf{snapshot.Folder(filepath.Join(o.Dir, "snapshots"))}
-	if o.Shelf != nil {
-		k.shelves = []snapshot.Shelf{snapshot.Impatient{Shelf: o.Shelf}, k.shelves[0]}
+	k := &Manager{Options: o, captures: snapshot.NewSlots(3), peeks: make(chan struct{}, 2)}
+	k.shelves = []snapshot.BlobStore{snapshot.Folder(filepath.Join(o.Dir, "snapshots"))}
+	if o.Blobs != nil {
+		k.shelves = []snapshot.BlobStore{snapshot.WithTimeouts{BlobStore: o.Blobs}, k.shelves[0]}
 	}
 	return k
 }
 
 // scratch holds trees that are on their way in or out.
-func (k *Keeper) scratch(name string) string { return filepath.Join(k.Dir, "scratch", name) }
+func (k *Manager) scratch(name string) string { return filepath.Join(k.Dir, "scratch", name) }
 
-// Tidy makes the keeper's folders. It returns what erases the trees that a crash left half made or half removed.
-func (k *Keeper) Tidy(ctx context.Context) (erase func(), err error) {
+// CleanUp makes the keeper's folders. It returns what erases the trees that a crash left half made or half removed.
+func (k *Manager) CleanUp(ctx context.Context) (erase func(), err error) {
 	left, _ := os.ReadDir(k.scratch(""))
 	for _, dir := range []string{"scratch", "snapshots", "conversations"} {
 		err = errors.Join(err, os.MkdirAll(filepath.Join(k.Dir, dir), 0o700))
@@ -71,7 +71,7 @@ func (k *Keeper) Tidy(ctx context.Context) (erase func(), err error) {
 
 // erase removes a folder in scratch. It stops waiting when ctx ends, so that a large tree does not hold up a stopping
 // server. The next start removes what is left.
-func (k *Keeper) erase(ctx context.Context, dir string) {
+func (k *Manager) erase(ctx context.Context, dir string) {
 	done := make(chan error, 1)
 	go func() { done <- panics.Catch(func() error { return sandbox.Erase(dir) }) }()
 	select {
@@ -85,7 +85,7 @@ func (k *Keeper) erase(ctx context.Context, dir string) {
 
 // Tree is one owner's hold on a conversation's files. One goroutine at a time uses it.
 type Tree struct {
-	*Keeper
+	*Manager
 	id    chat.ConversationID
 	claim *store.Claim
 	dir   string
@@ -108,8 +108,8 @@ type Tree struct {
 }
 
 // Take returns a tree that must be closed. Its working copy is in dir.
-func (k *Keeper) Take(ctx context.Context, id chat.ConversationID, claim *store.Claim, dir string) *Tree {
-	t := &Tree{Keeper: k, id: id, claim: claim, dir: dir, log: k.Log.With("conversation", id), last: noSave()}
+func (k *Manager) Take(ctx context.Context, id chat.ConversationID, claim *store.Claim, dir string) *Tree {
+	t := &Tree{Manager: k, id: id, claim: claim, dir: dir, log: k.Log.With("conversation", id), last: noSave()}
 	t.owning = ctx
 	t.ctx, t.cancel = context.WithCancel(ctx)
 	return t
@@ -121,9 +121,9 @@ func (t *Tree) Close() {
 	t.running.Wait()
 }
 
-func (t *Tree) at(dir string, shelf snapshot.Shelf) snapshot.Tree {
+func (t *Tree) at(dir string, shelf snapshot.BlobStore) snapshot.Tree {
 	return snapshot.Tree{
-		Dir: dir, Folders: sandbox.Lasting, Shelf: shelf, Group: string(t.id), Room: t.Room, Slots: t.captures,
+		Dir: dir, Folders: sandbox.Lasting, Blobs: shelf, Group: string(t.id), Room: t.Room, Slots: t.captures,
 	}
 }
 

@@ -30,8 +30,8 @@ var starting = make(chan struct{}, runtime.NumCPU())
 // Confinement is what sets one kind of sandbox apart.
 type Confinement struct {
 	Inside sandbox.Folders
-	// Door is the door's host and port, as seen from inside.
-	Door string
+	// Gateway is the door's host and port, as seen from inside.
+	Gateway string
 	// Path is the system's part of PATH.
 	Path string
 	// Wrap returns a command that runs package inside's Main, and through it cmd.
@@ -65,7 +65,7 @@ func Open(spec sandbox.Spec, c Confinement) (*Box, error) {
 		}
 	}
 	return &Box{spec: spec, confined: c, door: &http.Server{
-		Handler: spec.Door, ReadHeaderTimeout: time.Minute, ErrorLog: slog.NewLogLogger(slog.DiscardHandler, slog.LevelError),
+		Handler: spec.Gateway, ReadHeaderTimeout: time.Minute, ErrorLog: slog.NewLogLogger(slog.DiscardHandler, slog.LevelError),
 	}}, nil
 }
 
@@ -75,8 +75,8 @@ func (b *Box) Inside() sandbox.Folders { return b.confined.Inside }
 // Outside implements sandbox.Box.
 func (b *Box) Outside() sandbox.Folders { return b.spec.Folders() }
 
-// DoorURL implements sandbox.Box.
-func (b *Box) DoorURL() string { return "http://" + b.confined.Door }
+// GatewayURL implements sandbox.Box.
+func (b *Box) GatewayURL() string { return "http://" + b.confined.Gateway }
 
 // Serve answers as the door on l, until l or the box is closed.
 func (b *Box) Serve(l net.Listener) {
@@ -139,7 +139,7 @@ func (b *Box) environment() []string {
 		"USER=agent", "SHELL=/bin/bash", "LANG=C.UTF-8", "TMPDIR=" + b.Inside().Scratch,
 	}
 	// Programs disagree on which case they read.
-	for name, value := range map[string]string{"http_proxy": b.DoorURL(), "https_proxy": b.DoorURL(), "no_proxy": "localhost,127.0.0.1,::1,127.0.0.0/8"} {
+	for name, value := range map[string]string{"http_proxy": b.GatewayURL(), "https_proxy": b.GatewayURL(), "no_proxy": "localhost,127.0.0.1,::1,127.0.0.0/8"} {
 		env = append(env, name+"="+value, strings.ToUpper(name)+"="+value)
 	}
 	return env

@@ -9,8 +9,8 @@ import (
 	"sync"
 )
 
-// Door is where a confined program finds the door.
-const Door = "127.0.0.1:3128"
+// GatewayAddress is where a confined program finds the door.
+const GatewayAddress = "127.0.0.1:3128"
 
 // Path is the system's part of a confined program's PATH.
 const Path = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"

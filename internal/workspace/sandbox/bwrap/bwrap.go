@@ -67,7 +67,7 @@ func (s *Sandbox) Open(spec sandbox.Spec) (sandbox.Box, error) {
 		return nil, fmt.Errorf("limit its memory: %w", err)
 	}
 	b, err := box.Open(spec, box.Confinement{
-		Inside: folders, Door: box.Door, Path: box.Path,
+		Inside: folders, Gateway: box.GatewayAddress, Path: box.Path,
 		Wrap: func(c sandbox.Command) (*exec.Cmd, error) { return s.wrap(spec, group, c) }, Closed: group.close,
 	})
 	if err != nil {
@@ -109,7 +109,7 @@ func (s *Sandbox) wrap(spec sandbox.Spec, g group, c sandbox.Command) (*exec.Cmd
 	add := func(args ...string) { cmd.Args = append(cmd.Args, args...) }
 	// In its own session, a Ctrl-C meant for the server does not reach it.
 	cmd.Dir, cmd.SysProcAttr = "/", &syscall.SysProcAttr{Setsid: true}
-	first := []string{initPath, inside.Verb, "-door", box.Door, "-dir", folders.Work}
+	first := []string{initPath, inside.Verb, "-door", box.GatewayAddress, "-dir", folders.Work}
 	if g.members != nil {
 		first, cmd.ExtraFiles = append(first, "-cgroup"), []*os.File{g.members}
 	}

@@ -14,7 +14,7 @@ import (
 	"os/signal"
 	"syscall"
 
-	"parley/internal/workspace/sandbox/warden"
+	"parley/internal/workspace/sandbox/supervisor"
 
 	"golang.org/x/sys/unix"
 )
@@ -102,11 +102,11 @@ func prepare(door, rules string) (listener *os.File, confine func(start func() e
 		listener, err = listen(door)
 		return listener, func(start func() error) error { return start() }, err
 	}
-	var r warden.Rules
+	var r supervisor.Rules
 	if err := json.Unmarshal([]byte(rules), &r); err != nil {
 		return nil, nil, err
 	}
-	w, listener, err := warden.New(r, int(netip.MustParseAddrPort(door).Port()))
+	w, listener, err := supervisor.New(r, int(netip.MustParseAddrPort(door).Port()))
 	return listener, w.Confine, err
 }
 

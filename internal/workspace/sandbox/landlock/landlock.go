@@ -16,7 +16,7 @@ import (
 	"parley/internal/workspace/sandbox"
 	"parley/internal/workspace/sandbox/box"
 	"parley/internal/workspace/sandbox/inside"
-	"parley/internal/workspace/sandbox/warden"
+	"parley/internal/workspace/sandbox/supervisor"
 )
 
 // Sandbox starts boxes under package warden.
@@ -28,19 +28,19 @@ var _ sandbox.Sandbox = (*Sandbox)(nil)
 func New(hide ...string) (*Sandbox, error) {
 	s := &Sandbox{}
 	s.Hide(hide...)
-	return s, warden.Check()
+	return s, supervisor.Check()
 }
 
 // Open implements sandbox.Sandbox.
 func (s *Sandbox) Open(spec sandbox.Spec) (sandbox.Box, error) {
 	own := spec.Folders()
-	b, err := box.Open(spec, box.Confinement{Inside: own, Door: box.Door, Path: box.Path, Wrap: func(c sandbox.Command) (*exec.Cmd, error) {
-		rules := warden.Rules{
+	b, err := box.Open(spec, box.Confinement{Inside: own, Gateway: box.GatewayAddress, Path: box.Path, Wrap: func(c sandbox.Command) (*exec.Cmd, error) {
+		rules := supervisor.Rules{
 			Read:  append(box.Real(own.Turn, own.Skills, cmp.Or(c.Package, c.Program)), around(box.Real(slices.Concat(box.System(), spec.Mounts)...), s.Paths())...),
 			Write: box.Real(own.Work, own.Home, own.Scratch, own.Login), Etc: filepath.Join(spec.Dir, "etc"),
 		}
 		encoded, err := json.Marshal(rules)
-		cmd := exec.Command("/proc/self/exe", slices.Concat([]string{inside.Verb, "-door", box.Door, "-dir", own.Work, "-rules", string(encoded), "--", c.Program}, c.Args)...)
+		cmd := exec.Command("/proc/self/exe", slices.Concat([]string{inside.Verb, "-door", box.GatewayAddress, "-dir", own.Work, "-rules", string(encoded), "--", c.Program}, c.Args)...)
 		cmd.Dir, cmd.SysProcAttr = "/", &syscall.SysProcAttr{Setsid: true}
 		return cmd, err
 	}})

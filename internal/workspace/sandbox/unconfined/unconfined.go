@@ -28,7 +28,7 @@ func (Sandbox) Open(spec sandbox.Spec) (sandbox.Box, error) {
 	}
 	folders := spec.Folders()
 	b, err := box.Open(spec, box.Confinement{
-		Inside: folders, Door: door.Addr().String(), Path: os.Getenv("PATH"),
+		Inside: folders, Gateway: door.Addr().String(), Path: os.Getenv("PATH"),
 		Wrap: func(c sandbox.Command) (*exec.Cmd, error) {
 			cmd := exec.Command("/proc/self/exe", slices.Concat([]string{inside.Verb, "--", c.Program}, c.Args)...)
 			cmd.Dir, cmd.SysProcAttr = folders.Work, &syscall.SysProcAttr{Setsid: true}

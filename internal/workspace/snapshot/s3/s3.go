@@ -27,16 +27,16 @@ type Options struct {
 	AccessKey, SecretKey, SessionToken string
 }
 
-// Shelf is a prefix in a bucket.
-type Shelf struct {
+// BlobStore is a prefix in a bucket.
+type BlobStore struct {
 	client         *minio.Client
 	bucket, prefix string
 }
 
-var _ snapshot.Shelf = (*Shelf)(nil)
+var _ snapshot.BlobStore = (*BlobStore)(nil)
 
 // New makes no call.
-func New(o Options) (*Shelf, error) {
+func New(o Options) (*BlobStore, error) {
 	endpoint, err := url.Parse(o.Endpoint)
 	if err != nil {
 		return nil, err
@@ -46,24 +46,24 @@ func New(o Options) (*Shelf, error) {
 		keys = credentials.NewIAM("")
 	}
 	client, err := minio.New(endpoint.Host, &minio.Options{Creds: keys, Secure: endpoint.Scheme == "https", Region: o.Region, MaxRetries: 4})
-	return &Shelf{client, o.Bucket, o.Prefix}, err
+	return &BlobStore{client, o.Bucket, o.Prefix}, err
 }
 
-func (s *Shelf) key(group, name string) string { return path.Join(s.prefix, group, name) }
+func (s *BlobStore) key(group, name string) string { return path.Join(s.prefix, group, name) }
 
 // Put implements snapshot.Shelf.
-func (s *Shelf) Put(ctx context.Context, group, name, file string) error {
+func (s *BlobStore) Put(ctx context.Context, group, name, file string) error {
 	_, err := s.client.FPutObject(ctx, s.bucket, s.key(group, name), file, minio.PutObjectOptions{ContentType: "application/zstd"})
 	return err
 }
 
 // Get implements snapshot.Shelf.
-func (s *Shelf) Get(ctx context.Context, group, name string) (io.ReadCloser, error) {
+func (s *BlobStore) Get(ctx context.Context, group, name string) (io.ReadCloser, error) {
 	return s.GetFrom(ctx, group, name, 0)
 }
 
 // GetFrom implements snapshot.Shelf.
-func (s *Shelf) GetFrom(ctx context.Context, group, name string, offset int64) (io.ReadCloser, error) {
+func (s *BlobStore) GetFrom(ctx context.Context, group, name string, offset int64) (io.ReadCloser, error) {
 	var options minio.GetObjectOptions
 	if offset > 0 {
 		if err := options.SetRange(offset, 0); err != nil {
@@ -85,7 +85,7 @@ func (s *Shelf) GetFrom(ctx context.Context, group, name string, offset int64) (
 }
 
 // Groups implements snapshot.Shelf.
-func (s *Shelf) Groups(ctx context.Context) (groups []string, _ error) {
+func (s *BlobStore) Groups(ctx context.Context) (groups []string, _ error) {
 	var options minio.ListObjectsOptions
 	if prefix := s.key("", ""); prefix != "" {
 		options.Prefix = prefix + "/"
@@ -102,7 +102,7 @@ func (s *Shelf) Groups(ctx context.Context) (groups []string, _ error) {
 }
 
 // List implements snapshot.Shelf.
-func (s *Shelf) List(ctx context.Context, group string) (snapshot.Listing, error) {
+func (s *BlobStore) List(ctx context.Context, group string) (snapshot.Listing, error) {
 	all := snapshot.Listing{}
 	for o := range s.client.ListObjectsIter(ctx, s.bucket, minio.ListObjectsOptions{Prefix: s.key(group, "") + "/", Recursive: true}) {
 		if o.Err != nil {
@@ -114,7 +114,7 @@ func (s *Shelf) List(ctx context.Context, group string) (snapshot.Listing, error
 }
 
 // Delete implements snapshot.Shelf.
-func (s *Shelf) Delete(ctx context.Context, group string, names ...string) (err error) {
+func (s *BlobStore) Delete(ctx context.Context, group string, names ...string) (err error) {
 	for _, name := range names {
 		err = errors.Join(err, s.client.RemoveObject(ctx, s.bucket, s.key(group, name), minio.RemoveObjectOptions{}))
 	}

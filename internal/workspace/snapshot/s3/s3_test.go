@@ -10,7 +10,7 @@ import (
 )
 
 func TestContract(t *testing.T) {
-	open := func(o s3.Options) *s3.Shelf {
+	open := func(o s3.Options) *s3.BlobStore {
 		shelf, err := s3.New(o)
 		if err != nil {
 			t.Fatal(err)

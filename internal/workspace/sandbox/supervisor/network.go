@@ -1,4 +1,4 @@
-package warden
+package supervisor
 
 import (
 	"encoding/binary"
@@ -133,7 +133,7 @@ func (n *network) bind(c call) error {
 	})
 }
 
-func (w *Warden) connect(c call) error {
+func (w *Supervisor) connect(c call) error {
 	return w.use(c, unix.EISCONN, func(s socket, address []byte) error {
 		if s.family == unix.AF_UNIX {
 			return w.within(c, unix.AT_FDCWD, unix.ByteSliceToString(address), 0, func(fd int) error { return unix.Connect(s.fd, &unix.SockaddrUnix{Name: own(fd)}) })

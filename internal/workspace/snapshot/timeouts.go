@@ -14,37 +14,37 @@ const (
 	slowest = 50 << 10
 )
 
-// Impatient gives up on a shelf that stalls, which would otherwise hold its conversation for good.
-type Impatient struct{ Shelf }
+// WithTimeouts gives up on a shelf that stalls, which would otherwise hold its conversation for good.
+type WithTimeouts struct{ BlobStore }
 
 // Put implements Shelf.
-func (s Impatient) Put(ctx context.Context, group, name, file string) error {
+func (s WithTimeouts) Put(ctx context.Context, group, name, file string) error {
 	info, err := os.Stat(file)
 	if err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience+time.Duration(info.Size()/slowest)*time.Second)
 	defer cancel()
-	return s.Shelf.Put(ctx, group, name, file)
+	return s.BlobStore.Put(ctx, group, name, file)
 }
 
 // Get implements Shelf.
-func (s Impatient) Get(ctx context.Context, group, name string) (io.ReadCloser, error) {
-	return watch(ctx, func(ctx context.Context) (io.ReadCloser, error) { return s.Shelf.Get(ctx, group, name) })
+func (s WithTimeouts) Get(ctx context.Context, group, name string) (io.ReadCloser, error) {
+	return watch(ctx, func(ctx context.Context) (io.ReadCloser, error) { return s.BlobStore.Get(ctx, group, name) })
 }
 
 // GetFrom implements Shelf.
-func (s Impatient) GetFrom(ctx context.Context, group, name string, offset int64) (io.ReadCloser, error) {
+func (s WithTimeouts) GetFrom(ctx context.Context, group, name string, offset int64) (io.ReadCloser, error) {
 	return watch(ctx, func(ctx context.Context) (io.ReadCloser, error) {
-		return s.Shelf.GetFrom(ctx, group, name, offset)
+		return s.BlobStore.GetFrom(ctx, group, name, offset)
 	})
 }
 
 // Groups implements Shelf.
-func (s Impatient) Groups(ctx context.Context) ([]string, error) {
+func (s WithTimeouts) Groups(ctx context.Context) ([]string, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	return s.Shelf.Groups(ctx)
+	return s.BlobStore.Groups(ctx)
 }
 
 func watch(ctx context.Context, get func(context.Context) (io.ReadCloser, error)) (_ io.ReadCloser, err error) {
@@ -77,15 +77,15 @@ func (r *watched) Close() error {
 }
 
 // List implements Shelf.
-func (s Impatient) List(ctx context.Context, group string) (Listing, error) {
+func (s WithTimeouts) List(ctx context.Context, group string) (Listing, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	return s.Shelf.List(ctx, group)
+	return s.BlobStore.List(ctx, group)
 }
 
 // Delete implements Shelf.
-func (s Impatient) Delete(ctx context.Context, group string, names ...string) error {
+func (s WithTimeouts) Delete(ctx context.Context, group string, names ...string) error {
 	ctx, cancel := context.WithTimeout(ctx, patience+time.Duration(len(names))*time.Second)
 	defer cancel()
-	return s.Shelf.Delete(ctx, group, names...)
+	return s.BlobStore.Delete(ctx, group, names...)
 }

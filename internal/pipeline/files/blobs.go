@@ -17,11 +17,11 @@ import (
 const Group = "attachments"
 
 // bring copies a file from the shelf, unless this node has it.
-func (k *Keeper) bring(ctx context.Context, f store.File) error {
-	if _, absent := os.Stat(k.path(f.ID)); absent == nil || k.Shelf == nil {
+func (k *Manager) bring(ctx context.Context, f store.File) error {
+	if _, absent := os.Stat(k.path(f.ID)); absent == nil || k.Blobs == nil {
 		return nil
 	}
-	content, err := k.Shelf.Get(ctx, Group, f.ID)
+	content, err := k.Blobs.Get(ctx, Group, f.ID)
 	if err != nil {
 		return err
 	}
@@ -40,15 +40,15 @@ func (k *Keeper) bring(ctx context.Context, f store.File) error {
 }
 
 // tendShelf puts there the files from before there was one, and lists what a crash left there without a row.
-func (k *Keeper) tendShelf(ctx context.Context, here []fs.DirEntry) (orphans []string, _ error) {
-	if k.Shelf == nil {
+func (k *Manager) tendShelf(ctx context.Context, here []fs.DirEntry) (orphans []string, _ error) {
+	if k.Blobs == nil {
 		return nil, nil
 	}
-	shelved, err := k.Shelf.List(ctx, Group)
+	shelved, err := k.Blobs.List(ctx, Group)
 	for _, e := range here {
 		if _, there := shelved[e.Name()]; !there && err == nil {
 			if _, unknown := k.Store.GetFile(ctx, e.Name()); unknown == nil {
-				err = k.Shelf.Put(ctx, Group, e.Name(), k.path(e.Name()))
+				err = k.Blobs.Put(ctx, Group, e.Name(), k.path(e.Name()))
 			}
 		}
 	}

@@ -7,7 +7,7 @@ import (
 	"sync"
 
 	"parley/internal/domain/chat"
-	"parley/internal/lib/bell"
+	"parley/internal/lib/async"
 )
 
 // Pool has a seat for each agent process that the node can hold. When none is free, idle holders are asked to
@@ -16,14 +16,14 @@ type Pool struct {
 	mu    sync.Mutex
 	limit int
 	// held has the seats that have been idle for longest before the other idle ones.
-	held, queue []*Seat
+	held, queue []*Slot
 	// served says when each person last had a seat, while anyone waits.
 	served map[chat.Identity]int64
 	clock  int64
 }
 
-// Seat is one conversation's claim on the pool.
-type Seat struct {
+// Slot is one conversation's claim on the pool.
+type Slot struct {
 	// Changed is ready when the seat has been granted, or is wanted by another.
 	Changed chan struct{}
 
@@ -54,14 +54,14 @@ const (
 	Full
 )
 
-// Seat returns one that is not taken yet.
-func (p *Pool) Seat() *Seat { return &Seat{pool: p, Changed: make(chan struct{}, 1)} }
+// NewSlot returns one that is not taken yet.
+func (p *Pool) NewSlot() *Slot { return &Slot{pool: p, Changed: make(chan struct{}, 1)} }
 
 // Resize sets the number of seats.
 func (p *Pool) Resize(limit int) { p.change(func() { p.limit = limit }) }
 
 // Take asks for the seat, for a person's turn. Asking again keeps the place in the queue.
-func (s *Seat) Take(who chat.Identity) Answer {
+func (s *Slot) Take(who chat.Identity) Answer {
 	p := s.pool
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -82,7 +82,7 @@ func (s *Seat) Take(who chat.Identity) Answer {
 }
 
 // Idle keeps the seat between turns, until it is wanted.
-func (s *Seat) Idle() {
+func (s *Slot) Idle() {
 	s.pool.change(func() {
 		s.pool.remove(s)
 		s.state, s.pool.held = idle, append(s.pool.held, s)
@@ -90,14 +90,14 @@ func (s *Seat) Idle() {
 }
 
 // Wanted reports whether the holder is to end its processes and leave.
-func (s *Seat) Wanted() bool {
+func (s *Slot) Wanted() bool {
 	s.pool.mu.Lock()
 	defer s.pool.mu.Unlock()
 	return s.state == wanted
 }
 
 // Leave gives up the seat, or the place in the queue.
-func (s *Seat) Leave() { s.pool.change(func() { s.pool.remove(s) }) }
+func (s *Slot) Leave() { s.pool.change(func() { s.pool.remove(s) }) }
 
 func (p *Pool) change(f func()) {
 	p.mu.Lock()
@@ -106,11 +106,11 @@ func (p *Pool) change(f func()) {
 	p.settle()
 }
 
-func (p *Pool) remove(s *Seat) {
+func (p *Pool) remove(s *Slot) {
 	if s.state == busy {
 		p.serve(s.who)
 	}
-	is := func(other *Seat) bool { return other == s }
+	is := func(other *Slot) bool { return other == s }
 	s.state, p.held, p.queue = away, slices.DeleteFunc(p.held, is), slices.DeleteFunc(p.queue, is)
 }
 
@@ -138,7 +138,7 @@ func (p *Pool) settle() {
 		p.remove(next)
 		next.state, p.held = busy, append(p.held, next)
 		p.serve(next.who)
-		bell.Ring(next.Changed)
+		async.Notify(next.Changed)
 	}
 	if len(p.queue) == 0 {
 		clear(p.served)
@@ -148,20 +148,20 @@ func (p *Pool) settle() {
 		if s.state == idle && lacking > 0 {
 			s.state = wanted
 			lacking--
-			bell.Ring(s.Changed)
+			async.Notify(s.Changed)
 		}
 	}
 }
 
 // next is the oldest claim of the person with the fewest turns running, and then with the longest wait since one.
-func (p *Pool) next() *Seat {
+func (p *Pool) next() *Slot {
 	running := map[chat.Identity]int{}
 	for _, s := range p.held {
 		if s.state == busy {
 			running[s.who]++
 		}
 	}
-	return slices.MinFunc(p.queue, func(a, b *Seat) int {
+	return slices.MinFunc(p.queue, func(a, b *Slot) int {
 		return cmp.Or(running[a.who]-running[b.who], cmp.Compare(p.served[a.who], p.served[b.who]))
 	})
 }
@@ -174,7 +174,7 @@ func (p *Pool) Free() (free, of int) {
 }
 
 // Borrow takes the seat as an idle one, the first to be wanted, if nobody has to make way for that.
-func (s *Seat) Borrow() bool {
+func (s *Slot) Borrow() bool {
 	p := s.pool
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -28,8 +28,8 @@ const (
 // Shared reports whether other nodes can use the database.
 func (s *Store) Shared() bool { return s.doorbell != nil }
 
-// Shout rings the other nodes. kind is one word. It does not block.
-func (s *Store) Shout(kind, key string) {
+// NotifyNodes rings the other nodes. kind is one word. It does not block.
+func (s *Store) NotifyNodes(kind, key string) {
 	if s.Shared() && len(key) < maxRing {
 		select {
 		case s.doorbell.out <- s.doorbell.self + " " + kind + " " + Text(key):
@@ -38,8 +38,8 @@ func (s *Store) Shout(kind, key string) {
 	}
 }
 
-// Shout rings them once the transaction has committed.
-func (tx *Tx) Shout(kind, key string) { tx.After(func() { tx.store.Shout(kind, key) }) }
+// NotifyNodes rings them once the transaction has committed.
+func (tx *Tx) NotifyNodes(kind, key string) { tx.After(func() { tx.store.NotifyNodes(kind, key) }) }
 
 // send rings outside the transactions, since one that notifies holds a lock on all others that do while it commits.
 func (s *Store) send(ctx context.Context) {
@@ -61,8 +61,8 @@ func (s *Store) send(ctx context.Context) {
 	}
 }
 
-// Hear passes on the other nodes' rings until ctx ends. Whenever some may have been missed, it passes on an empty one.
-func (s *Store) Hear(ctx context.Context, heard func(kind, key string)) {
+// ListenToNodes passes on the other nodes' rings until ctx ends. Whenever some may have been missed, it passes on an empty one.
+func (s *Store) ListenToNodes(ctx context.Context, heard func(kind, key string)) {
 	for s.Shared() && ctx.Err() == nil {
 		s.listen(ctx, heard)
 		select {

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"parley/internal/domain/chat"
-	"parley/internal/lib/bell"
+	"parley/internal/lib/async"
 	"parley/internal/lib/panics"
 	"parley/internal/store"
 )
@@ -18,8 +18,8 @@ const Triggers = "triggers"
 // App is the duty to run an app's socket, to catch up, to route its messages and to send.
 func App(id chat.AppID) string { return "app " + string(id) }
 
-// Hold is this node's right to do something that only one may.
-type Hold struct {
+// Assignment is this node's right to do something that only one may.
+type Assignment struct {
 	// Term is new with each hold.
 	Term  string
 	Since time.Time
@@ -29,18 +29,18 @@ type Hold struct {
 }
 
 // Bind returns a context that also ends with the hold.
-func (h *Hold) Bind(ctx context.Context) (context.Context, context.CancelFunc) {
-	return bell.Within(ctx, h.ctx)
+func (h *Assignment) Bind(ctx context.Context) (context.Context, context.CancelFunc) {
+	return async.Within(ctx, h.ctx)
 }
 
 // Duty is nil unless this node has it.
-func (m *Member) Duty(name string) *Hold {
+func (m *Member) Duty(name string) *Assignment {
 	all, _ := m.Duties()
 	return all[name]
 }
 
 // Duties gives those that it has in this term, with a channel that is closed when that changes.
-func (m *Member) Duties() (map[string]*Hold, <-chan struct{}) {
+func (m *Member) Duties() (map[string]*Assignment, <-chan struct{}) {
 	if t := m.term.Load(); t != nil {
 		return t.holds.Watch()
 	}
@@ -50,14 +50,14 @@ func (m *Member) Duties() (map[string]*Hold, <-chan struct{}) {
 // Assume takes those of these duties that no node has. If there are peers, it gives up its others. One goroutine calls it.
 func (m *Member) Assume(ctx context.Context, wanted []string) error {
 	t := m.term.Load()
-	taken, err := m.Store.ListHolds(ctx)
+	taken, err := m.Store.ListAssignments(ctx)
 	held := maps.Clone(t.holds.Get())
 	// In one order, so that two nodes never wait for each other.
 	free := slices.DeleteFunc(slices.Sorted(slices.Values(wanted)), func(name string) bool {
-		return held[name] != nil || slices.ContainsFunc(taken, func(h store.Hold) bool { return h.Name == name && h.Node != m.ID })
+		return held[name] != nil || slices.ContainsFunc(taken, func(h store.Assignment) bool { return h.Name == name && h.Node != m.ID })
 	})
 	if err == nil && len(free) > 0 {
-		var gained map[string]*Hold
+		var gained map[string]*Assignment
 		gained, err = m.take(t, free...)
 		maps.Copy(held, gained)
 	}
@@ -73,13 +73,13 @@ func (m *Member) Assume(ctx context.Context, wanted []string) error {
 	return err
 }
 
-func (m *Member) take(t *term, names ...string) (map[string]*Hold, error) {
-	gained := map[string]*Hold{}
+func (m *Member) take(t *term, names ...string) (map[string]*Assignment, error) {
+	gained := map[string]*Assignment{}
 	err := m.Store.Write(t.ctx, func(ctx context.Context, tx *store.Tx) error {
 		clear(gained)
 		for _, name := range names {
-			h := &Hold{Term: store.NewID(), Since: time.Now()}
-			if n, err := tx.TakeHold(ctx, name, m.ID, h.Term); err != nil {
+			h := &Assignment{Term: store.NewID(), Since: time.Now()}
+			if n, err := tx.TakeAssignment(ctx, name, m.ID, h.Term); err != nil {
 				return err
 			} else if n > 0 {
 				gained[name] = h
@@ -97,14 +97,14 @@ func (m *Member) take(t *term, names ...string) (map[string]*Hold, error) {
 }
 
 // drop tries until the term ends, which lets go of everything.
-func (m *Member) drop(t *term, name string, h *Hold, tell bool) {
+func (m *Member) drop(t *term, name string, h *Assignment, tell bool) {
 	for h.end(); t.ctx.Err() == nil; time.Sleep(m.Lease / 30) {
-		if m.Store.Write(t.ctx, func(ctx context.Context, tx *store.Tx) error { return tx.DropHold(ctx, name, h.Term) }) == nil {
+		if m.Store.Write(t.ctx, func(ctx context.Context, tx *store.Tx) error { return tx.DropAssignment(ctx, name, h.Term) }) == nil {
 			break
 		}
 	}
 	if tell {
-		m.Store.Shout(Changed, "")
+		m.Store.NotifyNodes(Changed, "")
 	}
 }
 

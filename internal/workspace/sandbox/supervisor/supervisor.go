@@ -1,7 +1,7 @@
-// Package warden confines a program without namespaces. Landlock bounds its files, signals and TCP. A seccomp filter
+// Package supervisor confines a program without namespaces. Landlock bounds its files, signals and TCP. A seccomp filter
 // refuses what Landlock does not see, or passes it to the sandbox's first process, which makes the call in its place.
 // It never checks a call and then lets it go on, since the arguments could change in between.
-package warden
+package supervisor
 
 import (
 	"cmp"
@@ -20,8 +20,8 @@ type Rules struct {
 	Etc string
 }
 
-// Warden stands over one program and its descendants.
-type Warden struct {
+// Supervisor stands over one program and its descendants.
+type Supervisor struct {
 	Rules
 	network
 	// calls is the filter's descriptor.
@@ -29,14 +29,14 @@ type Warden struct {
 }
 
 // New opens the door, which the program finds at the given port of localhost.
-func New(r Rules, doorPort int) (w *Warden, door *os.File, err error) {
-	w = &Warden{Rules: r}
+func New(r Rules, doorPort int) (w *Supervisor, door *os.File, err error) {
+	w = &Supervisor{Rules: r}
 	door, err = w.open(doorPort)
 	return w, door, err
 }
 
 // Confine runs start on a thread that is confined for good, so that what it starts is too. The thread then ends.
-func (w *Warden) Confine(start func() error) error {
+func (w *Supervisor) Confine(start func() error) error {
 	done := make(chan error)
 	go func() {
 		runtime.LockOSThread()
@@ -61,7 +61,7 @@ func (w *Warden) Confine(start func() error) error {
 	return <-done
 }
 
-func (w *Warden) serve() {
+func (w *Supervisor) serve() {
 	// A connect can wait for the program itself, and holds a thread meanwhile.
 	var connecting errgroup.Group
 	connecting.SetLimit(64)
@@ -77,7 +77,7 @@ func (w *Warden) serve() {
 	}
 }
 
-func (w *Warden) make(c call) error {
+func (w *Supervisor) make(c call) error {
 	a := c.Args
 	switch c.Number {
 	case unix.SYS_SOCKET:

@@ -12,8 +12,8 @@ import (
 	"parley/internal/workspace/disk"
 )
 
-// Shelf keeps objects, in groups. Each implementation passes the suite in snapshottest.
-type Shelf interface {
+// BlobStore keeps objects, in groups. Each implementation passes the suite in snapshottest.
+type BlobStore interface {
 	// Put stores a local file, which will not change. It returns nil once that would outlast a power cut.
 	Put(ctx context.Context, group, name, file string) error
 	// Get fails with fs.ErrNotExist only if the shelf is there and the object is not.

@@ -1,4 +1,4 @@
-package warden
+package supervisor
 
 import (
 	"encoding/binary"
@@ -20,7 +20,7 @@ var (
 )
 
 // read opens the sandbox's own /etc files, and of /proc only what is about the hardware or the sandbox's own processes.
-func (w *Warden) read(c call, at, flags uint64) error {
+func (w *Supervisor) read(c call, at, flags uint64) error {
 	path := unix.ByteSliceToString(c.bytes(at, 64))
 	switch m := ofProcess.FindStringSubmatch(path); {
 	case filepath.Dir(path) == "/etc":
@@ -61,7 +61,7 @@ func descends(process string) bool {
 }
 
 // within finds a file as the caller would, and acts on it if it is in a folder that the caller may write.
-func (w *Warden) within(c call, dir int32, path string, flags uint64, act func(fd int) error) error {
+func (w *Supervisor) within(c call, dir int32, path string, flags uint64, act func(fd int) error) error {
 	how := unix.O_PATH | unix.O_CLOEXEC
 	if flags&unix.AT_SYMLINK_NOFOLLOW != 0 && path != "" {
 		how |= unix.O_NOFOLLOW
@@ -87,12 +87,12 @@ func (w *Warden) within(c call, dir int32, path string, flags uint64, act func(f
 	return act(fd)
 }
 
-func (w *Warden) chmod(c call, dir int32, path string, mode, flags uint64) error {
+func (w *Supervisor) chmod(c call, dir int32, path string, mode, flags uint64) error {
 	return w.within(c, dir, path, flags, func(fd int) error { return unix.Chmod(own(fd), uint32(mode)&0o1777) })
 }
 
 // touch is utimensat.
-func (w *Warden) touch(c call) error {
+func (w *Supervisor) touch(c call) error {
 	var times []unix.Timespec
 	if c.Args[2] != 0 {
 		times = make([]unix.Timespec, 2)

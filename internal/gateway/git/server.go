@@ -27,8 +27,8 @@ type Grant struct {
 // ErrTaken is what Current says of a repository that the agent no longer has.
 var ErrTaken = errors.New("the repository was taken away")
 
-// Door serves git's smart HTTP to one sandbox.
-type Door struct {
+// Server serves git's smart HTTP to one sandbox.
+type Server struct {
 	token   string
 	repos   []Repo
 	mirrors *Mirrors
@@ -43,12 +43,12 @@ type Door struct {
 }
 
 // New returns a door for callers that hold token.
-func New(token string, repos []Repo, mirrors *Mirrors) *Door {
-	return &Door{token: token, repos: repos, mirrors: mirrors, slots: make(chan struct{}, 4)}
+func New(token string, repos []Repo, mirrors *Mirrors) *Server {
+	return &Server{token: token, repos: repos, mirrors: mirrors, slots: make(chan struct{}, 4)}
 }
 
 // Grant lets requests through until revoke, which ends them.
-func (d *Door) Grant(g Grant) (revoke func()) {
+func (d *Server) Grant(g Grant) (revoke func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	set := func(g *Grant) {
 		d.mu.Lock()
@@ -73,7 +73,7 @@ type request struct {
 	r   *http.Request
 }
 
-func (d *Door) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (d *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	d.mu.RLock()
 	defer d.mu.RUnlock()
 	path := append(route.FindStringSubmatch(r.URL.Path), "", "", "", "")
@@ -94,7 +94,7 @@ func (d *Door) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (d *Door) serve(w http.ResponseWriter, r *http.Request, url, call string) {
+func (d *Server) serve(w http.ResponseWriter, r *http.Request, url, call string) {
 	repo, err := d.grant.Current(r.Context(), url)
 	if errors.Is(err, ErrTaken) {
 		http.Error(w, "This agent no longer has that repository.", http.StatusForbidden)
