@@ -39,6 +39,7 @@ sql:
           - {column: turns.ending, go_type: parley/internal/domain/event.Ending}
           - {column: events.kind, go_type: parley/internal/domain/event.Kind}
           - {column: inputs.kind, go_type: {type: InputKind}}
+          - {column: inputs.detail, go_type: {type: RequestDetail}}
           - {column: inputs.state, go_type: {type: InputState}}
           - {column: deliveries.kind, go_type: {type: DeliveryKind}}
           - {column: deliveries.buttons, go_type: {type: Buttons}}

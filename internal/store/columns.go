@@ -114,30 +114,7 @@ const (
 	Unsaved State = "unsaved"
 )
 
-// InputKind is what an item in a conversation's inbox asks for.
-type InputKind string
-
-const (
-	// InputMessage asks for an answer.
-	InputMessage InputKind = "message"
-	// InputStop asks to end the running turn.
-	InputStop InputKind = "stop"
-	// InputForget asks to drop the agent's memory.
-	InputForget InputKind = "forget"
-	// InputUndo asks to take back the last turn. Its detail is ByOperator if it may take back anyone's.
-	InputUndo InputKind = "undo"
-	// InputErase asks to erase the conversation.
-	InputErase InputKind = "erase"
-	// InputShare asks to post the private answer of the turn that its detail names.
-	InputShare InputKind = "share"
-	// InputReply asks to put a command's result in the log.
-	InputReply InputKind = "reply"
-)
-
-// ByOperator is the detail of an input from an operator or above.
-const ByOperator = "operator"
-
-// InputState is how far such an item has come.
+// InputState is how far an item in a conversation's inbox has come.
 type InputState string
 
 const (

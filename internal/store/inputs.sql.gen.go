@@ -10,42 +10,6 @@ import (
 	"parley/internal/domain/route"
 )
 
-const addInput = `-- name: AddInput :execrows
-INSERT INTO inputs (id, conversation_id, message_id, kind, message, reason, sent_at, detail, rank)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
-ON CONFLICT DO NOTHING
-`
-
-type AddInputParams struct {
-	ID             string
-	ConversationID chat.ConversationID
-	MessageID      chat.MessageID
-	Kind           InputKind
-	Message        Inbound
-	Reason         route.Reason
-	SentAt         Time
-	Detail         string
-	Rank           int64
-}
-
-func (q *Queries) AddInput(ctx context.Context, arg AddInputParams) (int64, error) {
-	result, err := q.db.ExecContext(ctx, addInput,
-		arg.ID,
-		arg.ConversationID,
-		arg.MessageID,
-		arg.Kind,
-		arg.Message,
-		arg.Reason,
-		arg.SentAt,
-		arg.Detail,
-		arg.Rank,
-	)
-	if err != nil {
-		return 0, err
-	}
-	return result.RowsAffected()
-}
-
 const anyAhead = `-- name: AnyAhead :one
 SELECT EXISTS (
     SELECT 1 FROM inputs i WHERE i.message_id = $1 AND i.rank > 0 AND i.rank < $2
@@ -274,6 +238,39 @@ func (q *Queries) UnseenInputs(ctx context.Context, conversationID chat.Conversa
 		return nil, err
 	}
 	return items, nil
+}
+
+const addInput = `-- name: addInput :exec
+INSERT INTO inputs (id, conversation_id, message_id, kind, message, reason, sent_at, detail, rank)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
+ON CONFLICT DO NOTHING
+`
+
+type addInputParams struct {
+	ID             string
+	ConversationID chat.ConversationID
+	MessageID      chat.MessageID
+	Kind           InputKind
+	Message        Inbound
+	Reason         route.Reason
+	SentAt         Time
+	Detail         RequestDetail
+	Rank           int64
+}
+
+func (q *Queries) addInput(ctx context.Context, arg addInputParams) error {
+	_, err := q.db.ExecContext(ctx, addInput,
+		arg.ID,
+		arg.ConversationID,
+		arg.MessageID,
+		arg.Kind,
+		arg.Message,
+		arg.Reason,
+		arg.SentAt,
+		arg.Detail,
+		arg.Rank,
+	)
+	return err
 }
 
 const lastMoment = `-- name: lastMoment :one

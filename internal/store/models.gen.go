@@ -145,7 +145,7 @@ type Input struct {
 	Reason         route.Reason
 	TurnID         chat.TurnID
 	SentAt         Time
-	Detail         string
+	Detail         RequestDetail
 	Rank           int64
 }
 

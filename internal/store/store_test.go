@@ -196,15 +196,16 @@ func TestTURN3AMessageIsStoredOnceAndRoutedInOrder(t *testing.T) {
 func TestTURN4OneTurnRunsAtATime(t *testing.T) {
 	onBoth(t, func(d *db) {
 		d.begin("c", 0)
+		d.write(func(tx *store.Tx) error {
+			message := chat.Inbound{ID: "m", SentAt: at(0).Time}
+			return tx.AddInput(d.ctx, store.NewInput{Conversation: "c", Request: store.AnswerRequest{}, Message: message})
+		})
+		input := got(d.GetInput(d.ctx, "c", "m"))(d)
 		start := func(id chat.TurnID, seq int64) error {
 			return d.Write(d.ctx, func(ctx context.Context, tx *store.Tx) error {
-				return errors.Join(tx.SetInput(ctx, "in", store.InputTaken, id), tx.AddTurn(ctx, store.AddTurnParams{ID: id, ConversationID: "c", FirstSeq: seq}))
+				return errors.Join(tx.SetInput(ctx, input.ID, store.InputTaken, id), tx.AddTurn(ctx, store.AddTurnParams{ID: id, ConversationID: "c", FirstSeq: seq}))
 			})
 		}
-		d.write(func(tx *store.Tx) error {
-			_, err := tx.AddInput(d.ctx, store.AddInputParams{ID: "in", ConversationID: "c", MessageID: "m", SentAt: at(0)})
-			return err
-		})
 		got(0, start("first", 1))(d)
 		if start("second", 2) == nil || got(d.GetInput(d.ctx, "c", "m"))(d).TurnID != "first" {
 			d.Error("a second turn started, or half did")

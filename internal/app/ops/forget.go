@@ -108,7 +108,7 @@ func (s *Service) sweepFolder(ctx context.Context, c store.Conversation) []strin
 
 func (s *Service) erase(ctx context.Context, by chat.Person, id chat.ConversationID) error {
 	return s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
-		return s.submit(ctx, tx, store.InputErase, message(by, id, "erase", ""))
+		return s.submit(ctx, tx, store.EraseRequest{}, message(by, id, "erase", ""))
 	})
 }
 

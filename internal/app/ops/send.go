@@ -134,7 +134,7 @@ func (s *Service) add(ctx context.Context, tx *store.Tx, by Caller, c store.Conv
 	case !m.Root && takesNoMore(c, a, last):
 		return r, refuse(Conflict, "conversation %s takes no follow-up; start a new one", c.ID)
 	}
-	return r, s.submit(ctx, tx, store.InputMessage, m)
+	return r, s.submit(ctx, tx, store.AnswerRequest{}, m)
 }
 
 func takesNoMore(c store.Conversation, a agent.Agent, last []store.Turn) bool {
@@ -158,15 +158,17 @@ func (s *Service) command(ctx context.Context, tx *store.Tx, req command.Request
 	if err != nil {
 		return err
 	}
-	return s.Inbox.Submit(ctx, tx, store.AddInputParams{
-		ConversationID: req.Conversation.ID, Kind: cmp.Or(result.Input, store.InputReply), Detail: cmp.Or(result.Detail, result.Say),
-		Message: store.AsJSON(req.Message), Reason: route.Command,
+	if result.Request == nil {
+		result.Request = store.ResultRequest{Text: result.Say}
+	}
+	return s.Inbox.Submit(ctx, tx, store.NewInput{
+		Conversation: req.Conversation.ID, Request: result.Request, Message: req.Message, Reason: route.Command,
 	})
 }
 
-func (s *Service) submit(ctx context.Context, tx *store.Tx, kind store.InputKind, m chat.Inbound) error {
-	return s.Inbox.Submit(ctx, tx, store.AddInputParams{
-		ConversationID: chat.ConversationID(m.Thread.ID), Kind: kind, Message: store.AsJSON(m), Reason: route.Direct,
+func (s *Service) submit(ctx context.Context, tx *store.Tx, request store.Request, m chat.Inbound) error {
+	return s.Inbox.Submit(ctx, tx, store.NewInput{
+		Conversation: chat.ConversationID(m.Thread.ID), Request: request, Message: m, Reason: route.Direct,
 	})
 }
 

@@ -40,7 +40,7 @@ func (s *Service) Stop(ctx context.Context, by Caller, id chat.ConversationID) (
 		if m.SentAt, err = tx.NextMoment(ctx, id); err != nil {
 			return err
 		}
-		return s.submit(ctx, tx, store.InputStop, m)
+		return s.submit(ctx, tx, store.StopRequest{}, m)
 	})
 	if err != nil {
 		return Stopped{}, err

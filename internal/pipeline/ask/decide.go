@@ -87,11 +87,10 @@ func (d *Service) Decide(ctx context.Context, tx *store.Tx, id string, by Actor,
 		return outcome, nil
 	}
 	d.Conversations.NotifyAfter(tx, string(row.ConversationID))
-	_, err = tx.AddInput(ctx, store.AddInputParams{
-		ID: store.NewID(), ConversationID: row.ConversationID, MessageID: chat.MessageID("share/" + id), Kind: store.InputShare,
-		Message: store.AsJSON(chat.Inbound{}), Reason: route.Command, SentAt: store.Now(), Detail: string(row.TurnID),
+	return outcome, tx.AddInput(ctx, store.NewInput{
+		Conversation: row.ConversationID, Request: store.ShareRequest{Turn: row.TurnID}, Reason: route.Command,
+		Message: chat.Inbound{ID: chat.MessageID("share/" + id), SentAt: store.Now().Time},
 	})
-	return outcome, err
 }
 
 // offered says why an ask does not take an action, or is nil.

@@ -45,9 +45,8 @@ type Result struct {
 	// Private keeps Say and Buttons for the sender alone.
 	Private bool
 	Buttons []chat.Button
-	// Input, if set, goes to Conversation's inbox, with Detail.
-	Input        store.InputKind
-	Detail       string
+	// Request, unless it is nil, goes to Conversation's inbox.
+	Request      store.Request
 	Conversation chat.ConversationID
 }
 

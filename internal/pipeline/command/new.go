@@ -3,5 +3,5 @@ package command
 import "parley/internal/store"
 
 var forget = command{name: "new", does: "drop this agent's memory of the thread", acts: always, run: func(running) (Result, error) {
-	return Result{Input: store.InputForget}, nil
+	return Result{Request: store.ForgetRequest{}}, nil
 }}

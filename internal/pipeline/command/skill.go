@@ -9,7 +9,7 @@ import (
 
 var skills = command{name: "skill", args: "[NAME ARGS]", does: "list the skills, or start one", acts: withArgs, run: func(r running) (Result, error) {
 	if s, ok := r.Agent.Skill(r.word()); ok {
-		return Result{Input: store.InputMessage, Detail: s.Name}, nil
+		return Result{Request: store.AnswerRequest{Skill: s.Name}}, nil
 	}
 	if len(r.Agent.Skills) == 0 {
 		return say("%s has no skills. The owner adds them under `skills`.", r.Agent.Handle)

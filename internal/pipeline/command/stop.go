@@ -3,5 +3,5 @@ package command
 import "parley/internal/store"
 
 var stop = command{name: "stop", does: "end the running turn", acts: always, run: func(running) (Result, error) {
-	return Result{Input: store.InputStop}, nil
+	return Result{Request: store.StopRequest{}}, nil
 }}

@@ -6,10 +6,6 @@ import (
 )
 
 var undo = command{name: "undo", does: "take the memory and the working tree back to before the last turn", acts: always, run: func(r running) (Result, error) {
-	result := Result{Input: store.InputUndo}
 	operator, err := r.is(account.Operator)
-	if operator {
-		result.Detail = store.ByOperator
-	}
-	return result, err
+	return Result{Request: store.UndoRequest{ByOperator: operator}}, err
 }}

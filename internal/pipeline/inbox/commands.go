@@ -76,20 +76,21 @@ func (s *sorting) command(ctx context.Context, call command.Call) (effect, error
 	}
 	return func(ctx context.Context, tx *store.Tx) error {
 		result, err := s.Commands.Run(ctx, tx, req)
+		_, startsTurn := result.Request.(store.AnswerRequest)
 		switch {
 		case err != nil:
 			return err
 		case result.Private:
 			return s.Outbox.PrivateNotice(ctx, tx, s.app.ID, s.m, result.Say, result.Buttons...)
-		case result.Input == "":
+		case result.Request == nil:
 			return s.Outbox.Notice(ctx, tx, s.app.ID, s.m, result.Say)
-		case result.Input == store.InputMessage:
+		case startsTurn:
 			if ask, err := s.unpaid(ctx, tx.Queries); ask != nil || err != nil {
 				return errors.Join(err, ask.do(ctx, tx))
 			}
 		}
-		return s.Submit(ctx, tx, store.AddInputParams{
-			ConversationID: result.Conversation, Kind: result.Input, Detail: result.Detail, Message: store.AsJSON(s.m), Reason: route.Command,
+		return s.Submit(ctx, tx, store.NewInput{
+			Conversation: result.Conversation, Request: result.Request, Message: s.m, Reason: route.Command,
 		})
 	}, err
 }

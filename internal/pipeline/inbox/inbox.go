@@ -120,14 +120,12 @@ func (in *Inbox) Add(ctx context.Context, tx *store.Tx, app surface.App, m chat.
 func (in *Inbox) Sink(app surface.App) surface.Sink { return &listener{Inbox: in, app: app} }
 
 // Submit puts a message in a conversation's inbox, once, and wakes the conversation.
-func (in *Inbox) Submit(ctx context.Context, tx *store.Tx, input store.AddInputParams) error {
-	m := &input.Message.V
-	m.Text, input.Detail = in.Masker.MaskInput(m.Text), store.Text(input.Detail)
-	input.ID, input.MessageID, input.SentAt = store.NewID(), m.ID, store.At(m.SentAt)
-	if _, err := tx.AddInput(ctx, input); err != nil {
+func (in *Inbox) Submit(ctx context.Context, tx *store.Tx, input store.NewInput) error {
+	input.Message.Text = in.Masker.MaskInput(input.Message.Text)
+	if err := tx.AddInput(ctx, input); err != nil {
 		return fmt.Errorf("add input: %w", err)
 	}
-	in.Conversations.NotifyAfter(tx, string(input.ConversationID))
+	in.Conversations.NotifyAfter(tx, string(input.Conversation))
 	return nil
 }
 

@@ -201,7 +201,7 @@ func (s *sorting) submit(ctx context.Context, why route.Reason) (effect, error) 
 		if err != nil {
 			return err
 		}
-		return s.Submit(ctx, tx, store.AddInputParams{ConversationID: c.ID, Kind: store.InputMessage, Message: store.AsJSON(s.m), Reason: why, Rank: rank})
+		return s.Submit(ctx, tx, store.NewInput{Conversation: c.ID, Request: store.AnswerRequest{}, Message: s.m, Reason: why, Rank: rank})
 	}, cmp.Or(err, s.yield(ctx))
 }
 

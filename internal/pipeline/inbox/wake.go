@@ -74,7 +74,7 @@ func (in *Inbox) Wake(ctx context.Context, w Wake) (c store.Conversation, err er
 		if m.Root {
 			err = tx.ClaimThread(ctx, store.Lane(w.App.ID, s.m.Thread))
 		}
-		return errors.Join(err, in.Submit(ctx, tx, store.AddInputParams{ConversationID: c.ID, Kind: store.InputMessage, Message: store.AsJSON(s.m), Reason: route.Woken}))
+		return errors.Join(err, in.Submit(ctx, tx, store.NewInput{Conversation: c.ID, Request: store.AnswerRequest{}, Message: s.m, Reason: route.Woken}))
 	})
 	return c, err
 }

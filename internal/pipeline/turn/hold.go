@@ -142,7 +142,7 @@ func (t *turn) endHold(ctx context.Context, tx store.Owned, how ending) (err err
 
 // share posts a sealed turn's answer in the thread, at its speaker's word.
 func (c *conversation) share(ctx context.Context, in store.Input) error {
-	turn, err := c.Store.GetTurn(ctx, chat.TurnID(in.Detail))
+	turn, err := c.Store.GetTurn(ctx, in.Request().(store.ShareRequest).Turn)
 	asked, askedErr := c.Store.TurnMessage(ctx, turn.ID)
 	if err := errors.Join(err, askedErr); err != nil {
 		return err

@@ -53,8 +53,8 @@ func (c *conversation) readInbox(ctx context.Context) (err error) {
 				return nil
 			}
 			err = r.stop(ctx, in)
-		case store.InputReply:
-			err = c.answer(ctx, in)
+		case store.InputResult:
+			err = c.answer(ctx, in, in.Request().(store.ResultRequest).Text)
 		case store.InputShare:
 			err = c.share(ctx, in)
 		case store.InputUndo:
@@ -172,9 +172,8 @@ func (r *reading) stop(ctx context.Context, in store.Input) error {
 	}
 	if in.Reason == route.Command && in.Message.V.Thread.Surface == chat.API {
 		// Its sender follows no turn, and so would not see the ending.
-		in.Detail = endStopped.Say
 		defer c.running.end(endStopped)
-		return c.answer(ctx, in)
+		return c.answer(ctx, in, endStopped.Say)
 	}
 	if err := c.reply(ctx, in, store.InputTaken, ""); err != nil {
 		return err
@@ -189,16 +188,16 @@ func (r *reading) withdraw(ctx context.Context, stop store.Input) (err error) {
 		err = errors.Join(err, r.reply(ctx, in, store.InputDeclined, sayWithdrawn))
 	}
 	r.leave()
-	r.ahead, r.held, r.sign, stop.Detail = nil, false, "", sayWithdrawn
+	r.ahead, r.held, r.sign = nil, false, ""
 	// A !new that waited behind them can go ahead now.
 	r.Lanes.Notify(string(r.row.ID))
-	return errors.Join(err, r.answer(ctx, stop))
+	return errors.Join(err, r.answer(ctx, stop, sayWithdrawn))
 }
 
 // answer puts a command's result in the log.
-func (c *conversation) answer(ctx context.Context, in store.Input) error {
+func (c *conversation) answer(ctx context.Context, in store.Input, text string) error {
 	return c.claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
-		_, err := tx.Append(ctx, "", event.Reply{To: in.MessageID, Text: in.Detail, Done: true})
+		_, err := tx.Append(ctx, "", event.Reply{To: in.MessageID, Text: text, Done: true})
 		return cmp.Or(err, tx.SetInput(ctx, in.ID, store.InputTaken, ""))
 	})
 }

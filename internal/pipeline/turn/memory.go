@@ -59,7 +59,8 @@ func (t *turn) compose(ctx context.Context, cold bool) (runtime.Prompt, error) {
 	}
 	p.Intent(channel.Intent)
 	for _, in := range t.inputs {
-		if s, ok := t.agent.Skill(in.Detail); ok {
+		request, _ := in.Request().(store.AnswerRequest)
+		if s, ok := t.agent.Skill(request.Skill); ok {
 			p.Skill(s, t.worker.Box.Inside().Skills)
 		}
 		p.Message(in.Message.V)

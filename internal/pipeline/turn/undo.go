@@ -27,7 +27,7 @@ func (c *conversation) undo(ctx context.Context, in store.Input, behind bool) er
 		return c.reply(ctx, in, store.InputTaken, "There is no turn to undo here.")
 	case err != nil:
 		return err
-	case last.Speaker.V.ID != by.ID && in.Detail != store.ByOperator:
+	case last.Speaker.V.ID != by.ID && !in.Request().(store.UndoRequest).ByOperator:
 		return c.reply(ctx, in, store.InputTaken, "Only the person who asked for the last turn, or an operator, can undo it.")
 	}
 	record := func(say string) func(context.Context, store.Owned) error {

@@ -1,4 +1,4 @@
--- name: AddInput :execrows
+-- name: addInput :exec
 INSERT INTO inputs (id, conversation_id, message_id, kind, message, reason, sent_at, detail, rank)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
 ON CONFLICT DO NOTHING;
