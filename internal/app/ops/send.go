@@ -9,10 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"parley/internal/agent"
 	"parley/internal/domain/chat"
 	"parley/internal/domain/route"
 	"parley/internal/pipeline/command"
+	"parley/internal/pipeline/followup"
 	"parley/internal/store"
 )
 
@@ -122,7 +122,7 @@ func (s *Service) add(ctx context.Context, tx *store.Tx, by Caller, c store.Conv
 	if admitted, err := s.Inbox.Accounts.Admits(ctx, tx.Queries, a.Allow, by.Person, chat.API); !admitted {
 		return r, cmp.Or(err, refuse(Forbidden, "the agent's `allow` does not include %s", by.Person.Name))
 	}
-	last, err := tx.LastTurns(ctx, c.ID, 1)
+	noFollowUp, err := followup.Refused(ctx, tx.Queries, c, a, true)
 	call, isCommand := command.Parse(m)
 	switch {
 	case err != nil:
@@ -131,14 +131,10 @@ func (s *Service) add(ctx context.Context, tx *store.Tx, by Caller, c store.Conv
 		return r, s.command(ctx, tx, command.Request{Call: call, Agent: a, Message: m, Conversation: c, Role: by.acting()})
 	case a.Unavailable() != "":
 		return r, refuse(Conflict, "%s", a.Unavailable())
-	case !m.Root && takesNoMore(c, a, last):
+	case !m.Root && noFollowUp:
 		return r, refuse(Conflict, "conversation %s takes no follow-up; start a new one", c.ID)
 	}
 	return r, s.submit(ctx, tx, store.AnswerRequest{}, m)
-}
-
-func takesNoMore(c store.Conversation, a agent.Agent, last []store.Turn) bool {
-	return (c.OneShot || a.OneShot) && (len(last) == 0 || last[0].Stands())
 }
 
 // messageID is the same for the same key in one scope, and new with no key.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"parley/internal/domain/chat"
+	"parley/internal/pipeline/followup"
 	"parley/internal/store"
 	"parley/internal/surface"
 )
@@ -122,9 +123,13 @@ func (s *Service) Conversation(ctx context.Context, by Caller, id chat.Conversat
 	open, openErr := s.Store.OpenInputs(ctx, id)
 	budget, budgetErr := s.budget(ctx, c)
 	last, err := s.Store.LastSeq(ctx, id)
+	if err := cmp.Or(turnsErr, openErr, budgetErr, err); err != nil {
+		return Conversation{}, err
+	}
+	noFollowUp, err := followup.Refused(ctx, s.Store.Queries, c, s.Agents.Get()[c.Agent], true)
 	row := store.ListConversationsRow{Conversation: c, Waiting: len(open) > 0}
 	if len(turns) > 0 {
 		row.Ending, row.Speaker = string(turns[0].Ending), turns[0].Speaker
 	}
-	return Conversation{s.thread(row), budget, c.Surface != chat.API || takesNoMore(c, s.Agents.Get()[c.Agent], turns), last}, cmp.Or(turnsErr, openErr, budgetErr, err)
+	return Conversation{s.thread(row), budget, c.Surface != chat.API || noFollowUp, last}, err
 }

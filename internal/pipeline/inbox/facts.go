@@ -10,6 +10,7 @@ import (
 
 	"parley/internal/domain/chat"
 	"parley/internal/domain/route"
+	"parley/internal/pipeline/followup"
 	"parley/internal/store"
 	"parley/internal/surface"
 )
@@ -39,14 +40,14 @@ func (s *sorting) facts(ctx context.Context) (route.Facts, error) {
 	if err != nil && !store.NotFound(err) {
 		return f, err
 	}
-	if f.Follow = cmp.Or(s.conversation.Follow, f.Follow); s.conversation.OneShot || s.agent.OneShot {
+	f.Follow = cmp.Or(s.conversation.Follow, f.Follow)
+	noFollowUp, err := followup.Refused(ctx, s.Store.Queries, s.conversation, s.agent, true)
+	if err != nil {
+		return f, err
+	}
+	if noFollowUp {
 		// People can talk about its answer without being told each time that it takes no follow-up.
-		last, err := s.Store.LastTurns(ctx, s.conversation.ID, 1)
-		if err != nil {
-			return f, err
-		} else if len(last) == 0 || last[0].Stands() {
-			f.Follow = route.FollowNever
-		}
+		f.Follow = route.FollowNever
 	}
 	if !s.m.Root && !s.m.Main {
 		if f.Follow == route.FollowJoined {

@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"parley/internal/domain/chat"
+	"parley/internal/pipeline/followup"
 	"parley/internal/store"
 	"parley/internal/workspace/capacity"
 )
@@ -21,11 +22,8 @@ func (c *conversation) refusal(ctx context.Context, m chat.Inbound) (string, err
 	if say := c.latest.Unavailable(); say != "" {
 		return say, nil
 	}
-	if c.once() {
-		last, err := c.Store.LastTurns(ctx, c.row.ID, 1)
-		if err != nil || len(last) > 0 && last[0].Stands() {
-			return sayNoFollowUp, err
-		}
+	if refused, err := followup.Refused(ctx, c.Store.Queries, c.row, c.latest, false); refused || err != nil {
+		return sayNoFollowUp, err
 	}
 	if admitted, err := c.Accounts.Admits(ctx, c.Store.Queries, c.latest.Allow, m.Sender, m.Thread.Surface); !admitted {
 		return sayNotAllowed, err

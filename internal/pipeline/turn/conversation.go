@@ -9,6 +9,7 @@ import (
 
 	"parley/internal/agent"
 	"parley/internal/lib/async"
+	"parley/internal/pipeline/followup"
 	"parley/internal/store"
 	"parley/internal/surface"
 	"parley/internal/workspace/capacity"
@@ -146,7 +147,7 @@ func (c *conversation) staysWarm() bool {
 	return time.Now().Before(c.coldAt) && !c.moving && !c.seat.Wanted() && !async.IsClosed(c.draining) && c.latest.Unavailable() == "" && !c.once()
 }
 
-func (c *conversation) once() bool { return c.row.OneShot || c.latest.OneShot }
+func (c *conversation) once() bool { return followup.OneShot(c.row, c.latest) }
 
 // rest follows each turn.
 func (c *conversation) rest() {

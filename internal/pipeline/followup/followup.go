@@ -1,0 +1,32 @@
+// Package followup decides whether a conversation takes another message.
+package followup
+
+import (
+	"context"
+
+	"parley/internal/agent"
+	"parley/internal/store"
+)
+
+// OneShot reports whether a conversation is over after its first answer. That is so for a trigger's run, and for an
+// agent with `interactive: false`.
+func OneShot(c store.Conversation, a agent.Agent) bool { return c.OneShot || a.OneShot }
+
+// Refused reports whether a conversation takes no more messages. A one-shot conversation whose turn failed or was cut
+// takes one, since that turn asked for its message again. firstIsWaiting says that the conversation has a message
+// already, even if it has no turn yet.
+func Refused(
+	ctx context.Context, q *store.Queries, c store.Conversation, a agent.Agent, firstIsWaiting bool,
+) (bool, error) {
+	if !OneShot(c, a) {
+		return false, nil
+	}
+	last, err := q.LastTurns(ctx, c.ID, 1)
+	if err != nil {
+		return false, err
+	}
+	if len(last) == 0 {
+		return firstIsWaiting, nil
+	}
+	return last[0].Stands(), nil
+}
