@@ -69,8 +69,10 @@ type Prompt struct {
 
 // Image is a picture for the model to see. The program scales it.
 type Image struct {
-	// Type is its media type, and Inside and Outside its paths.
-	Type, Inside, Outside string
+	// Type is its media type, and Path where the program finds it.
+	Type, Path string
+	// Read gives its content, for a program that wants that in the prompt.
+	Read func() ([]byte, error)
 }
 
 // Planner is a Runtime that can run on a person's subscription.

@@ -29,6 +29,16 @@ func (all Apps) Sorted() []App {
 	return slices.SortedFunc(maps.Values(all), func(a, b App) int { return cmp.Or(rank[a.On]-rank[b.On], cmp.Compare(a.ID, b.ID)) })
 }
 
+// Forge finds an agent's app on a repository's host.
+func (all Apps) Forge(a chat.AgentID, repository string) (Forge, bool) {
+	for _, app := range all {
+		if forge, ok := app.Surface.(Forge); ok && app.Agent == a && forge.Hosts(repository) {
+			return forge, true
+		}
+	}
+	return nil, false
+}
+
 // Locators lists those through which an agent can begin a thread, in the order in which to try them.
 func (all Apps) Locators(a chat.AgentID, first chat.AppID) (found []App) {
 	for _, app := range all.Sorted() {

@@ -29,8 +29,10 @@ func Picture() []byte {
 func showsImages(r *rig) {
 	r.start()
 	for name, c := range map[string][]byte{"a photo.png": Picture(), "damaged.png": Picture()[:40]} {
-		picture := runtime.Image{Type: "image/png", Inside: filepath.Join(r.spec.Box.Inside().Turn, name), Outside: filepath.Join(r.spec.Box.Outside().Turn, name)}
-		err := errors.Join(os.WriteFile(picture.Outside, c, 0o644), os.Chmod(picture.Outside, 0o644),
+		picture := runtime.Image{Type: "image/png", Path: filepath.Join(r.spec.Box.Inside().Turn, name)}
+		picture.Read = func() ([]byte, error) { return c, nil }
+		onHost := filepath.Join(r.spec.Box.Outside().Turn, name)
+		err := errors.Join(os.WriteFile(onHost, c, 0o644), os.Chmod(onHost, 0o644),
 			r.session.Prompt(r.Context(), runtime.Prompt{Text: "{{say Seen.}}", Images: []runtime.Image{picture}}))
 		if err != nil {
 			r.Fatal(err)

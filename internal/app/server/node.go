@@ -26,7 +26,7 @@ import (
 	"parley/internal/store/cluster"
 	"parley/internal/surface"
 	"parley/internal/surface/room"
-	"parley/internal/workspace/capacity"
+	"parley/internal/workspace/local"
 	"parley/internal/workspace/snapshot"
 	"parley/internal/workspace/worker"
 	"parley/internal/workspace/worktree"
@@ -72,15 +72,17 @@ type Node struct {
 	Parts
 
 	// joined is closed when its first term begins.
-	joined   chan struct{}
-	settings *live.Value[Settings]
-	logins   *login.Manager
-	files    *files.Manager
-	inbox    *inbox.Inbox
-	runner   *turn.Runner
-	outbox   *deliver.Outbox
-	triggers *trigger.Triggers
-	hub      *room.Hub
+	joined     chan struct{}
+	settings   *live.Value[Settings]
+	logins     *login.Manager
+	files      *files.Manager
+	inbox      *inbox.Inbox
+	runner     *turn.Runner
+	trees      *worktree.Manager
+	workspaces *local.Provider
+	outbox     *deliver.Outbox
+	triggers   *trigger.Triggers
+	hub        *room.Hub
 }
 
 // NewNode joins the parts.
@@ -101,10 +103,12 @@ func NewNode(p Parts, s Settings) *Node {
 		Store: p.Store, Member: p.Member, Accounts: n.Accounts, Sealer: p.Sealer, Vendors: live.Of(s.Vendors), Transport: p.Launcher.Transport, SignIn: p.Launcher.SignIn, Log: p.Log,
 		Dialer: p.Launcher.Dialer, ConsoleURL: p.ConsoleURL,
 	})
+	n.trees = worktree.New(worktree.Options{Dir: p.Launcher.Dir, Store: p.Store, Blobs: p.Blobs, Owner: p.Owner, Log: p.Log})
+	n.workspaces = local.New(p.Launcher, n.trees, p.Log)
 	n.runner = turn.NewRunner(turn.Options{
-		Store: p.Store, Member: p.Member, Agents: agents, Apps: apps, Launcher: p.Launcher, Outbox: n.outbox, Masker: p.Masker, Log: p.Log,
-		Accounts: n.Accounts, Asks: desk, Logins: n.logins, Files: n.files, Prices: live.Of(s.Prices), Seats: &capacity.Pool{}, DiskFull: p.Launcher.Disk.Low,
-		Trees: worktree.New(worktree.Options{Dir: p.Launcher.Dir, Store: p.Store, Blobs: p.Blobs, Owner: p.Owner, Log: p.Log}),
+		Store: p.Store, Member: p.Member, Agents: agents, Apps: apps, Outbox: n.outbox, Masker: p.Masker, Log: p.Log,
+		Accounts: n.Accounts, Asks: desk, Logins: n.logins, Files: n.files, Prices: live.Of(s.Prices),
+		Workspaces: n.workspaces, Mirrors: p.Launcher.Mirrors, Transport: p.Launcher.Transport,
 	})
 	p.Member.Store, p.Member.Room, p.Member.Log, p.Store.Guard = p.Store, n.runner.Room, p.Log, p.Member.Check
 	p.Store.MakeRoom = p.Launcher.Disk.MakeRoom
@@ -117,7 +121,7 @@ func NewNode(p Parts, s Settings) *Node {
 		Files:    n.files,
 		Accounts: n.Accounts, Asks: desk, Logins: n.logins, Commands: &command.Service{Asks: desk, Accounts: n.Accounts, Logins: n.logins, ConsoleURL: p.ConsoleURL},
 	})
-	n.Ops = &ops.Service{Store: p.Store, Agents: agents, Apps: apps, Inbox: n.inbox, Files: n.files, Hub: n.hub, Trees: n.runner.Trees, Compare: p.Launcher.Diff}
+	n.Ops = &ops.Service{Store: p.Store, Agents: agents, Apps: apps, Inbox: n.inbox, Files: n.files, Hub: n.hub, Trees: n.trees, Compare: p.Launcher.Diff}
 	n.triggers = trigger.New(trigger.Options{Store: p.Store, Member: p.Member, Agents: agents, Begin: n.Ops.Fire, Log: p.Log})
 	n.inbox.React, n.outbox.FormOf = n.triggers.Happened, ask.Shown
 	n.Configure(s)
@@ -136,7 +140,7 @@ func (n *Node) Configure(s Settings) {
 	n.Accounts.Configured.Set(s.Users)
 	n.logins.Vendors.Set(s.Vendors)
 	n.runner.Prices.Set(s.Prices)
-	n.runner.Seats.Resize(s.MaxRunning)
+	n.workspaces.Resize(s.MaxRunning)
 	n.outbox.Configure(apps, s.Label)
 	n.inbox.Agents.Set(s.Agents)
 	n.inbox.Apps.Set(apps)

@@ -24,7 +24,7 @@ const flushFor = 5 * time.Second
 // Run works until ctx ends, and then until it has stopped in good order. A node that loses its lease joins again.
 func (n *Node) Run(ctx context.Context) error {
 	defer n.logins.Close()
-	eraseLeftovers, err := n.runner.Trees.CleanUp(ctx)
+	eraseLeftovers, err := n.trees.CleanUp(ctx)
 	if err != nil {
 		return err
 	}
@@ -63,7 +63,7 @@ func (n *Node) work(ctx, term context.Context, changed <-chan struct{}) error {
 	var running sync.WaitGroup
 	defer running.Wait()
 	working, halt := context.WithCancel(term)
-	defer n.runner.Spares.Open(working)()
+	defer n.workspaces.AllowSpares(working)()
 	defer halt()
 	// Whatever else is stuck, no agent outlasts the lease.
 	defer context.AfterFunc(term, n.Launcher.KillAll)()
@@ -90,12 +90,12 @@ func (n *Node) work(ctx, term context.Context, changed <-chan struct{}) error {
 	defer stop()
 	running.Go(func() { panics.Restart(serving, n.Log, n.triggers.Tick) })
 	running.Go(func() {
-		n.every(serving, 10*time.Minute, n.files.Prune, n.runner.Leftovers, n.runner.Trees.CountDamaged, n.tendCopies)
+		n.every(serving, 10*time.Minute, n.files.Prune, n.runner.Leftovers, n.trees.CountDamaged, n.tendCopies)
 	})
 	err := cluster.RunChores(serving, n.Store, n.Log,
 		cluster.Chore{Name: "prune", Every: time.Hour, Do: n.inbox.Prune},
-		cluster.Chore{Name: "scrub", Every: 10 * time.Minute, Do: n.runner.Trees.Scrub},
-		cluster.Chore{Name: "strays", Every: time.Hour, Do: n.runner.Trees.SweepStrays},
+		cluster.Chore{Name: "scrub", Every: 10 * time.Minute, Do: n.trees.Scrub},
+		cluster.Chore{Name: "strays", Every: time.Hour, Do: n.trees.SweepStrays},
 		cluster.Chore{Name: "index", Every: 10 * time.Second, Do: n.Ops.Index},
 		cluster.Chore{Name: "forget", Every: 10 * time.Minute, Do: func(ctx context.Context) error { return n.Ops.ForgetIdle(ctx, n.settings.Get().ForgetAfter) }})
 	if term.Err() != nil || ctx.Err() == nil {

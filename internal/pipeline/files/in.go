@@ -1,11 +1,11 @@
 package files
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -32,8 +32,9 @@ const (
 // Placed is an attachment as a turn has it.
 type Placed struct {
 	Name string
-	// Err is why it cannot be opened. Otherwise it is in the turn's folder under Name.
-	Err error
+	// Err is why it cannot be opened. Otherwise the agent finds it at Path.
+	Err  error
+	Path string
 	// New is set when it came with this turn's messages. Image is then its media type, if it is a picture.
 	New   bool
 	Image string
@@ -50,48 +51,51 @@ type Arrival struct {
 	From surface.Fetcher
 }
 
-// Place fills a turn's folder with what has arrived and with the same person's recent files.
-func (k *Manager) Place(ctx context.Context, dir string, a Arrival) (all []Placed, err error) {
-	earlier, err := k.Store.ListFiles(ctx, a.Conversation, a.Person, store.At(slices.MaxFunc([]time.Time{time.Now(), a.Since.Add(keepFor)}, time.Time.Compare)))
-	if err != nil || len(earlier)+len(a.Files) == 0 {
+// Put gives a file to a turn under a name, and returns its path there. A name that is in use fails with fs.ErrExist.
+type Put func(name string, content *os.File) (path string, err error)
+
+// Place gives a turn what has arrived, and the same person's recent files. It drops that person's older ones.
+func (k *Manager) Place(ctx context.Context, a Arrival, put Put) ([]Placed, error) {
+	expiresAfter := slices.MaxFunc([]time.Time{time.Now(), a.Since.Add(keepFor)}, time.Time.Compare)
+	earlier, err := k.Store.ListFiles(ctx, a.Conversation, a.Person, store.At(expiresAfter))
+	if err != nil {
 		return nil, err
 	}
-	// With no folder each file is reported as not openable, and the turn runs on its text.
-	noFolder := errors.Join(os.Mkdir(dir, 0o755), os.Chmod(dir, 0o755))
-	var kept []store.File
+	var all []Placed
+	// arrived has the newest first, like earlier.
+	var arrived []store.File
 	for i, sent := range a.Files {
 		if slices.ContainsFunc(a.Files[:i], func(f chat.File) bool { return f.Ref == sent.Ref }) {
 			continue
 		}
-		f, err := store.File{Name: SafeName(sent.Name)}, error(Refusal(fmt.Sprintf("a turn takes %d files", maxNew)))
+		f := store.File{Name: SafeName(sent.Name)}
+		var err error
 		if j := slices.IndexFunc(earlier, func(e store.File) bool { return e.Ref == sent.Ref }); j >= 0 {
-			f, err = earlier[j], nil
+			f = earlier[j]
 			earlier = slices.Delete(earlier, j, j+1)
 		} else if i < maxNew {
 			f, err = k.fetch(ctx, a, sent)
+		} else {
+			err = Refusal(fmt.Sprintf("a turn takes %d files", maxNew))
 		}
-		p := Placed{Name: f.Name, Err: err, New: true}
+		placed := Placed{Name: f.Name, Err: err}
 		if err == nil {
-			p.Err = cmp.Or(noFolder, k.bring(ctx, f))
+			placed = k.place(ctx, f, put)
+			placed.Image = k.imageType(f)
+			arrived = slices.Insert(arrived, 0, f)
 		}
-		if p.Err == nil {
-			kept, p.Image = slices.Insert(kept, 0, f), k.imageType(f)
-			p.Name, p.Err = k.link(dir, f)
-		}
-		all = append(all, p)
+		placed.New = true
+		all = append(all, placed)
 	}
-	for i, f := range append(kept, earlier...) {
+	var failures []error
+	for i, f := range slices.Concat(arrived, earlier) {
 		if i >= keepLast {
-			err = errors.Join(err, k.drop(ctx, f.ID))
-		} else if i >= len(kept) {
-			p := Placed{Name: f.Name, Err: cmp.Or(noFolder, k.bring(ctx, f))}
-			if p.Err == nil {
-				p.Name, p.Err = k.link(dir, f)
-			}
-			all = append(all, p)
+			failures = append(failures, k.drop(ctx, f.ID))
+		} else if i >= len(arrived) {
+			all = append(all, k.place(ctx, f, put))
 		}
 	}
-	return all, err
+	return all, errors.Join(failures...)
 }
 
 func (k *Manager) fetch(ctx context.Context, a Arrival, sent chat.File) (store.File, error) {
@@ -122,15 +126,21 @@ func (k *Manager) fetch(ctx context.Context, a Arrival, sent chat.File) (store.F
 	return kept, err
 }
 
-// link gives a file a name in dir that no other has.
-func (k *Manager) link(dir string, f store.File) (name string, err error) {
-	ext := filepath.Ext(f.Name)
-	name = f.Name
+// place gives a turn one file, under a name that no other has there.
+func (k *Manager) place(ctx context.Context, f store.File, put Put) Placed {
+	content, err := k.Open(ctx, f)
+	if err != nil {
+		return Placed{Name: f.Name, Err: err}
+	}
+	defer content.Close()
+	placed := Placed{Name: f.Name}
+	extension := filepath.Ext(f.Name)
 	for n := 2; ; n++ {
-		if err := os.Link(k.path(f.ID), filepath.Join(dir, name)); !errors.Is(err, os.ErrExist) {
-			return name, err
+		placed.Path, placed.Err = put(placed.Name, content)
+		if !errors.Is(placed.Err, fs.ErrExist) {
+			return placed
 		}
-		name = fmt.Sprintf("%s (%d)%s", strings.TrimSuffix(f.Name, ext), n, ext)
+		placed.Name = fmt.Sprintf("%s (%d)%s", strings.TrimSuffix(f.Name, extension), n, extension)
 	}
 }
 

@@ -7,7 +7,7 @@ import (
 	"parley/internal/domain/chat"
 	"parley/internal/pipeline/followup"
 	"parley/internal/store"
-	"parley/internal/workspace/capacity"
+	"parley/internal/workspace"
 )
 
 const (
@@ -37,7 +37,7 @@ func (c *conversation) isBehind(ctx context.Context, in store.Input) (bool, erro
 		return false, nil
 	}
 	behind, err := c.Store.AnyAhead(ctx, in.MessageID, in.Rank)
-	if behind && (c.worker == nil || c.seat.Wanted()) {
+	if behind && (c.worker == nil || c.workspace.MustLeave()) {
 		// That one may need the seat.
 		c.leave()
 	}
@@ -46,17 +46,16 @@ func (c *conversation) isBehind(ctx context.Context, in store.Input) (bool, erro
 
 // findRoom reports whether a turn may start now. If not, sign is what to tell the thread, which may be nothing.
 func (c *conversation) findRoom(m chat.Inbound) (found bool, sign string) {
-	if c.DiskFull() {
+	if c.workspace.MustLeave() {
+		c.leave()
+	}
+	switch c.workspace.Reserve(m.Sender.ID.On(m.Thread.Surface)) {
+	case workspace.DiskFull:
 		c.leave()
 		return false, sayDiskFull
-	}
-	if c.seat.Wanted() {
-		c.leave()
-	}
-	switch c.seat.Take(m.Sender.ID.On(m.Thread.Surface)) {
-	case capacity.Granted:
+	case workspace.Granted:
 		return true, ""
-	case capacity.Soon:
+	case workspace.Soon:
 		return false, ""
 	default:
 		return false, sayFull

@@ -51,7 +51,7 @@ func (s histories) Save(ctx context.Context, repository string, h *git.History) 
 // tracker knows the conversation's branches.
 func (t *turn) tracker() git.Tracker {
 	return git.Tracker{
-		Mirrors:    t.Launcher.Mirrors,
+		Mirrors:    t.Mirrors,
 		Store:      histories{t.row.ID, t.Store, t.claim},
 		Locks:      &t.loans.histories,
 		Own:        t.ownBranch(),

@@ -12,10 +12,8 @@ import (
 	"parley/internal/pipeline/followup"
 	"parley/internal/store"
 	"parley/internal/surface"
-	"parley/internal/workspace/capacity"
-	"parley/internal/workspace/disk"
+	"parley/internal/workspace"
 	"parley/internal/workspace/worker"
-	"parley/internal/workspace/worktree"
 )
 
 // conversation is one owner's hold on a conversation. Its loop runs each turn as a child,
@@ -24,7 +22,6 @@ type conversation struct {
 	*Runner
 	claim *store.Claim
 	log   *slog.Logger
-	seat  *capacity.Slot
 
 	// latest is the agent as it is configured now, or the zero one. agent is the one that the worker began with.
 	latest, agent agent.Agent
@@ -47,12 +44,12 @@ type conversation struct {
 	coldAt time.Time
 
 	// While a turn runs, it alone changes the row's memory, the tree and the worker.
-	row    store.Conversation
-	tree   *worktree.Tree
-	worker *worker.Worker
-	loans  *loans
+	row       store.Conversation
+	workspace workspace.Workspace
+	worker    *worker.Worker
+	loans     *loans
 	// overrun is why the disk guard stopped the last worker, until the thread has been told.
-	overrun *disk.Overrun
+	overrun *workspace.Overrun
 	// remembers is set when the worker holds the earlier turns.
 	remembers bool
 	// launchedFor is what the worker cannot change while it runs.
@@ -97,7 +94,7 @@ func (c *conversation) run(ctx context.Context, rung <-chan struct{}) error {
 		case <-rung:
 		case <-diskStopped:
 		case <-reconfigured:
-		case <-c.seat.Changed:
+		case <-c.workspace.SlotChanged():
 		case <-next.time:
 		case <-draining:
 			draining = nil
@@ -111,7 +108,7 @@ func (c *conversation) run(ctx context.Context, rung <-chan struct{}) error {
 			}
 			c.rest()
 		case <-next.saved:
-			return c.tree.Sleep(ctx)
+			return c.workspace.Sleep(ctx)
 		case <-ctx.Done():
 			return ctx.Err()
 		}
@@ -138,13 +135,13 @@ func (c *conversation) awaited(ctx context.Context) (next awaited, err error) {
 		next.time = time.After(time.Until(c.coldAt))
 	default:
 		c.leave()
-		next.saved, err = c.tree.BeginSleep(ctx)
+		next.saved, err = c.workspace.BeginSleep(ctx)
 	}
 	return next, err
 }
 
 func (c *conversation) staysWarm() bool {
-	return time.Now().Before(c.coldAt) && !c.moving && !c.seat.Wanted() && !async.IsClosed(c.draining) && c.latest.Unavailable() == "" && !c.once()
+	return time.Now().Before(c.coldAt) && !c.moving && !c.workspace.MustLeave() && !async.IsClosed(c.draining) && c.latest.Unavailable() == "" && !c.once()
 }
 
 func (c *conversation) once() bool { return followup.OneShot(c.row, c.latest) }
@@ -152,18 +149,13 @@ func (c *conversation) once() bool { return followup.OneShot(c.row, c.latest) }
 // rest follows each turn.
 func (c *conversation) rest() {
 	c.coldAt = time.Now().Add(c.agent.WarmFor)
-	if c.worker == nil {
-		c.seat.Leave()
-	} else {
-		c.seat.Idle()
-	}
-	c.tree.Save()
+	c.workspace.EndTurn()
 }
 
 // leave ends every process, and makes room for another conversation.
 func (c *conversation) leave() {
 	c.dismiss()
-	c.seat.Leave()
+	c.workspace.Release()
 	c.coldAt = time.Time{}
 }
 
@@ -171,7 +163,7 @@ func (c *conversation) leave() {
 func (c *conversation) release() {
 	c.halt(endBroken)
 	c.leave()
-	c.tree.Close()
+	c.workspace.Close()
 }
 
 // halt ends the running turn, if there is one, and waits for that.
@@ -191,10 +183,7 @@ func (c *conversation) dismiss() {
 	if c.worker == nil {
 		return
 	}
-	if err := c.worker.Close(); err != nil {
-		c.log.Warn("the agent did not end cleanly", "err", err)
-	}
-	c.overrun = cmp.Or(c.worker.Disk.Overrun(), c.overrun)
+	c.overrun = cmp.Or(c.workspace.StopWorker(context.Background()), c.overrun)
 	c.worker = nil
 	c.loans.repay(c.log)
 }

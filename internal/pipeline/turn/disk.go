@@ -11,7 +11,7 @@ import (
 	"parley/internal/domain/event"
 	"parley/internal/lib/async"
 	"parley/internal/store"
-	"parley/internal/workspace/disk"
+	"parley/internal/workspace"
 )
 
 // maxNamedFiles is how many removed files a notice names.
@@ -19,14 +19,11 @@ const maxNamedFiles = 5
 
 // diskStopped is closed when the disk guard stops the worker. It is nil while there is no worker.
 func (c *conversation) diskStopped() <-chan struct{} {
-	if c.worker == nil {
-		return nil
-	}
-	return c.worker.Disk.Stopped()
+	return c.workspace.Overran()
 }
 
 // takeOverrun closes a worker that the disk guard has stopped, and returns why it was stopped, once.
-func (c *conversation) takeOverrun() *disk.Overrun {
+func (c *conversation) takeOverrun() *workspace.Overrun {
 	if async.IsClosed(c.diskStopped()) {
 		c.dismiss()
 	}
@@ -36,7 +33,7 @@ func (c *conversation) takeOverrun() *disk.Overrun {
 }
 
 // overrunCause completes a sentence that ends in "because".
-func overrunCause(o *disk.Overrun) string {
+func overrunCause(o *workspace.Overrun) string {
 	if o.FilledDisk {
 		return "it was filling the server's disk"
 	}
@@ -44,7 +41,7 @@ func overrunCause(o *disk.Overrun) string {
 }
 
 // overrunAdvice says what became of the files, and what to do next.
-func overrunAdvice(o *disk.Overrun) string {
+func overrunAdvice(o *workspace.Overrun) string {
 	if !o.FilledDisk {
 		return "The files stay. Ask the agent to remove some, or ask the owner to raise max_disk."
 	}

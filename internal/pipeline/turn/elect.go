@@ -20,7 +20,7 @@ func (r *Runner) Elect(ctx context.Context, candidates []agent.Agent, speaker ch
 		if err != nil || potsErr != nil || slices.ContainsFunc(pots[1:], usage.Budget.Empty) {
 			continue
 		}
-		return model.Ask(ctx, r.Launcher.Transport, model.Grant{
+		return model.Ask(ctx, r.Transport, model.Grant{
 			Login: payer.Login, Admit: func(context.Context) error { return nil },
 			Meter: func(c model.Call) {
 				cost := r.Prices.Get().Charge(a.Provider, c)

@@ -18,7 +18,7 @@ const sayErased = "This conversation was erased before that message had its turn
 func (c *conversation) erase(ctx context.Context) error {
 	c.halt(endErased)
 	c.leave()
-	if err := errors.Join(c.tree.Erase(ctx), c.Files.Drop(ctx, c.row.ID, func(store.File) bool { return true })); err != nil {
+	if err := errors.Join(c.workspace.Erase(ctx), c.Files.Drop(ctx, c.row.ID, func(store.File) bool { return true })); err != nil {
 		return fmt.Errorf("erase its files: %w", err)
 	}
 	err := c.claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"parley/internal/domain/chat"
@@ -39,22 +38,24 @@ func (t *turn) addFiles(ctx context.Context, p *prompt.Builder) (images []runtim
 	for _, in := range t.inputs {
 		arrival.Files = append(arrival.Files, in.Message.V.Files...)
 	}
-	dir := t.Launcher.TurnDir(t.row.ID, t.id)
-	placed, err := t.Files.Place(ctx, dir, arrival)
+	placed, err := t.Files.Place(ctx, arrival, func(name string, content *os.File) (string, error) {
+		return t.workspace.AddAttachment(ctx, t.id, name, content)
+	})
 	if ctx.Err() != nil {
 		// The next turn fetches them.
 		return nil, ctx.Err()
 	}
 	var listed []prompt.File
 	for _, f := range placed {
-		entry := prompt.File{Name: f.Name, Path: filepath.Join(t.worker.TurnDir(t.id), f.Name), Earlier: !f.New}
+		entry := prompt.File{Name: f.Name, Path: f.Path, Earlier: !f.New}
 		if refusal, ok := errors.AsType[files.Refusal](f.Err); ok {
 			entry.Problem = refusal.Error()
 		} else if f.Err != nil {
 			t.log.Warn("cannot fetch an attachment", "err", f.Err)
 			entry.Problem = "it could not be fetched"
 		} else if f.Image != "" && len(images) < maxImages {
-			images = append(images, runtime.Image{Type: f.Image, Inside: entry.Path, Outside: filepath.Join(dir, f.Name)})
+			read := func() ([]byte, error) { return t.workspace.ReadAttachment(ctx, t.id, f.Name) }
+			images = append(images, runtime.Image{Type: f.Image, Path: f.Path, Read: read})
 		}
 		if listed = append(listed, entry); entry.Problem != "" {
 			t.journal.push(event.Notice{Text: fmt.Sprintf("%s was skipped: %s.", f.Name, entry.Problem)})
@@ -71,7 +72,7 @@ func (c *conversation) hasFiles(ctx context.Context) (bool, error) {
 }
 
 func (c *conversation) clearFiles(of chat.TurnID) {
-	if err := os.RemoveAll(c.Launcher.TurnDir(c.row.ID, of)); err != nil {
+	if err := c.workspace.DropAttachments(context.Background(), of); err != nil {
 		c.log.Error("cannot remove a turn's attachments", "err", err)
 	}
 }
@@ -81,9 +82,6 @@ func (t *turn) attach(ctx context.Context, a tools.Arguments) (string, error) {
 	if t.attached.Add(1) > maxAttached {
 		return "", fmt.Errorf("an answer takes %d files; pack them into an archive", maxAttached)
 	}
-	if within, err := filepath.Rel(t.worker.Box.Inside().Work, a.Path); err == nil {
-		a.Path = within
-	}
 	// No call to a personal connection can begin while the file is read.
 	t.hold.mu.Lock()
 	defer t.hold.mu.Unlock()
@@ -91,7 +89,7 @@ func (t *turn) attach(ctx context.Context, a tools.Arguments) (string, error) {
 	if t.hold.held.Load() {
 		reader = t.speaker()
 	}
-	f, err := t.Files.Take(ctx, t.row.ID, reader, t.worker.Box.Outside().Work, a.Path)
+	f, err := t.keepFile(ctx, reader, a.Path)
 	if err == nil {
 		err = t.claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
 			_, err := tx.Append(ctx, t.id, event.Attached{ID: f.ID, Name: f.Name, Size: f.Size})
@@ -110,4 +108,22 @@ func (t *turn) attach(ctx context.Context, a tools.Arguments) (string, error) {
 		err = t.hide(errors.New("the file could not be stored"), err)
 	}
 	return "", err
+}
+
+func (t *turn) keepFile(ctx context.Context, reader chat.Identity, path string) (store.File, error) {
+	file, err := t.workspace.OpenFile(ctx, path)
+	if err != nil {
+		return store.File{}, files.Refusal("there is no such file in the working tree; copy it there first")
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	switch {
+	case err != nil:
+		return store.File{}, err
+	case !info.Mode().IsRegular():
+		return store.File{}, files.Refusal("that is not a plain file; pack a folder into an archive")
+	case info.Size() == 0:
+		return store.File{}, files.Refusal("the file is empty")
+	}
+	return t.Files.KeepSent(ctx, t.row.ID, reader, path, file)
 }

@@ -84,7 +84,7 @@ func (t *turn) seal(ctx context.Context) error {
 	t.hold.mu.Lock()
 	defer t.hold.mu.Unlock()
 	if err == nil && !t.hold.sealed.Load() {
-		err = t.tree.DiscardChanges(ctx, func(ctx context.Context, tx store.Owned) error { return tx.Hold(ctx, t.id, t.speaker(), true) })
+		err = t.workspace.DiscardChanges(ctx, func(ctx context.Context, tx store.Owned) error { return tx.Hold(ctx, t.id, t.speaker(), true) })
 		if err == nil {
 			t.hold.held.Store(true)
 			t.hold.sealed.Store(true)

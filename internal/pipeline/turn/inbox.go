@@ -214,7 +214,7 @@ func (c *conversation) forget(ctx context.Context, in store.Input, behind bool) 
 		return c.reply(ctx, in, store.InputWaiting, "")
 	}
 	c.dismiss()
-	c.seat.Leave()
+	c.workspace.Release()
 	return c.claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
 		say := sayForgotten
 		if gaveUp, err := tx.GiveUpDamaged(ctx); err != nil {

@@ -12,9 +12,8 @@ import (
 	"parley/internal/people/login"
 	"parley/internal/pipeline/prompt"
 	"parley/internal/store"
-	"parley/internal/workspace/snapshot"
+	"parley/internal/workspace"
 	"parley/internal/workspace/worker"
-	"parley/internal/workspace/worktree"
 )
 
 // launch is what a worker is started for. When the payer or the personal connections change,
@@ -23,16 +22,17 @@ type launch struct{ payer, model, connections string }
 
 // openTree makes the working tree current, and reads the row, which that and commands may have changed.
 func (t *turn) openTree(ctx context.Context) (empty bool, err error) {
-	if empty, err = t.tree.Open(ctx); errors.Is(err, worktree.ErrDamaged) {
+	opened, err := t.workspace.Open(ctx)
+	if errors.Is(err, workspace.ErrDamaged) {
 		return false, because(endDamaged, err)
-	} else if errors.Is(err, snapshot.ErrNoRoom) {
+	} else if errors.Is(err, workspace.ErrNoRoom) {
 		return false, because(endNoRoomForTree, err)
 	} else if err != nil {
 		return false, because(endNoTree, err)
 	}
-	if err := t.tree.Unsaved(); errors.Is(err, snapshot.ErrTooBig) {
-		t.journal.push(event.Notice{Text: fmt.Sprintf("The working tree cannot be saved, since %v. It stays on this server, and !undo does not work.", snapshot.ErrTooBig)})
-	} else if errors.Is(err, snapshot.ErrNoRoom) {
+	if err := opened.Unsaved; errors.Is(err, workspace.ErrTooBig) {
+		t.journal.push(event.Notice{Text: fmt.Sprintf("The working tree cannot be saved, since %v. It stays on this server, and !undo does not work.", workspace.ErrTooBig)})
+	} else if errors.Is(err, workspace.ErrNoRoom) {
 		t.journal.push(event.Notice{Text: "The working tree could not be saved after an earlier turn, " +
 			"since the server's disk has too little room for its snapshot. It is whole. Deleting large files helps."})
 	} else if err != nil {
@@ -41,7 +41,7 @@ func (t *turn) openTree(ctx context.Context) (empty bool, err error) {
 	row, err := t.Store.GetConversation(ctx, t.row.ID)
 	t.row.Model, t.row.Statusline, t.row.ReadAt = row.Model, row.Statusline, row.ReadAt
 	t.row.Runtime, t.row.Memory, t.row.LostSeq, t.row.FreshSeq, t.row.FreshAt = row.Runtime, row.Memory, row.LostSeq, row.FreshSeq, row.FreshAt
-	return empty, err
+	return opened.Empty, err
 }
 
 // launch replaces the worker with a new one, on the conversation's memory if its runtime wrote that.
@@ -49,19 +49,21 @@ func (t *turn) launch(ctx context.Context, wanted launch, servers []connector.Ac
 	t.dismiss()
 	t.loans = &loans{}
 	if empty {
-		if t.spare = t.sparePurpose(wanted); t.useSpare() {
+		t.spare = t.spareKey(wanted)
+		if t.spare != "" && t.workspace.UseSpare(ctx, t.spare) {
+			t.worker = t.workspace.Worker()
 			t.remembers, t.launchedFor, t.contextSize = false, wanted, 0
-			return t.tree.MarkReady()
+			return t.workspace.MarkReady(ctx)
 		}
 	}
-	spec := worker.Spec{Conversation: t.row.ID, Agent: t.agent, Agents: t.Agents, Servers: servers}
+	spec := worker.Spec{Agent: t.agent, Agents: t.Agents, Servers: servers}
 	if t.payer.Kind == login.Plan {
 		spec.Plan = &worker.Plan{URL: t.payer.PlanURL}
 		if spec.Plan.Login, spec.Plan.Release, err = t.Logins.Borrow(ctx, t.payer); err != nil {
 			return err
 		}
 	}
-	if t.worker, err = t.Launcher.Open(spec); err != nil {
+	if t.worker, err = t.workspace.StartWorker(ctx, spec); err != nil {
 		return err
 	}
 	t.journal.hide(t.worker.Token)
@@ -109,7 +111,7 @@ func (t *turn) prepare(ctx context.Context) error {
 			t.journal.push(event.Notice{Text: "The agent's setup script failed. The agent has its output."})
 		}
 	}
-	return t.tree.MarkReady()
+	return t.workspace.MarkReady(ctx)
 }
 
 // step runs a shell in the sandbox, and shows it as a tool call.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"math"
 	"math/rand/v2"
-	"os"
 	"time"
 
 	"parley/internal/domain/chat"
@@ -22,11 +21,9 @@ const (
 
 // Room is how many more turns this node could run, or -1 once it drains.
 func (r *Runner) Room() int {
-	switch free, _ := r.Seats.Free(); {
+	switch free, _ := r.Workspaces.Capacity(); {
 	case async.IsClosed(r.draining):
 		return -1
-	case r.DiskFull():
-		return 0
 	default:
 		return free
 	}
@@ -63,7 +60,7 @@ func (r *Runner) deferral(ctx context.Context, id chat.ConversationID) (wait tim
 		return 0, false, err
 	}
 	row, err := r.Store.GetConversation(ctx, id)
-	free, of := r.Seats.Free()
+	free, of := r.Workspaces.Capacity()
 	switch _, known := r.Agents.Get()[row.Agent]; {
 	case store.NotFound(err):
 		return 0, false, nil
@@ -88,9 +85,9 @@ const batch = 100
 
 // Leftovers wakes the conversations that have a working copy here, or should have, so that it is saved or removed.
 func (r *Runner) Leftovers(ctx context.Context) error {
-	folders, _ := os.ReadDir(r.Launcher.Folder(""))
+	folders, _ := r.Workspaces.Awake(ctx)
 	for _, i := range rand.Perm(len(folders))[:min(len(folders), batch)] {
-		r.Lanes.Notify(folders[i].Name())
+		r.Lanes.Notify(string(folders[i]))
 	}
 	for before := int64(math.MaxInt64); ; {
 		ids, err := r.Store.UnsavedConversations(ctx, r.Member.ID, batch)

@@ -7,10 +7,12 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"time"
 
 	"parley/internal/agent"
 	"parley/internal/domain/chat"
+	"parley/internal/gateway/git"
 	"parley/internal/lib/live"
 	"parley/internal/lib/secret"
 	"parley/internal/people/account"
@@ -22,36 +24,31 @@ import (
 	"parley/internal/store"
 	"parley/internal/store/cluster"
 	"parley/internal/surface"
-	"parley/internal/workspace/capacity"
-	"parley/internal/workspace/worker"
-	"parley/internal/workspace/worktree"
+	"parley/internal/workspace"
 )
 
 // Options are what turns need.
 type Options struct {
-	Store    *store.Store
-	Agents   *live.Value[agent.Set]
-	Apps     *live.Value[surface.Apps]
-	Accounts account.Registry
-	Member   *cluster.Member
-	Trees    *worktree.Manager
-	Seats    *capacity.Pool
-	// DiskFull holds new turns back.
-	DiskFull func() bool
-	Launcher *worker.Launcher
-	Outbox   *deliver.Outbox
-	Asks     *ask.Service
-	Logins   *login.Manager
-	Files    *files.Manager
-	Prices   *live.Value[usage.Prices]
-	Masker   *secret.Masker
-	Log      *slog.Logger
+	Store      *store.Store
+	Agents     *live.Value[agent.Set]
+	Apps       *live.Value[surface.Apps]
+	Accounts   account.Registry
+	Member     *cluster.Member
+	Workspaces workspace.Provider
+	Mirrors    *git.Mirrors
+	Transport  http.RoundTripper
+	Outbox     *deliver.Outbox
+	Asks       *ask.Service
+	Logins     *login.Manager
+	Files      *files.Manager
+	Prices     *live.Value[usage.Prices]
+	Masker     *secret.Masker
+	Log        *slog.Logger
 }
 
 // Runner runs the loops of the conversations that are busy or warm. Their lanes are their ids.
 type Runner struct {
-	Lanes  *cluster.Lanes
-	Spares *Spares
+	Lanes *cluster.Lanes
 
 	Options
 	// draining is closed when no more turns may start, and cut when the running ones must end.
@@ -60,7 +57,7 @@ type Runner struct {
 
 // NewRunner returns a runner that does nothing until its Lanes run.
 func NewRunner(o Options) *Runner {
-	r := &Runner{Options: o, Spares: &Spares{}, draining: make(chan struct{}), cut: make(chan struct{})}
+	r := &Runner{Options: o, draining: make(chan struct{}), cut: make(chan struct{})}
 	r.Lanes = cluster.NewLanes("conversation", r, o.Log)
 	return r
 }
@@ -99,10 +96,10 @@ func (r *Runner) Do(ctx context.Context, lane string, bell <-chan struct{}) erro
 	id := chat.ConversationID(lane)
 	claim, row, err := r.take(ctx, id)
 	if claim == nil {
-		return cmp.Or(err, r.Trees.DropStale(ctx, id, r.Launcher.Folder(id)))
+		return cmp.Or(err, r.Workspaces.DropStale(ctx, id))
 	}
-	c := &conversation{Runner: r, claim: claim, row: row, log: r.Log.With("conversation", row.ID), seat: r.Seats.NewSlot()}
-	c.tree = r.Trees.Take(ctx, row.ID, claim, r.Launcher.Folder(row.ID))
+	c := &conversation{Runner: r, claim: claim, row: row, log: r.Log.With("conversation", row.ID)}
+	c.workspace = r.Workspaces.Take(ctx, row.ID, claim)
 	if err := c.run(ctx, bell); err != nil {
 		return fmt.Errorf("run conversation %s: %w", row.ID, err)
 	}

@@ -44,7 +44,7 @@ type turn struct {
 
 	// reconfigured is closed once the configuration has changed. spare is what to start ahead after the turn, if anything.
 	reconfigured <-chan struct{}
-	spare        purpose
+	spare        string
 	// steered is offers, or nil once the agent takes no more.
 	steered <-chan store.Input
 	// contextFiles are the speaker's own, from posts that were not addressed to the agent.
@@ -187,8 +187,8 @@ func (t *turn) run(ctx context.Context) error {
 		return fmt.Errorf("end turn %s: %w", t.id, err)
 	}
 	t.log.Info("turn ended", "agent", t.agent.ID, "ending", how.Ending)
-	if t.spare != (purpose{}) && how == endAnswered {
-		t.prepareSpare(t.spare)
+	if t.spare != "" && how == endAnswered {
+		t.prepareSpare()
 	}
 	return nil
 }
@@ -218,9 +218,6 @@ func (t *turn) work(ctx context.Context) (ending, error) {
 		if err := t.launch(ctx, wanted, servers, empty); err != nil {
 			return unlessCut(ctx, endNoStart, err)
 		}
-	}
-	if !cold {
-		t.worker.Disk.BeginTurn()
 	}
 	t.journal.hide(t.worker.Token, t.payer.APIKey)
 	t.masker = t.journal.text.masker

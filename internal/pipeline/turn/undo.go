@@ -7,7 +7,7 @@ import (
 
 	"parley/internal/domain/event"
 	"parley/internal/store"
-	"parley/internal/workspace/worktree"
+	"parley/internal/workspace"
 )
 
 const (
@@ -41,8 +41,8 @@ func (c *conversation) undo(ctx context.Context, in store.Input, behind bool) er
 		err = c.claim.Write(ctx, record(sayUnchanged))
 	} else {
 		c.dismiss()
-		c.seat.Leave()
-		err = c.tree.Undo(ctx, record(sayUndone))
+		c.workspace.Release()
+		err = c.workspace.Undo(ctx, record(sayUndone))
 	}
 	switch {
 	case err == nil:
@@ -50,9 +50,9 @@ func (c *conversation) undo(ctx context.Context, in store.Input, behind bool) er
 		return c.Files.Drop(ctx, c.row.ID, func(f store.File) bool { return f.Person != "" && f.ID > string(last.ID) })
 	case ctx.Err() != nil:
 		return err
-	case errors.Is(err, worktree.ErrNotKept):
+	case errors.Is(err, workspace.ErrNotKept):
 		return c.reply(ctx, in, store.InputTaken, "Nothing was undone: the state from before that turn is not kept. !undo goes back one turn.")
-	case errors.Is(err, worktree.ErrDamaged):
+	case errors.Is(err, workspace.ErrDamaged):
 		return c.reply(ctx, in, store.InputTaken, "Nothing was undone: the snapshot from before that turn is damaged.")
 	}
 	c.log.Error("cannot undo a turn", "err", err)

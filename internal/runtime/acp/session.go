@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -51,7 +50,7 @@ func (s *session) Prompt(_ context.Context, p runtime.Prompt) error {
 	}
 	prompt := []block{{Type: "text", Text: text}}
 	for _, image := range p.Images {
-		if data, err := os.ReadFile(image.Outside); err != nil {
+		if data, err := image.Read(); err != nil {
 			return err
 		} else if s.sees {
 			prompt = append(prompt, block{Type: "image", Data: data, MediaType: image.Type})

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/google/uuid"
@@ -59,7 +58,7 @@ func (s *session) Interrupt(context.Context) error {
 func (s *session) send(p runtime.Prompt, steer bool) error {
 	var content []piece
 	for _, image := range p.Images {
-		data, err := os.ReadFile(image.Outside)
+		data, err := image.Read()
 		if err != nil {
 			return err
 		}

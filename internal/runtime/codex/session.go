@@ -99,7 +99,7 @@ func (s *session) active(ctx context.Context) (id string, err error) {
 func (s *session) input(ctx context.Context, p runtime.Prompt) ([]input, error) {
 	var all []input
 	for _, image := range p.Images {
-		all = append(all, input{Type: "localImage", Path: image.Inside})
+		all = append(all, input{Type: "localImage", Path: image.Path})
 	}
 	if !strings.Contains(p.Text, "$") {
 		return append(all, input{Type: "text", Text: p.Text}), nil

@@ -71,14 +71,6 @@ func (l *Launcher) Folder(c chat.ConversationID) string {
 	return filepath.Join(l.Dir, "conversations", string(c))
 }
 
-// TurnDir is the host folder that holds one turn's attachments.
-func (l *Launcher) TurnDir(c chat.ConversationID, t chat.TurnID) string {
-	return filepath.Join(sandbox.Spec{Dir: l.Folder(c)}.Folders().Turn, turnFolder(t))
-}
-
-// turnFolder is short, since models have to spell it.
-func turnFolder(t chat.TurnID) string { return string(t[max(len(t)-8, 0):]) }
-
 // Spec is what a worker's sandbox opens with.
 type Spec struct {
 	// Conversation is empty for a spare, which is moved to one later.
@@ -239,11 +231,6 @@ func (w *Worker) Shell(ctx context.Context, args ...string) (output string, err 
 		output = chat.ClipStart(output+string(piece[:n]), keptOutput)
 	}
 	return output, p.Wait()
-}
-
-// TurnDir is Launcher.TurnDir as the agent sees it.
-func (w *Worker) TurnDir(t chat.TurnID) string {
-	return filepath.Join(w.Box.Inside().Turn, turnFolder(t))
 }
 
 // Grant opens the door for one turn. revoke ends the calls in flight.

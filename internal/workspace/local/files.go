@@ -1,0 +1,97 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"parley/internal/domain/chat"
+	"parley/internal/workspace"
+	"parley/internal/workspace/sandbox"
+	"parley/internal/workspace/worktree"
+)
+
+func (w *localWorkspace) Open(ctx context.Context) (workspace.Opened, error) {
+	empty, err := w.tree.Open(ctx)
+	if err != nil {
+		return workspace.Opened{}, err
+	}
+	if w.worker != nil {
+		w.worker.Disk.BeginTurn()
+	}
+	return workspace.Opened{Empty: empty, Unsaved: w.tree.Unsaved()}, nil
+}
+
+func (w *localWorkspace) MarkReady(context.Context) error { return w.tree.MarkReady() }
+
+func (w *localWorkspace) hostFolders() sandbox.Folders {
+	return sandbox.Spec{Dir: w.launcher.Folder(w.id)}.Folders()
+}
+
+func (w *localWorkspace) OpenFile(_ context.Context, path string) (fs.File, error) {
+	if relative, err := filepath.Rel(w.worker.Box.Inside().Work, path); err == nil {
+		path = relative
+	}
+	tree, err := os.OpenRoot(w.hostFolders().Work)
+	if err != nil {
+		return nil, err
+	}
+	defer tree.Close()
+	file, err := tree.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	return file, nil
+}
+
+// attachmentsFolder is short, since models have to spell it.
+func attachmentsFolder(turn chat.TurnID) string { return string(turn[max(len(turn)-8, 0):]) }
+
+// AddAttachment makes a hard link, so that a large file costs a turn no time. The folder is read-only inside.
+func (w *localWorkspace) AddAttachment(
+	_ context.Context, turn chat.TurnID, name string, content *os.File,
+) (string, error) {
+	dir := filepath.Join(w.hostFolders().Turn, attachmentsFolder(turn))
+	if err := os.Mkdir(dir, 0o755); err != nil && !errors.Is(err, fs.ErrExist) {
+		return "", err
+	}
+	// The agent may be another user, whatever the server's umask is.
+	if err := os.Chmod(dir, 0o755); err != nil {
+		return "", err
+	}
+	if err := os.Link(content.Name(), filepath.Join(dir, name)); err != nil {
+		return "", err
+	}
+	return filepath.Join(w.worker.Box.Inside().Turn, attachmentsFolder(turn), name), nil
+}
+
+func (w *localWorkspace) ReadAttachment(_ context.Context, turn chat.TurnID, name string) ([]byte, error) {
+	return os.ReadFile(filepath.Join(w.hostFolders().Turn, attachmentsFolder(turn), name))
+}
+
+func (w *localWorkspace) DropAttachments(_ context.Context, turn chat.TurnID) error {
+	return os.RemoveAll(filepath.Join(w.hostFolders().Turn, attachmentsFolder(turn)))
+}
+
+func (w *localWorkspace) DiscardChanges(ctx context.Context, with workspace.Commit) error {
+	return w.tree.DiscardChanges(ctx, with)
+}
+
+func (w *localWorkspace) Undo(ctx context.Context, with workspace.Commit) error {
+	err := w.tree.Undo(ctx, with)
+	if errors.Is(err, worktree.ErrNotKept) {
+		return workspace.ErrNotKept
+	}
+	return err
+}
+
+func (w *localWorkspace) BeginSleep(ctx context.Context) (<-chan struct{}, error) {
+	return w.tree.BeginSleep(ctx)
+}
+
+func (w *localWorkspace) Sleep(ctx context.Context) error { return w.tree.Sleep(ctx) }
+
+func (w *localWorkspace) Erase(ctx context.Context) error { return w.tree.Erase(ctx) }

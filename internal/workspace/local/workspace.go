@@ -1,0 +1,104 @@
+package local
+
+import (
+	"context"
+	"log/slog"
+
+	"parley/internal/domain/chat"
+	"parley/internal/workspace"
+	"parley/internal/workspace/capacity"
+	"parley/internal/workspace/worker"
+	"parley/internal/workspace/worktree"
+)
+
+// localWorkspace implements workspace.Workspace. Its methods for files are in files.go.
+type localWorkspace struct {
+	id       chat.ConversationID
+	launcher *worker.Launcher
+	spares   *spares
+	slot     *capacity.Slot
+	tree     *worktree.Tree
+	worker   *worker.Worker
+	log      *slog.Logger
+}
+
+func (w *localWorkspace) Reserve(who chat.Identity) workspace.Reservation {
+	if w.launcher.Disk.Low() {
+		return workspace.DiskFull
+	}
+	switch w.slot.Take(who) {
+	case capacity.Granted:
+		return workspace.Granted
+	case capacity.Soon:
+		return workspace.Soon
+	default:
+		return workspace.NodeFull
+	}
+}
+
+func (w *localWorkspace) MustLeave() bool { return w.slot.Wanted() }
+
+func (w *localWorkspace) SlotChanged() <-chan struct{} { return w.slot.Changed }
+
+func (w *localWorkspace) Release() { w.slot.Leave() }
+
+func (w *localWorkspace) EndTurn() {
+	if w.worker == nil {
+		w.slot.Leave()
+	} else {
+		w.slot.Idle()
+	}
+	w.tree.Save()
+}
+
+func (w *localWorkspace) Close() { w.tree.Close() }
+
+func (w *localWorkspace) Worker() *worker.Worker { return w.worker }
+
+func (w *localWorkspace) StartWorker(_ context.Context, spec worker.Spec) (*worker.Worker, error) {
+	spec.Conversation = w.id
+	opened, err := w.launcher.Open(spec)
+	if err != nil {
+		return nil, err
+	}
+	w.worker = opened
+	return opened, nil
+}
+
+func (w *localWorkspace) UseSpare(ctx context.Context, key string) bool {
+	w.worker = w.spares.take(key)
+	if w.worker == nil {
+		return false
+	}
+	if !w.worker.Alive() || w.worker.Move(w.launcher.Folder(w.id)) != nil {
+		w.StopWorker(ctx)
+		return false
+	}
+	return true
+}
+
+func (w *localWorkspace) PrepareSpare(spare workspace.Spare) {
+	// A spare's folder has to move under its running programs.
+	if w.launcher.Movable {
+		w.spares.prepare(spare)
+	}
+}
+
+func (w *localWorkspace) Overran() <-chan struct{} {
+	if w.worker == nil {
+		return nil
+	}
+	return w.worker.Disk.Stopped()
+}
+
+func (w *localWorkspace) StopWorker(context.Context) *workspace.Overrun {
+	stopping := w.worker
+	if stopping == nil {
+		return nil
+	}
+	if err := stopping.Close(); err != nil {
+		w.log.Warn("the agent did not end cleanly", "err", err)
+	}
+	w.worker = nil
+	return stopping.Disk.Overrun()
+}

@@ -1,0 +1,161 @@
+// Package workspace is the contract for a conversation's files and processes.
+//
+// The contract names no host path, so that it fits a folder on this machine (package local) as well as an overlay or a
+// Pod. The folders below hold that implementation and its parts: sandboxes, workers, working trees and snapshots.
+package workspace
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+
+	"parley/internal/domain/chat"
+	"parley/internal/gateway/tools"
+	"parley/internal/store"
+	"parley/internal/workspace/disk"
+	"parley/internal/workspace/snapshot"
+	"parley/internal/workspace/worker"
+)
+
+// Provider hands out one node's workspaces. Its methods may be called concurrently.
+type Provider interface {
+	// Take returns the workspace of a conversation that this node has claimed. The workspace must be closed.
+	Take(ctx context.Context, id chat.ConversationID, claim *store.Claim) Workspace
+	// Capacity is how many more turns could start now, and how many slots there are.
+	Capacity() (free, total int)
+	// Awake lists the conversations that have a working copy here.
+	Awake(ctx context.Context) ([]chat.ConversationID, error)
+	// DropStale removes the working copy of a conversation that was erased, or that has gone on elsewhere.
+	DropStale(ctx context.Context, id chat.ConversationID) error
+}
+
+// Workspace is one conversation's files and processes. It belongs to the running turn, and between turns to the
+// conversation's loop. Only OpenFile, DiscardChanges and SlotChanged may be called from other goroutines.
+//
+// A turn goes through Reserve, Open, StartWorker (unless a worker is running) and EndTurn. A conversation that goes to
+// sleep goes through StopWorker, Release, BeginSleep and Sleep.
+type Workspace interface {
+	Slot
+	Files
+	Processes
+	// EndTurn begins to save the files, and lets another conversation ask for the slot. It does not block.
+	EndTurn()
+	// Close gives up the saves under way. Whatever is left is taken up by the conversation's next owner.
+	Close()
+}
+
+// Slot is the workspace's share of the node. None of its methods blocks.
+type Slot interface {
+	// Reserve asks for room for one person's turn. Asking again keeps the place in the queue.
+	Reserve(who chat.Identity) Reservation
+	// MustLeave reports whether the workspace has to stop its worker and Release, because another conversation needs
+	// the slot.
+	MustLeave() bool
+	// SlotChanged is ready when Reserve or MustLeave may have a new answer.
+	SlotChanged() <-chan struct{}
+	// Release gives up the slot, or the place in the queue. No worker may be running.
+	Release()
+}
+
+// Reservation is what comes of asking for room.
+type Reservation int
+
+const (
+	// Granted means that the turn may start.
+	Granted Reservation = iota
+	// Soon means that an idle conversation is making way.
+	Soon
+	// NodeFull means that another turn must end first.
+	NodeFull
+	// DiskFull means that no turn starts until the owner has made room.
+	DiskFull
+)
+
+// Commit is a write that has to succeed or fail together with a change to the files.
+type Commit = func(context.Context, store.Owned) error
+
+// Files are the working tree, the agent's home folder and the running turn's attachments.
+type Files interface {
+	// Open makes the files current, and returns once they may be changed. A restore may take the agent's memory back,
+	// so the conversation's row is to be read afterwards. It fails with ErrDamaged or ErrNoRoom.
+	Open(ctx context.Context) (Opened, error)
+	// MarkReady says that an empty tree has been prepared. Until then, the next Open finds it empty again.
+	MarkReady(ctx context.Context) error
+
+	// OpenFile opens a file by its path in the working tree, which may be absolute as the agent sees it. No link or
+	// path leads outside the tree, and a pipe does not block.
+	OpenFile(ctx context.Context, path string) (fs.File, error)
+	// AddAttachment gives a turn a read-only file, and returns its path as the agent sees it. A name that is in use
+	// fails with fs.ErrExist.
+	AddAttachment(ctx context.Context, turn chat.TurnID, name string, content *os.File) (path string, err error)
+	// ReadAttachment gives the content of one of them.
+	ReadAttachment(ctx context.Context, turn chat.TurnID, name string) ([]byte, error)
+	// DropAttachments removes a turn's attachments.
+	DropAttachments(ctx context.Context, turn chat.TurnID) error
+
+	// DiscardChanges ensures that every change since Open is lost at EndTurn, also through a crash.
+	DiscardChanges(ctx context.Context, with Commit) error
+	// Undo returns the files and the memory to before the last turn. No worker may be running. After a failure, such
+	// as ErrNotKept or ErrDamaged, nothing has changed.
+	Undo(ctx context.Context, with Commit) error
+
+	// BeginSleep begins the last save, unless it has begun. No worker may be running. Once saved is closed, call
+	// Sleep. An Open before that calls the sleep off.
+	BeginSleep(ctx context.Context) (saved <-chan struct{}, err error)
+	// Sleep removes the working copy, if the last save has worked.
+	Sleep(ctx context.Context) error
+	// Erase removes the working copy and every snapshot. No worker may be running.
+	Erase(ctx context.Context) error
+}
+
+// Opened describes the files at the start of a turn.
+type Opened struct {
+	// Empty is true for a new tree, which is to be prepared and then marked ready.
+	Empty bool
+	// Unsaved is why the last save failed, such as ErrTooBig or ErrNoRoom. The files are whole all the same.
+	Unsaved error
+}
+
+// Processes is the workspace's worker: a sandbox, its gateway, and the programs that run inside.
+type Processes interface {
+	// Worker is nil while none is running.
+	Worker() *worker.Worker
+	// StartWorker opens a sandbox on the files. No program runs in it yet.
+	StartWorker(ctx context.Context, spec worker.Spec) (*worker.Worker, error)
+	// UseSpare makes a spare with this key the worker of an empty tree, and reports whether one was ready.
+	UseSpare(ctx context.Context, key string) bool
+	// PrepareSpare starts a worker ahead for the next new conversation, if the node has room. It does not block.
+	PrepareSpare(spare Spare)
+	// Overran is closed when the worker has been killed for its use of the disk. StopWorker must still be called.
+	Overran() <-chan struct{}
+	// StopWorker ends every process, even if ctx has ended. It returns nil unless the worker had overrun.
+	StopWorker(ctx context.Context) *Overrun
+}
+
+// Overrun says why a worker was killed for its use of the disk, and which of its files were removed.
+type Overrun = disk.Overrun
+
+// Spare describes a worker that is started ahead, with its agent's program running.
+type Spare struct {
+	// Key is equal for two spares only if either can stand in for the other.
+	Key    string
+	Worker worker.Spec
+	Tools  []tools.Tool
+	Model  string
+	// Instructions gives the agent's instructions, for the skills folder as the agent sees it.
+	Instructions func(skillsDir string) string
+	// Stale is closed when the configuration that the spare was made from has changed.
+	Stale <-chan struct{}
+}
+
+var (
+	// ErrDamaged means that the snapshot which is needed cannot be restored.
+	ErrDamaged = snapshot.ErrDamaged
+	// ErrNoRoom means that the disk has too little room for a snapshot or a restore.
+	ErrNoRoom = snapshot.ErrNoRoom
+	// ErrTooBig means that the files are past the limits of a snapshot.
+	ErrTooBig = snapshot.ErrTooBig
+	// ErrNotKept means that there is no snapshot from before the last turn.
+	ErrNotKept = errors.New("the earlier snapshot is not kept")
+)
