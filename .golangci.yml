@@ -7,6 +7,7 @@ linters:
     - copyloopvar
     - depguard
     - errorlint
+    - lll
     - misspell
     - modernize
     - nolintlint
@@ -15,103 +16,75 @@ linters:
     - usestdlibvars
 
   settings:
+    lll:
+      line-length: 120
+
     nolintlint:
       require-explanation: true
       require-specific: true
 
-    # Imports point inward. A name is a prefix unless it ends in $, and `lax` leaves
-    # other people's packages alone. Tests may import what they need.
+    # Imports follow the folders of internal/. A name is a prefix unless it ends in $, and `lax` leaves other people's
+    # packages alone. Tests may import what they need.
     depguard:
       rules:
-        chat:
+        product:
           list-mode: lax
-          files: ["**/internal/domain/chat/**", "!$test"]
-          deny: [{pkg: parley/, desc: chat imports nothing of ours}]
+          files: ["**/internal/**", "**/cmd/**", "!$test"]
+          deny:
+            - {pkg: parley/test, desc: test rigs stay out of the product}
+            - {pkg: testing$, desc: test rigs stay out of the product}
 
-        event-and-route:
+        lib-and-domain:
           list-mode: lax
-          files: ["**/internal/{event,route}/**", "!$test"]
-          allow: [parley/internal/domain/chat$]
-          deny: [{pkg: parley/, desc: event and route import only chat}]
+          files: ["**/internal/{lib,domain}/**", "!$test"]
+          allow: [parley/internal/lib, parley/internal/domain]
+          deny: [{pkg: parley/, desc: lib and domain import nothing else of ours}]
 
         store:
           list-mode: lax
-          files: ["**/internal/store/**", "!**/*test/*.go", "!$test"]
-          allow: [parley/internal/lib/bell$, parley/internal/domain/chat$, parley/internal/domain/event$, parley/internal/lib/panics$, parley/internal/domain/route$]
-          deny: [{pkg: parley/, desc: "store imports only bell, chat, event, panics and route"}]
+          files: ["**/internal/store/**", "!$test"]
+          allow: [parley/internal/lib, parley/internal/domain, parley/internal/store]
+          deny: [{pkg: parley/, desc: store imports only lib and domain}]
 
-        surfaces:
+        surface:
           list-mode: lax
-          files: ["**/internal/surface/**", "!**/*test/*.go", "!$test"]
-          allow: [parley/internal/domain/chat$, parley/internal/domain/markdown$, parley/internal/lib/panics$, parley/internal/surface]
-          deny: [{pkg: parley/, desc: "a surface imports only chat, markdown, panics, the contract and its own folder"}]
+          files: ["**/internal/surface/**", "!**/internal/surface/room/**", "!$test"]
+          allow: [parley/internal/lib, parley/internal/domain, parley/internal/surface]
+          deny: [{pkg: parley/, desc: a surface imports only lib and domain}]
 
-        runtimes:
+        runtime-and-gateway:
           list-mode: lax
-          files: ["**/internal/runtime/**", "!**/*test/*.go", "!$test"]
-          allow: [parley/internal/domain/chat$, parley/internal/domain/event$, parley/internal/lib/panics$, parley/internal/runtime, parley/internal/workspace/sandbox]
-          deny: [{pkg: parley/, desc: "a runtime imports only chat, event, panics, sandbox and runtime"}]
+          files: ["**/internal/{runtime,gateway}/**", "**/internal/workspace/sandbox/**", "!$test"]
+          allow:
+            - parley/internal/lib
+            - parley/internal/domain
+            - parley/internal/gateway
+            - parley/internal/runtime
+            - parley/internal/workspace/sandbox
+          deny: [{pkg: parley/, desc: "runtimes, sandboxes and the gateway know nothing of conversations"}]
 
-        sandbox-and-gateway:
+        below-the-pipeline:
           list-mode: lax
-          files: ["**/internal/{sandbox,gateway}/**", "!**/*test/*.go", "!$test"]
-          allow: [parley/internal/domain/chat$, parley/internal/domain/event$, parley/internal/gateway, parley/internal/lib/panics$, parley/internal/workspace/sandbox, parley/internal/lib/secret$]
-          deny: [{pkg: parley/, desc: sandbox and gateway share the plain types and masking and know nothing else of the core}]
+          files: ["**/internal/{agent,people,workspace}/**", "!$test"]
+          deny: [{pkg: parley/internal/pipeline, desc: "the pipeline calls these, and not the other way"}]
 
-        beside-turn:
+        beside-the-conversation:
           list-mode: lax
-          files: ["**/internal/{command,ask,trigger,account}/**", "!$test"]
-          deny: [{pkg: parley/internal/pipeline/turn, desc: write a row or an event for the conversation's loop instead}]
-
-        surface-adapters:
-          list-mode: lax
-          files:
-            - &wiring "!**/{cmd/parley,internal/app/server,internal/app/cli,internal/app/config}/**"
-            - &harnesses "!**/internal/{e2e,demo,bench,scripted}/**"
-            - &support "!**/*test/*.go"
-            - "!$test"
-          deny: [{pkg: parley/internal/surface/, desc: &adapter only the wiring names an adapter}]
-
-        claude:
-          list-mode: lax
-          files: ["!**/internal/runtime/claude/**", *wiring, *harnesses, *support, "!$test"]
-          deny: [{pkg: parley/internal/runtime/claude, desc: *adapter}]
-
-        codex:
-          list-mode: lax
-          files: ["!**/internal/runtime/codex/**", *wiring, *harnesses, *support, "!$test"]
-          deny: [{pkg: parley/internal/runtime/codex, desc: *adapter}]
-
-        acp:
-          list-mode: lax
-          files: ["!**/internal/runtime/acp/**", *wiring, *harnesses, *support, "!$test"]
-          deny: [{pkg: parley/internal/runtime/acp, desc: *adapter}]
-        bwrap:
-          list-mode: lax
-          files: ["!**/internal/workspace/sandbox/bwrap/**", *wiring, *harnesses, *support, "!$test"]
-          deny: [{pkg: parley/internal/workspace/sandbox/bwrap, desc: *adapter}]
-
-        # depguard has no patterns for package names, so `make lint` also checks
-        # that no package of ours whose name ends in "test" is linked into parley.
-        product:
-          list-mode: lax
-          files: [*harnesses, *support, "!$test"]
+          files: ["**/internal/pipeline/{inbox,deliver,command,ask,trigger}/**", "!$test"]
           deny:
-            - {pkg: text/template, desc: &linker "it keeps the linker from dropping unused methods, which costs about 2 MiB of idle memory"}
-            - {pkg: html/template, desc: *linker}
-            - {pkg: testing$, desc: &tests-only this is for tests only}
-            - {pkg: parley/test/bench, desc: *tests-only}
-            - {pkg: parley/test/demo, desc: *tests-only}
-            - {pkg: parley/test/e2e, desc: *tests-only}
-            - {pkg: parley/test/scripted, desc: *tests-only}
-            - {pkg: parley/test/webtest, desc: *tests-only}
-            - {pkg: parley/test/markdowntest, desc: *tests-only}
-            - {pkg: parley/test/runtimetest, desc: *tests-only}
-            - {pkg: parley/test/sandboxtest, desc: *tests-only}
-            - {pkg: parley/test/pgtest, desc: *tests-only}
-            - {pkg: parley/test/servertest, desc: *tests-only}
-            - {pkg: parley/test/slacktest, desc: *tests-only}
-            - {pkg: parley/test/surfacetest, desc: *tests-only}
+            - {pkg: parley/internal/pipeline/conversation, desc: &rows write a row for the conversation's loop instead}
+            - {pkg: parley/internal/pipeline/turn, desc: *rows}
+
+        contracts-only:
+          list-mode: lax
+          files: ["**/internal/{pipeline,people,agent}/**", "!$test"]
+          deny:
+            - {pkg: parley/internal/app, desc: &wiring only app wires the parts together and names an implementation}
+            - {pkg: parley/internal/surface/, desc: *wiring}
+            - {pkg: parley/internal/runtime/, desc: *wiring}
+            - {pkg: parley/internal/workspace/sandbox/, desc: *wiring}
+            - {pkg: parley/internal/workspace/local, desc: *wiring}
+            - {pkg: parley/internal/workspace/worktree, desc: *wiring}
 
   exclusions:
     # Unchecked Close, Flush, Remove and printing.

@@ -61,10 +61,10 @@ fuzz: ## Run each fuzz target; FOR=TIME says how long
 dist: ## Build archives and Debian packages into dist/
 	scripts/dist $(VERSION) $(ARCH)
 
-lint: $(GOLANGCI_LINT) ## Run go vet and golangci-lint
+lint: $(GOLANGCI_LINT) ## Run go vet, golangci-lint and the rules of plain code
 	go vet ./...
 	$(GOLANGCI_LINT)/golangci-lint run
-	@! go list -deps ./cmd/parley | grep '^parley/.*test$$' || { echo 'Test support is linked into parley.' >&2; exit 1; }
+	go build -o bin/lint ./test/lint && go vet -vettool=bin/lint ./...
 
 generate: $(SQLC) $(TEMPL) ## Make the Go code for the SQL queries and the pages, and docs/openapi.json
 	$(SQLC)/sqlc generate
