@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -18,8 +17,19 @@ import (
 
 // SamplePath gives the place of a service's public payloads and schemas, which are kept beside the project.
 func SamplePath(name string) string {
-	_, here, _, _ := runtime.Caller(0)
-	return filepath.Join(here, "../../../../shared/samples", name)
+	return filepath.Join(projectRoot(), "../shared/samples", name)
+}
+
+// projectRoot is the nearest folder above the test's own that has go.mod.
+func projectRoot() string {
+	dir, _ := os.Getwd()
+	for dir != filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			break
+		}
+		dir = filepath.Dir(dir)
+	}
+	return dir
 }
 
 // Samples reads a service's payloads, by their names. It skips the test if there are none.
