@@ -62,10 +62,11 @@ func newScriptedRig(t *testing.T, r runtime.Runtime, provider model.Provider, sc
 	const token = "parley-placeholder-token"
 	server := scripted.New(script)
 	t.Cleanup(server.Close)
-	login := model.Login{Provider: provider, BaseURL: server.URL, APIKey: scripted.Key}
+	settings := model.Settings{Provider: provider, BaseURL: server.URL, APIKey: scripted.Key}
 	if provider == model.OpenAI {
-		login.BaseURL += "/v1"
+		settings.BaseURL += "/v1"
 	}
+	login := model.NewLogin(settings)
 	door := gateway.New(gateway.Options{Token: token, Transport: &http.Transport{DisableKeepAlives: true}, Egress: egress.Options{
 		Refused: func(entry string) { t.Errorf("the program tried to reach %s by itself", entry) },
 	}})

@@ -185,7 +185,7 @@ func (w *world) space() disk.Space {
 }
 
 func (w *world) configuration() server.Settings {
-	vendors := []login.Vendor{{Name: "fake", Plans: w.plans, Login: model.Login{Provider: model.Anthropic, APIKey: apiKey, BaseURL: "http://model.invalid"}}}
+	vendors := []login.Vendor{{Name: "fake", Plans: w.plans, Settings: model.Settings{Provider: model.Anthropic, APIKey: apiKey, BaseURL: "http://model.invalid"}}}
 	for _, s := range w.settings.Servers {
 		if s.Personal != "" {
 			vendors = append(vendors, login.ConnectionTo(s))

@@ -30,7 +30,7 @@ type setUp struct {
 	registry, slackURL string
 
 	agent, runtime string
-	login          model.Login
+	login          model.Settings
 	slack          slack.Options
 	// surface is the one to set up, and app its settings as a line of YAML, unless it is skipped.
 	surface        config.Surface
@@ -108,7 +108,7 @@ func (u *setUp) askLogin() error {
 		if u.login.APIKey = cmp.Or(key, inherited); u.login.APIKey == "" {
 			return nil
 		}
-		return model.Check(u.ctx, &http.Transport{Proxy: http.ProxyFromEnvironment, ResponseHeaderTimeout: 20 * time.Second}, u.login)
+		return model.Check(u.ctx, &http.Transport{Proxy: http.ProxyFromEnvironment, ResponseHeaderTimeout: 20 * time.Second}, model.NewLogin(u.login))
 	}})
 	return err
 }

@@ -72,7 +72,7 @@ const (
 
 // Provider is a model API with its shared login.
 type Provider struct {
-	model.Login
+	model.Settings
 	Plans bool
 	// PlanURL is BaseURL if that is not the vendor's.
 	PlanURL       string

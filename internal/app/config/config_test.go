@@ -43,8 +43,8 @@ func TestWithNoFileEverythingHasADefault(t *testing.T) {
 		Listen: "127.0.0.1:7700", DataDir: "/home/someone/.local/share/parley", AILabel: "[AI agent]", Drain: 20 * time.Second, Lease: 30 * time.Second,
 		Path: "/home/someone/.config/parley/parley.yaml", Blank: true, Runtimes: c.Runtimes,
 		Providers: map[model.Provider]config.Provider{
-			model.Anthropic: {Login: model.Login{Provider: model.Anthropic, BaseURL: "https://api.anthropic.com"}},
-			model.OpenAI:    {Login: model.Login{Provider: model.OpenAI, BaseURL: "https://relay.example/v1", APIKey: "sk-from-variable"}},
+			model.Anthropic: {Settings: model.Settings{Provider: model.Anthropic, BaseURL: "https://api.anthropic.com"}},
+			model.OpenAI:    {Settings: model.Settings{Provider: model.OpenAI, BaseURL: "https://relay.example/v1", APIKey: "sk-from-variable"}},
 		},
 	}
 	want.Wake.Listen = "127.0.0.1:7701"

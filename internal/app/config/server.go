@@ -109,8 +109,8 @@ func (v value) label() string {
 }
 
 // EnvironmentLogin is the login that a provider's own tools would use.
-func EnvironmentLogin(p model.Provider, getenv func(string) string) model.Login {
-	return model.Login{
+func EnvironmentLogin(p model.Provider, getenv func(string) string) model.Settings {
+	return model.Settings{
 		Provider: p, APIKey: strings.TrimSpace(getenv(KeyVariable(p))),
 		BaseURL: cmp.Or(strings.TrimRight(getenv(strings.ToUpper(string(p))+"_BASE_URL"), "/"), baseURLs[p]),
 	}
@@ -120,7 +120,7 @@ func readProviders(v value) map[model.Provider]Provider {
 	all, known := map[model.Provider]Provider{}, keys{}
 	for name, vendor := range baseURLs {
 		known[string(name)] = elsewhere
-		p := Provider{Login: model.Login{Provider: name}}
+		p := Provider{Settings: model.Settings{Provider: name}}
 		v.member(string(name)).fields(keys{
 			"api_key":        into(&p.APIKey, secret(`^[!-~]+$`, "a key is one word of plain characters; paste it again")),
 			"base_url":       into(&p.BaseURL, value.link),

@@ -81,7 +81,7 @@ func Doctor(ctx context.Context, cfg *config.Config) (all []Finding) {
 	}
 	for _, p := range slices.Sorted(maps.Keys(cfg.Providers)) {
 		if users := slices.DeleteFunc(slices.Clone(agents), func(a config.Agent) bool { return a.Provider != p }); len(users) > 0 {
-			say, err := checkLogin(ctx, cfg.Providers[p].Login, users)
+			say, err := checkLogin(ctx, cfg.Providers[p].Settings, users)
 			report(string(p), say, err)
 		}
 	}
@@ -220,10 +220,10 @@ func checkRuntime(ctx context.Context, boxes sandbox.Sandbox, r runtime.Runtime)
 	return nil
 }
 
-func checkLogin(ctx context.Context, login model.Login, users []config.Agent) (string, error) {
+func checkLogin(ctx context.Context, login model.Settings, users []config.Agent) (string, error) {
 	fix := fmt.Sprintf("set %s, or providers.%s.api_key", config.KeyVariable(login.Provider), login.Provider)
 	if login.APIKey != "" {
-		if err := model.Check(ctx, http.DefaultTransport, login); err != nil {
+		if err := model.Check(ctx, http.DefaultTransport, model.NewLogin(login)); err != nil {
 			return "", fmt.Errorf("%w; check base_url, or %s", err, fix)
 		}
 		return "the shared key is accepted", nil

@@ -94,7 +94,7 @@ func (w *wiring) apps(cfg *config.Config) surface.Apps {
 func vendors(cfg *config.Config) (all []login.Vendor) {
 	for _, program := range Programs {
 		if p := cfg.Providers[config.ProviderOf[program.Name]]; !program.Optional {
-			all = append(all, login.Vendor{Login: p.Login, Name: program.Name, Plans: p.Plans, PlanURL: p.PlanURL, ElectionModel: p.ElectionModel})
+			all = append(all, login.Vendor{Settings: p.Settings, Name: program.Name, Plans: p.Plans, PlanURL: p.PlanURL, ElectionModel: p.ElectionModel})
 		}
 	}
 	for _, s := range cfg.Servers {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 )
 
@@ -12,14 +13,13 @@ var ErrRefused = errors.New("the provider refused the key")
 
 // Check asks the provider whether it knows a login's key, by a request that costs nothing.
 func Check(ctx context.Context, transport http.RoundTripper, l Login) error {
-	d := dialects[l.Provider]
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, l.BaseURL+d.models, nil)
+	probe := l.Protocol.probe()
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, probe.path, nil)
 	if err != nil {
 		return err
 	}
-	req.Header.Set(d.keyHeader, d.keyPrefix+l.APIKey)
-	req.Header.Set("Anthropic-Version", "2023-06-01")
-	resp, err := transport.RoundTrip(req)
+	maps.Copy(req.Header, probe.header)
+	resp, err := loginTransport{login: l, next: transport}.RoundTrip(req)
 	if err != nil {
 		return err
 	}

@@ -12,19 +12,25 @@ import (
 	"testing/iotest"
 )
 
+var protocols = map[Protocol]screenRules{messages{}: messagesRules, responses{}: responsesRules}
+
 func FuzzLIFE5AStreamPassesUnchangedAndCountsOnceHoweverItIsCut(f *testing.F) {
 	f.Add(`data: {"type":"message_start","message":{"model":"m","usage":{"input_tokens":9,"cache_read_input_tokens":4}}}
 data: {"type":"content_block_delta","delta":{"text":"hello"}}
 data: {"type":"message_delta","usage":{"output_tokens":-2}}
 data: {"type":"message_stop"}
 `)
-	f.Add("event: x\r\ndata:" + `{"type":"response.completed","response":{"usage":{"input_tokens":3,"output_tokens":9e18,"input_tokens_details":{"cached_tokens":40}}}}` + "\r\n\r\n")
+	f.Add("event: x\r\ndata:" + `{"type":"response.completed","response":{` +
+		`"usage":{"input_tokens":3,"output_tokens":9e18,"input_tokens_details":{"cached_tokens":40}}}}` + "\r\n\r\n")
 	f.Fuzz(func(t *testing.T, stream string) {
-		for _, d := range dialects {
+		for protocol := range protocols {
 			var calls []Call
-			for _, r := range []io.Reader{strings.NewReader(stream), iotest.DataErrReader(iotest.OneByteReader(strings.NewReader(stream)))} {
-				m := &meter{dialect: d, call: Call{Status: http.StatusOK}, tell: func(c Call) { calls = append(calls, c) }}
-				if passed, _ := io.ReadAll(&meteredStream{ReadCloser: io.NopCloser(r), meter: m}); string(passed) != stream {
+			report := func(c Call) { calls = append(calls, c) }
+			byteByByte := iotest.DataErrReader(iotest.OneByteReader(strings.NewReader(stream)))
+			for _, r := range []io.Reader{strings.NewReader(stream), byteByByte} {
+				m := &meter{protocol: protocol, call: Call{Status: http.StatusOK}, report: report}
+				passed, _ := io.ReadAll(&watchedStream{ReadCloser: io.NopCloser(r), onEvent: m.event})
+				if string(passed) != stream {
 					t.Fatalf("the stream became %q", passed)
 				}
 				m.finish()
@@ -32,7 +38,8 @@ data: {"type":"message_stop"}
 			if len(calls) != 2 || !reflect.DeepEqual(calls[0], calls[1]) {
 				t.Fatalf("whole and byte by byte, it counts as %+v", calls)
 			}
-			if n := calls[0].Tokens.Plus(calls[0].Unreported); min(n.Input, n.CacheRead, n.CacheWrite, n.Output) < 0 || n.Total() > 4*maxTokens {
+			n := calls[0].Tokens.Plus(calls[0].Unreported)
+			if min(n.Input, n.CacheRead, n.CacheWrite, n.Output) < 0 || n.Total() > 4*maxTokens {
 				t.Fatalf("it counts as %+v", n)
 			}
 		}
@@ -47,8 +54,8 @@ func FuzzSHOW8AnAllowanceCanBeLogged(f *testing.F) {
 			"Anthropic-Ratelimit-Unified-5h-Utilization": {used}, "Anthropic-Ratelimit-Unified-5h-Reset": {reset},
 			"X-Codex-Primary-Used-Percent": {used}, "X-Codex-Primary-Reset-At": {reset}, "X-Codex-Primary-Window-Minutes": {"300"},
 		}
-		for _, d := range dialects {
-			if _, err := json.Marshal(d.allowances(h)); err != nil {
+		for protocol := range protocols {
+			if _, err := json.Marshal(protocol.allowances(h)); err != nil {
 				t.Fatal(err)
 			}
 		}
@@ -56,16 +63,16 @@ func FuzzSHOW8AnAllowanceCanBeLogged(f *testing.F) {
 }
 
 // reachesOut is the rule again, on a value as another parser reads it.
-func (d dialect) reachesOut(v any, under string) bool {
+func (r screenRules) reachesOut(v any, under string) bool {
 	if list, ok := v.([]any); ok {
-		return slices.ContainsFunc(list, func(item any) bool { return d.reachesOut(item, under) })
+		return slices.ContainsFunc(list, func(item any) bool { return r.reachesOut(item, under) })
 	}
 	members, _ := v.(map[string]any)
 	for name, value := range members {
 		text, _ := value.(string)
 		idle := value == nil || value == false || reflect.DeepEqual(value, []any{}) || strings.HasPrefix(text, "data:")
-		if slices.Contains(d.remote, name) && !idle || under == "tools" && name == "type" && !d.local(text) ||
-			!slices.Contains(d.opaque, name) && d.reachesOut(value, name) {
+		if slices.Contains(r.remote, name) && !idle || under == "tools" && name == "type" && !r.isLocal(text) ||
+			!slices.Contains(r.opaque, name) && r.reachesOut(value, name) {
 			return true
 		}
 	}
@@ -74,15 +81,16 @@ func (d dialect) reachesOut(v any, under string) bool {
 
 func FuzzLIFE1WhatIsScreenedIsWhatTheProviderReads(f *testing.F) {
 	f.Add([]byte(` {"tools":[{"type":"custom"}],"too\u006cs":[{"t\u0079pe":"web_search"}]}`))
-	f.Add([]byte(`{"a":"\\\"}","background":false,"mcp_servers":[],"tools":[{"type":"custom","schema":{"url":"x"}}],"b":[-1e3,{"url":"data:","image_url":"data:"}]}`))
+	f.Add([]byte(`{"a":"\\\"}","background":false,"mcp_servers":[],` +
+		`"tools":[{"type":"custom","schema":{"url":"x"}}],"b":[-1e3,{"url":"data:","image_url":"data:"}]}`))
 	f.Fuzz(func(t *testing.T, body []byte) {
 		var read any
 		in := json.NewDecoder(bytes.NewReader(body))
 		in.UseNumber()
 		err := in.Decode(&read)
-		for provider, d := range dialects {
-			if d.screen(body) == nil && (err != nil || d.reachesOut(read, "")) {
-				t.Fatalf("%s is sent %v, %v", provider, read, err)
+		for protocol, rules := range protocols {
+			if protocol.screen(body) == nil && (err != nil || rules.reachesOut(read, "")) {
+				t.Fatalf("%T is sent %v, %v", protocol, read, err)
 			}
 		}
 	})

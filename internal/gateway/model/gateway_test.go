@@ -26,6 +26,7 @@ type rig struct {
 	provider *scripted.Server
 	gateway  *model.Proxy
 	url      string
+	settings model.Settings
 	grant    model.Grant
 	metered  chan model.Call
 }
@@ -33,16 +34,22 @@ type rig struct {
 func each(t *testing.T, f func(r *rig, path string)) {
 	for provider, path := range paths {
 		t.Run(string(provider), func(t *testing.T) {
-			r := &rig{T: t, provider: scripted.New(scripted.Obey), gateway: model.New(token, &http.Transport{}), metered: make(chan model.Call, 9)}
-			defer r.provider.Close()
-			door := httptest.NewServer(r.gateway)
-			defer door.Close()
-			r.url, r.grant = door.URL, model.Grant{
-				Login: model.Login{Provider: provider, APIKey: scripted.Key, BaseURL: r.provider.URL},
-				Admit: func(context.Context) error { return nil }, Meter: func(c model.Call) { r.metered <- c },
+			r := &rig{
+				T: t, provider: scripted.New(scripted.Obey), gateway: model.New(token, &http.Transport{}),
+				metered: make(chan model.Call, 9),
 			}
+			defer r.provider.Close()
+			server := httptest.NewServer(r.gateway)
+			defer server.Close()
+			r.url = server.URL
+			r.settings = model.Settings{Provider: provider, APIKey: scripted.Key, BaseURL: r.provider.URL}
 			if provider == model.OpenAI {
-				r.grant.Login.BaseURL += "/v1"
+				r.settings.BaseURL += "/v1"
+			}
+			r.grant = model.Grant{
+				Login: model.NewLogin(r.settings),
+				Admit: func(context.Context) error { return nil },
+				Meter: func(c model.Call) { r.metered <- c },
 			}
 			f(r, path)
 		})
@@ -179,7 +186,8 @@ func TestAllowancesAreReadFromTheHeaders(t *testing.T) {
 	}))
 	defer provider.Close()
 	each(t, func(r *rig, path string) {
-		r.grant.Login.BaseURL = provider.URL
+		r.settings.BaseURL = provider.URL
+		r.grant.Login = model.NewLogin(r.settings)
 		defer r.gateway.Grant(r.grant)()
 		r.want(path, token, "{}", 200, "")
 		want := event.Allowance{Minutes: 300, Used: 0.25, ResetsAt: time.Unix(1800000000, 0)}
@@ -210,7 +218,8 @@ func TestLIFE5AnOversizedRequestIsNotSentAndAnOversizedResponseStillCounts(t *te
 	provider := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Content-Length", fmt.Sprint(32<<20+1)) }))
 	defer provider.Close()
 	each(t, func(r *rig, path string) {
-		r.grant.Login.BaseURL = provider.URL
+		r.settings.BaseURL = provider.URL
+		r.grant.Login = model.NewLogin(r.settings)
 		defer r.gateway.Grant(r.grant)()
 		w, long := httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, path, nil)
 		long.ContentLength, long.Header = 64<<20+1, http.Header{"X-Api-Key": {token}}

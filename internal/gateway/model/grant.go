@@ -1,5 +1,8 @@
-// Package model is the part of the sandbox's door that leads to the model provider.
-// It swaps a placeholder token for the paying login's key, and meters each call.
+// Package model is the part of a sandbox's gateway that leads to the model provider. It swaps a placeholder token for
+// the payer's credential, and screens and meters each call.
+//
+// A Login has three parts: a Protocol (the wire format), an Endpoint (where calls go) and a SignIn (how a call is
+// authenticated). NewLogin puts them together.
 package model
 
 import (
@@ -7,22 +10,6 @@ import (
 
 	"parley/internal/domain/event"
 )
-
-// Provider names a model API.
-type Provider string
-
-// The providers that the gateway can speak to.
-const (
-	Anthropic Provider = "anthropic"
-	OpenAI    Provider = "openai"
-)
-
-// Login pays for model calls.
-type Login struct {
-	Provider Provider
-	BaseURL  string
-	APIKey   string
-}
 
 // Grant lets one turn call the model. Its callbacks may run concurrently.
 type Grant struct {
@@ -51,7 +38,7 @@ type Terms struct {
 	Service Service
 	// HourWrites is how many of the tokens that were written to the cache stay there for an hour.
 	HourWrites int64
-	// InUS is set when the provider kept the call within the United States.
+	// InUS is true when the provider kept the call within the United States.
 	InUS bool
 }
 

@@ -1,8 +1,6 @@
 package model
 
 import (
-	"bytes"
-	"io"
 	"net/http"
 
 	"github.com/tidwall/gjson"
@@ -10,27 +8,49 @@ import (
 
 // meter finds out what one call used.
 type meter struct {
-	dialect dialect
-	call    Call
-	// tell is nil once it has been called, and for a call that is free.
-	tell func(Call)
-	// sent and streamed count the bytes of the request, and of the answer's pieces.
+	protocol Protocol
+	call     Call
+	// report is nil once it has been called, and for a call that is free.
+	report func(Call)
+	// sent is the size of the request, and streamed that of the answer's pieces, in bytes.
 	sent, streamed int64
-	// counted is set once the provider has given its figures.
+	// counted is true once the provider has given its figures.
 	counted bool
 }
 
+// begin takes the response's status and headers.
 func (m *meter) begin(resp *http.Response) {
-	m.call.Status, m.call.Allowances = resp.StatusCode, m.dialect.allowances(resp.Header)
+	m.call.Status = resp.StatusCode
+	m.call.Allowances = m.protocol.allowances(resp.Header)
 }
 
-func (m *meter) finish() {
-	if tell := m.tell; tell != nil {
-		if m.tell = nil; !m.counted && m.call.Status/100 == 2 {
-			m.guess()
-		}
-		tell(m.call)
+// event takes one event of a stream.
+func (m *meter) event(data []byte) {
+	m.streamed += int64(len(gjson.GetBytes(data, "delta").Raw))
+	if !m.counted && m.protocol.count(&m.call, data) {
+		m.counted = true
+		m.finish()
 	}
+}
+
+// whole takes a response that is not a stream.
+func (m *meter) whole(body []byte) {
+	m.protocol.count(&m.call, body)
+	m.counted = true
+	m.finish()
+}
+
+// finish reports the call, unless it has been reported.
+func (m *meter) finish() {
+	report := m.report
+	if report == nil {
+		return
+	}
+	m.report = nil
+	if !m.counted && m.call.Status/100 == 2 {
+		m.guess()
+	}
+	report(m.call)
 }
 
 const (
@@ -45,35 +65,4 @@ func (m *meter) guess() {
 		m.call.Unreported.Input = min(m.sent/bytesPerToken, maxGuess)
 	}
 	m.call.Unreported.Output = max(m.streamed/bytesPerToken-m.call.Tokens.Output, 0)
-}
-
-func (m *meter) event(data []byte) {
-	m.streamed += int64(len(gjson.GetBytes(data, "delta").Raw))
-	if m.counted = m.counted || m.dialect.count(&m.call, data); m.counted {
-		m.finish()
-	}
-}
-
-// meteredStream reads server-sent events as they pass.
-type meteredStream struct {
-	io.ReadCloser
-	meter *meter
-	line  []byte
-}
-
-func (s *meteredStream) Read(p []byte) (int, error) {
-	n, err := s.ReadCloser.Read(p)
-	for piece := range bytes.Lines(p[:n]) {
-		if len(s.line) < maxWhole {
-			s.line = append(s.line, piece...)
-		}
-		if piece[len(piece)-1] != '\n' {
-			break
-		}
-		if data, ok := bytes.CutPrefix(s.line, []byte("data:")); ok {
-			s.meter.event(data)
-		}
-		s.line = s.line[:0]
-	}
-	return n, err
 }

@@ -33,7 +33,7 @@ func (e exchange) RoundTrip(*http.Request) (*http.Response, error) {
 func (e exchange) run() (received string, metered model.Call) {
 	gateway := model.New(token, e)
 	revoke := gateway.Grant(model.Grant{
-		Login: model.Login{Provider: e.provider, BaseURL: "http://provider.test", APIKey: e.key},
+		Login: model.NewLogin(model.Settings{Provider: e.provider, BaseURL: "http://provider.test", APIKey: e.key}),
 		Admit: func(context.Context) error { return nil },
 		Meter: func(c model.Call) { metered = c },
 	})

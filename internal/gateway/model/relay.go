@@ -9,75 +9,72 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httputil"
-	"net/url"
 	"strconv"
-	"strings"
 	"time"
 
 	"parley/internal/lib/secret"
 )
 
-// maxWhole bounds a response that is not a stream.
-const maxWhole = 32 << 20
+// maxResponse bounds a response that is not a stream, and one line of a stream.
+const maxResponse = 32 << 20
 
-// The headers that say who pays, or that would hide the body from the meter.
+// These headers say who pays, or would hide the body from the meter.
 var (
-	droppedUp   = []string{"Authorization", "X-Api-Key", "Cookie", "Openai-Organization", "Openai-Project", "Accept-Encoding", "Content-Encoding", "Upgrade", "Connection"}
-	droppedDown = []string{"Set-Cookie", "Openai-Organization", "Openai-Project", "Anthropic-Organization-Id"}
+	droppedFromRequests = []string{
+		"Authorization", "X-Api-Key", "Cookie", "Openai-Organization", "Openai-Project",
+		"Accept-Encoding", "Content-Encoding", "Upgrade", "Connection",
+	}
+	droppedFromResponses = []string{"Set-Cookie", "Openai-Organization", "Openai-Project", "Anthropic-Organization-Id"}
 )
 
 // relay passes one call to the provider in the login's name.
-func (g *Proxy) relay(login Login, m *meter) http.Handler {
+func (p *Proxy) relay(login Login, m *meter) http.Handler {
 	return &httputil.ReverseProxy{
-		Transport: g.transport, FlushInterval: -1, ErrorLog: slog.NewLogLogger(slog.DiscardHandler, slog.LevelError),
+		Transport:     loginTransport{login: login, next: p.transport},
+		FlushInterval: -1,
+		ErrorLog:      slog.NewLogLogger(slog.DiscardHandler, slog.LevelError),
 		Rewrite: func(r *httputil.ProxyRequest) {
-			if base, err := url.Parse(login.BaseURL); err == nil {
-				r.SetURL(base)
-			}
-			for _, name := range droppedUp {
+			for _, name := range droppedFromRequests {
 				r.Out.Header.Del(name)
 			}
 			r.Out.Header.Set("Content-Type", "application/json")
-			r.Out.Header.Set(m.dialect.keyHeader, m.dialect.keyPrefix+login.APIKey)
 		},
 		ModifyResponse: func(resp *http.Response) error {
 			m.begin(resp)
-			for _, name := range droppedDown {
+			for _, name := range droppedFromResponses {
 				resp.Header.Del(name)
 			}
-			if resp.StatusCode == http.StatusOK && strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream") {
-				resp.Body = &meteredStream{ReadCloser: resp.Body, meter: m}
+			if resp.StatusCode == http.StatusOK && login.Protocol.watch(resp, m.event) {
 				return nil
 			}
-			return whole(resp, login, m)
+			return relayWhole(resp, login.SignIn, m)
 		},
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
 			m.call.Err = err
 			m.finish()
-			problem(w, http.StatusBadGateway, "api_error", "the provider could not be reached")
+			writeError(w, http.StatusBadGateway, "api_error", "the provider could not be reached")
 		},
 	}
 }
 
-// whole meters a response that is not a stream, and takes out any echo of the key.
-func whole(resp *http.Response, login Login, m *meter) error {
+// relayWhole meters a response that is not a stream, and takes out any echo of the credential.
+func relayWhole(resp *http.Response, signIn SignIn, m *meter) error {
 	defer resp.Body.Close()
-	if resp.ContentLength > maxWhole {
-		return fmt.Errorf("its response is over %d MiB", maxWhole>>20)
+	if resp.ContentLength > maxResponse {
+		return fmt.Errorf("its response is over %d MiB", maxResponse>>20)
 	}
-	body, err := io.ReadAll(http.MaxBytesReader(nil, resp.Body, maxWhole))
+	body, err := io.ReadAll(http.MaxBytesReader(nil, resp.Body, maxResponse))
 	if err != nil {
 		return err
 	}
-	m.dialect.count(&m.call, body)
-	m.counted = true
-	m.finish()
-	body = []byte(secret.NewMasker(login.APIKey).Mask(string(body)))
+	m.whole(body)
+	body = []byte(secret.NewMasker(signIn.secrets()...).Mask(string(body)))
 	if resp.StatusCode == http.StatusUnauthorized {
-		// This one may quote part of the key.
+		// A refusal may quote part of the key, which the masker would not find.
 		body = errorBody("authentication_error", "the provider refused the login")
 	}
-	resp.Body, resp.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+	resp.Body = io.NopCloser(bytes.NewReader(body))
+	resp.ContentLength = int64(len(body))
 	resp.Header.Set("Content-Length", strconv.Itoa(len(body)))
 	return nil
 }
@@ -90,7 +87,8 @@ func untilRevoked(grant context.Context, w http.ResponseWriter, cancel func()) (
 		cancel()
 		conn := http.NewResponseController(w)
 		// An error means that the connection is gone already.
-		_, _ = conn.SetReadDeadline(time.Now()), conn.SetWriteDeadline(time.Now())
+		_ = conn.SetReadDeadline(time.Now())
+		_ = conn.SetWriteDeadline(time.Now())
 	})
 	return func() {
 		if !unhook() {
@@ -104,10 +102,10 @@ func untilRevoked(grant context.Context, w http.ResponseWriter, cancel func()) (
 // refuse answers in a way that no runtime retries.
 func refuse(w http.ResponseWriter, status int, why string) {
 	w.Header().Set("X-Should-Retry", "false")
-	problem(w, status, "invalid_request_error", "Parley refused the call: "+why)
+	writeError(w, status, "invalid_request_error", "Parley refused the call: "+why)
 }
 
-func problem(w http.ResponseWriter, status int, kind, message string) {
+func writeError(w http.ResponseWriter, status int, kind, message string) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
 	_, _ = w.Write(errorBody(kind, message))

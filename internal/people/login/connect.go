@@ -153,11 +153,11 @@ func (k *Manager) connectKey(ctx context.Context, o offer, key string) (problem 
 		return "That is a plan's token, which its vendor does not let Parley hold. Use an API key."
 	}
 	var err error
-	login, name := o.Login, string(o.Provider)
+	login, name := o.Settings, string(o.Provider)
 	if login.APIKey = key; o.Server != nil {
 		name, err = o.Name, k.checkToken(ctx, *o.Server, key)
 	} else {
-		err = model.Check(ctx, k.Transport, login)
+		err = model.Check(ctx, k.Transport, model.NewLogin(login))
 	}
 	if errors.Is(err, model.ErrRefused) || errors.Is(err, connector.ErrRefused) {
 		return fmt.Sprintf("%s refused this key.", name)

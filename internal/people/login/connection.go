@@ -17,7 +17,7 @@ import (
 func ConnectionTo(s connector.Server) Vendor {
 	// A credential is for the place that it was made for, so it is not sent on when the name is given to another.
 	place := sha256.Sum256(fmt.Appendf(nil, "%s %q", s.URL, s.Command[:min(len(s.Command), 1)]))
-	return Vendor{Login: model.Login{Provider: model.Provider(fmt.Sprintf("mcp:%s:%.4x", s.Name, place))}, Name: s.Name, Server: &s}
+	return Vendor{Settings: model.Settings{Provider: model.Provider(fmt.Sprintf("mcp:%s:%.4x", s.Name, place))}, Name: s.Name, Server: &s}
 }
 
 // kind is how a person connects to a server.

@@ -40,8 +40,8 @@ var kindNames = map[Kind]string{Key: "API key", Plan: "plan", Token: "token", OA
 
 // Vendor is a model API or an MCP server that people can connect to.
 type Vendor struct {
-	// Login has the shared key, if there is one.
-	model.Login
+	// Settings has the shared key, if there is one.
+	model.Settings
 	// Name is what people type after !connect: that of the runtime which speaks to it.
 	Name string
 	// Plans lets people sign in with a plan. PlanURL then stands in for the vendor's address, unless it is empty.
@@ -101,6 +101,8 @@ func (k *Manager) Named(name string) (Vendor, bool) {
 type Payer struct {
 	// Vendor has this login's key.
 	Vendor
+	// Login is how the gateway calls the model with that key.
+	Login model.Login
 	// ID is the same for as long as the same person pays in the same way. Whose says that in words.
 	ID, Whose string
 	Kind      Kind
@@ -134,6 +136,7 @@ func (k *Manager) For(ctx context.Context, q *store.Queries, a agent.Agent, m ch
 		if p.APIKey, err = k.sharedKey(ctx, q, provider); err == nil && p.APIKey == "" {
 			err = &Missing{Say: a.NoLogin}
 		}
+		p.Login = model.NewLogin(p.Settings)
 		return p, err
 	}
 
@@ -167,6 +170,7 @@ func (k *Manager) For(ctx context.Context, q *store.Queries, a agent.Agent, m ch
 	if p.Kind == Key {
 		p.APIKey = string(opened)
 	}
+	p.Login = model.NewLogin(p.Settings)
 	return p, nil
 }
 

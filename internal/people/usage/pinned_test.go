@@ -64,7 +64,7 @@ func newLab(t *testing.T) *lab {
 	l := &lab{T: t, metered: make(chan model.Call, 100)}
 	door := gateway.New(gateway.Options{Token: token, Transport: &http.Transport{DisableKeepAlives: true}})
 	t.Cleanup(door.GrantModel(model.Grant{
-		Login: model.Login{Provider: model.Anthropic, BaseURL: server.URL, APIKey: scripted.Key},
+		Login: model.NewLogin(model.Settings{Provider: model.Anthropic, BaseURL: server.URL, APIKey: scripted.Key}),
 		Admit: func(context.Context) error { return nil },
 		Meter: func(c model.Call) { l.metered <- c },
 	}))

@@ -10,8 +10,6 @@ import (
 	"net/http"
 	"strings"
 	"sync"
-
-	"github.com/tidwall/gjson"
 )
 
 const (
@@ -38,44 +36,45 @@ type granted struct {
 	calls sync.WaitGroup
 }
 
-// New returns a gateway for callers that hold token.
+// New returns a proxy for callers that hold token.
 func New(token string, transport http.RoundTripper) *Proxy {
 	return &Proxy{token: token, transport: transport, slots: make(chan struct{}, maxCalls)}
 }
 
 // Grant lets calls through until revoke, which ends them and waits until they are metered.
-func (g *Proxy) Grant(grant Grant) (revoke func()) {
+func (p *Proxy) Grant(grant Grant) (revoke func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	turn := &granted{Grant: grant, ctx: ctx}
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.turn = turn
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.turn = turn
 	return func() {
-		g.mu.Lock()
-		if g.turn == turn {
-			g.turn = nil
+		p.mu.Lock()
+		if p.turn == turn {
+			p.turn = nil
 		}
-		g.mu.Unlock()
+		p.mu.Unlock()
 		cancel()
 		turn.calls.Wait()
 	}
 }
 
-func (g *Proxy) enter() *granted {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if g.turn != nil {
-		g.turn.calls.Add(1)
+// enter counts a call against the grant in force, and returns nil if there is none.
+func (p *Proxy) enter() *granted {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.turn != nil {
+		p.turn.calls.Add(1)
 	}
-	return g.turn
+	return p.turn
 }
 
-func (g *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if !g.authorized(r) {
+func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if !p.authorized(r) {
 		refuse(w, http.StatusUnauthorized, "that is not this sandbox's token")
 		return
 	}
-	turn := g.enter()
+	turn := p.enter()
 	if turn == nil {
 		refuse(w, http.StatusBadRequest, "no turn is running")
 		return
@@ -83,51 +82,62 @@ func (g *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	defer turn.calls.Done()
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
-	defer untilRevoked(turn.ctx, w, cancel)()
+	stop := untilRevoked(turn.ctx, w, cancel)
+	defer stop()
 
-	d := dialects[turn.Login.Provider]
-	metered, known := d.paths[r.URL.Path]
-	if !known || r.Method != http.MethodPost {
+	kind := turn.Login.Protocol.classify(r.URL.Path)
+	if kind == forbiddenPath || r.Method != http.MethodPost {
 		refuse(w, http.StatusNotFound, "only inference calls are passed on")
 		return
 	}
 	select {
-	case g.slots <- struct{}{}:
-		defer func() { <-g.slots }()
+	case p.slots <- struct{}{}:
+		defer func() { <-p.slots }()
 	case <-ctx.Done():
 		return
 	}
-	body, err := readRequest(w, r, d)
-	if err == nil && metered {
-		err = turn.Admit(ctx)
-	}
+	p.serveCall(w, r.WithContext(ctx), turn.Grant, kind)
+}
+
+// serveCall screens a call, asks the grant to admit it, and passes it on.
+func (p *Proxy) serveCall(w http.ResponseWriter, r *http.Request, grant Grant, kind pathKind) {
+	protocol := grant.Login.Protocol
+	body, err := readRequest(w, r)
 	if err != nil {
 		refuse(w, http.StatusBadRequest, err.Error())
 		return
 	}
-
-	m := &meter{dialect: d, sent: int64(len(body)), call: Call{Model: gjson.GetBytes(body, "model").String()}}
-	m.call.Terms.Service = service(gjson.GetBytes(body, d.serviceField), Standard)
-	if metered {
-		m.tell = turn.Meter
+	if err := protocol.screen(body); err != nil {
+		refuse(w, http.StatusBadRequest, err.Error())
+		return
+	}
+	m := &meter{protocol: protocol, sent: int64(len(body)), call: protocol.requested(r.URL.Path, body)}
+	if kind == meteredPath {
+		if err := grant.Admit(r.Context()); err != nil {
+			refuse(w, http.StatusBadRequest, err.Error())
+			return
+		}
+		m.report = grant.Meter
 	}
 	defer m.finish()
-	r = r.WithContext(ctx)
-	r.Body, r.ContentLength, r.TransferEncoding = io.NopCloser(bytes.NewReader(body)), int64(len(body)), nil
-	g.relay(turn.Login, m).ServeHTTP(w, r)
+
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	r.ContentLength = int64(len(body))
+	r.TransferEncoding = nil
+	p.relay(grant.Login, m).ServeHTTP(w, r)
 }
 
-func (g *Proxy) authorized(r *http.Request) bool {
+func (p *Proxy) authorized(r *http.Request) bool {
 	given := r.Header.Get("X-Api-Key")
 	if given == "" {
 		given = strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
 	}
-	return subtle.ConstantTimeCompare([]byte(given), []byte(g.token)) == 1
+	return subtle.ConstantTimeCompare([]byte(given), []byte(p.token)) == 1
 }
 
 var errLongRequest = fmt.Errorf("the request is over %d MiB", maxRequest>>20)
 
-func readRequest(w http.ResponseWriter, r *http.Request, d dialect) ([]byte, error) {
+func readRequest(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	if r.ContentLength > maxRequest {
 		return nil, errLongRequest
 	}
@@ -135,8 +145,5 @@ func readRequest(w http.ResponseWriter, r *http.Request, d dialect) ([]byte, err
 	if _, tooBig := errors.AsType[*http.MaxBytesError](err); tooBig {
 		return nil, errLongRequest
 	}
-	if err != nil {
-		return nil, err
-	}
-	return body, d.screen(body)
+	return body, err
 }
