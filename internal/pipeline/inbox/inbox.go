@@ -108,6 +108,9 @@ func (in *Inbox) Add(ctx context.Context, tx *store.Tx, app surface.App, m chat.
 		return err
 	}
 	if added > 0 {
+		if err := recordSharing(ctx, tx, app, m); err != nil {
+			return err
+		}
 		in.Lanes.NotifyAfter(tx, lane)
 	}
 	if m.Leaked {
