@@ -47,11 +47,15 @@ func (s *Service) approval(ctx context.Context, by Caller, row store.Ask) (a App
 	if _, refused := errors.AsType[*Refusal](err); refused || row.Private && !slices.Contains(own, row.Speaker) {
 		return a, false, ownErr
 	}
-	a = Approval{Asked: row.Asked.V, Conversation: c.ID, Agent: s.Agents.Get().Handle(c.Agent), At: row.CreatedAt.UTC()}
+	return s.describeApproval(c, row), true, cmp.Or(err, ownErr)
+}
+
+func (s *Service) describeApproval(c store.Conversation, row store.Ask) Approval {
+	a := Approval{Asked: row.Asked.V, Conversation: c.ID, Agent: s.Agents.Get().Handle(c.Agent), At: row.CreatedAt.UTC()}
 	if row.Outcome.Valid {
 		a.Asked, a.Outcome = a.After(row.Outcome.V), &row.Outcome.V
 	}
-	return a, true, cmp.Or(err, ownErr)
+	return a
 }
 
 // Approvals lists what is waiting, in the conversations that the caller can read.
@@ -75,7 +79,7 @@ func (s *Service) Approval(ctx context.Context, by Caller, id string) (full Appr
 	row, err := s.Store.GetAsk(ctx, store.Text(id))
 	var visible bool
 	if err == nil {
-		full.Approval, visible, err = s.approval(ctx, by, row)
+		full.Approval, visible, err = s.namedApproval(ctx, by, row)
 	}
 	if store.NotFound(err) || err == nil && !visible {
 		return ApprovalInFull{}, refuse(NotFound, "nothing that you can see has the id %q", id)

@@ -103,7 +103,9 @@ func (o *Outbox) askSource(ctx context.Context, a *app, d store.Delivery) (sourc
 	if d.Message.V.Public && row.Asked.V.Sort != event.Question {
 		// Nobody is to approve a call that they cannot see, so only the link to the console is left.
 		v.Note, v.Facts, v.Footer, v.Buttons = "Approval needed", nil, "", nil
-		if v.Remark = strings.TrimSpace("An operator can decide it in the console. " + page); row.Outcome.Valid {
+		// In a private channel no list has the approval, so the thread always names its page.
+		v.Remark = "An operator can decide it in the console. " + o.publicURL + AskPath(row.ID)
+		if row.Outcome.Valid {
 			v.Note, v.Remark = "Approval", "It is "+string(row.Outcome.V.Outcome)+"."
 		}
 	}
