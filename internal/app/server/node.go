@@ -15,6 +15,7 @@ import (
 	"parley/internal/people/login"
 	"parley/internal/people/usage"
 	"parley/internal/pipeline/ask"
+	"parley/internal/pipeline/audience"
 	"parley/internal/pipeline/command"
 	"parley/internal/pipeline/deliver"
 	"parley/internal/pipeline/files"
@@ -108,6 +109,7 @@ func NewNode(p Parts, s Settings) *Node {
 	n.runner = turn.NewRunner(turn.Options{
 		Store: p.Store, Member: p.Member, Agents: agents, Apps: apps, Outbox: n.outbox, Masker: p.Masker, Log: p.Log,
 		Accounts: n.Accounts, Asks: desk, Logins: n.logins, Files: n.files, Prices: live.Of(s.Prices),
+		Outlets:    &audience.Outlets{Store: p.Store, Outbox: n.outbox, Asks: desk, Files: n.files, Accounts: n.Accounts, Apps: apps},
 		Workspaces: n.workspaces, Mirrors: p.Launcher.Mirrors, Transport: p.Launcher.Transport,
 	})
 	p.Member.Store, p.Member.Room, p.Member.Log, p.Store.Guard = p.Store, n.runner.Room, p.Log, p.Member.Check

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -19,8 +18,6 @@ import (
 	"parley/internal/lib/panics"
 	"parley/internal/pipeline/ask"
 	"parley/internal/runtime"
-	"parley/internal/store"
-	"parley/internal/surface"
 )
 
 // waits counts what a turn is waiting for that is not the agent. That time is not the agent's silence.
@@ -106,28 +103,14 @@ func (t *turn) put(ctx context.Context, r ask.Request) (outcome event.Decided, e
 	if t.waits.asks.Add(1) > maxAsks {
 		return outcome, fmt.Errorf("%d things are waiting for people already", maxAsks)
 	}
-	r.ID, r.Speaker, r.App, r.Where, r.Private = ask.NewID(), t.speaker(), t.row.App, t.last(), t.hold.held.Load()
-	r.Starter, err = t.starter(ctx)
-	var hopeless string
-	if err == nil && r.Private {
-		r.Where, err = t.privately(ctx)
-	}
-	if err == nil && r.Sort == event.Approval {
-		hopeless, err = t.Asks.NoApprover(ctx, t.last().Sender, t.last().Thread, r.Private || t.inDM())
-	}
-	if err != nil {
-		return outcome, t.hide(errNotAsked, err)
-	}
 	changed, stop := t.Store.Watch(t.row.ID)
 	defer stop()
-	err = t.claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
-		if err := t.Asks.Open(ctx, tx, t.id, r); err != nil || hopeless == "" {
-			return err
-		}
-		outcome, err = t.Asks.Settle(ctx, tx, r.ID, event.Decided{Outcome: event.Denied, Text: hopeless})
-		return err
-	})
-	if err == nil && hopeless == "" {
+	r.ID = ask.NewID()
+	denied, err := t.audience.Ask(ctx, r)
+	if err == nil && denied != nil {
+		return *denied, nil
+	}
+	if err == nil {
 		outcome, err = t.await(ctx, r, changed)
 	}
 	return outcome, t.hide(errNotAsked, err)
@@ -135,7 +118,7 @@ func (t *turn) put(ctx context.Context, r ask.Request) (outcome event.Decided, e
 
 func (t *turn) await(ctx context.Context, r ask.Request, changed <-chan struct{}) (outcome event.Decided, err error) {
 	var ladder []policy.Step
-	if r.Sort == event.Approval && !r.Private && !t.inDM() {
+	if r.Sort == event.Approval && !t.audience.SpeakerOnly() {
 		ladder = t.agent.Escalate
 	}
 	began, deadline, otherwise := time.Now(), time.After(time.Until(r.Deadline)), event.Withdrawn
@@ -149,7 +132,9 @@ func (t *turn) await(ctx context.Context, r ask.Request, changed <-chan struct{}
 			row, err := t.Store.GetAsk(ctx, r.ID)
 			waiting = err == nil && !row.Outcome.Valid
 		case <-rung:
-			t.escalate(ctx, r, ladder[0])
+			if err := t.audience.Escalate(ctx, r.Asked, t.agent.Handle, ladder[0]); err != nil {
+				t.log.Error("cannot escalate an approval", "err", err)
+			}
 			ladder = ladder[1:]
 		case <-deadline:
 			waiting, otherwise = false, event.Expired
@@ -157,75 +142,7 @@ func (t *turn) await(ctx context.Context, r ask.Request, changed <-chan struct{}
 			waiting = false
 		}
 	}
-	err = t.claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
-		outcome, err = t.Asks.Settle(ctx, tx, r.ID, event.Decided{Outcome: otherwise})
-		return err
-	})
-	return outcome, err
-}
-
-// escalate tells a step's people, and the thread that it has.
-func (t *turn) escalate(ctx context.Context, r ask.Request, step policy.Step) {
-	text := fmt.Sprintf("An approval for %s has waited for %s.", t.agent.Handle, spell(step.After))
-	var link string
-	if linker, ok := t.surface.(surface.Linker); ok {
-		link = linker.Link(t.last().Thread, t.row.Place)
-	}
-	text += " " + cmp.Or(link, "Its id is "+r.ID+".")
-	type place struct {
-		app chat.AppID
-		chat.Inbound
-	}
-	reached := map[string]place{}
-	for _, name := range step.Notify {
-		target := surface.Target{Person: name}
-		if strings.HasPrefix(name, "#") {
-			target = surface.Target{Channel: name}
-		}
-		if app, to, err := t.locate(ctx, target); err == nil {
-			reached[name] = place{app.ID, to}
-		} else if ctx.Err() == nil {
-			t.log.Warn("cannot escalate an approval", "to", name, "err", err)
-		}
-	}
-	line := fmt.Sprintf("%s has waited %s for a decision.", r.Tool, spell(step.After))
-	if told := slices.DeleteFunc(slices.Clone(step.Notify), func(name string) bool { _, ok := reached[name]; return !ok }); len(told) > 0 {
-		line += " Told " + strings.Join(told, ", ") + "."
-	}
-	if t.last().Public {
-		line = fmt.Sprintf("An approval has waited %s for a decision.", spell(step.After))
-	}
-	err := t.claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
-		row, err := tx.GetAsk(ctx, r.ID)
-		if err != nil || row.Outcome.Valid {
-			return err
-		}
-		for _, to := range reached {
-			err = errors.Join(err, t.Outbox.Message(ctx, tx.Tx, to.app, to.Inbound, text))
-		}
-		_, appendErr := tx.Append(ctx, "", event.Reply{Text: line})
-		return errors.Join(err, appendErr, t.Outbox.Notice(ctx, tx.Tx, t.row.App, t.last(), line))
-	})
-	if err != nil {
-		t.log.Error("cannot escalate an approval", "err", err)
-	}
-}
-
-// spell leaves out a duration's empty units.
-func spell(d time.Duration) string {
-	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(d.String())
-}
-
-// starter is who began the thread, as far as the surface says or the agent was given its root.
-func (t *turn) starter(ctx context.Context) (chat.Identity, error) {
-	if m := t.last(); m.RootAuthor != "" {
-		return m.RootAuthor.On(t.row.Surface), nil
-	}
-	messages, err := t.Store.Said(ctx, t.row.ID)
-	if i := slices.IndexFunc(messages, func(m store.Inbound) bool { return m.V.Root }); i >= 0 {
-		return messages[i].V.Sender.ID.On(t.row.Surface), err
-	}
-	return "", err
+	return t.audience.Settle(ctx, r.ID, otherwise)
 }
 
 // aside runs what may wait for a person, so that the turn goes on reading the agent's events.

@@ -16,6 +16,7 @@ import (
 	"parley/internal/gateway/connector"
 	"parley/internal/gateway/tools"
 	"parley/internal/lib/async"
+	"parley/internal/pipeline/audience"
 	"parley/internal/store"
 )
 
@@ -32,6 +33,8 @@ type call struct {
 	outward bool
 	// alwaysAsks is set if no rule can let it run unasked.
 	alwaysAsks bool
+	// pass, unless it is nil, is set once the call may leave the turn.
+	pass *audience.Pass
 }
 
 // rule holds the conversation to the policy that it began with, and to the one that is configured now.
@@ -54,15 +57,20 @@ func (t *turn) clear(ctx context.Context, c call) (arguments json.RawMessage, ed
 	if c.alwaysAsks {
 		rule = rule.And(policy.Rule{Action: policy.Ask})
 	}
+	pass, free := t.audience.Pass()
+	if c.pass != nil {
+		defer func() { *c.pass = pass }()
+	}
 	switch {
 	case rule.Action == policy.Deny:
 		return nil, "", denied(rule)
-	case rule.Action == policy.Allow && (!c.outward || !t.hold.held.Load()):
+	case rule.Action == policy.Allow && (!c.outward || free):
 		return c.arguments, "", nil
 	case rule.Action == policy.Allow:
 		sort, rule.Reason, rule.Confirm = event.Consent, "", false
 	}
 	outcome, err := t.approve(ctx, c, sort, rule)
+	pass = t.audience.PassFor(outcome)
 	switch now := t.rule(c.tool, c.usual); {
 	case err != nil:
 		return nil, "", err
@@ -92,7 +100,7 @@ func (t *turn) callTool(ctx context.Context, tool tools.Tool, arguments json.Raw
 	defer t.busy()()
 	ctx, cancel := async.Within(ctx, t.ctx)
 	defer cancel()
-	c := call{tool: tool.FullName(), does: tool.Description, arguments: arguments}
+	c := call{tool: tool.FullName(), does: tool.Description, arguments: arguments, pass: &audience.Pass{}}
 	if c.schema, err = form.Read(string(tool.Schema)); err != nil {
 		c.schema = nil
 	}
@@ -132,7 +140,7 @@ func (t *turn) route(ctx context.Context, tool tools.Tool, c *call) (run func(js
 		c.usual = policy.Allow
 	}
 	if personal && t.rule(c.tool, c.usual).Action != policy.Deny {
-		err = t.seal(ctx)
+		err = t.hide(errors.New("the call was not made, since its result could not be kept from the thread"), t.audience.MakePrivate(ctx, t.workspace))
 	}
 	return func(arguments json.RawMessage) (tools.Result, error) {
 		if taken() {
@@ -179,7 +187,7 @@ func (t *turn) access(ctx context.Context) (all []connector.Access, unconnected 
 	for _, s := range t.agent.Servers {
 		a := connector.Access{Server: s}
 		if s.Personal != "" {
-			if !t.canReplyPrivately() {
+			if !t.audience.CanBePrivate() {
 				continue
 			}
 			if a, err = t.Logins.Access(ctx, t.speaker(), s); err != nil {

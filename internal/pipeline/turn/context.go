@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"parley/internal/domain/chat"
+	"parley/internal/pipeline/audience"
 	"parley/internal/pipeline/command"
 	"parley/internal/pipeline/prompt"
 	"parley/internal/store"
@@ -60,7 +61,7 @@ func (t *turn) addContext(ctx context.Context, p *prompt.Builder, cold bool) err
 	if history, err = t.unseen(ctx, history, since); err != nil {
 		return err
 	}
-	if last.Public {
+	if t.audience.Thread() == audience.World {
 		if history, err = t.served(ctx, reading, history); err != nil {
 			return err
 		}

@@ -10,6 +10,7 @@ import (
 	"parley/internal/domain/chat"
 	"parley/internal/domain/event"
 	"parley/internal/gateway/tools"
+	"parley/internal/pipeline/audience"
 	"parley/internal/pipeline/files"
 	"parley/internal/pipeline/prompt"
 	"parley/internal/runtime"
@@ -78,28 +79,11 @@ func (c *conversation) clearFiles(of chat.TurnID) {
 }
 
 // attach is the tool. A held turn's files wait for its end.
-func (t *turn) attach(ctx context.Context, a tools.Arguments) (string, error) {
+func (t *turn) attach(ctx context.Context, pass audience.Pass, a tools.Arguments) (string, error) {
 	if t.attached.Add(1) > maxAttached {
 		return "", fmt.Errorf("an answer takes %d files; pack them into an archive", maxAttached)
 	}
-	// No call to a personal connection can begin while the file is read.
-	t.hold.mu.Lock()
-	defer t.hold.mu.Unlock()
-	var reader chat.Identity
-	if t.hold.held.Load() {
-		reader = t.speaker()
-	}
-	f, err := t.keepFile(ctx, reader, a.Path)
-	if err == nil {
-		err = t.claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
-			_, err := tx.Append(ctx, t.id, event.Attached{ID: f.ID, Name: f.Name, Size: f.Size})
-			if reader != "" {
-				tx.After(func() { t.hold.files = append(t.hold.files, f.ID) })
-				return err
-			}
-			return errors.Join(err, t.Outbox.File(ctx, tx.Tx, t.row.App, t.last(), f.ID))
-		})
-	}
+	err := t.attachFile(ctx, a.Path)
 	if err == nil {
 		return "Attached. It follows your answer.", nil
 	}
@@ -110,20 +94,20 @@ func (t *turn) attach(ctx context.Context, a tools.Arguments) (string, error) {
 	return "", err
 }
 
-func (t *turn) keepFile(ctx context.Context, reader chat.Identity, path string) (store.File, error) {
+func (t *turn) attachFile(ctx context.Context, path string) error {
 	file, err := t.workspace.OpenFile(ctx, path)
 	if err != nil {
-		return store.File{}, files.Refusal("there is no such file in the working tree; copy it there first")
+		return files.Refusal("there is no such file in the working tree; copy it there first")
 	}
 	defer file.Close()
 	info, err := file.Stat()
 	switch {
 	case err != nil:
-		return store.File{}, err
+		return err
 	case !info.Mode().IsRegular():
-		return store.File{}, files.Refusal("that is not a plain file; pack a folder into an archive")
+		return files.Refusal("that is not a plain file; pack a folder into an archive")
 	case info.Size() == 0:
-		return store.File{}, files.Refusal("the file is empty")
+		return files.Refusal("the file is empty")
 	}
-	return t.Files.KeepSent(ctx, t.row.ID, reader, path, file)
+	return t.audience.Attach(ctx, path, file)
 }

@@ -139,7 +139,7 @@ func (t *turn) record(ctx context.Context, e runtime.Event) error {
 // steer gives a waiting message to the agent. It is marked as taken first, so that no crash answers it twice.
 func (t *turn) steer(ctx context.Context, in store.Input) error {
 	steerer, ok := t.worker.Session.(runtime.Steerer)
-	if !ok || ctx.Err() != nil || t.hold.held.Load() {
+	if !ok || ctx.Err() != nil || t.audience.Held() {
 		return nil
 	}
 	err := t.claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {

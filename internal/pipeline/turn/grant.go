@@ -12,7 +12,6 @@ import (
 
 	"parley/internal/gateway/model"
 	"parley/internal/people/login"
-	"parley/internal/store"
 	"parley/internal/workspace/worker"
 )
 
@@ -30,17 +29,14 @@ func (t *turn) grant(ctx context.Context) worker.Grant {
 			Permit: t.permitPush,
 		},
 		Refused: func(entry string) {
-			if named.Load() >= maxRefusals || t.hold.held.Load() {
+			if named.Load() >= maxRefusals || t.audience.Held() {
 				return
 			}
-			err := t.claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
-				text := fmt.Sprintf("The sandbox refused %s. To allow it, add to this agent: network: [%q]", entry, entry)
-				told, err := tx.NoticeOnce(ctx, t.id, "host "+entry, t.Masker.Mask(text))
-				if told {
-					named.Add(1)
-				}
-				return err
-			})
+			text := fmt.Sprintf("The sandbox refused %s. To allow it, add to this agent: network: [%q]", entry, entry)
+			told, err := t.audience.NoticeOnce(ctx, "host "+entry, t.Masker.Mask(text))
+			if told {
+				named.Add(1)
+			}
 			if err != nil {
 				t.log.Error("cannot record a refused host", "err", err)
 			}

@@ -132,12 +132,7 @@ func (c *conversation) answerQuestion(ctx context.Context, in store.Input) (take
 		if _, err := c.Asks.Decide(ctx, tx.Tx, id, by, ask.Decision{Action: chat.Answer, Text: m.Text}); err != nil {
 			return err
 		}
-		// The answer to a private question is in its outcome alone.
-		said := messageEvent(m)
-		if c.running.hold.held.Load() {
-			said.Text = ""
-		}
-		_, err := tx.Append(ctx, c.running.id, said)
+		err := c.running.audience.RecordReply(ctx, tx, messageEvent(m))
 		return errors.Join(err, tx.SetInput(ctx, in.ID, store.InputTaken, c.running.id))
 	})
 	if _, late := ask.Said(err); late {

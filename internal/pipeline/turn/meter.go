@@ -166,7 +166,7 @@ func (t *turn) charge(ctx context.Context, c model.Call) {
 		pots, err := t.pots(ctx, tx.Queries)
 		for _, pot := range pots {
 			if err == nil && cost > 0 && pot.Low() {
-				_, err = tx.NoticeOnce(ctx, t.id, pot.Topic(t.asked.Speaker.On(t.row.Surface)), fmt.Sprintf("Over 80%% of a budget is spent (%s).", pot))
+				_, err = t.audience.NoticeOnceIn(ctx, tx, pot.Topic(t.asked.Speaker.On(t.row.Surface)), fmt.Sprintf("Over 80%% of a budget is spent (%s).", pot))
 			}
 		}
 		return err

@@ -2,9 +2,7 @@ package turn
 
 import (
 	"context"
-	"errors"
 
-	"parley/internal/domain/chat"
 	"parley/internal/domain/event"
 	"parley/internal/lib/metrics"
 	"parley/internal/store"
@@ -38,17 +36,11 @@ func (c *conversation) closeOrphan(ctx context.Context) error {
 				return err
 			}
 		}
-		return c.recordEnd(ctx, tx, orphan.ID, how)
+		c.countEnding(tx, how)
+		return c.Outlets.End(ctx, tx, orphan.ID, event.TurnEnded(how))
 	})
 }
 
-func (c *conversation) recordEnd(ctx context.Context, tx store.Owned, id chat.TurnID, how ending) error {
-	if err := errors.Join(c.Asks.Withdraw(ctx, tx), tx.Release(ctx, id)); err != nil {
-		return err
-	}
-	if _, err := tx.Append(ctx, id, event.TurnEnded(how)); err != nil {
-		return err
-	}
+func (c *conversation) countEnding(tx store.Owned, how ending) {
 	tx.After(metrics.Turns.WithLabelValues(string(c.row.Agent), string(how.Ending)).Inc)
-	return tx.EndTurn(ctx, id, how.Ending, store.Now())
 }

@@ -78,8 +78,6 @@ func (t *turn) serves(ctx context.Context, m chat.Inbound) bool {
 
 // tellOnce adds a notice to the answer, unless the thread has had one on that topic.
 func (t *turn) tellOnce(ctx context.Context, topic, text string) error {
-	return t.claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
-		_, err := tx.NoticeOnce(ctx, t.id, topic, text)
-		return err
-	})
+	_, err := t.audience.NoticeOnce(ctx, topic, text)
+	return err
 }

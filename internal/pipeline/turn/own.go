@@ -12,6 +12,7 @@ import (
 	"parley/internal/domain/chat"
 	"parley/internal/domain/policy"
 	"parley/internal/gateway/tools"
+	"parley/internal/pipeline/audience"
 	"parley/internal/runtime"
 	"parley/internal/store"
 	"parley/internal/surface"
@@ -35,7 +36,7 @@ func (t *turn) ownTools() []tools.Tool {
 
 func (t *turn) routeOwn(ctx context.Context, tool tools.Tool, c *call) (func(json.RawMessage) (tools.Result, error), error) {
 	c.usual, c.outward = usually[tool.Name], tool.Name == tools.Send.Name || tool.Name == tools.Post.Name || tool.Name == tools.Propose.Name
-	do := map[string]func(context.Context, tools.Arguments) (string, error){
+	do := map[string]func(context.Context, audience.Pass, tools.Arguments) (string, error){
 		tools.Attach.Name: t.attach, tools.Ask.Name: t.askTool, tools.Send.Name: t.send, tools.Propose.Name: t.propose, tools.Post.Name: t.post, tools.Deliveries.Name: t.deliveries,
 	}[tool.Name]
 	return func(text json.RawMessage) (tools.Result, error) {
@@ -53,59 +54,41 @@ func (t *turn) routeOwn(ctx context.Context, tool tools.Tool, c *call) (func(jso
 		if err := json.Unmarshal([]byte(t.Masker.Mask(string(text))), &arguments); err != nil {
 			return tools.Result{}, err
 		}
-		said, err := do(ctx, arguments)
+		said, err := do(ctx, *c.pass, arguments)
 		return tools.Say(said), err
 	}, c.schema.Check(c.arguments)
 }
 
-func (t *turn) askTool(ctx context.Context, a tools.Arguments) (string, error) {
+func (t *turn) askTool(ctx context.Context, pass audience.Pass, a tools.Arguments) (string, error) {
 	outcome, err := t.question(ctx, runtime.Question{Text: a.Question, Choices: a.Choices}, string(a.Fields))
 	return outcome.Say(), err
 }
 
-// locateFor bounds the wait for a surface that is down.
-const locateFor = 20 * time.Second
-
-// locate finds where a message to a target goes: on the thread's own surface, or else on another of the agent's.
-func (t *turn) locate(ctx context.Context, target surface.Target) (surface.App, chat.Inbound, error) {
-	ctx, cancel := context.WithTimeout(ctx, locateFor)
-	defer cancel()
-	return t.Accounts.Locate(ctx, t.Store.Queries, t.Apps.Get().Locators(t.agent.ID, t.row.App), target)
-}
-
-func (t *turn) send(ctx context.Context, a tools.Arguments) (string, error) {
+func (t *turn) send(ctx context.Context, pass audience.Pass, a tools.Arguments) (string, error) {
 	target := surface.Target{Person: a.User, Channel: a.Channel, Thread: a.Thread}
 	if !target.Single() {
 		return "", errors.New("give exactly one of channel, user and thread")
 	}
-	app, to, err := t.locate(ctx, target)
+	to, err := t.audience.Locate(ctx, target)
 	if err != nil && surface.Classify(err).Final() {
 		return "", fmt.Errorf("nothing was sent: %w", err)
 	} else if err != nil {
 		return "", t.hide(errors.New("nothing was sent, since the surface is out of reach"), err)
 	}
-	err = t.claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
-		return t.Outbox.Message(ctx, tx.Tx, app.ID, to, a.Text)
-	})
+	err = t.audience.Send(ctx, pass, to, a.Text)
 	return "It is on its way.", t.hide(errors.New("nothing was sent"), err)
 }
 
-func (t *turn) post(ctx context.Context, a tools.Arguments) (string, error) {
+func (t *turn) post(ctx context.Context, pass audience.Pass, a tools.Arguments) (string, error) {
 	var buttons []chat.Button
 	for _, b := range a.Buttons {
 		buttons = append(buttons, chat.Button{Label: b.Label, URL: b.URL})
 	}
-	add := t.Outbox.Notice
-	if a.Private {
-		add = t.Outbox.PrivateNotice
-	}
-	err := t.claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
-		return add(ctx, tx.Tx, t.row.App, t.last(), a.Text, buttons...)
-	})
+	err := t.audience.Post(ctx, pass, audience.Line{Text: a.Text, Buttons: buttons, SpeakerOnly: a.Private})
 	return "It is on its way.", t.hide(errors.New("nothing was posted"), err)
 }
 
-func (t *turn) deliveries(ctx context.Context, _ tools.Arguments) (string, error) {
+func (t *turn) deliveries(ctx context.Context, _ audience.Pass, _ tools.Arguments) (string, error) {
 	rows, err := t.Store.LaneMessages(ctx, store.Lane(t.row.App, t.last().Thread))
 	var list strings.Builder
 	for _, m := range rows {

@@ -16,6 +16,7 @@ import (
 	"parley/internal/domain/policy"
 	"parley/internal/gateway/git"
 	"parley/internal/gateway/tools"
+	"parley/internal/pipeline/audience"
 	"parley/internal/surface"
 )
 
@@ -52,7 +53,7 @@ func (t *turn) narrow(ctx context.Context, a agent.Agent) (_ agent.Agent, err er
 		a.Repos, a.Setup, a.Servers = a.Repos[own:own+1], "", nil
 		a.Policy = append(slices.Clip(a.Policy), forkRules...)
 	}
-	if t.last().Public {
+	if t.audience.Thread() == audience.World {
 		if a.Repos, err = t.publicRepos(ctx, a.Repos); err != nil {
 			return a, err
 		}
@@ -146,7 +147,7 @@ func (t *turn) pullBranch() string {
 func (c *conversation) ownBranch() string { return "parley/" + string(c.row.ID) }
 
 // propose is the tool that opens a pull request.
-func (t *turn) propose(ctx context.Context, a tools.Arguments) (string, error) {
+func (t *turn) propose(ctx context.Context, pass audience.Pass, a tools.Arguments) (string, error) {
 	repos := t.proposable()
 	if a.Repository != "" {
 		repos = slices.DeleteFunc(repos, func(r git.Repo) bool { return !r.Is(a.Repository) })
@@ -158,10 +159,10 @@ func (t *turn) propose(ctx context.Context, a tools.Arguments) (string, error) {
 	case a.Branch != own && !strings.HasPrefix(a.Branch, own+"-"):
 		return "", fmt.Errorf("the branch must be %s, or begin with %[1]s-", own)
 	}
-	text, by := t.Outbox.Line(""), t.last().Sender
+	text, by := chat.View{}, t.last().Sender
 	text.Body, text.Remark = t.masker.Mask(a.Text), fmt.Sprintf("Opened by %s for %s on %s.", t.agent.Handle, by.Shown(), t.row.Surface)
 	f, _ := t.forge(repos[0].URL)
-	link, err := f.OpenPullRequest(ctx, repos[0].URL, surface.PullRequest{Title: t.masker.Mask(a.Title), Head: a.Branch, Base: a.Base, Draft: a.Draft, Text: text})
+	link, err := t.audience.OpenPullRequest(ctx, pass, f, repos[0].URL, surface.PullRequest{Title: t.masker.Mask(a.Title), Head: a.Branch, Base: a.Base, Draft: a.Draft, Text: text})
 	if err != nil && surface.Classify(err).Fault == surface.Refused {
 		return "", fmt.Errorf("it was not opened: %w", err)
 	}

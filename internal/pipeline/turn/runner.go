@@ -19,6 +19,7 @@ import (
 	"parley/internal/people/login"
 	"parley/internal/people/usage"
 	"parley/internal/pipeline/ask"
+	"parley/internal/pipeline/audience"
 	"parley/internal/pipeline/deliver"
 	"parley/internal/pipeline/files"
 	"parley/internal/store"
@@ -37,6 +38,7 @@ type Options struct {
 	Workspaces workspace.Provider
 	Mirrors    *git.Mirrors
 	Transport  http.RoundTripper
+	Outlets    *audience.Outlets
 	Outbox     *deliver.Outbox
 	Asks       *ask.Service
 	Logins     *login.Manager

@@ -19,6 +19,7 @@ import (
 	"parley/internal/lib/panics"
 	"parley/internal/lib/secret"
 	"parley/internal/people/login"
+	"parley/internal/pipeline/audience"
 	"parley/internal/store"
 )
 
@@ -57,6 +58,7 @@ type turn struct {
 	unconnected []string
 	// masker is for other goroutines than the turn's.
 	masker   *secret.Masker
+	audience *audience.Audience
 	hold     hold
 	waits    waits
 	asides   sync.WaitGroup
@@ -89,6 +91,7 @@ func (c *conversation) start(ctx context.Context, inputs []store.Input) error {
 		offers: make(chan store.Input, maxSteers), done: make(chan error, 1),
 	}
 	t.log, t.steered = c.log.With("turn", t.id), t.offers
+	t.audience = c.Outlets.For(audience.Turn{ID: t.id, Conversation: c.row, Claim: c.claim, Surface: c.surface, Message: last, Log: t.log})
 	t.waits.ended = make(chan struct{}, 1)
 	t.journal = newJournal(c.claim, t.id, c.Masker)
 
@@ -108,10 +111,10 @@ func (c *conversation) start(ctx context.Context, inputs []store.Input) error {
 		err = tx.AddTurn(ctx, store.AddTurnParams{
 			ID: t.id, ConversationID: c.row.ID, FirstSeq: t.firstSeq, Speaker: store.AsJSON(last.Sender), StartedAt: store.Now(),
 		})
-		if err := cmp.Or(err, tx.SetState(ctx, c.row.ID, store.Warm), t.holdFromStart(ctx, tx)); err != nil {
+		if err := cmp.Or(err, tx.SetState(ctx, c.row.ID, store.Warm)); err != nil {
 			return err
 		}
-		return c.Outbox.Answer(ctx, tx.Tx, c.row.App, last, t.id)
+		return t.audience.Begin(ctx, tx, t.agent.HoldAlways)
 	})
 	if err != nil {
 		return fmt.Errorf("start turn: %w", err)
@@ -142,7 +145,7 @@ func (t *turn) ending() bool { return t.ctx.Err() != nil }
 // state is what decides how a message meets it.
 func (t *turn) state() route.Running {
 	s := t.asked
-	s.Approving, s.Held = t.waits.approvals.Load() > 0, t.hold.held.Load()
+	s.Approving, s.Held = t.waits.approvals.Load() > 0, t.audience.Held()
 	return s
 }
 
@@ -160,7 +163,7 @@ func (t *turn) run(ctx context.Context) error {
 	how = t.explainOverrun(how)
 	t.end(how)
 	t.asides.Wait()
-	if t.hold.sealed.Load() {
+	if t.audience.Private() {
 		t.dismiss()
 	}
 	if err != nil {
@@ -181,7 +184,8 @@ func (t *turn) run(ctx context.Context) error {
 				return err
 			}
 		}
-		return errors.Join(t.notePayer(ctx, tx, how), t.recordEnd(ctx, tx, t.id, how), t.endHold(ctx, tx, how))
+		t.countEnding(tx, how)
+		return errors.Join(t.notePayer(ctx, tx, how), t.audience.End(ctx, tx, event.TurnEnded(how)))
 	})
 	if err != nil {
 		return fmt.Errorf("end turn %s: %w", t.id, err)
