@@ -22,6 +22,7 @@ import (
 	"parley/internal/pipeline/inbox"
 	"parley/internal/pipeline/trigger"
 	"parley/internal/pipeline/turn"
+	"parley/internal/pipeline/turnspec"
 	"parley/internal/runtime"
 	"parley/internal/store"
 	"parley/internal/store/cluster"
@@ -110,6 +111,7 @@ func NewNode(p Parts, s Settings) *Node {
 		Store: p.Store, Member: p.Member, Agents: agents, Apps: apps, Outbox: n.outbox, Masker: p.Masker, Log: p.Log,
 		Accounts: n.Accounts, Asks: desk, Logins: n.logins, Files: n.files, Prices: live.Of(s.Prices),
 		Outlets:    &audience.Outlets{Store: p.Store, Outbox: n.outbox, Asks: desk, Files: n.files, Accounts: n.Accounts, Apps: apps},
+		Specs:      &turnspec.Resolver{Store: p.Store.Queries, Agents: agents, Apps: apps, Logins: n.logins},
 		Workspaces: n.workspaces, Mirrors: p.Launcher.Mirrors, Transport: p.Launcher.Transport,
 	})
 	p.Member.Store, p.Member.Room, p.Member.Log, p.Store.Guard = p.Store, n.runner.Room, p.Log, p.Member.Check

@@ -157,7 +157,7 @@ func (t *turn) aside(f func(context.Context)) {
 
 // permit decides a call of one of the runtime's own tools.
 func (t *turn) permit(w runtime.Wants) {
-	if t.rule(w.Tool, policy.Allow).Action == policy.Allow {
+	if t.guard.Rule(w.Tool, policy.Allow).Action == policy.Allow {
 		w.Answer(nil)
 		return
 	}
@@ -178,7 +178,7 @@ var (
 // relay puts the runtime's own questions to people, one after another.
 func (t *turn) relay(a runtime.Asks) {
 	t.aside(func(ctx context.Context) {
-		if rule := t.rule(tools.Ask.Name, policy.Allow); rule.Action == policy.Deny {
+		if rule := t.guard.Rule(tools.Ask.Name, policy.Allow); rule.Action == policy.Deny {
 			a.Answer(nil, denied(rule))
 			return
 		}

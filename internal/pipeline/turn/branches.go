@@ -54,9 +54,9 @@ func (t *turn) tracker() git.Tracker {
 		Mirrors:    t.Mirrors,
 		Store:      histories{t.row.ID, t.Store, t.claim},
 		Locks:      &t.loans.histories,
-		Own:        t.ownBranch(),
+		Own:        t.spec.OwnBranch(),
 		PullURL:    t.subject().URL,
-		PullBranch: t.pullBranch(),
+		PullBranch: t.spec.PullBranch(),
 	}
 }
 
@@ -87,7 +87,7 @@ func (t *turn) lookAtBranches(ctx context.Context, cold bool) (looks []look) {
 			t.log.Warn("cannot read a checkout's branches", "repository", repo.URL, "err", err)
 		}
 		wait := warmLookFor
-		if cold || t.pullBranch() != "" {
+		if cold || t.spec.PullBranch() != "" {
 			wait = coldLookFor
 		}
 		l := look{repo: repo, deadline: time.Now().Add(wait), answered: make(chan struct{}), done: make(chan error, 1)}
@@ -181,7 +181,7 @@ func (t *turn) followHead(ctx context.Context, p *prompt.Builder) error {
 		return nil
 	}
 	repo := t.agent.Repos[i]
-	if t.pullBranch() == "" {
+	if t.spec.PullBranch() == "" {
 		outcome, err := t.tracker().Pin(ctx, repo, t.boundedShell, w.Commit)
 		if err != nil {
 			return err

@@ -37,15 +37,6 @@ type call struct {
 	pass *audience.Pass
 }
 
-// rule holds the conversation to the policy that it began with, and to the one that is configured now.
-func (t *turn) rule(tool string, usual policy.Action) policy.Rule {
-	rule := t.agent.Policy.Decide(tool, usual)
-	if latest, configured := t.Agents.Get()[t.agent.ID]; configured {
-		rule = latest.Policy.Decide(tool, usual).And(rule)
-	}
-	return rule
-}
-
 func denied(rule policy.Rule) error {
 	return errors.New(strings.TrimSuffix("the owner's policy denies "+rule.Tool+": "+rule.Reason, ": "))
 }
@@ -53,7 +44,7 @@ func denied(rule policy.Rule) error {
 // clear returns once a call may run, with its arguments as people left them and what to tell the agent of that.
 // An error's text is for the agent.
 func (t *turn) clear(ctx context.Context, c call) (arguments json.RawMessage, edit string, err error) {
-	rule, sort := t.rule(c.tool, c.usual).And(policy.Rule{Marks: c.marks}), event.Approval
+	rule, sort := t.guard.Rule(c.tool, c.usual).And(policy.Rule{Marks: c.marks}), event.Approval
 	if c.alwaysAsks {
 		rule = rule.And(policy.Rule{Action: policy.Ask})
 	}
@@ -71,7 +62,7 @@ func (t *turn) clear(ctx context.Context, c call) (arguments json.RawMessage, ed
 	}
 	outcome, err := t.approve(ctx, c, sort, rule)
 	pass = t.audience.PassFor(outcome)
-	switch now := t.rule(c.tool, c.usual); {
+	switch now := t.guard.Rule(c.tool, c.usual); {
 	case err != nil:
 		return nil, "", err
 	case outcome.Outcome != event.Approved:
@@ -109,7 +100,7 @@ func (t *turn) callTool(ctx context.Context, tool tools.Tool, arguments json.Raw
 		return result, err
 	}
 	var edit string
-	if tool.FullName() != tools.Ask.Name || t.rule(c.tool, c.usual).Action == policy.Deny {
+	if tool.FullName() != tools.Ask.Name || t.guard.Rule(c.tool, c.usual).Action == policy.Deny {
 		if arguments, edit, err = t.clear(ctx, c); err != nil {
 			return result, err
 		}
@@ -130,7 +121,7 @@ func (t *turn) route(ctx context.Context, tool tools.Tool, c *call) (run func(js
 	}
 	link := t.worker.Link(tool.Server)
 	taken := func() bool {
-		return !slices.ContainsFunc(t.Agents.Get()[t.agent.ID].Servers, func(s connector.Server) bool { return s.Name == tool.Server })
+		return !t.guard.HasServer(tool.Server)
 	}
 	if taken() {
 		return nil, errTaken
@@ -139,7 +130,7 @@ func (t *turn) route(ctx context.Context, tool tools.Tool, c *call) (run func(js
 	if c.usual, c.outward = policy.Ask, !personal || !tool.ReadOnly; tool.ReadOnly {
 		c.usual = policy.Allow
 	}
-	if personal && t.rule(c.tool, c.usual).Action != policy.Deny {
+	if personal && t.guard.Rule(c.tool, c.usual).Action != policy.Deny {
 		err = t.hide(errors.New("the call was not made, since its result could not be kept from the thread"), t.audience.MakePrivate(ctx, t.workspace))
 	}
 	return func(arguments json.RawMessage) (tools.Result, error) {
@@ -180,35 +171,6 @@ func (t *turn) noteHealth(ctx context.Context, link *connector.Link, refused boo
 	}); err != nil {
 		t.log.Error("cannot record a connection's health", "err", err)
 	}
-}
-
-// access lists the servers that the speaker's turn can use, and names the personal ones that they have not connected.
-func (t *turn) access(ctx context.Context) (all []connector.Access, unconnected []string, err error) {
-	for _, s := range t.agent.Servers {
-		a := connector.Access{Server: s}
-		if s.Personal != "" {
-			if !t.audience.CanBePrivate() {
-				continue
-			}
-			if a, err = t.Logins.Access(ctx, t.speaker(), s); err != nil {
-				return nil, nil, err
-			} else if a.Holder == "" {
-				unconnected = append(unconnected, s.Name)
-				continue
-			}
-		}
-		all = append(all, a)
-	}
-	return all, unconnected, nil
-}
-
-func holders(all []connector.Access) (key string) {
-	for _, a := range all {
-		if a.Holder != "" {
-			key = fmt.Sprint(key, a.Holder, a.Since.UnixMicro())
-		}
-	}
-	return key
 }
 
 // offerTools lists the tools for the worker, less those that the policy denies. It reports whether there are new ones.

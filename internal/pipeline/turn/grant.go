@@ -71,7 +71,7 @@ func (t *turn) permitPush(ctx context.Context, repo git.Repo, p git.Push) error 
 	c := call{tool: "push", does: "Moves a ref in a repository, with force if need be.", usual: policy.Ask, outward: true}
 	if p.Deletes() {
 		c.does = "Deletes a ref in a repository."
-	} else if p.Own || p.Ref == "refs/heads/"+t.branch(repo) {
+	} else if p.Own || p.Ref == "refs/heads/"+t.spec.Branch(repo) {
 		c.usual = policy.Allow
 	}
 	if p.Loss.Any() {

@@ -76,7 +76,7 @@ func (t *turn) launch(ctx context.Context, wanted launch, servers []connector.Ac
 	}
 	if err == nil {
 		t.offerTools(ctx)
-		err = t.worker.Start(ctx, wanted.model, prompt.Instructions(t.agent, t.row.Surface, t.ownBranch(), t.worker.Box.Inside().Skills), memory)
+		err = t.worker.Start(ctx, wanted.model, prompt.Instructions(t.agent, t.row.Surface, t.spec.OwnBranch(), t.worker.Box.Inside().Skills), memory)
 	}
 	if err != nil {
 		t.dismiss()
@@ -96,7 +96,7 @@ const prepareFor = 20 * time.Minute
 func (t *turn) prepare(ctx context.Context) error {
 	defer t.worker.Grant(t.ownGrant(ctx))()
 	for _, repo := range t.agent.Repos {
-		if output, err := t.step(ctx, "checkout", repo.Dir, repo.Checkout(t.branch(repo), t.subject().Commit)...); err != nil {
+		if output, err := t.step(ctx, "checkout", repo.Dir, repo.Checkout(t.spec.Branch(repo), t.subject().Commit)...); err != nil {
 			return because(endNoCheckout, fmt.Errorf("check out %s: %w: %s", repo.URL, err, output))
 		}
 	}

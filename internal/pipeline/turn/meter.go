@@ -74,10 +74,7 @@ func (m *meter) hopeless(c model.Call) bool {
 }
 
 func (t *turn) pots(ctx context.Context, q *store.Queries) ([]usage.Budget, error) {
-	budget := t.agent.Budget
-	if latest, configured := t.Agents.Get()[t.agent.ID]; configured {
-		budget = latest.Budget
-	}
+	budget := t.guard.Caps()
 	return budget.Budgets(ctx, q, t.row.ID, t.agent.ID, t.asked.Speaker.On(t.row.Surface))
 }
 
@@ -98,11 +95,8 @@ func (t *turn) admit(ctx context.Context) error {
 			t.end(ending{event.BudgetHit, pot.Refusal()})
 		}
 	}
-	if t.payer.Personal() {
-		_, err := t.Logins.For(ctx, t.Store.Queries, t.agent, t.last())
-		if _, gone := errors.AsType[*login.Missing](err); gone {
-			t.end(ending{event.Stopped, "Stopped, since the login that paid for this turn was disconnected."})
-		}
+	if t.guard.PayerGone(ctx) {
+		t.end(ending{event.Stopped, "Stopped, since the login that paid for this turn was disconnected."})
 	}
 	if t.meter.used.Calls >= t.agent.MaxSteps {
 		t.end(t.outOfSteps())

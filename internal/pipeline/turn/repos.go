@@ -11,9 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"parley/internal/agent"
 	"parley/internal/domain/chat"
-	"parley/internal/domain/policy"
 	"parley/internal/gateway/git"
 	"parley/internal/gateway/tools"
 	"parley/internal/pipeline/audience"
@@ -22,59 +20,6 @@ import (
 
 // subject is the repository that the turn is about, if there is one.
 func (t *turn) subject() chat.Work { return t.last().Work }
-
-// forge finds the agent's app on a repository's host.
-func (c *conversation) forge(url string) (surface.Forge, bool) {
-	for _, app := range c.Apps.Get() {
-		if f, ok := app.Surface.(surface.Forge); ok && app.Agent == c.row.Agent && f.Hosts(url) {
-			return f, true
-		}
-	}
-	return nil, false
-}
-
-// narrow fits the agent to its thread: that thread's repository, and nothing that a fork or the public must not have.
-func (t *turn) narrow(ctx context.Context, a agent.Agent) (_ agent.Agent, err error) {
-	w, own := t.subject(), -1
-	if w.URL != "" {
-		a.Repos = slices.Clone(a.Repos)
-		if own = slices.IndexFunc(a.Repos, func(r git.Repo) bool { return r.Is(w.URL) }); own < 0 && len(a.Repos) > 0 {
-			// It was written for the others.
-			a.Setup = ""
-		}
-		if own < 0 {
-			a.Repos, own = []git.Repo{{URL: w.URL, Dir: "."}}, 0
-		}
-		if w.Ref != "" {
-			a.Repos[own].Head, a.Repos[own].Branch = w.Ref, ""
-		}
-	}
-	if w.Fork {
-		a.Repos, a.Setup, a.Servers = a.Repos[own:own+1], "", nil
-		a.Policy = append(slices.Clip(a.Policy), forkRules...)
-	}
-	if t.audience.Thread() == audience.World {
-		if a.Repos, err = t.publicRepos(ctx, a.Repos); err != nil {
-			return a, err
-		}
-	}
-	return a, ctx.Err()
-}
-
-var forkRules = func() (rules policy.Rules) {
-	for _, tool := range []string{"push", tools.Send.Name, tools.Post.Name, tools.Propose.Name} {
-		rules = append(rules, policy.Rule{Tool: tool, Action: policy.Deny, Reason: "this pull request comes from a fork"})
-	}
-	return rules
-}()
-
-// isPublic counts a repository as private unless its host says otherwise.
-func (t *turn) isPublic(ctx context.Context, r git.Repo) (public bool) {
-	if f, ok := t.forge(r.URL); ok {
-		public, _ = f.IsPublic(ctx, r.URL)
-	}
-	return public
-}
 
 // loans are the tokens that a worker's git calls have been made with. They never enter its sandbox.
 type loans struct {
@@ -88,13 +33,10 @@ type loans struct {
 // repo gives a repository as it is configured now, with a token from its host if it has none of its own.
 func (t *turn) repo(ctx context.Context, url string) (r git.Repo, err error) {
 	w := t.subject()
-	began, _ := t.agent.Repo(url)
-	r, configured := t.Agents.Get()[t.agent.ID].Repo(url)
-	if !configured && !began.Is(w.URL) {
-		return r, git.ErrTaken
+	if r, err = t.guard.Repo(url); err != nil {
+		return r, err
 	}
-	r.URL, r.Head = url, began.Head
-	if f, ok := t.forge(url); ok && (r.Token == "" || w.Fork) {
+	if f, ok := t.guard.Forge(url); ok && (r.Token == "" || w.Fork) {
 		lent := t.loans
 		r.User = ""
 		r.Token, err = lent.tokens.Get(url, 40*time.Minute, func() (string, error) {
@@ -127,32 +69,13 @@ func (l *loans) repay(log *slog.Logger) {
 	}
 }
 
-// branch is where a new working tree begins in a repository.
-func (t *turn) branch(r git.Repo) string {
-	if pull := t.pullBranch(); pull != "" && r.Is(t.subject().URL) {
-		return pull
-	}
-	return t.ownBranch()
-}
-
-// pullBranch is the branch of the open pull request that the turn is about, if it may push there.
-func (t *turn) pullBranch() string {
-	if branch := t.subject().Branch; git.ValidRef(branch) && branch[0] != '-' {
-		return branch
-	}
-	return ""
-}
-
-// ownBranch is the conversation's own, in each repository.
-func (c *conversation) ownBranch() string { return "parley/" + string(c.row.ID) }
-
 // propose is the tool that opens a pull request.
 func (t *turn) propose(ctx context.Context, pass audience.Pass, a tools.Arguments) (string, error) {
 	repos := t.proposable()
 	if a.Repository != "" {
 		repos = slices.DeleteFunc(repos, func(r git.Repo) bool { return !r.Is(a.Repository) })
 	}
-	own := t.ownBranch()
+	own := t.spec.OwnBranch()
 	switch a.Branch = cmp.Or(a.Branch, own); {
 	case len(repos) != 1:
 		return "", errors.New("give repository as the URL of one of yours")
@@ -161,7 +84,7 @@ func (t *turn) propose(ctx context.Context, pass audience.Pass, a tools.Argument
 	}
 	text, by := chat.View{}, t.last().Sender
 	text.Body, text.Remark = t.masker.Mask(a.Text), fmt.Sprintf("Opened by %s for %s on %s.", t.agent.Handle, by.Shown(), t.row.Surface)
-	f, _ := t.forge(repos[0].URL)
+	f, _ := t.guard.Forge(repos[0].URL)
 	link, err := t.audience.OpenPullRequest(ctx, pass, f, repos[0].URL, surface.PullRequest{Title: t.masker.Mask(a.Title), Head: a.Branch, Base: a.Base, Draft: a.Draft, Text: text})
 	if err != nil && surface.Classify(err).Fault == surface.Refused {
 		return "", fmt.Errorf("it was not opened: %w", err)
@@ -170,5 +93,5 @@ func (t *turn) propose(ctx context.Context, pass audience.Pass, a tools.Argument
 }
 
 func (t *turn) proposable() []git.Repo {
-	return slices.DeleteFunc(slices.Clone(t.agent.Repos), func(r git.Repo) bool { _, ok := t.forge(r.URL); return !ok })
+	return slices.DeleteFunc(slices.Clone(t.agent.Repos), func(r git.Repo) bool { _, ok := t.guard.Forge(r.URL); return !ok })
 }

@@ -22,6 +22,7 @@ import (
 	"parley/internal/pipeline/audience"
 	"parley/internal/pipeline/deliver"
 	"parley/internal/pipeline/files"
+	"parley/internal/pipeline/turnspec"
 	"parley/internal/store"
 	"parley/internal/store/cluster"
 	"parley/internal/surface"
@@ -39,6 +40,7 @@ type Options struct {
 	Mirrors    *git.Mirrors
 	Transport  http.RoundTripper
 	Outlets    *audience.Outlets
+	Specs      *turnspec.Resolver
 	Outbox     *deliver.Outbox
 	Asks       *ask.Service
 	Logins     *login.Manager

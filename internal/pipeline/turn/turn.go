@@ -14,12 +14,12 @@ import (
 	"parley/internal/domain/chat"
 	"parley/internal/domain/event"
 	"parley/internal/domain/route"
-	"parley/internal/gateway/connector"
 	"parley/internal/lib/metrics"
 	"parley/internal/lib/panics"
 	"parley/internal/lib/secret"
 	"parley/internal/people/login"
 	"parley/internal/pipeline/audience"
+	"parley/internal/pipeline/turnspec"
 	"parley/internal/store"
 )
 
@@ -59,6 +59,8 @@ type turn struct {
 	// masker is for other goroutines than the turn's.
 	masker   *secret.Masker
 	audience *audience.Audience
+	spec     turnspec.Spec
+	guard    *turnspec.Guard
 	hold     hold
 	waits    waits
 	asides   sync.WaitGroup
@@ -200,26 +202,28 @@ func (t *turn) run(ctx context.Context) error {
 // work runs the agent. It always returns an ending, and with a failure the cause for the log.
 func (t *turn) work(ctx context.Context) (ending, error) {
 	var empty bool
-	var err error
-	if t.payer, err = t.Logins.For(ctx, t.Store.Queries, t.agent, t.last()); err == nil {
+	request := turnspec.Request{ID: t.id, Conversation: t.row, Surface: t.surface, Agent: t.agent, Inputs: t.inputs}
+	spec, err := t.Specs.Resolve(ctx, request, t.audience)
+	if errors.Is(err, turnspec.ErrOpenedToOutsiders) {
+		err = endOpenedUp
+	}
+	if err == nil {
+		t.spec, t.guard = spec, t.Specs.Guard(spec)
+		t.agent, t.payer, t.unconnected = spec.Agent, spec.Payer, spec.Unconnected
 		empty, err = t.openTree(ctx)
 	}
-	if err == nil {
-		t.agent, err = t.narrow(ctx, t.agent)
-	}
-	var servers []connector.Access
-	if err == nil {
-		servers, t.unconnected, err = t.access(ctx)
+	if err == nil && spec.RepoLeftOut {
+		err = t.tellOnce(ctx, "repository left out", sayRepositoryLeftOut)
 	}
 	if missing, ok := errors.AsType[*login.Missing](err); ok {
 		return failed(missing.Say), nil
 	} else if err != nil {
 		return unlessCut(ctx, endBroken, err)
 	}
-	wanted := launch{t.payer.ID, cmp.Or(t.row.Model, t.agent.Model), holders(servers)}
+	wanted := launch{t.payer.ID, spec.Model, spec.Connections()}
 	cold := t.worker == nil || !t.worker.Alive() || t.launchedFor != wanted || t.missingServers > 0 && t.offerTools(ctx)
 	if cold {
-		if err := t.launch(ctx, wanted, servers, empty); err != nil {
+		if err := t.launch(ctx, wanted, spec.Servers, empty); err != nil {
 			return unlessCut(ctx, endNoStart, err)
 		}
 	}

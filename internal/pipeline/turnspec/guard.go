@@ -1,0 +1,76 @@
+package turnspec
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"parley/internal/domain/policy"
+	"parley/internal/gateway/connector"
+	"parley/internal/gateway/git"
+	"parley/internal/people/login"
+	"parley/internal/people/usage"
+	"parley/internal/surface"
+)
+
+// Guard holds a running turn to what the owner or the payer has changed since its spec was made. A turn keeps its
+// configuration, except for the rules here. Two more tighten at once elsewhere: the conversation checks `allow` for each
+// message, and the worker's proxy checks `network` for each connection.
+type Guard struct {
+	resolver *Resolver
+	spec     Spec
+}
+
+// Guard returns the guard of a spec. Its methods may be called concurrently.
+func (r *Resolver) Guard(spec Spec) *Guard { return &Guard{resolver: r, spec: spec} }
+
+// Rule is the stricter of the turn's own policy and the one that is configured now. usual holds where no rule matches.
+func (g *Guard) Rule(tool string, usual policy.Action) policy.Rule {
+	rule := g.spec.Agent.Policy.Decide(tool, usual)
+	if latest, configured := g.resolver.Agents.Get()[g.spec.Agent.ID]; configured {
+		return latest.Policy.Decide(tool, usual).And(rule)
+	}
+	return rule
+}
+
+// Caps are the budgets' caps as they are configured now.
+func (g *Guard) Caps() usage.Caps {
+	if latest, configured := g.resolver.Agents.Get()[g.spec.Agent.ID]; configured {
+		return latest.Budget
+	}
+	return g.spec.Agent.Budget
+}
+
+// HasServer reports whether the agent still has an MCP server.
+func (g *Guard) HasServer(name string) bool {
+	servers := g.resolver.Agents.Get()[g.spec.Agent.ID].Servers
+	return slices.ContainsFunc(servers, func(s connector.Server) bool { return s.Name == name })
+}
+
+// Repo gives a repository with the credentials that are configured now. It fails with git.ErrTaken if the agent no
+// longer has the repository, unless that is the one which the thread is about.
+func (g *Guard) Repo(url string) (git.Repo, error) {
+	began, _ := g.spec.Agent.Repo(url)
+	repo, configured := g.resolver.Agents.Get()[g.spec.Agent.ID].Repo(url)
+	if !configured && !began.Is(g.spec.Message().Work.URL) {
+		return repo, git.ErrTaken
+	}
+	repo.URL = url
+	repo.Head = began.Head
+	return repo, nil
+}
+
+// Forge finds the app that the agent now has on a repository's host.
+func (g *Guard) Forge(url string) (surface.Forge, bool) {
+	return g.resolver.Apps.Get().Forge(g.spec.Agent.ID, url)
+}
+
+// PayerGone reports whether the person who pays for the turn has disconnected their login.
+func (g *Guard) PayerGone(ctx context.Context) bool {
+	if !g.spec.Payer.Personal() {
+		return false
+	}
+	_, err := g.resolver.Logins.For(ctx, g.resolver.Store, g.spec.Agent, g.spec.Message())
+	_, missing := errors.AsType[*login.Missing](err)
+	return missing
+}

@@ -1,0 +1,122 @@
+// Package turnspec works out, once and before a turn runs, what the turn may use: agent, payer, model, repositories,
+// tools' servers and audience. A Guard then applies the few rules that tighten while the turn runs.
+package turnspec
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"parley/internal/agent"
+	"parley/internal/domain/chat"
+	"parley/internal/domain/event"
+	"parley/internal/gateway/connector"
+	"parley/internal/lib/live"
+	"parley/internal/people/login"
+	"parley/internal/pipeline/audience"
+	"parley/internal/store"
+	"parley/internal/surface"
+)
+
+// Request is what a conversation knows of a turn when it starts one.
+type Request struct {
+	ID           chat.TurnID
+	Conversation store.Conversation
+	// Surface is nil for the API.
+	Surface surface.Surface
+	// Agent is the configuration that the conversation's worker began with.
+	Agent agent.Agent
+	// Inputs are the messages to answer. One speaker sent them all.
+	Inputs []store.Input
+}
+
+// Message is the newest message, which the answer replies to.
+func (r Request) Message() chat.Inbound { return r.Inputs[len(r.Inputs)-1].Message.V }
+
+// Speaker is the person whose messages began the turn.
+func (r Request) Speaker() chat.Identity { return r.Message().Sender.ID.On(r.Conversation.Surface) }
+
+// Spec is all that is settled about a turn before it runs. Nothing changes it afterwards.
+type Spec struct {
+	// Request has the agent narrowed to what this thread may use.
+	Request
+	Audience *audience.Audience
+	Payer    login.Payer
+	// Model is empty for the runtime's default.
+	Model      string
+	Statusline event.Statusline
+	// Servers are the MCP servers that the turn can use. Unconnected names the personal ones that the speaker lacks.
+	Servers     []connector.Access
+	Unconnected []string
+	// RepoLeftOut is true if one of the agent's repositories is kept from the thread's outsiders.
+	RepoLeftOut bool
+}
+
+// Connections is equal for two turns only if they use the same people's same connections.
+func (s Spec) Connections() (key string) {
+	for _, server := range s.Servers {
+		if server.Holder != "" {
+			key = fmt.Sprint(key, server.Holder, server.Since.UnixMicro())
+		}
+	}
+	return key
+}
+
+// Resolver works out specs.
+type Resolver struct {
+	Store  *store.Queries
+	Agents *live.Value[agent.Set]
+	Apps   *live.Value[surface.Apps]
+	Logins *login.Manager
+}
+
+// Resolve may call the forge and refresh tokens. It fails with a *login.Missing if nobody can pay for the turn, and
+// with ErrOpenedToOutsiders.
+func (r *Resolver) Resolve(ctx context.Context, request Request, seenBy *audience.Audience) (Spec, error) {
+	spec := Spec{Request: request, Audience: seenBy}
+	var err error
+	spec.Payer, err = r.Logins.For(ctx, r.Store, request.Agent, request.Message())
+	if err != nil {
+		return spec, err
+	}
+	// Commands change these settings while the conversation is awake.
+	settings, err := r.Store.GetConversation(ctx, request.Conversation.ID)
+	if err != nil {
+		return spec, fmt.Errorf("read the conversation's settings: %w", err)
+	}
+	spec.Model = cmp.Or(settings.Model, request.Agent.Model)
+	spec.Statusline = settings.Statusline
+
+	spec.Agent = ForSubject(request.Agent, request.Message().Work)
+	if seenBy.Thread() == audience.World {
+		if err := r.keepPublicRepos(ctx, &spec); err != nil {
+			return spec, err
+		}
+	}
+	if err := r.findServers(ctx, &spec); err != nil {
+		return spec, err
+	}
+	return spec, ctx.Err()
+}
+
+func (r *Resolver) findServers(ctx context.Context, spec *Spec) error {
+	for _, server := range spec.Agent.Servers {
+		if server.Personal == "" {
+			spec.Servers = append(spec.Servers, connector.Access{Server: server})
+			continue
+		}
+		if !spec.Audience.CanBePrivate() {
+			continue
+		}
+		access, err := r.Logins.Access(ctx, spec.Speaker(), server)
+		if err != nil {
+			return err
+		}
+		if access.Holder == "" {
+			spec.Unconnected = append(spec.Unconnected, server.Name)
+		} else {
+			spec.Servers = append(spec.Servers, access)
+		}
+	}
+	return nil
+}
