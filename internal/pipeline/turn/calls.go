@@ -184,7 +184,7 @@ func (t *turn) offerTools(ctx context.Context) (grown bool) {
 				fix = "; send !connect " + name
 				t.noteHealth(ctx, t.worker.Link(name), true)
 			}
-			t.journal.push(event.Notice{Text: name + " could not be reached, so its tools are missing" + fix + "."})
+			t.journal.Queue(event.Notice{Text: name + " could not be reached, so its tools are missing" + fix + "."})
 		}
 	}
 	grown, t.missingServers = len(missing) < t.missingServers, len(missing)

@@ -75,12 +75,12 @@ func (t *turn) addContext(ctx context.Context, p *prompt.Builder, cold bool) err
 	t.contextFiles = t.contextFiles[max(len(t.contextFiles)-maxImages, 0):]
 	p.Context(history)
 	// Another agent's answer that is still being written is read again next time.
-	t.journal.read = store.At(last.SentAt)
+	t.read = store.At(last.SentAt)
 	if n := len(history); n > 0 && history[n-1].SentAt.After(last.SentAt) {
-		t.journal.read = store.At(history[n-1].SentAt)
+		t.read = store.At(history[n-1].SentAt)
 	}
 	if i := slices.IndexFunc(history, func(m chat.Inbound) bool { return slices.Contains(unfinished, m.ID) }); i >= 0 {
-		t.journal.read = store.At(history[i].SentAt.Add(-time.Microsecond))
+		t.read = store.At(history[i].SentAt.Add(-time.Microsecond))
 	}
 	return nil
 }

@@ -67,12 +67,12 @@ func (t *turn) explainOverrun(how ending) ending {
 	if overrun == nil {
 		return how
 	}
-	advice := t.journal.text.masker.Mask(overrunAdvice(overrun))
+	advice := t.journal.Masker().Mask(overrunAdvice(overrun))
 	if how == endAnswered {
-		t.journal.push(event.Notice{Text: "The sandbox was stopped because " + overrunCause(overrun) + ". " + advice})
+		t.journal.Queue(event.Notice{Text: "The sandbox was stopped because " + overrunCause(overrun) + ". " + advice})
 		return how
 	}
-	t.journal.push(event.Notice{Text: advice})
+	t.journal.Queue(event.Notice{Text: advice})
 	return failed("This turn was stopped because " + overrunCause(overrun) + ".")
 }
 

@@ -59,7 +59,7 @@ func (t *turn) addFiles(ctx context.Context, p *prompt.Builder) (images []runtim
 			images = append(images, runtime.Image{Type: f.Image, Path: f.Path, Read: read})
 		}
 		if listed = append(listed, entry); entry.Problem != "" {
-			t.journal.push(event.Notice{Text: fmt.Sprintf("%s was skipped: %s.", f.Name, entry.Problem)})
+			t.journal.Queue(event.Notice{Text: fmt.Sprintf("%s was skipped: %s.", f.Name, entry.Problem)})
 		}
 	}
 	p.Files(listed)

@@ -8,6 +8,7 @@ import (
 	"parley/internal/domain/chat"
 	"parley/internal/lib/panics"
 	"parley/internal/pipeline/prompt"
+	"parley/internal/pipeline/turn/journal"
 	"parley/internal/runtime"
 	"parley/internal/store"
 )
@@ -38,8 +39,8 @@ func (t *turn) follow(ctx context.Context) (ending, error) {
 			}
 			silence.Reset(maxSilence)
 			err = t.record(ctx, e)
-		case <-t.journal.due():
-			err = t.journal.flush(ctx)
+		case <-t.journal.Due():
+			err = t.journal.Flush(ctx)
 		case in := <-t.steered:
 			err = t.steer(ctx, in)
 		case <-t.waits.ended:
@@ -108,12 +109,14 @@ func (t *turn) forLog(err error) error {
 		return err
 	}
 	// A secret that was cut in two could not be masked afterwards.
-	return errors.New(chat.Clip(t.journal.text.masker.Mask(err.Error()), maxFailure))
+	return errors.New(chat.Clip(t.journal.Masker().Mask(err.Error()), maxFailure))
 }
 
 func (t *turn) record(ctx context.Context, e runtime.Event) error {
-	if how, exceeded := t.journal.volume.count(e); exceeded {
-		return because(how, errors.New("the agent's output is past a limit"))
+	if err := t.journal.Count(e); errors.Is(err, journal.ErrTooMuchText) {
+		return because(failed("The agent wrote more than 16 MiB in one turn, so the turn was ended."), err)
+	} else if err != nil {
+		return because(failed("The agent made more than 10,000 tool calls in one turn, so the turn was ended."), err)
 	}
 	switch e := e.(type) {
 	case runtime.Remembered:
@@ -122,7 +125,7 @@ func (t *turn) record(ctx context.Context, e runtime.Event) error {
 		if len(t.unread) > 0 {
 			read := t.unread[0]
 			t.unread = t.unread[1:]
-			return t.journal.append(ctx, messageEvent(read.Message.V))
+			return t.journal.Append(ctx, messageEvent(read.Message.V))
 		}
 	case runtime.Wants:
 		t.permit(e)
@@ -133,7 +136,7 @@ func (t *turn) record(ctx context.Context, e runtime.Event) error {
 	case runtime.Called, runtime.Allowed, runtime.ToolEnded:
 		t.meterPlan(ctx, e)
 	}
-	return t.journal.add(ctx, e)
+	return t.journal.Add(ctx, e)
 }
 
 // steer gives a waiting message to the agent. It is marked as taken first, so that no crash answers it twice.

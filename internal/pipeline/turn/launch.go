@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"parley/internal/domain/chat"
 	"parley/internal/domain/event"
 	"parley/internal/gateway/connector"
 	"parley/internal/people/login"
@@ -31,12 +30,12 @@ func (t *turn) openTree(ctx context.Context) (empty bool, err error) {
 		return false, because(endNoTree, err)
 	}
 	if err := opened.Unsaved; errors.Is(err, workspace.ErrTooBig) {
-		t.journal.push(event.Notice{Text: fmt.Sprintf("The working tree cannot be saved, since %v. It stays on this server, and !undo does not work.", workspace.ErrTooBig)})
+		t.journal.Queue(event.Notice{Text: fmt.Sprintf("The working tree cannot be saved, since %v. It stays on this server, and !undo does not work.", workspace.ErrTooBig)})
 	} else if errors.Is(err, workspace.ErrNoRoom) {
-		t.journal.push(event.Notice{Text: "The working tree could not be saved after an earlier turn, " +
+		t.journal.Queue(event.Notice{Text: "The working tree could not be saved after an earlier turn, " +
 			"since the server's disk has too little room for its snapshot. It is whole. Deleting large files helps."})
 	} else if err != nil {
-		t.journal.push(event.Notice{Text: "The working tree could not be saved after an earlier turn. It is whole, and the server's log has the cause."})
+		t.journal.Queue(event.Notice{Text: "The working tree could not be saved after an earlier turn. It is whole, and the server's log has the cause."})
 	}
 	row, err := t.Store.GetConversation(ctx, t.row.ID)
 	t.row.Model, t.row.Statusline, t.row.ReadAt = row.Model, row.Statusline, row.ReadAt
@@ -66,8 +65,8 @@ func (t *turn) launch(ctx context.Context, wanted launch, servers []connector.Ac
 	if t.worker, err = t.workspace.StartWorker(ctx, spec); err != nil {
 		return err
 	}
-	t.journal.hide(t.worker.Token)
-	if t.masker = t.journal.text.masker; empty {
+	t.journal.Hide(t.worker.Token)
+	if t.masker = t.journal.Masker(); empty {
 		err = t.prepare(ctx)
 	}
 	var memory string
@@ -108,7 +107,7 @@ func (t *turn) prepare(ctx context.Context) error {
 		// The agent may be able to mend it, and is of some use if not.
 		if err != nil {
 			t.setupFailure = output + "\n" + err.Error()
-			t.journal.push(event.Notice{Text: "The agent's setup script failed. The agent has its output."})
+			t.journal.Queue(event.Notice{Text: "The agent's setup script failed. The agent has its output."})
 		}
 	}
 	return t.workspace.MarkReady(ctx)
@@ -117,7 +116,7 @@ func (t *turn) prepare(ctx context.Context) error {
 // step runs a shell in the sandbox, and shows it as a tool call.
 func (t *turn) step(ctx context.Context, name, detail string, args ...string) (output string, err error) {
 	id := store.NewID()
-	if err := t.journal.append(ctx, event.ToolStarted{ID: id, Name: name, Detail: detail}); err != nil {
+	if err := t.journal.Append(ctx, event.ToolStarted{ID: id, Name: name, Detail: detail}); err != nil {
 		return "", err
 	}
 	running, cancel := context.WithTimeout(ctx, prepareFor)
@@ -125,6 +124,6 @@ func (t *turn) step(ctx context.Context, name, detail string, args ...string) (o
 	if output, err = t.worker.Shell(running, args...); err != nil && running.Err() != nil {
 		err = fmt.Errorf("it did not end within %s", prepareFor)
 	}
-	output = chat.Clip(t.journal.text.masker.Mask(output), maxToolOutput)
-	return output, errors.Join(err, t.journal.append(ctx, event.ToolEnded{ID: id, Output: output, Failed: err != nil}))
+	output = t.journal.ToolOutput(output)
+	return output, errors.Join(err, t.journal.Append(ctx, event.ToolEnded{ID: id, Output: output, Failed: err != nil}))
 }

@@ -106,7 +106,7 @@ func (t *turn) reseed(ctx context.Context, p *prompt.Builder) error {
 	if t.row.Memory == "" {
 		return nil
 	}
-	return t.journal.append(ctx, event.Notice{Text: sayReseeded})
+	return t.journal.Append(ctx, event.Notice{Text: sayReseeded})
 }
 
 // addInterludes tells the agent what was answered in private, and what was shared, since the last turn that it remembers.
@@ -137,11 +137,11 @@ func (t *turn) recount(ctx context.Context, p *prompt.Builder) error {
 			lost = append(lost, s.StartedAt)
 		}
 	}))
-	if t.journal.recounted = true; err != nil || len(lost) == 0 {
+	if t.recounted = true; err != nil || len(lost) == 0 {
 		return err
 	}
 	p.Lost(transcript, len(lost))
-	return t.journal.append(ctx, event.Notice{Text: fmt.Sprintf(
+	return t.journal.Append(ctx, event.Notice{Text: fmt.Sprintf(
 		"The newest state of the working tree could not be restored, so it lacks the changes of the last %d turn(s), since %s.",
 		len(lost), lost[0].UTC().Format("2 Jan 15:04 UTC"))})
 }
@@ -171,6 +171,18 @@ func (t *turn) eachTurn(ctx context.Context, from int64, f func(*event.Summary))
 		if end, ends := e.Body.(event.TurnEnded); ends && end.Ending != event.Retried && !sum.StartedAt.IsZero() {
 			f(&sum)
 		}
+	}
+	return nil
+}
+
+func (t *turn) markTold(ctx context.Context, tx store.Owned) error {
+	if !t.read.IsZero() {
+		if err := tx.SetRead(ctx, tx.ID, t.read); err != nil {
+			return err
+		}
+	}
+	if t.recounted {
+		return tx.ClearLost(ctx, tx.ID)
 	}
 	return nil
 }

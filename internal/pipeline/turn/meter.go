@@ -104,7 +104,7 @@ func (t *turn) admit(ctx context.Context) error {
 	if ctx.Err() != nil || t.ending() {
 		return errOver
 	}
-	if err := errors.Join(err, t.journal.reach(ctx)); err != nil {
+	if err := errors.Join(err, t.journal.MarkReached(ctx)); err != nil {
 		t.log.Error("cannot record a model call", "err", err)
 		return errors.New("the call could not be recorded")
 	}

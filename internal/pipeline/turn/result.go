@@ -15,7 +15,7 @@ const maxRepairs = 2
 // converse gives the agent a prompt, follows it, and holds its answer to the `output` schema, since no runtime does.
 func (t *turn) converse(ctx context.Context, p runtime.Prompt) (ending, error) {
 	for repairs := 0; ; repairs++ {
-		before := len(t.journal.text.passages)
+		before := t.journal.Passages()
 		if err := t.worker.Session.Prompt(ctx, p); err != nil {
 			t.dismiss()
 			return unlessCut(ctx, t.failure(runtime.Exited), err)
@@ -24,22 +24,21 @@ func (t *turn) converse(ctx context.Context, p runtime.Prompt) (ending, error) {
 		if how != endAnswered || t.agent.Output == nil {
 			return how, err
 		}
-		t.journal.text.settle()
-		result, misfit := output.Read(string(t.journal.text.settled), t.agent.Output)
+		result, misfit := output.Read(t.journal.Answer(), t.agent.Output)
 		if misfit != nil && repairs < maxRepairs && ctx.Err() == nil {
-			t.journal.text.retract(min(len(t.journal.text.passages)-before, 1))
+			t.journal.Retract(min(t.journal.Passages()-before, 1))
 			p = runtime.Prompt{Text: prompt.Repair(misfit)}
 			continue
 		}
 		if result.Value != nil {
 			// A card undoes JSON's escapes, behind which the text may have held a secret.
 			result.Value = []byte(t.masker.MaskJSON(result.Value))
-			t.journal.push(result)
+			t.journal.Queue(result)
 		}
 		if misfit == nil {
 			return endAnswered, nil
 		}
-		t.journal.push(event.Notice{Text: "What does not fit: " + misfit.Error() + "."})
+		t.journal.Queue(event.Notice{Text: "What does not fit: " + misfit.Error() + "."})
 		return unlessCut(ctx, endMisfit, nil)
 	}
 }

@@ -19,6 +19,7 @@ import (
 	"parley/internal/lib/secret"
 	"parley/internal/people/login"
 	"parley/internal/pipeline/audience"
+	"parley/internal/pipeline/turn/journal"
 	"parley/internal/pipeline/turnspec"
 	"parley/internal/store"
 )
@@ -65,9 +66,12 @@ type turn struct {
 	waits    waits
 	asides   sync.WaitGroup
 	attached atomic.Int32
-	journal  *journal
-	payer    login.Payer
-	meter    meter
+	journal  *journal.Journal
+	// read and recounted are what the prompt has told the agent.
+	read      store.Time
+	recounted bool
+	payer     login.Payer
+	meter     meter
 }
 
 // maxSteers bounds the messages on their way into a turn. Any more wait for the next.
@@ -95,7 +99,8 @@ func (c *conversation) start(ctx context.Context, inputs []store.Input) error {
 	t.log, t.steered = c.log.With("turn", t.id), t.offers
 	t.audience = c.Outlets.For(audience.Turn{ID: t.id, Conversation: c.row, Claim: c.claim, Surface: c.surface, Message: last, Log: t.log})
 	t.waits.ended = make(chan struct{}, 1)
-	t.journal = newJournal(c.claim, t.id, c.Masker)
+	t.journal = journal.New(c.claim, t.audience, t.id, c.Masker)
+	t.journal.OnReached(t.markTold)
 
 	err := c.claim.Write(ctx, func(ctx context.Context, tx store.Owned) (err error) {
 		if t.firstSeq, err = tx.Append(ctx, t.id, event.TurnStarted{Speaker: last.Sender}); err != nil {
@@ -177,9 +182,9 @@ func (t *turn) run(ctx context.Context) error {
 		defer t.dismiss()
 	}
 	if u, called := t.used(); called || how == endAnswered {
-		t.journal.push(u)
+		t.journal.Queue(u)
 	}
-	err = t.journal.finish(ctx, func(ctx context.Context, tx store.Owned) error {
+	err = t.journal.Finish(ctx, func(ctx context.Context, tx store.Owned) error {
 		// Steers that the agent never had wait for the next turn.
 		for _, in := range t.unread {
 			if err := tx.SetInput(ctx, in.ID, store.InputWaiting, ""); err != nil {
@@ -227,12 +232,12 @@ func (t *turn) work(ctx context.Context) (ending, error) {
 			return unlessCut(ctx, endNoStart, err)
 		}
 	}
-	t.journal.hide(t.worker.Token, t.payer.APIKey)
-	t.masker = t.journal.text.masker
+	t.journal.Hide(t.worker.Token, t.payer.APIKey)
+	t.masker = t.journal.Masker()
 	prompt, err := t.compose(ctx, cold)
 	if err == nil && t.payer.Kind == login.Plan {
 		// No gateway will see its first call.
-		err = t.journal.reach(ctx)
+		err = t.journal.MarkReached(ctx)
 	}
 	if err != nil || ctx.Err() != nil {
 		return unlessCut(ctx, endBroken, err)

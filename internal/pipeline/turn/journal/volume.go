@@ -1,7 +1,8 @@
-package turn
+package journal
 
 import (
 	"crypto/sha256"
+	"errors"
 	"fmt"
 
 	"parley/internal/runtime"
@@ -13,7 +14,7 @@ const (
 	maxTurnText = 16 << 20
 	// passageCost is what opening a passage counts as, for its blank line and its place in answerText.
 	passageCost = 16
-	// maxTurnTools counts calls, and by themselves results and requests for permission.
+	// maxTurnTools bounds the calls, the results and the requests for permission, each by themselves.
 	maxTurnTools = 10_000
 	// maxTurnToolText is how much of the tools' details and outputs is kept. Past it the turn goes on without them.
 	maxTurnToolText = 16 << 20
@@ -22,9 +23,10 @@ const (
 	leftOut   = "(left out, since this turn's tools have written over 16 MiB)"
 )
 
+// The limits that end a turn.
 var (
-	endTooMuchText  = failed("The agent wrote more than 16 MiB in one turn, so the turn was ended.")
-	endTooManyTools = failed("The agent made more than 10,000 tool calls in one turn, so the turn was ended.")
+	ErrTooMuchText  = errors.New("the agent's text is past its limit")
+	ErrTooManyTools = errors.New("the agent's tool calls are past their limit")
 )
 
 // volume counts what an agent has put out in one turn.
@@ -33,8 +35,9 @@ type volume struct {
 	calls, results, requests int
 }
 
-// count adds an event, and returns the turn's ending if that takes it past a limit.
-func (v *volume) count(e runtime.Event) (how ending, exceeded bool) {
+// Count is told of each of the agent's events, before anything is done about it. It fails once a limit is passed.
+func (j *Journal) Count(e runtime.Event) error {
+	v := &j.volume
 	switch e := e.(type) {
 	case runtime.Text:
 		v.text += len(e.Text)
@@ -48,10 +51,14 @@ func (v *volume) count(e runtime.Event) (how ending, exceeded bool) {
 	case runtime.Wants, runtime.Asks:
 		v.requests++
 	}
-	if v.text > maxTurnText {
-		return endTooMuchText, true
+	switch {
+	case v.text > maxTurnText:
+		return ErrTooMuchText
+	case max(v.calls, v.results, v.requests) > maxTurnTools:
+		return ErrTooManyTools
+	default:
+		return nil
 	}
-	return endTooManyTools, max(v.calls, v.results, v.requests) > maxTurnTools
 }
 
 // keep returns what the log holds of a tool's detail or output.

@@ -1,4 +1,4 @@
-package turn
+package journal
 
 import (
 	"os"
