@@ -1,7 +1,6 @@
 package server
 
 import (
-	"context"
 	"log/slog"
 	"maps"
 	"path/filepath"
@@ -18,6 +17,7 @@ import (
 	"parley/internal/pipeline/audience"
 	"parley/internal/pipeline/command"
 	"parley/internal/pipeline/deliver"
+	"parley/internal/pipeline/election"
 	"parley/internal/pipeline/files"
 	"parley/internal/pipeline/inbox"
 	"parley/internal/pipeline/trigger"
@@ -112,16 +112,15 @@ func NewNode(p Parts, s Settings) *Node {
 		Accounts: n.Accounts, Asks: desk, Logins: n.logins, Files: n.files, Prices: live.Of(s.Prices),
 		Outlets:    &audience.Outlets{Store: p.Store, Outbox: n.outbox, Asks: desk, Files: n.files, Accounts: n.Accounts, Apps: apps},
 		Specs:      &turnspec.Resolver{Store: p.Store.Queries, Agents: agents, Apps: apps, Logins: n.logins},
-		Workspaces: n.workspaces, Mirrors: p.Launcher.Mirrors, Transport: p.Launcher.Transport,
+		Workspaces: n.workspaces, Mirrors: p.Launcher.Mirrors,
 	})
+	elections := &election.Caller{Store: p.Store, Logins: n.logins, Prices: n.runner.Prices, Transport: p.Launcher.Transport, Log: p.Log}
 	p.Member.Store, p.Member.Room, p.Member.Log, p.Store.Guard = p.Store, n.runner.Room, p.Log, p.Member.Check
 	p.Store.MakeRoom = p.Launcher.Disk.MakeRoom
 	desk.Conversations = n.runner.Lanes
 	n.inbox = inbox.New(inbox.Options{
 		Store: p.Store, Member: p.Member, Agents: agents, Apps: apps, Conversations: n.runner.Lanes, Outbox: n.outbox, Masker: p.Masker, Log: p.Log,
-		Elect: func(ctx context.Context, e inbox.Election) (string, error) {
-			return n.runner.Elect(ctx, e.Candidates, e.Speaker, e.Instructions, e.Text)
-		},
+		Elect:    elections.Elect,
 		Files:    n.files,
 		Accounts: n.Accounts, Asks: desk, Logins: n.logins, Commands: &command.Service{Asks: desk, Accounts: n.Accounts, Logins: n.logins, ConsoleURL: p.ConsoleURL},
 	})

@@ -41,10 +41,11 @@ func failed(say string) ending { return ending{event.Failed, say} }
 
 // failure words a runtime's failure. Its details may name paths and hosts, so they go to the log alone.
 func (t *turn) failure(cause runtime.Cause) ending {
+	return t.wordFailure(t.meter.Explain(cause))
+}
+
+func (t *turn) wordFailure(cause runtime.Cause) ending {
 	provider := t.agent.Provider
-	if status := t.meter.refusal.Load(); cause == runtime.Unknown && status != 0 {
-		cause = runtime.CauseOf(int(status))
-	}
 	switch cause {
 	case runtime.Login:
 		fix := "the owner must replace its key"

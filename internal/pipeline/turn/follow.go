@@ -134,7 +134,7 @@ func (t *turn) record(ctx context.Context, e runtime.Event) error {
 	case runtime.ContextSize:
 		t.contextSize = int64(e)
 	case runtime.Called, runtime.Allowed, runtime.ToolEnded:
-		t.meterPlan(ctx, e)
+		t.meter.Observe(ctx, e)
 	}
 	return t.journal.Add(ctx, e)
 }

@@ -48,9 +48,9 @@ func (t *turn) grant(ctx context.Context) worker.Grant {
 			Admit: func(call context.Context) error {
 				call, cancel := async.Within(call, t.ctx)
 				defer cancel()
-				return t.admit(call)
+				return t.meter.Admit(call)
 			},
-			Meter: func(c model.Call) { t.charge(ctx, c) },
+			Meter: func(c model.Call) { t.meter.Charge(ctx, c) },
 		}
 	}
 	return g

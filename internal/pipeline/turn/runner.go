@@ -7,7 +7,6 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"net/http"
 	"time"
 
 	"parley/internal/agent"
@@ -38,7 +37,6 @@ type Options struct {
 	Member     *cluster.Member
 	Workspaces workspace.Provider
 	Mirrors    *git.Mirrors
-	Transport  http.RoundTripper
 	Outlets    *audience.Outlets
 	Specs      *turnspec.Resolver
 	Outbox     *deliver.Outbox

@@ -20,6 +20,7 @@ import (
 	"parley/internal/people/login"
 	"parley/internal/pipeline/audience"
 	"parley/internal/pipeline/turn/journal"
+	"parley/internal/pipeline/turn/meter"
 	"parley/internal/pipeline/turnspec"
 	"parley/internal/store"
 )
@@ -71,7 +72,7 @@ type turn struct {
 	read      store.Time
 	recounted bool
 	payer     login.Payer
-	meter     meter
+	meter     *meter.Meter
 }
 
 // maxSteers bounds the messages on their way into a turn. Any more wait for the next.
@@ -215,6 +216,9 @@ func (t *turn) work(ctx context.Context) (ending, error) {
 	if err == nil {
 		t.spec, t.guard = spec, t.Specs.Guard(spec)
 		t.agent, t.payer, t.unconnected = spec.Agent, spec.Payer, spec.Unconnected
+		t.meter = meter.New(meter.Options{
+			Turn: meteredTurn{t}, Spec: spec, Guard: t.guard, Store: t.Store.Queries, Claim: t.claim, Prices: t.Prices, Log: t.log,
+		})
 		empty, err = t.openTree(ctx)
 	}
 	if err == nil && spec.RepoLeftOut {

@@ -1,0 +1,154 @@
+package meter
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"time"
+
+	"parley/internal/gateway/model"
+	"parley/internal/lib/metrics"
+	"parley/internal/people/login"
+	"parley/internal/people/usage"
+	"parley/internal/runtime"
+	"parley/internal/store"
+)
+
+// Charge records a call that has ended.
+func (m *Meter) Charge(ctx context.Context, call model.Call) {
+	if call.Err != nil && ctx.Err() == nil {
+		m.o.Log.Warn("cannot reach the model provider", "err", call.Err)
+	}
+	// Left alone, a runtime retries a refused key for minutes.
+	if call.Status == http.StatusUnauthorized {
+		m.o.Turn.Fail(runtime.Login)
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.inFlight = max(m.inFlight-1, 0)
+	close(m.callEnded)
+	m.callEnded = make(chan struct{})
+
+	m.failures.note(call)
+	if m.failures.hopeless() {
+		m.o.Turn.Fail(runtime.CauseOf(m.failures.lastStatus))
+	}
+	if len(call.Allowances) > 0 {
+		m.used.Allowances = call.Allowances
+	}
+	if call.Tokens.Plus(call.Unreported).Total() == 0 {
+		return
+	}
+	if err := m.record(ctx, call, m.add(call)); err != nil {
+		m.o.Turn.Crash(fmt.Errorf("record a model call: %w", err))
+	}
+}
+
+// add counts a call in the turn's totals, and returns what it counts against the budgets.
+func (m *Meter) add(call model.Call) (charged usage.Money) {
+	if m.o.Spec.Payer.Kind == login.Key {
+		prices, provider := m.o.Prices.Get(), m.o.Spec.Agent.Provider
+		reported, known := prices.Cost(provider, call)
+		m.cost += reported
+		m.unpriced = m.unpriced || !known
+		// A guess at what a cut call used counts against the budgets, and is not shown as a figure.
+		charged = prices.Charge(provider, call)
+	}
+	m.dearestCall = max(m.dearestCall, charged)
+	if call.Tokens.Total() > 0 {
+		m.used.Model = call.Model
+		m.used.Tokens = m.used.Plus(call.Tokens)
+		m.used.Context = call.Tokens.Total()
+	}
+	return charged
+}
+
+// record stores a call, and warns the thread of each budget that is running low.
+func (m *Meter) record(ctx context.Context, call model.Call, charged usage.Money) error {
+	spec := m.o.Spec
+	return m.o.Claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
+		err := Record(ctx, tx.Tx, store.Call{
+			ConversationID: spec.Conversation.ID, TurnID: spec.ID, Agent: spec.Agent.ID, Speaker: spec.Speaker(),
+			Payer: spec.Payer.ID, Tokens: call.Tokens.Total(), Micros: int64(charged), CreatedAt: store.Now(),
+		})
+		if err != nil || charged == 0 {
+			return err
+		}
+		budgets, err := m.budgets(ctx, tx.Queries)
+		if err != nil {
+			return err
+		}
+		for _, budget := range budgets {
+			if !budget.Low() {
+				continue
+			}
+			warning := fmt.Sprintf("Over 80%% of a budget is spent (%s).", budget)
+			if _, err := spec.Audience.NoticeOnceIn(ctx, tx, budget.Topic(spec.Speaker()), warning); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// Record stores what a model call has cost.
+func Record(ctx context.Context, tx *store.Tx, call store.Call) error {
+	tx.After(func() { metrics.Spend.WithLabelValues(string(call.Agent)).Add(float64(call.Micros) / 1e6) })
+	return tx.AddCall(ctx, call)
+}
+
+// Observe counts by the runtime's own word when a plan pays, since no gateway sees those calls.
+func (m *Meter) Observe(ctx context.Context, e runtime.Event) {
+	if m.o.Spec.Payer.Kind != login.Plan {
+		return
+	}
+	switch e := e.(type) {
+	case runtime.Called:
+		m.mu.Lock()
+		m.used.Calls++
+		m.mu.Unlock()
+		m.Charge(ctx, model.Call{Model: e.Model, Tokens: e.Tokens})
+	case runtime.Allowed:
+		m.Charge(ctx, model.Call{Allowances: e})
+	case runtime.ToolEnded:
+		// The next call may be on its way already.
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		if how, reached := m.outOfSteps(); reached {
+			m.o.Turn.End(how)
+		}
+	}
+}
+
+// Explain fills in the cause of a runtime's failure from the provider's last answer, which some runtimes do not pass on.
+func (m *Meter) Explain(cause runtime.Cause) runtime.Cause {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if cause == runtime.Unknown && m.failures.count > 0 {
+		return runtime.CauseOf(m.failures.lastStatus)
+	}
+	return cause
+}
+
+// failures are the failed calls in a row.
+type failures struct {
+	count      int
+	since      time.Time
+	lastStatus int
+}
+
+func (f *failures) note(call model.Call) {
+	if call.Status < http.StatusBadRequest && call.Err == nil {
+		*f = failures{}
+		return
+	}
+	if f.count == 0 {
+		f.since = time.Now()
+	}
+	f.count++
+	f.lastStatus = cmp.Or(call.Status, http.StatusBadGateway)
+}
+
+// hopeless reports whether to give up for a runtime that would go on trying.
+func (f *failures) hopeless() bool { return f.count >= 6 && time.Since(f.since) >= time.Minute }
