@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"parley/internal/domain/chat"
 	"parley/internal/domain/event"
@@ -17,6 +16,7 @@ import (
 	"parley/internal/gateway/tools"
 	"parley/internal/lib/async"
 	"parley/internal/pipeline/audience"
+	"parley/internal/pipeline/turn/approval"
 	"parley/internal/store"
 )
 
@@ -37,58 +37,24 @@ type call struct {
 	pass *audience.Pass
 }
 
-func denied(rule policy.Rule) error {
-	return errors.New(strings.TrimSuffix("the owner's policy denies "+rule.Tool+": "+rule.Reason, ": "))
-}
-
 // clear returns once a call may run, with its arguments as people left them and what to tell the agent of that.
 // An error's text is for the agent.
 func (t *turn) clear(ctx context.Context, c call) (arguments json.RawMessage, edit string, err error) {
-	rule, sort := t.guard.Rule(c.tool, c.usual).And(policy.Rule{Marks: c.marks}), event.Approval
-	if c.alwaysAsks {
-		rule = rule.And(policy.Rule{Action: policy.Ask})
-	}
-	pass, free := t.audience.Pass()
+	cleared, err := t.approvals.Clear(ctx, approval.Call{
+		Tool: c.tool, Does: c.does, Arguments: c.arguments, Schema: c.schema, Marks: c.marks,
+		Usual: c.usual, AlwaysAsks: c.alwaysAsks, StaysInside: !c.outward,
+	})
 	if c.pass != nil {
-		defer func() { *c.pass = pass }()
+		*c.pass = cleared.Pass
 	}
-	switch {
-	case rule.Action == policy.Deny:
-		return nil, "", denied(rule)
-	case rule.Action == policy.Allow && (!c.outward || free):
-		return c.arguments, "", nil
-	case rule.Action == policy.Allow:
-		sort, rule.Reason, rule.Confirm = event.Consent, "", false
-	}
-	outcome, err := t.approve(ctx, c, sort, rule)
-	pass = t.audience.PassFor(outcome)
-	switch now := t.guard.Rule(c.tool, c.usual); {
-	case err != nil:
-		return nil, "", err
-	case outcome.Outcome != event.Approved:
-		return nil, "", fmt.Errorf("the call was not made. %s Do not try to get the same done another way", outcome.Say())
-	case now.Action == policy.Deny:
-		return nil, "", denied(now)
-	case now.Action == policy.Ask && sort == event.Consent, now.Confirm && !rule.Confirm, now.Fixed && len(outcome.Changed) > 0:
-		return nil, "", errors.New("the call was not made, since the policy was tightened while it waited. Make it again")
-	case ctx.Err() != nil || t.ending():
-		// A runtime may leave a request open that it has given up.
-		return nil, "", errOver
-	case len(outcome.Changed) == 0:
-		return c.arguments, "", nil
-	}
-	changed, _ := json.Marshal(outcome.Changed)
-	return c.schema.Apply(c.arguments, outcome.Changed), fmt.Sprintf("%s edited this call before approving it. It ran with these arguments changed: %s", outcome.By, changed), nil
+	return cleared.Arguments, cleared.Edit, err
 }
 
-var (
-	errOver  = errors.New("the turn is over")
-	errTaken = errors.New("this agent no longer has that tool")
-)
+var errTaken = errors.New("this agent no longer has that tool")
 
 // callTool runs on the gateway's goroutines.
 func (t *turn) callTool(ctx context.Context, tool tools.Tool, arguments json.RawMessage) (result tools.Result, err error) {
-	defer t.busy()()
+	defer t.waits.Begin()()
 	ctx, cancel := async.Within(ctx, t.ctx)
 	defer cancel()
 	c := call{tool: tool.FullName(), does: tool.Description, arguments: arguments, pass: &audience.Pass{}}

@@ -43,10 +43,10 @@ func (t *turn) follow(ctx context.Context) (ending, error) {
 			err = t.journal.Flush(ctx)
 		case in := <-t.steered:
 			err = t.steer(ctx, in)
-		case <-t.waits.ended:
+		case <-t.waits.Ended():
 			silence.Reset(maxSilence)
 		case <-silence.C:
-			if t.waits.all.Load() == 0 && len(t.waits.ended) == 0 {
+			if t.waits.None() {
 				t.end(endStuck)
 			}
 		case <-ctx.Done():

@@ -22,7 +22,7 @@ const maxRefusals = 3
 func (t *turn) grant(ctx context.Context) worker.Grant {
 	var named atomic.Int32
 	g := worker.Grant{
-		Tools: t.guardTool, Panicked: t.crashed, Reach: t.mayReach,
+		Tools: t.guardTool, Panicked: t.crashed, Reach: t.approvals.ClearHost,
 		Git: git.Grant{
 			Tracker: t.tracker(), Current: t.repo,
 			Failed: func(err error) { t.log.Warn("cannot use a repository", "err", err) },

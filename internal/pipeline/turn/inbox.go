@@ -121,7 +121,7 @@ func (r *reading) message(ctx context.Context, in store.Input) error {
 // answerQuestion takes a message as the answer that the running turn waits for, if it is one.
 func (c *conversation) answerQuestion(ctx context.Context, in store.Input) (taken bool, err error) {
 	m := in.Message.V
-	if c.running == nil || c.running.waits.asks.Load() == 0 || in.State != store.InputNew || in.Reason == route.Command {
+	if c.running == nil || !c.running.waits.Asking() || in.State != store.InputNew || in.Reason == route.Command {
 		return false, nil
 	}
 	id, by, ok, err := c.Asks.AnsweredBy(ctx, c.Store.Queries, c.row.ID, m)

@@ -60,7 +60,7 @@ func (t *turn) routeOwn(ctx context.Context, tool tools.Tool, c *call) (func(jso
 }
 
 func (t *turn) askTool(ctx context.Context, pass audience.Pass, a tools.Arguments) (string, error) {
-	outcome, err := t.question(ctx, runtime.Question{Text: a.Question, Choices: a.Choices}, string(a.Fields))
+	outcome, err := t.approvals.Question(ctx, runtime.Question{Text: a.Question, Choices: a.Choices}, string(a.Fields))
 	return outcome.Say(), err
 }
 

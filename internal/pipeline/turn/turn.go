@@ -19,6 +19,7 @@ import (
 	"parley/internal/lib/secret"
 	"parley/internal/people/login"
 	"parley/internal/pipeline/audience"
+	"parley/internal/pipeline/turn/approval"
 	"parley/internal/pipeline/turn/journal"
 	"parley/internal/pipeline/turn/meter"
 	"parley/internal/pipeline/turnspec"
@@ -59,15 +60,15 @@ type turn struct {
 	// unconnected names the personal connections that the speaker lacks.
 	unconnected []string
 	// masker is for other goroutines than the turn's.
-	masker   *secret.Masker
-	audience *audience.Audience
-	spec     turnspec.Spec
-	guard    *turnspec.Guard
-	hold     hold
-	waits    waits
-	asides   sync.WaitGroup
-	attached atomic.Int32
-	journal  *journal.Journal
+	masker    *secret.Masker
+	audience  *audience.Audience
+	spec      turnspec.Spec
+	guard     *turnspec.Guard
+	waits     *approval.Waits
+	approvals *approval.Approvals
+	asides    sync.WaitGroup
+	attached  atomic.Int32
+	journal   *journal.Journal
 	// read and recounted are what the prompt has told the agent.
 	read      store.Time
 	recounted bool
@@ -99,7 +100,7 @@ func (c *conversation) start(ctx context.Context, inputs []store.Input) error {
 	}
 	t.log, t.steered = c.log.With("turn", t.id), t.offers
 	t.audience = c.Outlets.For(audience.Turn{ID: t.id, Conversation: c.row, Claim: c.claim, Surface: c.surface, Message: last, Log: t.log})
-	t.waits.ended = make(chan struct{}, 1)
+	t.waits = approval.NewWaits()
 	t.journal = journal.New(c.claim, t.audience, t.id, c.Masker)
 	t.journal.OnReached(t.markTold)
 
@@ -153,7 +154,7 @@ func (t *turn) ending() bool { return t.ctx.Err() != nil }
 // state is what decides how a message meets it.
 func (t *turn) state() route.Running {
 	s := t.asked
-	s.Approving, s.Held = t.waits.approvals.Load() > 0, t.audience.Held()
+	s.Approving, s.Held = t.waits.Approving(), t.audience.Held()
 	return s
 }
 
@@ -218,6 +219,9 @@ func (t *turn) work(ctx context.Context) (ending, error) {
 		t.agent, t.payer, t.unconnected = spec.Agent, spec.Payer, spec.Unconnected
 		t.meter = meter.New(meter.Options{
 			Turn: meteredTurn{t}, Spec: spec, Guard: t.guard, Store: t.Store.Queries, Claim: t.claim, Prices: t.Prices, Log: t.log,
+		})
+		t.approvals = approval.New(approval.Options{
+			Turn: ctx, Spec: spec, Guard: t.guard, Waits: t.waits, Store: t.Store, Masker: t.journal.Masker, Log: t.log,
 		})
 		empty, err = t.openTree(ctx)
 	}
