@@ -10,6 +10,7 @@ import (
 	"parley/internal/agent"
 	"parley/internal/lib/async"
 	"parley/internal/pipeline/followup"
+	"parley/internal/pipeline/turn/repos"
 	"parley/internal/store"
 	"parley/internal/surface"
 	"parley/internal/workspace"
@@ -47,7 +48,7 @@ type conversation struct {
 	row       store.Conversation
 	workspace workspace.Workspace
 	worker    *worker.Worker
-	loans     *loans
+	loans     *repos.Access
 	// overrun is why the disk guard stopped the last worker, until the thread has been told.
 	overrun *workspace.Overrun
 	// remembers is set when the worker holds the earlier turns.
@@ -185,5 +186,5 @@ func (c *conversation) dismiss() {
 	}
 	c.overrun = cmp.Or(c.workspace.StopWorker(context.Background()), c.overrun)
 	c.worker = nil
-	c.loans.repay(c.log)
+	c.loans.Revoke(c.log)
 }

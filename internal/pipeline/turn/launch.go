@@ -10,6 +10,7 @@ import (
 	"parley/internal/gateway/connector"
 	"parley/internal/people/login"
 	"parley/internal/pipeline/prompt"
+	"parley/internal/pipeline/turn/repos"
 	"parley/internal/store"
 	"parley/internal/workspace"
 	"parley/internal/workspace/worker"
@@ -46,7 +47,7 @@ func (t *turn) openTree(ctx context.Context) (empty bool, err error) {
 // launch replaces the worker with a new one, on the conversation's memory if its runtime wrote that.
 func (t *turn) launch(ctx context.Context, wanted launch, servers []connector.Access, empty bool) (err error) {
 	t.dismiss()
-	t.loans = &loans{}
+	t.loans = &repos.Access{}
 	if empty {
 		t.spare = t.spareKey(wanted)
 		if t.spare != "" && t.workspace.UseSpare(ctx, t.spare) {

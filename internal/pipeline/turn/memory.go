@@ -31,7 +31,7 @@ func (t *turn) remember(ctx context.Context, memory string) error {
 func (t *turn) compose(ctx context.Context, cold bool) (runtime.Prompt, error) {
 	var p prompt.Builder
 	var err error
-	looks := t.lookAtBranches(ctx, cold)
+	looks := t.beginChecks(ctx, cold)
 	switch {
 	case t.row.LostSeq > 0:
 		err = t.recount(ctx, &p)

@@ -5,68 +5,45 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"slices"
 	"strings"
-	"sync"
-	"time"
 
 	"parley/internal/domain/chat"
 	"parley/internal/gateway/git"
 	"parley/internal/gateway/tools"
 	"parley/internal/pipeline/audience"
+	"parley/internal/pipeline/prompt"
+	"parley/internal/pipeline/turn/repos"
 	"parley/internal/surface"
 )
 
 // subject is the repository that the turn is about, if there is one.
 func (t *turn) subject() chat.Work { return t.last().Work }
 
-// loans are the tokens that a worker's git calls have been made with. They never enter its sandbox.
-type loans struct {
-	tokens surface.Cache[string, string]
-	mu     sync.Mutex
-	revoke []func(context.Context) error
-	// histories orders those calls' changes to what is known of the branches.
-	histories git.Locks
+// repos is valid for as long as the present worker runs.
+func (t *turn) repos() *repos.Repos {
+	return &repos.Repos{
+		Spec: t.spec, Guard: t.guard, Approvals: t.approvals, Access: t.loans, Worker: t.worker,
+		Mirrors: t.Mirrors, Store: t.Store.Queries, Claim: t.claim, Log: t.log,
+	}
 }
 
-// repo gives a repository as it is configured now, with a token from its host if it has none of its own.
-func (t *turn) repo(ctx context.Context, url string) (r git.Repo, err error) {
-	w := t.subject()
-	if r, err = t.guard.Repo(url); err != nil {
-		return r, err
-	}
-	if f, ok := t.guard.Forge(url); ok && (r.Token == "" || w.Fork) {
-		lent := t.loans
-		r.User = ""
-		r.Token, err = lent.tokens.Get(url, 40*time.Minute, func() (string, error) {
-			token, err := f.IssueToken(ctx, url, !w.Fork)
-			if lent.mu.Lock(); err == nil {
-				lent.revoke = append(lent.revoke, func(ctx context.Context) error { return f.Revoke(ctx, token) })
+func (t *turn) beginChecks(ctx context.Context, cold bool) []repos.Check {
+	return t.repos().BeginChecks(ctx, repos.Start{Cold: cold, Resumed: cold && t.remembers, Go: func(task func() error) {
+		t.asides.Go(func() {
+			if err := task(); err != nil {
+				t.crashed(err)
 			}
-			lent.mu.Unlock()
-			return token, err
 		})
-		// A public repository needs none, and the app may not be installed there.
-		if err != nil && surface.Classify(err).Fault == surface.Gone {
-			return r, nil
-		}
-	}
-	return r, err
+	}})
 }
 
-// repay revokes them. One that cannot be revoked ends within the hour.
-func (l *loans) repay(log *slog.Logger) {
-	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
-	defer cancel()
-	l.mu.Lock()
-	lent := slices.Clone(l.revoke)
-	l.mu.Unlock()
-	for _, revoke := range lent {
-		if err := revoke(ctx); err != nil && surface.Classify(err).Fault != surface.Unauthorized {
-			log.Warn("cannot revoke a repository's token", "err", err)
-		}
+func (t *turn) followBranches(ctx context.Context, p *prompt.Builder, checks []repos.Check) error {
+	if len(checks) == 0 {
+		return nil
 	}
+	defer t.worker.Grant(t.ownGrant(ctx))()
+	return t.repos().Follow(ctx, p, checks, t.firstSeq, t.row.LostSeq)
 }
 
 // propose is the tool that opens a pull request.

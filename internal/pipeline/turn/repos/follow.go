@@ -1,0 +1,156 @@
+package repos
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"parley/internal/gateway/git"
+	"parley/internal/lib/panics"
+	"parley/internal/pipeline/prompt"
+)
+
+const (
+	// warmCheckFor is how long a warm turn's first words wait for a host to say where its branches are.
+	warmCheckFor = time.Second
+	// coldCheckFor is the same for a turn that starts its agent, or is on a pull request, where no words are streamed.
+	coldCheckFor = 15 * time.Second
+	// catchUpFor bounds fetching and checking out what people have pushed.
+	catchUpFor = 5 * time.Minute
+)
+
+// Check is a question to one repository's host, which is asked while the rest of the prompt is written.
+type Check struct {
+	repo     git.Repo
+	deadline time.Time
+	// answered is closed when the host has answered or failed. done then gives the end of any fetch that it led to.
+	answered chan struct{}
+	done     chan error
+}
+
+// Start describes how a turn began.
+type Start struct {
+	// Cold is true if the turn started its agent, and Resumed if that agent also reopened its memory.
+	Cold, Resumed bool
+	// Go runs a task beside the turn, which waits for the task before it ends. The task returns a caught panic, or nil.
+	Go func(task func() error)
+}
+
+// BeginChecks begins to ask each repository's host what people have done, where that is worth the wait.
+// A check that outlasts its deadline goes on, so that the next turn can follow what it finds.
+func (r *Repos) BeginChecks(ctx context.Context, start Start) (checks []Check) {
+	tracker := r.tracker()
+	wait := warmCheckFor
+	if start.Cold || r.Spec.PullBranch() != "" {
+		wait = coldCheckFor
+	}
+	for _, repo := range r.Spec.Agent.Repos {
+		if err := tracker.Adopt(ctx, repo, r.shell); err != nil {
+			r.Log.Warn("cannot read a checkout's branches", "repository", repo.URL, "err", err)
+		}
+		c := Check{repo: repo, deadline: time.Now().Add(wait), answered: make(chan struct{}), done: make(chan error, 1)}
+		checks = append(checks, c)
+		worth, err := tracker.WorthAsking(ctx, repo, start.Resumed)
+		if !worth {
+			close(c.answered)
+			c.done <- err
+			continue
+		}
+		start.Go(func() error {
+			err := panics.Catch(func() error { return r.askHost(ctx, tracker, c) })
+			c.done <- err
+			if panics.Is(err) {
+				return err
+			}
+			return nil
+		})
+	}
+	return checks
+}
+
+func (r *Repos) askHost(ctx context.Context, tracker git.Tracker, c Check) error {
+	ctx, cancel := context.WithTimeout(ctx, catchUpFor)
+	defer cancel()
+	var stale bool
+	repo, err := r.withToken(ctx, c.repo.URL)
+	if err == nil {
+		stale, err = tracker.Stale(ctx, repo)
+	}
+	close(c.answered)
+	if err != nil || !stale {
+		return err
+	}
+	return tracker.Update(ctx, repo)
+}
+
+// wait reports why the repository's branches are not known to be current, if they are not.
+func (c Check) wait() error {
+	select {
+	case <-c.answered:
+		return <-c.done
+	case <-time.After(max(time.Until(c.deadline), time.Millisecond)):
+		return fmt.Errorf("its host is slow to answer: %w", context.DeadlineExceeded)
+	}
+}
+
+// Follow brings the working tree to what people have pushed, unless that would lose work, and tells the agent. The
+// worker must have a grant for git. firstSeq is where the turn begins, and lostSeq where the turns begin that the
+// working tree has lost, or 0.
+func (r *Repos) Follow(ctx context.Context, p *prompt.Builder, checks []Check, firstSeq, lostSeq int64) error {
+	lasting, err := r.lastingTurn(ctx, lostSeq)
+	if err != nil {
+		return err
+	}
+	for _, c := range checks {
+		if err := c.wait(); err != nil && ctx.Err() == nil {
+			r.Log.Warn("cannot see where a repository's branches are", "repository", c.repo.URL, "err", err)
+			p.BranchesUnknown(c.repo.URL)
+		}
+		moves, err := r.tracker().Follow(ctx, c.repo, r.shell, lasting, firstSeq)
+		if err != nil {
+			return err
+		}
+		for _, move := range moves {
+			p.BranchMoved(c.repo.URL, move)
+		}
+	}
+	return r.followHead(ctx, p)
+}
+
+// lastingTurn gives the first event of the newest turn whose effects the working tree and the memory still have.
+func (r *Repos) lastingTurn(ctx context.Context, lostSeq int64) (int64, error) {
+	last, err := r.Store.EffectiveTurns(ctx, r.Spec.Conversation.ID, 1)
+	if err != nil || len(last) == 0 {
+		return 0, err
+	}
+	if lostSeq > 0 {
+		return min(last[0].FirstSeq, lostSeq-1), nil
+	}
+	return last[0].FirstSeq, nil
+}
+
+// followHead says whether the working tree has the commit that the message is about. With no branch to follow, as
+// on a fork's pull request, it first brings the tree to that commit.
+func (r *Repos) followHead(ctx context.Context, p *prompt.Builder) error {
+	subject, all := r.Spec.Message().Work, r.Spec.Agent.Repos
+	i := slices.IndexFunc(all, func(repo git.Repo) bool { return repo.Is(subject.URL) })
+	if i < 0 || subject.Commit == "" {
+		return nil
+	}
+	if r.Spec.PullBranch() == "" {
+		outcome, err := r.tracker().Pin(ctx, all[i], r.shell, subject.Commit)
+		if err != nil {
+			return err
+		}
+		p.Pinned(outcome)
+	}
+	p.Head(subject, all[i].Has(ctx, r.shell, subject.Commit))
+	return nil
+}
+
+func (r *Repos) shell(ctx context.Context, args ...string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, catchUpFor)
+	defer cancel()
+	return r.Worker.Shell(ctx, args...)
+}

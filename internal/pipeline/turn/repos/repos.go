@@ -1,0 +1,156 @@
+// Package repos is one turn's dealings with its git repositories: tokens, pushes, and following what people have pushed.
+package repos
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"parley/internal/domain/policy"
+	"parley/internal/gateway/git"
+	"parley/internal/pipeline/turn/approval"
+	"parley/internal/pipeline/turnspec"
+	"parley/internal/store"
+	"parley/internal/surface"
+	"parley/internal/workspace/worker"
+)
+
+const (
+	// tokenFor is less than a forge's token lasts.
+	tokenFor = 40 * time.Minute
+	// revokeFor bounds the wait for a forge that is down. A token that cannot be revoked ends within the hour.
+	revokeFor = 5 * time.Second
+)
+
+// Access is what one worker's git calls share from turn to turn. The tokens never enter its sandbox.
+type Access struct {
+	tokens surface.Cache[string, string]
+	// locks orders the calls' changes to what is known of the branches.
+	locks git.Locks
+
+	mu     sync.Mutex
+	issued []issuedToken
+}
+
+type issuedToken struct {
+	forge surface.Forge
+	value string
+}
+
+func (a *Access) token(ctx context.Context, forge surface.Forge, url string, write bool) (string, error) {
+	return a.tokens.Get(url, tokenFor, func() (string, error) {
+		token, err := forge.IssueToken(ctx, url, write)
+		if err != nil {
+			return "", err
+		}
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		a.issued = append(a.issued, issuedToken{forge: forge, value: token})
+		return token, nil
+	})
+}
+
+// Revoke ends the tokens, once the worker has stopped.
+func (a *Access) Revoke(log *slog.Logger) {
+	ctx, cancel := context.WithTimeout(context.Background(), revokeFor)
+	defer cancel()
+	a.mu.Lock()
+	issued := slices.Clone(a.issued)
+	a.mu.Unlock()
+	for _, token := range issued {
+		if err := token.forge.Revoke(ctx, token.value); err != nil && surface.Classify(err).Fault != surface.Unauthorized {
+			log.Warn("cannot revoke a repository's token", "err", err)
+		}
+	}
+}
+
+// Repos are one turn's repositories.
+type Repos struct {
+	Spec      turnspec.Spec
+	Guard     *turnspec.Guard
+	Approvals *approval.Approvals
+	Access    *Access
+	Worker    *worker.Worker
+	Mirrors   *git.Mirrors
+	Store     *store.Queries
+	Claim     *store.Claim
+	Log       *slog.Logger
+}
+
+// Grant lets the gateway fetch and push for the turn.
+func (r *Repos) Grant() git.Grant {
+	return git.Grant{
+		Tracker: r.tracker(),
+		Current: r.withToken,
+		Permit:  r.clearPush,
+		Failed:  func(err error) { r.Log.Warn("cannot use a repository", "err", err) },
+	}
+}
+
+func (r *Repos) tracker() git.Tracker {
+	return git.Tracker{
+		Mirrors:    r.Mirrors,
+		Store:      histories{conversation: r.Spec.Conversation.ID, store: r.Store, claim: r.Claim},
+		Locks:      &r.Access.locks,
+		Own:        r.Spec.OwnBranch(),
+		PullURL:    r.Spec.Message().Work.URL,
+		PullBranch: r.Spec.PullBranch(),
+	}
+}
+
+// withToken gives a repository with a token from its forge, unless it has one of its own. A fork's pull request always
+// gets the forge's, which can only read.
+func (r *Repos) withToken(ctx context.Context, url string) (git.Repo, error) {
+	repo, err := r.Guard.Repo(url)
+	if err != nil {
+		return repo, err
+	}
+	fork := r.Spec.Message().Work.Fork
+	forge, onForge := r.Guard.Forge(url)
+	if !onForge || repo.Token != "" && !fork {
+		return repo, nil
+	}
+	repo.User = ""
+	repo.Token, err = r.Access.token(ctx, forge, url, !fork)
+	// A public repository needs no token, and the app may not be installed there.
+	if err != nil && surface.Classify(err).Fault == surface.Gone {
+		return repo, nil
+	}
+	return repo, err
+}
+
+// pushArguments are what people are shown of a push.
+type pushArguments struct {
+	Repository string `json:"repository"`
+	Ref        string `json:"ref"`
+	From       string `json:"from"`
+	To         string `json:"to"`
+	Undoes     string `json:"undoes,omitempty"`
+}
+
+// clearPush has the policy decide on a push. With no rule, a push to another ref than the conversation's own asks.
+// A push that would undo what a person did asks even where a rule allows pushes.
+func (r *Repos) clearPush(ctx context.Context, repo git.Repo, push git.Push) error {
+	call := approval.Call{Tool: "push", Does: "Moves a ref in a repository, with force if need be.", Usual: policy.Ask}
+	if push.Deletes() {
+		call.Does = "Deletes a ref in a repository."
+	} else if push.Own || push.Ref == "refs/heads/"+r.Spec.Branch(repo) {
+		call.Usual = policy.Allow
+	}
+	if push.Loss.Any() {
+		call.Does = "Undoes something that a person did in a repository."
+		call.AlwaysAsks = true
+	}
+	call.Arguments, _ = json.Marshal(pushArguments{ // it holds only strings
+		Repository: repo.URL, Ref: push.Ref, From: push.Old[:12], To: push.New[:12], Undoes: push.Loss.String(),
+	})
+	_, err := r.Approvals.Clear(ctx, call)
+	if err != nil && push.Loss.Any() {
+		return fmt.Errorf("%w. %s Fetch, and build on what they left", err, push.Loss)
+	}
+	return err
+}
