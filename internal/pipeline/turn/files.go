@@ -9,8 +9,6 @@ import (
 
 	"parley/internal/domain/chat"
 	"parley/internal/domain/event"
-	"parley/internal/gateway/tools"
-	"parley/internal/pipeline/audience"
 	"parley/internal/pipeline/files"
 	"parley/internal/pipeline/prompt"
 	"parley/internal/runtime"
@@ -21,8 +19,6 @@ import (
 const (
 	// maxImages is how many pictures go to the model with a prompt. It can open the rest itself.
 	maxImages = 4
-	// maxAttached is how many files go with one answer.
-	maxAttached = 10
 )
 
 // addFiles places the speaker's attachments and lists them.
@@ -76,38 +72,4 @@ func (c *conversation) clearFiles(of chat.TurnID) {
 	if err := c.workspace.DropAttachments(context.Background(), of); err != nil {
 		c.log.Error("cannot remove a turn's attachments", "err", err)
 	}
-}
-
-// attach is the tool. A held turn's files wait for its end.
-func (t *turn) attach(ctx context.Context, pass audience.Pass, a tools.Arguments) (string, error) {
-	if t.attached.Add(1) > maxAttached {
-		return "", fmt.Errorf("an answer takes %d files; pack them into an archive", maxAttached)
-	}
-	err := t.attachFile(ctx, a.Path)
-	if err == nil {
-		return "Attached. It follows your answer.", nil
-	}
-	t.attached.Add(-1)
-	if _, forAgent := errors.AsType[files.Refusal](err); !forAgent {
-		err = t.hide(errors.New("the file could not be stored"), err)
-	}
-	return "", err
-}
-
-func (t *turn) attachFile(ctx context.Context, path string) error {
-	file, err := t.workspace.OpenFile(ctx, path)
-	if err != nil {
-		return files.Refusal("there is no such file in the working tree; copy it there first")
-	}
-	defer file.Close()
-	info, err := file.Stat()
-	switch {
-	case err != nil:
-		return err
-	case !info.Mode().IsRegular():
-		return files.Refusal("that is not a plain file; pack a folder into an archive")
-	case info.Size() == 0:
-		return files.Refusal("the file is empty")
-	}
-	return t.audience.Attach(ctx, path, file)
 }

@@ -17,7 +17,7 @@ func (t *turn) spareKey(wanted launch) string {
 		return ""
 	}
 	key := []string{string(a.ID), string(t.row.Surface), wanted.payer, wanted.model}
-	for _, tool := range t.permitted(nil) {
+	for _, tool := range t.tools.Permitted(nil) {
 		key = append(key, tool.FullName())
 	}
 	return fmt.Sprintf("%q", key)
@@ -27,7 +27,7 @@ func (t *turn) spareKey(wanted launch) string {
 func (t *turn) prepareSpare() {
 	a, on := t.agent, t.row.Surface
 	t.workspace.PrepareSpare(workspace.Spare{
-		Key: t.spare, Worker: worker.Spec{Agent: a, Agents: t.Agents}, Tools: t.permitted(nil),
+		Key: t.spare, Worker: worker.Spec{Agent: a, Agents: t.Agents}, Tools: t.tools.Permitted(nil),
 		Model: t.launchedFor.model, Stale: t.reconfigured,
 		Instructions: func(skillsDir string) string { return prompt.Instructions(a, on, "", skillsDir) },
 	})

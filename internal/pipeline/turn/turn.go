@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"parley/internal/agent"
@@ -22,6 +21,7 @@ import (
 	"parley/internal/pipeline/turn/approval"
 	"parley/internal/pipeline/turn/journal"
 	"parley/internal/pipeline/turn/meter"
+	"parley/internal/pipeline/turn/tool"
 	"parley/internal/pipeline/turnspec"
 	"parley/internal/store"
 )
@@ -67,7 +67,7 @@ type turn struct {
 	waits     *approval.Waits
 	approvals *approval.Approvals
 	asides    sync.WaitGroup
-	attached  atomic.Int32
+	tools     *tool.Toolbox
 	journal   *journal.Journal
 	// read and recounted are what the prompt has told the agent.
 	read      store.Time
@@ -222,6 +222,10 @@ func (t *turn) work(ctx context.Context) (ending, error) {
 		})
 		t.approvals = approval.New(approval.Options{
 			Turn: ctx, Spec: spec, Guard: t.guard, Waits: t.waits, Store: t.Store, Masker: t.journal.Masker, Log: t.log,
+		})
+		t.tools = tool.New(tool.Env{
+			Spec: spec, Guard: t.guard, Approvals: t.approvals, Workspace: t.workspace,
+			Store: t.Store, Masker: t.Masker, TurnMasker: t.journal.Masker, Log: t.log,
 		})
 		empty, err = t.openTree(ctx)
 	}

@@ -1,0 +1,101 @@
+package tool
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"parley/internal/domain/policy"
+	"parley/internal/gateway/connector"
+	"parley/internal/gateway/tools"
+	"parley/internal/pipeline/turn/approval"
+	"parley/internal/store"
+)
+
+var errTaken = errors.New("this agent no longer has that tool")
+
+// prepareRemote prepares a call to an MCP server. A call to a personal connection first makes the turn private.
+func (b *Toolbox) prepareRemote(ctx context.Context, t tools.Tool, request approval.Call) (prepared, error) {
+	if !b.env.Guard.HasServer(t.Server) {
+		return prepared{}, errTaken
+	}
+	link := b.env.Workspace.Worker().Link(t.Server)
+	personal := link.Holder != ""
+	request.Usual = policy.Ask
+	if t.ReadOnly {
+		request.Usual = policy.Allow
+	}
+	// Reading from the speaker's own account shows the call to nobody else.
+	request.StaysInside = personal && t.ReadOnly
+	if personal && b.env.Approvals.Denial(request.Tool, request.Usual) == nil {
+		if err := b.env.Spec.Audience.MakePrivate(ctx, b.env.Workspace); err != nil {
+			const told = "the call was not made, since its result could not be kept from the thread"
+			return prepared{}, b.env.Approvals.Conceal(told, err)
+		}
+	}
+	return prepared{Call: request, run: func(cleared approval.Cleared) (tools.Result, error) {
+		// The approval may have taken an hour.
+		if !b.env.Guard.HasServer(t.Server) {
+			return tools.Result{}, errTaken
+		}
+		result, err := link.Call(ctx, t.Name, cleared.Arguments)
+		return result, b.explain(ctx, link, err)
+	}}, nil
+}
+
+// explain words a server's failure for the agent. Its details may name hosts and paths, so they go to the log alone.
+func (b *Toolbox) explain(ctx context.Context, link *connector.Link, err error) error {
+	const checkFirst = "The call may have had its effect, so check before you repeat it"
+	personal, refused := link.Holder != "", errors.Is(err, connector.ErrRefused)
+	if personal && (refused || err == nil) {
+		b.noteHealth(ctx, link, refused)
+	}
+	if _, serversOwnWords := errors.AsType[connector.Rejection](err); serversOwnWords || err == nil {
+		return err
+	}
+	if ctx.Err() == nil {
+		b.env.Log.Warn("a call to an MCP server failed", "server", link.Name, "err", err)
+	}
+	switch {
+	case refused && personal:
+		return fmt.Errorf("%s refused the speaker's connection, so the call was not made; they can send !connect %[1]s",
+			link.Name)
+	case refused:
+		return fmt.Errorf("%s refused Parley's token, so the call was not made; the owner must replace it", link.Name)
+	case errors.Is(err, context.DeadlineExceeded):
+		return fmt.Errorf("%s did not answer within %s. %s", link.Name, link.Timeout, checkFirst)
+	default:
+		return fmt.Errorf("%s failed or is out of reach. %s", link.Name, checkFirst)
+	}
+}
+
+// noteHealth stores whether a personal connection works, for `!connections` and the console.
+func (b *Toolbox) noteHealth(ctx context.Context, link *connector.Link, broken bool) {
+	err := b.env.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+		return tx.SetPayer(ctx, link.Holder, broken, store.Allowances{})
+	})
+	if err != nil {
+		b.env.Log.Error("cannot record a connection's health", "err", err)
+	}
+}
+
+// Offer asks the MCP servers for their tools, and gives the worker all that are permitted. It returns how many servers
+// could not be reached, and a notice for the thread about each.
+func (b *Toolbox) Offer(ctx context.Context) (missing int, notices []string) {
+	worker := b.env.Workspace.Worker()
+	fromServers, failures := worker.Tools(ctx)
+	worker.Offer(b.Permitted(fromServers))
+	if ctx.Err() != nil {
+		return len(failures), nil
+	}
+	for name, err := range failures {
+		b.env.Log.Warn("cannot list an MCP server's tools", "server", name, "err", err)
+		var fix string
+		if link := worker.Link(name); link.Holder != "" && errors.Is(err, connector.ErrRefused) {
+			fix = "; send !connect " + name
+			b.noteHealth(ctx, link, true)
+		}
+		notices = append(notices, name+" could not be reached, so its tools are missing"+fix+".")
+	}
+	return len(failures), notices
+}
