@@ -51,8 +51,6 @@ type turn struct {
 	spare        string
 	// steered is offers, or nil once the agent takes no more.
 	steered <-chan store.Input
-	// contextFiles are the speaker's own, from posts that were not addressed to the agent.
-	contextFiles []chat.File
 	// setupFailure is the output of a setup script that failed in this turn.
 	setupFailure string
 	// unread holds the steers that the agent has not had yet, oldest first.
@@ -69,9 +67,6 @@ type turn struct {
 	asides    sync.WaitGroup
 	tools     *tool.Toolbox
 	journal   *journal.Journal
-	// read and recounted are what the prompt has told the agent.
-	read      store.Time
-	recounted bool
 	payer     login.Payer
 	meter     *meter.Meter
 }
@@ -102,7 +97,6 @@ func (c *conversation) start(ctx context.Context, inputs []store.Input) error {
 	t.audience = c.Outlets.For(audience.Turn{ID: t.id, Conversation: c.row, Claim: c.claim, Surface: c.surface, Message: last, Log: t.log})
 	t.waits = approval.NewWaits()
 	t.journal = journal.New(c.claim, t.audience, t.id, c.Masker)
-	t.journal.OnReached(t.markTold)
 
 	err := c.claim.Write(ctx, func(ctx context.Context, tx store.Owned) (err error) {
 		if t.firstSeq, err = tx.Append(ctx, t.id, event.TurnStarted{Speaker: last.Sender}); err != nil {

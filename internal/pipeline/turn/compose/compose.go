@@ -1,0 +1,105 @@
+// Package compose writes a turn's prompt from a list of sources. Package prompt has the wording and the fences.
+//
+// To give the agent something new, write a source in a file of its own and add it to `sources`.
+package compose
+
+import (
+	"context"
+	"log/slog"
+
+	"parley/internal/domain/chat"
+	"parley/internal/lib/secret"
+	"parley/internal/people/account"
+	"parley/internal/pipeline/files"
+	"parley/internal/pipeline/prompt"
+	"parley/internal/pipeline/turn/journal"
+	"parley/internal/pipeline/turnspec"
+	"parley/internal/runtime"
+	"parley/internal/store"
+	"parley/internal/workspace"
+)
+
+// source adds one kind of thing to the prompt, or nothing. An error fails the turn. Text that does not come from the
+// turn's speaker belongs in a fence, and what the thread's audience may not read does not belong in the prompt at all.
+type source func(ctx context.Context, t Turn, d *Draft) error
+
+// sources are in the order in which the agent reads them: the past, the surroundings, and then what it is asked.
+var sources = []source{
+	earlierTurns,
+	privateTurns,
+	unconnectedServers,
+	setupFailure,
+	threadContext,
+	movedBranches,
+	channelIntent,
+	messages,
+	attachments,
+}
+
+// Turn is all that a source can read.
+type Turn struct {
+	Spec turnspec.Spec
+	// FirstSeq is the turn's first event.
+	FirstSeq int64
+	// Memory is the conversation's row as it stands after the working tree was opened.
+	Memory store.Conversation
+	// Cold is true if this turn started the agent. Remembers is true if the agent holds the earlier turns.
+	Cold, Remembers bool
+	// Interrupts is true if one of the messages interrupted the turn before.
+	Interrupts bool
+	// SetupFailure is the output of a setup script that has just failed.
+	SetupFailure string
+	// FollowBranches brings the working tree to what people have pushed, and says so in the prompt.
+	FollowBranches func(context.Context, *prompt.Builder) error
+
+	Store     *store.Store
+	Accounts  account.Registry
+	Files     *files.Manager
+	Workspace workspace.Workspace
+	// Journal takes notices for the thread.
+	Journal *journal.Journal
+	Masker  *secret.Masker
+	Log     *slog.Logger
+}
+
+// Draft is the prompt so far.
+type Draft struct {
+	text   prompt.Builder
+	images []runtime.Image
+	// contextFiles are the speaker's own, from posts that were not addressed to the agent.
+	contextFiles []chat.File
+	// readUpTo is how far into the thread the prompt goes, or zero if it holds no more than before.
+	readUpTo store.Time
+	// toldOfLoss is true if the prompt says which turns the working tree has lost.
+	toldOfLoss bool
+}
+
+// Write runs every source.
+func Write(ctx context.Context, t Turn) (*Draft, error) {
+	d := &Draft{}
+	for _, add := range sources {
+		if err := add(ctx, t, d); err != nil {
+			return nil, err
+		}
+	}
+	return d, nil
+}
+
+// Prompt is what the agent is given.
+func (d *Draft) Prompt() runtime.Prompt {
+	return runtime.Prompt{Text: d.text.String(), Images: d.images}
+}
+
+// MarkTold stores what the agent has now been told, so that no later prompt repeats it. It is to be called only once
+// the prompt has reached the model.
+func (d *Draft) MarkTold(ctx context.Context, tx store.Owned) error {
+	if !d.readUpTo.IsZero() {
+		if err := tx.SetRead(ctx, tx.ID, d.readUpTo); err != nil {
+			return err
+		}
+	}
+	if d.toldOfLoss {
+		return tx.ClearLost(ctx, tx.ID)
+	}
+	return nil
+}

@@ -1,0 +1,46 @@
+package compose
+
+import (
+	"context"
+
+	"parley/internal/store"
+)
+
+// unconnectedServers names the personal connections that the speaker could use and has not made.
+func unconnectedServers(_ context.Context, t Turn, d *Draft) error {
+	d.text.Unconnected(t.Spec.Unconnected)
+	return nil
+}
+
+func setupFailure(_ context.Context, t Turn, d *Draft) error {
+	if t.SetupFailure != "" {
+		d.text.SetupFailed(t.SetupFailure)
+	}
+	return nil
+}
+
+func movedBranches(ctx context.Context, t Turn, d *Draft) error {
+	return t.FollowBranches(ctx, &d.text)
+}
+
+// channelIntent gives the house style that the channel's people have set.
+func channelIntent(ctx context.Context, t Turn, d *Draft) error {
+	channel, err := t.Store.SettingsOf(ctx, t.Spec.Message().Thread)
+	if err != nil {
+		return err
+	}
+	d.text.Intent(channel.Intent)
+	return nil
+}
+
+// messages gives what the turn is to answer, each after the skill that it starts.
+func messages(_ context.Context, t Turn, d *Draft) error {
+	for _, input := range t.Spec.Inputs {
+		request, _ := input.Request().(store.AnswerRequest)
+		if skill, ok := t.Spec.Agent.Skill(request.Skill); ok {
+			d.text.Skill(skill, t.Workspace.Worker().Box.Inside().Skills)
+		}
+		d.text.Message(input.Message.V)
+	}
+	return nil
+}
