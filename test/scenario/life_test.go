@@ -73,8 +73,9 @@ func TestLIFE2ROOM9AConversationSleepsAndResumes(t *testing.T) {
 		if states = append(states, w.newest().State); fmt.Sprint(states) != "[running warm asleep]" || w.newest().Updated != updated {
 			w.Errorf("its states were %v, or sleep counted as an update", states)
 		}
+		awake := regexp.MustCompile(`internal/(pipeline/(conversation|turn)|workspace/worktree)[./]`)
 		stacks := make([]byte, 1<<24)
-		if w.agent.open != 0 || w.folder() != "" || bytes.Contains(w.ownStacks(stacks), []byte("internal/pipeline/turn.")) || bytes.Contains(w.ownStacks(stacks), []byte("internal/workspace/worktree.")) {
+		if w.agent.open != 0 || w.folder() != "" || awake.Match(w.ownStacks(stacks)) {
 			w.Errorf("asleep, it has %d processes, the folder %q, or a goroutine", w.agent.open, w.folder())
 		}
 		w.restart()

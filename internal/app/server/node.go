@@ -16,6 +16,7 @@ import (
 	"parley/internal/pipeline/ask"
 	"parley/internal/pipeline/audience"
 	"parley/internal/pipeline/command"
+	"parley/internal/pipeline/conversation"
 	"parley/internal/pipeline/deliver"
 	"parley/internal/pipeline/election"
 	"parley/internal/pipeline/files"
@@ -79,7 +80,8 @@ type Node struct {
 	logins     *login.Manager
 	files      *files.Manager
 	inbox      *inbox.Inbox
-	runner     *turn.Runner
+	runner     *conversation.Runner
+	prices     *live.Value[usage.Prices]
 	trees      *worktree.Manager
 	workspaces *local.Provider
 	outbox     *deliver.Outbox
@@ -107,14 +109,19 @@ func NewNode(p Parts, s Settings) *Node {
 	})
 	n.trees = worktree.New(worktree.Options{Dir: p.Launcher.Dir, Store: p.Store, Blobs: p.Blobs, Owner: p.Owner, Log: p.Log})
 	n.workspaces = local.New(p.Launcher, n.trees, p.Log)
-	n.runner = turn.NewRunner(turn.Options{
-		Store: p.Store, Member: p.Member, Agents: agents, Apps: apps, Outbox: n.outbox, Masker: p.Masker, Log: p.Log,
-		Accounts: n.Accounts, Asks: desk, Logins: n.logins, Files: n.files, Prices: live.Of(s.Prices),
-		Outlets:    &audience.Outlets{Store: p.Store, Outbox: n.outbox, Asks: desk, Files: n.files, Accounts: n.Accounts, Apps: apps},
-		Specs:      &turnspec.Resolver{Store: p.Store.Queries, Agents: agents, Apps: apps, Logins: n.logins},
-		Workspaces: n.workspaces, Mirrors: p.Launcher.Mirrors,
+	n.prices = live.Of(s.Prices)
+	turns := &turn.Starter{
+		Store: p.Store, Accounts: n.Accounts, Files: n.files, Mirrors: p.Launcher.Mirrors, Prices: n.prices, Masker: p.Masker,
+		Specs: &turnspec.Resolver{Store: p.Store.Queries, Agents: agents, Apps: apps, Logins: n.logins},
+		Outlets: &audience.Outlets{
+			Store: p.Store, Outbox: n.outbox, Asks: desk, Files: n.files, Accounts: n.Accounts, Apps: apps,
+		},
+	}
+	n.runner = conversation.NewRunner(conversation.Services{
+		Store: p.Store, Member: p.Member, Agents: agents, Apps: apps, Accounts: n.Accounts,
+		Workspaces: n.workspaces, Turns: turns, Outbox: n.outbox, Asks: desk, Files: n.files, Masker: p.Masker, Log: p.Log,
 	})
-	elections := &election.Caller{Store: p.Store, Logins: n.logins, Prices: n.runner.Prices, Transport: p.Launcher.Transport, Log: p.Log}
+	elections := &election.Caller{Store: p.Store, Logins: n.logins, Prices: n.prices, Transport: p.Launcher.Transport, Log: p.Log}
 	p.Member.Store, p.Member.Room, p.Member.Log, p.Store.Guard = p.Store, n.runner.Room, p.Log, p.Member.Check
 	p.Store.MakeRoom = p.Launcher.Disk.MakeRoom
 	desk.Conversations = n.runner.Lanes
@@ -142,7 +149,7 @@ func (n *Node) Configure(s Settings) {
 	n.Launcher.Runtimes.Set(s.Runtimes)
 	n.Accounts.Configured.Set(s.Users)
 	n.logins.Vendors.Set(s.Vendors)
-	n.runner.Prices.Set(s.Prices)
+	n.prices.Set(s.Prices)
 	n.workspaces.Resize(s.MaxRunning)
 	n.outbox.Configure(apps, s.Label)
 	n.inbox.Agents.Set(s.Agents)

@@ -1,56 +1,108 @@
 package turn
 
 import (
+	"context"
+	"errors"
 	"fmt"
 
 	"parley/internal/domain/event"
+	"parley/internal/lib/metrics"
+	"parley/internal/people/login"
+	"parley/internal/pipeline/turn/journal"
+	"parley/internal/pipeline/turnspec"
 	"parley/internal/runtime"
+	"parley/internal/store"
+	"parley/internal/workspace"
 )
 
-// ending is how a turn ends and what people are told. It is the cause of the turn's cancellation.
-type ending event.TurnEnded
+// Ending is how a turn ends, and what people are told. It is the cause of the turn's cancellation.
+type Ending event.TurnEnded
 
-func (e ending) Error() string { return "turn " + string(e.Ending) }
+func (e Ending) Error() string { return "turn " + string(e.Ending) }
 
+// The endings that a conversation gives its turn.
 var (
-	endAnswered    = ending{Ending: event.Answered}
-	endInterrupted = ending{event.Interrupted, "Interrupted by a newer message."}
-	endStopped     = ending{event.Stopped, "Stopped."}
-	endForgotten   = ending{event.Stopped, "Stopped by !new."}
-	endErased      = ending{event.Stopped, "Stopped, since this conversation is being erased."}
-	endStuck       = ending{event.Stuck, "The agent was silent for 20 minutes, so this turn was ended as stuck."}
-	endShutdown    = ending{event.Shutdown, "The server is stopping, so this turn was cut short. Please send your message again."}
-	endLost        = ending{event.Lost, "The server went down during this turn, so it was cut short. Please send your message again."}
-	endRetried     = ending{event.Retried, "The server went down before this turn began, so it is starting again."}
-
-	endBroken        = failed("Something went wrong in Parley, so this turn failed.")
-	endNoStart       = failed("The agent could not be started, so this turn failed.")
-	endNoTree        = failed("The saved working tree could not be fetched, so this turn failed. Nothing is lost; try again.")
-	endNoRoomForTree = failed("The server's disk has too little room for the saved working tree, so this turn failed. " +
-		"Nothing is lost; try again later.")
-	endDamaged = failed("The saved working tree is damaged or missing, so this turn did not run. " +
-		"The owner can put its snapshots back, or you can send !new to go on with an empty one.")
-	endMisfit     = failed("This turn failed because the answer does not fit the agent's output schema.")
-	endNoCheckout = failed("A repository could not be checked out, so this turn failed.")
+	Interrupted = Ending{event.Interrupted, "Interrupted by a newer message."}
+	Stopped     = Ending{event.Stopped, "Stopped."}
+	Forgotten   = Ending{event.Stopped, "Stopped by !new."}
+	Erased      = Ending{event.Stopped, "Stopped, since this conversation is being erased."}
+	Shutdown    = Ending{event.Shutdown,
+		"The server is stopping, so this turn was cut short. Please send your message again."}
+	Lost = Ending{event.Lost,
+		"The server went down during this turn, so it was cut short. Please send your message again."}
+	Retried = Ending{event.Retried, "The server went down before this turn began, so it is starting again."}
+	Broken  = failed("Something went wrong in Parley, so this turn failed.")
 )
 
-// because gives a failure the ending that people are to read.
-func because(how ending, cause error) error { return fmt.Errorf("%w: %w", how, cause) }
+// The endings that a turn comes to by itself.
+var (
+	answered = Ending{Ending: event.Answered}
+	stuck    = Ending{event.Stuck, "The agent was silent for 20 minutes, so this turn was ended as stuck."}
 
-func failed(say string) ending { return ending{event.Failed, say} }
+	noStart    = failed("The agent could not be started, so this turn failed.")
+	noCheckout = failed("A repository could not be checked out, so this turn failed.")
+	misfit     = failed("This turn failed because the answer does not fit the agent's output schema.")
+	noTree     = failed("The saved working tree could not be fetched, so this turn failed. Nothing is lost; try again.")
+)
 
-// failure words a runtime's failure. Its details may name paths and hosts, so they go to the log alone.
-func (t *turn) failure(cause runtime.Cause) ending {
-	return t.wordFailure(t.meter.Explain(cause))
+func failed(say string) Ending { return Ending{event.Failed, say} }
+
+// knownFailures are the errors of a turn's parts that have words of their own.
+var knownFailures = []struct {
+	err error
+	say string
+}{
+	{workspace.ErrDamaged, "The saved working tree is damaged or missing, so this turn did not run. " +
+		"The owner can put its snapshots back, or you can send !new to go on with an empty one."},
+	{workspace.ErrNoRoom, "The server's disk has too little room for the saved working tree, so this turn failed. " +
+		"Nothing is lost; try again later."},
+	{turnspec.ErrOpenedToOutsiders, "People from outside can read this thread, and its working tree may hold a " +
+		"private repository from before they could. So this turn did not run. Start a new thread."},
+	{journal.ErrTooMuchText, "The agent wrote more than 16 MiB in one turn, so the turn was ended."},
+	{journal.ErrTooManyTools, "The agent made more than 10,000 tool calls in one turn, so the turn was ended."},
 }
 
-func (t *turn) wordFailure(cause runtime.Cause) ending {
-	provider := t.agent.Provider
+// outcome is an ending with its cause. The cause may name paths and hosts, so it goes to the log alone.
+type outcome struct {
+	ending Ending
+	cause  error
+}
+
+// failure is the outcome of an error: with its own words if it has any, and else with the usual ending.
+func failure(usual Ending, err error) outcome {
+	if missing, ok := errors.AsType[*login.Missing](err); ok {
+		return outcome{ending: failed(missing.Say)}
+	}
+	if named, ok := errors.AsType[Ending](err); ok {
+		return outcome{named, err}
+	}
+	for _, known := range knownFailures {
+		if errors.Is(err, known.err) {
+			return outcome{failed(known.say), err}
+		}
+	}
+	return outcome{usual, err}
+}
+
+// failureUnlessCut is failure, unless the turn was cut short. The error then only follows from that.
+func failureUnlessCut(ctx context.Context, usual Ending, err error) outcome {
+	if ctx.Err() == nil {
+		return failure(usual, err)
+	}
+	if reason, ok := errors.AsType[Ending](context.Cause(ctx)); ok {
+		return outcome{ending: reason}
+	}
+	return outcome{ending: Shutdown}
+}
+
+// agentFailure words a failure of the runtime or of its provider.
+func agentFailure(spec turnspec.Spec, cause runtime.Cause) Ending {
+	provider := spec.Agent.Provider
 	switch cause {
 	case runtime.Login:
 		fix := "the owner must replace its key"
-		if t.payer.Personal() {
-			fix = fmt.Sprintf("send !connect %s to sign in again", t.payer.Name)
+		if spec.Payer.Personal() {
+			fix = fmt.Sprintf("send !connect %s to sign in again", spec.Payer.Name)
 		}
 		return failed(fmt.Sprintf("This turn failed because the %s login was refused; %s.", provider, fix))
 	case runtime.Allowance:
@@ -64,4 +116,14 @@ func (t *turn) wordFailure(cause runtime.Cause) ending {
 	default:
 		return failed("This turn failed because the agent ran into an error.")
 	}
+}
+
+// EndOrphan records the ending of a turn that an earlier owner left running.
+func (s *Starter) EndOrphan(ctx context.Context, tx store.Owned, c store.Conversation, t store.Turn, how Ending) error {
+	countEnding(tx, c, how)
+	return s.Outlets.End(ctx, tx, t.ID, event.TurnEnded(how))
+}
+
+func countEnding(tx store.Owned, c store.Conversation, how Ending) {
+	tx.After(metrics.Turns.WithLabelValues(string(c.Agent), string(how.Ending)).Inc)
 }

@@ -8,7 +8,6 @@ import (
 	"parley/internal/domain/chat"
 	"parley/internal/lib/panics"
 	"parley/internal/pipeline/prompt"
-	"parley/internal/pipeline/turn/journal"
 	"parley/internal/runtime"
 	"parley/internal/store"
 )
@@ -22,144 +21,194 @@ const (
 	maxFailure = 16 << 10
 )
 
-// follow records what the agent does until the turn is over.
-func (t *turn) follow(ctx context.Context) (ending, error) {
+var errOutputEnded = errors.New("the agent's output ended")
+
+// agent is the running program.
+func (r *run) agent() runtime.Session { return r.session.workspace.Worker().Session }
+
+// agentFailed is the outcome of a runtime's failure.
+func (r *run) agentFailed(ctx context.Context, cause runtime.Cause, err error) outcome {
+	return failureUnlessCut(ctx, agentFailure(r.spec, r.meter.Explain(cause)), err)
+}
+
+// follow records what the agent does until it has dealt with its prompt.
+func (r *run) follow(ctx context.Context) outcome {
 	silence := time.NewTimer(maxSilence)
 	defer silence.Stop()
 	for {
 		var err error
 		select {
-		case e, open := <-t.worker.Session.Events():
+		case e, open := <-r.agent().Events():
 			if !open {
-				t.dismiss()
-				return unlessCut(ctx, t.failure(runtime.Exited), errors.New("the agent's output ended"))
+				r.session.Stop(ctx)
+				return r.agentFailed(ctx, runtime.Exited, errOutputEnded)
 			}
 			if done, ok := e.(runtime.Done); ok {
-				return t.outcome(ctx, done)
+				return r.outcomeOf(ctx, done)
 			}
 			silence.Reset(maxSilence)
-			err = t.record(ctx, e)
-		case <-t.journal.Due():
-			err = t.journal.Flush(ctx)
-		case in := <-t.steered:
-			err = t.steer(ctx, in)
-		case <-t.waits.Ended():
+			err = r.record(ctx, e)
+		case <-r.journal.Due():
+			err = r.journal.Flush(ctx)
+		case input := <-r.steers:
+			err = r.steer(ctx, input)
+		case <-r.turn.waits.Ended():
 			silence.Reset(maxSilence)
 		case <-silence.C:
-			if t.waits.None() {
-				t.end(endStuck)
+			if r.turn.waits.None() {
+				r.turn.End(stuck)
 			}
 		case <-ctx.Done():
-			return t.interrupt(ctx)
+			return r.interrupt(ctx)
 		}
 		if err != nil {
-			t.dismiss()
-			how, named := errors.AsType[ending](err)
-			if !named {
-				how = endBroken
-			}
-			return how, err
+			r.session.Stop(ctx)
+			return failure(Broken, err)
 		}
 	}
 }
 
-// interrupt stops the agent, keeping what it says meanwhile. One that will not stop is killed.
-func (t *turn) interrupt(ctx context.Context) (ending, error) {
+// interrupt stops the agent, and keeps what it says meanwhile. An agent that will not stop is killed.
+func (r *run) interrupt(ctx context.Context) outcome {
+	done, err := r.awaitInterrupt(ctx)
+	if err != nil {
+		r.log.Warn("the agent did not stop when asked, so its sandbox is ended", "err", err)
+		r.session.Stop(ctx)
+		return failureUnlessCut(ctx, Broken, err)
+	}
+	return r.outcomeOf(ctx, done)
+}
+
+func (r *run) awaitInterrupt(ctx context.Context) (runtime.Done, error) {
 	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), interruptFor)
 	defer cancel()
-	err := t.worker.Session.Interrupt(grace)
-	for err == nil {
+	if err := r.agent().Interrupt(grace); err != nil {
+		return runtime.Done{}, err
+	}
+	for {
 		select {
-		case e, open := <-t.worker.Session.Events():
-			if done, ok := e.(runtime.Done); ok {
-				return t.outcome(ctx, done)
+		case e, open := <-r.agent().Events():
+			if !open {
+				return runtime.Done{}, errOutputEnded
 			}
-			if err = errors.New("its output ended"); open {
-				err = t.record(ctx, e)
+			if done, ok := e.(runtime.Done); ok {
+				return done, nil
+			}
+			if err := r.record(ctx, e); err != nil {
+				return runtime.Done{}, err
 			}
 		case <-grace.Done():
-			err = grace.Err()
+			return runtime.Done{}, grace.Err()
 		}
 	}
-	t.log.Warn("the agent did not stop when asked, so its sandbox is ended", "err", err)
-	t.dismiss()
-	return unlessCut(ctx, endBroken, err)
 }
 
-func (t *turn) outcome(ctx context.Context, done runtime.Done) (ending, error) {
+func (r *run) outcomeOf(ctx context.Context, done runtime.Done) outcome {
 	if done.Leftovers || done.Failure != nil && done.Failure.Cause == runtime.Exited {
-		t.dismiss()
+		r.session.Stop(ctx)
 	}
 	switch {
 	case done.Failure != nil && panics.Is(done.Failure.Err):
-		return endBroken, done.Failure.Err
+		return outcome{Broken, done.Failure.Err}
 	case done.Failure != nil:
-		return unlessCut(ctx, t.failure(done.Failure.Cause), t.forLog(done.Failure.Err))
+		return r.agentFailed(ctx, done.Failure.Cause, r.shorten(done.Failure.Err))
 	case done.Interrupted:
-		return unlessCut(ctx, t.failure(runtime.Unknown), errors.New("the agent stopped by itself"))
+		return r.agentFailed(ctx, runtime.Unknown, errors.New("the agent stopped by itself"))
 	default:
 		// An answer that was finished as it was being cut is still an answer.
-		return endAnswered, nil
+		return outcome{ending: answered}
 	}
 }
 
-// forLog shortens a failure, which may quote a whole line of the agent's output.
-func (t *turn) forLog(err error) error {
+// shorten bounds a failure, which may quote a whole line of the agent's output.
+func (r *run) shorten(err error) error {
 	if err == nil || len(err.Error()) <= maxFailure {
 		return err
 	}
 	// A secret that was cut in two could not be masked afterwards.
-	return errors.New(chat.Clip(t.journal.Masker().Mask(err.Error()), maxFailure))
+	return errors.New(chat.Clip(r.journal.Masker().Mask(err.Error()), maxFailure))
 }
 
-func (t *turn) record(ctx context.Context, e runtime.Event) error {
-	if err := t.journal.Count(e); errors.Is(err, journal.ErrTooMuchText) {
-		return because(failed("The agent wrote more than 16 MiB in one turn, so the turn was ended."), err)
-	} else if err != nil {
-		return because(failed("The agent made more than 10,000 tool calls in one turn, so the turn was ended."), err)
+// record acts on one of the agent's events, and logs it.
+func (r *run) record(ctx context.Context, e runtime.Event) error {
+	if err := r.journal.Count(e); err != nil {
+		return err
 	}
 	switch e := e.(type) {
 	case runtime.Remembered:
-		return t.remember(ctx, e.Memory)
+		return r.remember(ctx, e.Memory)
 	case runtime.Steered:
-		if len(t.unread) > 0 {
-			read := t.unread[0]
-			t.unread = t.unread[1:]
-			return t.journal.Append(ctx, messageEvent(read.Message.V))
-		}
+		return r.markSteerRead(ctx)
 	case runtime.Wants:
-		t.permit(e)
+		if r.approvals.AllowsBuiltIn(e.Tool) {
+			e.Answer(nil)
+		} else {
+			r.waitBeside(func() { r.approvals.DecideBuiltIn(ctx, e) })
+		}
 	case runtime.Asks:
-		t.relay(e)
+		r.waitBeside(func() { r.approvals.Relay(ctx, e) })
 	case runtime.ContextSize:
-		t.contextSize = int64(e)
-	case runtime.Called, runtime.Allowed, runtime.ToolEnded:
-		t.meter.Observe(ctx, e)
+		r.session.contextSize = int64(e)
 	}
-	return t.journal.Add(ctx, e)
+	r.meter.Observe(ctx, e)
+	return r.journal.Add(ctx, e)
+}
+
+// waitBeside runs what may wait for a person, so that the turn goes on reading the agent's events.
+func (r *run) waitBeside(wait func()) {
+	r.beside(func() error {
+		defer r.turn.waits.Begin()()
+		wait()
+		return nil
+	})
+}
+
+// remember stores where the runtime keeps the conversation.
+func (r *run) remember(ctx context.Context, memory string) error {
+	r.session.remembers = true
+	runtimeName := r.spec.Agent.Runtime
+	if r.memory.Runtime == runtimeName && r.memory.Memory == memory {
+		return nil
+	}
+	r.memory.Runtime = runtimeName
+	r.memory.Memory = memory
+	return r.order.Claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
+		return tx.SetMemory(ctx, tx.ID, runtimeName, memory)
+	})
 }
 
 // steer gives a waiting message to the agent. It is marked as taken first, so that no crash answers it twice.
-func (t *turn) steer(ctx context.Context, in store.Input) error {
-	steerer, ok := t.worker.Session.(runtime.Steerer)
-	if !ok || ctx.Err() != nil || t.audience.Held() {
+func (r *run) steer(ctx context.Context, input store.Input) error {
+	steerer, ok := r.agent().(runtime.Steerer)
+	if !ok || ctx.Err() != nil || r.spec.Audience.Held() {
 		return nil
 	}
-	err := t.claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
-		return tx.SetInput(ctx, in.ID, store.InputTaken, t.id)
-	})
-	if err != nil {
+	if err := r.setInput(ctx, input, store.InputTaken, r.spec.ID); err != nil {
 		return err
 	}
 	var p prompt.Builder
-	p.Message(in.Message.V)
+	p.Message(input.Message.V)
 	if err := steerer.Steer(ctx, runtime.Prompt{Text: p.String()}); err != nil {
 		// Later offers stay waiting too, to keep their order.
-		t.steered = nil
-		return t.claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
-			return tx.SetInput(ctx, in.ID, store.InputWaiting, "")
-		})
+		r.steers = nil
+		return r.setInput(ctx, input, store.InputWaiting, "")
 	}
-	t.unread = append(t.unread, in)
+	r.unread = append(r.unread, input)
 	return nil
+}
+
+func (r *run) setInput(ctx context.Context, input store.Input, state store.InputState, turn chat.TurnID) error {
+	return r.order.Claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
+		return tx.SetInput(ctx, input.ID, state, turn)
+	})
+}
+
+// markSteerRead logs the oldest steer at the point where the agent read it.
+func (r *run) markSteerRead(ctx context.Context) error {
+	if len(r.unread) == 0 {
+		return nil
+	}
+	read := r.unread[0]
+	r.unread = r.unread[1:]
+	return r.journal.Append(ctx, messageEvent(read.Message.V))
 }

@@ -2,56 +2,88 @@ package turn
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"sync/atomic"
 
-	"parley/internal/lib/async"
-
+	"parley/internal/domain/event"
 	"parley/internal/gateway/model"
+	"parley/internal/gateway/tools"
+	"parley/internal/lib/async"
+	"parley/internal/lib/panics"
 	"parley/internal/people/login"
+	"parley/internal/runtime"
 	"parley/internal/workspace/worker"
 )
 
-// maxRefusals is how many refused hosts one answer names. Others are named when they are next refused.
-const maxRefusals = 3
-
-// grant is what the turn lends the gateway. Its callbacks run on the gateway's goroutines.
-func (t *turn) grant(ctx context.Context) worker.Grant {
+// ownGrant opens the gateway for Parley's own steps and the owner's script. They carry nothing of the speaker's, so they
+// reach every allowed host, and neither the model nor a tool. A grant's callbacks run on the gateway's goroutines.
+func (r *run) ownGrant(ctx context.Context) worker.Grant {
 	var named atomic.Int32
-	g := worker.Grant{
-		Tools: t.guardTool, Panicked: t.crashed, Reach: t.approvals.ClearHost,
-		Git: t.repos().Grant(),
-		Refused: func(entry string) {
-			if named.Load() >= maxRefusals || t.audience.Held() {
-				return
-			}
-			text := fmt.Sprintf("The sandbox refused %s. To allow it, add to this agent: network: [%q]", entry, entry)
-			told, err := t.audience.NoticeOnce(ctx, "host "+entry, t.Masker.Mask(text))
-			if told {
-				named.Add(1)
-			}
-			if err != nil {
-				t.log.Error("cannot record a refused host", "err", err)
-			}
-		},
+	return worker.Grant{
+		Git:      r.repos().Grant(),
+		Reach:    func(context.Context, string) error { return nil },
+		Refused:  func(host string) { r.nameRefusedHost(ctx, host, &named) },
+		Panicked: r.crash,
 	}
-	if t.payer.Kind == login.Key {
-		g.Model = &model.Grant{
-			Login: t.payer.Login,
+}
+
+// agentGrant opens the gateway for the agent.
+func (r *run) agentGrant(ctx context.Context) worker.Grant {
+	grant := r.ownGrant(ctx)
+	grant.Reach = r.approvals.ClearHost
+	grant.Tools = r.callTool
+	if r.spec.Payer.Kind == login.Key {
+		grant.Model = &model.Grant{
+			Login: r.spec.Payer.Login,
 			Admit: func(call context.Context) error {
-				call, cancel := async.Within(call, t.ctx)
+				call, cancel := async.Within(call, ctx)
 				defer cancel()
-				return t.meter.Admit(call)
+				return r.meter.Admit(call)
 			},
-			Meter: func(c model.Call) { t.meter.Charge(ctx, c) },
+			Meter: func(call model.Call) { r.meter.Charge(ctx, call) },
 		}
 	}
-	return g
+	return grant
 }
 
-// ownGrant is for Parley's own steps, and the owner's script. They have nothing of the speaker's to carry out.
-func (t *turn) ownGrant(ctx context.Context) worker.Grant {
-	g := t.grant(ctx)
-	g.Model, g.Tools, g.Reach = nil, nil, func(context.Context, string) error { return nil }
-	return g
+// callTool catches a panic, since the MCP server's goroutines do not.
+func (r *run) callTool(ctx context.Context, t tools.Tool, arguments json.RawMessage) (result tools.Result, err error) {
+	defer r.turn.waits.Begin()()
+	ctx, cancel := async.Within(ctx, r.turn.ctx)
+	defer cancel()
+	if crash := panics.Run(func() { result, err = r.tools.Call(ctx, t, arguments) }); crash != nil {
+		r.crash(crash)
+		return tools.Result{}, errors.New(Broken.Say)
+	}
+	return result, err
 }
+
+// maxRefusedHosts is how many refused hosts one answer names. Others are named when they are next refused.
+const maxRefusedHosts = 3
+
+// nameRefusedHost tells the thread, once for each host. A held turn's hosts are not the thread's to know.
+func (r *run) nameRefusedHost(ctx context.Context, host string, named *atomic.Int32) {
+	if named.Load() >= maxRefusedHosts || r.spec.Audience.Held() {
+		return
+	}
+	text := fmt.Sprintf("The sandbox refused %s. To allow it, add to this agent: network: [%q]", host, host)
+	told, err := r.spec.Audience.NoticeOnce(ctx, "host "+host, r.shared.Masker.Mask(text))
+	if err != nil {
+		r.log.Error("cannot record a refused host", "err", err)
+	}
+	if told {
+		named.Add(1)
+	}
+}
+
+// meteredTurn implements meter.Turn.
+type meteredTurn struct{ run *run }
+
+func (m meteredTurn) End(how event.TurnEnded)  { m.run.turn.End(Ending(how)) }
+func (m meteredTurn) Fail(cause runtime.Cause) { m.run.turn.End(agentFailure(m.run.spec, cause)) }
+func (m meteredTurn) Crash(err error)          { m.run.crash(err) }
+func (m meteredTurn) Ending() bool             { return m.run.turn.IsEnding() }
+
+func (m meteredTurn) MarkReached(ctx context.Context) error { return m.run.journal.MarkReached(ctx) }

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"parley/internal/domain/event"
-	"parley/internal/gateway/connector"
 	"parley/internal/people/login"
+	"parley/internal/pipeline/followup"
 	"parley/internal/pipeline/prompt"
 	"parley/internal/pipeline/turn/repos"
 	"parley/internal/store"
@@ -16,115 +16,194 @@ import (
 	"parley/internal/workspace/worker"
 )
 
-// launch is what a worker is started for. When the payer or the personal connections change,
-// every process of the one before ends first.
-type launch struct{ payer, model, connections string }
-
-// openTree makes the working tree current, and reads the row, which that and commands may have changed.
-func (t *turn) openTree(ctx context.Context) (empty bool, err error) {
-	opened, err := t.workspace.Open(ctx)
-	if errors.Is(err, workspace.ErrDamaged) {
-		return false, because(endDamaged, err)
-	} else if errors.Is(err, workspace.ErrNoRoom) {
-		return false, because(endNoRoomForTree, err)
-	} else if err != nil {
-		return false, because(endNoTree, err)
+// openFiles makes the working tree current, and reports whether it is empty.
+func (r *run) openFiles(ctx context.Context) (empty bool, err error) {
+	opened, err := r.session.workspace.Open(ctx)
+	if err != nil {
+		result := failure(noTree, err)
+		return false, fmt.Errorf("%w: %w", result.ending, err)
 	}
-	if err := opened.Unsaved; errors.Is(err, workspace.ErrTooBig) {
-		t.journal.Queue(event.Notice{Text: fmt.Sprintf("The working tree cannot be saved, since %v. It stays on this server, and !undo does not work.", workspace.ErrTooBig)})
-	} else if errors.Is(err, workspace.ErrNoRoom) {
-		t.journal.Queue(event.Notice{Text: "The working tree could not be saved after an earlier turn, " +
-			"since the server's disk has too little room for its snapshot. It is whole. Deleting large files helps."})
-	} else if err != nil {
-		t.journal.Queue(event.Notice{Text: "The working tree could not be saved after an earlier turn. It is whole, and the server's log has the cause."})
+	if opened.Unsaved != nil {
+		r.journal.Queue(event.Notice{Text: unsavedNotice(opened.Unsaved)})
 	}
-	row, err := t.Store.GetConversation(ctx, t.row.ID)
-	t.row.Model, t.row.Statusline, t.row.ReadAt = row.Model, row.Statusline, row.ReadAt
-	t.row.Runtime, t.row.Memory, t.row.LostSeq, t.row.FreshSeq, t.row.FreshAt = row.Runtime, row.Memory, row.LostSeq, row.FreshSeq, row.FreshAt
+	r.memory, err = r.shared.Store.GetConversation(ctx, r.spec.Conversation.ID)
 	return opened.Empty, err
 }
 
-// launch replaces the worker with a new one, on the conversation's memory if its runtime wrote that.
-func (t *turn) launch(ctx context.Context, wanted launch, servers []connector.Access, empty bool) (err error) {
-	t.dismiss()
-	t.loans = &repos.Access{}
-	if empty {
-		t.spare = t.spareKey(wanted)
-		if t.spare != "" && t.workspace.UseSpare(ctx, t.spare) {
-			t.worker = t.workspace.Worker()
-			t.remembers, t.launchedFor, t.contextSize = false, wanted, 0
-			return t.workspace.MarkReady(ctx)
-		}
+func unsavedNotice(cause error) string {
+	switch {
+	case errors.Is(cause, workspace.ErrTooBig):
+		return fmt.Sprintf("The working tree cannot be saved, since %v. It stays on this server, and !undo does not work.",
+			workspace.ErrTooBig)
+	case errors.Is(cause, workspace.ErrNoRoom):
+		return "The working tree could not be saved after an earlier turn, since the server's disk has too little room " +
+			"for its snapshot. It is whole. Deleting large files helps."
+	default:
+		return "The working tree could not be saved after an earlier turn. It is whole, and the server's log has the cause."
 	}
-	spec := worker.Spec{Agent: t.agent, Agents: t.Agents, Servers: servers}
-	if t.payer.Kind == login.Plan {
-		spec.Plan = &worker.Plan{URL: t.payer.PlanURL}
-		if spec.Plan.Login, spec.Plan.Release, err = t.Logins.Borrow(ctx, t.payer); err != nil {
-			return err
-		}
+}
+
+// start is how the turn came by its agent.
+type start struct {
+	// cold is false if the agent of the turn before goes on.
+	cold bool
+	// setupFailure is the output of a setup script that failed.
+	setupFailure string
+}
+
+func (r *run) launchKey() launchKey {
+	return launchKey{payer: r.spec.Payer.ID, model: r.spec.Model, connections: r.spec.Connections()}
+}
+
+// ensureAgent keeps the running agent if it suits the spec, and otherwise takes a spare or starts one.
+func (r *run) ensureAgent(ctx context.Context, emptyTree bool) (start, error) {
+	if r.agentSuits(ctx) {
+		return start{}, nil
 	}
-	if t.worker, err = t.workspace.StartWorker(ctx, spec); err != nil {
-		return err
+	s := r.session
+	s.Stop(ctx)
+	s.git = &repos.Access{}
+	r.wantsSpare = emptyTree && r.spareCanServe()
+	if r.wantsSpare && s.workspace.UseSpare(ctx, r.spare().Key) {
+		s.startedFor = r.launchKey()
+		s.remembers = false
+		s.contextSize = 0
+		return start{cold: true}, s.workspace.MarkReady(ctx)
 	}
-	t.journal.Hide(t.worker.Token)
-	if t.masker = t.journal.Masker(); empty {
-		err = t.prepare(ctx)
-	}
-	var memory string
-	if t.row.Runtime == t.agent.Runtime {
-		memory = t.row.Memory
-	}
-	if err == nil {
-		t.offerTools(ctx)
-		err = t.worker.Start(ctx, wanted.model, prompt.Instructions(t.agent, t.row.Surface, t.spec.OwnBranch(), t.worker.Box.Inside().Skills), memory)
-	}
+	setupFailure, err := r.launch(ctx, emptyTree)
 	if err != nil {
-		t.dismiss()
-		return err
+		s.Stop(ctx)
+		return start{}, err
 	}
-	if wanted.model != t.launchedFor.model {
-		t.contextSize = 0
+	if r.spec.Model != s.startedFor.model {
+		s.contextSize = 0
 	}
-	t.remembers, t.launchedFor = t.worker.Resumed, wanted
-	return nil
+	s.startedFor = r.launchKey()
+	s.remembers = s.workspace.Worker().Resumed
+	return start{cold: true, setupFailure: setupFailure}, nil
 }
 
-// prepareFor bounds a checkout, and the setup script.
-const prepareFor = 20 * time.Minute
-
-// prepare checks out the repositories and runs the setup. If it is cut short, the next turn begins again on an empty tree.
-func (t *turn) prepare(ctx context.Context) error {
-	defer t.worker.Grant(t.ownGrant(ctx))()
-	for _, repo := range t.agent.Repos {
-		if output, err := t.step(ctx, "checkout", repo.Dir, repo.Checkout(t.spec.Branch(repo), t.subject().Commit)...); err != nil {
-			return because(endNoCheckout, fmt.Errorf("check out %s: %w: %s", repo.URL, err, output))
-		}
+func (r *run) agentSuits(ctx context.Context) bool {
+	s := r.session
+	if !s.Running() || !s.workspace.Worker().Alive() || s.startedFor != r.launchKey() {
+		return false
 	}
-	if t.agent.Setup != "" {
-		output, err := t.step(ctx, "setup", "", "-c", `exec bash -e -c "$0" setup 2>&1`, t.agent.Setup)
-		if ctx.Err() != nil {
-			return ctx.Err()
-		}
-		// The agent may be able to mend it, and is of some use if not.
+	// A program reads its tools only when it starts, so it has to start again once a missing server is back.
+	missingBefore := s.missingServers
+	if missingBefore > 0 {
+		r.offerTools(ctx)
+	}
+	return s.missingServers >= missingBefore
+}
+
+func (r *run) offerTools(ctx context.Context) {
+	missing, notices := r.tools.Offer(ctx)
+	r.session.missingServers = missing
+	for _, notice := range notices {
+		r.journal.Queue(event.Notice{Text: notice})
+	}
+}
+
+// launch starts a worker and its agent, on the conversation's memory if the same runtime wrote that.
+func (r *run) launch(ctx context.Context, emptyTree bool) (setupFailure string, err error) {
+	agent := r.spec.Agent
+	spec := worker.Spec{Agent: agent, Agents: r.shared.Specs.Agents, Servers: r.spec.Servers}
+	if r.spec.Payer.Kind == login.Plan {
+		spec.Plan = &worker.Plan{URL: r.spec.Payer.PlanURL}
+		spec.Plan.Login, spec.Plan.Release, err = r.shared.Specs.Logins.Borrow(ctx, r.spec.Payer)
 		if err != nil {
-			t.setupFailure = output + "\n" + err.Error()
-			t.journal.Queue(event.Notice{Text: "The agent's setup script failed. The agent has its output."})
+			return "", err
 		}
 	}
-	return t.workspace.MarkReady(ctx)
-}
-
-// step runs a shell in the sandbox, and shows it as a tool call.
-func (t *turn) step(ctx context.Context, name, detail string, args ...string) (output string, err error) {
-	id := store.NewID()
-	if err := t.journal.Append(ctx, event.ToolStarted{ID: id, Name: name, Detail: detail}); err != nil {
+	w, err := r.session.workspace.StartWorker(ctx, spec)
+	if err != nil {
 		return "", err
 	}
-	running, cancel := context.WithTimeout(ctx, prepareFor)
-	defer cancel()
-	if output, err = t.worker.Shell(running, args...); err != nil && running.Err() != nil {
-		err = fmt.Errorf("it did not end within %s", prepareFor)
+	r.journal.Hide(w.Token)
+	if emptyTree {
+		if setupFailure, err = r.prepareTree(ctx, w); err != nil {
+			return "", err
+		}
 	}
-	output = t.journal.ToolOutput(output)
-	return output, errors.Join(err, t.journal.Append(ctx, event.ToolEnded{ID: id, Output: output, Failed: err != nil}))
+	r.offerTools(ctx)
+	var memory string
+	if r.memory.Runtime == agent.Runtime {
+		memory = r.memory.Memory
+	}
+	instructions := prompt.Instructions(agent, r.spec.Conversation.Surface, r.spec.OwnBranch(), w.Box.Inside().Skills)
+	return setupFailure, w.Start(ctx, r.spec.Model, instructions, memory)
+}
+
+// prepareTree checks out the repositories and runs the setup script. If it is cut short, the next turn begins again on
+// an empty tree.
+func (r *run) prepareTree(ctx context.Context, w *worker.Worker) (setupFailure string, err error) {
+	revoke := w.Grant(r.ownGrant(ctx))
+	defer revoke()
+	for _, repo := range r.spec.Agent.Repos {
+		script := repo.Checkout(r.spec.Branch(repo), r.spec.Message().Work.Commit)
+		if output, err := r.step(ctx, w, event.ToolStarted{Name: "checkout", Detail: repo.Dir}, script); err != nil {
+			return "", fmt.Errorf("%w: check out %s: %w: %s", noCheckout, repo.URL, err, output)
+		}
+	}
+	if r.spec.Agent.Setup != "" {
+		script := []string{"-c", `exec bash -e -c "$0" setup 2>&1`, r.spec.Agent.Setup}
+		output, err := r.step(ctx, w, event.ToolStarted{Name: "setup"}, script)
+		if ctx.Err() != nil {
+			return "", ctx.Err()
+		}
+		// The agent may be able to mend the set-up, and is of some use if not.
+		if err != nil {
+			setupFailure = output + "\n" + err.Error()
+			r.journal.Queue(event.Notice{Text: "The agent's setup script failed. The agent has its output."})
+		}
+	}
+	return setupFailure, r.session.workspace.MarkReady(ctx)
+}
+
+// stepFor bounds a checkout, and the setup script.
+const stepFor = 20 * time.Minute
+
+// step runs a shell with these arguments in the sandbox, and shows it as a tool call.
+func (r *run) step(ctx context.Context, w *worker.Worker, shown event.ToolStarted, args []string) (string, error) {
+	shown.ID = store.NewID()
+	if err := r.journal.Append(ctx, shown); err != nil {
+		return "", err
+	}
+	running, cancel := context.WithTimeout(ctx, stepFor)
+	defer cancel()
+	output, failure := w.Shell(running, args...)
+	if failure != nil && running.Err() != nil {
+		failure = fmt.Errorf("it did not end within %s", stepFor)
+	}
+	output = r.journal.ToolOutput(output)
+	if err := r.journal.Append(ctx, event.ToolEnded{ID: shown.ID, Output: output, Failed: failure != nil}); err != nil {
+		return output, err
+	}
+	return output, failure
+}
+
+// spareCanServe reports whether the turn needs no more than an empty tree, a fresh memory and the shared key.
+func (r *run) spareCanServe() bool {
+	agent := r.spec.Agent
+	needsMore := len(agent.Repos) > 0 || len(agent.Servers) > 0 || agent.Setup != "" ||
+		r.spec.Payer.Personal() || r.memory.Memory != ""
+	return agent.SpareFor > 0 && !needsMore && !followup.OneShot(r.spec.Conversation, agent)
+}
+
+// spare describes a worker like this turn's.
+func (r *run) spare() workspace.Spare {
+	agent, on := r.spec.Agent, r.spec.Conversation.Surface
+	tools := r.tools.Permitted(nil)
+	key := []string{string(agent.ID), string(on), r.spec.Payer.ID, r.spec.Model}
+	for _, tool := range tools {
+		key = append(key, tool.FullName())
+	}
+	return workspace.Spare{
+		Key:          fmt.Sprintf("%q", key),
+		Worker:       worker.Spec{Agent: agent, Agents: r.shared.Specs.Agents},
+		Tools:        tools,
+		Model:        r.spec.Model,
+		Instructions: func(skillsDir string) string { return prompt.Instructions(agent, on, "", skillsDir) },
+		Stale:        r.order.Reconfigured,
+	}
 }

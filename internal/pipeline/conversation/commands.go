@@ -1,0 +1,72 @@
+package conversation
+
+import (
+	"context"
+
+	"parley/internal/pipeline/phase"
+	"parley/internal/pipeline/turn"
+	"parley/internal/store"
+)
+
+const (
+	sayForgotten = "Starting afresh: the earlier messages here are forgotten. The working tree stays."
+	sayEmptied   = "Starting afresh, with an empty working tree. " +
+		"What is left of the damaged snapshots stays in their store."
+)
+
+func (c *conversation) stopTurn(ctx context.Context, stop store.Input) error {
+	if err := c.reply(ctx, stop, store.InputTaken, ""); err != nil {
+		return err
+	}
+	c.turn.End(turn.Stopped)
+	return nil
+}
+
+// withdraw turns away the messages that wait for room, or for the server's return.
+func (c *conversation) withdraw(ctx context.Context, stop store.Input, waiting []store.Input, say string) error {
+	for _, in := range waiting {
+		if err := c.reply(ctx, in, store.InputDeclined, say); err != nil {
+			return err
+		}
+	}
+	c.leave(ctx)
+	c.announced = phase.None
+	// A !new that waited behind them can go ahead now.
+	c.readAgain()
+	return c.logResult(ctx, stop, say)
+}
+
+// forget drops the agent's memory. It is also the way out of snapshots that are all damaged.
+func (c *conversation) forget(ctx context.Context, in store.Input) error {
+	c.stopAgent(ctx)
+	return c.claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
+		gaveUp, err := tx.GiveUpDamaged(ctx)
+		if err != nil {
+			return err
+		}
+		result := sayForgotten
+		if gaveUp {
+			result = sayEmptied
+		}
+		seq, err := c.complete(ctx, tx, in, result)
+		if err != nil {
+			return err
+		}
+		return tx.Forget(ctx, c.row.ID, seq, in.SentAt)
+	})
+}
+
+// share posts a private turn's answer in the thread, at its speaker's word.
+func (c *conversation) share(ctx context.Context, in store.Input) error {
+	outlets := c.services.Turns.Outlets
+	answer, err := outlets.ReadAnswer(ctx, in.Request().(store.ShareRequest).Turn)
+	if err != nil {
+		return err
+	}
+	return c.claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
+		if err := outlets.Share(ctx, tx, c.row.App, answer); err != nil {
+			return err
+		}
+		return tx.SetInput(ctx, in.ID, store.InputTaken, "")
+	})
+}

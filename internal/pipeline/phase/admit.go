@@ -1,0 +1,40 @@
+package phase
+
+import "parley/internal/store"
+
+// Obstacle is why a message's turn cannot start yet.
+type Obstacle int
+
+const (
+	// None means that the turn can start.
+	None Obstacle = iota
+	// AgentAhead means that an agent whom the message names earlier has not answered yet.
+	AgentAhead
+	// RoomSoon means that an idle conversation is making way.
+	RoomSoon
+	// NodeFull means that another conversation's turn must end first.
+	NodeFull
+	// DiskFull means that the owner must make room.
+	DiskFull
+)
+
+var obstacleSay = map[Obstacle]string{
+	NodeFull: "This server is running all the turns that it can. This one is in line, and starts by itself.",
+	DiskFull: "The server's disk is nearly full, so this waits. It starts by itself once the owner has made room.",
+}
+
+// Announced reports whether the thread is told of the obstacle. The others pass in a moment.
+func (o Obstacle) Announced() bool { return obstacleSay[o] != "" }
+
+// Blocked says what becomes of a message whose turn meets an obstacle. announced is the obstacle that the thread was last
+// told of. A thread hears of each obstacle once, and so does each new message.
+func Blocked(in store.Input, obstacle, announced Obstacle) (Phase, Action) {
+	next := WaitingForRoom
+	if obstacle == AgentAhead {
+		next = WaitingForAgent
+	}
+	if obstacle == announced && in.State == store.InputWaiting {
+		return next, Action{Do: Wait}
+	}
+	return next, Action{Wait, obstacleSay[obstacle]}
+}

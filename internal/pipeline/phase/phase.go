@@ -1,0 +1,66 @@
+// Package phase holds a conversation's phases, and says what each input does in each of them. It does no I/O: package
+// conversation gathers the facts, asks here, and carries out the answer.
+//
+// To add a phase, add it below, say in Settle how it is left, in Decide what an input does in it, and in conversation's
+// enter what the loop waits for meanwhile.
+package phase
+
+// Phase is what a conversation is doing on the node that has it.
+type Phase int
+
+const (
+	// Asleep has no process and no slot. The conversation is saving its files for sleep, or has only just been woken.
+	Asleep Phase = iota
+	// WaitingForAgent has a message that another agent is to answer first.
+	WaitingForAgent
+	// WaitingForRoom has a message, and the node has no slot or no disk space for its turn.
+	WaitingForRoom
+	// Running has a turn.
+	Running
+	// Ending has a turn that has been told to stop, or is storing its ending.
+	Ending
+	// Warm keeps the agent running between turns.
+	Warm
+	// Moving is going to sleep so that a node with room can take its waiting messages. No phase follows it here.
+	Moving
+)
+
+func (p Phase) String() string {
+	return [...]string{"asleep", "waiting for an agent", "waiting for room", "running", "ending", "warm", "moving"}[p]
+}
+
+// HasTurn reports whether a turn is under way.
+func (p Phase) HasTurn() bool { return p == Running || p == Ending }
+
+// IsWaiting reports whether a message is waiting for a turn to start here.
+func (p Phase) IsWaiting() bool { return p == WaitingForAgent || p == WaitingForRoom }
+
+// Rest is what is known once the inbox has been read.
+type Rest struct {
+	// MessagesWaiting is true if the inbox still has a message with no turn.
+	MessagesWaiting bool
+	// WarmTimeLeft is true until `warm_for` has passed since the last turn.
+	WarmTimeLeft bool
+	// SlotWanted is true if another conversation needs this one's slot.
+	SlotWanted bool
+	// Draining is true once the server is stopping.
+	Draining bool
+	// Closed is true if no further turn is expected: the agent is off or gone, or the conversation is one-shot.
+	Closed bool
+}
+
+// Settle gives the phase in which a conversation waits for whatever happens next.
+func Settle(p Phase, r Rest) Phase {
+	switch {
+	case p.HasTurn() || p == Moving:
+		return p
+	case r.Draining:
+		return Asleep
+	case p.IsWaiting() && r.MessagesWaiting:
+		return p
+	case r.WarmTimeLeft && !r.SlotWanted && !r.Closed:
+		return Warm
+	default:
+		return Asleep
+	}
+}

@@ -1,0 +1,221 @@
+package turn
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"sync"
+
+	"parley/internal/domain/event"
+	"parley/internal/lib/panics"
+	"parley/internal/people/login"
+	"parley/internal/pipeline/prompt"
+	"parley/internal/pipeline/turn/approval"
+	"parley/internal/pipeline/turn/compose"
+	"parley/internal/pipeline/turn/journal"
+	"parley/internal/pipeline/turn/meter"
+	"parley/internal/pipeline/turn/repos"
+	"parley/internal/pipeline/turn/tool"
+	"parley/internal/pipeline/turnspec"
+	"parley/internal/runtime"
+	"parley/internal/store"
+)
+
+// run is a turn's own goroutine.
+type run struct {
+	shared   *Starter
+	order    Order
+	turn     *Turn
+	firstSeq int64
+	session  *Session
+	journal  *journal.Journal
+	log      *slog.Logger
+
+	// These are set once the spec has been worked out.
+	spec      turnspec.Spec
+	guard     *turnspec.Guard
+	meter     *meter.Meter
+	approvals *approval.Approvals
+	tools     *tool.Toolbox
+
+	// memory is the conversation's row, as it stands after the working tree was opened.
+	memory store.Conversation
+	// steers is nil once the agent takes no more. unread holds those that it has not had yet, oldest first.
+	steers <-chan store.Input
+	unread []store.Input
+	// tasks run beside the turn, which waits for them before it ends.
+	tasks sync.WaitGroup
+	// wantsSpare is true if a spare could have served this turn, so that one is to be started for the next.
+	wantsSpare bool
+}
+
+const sayRepoLeftOut = "People from outside can read this thread, " +
+	"so the agent works without the repositories that are not known to be public."
+
+// run returns once the turn's ending is stored.
+func (r *run) run(ctx context.Context) error {
+	var result outcome
+	if crash := panics.Run(func() { result = r.work(ctx) }); crash != nil {
+		result = outcome{Broken, crash}
+		// The worker may be half started, or in the middle of a prompt.
+		r.turn.End(Broken)
+		r.session.Stop(ctx)
+	}
+	how := r.explainOverrun(ctx, result.ending)
+	r.turn.End(how)
+	r.tasks.Wait()
+	if r.turn.audience.Private() {
+		r.session.Stop(ctx)
+	}
+	if result.cause != nil {
+		r.log.Error("turn failed", "err", result.cause)
+	}
+	if err := r.session.workspace.DropAttachments(ctx, r.order.Request.ID); err != nil {
+		r.log.Error("cannot remove a turn's attachments", "err", err)
+	}
+	if r.spec.Payer.Kind == login.Plan {
+		// A plan's login is open for as long as the worker runs, and another thread may be waiting for it.
+		defer r.session.Stop(ctx)
+	}
+	if err := r.finish(ctx, how); err != nil {
+		return fmt.Errorf("end turn %s: %w", r.order.Request.ID, err)
+	}
+	r.log.Info("turn ended", "agent", r.order.Request.Agent.ID, "ending", how.Ending)
+	if r.wantsSpare && how == answered {
+		r.session.workspace.PrepareSpare(r.spare())
+	}
+	return nil
+}
+
+// work takes the turn from its spec to the agent's last word.
+func (r *run) work(ctx context.Context) outcome {
+	if err := r.resolve(ctx); err != nil {
+		return failureUnlessCut(ctx, Broken, err)
+	}
+	empty, err := r.openFiles(ctx)
+	if err != nil {
+		return failureUnlessCut(ctx, Broken, err)
+	}
+	started, err := r.ensureAgent(ctx, empty)
+	if err != nil {
+		return failureUnlessCut(ctx, noStart, err)
+	}
+	worker := r.session.workspace.Worker()
+	r.journal.Hide(worker.Token, r.spec.Payer.APIKey)
+	draft, err := r.compose(ctx, started)
+	if err != nil {
+		return failureUnlessCut(ctx, Broken, err)
+	}
+	r.journal.OnReached(draft.MarkTold)
+	if r.spec.Payer.Kind == login.Plan {
+		// No gateway will see a plan's first call.
+		err = r.journal.MarkReached(ctx)
+	}
+	if err != nil || ctx.Err() != nil {
+		return failureUnlessCut(ctx, Broken, err)
+	}
+	revoke := worker.Grant(r.agentGrant(ctx))
+	defer revoke()
+	return r.converse(ctx, draft.Prompt())
+}
+
+// resolve works out the spec, and makes the parts that depend on it.
+func (r *run) resolve(ctx context.Context) error {
+	spec, err := r.shared.Specs.Resolve(ctx, r.order.Request, r.turn.audience)
+	if err != nil {
+		return err
+	}
+	r.spec = spec
+	r.guard = r.shared.Specs.Guard(spec)
+	r.meter = meter.New(meter.Options{
+		Turn: meteredTurn{r}, Spec: spec, Guard: r.guard,
+		Store: r.shared.Store.Queries, Claim: r.order.Claim, Prices: r.shared.Prices, Log: r.log,
+	})
+	r.approvals = approval.New(approval.Options{
+		Turn: ctx, Spec: spec, Guard: r.guard, Waits: r.turn.waits,
+		Store: r.shared.Store, Masker: r.journal.Masker, Log: r.log,
+	})
+	r.tools = tool.New(tool.Env{
+		Spec: spec, Guard: r.guard, Approvals: r.approvals, Workspace: r.session.workspace,
+		Store: r.shared.Store, Masker: r.shared.Masker, TurnMasker: r.journal.Masker, Log: r.log,
+	})
+	if spec.RepoLeftOut {
+		// The notice names no repository, since the outsiders read it too.
+		_, err = spec.Audience.NoticeOnce(ctx, "repository left out", sayRepoLeftOut)
+	}
+	return err
+}
+
+// repos is valid for as long as the present worker runs.
+func (r *run) repos() *repos.Repos {
+	return &repos.Repos{
+		Spec: r.spec, Guard: r.guard, Approvals: r.approvals, Access: r.session.git, Worker: r.session.workspace.Worker(),
+		Mirrors: r.shared.Mirrors, Store: r.shared.Store.Queries, Claim: r.order.Claim, Log: r.log,
+	}
+}
+
+// compose writes the prompt. Meanwhile the repositories' hosts are asked what people have pushed.
+func (r *run) compose(ctx context.Context, started start) (*compose.Draft, error) {
+	repositories := r.repos()
+	checks := repositories.BeginChecks(ctx, repos.Start{
+		Cold: started.cold, Resumed: started.cold && r.session.remembers, Go: r.beside,
+	})
+	follow := func(ctx context.Context, p *prompt.Builder) error {
+		if len(checks) == 0 {
+			return nil
+		}
+		revoke := repositories.Worker.Grant(r.ownGrant(ctx))
+		defer revoke()
+		return repositories.Follow(ctx, p, checks, r.firstSeq, r.memory.LostSeq)
+	}
+	return compose.Write(ctx, compose.Turn{
+		Spec: r.spec, FirstSeq: r.firstSeq, Memory: r.memory,
+		Cold: started.cold, Remembers: r.session.remembers, Interrupts: r.order.Interrupts,
+		SetupFailure: started.setupFailure, FollowBranches: follow,
+		Store: r.shared.Store, Accounts: r.shared.Accounts, Files: r.shared.Files, Workspace: r.session.workspace,
+		Journal: r.journal, Masker: r.shared.Masker, Log: r.log,
+	})
+}
+
+// beside runs a task on another goroutine. An error that the task returns fails the turn.
+func (r *run) beside(task func() error) {
+	r.tasks.Go(func() {
+		if err := panics.Catch(task); err != nil {
+			r.crash(err)
+		}
+	})
+}
+
+// crash fails the turn from another goroutine.
+func (r *run) crash(err error) {
+	r.log.Error("turn failed", "err", err)
+	r.turn.End(Broken)
+}
+
+// finish stores the last words, the usage and the ending together.
+func (r *run) finish(ctx context.Context, how Ending) error {
+	var used event.Usage
+	if r.meter != nil {
+		used = r.meter.Usage(r.session.contextSize)
+	}
+	if used.Total() > 0 || how == answered {
+		r.journal.Queue(used)
+	}
+	loginRefused := how == agentFailure(r.spec, runtime.Login)
+	return r.journal.Finish(ctx, func(ctx context.Context, tx store.Owned) error {
+		// Steers that the agent never had wait for the next turn.
+		for _, input := range r.unread {
+			if err := tx.SetInput(ctx, input.ID, store.InputWaiting, ""); err != nil {
+				return err
+			}
+		}
+		if loginRefused || used.Total() > 0 {
+			allowances := store.Allowances{V: used.Allowances, Valid: len(used.Allowances) > 0}
+			if err := tx.SetPayer(ctx, r.spec.Payer.ID, loginRefused, allowances); err != nil {
+				return err
+			}
+		}
+		countEnding(tx, r.order.Request.Conversation, how)
+		return r.turn.audience.End(ctx, tx, event.TurnEnded(how))
+	})
+}

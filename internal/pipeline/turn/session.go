@@ -1,0 +1,61 @@
+package turn
+
+import (
+	"context"
+	"log/slog"
+
+	"parley/internal/lib/async"
+	"parley/internal/pipeline/turn/repos"
+	"parley/internal/workspace"
+)
+
+// Session is a conversation's agent program as it lasts from one turn to the next. It belongs to the running turn, and
+// between turns to the conversation's loop. The workspace's worker is stopped only through it.
+type Session struct {
+	workspace workspace.Workspace
+	log       *slog.Logger
+
+	startedFor launchKey
+	// remembers is true while the program holds the earlier turns.
+	remembers bool
+	// missingServers counts the MCP servers whose tools the program lacks.
+	missingServers int
+	// contextSize is the last that the program reported.
+	contextSize int64
+	git         *repos.Access
+	// overrun is why the last worker was killed for its use of the disk, until the thread has been told.
+	overrun *workspace.Overrun
+}
+
+// launchKey is what a program is started for and cannot change. When the payer or the personal connections change,
+// every process of the turn before ends first.
+type launchKey struct{ payer, model, connections string }
+
+// NewSession returns a session in which nothing runs yet.
+func NewSession(w workspace.Workspace, log *slog.Logger) *Session {
+	return &Session{workspace: w, log: log}
+}
+
+// Running reports whether the session has a worker.
+func (s *Session) Running() bool { return s.workspace.Worker() != nil }
+
+// Stop ends the worker, if there is one.
+func (s *Session) Stop(ctx context.Context) {
+	if !s.Running() {
+		return
+	}
+	if overrun := s.workspace.StopWorker(ctx); overrun != nil {
+		s.overrun = overrun
+	}
+	s.git.Revoke(s.log)
+}
+
+// takeOverrun stops a worker that was killed for its use of the disk. It returns why that was, once.
+func (s *Session) takeOverrun(ctx context.Context) *workspace.Overrun {
+	if async.IsClosed(s.workspace.Overran()) {
+		s.Stop(ctx)
+	}
+	overrun := s.overrun
+	s.overrun = nil
+	return overrun
+}
