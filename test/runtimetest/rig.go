@@ -70,7 +70,7 @@ func newScriptedRig(t *testing.T, r runtime.Runtime, provider model.Provider, sc
 	door := gateway.New(gateway.Options{Token: token, Transport: &http.Transport{DisableKeepAlives: true}, Egress: egress.Options{
 		Refused: func(entry string) { t.Errorf("the program tried to reach %s by itself", entry) },
 	}})
-	door.Offer([]tools.Tool{tools.Attach})
+	door.Offer([]tools.Tool{attachTool})
 	t.Cleanup(door.GrantModel(openGrant(login)))
 
 	boxes, err := bwrap.New()
@@ -209,4 +209,10 @@ func (r *rig) plant(name, content string) {
 	if err := os.WriteFile(path, []byte(content), 0o644); err != nil {
 		r.Fatal(err)
 	}
+}
+
+// attachTool stands in for one of Parley's own tools.
+var attachTool = tools.Tool{
+	Name: "attach", Description: "Attach a file.",
+	Schema: []byte(`{"type":"object","required":["path"],"properties":{"path":{"type":"string"}}}`),
 }

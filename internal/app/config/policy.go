@@ -14,11 +14,12 @@ import (
 	"parley/internal/domain/event"
 	"parley/internal/domain/form"
 	"parley/internal/domain/policy"
+	"parley/internal/pipeline/turn/tool"
 	"parley/internal/lib/textfile"
 )
 
 // ownTools are the names that belong to no server.
-var ownTools = []string{event.Shell, event.Edit, event.Read, event.Fetch, "push", "ask", "attach", "send", "open_pull_request", "post", "deliveries"}
+var ownTools = append([]string{event.Shell, event.Edit, event.Read, event.Fetch, "push"}, tool.Names()...)
 
 func (c *Config) rules(v value) policy.Rules { return listOf(c.rule)(v) }
 

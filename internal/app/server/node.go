@@ -23,6 +23,7 @@ import (
 	"parley/internal/pipeline/inbox"
 	"parley/internal/pipeline/trigger"
 	"parley/internal/pipeline/turn"
+	"parley/internal/pipeline/turn/tool"
 	"parley/internal/pipeline/turnspec"
 	"parley/internal/runtime"
 	"parley/internal/store"
@@ -112,7 +113,9 @@ func NewNode(p Parts, s Settings) *Node {
 	n.prices = live.Of(s.Prices)
 	turns := &turn.Starter{
 		Store: p.Store, Accounts: n.Accounts, Files: n.files, Mirrors: p.Launcher.Mirrors, Prices: n.prices, Masker: p.Masker,
-		Specs: &turnspec.Resolver{Store: p.Store.Queries, Agents: agents, Apps: apps, Logins: n.logins},
+		Specs: &turnspec.Resolver{
+			Store: p.Store.Queries, Agents: agents, Apps: apps, Logins: n.logins, OutwardTools: tool.Outward(),
+		},
 		Outlets: &audience.Outlets{
 			Store: p.Store, Outbox: n.outbox, Asks: desk, Files: n.files, Accounts: n.Accounts, Apps: apps,
 		},

@@ -16,9 +16,9 @@ import (
 // ErrOpenedToOutsiders means that outsiders can read a thread whose working tree may hold a private repository.
 var ErrOpenedToOutsiders = errors.New("the thread began before outsiders could read it")
 
-// ForSubject fits an agent to the repository that a message is about, if there is one. A fork's pull request gets that
+// forSubject fits an agent to the repository that a message is about, if there is one. A fork's pull request gets that
 // repository alone, with no setup script and no MCP servers.
-func ForSubject(a agent.Agent, subject chat.Work) agent.Agent {
+func forSubject(a agent.Agent, subject chat.Work, outwardTools []string) agent.Agent {
 	if subject.URL == "" {
 		return a
 	}
@@ -40,14 +40,14 @@ func ForSubject(a agent.Agent, subject chat.Work) agent.Agent {
 		a.Repos = a.Repos[own : own+1]
 		a.Setup = ""
 		a.Servers = nil
-		a.Policy = slices.Concat(a.Policy, forkRules())
+		a.Policy = slices.Concat(a.Policy, forkRules(outwardTools))
 	}
 	return a
 }
 
 // forkRules keep a stranger's pull request from having the agent write anywhere.
-func forkRules() (rules policy.Rules) {
-	for _, tool := range []string{"push", "send", "post", "open_pull_request"} {
+func forkRules(outwardTools []string) (rules policy.Rules) {
+	for _, tool := range append([]string{"push"}, outwardTools...) {
 		rules = append(rules, policy.Rule{Tool: tool, Action: policy.Deny, Reason: "this pull request comes from a fork"})
 	}
 	return rules

@@ -68,6 +68,8 @@ type Resolver struct {
 	Agents *live.Value[agent.Set]
 	Apps   *live.Value[surface.Apps]
 	Logins *login.Manager
+	// OutwardTools names those of Parley's own tools that can carry something out of a turn.
+	OutwardTools []string
 }
 
 // Resolve may call the forge and refresh tokens. It fails with a *login.Missing if nobody can pay for the turn, and
@@ -87,7 +89,7 @@ func (r *Resolver) Resolve(ctx context.Context, request Request, seenBy *audienc
 	spec.Model = cmp.Or(settings.Model, request.Agent.Model)
 	spec.Statusline = settings.Statusline
 
-	spec.Agent = ForSubject(request.Agent, request.Message().Work)
+	spec.Agent = forSubject(request.Agent, request.Message().Work, r.OutwardTools)
 	if seenBy.Thread() == audience.World {
 		if err := r.keepPublicRepos(ctx, &spec); err != nil {
 			return spec, err

@@ -1,7 +1,7 @@
 // Package tool runs the tools that Parley offers an agent: its own, each in a file named after it, and those of MCP servers.
 //
 // To add a tool of Parley's own, copy send.go and add the new tool to `own` below. Its name is then known to the policy,
-// and in a held turn it asks the speaker's consent unless it declares StaysInside.
+// and unless it declares StaysInside, a held turn asks the speaker's consent for it and a fork's pull request lacks it.
 package tool
 
 import (
@@ -24,6 +24,16 @@ var own = []ownTool{attach, askPeople, send, openPullRequest, post, deliveries}
 func Names() (names []string) {
 	for _, t := range own {
 		names = append(names, t.Name)
+	}
+	return names
+}
+
+// Outward lists those of Parley's own tools that can carry something out of a turn.
+func Outward() (names []string) {
+	for _, t := range own {
+		if !t.StaysInside {
+			names = append(names, t.Name)
+		}
 	}
 	return names
 }
