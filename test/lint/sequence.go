@@ -23,7 +23,8 @@ var sequence = &analysis.Analyzer{
 }
 
 // cleanUp matches the names of the calls that should run after a failure too, and of those that only make an error.
-var cleanUp = regexp.MustCompile(`(?i)^(close|remove|erase|rollback|release|kill|stop|wait|unlock|discard|new$|errorf$|err$)`)
+var cleanUp = regexp.MustCompile(
+	`(?i)^(close|remove|erase|rollback|release|kill|stop|wait|unlock|discard|new$|errorf$|err$)`)
 
 func checkCall(pass *analysis.Pass, call *ast.CallExpr) {
 	function, ok := typeutil.Callee(pass.TypesInfo, call).(*types.Func)

@@ -1,7 +1,7 @@
 // Package audience decides who may see what a turn produces, and is the only way by which any of it leaves the turn.
 //
-// A turn and its tools have no outbox, no way to open an ask and no right to append events. They have an Audience, which
-// has those things and applies the rules each time:
+// A turn and its tools have no outbox, no way to open an ask and no right to append events. They have an Audience,
+// which has those things and applies the rules each time:
 //
 //   - An ordinary turn is seen by its thread.
 //   - A held turn is seen by its speaker alone while it runs. Whatever it sends elsewhere needs the speaker's consent.

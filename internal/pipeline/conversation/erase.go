@@ -15,7 +15,8 @@ var errErased = errors.New("the conversation has been erased")
 
 const sayErased = "This conversation was erased before that message had its turn. Send it again to begin a new one."
 
-// erase returns errErased when it has worked. It removes the rows last, so that after a failure the request is still there.
+// erase returns errErased when it has worked. It removes the rows last, so that after a failure the request is still
+// there.
 func (c *conversation) erase(ctx context.Context) error {
 	c.endTurn(turn.Erased)
 	c.leave(ctx)

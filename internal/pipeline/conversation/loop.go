@@ -15,8 +15,8 @@ import (
 	"parley/internal/workspace"
 )
 
-// conversation is one conversation while this node has it. Only its loop's goroutine uses it. The loop runs each turn as
-// a child, so that it still hears a stop while the agent works.
+// conversation is one conversation while this node has it. Only its loop's goroutine uses it. The loop runs each turn
+// as a child, so that it still hears a stop while the agent works.
 type conversation struct {
 	services *Services
 	node     *node

@@ -17,7 +17,8 @@ func (c *conversation) reply(ctx context.Context, in store.Input, state store.In
 		if err := tx.SetInput(ctx, in.ID, state, ""); err != nil || text == "" {
 			return err
 		}
-		_, err := c.say(ctx, tx, in.Message.V, event.Reply{To: in.MessageID, Text: text, Waiting: state == store.InputWaiting})
+		words := event.Reply{To: in.MessageID, Text: text, Waiting: state == store.InputWaiting}
+		_, err := c.say(ctx, tx, in.Message.V, words)
 		return err
 	})
 }

@@ -40,8 +40,9 @@ func (c *conversation) undo(ctx context.Context, in store.Input) error {
 	if err != nil {
 		return c.reply(ctx, in, store.InputTaken, c.explainUndoFailure(err))
 	}
-	// Ids sort by time, so these files came with the turn.
-	return c.services.Files.Drop(ctx, c.row.ID, func(f store.File) bool { return f.Person != "" && f.ID > string(last.ID) })
+	// Ids sort by time.
+	cameWithTurn := func(f store.File) bool { return f.Person != "" && f.ID > string(last.ID) }
+	return c.services.Files.Drop(ctx, c.row.ID, cameWithTurn)
 }
 
 func (c *conversation) recordUndo(in store.Input, undone store.Turn, result string) workspace.Commit {

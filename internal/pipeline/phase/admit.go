@@ -26,8 +26,8 @@ var obstacleSay = map[Obstacle]string{
 // Announced reports whether the thread is told of the obstacle. The others pass in a moment.
 func (o Obstacle) Announced() bool { return obstacleSay[o] != "" }
 
-// Blocked says what becomes of a message whose turn meets an obstacle. announced is the obstacle that the thread was last
-// told of. A thread hears of each obstacle once, and so does each new message.
+// Blocked says what becomes of a message whose turn meets an obstacle. announced is the obstacle that the thread was
+// last told of. A thread hears of each obstacle once, and so does each new message.
 func Blocked(in store.Input, obstacle, announced Obstacle) (Phase, Action) {
 	next := WaitingForRoom
 	if obstacle == AgentAhead {

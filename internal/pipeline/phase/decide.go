@@ -202,9 +202,9 @@ func NextTurn(queue []store.Input) int {
 
 func decideStop(s State, in store.Input) Action {
 	m := in.Message.V
-	interrupted := slices.ContainsFunc(s.Pass.Ahead, func(ahead store.Input) bool { return ahead.ID == s.Turn.Interrupter })
+	isInterrupter := func(ahead store.Input) bool { return ahead.ID == s.Turn.Interrupter }
 	switch {
-	case s.Phase == Ending && interrupted:
+	case s.Phase == Ending && slices.ContainsFunc(s.Pass.Ahead, isInterrupter):
 		// The stop is for the turn that takes over.
 		return Action{Do: StopReading}
 	case !s.Phase.HasTurn() && len(s.Pass.Ahead) > 0:

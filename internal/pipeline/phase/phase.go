@@ -25,9 +25,12 @@ const (
 	Moving
 )
 
-func (p Phase) String() string {
-	return [...]string{"asleep", "waiting for an agent", "waiting for room", "running", "ending", "warm", "moving"}[p]
+var names = [...]string{
+	Asleep: "asleep", WaitingForAgent: "waiting for an agent", WaitingForRoom: "waiting for room",
+	Running: "running", Ending: "ending", Warm: "warm", Moving: "moving",
 }
+
+func (p Phase) String() string { return names[p] }
 
 // HasTurn reports whether a turn is under way.
 func (p Phase) HasTurn() bool { return p == Running || p == Ending }

@@ -17,8 +17,8 @@ import (
 	"parley/internal/workspace/worker"
 )
 
-// ownGrant opens the gateway for Parley's own steps and the owner's script. They carry nothing of the speaker's, so they
-// reach every allowed host, and neither the model nor a tool. A grant's callbacks run on the gateway's goroutines.
+// ownGrant opens the gateway for Parley's own steps and the owner's script. They carry nothing of the speaker's, so
+// they reach every allowed host, and neither the model nor a tool. A grant's callbacks run on the gateway's goroutines.
 func (r *run) ownGrant(ctx context.Context) worker.Grant {
 	var named atomic.Int32
 	return worker.Grant{

@@ -1,7 +1,7 @@
 // Package turn runs one turn: it gives a spec's messages to the agent, and records what the agent does.
 //
-// The folders below are a turn's parts, each with its own state and lock: compose writes the prompt, journal the events,
-// meter counts model calls, approval decides tool calls, tool runs them, and repos deals with git.
+// The folders below are a turn's parts, each with its own state and lock: compose writes the prompt, journal the
+// events, meter counts model calls, approval decides tool calls, tool runs them, and repos deals with git.
 package turn
 
 import (

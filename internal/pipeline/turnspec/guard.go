@@ -14,8 +14,8 @@ import (
 )
 
 // Guard holds a running turn to what the owner or the payer has changed since its spec was made. A turn keeps its
-// configuration, except for the rules here. Two more tighten at once elsewhere: the conversation checks `allow` for each
-// message, and the worker's proxy checks `network` for each connection.
+// configuration, except for the rules here. Two more tighten at once elsewhere: the conversation checks `allow` for
+// each message, and the worker's proxy checks `network` for each connection.
 type Guard struct {
 	resolver *Resolver
 	spec     Spec

@@ -213,7 +213,8 @@ func (a *Approvals) ClearHost(ctx context.Context, host string) error {
 	ctx, cancel := async.Within(context.WithoutCancel(ctx), a.o.Turn)
 	defer cancel()
 	arguments, _ := json.Marshal(map[string]string{"host": host})
-	call := Call{Tool: "network", Does: "Lets the sandbox talk to this host for the rest of the turn.", Arguments: arguments}
+	const does = "Lets the sandbox talk to this host for the rest of the turn."
+	call := Call{Tool: "network", Does: does, Arguments: arguments}
 	decision, err := a.askAbout(ctx, call, event.Consent, policy.Rule{Marks: map[string]event.Mark{"host": event.Host}})
 	if err == nil && decision.Outcome != event.Approved {
 		err = errors.New("the speaker did not let this private turn reach it")

@@ -92,7 +92,8 @@ func lostTurns(ctx context.Context, t Turn, d *Draft) error {
 	return t.Journal.Append(ctx, event.Notice{Text: notice})
 }
 
-// privateTurns tells the agent what was answered in private, and what was shared, since the last turn that it remembers.
+// privateTurns tells the agent what was answered in private, and what was shared, since the last turn that it
+// remembers.
 func privateTurns(ctx context.Context, t Turn, d *Draft) error {
 	last, err := t.Store.EffectiveTurns(ctx, t.Memory.ID, 1)
 	if err != nil {

@@ -21,7 +21,8 @@ func TestMain(m *testing.M) {
 func TestSHOW7ASecretIsMaskedHoweverItIsStreamed(t *testing.T) {
 	const key = "sk-sk-topsecret"
 	rapid.Check(t, func(t *rapid.T) {
-		text := strings.Join(rapid.SliceOfN(rapid.SampledFrom([]string{key, "sk-", "s", " ", "word"}), 1, 30).Draw(t, "text"), "")
+		words := rapid.SampledFrom([]string{key, "sk-", "s", " ", "word"})
+		text := strings.Join(rapid.SliceOfN(words, 1, 30).Draw(t, "text"), "")
 		a := answerText{masker: secret.NewMasker(key)}
 		var log event.Summary
 		flush := func() {
@@ -32,13 +33,15 @@ func TestSHOW7ASecretIsMaskedHoweverItIsStreamed(t *testing.T) {
 				t.Fatalf("the log held %q", log.Text())
 			}
 		}
-		for rest := text; rest != ""; flush() {
+		for rest := text; rest != ""; {
 			n := rapid.IntRange(1, min(len(rest), 9)).Draw(t, "piece")
 			a.write(runtime.Text{Text: rest[:n], Opens: rest == text})
 			rest = rest[n:]
+			flush()
 		}
 		a.settle()
-		if flush(); log.Text() != strings.ReplaceAll(text, key, secret.Mark) {
+		flush()
+		if log.Text() != strings.ReplaceAll(text, key, secret.Mark) {
 			t.Fatalf("got %q", log.Text())
 		}
 	})

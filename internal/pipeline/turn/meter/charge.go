@@ -121,7 +121,8 @@ func (m *Meter) Observe(ctx context.Context, e runtime.Event) {
 	}
 }
 
-// Explain fills in the cause of a runtime's failure from the provider's last answer, which some runtimes do not pass on.
+// Explain fills in the cause of a runtime's failure from the provider's last answer, which some runtimes do not pass
+// on.
 func (m *Meter) Explain(cause runtime.Cause) runtime.Cause {
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -1,4 +1,5 @@
-// Package repos is one turn's dealings with its git repositories: tokens, pushes, and following what people have pushed.
+// Package repos is one turn's dealings with its git repositories: tokens, pushes, and following what people have
+// pushed.
 package repos
 
 import (

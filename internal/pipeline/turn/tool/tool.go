@@ -1,7 +1,9 @@
-// Package tool runs the tools that Parley offers an agent: its own, each in a file named after it, and those of MCP servers.
+// Package tool runs the tools that Parley offers an agent: its own, each in a file named after it, and those of MCP
+// servers.
 //
-// To add a tool of Parley's own, copy send.go and add the new tool to `own` below. Its name is then known to the policy,
-// and unless it declares StaysInside, a held turn asks the speaker's consent for it and a fork's pull request lacks it.
+// To add a tool of Parley's own, copy send.go and add the new tool to `own` below. Its name is then known to the
+// policy, and unless it declares StaysInside, a held turn asks the speaker's consent for it and a fork's pull request
+// lacks it.
 package tool
 
 import (
@@ -45,7 +47,8 @@ type definition struct {
 	Schema string
 	// Usual is what becomes of a call when no rule speaks of it.
 	Usual policy.Action
-	// StaysInside is true only if the tool carries nothing to anyone outside the turn's audience. Such a tool gets no pass.
+	// StaysInside is true only if the tool carries nothing to anyone outside the turn's audience. Such a tool gets no
+	// pass.
 	StaysInside bool
 	// AsksPeople is true if the call is itself a question, so that the policy can deny it but never asks about it.
 	AsksPeople bool

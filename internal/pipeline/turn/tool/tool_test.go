@@ -1,0 +1,24 @@
+package tool
+
+import (
+	"slices"
+	"testing"
+
+	"parley/internal/domain/form"
+)
+
+func TestASK2EveryToolHasASchemaAndAUsualAction(t *testing.T) {
+	for _, tool := range own {
+		if _, err := form.Read(tool.Schema); err != nil || tool.Usual == "" {
+			t.Errorf("%s: the usual action is %q, and the schema gives %v", tool.Name, tool.Usual, err)
+		}
+	}
+}
+
+// A tool that joins this list is exempt from the speaker's consent in a held turn, so that takes a decision.
+func TestASK13OnlyTheseToolsAreExemptFromConsent(t *testing.T) {
+	inside := slices.DeleteFunc(Names(), func(name string) bool { return slices.Contains(Outward(), name) })
+	if want := []string{"attach", "ask", "deliveries"}; !slices.Equal(inside, want) {
+		t.Errorf("got %q, want %q", inside, want)
+	}
+}
