@@ -9,6 +9,7 @@ import (
 	"parley/internal/domain/policy"
 	"parley/internal/gateway/connector"
 	"parley/internal/gateway/git"
+	"parley/internal/surface"
 	"parley/internal/workspace/sandbox"
 
 	"parley/internal/agent/skill"
@@ -41,6 +42,9 @@ type Agent struct {
 	MaxSteps int
 	Budget   usage.Caps
 
+	// Apps are the surfaces that the agent is on, besides the rooms.
+	Apps []App
+
 	Allow route.Allow
 	// Contact is whom a refused person should ask.
 	Contact   string
@@ -68,6 +72,14 @@ type Agent struct {
 	WarmFor  time.Duration
 	Network  []string
 	Mounts   []string
+}
+
+// App is an agent's presence on a surface, as it is configured. Setup holds the app's secrets.
+type App struct {
+	On chat.Surface
+	surface.Setup
+	// Watch holds channel ids, and names that begin with "#".
+	Watch []string
 }
 
 // Skill finds one of the agent's skills.

@@ -16,6 +16,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"parley/internal/agent"
 	"parley/internal/app/config"
 	"parley/internal/app/server"
 	"parley/internal/gateway/model"
@@ -121,7 +122,7 @@ func (u *setUp) askSlack() error {
 			if *token = given; !strings.HasPrefix(given, prefix) {
 				return fmt.Errorf("it begins with %s", prefix)
 			}
-			_, err := server.CheckApp(u.ctx, config.App{Setup: u.slack})
+			_, err := server.CheckApp(u.ctx, agent.App{Setup: u.slack})
 			return err
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"parley/internal/agent"
 	"parley/internal/agent/skill"
 	"parley/internal/domain/chat"
 	"parley/internal/domain/route"
@@ -26,21 +27,21 @@ const (
 // AgentName matches an id or a handle.
 var AgentName = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,31}$`)
 
-func (c *Config) readAgents(v value) (all []Agent) {
+func (c *Config) readAgents(v value) (all []agent.Agent) {
 	// taken says which agent has each name and each token.
 	taken := map[string]chat.AgentID{}
-	claim := func(at value, agent chat.AgentID, thing, fix string) {
-		if other, ok := taken[thing]; ok && other != agent && thing != "" {
+	claim := func(at value, id chat.AgentID, thing, fix string) {
+		if other, ok := taken[thing]; ok && other != id && thing != "" {
 			at.fail("the agent %q has it too; %s", other, fix)
 		}
-		taken[thing] = agent
+		taken[thing] = id
 	}
 	for _, entry := range v.members() {
 		a := c.readAgent(entry)
 		claim(entry, a.ID, entry.name, "choose another name")
 		claim(entry.member("handle"), a.ID, a.Handle, "choose another name")
 		for _, app := range a.Apps {
-			for _, secret := range app.Secrets()[:app.surface().tokens] {
+			for _, secret := range app.Secrets()[:surfaceOf(app).tokens] {
 				claim(entry.member(string(app.On)), a.ID, secret, "each agent needs an app of its own")
 			}
 		}
@@ -49,7 +50,7 @@ func (c *Config) readAgents(v value) (all []Agent) {
 	return all
 }
 
-func (c *Config) readAgent(v value) Agent {
+func (c *Config) readAgent(v value) agent.Agent {
 	a, runtimes := c.DefaultAgent(v.name), slices.Sorted(maps.Keys(c.Runtimes))
 	if !AgentName.MatchString(v.name) {
 		v.fail("%q %s", a.ID, nameFix)
@@ -76,7 +77,7 @@ func (c *Config) readAgent(v value) Agent {
 		"interactive":  func(v value) { a.OneShot = !v.flag() },
 		"triggers": func(list value) {
 			for _, item := range list.items() {
-				readTrigger(item, v, &a.Agent)
+				readTrigger(item, v, &a)
 			}
 		},
 		"mcp":           into(&a.Servers, listOf(c.server)),
@@ -92,7 +93,7 @@ func (c *Config) readAgent(v value) Agent {
 	}
 	for _, s := range Surfaces {
 		known[string(s.Name)] = func(v value) {
-			app := App{On: s.Name}
+			app := agent.App{On: s.Name}
 			s.read(v, &app)
 			a.Apps = append(a.Apps, app)
 		}
@@ -101,7 +102,7 @@ func (c *Config) readAgent(v value) Agent {
 	if v.member("runtime").empty() {
 		v.fail("it has no runtime; add \"runtime: %s\"", strings.Join(runtimes, `" or "runtime: `))
 	}
-	hasCode := len(a.Repos) > 0 || slices.ContainsFunc(a.Apps, func(app App) bool { return app.surface().forge })
+	hasCode := len(a.Repos) > 0 || slices.ContainsFunc(a.Apps, func(app agent.App) bool { return surfaceOf(app).forge })
 	if a.Provider = c.Runtimes[a.Runtime].Provider; hasCode && v.member("network").empty() {
 		a.Network = registries
 	}

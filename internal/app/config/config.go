@@ -54,7 +54,7 @@ type Config struct {
 	// Runtimes has an entry for each that Parley knows, and for each that the file adds.
 	Runtimes map[string]Runtime
 	// Agents are in the file's order. With none, the server offers one per runtime that it finds.
-	Agents []Agent
+	Agents []agent.Agent
 
 	// hidden holds the secrets among the servers' settings.
 	hidden []string
@@ -79,19 +79,13 @@ type Provider struct {
 	ElectionModel string
 }
 
-// Agent is an agent with its surfaces.
-type Agent struct {
-	agent.Agent
-	Apps []App
-}
-
 // DefaultAgent is an agent with nothing set, which is named after its runtime.
-func (c *Config) DefaultAgent(runtime string) Agent {
-	return Agent{Agent: agent.Agent{
+func (c *Config) DefaultAgent(runtime string) agent.Agent {
+	return agent.Agent{
 		ID: chat.AgentID(runtime), Handle: runtime, Runtime: runtime, Provider: c.Runtimes[runtime].Provider,
 		Policy: c.Policy, Escalate: c.Escalate, MaxSteps: 100, Budget: usage.Caps{Session: usage.Dollars(25), Day: usage.Dollars(200)},
 		Allow: route.Allow{Members: true}, Follow: route.FollowOwn, WarmFor: 10 * time.Minute, SpareFor: time.Hour, Limits: sandbox.UsualLimits,
-	}}
+	}
 }
 
 // Keep takes from a running server's configuration the keys that only a start can change, and lists those that differed.

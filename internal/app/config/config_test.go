@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"parley/internal/agent"
 	"parley/internal/gateway/git"
 	"parley/internal/surface/slack"
 
@@ -107,7 +108,7 @@ func TestAFileWorksHoweverItWasSaved(t *testing.T) {
 			want.Allow = route.Allow{People: []chat.PersonID{"U0999"}, Accounts: []string{"ana"}}
 			want.Budget.Session, want.Budget.PersonDay, want.Budget.Day = usage.Dollars(1000.5), usage.Dollars(5), 0
 			want.Skills = []skill.Skill{{Name: "review", Description: "Reviews a café.", Text: "Read it.\nThen say.", Dir: filepath.Join(dir, "skills/Review")}}
-			want.Apps = []config.App{{On: "slack", Setup: slack.Options{BotToken: "xoxb-from-variable", AppToken: "xapp-in-place", APIURL: "https://slack.com/api/"}, Watch: []string{"#help", "#general", "C0123"}}}
+			want.Apps = []agent.App{{On: "slack", Setup: slack.Options{BotToken: "xoxb-from-variable", AppToken: "xapp-in-place", APIURL: "https://slack.com/api/"}, Watch: []string{"#help", "#general", "C0123"}}}
 			if !reflect.DeepEqual(c.Agents[0], want) {
 				t.Errorf("got %+v", c.Agents[0])
 			}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"parley/internal/agent"
 	"parley/internal/domain/chat"
 	"parley/internal/gateway/connector"
 	"parley/internal/gateway/model"
@@ -68,7 +69,7 @@ func readConfig(root value) *Config {
 			})
 		},
 	})
-	if c.Sandbox == NoSandbox && slices.ContainsFunc(c.Agents, func(a Agent) bool { return a.PerPerson }) {
+	if c.Sandbox == NoSandbox && slices.ContainsFunc(c.Agents, func(a agent.Agent) bool { return a.PerPerson }) {
 		root.member("sandbox").fail("without one, an agent could read everyone's logins; remove this, or `login: per_person`")
 	}
 	if c.Sandbox == NoSandbox && slices.ContainsFunc(c.Servers, func(s connector.Server) bool { return s.Personal != "" }) {

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"parley/internal/agent"
 	"parley/internal/domain/chat"
 	"parley/internal/lib/textfile"
-	"parley/internal/surface"
 	"parley/internal/surface/discord"
 	"parley/internal/surface/github"
 	"parley/internal/surface/linear"
@@ -16,22 +16,14 @@ import (
 	"parley/internal/surface/teams"
 )
 
-// App is an agent's presence on a surface.
-type App struct {
-	On chat.Surface
-	surface.Setup
-	// Watch holds channel ids, and names that begin with "#".
-	Watch []string
-}
-
-func (a App) surface() Surface {
-	return Surfaces[slices.IndexFunc(Surfaces, func(s Surface) bool { return s.Name == a.On })]
+func surfaceOf(app agent.App) Surface {
+	return Surfaces[slices.IndexFunc(Surfaces, func(s Surface) bool { return s.Name == app.On })]
 }
 
 // Surface is what the configuration knows of one.
 type Surface struct {
 	Name chat.Surface
-	read func(value, *App)
+	read func(value, *agent.App)
 	// tokens is how many of an app's Secrets, from the first, no other app has. Agents may share the rest, such as a webhook's.
 	tokens int
 	// forge is set where a thread brings a repository with it.
@@ -106,7 +98,7 @@ func (v value) need(names ...string) {
 	}
 }
 
-func readSlack(v value, app *App) {
+func readSlack(v value, app *agent.App) {
 	s := slack.Options{APIURL: slack.APIURL}
 	v.fields(keys{
 		"bot_token":      into(&s.BotToken, secret(`^(xoxe\.)?xoxb-[!-~]+$`, "a bot token begins with xoxb-; copy it from the app's OAuth & Permissions page")),
@@ -130,7 +122,7 @@ func (v value) slash() string {
 	return matching(`^/[\w-]{1,31}$`, "is not a slash command; write it like /echo")(v)
 }
 
-func readGitHub(v value, app *App) {
+func readGitHub(v value, app *agent.App) {
 	o := github.Options{URL: "https://github.com"}
 	account := matching(github.AccountPattern, "is not an account; give a user's or an organisation's login or id")
 	v.fields(keys{
@@ -151,7 +143,7 @@ func readGitHub(v value, app *App) {
 	app.Setup = o
 }
 
-func readLinear(v value, app *App) {
+func readLinear(v value, app *agent.App) {
 	o := linear.Options{APIURL: "https://api.linear.app", UploadsURL: "https://uploads.linear.app"}
 	v.fields(keys{
 		"client_id": into(&o.ClientID, value.text), "client_secret": into(&o.ClientSecret, word), "webhook_secret": into(&o.WebhookSecret, word),
@@ -161,7 +153,7 @@ func readLinear(v value, app *App) {
 	app.Setup = o
 }
 
-func readTeams(v value, app *App) {
+func readTeams(v value, app *agent.App) {
 	o := teams.Options{
 		ServiceURL: "https://smba.trafficmanager.net/teams", LoginURL: "https://login.microsoftonline.com",
 		MetadataURL: "https://login.botframework.com/v1/.well-known/openidconfiguration", Issuer: "https://api.botframework.com",
@@ -178,7 +170,7 @@ func readTeams(v value, app *App) {
 	app.Setup = o
 }
 
-func readDiscord(v value, app *App) {
+func readDiscord(v value, app *agent.App) {
 	o := discord.Options{APIURL: "https://discord.com/api/v10"}
 	v.fields(keys{
 		"token":   into(&o.Token, word),
@@ -191,7 +183,7 @@ func readDiscord(v value, app *App) {
 	app.Setup = o
 }
 
-func readSentry(v value, app *App) {
+func readSentry(v value, app *agent.App) {
 	var o sentry.Options
 	v.fields(keys{"client_secret": into(&o.ClientSecret, word)})
 	v.need("client_secret")
@@ -199,8 +191,8 @@ func readSentry(v value, app *App) {
 }
 
 // ReadApp reads one app's settings by themselves. Its paths must be absolute.
-func ReadApp(s Surface, text string, getenv func(string) string) (App, error) {
-	app := App{On: s.Name}
+func ReadApp(s Surface, text string, getenv func(string) string) (agent.App, error) {
+	app := agent.App{On: s.Name}
 	documents, err := textfile.YAML(text)
 	if err != nil {
 		return app, err

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"parley/internal/agent"
 	"parley/internal/gateway/connector"
 	"parley/internal/gateway/git"
 	"parley/internal/lib/live"
@@ -75,12 +76,12 @@ func Doctor(ctx context.Context, cfg *config.Config) (all []Finding) {
 		report("runtimes", "", checkRuntime(ctx, boxes, nil))
 	}
 	for _, name := range slices.Sorted(maps.Keys(cfg.Runtimes)) {
-		if boxes != nil && slices.ContainsFunc(agents, func(a config.Agent) bool { return a.Runtime == name }) {
+		if boxes != nil && slices.ContainsFunc(agents, func(a agent.Agent) bool { return a.Runtime == name }) {
 			report(name, programPath(cfg, name)+" starts", checkRuntime(ctx, boxes, found[name]))
 		}
 	}
 	for _, p := range slices.Sorted(maps.Keys(cfg.Providers)) {
-		if users := slices.DeleteFunc(slices.Clone(agents), func(a config.Agent) bool { return a.Provider != p }); len(users) > 0 {
+		if users := slices.DeleteFunc(slices.Clone(agents), func(a agent.Agent) bool { return a.Provider != p }); len(users) > 0 {
 			say, err := checkLogin(ctx, cfg.Providers[p].Settings, users)
 			report(string(p), say, err)
 		}
@@ -106,14 +107,14 @@ func Doctor(ctx context.Context, cfg *config.Config) (all []Finding) {
 var unheard = surface.Env{Transport: http.DefaultTransport, Log: slog.New(slog.DiscardHandler)}
 
 // CheckApp tries an app's settings, and describes it.
-func CheckApp(ctx context.Context, app config.App) (string, error) {
+func CheckApp(ctx context.Context, app agent.App) (string, error) {
 	if checker, ok := app.Open(unheard).(surface.Checker); ok {
 		return checker.Check(ctx, app.Watch)
 	}
 	return "it only receives, so there is nothing to try", nil
 }
 
-func checkRepo(ctx context.Context, a config.Agent, r git.Repo) error {
+func checkRepo(ctx context.Context, a agent.Agent, r git.Repo) error {
 	for _, app := range a.Apps {
 		if f, ok := app.Open(unheard).(surface.Forge); ok && r.Token == "" && f.Hosts(r.URL) {
 			r.Token, _ = f.IssueToken(ctx, r.URL, false) // a public one needs none
@@ -220,7 +221,7 @@ func checkRuntime(ctx context.Context, boxes sandbox.Sandbox, r runtime.Runtime)
 	return nil
 }
 
-func checkLogin(ctx context.Context, login model.Settings, users []config.Agent) (string, error) {
+func checkLogin(ctx context.Context, login model.Settings, users []agent.Agent) (string, error) {
 	fix := fmt.Sprintf("set %s, or providers.%s.api_key", config.KeyVariable(login.Provider), login.Provider)
 	if login.APIKey != "" {
 		if err := model.Check(ctx, http.DefaultTransport, model.NewLogin(login)); err != nil {

@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"time"
 
+	"parley/internal/agent"
 	"parley/internal/app/config"
 	"parley/internal/gateway/connector"
 	"parley/internal/lib/panics"
@@ -77,7 +78,7 @@ func (r *reloader) reload() error {
 		return err
 	case cfg.Blank && !r.started.Blank:
 		return errors.New("the file is empty or gone; to run on the defaults, start the server again")
-	case r.started.Sandbox == config.NoSandbox && slices.ContainsFunc(cfg.Agents, func(a config.Agent) bool { return a.PerPerson }),
+	case r.started.Sandbox == config.NoSandbox && slices.ContainsFunc(cfg.Agents, func(a agent.Agent) bool { return a.PerPerson }),
 		r.started.Sandbox == config.NoSandbox && slices.ContainsFunc(cfg.Servers, func(s connector.Server) bool { return s.Personal != "" }):
 		return errors.New("people's own logins and connections need the sandbox; start the server again")
 	}

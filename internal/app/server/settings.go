@@ -43,7 +43,7 @@ func (w *wiring) settings(cfg *config.Config) (s Settings, err error) {
 }
 
 // configuredAgents is, for a file that names none, one for each of these runtimes.
-func configuredAgents(cfg *config.Config, runtimes map[string]runtime.Runtime) (all []config.Agent) {
+func configuredAgents(cfg *config.Config, runtimes map[string]runtime.Runtime) (all []agent.Agent) {
 	if len(cfg.Agents) > 0 {
 		return cfg.Agents
 	}
@@ -64,10 +64,10 @@ func (w *wiring) agents(cfg *config.Config, runtimes map[string]runtime.Runtime)
 		if cfg.Providers[a.Provider].APIKey == "" && !a.PerPerson {
 			w.log.Warn(a.NoLogin)
 		}
-		if err := w.launcher.Install(&a.Agent); err != nil {
+		if err := w.launcher.Install(&a); err != nil {
 			return nil, err
 		}
-		set[a.ID] = a.Agent
+		set[a.ID] = a
 	}
 	if len(set) == 0 {
 		w.log.Warn("no runtime is installed, so there are no agents; run `parley runtimes install` and start again")
