@@ -1,7 +1,6 @@
 package scenario
 
 import (
-	"errors"
 	"go/ast"
 	"go/parser"
 	"go/token"
@@ -9,39 +8,65 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
 
+var (
+	ruleInSpec = regexp.MustCompile(`(?m)^- \*\*([A-Z]+)-(\d+)\*\*`)
+	ruleInName = regexp.MustCompile(`(ADDR|TURN|SHOW|CMD|AUTH|FILE|LIFE|ASK|ROOM)-?(\d+)`)
+)
+
+func ruleIDs(pattern *regexp.Regexp, text string) (ids []string) {
+	for _, match := range pattern.FindAllStringSubmatch(text, -1) {
+		ids = append(ids, match[1]+"-"+match[2])
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}
+
 // An id counts in the name of a test or a subtest. One in a comment or in a failure's text does not.
-func TestEveryRuleIsNamedByATest(t *testing.T) {
-	behaviour, err := os.ReadFile("../../../shared/behaviour.md")
-	if errors.Is(err, fs.ErrNotExist) {
-		t.Skip("the rules are in shared/behaviour.md, and no such folder is beside this checkout")
-	} else if err != nil {
+func TestTheSpecAndTheTestsNameTheSameRules(t *testing.T) {
+	spec, err := os.ReadFile("../../docs/spec.md")
+	if err != nil {
 		t.Fatal(err)
 	}
-	var names []string
-	err = filepath.WalkDir("../..", func(path string, _ fs.DirEntry, err error) error {
-		if err != nil || !strings.HasSuffix(path, "_test.go") {
-			return err
+	promised := ruleIDs(ruleInSpec, string(spec))
+	tested := ruleIDs(ruleInName, strings.Join(testNamesIn(t, "../../internal", "../../test"), " "))
+	if len(promised) == 0 {
+		t.Fatal("docs/spec.md has no rules")
+	}
+	for _, id := range promised {
+		if !slices.Contains(tested, id) {
+			t.Errorf("no test is named after %s", id)
 		}
-		file, err := parser.ParseFile(token.NewFileSet(), path, nil, parser.SkipObjectResolution)
-		if err == nil {
+	}
+	for _, id := range tested {
+		if !slices.Contains(promised, id) {
+			t.Errorf("a test is named after %s, which docs/spec.md does not have", id)
+		}
+	}
+}
+
+func testNamesIn(t *testing.T, folders ...string) (names []string) {
+	for _, folder := range folders {
+		err := filepath.WalkDir(folder, func(path string, _ fs.DirEntry, err error) error {
+			if err != nil || !strings.HasSuffix(path, "_test.go") {
+				return err
+			}
+			file, err := parser.ParseFile(token.NewFileSet(), path, nil, parser.SkipObjectResolution)
+			if err != nil {
+				return err
+			}
 			names = append(names, testNames(file)...)
-		}
-		return err
-	})
-	rules := regexp.MustCompile(`(?m)^- \*\*([A-Z]+)-(\d+)\*\*`).FindAllSubmatch(behaviour, -1)
-	if err != nil || len(rules) == 0 {
-		t.Fatalf("found %d rules: %v", len(rules), err)
-	}
-	all := strings.Join(names, " ")
-	for _, id := range rules {
-		if !regexp.MustCompile(string(id[1]) + "-?" + string(id[2]) + `(\D|$)`).MatchString(all) {
-			t.Errorf("no test is named after %s-%s", id[1], id[2])
+			return nil
+		})
+		if err != nil {
+			t.Fatal(err)
 		}
 	}
+	return names
 }
 
 func testNames(file *ast.File) (names []string) {
