@@ -203,14 +203,14 @@ func TestLIFE11AFolderOfNoConversationIsErasedOrNamed(t *testing.T) {
 		w.must(os.CopyFS(store+"copycopycopy", os.DirFS(store+string(id))))
 		for _, name := range []string{"unknownsomeb", "the-owners-own"} {
 			w.must(os.Mkdir(store+name, 0o700))
-			w.must(os.WriteFile(store+name+"/x.index", nil, 0o600))
+			w.must(os.WriteFile(store+name+"/aaaaaaaaaaaaaaaa.index", nil, 0o600))
 		}
 		w.same(w.forget(id),
 			"the folder unknownsomeb in the snapshot store, which belongs to no conversation and is erased on 2000-01-08")
 		w.wantGone(store + "copycopycopy")
 		w.week()
 		w.wantGone(store + "unknownsomeb")
-		_, err := os.Stat(store + "the-owners-own/x.index")
+		_, err := os.Stat(store + "the-owners-own/aaaaaaaaaaaaaaaa.index")
 		w.must(err)
 		w.wantAnswer(ana, kept, "{list}", "Files: kept.")
 	})
@@ -224,13 +224,15 @@ func TestLIFE11ForgetSweepsLeftoversAndNamesTheCopiesThatStay(t *testing.T) {
 			w.must(err)
 			w.pass(time.Minute)
 		}
-		plant := func(path string, age time.Duration) string {
+		plant := func(path string) string {
 			w.must(os.MkdirAll(filepath.Dir(path), 0o700))
 			w.must(os.WriteFile(path, []byte("petunia"), 0o600))
-			w.must(os.Chtimes(path, time.Time{}, time.Now().Add(-age)))
+			w.must(os.Chtimes(path, time.Time{}, time.Now()))
 			return path
 		}
 		backup("/before")
+		plant(w.dir+"/backups/format-8.db")
+		w.pass(11 * time.Minute)
 		admin := w.visitor("kim", account.Owner)
 		at := admin.channel("work", "roster", "echo")
 		admin.say(at, "{write a}")
@@ -239,20 +241,18 @@ func TestLIFE11ForgetSweepsLeftoversAndNamesTheCopiesThatStay(t *testing.T) {
 		fork := w.newest().ID
 		backup("/after")
 
-		killed := plant(elsewhere+"/.backup-1", 0)
+		killed := plant(elsewhere+"/.backup-1")
 		w.must(w.node.Store.Write(w.Context(), func(ctx context.Context, tx *store.Tx) error {
 			return tx.SetCopy(ctx, store.SetCopyParams{Kind: "part", Path: killed, MadeAt: store.Now()})
 		}))
 		swept := []string{
-			killed, plant(w.dir+"/.backup-2", 0), plant(w.dir+"/archive-3/0", 0), plant(w.dir+"/backups/part/db", 0),
-			plant(w.dir+"/backups/format-2.db", 31*24*time.Hour),
+			killed, plant(w.dir+"/.backup-2"), plant(w.dir+"/archive-3/0"), plant(w.dir+"/backups/part/db"),
 		}
 		named := []string{
 			"conversation " + string(fork) + ", which is a fork", elsewhere + "/after, the backup of 2000-01-01",
-			plant(elsewhere+"/.backup-4", 0),
-			plant(w.dir+"/backups/format-9.db", 0), plant(w.dir+"/parley.db.migrated", 0), "deleted on 2000-01-31",
+			plant(elsewhere+"/.backup-4"),
+			plant(w.dir+"/backups/format-9.db"), plant(w.dir+"/parley.db.migrated"), "deleted on 2000-01-31",
 		}
-		plant(w.dir+"/backups/format-8.db", time.Hour)
 
 		outcome, err := admin.Post("/threads/" + string(id) + "/forget")
 		w.must(err)

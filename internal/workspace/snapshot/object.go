@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/klauspost/compress/zstd"
@@ -16,6 +17,20 @@ import (
 
 // window bounds what the compressor and the decompressor hold in memory.
 const window = 512 << 10
+
+// objectName matches the names that spooler.write gives.
+var objectName = regexp.MustCompile(`^[a-z2-7]{16}\.(index|tar\.zst)$`)
+
+// Objects leaves out of a listing whatever is not a part of a snapshot. The store's owner may keep other files there.
+func (l Listing) Objects() []string {
+	var names []string
+	for name := range l {
+		if objectName.MatchString(name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
 
 // spooler writes one capture's objects.
 type spooler struct {

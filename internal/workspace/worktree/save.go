@@ -4,8 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"maps"
-	"slices"
 
 	"parley/internal/lib/async"
 	"parley/internal/lib/panics"
@@ -164,7 +162,7 @@ func (t *Tree) prune(ctx context.Context, unused snapshot.Listing, needed []stri
 				delete(unused, o.Name)
 			}
 		}
-		if err := shelf.Delete(ctx, string(t.id), slices.Collect(maps.Keys(unused))...); err != nil && ctx.Err() == nil {
+		if err := shelf.Delete(ctx, string(t.id), unused.Objects()...); err != nil && ctx.Err() == nil {
 			t.log.Warn("cannot drop an old snapshot; the next save will", "err", err)
 		}
 	}

@@ -3,7 +3,6 @@ package worktree
 import (
 	"context"
 	"errors"
-	"maps"
 	"regexp"
 	"slices"
 	"time"
@@ -64,7 +63,7 @@ func (k *Manager) objectsOf(ctx context.Context, id chat.ConversationID) (names 
 		if err != nil {
 			return nil, err
 		}
-		names = slices.AppendSeq(names, maps.Keys(held))
+		names = append(names, held.Objects()...)
 	}
 	return names, nil
 }
@@ -106,7 +105,7 @@ func (k *Manager) findStrays(ctx context.Context) error {
 }
 
 func (k *Manager) noteUnknown(ctx context.Context, id chat.ConversationID) error {
-	// The group may be that of a conversation that was erased a moment ago.
+	// The group may be that of a conversation that was erased a moment ago, or a folder of the store's owner.
 	held, err := k.objectsOf(ctx, id)
 	if err != nil || len(held) == 0 {
 		return err
@@ -161,7 +160,7 @@ func (k *Manager) eraseGroup(ctx context.Context, id chat.ConversationID) error 
 	for _, shelf := range k.shelves {
 		held, err := shelf.List(ctx, string(id))
 		if err == nil {
-			err = shelf.Delete(ctx, string(id), slices.Collect(maps.Keys(held))...)
+			err = shelf.Delete(ctx, string(id), held.Objects()...)
 		}
 		errs = append(errs, err)
 	}

@@ -104,11 +104,12 @@ func (s *BlobStore) Groups(ctx context.Context) (groups []string, _ error) {
 // List implements snapshot.Shelf.
 func (s *BlobStore) List(ctx context.Context, group string) (snapshot.Listing, error) {
 	all := snapshot.Listing{}
-	for o := range s.client.ListObjectsIter(ctx, s.bucket, minio.ListObjectsOptions{Prefix: s.key(group, "") + "/", Recursive: true}) {
+	options := minio.ListObjectsOptions{Prefix: s.key(group, "") + "/", Recursive: true}
+	for o := range s.client.ListObjectsIter(ctx, s.bucket, options) {
 		if o.Err != nil {
 			return nil, o.Err
 		}
-		all[path.Base(o.Key)] = o.Size
+		all[strings.TrimPrefix(o.Key, options.Prefix)] = o.Size
 	}
 	return all, ctx.Err()
 }
