@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"log/slog"
 	"os"
 	"path/filepath"
 
@@ -28,6 +29,8 @@ type Place struct {
 	// Dir is the data folder. Shelf is nil if the snapshots are there too.
 	Dir   string
 	Blobs snapshot.BlobStore
+	// Log is told when a copy will be deleted, unless it is nil.
+	Log *slog.Logger
 }
 
 // Report says what was moved.

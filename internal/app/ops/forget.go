@@ -94,7 +94,8 @@ func (s *Service) sweepStore(ctx context.Context, id chat.ConversationID, refs [
 
 // sweepFolder erases what cut-off backups and migrations have left, and describes the copies that stay.
 func (s *Service) sweepFolder(ctx context.Context, c store.Conversation) []string {
-	place, node := archive.Place{Store: s.Store, Dir: s.Trees.Dir}, s.Inbox.Member.ID
+	place := archive.Place{Store: s.Store, Dir: s.Trees.Dir, Log: s.Trees.Log}
+	node := s.Inbox.Member.ID
 	if err := place.Tend(ctx, node); err != nil {
 		s.Trees.Log.Error("cannot sweep the data folder", "err", err)
 	}

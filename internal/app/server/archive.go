@@ -112,7 +112,7 @@ func offline(ctx context.Context, cfg *config.Config, do func(archive.Place) (ar
 }
 
 func (n *Node) tendCopies(ctx context.Context) error {
-	return archive.Place{Store: n.Store, Dir: n.Launcher.Dir}.Tend(ctx, n.Member.ID)
+	return archive.Place{Store: n.Store, Dir: n.Launcher.Dir, Log: n.Log}.Tend(ctx, n.Member.ID)
 }
 
 // checkMigrated keeps a server on an empty PostgreSQL from taking all the files in its data folder for leftovers.
