@@ -11,7 +11,8 @@ import (
 
 const forkClaims = `-- name: ForkClaims :exec
 INSERT INTO claimed_threads (lane)
-SELECT REPLACE(c.lane, ' ' || CAST($1 AS TEXT), ' ' || CAST($2 AS TEXT)) || CAST($3 AS TEXT) FROM claimed_threads c WHERE c.lane LIKE '% ' || CAST($1 AS TEXT) || ' %'
+SELECT REPLACE(c.lane, ' ' || CAST($1 AS TEXT), ' ' || CAST($2 AS TEXT)) || CAST($3 AS TEXT)
+FROM claimed_threads c WHERE c.lane LIKE '% ' || CAST($1 AS TEXT) || ' %'
 `
 
 func (q *Queries) ForkClaims(ctx context.Context, parent string, fork string, suffix string) error {
@@ -20,9 +21,11 @@ func (q *Queries) ForkClaims(ctx context.Context, parent string, fork string, su
 }
 
 const forkConversation = `-- name: ForkConversation :exec
-INSERT INTO conversations (id, surface, workspace, channel, thread, agent, app, place, private, model, statusline, follow, read_at, created_at, updated_at)
-SELECT CAST($1 AS TEXT), c.surface, c.workspace, r.id, c.thread, c.agent, c.app, '#' || r.name, r.private, c.model, c.statusline, c.follow,
-       0, r.created_at, r.created_at
+INSERT INTO conversations (
+    id, surface, workspace, channel, thread, agent, app, place, private, model, statusline, follow, read_at,
+    created_at, updated_at)
+SELECT CAST($1 AS TEXT), c.surface, c.workspace, r.id, c.thread, c.agent, c.app, '#' || r.name, r.private,
+       c.model, c.statusline, c.follow, 0, r.created_at, r.created_at
 FROM conversations c, rooms r WHERE c.id = $2 AND r.id = $3
 `
 
@@ -33,35 +36,45 @@ func (q *Queries) ForkConversation(ctx context.Context, copy string, original ch
 
 const forkEvents = `-- name: ForkEvents :exec
 INSERT INTO events (conversation_id, seq, turn_id, kind, body, created_at, reader)
-SELECT CAST($1 AS TEXT), e.seq, CASE WHEN e.turn_id = '' THEN '' ELSE e.turn_id || CAST($2 AS TEXT) END, e.kind, e.body, e.created_at, e.reader
-FROM events e WHERE e.conversation_id = $3 AND (e.created_at <= $4 OR e.seq <= (
-    SELECT MIN(z.seq) FROM events z WHERE z.conversation_id = $3 AND z.seq >= $5 AND z.kind = 'turn_ended'))
+SELECT CAST($1 AS TEXT), e.seq, CASE WHEN e.turn_id = '' THEN '' ELSE e.turn_id || CAST($2 AS TEXT) END,
+       e.kind, e.body, e.created_at, e.reader
+FROM events e WHERE e.conversation_id = $3
+    AND e.seq < COALESCE(
+        (SELECT MIN(t.first_seq) FROM turns t WHERE t.conversation_id = $3 AND t.first_seq > $4),
+        e.seq + 1)
+    AND (e.created_at <= $5 OR e.seq <= (
+        SELECT MIN(z.seq) FROM events z
+        WHERE z.conversation_id = $3 AND z.seq >= $4 AND z.kind = 'turn_ended'))
 `
 
 type ForkEventsParams struct {
 	Copy     string
 	Suffix   string
 	Original chat.ConversationID
-	Until    Time
 	LastTurn int64
+	Until    Time
 }
 
+// The events up to the end of the last turn, and then Parley's own lines up to the post, but nothing of a later turn.
 func (q *Queries) ForkEvents(ctx context.Context, arg ForkEventsParams) error {
 	_, err := q.db.ExecContext(ctx, forkEvents,
 		arg.Copy,
 		arg.Suffix,
 		arg.Original,
-		arg.Until,
 		arg.LastTurn,
+		arg.Until,
 	)
 	return err
 }
 
 const forkFreshStart = `-- name: ForkFreshStart :exec
 UPDATE conversations SET fresh_at = n.sent_at, fresh_seq = COALESCE(
-    (SELECT MIN(t.first_seq) - 1 FROM turns t JOIN inputs i ON i.turn_id = t.id WHERE t.conversation_id = $1 AND i.sent_at > n.sent_at),
+    (SELECT MIN(t.first_seq) - 1 FROM turns t JOIN inputs i ON i.turn_id = t.id
+     WHERE t.conversation_id = $1 AND i.sent_at > n.sent_at),
     (SELECT MAX(e.seq) FROM events e WHERE e.conversation_id = $1))
-FROM (SELECT f.sent_at FROM inputs f WHERE f.conversation_id = $1 AND f.kind = 'forget' ORDER BY f.sent_at DESC LIMIT 1) n WHERE conversations.id = $1
+FROM (SELECT f.sent_at FROM inputs f WHERE f.conversation_id = $1 AND f.kind = 'forget'
+      ORDER BY f.sent_at DESC LIMIT 1) n
+WHERE conversations.id = $1
 `
 
 // The copy forgets what came before the last !new that it has.
@@ -72,8 +85,10 @@ func (q *Queries) ForkFreshStart(ctx context.Context, conversationID chat.Conver
 
 const forkInputs = `-- name: ForkInputs :exec
 INSERT INTO inputs (id, conversation_id, message_id, kind, state, message, reason, turn_id, sent_at)
-SELECT i.id || CAST($1 AS TEXT), CAST($2 AS TEXT), i.message_id || CAST($1 AS TEXT), i.kind, i.state, i.message, i.reason, COALESCE(t.id, ''), i.sent_at
-FROM inputs i LEFT JOIN turns t ON t.id = i.turn_id || CAST($1 AS TEXT) WHERE i.conversation_id = $3 AND i.state = 'taken'
+SELECT i.id || CAST($1 AS TEXT), CAST($2 AS TEXT), i.message_id || CAST($1 AS TEXT), i.kind, i.state,
+       i.message, i.reason, COALESCE(t.id, ''), i.sent_at
+FROM inputs i LEFT JOIN turns t ON t.id = i.turn_id || CAST($1 AS TEXT)
+WHERE i.conversation_id = $3 AND i.state = 'taken'
     AND (t.id IS NOT NULL OR i.kind = 'forget' AND i.sent_at <= $4)
 `
 
@@ -97,8 +112,12 @@ func (q *Queries) ForkInputs(ctx context.Context, arg ForkInputsParams) error {
 const forkPosts = `-- name: ForkPosts :exec
 
 INSERT INTO room_posts (id, room_id, thread, once_key, person, content, audience, replies, revision, created_at)
-SELECT p.id || CAST($1 AS TEXT), CAST($2 AS TEXT), CASE WHEN p.thread = 'main' THEN p.thread ELSE p.thread || CAST($1 AS TEXT) END, p.once_key, p.person, p.content, '',
-       (SELECT COUNT(*) FROM room_posts r WHERE r.room_id = p.room_id AND r.thread = p.id AND r.audience = '' AND r.created_at <= $3), 0, p.created_at
+SELECT p.id || CAST($1 AS TEXT), CAST($2 AS TEXT),
+       CASE WHEN p.thread = 'main' THEN p.thread ELSE p.thread || CAST($1 AS TEXT) END,
+       p.once_key, p.person, p.content, '',
+       (SELECT COUNT(*) FROM room_posts r
+        WHERE r.room_id = p.room_id AND r.thread = p.id AND r.audience = '' AND r.created_at <= $3),
+       0, p.created_at
 FROM room_posts p WHERE p.room_id = $4 AND p.audience = '' AND p.created_at <= $3
 `
 
@@ -121,8 +140,11 @@ func (q *Queries) ForkPosts(ctx context.Context, arg ForkPostsParams) error {
 }
 
 const forkTurns = `-- name: ForkTurns :exec
-INSERT INTO turns (id, conversation_id, first_seq, speaker, reached_model, ending, started_at, ended_at, undone, reader, private, searchable)
-SELECT t.id || CAST($1 AS TEXT), CAST($2 AS TEXT), t.first_seq, t.speaker, t.reached_model, t.ending, t.started_at, t.ended_at, t.undone, t.reader, t.private, TRUE
+INSERT INTO turns (
+    id, conversation_id, first_seq, speaker, reached_model, ending, started_at, ended_at, undone, reader, private,
+    searchable)
+SELECT t.id || CAST($1 AS TEXT), CAST($2 AS TEXT), t.first_seq, t.speaker, t.reached_model, t.ending,
+       t.started_at, t.ended_at, t.undone, t.reader, t.private, TRUE
 FROM turns t WHERE t.conversation_id = $3 AND t.first_seq <= $4
 `
 
@@ -144,9 +166,16 @@ func (q *Queries) ForkTurns(ctx context.Context, arg ForkTurnsParams) error {
 }
 
 const turnsUntil = `-- name: TurnsUntil :many
-SELECT id, conversation_id, first_seq, speaker, reached_model, ending, started_at, ended_at, undone, reader, private, searchable FROM turns WHERE conversation_id = $1 AND started_at <= $2 ORDER BY first_seq DESC
+SELECT t.id, t.conversation_id, t.first_seq, t.speaker, t.reached_model, t.ending, t.started_at, t.ended_at, t.undone, t.reader, t.private, t.searchable FROM turns t WHERE t.conversation_id = $1 AND t.first_seq < COALESCE((
+    SELECT MIN(later.first_seq) FROM turns later
+    WHERE later.conversation_id = $1 AND (later.started_at > $2 OR later.id IN (
+        SELECT i.turn_id FROM inputs i WHERE i.conversation_id = $1 GROUP BY i.turn_id HAVING MIN(i.sent_at) >= $2))
+), t.first_seq + 1)
+ORDER BY t.first_seq DESC
 `
 
+// The turns before the first one that follows a post, newest first. A turn's messages have the times of their posts,
+// which never go back as the clock can. Only a turn whose messages were queued is placed by its start.
 func (q *Queries) TurnsUntil(ctx context.Context, conversationID chat.ConversationID, startedAt Time) ([]Turn, error) {
 	rows, err := q.db.QueryContext(ctx, turnsUntil, conversationID, startedAt)
 	if err != nil {
