@@ -39,7 +39,8 @@ type Workspace interface {
 	Slot
 	Files
 	Processes
-	// EndTurn begins to save the files, and lets another conversation ask for the slot. It does not block.
+	// EndTurn begins to save the files, and lets another conversation ask for the slot. It blocks only while a
+	// full disk is relieved.
 	EndTurn()
 	// Close gives up the saves under way. Whatever is left is taken up by the conversation's next owner.
 	Close()

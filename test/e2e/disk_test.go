@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -13,7 +14,7 @@ import (
 	"parley/internal/runtime/claude"
 )
 
-// onSmallDisk starts a server whose data folder is a file system of 400 MiB.
+// onSmallDisk starts a server whose data folder is a file system of 400 MiB and 25,600 inodes.
 func onSmallDisk(t *testing.T, s setUp) (r *rig, data string) {
 	if os.Geteuid() != 0 {
 		t.Skip("only root can mount a small file system")
@@ -22,7 +23,7 @@ func onSmallDisk(t *testing.T, s setUp) (r *rig, data string) {
 	r = newRig(t, claude.Name, s)
 	r.must(r.server.Stop())
 	data = filepath.Join(r.server.Dir, "data")
-	r.must(unix.Mount("parley-test", data, "tmpfs", 0, "size=400m"))
+	r.must(unix.Mount("parley-test", data, "tmpfs", 0, "size=400m,nr_inodes=25600"))
 	t.Cleanup(func() { r.must(unix.Unmount(data, unix.MNT_DETACH)) })
 	r.start()
 	return r, data
@@ -65,13 +66,75 @@ func TestLIFE11ATurnThatFillsTheDiskIsStoppedAndTheOthersCarryOn(t *testing.T) {
 	r.wantText(r.health(), "200")
 }
 
+func TestLIFE11AnIdleConversationDoesNotPayForAnotherThatFillsTheDisk(t *testing.T) {
+	r, _ := onSmallDisk(t, setUp{})
+	idle := r.ask("{{run head -c 220M /dev/zero > result.bin}}")
+	r.settled(idle)
+	filler := r.ask("{{run cat /dev/zero > huge; sleep 600}}")
+	r.wantText(strings.Join(r.settled(filler), "\n"), "filling the server's disk", "work/huge", "!undo")
+	r.wantText(r.followUp(idle, "{{run wc -c result.bin}}"), "230686720")
+}
+
+func TestLIFE11AFullDiskCostsNoEarlierFileAndUndoIsPromisedOnlyIfItWorks(t *testing.T) {
+	r, _ := onSmallDisk(t, setUp{})
+	m := r.ask("{{run echo first > notes}}")
+	r.settled(m)
+	notices := func(command string) string {
+		before := len(r.settled(m))
+		r.followUp(m, "{{run "+command+"; sleep 600}}")
+		return strings.Join(r.settled(m)[before:], "\n")
+	}
+	r.wantText(notices("touch added; cat /dev/zero >> notes"), "added to the end of work/notes", "!undo")
+	r.wantText(r.command(m, "!undo"), "Undone")
+
+	// This is too large for a snapshot on the same disk.
+	r.followUp(m, "{{run head -c 220M /dev/urandom > data.bin}}")
+	told := notices("mv data.bin input.bin; cat /dev/zero > junk")
+	r.wantText(told, "work/junk")
+	if strings.Contains(told, "!undo returns") {
+		t.Errorf("it promises what cannot work: %s", told)
+	}
+	r.wantText(r.followUp(m, "{{run wc -c *}}"), "230686720 input.bin", " 6 notes")
+}
+
+func TestLIFE11ManySmallFilesCostNeitherSourceNorHistoryNorMemory(t *testing.T) {
+	const commit = "git init -q .; seq 9000 > main.go; git add .; " +
+		"git -c user.name=a -c user.email=a@b.c commit -qm petunia; git gc -q; mkdir modules; "
+	for name, fill := range map[string]string{
+		"bytes":  "head -c 400M /dev/zero | split -b 32k -a 5 - modules/",
+		"inodes": "cd modules; seq 30000 | xargs touch 2>/dev/null",
+	} {
+		t.Run(name, func(t *testing.T) {
+			r, _ := onSmallDisk(t, setUp{})
+			m := r.ask("{{run " + commit + fill + "; sleep 600}}")
+			r.wantText(strings.Join(r.settled(m), "\n"), "filling the server's disk", "files in work/modules")
+			r.wantText(strings.Join(r.settled(r.ask("{{say Hello.}}")), "\n"), "Hello.")
+			r.wantText(r.followUp(m, "{{run wc -l main.go; git log --oneline}}"), "9000 main.go", "petunia")
+		})
+	}
+}
+
+func TestLIFE11TheServerStartsWithNoInodeLeft(t *testing.T) {
+	r, data := onSmallDisk(t, setUp{})
+	r.settled(r.ask("{{say Hello.}}"))
+	r.must(r.server.Stop())
+	for i := 0; ; i++ {
+		if os.WriteFile(filepath.Join(data, "outside-"+strconv.Itoa(i)), nil, 0o600) != nil {
+			break
+		}
+	}
+	r.start()
+	r.wantText(r.health(), "200")
+}
+
 func TestLIFE11ATurnPastMaxDiskIsStoppedAndKeepsItsFiles(t *testing.T) {
 	r, _ := onSmallDisk(t, setUp{agent: "max_disk: 64MiB"})
 	m := r.ask("{{run fallocate -l 80M big; sleep 600}}")
 	r.wantText(strings.Join(r.settled(m), "\n"), "max_disk is 64 MiB", "The files stay")
 	r.wantText(r.followUp(m, "{{run ls; rm big}}"), "Output: big")
 
-	r.followUp(m, "{{run setsid sh -c 'until [ -e go ]; do sleep 0.1; done; fallocate -l 80M later; sleep 600' >/dev/null 2>&1 &}}")
+	const daemon = "until [ -e go ]; do sleep 0.1; done; fallocate -l 80M later; sleep 600"
+	r.followUp(m, "{{run setsid sh -c '"+daemon+"' >/dev/null 2>&1 &}}")
 	work, _ := filepath.Glob(filepath.Join(r.server.Dir, "data/conversations/*/work"))
 	r.must(os.WriteFile(filepath.Join(work[0], "go"), nil, 0o644))
 	r.until("the thread is told of the program that was left running", func() bool {

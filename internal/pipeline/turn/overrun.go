@@ -10,6 +10,7 @@ import (
 	"parley/internal/domain/chat"
 	"parley/internal/domain/event"
 	"parley/internal/workspace"
+	"parley/internal/workspace/disk"
 )
 
 // maxNamedFiles is how many removed files a notice names.
@@ -57,15 +58,31 @@ func overrunAdvice(o *workspace.Overrun) string {
 	if len(o.Removed) == 0 {
 		return "No file was removed."
 	}
-	var names []string
-	for _, f := range o.Removed[:min(len(o.Removed), maxNamedFiles)] {
-		names = append(names, fmt.Sprintf("%s (%s)", chat.ClipStart(chat.Visible(f.Path), 100), size(f.Bytes)))
+	var removals []string
+	for _, removal := range o.Removed[:min(len(o.Removed), maxNamedFiles)] {
+		removals = append(removals, describeRemoval(removal))
 	}
-	if more := len(o.Removed) - len(names); more > 0 {
-		names = append(names, fmt.Sprintf("and %d more", more))
+	if more := len(o.Removed) - len(removals); more > 0 {
+		removals = append(removals, fmt.Sprintf("and %d more", more))
 	}
-	return "To make room, the largest files that the turn wrote were removed: " + strings.Join(names, ", ") +
-		". Its other changes stay, and !undo returns to before it."
+	advice := "To make room, some of what it had just written was removed: " + strings.Join(removals, ", ") +
+		". All else stays."
+	if o.Undoable {
+		advice += " !undo returns to before this turn."
+	}
+	return advice
+}
+
+func describeRemoval(r disk.Removal) string {
+	path := chat.ClipStart(chat.Visible(r.Path), 100)
+	switch r.Kind {
+	case disk.NewFilesInFolder:
+		return fmt.Sprintf("the newest %d files in %s (%s)", r.Files, path, size(r.Bytes))
+	case disk.EndOfFile:
+		return fmt.Sprintf("what it added to the end of %s (%s)", path, size(r.Bytes))
+	default:
+		return fmt.Sprintf("%s (%s)", path, size(r.Bytes))
+	}
 }
 
 func size(bytes int64) string { return humanize.IBytes(uint64(bytes)) }

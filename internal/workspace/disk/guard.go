@@ -4,7 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"maps"
-	"path/filepath"
+	"math"
 	"slices"
 	"sync"
 	"time"
@@ -14,15 +14,14 @@ import (
 )
 
 const (
-	// A fast writer adds about a gigabyte a second, so the free space is read more often once little is left.
+	// The free space is read more often on a disk that is tight.
 	slowPoll, fastPoll = 500 * time.Millisecond, 25 * time.Millisecond
-	fastBelow          = 2 << 30
 	// idlePoll is for the ballast, while no sandbox is open.
 	idlePoll = time.Minute
-	// measureEvery catches a sandbox whose growth is hidden because something else frees as much.
-	measureEvery = 5 * time.Minute
-	// firstMeasure is how much must be written to the disk before a new sandbox is measured at all.
-	firstMeasure = 256 << 20
+	// checkEvery catches a sandbox whose growth is hidden because something else frees as much.
+	checkEvery = 5 * time.Minute
+	// firstCheck is how much must be written to the disk before a new sandbox's limit is checked at all.
+	firstCheck = 256 << 20
 	// maxLeeway is what a turn may write in a sandbox that is over its limit, so that the agent can clean up.
 	maxLeeway = 64 << 20
 )
@@ -30,29 +29,33 @@ const (
 // Guard watches the data folder's disk and the sandboxes on it.
 type Guard struct {
 	space   func() Space
-	ballast *Ballast
+	ballast *ballast
 	log     *slog.Logger
-	// opened and measureDue wake the two loops of Run.
-	opened, measureDue chan struct{}
+	// changed and walkDue wake the two loops of Run.
+	changed, walkDue chan struct{}
 
 	mu      sync.Mutex
 	watches map[*Watch]bool
-	// consumed adds up every fall in the free space. No sandbox can have grown by more.
+	// consumed adds up every fall in the free bytes. No sandbox can have grown by more.
 	consumed int64
 
-	// relieving is held during a search for the sandbox that fills the disk. It guards searchedAt, which is the free
-	// space at the last search that found none, or -1.
+	// relieving is held during a search for the sandbox that fills the disk. It guards searchedAt, which is what was
+	// free at the last search that found none, or nil.
 	relieving  sync.Mutex
-	searchedAt int64
+	searchedAt *amount
 }
 
 // NewGuard returns a guard that stops nothing until Run. If the disk is full already, it makes room for a start.
 func NewGuard(dir string, space func() Space, log *slog.Logger) *Guard {
 	g := &Guard{
-		space: space, ballast: &Ballast{Path: filepath.Join(dir, "ballast"), Space: space}, log: log,
-		opened: make(chan struct{}, 1), measureDue: make(chan struct{}, 1), watches: map[*Watch]bool{}, searchedAt: -1,
+		space:   space,
+		ballast: newBallast(dir, space),
+		log:     log,
+		changed: make(chan struct{}, 1),
+		walkDue: make(chan struct{}, 1),
+		watches: map[*Watch]bool{},
 	}
-	g.ballast.Release()
+	g.ballast.release()
 	return g
 }
 
@@ -63,53 +66,63 @@ func (g *Guard) Low() bool { return g.space().Low() }
 // releases some ballast. It reports whether there is room again.
 func (g *Guard) MakeRoom() bool {
 	g.relieve()
-	return g.ballast.Release()
+	return g.ballast.release()
 }
 
 // Watch begins to watch a sandbox, and begins its first turn. The watch must be closed.
 func (g *Guard) Watch(s Sandbox) *Watch {
-	w := &Watch{guard: g, sandbox: s, stopped: make(chan struct{})}
+	w := &Watch{guard: g, sandbox: s, stopped: make(chan struct{}), leastUsed: math.MaxInt64}
 	w.BeginTurn()
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	w.measureAfter, w.measureBy = g.consumed+min(s.Limit, firstMeasure), time.Now().Add(measureEvery)
+	w.checkAfter = g.consumed + min(s.Limit, firstCheck)
+	w.checkBy = time.Now().Add(checkEvery)
 	g.watches[w] = true
-	async.Notify(g.opened)
+	async.Notify(g.changed)
 	return w
 }
 
-// Run guards until ctx ends. Limits have a loop of their own, since measuring a large tree takes seconds.
+func (g *Guard) forget(w *Watch) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	delete(g.watches, w)
+}
+
+func (g *Guard) watched() []*Watch {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return slices.Collect(maps.Keys(g.watches))
+}
+
+// Run guards until ctx ends. Samples and limits have a loop of their own, since walking a large tree takes seconds.
 func (g *Guard) Run(ctx context.Context) {
-	var limits sync.WaitGroup
-	defer limits.Wait()
-	// After a panic below, the loop for the limits must end too.
+	var walking sync.WaitGroup
+	defer walking.Wait()
+	// After a panic in poll, the other loop must end too.
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	limits.Go(func() {
-		for {
-			select {
-			case <-g.measureDue:
-				panics.Log(g.log, g.enforceLimits)
-			case <-ctx.Done():
-				return
-			}
-		}
-	})
+	walking.Go(func() { g.walkWhenDue(ctx) })
+	g.poll(ctx)
+}
+
+func (g *Guard) poll(ctx context.Context) {
 	var filledAt time.Time
-	for before := g.space(); ctx.Err() == nil; {
+	before := g.space()
+	for ctx.Err() == nil {
 		now := g.space()
 		g.noteConsumed(before.Free - now.Free)
 		before = now
+		async.Notify(g.walkDue)
 		g.relieve()
 		if time.Since(filledAt) >= idlePoll {
 			filledAt = time.Now()
-			if err := g.ballast.Fill(); err != nil {
+			if err := g.ballast.fill(); err != nil {
 				g.log.Warn("cannot reserve disk space for the database", "err", err)
 			}
 		}
 		select {
 		case <-time.After(g.pollAfter(now)):
-		case <-g.opened:
+		case <-g.changed:
 		case <-ctx.Done():
 		}
 	}
@@ -119,34 +132,49 @@ func (g *Guard) pollAfter(now Space) time.Duration {
 	switch {
 	case len(g.watched()) == 0:
 		return idlePoll
-	case now.Free < fastBelow:
+	case now.tight():
 		return fastPoll
 	default:
 		return slowPoll
 	}
 }
 
-func (g *Guard) watched() []*Watch {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	return slices.Collect(maps.Keys(g.watches))
-}
-
 func (g *Guard) noteConsumed(bytes int64) {
 	g.mu.Lock()
+	defer g.mu.Unlock()
 	g.consumed += max(bytes, 0)
-	g.mu.Unlock()
-	if due, _ := g.dueForMeasure(); len(due) > 0 {
-		async.Notify(g.measureDue)
+}
+
+func (g *Guard) walkWhenDue(ctx context.Context) {
+	for {
+		select {
+		case <-g.walkDue:
+			panics.Log(g.log, g.takeSamples)
+			panics.Log(g.log, g.enforceLimits)
+		case <-ctx.Done():
+			return
+		}
 	}
 }
 
-// dueForMeasure lists the sandboxes that may have passed their limits.
-func (g *Guard) dueForMeasure() (due []*Watch, consumed int64) {
+func (g *Guard) takeSamples() {
+	space := g.space()
+	for _, w := range g.watched() {
+		if w.needsSample(space) {
+			w.sample()
+		}
+	}
+}
+
+// dueForCheck lists the sandboxes that may have passed their limits.
+func (g *Guard) dueForCheck() (due []*Watch, consumed int64) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for w := range g.watches {
-		if w.sandbox.Limit > 0 && !async.IsClosed(w.stopped) && (g.consumed >= w.measureAfter || time.Now().After(w.measureBy)) {
+		if w.sandbox.Limit == 0 || async.IsClosed(w.stopped) {
+			continue
+		}
+		if g.consumed >= w.checkAfter || time.Now().After(w.checkBy) {
 			due = append(due, w)
 		}
 	}
@@ -154,63 +182,69 @@ func (g *Guard) dueForMeasure() (due []*Watch, consumed int64) {
 }
 
 func (g *Guard) enforceLimits() {
-	due, consumed := g.dueForMeasure()
+	due, consumed := g.dueForCheck()
 	for _, w := range due {
-		used, limit := w.measure(), w.sandbox.Limit
+		from, _ := w.state()
+		used := w.measure(from)
+		total, limit := used.total.bytes, w.sandbox.Limit
 		leeway := min(maxLeeway, limit/10)
-		if used.total > limit && used.written > leeway {
-			w.stop(Overrun{Used: used.total, Limit: limit})
-			continue
-		}
+
 		g.mu.Lock()
-		w.measureAfter, w.measureBy = consumed+max(limit-used.total, leeway), time.Now().Add(measureEvery)
+		w.leastUsed = min(w.leastUsed, total)
+		// leastUsed catches a sandbox that grows in turns which each end before they are measured.
+		grown := max(used.growth.bytes, total-w.leastUsed)
+		w.checkAfter = consumed + max(limit-total, leeway)
+		w.checkBy = time.Now().Add(checkEvery)
 		g.mu.Unlock()
+
+		if total > limit && grown > leeway {
+			w.stopAtLimit(total)
+		}
 	}
 }
 
-// relieve stops sandboxes, the one that has written most first, for as long as they are what fills the disk.
+// relieve stops sandboxes, the one that is growing most first, for as long as they are what fills the disk.
 func (g *Guard) relieve() {
 	g.relieving.Lock()
 	defer g.relieving.Unlock()
 	for {
 		space := g.space()
 		if !space.critical() {
-			g.searchedAt = -1
+			g.searchedAt = nil
 			return
 		}
+		free, scarce := space.free(), space.scarce()
 		// Another search makes sense only once the space has fallen further.
-		if g.searchedAt >= 0 && space.Free >= g.searchedAt/2 {
+		if g.searchedAt != nil && free.of(scarce) >= g.searchedAt.of(scarce)/2 {
 			return
 		}
-		culprit, used := g.findCulprit(space)
+		culprit := g.findCulprit(space)
 		if culprit == nil {
-			g.searchedAt = space.Free
+			g.searchedAt = &free
 			return
 		}
-		culprit.stop(Overrun{FilledDisk: true, Used: used.total, Limit: culprit.sandbox.Limit})
-		g.mu.Lock()
-		delete(g.watches, culprit)
-		g.mu.Unlock()
+		culprit.stopAtFullDisk(scarce)
+		g.forget(culprit)
 	}
 }
 
-// findCulprit returns the sandbox that has written most in its turn. It returns nil if the sandboxes account for less
-// than half of the space that has gone since that turn began, since then something else is filling the disk.
-func (g *Guard) findCulprit(space Space) (culprit *Watch, most usage) {
-	var written int64
+// findCulprit returns the sandbox that has grown most since its mark. It returns nil if the sandboxes account for less
+// than half of what has gone since that mark, since then something else is filling the disk.
+func (g *Guard) findCulprit(space Space) *Watch {
+	scarce := space.scarce()
+	var culprit *Watch
+	var most, together, gone int64
 	for _, w := range g.watched() {
-		used := w.measure()
-		written += used.written
-		if used.written > most.written {
-			culprit, most = w, used
+		from, last := w.state()
+		grown := max(w.measure(from).growth.minus(last.growth).of(scarce), 0)
+		together += grown
+		if grown > most {
+			culprit, most = w, grown
+			gone = last.free.minus(space.free()).of(scarce)
 		}
 	}
-	if culprit == nil {
-		return nil, most
+	if together < gone/2 || most < space.reserve().of(scarce)/8 {
+		return nil
 	}
-	_, freeThen := culprit.turn()
-	if gone := freeThen - space.Free; written < gone/2 || most.written < space.Reserve()/8 {
-		return nil, most
-	}
-	return culprit, most
+	return culprit
 }

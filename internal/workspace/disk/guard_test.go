@@ -9,6 +9,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 const mebibyte = 1 << 20
@@ -19,11 +21,15 @@ type rig struct {
 	dir     string
 	guard   *Guard
 	outside atomic.Int64
+	// inodes is 0 for a disk that has no fixed number of them.
+	inodes int64
 }
 
-func run(t *testing.T, test func(*rig)) {
+func run(t *testing.T, test func(*rig)) { runWithInodes(t, 0, test) }
+
+func runWithInodes(t *testing.T, inodes int64, test func(*rig)) {
 	synctest.Test(t, func(t *testing.T) {
-		r := &rig{T: t, dir: t.TempDir()}
+		r := &rig{T: t, dir: t.TempDir(), inodes: inodes}
 		r.guard = NewGuard(r.dir, r.space, slog.New(slog.DiscardHandler))
 		ctx, stop := context.WithCancel(t.Context())
 		defer stop()
@@ -35,28 +41,65 @@ func run(t *testing.T, test func(*rig)) {
 
 func (r *rig) space() Space {
 	const total = 100 * mebibyte
-	return Space{Total: total, Free: max(total-r.outside.Load()-measure([]string{r.dir}, time.Time{}).total, 0)}
+	used := measure([]string{r.dir}, baseline{}).total
+	return Space{
+		Total: total, Free: max(total-r.outside.Load()-used.bytes, 0),
+		Inodes: r.inodes, FreeInodes: max(r.inodes-used.inodes, 0),
+	}
 }
 
 func (r *rig) watch(name string, limit int64) *Watch {
+	defer r.pass()
 	return r.guard.Watch(Sandbox{
-		Folders: []string{filepath.Join(r.dir, name)}, Limit: limit, DeletedBytes: func() int64 { return 0 }, Kill: func() {},
+		Folders:      []string{r.path(name)},
+		Protected:    []string{r.path(name + "/.memory")},
+		Limit:        limit,
+		DeletedBytes: func() int64 { return 0 },
+		Kill:         func() {},
 	})
 }
 
-func (r *rig) write(path string, size int) {
-	path = filepath.Join(r.dir, path)
-	r.must(os.MkdirAll(filepath.Dir(path), 0o700))
-	r.must(os.WriteFile(path, make([]byte, size), 0o600))
-	time.Sleep(time.Second)
+func (r *rig) path(name string) string { return filepath.Join(r.dir, name) }
+
+// pass lets the guard act. It also waits for a tick of the clock that stamps files, which is the real one.
+func (r *rig) pass() {
+	time.Sleep(2 * fastPoll)
 	synctest.Wait()
+	for from := fileClock(); ; {
+		var stamp unix.Timespec
+		r.must(unix.ClockGettime(unix.CLOCK_REALTIME_COARSE, &stamp))
+		if time.Unix(stamp.Unix()).After(from) {
+			return
+		}
+	}
 }
 
-// beginTurn waits for the clock that stamps files, which is the real one, to pass what has been written.
+// add appends to a file, faster than the guard can see.
+func (r *rig) add(name string, content []byte) {
+	r.must(os.MkdirAll(filepath.Dir(r.path(name)), 0o700))
+	f, err := os.OpenFile(r.path(name), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	r.must(err)
+	defer f.Close()
+	_, err = f.Write(content)
+	r.must(err)
+}
+
+func (r *rig) write(name string, size int) {
+	r.add(name, make([]byte, size))
+	r.pass()
+}
+
+// fill appends to a file until the disk is full.
+func (r *rig) fill(name string) { r.write(name, int(r.space().Free)) }
+
 func (r *rig) beginTurn(w *Watch) {
-	for w.BeginTurn(); w.measure().written > 0; {
-		w.BeginTurn()
-	}
+	w.BeginTurn()
+	r.pass()
+}
+
+func (r *rig) endTurn(w *Watch) {
+	w.EndTurn()
+	r.pass()
 }
 
 func (r *rig) must(err error) {
@@ -100,7 +143,7 @@ func TestLIFE11NoSandboxPaysForADiskThatSomethingElseFills(t *testing.T) {
 	run(t, func(r *rig) {
 		w := r.watch("agent", 0)
 		r.write("agent/build", 10*mebibyte)
-		r.outside.Store(100*mebibyte - (100*mebibyte - r.space().Free))
+		r.outside.Store(r.space().Free)
 		if !r.guard.MakeRoom() || r.space().Free == 0 {
 			r.Errorf("the ballast gave no room: %+v", r.space())
 		}
@@ -119,7 +162,7 @@ func TestLIFE11NoSandboxPaysForADiskThatSomethingElseFills(t *testing.T) {
 		r.outside.Store(0)
 		time.Sleep(2 * idlePoll)
 		if b := r.guard.ballast; b.size() != b.fullSize() {
-			r.Errorf("the ballast has %d of %d bytes", b.size(), b.fullSize())
+			r.Errorf("the ballast has %v of %v", b.size(), b.fullSize())
 		}
 	})
 }
@@ -131,7 +174,7 @@ func TestLIFE11ASandboxPastItsLimitKeepsItsFilesAndMayCleanUpButNotGrow(t *testi
 		r.must(os.Link(filepath.Join(r.dir, "agent/a"), filepath.Join(r.dir, "agent/same")))
 		r.must(os.WriteFile(filepath.Join(r.dir, "agent/sparse"), nil, 0o600))
 		r.must(os.Truncate(filepath.Join(r.dir, "agent/sparse"), 49<<30))
-		time.Sleep(measureEvery + time.Second)
+		time.Sleep(checkEvery + time.Second)
 		if w.Overrun() != nil {
 			r.Fatalf("a hole or a second name was counted: %+v", w.Overrun())
 		}
@@ -144,7 +187,7 @@ func TestLIFE11ASandboxPastItsLimitKeepsItsFilesAndMayCleanUpButNotGrow(t *testi
 		w = r.watch("agent", 20*mebibyte)
 		r.beginTurn(w)
 		r.write("agent/notes", mebibyte)
-		time.Sleep(measureEvery + time.Second)
+		time.Sleep(checkEvery + time.Second)
 		if w.Overrun() != nil {
 			r.Fatal("the next turn was stopped before it could clean up")
 		}

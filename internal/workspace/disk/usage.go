@@ -1,8 +1,7 @@
 package disk
 
 import (
-	"cmp"
-	"io/fs"
+	"hash/crc32"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,123 +9,113 @@ import (
 	"time"
 )
 
-// File is a file in a sandbox, with the disk space that it takes. Path begins with the name of the sandbox's folder.
-type File struct {
-	Path  string
-	Bytes int64
-
-	folder, within string
+// baseline is what a sandbox held when its turn, or the pause after a turn, began. Only growth past it can be blamed
+// on the sandbox, or removed.
+type baseline struct {
+	since time.Time
+	// census has the inodes that were born earlier. It is nil until it has been taken. A late census only overlooks
+	// some growth, so it is taken in the background.
+	census map[uint64]earlier
 }
 
-// usage is the disk space that a sandbox's folders take. Holes do not count, and a file with several names counts once.
+// earlier is an inode as the census found it.
+type earlier struct {
+	bytes, length int64
+	head          fingerprint
+}
+
+// isNew reports whether an entry was created since the baseline.
+func (b baseline) isNew(e *entry) bool {
+	// An entry from the future is an old one, after the clock has stepped back.
+	return e.bornBetween(b.since, fileClock())
+}
+
+// growthOf is what an entry has added to the disk's use. A new name, mode or time adds nothing.
+func (b baseline) growthOf(e *entry) amount {
+	was, counted := b.census[e.stat.Ino]
+	switch {
+	case b.isNew(e), b.census != nil && !counted:
+		return amount{bytes: e.bytes(), inodes: 1}
+	case counted:
+		return amount{bytes: max(e.bytes()-was.bytes, 0)}
+	}
+	return amount{}
+}
+
+// usage is what a sandbox takes of the disk. A file with several names counts once.
 type usage struct {
-	total int64
-	// written is the part of total that has changed since a given time, and recent lists those files.
-	written int64
-	recent  []File
+	total amount
+	// growth is the part of total that has been added since the baseline.
+	growth amount
+
+	// linked has the files with several names that have been counted.
+	linked map[uint64]bool
 }
 
-type measuring struct {
-	usage
-	since  time.Time
-	folder string
-	inodes map[uint64]bool
-}
-
-// measure walks folders whose content is hostile and may be changing. It follows no link.
-func measure(folders []string, since time.Time) usage {
-	m := &measuring{since: since, inodes: map[uint64]bool{}}
-	for _, folder := range folders {
-		parent, err := os.OpenRoot(filepath.Dir(folder))
-		if err != nil {
-			continue
+func (u *usage) add(e *entry, from baseline) {
+	if e.stat.Nlink > 1 && !e.isDir() {
+		if u.linked[e.stat.Ino] {
+			return
 		}
-		m.folder = folder
-		m.visit(parent, filepath.Base(folder), ".")
-		parent.Close()
+		u.linked[e.stat.Ino] = true
 	}
-	return m.usage
+	u.total = u.total.plus(amount{bytes: e.bytes(), inodes: 1})
+	u.growth = u.growth.plus(from.growthOf(e))
 }
 
-func (m *measuring) visit(parent *os.Root, name, path string) {
-	info, err := parent.Lstat(name)
-	if err != nil {
-		return
-	}
-	stat := info.Sys().(*syscall.Stat_t)
-	bytes := stat.Blocks * 512
-	counted := m.inodes[stat.Ino]
-	if stat.Nlink > 1 && !info.IsDir() {
-		m.inodes[stat.Ino] = true
-	}
-	// The time of the last change is used because no program can set it back.
-	recent := !time.Unix(stat.Ctim.Unix()).Before(m.since)
-	if !counted {
-		m.total += bytes
-	}
-	if recent && !counted {
-		m.written += bytes
-	}
-	if recent && info.Mode().IsRegular() {
-		shown := filepath.Join(filepath.Base(m.folder), path)
-		m.recent = append(m.recent, File{Path: shown, Bytes: bytes, folder: m.folder, within: path})
-	}
-	if info.IsDir() {
-		m.descend(parent, name, path, info.Mode())
-	}
+func measure(folders []string, from baseline) usage {
+	used := usage{linked: map[uint64]bool{}}
+	walker{unlock: true, visit: func(e *entry) { used.add(e, from) }}.walk(folders)
+	return used
 }
 
-func (m *measuring) descend(parent *os.Root, name, path string, mode fs.FileMode) {
-	// A folder that the agent has locked would hide its files from a server that is not root.
-	if mode&0o500 != 0o500 && os.Geteuid() != 0 && parent.Chmod(name, mode|0o500) == nil {
-		defer func() { _ = parent.Chmod(name, mode) }() // the folder may be gone
-	}
-	// With the final dot, a pipe that has taken the folder's place is refused and not waited for.
-	dir, err := parent.OpenRoot(name + "/.")
-	if err != nil {
-		return
-	}
-	defer dir.Close()
-	entries, _ := fs.ReadDir(dir.FS(), ".") // what is gone takes no space
-	for _, entry := range entries {
-		m.visit(dir, entry.Name(), filepath.Join(path, entry.Name()))
-	}
-}
-
-// trim removes the largest recent files until at most a tenth of what was written is left. Small files, such as
-// edits to source code, stay. Nothing may be running in the folders.
-func (u usage) trim() (removed []File) {
-	files := slices.SortedStableFunc(slices.Values(u.recent), func(a, b File) int { return cmp.Compare(b.Bytes, a.Bytes) })
-	left := u.written
-	for _, f := range files {
-		if left <= u.written/10 || f.Bytes == 0 {
-			break
+// sample is like measure, and also takes the baseline's census if that is missing. It unlocks no folder, since a
+// snapshot that is being captured would record the wrong mode.
+func sample(folders []string, from baseline) (usage, baseline) {
+	used := usage{linked: map[uint64]bool{}}
+	census := map[uint64]earlier{}
+	walker{visit: func(e *entry) {
+		used.add(e, from)
+		if from.census == nil && !from.isNew(e) {
+			census[e.stat.Ino] = describe(e)
 		}
-		if freed, ok := f.remove(); ok {
-			left -= freed
-			removed = append(removed, f)
-		}
+	}}.walk(folders)
+	if from.census == nil {
+		from.census = census
 	}
-	return removed
+	return used, from
 }
 
-// remove frees nothing while the file has another name.
-func (f File) remove() (freed int64, ok bool) {
-	root, err := os.OpenRoot(f.folder)
-	if err != nil {
-		return 0, false
+func describe(e *entry) earlier {
+	was := earlier{bytes: e.bytes(), length: int64(e.stat.Size)}
+	if !e.isRegular() || was.length == 0 {
+		return was
 	}
-	defer root.Close()
-	dir := filepath.Dir(f.within)
-	if info, err := root.Stat(dir); err == nil && info.Mode()&0o300 != 0o300 && root.Chmod(dir, info.Mode()|0o300) == nil {
-		defer func() { _ = root.Chmod(dir, info.Mode()) }() // it worked a moment ago
+	if f, err := e.parent.OpenFile(filepath.Base(e.path), os.O_RDONLY|syscall.O_NONBLOCK, 0); err == nil {
+		was.head = fingerprintOf(f, was.length)
+		f.Close()
 	}
-	info, err := root.Lstat(f.within)
-	if err != nil || root.Remove(f.within) != nil {
-		return 0, false
-	}
-	if info.Sys().(*syscall.Stat_t).Nlink > 1 {
-		return 0, true
-	}
-	return f.Bytes, true
+	return was
+}
+
+// fingerprint describes the first block of a file.
+type fingerprint struct {
+	// magic is the first bytes, which name the format of most binary files.
+	magic  [4]byte
+	sum    uint32
+	binary bool
+}
+
+// fingerprintOf reads no further than length.
+func fingerprintOf(f *os.File, length int64) fingerprint {
+	var block [4 << 10]byte
+	n, _ := f.ReadAt(block[:min(length, int64(len(block)))], 0) // a file that has shrunk has a shorter head
+	head := block[:n]
+	return fingerprint{magic: [4]byte(block[:4]), sum: crc32.ChecksumIEEE(head), binary: slices.Contains(head, 0)}
+}
+
+// updatedInPlace recognises a file such as a database, whose start has come to refer to its new end. An append
+// leaves the start alone, and a program that writes a file anew has dropped the earlier content itself.
+func (now fingerprint) updatedInPlace(was fingerprint) bool {
+	return was.binary && now.magic == was.magic && now.sum != was.sum
 }

@@ -4,8 +4,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"parley/internal/lib/async"
 )
 
@@ -13,6 +11,8 @@ import (
 type Sandbox struct {
 	// Folders are the host folders that the sandbox can write to.
 	Folders []string
+	// Protected are the folders inside those from which nothing is ever removed.
+	Protected []string
 	// Limit is the most bytes that the folders may take, or 0 for any number.
 	Limit int64
 	// DeletedBytes is the space of the files that its processes have deleted and still hold open.
@@ -26,8 +26,12 @@ type Overrun struct {
 	// FilledDisk is true if the sandbox was filling the disk, and false if it passed its own Limit.
 	FilledDisk  bool
 	Used, Limit int64
-	// Removed lists the files that were removed to make room, largest first. Only a full disk costs files.
-	Removed []File
+	// Removed lists what was removed to make room. Only a full disk costs files.
+	Removed []Removal
+	// RoomToRestore is the bytes that are sure to be left for a restore, once the files that stay have been saved.
+	RoomToRestore int64
+	// Undoable is true if an undo would return to before the turn. The sandbox's workspace sets it.
+	Undoable bool
 }
 
 // Watch is a Guard's view of one sandbox.
@@ -41,23 +45,46 @@ type Watch struct {
 	closed   bool
 	overrun  *Overrun
 
-	// These are under the guard's lock. since is when the turn began, and freeThen the disk's free space at that time.
-	since    time.Time
-	freeThen int64
-	// The sandbox is measured again once the guard's consumed has passed measureAfter, or at measureBy.
-	measureAfter int64
-	measureBy    time.Time
+	// The rest is under the guard's lock.
+	baseline baseline
+	mark     mark
+	// The limit is checked again once the guard's consumed has passed checkAfter, or at checkBy.
+	checkAfter int64
+	checkBy    time.Time
+	// leastUsed is the smallest size at any check of the limit.
+	leastUsed int64
+}
+
+// mark is the last moment at which the disk had room and the sandbox was sampled. What the sandbox has added since is
+// what it is writing now.
+type mark struct {
+	free, growth amount
 }
 
 // BeginTurn says that what is written from now on is a new turn's.
-func (w *Watch) BeginTurn() {
-	// Files get their times from the coarse clock, which lags behind the ordinary one.
-	var now unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_REALTIME_COARSE, &now) // every Linux has this clock
-	free := w.guard.space().Free
+func (w *Watch) BeginTurn() { w.resetBaseline() }
+
+// EndTurn says that the files are a finished turn's, so that none of them is ever removed. It waits only if the disk
+// is all but full, since a turn that has just filled it must not get away by ending.
+func (w *Watch) EndTurn() {
+	w.relieveIfCritical()
+	w.resetBaseline()
+}
+
+// relieveIfCritical does not wait for the guard's lock on a disk that has room.
+func (w *Watch) relieveIfCritical() {
+	if w.guard.space().critical() {
+		w.guard.relieve()
+	}
+}
+
+func (w *Watch) resetBaseline() {
+	space := w.guard.space()
 	w.guard.mu.Lock()
 	defer w.guard.mu.Unlock()
-	w.since, w.freeThen = time.Unix(now.Unix()), free
+	w.baseline = baseline{since: fileClock()}
+	w.mark = mark{free: space.free()}
+	async.Notify(w.guard.changed)
 }
 
 // Stopped is closed when the guard stops the sandbox.
@@ -70,45 +97,102 @@ func (w *Watch) Overrun() *Overrun {
 	return w.overrun
 }
 
-// Close ends the watch. If the guard is removing the sandbox's files, it waits for that.
+// Close ends the watch. If the guard is removing the sandbox's files, or has to, it waits for that.
 func (w *Watch) Close() {
-	w.guard.mu.Lock()
-	delete(w.guard.watches, w)
-	w.guard.mu.Unlock()
-
+	w.relieveIfCritical()
+	w.guard.forget(w)
 	w.stopping.Lock()
 	defer w.stopping.Unlock()
 	w.closed = true
 }
 
-func (w *Watch) turn() (since time.Time, freeThen int64) {
+func (w *Watch) state() (baseline, mark) {
 	w.guard.mu.Lock()
 	defer w.guard.mu.Unlock()
-	return w.since, w.freeThen
+	return w.baseline, w.mark
 }
 
-func (w *Watch) measure() usage {
-	since, _ := w.turn()
-	u := measure(w.sandbox.Folders, since)
+func (w *Watch) measure(from baseline) usage {
+	used := measure(w.sandbox.Folders, from)
 	deleted := w.sandbox.DeletedBytes()
-	u.total += deleted
-	u.written += deleted
-	return u
+	used.total.bytes += deleted
+	used.growth.bytes += deleted
+	return used
 }
 
-// stop kills the sandbox. If the disk is still short of room after that, it removes what the turn wrote.
-func (w *Watch) stop(overrun Overrun) {
+// needsSample is true when the free space has changed by a quarter since the mark. So whoever fills the disk writes
+// at least three quarters of what goes after the last mark, even if it is too fast for any further sample. A disk
+// with much room costs a turn no walk at all.
+func (w *Watch) needsSample(space Space) bool {
+	from, last := w.state()
+	if from.census == nil && space.tight() {
+		return true
+	}
+	change := space.free().minus(last.free)
+	distance := amount{max(change.bytes, -change.bytes), max(change.inodes, -change.inodes)}
+	return !space.Low() && !last.free.dividedBy(4).covers(distance)
+}
+
+// sample moves the mark, and takes the census if it is missing.
+func (w *Watch) sample() {
+	from, _ := w.state()
+	used, from := sample(w.sandbox.Folders, from)
+	used.growth.bytes += w.sandbox.DeletedBytes()
+	space := w.guard.space()
+
+	w.guard.mu.Lock()
+	defer w.guard.mu.Unlock()
+	if !w.baseline.since.Equal(from.since) {
+		return // a turn began or ended meanwhile
+	}
+	w.baseline = from
+	// A later mark would hide what has made the disk low.
+	if !space.Low() {
+		w.mark = mark{free: space.free(), growth: used.growth}
+	}
+}
+
+// stopAtLimit kills the sandbox, and leaves its files.
+func (w *Watch) stopAtLimit(used int64) {
+	w.stopping.Lock()
+	defer w.stopping.Unlock()
+	if w.closed || w.overrun != nil {
+		return
+	}
+	w.kill()
+	w.overrun = &Overrun{Used: used, Limit: w.sandbox.Limit}
+}
+
+// stopAtFullDisk kills the sandbox. If the disk is still low after that, it takes back some of the sandbox's growth.
+func (w *Watch) stopAtFullDisk(scarce resource) {
 	w.stopping.Lock()
 	defer w.stopping.Unlock()
 	if w.closed {
 		return
 	}
+	// The baseline is read first, since the kill ends the turn.
+	from, _ := w.state()
+	w.kill()
+	overrun := &Overrun{FilledDisk: true, Limit: w.sandbox.Limit}
+	overrun.Removed = reclaim(w.sandbox, from, w.guard.space(), scarce)
+	// Many small files can use up both resources together.
+	if space := w.guard.space(); scarce == diskBytes && space.FreeInodes < space.reserve().inodes {
+		overrun.Removed = append(overrun.Removed, reclaim(w.sandbox, from, space, diskInodes)...)
+	}
+
+	left, space := measure(w.sandbox.Folders, from).total, w.guard.space()
+	overrun.Used = left.bytes
+	// The next snapshot may take as much as the files do, and a restore keeps them until it is whole.
+	room := space.free().minus(space.reserve()).minus(left)
+	if space.Inodes == 0 || room.inodes > 0 {
+		overrun.RoomToRestore = room.bytes
+	}
+	w.overrun = overrun
+}
+
+func (w *Watch) kill() {
 	if !async.IsClosed(w.stopped) {
 		close(w.stopped)
 	}
 	w.sandbox.Kill()
-	if space := w.guard.space(); overrun.FilledDisk && space.Free < 2*space.Reserve() {
-		overrun.Removed = w.measure().trim()
-	}
-	w.overrun = &overrun
 }

@@ -46,6 +46,7 @@ func (w *localWorkspace) EndTurn() {
 	if w.worker == nil {
 		w.slot.Leave()
 	} else {
+		w.worker.Disk.EndTurn()
 		w.slot.Idle()
 	}
 	w.tree.Save()
@@ -91,7 +92,7 @@ func (w *localWorkspace) Overran() <-chan struct{} {
 	return w.worker.Disk.Stopped()
 }
 
-func (w *localWorkspace) StopWorker(context.Context) *workspace.Overrun {
+func (w *localWorkspace) StopWorker(ctx context.Context) *workspace.Overrun {
 	stopping := w.worker
 	if stopping == nil {
 		return nil
@@ -100,5 +101,9 @@ func (w *localWorkspace) StopWorker(context.Context) *workspace.Overrun {
 		w.log.Warn("the agent did not end cleanly", "err", err)
 	}
 	w.worker = nil
-	return stopping.Disk.Overrun()
+	overrun := stopping.Disk.Overrun()
+	if overrun != nil && overrun.FilledDisk {
+		overrun.Undoable = w.tree.CanUndoRunningTurn(context.WithoutCancel(ctx), overrun.RoomToRestore)
+	}
+	return overrun
 }

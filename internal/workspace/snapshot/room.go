@@ -16,6 +16,15 @@ const (
 	maxUnchecked = 1 << 20
 )
 
+// RoomToRestore is about the most room that a restore of the snapshot asks for.
+func (r Ref) RoomToRestore() int64 {
+	var content int64
+	for _, pack := range r.Packs {
+		content += pack.Holds
+	}
+	return content + min(content/4, maxMargin) + maxUnchecked
+}
+
 // spaceGuard stops a capture, a restore or a copy before it fills the disk. What each will write is not known
 // ahead, because of compression and holes.
 type spaceGuard struct {

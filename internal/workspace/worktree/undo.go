@@ -40,6 +40,26 @@ func (t *Tree) Undo(ctx context.Context, also func(context.Context, store.Owned)
 	return t.discard()
 }
 
+// CanUndoRunningTurn reports whether Undo will work once the running turn has ended, given the room for a restore.
+func (t *Tree) CanUndoRunningTurn(ctx context.Context, room int64) bool {
+	turns, err := t.Store.EffectiveTurns(ctx, t.id, 2)
+	if err != nil || len(turns) == 0 || turns[0].Ending != "" {
+		return false
+	}
+	snapshots, err := t.Store.ListSnapshots(ctx, t.id)
+	if err != nil {
+		return false
+	}
+	before := seqOf(turns[1:])
+	i := slices.IndexFunc(snapshots, func(s store.Snapshot) bool { return s.Seq == before })
+	if i < 0 {
+		// Before the first turn, the tree was empty.
+		return before == 0
+	}
+	ref, err := refOf(snapshots[i].Ref)
+	return err == nil && !snapshots[i].Damaged && ref.RoomToRestore() <= room
+}
+
 // returnTo restores a snapshot, which it mends from the working copy if need be.
 func (t *Tree) returnTo(
 	ctx context.Context, s standing, to store.Snapshot, also func(context.Context, store.Owned) error,
