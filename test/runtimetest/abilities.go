@@ -7,7 +7,6 @@ import (
 	"errors"
 	"image"
 	"image/png"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -17,6 +16,7 @@ import (
 	"parley/internal/domain/event"
 	"parley/internal/gateway/tools"
 	"parley/internal/runtime"
+	"parley/internal/workspace/sandbox"
 )
 
 // Picture is a small PNG.
@@ -31,10 +31,11 @@ func showsImages(r *rig) {
 	for name, c := range map[string][]byte{"a photo.png": Picture(), "damaged.png": Picture()[:40]} {
 		picture := runtime.Image{Type: "image/png", Path: filepath.Join(r.spec.Box.Inside().Turn, name)}
 		picture.Read = func() ([]byte, error) { return c, nil }
-		onHost := filepath.Join(r.spec.Box.Outside().Turn, name)
-		err := errors.Join(os.WriteFile(onHost, c, 0o644), os.Chmod(onHost, 0o644),
-			r.session.Prompt(r.Context(), runtime.Prompt{Text: "{{say Seen.}}", Images: []runtime.Image{picture}}))
-		if err != nil {
+		if err := r.spec.Box.WriteFile(r.Context(), sandbox.Turn, name, c); err != nil {
+			r.Fatal(err)
+		}
+		prompt := runtime.Prompt{Text: "{{say Seen.}}", Images: []runtime.Image{picture}}
+		if err := r.session.Prompt(r.Context(), prompt); err != nil {
 			r.Fatal(err)
 		}
 		if a := r.until(&answer{}, nil); a.text() != "Seen." {
@@ -108,7 +109,7 @@ func asksBeforeItsOwnTools(r *rig) {
 	if !slices.Contains(r.lacks, Reasons) && !strings.Contains(r.lastRequest().Body, "not today") {
 		r.Error("the model was not told why")
 	}
-	if _, err := os.Stat(filepath.Join(r.spec.Box.Outside().Work, "made")); err == nil || strings.Contains(r.lastRequest().Body, "FILE-CONTENT") {
+	if r.exists("made") || strings.Contains(r.lastRequest().Body, "FILE-CONTENT") {
 		r.Error("a call that was refused was made")
 	}
 	if a := r.ask("{{write new.txt}}"); len(a.wants) != 1 || a.wants[0].Tool != event.Edit || !strings.Contains(string(a.wants[0].Arguments), "new.txt") {

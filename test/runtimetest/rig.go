@@ -3,6 +3,7 @@
 package runtimetest
 
 import (
+	"errors"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -77,7 +78,7 @@ func newScriptedRig(t *testing.T, r runtime.Runtime, provider model.Provider, sc
 	if err != nil {
 		t.Fatal(err)
 	}
-	box, err := boxes.Open(sandbox.Spec{Dir: t.TempDir(), Login: t.TempDir(), Gateway: door})
+	box, err := boxes.Open(t.Context(), sandbox.Spec{Dir: t.TempDir(), Login: t.TempDir(), Gateway: door})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -202,11 +203,7 @@ func (r *rig) lastRequest() scripted.Request {
 // plant writes a file in the working tree.
 func (r *rig) plant(name, content string) {
 	r.Helper()
-	path := filepath.Join(r.spec.Box.Outside().Work, name)
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		r.Fatal(err)
-	}
-	if err := os.WriteFile(path, []byte(content), 0o644); err != nil {
+	if err := r.spec.Box.WriteFile(r.Context(), sandbox.Work, name, []byte(content)); err != nil {
 		r.Fatal(err)
 	}
 }
@@ -215,4 +212,14 @@ func (r *rig) plant(name, content string) {
 var attachTool = tools.Tool{
 	Name: "attach", Description: "Attach a file.",
 	Schema: []byte(`{"type":"object","required":["path"],"properties":{"path":{"type":"string"}}}`),
+}
+
+// exists reports whether the working tree has such a file.
+func (r *rig) exists(name string) bool {
+	r.Helper()
+	_, err := r.spec.Box.ReadFile(r.Context(), sandbox.Work, name, 1)
+	if err != nil && !errors.Is(err, sandbox.ErrNoFile) {
+		r.Fatal(err)
+	}
+	return err == nil
 }

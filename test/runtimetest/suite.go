@@ -4,9 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -242,18 +239,11 @@ func resumes(r *rig) {
 
 func losesMemory(r *rig) {
 	r.start()
-	for _, damage := range []func(string) error{os.Remove, func(path string) error { return os.WriteFile(path, []byte("garbage\n"), 0o600) }} {
+	const eachFile = `shopt -s globstar dotglob nullglob; for file in ~/**/*.{jsonl,json,toml,db*}; do %s || exit; done`
+	for _, damage := range []string{`rm "$file"`, `echo garbage > "$file"`} {
 		r.ask("{{say marigold}}")
 		r.session.Close()
-		err := filepath.WalkDir(r.spec.Box.Outside().Home, func(path string, _ fs.DirEntry, err error) error {
-			if ext := filepath.Ext(path); ext == ".jsonl" || ext == ".json" || ext == ".toml" || strings.HasPrefix(ext, ".db") {
-				return damage(path)
-			}
-			return err
-		})
-		if err != nil {
-			r.Fatal(err)
-		}
+		sandboxtest.Shell(r.T, r.spec.Box, fmt.Sprintf(eachFile, damage))
 		if err := r.tryStart(); !errors.Is(err, runtime.ErrMemoryLost) {
 			r.Fatalf("got %v, want lost memory", err)
 		}
@@ -339,7 +329,7 @@ func ignoresSettings(r *rig) {
 		r.session.Close()
 		r.memory = ""
 	}
-	if _, err := os.Stat(filepath.Join(r.spec.Box.Outside().Work, "ran")); err == nil {
+	if r.exists("ran") {
 		r.Error("the repository's settings ran a command")
 	}
 	if body := r.lastRequest().Body; strings.Contains(body, "FROM-SETTINGS") || !strings.Contains(body, "Project note gamma.") {

@@ -63,13 +63,15 @@ func RunConfined(t *testing.T, s Confining) {
 }
 
 func outOfReach(t *testing.T, s sandbox.Sandbox) {
-	other, sleep := Open(t, s, sandbox.Spec{}), NewSleep()
+	spec := sandbox.Spec{Dir: t.TempDir()}
+	other := Open(t, s, spec)
+	sleep := NewSleep()
 	start(t, other, serve+"echo theirs > file; serve 18001; exec "+string(sleep))
 	Eventually(t, "the other conversation runs", sleep.Running)
-	theirs := filepath.Join(other.Outside().Work, "file")
+	theirs := filepath.Join(spec.Folders().Work, "file")
 
 	// The test's own listeners stand for the host's. One is on every address, as a server's often is.
-	socket := filepath.Join(other.Outside().Home, "s")
+	socket := filepath.Join(spec.Folders().Home, "s")
 	local, err := unixsock.Listen(socket)
 	must(t, err)
 	defer local.Close()

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -21,7 +19,7 @@ func Open(t *testing.T, s sandbox.Sandbox, spec sandbox.Spec) sandbox.Box {
 		spec.Dir = t.TempDir()
 	}
 	spec.Gateway = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprintf(w, "door: %s %s", r.Method, r.RequestURI) })
-	box, err := s.Open(spec)
+	box, err := s.Open(t.Context(), spec)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -51,17 +49,17 @@ func Shell(t *testing.T, box sandbox.Box, script string) string {
 
 // Run checks what every sandbox promises. The test binary's TestMain must call inside.Main.
 func Run(t *testing.T, s sandbox.Sandbox) {
+	runFiles(t, s)
 	t.Run("LIFE-1 files last from one opening to the next", func(t *testing.T) {
 		spec := sandbox.Spec{Dir: t.TempDir()}
 		box := Open(t, s, spec)
 		Shell(t, box, "echo tree > file; echo home > ~/file; chmod 0 .")
 		box.Close()
-		if got := Shell(t, Open(t, s, spec), "cat file ~/file"); got != "tree\nhome" {
+		box = Open(t, s, spec)
+		if got := Shell(t, box, "cat file ~/file"); got != "tree\nhome" {
 			t.Errorf("got %q", got)
 		}
-		if got, _ := os.ReadFile(filepath.Join(box.Outside().Work, "file")); string(got) != "tree\n" {
-			t.Errorf("outside it holds %q", got)
-		}
+		wantFile(t, box, sandbox.Work, "file", "tree\n")
 	})
 
 	t.Run("AUTH-3 the server's environment stays outside", func(t *testing.T) {

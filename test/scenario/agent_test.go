@@ -24,6 +24,7 @@ import (
 	"parley/internal/domain/event"
 	"parley/internal/runtime"
 	"parley/internal/workspace/sandbox"
+	"parley/internal/workspace/sandbox/box"
 )
 
 // fakeAgent is a runtime, and its sandbox, in memory. It follows the orders in its messages:
@@ -53,19 +54,19 @@ func (a *fakeAgent) with(f func()) {
 }
 
 type fakeBox struct {
-	sandbox.Box
+	sandbox.Files
 	spec sandbox.Spec
 }
 
-func (a *fakeAgent) Open(spec sandbox.Spec) (sandbox.Box, error) {
+func (a *fakeAgent) Open(_ context.Context, spec sandbox.Spec) (sandbox.Box, error) {
 	f := spec.Folders()
-	return fakeBox{spec: spec}, errors.Join(os.MkdirAll(f.Turn, 0o700), os.MkdirAll(f.Work, 0o700), os.MkdirAll(f.Home, 0o700))
+	return fakeBox{Files: box.NewFiles(spec), spec: spec}, errors.Join(os.MkdirAll(f.Turn, 0o700), os.MkdirAll(f.Work, 0o700), os.MkdirAll(f.Home, 0o700))
 }
-func (b fakeBox) Inside() sandbox.Folders  { return b.spec.Folders() }
-func (b fakeBox) Outside() sandbox.Folders { return b.spec.Folders() }
-func (fakeBox) GatewayURL() string         { return "" }
-func (fakeBox) DeletedBytes() int64        { return 0 }
-func (fakeBox) Setenv(...string)           {}
+func (b fakeBox) Inside() sandbox.Folders { return b.spec.Folders() }
+func (fakeBox) Stop()                     {}
+func (fakeBox) GatewayURL() string        { return "" }
+func (fakeBox) DeletedBytes() int64       { return 0 }
+func (fakeBox) Setenv(...string)          {}
 func (fakeBox) Start(context.Context, sandbox.Command) (sandbox.Process, error) {
 	return idle{}, nil
 }

@@ -211,7 +211,7 @@ func checkRuntime(ctx context.Context, boxes sandbox.Sandbox, r runtime.Runtime)
 		Dir: dir, Sandbox: boxes, Runtimes: live.Of(map[string]runtime.Runtime{"": r}),
 		Disk: disk.NewGuard(dir, disk.SpaceOf(dir), slog.New(slog.DiscardHandler)),
 	}
-	w, err := launcher.Open(worker.Spec{})
+	w, err := launcher.Open(ctx, worker.Spec{})
 	if err != nil {
 		return err
 	}

@@ -153,7 +153,7 @@ func (l *Link) overPipes(ctx context.Context, s *session) (_ mcp.Transport, err 
 	}
 	proxy := l.dialer.Egress
 	proxy.Network, proxy.Refused = l.Network, func(entry string) { l.dialer.Refused(l.Name, entry) }
-	box, err := l.dialer.Sandbox.Open(sandbox.Spec{Dir: dir, Mounts: l.Mounts, Gateway: egress.New(proxy), Limits: sandbox.UsualLimits})
+	box, err := l.dialer.Sandbox.Open(ctx, sandbox.Spec{Dir: dir, Mounts: l.Mounts, Gateway: egress.New(proxy), Limits: sandbox.UsualLimits})
 	if err != nil {
 		return nil, errors.Join(err, sandbox.Erase(dir))
 	}

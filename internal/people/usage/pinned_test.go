@@ -72,7 +72,7 @@ func newLab(t *testing.T) *lab {
 	if err != nil {
 		t.Fatal(err)
 	}
-	l.box, err = boxes.Open(sandbox.Spec{Dir: t.TempDir(), Gateway: door})
+	l.box, err = boxes.Open(t.Context(), sandbox.Spec{Dir: t.TempDir(), Gateway: door})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -56,19 +55,18 @@ func (r Runtime) Start(ctx context.Context, spec runtime.Spec) (runtime.Session,
 	cmd, filed := r.command(spec)
 	s := &session{preamble: spec.Instructions}
 	if filed {
-		path := filepath.Join(spec.Box.Outside().Turn, instructionsFile)
-		if err := errors.Join(os.RemoveAll(path), os.WriteFile(path, []byte(spec.Instructions), 0o644), os.Chmod(path, 0o644)); err != nil {
+		if err := spec.Box.WriteFile(ctx, sandbox.Turn, instructionsFile, []byte(spec.Instructions)); err != nil {
 			return nil, err
 		}
 		s.preamble = ""
 	}
 	for name, content := range r.Files {
-		if err := sandbox.Plant(spec.Box.Outside().Home, name, []byte(content)); err != nil {
+		if err := spec.Box.WriteFile(ctx, sandbox.Home, name, []byte(content)); err != nil {
 			return nil, err
 		}
 	}
 	if r.Memory != "" && spec.Memory == "" {
-		if err := sandbox.Uproot(spec.Box.Outside().Home, r.Memory); err != nil {
+		if err := spec.Box.EmptyFolder(ctx, sandbox.Home, r.Memory); err != nil {
 			return nil, err
 		}
 	}

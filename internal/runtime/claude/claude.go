@@ -76,7 +76,7 @@ func (r Runtime) Start(ctx context.Context, spec runtime.Spec) (runtime.Session,
 	if spec.Memory != "" && uuid.Validate(spec.Memory) != nil {
 		return nil, runtime.ErrMemoryLost
 	}
-	dir, err := configDir(spec)
+	dir, err := configDir(ctx, spec)
 	if err != nil {
 		return nil, err
 	}

@@ -47,12 +47,16 @@ func (r Runtime) SignIn(ctx context.Context, box sandbox.Box, ask func(runtime.S
 }
 
 // configDir prepares the program's own folder. On a plan that is the login's, with a link to the lasting memory.
-func configDir(spec runtime.Spec) (dir string, err error) {
-	in, out := spec.Box.Inside(), spec.Box.Outside()
+func configDir(ctx context.Context, spec runtime.Spec) (dir string, err error) {
+	box := spec.Box
+	in := box.Inside()
 	if !spec.Plan {
 		// This holds only caches, and once it is damaged the program will not start.
-		return in.Home + "/.claude", sandbox.Plant(out.Home, ".claude/.claude.json", []byte("{}"))
+		return in.Home + "/.claude", box.WriteFile(ctx, sandbox.Home, ".claude/.claude.json", []byte("{}"))
 	}
 	const memory = ".claude/projects"
-	return in.Login, errors.Join(sandbox.PlantFolder(out.Home, memory), sandbox.PlantLink(out.Login, "projects", in.Home+"/"+memory))
+	if err := box.MakeFolder(ctx, sandbox.Home, memory); err != nil {
+		return "", err
+	}
+	return in.Login, box.WriteLink(ctx, sandbox.Login, "projects", in.Home+"/"+memory)
 }

@@ -40,7 +40,7 @@ func New(program string) runtime.Runtime {
 
 // Start implements runtime.Runtime.
 func (r Runtime) Start(ctx context.Context, spec runtime.Spec) (runtime.Session, error) {
-	home, err := prepareHome(spec)
+	home, err := prepareHome(ctx, spec)
 	if err != nil {
 		return nil, fmt.Errorf("write config.toml: %w", err)
 	}
@@ -92,8 +92,12 @@ func (s *session) open(ctx context.Context, spec runtime.Spec) error {
 		return err
 	}
 
+	notes, err := projectNotes(ctx, spec.Box)
+	if err != nil {
+		return err
+	}
 	// A memory is the thread's id and a digest of the instructions that it has been given.
-	instructions := spec.Instructions + projectNotes(spec.Box)
+	instructions := spec.Instructions + notes
 	// A digest of 8 bytes, as storage format 9 has, never matches: its thread may have lost them in a compaction.
 	digest := fmt.Sprintf("%.10x", sha256.Sum256([]byte(instructions)))
 	thread, given, _ := strings.Cut(spec.Memory, " ")

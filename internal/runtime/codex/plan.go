@@ -25,7 +25,7 @@ type signIn struct {
 
 // SignIn implements runtime.Planner.
 func (r Runtime) SignIn(ctx context.Context, box sandbox.Box, ask func(runtime.SignInStep)) error {
-	if err := sandbox.Plant(box.Outside().Login, "config.toml", []byte(`cli_auth_credentials_store = "file"`+"\n"+quiet)); err != nil {
+	if err := box.WriteFile(ctx, sandbox.Login, "config.toml", []byte(`cli_auth_credentials_store = "file"`+"\n"+quiet)); err != nil {
 		return err
 	}
 	connection, err := r.launch(ctx, box, box.Inside().Login)

@@ -96,7 +96,7 @@ func (s *spares) forget(key string, gone *spare) {
 func (s *spares) keep(ctx context.Context, wanted workspace.Spare, made *spare, slot *capacity.Slot) {
 	var w *worker.Worker
 	err := panics.Catch(func() (err error) {
-		w, err = s.launcher.Open(wanted.Worker)
+		w, err = s.launcher.Open(ctx, wanted.Worker)
 		if err != nil {
 			return err
 		}

@@ -56,9 +56,9 @@ func (w *localWorkspace) Close() { w.tree.Close() }
 
 func (w *localWorkspace) Worker() *worker.Worker { return w.worker }
 
-func (w *localWorkspace) StartWorker(_ context.Context, spec worker.Spec) (*worker.Worker, error) {
+func (w *localWorkspace) StartWorker(ctx context.Context, spec worker.Spec) (*worker.Worker, error) {
 	spec.Conversation = w.id
-	opened, err := w.launcher.Open(spec)
+	opened, err := w.launcher.Open(ctx, spec)
 	if err != nil {
 		return nil, err
 	}

@@ -1,29 +1,36 @@
-// Package sandbox confines an agent's process tree to its own files and one door.
+// Package sandbox confines an agent's process tree to its own files and one gateway.
+//
+// A Box shows no host path, so that it fits a folder on this machine, an overlay, or a Pod whose files are reached over
+// an exec stream. Host paths appear only as inputs: in Spec and Command, from the owner's configuration or from the
+// local implementation of a workspace. A box elsewhere takes those as names of what it has to provide.
 package sandbox
 
 import (
 	"context"
+	"errors"
 	"io"
 	"net/http"
-	"path/filepath"
-	"slices"
 )
 
 // Sandbox is a way of confining processes.
 type Sandbox interface {
-	// Open prepares a box, creating its folders on first use.
-	Open(spec Spec) (Box, error)
+	// Open prepares a box, creating its folders on first use. ctx bounds only the opening.
+	Open(ctx context.Context, spec Spec) (Box, error)
 }
 
 // Spec describes one conversation's box.
 type Spec struct {
-	// Dir is the host folder that holds the box's files from one opening to the next.
+	// Dir is the host folder in which the local implementation keeps the box's files from one opening to the next.
 	Dir string
-	// Mounts are host folders that appear read-only at their own paths, with their bin folders on PATH.
+	// Mounts are host folders, from the owner's configuration, that appear read-only at their own paths. Their bin
+	// folders are on PATH.
 	Mounts []string
-	// Skills and Login are host folders for Folders of those names. Either may be empty.
-	Skills, Login string
-	// Limits bound all its processes together, where the system allows.
+	// Skills is the host folder in which the local implementation has installed the agent's skills. It may be empty.
+	Skills string
+	// Login is an empty host folder, apart from all that lasts, which the local implementation lends for the place of
+	// that name. A box has no such place if Login is "".
+	Login string
+	// Limits bound all the box's processes together, where the system allows.
 	Limits Limits
 	// Gateway serves all that leaves the box: plain HTTP requests, and proxy requests for other hosts.
 	Gateway http.Handler
@@ -44,23 +51,60 @@ var UsualLimits = Limits{Memory: 4 << 30, Processes: 4096, Disk: 20 << 30}
 
 // Box is an open sandbox.
 type Box interface {
-	// Inside gives the box's folders as its processes see them.
+	Files
+	// Inside gives the box's folders as its processes see them. The server must not open those paths.
 	Inside() Folders
-	// Outside gives the same folders on the host. Their content is hostile: open it through os.Root.
-	Outside() Folders
-	// GatewayURL is the door's address as processes inside reach it, with no final slash.
+	// GatewayURL is the gateway's address as processes inside reach it, with no final slash.
 	GatewayURL() string
 	// Start runs a program in the working tree. ctx bounds only the start.
 	Start(ctx context.Context, cmd Command) (Process, error)
 	// Setenv adds NAME=value pairs for the programs that start from now on.
 	Setenv(env ...string)
-	// DeletedBytes is the disk space of the files that its processes have deleted and still hold open.
+	// DeletedBytes is the disk space of the files that the box's processes have deleted and still hold open. A box
+	// that does not use the server's disk reports 0.
 	DeletedBytes() int64
-	// Close ends every process, waits for them, and shuts the door. The files stay. It may be called repeatedly.
+	// Stop ends every process, waits for them, and shuts the gateway. No program starts afterwards, but Files still
+	// works, so that what the programs left can be read. It may be called repeatedly.
+	Stop()
+	// Close is Stop, and gives up the box. The working tree and the home folder stay for the next opening. It may be
+	// called repeatedly.
 	Close() error
 }
 
-// Folders are a box's own places.
+// Place is one of a box's folders that the server can reach.
+type Place string
+
+// The places are those of the same names in Folders.
+const (
+	Work  Place = "work"
+	Home  Place = "home"
+	Turn  Place = "turn"
+	Login Place = "login"
+)
+
+// Files reads and writes a box's files until the box is closed. A name is relative to its place, and has slashes.
+//
+// The files are hostile. No name or link leads outside the place, and a pipe does not block. The methods that write
+// replace whatever the agent has left at the name, and whatever is no folder on the way to it. What they make is the
+// agent's own. They are for use while nothing runs in the box, since a program could undo their work.
+type Files interface {
+	// ReadFile returns up to limit bytes from the start of a file. It fails with ErrNoFile if the name does not lead
+	// to a readable, regular file in the place.
+	ReadFile(ctx context.Context, place Place, name string, limit int64) ([]byte, error)
+	// WriteFile makes a regular file.
+	WriteFile(ctx context.Context, place Place, name string, content []byte) error
+	// WriteLink makes a symbolic link. The target is a path as the box's processes see it.
+	WriteLink(ctx context.Context, place Place, name, target string) error
+	// MakeFolder makes a folder. A folder that is there already keeps its content.
+	MakeFolder(ctx context.Context, place Place, name string) error
+	// EmptyFolder makes an empty folder.
+	EmptyFolder(ctx context.Context, place Place, name string) error
+}
+
+// ErrNoFile means that the box was reached, and has no such file to read.
+var ErrNoFile = errors.New("no readable file")
+
+// Folders are the paths of a box's own folders.
 type Folders struct {
 	// Work is the working tree.
 	Work string
@@ -76,7 +120,8 @@ type Folders struct {
 
 // Command is a program to run in a box.
 type Command struct {
-	// Program is a host path. Inside, it appears under a path that says nothing about the host.
+	// Program is a host path, from the owner's configuration or a pinned install. Inside, the program appears under a
+	// path that says nothing about the host.
 	Program string
 	// Package is a host folder that holds Program and the files it needs. Empty means Program alone.
 	Package string
@@ -95,23 +140,4 @@ type Process interface {
 	Wait() error
 	// Kill ends the whole tree and waits for it. It may be called repeatedly.
 	Kill()
-}
-
-// Lasting names the folders under Spec.Dir that hold all that a conversation is to keep.
-var Lasting = []string{"work", "home"}
-
-// Folders gives the box's folders on the host.
-func (s Spec) Folders() Folders {
-	in := func(name string) string { return filepath.Join(s.Dir, name) }
-	return Folders{Work: in("work"), Home: in("home"), Turn: in("turn"), Skills: s.Skills, Login: s.Login, Scratch: in("tmp")}
-}
-
-// Writable lists the folders that the box's processes can write to.
-func (f Folders) Writable() []string {
-	return slices.DeleteFunc(f.Owned(), func(dir string) bool { return dir == f.Turn })
-}
-
-// Owned lists the folders that are this box's alone.
-func (f Folders) Owned() []string {
-	return slices.DeleteFunc([]string{f.Work, f.Home, f.Turn, f.Login, f.Scratch}, func(dir string) bool { return dir == "" })
 }

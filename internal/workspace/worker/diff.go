@@ -23,7 +23,7 @@ for repo in "${repos[@]}"; do (
 
 // Diff runs git on a copy of a working tree, in a sandbox that reaches nothing. The copy is changed.
 func (l *Launcher) Diff(ctx context.Context, dir string) (string, error) {
-	box, err := l.Sandbox.Open(sandbox.Spec{Dir: dir, Gateway: http.NotFoundHandler(), Limits: sandbox.UsualLimits})
+	box, err := l.Sandbox.Open(ctx, sandbox.Spec{Dir: dir, Gateway: http.NotFoundHandler(), Limits: sandbox.UsualLimits})
 	if err != nil {
 		return "", err
 	}

@@ -7,7 +7,8 @@ import (
 	"fmt"
 	"net/url"
 	"os"
-	"path/filepath"
+	"path"
+	"time"
 
 	"parley/internal/gateway/egress"
 	"parley/internal/runtime"
@@ -31,69 +32,106 @@ func (p Plan) hosts(planner runtime.Planner) []string {
 	return planner.PlanHosts()
 }
 
-func (l *Launcher) loginsDir() string { return filepath.Join(l.Dir, "open-logins") }
+const (
+	// maxLoginFile is far more than credentials take.
+	maxLoginFile = 256 << 10
+	// loginReadTimeout bounds the reading of a login, which must not end with the turn's context.
+	loginReadTimeout = 30 * time.Second
+)
 
-// loginFolder is a login on disk, for as long as one program runs.
-type loginFolder struct {
-	dir     string
+// openLogin is a login that is unsealed for as long as one program runs.
+type openLogin struct {
 	planner runtime.Planner
+	// dir is lent to the box for its Login place.
+	dir   string
+	files map[string][]byte
+	// encoded is the newest form of the login, or nil if the program has left it unusable.
+	encoded []byte
 }
 
-// maxLoginFile is far more than credentials take.
-const maxLoginFile = 256 << 10
-
-func (l *Launcher) openLogin(name string, login []byte) (f loginFolder, err error) {
-	var ok bool
-	if f.planner, ok = l.Runtimes.Get()[name].(runtime.Planner); !ok {
-		return f, fmt.Errorf("%s is not installed, or takes no plans", name)
+func (l *Launcher) openLogin(runtimeName string, encoded []byte) (*openLogin, error) {
+	planner, ok := l.Runtimes.Get()[runtimeName].(runtime.Planner)
+	if !ok {
+		return nil, fmt.Errorf("%s is not installed, or takes no plans", runtimeName)
 	}
 	var files map[string][]byte
-	if err := errors.Join(json.Unmarshal(login, &files), os.MkdirAll(l.loginsDir(), 0o700)); err != nil {
-		return f, err
+	if err := json.Unmarshal(encoded, &files); err != nil {
+		return nil, err
 	}
-	if f.dir, err = os.MkdirTemp(l.loginsDir(), ""); err != nil {
-		return f, err
+	if err := os.MkdirAll(l.loginsDir(), 0o700); err != nil {
+		return nil, err
 	}
-	for name, content := range files {
-		err = errors.Join(err, os.WriteFile(filepath.Join(f.dir, filepath.Base(name)), content, 0o600))
-	}
-	if err != nil {
-		f.close()
-	}
-	return f, err
-}
-
-// close erases the folder, and returns the login that was in it, or nil.
-func (f loginFolder) close() (login []byte) {
-	// What cannot be erased now goes at the next start.
-	defer func() { _ = sandbox.Erase(f.dir) }()
-	files := map[string][]byte{}
-	for _, name := range f.planner.PlanFiles() {
-		if files[name] = sandbox.Read(f.dir, name, maxLoginFile); len(files[name]) == 0 {
-			return nil
-		}
-	}
-	login, _ = json.Marshal(files)
-	return login
-}
-
-// SignIn runs a runtime's own sign-in, in a sandbox that reaches its vendor alone.
-func (l *Launcher) SignIn(ctx context.Context, name string, ask func(runtime.SignInStep)) (login []byte, err error) {
-	folder, err := l.openLogin(name, []byte("{}"))
+	dir, err := os.MkdirTemp(l.loginsDir(), "")
 	if err != nil {
 		return nil, err
 	}
-	spec := sandbox.Spec{Dir: folder.dir + ".box", Login: folder.dir}
+	return &openLogin{planner: planner, dir: dir, files: files, encoded: encoded}, nil
+}
+
+func (o *openLogin) writeTo(ctx context.Context, box sandbox.Files) error {
+	for name, content := range o.files {
+		if err := box.WriteFile(ctx, sandbox.Login, path.Base(name), content); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// readFrom takes the login as the program left it. If the box cannot be reached, the login stays as it was.
+func (o *openLogin) readFrom(box sandbox.Files) {
+	ctx, cancel := context.WithTimeout(context.Background(), loginReadTimeout)
+	defer cancel()
+	files := map[string][]byte{}
+	for _, name := range o.planner.PlanFiles() {
+		content, err := box.ReadFile(ctx, sandbox.Login, name, maxLoginFile)
+		if err != nil && !errors.Is(err, sandbox.ErrNoFile) {
+			return
+		}
+		if len(content) == 0 {
+			o.encoded = nil
+			return
+		}
+		files[name] = content
+	}
+	o.encoded, _ = json.Marshal(files) // a map of bytes cannot fail
+}
+
+func (o *openLogin) erase() {
+	_ = sandbox.Erase(o.dir) // what is left goes at the next start
+}
+
+// SignIn runs a runtime's own sign-in, in a sandbox that reaches its vendor alone.
+func (l *Launcher) SignIn(ctx context.Context, name string, ask func(runtime.SignInStep)) ([]byte, error) {
+	login, err := l.openLogin(name, []byte("{}"))
+	if err != nil {
+		return nil, err
+	}
+	defer login.erase()
+	login.encoded = nil
 	proxy := l.Egress
-	proxy.Network, proxy.Refused = folder.planner.PlanHosts(), func(string) {}
-	spec.Gateway = egress.New(proxy)
-	box, err := l.Sandbox.Open(spec)
-	if err == nil {
-		err = folder.planner.SignIn(ctx, box, ask)
-		box.Close()
+	proxy.Network = login.planner.PlanHosts()
+	proxy.Refused = func(string) {}
+	spec := sandbox.Spec{Dir: login.dir + ".box", Login: login.dir, Gateway: egress.New(proxy)}
+	signInErr := l.runSignIn(ctx, spec, login, ask)
+	eraseErr := sandbox.Erase(spec.Dir)
+	return login.encoded, errors.Join(signInErr, eraseErr)
+}
+
+func (l *Launcher) runSignIn(
+	ctx context.Context, spec sandbox.Spec, login *openLogin, ask func(runtime.SignInStep),
+) error {
+	box, err := l.Sandbox.Open(ctx, spec)
+	if err != nil {
+		return err
 	}
-	if login = folder.close(); err == nil && login == nil {
-		err = errors.New("the sign-in left no login")
+	defer box.Close()
+	if err := login.planner.SignIn(ctx, box, ask); err != nil {
+		return err
 	}
-	return login, errors.Join(err, sandbox.Erase(spec.Dir))
+	box.Stop()
+	login.readFrom(box)
+	if login.encoded == nil {
+		return errors.New("the sign-in left no login")
+	}
+	return nil
 }

@@ -91,7 +91,7 @@ func TestAUTH3TheRealProgramsRunOnADummyPlan(t *testing.T) {
 			spec := worker.Spec{Conversation: "c", Agent: agent.Agent{Runtime: "r"}, Plan: plan}
 			var memory string
 			for _, turn := range [][2]string{{"{{allow}} {{say marigold}}", "marigold"}, {"{{allow}} {{recall marigold}}", "I remember."}} {
-				w, err := l.Open(spec)
+				w, err := l.Open(t.Context(), spec)
 				if err == nil {
 					err = w.Start(t.Context(), "", "", memory)
 				}

@@ -31,7 +31,7 @@ func (w *Worker) Tools(ctx context.Context) (all []tools.Tool, missing map[strin
 }
 
 // Offer sets the tools that the agent's program finds when it starts.
-func (w *Worker) Offer(all []tools.Tool) { w.door.Offer(all) }
+func (w *Worker) Offer(all []tools.Tool) { w.gateway.Offer(all) }
 
 // Link is the way to the server of one of those tools.
 func (w *Worker) Link(server string) *connector.Link {

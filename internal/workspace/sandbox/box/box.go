@@ -42,6 +42,7 @@ type Confinement struct {
 
 // Box implements sandbox.Box.
 type Box struct {
+	*Files
 	spec     sandbox.Spec
 	confined Confinement
 	door     *http.Server
@@ -50,13 +51,16 @@ type Box struct {
 	mu        sync.Mutex
 	env       []string
 	processes []*process
-	closed    bool
+	stopped   bool
 }
 
 var _ sandbox.Box = (*Box)(nil)
 
 // Open creates the folders.
-func Open(spec sandbox.Spec, c Confinement) (*Box, error) {
+func Open(ctx context.Context, spec sandbox.Spec, c Confinement) (*Box, error) {
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
 	f := spec.Folders()
 	for _, dir := range f.Owned() {
 		// The mode is set each time, since an agent may have locked itself out.
@@ -64,16 +68,13 @@ func Open(spec sandbox.Spec, c Confinement) (*Box, error) {
 			return nil, err
 		}
 	}
-	return &Box{spec: spec, confined: c, door: &http.Server{
+	return &Box{Files: NewFiles(spec), spec: spec, confined: c, door: &http.Server{
 		Handler: spec.Gateway, ReadHeaderTimeout: time.Minute, ErrorLog: slog.NewLogLogger(slog.DiscardHandler, slog.LevelError),
 	}}, nil
 }
 
 // Inside implements sandbox.Box.
 func (b *Box) Inside() sandbox.Folders { return b.confined.Inside }
-
-// Outside implements sandbox.Box.
-func (b *Box) Outside() sandbox.Folders { return b.spec.Folders() }
 
 // GatewayURL implements sandbox.Box.
 func (b *Box) GatewayURL() string { return "http://" + b.confined.Gateway }
@@ -94,8 +95,8 @@ func (b *Box) Setenv(env ...string) {
 func (b *Box) Start(ctx context.Context, command sandbox.Command) (sandbox.Process, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.closed {
-		return nil, errors.New("the sandbox is closed")
+	if b.stopped {
+		return nil, errClosed
 	}
 	cmd, err := b.confined.Wrap(command)
 	if err != nil {
@@ -147,21 +148,27 @@ func (b *Box) environment() []string {
 
 // Close implements sandbox.Box.
 func (b *Box) Close() error {
+	b.Stop()
+	b.closed.Store(true)
+	return nil
+}
+
+// Stop implements sandbox.Box.
+func (b *Box) Stop() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.closed {
-		return nil
+	if b.stopped {
+		return
 	}
-	b.closed = true
+	b.stopped = true
 	for _, p := range b.processes {
 		p.Kill()
 		p.release()
 	}
 	_ = b.door.Close() // it fails only for a listener that is closed already
 	b.serving.Wait()
-	_ = sandbox.Erase(b.Outside().Scratch) // what is left goes with the folder
+	_ = sandbox.Erase(b.spec.Folders().Scratch) // what is left goes with the folder
 	if b.confined.Closed != nil {
 		b.confined.Closed()
 	}
-	return nil
 }

@@ -30,7 +30,7 @@ func Probe(ctx context.Context, s sandbox.Sandbox, dir string) error {
 		return err
 	}
 	defer port.Close()
-	b, err := s.Open(sandbox.Spec{Dir: dir, Gateway: http.NotFoundHandler()})
+	b, err := s.Open(ctx, sandbox.Spec{Dir: dir, Gateway: http.NotFoundHandler()})
 	if err != nil {
 		return err
 	}

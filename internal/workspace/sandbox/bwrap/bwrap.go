@@ -3,6 +3,7 @@
 package bwrap
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -61,12 +62,12 @@ func (s *Sandbox) Owner() int {
 }
 
 // Open implements sandbox.Sandbox.
-func (s *Sandbox) Open(spec sandbox.Spec) (sandbox.Box, error) {
+func (s *Sandbox) Open(ctx context.Context, spec sandbox.Spec) (sandbox.Box, error) {
 	group, err := s.groups.open(spec.Limits.Memory)
 	if err != nil {
 		return nil, fmt.Errorf("limit its memory: %w", err)
 	}
-	b, err := box.Open(spec, box.Confinement{
+	b, err := box.Open(ctx, spec, box.Confinement{
 		Inside: folders, Gateway: box.GatewayAddress, Path: box.Path,
 		Wrap: func(c sandbox.Command) (*exec.Cmd, error) { return s.wrap(spec, group, c) }, Closed: group.close,
 	})
@@ -76,14 +77,7 @@ func (s *Sandbox) Open(spec sandbox.Spec) (sandbox.Box, error) {
 	}
 	errs := []error{box.WriteEtc(spec.Dir, uid, uid, folders.Home)}
 	if s.root {
-		owned := b.Outside().Owned()
-		if spec.Login != "" {
-			credentials, _ := os.ReadDir(spec.Login)
-			for _, file := range credentials {
-				owned = append(owned, filepath.Join(spec.Login, file.Name()))
-			}
-		}
-		for _, path := range owned {
+		for _, path := range spec.Folders().Owned() {
 			errs = append(errs, os.Lchown(path, nobody, nobody))
 		}
 	}

@@ -3,6 +3,7 @@ package landlock
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"io/fs"
@@ -32,9 +33,9 @@ func New(hide ...string) (*Sandbox, error) {
 }
 
 // Open implements sandbox.Sandbox.
-func (s *Sandbox) Open(spec sandbox.Spec) (sandbox.Box, error) {
+func (s *Sandbox) Open(ctx context.Context, spec sandbox.Spec) (sandbox.Box, error) {
 	own := spec.Folders()
-	b, err := box.Open(spec, box.Confinement{Inside: own, Gateway: box.GatewayAddress, Path: box.Path, Wrap: func(c sandbox.Command) (*exec.Cmd, error) {
+	b, err := box.Open(ctx, spec, box.Confinement{Inside: own, Gateway: box.GatewayAddress, Path: box.Path, Wrap: func(c sandbox.Command) (*exec.Cmd, error) {
 		rules := supervisor.Rules{
 			Read:  append(box.Real(own.Turn, own.Skills, cmp.Or(c.Package, c.Program)), around(box.Real(slices.Concat(box.System(), spec.Mounts)...), s.Paths())...),
 			Write: box.Real(own.Work, own.Home, own.Scratch, own.Login), Etc: filepath.Join(spec.Dir, "etc"),

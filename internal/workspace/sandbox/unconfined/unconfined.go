@@ -3,6 +3,7 @@
 package unconfined
 
 import (
+	"context"
 	"errors"
 	"net"
 	"os"
@@ -21,13 +22,13 @@ type Sandbox struct{}
 var _ sandbox.Sandbox = Sandbox{}
 
 // Open implements sandbox.Sandbox.
-func (Sandbox) Open(spec sandbox.Spec) (sandbox.Box, error) {
+func (Sandbox) Open(ctx context.Context, spec sandbox.Spec) (sandbox.Box, error) {
 	door, err := net.Listen("tcp4", "127.0.0.1:0")
 	if err != nil {
 		return nil, err
 	}
 	folders := spec.Folders()
-	b, err := box.Open(spec, box.Confinement{
+	b, err := box.Open(ctx, spec, box.Confinement{
 		Inside: folders, Gateway: door.Addr().String(), Path: os.Getenv("PATH"),
 		Wrap: func(c sandbox.Command) (*exec.Cmd, error) {
 			cmd := exec.Command("/proc/self/exe", slices.Concat([]string{inside.Verb, "--", c.Program}, c.Args)...)

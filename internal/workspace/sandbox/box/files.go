@@ -1,0 +1,178 @@
+package box
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"sync/atomic"
+	"syscall"
+
+	"parley/internal/workspace/sandbox"
+)
+
+var errClosed = errors.New("the sandbox is closed")
+
+// Files implements sandbox.Files on the host's folders.
+type Files struct {
+	places map[sandbox.Place]string
+	closed atomic.Bool
+}
+
+var _ sandbox.Files = (*Files)(nil)
+
+// NewFiles reaches the files of the box that spec describes.
+func NewFiles(spec sandbox.Spec) *Files {
+	host := spec.Folders()
+	return &Files{places: map[sandbox.Place]string{
+		sandbox.Work:  host.Work,
+		sandbox.Home:  host.Home,
+		sandbox.Turn:  host.Turn,
+		sandbox.Login: host.Login,
+	}}
+}
+
+// folder checks a call's arguments, and returns the place's folder on the host.
+func (f *Files) folder(ctx context.Context, place sandbox.Place, name string) (string, error) {
+	switch {
+	case ctx.Err() != nil:
+		return "", context.Cause(ctx)
+	case f.closed.Load():
+		return "", errClosed
+	case f.places[place] == "":
+		return "", fmt.Errorf("the sandbox has no %s folder", place)
+	case !fs.ValidPath(path.Clean(name)) || path.Clean(name) == ".":
+		return "", fmt.Errorf("%q is not a name inside the %s folder", name, place)
+	}
+	return f.places[place], nil
+}
+
+// ReadFile implements sandbox.Files.
+func (f *Files) ReadFile(ctx context.Context, place sandbox.Place, name string, limit int64) ([]byte, error) {
+	folder, err := f.folder(ctx, place, name)
+	if err != nil {
+		return nil, err
+	}
+	file, err := openRegular(folder, name)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %s in the %s folder", sandbox.ErrNoFile, name, place)
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, limit))
+}
+
+func openRegular(folder, name string) (*os.File, error) {
+	root, err := os.OpenRoot(folder)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	// The name may be a pipe's, which would block.
+	file, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		file.Close()
+		return nil, fs.ErrInvalid
+	}
+	return file, nil
+}
+
+// WriteFile implements sandbox.Files.
+func (f *Files) WriteFile(ctx context.Context, place sandbox.Place, name string, content []byte) error {
+	return f.replace(ctx, place, name, func(root *os.Root, name string) error {
+		// O_EXCL refuses a link or a pipe that a running program has put there since the removal.
+		file, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+		if err != nil {
+			return err
+		}
+		_, err = file.Write(content)
+		return errors.Join(err, file.Close())
+	})
+}
+
+// WriteLink implements sandbox.Files.
+func (f *Files) WriteLink(ctx context.Context, place sandbox.Place, name, target string) error {
+	return f.replace(ctx, place, name, func(root *os.Root, name string) error { return root.Symlink(target, name) })
+}
+
+// EmptyFolder implements sandbox.Files.
+func (f *Files) EmptyFolder(ctx context.Context, place sandbox.Place, name string) error {
+	return f.replace(ctx, place, name, func(root *os.Root, name string) error { return root.Mkdir(name, 0o700) })
+}
+
+// MakeFolder implements sandbox.Files.
+func (f *Files) MakeFolder(ctx context.Context, place sandbox.Place, name string) error {
+	root, err := f.openRoot(ctx, place, name)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	return makeFolders(root, path.Clean(name))
+}
+
+func (f *Files) openRoot(ctx context.Context, place sandbox.Place, name string) (*os.Root, error) {
+	folder, err := f.folder(ctx, place, name)
+	if err != nil {
+		return nil, err
+	}
+	return os.OpenRoot(folder)
+}
+
+// creator makes something at a name that is free.
+type creator func(root *os.Root, name string) error
+
+func (f *Files) replace(ctx context.Context, place sandbox.Place, name string, create creator) error {
+	root, err := f.openRoot(ctx, place, name)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	name = path.Clean(name)
+	if err := makeFolders(root, path.Dir(name)); err != nil {
+		return err
+	}
+	if err := root.RemoveAll(name); err != nil {
+		return err
+	}
+	if err := create(root, name); err != nil {
+		return err
+	}
+	return giveToAgent(root, name)
+}
+
+// makeFolders makes dir and its parents real folders that the agent can use.
+func makeFolders(root *os.Root, dir string) error {
+	if dir == "." {
+		return nil
+	}
+	if err := makeFolders(root, path.Dir(dir)); err != nil {
+		return err
+	}
+	if info, err := root.Lstat(dir); err != nil || !info.IsDir() {
+		if err := root.RemoveAll(dir); err != nil {
+			return err
+		}
+		if err := root.Mkdir(dir, 0o700); err != nil {
+			return err
+		}
+	}
+	if err := root.Chmod(dir, 0o700); err != nil {
+		return err
+	}
+	return giveToAgent(root, dir)
+}
+
+// giveToAgent gives a file to the owner of its place, who is not the server's user when the server is root.
+func giveToAgent(root *os.Root, name string) error {
+	info, err := root.Stat(".")
+	if err != nil {
+		return err
+	}
+	owner := info.Sys().(*syscall.Stat_t)
+	return root.Lchown(name, int(owner.Uid), int(owner.Gid))
+}

@@ -1,0 +1,153 @@
+package worker
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"parley/internal/agent"
+	"parley/internal/agent/skill"
+	"parley/internal/domain/chat"
+	"parley/internal/gateway"
+	"parley/internal/gateway/connector"
+	"parley/internal/gateway/egress"
+	"parley/internal/gateway/git"
+	"parley/internal/lib/live"
+	"parley/internal/lib/metrics"
+	"parley/internal/lib/panics"
+	"parley/internal/runtime"
+	"parley/internal/workspace/disk"
+	"parley/internal/workspace/sandbox"
+)
+
+// Launcher starts workers.
+type Launcher struct {
+	// Dir is the data folder.
+	Dir     string
+	Sandbox sandbox.Sandbox
+	// Movable is true if the sandbox's programs never see the host's paths, so that a folder can move under them.
+	Movable  bool
+	Runtimes *live.Value[map[string]runtime.Runtime]
+	Dialer   *connector.Dialer
+	Mirrors  *git.Mirrors
+	Disk     *disk.Guard
+	// Transport carries every worker's model calls.
+	Transport http.RoundTripper
+	// Egress is the proxy's configuration, less what belongs to one agent.
+	Egress egress.Options
+
+	// workers has a *Worker as a key for each that is open.
+	workers sync.Map
+}
+
+// Folder is the host folder of a conversation's sandbox.
+func (l *Launcher) Folder(c chat.ConversationID) string {
+	return filepath.Join(l.Dir, "conversations", string(c))
+}
+
+func (l *Launcher) loginsDir() string { return filepath.Join(l.Dir, "open-logins") }
+func (l *Launcher) sparesDir() string { return filepath.Join(l.Dir, "spares") }
+func (l *Launcher) skillsDir() string { return filepath.Join(l.Dir, "skills") }
+
+// CleanUp erases what an earlier server left: its skills, its spares, and any open logins.
+func (l *Launcher) CleanUp() error {
+	loginsErr := sandbox.Erase(l.loginsDir())
+	sparesErr := sandbox.Erase(l.sparesDir())
+	skillsErr := os.RemoveAll(l.skillsDir())
+	return errors.Join(loginsErr, sparesErr, skillsErr)
+}
+
+// Install copies an agent's skills to a new folder, so that warm conversations keep the ones they have.
+func (l *Launcher) Install(a *agent.Agent) error {
+	if len(a.Skills) == 0 {
+		return nil
+	}
+	a.SkillsDir = filepath.Join(l.skillsDir(), string(a.ID)+"-"+rand.Text()[:8])
+	return skill.Install(a.SkillsDir, a.Skills)
+}
+
+// Spec is what a worker's sandbox opens with.
+type Spec struct {
+	// Conversation is empty for a spare, which is moved to one later.
+	Conversation chat.ConversationID
+	Agent        agent.Agent
+	// Agents is the configuration as it changes. A host that it takes away is out of reach at once.
+	Agents  *live.Value[agent.Set]
+	Servers []connector.Access
+	// Plan is nil unless a plan pays.
+	Plan *Plan
+}
+
+// Open returns a worker that runs nothing yet, and must be closed. ctx bounds only the opening.
+func (l *Launcher) Open(ctx context.Context, spec Spec) (*Worker, error) {
+	a := spec.Agent
+	w := &Worker{Token: "parley-" + rand.Text(), launcher: l, program: l.Runtimes.Get()[a.Runtime], plan: spec.Plan}
+	boxSpec := sandbox.Spec{Dir: l.Folder(spec.Conversation), Mounts: a.Mounts, Skills: a.SkillsDir, Limits: a.Limits}
+	if spec.Conversation == "" {
+		w.spareDir = filepath.Join(l.sparesDir(), rand.Text())
+		boxSpec.Dir = w.spareDir
+	}
+	var vendorHosts []string
+	if spec.Plan != nil {
+		login, err := l.openLogin(a.Runtime, spec.Plan.Login)
+		if err != nil {
+			releaseErr := spec.Plan.Release(nil)
+			return nil, errors.Join(err, releaseErr)
+		}
+		w.login = login
+		boxSpec.Login = login.dir
+		vendorHosts = spec.Plan.hosts(login.planner)
+	}
+	for _, access := range spec.Servers {
+		w.links = append(w.links, l.Dialer.Link(access))
+	}
+	w.gateway = gateway.New(gateway.Options{
+		Token:     w.Token,
+		Transport: l.Transport,
+		Egress:    w.egressOptions(spec, vendorHosts),
+		Repos:     a.Repos,
+		Mirrors:   l.Mirrors,
+	})
+	boxSpec.Gateway = panics.Handler(w.gateway, w.reportPanic)
+
+	box, err := l.openBox(ctx, boxSpec, w.login)
+	if err != nil {
+		releaseErr := w.release()
+		return nil, errors.Join(fmt.Errorf("open sandbox: %w", err), releaseErr)
+	}
+	w.Box = box
+	w.Disk = l.Disk.Watch(disk.Sandbox{
+		Folders:      boxSpec.Folders().Writable(),
+		Limit:        a.Limits.Disk,
+		DeletedBytes: box.DeletedBytes,
+		Kill:         box.Stop,
+	})
+	l.workers.Store(w, true)
+	metrics.Sandboxes.Inc()
+	box.Setenv(git.Environment(a.Repos, box.GatewayURL()+gateway.GitPath, w.Token, a.Handle)...)
+	return w, nil
+}
+
+// openBox opens a box with the login in it, unless that is nil.
+func (l *Launcher) openBox(ctx context.Context, spec sandbox.Spec, login *openLogin) (sandbox.Box, error) {
+	box, err := l.Sandbox.Open(ctx, spec)
+	if err != nil || login == nil {
+		return box, err
+	}
+	if err := login.writeTo(ctx, box); err != nil {
+		return nil, errors.Join(err, box.Close())
+	}
+	return box, nil
+}
+
+// KillAll ends every worker's processes at once. Each worker must still be closed.
+func (l *Launcher) KillAll() {
+	for key := range l.workers.Range {
+		go panics.Run(key.(*Worker).Box.Stop) //nolint:errcheck // the worker's own Close reports a failure
+	}
+}
