@@ -91,7 +91,8 @@ func (q *Queries) SetAccount(ctx context.Context, name string, role string) erro
 }
 
 const setIdentity = `-- name: SetIdentity :exec
-INSERT INTO identities (identity, account) VALUES ($1, $2) ON CONFLICT (identity) DO UPDATE SET account = excluded.account
+INSERT INTO identities (identity, account) VALUES ($1, $2)
+ON CONFLICT (identity) DO UPDATE SET account = excluded.account
 `
 
 func (q *Queries) SetIdentity(ctx context.Context, identity chat.Identity, account string) error {

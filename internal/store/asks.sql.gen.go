@@ -10,7 +10,8 @@ import (
 )
 
 const addAsk = `-- name: AddAsk :exec
-INSERT INTO asks (id, conversation_id, turn_id, asked, form, arguments, speaker, starter, private, logged, created_at, deadline_at)
+INSERT INTO asks (id, conversation_id, turn_id, asked, form, arguments, speaker, starter, private, logged, created_at,
+    deadline_at)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)
 `
 
@@ -49,7 +50,8 @@ func (q *Queries) AddAsk(ctx context.Context, arg AddAskParams) error {
 
 const askers = `-- name: Askers :many
 SELECT c.agent FROM conversations c JOIN asks a ON a.conversation_id = c.id
-WHERE c.surface = $1 AND c.workspace = $2 AND c.channel = $3 AND c.thread = $4 AND (NOT a.logged OR a.id = $5)
+WHERE c.surface = $1 AND c.workspace = $2 AND c.channel = $3 AND c.thread = $4
+    AND (NOT a.logged OR a.id = $5)
 ORDER BY CASE WHEN a.id = $5 THEN 0 ELSE 1 END, a.created_at
 `
 
@@ -213,7 +215,8 @@ func (q *Queries) PendingAsks(ctx context.Context, conversationID chat.Conversat
 }
 
 const said = `-- name: Said :many
-SELECT message FROM inputs WHERE conversation_id = $1 AND kind = 'message' AND state = 'taken' ORDER BY sent_at DESC LIMIT 500
+SELECT message FROM inputs WHERE conversation_id = $1 AND kind = 'message' AND state = 'taken'
+ORDER BY sent_at DESC LIMIT 500
 `
 
 // The messages of those whom the agent serves.

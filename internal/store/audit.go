@@ -5,7 +5,7 @@ import "context"
 // AuditAction is what an entry of the audit log records.
 type AuditAction string
 
-// The deeds. An entry's detail holds no message and no argument of a call, so it can outlast its conversation.
+// The actions. An entry's detail holds no message and no argument of a call, so it can outlast its conversation.
 const (
 	Decided       AuditAction = "decision"
 	Granted       AuditAction = "grant"
@@ -21,29 +21,35 @@ const (
 	Restored      AuditAction = "restore"
 )
 
-// Migration 5 has the database itself refuse to change the log. The two say that in different words.
+// Migration 5 has the database itself refuse to change the log. Each database has its own SQL for that.
 const (
 	sqliteAppendOnly = `
-CREATE TRIGGER IF NOT EXISTS audit_no_update BEFORE UPDATE ON audit BEGIN SELECT RAISE(ABORT, 'the audit log is append-only'); END;
-CREATE TRIGGER IF NOT EXISTS audit_no_delete BEFORE DELETE ON audit BEGIN SELECT RAISE(ABORT, 'the audit log is append-only'); END;`
+CREATE TRIGGER IF NOT EXISTS audit_no_update BEFORE UPDATE ON audit ` +
+		`BEGIN SELECT RAISE(ABORT, 'the audit log is append-only'); END;
+CREATE TRIGGER IF NOT EXISTS audit_no_delete BEFORE DELETE ON audit ` +
+		`BEGIN SELECT RAISE(ABORT, 'the audit log is append-only'); END;`
 	postgresAppendOnly = `
-CREATE FUNCTION audit_append_only() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE 'the audit log is append-only'; END $$;
-CREATE TRIGGER audit_append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON audit FOR EACH STATEMENT EXECUTE FUNCTION audit_append_only();`
+CREATE FUNCTION audit_append_only() RETURNS trigger LANGUAGE plpgsql ` +
+		`AS $$ BEGIN RAISE 'the audit log is append-only'; END $$;
+CREATE TRIGGER audit_append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON audit ` +
+		`FOR EACH STATEMENT EXECUTE FUNCTION audit_append_only();`
 )
 
 // Audit adds an entry to the audit log.
-func (tx *Tx) Audit(ctx context.Context, actor string, deed AuditAction, subject, detail string) error {
-	return tx.addAudit(ctx, addAuditParams{ID: NewID(), Actor: Text(actor), Action: deed, Subject: Text(subject), Detail: Text(detail), CreatedAt: Now()})
+func (tx *Tx) Audit(ctx context.Context, actor string, action AuditAction, subject, detail string) error {
+	return tx.addAudit(ctx, addAuditParams{
+		ID: NewID(), Actor: Text(actor), Action: action, Subject: Text(subject), Detail: Text(detail), CreatedAt: Now(),
+	})
 }
 
-// AuditSetting adds an entry if a part of the configuration differs from what the log last had of it.
-func (tx *Tx) AuditSetting(ctx context.Context, deed AuditAction, subject, detail string) error {
-	last, err := tx.lastAudited(ctx, deed, subject)
-	if NotFound(err) {
-		err = nil
-	}
-	if err != nil || last == Text(detail) {
+// AuditSetting adds an entry if a part of the configuration differs from the log's last entry about that part.
+func (tx *Tx) AuditSetting(ctx context.Context, action AuditAction, subject, detail string) error {
+	last, err := tx.lastAudited(ctx, action, subject)
+	if err != nil && !NotFound(err) {
 		return err
 	}
-	return tx.Audit(ctx, "configuration", deed, subject, detail)
+	if last == Text(detail) {
+		return nil
+	}
+	return tx.Audit(ctx, "configuration", action, subject, detail)
 }

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -14,15 +13,20 @@ const maxBatch = 32
 
 var errPanicked = errors.New("the write panicked")
 
-// batcher lets the writes that queue for SQLite's one writer share a commit, and so its wait for the disk.
-// Each has a savepoint, so it fails alone, and none returns before the commit.
+// batcher lets the writes that queue for SQLite's one writer share a commit, and so share the wait for the disk.
+// Each write has a savepoint, so it fails alone. No write returns before the commit.
 type batcher struct {
-	// turn is held by the write that is running, and guards open.
-	turn chan struct{}
-	// line lets the others compete for it one at a time, so that an urgent one waits for at most two.
-	line    chan struct{}
+	// running is locked by the write that is running, and guards open.
+	running chan struct{}
+	// queue lets ordinary writes compete for running one at a time, so that an urgent write waits for at most two.
+	queue   chan struct{}
 	waiting atomic.Int32
-	open    *batch
+	// open is the batch that the next write joins, or nil.
+	open *batch
+}
+
+func newBatcher() *batcher {
+	return &batcher{running: make(chan struct{}, 1), queue: make(chan struct{}, 1)}
 }
 
 type batch struct {
@@ -34,43 +38,72 @@ type batch struct {
 }
 
 func (w *batcher) write(ctx context.Context, db *sql.DB, f func(*sql.Tx) error) (err error) {
-	w.waiting.Add(1)
 	urgent := isUrgent(ctx)
-	if urgent {
-		w.turn <- struct{}{}
-	} else {
-		w.line <- struct{}{}
-		w.turn <- struct{}{}
-		<-w.line
+	w.lock(urgent)
+	b, err := w.join(ctx, db)
+	if err != nil {
+		w.unlock()
+		return err
 	}
-	w.waiting.Add(-1)
-	// failure stays errPanicked unless f returns.
-	b, failure := w.open, errPanicked
-	if b == nil {
-		b = &batch{done: make(chan struct{})}
-		if b.tx, err = db.BeginTx(ctx, nil); err != nil {
-			<-w.turn
-			return fmt.Errorf("begin transaction: %w", err)
-		}
-	} else {
-		_, b.err = b.tx.Exec("SAVEPOINT write")
-	}
-	// This also follows a panic.
+
+	// failure stays errPanicked unless f returns. The batch is finished after a panic too.
+	failure := errPanicked
 	defer func() {
 		w.finish(b, failure, urgent)
 		<-b.done
-		err = cmp.Or(err, b.err)
+		if err == nil {
+			err = b.err
+		}
 	}()
-	if b.size++; b.err == nil {
-		err = f(b.tx)
-		failure = err
+	if b.err != nil {
+		return nil
 	}
-	return err
+	failure = f(b.tx)
+	return failure
 }
 
-// finish ends a write's turn, and the batch unless another write is there to join it.
+func (w *batcher) lock(urgent bool) {
+	w.waiting.Add(1)
+	defer w.waiting.Add(-1)
+	if urgent {
+		w.running <- struct{}{}
+		return
+	}
+	w.queue <- struct{}{}
+	w.running <- struct{}{}
+	<-w.queue
+}
+
+func (w *batcher) unlock() { <-w.running }
+
+// join adds a write to the open batch, or begins a batch. A batch's first write needs no savepoint.
+func (w *batcher) join(ctx context.Context, db *sql.DB) (*batch, error) {
+	if b := w.open; b != nil {
+		b.size++
+		_, b.err = b.tx.Exec("SAVEPOINT write")
+		return b, nil
+	}
+	tx, err := db.BeginTx(ctx, nil)
+	if err != nil {
+		return nil, fmt.Errorf("begin transaction: %w", err)
+	}
+	return &batch{tx: tx, size: 1, done: make(chan struct{})}, nil
+}
+
+// finish ends a write. It also ends the batch, unless another write is waiting to join the batch.
 func (w *batcher) finish(b *batch, failure error, urgent bool) {
-	defer func() { <-w.turn }()
+	defer w.unlock()
+	b.endWrite(failure)
+	if b.err == nil && !urgent && b.size < maxBatch && w.waiting.Load() > 0 {
+		w.open = b
+		return
+	}
+	w.open = nil
+	b.commit()
+}
+
+// endWrite keeps the newest write's changes, or takes them back after a failure.
+func (b *batch) endWrite(failure error) {
 	switch {
 	case b.err != nil:
 	case b.size == 1 && failure != nil:
@@ -84,10 +117,11 @@ func (w *batcher) finish(b *batch, failure error, urgent bool) {
 	case b.size > 1:
 		_, b.err = b.tx.Exec("RELEASE write")
 	}
-	if w.open = b; b.err == nil && !urgent && b.size < maxBatch && w.waiting.Load() > 0 {
-		return
-	}
-	if w.open = nil; b.err == nil {
+}
+
+// commit rolls back instead if the batch has failed.
+func (b *batch) commit() {
+	if b.err == nil {
 		b.err = b.tx.Commit()
 	}
 	if b.err != nil {

@@ -20,7 +20,8 @@ type Claim struct {
 	epoch int64
 }
 
-// Claim takes over a conversation for a node, and returns it as it then stands. One that another node has is not found.
+// Claim takes over a conversation for a node, and returns the conversation's row.
+// A conversation that another node owns is not found.
 func (s *Store) Claim(ctx context.Context, id chat.ConversationID, node string) (*Claim, Conversation, error) {
 	var c Conversation
 	err := s.Write(ctx, func(ctx context.Context, tx *Tx) (err error) {
@@ -48,16 +49,21 @@ func (c *Claim) Write(ctx context.Context, f func(context.Context, Owned) error)
 
 // WriteUpkeep is Write for upkeep, which does not count as the conversation's last update.
 func (c *Claim) WriteUpkeep(ctx context.Context, f func(context.Context, Owned) error) error {
-	return c.write(ctx, f, func(ctx context.Context, tx *Tx) (int64, error) { return tx.holdConversation(ctx, c.id, c.epoch) })
+	return c.write(ctx, f, func(ctx context.Context, tx *Tx) (int64, error) {
+		return tx.lockAtEpoch(ctx, c.id, c.epoch)
+	})
 }
 
-func (c *Claim) write(ctx context.Context, f func(context.Context, Owned) error, lock func(context.Context, *Tx) (int64, error)) error {
+// rowLock locks a conversation's row if the epoch is still the claim's, and returns how many rows it locked.
+type rowLock func(context.Context, *Tx) (int64, error)
+
+func (c *Claim) write(ctx context.Context, f func(context.Context, Owned) error, lock rowLock) error {
 	return c.store.Write(ctx, func(ctx context.Context, tx *Tx) error {
-		held, err := lock(ctx, tx)
+		locked, err := lock(ctx, tx)
 		if err != nil {
 			return err
 		}
-		if held == 0 {
+		if locked == 0 {
 			return ErrFenced
 		}
 		c.store.NotifyWatchers(tx, c.id)
@@ -85,24 +91,31 @@ func (o Owned) Append(ctx context.Context, turn chat.TurnID, bodies ...event.Bod
 // NoticeOnce adds a notice to a turn, unless the thread has had one on that topic. It reports whether it did.
 func (o Owned) NoticeOnce(ctx context.Context, turn chat.TurnID, topic, text string) (bool, error) {
 	added, err := o.Tell(ctx, o.ID, topic)
-	if err == nil && added > 0 {
-		_, err = o.Append(ctx, turn, event.Notice{Text: text})
+	if err != nil || added == 0 {
+		return false, err
 	}
-	return added > 0, err
+	_, err = o.Append(ctx, turn, event.Notice{Text: text})
+	return true, err
 }
 
-// Hold keeps what a turn adds from now on to one reader. Sealing it does that for good, and for its earlier events too.
-func (o Owned) Hold(ctx context.Context, turn chat.TurnID, reader chat.Identity, seal bool) error {
-	_, err := o.Append(ctx, turn, event.Held{Personal: seal})
-	if err = errors.Join(err, o.holdTurn(ctx, turn, reader, seal)); seal {
-		err = errors.Join(err, o.setEventsReader(ctx, reader, o.ID, turn))
+// Hold keeps what a turn adds from now on to one reader. A private turn is held for good, with its earlier events.
+func (o Owned) Hold(ctx context.Context, turn chat.TurnID, reader chat.Identity, private bool) error {
+	if _, err := o.Append(ctx, turn, event.Held{Personal: private}); err != nil {
+		return err
 	}
-	return err
+	if err := o.holdTurn(ctx, turn, reader, private); err != nil {
+		return err
+	}
+	if !private {
+		return nil
+	}
+	return o.setEventsReader(ctx, reader, o.ID, turn)
 }
 
-// Release lets everyone read a turn that was held and not sealed, except for what it asked its speaker.
+// Release lets everyone read a held turn that is not private, except for what the turn asked its speaker.
 func (o Owned) Release(ctx context.Context, turn chat.TurnID) error {
-	if held, err := o.releaseTurn(ctx, turn); held == 0 {
+	released, err := o.releaseTurn(ctx, turn)
+	if err != nil || released == 0 {
 		return err
 	}
 	return o.releaseEvents(ctx, o.ID, turn)
@@ -110,7 +123,7 @@ func (o Owned) Release(ctx context.Context, turn chat.TurnID) error {
 
 // GiveUpDamaged lets the conversation go on without its damaged snapshots, and reports whether it had any.
 func (o Owned) GiveUpDamaged(ctx context.Context) (bool, error) {
-	if err := o.spareDamaged(ctx, o.ID); err != nil {
+	if err := o.keepDamagedObjects(ctx, o.ID); err != nil {
 		return false, err
 	}
 	n, err := o.deleteDamaged(ctx, o.ID)

@@ -20,6 +20,16 @@ const (
 	longestOccurrence = 8 * 24 * time.Hour
 )
 
+// Clock is the time by which leases run.
+func (tx *Tx) Clock(ctx context.Context) (now Time, err error) {
+	if !tx.store.Shared() {
+		return Now(), nil
+	}
+	const query = `SELECT CAST(extract(epoch FROM clock_timestamp()) * 1000000 AS BIGINT)`
+	err = tx.db.QueryRowContext(ctx, query).Scan(&now)
+	return now, err
+}
+
 // NextMoment is the time to give a message that Parley itself takes in. That is the present, unless the clock has been
 // set back: then it is just after the conversation's newest input or question, so that their order holds.
 func (tx *Tx) NextMoment(ctx context.Context, id chat.ConversationID) (time.Time, error) {

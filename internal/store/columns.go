@@ -24,7 +24,7 @@ func NewConversationID() chat.ConversationID {
 	return chat.ConversationID(strings.ToLower(rand.Text()[:12]))
 }
 
-// ConversationIDFor is such an id that is the same for the same key.
+// ConversationIDFor returns a conversation id that is always the same for the same key.
 func ConversationIDFor(key string) chat.ConversationID {
 	sum := sha256.Sum256([]byte(key))
 	return chat.ConversationID(strings.ToLower(base32.StdEncoding.EncodeToString(sum[:])[:12]))
@@ -102,15 +102,15 @@ func (j *JSON[T]) Scan(src any) error {
 	return json.Unmarshal([]byte(text.String), &j.V)
 }
 
-// State is where a conversation's files are. One that is "asleep" has them in its snapshots alone.
+// State is where a conversation's files are.
 type State string
 
 const (
-	// Asleep means that it is only rows and snapshots.
+	// Asleep means that the conversation is only rows and snapshots.
 	Asleep State = "asleep"
-	// Warm means that an owner is working on a copy, or was when it died.
+	// Warm means that an owner is working on a copy, or was when the owner died.
 	Warm State = "warm"
-	// Unsaved means that it is at rest, in a copy that could not be saved yet.
+	// Unsaved means that the conversation is at rest, in a copy that could not be saved yet.
 	Unsaved State = "unsaved"
 )
 
@@ -138,7 +138,7 @@ const (
 	DeliverNotice DeliveryKind = "notice"
 	// DeliverPrivateNotice is a line for one person.
 	DeliverPrivateNotice DeliveryKind = "whisper"
-	// DeliverPrivately is a sealed turn's answer, for its speaker.
+	// DeliverPrivately is a private turn's answer, for its speaker.
 	DeliverPrivately DeliveryKind = "private_answer"
 	// DeliverMessage is Markdown by the agent, outside any answer.
 	DeliverMessage DeliveryKind = "message"
@@ -153,5 +153,5 @@ func Lane(app chat.AppID, t chat.Thread) string {
 	return strings.Join([]string{string(app), t.Channel, t.ID}, " ")
 }
 
-// Stands reports whether a turn is running or was answered. Any other may have asked for its message again.
+// Stands reports whether a turn is running or was answered. Any other turn may have asked for its message again.
 func (t Turn) Stands() bool { return t.Ending == "" || t.Ending == event.Answered }

@@ -12,9 +12,11 @@ import (
 )
 
 const addConversation = `-- name: AddConversation :exec
-INSERT INTO conversations (id, surface, workspace, channel, thread, agent, app, place, private, once, created_at, updated_at)
+INSERT INTO conversations (id, surface, workspace, channel, thread, agent, app, place, private, once, created_at,
+    updated_at)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8,
-        COALESCE((SELECT r.private FROM rooms r WHERE r.surface = 'room' AND r.surface = $2 AND r.id = $4), CAST($9 AS BOOLEAN)), $10, $11, $11)
+        COALESCE((SELECT r.private FROM rooms r WHERE r.surface = 'room' AND r.surface = $2
+    AND r.id = $4), CAST($9 AS BOOLEAN)), $10, $11, $11)
 ON CONFLICT DO NOTHING
 `
 
@@ -281,7 +283,8 @@ func (q *Queries) IdleConversations(ctx context.Context, updatedAt Time, limit i
 const interludes = `-- name: Interludes :many
 SELECT kind, body FROM events
 WHERE events.conversation_id = $1 AND seq > $2
-    AND (kind = 'shared' OR kind = 'message' AND EXISTS (SELECT 1 FROM turns t WHERE t.id = events.turn_id AND t.private))
+    AND (kind = 'shared' OR kind = 'message' AND EXISTS (SELECT 1 FROM turns t WHERE t.id = events.turn_id
+    AND t.private))
 ORDER BY seq DESC LIMIT 10
 `
 
@@ -344,7 +347,8 @@ WHERE c.created_at >= $1
         SELECT 1 FROM private_runs p WHERE p.conversation_id = c.id AND (
             REPLACE(CAST($2 AS TEXT), ' ' || p.identity || ' ', '') <> CAST($2 AS TEXT)
             OR EXISTS (SELECT 1 FROM readers r WHERE r.account = $3 AND r.place IN (p.source, c.id)))))
-    AND (CAST($4 AS TEXT) = '' OR REPLACE(CAST($4 AS TEXT), ' ' || c.agent || ' ', '') <> CAST($4 AS TEXT))
+    AND (CAST($4 AS TEXT) = ''
+    OR REPLACE(CAST($4 AS TEXT), ' ' || c.agent || ' ', '') <> CAST($4 AS TEXT))
     AND (c.created_at < $5 OR c.created_at = $5 AND c.id < $6)
 ORDER BY c.created_at DESC, c.id DESC
 LIMIT $7
@@ -367,7 +371,8 @@ type ListConversationsRow struct {
 	Waiting      bool
 }
 
-// A conversation that has had no turn yet comes with no speaker. agents and identities have a space on both sides of each.
+// A conversation that has had no turn yet comes with no speaker. agents and identities have a space on both sides of
+// each.
 // A private run has no thread in which to find it, so it is listed for those who can read it.
 func (q *Queries) ListConversations(ctx context.Context, arg ListConversationsParams) ([]ListConversationsRow, error) {
 	rows, err := q.db.QueryContext(ctx, listConversations,
@@ -555,7 +560,8 @@ func (q *Queries) Tell(ctx context.Context, conversationID chat.ConversationID, 
 }
 
 const unsavedConversations = `-- name: UnsavedConversations :many
-SELECT id FROM conversations WHERE state <> 'asleep' AND state = 'unsaved' AND node IN ('', $1) ORDER BY RANDOM() LIMIT $2
+SELECT id FROM conversations WHERE state <> 'asleep' AND state = 'unsaved' AND node IN ('', $1)
+ORDER BY RANDOM() LIMIT $2
 `
 
 // They come in any order, so that some which cannot be saved do not hold up the rest.
@@ -585,7 +591,8 @@ func (q *Queries) UnsavedConversations(ctx context.Context, node string, limit i
 const addEvent = `-- name: addEvent :one
 INSERT INTO events (conversation_id, seq, turn_id, kind, body, created_at, reader)
 VALUES ($1, (SELECT COALESCE(MAX(e.seq), 0) + 1 FROM events e WHERE e.conversation_id = $1), $2, $3, $4, $5,
-    COALESCE((SELECT t.reader FROM turns t WHERE t.id = $2 AND $3 NOT IN ('turn_started', 'message', 'held', 'turn_ended')), ''))
+    COALESCE((SELECT t.reader FROM turns t WHERE t.id = $2
+    AND $3 NOT IN ('turn_started', 'message', 'held', 'turn_ended')), ''))
 RETURNING seq
 `
 
@@ -610,18 +617,6 @@ func (q *Queries) addEvent(ctx context.Context, arg addEventParams) (int64, erro
 	return seq, err
 }
 
-const holdConversation = `-- name: holdConversation :execrows
-UPDATE conversations SET epoch = epoch WHERE id = $1 AND epoch = $2
-`
-
-func (q *Queries) holdConversation(ctx context.Context, iD chat.ConversationID, epoch int64) (int64, error) {
-	result, err := q.db.ExecContext(ctx, holdConversation, iD, epoch)
-	if err != nil {
-		return 0, err
-	}
-	return result.RowsAffected()
-}
-
 const lastEventOf = `-- name: lastEventOf :one
 SELECT body FROM events WHERE conversation_id = $1 AND kind = $2 AND reader = '' ORDER BY seq DESC LIMIT 1
 `
@@ -634,7 +629,8 @@ func (q *Queries) lastEventOf(ctx context.Context, conversationID chat.Conversat
 }
 
 const listEvents = `-- name: listEvents :many
-SELECT e.conversation_id, e.seq, e.turn_id, e.kind, e.body, e.created_at, e.reader, CAST(CASE WHEN e.reader <> '' AND EXISTS (SELECT 1 FROM turns t WHERE t.id = e.turn_id AND (t.private OR t.reader = '')) THEN 1 ELSE 0 END AS BIGINT) AS private
+SELECT e.conversation_id, e.seq, e.turn_id, e.kind, e.body, e.created_at, e.reader, CAST(CASE WHEN e.reader <> '' AND EXISTS (SELECT 1 FROM turns t WHERE t.id = e.turn_id AND (t.private
+    OR t.reader = '')) THEN 1 ELSE 0 END AS BIGINT) AS private
 FROM events e WHERE e.conversation_id = $1 AND e.seq > $2 ORDER BY e.seq LIMIT $3
 `
 
@@ -682,9 +678,22 @@ func (q *Queries) listEvents(ctx context.Context, conversationID chat.Conversati
 	return items, nil
 }
 
+const lockAtEpoch = `-- name: lockAtEpoch :execrows
+UPDATE conversations SET epoch = epoch WHERE id = $1 AND epoch = $2
+`
+
+func (q *Queries) lockAtEpoch(ctx context.Context, iD chat.ConversationID, epoch int64) (int64, error) {
+	result, err := q.db.ExecContext(ctx, lockAtEpoch, iD, epoch)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
+}
+
 const raiseEpoch = `-- name: raiseEpoch :one
 UPDATE conversations SET epoch = epoch + 1, node = $2
-WHERE conversations.id = $1 AND NOT EXISTS (SELECT 1 FROM nodes n WHERE n.id = conversations.node AND n.id <> $2) RETURNING id, surface, workspace, channel, thread, agent, app, place, private, epoch, runtime, memory, read_at, created_at, updated_at, model, statusline, follow, fresh_seq, fresh_at, state, working_copy, lost_seq, budget, once, node
+WHERE conversations.id = $1 AND NOT EXISTS (SELECT 1 FROM nodes n WHERE n.id = conversations.node AND n.id <> $2)
+RETURNING id, surface, workspace, channel, thread, agent, app, place, private, epoch, runtime, memory, read_at, created_at, updated_at, model, statusline, follow, fresh_seq, fresh_at, state, working_copy, lost_seq, budget, once, node
 `
 
 // It finds no row while another node that is alive has the conversation.
@@ -724,9 +733,11 @@ func (q *Queries) raiseEpoch(ctx context.Context, iD chat.ConversationID, node s
 
 const releaseEvents = `-- name: releaseEvents :exec
 UPDATE events SET reader = ''
-WHERE events.conversation_id = $1 AND events.turn_id = $2 AND seq >= (SELECT t.first_seq FROM turns t WHERE t.id = $2)
+WHERE events.conversation_id = $1 AND events.turn_id = $2
+    AND seq >= (SELECT t.first_seq FROM turns t WHERE t.id = $2)
     AND NOT (kind IN ('asked', 'decided', 'tool_started', 'tool_ended') AND seq >= COALESCE((
-        SELECT MIN(q.seq) FROM events q WHERE q.conversation_id = $1 AND q.turn_id = $2 AND q.kind = 'asked'
+        SELECT MIN(q.seq) FROM events q
+        WHERE q.conversation_id = $1 AND q.turn_id = $2 AND q.kind = 'asked'
     ), seq + 1))
 `
 
@@ -738,7 +749,8 @@ func (q *Queries) releaseEvents(ctx context.Context, conversationID chat.Convers
 
 const setEventsReader = `-- name: setEventsReader :exec
 UPDATE events SET reader = $1
-WHERE events.conversation_id = $2 AND events.turn_id = $3 AND seq >= (SELECT t.first_seq FROM turns t WHERE t.id = $3)
+WHERE events.conversation_id = $2 AND events.turn_id = $3
+    AND seq >= (SELECT t.first_seq FROM turns t WHERE t.id = $3)
     AND kind NOT IN ('turn_started', 'message', 'held', 'turn_ended')
 `
 

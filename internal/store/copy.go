@@ -11,81 +11,97 @@ import (
 )
 
 // ErrOccupied means that a database has an installation in it.
-var ErrOccupied = errors.New("the database has conversations, rooms, accounts or logins already, or a server is using it")
+var ErrOccupied = errors.New(
+	"the database has conversations, rooms, accounts or logins already, or a server is using it")
+
+const occupiedQuery = `SELECT EXISTS (SELECT 1 FROM conversations) OR EXISTS (SELECT 1 FROM rooms)
+	OR EXISTS (SELECT 1 FROM accounts) OR EXISTS (SELECT 1 FROM logins)
+	OR EXISTS (SELECT 1 FROM nodes WHERE $1 AND expires_at > $2)`
 
 // Vacant fails with ErrOccupied unless the database has no more than a first start leaves.
 func (s *Store) Vacant(ctx context.Context) error {
 	var occupied bool
-	err := s.db.QueryRowContext(ctx, `SELECT EXISTS (SELECT 1 FROM conversations) OR EXISTS (SELECT 1 FROM rooms) OR EXISTS (SELECT 1 FROM accounts)
-		OR EXISTS (SELECT 1 FROM logins) OR EXISTS (SELECT 1 FROM nodes WHERE $1 AND expires_at > $2)`, s.Shared(), Now()).Scan(&occupied)
+	if err := s.db.QueryRowContext(ctx, occupiedQuery, s.Shared(), Now()).Scan(&occupied); err != nil {
+		return err
+	}
 	if occupied {
 		return ErrOccupied
 	}
-	return err
+	return nil
 }
 
 // Dump writes the database, as it is at one moment and in its own format, to a new SQLite file.
-func (s *Store) Dump(ctx context.Context, path string) error {
-	provider, err := s.migrator()
+func (s *Store) Dump(ctx context.Context, path string) (err error) {
+	source, err := s.migrator()
 	if err != nil {
 		return err
 	}
-	format, err := provider.GetDBVersion(ctx)
+	format, err := source.GetDBVersion(ctx)
 	if err != nil {
 		return err
 	}
+
 	to, err := connectSQLite(path)
 	if err != nil {
 		return err
 	}
-	if provider, err = to.migrator(); err == nil {
-		_, err = provider.UpTo(ctx, format)
+	defer func() { err = errors.Join(err, to.Close()) }()
+	target, err := to.migrator()
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		_, err = s.CopyTo(ctx, to)
+	if _, err := target.UpTo(ctx, format); err != nil {
+		return err
 	}
-	return errors.Join(err, to.Close())
+	_, err = s.CopyTo(ctx, to)
+	return err
 }
 
-// CopyTo copies every row in one transaction, and counts them. Both have one format, and at least one is SQLite.
+// CopyTo copies every row in one transaction, and counts the rows.
+// The two databases have the same format, and at least one of them is SQLite.
 func (s *Store) CopyTo(ctx context.Context, to *Store) (rows int64, _ error) {
-	schema, options := s, &sql.TxOptions{ReadOnly: true}
+	sqliteSide := s
+	readOptions := &sql.TxOptions{ReadOnly: true}
 	if s.Shared() {
-		schema, options.Isolation = to, sql.LevelRepeatableRead
+		sqliteSide = to
+		readOptions.Isolation = sql.LevelRepeatableRead
 	}
-	tables, err := schema.tables(ctx)
+	tables, err := sqliteSide.tables(ctx)
 	if err != nil {
 		return 0, err
 	}
-	reading, err := s.reader.BeginTx(ctx, options)
+	reading, err := s.beginLong(ctx, s.reader, readOptions)
 	if err != nil {
 		return 0, err
 	}
-	defer func() { _ = reading.Rollback() }()
-	writing, err := to.writer.BeginTx(ctx, nil)
+	defer reading.Rollback()
+	writing, err := to.beginLong(ctx, to.writer, nil)
 	if err != nil {
 		return 0, err
 	}
-	defer func() { _ = writing.Rollback() }()
-	for side, tx := range map[*Store]*sql.Tx{s: reading, to: writing} {
-		if side.Shared() && err == nil {
-			_, err = tx.ExecContext(ctx, "SET LOCAL idle_in_transaction_session_timeout = 0")
-		}
-	}
+	defer writing.Rollback()
+
 	for _, t := range tables {
+		copied, err := t.copy(ctx, reading, writing)
 		if err != nil {
-			break
+			return 0, fmt.Errorf("copy %s: %w", t.name, err)
 		}
-		var n int64
-		if n, err = t.copy(ctx, reading, writing); err != nil {
-			err = fmt.Errorf("copy %s: %w", t.name, err)
-		}
-		rows += n
-	}
-	if err != nil {
-		return 0, err
+		rows += copied
 	}
 	return rows, writing.Commit()
+}
+
+// beginLong begins a transaction that PostgreSQL does not end for being idle.
+func (s *Store) beginLong(ctx context.Context, pool *sql.DB, options *sql.TxOptions) (*sql.Tx, error) {
+	tx, err := pool.BeginTx(ctx, options)
+	if err != nil || !s.Shared() {
+		return tx, err
+	}
+	if _, err := tx.ExecContext(ctx, "SET LOCAL idle_in_transaction_session_timeout = 0"); err != nil {
+		_ = tx.Rollback()
+		return nil, err
+	}
+	return tx, nil
 }
 
 type table struct {
@@ -93,11 +109,16 @@ type table struct {
 	columns, types []string
 }
 
-// tables lists those that hold what is to last, each after the ones that it refers to. It is for SQLite.
+const lastingTablesQuery = `SELECT t.name, group_concat(c.name), group_concat(c.type)
+	FROM sqlite_master t, pragma_table_info(t.name) c
+	WHERE t.type = 'table' AND t.name NOT IN ('nodes', 'holds', 'downloads') AND (t.name, c.name) <> ('passages', 'n')
+		AND t.name NOT GLOB 'sqlite_*' AND t.name NOT GLOB 'goose_*'
+		AND t.name NOT GLOB 'river_*' AND t.name NOT GLOB 'words*'
+	GROUP BY t.rowid ORDER BY t.rowid`
+
+// tables lists the tables whose rows are to last, each after the tables that it refers to. It works only on SQLite.
 func (s *Store) tables(ctx context.Context) (all []table, _ error) {
-	rows, err := s.db.QueryContext(ctx, `SELECT t.name, group_concat(c.name), group_concat(c.type) FROM sqlite_master t, pragma_table_info(t.name) c
-		WHERE t.type = 'table' AND t.name NOT IN ('nodes', 'holds', 'downloads') AND (t.name, c.name) <> ('passages', 'n')
-		AND t.name NOT GLOB 'sqlite_*' AND t.name NOT GLOB 'goose_*' AND t.name NOT GLOB 'river_*' AND t.name NOT GLOB 'words*' GROUP BY t.rowid ORDER BY t.rowid`)
+	rows, err := s.db.QueryContext(ctx, lastingTablesQuery)
 	if err != nil {
 		return nil, err
 	}
@@ -107,7 +128,7 @@ func (s *Store) tables(ctx context.Context) (all []table, _ error) {
 		if err := rows.Scan(&name, &columns, &types); err != nil {
 			return nil, err
 		}
-		all = append(all, table{name, strings.Split(columns, ","), strings.Split(types, ",")})
+		all = append(all, table{name: name, columns: strings.Split(columns, ","), types: strings.Split(types, ",")})
 	}
 	return all, rows.Err()
 }
@@ -115,40 +136,52 @@ func (s *Store) tables(ctx context.Context) (all []table, _ error) {
 // copyBatch is how many rows one statement inserts.
 const copyBatch = 40
 
-func (t table) copy(ctx context.Context, from, to *sql.Tx) (n int64, _ error) {
-	// What a first start left gives way, but for its part of the audit log.
+func (t table) copy(ctx context.Context, from, to *sql.Tx) (copied int64, _ error) {
+	// The rows that a first start left are replaced, except in the audit log.
 	if t.name != "audit" {
 		if _, err := to.ExecContext(ctx, `DELETE FROM `+t.name); err != nil {
 			return 0, err
 		}
 	}
 	columns := `"` + strings.Join(t.columns, `", "`) + `"`
-	rows, err := from.QueryContext(ctx, `SELECT `+columns+` FROM `+t.name+map[string]string{"passages": " ORDER BY n"}[t.name])
+	query := `SELECT ` + columns + ` FROM ` + t.name
+	if t.name == "passages" {
+		// The target numbers the passages again, and search results come in that order.
+		query += " ORDER BY n"
+	}
+	rows, err := from.QueryContext(ctx, query)
 	if err != nil {
 		return 0, err
 	}
 	defer rows.Close()
 	for {
-		var values []any
-		var tuples []string
-		for ; len(tuples) < copyBatch && rows.Next(); n++ {
-			var places []string
-			for _, kind := range t.types {
-				values = append(values, cell(kind))
-				places = append(places, "$"+strconv.Itoa(len(values)))
-			}
-			if err := rows.Scan(values[len(values)-len(places):]...); err != nil {
-				return n, err
-			}
-			tuples = append(tuples, "("+strings.Join(places, ",")+")")
+		tuples, values, err := t.readBatch(rows)
+		if err != nil || len(tuples) == 0 {
+			return copied, err
 		}
-		if len(tuples) == 0 {
-			return n, rows.Err()
+		insert := `INSERT INTO ` + t.name + ` (` + columns + `) VALUES ` + strings.Join(tuples, ",")
+		if _, err := to.ExecContext(ctx, insert, values...); err != nil {
+			return copied, err
 		}
-		if _, err := to.ExecContext(ctx, `INSERT INTO `+t.name+` (`+columns+`) VALUES `+strings.Join(tuples, ","), values...); err != nil {
-			return n, err
-		}
+		copied += int64(len(tuples))
 	}
+}
+
+// readBatch reads up to copyBatch rows. It returns a tuple of placeholders for each row, and the values for them all.
+func (t table) readBatch(rows *sql.Rows) (tuples []string, values []any, _ error) {
+	for len(tuples) < copyBatch && rows.Next() {
+		rowStart := len(values)
+		var placeholders []string
+		for _, kind := range t.types {
+			values = append(values, cell(kind))
+			placeholders = append(placeholders, "$"+strconv.Itoa(len(values)))
+		}
+		if err := rows.Scan(values[rowStart:]...); err != nil {
+			return nil, nil, err
+		}
+		tuples = append(tuples, "("+strings.Join(placeholders, ",")+")")
+	}
+	return tuples, values, rows.Err()
 }
 
 func cell(kind string) sql.Scanner {

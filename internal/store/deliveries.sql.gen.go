@@ -226,7 +226,8 @@ func (q *Queries) TurnDelivery(ctx context.Context, turnID chat.TurnID) (Deliver
 }
 
 const unfinishedPosts = `-- name: UnfinishedPosts :many
-SELECT p.message_id FROM posts p WHERE p.delivery_id IN (SELECT d.id FROM deliveries d WHERE NOT d.done AND d.app <> $1)
+SELECT p.message_id FROM posts p
+WHERE p.delivery_id IN (SELECT d.id FROM deliveries d WHERE NOT d.done AND d.app <> $1)
 `
 
 func (q *Queries) UnfinishedPosts(ctx context.Context, app chat.AppID) ([]chat.MessageID, error) {

@@ -10,27 +10,35 @@ import (
 // dialect is the SQL that the two databases do not share.
 type dialect struct {
 	name goose.Dialect
-	// migrations are by their numbers, among those in the folder.
+	// migrations are numbered among the files in migrations/.
 	migrations map[int64]string
-	// scrub takes deleted rows out of the files.
+	// scrub takes deleted rows out of the database's files.
 	scrub string
+	// match is the part of a search query that follows FROM.
 	match string
 }
 
 var (
 	sqlite = dialect{
-		name: goose.DialectSQLite3, migrations: map[int64]string{5: sqliteAppendOnly, 7: sqliteSearch},
-		scrub: "PRAGMA wal_checkpoint(TRUNCATE)", match: sqliteMatch,
+		name:       goose.DialectSQLite3,
+		migrations: map[int64]string{5: sqliteAppendOnly, 7: sqliteSearch},
+		scrub:      "PRAGMA wal_checkpoint(TRUNCATE)",
+		match:      sqliteMatch,
 	}
-	postgres = dialect{name: goose.DialectPostgres, migrations: map[int64]string{5: postgresAppendOnly, 7: postgresSearch}, match: postgresMatch}
+	postgres = dialect{
+		name:       goose.DialectPostgres,
+		migrations: map[int64]string{5: postgresAppendOnly, 7: postgresSearch},
+		match:      postgresMatch,
+	}
 )
 
 func (d dialect) ownMigrations() (all []*goose.Migration) {
 	for version, statements := range d.migrations {
-		all = append(all, goose.NewGoMigration(version, &goose.GoFunc{RunTx: func(ctx context.Context, tx *sql.Tx) error {
+		up := func(ctx context.Context, tx *sql.Tx) error {
 			_, err := tx.ExecContext(ctx, statements)
 			return err
-		}}, nil))
+		}
+		all = append(all, goose.NewGoMigration(version, &goose.GoFunc{RunTx: up}, nil))
 	}
 	return all
 }

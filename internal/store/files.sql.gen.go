@@ -10,7 +10,8 @@ import (
 )
 
 const addFile = `-- name: AddFile :exec
-INSERT INTO files (id, conversation_id, person, ref, name, size, expires_at, reader) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+INSERT INTO files (id, conversation_id, person, ref, name, size, expires_at, reader)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
 `
 
 type AddFileParams struct {

@@ -60,7 +60,7 @@ func TestFormat2OpensWhole(t *testing.T) {
 		before := got(sql.Open("sqlite", filepath.Join(d.dir, "backups/format-2.db")))(d)
 		defer before.Close()
 		var kept string
-		got(0, before.QueryRow("SELECT memory || (SELECT MAX(version_id) FROM goose_db_version) FROM conversations").Scan(&kept))(d)
+		d.must(before.QueryRow("SELECT memory || (SELECT MAX(version_id) FROM goose_db_version) FROM conversations").Scan(&kept))
 		equal(d, []string{kept}, "its-memory2")
 	})
 }

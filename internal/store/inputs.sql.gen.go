@@ -13,7 +13,8 @@ import (
 const anyAhead = `-- name: AnyAhead :one
 SELECT EXISTS (
     SELECT 1 FROM inputs i WHERE i.message_id = $1 AND i.rank > 0 AND i.rank < $2
-    AND (i.state IN ('new', 'waiting') OR i.turn_id <> '' AND EXISTS (SELECT 1 FROM deliveries d WHERE d.turn_id = i.turn_id AND NOT d.done))
+    AND (i.state IN ('new', 'waiting') OR i.turn_id <> ''
+    AND EXISTS (SELECT 1 FROM deliveries d WHERE d.turn_id = i.turn_id AND NOT d.done))
     AND NOT EXISTS (SELECT 1 FROM asks a WHERE a.conversation_id = i.conversation_id AND NOT a.logged)
 )
 `
@@ -209,7 +210,8 @@ func (q *Queries) TurnMessage(ctx context.Context, turnID chat.TurnID) (Inbound,
 const unseenInputs = `-- name: UnseenInputs :many
 SELECT i.message FROM inputs i WHERE i.turn_id IN (
     SELECT t.id FROM turns t
-    WHERE t.conversation_id = $1 AND t.speaker = $2 AND t.ending <> '' AND NOT t.undone AND NOT t.private AND t.first_seq > (
+    WHERE t.conversation_id = $1 AND t.speaker = $2 AND t.ending <> '' AND NOT t.undone AND NOT t.private
+    AND t.first_seq > (
         SELECT COALESCE(MAX(r.first_seq), 0) FROM turns r
         WHERE r.conversation_id = $1 AND r.speaker = $2 AND (r.reached_model OR r.ending = 'answered')
     ) AND t.first_seq > $3

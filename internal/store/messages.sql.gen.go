@@ -54,7 +54,8 @@ func (q *Queries) ClaimThread(ctx context.Context, lane string) error {
 }
 
 const clearCopies = `-- name: ClearCopies :exec
-UPDATE messages SET message = '' WHERE reason <> '' AND message_id IN (SELECT i.message_id FROM inputs i WHERE i.conversation_id = $1)
+UPDATE messages SET message = ''
+WHERE reason <> '' AND message_id IN (SELECT i.message_id FROM inputs i WHERE i.conversation_id = $1)
 `
 
 // Other apps may still hold a conversation's messages, in case they become theirs.

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"embed"
 	"fmt"
@@ -21,12 +20,13 @@ var migrations embed.FS
 // migrateAlone waits for any other node that is migrating. A server of format 2 holds the same lock while it runs.
 func (s *Store) migrateAlone(ctx context.Context, dataDir string) error {
 	const key = 0x7061726c6579 // "parley"
-	conn, err := pgx.ConnectConfig(ctx, s.doorbell.config)
+	conn, err := pgx.ConnectConfig(ctx, s.notifier.config)
 	if err != nil {
 		return err
 	}
 	defer conn.Close(ctx)
-	if _, err := conn.Exec(ctx, fmt.Sprintf("SET lock_timeout = '1min'; SELECT pg_advisory_lock(%d)", key)); err != nil {
+	lock := fmt.Sprintf("SET lock_timeout = '1min'; SELECT pg_advisory_lock(%d)", key)
+	if _, err := conn.Exec(ctx, lock); err != nil {
 		return fmt.Errorf("another server is migrating it, or is too old to share it: %w", err)
 	}
 	return s.migrate(ctx, dataDir)
@@ -37,27 +37,50 @@ func (s *Store) migrator() (*goose.Provider, error) {
 	return goose.NewProvider(s.dialect.name, s.writer, files, goose.WithGoMigrations(s.dialect.ownMigrations()...))
 }
 
-// formats refuses a database that is newer than this program.
-func (s *Store) formats(ctx context.Context) (ours *goose.Provider, current, newest int64, err error) {
-	if ours, err = s.migrator(); err == nil {
-		current, newest, err = ours.GetVersions(ctx)
+// formats returns the database's format and the newest that this program knows. It refuses a newer database.
+func (s *Store) formats(ctx context.Context) (current, newest int64, _ error) {
+	migrator, err := s.migrator()
+	if err != nil {
+		return 0, 0, err
 	}
-	if err == nil && current > newest {
-		err = fmt.Errorf("a newer Parley wrote it (format %d, and this one knows %d); upgrade Parley", current, newest)
+	current, newest, err = migrator.GetVersions(ctx)
+	if err != nil {
+		return 0, 0, err
 	}
-	return ours, current, newest, err
+	if current > newest {
+		const refusal = "a newer Parley wrote it (format %d, and this one knows %d); upgrade Parley"
+		return 0, 0, fmt.Errorf(refusal, current, newest)
+	}
+	return current, newest, nil
+}
+
+func (s *Store) checkUpToDate(ctx context.Context) error {
+	current, newest, err := s.formats(ctx)
+	if err != nil {
+		return err
+	}
+	if current < newest {
+		const refusal = "the database has format %d, and this Parley %d; start this one's server on it first"
+		return fmt.Errorf(refusal, current, newest)
+	}
+	return nil
 }
 
 // migrate first leaves a copy of an older format in the data folder.
 func (s *Store) migrate(ctx context.Context, dataDir string) error {
-	ours, current, newest, err := s.formats(ctx)
+	current, newest, err := s.formats(ctx)
 	if err != nil {
 		return err
 	}
 	if 0 < current && current < newest {
-		if err := s.keepCopy(ctx, filepath.Join(dataDir, "backups", fmt.Sprintf("format-%d.db", current))); err != nil {
+		path := filepath.Join(dataDir, "backups", fmt.Sprintf("format-%d.db", current))
+		if err := s.keepCopy(ctx, path); err != nil {
 			return fmt.Errorf("back it up before its migration: %w", err)
 		}
+	}
+	ours, err := s.migrator()
+	if err != nil {
+		return err
 	}
 	if _, err := ours.Up(ctx); err != nil {
 		return fmt.Errorf("migrate: %w", err)
@@ -72,10 +95,17 @@ func (s *Store) migrate(ctx context.Context, dataDir string) error {
 	return nil
 }
 
+// keepCopy writes the copy whole or not at all.
 func (s *Store) keepCopy(ctx context.Context, path string) error {
 	part := filepath.Join(filepath.Dir(path), "part")
 	defer os.RemoveAll(part)
-	if err := cmp.Or(os.RemoveAll(part), os.MkdirAll(part, 0o700), s.Dump(ctx, part+"/db")); err != nil {
+	if err := os.RemoveAll(part); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(part, 0o700); err != nil {
+		return err
+	}
+	if err := s.Dump(ctx, part+"/db"); err != nil {
 		return err
 	}
 	return os.Rename(part+"/db", path)

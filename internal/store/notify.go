@@ -10,58 +10,68 @@ import (
 	"parley/internal/domain/chat"
 )
 
-// The doorbell tells the other nodes that there is something to read. A ring can be lost, so it is never the only way.
-type doorbell struct {
+// notifier tells the other nodes that there is something to read, through PostgreSQL's NOTIFY.
+// A notification can be lost, so nothing may depend on notifications alone.
+type notifier struct {
 	config *pgx.ConnConfig
-	// self marks this process's own rings, which come back to it.
+	// self marks this process's own notifications, which come back to it.
 	self string
-	out  chan string
+	// out has the payloads that are still to be sent: the sender, the kind and the key, with spaces between.
+	out chan string
 }
 
 const (
-	// watched is the kind of ring that wakes a conversation's watchers.
+	// watched is the kind of notification that wakes a conversation's watchers.
 	watched = "watched"
-	// maxRing is under PostgreSQL's limit for a notification.
-	maxRing = 7000
+	// maxKey is under PostgreSQL's limit for a notification's payload.
+	maxKey = 7000
 )
 
 // Shared reports whether other nodes can use the database.
-func (s *Store) Shared() bool { return s.doorbell != nil }
+func (s *Store) Shared() bool { return s.notifier != nil }
 
-// NotifyNodes rings the other nodes. kind is one word. It does not block.
+// NotifyNodes notifies the other nodes. kind is one word. It does not block.
 func (s *Store) NotifyNodes(kind, key string) {
-	if s.Shared() && len(key) < maxRing {
-		select {
-		case s.doorbell.out <- s.doorbell.self + " " + kind + " " + Text(key):
-		default:
-		}
+	if !s.Shared() || len(key) >= maxKey {
+		return
+	}
+	select {
+	case s.notifier.out <- s.notifier.self + " " + kind + " " + Text(key):
+	default:
 	}
 }
 
-// NotifyNodes rings them once the transaction has committed.
+// NotifyNodes notifies the other nodes once the transaction has committed.
 func (tx *Tx) NotifyNodes(kind, key string) { tx.After(func() { tx.store.NotifyNodes(kind, key) }) }
 
-// send rings outside the transactions, since one that notifies holds a lock on all others that do while it commits.
-func (s *Store) send(ctx context.Context) {
+// sendNotifications works until ctx ends and nothing is left to send. It sends outside the writes' transactions,
+// because PostgreSQL commits the transactions that notify one at a time.
+func (s *Store) sendNotifications(ctx context.Context) {
+	out := s.notifier.out
 	for {
 		select {
-		case first := <-s.doorbell.out:
-			rings := []string{first}
-			for range len(s.doorbell.out) {
-				rings = append(rings, <-s.doorbell.out)
+		case first := <-out:
+			payloads := []string{first}
+			for range len(out) {
+				payloads = append(payloads, <-out)
 			}
-			sending, cancel := context.WithTimeout(context.Background(), 2*time.Second)
-			_, _ = s.writer.ExecContext(sending, `SELECT pg_notify('parley', ring) FROM unnest($1::text[]) ring`, rings)
-			cancel()
+			s.sendBatch(payloads)
 		case <-ctx.Done():
-			if len(s.doorbell.out) == 0 {
+			if len(out) == 0 {
 				return
 			}
 		}
 	}
 }
 
-// ListenToNodes passes on the other nodes' rings until ctx ends. Whenever some may have been missed, it passes on an empty one.
+func (s *Store) sendBatch(payloads []string) {
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+	defer cancel()
+	_, _ = s.writer.ExecContext(ctx, `SELECT pg_notify('parley', payload) FROM unnest($1::text[]) payload`, payloads)
+}
+
+// ListenToNodes passes on the other nodes' notifications until ctx ends.
+// Whenever some may have been missed, it passes on an empty notification.
 func (s *Store) ListenToNodes(ctx context.Context, heard func(kind, key string)) {
 	for s.Shared() && ctx.Err() == nil {
 		s.listen(ctx, heard)
@@ -72,8 +82,9 @@ func (s *Store) ListenToNodes(ctx context.Context, heard func(kind, key string))
 	}
 }
 
+// listen returns when its connection fails.
 func (s *Store) listen(ctx context.Context, heard func(kind, key string)) {
-	conn, err := pgx.ConnectConfig(ctx, s.doorbell.config)
+	conn, err := pgx.ConnectConfig(ctx, s.notifier.config)
 	if err != nil {
 		return
 	}
@@ -81,26 +92,20 @@ func (s *Store) listen(ctx context.Context, heard func(kind, key string)) {
 	if _, err := conn.Exec(ctx, "LISTEN parley"); err != nil {
 		return
 	}
-	for heard("", ""); ; {
+	heard("", "")
+	for {
 		n, err := conn.WaitForNotification(ctx)
 		if err != nil {
 			return
 		}
-		switch ring := append(strings.SplitN(n.Payload, " ", 3), "", ""); {
-		case ring[0] == s.doorbell.self:
-		case ring[1] == watched:
-			s.watchers.ring(chat.ConversationID(ring[2]))
+		sender, rest, _ := strings.Cut(n.Payload, " ")
+		kind, key, _ := strings.Cut(rest, " ")
+		switch {
+		case sender == s.notifier.self:
+		case kind == watched:
+			s.watchers.notify(chat.ConversationID(key))
 		default:
-			heard(ring[1], ring[2])
+			heard(kind, key)
 		}
 	}
-}
-
-// Clock is the time by which leases run.
-func (tx *Tx) Clock(ctx context.Context) (now Time, err error) {
-	if !tx.store.Shared() {
-		return Now(), nil
-	}
-	err = tx.db.QueryRowContext(ctx, `SELECT CAST(extract(epoch FROM clock_timestamp()) * 1000000 AS BIGINT)`).Scan(&now)
-	return now, err
 }

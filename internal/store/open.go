@@ -33,34 +33,48 @@ func OpenSQLite(ctx context.Context, path string) (*Store, error) {
 	return s, nil
 }
 
-// Attach opens the PostgreSQL database if there is a URL, and else the file. It changes nothing, so a server may be using it.
-func Attach(ctx context.Context, path, databaseURL string) (s *Store, err error) {
-	if databaseURL != "" {
-		s, err = connectPostgres(databaseURL, 0)
-	} else if _, err = os.Stat(path); err == nil {
-		s, err = connectSQLite(path)
-	}
+// Attach opens the PostgreSQL database if there is a URL, and else the file.
+// It changes nothing, so a server may be using the database.
+func Attach(ctx context.Context, path, databaseURL string) (*Store, error) {
+	s, err := connect(path, databaseURL)
 	if err != nil {
 		return nil, err
 	}
-	if _, current, newest, err := s.formats(ctx); err != nil || current < newest {
-		return nil, errors.Join(cmp.Or(err, fmt.Errorf("the database has format %d, and this Parley %d; start this one's server on it first", current, newest)), s.Close())
+	if err := s.checkUpToDate(ctx); err != nil {
+		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
 }
+
+// connect reaches a database that exists.
+func connect(path, databaseURL string) (*Store, error) {
+	if databaseURL != "" {
+		return connectPostgres(databaseURL, 0)
+	}
+	if _, err := os.Stat(path); err != nil {
+		return nil, err
+	}
+	return connectSQLite(path)
+}
+
+const (
+	writerOptions = "_txlock=immediate&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=foreign_keys(1)" +
+		"&_pragma=secure_delete(ON)&_pragma=temp_store(MEMORY)"
+	// A reader's cache is dropped at each write, so a large cache would only take memory.
+	readerOptions = "_pragma=query_only(1)&_pragma=cache_size(-256)"
+)
 
 func connectSQLite(path string) (*Store, error) {
 	open := func(options string) (*sql.DB, error) {
 		dsn := url.URL{Scheme: "file", Path: path, RawQuery: "_pragma=busy_timeout(10000)&" + options}
 		return sql.Open("sqlite", dsn.String())
 	}
-	writer, err := open("_txlock=immediate&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=foreign_keys(1)&_pragma=secure_delete(ON)&_pragma=temp_store(MEMORY)")
+	writer, err := open(writerOptions)
 	if err != nil {
 		return nil, err
 	}
 	writer.SetMaxOpenConns(1)
-	// A reader's cache is dropped at each write, so a large one would only hold memory.
-	reader, err := open("_pragma=query_only(1)&_pragma=cache_size(-256)")
+	reader, err := open(readerOptions)
 	if err != nil {
 		return nil, errors.Join(err, writer.Close())
 	}
@@ -68,14 +82,20 @@ func connectSQLite(path string) (*Store, error) {
 	reader.SetMaxIdleConns(4)
 	reader.SetConnMaxIdleTime(5 * time.Second)
 
-	s := &Store{Queries: New(prepare(reader)), Jobs: riversqlite.New(writer), reader: reader, writer: writer, dialect: sqlite}
-	s.prepared = prepare(writer)
-	s.batcher.turn, s.batcher.line = make(chan struct{}, 1), make(chan struct{}, 1)
-	s.closers = append(s.closers, reader.Close, writer.Close)
-	return s, nil
+	return &Store{
+		Queries:  New(prepare(reader)),
+		Jobs:     riversqlite.New(writer),
+		reader:   reader,
+		writer:   writer,
+		dialect:  sqlite,
+		closers:  []func() error{reader.Close, writer.Close},
+		batcher:  newBatcher(),
+		prepared: prepare(writer),
+	}, nil
 }
 
-// OpenPostgres connects to a database and brings it up to date. The database ends a transaction that is idle for idleFor.
+// OpenPostgres connects to a database and brings it up to date.
+// The database ends a transaction that is idle for idleFor.
 func OpenPostgres(ctx context.Context, databaseURL, dataDir string, idleFor time.Duration) (*Store, error) {
 	s, err := connectPostgres(databaseURL, idleFor)
 	if err != nil {
@@ -100,16 +120,22 @@ func connectPostgres(databaseURL string, idleFor time.Duration) (*Store, error) 
 	urgent := stdlib.OpenDB(*cfg)
 	urgent.SetMaxOpenConns(1)
 	s := &Store{
-		Queries: New(db), Jobs: riverdatabasesql.New(db), reader: db, writer: db, urgent: urgent, dialect: postgres,
-		doorbell: &doorbell{config: cfg, self: rand.Text(), out: make(chan string, 4096)},
+		Queries:  New(db),
+		Jobs:     riverdatabasesql.New(db),
+		reader:   db,
+		writer:   db,
+		urgent:   urgent,
+		dialect:  postgres,
+		notifier: &notifier{config: cfg, self: rand.Text(), out: make(chan string, 4096)},
 	}
 	var sender sync.WaitGroup
 	sending, stop := context.WithCancel(context.Background())
-	sender.Go(func() { s.send(sending) })
-	s.closers = append(s.closers, func() error {
+	sender.Go(func() { s.sendNotifications(sending) })
+	stopSending := func() error {
 		stop()
 		sender.Wait()
-		return errors.Join(db.Close(), urgent.Close())
-	})
+		return nil
+	}
+	s.closers = []func() error{stopSending, db.Close, urgent.Close}
 	return s, nil
 }

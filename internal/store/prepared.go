@@ -13,7 +13,8 @@ type prepared struct {
 	// tx is nil outside a transaction.
 	tx         *sql.Tx
 	statements *sync.Map
-	// wanted has the queries that a transaction has lacked. Preparing needs a connection, and it has the only one.
+	// wanted has the queries that a transaction has lacked a statement for. They are prepared later, because
+	// preparing needs a connection, and the transaction has the only one.
 	wanted chan string
 }
 
@@ -26,29 +27,35 @@ func (p prepared) in(tx *sql.Tx) prepared {
 	return p
 }
 
-// statement is nil for a query that is to run as it is.
+// statement returns nil for a query that is to run unprepared.
 func (p prepared) statement(ctx context.Context, query string) *sql.Stmt {
-	switch found, known := p.statements.Load(query); {
-	case known && p.tx != nil:
-		return p.tx.StmtContext(ctx, found.(*sql.Stmt))
-	case known:
-		return found.(*sql.Stmt)
-	case !strings.HasPrefix(query, "-- name:"):
-	case p.tx != nil:
+	if found, known := p.statements.Load(query); known {
+		stmt := found.(*sql.Stmt)
+		if p.tx != nil {
+			return p.tx.StmtContext(ctx, stmt)
+		}
+		return stmt
+	}
+	// Only sqlc's queries are kept, since their number is fixed.
+	if !strings.HasPrefix(query, "-- name:") {
+		return nil
+	}
+	if p.tx != nil {
 		select {
 		case p.wanted <- query:
 		default:
 		}
-	default:
-		if stmt, err := p.PrepareContext(ctx, query); err == nil {
-			p.statements.Store(query, stmt)
-			return stmt
-		}
+		return nil
 	}
-	return nil
+	stmt, err := p.PrepareContext(ctx, query)
+	if err != nil {
+		return nil
+	}
+	p.statements.Store(query, stmt)
+	return stmt
 }
 
-// catchUp prepares those that are wanted.
+// catchUp prepares the queries that are wanted.
 func (p prepared) catchUp(ctx context.Context) {
 	for {
 		select {

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 )
 
@@ -9,8 +8,23 @@ import (
 // It counts the messages that were not answered yet.
 func (tx *Tx) DropWork(ctx context.Context) (unanswered int64, err error) {
 	for _, drop := range []func(context.Context) (int64, error){tx.dropUndecided, tx.dropInputs, tx.dropTurns} {
-		n, dropErr := drop(ctx)
-		unanswered, err = unanswered+n, cmp.Or(err, dropErr)
+		dropped, err := drop(ctx)
+		if err != nil {
+			return 0, err
+		}
+		unanswered += dropped
 	}
-	return unanswered, cmp.Or(err, tx.skipCatchUp(ctx, Now()), tx.skipTicks(ctx, Now()), tx.dropFirings(ctx), tx.dropDeliveries(ctx), tx.dropWorkingCopies(ctx))
+	if err := tx.skipCatchUp(ctx, Now()); err != nil {
+		return 0, err
+	}
+	if err := tx.skipTicks(ctx, Now()); err != nil {
+		return 0, err
+	}
+	if err := tx.dropFirings(ctx); err != nil {
+		return 0, err
+	}
+	if err := tx.dropDeliveries(ctx); err != nil {
+		return 0, err
+	}
+	return unanswered, tx.dropWorkingCopies(ctx)
 }

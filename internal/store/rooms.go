@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"errors"
 
 	"parley/internal/domain/chat"
 )
@@ -10,7 +9,8 @@ import (
 // RoomKind says what a room is.
 type RoomKind string
 
-// The kinds. A fork of a channel is a channel, and one of a DM is a DM. Elsewhere holds only another surface's settings.
+// The kinds. A fork of a channel is a channel, and one of a DM is a DM.
+// Elsewhere holds only another surface's settings.
 const (
 	Channel   RoomKind = "channel"
 	DM        RoomKind = "dm"
@@ -36,12 +36,21 @@ type (
 
 // SetPrivate changes who can read a room, its forks and huddles, and their conversations.
 func (tx *Tx) SetPrivate(ctx context.Context, root string, private bool) error {
-	return errors.Join(tx.setRoomsPrivate(ctx, root, private), tx.setConversationsPrivate(ctx, root, private))
+	if err := tx.setRoomsPrivate(ctx, root, private); err != nil {
+		return err
+	}
+	return tx.setConversationsPrivate(ctx, root, private)
 }
 
 // Disown takes all that is private from an account's name, so that its next holder has none of it.
 func (tx *Tx) Disown(ctx context.Context, account string) error {
-	return errors.Join(tx.dropReader(ctx, account), tx.dropCreator(ctx, account), tx.dropWhispers(ctx, account))
+	if err := tx.dropReader(ctx, account); err != nil {
+		return err
+	}
+	if err := tx.dropCreator(ctx, account); err != nil {
+		return err
+	}
+	return tx.dropPrivateNotices(ctx, account)
 }
 
 // SettingsOf returns the room that holds the settings of a thread's channel, or the zero one.

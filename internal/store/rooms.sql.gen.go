@@ -23,8 +23,10 @@ func (q *Queries) AddReader(ctx context.Context, place string, account string) (
 }
 
 const addRoom = `-- name: AddRoom :exec
-INSERT INTO rooms (id, surface, channel, kind, parent, root, private, creator, name, icon, description, project, roster, reply_mode, intent, created_at)
-VALUES ($1, $2, $3, $4, $5, $6, COALESCE((SELECT g.private FROM rooms g WHERE g.id = $6), CAST($7 AS BOOLEAN)),
+INSERT INTO rooms (id, surface, channel, kind, parent, root, private, creator, name, icon, description, project,
+    roster, reply_mode, intent, created_at)
+VALUES ($1, $2, $3, $4, $5, $6, COALESCE((SELECT g.private FROM rooms g WHERE g.id = $6),
+    CAST($7 AS BOOLEAN)),
         $8, $9, $10, $11, $12, $13, $14, $15, $16)
 `
 
@@ -70,7 +72,8 @@ func (q *Queries) AddRoom(ctx context.Context, arg AddRoomParams) error {
 }
 
 const addRoomPost = `-- name: AddRoomPost :exec
-INSERT INTO room_posts (id, room_id, thread, once_key, person, content, audience, revision, created_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
+INSERT INTO room_posts (id, room_id, thread, once_key, person, content, audience, revision, created_at)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
 `
 
 type AddRoomPostParams struct {
@@ -383,7 +386,8 @@ func (q *Queries) KnownChannels(ctx context.Context, app chat.AppID) ([]KnownCha
 }
 
 const laterPost = `-- name: LaterPost :one
-SELECT created_at FROM room_posts WHERE room_id = $1 AND thread = $2 AND created_at > $3 AND audience IN ('', $4)
+SELECT created_at FROM room_posts
+WHERE room_id = $1 AND thread = $2 AND created_at > $3 AND audience IN ('', $4)
 ORDER BY created_at LIMIT 1 OFFSET $5
 `
 
@@ -538,7 +542,8 @@ func (q *Queries) Posters(ctx context.Context, root string) ([]chat.PersonID, er
 
 const readableRooms = `-- name: ReadableRooms :many
 SELECT r.id, r.kind, r.name, r.icon, r.project, r.private, r.archived, r.creator, r.roster,
-       CAST(COALESCE(m.favourite, FALSE) AS BOOLEAN) AS favourite, CAST(r.posted - COALESCE(m.seen, 0) AS BIGINT) AS unread
+       CAST(COALESCE(m.favourite, FALSE) AS BOOLEAN) AS favourite, CAST(r.posted - COALESCE(m.seen,
+    0) AS BIGINT) AS unread
 FROM rooms r LEFT JOIN marks m ON m.room_id = r.id AND m.account = $1
 WHERE r.surface = 'room' AND NOT (r.kind = 'huddle' AND r.archived)
   AND (NOT r.private OR EXISTS (SELECT 1 FROM readers a WHERE a.place = r.root AND a.account = $1))
@@ -678,7 +683,8 @@ func (q *Queries) RoomAt(ctx context.Context, surface chat.Surface, channel stri
 
 const roomPosts = `-- name: RoomPosts :many
 SELECT id, room_id, thread, once_key, person, content, audience, replies, revision, created_at FROM room_posts
-WHERE room_id = $1 AND thread = $2 AND created_at > $3 AND created_at < $4 AND audience IN ('', $5)
+WHERE room_id = $1 AND thread = $2 AND created_at > $3 AND created_at < $4
+    AND audience IN ('', $5)
 ORDER BY created_at DESC LIMIT $6
 `
 
@@ -743,7 +749,8 @@ func (q *Queries) SetArchived(ctx context.Context, iD string, archived bool) err
 }
 
 const setFavourite = `-- name: SetFavourite :exec
-INSERT INTO marks (room_id, account, favourite) VALUES ($1, $2, $3) ON CONFLICT (account, room_id) DO UPDATE SET favourite = excluded.favourite
+INSERT INTO marks (room_id, account, favourite) VALUES ($1, $2, $3)
+ON CONFLICT (account, room_id) DO UPDATE SET favourite = excluded.favourite
 `
 
 func (q *Queries) SetFavourite(ctx context.Context, roomID string, account string, favourite bool) error {
@@ -753,7 +760,8 @@ func (q *Queries) SetFavourite(ctx context.Context, roomID string, account strin
 
 const setHealth = `-- name: SetHealth :exec
 INSERT INTO health (app, problem, changed_at) VALUES ($1, $2, $3)
-ON CONFLICT (app) DO UPDATE SET problem = excluded.problem, changed_at = excluded.changed_at WHERE health.problem <> excluded.problem
+ON CONFLICT (app) DO UPDATE SET problem = excluded.problem, changed_at = excluded.changed_at
+WHERE health.problem <> excluded.problem
 `
 
 func (q *Queries) SetHealth(ctx context.Context, app chat.AppID, problem string, changedAt Time) error {
@@ -762,7 +770,8 @@ func (q *Queries) SetHealth(ctx context.Context, app chat.AppID, problem string,
 }
 
 const setRoom = `-- name: SetRoom :exec
-UPDATE rooms SET name = $2, icon = $3, description = $4, project = $5, roster = $6, reply_mode = $7, intent = $8 WHERE id = $1
+UPDATE rooms SET name = $2, icon = $3, description = $4, project = $5, roster = $6, reply_mode = $7, intent = $8
+WHERE id = $1
 `
 
 type SetRoomParams struct {
@@ -813,7 +822,8 @@ func (q *Queries) SetSeen(ctx context.Context, iD string, account string) (int64
 }
 
 const unread = `-- name: Unread :one
-SELECT CAST(r.posted - COALESCE(m.seen, 0) AS BIGINT) FROM rooms r LEFT JOIN marks m ON m.room_id = r.id AND m.account = $2 WHERE r.id = $1
+SELECT CAST(r.posted - COALESCE(m.seen, 0) AS BIGINT)
+FROM rooms r LEFT JOIN marks m ON m.room_id = r.id AND m.account = $2 WHERE r.id = $1
 `
 
 func (q *Queries) Unread(ctx context.Context, iD string, account string) (int64, error) {
@@ -832,6 +842,15 @@ func (q *Queries) dropCreator(ctx context.Context, creator string) error {
 	return err
 }
 
+const dropPrivateNotices = `-- name: dropPrivateNotices :exec
+DELETE FROM room_posts WHERE audience = $1
+`
+
+func (q *Queries) dropPrivateNotices(ctx context.Context, audience string) error {
+	_, err := q.db.ExecContext(ctx, dropPrivateNotices, audience)
+	return err
+}
+
 const dropReader = `-- name: dropReader :exec
 DELETE FROM readers WHERE account = $1
 `
@@ -841,17 +860,10 @@ func (q *Queries) dropReader(ctx context.Context, account string) error {
 	return err
 }
 
-const dropWhispers = `-- name: dropWhispers :exec
-DELETE FROM room_posts WHERE audience = $1
-`
-
-func (q *Queries) dropWhispers(ctx context.Context, audience string) error {
-	_, err := q.db.ExecContext(ctx, dropWhispers, audience)
-	return err
-}
-
 const setConversationsPrivate = `-- name: setConversationsPrivate :exec
-UPDATE conversations SET private = $2 WHERE conversations.surface = 'room' AND workspace = '' AND conversations.channel IN (SELECT r.id FROM rooms r WHERE r.root = $1)
+UPDATE conversations SET private = $2
+WHERE conversations.surface = 'room' AND workspace = ''
+    AND conversations.channel IN (SELECT r.id FROM rooms r WHERE r.root = $1)
 `
 
 func (q *Queries) setConversationsPrivate(ctx context.Context, root string, private bool) error {

@@ -14,15 +14,19 @@ import (
 
 // Migration 7 makes the index of words, which each database has in its own way.
 const (
-	passageColumns = `id TEXT NOT NULL UNIQUE, room_id TEXT, conversation_id TEXT REFERENCES conversations (id) ON DELETE CASCADE, text TEXT NOT NULL, terms TEXT NOT NULL, created_at BIGINT NOT NULL`
+	passageColumns = `id TEXT NOT NULL UNIQUE, room_id TEXT, ` +
+		`conversation_id TEXT REFERENCES conversations (id) ON DELETE CASCADE, ` +
+		`text TEXT NOT NULL, terms TEXT NOT NULL, created_at BIGINT NOT NULL`
 
 	sqliteSearch = `
 CREATE TABLE passages (n INTEGER PRIMARY KEY, ` + passageColumns + `);
 CREATE INDEX passages_by_conversation ON passages (conversation_id);
 CREATE VIRTUAL TABLE words USING fts5(terms, content=passages, content_rowid=n, detail=none, tokenize='ascii');
 INSERT INTO words (words, rank) VALUES ('secure-delete', 1);
-CREATE TRIGGER passages_add AFTER INSERT ON passages BEGIN INSERT INTO words (rowid, terms) VALUES (new.n, new.terms); END;
-CREATE TRIGGER passages_drop AFTER DELETE ON passages BEGIN INSERT INTO words (words, rowid, terms) VALUES ('delete', old.n, old.terms); END;`
+CREATE TRIGGER passages_add AFTER INSERT ON passages ` +
+		`BEGIN INSERT INTO words (rowid, terms) VALUES (new.n, new.terms); END;
+CREATE TRIGGER passages_drop AFTER DELETE ON passages ` +
+		`BEGIN INSERT INTO words (words, rowid, terms) VALUES ('delete', old.n, old.terms); END;`
 	postgresSearch = `
 CREATE TABLE passages (n BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY, ` + passageColumns + `);
 CREATE INDEX passages_by_conversation ON passages (conversation_id);
@@ -31,7 +35,8 @@ CREATE INDEX passages_by_word ON passages USING gin (string_to_array(terms, ' ')
 	sqliteMatch   = `words JOIN passages p ON p.n = words.rowid WHERE words MATCH $1 AND %s ORDER BY words.rowid`
 	postgresMatch = `passages p WHERE string_to_array(p.terms, ' ') @> string_to_array($1, ' ') AND %s ORDER BY p.n`
 	mayRead       = `(EXISTS (SELECT 1 FROM conversations c WHERE c.id = p.conversation_id AND NOT c.private)
-    OR EXISTS (SELECT 1 FROM rooms r WHERE r.id = p.room_id AND (NOT r.private OR EXISTS (SELECT 1 FROM readers a WHERE a.place = r.root AND a.account = $2))))`
+    OR EXISTS (SELECT 1 FROM rooms r WHERE r.id = p.room_id
+        AND (NOT r.private OR EXISTS (SELECT 1 FROM readers a WHERE a.place = r.root AND a.account = $2))))`
 )
 
 // Passage is a post in a room, or a turn of a conversation elsewhere, as it is searched.
@@ -46,13 +51,20 @@ type Passage struct {
 // maxPassage is how much of a text is searched.
 const maxPassage = 32 << 10
 
+const addPassage = `INSERT INTO passages (id, room_id, conversation_id, text, terms, created_at)
+	VALUES ($1, NULLIF($2, ''), NULLIF($3, ''), $4, $5, $6)`
+
 // Index makes a passage searchable, in place of any with its id.
 func (tx *Tx) Index(ctx context.Context, p Passage) error {
-	_, err := tx.db.ExecContext(ctx, `DELETE FROM passages WHERE id = $1`, p.ID)
-	if text := Text(chat.Clip(p.Text, maxPassage)); err == nil && text != "" {
-		_, err = tx.db.ExecContext(ctx, `INSERT INTO passages (id, room_id, conversation_id, text, terms, created_at) VALUES ($1, NULLIF($2, ''), NULLIF($3, ''), $4, $5, $6)`,
-			p.ID, p.Room, p.Conversation, text, strings.Join(wordsOf(text), " "), p.At)
+	if _, err := tx.db.ExecContext(ctx, `DELETE FROM passages WHERE id = $1`, p.ID); err != nil {
+		return err
 	}
+	text := Text(chat.Clip(p.Text, maxPassage))
+	if text == "" {
+		return nil
+	}
+	terms := strings.Join(wordsOf(text), " ")
+	_, err := tx.db.ExecContext(ctx, addPassage, p.ID, p.Room, p.Conversation, text, terms, p.At)
 	return err
 }
 
@@ -67,7 +79,7 @@ func wordsOf(text string) (words []string) {
 	var spaced strings.Builder
 	for _, r := range strings.ToLower(norm.NFKD.String(text)) {
 		switch {
-		case '\u0300' <= r && r <= '\u036f':
+		case '\u0300' <= r && r <= '\u036f': // an accent
 		case unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai):
 			spaced.WriteString(" " + string(r) + " ")
 		case unicode.In(r, unicode.Letter, unicode.Number, unicode.Mark):
@@ -88,8 +100,9 @@ func (s *Store) Search(ctx context.Context, terms []string, account string, limi
 	if len(terms) == 0 {
 		return nil, nil
 	}
-	rows, err := s.db.QueryContext(ctx, `SELECT p.id, COALESCE(p.room_id, ''), COALESCE(p.conversation_id, ''), p.text, p.created_at FROM `+
-		fmt.Sprintf(s.dialect.match, mayRead)+` DESC LIMIT $3`, strings.Join(terms, " "), account, limit)
+	query := `SELECT p.id, COALESCE(p.room_id, ''), COALESCE(p.conversation_id, ''), p.text, p.created_at FROM ` +
+		fmt.Sprintf(s.dialect.match, mayRead) + ` DESC LIMIT $3`
+	rows, err := s.db.QueryContext(ctx, query, strings.Join(terms, " "), account, limit)
 	if err != nil {
 		return nil, err
 	}

@@ -363,7 +363,8 @@ func (q *Queries) GetCheck(ctx context.Context, conversationID chat.Conversation
 }
 
 const keptRefs = `-- name: KeptRefs :many
-SELECT s.ref FROM snapshots s WHERE s.conversation_id = $1 UNION SELECT p.ref FROM spared p WHERE p.conversation_id = $1
+SELECT s.ref FROM snapshots s WHERE s.conversation_id = $1 UNION SELECT p.ref FROM spared p
+WHERE p.conversation_id = $1
 `
 
 func (q *Queries) KeptRefs(ctx context.Context, conversationID chat.ConversationID) ([]string, error) {
@@ -597,7 +598,8 @@ func (q *Queries) SetCopy(ctx context.Context, arg SetCopyParams) error {
 const setSnapshot = `-- name: SetSnapshot :exec
 INSERT INTO snapshots (conversation_id, seq, ref, runtime, memory, read_at) VALUES ($1, $2, $3, $4, $5, $6)
 ON CONFLICT (conversation_id, seq) DO UPDATE
-SET ref = excluded.ref, runtime = excluded.runtime, memory = excluded.memory, read_at = excluded.read_at, damaged = FALSE
+SET ref = excluded.ref, runtime = excluded.runtime, memory = excluded.memory, read_at = excluded.read_at,
+    damaged = FALSE
 `
 
 type SetSnapshotParams struct {
@@ -622,7 +624,8 @@ func (q *Queries) SetSnapshot(ctx context.Context, arg SetSnapshotParams) error 
 }
 
 const setWorkingCopy = `-- name: SetWorkingCopy :exec
-UPDATE conversations SET working_copy = $2, runtime = $3, memory = $4, read_at = $5, lost_seq = $6, state = 'warm' WHERE id = $1
+UPDATE conversations SET working_copy = $2, runtime = $3, memory = $4, read_at = $5, lost_seq = $6, state = 'warm'
+WHERE id = $1
 `
 
 type SetWorkingCopyParams struct {
@@ -658,12 +661,13 @@ func (q *Queries) deleteDamaged(ctx context.Context, conversationID chat.Convers
 	return result.RowsAffected()
 }
 
-const spareDamaged = `-- name: spareDamaged :exec
-INSERT INTO spared (conversation_id, ref) SELECT s.conversation_id, s.ref FROM snapshots s WHERE s.conversation_id = $1 AND s.damaged
+const keepDamagedObjects = `-- name: keepDamagedObjects :exec
+INSERT INTO spared (conversation_id, ref) SELECT s.conversation_id, s.ref FROM snapshots s
+WHERE s.conversation_id = $1 AND s.damaged
 ON CONFLICT DO NOTHING
 `
 
-func (q *Queries) spareDamaged(ctx context.Context, conversationID chat.ConversationID) error {
-	_, err := q.db.ExecContext(ctx, spareDamaged, conversationID)
+func (q *Queries) keepDamagedObjects(ctx context.Context, conversationID chat.ConversationID) error {
+	_, err := q.db.ExecContext(ctx, keepDamagedObjects, conversationID)
 	return err
 }

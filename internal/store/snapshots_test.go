@@ -34,9 +34,9 @@ func TestLIFE11ACheckCountsOnlyWhileItsConversationSleeps(t *testing.T) {
 func TestLIFE11AStrayIsAdoptedOrErasedButNotBoth(t *testing.T) {
 	onBoth(t, func(d *db) {
 		d.write(func(tx *store.Tx) error {
-			got(0, tx.AddStray(d.ctx, "early", "a", store.Now()))(d)
-			got(0, tx.AddStray(d.ctx, "late", "a", store.Now()))(d)
-			got(0, tx.ExpireStray(d.ctx, "late"))(d)
+			d.must(tx.AddStray(d.ctx, "early", "a", store.Now()))
+			d.must(tx.AddStray(d.ctx, "late", "a", store.Now()))
+			d.must(tx.ExpireStray(d.ctx, "late"))
 			equal(d, []int64{got(tx.AdoptStray(d.ctx, "early"))(d), got(tx.AdoptStray(d.ctx, "late"))(d)}, 1, 0)
 			return nil
 		})

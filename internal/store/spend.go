@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"errors"
 	"time"
 )
 
@@ -11,8 +10,12 @@ func Day(t time.Time) int64 { return t.Unix() / (24 * 60 * 60) }
 
 // AddCall records a model call.
 func (tx *Tx) AddCall(ctx context.Context, c Call) error {
-	return errors.Join(tx.addCall(ctx, addCallParams(c)),
-		tx.addSpend(ctx, addSpendParams{Day: Day(c.CreatedAt.Time), Agent: c.Agent, Speaker: c.Speaker, Tokens: c.Tokens, Micros: c.Micros}))
+	if err := tx.addCall(ctx, addCallParams(c)); err != nil {
+		return err
+	}
+	return tx.addSpend(ctx, addSpendParams{
+		Day: Day(c.CreatedAt.Time), Agent: c.Agent, Speaker: c.Speaker, Tokens: c.Tokens, Micros: c.Micros,
+	})
 }
 
 // Call is one model call. An election's has no conversation and no turn.

@@ -34,12 +34,12 @@ type Store struct {
 	dialect        dialect
 	closers        []func() error
 	watchers       watchers
-	// These two are the writer's, on SQLite.
-	batcher  batcher
+	// batcher and prepared serve SQLite's writer.
+	batcher  *batcher
 	prepared prepared
-	// These two are nil on SQLite. Urgent writes have a pool of their own.
+	// urgent is a pool for urgent writes. urgent and notifier are nil on SQLite.
 	urgent   *sql.DB
-	doorbell *doorbell
+	notifier *notifier
 }
 
 // Tx is a transaction that writes.
@@ -65,7 +65,7 @@ func (s *Store) Write(ctx context.Context, f func(context.Context, *Tx) error) e
 	defer cancel()
 	for wait := 5 * time.Millisecond; ; wait = min(2*wait, time.Second/4) {
 		uncommitted, err := s.write(ctx, f)
-		if !uncommitted || !passes(err) || ctx.Err() != nil {
+		if !uncommitted || !isTransient(err) || ctx.Err() != nil {
 			return err
 		}
 		time.Sleep(wait)
@@ -95,7 +95,7 @@ func lacksRoom(err error) bool {
 type urgency struct{}
 
 // Urgent marks a write that has a deadline. It does not queue behind the others. On PostgreSQL one connection
-// serves all such, so they must never wait for a lock.
+// serves all urgent writes, so they must never wait for a lock.
 func Urgent(ctx context.Context) context.Context { return context.WithValue(ctx, urgency{}, true) }
 
 func isUrgent(ctx context.Context) bool { return ctx.Value(urgency{}) != nil }
@@ -117,20 +117,22 @@ func (s *Store) write(ctx context.Context, f func(context.Context, *Tx) error) (
 		return s.guard()
 	}
 	if s.Shared() {
-		uncommitted, err = s.alone(ctx, run)
+		uncommitted, err = s.writePostgres(ctx, run)
 	} else {
 		err = s.batcher.write(ctx, s.writer, func(raw *sql.Tx) error { return run(s.prepared.in(raw)) })
 		defer s.prepared.catchUp(ctx)
 	}
-	if err == nil {
-		for _, f := range tx.after {
-			f()
-		}
+	if err != nil {
+		return uncommitted, err
 	}
-	return uncommitted, err
+	for _, after := range tx.after {
+		after()
+	}
+	return false, nil
 }
 
-func (s *Store) alone(ctx context.Context, f func(DBTX) error) (uncommitted bool, _ error) {
+// writePostgres runs f in a transaction of its own. uncommitted is true if the transaction surely did not commit.
+func (s *Store) writePostgres(ctx context.Context, f func(DBTX) error) (uncommitted bool, _ error) {
 	pool := s.writer
 	if isUrgent(ctx) {
 		pool = s.urgent
@@ -156,8 +158,8 @@ func (s *Store) guard() error {
 	return s.Guard()
 }
 
-// passes recognises a deadlock, a server that is restarting, and a connection that is lost.
-func passes(err error) bool {
+// isTransient recognises a deadlock, a server that is restarting, and a connection that is lost.
+func isTransient(err error) bool {
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
 		return refusal.Code == "40P01" || strings.HasPrefix(refusal.Code, "57P")
 	}

@@ -68,20 +68,29 @@ func onBothAfter(t *testing.T, prepare, test func(*db)) {
 
 func got[T any](v T, err error) func(*db) T {
 	return func(d *db) T {
-		if d.Helper(); err != nil {
+		d.Helper()
+		if err != nil {
 			d.Fatal(err)
 		}
 		return v
 	}
 }
 
+func (d *db) must(err error) {
+	d.Helper()
+	if err != nil {
+		d.Fatal(err)
+	}
+}
+
 func (d *db) write(f func(*store.Tx) error) {
 	d.Helper()
-	got(0, d.Write(d.ctx, func(_ context.Context, tx *store.Tx) error { return f(tx) }))(d)
+	d.must(d.Write(d.ctx, func(_ context.Context, tx *store.Tx) error { return f(tx) }))
 }
 
 func equal[T comparable](d *db, got []T, want ...T) {
-	if d.Helper(); !slices.Equal(got, want) {
+	d.Helper()
+	if !slices.Equal(got, want) {
 		d.Errorf("got %v, want %v", got, want)
 	}
 }
@@ -90,7 +99,9 @@ func at(seconds int64) store.Time { return store.At(time.Unix(1_800_000_000+seco
 
 func (d *db) begin(id chat.ConversationID, seconds int64) {
 	d.write(func(tx *store.Tx) error {
-		return tx.AddConversation(d.ctx, store.AddConversationParams{ID: id, Thread: string(id), App: "app", Private: id == "private", Now: at(seconds)})
+		return tx.AddConversation(d.ctx, store.AddConversationParams{
+			ID: id, Thread: string(id), App: "app", Private: id == "private", Now: at(seconds),
+		})
 	})
 }
 
@@ -108,7 +119,8 @@ func say(ctx context.Context, c *store.Claim, text string) error {
 
 func (d *db) texts(id chat.ConversationID) (all []string) {
 	for e, err := range d.Events(d.ctx, id, 0) {
-		if all = append(all, got(e, err)(d).Body.(event.Text).Text); e.Seq != int64(len(all)) {
+		all = append(all, got(e, err)(d).Body.(event.Text).Text)
+		if e.Seq != int64(len(all)) {
 			d.Fatalf("event %d has the number %d", len(all), e.Seq)
 		}
 	}
@@ -122,7 +134,7 @@ func TestTURN14AnOldOwnerWritesNothing(t *testing.T) {
 		if err := say(d.ctx, old, "stale"); !errors.Is(err, store.ErrFenced) {
 			d.Errorf("got %v", err)
 		}
-		got(0, say(d.ctx, current, "fresh"))(d)
+		d.must(say(d.ctx, current, "fresh"))
 		equal(d, d.texts("c"), "fresh")
 	})
 }
@@ -176,20 +188,30 @@ func TestTURN3AMessageIsStoredOnceAndRoutedInOrder(t *testing.T) {
 		}
 
 		d.write(func(tx *store.Tx) error {
-			return tx.DecideMessage(d.ctx, store.DecideMessageParams{MessageID: "earlier", Reason: route.NotOwnThread, Unseen: true, Message: next.Message})
+			return tx.DecideMessage(d.ctx, store.DecideMessageParams{
+				MessageID: "earlier", Reason: route.NotOwnThread, Unseen: true, Message: next.Message,
+			})
 		})
 		equal(d, []bool{got(d.HasUnseen(d.ctx, "lane", at(-2)))(d), got(d.HasUnseen(d.ctx, "lane", at(-1)))(d)}, true, false)
 		d.write(func(tx *store.Tx) error {
-			return errors.Join(tx.ClaimThread(d.ctx, "lane"), tx.ClaimThread(d.ctx, "lane"), tx.ReopenReplies(d.ctx, "lane"))
+			d.must(tx.ClaimThread(d.ctx, "lane"))
+			d.must(tx.ClaimThread(d.ctx, "lane"))
+			d.must(tx.ReopenReplies(d.ctx, "lane"))
+			return nil
 		})
-		equal(d, []bool{got(d.IsClaimed(d.ctx, "lane"))(d), got(d.NextUndecided(d.ctx, "lane"))(d).MessageID == "earlier"}, true, true)
+		next = got(d.NextUndecided(d.ctx, "lane"))(d)
+		equal(d, []bool{got(d.IsClaimed(d.ctx, "lane"))(d), next.MessageID == "earlier"}, true, true)
 
 		// What is still to be routed outlives any pruning.
 		d.write(func(tx *store.Tx) error {
-			return errors.Join(tx.DecideMessage(d.ctx, store.DecideMessageParams{MessageID: "earlier", Reason: route.FromBot}),
-				tx.ClearMessageTexts(d.ctx, at(9)), tx.PruneMessages(d.ctx, at(9)))
+			d.must(tx.DecideMessage(d.ctx, store.DecideMessageParams{MessageID: "earlier", Reason: route.FromBot}))
+			d.must(tx.ClearMessageTexts(d.ctx, at(9)))
+			d.must(tx.PruneMessages(d.ctx, at(9)))
+			return nil
 		})
-		equal(d, []bool{len(got(d.FindMessages(d.ctx, "earlier"))(d)) == 0, got(d.FindMessages(d.ctx, "later"))(d)[0].Message.Valid}, true, true)
+		earlier := got(d.FindMessages(d.ctx, "earlier"))(d)
+		later := got(d.FindMessages(d.ctx, "later"))(d)
+		equal(d, []bool{len(earlier) == 0, later[0].Message.Valid}, true, true)
 	})
 }
 
@@ -203,20 +225,24 @@ func TestTURN4OneTurnRunsAtATime(t *testing.T) {
 		input := got(d.GetInput(d.ctx, "c", "m"))(d)
 		start := func(id chat.TurnID, seq int64) error {
 			return d.Write(d.ctx, func(ctx context.Context, tx *store.Tx) error {
-				return errors.Join(tx.SetInput(ctx, input.ID, store.InputTaken, id), tx.AddTurn(ctx, store.AddTurnParams{ID: id, ConversationID: "c", FirstSeq: seq}))
+				d.must(tx.SetInput(ctx, input.ID, store.InputTaken, id))
+				return tx.AddTurn(ctx, store.AddTurnParams{ID: id, ConversationID: "c", FirstSeq: seq})
 			})
 		}
-		got(0, start("first", 1))(d)
+		d.must(start("first", 1))
 		if start("second", 2) == nil || got(d.GetInput(d.ctx, "c", "m"))(d).TurnID != "first" {
 			d.Error("a second turn started, or half did")
 		}
 		equal(d, got(d.BusyConversations(d.ctx))(d), "c")
 		d.write(func(tx *store.Tx) error {
-			return errors.Join(tx.SetReachedModel(d.ctx, "first"), tx.EndTurn(d.ctx, "first", event.Retried, at(1)), tx.ReturnInputs(d.ctx, "c", "first"))
+			d.must(tx.SetReachedModel(d.ctx, "first"))
+			d.must(tx.EndTurn(d.ctx, "first", event.Retried, at(1)))
+			d.must(tx.ReturnInputs(d.ctx, "c", "first"))
+			return nil
 		})
 		equal(d, []int{len(got(d.OpenInputs(d.ctx, "c"))(d)), len(got(d.FindInputs(d.ctx, "m"))(d))}, 1, 1)
 		equal(d, got(d.InputsSince(d.ctx, "c", at(0)))(d), "m")
-		got(0, start("second", 2))(d)
+		d.must(start("second", 2))
 		if last := got(d.LastTurns(d.ctx, "c", 5))(d); len(last) != 2 || last[0].ID != "second" || !last[1].ReachedModel {
 			d.Errorf("got %+v", last)
 		}
@@ -232,7 +258,8 @@ func TestConversationsArePagedWithoutPrivateOnes(t *testing.T) {
 		query := store.ListConversationsParams{Since: at(0), Before: at(9), PageSize: 2}
 		for range 3 {
 			for _, row := range got(d.ListConversations(d.ctx, query))(d) {
-				ids, query.Before, query.BeforeID = append(ids, row.Conversation.ID), row.Conversation.CreatedAt, row.Conversation.ID
+				ids = append(ids, row.Conversation.ID)
+				query.Before, query.BeforeID = row.Conversation.CreatedAt, row.Conversation.ID
 			}
 		}
 		equal(d, ids, "d", "c", "b", "a")
@@ -243,16 +270,23 @@ func TestConversationsArePagedWithoutPrivateOnes(t *testing.T) {
 func TestSHOW4DeliveriesKeepTheirOrderAndTheirPosts(t *testing.T) {
 	onBoth(t, func(d *db) {
 		d.write(func(tx *store.Tx) error {
-			return errors.Join(
-				tx.AddDelivery(d.ctx, store.AddDeliveryParams{ID: "first", Lane: "lane", Kind: store.DeliverAnswer, TurnID: "turn", CreatedAt: at(2)}),
-				// The clock has stepped back.
-				tx.AddDelivery(d.ctx, store.AddDeliveryParams{ID: "second", Lane: "lane", CreatedAt: at(1)}),
-				tx.SetPost(d.ctx, "first", 1, "b"), tx.SetPost(d.ctx, "first", 0, "deleted"), tx.SetPost(d.ctx, "first", 0, "a"))
+			d.must(tx.AddDelivery(d.ctx, store.AddDeliveryParams{
+				ID: "first", Lane: "lane", Kind: store.DeliverAnswer, TurnID: "turn", CreatedAt: at(2),
+			}))
+			// The clock has stepped back.
+			d.must(tx.AddDelivery(d.ctx, store.AddDeliveryParams{ID: "second", Lane: "lane", CreatedAt: at(1)}))
+			d.must(tx.SetPost(d.ctx, "first", 1, "b"))
+			d.must(tx.SetPost(d.ctx, "first", 0, "deleted"))
+			d.must(tx.SetPost(d.ctx, "first", 0, "a"))
+			return nil
 		})
-		equal(d, []string{got(d.NextDelivery(d.ctx, "lane"))(d).ID, got(d.TurnDelivery(d.ctx, "turn"))(d).ID}, "first", "first")
+		next := got(d.NextDelivery(d.ctx, "lane"))(d)
+		equal(d, []string{next.ID, got(d.TurnDelivery(d.ctx, "turn"))(d).ID}, "first", "first")
 		equal(d, got(d.ListPosts(d.ctx, "first"))(d), "a", "b")
 		d.write(func(tx *store.Tx) error {
-			return errors.Join(tx.FinishDelivery(d.ctx, "first", "", 0), tx.PruneDeliveries(d.ctx, at(9)))
+			d.must(tx.FinishDelivery(d.ctx, "first", "", 0))
+			d.must(tx.PruneDeliveries(d.ctx, at(9)))
+			return nil
 		})
 		equal(d, got(d.ListPosts(d.ctx, "first"))(d))
 		equal(d, got(d.OwedLanes(d.ctx))(d), "lane")
@@ -267,7 +301,9 @@ func TestADDR8RefusalsAndAppsChangeOnlyWhenDue(t *testing.T) {
 			d.write(func(tx *store.Tx) error {
 				n, err := tx.NoteRefusal(d.ctx, store.NoteRefusalParams{Now: at(now), QuietSince: at(now - 600)})
 				told = append(told, n)
-				return errors.Join(err, tx.IdentifyApp(d.ctx, store.IdentifyAppParams{ID: "app", Person: []chat.PersonID{"a", "a", "b"}[i], Now: at(now)}))
+				d.must(err)
+				person := []chat.PersonID{"a", "a", "b"}[i]
+				return tx.IdentifyApp(d.ctx, store.IdentifyAppParams{ID: "app", Person: person, Now: at(now)})
 			})
 			installed = append(installed, got(d.GetApp(d.ctx, "app"))(d).InstalledAt.Unix()-at(0).Unix())
 		}
@@ -281,7 +317,7 @@ func TestChoresRunAsJobs(t *testing.T) {
 		ctx, cancel := context.WithTimeout(d.ctx, time.Minute)
 		defer cancel()
 		chore := cluster.Chore{Name: "once", Every: time.Hour, Do: func(context.Context) error { cancel(); return nil }}
-		got(0, cluster.RunChores(ctx, d.Store, slog.New(slog.DiscardHandler), chore))(d)
+		d.must(cluster.RunChores(ctx, d.Store, slog.New(slog.DiscardHandler), chore))
 		equal(d, []error{ctx.Err()}, context.Canceled)
 	})
 }
@@ -316,7 +352,10 @@ func TestTURN3WritesThatShareACommitFailAlone(t *testing.T) {
 					if i%3 == 2 {
 						panic("on purpose")
 					}
-					return errors.Join(err, map[int]error{1: io.EOF}[i%3])
+					if i%3 == 1 {
+						return io.EOF
+					}
+					return err
 				})
 				if errors.Is(err, io.EOF) != (i%3 == 1) {
 					d.Errorf("write %d: %v", i, err)

@@ -11,7 +11,8 @@ import (
 )
 
 // SQLite ends a transaction on RAISE(ROLLBACK) just as it does on an I/O error or a full disk.
-const failAndRollBack = `CREATE TRIGGER fail BEFORE INSERT ON schedules BEGIN SELECT RAISE(ROLLBACK, 'the disk failed'); END;
+const failAndRollBack = `CREATE TRIGGER fail BEFORE INSERT ON schedules
+BEGIN SELECT RAISE(ROLLBACK, 'the disk failed'); END;
 CREATE TRIGGER fail_too BEFORE INSERT ON claimed_threads BEGIN SELECT RAISE(ROLLBACK, 'the disk failed'); END`
 
 const failOnPostgres = `ALTER TABLE schedules ADD CONSTRAINT "the disk failed" CHECK (FALSE);

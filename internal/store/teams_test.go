@@ -2,7 +2,6 @@ package store_test
 
 import (
 	"database/sql"
-	"errors"
 	"strings"
 	"testing"
 	"time"
@@ -18,11 +17,13 @@ func TestADDR7TheLastAnswererComesFirstAndTheFirstPickStands(t *testing.T) {
 			d.write(func(tx *store.Tx) error {
 				id, turn := chat.ConversationID(agent), chat.TurnID(agent)
 				begin := store.AddConversationParams{ID: id, Thread: "t", Agent: agent}
-				err := errors.Join(tx.AddConversation(d.ctx, begin), tx.AddTurn(d.ctx, store.AddTurnParams{ID: turn, ConversationID: id}))
-				if begin.ID = "again"; ended > 0 {
-					err = errors.Join(err, tx.EndTurn(d.ctx, turn, event.Answered, at(ended)))
+				d.must(tx.AddConversation(d.ctx, begin))
+				d.must(tx.AddTurn(d.ctx, store.AddTurnParams{ID: turn, ConversationID: id}))
+				if ended > 0 {
+					d.must(tx.EndTurn(d.ctx, turn, event.Answered, at(ended)))
 				}
-				return errors.Join(err, tx.AddConversation(d.ctx, begin))
+				begin.ID = "again"
+				return tx.AddConversation(d.ctx, begin)
 			})
 		}
 		equal(d, got(d.Answerers(d.ctx, store.AnswerersParams{Thread: "t"}))(d), "running", "late", "early")
@@ -30,7 +31,11 @@ func TestADDR7TheLastAnswererComesFirstAndTheFirstPickStands(t *testing.T) {
 			for _, agent := range []chat.AgentID{"first", "second"} {
 				equal(d, []chat.AgentID{got(tx.Pick(d.ctx, store.PickParams{MessageID: "m", Agent: agent}))(d)}, "first")
 			}
-			return errors.Join(tx.PrunePicks(d.ctx, at(0)), tx.Withhold(d.ctx, "c", "m"), tx.Withhold(d.ctx, "c", "m"), tx.Forget(d.ctx, "late", 7, at(3)))
+			d.must(tx.PrunePicks(d.ctx, at(0)))
+			d.must(tx.Withhold(d.ctx, "c", "m"))
+			d.must(tx.Withhold(d.ctx, "c", "m"))
+			d.must(tx.Forget(d.ctx, "late", 7, at(3)))
+			return nil
 		})
 		equal(d, got(d.ListWithheld(d.ctx, "c"))(d), "m")
 		equal(d, []time.Time{got(d.GetConversation(d.ctx, "late"))(d).ReadAt.Time}, at(3).Time)
@@ -40,13 +45,21 @@ func TestADDR7TheLastAnswererComesFirstAndTheFirstPickStands(t *testing.T) {
 func TestAUTH5ATicketWorksOnceAndForItsKindAlone(t *testing.T) {
 	onBoth(t, func(d *db) {
 		d.write(func(tx *store.Tx) error {
-			good, expired := got(tx.Issue(d.ctx, store.Link, "ana", "", time.Hour))(d), got(tx.Issue(d.ctx, store.Link, "ben", "", -time.Second))(d)
+			good := got(tx.Issue(d.ctx, store.Link, "ana", "", time.Hour))(d)
+			expired := got(tx.Issue(d.ctx, store.Link, "ben", "", -time.Second))(d)
 			works := func(_ store.Ticket, err error) bool { return err == nil }
 			equal(d, []bool{
-				!got(tx.IsConnecting(d.ctx, "ana", store.Now()))(d), works(tx.Ticket(d.ctx, store.Link, expired)), works(tx.Spend(d.ctx, store.SignIn, good)),
-				works(tx.Spend(d.ctx, store.Link, good)), works(tx.Spend(d.ctx, store.Link, good)),
+				!got(tx.IsConnecting(d.ctx, "ana", store.Now()))(d),
+				works(tx.Ticket(d.ctx, store.Link, expired)),
+				works(tx.Spend(d.ctx, store.SignIn, good)),
+				works(tx.Spend(d.ctx, store.Link, good)),
+				works(tx.Spend(d.ctx, store.Link, good)),
 			}, true, false, false, true, false)
-			return errors.Join(tx.SetAccount(d.ctx, "ana", "member"), tx.SetAccount(d.ctx, "ana", "owner"), tx.SetIdentity(d.ctx, "s:1", "ben"), tx.SetIdentity(d.ctx, "s:1", "ana"))
+			d.must(tx.SetAccount(d.ctx, "ana", "member"))
+			d.must(tx.SetAccount(d.ctx, "ana", "owner"))
+			d.must(tx.SetIdentity(d.ctx, "s:1", "ben"))
+			d.must(tx.SetIdentity(d.ctx, "s:1", "ana"))
+			return nil
 		})
 		equal(d, got(d.ListAccounts(d.ctx))(d), store.Account{Name: "ana", Role: "owner"})
 		equal(d, got(d.ListIdentities(d.ctx))(d), store.Identity{Identity: "s:1", Account: "ana"})
@@ -56,10 +69,13 @@ func TestAUTH5ATicketWorksOnceAndForItsKindAlone(t *testing.T) {
 func TestAUTH3ARefreshNeverUndoesAReplacement(t *testing.T) {
 	onBoth(t, func(d *db) {
 		d.write(func(tx *store.Tx) error {
-			return errors.Join(
-				tx.SetLogin(d.ctx, store.SetLoginParams{Sealed: "first"}), tx.SetLogin(d.ctx, store.SetLoginParams{Sealed: "second"}),
-				tx.RefreshLogin(d.ctx, store.RefreshLoginParams{Was: "second", Sealed: "refreshed"}), tx.RefreshLogin(d.ctx, store.RefreshLoginParams{Was: "first", Sealed: "stale"}),
-				tx.SetPayer(d.ctx, "p", false, store.AsJSON([]event.Allowance{{Minutes: 300}})), tx.SetPayer(d.ctx, "p", true, store.Allowances{}))
+			d.must(tx.SetLogin(d.ctx, store.SetLoginParams{Sealed: "first"}))
+			d.must(tx.SetLogin(d.ctx, store.SetLoginParams{Sealed: "second"}))
+			d.must(tx.RefreshLogin(d.ctx, store.RefreshLoginParams{Was: "second", Sealed: "refreshed"}))
+			d.must(tx.RefreshLogin(d.ctx, store.RefreshLoginParams{Was: "first", Sealed: "stale"}))
+			d.must(tx.SetPayer(d.ctx, "p", false, store.AsJSON([]event.Allowance{{Minutes: 300}})))
+			d.must(tx.SetPayer(d.ctx, "p", true, store.Allowances{}))
+			return nil
 		})
 		equal(d, got(d.ListLogins(d.ctx, ""))(d), store.Login{Sealed: "refreshed"})
 		if p := got(d.GetPayer(d.ctx, "p"))(d); !p.Broken || len(p.Allowances.V) != 1 {
@@ -72,12 +88,16 @@ func TestLIFE5FILE3SpendAndFilesGoByTime(t *testing.T) {
 	onBoth(t, func(d *db) {
 		for i, speaker := range []chat.Identity{"ana", "ana", "ben"} {
 			d.write(func(tx *store.Tx) error {
-				return errors.Join(tx.AddCall(d.ctx, store.Call{ConversationID: "c", Speaker: speaker, Micros: 3e9, CreatedAt: store.At(time.Unix(int64(min(i, 1))*86400, 0))}),
-					tx.AddFile(d.ctx, store.AddFileParams{ID: string(rune('a' + i)), ExpiresAt: at(int64(i))}))
+				day := store.At(time.Unix(int64(min(i, 1))*86400, 0))
+				d.must(tx.AddCall(d.ctx, store.Call{ConversationID: "c", Speaker: speaker, Micros: 3e9, CreatedAt: day}))
+				d.must(tx.AddFile(d.ctx, store.AddFileParams{ID: string(rune('a' + i)), ExpiresAt: at(int64(i))}))
+				return nil
 			})
 		}
-		equal(d, []int64{got(d.ConversationSpend(d.ctx, "c"))(d).Spent, got(d.ConversationSpend(d.ctx, "none"))(d).Spent}, 9e9, 0)
-		equal(d, []store.AgentSpendRow{got(d.AgentSpend(d.ctx, "", 1, "ana"))(d)}, store.AgentSpendRow{Everyone: 6e9, Speaker: 3e9})
+		equal(d, []int64{got(d.ConversationSpend(d.ctx, "c"))(d).Spent}, 9e9)
+		equal(d, []int64{got(d.ConversationSpend(d.ctx, "none"))(d).Spent}, 0)
+		spend := got(d.AgentSpend(d.ctx, "", 1, "ana"))(d)
+		equal(d, []store.AgentSpendRow{spend}, store.AgentSpendRow{Everyone: 6e9, Speaker: 3e9})
 		equal(d, got(d.ExpiredFiles(d.ctx, at(0)))(d), "a")
 		equal(d, []string{got(d.ListFiles(d.ctx, "", "", at(0)))(d)[0].ID}, "c")
 	})
@@ -86,7 +106,9 @@ func TestLIFE5FILE3SpendAndFilesGoByTime(t *testing.T) {
 func TestASK7TheAuditLogIsAppendOnly(t *testing.T) {
 	onBoth(t, func(d *db) {
 		d.write(func(tx *store.Tx) error {
-			return errors.Join(tx.AuditSetting(d.ctx, store.PolicyChanged, "echo", "a"), tx.AuditSetting(d.ctx, store.PolicyChanged, "echo", "a"))
+			d.must(tx.AuditSetting(d.ctx, store.PolicyChanged, "echo", "a"))
+			d.must(tx.AuditSetting(d.ctx, store.PolicyChanged, "echo", "a"))
+			return nil
 		})
 		raw := got(sql.Open(d.driver, d.source))(d)
 		defer raw.Close()
@@ -102,27 +124,42 @@ func TestASK7TheAuditLogIsAppendOnly(t *testing.T) {
 func TestROOM7SearchAndForksWorkOnBoth(t *testing.T) {
 	onBoth(t, func(d *db) {
 		d.write(func(tx *store.Tx) error {
-			var err error
-			for _, r := range []store.AddRoomParams{{ID: "closed", Root: "closed", Private: true}, {ID: "fork", Root: "closed"}} {
+			rooms := []store.AddRoomParams{{ID: "closed", Root: "closed", Private: true}, {ID: "fork", Root: "closed"}}
+			for _, r := range rooms {
 				r.Surface, r.Channel = chat.Rooms, r.ID
-				err = errors.Join(err, tx.AddRoom(d.ctx, r))
+				d.must(tx.AddRoom(d.ctx, r))
 			}
 			got(tx.AddReader(d.ctx, "closed", "ana"))(d)
 			got(tx.SetSeen(d.ctx, "closed", "ana"))(d)
-			return errors.Join(err,
-				tx.AddConversation(d.ctx, store.AddConversationParams{ID: "c", Surface: chat.Rooms, Channel: "closed"}), tx.AddTurn(d.ctx, store.AddTurnParams{ID: "t", ConversationID: "c", FirstSeq: 1}),
-				tx.AddRoomPost(d.ctx, store.AddRoomPostParams{ID: "p", RoomID: "closed", Thread: "main", CreatedAt: at(1)}),
-				tx.ForkPosts(d.ctx, store.ForkPostsParams{Suffix: ".f", Fork: "fork", RoomID: "closed", Until: at(1)}),
-				tx.ForkConversation(d.ctx, "copy", "c", "fork"), tx.ForkClaims(d.ctx, "closed", "fork", ".f"),
-				tx.ForkTurns(d.ctx, store.ForkTurnsParams{Suffix: ".f", Copy: "copy", Original: "c", LastTurn: 1}),
-				tx.ForkEvents(d.ctx, store.ForkEventsParams{Suffix: ".f", Copy: "copy", Original: "c", LastTurn: 1}),
-				tx.ForkInputs(d.ctx, store.ForkInputsParams{Suffix: ".f", Copy: "copy", Original: "c"}), tx.ForkFreshStart(d.ctx, "copy"),
-				tx.Index(d.ctx, store.Passage{ID: "p", Room: "fork", Text: "old words"}), tx.Index(d.ctx, store.Passage{ID: "p", Room: "fork", Text: "See main.go, Café\x00 OR 1 今天部署失败了 नमस्ते"}))
+			d.must(tx.AddConversation(d.ctx, store.AddConversationParams{ID: "c", Surface: chat.Rooms, Channel: "closed"}))
+			d.must(tx.AddTurn(d.ctx, store.AddTurnParams{ID: "t", ConversationID: "c", FirstSeq: 1}))
+			d.must(tx.AddRoomPost(d.ctx, store.AddRoomPostParams{ID: "p", RoomID: "closed", Thread: "main", CreatedAt: at(1)}))
+			d.must(tx.ForkPosts(d.ctx, store.ForkPostsParams{Suffix: ".f", Fork: "fork", RoomID: "closed", Until: at(1)}))
+			d.must(tx.ForkConversation(d.ctx, "copy", "c", "fork"))
+			d.must(tx.ForkClaims(d.ctx, "closed", "fork", ".f"))
+			d.must(tx.ForkTurns(d.ctx, store.ForkTurnsParams{Suffix: ".f", Copy: "copy", Original: "c", LastTurn: 1}))
+			d.must(tx.ForkEvents(d.ctx, store.ForkEventsParams{Suffix: ".f", Copy: "copy", Original: "c", LastTurn: 1}))
+			d.must(tx.ForkInputs(d.ctx, store.ForkInputsParams{Suffix: ".f", Copy: "copy", Original: "c"}))
+			d.must(tx.ForkFreshStart(d.ctx, "copy"))
+			d.must(tx.Index(d.ctx, store.Passage{ID: "p", Room: "fork", Text: "old words"}))
+			const text = "See main.go, Café\x00 OR 1 今天部署失败了 नमस्ते"
+			d.must(tx.Index(d.ctx, store.Passage{ID: "p", Room: "fork", Text: text}))
+			return nil
 		})
-		found := func(query, account string) int { return len(got(d.Search(d.ctx, store.Terms(query), account, 5))(d)) }
-		equal(d, []int{found(`"Main.GO" or café`, "ana"), found("main", "ben"), found("old", "ana"), found("'*", "ana")}, 1, 0, 0, 0)
-		equal(d, []int{found("部署", "ana"), found("cafe", "ana"), found("cafe\u0301 नमस्ते", "ana"), found("a\u19b0b", "ana")}, 1, 1, 1, 0)
-		equal(d, []bool{got(d.GetConversation(d.ctx, "c"))(d).Private, got(d.GetConversation(d.ctx, "copy"))(d).Private, got(d.AnyAhead(d.ctx, "m", 2))(d)}, true, true, false)
-		equal(d, []int{len(got(d.ReadableRooms(d.ctx, "ana"))(d)), len(got(d.RoomPosts(d.ctx, store.RoomPostsParams{RoomID: "fork", Thread: "main", Before: at(2), PageSize: 5}))(d))}, 2, 1)
+		found := func(account string, queries ...string) (counts []int) {
+			for _, query := range queries {
+				counts = append(counts, len(got(d.Search(d.ctx, store.Terms(query), account, 5))(d)))
+			}
+			return counts
+		}
+		equal(d, found("ana", `"Main.GO" or café`, "old", "'*"), 1, 0, 0)
+		equal(d, found("ben", "main"), 0)
+		equal(d, found("ana", "部署", "cafe", "cafe\u0301 नमस्ते", "a\u19b0b"), 1, 1, 1, 0)
+		original := got(d.GetConversation(d.ctx, "c"))(d)
+		fork := got(d.GetConversation(d.ctx, "copy"))(d)
+		equal(d, []bool{original.Private, fork.Private, got(d.AnyAhead(d.ctx, "m", 2))(d)}, true, true, false)
+		page := store.RoomPostsParams{RoomID: "fork", Thread: "main", Before: at(2), PageSize: 5}
+		posts := got(d.RoomPosts(d.ctx, page))(d)
+		equal(d, []int{len(got(d.ReadableRooms(d.ctx, "ana"))(d)), len(posts)}, 2, 1)
 	})
 }

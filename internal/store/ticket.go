@@ -28,9 +28,12 @@ const (
 func hash(token string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(token))) }
 
 // Issue stores a ticket and returns its token.
-func (tx *Tx) Issue(ctx context.Context, kind TicketKind, holder, detail string, lasts time.Duration) (token string, err error) {
-	token = rand.Text()
-	return token, tx.addTicket(ctx, addTicketParams{Hash: hash(token), Kind: kind, Holder: holder, Detail: detail, CreatedAt: Now(), ExpiresAt: At(time.Now().Add(lasts))})
+func (tx *Tx) Issue(ctx context.Context, kind TicketKind, holder, detail string, lasts time.Duration) (string, error) {
+	token := rand.Text()
+	now := time.Now()
+	return token, tx.addTicket(ctx, addTicketParams{
+		Hash: hash(token), Kind: kind, Holder: holder, Detail: detail, CreatedAt: At(now), ExpiresAt: At(now.Add(lasts)),
+	})
 }
 
 // Ticket finds a ticket that is still good.
@@ -38,7 +41,7 @@ func (q *Queries) Ticket(ctx context.Context, kind TicketKind, token string) (Ti
 	return q.getTicket(ctx, hash(token), kind, Now())
 }
 
-// Spend is Ticket, for the last time.
+// Spend finds a ticket that is still good, and deletes it.
 func (tx *Tx) Spend(ctx context.Context, kind TicketKind, token string) (Ticket, error) {
 	return tx.spendTicket(ctx, hash(token), kind, Now())
 }
@@ -46,7 +49,9 @@ func (tx *Tx) Spend(ctx context.Context, kind TicketKind, token string) (Ticket,
 // IssueToken stores an API token, and returns it as stored, with its secret.
 func (tx *Tx) IssueToken(ctx context.Context, t Token) (_ Token, secret string, err error) {
 	secret = "parley_" + rand.Text()
-	t.ID, t.Hash, t.CreatedAt = strings.ToLower(rand.Text()[:8]), hash(secret), Now()
+	t.ID = strings.ToLower(rand.Text()[:8])
+	t.Hash = hash(secret)
+	t.CreatedAt = Now()
 	return t, secret, tx.addToken(ctx, addTokenParams(t))
 }
 

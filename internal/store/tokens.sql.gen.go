@@ -62,7 +62,8 @@ func (q *Queries) ListTokens(ctx context.Context) ([]Token, error) {
 }
 
 const addToken = `-- name: addToken :exec
-INSERT INTO tokens (id, hash, name, account, scopes, agents, created_at, expires_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+INSERT INTO tokens (id, hash, name, account, scopes, agents, created_at, expires_at)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
 `
 
 type addTokenParams struct {

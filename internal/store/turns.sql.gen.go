@@ -257,7 +257,8 @@ func (q *Queries) UndoneTurns(ctx context.Context, conversationID chat.Conversat
 }
 
 const unindexedTurns = `-- name: UnindexedTurns :many
-SELECT t.id, t.conversation_id, t.first_seq, t.started_at, c.surface, c.private FROM turns t JOIN conversations c ON c.id = t.conversation_id
+SELECT t.id, t.conversation_id, t.first_seq, t.started_at, c.surface, c.private
+FROM turns t JOIN conversations c ON c.id = t.conversation_id
 WHERE NOT t.searchable AND t.ending <> '' ORDER BY t.started_at LIMIT 200
 `
 

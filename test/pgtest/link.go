@@ -1,7 +1,6 @@
 package pgtest
 
 import (
-	"cmp"
 	"fmt"
 	"net"
 	"net/url"
@@ -25,11 +24,15 @@ type Link struct {
 // Through returns a link on loopback, which lasts as long as the test.
 func Through(t testing.TB, database string) *Link {
 	to, err := pgconn.ParseConfig(database)
-	listener, listenErr := net.Listen("tcp", "127.0.0.1:0")
-	if err := cmp.Or(err, listenErr); err != nil {
+	if err != nil {
 		t.Fatal(err)
 	}
-	l := &Link{URL: fmt.Sprintf("postgres://%s@%s/%s?sslmode=disable", url.UserPassword(to.User, to.Password), listener.Addr(), to.Database)}
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	user := url.UserPassword(to.User, to.Password)
+	l := &Link{URL: fmt.Sprintf("postgres://%s@%s/%s?sslmode=disable", user, listener.Addr(), to.Database)}
 	t.Cleanup(func() { listener.Close() })
 	go func() {
 		for {
@@ -54,7 +57,8 @@ func (l *Link) carry(from, to net.Conn) {
 	l.conns.Store(from, true)
 	defer l.conns.Delete(from)
 	defer to.Close()
-	for buffer := make([]byte, 32<<10); !l.refuses.Load(); {
+	buffer := make([]byte, 32<<10)
+	for !l.refuses.Load() {
 		n, err := from.Read(buffer)
 		l.open.RLock()
 		l.open.RUnlock() //nolint:staticcheck // it only waits

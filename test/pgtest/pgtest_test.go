@@ -84,10 +84,12 @@ func TestServerEndsWhenItsTestProcessIsKilled(t *testing.T) {
 
 func awaitGone(t *testing.T, path string) {
 	t.Helper()
-	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+	deadline := time.Now().Add(time.Minute)
+	for time.Now().Before(deadline) {
 		if _, err := os.Stat(path); os.IsNotExist(err) {
 			return
 		}
+		time.Sleep(20 * time.Millisecond)
 	}
 	t.Errorf("%s is still there", path)
 }

@@ -18,9 +18,9 @@ const Triggers = "triggers"
 // App is the duty to run an app's socket, to catch up, to route its messages and to send.
 func App(id chat.AppID) string { return "app " + string(id) }
 
-// Assignment is this node's right to do something that only one may.
+// Assignment is this node's right to do a duty, which only one node at a time may do.
 type Assignment struct {
-	// Term is new with each hold.
+	// Term is new each time that a node takes the duty.
 	Term  string
 	Since time.Time
 
@@ -28,61 +28,84 @@ type Assignment struct {
 	end context.CancelFunc
 }
 
-// Bind returns a context that also ends with the hold.
-func (h *Assignment) Bind(ctx context.Context) (context.Context, context.CancelFunc) {
-	return async.Within(ctx, h.ctx)
+// Bind returns a context that also ends with the assignment.
+func (a *Assignment) Bind(ctx context.Context) (context.Context, context.CancelFunc) {
+	return async.Within(ctx, a.ctx)
 }
 
-// Duty is nil unless this node has it.
+// Duty returns nil unless this node has the duty.
 func (m *Member) Duty(name string) *Assignment {
 	all, _ := m.Duties()
 	return all[name]
 }
 
-// Duties gives those that it has in this term, with a channel that is closed when that changes.
+// Duties returns this node's assignments, with a channel that is closed when they change.
 func (m *Member) Duties() (map[string]*Assignment, <-chan struct{}) {
 	if t := m.term.Load(); t != nil {
-		return t.holds.Watch()
+		return t.assignments.Watch()
 	}
 	return nil, nil
 }
 
-// Assume takes those of these duties that no node has. If there are peers, it gives up its others. One goroutine calls it.
+// Assume takes the wanted duties that no node has. If there are peers, the node gives up the duties that it does not
+// want. Only one goroutine calls Assume.
 func (m *Member) Assume(ctx context.Context, wanted []string) error {
 	t := m.term.Load()
-	taken, err := m.Store.ListAssignments(ctx)
-	held := maps.Clone(t.holds.Get())
-	// In one order, so that two nodes never wait for each other.
-	free := slices.DeleteFunc(slices.Sorted(slices.Values(wanted)), func(name string) bool {
-		return held[name] != nil || slices.ContainsFunc(taken, func(h store.Assignment) bool { return h.Name == name && h.Node != m.ID })
-	})
-	if err == nil && len(free) > 0 {
-		var gained map[string]*Assignment
-		gained, err = m.take(t, free...)
-		maps.Copy(held, gained)
-	}
-	for name, h := range held {
-		if len(m.Peers()) > 0 && !slices.Contains(wanted, name) {
-			delete(held, name)
-			go panics.Log(m.Log, func() { m.drop(t, name, h, true) })
+	own := maps.Clone(t.assignments.Get())
+	gained, err := m.takeFree(ctx, t, wanted)
+	maps.Copy(own, gained)
+	for name, a := range own {
+		if len(m.Peers()) == 0 || slices.Contains(wanted, name) {
+			continue
 		}
+		delete(own, name)
+		go panics.Log(m.Log, func() {
+			m.drop(t, name, a)
+			m.Store.NotifyNodes(Changed, "")
+		})
 	}
-	if !maps.Equal(held, t.holds.Get()) {
-		t.holds.Set(held)
+	if !maps.Equal(own, t.assignments.Get()) {
+		t.assignments.Set(own)
 	}
 	return err
 }
 
+func (m *Member) takeFree(ctx context.Context, t *term, wanted []string) (map[string]*Assignment, error) {
+	stored, err := m.Store.ListAssignments(ctx)
+	if err != nil {
+		return nil, err
+	}
+	elsewhere := map[string]bool{}
+	for _, a := range stored {
+		elsewhere[a.Name] = a.Node != m.ID
+	}
+	var free []string
+	for _, name := range wanted {
+		if t.assignments.Get()[name] == nil && !elsewhere[name] {
+			free = append(free, name)
+		}
+	}
+	if len(free) == 0 {
+		return nil, nil
+	}
+	// Every node takes duties in the same order, so that two nodes never wait for each other.
+	slices.Sort(free)
+	return m.take(t, free...)
+}
+
+// take returns an assignment for each of these duties that no other node has.
 func (m *Member) take(t *term, names ...string) (map[string]*Assignment, error) {
 	gained := map[string]*Assignment{}
 	err := m.Store.Write(t.ctx, func(ctx context.Context, tx *store.Tx) error {
 		clear(gained)
 		for _, name := range names {
-			h := &Assignment{Term: store.NewID(), Since: time.Now()}
-			if n, err := tx.TakeAssignment(ctx, name, m.ID, h.Term); err != nil {
+			a := &Assignment{Term: store.NewID(), Since: time.Now()}
+			taken, err := tx.TakeAssignment(ctx, name, m.ID, a.Term)
+			if err != nil {
 				return err
-			} else if n > 0 {
-				gained[name] = h
+			}
+			if taken > 0 {
+				gained[name] = a
 			}
 		}
 		return nil
@@ -90,21 +113,23 @@ func (m *Member) take(t *term, names ...string) (map[string]*Assignment, error) 
 	if err != nil {
 		return nil, err
 	}
-	for _, h := range gained {
-		h.ctx, h.end = context.WithCancel(t.ctx)
+	for _, a := range gained {
+		a.ctx, a.end = context.WithCancel(t.ctx)
 	}
 	return gained, nil
 }
 
-// drop tries until the term ends, which lets go of everything.
-func (m *Member) drop(t *term, name string, h *Assignment, tell bool) {
-	for h.end(); t.ctx.Err() == nil; time.Sleep(m.Lease / 30) {
-		if m.Store.Write(t.ctx, func(ctx context.Context, tx *store.Tx) error { return tx.DropAssignment(ctx, name, h.Term) }) == nil {
-			break
+// drop gives up an assignment. It keeps trying until the term ends, which gives up every assignment.
+func (m *Member) drop(t *term, name string, a *Assignment) {
+	a.end()
+	for t.ctx.Err() == nil {
+		err := m.Store.Write(t.ctx, func(ctx context.Context, tx *store.Tx) error {
+			return tx.DropAssignment(ctx, name, a.Term)
+		})
+		if err == nil {
+			return
 		}
-	}
-	if tell {
-		m.Store.NotifyNodes(Changed, "")
+		time.Sleep(m.Lease / 30)
 	}
 }
 
@@ -118,8 +143,12 @@ func (m *Member) Lock(ctx context.Context, name string) (unlock func(), _ error)
 		if t == nil {
 			return nil, ErrLapsed
 		}
-		if gained, err := m.take(t, name); err != nil || gained[name] != nil {
-			return func() { m.drop(t, name, gained[name], false) }, err
+		gained, err := m.take(t, name)
+		if err != nil {
+			return nil, err
+		}
+		if a := gained[name]; a != nil {
+			return func() { m.drop(t, name, a) }, nil
 		}
 		select {
 		case <-time.After(100 * time.Millisecond):

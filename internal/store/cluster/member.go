@@ -1,12 +1,10 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
-	"net"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -20,27 +18,31 @@ import (
 
 // Why a term ends before it is left.
 var (
-	// ErrLapsed means that the others may by now have taken over, so this node must do nothing until it has joined again.
+	// ErrLapsed means that other nodes may have taken over, so this node must do nothing until it has joined again.
 	ErrLapsed = errors.New("this node's lease has run out")
-	ErrTwin   = errors.New("another server is running on a copy of this data folder; delete the file `node` in one of them")
+	// ErrTwin means that another server has joined under this node's id.
+	ErrTwin = errors.New(
+		"another server is running on a copy of this data folder; delete the file `node` in one of them")
 )
 
-// Changed is the kind of ring which says that a node has come or gone, or has let go of something.
+// Changed is the kind of notification which says that a node has come or gone, or has given up a duty.
 const Changed = "nodes"
 
-// Member is this node among those that share a database. On SQLite it is the only one, and its lease never runs out.
+// Member is this node among those that share a database.
+// On SQLite it is the only node, and its lease never runs out.
 type Member struct {
 	Store *store.Store
-	// ID names its data folder. A server that starts on that folder takes over from the one before at once.
+	// ID names the node's data folder. A server that starts on that folder takes over from the last one at once.
 	ID string
-	// Lease is how long the others wait for it. It renews six times as often, and gives up after two thirds of it.
-	// The last third is for what it has under way: the database ends a transaction that is idle for that long.
+	// Lease is how long other nodes wait for this node. The node renews its lease six times in that time, and stops
+	// its work after two thirds of it. The last third is for the writes that are under way: the database ends a
+	// transaction that is idle for that long.
 	Lease time.Duration
-	// Room is how many more turns it could run, or -1 while it drains.
+	// Room is how many more turns the node could run, or -1 while it drains.
 	Room func() int
 	Log  *slog.Logger
 
-	// until is nil outside a term, and on SQLite.
+	// until is when the node must stop unless it renews its lease. It is nil outside a term and on SQLite.
 	until atomic.Pointer[time.Time]
 	term  atomic.Pointer[term]
 	peers atomic.Pointer[[]store.Node]
@@ -50,24 +52,29 @@ type Member struct {
 
 // term is one spell of membership.
 type term struct {
-	ctx     context.Context
-	end     context.CancelCauseFunc
-	id      string
-	look    chan struct{}
-	holds   *live.Value[map[string]*Assignment]
-	running sync.WaitGroup
+	ctx         context.Context
+	end         context.CancelCauseFunc
+	id          string
+	look        chan struct{}
+	assignments *live.Value[map[string]*Assignment]
+	running     sync.WaitGroup
 }
 
 // Check fails from the moment that the lease may have run out, whether or not anything has run since.
 func (m *Member) Check() error {
-	// One of the two clocks stands still while the machine is suspended, and the other can be set back.
-	if until := m.until.Load(); until != nil && (time.Now().After(*until) || time.Now().Round(0).After(*until)) {
+	until := m.until.Load()
+	if until == nil {
+		return nil
+	}
+	// The monotonic clock stands still while the machine is suspended, and the wall clock can be set back.
+	now := time.Now()
+	if now.After(*until) || now.Round(0).After(*until) {
 		return ErrLapsed
 	}
 	return nil
 }
 
-// Ready reports whether it is in a term.
+// Ready reports whether the node is in a term.
 func (m *Member) Ready() bool {
 	t := m.term.Load()
 	return t != nil && t.ctx.Err() == nil && m.Check() == nil
@@ -90,35 +97,55 @@ func (m *Member) Elsewhere(room int64) bool {
 // All work of the term before must have ended. changed is called when there may be work to take over.
 func (m *Member) Join(ctx context.Context, admit func([]store.Node) error, changed func()) (context.Context, error) {
 	m.until.Store(nil)
-	t, began := &term{id: store.NewID(), look: make(chan struct{}, 1), holds: live.Of(map[string]*Assignment{})}, time.Now()
-	err := m.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
-		now, err := tx.Clock(ctx)
-		until := store.At(now.Add(m.Lease))
-		if !m.Store.Shared() {
-			now = store.At(now.AddDate(100, 0, 0))
-		}
-		_, reapErr := tx.ReapNodes(ctx, now, m.ID)
-		return cmp.Or(err, reapErr, tx.AddNode(ctx, store.AddNodeParams{ID: m.ID, Term: t.id, Room: int64(m.Room()), ExpiresAt: until}))
-	})
-	if err != nil {
+	t := &term{id: store.NewID(), look: make(chan struct{}, 1), assignments: live.Of(map[string]*Assignment{})}
+	began := time.Now()
+	if err := m.addRow(ctx, t); err != nil {
 		return nil, fmt.Errorf("join: %w", err)
 	}
 	t.ctx, t.end = context.WithCancelCause(context.WithoutCancel(ctx))
 	m.term.Store(t)
 	m.lastWrite.set(nil)
-	// Of two that join at once, at least one sees the other now.
-	if _, err := m.readPeers(t); cmp.Or(err, admit(m.Peers())) != nil {
-		defer m.Leave()
-		return nil, cmp.Or(err, admit(m.Peers()))
+
+	// Of two nodes that join at once, at least one sees the other now.
+	if _, err := m.readPeers(t); err != nil {
+		m.Leave()
+		return nil, err
+	}
+	if err := admit(m.Peers()); err != nil {
+		m.Leave()
+		return nil, err
 	}
 	if m.Store.Shared() {
-		m.until.Store(new(began.Add(m.Lease * 2 / 3)))
+		m.extend(began)
 		m.Store.NotifyNodes(Changed, "")
-		t.running.Go(func() { panics.Log(m.Log, func() { m.keep(t, changed) }) })
+		t.running.Go(func() { panics.Log(m.Log, func() { m.keepRenewing(t, changed) }) })
 		t.running.Go(func() { m.watch(t) })
 	}
 	return t.ctx, nil
 }
+
+// addRow stores this node, in place of its own earlier row and of the nodes that are dead.
+func (m *Member) addRow(ctx context.Context, t *term) error {
+	return m.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+		now, err := tx.Clock(ctx)
+		if err != nil {
+			return err
+		}
+		deadBefore := now
+		if !m.Store.Shared() {
+			// No other node can be alive on SQLite, whatever its row says.
+			deadBefore = store.At(now.AddDate(100, 0, 0))
+		}
+		if _, err := tx.ReapNodes(ctx, deadBefore, m.ID); err != nil {
+			return err
+		}
+		expires := store.At(now.Add(m.Lease))
+		return tx.AddNode(ctx, store.AddNodeParams{ID: m.ID, Term: t.id, Room: int64(m.Room()), ExpiresAt: expires})
+	})
+}
+
+// extend lets the node work on for two thirds of a lease, counted from before the write that renewed its row.
+func (m *Member) extend(began time.Time) { m.until.Store(new(began.Add(m.Lease * 2 / 3))) }
 
 // Leave ends the term, and lets the others take over at once. Its work must have ended.
 func (m *Member) Leave() {
@@ -134,14 +161,14 @@ func (m *Member) Leave() {
 	}
 }
 
-// Look has it read the other nodes again, and say how it stands itself.
+// Look has the node renew its own row and read the other nodes' rows now.
 func (m *Member) Look() {
 	if t := m.term.Load(); t != nil {
 		async.Notify(t.look)
 	}
 }
 
-// watch is apart from keep, which may hang.
+// watch ends the term when the lease runs out. It has a goroutine of its own, since a renewal may hang.
 func (m *Member) watch(t *term) {
 	for m.Check() == nil {
 		select {
@@ -153,61 +180,78 @@ func (m *Member) watch(t *term) {
 	t.end(ErrLapsed)
 }
 
-func (m *Member) keep(t *term, changed func()) {
-	for room, wait := m.Room(), m.Lease/6; ; {
-		var rung bool
+func (m *Member) keepRenewing(t *term, changed func()) {
+	room := m.Room()
+	wait := m.Lease / 6
+	for {
+		var asked bool
 		select {
 		case <-time.After(wait):
 		case <-t.look:
-			rung = true
+			asked = true
 		case <-t.ctx.Done():
 			return
 		}
 		before := room
 		room = m.Room()
-		err := m.renew(t, room, min(room, 1) != min(before, 1))
+		// The peers hear at once when this node becomes full, gets room again, or begins to drain.
+		tellPeers := min(room, 1) != min(before, 1)
+		err := m.renew(t, room, tellPeers)
 		m.lastWrite.set(err)
 		wait = m.Lease / 6
 		if err != nil {
 			m.Log.Warn("cannot renew this node's lease", "err", err)
 			wait = m.Lease / 30
 		}
-		if gone, _ := m.readPeers(t); gone || rung {
+		if gone, _ := m.readPeers(t); gone || asked {
 			changed()
 		}
 	}
 }
 
-func (m *Member) renew(t *term, room int, news bool) error {
+// renew extends the lease, and deletes the nodes that are dead. It ends the term if the lease is lost.
+func (m *Member) renew(t *term, room int, tellPeers bool) error {
 	began := time.Now()
 	var renewed int64
 	err := m.Store.Write(store.Urgent(t.ctx), func(ctx context.Context, tx *store.Tx) error {
 		now, err := tx.Clock(ctx)
-		if err == nil {
-			renewed, err = tx.RenewNode(ctx, store.RenewNodeParams{ID: m.ID, Term: t.id, Room: int64(room), ExpiresAt: store.At(now.Add(m.Lease))})
+		if err != nil {
+			return err
 		}
-		reaped, reapErr := tx.ReapNodes(ctx, now, "")
-		if reaped > 0 || news {
+		row := store.RenewNodeParams{ID: m.ID, Term: t.id, Room: int64(room), ExpiresAt: store.At(now.Add(m.Lease))}
+		renewed, err = tx.RenewNode(ctx, row)
+		if err != nil {
+			return err
+		}
+		reaped, err := tx.ReapNodes(ctx, now, "")
+		if reaped > 0 || tellPeers {
 			tx.NotifyNodes(Changed, "")
 		}
-		return cmp.Or(err, reapErr)
+		return err
 	})
 	if err != nil {
 		return err
-	} else if renewed > 0 && m.Check() == nil {
-		m.until.Store(new(began.Add(m.Lease * 2 / 3)))
-		return nil
 	}
-	m.until.Store(new(time.Time))
-	nodes, _ := m.Store.ListNodes(t.ctx) // without them it is taken for a lapse
-	if slices.ContainsFunc(nodes, func(n store.Node) bool { return n.ID == m.ID && n.Term != t.id }) {
-		t.end(ErrTwin)
+	if renewed == 0 || m.Check() != nil {
+		m.lapse(t)
+		return ErrLapsed
 	}
-	t.end(ErrLapsed)
-	return ErrLapsed
+	m.extend(began)
+	return nil
 }
 
-// readPeers reports whether one has gone.
+// lapse ends a term whose lease is lost, with the cause.
+func (m *Member) lapse(t *term) {
+	m.until.Store(new(time.Time))
+	nodes, _ := m.Store.ListNodes(t.ctx) // without the list, the cause is taken to be a lapse
+	if slices.ContainsFunc(nodes, func(n store.Node) bool { return n.ID == m.ID && n.Term != t.id }) {
+		t.end(ErrTwin)
+		return
+	}
+	t.end(ErrLapsed)
+}
+
+// readPeers reports whether a peer has gone.
 func (m *Member) readPeers(t *term) (gone bool, _ error) {
 	ctx, cancel := context.WithTimeout(t.ctx, m.Lease/6)
 	defer cancel()
@@ -221,27 +265,4 @@ func (m *Member) readPeers(t *term) (gone bool, _ error) {
 	}
 	m.peers.Store(&nodes)
 	return gone, nil
-}
-
-// Fence keeps a node whose lease has run out from sending another byte on the connections that dial makes.
-func (m *Member) Fence(dial func(context.Context, string, string) (net.Conn, error)) func(context.Context, string, string) (net.Conn, error) {
-	return func(ctx context.Context, network, address string) (net.Conn, error) {
-		conn, err := dial(ctx, network, address)
-		if err != nil {
-			return nil, err
-		}
-		return fenced{conn, m}, nil
-	}
-}
-
-type fenced struct {
-	net.Conn
-	member *Member
-}
-
-func (c fenced) Write(p []byte) (int, error) {
-	if err := c.member.Check(); err != nil {
-		return 0, err
-	}
-	return c.Conn.Write(p)
 }

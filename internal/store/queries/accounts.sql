@@ -11,7 +11,8 @@ DELETE FROM accounts WHERE name = $1;
 SELECT * FROM identities ORDER BY identity;
 
 -- name: SetIdentity :exec
-INSERT INTO identities (identity, account) VALUES ($1, $2) ON CONFLICT (identity) DO UPDATE SET account = excluded.account;
+INSERT INTO identities (identity, account) VALUES ($1, $2)
+ON CONFLICT (identity) DO UPDATE SET account = excluded.account;
 
 -- name: DeleteIdentities :exec
 DELETE FROM identities WHERE account = $1;

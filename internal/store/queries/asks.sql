@@ -1,5 +1,6 @@
 -- name: AddAsk :exec
-INSERT INTO asks (id, conversation_id, turn_id, asked, form, arguments, speaker, starter, private, logged, created_at, deadline_at)
+INSERT INTO asks (id, conversation_id, turn_id, asked, form, arguments, speaker, starter, private, logged, created_at,
+    deadline_at)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12);
 
 -- name: GetAsk :one
@@ -21,7 +22,8 @@ UPDATE asks SET logged = TRUE, form = '', arguments = '' WHERE id = $1;
 
 -- name: Said :many
 -- The messages of those whom the agent serves.
-SELECT message FROM inputs WHERE conversation_id = $1 AND kind = 'message' AND state = 'taken' ORDER BY sent_at DESC LIMIT 500;
+SELECT message FROM inputs WHERE conversation_id = $1 AND kind = 'message' AND state = 'taken'
+ORDER BY sent_at DESC LIMIT 500;
 
 -- name: Speakers :many
 SELECT DISTINCT speaker FROM turns WHERE conversation_id = $1;
@@ -29,7 +31,8 @@ SELECT DISTINCT speaker FROM turns WHERE conversation_id = $1;
 -- name: Askers :many
 -- The agents that are waiting for people in a thread, first the one whose ask is named.
 SELECT c.agent FROM conversations c JOIN asks a ON a.conversation_id = c.id
-WHERE c.surface = @surface AND c.workspace = @workspace AND c.channel = @channel AND c.thread = @thread AND (NOT a.logged OR a.id = @named)
+WHERE c.surface = @surface AND c.workspace = @workspace AND c.channel = @channel AND c.thread = @thread
+    AND (NOT a.logged OR a.id = @named)
 ORDER BY CASE WHEN a.id = @named THEN 0 ELSE 1 END, a.created_at;
 
 -- name: TurnAsks :many

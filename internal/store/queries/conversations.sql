@@ -1,7 +1,9 @@
 -- name: AddConversation :exec
-INSERT INTO conversations (id, surface, workspace, channel, thread, agent, app, place, private, once, created_at, updated_at)
+INSERT INTO conversations (id, surface, workspace, channel, thread, agent, app, place, private, once, created_at,
+    updated_at)
 VALUES (@id, @surface, @workspace, @channel, @thread, @agent, @app, @place,
-        COALESCE((SELECT r.private FROM rooms r WHERE r.surface = 'room' AND r.surface = @surface AND r.id = @channel), CAST(@private AS BOOLEAN)), @once, @now, @now)
+        COALESCE((SELECT r.private FROM rooms r WHERE r.surface = 'room' AND r.surface = @surface
+    AND r.id = @channel), CAST(@private AS BOOLEAN)), @once, @now, @now)
 ON CONFLICT DO NOTHING;
 
 -- name: GetConversation :one
@@ -12,7 +14,8 @@ SELECT * FROM conversations
 WHERE surface = $1 AND workspace = $2 AND channel = $3 AND thread = $4 AND agent = $5;
 
 -- name: ListConversations :many
--- A conversation that has had no turn yet comes with no speaker. agents and identities have a space on both sides of each.
+-- A conversation that has had no turn yet comes with no speaker. agents and identities have a space on both sides of
+-- each.
 -- A private run has no thread in which to find it, so it is listed for those who can read it.
 SELECT sqlc.embed(c), CAST(COALESCE(t.ending, '') AS TEXT) AS ending, t.speaker,
     EXISTS (SELECT 1 FROM inputs i WHERE i.conversation_id = c.id AND i.state IN ('new', 'waiting')) AS waiting
@@ -23,7 +26,8 @@ WHERE c.created_at >= @since
         SELECT 1 FROM private_runs p WHERE p.conversation_id = c.id AND (
             REPLACE(CAST(@identities AS TEXT), ' ' || p.identity || ' ', '') <> CAST(@identities AS TEXT)
             OR EXISTS (SELECT 1 FROM readers r WHERE r.account = @account AND r.place IN (p.source, c.id)))))
-    AND (CAST(@agents AS TEXT) = '' OR REPLACE(CAST(@agents AS TEXT), ' ' || c.agent || ' ', '') <> CAST(@agents AS TEXT))
+    AND (CAST(@agents AS TEXT) = ''
+    OR REPLACE(CAST(@agents AS TEXT), ' ' || c.agent || ' ', '') <> CAST(@agents AS TEXT))
     AND (c.created_at < @before OR c.created_at = @before AND c.id < @before_id)
 ORDER BY c.created_at DESC, c.id DESC
 LIMIT @page_size;
@@ -40,7 +44,8 @@ SELECT c.id FROM conversations c WHERE c.state <> 'asleep' AND c.state = 'warm';
 
 -- name: UnsavedConversations :many
 -- They come in any order, so that some which cannot be saved do not hold up the rest.
-SELECT id FROM conversations WHERE state <> 'asleep' AND state = 'unsaved' AND node IN ('', $1) ORDER BY RANDOM() LIMIT $2;
+SELECT id FROM conversations WHERE state <> 'asleep' AND state = 'unsaved' AND node IN ('', $1)
+ORDER BY RANDOM() LIMIT $2;
 
 -- name: IdleConversations :many
 SELECT id FROM conversations WHERE state <> 'warm' AND updated_at < $1 LIMIT $2;
@@ -60,7 +65,8 @@ DELETE FROM conversations WHERE id = $1;
 -- name: raiseEpoch :one
 -- It finds no row while another node that is alive has the conversation.
 UPDATE conversations SET epoch = epoch + 1, node = $2
-WHERE conversations.id = $1 AND NOT EXISTS (SELECT 1 FROM nodes n WHERE n.id = conversations.node AND n.id <> $2) RETURNING *;
+WHERE conversations.id = $1 AND NOT EXISTS (SELECT 1 FROM nodes n WHERE n.id = conversations.node AND n.id <> $2)
+RETURNING *;
 
 -- name: SetAsleep :exec
 UPDATE conversations SET state = 'asleep', node = '' WHERE id = $1;
@@ -68,7 +74,7 @@ UPDATE conversations SET state = 'asleep', node = '' WHERE id = $1;
 -- name: touchConversation :execrows
 UPDATE conversations SET updated_at = $3 WHERE id = $1 AND epoch = $2;
 
--- name: holdConversation :execrows
+-- name: lockAtEpoch :execrows
 UPDATE conversations SET epoch = epoch WHERE id = $1 AND epoch = $2;
 
 -- name: SetMemory :exec
@@ -84,32 +90,38 @@ INSERT INTO told (conversation_id, topic) VALUES ($1, $2) ON CONFLICT DO NOTHING
 -- name: addEvent :one
 INSERT INTO events (conversation_id, seq, turn_id, kind, body, created_at, reader)
 VALUES ($1, (SELECT COALESCE(MAX(e.seq), 0) + 1 FROM events e WHERE e.conversation_id = $1), $2, $3, $4, $5,
-    COALESCE((SELECT t.reader FROM turns t WHERE t.id = $2 AND $3 NOT IN ('turn_started', 'message', 'held', 'turn_ended')), ''))
+    COALESCE((SELECT t.reader FROM turns t WHERE t.id = $2
+    AND $3 NOT IN ('turn_started', 'message', 'held', 'turn_ended')), ''))
 RETURNING seq;
 
 -- name: listEvents :many
 -- private is 1 for an event that stays its reader's for good: its turn is private, or was released without it.
-SELECT e.*, CAST(CASE WHEN e.reader <> '' AND EXISTS (SELECT 1 FROM turns t WHERE t.id = e.turn_id AND (t.private OR t.reader = '')) THEN 1 ELSE 0 END AS BIGINT) AS private
+SELECT e.*, CAST(CASE WHEN e.reader <> '' AND EXISTS (SELECT 1 FROM turns t WHERE t.id = e.turn_id AND (t.private
+    OR t.reader = '')) THEN 1 ELSE 0 END AS BIGINT) AS private
 FROM events e WHERE e.conversation_id = $1 AND e.seq > $2 ORDER BY e.seq LIMIT $3;
 
 -- name: setEventsReader :exec
 UPDATE events SET reader = @reader
-WHERE events.conversation_id = @conversation_id AND events.turn_id = @turn_id AND seq >= (SELECT t.first_seq FROM turns t WHERE t.id = @turn_id)
+WHERE events.conversation_id = @conversation_id AND events.turn_id = @turn_id
+    AND seq >= (SELECT t.first_seq FROM turns t WHERE t.id = @turn_id)
     AND kind NOT IN ('turn_started', 'message', 'held', 'turn_ended');
 
 -- name: releaseEvents :exec
 -- What the speaker was asked stays theirs. So do the calls from then on, whose results and arguments carry the answer.
 UPDATE events SET reader = ''
-WHERE events.conversation_id = @conversation_id AND events.turn_id = @turn_id AND seq >= (SELECT t.first_seq FROM turns t WHERE t.id = @turn_id)
+WHERE events.conversation_id = @conversation_id AND events.turn_id = @turn_id
+    AND seq >= (SELECT t.first_seq FROM turns t WHERE t.id = @turn_id)
     AND NOT (kind IN ('asked', 'decided', 'tool_started', 'tool_ended') AND seq >= COALESCE((
-        SELECT MIN(q.seq) FROM events q WHERE q.conversation_id = @conversation_id AND q.turn_id = @turn_id AND q.kind = 'asked'
+        SELECT MIN(q.seq) FROM events q
+        WHERE q.conversation_id = @conversation_id AND q.turn_id = @turn_id AND q.kind = 'asked'
     ), seq + 1));
 
 -- name: Interludes :many
 -- What has been answered in private, or shared, since an event.
 SELECT kind, body FROM events
 WHERE events.conversation_id = $1 AND seq > $2
-    AND (kind = 'shared' OR kind = 'message' AND EXISTS (SELECT 1 FROM turns t WHERE t.id = events.turn_id AND t.private))
+    AND (kind = 'shared' OR kind = 'message' AND EXISTS (SELECT 1 FROM turns t WHERE t.id = events.turn_id
+    AND t.private))
 ORDER BY seq DESC LIMIT 10;
 
 -- name: LastSeq :one

@@ -36,4 +36,5 @@ SELECT message_id FROM posts WHERE delivery_id = $1 ORDER BY part;
 SELECT COUNT(*) FROM deliveries WHERE lane = $1 AND NOT done AND kind <> 'file';
 
 -- name: UnfinishedPosts :many
-SELECT p.message_id FROM posts p WHERE p.delivery_id IN (SELECT d.id FROM deliveries d WHERE NOT d.done AND d.app <> $1);
+SELECT p.message_id FROM posts p
+WHERE p.delivery_id IN (SELECT d.id FROM deliveries d WHERE NOT d.done AND d.app <> $1);

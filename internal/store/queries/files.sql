@@ -1,5 +1,6 @@
 -- name: AddFile :exec
-INSERT INTO files (id, conversation_id, person, ref, name, size, expires_at, reader) VALUES ($1, $2, $3, $4, $5, $6, $7, $8);
+INSERT INTO files (id, conversation_id, person, ref, name, size, expires_at, reader)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8);
 
 -- name: GetFile :one
 SELECT * FROM files WHERE id = $1;

@@ -27,7 +27,8 @@ SELECT * FROM inputs WHERE conversation_id = $1 AND message_id = $2;
 -- The messages of turns that were cut off before the model, since the same speaker's last turn that reached it.
 SELECT i.message FROM inputs i WHERE i.turn_id IN (
     SELECT t.id FROM turns t
-    WHERE t.conversation_id = $1 AND t.speaker = $2 AND t.ending <> '' AND NOT t.undone AND NOT t.private AND t.first_seq > (
+    WHERE t.conversation_id = $1 AND t.speaker = $2 AND t.ending <> '' AND NOT t.undone AND NOT t.private
+    AND t.first_seq > (
         SELECT COALESCE(MAX(r.first_seq), 0) FROM turns r
         WHERE r.conversation_id = $1 AND r.speaker = $2 AND (r.reached_model OR r.ending = 'answered')
     ) AND t.first_seq > $3
@@ -40,7 +41,8 @@ SELECT message FROM inputs WHERE turn_id = $1 ORDER BY sent_at DESC LIMIT 1;
 -- Whether an agent of a lower rank is still to answer a message, and is not waiting for a person.
 SELECT EXISTS (
     SELECT 1 FROM inputs i WHERE i.message_id = $1 AND i.rank > 0 AND i.rank < $2
-    AND (i.state IN ('new', 'waiting') OR i.turn_id <> '' AND EXISTS (SELECT 1 FROM deliveries d WHERE d.turn_id = i.turn_id AND NOT d.done))
+    AND (i.state IN ('new', 'waiting') OR i.turn_id <> ''
+    AND EXISTS (SELECT 1 FROM deliveries d WHERE d.turn_id = i.turn_id AND NOT d.done))
     AND NOT EXISTS (SELECT 1 FROM asks a WHERE a.conversation_id = i.conversation_id AND NOT a.logged)
 );
 

@@ -58,7 +58,8 @@ SELECT message_id FROM withheld WHERE channel = $1;
 
 -- name: ClearCopies :exec
 -- Other apps may still hold a conversation's messages, in case they become theirs.
-UPDATE messages SET message = '' WHERE reason <> '' AND message_id IN (SELECT i.message_id FROM inputs i WHERE i.conversation_id = $1);
+UPDATE messages SET message = ''
+WHERE reason <> '' AND message_id IN (SELECT i.message_id FROM inputs i WHERE i.conversation_id = $1);
 
 -- name: LaneMessages :many
 SELECT * FROM messages WHERE lane = $1 ORDER BY sent_at DESC LIMIT 50;

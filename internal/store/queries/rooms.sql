@@ -1,6 +1,8 @@
 -- name: AddRoom :exec
-INSERT INTO rooms (id, surface, channel, kind, parent, root, private, creator, name, icon, description, project, roster, reply_mode, intent, created_at)
-VALUES (@id, @surface, @channel, @kind, @parent, @root, COALESCE((SELECT g.private FROM rooms g WHERE g.id = @root), CAST(@private AS BOOLEAN)),
+INSERT INTO rooms (id, surface, channel, kind, parent, root, private, creator, name, icon, description, project,
+    roster, reply_mode, intent, created_at)
+VALUES (@id, @surface, @channel, @kind, @parent, @root, COALESCE((SELECT g.private FROM rooms g WHERE g.id = @root),
+    CAST(@private AS BOOLEAN)),
         @creator, @name, @icon, @description, @project, @roster, @reply_mode, @intent, @created_at);
 
 -- name: GetRoom :one
@@ -14,14 +16,16 @@ SELECT * FROM rooms WHERE kind <> 'huddle' ORDER BY name, id;
 
 -- name: ReadableRooms :many
 SELECT r.id, r.kind, r.name, r.icon, r.project, r.private, r.archived, r.creator, r.roster,
-       CAST(COALESCE(m.favourite, FALSE) AS BOOLEAN) AS favourite, CAST(r.posted - COALESCE(m.seen, 0) AS BIGINT) AS unread
+       CAST(COALESCE(m.favourite, FALSE) AS BOOLEAN) AS favourite, CAST(r.posted - COALESCE(m.seen,
+    0) AS BIGINT) AS unread
 FROM rooms r LEFT JOIN marks m ON m.room_id = r.id AND m.account = $1
 WHERE r.surface = 'room' AND NOT (r.kind = 'huddle' AND r.archived)
   AND (NOT r.private OR EXISTS (SELECT 1 FROM readers a WHERE a.place = r.root AND a.account = $1))
 ORDER BY r.name, r.id;
 
 -- name: SetRoom :exec
-UPDATE rooms SET name = $2, icon = $3, description = $4, project = $5, roster = $6, reply_mode = $7, intent = $8 WHERE id = $1;
+UPDATE rooms SET name = $2, icon = $3, description = $4, project = $5, roster = $6, reply_mode = $7, intent = $8
+WHERE id = $1;
 
 -- name: SetArchived :exec
 UPDATE rooms SET archived = $2 WHERE id = $1;
@@ -33,7 +37,9 @@ DELETE FROM rooms WHERE id = $1;
 UPDATE rooms SET private = $2 WHERE root = $1;
 
 -- name: setConversationsPrivate :exec
-UPDATE conversations SET private = $2 WHERE conversations.surface = 'room' AND workspace = '' AND conversations.channel IN (SELECT r.id FROM rooms r WHERE r.root = $1);
+UPDATE conversations SET private = $2
+WHERE conversations.surface = 'room' AND workspace = ''
+    AND conversations.channel IN (SELECT r.id FROM rooms r WHERE r.root = $1);
 
 -- name: Posters :many
 SELECT DISTINCT person FROM room_posts WHERE room_id IN (SELECT r.id FROM rooms r WHERE r.root = $1);
@@ -59,11 +65,12 @@ DELETE FROM readers WHERE account = $1;
 -- name: dropCreator :exec
 UPDATE rooms SET creator = '', channel = id WHERE creator = $1 AND surface = 'room';
 
--- name: dropWhispers :exec
+-- name: dropPrivateNotices :exec
 DELETE FROM room_posts WHERE audience = $1;
 
 -- name: SetFavourite :exec
-INSERT INTO marks (room_id, account, favourite) VALUES ($1, $2, $3) ON CONFLICT (account, room_id) DO UPDATE SET favourite = excluded.favourite;
+INSERT INTO marks (room_id, account, favourite) VALUES ($1, $2, $3)
+ON CONFLICT (account, room_id) DO UPDATE SET favourite = excluded.favourite;
 
 -- name: SetSeen :execrows
 INSERT INTO marks (room_id, account, seen) SELECT r.id, $2, r.posted FROM rooms r WHERE r.id = $1
@@ -74,7 +81,8 @@ ON CONFLICT (account, room_id) DO UPDATE SET seen = excluded.seen WHERE marks.se
 UPDATE rooms SET revision = revision + 1, posted = posted + $2 WHERE id = $1 RETURNING revision;
 
 -- name: AddRoomPost :exec
-INSERT INTO room_posts (id, room_id, thread, once_key, person, content, audience, revision, created_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9);
+INSERT INTO room_posts (id, room_id, thread, once_key, person, content, audience, revision, created_at)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9);
 
 -- name: CountReply :exec
 UPDATE room_posts SET replies = replies + 1, revision = $2 WHERE id = $1;
@@ -91,7 +99,8 @@ SELECT * FROM room_posts WHERE room_id = $1 AND once_key = $2;
 -- name: RoomPosts :many
 -- The newest come first.
 SELECT * FROM room_posts
-WHERE room_id = @room_id AND thread = @thread AND created_at > @after AND created_at < @before AND audience IN ('', @account)
+WHERE room_id = @room_id AND thread = @thread AND created_at > @after AND created_at < @before
+    AND audience IN ('', @account)
 ORDER BY created_at DESC LIMIT @page_size;
 
 -- name: RevisedPosts :many
@@ -109,13 +118,15 @@ SELECT DISTINCT channel, place FROM conversations WHERE app = $1 AND NOT private
 
 -- name: SetHealth :exec
 INSERT INTO health (app, problem, changed_at) VALUES ($1, $2, $3)
-ON CONFLICT (app) DO UPDATE SET problem = excluded.problem, changed_at = excluded.changed_at WHERE health.problem <> excluded.problem;
+ON CONFLICT (app) DO UPDATE SET problem = excluded.problem, changed_at = excluded.changed_at
+WHERE health.problem <> excluded.problem;
 
 -- name: ListHealth :many
 SELECT * FROM health;
 
 -- name: LaterPost :one
-SELECT created_at FROM room_posts WHERE room_id = @room_id AND thread = @thread AND created_at > @after AND audience IN ('', @account)
+SELECT created_at FROM room_posts
+WHERE room_id = @room_id AND thread = @thread AND created_at > @after AND audience IN ('', @account)
 ORDER BY created_at LIMIT 1 OFFSET @skip;
 
 -- name: BusyThreads :many
@@ -123,4 +134,5 @@ ORDER BY created_at LIMIT 1 OFFSET @skip;
 SELECT thread FROM room_posts WHERE room_id = $1 AND audience = '' AND id <> $2 ORDER BY revision DESC LIMIT $3;
 
 -- name: Unread :one
-SELECT CAST(r.posted - COALESCE(m.seen, 0) AS BIGINT) FROM rooms r LEFT JOIN marks m ON m.room_id = r.id AND m.account = $2 WHERE r.id = $1;
+SELECT CAST(r.posted - COALESCE(m.seen, 0) AS BIGINT)
+FROM rooms r LEFT JOIN marks m ON m.room_id = r.id AND m.account = $2 WHERE r.id = $1;

@@ -37,7 +37,8 @@ UPDATE turns SET reader = '' WHERE id = $1 AND reader <> '' AND NOT private;
 SELECT * FROM turns WHERE conversation_id = $1 AND NOT undone AND ending <> 'retried' ORDER BY first_seq DESC LIMIT 1;
 
 -- name: UnindexedTurns :many
-SELECT t.id, t.conversation_id, t.first_seq, t.started_at, c.surface, c.private FROM turns t JOIN conversations c ON c.id = t.conversation_id
+SELECT t.id, t.conversation_id, t.first_seq, t.started_at, c.surface, c.private
+FROM turns t JOIN conversations c ON c.id = t.conversation_id
 WHERE NOT t.searchable AND t.ending <> '' ORDER BY t.started_at LIMIT 200;
 
 -- name: SetSearchable :execrows
