@@ -1,8 +1,6 @@
 package store_test
 
 import (
-	"database/sql"
-	"os"
 	"testing"
 
 	"parley/internal/domain/chat"
@@ -12,12 +10,7 @@ import (
 
 // fromFormat9 opens the rows of testdata/access9.sql, as the release that had format 9 stored them.
 func fromFormat9(t *testing.T, test func(*db)) {
-	onBothAfter(t, func(d *db) {
-		raw := got(sql.Open(d.driver, d.source))(d)
-		defer raw.Close()
-		got(got(store.MigratorFor(raw, d.driver))(d).UpTo(d.ctx, 9))(d)
-		got(raw.Exec(string(got(os.ReadFile("testdata/access9.sql"))(d))))(d)
-	}, test)
+	onBothAfter(t, func(d *db) { d.leaveFormat(9, "access9.sql") }, test)
 }
 
 func (d *db) listed(query store.ListConversationsParams) (ids []chat.ConversationID) {

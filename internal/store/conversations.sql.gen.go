@@ -317,15 +317,6 @@ func (q *Queries) Interludes(ctx context.Context, conversationID chat.Conversati
 	return items, nil
 }
 
-const keepUnsaved = `-- name: KeepUnsaved :exec
-UPDATE conversations SET node = $2 WHERE id = $1 AND state = 'unsaved' AND node = ''
-`
-
-func (q *Queries) KeepUnsaved(ctx context.Context, iD chat.ConversationID, node string) error {
-	_, err := q.db.ExecContext(ctx, keepUnsaved, iD, node)
-	return err
-}
-
 const lastSeq = `-- name: LastSeq :one
 SELECT CAST(COALESCE(MAX(seq), 0) AS BIGINT) FROM events WHERE conversation_id = $1
 `

@@ -1,67 +1,136 @@
 package store_test
 
 import (
-	"context"
 	"database/sql"
-	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
+	"reflect"
+	"regexp"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
-	"github.com/pressly/goose/v3"
+	"github.com/riverqueue/river/riverdriver"
+	"github.com/riverqueue/river/riverdriver/riverdatabasesql"
+	"github.com/riverqueue/river/riverdriver/riversqlite"
+	"github.com/riverqueue/river/rivermigrate"
 
-	"parley/internal/domain/chat"
-	"parley/internal/domain/event"
 	"parley/internal/store"
 )
 
-// fromFormat opens a database that an earlier format's schema and rows were left in.
-func fromFormat(t *testing.T, format int64, test func(*db)) {
+// leaveFormat leaves the database as a server with an earlier format did, with the rows of the fixtures.
+func (d *db) leaveFormat(format int64, fixtures ...string) {
+	raw := got(sql.Open(d.driver, d.source))(d)
+	defer raw.Close()
+	got(got(store.MigratorFor(raw, d.driver))(d).UpTo(d.ctx, format))(d)
+	var jobs riverdriver.Driver[*sql.Tx] = riversqlite.New(raw)
+	if d.driver == "pgx" {
+		jobs = riverdatabasesql.New(raw)
+	}
+	migrator := got(rivermigrate.New(jobs, &rivermigrate.Config{Logger: slog.New(slog.DiscardHandler)}))(d)
+	got(migrator.Migrate(d.ctx, rivermigrate.DirectionUp, nil))(d)
+	for _, name := range fixtures {
+		got(raw.Exec(string(got(os.ReadFile(filepath.Join("testdata", name)))(d))))(d)
+	}
+}
+
+// contents returns each row of each of Parley's tables, as its values in the order of the columns.
+func (d *db) contents(driver, source string) map[string][][]string {
+	raw := got(sql.Open(driver, source))(d)
+	defer raw.Close()
+	query := func(text string) (all [][]string) {
+		rows := got(raw.Query(text))(d)
+		defer rows.Close()
+		for rows.Next() {
+			var cells []any
+			for range got(rows.Columns())(d) {
+				cells = append(cells, &sql.NullString{})
+			}
+			d.must(rows.Scan(cells...))
+			var row []string
+			for _, cell := range cells {
+				row = append(row, cell.(*sql.NullString).String)
+			}
+			all = append(all, row)
+		}
+		d.must(rows.Err())
+		return all
+	}
+	listTables := `SELECT name FROM sqlite_master WHERE type = 'table'`
+	if driver == "pgx" {
+		listTables = `SELECT tablename FROM pg_tables WHERE schemaname = 'public'`
+	}
+	notOurs := regexp.MustCompile(`^(sqlite_|goose_|river_|words)`)
+	tables := map[string][][]string{}
+	for _, name := range query(listTables) {
+		if !notOurs.MatchString(name[0]) {
+			tables[name[0]] = query("SELECT * FROM " + name[0])
+		}
+	}
+	return tables
+}
+
+func TestFormat9OpensWhole(t *testing.T) {
+	var before map[string][][]string
+	onBothAfter(t, func(d *db) {
+		d.leaveFormat(9, "format9.sql")
+		before = d.contents(d.driver, d.source)
+	}, func(d *db) {
+		after := d.contents(d.driver, d.source)
+		for table, rows := range before {
+			if len(rows) != 1 || len(after[table]) != 1 {
+				d.Fatalf("%s had %v, and has %v", table, rows, after[table])
+			}
+			// Later formats add columns at the end.
+			equal(d, after[table][0][:len(rows[0])], rows[0]...)
+		}
+
+		c := got(d.GetConversation(d.ctx, "old"))(d)
+		equal(d, []string{c.Memory, c.Model, string(c.State)}, "its-memory", "opus", string(store.Asleep))
+		equal(d, d.texts("old"), "Hello.")
+		equal(d, []bool{got(d.LastTurns(d.ctx, "old", 1))(d)[0].Private}, true)
+		equal(d, []string{got(d.NextDelivery(d.ctx, "lane"))(d).ID}, "d1")
+		equal(d, []string{got(d.Search(d.ctx, []string{"petunia"}, "ana", 1))(d)[0].ID}, "p1")
+
+		kept := d.contents("sqlite", filepath.Join(d.dir, "backups/format-9.db"))
+		equal(d, []int{len(kept), len(kept["conversations"])}, len(before), 1)
+	})
+}
+
+func TestAFormatFromBeforeTheFirstReleaseIsRefusedAndLeftAsItIs(t *testing.T) {
+	onBothClosed(t, func(d *db) {
+		d.leaveFormat(2)
+		before := d.contents(d.driver, d.source)
+		files := got(filepath.Glob(d.dir + "/*"))(d)
+		path, url := d.source, ""
+		if d.driver == "pgx" {
+			path, url = "", d.source
+		}
+		_, openErr := d.open()
+		_, attachErr := store.Attach(d.ctx, path, url)
+		for _, err := range []error{openErr, attachErr, store.RefuseUnreleased(d.ctx, path, url)} {
+			if err == nil || !strings.Contains(err.Error(), "before the first release wrote it (format 2,") {
+				d.Errorf("got %v", err)
+			}
+		}
+		equal(d, got(filepath.Glob(d.dir+"/*"))(d), files...)
+		if after := d.contents(d.driver, d.source); !reflect.DeepEqual(after, before) {
+			d.Errorf("it had %v, and has %v", before, after)
+		}
+	})
+}
+
+func TestAFirstStartThatWasCutOffIsFinished(t *testing.T) {
 	onBothAfter(t, func(d *db) {
 		raw := got(sql.Open(d.driver, d.source))(d)
 		defer raw.Close()
-		dialect := map[string]goose.Dialect{"sqlite": goose.DialectSQLite3, "pgx": goose.DialectPostgres}[d.driver]
-		got(got(goose.NewProvider(dialect, raw, os.DirFS("migrations")))(d).UpTo(d.ctx, format))(d)
-		got(raw.Exec(string(got(os.ReadFile(fmt.Sprintf("testdata/format%d.sql", format)))(d))))(d)
-	}, test)
-}
-
-func TestFormat2OpensWhole(t *testing.T) {
-	fromFormat(t, 2, func(d *db) {
-		claim, c, err := d.Claim(d.ctx, "old", "node")
-		if err != nil || c.Memory != "its-memory" || c.Model != "opus" || c.State != store.Unsaved {
-			d.Fatalf("got %+v, %v", c, err)
-		}
-		equal(d, got(d.UnsavedConversations(d.ctx, "node", 9))(d), "old")
-		equal(d, got(d.IdleConversations(d.ctx, store.Now(), 9))(d), "old")
-		equal(d, []chat.TurnID{got(d.EffectiveTurns(d.ctx, "old", 2))(d)[0].ID}, "t1")
-		equal(d, got(d.Spending(d.ctx, 0))(d), store.Spend{Day: 1, Agent: "echo", Speaker: "slack:U1", Calls: 1, Tokens: 160, Micros: 900})
-		for agents, want := range map[string]int{"": 1, " a echo ": 1, " echo2 ": 0} {
-			if rows := got(d.ListConversations(d.ctx, store.ListConversationsParams{Agents: agents, Before: store.Now(), PageSize: 9}))(d); len(rows) != want {
-				d.Errorf("%q lists %d", agents, len(rows))
-			}
-		}
-		got(0, claim.WriteUpkeep(d.ctx, func(ctx context.Context, tx store.Owned) error {
-			told, err := tx.NoticeOnce(ctx, "t1", "host example.com", "again")
-			if told {
-				d.Error("LIFE-1: a refused host was named twice")
-			}
-			return err
-		}))(d)
-		var bodies []event.Body
-		for e, err := range d.Events(d.ctx, "old", 0) {
-			bodies = append(bodies, got(e, err)(d).Body)
-		}
-		equal(d, bodies, event.Body(event.Text{Text: "Hello."}))
-
-		before := got(sql.Open("sqlite", filepath.Join(d.dir, "backups/format-2.db")))(d)
-		defer before.Close()
-		var kept string
-		d.must(before.QueryRow("SELECT memory || (SELECT MAX(version_id) FROM goose_db_version) FROM conversations").Scan(&kept))
-		equal(d, []string{kept}, "its-memory2")
+		got(got(store.MigratorFor(raw, d.driver))(d).UpTo(d.ctx, 4))(d)
+	}, func(d *db) {
+		d.begin("c", 0)
+		equal(d, got(filepath.Glob(d.dir+"/backups"))(d))
 	})
 }
 

@@ -17,7 +17,7 @@ import (
 //go:embed migrations/*.sql
 var migrations embed.FS
 
-// migrateAlone waits for any other node that is migrating. A server of format 2 holds the same lock while it runs.
+// migrateAlone waits for any other node that is migrating.
 func (s *Store) migrateAlone(ctx context.Context, dataDir string) error {
 	const key = 0x7061726c6579 // "parley"
 	conn, err := pgx.ConnectConfig(ctx, s.notifier.config)
@@ -27,7 +27,7 @@ func (s *Store) migrateAlone(ctx context.Context, dataDir string) error {
 	defer conn.Close(ctx)
 	lock := fmt.Sprintf("SET lock_timeout = '1min'; SELECT pg_advisory_lock(%d)", key)
 	if _, err := conn.Exec(ctx, lock); err != nil {
-		return fmt.Errorf("another server is migrating it, or is too old to share it: %w", err)
+		return fmt.Errorf("another server is migrating it: %w", err)
 	}
 	return s.migrate(ctx, dataDir)
 }
@@ -37,42 +37,13 @@ func (s *Store) migrator() (*goose.Provider, error) {
 	return goose.NewProvider(s.dialect.name, s.writer, files, goose.WithGoMigrations(s.dialect.ownMigrations()...))
 }
 
-// formats returns the database's format and the newest that this program knows. It refuses a newer database.
-func (s *Store) formats(ctx context.Context) (current, newest int64, _ error) {
-	migrator, err := s.migrator()
-	if err != nil {
-		return 0, 0, err
-	}
-	current, newest, err = migrator.GetVersions(ctx)
-	if err != nil {
-		return 0, 0, err
-	}
-	if current > newest {
-		const refusal = "a newer Parley wrote it (format %d, and this one knows %d); upgrade Parley"
-		return 0, 0, fmt.Errorf(refusal, current, newest)
-	}
-	return current, newest, nil
-}
-
-func (s *Store) checkUpToDate(ctx context.Context) error {
-	current, newest, err := s.formats(ctx)
-	if err != nil {
-		return err
-	}
-	if current < newest {
-		const refusal = "the database has format %d, and this Parley %d; start this one's server on it first"
-		return fmt.Errorf(refusal, current, newest)
-	}
-	return nil
-}
-
 // migrate first leaves a copy of an older format in the data folder.
 func (s *Store) migrate(ctx context.Context, dataDir string) error {
 	current, newest, err := s.formats(ctx)
 	if err != nil {
 		return err
 	}
-	if 0 < current && current < newest {
+	if firstReleased <= current && current < newest {
 		path := filepath.Join(dataDir, "backups", fmt.Sprintf("format-%d.db", current))
 		if err := s.keepCopy(ctx, path); err != nil {
 			return fmt.Errorf("back it up before its migration: %w", err)

@@ -50,6 +50,16 @@ func (d *db) open() (*store.Store, error) {
 func onBoth(t *testing.T, test func(*db)) { onBothAfter(t, func(*db) {}, test) }
 
 func onBothAfter(t *testing.T, prepare, test func(*db)) {
+	onBothClosed(t, func(d *db) {
+		prepare(d)
+		d.Store = got(d.open())(d)
+		defer func() { d.Close() }()
+		test(d)
+	})
+}
+
+// onBothClosed leaves it to the test to open the database.
+func onBothClosed(t *testing.T, test func(*db)) {
 	for driver, source := range map[string]func(testing.TB) string{
 		"sqlite": func(t testing.TB) string { return filepath.Join(t.TempDir(), "parley 100%.db") }, "pgx": pgtest.URL,
 	} {
@@ -58,9 +68,6 @@ func onBothAfter(t *testing.T, prepare, test func(*db)) {
 			if driver == "sqlite" {
 				d.dir = filepath.Dir(d.source)
 			}
-			prepare(d)
-			d.Store = got(d.open())(d)
-			defer func() { d.Close() }()
 			test(d)
 		})
 	}

@@ -72,7 +72,7 @@ func Migrate(ctx context.Context, cfg *config.Config) (r archive.Report, _ error
 			return r, err
 		}
 		node, err := nodeID(cfg.DataDir)
-		if err = cmp.Or(err, keepUnsaved(ctx, from, cfg.DataDir, node)); err == nil {
+		if err == nil {
 			r, err = p.Adopt(ctx, from, cfg.DataDir)
 		}
 		if err := cmp.Or(err, from.Close()); err != nil {

@@ -1,7 +1,6 @@
 package server
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,10 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"parley/internal/domain/chat"
 	"parley/internal/lib/async"
 	"parley/internal/store"
-	"parley/internal/workspace/worker"
 )
 
 // nodeID reads the data folder's name among the nodes, which it makes the first time.
@@ -26,17 +23,6 @@ func nodeID(dir string) (string, error) {
 		err = os.WriteFile(path, id, 0o600)
 	}
 	return strings.TrimSpace(string(id)), err
-}
-
-// keepUnsaved makes this node's the conversations of no node whose only files are in its data folder.
-func keepUnsaved(ctx context.Context, db *store.Store, dir, node string) error {
-	folders, _ := os.ReadDir((&worker.Launcher{Dir: dir}).Folder(""))
-	return db.Write(ctx, func(ctx context.Context, tx *store.Tx) (err error) {
-		for _, f := range folders {
-			err = cmp.Or(err, tx.KeepUnsaved(ctx, chat.ConversationID(f.Name()), node))
-		}
-		return err
-	})
 }
 
 // cards is the group on the shelf in which each node leaves its name, sealed.

@@ -51,6 +51,10 @@ func Run(ctx context.Context, load func() (*config.Config, error), logTo io.Writ
 
 func run(ctx context.Context, r *reloader, masker *secret.Masker) error {
 	cfg, log := r.started, r.log
+	// The start goes on to write in the data folder, and a folder that is refused must stay as it is.
+	if err := store.RefuseUnreleased(ctx, filepath.Join(cfg.DataDir, archive.Database), cfg.Database); err != nil {
+		return err
+	}
 	lock, err := lockFolder(cfg.DataDir)
 	if err != nil {
 		return err
@@ -93,7 +97,7 @@ func run(ctx context.Context, r *reloader, masker *secret.Masker) error {
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(checkMigrated(ctx, p.Store, cfg.DataDir), keepUnsaved(ctx, p.Store, cfg.DataDir, member.ID)); err != nil {
+	if err := checkMigrated(ctx, p.Store, cfg.DataDir); err != nil {
 		return err
 	}
 	if boxes, ok := p.Launcher.Sandbox.(interface{ Hide(...string) }); ok {

@@ -148,8 +148,5 @@ GROUP BY c.agent ORDER BY MAX(CASE WHEN t.ending = '' THEN 1 ELSE 0 END) DESC, M
 -- name: lastEventOf :one
 SELECT body FROM events WHERE conversation_id = $1 AND kind = $2 AND reader = '' ORDER BY seq DESC LIMIT 1;
 
--- name: KeepUnsaved :exec
-UPDATE conversations SET node = $2 WHERE id = $1 AND state = 'unsaved' AND node = '';
-
 -- name: AnyConversation :one
 SELECT EXISTS (SELECT 1 FROM conversations);
