@@ -45,8 +45,10 @@ type Commit struct {
 	Stamp string `json:"stamp,omitempty"`
 	// Patch is git's id for the change, which a cherry-pick or a new message keeps.
 	Patch string `json:"patch,omitempty"`
-	// Own is set if the conversation put it on the ref.
+	// Own is set if the conversation brought the commit to the repository, and put it on the ref.
 	Own bool `json:"own,omitempty"`
+	// Borrowed is set if a person put one of the conversation's commits on the ref. It is theirs on this ref only.
+	Borrowed bool `json:"borrowed,omitempty"`
 	// Removed is set if someone else took it off.
 	Removed bool `json:"removed,omitempty"`
 
@@ -116,24 +118,52 @@ func (r *Ref) remember(commits []Commit) {
 }
 
 // recordPush notes a push by the conversation.
-func (r *Ref) recordPush(c change) {
-	theirs := markSet{}
-	for _, commit := range r.Commits {
+func (h *History) recordPush(c change) {
+	ref := h.ref(c.Ref)
+	own := h.ownIDs()
+	theirs := h.theirs()
+	for _, commit := range ref.Commits {
 		if !commit.Own {
 			theirs.add(commit)
 		}
 	}
-	// A person's commit stays theirs when the agent is allowed to rebase it.
 	added := slices.Clone(c.added)
-	for i := range added {
-		added[i].Own = !theirs.has(added[i])
+	for i, commit := range added {
+		broughtFirst := c.fresh[commit.ID] || own[commit.ID]
+		added[i].Own = broughtFirst && !theirs.has(commit)
 	}
 	replaced := append(idsOf(c.dropped), idsOf(added)...)
-	r.Commits = slices.DeleteFunc(r.Commits, func(old Commit) bool { return slices.Contains(replaced, old.ID) })
-	r.remember(added)
-	r.Tip = orEmpty(c.New)
-	r.Pushed = r.Tip
-	r.Deleted = false
+	ref.Commits = slices.DeleteFunc(ref.Commits, func(old Commit) bool { return slices.Contains(replaced, old.ID) })
+	ref.remember(added)
+	ref.Tip = orEmpty(c.New)
+	ref.Pushed = ref.Tip
+	ref.Deleted = false
+}
+
+// ownIDs gives the commits that are the conversation's own on any ref.
+func (h *History) ownIDs() map[string]bool {
+	own := map[string]bool{}
+	for _, ref := range h.Refs {
+		for _, c := range ref.Commits {
+			if c.Own {
+				own[c.ID] = true
+			}
+		}
+	}
+	return own
+}
+
+// theirs recognises the commits that people have on any ref. They stay theirs when the agent copies them.
+func (h *History) theirs() markSet {
+	theirs := markSet{}
+	for _, ref := range h.Refs {
+		for _, c := range ref.Commits {
+			if !c.Own && !c.Borrowed && !c.Removed {
+				theirs.add(c)
+			}
+		}
+	}
+	return theirs
 }
 
 // ref returns a ref's history, and begins one if need be.

@@ -58,6 +58,8 @@ func someOf(commits []string) string {
 type change struct {
 	Update
 	added, dropped []Commit
+	// fresh has the added commits that no served ref reaches. Only those can be the conversation's new work.
+	fresh map[string]bool
 }
 
 // weigh works out what an update would do. It reads only the mirror, the objects of the push and the history.
@@ -100,6 +102,9 @@ func (v view) weigh(ctx context.Context, u Update) (c change, loss Loss, err err
 	removedAnywhere := removedFrom(slices.Collect(maps.Values(v.history.Refs))...)
 	absent, err := v.unreached(ctx, idsOf(c.added), v.mirroredTips())
 	if err != nil {
+		return c, loss, err
+	}
+	if c.fresh, err = v.unreached(ctx, idsOf(c.added), v.refs.ids()); err != nil {
 		return c, loss, err
 	}
 	for _, added := range c.added {

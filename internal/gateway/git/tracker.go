@@ -152,6 +152,10 @@ func (v view) recordMove(ctx context.Context, name string, followed bool) error 
 	if err != nil {
 		return err
 	}
+	own := v.history.ownIDs()
+	for i, c := range added {
+		added[i].Borrowed = own[c.ID]
+	}
 	ref.remember(added)
 
 	var tips []string
