@@ -50,6 +50,22 @@ func (m mirror) commits(ctx context.Context, tip string, others ...string) (all 
 	return all, err
 }
 
+// maxBrought bounds the commits that are recorded for one move. A push cannot drop an older one without these.
+const maxBrought = 100
+
+// broughtBy lists the newest commits that a move put on a ref. A rewind brings only its tip.
+func (m mirror) broughtBy(ctx context.Context, from, to string) ([]string, error) {
+	limit := fmt.Sprint("--max-count=", maxBrought)
+	listed, err := m.feed(ctx, append(not(from), to), "rev-list", "--ignore-missing", limit, "--stdin")
+	if err != nil {
+		return nil, err
+	}
+	if listed == "" {
+		return []string{to}, nil
+	}
+	return strings.Fields(listed), nil
+}
+
 // patchIDs gives the id of each commit's change. A merge, a first commit and an empty one have none.
 func (m mirror) patchIDs(ctx context.Context, commits []string) (map[string]string, error) {
 	diff := m.command(ctx, "diff-tree", "--stdin", "--patch", "--full-index", "--unified=1")

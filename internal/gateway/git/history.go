@@ -27,6 +27,8 @@ type Ref struct {
 	Pull bool `json:"pull,omitempty"`
 	// Commits has those on the ref that no base branch had, and those that someone else took off it. Newest first.
 	Commits []Commit `json:"commits,omitempty"`
+	// Brought has the ids of the newest commits that people's moves put on the ref, even if a base branch had them.
+	Brought []string `json:"brought,omitempty"`
 	// Unchecked is set while all of this is only what the working tree says.
 	Unchecked bool `json:"unchecked,omitempty"`
 
@@ -115,6 +117,23 @@ func (r *Ref) remember(commits []Commit) {
 	}
 	r.Commits = append(added, r.Commits...)
 	r.Commits = r.Commits[:min(len(r.Commits), maxKept)]
+}
+
+// rememberBrought adds to the commits that people's moves put on the ref.
+func (r *Ref) rememberBrought(ids []string) {
+	older := slices.DeleteFunc(r.Brought, func(id string) bool { return slices.Contains(ids, id) })
+	r.Brought = slices.Concat(ids, older)
+	r.Brought = r.Brought[:min(len(r.Brought), maxKept)]
+}
+
+// wasBrought reports whether a person's move put a commit on any ref that the conversation follows.
+func (h *History) wasBrought(id string) bool {
+	for _, ref := range h.Refs {
+		if slices.Contains(ref.Brought, id) {
+			return true
+		}
+	}
+	return false
 }
 
 // recordPush notes a push by the conversation.

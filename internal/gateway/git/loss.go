@@ -85,11 +85,11 @@ func (v view) weigh(ctx context.Context, u Update) (c change, loss Loss, err err
 	for _, known := range ref.Commits {
 		expendable[known.ID] = known.Own
 	}
-	// Nor are those that people have taken off the base branch themselves.
+	// Nor are those that people have taken off the base branch themselves, unless they also put them on a followed ref.
 	if base := v.history.Refs[v.history.Base]; base != nil && base != ref && !theirMove {
 		for _, known := range base.Commits {
 			if _, onRef := expendable[known.ID]; !onRef {
-				expendable[known.ID] = known.Removed
+				expendable[known.ID] = known.Removed && !v.history.wasBrought(known.ID)
 			}
 		}
 	}

@@ -25,3 +25,20 @@ func TestLIFE8TheAgentsCommitStaysItsOwnOnASecondBranch(t *testing.T) {
 	r.agent("for n in 1 2 3; do git commit -q --amend -m reworded$n; git push -qf; done")
 	r.same(r.host.Run("git log --format=%s parley/c1 | xargs"), "reworded3 one first")
 }
+
+func TestLIFE8APersonsCommitStaysTheirsThoughTheBaseHadItToo(t *testing.T) {
+	for name, c := range map[string]struct{ push, branch string }{
+		"on the agent's branch":     {"HEAD:parley/c1", "parley/c1"},
+		"on a branch that they add": {"HEAD:parley/c1-b", "parley/c1-b"},
+		"copied to a second branch": {"HEAD:parley/c1", "parley/c1-b"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := pushedTwo(t)
+			r.ana("parley/c1", "add oops; add more; git push -q origin HEAD:trunk "+c.push)
+			r.agent("git pull -q origin trunk; add three; git push -q origin HEAD:" + c.branch)
+			r.ana("trunk", "git reset -q --hard HEAD~2; git push -qf")
+			r.agent("git fetch -q; git rebase -q --onto origin/trunk HEAD~")
+			r.want("git push -f origin HEAD:"+c.branch, "oops (Ana)", r.host.Refs())
+		})
+	}
+}

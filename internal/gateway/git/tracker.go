@@ -158,6 +158,14 @@ func (v view) recordMove(ctx context.Context, name string, followed bool) error 
 	}
 	ref.remember(added)
 
+	if followed && tip != "" {
+		brought, err := v.broughtBy(ctx, ref.Tip, tip)
+		if err != nil {
+			return err
+		}
+		ref.rememberBrought(brought)
+	}
+
 	var tips []string
 	if tip != "" {
 		tips = []string{tip}
