@@ -63,7 +63,7 @@ type change struct {
 }
 
 // weigh works out what an update would do. It reads only the mirror, the objects of the push and the history.
-func (v view) weigh(ctx context.Context, u Update) (c change, loss Loss, err error) {
+func (v view) weigh(ctx context.Context, u Update, ownBranch string) (c change, loss Loss, err error) {
 	c.Update = u
 	ref := v.history.ref(u.Ref)
 	from, to := orEmpty(u.Old), orEmpty(u.New)
@@ -113,8 +113,10 @@ func (v view) weigh(ctx context.Context, u Update) (c change, loss Loss, err err
 		}
 	}
 
+	// New work on the conversation's own branch is the usual follow-up to a merged pull request.
+	startsAfresh := isOwn(u.Ref, ownBranch) && len(loss.Restored) == 0
 	switch {
-	case ref.Deleted && !u.Deletes():
+	case ref.Deleted && !u.Deletes() && !startsAfresh:
 		loss.Other = "It re-creates a ref that someone deleted."
 	case theirMove && u.Deletes():
 		loss.Other = "It deletes a ref that someone else pushed to."

@@ -42,3 +42,27 @@ func TestLIFE8APersonsCommitStaysTheirsThoughTheBaseHadItToo(t *testing.T) {
 		})
 	}
 }
+
+func TestLIFE8TheAgentCreatesItsBranchAgainAfterAMerge(t *testing.T) {
+	for name, merge := range map[string]string{
+		"merge":  "git merge -q --no-ff -m merged origin/parley/c1",
+		"squash": "git merge -q --squash origin/parley/c1; git commit -qm merged",
+		"rebase": "add news; git cherry-pick ..origin/parley/c1; git commit -q --amend -m merged",
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := pushedTwo(t)
+			r.ana("trunk", merge+"; git push -q origin trunk :parley/c1")
+			r.same(r.nextTurn(), "parley/c1 moved")
+			r.agent("add three; git push -q")
+			r.same(r.host.Run("git log -2 --format=%s parley/c1 | xargs"), "three merged")
+			r.same(r.nextTurn(), "")
+		})
+	}
+}
+
+func TestLIFE8CreatingAPersonsDeletedBranchAgainAsks(t *testing.T) {
+	r := pushedTwo(t)
+	r.agent("git push -q origin HEAD:fix")
+	r.ana("trunk", "git merge -q origin/fix; git push -q origin trunk :fix")
+	r.want("git push origin HEAD:fix", "re-creates a ref that someone deleted", r.host.Refs())
+}

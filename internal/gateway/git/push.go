@@ -114,7 +114,7 @@ func (q request) apply(v view, u Update) error {
 	if !complete {
 		return errIncomplete
 	}
-	c, loss, err := v.weigh(q.ctx, u)
+	c, loss, err := v.weigh(q.ctx, u, own)
 	if err != nil {
 		q.fail(err)
 		return errUnchecked
