@@ -32,7 +32,7 @@ type Ref struct {
 	// Unchecked is set while all of this is only what the working tree says.
 	Unchecked bool `json:"unchecked,omitempty"`
 
-	// Behind is set from when someone else moves the ref until the working tree has followed.
+	// Behind is set from when someone else moves the ref until the working tree has followed, or the agent has pushed.
 	Behind bool `json:"behind,omitempty"`
 	// Was is where the ref stood before that move.
 	Was string `json:"was,omitempty"`
@@ -136,8 +136,8 @@ func (h *History) wasBrought(id string) bool {
 	return false
 }
 
-// recordPush notes a push by the conversation.
-func (h *History) recordPush(c change) {
+// recordPush notes a push that the conversation made in a turn.
+func (h *History) recordPush(c change, turn int64) {
 	ref := h.ref(c.Ref)
 	own := h.ownIDs()
 	theirs := h.theirs()
@@ -157,6 +157,11 @@ func (h *History) recordPush(c change) {
 	ref.Tip = orEmpty(c.New)
 	ref.Pushed = ref.Tip
 	ref.Deleted = false
+	if ref.Behind {
+		// The push has dealt with the move. Was stays, to describe the move again if this turn is undone.
+		ref.Behind = false
+		ref.FollowedIn = max(ref.FollowedIn, turn)
+	}
 }
 
 // ownIDs gives the commits that are the conversation's own on any ref.

@@ -66,3 +66,25 @@ func TestLIFE8CreatingAPersonsDeletedBranchAgainAsks(t *testing.T) {
 	r.ana("trunk", "git merge -q origin/fix; git push -q origin trunk :fix")
 	r.want("git push origin HEAD:fix", "re-creates a ref that someone deleted", r.host.Refs())
 }
+
+func TestLIFE8TheAgentsOwnPushIsNotFollowed(t *testing.T) {
+	r := pushedTwo(t)
+	r.agent("add three")
+	r.ana("parley/c1", "add fix; git push -q")
+	r.same(r.nextTurn(), "parley/c1 unpushed")
+	r.agent("git pull -q --rebase; git push -q; git reset -q --hard HEAD~")
+	r.same(r.nextTurn(), "")
+	r.same(r.log(), "fix two one first")
+}
+
+func TestLIFE8AMoveThatTheAgentPushedOnTopOfIsFollowedAfterAnUndo(t *testing.T) {
+	r := pushedTwo(t)
+	r.same(r.nextTurn(), "")
+	snapshot := t.TempDir()
+	r.agent("cp -a . " + snapshot)
+	r.ana("parley/c1", "add fix; git push -q")
+	r.agent("git pull -q; add three; git push -q")
+	r.dir = snapshot
+	r.same(r.turnAfter(0), "parley/c1 moved")
+	r.same(r.log(), "three fix two one first")
+}

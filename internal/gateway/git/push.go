@@ -128,7 +128,7 @@ func (q request) apply(v view, u Update) error {
 	q.fail(q.Tracker.edit(q.ctx, q.Repo, func(h *History) (bool, error) {
 		refusal = q.forward(u)
 		if refusal == nil {
-			h.recordPush(c)
+			h.recordPush(c, q.Tracker.Turn)
 		}
 		return refusal == nil, nil
 	}))

@@ -28,6 +28,8 @@ type Tracker struct {
 	Own string
 	// PullURL and PullBranch name the open pull request's branch, if the conversation is on one.
 	PullURL, PullBranch string
+	// Turn is the running turn, by the number of its first event.
+	Turn int64
 }
 
 // key is the same however the repository's address is spelt.
