@@ -1,4 +1,4 @@
-// Package gateway is a sandbox's one door. All that leaves a sandbox comes here as HTTP.
+// Package gateway is a sandbox's only way out. All that leaves a sandbox comes here as HTTP.
 package gateway
 
 import (
@@ -19,7 +19,7 @@ const (
 	GitPath = "/git"
 )
 
-// Options describe one sandbox's door.
+// Options describe one sandbox's gateway.
 type Options struct {
 	// Token is what the runtime holds in place of a key.
 	Token string
@@ -39,35 +39,40 @@ type Gateway struct {
 	paths  *http.ServeMux
 }
 
-// New returns a door that lets no call through until it is granted.
+// New returns a gateway that lets no call through until it is granted.
 func New(o Options) *Gateway {
-	d := &Gateway{model: model.New(o.Token, o.Transport), egress: egress.New(o.Egress), tools: tools.New(o.Token), paths: http.NewServeMux()}
-	d.git = git.New(o.Token, o.Repos, o.Mirrors)
-	d.paths.Handle(GitPath+"/", http.StripPrefix(GitPath, d.git))
-	d.paths.Handle(ToolsPath, d.tools)
-	d.paths.Handle(ModelPath+"/", http.StripPrefix(ModelPath, d.model))
-	return d
+	g := &Gateway{
+		model:  model.New(o.Token, o.Transport),
+		egress: egress.New(o.Egress),
+		tools:  tools.New(o.Token),
+		git:    git.New(o.Token, o.Repos, o.Mirrors),
+		paths:  http.NewServeMux(),
+	}
+	g.paths.Handle(GitPath+"/", http.StripPrefix(GitPath, g.git))
+	g.paths.Handle(ToolsPath, g.tools)
+	g.paths.Handle(ModelPath+"/", http.StripPrefix(ModelPath, g.model))
+	return g
 }
 
 // GrantModel lets one turn call the model. revoke ends its calls and waits until they are metered.
-func (d *Gateway) GrantModel(g model.Grant) (revoke func()) { return d.model.Grant(g) }
+func (g *Gateway) GrantModel(grant model.Grant) (revoke func()) { return g.model.Grant(grant) }
 
 // Offer sets the tools, before the runtime starts.
-func (d *Gateway) Offer(all []tools.Tool) { d.tools.Offer(all) }
+func (g *Gateway) Offer(all []tools.Tool) { g.tools.Offer(all) }
 
-// CutConnections ends those that are open to other hosts.
-func (d *Gateway) CutConnections() { d.egress.Cut() }
+// CutConnections ends the connections that are open to other hosts.
+func (g *Gateway) CutConnections() { g.egress.Cut() }
 
 // GrantTools lets one turn call tools. revoke ends the calls under way.
-func (d *Gateway) GrantTools(g tools.Grant) (revoke func()) { return d.tools.Grant(g) }
+func (g *Gateway) GrantTools(grant tools.Grant) (revoke func()) { return g.tools.Grant(grant) }
 
 // GrantGit lets one turn fetch and push. revoke ends what is under way.
-func (d *Gateway) GrantGit(g git.Grant) (revoke func()) { return d.git.Grant(g) }
+func (g *Gateway) GrantGit(grant git.Grant) (revoke func()) { return g.git.Grant(grant) }
 
-func (d *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if r.Method == http.MethodConnect || r.URL.IsAbs() {
-		d.egress.ServeHTTP(w, r)
+		g.egress.ServeHTTP(w, r)
 		return
 	}
-	d.paths.ServeHTTP(w, r)
+	g.paths.ServeHTTP(w, r)
 }

@@ -44,10 +44,13 @@ func (m mirror) commits(ctx context.Context, tip string, others ...string) (all 
 		return nil, nil
 	}
 	patches, err := m.patchIDs(ctx, idsOf(all[:min(len(all), maxPatches)]))
+	if err != nil {
+		return nil, err
+	}
 	for i, c := range all {
 		all[i].Patch = patches[c.ID]
 	}
-	return all, err
+	return all, nil
 }
 
 // maxBrought bounds the commits that are recorded for one move. A push cannot drop an older one without these.
@@ -81,6 +84,7 @@ func (m mirror) patchIDs(ctx context.Context, commits []string) (map[string]stri
 	digest.Stdin = patches
 	listed, err := output(digest)
 	patches.Close()
+	diffErr := diff.Wait()
 	// Each line has a patch's id and then its commit's.
-	return parseRefs(listed), errors.Join(err, diff.Wait())
+	return parseRefs(listed), errors.Join(err, diffErr)
 }

@@ -37,7 +37,11 @@ func (q request) fetch(listing bool) (err error) {
 		fmt.Fprint(q.w, packet("ERR "+refusal))
 		return nil
 	}
+	return q.uploadPack(negotiation, listing)
+}
 
+// uploadPack has git answer a fetch that has been screened.
+func (q request) uploadPack(negotiation []byte, listing bool) error {
 	// The sparse filter would read any blob that it is told to.
 	args := []string{"-c", "uploadpack.allowFilter=true", "-c", "uploadpackfilter.sparse:oid.allow=false"}
 	args = append(args, "-c", "uploadpack.hideRefs=refs")

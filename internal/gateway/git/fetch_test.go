@@ -29,7 +29,7 @@ func afterPurge(t *testing.T) (*rig, purged) {
 
 func (r *rig) call(method, path, version, body string) (status int, answer []byte) {
 	r.Helper()
-	request, err := http.NewRequestWithContext(r.Context(), method, r.door+path, strings.NewReader(body))
+	request, err := http.NewRequestWithContext(r.Context(), method, r.address+path, strings.NewReader(body))
 	r.must(err)
 	request.Header.Set("Authorization", "Bearer placeholder")
 	request.Header.Set("Git-Protocol", "version="+version)

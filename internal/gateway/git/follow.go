@@ -18,19 +18,19 @@ type Outcome string
 
 // The script follow.sh prints these, but for Failed.
 const (
-	// Failed means that git could not do it.
+	// Failed means that git could not move the local branch.
 	Failed Outcome = "failed"
 	// Unpushed means that the local branch stays, since it has commits that were never pushed.
 	Unpushed Outcome = "unpushed"
-	// Uncommitted means that it stays, since edits or an unfinished merge or rebase are in the way.
+	// Uncommitted means that the local branch stays, since edits or an unfinished merge or rebase are in the way.
 	Uncommitted Outcome = "uncommitted"
-	// Carried means that it moved, and the uncommitted edits with it.
+	// Carried means that the local branch moved, and the uncommitted edits with it.
 	Carried Outcome = "carried"
-	// Moved means that it moved.
+	// Moved means that the local branch moved.
 	Moved Outcome = "moved"
-	// Current means that it had followed already.
+	// Current means that the local branch had followed already.
 	Current Outcome = "current"
-	// Elsewhere means that no local branch follows that one.
+	// Elsewhere means that no local branch follows the remote branch.
 	Elsewhere Outcome = "elsewhere"
 )
 
@@ -42,7 +42,7 @@ type Move struct {
 	Branch string
 	// Was is empty for a branch that had not been seen, and Now for one that was deleted.
 	Was, Now string
-	// Rewritten is set if commits were taken off it.
+	// Rewritten is set if commits were taken off the branch.
 	Rewritten bool
 	Outcome   Outcome
 }
@@ -52,8 +52,14 @@ var followScript string
 
 // destination is what follow.sh is given.
 type destination struct {
-	branch, ref, remoteTip, target, base string
-	otherBranches, published             []string
+	// branch is the remote branch to follow. It is empty when the checkout is pinned to a commit of ref.
+	branch, ref string
+	// remoteTip is where branch stands, target where the local branch is to go, and base the base branch's tip.
+	remoteTip, target, base string
+	// otherBranches are the other remote branches that the history has.
+	otherBranches []string
+	// published has commits that have been on the remote branch, and so are not the only copy of any work.
+	published []string
 }
 
 func (d destination) follow(ctx context.Context, r Repo, shell Shell) Outcome {
@@ -82,7 +88,8 @@ func (t Tracker) Follow(ctx context.Context, r Repo, shell Shell, lasting, turn 
 	}
 	for _, name := range slices.Sorted(maps.Keys(h.Refs)) {
 		ref := h.Refs[name]
-		if ref.Unchecked || !ref.Behind && ref.FollowedIn <= lasting {
+		dealtWith := !ref.Behind && ref.FollowedIn <= lasting
+		if dealtWith || ref.Unchecked {
 			continue
 		}
 		move := Move{Branch: strings.TrimPrefix(name, heads), Was: ref.Was, Now: ref.Tip}
@@ -157,10 +164,12 @@ func (r Repo) Has(ctx context.Context, shell Shell, commit string) bool {
 // adoptScript prints a line for each remote branch that the checkout knows: its name, its tip, and the newest
 // commits that it has ever had there.
 const adoptScript = `cd "./$1" || exit 0
-git for-each-ref --format='%(refname)' "refs/remotes/origin/$2" "refs/remotes/origin/$2-*" ${3:+"refs/remotes/origin/$3"} |
+remote=refs/remotes/origin
+git for-each-ref --format='%(refname)' "$remote/$2" "$remote/$2-*" ${3:+"$remote/$3"} |
 while read -r ref; do
-	echo "${ref#refs/remotes/origin/}" $(git rev-parse "$ref") \
-		$(git rev-list --ignore-missing --max-count=30 "$ref" $(git rev-list --walk-reflogs "$ref" --) --not origin/HEAD --)
+	past=$(git rev-list --walk-reflogs "$ref" --)
+	newest=$(git rev-list --ignore-missing --max-count=30 "$ref" $past --not origin/HEAD --)
+	echo "${ref#$remote/}" $(git rev-parse "$ref") $newest
 done`
 
 // Adopt begins the history of a checkout that has none, from what the checkout remembers of its remote branches.

@@ -11,7 +11,8 @@ resolve() { git rev-parse --quiet --verify "$1^{commit}"; }
 cd "./$dir" || exit
 if [ -z "$(resolve "$target")" ] ||
 	{ [ -n "$branch" ] && [ "$(resolve "refs/remotes/origin/$branch")" != "$remote_tip" ]; }; then
-	git fetch --quiet --prune --no-recurse-submodules -- "$url" '+refs/heads/*:refs/remotes/origin/*' ${ref:+"$ref"} || exit
+	git fetch --quiet --prune --no-recurse-submodules \
+		-- "$url" '+refs/heads/*:refs/remotes/origin/*' ${ref:+"$ref"} || exit
 fi
 [ -n "$target" ] || { echo elsewhere; exit; }
 resolve "$target" >/dev/null || exit

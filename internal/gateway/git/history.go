@@ -1,6 +1,7 @@
 package git
 
 import (
+	"maps"
 	"slices"
 	"strings"
 )
@@ -25,11 +26,11 @@ type Ref struct {
 	Deleted bool `json:"deleted,omitempty"`
 	// Pull is set for the branch of the pull request that the conversation is on.
 	Pull bool `json:"pull,omitempty"`
-	// Commits has those on the ref that no base branch had, and those that someone else took off it. Newest first.
+	// Commits has the ref's commits that no base branch had, and those that someone else took off it. Newest first.
 	Commits []Commit `json:"commits,omitempty"`
 	// Brought has the ids of the newest commits that people's moves put on the ref, even if a base branch had them.
 	Brought []string `json:"brought,omitempty"`
-	// Unchecked is set while all of this is only what the working tree says.
+	// Unchecked is set while the ref's history is only what the working tree says.
 	Unchecked bool `json:"unchecked,omitempty"`
 
 	// Behind is set from when someone else moves the ref until the working tree has followed, or the agent has pushed.
@@ -40,7 +41,7 @@ type Ref struct {
 	FollowedIn int64 `json:"followed_in,omitempty"`
 }
 
-// Commit is one that has been on a ref.
+// Commit is a commit that has been on a ref.
 type Commit struct {
 	ID string `json:"id"`
 	// Stamp is a digest of the author, the author's date and the subject, which a rebase or an amend keeps.
@@ -51,10 +52,10 @@ type Commit struct {
 	Own bool `json:"own,omitempty"`
 	// Borrowed is set if a person put one of the conversation's commits on the ref. It is theirs on this ref only.
 	Borrowed bool `json:"borrowed,omitempty"`
-	// Removed is set if someone else took it off.
+	// Removed is set if someone else took the commit off the ref.
 	Removed bool `json:"removed,omitempty"`
 
-	// title describes it to people. It is not stored.
+	// title describes the commit to people. It is not stored.
 	title string
 }
 
@@ -94,6 +95,9 @@ func removedFrom(refs ...*Ref) markSet {
 	return removed
 }
 
+// removed recognises what people took off any ref, and no other ref has.
+func (h *History) removed() markSet { return removedFrom(slices.Collect(maps.Values(h.Refs))...) }
+
 func idsOf(commits []Commit) (ids []string) {
 	for _, c := range commits {
 		ids = append(ids, c.ID)
@@ -101,7 +105,7 @@ func idsOf(commits []Commit) (ids []string) {
 	return ids
 }
 
-// maxKept bounds a ref's commits. One that has been forgotten counts as someone else's.
+// maxKept bounds a ref's commits. A commit that has been forgotten counts as someone else's.
 const maxKept = 2 * maxListed
 
 // remember adds the commits that the ref's history does not have yet.
@@ -112,7 +116,8 @@ func (r *Ref) remember(commits []Commit) {
 		if i < 0 {
 			added = append(added, c)
 		} else if r.Commits[i].Stamp == "" {
-			r.Commits[i].Stamp, r.Commits[i].Patch = c.Stamp, c.Patch
+			r.Commits[i].Stamp = c.Stamp
+			r.Commits[i].Patch = c.Patch
 		}
 	}
 	r.Commits = append(added, r.Commits...)
@@ -141,6 +146,7 @@ func (h *History) recordPush(c change, turn int64) {
 	ref := h.ref(c.Ref)
 	own := h.ownIDs()
 	theirs := h.theirs()
+	// On this ref, a person's borrowed and removed commits count too.
 	for _, commit := range ref.Commits {
 		if !commit.Own {
 			theirs.add(commit)

@@ -3,33 +3,31 @@ package git
 import (
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 )
 
 // Push is an update that is to be decided.
 type Push struct {
 	Update
-	// Own is set if it creates or moves one of the conversation's own branches.
+	// Own is set if the push creates or moves one of the conversation's own branches.
 	Own  bool
 	Loss Loss
 }
 
 // Loss is what a push would undo of what people did.
 type Loss struct {
-	// Dropped describes their commits that it would take off the ref.
+	// Dropped describes people's commits that the push would take off the ref.
 	Dropped []string
-	// Restored describes the commits that they removed, and that it would bring back.
+	// Restored describes the commits that people removed, and that the push would bring back.
 	Restored []string
-	// Other says what else it would do.
+	// Other says what else the push would do.
 	Other string
 }
 
 // Any reports whether the push would undo anything.
 func (l Loss) Any() bool { return len(l.Dropped)+len(l.Restored) > 0 || l.Other != "" }
 
-// String says it in a few sentences.
+// String describes the loss in a few sentences.
 func (l Loss) String() string {
 	var sentences []string
 	if l.Other != "" {
@@ -60,72 +58,101 @@ type change struct {
 	added, dropped []Commit
 	// fresh has the added commits that no served ref reaches. Only those can be the conversation's new work.
 	fresh map[string]bool
+	// theirMove is set if someone else put the ref where it stands.
+	theirMove bool
 }
 
 // weigh works out what an update would do. It reads only the mirror, the objects of the push and the history.
-func (v view) weigh(ctx context.Context, u Update, ownBranch string) (c change, loss Loss, err error) {
-	c.Update = u
-	ref := v.history.ref(u.Ref)
+func (v view) weigh(ctx context.Context, u Update, ownBranch string) (change, Loss, error) {
+	c, err := v.changeOf(ctx, u)
+	if err != nil {
+		return change{}, Loss{}, err
+	}
+	restored, err := v.restoredBy(ctx, c)
+	if err != nil {
+		return change{}, Loss{}, err
+	}
+	// New work on the conversation's own branch is the usual follow-up to a merged pull request.
+	startsAfresh := isOwn(u.Ref, ownBranch) && len(restored) == 0
+	return c, Loss{Dropped: v.droppedBy(c), Restored: restored, Other: v.otherLoss(c, startsAfresh)}, nil
+}
+
+// changeOf lists the commits that an update would add and drop.
+func (v view) changeOf(ctx context.Context, u Update) (c change, err error) {
 	from, to := orEmpty(u.Old), orEmpty(u.New)
+	c.Update = u
+	c.theirMove = from != "" && from != v.history.ref(u.Ref).Pushed
 	bases := v.bases(u.Ref)
 	if c.added, err = v.commits(ctx, to, append([]string{from}, bases...)...); err != nil {
-		return c, loss, err
+		return c, err
 	}
 	// The base branch's commits are not lost by a rebase, unless a person's move is what brought them to the ref.
-	theirMove := from != "" && from != ref.Pushed
 	staying := []string{to}
-	if !theirMove || u.Deletes() {
+	if !c.theirMove || u.Deletes() {
 		staying = append(staying, bases...)
 	}
 	if c.dropped, err = v.commits(ctx, from, staying...); err != nil {
-		return c, loss, err
+		return c, err
 	}
+	c.fresh, err = v.unreached(ctx, idsOf(c.added), v.refs.ids())
+	return c, err
+}
 
+// droppedBy describes the commits of people's that a change would take off its ref.
+func (v view) droppedBy(c change) (titles []string) {
+	ref := v.history.ref(c.Ref)
 	expendable := map[string]bool{}
+	// What people have taken off the base branch may go, unless they also put it on a followed ref.
+	if base := v.history.Refs[v.history.Base]; base != nil && base != ref && !c.theirMove {
+		for _, known := range base.Commits {
+			expendable[known.ID] = known.Removed && !v.history.wasBrought(known.ID)
+		}
+	}
+	// The ref's own record has the last word.
 	for _, known := range ref.Commits {
 		expendable[known.ID] = known.Own
 	}
-	// Nor are those that people have taken off the base branch themselves, unless they also put them on a followed ref.
-	if base := v.history.Refs[v.history.Base]; base != nil && base != ref && !theirMove {
-		for _, known := range base.Commits {
-			if _, onRef := expendable[known.ID]; !onRef {
-				expendable[known.ID] = known.Removed && !v.history.wasBrought(known.ID)
-			}
-		}
-	}
 	for _, dropped := range c.dropped {
 		if !expendable[dropped.ID] {
-			loss.Dropped = append(loss.Dropped, dropped.title)
+			titles = append(titles, dropped.title)
 		}
 	}
-	removedHere := removedFrom(ref)
-	removedAnywhere := removedFrom(slices.Collect(maps.Values(v.history.Refs))...)
+	return titles
+}
+
+// restoredBy describes the commits that people removed, from the ref or from the whole repository,
+// and that a change would bring back.
+func (v view) restoredBy(ctx context.Context, c change) (titles []string, err error) {
+	removedHere := removedFrom(v.history.ref(c.Ref))
+	removedAnywhere := v.history.removed()
 	absent, err := v.unreached(ctx, idsOf(c.added), v.mirroredTips())
 	if err != nil {
-		return c, loss, err
-	}
-	if c.fresh, err = v.unreached(ctx, idsOf(c.added), v.refs.ids()); err != nil {
-		return c, loss, err
+		return nil, err
 	}
 	for _, added := range c.added {
-		if removedHere.has(added) || absent[added.ID] && removedAnywhere.has(added) {
-			loss.Restored = append(loss.Restored, added.title)
+		purged := absent[added.ID] && removedAnywhere.has(added)
+		if purged || removedHere.has(added) {
+			titles = append(titles, added.title)
 		}
 	}
+	return titles, nil
+}
 
-	// New work on the conversation's own branch is the usual follow-up to a merged pull request.
-	startsAfresh := isOwn(u.Ref, ownBranch) && len(loss.Restored) == 0
+// otherLoss says what a change would undo besides commits, if anything.
+func (v view) otherLoss(c change, startsAfresh bool) string {
+	ref := v.history.ref(c.Ref)
+	anyRemoved := len(removedFrom(ref)) > 0 || len(v.history.removed()) > 0
 	switch {
-	case ref.Deleted && !u.Deletes() && !startsAfresh:
-		loss.Other = "It re-creates a ref that someone deleted."
-	case theirMove && u.Deletes():
-		loss.Other = "It deletes a ref that someone else pushed to."
-	case theirMove && !strings.HasPrefix(u.Ref, heads):
-		loss.Other = "It moves a ref that someone else set."
-	case len(c.dropped) == maxListed, len(c.added) == maxListed && len(removedHere)+len(removedAnywhere) > 0:
-		loss.Other = fmt.Sprintf("It changes over %d commits, which is too many to check.", maxListed)
+	case ref.Deleted && !c.Deletes() && !startsAfresh:
+		return "It re-creates a ref that someone deleted."
+	case c.theirMove && c.Deletes():
+		return "It deletes a ref that someone else pushed to."
+	case c.theirMove && !strings.HasPrefix(c.Ref, heads):
+		return "It moves a ref that someone else set."
+	case len(c.dropped) == maxListed, len(c.added) == maxListed && anyRemoved:
+		return fmt.Sprintf("It changes over %d commits, which is too many to check.", maxListed)
 	}
-	return c, loss, nil
+	return ""
 }
 
 // mirroredTips gives the tips of the branches and tags. A pull request's ref outlives its branch, so it is left out.

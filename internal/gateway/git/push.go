@@ -56,15 +56,27 @@ func (q request) push() error {
 	}
 	defer os.RemoveAll(q.quarantine)
 	if slices.ContainsFunc(updates, func(u Update) bool { return !u.Deletes() }) {
-		unpack := q.command(q.ctx, "index-pack", "--stdin", "--strict", fmt.Sprint("--max-input-size=", maxPush))
-		unpack.Stdin = q.r.Body
-		if _, err := output(unpack); err != nil {
-			_, _ = io.CopyN(io.Discard, q.r.Body, maxPush) // git reads no answer until it has sent all
+		if err := q.receivePack(); err != nil {
 			fmt.Fprint(q.w, packet("ERR the push is over 2 GiB, or has objects that `git fsck` refuses"))
 			return err
 		}
 	}
+	return q.applyAll(updates)
+}
 
+// receivePack checks the objects of a push, and stores them in the quarantine.
+func (q request) receivePack() error {
+	unpack := q.command(q.ctx, "index-pack", "--stdin", "--strict", fmt.Sprint("--max-input-size=", maxPush))
+	unpack.Stdin = q.r.Body
+	if _, err := output(unpack); err != nil {
+		_, _ = io.CopyN(io.Discard, q.r.Body, maxPush) // git reads no answer until it has sent all
+		return err
+	}
+	return nil
+}
+
+// applyAll tries each update, and tells git what became of it.
+func (q request) applyAll(updates []Update) error {
 	var names []string
 	for _, u := range updates {
 		names = append(names, u.Ref)
@@ -125,13 +137,14 @@ func (q request) apply(v view, u Update) error {
 
 	// The history stays locked from the push until it is recorded, or a fetch would take the push for a person's.
 	refusal := errUnchecked
-	q.fail(q.Tracker.edit(q.ctx, q.Repo, func(h *History) (bool, error) {
+	err = q.Tracker.edit(q.ctx, q.Repo, func(h *History) (bool, error) {
 		refusal = q.forward(u)
 		if refusal == nil {
 			h.recordPush(c, q.Tracker.Turn)
 		}
 		return refusal == nil, nil
-	}))
+	})
+	q.fail(err)
 	return refusal
 }
 

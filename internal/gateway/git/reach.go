@@ -150,13 +150,14 @@ func (m mirror) crossOff(ctx context.Context, sought map[string]bool, tips []str
 	if err := walk.Start(); err != nil {
 		return err
 	}
-	for lines := bufio.NewScanner(listed); len(sought) > 0 && lines.Scan(); {
+	lines := bufio.NewScanner(listed)
+	for len(sought) > 0 && lines.Scan() {
 		delete(sought, lines.Text())
 	}
 	if len(sought) > 0 {
 		return walk.Wait()
 	}
 	stop()
-	_ = walk.Wait() // it was told to end
+	_ = walk.Wait() // the walk was told to end
 	return nil
 }

@@ -1,11 +1,10 @@
-// Package git is the part of the sandbox's door that leads to an agent's repositories. Fetches are served from
+// Package git is the part of a sandbox's gateway that leads to an agent's repositories. Fetches are served from
 // a mirror on this machine. Pushes are checked, and then made from outside the sandbox, where the credentials are.
 package git
 
 import (
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 )
 
@@ -23,25 +22,36 @@ type Repo struct {
 	Dir string
 }
 
-// Environment returns the variables that send git in a sandbox to the door at base, and sign its commits.
-func Environment(repos []Repo, base, token, author string) (env []string) {
+// Environment returns the variables that send git in a sandbox to the gateway at base, and sign its commits.
+func Environment(repos []Repo, base, token, author string) []string {
 	if len(repos) == 0 {
 		return nil
 	}
-	settings := [][2]string{
+	settings := []setting{
 		{"http." + base + "/.extraHeader", "Authorization: Bearer " + token},
-		{"user.name", author}, {"user.email", author + "@parley.invalid"}, {"push.autoSetupRemote", "true"},
+		{"user.name", author},
+		{"user.email", author + "@parley.invalid"},
+		{"push.autoSetupRemote", "true"},
 	}
 	for i, r := range repos {
-		settings = append(settings, [2]string{fmt.Sprintf("url.%s/%d/%s.insteadOf", base, i, stem), r.prefix()})
+		settings = append(settings, setting{fmt.Sprintf("url.%s/%d/%s.insteadOf", base, i, stem), r.prefix()})
 	}
-	for i, s := range settings {
-		env = append(env, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", i, s[0]), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", i, s[1]))
-	}
-	return append(env, fmt.Sprint("GIT_CONFIG_COUNT=", len(settings)), "GIT_TERMINAL_PROMPT=0")
+	return append(asVariables(settings...), "GIT_TERMINAL_PROMPT=0")
 }
 
-// stem stands in the door's paths for a repository's prefix.
+// setting is one entry of git's configuration.
+type setting struct{ key, value string }
+
+// asVariables gives settings in the form that git reads from its environment.
+func asVariables(settings ...setting) (env []string) {
+	for i, s := range settings {
+		env = append(env, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", i, s.key))
+		env = append(env, fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", i, s.value))
+	}
+	return append(env, fmt.Sprint("GIT_CONFIG_COUNT=", len(settings)))
+}
+
+// stem stands in the gateway's paths for a repository's prefix.
 const stem = "repo"
 
 // prefix begins the URL with or without its ".git".
@@ -52,14 +62,22 @@ func (r Repo) Is(url string) bool {
 	return url != "" && strings.EqualFold(r.prefix(), Repo{URL: url}.prefix())
 }
 
+const checkoutScript = `exec 2>&1
+url=$1 dir=$2 start=$3 branch=$4 head=$5 commit=$6
+git clone --quiet ${start:+--branch "$start"} -- "$url" "$dir" && cd "./$dir" || exit
+if ! git rev-parse --quiet --verify HEAD >/dev/null && [ -n "$(git for-each-ref)" ]; then
+	echo "It has no default branch; set one with branch."
+	exit 1
+fi
+[ -n "$head" ] || exec git checkout --quiet --no-track -b "$branch"
+git fetch --quiet -- origin "$head" || exit
+git update-ref -- refs/parley/head "$commit" || exit
+git checkout --quiet --no-track -B "$branch" refs/parley/head`
+
 // Checkout returns the arguments for a shell that clone a repository in a sandbox, and begin a branch there.
-// If the repository has a Head, the branch begins at the given commit, and nothing of what that leads to now is used.
+// If the repository has a Head, the branch begins at the given commit, even if Head has moved on since.
 func (r Repo) Checkout(branch, commit string) []string {
-	const script = `exec 2>&1; git clone --quiet ${3:+--branch "$3"} -- "$1" "$2" && cd "./$2" || exit
-git rev-parse --quiet --verify HEAD >/dev/null || [ -z "$(git for-each-ref)" ] || { echo "It has no default branch; set one with branch."; exit 1; }
-[ -n "$5" ] || exec git checkout --quiet --no-track -b "$4"
-git fetch --quiet -- origin "$5" && git update-ref -- refs/parley/head "$6" && git checkout --quiet --no-track -B "$4" refs/parley/head`
-	return []string{"-c", script, "checkout", r.URL, r.Dir, r.Branch, branch, r.Head, commit}
+	return []string{"-c", checkoutScript, "checkout", r.URL, r.Dir, r.Branch, branch, r.Head, commit}
 }
 
 // refPart leaves out all that git forbids in a name, or that means something in a refspec.
@@ -67,6 +85,13 @@ var refPart = regexp.MustCompile(`^[^\x00-\x20\x7f~^:?*\[\\.][^\x00-\x20\x7f~^:?
 
 // ValidRef reports whether git takes this name for a branch or a ref.
 func ValidRef(name string) bool {
-	return len(name) <= 250 && !strings.Contains(name, "..") && !strings.Contains(name, "@{") && !strings.HasSuffix(name, ".") &&
-		!slices.ContainsFunc(strings.Split(name, "/"), func(part string) bool { return !refPart.MatchString(part) || strings.HasSuffix(part, ".lock") })
+	if len(name) > 250 || strings.Contains(name, "..") || strings.Contains(name, "@{") || strings.HasSuffix(name, ".") {
+		return false
+	}
+	for part := range strings.SplitSeq(name, "/") {
+		if !refPart.MatchString(part) || strings.HasSuffix(part, ".lock") {
+			return false
+		}
+	}
+	return true
 }

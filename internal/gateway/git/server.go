@@ -18,9 +18,10 @@ type Grant struct {
 	Current func(ctx context.Context, url string) (Repo, error)
 	// Tracker knows the conversation's branches.
 	Tracker Tracker
-	// Permit decides an update that is not denied outright, and may wait for a person. An error's text goes to the agent.
+	// Permit decides an update that is not denied outright, and may wait for a person.
+	// An error's text goes to the agent.
 	Permit func(ctx context.Context, r Repo, p Push) error
-	// Failed is told why a repository could not be used. That may name paths and hosts.
+	// Failed is told why a repository could not be used. The error may name paths and hosts.
 	Failed func(error)
 }
 
@@ -39,21 +40,23 @@ type Server struct {
 
 	mu    sync.RWMutex
 	grant *Grant
-	turn  context.Context
+	// turn ends when the grant is revoked.
+	turn context.Context
 }
 
-// New returns a door for callers that hold token.
+// New returns a server for callers that hold token.
 func New(token string, repos []Repo, mirrors *Mirrors) *Server {
 	return &Server{token: token, repos: repos, mirrors: mirrors, slots: make(chan struct{}, 4)}
 }
 
 // Grant lets requests through until revoke, which ends them.
-func (d *Server) Grant(g Grant) (revoke func()) {
+func (s *Server) Grant(g Grant) (revoke func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	set := func(g *Grant) {
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		d.grant, d.turn = g, ctx
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.grant = g
+		s.turn = ctx
 	}
 	set(&g)
 	return func() {
@@ -62,6 +65,7 @@ func (d *Server) Grant(g Grant) (revoke func()) {
 	}
 }
 
+// route matches a repository's number, what follows its prefix in the URL, and the call.
 var route = regexp.MustCompile(`^/(\d+)/` + stem + `(.*?)/+(info/refs|git-upload-pack|git-receive-pack)$`)
 
 // request is one call from git.
@@ -73,72 +77,93 @@ type request struct {
 	r   *http.Request
 }
 
-func (d *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	d.mu.RLock()
-	defer d.mu.RUnlock()
-	path := append(route.FindStringSubmatch(r.URL.Path), "", "", "", "")
-	i, err := strconv.Atoi(path[1])
-	switch {
-	case subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+d.token)) != 1:
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+s.token)) != 1 {
 		http.Error(w, "That is not this sandbox's token.", http.StatusForbidden)
-	case d.grant == nil:
-		http.Error(w, "No turn is running.", http.StatusForbidden)
-	case err != nil || i >= len(d.repos):
-		http.NotFound(w, r)
-	case path[2] != "" && path[2] != ".git":
-		// It is another repository, whose URL merely begins the same. That is for the proxy to judge.
-		w.Header().Set("Location", d.repos[i].prefix()+path[2]+"/"+path[3]+"?"+r.URL.RawQuery)
-		w.WriteHeader(http.StatusFound)
-	default:
-		d.serve(w, r, d.repos[i].URL, path[3])
+		return
 	}
+	if s.grant == nil {
+		http.Error(w, "No turn is running.", http.StatusForbidden)
+		return
+	}
+	path := route.FindStringSubmatch(r.URL.Path)
+	if path == nil {
+		http.NotFound(w, r)
+		return
+	}
+	number, suffix, call := path[1], path[2], path[3]
+	i, err := strconv.Atoi(number)
+	if err != nil || i >= len(s.repos) {
+		http.NotFound(w, r)
+		return
+	}
+	if suffix != "" && suffix != ".git" {
+		// The request is for another repository, whose URL merely begins the same. The egress proxy judges that.
+		w.Header().Set("Location", s.repos[i].prefix()+suffix+"/"+call+"?"+r.URL.RawQuery)
+		w.WriteHeader(http.StatusFound)
+		return
+	}
+	s.serve(w, r, s.repos[i].URL, call)
 }
 
-func (d *Server) serve(w http.ResponseWriter, r *http.Request, url, call string) {
-	repo, err := d.grant.Current(r.Context(), url)
+// serve answers a call for one repository, once there is a slot for it. The end of the turn cuts the call off.
+func (s *Server) serve(w http.ResponseWriter, r *http.Request, url, call string) {
+	repo, err := s.grant.Current(r.Context(), url)
 	if errors.Is(err, ErrTaken) {
 		http.Error(w, "This agent no longer has that repository.", http.StatusForbidden)
 		return
-	} else if err != nil {
-		d.grant.Failed(err)
+	}
+	if err != nil {
+		s.grant.Failed(err)
 		http.Error(w, "The repository's host gave Parley no token. It may be down.", http.StatusBadGateway)
 		return
 	}
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
 	conn := http.NewResponseController(w)
-	defer context.AfterFunc(d.turn, func() {
+	stop := context.AfterFunc(s.turn, func() {
 		cancel()
-		_, _ = conn.SetReadDeadline(time.Now()), conn.SetWriteDeadline(time.Now()) // it may be gone already
-	})()
+		// The connection may be gone already.
+		_ = conn.SetReadDeadline(time.Now())
+		_ = conn.SetWriteDeadline(time.Now())
+	})
+	defer stop()
 	select {
-	case d.slots <- struct{}{}:
-		defer func() { <-d.slots }()
+	case s.slots <- struct{}{}:
+		defer func() { <-s.slots }()
 	case <-ctx.Done():
 		return
 	}
+	s.answer(request{Grant: *s.grant, mirror: s.mirrors.of(repo), ctx: ctx, w: w, r: r}, url, call)
+}
 
-	q := request{*d.grant, d.mirrors.of(repo), ctx, w, r}
-	service, listing := call, call == "info/refs"
+// answer sends a call to the fetch or the push that it is a part of.
+func (s *Server) answer(q request, url, call string) {
+	listing := call == "info/refs"
+	service := call
 	if listing {
-		service = r.URL.Query().Get("service")
+		service = q.r.URL.Query().Get("service")
 	}
 	if service != "git-upload-pack" && service != "git-receive-pack" {
-		http.Error(w, "Only git's smart protocol is served.", http.StatusForbidden)
+		http.Error(q.w, "Only git's smart protocol is served.", http.StatusForbidden)
 		return
 	}
-	if _, seen := d.readable.Load(url); listing || !seen {
-		if _, err := q.Tracker.update(ctx, repo); err != nil {
-			d.readable.Delete(url)
+	if _, seen := s.readable.Load(url); listing || !seen {
+		if err := q.Tracker.Update(q.ctx, q.Repo); err != nil {
+			s.readable.Delete(url)
 			q.fail(err)
-			http.Error(w, "Parley cannot read that repository. Its host may be down, or the owner must correct its URL or token.", http.StatusBadGateway)
+			http.Error(q.w, unreadable, http.StatusBadGateway)
 			return
 		}
-		d.readable.Store(url, true)
+		s.readable.Store(url, true)
 	}
-	if w.Header().Set("Content-Type", "application/x-"+service+"-result"); listing {
-		w.Header().Set("Content-Type", "application/x-"+service+"-advertisement")
-		fmt.Fprint(w, packet("# service="+service+"\n"), flush)
+	if listing {
+		q.w.Header().Set("Content-Type", "application/x-"+service+"-advertisement")
+		fmt.Fprint(q.w, packet("# service="+service+"\n"), flush)
+	} else {
+		q.w.Header().Set("Content-Type", "application/x-"+service+"-result")
 	}
 	switch {
 	case service == "git-upload-pack":
@@ -150,6 +175,10 @@ func (d *Server) serve(w http.ResponseWriter, r *http.Request, url, call string)
 	}
 }
 
+const unreadable = "Parley cannot read that repository. " +
+	"Its host may be down, or the owner must correct its URL or token."
+
+// fail reports an error, unless it is nil or the request has been cut off.
 func (q request) fail(err error) {
 	if err != nil && q.ctx.Err() == nil {
 		q.Failed(fmt.Errorf("%s: %w", q.URL, err))

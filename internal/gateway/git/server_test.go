@@ -28,25 +28,30 @@ type rig struct {
 	removed atomic.Bool
 	repo    Repo
 	tracker Tracker
-	// door is the repository's address as the sandbox has it.
-	door string
+	// address is the repository's address as the sandbox has it.
+	address string
 	// turn counts the calls of nextTurn.
 	turn int64
 }
 
 func newRig(t *testing.T, host *gittest.Host, mirrors *Mirrors, repo Repo) *rig {
-	r, door := &rig{T: t, host: host, dir: t.TempDir()}, New("placeholder", []Repo{repo}, mirrors)
-	server := httptest.NewServer(http.StripPrefix("/git", door))
+	r := &rig{T: t, host: host, dir: t.TempDir(), repo: repo}
+	gateway := New("placeholder", []Repo{repo}, mirrors)
+	server := httptest.NewServer(http.StripPrefix("/git", gateway))
 	t.Cleanup(server.Close)
 	r.env = Environment([]Repo{repo}, server.URL+"/git", "placeholder", "echo")
-	r.repo, r.door = repo, server.URL+"/git/0/repo"
+	r.address = server.URL + "/git/0/repo"
 	r.tracker = Tracker{Mirrors: mirrors, Store: &memoryStore{}, Locks: &Locks{}, Own: "parley/c1", Turn: 1}
 	if repo.Head != "" {
 		r.tracker.PullURL, r.tracker.PullBranch = repo.URL, "fix"
 	}
-	r.revoke = door.Grant(Grant{
-		Tracker: r.tracker, Current: func(context.Context, string) (Repo, error) {
-			return repo, map[bool]error{true: ErrTaken}[r.removed.Load()]
+	r.revoke = gateway.Grant(Grant{
+		Tracker: r.tracker,
+		Current: func(context.Context, string) (Repo, error) {
+			if r.removed.Load() {
+				return Repo{}, ErrTaken
+			}
+			return repo, nil
 		},
 		Failed: func(err error) {
 			if strings.Contains(err.Error(), gittest.Token) {
@@ -86,7 +91,8 @@ func checkedOut(t *testing.T, host *gittest.Host, mirrors *Mirrors, repo Repo) *
 // want runs a script, which must fail with the given words unless they are empty, and checks the host's refs.
 func (r *rig) want(script, refusal, refs string) {
 	r.Helper()
-	if out, err := gittest.Shell(r.T, r.dir, script, r.env...); (err != nil) != (refusal != "") || !strings.Contains(out, refusal) {
+	out, err := gittest.Shell(r.T, r.dir, script, r.env...)
+	if (err != nil) != (refusal != "") || !strings.Contains(out, refusal) {
 		r.Errorf("%s: %v: %s; want %q", script, err, out, refusal)
 	}
 	if got := r.host.Refs(); got != refs {
@@ -96,7 +102,10 @@ func (r *rig) want(script, refusal, refs string) {
 
 func TestLIFE8AnyURLTakesAPushButNotToItsDefaultBranch(t *testing.T) {
 	// This stands in for ssh, and runs the remote command here.
-	t.Setenv("GIT_SSH_COMMAND", `f() { for last; do :; done; [ "$1" = -G ] || env -u GIT_DIR -u GIT_OBJECT_DIRECTORY -u GIT_ALTERNATE_OBJECT_DIRECTORIES sh -c "$last"; }; f`)
+	t.Setenv("GIT_SSH_COMMAND", `f() {
+		for last; do :; done
+		[ "$1" = -G ] || env -u GIT_DIR -u GIT_OBJECT_DIRECTORY -u GIT_ALTERNATE_OBJECT_DIRECTORIES sh -c "$last"
+	}; f`)
 	host := gittest.New(t)
 	for name, repo := range map[string]Repo{
 		"bare": {URL: strings.TrimSuffix(host.URL, ".git"), Token: gittest.Token, Branch: "dev"},
@@ -105,7 +114,8 @@ func TestLIFE8AnyURLTakesAPushButNotToItsDefaultBranch(t *testing.T) {
 	} {
 		r := checkedOut(t, host, &Mirrors{Dir: t.TempDir()}, repo)
 		r.approve.Store(true)
-		r.want("git commit -q --allow-empty -m "+name+"; git push -f origin HEAD HEAD:trunk", "never pushes to the default branch", "dev=first parley/c1="+name+" trunk=first v1=first")
+		push := "git commit -q --allow-empty -m " + name + "; git push -f origin HEAD HEAD:trunk"
+		r.want(push, "never pushes to the default branch", "dev=first parley/c1="+name+" trunk=first v1=first")
 	}
 }
 
@@ -114,15 +124,19 @@ func TestLIFE8ThePushRulesHold(t *testing.T) {
 	r := checkedOut(t, host, &Mirrors{Dir: t.TempDir()}, Repo{URL: host.URL, Token: gittest.Token})
 	const own = "dev=first parley/c1=two trunk=first v1=first"
 	// Git sends a push that is over its buffer in chunks, after a probe.
-	r.want("head -c 100K /dev/urandom > big; git add .; git commit -qm one; git -c http.postBuffer=64K push", "", "dev=first parley/c1=one trunk=first v1=first")
+	const chunked = "head -c 100K /dev/urandom > big; git add .; git commit -qm one; git -c http.postBuffer=64K push"
+	r.want(chunked, "", "dev=first parley/c1=one trunk=first v1=first")
 	r.want("git commit -q --amend -m two; git push -f", "", own)
-	r.want("git push origin HEAD:dev HEAD:new HEAD:parley/c12 HEAD:refs/tags/parley/c1-x HEAD:refs/notes/x :parley/c1 :v1", "(nobody approved it)", own)
-	r.want("git push origin HEAD:parley/c1-b HEAD:trunk", "default branch", "dev=first parley/c1=two parley/c1-b=two trunk=first v1=first")
+	const others = "HEAD:dev HEAD:new HEAD:parley/c12 HEAD:refs/tags/parley/c1-x HEAD:refs/notes/x :parley/c1 :v1"
+	r.want("git push origin "+others, "(nobody approved it)", own)
+	const both = "dev=first parley/c1=two parley/c1-b=two trunk=first v1=first"
+	r.want("git push origin HEAD:parley/c1-b HEAD:trunk", "default branch", both)
 	r.approve.Store(true)
-	r.want("git push origin HEAD:dev :parley/c1-b :v1 :trunk", "never pushes to the default branch", "dev=two parley/c1=two trunk=first")
+	const approved = "dev=two parley/c1=two trunk=first"
+	r.want("git push origin HEAD:dev :parley/c1-b :v1 :trunk", "never pushes to the default branch", approved)
 
 	host.Run(`printf '#!/bin/sh\nexit 1' > hooks/pre-receive; chmod +x hooks/pre-receive`)
-	r.want("git commit -q --allow-empty -m three; git push", "pre-receive hook declined", "dev=two parley/c1=two trunk=first")
+	r.want("git commit -q --allow-empty -m three; git push", "pre-receive hook declined", approved)
 }
 
 func TestLIFE8ANewConversationClonesFromTheMirrorAndIsUpToDate(t *testing.T) {
@@ -136,7 +150,8 @@ func TestLIFE8ANewConversationClonesFromTheMirrorAndIsUpToDate(t *testing.T) {
 
 	second := checkedOut(t, host, mirrors, repo)
 	const refs = "dev=first trunk=second v1=first"
-	second.want(`test "$(git log -1 --format=%s) $(git branch --show-current)" = "second parley/c1"; ! grep -r -e placeholder -e `+gittest.Token+" .git", "", refs)
+	second.want(`test "$(git log -1 --format=%s) $(git branch --show-current)" = "second parley/c1"
+		! grep -r -e placeholder -e `+gittest.Token+" .git", "", refs)
 	if sent := host.Served.Load() - before; before < 200_000 || sent > 10_000 {
 		t.Errorf("the host sent %d bytes for the first and %d for the second", before, sent)
 	}
@@ -144,7 +159,7 @@ func TestLIFE8ANewConversationClonesFromTheMirrorAndIsUpToDate(t *testing.T) {
 	first.want("git pull -q --rebase origin trunk; git log --format=%s | grep -qx second", "", refs)
 }
 
-func TestLIFE3TheDoorServesOnlyItsTurnAndItsRepository(t *testing.T) {
+func TestLIFE3TheGatewayServesOnlyItsTurnAndItsRepository(t *testing.T) {
 	host, mirrors := gittest.New(t), &Mirrors{Dir: t.TempDir()}
 	r := checkedOut(t, host, mirrors, Repo{URL: host.URL, Token: gittest.Token})
 	r.want("GIT_CONFIG_VALUE_0='Authorization: Bearer old' git fetch", "not this sandbox's token", untouched)
@@ -156,7 +171,8 @@ func TestLIFE3TheDoorServesOnlyItsTurnAndItsRepository(t *testing.T) {
 	r.want("git fetch", "No turn is running", untouched)
 
 	stranger := Repo{URL: host.URL, Token: "wrong"}
-	if out, err := newRig(t, host, mirrors, stranger).checkout(stranger); err == nil || !strings.Contains(out, "cannot read that repository") {
+	out, err := newRig(t, host, mirrors, stranger).checkout(stranger)
+	if err == nil || !strings.Contains(out, "cannot read that repository") {
 		t.Errorf("an agent without access got the mirror: %v: %s", err, out)
 	}
 	if Check(t.Context(), stranger) == nil || Check(t.Context(), Repo{URL: host.URL, Token: gittest.Token}) != nil {
@@ -173,21 +189,24 @@ func TestLIFE8TheFirstBranchOfAnEmptyRepositoryAsks(t *testing.T) {
 
 func TestLIFE8AShallowOrDetachedRepositoryIsCheckedOutAndOneWithNoHeadIsRefused(t *testing.T) {
 	host := gittest.New(t)
-	host.Run(`git update-ref HEAD $(git commit-tree -p HEAD -m second HEAD^{tree}); git clone -q --depth 1 file://$PWD ../shallow
+	host.Run(`git update-ref HEAD $(git commit-tree -p HEAD -m second HEAD^{tree})
+		git clone -q --depth 1 file://$PWD ../shallow
 		git clone -q . ../detached; git -C ../detached checkout -q v1; git symbolic-ref HEAD refs/heads/gone`)
 	for name, subject := range map[string]string{"shallow": "second", "detached": "first"} {
 		r := checkedOut(t, host, &Mirrors{Dir: t.TempDir()}, Repo{URL: "file://" + filepath.Join(host.Dir, "..", name)})
 		r.want("test -f blob; test $(git log -1 --format=%s) = "+subject, "", "dev=first trunk=second v1=first")
 	}
 	headless := Repo{URL: host.URL, Token: gittest.Token}
-	if out, err := newRig(t, host, &Mirrors{Dir: t.TempDir()}, headless).checkout(headless); err == nil || !strings.Contains(out, "no default branch") {
+	out, err := newRig(t, host, &Mirrors{Dir: t.TempDir()}, headless).checkout(headless)
+	if err == nil || !strings.Contains(out, "no default branch") {
 		t.Errorf("got %v: %s", err, out)
 	}
 }
 
 func TestAnOversizedFetchOrPushIsRefused(t *testing.T) {
 	w := httptest.NewRecorder()
-	long := request{ctx: t.Context(), w: w, r: httptest.NewRequest(http.MethodPost, "/", bytes.NewReader(make([]byte, maxNegotiation+1)))}
+	body := bytes.NewReader(make([]byte, maxNegotiation+1))
+	long := request{ctx: t.Context(), w: w, r: httptest.NewRequest(http.MethodPost, "/", body)}
 	if err := long.fetch(false); err != nil || w.Code != http.StatusRequestEntityTooLarge {
 		t.Errorf("a fetch got %d, %v", w.Code, err)
 	}
@@ -199,7 +218,10 @@ func TestAnOversizedFetchOrPushIsRefused(t *testing.T) {
 
 func FuzzUpdates(f *testing.F) {
 	id := strings.Repeat("a", 40)
-	for _, ref := range []string{"refs/heads/parley/c1", "refs/heads/parley/c1-x:refs/heads/trunk", "refs/heads/parley/c1-/../../trunk", "refs/heads/*", "HEAD"} {
+	for _, ref := range []string{
+		"refs/heads/parley/c1", "refs/heads/parley/c1-x:refs/heads/trunk", "refs/heads/parley/c1-/../../trunk",
+		"refs/heads/*", "HEAD",
+	} {
 		f.Add([]byte(packet("shallow "+id) + packet(none+" "+id+" "+ref+"\x00 report-status") + flush + "PACK"))
 	}
 	f.Fuzz(func(t *testing.T, push []byte) {

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 )
 
 // Store keeps one conversation's History of each repository.
@@ -15,16 +14,13 @@ type Store interface {
 	Save(ctx context.Context, repository string, h *History) error
 }
 
-// Locks lets one call at a time work on each of a conversation's histories. The zero value is ready.
-type Locks struct{ all sync.Map }
-
 // Tracker keeps a conversation's histories current. It learns what the conversation did from the pushes that it
 // makes for it, and takes every other move of a ref to be a person's.
 type Tracker struct {
 	Mirrors *Mirrors
 	Store   Store
 	Locks   *Locks
-	// Own is the conversation's branch. Those whose names continue it after a "-" are its own too.
+	// Own is the conversation's branch. Branches whose names continue it after a "-" are its own too.
 	Own string
 	// PullURL and PullBranch name the open pull request's branch, if the conversation is on one.
 	PullURL, PullBranch string
@@ -37,14 +33,11 @@ func (r Repo) key() string { return strings.ToLower(r.prefix()) }
 
 // edit changes a repository's history, and stores it if change reports that there is something to store.
 func (t Tracker) edit(ctx context.Context, r Repo, change func(*History) (changed bool, err error)) error {
-	found, _ := t.Locks.all.LoadOrStore(r.key(), make(chan struct{}, 1))
-	lock := found.(chan struct{})
-	select {
-	case lock <- struct{}{}:
-		defer func() { <-lock }()
-	case <-ctx.Done():
-		return ctx.Err()
+	unlock, err := t.Locks.lock(ctx, r.key())
+	if err != nil {
+		return err
 	}
+	defer unlock()
 	h, err := t.Store.Load(ctx, r.key())
 	if err != nil {
 		return err
@@ -54,8 +47,11 @@ func (t Tracker) edit(ctx context.Context, r Repo, change func(*History) (change
 		h = &History{}
 	}
 	changed, err := change(h)
-	if err != nil || !changed && !isNew {
+	if err != nil {
 		return err
+	}
+	if !changed && !isNew {
+		return nil
 	}
 	// A push that was made is recorded even if its turn has just ended.
 	return t.Store.Save(context.WithoutCancel(ctx), r.key(), h)
@@ -83,6 +79,9 @@ type view struct {
 	history       *History
 }
 
+// isBase reports whether a ref is the default branch, or the branch that work starts from.
+func (v view) isBase(ref string) bool { return ref == v.defaultBranch || ref == v.history.Base }
+
 // bases gives the tips of the default branch and of the branch that work starts from, other than ref itself.
 func (v view) bases(ref string) (tips []string) {
 	for _, base := range []string{v.defaultBranch, v.history.Base} {
@@ -93,7 +92,7 @@ func (v view) bases(ref string) (tips []string) {
 	return tips
 }
 
-// update refreshes the mirror, and records what people have done to the refs that matter, and to those in also.
+// update refreshes the mirror, and records what people have done to the refs that matter, and to the refs in also.
 func (t Tracker) update(ctx context.Context, r Repo, also ...string) (view, error) {
 	v := view{mirror: t.Mirrors.of(r)}
 	err := t.edit(ctx, r, func(h *History) (changed bool, err error) {
@@ -109,14 +108,15 @@ func (t Tracker) update(ctx context.Context, r Repo, also ...string) (view, erro
 			h.Base = heads + r.Branch
 		}
 		for name := range v.refs {
-			if t.follows(r, h, name) || name == v.defaultBranch || name == h.Base || slices.Contains(also, name) {
+			if t.follows(r, h, name) || v.isBase(name) || slices.Contains(also, name) {
 				ref := h.ref(name)
 				ref.Pull = ref.Pull || t.isPull(r, name)
 			}
 		}
 		for _, name := range slices.Sorted(maps.Keys(h.Refs)) {
 			ref := h.Refs[name]
-			if !isMirrored(name) || ref.Tip == v.refs[name] && !ref.Unchecked {
+			current := ref.Tip == v.refs[name] && !ref.Unchecked
+			if current || !isMirrored(name) {
 				continue
 			}
 			changed = true
@@ -131,63 +131,4 @@ func (t Tracker) update(ctx context.Context, r Repo, also ...string) (view, erro
 
 func isMirrored(ref string) bool {
 	return strings.HasPrefix(ref, heads) || strings.HasPrefix(ref, "refs/tags/")
-}
-
-// recordMove notes that someone else has created, moved or deleted a ref.
-func (v view) recordMove(ctx context.Context, name string, followed bool) error {
-	ref, tip := v.history.Refs[name], v.refs[name]
-	bases := v.bases(name)
-	taken, err := v.commits(ctx, ref.Tip, slices.Concat(bases, []string{tip})...)
-	if err != nil {
-		return err
-	}
-	ref.remember(taken)
-
-	var added []Commit
-	isBase := name == v.defaultBranch || name == v.history.Base
-	if followed || !isBase {
-		added, err = v.commits(ctx, tip, slices.Concat(bases, []string{ref.Tip})...)
-	} else if tip != "" {
-		// Whatever is built on a base branch has one of these tips in its history.
-		added = []Commit{{ID: tip}}
-	}
-	if err != nil {
-		return err
-	}
-	own := v.history.ownIDs()
-	for i, c := range added {
-		added[i].Borrowed = own[c.ID]
-	}
-	ref.remember(added)
-
-	if followed && tip != "" {
-		brought, err := v.broughtBy(ctx, ref.Tip, tip)
-		if err != nil {
-			return err
-		}
-		ref.rememberBrought(brought)
-	}
-
-	var tips []string
-	if tip != "" {
-		tips = []string{tip}
-	}
-	gone, err := v.unreached(ctx, idsOf(ref.Commits), tips)
-	if err != nil {
-		return err
-	}
-	for i, c := range ref.Commits {
-		// A commit that a person has put back is there by their doing.
-		ref.Commits[i].Own = c.Own && (!c.Removed || gone[c.ID])
-		ref.Commits[i].Removed = gone[c.ID]
-	}
-
-	if !ref.Behind && ref.Tip != tip {
-		ref.Was = ref.Tip
-	}
-	ref.Tip = tip
-	ref.Deleted = tip == ""
-	ref.Behind = followed
-	ref.Unchecked = false
-	return nil
 }

@@ -18,7 +18,7 @@ const none = "0000000000000000000000000000000000000000"
 // orEmpty turns none into the empty string.
 func orEmpty(id string) string { return strings.TrimPrefix(id, none) }
 
-// Deletes reports whether it removes the ref.
+// Deletes reports whether the update removes the ref.
 func (u Update) Deletes() bool { return u.New == none }
 
 type verdict int
@@ -56,8 +56,11 @@ var updateLine = regexp.MustCompile(`^([0-9a-f]{40}) ([0-9a-f]{40}) (refs/.+/.+)
 func readUpdates(r io.Reader) (all []Update, err error) {
 	for range maxLines {
 		var header [4]byte
-		if _, err := io.ReadFull(r, header[:]); err != nil || string(header[:]) == flush {
-			return all, err
+		if _, err := io.ReadFull(r, header[:]); err != nil {
+			return nil, err
+		}
+		if string(header[:]) == flush {
+			return all, nil
 		}
 		size, err := strconv.ParseUint(string(header[:]), 16, 16)
 		if err != nil || size <= 4 {
@@ -68,15 +71,17 @@ func readUpdates(r io.Reader) (all []Update, err error) {
 			return nil, err
 		}
 		line, _, _ := strings.Cut(strings.TrimSuffix(string(data), "\n"), "\x00")
-		switch m := updateLine.FindStringSubmatch(line); {
-		case strings.HasPrefix(line, "shallow "):
-		case m == nil || !ValidRef(m[3]):
-			return nil, fmt.Errorf("%.120q is not an update of a ref", line)
-		case len(all) == maxUpdates:
-			return nil, fmt.Errorf("a push takes %d refs at most", maxUpdates)
-		default:
-			all = append(all, Update{m[1], m[2], m[3]})
+		if strings.HasPrefix(line, "shallow ") {
+			continue
 		}
+		m := updateLine.FindStringSubmatch(line)
+		if m == nil || !ValidRef(m[3]) {
+			return nil, fmt.Errorf("%.120q is not an update of a ref", line)
+		}
+		if len(all) == maxUpdates {
+			return nil, fmt.Errorf("a push takes %d refs at most", maxUpdates)
+		}
+		all = append(all, Update{Old: m[1], New: m[2], Ref: m[3]})
 	}
 	return nil, errors.New("the push's preamble is too long")
 }
