@@ -44,18 +44,18 @@ type Server struct {
 // Personal is how each person connects to a server.
 type Personal string
 
-// The ways.
+// The ways in which a person can connect.
 const (
 	ByToken Personal = "token"
 	ByOAuth Personal = "oauth"
 )
 
-// Access is a server with whose credential is used.
+// Access is a server, and whose credential is used for it.
 type Access struct {
 	Server
 	// Holder is empty for a shared server.
 	Holder string
-	// Since is when they connected.
+	// Since is when the holder connected.
 	Since time.Time
 	// Credential gives a token that is good now. It is nil for a shared server.
 	Credential func(context.Context) (string, error)
@@ -65,10 +65,12 @@ type Access struct {
 var ErrRefused = errors.New("the server refused the credential")
 
 const (
-	// listFor is how long a turn waits for a server's tools, and listLasts how long they are then taken as known.
-	listFor, listLasts = 10 * time.Second, 5 * time.Minute
-	maxTools           = 200
-	maxMessage         = 16 << 20
+	// listFor is how long a turn waits for a server's tools.
+	listFor = 10 * time.Second
+	// listLasts is how long a server's tools are then taken as known.
+	listLasts  = 5 * time.Minute
+	maxTools   = 200
+	maxMessage = 16 << 20
 )
 
 // Dialer makes links, and remembers what servers offer.
@@ -93,20 +95,25 @@ type listing struct {
 type Link struct {
 	Access
 	dialer *Dialer
-	// turn holds a value while current is being read or replaced.
-	turn    chan struct{}
+	// lock holds a value while current is being read or replaced.
+	lock    chan struct{}
 	current *session
 	// used is the last token that Credential gave.
 	used atomic.Pointer[string]
 }
 
-// Link returns one that must be closed.
+// Link returns a link that must be closed.
 func (d *Dialer) Link(a Access) *Link {
-	return &Link{Access: a, dialer: d, turn: make(chan struct{}, 1)}
+	return &Link{Access: a, dialer: d, lock: make(chan struct{}, 1)}
 }
 
 // Used is the person's token that was last sent, or "".
-func (l *Link) Used() string { return *cmp.Or(l.used.Load(), new("")) }
+func (l *Link) Used() string {
+	if token := l.used.Load(); token != nil {
+		return *token
+	}
+	return ""
+}
 
 func (l *Link) credential(ctx context.Context) (string, error) {
 	token, err := l.Credential(ctx)
@@ -114,11 +121,11 @@ func (l *Link) credential(ctx context.Context) (string, error) {
 	return token, err
 }
 
-// session returns one that must be released.
-func (l *Link) session(ctx context.Context) (_ *session, err error) {
+// session returns a session that must be released.
+func (l *Link) session(ctx context.Context) (*session, error) {
 	select {
-	case l.turn <- struct{}{}:
-		defer func() { <-l.turn }()
+	case l.lock <- struct{}{}:
+		defer func() { <-l.lock }()
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
@@ -127,17 +134,21 @@ func (l *Link) session(ctx context.Context) (_ *session, err error) {
 		return l.current, nil
 	}
 	l.current.release()
-	if l.current, err = l.connect(ctx); err == nil {
-		// One is the link's own.
-		l.current.users.Add(2)
+	l.current = nil
+	s, err := l.connect(ctx)
+	if err != nil {
+		return nil, err
 	}
-	return l.current, err
+	// The link is one user, and the caller the other.
+	s.users.Add(2)
+	l.current = s
+	return s, nil
 }
 
 // Close ends the session, and a program's sandbox. No call may be under way.
 func (l *Link) Close() { l.current.close() }
 
-// Tools lists them. For a server that is down it gives those that it last had, if there was such a time.
+// Tools lists the server's tools. If the server is down, it gives the last list that it got, if there is one.
 func (l *Link) Tools(ctx context.Context) ([]tools.Tool, error) {
 	key := sha256.Sum256(fmt.Appendf(nil, "%v %s %d", l.Server, l.Holder, l.Since.UnixMicro()))
 	found, _ := l.dialer.listings.Load(key)
@@ -148,10 +159,12 @@ func (l *Link) Tools(ctx context.Context) ([]tools.Tool, error) {
 	all, err := l.list(ctx)
 	if err != nil && known {
 		return last.tools, nil
-	} else if err == nil {
-		l.dialer.listings.Store(key, listing{all, time.Now()})
 	}
-	return all, err
+	if err != nil {
+		return nil, err
+	}
+	l.dialer.listings.Store(key, listing{tools: all, at: time.Now()})
+	return all, nil
 }
 
 func (l *Link) list(ctx context.Context) (all []tools.Tool, err error) {
@@ -169,12 +182,18 @@ func (l *Link) list(ctx context.Context) (all []tools.Tool, err error) {
 		if len(all) == maxTools {
 			break
 		}
+		schema, _ := json.Marshal(t.InputSchema) // it was read from JSON
 		// One schema that is not an object's would have the provider refuse every call of the model.
-		if schema, _ := json.Marshal(t.InputSchema); gjson.GetBytes(schema, "type").Str == "object" {
-			all = append(all, tools.Tool{
-				Server: l.Name, Name: t.Name, Description: cmp.Or(t.Description, t.Title), Schema: inOrder(schema), ReadOnly: t.Annotations != nil && t.Annotations.ReadOnlyHint,
-			})
+		if gjson.GetBytes(schema, "type").Str != "object" {
+			continue
 		}
+		all = append(all, tools.Tool{
+			Server:      l.Name,
+			Name:        t.Name,
+			Description: cmp.Or(t.Description, t.Title),
+			Schema:      inOrder(schema),
+			ReadOnly:    t.Annotations != nil && t.Annotations.ReadOnlyHint,
+		})
 	}
 	return all, nil
 }
@@ -189,26 +208,34 @@ func (l *Link) Call(ctx context.Context, tool string, arguments json.RawMessage)
 			return tools.Result{}, err
 		}
 	}
-	for again := true; ; again = false {
-		s, err := l.session(ctx)
-		if err != nil {
-			return tools.Result{}, err
-		}
-		var unheard atomic.Bool
-		got, err := s.CallTool(context.WithValue(ctx, unheardKey{}, &unheard), &mcp.CallToolParams{Name: tool, Arguments: arguments})
-		if s.release(); err == nil {
-			return resultOf(got), nil
-		}
-		if err = s.failed(err); !again || !unheard.Load() {
-			return tools.Result{}, err
-		}
+	params := mcp.CallToolParams{Name: tool, Arguments: arguments}
+	result, unheard, err := l.send(ctx, params)
+	if unheard {
+		result, _, err = l.send(ctx, params)
 	}
+	return result, err
+}
+
+// send makes one attempt at a call. unheard is set if the attempt failed before the server looked at the call.
+func (l *Link) send(ctx context.Context, params mcp.CallToolParams) (_ tools.Result, unheard bool, _ error) {
+	s, err := l.session(ctx)
+	if err != nil {
+		return tools.Result{}, false, err
+	}
+	var forgotten atomic.Bool
+	got, err := s.CallTool(context.WithValue(ctx, unheardKey{}, &forgotten), &params)
+	s.release()
+	if err != nil {
+		return tools.Result{}, forgotten.Load(), s.failed(err)
+	}
+	return resultOf(got), false, nil
 }
 
 // resultOf gives structured content as text, since a runtime that is given both shows the model only that.
 func resultOf(got *mcp.CallToolResult) tools.Result {
 	r := tools.Result{Content: got.Content, Failed: got.IsError}
-	if structured, _ := json.Marshal(got.StructuredContent); len(r.Content) == 0 {
+	if len(r.Content) == 0 {
+		structured, _ := json.Marshal(got.StructuredContent) // it was read from JSON
 		r.Content = tools.Say(string(structured)).Content
 	}
 	return r

@@ -17,16 +17,19 @@ import (
 func serving(tools map[string]func(context.Context)) http.Handler {
 	s := mcp.NewServer(&mcp.Implementation{Name: "test", Version: "1"}, nil)
 	for name, do := range tools {
-		s.AddTool(&mcp.Tool{Name: name, InputSchema: json.RawMessage(`{"type":"object"}`)}, func(ctx context.Context, _ *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		tool := &mcp.Tool{Name: name, InputSchema: json.RawMessage(`{"type":"object"}`)}
+		s.AddTool(tool, func(ctx context.Context, _ *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 			do(ctx)
 			return &mcp.CallToolResult{}, nil
 		})
 	}
-	return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return s }, &mcp.StreamableHTTPOptions{EventStore: mcp.NewMemoryEventStore(nil)})
+	options := &mcp.StreamableHTTPOptions{EventStore: mcp.NewMemoryEventStore(nil)}
+	return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return s }, options)
 }
 
 func link(t *testing.T, server *httptest.Server) *Link {
-	l := (&Dialer{Transport: server.Client().Transport}).Link(Access{Server: Server{URL: server.URL, Timeout: time.Minute}})
+	dialer := &Dialer{Transport: server.Client().Transport}
+	l := dialer.Link(Access{Server: Server{URL: server.URL, Timeout: time.Minute}})
 	t.Cleanup(server.Close)
 	t.Cleanup(l.Close)
 	return l
@@ -35,7 +38,9 @@ func link(t *testing.T, server *httptest.Server) *Link {
 func TestASK7ACallIsRepeatedOnlyIfTheServerNeverSawIt(t *testing.T) {
 	var paid atomic.Int32
 	var current atomic.Value
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { current.Load().(http.Handler).ServeHTTP(w, r) }))
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		current.Load().(http.Handler).ServeHTTP(w, r)
+	}))
 	var restart func()
 	restart = func() {
 		current.Store(serving(map[string]func(context.Context){"pay": func(context.Context) {
@@ -78,8 +83,11 @@ func TestASK2OneCallsFailureLeavesTheOthers(t *testing.T) {
 func TestAnAnswerWithNoEndIsGivenUp(t *testing.T) {
 	l := link(t, httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
-		for piece, err := make([]byte, 1<<20), error(nil); err == nil; {
-			_, err = w.Write(piece)
+		piece := make([]byte, 1<<20)
+		for {
+			if _, err := w.Write(piece); err != nil {
+				return
+			}
 		}
 	})))
 	if _, err := l.Call(t.Context(), "look", []byte("{}")); err == nil || !strings.Contains(err.Error(), "too large") {

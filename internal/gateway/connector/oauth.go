@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 	"time"
 
@@ -36,48 +35,81 @@ type grant struct {
 	Token        *oauth2.Token    `json:"token"`
 }
 
+func newGrant(c *oauth2.Config, t *oauth2.Token) grant {
+	return grant{
+		ClientID:     c.ClientID,
+		ClientSecret: c.ClientSecret,
+		TokenURL:     c.Endpoint.TokenURL,
+		AuthStyle:    c.Endpoint.AuthStyle,
+		Token:        expiring(t),
+	}
+}
+
 func (d *Dialer) oauthClient() *http.Client {
 	return &http.Client{Transport: d.Transport, Timeout: 30 * time.Second}
 }
 
-// SignIn runs OAuth for a server. ask is given the page to open, and what takes the code.
-func (d *Dialer) SignIn(ctx context.Context, s Server, consoleURL string, ask func(link string, paste func(code string))) (login []byte, err error) {
+// SignIn runs OAuth for a server. ask is given the page to open, and a function that takes the code.
+func (d *Dialer) SignIn(
+	ctx context.Context, s Server, consoleURL string, ask func(link string, paste func(code string)),
+) ([]byte, error) {
+	var login []byte
 	cfg := &auth.AuthorizationCodeHandlerConfig{
-		RedirectURL: consoleURL + ReturnPath, Client: d.oauthClient(), RequestRefreshToken: true, AcceptUnadvertisedIss: true,
+		RedirectURL:           consoleURL + ReturnPath,
+		Client:                d.oauthClient(),
+		RequestRefreshToken:   true,
+		AcceptUnadvertisedIss: true,
 		AuthorizationCodeFetcher: func(ctx context.Context, args *auth.AuthorizationArgs) (*auth.AuthorizationResult, error) {
 			return awaitCode(ctx, args.URL, ask)
 		},
 		NewTokenSource: func(_ context.Context, c *oauth2.Config, t *oauth2.Token) (_ oauth2.TokenSource, err error) {
-			login, err = json.Marshal(grant{c.ClientID, c.ClientSecret, c.Endpoint.TokenURL, c.Endpoint.AuthStyle, expiring(t)})
+			login, err = json.Marshal(newGrant(c, t))
 			return oauth2.StaticTokenSource(t), err
 		},
 	}
-	if cfg.PreregisteredClient = (&oauthex.ClientCredentials{ClientID: s.ClientID}); s.ClientSecret != "" {
-		cfg.PreregisteredClient.ClientSecretAuth = &oauthex.ClientSecretAuth{ClientSecret: s.ClientSecret}
-	} else if s.ClientID == "" {
-		cfg.PreregisteredClient, cfg.DynamicClientRegistrationConfig = nil, &auth.DynamicClientRegistrationConfig{Metadata: &oauthex.ClientRegistrationMetadata{
-			ClientName: "Parley", RedirectURIs: []string{cfg.RedirectURL}, GrantTypes: []string{"authorization_code", "refresh_token"},
-		}}
-	}
+	s.setClient(cfg)
 	handler, err := auth.NewAuthorizationCodeHandler(cfg)
 	if err != nil {
 		return nil, err
 	}
 	// The server's refusal of a request with no token says where to sign in.
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, s.URL, strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"ping"}`))
+	const ping = `{"jsonrpc":"2.0","id":1,"method":"ping"}`
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, s.URL, strings.NewReader(ping))
 	if err != nil {
 		return nil, err
 	}
-	req.Header = http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"}}
+	req.Header.Set("Content-Type", "application/json")
+	req.Header.Set("Accept", "application/json, text/event-stream")
 	resp, err := cfg.Client.Do(req)
 	if err != nil {
 		return nil, err
 	}
 	defer resp.Body.Close()
-	if err = handler.Authorize(ctx, req, resp); err == nil && login == nil {
-		err = fmt.Errorf("the server answered %s, and offers no sign-in", resp.Status)
+	if err := handler.Authorize(ctx, req, resp); err != nil {
+		return nil, err
 	}
-	return login, err
+	if login == nil {
+		return nil, fmt.Errorf("the server answered %s, and offers no sign-in", resp.Status)
+	}
+	return login, nil
+}
+
+// setClient names the OAuth client that the owner configured. With none, Parley registers itself.
+func (s Server) setClient(cfg *auth.AuthorizationCodeHandlerConfig) {
+	if s.ClientID == "" && s.ClientSecret == "" {
+		cfg.DynamicClientRegistrationConfig = &auth.DynamicClientRegistrationConfig{
+			Metadata: &oauthex.ClientRegistrationMetadata{
+				ClientName:   "Parley",
+				RedirectURIs: []string{cfg.RedirectURL},
+				GrantTypes:   []string{"authorization_code", "refresh_token"},
+			},
+		}
+		return
+	}
+	cfg.PreregisteredClient = &oauthex.ClientCredentials{ClientID: s.ClientID}
+	if s.ClientSecret != "" {
+		cfg.PreregisteredClient.ClientSecretAuth = &oauthex.ClientSecretAuth{ClientSecret: s.ClientSecret}
+	}
 }
 
 func awaitCode(ctx context.Context, link string, ask func(string, func(string))) (*auth.AuthorizationResult, error) {
@@ -101,20 +133,39 @@ func awaitCode(ctx context.Context, link string, ask func(string, func(string)))
 // Token gives a sign-in's access token. If that had to be refreshed, it also gives the sign-in as it then is.
 func (d *Dialer) Token(ctx context.Context, login []byte) (token string, refreshed []byte, err error) {
 	var g grant
-	if err := json.Unmarshal(login, &g); err != nil || g.Token.Valid() {
-		return g.accessToken(), nil, err
+	if err := json.Unmarshal(login, &g); err != nil {
+		return "", nil, err
 	}
-	cfg := oauth2.Config{ClientID: g.ClientID, ClientSecret: g.ClientSecret, Endpoint: oauth2.Endpoint{TokenURL: g.TokenURL, AuthStyle: g.AuthStyle}}
+	if g.Token.Valid() {
+		return g.Token.AccessToken, nil, nil
+	}
+	cfg := oauth2.Config{
+		ClientID:     g.ClientID,
+		ClientSecret: g.ClientSecret,
+		Endpoint:     oauth2.Endpoint{TokenURL: g.TokenURL, AuthStyle: g.AuthStyle},
+	}
 	// A refresh that is given up half way could spend the refresh token for nothing.
-	fresh, err := cfg.TokenSource(context.WithValue(context.WithoutCancel(ctx), oauth2.HTTPClient, d.oauthClient()), g.Token).Token()
-	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok && slices.Contains([]int{http.StatusBadRequest, http.StatusUnauthorized}, refusal.Response.StatusCode) || err != nil && g.Token.RefreshToken == "" {
-		return "", nil, ErrRefused
-	} else if err != nil {
+	ctx = context.WithValue(context.WithoutCancel(ctx), oauth2.HTTPClient, d.oauthClient())
+	fresh, err := cfg.TokenSource(ctx, g.Token).Token()
+	if err != nil {
+		if isRefusal(err) || g.Token.RefreshToken == "" {
+			return "", nil, ErrRefused
+		}
 		return "", nil, err
 	}
 	g.Token = expiring(fresh)
 	refreshed, err = json.Marshal(g)
 	return fresh.AccessToken, refreshed, err
+}
+
+// isRefusal reports whether the server turned a refresh down, as opposed to failing.
+func isRefusal(err error) bool {
+	answer, ok := errors.AsType[*oauth2.RetrieveError](err)
+	if !ok {
+		return false
+	}
+	status := answer.Response.StatusCode
+	return status == http.StatusBadRequest || status == http.StatusUnauthorized
 }
 
 // expiring has a token renewed each hour if its server gives no lifetime.
@@ -123,11 +174,4 @@ func expiring(t *oauth2.Token) *oauth2.Token {
 		t.Expiry = time.Now().Add(time.Hour)
 	}
 	return t
-}
-
-func (g grant) accessToken() string {
-	if g.Token == nil {
-		return ""
-	}
-	return g.Token.AccessToken
 }
