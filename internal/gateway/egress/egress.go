@@ -40,19 +40,17 @@ type Proxy struct {
 	plain http.Handler
 
 	mu sync.Mutex
-	// era ends at a Cut, and with it the connections that were begun in it.
-	era context.Context
-	end context.CancelFunc
+	// untilCut ends at the next Cut, and with it the connections that were opened before.
+	untilCut context.Context
+	cut      context.CancelFunc
 }
 
 // Cut ends the open connections.
 func (p *Proxy) Cut() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.end != nil {
-		p.end()
-	}
-	p.era, p.end = context.WithCancel(context.Background())
+	p.cut()
+	p.untilCut, p.cut = context.WithCancel(context.Background())
 }
 
 // New returns a proxy for one sandbox.
@@ -64,7 +62,7 @@ func New(o Options) *Proxy {
 		o.Dial = new(net.Dialer).DialContext
 	}
 	p := &Proxy{Options: o}
-	p.Cut()
+	p.untilCut, p.cut = context.WithCancel(context.Background())
 	p.plain = &httputil.ReverseProxy{
 		Rewrite: func(*httputil.ProxyRequest) {},
 		// Each request is checked, so no connection is kept for the next.
@@ -93,14 +91,16 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	defer near.Close()
-	if _, err := io.WriteString(near, "HTTP/1.1 200 OK\r\n\r\n"); err == nil {
-		tunnel(near, buffered, far)
+	if _, err := io.WriteString(near, "HTTP/1.1 200 OK\r\n\r\n"); err != nil {
+		return
 	}
+	tunnel(near, buffered, far)
 }
 
 // lingerFor is how long a host may go on answering a sandbox that has finished sending, or has ended.
 const lingerFor = time.Minute
 
+// tunnel copies in both directions between the sandbox (near) and the host (far).
 func tunnel(near net.Conn, fromNear io.Reader, far net.Conn) {
 	sent := make(chan struct{})
 	go func() {

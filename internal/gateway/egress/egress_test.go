@@ -50,7 +50,11 @@ func fetch(t *testing.T, network []string, link string, answers ...string) outco
 		},
 	}))
 	through, _ := url.Parse(proxy.URL)
-	client := http.Client{Transport: &http.Transport{Proxy: http.ProxyURL(through), DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}}
+	client := http.Client{Transport: &http.Transport{
+		Proxy:             http.ProxyURL(through),
+		DisableKeepAlives: true,
+		TLSClientConfig:   &tls.Config{InsecureSkipVerify: true},
+	}}
 	var body []byte
 	if resp, err := client.Get(link); err == nil {
 		if resp.StatusCode == http.StatusOK {
@@ -92,7 +96,8 @@ func TestLIFE1APrivateAddressNeedsItsExactName(t *testing.T) {
 		"127.0.0.1", "0.0.0.0", "10.1.2.3", "172.16.0.1", "192.168.0.1", "169.254.169.254", "100.100.100.200",
 		"::1", "::", "fd00:ec2::254", "fe80::1", "::ffff:10.0.0.1", "64:ff9b::a00:1", "2002:a00:1::",
 	} {
-		if got := fetch(t, []string{"*.corp.example"}, "http://db.corp.example/", public, private); got.dialled != "" || got.refused != "db.corp.example" {
+		got := fetch(t, []string{"*.corp.example"}, "http://db.corp.example/", public, private)
+		if got.dialled != "" || got.refused != "db.corp.example" {
 			t.Errorf("%s by a wildcard: %+v", private, got)
 		}
 	}
@@ -107,7 +112,8 @@ func TestLIFE1APrivateAddressNeedsItsExactName(t *testing.T) {
 func TestValidEntry(t *testing.T) {
 	for entry, want := range map[string]bool{
 		"example.com": true, "*.example.com": true, "example.com:8443": true, "10.0.0.1": true, "[fd00::1]:80": true,
-		"": false, "*": false, "https://example.com": false, "example.com/path": false, "a.*.com": false, "example.com:0": false, "a b": false,
+		"": false, "*": false, "https://example.com": false, "example.com/path": false,
+		"a.*.com": false, "example.com:0": false, "a b": false,
 	} {
 		if egress.ValidEntry(entry) != want {
 			t.Errorf("%q: want %v", entry, want)

@@ -28,7 +28,8 @@ func parse(s string) (t target, ok bool) {
 		if err != nil || number == 0 {
 			return t, false
 		}
-		s, t.port = host, uint16(number)
+		s = host
+		t.port = uint16(number)
 	}
 	if addr, err := netip.ParseAddr(strings.Trim(s, "[]")); err == nil {
 		t.host = addr.Unmap().String()
@@ -52,7 +53,8 @@ func (t target) entry() string {
 func match(network []string, t target) (allowed, exact bool) {
 	for _, line := range network {
 		e, ok := parse(line)
-		if !ok || e.port != t.port && (e.port != 0 || !t.web()) {
+		portFits := e.port == t.port || e.port == 0 && t.web()
+		if !ok || !portFits {
 			continue
 		}
 		if e.host == t.host {

@@ -22,7 +22,7 @@ func (r refusal) Error() string { return string(r) }
 var special = []netip.Prefix{
 	netip.MustParsePrefix("0.0.0.0/8"),
 	netip.MustParsePrefix("100.64.0.0/10"),    // carrier NAT, tailnets, one cloud's metadata
-	netip.MustParsePrefix("168.63.129.16/32"), // another's
+	netip.MustParsePrefix("168.63.129.16/32"), // another cloud's metadata
 	netip.MustParsePrefix("192.0.0.0/24"),
 	netip.MustParsePrefix("198.18.0.0/15"),
 	netip.MustParsePrefix("240.0.0.0/4"),
@@ -34,7 +34,8 @@ var special = []netip.Prefix{
 }
 
 func public(a netip.Addr) bool {
-	return a.IsGlobalUnicast() && !a.IsPrivate() && !slices.ContainsFunc(special, func(p netip.Prefix) bool { return p.Contains(a) })
+	isSpecial := slices.ContainsFunc(special, func(p netip.Prefix) bool { return p.Contains(a) })
+	return a.IsGlobalUnicast() && !a.IsPrivate() && !isSpecial
 }
 
 // dial connects to an address that the rules allow. It dials the very addresses that it checked,
@@ -50,7 +51,7 @@ func (p *Proxy) dial(ctx context.Context, _, address string) (net.Conn, error) {
 		return nil, p.refuse(t, "is not in this agent's `network`")
 	}
 	p.mu.Lock()
-	era := p.era
+	untilCut := p.untilCut
 	p.mu.Unlock()
 	if p.Permit != nil {
 		if err := p.Permit(ctx, t.entry()); err != nil {
@@ -59,26 +60,49 @@ func (p *Proxy) dial(ctx context.Context, _, address string) (net.Conn, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, dialFor)
 	defer cancel()
-	addrs, err := p.Resolve(ctx, "ip", t.host)
+	addrs, private, err := p.resolve(ctx, t, exact)
 	if err != nil {
 		return nil, err
 	}
-	var private bool
-	for i := range addrs {
-		addrs[i] = addrs[i].Unmap()
-		if p.Own != nil && p.Own(netip.AddrPortFrom(addrs[i], t.port)) {
-			return nil, refusal("Parley's own ports are out of reach")
-		}
-		if private = private || !public(addrs[i]); private && !exact {
-			return nil, p.refuse(t, "has a private address, so `network` must name it exactly")
-		}
+	conn, err := p.connect(ctx, addrs)
+	if err != nil {
+		return nil, err
 	}
+	return p.watch(untilCut, conn, t, private), nil
+}
+
+// resolve looks a host up, and refuses it if any of its addresses is out of bounds.
+// exact says whether an entry names the host exactly, and private whether any address is not public.
+func (p *Proxy) resolve(ctx context.Context, t target, exact bool) (addrs []netip.AddrPort, private bool, err error) {
+	found, err := p.Resolve(ctx, "ip", t.host)
+	if err != nil {
+		return nil, false, err
+	}
+	for _, ip := range found {
+		addr := netip.AddrPortFrom(ip.Unmap(), t.port)
+		if p.Own != nil && p.Own(addr) {
+			return nil, false, refusal("Parley's own ports are out of reach")
+		}
+		if !public(addr.Addr()) {
+			if !exact {
+				return nil, false, p.refuse(t, "has a private address, so `network` must name it exactly")
+			}
+			private = true
+		}
+		addrs = append(addrs, addr)
+	}
+	return addrs, private, nil
+}
+
+// connect tries each address in turn, and gives each a share of the time.
+func (p *Proxy) connect(ctx context.Context, addrs []netip.AddrPort) (net.Conn, error) {
 	errs := []error{errors.New("no address answered")}
 	for _, addr := range addrs {
 		attempt, cancel := context.WithTimeout(ctx, dialFor/time.Duration(min(len(addrs), 4)))
-		conn, err := p.Dial(attempt, "tcp", netip.AddrPortFrom(addr, t.port).String())
-		if cancel(); err == nil {
-			return p.watch(era, conn, t, private), nil
+		conn, err := p.Dial(attempt, "tcp", addr.String())
+		cancel()
+		if err == nil {
+			return conn, nil
 		}
 		errs = append(errs, err)
 	}
@@ -90,8 +114,10 @@ func (p *Proxy) refuse(t target, why string) error {
 	return refusal(fmt.Sprintf("%s %s", t.entry(), why))
 }
 
+// allows is match for both the sandbox's entries and the current ones. changed says when to ask again.
 func (p *Proxy) allows(t target) (allowed, exact bool, changed <-chan struct{}) {
-	if allowed, exact = match(p.Network, t); p.Now == nil {
+	allowed, exact = match(p.Network, t)
+	if p.Now == nil {
 		return allowed, exact, nil
 	}
 	now, changed := p.Now()
@@ -105,8 +131,8 @@ type watched struct {
 	stop context.CancelFunc
 }
 
-func (p *Proxy) watch(era context.Context, conn net.Conn, t target, private bool) net.Conn {
-	open, stop := context.WithCancel(era)
+func (p *Proxy) watch(untilCut context.Context, conn net.Conn, t target, private bool) net.Conn {
+	open, stop := context.WithCancel(untilCut)
 	go func() {
 		defer conn.Close()
 		for open.Err() == nil {
