@@ -1,4 +1,5 @@
-// Package tools is the part of the sandbox's door that offers every tool, Parley's own and others', as one MCP server.
+// Package tools is the part of a sandbox's gateway that offers every tool, Parley's own and others',
+// as one MCP server.
 package tools
 
 import (
@@ -23,11 +24,11 @@ type Tool struct {
 	Server, Name string
 	Description  string
 	Schema       json.RawMessage
-	// ReadOnly is its server's word that it changes nothing.
+	// ReadOnly is the server's word that the tool changes nothing.
 	ReadOnly bool
 }
 
-// FullName is its name in the policy.
+// FullName is the tool's name in the policy.
 func (t Tool) FullName() string {
 	if t.Server == "" {
 		return t.Name
@@ -40,7 +41,7 @@ var unfit = regexp.MustCompile(`[^\w-]`)
 // maxOffered leaves room, in the 64 characters that providers take, for what a runtime puts before a name.
 const maxOffered = 48
 
-// offered is its name for the model.
+// offered is the tool's name for the model.
 func (t Tool) offered() string {
 	name := unfit.ReplaceAllString(t.FullName(), "_")
 	if len(name) > maxOffered || unfit.MatchString(t.Name) {
@@ -77,13 +78,15 @@ type Server struct {
 	mu    sync.RWMutex
 	tools []Tool
 	grant Grant
-	turn  context.Context
+	// turn ends when the grant is revoked.
+	turn context.Context
 }
 
 // New returns a server for callers that hold token. It lists its tools at any time, and runs them only during a turn.
 func New(token string) *Server {
 	s := &Server{token: token}
-	server := mcp.NewServer(&mcp.Implementation{Name: "parley", Version: "1"}, &mcp.ServerOptions{Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}}})
+	options := &mcp.ServerOptions{Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}}}
+	server := mcp.NewServer(&mcp.Implementation{Name: "parley", Version: "1"}, options)
 	// The SDK's own list would panic on another server's odd schema.
 	server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
 		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
@@ -127,7 +130,8 @@ func (s *Server) Grant(g Grant) (revoke func()) {
 	set := func(g Grant) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.grant, s.turn = g, ctx
+		s.grant = g
+		s.turn = ctx
 	}
 	set(g)
 	return func() {
@@ -155,22 +159,26 @@ func (s *Server) serveCall(ctx context.Context, req *mcp.CallToolRequest) *mcp.C
 	if request, ok := ctx.Value(hungUp{}).(context.Context); ok {
 		defer context.AfterFunc(request, cancel)()
 	}
-	if token := req.Params.GetProgressToken(); token != nil {
-		beating.Go(func() {
-			for beat := 1.0; ctx.Err() == nil; beat++ {
-				_ = req.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{ProgressToken: token, Progress: beat}) // the caller may have left
-				select {
-				case <-time.After(heartbeat):
-				case <-ctx.Done():
-				}
-			}
-		})
+	if req.Params.GetProgressToken() != nil {
+		beating.Go(func() { sendHeartbeats(ctx, req) })
 	}
 	result, err := s.call(ctx, cancel, req.Params)
 	if err != nil {
-		result = Result{Say(err.Error()).Content, true}
+		result = Result{Content: Say(err.Error()).Content, Failed: true}
 	}
 	return &mcp.CallToolResult{Content: result.Content, IsError: result.Failed}
+}
+
+// sendHeartbeats reports progress on a call until ctx ends.
+func sendHeartbeats(ctx context.Context, req *mcp.CallToolRequest) {
+	for beat := 1.0; ctx.Err() == nil; beat++ {
+		progress := &mcp.ProgressNotificationParams{ProgressToken: req.Params.GetProgressToken(), Progress: beat}
+		_ = req.Session.NotifyProgress(ctx, progress) // the caller may have left
+		select {
+		case <-time.After(heartbeat):
+		case <-ctx.Done():
+		}
+	}
 }
 
 func (s *Server) call(ctx context.Context, cancel func(), p *mcp.CallToolParamsRaw) (Result, error) {
@@ -210,7 +218,7 @@ func canonical(arguments json.RawMessage) (json.RawMessage, error) {
 	return bytes.TrimSpace(text.Bytes()), err
 }
 
-// Masked hides secrets in its texts.
+// Masked hides secrets in the result's texts.
 func (r Result) Masked(mask func(string) string) Result {
 	for _, c := range r.Content {
 		switch c := c.(type) {

@@ -8,9 +8,13 @@ import (
 )
 
 func TestAnOversizedCallIsRefused(t *testing.T) {
-	w, r := httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, "/", strings.NewReader(strings.Repeat(" ", maxRequest+1)))
-	r.Header = http.Header{"Authorization": {"Bearer t"}, "Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"}}
-	if New("t").ServeHTTP(w, r); w.Code != http.StatusRequestEntityTooLarge {
+	r := httptest.NewRequest(http.MethodPost, "/", strings.NewReader(strings.Repeat(" ", maxRequest+1)))
+	r.Header.Set("Authorization", "Bearer t")
+	r.Header.Set("Content-Type", "application/json")
+	r.Header.Set("Accept", "application/json, text/event-stream")
+	w := httptest.NewRecorder()
+	New("t").ServeHTTP(w, r)
+	if w.Code != http.StatusRequestEntityTooLarge {
 		t.Errorf("got %d %s", w.Code, w.Body)
 	}
 }
