@@ -37,40 +37,46 @@ type setUp struct {
 
 // install writes the configuration. done stops all that there is.
 func install(binary, dir string, s setUp) (b bench, done func(), err error) {
-	if err = os.MkdirAll(dir, 0o700); s.program == "" && err == nil {
-		s.program, err = servertest.Build(dir, "parley/test/standin")
-	}
-	if err != nil {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return b, nil, err
+	}
+	if s.program == "" {
+		if s.program, err = servertest.Build(dir, "parley/test/standin"); err != nil {
+			return b, nil, err
+		}
 	}
 	b = bench{slack: slacktest.New(), model: scripted.New(scripted.Obey), shown: make(chan time.Time, 1<<14)}
 	b.app = b.slack.Install("echo")
 	b.slack.Unlimited()
 	b.slack.Watch(func(m slacktest.Message) {
-		if m.Body() != "" && (len(m.Earlier) == 0 || m.Earlier[len(m.Earlier)-1].Body() == "") {
+		wasEmpty := len(m.Earlier) == 0 || m.Earlier[len(m.Earlier)-1].Body() == ""
+		if wasEmpty && m.Body() != "" {
 			b.shown <- time.Now()
 		}
 	})
 	api, _ := url.Parse(b.slack.APIURL)
-	far := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
+	slow := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
 		time.Sleep(s.latency)
 		r.SetURL(api)
 	}})
 	address := b.slack.APIURL
 	if s.latency > 0 {
-		address = far.URL
+		address = slow.URL
 	}
-	b.server, err = servertest.New(binary, dir, b.model, fmt.Sprintf(
-		"%s\nruntimes: {claude: {path: %q}}\nagents: {echo: {runtime: claude, slack: {api_url: %q, bot_token: %s, app_token: %s}, %s}}",
-		s.top, s.program, address, b.app.BotToken, b.app.AppToken, s.agent))
-	return b, func() {
+	const format = `%s
+runtimes: {claude: {path: %q}}
+agents: {echo: {runtime: claude, slack: {api_url: %q, bot_token: %s, app_token: %s}, %s}}`
+	config := fmt.Sprintf(format, s.top, s.program, address, b.app.BotToken, b.app.AppToken, s.agent)
+	b.server, err = servertest.New(binary, dir, b.model, config)
+	done = func() {
 		if err := b.server.Stop(); err != nil {
 			fmt.Println("The server ended with", err)
 		}
-		far.Close()
+		slow.Close()
 		b.slack.Close()
 		b.model.Close()
-	}, err
+	}
+	return b, done, err
 }
 
 // with runs f on a server that has started and is listening.
@@ -113,11 +119,8 @@ func (b bench) answer(roots []slacktest.Message) (took time.Duration, _ error) {
 	return took, nil
 }
 
-func (b bench) memory(name string) func() error {
-	return func() error {
-		time.Sleep(idleFor)
-		pid := b.server.PID()
-		fmt.Printf("%-34s %.1f MiB resident, of which %.1f MiB is not the binary's own pages\n", name, mebibytes(pid, "VmRSS"), mebibytes(pid, "RssAnon"))
-		return nil
-	}
+// memory lets the server rest, and prints its resident memory as the system reports it.
+func (b bench) memory(name string) {
+	time.Sleep(idleFor)
+	fmt.Printf("%-34s %.1f MiB resident\n", name, mebibytes(b.server.PID(), "VmRSS"))
 }

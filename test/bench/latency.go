@@ -2,7 +2,6 @@ package main
 
 import (
 	"bufio"
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -22,21 +21,25 @@ func serving(binary, dir string) error {
 		return err
 	}
 	defer done()
-	warm := func() error { return b.firstWords("First words, in a warm thread", 300, 30*time.Millisecond, true) }
-	for _, measure := range []func() error{b.ready, b.memory("Idle memory"), warm, b.memory("Idle memory after those")} {
-		if err := measure(); err != nil {
-			return err
-		}
+	if err := b.ready(); err != nil {
+		return err
 	}
+	b.memory("Idle memory")
+	if err := b.firstWords("First words, in a warm thread", 300, 30*time.Millisecond, true); err != nil {
+		return err
+	}
+	b.memory("Idle memory after those")
 	return nil
 }
 
 func (b bench) ready() error {
 	var took []time.Duration
 	for range 20 {
-		err := b.server.Stop()
+		if err := b.server.Stop(); err != nil {
+			return err
+		}
 		began := time.Now()
-		if err := errors.Join(err, b.server.Start()); err != nil {
+		if err := b.server.Start(); err != nil {
 			return err
 		}
 		took = append(took, time.Since(began))
@@ -48,13 +51,15 @@ func (b bench) ready() error {
 
 // firstWords times n messages after a first, in one thread or each in a new one. The gap lets an answer settle.
 func (b bench) firstWords(name string, n int, gap time.Duration, warm bool) error {
-	thread, took := make([]slacktest.Message, 1), make([]time.Duration, 1+n)
+	thread := make([]slacktest.Message, 1)
+	took := make([]time.Duration, 1+n)
 	for i := range took {
 		var err error
 		if took[i], err = b.answer(thread); err != nil {
 			return err
 		}
-		if time.Sleep(gap); !warm {
+		time.Sleep(gap)
+		if !warm {
 			clear(thread)
 		}
 	}
@@ -70,21 +75,24 @@ func slowSlack(binary, dir string) error {
 
 // coldStart compares new threads on the real Claude Code with that program by itself.
 func coldStart(binary, dir string) error {
-	const threads, gap = 12, 1500 * time.Millisecond
+	const threads = 12
+	const gap = 1500 * time.Millisecond
 	program, ok := claude.Release.Find(filepath.Join(filepath.Dir(binary), "runtimes"))
 	if !ok {
 		return errors.New("run `make runtimes` first")
 	}
 	for _, spare := range []string{"1h", "0s"} {
-		err := with(binary, filepath.Join(dir, spare), setUp{program: program, agent: "warm_for: 0s, spare_for: " + spare}, func(b bench) error {
+		s := setUp{program: program, agent: "warm_for: 0s, spare_for: " + spare}
+		err := with(binary, filepath.Join(dir, spare), s, func(b bench) error {
 			return b.firstWords("New thread, spare_for: "+spare, threads, gap, false)
 		})
 		if err != nil {
 			return err
 		}
 	}
-	model, took := scripted.New(scripted.Obey), make([]time.Duration, threads)
+	model := scripted.New(scripted.Obey)
 	defer model.Close()
+	took := make([]time.Duration, threads)
 	for i := range took {
 		var err error
 		if took[i], err = bare(program, filepath.Join(dir, fmt.Sprint(i)), model); err != nil {
@@ -98,13 +106,25 @@ func coldStart(binary, dir string) error {
 
 // bare times the program from its start until its first words.
 func bare(program, home string, model *scripted.Server) (time.Duration, error) {
-	cmd := exec.Command(program, "-p", "hello", "--output-format", "stream-json", "--verbose", "--include-partial-messages", "--setting-sources", "")
-	cmd.Dir, cmd.Env = home, []string{
-		"HOME=" + home, "PATH=/usr/bin:/bin", "ANTHROPIC_BASE_URL=" + model.URL, "ANTHROPIC_API_KEY=" + scripted.Key, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
+	cmd := exec.Command(program, "-p", "hello", "--output-format", "stream-json", "--verbose")
+	cmd.Args = append(cmd.Args, "--include-partial-messages", "--setting-sources", "")
+	cmd.Dir = home
+	cmd.Env = []string{
+		"HOME=" + home,
+		"PATH=/usr/bin:/bin",
+		"ANTHROPIC_BASE_URL=" + model.URL,
+		"ANTHROPIC_API_KEY=" + scripted.Key,
+		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
 	}
 	out, err := cmd.StdoutPipe()
+	if err != nil {
+		return 0, err
+	}
 	began := time.Now()
-	if err := cmp.Or(err, os.Mkdir(home, 0o700), cmd.Start()); err != nil {
+	if err := os.Mkdir(home, 0o700); err != nil {
+		return 0, err
+	}
+	if err := cmd.Start(); err != nil {
 		return 0, err
 	}
 	var took time.Duration

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -36,21 +35,29 @@ func bursts(binary, dir string) error {
 			time.Sleep(5 * time.Second)
 			mu.Lock()
 			slices.Sort(acks)
-			fmt.Printf("%-34s %.0f answers/s, acknowledgement p99 %s\n", "200 "+kind+" threads at once", float64(len(threads))/took.Seconds(), millis(acks[len(acks)*99/100]))
+			p99 := acks[len(acks)*99/100]
 			acks = nil
 			mu.Unlock()
+			rate := float64(len(threads)) / took.Seconds()
+			fmt.Printf("%-34s %.0f answers/s, acknowledgement p99 %s\n", "200 "+kind+" threads at once", rate, millis(p99))
 		}
 		return nil
 	})
 }
 
-// scale begins many threads at once on a fresh server with room for 8, and then ten times as many. Each sleeps after its answer.
+// scale begins many threads at once on a fresh server with room for 8, and then ten times as many.
+// Each thread sleeps after its answer.
 func scale(binary, dir string) error {
+	s := setUp{top: "max_running: 8", agent: "warm_for: 0s, spare_for: 0s"}
 	for _, n := range []int{100, 1000} {
-		err := with(binary, filepath.Join(dir, fmt.Sprint(n)), setUp{top: "max_running: 8", agent: "warm_for: 0s, spare_for: 0s"}, func(b bench) error {
+		err := with(binary, filepath.Join(dir, fmt.Sprint(n)), s, func(b bench) error {
 			took, err := b.answer(make([]slacktest.Message, n))
-			fmt.Printf("%-34s %.1f s, and %.1f MiB at the peak\n", fmt.Sprint(n, " new threads"), took.Seconds(), mebibytes(b.server.PID(), "VmHWM"))
-			return err
+			if err != nil {
+				return err
+			}
+			peak := mebibytes(b.server.PID(), "VmHWM")
+			fmt.Printf("%-34s %.1f s, and %.1f MiB at the peak\n", fmt.Sprint(n, " new threads"), took.Seconds(), peak)
+			return nil
 		})
 		if err != nil {
 			return err
@@ -63,26 +70,48 @@ func scale(binary, dir string) error {
 func soak(binary, dir string) error {
 	return with(binary, dir, setUp{agent: "warm_for: 3s, spare_for: 3s"}, func(b bench) error {
 		token, err := b.server.Command("token", "create", "--scope", "read").Output()
-		threads, sent := make([]slacktest.Message, 20), 0
-		for round := 1; round <= 6 && err == nil; round++ {
-			for end := time.Now().Add(10*time.Minute - idleFor); time.Now().Before(end) && err == nil; sent++ {
-				i := rand.IntN(len(threads))
-				if rand.IntN(5) == 0 {
-					threads[i] = slacktest.Message{}
-				}
-				_, err = b.answer(threads[i : i+1])
-				time.Sleep(300 * time.Millisecond)
-			}
-			time.Sleep(idleFor)
-			figures, scrapeErr := b.scrape(strings.TrimSpace(string(token)), "go_goroutines", "process_open_fds", "parley_sandboxes")
-			folders, _ := os.ReadDir(filepath.Join(dir, "data/conversations"))
-			fmt.Printf("After %d minutes and %d answers: %.1f MiB anonymous, %s, %d working copies\n", 10*round, sent, mebibytes(b.server.PID(), "RssAnon"), figures, len(folders))
-			err = cmp.Or(err, scrapeErr)
+		if err != nil {
+			return err
 		}
-		return err
+		threads := make([]slacktest.Message, 20)
+		total := 0
+		for round := 1; round <= 6; round++ {
+			answered, err := b.keepBusy(threads, 10*time.Minute-idleFor)
+			if err != nil {
+				return err
+			}
+			total += answered
+			time.Sleep(idleFor)
+			figures, err := b.scrape(strings.TrimSpace(string(token)), "go_goroutines", "process_open_fds", "parley_sandboxes")
+			if err != nil {
+				return err
+			}
+			folders, _ := os.ReadDir(filepath.Join(dir, "data/conversations"))
+			const format = "After %d minutes and %d answers: %.1f MiB resident, %s, %d working copies\n"
+			fmt.Printf(format, 10*round, total, mebibytes(b.server.PID(), "VmRSS"), figures, len(folders))
+		}
+		return nil
 	})
 }
 
+// keepBusy sends messages to random threads for a while. One message in five begins a new thread.
+func (b bench) keepBusy(threads []slacktest.Message, lasts time.Duration) (answered int, _ error) {
+	end := time.Now().Add(lasts)
+	for time.Now().Before(end) {
+		i := rand.IntN(len(threads))
+		if rand.IntN(5) == 0 {
+			threads[i] = slacktest.Message{}
+		}
+		if _, err := b.answer(threads[i : i+1]); err != nil {
+			return 0, err
+		}
+		answered++
+		time.Sleep(300 * time.Millisecond)
+	}
+	return answered, nil
+}
+
+// scrape gives the lines of /metrics that have these names.
 func (b bench) scrape(token string, names ...string) (string, error) {
 	req, _ := http.NewRequest(http.MethodGet, b.server.URL+"/metrics", nil)
 	req.Header.Set("Authorization", "Bearer "+token)
@@ -93,5 +122,9 @@ func (b bench) scrape(token string, names ...string) (string, error) {
 	}
 	defer resp.Body.Close()
 	text, err := io.ReadAll(resp.Body)
-	return strings.Join(regexp.MustCompile(`(?m)^(`+strings.Join(names, "|")+`) .*`).FindAllString(string(text), -1), ", "), err
+	if err != nil {
+		return "", err
+	}
+	wanted := regexp.MustCompile(`(?m)^(` + strings.Join(names, "|") + `) .*`)
+	return strings.Join(wanted.FindAllString(string(text), -1), ", "), nil
 }

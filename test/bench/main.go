@@ -1,4 +1,5 @@
-// Bench measures the real binary on SQLite, with a stand-in runtime in the real sandbox and the fake Slack's limits off.
+// Bench measures the real binary on SQLite, with a stand-in runtime in the real sandbox
+// and the fake Slack's limits off.
 package main
 
 import (
@@ -27,14 +28,27 @@ func main() {
 	}
 }
 
+// parts are the benchmarks, in the order in which they run.
+var parts = []struct {
+	name    string
+	measure func(binary, dir string) error
+}{
+	{"server", serving},
+	{"slow", slowSlack},
+	{"cold", coldStart},
+	{"burst", bursts},
+	{"scale", scale},
+	{"console", pages},
+	{"snapshots", snapshots},
+	{"soak", soak},
+}
+
 // run measures the named parts, or all but the soak.
 func run(binary string, only []string) error {
 	fmt.Printf("%d cores, %s\n", runtime.NumCPU(), runtime.Version())
-	for _, part := range []struct {
-		name    string
-		measure func(binary, dir string) error
-	}{{"server", serving}, {"slow", slowSlack}, {"cold", coldStart}, {"burst", bursts}, {"scale", scale}, {"console", pages}, {"snapshots", snapshots}, {"soak", soak}} {
-		if !slices.Contains(only, part.name) && (len(only) > 0 || part.name == "soak") {
+	for _, part := range parts {
+		byDefault := len(only) == 0 && part.name != "soak"
+		if !byDefault && !slices.Contains(only, part.name) {
 			continue
 		}
 		// The temporary folder may be in memory, where a commit would cost nothing.
@@ -42,7 +56,8 @@ func run(binary string, only []string) error {
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(part.measure(binary, dir), os.RemoveAll(dir)); err != nil {
+		measureErr := part.measure(binary, dir)
+		if err := errors.Join(measureErr, os.RemoveAll(dir)); err != nil {
 			return err
 		}
 	}
@@ -51,11 +66,13 @@ func run(binary string, only []string) error {
 
 func report(name string, took []time.Duration) {
 	slices.Sort(took)
-	fmt.Printf("%-34s p50 %s, p95 %s (%d runs)\n", name, millis(took[len(took)/2]), millis(took[len(took)*95/100]), len(took))
+	p50, p95 := took[len(took)/2], took[len(took)*95/100]
+	fmt.Printf("%-34s p50 %s, p95 %s (%d runs)\n", name, millis(p50), millis(p95), len(took))
 }
 
 func millis(d time.Duration) string { return fmt.Sprintf("%.1f ms", d.Seconds()*1000) }
 
+// mebibytes reads one of the sizes that the kernel reports for a process, such as VmRSS.
 func mebibytes(pid int, field string) float64 {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
 	if err != nil {
