@@ -23,19 +23,27 @@ var allFaults = []fault{kill, kill, freeze, cutDatabase, restart}
 func TestTURN3TURN4TURN14ThreeNodesUnderFaults(t *testing.T) {
 	p := plan{nodes: 3, threads: 20, messages: 300, perSecond: 20, faults: allFaults, every: 2 * time.Second}
 	if *full {
-		p.threads, p.messages, p.perSecond, p.every = 500, 10_000, 20, 5*time.Second
+		p.threads = 500
+		p.messages = 10_000
+		p.every = 5 * time.Second
 	}
 	p.run(t).expect(t)
 }
 
 func TestTURN3TURN4TURN14OneNodeOnSQLiteUnderFaults(t *testing.T) {
-	p := plan{nodes: 1, threads: 20, messages: 200, perSecond: 25, faults: []fault{kill, kill, freeze, restart}, every: 2 * time.Second}
+	faults := []fault{kill, kill, freeze, restart}
+	p := plan{nodes: 1, threads: 20, messages: 200, perSecond: 25, faults: faults, every: 2 * time.Second}
 	p.run(t).expect(t)
 }
 
 func TestTURN13ARollingRestartCutsNothing(t *testing.T) {
-	v := plan{nodes: 3, threads: 20, messages: 200, perSecond: 25, faults: []fault{restart}, every: 1500 * time.Millisecond, calm: true}.run(t)
-	if v.expect(t); v.cut > 0 {
+	p := plan{
+		nodes: 3, threads: 20, messages: 200, perSecond: 25,
+		faults: []fault{restart}, every: 1500 * time.Millisecond, calm: true,
+	}
+	v := p.run(t)
+	v.expect(t)
+	if v.cut > 0 {
 		t.Errorf("%d turns were cut", v.cut)
 	}
 }
@@ -44,8 +52,9 @@ func TestTheCheckerFailsABuildThatLacksAGuard(t *testing.T) {
 	if !*full {
 		t.Skip("`make chaos` runs this")
 	}
+	const findLane = "\tlane := store.Lane(app.ID, m.Thread)\n"
 	for name, edits := range map[string][]edit{
-		"the duplicate key": {{"inbox/inbox.go", "\tlane := store.Lane(app.ID, m.Thread)\n", "\tm.ID += chat.MessageID(store.NewID())\n\tlane := store.Lane(app.ID, m.Thread)\n"}},
+		"the duplicate key": {{"pipeline/inbox/inbox.go", findLane, "\tm.ID += chat.MessageID(store.NewID())\n" + findLane}},
 		"the owner's node and epoch": {
 			{"store/conversations.sql.gen.go", "AND epoch = $2", "AND epoch >= $2"},
 			{"store/conversations.sql.gen.go", "AND n.id <> $2)", "AND FALSE)"},
@@ -53,7 +62,9 @@ func TestTheCheckerFailsABuildThatLacksAGuard(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			v := plan{nodes: 3, threads: 20, messages: 200, perSecond: 20, faults: allFaults, every: 2 * time.Second, edits: edits}.run(t)
+			p := plan{nodes: 3, threads: 20, messages: 200, perSecond: 20, faults: allFaults, every: 2 * time.Second}
+			p.edits = edits
+			v := p.run(t)
 			if len(v.problems) == 0 {
 				t.Fatal("the checker found nothing")
 			}

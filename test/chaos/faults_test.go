@@ -1,7 +1,6 @@
 package chaos
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -45,19 +44,22 @@ agents:
 		must(w.T, os.Mkdir(w.dir+"/snapshots", 0o700))
 	}
 	for i := range w.plan.nodes {
-		n, dir, own := &node{}, fmt.Sprint(w.dir, "/", i), config
+		n := &node{}
+		own := config
 		if database != "" {
 			n.link = pgtest.Through(w.T, database)
 			own += servertest.Sharing(n.link.URL, w.dir+"/snapshots", lease)
 		}
-		err := os.Mkdir(dir, 0o700)
-		if err == nil {
-			n.Server, err = servertest.New(binary, dir, model, own)
-		}
-		must(w.T, cmp.Or(err, n.Start()))
+		dir := fmt.Sprint(w.dir, "/", i)
+		must(w.T, os.Mkdir(dir, 0o700))
+		server, err := servertest.New(binary, dir, model, own)
+		must(w.T, err)
+		n.Server = server
+		must(w.T, n.Start())
 		w.nodes = append(w.nodes, n)
 		w.Cleanup(func() {
-			if n.Kill(); w.Failed() {
+			n.Kill()
+			if w.Failed() {
 				path := filepath.Join(w.ArtifactDir(), fmt.Sprint(i, ".log"))
 				w.Log("a node's log is in", path, os.WriteFile(path, []byte(n.Log()), 0o600))
 			}
@@ -76,9 +78,11 @@ func kill(n *node, lasts time.Duration) error {
 }
 
 func freeze(n *node, lasts time.Duration) error {
-	err := syscall.Kill(n.PID(), syscall.SIGSTOP)
+	if err := syscall.Kill(n.PID(), syscall.SIGSTOP); err != nil {
+		return err
+	}
 	time.Sleep(lasts)
-	return errors.Join(err, syscall.Kill(n.PID(), syscall.SIGCONT))
+	return syscall.Kill(n.PID(), syscall.SIGCONT)
 }
 
 // cutDatabase either stalls the connections or resets them.
@@ -87,7 +91,12 @@ func cutDatabase(n *node, lasts time.Duration) error {
 	return nil
 }
 
-func restart(n *node, _ time.Duration) error { return errors.Join(n.Stop(), n.Start()) }
+func restart(n *node, _ time.Duration) error {
+	// The node starts again even after a bad stop, since later faults need it running.
+	stopErr := n.Stop()
+	startErr := n.Start()
+	return errors.Join(stopErr, startErr)
+}
 
 // disturb lets faults overlap on different nodes. Some are shorter than the lease, and some longer.
 func (w *world) disturb(ctx context.Context) {
@@ -100,7 +109,8 @@ func (w *world) disturb(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		}
-		n, lasts := w.nodes[dice.IntN(len(w.nodes))], time.Duration(dice.Int64N(int64(2*lease)))
+		n := w.nodes[dice.IntN(len(w.nodes))]
+		lasts := time.Duration(dice.Int64N(int64(2 * lease)))
 		if w.calm {
 			n = w.nodes[i%len(w.nodes)]
 		} else if len(w.nodes) == 1 {

@@ -33,7 +33,7 @@ func marksIn(text string) (all []mark) {
 
 type verdict struct {
 	problems []string
-	// answered and unanswered count messages, and cut the turns that were told that they were.
+	// answered and unanswered count messages, and cut counts the turns that told people of being cut.
 	answered, unanswered, cut, ticks int
 }
 
@@ -43,7 +43,8 @@ func (v *verdict) fail(format string, args ...any) {
 
 func (v verdict) expect(t *testing.T) {
 	t.Helper()
-	t.Logf("%d messages were answered, and %d were in the %d turns that were cut and told so; %d ticks", v.answered, v.unanswered, v.cut, v.ticks)
+	const summary = "%d messages were answered, and %d were in the %d turns that were cut and told so; %d ticks"
+	t.Logf(summary, v.answered, v.unanswered, v.cut, v.ticks)
 	for _, p := range v.problems[:min(len(v.problems), 10)] {
 		t.Error(p)
 	}
@@ -90,13 +91,20 @@ func (v *verdict) judgeCalls(thread int, calls []call) {
 	}
 }
 
-// judgeThread lets a message go unanswered only where a notice stands in its answer's place, one for each turn that the model saw.
+// judgeThread lets a message go unanswered only where a notice stands in its answer's place,
+// one for each turn that the model saw.
 func (v *verdict) judgeThread(thread, sent int, posts []slacktest.Message, calls []call) {
 	next, notices := 0, 0
 	skipTo := func(n int) {
-		turns := len(slices.DeleteFunc(slices.Clone(calls), func(c call) bool { return c.marks[0].n < next || c.marks[0].n >= n }))
+		turns := 0
+		for _, c := range calls {
+			if first := c.marks[0].n; first >= next && first < n {
+				turns++
+			}
+		}
 		if n > next && notices < max(turns, 1) {
-			v.fail("TURN-14: %v to %v have no answer, and %d notices for %d turns", mark{thread, next}, mark{thread, n - 1}, notices, turns)
+			first, last := mark{thread, next}, mark{thread, n - 1}
+			v.fail("TURN-14: %v to %v have no answer, and %d notices for %d turns", first, last, notices, turns)
 		}
 		v.unanswered += max(n-next, 0)
 	}
@@ -107,10 +115,13 @@ func (v *verdict) judgeThread(thread, sent int, posts []slacktest.Message, calls
 				continue
 			}
 			skipTo(m.n)
-			next, notices, v.answered = m.n+1, 0, v.answered+1
+			next = m.n + 1
+			notices = 0
+			v.answered++
 		}
 		if toldCut.MatchString(post.Plain()) {
-			if v.cut++; post.Body() == "" {
+			v.cut++
+			if post.Body() == "" {
 				notices++
 			}
 		} else if post.Body() == "An answer." {
@@ -126,10 +137,11 @@ func (v *verdict) judgeThread(thread, sent int, posts []slacktest.Message, calls
 func (w *world) judgeTheRest(v *verdict, began, ended time.Time) {
 	minutes := func(slack time.Duration) int { return int(ended.Add(slack).Unix()/60 - began.Add(-slack).Unix()/60) }
 	w.mu.Lock()
-	if v.ticks = w.ticks; v.ticks < minutes(-lease) || v.ticks > minutes(2*lease) {
+	v.ticks = w.ticks
+	w.mu.Unlock()
+	if v.ticks < minutes(-lease) || v.ticks > minutes(2*lease) {
 		v.fail("LIFE-7: %d ticks fired in %d minutes", v.ticks, minutes(0))
 	}
-	w.mu.Unlock()
 	v.problems = append(v.problems, w.slack.Violations()...)
 	// Each sandbox's mounts name its folder.
 	all, _ := filepath.Glob("/proc/[0-9]*/mountinfo")

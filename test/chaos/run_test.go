@@ -19,7 +19,8 @@ import (
 
 const (
 	lease = 3 * time.Second
-	// quietFor is how long nothing must change before a run that is not complete is judged. Slack tries again after a minute.
+	// quietFor is how long nothing must change before a run that is not complete is judged.
+	// Slack tries again after a minute.
 	quietFor = 75 * time.Second
 	tickText = "A tick."
 )
@@ -35,16 +36,18 @@ type plan struct {
 	edits []edit
 }
 
-// edit changes a source file, for one build.
+// edit changes a source file under internal, for one build.
 type edit struct{ file, old, new string }
 
 func build(t *testing.T, pkg string, edits []edit) string {
-	dir, replace := t.TempDir(), map[string]string{}
+	dir := t.TempDir()
+	replace := map[string]string{}
 	for _, e := range edits {
-		path, _ := filepath.Abs("../" + e.file)
+		path, _ := filepath.Abs("../../internal/" + e.file)
 		text, err := os.ReadFile(cmp.Or(replace[path], path))
 		replace[path] = filepath.Join(dir, filepath.Base(path))
-		if must(t, err); !bytes.Contains(text, []byte(e.old)) {
+		must(t, err)
+		if !bytes.Contains(text, []byte(e.old)) {
 			t.Fatalf("%s has no %q", e.file, e.old)
 		}
 		must(t, os.WriteFile(replace[path], bytes.ReplaceAll(text, []byte(e.old), []byte(e.new)), 0o600))
@@ -80,11 +83,14 @@ type world struct {
 	changedAt time.Time
 }
 
-// call is one that the model had.
+// call is a request that the model had.
 type call struct {
 	marks       []mark
 	from, until time.Time
 }
+
+// slackFaults each hit one call to Slack in 250.
+var slackFaults = []slacktest.Fault{{Status: 429}, {Status: 503}, {Status: 500}, {Lost: true}, {Lost: true}}
 
 func (p plan) run(t *testing.T) verdict {
 	w := &world{T: t, plan: p, dir: t.TempDir(), slack: slacktest.New(), sent: make([][]slacktest.Message, p.threads)}
@@ -97,9 +103,13 @@ func (p plan) run(t *testing.T) verdict {
 	w.startNodes(model)
 	began := time.Now()
 
-	if dice := rand.New(rand.NewPCG(*seed, 1)); !p.calm {
+	if !p.calm {
+		dice := rand.New(rand.NewPCG(*seed, 1))
 		w.slack.Inject(func(slacktest.Call) slacktest.Fault {
-			return map[int]slacktest.Fault{0: {Status: 429}, 1: {Status: 503}, 2: {Status: 500}, 3: {Lost: true}, 4: {Lost: true}}[dice.IntN(250)]
+			if i := dice.IntN(250); i < len(slackFaults) {
+				return slackFaults[i]
+			}
+			return slacktest.Fault{}
 		})
 	}
 	ctx, stop := context.WithCancel(t.Context())
@@ -110,14 +120,7 @@ func (p plan) run(t *testing.T) verdict {
 	faults.Wait()
 	w.slack.Inject(nil)
 
-	for deadline := time.Now().Add(10 * time.Minute); time.Now().Before(deadline); time.Sleep(500 * time.Millisecond) {
-		w.mu.Lock()
-		quiet := time.Since(w.changedAt)
-		w.mu.Unlock()
-		if quiet > quietFor || quiet > lease && (len(w.judge().problems) == 0 || p.edits != nil) {
-			break
-		}
-	}
+	w.settle()
 	ended := time.Now()
 	v := w.judge()
 	for _, n := range w.nodes {
@@ -127,6 +130,24 @@ func (p plan) run(t *testing.T) verdict {
 	}
 	w.judgeTheRest(&v, began, ended)
 	return v
+}
+
+// settle waits until the run is complete, or has been quiet for so long that it never will be.
+func (w *world) settle() {
+	deadline := time.Now().Add(10 * time.Minute)
+	for time.Now().Before(deadline) {
+		w.mu.Lock()
+		quiet := time.Since(w.changedAt)
+		w.mu.Unlock()
+		if quiet > quietFor {
+			return
+		}
+		// A build that lacks a guard is expected to have problems.
+		if quiet > lease && (w.edits != nil || len(w.judge().problems) == 0) {
+			return
+		}
+		time.Sleep(500 * time.Millisecond)
+	}
 }
 
 func (w *world) watch(m slacktest.Message) {
@@ -151,7 +172,8 @@ func (w *world) answer(c *scripted.Call) {
 
 // send spreads the messages over the threads, and delivers each up to three times.
 func (w *world) send() {
-	dice, pace := rand.New(rand.NewPCG(*seed, 2)), time.NewTicker(time.Second/time.Duration(w.perSecond))
+	dice := rand.New(rand.NewPCG(*seed, 2))
+	pace := time.NewTicker(time.Second / time.Duration(w.perSecond))
 	defer pace.Stop()
 	var again sync.WaitGroup
 	defer again.Wait()
@@ -159,7 +181,8 @@ func (w *world) send() {
 		<-pace.C
 		i := dice.IntN(w.threads)
 		var m slacktest.Message
-		if text := (mark{i, len(w.sent[i])}).String(); len(w.sent[i]) == 0 {
+		text := mark{i, len(w.sent[i])}.String()
+		if len(w.sent[i]) == 0 {
 			m = w.slack.Say(slacktest.Ana, slacktest.General, w.app.Mention()+" "+text)
 		} else {
 			m = w.slack.Reply(slacktest.Ana, w.sent[i][0], text)
