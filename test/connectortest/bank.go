@@ -17,13 +17,14 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
-// Token is one that the bank takes, as it does any that begins so. What follows names the account.
+// Token begins every token that the bank takes. What follows it names the account.
 const Token = "bank-dummy-token-"
 
 const paySchema = `{"type":"object","required":["to","amount"],"properties":{
 	"to":{"type":"string","format":"email"},
 	"amount":{"type":"number","x-parley-mark":"amount","maximum":1000},
-	"currency":{"enum":["EUR","USD"]}, "memo":{"type":"string"}, "on":{"type":"string","format":"date"}, "urgent":{"type":"boolean"},
+	"currency":{"enum":["EUR","USD"]}, "memo":{"type":"string"},
+	"on":{"type":"string","format":"date"}, "urgent":{"type":"boolean"},
 	"meta":{"type":"object"}}}`
 
 // Bank has the tools pay, which is not read-only, and balance, hang and die, which are.
@@ -33,7 +34,7 @@ type Bank struct {
 	grants   map[string]grant
 	// Refreshes counts the sign-ins that were renewed.
 	Refreshes atomic.Int32
-	// Revoked makes it refuse every token.
+	// Revoked makes the bank refuse every token.
 	Revoked atomic.Bool
 }
 
@@ -50,9 +51,15 @@ func Balance(account string) string { return "balance-of-" + account + "-is-4711
 func (b *Bank) server(account string, die func()) *mcp.Server {
 	s := mcp.NewServer(&mcp.Implementation{Name: "bank", Version: "1"}, nil)
 	add := func(name, schema string, readOnly bool, do func(context.Context, string) string) {
-		tool := &mcp.Tool{Name: name, Description: "The bank's " + name + ".", InputSchema: json.RawMessage(schema), Annotations: &mcp.ToolAnnotations{ReadOnlyHint: readOnly}}
+		tool := &mcp.Tool{
+			Name:        name,
+			Description: "The bank's " + name + ".",
+			InputSchema: json.RawMessage(schema),
+			Annotations: &mcp.ToolAnnotations{ReadOnlyHint: readOnly},
+		}
 		s.AddTool(tool, func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-			return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: do(ctx, string(req.Params.Arguments))}}}, nil
+			text := do(ctx, string(req.Params.Arguments))
+			return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: text}}}, nil
 		})
 	}
 	add("pay", paySchema, false, func(_ context.Context, arguments string) string {
@@ -62,15 +69,22 @@ func (b *Bank) server(account string, die func()) *mcp.Server {
 		return "Paid."
 	})
 	add("balance", `{"type":"object"}`, true, func(context.Context, string) string { return Balance(account) })
-	add("hang", `{"type":"object"}`, true, func(ctx context.Context, _ string) string { <-ctx.Done(); return "" })
-	add("die", `{"type":"object"}`, true, func(context.Context, string) string { die(); return "" })
+	add("hang", `{"type":"object"}`, true, func(ctx context.Context, _ string) string {
+		<-ctx.Done()
+		return ""
+	})
+	add("die", `{"type":"object"}`, true, func(context.Context, string) string {
+		die()
+		return ""
+	})
 	return s
 }
 
 // Main serves over stdio, for the holder of $BANK_TOKEN.
 func Main() {
 	account := strings.TrimPrefix(os.Getenv("BANK_TOKEN"), Token)
-	_ = new(Bank).server(account, func() { os.Exit(3) }).Run(context.Background(), &mcp.StdioTransport{}) // it ends with its input
+	server := new(Bank).server(account, func() { os.Exit(3) })
+	_ = server.Run(context.Background(), &mcp.StdioTransport{}) // the server ends with its input
 }
 
 // Handler serves /mcp, and the OAuth sign-in to it.
@@ -86,13 +100,16 @@ func (b *Bank) Handler() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("/mcp", func(w http.ResponseWriter, r *http.Request) {
 		if _, ok := bearer(r); !ok || b.Revoked.Load() {
-			w.Header().Set("WWW-Authenticate", fmt.Sprintf(`Bearer resource_metadata="http://%s/.well-known/oauth-protected-resource"`, r.Host))
+			metadata := "http://" + r.Host + "/.well-known/oauth-protected-resource"
+			w.Header().Set("WWW-Authenticate", fmt.Sprintf("Bearer resource_metadata=%q", metadata))
 			w.WriteHeader(http.StatusUnauthorized)
 			return
 		}
 		var died atomic.Bool
 		answer := httptest.NewRecorder()
-		if tools.ServeHTTP(answer, r.WithContext(context.WithValue(r.Context(), hangUp{}, func() { died.Store(true) }))); died.Load() {
+		ctx := context.WithValue(r.Context(), hangUp{}, func() { died.Store(true) })
+		tools.ServeHTTP(answer, r.WithContext(ctx))
+		if died.Load() {
 			panic(http.ErrAbortHandler)
 		}
 		maps.Copy(w.Header(), answer.Header())

@@ -37,7 +37,8 @@ func (b *Bank) Consent(link, account string) *url.URL {
 	asked, _ := url.Parse(link)
 	query := asked.Query()
 	back, _ := url.Parse(query.Get("redirect_uri"))
-	back.RawQuery = url.Values{"code": {b.issue(grant{account, query.Get("code_challenge")})}, "state": query["state"]}.Encode()
+	code := b.issue(grant{account: account, challenge: query.Get("code_challenge")})
+	back.RawQuery = url.Values{"code": {code}, "state": query["state"]}.Encode()
 	return back
 }
 
@@ -49,9 +50,12 @@ func (b *Bank) oauth(mux *http.ServeMux) {
 			fmt.Fprint(w, strings.ReplaceAll(text, "HOST", "http://"+r.Host))
 		})
 	}
-	document("GET /.well-known/oauth-protected-resource", http.StatusOK, `{"resource":"HOST/mcp","authorization_servers":["HOST"]}`)
-	document("GET /.well-known/oauth-authorization-server", http.StatusOK, `{"issuer":"HOST","authorization_endpoint":"HOST/authorize","token_endpoint":"HOST/token",
-		"registration_endpoint":"HOST/register","response_types_supported":["code"],"code_challenge_methods_supported":["S256"]}`)
+	document("GET /.well-known/oauth-protected-resource", http.StatusOK, `{
+		"resource":"HOST/mcp","authorization_servers":["HOST"]}`)
+	document("GET /.well-known/oauth-authorization-server", http.StatusOK, `{
+		"issuer":"HOST","authorization_endpoint":"HOST/authorize","token_endpoint":"HOST/token",
+		"registration_endpoint":"HOST/register",
+		"response_types_supported":["code"],"code_challenge_methods_supported":["S256"]}`)
 	document("POST /register", http.StatusCreated, `{"client_id":"client","token_endpoint_auth_method":"none"}`)
 	mux.HandleFunc("POST /token", func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
@@ -64,6 +68,7 @@ func (b *Bank) oauth(mux *http.ServeMux) {
 		if r.FormValue("grant_type") == "refresh_token" {
 			b.Refreshes.Add(1)
 		}
-		fmt.Fprintf(w, `{"access_token":%q,"token_type":"Bearer","expires_in":3600,"refresh_token":%q}`, Token+g.account, b.issue(grant{account: g.account}))
+		const tokens = `{"access_token":%q,"token_type":"Bearer","expires_in":3600,"refresh_token":%q}`
+		fmt.Fprintf(w, tokens, Token+g.account, b.issue(grant{account: g.account}))
 	})
 }

@@ -17,21 +17,36 @@ import (
 
 const request = "@claude write a script that prints the first ten squares. @codex then add them up."
 
+const config = `users: {you: {role: owner}}
+agents: {claude: {runtime: claude}, codex: {runtime: codex}}`
+
+const welcome = `The server, the sandbox, Claude Code and Codex are real. ` +
+	`The model is SCRIPTED: no AI writes the answers.
+
+  %s
+
+Open that link. Ctrl-C ends the demo and erases it.
+`
+
 // script stands in for the model. What it says of a command comes from that command's real output.
 func script(c *scripted.Call) {
 	const squares = `seq 10 | awk '{print $1 * $1}'`
-	result, asked := scripted.Output(c.New(scripted.Tool)), c.New(scripted.User)
-	_, latest, _ := strings.Cut(asked, "<parley-message")
+	result := scripted.Output(c.New(scripted.Tool))
+	_, latest, _ := strings.Cut(c.New(scripted.User), "<parley-message")
 	claude := strings.Contains(c.From(scripted.System), "You are claude,")
 	switch {
 	case strings.Contains(c.Body, "Say which one agent should answer"):
 		c.Say("claude")
 	case result != "" && claude:
-		c.Say("I wrote `squares.sh`:\n\n```sh\n# The first ten squares\n" + squares + " | xargs\n```\n\nIt printed: " + result)
+		code := "```sh\n# The first ten squares\n" + squares + " | xargs\n```"
+		c.Say("I wrote `squares.sh`:\n\n" + code + "\n\nIt printed: " + result)
 	case result != "":
-		c.Say("I ran the sum in my own sandbox.\n\n| Numbers | Sum of their squares |\n|---|--:|\n| 1 to 10 | " + result + " |")
+		table := "| Numbers | Sum of their squares |\n|---|--:|\n| 1 to 10 | " + result + " |"
+		c.Say("I ran the sum in my own sandbox.\n\n" + table)
 	case !strings.Contains(latest, "squares"):
-		c.Say("The model here is scripted, and knows only about **squares**. The server, the sandbox and I are real: try `!help`, attach a file, or fork this room. For real answers, use `make run`.")
+		c.Say("The model here is scripted, and knows only about **squares**. " +
+			"The server, the sandbox and I are real: try `!help`, attach a file, or fork this room. " +
+			"For real answers, use `make run`.")
 	case claude:
 		c.Shell("cat > squares.sh <<'END'\n" + squares + " | xargs\nEND\nsh squares.sh")
 	default:
@@ -56,11 +71,11 @@ func run(binary string) (err error) {
 	defer os.RemoveAll(dir)
 	model := scripted.New(script)
 	defer model.Close()
-	server, err := servertest.New(binary, dir, model, "users: {you: {role: owner}}\nagents: {claude: {runtime: claude}, codex: {runtime: codex}}")
-	if err == nil {
-		err = server.Start()
-	}
+	server, err := servertest.New(binary, dir, model, config)
 	if err != nil {
+		return err
+	}
+	if err := server.Start(); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, server.Stop()) }()
@@ -71,7 +86,7 @@ func run(binary string) (err error) {
 	if err != nil {
 		return err
 	}
-	fmt.Printf("The server, the sandbox, Claude Code and Codex are real. The model is SCRIPTED: no AI writes the answers.\n\n  %s\n\nOpen that link. Ctrl-C ends the demo and erases it.\n", link)
+	fmt.Printf(welcome, link)
 	if os.Getenv("DISPLAY")+os.Getenv("WAYLAND_DISPLAY") != "" {
 		_ = exec.Command("xdg-open", link).Start() // the link is printed too
 	}
@@ -89,9 +104,12 @@ func furnish(server *servertest.Server) error {
 	if err != nil {
 		return err
 	}
-	made, err := you.Post("/rooms", "name", "demo", "icon", "flask", "description", "Two real agents on a scripted model", "roster", "claude", "roster", "codex")
-	if err == nil {
-		_, err = you.Post(made.Get("go").Str, "text", request)
+	const description = "Two real agents on a scripted model"
+	made, err := you.Post("/rooms",
+		"name", "demo", "icon", "flask", "description", description, "roster", "claude", "roster", "codex")
+	if err != nil {
+		return err
 	}
+	_, err = you.Post(made.Get("go").Str, "text", request)
 	return err
 }

@@ -21,7 +21,7 @@ const Token = "dummy-git-token-0123456789"
 type Host struct {
 	// URL is the repository's, and Dir its folder.
 	URL, Dir string
-	// Served counts the bytes that it has sent.
+	// Served counts the bytes that the host has sent.
 	Served atomic.Int64
 	// Grants may let other passwords in.
 	Grants func(password string, write bool) bool
@@ -32,7 +32,8 @@ type Host struct {
 // Shell runs a script in a folder, with none of this machine's git settings.
 func Shell(t *testing.T, dir, script string, env ...string) (string, error) {
 	cmd := exec.CommandContext(t.Context(), "bash", "-ec", script)
-	cmd.Dir, cmd.Env = dir, append(env, "PATH=/usr/bin:/bin", "GIT_CONFIG_NOSYSTEM=1", "GIT_TERMINAL_PROMPT=0")
+	cmd.Dir = dir
+	cmd.Env = append(env, "PATH=/usr/bin:/bin", "GIT_CONFIG_NOSYSTEM=1", "GIT_TERMINAL_PROMPT=0")
 	out, err := cmd.CombinedOutput()
 	return strings.TrimSpace(string(out)), err
 }
@@ -41,25 +42,38 @@ func Shell(t *testing.T, dir, script string, env ...string) (string, error) {
 func New(t *testing.T) *Host {
 	root := t.TempDir()
 	h := &Host{t: t, Dir: root}
-	h.Run(`git init -q -b trunk seed; cd seed; echo 'Project note gamma.' | tee CLAUDE.md > AGENTS.md; head -c 200000 /dev/urandom > blob
+	h.Run(`git init -q -b trunk seed; cd seed; echo 'Project note gamma.' | tee CLAUDE.md > AGENTS.md
+		head -c 200000 /dev/urandom > blob
 		git add .; git commit -qm first; git tag v1; git branch dev; git clone -q --bare . ../app.git`)
 	h.Dir = filepath.Join(root, "app.git")
 	git, _ := exec.LookPath("git")
-	backend := &cgi.Handler{Path: git, Args: []string{"http-backend"}, Stderr: io.Discard, Env: []string{"GIT_PROJECT_ROOT=" + root, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=test"}}
+	backend := &cgi.Handler{Path: git, Args: []string{"http-backend"}, Stderr: io.Discard}
+	backend.Env = []string{"GIT_PROJECT_ROOT=" + root, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=test"}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if _, password, _ := r.BasicAuth(); password != Token && (h.Grants == nil || !h.Grants(password, strings.Contains(r.RequestURI, "receive-pack"))) {
+		if !h.admits(r) {
 			w.Header().Set("WWW-Authenticate", `Basic realm="git"`)
 			w.WriteHeader(http.StatusUnauthorized)
 			return
 		}
 		// CGI takes no chunked request.
 		body, _ := io.ReadAll(r.Body)
-		r.Body, r.ContentLength, r.TransferEncoding = io.NopCloser(bytes.NewReader(body)), int64(len(body)), nil
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		r.ContentLength = int64(len(body))
+		r.TransferEncoding = nil
 		backend.ServeHTTP(counted{w, &h.Served}, r)
 	}))
 	t.Cleanup(server.Close)
 	h.URL = server.URL + "/app.git"
 	return h
+}
+
+func (h *Host) admits(r *http.Request) bool {
+	_, password, _ := r.BasicAuth()
+	if password == Token {
+		return true
+	}
+	writes := strings.Contains(r.RequestURI, "receive-pack")
+	return h.Grants != nil && h.Grants(password, writes)
 }
 
 // Run runs a script in the repository, which must succeed.

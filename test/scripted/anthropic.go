@@ -10,7 +10,7 @@ import (
 type anthropic struct {
 	*output
 	id string
-	// blocks are the finished ones, and passage the text of the open one.
+	// blocks are the finished content blocks, and passage is the text of the open block.
 	blocks  []string
 	passage strings.Builder
 	stop    string
@@ -24,7 +24,8 @@ func (a *anthropic) message(content, stop string) string {
 
 func (a *anthropic) begin() {
 	if a.id == "" {
-		a.id, a.stop = newID("msg"), `"end_turn"`
+		a.id = newID("msg")
+		a.stop = `"end_turn"`
 		a.event("message_start", `"message":`+a.message("", "null"))
 	}
 }
@@ -54,8 +55,13 @@ func (a *anthropic) shell(command string)        { a.tool(a.named("bash"), `{"co
 func (a *anthropic) call(tool, arguments string) { a.tool(a.named(tool), arguments) }
 
 func (a *anthropic) write(path string) {
-	key := map[string]string{"Write": "file_path", "write": "filePath"}[a.named("write")]
-	a.tool(a.named("write"), fmt.Sprintf(`{%q:%s,"content":"written"}`, key, quote("/agent/work/"+path)))
+	// Claude Code has Write, and OpenCode write.
+	name := a.named("write")
+	key := "filePath"
+	if name == "Write" {
+		key = "file_path"
+	}
+	a.tool(name, fmt.Sprintf(`{%q:%s,"content":"written"}`, key, quote("/agent/work/"+path)))
 }
 
 func (a *anthropic) question(text string) {
@@ -65,7 +71,9 @@ func (a *anthropic) question(text string) {
 // named finds a tool as the caller spells it, with or without its server's name.
 func (a *anthropic) named(tool string) string {
 	for _, offered := range a.tools {
-		if name := strings.ToLower(offered.Str); name == tool || strings.Contains(name, "parley_") && strings.HasSuffix(name, "_"+tool) {
+		name := strings.ToLower(offered.Str)
+		prefixed := strings.Contains(name, "parley_") && strings.HasSuffix(name, "_"+tool)
+		if name == tool || prefixed {
 			return offered.Str
 		}
 	}
@@ -78,7 +86,8 @@ func (a *anthropic) tool(name, input string) {
 	a.block("start", `"content_block":`+call+`{}}`)
 	a.block("delta", `"delta":{"type":"input_json_delta","partial_json":`+quote(input)+`}`)
 	a.block("stop", "")
-	a.blocks, a.stop = append(a.blocks, call+input+`}`), `"tool_use"`
+	a.blocks = append(a.blocks, call+input+`}`)
+	a.stop = `"tool_use"`
 }
 
 func (a *anthropic) end() {

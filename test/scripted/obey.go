@@ -9,7 +9,8 @@ import (
 
 var (
 	order    = regexp.MustCompile(`(?s)\{\{(\w+) ?(.*?)\}\}`)
-	recalled = regexp.MustCompile(`(?s)<parley-cut-off .*?</parley-cut-off>|<parley-transcript>.*?</parley-transcript>|<parley-context>.*?</parley-context>`)
+	recalled = regexp.MustCompile(`(?s)<parley-cut-off .*?</parley-cut-off>|` +
+		`<parley-transcript>.*?</parley-transcript>|<parley-context>.*?</parley-context>`)
 	// spent ends what a runtime kept of a turn that was interrupted before any answer.
 	spent    = regexp.MustCompile(`(?s)^.*(\[Request interrupted by user|</turn_aborted>|</parley-cut-off>)`)
 	preamble = regexp.MustCompile(`(?s)^Script completed\n.*?Output:\n+`)
@@ -32,7 +33,10 @@ var (
 //	{{fail STATUS}}  answers with that HTTP error
 func Obey(c *Call) {
 	// Claude Code puts a steer in with a tool's result, or in a system message.
-	news := spent.ReplaceAllString(recalled.ReplaceAllString(c.New(User, Tool, System), "</parley-cut-off>"), "")
+	news := c.New(User, Tool, System)
+	// Orders count only after the last thing that is recalled or was cut off.
+	news = recalled.ReplaceAllString(news, "</parley-cut-off>")
+	news = spent.ReplaceAllString(news, "")
 	orders := order.FindAllStringSubmatch(news, -1)
 	if len(orders) == 0 {
 		if output := c.New(Tool); output != "" {

@@ -27,7 +27,8 @@ func (o *openAI) message(content string) string {
 }
 
 func (o *openAI) text(piece string) {
-	if o.begin(); o.passage.Len() == 0 {
+	o.begin()
+	if o.passage.Len() == 0 {
 		o.item = newID("msg")
 		o.event("response.output_item.added", o.message(""))
 	}
@@ -36,7 +37,8 @@ func (o *openAI) text(piece string) {
 }
 
 func (o *openAI) endPassage() {
-	if o.begin(); o.passage.Len() > 0 {
+	o.begin()
+	if o.passage.Len() > 0 {
 		o.event("response.output_item.done", o.message(`{"type":"output_text","text":`+quote(o.passage.String())+`}`))
 		o.passage.Reset()
 	}
@@ -47,14 +49,15 @@ func (o *openAI) shell(command string) {
 }
 
 func (o *openAI) write(path string) {
-	o.script(`text(await tools.apply_patch(` + quote("*** Begin Patch\n*** Add File: "+path+"\n+written\n*** End Patch") + `))`)
+	patch := "*** Begin Patch\n*** Add File: " + path + "\n+written\n*** End Patch"
+	o.script(`text(await tools.apply_patch(` + quote(patch) + `))`)
 }
 
 // script goes through the one built-in tool that current models have, which runs JavaScript.
 func (o *openAI) script(code string) {
 	o.endPassage()
-	o.event("response.output_item.done", fmt.Sprintf(
-		`"item":{"type":"custom_tool_call","name":"exec","id":%s,"call_id":%s,"input":%s}`, newID("ctc"), newID("call"), quote(code)))
+	const item = `"item":{"type":"custom_tool_call","name":"exec","id":%s,"call_id":%s,"input":%s}`
+	o.event("response.output_item.done", fmt.Sprintf(item, newID("ctc"), newID("call"), quote(code)))
 }
 
 func (o *openAI) call(tool, arguments string) {
@@ -67,7 +70,8 @@ func (o *openAI) question(text string) {
 
 func (o *openAI) function(name, arguments string) {
 	o.endPassage()
-	o.event("response.output_item.done", fmt.Sprintf(`"item":{"type":"function_call",%s,"id":%s,"call_id":%s,"arguments":%s}`, name, newID("fc"), newID("call"), quote(arguments)))
+	const item = `"item":{"type":"function_call",%s,"id":%s,"call_id":%s,"arguments":%s}`
+	o.event("response.output_item.done", fmt.Sprintf(item, name, newID("fc"), newID("call"), quote(arguments)))
 }
 
 func (o *openAI) end() {

@@ -37,8 +37,9 @@ const (
 
 func parse(r *http.Request, body []byte) Request {
 	req := Request{
-		Key:  cmp.Or(r.Header.Get("X-Api-Key"), strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")),
-		Body: string(body), Model: gjson.GetBytes(body, "model").Str,
+		Key:   cmp.Or(r.Header.Get("X-Api-Key"), strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")),
+		Body:  string(body),
+		Model: gjson.GetBytes(body, "model").Str,
 	}
 	req.add(System, gjson.Get(req.Body, "system"))
 	for _, m := range slices.Concat(gjson.Get(req.Body, "messages").Array(), gjson.Get(req.Body, "input").Array()) {

@@ -18,7 +18,7 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// Key is an API key that the server takes, as it does any that begins so.
+// Key is an API key that the server takes, as it does any key with this beginning.
 const Key = "sk-scripted-dummy-key-0123456789"
 
 // Server listens on loopback. Its URL is Anthropic's base URL, and with "/v1" OpenAI's.
@@ -123,25 +123,37 @@ func (s *Server) serve(dialect func(*output) speaker) http.HandlerFunc {
 		if err != nil {
 			return
 		}
-		out := &output{w: w, tools: gjson.GetBytes(body, "tools.#.name").Array(), model: gjson.GetBytes(body, "model").Str, streams: gjson.GetBytes(body, "stream").Bool()}
-		c := &Call{Request: parse(r, body), ctx: r.Context(), resume: s.resume, out: out, speaker: dialect(out)}
-		s.mu.Lock()
-		s.requests = append(s.requests, c.Request)
-		for _, earlier := range s.requests {
-			if slices.Equal(earlier.Messages, c.Messages) {
-				c.Attempt++
-			}
+		out := &output{
+			w:       w,
+			tools:   gjson.GetBytes(body, "tools.#.name").Array(),
+			model:   gjson.GetBytes(body, "model").Str,
+			streams: gjson.GetBytes(body, "stream").Bool(),
 		}
-		s.mu.Unlock()
+		c := &Call{Request: parse(r, body), ctx: r.Context(), resume: s.resume, out: out, speaker: dialect(out)}
+		c.Attempt = s.record(c.Request)
 		if !s.takes(c.Key) {
 			// A real provider does not say whether to retry this.
 			out.fail(http.StatusUnauthorized, c.Key)
 			return
 		}
-		if s.script(c); !out.failed {
+		s.script(c)
+		if !out.failed {
 			c.speaker.end()
 		}
 	}
+}
+
+// record keeps a request, and counts those with the same messages, itself included.
+func (s *Server) record(r Request) (attempt int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.requests = append(s.requests, r)
+	for _, earlier := range s.requests {
+		if slices.Equal(earlier.Messages, r.Messages) {
+			attempt++
+		}
+	}
+	return attempt
 }
 
 // Say streams text, a few words at a time.
@@ -154,7 +166,7 @@ func (c *Call) Say(text string) {
 // Shell calls the runtime's shell tool. The result comes with the next call.
 func (c *Call) Shell(command string) { c.speaker.shell(command) }
 
-// Tool calls one that Parley offers.
+// Tool calls a tool that Parley offers.
 func (c *Call) Tool(name, arguments string) { c.speaker.call(name, arguments) }
 
 // choices are those of a question, as both runtimes take them.
@@ -164,8 +176,12 @@ const choices = `"header":"Pick","options":[{"label":"Red","description":"Warm"}
 func (c *Call) Allow() {
 	reset := strconv.FormatInt(time.Now().Add(2*time.Hour).Unix(), 10)
 	for name, value := range map[string]string{
-		"anthropic-ratelimit-unified-status": "allowed", "anthropic-ratelimit-unified-5h-utilization": "0.25", "anthropic-ratelimit-unified-5h-reset": reset,
-		"x-codex-primary-used-percent": "25", "x-codex-primary-window-minutes": "300", "x-codex-primary-reset-at": reset,
+		"anthropic-ratelimit-unified-status":         "allowed",
+		"anthropic-ratelimit-unified-5h-utilization": "0.25",
+		"anthropic-ratelimit-unified-5h-reset":       reset,
+		"x-codex-primary-used-percent":               "25",
+		"x-codex-primary-window-minutes":             "300",
+		"x-codex-primary-reset-at":                   reset,
 	} {
 		c.out.w.Header().Set(name, value)
 	}
@@ -177,7 +193,7 @@ func (c *Call) Report(usage string) { c.out.usage = usage }
 // Decline ends one of Anthropic's answers as a refusal of that category.
 func (c *Call) Decline(category string) { c.out.declined = category }
 
-// Wait blocks until ready is, or the caller has gone. With nil it waits for the latter.
+// Wait blocks until ready gives a value or the caller has gone. With nil it waits only for the caller to go.
 func (c *Call) Wait(ready <-chan struct{}) {
 	select {
 	case <-ready:
@@ -199,7 +215,8 @@ func (o *output) fail(status int, key string) {
 	o.failed = true
 	o.w.Header().Set("Content-Type", "application/json")
 	o.w.WriteHeader(status)
-	fmt.Fprintf(o.w, `{"type":"error","error":{"type":"scripted_error","message":"scripted failure in /srv/model.go for key %s"}}`, key)
+	message := "scripted failure in /srv/model.go for key " + key
+	fmt.Fprintf(o.w, `{"type":"error","error":{"type":"scripted_error","message":"%s"}}`, message)
 }
 
 // output is a response under way.

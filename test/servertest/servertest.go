@@ -51,14 +51,21 @@ func (s *Server) Config() string { return filepath.Join(s.Dir, "parley.yaml") }
 // Command is a command of the binary's for this installation.
 func (s *Server) Command(args ...string) *exec.Cmd {
 	cmd := exec.Command(s.binary, args...)
-	cmd.Env = []string{"PATH=/usr/bin:/bin", "HOME=" + s.Dir, "PARLEY_CONFIG=" + s.Config(), "MODEL_KEY=" + scripted.Key, "GORACE=atexit_sleep_ms=0"}
+	cmd.Env = []string{
+		"PATH=/usr/bin:/bin",
+		"HOME=" + s.Dir,
+		"PARLEY_CONFIG=" + s.Config(),
+		"MODEL_KEY=" + scripted.Key,
+		"GORACE=atexit_sleep_ms=0",
+	}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Setpgid: true}
 	return cmd
 }
 
 // Start returns once the server is healthy.
 func (s *Server) Start() error {
-	ready, exited := s.log.expect(), make(chan error, 1)
+	ready := s.log.expect()
+	exited := make(chan error, 1)
 	cmd := s.Command("serve")
 	cmd.Stderr = s.log
 	if err := cmd.Start(); err != nil {
@@ -67,13 +74,20 @@ func (s *Server) Start() error {
 	go func() { exited <- cmd.Wait() }()
 	select {
 	case address := <-ready:
-		s.cmd, s.exited, s.URL = cmd, exited, "http://"+address
+		s.cmd = cmd
+		s.exited = exited
+		s.URL = "http://" + address
+		return s.checkHealth()
 	case err := <-exited:
 		return fmt.Errorf("the server ended with %w: %s", err, s.Log())
 	case <-time.After(time.Minute):
 		return errors.Join(fmt.Errorf("the server is not ready: %s", s.Log()), cmd.Process.Kill())
 	}
-	resp, err := (&http.Client{Transport: &http.Transport{DisableKeepAlives: true}}).Get(s.URL + "/healthz")
+}
+
+func (s *Server) checkHealth() error {
+	client := &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
+	resp, err := client.Get(s.URL + "/healthz")
 	if err != nil {
 		return err
 	}
@@ -84,7 +98,7 @@ func (s *Server) Start() error {
 	return nil
 }
 
-// PID is the running server's.
+// PID is the running server's process id.
 func (s *Server) PID() int { return s.cmd.Process.Pid }
 
 // Stop ends the server in good order, if it runs.
@@ -94,11 +108,14 @@ func (s *Server) Stop() error { return s.end(syscall.SIGTERM) }
 func (s *Server) Kill() { _ = s.end(syscall.SIGKILL) }
 
 func (s *Server) end(signal os.Signal) error {
-	cmd := s.cmd
-	if s.cmd = nil; cmd == nil {
+	if s.cmd == nil {
 		return nil
 	}
-	return errors.Join(cmd.Process.Signal(signal), <-s.exited)
+	signalErr := s.cmd.Process.Signal(signal)
+	s.cmd = nil
+	// If the signal failed because the server had ended, its exit says why.
+	exitErr := <-s.exited
+	return errors.Join(signalErr, exitErr)
 }
 
 // Log is all that the server has logged, over every start.
@@ -134,7 +151,9 @@ func (l *log) Write(lines []byte) (int, error) {
 
 // Sharing is what a configuration needs for its server to be one node of several.
 func Sharing(database, snapshots string, lease time.Duration) string {
-	return fmt.Sprintf("database: %q\nsnapshots: %q\nlease: %s\nsecret_key: %s=\n", database, "file://"+snapshots, lease, strings.Repeat("A", 43))
+	const format = "database: %q\nsnapshots: %q\nlease: %s\nsecret_key: %s\n"
+	key := strings.Repeat("A", 43) + "="
+	return fmt.Sprintf(format, database, "file://"+snapshots, lease, key)
 }
 
 // Build compiles a static program into a folder.

@@ -24,11 +24,11 @@ func (s *Server) Invitation(name string) (string, error) {
 	return strings.TrimSpace(string(link)), err
 }
 
-// SignIn spends a sign-in link. name is for the first, which makes the owner.
+// SignIn spends a sign-in link. name is for the first link, which makes the owner.
 func SignIn(link, name string, transport http.RoundTripper) (*Visitor, error) {
 	base, token, _ := strings.Cut(link, "/sign-in/")
 	jar, _ := cookiejar.New(nil)
-	v := &Visitor{base, &http.Client{Jar: jar, Transport: transport}}
+	v := &Visitor{URL: base, Client: &http.Client{Jar: jar, Transport: transport}}
 	_, err := v.Post("/sign-in/"+token, "name", name)
 	return v, err
 }
@@ -60,8 +60,11 @@ func (v *Visitor) do(method, path string, form url.Values) (string, error) {
 	}
 	defer resp.Body.Close()
 	body, err := io.ReadAll(resp.Body)
-	if err == nil && resp.StatusCode != http.StatusOK {
-		err = fmt.Errorf("%s %s: %s: %.2000s", method, path, resp.Status, body)
+	if err != nil {
+		return "", err
 	}
-	return string(body), err
+	if resp.StatusCode != http.StatusOK {
+		return string(body), fmt.Errorf("%s %s: %s: %.2000s", method, path, resp.Status, body)
+	}
+	return string(body), nil
 }

@@ -19,25 +19,41 @@ var (
 	mark     = regexp.MustCompile(`mark-\d+-\d+`)
 )
 
+// These are the lines that the stand-in prints.
+const (
+	session     = `"session_id":"00000000-0000-4000-8000-000000000000"`
+	controlLine = `{"type":"control_response","response":{"subtype":"success","request_id":%s}}` + "\n"
+	textEvent   = `"event":{"type":"content_block_delta","delta":{"text":%q}}`
+	textLine    = `{"type":"stream_event",` + session + `,` + textEvent + "}\n"
+	resultLine  = `{"type":"result",` + session + `,"user_message_uuids":[%s]}` + "\n"
+)
+
 func main() {
-	const session = `"session_id":"00000000-0000-4000-8000-000000000000"`
 	lines := bufio.NewScanner(os.Stdin)
-	for lines.Buffer(nil, 8<<20); lines.Scan(); {
+	lines.Buffer(nil, 8<<20)
+	for lines.Scan() {
 		line := gjson.ParseBytes(lines.Bytes())
 		if line.Get("type").Str == "control_request" {
-			fmt.Printf(`{"type":"control_response","response":{"subtype":"success","request_id":%s}}`+"\n", line.Get("request_id").Raw)
+			fmt.Printf(controlLine, line.Get("request_id").Raw)
 			continue
 		}
-		answer := strings.Join(mark.FindAllString(recalled.ReplaceAllString(strings.Join(texts(line), ""), ""), -1), " ")
-		if answer == "" {
-			answer = "An answer."
-		} else if err := call(answer); err != nil {
+		text, err := answer(strings.Join(texts(line), ""))
+		if err != nil {
 			fmt.Fprintln(os.Stderr, err)
 			os.Exit(1)
 		}
-		fmt.Printf(`{"type":"stream_event",%s,"event":{"type":"content_block_delta","delta":{"text":%q}}}`+"\n"+
-			`{"type":"result",%[1]s,"user_message_uuids":[%[3]s]}`+"\n", session, answer, line.Get("uuid").Raw)
+		fmt.Printf(textLine+resultLine, text, line.Get("uuid").Raw)
 	}
+}
+
+// answer repeats the marks in a prompt's new messages, once the model has had them.
+func answer(prompt string) (string, error) {
+	marks := mark.FindAllString(recalled.ReplaceAllString(prompt, ""), -1)
+	if len(marks) == 0 {
+		return "An answer.", nil
+	}
+	text := strings.Join(marks, " ")
+	return text, call(text)
 }
 
 func texts(line gjson.Result) (all []string) {
@@ -59,8 +75,11 @@ func call(text string) error {
 		return err
 	}
 	defer resp.Body.Close()
-	if _, err = io.Copy(io.Discard, resp.Body); err == nil && resp.StatusCode != http.StatusOK {
-		err = fmt.Errorf("the model answered %s", resp.Status)
+	if _, err := io.Copy(io.Discard, resp.Body); err != nil {
+		return err
 	}
-	return err
+	if resp.StatusCode != http.StatusOK {
+		return fmt.Errorf("the model answered %s", resp.Status)
+	}
+	return nil
 }

@@ -18,7 +18,7 @@ type Server struct {
 // Serve listens on loopback.
 func Serve(h http.Handler) *Server {
 	s := httptest.NewServer(h)
-	return &Server{s.URL, &http.Transport{MaxIdleConnsPerHost: 16}, s}
+	return &Server{URL: s.URL, Transport: &http.Transport{MaxIdleConnsPerHost: 16}, server: s}
 }
 
 // InMemory returns a server that only its Transport reaches, whatever the host.
@@ -26,7 +26,7 @@ func InMemory(h http.Handler) *Server {
 	pipes := &pipes{conns: make(chan net.Conn), closed: make(chan struct{})}
 	s := &httptest.Server{Listener: pipes, Config: &http.Server{Handler: h}}
 	s.Start()
-	return &Server{s.URL, &http.Transport{DialContext: pipes.dial}, s}
+	return &Server{URL: s.URL, Transport: &http.Transport{DialContext: pipes.dial}, server: s}
 }
 
 // Close also ends the requests under way.
