@@ -79,9 +79,9 @@ func (d destination) follow(ctx context.Context, r Repo, shell Shell) Outcome {
 }
 
 // Follow brings the working tree to the branches that people have moved, as far as the history has them.
-// turn is the running turn, and lasting the last one whose effects the tree and the agent's memory still have.
+// lasting is the last turn whose effects the tree and the agent's memory still have.
 // A move that a later turn dealt with is dealt with again, since that turn failed or was undone.
-func (t Tracker) Follow(ctx context.Context, r Repo, shell Shell, lasting, turn int64) (moves []Move, err error) {
+func (t Tracker) Follow(ctx context.Context, r Repo, shell Shell, lasting int64) (moves []Move, err error) {
 	h, err := t.Store.Load(ctx, r.key())
 	if h == nil {
 		return nil, err
@@ -102,7 +102,7 @@ func (t Tracker) Follow(ctx context.Context, r Repo, shell Shell, lasting, turn 
 		err := t.edit(ctx, r, func(h *History) (bool, error) {
 			ref := h.ref(name)
 			ref.Behind = ref.Tip != move.Now || !move.Outcome.Followed()
-			ref.FollowedIn = turn
+			ref.FollowedIn = t.Turn
 			return true, nil
 		})
 		if err != nil {

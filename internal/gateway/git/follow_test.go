@@ -74,20 +74,22 @@ func (r *rig) must(err error) {
 // nextTurn does what a turn does first, and lists what the agent is told.
 func (r *rig) nextTurn() string {
 	r.Helper()
-	return r.turnAfter(r.turn)
+	return r.turnAfter(r.tracker.Turn)
 }
 
 // turnAfter is nextTurn when the turns after the given one have been undone.
 func (r *rig) turnAfter(lasting int64) string {
 	r.Helper()
-	r.turn++
+	r.revoke()
+	r.tracker.Turn++
+	r.grant()
 	r.must(r.tracker.Adopt(r.Context(), r.repo, r.shell))
 	stale, err := r.tracker.Stale(r.Context(), r.repo)
 	r.must(err)
 	if stale {
 		r.must(r.tracker.Update(r.Context(), r.repo))
 	}
-	moves, err := r.tracker.Follow(r.Context(), r.repo, r.shell, lasting, r.turn)
+	moves, err := r.tracker.Follow(r.Context(), r.repo, r.shell, lasting)
 	r.must(err)
 	var told []string
 	for _, m := range moves {

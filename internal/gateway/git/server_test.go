@@ -30,14 +30,13 @@ type rig struct {
 	tracker Tracker
 	// address is the repository's address as the sandbox has it.
 	address string
-	// turn counts the calls of nextTurn.
-	turn int64
+	gateway *Server
 }
 
 func newRig(t *testing.T, host *gittest.Host, mirrors *Mirrors, repo Repo) *rig {
 	r := &rig{T: t, host: host, dir: t.TempDir(), repo: repo}
-	gateway := New("placeholder", []Repo{repo}, mirrors)
-	server := httptest.NewServer(http.StripPrefix("/git", gateway))
+	r.gateway = New("placeholder", []Repo{repo}, mirrors)
+	server := httptest.NewServer(http.StripPrefix("/git", r.gateway))
 	t.Cleanup(server.Close)
 	r.env = Environment([]Repo{repo}, server.URL+"/git", "placeholder", "echo")
 	r.address = server.URL + "/git/0/repo"
@@ -45,17 +44,23 @@ func newRig(t *testing.T, host *gittest.Host, mirrors *Mirrors, repo Repo) *rig 
 	if repo.Head != "" {
 		r.tracker.PullURL, r.tracker.PullBranch = repo.URL, "fix"
 	}
-	r.revoke = gateway.Grant(Grant{
+	r.grant()
+	return r
+}
+
+// grant lets the tracker's turn fetch and push.
+func (r *rig) grant() {
+	r.revoke = r.gateway.Grant(Grant{
 		Tracker: r.tracker,
 		Current: func(context.Context, string) (Repo, error) {
 			if r.removed.Load() {
 				return Repo{}, ErrTaken
 			}
-			return repo, nil
+			return r.repo, nil
 		},
 		Failed: func(err error) {
 			if strings.Contains(err.Error(), gittest.Token) {
-				t.Errorf("AUTH-3: the token is in %v", err)
+				r.Errorf("AUTH-3: the token is in %v", err)
 			}
 		},
 		Permit: func(_ context.Context, _ Repo, p Push) error {
@@ -69,7 +74,6 @@ func newRig(t *testing.T, host *gittest.Host, mirrors *Mirrors, repo Repo) *rig 
 			return errors.New("nobody\napproved it")
 		},
 	})
-	return r
 }
 
 func (r *rig) checkout(repo Repo) (string, error) {

@@ -150,7 +150,7 @@ func (r *run) resolve(ctx context.Context) error {
 func (r *run) repos() *repos.Repos {
 	return &repos.Repos{
 		Spec: r.spec, Guard: r.guard, Approvals: r.approvals, Access: r.session.git, Worker: r.session.workspace.Worker(),
-		Mirrors: r.shared.Mirrors, Store: r.shared.Store.Queries, Claim: r.order.Claim, Log: r.log,
+		Mirrors: r.shared.Mirrors, Store: r.shared.Store.Queries, Claim: r.order.Claim, Log: r.log, FirstSeq: r.firstSeq,
 	}
 }
 
@@ -166,7 +166,7 @@ func (r *run) compose(ctx context.Context, started start) (*compose.Draft, error
 		}
 		revoke := repositories.Worker.Grant(r.ownGrant(ctx))
 		defer revoke()
-		return repositories.Follow(ctx, p, checks, r.firstSeq, r.memory.LostSeq)
+		return repositories.Follow(ctx, p, checks, r.memory.LostSeq)
 	}
 	return compose.Write(ctx, compose.Turn{
 		Spec: r.spec, FirstSeq: r.firstSeq, Memory: r.memory,

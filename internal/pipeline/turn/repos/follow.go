@@ -95,9 +95,8 @@ func (c Check) wait() error {
 }
 
 // Follow brings the working tree to what people have pushed, unless that would lose work, and tells the agent. The
-// worker must have a grant for git. firstSeq is where the turn begins, and lostSeq where the turns begin that the
-// working tree has lost, or 0.
-func (r *Repos) Follow(ctx context.Context, p *prompt.Builder, checks []Check, firstSeq, lostSeq int64) error {
+// worker must have a grant for git. lostSeq is where the turns begin that the working tree has lost, or 0.
+func (r *Repos) Follow(ctx context.Context, p *prompt.Builder, checks []Check, lostSeq int64) error {
 	lasting, err := r.lastingTurn(ctx, lostSeq)
 	if err != nil {
 		return err
@@ -107,7 +106,7 @@ func (r *Repos) Follow(ctx context.Context, p *prompt.Builder, checks []Check, f
 			r.Log.Warn("cannot see where a repository's branches are", "repository", c.repo.URL, "err", err)
 			p.BranchesUnknown(c.repo.URL)
 		}
-		moves, err := r.tracker().Follow(ctx, c.repo, r.shell, lasting, firstSeq)
+		moves, err := r.tracker().Follow(ctx, c.repo, r.shell, lasting)
 		if err != nil {
 			return err
 		}

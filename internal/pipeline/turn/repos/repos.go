@@ -80,6 +80,8 @@ type Repos struct {
 	Store     *store.Queries
 	Claim     *store.Claim
 	Log       *slog.Logger
+	// FirstSeq is the turn's first event.
+	FirstSeq int64
 }
 
 // Grant lets the gateway fetch and push for the turn.
@@ -100,6 +102,7 @@ func (r *Repos) tracker() git.Tracker {
 		Own:        r.Spec.OwnBranch(),
 		PullURL:    r.Spec.Message().Work.URL,
 		PullBranch: r.Spec.PullBranch(),
+		Turn:       r.FirstSeq,
 	}
 }
 
