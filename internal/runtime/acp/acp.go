@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"parley/internal/runtime"
@@ -77,65 +76,10 @@ func (r Runtime) Start(ctx context.Context, spec runtime.Spec) (runtime.Session,
 	s.rpc = rpc{Program: program, Version: "2.0"}
 	s.Listen(s)
 	if err := s.open(ctx, spec); err != nil {
-		if _, refused := errors.AsType[*stdio.RPCError](err); spec.Memory != "" && s.id == "" && ctx.Err() == nil && (refused || s.ended()) {
+		if spec.Memory != "" && ctx.Err() == nil && s.gaveUpOpening(err) {
 			err = fmt.Errorf("%w: %w", runtime.ErrMemoryLost, err)
 		}
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
-}
-
-func (s *session) ended() bool {
-	s.Lock()
-	defer s.Unlock()
-	return s.Err() != nil
-}
-
-func (s *session) open(ctx context.Context, spec runtime.Spec) error {
-	hello, err := stdio.Call(ctx, &s.rpc, "initialize", initializeParams{Version: version, Client: implementation{"parley", "1"}})
-	if err != nil {
-		return err
-	}
-	if hello.ProtocolVersion != version {
-		return fmt.Errorf("it speaks version %d of the protocol, and Parley %d", hello.ProtocolVersion, version)
-	}
-	can := hello.AgentCapabilities
-	params := sessionParams{Session: spec.Memory, Dir: spec.Box.Inside().Work, Servers: []server{}}
-	if can.MCPCapabilities.HTTP {
-		params.Servers = append(params.Servers, server{"http", "parley", spec.ToolsURL, []header{{"Authorization", "Bearer " + spec.Token}}})
-	}
-	// A load replays the history, which no turn is there to hear.
-	method := "session/load"
-	switch {
-	case spec.Memory == "":
-		method = "session/new"
-	case can.SessionCapabilities.Resume != nil:
-		method = "session/resume"
-	case !can.LoadSession:
-		return runtime.ErrMemoryLost
-	}
-	opened, err := stdio.Call(ctx, &s.rpc, method, params)
-	if err != nil {
-		return err
-	}
-	s.Lock()
-	if s.id, s.sees = spec.Memory, can.PromptCapabilities.Image; s.id == "" {
-		s.id = opened.SessionID
-	}
-	s.Unlock()
-	return s.choose(ctx, spec.Model, opened.ConfigOptions)
-}
-
-// choose sets the model, where the program offers that. A choice may have its provider's name before it.
-func (s *session) choose(ctx context.Context, model string, options []option) error {
-	i := slices.IndexFunc(options, func(o option) bool { return o.Category == "model" })
-	if i < 0 || model == "" {
-		return nil
-	}
-	choices := options[i].values()
-	if j := slices.IndexFunc(choices, func(c string) bool { return strings.HasSuffix(c, "/"+model) }); j >= 0 && !slices.Contains(choices, model) {
-		model = choices[j]
-	}
-	_, err := stdio.Call(ctx, &s.rpc, "session/set_config_option", optionParams{s.id, options[i].ID, model})
-	return err
 }

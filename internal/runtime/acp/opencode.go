@@ -23,21 +23,32 @@ var OpenCodeRelease = pinned.Release{Name: "opencode", Version: "1.19.5", Builds
 }}
 
 // openCodeConfig switches off what acts unasked: updates, sharing, a call for the title, and its own snapshots.
-const openCodeConfig = `{"model":"anthropic/{model}","enabled_providers":["anthropic"],"autoupdate":false,"share":"disabled","snapshot":false,
-"agent":{"title":{"disable":true}},"permission":{"question":"deny","websearch":"deny","bash":"ask","edit":"ask","read":"ask","glob":"ask","grep":"ask","webfetch":"ask"},
+const openCodeConfig = `{"model":"anthropic/{model}","enabled_providers":["anthropic"],
+"autoupdate":false,"share":"disabled","snapshot":false,"agent":{"title":{"disable":true}},
+"permission":{"question":"deny","websearch":"deny",
+"bash":"ask","edit":"ask","read":"ask","glob":"ask","grep":"ask","webfetch":"ask"},
 "experimental":{"mcp_timeout":%d,"continue_loop_on_deny":true},"instructions":["{instructions}","{work}/AGENTS.md"],
 "provider":{"anthropic":{"options":{"baseURL":"{model_url}/v1","apiKey":"{token}"},
 "models":{"{model}":{"attachment":true,"modalities":{"input":["text","image"],"output":["text"]}}}}}}`
 
 // OpenCode is `opencode acp` on Anthropic's API.
 func OpenCode(program string) Runtime {
-	env := []string{"OPENCODE_CONFIG_CONTENT=" + fmt.Sprintf(openCodeConfig, runtime.ToolTimeout.Milliseconds()), "OPENCODE_PURE=1"}
-	for _, feature := range []string{"MODELS_FETCH", "DEFAULT_PLUGINS", "PROJECT_CONFIG", "EXTERNAL_SKILLS", "CLAUDE_CODE", "LSP_DOWNLOAD"} {
+	config := fmt.Sprintf(openCodeConfig, runtime.ToolTimeout.Milliseconds())
+	env := []string{"OPENCODE_CONFIG_CONTENT=" + config, "OPENCODE_PURE=1"}
+	disabled := []string{
+		"MODELS_FETCH", "DEFAULT_PLUGINS", "PROJECT_CONFIG", "EXTERNAL_SKILLS", "CLAUDE_CODE", "LSP_DOWNLOAD",
+	}
+	for _, feature := range disabled {
 		env = append(env, fmt.Sprintf("OPENCODE_DISABLE_%s=1", feature))
 	}
-	return Runtime{Command: sandbox.Command{Program: program, Args: []string{"acp"}, Env: env}, Model: "claude-sonnet-5-5", Memory: ".local/share/opencode", Files: map[string]string{
-		// Without these it downloads its plugin kit at each start.
-		".config/opencode/node_modules/.keep": "",
-		".config/opencode/package-lock.json":  `{"packages":{"":{"dependencies":{"@opencode-ai/plugin":"*"}}}}`,
-	}}
+	return Runtime{
+		Command: sandbox.Command{Program: program, Args: []string{"acp"}, Env: env},
+		Model:   "claude-sonnet-5-5",
+		Memory:  ".local/share/opencode",
+		Files: map[string]string{
+			// Without these files opencode downloads its plugin kit at each start.
+			".config/opencode/node_modules/.keep": "",
+			".config/opencode/package-lock.json":  `{"packages":{"":{"dependencies":{"@opencode-ai/plugin":"*"}}}}`,
+		},
+	}
 }

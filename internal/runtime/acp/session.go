@@ -1,23 +1,27 @@
 package acp
 
 import (
-	"cmp"
 	"context"
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"strings"
 
-	"github.com/tidwall/gjson"
+	sdk "github.com/coder/acp-go-sdk"
 
 	"parley/internal/runtime"
 	"parley/internal/runtime/stdio"
 )
 
+// rpc carries the SDK's messages. The SDK's own connection cannot keep the bounds of package stdio: it ends at a line
+// of 10 MiB, ends when 1,024 updates are unread where the program should wait, and does not recover from a panic.
+type rpc = stdio.RPC[json.RawMessage]
+
 // session follows one process. The protocol has no steering, so messages wait for the next turn.
 type session struct {
 	rpc
-	id   string
-	sees bool
+	id          sdk.SessionId
+	takesImages bool
 	// preamble has the instructions of a program that takes no file of them. It opens every prompt, since the
 	// protocol does not say when a program has compacted earlier prompts away.
 	preamble   string
@@ -26,17 +30,18 @@ type session struct {
 }
 
 type turn struct {
-	// passage is the message whose text is being written, if writing is set.
-	passage   string
+	// message is the one whose text is being written, while writing is true.
+	message   sdk.MessageId
 	writing   bool
-	tools     map[string]*tool
+	tools     map[sdk.ToolCallId]*toolCall
 	cancelled bool
-	// pictured is the prompt, if it has pictures and nothing has come of it yet.
-	pictured []block
-	// cutTools is set if a tool was running when it was cancelled.
+	// cutTools is true if a tool was running when the turn was cancelled.
 	cutTools bool
+	// withoutImages is the prompt to fall back on. It is nil unless the prompt has images and nothing has come of it.
+	withoutImages []sdk.ContentBlock
 }
 
+// Prompt implements runtime.Session.
 func (s *session) Prompt(_ context.Context, p runtime.Prompt) error {
 	s.Lock()
 	defer s.Unlock()
@@ -48,142 +53,129 @@ func (s *session) Prompt(_ context.Context, p runtime.Prompt) error {
 	if strings.HasPrefix(text, "/") {
 		text = "\u2060" + text
 	}
-	prompt := []block{{Type: "text", Text: text}}
+	prompt := []sdk.ContentBlock{sdk.TextBlock(text)}
 	for _, image := range p.Images {
-		if data, err := image.Read(); err != nil {
+		data, err := image.Read()
+		if err != nil {
 			return err
-		} else if s.sees {
-			prompt = append(prompt, block{Type: "image", Data: data, MediaType: image.Type})
+		}
+		if s.takesImages {
+			prompt = append(prompt, sdk.ImageBlock(base64.StdEncoding.EncodeToString(data), image.Type))
 		}
 	}
-	s.turn = &turn{tools: map[string]*tool{}}
-	s.ask(prompt)
+	s.turn = &turn{tools: map[sdk.ToolCallId]*toolCall{}}
+	s.send(prompt)
 	return nil
 }
 
-func (s *session) ask(prompt []block) {
-	if s.turn.pictured = nil; len(prompt) > 1 {
-		s.turn.pictured = prompt
+func (s *session) send(prompt []sdk.ContentBlock) {
+	s.turn.withoutImages = nil
+	if len(prompt) > 1 {
+		s.turn.withoutImages = prompt[:1]
 	}
-	stdio.Request(&s.rpc, "session/prompt", sessionParams{Session: s.id, Prompt: prompt}, s.answered)
+	request := sdk.PromptRequest{SessionId: s.id, Prompt: prompt}
+	stdio.Request(&s.rpc, sdk.AgentMethodSessionPrompt, request, s.answered)
 }
 
-func (s *session) answered(r stdio.Reply[result]) {
-	var done runtime.Done
-	switch {
-	case s.turn.cancelled && (r.Error != nil || r.Result.StopReason != "end_turn"):
+// answered takes the reply to a prompt.
+func (s *session) answered(reply stdio.Reply[json.RawMessage]) {
+	if reply.Error != nil && !s.turn.cancelled && s.turn.withoutImages != nil {
+		// One damaged picture can fail a whole prompt. The agent can still open the files.
+		s.send(s.turn.withoutImages)
+		return
+	}
+	done := runtime.Done{Failure: failureOf(reply)}
+	if done.Failure != nil && s.turn.cancelled {
 		// The protocol does not promise that a cancelled tool's processes have ended.
 		done = runtime.Done{Interrupted: true, Leftovers: s.turn.cutTools}
-	case r.Error != nil && s.turn.pictured != nil:
-		// One damaged picture can fail a whole prompt. The agent can still open the files.
-		s.ask(s.turn.pictured[:1])
-		return
-	case r.Error != nil && r.Error.Code == authRequired:
-		done.Failure = &runtime.Failure{Cause: runtime.Login, Err: r.Error}
-	case r.Error != nil:
-		done.Failure = &runtime.Failure{Err: r.Error}
-	case r.Result.StopReason != "end_turn":
-		done.Failure = &runtime.Failure{Err: fmt.Errorf("it stopped for %q", r.Result.StopReason)}
 	}
 	s.turn = nil
 	s.Emit(done)
 }
 
+// authRequired is the protocol's error code for a login that is missing or refused.
+var authRequired = sdk.NewAuthRequired(nil).Code
+
+// failureOf returns nil for a prompt that the agent worked on to its end.
+func failureOf(reply stdio.Reply[json.RawMessage]) *runtime.Failure {
+	if reply.Error != nil && reply.Error.Code == authRequired {
+		return &runtime.Failure{Cause: runtime.Login, Err: reply.Error}
+	}
+	if reply.Error != nil {
+		return &runtime.Failure{Err: reply.Error}
+	}
+	var response sdk.PromptResponse
+	if err := json.Unmarshal(reply.Result, &response); err != nil {
+		return &runtime.Failure{Err: fmt.Errorf("read its reply: %w", err)}
+	}
+	if response.StopReason != sdk.StopReasonEndTurn {
+		return &runtime.Failure{Err: fmt.Errorf("it stopped for %q", response.StopReason)}
+	}
+	return nil
+}
+
+// Interrupt implements runtime.Session.
 func (s *session) Interrupt(context.Context) error {
 	s.Lock()
 	defer s.Unlock()
-	if t := s.turn; t != nil && !t.cancelled {
-		t.cancelled, t.cutTools = true, len(t.tools) > 0
-		stdio.Notify(&s.rpc, "session/cancel", sessionParams{Session: s.id})
+	if s.turn == nil || s.turn.cancelled {
+		return nil
 	}
+	s.turn.cancelled = true
+	s.turn.cutTools = len(s.turn.tools) > 0
+	stdio.Notify(&s.rpc, sdk.AgentMethodSessionCancel, sdk.CancelNotification{SessionId: s.id})
 	return nil
 }
 
 // Line implements stdio.Handler.
 func (s *session) Line(line []byte) {
-	switch in := stdio.Read[params](&s.rpc, line); {
-	case in.Method == "session/request_permission":
+	in := stdio.Read[json.RawMessage](&s.rpc, line)
+	switch {
+	case in.Method == sdk.ClientMethodSessionRequestPermission:
 		s.permit(in.ID, in.Params)
 	case in.Method != "" && in.ID != nil:
 		s.Refuse(in.ID)
-	case in.Method == "session/update" && s.turn != nil && in.Params.SessionID == s.id:
-		s.follow(in.Params.Update)
+	case in.Method == sdk.ClientMethodSessionUpdate && s.turn != nil:
+		var notification sdk.SessionNotification
+		// Later versions add kinds of update, so one that cannot be read is skipped.
+		if err := json.Unmarshal(in.Params, &notification); err == nil && notification.SessionId == s.id {
+			s.follow(notification.Update)
+		}
 	}
 }
 
-// permit passes a request for permission on, if it is for a built-in tool. It never grants one for good.
-func (s *session) permit(id json.RawMessage, p params) {
-	answer := func(refusal error) {
-		var chosen permission
-		chosen.Outcome.Outcome = "cancelled"
-		for _, o := range p.Options {
-			if o.Kind == "allow_once" && refusal == nil || o.Kind == "reject_once" && refusal != nil {
-				chosen.Outcome.Outcome, chosen.Outcome.Option = "selected", o.OptionID
-			}
-		}
-		stdio.Respond(&s.rpc, id, chosen)
-	}
-	if s.turn == nil || s.turn.cancelled {
-		answer(runtime.ErrIdle)
-		return
-	}
-	call := cmp.Or(s.turn.tools[p.ToolCall.ToolCallID], &tool{})
-	sort := cmp.Or(toolNames[p.ToolCall.Kind], call.sort)
-	if sort == "" {
-		answer(nil)
-		return
-	}
-	arguments := p.ToolCall.RawInput
-	if len(gjson.ParseBytes(arguments).Map()) == 0 {
-		arguments, _ = json.Marshal(map[string]string{"on": cmp.Or(call.Detail, p.ToolCall.Title)})
-	}
-	s.Emit(runtime.Wants{Tool: sort, Arguments: arguments, Answer: answer})
-}
-
-func (s *session) follow(u update) {
-	switch t := s.turn; u.SessionUpdate {
-	case "agent_message_chunk":
-		if text := gjson.GetBytes(u.Content, "text").Str; text != "" {
-			s.Emit(runtime.Text{Text: text, Opens: !t.writing || u.MessageID != t.passage})
-			t.writing, t.passage = true, u.MessageID
-		}
-	case "tool_call", "tool_call_update":
-		s.followTool(u)
-	case "usage_update":
-		s.Emit(runtime.ContextSize(u.Size))
-	case "agent_thought_chunk", "plan":
+// follow turns an update into the running turn's events.
+func (s *session) follow(u sdk.SessionUpdate) {
+	switch {
+	case u.AgentMessageChunk != nil:
+		s.followText(u.AgentMessageChunk)
+	case u.ToolCall != nil:
+		s.followTool(u.ToolCall)
+	case u.ToolCallUpdate != nil:
+		s.followTool(laterUpdate(u.ToolCallUpdate))
+	case u.UsageUpdate != nil:
+		s.Emit(runtime.ContextSize(u.UsageUpdate.Size))
+	case u.AgentThoughtChunk != nil, u.Plan != nil:
 		s.Emit(runtime.Thinking{})
 	default:
 		return
 	}
-	if s.turn.pictured = nil; !s.remembered {
+	s.turn.withoutImages = nil
+	if !s.remembered {
 		s.remembered = true
-		s.Emit(runtime.Remembered{Memory: s.id})
+		s.Emit(runtime.Remembered{Memory: string(s.id)})
 	}
 }
 
-// maxOpenTools bounds the calls that are announced and not finished. Any more are not shown.
-const maxOpenTools = 1000
-
-// followTool reports a call once it runs, since its input may come after its announcement.
-func (s *session) followTool(u update) {
-	call := s.turn.tools[u.ToolCallID]
-	if call == nil {
-		if len(s.turn.tools) == maxOpenTools {
-			return
-		}
-		call = &tool{}
-		s.turn.tools[u.ToolCallID], s.turn.writing = call, false
+func (s *session) followText(chunk *sdk.SessionUpdateAgentMessageChunk) {
+	text := valueOf(chunk.Content.Text).Text
+	if text == "" {
+		return
 	}
-	call.add(u)
-	if !call.started && (call.Detail != "" || u.Status != "" && u.Status != "pending") {
-		call.started = true
-		s.Emit(call.ToolStarted)
-	}
-	if u.Status == "completed" || u.Status == "failed" {
-		delete(s.turn.tools, u.ToolCallID)
-		s.Emit(runtime.ToolEnded{ID: call.ID, Output: call.output, Failed: u.Status == "failed" || gjson.GetBytes(u.RawOutput, "metadata.exit").Int() != 0})
-	}
+	message := valueOf(chunk.MessageId)
+	s.Emit(runtime.Text{Text: text, Opens: !s.turn.writing || message != s.turn.message})
+	s.turn.writing = true
+	s.turn.message = message
 }
 
 // Ended implements stdio.Handler.
