@@ -34,7 +34,8 @@ func (s *Store) migrateAlone(ctx context.Context, dataDir string) error {
 
 func (s *Store) migrator() (*goose.Provider, error) {
 	files, _ := fs.Sub(migrations, "migrations") // the name is sound
-	return goose.NewProvider(s.dialect.name, s.writer, files, goose.WithGoMigrations(s.dialect.ownMigrations()...))
+	inGo := append(s.dialect.ownMigrations(), barRemovedPeople())
+	return goose.NewProvider(s.dialect.name, s.writer, files, goose.WithGoMigrations(inGo...))
 }
 
 // migrate first leaves a copy of an older format in the data folder.

@@ -79,17 +79,23 @@ func (b Registry) signUp(ctx context.Context, tx *store.Tx, o OIDC, subject chat
 		return "", errNoAccount
 	}
 	wish := cmp.Or(strings.TrimLeft(unfitForName.ReplaceAllString(chat.Clip(local, 32), ""), "._-"), "user")
-	removed, err := everLinked(ctx, tx.Queries, subject, chat.PersonID(address).On(Email), removedName(wish))
+	names, err := b.namesToTry(ctx, tx.Queries, wish)
+	if err != nil {
+		return "", err
+	}
+	known := []chat.Identity{subject, chat.PersonID(address).On(Email)}
+	for _, name := range names {
+		// An earlier sign-up by this person would have got one of these names.
+		known = append(known, removedName(name))
+	}
+	removed, err := everLinked(ctx, tx.Queries, known...)
 	if err != nil {
 		return "", err
 	}
 	if removed {
 		return "", errRemoved
 	}
-	name, err := b.freeName(ctx, tx.Queries, wish)
-	if err != nil {
-		return "", err
-	}
+	name := names[len(names)-1]
 	return name, b.create(ctx, tx, name, Member)
 }
 
@@ -106,10 +112,17 @@ func (b Registry) noteAddress(ctx context.Context, tx *store.Tx, a Account, addr
 	return tx.SetIdentity(ctx, id, a.Name)
 }
 
-func (b Registry) freeName(ctx context.Context, q *store.Queries, wish string) (string, error) {
-	for name, n := wish, 2; ; name, n = fmt.Sprint(wish, n), n+1 {
-		if taken, err := b.lookAlike(ctx, q, name); taken == "" {
-			return name, err
+// namesToTry returns wish, wish2, wish3 and so on, up to the first name that is free.
+func (b Registry) namesToTry(ctx context.Context, q *store.Queries, wish string) ([]string, error) {
+	names := []string{wish}
+	for {
+		taken, err := b.lookAlike(ctx, q, names[len(names)-1])
+		if err != nil {
+			return nil, err
 		}
+		if taken == "" {
+			return names, nil
+		}
+		names = append(names, fmt.Sprint(wish, len(names)+1))
 	}
 }
