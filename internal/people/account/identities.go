@@ -68,8 +68,33 @@ func (b Registry) holder(ctx context.Context, q *store.Queries, id chat.Identity
 	return a.Name, err
 }
 
+// overriddenHolder returns the account to which an identity is linked in the store while the configuration gives that
+// identity to another, or nobody.
+func (b Registry) overriddenHolder(ctx context.Context, q *store.Queries, id chat.Identity) (string, error) {
+	links, err := q.ListIdentities(ctx)
+	if err != nil {
+		return nobody, err
+	}
+	i := slices.IndexFunc(links, func(link store.Identity) bool { return link.Identity == id })
+	if i < 0 {
+		return nobody, nil
+	}
+	stored, err := b.Named(ctx, q, links[i].Account)
+	if err != nil || slices.Contains(stored.Identities, id) {
+		return nobody, err
+	}
+	return stored.Name, nil
+}
+
 // Unlink takes an identity from an account.
 func (b Registry) Unlink(ctx context.Context, tx *store.Tx, name string, id chat.Identity) error {
+	overridden, err := b.overriddenHolder(ctx, tx.Queries, id)
+	if err != nil {
+		return err
+	}
+	if overridden != nobody && overridden == name {
+		return tx.SetIdentity(ctx, id, nobody)
+	}
 	holder, err := b.holder(ctx, tx.Queries, id)
 	switch {
 	case err != nil:

@@ -56,9 +56,19 @@ func (b Registry) admit(ctx context.Context, tx *store.Tx, o OIDC, subject chat.
 	if address == "" {
 		return Account{}, errNoAccount
 	}
-	a, err := b.Of(ctx, tx.Queries, chat.PersonID(address).On(Email))
+	email := chat.PersonID(address).On(Email)
+	a, err := b.Of(ctx, tx.Queries, email)
 	if err != nil {
 		return a, err
+	}
+	other, err := b.overriddenHolder(ctx, tx.Queries, email)
+	if err != nil {
+		return a, err
+	}
+	if other != nobody {
+		const say = "your address belongs to the account %s, and the configuration gives it to %s; " +
+			"an admin must take it from one of them"
+		return a, Clash(fmt.Sprintf(say, other, a.Name))
 	}
 	if a.holds(string(subjects) + ":" + o.Issuer + " ") {
 		return a, Problem("that address was another person's at the provider; ask an admin")
