@@ -12,7 +12,7 @@ import (
 	"parley/internal/store"
 )
 
-// An identity on these is a way to sign in to the console.
+// An identity on these surfaces is a way to sign in to the console.
 const (
 	// Email is for a verified address, in lower case.
 	Email chat.Surface = "email"
@@ -23,54 +23,56 @@ const (
 // nobody holds the identities that were taken from an account. Such a row keeps its person from signing up again.
 const nobody = ""
 
-// holds reports whether an account has an identity that begins so.
+// holds reports whether an account has an identity that begins with prefix.
 func (a Account) holds(prefix string) bool {
-	return slices.ContainsFunc(a.Identities, func(id chat.Identity) bool { return strings.HasPrefix(string(id), prefix) })
+	return slices.ContainsFunc(a.Identities, func(id chat.Identity) bool {
+		return strings.HasPrefix(string(id), prefix)
+	})
 }
 
 // lookAlike returns the name of an account that differs from name at most in letter case or width, or "".
-func (b Registry) lookAlike(ctx context.Context, q *store.Queries, name string) (string, error) {
-	a, err := b.find(ctx, q, func(a Account) bool {
+func (r Registry) lookAlike(ctx context.Context, q *store.Queries, name string) (string, error) {
+	a, err := r.find(ctx, q, func(a Account) bool {
 		return strings.EqualFold(norm.NFKC.String(a.Name), norm.NFKC.String(name))
 	})
 	return a.Name, err
 }
 
 // link gives an identity to an account, also if another had it.
-func (b Registry) link(ctx context.Context, tx *store.Tx, to string, id chat.Identity) error {
+func (r Registry) link(ctx context.Context, tx *store.Tx, to string, id chat.Identity) error {
 	if _, person := id.Split(); NameOf(person) != "" {
 		return Problem(string(id) + " is an account's own, and cannot be linked to another")
 	}
-	holder, err := b.holder(ctx, tx.Queries, id)
+	holder, err := r.holder(ctx, tx.Queries, id)
 	if err != nil {
 		return err
 	}
-	if b.configures(id) && holder != to {
+	if r.configures(id) && holder != to {
 		return Problem(string(id) + " is linked in the configuration; change it there")
 	}
 	return tx.SetIdentity(ctx, id, to)
 }
 
-// linkFree is link for an identity that no other account has. The command line's goes to whoever is named.
-func (b Registry) linkFree(ctx context.Context, tx *store.Tx, to string, id chat.Identity) error {
-	holder, err := b.holder(ctx, tx.Queries, id)
+// linkFree is link for an identity that no other account has. The command line's identity is always free.
+func (r Registry) linkFree(ctx context.Context, tx *store.Tx, to string, id chat.Identity) error {
+	holder, err := r.holder(ctx, tx.Queries, id)
 	if err != nil {
 		return err
 	}
-	if holder != nobody && holder != to && !b.configures(id) && id != chat.Local.ID.On(chat.API) {
+	if holder != nobody && holder != to && !r.configures(id) && id != chat.Local.ID.On(chat.API) {
 		return Clash(fmt.Sprintf("the account %s has %s already; unlink it there first", holder, id))
 	}
-	return b.link(ctx, tx, to, id)
+	return r.link(ctx, tx, to, id)
 }
 
-func (b Registry) holder(ctx context.Context, q *store.Queries, id chat.Identity) (string, error) {
-	a, err := b.find(ctx, q, func(a Account) bool { return slices.Contains(a.Identities, id) })
+func (r Registry) holder(ctx context.Context, q *store.Queries, id chat.Identity) (string, error) {
+	a, err := r.find(ctx, q, func(a Account) bool { return slices.Contains(a.Identities, id) })
 	return a.Name, err
 }
 
 // overriddenHolder returns the account to which an identity is linked in the store while the configuration gives that
 // identity to another, or nobody.
-func (b Registry) overriddenHolder(ctx context.Context, q *store.Queries, id chat.Identity) (string, error) {
+func (r Registry) overriddenHolder(ctx context.Context, q *store.Queries, id chat.Identity) (string, error) {
 	links, err := q.ListIdentities(ctx)
 	if err != nil {
 		return nobody, err
@@ -79,7 +81,7 @@ func (b Registry) overriddenHolder(ctx context.Context, q *store.Queries, id cha
 	if i < 0 {
 		return nobody, nil
 	}
-	stored, err := b.Named(ctx, q, links[i].Account)
+	stored, err := r.Named(ctx, q, links[i].Account)
 	if err != nil || slices.Contains(stored.Identities, id) {
 		return nobody, err
 	}
@@ -87,27 +89,27 @@ func (b Registry) overriddenHolder(ctx context.Context, q *store.Queries, id cha
 }
 
 // Unlink takes an identity from an account.
-func (b Registry) Unlink(ctx context.Context, tx *store.Tx, name string, id chat.Identity) error {
-	overridden, err := b.overriddenHolder(ctx, tx.Queries, id)
+func (r Registry) Unlink(ctx context.Context, tx *store.Tx, name string, id chat.Identity) error {
+	overridden, err := r.overriddenHolder(ctx, tx.Queries, id)
 	if err != nil {
 		return err
 	}
 	if overridden != nobody && overridden == name {
 		return tx.SetIdentity(ctx, id, nobody)
 	}
-	holder, err := b.holder(ctx, tx.Queries, id)
+	holder, err := r.holder(ctx, tx.Queries, id)
 	switch {
 	case err != nil:
 		return err
 	case holder != name:
 		return Clash(fmt.Sprintf("the account %s does not have %s", name, id))
-	case b.configures(id):
+	case r.configures(id):
 		return Problem(string(id) + " is linked in the configuration; change it there")
 	}
 	return tx.SetIdentity(ctx, id, nobody)
 }
 
-// bar leaves the ways in which an account signed in with nobody. It reports whether there were any.
+// bar gives an account's addresses and subjects to nobody. It reports whether there were any.
 func bar(ctx context.Context, tx *store.Tx, name string) (barred bool, err error) {
 	links, err := tx.ListIdentities(ctx)
 	if err != nil {
@@ -135,10 +137,8 @@ func removedName(name string) chat.Identity {
 // unlinked, or its account was removed, here or from the configuration.
 func everLinked(ctx context.Context, q *store.Queries, ids ...chat.Identity) (bool, error) {
 	links, err := q.ListIdentities(ctx)
-	for _, link := range links {
-		if slices.Contains(ids, link.Identity) {
-			return true, err
-		}
+	if err != nil {
+		return false, err
 	}
-	return false, err
+	return slices.ContainsFunc(links, func(link store.Identity) bool { return slices.Contains(ids, link.Identity) }), nil
 }

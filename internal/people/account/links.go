@@ -3,7 +3,6 @@ package account
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"time"
 
 	"parley/internal/domain/chat"
@@ -17,7 +16,7 @@ const (
 	SessionFor = 30 * 24 * time.Hour
 )
 
-// Where the console takes them.
+// Where the console takes each kind of link.
 const (
 	SignInPath = "/sign-in/"
 	LinkPath   = "/link/"
@@ -34,17 +33,17 @@ func Spent(err error) error {
 	return err
 }
 
-func (b Registry) hasOwner(ctx context.Context, q *store.Queries) (bool, error) {
-	owner, err := b.find(ctx, q, func(a Account) bool { return a.Role == Owner })
+func (r Registry) hasOwner(ctx context.Context, q *store.Queries) (bool, error) {
+	owner, err := r.find(ctx, q, func(a Account) bool { return a.Role == Owner })
 	return owner.Name != "", err
 }
 
-// FirstSignIn returns the path of a link that makes the owner, or "" if there is one. Earlier such links stop working.
-func (b Registry) FirstSignIn(ctx context.Context, tx *store.Tx) (string, error) {
+// FirstSignIn returns the path of a link that makes the owner, or "" if there is one. Earlier links stop working.
+func (r Registry) FirstSignIn(ctx context.Context, tx *store.Tx) (string, error) {
 	if err := tx.DeleteTickets(ctx, "", store.SignIn); err != nil {
 		return "", err
 	}
-	if has, err := b.hasOwner(ctx, tx.Queries); has || err != nil {
+	if has, err := r.hasOwner(ctx, tx.Queries); has || err != nil {
 		return "", err
 	}
 	token, err := tx.Issue(ctx, store.SignIn, "", "", signInFor)
@@ -52,48 +51,59 @@ func (b Registry) FirstSignIn(ctx context.Context, tx *store.Tx) (string, error)
 }
 
 // Invite returns the path of a link that signs an account in once.
-func (b Registry) Invite(ctx context.Context, tx *store.Tx, name, issuer string) (string, error) {
-	if a, err := b.Named(ctx, tx.Queries, name); err != nil {
+func (r Registry) Invite(ctx context.Context, tx *store.Tx, name, issuer string) (string, error) {
+	if _, err := r.existing(ctx, tx.Queries, name); err != nil {
 		return "", err
-	} else if a.Name == "" {
-		return "", Problem(fmt.Sprintf("no account is named %q", name))
 	}
 	token, err := tx.Issue(ctx, store.SignIn, name, issuer, signInFor)
 	return SignInPath + token, err
 }
 
 // SignIn spends a link and returns a session's token. name is used only by the first sign-in.
-func (b Registry) SignIn(ctx context.Context, tx *store.Tx, token, name string) (session string, err error) {
+func (r Registry) SignIn(ctx context.Context, tx *store.Tx, token, name string) (session string, err error) {
 	ticket, err := tx.Spend(ctx, store.SignIn, token)
 	if err != nil {
 		return "", Spent(err)
 	}
-	if ticket.Holder == "" {
-		if has, err := b.hasOwner(ctx, tx.Queries); err != nil {
-			return "", err
-		} else if has {
-			return "", ErrSpent
-		}
-		if err := b.Set(ctx, tx, Account{Name: name, Role: Owner}); err != nil {
+	holder := ticket.Holder
+	if holder == "" {
+		if err := r.makeFirstOwner(ctx, tx, name); err != nil {
 			return "", err
 		}
-		ticket.Holder = name
+		holder = name
 	}
-	if err := tx.Audit(ctx, ticket.Holder, store.SignedIn, ticket.Holder, "by a one-time link from "+cmp.Or(ticket.Detail, "the server")); err != nil {
-		return "", err
-	}
-	return tx.Issue(ctx, store.Session, ticket.Holder, "", SessionFor)
+	return startSession(ctx, tx, holder, "by a one-time link from "+cmp.Or(ticket.Detail, "the server"))
 }
 
-// SignedIn returns a session's account, or the zero one.
-func (b Registry) SignedIn(ctx context.Context, q *store.Queries, session string) (Account, error) {
+func (r Registry) makeFirstOwner(ctx context.Context, tx *store.Tx, name string) error {
+	has, err := r.hasOwner(ctx, tx.Queries)
+	if err != nil {
+		return err
+	}
+	if has {
+		return ErrSpent
+	}
+	return r.Set(ctx, tx, Account{Name: name, Role: Owner})
+}
+
+// startSession records how an account signed in, and returns its session's token.
+func startSession(ctx context.Context, tx *store.Tx, name, how string) (string, error) {
+	if err := tx.Audit(ctx, name, store.SignedIn, name, how); err != nil {
+		return "", err
+	}
+	return tx.Issue(ctx, store.Session, name, "", SessionFor)
+}
+
+// SignedIn returns a session's account, or the zero Account.
+func (r Registry) SignedIn(ctx context.Context, q *store.Queries, session string) (Account, error) {
 	ticket, err := q.Ticket(ctx, store.Session, session)
 	if store.NotFound(err) {
 		return Account{}, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return Account{}, err
 	}
-	return b.Named(ctx, q, ticket.Holder)
+	return r.Named(ctx, q, ticket.Holder)
 }
 
 // OfferLink returns the path of a link that ties a chat identity to whoever opens it signed in.
@@ -102,8 +112,8 @@ func OfferLink(ctx context.Context, tx *store.Tx, id chat.Identity, shownAs stri
 	return LinkPath + token, err
 }
 
-// Link spends such a link.
-func (b Registry) Link(ctx context.Context, tx *store.Tx, token, name string) error {
+// Link spends a link that OfferLink made.
+func (r Registry) Link(ctx context.Context, tx *store.Tx, token, name string) error {
 	ticket, err := tx.Spend(ctx, store.Link, token)
 	if err != nil {
 		return Spent(err)
@@ -112,5 +122,5 @@ func (b Registry) Link(ctx context.Context, tx *store.Tx, token, name string) er
 		return err
 	}
 	// The person has shown that the identity is theirs, so it leaves any other account.
-	return b.link(ctx, tx, name, chat.Identity(ticket.Holder))
+	return r.link(ctx, tx, name, chat.Identity(ticket.Holder))
 }

@@ -24,26 +24,23 @@ type Vouched struct{ Subject, Email string }
 var unfitForName = regexp.MustCompile(`[^\pL\pN._-]`)
 
 // SignInVouched returns a session's token. The first sign-in goes by the address, and later ones by the subject.
-func (b Registry) SignInVouched(ctx context.Context, tx *store.Tx, o OIDC, v Vouched) (session string, err error) {
+func (r Registry) SignInVouched(ctx context.Context, tx *store.Tx, o OIDC, v Vouched) (string, error) {
 	subject := chat.PersonID(store.Text(o.Issuer + " " + v.Subject)).On(subjects)
 	address := strings.ToLower(store.Text(v.Email))
-	a, err := b.Of(ctx, tx.Queries, subject)
+	a, err := r.Of(ctx, tx.Queries, subject)
 	if err != nil {
 		return "", err
 	}
 	if a.Name == "" {
-		a, err = b.admit(ctx, tx, o, subject, address)
+		a, err = r.admit(ctx, tx, o, subject, address)
 		if err != nil {
 			return "", err
 		}
 	}
-	if err := b.noteAddress(ctx, tx, a, address); err != nil {
+	if err := r.noteAddress(ctx, tx, a, address); err != nil {
 		return "", err
 	}
-	if err := tx.Audit(ctx, a.Name, store.SignedIn, a.Name, "by OIDC"); err != nil {
-		return "", err
-	}
-	return tx.Issue(ctx, store.Session, a.Name, "", SessionFor)
+	return startSession(ctx, tx, a.Name, "by OIDC")
 }
 
 const (
@@ -52,16 +49,18 @@ const (
 )
 
 // admit finds or makes the account for a first sign-in, and links the subject to it.
-func (b Registry) admit(ctx context.Context, tx *store.Tx, o OIDC, subject chat.Identity, address string) (Account, error) {
+func (r Registry) admit(
+	ctx context.Context, tx *store.Tx, o OIDC, subject chat.Identity, address string,
+) (Account, error) {
 	if address == "" {
 		return Account{}, errNoAccount
 	}
 	email := chat.PersonID(address).On(Email)
-	a, err := b.Of(ctx, tx.Queries, email)
+	a, err := r.Of(ctx, tx.Queries, email)
 	if err != nil {
 		return a, err
 	}
-	other, err := b.overriddenHolder(ctx, tx.Queries, email)
+	other, err := r.overriddenHolder(ctx, tx.Queries, email)
 	if err != nil {
 		return a, err
 	}
@@ -74,22 +73,24 @@ func (b Registry) admit(ctx context.Context, tx *store.Tx, o OIDC, subject chat.
 		return a, Problem("that address was another person's at the provider; ask an admin")
 	}
 	if a.Name == "" {
-		a.Name, err = b.signUp(ctx, tx, o, subject, address)
+		a.Name, err = r.signUp(ctx, tx, o, subject, address)
 		if err != nil {
 			return a, err
 		}
 	}
-	return a, b.link(ctx, tx, a.Name, subject)
+	return a, r.link(ctx, tx, a.Name, subject)
 }
 
 // signUp makes a member of someone in the domain who has no account, and was not removed.
-func (b Registry) signUp(ctx context.Context, tx *store.Tx, o OIDC, subject chat.Identity, address string) (string, error) {
+func (r Registry) signUp(
+	ctx context.Context, tx *store.Tx, o OIDC, subject chat.Identity, address string,
+) (string, error) {
 	local, domain, _ := strings.Cut(address, "@")
 	if o.Domain == "" || domain != o.Domain {
 		return "", errNoAccount
 	}
 	wish := cmp.Or(strings.TrimLeft(unfitForName.ReplaceAllString(chat.Clip(local, 32), ""), "._-"), "user")
-	names, err := b.namesToTry(ctx, tx.Queries, wish)
+	names, err := r.namesToTry(ctx, tx.Queries, wish)
 	if err != nil {
 		return "", err
 	}
@@ -106,27 +107,27 @@ func (b Registry) signUp(ctx context.Context, tx *store.Tx, o OIDC, subject chat
 		return "", errRemoved
 	}
 	name := names[len(names)-1]
-	return name, b.create(ctx, tx, name, Member)
+	return name, r.create(ctx, tx, name, Member)
 }
 
 // noteAddress gives an account with no address the one that it signed in with, so that the address counts as in use.
-func (b Registry) noteAddress(ctx context.Context, tx *store.Tx, a Account, address string) error {
+func (r Registry) noteAddress(ctx context.Context, tx *store.Tx, a Account, address string) error {
 	if address == "" || a.holds(string(Email)+":") {
 		return nil
 	}
 	id := chat.PersonID(address).On(Email)
 	known, err := everLinked(ctx, tx.Queries, id)
-	if err != nil || known || b.configures(id) {
+	if err != nil || known || r.configures(id) {
 		return err
 	}
 	return tx.SetIdentity(ctx, id, a.Name)
 }
 
 // namesToTry returns wish, wish2, wish3 and so on, up to the first name that is free.
-func (b Registry) namesToTry(ctx context.Context, q *store.Queries, wish string) ([]string, error) {
+func (r Registry) namesToTry(ctx context.Context, q *store.Queries, wish string) ([]string, error) {
 	names := []string{wish}
 	for {
-		taken, err := b.lookAlike(ctx, q, names[len(names)-1])
+		taken, err := r.lookAlike(ctx, q, names[len(names)-1])
 		if err != nil {
 			return nil, err
 		}

@@ -21,16 +21,19 @@ const offerFor = time.Hour
 // Offer returns the buttons with which one person connects to a provider.
 func (k *Manager) Offer(ctx context.Context, tx *store.Tx, to chat.Identity, p Vendor) ([]chat.Button, error) {
 	token, err := tx.Issue(ctx, store.Connect, string(to), p.Name, offerFor)
+	if err != nil {
+		return nil, err
+	}
 	var buttons []chat.Button
 	for _, kind := range p.kinds() {
 		buttons = append(buttons, chat.Button{Ref: token + " " + string(kind), Label: labels[kind]})
 	}
-	return buttons, err
+	return buttons, nil
 }
 
 var labels = map[Kind]string{Key: "Add an API key", Plan: "Sign in with a plan", Token: "Add a token", OAuth: "Sign in"}
 
-// kinds are the ways in which people can connect to it.
+// kinds are the ways in which people can connect to a vendor.
 func (v Vendor) kinds() []Kind {
 	switch {
 	case v.Server != nil:
@@ -41,17 +44,17 @@ func (v Vendor) kinds() []Kind {
 	return []Kind{Key}
 }
 
-// Way is one in which a person can connect.
+// Way is one way in which a person can connect.
 type Way struct {
 	Name, Label string
 	Kind        Kind
 }
 
-// Ways lists them all.
+// Ways lists every way to connect to every vendor.
 func (k *Manager) Ways() (all []Way) {
 	for _, v := range k.Vendors.Get() {
 		for _, kind := range v.kinds() {
-			all = append(all, Way{v.Name, labels[kind], kind})
+			all = append(all, Way{Name: v.Name, Label: labels[kind], Kind: kind})
 		}
 	}
 	return all
@@ -64,7 +67,10 @@ func (k *Manager) Begin(ctx context.Context, by chat.Identity, way Way) (_ chat.
 		token, err = tx.Issue(ctx, store.Connect, string(by), store.Text(way.Name), offerFor)
 		return err
 	})
-	return k.Click(ctx, chat.Click{By: by, Ref: token + " " + string(way.Kind)}), err
+	if err != nil {
+		return chat.Response{}, err
+	}
+	return k.Click(ctx, chat.Click{By: by, Ref: token + " " + string(way.Kind)}), nil
 }
 
 // offer is a button or a form that has been checked.
@@ -75,6 +81,7 @@ type offer struct {
 	kind   Kind
 	// by is who entered a shared key.
 	by string
+	// at is when the offer was made.
 	at time.Time
 }
 
@@ -91,7 +98,7 @@ func (k *Manager) open(ctx context.Context, by chat.Identity, ref string) (o off
 	case chat.Identity(ticket.Holder) != by:
 		return o, "That offer is for someone else. Send !connect for your own."
 	}
-	return offer{provider, ref, by, Kind(kind), "", ticket.CreatedAt.Time}, ""
+	return offer{Vendor: provider, ref: ref, holder: by, kind: Kind(kind), at: ticket.CreatedAt.Time}, ""
 }
 
 const (
@@ -109,14 +116,23 @@ func (k *Manager) Click(ctx context.Context, c chat.Click) chat.Response {
 	case o.kind == Plan, o.kind == OAuth:
 		return k.beginSignIn(ctx, o)
 	case o.kind == Token:
-		return chat.Response{Form: &chat.Form{
-			Ref: o.ref, Title: "Connect " + o.Name, Submit: "Connect", Fields: []chat.Field{{Name: field, Label: "Token", Kind: chat.Secret}},
-			Intro: fmt.Sprintf("Paste your token for %s. It is stored sealed, serves only your own turns, and is never shown to an agent.", o.Name),
-		}}
+		const intro = "Paste your token for %s. It is stored sealed, serves only your own turns, " +
+			"and is never shown to an agent."
+		return o.secretForm("Token", fmt.Sprintf(intro, o.Name))
 	}
+	const intro = "Paste an API key for %s. It is stored sealed, pays only for your own turns, " +
+		"and is never shown to an agent."
+	return o.secretForm("API key", fmt.Sprintf(intro, o.Provider))
+}
+
+// secretForm asks for one secret value.
+func (o offer) secretForm(label, intro string) chat.Response {
 	return chat.Response{Form: &chat.Form{
-		Ref: o.ref, Title: "Connect " + o.Name, Submit: "Connect", Fields: []chat.Field{{Name: field, Label: "API key", Kind: chat.Secret}},
-		Intro: fmt.Sprintf("Paste an API key for %s. It is stored sealed, pays only for your own turns, and is never shown to an agent.", o.Provider),
+		Ref:    o.ref,
+		Title:  "Connect " + o.Name,
+		Intro:  intro,
+		Fields: []chat.Field{{Name: field, Label: label, Kind: chat.Secret}},
+		Submit: "Connect",
 	}}
 }
 
@@ -135,7 +151,8 @@ func (k *Manager) Fill(ctx context.Context, s chat.Submission) chat.Response {
 	if problem := k.connectKey(ctx, o, value); problem != "" {
 		return chat.Response{Problems: map[string]string{field: problem}}
 	}
-	return chat.Response{Say: fmt.Sprintf("Your %s for %s is connected. Send your message again if one was waiting.", kindNames[o.kind], o.Name)}
+	const say = "Your %s for %s is connected. Send your message again if one was waiting."
+	return chat.Response{Say: fmt.Sprintf(say, kindNames[o.kind], o.Name)}
 }
 
 // maxKey is as much as common servers take in a header.
@@ -152,16 +169,11 @@ func (k *Manager) connectKey(ctx context.Context, o offer, key string) (problem 
 	case strings.HasPrefix(key, "sk-ant-oat"):
 		return "That is a plan's token, which its vendor does not let Parley hold. Use an API key."
 	}
-	var err error
-	login, name := o.Settings, string(o.Provider)
-	if login.APIKey = key; o.Server != nil {
-		name, err = o.Name, k.checkToken(ctx, *o.Server, key)
-	} else {
-		err = model.Check(ctx, k.Transport, model.NewLogin(login))
-	}
+	name, err := k.checkKey(ctx, o.Vendor, key)
 	if errors.Is(err, model.ErrRefused) || errors.Is(err, connector.ErrRefused) {
 		return fmt.Sprintf("%s refused this key.", name)
-	} else if err != nil {
+	}
+	if err != nil {
 		k.Log.Warn("cannot check a key", "provider", name, "err", err)
 		return fmt.Sprintf("%s could not be reached to check it. Try again.", name)
 	}
@@ -170,4 +182,13 @@ func (k *Manager) connectKey(ctx context.Context, o offer, key string) (problem 
 		return sayBroken
 	}
 	return ""
+}
+
+// checkKey asks a vendor whether it accepts a key. It also returns what to call the vendor in a refusal.
+func (k *Manager) checkKey(ctx context.Context, v Vendor, key string) (name string, err error) {
+	if v.Server != nil {
+		return v.Name, k.checkToken(ctx, *v.Server, key)
+	}
+	v.APIKey = key
+	return string(v.Provider), model.Check(ctx, k.Transport, model.NewLogin(v.Settings))
 }

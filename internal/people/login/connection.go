@@ -15,9 +15,10 @@ import (
 
 // ConnectionTo makes a personal MCP server something that people can connect to.
 func ConnectionTo(s connector.Server) Vendor {
-	// A credential is for the place that it was made for, so it is not sent on when the name is given to another.
+	// A credential is for the place that it was made for, so it is not sent on when another server gets the name.
 	place := sha256.Sum256(fmt.Appendf(nil, "%s %q", s.URL, s.Command[:min(len(s.Command), 1)]))
-	return Vendor{Settings: model.Settings{Provider: model.Provider(fmt.Sprintf("mcp:%s:%.4x", s.Name, place))}, Name: s.Name, Server: &s}
+	provider := model.Provider(fmt.Sprintf("mcp:%s:%.4x", s.Name, place))
+	return Vendor{Settings: model.Settings{Provider: provider}, Name: s.Name, Server: &s}
 }
 
 // kind is how a person connects to a server.
@@ -31,29 +32,35 @@ func (v Vendor) kind() Kind {
 // Access gives a person's way to a personal server. It has no Holder if they have not connected it.
 func (k *Manager) Access(ctx context.Context, id chat.Identity, s connector.Server) (connector.Access, error) {
 	v := ConnectionTo(s)
-	rows, err := k.rows(ctx, k.Store.Queries, id)
-	for _, row := range rows {
-		if row.Provider == string(v.Provider) && Kind(row.Kind) == v.kind() {
-			p := Payer{Vendor: v, ID: payerID(row.Identity, row.Provider, v.kind()), Kind: v.kind(), holder: row.Identity}
-			return connector.Access{Server: s, Holder: p.ID, Since: row.CreatedAt.Time, Credential: func(ctx context.Context) (string, error) { return k.credential(ctx, p) }}, err
-		}
+	rows, err := k.loginsOf(ctx, k.Store.Queries, id)
+	if err != nil {
+		return connector.Access{Server: s}, err
 	}
-	return connector.Access{Server: s}, err
+	row, connected := findLogin(rows, v.Provider, v.kind())
+	if !connected {
+		return connector.Access{Server: s}, nil
+	}
+	p := Payer{Vendor: v, ID: payerID(row.Identity, row.Provider, v.kind()), Kind: v.kind(), holder: row.Identity}
+	credential := func(ctx context.Context) (string, error) { return k.credential(ctx, p) }
+	return connector.Access{Server: s, Holder: p.ID, Since: row.CreatedAt.Time, Credential: credential}, nil
 }
 
-// credential reads the stored one each time, so that one which is erased stops working at once.
-func (k *Manager) credential(ctx context.Context, p Payer) (token string, _ error) {
+// credential reads the stored login each time, so that an erased login stops working at once.
+func (k *Manager) credential(ctx context.Context, p Payer) (string, error) {
 	login, release, err := k.Borrow(ctx, p)
 	if store.NotFound(err) || errors.Is(err, secret.ErrUnsealable) {
 		return "", connector.ErrRefused
-	} else if err != nil {
+	}
+	if err != nil {
 		return "", err
 	}
-	var refreshed []byte
-	if token = string(login); p.Kind == OAuth {
-		token, refreshed, err = k.Dialer.Token(ctx, login)
+	if p.Kind != OAuth {
+		return string(login), release(nil)
 	}
-	return token, errors.Join(err, release(refreshed))
+	token, refreshed, err := k.Dialer.Token(ctx, login)
+	// The login is given back whether or not a token came of it.
+	releaseErr := release(refreshed)
+	return token, errors.Join(err, releaseErr)
 }
 
 // checkToken does not wait for a server that is slow to start, since a form must be answered within seconds.
@@ -61,7 +68,8 @@ func (k *Manager) checkToken(ctx context.Context, s connector.Server, token stri
 	if s.URL == "" {
 		return nil
 	}
-	_, err := k.Dialer.Check(ctx, connector.Access{Server: s, Credential: func(context.Context) (string, error) { return token, nil }})
+	credential := func(context.Context) (string, error) { return token, nil }
+	_, err := k.Dialer.Check(ctx, connector.Access{Server: s, Credential: credential})
 	if ctx.Err() != nil {
 		return nil
 	}

@@ -2,14 +2,13 @@ package login
 
 import (
 	"context"
-	"errors"
 	"strings"
 
 	"parley/internal/domain/chat"
 	"parley/internal/store"
 )
 
-// installation holds the shared keys that were entered in the console. One in the configuration comes first.
+// installation holds the shared keys that were entered in the console. A key in the configuration comes first.
 const installation chat.Identity = "shared"
 
 func (k *Manager) sharedKey(ctx context.Context, q *store.Queries, v Vendor) (string, error) {
@@ -20,43 +19,54 @@ func (k *Manager) sharedKey(ctx context.Context, q *store.Queries, v Vendor) (st
 	if store.NotFound(err) {
 		return "", nil
 	}
-	// One that cannot be opened counts as missing, which asks for another.
+	if err != nil {
+		return "", err
+	}
+	// A key that cannot be opened counts as missing, so that the owner is asked for another.
 	key, _ := k.Sealer.Open(payerID(installation, row.Provider, Key), row.Sealed)
-	return string(key), err
+	return string(key), nil
 }
 
 // Shared is the state of a provider's shared login.
 type Shared struct {
 	Name, Provider string
-	// Configured is set if its key is in the configuration.
+	// Configured is true if the key is in the configuration.
 	Present, Configured, Broken bool
 }
 
-// SharedLogins lists one for each provider.
-func (k *Manager) SharedLogins(ctx context.Context, q *store.Queries) (all []Shared, _ error) {
+// SharedLogins lists the shared login of each provider.
+func (k *Manager) SharedLogins(ctx context.Context, q *store.Queries) ([]Shared, error) {
+	var all []Shared
 	for _, v := range k.Vendors.Get() {
+		if v.Server != nil {
+			continue
+		}
 		key, err := k.sharedKey(ctx, q, v)
-		state, stateErr := q.GetPayer(ctx, payerID(installation, string(v.Provider), Key))
-		if err != nil || stateErr != nil && !store.NotFound(stateErr) {
-			return nil, errors.Join(err, stateErr)
+		if err != nil {
+			return nil, err
 		}
-		if v.Server == nil {
-			all = append(all, Shared{v.Name, string(v.Provider), key != "", v.APIKey != "", state.Broken})
+		state, err := q.GetPayer(ctx, payerID(installation, string(v.Provider), Key))
+		if err != nil && !store.NotFound(err) {
+			return nil, err
 		}
+		all = append(all, Shared{
+			Name: v.Name, Provider: string(v.Provider),
+			Present: key != "", Configured: v.APIKey != "", Broken: state.Broken,
+		})
 	}
 	return all, nil
 }
 
 // SetShared checks a key with its provider and stores it, or says what is wrong.
 func (k *Manager) SetShared(ctx context.Context, by, name, key string) (problem string) {
-	switch v, known := k.Named(name); {
-	case !known || v.Server != nil:
+	v, known := k.Named(name)
+	if !known || v.Server != nil {
 		return "There is no such provider."
-	case v.APIKey != "":
-		return "That key is in the configuration. Change it there."
-	default:
-		return k.connectKey(ctx, offer{Vendor: v, holder: installation, kind: Key, by: by}, tidy(key))
 	}
+	if v.APIKey != "" {
+		return "That key is in the configuration. Change it there."
+	}
+	return k.connectKey(ctx, offer{Vendor: v, holder: installation, kind: Key, by: by}, tidy(key))
 }
 
 // tidy takes off what a paste brings along.

@@ -9,7 +9,6 @@ import (
 	"parley/internal/lib/async"
 	"parley/internal/lib/panics"
 	"parley/internal/runtime"
-	"parley/internal/store"
 )
 
 // signInFor is as long as a vendor's code lasts.
@@ -26,48 +25,60 @@ type signIn struct {
 
 func (o offer) payerID() string { return payerID(o.holder, string(o.Provider), o.kind) }
 
-func (k *Manager) signingIn(o offer, begin bool) *signIn {
+// lastSignIn returns the newest sign-in for a payer's id on this node, or nil.
+func (k *Manager) lastSignIn(id string) *signIn {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	s := k.signIns[o.payerID()]
-	if !begin || s != nil && !async.IsClosed(s.done) {
+	return k.signIns[id]
+}
+
+// ensureSignIn returns the sign-in that is under way for an offer, and starts one if there is none.
+func (k *Manager) ensureSignIn(o offer) *signIn {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if s := k.signIns[o.payerID()]; s != nil && !async.IsClosed(s.done) {
 		return s
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), signInFor)
-	s = &signIn{cancel: cancel, asked: make(chan struct{}), done: make(chan struct{})}
+	s := &signIn{cancel: cancel, asked: make(chan struct{}), done: make(chan struct{})}
 	k.signIns[o.payerID()] = s
 	k.running.Go(func() {
 		defer close(s.done)
 		defer cancel()
-		s.err = panics.Catch(func() error {
-			login, err := k.signIn(ctx, o, func(step runtime.SignInStep) {
-				s.step = step
-				close(s.asked)
-			})
-			if err != nil {
-				return err
-			}
-			return k.save(ctx, o, login)
-		})
+		s.err = panics.Catch(func() error { return k.runSignIn(ctx, o, s) })
 		if s.err != nil {
 			k.Log.Warn("a sign-in failed", "login", o.payerID(), "err", s.err)
-			k.ring(o.payerID(), "")
+			k.notifyNodes(o.payerID(), "")
 		}
 	})
 	return s
 }
 
-func (k *Manager) signIn(ctx context.Context, o offer, ask func(runtime.SignInStep)) ([]byte, error) {
-	if o.kind == Plan {
-		return k.SignIn(ctx, o.Name, ask)
+// runSignIn takes a person through the vendor's flow, and stores the login.
+func (k *Manager) runSignIn(ctx context.Context, o offer, s *signIn) error {
+	ask := func(step runtime.SignInStep) {
+		s.step = step
+		close(s.asked)
 	}
-	return k.Dialer.SignIn(ctx, *o.Server, k.ConsoleURL, func(link string, paste func(string)) { ask(runtime.SignInStep{URL: link, Paste: paste}) })
+	var login []byte
+	var err error
+	if o.kind == Plan {
+		login, err = k.SignIn(ctx, o.Name, ask)
+	} else {
+		login, err = k.Dialer.SignIn(ctx, *o.Server, k.ConsoleURL, func(link string, paste func(string)) {
+			ask(runtime.SignInStep{URL: link, Paste: paste})
+		})
+	}
+	if err != nil {
+		return err
+	}
+	return k.save(ctx, o, login)
 }
 
 const sayFailed = "The sign-in did not succeed. Press the button to start again."
 
 func (k *Manager) beginSignIn(ctx context.Context, o offer) chat.Response {
-	s := k.signingIn(o, true)
+	s := k.ensureSignIn(o)
 	select {
 	case <-s.asked:
 	case <-s.done:
@@ -89,7 +100,7 @@ func (k *Manager) beginSignIn(ctx context.Context, o offer) chat.Response {
 }
 
 func (k *Manager) finishSignIn(ctx context.Context, o offer, code string) chat.Response {
-	s := k.signingIn(o, false)
+	s := k.lastSignIn(o.payerID())
 	if len(k.Member.Peers()) > 0 && (s == nil || async.IsClosed(s.done)) {
 		return k.relay(ctx, o, code)
 	}
@@ -132,57 +143,4 @@ func (k *Manager) Close() {
 	}
 	k.mu.Unlock()
 	k.running.Wait()
-}
-
-// Borrow waits until nobody else has a login, since using it may refresh it. release takes it back as it then is, or nil.
-func (k *Manager) Borrow(ctx context.Context, p Payer) (login []byte, release func(refreshed []byte) error, err error) {
-	free, err := k.lock(ctx, p.ID)
-	if err != nil {
-		return nil, nil, err
-	}
-	row, err := k.Store.GetLogin(ctx, p.holder, string(p.Provider), string(p.Kind))
-	if err == nil {
-		login, err = k.Sealer.Open(p.ID, row.Sealed)
-	}
-	if err != nil {
-		free()
-		return nil, nil, err
-	}
-	return login, func(refreshed []byte) error {
-		defer free()
-		if refreshed == nil {
-			return nil
-		}
-		return k.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
-			return tx.RefreshLogin(ctx, store.RefreshLoginParams{Identity: row.Identity, Provider: row.Provider, Was: row.Sealed, Sealed: k.Sealer.Seal(p.ID, refreshed)})
-		})
-	}, nil
-}
-
-func (k *Manager) lock(ctx context.Context, id string) (free func(), err error) {
-	mine := make(chan struct{})
-	for {
-		k.mu.Lock()
-		theirs, taken := k.held[id]
-		if taken = taken && !async.IsClosed(theirs); !taken {
-			k.held[id] = mine
-		}
-		k.mu.Unlock()
-		if !taken {
-			unlock, err := k.Member.Lock(ctx, "login "+id)
-			if err != nil {
-				close(mine)
-				return nil, err
-			}
-			return func() {
-				unlock()
-				close(mine)
-			}, nil
-		}
-		select {
-		case <-theirs:
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		}
-	}
 }

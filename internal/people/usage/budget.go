@@ -3,7 +3,6 @@ package usage
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -11,62 +10,69 @@ import (
 	"parley/internal/store"
 )
 
-// Caps caps one agent's spending. Zero is no cap.
+// Caps limit one agent's spending. Zero is no cap.
 type Caps struct{ Session, Day, PersonDay Money }
 
 // Budget is one cap with what has been spent of it.
 type Budget struct {
-	// Key is its name under `budget`, and Name what people call it.
+	// Key is the cap's name under `budget`, and Name what people call it.
 	Key, Name  string
 	Spent, Cap Money
 }
 
 // Budgets reads what a conversation, its agent and a speaker have spent. Days are UTC.
-func (b Caps) Budgets(ctx context.Context, q *store.Queries, c chat.ConversationID, agent chat.AgentID, speaker chat.Identity) ([]Budget, error) {
-	session, err := q.ConversationSpend(ctx, c)
+func (c Caps) Budgets(
+	ctx context.Context, q *store.Queries, conversation chat.ConversationID, agent chat.AgentID, speaker chat.Identity,
+) ([]Budget, error) {
+	session, err := q.ConversationSpend(ctx, conversation)
 	if err != nil {
 		return nil, err
 	}
-	b.Session = cmp.Or(Money(session.Budget), b.Session)
 	today, err := q.AgentSpend(ctx, agent, store.Day(time.Now()), speaker)
+	if err != nil {
+		return nil, err
+	}
+	sessionCap := cmp.Or(Money(session.Budget), c.Session)
 	return []Budget{
-		{"session", "This conversation", Money(session.Spent), b.Session},
-		{"day", "This agent today", Money(today.Everyone), b.Day},
-		{"person_day", "Your turns today", Money(today.Speaker), b.PersonDay},
-	}, err
+		{Key: "session", Name: "This conversation", Spent: Money(session.Spent), Cap: sessionCap},
+		{Key: "day", Name: "This agent today", Spent: Money(today.Everyone), Cap: c.Day},
+		{Key: "person_day", Name: "Your turns today", Spent: Money(today.Speaker), Cap: c.PersonDay},
+	}, nil
 }
 
 // Empty reports whether no further call may start.
-func (p Budget) Empty() bool { return p.Cap > 0 && p.Spent >= p.Cap }
+func (b Budget) Empty() bool { return b.Cap > 0 && b.Spent >= b.Cap }
 
-// Low reports whether 80% of it is spent.
-func (p Budget) Low() bool { return p.Cap > 0 && p.Spent >= p.Cap*8/10 }
+// Low reports whether 80% of the cap is spent.
+func (b Budget) Low() bool { return b.Cap > 0 && b.Spent >= b.Cap*8/10 }
 
-// Topic is the same for as long as one warning is enough.
-func (p Budget) Topic(speaker chat.Identity) string {
-	switch today := time.Now().UTC().Format(time.DateOnly); p.Key {
+// Topic identifies a warning about the budget. It stays the same for as long as one warning is enough.
+func (b Budget) Topic(speaker chat.Identity) string {
+	today := time.Now().UTC().Format(time.DateOnly)
+	switch b.Key {
 	case "session":
-		return fmt.Sprintf("budget %d", p.Cap)
+		return fmt.Sprintf("budget %d", b.Cap)
 	case "day":
-		return fmt.Sprintf("budget %d on %s", p.Cap, today)
+		return fmt.Sprintf("budget %d on %s", b.Cap, today)
 	default:
-		return fmt.Sprintf("budget %d on %s for %s", p.Cap, today, speaker)
+		return fmt.Sprintf("budget %d on %s for %s", b.Cap, today, speaker)
 	}
 }
 
-// Refusal words the end of a turn that found it empty.
-func (p Budget) Refusal() string {
-	if p.Key == "session" {
-		return fmt.Sprintf("The budget is spent (%s). An operator can raise it with !budget and an amount; a message then carries on.", p)
+// Refusal words the end of a turn that found the budget empty.
+func (b Budget) Refusal() string {
+	remedy := "The owner can raise budget." + b.Key
+	if b.Key == "session" {
+		remedy = "An operator can raise it with !budget and an amount"
 	}
-	return fmt.Sprintf("The budget is spent (%s). The owner can raise budget.%s; a message then carries on.", p, p.Key)
+	return fmt.Sprintf("The budget is spent (%s). %s; a message then carries on.", b, remedy)
 }
 
-func (p Budget) String() string {
-	if p.Cap == 0 {
-		return fmt.Sprintf("%s: %s", p.Name, p.Spent)
+func (b Budget) String() string {
+	if b.Cap == 0 {
+		return fmt.Sprintf("%s: %s", b.Name, b.Spent)
 	}
-	return fmt.Sprintf("%s: %s of %s", p.Name, p.Spent, p.Cap)
+	return fmt.Sprintf("%s: %s of %s", b.Name, b.Spent, b.Cap)
 }
 
 // SetCap gives a conversation a cap of its own, or with 0 its agent's again.
@@ -75,5 +81,8 @@ func SetCap(ctx context.Context, tx *store.Tx, actor string, c chat.Conversation
 	if limit > 0 {
 		detail = limit.String()
 	}
-	return errors.Join(tx.SetBudget(ctx, c, int64(limit)), tx.Audit(ctx, actor, store.BudgetChanged, string(c), detail))
+	if err := tx.SetBudget(ctx, c, int64(limit)); err != nil {
+		return err
+	}
+	return tx.Audit(ctx, actor, store.BudgetChanged, string(c), detail)
 }

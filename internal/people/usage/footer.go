@@ -27,25 +27,29 @@ func Footer(u event.Usage, now time.Time) string {
 	if u.Statusline == event.None {
 		return ""
 	}
-	var tokens, fill, cost string
+	var tokens, fill string
 	if u.Total() > 0 {
-		if tokens = count(u.Total()) + " tok"; u.Statusline == event.Full {
-			tokens += fmt.Sprintf(" (in %s, cache read %s, cache write %s, out %s)", count(u.Input), count(u.CacheRead), count(u.CacheWrite), count(u.Output))
+		tokens = count(u.Total()) + " tok"
+		if u.Statusline == event.Full {
+			tokens += fmt.Sprintf(" (in %s, cache read %s, cache write %s, out %s)",
+				count(u.Input), count(u.CacheRead), count(u.CacheWrite), count(u.Output))
 		}
 	}
 	if u.Context > 0 && u.ContextSize > 0 {
 		fill = "ctx " + percent(float64(u.Context)/float64(u.ContextSize))
 	}
-	if cost = Allowances(u.Allowances, now); cost == "" && u.Cost > 0 {
+	cost := Allowances(u.Allowances, now)
+	if cost == "" && u.Cost > 0 {
 		cost = Dollars(u.Cost).String()
 	}
 	return join(u.Model, tokens, fill, fmt.Sprintf("⟳ %d", max(u.Calls, 1)), cost)
 }
 
-// Allowances words a login's windows, shortest first. One that has reset since it was reported is left out.
+// Allowances words a login's windows, shortest first. A window that has reset since it was reported is left out.
 func Allowances(all []event.Allowance, now time.Time) string {
 	var parts []string
-	for _, a := range slices.SortedFunc(slices.Values(all), func(a, b event.Allowance) int { return a.Minutes - b.Minutes }) {
+	byLength := func(a, b event.Allowance) int { return a.Minutes - b.Minutes }
+	for _, a := range slices.SortedFunc(slices.Values(all), byLength) {
 		part := strings.TrimSuffix(span(time.Duration(a.Minutes)*time.Minute), "00m") + " " + percent(a.Used)
 		if a.ResetsAt.IsZero() {
 			parts = append(parts, part)
@@ -76,7 +80,8 @@ func count(n int64) string {
 }
 
 func span(d time.Duration) string {
-	switch minutes := max(int(d.Round(time.Minute).Minutes()), 1); {
+	minutes := max(int(d.Round(time.Minute).Minutes()), 1)
+	switch {
 	case minutes < 60:
 		return fmt.Sprintf("%dm", minutes)
 	case minutes < 24*60:

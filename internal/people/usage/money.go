@@ -11,7 +11,7 @@ import (
 // Money is millionths of a US dollar.
 type Money int64
 
-// Dollars converts.
+// Dollars converts dollars to Money.
 func Dollars(d float64) Money { return Money(math.Round(d * 1e6)) }
 
 func (m Money) String() string {
@@ -26,11 +26,12 @@ var amount = regexp.MustCompile(`(?i)^(?:us)?\$? ?(\d{1,9}|[1-9]\d{0,2}(?:,\d{3}
 // ParseDollars takes 25, $25 and 1,000.50.
 func ParseDollars(s string) (d float64, ok bool) {
 	m := amount.FindStringSubmatch(s)
-	if m != nil {
-		d, _ = strconv.ParseFloat(strings.ReplaceAll(m[1], ",", "")+m[2], 64)
+	if m == nil {
+		return 0, false
 	}
-	return d, m != nil
+	d, _ = strconv.ParseFloat(strings.ReplaceAll(m[1], ",", "")+m[2], 64) // the pattern admits only numbers
+	return d, true
 }
 
-// Dollars converts back.
+// Dollars returns the amount in dollars.
 func (m Money) Dollars() float64 { return float64(m) / 1e6 }

@@ -62,8 +62,8 @@ func newLab(t *testing.T) *lab {
 	server := scripted.New(obey)
 	t.Cleanup(server.Close)
 	l := &lab{T: t, metered: make(chan model.Call, 100)}
-	door := gateway.New(gateway.Options{Token: token, Transport: &http.Transport{DisableKeepAlives: true}})
-	t.Cleanup(door.GrantModel(model.Grant{
+	gate := gateway.New(gateway.Options{Token: token, Transport: &http.Transport{DisableKeepAlives: true}})
+	t.Cleanup(gate.GrantModel(model.Grant{
 		Login: model.NewLogin(model.Settings{Provider: model.Anthropic, BaseURL: server.URL, APIKey: scripted.Key}),
 		Admit: func(context.Context) error { return nil },
 		Meter: func(c model.Call) { l.metered <- c },
@@ -72,7 +72,7 @@ func newLab(t *testing.T) *lab {
 	if err != nil {
 		t.Fatal(err)
 	}
-	l.box, err = boxes.Open(t.Context(), sandbox.Spec{Dir: t.TempDir(), Gateway: door})
+	l.box, err = boxes.Open(t.Context(), sandbox.Spec{Dir: t.TempDir(), Gateway: gate})
 	if err != nil {
 		t.Fatal(err)
 	}

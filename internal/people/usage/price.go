@@ -27,7 +27,7 @@ type LongContext struct {
 // Services holds the factor by which each service changes the price of a whole call.
 type Services map[model.Service]float64
 
-// Prices holds the owner's own, by model. They come before the listed ones.
+// Prices holds prices by model. The owner's own come before the listed ones.
 type Prices map[string]Price
 
 // edition is the date or the context size after a model's name.

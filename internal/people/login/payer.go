@@ -1,0 +1,134 @@
+package login
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"parley/internal/agent"
+	"parley/internal/domain/chat"
+	"parley/internal/gateway/model"
+	"parley/internal/store"
+)
+
+// Payer is the login that pays for a turn.
+type Payer struct {
+	// Vendor has this login's key.
+	Vendor
+	// Login is how the gateway calls the model with that key.
+	Login model.Login
+	// ID is the same for as long as the same person pays in the same way. Whose says that in words.
+	ID, Whose string
+	Kind      Kind
+	// holder is empty for the shared login.
+	holder chat.Identity
+}
+
+// Personal reports whether a person connected the login.
+func (p Payer) Personal() bool { return p.holder != "" }
+
+// Missing is why nobody can pay, in words for the speaker.
+type Missing struct {
+	Say string
+	// Connect is true when the speaker can put it right by connecting a login.
+	Connect bool
+}
+
+func (m *Missing) Error() string { return m.Say }
+
+// payerID names a login. Sealing under it also binds the login's value to its row.
+func payerID(holder chat.Identity, provider string, kind Kind) string {
+	return fmt.Sprintf("%s/%s/%s", holder, provider, kind)
+}
+
+// For finds who pays for a message's turn. The error may be a *Missing.
+func (k *Manager) For(ctx context.Context, q *store.Queries, a agent.Agent, m chat.Inbound) (Payer, error) {
+	vendor, _ := k.Named(string(a.Provider))
+	if !a.PerPerson || m.Sender.ID == chat.Platform.ID {
+		return k.sharedPayer(ctx, q, vendor, a)
+	}
+	// A plan is for its vendor's own program alone.
+	vendor.Plans = vendor.Plans && a.Runtime == vendor.Name
+	rows, err := k.loginsOf(ctx, q, m.Sender.ID.On(m.Thread.Surface))
+	if err != nil {
+		return Payer{}, err
+	}
+	row, err := chooseLogin(rows, vendor, a, m.Direct)
+	if err != nil {
+		return Payer{}, err
+	}
+	return k.personalPayer(vendor, row, m.Sender)
+}
+
+func (k *Manager) sharedPayer(ctx context.Context, q *store.Queries, vendor Vendor, a agent.Agent) (Payer, error) {
+	key, err := k.sharedKey(ctx, q, vendor)
+	if err != nil {
+		return Payer{}, err
+	}
+	vendor.APIKey = key
+	p := Payer{
+		Vendor: vendor,
+		Login:  model.NewLogin(vendor.Settings),
+		ID:     payerID(installation, string(a.Provider), Key),
+		Whose:  "the shared API key",
+		Kind:   Key,
+	}
+	if key == "" {
+		return p, &Missing{Say: a.NoLogin}
+	}
+	return p, nil
+}
+
+// chooseLogin picks among a person's logins. A plan pays only in a DM: neither runtime can hide a plan's credentials
+// from its own tools, so nobody else may be able to direct those tools.
+func chooseLogin(rows []store.Login, vendor Vendor, a agent.Agent, direct bool) (store.Login, error) {
+	plan, hasPlan := findLogin(rows, a.Provider, Plan)
+	hasPlan = hasPlan && vendor.Plans
+	if hasPlan && direct {
+		return plan, nil
+	}
+	if key, hasKey := findLogin(rows, a.Provider, Key); hasKey {
+		return key, nil
+	}
+	if hasPlan {
+		const say = "Your %s plan works only in a DM with %s. To ask here, connect an API key."
+		return store.Login{}, &Missing{Say: fmt.Sprintf(say, vendor.Name, a.Handle), Connect: true}
+	}
+	const say = "%s runs on each person's own login. Connect yours for %s, then send your message again."
+	return store.Login{}, &Missing{Say: fmt.Sprintf(say, a.Handle, vendor.Name), Connect: true}
+}
+
+func findLogin(rows []store.Login, provider model.Provider, kind Kind) (store.Login, bool) {
+	i := slices.IndexFunc(rows, func(r store.Login) bool {
+		return r.Provider == string(provider) && Kind(r.Kind) == kind
+	})
+	if i < 0 {
+		return store.Login{}, false
+	}
+	return rows[i], true
+}
+
+func (k *Manager) personalPayer(vendor Vendor, row store.Login, speaker chat.Person) (Payer, error) {
+	kind := Kind(row.Kind)
+	id := payerID(row.Identity, row.Provider, kind)
+	opened, err := k.Sealer.Open(id, row.Sealed)
+	if err != nil {
+		k.Log.Warn("cannot open a login", "login", id, "err", err)
+		const say = "Your %s login can no longer be read. Connect it again, then send your message again."
+		return Payer{}, &Missing{Say: fmt.Sprintf(say, vendor.Name), Connect: true}
+	}
+	// The vendor came with the shared key, which must not pay for a plan's turn.
+	vendor.APIKey = ""
+	if kind == Key {
+		vendor.APIKey = string(opened)
+	}
+	return Payer{
+		Vendor: vendor,
+		Login:  model.NewLogin(vendor.Settings),
+		ID:     id,
+		Whose:  cmp.Or(speaker.Name, "the speaker") + "'s " + kindNames[kind],
+		Kind:   kind,
+		holder: row.Identity,
+	}, nil
+}
