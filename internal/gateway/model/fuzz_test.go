@@ -51,8 +51,11 @@ func FuzzSHOW8AnAllowanceCanBeLogged(f *testing.F) {
 	f.Add("0.25", "1800000000000")
 	f.Fuzz(func(t *testing.T, used, reset string) {
 		h := http.Header{
-			"Anthropic-Ratelimit-Unified-5h-Utilization": {used}, "Anthropic-Ratelimit-Unified-5h-Reset": {reset},
-			"X-Codex-Primary-Used-Percent": {used}, "X-Codex-Primary-Reset-At": {reset}, "X-Codex-Primary-Window-Minutes": {"300"},
+			"Anthropic-Ratelimit-Unified-5h-Utilization": {used},
+			"Anthropic-Ratelimit-Unified-5h-Reset":       {reset},
+			"X-Codex-Primary-Used-Percent":               {used},
+			"X-Codex-Primary-Reset-At":                   {reset},
+			"X-Codex-Primary-Window-Minutes":             {"300"},
 		}
 		for protocol := range protocols {
 			if _, err := json.Marshal(protocol.allowances(h)); err != nil {

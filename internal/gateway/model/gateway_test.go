@@ -86,11 +86,13 @@ func TestAUTH1TheLoginPaysOnlyDuringATurnAndOnlyForInference(t *testing.T) {
 		r.want(path, token, hello, 400, "no turn is running")
 		revoke := r.gateway.Grant(r.grant)
 		r.want(path, "another-sandbox", hello, 401, "token")
-		for _, other := range []string{"/v1/files", "/v1/messages/batches", path + "/../organizations", "/responses/resp_1"} {
+		others := []string{"/v1/files", "/v1/messages/batches", path + "/../organizations", "/responses/resp_1"}
+		for _, other := range others {
 			r.want(other, token, hello, 404, "only inference")
 		}
 		r.want(path, token, hello, 200, "hello")
-		if c := <-r.metered; c.Status != 200 || c.Model != "m" || c.Tokens != (event.Tokens{Input: 100, CacheRead: 40, Output: 20}) {
+		c := <-r.metered
+		if c.Status != 200 || c.Model != "m" || c.Tokens != (event.Tokens{Input: 100, CacheRead: 40, Output: 20}) {
 			r.Errorf("metered %+v", c)
 		}
 		revoke()
@@ -99,7 +101,8 @@ func TestAUTH1TheLoginPaysOnlyDuringATurnAndOnlyForInference(t *testing.T) {
 		r.grant.Admit = func(context.Context) error { return errors.New("the budget is spent") }
 		defer r.gateway.Grant(r.grant)()
 		r.want(path, token, hello, 400, "the budget is spent")
-		if calls := r.provider.Requests(); len(calls) != 1 || calls[0].Key != scripted.Key || len(r.metered) != 0 {
+		calls := r.provider.Requests()
+		if len(calls) != 1 || calls[0].Key != scripted.Key || len(r.metered) != 0 {
 			r.Errorf("the provider had %+v", calls)
 		}
 	})
@@ -109,7 +112,8 @@ func TestAUTH3TheKeyNeverComesBack(t *testing.T) {
 	each(t, func(r *rig, path string) {
 		defer r.gateway.Grant(r.grant)()
 		for status, text := range map[int]string{400: "[secret]", 401: "refused the login", 500: "[secret]"} {
-			if got := r.want(path, token, asking(fmt.Sprintf("{{fail %d}}", status)), status, text); strings.Contains(got, scripted.Key) {
+			got := r.want(path, token, asking(fmt.Sprintf("{{fail %d}}", status)), status, text)
+			if strings.Contains(got, scripted.Key) {
 				r.Errorf("got %s", got)
 			}
 			if c := <-r.metered; c.Status != status {
@@ -132,7 +136,8 @@ func TestTURN6TheEndOfAGrantEndsItsCalls(t *testing.T) {
 			r.Fatal(err)
 		}
 		defer resp.Body.Close()
-		if revoke(); len(r.metered) != 1 {
+		revoke()
+		if len(r.metered) != 1 {
 			r.Error("the cut call was not metered")
 		}
 		if _, err := io.ReadAll(resp.Body); err == nil {
@@ -148,7 +153,8 @@ func TestLIFE1TheProviderIsNoWayToTheNetwork(t *testing.T) {
 			`{"tools":[{"type":"web_fetch_20250910"}],"tools":[],"Tools":[]}`,
 			`{"too\u006cs":[{"type":"custom","type":"code_execution_20250825"}]}`,
 			`{"mcp_servers":[{"name":"x"}]}`,
-			`{"messages":[{"content":[{"type":"tool_result","content":[{"type":"image","source":{"type":"url","url":"https://e.example/x"}}]}]}]}`,
+			`{"messages":[{"content":[{"type":"tool_result","content":[` +
+				`{"type":"image","source":{"type":"url","url":"https://e.example/x"}}]}]}]}`,
 		},
 		"/responses": {
 			`{"tools":[{"type":"web_search"}]}`,
@@ -158,8 +164,10 @@ func TestLIFE1TheProviderIsNoWayToTheNetwork(t *testing.T) {
 		},
 	}
 	allowed := map[string]string{
-		"/v1/messages": `{"tools":[{"name":"f","input_schema":{"properties":{"url":{}}}}],"messages":[{"content":[{"type":"tool_use","input":{"url":"https://e.example"}}]}]}`,
-		"/responses":   `{"background":false,"tools":[{"type":"function"}],"input":[{"content":[{"type":"input_image","image_url":"data:image/png;base64,AA"}]}]}`,
+		"/v1/messages": `{"tools":[{"name":"f","input_schema":{"properties":{"url":{}}}}],` +
+			`"messages":[{"content":[{"type":"tool_use","input":{"url":"https://e.example"}}]}]}`,
+		"/responses": `{"background":false,"tools":[{"type":"function"}],` +
+			`"input":[{"content":[{"type":"input_image","image_url":"data:image/png;base64,AA"}]}]}`,
 	}
 	each(t, func(r *rig, path string) {
 		defer r.gateway.Grant(r.grant)()
@@ -178,8 +186,11 @@ func TestLIFE1TheProviderIsNoWayToTheNetwork(t *testing.T) {
 func TestAllowancesAreReadFromTheHeaders(t *testing.T) {
 	provider := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		for name, value := range map[string]string{
-			"anthropic-ratelimit-unified-5h-utilization": "0.25", "anthropic-ratelimit-unified-5h-reset": "1800000000",
-			"x-codex-primary-used-percent": "25", "x-codex-primary-window-minutes": "300", "x-codex-primary-reset-at": "1800000000",
+			"anthropic-ratelimit-unified-5h-utilization": "0.25",
+			"anthropic-ratelimit-unified-5h-reset":       "1800000000",
+			"x-codex-primary-used-percent":               "25",
+			"x-codex-primary-window-minutes":             "300",
+			"x-codex-primary-reset-at":                   "1800000000",
 		} {
 			w.Header().Set(name, value)
 		}
@@ -215,15 +226,20 @@ func TestLIFE5ACallerThatHangsUpEarlyStillPays(t *testing.T) {
 }
 
 func TestLIFE5AnOversizedRequestIsNotSentAndAnOversizedResponseStillCounts(t *testing.T) {
-	provider := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Content-Length", fmt.Sprint(32<<20+1)) }))
+	provider := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Length", fmt.Sprint(32<<20+1))
+	}))
 	defer provider.Close()
 	each(t, func(r *rig, path string) {
 		r.settings.BaseURL = provider.URL
 		r.grant.Login = model.NewLogin(r.settings)
 		defer r.gateway.Grant(r.grant)()
-		w, long := httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, path, nil)
-		long.ContentLength, long.Header = 64<<20+1, http.Header{"X-Api-Key": {token}}
-		if r.gateway.ServeHTTP(w, long); !strings.Contains(w.Body.String(), "over 64 MiB") || len(r.metered) > 0 {
+		w := httptest.NewRecorder()
+		long := httptest.NewRequest(http.MethodPost, path, nil)
+		long.ContentLength = 64<<20 + 1
+		long.Header.Set("X-Api-Key", token)
+		r.gateway.ServeHTTP(w, long)
+		if !strings.Contains(w.Body.String(), "over 64 MiB") || len(r.metered) > 0 {
 			r.Errorf("got %d %s", w.Code, w.Body)
 		}
 		r.want(path, token, asking("hello"), 502, "")
