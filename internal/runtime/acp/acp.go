@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"parley/internal/runtime"
@@ -13,16 +14,16 @@ import (
 	"parley/internal/workspace/sandbox"
 )
 
-// Runtime is an installed program. In its arguments and its environment, each of {model_url}, {token}, {model},
-// {work} and {instructions} stands for that. The last is a file's path; a program that is not given it gets
-// the instructions at the head of every prompt.
+// Runtime is an installed program. Its arguments and its environment can hold the placeholders {model_url}, {token},
+// {model}, {work} and {instructions}. The last is a file's path; a program that is not given that path gets the
+// instructions at the head of every prompt.
 type Runtime struct {
 	sandbox.Command
 	// Model stands in when an agent names none.
 	Model string
 	// Files are put in its home folder before each start.
 	Files map[string]string
-	// Memory is a folder there that a fresh start empties, since the program would not start on a damaged one.
+	// Memory is a folder in its home. A fresh start empties it, since the program would not start if it were damaged.
 	Memory string
 }
 
@@ -31,19 +32,50 @@ var _ runtime.Runtime = Runtime{}
 // instructionsFile is in the box's Turn folder, which the agent cannot change.
 const instructionsFile = "instructions.md"
 
-func (r Runtime) command(spec runtime.Spec) (cmd sandbox.Command, filed bool) {
+// command fills in the placeholders.
+func (r Runtime) command(spec runtime.Spec) sandbox.Command {
 	in := spec.Box.Inside()
-	fill := strings.NewReplacer("{model_url}", spec.ModelURL, "{token}", spec.Token, "{model}", spec.Model,
-		"{work}", in.Work, "{instructions}", filepath.Join(in.Turn, instructionsFile))
-	filledIn := func(texts []string) (all []string) {
+	placeholders := strings.NewReplacer(
+		"{model_url}", spec.ModelURL,
+		"{token}", spec.Token,
+		"{model}", spec.Model,
+		"{work}", in.Work,
+		"{instructions}", filepath.Join(in.Turn, instructionsFile),
+	)
+	fill := func(texts []string) (filled []string) {
 		for _, text := range texts {
-			all, filed = append(all, fill.Replace(text)), filed || strings.Contains(text, "{instructions}")
+			filled = append(filled, placeholders.Replace(text))
 		}
-		return all
+		return filled
 	}
-	cmd = r.Command
-	cmd.Args, cmd.Env = filledIn(cmd.Args), filledIn(cmd.Env)
-	return cmd, filed
+	cmd := r.Command
+	cmd.Args = fill(r.Args)
+	cmd.Env = fill(r.Env)
+	return cmd
+}
+
+func (r Runtime) takesInstructionsFile() bool {
+	return slices.ContainsFunc(slices.Concat(r.Args, r.Env), func(text string) bool {
+		return strings.Contains(text, "{instructions}")
+	})
+}
+
+// prepare puts the files in the box that the program needs at its start.
+func (r Runtime) prepare(ctx context.Context, spec runtime.Spec) error {
+	if r.takesInstructionsFile() {
+		if err := spec.Box.WriteFile(ctx, sandbox.Turn, instructionsFile, []byte(spec.Instructions)); err != nil {
+			return err
+		}
+	}
+	for name, content := range r.Files {
+		if err := spec.Box.WriteFile(ctx, sandbox.Home, name, []byte(content)); err != nil {
+			return err
+		}
+	}
+	if r.Memory != "" && spec.Memory == "" {
+		return spec.Box.EmptyFolder(ctx, sandbox.Home, r.Memory)
+	}
+	return nil
 }
 
 // Start implements runtime.Runtime.
@@ -51,29 +83,17 @@ func (r Runtime) Start(ctx context.Context, spec runtime.Spec) (runtime.Session,
 	if spec.Model == "" {
 		spec.Model = r.Model
 	}
-	cmd, filed := r.command(spec)
-	s := &session{preamble: spec.Instructions}
-	if filed {
-		if err := spec.Box.WriteFile(ctx, sandbox.Turn, instructionsFile, []byte(spec.Instructions)); err != nil {
-			return nil, err
-		}
-		s.preamble = ""
+	if err := r.prepare(ctx, spec); err != nil {
+		return nil, err
 	}
-	for name, content := range r.Files {
-		if err := spec.Box.WriteFile(ctx, sandbox.Home, name, []byte(content)); err != nil {
-			return nil, err
-		}
-	}
-	if r.Memory != "" && spec.Memory == "" {
-		if err := spec.Box.EmptyFolder(ctx, sandbox.Home, r.Memory); err != nil {
-			return nil, err
-		}
-	}
-	program, err := stdio.Start(ctx, spec.Box, cmd)
+	program, err := stdio.Start(ctx, spec.Box, r.command(spec))
 	if err != nil {
 		return nil, err
 	}
-	s.rpc = rpc{Program: program, Version: "2.0"}
+	s := &session{rpc: rpc{Program: program, Version: "2.0"}}
+	if !r.takesInstructionsFile() {
+		s.preamble = spec.Instructions
+	}
 	s.Listen(s)
 	if err := s.open(ctx, spec); err != nil {
 		if spec.Memory != "" && ctx.Err() == nil && s.gaveUpOpening(err) {
