@@ -210,7 +210,7 @@ func (r *rig) plant(name, content string) {
 
 // attachTool stands in for one of Parley's own tools.
 var attachTool = tools.Tool{
-	Name: "attach", Description: "Attach a file.",
+	Name: "attach", Description: "Attach a file from your working tree.",
 	Schema: []byte(`{"type":"object","required":["path"],"properties":{"path":{"type":"string"}}}`),
 }
 
