@@ -3,7 +3,6 @@ package ops
 import (
 	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -24,7 +23,7 @@ type Private struct {
 
 // PrivatePlaces lists the private rooms, the sources of private runs, and the conversations elsewhere to which access
 // has been granted.
-func (s *Service) PrivatePlaces(ctx context.Context, by Caller) (all []Private, _ error) {
+func (s *Service) PrivatePlaces(ctx context.Context, by Caller) ([]Private, error) {
 	if err := by.may(Administer); err != nil {
 		return nil, err
 	}
@@ -33,7 +32,13 @@ func (s *Service) PrivatePlaces(ctx context.Context, by Caller) (all []Private, 
 		return nil, err
 	}
 	rooms, err := s.Store.ListRooms(ctx)
-	readers, readersErr := s.Store.AllReaders(ctx)
+	if err != nil {
+		return nil, err
+	}
+	readers, err := s.Store.AllReaders(ctx)
+	if err != nil {
+		return nil, err
+	}
 	places := map[string]Private{}
 	for _, source := range sources {
 		places[source] = Private{ID: source, Sort: "runs"}
@@ -44,10 +49,17 @@ func (s *Service) PrivatePlaces(ctx context.Context, by Caller) (all []Private, 
 		}
 	}
 	for _, r := range readers {
-		p := places[r.Place]
-		places[r.Place] = Private{r.Place, cmp.Or(p.Sort, "conversation"), append(p.Readers, r.Account)}
+		p, known := places[r.Place]
+		if !known {
+			p = Private{ID: r.Place, Sort: "conversation"}
+		}
+		p.Readers = append(p.Readers, r.Account)
+		places[r.Place] = p
 	}
-	return slices.SortedFunc(maps.Values(places), func(a, b Private) int { return cmp.Or(slices.Compare(a.Readers, b.Readers), cmp.Compare(a.ID, b.ID)) }), cmp.Or(err, readersErr)
+	byReaders := func(a, b Private) int {
+		return cmp.Or(slices.Compare(a.Readers, b.Readers), cmp.Compare(a.ID, b.ID))
+	}
+	return slices.SortedFunc(maps.Values(places), byReaders), nil
 }
 
 // place gives what a room's or a conversation's readers are kept under, if it is private.
@@ -91,10 +103,14 @@ func noPlace(id string) error {
 }
 
 func (s *Service) addReader(ctx context.Context, tx *store.Tx, by Caller, place, name string) error {
-	if a, err := s.Inbox.Accounts.Named(ctx, tx.Queries, name); a.Name == "" {
-		return cmp.Or(err, refuse(NotFound, "no account is named %q", name))
+	a, err := s.Inbox.Accounts.Named(ctx, tx.Queries, name)
+	if err != nil {
+		return err
 	}
-	if added, err := tx.AddReader(ctx, place, name); added == 0 {
+	if a.Name == "" {
+		return refuse(NotFound, "no account is named %q", name)
+	}
+	if added, err := tx.AddReader(ctx, place, name); err != nil || added == 0 {
 		return err
 	}
 	return tx.Audit(ctx, by.audited(), store.Granted, name, "can read "+place)
@@ -109,7 +125,9 @@ func (s *Service) GrantAccess(ctx context.Context, by Caller, id, name string) e
 	if err != nil {
 		return err
 	}
-	return s.changeRoom(ctx, store.Room{ID: place}, func(ctx context.Context, tx *store.Tx) error { return s.addReader(ctx, tx, by, place, name) })
+	return s.changeRoom(ctx, store.Room{ID: place}, func(ctx context.Context, tx *store.Tx) error {
+		return s.addReader(ctx, tx, by, place, name)
+	})
 }
 
 // RevokeAccess is for an admin, or for someone who leaves. Nobody is taken out of their own DM.
@@ -118,12 +136,19 @@ func (s *Service) RevokeAccess(ctx context.Context, by Caller, id, name string) 
 		return err
 	}
 	place, err := s.place(ctx, id)
-	if r, _ := s.Store.GetRoom(ctx, place); err != nil || r.Kind == store.DM && r.Creator == name {
-		return cmp.Or(err, refuse(Conflict, "that is %s's own DM", name))
+	if err != nil {
+		return err
+	}
+	if r, _ := s.Store.GetRoom(ctx, place); r.Kind == store.DM && r.Creator == name {
+		return refuse(Conflict, "that is %s's own DM", name)
 	}
 	return s.changeRoom(ctx, store.Room{ID: place}, func(ctx context.Context, tx *store.Tx) error {
-		if removed, err := tx.DeleteReader(ctx, place, store.Text(name)); removed == 0 {
-			return cmp.Or(err, noPlace(id))
+		removed, err := tx.DeleteReader(ctx, place, store.Text(name))
+		if err != nil {
+			return err
+		}
+		if removed == 0 {
+			return noPlace(id)
 		}
 		return tx.Audit(ctx, by.audited(), store.Revoked, name, "can no longer read "+place)
 	})
@@ -132,34 +157,65 @@ func (s *Service) RevokeAccess(ctx context.Context, by Caller, id, name string) 
 // SetPrivate closes a channel to all but those who have posted there, or opens it to everyone.
 func (s *Service) SetPrivate(ctx context.Context, by Caller, id string, private bool) error {
 	r, err := s.open(ctx, by, id)
-	switch {
-	case err != nil || r.Private == private:
-		return err
-	case r.Direct || r.Root != r.ID:
-		return refuse(Conflict, "a DM is always private, and a fork or a huddle is as private as the room that it came from")
-	case !private:
-		err = by.may(Administer)
-	case r.Creator != by.Account():
-		err = by.may(Operate)
-	}
-	if r.Private = private; err != nil {
+	if err != nil || r.Private == private {
 		return err
 	}
+	if err := maySetPrivate(by, r, private); err != nil {
+		return err
+	}
+	r.Private = private
 	return s.changeRoom(ctx, r.Room, func(ctx context.Context, tx *store.Tx) error {
-		posters, err := tx.Posters(ctx, r.ID)
-		if err := cmp.Or(err, nameFree(ctx, tx.Queries, r.Room), tx.SetPrivate(ctx, r.ID, private)); err != nil {
+		if err := nameFree(ctx, tx.Queries, r.Room); err != nil {
 			return err
 		}
-		if !private {
-			return errors.Join(tx.ClearReaders(ctx, r.ID), tx.Audit(ctx, by.audited(), store.Granted, "everyone", "can read "+r.ID))
+		if err := tx.SetPrivate(ctx, r.ID, private); err != nil {
+			return err
 		}
-		for _, p := range append(posters, by.Person.ID) {
-			if a, _ := s.Inbox.Accounts.Named(ctx, tx.Queries, account.NameOf(p)); a.Name != "" && err == nil {
-				_, err = tx.AddReader(ctx, r.ID, a.Name)
+		if private {
+			if err := s.keepPosters(ctx, tx, by, r.ID); err != nil {
+				return err
 			}
+			return tx.Audit(ctx, by.audited(), store.Revoked, "everyone", "can no longer read "+r.ID)
 		}
-		return errors.Join(err, tx.Audit(ctx, by.audited(), store.Revoked, "everyone", "can no longer read "+r.ID))
+		if err := tx.ClearReaders(ctx, r.ID); err != nil {
+			return err
+		}
+		return tx.Audit(ctx, by.audited(), store.Granted, "everyone", "can read "+r.ID)
 	})
+}
+
+func maySetPrivate(by Caller, r Room, private bool) error {
+	switch {
+	case r.Direct || r.Root != r.ID:
+		return refuse(Conflict,
+			"a DM is always private, and a fork or a huddle is as private as the room that it came from")
+	case !private:
+		return by.may(Administer)
+	case r.Creator != by.Account():
+		return by.may(Operate)
+	}
+	return nil
+}
+
+// keepPosters makes readers of the caller and of everyone who has posted in a room.
+func (s *Service) keepPosters(ctx context.Context, tx *store.Tx, by Caller, roomID string) error {
+	posters, err := tx.Posters(ctx, roomID)
+	if err != nil {
+		return err
+	}
+	for _, p := range append(posters, by.Person.ID) {
+		a, err := s.Inbox.Accounts.Named(ctx, tx.Queries, account.NameOf(p))
+		if err != nil {
+			return err
+		}
+		if a.Name == "" {
+			continue
+		}
+		if _, err := tx.AddReader(ctx, roomID, a.Name); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // checkReader refuses a caller who cannot read a conversation, and says who can.
@@ -176,27 +232,61 @@ func (s *Service) checkReader(ctx context.Context, by Caller, c store.Conversati
 
 // mayRead says whether the caller can read a conversation that it has found.
 func (s *Service) mayRead(ctx context.Context, by Caller, c store.Conversation) (bool, error) {
-	if !c.Private && c.Surface != chat.Rooms {
+	switch {
+	case c.Surface == chat.Rooms:
+		return s.mayReadRoom(ctx, by, c.Channel)
+	case !c.Private:
+		return true, nil
+	case c.Surface == chat.API:
+		return s.mayReadRun(ctx, by, c.ID)
+	default:
+		return s.mayReadElsewhere(ctx, by, c)
+	}
+}
+
+func (s *Service) mayReadRoom(ctx context.Context, by Caller, id string) (bool, error) {
+	r, err := s.Store.GetRoom(ctx, id)
+	if err != nil {
+		return false, err
+	}
+	if !r.Private {
 		return true, nil
 	}
-	if c.Surface == chat.API {
-		return s.mayReadRun(ctx, by, c.ID)
+	readers, err := s.Store.ListReaders(ctx, r.Root)
+	if err != nil {
+		return false, err
 	}
-	place := string(c.ID)
-	if c.Surface == chat.Rooms {
-		r, err := s.Store.GetRoom(ctx, c.Channel)
-		if place = r.Root; err != nil || !r.Private {
-			return err == nil, err
-		}
+	a, err := s.accountOf(ctx, by)
+	if err != nil {
+		return false, err
 	}
-	readers, err := s.Store.ListReaders(ctx, place)
-	a, accountErr := s.Inbox.Accounts.Of(ctx, s.Store.Queries, by.Person.ID.On(chat.API))
-	if err := cmp.Or(err, accountErr); err != nil || slices.Contains(readers, a.Name) || c.Surface == chat.Rooms {
-		return err == nil && slices.Contains(readers, a.Name), err
+	return slices.Contains(readers, a.Name), nil
+}
+
+// mayReadElsewhere says whether the caller can read a private conversation on a surface such as Slack.
+func (s *Service) mayReadElsewhere(ctx context.Context, by Caller, c store.Conversation) (bool, error) {
+	readers, err := s.Store.ListReaders(ctx, string(c.ID))
+	if err != nil {
+		return false, err
+	}
+	a, err := s.accountOf(ctx, by)
+	if err != nil {
+		return false, err
+	}
+	if slices.Contains(readers, a.Name) {
+		return true, nil
 	}
 	// Parley cannot list another surface's members, so it counts those who have spoken there.
 	speakers, err := s.Store.Speakers(ctx, c.ID)
-	return slices.ContainsFunc(speakers, func(p store.Person) bool { return slices.Contains(a.Identities, p.V.ID.On(c.Surface)) }), err
+	if err != nil {
+		return false, err
+	}
+	isCaller := func(p store.Person) bool { return slices.Contains(a.Identities, p.V.ID.On(c.Surface)) }
+	return slices.ContainsFunc(speakers, isCaller), nil
+}
+
+func (s *Service) accountOf(ctx context.Context, by Caller) (account.Account, error) {
+	return s.Inbox.Accounts.Of(ctx, s.Store.Queries, by.Person.ID.On(chat.API))
 }
 
 // mayReadRun says whether the caller can read a trigger's private run.
@@ -208,7 +298,7 @@ func (s *Service) mayReadRun(ctx context.Context, by Caller, id chat.Conversatio
 	if err != nil {
 		return false, err
 	}
-	a, err := s.Inbox.Accounts.Of(ctx, s.Store.Queries, by.Person.ID.On(chat.API))
+	a, err := s.accountOf(ctx, by)
 	if err != nil {
 		return false, err
 	}

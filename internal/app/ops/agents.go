@@ -20,18 +20,27 @@ type Agent struct {
 	Interactive bool         `json:"interactive"`
 }
 
-// Agents is that list.
+// Agents is the list of agents.
 type Agents struct {
 	Agents []Agent `json:"agents" nullable:"false"`
 }
 
-// ListAgents lists those that the caller reaches, by handle. It needs no scope.
+// ListAgents lists the agents that the caller reaches, by handle. It needs no scope.
 func (s *Service) ListAgents(by Caller) Agents {
 	all := []Agent{}
 	for _, a := range s.Agents.Get() {
-		if by.reaches(a.ID) {
-			all = append(all, Agent{a.ID, a.Handle, a.Runtime, a.Model, a.Description, !a.Disabled, !a.OneShot})
+		if !by.reaches(a.ID) {
+			continue
 		}
+		all = append(all, Agent{
+			ID:          a.ID,
+			Handle:      a.Handle,
+			Runtime:     a.Runtime,
+			Model:       a.Model,
+			Description: a.Description,
+			Enabled:     !a.Disabled,
+			Interactive: !a.OneShot,
+		})
 	}
 	slices.SortFunc(all, func(a, b Agent) int { return cmp.Compare(a.Handle, b.Handle) })
 	return Agents{all}

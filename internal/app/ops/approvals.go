@@ -1,7 +1,6 @@
 package ops
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -25,12 +24,12 @@ type Approval struct {
 	Outcome *event.Decided `json:"outcome,omitempty"`
 }
 
-// Approvals is the list of those that are open, oldest first.
+// Approvals is the list of the open questions and approvals, oldest first.
 type Approvals struct {
 	Approvals []Approval `json:"approvals" nullable:"false"`
 }
 
-// ApprovalInFull adds what deciding it takes.
+// ApprovalInFull adds what a person needs in order to decide.
 type ApprovalInFull struct {
 	Approval
 	Call   json.RawMessage `json:"call,omitempty" doc:"The arguments, uncut, while it is open."`
@@ -40,61 +39,104 @@ type ApprovalInFull struct {
 	Refusal string `json:"refusal,omitempty"`
 }
 
-// approval returns false for one that the caller is not to know of.
+// approval describes an ask. visible is false for an ask that the caller is not to know of.
 func (s *Service) approval(ctx context.Context, by Caller, row store.Ask) (a Approval, visible bool, err error) {
 	c, err := s.readable(ctx, by, row.ConversationID)
-	own, ownErr := s.identities(ctx, by)
-	if _, refused := errors.AsType[*Refusal](err); refused || row.Private && !slices.Contains(own, row.Speaker) {
-		return a, false, ownErr
+	if _, refused := errors.AsType[*Refusal](err); refused {
+		return Approval{}, false, nil
 	}
-	return s.describeApproval(c, row), true, cmp.Or(err, ownErr)
+	if err != nil {
+		return Approval{}, false, err
+	}
+	if row.Private {
+		own, err := s.identities(ctx, by)
+		if err != nil || !slices.Contains(own, row.Speaker) {
+			return Approval{}, false, err
+		}
+	}
+	return s.describeApproval(c, row), true, nil
 }
 
 func (s *Service) describeApproval(c store.Conversation, row store.Ask) Approval {
 	a := Approval{Asked: row.Asked.V, Conversation: c.ID, Agent: s.Agents.Get().Handle(c.Agent), At: row.CreatedAt.UTC()}
 	if row.Outcome.Valid {
-		a.Asked, a.Outcome = a.After(row.Outcome.V), &row.Outcome.V
+		a.Asked = a.After(row.Outcome.V)
+		a.Outcome = &row.Outcome.V
 	}
 	return a
 }
 
 // Approvals lists what is waiting, in the conversations that the caller can read.
 func (s *Service) Approvals(ctx context.Context, by Caller) (Approvals, error) {
+	if err := by.may(Read); err != nil {
+		return Approvals{}, err
+	}
 	rows, err := s.Store.OpenAsks(ctx, store.Now())
-	all, err := Approvals{[]Approval{}}, cmp.Or(by.may(Read), err)
+	if err != nil {
+		return Approvals{}, err
+	}
+	all := Approvals{[]Approval{}}
 	for _, row := range rows {
-		a, visible, rowErr := s.approval(ctx, by, row)
-		if err = cmp.Or(err, rowErr); visible {
+		a, visible, err := s.approval(ctx, by, row)
+		if err != nil {
+			return Approvals{}, err
+		}
+		if visible {
 			all.Approvals = append(all.Approvals, a)
 		}
 	}
-	return all, err
+	return all, nil
 }
 
-// Approval describes one, also after it has closed.
-func (s *Service) Approval(ctx context.Context, by Caller, id string) (full ApprovalInFull, err error) {
+// Approval describes a question or an approval, also after it has closed.
+func (s *Service) Approval(ctx context.Context, by Caller, id string) (ApprovalInFull, error) {
 	if err := by.may(Read); err != nil {
-		return full, err
+		return ApprovalInFull{}, err
 	}
-	row, err := s.Store.GetAsk(ctx, store.Text(id))
-	var visible bool
-	if err == nil {
-		full.Approval, visible, err = s.namedApproval(ctx, by, row)
+	row, a, err := s.findApproval(ctx, by, id)
+	if err != nil {
+		return ApprovalInFull{}, err
 	}
-	if store.NotFound(err) || err == nil && !visible {
-		return ApprovalInFull{}, refuse(NotFound, "nothing that you can see has the id %q", id)
+	full := ApprovalInFull{Approval: a}
+	if row.Outcome.Valid {
+		return full, nil
 	}
-	actor, actorErr := s.actor(ctx, by)
-	if err := cmp.Or(err, actorErr); err != nil || row.Outcome.Valid {
-		return full, err
+	full.Call = []byte(row.Arguments)
+	asked := row.Asked.V
+	if asked.Editable || asked.Sort == event.Question && len(asked.Choices) == 0 {
+		full.Fields = ask.Shown(row).Fields
+		full.Kept = ask.FormOf(row).Kept
 	}
-	if full.Call = []byte(row.Arguments); row.Asked.V.Editable || row.Asked.V.Sort == event.Question && len(row.Asked.V.Choices) == 0 {
-		full.Fields, full.Kept = ask.Shown(row).Fields, ask.FormOf(row).Kept
+	actor, err := s.actor(ctx, by)
+	if err != nil {
+		return ApprovalInFull{}, err
 	}
-	if err := cmp.Or(by.may(Write), actor.May(row)); err != nil {
-		full.Refusal = err.Error()
+	if refusal := by.may(Write); refusal != nil {
+		full.Refusal = refusal.Error()
+	} else if refusal := actor.May(row); refusal != nil {
+		full.Refusal = refusal.Error()
 	}
 	return full, nil
+}
+
+// findApproval refuses an ask that the caller cannot see in the same words as one that does not exist.
+func (s *Service) findApproval(ctx context.Context, by Caller, id string) (store.Ask, Approval, error) {
+	missing := refuse(NotFound, "nothing that you can see has the id %q", id)
+	row, err := s.Store.GetAsk(ctx, store.Text(id))
+	if store.NotFound(err) {
+		return store.Ask{}, Approval{}, missing
+	}
+	if err != nil {
+		return store.Ask{}, Approval{}, err
+	}
+	a, visible, err := s.namedApproval(ctx, by, row)
+	if err != nil && !store.NotFound(err) {
+		return store.Ask{}, Approval{}, err
+	}
+	if !visible {
+		return store.Ask{}, Approval{}, missing
+	}
+	return row, a, nil
 }
 
 func (s *Service) actor(ctx context.Context, by Caller) (ask.Actor, error) {
@@ -102,26 +144,37 @@ func (s *Service) actor(ctx context.Context, by Caller) (ask.Actor, error) {
 }
 
 // Decide approves, edits, denies or answers. The first decision stands.
-func (s *Service) Decide(ctx context.Context, by Caller, id string, d ask.Decision) (outcome event.Decided, err error) {
+func (s *Service) Decide(ctx context.Context, by Caller, id string, d ask.Decision) (event.Decided, error) {
 	if err := by.may(Write); err != nil {
-		return outcome, err
+		return event.Decided{}, err
 	}
-	// Whoever decides must be able to see what, also with a token that cannot list.
+	// Whoever decides must be able to see the ask, also with a token that cannot list.
 	by.scopes = append(slices.Clip(by.scopes), Read)
-	_, err = s.Approval(ctx, by, id)
-	actor, actorErr := s.actor(ctx, by)
-	if err = cmp.Or(err, actorErr); err == nil {
-		err = s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
-			outcome, err = s.Inbox.Asks.Decide(ctx, tx, id, actor, d)
-			return err
-		})
+	if _, _, err := s.findApproval(ctx, by, id); err != nil {
+		return event.Decided{}, err
 	}
+	actor, err := s.actor(ctx, by)
+	if err != nil {
+		return event.Decided{}, err
+	}
+	var outcome event.Decided
+	err = s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) (err error) {
+		outcome, err = s.Inbox.Asks.Decide(ctx, tx, id, actor, d)
+		return err
+	})
+	return outcome, decisionRefusal(err)
+}
+
+// decisionRefusal turns the errors of a decision that are meant for the caller into refusals.
+func decisionRefusal(err error) error {
 	if problems, ok := errors.AsType[form.Problems](err); ok {
-		return outcome, &Refusal{Fault: Invalid, Say: problems.Error(), Fields: problems}
-	} else if _, ok := errors.AsType[ask.Closed](err); ok {
-		return outcome, refuse(Conflict, "%s", err)
-	} else if _, ok := errors.AsType[ask.Refusal](err); ok {
-		return outcome, refuse(Forbidden, "%s", err)
+		return &Refusal{Fault: Invalid, Say: problems.Error(), Fields: problems}
 	}
-	return outcome, err
+	if _, ok := errors.AsType[ask.Closed](err); ok {
+		return refuse(Conflict, "%s", err)
+	}
+	if _, ok := errors.AsType[ask.Refusal](err); ok {
+		return refuse(Forbidden, "%s", err)
+	}
+	return err
 }

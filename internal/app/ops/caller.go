@@ -24,20 +24,25 @@ const (
 	Administer Scope = "admin"
 )
 
-// Scopes lists them all.
+// Scopes lists every scope.
 var Scopes = []Scope{Read, Write, Operate, Administer}
 
 // needs is the least role that may use each scope.
-var needs = map[Scope]account.Role{Read: account.Viewer, Write: account.Member, Operate: account.Operator, Administer: account.Admin}
+var needs = map[Scope]account.Role{
+	Read:       account.Viewer,
+	Write:      account.Member,
+	Operate:    account.Operator,
+	Administer: account.Admin,
+}
 
 // Caller is who asks for an operation. The zero value may do nothing.
 type Caller struct {
 	Person chat.Person
 	role   account.Role
 	scopes []Scope
-	// agents is empty for all.
+	// agents are the only agents that the caller reaches. Empty means every agent.
 	agents []chat.AgentID
-	// token is the secret that it came with, if any.
+	// token is the secret that the request came with, if any.
 	token string
 }
 
@@ -49,27 +54,44 @@ func SignedIn(a account.Account) Caller {
 	return Caller{Person: a.Person(), role: a.Role, scopes: Scopes}
 }
 
-// Account is the name of the one that it acts as, or "".
+// Account is the name of the account that the caller acts as, or "".
 func (c Caller) Account() string { return account.NameOf(c.Person.ID) }
 
-// Can reports whether it may use a scope.
+// Can reports whether the caller may use a scope.
 func (c Caller) Can(scope Scope) bool { return c.may(scope) == nil }
 
 // Authenticate finds whom a token stands for.
 func (s *Service) Authenticate(ctx context.Context, secret string) (Caller, error) {
 	t, err := s.Store.Token(ctx, secret)
-	c := Caller{Person: chat.Person{ID: chat.PersonID("token:" + t.ID), Name: t.Name}, role: account.Admin, token: secret}
-	if err == nil && t.Account != "" {
-		var a account.Account
-		a, err = s.Inbox.Accounts.Named(ctx, s.Store.Queries, t.Account)
-		c.Person, c.role = a.Person(), a.Role
+	if store.NotFound(err) {
+		return Caller{}, errBadToken
 	}
-	if store.NotFound(err) || err == nil && c.role == "" {
-		return Caller{}, refuse(Unauthorized, "the token is missing, revoked or expired; make one with `parley token create`")
+	if err != nil {
+		return Caller{}, err
 	}
-	c.scopes, c.agents = convert[Scope](t.Scopes.V), convert[chat.AgentID](t.Agents.V)
-	return c, err
+	c := Caller{
+		Person: chat.Person{ID: chat.PersonID("token:" + t.ID), Name: t.Name},
+		role:   account.Admin,
+		scopes: convert[Scope](t.Scopes.V),
+		agents: convert[chat.AgentID](t.Agents.V),
+		token:  secret,
+	}
+	if t.Account == "" {
+		return c, nil
+	}
+	holder, err := s.Inbox.Accounts.Named(ctx, s.Store.Queries, t.Account)
+	if err != nil && !store.NotFound(err) {
+		return Caller{}, err
+	}
+	if holder.Role == "" {
+		return Caller{}, errBadToken
+	}
+	c.Person = holder.Person()
+	c.role = holder.Role
+	return c, nil
 }
+
+var errBadToken = refuse(Unauthorized, "the token is missing, revoked or expired; make one with `parley token create`")
 
 func convert[To, From ~string](from []From) []To {
 	to := make([]To, len(from))
@@ -93,12 +115,12 @@ func (c Caller) reaches(a chat.AgentID) bool {
 	return len(c.agents) == 0 || slices.Contains(c.agents, a)
 }
 
-// audited is how the audit log names it.
+// audited is how the audit log names the caller.
 func (c Caller) audited() string {
 	return fmt.Sprintf("%s (%s)", c.Person.Shown(), c.Person.ID.On(chat.API))
 }
 
-// acting is the role in which it sends commands.
+// acting is the role in which the caller sends commands.
 func (c Caller) acting() account.Role {
 	if c.may(Operate) != nil {
 		return account.Member

@@ -1,7 +1,6 @@
 package ops
 
 import (
-	"cmp"
 	"context"
 
 	"parley/internal/domain/chat"
@@ -21,7 +20,7 @@ type Stream struct {
 	id    chat.ConversationID
 	after int64
 	grown <-chan struct{}
-	// readers are the identities whose held turns it shows.
+	// readers are the identities whose held turns the stream shows.
 	readers []chat.Identity
 	// check fails once the reader may no longer read.
 	check func(context.Context) error
@@ -29,32 +28,48 @@ type Stream struct {
 
 // Events opens a stream of the events after the given number.
 func (s *Service) Events(ctx context.Context, by Caller, id chat.ConversationID, after int64) (*Stream, error) {
-	_, err := s.readable(ctx, by, id)
+	if _, err := s.readable(ctx, by, id); err != nil {
+		return nil, err
+	}
+	last, err := s.Store.LastSeq(ctx, id)
 	if err != nil {
 		return nil, err
 	}
-	if last, err := s.Store.LastSeq(ctx, id); err != nil || after > last {
-		return nil, cmp.Or(err, refuse(Conflict, "conversation %s has only %d events, so there is none to go on after", id, last))
+	if after > last {
+		return nil, refuse(Conflict, "conversation %s has only %d events, so there is none to go on after", id, last)
+	}
+	readers, err := s.identities(ctx, by)
+	if err != nil {
+		return nil, err
 	}
 	stream := s.stream(id, after)
-	stream.check = func(ctx context.Context) (err error) {
-		if by.token != "" {
-			by, err = s.Authenticate(ctx, by.token)
+	stream.readers = readers
+	stream.check = func(ctx context.Context) error { return s.checkStillReads(ctx, by, id) }
+	return stream, nil
+}
+
+// checkStillReads looks the caller's token up again, since it may have been revoked while a stream was open.
+func (s *Service) checkStillReads(ctx context.Context, by Caller, id chat.ConversationID) (err error) {
+	if by.token != "" {
+		by, err = s.Authenticate(ctx, by.token)
+		if err != nil {
+			return err
 		}
-		if err == nil {
-			_, err = s.readable(ctx, by, id)
-		}
-		return err
 	}
-	if stream.readers, err = s.identities(ctx, by); err != nil {
-		stream.Close()
-	}
-	return stream, err
+	_, err = s.readable(ctx, by, id)
+	return err
 }
 
 func (s *Service) stream(id chat.ConversationID, after int64) *Stream {
 	grown, stop := s.Store.Watch(id)
-	return &Stream{Close: stop, store: s.Store, id: id, after: after, grown: grown, check: func(context.Context) error { return nil }}
+	return &Stream{
+		Close: stop,
+		store: s.Store,
+		id:    id,
+		after: after,
+		grown: grown,
+		check: func(context.Context) error { return nil },
+	}
 }
 
 // Next waits for more events. Once ctx has ended it returns what is stored, which may be nothing.
@@ -66,7 +81,8 @@ func (s *Stream) Next(ctx context.Context) ([]event.Event, error) {
 			if err != nil {
 				return nil, err
 			}
-			if batch = append(batch, e); len(batch) == maxBatch {
+			batch = append(batch, e)
+			if len(batch) == maxBatch {
 				break
 			}
 		}

@@ -10,7 +10,9 @@ import (
 )
 
 // File opens what an agent attached to an answer.
-func (s *Service) File(ctx context.Context, by Caller, conversation chat.ConversationID, id string) (content *os.File, name string, err error) {
+func (s *Service) File(
+	ctx context.Context, by Caller, conversation chat.ConversationID, id string,
+) (content *os.File, name string, err error) {
 	if _, err := s.readable(ctx, by, conversation); err != nil {
 		return nil, "", err
 	}
@@ -19,11 +21,14 @@ func (s *Service) File(ctx context.Context, by Caller, conversation chat.Convers
 		return nil, "", err
 	}
 	f, err := s.Store.GetFile(ctx, store.Text(id))
-	if store.NotFound(err) || err == nil && (f.ConversationID != conversation || f.Person != "" || f.Reader != "" && !slices.Contains(own, f.Reader)) {
-		err = refuse(NotFound, "that conversation has no such file; files are kept for 7 days")
+	if err != nil && !store.NotFound(err) {
+		return nil, "", err
 	}
-	if err == nil {
-		content, err = s.Files.Open(ctx, f)
+	attachedHere := err == nil && f.ConversationID == conversation && f.Person == ""
+	readable := f.Reader == "" || slices.Contains(own, f.Reader)
+	if !attachedHere || !readable {
+		return nil, "", refuse(NotFound, "that conversation has no such file; files are kept for 7 days")
 	}
+	content, err = s.Files.Open(ctx, f)
 	return content, f.Name, err
 }

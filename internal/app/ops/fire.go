@@ -14,31 +14,49 @@ import (
 )
 
 // Fire begins a trigger's conversation, once however often it is called.
-func (s *Service) Fire(ctx context.Context, f trigger.Firing) (err error) {
+func (s *Service) Fire(ctx context.Context, f trigger.Firing) error {
 	ctx, cancel := context.WithTimeout(ctx, wakeFor)
 	defer cancel()
-	a, wanted := s.Agents.Get()[f.Agent], true
-	wake := inbox.Wake{ID: messageID(string(f.Agent), f.Key), Text: f.Text, Fired: f.At}
-	if f.Cause != nil {
-		wake.Cause = f.Cause.Occurrence
-		wanted, err = s.wants(ctx, a, *f.Cause)
-	}
-	switch {
-	case err != nil || !wanted:
-	case f.Comment:
-		if wake.App, wake.To = s.Apps.Get()[f.Cause.App], f.Cause.Post.Address; wake.App.Surface != nil {
-			_, err = s.Inbox.Wake(ctx, wake)
-		}
-	case f.Channel != "" || f.User != "":
-		_, err = s.wake(ctx, a, surface.Target{Person: f.User, Channel: f.Channel}, wake)
-	default:
-		err = s.beginRun(ctx, f)
-	}
-	refusal, refused := errors.AsType[*Refusal](err)
-	if failed, ok := errors.AsType[*surface.Error](err); ok && !failed.Temporary() || refused && refusal.Fault != Unavailable {
+	err := s.fire(ctx, f)
+	if isPermanent(err) {
 		return fmt.Errorf("%w, so %w", err, trigger.ErrHopeless)
 	}
 	return err
+}
+
+// isPermanent reports whether firing again would fail in the same way.
+func isPermanent(err error) bool {
+	if failed, ok := errors.AsType[*surface.Error](err); ok && !failed.Temporary() {
+		return true
+	}
+	refusal, refused := errors.AsType[*Refusal](err)
+	return refused && refusal.Fault != Unavailable
+}
+
+func (s *Service) fire(ctx context.Context, f trigger.Firing) error {
+	a := s.Agents.Get()[f.Agent]
+	wake := inbox.Wake{ID: messageID(string(f.Agent), f.Key), Text: f.Text, Fired: f.At}
+	if f.Cause != nil {
+		wake.Cause = f.Cause.Occurrence
+		if wanted, err := s.wants(ctx, a, *f.Cause); err != nil || !wanted {
+			return err
+		}
+	}
+	switch {
+	case f.Comment:
+		wake.App = s.Apps.Get()[f.Cause.App]
+		wake.To = f.Cause.Post.Address
+		if wake.App.Surface == nil {
+			return nil
+		}
+		_, err := s.Inbox.Wake(ctx, wake)
+		return err
+	case f.Channel != "" || f.User != "":
+		_, err := s.wake(ctx, a, surface.Target{Person: f.User, Channel: f.Channel}, wake)
+		return err
+	default:
+		return s.beginRun(ctx, f)
+	}
 }
 
 // runsPrefix begins the id under which access is granted to all the private runs of one source.
@@ -50,12 +68,14 @@ func (s *Service) beginRun(ctx context.Context, f trigger.Firing) error {
 	c := store.AddConversationParams{Agent: f.Agent, Place: chat.Trigger.Name, OneShot: true}
 	var run store.PrivateRun
 	if f.Cause != nil {
-		app, post := s.Apps.Get()[f.Cause.App], f.Cause.Post
+		app := s.Apps.Get()[f.Cause.App]
+		post := f.Cause.Post
 		source, err := s.Inbox.PlaceOf(ctx, app, post)
 		if err != nil {
 			return err
 		}
-		send.about, send.work, c.Private = post.About, post.Work, source.Private
+		send.about, send.work = post.About, post.Work
+		c.Private = source.Private
 		run.Source = store.Text(fmt.Sprint(runsPrefix, app.On, "/", f.Cause.Repository))
 		if post.Sender.ID != "" && !post.Sender.Bot {
 			run.Identity = post.Sender.ID.On(app.On)
@@ -71,11 +91,12 @@ func (s *Service) beginRun(ctx context.Context, f trigger.Firing) error {
 	})
 }
 
-// wants makes the checks that need a call to the surface.
+// wants reports whether a trigger wants an event, by the checks that need a call to the surface.
 func (s *Service) wants(ctx context.Context, a agent.Agent, c agent.Cause) (_ bool, err error) {
-	app, by := s.Apps.Get()[c.App], c.Post.Sender
+	app := s.Apps.Get()[c.App]
 	if directory, ok := app.Surface.(surface.Directory); ok && !c.Vouched {
-		if by, err = directory.Person(ctx, c.Post.Address, by); err != nil || by.Bot {
+		by, err := directory.Person(ctx, c.Post.Address, c.Post.Sender)
+		if err != nil || by.Bot {
 			return false, err
 		}
 		if served, err := s.Inbox.Accounts.Admits(ctx, s.Store.Queries, a.Allow, by, app.On); !served {

@@ -26,7 +26,11 @@ func offshoot(by Caller, from Room, kind store.RoomKind, what string) store.Room
 
 // announce says in a fork's or a huddle's parent what has become of it.
 func (s *Service) announce(ctx context.Context, tx *store.Tx, by Caller, r store.Room, what string) error {
-	_, _, err := s.Hub.Add(ctx, tx, store.RoomPost{RoomID: r.Parent, Person: by.Person.ID, Content: store.AsJSON(store.Said{Opens: r.ID, View: chat.View{Remark: what}})})
+	_, _, err := s.Hub.Add(ctx, tx, store.RoomPost{
+		RoomID:  r.Parent,
+		Person:  by.Person.ID,
+		Content: store.AsJSON(store.Said{Opens: r.ID, View: chat.View{Remark: what}}),
+	})
 	return err
 }
 
@@ -92,7 +96,13 @@ func copyInto(ctx context.Context, tx *store.Tx, r store.Room, until store.Time,
 		id := string(h.id)
 		err = errors.Join(err, tx.ForkConversation(ctx, id, h.original, r.ID),
 			tx.ForkTurns(ctx, store.ForkTurnsParams{Suffix: suffix, Copy: id, Original: h.original, LastTurn: h.lastTurn}),
-			tx.ForkEvents(ctx, store.ForkEventsParams{Suffix: suffix, Copy: id, Original: h.original, LastTurn: h.lastTurn, Until: until}),
+			tx.ForkEvents(ctx, store.ForkEventsParams{
+				Suffix:   suffix,
+				Copy:     id,
+				Original: h.original,
+				LastTurn: h.lastTurn,
+				Until:    until,
+			}),
 			tx.ForkInputs(ctx, store.ForkInputsParams{Suffix: suffix, Copy: id, Original: h.original, Until: until}), tx.ForkFreshStart(ctx, h.id))
 		if from := h.snapshot; from.Ref != "" {
 			err = errors.Join(err, worktree.Adopt(ctx, tx, from, h.id))

@@ -1,9 +1,7 @@
 package ops
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"time"
 
@@ -18,23 +16,29 @@ type Logins struct {
 	Own    []login.Connection
 	Ways   []login.Way
 	Shared []login.Shared
-	// Others are by their holder.
+	// Others holds everyone's own logins, by their holder. Only an admin gets them.
 	Others map[chat.Identity][]login.Connection
 }
 
-// Logins lists them with their health.
-func (s *Service) Logins(ctx context.Context, by Caller) (all Logins, err error) {
+// Logins lists the logins with their health.
+func (s *Service) Logins(ctx context.Context, by Caller) (Logins, error) {
 	if err := by.may(Read); err != nil {
-		return all, err
+		return Logins{}, err
 	}
-	keeper, q := s.Inbox.Logins, s.Store.Queries
-	var errs [3]error
-	all.Ways = keeper.Ways()
-	all.Own, errs[0] = keeper.Connections(ctx, q, by.Person.ID.On(chat.Rooms))
-	if all.Shared, errs[1] = keeper.SharedLogins(ctx, q); by.may(Administer) == nil {
-		all.Others, errs[2] = keeper.Everyones(ctx, q)
+	logins := s.Inbox.Logins
+	own, err := logins.Connections(ctx, s.Store.Queries, by.Person.ID.On(chat.Rooms))
+	if err != nil {
+		return Logins{}, err
 	}
-	return all, errors.Join(errs[:]...)
+	shared, err := logins.SharedLogins(ctx, s.Store.Queries)
+	if err != nil {
+		return Logins{}, err
+	}
+	all := Logins{Own: own, Ways: logins.Ways(), Shared: shared}
+	if by.Can(Administer) {
+		all.Others, err = logins.Everyones(ctx, s.Store.Queries)
+	}
+	return all, err
 }
 
 // SetSharedKey stores the key of a provider for which the configuration has none.
@@ -58,8 +62,10 @@ func (s *Service) Connect(ctx context.Context, by Caller, way login.Way) (chat.R
 	return s.Inbox.Logins.Begin(ctx, by.Person.ID.On(chat.Rooms), way)
 }
 
-// FinishConnecting takes that form.
-func (s *Service) FinishConnecting(ctx context.Context, by Caller, ref string, values chat.Values) (chat.Response, error) {
+// FinishConnecting takes the form that Connect opened.
+func (s *Service) FinishConnecting(
+	ctx context.Context, by Caller, ref string, values chat.Values,
+) (chat.Response, error) {
 	if err := by.may(Write); err != nil {
 		return chat.Response{}, err
 	}
@@ -80,23 +86,32 @@ func (s *Service) Disconnect(ctx context.Context, by Caller, name string) error 
 // Presence is an agent's connection to another surface.
 type Presence struct {
 	On chat.Surface
-	// Problem is empty while it listens.
+	// Problem is empty while the agent listens there.
 	Problem string
 	Since   time.Time
 }
 
-// Presences gives each agent's. Only an operator is told a problem's cause.
+// Presences gives each agent's connections. Only an operator is told a problem's cause.
 func (s *Service) Presences(ctx context.Context, by Caller) (map[chat.AgentID][]Presence, error) {
+	if err := by.may(Read); err != nil {
+		return nil, err
+	}
 	rows, err := s.Store.ListHealth(ctx)
+	if err != nil {
+		return nil, err
+	}
 	all := map[chat.AgentID][]Presence{}
 	for _, app := range s.Apps.Get().Sorted() {
+		if app.On == chat.Rooms {
+			continue
+		}
 		p := Presence{On: app.On, Problem: inbox.NotListening}
-		if i := slices.IndexFunc(rows, func(h store.Health) bool { return h.App == app.ID }); i >= 0 && (rows[i].Problem == "" || by.may(Operate) == nil) {
-			p.Problem, p.Since = rows[i].Problem, rows[i].ChangedAt.Time
+		i := slices.IndexFunc(rows, func(h store.Health) bool { return h.App == app.ID })
+		if i >= 0 && (rows[i].Problem == "" || by.Can(Operate)) {
+			p.Problem = rows[i].Problem
+			p.Since = rows[i].ChangedAt.Time
 		}
-		if app.On != chat.Rooms {
-			all[app.Agent] = append(all[app.Agent], p)
-		}
+		all[app.Agent] = append(all[app.Agent], p)
 	}
-	return all, cmp.Or(by.may(Read), err)
+	return all, nil
 }

@@ -43,13 +43,13 @@ type Fault int
 const (
 	// Invalid means that the request itself is wrong.
 	Invalid Fault = iota
-	// NotFound means that it names nothing that exists.
+	// NotFound means that the request names nothing that exists.
 	NotFound
 	// Unauthorized means that the caller is not known.
 	Unauthorized
 	// Forbidden means that the caller may not do this.
 	Forbidden
-	// Conflict means that it does not suit what it is aimed at.
+	// Conflict means that the request does not suit what it is aimed at.
 	Conflict
 	// Unavailable means that a surface or a store is down.
 	Unavailable
@@ -71,30 +71,38 @@ var statuses = map[Fault]int{
 type Refusal struct {
 	Fault Fault
 	Say   string
-	// Fields says what is wrong with each of a form's, if that is the cause.
+	// Fields says what is wrong with each field of a form, if a form is the cause.
 	Fields map[string]string
 }
 
 func (r *Refusal) Error() string { return r.Say }
 
-// Status is its HTTP status.
+// Status is the refusal's HTTP status.
 func (r *Refusal) Status() int { return statuses[r.Fault] }
 
 func refuse(fault Fault, format string, args ...any) error {
 	return &Refusal{Fault: fault, Say: fmt.Sprintf(format, args...)}
 }
 
-// conversation finds one that the caller may act on in a scope.
-func (s *Service) conversation(ctx context.Context, by Caller, scope Scope, id chat.ConversationID) (store.Conversation, error) {
+// conversation finds a conversation that the caller may act on in a scope.
+func (s *Service) conversation(
+	ctx context.Context, by Caller, scope Scope, id chat.ConversationID,
+) (store.Conversation, error) {
 	if err := by.may(scope); err != nil {
 		return store.Conversation{}, err
 	}
-	if plausible(string(id)) {
-		if c, err := s.Store.GetConversation(ctx, id); err == nil && by.reaches(c.Agent) || err != nil && !store.NotFound(err) {
-			return c, err
-		}
+	missing := refuse(NotFound, "no conversation has the id %q", id)
+	if !plausible(string(id)) {
+		return store.Conversation{}, missing
 	}
-	return store.Conversation{}, refuse(NotFound, "no conversation has the id %q", id)
+	c, err := s.Store.GetConversation(ctx, id)
+	if err != nil && !store.NotFound(err) {
+		return store.Conversation{}, err
+	}
+	if store.NotFound(err) || !by.reaches(c.Agent) {
+		return store.Conversation{}, missing
+	}
+	return c, nil
 }
 
 func (s *Service) readable(ctx context.Context, by Caller, id chat.ConversationID) (store.Conversation, error) {
@@ -108,7 +116,7 @@ func (s *Service) readable(ctx context.Context, by Caller, id chat.ConversationI
 	return c, nil
 }
 
-// identities are the caller's, on every surface.
+// identities returns the caller's identities on every surface.
 func (s *Service) identities(ctx context.Context, by Caller) ([]chat.Identity, error) {
 	a, err := s.actor(ctx, by)
 	return a.Identities, err

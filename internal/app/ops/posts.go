@@ -1,7 +1,6 @@
 package ops
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -23,7 +22,7 @@ type Post struct {
 	Author chat.Person
 }
 
-// PostsPerPage is how many Posts gives.
+// PostsPerPage is how many posts Posts gives.
 const PostsPerPage = 50
 
 func (s *Service) posts(rows []store.RoomPost) (all []Post) {
@@ -35,13 +34,23 @@ func (s *Service) posts(rows []store.RoomPost) (all []Post) {
 
 // Posts gives the last page of a thread before a time, or with the zero time its newest.
 func (s *Service) Posts(ctx context.Context, by Caller, r Room, thread string, before time.Time) ([]Post, error) {
-	rows, err := s.Hub.Page(ctx, s.Store.Queries, store.RoomPostsParams{RoomID: r.ID, Thread: thread, Before: store.At(before), Account: by.Account(), PageSize: PostsPerPage})
+	query := store.RoomPostsParams{
+		RoomID:   r.ID,
+		Thread:   thread,
+		Before:   store.At(before),
+		Account:  by.Account(),
+		PageSize: PostsPerPage,
+	}
+	rows, err := s.Hub.Page(ctx, s.Store.Queries, query)
 	return s.posts(rows), err
 }
 
 // PageEnd is where a page ends that goes n posts past a time. It is zero if that is the newest page.
-func (s *Service) PageEnd(ctx context.Context, by Caller, r Room, thread string, after store.Time, n int32) (store.Time, error) {
-	end, err := s.Store.LaterPost(ctx, store.LaterPostParams{RoomID: r.ID, Thread: thread, After: after, Account: by.Account(), Skip: n})
+func (s *Service) PageEnd(
+	ctx context.Context, by Caller, r Room, thread string, after store.Time, n int32,
+) (store.Time, error) {
+	query := store.LaterPostParams{RoomID: r.ID, Thread: thread, After: after, Account: by.Account(), Skip: n}
+	end, err := s.Store.LaterPost(ctx, query)
 	if store.NotFound(err) {
 		err = nil
 	}
@@ -57,7 +66,7 @@ func (s *Service) Revised(ctx context.Context, by Caller, r Room, since int64) (
 	return s.posts(rows), err
 }
 
-// RoomPost finds one.
+// RoomPost finds a post that the caller can see.
 func (s *Service) RoomPost(ctx context.Context, by Caller, r Room, id string) (Post, error) {
 	p, err := s.Store.GetRoomPost(ctx, r.ID, chat.MessageID(store.Text(id)))
 	if store.NotFound(err) || p.Audience != "" && p.Audience != by.Account() {
@@ -75,41 +84,41 @@ type Writing struct {
 	Key string
 }
 
-// MaxFiles is how many go with one post.
+// MaxFiles is how many files go with one post.
 const MaxFiles = 10
 
 // Stage keeps a file for a post that is to come.
-func (s *Service) Stage(ctx context.Context, by Caller, id, name string, content io.Reader) (f store.File, err error) {
-	if _, err = s.open(ctx, by, id); err == nil {
-		f, err = s.Files.Stage(ctx, name, content)
+func (s *Service) Stage(ctx context.Context, by Caller, id, name string, content io.Reader) (store.File, error) {
+	if _, err := s.open(ctx, by, id); err != nil {
+		return store.File{}, err
 	}
+	f, err := s.Files.Stage(ctx, name, content)
 	if refusal, ok := errors.AsType[files.Refusal](err); ok {
-		err = refuse(Invalid, "%s was not sent: %s", f.Name, refusal)
+		return f, refuse(Invalid, "%s was not sent: %s", f.Name, refusal)
 	}
 	return f, err
 }
 
 // Write posts in a room. The post and the agents' copies of it are stored together.
-func (s *Service) Write(ctx context.Context, by Caller, w Writing) (p store.RoomPost, err error) {
+func (s *Service) Write(ctx context.Context, by Caller, w Writing) (store.RoomPost, error) {
 	r, err := s.open(ctx, by, w.Room)
+	if err != nil {
+		return store.RoomPost{}, err
+	}
 	w.Text = strings.TrimSpace(strings.ReplaceAll(w.Text, "\r\n", "\n"))
-	switch {
-	case err != nil:
-		return p, err
-	case len(w.Text) > room.MaxText:
-		return p, refuse(Invalid, "the message is over 64 KiB; attach it as a file")
-	case w.Text == "" && len(w.Files) == 0:
-		return p, refuse(Invalid, "the message is empty")
-	case w.Thread != room.MainLine:
-		if root, err := s.RoomPost(ctx, by, r, w.Thread); err != nil || root.Thread != room.MainLine || root.Audience != "" {
-			return p, cmp.Or(err, refuse(Invalid, "a sub-thread hangs from a post that everyone sees in the main line"))
-		}
+	if err := s.checkWriting(ctx, by, r, w); err != nil {
+		return store.RoomPost{}, err
 	}
-	screened := chat.Inbound{Address: chat.Address{Thread: chat.Thread{Surface: chat.Rooms}}, Sender: by.Person, Text: w.Text}
-	if err := s.Inbox.Screen(ctx, &screened); err != nil || screened.Leaked {
-		return p, cmp.Or(err, refuse(Invalid, "that looks as if it holds a key, so it was not posted; add keys under Logins"))
+	text, err := s.screen(ctx, by, w.Text)
+	if err != nil {
+		return store.RoomPost{}, err
 	}
-	p = store.RoomPost{RoomID: r.ID, Thread: w.Thread, Person: by.Person.ID, Content: store.AsJSON(store.Said{Text: screened.Text})}
+	p := store.RoomPost{
+		RoomID:  r.ID,
+		Thread:  w.Thread,
+		Person:  by.Person.ID,
+		Content: store.AsJSON(store.Said{Text: text}),
+	}
 	if w.Key != "" {
 		p.OnceKey = string(messageID(string(by.Person.ID), w.Key))
 	}
@@ -118,22 +127,70 @@ func (s *Service) Write(ctx context.Context, by Caller, w Writing) (p store.Room
 	}
 	err = s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) (err error) {
 		var added bool
-		if p, added, err = s.Hub.Add(ctx, tx, p); !added || err != nil {
+		p, added, err = s.Hub.Add(ctx, tx, p)
+		if err != nil || !added {
 			return err
 		}
-		m, err := s.Hub.Inbound(ctx, tx.Queries, r.Room, p)
-		hearers, hearersErr := s.Hub.Hearers(ctx, tx.Queries, r.Room, m)
-		_, seenErr := tx.SetSeen(ctx, r.ID, by.Account())
-		err = errors.Join(err, hearersErr, seenErr)
+		if _, err := tx.SetSeen(ctx, r.ID, by.Account()); err != nil {
+			return err
+		}
 		for _, f := range w.Files {
-			err = errors.Join(err, room.Keep(ctx, tx, r.ID, f.ID))
+			if err := room.Keep(ctx, tx, r.ID, f.ID); err != nil {
+				return err
+			}
 		}
-		for _, a := range hearers {
-			err = errors.Join(err, s.Inbox.Add(ctx, tx, s.Hub.App(a), m))
-		}
-		return err
+		return s.copyToAgents(ctx, tx, r.Room, p)
 	})
 	return p, err
+}
+
+func (s *Service) checkWriting(ctx context.Context, by Caller, r Room, w Writing) error {
+	switch {
+	case len(w.Text) > room.MaxText:
+		return refuse(Invalid, "the message is over 64 KiB; attach it as a file")
+	case w.Text == "" && len(w.Files) == 0:
+		return refuse(Invalid, "the message is empty")
+	case w.Thread == room.MainLine:
+		return nil
+	}
+	root, err := s.RoomPost(ctx, by, r, w.Thread)
+	if err != nil {
+		return err
+	}
+	if root.Thread != room.MainLine || root.Audience != "" {
+		return refuse(Invalid, "a sub-thread hangs from a post that everyone sees in the main line")
+	}
+	return nil
+}
+
+// screen returns a post's text with its secrets masked, and refuses a text that seems to hold a key.
+func (s *Service) screen(ctx context.Context, by Caller, text string) (string, error) {
+	m := chat.Inbound{Address: chat.Address{Thread: chat.Thread{Surface: chat.Rooms}}, Sender: by.Person, Text: text}
+	if err := s.Inbox.Screen(ctx, &m); err != nil {
+		return "", err
+	}
+	if m.Leaked {
+		return "", refuse(Invalid, "that looks as if it holds a key, so it was not posted; add keys under Logins")
+	}
+	return m.Text, nil
+}
+
+// copyToAgents puts a new post in the inbox of each agent that hears it.
+func (s *Service) copyToAgents(ctx context.Context, tx *store.Tx, r store.Room, p store.RoomPost) error {
+	m, err := s.Hub.Inbound(ctx, tx.Queries, r, p)
+	if err != nil {
+		return err
+	}
+	hearers, err := s.Hub.Hearers(ctx, tx.Queries, r, m)
+	if err != nil {
+		return err
+	}
+	for _, a := range hearers {
+		if err := s.Inbox.Add(ctx, tx, s.Hub.App(a), m); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // agentPost finds a post by an agent in a room that the caller can act in.
@@ -143,12 +200,15 @@ func (s *Service) agentPost(ctx context.Context, by Caller, id, post string) (Po
 		return Post{}, surface.App{}, err
 	}
 	p, err := s.RoomPost(ctx, by, r, post)
+	if err != nil {
+		return Post{}, surface.App{}, err
+	}
 	a, _ := room.AgentOf(p.Person)
 	app, configured := s.Apps.Get()[room.AppID(a)]
-	if err == nil && !configured {
-		err = refuse(Conflict, "no agent that is here now wrote that")
+	if !configured {
+		return Post{}, surface.App{}, refuse(Conflict, "no agent that is here now wrote that")
 	}
-	return p, app, err
+	return p, app, nil
 }
 
 // StopAnswer is a press of the stop button under an answer.
@@ -157,12 +217,19 @@ func (s *Service) StopAnswer(ctx context.Context, by Caller, id, post string) er
 	if err != nil {
 		return err
 	}
-	c, err := s.Store.FindConversation(ctx, store.FindConversationParams{Surface: chat.Rooms, Channel: p.RoomID, Thread: p.Thread, Agent: app.Agent})
+	c, err := s.Store.FindConversation(ctx, store.FindConversationParams{
+		Surface: chat.Rooms,
+		Channel: p.RoomID,
+		Thread:  p.Thread,
+		Agent:   app.Agent,
+	})
 	if store.NotFound(err) {
 		return refuse(Conflict, "that answer belongs to a run that is stopped from its own page, under Threads")
-	} else if err == nil {
-		_, err = s.Stop(ctx, by, c.ID)
 	}
+	if err != nil {
+		return err
+	}
+	_, err = s.Stop(ctx, by, c.ID)
 	return err
 }
 
@@ -170,34 +237,43 @@ func (s *Service) StopAnswer(ctx context.Context, by Caller, id, post string) er
 const formFor = 20 * time.Second
 
 // Press is a press of a post's button, and with values the form that it opened. ref is the button's or the form's.
-func (s *Service) Press(ctx context.Context, by Caller, id, post, ref string, values chat.Values) (chat.Response, error) {
+func (s *Service) Press(
+	ctx context.Context, by Caller, id, post, ref string, values chat.Values,
+) (chat.Response, error) {
 	p, app, err := s.agentPost(ctx, by, id, post)
 	if err != nil {
 		return chat.Response{}, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, formFor)
 	defer cancel()
-	if who := by.Person.ID.On(chat.Rooms); values != nil {
+	who := by.Person.ID.On(chat.Rooms)
+	if values != nil {
 		return s.Inbox.Sink(app).Fill(ctx, chat.Submission{By: who, Ref: ref, Values: values}), nil
-	} else {
-		return s.Inbox.Sink(app).Click(ctx, chat.Click{By: who, Ref: ref, In: chat.Address{Thread: chat.Thread{Channel: p.RoomID}}, Message: p.ID}), nil
 	}
+	in := chat.Address{Thread: chat.Thread{Channel: p.RoomID}}
+	return s.Inbox.Sink(app).Click(ctx, chat.Click{By: who, Ref: ref, In: in, Message: p.ID}), nil
 }
 
 // RoomFile opens a file of a post.
-func (s *Service) RoomFile(ctx context.Context, by Caller, id, post, file string) (content *os.File, name string, _ error) {
+func (s *Service) RoomFile(
+	ctx context.Context, by Caller, id, post, file string,
+) (content *os.File, name string, _ error) {
 	r, err := s.Room(ctx, by, id)
 	if err != nil {
 		return nil, "", err
 	}
 	p, err := s.RoomPost(ctx, by, r, post)
-	if err != nil || !slices.ContainsFunc(p.Content.V.Files, func(f chat.File) bool { return f.Ref == file }) {
-		return nil, "", cmp.Or(err, refuse(NotFound, "that post has no such file"))
+	if err != nil {
+		return nil, "", err
+	}
+	if !slices.ContainsFunc(p.Content.V.Files, func(f chat.File) bool { return f.Ref == file }) {
+		return nil, "", refuse(NotFound, "that post has no such file")
 	}
 	f, err := s.Store.GetFile(ctx, file)
-	if err == nil {
-		content, err = s.Files.Open(ctx, f)
+	if err != nil {
+		return nil, "", err
 	}
+	content, err = s.Files.Open(ctx, f)
 	return content, f.Name, err
 }
 

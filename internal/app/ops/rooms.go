@@ -3,7 +3,6 @@ package ops
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -17,7 +16,7 @@ import (
 // Room is a room as one person has it.
 type Room struct {
 	store.Room
-	// Readers is empty unless it is private.
+	// Readers is empty unless the room is private.
 	Readers []string
 	// Direct is set for a DM, and for its forks and huddles.
 	Direct bool
@@ -30,7 +29,7 @@ type Listed = store.ReadableRoomsRow
 
 var errNoRoom = refuse(NotFound, "there is no such room, or it is private")
 
-// Rooms lists those that the caller can read.
+// Rooms lists the rooms that the caller can read.
 func (s *Service) Rooms(ctx context.Context, by Caller) ([]Listed, error) {
 	if err := by.may(Read); err != nil {
 		return nil, err
@@ -38,38 +37,62 @@ func (s *Service) Rooms(ctx context.Context, by Caller) ([]Listed, error) {
 	return s.Store.ReadableRooms(ctx, by.Account())
 }
 
-// Room finds one that the caller can read.
-func (s *Service) Room(ctx context.Context, by Caller, id string) (r Room, err error) {
+// Room finds a room that the caller can read.
+func (s *Service) Room(ctx context.Context, by Caller, id string) (Room, error) {
 	if err := by.may(Read); err != nil {
-		return r, err
+		return Room{}, err
 	}
-	if r.Room, err = s.Store.GetRoom(ctx, store.Text(id)); err == nil && r.Private {
-		r.Readers, err = s.Store.ListReaders(ctx, r.Root)
+	stored, err := s.Store.GetRoom(ctx, store.Text(id))
+	if err != nil && !store.NotFound(err) {
+		return Room{}, err
 	}
-	if store.NotFound(err) || err == nil && (r.Surface != chat.Rooms || r.Private && !slices.Contains(r.Readers, by.Account())) {
+	if store.NotFound(err) || stored.Surface != chat.Rooms {
 		return Room{}, errNoRoom
 	}
-	root, rootErr := s.Store.GetRoom(ctx, r.Root)
-	switch r.Direct = root.Kind == store.DM; {
-	case by.may(Write) != nil:
-		r.Closed = "A viewer can read, and not post."
-	case r.Direct && root.Creator != by.Account():
-		r.Closed = "This is another person's DM. You can read it by a grant, which is in the audit log."
-	case r.Archived && r.Kind == store.Huddle:
-		r.Closed = "This huddle has ended. This is its transcript."
-	case r.Archived:
-		r.Closed = "This room is archived."
+	r := Room{Room: stored}
+	if r.Private {
+		r.Readers, err = s.Store.ListReaders(ctx, r.Root)
+		if err != nil {
+			return Room{}, err
+		}
+		if !slices.Contains(r.Readers, by.Account()) {
+			return Room{}, errNoRoom
+		}
 	}
-	return r, cmp.Or(err, rootErr)
+	root, err := s.Store.GetRoom(ctx, r.Root)
+	if err != nil {
+		return Room{}, err
+	}
+	r.Direct = root.Kind == store.DM
+	r.Closed = whyClosed(by, stored, root)
+	return r, nil
+}
+
+// whyClosed says why the caller cannot post in a room, or is "". root is the room itself, or the one that it came from.
+func whyClosed(by Caller, r, root store.Room) string {
+	switch {
+	case !by.Can(Write):
+		return "A viewer can read, and not post."
+	case root.Kind == store.DM && root.Creator != by.Account():
+		return "This is another person's DM. You can read it by a grant, which is in the audit log."
+	case r.Archived && r.Kind == store.Huddle:
+		return "This huddle has ended. This is its transcript."
+	case r.Archived:
+		return "This room is archived."
+	}
+	return ""
 }
 
 // open finds a room in which the caller can act.
 func (s *Service) open(ctx context.Context, by Caller, id string) (Room, error) {
 	r, err := s.Room(ctx, by, id)
-	if err == nil && r.Closed != "" {
-		err = refuse(Forbidden, "%s", r.Closed)
+	if err != nil {
+		return Room{}, err
 	}
-	return r, err
+	if r.Closed != "" {
+		return r, refuse(Forbidden, "%s", r.Closed)
+	}
+	return r, nil
 }
 
 // RoomSettings is what people choose for a channel.
@@ -83,27 +106,43 @@ type RoomSettings struct {
 
 // The limits of a room's settings, in characters.
 const (
-	MaxName, MaxDescription, MaxIntent = 60, 500, 2000
+	MaxName        = 60
+	MaxDescription = 500
+	MaxIntent      = 2000
 )
 
 // apply checks the settings and puts them in r.
 func (s *Service) apply(set RoomSettings, r *store.Room) error {
-	line := func(text string) string { return strings.Join(strings.Fields(store.Text(text)), " ") }
-	r.Name, r.Description, r.Project = strings.TrimSpace(strings.TrimLeft(line(set.Name), "#")), line(set.Description), line(set.Project)
-	r.Intent = s.Inbox.Masker.MaskInput(strings.TrimSpace(strings.ReplaceAll(store.Text(set.Intent), "\r\n", "\n")))
-	r.Icon, r.ReplyMode, r.Roster.V, r.Roster.Valid = cmp.Or(set.Icon, room.Icons[0]), cmp.Or(set.ReplyMode, route.Auto), nil, true
+	var roster []chat.AgentID
 	for _, id := range set.Roster {
 		if s.Agents.Get()[id].ID == "" {
 			return refuse(Invalid, "no agent is named %q", id)
-		} else if !slices.Contains(r.Roster.V, id) {
-			r.Roster.V = append(r.Roster.V, id)
+		}
+		if !slices.Contains(roster, id) {
+			roster = append(roster, id)
 		}
 	}
-	switch length := utf8.RuneCountInString; {
+	intent := strings.TrimSpace(strings.ReplaceAll(store.Text(set.Intent), "\r\n", "\n"))
+	r.Name = strings.TrimSpace(strings.TrimLeft(singleLine(set.Name), "#"))
+	r.Description = singleLine(set.Description)
+	r.Project = singleLine(set.Project)
+	r.Intent = s.Inbox.Masker.MaskInput(intent)
+	r.Icon = cmp.Or(set.Icon, room.Icons[0])
+	r.ReplyMode = cmp.Or(set.ReplyMode, route.Auto)
+	r.Roster.V, r.Roster.Valid = roster, true
+	return checkSettings(*r)
+}
+
+func singleLine(text string) string { return strings.Join(strings.Fields(store.Text(text)), " ") }
+
+func checkSettings(r store.Room) error {
+	length := utf8.RuneCountInString
+	switch {
 	case r.Name == "" || length(r.Name) > MaxName || length(r.Project) > MaxName:
 		return refuse(Invalid, "a name has 1 to %d characters, and so has a project", MaxName)
 	case length(r.Description) > MaxDescription:
-		return refuse(Invalid, "the description has %d characters, and the limit is %d", length(r.Description), MaxDescription)
+		return refuse(Invalid, "the description has %d characters, and the limit is %d",
+			length(r.Description), MaxDescription)
 	case length(r.Intent) > MaxIntent:
 		return refuse(Invalid, "the Intent has %d characters, and the limit is %d", length(r.Intent), MaxIntent)
 	case !slices.Contains(room.Icons, r.Icon) || !slices.Contains(route.ReplyModes, r.ReplyMode):
@@ -114,31 +153,46 @@ func (s *Service) apply(set RoomSettings, r *store.Room) error {
 
 // nameFree looks only among public channels, so that a refusal tells nothing of a private one.
 func nameFree(ctx context.Context, q *store.Queries, r store.Room) error {
-	all, err := q.ListRooms(ctx)
-	if !r.Private && r.Kind == store.Channel && slices.ContainsFunc(all, func(other store.Room) bool {
-		return other.ID != r.ID && other.Kind == store.Channel && !other.Private && strings.EqualFold(other.Name, r.Name)
-	}) {
-		return refuse(Conflict, "there is a channel named #%s already", r.Name)
+	if r.Private || r.Kind != store.Channel {
+		return nil
 	}
-	return err
+	all, err := q.ListRooms(ctx)
+	if err != nil {
+		return err
+	}
+	for _, other := range all {
+		if other.ID != r.ID && other.Kind == store.Channel && !other.Private && strings.EqualFold(other.Name, r.Name) {
+			return refuse(Conflict, "there is a channel named #%s already", r.Name)
+		}
+	}
+	return nil
 }
 
 // CreateRoom makes a channel. readers are for a private one, which the caller can read too.
-func (s *Service) CreateRoom(ctx context.Context, by Caller, set RoomSettings, private bool, readers []string) (r store.Room, err error) {
-	r = store.Room{Kind: store.Channel, Private: private, Creator: by.Account()}
-	if err := cmp.Or(by.may(Write), s.apply(set, &r)); err != nil {
-		return r, err
+func (s *Service) CreateRoom(
+	ctx context.Context, by Caller, set RoomSettings, private bool, readers []string,
+) (store.Room, error) {
+	if err := by.may(Write); err != nil {
+		return store.Room{}, err
 	}
-	err = s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) (err error) {
-		if err = nameFree(ctx, tx.Queries, r); err == nil {
-			r, err = s.Hub.Make(ctx, tx, r)
+	r := store.Room{Kind: store.Channel, Private: private, Creator: by.Account()}
+	if err := s.apply(set, &r); err != nil {
+		return store.Room{}, err
+	}
+	err := s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) (err error) {
+		if err := nameFree(ctx, tx.Queries, r); err != nil {
+			return err
+		}
+		r, err = s.Hub.Make(ctx, tx, r)
+		if err != nil || !private {
+			return err
 		}
 		for _, name := range readers {
-			if err == nil && private {
-				err = s.addReader(ctx, tx, by, r.ID, name)
+			if err := s.addReader(ctx, tx, by, r.ID, name); err != nil {
+				return err
 			}
 		}
-		return err
+		return nil
 	})
 	return r, err
 }
@@ -146,13 +200,16 @@ func (s *Service) CreateRoom(ctx context.Context, by Caller, set RoomSettings, p
 // SetRoom changes a channel's settings.
 func (s *Service) SetRoom(ctx context.Context, by Caller, id string, set RoomSettings) error {
 	r, err := s.open(ctx, by, id)
+	if err != nil {
+		return err
+	}
 	if r.Direct {
 		set.Roster = r.Roster.V
 	}
 	if r.Kind == store.Huddle {
 		set.ReplyMode = route.Auto
 	}
-	if err := cmp.Or(err, s.apply(set, &r.Room)); err != nil {
+	if err := s.apply(set, &r.Room); err != nil {
 		return err
 	}
 	return s.changeRoom(ctx, r.Room, func(ctx context.Context, tx *store.Tx) error {
@@ -172,7 +229,14 @@ func (s *Service) SetRoom(ctx context.Context, by Caller, id string, set RoomSet
 
 func saveRoom(ctx context.Context, tx *store.Tx, r store.Room) error {
 	return tx.SetRoom(ctx, store.SetRoomParams{
-		ID: r.ID, Name: r.Name, Icon: r.Icon, Description: r.Description, Project: r.Project, Roster: r.Roster, ReplyMode: r.ReplyMode, Intent: r.Intent,
+		ID:          r.ID,
+		Name:        r.Name,
+		Icon:        r.Icon,
+		Description: r.Description,
+		Project:     r.Project,
+		Roster:      r.Roster,
+		ReplyMode:   r.ReplyMode,
+		Intent:      r.Intent,
 	})
 }
 
@@ -187,17 +251,22 @@ func (s *Service) changeRoom(ctx context.Context, r store.Room, change func(cont
 // Archive closes a room to posts, or opens it again. For a huddle it is the end.
 func (s *Service) Archive(ctx context.Context, by Caller, id string, archived bool) error {
 	r, err := s.Room(ctx, by, id)
-	if err := cmp.Or(err, by.may(Write)); err != nil {
+	if err != nil {
+		return err
+	}
+	if err := by.may(Write); err != nil {
 		return err
 	}
 	if r.Direct && r.Creator != by.Account() {
 		return refuse(Forbidden, "%s", r.Closed)
 	}
-	return s.changeRoom(ctx, r.Room, func(ctx context.Context, tx *store.Tx) (err error) {
+	return s.changeRoom(ctx, r.Room, func(ctx context.Context, tx *store.Tx) error {
 		if r.Kind == store.Huddle && archived && !r.Archived {
-			err = s.announce(ctx, tx, by, r.Room, "ended a huddle, which left a transcript")
+			if err := s.announce(ctx, tx, by, r.Room, "ended a huddle, which left a transcript"); err != nil {
+				return err
+			}
 		}
-		return errors.Join(err, tx.SetArchived(ctx, r.ID, archived))
+		return tx.SetArchived(ctx, r.ID, archived)
 	})
 }
 
@@ -212,7 +281,8 @@ func (s *Service) Favourite(ctx context.Context, by Caller, id string, favourite
 	})
 }
 
-// Seen marks a room as read, by someone who is looking at one of its threads. A sub-thread does only if all the news is there.
+// Seen marks a room as read, by someone who is looking at one of its threads. Looking at a sub-thread counts only if
+// all the unread posts are there.
 func (s *Service) Seen(ctx context.Context, by Caller, r Room, thread string) error {
 	unread, err := s.Store.Unread(ctx, r.ID, by.Account())
 	if err != nil || unread == 0 {
@@ -231,11 +301,15 @@ func (s *Service) Seen(ctx context.Context, by Caller, r Room, thread string) er
 }
 
 // DM returns the caller's DM with an agent.
-func (s *Service) DM(ctx context.Context, by Caller, name string) (r store.Room, err error) {
-	a, err := s.agent(by, name)
-	if err := cmp.Or(by.may(Write), err); err != nil {
-		return r, err
+func (s *Service) DM(ctx context.Context, by Caller, name string) (store.Room, error) {
+	if err := by.may(Write); err != nil {
+		return store.Room{}, err
 	}
+	a, err := s.agent(by, name)
+	if err != nil {
+		return store.Room{}, err
+	}
+	var r store.Room
 	err = s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) (err error) {
 		r, err = s.Hub.DM(ctx, tx, by.Account(), a.ID)
 		return err
@@ -243,38 +317,48 @@ func (s *Service) DM(ctx context.Context, by Caller, name string) (r store.Room,
 	return r, err
 }
 
-// Channel is one on another surface, with its settings if it has any.
+// Channel is a channel on another surface, with its settings if it has any.
 type Channel struct {
 	store.Room
-	// Agents are those that are on that surface.
+	// Agents are the agents on that surface.
 	Agents []chat.AgentID
 }
 
-// Channels lists those on other surfaces that have settings, or in which an agent has answered.
-func (s *Service) Channels(ctx context.Context, by Caller) (all []Channel, _ error) {
+// Channels lists the channels on other surfaces that have settings, or in which an agent has answered.
+func (s *Service) Channels(ctx context.Context, by Caller) ([]Channel, error) {
 	if err := by.may(Operate); err != nil {
 		return nil, err
 	}
 	rooms, err := s.Store.ListRooms(ctx)
+	if err != nil {
+		return nil, err
+	}
 	rooms = slices.DeleteFunc(rooms, func(r store.Room) bool { return r.Kind != store.Elsewhere })
 	present := s.ChannelSurfaces()
 	for _, app := range s.Apps.Get() {
 		if present[app.On] == nil {
 			continue
 		}
-		known, knownErr := s.Store.KnownChannels(ctx, app.ID)
+		known, err := s.Store.KnownChannels(ctx, app.ID)
+		if err != nil {
+			return nil, err
+		}
 		for _, k := range known {
-			if !slices.ContainsFunc(rooms, func(r store.Room) bool { return r.Surface == app.On && r.Channel == k.Channel }) {
-				rooms = append(rooms, store.Room{Surface: app.On, Channel: k.Channel, Name: strings.TrimPrefix(k.Place, "#")})
+			same := func(r store.Room) bool { return r.Surface == app.On && r.Channel == k.Channel }
+			if !slices.ContainsFunc(rooms, same) {
+				name := strings.TrimPrefix(k.Place, "#")
+				rooms = append(rooms, store.Room{Surface: app.On, Channel: k.Channel, Name: name})
 			}
 		}
-		err = cmp.Or(err, knownErr)
 	}
+	var all []Channel
 	for _, r := range rooms {
-		all = append(all, Channel{r, present[r.Surface]})
+		all = append(all, Channel{Room: r, Agents: present[r.Surface]})
 	}
-	slices.SortFunc(all, func(a, b Channel) int { return cmp.Or(cmp.Compare(a.Surface, b.Surface), cmp.Compare(a.Name, b.Name)) })
-	return all, err
+	slices.SortFunc(all, func(a, b Channel) int {
+		return cmp.Or(cmp.Compare(a.Surface, b.Surface), cmp.Compare(a.Name, b.Name))
+	})
+	return all, nil
 }
 
 // ChannelSurfaces gives the agents on each other surface that has channels.
@@ -290,27 +374,36 @@ func (s *Service) ChannelSurfaces() map[chat.Surface][]chat.AgentID {
 
 // SetChannel gives a channel on another surface a roster, a reply mode and an Intent. Nil takes them away.
 func (s *Service) SetChannel(ctx context.Context, by Caller, on chat.Surface, channel string, set *RoomSettings) error {
-	channel = strings.TrimSpace(store.Text(channel))
 	if err := by.may(Operate); err != nil {
 		return err
-	} else if on == chat.Rooms || set != nil && (s.ChannelSurfaces()[on] == nil || channel == "" || len(channel) > 200 || channel[0] == '#') {
+	}
+	channel = strings.TrimSpace(store.Text(channel))
+	isID := channel != "" && len(channel) <= 200 && channel[0] != '#'
+	configurable := isID && s.ChannelSurfaces()[on] != nil
+	if on == chat.Rooms || set != nil && !configurable {
 		return refuse(Invalid, "give a surface that an agent is on, and the channel's id there, not its name")
 	}
 	return s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
 		r, err := tx.RoomAt(ctx, on, channel)
 		if err != nil && !store.NotFound(err) {
 			return err
-		} else if set == nil {
+		}
+		if set == nil {
 			return tx.DeleteRoom(ctx, r.ID)
 		}
 		if err := set.checkFresh(r); err != nil {
 			return err
 		}
-		set.Name, set.ReplyMode = cmp.Or(set.Name, r.Name, chat.Clip(channel, MaxName)), cmp.Or(set.ReplyMode, route.Mention)
-		if err := s.apply(*set, &r); err != nil || r.ID != "" {
-			return cmp.Or(err, saveRoom(ctx, tx, r))
+		set.Name = cmp.Or(set.Name, r.Name, chat.Clip(channel, MaxName))
+		set.ReplyMode = cmp.Or(set.ReplyMode, route.Mention)
+		if err := s.apply(*set, &r); err != nil {
+			return err
 		}
-		r.Kind, r.Surface, r.Channel = store.Elsewhere, on, channel
+		if r.ID != "" {
+			return saveRoom(ctx, tx, r)
+		}
+		r.Kind = store.Elsewhere
+		r.Surface, r.Channel = on, channel
 		_, err = s.Hub.Make(ctx, tx, r)
 		return err
 	})

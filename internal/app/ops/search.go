@@ -13,7 +13,7 @@ type Hit struct {
 	store.Passage
 	// Seq is where a turn begins.
 	Seq int64
-	// Where names its room, or its agent and place.
+	// Where names a post's room, or a turn's agent and place.
 	Where string
 }
 
@@ -31,7 +31,8 @@ func (s *Service) Search(ctx context.Context, by Caller, query string) (hits []H
 		} else {
 			c, _ := s.Store.GetConversation(ctx, p.Conversation)
 			t, _ := s.Store.GetTurn(ctx, chat.TurnID(p.ID))
-			hit.Seq, hit.Where = t.FirstSeq, s.Agents.Get().Handle(c.Agent)+" in "+cmp.Or(c.Place, string(c.Surface))
+			hit.Seq = t.FirstSeq
+			hit.Where = s.Agents.Get().Handle(c.Agent) + " in " + cmp.Or(c.Place, string(c.Surface))
 		}
 		hits = append(hits, hit)
 	}
@@ -47,32 +48,41 @@ func (s *Service) Index(ctx context.Context) error {
 		}
 		passages := make([]store.Passage, len(turns))
 		for i, t := range turns {
-			if passages[i] = (store.Passage{ID: string(t.ID), Conversation: t.ConversationID, At: t.StartedAt}); !t.Private && t.Surface != chat.Rooms {
-				sum, err := s.Store.Summary(ctx, t.ConversationID, t.ID, t.FirstSeq)
-				if err != nil {
-					return err
-				}
-				for _, m := range sum.Messages {
-					passages[i].Text += m.Text + "\n"
-				}
-				passages[i].Text += sum.Text()
+			passages[i] = store.Passage{ID: string(t.ID), Conversation: t.ConversationID, At: t.StartedAt}
+			if t.Private || t.Surface == chat.Rooms {
+				continue
 			}
+			sum, err := s.Store.Summary(ctx, t.ConversationID, t.ID, t.FirstSeq)
+			if err != nil {
+				return err
+			}
+			for _, m := range sum.Messages {
+				passages[i].Text += m.Text + "\n"
+			}
+			passages[i].Text += sum.Text()
 		}
-		err = s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) (err error) {
-			for _, p := range passages {
-				var still int64
-				if still, err = tx.SetSearchable(ctx, chat.TurnID(p.ID)); still > 0 {
-					err = tx.Index(ctx, p)
-				}
-				if err != nil {
-					break
-				}
-			}
-			return err
-		})
-		if err != nil {
+		if err := s.indexTurns(ctx, passages); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (s *Service) indexTurns(ctx context.Context, passages []store.Passage) error {
+	return s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+		for _, p := range passages {
+			marked, err := tx.SetSearchable(ctx, chat.TurnID(p.ID))
+			if err != nil {
+				return err
+			}
+			if marked == 0 {
+				// The turn has been erased or indexed since it was read.
+				continue
+			}
+			if err := tx.Index(ctx, p); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }

@@ -1,7 +1,6 @@
 package ops
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -28,7 +27,7 @@ type Receipt struct {
 
 // Send is a message.
 type Send struct {
-	// To is empty for the one that begins a conversation.
+	// To is empty for the message that begins a conversation.
 	To   chat.ConversationID
 	Text string
 	// Agent, if it is set beside To, must be that conversation's.
@@ -36,29 +35,42 @@ type Send struct {
 	// Key, if set, makes a repeat of this request add nothing.
 	Key string
 
-	// A trigger's message may have these.
+	// about and work are set only on a trigger's message.
 	about string
 	work  chat.Work
 }
 
 // Start begins a conversation with a message.
 func (s *Service) Start(ctx context.Context, by Caller, send Send) (Receipt, error) {
+	if err := by.may(Write); err != nil {
+		return Receipt{}, err
+	}
 	a, err := s.agent(by, send.Agent)
-	if err := cmp.Or(by.may(Write), err, checkText(send.Text)); err != nil {
+	if err != nil {
+		return Receipt{}, err
+	}
+	if err := checkText(send.Text); err != nil {
 		return Receipt{}, err
 	}
 	return s.begin(ctx, by, send, store.AddConversationParams{Agent: a.ID})
 }
 
-func (s *Service) begin(ctx context.Context, by Caller, send Send, c store.AddConversationParams) (r Receipt, err error) {
-	if c.ID = store.NewConversationID(); send.Key != "" {
+func (s *Service) begin(
+	ctx context.Context, by Caller, send Send, c store.AddConversationParams,
+) (r Receipt, err error) {
+	c.ID = store.NewConversationID()
+	if send.Key != "" {
 		c.ID = store.ConversationIDFor(string(by.Person.ID) + " " + send.Key)
 	}
-	c.Surface, c.Thread, c.Now = chat.API, string(c.ID), store.Now()
+	c.Surface = chat.API
+	c.Thread = string(c.ID)
+	c.Now = store.Now()
 	err = s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
-		err := tx.AddConversation(ctx, c)
-		stored, readErr := tx.GetConversation(ctx, c.ID)
-		if err := cmp.Or(err, readErr); err != nil {
+		if err := tx.AddConversation(ctx, c); err != nil {
+			return err
+		}
+		stored, err := tx.GetConversation(ctx, c.ID)
+		if err != nil {
 			return err
 		}
 		if stored.Agent != c.Agent {
@@ -77,7 +89,11 @@ func (s *Service) Send(ctx context.Context, by Caller, send Send) (r Receipt, er
 		return r, err
 	}
 	if c.Surface != chat.API {
-		return r, refuse(Conflict, "%s", strings.TrimSuffix(fmt.Sprintf("conversation %s lives on %s, so reply in its thread there: %s", c.ID, c.Surface, s.link(c)), ": "))
+		say := fmt.Sprintf("conversation %s lives on %s, so reply in its thread there", c.ID, c.Surface)
+		if link := s.link(c); link != "" {
+			say += ": " + link
+		}
+		return r, refuse(Conflict, "%s", say)
 	}
 	if err := s.checkReader(ctx, by, c); err != nil {
 		return r, err
@@ -96,7 +112,9 @@ func (s *Service) Send(ctx context.Context, by Caller, send Send) (r Receipt, er
 }
 
 // add stores a message or runs a command, unless its key has been seen.
-func (s *Service) add(ctx context.Context, tx *store.Tx, by Caller, c store.Conversation, send Send) (r Receipt, err error) {
+func (s *Service) add(
+	ctx context.Context, tx *store.Tx, by Caller, c store.Conversation, send Send,
+) (r Receipt, err error) {
 	r = Receipt{ID: c.ID, Message: messageID(string(c.ID), send.Key)}
 	earlier, err := tx.GetInput(ctx, c.ID, r.Message)
 	if err == nil && !earlier.Message.V.Leaked && earlier.Message.V.Text != s.Inbox.Masker.MaskInput(send.Text) {
@@ -108,8 +126,10 @@ func (s *Service) add(ctx context.Context, tx *store.Tx, by Caller, c store.Conv
 	if r.After, err = tx.LastSeq(ctx, c.ID); err != nil {
 		return r, err
 	}
-	a, m := s.Agents.Get()[c.Agent], message(by.Person, c.ID, r.Message, send.Text)
+	a := s.Agents.Get()[c.Agent]
+	m := message(by.Person, c.ID, r.Message, send.Text)
 	m.About, m.Work = send.about, send.work
+	m.Root = send.To == ""
 	if m.SentAt, err = tx.NextMoment(ctx, c.ID); err != nil {
 		return r, err
 	}
@@ -118,17 +138,23 @@ func (s *Service) add(ctx context.Context, tx *store.Tx, by Caller, c store.Conv
 	if err != nil {
 		return r, err
 	}
-	m.Root, m.Direct = send.To == "", !slices.ContainsFunc(speakers, func(p store.Person) bool { return p.V.ID != by.Person.ID })
-	if admitted, err := s.Inbox.Accounts.Admits(ctx, tx.Queries, a.Allow, by.Person, chat.API); !admitted {
-		return r, cmp.Or(err, refuse(Forbidden, "the agent's `allow` does not include %s", by.Person.Name))
+	m.Direct = !slices.ContainsFunc(speakers, func(p store.Person) bool { return p.V.ID != by.Person.ID })
+	admitted, err := s.Inbox.Accounts.Admits(ctx, tx.Queries, a.Allow, by.Person, chat.API)
+	if err != nil {
+		return r, err
+	}
+	if !admitted {
+		return r, refuse(Forbidden, "the agent's `allow` does not include %s", by.Person.Name)
 	}
 	noFollowUp, err := followup.Refused(ctx, tx.Queries, c, a, true)
+	if err != nil {
+		return r, err
+	}
 	call, isCommand := command.Parse(m)
 	switch {
-	case err != nil:
-		return r, err
 	case isCommand:
-		return r, s.command(ctx, tx, command.Request{Call: call, Agent: a, Message: m, Conversation: c, Role: by.acting()})
+		req := command.Request{Call: call, Agent: a, Message: m, Conversation: c, Role: by.acting()}
+		return r, s.command(ctx, tx, req)
 	case a.Unavailable() != "":
 		return r, refuse(Conflict, "%s", a.Unavailable())
 	case !m.Root && noFollowUp:
@@ -146,7 +172,8 @@ func messageID(scope, key string) chat.MessageID {
 }
 
 func (s *Service) command(ctx context.Context, tx *store.Tx, req command.Request) error {
-	if req.Message.Leaked = req.HoldsSecret(); req.Message.Leaked {
+	req.Message.Leaked = req.HoldsSecret()
+	if req.Message.Leaked {
 		req.Message.Text = ""
 	}
 	req.Begin = func(context.Context, *store.Tx) (store.Conversation, error) { return req.Conversation, nil }

@@ -1,7 +1,6 @@
 package ops
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -32,27 +31,53 @@ func (s *Service) Spending(ctx context.Context, by Caller, days int) (Spending, 
 	if err := by.may(Read); err != nil {
 		return Spending{}, err
 	}
-	const day = 24 * time.Hour
 	rows, err := s.Store.Spending(ctx, store.Day(time.Now())+1-int64(days))
-	accounts, accountsErr := s.Inbox.Accounts.All(ctx, s.Store.Queries)
-	users := map[chat.Identity]string{}
-	for _, a := range accounts {
-		for _, id := range a.AllIdentities() {
-			users[id] = a.Name
-		}
+	if err != nil {
+		return Spending{}, err
 	}
-	all, self := Spending{Spend: []Spend{}}, by.Person.ID.On(chat.API)
+	users, err := s.accountNames(ctx)
+	if err != nil {
+		return Spending{}, err
+	}
+	self := by.Person.ID.On(chat.API)
+	all := Spending{Spend: []Spend{}}
 	var total usage.Money
 	for _, r := range rows {
 		own := r.Speaker == self || users[self] != "" && users[r.Speaker] == users[self]
-		if by.reaches(r.Agent) && (own || by.may(Operate) == nil) {
-			date := time.Unix(0, 0).UTC().Add(time.Duration(r.Day) * day).Format(time.DateOnly)
-			all.Spend = append(all.Spend, Spend{date, s.Agents.Get().Handle(r.Agent), r.Speaker, users[r.Speaker], r.Calls, r.Tokens, usage.Money(r.Micros).Dollars()})
-			total += usage.Money(r.Micros)
+		visible := by.reaches(r.Agent) && (own || by.Can(Operate))
+		if !visible {
+			continue
 		}
+		day := time.Unix(0, 0).UTC().AddDate(0, 0, int(r.Day))
+		cost := usage.Money(r.Micros)
+		all.Spend = append(all.Spend, Spend{
+			Day:    day.Format(time.DateOnly),
+			Agent:  s.Agents.Get().Handle(r.Agent),
+			Person: r.Speaker,
+			User:   users[r.Speaker],
+			Calls:  r.Calls,
+			Tokens: r.Tokens,
+			Cost:   cost.Dollars(),
+		})
+		total += cost
 	}
 	all.Cost = total.Dollars()
-	return all, cmp.Or(err, accountsErr)
+	return all, nil
+}
+
+// accountNames gives the name of the account to which each identity is linked.
+func (s *Service) accountNames(ctx context.Context) (map[chat.Identity]string, error) {
+	accounts, err := s.Inbox.Accounts.All(ctx, s.Store.Queries)
+	if err != nil {
+		return nil, err
+	}
+	names := map[chat.Identity]string{}
+	for _, a := range accounts {
+		for _, id := range a.AllIdentities() {
+			names[id] = a.Name
+		}
+	}
+	return names, nil
 }
 
 // Budget is a conversation's spend and its cap, in US dollars.
@@ -62,19 +87,22 @@ type Budget struct {
 }
 
 func (s *Service) budget(ctx context.Context, c store.Conversation) (Budget, error) {
-	pots, err := s.Agents.Get()[c.Agent].Budget.Budgets(ctx, s.Store.Queries, c.ID, c.Agent, "")
+	budgets, err := s.Agents.Get()[c.Agent].Budget.Budgets(ctx, s.Store.Queries, c.ID, c.Agent, "")
 	if err != nil {
 		return Budget{}, err
 	}
-	return Budget{pots[0].Spent.Dollars(), pots[0].Cap.Dollars()}, nil
+	return Budget{Spent: budgets[0].Spent.Dollars(), Cap: budgets[0].Cap.Dollars()}, nil
 }
 
 // SetBudget gives a conversation a cap of its own, or with 0 its agent's again. It holds from the next model call.
 func (s *Service) SetBudget(ctx context.Context, by Caller, id chat.ConversationID, limit usage.Money) (Budget, error) {
 	c, err := s.conversation(ctx, by, Operate, id)
-	if err == nil {
-		err = s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error { return usage.SetCap(ctx, tx, by.audited(), id, limit) })
+	if err != nil {
+		return Budget{}, err
 	}
+	err = s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+		return usage.SetCap(ctx, tx, by.audited(), id, limit)
+	})
 	if err != nil {
 		return Budget{}, err
 	}

@@ -1,7 +1,6 @@
 package ops
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -20,20 +19,12 @@ type Stopped struct {
 
 // Stop ends a conversation's running turn, on any surface, and waits until it has ended.
 func (s *Service) Stop(ctx context.Context, by Caller, id chat.ConversationID) (Stopped, error) {
-	c, err := s.conversation(ctx, by, Write, id)
-	if err == nil {
-		served, allowErr := s.Inbox.Accounts.Admits(ctx, s.Store.Queries, s.Agents.Get()[c.Agent].Allow, by.Person, chat.API)
-		reads, readErr := s.mayRead(ctx, by, c)
-		if err = cmp.Or(allowErr, readErr); err == nil && (!reads || !served) {
-			err = by.may(Operate)
-		}
-	}
-	if err != nil {
+	if err := s.mayStop(ctx, by, id); err != nil {
 		return Stopped{}, err
 	}
 	m := message(by.Person, id, chat.MessageID(store.NewID()), "")
 	var after int64
-	err = s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) (err error) {
+	err := s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) (err error) {
 		if after, err = tx.LastSeq(ctx, id); err != nil {
 			return err
 		}
@@ -45,7 +36,33 @@ func (s *Service) Stop(ctx context.Context, by Caller, id chat.ConversationID) (
 	if err != nil {
 		return Stopped{}, err
 	}
+	return s.awaitStop(ctx, id, m.ID, after)
+}
 
+// mayStop admits an operator, and anyone who can read the conversation and whom its agent serves.
+func (s *Service) mayStop(ctx context.Context, by Caller, id chat.ConversationID) error {
+	c, err := s.conversation(ctx, by, Write, id)
+	if err != nil {
+		return err
+	}
+	served, err := s.Inbox.Accounts.Admits(ctx, s.Store.Queries, s.Agents.Get()[c.Agent].Allow, by.Person, chat.API)
+	if err != nil {
+		return err
+	}
+	reads, err := s.mayRead(ctx, by, c)
+	if err != nil {
+		return err
+	}
+	if served && reads {
+		return nil
+	}
+	return by.may(Operate)
+}
+
+// awaitStop reads the log after an event, until the request to stop has a reply or the turn ends.
+func (s *Service) awaitStop(
+	ctx context.Context, id chat.ConversationID, request chat.MessageID, after int64,
+) (Stopped, error) {
 	ctx, cancel := context.WithTimeout(ctx, stopFor)
 	defer cancel()
 	stream := s.stream(id, after)
@@ -59,7 +76,7 @@ func (s *Service) Stop(ctx context.Context, by Caller, id chat.ConversationID) (
 			return Stopped{}, err
 		}
 		for _, e := range events {
-			if reply, ok := e.Body.(event.Reply); ok && reply.To == m.ID {
+			if reply, ok := e.Body.(event.Reply); ok && reply.To == request {
 				return Stopped{Stopped: reply.Done}, nil
 			}
 			if _, ok := e.Body.(event.TurnEnded); ok {

@@ -26,7 +26,7 @@ type Thread struct {
 	Updated time.Time           `json:"updated"`
 }
 
-// Page is part of that list.
+// Page is part of the list of conversations.
 type Page struct {
 	Threads []Thread            `json:"threads" nullable:"false"`
 	Next    chat.ConversationID `json:"next,omitempty" doc:"Pass it as after for the next page."`
@@ -46,8 +46,12 @@ func (s *Service) Threads(ctx context.Context, by Caller, l Listing) (Page, erro
 	if err := by.may(Read); err != nil {
 		return Page{}, err
 	}
-	query := store.ListConversationsParams{Since: store.At(l.Since), Before: store.At(time.Now().AddDate(1, 0, 0)), PageSize: l.Limit + 1}
-	reader, err := s.Inbox.Accounts.Of(ctx, s.Store.Queries, by.Person.ID.On(chat.API))
+	query := store.ListConversationsParams{
+		Since:    store.At(l.Since),
+		Before:   store.At(time.Now().AddDate(1, 0, 0)),
+		PageSize: l.Limit + 1,
+	}
+	reader, err := s.accountOf(ctx, by)
 	if err != nil {
 		return Page{}, err
 	}
@@ -84,7 +88,8 @@ func (s *Service) thread(row store.ListConversationsRow) Thread {
 		Started: c.CreatedAt.UTC(), Updated: c.UpdatedAt.UTC(),
 	}
 	if row.Speaker.Valid {
-		t.Turn, t.Speaker = cmp.Or(row.Ending, "running"), row.Speaker.V.Shown()
+		t.Turn = cmp.Or(row.Ending, "running")
+		t.Speaker = row.Speaker.V.Shown()
 	}
 	switch {
 	case t.Turn == "running":
@@ -97,12 +102,15 @@ func (s *Service) thread(row store.ListConversationsRow) Thread {
 	return t
 }
 
-// link is "" for a private thread elsewhere, since it names the channel.
+// link is the address of a conversation's thread. It is "" for a private thread on another surface, since the address
+// names the channel.
 func (s *Service) link(c store.Conversation) string {
-	if linker, ok := s.Apps.Get()[c.App].Surface.(surface.Linker); ok && (!c.Private || c.Surface == chat.Rooms) {
-		return linker.Link(chat.Thread{Surface: c.Surface, Workspace: c.Workspace, Channel: c.Channel, ID: c.Thread}, c.Place)
+	linker, ok := s.Apps.Get()[c.App].Surface.(surface.Linker)
+	if !ok || c.Private && c.Surface != chat.Rooms {
+		return ""
 	}
-	return ""
+	thread := chat.Thread{Surface: c.Surface, Workspace: c.Workspace, Channel: c.Channel, ID: c.Thread}
+	return linker.Link(thread, c.Place)
 }
 
 // Conversation is a thread in full.
@@ -113,23 +121,46 @@ type Conversation struct {
 	LastEvent int64  `json:"last_event"`
 }
 
-// Conversation describes one.
+// Conversation describes a conversation that the caller can read.
 func (s *Service) Conversation(ctx context.Context, by Caller, id chat.ConversationID) (Conversation, error) {
 	c, err := s.readable(ctx, by, id)
 	if err != nil {
 		return Conversation{}, err
 	}
-	turns, turnsErr := s.Store.LastTurns(ctx, id, 1)
-	open, openErr := s.Store.OpenInputs(ctx, id)
-	budget, budgetErr := s.budget(ctx, c)
+	thread, err := s.threadOf(ctx, c)
+	if err != nil {
+		return Conversation{}, err
+	}
+	budget, err := s.budget(ctx, c)
+	if err != nil {
+		return Conversation{}, err
+	}
 	last, err := s.Store.LastSeq(ctx, id)
-	if err := cmp.Or(turnsErr, openErr, budgetErr, err); err != nil {
+	if err != nil {
 		return Conversation{}, err
 	}
 	noFollowUp, err := followup.Refused(ctx, s.Store.Queries, c, s.Agents.Get()[c.Agent], true)
+	if err != nil {
+		return Conversation{}, err
+	}
+	watchOnly := c.Surface != chat.API || noFollowUp
+	return Conversation{Thread: thread, Budget: budget, WatchOnly: watchOnly, LastEvent: last}, nil
+}
+
+// threadOf gives the line that one conversation would have in the list.
+func (s *Service) threadOf(ctx context.Context, c store.Conversation) (Thread, error) {
+	turns, err := s.Store.LastTurns(ctx, c.ID, 1)
+	if err != nil {
+		return Thread{}, err
+	}
+	open, err := s.Store.OpenInputs(ctx, c.ID)
+	if err != nil {
+		return Thread{}, err
+	}
 	row := store.ListConversationsRow{Conversation: c, Waiting: len(open) > 0}
 	if len(turns) > 0 {
-		row.Ending, row.Speaker = string(turns[0].Ending), turns[0].Speaker
+		row.Ending = string(turns[0].Ending)
+		row.Speaker = turns[0].Speaker
 	}
-	return Conversation{s.thread(row), budget, c.Surface != chat.API || noFollowUp, last}, err
+	return s.thread(row), nil
 }

@@ -3,7 +3,6 @@ package ops
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -29,58 +28,84 @@ type Token struct {
 	Secret  string    `json:"secret,omitempty" doc:"Given once, when it is made."`
 }
 
-// Tokens is the list of them.
+// Tokens is the list of tokens.
 type Tokens struct {
 	Tokens []Token `json:"tokens" nullable:"false"`
 }
 
 func tokenOf(t store.Token) Token {
-	return Token{ID: t.ID, Created: t.CreatedAt.UTC(), Grant: Grant{t.Name, t.Account, convert[Scope](t.Scopes.V), t.Agents.V, t.ExpiresAt.UTC()}}
+	grant := Grant{
+		Name:    t.Name,
+		User:    t.Account,
+		Scopes:  convert[Scope](t.Scopes.V),
+		Agents:  t.Agents.V,
+		Expires: t.ExpiresAt.UTC(),
+	}
+	return Token{ID: t.ID, Grant: grant, Created: t.CreatedAt.UTC()}
 }
 
-// CreateToken is not for a token to call, since a revoked one would live on in those that it made.
-func (s *Service) CreateToken(ctx context.Context, by Caller, g Grant) (made Token, err error) {
+// CreateToken makes a token. A token cannot call it, since a revoked token would live on in those that it made.
+func (s *Service) CreateToken(ctx context.Context, by Caller, g Grant) (Token, error) {
+	if by.token != "" || !by.Can(Administer) {
+		return Token{}, refuse(Forbidden, "tokens are made on the server's machine, with `parley token create`")
+	}
+	g.Name = cmp.Or(g.Name, "api")
 	if len(g.Scopes) == 0 {
 		g.Scopes = []Scope{Read, Write}
 	}
-	holder, err := s.Inbox.Accounts.Named(ctx, s.Store.Queries, g.User)
-	switch g.Name = cmp.Or(g.Name, "api"); {
-	case by.token != "" || by.may(Administer) != nil:
-		return made, refuse(Forbidden, "tokens are made on the server's machine, with `parley token create`")
-	case err != nil:
-		return made, err
-	case holder.Name != g.User:
-		return made, refuse(NotFound, "no account is named %q", g.User)
-	case !account.ValidName(g.Name):
-		return made, refuse(Invalid, `a name has up to 40 letters, digits, ".", "-" and "_"`)
-	case !g.Expires.IsZero() && time.Until(g.Expires) <= 0:
-		return made, refuse(Invalid, "it would have expired already")
-	case len(g.Agents) > 0 && slices.Contains(g.Scopes, Administer):
-		return made, refuse(Invalid, "the scope admin reaches beyond any agent, so give it no agents")
-	}
-	for _, scope := range g.Scopes {
-		if g.User != "" && !holder.Role.AtLeast(needs[scope]) {
-			return made, refuse(Invalid, "the scope %s needs the role %s, and %s is a %s", scope, needs[scope], holder.Name, holder.Role)
-		}
+	if err := s.checkGrant(ctx, g); err != nil {
+		return Token{}, err
 	}
 	var agents []string
 	for _, name := range g.Agents {
 		a, err := s.agent(by, name)
 		if err != nil {
-			return made, err
+			return Token{}, err
 		}
 		agents = append(agents, string(a.ID))
 	}
-	err = s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+	var made Token
+	err := s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
 		row, secret, err := tx.IssueToken(ctx, store.Token{
-			Name: g.Name, Account: g.User, Scopes: store.AsJSON(convert[string](g.Scopes)), Agents: store.AsJSON(agents), ExpiresAt: store.At(g.Expires),
+			Name:      g.Name,
+			Account:   g.User,
+			Scopes:    store.AsJSON(convert[string](g.Scopes)),
+			Agents:    store.AsJSON(agents),
+			ExpiresAt: store.At(g.Expires),
 		})
+		if err != nil {
+			return err
+		}
 		made = tokenOf(row)
 		made.Secret = secret
 		detail := fmt.Sprintf("token %s, as %q, with the scopes %v, for the agents %v", g.Name, g.User, g.Scopes, agents)
-		return errors.Join(err, tx.Audit(ctx, by.audited(), store.Granted, row.ID, detail))
+		return tx.Audit(ctx, by.audited(), store.Granted, row.ID, detail)
 	})
 	return made, err
+}
+
+func (s *Service) checkGrant(ctx context.Context, g Grant) error {
+	holder, err := s.Inbox.Accounts.Named(ctx, s.Store.Queries, g.User)
+	if err != nil {
+		return err
+	}
+	switch {
+	case holder.Name != g.User:
+		return refuse(NotFound, "no account is named %q", g.User)
+	case !account.ValidName(g.Name):
+		return refuse(Invalid, `a name has up to 40 letters, digits, ".", "-" and "_"`)
+	case !g.Expires.IsZero() && time.Until(g.Expires) <= 0:
+		return refuse(Invalid, "it would have expired already")
+	case len(g.Agents) > 0 && slices.Contains(g.Scopes, Administer):
+		return refuse(Invalid, "the scope admin reaches beyond any agent, so give it no agents")
+	}
+	for _, scope := range g.Scopes {
+		if g.User != "" && !holder.Role.AtLeast(needs[scope]) {
+			return refuse(Invalid, "the scope %s needs the role %s, and %s is a %s",
+				scope, needs[scope], holder.Name, holder.Role)
+		}
+	}
+	return nil
 }
 
 // Tokens lists the tokens, oldest first.
@@ -99,12 +124,19 @@ func (s *Service) Tokens(ctx context.Context, by Caller) (Tokens, error) {
 // RevokeToken erases a token. Its event streams get nothing further.
 func (s *Service) RevokeToken(ctx context.Context, by Caller, id string) (Tokens, error) {
 	all, err := s.Tokens(ctx, by)
+	if err != nil {
+		return Tokens{}, err
+	}
 	i := slices.IndexFunc(all.Tokens, func(t Token) bool { return t.ID == id })
-	if err != nil || i < 0 {
-		return Tokens{}, cmp.Or(err, refuse(NotFound, "no token has that id; `parley token list` has them"))
+	if i < 0 {
+		return Tokens{}, refuse(NotFound, "no token has that id; `parley token list` has them")
 	}
 	all.Tokens = slices.Delete(all.Tokens, i, i+1)
-	return all, s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
-		return errors.Join(tx.DeleteToken(ctx, id), tx.Audit(ctx, by.audited(), store.Revoked, id, "token"))
+	err = s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+		if err := tx.DeleteToken(ctx, id); err != nil {
+			return err
+		}
+		return tx.Audit(ctx, by.audited(), store.Revoked, id, "token")
 	})
+	return all, err
 }

@@ -1,7 +1,6 @@
 package ops
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -13,22 +12,26 @@ import (
 
 // Turn is one turn's events, folded.
 type Turn struct {
-	ID        chat.TurnID      `json:"id"`
-	Seq       int64            `json:"seq" doc:"The number of its first event."`
-	Started   time.Time        `json:"started"`
-	Ended     time.Time        `json:"ended,omitzero"`
-	Messages  []event.Message  `json:"messages" nullable:"false"`
-	Tools     []Tool           `json:"tools,omitempty"`
-	Approvals []DecidedCall    `json:"approvals,omitempty" doc:"The calls that were put to people and have their outcome."`
-	Text      string           `json:"text" doc:"The answer, so far."`
-	Result    json.RawMessage  `json:"result,omitempty" doc:"The JSON that it ends in, if that fits the agent's output schema."`
-	Private   bool             `json:"private,omitempty" doc:"Set if only its speaker can read it."`
-	Notices   []string         `json:"notices,omitempty"`
-	Files     []event.Attached `json:"files,omitempty"`
-	Usage     *event.Usage     `json:"usage,omitempty"`
-	Ending    event.Ending     `json:"ending,omitempty" doc:"Absent while it runs."`
-	Say       string           `json:"say,omitempty"`
-	Undone    bool             `json:"undone,omitempty"`
+	ID       chat.TurnID     `json:"id"`
+	Seq      int64           `json:"seq" doc:"The number of its first event."`
+	Started  time.Time       `json:"started"`
+	Ended    time.Time       `json:"ended,omitzero"`
+	Messages []event.Message `json:"messages" nullable:"false"`
+	Tools    []Tool          `json:"tools,omitempty"`
+
+	Approvals []DecidedCall `json:"approvals,omitempty" doc:"The calls that were put to people and have their outcome."`
+
+	Text string `json:"text" doc:"The answer, so far."`
+
+	Result rawJSON `json:"result,omitempty" doc:"The JSON that it ends in, if that fits the agent's output schema."`
+
+	Private bool             `json:"private,omitempty" doc:"Set if only its speaker can read it."`
+	Notices []string         `json:"notices,omitempty"`
+	Files   []event.Attached `json:"files,omitempty"`
+	Usage   *event.Usage     `json:"usage,omitempty"`
+	Ending  event.Ending     `json:"ending,omitempty" doc:"Absent while it runs."`
+	Say     string           `json:"say,omitempty"`
+	Undone  bool             `json:"undone,omitempty"`
 }
 
 // Tool is a call with its result.
@@ -70,13 +73,18 @@ func (t Turn) size() int {
 func (t Tool) Size() int { return 200 + len(t.Name) + len(t.Detail) + len(t.Output) }
 
 // Transcript gives up to limit of the turns that began after an event, and fewer if they are long.
-func (s *Service) Transcript(ctx context.Context, by Caller, id chat.ConversationID, after int64, limit int) (Transcript, error) {
+func (s *Service) Transcript(
+	ctx context.Context, by Caller, id chat.ConversationID, after int64, limit int,
+) (Transcript, error) {
 	if _, err := s.readable(ctx, by, id); err != nil {
 		return Transcript{}, err
 	}
 	undone, err := s.Store.UndoneTurns(ctx, id)
-	own, ownErr := s.identities(ctx, by)
-	if err := cmp.Or(err, ownErr); err != nil {
+	if err != nil {
+		return Transcript{}, err
+	}
+	own, err := s.identities(ctx, by)
+	if err != nil {
 		return Transcript{}, err
 	}
 	page := Transcript{Turns: []Turn{}}
@@ -100,7 +108,8 @@ func (s *Service) Transcript(ctx context.Context, by Caller, id chat.Conversatio
 				page.Next = e.Seq - 1
 				return page, nil
 			}
-			turn, first, sum = e.Turn, e.Seq, event.Summary{}
+			turn, first = e.Turn, e.Seq
+			sum = event.Summary{}
 		}
 		if e.Turn == turn {
 			sum.Add(e)
@@ -136,7 +145,8 @@ func fold(id chat.TurnID, seq int64, sum *event.Summary, undone bool) Turn {
 			t.Approvals = append(t.Approvals, DecidedCall{Tool: r.Tool, Arguments: r.Arguments, Outcome: *r.Decided})
 		}
 	}
-	if t.Private = sum.Held != nil && (sum.Held.Personal || sum.End == nil); sum.Result != nil && sum.Result.Fits {
+	t.Private = sum.Held != nil && (sum.Held.Personal || sum.End == nil)
+	if sum.Result != nil && sum.Result.Fits {
 		t.Result = sum.Result.Value
 	}
 	if sum.End != nil {
@@ -144,3 +154,5 @@ func fold(id chat.TurnID, seq int64, sum *event.Summary, undone bool) Turn {
 	}
 	return t
 }
+
+type rawJSON = json.RawMessage

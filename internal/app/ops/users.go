@@ -50,7 +50,7 @@ const NoRole account.Role = "none"
 // UserChange is what is to become of an account.
 type UserChange struct {
 	Name string
-	// Role is empty to keep the old one.
+	// Role is empty to keep the account's role.
 	Role         account.Role
 	Link, Unlink []chat.Identity
 	// Was, if set, is the role that the caller last saw. The change is refused if the account has another.
@@ -101,7 +101,7 @@ func (s *Service) ChangeUser(ctx context.Context, by Caller, c UserChange) (_ Us
 	})
 }
 
-// checkIdentities returns them with addresses in lower case, which is how a sign-in looks them up.
+// checkIdentities returns the identities with addresses in lower case, which is how a sign-in looks them up.
 func checkIdentities(given []chat.Identity) (all []chat.Identity, _ error) {
 	for _, id := range given {
 		on, person := id.Split()
@@ -130,9 +130,11 @@ func (s *Service) mayChange(ctx context.Context, q *store.Queries, by Caller, c 
 		}
 	}
 	stored, err := s.Inbox.Accounts.Named(ctx, q, c.Name)
-	switch role := cmp.Or(stored.Role, NoRole); {
-	case err != nil:
+	if err != nil {
 		return err
+	}
+	role := cmp.Or(stored.Role, NoRole)
+	switch {
 	case role == NoRole && (c.MustExist || slices.Contains(account.Roles, c.Was)):
 		return refuse(Conflict, "the account %s has been removed; to bring it back, invite that person again", c.Name)
 	case c.Was == "" || c.Was == role:
@@ -155,16 +157,23 @@ func (s *Service) RemoveUser(ctx context.Context, by Caller, name string) (Users
 }
 
 // Invite makes a sign-in link for an account.
-func (s *Service) Invite(ctx context.Context, by Caller, name string) (i Invitation, err error) {
-	_, err = s.changeUsers(ctx, by, name, func(ctx context.Context, tx *store.Tx) error {
+func (s *Service) Invite(ctx context.Context, by Caller, name string) (Invitation, error) {
+	var invitation Invitation
+	_, err := s.changeUsers(ctx, by, name, func(ctx context.Context, tx *store.Tx) error {
 		path, err := s.Inbox.Accounts.Invite(ctx, tx, name, by.audited())
-		i.Link = s.Inbox.Commands.ConsoleURL + path
-		if err == nil && name != by.Account() {
-			err = s.Hub.Warn(ctx, tx, name, by.Person.Shown()+" made a link that signs in as you. Whoever opens it can read this DM.")
+		if err != nil {
+			return err
 		}
-		return cmp.Or(err, tx.Audit(ctx, by.audited(), store.Granted, name, "a sign-in link"))
+		invitation.Link = s.Inbox.Commands.ConsoleURL + path
+		if name != by.Account() {
+			warning := by.Person.Shown() + " made a link that signs in as you. Whoever opens it can read this DM."
+			if err := s.Hub.Warn(ctx, tx, name, warning); err != nil {
+				return err
+			}
+		}
+		return tx.Audit(ctx, by.audited(), store.Granted, name, "a sign-in link")
 	})
-	return i, err
+	return invitation, err
 }
 
 func (c Caller) outranks(a account.Account) error {
@@ -174,10 +183,15 @@ func (c Caller) outranks(a account.Account) error {
 	return c.may(Administer)
 }
 
-func (s *Service) changeUsers(ctx context.Context, by Caller, name string, change func(context.Context, *store.Tx) error) (Users, error) {
+func (s *Service) changeUsers(
+	ctx context.Context, by Caller, name string, change func(context.Context, *store.Tx) error,
+) (Users, error) {
 	err := s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
 		a, err := s.Inbox.Accounts.Named(ctx, tx.Queries, name)
-		if err := cmp.Or(err, by.outranks(a)); err != nil {
+		if err != nil {
+			return err
+		}
+		if err := by.outranks(a); err != nil {
 			return err
 		}
 		return change(ctx, tx)

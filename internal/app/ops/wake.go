@@ -34,16 +34,20 @@ type Woken struct {
 // Wake stores a wake. key, if set, makes a repeat add nothing.
 func (s *Service) Wake(ctx context.Context, w Wake, key string) (Woken, error) {
 	a, err := s.agent(Local, w.Agent)
-	if err := errors.Join(err, checkText(w.Text)); err != nil {
+	if err != nil {
+		return Woken{}, err
+	}
+	if err := checkText(w.Text); err != nil {
 		return Woken{}, err
 	}
 	if _, isCommand := command.Parse(chat.Inbound{Text: w.Text}); isCommand {
 		return Woken{}, refuse(Invalid, `a wake's text cannot begin with "!"`)
 	}
-	if !(surface.Target{Person: w.User, Channel: w.Channel, Thread: w.Thread}).Single() {
+	target := surface.Target{Person: w.User, Channel: w.Channel, Thread: w.Thread}
+	if !target.Single() {
 		return Woken{}, refuse(Invalid, "give exactly one of user, channel and thread")
 	}
-	return s.wake(ctx, a, surface.Target{Person: w.User, Channel: w.Channel, Thread: w.Thread}, inbox.Wake{ID: messageID(string(a.ID), key), Text: w.Text})
+	return s.wake(ctx, a, target, inbox.Wake{ID: messageID(string(a.ID), key), Text: w.Text})
 }
 
 func (s *Service) wake(ctx context.Context, a agent.Agent, target surface.Target, wake inbox.Wake) (Woken, error) {
@@ -59,17 +63,21 @@ func (s *Service) wake(ctx context.Context, a agent.Agent, target surface.Target
 	// A repeat waits for the first, which may not have stored its message yet.
 	woken, err, _ := s.waking.Do(string(wake.ID), func() (any, error) {
 		app, to, err := s.Inbox.Accounts.Locate(ctx, s.Store.Queries, s.Apps.Get().Locators(a.ID, ""), target)
-		if wake.App, wake.To, wake.Direct = app, to.Address, to.Direct; err != nil {
+		wake.App = app
+		if err != nil {
 			return nil, err
 		}
+		wake.To, wake.Direct = to.Address, to.Direct
 		c, err := s.Inbox.Wake(ctx, wake)
-		return Woken{c.ID, c.Channel + "/" + c.Thread}, err
+		return Woken{ID: c.ID, Thread: c.Channel + "/" + c.Thread}, err
 	})
-	if failed, ok := errors.AsType[*surface.Error](err); ok && failed.Final() {
-		return Woken{}, refuse(Invalid, "%v", err)
-	} else if ok {
+	if failed, ok := errors.AsType[*surface.Error](err); ok {
+		if failed.Final() {
+			return Woken{}, refuse(Invalid, "%v", err)
+		}
 		return Woken{}, refuse(Unavailable, "%s cannot be reached: %v", wake.App.On, err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return Woken{}, err
 	}
 	return woken.(Woken), nil

@@ -37,7 +37,10 @@ func (s *Service) Why(ctx context.Context, by Caller, ref string) ([]Explanation
 			return nil, err
 		}
 	}
-	if all = slices.DeleteFunc(all, func(e Explanation) bool { return !by.reaches(e.agent) || s.hidden(ctx, by, e.channel) }); len(all) == 0 {
+	all = slices.DeleteFunc(all, func(e Explanation) bool {
+		return !by.reaches(e.agent) || s.hidden(ctx, by, e.channel)
+	})
+	if len(all) == 0 {
 		return nil, refuse(NotFound, "Parley has not received that message in the last 7 days; "+
 			"check that the agent's app is a member of the channel")
 	}
@@ -85,11 +88,14 @@ func (s *Service) explain(ctx context.Context, channel string, id chat.MessageID
 			return nil, err
 		}
 		e := s.explanation(in.Agent, in.Channel, in.Input.Reason)
-		e.Say, e.Conversation = strings.TrimSpace(e.Say+" "+outcome), in.Input.ConversationID
+		e.Say = strings.TrimSpace(e.Say + " " + outcome)
+		e.Conversation = in.Input.ConversationID
 		all = append(all, e)
 	}
 	for _, m := range messages {
-		taken := slices.ContainsFunc(inputs, func(in store.FindInputsRow) bool { return in.App == m.App && in.Channel == m.Channel })
+		taken := slices.ContainsFunc(inputs, func(in store.FindInputsRow) bool {
+			return in.App == m.App && in.Channel == m.Channel
+		})
 		if !taken && (channel == "" || m.Channel == channel) {
 			all = append(all, s.explanation(m.Agent, m.Channel, m.Reason))
 		}
@@ -125,7 +131,8 @@ func (s *Service) outcome(ctx context.Context, in store.Input) (string, error) {
 	if turn.Ending != event.Answered {
 		ended = fmt.Sprintf("Its turn ended as %q", turn.Ending)
 	}
-	switch d, err := s.Store.TurnDelivery(ctx, turn.ID); {
+	d, err := s.Store.TurnDelivery(ctx, turn.ID)
+	switch {
 	case store.NotFound(err):
 	case err != nil:
 		return "", err
