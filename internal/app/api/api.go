@@ -107,7 +107,9 @@ func (s *Server) problem(err error) huma.StatusError {
 type response[T any] struct{ Body T }
 
 // route registers an operation that answers with JSON.
-func route[In, Out any](s *Server, api huma.API, op huma.Operation, do func(context.Context, ops.Caller, *In) (Out, error)) {
+func route[In, Out any](
+	s *Server, api huma.API, op huma.Operation, do func(context.Context, ops.Caller, *In) (Out, error),
+) {
 	huma.Register(api, op, func(ctx context.Context, in *In) (*response[Out], error) {
 		out, err := do(ctx, caller(ctx), in)
 		if err != nil {

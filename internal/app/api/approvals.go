@@ -27,22 +27,26 @@ type (
 )
 
 func (s *Server) approvalRoutes(api huma.API) {
-	route(s, api, operation("approvals", "GET /v1/approvals", "List the questions and approvals that are waiting", ops.Read),
-		func(ctx context.Context, by ops.Caller, _ *struct{}) (ops.Approvals, error) {
-			return s.ops.Approvals(ctx, by)
-		})
-	route(s, api, operation("approval", "GET /v1/approvals/{id}", "Describe one, with its form", ops.Read),
-		func(ctx context.Context, by ops.Caller, in *approvalRequest) (ops.ApprovalInFull, error) {
-			return s.ops.Approval(ctx, by, in.ID)
-		})
-	route(s, api, operation("decide", "POST /v1/approvals/{id}", "Decide one; an approval also needs operate, and an operator's token", ops.Write),
-		func(ctx context.Context, by ops.Caller, in *decisionRequest) (event.Decided, error) {
-			return s.ops.Decide(ctx, by, in.ID, in.Body)
-		})
-	route(s, api, operation("audit", "GET /v1/audit", "Read the audit log, newest first", ops.Administer),
-		func(ctx context.Context, by ops.Caller, in *auditRequest) (ops.Audit, error) {
-			return s.ops.Audit(ctx, by, in.After, in.Limit)
-		})
+	op := operation("approvals", "GET /v1/approvals", "List the questions and approvals that are waiting", ops.Read)
+	route(s, api, op, func(ctx context.Context, by ops.Caller, _ *struct{}) (ops.Approvals, error) {
+		return s.ops.Approvals(ctx, by)
+	})
+
+	op = operation("approval", "GET /v1/approvals/{id}", "Describe one, with its form", ops.Read)
+	route(s, api, op, func(ctx context.Context, by ops.Caller, in *approvalRequest) (ops.ApprovalInFull, error) {
+		return s.ops.Approval(ctx, by, in.ID)
+	})
+
+	op = operation("decide", "POST /v1/approvals/{id}",
+		"Decide one; an approval also needs operate, and an operator's token", ops.Write)
+	route(s, api, op, func(ctx context.Context, by ops.Caller, in *decisionRequest) (event.Decided, error) {
+		return s.ops.Decide(ctx, by, in.ID, in.Body)
+	})
+
+	op = operation("audit", "GET /v1/audit", "Read the audit log, newest first", ops.Administer)
+	route(s, api, op, func(ctx context.Context, by ops.Caller, in *auditRequest) (ops.Audit, error) {
+		return s.ops.Audit(ctx, by, in.After, in.Limit)
+	})
 }
 
 // Approvals lists what is waiting.
@@ -50,17 +54,18 @@ func (c *Client) Approvals(ctx context.Context) (ops.Approvals, error) {
 	return call[ops.Approvals](ctx, c, request{path: "/v1/approvals"})
 }
 
-// Approval describes one.
+// Approval describes a question or an approval.
 func (c *Client) Approval(ctx context.Context, id string) (ops.ApprovalInFull, error) {
 	return call[ops.ApprovalInFull](ctx, c, request{path: "/v1/approvals/" + url.PathEscape(id)})
 }
 
-// Decide decides one.
+// Decide decides a question or an approval.
 func (c *Client) Decide(ctx context.Context, id string, d ask.Decision) (event.Decided, error) {
 	return post[event.Decided](ctx, c, request{path: "/v1/approvals/" + url.PathEscape(id)}, d)
 }
 
 // Audit reads a page of the audit log.
 func (c *Client) Audit(ctx context.Context, after string, limit int) (ops.Audit, error) {
-	return call[ops.Audit](ctx, c, request{path: "/v1/audit?" + url.Values{"after": {after}, "limit": {strconv.Itoa(limit)}}.Encode()})
+	query := url.Values{"after": {after}, "limit": {strconv.Itoa(limit)}}
+	return call[ops.Audit](ctx, c, request{path: "/v1/audit?" + query.Encode()})
 }

@@ -54,7 +54,8 @@ func NewClient(dataDir string) *Client {
 		}
 		return conn, err
 	}
-	return &Client{base: "http://parley", limit: maxAnswer, http: &http.Client{Transport: &http.Transport{DialContext: dial, DisableKeepAlives: true}}}
+	transport := &http.Transport{DialContext: dial, DisableKeepAlives: true}
+	return &Client{base: "http://parley", limit: maxAnswer, http: &http.Client{Transport: transport}}
 }
 
 // NewRemote calls the server at a web address, with a token.
@@ -63,10 +64,16 @@ func NewRemote(address, token string) (*Client, error) {
 		return nil, fmt.Errorf("%q is not a web address; begin it with https://", address)
 	}
 	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.DisableKeepAlives, transport.ResponseHeaderTimeout = true, answerWithin
+	transport.DisableKeepAlives = true
+	transport.ResponseHeaderTimeout = answerWithin
 	// A redirect would turn a POST into a GET, which seems to succeed.
 	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return &Client{&http.Client{Transport: transport, CheckRedirect: stay}, strings.TrimRight(address, "/"), token, maxAnswer}, nil
+	return &Client{
+		http:  &http.Client{Transport: transport, CheckRedirect: stay},
+		base:  strings.TrimRight(address, "/"),
+		token: token,
+		limit: maxAnswer,
+	}, nil
 }
 
 // Problem is the server's answer to a request that it did not carry out.
@@ -77,15 +84,17 @@ type Problem struct {
 
 func (p *Problem) Error() string { return p.Say }
 
-// Passes reports whether a request that failed so may work if it is made again.
+// Passes reports whether a failure is temporary, so that the request may work if it is made again.
 func Passes(err error) bool {
-	p, answered := errors.AsType[*Problem](err)
-	return err != nil && (!answered || p.Status >= http.StatusInternalServerError || p.Status == http.StatusTooManyRequests)
+	if p, answered := errors.AsType[*Problem](err); answered {
+		return p.Status >= http.StatusInternalServerError || p.Status == http.StatusTooManyRequests
+	}
+	return err != nil
 }
 
 type request struct {
 	method, path, key string
-	// after is the last event that was had.
+	// after is the last event that the client has received.
 	after int64
 	body  []byte
 }
@@ -105,9 +114,11 @@ func call[Out any](ctx context.Context, c *Client, r request) (out Out, err erro
 	}
 	defer body.Close()
 	answer := &io.LimitedReader{R: body, N: c.limit}
-	if err := json.NewDecoder(answer).Decode(&out); err != nil && answer.N == 0 {
+	err = json.NewDecoder(answer).Decode(&out)
+	if err != nil && answer.N == 0 {
 		return out, errLong
-	} else if err != nil {
+	}
+	if err != nil {
 		return out, fmt.Errorf("the answer is cut short, or is not Parley's: %w", err)
 	}
 	return out, nil
@@ -120,7 +131,10 @@ func (c *Client) open(ctx context.Context, r request) (io.ReadCloser, error) {
 		return nil, err
 	}
 	req.Header = http.Header{
-		"Content-Type": {"application/json"}, "Authorization": {"Bearer " + c.token}, "Idempotency-Key": {r.key}, "Last-Event-Id": {strconv.FormatInt(r.after, 10)},
+		"Content-Type":    {"application/json"},
+		"Authorization":   {"Bearer " + c.token},
+		"Idempotency-Key": {r.key},
+		"Last-Event-Id":   {strconv.FormatInt(r.after, 10)},
 	}
 	resp, err := c.http.Do(req)
 	if err != nil {
@@ -130,6 +144,10 @@ func (c *Client) open(ctx context.Context, r request) (io.ReadCloser, error) {
 		return resp.Body, nil
 	}
 	defer resp.Body.Close()
+	return nil, c.readProblem(resp)
+}
+
+func (c *Client) readProblem(resp *http.Response) *Problem {
 	var said huma.ErrorModel
 	if json.NewDecoder(io.LimitReader(resp.Body, c.limit)).Decode(&said) != nil || said.Detail == "" {
 		said.Detail = strings.TrimSpace("the server answered " + resp.Status + " " + resp.Header.Get("Location"))
@@ -137,5 +155,5 @@ func (c *Client) open(ctx context.Context, r request) (io.ReadCloser, error) {
 	if len(said.Errors) > 0 {
 		said.Detail = said.Errors[0].Location + ": " + said.Errors[0].Message
 	}
-	return nil, &Problem{resp.StatusCode, said.Detail}
+	return &Problem{Status: resp.StatusCode, Say: said.Detail}
 }

@@ -20,7 +20,8 @@ const maxBody = 7 * ops.MaxText
 func describe(mux *http.ServeMux) huma.API {
 	cfg := huma.DefaultConfig("Parley", "1")
 	// The stock documentation page loads scripts from elsewhere, and the hook adds a field to every body.
-	cfg.DocsPath, cfg.SchemasPath, cfg.CreateHooks = "", "", nil
+	cfg.DocsPath, cfg.SchemasPath = "", ""
+	cfg.CreateHooks = nil
 	cfg.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
 	cfg.Components.Schemas = huma.NewMapRegistry("#/components/schemas/", func(t reflect.Type, hint string) string {
 		if t.Kind() == reflect.Pointer {
@@ -42,29 +43,36 @@ func operation(id, route, summary string, scopes ...ops.Scope) huma.Operation {
 		needed = append(needed, string(scope))
 	}
 	return huma.Operation{
-		OperationID: id, Method: method, Path: path, Summary: summary, MaxBodyBytes: maxBody, Security: []map[string][]string{{"token": needed}},
+		OperationID:  id,
+		Method:       method,
+		Path:         path,
+		Summary:      summary,
+		MaxBodyBytes: maxBody,
+		Security:     []map[string][]string{{"token": needed}},
 	}
-}
-
-func withStatus(status int, op huma.Operation) huma.Operation {
-	op.DefaultStatus = status
-	return op
-}
-
-func withContent(mediaType, description string, schema *huma.Schema, op huma.Operation) huma.Operation {
-	op.Responses = map[string]*huma.Response{"200": {Description: description, Content: map[string]*huma.MediaType{mediaType: {Schema: schema}}}}
-	return op
 }
 
 // eventSchema describes the data of one server-sent event.
 func eventSchema(api huma.API) *huma.Schema {
 	all := &huma.Schema{}
 	for _, body := range event.Bodies() {
-		all.OneOf = append(all.OneOf, &huma.Schema{Type: huma.TypeObject, Required: []string{"seq", "at", "kind", "body"}, Properties: map[string]*huma.Schema{
-			"seq": {Type: huma.TypeInteger}, "turn": {Type: huma.TypeString}, "at": {Type: huma.TypeString, Format: "date-time"},
-			"kind": {Type: huma.TypeString, Const: string(body.Kind())},
-			"body": api.OpenAPI().Components.Schemas.Schema(reflect.TypeOf(body), true, ""),
-		}})
+		all.OneOf = append(all.OneOf, &huma.Schema{
+			Type:     huma.TypeObject,
+			Required: []string{"seq", "at", "kind", "body"},
+			Properties: map[string]*huma.Schema{
+				"seq":  {Type: huma.TypeInteger},
+				"turn": {Type: huma.TypeString},
+				"at":   {Type: huma.TypeString, Format: "date-time"},
+				"kind": {Type: huma.TypeString, Const: string(body.Kind())},
+				"body": api.OpenAPI().Components.Schemas.Schema(reflect.TypeOf(body), true, ""),
+			},
+		})
 	}
 	return all
+}
+
+// success describes the response of a route that does not answer with JSON.
+func success(mediaType, description string, schema *huma.Schema) map[string]*huma.Response {
+	content := map[string]*huma.MediaType{mediaType: {Schema: schema}}
+	return map[string]*huma.Response{"200": {Description: description, Content: content}}
 }

@@ -20,8 +20,8 @@ import (
 const (
 	// heartbeat is under the idle limit of common proxies.
 	heartbeat = 15 * time.Second
-	// patience is how long a reader may leave an event untaken. It then has to connect again.
-	patience = 20 * time.Second
+	// writeTimeout is how long a reader may leave an event unread. The reader then has to connect again.
+	writeTimeout = 20 * time.Second
 )
 
 type eventsRequest struct {
@@ -88,5 +88,5 @@ func write(w http.ResponseWriter, events []event.Event) error {
 }
 
 func renewDeadline(w http.ResponseWriter) {
-	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(patience)) // not every writer has one
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(writeTimeout)) // not every writer has one
 }

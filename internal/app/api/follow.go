@@ -17,7 +17,7 @@ import (
 type Watcher struct {
 	// Event returns false to end the stream.
 	Event func(event.Event) bool
-	// Connected is told when a stream opens, and why when one is lost. It may be nil.
+	// Connected is called with nil when a stream opens, and with the cause when a stream is lost. It may be nil.
 	Connected func(lost error)
 }
 
@@ -33,7 +33,7 @@ func (c *Client) Events(ctx context.Context, id chat.ConversationID, after int64
 			return more
 		}})
 		// The server hangs up on a reader that is slow, as one is whose output goes to a pager.
-		if !Passes(err) || busy < patience/2 || ctx.Err() != nil {
+		if !Passes(err) || busy < writeTimeout/2 || ctx.Err() != nil {
 			return err
 		}
 	}
@@ -45,7 +45,7 @@ func (c *Client) readEvents(ctx context.Context, id chat.ConversationID, after i
 	// A connection that died without a word would be waited on for ever.
 	silence := time.AfterFunc(3*heartbeat, cancel)
 	defer silence.Stop()
-	body, err := c.open(ctx, request{path: about(id) + "/events", after: after})
+	body, err := c.open(ctx, request{path: conversationPath(id) + "/events", after: after})
 	if err != nil {
 		return err
 	}
@@ -54,7 +54,8 @@ func (c *Client) readEvents(ctx context.Context, id chat.ConversationID, after i
 		w.Connected(nil)
 	}
 	line := &io.LimitedReader{R: body}
-	for lines := bufio.NewReader(line); ; silence.Reset(3 * heartbeat) {
+	lines := bufio.NewReader(line)
+	for {
 		line.N = c.limit
 		text, err := lines.ReadBytes('\n')
 		if err != nil && line.N == 0 {
@@ -70,10 +71,11 @@ func (c *Client) readEvents(ctx context.Context, id chat.ConversationID, after i
 				return err
 			}
 		}
+		silence.Reset(3 * heartbeat)
 	}
 }
 
-// Follow is Events, and connects again through every failure that may pass, with no gap and no repeat.
+// Follow is Events, and connects again through every temporary failure, with no gap and no repeat.
 func (c *Client) Follow(ctx context.Context, id chat.ConversationID, after int64, w Watcher) error {
 	return Persist(ctx, w.Connected, func() error {
 		return c.Events(ctx, id, after, Watcher{Connected: w.Connected, Event: func(e event.Event) bool {
@@ -83,7 +85,7 @@ func (c *Client) Follow(ctx context.Context, id chat.ConversationID, after int64
 	})
 }
 
-// Persist repeats a request, which must be safe to repeat, through every failure that may pass. failed is told of each.
+// Persist repeats a request, which must be safe to repeat, through every temporary failure. failed is told of each.
 func Persist(ctx context.Context, failed func(error), try func() error) error {
 	for wait := 100 * time.Millisecond; ; wait = min(2*wait, 2*time.Second) {
 		err := try()

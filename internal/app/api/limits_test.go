@@ -26,14 +26,17 @@ func TestEveryRouteRefusesAnOversizedBody(t *testing.T) {
 	for path, handler := range routes {
 		w, r := httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, path, strings.NewReader(body))
 		r.Header.Set("Authorization", "Bearer token")
-		if handler.ServeHTTP(w, r); w.Code != http.StatusRequestEntityTooLarge {
+		handler.ServeHTTP(w, r)
+		if w.Code != http.StatusRequestEntityTooLarge {
 			t.Errorf("%s: got %d %s", path, w.Code, w.Body)
 		}
 	}
 }
 
 func TestTheClientGivesUpOnAnOversizedAnswer(t *testing.T) {
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintf(w, `"%200s"`, "") }))
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintf(w, `"%200s"`, "")
+	}))
 	defer server.Close()
 	c, _ := NewRemote(server.URL, "token")
 	c.limit = 100

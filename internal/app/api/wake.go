@@ -32,13 +32,16 @@ func Wake(token string, service *ops.Service, log *slog.Logger) http.Handler {
 }
 
 func (s *Server) wakeRoute(api huma.API) {
-	route(s, api, withStatus(http.StatusAccepted, operation("wake", "POST /v1/wake", "Start a conversation on a surface; served only on wake.listen, with wake.token")),
-		func(ctx context.Context, _ ops.Caller, in *wakeRequest) (ops.Woken, error) {
-			return s.ops.Wake(ctx, in.Body, in.Key)
-		})
+	op := operation("wake", "POST /v1/wake",
+		"Start a conversation on a surface; served only on wake.listen, with wake.token")
+	op.DefaultStatus = http.StatusAccepted
+	route(s, api, op, func(ctx context.Context, _ ops.Caller, in *wakeRequest) (ops.Woken, error) {
+		return s.ops.Wake(ctx, in.Body, in.Key)
+	})
 }
 
-// describeWake adds the route to a description, and to a listener that nobody reaches.
+// describeWake adds the wake route to another API's description, without serving it there.
 func describeWake(to huma.API) {
-	(&Server{}).wakeRoute(humago.New(http.NewServeMux(), huma.Config{OpenAPI: to.OpenAPI(), Formats: huma.DefaultFormats}))
+	unserved := humago.New(http.NewServeMux(), huma.Config{OpenAPI: to.OpenAPI(), Formats: huma.DefaultFormats})
+	(&Server{}).wakeRoute(unserved)
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bufio"
 	"cmp"
 	"fmt"
 	"io"
@@ -20,24 +19,43 @@ import (
 )
 
 func approvalsCommand(s *settings) *cobra.Command {
-	approvals := listing(s, &cobra.Command{Use: "approvals", Short: "List and decide the questions and approvals that are waiting", Args: cobra.NoArgs},
-		func(cmd *cobra.Command, c *api.Client, _ []string) (ops.Approvals, error) {
-			return c.Approvals(cmd.Context())
-		},
-		func(w io.Writer, all ops.Approvals) {
-			table(w, "ID SORT AGENT CONVERSATION UNTIL WHAT", all.Approvals, func(a ops.Approval) []string {
-				return []string{a.ID, string(a.Sort), a.Agent, string(a.Conversation), when(a.Deadline), chat.Clip(cmp.Or(a.Tool, a.Text), 60)}
-			})
-		})
-	approvals.AddCommand(
-		listing(s, &cobra.Command{Use: "show ASK_ID", Short: "Show one; --json has its arguments uncut", Args: cobra.ExactArgs(1)},
-			func(cmd *cobra.Command, c *api.Client, args []string) (ops.ApprovalInFull, error) {
-				return c.Approval(cmd.Context(), args[0])
-			}, showApproval),
-		decisionCommand(s, chat.Approve, &cobra.Command{Use: "approve ASK_ID", Short: "Approve a call, with --set after changing it", Args: cobra.ExactArgs(1)}),
-		decisionCommand(s, chat.Deny, &cobra.Command{Use: "deny ASK_ID [REASON]", Short: "Deny a call", Args: cobra.MinimumNArgs(1)}),
-		decisionCommand(s, chat.Answer, &cobra.Command{Use: "answer ASK_ID [TEXT]", Short: "Answer a question, with --set if it has a form", Args: cobra.MinimumNArgs(1)}))
-	return approvals
+	cmd := &cobra.Command{
+		Use:   "approvals",
+		Short: "List and decide the questions and approvals that are waiting",
+		Args:  cobra.NoArgs,
+	}
+	show := &cobra.Command{Use: "show ASK_ID", Short: "Show one; --json has its arguments uncut", Args: cobra.ExactArgs(1)}
+	approve := &cobra.Command{
+		Use:   "approve ASK_ID",
+		Short: "Approve a call, with --set after changing it",
+		Args:  cobra.ExactArgs(1),
+	}
+	deny := &cobra.Command{Use: "deny ASK_ID [REASON]", Short: "Deny a call", Args: cobra.MinimumNArgs(1)}
+	answer := &cobra.Command{
+		Use:   "answer ASK_ID [TEXT]",
+		Short: "Answer a question, with --set if it has a form",
+		Args:  cobra.MinimumNArgs(1),
+	}
+	getAll := func(cmd *cobra.Command, c *api.Client, _ []string) (ops.Approvals, error) {
+		return c.Approvals(cmd.Context())
+	}
+	getOne := func(cmd *cobra.Command, c *api.Client, args []string) (ops.ApprovalInFull, error) {
+		return c.Approval(cmd.Context(), args[0])
+	}
+	cmd.AddCommand(
+		listing(s, show, getOne, showApproval),
+		decisionCommand(s, chat.Approve, approve),
+		decisionCommand(s, chat.Deny, deny),
+		decisionCommand(s, chat.Answer, answer),
+	)
+	return listing(s, cmd, getAll, showApprovals)
+}
+
+func showApprovals(w io.Writer, all ops.Approvals) {
+	table(w, "ID SORT AGENT CONVERSATION UNTIL WHAT", all.Approvals, func(a ops.Approval) []string {
+		what := chat.Clip(cmp.Or(a.Tool, a.Text), 60)
+		return []string{a.ID, string(a.Sort), a.Agent, string(a.Conversation), when(a.Deadline), what}
+	})
 }
 
 func showApproval(w io.Writer, a ops.ApprovalInFull) {
@@ -68,13 +86,15 @@ func decisionCommand(s *settings, action chat.Action, cmd *cobra.Command) *cobra
 		cmd.Flags().StringVar(&d.Confirm, "confirm", "", "the tool's `NAME`, for a call that needs it typed")
 	}
 	return listing(s, cmd, func(cmd *cobra.Command, c *api.Client, args []string) (none event.Decided, err error) {
-		d.Text, d.Values = strings.Join(args[1:], " "), chat.Values{}
+		d.Text = strings.Join(args[1:], " ")
+		d.Values = chat.Values{}
 		for _, pair := range set {
 			name, value, ok := strings.Cut(pair, "=")
 			if !ok {
 				return none, fmt.Errorf("--set takes NAME=VALUE, not %q", pair)
 			}
-			if d.Values[name] = append(d.Values[name], value); action == chat.Approve {
+			d.Values[name] = append(d.Values[name], value)
+			if action == chat.Approve {
 				d.Action = chat.Edit
 			}
 		}
@@ -101,5 +121,5 @@ func confirmation(cmd *cobra.Command, c *api.Client, id string) (string, error) 
 		return "", fmt.Errorf("that call needs a typed confirmation; add --confirm %s", a.Confirm)
 	}
 	showApproval(cmd.ErrOrStderr(), a)
-	return interview{cmd.Context(), bufio.NewReader(os.Stdin), cmd.ErrOrStderr()}.ask(question{text: "Type " + a.Confirm + " to approve", check: func(string) error { return nil }})
+	return interviewAtTerminal(cmd).ask(question{text: "Type " + a.Confirm + " to approve", check: anyAnswer})
 }

@@ -16,7 +16,9 @@ import (
 )
 
 // archiveCommand runs on the configuration itself, with no server's help.
-func (s *settings) archiveCommand(cmd *cobra.Command, do func(context.Context, *config.Config, []string) (string, error)) *cobra.Command {
+func (s *settings) archiveCommand(
+	cmd *cobra.Command, do func(context.Context, *config.Config, []string) (string, error),
+) *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		cfg, err := config.Load(s.file, os.Getenv)
 		if err != nil {
@@ -32,7 +34,7 @@ func (s *settings) archiveCommand(cmd *cobra.Command, do func(context.Context, *
 	return cmd
 }
 
-// withGaps makes a failure of work that is done, and whose result is incomplete.
+// withGaps turns the report of finished work into an error if its result is incomplete.
 func withGaps(say string, r archive.Report, err error) (string, error) {
 	if err != nil || len(r.Gaps) == 0 {
 		return say, err
@@ -47,10 +49,15 @@ func withGaps(say string, r archive.Report, err error) (string, error) {
 const sayKey = "the key that seals people's logins, which is `secret_key` or else secret.key in the data folder"
 
 func backupCommand(s *settings) *cobra.Command {
-	cmd := &cobra.Command{Use: "backup FILE", Short: "Copy the database, the snapshots and the attachments to a file, also while the server runs", Args: cobra.ExactArgs(1)}
+	cmd := &cobra.Command{
+		Use:   "backup FILE",
+		Short: "Copy the database, the snapshots and the attachments to a file, also while the server runs",
+		Args:  cobra.ExactArgs(1),
+	}
 	return s.archiveCommand(cmd, func(ctx context.Context, cfg *config.Config, args []string) (string, error) {
 		r, err := server.Backup(ctx, cfg, args[0])
-		say := fmt.Sprintf("Wrote %s, with the database and %d objects. It leaves out the configuration and %s. Keep those apart.", args[0], r.Objects, sayKey)
+		say := fmt.Sprintf("Wrote %s, with the database and %d objects. ", args[0], r.Objects)
+		say += "It leaves out the configuration and " + sayKey + ". Keep those apart."
 		return withGaps(say, r, err)
 	})
 }
@@ -60,7 +67,8 @@ func restoreCommand(s *settings) *cobra.Command {
 	takeOver := cmd.Flags().Bool("take-over", false, "use a snapshot store whose installation is gone for good")
 	return s.archiveCommand(cmd, func(ctx context.Context, cfg *config.Config, args []string) (string, error) {
 		r, err := server.Restore(ctx, cfg, args[0], *takeOver)
-		say := fmt.Sprintf("Restored %d rows and %d objects. A backup lacks %s. Put it back before the first start.", r.Rows, r.Objects, sayKey)
+		say := fmt.Sprintf("Restored %d rows and %d objects. ", r.Rows, r.Objects)
+		say += "A backup lacks " + sayKey + ". Put it back before the first start."
 		if r.Unanswered > 0 {
 			say += fmt.Sprintf("\n%d message(s) had no answer yet when it was taken, and get none now.", r.Unanswered)
 		}
@@ -69,7 +77,11 @@ func restoreCommand(s *settings) *cobra.Command {
 }
 
 func migrateCommand(s *settings) *cobra.Command {
-	cmd := &cobra.Command{Use: "migrate", Short: "Move from SQLite to the configured PostgreSQL and snapshot store", Args: cobra.NoArgs}
+	cmd := &cobra.Command{
+		Use:   "migrate",
+		Short: "Move from SQLite to the configured PostgreSQL and snapshot store",
+		Args:  cobra.NoArgs,
+	}
 	return s.archiveCommand(cmd, func(ctx context.Context, cfg *config.Config, _ []string) (string, error) {
 		r, err := server.Migrate(ctx, cfg)
 		say := fmt.Sprintf("Copied %d rows and %d objects. The old database stays in the data folder for 30 days, as %s.",

@@ -10,9 +10,10 @@ import (
 	"os"
 	"strings"
 
-	"parley/internal/app/terminal"
-
+	"github.com/spf13/cobra"
 	"golang.org/x/term"
+
+	"parley/internal/app/terminal"
 )
 
 // interview asks questions at a terminal, or reads the answers from a pipe, one to a line.
@@ -28,6 +29,13 @@ type question struct {
 	secret      bool
 	check       func(string) error
 }
+
+// interviewAtTerminal asks on stderr, which leaves stdout to the command's result.
+func interviewAtTerminal(cmd *cobra.Command) interview {
+	return interview{ctx: cmd.Context(), lines: bufio.NewReader(os.Stdin), out: cmd.ErrOrStderr()}
+}
+
+func anyAnswer(string) error { return nil }
 
 func (i interview) say(format string, args ...any) { fmt.Fprintf(i.out, format+"\n", args...) }
 
@@ -51,34 +59,42 @@ func (i interview) ask(q question) (string, error) {
 	}
 }
 
-// read gives up on Ctrl-C, with the terminal as it was.
+// read waits for one line. It gives up on Ctrl-C, and leaves the terminal as it was.
 func (i interview) read(secret bool) (string, error) {
 	type result struct {
 		line string
 		err  error
 	}
-	stdin, done := int(os.Stdin.Fd()), make(chan result, 1)
-	state, notTerminal := term.GetState(stdin)
+	stdin := int(os.Stdin.Fd())
+	state, err := term.GetState(stdin)
+	atTerminal := err == nil
+	done := make(chan result, 1)
 	go func() {
-		if notTerminal == nil && secret {
-			line, err := term.ReadPassword(stdin)
-			done <- result{string(line), err}
-		} else if line, err := i.lines.ReadString('\n'); line != "" {
-			done <- result{line, nil}
-		} else {
-			done <- result{"", fmt.Errorf("the answers ended: %w", err)}
-		}
+		line, err := i.readLine(atTerminal && secret)
+		done <- result{line, err}
 	}()
 	select {
 	case r := <-done:
-		if notTerminal != nil || secret {
+		if !atTerminal || secret {
 			i.say("")
 		}
 		return r.line, r.err
 	case <-i.ctx.Done():
-		if notTerminal == nil {
+		if atTerminal {
 			_ = term.Restore(stdin, state) // the command is ending either way
 		}
 		return "", errors.New("interrupted")
 	}
+}
+
+func (i interview) readLine(hidden bool) (string, error) {
+	if hidden {
+		line, err := term.ReadPassword(int(os.Stdin.Fd()))
+		return string(line), err
+	}
+	line, err := i.lines.ReadString('\n')
+	if line == "" {
+		return "", fmt.Errorf("the answers ended: %w", err)
+	}
+	return line, nil
 }

@@ -25,16 +25,23 @@ func Main() int {
 	context.AfterFunc(ctx, stop)
 
 	root := &cobra.Command{
-		Use: "parley", Short: "Parley puts coding agents where a team already talks.", SilenceErrors: true, SilenceUsage: true,
+		Use:           "parley",
+		Short:         "Parley puts coding agents where a team already talks.",
+		SilenceErrors: true,
+		SilenceUsage:  true,
 	}
 	var begun bool
 	root.PersistentPreRun = func(*cobra.Command, []string) { begun = true }
 	var s settings
-	root.PersistentFlags().StringVar(&s.file, "config", "", "the configuration `FILE` (default: $PARLEY_CONFIG, else ~/.config/parley/parley.yaml if it exists)")
-	root.AddCommand(serveCommand(&s), runCommand(&s), stopCommand(&s), threadsCommand(&s), whyCommand(&s), runtimesCommand(&s),
-		initCommand(&s), doctorCommand(&s), usersCommand(&s), connectCommand(&s), transcriptCommand(&s), agentsCommand(&s),
-		usageCommand(&s), budgetCommand(&s), forgetCommand(&s), tokenCommand(&s), approvalsCommand(&s), auditCommand(&s),
-		backupCommand(&s), restoreCommand(&s), migrateCommand(&s), versionCommand())
+	root.PersistentFlags().StringVar(&s.file, "config", "",
+		"the configuration `FILE` (default: $PARLEY_CONFIG, else ~/.config/parley/parley.yaml if it exists)")
+	root.AddCommand(
+		initCommand(&s), doctorCommand(&s), runtimesCommand(&s), serveCommand(&s), versionCommand(),
+		runCommand(&s), connectCommand(&s), stopCommand(&s), approvalsCommand(&s),
+		threadsCommand(&s), transcriptCommand(&s), whyCommand(&s), budgetCommand(&s), forgetCommand(&s),
+		agentsCommand(&s), usersCommand(&s), tokenCommand(&s), usageCommand(&s), auditCommand(&s),
+		backupCommand(&s), restoreCommand(&s), migrateCommand(&s),
+	)
 	s.complete(root)
 
 	cmd, err := root.ExecuteContextC(ctx)
@@ -73,15 +80,17 @@ func (s *settings) client(run func(*cobra.Command, *api.Client, []string) error)
 	}
 }
 
-// dial prefers the server at PARLEY_URL to this machine's, unless --config names that.
+// dial prefers the server at PARLEY_URL to this machine's server, unless --config is given.
 func (s *settings) dial() (*api.Client, error) {
-	address, token := strings.TrimSpace(os.Getenv("PARLEY_URL")), strings.TrimSpace(os.Getenv("PARLEY_TOKEN"))
+	address := strings.TrimSpace(os.Getenv("PARLEY_URL"))
+	token := strings.TrimSpace(os.Getenv("PARLEY_TOKEN"))
 	switch {
 	case s.file != "" || address == "" && token == "":
 		dir, err := config.DataDir(s.file, os.Getenv)
 		return api.NewClient(dir), err
 	case address == "" || token == "":
-		return nil, errors.New("set both PARLEY_URL and PARLEY_TOKEN, or neither; `parley token create` on the server's machine makes a token")
+		return nil, errors.New("set both PARLEY_URL and PARLEY_TOKEN, or neither; " +
+			"`parley token create` on the server's machine makes a token")
 	}
 	return api.NewRemote(address, token)
 }

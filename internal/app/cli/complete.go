@@ -19,12 +19,7 @@ const completeFor = 2 * time.Second
 // complete has the server fill in each first argument and flag whose usage names an ID or an AGENT.
 func (s *settings) complete(cmd *cobra.Command) {
 	if words := strings.Fields(cmd.Use); len(words) > 1 && len(cmd.ValidArgs) == 0 {
-		cmd.ValidArgsFunction = func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
-			if len(args) > 0 {
-				return nil, cobra.ShellCompDirectiveNoFileComp
-			}
-			return s.completion(words[1])(cmd, args, typed)
-		}
+		cmd.ValidArgsFunction = firstArgumentOnly(s.completion(words[1]))
 	}
 	cmd.Flags().VisitAll(func(f *pflag.Flag) {
 		if kind, _ := pflag.UnquoteUsage(f); slices.Contains([]string{"ID", "AGENT", "SCOPES"}, kind) {
@@ -33,6 +28,15 @@ func (s *settings) complete(cmd *cobra.Command) {
 	})
 	for _, sub := range cmd.Commands() {
 		s.complete(sub)
+	}
+}
+
+func firstArgumentOnly(complete cobra.CompletionFunc) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		if len(args) > 0 {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		return complete(cmd, args, typed)
 	}
 }
 

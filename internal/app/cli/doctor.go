@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 	"strings"
@@ -25,23 +27,40 @@ func doctorCommand(s *settings) *cobra.Command {
 }
 
 func doctor(cmd *cobra.Command, file string, asJSON bool) error {
-	findings := []server.Finding{{Check: "configuration", OK: true, Say: "there is no file, so the defaults hold"}}
-	if cfg, err := config.Load(file, os.Getenv); err != nil {
-		findings[0].OK, findings[0].Say = false, err.Error()
-	} else if findings = append(findings, server.Doctor(cmd.Context(), cfg)...); len(cfg.Files) > 0 {
-		findings[0].Say = cfg.Files[0] + " is valid"
-	}
-	var err error
+	findings := examine(cmd.Context(), file)
 	if asJSON {
-		err = printJSON(cmd.OutOrStdout(), findings)
-	} else {
-		for _, f := range findings {
-			say := strings.ReplaceAll(terminal.Printable(f.Say), "\n", "\n"+strings.Repeat(" ", 21))
-			fmt.Fprintf(cmd.OutOrStdout(), "%-5s %-14s %s\n", map[bool]string{true: "ok", false: "FAIL"}[f.OK], f.Check, say)
+		if err := printJSON(cmd.OutOrStdout(), findings); err != nil {
+			return err
 		}
+	} else {
+		printFindings(cmd.OutOrStdout(), findings)
 	}
 	if slices.ContainsFunc(findings, func(f server.Finding) bool { return !f.OK }) {
 		return errors.New("some checks failed; mend those, and run `parley doctor` again")
 	}
-	return err
+	return nil
+}
+
+// examine checks the configuration, and then everything that it names.
+func examine(ctx context.Context, file string) []server.Finding {
+	cfg, err := config.Load(file, os.Getenv)
+	if err != nil {
+		return []server.Finding{{Check: "configuration", Say: err.Error()}}
+	}
+	loaded := server.Finding{Check: "configuration", OK: true, Say: "there is no file, so the defaults hold"}
+	if len(cfg.Files) > 0 {
+		loaded.Say = cfg.Files[0] + " is valid"
+	}
+	return append([]server.Finding{loaded}, server.Doctor(ctx, cfg)...)
+}
+
+func printFindings(w io.Writer, findings []server.Finding) {
+	for _, f := range findings {
+		verdict := "FAIL"
+		if f.OK {
+			verdict = "ok"
+		}
+		say := strings.ReplaceAll(terminal.Printable(f.Say), "\n", "\n"+strings.Repeat(" ", 21))
+		fmt.Fprintf(w, "%-5s %-14s %s\n", verdict, f.Check, say)
+	}
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"os"
@@ -17,13 +16,15 @@ import (
 
 func forgetCommand(s *settings) *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "forget ID", Short: "Erase a conversation for good: its transcript, working tree, snapshots and attachments", Args: cobra.ExactArgs(1),
+		Use:   "forget ID",
+		Short: "Erase a conversation for good: its transcript, working tree, snapshots and attachments",
+		Args:  cobra.ExactArgs(1),
 	}
 	yes := cmd.Flags().BoolP("yes", "y", false, "do not ask first, as it does at a terminal")
 	cmd.RunE = s.client(func(cmd *cobra.Command, c *api.Client, args []string) error {
 		if !*yes && isatty.IsTerminal(os.Stdin.Fd()) {
-			answer, err := interview{cmd.Context(), bufio.NewReader(os.Stdin), cmd.ErrOrStderr()}.ask(question{
-				text: "Erase " + oneLine(args[0]) + " for good?", usual: "no", check: func(string) error { return nil },
+			answer, err := interviewAtTerminal(cmd).ask(question{
+				text: "Erase " + oneLine(args[0]) + " for good?", usual: "no", check: anyAnswer,
 			})
 			if err != nil || !slices.Contains([]string{"y", "yes"}, strings.ToLower(answer)) {
 				return errors.New("nothing was erased")

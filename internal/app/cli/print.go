@@ -16,7 +16,9 @@ import (
 )
 
 // listing makes a command that prints what it gets from the server: as a table, or with --json as it came.
-func listing[T any](s *settings, cmd *cobra.Command, get func(*cobra.Command, *api.Client, []string) (T, error), show func(io.Writer, T)) *cobra.Command {
+func listing[T any](
+	s *settings, cmd *cobra.Command, get func(*cobra.Command, *api.Client, []string) (T, error), show func(io.Writer, T),
+) *cobra.Command {
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
 	cmd.RunE = s.client(func(cmd *cobra.Command, c *api.Client, args []string) error {
 		got, err := get(cmd, c, args)

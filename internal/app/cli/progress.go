@@ -36,7 +36,8 @@ func newProgress(answer, notes io.Writer, message chat.MessageID) *progress {
 	return &progress{answer: answer, notes: notes, message: message, live: ok && isatty.IsTerminal(file.Fd())}
 }
 
-// add takes the conversation's next event. When the message has had its outcome, any but an answer is an error.
+// add takes the conversation's next event. over is true once the message has had its outcome, and any outcome but an
+// answer is an error.
 func (p *progress) add(e event.Event) (over bool, err error) {
 	switch b := e.Body.(type) {
 	case event.Message:
@@ -75,7 +76,11 @@ func (p *progress) add(e event.Event) (over bool, err error) {
 		for _, line := range terminal.Asked(b) {
 			p.note(line)
 		}
-		p.note("Waiting for `parley approvals " + map[bool]string{true: "answer ", false: "approve "}[b.Sort == event.Question] + b.ID + "`.")
+		verb := "approve"
+		if b.Sort == event.Question {
+			verb = "answer"
+		}
+		p.note(fmt.Sprintf("Waiting for `parley approvals %s %s`.", verb, b.ID))
 	case event.Decided:
 		for _, line := range terminal.Decided(b) {
 			p.note(line)
@@ -87,7 +92,8 @@ func (p *progress) add(e event.Event) (over bool, err error) {
 			p.note(b.Say)
 			return false, nil
 		}
-		if p.finish(); p.sum.Usage != nil && p.sum.Usage.Statusline != event.None {
+		p.finish()
+		if p.sum.Usage != nil && p.sum.Usage.Statusline != event.None {
 			p.note(usage.Footer(*p.sum.Usage, e.At))
 		}
 		if b.Ending != event.Answered {
@@ -116,9 +122,12 @@ func (p *progress) finish() {
 	if p.midLine {
 		p.write("\n")
 	}
-	if !p.live && p.sum.Result != nil {
+	if p.live {
+		return
+	}
+	if p.sum.Result != nil {
 		fmt.Fprintf(p.answer, "%s\n", p.sum.Result.Value)
-	} else if !p.live && p.sum.Len() > 0 {
+	} else if p.sum.Len() > 0 {
 		fmt.Fprintln(p.answer, strings.TrimSuffix(p.sum.Text(), "\n"))
 	}
 }

@@ -30,11 +30,12 @@ func runCommand(s *settings) *cobra.Command {
 				return err
 			}
 			var receipt ops.Receipt
-			if !cmd.Flags().Changed("continue") {
+			switch {
+			case !cmd.Flags().Changed("continue"):
 				receipt, err = c.Start(cmd.Context(), "", api.Start{Agent: args[0], Text: text})
-			} else if id == "" {
+			case id == "":
 				err = errors.New("--continue needs an id from `parley threads`")
-			} else {
+			default:
 				receipt, err = c.Send(cmd.Context(), chat.ConversationID(id), "", api.Message{Agent: args[0], Text: text})
 			}
 			if err != nil {
@@ -51,7 +52,8 @@ func runCommand(s *settings) *cobra.Command {
 func readText(stdin io.Reader, words []string) (string, error) {
 	text := strings.Join(words, " ")
 	if text == "-" {
-		data, err := io.ReadAll(io.LimitReader(transform.NewReader(stdin, unicode.BOMOverride(transform.Nop)), ops.MaxText+1))
+		decoded := transform.NewReader(stdin, unicode.BOMOverride(transform.Nop))
+		data, err := io.ReadAll(io.LimitReader(decoded, ops.MaxText+1))
 		if err != nil {
 			return "", err
 		}

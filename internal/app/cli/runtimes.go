@@ -16,7 +16,9 @@ import (
 func runtimesCommand(s *settings) *cobra.Command {
 	var dir, registry string
 	install := &cobra.Command{
-		Use: "install [NAME]...", Short: "Download the versions that Parley is tested with: those named, or claude and codex", Args: cobra.OnlyValidArgs,
+		Use:   "install [NAME]...",
+		Short: "Download the versions that Parley is tested with: those named, or claude and codex",
+		Args:  cobra.OnlyValidArgs,
 		RunE: func(cmd *cobra.Command, names []string) error {
 			if dir == "" {
 				data, err := config.DataDir(s.file, os.Getenv)
@@ -27,15 +29,17 @@ func runtimesCommand(s *settings) *cobra.Command {
 			}
 			var downloads errgroup.Group
 			for _, p := range server.Programs {
-				if !slices.Contains(names, p.Name) && (len(names) > 0 || p.Optional) {
+				wanted := slices.Contains(names, p.Name) || len(names) == 0 && !p.Optional
+				if !wanted {
 					continue
 				}
 				downloads.Go(func() error {
 					path, err := p.Install(cmd.Context(), dir, registry)
-					if err == nil {
-						fmt.Fprintf(cmd.OutOrStdout(), "%s %s is at %s\n", p.Name, p.Version, path)
+					if err != nil {
+						return err
 					}
-					return err
+					fmt.Fprintf(cmd.OutOrStdout(), "%s %s is at %s\n", p.Name, p.Version, path)
+					return nil
 				})
 			}
 			return downloads.Wait()

@@ -18,7 +18,8 @@ func serveCommand(s *settings) *cobra.Command {
 			if os.Getenv("GOGC") == "" {
 				debug.SetGCPercent(50)
 			}
-			return server.Run(cmd.Context(), func() (*config.Config, error) { return config.Load(s.file, os.Getenv) }, cmd.ErrOrStderr())
+			load := func() (*config.Config, error) { return config.Load(s.file, os.Getenv) }
+			return server.Run(cmd.Context(), load, cmd.ErrOrStderr())
 		},
 	}
 }

@@ -14,14 +14,15 @@ func stopCommand(s *settings) *cobra.Command {
 		Use: "stop ID", Short: "End a conversation's running turn", Args: cobra.ExactArgs(1),
 		RunE: s.client(func(cmd *cobra.Command, c *api.Client, args []string) error {
 			result, err := c.Stop(cmd.Context(), chat.ConversationID(args[0]))
-			switch {
-			case err != nil:
-			case result.Stopped:
+			if err != nil {
+				return err
+			}
+			if result.Stopped {
 				fmt.Fprintln(cmd.OutOrStdout(), "Stopped.")
-			default:
+			} else {
 				fmt.Fprintln(cmd.OutOrStdout(), "Nothing is running there.")
 			}
-			return err
+			return nil
 		}),
 	}
 }

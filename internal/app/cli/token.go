@@ -15,16 +15,22 @@ import (
 
 func tokenCommand(s *settings) *cobra.Command {
 	token := &cobra.Command{Use: "token", Short: "Manage API tokens"}
-	token.AddCommand(createTokenCommand(s),
-		listing(s, &cobra.Command{Use: "list", Short: "List tokens", Args: cobra.NoArgs},
-			func(cmd *cobra.Command, c *api.Client, _ []string) (ops.Tokens, error) {
-				return c.Tokens(cmd.Context())
-			}, showTokens),
-		listing(s, &cobra.Command{Use: "revoke TOKEN_ID", Short: "Revoke a token, and list the rest", Args: cobra.ExactArgs(1)},
-			func(cmd *cobra.Command, c *api.Client, args []string) (ops.Tokens, error) {
-				return c.RevokeToken(cmd.Context(), args[0])
-			}, showTokens))
+	token.AddCommand(createTokenCommand(s), listTokensCommand(s), revokeTokenCommand(s))
 	return token
+}
+
+func listTokensCommand(s *settings) *cobra.Command {
+	cmd := &cobra.Command{Use: "list", Short: "List tokens", Args: cobra.NoArgs}
+	return listing(s, cmd, func(cmd *cobra.Command, c *api.Client, _ []string) (ops.Tokens, error) {
+		return c.Tokens(cmd.Context())
+	}, showTokens)
+}
+
+func revokeTokenCommand(s *settings) *cobra.Command {
+	cmd := &cobra.Command{Use: "revoke TOKEN_ID", Short: "Revoke a token, and list the rest", Args: cobra.ExactArgs(1)}
+	return listing(s, cmd, func(cmd *cobra.Command, c *api.Client, args []string) (ops.Tokens, error) {
+		return c.RevokeToken(cmd.Context(), args[0])
+	}, showTokens)
 }
 
 func createTokenCommand(s *settings) *cobra.Command {
@@ -33,7 +39,8 @@ func createTokenCommand(s *settings) *cobra.Command {
 	cmd.Flags().StringVar(&g.Name, "name", "", "a `NAME` for it, which is shown as the sender (default \"api\")")
 	cmd.Flags().StringVar(&g.User, "user", "", "act as this `ACCOUNT`, with its role and its logins")
 	cmd.Flags().StringSliceVar(&g.Agents, "agent", nil, "reach only this `AGENT`; it can be repeated")
-	scopes := cmd.Flags().StringSlice("scope", []string{string(ops.Read), string(ops.Write)}, fmt.Sprint("the `SCOPES` that it has, of ", ops.Scopes))
+	usualScopes := []string{string(ops.Read), string(ops.Write)}
+	scopes := cmd.Flags().StringSlice("scope", usualScopes, fmt.Sprint("the `SCOPES` that it has, of ", ops.Scopes))
 	lasts := cmd.Flags().String("expires", "never", "expire after this `TIME`, such as 90d")
 	return listing(s, cmd, func(cmd *cobra.Command, c *api.Client, _ []string) (ops.Token, error) {
 		if *lasts != "never" {
@@ -52,6 +59,7 @@ func createTokenCommand(s *settings) *cobra.Command {
 
 func showTokens(w io.Writer, all ops.Tokens) {
 	table(w, "ID NAME USER SCOPES AGENTS CREATED EXPIRES", all.Tokens, func(t ops.Token) []string {
-		return []string{t.ID, t.Name, t.User, strings.Trim(fmt.Sprint(t.Scopes), "[]"), strings.Join(t.Agents, " "), when(t.Created), when(t.Expires)}
+		scopes := strings.Trim(fmt.Sprint(t.Scopes), "[]")
+		return []string{t.ID, t.Name, t.User, scopes, strings.Join(t.Agents, " "), when(t.Created), when(t.Expires)}
 	})
 }

@@ -14,14 +14,18 @@ import (
 )
 
 func transcriptCommand(s *settings) *cobra.Command {
-	return listing(s, &cobra.Command{Use: "transcript ID", Short: "Print a conversation; --json has the tools' output too", Args: cobra.ExactArgs(1)},
-		func(cmd *cobra.Command, c *api.Client, args []string) (ops.Transcript, error) {
-			return c.Transcript(cmd.Context(), chat.ConversationID(args[0]))
-		}, func(w io.Writer, all ops.Transcript) {
-			for _, t := range all.Turns {
-				printTurn(w, t)
-			}
-		})
+	cmd := &cobra.Command{
+		Use:   "transcript ID",
+		Short: "Print a conversation; --json has the tools' output too",
+		Args:  cobra.ExactArgs(1),
+	}
+	return listing(s, cmd, func(cmd *cobra.Command, c *api.Client, args []string) (ops.Transcript, error) {
+		return c.Transcript(cmd.Context(), chat.ConversationID(args[0]))
+	}, func(w io.Writer, all ops.Transcript) {
+		for _, t := range all.Turns {
+			printTurn(w, t)
+		}
+	})
 }
 
 func printTurn(w io.Writer, t ops.Turn) {
@@ -31,7 +35,8 @@ func printTurn(w io.Writer, t ops.Turn) {
 		}
 	}
 	for _, m := range t.Messages {
-		fmt.Fprintf(w, "%s, %s:\n> %s\n\n", oneLine(m.Sender.Shown()), when(t.Started), strings.ReplaceAll(terminal.Printable(m.Text), "\n", "\n> "))
+		quoted := strings.ReplaceAll(terminal.Printable(m.Text), "\n", "\n> ")
+		fmt.Fprintf(w, "%s, %s:\n> %s\n\n", oneLine(m.Sender.Shown()), when(t.Started), quoted)
 	}
 	for _, tool := range t.Tools {
 		note(chat.Clip(tool.Name+": "+tool.Detail, maxDetail))

@@ -19,7 +19,9 @@ func usageCommand(s *settings) *cobra.Command {
 		return c.Spending(cmd.Context(), *days)
 	}, func(w io.Writer, all ops.Spending) {
 		table(w, "DAY AGENT PERSON CALLS TOKENS COST", all.Spend, func(s ops.Spend) []string {
-			return []string{s.Day, s.Agent, cmp.Or(s.User, string(s.Person)), fmt.Sprint(s.Calls), fmt.Sprint(s.Tokens), usage.Dollars(s.Cost).String()}
+			person := cmp.Or(s.User, string(s.Person))
+			cost := usage.Dollars(s.Cost).String()
+			return []string{s.Day, s.Agent, person, fmt.Sprint(s.Calls), fmt.Sprint(s.Tokens), cost}
 		})
 		fmt.Fprintln(w, "In all:", usage.Dollars(all.Cost))
 	})

@@ -19,7 +19,8 @@ func versionCommand() *cobra.Command {
 		Use: "version", Short: "Print this build's version, and those of its pinned runtimes", Args: cobra.NoArgs,
 		Run: func(cmd *cobra.Command, _ []string) {
 			build, _ := debug.ReadBuildInfo()
-			fmt.Fprintf(cmd.OutOrStdout(), "parley %s (%s, %s)\n", cmp.Or(version, build.Main.Version), build.GoVersion, runtime.GOARCH)
+			name := cmp.Or(version, build.Main.Version)
+			fmt.Fprintf(cmd.OutOrStdout(), "parley %s (%s, %s)\n", name, build.GoVersion, runtime.GOARCH)
 			for _, p := range server.Programs {
 				fmt.Fprintln(cmd.OutOrStdout(), p.Name, p.Version)
 			}

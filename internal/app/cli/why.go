@@ -12,7 +12,9 @@ import (
 
 func whyCommand(s *settings) *cobra.Command {
 	return listing(s, &cobra.Command{
-		Use: "why MESSAGE", Short: "Say why a message, given by its link or id, was answered or left alone", Args: cobra.ExactArgs(1),
+		Use:   "why MESSAGE",
+		Short: "Say why a message, given by its link or id, was answered or left alone",
+		Args:  cobra.ExactArgs(1),
 	}, func(cmd *cobra.Command, c *api.Client, args []string) (api.Explanations, error) {
 		return c.Why(cmd.Context(), args[0])
 	}, func(w io.Writer, all api.Explanations) {
