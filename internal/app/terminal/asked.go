@@ -3,7 +3,6 @@ package terminal
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"parley/internal/domain/event"
 )
@@ -24,7 +23,11 @@ func Asked(a event.Asked) []string {
 // Arguments is a call's arguments, as lines.
 func Arguments(all []event.Argument) (lines []string) {
 	for _, arg := range all {
-		lines = append(lines, strings.TrimSuffix(arg.Label()+": "+arg.Value+"  ⚠ "+arg.Warning, "  ⚠ "))
+		line := arg.Label() + ": " + arg.Value
+		if arg.Warning != "" {
+			line += "  ⚠ " + arg.Warning
+		}
+		lines = append(lines, line)
 	}
 	return lines
 }

@@ -31,8 +31,11 @@ func (p *plain) print(l line) {
 }
 
 func (p *plain) update(s status) {
-	if s.away != p.away {
-		fmt.Fprintln(p.notes, map[bool]string{true: "· lost the server; trying again", false: "· connected again"}[s.away])
+	switch {
+	case s.away && !p.away:
+		fmt.Fprintln(p.notes, "· lost the server; trying again")
+	case !s.away && p.away:
+		fmt.Fprintln(p.notes, "· connected again")
 	}
 	p.away = s.away
 	async.Notify(p.changed)
@@ -53,7 +56,8 @@ func (c *Chat) Pipe(ctx context.Context, in io.Reader, out, notes io.Writer) err
 func (c *Chat) sendLines(ctx context.Context, p *plain, in io.Reader) error {
 	var sent []chat.MessageID
 	lines := bufio.NewScanner(transform.NewReader(in, unicode.BOMOverride(transform.Nop)))
-	for lines.Buffer(nil, ops.MaxText); lines.Scan(); {
+	lines.Buffer(nil, ops.MaxText)
+	for lines.Scan() {
 		if strings.TrimSpace(lines.Text()) == "" {
 			continue
 		}
@@ -67,9 +71,7 @@ func (c *Chat) sendLines(ctx context.Context, p *plain, in io.Reader) error {
 		return fmt.Errorf("read a line of up to %d KiB: %w", ops.MaxText>>10, err)
 	}
 	for {
-		c.mu.Lock()
-		answered := len(sent) > 0 && !slices.ContainsFunc(sent, func(id chat.MessageID) bool { return !c.script.settled[id] })
-		c.mu.Unlock()
+		answered := len(sent) > 0 && c.allSettled(sent)
 		if answered || ctx.Err() != nil {
 			return nil
 		}
@@ -78,4 +80,11 @@ func (c *Chat) sendLines(ctx context.Context, p *plain, in io.Reader) error {
 		case <-ctx.Done():
 		}
 	}
+}
+
+// allSettled reports whether each of the messages has had its outcome.
+func (c *Chat) allSettled(messages []chat.MessageID) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return !slices.ContainsFunc(messages, func(id chat.MessageID) bool { return !c.script.settled[id] })
 }

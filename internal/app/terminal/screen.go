@@ -33,7 +33,7 @@ type screen struct {
 	width   atomic.Int64
 	unsent  chan string
 
-	// The rest is the program's own.
+	// Only the program's own goroutine uses these.
 	input   textarea.Model
 	now     status
 	leaving bool
@@ -72,7 +72,11 @@ func (c *Chat) Run(ctx context.Context, width int) error {
 
 func newInput() textarea.Model {
 	input := textarea.New()
-	input.Prompt, input.ShowLineNumbers, input.DynamicHeight, input.MaxHeight, input.MaxContentHeight = "> ", false, true, 6, 1<<16
+	input.Prompt = "> "
+	input.ShowLineNumbers = false
+	input.DynamicHeight = true
+	input.MaxHeight = 6
+	input.MaxContentHeight = 1 << 16
 	input.KeyMap.InsertNewline.SetKeys("alt+enter", "shift+enter", "ctrl+j")
 	look := textarea.Styles{}
 	look.Cursor.Shape = tea.CursorBar
@@ -98,7 +102,9 @@ func (s *screen) sendTyped() {
 }
 
 func (s *screen) rows(text string) []string {
-	return strings.Split(ansi.Wrap(strings.ReplaceAll(Printable(text), "\t", "    "), max(int(s.width.Load())-1, 10), ""), "\n")
+	text = strings.ReplaceAll(Printable(text), "\t", "    ")
+	width := max(int(s.width.Load())-1, 10)
+	return strings.Split(ansi.Wrap(text, width, ""), "\n")
 }
 
 // print goes row by row, since the renderer cannot insert more than the window holds.
@@ -145,7 +151,8 @@ func (s *screen) key(key string) (cmd tea.Cmd, handled bool) {
 	case key == "ctrl+c" && text != "":
 		s.input.Reset()
 	case key == "ctrl+c", key == "ctrl+d" && text == "":
-		s.leaving, cmd = true, tea.Quit
+		s.leaving = true
+		cmd = tea.Quit
 	case key == "esc" && async.IsClosed(s.begun):
 		cmd = s.stop
 	case key != "enter":
@@ -174,10 +181,10 @@ func (s *screen) View() tea.View {
 		return tea.NewView(strings.Join(append(rows, ""), "\n"))
 	}
 	faint := func(text string) string {
-		return styles[note].Render(ansi.Truncate(strings.Join(strings.Fields(Printable(text)), " "), int(s.width.Load()), "…"))
+		return styles[note].Render(ansi.Truncate(oneLine(Printable(text)), int(s.width.Load()), "…"))
 	}
 	rows = append(rows, "")
-	for _, m := range s.now.unheard[max(len(s.now.unheard)-3, 0):] {
+	for _, m := range s.now.pending[max(len(s.now.pending)-3, 0):] {
 		rows = append(rows, faint("sent: "+chat.Clip(m.text, 1<<10)))
 	}
 	rows = append(rows, faint(s.hint()))
@@ -196,7 +203,8 @@ func (s *screen) hint() string {
 	case s.now.away:
 		return "Lost the server. Trying again, and keeping what you send."
 	case !s.now.since.IsZero():
-		return fmt.Sprintf("%s · %s · %s · Esc stops it", s.Agent, s.now.doing, max(time.Since(s.now.since), 0).Round(time.Second))
+		elapsed := max(time.Since(s.now.since), 0).Round(time.Second)
+		return fmt.Sprintf("%s · %s · %s · Esc stops it", s.Agent, s.now.doing, elapsed)
 	case s.WatchOnly != "":
 		return s.WatchOnly
 	}

@@ -12,7 +12,7 @@ import (
 	"parley/internal/people/usage"
 )
 
-// line is finished, and goes into the terminal's history.
+// line is a finished line, which goes into the terminal's history.
 type line struct {
 	kind kind
 	text string
@@ -26,19 +26,19 @@ const (
 	note
 )
 
-// status is what is not finished.
+// status is the part of a chat that may still change.
 type status struct {
 	// partial is the answer's last line.
 	partial string
 	// since is when the running turn began, and doing its tool.
 	since time.Time
 	doing string
-	// unheard holds the messages from here that no turn has taken yet.
-	unheard []unheard
+	// pending holds the messages from here that no turn has taken yet.
+	pending []pending
 	away    bool
 }
 
-type unheard struct {
+type pending struct {
 	id   chat.MessageID
 	text string
 }
@@ -74,7 +74,8 @@ func (s *script) endLine() {
 }
 
 func (s *script) note(text string) {
-	if s.endLine(); text != "" {
+	s.endLine()
+	if text != "" {
 		s.put(note, "· "+text)
 	}
 }
@@ -82,7 +83,7 @@ func (s *script) note(text string) {
 func (s *script) head(name string) {
 	s.endLine()
 	s.put(answer, "")
-	s.put(heading, strings.Join(strings.Fields(name), " "))
+	s.put(heading, oneLine(name))
 }
 
 func (s *script) speak() {
@@ -95,23 +96,24 @@ func (s *script) speak() {
 // sent notes a message from here, whose events may have come already.
 func (s *script) sent(id chat.MessageID, text string) {
 	if _, shown := s.settled[id]; !shown {
-		s.unheard = append(slices.Clip(s.unheard), unheard{id, text})
+		s.pending = append(slices.Clip(s.pending), pending{id, text})
 	}
 }
 
-func (s *script) heard(id chat.MessageID, settled bool) {
+func (s *script) markShown(id chat.MessageID, settled bool) {
 	s.settled[id] = settled
-	s.unheard = slices.DeleteFunc(slices.Clone(s.unheard), func(u unheard) bool { return u.id == id })
+	s.pending = slices.DeleteFunc(slices.Clone(s.pending), func(u pending) bool { return u.id == id })
 }
 
 func (s *script) add(e event.Event) {
 	if _, starts := e.Body.(event.TurnStarted); starts {
-		s.sum, s.since = event.Summary{}, e.At
+		s.sum = event.Summary{}
+		s.since = e.At
 	}
 	s.sum.Add(e)
 	switch b := e.Body.(type) {
 	case event.Message:
-		s.heard(b.ID, false)
+		s.markShown(b.ID, false)
 		s.head(b.Sender.Shown())
 		s.put(answer, strings.TrimRight(b.Text, "\n"))
 		s.speaking = false
@@ -127,7 +129,7 @@ func (s *script) add(e event.Event) {
 		}
 	case event.ToolStarted:
 		s.speak()
-		s.note(chat.Clip(strings.Join(strings.Fields(strings.TrimSuffix(b.Name+": "+b.Detail, ": ")), " "), 200))
+		s.note(chat.Clip(oneLine(strings.TrimSuffix(b.Name+": "+b.Detail, ": ")), 200))
 	case event.Notice:
 		s.note(b.Text)
 	case event.Attached:
@@ -143,14 +145,16 @@ func (s *script) add(e event.Event) {
 		s.head(b.By.Shown() + " shared")
 		s.put(answer, b.Text)
 	case event.Reply:
-		if s.note(b.Text); !b.Waiting {
-			s.heard(b.To, true)
+		s.note(b.Text)
+		if !b.Waiting {
+			s.markShown(b.To, true)
 		}
 	case event.TurnEnded:
 		s.end(b, e.At)
 	}
 	tool, _ := s.sum.Running()
-	if s.doing = cmp.Or(tool.Name, "thinking"); s.sum.Waiting > 0 {
+	s.doing = cmp.Or(tool.Name, "thinking")
+	if s.sum.Waiting > 0 {
 		s.doing = "waiting for a person"
 	}
 }
@@ -177,3 +181,5 @@ func (s *script) end(how event.TurnEnded, at time.Time) {
 		s.settled[m.ID] = how.Ending != event.Retried
 	}
 }
+
+func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }

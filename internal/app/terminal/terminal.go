@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"parley/internal/app/api"
+	"parley/internal/app/ops"
 	"parley/internal/domain/chat"
 	"parley/internal/domain/event"
 )
@@ -45,7 +46,8 @@ type display interface {
 }
 
 func (c *Chat) prepare() {
-	c.begun, c.script = make(chan struct{}), script{agent: c.Agent, settled: map[chat.MessageID]bool{}}
+	c.begun = make(chan struct{})
+	c.script = script{agent: c.Agent, settled: map[chat.MessageID]bool{}}
 	if c.ID != "" {
 		close(c.begun)
 	}
@@ -70,7 +72,10 @@ func (c *Chat) follow(ctx context.Context, d display) error {
 		return nil
 	}
 	err := c.Client.Follow(ctx, c.ID, 0, api.Watcher{
-		Event:     func(e event.Event) bool { c.change(d, func(s *script) { s.add(e) }); return true },
+		Event: func(e event.Event) bool {
+			c.change(d, func(s *script) { s.add(e) })
+			return true
+		},
 		Connected: func(lost error) { c.change(d, func(s *script) { s.away = lost != nil }) },
 	})
 	if ctx.Err() != nil {
@@ -80,24 +85,26 @@ func (c *Chat) follow(ctx context.Context, d display) error {
 }
 
 // send returns once the message is stored, or refused. One goroutine at a time may call it.
-func (c *Chat) send(ctx context.Context, d display, text string) (id chat.MessageID, err error) {
+func (c *Chat) send(ctx context.Context, d display, text string) (chat.MessageID, error) {
 	key := rand.Text()
-	err = api.Persist(ctx, func(error) { c.change(d, func(s *script) { s.away = true }) }, func() error {
-		if c.ID != "" {
-			receipt, err := c.Client.Send(ctx, c.ID, key, api.Message{Text: text})
-			id = receipt.Message
-			return err
-		}
-		receipt, err := c.Client.Start(ctx, key, api.Start{Agent: c.Agent, Text: text})
-		if id = receipt.Message; err == nil {
-			c.change(d, func(s *script) { s.note("conversation " + string(receipt.ID)) })
-			c.ID = receipt.ID
-			close(c.begun)
+	showAway := func(error) { c.change(d, func(s *script) { s.away = true }) }
+	var receipt ops.Receipt
+	err := api.Persist(ctx, showAway, func() (err error) {
+		if c.ID == "" {
+			receipt, err = c.Client.Start(ctx, key, api.Start{Agent: c.Agent, Text: text})
+		} else {
+			receipt, err = c.Client.Send(ctx, c.ID, key, api.Message{Text: text})
 		}
 		return err
 	})
-	if err == nil {
-		c.change(d, func(s *script) { s.sent(id, text) })
+	if err != nil {
+		return "", err
 	}
-	return id, err
+	if c.ID == "" {
+		c.change(d, func(s *script) { s.note("conversation " + string(receipt.ID)) })
+		c.ID = receipt.ID
+		close(c.begun)
+	}
+	c.change(d, func(s *script) { s.sent(receipt.Message, text) })
+	return receipt.Message, nil
 }
