@@ -31,7 +31,8 @@ func decide(v *visit) error {
 }
 
 func indented(call json.RawMessage) string {
-	return strings.Trim(strings.TrimPrefix(output.Block(event.Result{Value: call}), "```json"), "`\n")
+	block := output.Block(event.Result{Value: call})
+	return strings.Trim(strings.TrimPrefix(block, "```json"), "`\n")
 }
 
 func argumentFacts(all []event.Argument) (rows [][]chat.Fact) {
@@ -39,4 +40,12 @@ func argumentFacts(all []event.Argument) (rows [][]chat.Fact) {
 		rows = append(rows, []chat.Fact{{Name: arg.Label(), Value: arg.Value, Warning: arg.Warning}})
 	}
 	return rows
+}
+
+// approveAction is what the Approve button sends. For an editable call it sends the form too.
+func approveAction(a event.Asked) chat.Action {
+	if a.Editable {
+		return chat.Edit
+	}
+	return chat.Approve
 }

@@ -27,6 +27,7 @@ func drawn(t *testing.T, text string) string {
 func TestSHOW7MarkdownPastALimitIsDrawnAsText(t *testing.T) {
 	repeat := strings.Repeat
 	code := "```go\n" + repeat("// "+repeat("x", 996)+"\n", 15) + "```\n"
+	longCode := repeat(code, 4) + "```go\nfunc\n" + repeat("x", 15_000) + "\n```"
 	for name, c := range map[string]struct {
 		text, piece string
 		count       int
@@ -42,7 +43,7 @@ func TestSHOW7MarkdownPastALimitIsDrawnAsText(t *testing.T) {
 		"repeated references":  {"[a]: /" + repeat("x", 16<<10-1) + "\n\n" + repeat("[a]\n\n", 100), "<a href", 4},
 		"1000 escaped pipes":   {"a|b\n-|-\n" + repeat("\\||\n", 1000), "<table>", 1},
 		"more escaped pipes":   {"a|b\n-|-\n" + repeat("\\||\n", 1001), "<table>", 0},
-		"code past 64 KiB":     {repeat(code, 4) + "```go\nfunc\n" + repeat("x", 15_000) + "\n```", `<span class="t-">func`, 1},
+		"code past 64 KiB":     {longCode, `<span class="t-">func`, 1},
 		"an answer of 256 KiB": {repeat("a", 256<<10), notAllDrawn, 0},
 		"a longer answer":      {repeat("a", 256<<10+1), notAllDrawn, 1},
 		"too many lines":       {repeat("word\n", 30_000), "word", 20_000},

@@ -41,10 +41,16 @@ func (v *visit) entered() chat.Values {
 	for _, name := range v.r.Form["field"] {
 		values[name] = slices.DeleteFunc(v.r.Form[plainInput+name], func(s string) bool { return s == "" })
 		if at := v.value(timeInput + name); at != "" {
-			values[name] = []string{(at + ":00")[:min(len(at)+3, len(localTime))] + "Z"}
+			values[name] = []string{asUTC(at)}
 		}
 	}
 	return values
+}
+
+// asUTC makes RFC 3339 of a datetime-local input's value, which may lack its seconds.
+func asUTC(local string) string {
+	local += ":00"
+	return local[:min(len(local), len(localTime))] + "Z"
 }
 
 // respond shows what a button or a form led to. A form is sent back to the same address.

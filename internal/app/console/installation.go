@@ -58,7 +58,8 @@ func (v *visit) personChange() ops.UserChange {
 
 func setPerson(v *visit) error {
 	c := v.personChange()
-	c.MustExist, c.Was = true, account.Role(v.value("was"))
+	c.MustExist = true
+	c.Was = account.Role(v.value("was"))
 	if c.Name == v.who.Name && c.Role != "" && c.Role != v.who.Role {
 		return invalid("you cannot change your own role")
 	}
@@ -89,8 +90,11 @@ func removePerson(v *visit) error {
 
 func access(v *visit) error {
 	places, err := v.Ops.PrivatePlaces(v.ctx, v.by)
-	names, namesErr := v.Ops.Names(v.ctx, v.by)
-	return v.show(frame{Title: "Private places"}, accessPage(places, names), cmp.Or(err, namesErr))
+	if err != nil {
+		return err
+	}
+	names, err := v.Ops.Names(v.ctx, v.by)
+	return v.show(frame{Title: "Private places"}, accessPage(places, names), err)
 }
 
 // back is the page that a form names, or else the list of private places.

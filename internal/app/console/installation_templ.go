@@ -1520,7 +1520,7 @@ func spendPage(c charts) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = topBar(cmp.Or(map[bool]string{true: "Your spend"}[c.Own], "Spend"), "In US dollars, as counted against the budgets. Days are UTC.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var58), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = topBar(c.title(), "In US dollars, as counted against the budgets. Days are UTC.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var58), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -1568,9 +1568,9 @@ func spendPage(c charts) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		var templ_7745c5c3_Var62 string
-		templ_7745c5c3_Var62, templ_7745c5c3_Err = templ.JoinStringErrs(dollars(slices.MaxFunc(c.ByDay, func(a, b bar) int { return cmp.Compare(a.Cost, b.Cost) }).Cost))
+		templ_7745c5c3_Var62, templ_7745c5c3_Err = templ.JoinStringErrs(dollars(c.dearestDay()))
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `installation.templ`, Line: 344, Col: 127}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `installation.templ`, Line: 344, Col: 54}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var62))
 		if templ_7745c5c3_Err != nil {

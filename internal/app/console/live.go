@@ -20,12 +20,12 @@ import (
 const (
 	// heartbeat is under the idle limit of common proxies.
 	heartbeat = 15 * time.Second
-	// calm is the shortest time between two updates of a page.
-	calm = 40 * time.Millisecond
-	// maxRest is the longest that an update waits because the one before was slow to draw.
-	maxRest = 3 * time.Second
-	// patience is how long a browser may take to read one. It then has to connect again.
-	patience = 20 * time.Second
+	// minGap is the shortest time between two updates of a page.
+	minGap = 40 * time.Millisecond
+	// maxGap is the longest that an update waits because the update before was slow to draw.
+	maxGap = 3 * time.Second
+	// writeTimeout is how long a browser may take to read an update. The browser then has to connect again.
+	writeTimeout = 20 * time.Second
 )
 
 // update is the parts of a page that have changed.
@@ -71,7 +71,7 @@ func (v *visit) draw(topic chat.ConversationID, next feed) (drawnUpdate, error) 
 // push sends an update, and reports whether the browser took it in time.
 func (v *visit) push(u drawnUpdate) bool {
 	conn := http.NewResponseController(v.w)
-	_ = conn.SetWriteDeadline(time.Now().Add(patience)) // not every writer has one
+	_ = conn.SetWriteDeadline(time.Now().Add(writeTimeout)) // not every writer has one
 	fmt.Fprintf(v.w, "id: %d\ndata: ", u.mark)
 	data := json.NewEncoder(v.w)
 	data.SetEscapeHTML(false)
@@ -86,8 +86,8 @@ func (v *visit) resumeAt() int64 {
 	return mark
 }
 
-// stream keeps a page current. It reads from the database whenever it is rung, so a slow browser holds up nothing.
-// Who is signed in, and what they may read, is checked each time.
+// stream keeps a page current. It reads from the database whenever it is notified, so a slow browser holds up
+// nothing. Who is signed in, and what they may read, is checked each time.
 func (v *visit) stream(topic chat.ConversationID, next feed) error {
 	changed, stop := v.Ops.Store.Watch(topic)
 	defer stop()
@@ -101,13 +101,17 @@ func (v *visit) stream(topic chat.ConversationID, next feed) error {
 	v.w.Header().Set("Content-Type", "text/event-stream")
 	v.w.Header().Set("X-Accel-Buffering", "no")
 	fmt.Fprint(v.w, "retry: 1000\n")
-	for shown, relist := "", true; err == nil; {
+
+	var shownLists string
+	relist := true
+	for {
 		// A page that is slow to draw is drawn less often, which leaves the processor to others.
-		rest := min(max(calm, 3*time.Since(began)), maxRest)
+		gap := min(max(minGap, 3*time.Since(began)), maxGap)
 		if relist {
 			side, err := v.sidebar(v.value("at"))
-			if now := v.html(sideLists(side)); err == nil && now != shown {
-				u.fragments, shown = append(u.fragments, now), now
+			if lists := v.html(sideLists(side)); err == nil && lists != shownLists {
+				u.fragments = append(u.fragments, lists)
+				shownLists = lists
 			}
 		}
 		if !v.push(u) {
@@ -115,7 +119,7 @@ func (v *visit) stream(topic chat.ConversationID, next feed) error {
 		}
 		relist = false
 		if !u.more {
-			time.Sleep(rest)
+			time.Sleep(gap)
 			select {
 			case <-changed:
 			case <-listed:
@@ -129,12 +133,21 @@ func (v *visit) stream(topic chat.ConversationID, next feed) error {
 			}
 		}
 		began = time.Now()
-		if err = v.identify(); err == nil {
-			u, err = v.draw(topic, next)
+		var ok bool
+		if u, ok = v.redraw(topic, next); !ok {
+			return nil
 		}
 	}
-	// The browser hears why when it connects again.
-	return nil
+}
+
+// redraw draws a stream's next update for whoever is signed in by now. A failure only ends the stream: the browser
+// hears the cause when it connects again.
+func (v *visit) redraw(topic chat.ConversationID, next feed) (_ drawnUpdate, ok bool) {
+	if v.identify() != nil {
+		return drawnUpdate{}, false
+	}
+	u, err := v.draw(topic, next)
+	return u, err == nil
 }
 
 func liveSidebar(v *visit) error {
@@ -150,7 +163,8 @@ func liveSidebar(v *visit) error {
 var reload = templ.Raw(`<i id="stale"></i>`)
 
 func liveRoom(v *visit) error {
-	since, seen := v.resumeAt(), int64(-1)
+	since := v.resumeAt()
+	seen := int64(-1)
 	return v.stream(room.Topic(v.path("room")), func() (u update, _ error) {
 		r, err := v.room()
 		if err != nil {
@@ -161,8 +175,11 @@ func liveRoom(v *visit) error {
 			u.parts = append(u.parts, reload)
 		}
 		posts, err := v.Ops.Revised(v.ctx, v.by, r.Room, since)
+		if err != nil {
+			return u, err
+		}
 		if len(posts) == ops.MaxRevised {
-			return update{parts: []templ.Component{reload}, mark: since}, err
+			return update{parts: []templ.Component{reload}, mark: since}, nil
 		}
 		for _, p := range posts {
 			since = max(since, p.Revision)
@@ -171,15 +188,17 @@ func liveRoom(v *visit) error {
 			}
 		}
 		u.mark = since
-		if err == nil && r.Posted != seen {
-			seen, err = r.Posted, v.Ops.Seen(v.ctx, v.by, r.Room, r.Thread)
+		if r.Posted == seen {
+			return u, nil
 		}
-		return u, err
+		seen = r.Posted
+		return u, v.Ops.Seen(v.ctx, v.by, r.Room, r.Thread)
 	})
 }
 
 func liveConversation(v *visit) error {
-	id, since := v.conversationID(), v.resumeAt()
+	id := v.conversationID()
+	since := v.resumeAt()
 	return v.stream(id, func() (update, error) {
 		u, err := v.earlierTurn(id, since)
 		if err != nil || u.more {
@@ -187,6 +206,9 @@ func liveConversation(v *visit) error {
 			return u, err
 		}
 		c, err := v.conversation(since)
+		if err != nil {
+			return update{}, err
+		}
 		if n := len(c.Turns); n > 0 {
 			// The last turn may grow.
 			since = c.Turns[n-1].Seq - 1
@@ -197,7 +219,7 @@ func liveConversation(v *visit) error {
 		u.parts = append(u.parts, conversationState(v.by, c), conversationFacts(c))
 		u.mark = since
 		u.more = c.Next != 0
-		return u, err
+		return u, nil
 	})
 }
 

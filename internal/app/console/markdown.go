@@ -8,9 +8,6 @@ import (
 	"strings"
 	"sync"
 
-	"parley/internal/domain/chat"
-	md "parley/internal/domain/markdown"
-
 	"github.com/a-h/templ"
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
@@ -19,6 +16,9 @@ import (
 	"github.com/yuin/goldmark/renderer"
 	"github.com/yuin/goldmark/renderer/html"
 	"github.com/yuin/goldmark/util"
+
+	"parley/internal/domain/chat"
+	md "parley/internal/domain/markdown"
 )
 
 // prose has no parser for HTML, so tags stay text. Goldmark itself drops the address of a link that would run a script.
@@ -78,7 +78,8 @@ func (ownNodes) RegisterFuncs(r renderer.NodeRendererFuncRegisterer) {
 // drawImage loads nothing: it gives a link.
 func drawImage(w util.BufWriter, _ []byte, n ast.Node, entering bool) (ast.WalkStatus, error) {
 	if entering {
-		fmt.Fprintf(w, `<a href="%s">Image: `, templ.EscapeString(string(templ.URL(string(n.(*ast.Image).Destination)))))
+		address := templ.URL(string(n.(*ast.Image).Destination))
+		fmt.Fprintf(w, `<a href="%s">Image: `, templ.EscapeString(string(address)))
 	} else {
 		fmt.Fprint(w, "</a>")
 	}

@@ -1,7 +1,6 @@
 package console
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -27,13 +26,18 @@ func (v *visit) provider() (*oidc.Provider, *oauth2.Config, error) {
 	if v.OIDC.Issuer == "" {
 		return nil, nil, invalid("single sign-on is not set up")
 	}
-	v.ctx = oidc.ClientContext(v.ctx, &http.Client{Transport: surface.Bounded{RoundTripper: v.Transport, Bytes: 1 << 20}, Timeout: 15 * time.Second})
+	bounded := surface.Bounded{RoundTripper: v.Transport, Bytes: 1 << 20}
+	v.ctx = oidc.ClientContext(v.ctx, &http.Client{Transport: bounded, Timeout: 15 * time.Second})
 	p, err := oidc.NewProvider(v.ctx, v.OIDC.Issuer)
 	if err != nil {
 		return nil, nil, err
 	}
 	return p, &oauth2.Config{
-		ClientID: v.OIDC.ClientID, ClientSecret: v.OIDC.ClientSecret, Endpoint: p.Endpoint(), RedirectURL: v.URL + oidcReturn, Scopes: []string{oidc.ScopeOpenID, "email"},
+		ClientID:     v.OIDC.ClientID,
+		ClientSecret: v.OIDC.ClientSecret,
+		Endpoint:     p.Endpoint(),
+		RedirectURL:  v.URL + oidcReturn,
+		Scopes:       []string{oidc.ScopeOpenID, "email"},
 	}, nil
 }
 
@@ -49,7 +53,8 @@ func beginOIDC(v *visit) error {
 
 func finishOIDC(v *visit) error {
 	begun := strings.Fields(v.cookie(oidcCookie))
-	if v.setCookie(oidcCookie, "", -time.Second); len(begun) != 3 || begun[0] != v.value("state") || v.value("code") == "" {
+	v.setCookie(oidcCookie, "", -time.Second)
+	if len(begun) != 3 || begun[0] != v.value("state") || v.value("code") == "" {
 		return invalid("that sign-in was turned down, is over 10 minutes old, or began in another browser")
 	}
 	who, err := v.vouched(begun[1], begun[2])
@@ -62,6 +67,7 @@ func finishOIDC(v *visit) error {
 	})
 }
 
+// vouched exchanges the request's code, and returns whom the identity provider vouches for.
 func (v *visit) vouched(nonce, verifier string) (who account.Vouched, _ error) {
 	provider, client, err := v.provider()
 	if err != nil {
@@ -73,14 +79,18 @@ func (v *visit) vouched(nonce, verifier string) (who account.Vouched, _ error) {
 	}
 	raw, _ := token.Extra("id_token").(string)
 	id, err := provider.Verifier(&oidc.Config{ClientID: client.ClientID}).Verify(v.ctx, raw)
-	if err != nil || id.Nonce != nonce {
-		return who, cmp.Or(err, errors.New("its nonce is another sign-in's"))
+	if err != nil {
+		return who, err
+	}
+	if id.Nonce != nonce {
+		return who, errors.New("its nonce is another sign-in's")
 	}
 	var claims struct {
 		Email    string `json:"email"`
 		Verified bool   `json:"email_verified"`
 	}
-	if who.Subject = id.Subject; id.Claims(&claims) == nil && claims.Verified {
+	who.Subject = id.Subject
+	if id.Claims(&claims) == nil && claims.Verified {
 		who.Email = claims.Email
 	}
 	return who, nil

@@ -9,6 +9,7 @@ import (
 	"mime/multipart"
 	"net/http"
 	"slices"
+	"strconv"
 	"time"
 
 	"parley/internal/app/ops"
@@ -22,12 +23,12 @@ type roomView struct {
 	Thread string
 	Title  string
 	Agents []ops.Agent
-	// Names can be mentioned.
+	// Names lists the agents and people who can be mentioned.
 	Names     []string
 	Favourite bool
 	Root      *ops.Post
 	Posts     []ops.Post
-	// Earlier and Later are where the pages around it are. Past is set on any page but the newest.
+	// Earlier and Later are the paths of the neighbouring pages. Past is set on any page but the newest.
 	Earlier, Later string
 	Past           bool
 	Present        []store.Conversation
@@ -39,14 +40,20 @@ func (r roomView) postPath(p ops.Post, more string) string {
 	return r.path("/posts/" + string(p.ID) + more)
 }
 
-func (v *visit) room() (r roomView, err error) {
-	r.Room, err = v.Ops.Room(v.ctx, v.by, v.path("room"))
-	if r.Thread, r.Title = cmp.Or(v.path("post"), v.value("thread"), room.MainLine), r.Name; r.Kind == store.DM {
-		r.Title, r.Icon = v.dmName(r.Name, r.Creator, r.Roster.V), "agent"
-	} else if r.Kind == store.Huddle {
+func (v *visit) room() (roomView, error) {
+	found, err := v.Ops.Room(v.ctx, v.by, v.path("room"))
+	if err != nil {
+		return roomView{}, err
+	}
+	r := roomView{Room: found, Thread: cmp.Or(v.path("post"), v.value("thread"), room.MainLine), Title: found.Name}
+	switch r.Kind {
+	case store.DM:
+		r.Title = v.dmName(r.Name, r.Creator, r.Roster.V)
+		r.Icon = "agent"
+	case store.Huddle:
 		r.Icon = "mic"
 	}
-	return r, err
+	return r, nil
 }
 
 func showRoom(v *visit) error {
@@ -54,37 +61,56 @@ func showRoom(v *visit) error {
 	if err != nil {
 		return err
 	}
+	if err := v.loadPosts(&r); err != nil {
+		return err
+	}
+	if r.Present, err = v.Ops.Present(v.ctx, r.Room, r.Thread); err != nil {
+		return err
+	}
+	if r.Agents, r.Names, err = v.mentionable(r.Room); err != nil {
+		return err
+	}
+	rooms, _ := v.Ops.Rooms(v.ctx, v.by) // the sidebar reports this failure
+	r.Favourite = slices.ContainsFunc(rooms, func(l ops.Listed) bool { return l.ID == r.ID && l.Favourite })
+	if r.Past {
+		return v.show(frame{Title: r.Title}, roomPage(r), nil)
+	}
+	if err := v.Ops.Seen(v.ctx, v.by, r.Room, r.Thread); err != nil {
+		return err
+	}
+	open := strconv.FormatBool(r.Closed == "")
+	live := withQuery(r.path("/live"), "thread", r.Thread, "since", fmt.Sprint(r.Revision), "open", open)
+	return v.show(frame{Title: r.Title, Live: live}, roomPage(r), nil)
+}
+
+// loadPosts fills in the page of posts that the request asks for, with the paths of its neighbours.
+func (v *visit) loadPosts(r *roomView) (err error) {
 	if r.Thread != room.MainLine {
 		root, err := v.Ops.RoomPost(v.ctx, v.by, r.Room, r.Thread)
-		if r.Root = &root; err != nil {
+		if err != nil {
 			return err
 		}
+		r.Root = &root
 	}
 	var before time.Time
 	if micros := v.number("before", 0, math.MaxInt64); micros > 0 {
-		before, r.Past = time.UnixMicro(micros), true
+		before = time.UnixMicro(micros)
+		r.Past = true
 	}
-	var errs [5]error
-	if r.Posts, errs[0] = v.Ops.Posts(v.ctx, v.by, r.Room, r.Thread, before); len(r.Posts) == ops.PostsPerPage {
+	if r.Posts, err = v.Ops.Posts(v.ctx, v.by, r.Room, r.Thread, before); err != nil {
+		return err
+	}
+	if len(r.Posts) == ops.PostsPerPage {
 		r.Earlier = fmt.Sprint(v.r.URL.Path, "?before=", r.Posts[0].CreatedAt.UnixMicro())
 	}
-	r.Present, errs[1] = v.Ops.Present(v.ctx, r.Room, r.Thread)
-	r.Agents, r.Names, errs[2] = v.company(r.Room)
-	rooms, _ := v.Ops.Rooms(v.ctx, v.by) // the sidebar reports its failure
-	i := slices.IndexFunc(rooms, func(listed ops.Listed) bool { return listed.ID == r.ID })
-	r.Favourite = i >= 0 && rooms[i].Favourite
-	f := frame{Title: r.Title}
 	if r.Past {
-		r.Later, errs[3] = v.pageAfter(r, r.Thread, store.At(before.Add(-time.Microsecond)), ops.PostsPerPage)
-	} else {
-		errs[4] = v.Ops.Seen(v.ctx, v.by, r.Room, r.Thread)
-		f.Live = withQuery(r.path("/live"), "thread", r.Thread, "since", fmt.Sprint(r.Revision), "open", fmt.Sprint(r.Closed == ""))
+		r.Later, err = v.pageAfter(*r, r.Thread, store.At(before.Add(-time.Microsecond)), ops.PostsPerPage)
 	}
-	return v.show(f, roomPage(r), errors.Join(errs[:]...))
+	return err
 }
 
-// company gives a room's roster, and all who can be mentioned there.
-func (v *visit) company(r ops.Room) (roster []ops.Agent, names []string, _ error) {
+// mentionable gives a room's roster, and all who can be mentioned there.
+func (v *visit) mentionable(r ops.Room) (roster []ops.Agent, names []string, _ error) {
 	all := v.Ops.ListAgents(v.by).Agents
 	for _, id := range r.Roster.V {
 		if i := slices.IndexFunc(all, func(a ops.Agent) bool { return a.ID == id }); i >= 0 {
@@ -110,8 +136,11 @@ func findPost(v *visit) error {
 		return err
 	}
 	p, err := v.Ops.RoomPost(v.ctx, v.by, r.Room, v.path("post"))
-	path, pageErr := v.pageAfter(r, p.Thread, p.CreatedAt, ops.PostsPerPage/2)
-	return v.then(path+"#p-"+string(p.ID), cmp.Or(err, pageErr))
+	if err != nil {
+		return err
+	}
+	path, err := v.pageAfter(r, p.Thread, p.CreatedAt, ops.PostsPerPage/2)
+	return v.then(path+"#p-"+string(p.ID), err)
 }
 
 // pageAfter is the path of the page that goes n posts past a time.
@@ -132,7 +161,12 @@ func openDM(v *visit) error {
 const uploadFor = 10 * time.Minute
 
 func write(v *visit) error {
-	w := ops.Writing{Room: v.path("room"), Thread: cmp.Or(v.value("thread"), room.MainLine), Text: v.value("text"), Key: v.value("key")}
+	w := ops.Writing{
+		Room:   v.path("room"),
+		Thread: cmp.Or(v.value("thread"), room.MainLine),
+		Text:   v.value("text"),
+		Key:    v.value("key"),
+	}
 	if parts, err := v.r.MultipartReader(); err == nil {
 		_ = http.NewResponseController(v.w).SetReadDeadline(time.Now().Add(uploadFor)) // not every writer has one
 		if err := v.readParts(parts, &w); err != nil {
@@ -154,14 +188,16 @@ func (v *visit) readParts(parts *multipart.Reader, w *ops.Writing) error {
 			return invalid("the message did not arrive whole; send it again")
 		case part.FileName() != "" && len(w.Files) < ops.MaxFiles:
 			f, err := v.Ops.Stage(v.ctx, v.by, w.Room, part.FileName(), part)
-			if w.Files = append(w.Files, f); err != nil {
+			if err != nil {
 				return err
 			}
+			w.Files = append(w.Files, f)
 		case part.FileName() != "":
 			return invalid(fmt.Sprintf("a message takes %d files", ops.MaxFiles))
 		case fields[part.FormName()] != nil:
-			text, _ := io.ReadAll(io.LimitReader(part, 2*room.MaxText+1)) // the next part fails too
-			if *fields[part.FormName()] = string(text); len(text) > 2*room.MaxText {
+			text, _ := io.ReadAll(io.LimitReader(part, 2*room.MaxText+1)) // after a failure, NextPart fails too
+			*fields[part.FormName()] = string(text)
+			if len(text) > 2*room.MaxText {
 				return invalid(fmt.Sprintf("a message holds %d KiB; attach the rest as a file", room.MaxText>>10))
 			}
 		default:

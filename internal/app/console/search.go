@@ -29,9 +29,11 @@ func excerpt(text, query string) (pieces []string) {
 	if at := terms.FindStringIndex(text); at != nil {
 		text = chat.ClipStart(text[:at[0]], 80) + text[at[0]:]
 	}
-	text, end := chat.Clip(text, 280), 0
+	text = chat.Clip(text, 280)
+	end := 0
 	for _, at := range terms.FindAllStringIndex(text, -1) {
-		pieces, end = append(pieces, text[end:at[0]], text[at[0]:at[1]]), at[1]
+		pieces = append(pieces, text[end:at[0]], text[at[0]:at[1]])
+		end = at[1]
 	}
 	return append(pieces, text[end:])
 }

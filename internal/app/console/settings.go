@@ -19,14 +19,24 @@ type choices struct {
 	People   []string
 }
 
-func (v *visit) choices(roster []chat.AgentID) (c choices, err error) {
-	c.Agents = v.Ops.ListAgents(v.by).Agents
-	place := func(a ops.Agent) uint { return uint(slices.Index(roster, a.ID)) }
-	slices.SortStableFunc(c.Agents, func(a, b ops.Agent) int { return cmp.Compare(place(a), place(b)) })
-	side, sideErr := v.sidebar("")
-	c.People, err = v.Ops.Names(v.ctx, v.by)
-	c.Projects = side.Projects
-	return c, cmp.Or(err, sideErr)
+func (v *visit) choices(roster []chat.AgentID) (choices, error) {
+	people, err := v.Ops.Names(v.ctx, v.by)
+	if err != nil {
+		return choices{}, err
+	}
+	side, err := v.sidebar("")
+	if err != nil {
+		return choices{}, err
+	}
+	place := func(a ops.Agent) int {
+		if i := slices.Index(roster, a.ID); i >= 0 {
+			return i
+		}
+		return len(roster)
+	}
+	all := v.Ops.ListAgents(v.by).Agents
+	slices.SortStableFunc(all, func(a, b ops.Agent) int { return cmp.Compare(place(a), place(b)) })
+	return choices{Agents: all, Projects: side.Projects, People: people}, nil
 }
 
 func (v *visit) settings() ops.RoomSettings {
@@ -43,7 +53,8 @@ func (v *visit) settings() ops.RoomSettings {
 func newRoom(v *visit) error {
 	c, err := v.choices(nil)
 	c.People = slices.DeleteFunc(c.People, func(name string) bool { return name == v.who.Name })
-	return v.show(frame{Title: "New channel"}, newRoomPage(store.Room{Icon: room.Icons[0], ReplyMode: route.Auto, Project: v.cookie(projectCookie)}, c), err)
+	blank := store.Room{Icon: room.Icons[0], ReplyMode: route.Auto, Project: v.cookie(projectCookie)}
+	return v.show(frame{Title: "New channel"}, newRoomPage(blank, c), err)
 }
 
 func createRoom(v *visit) error {
@@ -53,8 +64,11 @@ func createRoom(v *visit) error {
 
 func roomSettings(v *visit) error {
 	r, err := v.room()
-	c, choicesErr := v.choices(r.Roster.V)
-	return v.show(frame{Title: r.Title + " settings"}, settingsPage(v.by, r, c), cmp.Or(err, choicesErr))
+	if err != nil {
+		return err
+	}
+	c, err := v.choices(r.Roster.V)
+	return v.show(frame{Title: r.Title + " settings"}, settingsPage(v.by, r, c), err)
 }
 
 func saveRoom(v *visit) error {
@@ -67,7 +81,8 @@ func setPrivacy(v *visit) error {
 
 func channels(v *visit) error {
 	all, err := v.Ops.Channels(v.ctx, v.by)
-	return v.show(frame{Title: "Channels elsewhere"}, channelsPage(all, v.Ops.ChannelSurfaces(), v.Ops.ListAgents(v.by).Agents), err)
+	page := channelsPage(all, v.Ops.ChannelSurfaces(), v.Ops.ListAgents(v.by).Agents)
+	return v.show(frame{Title: "Channels elsewhere"}, page, err)
 }
 
 func saveChannel(v *visit) error {
@@ -80,4 +95,8 @@ func saveChannel(v *visit) error {
 
 func among(all []ops.Agent, ids []chat.AgentID) []ops.Agent {
 	return slices.DeleteFunc(slices.Clone(all), func(a ops.Agent) bool { return !slices.Contains(ids, a.ID) })
+}
+
+func without(names, unwanted []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(unwanted, name) })
 }

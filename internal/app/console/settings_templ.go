@@ -389,7 +389,7 @@ func readers(place string, all, people []string, admin bool, back string) templ.
 				return templ_7745c5c3_Err
 			}
 		}
-		if others := slices.DeleteFunc(slices.Clone(people), func(name string) bool { return slices.Contains(all, name) }); admin && len(others) > 0 {
+		if others := without(people, all); admin && len(others) > 0 {
 			templ_7745c5c3_Var14 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 				templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 				templ_7745c5c3_Buffer, templ_7745c5c3_IsBuffer := templruntime.GetBuffer(templ_7745c5c3_W)

@@ -31,73 +31,106 @@ type entry struct {
 	Private, Current bool
 }
 
-// sidebar is for the page at a path.
+// sidebar makes the sidebar of the page at a path.
 func (v *visit) sidebar(at string) (sidebar, error) {
 	rooms, err := v.Ops.Rooms(v.ctx, v.by)
-	waiting, waitingErr := v.Ops.Approvals(v.ctx, v.by)
-	s := sidebar{Who: v.who}
-	add := func(list *[]entry, e entry) {
-		e.Current = at == e.Path || strings.HasPrefix(at, e.Path+"/")
-		*list = append(*list, e)
+	if err != nil {
+		return sidebar{}, err
 	}
-	for _, r := range rooms {
-		if r.Project != "" && !r.Archived && !slices.Contains(s.Projects, r.Project) {
-			s.Projects = append(s.Projects, r.Project)
+	waiting, err := v.Ops.Approvals(v.ctx, v.by)
+	if err != nil {
+		return sidebar{}, err
+	}
+	s := sidebar{Who: v.who, Projects: projectsOf(rooms), Pages: pagesFor(v.by, len(waiting.Approvals))}
+	if active := v.cookie(projectCookie); slices.Contains(s.Projects, active) {
+		s.Project = active
+	}
+	v.listRooms(&s, rooms)
+	for _, list := range [][]entry{s.Favourites, s.Channels, s.Huddles, s.Direct, s.Archived, s.Pages} {
+		for i, e := range list {
+			list[i].Current = at == e.Path || strings.HasPrefix(at, e.Path+"/")
 		}
 	}
-	if slices.Sort(s.Projects); slices.Contains(s.Projects, v.cookie(projectCookie)) {
-		s.Project = v.cookie(projectCookie)
+	return s, nil
+}
+
+func projectsOf(rooms []ops.Listed) []string {
+	var projects []string
+	for _, r := range rooms {
+		if r.Project != "" && !r.Archived {
+			projects = append(projects, r.Project)
+		}
 	}
+	slices.Sort(projects)
+	return slices.Compact(projects)
+}
+
+// listRooms sorts the rooms into the sidebar's lists, and offers a DM with each agent that has none yet.
+func (v *visit) listRooms(s *sidebar, rooms []ops.Listed) {
 	var talksWith []string
 	for _, r := range rooms {
-		e := entry{Name: r.Name, Path: room.Path(r.ID, ""), Icon: r.Icon, Count: r.Unread, Private: r.Private && r.Kind == store.Channel}
+		e := entry{
+			Name:    r.Name,
+			Path:    room.Path(r.ID, ""),
+			Icon:    r.Icon,
+			Count:   r.Unread,
+			Private: r.Private && r.Kind == store.Channel,
+		}
 		if r.Kind == store.DM {
-			e.Name, e.Icon = v.dmName(r.Name, r.Creator, r.Roster.V), "agent"
+			e.Name = v.dmName(r.Name, r.Creator, r.Roster.V)
+			e.Icon = "agent"
 			talksWith = append(talksWith, e.Name)
 		}
 		switch {
 		case r.Kind != store.DM && s.Project != "" && r.Project != s.Project:
+			// The room is in another project.
 		case r.Archived:
 			e.Count = 0
-			add(&s.Archived, e)
+			s.Archived = append(s.Archived, e)
 		case r.Favourite:
-			add(&s.Favourites, e)
+			s.Favourites = append(s.Favourites, e)
 		case r.Kind == store.Huddle:
 			e.Icon = "mic"
-			add(&s.Huddles, e)
+			s.Huddles = append(s.Huddles, e)
 		case r.Kind == store.DM:
-			add(&s.Direct, e)
+			s.Direct = append(s.Direct, e)
 		default:
-			add(&s.Channels, e)
+			s.Channels = append(s.Channels, e)
 		}
 	}
 	for _, a := range v.Ops.ListAgents(v.by).Agents {
 		if a.Enabled && v.by.Can(ops.Write) && !slices.Contains(talksWith, a.Handle) {
-			add(&s.Direct, entry{Name: a.Handle, Path: "/agents/" + a.Handle + "/dm", Icon: "agent"})
+			s.Direct = append(s.Direct, entry{Name: a.Handle, Path: "/agents/" + a.Handle + "/dm", Icon: "agent"})
 		}
 	}
 	slices.SortStableFunc(s.Direct, func(a, b entry) int { return cmp.Compare(a.Name, b.Name) })
-	for _, p := range []struct {
+}
+
+// pagesFor lists the pages that the caller may open. waiting counts the open questions and approvals.
+func pagesFor(by ops.Caller, waiting int) []entry {
+	all := []struct {
 		entry
 		needs ops.Scope
 	}{
 		{entry{Name: "Threads", Path: "/threads", Icon: "threads"}, ops.Read},
-		{entry{Name: "Approvals", Path: "/approvals", Icon: "check", Count: int64(len(waiting.Approvals))}, ops.Read},
+		{entry{Name: "Approvals", Path: "/approvals", Icon: "check", Count: int64(waiting)}, ops.Read},
 		{entry{Name: "Agents", Path: "/agents", Icon: "agent"}, ops.Read},
 		{entry{Name: "Logins", Path: "/logins", Icon: "key"}, ops.Read},
 		{entry{Name: "Spend", Path: "/spend", Icon: "chart"}, ops.Read},
 		{entry{Name: "People", Path: "/people", Icon: "people"}, ops.Administer},
 		{entry{Name: "Audit log", Path: "/audit", Icon: "book"}, ops.Administer},
 		{entry{Name: "Why no answer?", Path: "/why", Icon: "question"}, ops.Read},
-	} {
-		if v.by.Can(p.needs) {
-			add(&s.Pages, p.entry)
+	}
+	var pages []entry
+	for _, p := range all {
+		if by.Can(p.needs) {
+			pages = append(pages, p.entry)
 		}
 	}
-	return s, cmp.Or(err, waitingErr)
+	return pages
 }
 
-// dmName follows the agent's handle, and says whose it is if it is another person's.
+// dmName follows the agent's handle, and says whose DM it is if that is another person.
 func (v *visit) dmName(name, creator string, roster []chat.AgentID) string {
 	if len(roster) == 1 && name == string(roster[0]) {
 		name = v.Ops.Agents.Get().Handle(roster[0])

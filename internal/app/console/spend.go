@@ -10,7 +10,7 @@ import (
 	"parley/internal/app/ops"
 )
 
-// bar is one in a chart. Share is of the longest, in percent.
+// bar is a bar of a chart. Share is its length, in percent of the longest bar's.
 type bar struct {
 	Name        string
 	Cost, Share float64
@@ -21,13 +21,27 @@ type charts struct {
 	Cost                     float64
 	Calls, Tokens            int64
 	ByDay, ByAgent, ByPerson []bar
-	// Own is set for someone who sees only their own.
+	// Own is set for someone who sees only their own spend.
 	Own bool
+}
+
+func (c charts) title() string {
+	if c.Own {
+		return "Your spend"
+	}
+	return "Spend"
+}
+
+func (c charts) dearestDay() float64 {
+	return slices.MaxFunc(c.ByDay, func(a, b bar) int { return cmp.Compare(a.Cost, b.Cost) }).Cost
 }
 
 func spend(v *visit) error {
 	c := charts{Days: v.number("days", 30, 366), Own: !v.by.Can(ops.Operate)}
 	all, err := v.Ops.Spending(v.ctx, v.by, int(c.Days))
+	if err != nil {
+		return err
+	}
 	days, agents, people := map[string]float64{}, map[string]float64{}, map[string]float64{}
 	for back := range int(c.Days) {
 		days[time.Now().UTC().AddDate(0, 0, -back).Format(time.DateOnly)] = 0
@@ -36,17 +50,21 @@ func spend(v *visit) error {
 		days[s.Day] += s.Cost
 		agents[s.Agent] += s.Cost
 		people[cmp.Or(s.User, string(s.Person))] += s.Cost
-		c.Calls, c.Tokens = c.Calls+s.Calls, c.Tokens+s.Tokens
+		c.Calls += s.Calls
+		c.Tokens += s.Tokens
 	}
-	c.Cost, c.ByDay, c.ByAgent, c.ByPerson = all.Cost, bars(days), dearest(bars(agents)), dearest(bars(people))
-	return v.show(frame{Title: "Spend"}, spendPage(c), err)
+	c.Cost = all.Cost
+	c.ByDay = bars(days)
+	c.ByAgent = dearest(bars(agents))
+	c.ByPerson = dearest(bars(people))
+	return v.show(frame{Title: "Spend"}, spendPage(c), nil)
 }
 
 // bars are in the order of their names.
 func bars(costs map[string]float64) (all []bar) {
 	most := slices.Max(append(slices.Collect(maps.Values(costs)), 1e-9))
 	for _, name := range slices.Sorted(maps.Keys(costs)) {
-		all = append(all, bar{name, costs[name], 100 * costs[name] / most})
+		all = append(all, bar{Name: name, Cost: costs[name], Share: 100 * costs[name] / most})
 	}
 	return all
 }

@@ -20,7 +20,11 @@ var periods = []int64{1, 7, 30, 90, 365}
 
 func threads(v *visit) error {
 	days := v.number("days", 7, 36500)
-	page, err := v.Ops.Threads(v.ctx, v.by, ops.Listing{Since: time.Now().AddDate(0, 0, -int(days)), Limit: 50, After: chat.ConversationID(v.value("after"))})
+	page, err := v.Ops.Threads(v.ctx, v.by, ops.Listing{
+		Since: time.Now().AddDate(0, 0, -int(days)),
+		Limit: 50,
+		After: chat.ConversationID(v.value("after")),
+	})
 	return v.show(frame{Title: "Threads"}, threadsPage(v.by, page, days, v.Ops.ListAgents(v.by).Agents), err)
 }
 
@@ -51,36 +55,54 @@ func (v *visit) conversation(after int64) (c conversationView, err error) {
 	if c.Conversation, err = v.Ops.Conversation(v.ctx, v.by, id); err != nil {
 		return c, err
 	}
-	c.Transcript, err = v.Ops.Transcript(v.ctx, v.by, id, after, turnsPerPage)
-	waiting, waitingErr := v.Ops.Approvals(v.ctx, v.by)
+	if c.Transcript, err = v.Ops.Transcript(v.ctx, v.by, id, after, turnsPerPage); err != nil {
+		return c, err
+	}
+	waiting, err := v.Ops.Approvals(v.ctx, v.by)
+	if err != nil {
+		return c, err
+	}
 	c.Waiting = slices.DeleteFunc(waiting.Approvals, func(a ops.Approval) bool { return a.Conversation != id })
-	for e, readErr := range v.Ops.Store.Events(v.ctx, id, max(c.LastEvent-1, 0)) {
-		err = cmp.Or(err, readErr)
+	for e, err := range v.Ops.Store.Events(v.ctx, id, max(c.LastEvent-1, 0)) {
+		if err != nil {
+			return c, err
+		}
 		if reply, ok := e.Body.(event.Reply); ok {
 			c.Said = reply.Text
 		}
 	}
-	return c, cmp.Or(err, waitingErr)
+	return c, nil
 }
 
 func showConversation(v *visit) error {
+	// The access check comes first, since Latest has none.
+	if _, err := v.Ops.Conversation(v.ctx, v.by, v.conversationID()); err != nil {
+		return err
+	}
 	latest, err := v.Ops.Latest(v.ctx, v.conversationID(), turnsPerPage)
+	if err != nil {
+		return err
+	}
 	after := v.number("from", latest+1, math.MaxInt64) - 1
-	c, readErr := v.conversation(after)
+	c, err := v.conversation(after)
 	// Long turns fill a page sooner, and the conversation still opens at its end.
-	for readErr == nil && c.Next != 0 && v.value("from") == "" {
+	for err == nil && c.Next != 0 && v.value("from") == "" {
 		after = c.Next
-		c, readErr = v.conversation(after)
+		c, err = v.conversation(after)
+	}
+	if err != nil {
+		return err
 	}
 	f := frame{Title: c.Agent + " · " + string(c.ID)}
 	if c.Next == 0 {
 		f.Live = withQuery(threadPath(c.ID)+"/live", "since", fmt.Sprint(after))
 	}
-	return v.show(f, conversationPage(v.by, c, after > 0), cmp.Or(readErr, err))
+	return v.show(f, conversationPage(v.by, c, after > 0), nil)
 }
 
 func send(v *visit) error {
-	_, err := v.Ops.Send(v.ctx, v.by, ops.Send{To: v.conversationID(), Text: strings.ReplaceAll(v.value("text"), "\r\n", "\n"), Key: v.value("key")})
+	text := strings.ReplaceAll(v.value("text"), "\r\n", "\n")
+	_, err := v.Ops.Send(v.ctx, v.by, ops.Send{To: v.conversationID(), Text: text, Key: v.value("key")})
 	return v.stay(err)
 }
 
@@ -122,17 +144,38 @@ type changedFile struct {
 
 func diff(v *visit) error {
 	text, err := v.Ops.Diff(v.ctx, v.by, v.conversationID())
+	page := diffPage(v.conversationID(), changedFiles(text), len(text) >= worker.MaxDiff)
+	return v.show(frame{Title: "Changes"}, page, err)
+}
+
+// changedFiles splits a diff by file, and leaves out each file's header.
+func changedFiles(diff string) []changedFile {
 	var files []changedFile
 	var inHunk bool
-	for line := range strings.Lines(text) {
+	for line := range strings.Lines(diff) {
 		if names, ok := strings.CutPrefix(line, "diff --git "); ok {
-			files, inHunk = append(files, changedFile{Name: strings.TrimPrefix(strings.TrimSpace(names[:len(names)/2]), "a/")}), false
-		} else if inHunk = inHunk || strings.HasPrefix(line, "@@") || strings.HasPrefix(line, "Binary"); inHunk && len(files) > 0 {
-			f := &files[len(files)-1]
-			f.Lines, f.Added, f.Removed = append(f.Lines, line), f.Added+strings.Count(line[:1], "+"), f.Removed+strings.Count(line[:1], "-")
+			// The line reads "a/NAME b/NAME", and a name may have spaces.
+			name := strings.TrimPrefix(strings.TrimSpace(names[:len(names)/2]), "a/")
+			files = append(files, changedFile{Name: name})
+			inHunk = false
+			continue
+		}
+		if strings.HasPrefix(line, "@@") || strings.HasPrefix(line, "Binary") {
+			inHunk = true
+		}
+		if !inHunk || len(files) == 0 {
+			continue
+		}
+		f := &files[len(files)-1]
+		f.Lines = append(f.Lines, line)
+		switch line[0] {
+		case '+':
+			f.Added++
+		case '-':
+			f.Removed++
 		}
 	}
-	return v.show(frame{Title: "Changes"}, diffPage(v.conversationID(), files, len(text) >= worker.MaxDiff), err)
+	return files
 }
 
 var lineClasses = map[byte]string{'+': "added", '-': "removed", '@': "hunk"}

@@ -20,3 +20,10 @@ func newestTools(all []ops.Tool) []ops.Tool {
 	}
 	return all
 }
+
+func toolTone(tool ops.Tool) string {
+	if tool.Failed {
+		return "bad"
+	}
+	return ""
+}

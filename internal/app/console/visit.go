@@ -42,26 +42,31 @@ var errSignedOut = &ops.Refusal{Fault: ops.Unauthorized, Say: "you are not signe
 
 func (c Console) serve(route Route, w http.ResponseWriter, r *http.Request) {
 	v := &visit{Console: c, ctx: r.Context(), w: w, r: r}
-	err := v.identify()
-	if err == nil && v.who.Name == "" && !route.Public {
-		err = errSignedOut
-	}
-	if err == nil && !strings.HasPrefix(r.Header.Get("Content-Type"), "multipart/") {
-		if r.Body = http.MaxBytesReader(w, r.Body, maxForm); r.ParseForm() != nil {
-			err = invalid("the form is over 1 MiB, or is malformed")
-		}
-	}
-	if err == nil {
-		err = route.serve(v)
-	}
-	if err != nil {
+	if err := v.handle(route); err != nil {
 		v.fail(err)
 	}
 }
 
+func (v *visit) handle(route Route) error {
+	if err := v.identify(); err != nil {
+		return err
+	}
+	if v.who.Name == "" && !route.Public {
+		return errSignedOut
+	}
+	if !strings.HasPrefix(v.r.Header.Get("Content-Type"), "multipart/") {
+		v.r.Body = http.MaxBytesReader(v.w, v.r.Body, maxForm)
+		if err := v.r.ParseForm(); err != nil {
+			return invalid("the form is over 1 MiB, or is malformed")
+		}
+	}
+	return route.serve(v)
+}
+
 func (v *visit) identify() (err error) {
 	v.who, err = v.Ops.Inbox.Accounts.SignedIn(v.ctx, v.Ops.Store.Queries, v.cookie(sessionCookie))
-	if v.by = (ops.Caller{}); v.who.Name != "" {
+	v.by = ops.Caller{}
+	if v.who.Name != "" {
 		v.by = ops.SignedIn(v.who)
 	}
 	return err
@@ -86,7 +91,7 @@ func (v *visit) setCookie(name, value string, lasts time.Duration) {
 func (v *visit) value(name string) string { return v.r.Form.Get(name) }
 func (v *visit) path(name string) string  { return v.r.PathValue(name) }
 
-// number reads one within bounds, or gives the usual one.
+// number reads a form's number from 1 to most. It gives usual if there is none.
 func (v *visit) number(name string, usual, most int64) int64 {
 	if n, err := strconv.ParseInt(v.value(name), 10, 64); err == nil && n > 0 {
 		return min(n, most)
@@ -116,7 +121,8 @@ func (v *visit) tell(status int, o outcome) error {
 func (v *visit) then(path string, err error) error {
 	if err != nil {
 		return err
-	} else if v.scripted() {
+	}
+	if v.scripted() {
 		return v.tell(http.StatusOK, outcome{Go: path})
 	}
 	http.Redirect(v.w, v.r, path, http.StatusSeeOther)
@@ -150,32 +156,40 @@ func (v *visit) show(f frame, content templ.Component, err error) error {
 		return err
 	}
 	side, err := v.sidebar(v.r.URL.Path)
-	if f.Live = cmp.Or(f.Live, "/live?"); err != nil {
+	if err != nil {
 		return err
 	}
+	f.Live = cmp.Or(f.Live, "/live?")
 	return v.render(http.StatusOK, layout(f, side, content))
 }
 
 // frame is what a page says of itself.
 type frame struct {
 	Title string
-	// Live is its stream's address, up to where more can be added to the query.
+	// Live is the address of the page's stream, up to where more can be added to the query.
 	Live string
 }
 
 func invalid(say string) error { return &ops.Refusal{Fault: ops.Invalid, Say: say} }
 
-func (v *visit) fail(err error) {
-	refusal, known := errors.AsType[*ops.Refusal](err)
+// refusalFor says what the person is told of an error. One that is not meant for them goes to the log.
+func (v *visit) refusalFor(err error) *ops.Refusal {
 	if problem, ok := errors.AsType[account.Problem](err); ok {
-		refusal = &ops.Refusal{Fault: ops.Invalid, Say: string(problem)}
-	} else if !known {
-		if v.ctx.Err() == nil {
-			v.Log.Error("a page failed", "route", v.r.Pattern, "err", err)
-		}
-		refusal = &ops.Refusal{Fault: ops.Broken, Say: "something went wrong in Parley; the server's log has the cause"}
+		return &ops.Refusal{Fault: ops.Invalid, Say: string(problem)}
 	}
-	status, say := refusal.Status(), sentence(refusal.Say)
+	if refusal, ok := errors.AsType[*ops.Refusal](err); ok {
+		return refusal
+	}
+	if v.ctx.Err() == nil {
+		v.Log.Error("a page failed", "route", v.r.Pattern, "err", err)
+	}
+	return &ops.Refusal{Fault: ops.Broken, Say: "something went wrong in Parley; the server's log has the cause"}
+}
+
+func (v *visit) fail(err error) {
+	refusal := v.refusalFor(err)
+	status := refusal.Status()
+	say := sentence(refusal.Say)
 	switch {
 	case v.scripted():
 		_ = v.tell(status, outcome{Say: say, Fields: refusal.Fields})

@@ -1,11 +1,11 @@
 package console
 
 import (
-	"cmp"
 	"slices"
 
 	"parley/internal/app/ops"
 	"parley/internal/domain/chat"
+	"parley/internal/people/login"
 	"parley/internal/surface/room"
 )
 
@@ -15,21 +15,33 @@ type starter struct {
 	Provider string
 }
 
-func (v *visit) starters() (all []starter, _ error) {
+// starters lists the enabled agents. Those that need no key come first.
+func (v *visit) starters() ([]starter, error) {
 	logins, err := v.Ops.Logins(v.ctx, v.by)
+	if err != nil {
+		return nil, err
+	}
+	var ready, needKey []starter
 	for _, a := range v.Ops.ListAgents(v.by).Agents {
-		s, settings := starter{Agent: a}, v.Ops.Agents.Get()[a.ID]
-		for _, shared := range logins.Shared {
-			if shared.Provider == string(settings.Provider) && (!shared.Present || shared.Broken && !shared.Configured) && !settings.PerPerson {
-				s.Provider = shared.Provider
-			}
+		if !a.Enabled {
+			continue
 		}
-		if a.Enabled {
-			all = append(all, s)
+		settings := v.Ops.Agents.Get()[a.ID]
+		provider := string(settings.Provider)
+		if !settings.PerPerson && lacksKey(logins.Shared, provider) {
+			needKey = append(needKey, starter{Agent: a, Provider: provider})
+		} else {
+			ready = append(ready, starter{Agent: a})
 		}
 	}
-	slices.SortStableFunc(all, func(a, b starter) int { return min(len(a.Provider), 1) - min(len(b.Provider), 1) })
-	return all, err
+	return append(ready, needKey...), nil
+}
+
+// lacksKey reports whether a provider's shared key is missing, or is broken and can be replaced in the console.
+func lacksKey(shared []login.Shared, provider string) bool {
+	return slices.ContainsFunc(shared, func(s login.Shared) bool {
+		return s.Provider == provider && (!s.Present || s.Broken && !s.Configured)
+	})
 }
 
 func welcome(v *visit) error {
@@ -40,22 +52,37 @@ func welcome(v *visit) error {
 // firstMessage takes a key if one is needed, makes the first channel, and asks the agent.
 func firstMessage(v *visit) error {
 	all, err := v.starters()
-	i := slices.IndexFunc(all, func(s starter) bool { return s.Handle == v.value("agent") })
-	if err != nil || i < 0 {
-		return cmp.Or(err, invalid("choose an agent"))
+	if err != nil {
+		return err
 	}
-	if all[i].Provider != "" {
-		if err := v.Ops.SetSharedKey(v.ctx, v.by, all[i].Provider, v.value("key")); err != nil {
+	i := slices.IndexFunc(all, func(s starter) bool { return s.Handle == v.value("agent") })
+	if i < 0 {
+		return invalid("choose an agent")
+	}
+	chosen := all[i]
+	if chosen.Provider != "" {
+		if err := v.Ops.SetSharedKey(v.ctx, v.by, chosen.Provider, v.value("key")); err != nil {
 			return err
 		}
 	}
-	rooms, err := v.Ops.Rooms(v.ctx, v.by)
-	if err == nil && len(rooms) == 0 {
-		_, err = v.Ops.CreateRoom(v.ctx, v.by, ops.RoomSettings{Name: "general", Description: "Where everyone talks.", Roster: []chat.AgentID{all[i].ID}}, false, nil)
+	if err := v.makeFirstChannel(chosen.ID); err != nil {
+		return err
 	}
-	dm, dmErr := v.Ops.DM(v.ctx, v.by, all[i].Handle)
-	if err = cmp.Or(err, dmErr); err == nil {
-		_, err = v.Ops.Write(v.ctx, v.by, ops.Writing{Room: dm.ID, Thread: room.MainLine, Text: v.value("text")})
+	dm, err := v.Ops.DM(v.ctx, v.by, chosen.Handle)
+	if err != nil {
+		return err
 	}
+	_, err = v.Ops.Write(v.ctx, v.by, ops.Writing{Room: dm.ID, Thread: room.MainLine, Text: v.value("text")})
 	return v.then(room.Path(dm.ID, ""), err)
+}
+
+// makeFirstChannel makes #general, unless the caller can read a room already.
+func (v *visit) makeFirstChannel(agent chat.AgentID) error {
+	rooms, err := v.Ops.Rooms(v.ctx, v.by)
+	if err != nil || len(rooms) > 0 {
+		return err
+	}
+	general := ops.RoomSettings{Name: "general", Description: "Where everyone talks.", Roster: []chat.AgentID{agent}}
+	_, err = v.Ops.CreateRoom(v.ctx, v.by, general, false, nil)
+	return err
 }

@@ -12,7 +12,7 @@ import (
 	"parley/internal/people/usage"
 )
 
-// sentence makes one of an error's words.
+// sentence gives an error's words a capital and a full stop.
 func sentence(say string) string {
 	first, size := utf8.DecodeRuneInString(say)
 	if say == "" {

@@ -1,0 +1,92 @@
+package console
+
+import (
+	"parley/internal/gateway/connector"
+	"parley/internal/people/account"
+	"parley/internal/pipeline/deliver"
+)
+
+// Route is a page or an action.
+type Route struct {
+	Pattern string
+	serve   func(*visit) error
+	// Public is set on a route that needs no sign-in.
+	Public bool
+}
+
+// Routes is all that the console serves, besides its own styles and scripts.
+func Routes() []Route {
+	const (
+		room         = "/rooms/{room}"
+		post         = "/rooms/{room}/posts/{post}"
+		conversation = "/threads/{conversation}"
+	)
+	return []Route{
+		{Pattern: "GET /{$}", serve: home, Public: true},
+		{Pattern: "GET " + connector.ReturnPath, serve: connected, Public: true},
+		// A link is spent by its button and not by being opened, since chat products open links.
+		{Pattern: "GET " + account.SignInPath + "{token}", serve: offerSignIn, Public: true},
+		{Pattern: "POST " + account.SignInPath + "{token}", serve: signIn, Public: true},
+		{Pattern: "GET /oidc", serve: beginOIDC, Public: true},
+		{Pattern: "GET " + oidcReturn, serve: finishOIDC, Public: true},
+
+		{Pattern: "GET " + account.LinkPath + "{token}", serve: offerLink},
+		{Pattern: "POST " + account.LinkPath + "{token}", serve: link},
+		{Pattern: "POST /sign-out", serve: signOut},
+		{Pattern: "GET /welcome", serve: welcome},
+		{Pattern: "POST /welcome", serve: firstMessage},
+		{Pattern: "GET /live", serve: liveSidebar},
+		{Pattern: "GET /search", serve: search},
+
+		{Pattern: "GET /rooms", serve: newRoom},
+		{Pattern: "POST /rooms", serve: createRoom},
+		{Pattern: "GET /agents/{agent}/dm", serve: openDM},
+		{Pattern: "GET " + room, serve: showRoom},
+		{Pattern: "GET " + room + "/threads/{post}", serve: showRoom},
+		{Pattern: "GET " + room + "/live", serve: liveRoom},
+		{Pattern: "POST " + room, serve: write},
+		{Pattern: "GET " + room + "/settings", serve: roomSettings},
+		{Pattern: "POST " + room + "/settings", serve: saveRoom},
+		{Pattern: "POST " + room + "/privacy", serve: setPrivacy},
+		{Pattern: "POST " + room + "/favourite", serve: favourite},
+		{Pattern: "POST " + room + "/archive", serve: archive},
+		{Pattern: "POST " + room + "/huddle", serve: huddle},
+		{Pattern: "GET " + post, serve: findPost},
+		{Pattern: "POST " + post + "/press", serve: press},
+		{Pattern: "POST " + post + "/stop", serve: stopAnswer},
+		{Pattern: "POST " + post + "/fork", serve: fork},
+		{Pattern: "GET " + post + "/files/{file}", serve: roomFile},
+
+		{Pattern: "GET /threads", serve: threads},
+		{Pattern: "POST /threads", serve: startConversation},
+		{Pattern: "GET " + conversation, serve: showConversation},
+		{Pattern: "POST " + conversation, serve: send},
+		{Pattern: "GET " + conversation + "/live", serve: liveConversation},
+		{Pattern: "GET " + conversation + "/diff", serve: diff},
+		{Pattern: "GET " + conversation + "/files/{file}", serve: attachment},
+		{Pattern: "POST " + conversation + "/stop", serve: stopConversation},
+		{Pattern: "POST " + conversation + "/budget", serve: setBudget},
+		{Pattern: "POST " + conversation + "/forget", serve: forget},
+
+		{Pattern: "GET /approvals", serve: approvals},
+		{Pattern: "GET " + deliver.AskPath("{ask}"), serve: showApproval},
+		{Pattern: "POST " + deliver.AskPath("{ask}"), serve: decide},
+		{Pattern: "GET /agents", serve: agents},
+		{Pattern: "GET /channels", serve: channels},
+		{Pattern: "POST /channels", serve: saveChannel},
+		{Pattern: "GET /logins", serve: logins},
+		{Pattern: "POST /logins/shared", serve: setSharedKey},
+		{Pattern: "POST /logins/connect", serve: connect},
+		{Pattern: "POST /logins/disconnect", serve: disconnect},
+		{Pattern: "GET /people", serve: people},
+		{Pattern: "POST /people", serve: setPerson},
+		{Pattern: "POST /people/invite", serve: invite},
+		{Pattern: "POST /people/remove", serve: removePerson},
+		{Pattern: "GET /access", serve: access},
+		{Pattern: "POST /access/grant", serve: grant},
+		{Pattern: "POST /access/revoke", serve: revoke},
+		{Pattern: "GET /spend", serve: spend},
+		{Pattern: "GET /audit", serve: audit},
+		{Pattern: "GET /why", serve: why},
+	}
+}
