@@ -4,6 +4,7 @@ package markdowntest
 import (
 	"flag"
 	"fmt"
+	"slices"
 	"strings"
 
 	"pgregory.net/rapid"
@@ -20,12 +21,17 @@ func Seed() {
 
 // Links and Characters are the pieces of an Answer that must never be cut.
 var (
-	Links      = []string{"[the guide. Read it](https://example.com/a_(b)?c=d)", "https://example.com/path?q=1", "<https://example.com/x>"}
+	Links = []string{
+		"[the guide. Read it](https://example.com/a_(b)?c=d)",
+		"https://example.com/path?q=1",
+		"<https://example.com/x>",
+	}
 	Characters = []string{"👩‍👩‍👧", "🇳🇴", "e\u0301"}
 )
 
 func words() *rapid.Generator[string] {
-	pieces := append(append([]string{"word", "longer-word", "Ends.", "Really?", "日本語。", "**bold**", "`a b`", "a&b", "1<2"}, Links...), Characters...)
+	plain := []string{"word", "longer-word", "Ends.", "Really?", "日本語。", "**bold**", "`a b`", "a&b", "1<2"}
+	pieces := slices.Concat(plain, Links, Characters)
 	return joined(rapid.SampledFrom(pieces), " ", 60)
 }
 

@@ -46,7 +46,7 @@ type Thread struct {
 type Address struct {
 	Thread Thread `json:"thread"`
 	// Via is whatever else the adapter needs to answer where it was asked: a review
-	// thread, an agent session, a service URL. It is stored in the clear. Where it is set, the thread's id is not needed to post.
+	// thread, an agent session, a service URL. Via is stored in the clear. Where it is set, a post needs no thread id.
 	Via string `json:"via,omitempty"`
 }
 

@@ -84,7 +84,7 @@ type Field struct {
 	Kind     FieldKind `json:"kind,omitempty"`
 	Optional bool      `json:"optional,omitempty"`
 	Choices  []string  `json:"choices,omitempty"`
-	// Value is what it opens with. Only Choices has more than one.
+	// Value is what the field opens with. Only the kind Choices has more than one value.
 	Value []string `json:"value,omitempty"`
 }
 
@@ -113,7 +113,7 @@ type Values map[string][]string
 // Submission is a filled-in form.
 type Submission struct {
 	By Identity
-	// In is where it was opened, if the surface says so.
+	// In is where the form was opened, if the surface says so.
 	In     Address
 	Ref    string
 	Values Values

@@ -55,20 +55,22 @@ type Limits struct {
 	EditGap time.Duration
 	// Streams is how many streams an app may start in a minute, and how many it may stop.
 	Streams int
-	// AppendsPerMinute is what all of them may spend on growing, and StreamLasts how long one may stay open.
+	// AppendsPerMinute is what all of an app's streams may spend on growing, and StreamLasts how long a stream may stay
+	// open.
 	AppendsPerMinute int
 	StreamLasts      time.Duration
-	// CueLasts is how long a cue shows before it must be set again. Zero means until it is cleared.
+	// CueLasts is how long the status indicator shows before it must be set again. Zero means until it is cleared.
 	CueLasts time.Duration
-	// CueGap is the shortest time between two changes of a cue, if that is over a second.
+	// CueGap is the shortest time between two changes of the status indicator, if that is over a second.
 	CueGap time.Duration
-	// PlainCue is set where the cue looks the same for every activity.
+	// PlainCue is set where the status indicator looks the same for every activity.
 	PlainCue bool
 	// NeedsMention is set where a reply never addresses an agent by itself.
 	NeedsMention bool
 	// Steers is set where a message joins a running turn by default, instead of interrupting it.
 	Steers bool
-	// SweepEvery, unless it is 0, is how often to catch up while listening. It is under the 5 minutes that catch-ups overlap.
+	// SweepEvery, unless it is 0, is how often to catch up while listening. It is under the 5 minutes by which catch-ups
+	// overlap.
 	SweepEvery time.Duration
 	// Whole is set where an answer is posted once, when it is finished.
 	Whole bool
@@ -88,6 +90,6 @@ const (
 	OneField
 	// AnyForm has every kind of field.
 	AnyForm
-	// OnCard has them on the message itself.
+	// OnCard has every kind of field on the message itself.
 	OnCard
 )

@@ -19,7 +19,7 @@ type Occurrence struct {
 	// Kind is what triggers call it, and Action the service's own verb.
 	Kind   string `json:"kind"`
 	Action string `json:"action,omitempty"`
-	// Key is the same for every delivery of it.
+	// Key is the same for every delivery of the occurrence.
 	Key string `json:"key"`
 	// Subject, if set, reaches an agent at most once in Cooldown, whatever happens to it.
 	Subject  string        `json:"subject,omitempty"`
@@ -30,7 +30,7 @@ type Occurrence struct {
 	Branch     string   `json:"branch,omitempty"`
 	Labels     []string `json:"labels,omitempty"`
 	Paths      []string `json:"paths,omitempty"`
-	// Login is its author's name, where that is theirs alone.
+	// Login is the author's user name, on a surface where no two people share one.
 	Login string `json:"login,omitempty"`
 	Title string `json:"title"`
 	// Post has its author as the Sender if it has one, its text in About, and a thread if it can be commented on.

@@ -41,7 +41,7 @@ const (
 	Share Sort = "share"
 )
 
-// Open reports whether it is a question that any text answers.
+// Open reports whether the ask is a question that any text answers.
 func (a Asked) Open() bool { return a.Sort == Question && len(a.Choices) == 0 && !a.Typed }
 
 // Argument is a part of a call, as plain text on one line. A cut is marked in it.
@@ -66,7 +66,7 @@ const (
 	Path      Mark = "path"
 )
 
-// Marks lists them.
+// Marks lists every mark.
 var Marks = []Mark{Recipient, Amount, Host, Path}
 
 // Decided closes an Asked.
@@ -94,7 +94,8 @@ const (
 
 // Held says that from here on only the speaker can read the turn's events, until it ends.
 type Held struct {
-	// Personal is set once it uses a personal connection. Its events then stay the speaker's, the earlier ones too.
+	// Personal is set once the turn uses a personal connection. The turn is then private: its events stay the
+	// speaker's, the earlier ones too.
 	Personal bool `json:"personal,omitempty"`
 }
 

@@ -69,9 +69,9 @@ const (
 	Answered Ending = "answered"
 	// Interrupted means that a newer message took over.
 	Interrupted Ending = "interrupted"
-	// Stopped means that a person stopped it.
+	// Stopped means that a person stopped the turn.
 	Stopped Ending = "stopped"
-	// StepLimit means that it had made as many model calls as one turn may.
+	// StepLimit means that the agent had made as many model calls as one turn may.
 	StepLimit Ending = "step_limit"
 	// BudgetHit means that a budget is spent.
 	BudgetHit Ending = "budget_hit"
@@ -79,11 +79,11 @@ const (
 	Failed Ending = "failed"
 	// Stuck means that the agent was silent for too long.
 	Stuck Ending = "stuck"
-	// Shutdown means that the server stopped and could not wait for it.
+	// Shutdown means that the server stopped and could not wait for the turn.
 	Shutdown Ending = "shutdown"
 	// Lost means that the server died after the turn had reached the model.
 	Lost Ending = "lost"
-	// Retried means that the server died before that, so the turn's messages get a new turn.
+	// Retried means that the server died before the turn had reached the model, so its messages get a new turn.
 	Retried Ending = "retried"
 )
 

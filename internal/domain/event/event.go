@@ -31,8 +31,8 @@ type Kind string
 // Bodies has the zero value of each type.
 func Bodies() []Body {
 	return []Body{
-		TurnStarted{}, Message{}, Text{}, Retract{}, ToolStarted{}, ToolEnded{}, Notice{}, Attached{}, Usage{}, TurnEnded{}, Reply{}, Undone{},
-		Asked{}, Decided{}, Held{}, Withheld{}, Shared{}, Result{},
+		TurnStarted{}, Message{}, Text{}, Retract{}, ToolStarted{}, ToolEnded{}, Notice{}, Attached{}, Usage{},
+		TurnEnded{}, Reply{}, Undone{}, Asked{}, Decided{}, Held{}, Withheld{}, Shared{}, Result{},
 	}
 }
 

@@ -15,8 +15,9 @@ type Summary struct {
 	Files     []Attached
 	Usage     *Usage
 	Result    *Result
-	// Held is nil unless it was, and Waiting counts what people are still to decide.
-	Held    *Held
+	// Held is nil unless the turn was held.
+	Held *Held
+	// Waiting counts the asks that people have yet to decide.
 	Waiting int
 	// End is nil while the turn runs.
 	End     *TurnEnded

@@ -27,12 +27,17 @@ type Tokens struct {
 	Output     int64 `json:"output"`
 }
 
-// Total is all four.
+// Total is the sum of the four counts.
 func (t Tokens) Total() int64 { return t.Input + t.CacheRead + t.CacheWrite + t.Output }
 
 // Plus adds two counts.
 func (t Tokens) Plus(u Tokens) Tokens {
-	return Tokens{t.Input + u.Input, t.CacheRead + u.CacheRead, t.CacheWrite + u.CacheWrite, t.Output + u.Output}
+	return Tokens{
+		Input:      t.Input + u.Input,
+		CacheRead:  t.CacheRead + u.CacheRead,
+		CacheWrite: t.CacheWrite + u.CacheWrite,
+		Output:     t.Output + u.Output,
+	}
 }
 
 // Allowance is how much of a usage window is spent.

@@ -13,7 +13,8 @@ import (
 
 // Blank makes the form for a question. Each field opens with its default, if that is a value that it could take.
 func (s *Schema) Blank() Form {
-	f, root := s.Of(""), s.Root()
+	f := s.Of("")
+	root := s.Root()
 	for i, field := range f.Fields {
 		part := root.Property(field.Name)
 		if !part.Get("default").Exists() {
@@ -34,12 +35,10 @@ func (f Form) Answer(entered chat.Values) (json.RawMessage, error) {
 	if f.schema == nil {
 		return nil, errors.New("there is no form")
 	}
-	answer, problems, root := Changes{}, Problems{}, f.schema.Root()
-	for name := range entered {
-		problems[name] = noSuchField
-	}
+	answer := Changes{}
+	problems := f.unknownFields(entered)
+	root := f.schema.Root()
 	for _, field := range f.Fields {
-		delete(problems, field.Name)
 		values, given := entered[field.Name]
 		if !given {
 			values = field.Value
@@ -61,7 +60,16 @@ func (f Form) Answer(entered chat.Values) (json.RawMessage, error) {
 	return json.Marshal(answer)
 }
 
-const noSuchField = "There is no such field."
+// unknownFields has a problem for each entered name that is not on the form.
+func (f Form) unknownFields(entered chat.Values) Problems {
+	problems := Problems{}
+	for name := range entered {
+		if !f.has(name) {
+			problems[name] = "There is no such field."
+		}
+	}
+	return problems
+}
 
 // cleaned drops empty values, and the CRs that a browser adds.
 func cleaned(values []string) []string {

@@ -17,7 +17,7 @@ import (
 	"parley/internal/lib/secret"
 )
 
-// These are the least that any surface's form takes.
+// Every surface can draw a form within these limits.
 const (
 	maxFields  = 20
 	maxText    = 3000
@@ -29,7 +29,7 @@ const (
 // Form is an object's first fields, with their current values.
 type Form struct {
 	Fields []chat.Field
-	// Kept names the members that are not on it, and so keep their values.
+	// Kept names the members that are not on the form, and so keep their values.
 	Kept []string
 
 	schema *Schema
@@ -42,36 +42,49 @@ func (s *Schema) Of(object string) Form {
 	root := s.Root()
 	required := texts(root.Get("required"))
 	for _, name := range root.Names() {
-		if field, ok := fieldOf(name, root.Property(name), f.value(name), slices.Contains(required, name)); ok && len(f.Fields) < maxFields {
+		field, ok := fieldOf(name, root.Property(name), f.value(name), slices.Contains(required, name))
+		if ok && len(f.Fields) < maxFields {
 			f.Fields = append(f.Fields, field)
 		}
 	}
-	f.Kept = slices.DeleteFunc(texts(f.object.Get("@keys")), func(name string) bool {
-		return slices.ContainsFunc(f.Fields, func(field chat.Field) bool { return field.Name == name })
-	})
+	f.Kept = slices.DeleteFunc(texts(f.object.Get("@keys")), f.has)
 	return f
+}
+
+func (f Form) has(name string) bool {
+	return slices.ContainsFunc(f.Fields, func(field chat.Field) bool { return field.Name == name })
 }
 
 func (f Form) value(name string) gjson.Result { return f.object.Get(gjson.Escape(name)) }
 
+// fieldOf makes the field for a member whose value is now. ok is false if a form cannot show it.
 func fieldOf(name string, p Part, now gjson.Result, required bool) (f chat.Field, ok bool) {
 	f = chat.Field{
-		Name: name, Label: chat.Clip(cmp.Or(p.Get("title").Str, name), maxName), Hint: chat.Clip(p.Get("description").Str, 300),
-		Optional: !required || now.Raw == "null" || now.Raw == `""` || now.Raw == "[]", Value: texts(now),
+		Name:     name,
+		Label:    chat.Clip(cmp.Or(p.Get("title").Str, name), maxName),
+		Hint:     chat.Clip(p.Get("description").Str, 300),
+		Optional: !required || now.Raw == "null" || now.Raw == `""` || now.Raw == "[]",
+		Value:    texts(now),
 	}
 	choices := p.Get("enum")
-	switch kind, format := p.kind(), p.Get("format").Str; {
+	kind := p.kind()
+	format := p.Get("format").Str
+	switch {
 	case choices.IsArray():
 		f.Kind = chat.Choice
 	case kind == "array" && p.Items().Get("enum").IsArray():
-		f.Kind, choices = chat.Choices, p.Items().Get("enum")
+		f.Kind = chat.Choices
+		choices = p.Items().Get("enum")
 	case kind == "array" && p.Items().kind() == "string":
-		f.Kind, f.Value = chat.Lines, []string{strings.Join(f.Value, "\n")}
-		if slices.ContainsFunc(now.Array(), func(item gjson.Result) bool { return item.Str == "" || strings.ContainsAny(item.Str, "\r\n") }) {
+		if slices.ContainsFunc(now.Array(), isNotALine) {
 			return f, false
 		}
+		f.Kind = chat.Lines
+		f.Value = []string{strings.Join(f.Value, "\n")}
 	case kind == "boolean":
-		f.Kind, f.Optional, f.Value = chat.Toggle, true, []string{cmp.Or(now.String(), p.Get("default").String(), "false")}
+		f.Kind = chat.Toggle
+		f.Optional = true
+		f.Value = []string{cmp.Or(now.String(), p.Get("default").String(), "false")}
 	case kind == "integer":
 		f.Kind = chat.Integer
 	case kind == "number":
@@ -85,13 +98,33 @@ func fieldOf(name string, p Part, now gjson.Result, required bool) (f chat.Field
 	case strings.Contains(now.Str, "\n") || len(now.Str) > 80:
 		f.Kind = chat.Paragraph
 	}
-	f.Choices, f.Value = slices.DeleteFunc(texts(choices), empty), slices.DeleteFunc(f.Value, empty)
+	f.Choices = slices.DeleteFunc(texts(choices), empty)
+	f.Value = slices.DeleteFunc(f.Value, empty)
+	if now.IsObject() || (len(f.Choices) > 0) != choices.Exists() {
+		return f, false
+	}
+	return f, withinLimits(f) && showsItsValue(f, p)
+}
+
+func isNotALine(item gjson.Result) bool {
+	return item.Str == "" || strings.ContainsAny(item.Str, "\r\n")
+}
+
+func withinLimits(f chat.Field) bool {
+	tooLong := func(choice string) bool { return len(choice) > maxChoice }
+	return f.Name != "" && len(f.Name) <= maxName &&
+		len(strings.Join(f.Value, "")) <= maxText &&
+		len(f.Choices) <= maxChoices && !slices.ContainsFunc(f.Choices, tooLong)
+}
+
+// showsItsValue is false for a value that the field could not show, or would show masked. Sending the form back would
+// change such a value.
+func showsItsValue(f chat.Field, p Part) bool {
+	if len(f.Value) == 0 {
+		return true
+	}
 	_, wrong := encode(f, p, f.Value)
-	text := strings.Join(f.Value, "")
-	// A value that the field could not show, or would show masked, must not be changed by being sent back.
-	return f, (wrong == "" || len(f.Value) == 0) && len(name) <= maxName && name != "" && len(text) <= maxText && !strings.Contains(text, secret.Mark) && !now.IsObject() &&
-		len(f.Choices) <= maxChoices && (len(f.Choices) > 0) == choices.Exists() &&
-		!slices.ContainsFunc(f.Choices, func(c string) bool { return len(c) > maxChoice })
+	return wrong == "" && !strings.Contains(strings.Join(f.Value, ""), secret.Mark)
 }
 
 func empty(s string) bool { return s == "" }
@@ -176,11 +209,22 @@ func same(f chat.Field, entered []string) bool {
 	case chat.Choices:
 		return slices.Equal(slices.Sorted(slices.Values(f.Value)), slices.Sorted(slices.Values(entered)))
 	case chat.DateTime:
-		a, errA := time.Parse(time.RFC3339, was)
-		b, errB := time.Parse(time.RFC3339, now)
-		return was == now || errA == nil && errB == nil && (b.Equal(a.Truncate(time.Second)) || b.Equal(a.Truncate(time.Minute)))
+		return was == now || isTruncated(was, now)
 	}
 	return strings.TrimSpace(strings.ReplaceAll(was, "\r\n", "\n")) == strings.TrimSpace(now)
+}
+
+// isTruncated reports whether now is the time was, cut to the second or the minute as a surface's picker does.
+func isTruncated(was, now string) bool {
+	before, err := time.Parse(time.RFC3339, was)
+	if err != nil {
+		return false
+	}
+	after, err := time.Parse(time.RFC3339, now)
+	if err != nil {
+		return false
+	}
+	return after.Equal(before.Truncate(time.Second)) || after.Equal(before.Truncate(time.Minute))
 }
 
 // Problems says what is wrong with each field that is named.
@@ -202,13 +246,11 @@ func (f Form) Edit(entered chat.Values) (Changes, error) {
 	if f.schema == nil {
 		return nil, errors.New("there is no form")
 	}
-	changes, problems, root := Changes{}, Problems{}, f.schema.Root()
-	for name := range entered {
-		problems[name] = noSuchField
-	}
+	changes := Changes{}
+	problems := f.unknownFields(entered)
+	root := f.schema.Root()
 	for _, field := range f.Fields {
 		values, given := entered[field.Name]
-		delete(problems, field.Name)
 		values = cleaned(values)
 		if !given {
 			values = field.Value
@@ -226,16 +268,28 @@ func (f Form) Edit(entered chat.Values) (Changes, error) {
 	if len(problems) > 0 {
 		return nil, problems
 	}
-	// A demand that spans fields is blamed on those that changed, unless the object broke the schema before.
-	if err := f.schema.Check(f.schema.Apply([]byte(f.object.Raw), changes)); err != nil && (f.object.Raw == "{}" || f.schema.Check([]byte(f.object.Raw)) == nil) {
-		for name := range changes {
-			problems[name] = "With this, the whole does not fit: " + err.Error() + "."
-		}
-		if len(problems) > 0 {
-			return nil, problems
-		}
+	if problems := f.checkWhole(changes); len(problems) > 0 {
+		return nil, problems
 	}
 	return changes, nil
+}
+
+// checkWhole blames a demand that spans fields on the fields that changed, unless the object broke the schema before.
+func (f Form) checkWhole(changes Changes) Problems {
+	before := []byte(f.object.Raw)
+	misfit := f.schema.Check(f.schema.Apply(before, changes))
+	if misfit == nil {
+		return nil
+	}
+	brokenBefore := f.object.Raw != "{}" && f.schema.Check(before) != nil
+	if brokenBefore {
+		return nil
+	}
+	problems := Problems{}
+	for name := range changes {
+		problems[name] = "With this, the whole does not fit: " + misfit.Error() + "."
+	}
+	return problems
 }
 
 func (f Form) misfit(name string, value json.RawMessage) string {
@@ -256,7 +310,8 @@ func (s *Schema) Apply(object []byte, changes Changes) []byte {
 	_ = json.Unmarshal(object, &members) // the gateway lets only objects through
 	required := texts(s.Root().Get("required"))
 	for name, value := range changes {
-		if members[name] = value; string(value) == "null" && !slices.Contains(required, name) {
+		members[name] = value
+		if string(value) == "null" && !slices.Contains(required, name) {
 			delete(members, name)
 		}
 	}
@@ -267,10 +322,11 @@ func (s *Schema) Apply(object []byte, changes Changes) []byte {
 // SeveralOf is the schema of a form on which any of some choices are picked.
 func SeveralOf(choices []string) string {
 	list, _ := json.Marshal(choices)
-	return `{"type":"object","required":["choices"],"properties":{"choices":{"title":"Pick any","type":"array","items":{"enum":` + string(list) + `}}}}`
+	return `{"type":"object","required":["choices"],"properties":{` +
+		`"choices":{"title":"Pick any","type":"array","items":{"enum":` + string(list) + `}}}}`
 }
 
-// Chosen reads an answer on such a form.
+// Chosen reads an answer on a form that SeveralOf describes.
 func Chosen(answer string) []string { return texts(gjson.Get(answer, "choices")) }
 
 // Shown is a value as people are to read it. A number keeps every digit.

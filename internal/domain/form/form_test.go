@@ -11,13 +11,16 @@ import (
 )
 
 func TestASK4EachKindOfFieldIsChecked(t *testing.T) {
-	schema, err := Read(`{"type":"object","required":["n"],"$defs":{"tags":{"type":"array","items":{"enum":["a","b",3]}}},"properties":{
+	schema, err := Read(`{"type":"object","required":["n"],
+		"$defs":{"tags":{"type":"array","items":{"enum":["a","b",3]}}},"properties":{
 		"n":{"type":"integer","minimum":1},"at":{"anyOf":[{"type":"string","format":"date-time"},{"type":"null"}]},
-		"tags":{"$ref":"#/$defs/tags"},"lines":{"type":"array","items":{"type":"string"}},"on":{"type":"boolean"},"key":{"type":"string"},"deep":{"type":"object"}}}`)
+		"tags":{"$ref":"#/$defs/tags"},"lines":{"type":"array","items":{"type":"string"}},
+		"on":{"type":"boolean"},"key":{"type":"string"},"deep":{"type":"object"}}}`)
 	if err != nil {
 		t.Fatal(err)
 	}
-	const object = `{"n":12345678901234567890,"at":"2027-01-31T09:00:30+01:00","tags":["b","a"],"key":"x [secret]","deep":{}}`
+	const object = `{"n":12345678901234567890,"at":"2027-01-31T09:00:30+01:00",` +
+		`"tags":["b","a"],"key":"x [secret]","deep":{}}`
 	f := schema.Of(object)
 	if !slices.Equal(f.Kept, []string{"key", "deep"}) {
 		t.Errorf("kept are %q", f.Kept)
@@ -26,8 +29,13 @@ func TestASK4EachKindOfFieldIsChecked(t *testing.T) {
 		entered chat.Values
 		want    string
 	}{
-		{chat.Values{"n": {"12345678901234567890"}, "at": {"2027-01-31T08:00:00Z"}, "tags": {"a", "b"}, "on": nil, "lines": nil}, `{}`},
-		{chat.Values{"n": {" +7 "}, "at": nil, "tags": {"3"}, "lines": {"x\r\n\r\n y"}, "on": {"true"}}, `{"at":null,"lines":["x","y"],"n":7,"on":true,"tags":[3]}`},
+		{chat.Values{
+			"n": {"12345678901234567890"}, "at": {"2027-01-31T08:00:00Z"}, "tags": {"a", "b"}, "on": nil, "lines": nil,
+		}, `{}`},
+		{
+			chat.Values{"n": {" +7 "}, "at": nil, "tags": {"3"}, "lines": {"x\r\n\r\n y"}, "on": {"true"}},
+			`{"at":null,"lines":["x","y"],"n":7,"on":true,"tags":[3]}`,
+		},
 		{chat.Values{"n": {"1,5"}}, "n: Give a number"},
 		{chat.Values{"n": {"1.5"}}, "n: Give a whole number"},
 		{chat.Values{"n": {"0"}}, "n: That does not fit (minimum"},
@@ -52,7 +60,8 @@ func TestASK4AFormHasTwentyFields(t *testing.T) {
 		properties = append(properties, fmt.Sprintf(`"f%d":{"type":"string"}`, i))
 	}
 	schema, _ := Read(`{"properties":{` + strings.Join(properties, ",") + `}}`)
-	if f := schema.Of(`{"f24":"x"}`); len(f.Fields) != 20 || f.Fields[19].Name != "f19" || !slices.Equal(f.Kept, []string{"f24"}) {
+	f := schema.Of(`{"f24":"x"}`)
+	if len(f.Fields) != 20 || f.Fields[19].Name != "f19" || !slices.Equal(f.Kept, []string{"f24"}) {
 		t.Errorf("got %+v", f)
 	}
 }

@@ -12,8 +12,10 @@ import (
 )
 
 func FuzzASK4AnEditChangesOnlyItsFieldAndStillFits(f *testing.F) {
-	f.Add(`{"required":["n"],"$defs":{"t":{"type":"array","items":{"enum":["a",3]}}},"properties":{"n":{"type":"integer","minimum":1},"t":{"$ref":"#/$defs/t"},
-"at":{"anyOf":[{"type":"string","format":"date-time"},{"type":"null"}]},"l":{"type":"array","items":{"type":"string"}},"on":{"type":"boolean"},"s":{"type":"string"}}}`,
+	f.Add(`{"required":["n"],"$defs":{"t":{"type":"array","items":{"enum":["a",3]}}},
+"properties":{"n":{"type":"integer","minimum":1},"t":{"$ref":"#/$defs/t"},
+"at":{"anyOf":[{"type":"string","format":"date-time"},{"type":"null"}]},
+"l":{"type":"array","items":{"type":"string"}},"on":{"type":"boolean"},"s":{"type":"string"}}}`,
 		`{"at":"2027-01-31T09:00:30Z","deep":{},"l":["x"],"n":2,"s":"a\r\nb","t":["a"]}`, "3")
 	for _, schema := range endless {
 		f.Add(schema, `{"a":"x"}`, "y")
@@ -42,7 +44,9 @@ func FuzzASK4AnEditChangesOnlyItsFieldAndStillFits(f *testing.F) {
 		for _, field := range form.Fields {
 			changes, err := form.Edit(chat.Values{field.Name: {entered}})
 			after := schema.Apply(before, changes)
-			if err == nil && (!gjson.ValidBytes(after) || schema.Check(after) != nil || slices.ContainsFunc(slices.Collect(maps.Keys(changes)), func(name string) bool { return name != field.Name })) {
+			isAnother := func(name string) bool { return name != field.Name }
+			changedAnother := slices.ContainsFunc(slices.Collect(maps.Keys(changes)), isAnother)
+			if err == nil && (!gjson.ValidBytes(after) || schema.Check(after) != nil || changedAnother) {
 				t.Fatalf("an edit of %q gives %s", field.Name, after)
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -15,13 +16,13 @@ import (
 	"parley/internal/domain/chat"
 )
 
-// Schema is one that can be checked against.
+// Schema is a JSON Schema that values can be checked against.
 type Schema struct {
 	root     gjson.Result
 	resolved *jsonschema.Resolved
 }
 
-// maxSchema and maxDepth bound the time that reading one takes.
+// maxSchema and maxDepth bound the time that reading a schema takes.
 const maxSchema, maxDepth = 128 << 10, 64
 
 // Read fetches nothing, so it refuses a schema that refers to another.
@@ -37,7 +38,7 @@ func Read(text string) (*Schema, error) {
 		return nil, plainly(err)
 	}
 	// The validator knows two drafts, and each only by one spelling.
-	if old := strings.Contains(s.Schema, "draft-0"); old {
+	if strings.Contains(s.Schema, "draft-0") {
 		s.Schema = "http://json-schema.org/draft-07/schema#"
 	} else {
 		s.Schema = ""
@@ -46,12 +47,16 @@ func Read(text string) (*Schema, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Written anew it is what the validator has, whatever keys were repeated.
+	// The schema is written anew to get what the validator has, whatever keys were repeated.
 	understood, err := json.Marshal(s)
-	if root := gjson.ParseBytes(understood); err == nil && (&Schema{root: root}).loops(root, new(maxSteps)) {
-		err = errors.New("it refers to itself without end")
+	if err != nil {
+		return nil, err
 	}
-	return &Schema{gjson.Parse(text), resolved}, err
+	root := gjson.ParseBytes(understood)
+	if (&Schema{root: root}).loops(root, new(maxSteps)) {
+		return nil, errors.New("it refers to itself without end")
+	}
+	return &Schema{root: gjson.Parse(text), resolved: resolved}, nil
 }
 
 // plainly words a keyword's wrong value without Go's names for types.
@@ -83,35 +88,39 @@ const (
 
 // loops reports whether checking some value would never end, which the validator does not notice.
 func (s *Schema) loops(part gjson.Result, budget *int) bool {
-	var endless func(gjson.Result, int) bool
-	endless = func(node gjson.Result, depth int) bool {
-		if *budget--; depth > maxNesting || *budget < 0 || node.Get(`\$dynamicRef`).Exists() {
-			return true
-		}
-		var same []gjson.Result
-		if ref := node.Get(`\$ref`); ref.Type == gjson.String {
-			if same = append(same, s.target(ref.Str)); !same[0].Exists() {
-				return true
-			}
-		}
-		for _, keyword := range []string{"allOf", "anyOf", "oneOf", "not", "if", "then", "else", "dependentSchemas.@values", "dependencies.@values"} {
-			same = append(same, node.Get(keyword).Array()...)
-		}
-		for _, next := range same {
-			if endless(next, depth+1) {
-				return true
-			}
-		}
-		return false
-	}
 	// An inner $id changes what the references below it mean.
 	rebased := part.Raw != s.root.Raw && part.Get(`\$id`).Type == gjson.String && strings.Contains(part.Raw, `"$ref"`)
-	found := part.IsObject() && (rebased || endless(part, 0))
+	found := part.IsObject() && (rebased || s.endless(part, 0, budget))
 	part.ForEach(func(_, inner gjson.Result) bool {
 		found = found || inner.Type == gjson.JSON && s.loops(inner, budget)
 		return !found
 	})
 	return found
+}
+
+// sameValueKeywords lead to schemas that apply to the same value, and not to a part of it.
+var sameValueKeywords = []string{
+	"allOf", "anyOf", "oneOf", "not", "if", "then", "else", "dependentSchemas.@values", "dependencies.@values",
+}
+
+// endless reports whether the schemas that apply to one value lead on past maxNesting, or past the budget of steps.
+func (s *Schema) endless(node gjson.Result, depth int, budget *int) bool {
+	*budget--
+	if depth > maxNesting || *budget < 0 || node.Get(`\$dynamicRef`).Exists() {
+		return true
+	}
+	var same []gjson.Result
+	if ref := node.Get(`\$ref`); ref.Type == gjson.String {
+		target := s.target(ref.Str)
+		if !target.Exists() {
+			return true
+		}
+		same = append(same, target)
+	}
+	for _, keyword := range sameValueKeywords {
+		same = append(same, node.Get(keyword).Array()...)
+	}
+	return slices.ContainsFunc(same, func(next gjson.Result) bool { return s.endless(next, depth+1, budget) })
 }
 
 func (s *Schema) target(ref string) gjson.Result {
@@ -132,7 +141,7 @@ type Part struct {
 	layers []gjson.Result
 }
 
-// Root is the whole value's. It works on a nil Schema too.
+// Root is the schema of the whole value. It works on a nil Schema too.
 func (s *Schema) Root() Part {
 	if s == nil {
 		return Part{}
@@ -195,14 +204,16 @@ func texts(list gjson.Result) (all []string) {
 	return all
 }
 
-// kind is the one type that it has besides null, or "".
+// kind is the part's one type besides null. It is "" if there are none or several.
 func (p Part) kind() (kind string) {
 	for _, t := range p.Get("type").Array() {
-		if t.Str != "null" && kind != "" {
-			return ""
-		} else if t.Str != "null" {
-			kind = t.Str
+		if t.Str == "null" {
+			continue
 		}
+		if kind != "" {
+			return ""
+		}
+		kind = t.Str
 	}
 	return kind
 }
@@ -244,7 +255,12 @@ func (s *Schema) eachAlone() (*Schema, error) {
 		Defs        json.RawMessage            `json:"$defs,omitempty"`
 		Definitions json.RawMessage            `json:"definitions,omitempty"`
 		Properties  map[string]json.RawMessage `json:"properties"`
-	}{s.root.Get(`\$schema`).Str, []byte(s.root.Get(`\$defs`).Raw), []byte(s.root.Get("definitions").Raw), map[string]json.RawMessage{}}
+	}{
+		Draft:       s.root.Get(`\$schema`).Str,
+		Defs:        []byte(s.root.Get(`\$defs`).Raw),
+		Definitions: []byte(s.root.Get("definitions").Raw),
+		Properties:  map[string]json.RawMessage{},
+	}
 	for name, part := range s.Root().Get("properties").Map() {
 		alone.Properties[name] = []byte(part.Raw)
 	}

@@ -17,11 +17,15 @@ type Tables struct{}
 
 // Extend implements goldmark.Extender.
 func (t Tables) Extend(m goldmark.Markdown) {
-	m.Parser().AddOptions(parser.WithParagraphTransformers(util.Prioritized(t, 200)), parser.WithASTTransformers(util.Prioritized(extension.NewTableASTTransformer(), 0)))
-	m.Renderer().AddOptions(renderer.WithNodeRenderers(util.Prioritized(extension.NewTableHTMLRenderer(extension.WithTableCellAlignMethod(extension.TableCellAlignAttribute)), 500)))
+	m.Parser().AddOptions(
+		parser.WithParagraphTransformers(util.Prioritized(t, 200)),
+		parser.WithASTTransformers(util.Prioritized(extension.NewTableASTTransformer(), 0)),
+	)
+	html := extension.NewTableHTMLRenderer(extension.WithTableCellAlignMethod(extension.TableCellAlignAttribute))
+	m.Renderer().AddOptions(renderer.WithNodeRenderers(util.Prioritized(html, 500)))
 }
 
-// maxEscapedPipes bounds those in all of a text's tables, since goldmark compares each with every other.
+// maxEscapedPipes bounds the escaped pipes in all of a text's tables, since goldmark compares each with every other.
 const maxEscapedPipes = 1000
 
 // Transform implements parser.ParagraphTransformer, for a Parser. A table with far more cells than bytes,

@@ -117,10 +117,12 @@ func readFence(s string, n *ast.FencedCodeBlock) Fence {
 	f.indent, f.marker = opening[:at], opening[at:len(opening)-len(f.info)]
 	for i := range n.Lines().Len() {
 		line := n.Lines().At(i)
-		f.lines, f.End = append(f.lines, Span{line.Start, line.Stop}), line.Stop
+		f.lines = append(f.lines, Span{line.Start, line.Stop})
+		f.End = line.Stop
 	}
 	end := lineEnd(s, f.End)
-	if closing := strings.Trim(s[f.End:end], "> \t\r\n"); strings.HasPrefix(closing, f.marker) && strings.Trim(closing, f.marker) == "" {
+	closing := strings.Trim(s[f.End:end], "> \t\r\n")
+	if strings.HasPrefix(closing, f.marker) && strings.Trim(closing, f.marker) == "" {
 		f.End = end
 	}
 	return f

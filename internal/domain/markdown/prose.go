@@ -7,17 +7,28 @@ import (
 	"github.com/yuin/goldmark/ast"
 )
 
-// Find returns the matches of a pattern's first group that stand outside code, and unless inQuotes is set, outside quotes.
-// What the limits leave in doubt does not count as code.
+// Find returns the matches of a pattern's first group that stand outside code, and unless inQuotes is set, outside
+// quotes. What the limits leave in doubt does not count as code.
 func Find(s string, pattern *regexp.Regexp, inQuotes bool) (found []Span) {
 	matches := pattern.FindAllStringSubmatchIndex(s, -1)
 	if len(matches) == 0 {
 		return nil
 	}
-	quiet := make([]bool, len(s))
-	hush := func(start, end int) {
+	skipped := skippedBytes(s, inQuotes)
+	for _, m := range matches {
+		if !skipped[m[2]] {
+			found = append(found, Span{m[2], m[3]})
+		}
+	}
+	return found
+}
+
+// skippedBytes marks each byte of a text that is code, and unless inQuotes is set, each that is quoted.
+func skippedBytes(s string, inQuotes bool) []bool {
+	skipped := make([]bool, len(s))
+	skip := func(start, end int) {
 		for i := start; i < min(end, len(s)); i++ {
-			quiet[i] = true
+			skipped[i] = true
 		}
 	}
 	r := full.parse(s)
@@ -25,24 +36,23 @@ func Find(s string, pattern *regexp.Regexp, inQuotes bool) (found []Span) {
 	_ = ast.Walk(r.root, func(n ast.Node, entering bool) (ast.WalkStatus, error) {
 		kind := n.Kind()
 		if kind == ast.KindBlockquote && !inQuotes {
-			quotes += map[bool]int{true: 1, false: -1}[entering]
+			if entering {
+				quotes++
+			} else {
+				quotes--
+			}
 		}
 		codeBlock := (kind == ast.KindFencedCodeBlock || kind == ast.KindCodeBlock) && !r.tooDeep
 		if t, ok := n.(*ast.Text); ok && n.Parent().Kind() == ast.KindCodeSpan && !r.tooDeep && !r.skippedMarks {
-			hush(t.Segment.Start, t.Segment.Stop)
+			skip(t.Segment.Start, t.Segment.Stop)
 		} else if entering && n.Type() == ast.TypeBlock && (quotes > 0 || codeBlock) {
 			for _, line := range n.Lines().Sliced(0, n.Lines().Len()) {
-				hush(line.Start, line.Stop)
+				skip(line.Start, line.Stop)
 			}
 		}
 		return ast.WalkContinue, nil
 	})
-	for _, m := range matches {
-		if !quiet[m[2]] {
-			found = append(found, Span{m[2], m[3]})
-		}
-	}
-	return found
+	return skipped
 }
 
 // Replace changes spans of a text, which are in order.

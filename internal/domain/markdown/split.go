@@ -20,7 +20,8 @@ func Split(text string, fits func(string) bool) []string {
 
 // SplitUpTo is Split, leaving out what would need more than so many parts.
 func SplitUpTo(most int, text string, fits func(string) bool) (parts []string, whole bool) {
-	for text = trim(text); text != "" && len(parts) < most; {
+	text = trim(text)
+	for text != "" && len(parts) < most {
 		if fits(text) {
 			return append(parts, text), true
 		}
@@ -125,11 +126,12 @@ func newCutter(text string, fits func(string) bool) *cutter {
 func (c *cutter) choose() int {
 	prose := func(at int) bool { return !c.inBlock(at) }
 	anywhere := func(int) bool { return true }
+	bestFirst := []struct {
+		pattern *regexp.Regexp
+		where   func(int) bool
+	}{{paragraph, prose}, {line, c.inBlock}, {sentence, prose}, {line, anywhere}, {word, prose}}
 	for _, floor := range []int{c.limit / 2, 0} {
-		for _, kind := range []struct {
-			pattern *regexp.Regexp
-			where   func(int) bool
-		}{{paragraph, prose}, {line, c.inBlock}, {sentence, prose}, {line, anywhere}, {word, prose}} {
+		for _, kind := range bestFirst {
 			for _, m := range slices.Backward(kind.pattern.FindAllStringIndex(c.text[:c.limit], -1)) {
 				if at := m[1]; at > floor && c.checks > 0 && kind.where(at) && c.allows(at) && c.headFits(at) {
 					return at

@@ -33,9 +33,11 @@ func TestSHOW6Examples(t *testing.T) {
 		"a paragraph":   {"One. Two three.\n\nFour. Five six.", 26, []string{"One. Two three.", "Four. Five six."}},
 		"a sentence":    {"One two three. Four five six.", 24, []string{"One two three.", "Four five six."}},
 		"before a link": {"See this [a b. c](https://e.com) now", 28, []string{"See this", "[a b. c](https://e.com) now"}},
-		"code":          {"```go\none()\n\n  two()\n```\nDone.", 23, []string{"```go\none()\n\n```", "```go\n  two()\n```\nDone."}},
-		"open code":     {"```\none()\ntwo()\nthree()", 20, []string{"```\none()\ntwo()\n```", "```\nthree()"}},
-		"a table":       {"|a|\n|-|\n|1|\n|2|\n|3|", 16, []string{"|a|\n|-|\n|1|\n|2|", "|a|\n|-|\n|3|"}},
+		"code": {
+			"```go\none()\n\n  two()\n```\nDone.", 23, []string{"```go\none()\n\n```", "```go\n  two()\n```\nDone."},
+		},
+		"open code": {"```\none()\ntwo()\nthree()", 20, []string{"```\none()\ntwo()\n```", "```\nthree()"}},
+		"a table":   {"|a|\n|-|\n|1|\n|2|\n|3|", 16, []string{"|a|\n|-|\n|1|\n|2|", "|a|\n|-|\n|3|"}},
 	} {
 		if got := Split(c.text, within(c.limit)); !slices.Equal(got, c.want) {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
@@ -88,9 +90,12 @@ func TestSHOW6AnAnswerArrivesWhole(t *testing.T) {
 }
 
 func TestSHOW6AnyTextIsKeptAndFits(t *testing.T) {
-	pieces := rapid.SampledFrom([]string{"`", "```", "~~~", "\n", "\r\n", " ", "\t", "|", "|-|", ">", "- ", "[", "](", ")", "x", "é", "\u0301", ". ", "#"})
+	pieces := rapid.SampledFrom([]string{
+		"`", "```", "~~~", "\n", "\r\n", " ", "\t", "|", "|-|", ">", "- ", "[", "](", ")", "x", "é", "\u0301", ". ", "#",
+	})
 	rapid.Check(t, func(t *rapid.T) {
-		text, limit := strings.Join(rapid.SliceOfN(pieces, 50, 400).Draw(t, "text"), ""), rapid.IntRange(4, 120).Draw(t, "limit")
+		text := strings.Join(rapid.SliceOfN(pieces, 50, 400).Draw(t, "text"), "")
+		limit := rapid.IntRange(4, 120).Draw(t, "limit")
 		parts := Split(text, within(limit))
 		for _, part := range parts {
 			if len(part) > limit || !utf8.ValidString(part) {

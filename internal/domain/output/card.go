@@ -16,8 +16,12 @@ import (
 
 // These keep a card within what every surface takes.
 const (
-	maxRows, maxColumns, maxKeys = 10, 5, 10
-	maxName, maxCell, maxCard    = 100, 500, 5000
+	maxRows    = 10
+	maxColumns = 5
+	maxKeys    = 10
+	maxName    = 100
+	maxCell    = 500
+	maxCard    = 5000
 )
 
 // Card is a result as rows of facts.
@@ -33,46 +37,68 @@ func CardOf(r event.Result) (c Card, ok bool) {
 	if members := value.Get("@values").Array(); value.IsObject() && len(members) == 1 && members[0].IsArray() {
 		value = members[0]
 	}
-	rows, unit, most := value.Array(), "column", maxColumns
+	most, unit := maxColumns, "columns"
 	if value.IsObject() {
-		unit, most = "key", maxKeys
+		most, unit = maxKeys, "keys"
 	}
-	var names []string
-	for _, row := range rows {
-		flat := row.IsObject()
-		row.ForEach(func(name, cell gjson.Result) bool {
-			if flat = flat && cell.Type != gjson.JSON; len(names) <= most && !slices.Contains(names, name.Str) {
-				names = append(names, name.Str)
-			}
-			return flat
-		})
-		if !flat {
-			return Card{}, false
-		}
+	rows := value.Array()
+	names, flat := memberNames(rows, most+1)
+	if !flat {
+		return Card{}, false
 	}
-	var left []string
+	var leftOut []string
 	if len(rows) > maxRows {
-		rows, left = rows[:maxRows], append(left, fmt.Sprintf("all %d rows", len(rows)))
+		leftOut = append(leftOut, fmt.Sprintf("all %d rows", len(rows)))
+		rows = rows[:maxRows]
 	}
 	if len(names) > most {
-		names, left = names[:most], append(left, "more "+unit+"s")
+		leftOut = append(leftOut, "more "+unit)
+		names = names[:most]
 	}
-	if len(left) > 0 {
-		c.More = "The console has " + strings.Join(left, " and ") + "."
+	if len(leftOut) > 0 {
+		c.More = "The console has " + strings.Join(leftOut, " and ") + "."
 	}
+	c.Rows, ok = factsOf(rows, names)
+	if !ok {
+		return Card{}, false
+	}
+	return c, r.Fits && len(names) > 0
+}
+
+// memberNames gives up to most of the names in the rows. flat is false unless each row is an object of plain values.
+func memberNames(rows []gjson.Result, most int) (names []string, flat bool) {
+	for _, row := range rows {
+		if !row.IsObject() {
+			return nil, false
+		}
+		for name, cell := range row.ForEach {
+			if cell.Type == gjson.JSON {
+				return nil, false
+			}
+			if len(names) < most && !slices.Contains(names, name.Str) {
+				names = append(names, name.Str)
+			}
+		}
+	}
+	return names, true
+}
+
+// factsOf gives the named members of each row. ok is false if their text is too long for a card.
+func factsOf(rows []gjson.Result, names []string) (all [][]chat.Fact, ok bool) {
 	size := 0
 	for _, row := range rows {
 		var facts []chat.Fact
 		for _, name := range names {
 			f := chat.Fact{Name: chat.Visible(name), Value: chat.Visible(form.Shown(row.Get(gjson.Escape(name))))}
-			if size += len(f.Name) + len(f.Value); len(f.Name) > maxName || len(f.Value) > maxCell || size > maxCard {
-				return Card{}, false
+			size += len(f.Name) + len(f.Value)
+			if len(f.Name) > maxName || len(f.Value) > maxCell || size > maxCard {
+				return nil, false
 			}
 			facts = append(facts, f)
 		}
-		c.Rows = append(c.Rows, facts)
+		all = append(all, facts)
 	}
-	return c, r.Fits && len(names) > 0
+	return all, true
 }
 
 // Block is a result as a Markdown code block. No line of indented JSON can close its fence.
@@ -90,7 +116,7 @@ func Words(s *event.Summary) string {
 	return s.Text()[:max(s.Len()-s.Result.Bytes, 0)]
 }
 
-// Markdown is an answer with that JSON in a code block.
+// Markdown is an answer with the JSON that it ends in shown as a code block.
 func Markdown(s *event.Summary) string {
 	if s.Result == nil {
 		return s.Text()

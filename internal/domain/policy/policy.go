@@ -16,7 +16,7 @@ import (
 // Action is what becomes of a call.
 type Action string
 
-// Each beats those before it.
+// Each action beats those before it.
 const (
 	Allow Action = "allow"
 	Ask   Action = "ask"
@@ -42,12 +42,13 @@ type Rule struct {
 	Marks map[string]event.Mark
 	// Confirm has the approver type the tool's name. Fixed rules out an edit.
 	Confirm, Fixed bool
-	// Deadline is 0 for the usual one.
+	// Deadline is 0 for the default deadline.
 	Deadline time.Duration
 }
 
-// Matches ignores letter case, so that a slip of it opens no hole.
+// Matches reports whether the rule covers a tool. It ignores letter case, so that a slip of case opens no hole.
 func (r Rule) Matches(tool string) bool {
+	// In path.Match a * stops at a slash, so slashes are swapped for a byte that no name has.
 	flat := strings.NewReplacer("/", "\x00")
 	ok, _ := path.Match(flat.Replace(strings.ToLower(r.Tool)), flat.Replace(strings.ToLower(tool)))
 	return ok
@@ -61,8 +62,11 @@ func (r Rule) And(other Rule) Rule {
 	if other.Action == r.Action {
 		r.Reason = cmp.Or(r.Reason, other.Reason)
 	}
-	r.Confirm, r.Fixed = r.Confirm || other.Confirm, r.Fixed || other.Fixed
-	r.Deadline = min(cmp.Or(r.Deadline, other.Deadline), cmp.Or(other.Deadline, r.Deadline))
+	r.Confirm = r.Confirm || other.Confirm
+	r.Fixed = r.Fixed || other.Fixed
+	if r.Deadline == 0 || other.Deadline != 0 && other.Deadline < r.Deadline {
+		r.Deadline = other.Deadline
+	}
 	marks := map[string]event.Mark{}
 	maps.Copy(marks, other.Marks)
 	maps.Copy(marks, r.Marks)
@@ -82,7 +86,8 @@ func (all Rules) Decide(tool string, usual Action) (sum Rule) {
 	}
 	named := slices.ContainsFunc(all, func(r Rule) bool { return strings.EqualFold(r.Tool, tool) })
 	if sum.Action == "" || usual == Deny && !named {
-		sum.Action, sum.Reason = usual, ""
+		sum.Action = usual
+		sum.Reason = ""
 	}
 	sum.Tool = tool
 	return sum
@@ -91,21 +96,29 @@ func (all Rules) Decide(tool string, usual Action) (sum Rule) {
 func (all Rules) String() string {
 	var lines []string
 	for _, r := range all {
-		line := []string{r.Tool + ": " + string(r.Action)}
-		for _, part := range []struct {
-			text string
-			set  bool
-		}{{"typed", r.Confirm}, {"not editable", r.Fixed}, {"within " + r.Deadline.String(), r.Deadline > 0}, {fmt.Sprint("marks ", r.Marks), len(r.Marks) > 0}} {
-			if part.set {
-				line = append(line, part.text)
-			}
-		}
-		lines = append(lines, strings.Join(line, ", "))
+		lines = append(lines, r.describe())
 	}
 	return strings.Join(lines, "; ")
 }
 
-// Step is a rung of the ladder that an undecided approval climbs.
+func (r Rule) describe() string {
+	parts := []string{r.Tool + ": " + string(r.Action)}
+	if r.Confirm {
+		parts = append(parts, "typed")
+	}
+	if r.Fixed {
+		parts = append(parts, "not editable")
+	}
+	if r.Deadline > 0 {
+		parts = append(parts, "within "+r.Deadline.String())
+	}
+	if len(r.Marks) > 0 {
+		parts = append(parts, fmt.Sprint("marks ", r.Marks))
+	}
+	return strings.Join(parts, ", ")
+}
+
+// Step is a step of escalation: whom to notify once an approval has waited so long.
 type Step struct {
 	After time.Duration
 	// Notify holds people, and channels with their "#".

@@ -32,12 +32,15 @@ const (
 	Mention ReplyMode = "mention"
 )
 
-// ReplyModes lists them.
+// ReplyModes lists every mode.
 var ReplyModes = []ReplyMode{Auto, Social, Mention}
 
 // Elects reports whether m, which got this reason from Address, is put to an election.
 func (mode ReplyMode) Elects(m chat.Inbound, f Facts, why Reason) bool {
-	return (mode == Auto || mode == Social) && (m.Root || m.Main) && f.Roster != 1 && (why == SharedChannel || why == NotMentioned)
+	holdsElections := mode == Auto || mode == Social
+	topLevel := m.Root || m.Main
+	addressesNobody := why == SharedChannel || why == NotMentioned
+	return holdsElections && topLevel && addressesNobody && f.Roster != 1
 }
 
 // Facts are what one agent knows about the place where a message arrived.

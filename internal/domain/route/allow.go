@@ -18,6 +18,12 @@ type Allow struct {
 
 // Admits reports whether the agent serves p, whose account is empty if they have none.
 func (a Allow) Admits(p chat.Person, account string) bool {
-	return a.Everyone || a.Members && p.Member || slices.Contains(a.People, p.ID) ||
-		account != "" && (a.Linked || slices.Contains(a.Accounts, account))
+	switch {
+	case a.Everyone, a.Members && p.Member, slices.Contains(a.People, p.ID):
+		return true
+	case account == "":
+		return false
+	default:
+		return a.Linked || slices.Contains(a.Accounts, account)
+	}
 }

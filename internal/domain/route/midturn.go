@@ -35,11 +35,11 @@ func (o OnMessage) On(l chat.Limits) OnMessage {
 // Running describes the turn under way.
 type Running struct {
 	Speaker chat.PersonID
-	// AskedAt is when its newest message was sent.
+	// AskedAt is when the turn's newest message was sent.
 	AskedAt time.Time
-	// PerPerson is set when its speaker pays for it.
+	// PerPerson is set when the speaker pays for the turn.
 	PerPerson bool
-	// Approving is set while it waits for an approval, and Held while only its speaker sees it.
+	// Approving is set while the turn waits for an approval, and Held while only its speaker sees the turn.
 	Approving, Held bool
 }
 
@@ -53,7 +53,7 @@ func MidTurn(setting OnMessage, m chat.Inbound, why Reason, t Running) OnMessage
 	case setting == Steer && t.Held, setting == Interrupt && t.Approving:
 		return Queue
 	case setting == Steer && (t.PerPerson && m.Sender.ID != t.Speaker || len(m.Files) > 0):
-		// Its sender's login and files belong to a turn of their own.
+		// The sender's login and the message's files belong to a turn of their own.
 		return Queue
 	case setting != Interrupt:
 		return setting

@@ -20,7 +20,7 @@ const (
 	Answers      Reason = "answers"
 )
 
-// Reasons that do not.
+// Reasons that do not address the agent.
 const (
 	Changed        Reason = "changed"
 	SystemNotice   Reason = "system_notice"
@@ -72,9 +72,10 @@ var sentences = map[Reason]string{
 	AnsweredLast: "It is a command in a thread where AGENT answered last.",
 	Answers:      "It answers a question by AGENT.",
 	Elected:      "It addresses nobody, and the channel's reply mode chose AGENT.",
-	NotElected:   "AGENT left it alone because it addresses nobody, and the election chose another agent or none, or could not be held.",
-	Overtaken:    "AGENT left it alone because the room went on while its paced answer was waiting.",
-	Woken:        "It is a wake or a trigger for AGENT.",
+	NotElected: "AGENT left it alone because it addresses nobody, " +
+		"and the election chose another agent or none, or could not be held.",
+	Overtaken: "AGENT left it alone because the room went on while its paced answer was waiting.",
+	Woken:     "It is a wake or a trigger for AGENT.",
 
 	Changed:        "AGENT left it alone because it is an edit, a link preview or a deletion.",
 	SystemNotice:   "AGENT left it alone because it is a notice by the surface, not a person's post.",
@@ -83,8 +84,9 @@ var sentences = map[Reason]string{
 	ForOtherPerson: "AGENT left it alone because it opens by naming another person.",
 	NotMentioned:   "AGENT left it alone because it has no mention of AGENT outside code, quotes and forwarded text.",
 	SharedChannel:  "AGENT left it alone because several agents watch that channel and it mentions none of them.",
-	NotOwnThread:   "AGENT left it alone because the thread began for another purpose, so each message there needs a mention.",
-	NotFollowed:    "AGENT left it alone because its `follow` setting asks for a mention in that thread.",
+	NotOwnThread: "AGENT left it alone because the thread began for another purpose, " +
+		"so each message there needs a mention.",
+	NotFollowed: "AGENT left it alone because its `follow` setting asks for a mention in that thread.",
 
 	NotLast: "AGENT left it alone because it is a command with no mention, and another agent answered there last.",
 

@@ -18,13 +18,13 @@ func Of[T any](v T) *Value[T] {
 	return l
 }
 
-// Get returns what it holds now.
+// Get returns the current value.
 func (l *Value[T]) Get() T {
 	v, _ := l.Watch()
 	return v
 }
 
-// Watch is Get, with a channel that is closed when that is replaced.
+// Watch is Get, with a channel that is closed when the value is replaced.
 func (l *Value[T]) Watch() (v T, replaced <-chan struct{}) {
 	if l == nil {
 		return v, nil
@@ -33,7 +33,7 @@ func (l *Value[T]) Watch() (v T, replaced <-chan struct{}) {
 	return now.value, now.replaced
 }
 
-// Set replaces what it holds.
+// Set replaces the value.
 func (l *Value[T]) Set(v T) {
 	if old := l.now.Swap(&version[T]{v, make(chan struct{})}); old != nil {
 		close(old.replaced)

@@ -14,9 +14,15 @@ var seconds = prometheus.ExponentialBuckets(0.002, 3, 12)
 // The metrics.
 var (
 	QueueWait = promauto.NewHistogramVec(prometheus.HistogramOpts{
-		Name: "parley_queue_wait_seconds", Help: "From a message's sending until its turn starts.", Buckets: seconds}, []string{"agent"})
+		Name:    "parley_queue_wait_seconds",
+		Help:    "From a message's sending until its turn starts.",
+		Buckets: seconds,
+	}, []string{"agent"})
 	FirstWords = promauto.NewHistogramVec(prometheus.HistogramOpts{
-		Name: "parley_first_words_seconds", Help: "From a message's sending until its surface has the agent's first words.", Buckets: seconds}, []string{"surface"})
+		Name:    "parley_first_words_seconds",
+		Help:    "From a message's sending until its surface has the agent's first words.",
+		Buckets: seconds,
+	}, []string{"surface"})
 	Turns = promauto.NewCounterVec(prometheus.CounterOpts{
 		Name: "parley_turns_total", Help: "Turns that have ended."}, []string{"agent", "ending"})
 	Spend = promauto.NewCounterVec(prometheus.CounterOpts{
@@ -28,5 +34,5 @@ var (
 	Sandboxes = promauto.NewGauge(prometheus.GaugeOpts{Name: "parley_sandboxes", Help: "Agents' sandboxes that are open."})
 )
 
-// Handler serves them, with Go's and the process's own.
+// Handler serves the metrics, with Go's and the process's own.
 func Handler() http.Handler { return promhttp.Handler() }

@@ -6,8 +6,15 @@ import (
 	"strings"
 )
 
+var keyForms = []string{
+	`sk-(?:(?:ant|proj|svcacct)-[\w-]{16,}|[A-Za-z0-9]{32,})`,
+	`parley_[A-Z2-7]{26}`,
+	`gh[psou]_[\w.-]{36,}`,
+	`github_pat_\w{22,}`,
+}
+
 var (
-	providerKey = regexp.MustCompile(`(^|[^A-Za-z0-9])(?:sk-(?:(?:ant|proj|svcacct)-[\w-]{16,}|[A-Za-z0-9]{32,})|parley_[A-Z2-7]{26}|gh[psou]_[\w.-]{36,}|github_pat_\w{22,})`)
+	providerKey = regexp.MustCompile(`(^|[^A-Za-z0-9])(?:` + strings.Join(keyForms, "|") + `)`)
 	mention     = regexp.MustCompile(`<@[^>]*>`)
 	longRun     = regexp.MustCompile(`[A-Za-z0-9]{16,}`)
 	commitID    = regexp.MustCompile(`^[0-9a-f]{40}$`)

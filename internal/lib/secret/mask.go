@@ -27,7 +27,8 @@ func NewMasker(secrets ...string) *Masker {
 	secrets = slices.DeleteFunc(slices.Clone(secrets), isPlaceholder)
 	// The longest goes first, in case another is its beginning.
 	slices.SortFunc(secrets, func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) })
-	k, pairs := &known{secrets: slices.Compact(secrets)}, []string{}
+	k := &known{secrets: slices.Compact(secrets)}
+	var pairs []string
 	for _, s := range k.secrets {
 		pairs = append(pairs, s, Mark)
 	}
@@ -42,7 +43,7 @@ func (m *Masker) With(more ...string) *Masker {
 	return NewMasker(slices.Concat(m.known.Load().secrets, more)...)
 }
 
-// Learn makes this one hide more. One goroutine at a time may call it.
+// Learn makes this masker hide more. One goroutine at a time may call it.
 func (m *Masker) Learn(more ...string) { m.known.Store(m.With(more...).known.Load()) }
 
 // Mask replaces each secret in s.

@@ -24,7 +24,7 @@ func NewSealer(key [KeySize]byte) *Sealer {
 	return &Sealer{aead}
 }
 
-// Seal returns text.
+// Seal encrypts a value so that it opens only for the same owner. The result is base64.
 func (s *Sealer) Seal(owner string, value []byte) string {
 	return base64.StdEncoding.EncodeToString(s.aead.Seal(nil, nil, value, []byte(owner)))
 }
