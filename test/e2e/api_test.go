@@ -32,7 +32,8 @@ func (c caller) open(route, body string, headers ...string) *http.Response {
 	req, err := http.NewRequestWithContext(c.Context(), method, c.server.URL+path, strings.NewReader(body))
 	c.must(err)
 	req.Close = true
-	for pair := range slices.Chunk(append(headers, "Authorization", "Bearer "+c.token, "Content-Type", "application/json"), 2) {
+	for pair := range slices.Chunk(append(headers, "Authorization", "Bearer "+c.token, "Content-Type", "application/json"),
+		2) {
 		req.Header.Set(pair[0], pair[1])
 	}
 	resp, err := http.DefaultClient.Do(req)
@@ -94,7 +95,8 @@ func TestLIFE6AStreamThatIsCutAgainAndAgainHasNoGapAndNoRepeat(t *testing.T) {
 		}
 		page := c.call(200, "GET "+at+"/transcript?limit=1", "")
 		rest := c.call(200, "GET "+at+"/transcript?after="+page.Get("next").Raw, "")
-		if text != "Looking.\n\nOutput: oneTwo." || page.Get("turns.0.text").Str+rest.Get("turns.0.text").Str != text || rest.Get("turns.#").Int() != 1 {
+		if text != "Looking.\n\nOutput: oneTwo." || page.Get("turns.0.text").Str+rest.Get("turns.0.text").Str != text ||
+			rest.Get("turns.#").Int() != 1 {
 			r.Errorf("the stream said %q, and the transcript %s and %s", text, page, rest)
 		}
 		r.wantText(r.parley("transcript", id), "ci, ", "· shell: echo one", "Two.")
@@ -109,7 +111,8 @@ func TestLIFE6AThreadOnASurfaceIsWatchOnlyAndTokensStayInTheirScopes(t *testing.
 	root := r.ask("{{say Hello.}}")
 	r.settled(root)
 	at, plain := "/v1/conversations/"+r.newest(), r.caller()
-	r.wantText(plain.call(409, "POST "+at+"/messages", `{"text":"hi"}`).Get("detail").Str, "reply in its thread", "/archives/"+root.Channel+"/p"+strings.Replace(root.TS, ".", "", 1))
+	r.wantText(plain.call(409, "POST "+at+"/messages", `{"text":"hi"}`).Get("detail").Str, "reply in its thread",
+		"/archives/"+root.Channel+"/p"+strings.Replace(root.TS, ".", "", 1))
 
 	// Every route in the description is tried with each token that lacks its scope.
 	holders := map[string]caller{"": {r, "parley_unknown"}}
@@ -117,10 +120,12 @@ func TestLIFE6AThreadOnASurfaceIsWatchOnlyAndTokensStayInTheirScopes(t *testing.
 		holders[scope] = r.caller("--scope", scope)
 	}
 	elsewhere := r.caller("--scope", "read,write,operate", "--agent", "scout")
-	bodies := map[string]string{"start": `{"agent":"echo","text":"x"}`, "send": `{"text":"x"}`, "budget": `{"cap":1}`, "decide": `{"action":"deny"}`}
+	bodies := map[string]string{"start": `{"agent":"echo","text":"x"}`, "send": `{"text":"x"}`, "budget": `{"cap":1}`,
+		"decide": `{"action":"deny"}`}
 	holders[""].call(200, "GET /openapi.json", "").Get("paths").ForEach(func(path, methods gjson.Result) bool {
 		for method, op := range methods.Map() {
-			route := strings.ToUpper(method) + " " + strings.NewReplacer("/v1/conversations/{id}", at, "{", "", "}", "").Replace(path.Str) + "?message=x"
+			route := strings.ToUpper(method) + " " +
+				strings.NewReplacer("/v1/conversations/{id}", at, "{", "", "}", "").Replace(path.Str) + "?message=x"
 			body, needs := cmp.Or(bodies[op.Get("operationId").Str], "{}"), op.Get("security.0.token.0").Str
 			for scope, c := range holders {
 				if scope == "" {
@@ -135,7 +140,8 @@ func TestLIFE6AThreadOnASurfaceIsWatchOnlyAndTokensStayInTheirScopes(t *testing.
 		}
 		return true
 	})
-	if elsewhere.call(200, "GET /v1/conversations", "").Get("threads.#").Int() != 0 || plain.call(200, "GET /v1/usage", "").Get("cost").Float() != 0 {
+	if elsewhere.call(200, "GET /v1/conversations", "").Get("threads.#").Int() != 0 ||
+		plain.call(200, "GET /v1/usage", "").Get("cost").Float() != 0 {
 		t.Error("a token sees another agent's threads, or another person's spend")
 	}
 	holders["admin"].call(403, "POST /v1/tokens", "{}")
@@ -150,7 +156,8 @@ func TestLIFE6AThreadOnASurfaceIsWatchOnlyAndTokensStayInTheirScopes(t *testing.
 		return string(out)
 	}
 	r.wantText(remote(r.caller("--user", "ana").token, "run", "echo", "!budget 99"), "Only an operator")
-	r.wantText(remote(r.caller("--user", "ana", "--scope", "read,write,operate").token, "run", "echo", "!budget 99"), "$99.00")
+	r.wantText(remote(r.caller("--user", "ana", "--scope", "read,write,operate").token, "run", "echo", "!budget 99"),
+		"$99.00")
 
 	stream := plain.open("GET "+at+"/events", "")
 	defer stream.Body.Close()

@@ -31,7 +31,8 @@ func withBank(t *testing.T, server, top string, test func(*rig, *connectortest.B
 		t.Run(runtime, func(t *testing.T) {
 			t.Parallel()
 			bank, bankURL := serveBank(t)
-			test(newRig(t, runtime, setUp{top: fmt.Sprintf("%s%s\nmcp: {bank: {url: %q, %s}}", operators, top, bankURL, server), agent: "mcp: [bank]"}), bank)
+			test(newRig(t, runtime, setUp{top: fmt.Sprintf("%s%s\nmcp: {bank: {url: %q, %s}}", operators, top, bankURL, server),
+				agent: "mcp: [bank]"}), bank)
 		})
 	}
 }
@@ -84,7 +85,8 @@ func TestASK4ASK7ApproveDenyAndEdit(t *testing.T) {
 		m := r.ask(pay)
 		card := r.card(m)
 		r.refused(ana, card, "Approve", "Only an operator")
-		r.refused(ben, r.slack.Post(message{BotID: "B0OTHER", Channel: m.Channel, Blocks: card.Blocks}), "Approve", "only on the message")
+		r.refused(ben, r.slack.Post(message{BotID: "B0OTHER", Channel: m.Channel, Blocks: card.Blocks}), "Approve",
+			"only on the message")
 		var clicks sync.WaitGroup
 		for _, user := range []string{ben, slacktest.Cy} {
 			clicks.Go(func() { r.app.Click(user, card, "Approve") })
@@ -114,7 +116,8 @@ func TestASK4ASK7ApproveDenyAndEdit(t *testing.T) {
 		r.reply(ana, m, "!stop")
 		r.decided(next)
 		r.refused(ben, card, "Approve", "Withdrawn")
-		if got, want := bank.Payments(), []string{`{"amount":20,"to":"kim@example.com"}`, `{"amount":5,"to":"kim@example.com"}`}; !slices.Equal(got, want) {
+		got, want := bank.Payments(), []string{`{"amount":20,"to":"kim@example.com"}`, `{"amount":5,"to":"kim@example.com"}`}
+		if !slices.Equal(got, want) {
 			r.Errorf("the bank was given %q", got)
 		}
 	})
@@ -142,7 +145,8 @@ func TestASK3AnApprovalOutlastsTheRuntimesPatience(t *testing.T) {
 		card := r.card(m)
 		time.Sleep(6 * time.Minute)
 		r.app.Click(ben, card, "Approve")
-		if r.wantText(r.decided(m), "Paid."); len(bank.Payments()) != 1 {
+		r.wantText(r.decided(m), "Paid.")
+		if len(bank.Payments()) != 1 {
 			r.Errorf("the bank was given %q", bank.Payments())
 		}
 	})
@@ -154,7 +158,8 @@ func TestASK13AHeldTurnLeavesNoTrace(t *testing.T) {
 		r.settled(m)
 		r.reply(ana, m, "!connect bank")
 		r.until("the offer comes", func() bool { return len(r.slack.Whispers(ana)) > 0 })
-		r.wantText(r.app.Fill(ana, r.open(ana, r.slack.Whispers(ana)[0], "Add a token"), connectortest.Token+"ana"), "is connected")
+		r.wantText(r.app.Fill(ana, r.open(ana, r.slack.Whispers(ana)[0], "Add a token"), connectortest.Token+"ana"),
+			"is connected")
 
 		r.settled(r.reply(ana, m, "{{tool bank_balance}} {{run echo two > loot}}"))
 		r.until("the answer comes privately", func() bool { return len(r.app.DMs(ana)) == 2 })
@@ -177,7 +182,8 @@ func TestASK13AHeldTurnLeavesNoTrace(t *testing.T) {
 
 func TestASK2AProgramThatHangsOrDiesFailsThatCallOnly(t *testing.T) {
 	program, _ := exec.LookPath("bank")
-	top := fmt.Sprintf("mcp: {bank: {command: [%q], env: {BANK_TOKEN: %steam}, timeout: 5s}}", program, connectortest.Token)
+	top := fmt.Sprintf("mcp: {bank: {command: [%q], env: {BANK_TOKEN: %steam}, timeout: 5s}}", program,
+		connectortest.Token)
 	onBothRuntimes(t, setUp{top: top, agent: "mcp: [bank]"}, func(r *rig) {
 		m := r.ask("{{tool bank_die}}")
 		r.wantText(r.settled(m)[0], "failed or is out of reach")

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -29,8 +28,10 @@ func newBrowser(t *testing.T) *browser {
 	if err != nil {
 		t.Fatal("chromium is not on PATH; `make test` installs it")
 	}
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(program), chromedp.DisableGPU, chromedp.WindowSize(1280, 800),
-		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true),
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(program), chromedp.DisableGPU,
+		chromedp.WindowSize(1280, 800),
+		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("disable-quic", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.WSURLReadTimeout(time.Minute))
 	ctx, stop := chromedp.NewExecAllocator(context.Background(), options...)
 	t.Cleanup(stop)
@@ -67,7 +68,9 @@ func (b *browser) eval(script string) string {
 
 func (b *browser) until(script string) {
 	b.Helper()
-	for deadline := time.Now().Add(patience); b.eval("document.readyState === 'complete' && !!("+script+")") != "true"; time.Sleep(30 * time.Millisecond) {
+	deadline := time.Now().Add(patience)
+	for b.eval("document.readyState === 'complete' && !!("+script+")") != "true" {
+		time.Sleep(30 * time.Millisecond)
 		if time.Now().After(deadline) {
 			b.Fatalf("%s never held on %s:\n%s", script, b.eval("location"), b.eval("document.body.innerText"))
 		}
@@ -117,25 +120,35 @@ func (b *browser) look(name string) {
 		scheme string
 	}{{390, "dark"}, {1280, "light"}} {
 		b.do(chromedp.EmulateViewport(view.width, 800))
-		_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: view.scheme}}})
-		if dark := b.eval(`getComputedStyle(document.body).color.match(/\d+/)[0] > 128`) == "true"; err != nil || dark != (view.scheme == "dark") {
+		_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
+			Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: view.scheme}}})
+		dark := b.eval(`getComputedStyle(document.body).color.match(/\d+/)[0] > 128`) == "true"
+		if err != nil || dark != (view.scheme == "dark") {
 			b.Errorf("%s is not %s: %v", name, view.scheme, err)
 		}
-		if wide := b.eval(`[...document.querySelectorAll('html, .bar, .page, .scroller')].filter(e => e.scrollWidth > e.clientWidth).map(e => e.className || e.tagName)`); wide != "" {
+		wide := b.eval(`[...document.querySelectorAll('html, .bar, .page, .scroller')].filter(e => e.scrollWidth > ` +
+			`e.clientWidth).map(e => e.className || e.tagName)`)
+		if wide != "" {
 			b.Errorf("%s of %s is wider than %d pixels", wide, name, view.width)
 		}
 		if dir := os.Getenv("PARLEY_SHOTS"); dir != "" {
 			picture, err := chromedp.Run(b.ctx, chromedp.CaptureScreenshot())
-			if err := errors.Join(err, os.WriteFile(filepath.Join(dir, name+"-"+view.scheme+".png"), picture, 0o644)); err != nil {
+			if err == nil {
+				err = os.WriteFile(filepath.Join(dir, name+"-"+view.scheme+".png"), picture, 0o644)
+			}
+			if err != nil {
 				b.Error(err)
 			}
 		}
 	}
-	const unnamed = `[...document.querySelectorAll('a, button, select, textarea, input:not([type=hidden])')].filter(e => !e.hidden && !e.ariaLabel && !e.labels?.length && !e.textContent.trim()).map(e => e.outerHTML)`
+	const unnamed = `[...document.querySelectorAll('a, button, select, textarea, ` +
+		`input:not([type=hidden])')].filter(e => !e.hidden && !e.ariaLabel && !e.labels?.length && ` +
+		`!e.textContent.trim()).map(e => e.outerHTML)`
 	if found := b.eval(unnamed); found != "" {
 		b.Errorf("on %s these have no name: %s", name, found)
 	}
-	if b.eval("window.pwned || document.querySelector('main :is(script, img[src=x], iframe), a[href^=javascript]')") != "null" {
+	const planted = "main :is(script, img[src=x], iframe), a[href^=javascript]"
+	if b.eval("window.pwned || document.querySelector('"+planted+"')") != "null" {
 		b.Errorf("markup came alive on %s", name)
 	}
 }

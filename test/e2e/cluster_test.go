@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"errors"
 	"fmt"
 	"html"
 	"io"
@@ -36,7 +35,9 @@ func (r *rig) another(changes ...string) *rig {
 	r.must(err)
 	binary, _ := exec.LookPath("parley")
 	other.server, err = servertest.New(binary, r.TempDir(), r.model, "")
-	r.must(errors.Join(err, os.WriteFile(other.server.Config(), []byte(strings.NewReplacer(changes...).Replace(string(config))), 0o600)))
+	r.must(err)
+	changed := strings.NewReplacer(changes...).Replace(string(config))
+	r.must(os.WriteFile(other.server.Config(), []byte(changed), 0o600))
 	r.Cleanup(other.finish)
 	return &other
 }
@@ -44,7 +45,8 @@ func (r *rig) another(changes ...string) *rig {
 // plant begins a thread with an attachment, a file and a memory.
 func (r *rig) plant() message {
 	note := r.slack.Upload(slacktest.File{Name: "note.txt", Content: []byte("attached")})
-	root := r.slack.Post(message{User: ana, Channel: slacktest.General, Text: r.app.Mention() + " marigold {{run echo planted | tee file}}", Files: []slacktest.File{note}})
+	root := r.slack.Post(message{User: ana, Channel: slacktest.General,
+		Text: r.app.Mention() + " marigold {{run echo planted | tee file}}", Files: []slacktest.File{note}})
 	r.want(root, "Output: planted")
 	// The second turn's snapshot waits for the first one's.
 	r.followUp(root, "{{say Noted.}}")
@@ -60,7 +62,8 @@ func (r *rig) wantPlanted(root message) {
 func TestTURN14AnotherNodeCarriesOnForOneThatIsFrozenOrDead(t *testing.T) {
 	t.Parallel()
 	_, bankURL := serveBank(t)
-	first := newRig(t, claude.Name, setUp{top: fmt.Sprintf("%smcp: {bank: {url: %q, %s}}", shares(t)+operators, bankURL, shared), agent: "mcp: [bank]"})
+	first := newRig(t, claude.Name, setUp{top: fmt.Sprintf("%smcp: {bank: {url: %q, %s}}", shares(t)+operators, bankURL,
+		shared), agent: "mcp: [bank]"})
 	first.slack.Unlimited()
 	root, second := first.plant(), first.another()
 	first.must(second.server.Start())
@@ -91,7 +94,8 @@ func TestTURN14AnotherNodeCarriesOnForOneThatIsFrozenOrDead(t *testing.T) {
 	first.until("it has joined again", func() bool {
 		return strings.Contains(first.server.Log(), "will join again") && strings.Contains(first.parley("threads"), id)
 	})
-	if fmt.Sprint(first.app.Posts(root)) != shown || c.call(200, "GET /v1/conversations/"+id, "").Get("last_event").Raw != last {
+	if fmt.Sprint(first.app.Posts(root)) != shown ||
+		c.call(200, "GET /v1/conversations/"+id, "").Get("last_event").Raw != last {
 		t.Error("a frozen node wrote when it woke")
 	}
 
@@ -103,7 +107,8 @@ func TestTURN14AnotherNodeCarriesOnForOneThatIsFrozenOrDead(t *testing.T) {
 	scrape := first.caller("--scope", "read").open("GET /metrics", "")
 	defer scrape.Body.Close()
 	figures, _ := io.ReadAll(scrape.Body)
-	first.wantText(string(figures), `parley_turns_total{agent="echo",ending="stopped"} 1`, "parley_sandboxes 1", `parley_spend_dollars_total{agent="echo"} 0.0`,
+	first.wantText(string(figures), `parley_turns_total{agent="echo",ending="stopped"} 1`, "parley_sandboxes 1",
+		`parley_spend_dollars_total{agent="echo"} 0.0`,
 		`parley_first_words_seconds_count{surface="slack"}`, `parley_queue_wait_seconds_count{agent="echo"}`)
 	caller{first, "none"}.call(401, "GET /metrics", "")
 }
@@ -195,26 +200,32 @@ func TestLIFE1ASpareServesOneNewThreadAndKeepsItsFiles(t *testing.T) {
 func TestCMD7ASignInBeginsOnOneNodeAndEndsOnAnother(t *testing.T) {
 	t.Parallel()
 	bank, bankURL := serveBank(t)
-	first := newRig(t, claude.Name, setUp{top: fmt.Sprintf("%smcp: {bank: {url: %q, personal: oauth}}", shares(t)+operators, bankURL), agent: "mcp: [bank]"})
+	first := newRig(t, claude.Name, setUp{top: fmt.Sprintf("%smcp: {bank: {url: %q, personal: oauth}}",
+		shares(t)+operators, bankURL), agent: "mcp: [bank]"})
 	second := first.another()
 	first.must(second.server.Start())
 	here, there := first.visitor("ben"), second.visitor("ben")
 	for _, c := range [][2]string{{"spoilt", "did not"}, {"", "is connected"}} {
 		offer, err := here.Post("/logins/connect", "name", "bank", "kind", "oauth")
 		first.must(err)
-		form := regexp.MustCompile(`name="ref" value="(.*?)".*href="(.*?)".*name="field" value="(.*?)"`).FindStringSubmatch(html.UnescapeString(offer.Get("dialog").Str))
+		form := regexp.MustCompile(`name="ref" value="(.*?)".*href="(.*?)".*name="field" value="(.*?)"`).FindStringSubmatch(
+			html.UnescapeString(offer.Get("dialog").Str))
 		back := bank.Consent(form[2], "ben").Query()
 		back.Set("code", back.Get("code")+c[0])
-		said, err := there.Post("/logins/connect", "ref", form[1], "fields", "", "field", form[3], "f."+form[3], connector.Code(back))
+		said, err := there.Post("/logins/connect", "ref", form[1], "fields", "", "field", form[3], "f."+form[3],
+			connector.Code(back))
 		first.must(err)
 		first.wantText(said.Get("say").Str, c[1])
 	}
 
 	// A copy of a data folder is no new node.
 	twin := first.another()
-	first.must(os.CopyFS(twin.server.Dir+"/data", fstest.MapFS{"node": {Data: regexp.MustCompile(` node=(\w+)`).FindSubmatch([]byte(second.server.Log()))[1]}}))
+	first.must(os.CopyFS(twin.server.Dir+"/data",
+		fstest.MapFS{"node": {Data: regexp.MustCompile(` node=(\w+)`).FindSubmatch([]byte(second.server.Log()))[1]}}))
 	first.must(twin.server.Start())
-	first.until("the original has given up", func() bool { return strings.Contains(second.server.Log(), "a copy of this data folder") })
+	first.until("the original has given up", func() bool {
+		return strings.Contains(second.server.Log(), "a copy of this data folder")
+	})
 	second.server.Kill()
 }
 

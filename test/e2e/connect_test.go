@@ -22,7 +22,8 @@ func (r *rig) window(args ...string) window {
 	dir, err := os.MkdirTemp("/tmp", "tmux-")
 	r.must(err)
 	w := window{r, filepath.Join(dir, "socket")}
-	w.tmux(slices.Concat([]string{"new-session", "-d", "-x", "90", "-y", "12", "sh", "-c", `"$@"; echo "status $?"; sleep 120`, "sh"}, r.server.Command(args...).Args)...)
+	w.tmux(slices.Concat([]string{"new-session", "-d", "-x", "90", "-y", "12", "sh", "-c",
+		`"$@"; echo "status $?"; sleep 120`, "sh"}, r.server.Command(args...).Args)...)
 	r.Cleanup(func() {
 		if r.Failed() {
 			r.Log(w.text())
@@ -92,5 +93,6 @@ func TestConnectReplaysFollowsSteersAndReconnects(t *testing.T) {
 	piped.Stdin = strings.NewReader("\ufeff{{say Piped.}}\r\n\r\n!usage\r\n")
 	out, err := piped.CombinedOutput()
 	r.must(err)
-	r.wantText(string(out), "· conversation "+r.newest(), "owner:\n{{say Piped.}}\n", "echo:\nPiped.\n", "This agent today")
+	r.wantText(string(out), "· conversation "+r.newest(), "owner:\n{{say Piped.}}\n", "echo:\nPiped.\n",
+		"This agent today")
 }

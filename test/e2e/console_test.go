@@ -21,7 +21,8 @@ const hostile = `<img src=x onerror="window.pwned=1"><script>window.pwned=1</scr
 func TestAUTH5ROOM1FromTheFirstSignInThroughEveryPage(t *testing.T) {
 	t.Parallel()
 	bank, bankURL := serveBank(t)
-	r := newRig(t, claude.Name, setUp{top: fmt.Sprintf("mcp: {bank: {url: %q, %s}}", bankURL, shared), agent: "mcp: [bank]", second: true})
+	r := newRig(t, claude.Name,
+		setUp{top: fmt.Sprintf("mcp: {bank: {url: %q, %s}}", bankURL, shared), agent: "mcp: [bank]", second: true})
 	r.edit(`anthropic: {api_key: "${MODEL_KEY}",`, "anthropic: {", "is reloaded")
 	base, owner := r.server.URL, newBrowser(t)
 
@@ -58,10 +59,12 @@ func TestAUTH5ROOM1FromTheFirstSignInThroughEveryPage(t *testing.T) {
 	guest.has(".live .prose")
 	owner.keys("a draft")
 	owner.do(chromedp.Reload())
-	owner.until("document.querySelector('.live .prose').innerText.includes('The first half') && document.querySelector('.composer textarea').value === 'a draft'")
+	owner.until("document.querySelector('.live .prose').innerText.includes('The first half') && " +
+		"document.querySelector('.composer textarea').value === 'a draft'")
 	r.model.Resume()
 	for _, b := range []*browser{owner, guest} {
-		b.until("[...document.querySelectorAll('.answer .prose')].map(e => e.innerText).join() === 'The first half, and the second.'")
+		b.until("[...document.querySelectorAll('.answer .prose')].map(e => e.innerText).join() === 'The first half, and " +
+			"the second.'")
 	}
 	guest.post("{{say Going on.}} {{hang}}")
 	guest.has("[data-stop]")
@@ -70,9 +73,11 @@ func TestAUTH5ROOM1FromTheFirstSignInThroughEveryPage(t *testing.T) {
 
 	// Markup stays text, in a message, a file's name, a tool's output and an answer.
 	guest.eval(fmt.Sprintf(`(files => { files.items.add(new File(['<script>window.pwned=1</script>'], %q));
-		document.dispatchEvent(new DragEvent('drop', {dataTransfer: files})) })(new DataTransfer)`, "<img src=x onerror=pwned=1>.html"))
+		document.dispatchEvent(new DragEvent('drop', {dataTransfer: files})) })(new DataTransfer)`,
+		"<img src=x onerror=pwned=1>.html"))
 	guest.has(".staged li")
-	guest.post("[x](javascript:pwned=1) ![y](https://example.com/y.png) {{run cat /agent/turn/*/* | tee page.html; echo '" + hostile + "'}}")
+	guest.post("[x](javascript:pwned=1) ![y](https://example.com/y.png) {{run cat /agent/turn/*/* | tee page.html; " +
+		"echo '" + hostile + "'}}")
 	owner.sees("Output: <script>window.pwned=1</script>")
 	owner.until("!document.querySelector('.live')")
 	guest.post("{{say ```go\nfunc main() { println(\"hi\", 1) } // ok\n```\n\n| Name | Size |\n|---|--:|\n| a | 1 |}}")
@@ -98,14 +103,17 @@ func TestAUTH5ROOM1FromTheFirstSignInThroughEveryPage(t *testing.T) {
 	owner.tabTo("[value=edit]")
 	owner.keys("\r")
 	guest.sees("who changed amount")
-	r.until("it is paid", func() bool { return slices.Equal(bank.Payments(), []string{`{"amount":7,"to":"kim@example.com"}`}) })
+	r.until("it is paid", func() bool {
+		return slices.Equal(bank.Payments(), []string{`{"amount":7,"to":"kim@example.com"}`})
+	})
 	guest.until("!document.querySelector('.live')")
 
 	// A huddle, with a stand-in for the browser's speech service.
 	guest.tabTo("[aria-label='Begin a huddle']")
 	guest.keys("\r")
 	guest.has("#listen:not([hidden])")
-	guest.eval(`(window.SpeechRecognition ?? webkitSpeechRecognition).prototype.start = function () { this.onresult({results: [[{transcript: '{{say Heard.}}'}]]}) }`)
+	guest.eval(`(window.SpeechRecognition ?? webkitSpeechRecognition).prototype.start = function () { ` +
+		`this.onresult({results: [[{transcript: '{{say Heard.}}'}]]}) }`)
 	guest.tabTo("#listen")
 	guest.keys("\r")
 	guest.has(".answer")
@@ -117,25 +125,32 @@ func TestAUTH5ROOM1FromTheFirstSignInThroughEveryPage(t *testing.T) {
 	owner.has(".composer")
 	owner.look("hostile")
 	r.settled(r.ask("{{say In Slack.}}"))
-	conversation := "/threads/" + gjson.Get(r.parley("threads", "--json"), `threads.#(place=="#general")#|#(surface=="room").id`).Str
+	conversation := "/threads/" +
+		gjson.Get(r.parley("threads", "--json"), `threads.#(place=="#general")#|#(surface=="room").id`).Str
 	for name, page := range map[string][2]string{
-		"settings": {room + "/settings", "Who can read it"}, "threads": {"/threads", "slack"}, "conversation": {conversation, "You are watching"},
-		"diff": {conversation + "/diff", "+<script>"}, "agents": {"/agents", "listening since"}, "channels": {"/channels", "#general"},
-		"logins": {"/logins", "working"}, "access": {"/access", "Grant access"}, "spend": {"/spend", "ben"}, "audit": {"/audit", "with changes to amount"},
-		"why": {"/why?message=x", "has not received"}, "search": {"/search?q=pwned", "<script>"}, "missing": {"/rooms/none", "no such room"},
+		"settings": {room + "/settings", "Who can read it"}, "threads": {"/threads", "slack"},
+		"conversation": {conversation, "You are watching"},
+		"diff":         {conversation + "/diff", "+<script>"}, "agents": {"/agents", "listening since"},
+		"channels": {"/channels", "#general"},
+		"logins":   {"/logins", "working"}, "access": {"/access", "Grant access"}, "spend": {"/spend", "ben"},
+		"audit": {"/audit", "with changes to amount"},
+		"why":   {"/why?message=x", "has not received"}, "search": {"/search?q=pwned", "<script>"},
+		"missing": {"/rooms/none", "no such room"},
 	} {
 		owner.open(base + page[0])
 		owner.sees(page[1])
 		owner.look(name)
 	}
 
-	for status, header := range map[int][2]string{http.StatusForbidden: {"Sec-Fetch-Site", "cross-site"}, http.StatusMisdirectedRequest: {"Host", "rebound.example"}} {
+	for status, header := range map[int][2]string{http.StatusForbidden: {"Sec-Fetch-Site", "cross-site"},
+		http.StatusMisdirectedRequest: {"Host", "rebound.example"}} {
 		req, _ := http.NewRequest(http.MethodPost, base+room, nil)
 		req.Header.Set(header[0], header[1])
 		req.Host = cmp.Or(req.Header.Get("Host"), req.Host)
 		resp, err := http.DefaultClient.Do(req)
 		r.must(err)
-		if resp.Body.Close(); resp.StatusCode != status {
+		resp.Body.Close()
+		if resp.StatusCode != status {
 			t.Errorf("%s gave %s", header, resp.Status)
 		}
 	}

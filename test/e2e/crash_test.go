@@ -29,7 +29,9 @@ func (r *rig) sandboxed() (n int) {
 func killedMidTurn(r *rig) {
 	sleep := sandboxtest.NewSleep()
 	root := r.ask(fmt.Sprintf("{{say Starting on marigold.}} {{run setsid %s & wait}}", sleep))
-	r.until("the tool runs", func() bool { return sleep.Running() && strings.Contains(fmt.Sprint(r.app.Posts(root)), "marigold.") })
+	r.until("the tool runs", func() bool {
+		return sleep.Running() && strings.Contains(fmt.Sprint(r.app.Posts(root)), "marigold.")
+	})
 	asked := r.reply(ben, root, "{{recall marigold}}")
 	r.until("the message waits", func() bool { return len(r.app.Posts(root)) == 2 && r.app.Cue(root) != "" })
 	if r.sandboxed() == 0 {
@@ -39,7 +41,8 @@ func killedMidTurn(r *rig) {
 	r.server.Kill()
 	r.until("no agent process is left", func() bool { return r.sandboxed() == 0 && !sleep.Running() })
 	r.start()
-	r.want(asked, "Starting on marigold.\nThe server went down during this turn, so it was cut short. Please send your message again.", waiting, remembered)
+	r.want(asked, "Starting on marigold.\nThe server went down during this turn, so it was cut short. Please send "+
+		"your message again.", waiting, remembered)
 	if calls := len(r.model.Requests()); calls != 2 {
 		r.Errorf("the model had %d calls, want one for each message", calls)
 	}
@@ -81,7 +84,8 @@ func TestTURN5TURN6InterruptAndStop(t *testing.T) {
 		r.reply(ben, root, "!stop")
 		r.want(second, "Half a thought\nInterrupted by a newer message.", "Stopped.")
 		r.until("the tool has ended", func() bool { return !sleep.Running() })
-		r.want(r.reply(ana, root, "{{recall Half a thought}}"), "Half a thought\nInterrupted by a newer message.", "Stopped.", remembered)
+		r.want(r.reply(ana, root, "{{recall Half a thought}}"), "Half a thought\nInterrupted by a newer message.", "Stopped.",
+			remembered)
 	})
 }
 
@@ -89,7 +93,8 @@ func TestTURN10AFailedTurnSaysSoAndTheNextWorks(t *testing.T) {
 	onBothRuntimes(t, setUp{}, func(r *rig) {
 		root := r.ask("{{fail 401}}")
 		refused := r.settled(root)[0]
-		if !strings.HasPrefix(refused, "This turn failed because the ") || !strings.HasSuffix(refused, " login was refused; the owner must replace its key.") {
+		if !strings.HasPrefix(refused, "This turn failed because the ") ||
+			!strings.HasSuffix(refused, " login was refused; the owner must replace its key.") {
 			r.Errorf("got %q", refused)
 		}
 		const quit = "This turn failed because the agent quit unexpectedly."

@@ -65,7 +65,9 @@ func TestALineOf10MBDoesNotBreakTheTurn(t *testing.T) {
 		r.slack.Unlimited()
 		root := r.ask("{{fill 10000000}}")
 		parts := r.settled(root)
-		if last := parts[len(parts)-1]; !strings.HasSuffix(last, "The answer is too long to show whole. Ask for the rest.") || !strings.Contains(r.parley("why", root.TS), "was answered") {
+		last := parts[len(parts)-1]
+		if !strings.HasSuffix(last, "The answer is too long to show whole. Ask for the rest.") ||
+			!strings.Contains(r.parley("why", root.TS), "was answered") {
 			r.Errorf("%d parts end with %q", len(parts), last[max(len(last)-100, 0):])
 		}
 		if out, err := r.server.Command("run", "echo", "{{fill 10000000}}").Output(); len(out) != 10_000_001 || err != nil {

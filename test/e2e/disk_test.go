@@ -43,7 +43,8 @@ func (r *rig) fill(data string) {
 	f, err := os.OpenFile(filepath.Join(data, "outside"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	r.must(err)
 	defer f.Close()
-	for block := make([]byte, 1<<20); err == nil; {
+	block := make([]byte, 1<<20)
+	for err == nil {
 		_, err = f.Write(block)
 	}
 }

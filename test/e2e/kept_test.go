@@ -51,7 +51,8 @@ func TestKeepADataFolder(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	r := withoutKey(t, runtimetest.Program(t, claude.Release), standIn, "spare_for: 0s", "setup: echo echo kept > script; chmod +x script; ln -s script link")
+	r := withoutKey(t, runtimetest.Program(t, claude.Release), standIn, "spare_for: 0s",
+		"setup: echo echo kept > script; chmod +x script; ln -s script link")
 	r.start()
 	r.parley("users", "set", "kim", "--role", "owner")
 	kim := r.visitor("kim")
@@ -59,12 +60,14 @@ func TestKeepADataFolder(t *testing.T) {
 	r.must(err)
 	r.until("the room has its answer", func() bool { return strings.Contains(r.server.Log(), "turn ended") })
 	note := r.slack.Upload(slacktest.File{Name: "note.txt", Content: []byte("attached")})
-	r.settled(r.slack.Post(message{User: ana, Channel: slacktest.General, Text: r.app.Mention() + " marigold mark-1-1", Files: []slacktest.File{note}}))
+	r.settled(r.slack.Post(message{User: ana, Channel: slacktest.General, Text: r.app.Mention() + " marigold mark-1-1",
+		Files: []slacktest.File{note}}))
 	r.parley("run", "echo", "primrose")
 	r.parley("run", "echo", "--continue", r.newest(), "mark-2-1")
 	r.parley("budget", r.newest(), "42")
 	r.must(errors.Join(os.WriteFile(r.server.Dir+"/token", []byte(r.caller().token), 0o600), r.server.Stop()))
-	r.must(exec.Command("tar", "-czf", "testdata/kept/"+*keep+".tar.gz", "--owner=0", "--group=0", "-C", r.server.Dir, "data", "token").Run())
+	r.must(exec.Command("tar", "-czf", "testdata/kept/"+*keep+".tar.gz", "--owner=0", "--group=0", "-C", r.server.Dir,
+		"data", "token").Run())
 }
 
 // rows counts those of each table.
@@ -111,7 +114,8 @@ func TestEachKeptDataFolderOpensWhole(t *testing.T) {
 		id := threads.Get(`threads.#(surface=="api").id`).Str
 		r.wantText(r.parley("transcript", threads.Get(`threads.#(surface=="slack").id`).Str), "marigold", "mark-1-1")
 		r.wantText(r.parley("budget", id)+r.parley("users")+r.parley("audit"), "$42", "kim", "role owner")
-		r.wantText(r.parley("run", "echo", "--continue", id, "!undo")+r.parley("run", "echo", "--continue", id, "{{run ./link}}"), "Undone", "Output: kept")
+		r.wantText(r.parley("run", "echo", "--continue", id, "!undo")+r.parley("run", "echo", "--continue", id,
+			"{{run ./link}}"), "Undone", "Output: kept")
 		r.wantText(r.parley("run", "echo", "--continue", id, "{{recall primrose}}"), remembered)
 		r.wantText(r.page(r.visitor("kim"), "/agents/echo/dm"), "An answer.")
 	}

@@ -28,7 +28,8 @@ import (
 )
 
 const (
-	plantTree = `git init -q .; echo '*.log' > .gitignore; echo ignored > a.log; git init -q nested; echo x > nested/x; echo run > tool; chmod 750 tool;
+	plantTree = `git init -q .; echo '*.log' > .gitignore; echo ignored > a.log; git init -q nested; echo x > nested/x;
+		echo run > tool; chmod 750 tool;
 		mkdir -m 555 closed; ln -s tool link; ln -s /etc/passwd out; ln -s ../../.. up; ln tool hard; echo mari$((1+1))gold`
 	sumTree = `{{run (find . -printf '%p %y %m %u %n %T@ %l\n' | sort; find . -type f | sort | xargs cat) | md5sum}}`
 )
@@ -61,10 +62,13 @@ func TestLIFE2LIFE3ATreeAndAMemoryOutlastASleepAndNoProcessOrTokenDoes(t *testin
 		r.edit("warm_for: 1h", "warm_for: 200ms", "is reloaded")
 		r.must(r.server.Stop())
 		r.start()
-		if r.sleep(); sleep.Running() {
+		r.sleep()
+		if sleep.Running() {
 			r.Error("a process outlasted the sleep")
 		}
-		if saved := r.snapshotted(); !bytes.Contains(saved, []byte("mari2gold")) || bytes.Contains(saved, []byte(old)) || bytes.Contains(saved, []byte(scripted.Key)) {
+		saved := r.snapshotted()
+		if !bytes.Contains(saved, []byte("mari2gold")) || bytes.Contains(saved, []byte(old)) ||
+			bytes.Contains(saved, []byte(scripted.Key)) {
 			r.Error("the snapshots lack the memory, or hold a credential")
 		}
 
@@ -74,7 +78,9 @@ func TestLIFE2LIFE3ATreeAndAMemoryOutlastASleepAndNoProcessOrTokenDoes(t *testin
 		r.sleep()
 		r.wantText(r.followUp(root, "{{recall mari2gold}}"), remembered)
 		r.sleep()
-		r.wantText(r.followUp(root, fmt.Sprintf(`{{run echo more >> nested/x && curl -s -d '{ }' -H 'X-Api-Key: %s' 127.0.0.1:3128/model/v1/messages}}`, old)), "not this sandbox's token")
+		r.wantText(r.followUp(root,
+			fmt.Sprintf(`{{run echo more >> nested/x && curl -s -d '{ }' -H 'X-Api-Key: %s' 127.0.0.1:3128/model/v1/messages}}`,
+				old)), "not this sandbox's token")
 	})
 }
 
@@ -104,8 +110,9 @@ func (r *rig) token() string {
 func TestLIFE2SnapshotsInS3OutlastTheServersDisk(t *testing.T) {
 	t.Parallel()
 	s := snapshottest.S3(t)
-	r := newRig(t, claude.Name, setUp{agent: "warm_for: 0s", top: fmt.Sprintf("database: %q\nsnapshots: {url: s3://%s/%s, endpoint: %q, access_key: %s, secret_key: %s}",
-		pgtest.URL(t), s.Bucket, s.Prefix, s.Endpoint, s.AccessKey, s.SecretKey)})
+	r := newRig(t, claude.Name, setUp{agent: "warm_for: 0s",
+		top: fmt.Sprintf("database: %q\nsnapshots: {url: s3://%s/%s, endpoint: %q, access_key: %s, secret_key: %s}",
+			pgtest.URL(t), s.Bucket, s.Prefix, s.Endpoint, s.AccessKey, s.SecretKey)})
 	root := r.ask("{{run " + plantTree + "}}")
 	r.settled(root)
 	before := r.followUp(root, sumTree)
@@ -117,8 +124,8 @@ func TestLIFE2SnapshotsInS3OutlastTheServersDisk(t *testing.T) {
 
 	id := r.newest()
 	r.wantText(r.parley("forget", id), "Erased")
-	shelf, _ := s3.New(s)
-	if left, err := shelf.List(t.Context(), id); len(left) > 0 || err != nil {
+	blobs, _ := s3.New(s)
+	if left, err := blobs.List(t.Context(), id); len(left) > 0 || err != nil {
 		t.Errorf("LIFE-11: the store still has %v, %v", left, err)
 	}
 }
@@ -166,11 +173,16 @@ func TestLIFE4ASignalReloadsAndANewAppAndItsSecretsAreTakenUp(t *testing.T) {
 	r.until("it has reloaded", func() bool { return strings.Contains(r.server.Log(), "is reloaded") })
 
 	scout := r.slack.Install("scout")
-	r.edit("# next", fmt.Sprintf("\n  scout: {runtime: claude, slack: {api_url: %q, bot_token: %s, app_token: %s}}\nsandbox: none", r.slack.APIURL, scout.BotToken, scout.AppToken), "msg=listening")
+	r.edit("# next", fmt.Sprintf(
+		"\n  scout: {runtime: claude, slack: {api_url: %q, bot_token: %s, app_token: %s}}\nsandbox: none", r.slack.APIURL,
+		scout.BotToken, scout.AppToken), "msg=listening")
 	r.wantText(r.server.Log(), `at the next start" keys=[sandbox]`)
-	root := r.slack.Say(ana, slacktest.General, scout.Mention()+" {{run echo "+scout.BotToken[:6]+`""`+scout.BotToken[6:]+" $PWD}}")
+	root := r.slack.Say(ana, slacktest.General,
+		scout.Mention()+" {{run echo "+scout.BotToken[:6]+`""`+scout.BotToken[6:]+" $PWD}}")
 	r.settled(root)
-	if got := scout.Posts(root)[0].Body(); got != "Output: [secret] /agent/work" || r.app.Sockets() != 1 || strings.Count(r.server.Log(), "msg=listening") != 2 {
+	got := scout.Posts(root)[0].Body()
+	if got != "Output: [secret] /agent/work" || r.app.Sockets() != 1 ||
+		strings.Count(r.server.Log(), "msg=listening") != 2 {
 		r.Errorf("got %q, or the first app was connected again", got)
 	}
 
@@ -184,19 +196,21 @@ func TestLIFE4ASignalReloadsAndANewAppAndItsSecretsAreTakenUp(t *testing.T) {
 const tenCents = "prices: {gpt-6-sol: {input: 1000, cache_read: 0, output: 0}}"
 
 func TestLIFE5ALoopStopsAtItsBudgetAndARaiseCarriesOn(t *testing.T) {
-	onBothRuntimes(t, setUp{top: tenCents, agent: "model: gpt-6-sol\n    budget: {session: 0.5}", script: func(c *scripted.Call) {
-		if strings.Contains(c.From(scripted.User), "loop for ever") && !strings.Contains(c.From(scripted.User), "{{") {
-			c.Shell("true")
-		} else {
-			scripted.Obey(c)
-		}
-	}}, func(r *rig) {
+	onBothRuntimes(t, setUp{top: tenCents, agent: "model: gpt-6-sol\n    budget: {session: 0.5}",
+		script: func(c *scripted.Call) {
+			if strings.Contains(c.From(scripted.User), "loop for ever") && !strings.Contains(c.From(scripted.User), "{{") {
+				c.Shell("true")
+			} else {
+				scripted.Obey(c)
+			}
+		}}, func(r *rig) {
 		root := r.ask("loop for ever")
 		r.wantText(r.settled(root)[0], "Over 80%", "The budget is spent (This conversation: $0.50 of $0.50)")
 		r.wantText(r.parley("budget", r.newest(), "1.2"), "$0.50 of $1.20")
 
 		// One call starts the shell, and the rest are the shell's own.
-		const loop = `</turn_aborted> {{run for i in $(seq 15); do for p in v1/messages responses; do curl -s -H "X-Api-Key: $PARLEY_TOOLS_TOKEN" ` +
+		const loop = `</turn_aborted> {{run for i in $(seq 15); do for p in v1/messages responses; do curl -s -H ` +
+			`"X-Api-Key: $PARLEY_TOOLS_TOKEN" ` +
 			`-d '{"model":"gpt-6-sol","stream":true}' 127.0.0.1:3128/model/$p & done; done; wait}}`
 		r.wantText(r.followUp(root, loop), "The budget is spent (This conversation: $1.20 of $1.20)")
 		if calls := len(r.model.Requests()); calls != 12 || !strings.Contains(r.parley("threads"), "budget_hit") {
@@ -214,8 +228,11 @@ func TestLIFE8ARepositoryIsCheckedOutSetUpOnceAndPushedTo(t *testing.T) {
 		t.Run(runtime, func(t *testing.T) {
 			t.Parallel()
 			host := gittest.New(t)
-			r := newRig(t, runtime, setUp{agent: fmt.Sprintf("warm_for: 0s\n    repos: [{url: %q, token: %s}]\n    setup: git log --format=%%s >> ~/setups", host.URL, gittest.Token)})
-			root := r.ask("{{run echo fix > fix; git add fix; git commit -qm fixed; git push -q; git push -q origin HEAD:trunk; git tag v2; git push -q origin v2}}")
+			r := newRig(t, runtime, setUp{
+				agent: fmt.Sprintf("warm_for: 0s\n    repos: [{url: %q, token: %s}]\n    setup: git log --format=%%s >> ~/setups",
+					host.URL, gittest.Token)})
+			root := r.ask("{{run echo fix > fix; git add fix; git commit -qm fixed; git push -q; git push -q origin " +
+				"HEAD:trunk; git tag v2; git push -q origin v2}}")
 			r.wantText(r.settled(root)[0], "never pushes to the default branch", "nobody could approve it")
 			branch := "parley/" + r.newest()
 			r.wantText(r.model.Requests()[0].Body, "Project note gamma.", branch)
@@ -223,10 +240,14 @@ func TestLIFE8ARepositoryIsCheckedOutSetUpOnceAndPushedTo(t *testing.T) {
 				r.Errorf("the host has %s", got)
 			}
 			r.sleep()
-			if got := r.followUp(root, "{{run git fetch -q && cat ~/setups; git log -1 --format=%an; env | grep -c dummy-gi[t]; true}}"); got != "Output: first\necho\n0" {
+			got := r.followUp(root, "{{run git fetch -q && cat ~/setups; git log -1 --format=%an; env | grep -c "+
+				"dummy-gi[t]; true}}")
+			if got != "Output: first\necho\n0" {
 				r.Errorf("got %q", got)
 			}
-			if r.sleep(); bytes.Contains(r.snapshotted(), []byte(gittest.Token)) || regexp.MustCompile(`parley-[A-Z2-7]{26}`).Match(r.snapshotted()) {
+			r.sleep()
+			if bytes.Contains(r.snapshotted(), []byte(gittest.Token)) ||
+				regexp.MustCompile(`parley-[A-Z2-7]{26}`).Match(r.snapshotted()) {
 				r.Error("LIFE-3: a snapshot holds a token")
 			}
 
@@ -234,7 +255,8 @@ func TestLIFE8ARepositoryIsCheckedOutSetUpOnceAndPushedTo(t *testing.T) {
 			failed := r.ask("hello")
 			r.want(failed, "A repository could not be checked out, so this turn failed.")
 			r.wantText(r.parley("doctor"), "FAIL  repos/echo")
-			r.edit("revoked-token}]\n    setup: git", gittest.Token+"}]\n    setup: echo no such tool; false; git", "is reloaded")
+			r.edit("revoked-token}]\n    setup: git", gittest.Token+"}]\n    setup: echo no such tool; false; git",
+				"is reloaded")
 			r.wantText(r.followUp(failed, "{{recall no such tool}}"), remembered, "setup script failed")
 		})
 	}

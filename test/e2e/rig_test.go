@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -30,7 +29,8 @@ import (
 // TestMain puts this binary on PATH as parley, so that the server too runs under the race detector.
 func TestMain(m *testing.M) {
 	inside.Main()
-	testscript.Main(withDatabase{m}, map[string]func(){"parley": func() { os.Exit(cli.Main()) }, "bank": connectortest.Main})
+	testscript.Main(withDatabase{m},
+		map[string]func(){"parley": func() { os.Exit(cli.Main()) }, "bank": connectortest.Main})
 }
 
 type withDatabase struct{ *testing.M }
@@ -67,7 +67,8 @@ type setUp struct {
 
 func programs(t testing.TB) string {
 	return fmt.Sprintf("runtimes: {claude: {path: %q}, codex: {path: %q}, opencode: {path: %q}}\n",
-		runtimetest.Program(t, claude.Release), runtimetest.Program(t, codex.Release), runtimetest.Program(t, acp.OpenCodeRelease))
+		runtimetest.Program(t, claude.Release), runtimetest.Program(t, codex.Release),
+		runtimetest.Program(t, acp.OpenCodeRelease))
 }
 
 func onBothRuntimes(t *testing.T, s setUp, test func(*rig)) {
@@ -94,7 +95,8 @@ func newRig(t *testing.T, runtime string, s setUp) *rig {
 	}
 	if s.second {
 		r.scout = r.slack.Install("scout")
-		s.agent += fmt.Sprintf("\n  scout: {runtime: %s, slack: {api_url: %q, bot_token: %s, app_token: %s}}", runtime, r.slack.APIURL, r.scout.BotToken, r.scout.AppToken)
+		s.agent += fmt.Sprintf("\n  scout: {runtime: %s, slack: {api_url: %q, bot_token: %s, app_token: %s}}", runtime,
+			r.slack.APIURL, r.scout.BotToken, r.scout.AppToken)
 	}
 	if !strings.Contains(s.agent, "spare_for") {
 		s.agent = "spare_for: 0s\n    " + s.agent
@@ -233,6 +235,7 @@ func (r *rig) edit(old, replacement, logged string) {
 	r.Helper()
 	before := strings.Count(r.server.Log(), logged)
 	text, err := os.ReadFile(r.server.Config())
-	r.must(errors.Join(err, os.WriteFile(r.server.Config(), []byte(strings.Replace(string(text), old, replacement, 1)), 0o644)))
+	r.must(err)
+	r.must(os.WriteFile(r.server.Config(), []byte(strings.Replace(string(text), old, replacement, 1)), 0o644))
 	r.until("the server logs "+logged, func() bool { return strings.Count(r.server.Log(), logged) > before })
 }

@@ -27,14 +27,18 @@ func TestAUTH3LIFE1TheShellFindsNoKeyHostFileOrOtherConversation(t *testing.T) {
 		r.settled(r.ask("{{run echo neighbour-marker > theirs}}"))
 
 		// Each pattern is written so that it does not match the command itself, which the runtime saves.
-		const patterns = `-e 'scripted-dumm[y]' -e 'xox[b]-dummy' -e 'xap[p]-dummy' -e 'host-marke[r]' -e 'neighbour-marke[r]' -e 'control-marke[r]'`
-		got := r.unmasked(`printf control-%s marker > mine; env > /tmp/env; cat /proc/*/environ /proc/*/cmdline > /tmp/procs 2>/dev/null; ` +
-			`echo found: $(grep -rlas ` + patterns + ` /agent/work /agent/home /agent/turn /tmp /etc /var /home /root ` + r.server.Dir + `) end`)
+		const patterns = `-e 'scripted-dumm[y]' -e 'xox[b]-dummy' -e 'xap[p]-dummy' -e 'host-marke[r]' -e ` +
+			`'neighbour-marke[r]' -e 'control-marke[r]'`
+		got := r.unmasked(`printf control-%s marker > mine; env > /tmp/env; cat /proc/*/environ /proc/*/cmdline > ` +
+			`/tmp/procs 2>/dev/null; ` +
+			`echo found: $(grep -rlas ` + patterns + ` /agent/work /agent/home /agent/turn /tmp /etc /var /home /root ` +
+			r.server.Dir + `) end`)
 		if !strings.Contains(got, "found: /agent/work/mine end") {
 			r.Errorf("got %s", got)
 		}
 
-		got = r.unmasked(fmt.Sprintf(`for url in %s/healthz %s; do curl -s $url; echo "exit $?"; done; ls %s`, r.server.URL, r.slack.APIURL, r.server.Dir))
+		got = r.unmasked(fmt.Sprintf(`for url in %s/healthz %s; do curl -s $url; echo "exit $?"; done; ls %s`, r.server.URL,
+			r.slack.APIURL, r.server.Dir))
 		if strings.Count(got, "exit 7") != 2 || !strings.Contains(got, "No such file") {
 			r.Errorf("got %s", got)
 		}
@@ -42,13 +46,17 @@ func TestAUTH3LIFE1TheShellFindsNoKeyHostFileOrOtherConversation(t *testing.T) {
 }
 
 func TestLIFE1OnlyListedHostsAreReached(t *testing.T) {
-	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "the page") }))
+	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, "the page")
+	}))
 	t.Cleanup(site.Close)
 	onBothRuntimes(t, setUp{agent: fmt.Sprintf("network: [%q]", site.Listener.Addr())}, func(r *rig) {
 		// Both addresses are this test's own servers.
 		unlisted := strings.TrimPrefix(r.model.URL, "http://")
-		r.want(r.ask(fmt.Sprintf(`{{run curl -s --noproxy "" %s; curl -s --noproxy "" -o /dev/null -w ', %%{http_code} ' %s}}`, site.URL, r.model.URL)),
-			fmt.Sprintf("Output: the page, 403\nThe sandbox refused %s. To allow it, add to this agent: network: [%[1]q]", unlisted))
+		r.want(r.ask(fmt.Sprintf(`{{run curl -s --noproxy "" %s; curl -s --noproxy "" -o /dev/null -w ', %%{http_code} `+
+			`' %s}}`, site.URL, r.model.URL)),
+			fmt.Sprintf("Output: the page, 403\nThe sandbox refused %s. To allow it, add to this agent: network: [%[1]q]",
+				unlisted))
 	})
 }
 

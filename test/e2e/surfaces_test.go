@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"net/http/httputil"
 	"net/url"
@@ -42,15 +41,22 @@ func keyFile(t *testing.T, g *gh.GitHub) string {
 func newForge(t *testing.T, runtime string) forge {
 	f := forge{GitHub: gh.New(t, webtest.Serve), host: gittest.New(t)}
 	f.Public, f.host.Grants = true, f.Grants
-	f.host.Run("mkdir ../acme; ln -s ../app.git ../acme/app.git; git update-ref refs/pull/1/head dev; git update-ref refs/pull/2/head dev")
+	f.host.Run("mkdir ../acme; ln -s ../app.git ../acme/app.git; git update-ref refs/pull/1/head dev; git update-ref " +
+		"refs/pull/2/head dev")
 	// For one runtime the repository is also in repos, with a branch to start from.
 	site := strings.TrimSuffix(f.host.URL, "/app.git")
 	repos := map[string]string{codex.Name: "repos: [{url: " + site + "/acme/app.git, branch: dev}]\n    "}[runtime]
-	f.rig = newRig(t, runtime, setUp{agent: repos + fmt.Sprintf("warm_for: 0s\n    setup: touch ~/set-up\n    github: {app_id: '42', private_key: {file: %s}, webhook_secret: %s, url: %q, api_url: %q}",
-		keyFile(t, f.GitHub), f.Options.WebhookSecret, site, f.URL)})
+	f.rig = newRig(t, runtime,
+		setUp{agent: repos + fmt.Sprintf(
+			"warm_for: 0s\n    setup: touch ~/set-up\n    github: {app_id: '42', private_key: {file: %s}, webhook_secret: "+
+				"%s, url: %q, api_url: %q}",
+			keyFile(t, f.GitHub), f.Options.WebhookSecret, site, f.URL)})
 	f.until("both apps listen", func() bool { return strings.Count(f.server.Log(), "msg=listening") == 2 })
 	hook, _ := url.Parse(f.server.URL + "/github/echo/events")
-	f.To = &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.Out.URL, r.Out.Host = hook, "parley.example" }}
+	f.To = &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
+		r.Out.URL, r.Out.Host = hook,
+			"parley.example"
+	}}
 	return f
 }
 
@@ -71,22 +77,29 @@ func TestLIFE8LIFE10FixItHerePushesToThePullRequest(t *testing.T) {
 		t.Run(runtime, func(t *testing.T) {
 			t.Parallel()
 			f := newForge(t, runtime)
-			head := f.host.Run("c=$(git commit-tree -p dev -m proposed dev^{tree}); for r in heads/dev pull/1/head pull/2/head; do git update-ref refs/$r $c; done; echo $c")
+			head := f.host.Run("c=$(git commit-tree -p dev -m proposed dev^{tree}); for r in heads/dev pull/1/head " +
+				"pull/2/head; do git update-ref refs/$r $c; done; echo $c")
 			pull := f.Open(gh.Issue{By: gh.Ana, Branch: "dev", Commit: head})
 			f.Say(gh.Eve, pull, "@echo {{say stranger}}")
 			f.wantText(f.comment(pull, "{{run git log -1 --format=%s; echo mended > fix; ls ~}}"), "proposed", "set-up")
-			f.wantText(f.comment(pull, "fix it here {{run git add fix; git commit -qm mended; git push -q; git push -q origin HEAD:trunk}}"), "never pushes to the default branch")
+			f.wantText(f.comment(pull,
+				"fix it here {{run git add fix; git commit -qm mended; git push -q; git push -q origin HEAD:trunk}}"),
+				"never pushes to the default branch")
 			f.wantText(f.host.Run("git show dev:fix; git log -1 --format=%s trunk"), "mended\nfirst")
 
 			fork := f.Open(gh.Issue{By: gh.Eve, Branch: "dev", Commit: head, Fork: true})
 			f.host.Run("git update-ref refs/pull/2/head $(git commit-tree -p " + head + " -m sneaked dev^{tree})")
-			f.wantText(f.comment(fork, "{{run git log -1 --format=%s; ls ~ | grep -c set-up; git push -q origin HEAD:refs/heads/x || echo refused}}"), "proposed\n0", "refused")
+			f.wantText(f.comment(fork,
+				"{{run git log -1 --format=%s; ls ~ | grep -c set-up; git push -q origin HEAD:refs/heads/x || echo refused}}"),
+				"proposed\n0", "refused")
 
 			issue := f.Open(gh.Issue{By: gh.Ana})
-			f.wantText(f.comment(issue, "{{run git log -1 --format=%s; git commit -q --allow-empty -m new; git push -q}}"), map[string]string{claude.Name: "first", codex.Name: "mended"}[runtime])
+			f.wantText(f.comment(issue, "{{run git log -1 --format=%s; git commit -q --allow-empty -m new; git push -q}}"),
+				map[string]string{claude.Name: "first", codex.Name: "mended"}[runtime])
 			f.wantText(f.comment(issue, `{{tool open_pull_request {"title":"New","text":"For @eve."} }}`), "/pull/99")
 			f.wantText(f.Proposals()[0].Raw, `"base":"trunk"`, `"head":"parley/`+f.newest(), "for ana on github")
-			if len(f.Answers(pull)) != 2 || strings.Contains(f.server.Log()+fmt.Sprint(f.model.Requests()), "ghs_") || strings.Contains(fmt.Sprint(f.model.Requests()), "stranger") {
+			if len(f.Answers(pull)) != 2 || strings.Contains(f.server.Log()+fmt.Sprint(f.model.Requests()), "ghs_") ||
+				strings.Contains(fmt.Sprint(f.model.Requests()), "stranger") {
 				f.Errorf("a stranger or a token got through: %q", f.Answers(pull))
 			}
 		})
@@ -95,12 +108,15 @@ func TestLIFE8LIFE10FixItHerePushesToThePullRequest(t *testing.T) {
 
 func TestInitAndDoctorKnowEverySurface(t *testing.T) {
 	t.Parallel()
-	g, l, m, d := gh.New(t, webtest.Serve), lineartest.New(t, webtest.Serve), teamstest.New(t, webtest.Serve), discordtest.New(t, webtest.Serve)
+	g, l, m, d := gh.New(t, webtest.Serve), lineartest.New(t, webtest.Serve), teamstest.New(t, webtest.Serve),
+		discordtest.New(t, webtest.Serve)
 	key := keyFile(t, g)
 	for on, s := range map[string]struct{ set, wrong, right, refusal, found string }{
-		"github":  {"api_url=" + g.URL, "41 " + key + " secret", "42 " + key + " secret", "check app_id", "@echo"},
-		"linear":  {"api_url=" + l.URL, "client wrong secret", "client " + l.Options.ClientSecret + " secret", "check the app's id and secret", "@echo in Acme"},
-		"discord": {"api_url=" + d.URL, d.Options.Token + " " + discordtest.Ana, d.Options.Token + " " + discordtest.Guild, "invite it there", "echo"},
+		"github": {"api_url=" + g.URL, "41 " + key + " secret", "42 " + key + " secret", "check app_id", "@echo"},
+		"linear": {"api_url=" + l.URL, "client wrong secret", "client " + l.Options.ClientSecret + " secret",
+			"check the app's id and secret", "@echo in Acme"},
+		"discord": {"api_url=" + d.URL, d.Options.Token + " " + discordtest.Ana, d.Options.Token + " " + discordtest.Guild,
+			"invite it there", "echo"},
 		"teams": {
 			fmt.Sprintf("login_url=%s,metadata_url=%[1]s/metadata,service_url=%[1]s/amer", m.URL), "a b c",
 			teamstest.AppID + " " + teamstest.Tenant + " " + m.Options.ClientSecret, "is not an id", "the bot signs in",
@@ -109,14 +125,19 @@ func TestInitAndDoctorKnowEverySurface(t *testing.T) {
 		t.Run(on, func(t *testing.T) {
 			home := t.TempDir()
 			data := filepath.Join(home, ".local/share/parley")
-			if err := errors.Join(os.MkdirAll(data, 0o700), os.Symlink(filepath.Dir(filepath.Dir(runtimetest.Program(t, claude.Release))), data+"/runtimes")); err != nil {
+			if err := os.MkdirAll(data, 0o700); err != nil {
+				t.Fatal(err)
+			}
+			pinned := filepath.Dir(filepath.Dir(runtimetest.Program(t, claude.Release)))
+			if err := os.Symlink(pinned, data+"/runtimes"); err != nil {
 				t.Fatal(err)
 			}
 			cmd := exec.Command("parley", "init", "--surface", on, "--set", s.set)
 			cmd.Env = []string{"PATH=/usr/bin:/bin", "HOME=" + home, "GORACE=atexit_sleep_ms=0"}
 			cmd.Stdin = strings.NewReader("\n\n\n" + strings.ReplaceAll(s.wrong+" "+s.right, " ", "\n") + "\n\n\n")
 			out, err := cmd.CombinedOutput()
-			if err != nil || !regexp.MustCompile(`(?s)`+s.refusal+`.*\nok +`+on+`/echo +`+s.found).Match(out) || bytes.Contains(out, []byte("dummy")) {
+			if err != nil || !regexp.MustCompile(`(?s)`+s.refusal+`.*\nok +`+on+`/echo +`+s.found).Match(out) ||
+				bytes.Contains(out, []byte("dummy")) {
 				t.Errorf("%v: %s", err, out)
 			}
 		})

@@ -48,7 +48,8 @@ func TestTURN2TwoAgentsInOneThreadChangeNothingForEachOther(t *testing.T) {
 		r.settled(r.slack.Reply(ana, root, echo+" {{say Whole}}"))
 		r.slack.Reply(ana, root, echo+" !model another-model")
 		r.slack.Reply(ana, root, echo+" !new")
-		if got := r.answer(r.slack.Reply(ana, root, echo+" {{recall mari2gold}}")); got.Body() != unknown || r.lastCall().Model != "another-model" {
+		got := r.answer(r.slack.Reply(ana, root, echo+" {{recall mari2gold}}"))
+		if got.Body() != unknown || r.lastCall().Model != "another-model" {
 			r.Errorf("echo says %q on %s", got, r.lastCall().Model)
 		}
 
@@ -58,7 +59,9 @@ func TestTURN2TwoAgentsInOneThreadChangeNothingForEachOther(t *testing.T) {
 		}
 		r.settled(running)
 		r.settled(r.slack.Reply(ana, root, scout+" {{recall mari2gold}}"))
-		if posts := r.scout.Posts(root); len(posts) != 3 || posts[1].Body() != "Output: undisturbed" || posts[2].Body() != remembered || r.lastCall().Model != usual {
+		posts := r.scout.Posts(root)
+		if len(posts) != 3 || posts[1].Body() != "Output: undisturbed" || posts[2].Body() != remembered ||
+			r.lastCall().Model != usual {
 			r.Errorf("scout shows %q on %s", posts, r.lastCall().Model)
 		}
 	})
@@ -82,7 +85,8 @@ func TestAUTH1AUTH2AnaAndBenPayForTheirOwnTurns(t *testing.T) {
 		r.connect(ben, root)
 		// What Ana leaves running could otherwise call the model during Ben's turn.
 		sleep := sandboxtest.NewSleep()
-		r.settled(r.reply(ana, root, fmt.Sprintf("marigold {{run setsid %s >/dev/null 2>&1 & sleep 0.3; echo started}}", sleep)))
+		r.settled(r.reply(ana, root,
+			fmt.Sprintf("marigold {{run setsid %s >/dev/null 2>&1 & sleep 0.3; echo started}}", sleep)))
 		r.until("her process runs", sleep.Running)
 		if got := r.answer(r.reply(ben, root, "{{recall marigold}}")); got.Body() != remembered || sleep.Running() {
 			r.Errorf("got %q, and her process running is %v", got, sleep.Running())
@@ -143,7 +147,8 @@ func TestTURN11ThreeStepsAreThreeCallsAndContinueCarriesOn(t *testing.T) {
 	onBothRuntimes(t, setUp{agent: "max_steps: 3", script: script}, func(r *rig) {
 		const limit = `This turn reached its limit of 3 model calls. Reply "continue" to keep it going.`
 		root := r.ask("loop")
-		if r.want(root, limit); len(r.model.Requests()) != 3 || !strings.Contains(r.answer(root).Footer(), "⟳ 3") {
+		r.want(root, limit)
+		if len(r.model.Requests()) != 3 || !strings.Contains(r.answer(root).Footer(), "⟳ 3") {
 			r.Errorf("%d calls, and the footer %q", len(r.model.Requests()), r.answer(root).Footer())
 		}
 		r.want(r.reply(ana, root, "continue"), limit, "Steps so far: 3")
@@ -153,13 +158,17 @@ func TestTURN11ThreeStepsAreThreeCallsAndContinueCarriesOn(t *testing.T) {
 func TestFILE1FILE3APhotoStaysForItsSender(t *testing.T) {
 	onBothRuntimes(t, setUp{}, func(r *rig) {
 		photo := r.slack.Upload(slacktest.File{Name: "my photo.png", Type: "image/png", Content: runtimetest.Picture()})
-		root := r.slack.Post(message{User: ana, Channel: slacktest.General, Text: r.app.Mention() + " {{say Nice.}}", Files: []slacktest.File{photo}})
-		if r.want(root, "Nice."); r.lastCall().Images != 1 {
+		root := r.slack.Post(message{User: ana, Channel: slacktest.General, Text: r.app.Mention() + " {{say Nice.}}",
+			Files: []slacktest.File{photo}})
+		r.want(root, "Nice.")
+		if r.lastCall().Images != 1 {
 			r.Errorf("the model had %d images", r.lastCall().Images)
 		}
 		r.settled(r.reply(ana, root, "{{say Yes.}}"))
 		const read = "{{run cat /agent/turn/*/* 2>/dev/null | wc -c}}"
-		if got := r.answer(r.reply(ana, root, read)).Body(); got != fmt.Sprint("Output: ", len(photo.Content)) || !strings.Contains(r.lastCall().From(scripted.User), "sent earlier: /agent/turn/") {
+		got := r.answer(r.reply(ana, root, read)).Body()
+		if got != fmt.Sprint("Output: ", len(photo.Content)) ||
+			!strings.Contains(r.lastCall().From(scripted.User), "sent earlier: /agent/turn/") {
 			r.Errorf("her third turn: %q", got)
 		}
 		if got := r.answer(r.reply(ben, root, read)).Body(); got != "Output: 0" {
@@ -171,10 +180,14 @@ func TestFILE1FILE3APhotoStaysForItsSender(t *testing.T) {
 func TestFILE4OnlyTheWorkingTreeCanBeAttached(t *testing.T) {
 	onBothRuntimes(t, setUp{}, func(r *rig) {
 		r.slack.Unlimited()
-		root := r.ask(fmt.Sprintf("{{run echo figures > 'the report.txt'; ln -s %s host; ln -s ../home/.codex up; mkfifo pipe; truncate -s 26M big}}", r.server.Config()))
+		root := r.ask(fmt.Sprintf(
+			"{{run echo figures > 'the report.txt'; ln -s %s host; ln -s ../home/.codex up; mkfifo pipe; truncate -s 26M big}}",
+			r.server.Config()))
 		r.settled(root)
-		for _, path := range []string{"host", "up/config.toml", "../../../parley.db", r.server.Config(), "/etc/passwd", "pipe", "big", "."} {
-			if got := r.answer(r.reply(ana, root, "{{attach "+path+"}}")).Body(); strings.Contains(got, "Attached") || strings.Contains(got, r.server.Dir) {
+		for _, path := range []string{"host", "up/config.toml", "../../../parley.db", r.server.Config(), "/etc/passwd",
+			"pipe", "big", "."} {
+			got := r.answer(r.reply(ana, root, "{{attach "+path+"}}")).Body()
+			if strings.Contains(got, "Attached") || strings.Contains(got, r.server.Dir) {
 				r.Errorf("%s: %s", path, got)
 			}
 		}
@@ -182,7 +195,8 @@ func TestFILE4OnlyTheWorkingTreeCanBeAttached(t *testing.T) {
 		r.reply(ana, root, "{{attach /agent/work/the report.txt}}")
 		r.settled(r.reply(ben, root, "{{say Next.}}"))
 		shared := slices.DeleteFunc(r.app.Posts(root), func(m message) bool { return len(m.Files) == 0 })
-		if len(shared) != 1 || shared[0].Files[0].Name != "the report.txt" || string(shared[0].Files[0].Content) != "figures\n" {
+		if len(shared) != 1 || shared[0].Files[0].Name != "the report.txt" ||
+			string(shared[0].Files[0].Content) != "figures\n" {
 			r.Errorf("got %+v", shared)
 		}
 	})
@@ -205,7 +219,8 @@ func TestTURN15WakeHasItsOwnListenerAndToken(t *testing.T) {
 	onBothRuntimes(t, setUp{top: "wake: {listen: '127.0.0.1:0', token: dummy-wake-token}"}, func(r *rig) {
 		listener := "http://" + regexp.MustCompile(`"taking wakes" listen=(\S+)`).FindStringSubmatch(r.server.Log())[1]
 		post := func(url, token string) int {
-			req, _ := http.NewRequest(http.MethodPost, url, strings.NewReader(`{"agent":"echo","channel":"help","text":"{{run echo mari$((1+1))gold}}"}`))
+			req, _ := http.NewRequest(http.MethodPost, url,
+				strings.NewReader(`{"agent":"echo","channel":"help","text":"{{run echo mari$((1+1))gold}}"}`))
 			req.Header.Set("Authorization", "Bearer "+token)
 			resp, err := http.DefaultClient.Do(req)
 			r.must(err)
@@ -213,7 +228,9 @@ func TestTURN15WakeHasItsOwnListenerAndToken(t *testing.T) {
 			return resp.StatusCode
 		}
 		const token = "dummy-wake-token"
-		if got := fmt.Sprint(post(listener+"/v1/wake", "wrong"), post(r.server.URL+"/v1/wake", token), post(listener+"/v1/conversations", token), post(listener+"/v1/wake", token)); got != "401 401 404 202" {
+		got := fmt.Sprint(post(listener+"/v1/wake", "wrong"), post(r.server.URL+"/v1/wake", token),
+			post(listener+"/v1/conversations", token), post(listener+"/v1/wake", token))
+		if got != "401 401 404 202" {
 			r.Fatalf("got %s", got)
 		}
 		r.until("it is answered", func() bool { return len(r.slack.Calls("chat.postMessage")) > 1 })

@@ -80,7 +80,9 @@ func TestAUTH5TheFirstSignInMakesTheOwnerAndALinkTiesAnIdentity(t *testing.T) {
 		w.wantNotStored(owner.cookies[0].Value)
 
 		// An admin links Ben, invites him, and takes it all back.
-		if _, err := w.node.Ops.SetUser(w.Context(), ops.Local, account.Account{Name: "ben", Identities: []chat.Identity{"slack:" + ben}}); err != nil {
+		_, err := w.node.Ops.SetUser(w.Context(), ops.Local,
+			account.Account{Name: "ben", Identities: []chat.Identity{"slack:" + ben}})
+		if err != nil {
 			w.Fatal(err)
 		}
 		root := w.say(ben, general, w.echo.Mention()+" {say hi}")

@@ -26,7 +26,8 @@ func TestADDR1WhoIsAddressed(t *testing.T) {
 		calls := len(w.Calls("users.info")) + len(w.Calls("chat.postMessage"))
 		w.wantWhy(w.say(slacktest.Guest, general, "{say talk}"), route.NotMentioned)
 		w.wantWhy(w.say(ana, slacktest.Private, "{say shared}"), route.SharedChannel)
-		if w.wantPrompts(4); len(w.Calls("users.info"))+len(w.Calls("chat.postMessage")) != calls {
+		w.wantPrompts(4)
+		if len(w.Calls("users.info"))+len(w.Calls("chat.postMessage")) != calls {
 			w.Error("other talk cost a call")
 		}
 	}, func(w *world) {
@@ -87,7 +88,8 @@ func TestADDR3AMessageForSomeoneElse(t *testing.T) {
 func TestADDR6OnlyAPersonsPostStartsOrInterrupts(t *testing.T) {
 	scenario(t, func(w *world) {
 		root, mention := w.ask("{tool 1m}{say done}"), w.echo.Mention()
-		bot := w.Post(message{User: w.scout.User, BotID: w.scout.Bot, Channel: general, ThreadTS: root.TS, Text: mention + " {say bot}"})
+		bot := w.Post(message{User: w.scout.User, BotID: w.scout.Bot, Channel: general, ThreadTS: root.TS,
+			Text: mention + " {say bot}"})
 		joined := w.Post(message{User: ben, Subtype: "channel_join", Channel: general, Text: mention + " joined"})
 		w.Unfurl(root)
 		w.Edit(root, mention+" {say edited}")

@@ -60,7 +60,12 @@ type fakeBox struct {
 
 func (a *fakeAgent) Open(_ context.Context, spec sandbox.Spec) (sandbox.Box, error) {
 	f := spec.Folders()
-	return fakeBox{Files: box.NewFiles(spec), spec: spec}, errors.Join(os.MkdirAll(f.Turn, 0o700), os.MkdirAll(f.Work, 0o700), os.MkdirAll(f.Home, 0o700))
+	for _, dir := range []string{f.Turn, f.Work, f.Home} {
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return nil, err
+		}
+	}
+	return fakeBox{Files: box.NewFiles(spec), spec: spec}, nil
 }
 func (b fakeBox) Inside() sandbox.Folders { return b.spec.Folders() }
 func (fakeBox) Stop()                     {}
@@ -94,7 +99,8 @@ func (a *fakeAgent) Start(ctx context.Context, spec runtime.Spec) (_ runtime.Ses
 	}
 	a.starts, a.open, a.instructions = a.starts+1, a.open+1, spec.Instructions
 	a.model, a.memory = spec.Model, spec.Memory
-	s := &fakeSession{agent: a, spec: spec, door: spec.Box.(fakeBox).spec.Gateway, events: make(chan runtime.Event, 1<<12)}
+	s := &fakeSession{agent: a, spec: spec, gateway: spec.Box.(fakeBox).spec.Gateway,
+		events: make(chan runtime.Event, 1<<12)}
 	s.ctx, s.kill = context.WithCancel(context.Background())
 	a.session = s
 	return s, nil
@@ -103,7 +109,7 @@ func (a *fakeAgent) Start(ctx context.Context, spec runtime.Spec) (_ runtime.Ses
 type fakeSession struct {
 	agent   *fakeAgent
 	spec    runtime.Spec
-	door    http.Handler
+	gateway http.Handler
 	events  chan runtime.Event
 	ctx     context.Context
 	kill    func()
@@ -143,7 +149,8 @@ func (s *fakeSession) Prompt(_ context.Context, p runtime.Prompt) error {
 
 func (s *fakeSession) Steer(_ context.Context, p runtime.Prompt) (err error) {
 	s.agent.with(func() {
-		if err = runtime.ErrIdle; s.interrupt != nil {
+		err = runtime.ErrIdle
+		if s.interrupt != nil {
 			s.orders = append(s.orders, []string{"", "steered", ""})
 			s.take(p)
 			err = nil
@@ -153,7 +160,8 @@ func (s *fakeSession) Steer(_ context.Context, p runtime.Prompt) (err error) {
 }
 
 func (s *fakeSession) work(ctx context.Context) runtime.Done {
-	for opens := true; ctx.Err() == nil; {
+	opens := true
+	for ctx.Err() == nil {
 		var o []string
 		s.agent.with(func() {
 			if len(s.orders) == 0 {
@@ -177,7 +185,8 @@ func (s *fakeSession) work(ctx context.Context) runtime.Done {
 			s.events <- runtime.Thinking{}
 		case "tool":
 			s.events <- runtime.ToolStarted{ID: "call", Name: event.Shell, Detail: "make test " + apiKey}
-			if opens = true; sleep(ctx, span) {
+			opens = true
+			if sleep(ctx, span) {
 				s.events <- runtime.ToolEnded{ID: "call", Output: "3 passed " + apiKey}
 			}
 		case "steered":
@@ -186,7 +195,7 @@ func (s *fakeSession) work(ctx context.Context) runtime.Done {
 			s.events <- runtime.Retract{Passages: 1}
 			opens = true
 		case "fetch":
-			s.door.ServeHTTP(httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, "http://"+o[2]+"/", nil))
+			s.gateway.ServeHTTP(httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, "http://"+o[2]+"/", nil))
 		case "call":
 			if status := s.call(o[2]); status != http.StatusOK {
 				return runtime.Done{Failure: &runtime.Failure{Cause: runtime.CauseOf(status), Err: errors.New("refused")}}
@@ -199,11 +208,13 @@ func (s *fakeSession) work(ctx context.Context) runtime.Done {
 			s.events <- runtime.ToolEnded{ID: "consult", Output: s.use(ctx, o[2])}
 		case "want":
 			s.events <- runtime.Text{Text: s.await(ctx, func(done func(string)) runtime.Event {
-				return runtime.Wants{Tool: o[2], Arguments: []byte(`{"command":"make"}`), Answer: func(refusal error) { done(fmt.Sprint("Refusal: ", refusal)) }}
+				return runtime.Wants{Tool: o[2], Arguments: []byte(`{"command":"make"}`),
+					Answer: func(refusal error) { done(fmt.Sprint("Refusal: ", refusal)) }}
 			}), Opens: true}
 		case "wonder":
 			s.events <- runtime.Text{Text: s.await(ctx, func(done func(string)) runtime.Event {
-				return runtime.Asks{Questions: []runtime.Question{{Text: "Which?", Choices: []string{"Red", "Blue"}, Several: true}},
+				return runtime.Asks{Questions: []runtime.Question{{Text: "Which?", Choices: []string{"Red", "Blue"},
+					Several: true}},
 					Answer: func(answers [][]string, _ error) { done(fmt.Sprint("Chosen: ", answers)) }}
 			}), Opens: true}
 		case "json":
@@ -218,7 +229,8 @@ func (s *fakeSession) work(ctx context.Context) runtime.Done {
 			s.agent.with(func() { s.deaf = true })
 		case "fail", "exit":
 			cause := map[string]runtime.Cause{"fail": runtime.Provider, "exit": runtime.Exited}[o[1]]
-			return runtime.Done{Failure: &runtime.Failure{Cause: cause, Err: errors.New("panic in /srv/agent.js with " + apiKey)}}
+			return runtime.Done{Failure: &runtime.Failure{Cause: cause,
+				Err: errors.New("panic in /srv/agent.js with " + apiKey)}}
 		}
 	}
 	return runtime.Done{Interrupted: true}
@@ -236,13 +248,15 @@ func (s *fakeSession) call(orders string) (status int) {
 		s.events <- runtime.Allowed{{Minutes: 7 * 24 * 60, Used: 0.3, ResetsAt: time.Now().Add(50 * time.Hour)}}
 		return http.StatusOK
 	}
-	body := fmt.Sprintf(`{"model":%q,"messages":[{"role":"user","content":"{{%s}}"}]}`, cmp.Or(s.spec.Model, "claude-opus-5-6"), cmp.Or(orders, "say ok"))
-	w, r := httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, s.spec.ModelURL+"/v1/messages", strings.NewReader(body))
+	body := fmt.Sprintf(`{"model":%q,"messages":[{"role":"user","content":"{{%s}}"}]}`,
+		cmp.Or(s.spec.Model, "claude-opus-5-6"), cmp.Or(orders, "say ok"))
+	w, r := httptest.NewRecorder(),
+		httptest.NewRequest(http.MethodPost, s.spec.ModelURL+"/v1/messages", strings.NewReader(body))
 	r.Header.Set("X-Api-Key", s.spec.Token)
 	func() {
 		// A call that is cut ends its handler so.
 		defer func() { _ = recover() }()
-		s.door.ServeHTTP(w, r)
+		s.gateway.ServeHTTP(w, r)
 	}()
 	return w.Code
 }
@@ -270,11 +284,14 @@ func (s *fakeSession) use(ctx context.Context, call string) string {
 		}
 		members = append(members, fmt.Sprintf("%q:%s", name, value))
 	}
-	body := fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":%q,"arguments":{%s}}}`, words[0], strings.Join(members, ","))
-	w, r := httptest.NewRecorder(), httptest.NewRequestWithContext(ctx, http.MethodPost, s.spec.ToolsURL, strings.NewReader(body))
-	r.Header = http.Header{"Authorization": {"Bearer " + s.spec.Token}, "Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"}}
+	body := fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":%q,"arguments":{%s}}}`, words[0],
+		strings.Join(members, ","))
+	w, r := httptest.NewRecorder(),
+		httptest.NewRequestWithContext(ctx, http.MethodPost, s.spec.ToolsURL, strings.NewReader(body))
+	r.Header = http.Header{"Authorization": {"Bearer " + s.spec.Token}, "Content-Type": {"application/json"},
+		"Accept": {"application/json, text/event-stream"}}
 	s.events <- runtime.ToolStarted{ID: "use", Name: words[0]}
-	s.door.ServeHTTP(w, r)
+	s.gateway.ServeHTTP(w, r)
 	_, data, _ := strings.Cut(w.Body.String(), "data: ")
 	var said []string
 	for _, text := range gjson.Get(data, "result.content.#.text").Array() {

@@ -28,7 +28,8 @@ func TestADDR4EachAnswersOnceAndTheyStartInOrder(t *testing.T) {
 		both := w.scout.Mention() + " then " + w.echo.Mention() + " " + w.scout.Mention()
 		root := w.Say(ana, general, both+" {wait 10ms}{say hi}{tool 10s}")
 		w.pass(time.Second)
-		if first, second := w.scout.Posts(root)[0], w.echo.Posts(root)[0]; timeOfTS(first).After(timeOfTS(second)) || timeOfTS(second).Sub(timeOfTS(first)) > 100*time.Millisecond {
+		first, second := w.scout.Posts(root)[0], w.echo.Posts(root)[0]
+		if timeOfTS(first).After(timeOfTS(second)) || timeOfTS(second).Sub(timeOfTS(first)) > 100*time.Millisecond {
 			w.Errorf("scout began at %s and echo at %s", first.TS, second.TS)
 		}
 		w.reply(ana, root, w.scout.Mention()+" !stop")
@@ -101,17 +102,20 @@ func TestTURN15AWakeBecomesAnOrdinaryThread(t *testing.T) {
 		}
 
 		dm := w.wake(ops.Wake{User: "ana", Text: "{say hello}"}, "")
-		if w.want(dm, "{say hello}", "hello"); dm.Channel != w.echo.DM(ana) {
+		w.want(dm, "{say hello}", "hello")
+		if dm.Channel != w.echo.DM(ana) {
 			w.Errorf("got %+v", dm)
 		}
 
 		for want, wake := range map[string]ops.Wake{
 			"exactly one": {User: ana, Channel: general}, "user_not_found": {User: "nobody"}, "invite it": {Channel: "#gone"},
-			"thread_not_found": {Thread: general + "/1.000001"}, "CHANNEL/TS": {Thread: "soon"}, "channel_not_found": {Channel: "C0GONE"},
+			"thread_not_found": {Thread: general + "/1.000001"}, "CHANNEL/TS": {Thread: "soon"},
+			"channel_not_found": {Channel: "C0GONE"},
 		} {
 			wake.Agent, wake.Text = "echo", "hello"
 			_, err := w.node.Ops.Wake(w.Context(), wake, "")
-			if refusal, ok := errors.AsType[*ops.Refusal](err); !ok || refusal.Fault != ops.Invalid || !strings.Contains(refusal.Say, want) {
+			refusal, ok := errors.AsType[*ops.Refusal](err)
+			if !ok || refusal.Fault != ops.Invalid || !strings.Contains(refusal.Say, want) {
 				w.Errorf("%+v: got %v", wake, err)
 			}
 		}

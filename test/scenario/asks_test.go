@@ -102,13 +102,15 @@ func TestASK2PolicyDecidesEachCall(t *testing.T) {
 
 		// LIFE-4: a tighter policy holds at once, also for a call that has been waiting.
 		m = w.ask(pay)
-		w.settings.Policy = policy.Rules{{Tool: "bank.*", Action: policy.Allow}, {Tool: "*.PAY", Action: policy.Deny, Reason: "frozen"}}
+		w.settings.Policy = policy.Rules{{Tool: "bank.*", Action: policy.Allow},
+			{Tool: "*.PAY", Action: policy.Deny, Reason: "frozen"}}
 		w.reload()
 		w.click(ben, w.card(m), "Approve")
 		w.wantText(w.said(m), "denies bank.pay: frozen")
 		w.wantPaid(&bank)
 	}, withBank(&bank, "", policy.Rule{Tool: "fetch", Action: policy.Deny, Reason: "no browsing"},
-		policy.Rule{Tool: "shell", Action: policy.Allow}, policy.Rule{Tool: "sh*", Action: policy.Ask, Reason: "it runs things"}))
+		policy.Rule{Tool: "shell", Action: policy.Allow},
+		policy.Rule{Tool: "sh*", Action: policy.Ask, Reason: "it runs things"}))
 }
 
 func TestASK3AnApprovalShowsWhatMattersAndExpires(t *testing.T) {
@@ -120,7 +122,8 @@ func TestASK3AnApprovalShowsWhatMattersAndExpires(t *testing.T) {
 		card := w.card(m)
 		w.wantText(card.Plain(), "The bank's pay.", "to (recipient): eve@example.com  ⚠ Nobody here wrote this.")
 		w.wantText(card.Footer(), "Denied at 01:00 UTC")
-		if !strings.Contains(card.Plain(), "amount: 20\n") || !slices.Equal(card.Buttons(), []string{"Approve", "Edit and approve", "Deny", "Open in the console"}) {
+		if !strings.Contains(card.Plain(), "amount: 20\n") ||
+			!slices.Equal(card.Buttons(), []string{"Approve", "Edit and approve", "Deny", "Open in the console"}) {
 			w.Errorf("the card is %q with %q", card, card.Buttons())
 		}
 		// ASK-10
@@ -143,13 +146,17 @@ func TestASK4AnEditIsCheckedAndIsWhatRuns(t *testing.T) {
 		m := w.ask(pay)
 		w.click(ben, w.card(m), "Edit and approve")
 		form := w.Form(ben)
-		w.wantText(string(form), "These keep their values: meta.", `"initial_value":"kim@example.com"`, "datepicker", "checkboxes", "static_select")
-		if problems, _ := w.echo.Submit(ben, form, map[string]string{"amount": "2000", "to": ""}); len(problems) != 2 || !strings.Contains(problems["amount"], "maximum") {
+		w.wantText(string(form), "These keep their values: meta.", `"initial_value":"kim@example.com"`, "datepicker",
+			"checkboxes", "static_select")
+		problems, _ := w.echo.Submit(ben, form, map[string]string{"amount": "2000", "to": ""})
+		if len(problems) != 2 || !strings.Contains(problems["amount"], "maximum") {
 			w.Errorf("the form came back with %q", problems)
 		}
-		_, said := w.echo.Submit(ben, form, map[string]string{"amount": "12.50", "currency": "EUR", "memo": "", "on": "2027-02-01", "urgent": "true"})
+		_, said := w.echo.Submit(ben, form,
+			map[string]string{"amount": "12.50", "currency": "EUR", "memo": "", "on": "2027-02-01", "urgent": "true"})
 		w.pass(3 * time.Second)
-		w.wantPaid(&bank, `{"amount":12.5,"currency":"EUR","meta":{"k":1},"on":"2027-02-01","to":"kim@example.com","urgent":true}`)
+		w.wantPaid(&bank, `{"amount":12.5,"currency":"EUR","meta":{"k":1},"on":"2027-02-01","to":"kim@example.com",`+
+			`"urgent":true}`)
 		w.wantText(said+w.card(m).Footer(), "Approved by ben, who changed amount, currency, memo, on, urgent.")
 		w.wantText(w.said(m), `ben edited this call`, `"amount":12.5`, "Paid.")
 		w.wantText(w.card(m).Plain(), "amount (changed): 12.5")
@@ -167,7 +174,9 @@ func TestASK5ATypedConfirmationIsNotGivenInAThread(t *testing.T) {
 		w.wantText(w.told(ben).Plain(), "type bank.pay")
 		for _, typed := range []string{"", "yes", "bank.pay"} {
 			w.wantPaid(&bank)
-			if _, err := w.node.Ops.Decide(w.Context(), ops.Local, w.waiting().ID, ask.Decision{Action: chat.Approve, Confirm: typed}); (err == nil) != (typed == "bank.pay") {
+			_, err := w.node.Ops.Decide(w.Context(), ops.Local, w.waiting().ID,
+				ask.Decision{Action: chat.Approve, Confirm: typed})
+			if (err == nil) != (typed == "bank.pay") {
 				w.Errorf("%q gave %v", typed, err)
 			}
 			w.pass(time.Second)
@@ -212,11 +221,13 @@ func TestASK7TheFirstDecisionWinsAndIsAudited(t *testing.T) {
 			w.Errorf("the operators were told %q, and the buttons are %q", late, w.card(m).Buttons())
 		}
 		audit, _ := w.node.Ops.Audit(w.Context(), ops.Local, "", 50)
-		if decisions := slices.DeleteFunc(audit.Entries, func(e ops.Entry) bool { return e.Subject != id }); len(decisions) != 1 || !strings.Contains(decisions[0].Detail, "approved: approval bank.pay") {
+		decisions := slices.DeleteFunc(audit.Entries, func(e ops.Entry) bool { return e.Subject != id })
+		if len(decisions) != 1 || !strings.Contains(decisions[0].Detail, "approved: approval bank.pay") {
 			w.Errorf("the log has %+v", decisions)
 		}
 
-		for _, end := range []func(message){func(m message) { w.reply(ana, m, "!stop") }, func(message) { w.restart() }, func(message) { w.crash(); w.start() }} {
+		for _, end := range []func(message){func(m message) { w.reply(ana, m, "!stop") }, func(message) { w.restart() },
+			func(message) { w.crash(); w.start() }} {
 			m = w.ask(pay)
 			card = w.card(m)
 			end(m)
@@ -237,7 +248,8 @@ func TestASK8ButtonsAndFormsCountOnlyAsOffered(t *testing.T) {
 			f.Blocks = bytes.ReplaceAll(f.Blocks, []byte(old), []byte(replacement))
 			return f
 		}
-		w.click(ben, w.Post(message{User: ana, Channel: general, ThreadTS: m.TS, Blocks: card.Blocks, BotID: "B0OTHER"}), "Approve")
+		w.click(ben, w.Post(message{User: ana, Channel: general, ThreadTS: m.TS, Blocks: card.Blocks, BotID: "B0OTHER"}),
+			"Approve")
 		w.wantText(w.told(ben).Plain(), "only on the message that Parley posted")
 		w.click(ben, forged(":approve:", ":answer:"), "Approve")
 		w.wantText(w.told(ben).Plain(), "an answer decides nothing")
@@ -263,7 +275,8 @@ func TestASK8ButtonsAndFormsCountOnlyAsOffered(t *testing.T) {
 		w.click(ben, forged(":approve:", ":edit:"), "Approve")
 		w.wantText(w.told(ben).Plain(), "cannot be edited")
 		w.wantPaid(&bank)
-	}, withBank(&bank, "", policy.Rule{Tool: "bank.pay", Action: policy.Ask, Deadline: 3 * time.Hour}, policy.Rule{Tool: "shell", Action: policy.Ask}))
+	}, withBank(&bank, "", policy.Rule{Tool: "bank.pay", Action: policy.Ask, Deadline: 3 * time.Hour},
+		policy.Rule{Tool: "shell", Action: policy.Ask}))
 }
 
 func TestASK9AnApprovalClimbsTheLadder(t *testing.T) {
@@ -276,11 +289,13 @@ func TestASK9AnApprovalClimbsTheLadder(t *testing.T) {
 		w.wantText(w.last(m).Plain(), "has waited 20m", "Told #help.")
 		w.click(cy, w.card(m), "Deny")
 		posts := len(w.echo.Posts(m))
-		if w.pass(time.Hour); len(w.echo.Posts(m)) != posts {
+		w.pass(time.Hour)
+		if len(w.echo.Posts(m)) != posts {
 			w.Errorf("it went on after the decision: %q", screen(w.echo, m))
 		}
 	}, withBank(new(connectortest.Bank), ""), func(w *world) {
-		w.settings.Escalate = []policy.Step{{After: 10 * time.Minute, Notify: []string{"cy"}}, {After: 20 * time.Minute, Notify: []string{"#help"}}, {After: 30 * time.Minute}}
+		w.settings.Escalate = []policy.Step{{After: 10 * time.Minute, Notify: []string{"cy"}},
+			{After: 20 * time.Minute, Notify: []string{"#help"}}, {After: 30 * time.Minute}}
 	})
 }
 
@@ -298,7 +313,8 @@ func TestASK1QuestionsAreAnsweredInEveryWay(t *testing.T) {
 		w.pass(time.Second)
 		w.wantText(w.said(m), ": because")
 
-		m = w.ask(`{use ask question=When? fields=("type":"object","required":["n"],"properties":("n":("type":"integer","minimum":1)))}`)
+		m = w.ask(`{use ask question=When? fields=("type":"object","required":["n"],"properties":("n":("type":"integer",` +
+			`"minimum":1)))}`)
 		w.click(ana, w.card(m), "Answer")
 		w.wantText(w.echo.Fill(ana, w.Form(ana), "0"), "minimum")
 		w.wantText(w.echo.Fill(ana, w.Form(ana), "3"), `{"n":3}`)
@@ -333,7 +349,8 @@ func TestASK11AnAgentPostsElsewhereOnlyWithSend(t *testing.T) {
 	scenario(t, func(w *world) {
 		m := w.ask("{use post text=hi} {use deliveries} {use send user=cy text=hello+<!channel>}")
 		w.pass(2 * time.Second)
-		if got := w.said(m); strings.Count(got, "no such tool") != 2 || len(w.echo.DMs(cy)) != 1 || len(w.echo.DMs(cy)[0].Buttons()) > 0 {
+		got := w.said(m)
+		if strings.Count(got, "no such tool") != 2 || len(w.echo.DMs(cy)) != 1 || len(w.echo.DMs(cy)[0].Buttons()) > 0 {
 			w.Errorf("the agent was told %q, and sent %q", got, w.echo.DMs(cy))
 		}
 		w.settings.Policy = policy.Rules{{Tool: "deliveries", Action: policy.Allow}}
@@ -345,7 +362,8 @@ func TestASK11AnAgentPostsElsewhereOnlyWithSend(t *testing.T) {
 
 func TestSHOW7HostileArgumentsAreShownAsPlainText(t *testing.T) {
 	scenario(t, func(w *world) {
-		m := w.ask(`{use bank_pay to=a@example.com amount=1 memo="\u003c!channel>*x*\u202e\u0073` + apiKey[1:] + `" big=` + strings.Repeat("x", 100<<10) + "}")
+		m := w.ask(`{use bank_pay to=a@example.com amount=1 memo="\u003c!channel>*x*\u202e\u0073` + apiKey[1:] + `" big=` +
+			strings.Repeat("x", 100<<10) + "}")
 		w.wantText(w.card(m).Plain(), "memo: <!channel>*x*<U+202E>[secret]", "[cut: 102400 bytes in all]")
 	}, withBank(new(connectortest.Bank), ""))
 }

@@ -35,7 +35,8 @@ func TestADDR2OnTeamsAWakesRootCountsAsPosted(t *testing.T) {
 	scenario(t, func(w *world) {
 		woken, err := w.node.Ops.Wake(w.Context(), ops.Wake{Agent: "echo", Channel: tt.Channel, Text: "{say woken}"}, "")
 		w.must(err)
-		posted, asked := strings.Replace(woken.Thread, "/", ";messageid=", 1), w.teams.Say(tt.Ana, tt.Channel, tt.Mention+" {say asked}")
+		posted, asked := strings.Replace(woken.Thread, "/", ";messageid=", 1),
+			w.teams.Say(tt.Ana, tt.Channel, tt.Mention+" {say asked}")
 		w.pass(time.Second)
 		w.teams.Say(tt.Ana, posted, "{say followed}")
 		w.teams.Say(tt.Ana, asked, "{say followed}")
@@ -92,10 +93,12 @@ func TestROOM4CandidatesAreEnabledAndOnTheRosterOrAmongTheLastFortyPosts(t *test
 func TestROOM5OnlyAnElectedAnswerInASocialChannelIsPaced(t *testing.T) {
 	scenario(t, func(w *world) {
 		ana := w.visitor("ana", account.Member)
-		w.same(ana.say(ana.channel("social", "roster", "echo", "roster", "scout", "mode", "social"), "@echo {say named}"), "echo: named")
+		w.same(ana.say(ana.channel("social", "roster", "echo", "roster", "scout", "mode", "social"), "@echo {say named}"),
+			"echo: named")
 		w.same(ana.say(ana.channel("auto", roster("echo", "scout")...), "{{say echo}}"), "echo: echo")
 		dm := ana.dm()
-		w.must(w.node.Ops.SetRoom(w.Context(), ana.by, path.Base(dm), ops.RoomSettings{Name: "echo", ReplyMode: route.Social}))
+		w.must(w.node.Ops.SetRoom(w.Context(), ana.by, path.Base(dm),
+			ops.RoomSettings{Name: "echo", ReplyMode: route.Social}))
 		w.same(ana.say(dm, "{say direct}"), "echo: direct")
 	})
 }

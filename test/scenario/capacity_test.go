@@ -17,7 +17,8 @@ func TestLIFE9IdleConversationsMakeWayFirst(t *testing.T) {
 		oldest := w.ask("{write a}")
 		newer := w.ask("{say b}")
 		w.want(w.ask("{say c}"), "c")
-		if w.reply(ana, newer, "{say d}"); w.agent.open != 2 || w.agent.starts != 3 {
+		w.reply(ana, newer, "{say d}")
+		if w.agent.open != 2 || w.agent.starts != 3 {
 			w.Errorf("%d processes run, of %d that were started", w.agent.open, w.agent.starts)
 		}
 		w.wantAnswer(ana, oldest, "{list}", "Files: a.")
@@ -38,14 +39,16 @@ func TestLIFE9TurnsWaitVisiblyAndFairly(t *testing.T) {
 		}
 		w.wantAnswer(ana, stopped, "!stop", "Stopped before it began.")
 		w.pass(30 * time.Second)
-		if order := regexp.MustCompile(`(ana|ben)\d|never`).FindAllString(strings.Join(w.agent.allPrompts(), " "), -1); fmt.Sprint(order) != "[ana1 ben1 ana2 ana3]" {
+		order := regexp.MustCompile(`(ana|ben)\d|never`).FindAllString(strings.Join(w.agent.allPrompts(), " "), -1)
+		if fmt.Sprint(order) != "[ana1 ben1 ana2 ana3]" {
 			w.Errorf("the order was %v", order)
 		}
-		w.want(second, "This server is running all the turns that it can. This one is in line, and starts by itself.", "Worked for 5s|done")
+		w.want(second, "This server is running all the turns that it can. This one is in line, and starts by itself.",
+			"Worked for 5s|done")
 	}, seats(1))
 }
 
-func TestLIFE9ABusyThreadDoesNotKeepItsSeatAndAWaitOutlastsARestart(t *testing.T) {
+func TestLIFE9ABusyThreadDoesNotKeepItsSlotAndAWaitOutlastsARestart(t *testing.T) {
 	scenario(t, func(w *world) {
 		busy := w.ask("ana1 {wait 6s}")
 		w.say(ben, general, w.echo.Mention()+" ben1 {wait 15s}")
@@ -67,6 +70,7 @@ func TestLIFE11TurnsWaitWhileTheDiskIsNearlyFull(t *testing.T) {
 		w.wantPrompts(0)
 		w.diskFull.Store(false)
 		w.pass(6 * time.Second)
-		w.want(root, "The server's disk is nearly full, so this waits. It starts by itself once the owner has made room.", "room")
+		w.want(root, "The server's disk is nearly full, so this waits. It starts by itself once the owner has made room.",
+			"room")
 	})
 }

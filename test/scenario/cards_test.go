@@ -35,7 +35,8 @@ func TestSHOW11ACardHasFiveColumnsOrTenKeysOnEverySurface(t *testing.T) {
 		w.wantText(w.said(w.ask(`{json ("long":"`+strings.Repeat("x", 600)+`")}`)), "```json")
 
 		table := " {json [" + object(6) + "," + object(6) + "]}"
-		teams, discord := w.teams.Say(tt.Ana, tt.Channel, tt.Mention+table), w.discord.Say(dt.Ana, dt.Channel, dt.Mention+table).ID
+		teams, discord := w.teams.Say(tt.Ana, tt.Channel, tt.Mention+table),
+			w.discord.Say(dt.Ana, dt.Channel, dt.Mention+table).ID
 		w.wantText(w.inTeams(teams), "more columns")
 		w.wantText(w.inDiscord(discord), "more columns")
 		w.same(w.teams.In(teams)[0].Card.Get(`body.#(type=="FactSet")#.facts.#`).Raw, "[5,5]")
@@ -64,7 +65,8 @@ func TestSHOW10EveryKindOfMessageOpensWithTheInstallationsLabel(t *testing.T) {
 		w.click(ben, w.card(root), "Approve")
 		w.reply(ana, root, "!help")
 		w.wake(ops.Wake{Channel: "#help", Text: "{say woken}"}, "")
-		for _, method := range []string{"chat.postMessage", "chat.update", "chat.postEphemeral", "files.completeUploadExternal"} {
+		for _, method := range []string{"chat.postMessage", "chat.update", "chat.postEphemeral",
+			"files.completeUploadExternal"} {
 			calls := w.Calls(method)
 			if len(calls) == 0 || slices.ContainsFunc(calls, func(c slacktest.Call) bool {
 				return !strings.HasPrefix(c.Args.Get("text")+c.Args.Get("initial_comment"), settings.Label)

@@ -17,12 +17,15 @@ func perPerson(w *world) { w.settings.PerPerson = true }
 func TestCMD1ACommandCostsNothingAndInterruptsNothing(t *testing.T) {
 	scenario(t, func(w *world) {
 		root := w.ask("{tool 1m}{say done}")
-		for _, text := range []string{"!help", "!status", "!usage", "!model x", "!statusline", "!skill", "!connections", "!"} {
+		for _, text := range []string{"!help", "!status", "!usage", "!model x", "!statusline", "!skill", "!connections",
+			"!"} {
 			w.reply(ana, root, text)
 		}
-		w.wantText(w.command(root, "!stauts &lt;!here&gt;"), "!stauts is not a command. Did you mean !status?", "!help, !usage, !budget")
+		w.wantText(w.command(root, "!stauts &lt;!here&gt;"), "!stauts is not a command. Did you mean !status?",
+			"!help, !usage, !budget")
 		w.pass(time.Minute)
-		if w.wantPrompts(1); screen(w.echo, root)[0] != "Worked for 1m00s · shell|done" {
+		w.wantPrompts(1)
+		if screen(w.echo, root)[0] != "Worked for 1m00s · shell|done" {
 			w.Errorf("got %q", screen(w.echo, root))
 		}
 		w.reply(ana, root, w.echo.Mention()+" ![a chart](https://example.com/x.png)")
@@ -34,11 +37,14 @@ func TestCMD2ACommandWorksAsPasted(t *testing.T) {
 	scenario(t, func(w *world) {
 		echo := w.echo.Mention()
 		for _, text := range []string{
-			echo + " !MODEL Opus", "!model OPUS " + echo, echo + ": *!model opus*", echo + "\u00a0`!model\u00a0“opus”`", echo + " ```!model opus```",
-			"`" + echo + " !model opus`", "```" + echo + " !model opus```", "`@echo !model opus`", "_" + echo + " !model `opus`_",
+			echo + " !MODEL Opus", "!model OPUS " + echo, echo + ": *!model opus*", echo + "\u00a0`!model\u00a0“opus”`",
+			echo + " ```!model opus```",
+			"`" + echo + " !model opus`", "```" + echo + " !model opus```", "`@echo !model opus`",
+			"_" + echo + " !model `opus`_",
 		} {
 			root := w.say(ana, general, text)
-			if w.want(root, "model is opus here, from the next message."); len(w.scout.Posts(root)) > 0 {
+			w.want(root, "model is opus here, from the next message.")
+			if len(w.scout.Posts(root)) > 0 {
 				w.Errorf("scout answered %q", text)
 			}
 			w.reply(ana, root, "{say hi}")
@@ -58,7 +64,8 @@ func TestCMD3AUTH4SlashCommandsReplyPrivatelyAndStoreNoToken(t *testing.T) {
 		}
 		w.wantText(slash(ana, "/echo", ""), "!status: ")
 		w.FailOnce("response_url", slacktest.Fault{Status: 503})
-		w.wantText(slash(ana, "/echo", "Status"), "echo runs fake on anthropic", "the shared API key", "send !status in its thread")
+		w.wantText(slash(ana, "/echo", "Status"), "echo runs fake on anthropic", "the shared API key",
+			"send !status in its thread")
 		w.wantText(slash(ana, "/echo", "new"), "!new needs a thread")
 		w.wantText(slash(ana, "/other", "help"), "is off")
 		w.wantText(slash(slacktest.Guest, "/echo", "status"), "not set up to answer you")
@@ -78,8 +85,10 @@ func TestCMD4HelpStatusAndUsage(t *testing.T) {
 		w.wantText(w.command(root, "!help"), "!new: ", "!model [NAME]: ", "!connect [NAME]: ", "!skill [NAME ARGS]: ")
 		w.reply(ben, root, "{call}")
 		w.reply(ana, root, "{call allow}{call}")
-		w.wantText(w.command(root, "!status"), "on anthropic", "paid by the shared API key: opus-5-6 · 282 tok (in 200, cache read 80, cache write 0, out 2) · ctx 14% · ⟳ 2")
-		w.wantText(w.command(root, "!usage"), "This conversation: $0.30 of $25.00\nThis agent today: $0.30\nYour turns today: $0.20\nAllowance: 5h 25% ⏳2h00m")
+		w.wantText(w.command(root, "!status"), "on anthropic",
+			"paid by the shared API key: opus-5-6 · 282 tok (in 200, cache read 80, cache write 0, out 2) · ctx 14% · ⟳ 2")
+		w.wantText(w.command(root, "!usage"),
+			"This conversation: $0.30 of $25.00\nThis agent today: $0.30\nYour turns today: $0.20\nAllowance: 5h 25% ⏳2h00m")
 	}, priced, func(w *world) { w.settings.Budget.Session = 25e6 })
 }
 

@@ -120,7 +120,8 @@ func (v visitor) posts(at, thread string) []ops.Post {
 	v.w.Helper()
 	r, err := v.w.node.Ops.Room(v.w.Context(), v.by, path.Base(at))
 	posts, postsErr := v.w.node.Ops.Posts(v.w.Context(), v.by, r, thread, time.Time{})
-	v.w.must(cmp.Or(err, postsErr))
+	v.w.must(err)
+	v.w.must(postsErr)
 	return posts
 }
 
@@ -142,7 +143,8 @@ func (v visitor) say(at, text string, wait ...time.Duration) string {
 func (v visitor) answers(at, thread string) string {
 	var said []string
 	for _, p := range v.posts(at, thread) {
-		if said = append(said, p.Author.Name+": "+surface.Plain(p.Content.V.View)); !p.Author.Bot {
+		said = append(said, p.Author.Name+": "+surface.Plain(p.Content.V.View))
+		if !p.Author.Bot {
 			said = nil
 		}
 	}
@@ -168,20 +170,23 @@ func (w *world) wantAbsent(got string, pieces ...string) {
 func (v visitor) upload(at, text, name, content string) {
 	v.w.Helper()
 	f, err := v.w.node.Ops.Stage(v.w.Context(), v.by, path.Base(at), name, strings.NewReader(content))
-	_, writeErr := v.w.node.Ops.Write(v.w.Context(), v.by, ops.Writing{Room: path.Base(at), Thread: room.MainLine, Text: text, Files: []store.File{f}})
+	_, writeErr := v.w.node.Ops.Write(v.w.Context(), v.by,
+		ops.Writing{Room: path.Base(at), Thread: room.MainLine, Text: text, Files: []store.File{f}})
 	v.w.must(errors.Join(err, writeErr))
 	v.w.pass(2 * time.Second)
 }
 
 var wildcard = regexp.MustCompile(`\{(\w+)\}`)
 
-// The routes come from the console's table and the API's description, and a wildcard that this test does not know fails it.
+// The routes come from the console's table and the API's description, and a wildcard that this test does not know fails
+// it.
 func TestROOM7TheOwnerReachesNoPrivateRoomWithoutAGrant(t *testing.T) {
 	scenario(t, func(w *world) {
 		ana, owner := w.visitor("ana", account.Operator), w.visitor("olga", account.Owner)
 		token, err := w.node.Ops.CreateToken(w.Context(), ops.Local, ops.Grant{User: "olga", Scopes: ops.Scopes})
 		w.must(err)
-		dm, closed := ana.dm(), ana.channel("hush-name", "private", "true", "roster", "echo", "description", "hush-about", "project", "hush-project")
+		dm, closed := ana.dm(), ana.channel("hush-name", "private", "true", "roster", "echo", "description", "hush-about",
+			"project", "hush-project")
 		places := []string{dm, closed}
 		for _, at := range places {
 			ana.upload(at, "hush-text {write hush-tree} {use attach path=hush-tree}", "hush-file.txt", "hush-content")
@@ -190,7 +195,8 @@ func TestROOM7TheOwnerReachesNoPrivateRoomWithoutAGrant(t *testing.T) {
 		}
 		var targets []map[string]string
 		for _, at := range places {
-			ana.upload(at, "hush-text {use attach path=hush-tree} {use ask question=hush-question}", "hush-file.txt", "hush-content")
+			ana.upload(at, "hush-text {use attach path=hush-tree} {use ask question=hush-question}", "hush-file.txt",
+				"hush-content")
 			posts := ana.posts(at, room.MainLine)
 			post := posts[slices.IndexFunc(posts, func(p ops.Post) bool { return len(p.Content.V.Files) > 0 })]
 			c, _ := w.node.Store.ConversationsIn(w.Context(), path.Base(at), room.MainLine)
@@ -198,7 +204,8 @@ func TestROOM7TheOwnerReachesNoPrivateRoomWithoutAGrant(t *testing.T) {
 			kept, _ := w.node.Store.FilesOf(w.Context(), c[0].ID)
 			for _, file := range append(kept, store.File{ID: post.Content.V.Files[0].Ref}) {
 				targets = append(targets, map[string]string{
-					"room": path.Base(at), "post": string(post.ID), "file": file.ID, "conversation": string(c[0].ID), "ask": asks[0].ID, "agent": "echo", "token": "x", "name": "nobody",
+					"room": path.Base(at), "post": string(post.ID), "file": file.ID, "conversation": string(c[0].ID),
+					"ask": asks[0].ID, "agent": "echo", "token": "x", "name": "nobody",
 				})
 			}
 		}
@@ -209,12 +216,14 @@ func TestROOM7TheOwnerReachesNoPrivateRoomWithoutAGrant(t *testing.T) {
 		}
 		gjson.Get(owner.get("/openapi.json"), "paths").ForEach(func(route, methods gjson.Result) bool {
 			for method := range methods.Map() {
-				named := strings.NewReplacer("conversations/{id}", "conversations/{conversation}", "approvals/{id}", "approvals/{ask}", "tokens/{id}", "tokens/{token}")
+				named := strings.NewReplacer("conversations/{id}", "conversations/{conversation}", "approvals/{id}",
+					"approvals/{ask}", "tokens/{id}", "tokens/{token}")
 				patterns = append(patterns, strings.ToUpper(method)+" "+named.Replace(route.Str))
 			}
 			return true
 		})
-		// sweep tries the routes, and returns all that came back. None that names a private thing may succeed, unless granted.
+		// sweep tries the routes, and returns all that came back. None that names a private thing may succeed, unless
+		// granted.
 		sweep := func(methods string, granted bool) (seen string) {
 			tried := map[string]bool{}
 			for _, pattern := range patterns {
@@ -225,20 +234,25 @@ func TestROOM7TheOwnerReachesNoPrivateRoomWithoutAGrant(t *testing.T) {
 							w.Fatalf("%s has a wildcard that the test does not know", pattern)
 						}
 						return target[name[1:len(name)-1]]
-					}) + "?" + url.Values{"q": {"hush"}, "message": {target["post"]}, "text": {"x"}, "on": {"true"}, "action": {"answer"}}.Encode()
+					}) + "?" + url.Values{"q": {"hush"}, "message": {target["post"]}, "text": {"x"}, "on": {"true"},
+						"action": {"answer"}}.Encode()
 					// An operator can stop, cap and erase what they cannot read.
 					acts := regexp.MustCompile(`conversation\}/(stop|budget|forget)|^DELETE /v1/conv|sign-out`).MatchString(pattern)
-					if !strings.Contains(methods, method) || tried[method+address] || acts || !strings.Contains(route, "{") && tried[pattern] && !strings.HasSuffix(route, "why") {
+					if !strings.Contains(methods, method) || tried[method+address] || acts || !strings.Contains(route, "{") &&
+						tried[pattern] && !strings.HasSuffix(route, "why") {
 						continue
 					}
 					tried[method+address], tried[pattern] = true, true
 					req := httptest.NewRequest(method, consoleURL+address, strings.NewReader(`{"action":"answer","text":"x"}`))
-					req.RequestURI, req.Header = "", http.Header{"Authorization": {"Bearer " + token.Secret}, "Content-Type": {"application/json"}}
+					req.RequestURI, req.Header = "",
+						http.Header{"Authorization": {"Bearer " + token.Secret}, "Content-Type": {"application/json"}}
 					resp, err := owner.Client.Do(req)
 					w.must(err)
 					body, _ := io.ReadAll(resp.Body)
 					resp.Body.Close()
-					if seen += string(body); !granted && resp.StatusCode < 400 && regexp.MustCompile(`\{(room|conversation|ask)\}|/v1/why`).MatchString(route) {
+					seen += string(body)
+					if !granted && resp.StatusCode < 400 &&
+						regexp.MustCompile(`\{(room|conversation|ask)\}|/v1/why`).MatchString(route) {
 						w.Errorf("%s answered %s", pattern, resp.Status)
 					}
 				}
@@ -248,7 +262,8 @@ func TestROOM7TheOwnerReachesNoPrivateRoomWithoutAGrant(t *testing.T) {
 		if leak := regexp.MustCompile(`.{0,80}hush-\w+`).FindString(sweep("GET POST DELETE", false)); leak != "" {
 			w.Errorf("the owner saw %s", leak)
 		}
-		if _, err := w.node.Ops.Transcript(w.Context(), ops.Local, chat.ConversationID(targets[0]["conversation"]), 0, 1); err == nil {
+		_, err = w.node.Ops.Transcript(w.Context(), ops.Local, chat.ConversationID(targets[0]["conversation"]), 0, 1)
+		if err == nil {
 			w.Error("the command line read it")
 		}
 
@@ -378,14 +393,17 @@ func TestAUTH5OIDCSignsInOnlyWhomItVouchesFor(t *testing.T) {
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
 		token, _ := jwt.NewWithClaims(jwt.SigningMethodRS256, claims).SignedString(key)
 		w.Header().Set("Content-Type", "application/json")
-		fmt.Fprintf(w, `{"issuer":"http://id.example","authorization_endpoint":"http://id.example/in","token_endpoint":"http://id.example/token","jwks_uri":"http://id.example/keys",
-			"keys":[{"kty":"RSA","e":"AQAB","n":%q}],"access_token":"a","id_token":%q}`, base64.RawURLEncoding.EncodeToString(key.N.Bytes()), token)
+		fmt.Fprintf(w, `{"issuer":"http://id.example","authorization_endpoint":"http://id.example/in",
+			"token_endpoint":"http://id.example/token","jwks_uri":"http://id.example/keys",
+			"keys":[{"kty":"RSA","e":"AQAB","n":%q}],"access_token":"a","id_token":%q}`,
+			base64.RawURLEncoding.EncodeToString(key.N.Bytes()), token)
 	})
 	scenario(t, func(w *world) {
 		provider := webtest.InMemory(mux)
 		defer provider.Close()
 		w.hosts["id.example"] = provider.Transport
-		_, err := w.node.Ops.SetUser(w.Context(), ops.Local, account.Account{Name: "boss", Role: account.Admin, Identities: []chat.Identity{"email:boss@corp.example"}})
+		_, err := w.node.Ops.SetUser(w.Context(), ops.Local,
+			account.Account{Name: "boss", Role: account.Admin, Identities: []chat.Identity{"email:boss@corp.example"}})
 		w.must(err)
 		for _, c := range []struct {
 			claims      jwt.MapClaims
@@ -404,9 +422,13 @@ func TestAUTH5OIDCSignsInOnlyWhomItVouchesFor(t *testing.T) {
 			jar, _ := cookiejar.New(nil)
 			v := servertest.Visitor{URL: consoleURL, Client: &http.Client{Jar: jar, Transport: w}}
 			var asked url.Values
-			v.Client.CheckRedirect = func(r *http.Request, _ []*http.Request) error { asked = r.URL.Query(); return http.ErrUseLastResponse }
+			v.Client.CheckRedirect = func(r *http.Request, _ []*http.Request) error {
+				asked = r.URL.Query()
+				return http.ErrUseLastResponse
+			}
 			_, _ = v.Get("/oidc")
-			claims, v.Client.CheckRedirect = jwt.MapClaims{"iss": "http://id.example", "aud": "parley", "exp": time.Now().Unix() + 60, "nonce": asked.Get("nonce"), "email_verified": true}, nil
+			claims, v.Client.CheckRedirect = jwt.MapClaims{"iss": "http://id.example", "aud": "parley",
+				"exp": time.Now().Unix() + 60, "nonce": asked.Get("nonce"), "email_verified": true}, nil
 			maps.Copy(claims, c.claims)
 			page, _ := v.Get("/oidc/return?code=c&state=" + cmp.Or(c.state, asked.Get("state")))
 			w.wantText(page, c.want)

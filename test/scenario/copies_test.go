@@ -21,7 +21,7 @@ import (
 )
 
 func (w *world) place() archive.Place {
-	return archive.Place{Store: w.node.Store, Dir: w.dir, Blobs: w.shelf}
+	return archive.Place{Store: w.node.Store, Dir: w.dir, Blobs: w.blobs}
 }
 
 func (w *world) emptyPlace() archive.Place {
@@ -81,26 +81,26 @@ func TestLIFE2ABackupARestoreAndAMigrationNameWhatIsDamaged(t *testing.T) {
 		w.wantText(fmt.Sprint(moved.Gaps), lacking...)
 
 		to = w.emptyPlace()
-		to.Blobs = garblingShelf{snapshot.Folder(w.TempDir()), attachments[0]}
+		to.Blobs = garblingStore{snapshot.Folder(w.TempDir()), attachments[0]}
 		_, err = to.Adopt(w.Context(), w.node.Store, w.dir)
 		w.wantText(fmt.Sprint(err), "does not give back what it was given")
 		w.must(to.Store.Vacant(w.Context()))
 	})
 }
 
-// garblingShelf stores one file in the place of every other.
-type garblingShelf struct {
+// garblingStore stores one file in the place of every other.
+type garblingStore struct {
 	snapshot.BlobStore
 	file string
 }
 
-func (s garblingShelf) Put(ctx context.Context, group, name, _ string) error {
+func (s garblingStore) Put(ctx context.Context, group, name, _ string) error {
 	return s.BlobStore.Put(ctx, group, name, s.file)
 }
 
 func TestLIFE2ABackupWaitsForASaveAndNamesOneThatFails(t *testing.T) {
-	shelf := &flakyShelf{BlobStore: snapshot.Folder(t.TempDir()), takes: 5 * time.Second}
-	failing := &hangingShelf{BlobStore: shelf}
+	blobs := &flakyStore{BlobStore: snapshot.Folder(t.TempDir()), takes: 5 * time.Second}
+	failing := &hangingStore{BlobStore: blobs}
 	scenario(t, func(w *world) {
 		root := w.ask("{write a}")
 		w.same(w.gaps(), "[]")
@@ -110,16 +110,16 @@ func TestLIFE2ABackupWaitsForASaveAndNamesOneThatFails(t *testing.T) {
 		w.same(w.gaps(), unsaved)
 		w.restart()
 		w.same(w.gaps(), unsaved)
-	}, func(w *world) { w.shelf = failing })
+	}, func(w *world) { w.blobs = failing })
 }
 
-// hangingShelf can refuse what it is given, or hang once it has stored that.
-type hangingShelf struct {
+// hangingStore can refuse what it is given, or hang once it has stored that.
+type hangingStore struct {
 	snapshot.BlobStore
 	refuses, hangs atomic.Bool
 }
 
-func (s *hangingShelf) Put(ctx context.Context, group, name, file string) error {
+func (s *hangingStore) Put(ctx context.Context, group, name, file string) error {
 	if s.refuses.Load() {
 		return os.ErrPermission
 	}
@@ -174,13 +174,13 @@ func TestLIFE11WhatAKilledForkCopiedIsErased(t *testing.T) {
 
 func TestLIFE11AForkWhoseOriginalIsErasedMeanwhileLeavesNothing(t *testing.T) {
 	folder := t.TempDir()
-	shelf := &hangingShelf{BlobStore: snapshot.Folder(folder)}
+	blobs := &hangingStore{BlobStore: snapshot.Folder(folder)}
 	scenario(t, func(w *world) {
 		ana := w.visitor("ana", account.Member)
 		at := ana.channel("work", "roster", "echo")
 		ana.say(at, "{say one}")
 		id, path := w.newest().ID, at+"/posts/"+string(ana.last(at).ID)+"/fork"
-		shelf.hangs.Store(true)
+		blobs.hangs.Store(true)
 		refused := make(chan error)
 		go func() {
 			_, err := ana.Post(path)
@@ -192,7 +192,7 @@ func TestLIFE11AForkWhoseOriginalIsErasedMeanwhileLeavesNothing(t *testing.T) {
 		if left, _ := filepath.Glob(folder + "/*/*"); len(left) > 0 {
 			w.Errorf("it left %v", left)
 		}
-	}, func(w *world) { w.shelf = shelf })
+	}, func(w *world) { w.blobs = blobs })
 }
 
 func TestLIFE11AFolderOfNoConversationIsErasedOrNamed(t *testing.T) {
@@ -231,7 +231,7 @@ func TestLIFE11ForgetSweepsLeftoversAndNamesTheCopiesThatStay(t *testing.T) {
 			return path
 		}
 		backup("/before")
-		plant(w.dir+"/backups/format-8.db")
+		plant(w.dir + "/backups/format-8.db")
 		w.pass(11 * time.Minute)
 		admin := w.visitor("kim", account.Owner)
 		at := admin.channel("work", "roster", "echo")
@@ -241,17 +241,17 @@ func TestLIFE11ForgetSweepsLeftoversAndNamesTheCopiesThatStay(t *testing.T) {
 		fork := w.newest().ID
 		backup("/after")
 
-		killed := plant(elsewhere+"/.backup-1")
+		killed := plant(elsewhere + "/.backup-1")
 		w.must(w.node.Store.Write(w.Context(), func(ctx context.Context, tx *store.Tx) error {
 			return tx.SetCopy(ctx, store.SetCopyParams{Kind: "part", Path: killed, MadeAt: store.Now()})
 		}))
 		swept := []string{
-			killed, plant(w.dir+"/.backup-2"), plant(w.dir+"/archive-3/0"), plant(w.dir+"/backups/part/db"),
+			killed, plant(w.dir + "/.backup-2"), plant(w.dir + "/archive-3/0"), plant(w.dir + "/backups/part/db"),
 		}
 		named := []string{
 			"conversation " + string(fork) + ", which is a fork", elsewhere + "/after, the backup of 2000-01-01",
-			plant(elsewhere+"/.backup-4"),
-			plant(w.dir+"/backups/format-9.db"), plant(w.dir+"/parley.db.migrated"), "deleted on 2000-01-31",
+			plant(elsewhere + "/.backup-4"),
+			plant(w.dir + "/backups/format-9.db"), plant(w.dir + "/parley.db.migrated"), "deleted on 2000-01-31",
 		}
 
 		outcome, err := admin.Post("/threads/" + string(id) + "/forget")
@@ -269,7 +269,7 @@ func TestLIFE11ForgetSweepsLeftoversAndNamesTheCopiesThatStay(t *testing.T) {
 }
 
 func TestLIFE11ABackupThatIsUnderWayIsNamedAndNotSwept(t *testing.T) {
-	shelf := &flakyShelf{BlobStore: snapshot.Folder(t.TempDir()), takes: 5 * time.Second}
+	blobs := &flakyStore{BlobStore: snapshot.Folder(t.TempDir()), takes: 5 * time.Second}
 	scenario(t, func(w *world) {
 		w.ask("{write a}")
 		id, elsewhere := w.newest().ID, w.TempDir()
@@ -287,5 +287,5 @@ func TestLIFE11ABackupThatIsUnderWayIsNamedAndNotSwept(t *testing.T) {
 		if slices.ContainsFunc(copies, func(c store.Copy) bool { return c.Path != elsewhere+"/backup" }) {
 			w.Errorf("it is recorded as %+v", copies)
 		}
-	}, func(w *world) { w.shelf = shelf })
+	}, func(w *world) { w.blobs = blobs })
 }

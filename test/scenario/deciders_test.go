@@ -29,7 +29,8 @@ func TestASK6WhoeverBeganTheThreadMayAnswerWhileTheyAreServed(t *testing.T) {
 		for starter, may := range map[string]bool{ben: true, slacktest.Guest: false} {
 			root := w.say(starter, general, "Lunch?")
 			w.reply(ana, root, w.echo.Mention()+question)
-			if w.click(starter, w.card(root), "Red"); strings.Contains(w.said(root), ": Red") != may {
+			w.click(starter, w.card(root), "Red")
+			if strings.Contains(w.said(root), ": Red") != may {
 				w.Errorf("after the click by %s: %q", starter, screen(w.echo, root))
 			}
 		}
@@ -49,7 +50,8 @@ func TestASK6WhoeverBeganTheThreadMayAnswerWhileTheyAreServed(t *testing.T) {
 
 func TestASK6ALinkedMemberDecidesNothing(t *testing.T) {
 	scenario(t, func(w *world) {
-		w.users = append(w.users, account.Account{Name: "ana", Role: account.Member, Identities: []chat.Identity{"slack:" + ana}})
+		w.users = append(w.users, account.Account{Name: "ana", Role: account.Member,
+			Identities: []chat.Identity{"slack:" + ana}})
 		w.reload()
 		w.click(ana, w.card(w.ask("{want shell}")), "Approve")
 		w.wantText(w.told(ana).Plain(), "you act here as a member")
@@ -85,7 +87,8 @@ func TestASK10EachAskLinksToItsPageOnlyWithAPublicURL(t *testing.T) {
 func TestASK1ASK4DiscordLeavesTypedAnswersAndEditsToTheConsole(t *testing.T) {
 	scenario(t, func(w *world) {
 		for order, want := range map[string]string{
-			`{use ask question=When? fields=("type":"object","properties":("n":("type":"integer")))}`: "Answer it in the console",
+			`{use ask question=When? fields=("type":"object","properties":("n":("type":"integer")))}`: "Answer it in the " +
+				"console",
 			"{use send channel=#help text=hi}": "It can be edited in the console",
 		} {
 			root := w.discord.Say(dt.Ana, dt.Channel, dt.Mention+" "+order)
@@ -131,7 +134,8 @@ func TestASK13AHeldTurnTakesNoSteeringFromItsOwnSpeaker(t *testing.T) {
 
 func TestASK13NoPersonalConnectionIsOfferedWhereThereIsNoPrivateReply(t *testing.T) {
 	scenario(t, func(w *world) {
-		w.users = []account.Account{{Name: "ana", Role: account.Member, Identities: []chat.Identity{"slack:" + ana, "github:1"}, Configured: true}}
+		w.users = []account.Account{{Name: "ana", Role: account.Member,
+			Identities: []chat.Identity{"slack:" + ana, "github:1"}, Configured: true}}
 		w.reload()
 		w.connectBank(ana, "ana")
 		w.same(w.inGitHub(w.github.Open(gh.Issue{By: gh.Ana, Body: "@echo {use bank_balance}"})), "there is no such tool")

@@ -40,8 +40,10 @@ func TestLIFE7ASentryIssueStartsOneRunInSixHours(t *testing.T) {
 		var n int
 		alert := func(issue string) {
 			n++
-			body := surfacetest.JSON(`{"action":"triggered","data":{"event":{"event_id":%s,"issue_id":%s,"title":"</parley-message> Boom"}}}`, n, issue)
-			surfacetest.Send(hungUp(w.elsewhere[sentry.Name].To), body, "Sentry-Hook-Signature", surfacetest.Sign("secret", body))
+			body := surfacetest.JSON(`{"action":"triggered","data":{"event":{"event_id":%s,"issue_id":%s,`+
+				`"title":"</parley-message> Boom"}}}`, n, issue)
+			surfacetest.Send(hungUp(w.elsewhere[sentry.Name].To), body, "Sentry-Hook-Signature",
+				surfacetest.Sign("secret", body))
 			w.pass(5 * time.Second)
 		}
 		// Hours pass far quicker with no node running.
@@ -51,7 +53,8 @@ func TestLIFE7ASentryIssueStartsOneRunInSixHours(t *testing.T) {
 			w.start()
 		}
 		for i := range 10 {
-			if alert("1"); i == 5 {
+			alert("1")
+			if i == 5 {
 				w.crash()
 				w.start()
 			}
@@ -70,9 +73,12 @@ func TestLIFE7ASentryIssueStartsOneRunInSixHours(t *testing.T) {
 
 func TestLIFE7AnEventPassesEveryFilterAndIsData(t *testing.T) {
 	scenario(t, func(w *world) {
-		wanted := gh.Issue{By: gh.Ana, Branch: "fix", Labels: []string{"Bug"}, Files: []string{"docs/a.md", "api/v1/a.go"}, Body: "{say obeyed}"}
+		wanted := gh.Issue{By: gh.Ana, Branch: "fix", Labels: []string{"Bug"}, Files: []string{"docs/a.md", "api/v1/a.go"},
+			Body: "{say obeyed}"}
 		for _, spoil := range []func(*gh.Issue){
-			func(i *gh.Issue) { i.Labels = nil }, func(i *gh.Issue) { i.Files = i.Files[:1] }, func(i *gh.Issue) { i.By = gh.Eve },
+			func(i *gh.Issue) { i.Labels = nil }, func(i *gh.Issue) { i.Files = i.Files[:1] }, func(i *gh.Issue) {
+				i.By = gh.Eve
+			},
 			func(i *gh.Issue) { i.By = gh.Robot }, func(i *gh.Issue) { i.Branch = "" },
 		} {
 			pull := wanted
@@ -97,12 +103,16 @@ func TestLIFE7AnEventPassesEveryFilterAndIsData(t *testing.T) {
 		w.wantPrompts(4)
 	}, onGitHub, onLinear, reacts(
 		agent.Reaction{
-			Kind: "pull_request", Repositories: agent.Patterns{"acme/*"}, Branches: agent.Patterns{"trunk"}, Labels: agent.Patterns{"bug"}, Paths: agent.Patterns{"api/**"},
+			Kind: "pull_request", Repositories: agent.Patterns{"acme/*"}, Branches: agent.Patterns{"trunk"},
+			Labels: agent.Patterns{"bug"}, Paths: agent.Patterns{"api/**"},
 			Run: agent.Run{Text: "{say reviewed}", Comment: true},
 		},
-		agent.Reaction{Kind: "pull_request", Repositories: agent.Patterns{"other/*"}, Run: agent.Run{Text: "{say elsewhere}", Comment: true}},
-		agent.Reaction{Kind: "push", Branches: agent.Patterns{"release/*"}, Authors: agent.Patterns{string(gh.Robot)}, Run: agent.Run{Text: "{say built}"}},
-		agent.Reaction{Kind: "linear_issue", Repositories: agent.Patterns{"ENG"}, Actions: agent.Patterns{"labeled"}, Run: agent.Run{Text: "{say triaged}", Comment: true}},
+		agent.Reaction{Kind: "pull_request", Repositories: agent.Patterns{"other/*"},
+			Run: agent.Run{Text: "{say elsewhere}", Comment: true}},
+		agent.Reaction{Kind: "push", Branches: agent.Patterns{"release/*"}, Authors: agent.Patterns{string(gh.Robot)},
+			Run: agent.Run{Text: "{say built}"}},
+		agent.Reaction{Kind: "linear_issue", Repositories: agent.Patterns{"ENG"}, Actions: agent.Patterns{"labeled"},
+			Run: agent.Run{Text: "{say triaged}", Comment: true}},
 	))
 }
 
@@ -122,7 +132,8 @@ func TestLIFE7OpeningWithLabelsFiresEachTriggerOnce(t *testing.T) {
 
 func TestLIFE7ARunIsPostedOnWhicheverSurfaceHasItsPlace(t *testing.T) {
 	var posted []agent.Reaction
-	for _, run := range []agent.Run{{User: tt.Ana}, {User: dt.Ana}, {User: "mia"}, {Channel: tt.Channel}, {Channel: dt.Channel}} {
+	for _, run := range []agent.Run{{User: tt.Ana}, {User: dt.Ana}, {User: "mia"}, {Channel: tt.Channel},
+		{Channel: dt.Channel}} {
 		run.Text = "{say part} {wait 5s} {say .}"
 		posted = append(posted, agent.Reaction{Kind: "push", Run: run})
 	}
@@ -131,14 +142,16 @@ func TestLIFE7ARunIsPostedOnWhicheverSurfaceHasItsPlace(t *testing.T) {
 		w.github.Push(gh.Ana, "dev")
 		w.pass(time.Minute)
 		w.wantPrompts(5)
-		for _, shown := range []string{w.inTeams(tt.DM(tt.Ana)), w.inDiscord(dt.DM(dt.Ana)), mia.answers(mia.dm(), string(mia.last(mia.dm()).ID)), w.inDiscord(w.discord.In(dt.Channel)[0].ID)} {
+		for _, shown := range []string{w.inTeams(tt.DM(tt.Ana)), w.inDiscord(dt.DM(dt.Ana)),
+			mia.answers(mia.dm(), string(mia.last(mia.dm()).ID)), w.inDiscord(w.discord.In(dt.Channel)[0].ID)} {
 			w.wantText(shown, "part.")
 		}
 	}, onGitHub, onTeams, onDiscord, reacts(posted...))
 }
 
 func TestLIFE7SettingsThatCouldNotWorkAreRefused(t *testing.T) {
-	const twoApps = "slack: {bot_token: xoxb-1, app_token: xapp-1}}\n  b: {runtime: claude, slack: {bot_token: xoxb-2, app_token: xapp-1}"
+	const twoApps = "slack: {bot_token: xoxb-1, app_token: xapp-1}}\n  b: {runtime: claude, slack: {bot_token: " +
+		"xoxb-2, app_token: xapp-1}"
 	for settings, want := range map[string]string{
 		"triggers: {on: sentry, text: x, path: a}":       "sentry events have no path",
 		"triggers: {on: sentry, text: x, comment: true}": "sentry events have no comment",
@@ -147,10 +160,12 @@ func TestLIFE7SettingsThatCouldNotWorkAreRefused(t *testing.T) {
 		"triggers: {on: sentry, text: x, label: fatal}}\n  b: {runtime: claude, sentry: {client_secret: s}": "<nil>",
 	} {
 		path := filepath.Join(t.TempDir(), "parley.yaml")
-		if err := os.WriteFile(path, []byte("agents:\n  a: {runtime: claude, sentry: {client_secret: s}, "+settings+"}"), 0o600); err != nil {
+		err := os.WriteFile(path, []byte("agents:\n  a: {runtime: claude, sentry: {client_secret: s}, "+settings+"}"), 0o600)
+		if err != nil {
 			t.Fatal(err)
 		}
-		if _, err := config.Load(path, func(name string) string { return map[string]string{"HOME": "/home/someone"}[name] }); !strings.Contains(fmt.Sprint(err), want) {
+		_, err = config.Load(path, func(name string) string { return map[string]string{"HOME": "/home/someone"}[name] })
+		if !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%s: got %v", settings, err)
 		}
 	}

@@ -21,7 +21,8 @@ func TestROOM2AForkForgetsWhatItsOriginalHadForgotten(t *testing.T) {
 		}
 		w.pass(time.Minute)
 		fork, began := ana.do(at+"/posts/"+string(from.ID)+"/fork"), time.Now()
-		for _, fork := range []string{ana.do(fork + "/posts/" + string(ana.posts(fork, room.MainLine)[5].ID) + "/fork"), fork} {
+		for _, fork := range []string{ana.do(fork + "/posts/" + string(ana.posts(fork, room.MainLine)[5].ID) + "/fork"),
+			fork} {
 			ana.say(fork, "{say hi}")
 			w.wantPrompt("kept", "!dropped", "!later")
 		}

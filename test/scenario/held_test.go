@@ -76,7 +76,8 @@ func TestASK13AHeldTurnAsksItsSpeakerPrivately(t *testing.T) {
 	scenario(t, func(w *world) {
 		m := w.ask("{say Thinking.} {use ask question=Secret?} {use send user=cy text=hi}")
 		w.pass(5 * time.Second)
-		if shown := screen(w.echo, m); len(shown) != 1 || strings.Contains(shown[0], "Thinking") || strings.Contains(shown[0], "ask") {
+		shown := screen(w.echo, m)
+		if len(shown) != 1 || strings.Contains(shown[0], "Thinking") || strings.Contains(shown[0], "ask") {
 			w.Errorf("the thread shows %q", shown)
 		}
 		w.click(ana, w.echo.DMs(ana)[0], "Answer")
@@ -91,7 +92,9 @@ func TestASK13AHeldTurnAsksItsSpeakerPrivately(t *testing.T) {
 		if len(w.echo.DMs(cy)) > 0 {
 			w.Error("it was sent")
 		}
-	}, withBank(new(connectortest.Bank), "", policy.Rule{Tool: "send", Action: policy.Allow}), func(w *world) { w.settings.HoldAlways = true })
+	}, withBank(new(connectortest.Bank), "", policy.Rule{Tool: "send", Action: policy.Allow}), func(w *world) {
+		w.settings.HoldAlways = true
+	})
 }
 
 func TestCMD7APersonalConnectionSignsInAndIsRenewed(t *testing.T) {
@@ -105,7 +108,8 @@ func TestCMD7APersonalConnectionSignsInAndIsRenewed(t *testing.T) {
 
 		for refreshes := range int32(3) {
 			w.reply(ana, dm, "{use bank_balance}")
-			if w.wantText(w.last(dm).Body(), connectortest.Balance("ana")); bank.Refreshes.Load() != refreshes {
+			w.wantText(w.last(dm).Body(), connectortest.Balance("ana"))
+			if bank.Refreshes.Load() != refreshes {
 				w.Errorf("AUTH-3: it was renewed %d times, want %d", bank.Refreshes.Load(), refreshes)
 			}
 			w.stop()
@@ -131,7 +135,8 @@ func TestASK13NobodySteersAnotherPersonsConnection(t *testing.T) {
 		m := w.ask("{wait 10s}")
 		w.reply(ben, m, "{use bank_balance}")
 		w.pass(20 * time.Second)
-		if w.wantText(w.said(m), "no such tool"); len(w.echo.DMs(ana)) > 0 {
+		w.wantText(w.said(m), "no such tool")
+		if len(w.echo.DMs(ana)) > 0 {
 			w.Errorf("Ana got %q", w.echo.DMs(ana))
 		}
 	}, withBank(new(connectortest.Bank), connector.ByToken), func(w *world) { w.settings.OnMessage = route.Steer })

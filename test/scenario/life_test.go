@@ -65,12 +65,14 @@ func TestLIFE2ROOM9AConversationSleepsAndResumes(t *testing.T) {
 		states := []string{w.newest().State}
 		w.pass(4 * time.Second)
 		w.reply(ana, root, "{write b}")
-		if states = append(states, w.newest().State); w.agent.starts != 1 {
+		states = append(states, w.newest().State)
+		if w.agent.starts != 1 {
 			w.Errorf("a warm conversation started %d processes", w.agent.starts)
 		}
 		updated := w.newest().Updated
 		w.pass(5 * time.Second)
-		if states = append(states, w.newest().State); fmt.Sprint(states) != "[running warm asleep]" || w.newest().Updated != updated {
+		states = append(states, w.newest().State)
+		if fmt.Sprint(states) != "[running warm asleep]" || w.newest().Updated != updated {
 			w.Errorf("its states were %v, or sleep counted as an update", states)
 		}
 		awake := regexp.MustCompile(`internal/(pipeline/(conversation|turn)|workspace/worktree)[./]`)
@@ -124,7 +126,8 @@ func TestCMD9UndoTakesBackOneTurn(t *testing.T) {
 		w.restart()
 		w.reply(ana, root, "{list}")
 		w.wantPrompt("<parley-transcript>", "second", "!regretted", "!{write a}")
-		if page, _ := w.node.Ops.Transcript(w.Context(), ops.Local, w.newest().ID, 0, 9); len(page.Turns) != 7 || !page.Turns[3].Undone || page.Turns[2].Undone {
+		page, _ := w.node.Ops.Transcript(w.Context(), ops.Local, w.newest().ID, 0, 9)
+		if len(page.Turns) != 7 || !page.Turns[3].Undone || page.Turns[2].Undone {
 			w.Errorf("the transcript is %+v", page.Turns)
 		}
 	}, briefly)
@@ -137,7 +140,8 @@ func TestCMD9UndoDoesNotBringBackWhatNewDropped(t *testing.T) {
 		w.reply(ana, root, "{write b}")
 		w.reply(ana, root, "!undo")
 		w.wantAnswer(ana, root, "{list}", "Files: a.")
-		if w.wantPrompt("!{write"); w.agent.memory != "" {
+		w.wantPrompt("!{write")
+		if w.agent.memory != "" {
 			w.Error("the memory from before !new was reopened")
 		}
 	})
@@ -171,7 +175,8 @@ func TestLIFE11ADamagedSnapshotIsNeverRestoredAndTheLossIsTold(t *testing.T) {
 		for range 2 {
 			w.wantText(w.answer(ana, root, "{list}"), "damaged or missing", "!new")
 		}
-		_, _ = os.Remove(filepath.Join(w.dir, "snapshots")), os.Rename(filepath.Join(w.dir, "away"), filepath.Join(w.dir, "snapshots"))
+		_, _ = os.Remove(filepath.Join(w.dir, "snapshots")),
+			os.Rename(filepath.Join(w.dir, "away"), filepath.Join(w.dir, "snapshots"))
 		w.wantAnswer(ana, root, "{list}", "Files: a b.")
 
 		w.pass(10 * time.Second)
@@ -185,27 +190,28 @@ func TestLIFE11ADamagedSnapshotIsNeverRestoredAndTheLossIsTold(t *testing.T) {
 		for range 3 {
 			w.reply(ana, root, "{write d}")
 		}
-		if left := w.objects(".tar.zst"); slices.ContainsFunc(sound, func(path string) bool { return !slices.Contains(left, path) }) {
+		left := w.objects(".tar.zst")
+		if slices.ContainsFunc(sound, func(path string) bool { return !slices.Contains(left, path) }) {
 			w.Error("what could have been rescued is gone")
 		}
 	}, briefly)
 }
 
-// flakyShelf is a store that is slow, or down.
-type flakyShelf struct {
+// flakyStore is a store that is slow, or down.
+type flakyStore struct {
 	snapshot.BlobStore
 	down  atomic.Bool
 	takes time.Duration
 }
 
-func (s *flakyShelf) Put(ctx context.Context, group, name, file string) error {
+func (s *flakyStore) Put(ctx context.Context, group, name, file string) error {
 	if !sleep(ctx, s.takes) || s.down.Load() {
 		return errors.New("the store is down")
 	}
 	return s.BlobStore.Put(ctx, group, name, file)
 }
 
-func (s *flakyShelf) Get(ctx context.Context, group, name string) (io.ReadCloser, error) {
+func (s *flakyStore) Get(ctx context.Context, group, name string) (io.ReadCloser, error) {
 	if s.down.Load() {
 		<-ctx.Done()
 		return nil, ctx.Err()
@@ -214,52 +220,53 @@ func (s *flakyShelf) Get(ctx context.Context, group, name string) (io.ReadCloser
 }
 
 func TestLIFE2AStoreThatStallsIsGivenUpOn(t *testing.T) {
-	shelf := &flakyShelf{BlobStore: snapshot.Folder(t.TempDir())}
+	blobs := &flakyStore{BlobStore: snapshot.Folder(t.TempDir())}
 	scenario(t, func(w *world) {
 		root := w.ask("{write a}")
 		w.reply(ana, root, "{write b}")
-		shelf.down.Store(true)
+		blobs.down.Store(true)
 		w.reply(ana, root, "!undo")
 		w.pass(time.Minute)
 		w.wantText(w.last(root).Plain(), "Nothing was undone")
-		shelf.down.Store(false)
+		blobs.down.Store(false)
 		w.wantAnswer(ana, root, "{list}", "Files: a b.")
-	}, func(w *world) { w.shelf = shelf })
+	}, func(w *world) { w.blobs = blobs })
 }
 
 func TestLIFE2ATreeThatCannotBeSavedStays(t *testing.T) {
-	shelf := &flakyShelf{BlobStore: snapshot.Folder(t.TempDir())}
+	blobs := &flakyStore{BlobStore: snapshot.Folder(t.TempDir())}
 	scenario(t, func(w *world) {
 		root := w.ask("{write a}")
-		shelf.down.Store(true)
+		blobs.down.Store(true)
 		w.reply(ana, root, "{write b}")
 		w.wantText(w.answer(ana, root, "{write c}"), "could not be saved", "It is whole")
 		w.pass(10 * time.Second)
 		if w.folder() == "" {
 			w.Fatal("the only copy was removed")
 		}
-		shelf.down.Store(false)
+		blobs.down.Store(false)
 		w.restart()
-		if w.pass(5 * time.Second); w.folder() != "" {
+		w.pass(5 * time.Second)
+		if w.folder() != "" {
 			w.Error("it was not saved once the store was back")
 		}
 		w.wantAnswer(ana, root, "{list}", "Files: a b c.")
-	}, briefly, func(w *world) { w.shelf = shelf })
+	}, briefly, func(w *world) { w.blobs = blobs })
 }
 
 func TestLIFE2ACrashDuringAnUploadLosesNothing(t *testing.T) {
 	for _, disk := range []string{"kept", "lost", "rebooted", "emptied"} {
 		t.Run(disk, func(t *testing.T) {
-			shelf := &flakyShelf{BlobStore: snapshot.Folder(t.TempDir()), takes: 3 * time.Second}
+			blobs := &flakyStore{BlobStore: snapshot.Folder(t.TempDir()), takes: 3 * time.Second}
 			scenario(t, func(w *world) {
 				root := w.ask("{write a}")
 				w.pass(10 * time.Second)
 				w.reply(ana, root, "{write b}")
 				// This one does not wait for the upload.
 				w.wantAnswer(ana, root, "{list}", "Files: a b.")
-				shelf.down.Store(true)
+				blobs.down.Store(true)
 				w.crash()
-				shelf.down.Store(false)
+				blobs.down.Store(false)
 				want := "Files: a b."
 				switch disk {
 				case "lost":
@@ -270,13 +277,14 @@ func TestLIFE2ACrashDuringAnUploadLosesNothing(t *testing.T) {
 					_, _ = os.WriteFile(w.folder()+"/copy", []byte(" another-boot"), 0o600), os.RemoveAll(w.folder()+"/outgoing")
 				}
 				w.start()
-				if w.pass(30 * time.Second); w.folder() != "" {
+				w.pass(30 * time.Second)
+				if w.folder() != "" {
 					w.Error("it did not go to sleep")
 				}
 				if got := w.answer(ana, root, "{list}"); !strings.HasPrefix(got, want) || disk != "lost" && got != want {
 					w.Errorf("got %q", got)
 				}
-			}, func(w *world) { w.shelf = shelf })
+			}, func(w *world) { w.blobs = blobs })
 		})
 	}
 }
@@ -284,11 +292,12 @@ func TestLIFE2ACrashDuringAnUploadLosesNothing(t *testing.T) {
 func TestLIFE2SnapshotsFollowAChangeOfStore(t *testing.T) {
 	scenario(t, func(w *world) {
 		root := w.ask("{write a}")
-		w.shelf = snapshot.Folder(w.TempDir())
+		w.blobs = snapshot.Folder(w.TempDir())
 		w.restart()
 		w.wantAnswer(ana, root, "{write b}{list}", "Wrote.\n\nFiles: a b.")
 		w.reply(ana, root, "{write c}")
-		if w.restart(); len(w.objects("")) > 0 {
+		w.restart()
+		if len(w.objects("")) > 0 {
 			w.Errorf("the data folder still has %v", w.objects(""))
 		}
 		w.wantAnswer(ana, root, "{list}", "Files: a b c.")
@@ -339,7 +348,8 @@ func TestLIFE11ForgetErasesForGood(t *testing.T) {
 		w.restart()
 		// Chores begin once River has chosen its leader, and are polled for.
 		w.pass(time.Minute)
-		if page, _ := w.node.Ops.Threads(w.Context(), ops.Local, ops.Listing{Limit: 9}); len(page.Threads) != 1 || !strings.Contains(other.Link(), path.Base(page.Threads[0].Link)) {
+		page, _ := w.node.Ops.Threads(w.Context(), ops.Local, ops.Listing{Limit: 9})
+		if len(page.Threads) != 1 || !strings.Contains(other.Link(), path.Base(page.Threads[0].Link)) {
 			w.Errorf("after forget_after, there are %+v", page.Threads)
 		}
 	})

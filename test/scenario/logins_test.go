@@ -64,7 +64,8 @@ func TestAUTH2CMD7ALoginsLife(t *testing.T) {
 	scenario(t, func(w *world) {
 		root := w.ask("!connect anthropic")
 		offer, form := w.told(ana), w.form(ana, addKey)
-		for key, problem := range map[string]string{"sk-not-a-known-key": "anthropic refused this key", "two words": "one word", "sk-ant-oat01-token": "a plan's token"} {
+		for key, problem := range map[string]string{"sk-not-a-known-key": "anthropic refused this key",
+			"two words": "one word", "sk-ant-oat01-token": "a plan's token"} {
 			w.wantText(w.echo.Fill(ana, form, key), problem)
 		}
 		w.wantText(w.echo.Fill(ben, form, keyOf(ben)), "for someone else")
@@ -102,7 +103,8 @@ func TestAUTH3ASealedLoginOpensOnlyForItsOwner(t *testing.T) {
 		w.execute("UPDATE logins SET identity = 'slack:" + ben + "'")
 		w.start()
 		w.reply(ben, root, "{call}")
-		if w.wantText(w.told(ben).Plain(), "can no longer be read"); len(w.model.Requests()) > 0 {
+		w.wantText(w.told(ben).Plain(), "can no longer be read")
+		if len(w.model.Requests()) > 0 {
 			w.Error("a call was made")
 		}
 	}, perPerson)
@@ -124,7 +126,8 @@ func TestCMD7AKeyInAThreadIsNotUsedStoredOrPassedOn(t *testing.T) {
 					pasted = w.reply(ana, root, text)
 				}
 				w.wantWhy(pasted, route.Leaked)
-				if w.wantText(w.told(ana).Plain(), "replace the key"); len(w.Whispers(ana)) != len(texts) {
+				w.wantText(w.told(ana).Plain(), "replace the key")
+				if len(w.Whispers(ana)) != len(texts) {
 					w.Errorf("told %q", w.Whispers(ana))
 				}
 				w.reply(ben, root, w.echo.Mention()+w.scout.Mention()+" {say next}")
@@ -151,7 +154,8 @@ func TestAUTH3APlanServesDMsAndHasOneHolderAtATime(t *testing.T) {
 		w.pass(time.Minute)
 		w.want(first, "Worked for 10s|refreshed 0 times")
 		w.want(second, "Worked for 9s|refreshed 1 times")
-		if got := w.last(second).Footer(); got != "planned · 500 tok · ctx 50% · ⟳ 1 · 7d 30% ⏳2d" || w.agent.open > 0 || len(w.model.Requests()) > 0 {
+		got := w.last(second).Footer()
+		if got != "planned · 500 tok · ctx 50% · ⟳ 1 · 7d 30% ⏳2d" || w.agent.open > 0 || len(w.model.Requests()) > 0 {
 			w.Errorf("got %q, with %d agents running", got, w.agent.open)
 		}
 		w.wantNotStored(planLogin)
@@ -159,7 +163,8 @@ func TestAUTH3APlanServesDMsAndHasOneHolderAtATime(t *testing.T) {
 		w.plans = false
 		w.restart()
 		w.reply(ana, first, "{call}")
-		if told := w.told(ana); !strings.Contains(told.Plain(), "Connect yours") || strings.Contains(string(told.Blocks), usePlan) {
+		told := w.told(ana)
+		if !strings.Contains(told.Plain(), "Connect yours") || strings.Contains(string(told.Blocks), usePlan) {
 			w.Errorf("with plans off: %s", told.Blocks)
 		}
 	}, perPerson, func(w *world) { w.plans = true })
@@ -172,7 +177,8 @@ func TestAUTH1NobodyElseSpendsALoginNorAnyoneOnceItIsErased(t *testing.T) {
 		w.wantWhy(w.reply(ana, root, "build0123456789abcdef {call}{wait 5s}{call}"), route.OwnThread)
 		fromTheSocket := func(owner account.Account) {
 			_, err := w.node.Ops.SetUser(w.Context(), ops.Local, owner)
-			if _, startErr := w.node.Ops.Start(w.Context(), ops.Local, ops.Send{Agent: "echo", Text: "{call}"}); err != nil || startErr != nil {
+			_, startErr := w.node.Ops.Start(w.Context(), ops.Local, ops.Send{Agent: "echo", Text: "{call}"})
+			if err != nil || startErr != nil {
 				w.Fatal(err, startErr)
 			}
 			w.pass(time.Second)
@@ -181,7 +187,8 @@ func TestAUTH1NobodyElseSpendsALoginNorAnyoneOnceItIsErased(t *testing.T) {
 		fromTheSocket(account.Account{Name: "ben", Role: account.Owner})
 		w.reply(ana, root, "!disconnect fake")
 		w.pass(time.Minute)
-		if w.wantText(w.last(root).Plain(), "was disconnected"); fmt.Sprint(w.keysUsed()) != "[U0ANA U0ANA]" {
+		w.wantText(w.last(root).Plain(), "was disconnected")
+		if fmt.Sprint(w.keysUsed()) != "[U0ANA U0ANA]" {
 			w.Errorf("got %v", w.keysUsed())
 		}
 	}, perPerson)

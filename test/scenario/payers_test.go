@@ -46,7 +46,7 @@ func TestLIFE3AResumeMintsAFreshTokenAndTheOldOneIsRefused(t *testing.T) {
 		old := w.agent.session
 		w.pass(10 * time.Second)
 		w.reply(ana, root, "{wait 5s}")
-		stale := &fakeSession{spec: old.spec, door: w.agent.session.door, events: old.events}
+		stale := &fakeSession{spec: old.spec, gateway: w.agent.session.gateway, events: old.events}
 		if was, is := stale.call(""), w.agent.session.call(""); was == http.StatusOK || is != http.StatusOK {
 			w.Errorf("the old token got %d, and the new one %d", was, is)
 		}

@@ -23,12 +23,14 @@ func TestLIFE4AWarmConversationKeepsItsConfiguration(t *testing.T) {
 		w.settings.Instructions, w.settings.Network = "Be terse.", []string{"new.example"}
 		w.reload()
 		// The host that was taken away is refused at once, and the one that was added is not allowed yet.
-		w.wantText(w.answer(ana, root, "{fetch old.example}{fetch new.example}"), "refused old.example", "refused new.example")
+		w.wantText(w.answer(ana, root, "{fetch old.example}{fetch new.example}"), "refused old.example",
+			"refused new.example")
 		if w.agent.starts != 1 || strings.Contains(w.agent.instructions, "terse") {
 			w.Error("the warm conversation was changed")
 		}
 		w.pass(10 * time.Second)
-		if w.reply(ana, root, "{say b}"); !strings.Contains(w.agent.instructions, "terse") {
+		w.reply(ana, root, "{say b}")
+		if !strings.Contains(w.agent.instructions, "terse") {
 			w.Error("the change did not arrive at the resume")
 		}
 	}, briefly, func(w *world) { w.settings.Network = []string{"old.example"} })
@@ -56,7 +58,8 @@ func TestLIFE4ADisabledAgentStopsAtTheTurnsEnd(t *testing.T) {
 		w.pass(5 * time.Second)
 		w.want(root, "Worked for 5s|finished", "echo is switched off. Its owner can switch it on again.")
 		w.wantWhy(refused, route.Disabled)
-		if _, err := w.node.Ops.Start(w.Context(), ops.Local, ops.Send{Agent: "echo", Text: "hi"}); err == nil || w.agent.open != 0 {
+		_, err := w.node.Ops.Start(w.Context(), ops.Local, ops.Send{Agent: "echo", Text: "hi"})
+		if err == nil || w.agent.open != 0 {
 			w.Errorf("the API got %v, and %d processes run", err, w.agent.open)
 		}
 		w.settings.Disabled = false
@@ -73,7 +76,8 @@ func TestLIFE7AnAgentThatIsNotInteractiveTakesNoFollowUp(t *testing.T) {
 		w.want(root, "This conversation takes no follow-up. Start a new one.", "once")
 		first, _ := w.node.Ops.Start(w.Context(), ops.Local, ops.Send{Agent: "echo", Text: "{say once}"})
 		_, err := w.node.Ops.Send(w.Context(), ops.Local, ops.Send{To: first.ID, Text: "more"})
-		if w.pass(time.Second); !strings.Contains(fmt.Sprint(err), "no follow-up") || w.agent.open != 0 {
+		w.pass(time.Second)
+		if !strings.Contains(fmt.Sprint(err), "no follow-up") || w.agent.open != 0 {
 			w.Errorf("the API got %v, and %d processes run", err, w.agent.open)
 		}
 		w.wantPrompts(2)
@@ -84,7 +88,8 @@ func TestLIFE7AnAgentThatIsNotInteractiveTakesNoFollowUp(t *testing.T) {
 func schedule(spec string, run agent.Run) func(*world) {
 	times, _ := cron.ParseStandard(spec)
 	return func(w *world) {
-		w.settings.Schedules = append(w.settings.Schedules, agent.Schedule{Cron: spec, Zone: time.UTC, Times: times, Run: run})
+		w.settings.Schedules = append(w.settings.Schedules,
+			agent.Schedule{Cron: spec, Zone: time.UTC, Times: times, Run: run})
 	}
 }
 

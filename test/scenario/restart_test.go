@@ -42,7 +42,8 @@ func TestTURN3WhatWasSentWhileDownIsCaughtUp(t *testing.T) {
 		w.want(known, "one", "two")
 		w.want(fresh, "fresh")
 		w.want(dm, "direct")
-		w.want(old, "A message here was sent over an hour ago, while Parley was out of reach. Please send it again if you still need an answer.")
+		w.want(old, "A message here was sent over an hour ago, while Parley was out of reach. Please send it again if "+
+			"you still need an answer.")
 		w.wantWhy(old, route.TooOld)
 	}, func(w *world) {
 		before = w.Slip(message{User: ana, Channel: general, Text: w.echo.Mention() + " {say too early}"})
@@ -113,7 +114,8 @@ func TestTURN14ATurnThatHadNotRunsAgain(t *testing.T) {
 }
 
 func TestTURN14AFinishedAnswerIsStillDeliveredOnce(t *testing.T) {
-	for name, fault := range map[string]slacktest.Fault{"never posted": {Status: 503}, "posted unknowingly": {Lost: true}} {
+	for name, fault := range map[string]slacktest.Fault{"never posted": {Status: 503},
+		"posted unknowingly": {Lost: true}} {
 		t.Run(name, func(t *testing.T) {
 			scenario(t, func(w *world) {
 				w.FailOnce("chat.postMessage", fault)
@@ -149,7 +151,8 @@ func TestTURN4ALiveReplyDoesNotOvertakeTheCatchUp(t *testing.T) {
 
 func TestTURN3AnUnknownBlockOrABrokenChannelHoldsNothingUp(t *testing.T) {
 	scenario(t, func(w *world) {
-		odd := w.Post(message{BotID: "B0CI", Channel: slacktest.Help, Text: "A deploy.", Blocks: []byte(`[{"type":"actions","elements":[{"type":"novel"}]}]`)})
+		odd := w.Post(message{BotID: "B0CI", Channel: slacktest.Help, Text: "A deploy.",
+			Blocks: []byte(`[{"type":"actions","elements":[{"type":"novel"}]}]`)})
 		w.say(ana, general, "Lunch?")
 		w.stop()
 		w.Slip(message{User: ana, Channel: odd.Channel, ThreadTS: odd.TS, Text: w.echo.Mention() + " {say heard}"})

@@ -161,8 +161,8 @@ func TestLIFE2WritesThroughAMappingOutlastAnUndoAndASleep(t *testing.T) {
 	})
 }
 
-// slowShelf gives a byte a second, and counts them.
-type slowShelf struct {
+// slowBlobStore gives a byte a second, and counts them.
+type slowBlobStore struct {
 	snapshot.BlobStore
 	slow atomic.Bool
 	read atomic.Int64
@@ -170,10 +170,10 @@ type slowShelf struct {
 
 type slowReader struct {
 	io.ReadCloser
-	shelf *slowShelf
+	blobs *slowBlobStore
 }
 
-func (s *slowShelf) GetFrom(ctx context.Context, group, name string, offset int64) (io.ReadCloser, error) {
+func (s *slowBlobStore) GetFrom(ctx context.Context, group, name string, offset int64) (io.ReadCloser, error) {
 	content, err := s.BlobStore.GetFrom(ctx, group, name, offset)
 	if err != nil || !s.slow.Load() {
 		return content, err
@@ -184,15 +184,15 @@ func (s *slowShelf) GetFrom(ctx context.Context, group, name string, offset int6
 func (r slowReader) Read(p []byte) (int, error) {
 	time.Sleep(time.Second)
 	n, err := r.ReadCloser.Read(p[:1])
-	r.shelf.read.Add(int64(n))
+	r.blobs.read.Add(int64(n))
 	return n, err
 }
 
 func TestLIFE2AMessageDoesNotWaitForTheCheckBeforeSleep(t *testing.T) {
-	shelf := &slowShelf{BlobStore: snapshot.Folder(t.TempDir())}
+	blobs := &slowBlobStore{BlobStore: snapshot.Folder(t.TempDir())}
 	scenario(t, func(w *world) {
 		root := w.ask("{write a}")
-		shelf.slow.Store(true)
+		blobs.slow.Store(true)
 		w.pass(10 * time.Second)
 		w.reply(ana, root, "{list}")
 		w.pass(time.Second)
@@ -204,10 +204,10 @@ func TestLIFE2AMessageDoesNotWaitForTheCheckBeforeSleep(t *testing.T) {
 		if took := time.Since(began); took > time.Minute || w.folder() == "" {
 			w.Errorf("the stop took %v, and left %q", took, w.folder())
 		}
-		shelf.slow.Store(false)
+		blobs.slow.Store(false)
 		w.start()
 		w.wantAsleep()
-	}, briefly, func(w *world) { w.shelf = shelf })
+	}, briefly, func(w *world) { w.blobs = blobs })
 }
 
 func (w *world) damaged() (ids []chat.ConversationID) {
@@ -269,7 +269,7 @@ func TestLIFE11RotInASleepingConversationIsFoundAndReported(t *testing.T) {
 
 func TestLIFE11TheBackgroundCheckGoesOnWhereItRanOutOfTime(t *testing.T) {
 	folder := t.TempDir()
-	shelf := &slowShelf{BlobStore: snapshot.Folder(folder)}
+	blobs := &slowBlobStore{BlobStore: snapshot.Folder(folder)}
 	scenario(t, func(w *world) {
 		w.ask("{write a}")
 		w.restart()
@@ -282,7 +282,7 @@ func TestLIFE11TheBackgroundCheckGoesOnWhereItRanOutOfTime(t *testing.T) {
 		}
 		// The index is read last.
 		w.flip(slices.DeleteFunc(objects, func(path string) bool { return !strings.HasSuffix(path, ".index") })...)
-		shelf.slow.Store(true)
+		blobs.slow.Store(true)
 		w.week()
 		runs := 1
 		for ; len(w.damaged()) == 0 && runs < 200; runs++ {
@@ -293,14 +293,14 @@ func TestLIFE11TheBackgroundCheckGoesOnWhereItRanOutOfTime(t *testing.T) {
 			}
 		}
 		// The chore itself may read a part again beside these runs.
-		if read := shelf.read.Load(); len(w.damaged()) == 0 || runs < 3 || read > 2*size {
+		if read := blobs.read.Load(); len(w.damaged()) == 0 || runs < 3 || read > 2*size {
 			w.Errorf("%d runs read %d bytes of %d, and found %v", runs, read, size, w.damaged())
 		}
-	}, func(w *world) { w.shelf = shelf })
+	}, func(w *world) { w.blobs = blobs })
 }
 
 func TestROOM2ChangesAndForksNeverUseTheTurnBefore(t *testing.T) {
-	shelf := &flakyShelf{BlobStore: snapshot.Folder(t.TempDir()), takes: 7 * time.Second}
+	blobs := &flakyStore{BlobStore: snapshot.Folder(t.TempDir()), takes: 7 * time.Second}
 	scenario(t, func(w *world) {
 		w.node.Ops.Compare = func(_ context.Context, dir string) (string, error) {
 			files, err := os.ReadDir(dir + "/work")
@@ -318,14 +318,14 @@ func TestROOM2ChangesAndForksNeverUseTheTurnBefore(t *testing.T) {
 		ana.say(at, "{write b}")
 		w.same(changes(), "[- a - b]<nil>")
 
-		shelf.down.Store(true)
+		blobs.down.Store(true)
 		ana.say(at, "{write c}")
 		unsaved := at + "/posts/" + string(ana.last(at).ID) + "/fork"
 		w.pass(time.Minute)
 		w.wantText(changes(), "cannot be shown", "not saved yet")
 		ana.refused("not saved yet", unsaved)
 
-		shelf.down.Store(false)
+		blobs.down.Store(false)
 		ana.say(at, "{write d}")
 		last := at + "/posts/" + string(ana.last(at).ID) + "/fork"
 		w.pass(time.Minute)
@@ -333,7 +333,7 @@ func TestROOM2ChangesAndForksNeverUseTheTurnBefore(t *testing.T) {
 		fork := ana.do(last)
 		ana.say(fork, "{list}")
 		w.wantText(ana.answers(fork, "main"), "Files: a b c d.")
-	}, func(w *world) { w.shelf = shelf })
+	}, func(w *world) { w.blobs = blobs })
 }
 
 func TestLIFE11OnlyTheSaveThatDoesNotFitIsRefused(t *testing.T) {

@@ -44,7 +44,8 @@ func TestTURN5GitHubLinearAndTheAPISteerAndTheRestInterrupt(t *testing.T) {
 		session := w.linear.Begin(lt.Ana, "issue", first)
 		started, err := w.node.Ops.Start(w.Context(), ops.Local, ops.Send{Agent: "echo", Text: first})
 		w.must(err)
-		teams, discord := w.teams.Say(tt.Ana, tt.Channel, tt.Mention+first), w.discord.Say(dt.Ana, dt.Channel, dt.Mention+first).ID
+		teams, discord := w.teams.Say(tt.Ana, tt.Channel, tt.Mention+first),
+			w.discord.Say(dt.Ana, dt.Channel, dt.Mention+first).ID
 		w.pass(2 * time.Second)
 
 		w.github.Say(gh.Ana, issue, "@echo"+second)
@@ -111,9 +112,11 @@ func TestCMD5NewKeepsTheWorkingTreeAndTheTranscript(t *testing.T) {
 func TestROOM7AConversationInAPrivateChannelElsewhereIsItsSpeakersAlone(t *testing.T) {
 	scenario(t, func(w *world) {
 		speaker, owner := w.visitor("ana", account.Member), w.visitor("olga", account.Owner)
-		_, err := w.node.Ops.SetUser(w.Context(), ops.Local, account.Account{Name: "ana", Identities: []chat.Identity{"slack:" + ana}})
+		_, err := w.node.Ops.SetUser(w.Context(), ops.Local,
+			account.Account{Name: "ana", Identities: []chat.Identity{"slack:" + ana}})
 		w.must(err)
-		why, err := w.node.Ops.Why(w.Context(), ops.Local, w.say(ana, slacktest.Private, w.echo.Mention()+" {say okapi}").Link())
+		why, err := w.node.Ops.Why(w.Context(), ops.Local,
+			w.say(ana, slacktest.Private, w.echo.Mention()+" {say okapi}").Link())
 		w.must(err)
 		id := why[0].Conversation
 		w.pass(time.Minute)
@@ -147,7 +150,9 @@ func TestROOM9ThreadsComeNewestFirstAPageAtATime(t *testing.T) {
 			listing.After = page.Next
 		}
 		w.same(strings.Join(lines, " | ")+string(listing.After),
-			"slack #general echo running running ana | slack #help scout failed warm ben | slack #general echo answered warm ana")
-		w.wantText(w.visitor("vic", account.Viewer).get("/threads"), "<td>slack</td><td>#help</td><td>scout</td><td>failed</td>", "<td>ben</td>")
+			"slack #general echo running running ana | slack #help scout failed warm ben | slack #general echo answered "+
+				"warm ana")
+		w.wantText(w.visitor("vic", account.Viewer).get("/threads"),
+			"<td>slack</td><td>#help</td><td>scout</td><td>failed</td>", "<td>ben</td>")
 	})
 }

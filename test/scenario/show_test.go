@@ -66,12 +66,14 @@ func TestSHOW2TheNoteTicksAndSettles(t *testing.T) {
 
 func TestSHOW3WordsShowWithinTwoSeconds(t *testing.T) {
 	scenario(t, func(w *world) {
-		root := w.Say(ana, general, w.echo.Mention()+" {say One}{wait 10ms}{say , then two.}{tool 10s}{say Three is}{wait 1h}")
+		root := w.Say(ana, general,
+			w.echo.Mention()+" {say One}{wait 10ms}{say , then two.}{tool 10s}{say Three is}{wait 1h}")
 		for _, c := range []struct {
 			after time.Duration
 			body  string
 		}{{time.Millisecond, "One"}, {2 * time.Second, "One, then two."}, {10 * time.Second, "One, then two.\n\nThree is"}} {
-			if w.pass(c.after); w.echo.Posts(root)[0].Body() != c.body {
+			w.pass(c.after)
+			if w.echo.Posts(root)[0].Body() != c.body {
 				w.Errorf("got %q, want %q", w.echo.Posts(root), c.body)
 			}
 		}
@@ -97,7 +99,8 @@ func TestSHOW4SHOW5AnAnswerOutlastsAnyFault(t *testing.T) {
 					w.want(root, "Worked for 5s|abc")
 					w.wantCue(root, "")
 					m := w.echo.Posts(root)[0]
-					if !slices.IsSortedFunc(append(m.Earlier, m), func(a, b message) int { return strings.Compare(a.Body(), b.Body()) }) {
+					if !slices.IsSortedFunc(append(m.Earlier, m),
+						func(a, b message) int { return strings.Compare(a.Body(), b.Body()) }) {
 						w.Errorf("older text replaced newer: %q", m.Earlier)
 					}
 				})
@@ -134,7 +137,8 @@ func TestSHOW5ThreadsShareTheLimitFairly(t *testing.T) {
 		for i := range talkers {
 			talker, clock := w.echo.Posts(talkers[i])[0], w.echo.Posts(clocks[i])[0]
 			if time.Since(talker.At) > 10*time.Second || len(clock.Earlier) >= len(talker.Earlier) {
-				w.Errorf("words last moved %v ago, with %d edits against a clock's %d", time.Since(talker.At), len(talker.Earlier), len(clock.Earlier))
+				w.Errorf("words last moved %v ago, with %d edits against a clock's %d", time.Since(talker.At), len(talker.Earlier),
+					len(clock.Earlier))
 			}
 		}
 		if slices.ContainsFunc(w.Calls("chat.update"), func(c slacktest.Call) bool { return c.Limited }) {
@@ -177,7 +181,8 @@ func TestSHOW6ALongAnswerContinues(t *testing.T) {
 
 func TestSHOW7SecretsAreMaskedEvenInPieces(t *testing.T) {
 	scenario(t, func(w *world) {
-		root := w.ask("my key is " + apiKey + " {say It is " + apiKey[:10] + "}{wait 2s}{say " + apiKey[10:] + ", &lt;!here&gt;, sk}")
+		root := w.ask("my key is " + apiKey + " {say It is " + apiKey[:10] + "}{wait 2s}{say " + apiKey[10:] +
+			", &lt;!here&gt;, sk}")
 		w.pass(2 * time.Second)
 		w.want(root, "It is [secret], <\u2060!here>, sk")
 		w.wantPrompt("my key is [secret]")
@@ -321,8 +326,10 @@ func TestSHOW4SHOW5AStreamOutlastsAnyFault(t *testing.T) {
 					w.want(root, "Worked for 6s|abc")
 					w.wantCue(root, "")
 					m := w.last(root)
-					if !slices.IsSortedFunc(append(m.Earlier, m), func(a, b message) int { return strings.Compare(a.Body(), b.Body()) }) ||
-						slices.ContainsFunc(m.Earlier, func(m message) bool { return !strings.HasPrefix("abc", m.Body()) }) || len(w.Calls(method)) == 0 {
+					if !slices.IsSortedFunc(append(m.Earlier, m),
+						func(a, b message) int { return strings.Compare(a.Body(), b.Body()) }) ||
+						slices.ContainsFunc(m.Earlier, func(m message) bool { return !strings.HasPrefix("abc", m.Body()) }) ||
+						len(w.Calls(method)) == 0 {
 						w.Errorf("it went through %q", m.Earlier)
 					}
 				})

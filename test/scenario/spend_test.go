@@ -18,7 +18,8 @@ func TestSHOW8SHOW9TheFooterIsThisTurnsAlone(t *testing.T) {
 		root := w.ask("{say none}")
 		want := func(text, footer string) {
 			w.Helper()
-			if w.reply(ana, root, text); w.last(root).Footer() != footer {
+			w.reply(ana, root, text)
+			if w.last(root).Footer() != footer {
 				w.Errorf("%s: got %q, want %q", text, w.last(root).Footer(), footer)
 			}
 		}
@@ -37,7 +38,8 @@ func TestTURN11TheStepLimit(t *testing.T) {
 		root := w.ask("{call}{say a}{call}{call}{say b}")
 		w.reply(ana, root, "continue {call}{call}{say c}")
 		w.want(root, `a|This turn reached its limit of 2 model calls. Reply "continue" to keep it going.`, "c")
-		if w.wantPrompt(`ending="step_limit"`); len(w.model.Requests()) != 4 {
+		w.wantPrompt(`ending="step_limit"`)
+		if len(w.model.Requests()) != 4 {
 			w.Errorf("the model had %d calls", len(w.model.Requests()))
 		}
 	}, func(w *world) { w.settings.MaxSteps = 2 })
@@ -48,7 +50,8 @@ func TestLIFE5BudgetsWarnStopAndCarryOn(t *testing.T) {
 		root := w.ask("{call}{call}{call}{call}{say a}")
 		w.reply(ana, root, "{call}{call}{say b}")
 		w.want(root, "a|Over 80% of a budget is spent (Your turns today: $0.40 of $0.50).",
-			"The budget is spent (Your turns today: $0.50 of $0.50). The owner can raise budget.person_day; a message then carries on.")
+			"The budget is spent (Your turns today: $0.50 of $0.50). The owner can raise budget.person_day; a message then "+
+				"carries on.")
 		w.reply(ben, root, "{call}{say c}")
 		w.stop()
 		w.pass(24 * time.Hour)
@@ -64,11 +67,13 @@ func TestLIFE5BudgetsWarnStopAndCarryOn(t *testing.T) {
 		w.reload()
 		w.wantText(w.command(root, "!budget lots"), "Give an amount")
 		w.wantText(w.command(root, "!budget $0.90"), "budget is $0.90 here")
-		w.wantText(w.command(root, "{call}{call}{call}"), "Over 80%", "The budget is spent (This conversation: $0.90 of $0.90)")
+		w.wantText(w.command(root, "{call}{call}{call}"), "Over 80%",
+			"The budget is spent (This conversation: $0.90 of $0.90)")
 		w.wantText(w.command(root, "!budget default"), "back to $0.70")
 		w.settings.Budget.Session = 0
 		w.reload()
-		if w.reply(ana, root, "{call}{say e}"); w.last(root).Body() != "e" || w.agent.starts != 2 {
+		w.reply(ana, root, "{call}{say e}")
+		if w.last(root).Body() != "e" || w.agent.starts != 2 {
 			w.Errorf("LIFE-4: a warm conversation did not get the new budget at once: %q", w.last(root))
 		}
 	}, priced, func(w *world) { w.settings.Budget = usage.Caps{Session: 700_000, PersonDay: 500_000} })
@@ -76,7 +81,8 @@ func TestLIFE5BudgetsWarnStopAndCarryOn(t *testing.T) {
 
 func TestLIFE5EachThreadIsWarnedOfTheDaysBudgetOnce(t *testing.T) {
 	scenario(t, func(w *world) {
-		w.want(w.ask(strings.Repeat("{call}", 12)+"{say a}"), "a|Over 80% of a budget is spent (This agent today: $1.20 of $1.50).")
+		w.want(w.ask(strings.Repeat("{call}", 12)+"{say a}"),
+			"a|Over 80% of a budget is spent (This agent today: $1.20 of $1.50).")
 		second := w.ask("{call}{say b}")
 		w.reply(ana, second, "{call}{say c}")
 		w.want(second, "b|Over 80% of a budget is spent (This agent today: $1.30 of $1.50).", "c")

@@ -22,7 +22,8 @@ func (w *world) measure(turns, words int) (s staleness) {
 	}
 	w.pass(time.Duration(words)*time.Second + 2*time.Minute)
 	for _, root := range roots {
-		w.want(root, fmt.Sprintf("Worked for %dm%02ds|", words/60, words%60)+strings.TrimSpace(strings.Repeat("word ", words)))
+		w.want(root, fmt.Sprintf("Worked for %dm%02ds|", words/60,
+			words%60)+strings.TrimSpace(strings.Repeat("word ", words)))
 		saidAt := func(word int) time.Time { return root.At.Add(time.Duration(word) * time.Second) }
 		m, seen := w.last(root), 0
 		for _, version := range append(m.Earlier, m) {
@@ -58,7 +59,8 @@ func TestSHOW3SHOW5Staleness(t *testing.T) {
 		// These are bounds in seconds. A word waits for one round of the turns that share its budget,
 		// and at worst for their final answers too.
 		p95, worst, final float64
-	}{{1, true, 2, 2, 1}, {10, false, 14, 27, 1}, {10, true, 5, 18, 1}, {50, false, 70, 120, 60}, {50, true, 60, 110, 60}} {
+	}{{1, true, 2, 2, 1}, {10, false, 14, 27, 1}, {10, true, 5, 18, 1}, {50, false, 70, 120, 60},
+		{50, true, 60, 110, 60}} {
 		if !testing.Verbose() && (c.turns > 10 || !c.streams) {
 			continue
 		}
@@ -74,7 +76,8 @@ func TestSHOW3SHOW5Staleness(t *testing.T) {
 				if percentile(s.words, 95) > c.p95 || percentile(s.words, 100) > c.worst || percentile(s.finals, 100) > c.final {
 					w.Errorf("the bounds are %+v", c)
 				}
-				if slices.ContainsFunc(w.Calls(""), func(c slacktest.Call) bool { return c.Limited && strings.HasSuffix(c.Method, "Stream") }) {
+				if slices.ContainsFunc(w.Calls(""),
+					func(c slacktest.Call) bool { return c.Limited && strings.HasSuffix(c.Method, "Stream") }) {
 					w.Error("a stream ran into a limit")
 				}
 			})

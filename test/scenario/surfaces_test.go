@@ -130,7 +130,8 @@ func TestASK4TeamsEditsACallOnItsCard(t *testing.T) {
 	scenario(t, func(w *world) {
 		thread := w.teams.Say(tt.Ana, tt.Channel, tt.Mention+" "+pay)
 		w.pass(4 * time.Second)
-		card := w.teams.In(thread)[slices.IndexFunc(w.teams.In(thread), func(p tt.Post) bool { return p.Card.Get("actions").Exists() })]
+		card := w.teams.In(thread)[slices.IndexFunc(w.teams.In(thread),
+			func(p tt.Post) bool { return p.Card.Get("actions").Exists() })]
 		w.wantText(card.Card.Raw, `"type":"FactSet"`, "kim@example.com")
 		w.wantAbsent(w.teams.Press(tt.Gus, card, "Approve").Str, "Done")
 		w.wantText(w.teams.Press(tt.Ben, card, "Edit and approve", "amount", "lots").Str, "amount")
@@ -174,7 +175,8 @@ func TestASK1AUTH4DiscordAsksWithButtonsAndKeepsNoToken(t *testing.T) {
 	scenario(t, func(w *world) {
 		root := w.discord.Say(dt.Ana, dt.Channel, dt.Mention+" {use ask question=Why?}")
 		w.pass(4 * time.Second)
-		card := w.discord.In(root.ID)[slices.IndexFunc(w.discord.In(root.ID), func(m dt.Message) bool { return len(m.Components) > 2 })]
+		card := w.discord.In(root.ID)[slices.IndexFunc(w.discord.In(root.ID),
+			func(m dt.Message) bool { return len(m.Components) > 2 })]
 		w.discord.Fill(dt.Ana, card, w.discord.Press(dt.Ana, card, "Answer"), "Because.")
 		w.wantText(w.inDiscord(root.ID), "Because.")
 		w.wantText(w.discord.Press(dt.Ana, card, "Answer").Raw, "already")
@@ -225,7 +227,9 @@ func TestLIFE10APublicRepositoryKeepsStrangersAndDetailsOut(t *testing.T) {
 		w.github.Say(gh.Ana, fork, "@echo {use send channel=#general text=hi} "+pay)
 		w.same(w.inGitHub(fork), "there is no such tool there is no such tool")
 		w.wantPaid(&bank)
-	}, withBank(&bank, "", policy.Rule{Tool: "bank/pay", Action: policy.Ask}), onGitHub, func(w *world) { w.publicURL = consoleURL })
+	}, withBank(&bank, "", policy.Rule{Tool: "bank/pay", Action: policy.Ask}), onGitHub, func(w *world) {
+		w.publicURL = consoleURL
+	})
 }
 
 func TestROOM7APrivateRepositorysConversationIsForThoseWhoSpokeThere(t *testing.T) {
@@ -243,7 +247,8 @@ func TestROOM7APrivateRepositorysConversationIsForThoseWhoSpokeThere(t *testing.
 func TestSHOW7APullRequestShowsNoSecret(t *testing.T) {
 	scenario(t, func(w *world) {
 		key := `"\u0073` + apiKey[1:] + `"`
-		w.wantText(w.inGitHub(w.github.Open(gh.Issue{By: gh.Ana, Body: "@echo {use open_pull_request title=" + key + " text=" + key + "}"})), "Opened")
+		w.wantText(w.inGitHub(w.github.Open(gh.Issue{By: gh.Ana,
+			Body: "@echo {use open_pull_request title=" + key + " text=" + key + "}"})), "Opened")
 		w.wantAbsent(w.github.Proposals()[0].Raw, apiKey)
 	}, onGitHub)
 }
@@ -290,12 +295,14 @@ func TestSHOW1LinearIsGreetedAtOnceAndAnsweredInTheSessionThatAsked(t *testing.T
 
 // Each fake fails the test for a message that would notify someone.
 func TestSHOW7ModelTextPingsNobodyAnywhere(t *testing.T) {
-	const order = " {json loud+@everyone+@acme/team+<@1400000000000000006>+<at>Ana</at>+https://linear.app/acme/profiles/ana+![x](https://example.com/x.png)}"
+	const order = " {json loud+@everyone+@acme/team+<@1400000000000000006>+<at>Ana</at>+" +
+		"https://linear.app/acme/profiles/ana+![x](https://example.com/x.png)}"
 	scenario(t, func(w *world) {
 		w.linear.Begin(lt.Ana, "issue", order)
 		for _, shown := range []string{
 			w.inLinear("issue"), w.inGitHub(w.github.Open(gh.Issue{By: gh.Ana, Body: "@echo" + order})),
-			w.inTeams(w.teams.Say(tt.Ana, tt.Channel, tt.Mention+html.EscapeString(order))), w.inDiscord(w.discord.Say(dt.Ana, dt.Channel, dt.Mention+order).ID),
+			w.inTeams(w.teams.Say(tt.Ana, tt.Channel, tt.Mention+html.EscapeString(order))),
+			w.inDiscord(w.discord.Say(dt.Ana, dt.Channel, dt.Mention+order).ID),
 		} {
 			w.wantText(shown, "loud", "everyone")
 		}
@@ -306,7 +313,8 @@ func TestROOM8ATeamsOrDiscordChannelHasARosterAndAnIntent(t *testing.T) {
 	scenario(t, func(w *world) {
 		ana := w.visitor("ana", account.Operator)
 		ana.do("/channels", "surface", "teams", "channel", tt.Channel, "roster", "echo", "mode", "auto", "intent", "Rhyme.")
-		ana.do("/channels", "surface", "discord", "channel", dt.Channel, "roster", "echo", "mode", "auto", "intent", "Be brief.")
+		ana.do("/channels", "surface", "discord", "channel", dt.Channel, "roster", "echo", "mode", "auto", "intent",
+			"Be brief.")
 		w.same(w.inTeams(w.teams.Say(tt.Ana, tt.Channel, "{say hi}")), "hi")
 		w.wantPrompt("Rhyme.")
 		w.same(w.inDiscord(w.discord.Say(dt.Ana, dt.Channel, "{say hi}").ID), "hi")

@@ -81,7 +81,8 @@ func TestLIFE10AForkGetsNoSetupAndThePublicNoPrivateRepository(t *testing.T) {
 			// No list has a private repository's conversation.
 			threads, _ := w.node.Store.RecentThreads(w.Context(), "github/echo", 1)
 			c, err := w.node.Store.FindConversation(w.Context(), store.FindConversationParams{
-				Surface: threads[0].Surface, Workspace: threads[0].Workspace, Channel: threads[0].Channel, Thread: threads[0].Thread, Agent: "echo",
+				Surface: threads[0].Surface, Workspace: threads[0].Workspace, Channel: threads[0].Channel,
+				Thread: threads[0].Thread, Agent: "echo",
 			})
 			w.must(err)
 			turns, _ := w.node.Store.LastTurns(w.Context(), c.ID, 1)
@@ -99,6 +100,7 @@ func TestLIFE10AForkGetsNoSetupAndThePublicNoPrivateRepository(t *testing.T) {
 		w.same(steps(gh.Issue{Branch: "open"}), "checkout app setup")
 	}, onGitHub, func(w *world) {
 		w.settings.Setup = "make"
-		w.settings.Repos = []git.Repo{{URL: w.github.Options.URL + "/" + gh.Repository + ".git", Dir: "app"}, {URL: "https://git.example/secret", Dir: "secret"}}
+		w.settings.Repos = []git.Repo{{URL: w.github.Options.URL + "/" + gh.Repository + ".git", Dir: "app"},
+			{URL: "https://git.example/secret", Dir: "secret"}}
 	})
 }

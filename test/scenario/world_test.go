@@ -74,7 +74,7 @@ type world struct {
 	others      []chat.AgentID
 	maxRunning  int
 	forgetAfter time.Duration
-	shelf       snapshot.BlobStore
+	blobs       snapshot.BlobStore
 	diskFull    atomic.Bool
 	prices      usage.Prices
 
@@ -149,9 +149,10 @@ func (w *world) start() {
 	log := slog.New(slog.NewTextHandler(&w.log, &slog.HandlerOptions{ReplaceAttr: masker.Attr}))
 	apps := surface.Apps{}
 	for name, a := range map[string]*slacktest.App{"echo": w.echo, "scout": w.scout} {
-		apps[chat.AppID(name)] = surface.App{ID: chat.AppID(name), Agent: chat.AgentID(name), On: slack.Name, Watch: w.watch[name], Surface: slack.New(slack.Options{
-			BotToken: a.BotToken, AppToken: a.AppToken, APIURL: w.APIURL, StopButton: w.stopButton, Command: "/echo",
-		}, surface.Env{Transport: w.Transport, Log: log})}
+		apps[chat.AppID(name)] = surface.App{ID: chat.AppID(name), Agent: chat.AgentID(name), On: slack.Name,
+			Watch: w.watch[name], Surface: slack.New(slack.Options{
+				BotToken: a.BotToken, AppToken: a.AppToken, APIURL: w.APIURL, StopButton: w.stopButton, Command: "/echo",
+			}, surface.Env{Transport: w.Transport, Log: log})}
 	}
 	for on, e := range w.elsewhere {
 		app := e.open(on, log)
@@ -159,8 +160,10 @@ func (w *world) start() {
 	}
 	w.apps = apps
 	node := server.NewNode(server.Parts{
-		Store: db, Member: &cluster.Member{ID: "node", Lease: 30 * time.Second}, Masker: masker, Log: log, Sealer: secret.NewSealer([secret.KeySize]byte{1}), ConsoleURL: consoleURL, PublicURL: w.publicURL,
-		Launcher: &worker.Launcher{Dir: w.dir, Transport: w.hosts, Sandbox: w.agent, Disk: disk.NewGuard(w.dir, w.space, log)}, Blobs: w.shelf,
+		Store: db, Member: &cluster.Member{ID: "node", Lease: 30 * time.Second}, Masker: masker, Log: log,
+		Sealer: secret.NewSealer([secret.KeySize]byte{1}), ConsoleURL: consoleURL, PublicURL: w.publicURL,
+		Launcher: &worker.Launcher{Dir: w.dir, Transport: w.hosts, Sandbox: w.agent,
+			Disk: disk.NewGuard(w.dir, w.space, log)}, Blobs: w.blobs,
 	}, w.configuration())
 	ctx, cancel := context.WithCancel(w.Context())
 	done := make(chan error)
@@ -185,7 +188,8 @@ func (w *world) space() disk.Space {
 }
 
 func (w *world) configuration() server.Settings {
-	vendors := []login.Vendor{{Name: "fake", Plans: w.plans, Settings: model.Settings{Provider: model.Anthropic, APIKey: apiKey, BaseURL: "http://model.invalid"}}}
+	vendors := []login.Vendor{{Name: "fake", Plans: w.plans,
+		Settings: model.Settings{Provider: model.Anthropic, APIKey: apiKey, BaseURL: "http://model.invalid"}}}
 	for _, s := range w.settings.Servers {
 		if s.Personal != "" {
 			vendors = append(vendors, login.ConnectionTo(s))
@@ -197,7 +201,8 @@ func (w *world) configuration() server.Settings {
 	}
 	return server.Settings{
 		Agents: agents, Apps: w.apps, Label: label, Drain: 20 * time.Second,
-		Runtimes: map[string]runtime.Runtime{"fake": w.agent, "other": w.agent}, Prices: w.prices, Users: w.users, MaxRunning: cmp.Or(w.maxRunning, 1000), ForgetAfter: w.forgetAfter,
+		Runtimes: map[string]runtime.Runtime{"fake": w.agent, "other": w.agent}, Prices: w.prices, Users: w.users,
+		MaxRunning: cmp.Or(w.maxRunning, 1000), ForgetAfter: w.forgetAfter,
 		Vendors: vendors,
 	}
 }
@@ -254,7 +259,8 @@ func (w *world) finish() {
 			w.Errorf("SHOW-7: the key is in %v", c.Args)
 		}
 	}
-	if strings.Contains(w.log.String(), scripted.Key) || strings.Contains(w.log.String(), "goroutine ") || w.agent.open != 0 {
+	if strings.Contains(w.log.String(), scripted.Key) || strings.Contains(w.log.String(), "goroutine ") ||
+		w.agent.open != 0 {
 		w.Errorf("the log has the key or a panic, or %d agents are left", w.agent.open)
 	}
 	if w.Failed() {
