@@ -14,8 +14,9 @@ type Bounded struct {
 // RoundTrip implements http.RoundTripper.
 func (b Bounded) RoundTrip(r *http.Request) (*http.Response, error) {
 	resp, err := cmp.Or(b.RoundTripper, http.DefaultTransport).RoundTrip(r)
-	if err == nil {
-		resp.Body = http.MaxBytesReader(nil, resp.Body, b.Bytes)
+	if err != nil {
+		return resp, err
 	}
-	return resp, err
+	resp.Body = http.MaxBytesReader(nil, resp.Body, b.Bytes)
+	return resp, nil
 }

@@ -26,7 +26,7 @@ const (
 	peekBytes = 512
 )
 
-// Purpose is what a call is for. Each purpose backs off by itself, so broken cues do not hold up answers.
+// Purpose is what a call is for. Each purpose backs off by itself, so a broken status indicator delays no answer.
 type Purpose int
 
 const (
@@ -34,27 +34,27 @@ const (
 	Reading Purpose = iota
 	// Writing is a post, an edit or an upload.
 	Writing
-	// Cueing shows or clears a cue.
+	// Cueing shows or clears a status indicator.
 	Cueing
 )
 
-// errand is what a context says about the calls that are made under it.
-type errand struct {
+// callScope is what a context says about the calls that are made under it.
+type callScope struct {
 	purpose         Purpose
 	channel, thread string
 }
 
-type errandKey struct{}
+type scopeKey struct{}
 
 // For tells the app's breaker what the calls under a context are for.
 func For(ctx context.Context, p Purpose, t chat.Thread) context.Context {
-	return context.WithValue(ctx, errandKey{}, errand{purpose: p, channel: t.Channel, thread: t.ID})
+	return context.WithValue(ctx, scopeKey{}, callScope{purpose: p, channel: t.Channel, thread: t.ID})
 }
 
-// errandOf gives a request that names no thread a channel of its own, which only its repeats share.
-func errandOf(r *http.Request) errand {
-	if e, ok := r.Context().Value(errandKey{}).(errand); ok {
-		return e
+// scopeOf gives a request that names no thread a channel of its own, which only its repeats share.
+func scopeOf(r *http.Request) callScope {
+	if scope, ok := r.Context().Value(scopeKey{}).(callScope); ok {
+		return scope
 	}
 	var start []byte
 	if r.GetBody != nil {
@@ -63,7 +63,7 @@ func errandOf(r *http.Request) errand {
 			start, _ = io.ReadAll(io.LimitReader(body, 4<<10)) // the body is in memory
 		}
 	}
-	return errand{channel: Digest(r.URL.String() + string(start))}
+	return callScope{channel: Digest(r.URL.String() + string(start))}
 }
 
 // WithBreaker returns an Env whose calls back off together while the service, or one channel of it, is down.
@@ -98,9 +98,9 @@ type channel struct {
 }
 
 func (b *breaker) RoundTrip(r *http.Request) (*http.Response, error) {
-	e := errandOf(r)
-	in := channel{service{r.URL.Host, e.purpose}, e.channel}
-	if wait := b.admit(in, e.thread); wait > 0 {
+	scope := scopeOf(r)
+	in := channel{service: service{host: r.URL.Host, purpose: scope.purpose}, id: scope.channel}
+	if wait := b.admit(in, scope.thread); wait > 0 {
 		if r.Body != nil {
 			r.Body.Close()
 		}
@@ -111,7 +111,7 @@ func (b *breaker) RoundTrip(r *http.Request) (*http.Response, error) {
 	case errors.Is(r.Context().Err(), context.Canceled):
 		// The caller left, which says nothing about the service.
 	case err != nil || b.reportsOutage(resp):
-		b.failed(in, e.thread)
+		b.failed(in, scope.thread)
 	default:
 		b.succeeded(in)
 	}

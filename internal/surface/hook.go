@@ -19,15 +19,13 @@ import (
 // Hook is the part that the adapters which receive over HTTP have in common.
 type Hook struct{ sink atomic.Pointer[Sink] }
 
-// Listen identifies the app, through faults that pass, and then lets deliveries in until ctx ends.
+// Listen identifies the app, retrying temporary faults, and then accepts deliveries until ctx ends.
 func (h *Hook) Listen(ctx context.Context, sink Sink, identify func() (Identity, error)) error {
-	self, err := Retry(ctx, identify)
-	if err == nil {
-		err = sink.Identify(ctx, self)
-	}
+	err := identifyTo(ctx, sink, identify)
 	if ctx.Err() != nil {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	h.sink.Store(&sink)
@@ -38,6 +36,14 @@ func (h *Hook) Listen(ctx context.Context, sink Sink, identify func() (Identity,
 	return nil
 }
 
+func identifyTo(ctx context.Context, sink Sink, identify func() (Identity, error)) error {
+	self, err := Retry(ctx, identify)
+	if err != nil {
+		return err
+	}
+	return sink.Identify(ctx, self)
+}
+
 // Deliver passes on a delivery that has been verified. Unless take stores it, the service is told to send it again.
 func (h *Hook) Deliver(w http.ResponseWriter, log *slog.Logger, take func(Sink) error) {
 	err := errors.New("the app is not signed in yet")
@@ -45,7 +51,7 @@ func (h *Hook) Deliver(w http.ResponseWriter, log *slog.Logger, take func(Sink) 
 		err = panics.Catch(func() error { return take(*sink) })
 	}
 	if panics.Is(err) {
-		// It is acknowledged, since it would only panic again.
+		// The delivery is acknowledged, since it would only panic again.
 		log.Error("skipped a delivery", "err", err)
 	} else if err != nil {
 		log.Error("cannot store a delivery, so it is not acknowledged", "err", err)
@@ -58,25 +64,34 @@ func Body(w http.ResponseWriter, r *http.Request, limit int64) []byte {
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, limit))
 	if _, tooBig := errors.AsType[*http.MaxBytesError](err); tooBig {
 		http.Error(w, fmt.Sprintf("The body is over %d MiB.", limit>>20), http.StatusRequestEntityTooLarge)
-	} else if err != nil || !json.Valid(body) {
-		http.Error(w, "The body is not JSON.", http.StatusBadRequest)
-	} else {
-		return body
+		return nil
 	}
-	return nil
+	if err != nil || !json.Valid(body) {
+		http.Error(w, "The body is not JSON.", http.StatusBadRequest)
+		return nil
+	}
+	return body
 }
 
 // SignedBody is Body for a delivery that carries its HMAC-SHA256, in hexadecimal.
 func SignedBody(w http.ResponseWriter, r *http.Request, limit int64, secret, signature string) []byte {
+	const refusal = "The signature is missing, or does not match the secret."
 	given, _ := hex.DecodeString(signature)
-	if secret != "" && len(given) == sha256.Size {
-		body, mac := Body(w, r, limit), hmac.New(sha256.New, []byte(secret))
-		if mac.Write(body); body == nil || hmac.Equal(mac.Sum(nil), given) {
-			return body
-		}
+	if secret == "" || len(given) != sha256.Size {
+		http.Error(w, refusal, http.StatusUnauthorized)
+		return nil
 	}
-	http.Error(w, "The signature is missing, or does not match the secret.", http.StatusUnauthorized)
-	return nil
+	body := Body(w, r, limit)
+	if body == nil {
+		return nil
+	}
+	mac := hmac.New(sha256.New, []byte(secret))
+	mac.Write(body)
+	if !hmac.Equal(mac.Sum(nil), given) {
+		http.Error(w, refusal, http.StatusUnauthorized)
+		return nil
+	}
+	return body
 }
 
 // Digest is a short name for some text, the same each time.

@@ -15,9 +15,12 @@ var AtName = regexp.MustCompile(`(?:^|[^\pL\pN@/\\<.-])(@[\pL\pN](?:[\pL\pN._-]*
 // wrapped matches a message that is one code span, or a code block with a mention and a command.
 var wrapped = regexp.MustCompile("^(?:`([^`\n]*@[^`\n]*)`|```\\s*(<?@\\S+ +![^`]+)```)$")
 
+// MentionResolver says whom a mention names, and whether the mention is of a group.
+type MentionResolver func(mention string) (named []chat.PersonID, group bool)
+
 // ReadText sets a message's Text, Mentions and Leading from Markdown in which pattern finds the mentions.
-// resolve says whom one names. One that names several people, or nobody, stays as it is written.
-func ReadText(m *chat.Inbound, text string, pattern *regexp.Regexp, resolve func(mention string) (named []chat.PersonID, group bool)) {
+// A mention of a group, or of nobody, stays as it is written.
+func ReadText(m *chat.Inbound, text string, pattern *regexp.Regexp, resolve MentionResolver) {
 	text = strings.TrimSpace(text)
 	if found := wrapped.FindStringSubmatch(text); found != nil {
 		text = strings.TrimSpace(found[1] + found[2])

@@ -10,7 +10,7 @@ import (
 // maxNamed bounds the look-ups that one message can cause.
 const maxNamed = 10
 
-// NameMentions returns m's text with each mention as "@name". One that cannot be looked up keeps its id.
+// NameMentions returns m's text with each mention as "@name". A person who cannot be looked up keeps their id.
 func NameMentions(ctx context.Context, s Surface, m chat.Inbound) string {
 	directory, ok := s.(Directory)
 	if !ok {

@@ -72,23 +72,33 @@ func JSON[T any](body T) []byte {
 }
 
 // Do makes a call, and sorts a failure by its status. It follows no redirect to another host.
-func (e Env) Do(ctx context.Context, c Call) (r Reply, _ error) {
+func (e Env) Do(ctx context.Context, c Call) (Reply, error) {
 	var body bytes.Buffer
 	resp, err := e.send(ctx, c, &body, MaxResponse)
 	if resp == nil {
-		return r, err
+		return Reply{}, err
 	}
-	r = Reply{gjson.ParseBytes(body.Bytes()), resp.StatusCode, resp.Header}
+	r := Reply{Result: gjson.ParseBytes(body.Bytes()), Status: resp.StatusCode, Header: resp.Header}
 	if failed, ok := errors.AsType[*Error](err); ok {
-		said := cmp.Or(r.Get("message").Str, r.Get("error.message").Str, r.Get("error_description").Str, r.Get("errors.0.message").Str)
-		failed.Err = fmt.Errorf("%w %s", failed.Err, chat.Clip(said, 200))
+		failed.Err = fmt.Errorf("%w %s", failed.Err, chat.Clip(r.errorMessage(), 200))
 	}
 	return r, err
 }
 
+// errorMessage looks in each place where one of the services explains a failure.
+func (r Reply) errorMessage() string {
+	for _, path := range []string{"message", "error.message", "error_description", "errors.0.message"} {
+		if message := r.Get(path).Str; message != "" {
+			return message
+		}
+	}
+	return ""
+}
+
 // Download writes a file's content.
 func (e Env) Download(ctx context.Context, address, authorization string, to io.Writer) error {
-	_, err := e.send(ctx, Call{Name: "download", Method: http.MethodGet, URL: address, Authorization: authorization}, to, 0)
+	call := Call{Name: "download", Method: http.MethodGet, URL: address, Authorization: authorization}
+	_, err := e.send(ctx, call, to, 0)
 	return err
 }
 
@@ -98,8 +108,7 @@ type answered struct {
 	Header     http.Header
 }
 
-// send takes a limit of 0 for a download, of which it writes nothing but the file.
-func (e Env) send(ctx context.Context, c Call, to io.Writer, limit int64) (*answered, error) {
+func (c Call) request(ctx context.Context) (*http.Request, error) {
 	req, err := http.NewRequestWithContext(ctx, c.Method, c.URL, bytes.NewReader(c.Body))
 	if err != nil {
 		return nil, Refusal(c.Name + ": the address is malformed")
@@ -111,12 +120,24 @@ func (e Env) send(ctx context.Context, c Call, to io.Writer, limit int64) (*answ
 	if c.Body != nil {
 		req.Header.Set("Content-Type", cmp.Or(c.Type, "application/json"))
 	}
-	client := http.Client{Transport: e.Transport, Timeout: callFor, CheckRedirect: func(next *http.Request, before []*http.Request) error {
-		if len(before) > 3 || !SameOrigin(next.URL.String(), c.URL) || next.Method != c.Method {
-			return http.ErrUseLastResponse
-		}
-		return nil
-	}}
+	return req, nil
+}
+
+// checkRedirect follows a few redirects, as long as they keep the call's origin and method.
+func (c Call) checkRedirect(next *http.Request, before []*http.Request) error {
+	if len(before) > 3 || !SameOrigin(next.URL.String(), c.URL) || next.Method != c.Method {
+		return http.ErrUseLastResponse
+	}
+	return nil
+}
+
+// send writes the response's body. A limit of 0 means a download, where an error's body is not written.
+func (e Env) send(ctx context.Context, c Call, to io.Writer, limit int64) (*answered, error) {
+	req, err := c.request(ctx)
+	if err != nil {
+		return nil, err
+	}
+	client := http.Client{Transport: e.Transport, Timeout: callFor, CheckRedirect: c.checkRedirect}
 	if limit == 0 || len(c.Body) > 1<<20 {
 		client.Timeout = transferFor
 	}
@@ -134,11 +155,12 @@ func (e Env) send(ctx context.Context, c Call, to io.Writer, limit int64) (*answ
 			return nil, fmt.Errorf("%s: %w", c.Name, err)
 		}
 	}
+	answer := &answered{StatusCode: resp.StatusCode, Header: resp.Header}
 	if failure != nil {
 		failure.Err = fmt.Errorf("%s: %s", c.Name, resp.Status)
-		return &answered{resp.StatusCode, resp.Header}, failure
+		return answer, failure
 	}
-	return &answered{resp.StatusCode, resp.Header}, nil
+	return answer, nil
 }
 
 func faultOf(resp *http.Response) *Error {
@@ -152,7 +174,8 @@ func faultOf(resp *http.Response) *Error {
 		return &Error{Fault: Unauthorized}
 	case status == http.StatusNotFound, status == http.StatusGone:
 		return &Error{Fault: Gone}
-	case status >= http.StatusInternalServerError, status == http.StatusRequestTimeout, status == http.StatusPreconditionFailed:
+	case status >= http.StatusInternalServerError,
+		status == http.StatusRequestTimeout, status == http.StatusPreconditionFailed:
 		return &Error{Fault: Outage}
 	}
 	return &Error{Fault: Refused}
@@ -161,35 +184,12 @@ func faultOf(resp *http.Response) *Error {
 // SameOrigin reports whether two addresses have one scheme, host and port.
 func SameOrigin(a, b string) bool {
 	first, err := url.Parse(a)
-	second, secondErr := url.Parse(b)
-	return err == nil && secondErr == nil && first.Host != "" && first.Scheme == second.Scheme && strings.EqualFold(first.Host, second.Host)
-}
-
-// Credentials gets and keeps a token by OAuth's client credentials.
-type Credentials struct {
-	URL, ID, Secret, Scope string
-	tokens                 Cache[struct{}, string]
-}
-
-// Bearer returns an Authorization header. It is renewed well within the hour that the shortest token lasts.
-func (c *Credentials) Bearer(ctx context.Context, env Env) (string, error) {
-	return c.tokens.Get(struct{}{}, 45*time.Minute, func() (string, error) {
-		form := url.Values{"grant_type": {"client_credentials"}, "client_id": {c.ID}, "client_secret": {c.Secret}, "scope": {c.Scope}}
-		r, err := env.Do(ctx, Call{Name: "sign in", Method: http.MethodPost, URL: c.URL, Body: []byte(form.Encode()), Type: "application/x-www-form-urlencoded"})
-		if failed := Classify(err); err != nil && !failed.Temporary() {
-			failed.Fault, failed.Err = Unauthorized, fmt.Errorf("%w; check the app's id and secret", failed.Err)
-		}
-		return "Bearer " + r.Get("access_token").Str, err
-	})
-}
-
-// Do makes a call with the token. One that is refused is not used again.
-func (c *Credentials) Do(ctx context.Context, env Env, call Call) (r Reply, err error) {
-	if call.Authorization, err = c.Bearer(ctx, env); err == nil {
-		r, err = env.Do(ctx, call)
+	if err != nil {
+		return false
 	}
-	if r.Status == http.StatusUnauthorized {
-		c.tokens.Forget(struct{}{})
+	second, err := url.Parse(b)
+	if err != nil {
+		return false
 	}
-	return r, err
+	return first.Host != "" && first.Scheme == second.Scheme && strings.EqualFold(first.Host, second.Host)
 }

@@ -8,6 +8,8 @@ import (
 
 // SignedFile gives a file an address from which anyone can download it until it expires.
 func SignedFile(f chat.File, address string, expires time.Time) chat.File {
-	f.Ref, f.Address, f.Expires = Digest(address), address, expires
+	f.Ref = Digest(address)
+	f.Address = address
+	f.Expires = expires
 	return f
 }

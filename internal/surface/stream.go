@@ -16,7 +16,7 @@ type Streamer interface {
 	Start(ctx context.Context, m chat.Inbound, key string, v chat.View) (chat.MessageID, error)
 	// Append is not safe to repeat after an Outage.
 	Append(ctx context.Context, s Stream, v chat.View) error
-	// Stop makes it a message that can be edited, and may take the cue down. It adds what it can of v.
+	// Stop turns the stream into a message that can be edited, and may clear the status. It adds what it can of v.
 	Stop(ctx context.Context, s Stream, v chat.View) error
 }
 

@@ -6,7 +6,6 @@ import (
 	"context"
 	"io"
 	"net/http"
-	"slices"
 	"time"
 
 	"parley/internal/domain/chat"
@@ -30,7 +29,7 @@ type Surface interface {
 type Sink interface {
 	// Identify says who the app is. It comes before the first Receive.
 	Identify(ctx context.Context, self Identity) error
-	// Receive returns nil once each is stored or known to be a duplicate. Only then may they be acknowledged.
+	// Receive returns nil once each message is stored or known to be a duplicate. Only then may it be acknowledged.
 	Receive(ctx context.Context, messages ...chat.Inbound) error
 	// Happened is Receive for what a trigger may be waiting for.
 	Happened(ctx context.Context, o chat.Occurrence) error
@@ -67,7 +66,7 @@ type Finder interface {
 
 // StatusIndicator shows that the agent is working.
 type StatusIndicator interface {
-	// SetStatus shows an activity, such as "is running a command". An empty one clears the cue.
+	// SetStatus shows an activity, such as "is running a command". An empty activity clears the status.
 	SetStatus(ctx context.Context, on chat.Inbound, activity string) error
 }
 
@@ -136,14 +135,20 @@ type Attacher interface {
 // Target is where a wake goes. One field is set, in any form that people use on the surface.
 type Target struct{ Person, Channel, Thread string }
 
-// Single reports whether exactly one is.
+// Single reports whether exactly one field is set.
 func (t Target) Single() bool {
-	return len(slices.DeleteFunc([]string{t.Person, t.Channel, t.Thread}, func(s string) bool { return s == "" })) == 1
+	set := 0
+	for _, field := range []string{t.Person, t.Channel, t.Thread} {
+		if field != "" {
+			set++
+		}
+	}
+	return set == 1
 }
 
 // Locator can begin a thread.
 type Locator interface {
 	// Locate finds a target. The address has a thread's id only if the target is a thread.
-	// Post to one that has none begins a thread, whose id is the post's.
+	// Post to an address that has none begins a thread, whose id is the post's.
 	Locate(ctx context.Context, t Target) (to chat.Address, direct bool, err error)
 }

@@ -75,20 +75,35 @@ var _ interface {
 
 // Limits implements surface.Surface. A channel takes about five calls in five seconds.
 func (*App) Limits() chat.Limits {
-	return chat.Limits{Forms: chat.OneField, EditsPerMinute: 600, EditGap: 1500 * time.Millisecond, CueLasts: 10 * time.Second}
+	return chat.Limits{
+		Forms: chat.OneField, EditsPerMinute: 600, EditGap: 1500 * time.Millisecond, CueLasts: 10 * time.Second,
+	}
 }
 
 const userAgent = "DiscordBot (https://parley.invalid, 1)"
 
-func (a *App) call(ctx context.Context, method, path string, body []byte) (surface.Reply, error) {
-	return a.env.Do(ctx, surface.Call{Name: method + " " + path, Method: method, URL: a.APIURL + path, Authorization: "Bot " + a.Token, Agent: userAgent, Body: body})
+// request is a call to the API as the bot.
+func (a *App) request(method, path string, body []byte) surface.Call {
+	return surface.Call{
+		Name: method + " " + path, Method: method, URL: a.APIURL + path,
+		Authorization: "Bot " + a.Token, Agent: userAgent, Body: body,
+	}
 }
 
-// object reads one. It is empty if it is gone, or hidden from the bot.
+func (a *App) call(ctx context.Context, method, path string, body []byte) (surface.Reply, error) {
+	return a.env.Do(ctx, a.request(method, path, body))
+}
+
+// goneOrHidden reports whether a reply says that something does not exist, or that the bot may not see it.
+func goneOrHidden(r surface.Reply) bool {
+	return r.Status == http.StatusNotFound || r.Status == http.StatusForbidden
+}
+
+// object reads what is at a path, through the cache. The result is empty if that is gone, or hidden from the bot.
 func (a *App) object(ctx context.Context, path string) (gjson.Result, error) {
 	return a.objects.Get(path, 5*time.Minute, func() (gjson.Result, error) {
 		r, err := a.call(ctx, http.MethodGet, path, nil)
-		if r.Status == http.StatusNotFound || r.Status == http.StatusForbidden {
+		if goneOrHidden(r) {
 			return gjson.Result{}, nil
 		}
 		return r.Result, err
@@ -100,41 +115,55 @@ func (a *App) self(ctx context.Context) (chat.PersonID, error) {
 	return chat.PersonID(me.Get("id").Str), err
 }
 
+// guestFlag marks a guest of a server, who is only in a voice channel.
+const guestFlag = 1 << 4
+
 // Person implements surface.Directory.
 func (a *App) Person(ctx context.Context, _ chat.Address, who chat.Person) (chat.Person, error) {
 	return a.people.Get(who.ID, 5*time.Minute, func() (chat.Person, error) {
 		for _, guild := range a.Guilds {
 			r, err := a.call(ctx, http.MethodGet, "/guilds/"+guild+"/members/"+url.PathEscape(string(who.ID)), nil)
-			if err == nil {
-				p := person(r.Get("user"))
-				// The flag marks a guest, who is only in a voice channel.
-				p.Member = !r.Get("pending").Bool() && r.Get("flags").Int()&(1<<4) == 0
-				return p, nil
-			} else if r.Status != http.StatusNotFound && r.Status != http.StatusForbidden {
+			if goneOrHidden(r) {
+				continue
+			}
+			if err != nil {
 				return who, err
 			}
+			p := person(r.Get("user"))
+			p.Member = !r.Get("pending").Bool() && r.Get("flags").Int()&guestFlag == 0
+			return p, nil
 		}
 		return who, nil
 	})
 }
 
 func person(user gjson.Result) chat.Person {
-	return chat.Person{ID: chat.PersonID(user.Get("id").Str), Name: cmp.Or(user.Get("global_name").Str, user.Get("username").Str), Bot: user.Get("bot").Bool() || user.Get("system").Bool()}
+	return chat.Person{
+		ID:   chat.PersonID(user.Get("id").Str),
+		Name: cmp.Or(user.Get("global_name").Str, user.Get("username").Str),
+		Bot:  user.Get("bot").Bool() || user.Get("system").Bool(),
+	}
 }
 
-// The kinds of channel, and the permission to see one.
+// The kinds of channel.
 const (
-	textChannel, dmChannel, newsChannel = 0, 1, 5
-	voiceChannel, stageChannel          = 2, 13
-	firstThread, privateThread          = 10, 12
-	viewChannel                         = 1 << 10
+	textChannel   = 0
+	dmChannel     = 1
+	voiceChannel  = 2
+	newsChannel   = 5
+	firstThread   = 10
+	privateThread = 12
+	stageChannel  = 13
 )
+
+// viewChannel is the permission to see a channel.
+const viewChannel = 1 << 10
 
 func isThread(channel gjson.Result) bool {
 	return firstThread <= channel.Get("type").Int() && channel.Get("type").Int() <= privateThread
 }
 
-// Place implements surface.Atlas. A channel is private if it is hidden from the server's @everyone.
+// Place implements surface.ChannelDirectory. A channel is private if it is hidden from the server's @everyone.
 func (a *App) Place(ctx context.Context, in chat.Thread) (chat.Place, error) {
 	channel, err := a.object(ctx, "/channels/"+in.Channel)
 	guild := channel.Get("guild_id").Str
@@ -142,12 +171,19 @@ func (a *App) Place(ctx context.Context, in chat.Thread) (chat.Place, error) {
 		return chat.Place{Private: true}, err
 	}
 	thread, err := a.object(ctx, "/channels/"+channelOf(in))
-	roles, rolesErr := a.object(ctx, "/guilds/"+guild+"/roles")
-	// That role has the server's id.
+	if err != nil {
+		return chat.Place{Private: true}, err
+	}
+	roles, err := a.object(ctx, "/guilds/"+guild+"/roles")
+	if err != nil {
+		return chat.Place{Private: true}, err
+	}
+	// The @everyone role has the server's id.
 	everyone := `#(id=="` + guild + `")`
 	here := channel.Get("permission_overwrites." + everyone)
 	may := roles.Get(everyone+".permissions").Int()&^here.Get("deny").Int() | here.Get("allow").Int()
-	return chat.Place{Name: "#" + channel.Get("name").Str, Private: may&viewChannel == 0 || thread.Get("type").Int() == privateThread}, cmp.Or(err, rolesErr)
+	private := may&viewChannel == 0 || thread.Get("type").Int() == privateThread
+	return chat.Place{Name: "#" + channel.Get("name").Str, Private: private}, nil
 }
 
 // mainLine is the thread of a DM or of a voice channel's chat, which have no others.
@@ -163,15 +199,19 @@ func channelOf(t chat.Thread) string {
 
 func (a *App) dm(ctx context.Context, person string) (chat.Address, error) {
 	r, err := a.call(ctx, http.MethodPost, "/users/@me/channels", surface.JSON(map[string]string{"recipient_id": person}))
-	return chat.Address{Thread: chat.Thread{Surface: Name, Channel: r.Get("id").Str, ID: mainLine}, Via: r.Get("id").Str}, err
+	id := r.Get("id").Str
+	return chat.Address{Thread: chat.Thread{Surface: Name, Channel: id, ID: mainLine}, Via: id}, err
 }
 
-// channels lists those of the listed servers in which people write.
+// channels lists the text and news channels of the listed servers.
 func (a *App) channels(ctx context.Context) (all []gjson.Result, _ error) {
 	for _, guild := range a.Guilds {
 		list, err := a.object(ctx, "/guilds/"+guild+"/channels")
-		if err != nil || !list.Exists() {
-			return nil, cmp.Or(err, surface.Refusal("the bot is not in the server "+guild+"; invite it there"))
+		if err != nil {
+			return nil, err
+		}
+		if !list.Exists() {
+			return nil, surface.Refusal("the bot is not in the server " + guild + "; invite it there")
 		}
 		all = append(all, list.Array()...)
 	}
@@ -180,7 +220,7 @@ func (a *App) channels(ctx context.Context) (all []gjson.Result, _ error) {
 	}), nil
 }
 
-// Locate implements surface.Opener. A thread is the link of a message in it, or "CHANNEL/THREAD".
+// Locate implements surface.Locator. A thread is the link of a message in it, or "CHANNEL/THREAD".
 func (a *App) Locate(ctx context.Context, t surface.Target) (to chat.Address, direct bool, err error) {
 	if snowflake.MatchString(t.Person) {
 		to, err = a.dm(ctx, t.Person)
@@ -194,11 +234,14 @@ func (a *App) Locate(ctx context.Context, t surface.Target) (to chat.Address, di
 		}
 	}
 	all, err := a.channels(ctx)
+	if err != nil {
+		return to, false, err
+	}
 	i := slices.IndexFunc(all, func(c gjson.Result) bool {
 		return c.Get("id").Str == name || strings.EqualFold(c.Get("name").Str, name)
 	})
 	if i < 0 || t.Thread != "" && !snowflake.MatchString(id) {
-		return to, false, cmp.Or(err, surface.Refusal("the listed servers have no such person, channel or thread"))
+		return to, false, surface.Refusal("the listed servers have no such person, channel or thread")
 	}
 	return chat.Address{Thread: chat.Thread{Surface: Name, Channel: all[i].Get("id").Str, ID: id}}, false, nil
 }
@@ -207,8 +250,11 @@ var messageLink = regexp.MustCompile(`^https://(?:\w+\.)?discord(?:app)?\.com/ch
 
 // ParseLink implements surface.Linker.
 func (*App) ParseLink(link string) (channel string, id chat.MessageID, ok bool) {
-	m := append(messageLink.FindStringSubmatch(link), "", "", "")
-	return "", chat.MessageID(m[2]), m[2] != ""
+	m := messageLink.FindStringSubmatch(link)
+	if m == nil {
+		return "", "", false
+	}
+	return "", chat.MessageID(m[2]), true
 }
 
 // Link implements surface.Linker. With several servers it is not known which one a thread is in.
@@ -229,21 +275,27 @@ func (a *App) Fetch(ctx context.Context, f chat.File, to io.Writer) (string, err
 	return f.Name, a.env.Download(ctx, address, "", to)
 }
 
+// messageContentFlags has one flag for a bot that has been reviewed, and another for a bot that needs no review.
+const messageContentFlags = 1<<18 | 1<<19
+
 // Check implements surface.Checker.
 func (a *App) Check(ctx context.Context, watch []string) (string, error) {
 	app, err := a.call(ctx, http.MethodGet, "/applications/@me", nil)
 	if err != nil {
 		return "", fmt.Errorf("%w; check token", err)
 	}
-	_, err = a.channels(ctx)
-	// One flag is for a bot that has been reviewed, and the other for one that needs no review.
-	if app.Get("flags").Int()&(1<<18|1<<19) == 0 {
-		err = errors.Join(err, errors.New("the bot cannot read messages; switch on Message Content Intent on its Bot page"))
+	var problems []error
+	if _, err := a.channels(ctx); err != nil {
+		problems = append(problems, err)
+	}
+	if app.Get("flags").Int()&messageContentFlags == 0 {
+		err := errors.New("the bot cannot read messages; switch on Message Content Intent on its Bot page")
+		problems = append(problems, err)
 	}
 	for _, channel := range watch {
-		if _, _, missing := a.Locate(ctx, surface.Target{Channel: channel}); missing != nil {
-			err = errors.Join(err, fmt.Errorf("%s: %w", channel, missing))
+		if _, _, err := a.Locate(ctx, surface.Target{Channel: channel}); err != nil {
+			problems = append(problems, fmt.Errorf("%s: %w", channel, err))
 		}
 	}
-	return chat.Clip(app.Get("name").Str, 80), err
+	return chat.Clip(app.Get("name").Str, 80), errors.Join(problems...)
 }

@@ -15,9 +15,14 @@ import (
 
 const (
 	// maxBody leaves room in a message's 2,000 characters for the label, the note and the tag.
-	maxBody, maxTop = 1600, 350
-	// These bound an embed.
-	maxDescription, maxField, maxFields, maxEmbeds = 3500, 1024, 25, 6000
+	maxBody = 1600
+	// maxTop bounds the label and the note together.
+	maxTop = 350
+	// These bound an embed, and maxEmbeds the text of all of a message's embeds.
+	maxDescription = 3500
+	maxField       = 1024
+	maxFields      = 25
+	maxEmbeds      = 6000
 )
 
 type message struct {
@@ -57,7 +62,13 @@ type component struct {
 }
 
 // The kinds of component.
-const row, button, textInput, textDisplay, labelled = 1, 2, 4, 10, 18
+const (
+	row         = 1
+	button      = 2
+	textInput   = 4
+	textDisplay = 10
+	labelled    = 18
+)
 
 // paired matches brackets that are part of an address, unlike those of a link around it.
 const paired = `\([^\s<>()]*\)|\[[^\s<>\[\]]*\]`
@@ -80,7 +91,8 @@ func tag(key string) string {
 	return string(digits)
 }
 
-// quiet puts each address in brackets, which keeps it from unfurling. The flag for that would also hide Parley's own embeds.
+// quiet puts each address in brackets, which keeps it from unfurling.
+// Discord's flag for that would also hide Parley's own embeds.
 func quiet(text string) string {
 	return address.ReplaceAllStringFunc(text, func(found string) string {
 		if found[0] == '\\' || found[0] == '`' {
@@ -97,39 +109,20 @@ func (*App) Fits(text string) bool { return len(text) <= maxBody && len(body(tex
 
 // literal is plain text of at most limit bytes, with any cut marked.
 func literal(text string, limit int) string {
-	if text = surface.Escape(text); len(text) > limit {
+	text = surface.Escape(text)
+	if len(text) > limit {
 		return chat.Clip(text, max(limit-6, 4)) + " [cut]"
 	}
 	return text
 }
 
 func draw(v chat.View, tag string) message {
-	m := message{Mentions: []byte(`{"parse":[]}`), Embeds: []embed{}, Components: []component{}}
-	note := strings.ReplaceAll(v.Note, "://", ":\u2060//")
-	m.Content = strings.TrimSpace(v.Label + " " + literal(note, maxTop-len(v.Label)) + tag + "\n" + body(v.Body))
-	closing := embed{Description: literal(v.Remark, maxDescription)}
-	closing.Footer.Text = v.Footer
-	rows := v.Facts
-	if v.Asks {
-		rows = slices.Collect(slices.Chunk(slices.Concat(rows...), maxFields))
-	}
-	left, room := len(slices.Concat(rows...)), maxEmbeds-len(closing.Description)-len(v.Footer)
-	for i, row := range rows {
-		var e embed
-		for _, f := range row {
-			share := room / left
-			left--
-			name := literal(cmp.Or(f.Name, "?"), min(share/2, 256))
-			// A warning goes first, so that no cut takes it.
-			value := literal(cmp.Or(strings.TrimPrefix("⚠ "+f.Warning+"\n"+f.Value, "⚠ \n"), "-"), min(share-len(name), maxField))
-			e.Fields, room = append(e.Fields, field{name, value, !v.Asks}), room-len(name)-len(value)
-		}
-		if m.Embeds = append(m.Embeds, e); i == len(rows)-1 {
-			m.Embeds, closing.Fields = m.Embeds[:i], e.Fields
-		}
-	}
-	if closing.Description != "" || len(closing.Fields) > 0 || v.Footer != "" {
-		m.Embeds = append(m.Embeds, closing)
+	note := literal(strings.ReplaceAll(v.Note, "://", ":\u2060//"), maxTop-len(v.Label))
+	m := message{
+		Content:    strings.TrimSpace(v.Label + " " + note + tag + "\n" + body(v.Body)),
+		Embeds:     embedsOf(v),
+		Components: []component{},
+		Mentions:   []byte(`{"parse":[]}`),
 	}
 	for buttons := range slices.Chunk(v.Buttons, 5) {
 		m.Components = append(m.Components, buttonRow(buttons))
@@ -137,14 +130,59 @@ func draw(v chat.View, tag string) message {
 	return m
 }
 
+// embedsOf has an embed for each row of facts. The last embed also holds the remark and the footer.
+func embedsOf(v chat.View) []embed {
+	closing := embed{Description: literal(v.Remark, maxDescription)}
+	closing.Footer.Text = v.Footer
+	rows := v.Facts
+	if v.Asks {
+		rows = slices.Collect(slices.Chunk(slices.Concat(rows...), maxFields))
+	}
+	embeds := factEmbeds(rows, maxEmbeds-len(closing.Description)-len(v.Footer), !v.Asks)
+	if last := len(embeds) - 1; last >= 0 {
+		closing.Fields = embeds[last].Fields
+		embeds = embeds[:last]
+	}
+	if closing.Description != "" || len(closing.Fields) > 0 || v.Footer != "" {
+		embeds = append(embeds, closing)
+	}
+	return embeds
+}
+
+// factEmbeds shares room, in bytes, among the facts. What one fact does not use goes to those after it.
+func factEmbeds(rows [][]chat.Fact, room int, inline bool) []embed {
+	embeds := []embed{}
+	left := len(slices.Concat(rows...))
+	for _, row := range rows {
+		var e embed
+		for _, f := range row {
+			share := room / left
+			text := f.Value
+			if f.Warning != "" {
+				// A warning goes first, so that no cut takes it.
+				text = "⚠ " + f.Warning + "\n" + f.Value
+			}
+			name := literal(cmp.Or(f.Name, "?"), min(share/2, 256))
+			value := literal(cmp.Or(text, "-"), min(share-len(name), maxField))
+			e.Fields = append(e.Fields, field{Name: name, Value: value, Inline: inline})
+			room -= len(name) + len(value)
+			left--
+		}
+		embeds = append(embeds, e)
+	}
+	return embeds
+}
+
 var styles = map[chat.Tone]int{chat.Primary: 1, "": 2, chat.Danger: 4}
+
+const linkStyle = 5
 
 func buttonRow(buttons []chat.Button) component {
 	drawn := component{Type: row}
 	for _, b := range buttons {
 		c := component{Type: button, Style: styles[b.Tone], ID: b.Ref, Label: chat.Clip(b.Label, 80), URL: b.URL}
 		if b.URL != "" {
-			c.Style = 5
+			c.Style = linkStyle
 		}
 		drawn.Components = append(drawn.Components, c)
 	}

@@ -14,12 +14,22 @@ import (
 	"parley/internal/surface"
 )
 
-// The kinds of interaction, and of answer to one.
+// The kinds of interaction.
 const (
-	slashCommand, buttonPress, modalSubmit = 2, 3, 5
-	withMessage, withNothing, withModal    = 4, 6, 9
-	ephemeral                              = 1 << 6
+	slashCommand = 2
+	buttonPress  = 3
+	modalSubmit  = 5
 )
+
+// The kinds of answer to an interaction.
+const (
+	withMessage = 4
+	withNothing = 6
+	withModal   = 9
+)
+
+// ephemeral is the flag of a message that only one person sees.
+const ephemeral = 1 << 6
 
 // answerIn leaves time within Discord's 3 s.
 const answerIn = 2200 * time.Millisecond
@@ -43,7 +53,8 @@ func (g *gateway) interact(ctx context.Context, d gjson.Result) {
 }
 
 func (g *gateway) answer(ctx context.Context, d gjson.Result) []byte {
-	who, ref := person(d.Get("[member.user,user].0")), d.Get("data.custom_id").Str
+	who := person(d.Get("[member.user,user].0"))
+	ref := d.Get("data.custom_id").Str
 	in := chat.Address{Thread: chat.Thread{Surface: Name, Channel: d.Get("channel_id").Str}}
 	if isThread(d.Get("channel")) {
 		in.Thread.Channel = d.Get("channel.parent_id").Str
@@ -52,9 +63,11 @@ func (g *gateway) answer(ctx context.Context, d gjson.Result) []byte {
 	switch d.Get("type").Int() {
 	case slashCommand:
 		text := "!" + cmp.Or(strings.TrimPrefix(d.Get("data.options.0.value").Str, "!"), "help")
-		return privately(g.sink.Slash(ctx, chat.Inbound{Address: in, Kind: chat.Post, Sender: who, SentAt: time.Now(), Text: text}))
+		command := chat.Inbound{Address: in, Kind: chat.Post, Sender: who, SentAt: time.Now(), Text: text}
+		return privately(g.sink.Slash(ctx, command))
 	case buttonPress:
-		r = g.sink.Click(ctx, chat.Click{By: who.ID.On(Name), In: in, Ref: ref, Message: chat.MessageID(d.Get("message.id").Str)})
+		clicked := chat.MessageID(d.Get("message.id").Str)
+		r = g.sink.Click(ctx, chat.Click{By: who.ID.On(Name), In: in, Ref: ref, Message: clicked})
 	case modalSubmit:
 		values := chat.Values{}
 		for _, input := range d.Get("data.components.#.component").Array() {
@@ -86,22 +99,36 @@ type modal struct {
 	Components []component `json:"components"`
 }
 
+// The styles of a text input.
+const (
+	shortInput     = 1
+	paragraphInput = 2
+)
+
 func modalOf(f chat.Form) modal {
-	m := modal{f.Ref, chat.Clip(f.Title, 45), []component{{Type: textDisplay, Content: strings.TrimSpace(literal(f.Intro, 2500) + "\n" + f.Link)}}}
+	intro := component{Type: textDisplay, Content: strings.TrimSpace(literal(f.Intro, 2500) + "\n" + f.Link)}
+	m := modal{ID: f.Ref, Title: chat.Clip(f.Title, 45), Components: []component{intro}}
 	for _, field := range f.Fields {
-		input := &component{Type: textInput, ID: field.Name, Style: map[bool]int{false: 1, true: 2}[field.Kind == chat.Paragraph]}
+		input := &component{Type: textInput, ID: field.Name, Style: shortInput}
+		if field.Kind == chat.Paragraph {
+			input.Style = paragraphInput
+		}
 		m.Components = append(m.Components, component{Type: labelled, Label: chat.Clip(field.Label, 45), Component: input})
 	}
 	return m
 }
 
+const commandList = `[{"name":%s,"description":"Commands for this agent",` +
+	`"options":[{"type":3,"name":"command","description":"Such as help or status"}]}]`
+
 // offerCommand sets the bot's one slash command, or takes it away.
 func (g *gateway) offerCommand(ctx context.Context, app string) {
 	commands := "[]"
 	if g.Command != "" {
-		commands = fmt.Sprintf(`[{"name":%s,"description":"Commands for this agent","options":[{"type":3,"name":"command","description":"Such as help or status"}]}]`, surface.JSON(g.Command))
+		commands = fmt.Sprintf(commandList, surface.JSON(g.Command))
 	}
-	if _, err := g.call(ctx, http.MethodPut, "/applications/"+app+"/commands", []byte(commands)); err != nil && ctx.Err() == nil {
+	_, err := g.call(ctx, http.MethodPut, "/applications/"+app+"/commands", []byte(commands))
+	if err != nil && ctx.Err() == nil {
 		g.env.Log.Warn("cannot set the slash command", "err", err)
 	}
 }

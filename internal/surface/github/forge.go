@@ -31,7 +31,11 @@ func (a *App) IsPublic(ctx context.Context, repository string) (bool, error) {
 
 // IssueToken implements surface.Forge.
 func (a *App) IssueToken(ctx context.Context, repository string, write bool) (string, error) {
-	return a.mint(ctx, a.repoAt(repository), permissions{Contents: map[bool]string{false: "read", true: "write"}[write]})
+	access := "read"
+	if write {
+		access = "write"
+	}
+	return a.mint(ctx, a.repoAt(repository), permissions{Contents: access})
 }
 
 // Revoke implements surface.Forge.
@@ -40,21 +44,32 @@ func (a *App) Revoke(ctx context.Context, token string) error {
 	return err
 }
 
+type newPullRequest struct {
+	Title string `json:"title"`
+	Head  string `json:"head"`
+	Base  string `json:"base"`
+	Body  string `json:"body"`
+	Draft bool   `json:"draft"`
+}
+
 // OpenPullRequest implements surface.Forge.
 func (a *App) OpenPullRequest(ctx context.Context, repository string, p surface.PullRequest) (string, error) {
 	repo := a.repoAt(repository)
 	r, err := a.in(ctx, repo, http.MethodGet, "", nil)
-	if err == nil {
-		r, err = a.in(ctx, repo, http.MethodPost, "/pulls", surface.JSON(struct {
-			Title string `json:"title"`
-			Head  string `json:"head"`
-			Base  string `json:"base"`
-			Body  string `json:"body"`
-			Draft bool   `json:"draft"`
-		}{strings.ReplaceAll(p.Title, "@", "@\u2060"), p.Head, cmp.Or(p.Base, r.Get("default_branch").Str), surface.Comment(p.Text), p.Draft}))
+	if err != nil {
+		return "", err
 	}
+	r, err = a.in(ctx, repo, http.MethodPost, "/pulls", surface.JSON(newPullRequest{
+		Title: strings.ReplaceAll(p.Title, "@", "@\u2060"),
+		Head:  p.Head,
+		Base:  cmp.Or(p.Base, r.Get("default_branch").Str),
+		Body:  surface.Comment(p.Text),
+		Draft: p.Draft,
+	}))
 	if r.Status == http.StatusUnprocessableEntity {
-		err = surface.Refusal(cmp.Or(r.Get("errors.0.message").Str, "its "+r.Get("errors.0.field").Str+" is not valid; push the branch first"))
+		problem := r.Get("errors.0")
+		invalid := "its " + problem.Get("field").Str + " is not valid; push the branch first"
+		return "", surface.Refusal(cmp.Or(problem.Get("message").Str, invalid))
 	}
 	return r.Get("html_url").Str, err
 }

@@ -56,7 +56,7 @@ type App struct {
 	// tokens are the app's own, by repository.
 	tokens  surface.Cache[string, string]
 	writers surface.Cache[string, bool]
-	// reactions holds the path of each cue that is up, by its message.
+	// reactions holds the path of each reaction that shows a status, by its message.
 	reactions sync.Map
 }
 
@@ -97,28 +97,51 @@ func (a *App) self(ctx context.Context) (string, error) {
 }
 
 func (a *App) call(ctx context.Context, token, method, path string, body []byte) (surface.Reply, error) {
-	r, err := a.env.Do(ctx, surface.Call{Name: method + " " + path, Method: method, URL: a.APIURL + path, Authorization: "Bearer " + token, Body: body})
-	if r.Status != http.StatusForbidden && r.Status != http.StatusTooManyRequests || r.Header.Get("Retry-After") != "" {
+	r, err := a.env.Do(ctx, surface.Call{
+		Name: method + " " + path, Method: method, URL: a.APIURL + path, Authorization: "Bearer " + token, Body: body,
+	})
+	mayBeLimited := r.Status == http.StatusForbidden || r.Status == http.StatusTooManyRequests
+	if !mayBeLimited || r.Header.Get("Retry-After") != "" {
 		return r, err
 	}
-	// Every answer gives the hourly limit's reset, which says nothing of the limits on bursts.
-	if failed := surface.Classify(err); r.Header.Get("X-Ratelimit-Remaining") == "0" {
-		reset, _ := strconv.ParseInt(r.Header.Get("X-Ratelimit-Reset"), 10, 64)
-		failed.Fault, failed.RetryAfter = surface.Throttled, min(max(time.Until(time.Unix(reset, 0)), time.Minute), time.Hour)
-	} else if strings.Contains(r.Get("message").Str, "rate limit") {
-		failed.Fault, failed.RetryAfter = surface.Throttled, time.Minute
+	if wait := rateLimitWait(r); wait > 0 {
+		failed := surface.Classify(err)
+		failed.Fault = surface.Throttled
+		failed.RetryAfter = wait
 	}
 	return r, err
 }
 
-func (a *App) asApp(ctx context.Context, method, path string, body []byte) (surface.Reply, error) {
-	key, err := jwt.ParseRSAPrivateKeyFromPEM([]byte(a.PrivateKey))
-	var token string
-	if now := time.Now(); err == nil {
-		token, err = jwt.NewWithClaims(jwt.SigningMethodRS256, jwt.RegisteredClaims{
-			Issuer: a.AppID, IssuedAt: jwt.NewNumericDate(now.Add(-time.Minute)), ExpiresAt: jwt.NewNumericDate(now.Add(5 * time.Minute)),
-		}).SignedString(key)
+// rateLimitWait is how long to wait after a refusal that has no Retry-After, or 0 if no rate limit caused the refusal.
+func rateLimitWait(r surface.Reply) time.Duration {
+	// Every answer gives the hourly limit's reset, which says nothing of the limits on bursts.
+	if r.Header.Get("X-Ratelimit-Remaining") == "0" {
+		reset, _ := strconv.ParseInt(r.Header.Get("X-Ratelimit-Reset"), 10, 64)
+		return min(max(time.Until(time.Unix(reset, 0)), time.Minute), time.Hour)
 	}
+	if strings.Contains(r.Get("message").Str, "rate limit") {
+		return time.Minute
+	}
+	return 0
+}
+
+// appToken signs a short-lived token for the app itself.
+func (a *App) appToken() (string, error) {
+	key, err := jwt.ParseRSAPrivateKeyFromPEM([]byte(a.PrivateKey))
+	if err != nil {
+		return "", err
+	}
+	now := time.Now()
+	claims := jwt.RegisteredClaims{
+		Issuer:    a.AppID,
+		IssuedAt:  jwt.NewNumericDate(now.Add(-time.Minute)),
+		ExpiresAt: jwt.NewNumericDate(now.Add(5 * time.Minute)),
+	}
+	return jwt.NewWithClaims(jwt.SigningMethodRS256, claims).SignedString(key)
+}
+
+func (a *App) asApp(ctx context.Context, method, path string, body []byte) (surface.Reply, error) {
+	token, err := a.appToken()
 	if err != nil {
 		return surface.Reply{}, &surface.Error{Fault: surface.Unauthorized, Err: fmt.Errorf("private_key: %w", err)}
 	}
@@ -137,21 +160,23 @@ func (a *App) mint(ctx context.Context, repo string, p permissions) (string, err
 	if err != nil {
 		return "", err
 	}
-	r, err := a.asApp(ctx, http.MethodPost, "/app/installations/"+installation+"/access_tokens", surface.JSON(struct {
+	body := surface.JSON(struct {
 		Repositories []string    `json:"repositories"`
 		Permissions  permissions `json:"permissions"`
-	}{[]string{path.Base(repo)}, p}))
+	}{[]string{path.Base(repo)}, p})
+	r, err := a.asApp(ctx, http.MethodPost, "/app/installations/"+installation+"/access_tokens", body)
 	return r.Get("token").Str, err
 }
 
 // in makes a call below a repository, as the app.
-func (a *App) in(ctx context.Context, repo, method, path string, body []byte) (r surface.Reply, _ error) {
+func (a *App) in(ctx context.Context, repo, method, path string, body []byte) (surface.Reply, error) {
 	token, err := a.tokens.Get(repo, 45*time.Minute, func() (string, error) {
 		return a.mint(ctx, repo, permissions{Contents: "read", Issues: "write", PullRequests: "write"})
 	})
-	if err == nil {
-		r, err = a.call(ctx, token, method, "/repos/"+repo+path, body)
+	if err != nil {
+		return surface.Reply{}, err
 	}
+	r, err := a.call(ctx, token, method, "/repos/"+repo+path, body)
 	if r.Status == http.StatusUnauthorized {
 		a.tokens.Forget(repo)
 	}
@@ -171,7 +196,9 @@ func (a *App) list(ctx context.Context, repo, path string) (all []gjson.Result, 
 		if err != nil {
 			return nil, err
 		}
-		if all = append(all, r.Array()...); len(r.Array()) < pageSize || page == maxPages {
+		items := r.Array()
+		all = append(all, items...)
+		if len(items) < pageSize || page == maxPages {
 			return all, nil
 		}
 	}

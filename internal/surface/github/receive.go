@@ -46,19 +46,24 @@ var repoName = regexp.MustCompile(`^[\w-][\w.-]*/\.*[\w-][\w.-]*$`)
 // Handler implements surface.Webhook.
 func (a *App) Handler() http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		body := surface.SignedBody(w, r, maxDelivery, a.WebhookSecret, strings.TrimPrefix(r.Header.Get("X-Hub-Signature-256"), "sha256="))
-		if body != nil {
-			a.hook.Deliver(w, a.env.Log, func(sink surface.Sink) error {
-				return a.take(r.Context(), sink, r.Header.Get("X-GitHub-Event"), gjson.ParseBytes(body))
-			})
+		signature := strings.TrimPrefix(r.Header.Get("X-Hub-Signature-256"), "sha256=")
+		body := surface.SignedBody(w, r, maxDelivery, a.WebhookSecret, signature)
+		if body == nil {
+			return
 		}
+		a.hook.Deliver(w, a.env.Log, func(sink surface.Sink) error {
+			return a.take(r.Context(), sink, r.Header.Get("X-GitHub-Event"), gjson.ParseBytes(body))
+		})
 	})
 }
 
 func (a *App) take(ctx context.Context, sink surface.Sink, event string, p gjson.Result) error {
 	slug, err := a.self(ctx)
-	if err != nil || !repoName.MatchString(p.Get("repository.full_name").Str) {
+	if err != nil {
 		return err
+	}
+	if !repoName.MatchString(p.Get("repository.full_name").Str) {
+		return nil
 	}
 	owner := p.Get("repository.owner")
 	served, err := a.serves(ctx, owner)
@@ -70,7 +75,8 @@ func (a *App) take(ctx context.Context, sink surface.Sink, event string, p gjson
 		a.env.Log.Warn("ignored a delivery", "err", notServed(owner))
 		return nil
 	}
-	m, action := a.place(p), p.Get("action").Str
+	m := a.place(p)
+	action := p.Get("action").Str
 	prefix, item := opening, p.Get("[issue,pull_request].0")
 	switch event {
 	case "issue_comment":
@@ -80,8 +86,11 @@ func (a *App) take(ctx context.Context, sink surface.Sink, event string, p gjson
 	case "pull_request_review":
 		prefix, item = review, p.Get("review")
 	case "issues", "pull_request":
-		if err := sink.Happened(ctx, a.occurrence(event, p, m)); err != nil || action != "opened" {
+		if err := sink.Happened(ctx, a.occurrence(event, p, m)); err != nil {
 			return err
+		}
+		if action != "opened" {
+			return nil
 		}
 	case "push":
 		return sink.Happened(ctx, a.pushed(p, m))
@@ -94,10 +103,14 @@ func (a *App) take(ctx context.Context, sink surface.Sink, event string, p gjson
 	m = read(m, slug, prefix, item)
 	if !slices.Contains([]string{"created", "submitted", "opened"}, action) {
 		// Someone other than its author may have made an edit.
-		m.Kind, m.ID, m.Text, m.About, m.Mentions = chat.Change, m.ID+"/"+chat.MessageID(surface.Digest(p.Raw)), "", "", nil
+		m.Kind = chat.Change
+		m.ID += "/" + chat.MessageID(surface.Digest(p.Raw))
+		m.Text = ""
+		m.About = ""
+		m.Mentions = nil
 	}
 	if at := item.Get("updated_at").Time(); prefix == reviewComment && at.After(m.SentAt) {
-		// It was drafted with its review, and is sent only now.
+		// The comment was drafted with its review, and is sent only now.
 		m.SentAt = at
 	}
 	m.Late = time.Since(m.SentAt) > time.Minute
@@ -106,12 +119,18 @@ func (a *App) take(ctx context.Context, sink surface.Sink, event string, p gjson
 
 // place reads what every message of a delivery has in common.
 func (a *App) place(p gjson.Result) chat.Inbound {
-	repo, subject := p.Get("repository.full_name").Str, p.Get("[issue,pull_request].0")
-	to := via{Repo: repo, Number: subject.Get("number").Int(), Pull: p.Get("pull_request").Exists() || subject.Get("pull_request").Exists()}
+	repo := p.Get("repository.full_name").Str
+	subject := p.Get("[issue,pull_request].0")
+	isPull := p.Get("pull_request").Exists() || subject.Get("pull_request").Exists()
+	to := via{Repo: repo, Number: subject.Get("number").Int(), Pull: isPull}
+	thread := chat.Thread{Surface: Name, Channel: p.Get("repository.id").Raw, ID: fmt.Sprint(to.Number)}
 	m := chat.Inbound{
-		Address: chat.Address{Thread: chat.Thread{Surface: Name, Channel: p.Get("repository.id").Raw, ID: fmt.Sprint(to.Number)}, Via: string(surface.JSON(to))},
-		Kind:    chat.Post, Sender: person(p.Get("sender")), Public: !p.Get("repository.private").Bool(),
-		Place: chat.Place{Name: fmt.Sprint(repo, "#", to.Number)}, Work: chat.Work{URL: a.URL + "/" + repo + ".git"},
+		Address: chat.Address{Thread: thread, Via: string(surface.JSON(to))},
+		Kind:    chat.Post,
+		Sender:  person(p.Get("sender")),
+		Public:  !p.Get("repository.private").Bool(),
+		Place:   chat.Place{Name: fmt.Sprint(repo, "#", to.Number)},
+		Work:    chat.Work{URL: a.URL + "/" + repo + ".git"},
 	}
 	// An internal repository is open to its whole enterprise, as a public channel is to its workspace.
 	// A repository that does not say what it is gets both a public one's guards and a private one's privacy.
@@ -124,7 +143,8 @@ func (a *App) place(p gjson.Result) chat.Inbound {
 }
 
 func readHead(w *chat.Work, pull gjson.Result) {
-	w.Ref, w.Commit = "refs/pull/"+pull.Get("number").Raw+"/head", pull.Get("head.sha").Str
+	w.Ref = "refs/pull/" + pull.Get("number").Raw + "/head"
+	w.Commit = pull.Get("head.sha").Str
 	w.Fork = !pull.Get("head.repo.id").Exists() || pull.Get("head.repo.id").Raw != pull.Get("base.repo.id").Raw
 	if !w.Fork && pull.Get("state").Str == "open" {
 		w.Branch = pull.Get("head.ref").Str
@@ -141,7 +161,9 @@ func person(user gjson.Result) chat.Person {
 
 // read adds a comment, a review, or the text that opens a thread.
 func read(m chat.Inbound, slug, prefix string, item gjson.Result) chat.Inbound {
-	m.ID, m.Sender, m.Root = chat.MessageID(prefix+item.Get("id").Raw), person(item.Get("user")), prefix == opening
+	m.ID = chat.MessageID(prefix + item.Get("id").Raw)
+	m.Sender = person(item.Get("user"))
+	m.Root = prefix == opening
 	m.SentAt = item.Get("[submitted_at,created_at].0").Time()
 	surface.ReadText(&m, shown(item), surface.AtName, func(mention string) ([]chat.PersonID, bool) {
 		if strings.EqualFold(strings.TrimSuffix(mention[1:], "[bot]"), slug) {
@@ -156,7 +178,8 @@ func read(m chat.Inbound, slug, prefix string, item gjson.Result) chat.Inbound {
 		to := viaOf(m.Address)
 		to.Root = item.Get("[in_reply_to_id,id].0").Int()
 		m.Via = string(surface.JSON(to))
-		m.About = fmt.Sprintf("It is a review comment on %s, line %s:\n%s", item.Get("path").Str, item.Get("line").Raw, chat.ClipStart(item.Get("diff_hunk").Str, 4000))
+		hunk := chat.ClipStart(item.Get("diff_hunk").Str, 4000)
+		m.About = fmt.Sprintf("It is a review comment on %s, line %s:\n%s", item.Get("path").Str, item.Get("line").Raw, hunk)
 	}
 	return m
 }
@@ -167,7 +190,8 @@ var commentStart = regexp.MustCompile(`(<!--)`)
 func shown(item gjson.Result) string {
 	text := strings.ReplaceAll(item.Get("body").Str, "\r\n", "\n")
 	var hidden []markdown.Span
-	end, lastClose := 0, strings.LastIndex(text, "-->")
+	end := 0
+	lastClose := strings.LastIndex(text, "-->")
 	for _, s := range markdown.Find(text, commentStart, true) {
 		switch {
 		case s.Start < end:
@@ -182,43 +206,4 @@ func shown(item gjson.Result) string {
 		hidden = append(hidden, markdown.Span{Start: s.Start, End: end})
 	}
 	return markdown.Replace(text, hidden, func(string) string { return "" })
-}
-
-// openingTakes is how long GitHub may take to add the labels that something was opened with.
-const openingTakes = 10 * time.Second
-
-func (a *App) occurrence(event string, p gjson.Result, m chat.Inbound) chat.Occurrence {
-	subject := p.Get("[issue,pull_request].0")
-	o := chat.Occurrence{
-		Kind: strings.TrimSuffix(event, "s"), Action: p.Get("action").Str, Key: surface.Digest(p.Raw), Repository: viaOf(m.Address).Repo,
-		Branch: subject.Get("base.ref").Str, Login: m.Sender.Name, Title: m.Place.Name + ": " + subject.Get("title").Str, Post: m,
-	}
-	// Each of those labels is an event too, and a trigger that suits several is to fire once.
-	if age := subject.Get("updated_at").Time().Sub(subject.Get("created_at").Time()); o.Action == "opened" || o.Action == "labeled" && age <= openingTakes {
-		o.Key = fmt.Sprint(m.Thread.Channel, "#", m.Thread.ID, " opened by ", m.Sender.ID)
-	}
-	// Only the label that was added counts for that action.
-	for _, label := range p.Get("[label.name,issue.labels.#.name,pull_request.labels.#.name].0").Array() {
-		o.Labels = append(o.Labels, label.Str)
-	}
-	o.Post.About = fmt.Sprintf("%s %s by %s\n%s\n%s\n\n%s", o.Kind, o.Action, m.Sender.Name, o.Title, subject.Get("html_url").Str, shown(subject))
-	return o
-}
-
-func (a *App) pushed(p gjson.Result, m chat.Inbound) chat.Occurrence {
-	branch, isBranch := strings.CutPrefix(p.Get("ref").Str, "refs/heads/")
-	if !isBranch || p.Get("deleted").Bool() {
-		return chat.Occurrence{}
-	}
-	o := chat.Occurrence{Kind: "push", Key: surface.Digest(p.Raw), Repository: viaOf(m.Address).Repo, Branch: branch, Login: m.Sender.Name}
-	o.Title = fmt.Sprintf("%s: a push to %s by %s", o.Repository, branch, m.Sender.Name)
-	m.Thread.ID, m.Work.Ref, m.Work.Commit, m.About = "", p.Get("ref").Str, p.Get("after").Str, o.Title+"\n"+p.Get("compare").Str+"\n"
-	for _, c := range p.Get("commits").Array() {
-		m.About += fmt.Sprintf("\n%.12s %s", c.Get("id").Str, chat.Clip(c.Get("message").Str, 200))
-		for _, path := range c.Get("[added,removed,modified].@flatten").Array() {
-			o.Paths = append(o.Paths, path.Str)
-		}
-	}
-	o.Post = m
-	return o
 }

@@ -28,7 +28,8 @@ func tag(key string) string { return "\n\n<!-- parley:" + surface.Digest(key) + 
 
 // Post implements surface.Surface.
 func (a *App) Post(ctx context.Context, to chat.Address, key string, v chat.View) (chat.MessageID, error) {
-	at, body := viaOf(to), surface.JSON(comment{surface.Comment(v) + tag(key)})
+	at := viaOf(to)
+	body := surface.JSON(comment{surface.Comment(v) + tag(key)})
 	if at.Root != 0 {
 		r, err := a.in(ctx, at.Repo, http.MethodPost, fmt.Sprintf("/pulls/%d/comments/%d/replies", at.Number, at.Root), body)
 		// A review thread that is gone is answered on the timeline.
@@ -44,7 +45,8 @@ func (a *App) Post(ctx context.Context, to chat.Address, key string, v chat.View
 func pathOf(at via, id chat.MessageID) string {
 	if number, ok := strings.CutPrefix(string(id), issueComment); ok {
 		return "/issues/comments/" + number
-	} else if number, ok := strings.CutPrefix(string(id), reviewComment); ok {
+	}
+	if number, ok := strings.CutPrefix(string(id), reviewComment); ok {
 		return "/pulls/comments/" + number
 	}
 	return fmt.Sprint("/issues/", at.Number)
@@ -56,12 +58,12 @@ func (a *App) Edit(ctx context.Context, in chat.Address, id chat.MessageID, v ch
 	return err
 }
 
-// SetStatus implements surface.Cuer, with a reaction.
+// SetStatus implements surface.StatusIndicator, with a reaction.
 func (a *App) SetStatus(ctx context.Context, m chat.Inbound, activity string) error {
 	at := viaOf(m.Address)
 	reaction, up := a.reactions.Load(m.ID)
 	if !up {
-		// This also finds one that was left by a crash.
+		// Adding a reaction also finds the one that a crash left behind.
 		path := pathOf(at, m.ID) + "/reactions"
 		r, err := a.in(ctx, at.Repo, http.MethodPost, path, []byte(`{"content":"eyes"}`))
 		if err != nil {
@@ -82,10 +84,12 @@ func (a *App) SetStatus(ctx context.Context, m chat.Inbound, activity string) er
 func (a *App) each(ctx context.Context, at via, since time.Time, f func(prefix string, item gjson.Result)) error {
 	lists := map[string]string{issueComment: "/issues/%d/comments"}
 	if at.Pull {
-		lists[reviewComment], lists[review] = "/pulls/%d/comments", "/pulls/%d/reviews"
+		lists[reviewComment] = "/pulls/%d/comments"
+		lists[review] = "/pulls/%d/reviews"
 	}
+	query := "?since=" + time.Unix(max(since.Unix(), 0), 0).UTC().Format(time.RFC3339)
 	for prefix, path := range lists {
-		all, err := a.list(ctx, at.Repo, fmt.Sprintf(path+"?since=%s", at.Number, time.Unix(max(since.Unix(), 0), 0).UTC().Format(time.RFC3339)))
+		all, err := a.list(ctx, at.Repo, fmt.Sprintf(path, at.Number)+query)
 		if err != nil {
 			return err
 		}
@@ -99,31 +103,40 @@ func (a *App) each(ctx context.Context, at via, since time.Time, f func(prefix s
 // Find implements surface.Finder.
 func (a *App) Find(ctx context.Context, in chat.Address, key string, since time.Time) (id chat.MessageID, _ error) {
 	slug, err := a.self(ctx)
-	if err == nil {
-		err = a.each(ctx, viaOf(in), since.Add(-5*time.Minute), func(prefix string, item gjson.Result) {
-			// Anyone can copy a tag.
-			if person(item.Get("user")).ID == appID(slug) && strings.HasSuffix(item.Get("body").Str, tag(key)) {
-				id = chat.MessageID(prefix + item.Get("id").Raw)
-			}
-		})
+	if err != nil {
+		return "", err
 	}
+	err = a.each(ctx, viaOf(in), since.Add(-5*time.Minute), func(prefix string, item gjson.Result) {
+		// Anyone can copy a tag.
+		if person(item.Get("user")).ID == appID(slug) && strings.HasSuffix(item.Get("body").Str, tag(key)) {
+			id = chat.MessageID(prefix + item.Get("id").Raw)
+		}
+	})
 	return id, err
 }
 
-// History implements surface.Historian.
+// History implements surface.HistoryReader.
 func (a *App) History(ctx context.Context, in chat.Address, after time.Time) (all []chat.Inbound, _ error) {
 	at := viaOf(in)
 	slug, err := a.self(ctx)
+	if err != nil {
+		return nil, err
+	}
 	add := func(prefix string, item gjson.Result) {
 		m := read(chat.Inbound{Address: in, Kind: chat.Post}, slug, prefix, item)
-		// Times are whole seconds, so a post in the same second as the mark may be new.
-		if m.Text = strings.TrimSpace(m.About + "\n\n" + m.Text); m.Text != "" && !m.SentAt.Before(after) && !m.SentAt.IsZero() {
+		m.Text = strings.TrimSpace(m.About + "\n\n" + m.Text)
+		// Times are whole seconds, so a post in the same second as after may be new.
+		if m.Text != "" && !m.SentAt.Before(after) && !m.SentAt.IsZero() {
 			all = append(all, m)
 		}
 	}
 	// A pull request has another id as an issue than the one that it was delivered with.
-	root, rootErr := a.in(ctx, at.Repo, http.MethodGet, fmt.Sprint(map[bool]string{false: "/issues/", true: "/pulls/"}[at.Pull], at.Number), nil)
-	if err := cmp.Or(err, rootErr); err != nil {
+	collection := "/issues/"
+	if at.Pull {
+		collection = "/pulls/"
+	}
+	root, err := a.in(ctx, at.Repo, http.MethodGet, fmt.Sprint(collection, at.Number), nil)
+	if err != nil {
 		return nil, err
 	}
 	add(opening, root.Result)
@@ -144,7 +157,8 @@ func (a *App) Person(ctx context.Context, in chat.Address, who chat.Person) (_ c
 			return false, nil
 		}
 		// A login can pass to someone else.
-		return slices.Contains([]string{"write", "admin"}, r.Get("permission").Str) && r.Get("user.id").Raw == string(who.ID), err
+		writes := slices.Contains([]string{"write", "admin"}, r.Get("permission").Str)
+		return writes && r.Get("user.id").Raw == string(who.ID), err
 	})
 	return who, err
 }
@@ -156,10 +170,11 @@ func (a *App) Complete(ctx context.Context, m *chat.Inbound) error {
 		return nil
 	}
 	r, err := a.in(ctx, at.Repo, http.MethodGet, fmt.Sprint("/pulls/", at.Number), nil)
-	if err == nil {
-		readHead(&m.Work, r.Result)
+	if err != nil {
+		return err
 	}
-	return err
+	readHead(&m.Work, r.Result)
+	return nil
 }
 
 // Paths implements surface.Completer.
@@ -175,12 +190,16 @@ func (a *App) Paths(ctx context.Context, o chat.Occurrence) (paths []string, _ e
 	return paths, err
 }
 
-var anchor = regexp.MustCompile(`/(?:issues|pull)/\d+[^#]*#((?:issuecomment-|discussion_r|pullrequestreview-|issue-)\d+)$`)
+var anchor = regexp.MustCompile(
+	`/(?:issues|pull)/\d+[^#]*#((?:issuecomment-|discussion_r|pullrequestreview-|issue-)\d+)$`)
 
 // ParseLink implements surface.Linker.
 func (*App) ParseLink(link string) (channel string, id chat.MessageID, ok bool) {
-	m := append(anchor.FindStringSubmatch(link), "", "")
-	return "", chat.MessageID(m[1]), m[1] != ""
+	m := anchor.FindStringSubmatch(link)
+	if m == nil {
+		return "", "", false
+	}
+	return "", chat.MessageID(m[1]), true
 }
 
 // Link implements surface.Linker. GitHub leads on from an issue's address to a pull request's.

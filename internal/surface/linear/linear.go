@@ -2,7 +2,6 @@
 package linear
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,7 +33,8 @@ func (o Options) Secrets() []string { return []string{o.ClientSecret, o.WebhookS
 // Open implements surface.Setup.
 func (o Options) Open(env surface.Env) surface.Surface {
 	return &App{Options: o, env: env.WithBreaker(nil), credentials: surface.Credentials{
-		URL: o.APIURL + "/oauth/token", ID: o.ClientID, Secret: o.ClientSecret, Scope: "read,write,app:mentionable,app:assignable",
+		URL: o.APIURL + "/oauth/token", ID: o.ClientID, Secret: o.ClientSecret,
+		Scope: "read,write,app:mentionable,app:assignable",
 	}}
 }
 
@@ -85,22 +85,35 @@ func (a *App) self(ctx context.Context) (gjson.Result, error) {
 
 // query returns the one field that a query asks for.
 func query[Variables any](ctx context.Context, a *App, text string, variables Variables) (gjson.Result, error) {
-	r, err := a.credentials.Do(ctx, a.env, surface.Call{Name: "graphql", Method: http.MethodPost, URL: a.APIURL + "/graphql", Body: surface.JSON(struct {
+	body := surface.JSON(struct {
 		Query     string    `json:"query"`
 		Variables Variables `json:"variables"`
-	}{text, variables})})
-	switch first := r.Get("errors.0"); {
-	case first.Get("extensions.code").Str == "RATELIMITED":
+	}{text, variables})
+	call := surface.Call{Name: "graphql", Method: http.MethodPost, URL: a.APIURL + "/graphql", Body: body}
+	r, err := a.credentials.Do(ctx, a.env, call)
+	return r.Get("data.@values.0"), queryError(r, err)
+}
+
+// queryError sorts a query's failure, which GraphQL reports in the body whatever the status is.
+func queryError(r surface.Reply, callErr error) error {
+	first := r.Get("errors.0")
+	code := first.Get("extensions.code").Str
+	message := chat.Clip(first.Get("message").Str, 200)
+	switch {
+	case code == "RATELIMITED":
 		reset, _ := strconv.ParseInt(r.Header.Get("X-RateLimit-Requests-Reset"), 10, 64)
-		err = &surface.Error{Fault: surface.Throttled, RetryAfter: min(max(time.Until(time.UnixMilli(reset)), time.Second), 5*time.Minute), Err: errors.New("rate limited")}
-	case err == nil && strings.HasPrefix(first.Get("extensions.code").Str, "INTERNAL"):
-		err = errors.New(chat.Clip(first.Get("message").Str, 200))
-	case err == nil && first.Exists():
-		err = surface.Refusal(chat.Clip(first.Get("message").Str, 200))
-	case err == nil && !r.Get("data").IsObject():
-		err = errors.New("graphql: the answer has no data")
+		wait := min(max(time.Until(time.UnixMilli(reset)), time.Second), 5*time.Minute)
+		return &surface.Error{Fault: surface.Throttled, RetryAfter: wait, Err: errors.New("rate limited")}
+	case callErr != nil:
+		return callErr
+	case strings.HasPrefix(code, "INTERNAL"):
+		return errors.New(message)
+	case first.Exists():
+		return surface.Refusal(message)
+	case !r.Get("data").IsObject():
+		return errors.New("graphql: the answer has no data")
 	}
-	return r.Get("data.@values.0"), err
+	return nil
 }
 
 type byID struct {
@@ -111,11 +124,12 @@ type byID struct {
 func (a *App) Person(ctx context.Context, _ chat.Address, who chat.Person) (chat.Person, error) {
 	return a.people.Get(who.ID, 5*time.Minute, func() (chat.Person, error) {
 		u, err := query(ctx, a, `query($id: String!) { user(id: $id) { name app guest active } }`, byID{string(who.ID)})
-		return chat.Person{ID: who.ID, Name: u.Get("name").Str, Bot: u.Get("app").Bool(), Member: u.Get("active").Bool() && !u.Get("guest").Bool()}, err
+		member := u.Get("active").Bool() && !u.Get("guest").Bool()
+		return chat.Person{ID: who.ID, Name: u.Get("name").Str, Bot: u.Get("app").Bool(), Member: member}, err
 	})
 }
 
-// Place implements surface.Atlas. A delivery does not say whether an issue's team is private.
+// Place implements surface.ChannelDirectory. A delivery does not say whether an issue's team is private.
 func (a *App) Place(ctx context.Context, in chat.Thread) (chat.Place, error) {
 	return a.issues.Get(in.Channel, 5*time.Minute, func() (chat.Place, error) {
 		issue, err := query(ctx, a, `query($id: String!) { issue(id: $id) { team { visibility } } }`, byID{in.Channel})
@@ -130,8 +144,11 @@ func (a *App) Place(ctx context.Context, in chat.Thread) (chat.Place, error) {
 // Fetch implements surface.Fetcher.
 func (a *App) Fetch(ctx context.Context, f chat.File, to io.Writer) (string, error) {
 	bearer, err := a.credentials.Bearer(ctx, a.env)
-	if err != nil || !surface.SameOrigin(f.Ref, a.UploadsURL) {
-		return f.Name, cmp.Or(err, surface.Refusal("the file is kept outside Linear"))
+	if err != nil {
+		return f.Name, err
+	}
+	if !surface.SameOrigin(f.Ref, a.UploadsURL) {
+		return f.Name, surface.Refusal("the file is kept outside Linear")
 	}
 	return f.Name, a.env.Download(ctx, f.Ref, bearer, to)
 }
@@ -139,5 +156,7 @@ func (a *App) Fetch(ctx context.Context, f chat.File, to io.Writer) (string, err
 // Check implements surface.Checker.
 func (a *App) Check(ctx context.Context, _ []string) (string, error) {
 	self, err := a.self(ctx)
-	return fmt.Sprintf("@%s in %s", chat.Clip(self.Get("name").Str, 80), chat.Clip(self.Get("organization.name").Str, 80)), err
+	name := chat.Clip(self.Get("name").Str, 80)
+	organization := chat.Clip(self.Get("organization.name").Str, 80)
+	return fmt.Sprintf("@%s in %s", name, organization), err
 }

@@ -28,44 +28,62 @@ const (
 func (a *App) Handler() http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body := surface.SignedBody(w, r, maxDelivery, a.WebhookSecret, r.Header.Get("Linear-Signature"))
-		switch p := gjson.ParseBytes(body); {
-		case body == nil:
-		case time.Since(time.UnixMilli(p.Get("webhookTimestamp").Int())).Abs() > freshFor:
-			http.Error(w, "The delivery's time is over a minute off.", http.StatusUnauthorized)
-		default:
-			a.hook.Deliver(w, a.env.Log, func(sink surface.Sink) error { return a.take(r.Context(), sink, p) })
+		if body == nil {
+			return
 		}
+		p := gjson.ParseBytes(body)
+		if time.Since(time.UnixMilli(p.Get("webhookTimestamp").Int())).Abs() > freshFor {
+			http.Error(w, "The delivery's time is over a minute off.", http.StatusUnauthorized)
+			return
+		}
+		a.hook.Deliver(w, a.env.Log, func(sink surface.Sink) error { return a.take(r.Context(), sink, p) })
 	})
 }
 
-// take reads prompts from sessions alone, since a mention in a comment begins one too.
+// take reads prompts from sessions alone, since a mention in a comment begins a session too.
 func (a *App) take(ctx context.Context, sink surface.Sink, p gjson.Result) error {
 	self, err := a.self(ctx)
-	switch {
-	case err != nil || p.Get("organizationId").Str != self.Get("organization.id").Str:
+	if err != nil {
 		return err
-	case p.Get("type").Str == "Issue":
-		return sink.Happened(ctx, occurrence(p))
-	case p.Get("type").Str != "AgentSessionEvent":
+	}
+	if p.Get("organizationId").Str != self.Get("organization.id").Str {
 		return nil
 	}
+	switch p.Get("type").Str {
+	case "Issue":
+		return sink.Happened(ctx, occurrence(p))
+	case "AgentSessionEvent":
+		return a.takePrompt(ctx, sink, self, p)
+	}
+	return nil
+}
+
+func (a *App) takePrompt(ctx context.Context, sink surface.Sink, self, p gjson.Result) error {
 	session := p.Get("agentSession")
 	m := placed(p, session.Get("issue"), session.Get("id").Str)
 	m.Mentions = []chat.PersonID{chat.PersonID(self.Get("id").Str)}
-	switch activity := p.Get("agentActivity"); p.Get("action").Str {
+	action := p.Get("action").Str
+	switch action {
 	case "created":
-		m.ID, m.Sender, m.SentAt = chat.MessageID(session.Get("id").Str), person(session.Get("creator")), session.Get("createdAt").Time()
-		m.Text, m.About = cmp.Or(session.Get("comment.body").Str, "This issue was handed to you."), p.Get("promptContext").Str
+		m.ID = chat.MessageID(session.Get("id").Str)
+		m.Sender = person(session.Get("creator"))
+		m.SentAt = session.Get("createdAt").Time()
+		m.Text = cmp.Or(session.Get("comment.body").Str, "This issue was handed to you.")
+		m.About = p.Get("promptContext").Str
 		a.greet(ctx, m)
 	case "prompted":
-		m.ID, m.Sender, m.SentAt = chat.MessageID(activity.Get("id").Str), person(activity.Get("user")), activity.Get("createdAt").Time()
-		if m.Text = activity.Get("content.body").Str; activity.Get("signal").Str == "stop" {
+		activity := p.Get("agentActivity")
+		m.ID = chat.MessageID(activity.Get("id").Str)
+		m.Sender = person(activity.Get("user"))
+		m.SentAt = activity.Get("createdAt").Time()
+		m.Text = activity.Get("content.body").Str
+		if activity.Get("signal").Str == "stop" {
 			m.Kind = chat.Stop
 		}
 	default:
 		return nil
 	}
-	m.Text = markOwn(m.Text, self, p.Get("action").Str == "created")
+	m.Text = markOwn(m.Text, self, action == "created")
 	for _, link := range attachment.FindAllStringSubmatch(m.Text, 20) {
 		if surface.SameOrigin(link[2], a.UploadsURL) {
 			m.Files = append(m.Files, chat.File{Ref: link[2], Name: link[1]})
@@ -78,14 +96,15 @@ func (a *App) take(ctx context.Context, sink surface.Sink, p gjson.Result) error
 var attachment = regexp.MustCompile(`\[([^\]]*)\]\(<?([^\s)>]+)`)
 
 // markOwn marks a mention of the app that opens a text, so that a command can follow it.
-// A session begins with a mention, so there the only one is the app's, whatever Linear calls it.
+// A session begins with a mention, so a first prompt's only mention is the app's, whatever Linear calls the app.
 func markOwn(text string, self gjson.Result, begins bool) string {
 	found := surface.AtName.FindAllStringSubmatchIndex(text, 2)
 	if len(found) == 0 || found[0][2] > 0 {
 		return text
 	}
 	name, rest := text[1:found[0][3]], text[found[0][3]:]
-	if begins && len(found) == 1 || strings.EqualFold(name, self.Get("displayName").Str) || strings.EqualFold(name, self.Get("name").Str) {
+	named := strings.EqualFold(name, self.Get("displayName").Str) || strings.EqualFold(name, self.Get("name").Str)
+	if named || begins && len(found) == 1 {
 		return chat.PersonID(self.Get("id").Str).Mention() + rest
 	}
 	return text
@@ -94,9 +113,11 @@ func markOwn(text string, self gjson.Result, begins bool) string {
 // placed gives an issue's thread. Via is the session to answer in; with none, an answer is a comment on the issue.
 func placed(p, issue gjson.Result, session string) chat.Inbound {
 	id := cmp.Or(issue.Get("id").Str, session)
+	thread := chat.Thread{Surface: Name, Workspace: p.Get("organizationId").Str, Channel: id, ID: id}
 	return chat.Inbound{
-		Address: chat.Address{Thread: chat.Thread{Surface: Name, Workspace: p.Get("organizationId").Str, Channel: id, ID: id}, Via: session},
-		Kind:    chat.Post, Place: chat.Place{Name: issue.Get("identifier").Str},
+		Address: chat.Address{Thread: thread, Via: session},
+		Kind:    chat.Post,
+		Place:   chat.Place{Name: issue.Get("identifier").Str},
 	}
 }
 
@@ -106,14 +127,16 @@ func person(user gjson.Result) chat.Person {
 	return chat.Person{ID: chat.PersonID(cmp.Or(id, "automation")), Name: user.Get("name").Str, Bot: id == ""}
 }
 
-// greet meets Linear's deadline of 10 s. It comes before the message is stored, so that it cannot follow the answer.
+// greet meets Linear's deadline of 10 s. It runs before the message is stored, so that it cannot follow the answer.
 func (a *App) greet(ctx context.Context, m chat.Inbound) {
 	if m.Sender.Bot {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, greetFor)
 	defer cancel()
-	if err := a.act(ctx, activity{ID: idOf("greeting " + m.Via), Session: m.Via, Ephemeral: true, Content: content{"thought", "Reading…"}}); err != nil {
+	greeting := thought(m.Via, "Reading…")
+	greeting.ID = idOf("greeting " + m.Via)
+	if err := a.act(ctx, greeting); err != nil {
 		a.env.Log.Debug("a session could not be greeted", "err", err)
 	}
 }
@@ -121,8 +144,12 @@ func (a *App) greet(ctx context.Context, m chat.Inbound) {
 func occurrence(p gjson.Result) chat.Occurrence {
 	issue := p.Get("data")
 	o := chat.Occurrence{
-		Kind: "linear_issue", Action: p.Get("action").Str, Key: surface.Digest(p.Get("[action,createdAt,data.id,data.updatedAt]").Raw),
-		Repository: issue.Get("team.key").Str, Title: issue.Get("identifier").Str + ": " + issue.Get("title").Str, Post: placed(p, issue, ""),
+		Kind:       "linear_issue",
+		Action:     p.Get("action").Str,
+		Key:        surface.Digest(p.Get("[action,createdAt,data.id,data.updatedAt]").Raw),
+		Repository: issue.Get("team.key").Str,
+		Title:      issue.Get("identifier").Str + ": " + issue.Get("title").Str,
+		Post:       placed(p, issue, ""),
 	}
 	before := p.Get("updatedFrom.labelIds")
 	for _, label := range issue.Get("labels").Array() {
@@ -139,20 +166,34 @@ func occurrence(p gjson.Result) chat.Occurrence {
 	return o
 }
 
-// History implements surface.Historian. A session's first prompt brings the issue itself.
+const commentsQuery = `query($id: String!) { issue(id: $id) { comments(first: 100) { nodes {
+		id body createdAt user { id name app } agentSession { id } parent { agentSession { id } } } } } }`
+
+// History implements surface.HistoryReader. A session's first prompt brings the issue itself.
 func (a *App) History(ctx context.Context, in chat.Address, after time.Time) (all []chat.Inbound, _ error) {
 	if in.Thread.Channel == in.Via {
 		return nil, nil
 	}
-	issue, err := query(ctx, a, `query($id: String!) { issue(id: $id) { comments(first: 100) { nodes {
-		id body createdAt user { id name app } agentSession { id } parent { agentSession { id } } } } } }`, byID{in.Thread.Channel})
+	issue, err := query(ctx, a, commentsQuery, byID{in.Thread.Channel})
+	if err != nil {
+		return nil, err
+	}
 	for _, c := range issue.Get("comments.nodes").Array() {
-		m := chat.Inbound{Address: in, ID: chat.MessageID(c.Get("id").Str), Kind: chat.Post, Sender: person(c.Get("user")), SentAt: c.Get("createdAt").Time(), Text: c.Get("body").Str}
+		m := chat.Inbound{
+			Address: in,
+			ID:      chat.MessageID(c.Get("id").Str),
+			Kind:    chat.Post,
+			Sender:  person(c.Get("user")),
+			SentAt:  c.Get("createdAt").Time(),
+			Text:    c.Get("body").Str,
+		}
+		m.Sender.Bot = m.Sender.Bot || c.Get("user.app").Bool()
 		// A session's own comments came as prompts, or are another agent's.
-		if m.Sender.Bot = m.Sender.Bot || c.Get("user.app").Bool(); m.SentAt.After(after) && !c.Get("[agentSession.id,parent.agentSession.id].0").Exists() {
+		inSession := c.Get("[agentSession.id,parent.agentSession.id].0").Exists()
+		if m.SentAt.After(after) && !inSession {
 			all = append(all, m)
 		}
 	}
 	slices.SortFunc(all, func(a, b chat.Inbound) int { return a.SentAt.Compare(b.SentAt) })
-	return all, err
+	return all, nil
 }

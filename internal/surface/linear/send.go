@@ -36,33 +36,51 @@ type input[T any] struct {
 // idOf makes a key into an id of the form that Linear lets a caller choose.
 func idOf(key string) string { return uuid.NewHash(sha256.New(), uuid.Nil, []byte(key), 4).String() }
 
+// thought is an activity that the session's next activity replaces.
+func thought(session, text string) activity {
+	return activity{Session: session, Ephemeral: true, Content: content{Type: "thought", Body: text}}
+}
+
 func (a *App) act(ctx context.Context, act activity) error {
-	_, err := query(ctx, a, `mutation($input: AgentActivityCreateInput!) { agentActivityCreate(input: $input) { success } }`, input[activity]{act})
+	const create = `mutation($input: AgentActivityCreateInput!) { agentActivityCreate(input: $input) { success } }`
+	_, err := query(ctx, a, create, input[activity]{act})
+	return err
+}
+
+func (a *App) comment(ctx context.Context, c comment) error {
+	const create = `mutation($input: CommentCreateInput!) { commentCreate(input: $input) { success } }`
+	_, err := query(ctx, a, create, input[comment]{c})
 	return err
 }
 
 // Post implements surface.Surface.
-func (a *App) Post(ctx context.Context, to chat.Address, key string, v chat.View) (_ chat.MessageID, err error) {
-	id, kind := idOf(key), map[bool]string{false: "response", true: "elicitation"}[v.Asks]
+func (a *App) Post(ctx context.Context, to chat.Address, key string, v chat.View) (chat.MessageID, error) {
+	id := idOf(key)
+	body := surface.Comment(v)
 	if to.Via == "" {
-		_, err = query(ctx, a, `mutation($input: CommentCreateInput!) { commentCreate(input: $input) { success } }`, input[comment]{comment{id, to.Thread.Channel, surface.Comment(v)}})
-	} else {
-		err = a.act(ctx, activity{ID: id, Session: to.Via, Content: content{kind, surface.Comment(v)}})
+		return chat.MessageID(id), a.comment(ctx, comment{ID: id, Issue: to.Thread.Channel, Body: body})
 	}
-	return chat.MessageID(id), err
+	kind := "response"
+	if v.Asks {
+		kind = "elicitation"
+	}
+	return chat.MessageID(id), a.act(ctx, activity{ID: id, Session: to.Via, Content: content{Type: kind, Body: body}})
 }
 
 // Find implements surface.Finder.
 func (a *App) Find(ctx context.Context, in chat.Address, key string, _ time.Time) (chat.MessageID, error) {
-	field := map[bool]string{false: "agentActivities", true: "comments"}[in.Via == ""]
+	field := "agentActivities"
+	if in.Via == "" {
+		field = "comments"
+	}
 	found, err := query(ctx, a, `query($id: ID!) { `+field+`(filter: {id: {eq: $id}}) { nodes { id } } }`, byID{idOf(key)})
 	return chat.MessageID(found.Get("nodes.0.id").Str), err
 }
 
-// SetStatus implements surface.Cuer. Whatever is posted next takes its place, so there is nothing to clear.
+// SetStatus implements surface.StatusIndicator. The next post replaces the status, so there is nothing to clear.
 func (a *App) SetStatus(ctx context.Context, m chat.Inbound, doing string) error {
 	if doing == "" || m.Via == "" {
 		return nil
 	}
-	return a.act(ctx, activity{Session: m.Via, Ephemeral: true, Content: content{"thought", "The agent " + doing + "…"}})
+	return a.act(ctx, thought(m.Via, "The agent "+doing+"…"))
 }

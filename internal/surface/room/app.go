@@ -7,7 +7,6 @@ import (
 	"io"
 	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"parley/internal/domain/chat"
@@ -37,7 +36,7 @@ var _ interface {
 	surface.Locator
 } = App{}
 
-// App returns an agent's.
+// App returns an agent's app.
 func (h *Hub) App(a chat.AgentID) surface.App {
 	return surface.App{ID: AppID(a), Agent: a, On: chat.Rooms, Surface: App{h, a}}
 }
@@ -71,7 +70,9 @@ func gone(err error) error {
 }
 
 func (a App) add(ctx context.Context, to chat.Thread, p store.RoomPost) (chat.MessageID, error) {
-	p.RoomID, p.Thread, p.Person = to.Channel, to.ID, personOf(a.agent)
+	p.RoomID = to.Channel
+	p.Thread = to.ID
+	p.Person = personOf(a.agent)
 	err := a.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) (err error) {
 		p, _, err = a.Add(ctx, tx, p)
 		return err
@@ -84,11 +85,13 @@ func (a App) Post(ctx context.Context, to chat.Address, key string, v chat.View)
 	return a.add(ctx, to.Thread, store.RoomPost{OnceKey: key, Content: store.AsJSON(store.Said{View: v})})
 }
 
-// NotifyPrivately implements surface.Whisperer.
-func (a App) NotifyPrivately(ctx context.Context, m chat.Inbound, v chat.View) (err error) {
-	if name := account.NameOf(m.Sender.ID); name != "" {
-		_, err = a.add(ctx, m.Thread, store.RoomPost{Audience: name, Content: store.AsJSON(store.Said{View: v})})
+// NotifyPrivately implements surface.PrivateNotifier.
+func (a App) NotifyPrivately(ctx context.Context, m chat.Inbound, v chat.View) error {
+	name := account.NameOf(m.Sender.ID)
+	if name == "" {
+		return nil
 	}
+	_, err := a.add(ctx, m.Thread, store.RoomPost{Audience: name, Content: store.AsJSON(store.Said{View: v})})
 	return err
 }
 
@@ -96,12 +99,18 @@ func (a App) NotifyPrivately(ctx context.Context, m chat.Inbound, v chat.View) (
 func (a App) Edit(ctx context.Context, in chat.Address, id chat.MessageID, v chat.View) error {
 	return gone(a.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
 		revision, err := tx.ReviseRoom(ctx, in.Thread.Channel, 0)
-		p, postErr := tx.GetRoomPost(ctx, in.Thread.Channel, id)
-		if err := cmp.Or(err, postErr); err != nil {
+		if err != nil {
+			return err
+		}
+		p, err := tx.GetRoomPost(ctx, in.Thread.Channel, id)
+		if err != nil {
 			return err
 		}
 		p.Content.V.View = v
-		return errors.Join(tx.SetRoomPost(ctx, id, p.Content, revision), a.changed(ctx, tx, p))
+		if err := tx.SetRoomPost(ctx, id, p.Content, revision); err != nil {
+			return err
+		}
+		return a.changed(ctx, tx, p)
 	}))
 }
 
@@ -117,21 +126,35 @@ func (a App) Find(ctx context.Context, in chat.Address, key string, _ time.Time)
 // maxHistory is more than an agent is given.
 const maxHistory = 150
 
-// History implements surface.Historian.
-func (a App) History(ctx context.Context, in chat.Address, after time.Time) (all []chat.Inbound, _ error) {
+// History implements surface.HistoryReader.
+func (a App) History(ctx context.Context, in chat.Address, after time.Time) ([]chat.Inbound, error) {
 	t := in.Thread
 	r, err := a.Store.GetRoom(ctx, t.Channel)
-	posts, pageErr := a.Page(ctx, a.Store.Queries, store.RoomPostsParams{RoomID: t.Channel, Thread: cmp.Or(t.ID, MainLine), After: store.At(after), PageSize: maxHistory})
-	if root, err := a.Store.GetRoomPost(ctx, t.Channel, chat.MessageID(t.ID)); err == nil && root.CreatedAt.After(after) {
+	if err != nil {
+		return nil, gone(err)
+	}
+	posts, err := a.Page(ctx, a.Store.Queries, store.RoomPostsParams{
+		RoomID: t.Channel, Thread: cmp.Or(t.ID, MainLine), After: store.At(after), PageSize: maxHistory,
+	})
+	if err != nil {
+		return nil, gone(err)
+	}
+	root, err := a.Store.GetRoomPost(ctx, t.Channel, chat.MessageID(t.ID))
+	if err == nil && root.CreatedAt.After(after) {
 		posts = slices.Insert(posts, 0, root)
 	}
+	var all []chat.Inbound
 	for _, p := range posts {
-		m, postErr := a.Inbound(ctx, a.Store.Queries, r, p)
-		if m.Root, err = string(p.ID) == t.ID, cmp.Or(err, postErr); m.Text != "" || len(m.Files) > 0 {
+		m, err := a.Inbound(ctx, a.Store.Queries, r, p)
+		if err != nil {
+			return nil, gone(err)
+		}
+		m.Root = string(p.ID) == t.ID
+		if m.Text != "" || len(m.Files) > 0 {
 			all = append(all, m)
 		}
 	}
-	return all, gone(cmp.Or(err, pageErr))
+	return all, nil
 }
 
 // Person implements surface.Directory.
@@ -139,7 +162,7 @@ func (a App) Person(_ context.Context, _ chat.Address, who chat.Person) (chat.Pe
 	return a.Hub.Person(who.ID), nil
 }
 
-// Place implements surface.Atlas.
+// Place implements surface.ChannelDirectory.
 func (a App) Place(ctx context.Context, in chat.Thread) (chat.Place, error) {
 	r, err := a.Store.GetRoom(ctx, in.Channel)
 	return chat.Place{Name: "#" + r.Name, Private: r.Private}, gone(err)
@@ -191,69 +214,22 @@ func (a App) Stage(ctx context.Context, name string, _ int64, content io.Reader)
 // Share implements surface.Uploader.
 func (a App) Share(ctx context.Context, to chat.Address, ref string, v chat.View) error {
 	f, err := a.Store.GetFile(ctx, ref)
-	if err == nil {
-		err = a.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error { return Keep(ctx, tx, to.Thread.Channel, f.ID) })
+	if err != nil {
+		return gone(err)
 	}
-	if v.Remark = ""; err == nil {
-		_, err = a.add(ctx, to.Thread, store.RoomPost{OnceKey: ref, Content: store.AsJSON(store.Said{View: v, Files: []chat.File{{Ref: f.ID, Name: f.Name, Size: f.Size}}})})
+	err = a.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+		return Keep(ctx, tx, to.Thread.Channel, f.ID)
+	})
+	if err != nil {
+		return gone(err)
 	}
+	v.Remark = ""
+	said := store.Said{View: v, Files: []chat.File{{Ref: f.ID, Name: f.Name, Size: f.Size}}}
+	_, err = a.add(ctx, to.Thread, store.RoomPost{OnceKey: ref, Content: store.AsJSON(said)})
 	return gone(err)
 }
 
 // Keep makes a staged file a room's, for good.
 func Keep(ctx context.Context, tx *store.Tx, room, file string) error {
 	return tx.MoveFile(ctx, file, Topic(room), store.At(time.Now().AddDate(200, 0, 0)))
-}
-
-// Locate implements surface.Opener. It finds a private room only for an agent on its roster.
-func (a App) Locate(ctx context.Context, t surface.Target) (to chat.Address, direct bool, err error) {
-	to.Thread.Surface = chat.Rooms
-	if t.Person != "" {
-		to.Thread.Channel, err = a.locateDM(ctx, cmp.Or(account.NameOf(chat.PersonID(t.Person)), t.Person))
-		return to, true, err
-	}
-	name := strings.TrimPrefix(t.Channel, "#")
-	if t.Thread != "" {
-		var post string
-		name, post, _ = strings.Cut(t.Thread, "/")
-		if room, id, ok := a.ParseLink(t.Thread); ok {
-			name, post = room, string(id)
-		}
-		p, err := a.Store.GetRoomPost(ctx, store.Text(name), chat.MessageID(store.Text(post)))
-		if to.Thread.ID = p.Thread; err != nil || p.Audience != "" {
-			return to, false, surface.Refusal("no post in a room has that link")
-		} else if p.Thread == MainLine {
-			to.Thread.ID = string(p.ID)
-		}
-	}
-	rooms, err := a.Store.ListRooms(ctx)
-	var named []store.Room
-	for _, r := range rooms {
-		open := r.Surface == chat.Rooms && !r.Archived && (!r.Private || slices.Contains(r.Roster.V, a.agent))
-		if open && r.ID == name {
-			named = []store.Room{r}
-			break
-		} else if open && r.Kind == store.Channel && strings.EqualFold(r.Name, name) {
-			named = append(named, r)
-		}
-	}
-	// A private channel may share its name with any other.
-	if len(named) > 1 {
-		return to, false, surface.Refusal("several rooms are named #" + chat.Clip(name, 80) + "; give the id from the room's address")
-	} else if len(named) == 1 {
-		to.Thread.Channel = named[0].ID
-		return to, named[0].Kind == store.DM, nil
-	}
-	return to, false, cmp.Or(err, surface.Refusal("no room is named #"+chat.Clip(name, 80)))
-}
-
-func (a App) locateDM(ctx context.Context, name string) (id string, err error) {
-	return id, a.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
-		if known, err := a.Accounts.Named(ctx, tx.Queries, name); known.Name == "" {
-			return cmp.Or(err, surface.Refusal("no account is named "+chat.Clip(name, 80)))
-		}
-		r, err := a.DM(ctx, tx, name, a.agent)
-		id = r.ID
-		return err
-	})
 }

@@ -2,7 +2,6 @@ package room
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
 	"sync"
@@ -17,27 +16,43 @@ import (
 const recent = 40
 
 // Inbound is a post as the agents receive it.
-func (h *Hub) Inbound(ctx context.Context, q *store.Queries, r store.Room, p store.RoomPost) (m chat.Inbound, err error) {
+func (h *Hub) Inbound(ctx context.Context, q *store.Queries, r store.Room, p store.RoomPost) (chat.Inbound, error) {
 	said := p.Content.V
-	m = chat.Inbound{
+	m := chat.Inbound{
 		Address: chat.Address{Thread: chat.Thread{Surface: chat.Rooms, Channel: r.ID, ID: p.Thread}},
-		ID:      p.ID, Kind: chat.Post, Sender: h.Person(p.Person), SentAt: p.CreatedAt.Time, Files: said.Files, Main: p.Thread == MainLine,
+		ID:      p.ID,
+		Kind:    chat.Post,
+		Sender:  h.Person(p.Person),
+		SentAt:  p.CreatedAt.Time,
+		Files:   said.Files,
+		Main:    p.Thread == MainLine,
 	}
 	if m.Sender.Bot {
 		m.Text = surface.Plain(said.View)
 		return m, nil
 	}
-	root := r
+	m.Direct = r.Kind == store.DM
 	if r.Root != r.ID {
-		root, err = q.GetRoom(ctx, r.Root)
+		root, err := q.GetRoom(ctx, r.Root)
+		if err != nil {
+			return m, err
+		}
+		m.Direct = root.Kind == store.DM
 	}
-	if m.Direct = root.Kind == store.DM; !m.Main && err == nil {
-		var parent store.RoomPost
-		parent, err = q.GetRoomPost(ctx, r.ID, chat.MessageID(p.Thread))
+	if !m.Main {
+		parent, err := q.GetRoomPost(ctx, r.ID, chat.MessageID(p.Thread))
+		if err != nil {
+			return m, err
+		}
 		m.RootAuthor = parent.Person
 	}
+	surface.ReadText(&m, said.Text, surface.AtName, h.mentionResolver(ctx, q, r))
+	return m, nil
+}
+
+func (h *Hub) mentionResolver(ctx context.Context, q *store.Queries, r store.Room) surface.MentionResolver {
 	accounts := sync.OnceValues(func() ([]account.Account, error) { return h.Accounts.All(ctx, q) })
-	surface.ReadText(&m, said.Text, surface.AtName, func(mention string) ([]chat.PersonID, bool) {
+	return func(mention string) ([]chat.PersonID, bool) {
 		name := strings.ToLower(mention[1:])
 		if name == Everyone {
 			return h.everyone(r), true
@@ -50,8 +65,7 @@ func (h *Hub) Inbound(ctx context.Context, q *store.Queries, r store.Room, p sto
 			return []chat.PersonID{all[i].Person().ID}, false
 		}
 		return nil, false
-	})
-	return m, err
+	}
 }
 
 func (h *Hub) everyone(r store.Room) (all []chat.PersonID) {
@@ -63,8 +77,9 @@ func (h *Hub) everyone(r store.Room) (all []chat.PersonID) {
 	return all
 }
 
-// Hearers lists the agents that get a post: those that it names, the roster, and those that have been in the thread.
-func (h *Hub) Hearers(ctx context.Context, q *store.Queries, r store.Room, m chat.Inbound) (all []chat.AgentID, _ error) {
+// Hearers lists the agents that get a post: the agents that it names, the roster, and any that have been in the thread.
+func (h *Hub) Hearers(ctx context.Context, q *store.Queries, r store.Room, m chat.Inbound) ([]chat.AgentID, error) {
+	var all []chat.AgentID
 	add := func(ids ...chat.AgentID) {
 		for _, id := range ids {
 			if h.Agents.Get()[id].ID != "" && !slices.Contains(all, id) {
@@ -77,6 +92,9 @@ func (h *Hub) Hearers(ctx context.Context, q *store.Queries, r store.Room, m cha
 		return all, nil
 	}
 	posts, err := h.Page(ctx, q, store.RoomPostsParams{RoomID: r.ID, Thread: m.Thread.ID, PageSize: recent + 1})
+	if err != nil {
+		return nil, err
+	}
 	people := append(slices.Clone(m.Mentions), m.RootAuthor)
 	for _, p := range posts {
 		people = append(people, p.Person)
@@ -86,11 +104,18 @@ func (h *Hub) Hearers(ctx context.Context, q *store.Queries, r store.Room, m cha
 			add(id)
 		}
 	}
-	present, presentErr := q.AgentsIn(ctx, r.ID, m.Thread.ID)
-	if add(slices.Concat(r.Roster.V, present)...); !m.Main {
-		// The post that it hangs from may have addressed one.
-		present, presentErr = q.AgentsIn(ctx, r.ID, MainLine)
+	add(r.Roster.V...)
+	threads := []string{m.Thread.ID}
+	if !m.Main {
+		// The post that the thread hangs from may have addressed an agent.
+		threads = append(threads, MainLine)
+	}
+	for _, thread := range threads {
+		present, err := q.AgentsIn(ctx, r.ID, thread)
+		if err != nil {
+			return nil, err
+		}
 		add(present...)
 	}
-	return all, errors.Join(err, presentErr)
+	return all, nil
 }

@@ -4,7 +4,6 @@ package room
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -24,7 +23,7 @@ const (
 	MainLine = "main"
 	// Everyone is the mention that addresses the roster.
 	Everyone = "channel"
-	// maxEveryone is how many agents that reaches.
+	// maxEveryone is how many agents that mention reaches.
 	maxEveryone = 8
 	// MaxText is the most bytes in a post.
 	MaxText = 64 << 10
@@ -78,28 +77,50 @@ func (h *Hub) Add(ctx context.Context, tx *store.Tx, p store.RoomPost) (_ store.
 	if p.Revision, err = tx.ReviseRoom(ctx, p.RoomID, seenByAll); err != nil {
 		return p, false, err
 	}
-	p.ID, p.Thread, p.CreatedAt = chat.MessageID(store.NewID()), cmp.Or(p.Thread, MainLine), store.Now()
-	// Times order a thread, so they must not tie, or follow a clock that is behind.
-	newest, err := h.Page(ctx, tx.Queries, store.RoomPostsParams{RoomID: p.RoomID, Thread: p.Thread, Account: p.Audience, PageSize: 1})
-	if len(newest) > 0 && !p.CreatedAt.After(newest[0].CreatedAt.Time) {
-		p.CreatedAt = store.At(newest[0].CreatedAt.Add(time.Microsecond))
+	p.ID = chat.MessageID(store.NewID())
+	p.Thread = cmp.Or(p.Thread, MainLine)
+	if p.CreatedAt, err = h.nextTime(ctx, tx, p); err != nil {
+		return p, false, err
 	}
 	if p.Thread != MainLine && p.Audience == "" {
-		err = errors.Join(err, tx.CountReply(ctx, chat.MessageID(p.Thread), p.Revision))
+		if err := tx.CountReply(ctx, chat.MessageID(p.Thread), p.Revision); err != nil {
+			return p, false, err
+		}
 	}
 	h.Store.NotifyWatchers(tx, Listing)
-	return p, true, errors.Join(err, h.changed(ctx, tx, p), tx.AddRoomPost(ctx, store.AddRoomPostParams{
-		ID: p.ID, RoomID: p.RoomID, Thread: p.Thread, OnceKey: store.Text(cmp.Or(p.OnceKey, string(p.ID))), Person: p.Person,
-		Content: p.Content, Audience: p.Audience, Revision: p.Revision, CreatedAt: p.CreatedAt,
-	}))
+	if err := h.changed(ctx, tx, p); err != nil {
+		return p, false, err
+	}
+	err = tx.AddRoomPost(ctx, store.AddRoomPostParams{
+		ID: p.ID, RoomID: p.RoomID, Thread: p.Thread, OnceKey: store.Text(cmp.Or(p.OnceKey, string(p.ID))),
+		Person: p.Person, Content: p.Content, Audience: p.Audience, Revision: p.Revision, CreatedAt: p.CreatedAt,
+	})
+	return p, err == nil, err
 }
 
+// nextTime is the time for a new post. Times order a thread, so they must not tie, or follow a clock that is behind.
+func (h *Hub) nextTime(ctx context.Context, tx *store.Tx, p store.RoomPost) (store.Time, error) {
+	now := store.Now()
+	query := store.RoomPostsParams{RoomID: p.RoomID, Thread: p.Thread, Account: p.Audience, PageSize: 1}
+	newest, err := h.Page(ctx, tx.Queries, query)
+	if err != nil {
+		return now, err
+	}
+	if len(newest) > 0 && !now.After(newest[0].CreatedAt.Time) {
+		return store.At(newest[0].CreatedAt.Add(time.Microsecond)), nil
+	}
+	return now, nil
+}
+
+// changed notifies the room's watchers of a post, and indexes the post for search once it is public and finished.
 func (h *Hub) changed(ctx context.Context, tx *store.Tx, p store.RoomPost) error {
 	h.Store.NotifyWatchers(tx, Topic(p.RoomID))
-	if said := p.Content.V; p.Audience == "" && !said.View.Live && said.Opens == "" {
-		return tx.Index(ctx, store.Passage{ID: string(p.ID), Room: p.RoomID, Text: said.Text + surface.Plain(said.View), At: p.CreatedAt})
+	said := p.Content.V
+	if p.Audience != "" || said.View.Live || said.Opens != "" {
+		return nil
 	}
-	return nil
+	text := said.Text + surface.Plain(said.View)
+	return tx.Index(ctx, store.Passage{ID: string(p.ID), Room: p.RoomID, Text: text, At: p.CreatedAt})
 }
 
 // Page returns the newest posts of a thread between two times, oldest first.
@@ -114,44 +135,73 @@ func (*Hub) Page(ctx context.Context, q *store.Queries, query store.RoomPostsPar
 
 // DM returns an account's DM with an agent, which it makes the first time.
 func (h *Hub) DM(ctx context.Context, tx *store.Tx, name string, a chat.AgentID) (store.Room, error) {
-	// Its place is made of the two, so that there is never a second.
+	// The DM's place is made of the two names, so that there is never a second DM.
 	place := name + " " + string(a)
 	if r, err := tx.RoomAt(ctx, chat.Rooms, place); !store.NotFound(err) {
 		return r, err
 	}
-	return h.Make(ctx, tx, store.Room{Kind: store.DM, Channel: place, Private: true, Creator: name, Name: string(a), Roster: store.AsJSON([]chat.AgentID{a})})
+	return h.Make(ctx, tx, store.Room{
+		Kind: store.DM, Channel: place, Private: true,
+		Creator: name, Name: string(a), Roster: store.AsJSON([]chat.AgentID{a}),
+	})
 }
 
 // NewID returns an id for a room.
 func NewID() string { return string(store.NewConversationID()) }
 
-// Make stores a room. One that has no Root is its own, and if it is private its creator can read it.
-func (h *Hub) Make(ctx context.Context, tx *store.Tx, r store.Room) (_ store.Room, err error) {
-	if r.ID = cmp.Or(r.ID, NewID()); r.Root == "" && r.Private {
-		_, err = tx.AddReader(ctx, r.ID, r.Creator)
+// Make stores a room. A room that has no Root is its own root, and if it is private its creator can read it.
+func (h *Hub) Make(ctx context.Context, tx *store.Tx, r store.Room) (store.Room, error) {
+	if r.ID == "" {
+		r.ID = NewID()
+	}
+	if r.Root == "" && r.Private {
+		if _, err := tx.AddReader(ctx, r.ID, r.Creator); err != nil {
+			return r, err
+		}
 	}
 	h.Store.NotifyWatchers(tx, Listing)
-	err = errors.Join(err, tx.AddRoom(ctx, store.AddRoomParams{
-		ID: r.ID, Surface: cmp.Or(r.Surface, chat.Rooms), Channel: cmp.Or(r.Channel, r.ID), Kind: r.Kind, Parent: r.Parent, Root: cmp.Or(r.Root, r.ID), Private: r.Private,
-		Creator: r.Creator, Name: r.Name, Icon: cmp.Or(r.Icon, Icons[0]), Description: r.Description, Project: r.Project, Roster: store.AsJSON(r.Roster.V),
-		ReplyMode: cmp.Or(r.ReplyMode, route.Auto), Intent: r.Intent, CreatedAt: store.Now(),
-	}))
+	err := tx.AddRoom(ctx, store.AddRoomParams{
+		ID:          r.ID,
+		Surface:     cmp.Or(r.Surface, chat.Rooms),
+		Channel:     cmp.Or(r.Channel, r.ID),
+		Kind:        r.Kind,
+		Parent:      r.Parent,
+		Root:        cmp.Or(r.Root, r.ID),
+		Private:     r.Private,
+		Creator:     r.Creator,
+		Name:        r.Name,
+		Icon:        cmp.Or(r.Icon, Icons[0]),
+		Description: r.Description,
+		Project:     r.Project,
+		Roster:      store.AsJSON(r.Roster.V),
+		ReplyMode:   cmp.Or(r.ReplyMode, route.Auto),
+		Intent:      r.Intent,
+		CreatedAt:   store.Now(),
+	})
 	if err != nil {
 		return r, err
 	}
 	return tx.GetRoom(ctx, r.ID)
 }
 
-// Icons are those that a channel can have.
+// Icons lists the icons that a channel can have.
 var Icons = []string{"hash", "code", "bug", "rocket", "book", "flask", "shield", "chart", "bell", "heart"}
 
 // Warn leaves a line in each of an account's DMs.
 func (h *Hub) Warn(ctx context.Context, tx *store.Tx, name, text string) error {
 	rooms, err := tx.ReadableRooms(ctx, name)
+	if err != nil {
+		return err
+	}
+	content := store.AsJSON(store.Said{View: chat.View{Remark: text}})
 	for _, r := range rooms {
-		if err == nil && r.Kind == store.DM && r.Creator == name {
-			_, _, err = h.Add(ctx, tx, store.RoomPost{RoomID: r.ID, Person: personOf(r.Roster.V[0]), Content: store.AsJSON(store.Said{View: chat.View{Remark: text}})})
+		if r.Kind != store.DM || r.Creator != name {
+			continue
+		}
+		warning := store.RoomPost{RoomID: r.ID, Person: personOf(r.Roster.V[0]), Content: content}
+		if _, _, err := h.Add(ctx, tx, warning); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }

@@ -60,12 +60,16 @@ func (*App) Limits() chat.Limits { return chat.Limits{NeedsMention: true} }
 // Handler implements surface.Webhook. Sentry signs no header, so the body alone says what it is.
 func (a *App) Handler() http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if body := surface.SignedBody(w, r, maxDelivery, a.ClientSecret, r.Header.Get("Sentry-Hook-Signature")); body != nil {
-			// Sentry hangs up after a second, and does not send it again.
-			ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), storeFor)
-			defer cancel()
-			a.hook.Deliver(w, a.env.Log, func(sink surface.Sink) error { return sink.Happened(ctx, read(gjson.ParseBytes(body))) })
+		body := surface.SignedBody(w, r, maxDelivery, a.ClientSecret, r.Header.Get("Sentry-Hook-Signature"))
+		if body == nil {
+			return
 		}
+		// Sentry hangs up after a second, and does not send the alert again.
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), storeFor)
+		defer cancel()
+		a.hook.Deliver(w, a.env.Log, func(sink surface.Sink) error {
+			return sink.Happened(ctx, read(gjson.ParseBytes(body)))
+		})
 	})
 }
 
@@ -76,10 +80,21 @@ func read(p gjson.Result) chat.Occurrence {
 	if issue == "" {
 		return chat.Occurrence{}
 	}
-	o := chat.Occurrence{
-		Kind: "sentry", Action: p.Get("action").Str, Key: surface.Digest(p.Raw), Subject: p.Get("installation.uuid").Str + " " + issue, Cooldown: cooldown,
-		Repository: subject.Get("[project.slug,project].0").String(), Title: subject.Get("title").Str, Labels: []string{subject.Get("level").Str},
+	return chat.Occurrence{
+		Kind:       "sentry",
+		Action:     p.Get("action").Str,
+		Key:        surface.Digest(p.Raw),
+		Subject:    p.Get("installation.uuid").Str + " " + issue,
+		Cooldown:   cooldown,
+		Repository: subject.Get("[project.slug,project].0").String(),
+		Title:      subject.Get("title").Str,
+		Labels:     []string{subject.Get("level").Str},
+		Post:       chat.Inbound{About: describe(issue, subject)},
 	}
+}
+
+// describe is what the agent is told of an issue: its chosen fields, and the end of each stack trace.
+func describe(issue string, subject gjson.Result) string {
 	lines := []string{"Sentry issue " + issue}
 	for _, name := range []string{"title", "culprit", "level", "environment", "release", "count", "web_url"} {
 		if value := subject.Get(name).String(); value != "" {
@@ -90,9 +105,9 @@ func read(p gjson.Result) chat.Occurrence {
 		lines = append(lines, chat.Clip(e.Get("type").Str+": "+e.Get("value").Str, 1000))
 		frames := e.Get("stacktrace.frames").Array()
 		for _, f := range frames[max(len(frames)-maxFrames, 0):] {
-			lines = append(lines, chat.Clip(fmt.Sprintf("  at %s (%s:%s)", f.Get("function").Str, f.Get("filename").Str, f.Get("lineno").Raw), 300))
+			frame := fmt.Sprintf("  at %s (%s:%s)", f.Get("function").Str, f.Get("filename").Str, f.Get("lineno").Raw)
+			lines = append(lines, chat.Clip(frame, 300))
 		}
 	}
-	o.Post.About = strings.Join(lines, "\n")
-	return o
+	return strings.Join(lines, "\n")
 }

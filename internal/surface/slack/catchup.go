@@ -1,7 +1,6 @@
 package slack
 
 import (
-	"cmp"
 	"context"
 	"net/url"
 	"slices"
@@ -19,35 +18,41 @@ type catchUp struct {
 	self  identity
 	since time.Time
 	known []chat.Thread
-	// try repeats a call through rate limits.
-	try func(func() error) error
+	try   retrier
 }
 
-// CatchUp implements surface.Catcher.
-func (a *App) CatchUp(ctx context.Context, since time.Time, known []chat.Thread, receive func(chat.Inbound) error) (err error) {
-	c := catchUp{App: a, since: since, known: known, try: func(call func() error) error {
-		return surface.Repeat(ctx, func(e *surface.Error) bool { return e.Fault == surface.Throttled }, call)
-	}}
-	if c.self, err = a.identity(ctx); err != nil {
+// CatchUp implements surface.BacklogReader.
+func (a *App) CatchUp(
+	ctx context.Context, since time.Time, known []chat.Thread, receive func(chat.Inbound) error,
+) error {
+	self, err := a.identity(ctx)
+	if err != nil {
 		return err
 	}
+	throughRateLimits := func(call func() error) error {
+		return surface.Repeat(ctx, func(e *surface.Error) bool { return e.Fault == surface.Throttled }, call)
+	}
+	c := catchUp{App: a, self: self, since: since, known: known, try: throughRateLimits}
 	channels, err := c.channels(ctx)
 	if err != nil {
 		return err
 	}
 	// A channel that cannot be read does not hold up the others.
-	var failed error
+	var firstFailure error
 	for _, channel := range channels {
 		entries, err := c.missedIn(ctx, channel.ID)
-		failed = cmp.Or(failed, err)
+		if firstFailure == nil {
+			firstFailure = err
+		}
 		for _, m := range c.self.posts(entries, channel.ID, since) {
-			m.Direct, m.Late = channel.IsIM, true
+			m.Direct = channel.IsIM
+			m.Late = true
 			if err := receive(m); err != nil {
 				return err
 			}
 		}
 	}
-	return failed
+	return firstFailure
 }
 
 // channels lists the memberships, those with the most recent conversations first.
@@ -93,7 +98,8 @@ func (c catchUp) missedIn(ctx context.Context, channel string) ([]*message, erro
 	return entries, nil
 }
 
-// recent reads a channel back to the start of the gap and on to the end of that page, since older roots show which have new replies.
+// recent reads a channel back to the start of the gap and on to the end of that page,
+// since older roots show which threads have new replies.
 func (c catchUp) recent(ctx context.Context, channel string) ([]*message, error) {
 	return c.read(ctx, "conversations.history", url.Values{"channel": {channel}}, c.try, func(all []*message) bool {
 		return len(all) == 0 || timeOf(all[len(all)-1].TS).After(c.since)
@@ -102,7 +108,7 @@ func (c catchUp) recent(ctx context.Context, channel string) ([]*message, error)
 
 // unlessRefused passes over a channel or a thread that is gone.
 func unlessRefused(err error) error {
-	if err != nil && slices.Contains([]surface.Fault{surface.Refused, surface.Gone}, surface.Classify(err).Fault) {
+	if err != nil && surface.Classify(err).Final() {
 		return nil
 	}
 	return err

@@ -36,7 +36,7 @@ func (a *App) Person(ctx context.Context, _ chat.Address, who chat.Person) (chat
 	})
 }
 
-// Place implements surface.Atlas.
+// Place implements surface.ChannelDirectory.
 func (a *App) Place(ctx context.Context, in chat.Thread) (chat.Place, error) {
 	return a.channels.Get(in.Channel, knownFor, func() (chat.Place, error) {
 		c, err := a.api.GetConversationInfoContext(ctx, &slackapi.GetConversationInfoInput{ChannelID: in.Channel})

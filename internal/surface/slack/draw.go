@@ -85,7 +85,9 @@ func toSlack(body string) string {
 	}
 	for _, t := range o.Tables {
 		if t.Columns > maxColumns {
-			edits = append(edits, edit{markdown.Span{Start: t.Start, End: t.Start}, "~~~~\n"}, edit{markdown.Span{Start: t.End, End: t.End}, "\n~~~~\n"})
+			opening := edit{markdown.Span{Start: t.Start, End: t.Start}, "~~~~\n"}
+			closing := edit{markdown.Span{Start: t.End, End: t.End}, "\n~~~~\n"}
+			edits = append(edits, opening, closing)
 		}
 	}
 	slices.SortStableFunc(edits, func(a, b edit) int { return a.Start - b.Start })
@@ -112,11 +114,11 @@ func layOut(v chat.View, body func(string) []slackapi.Block) (text string, block
 		blocks = append(blocks, body(v.Body)...)
 	}
 	// A remark introduces an ask's facts, and follows an answer's.
-	remark, facts := asPlain(v.Remark), drawFacts(v.Facts)
 	if v.Asks {
-		remark, facts = facts, remark
+		blocks = slices.Concat(blocks, asPlain(v.Remark), drawFacts(v.Facts))
+	} else {
+		blocks = slices.Concat(blocks, drawFacts(v.Facts), asPlain(v.Remark))
 	}
-	blocks = slices.Concat(blocks, facts, remark)
 	var buttons []slackapi.BlockElement
 	for i, b := range v.Buttons {
 		buttons = append(buttons, drawButton(i, b))
@@ -152,15 +154,14 @@ func drawFacts(rows [][]chat.Fact) (blocks []slackapi.Block) {
 			}
 			fields = append(fields, plain(text))
 		}
-		switch {
-		case len(row) == 1:
+		if len(row) == 1 {
 			blocks = append(blocks, slackapi.NewSectionBlock(fields[0], nil, nil))
-		case i > 0:
-			blocks = append(blocks, slackapi.NewDividerBlock())
-			fallthrough
-		default:
-			blocks = append(blocks, slackapi.NewSectionBlock(nil, fields, nil))
+			continue
 		}
+		if i > 0 {
+			blocks = append(blocks, slackapi.NewDividerBlock())
+		}
+		blocks = append(blocks, slackapi.NewSectionBlock(nil, fields, nil))
 	}
 	return blocks
 }

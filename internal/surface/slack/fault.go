@@ -34,17 +34,26 @@ func fault(method string, err error) error {
 	if held := surface.HeldBack(err); held != nil {
 		return held
 	}
-	e := &surface.Error{Fault: surface.Outage, Err: fmt.Errorf("%s: %w", method, err)}
+	e := &surface.Error{Fault: faultOf(err), Err: fmt.Errorf("%s: %w", method, err)}
 	if limited, ok := errors.AsType[*slackapi.RateLimitedError](err); ok {
-		e.Fault, e.RetryAfter = surface.Throttled, max(limited.RetryAfter, time.Second)
-	} else if status, ok := errors.AsType[slackapi.StatusCodeError](err); ok && status.Code == http.StatusTooManyRequests {
 		e.Fault = surface.Throttled
-	} else if known, ok := faults[code(err)]; ok {
-		e.Fault = known
-	} else if code(err) != "" {
-		e.Fault = surface.Refused
+		e.RetryAfter = max(limited.RetryAfter, time.Second)
 	}
 	return e
+}
+
+// faultOf sorts a failure by its status or its code.
+func faultOf(err error) surface.Fault {
+	if status, ok := errors.AsType[slackapi.StatusCodeError](err); ok && status.Code == http.StatusTooManyRequests {
+		return surface.Throttled
+	}
+	if known, ok := faults[code(err)]; ok {
+		return known
+	}
+	if code(err) != "" {
+		return surface.Refused
+	}
+	return surface.Outage
 }
 
 // reportsOutage reads the start of a response, since Slack reports some outages with the status 200.

@@ -31,7 +31,8 @@ type file struct {
 
 // attachment keeps the address in the reference. It is no secret, since it needs the token.
 func (f file) attachment() chat.File {
-	return chat.File{Ref: strings.TrimSpace(f.ID + " " + cmp.Or(f.Download, f.URL)), Name: f.Name, Type: f.Type, Size: f.Size}
+	ref := strings.TrimSpace(f.ID + " " + cmp.Or(f.Download, f.URL))
+	return chat.File{Ref: ref, Name: f.Name, Type: f.Type, Size: f.Size}
 }
 
 // Fetch implements surface.Fetcher.
@@ -43,11 +44,18 @@ func (a *App) Fetch(ctx context.Context, f chat.File, to io.Writer) (name string
 		if err != nil {
 			return "", fault("files.info", err)
 		}
-		address, f.Name, f.Type, f.Size = cmp.Or(info.URLPrivateDownload, info.URLPrivate), info.Name, info.Mimetype, int64(info.Size)
+		address = cmp.Or(info.URLPrivateDownload, info.URLPrivate)
+		f.Name = info.Name
+		f.Type = info.Mimetype
+		f.Size = int64(info.Size)
 	}
+	return f.Name, a.download(ctx, address, f, to)
+}
+
+func (a *App) download(ctx context.Context, address string, f chat.File, to io.Writer) error {
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil || !a.isSlack(req.URL) {
-		return f.Name, surface.Refusal("the file is deleted, or is kept outside Slack")
+		return surface.Refusal("the file is deleted, or is kept outside Slack")
 	}
 	req.Header.Set("Authorization", "Bearer "+a.BotToken)
 	client := *a.transfers
@@ -59,24 +67,27 @@ func (a *App) Fetch(ctx context.Context, f chat.File, to io.Writer) (name string
 	}
 	resp, err := client.Do(req)
 	if err != nil {
-		return f.Name, fault("download", err)
+		return fault("download", err)
 	}
 	defer resp.Body.Close()
 	// Without access, Slack answers 200 with its sign-in page.
 	page := strings.HasPrefix(resp.Header.Get("Content-Type"), "text/html")
 	switch {
 	case resp.StatusCode >= http.StatusInternalServerError, resp.StatusCode == http.StatusTooManyRequests:
-		return f.Name, fmt.Errorf("download: %s", resp.Status)
+		return fmt.Errorf("download: %s", resp.Status)
 	case resp.StatusCode != http.StatusOK:
-		return f.Name, surface.Refusal("download: " + resp.Status)
+		return surface.Refusal("download: " + resp.Status)
 	case page && (f.Type != "text/html" || resp.Request.URL.String() != req.URL.String()):
-		return f.Name, errSignInPage
+		return errSignInPage
 	}
 	size, err := io.Copy(to, resp.Body)
-	if err == nil && page && size != f.Size {
-		err = errSignInPage
+	if err != nil {
+		return err
 	}
-	return f.Name, err
+	if page && size != f.Size {
+		return errSignInPage
+	}
+	return nil
 }
 
 var errSignInPage = surface.Refusal("Slack sent its sign-in page; check that the app has the files:read scope")
@@ -89,7 +100,8 @@ func (a *App) isSlack(u *url.URL) bool {
 
 // Stage implements surface.Uploader.
 func (a *App) Stage(ctx context.Context, name string, size int64, content io.Reader) (string, error) {
-	slot, err := a.api.GetUploadURLExternalContext(ctx, slackapi.GetUploadURLExternalParameters{FileName: name, FileSize: int(size)})
+	params := slackapi.GetUploadURLExternalParameters{FileName: name, FileSize: int(size)}
+	slot, err := a.api.GetUploadURLExternalContext(ctx, params)
 	if err != nil {
 		return "", fault("files.getUploadURLExternal", err)
 	}
@@ -105,16 +117,21 @@ func (a *App) Stage(ctx context.Context, name string, size int64, content io.Rea
 func (a *App) Share(ctx context.Context, to chat.Address, ref string, v chat.View) error {
 	// The comment leaves out the file's name, which Slack could take for a host and unfurl.
 	_, err := a.api.CompleteUploadExternalContext(ctx, slackapi.CompleteUploadExternalParameters{
-		Files: []slackapi.FileSummary{{ID: ref}}, Channel: to.Thread.Channel, ThreadTimestamp: to.Thread.ID, InitialComment: escaper.Replace(v.Label),
+		Files:           []slackapi.FileSummary{{ID: ref}},
+		Channel:         to.Thread.Channel,
+		ThreadTimestamp: to.Thread.ID,
+		InitialComment:  escaper.Replace(v.Label),
 	})
-	if err = fault("files.completeUploadExternal", err); err == nil || surface.Classify(err).Temporary() {
+	shareErr := fault("files.completeUploadExternal", err)
+	if shareErr == nil || surface.Classify(shareErr).Temporary() {
+		return shareErr
+	}
+	info, _, _, err := a.api.GetFileInfoContext(ctx, ref, 0, 0)
+	if err == nil && len(info.Shares.Public)+len(info.Shares.Private) > 0 {
+		return nil
+	}
+	if err := fault("files.info", err); err != nil && surface.Classify(err).Temporary() {
 		return err
 	}
-	info, _, _, infoErr := a.api.GetFileInfoContext(ctx, ref, 0, 0)
-	if infoErr == nil && len(info.Shares.Public)+len(info.Shares.Private) > 0 {
-		return nil
-	} else if infoErr = fault("files.info", infoErr); infoErr != nil && surface.Classify(infoErr).Temporary() {
-		return infoErr
-	}
-	return err
+	return shareErr
 }

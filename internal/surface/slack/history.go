@@ -30,9 +30,17 @@ type page struct {
 	Messages []*message `json:"messages"`
 }
 
+// retrier makes a call, and decides whether to repeat it.
+type retrier func(call func() error) error
+
+// once is the retrier that repeats nothing.
+func once(call func() error) error { return call() }
+
 // read pages through a history while more reports true, fetching each page through try.
 // It does not use the library's types, which reject a whole page for one block that they do not know.
-func (a *App) read(ctx context.Context, method string, query url.Values, try func(func() error) error, more func([]*message) bool) (all []*message, _ error) {
+func (a *App) read(
+	ctx context.Context, method string, query url.Values, try retrier, more func([]*message) bool,
+) (all []*message, _ error) {
 	query.Set("limit", strconv.Itoa(pageSize))
 	for {
 		var p page
@@ -40,9 +48,11 @@ func (a *App) read(ctx context.Context, method string, query url.Values, try fun
 			return nil, err
 		}
 		all = append(all, slices.DeleteFunc(p.Messages, func(m *message) bool { return m == nil })...)
-		if query.Set("cursor", p.ResponseMetadata.Cursor); p.ResponseMetadata.Cursor == "" || !more(all) {
+		cursor := p.ResponseMetadata.Cursor
+		if cursor == "" || !more(all) {
 			return all, nil
 		}
+		query.Set("cursor", cursor)
 	}
 }
 
@@ -58,9 +68,11 @@ func (a *App) fetchPage(ctx context.Context, method string, query url.Values, p 
 		return err
 	}
 	defer resp.Body.Close()
-	if wait, _ := strconv.Atoi(resp.Header.Get("Retry-After")); resp.StatusCode == http.StatusTooManyRequests {
+	if resp.StatusCode == http.StatusTooManyRequests {
+		wait, _ := strconv.Atoi(resp.Header.Get("Retry-After"))
 		return &slackapi.RateLimitedError{RetryAfter: time.Duration(wait) * time.Second}
-	} else if resp.StatusCode != http.StatusOK {
+	}
+	if resp.StatusCode != http.StatusOK {
 		return slackapi.StatusCodeError{Code: resp.StatusCode, Status: resp.Status}
 	}
 	*p = page{}
@@ -73,18 +85,18 @@ func (a *App) fetchPage(ctx context.Context, method string, query url.Values, p 
 }
 
 // replies returns a thread's root and its replies after a time. With no thread's id it returns the channel's roots.
-func (a *App) replies(ctx context.Context, t chat.Thread, after time.Time, try func(func() error) error) ([]*message, error) {
-	method, query := "conversations.history", url.Values{"channel": {t.Channel}, "include_all_metadata": {"true"}}
+func (a *App) replies(ctx context.Context, t chat.Thread, after time.Time, try retrier) ([]*message, error) {
+	method := "conversations.history"
+	query := url.Values{"channel": {t.Channel}, "include_all_metadata": {"true"}}
 	if t.ID != "" {
-		method, query["ts"] = "conversations.replies", []string{t.ID}
+		method = "conversations.replies"
+		query.Set("ts", t.ID)
 	}
 	if !after.IsZero() {
 		query.Set("oldest", stamp(after))
 	}
 	return a.read(ctx, method, query, try, func([]*message) bool { return true })
 }
-
-func once(call func() error) error { return call() }
 
 // Find implements surface.Finder.
 func (a *App) Find(ctx context.Context, in chat.Address, key string, since time.Time) (chat.MessageID, error) {
@@ -93,17 +105,21 @@ func (a *App) Find(ctx context.Context, in chat.Address, key string, since time.
 		return "", err
 	}
 	all, err := a.replies(ctx, in.Thread, since.Add(-skew), once)
+	if err != nil {
+		return "", err
+	}
 	for _, m := range all {
-		tagged := m.Metadata.Type == postEvent && m.Metadata.Payload.Key == key || bytes.Contains(m.Blocks, []byte(`"`+cardID(key)+`"`))
+		inMetadata := m.Metadata.Type == postEvent && m.Metadata.Payload.Key == key
+		onCard := bytes.Contains(m.Blocks, []byte(`"`+cardID(key)+`"`))
 		// Anyone can read a key and post it again.
-		if tagged && self.wrote(m) {
+		if (inMetadata || onCard) && self.wrote(m) {
 			return chat.MessageID(m.TS), nil
 		}
 	}
-	return "", err
+	return "", nil
 }
 
-// History implements surface.Historian.
+// History implements surface.HistoryReader.
 func (a *App) History(ctx context.Context, in chat.Address, after time.Time) ([]chat.Inbound, error) {
 	self, err := a.identity(ctx)
 	if err != nil {

@@ -19,7 +19,7 @@ import (
 const (
 	// answerIn leaves time, within Slack's 3 s, for a form to open or an acknowledgement to arrive.
 	answerIn = 2300 * time.Millisecond
-	// replyFor is how long a response_url is held, in memory alone. Slack honours one for 30 minutes.
+	// replyFor is how long a response_url is kept, in memory alone. Slack honours one for 30 minutes.
 	replyFor = 2 * time.Minute
 	// offered begins the action_id of Parley's buttons.
 	offered = "offer"
@@ -87,7 +87,12 @@ func (a *App) takeInteraction(r *receiver, payload []byte) json.RawMessage {
 		ack, _ := json.Marshal(a.fill(r, by, p.Get("view")))
 		return ack
 	case p.Get("type").Str == "block_actions" && strings.HasPrefix(action.Get("action_id").Str, offered):
-		click := chat.Click{By: by, Ref: action.Get("value").Str, In: chat.Address{Thread: chat.Thread{Channel: p.Get("container.channel_id").Str}}, Message: chat.MessageID(p.Get("container.message_ts").Str)}
+		click := chat.Click{
+			By:      by,
+			Ref:     action.Get("value").Str,
+			In:      chat.Address{Thread: chat.Thread{Channel: p.Get("container.channel_id").Str}},
+			Message: chat.MessageID(p.Get("container.message_ts").Str),
+		}
 		trigger, responseURL := p.Get("trigger_id").Str, p.Get("response_url").Str
 		r.later(func(ctx context.Context) { a.click(ctx, r, click, trigger, responseURL) })
 	}

@@ -12,7 +12,7 @@ import (
 	"parley/internal/surface"
 )
 
-// Locate implements surface.Opener. A thread is a link to any message in it, or "CHANNEL/TS".
+// Locate implements surface.Locator. A thread is a link to any message in it, or "CHANNEL/TS".
 func (a *App) Locate(ctx context.Context, t surface.Target) (to chat.Address, direct bool, err error) {
 	self, err := a.identity(ctx)
 	if err != nil {
@@ -21,11 +21,11 @@ func (a *App) Locate(ctx context.Context, t surface.Target) (to chat.Address, di
 	to.Thread = chat.Thread{Surface: Name, Workspace: self.team, Channel: t.Channel}
 	switch {
 	case t.Person != "":
-		dm, _, _, err := a.api.OpenConversationContext(ctx, &slackapi.OpenConversationParameters{Users: []string{t.Person}})
+		dm, err := a.openDM(ctx, t.Person)
 		if err != nil {
-			return to, false, fault("conversations.open", err)
+			return to, false, err
 		}
-		to.Thread.Channel = dm.ID
+		to.Thread.Channel = dm
 		return to, true, nil
 	case t.Thread != "":
 		err = a.locateThread(ctx, t.Thread, &to.Thread)
@@ -46,7 +46,8 @@ func (a *App) locateThread(ctx context.Context, ref string, t *chat.Thread) erro
 	if !slackID.MatchString(t.Channel) || !timestamp.MatchString(t.ID) {
 		return surface.Refusal(`give a thread as a message's link, or as "CHANNEL/TS"`)
 	}
-	found, err := a.read(ctx, "conversations.replies", url.Values{"channel": {t.Channel}, "ts": {t.ID}}, once, func([]*message) bool { return false })
+	query := url.Values{"channel": {t.Channel}, "ts": {t.ID}}
+	found, err := a.read(ctx, "conversations.replies", query, once, func([]*message) bool { return false })
 	if len(found) > 0 && timestamp.MatchString(found[0].ThreadTS) {
 		t.ID = found[0].ThreadTS
 	}
@@ -55,34 +56,38 @@ func (a *App) locateThread(ctx context.Context, ref string, t *chat.Thread) erro
 
 func (a *App) channelNamed(ctx context.Context, name string) (id string, err error) {
 	all, err := a.memberships(ctx, once)
+	if err != nil {
+		return "", err
+	}
 	i := slices.IndexFunc(all, func(c slackapi.Channel) bool {
 		return c.ID == name || strings.EqualFold(c.Name, strings.TrimPrefix(name, "#"))
 	})
-	if err == nil && i < 0 {
-		err = surface.Refusal("the app is not in " + name + "; invite it there")
-	}
-	if err != nil {
-		return "", err
+	if i < 0 {
+		return "", surface.Refusal("the app is not in " + name + "; invite it there")
 	}
 	return all[i].ID, nil
 }
 
 // memberships lists the conversations that the app is in.
-func (a *App) memberships(ctx context.Context, try func(func() error) error) (all []slackapi.Channel, _ error) {
+func (a *App) memberships(ctx context.Context, try retrier) (all []slackapi.Channel, _ error) {
 	query := slackapi.GetConversationsForUserParameters{
 		Types: []string{"public_channel", "private_channel", "mpim", "im"}, Limit: pageSize, ExcludeArchived: true,
 	}
-	for more := true; more; more = query.Cursor != "" {
-		err := try(func() error {
-			page, next, err := a.api.GetConversationsForUserContext(ctx, &query)
-			if err == nil {
-				all, query.Cursor = append(all, page...), next
-			}
-			return fault("users.conversations", err)
-		})
+	readPage := func() error {
+		page, next, err := a.api.GetConversationsForUserContext(ctx, &query)
 		if err != nil {
+			return fault("users.conversations", err)
+		}
+		all = append(all, page...)
+		query.Cursor = next
+		return nil
+	}
+	for {
+		if err := try(readPage); err != nil {
 			return nil, err
 		}
+		if query.Cursor == "" {
+			return all, nil
+		}
 	}
-	return all, nil
 }

@@ -109,7 +109,11 @@ func (me identity) decode(m *message) (chat.Inbound, error) {
 	}
 	in := chat.Inbound{
 		Address: chat.Address{Thread: chat.Thread{Surface: Name, Workspace: me.team, Channel: m.Channel, ID: thread}},
-		ID:      chat.MessageID(ts), Kind: kind(m), Sender: me.sender(about), SentAt: timeOf(ts), Direct: m.ChannelType == "im",
+		ID:      chat.MessageID(ts),
+		Kind:    kind(m),
+		Sender:  me.sender(about),
+		SentAt:  timeOf(ts),
+		Direct:  m.ChannelType == "im",
 	}
 	if in.Kind != chat.Post {
 		// An edited mention has the ts of the post, and must not stand in for it.
@@ -119,12 +123,14 @@ func (me identity) decode(m *message) (chat.Inbound, error) {
 		return in, nil
 	}
 
-	in.Root, in.RootAuthor = thread == ts, chat.PersonID(m.ParentUser)
+	in.Root = thread == ts
+	in.RootAuthor = chat.PersonID(m.ParentUser)
 	if m.Root != nil {
 		in.RootAuthor = me.sender(m.Root).ID
 	}
 	unwrap(m)
-	in.Text, in.Mentions = content(m), mentions(m)
+	in.Text = content(m)
+	in.Mentions = mentions(m)
 	in.Leading = len(in.Mentions) > 0 && strings.HasPrefix(strings.TrimLeft(in.Text, " \n*_~"), in.Mentions[0].Mention())
 	files := m.Files
 	for _, a := range m.Attachments {
@@ -155,7 +161,8 @@ func (me identity) sender(m *message) chat.Person {
 	if me.wrote(m) {
 		p.ID = chat.PersonID(me.user)
 	}
-	if p.Bot = me.wrote(m) || m.BotID != "" || !slackID.MatchString(m.User) || isSlackItself(m.User); p.Bot {
+	p.Bot = me.wrote(m) || m.BotID != "" || !slackID.MatchString(m.User) || isSlackItself(m.User)
+	if p.Bot {
 		p.Name = cmp.Or(m.Username, m.BotProfile.Name)
 	}
 	return p

@@ -2,7 +2,6 @@ package slack
 
 import (
 	"cmp"
-	"slices"
 	"strconv"
 	"time"
 
@@ -16,7 +15,12 @@ import (
 const maxTitle, maxValue = 24, 3000
 
 func modal(f chat.Form) slackapi.ModalViewRequest {
-	view := slackapi.ModalViewRequest{Type: slackapi.VTModal, Title: plain(chat.Clip(f.Title, maxTitle)), Close: plain("Close"), PrivateMetadata: f.Ref}
+	view := slackapi.ModalViewRequest{
+		Type:            slackapi.VTModal,
+		Title:           plain(chat.Clip(f.Title, maxTitle)),
+		Close:           plain("Close"),
+		PrivateMetadata: f.Ref,
+	}
 	if f.Submit != "" {
 		view.Submit = plain(f.Submit)
 	}
@@ -26,7 +30,8 @@ func modal(f chat.Form) slackapi.ModalViewRequest {
 	}
 	for _, field := range f.Fields {
 		block := slackapi.NewInputBlock(field.Name, plain(field.Label), nil, input(field))
-		if block.Optional = field.Optional; field.Hint != "" {
+		block.Optional = field.Optional
+		if field.Hint != "" {
 			block.Hint = plain(field.Hint)
 		}
 		blocks = append(blocks, block)
@@ -36,7 +41,10 @@ func modal(f chat.Form) slackapi.ModalViewRequest {
 }
 
 func input(f chat.Field) slackapi.BlockElement {
-	value := append(slices.Clip(f.Value), "")[0]
+	var value string
+	if len(f.Value) > 0 {
+		value = f.Value[0]
+	}
 	switch f.Kind {
 	case chat.Number, chat.Integer:
 		e := slackapi.NewNumberInputBlockElement(nil, f.Name, f.Kind == chat.Number)
@@ -70,7 +78,9 @@ func input(f chat.Field) slackapi.BlockElement {
 		return e
 	}
 	e := slackapi.NewPlainTextInputBlockElement(nil, f.Name)
-	e.InitialValue, e.Multiline, e.MaxLength = value, f.Kind == chat.Paragraph || f.Kind == chat.Lines, maxValue
+	e.InitialValue = value
+	e.Multiline = f.Kind == chat.Paragraph || f.Kind == chat.Lines
+	e.MaxLength = maxValue
 	return e
 }
 

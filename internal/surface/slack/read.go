@@ -95,7 +95,8 @@ var wrapped = regexp.MustCompile("^\\s*(?:`([^`\n]+)`|```\\s*(<@[^`\n]*> *![^`]+
 // unwrap undoes the code style that a message has when it was copied from instructions.
 func unwrap(m *message) {
 	if found := wrapped.FindStringSubmatch(m.Text); found != nil && strings.Contains(m.Text, "<@") {
-		m.Text, m.Blocks = found[1]+found[2], nil
+		m.Text = found[1] + found[2]
+		m.Blocks = nil
 	}
 }
 
@@ -127,8 +128,12 @@ const maxNesting = 12
 
 func walkMentions(elements gjson.Result, add func(string), depth int) {
 	for _, e := range elements.Array() {
-		switch kind := e.Get("type").Str; {
-		case kind == "rich_text_quote", kind == "rich_text_preformatted", e.Get("border").Int() > 0, e.Get("style.code").Bool():
+		kind := e.Get("type").Str
+		quoted := kind == "rich_text_quote" || e.Get("border").Int() > 0
+		isCode := kind == "rich_text_preformatted" || e.Get("style.code").Bool()
+		switch {
+		case quoted, isCode:
+			// A mention there does not count.
 		case kind == "user":
 			add(e.Get("user_id").Str)
 		case depth < maxNesting:
@@ -174,7 +179,8 @@ func rows(t gjson.Result, depth int) string {
 		for _, cell := range row.Array() {
 			cells = append(cells, cellText.Replace(gather(cell, "\n", depth+1)))
 		}
-		if lines = append(lines, "| "+strings.Join(cells, " | ")+" |"); i == 0 {
+		lines = append(lines, "| "+strings.Join(cells, " | ")+" |")
+		if i == 0 {
 			lines = append(lines, "|"+strings.Repeat("---|", len(cells)))
 		}
 	}

@@ -93,12 +93,12 @@ func (r *receiver) store(ctx context.Context, events []frame) bool {
 	if len(messages) == 0 {
 		return true
 	}
-	err := r.sink.Receive(ctx, messages...)
-	if err != nil {
+	if err := r.sink.Receive(ctx, messages...); err != nil {
 		r.log.Error("cannot store a message, so it is not acknowledged", "err", err)
 		r.missed()
+		return false
 	}
-	return err == nil
+	return true
 }
 
 func (r *receiver) decode(payload []byte) (in chat.Inbound, ok bool) {

@@ -14,11 +14,15 @@ import (
 const postEvent = "parley_post"
 
 func tag(key string) slackapi.MsgOption {
-	return slackapi.MsgOptionMetadata(slackapi.SlackMetadata{EventType: postEvent, EventPayload: map[string]any{"key": key}})
+	metadata := slackapi.SlackMetadata{EventType: postEvent, EventPayload: map[string]any{"key": key}}
+	return slackapi.MsgOptionMetadata(metadata)
 }
 
 // undrawable are the errors with which Slack turns down a message's blocks.
-var undrawable = []string{"invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long", "msg_too_long", "only_one_table_allowed", "block_mismatch"}
+var undrawable = []string{
+	"invalid_blocks", "invalid_blocks_format", "block_mismatch",
+	"msg_blocks_too_long", "msg_too_long", "only_one_table_allowed",
+}
 
 // send draws a view for a call. Markdown that Slack will not draw goes as plain text, and is not lost.
 func (a *App) send(method string, v chat.View, call func(slackapi.MsgOption) error) error {
@@ -57,11 +61,11 @@ func (a *App) Edit(ctx context.Context, in chat.Address, id chat.MessageID, v ch
 	})
 }
 
-// NotifyPrivately implements surface.Whisperer.
+// NotifyPrivately implements surface.PrivateNotifier.
 func (a *App) NotifyPrivately(ctx context.Context, m chat.Inbound, v chat.View) error {
 	content := draw(v, asPlain)
 	options := []slackapi.MsgOption{content}
-	// In a thread it would show only if that had replies already.
+	// A private notice in a thread shows only if the thread has replies already.
 	if !m.Root {
 		options = append(options, slackapi.MsgOptionTS(m.Thread.ID))
 	}
@@ -69,25 +73,35 @@ func (a *App) NotifyPrivately(ctx context.Context, m chat.Inbound, v chat.View) 
 	if code(err) != "user_not_in_channel" {
 		return fault("chat.postEphemeral", err)
 	}
-	dm, _, _, err := a.api.OpenConversationContext(ctx, &slackapi.OpenConversationParameters{Users: []string{string(m.Sender.ID)}})
+	dm, err := a.openDM(ctx, string(m.Sender.ID))
 	if err != nil {
-		return fault("conversations.open", err)
+		return err
 	}
-	_, _, err = a.api.PostMessageContext(ctx, dm.ID, content, quietly)
+	_, _, err = a.api.PostMessageContext(ctx, dm, content, quietly)
 	return fault("chat.postMessage", err)
 }
 
-// SetStatus implements surface.Cuer.
+// openDM returns the channel of the app's DM with a person.
+func (a *App) openDM(ctx context.Context, person string) (string, error) {
+	dm, _, _, err := a.api.OpenConversationContext(ctx, &slackapi.OpenConversationParameters{Users: []string{person}})
+	if err != nil {
+		return "", fault("conversations.open", err)
+	}
+	return dm.ID, nil
+}
+
+// SetStatus implements surface.StatusIndicator.
 func (a *App) SetStatus(ctx context.Context, in chat.Inbound, activity string) error {
 	t := in.Thread
 	if !a.StopButton {
-		return fault("assistant.threads.setStatus", a.api.SetAssistantThreadsStatusContext(ctx,
-			slackapi.AssistantThreadsSetStatusParameters{ChannelID: t.Channel, ThreadTS: t.ID, Status: activity}))
+		params := slackapi.AssistantThreadsSetStatusParameters{ChannelID: t.Channel, ThreadTS: t.ID, Status: activity}
+		return fault("assistant.threads.setStatus", a.api.SetAssistantThreadsStatusContext(ctx, params))
 	}
 	status := "processing"
 	if activity == "" {
 		status = "active"
 	}
-	_, err := a.api.SetAgentSessionStatusContext(ctx, slackapi.AgentSessionSetStatusParameters{ChannelID: t.Channel, ThreadTS: t.ID, Status: status})
+	params := slackapi.AgentSessionSetStatusParameters{ChannelID: t.Channel, ThreadTS: t.ID, Status: status}
+	_, err := a.api.SetAgentSessionStatusContext(ctx, params)
 	return fault("agents.sessions.setStatus", err)
 }

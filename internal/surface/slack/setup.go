@@ -14,7 +14,8 @@ import (
 
 var scopes = []string{
 	"app_mentions:read", "chat:write", "users:read", "im:write", "files:read", "files:write",
-	"channels:history", "groups:history", "im:history", "mpim:history", "channels:read", "groups:read", "im:read", "mpim:read",
+	"channels:history", "groups:history", "im:history", "mpim:history",
+	"channels:read", "groups:read", "im:read", "mpim:read",
 }
 
 const manifest = `display_information: {name: %[1]q}
@@ -30,7 +31,8 @@ settings:
   token_rotation_enabled: false
   interactivity: {is_enabled: true}
   event_subscriptions:
-    bot_events: [app_mention, message.channels, message.groups, message.im, message.mpim, app_uninstalled, tokens_revoked]
+    bot_events: [app_mention, message.channels, message.groups, message.im, message.mpim, ` +
+	`app_uninstalled, tokens_revoked]
 `
 
 // CreateLink opens Slack's page for a new app, filled in for an agent.
@@ -46,7 +48,21 @@ func (a *App) Check(ctx context.Context, watch []string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("%w; check bot_token", fault("auth.test", err))
 	}
+	// The checks are independent, so the owner hears of every problem at once.
 	var problems []error
+	problems = append(problems, a.checkScopes(who.Header.Get("X-OAuth-Scopes")))
+	if a.AppToken != "" {
+		problems = append(problems, a.checkAppToken(ctx, who.BotID))
+	}
+	for _, channel := range watch {
+		_, err := a.channelNamed(ctx, channel)
+		problems = append(problems, err)
+	}
+	return fmt.Sprintf("@%s in %s", chat.Clip(who.User, 80), chat.Clip(who.Team, 80)), errors.Join(problems...)
+}
+
+// checkScopes takes the header in which Slack lists the token's scopes. An empty header says nothing.
+func (a *App) checkScopes(header string) error {
 	needed := slices.Clone(scopes)
 	if a.Command != "" {
 		needed = append(needed, "commands")
@@ -54,22 +70,24 @@ func (a *App) Check(ctx context.Context, watch []string) (string, error) {
 	if a.StopButton {
 		needed = append(needed, "assistant:write")
 	}
-	granted := strings.FieldsFunc(who.Header.Get("X-OAuth-Scopes"), func(r rune) bool { return r == ',' || r == ' ' })
-	if missing := slices.DeleteFunc(needed, func(s string) bool { return slices.Contains(granted, s) }); len(granted) > 0 && len(missing) > 0 {
-		problems = append(problems, fmt.Errorf("the app lacks the scopes %s; add them under OAuth & Permissions, and install it again", strings.Join(missing, ", ")))
+	granted := strings.FieldsFunc(header, func(r rune) bool { return r == ',' || r == ' ' })
+	missing := slices.DeleteFunc(needed, func(s string) bool { return slices.Contains(granted, s) })
+	if len(granted) == 0 || len(missing) == 0 {
+		return nil
 	}
-	if a.AppToken != "" {
-		if _, _, err := a.api.StartSocketModeContext(ctx); err != nil {
-			problems = append(problems, fmt.Errorf("%w; check app_token and its connections:write scope", fault("apps.connections.open", err)))
-		} else if id := appOfToken.FindStringSubmatch(a.AppToken); id != nil {
-			problems = append(problems, a.sameApp(ctx, who.BotID, id[1]))
-		}
+	list := strings.Join(missing, ", ")
+	return fmt.Errorf("the app lacks the scopes %s; add them under OAuth & Permissions, and install it again", list)
+}
+
+func (a *App) checkAppToken(ctx context.Context, botID string) error {
+	if _, _, err := a.api.StartSocketModeContext(ctx); err != nil {
+		return fmt.Errorf("%w; check app_token and its connections:write scope", fault("apps.connections.open", err))
 	}
-	for _, channel := range watch {
-		_, err := a.channelNamed(ctx, channel)
-		problems = append(problems, err)
+	id := appOfToken.FindStringSubmatch(a.AppToken)
+	if id == nil {
+		return nil
 	}
-	return fmt.Sprintf("@%s in %s", chat.Clip(who.User, 80), chat.Clip(who.Team, 80)), errors.Join(problems...)
+	return a.sameApp(ctx, botID, id[1])
 }
 
 // appOfToken finds the app's id, which an app-level token spells out.

@@ -79,9 +79,16 @@ func (o Options) Open(env surface.Env) surface.Surface { return New(o, env) }
 // New makes no call.
 func New(o Options, env surface.Env) *App {
 	env = env.WithBreaker(reportsOutage)
-	a := &App{Options: o, Env: env, http: &http.Client{Transport: surface.Bounded{RoundTripper: env.Transport, Bytes: surface.MaxResponse}, Timeout: callFor}, transfers: &http.Client{Transport: env.Transport, Timeout: transferFor}}
-	a.api = slackapi.New(o.BotToken, slackapi.OptionAppLevelToken(o.AppToken), slackapi.OptionAPIURL(o.APIURL), slackapi.OptionHTTPClient(a.http))
-	return a
+	bounded := surface.Bounded{RoundTripper: env.Transport, Bytes: surface.MaxResponse}
+	client := &http.Client{Transport: bounded, Timeout: callFor}
+	api := slackapi.New(
+		o.BotToken,
+		slackapi.OptionAppLevelToken(o.AppToken),
+		slackapi.OptionAPIURL(o.APIURL),
+		slackapi.OptionHTTPClient(client),
+	)
+	transfers := &http.Client{Transport: env.Transport, Timeout: transferFor}
+	return &App{Options: o, Env: env, http: client, transfers: transfers, api: api}
 }
 
 // Limits implements surface.Surface.
@@ -95,7 +102,8 @@ func (a *App) Limits() chat.Limits {
 		AppendsPerMinute: 100, Streams: 18, StreamLasts: 4 * time.Minute,
 	}
 	if a.StopButton {
-		l.CueLasts, l.PlainCue = time.Hour, true
+		l.CueLasts = time.Hour
+		l.PlainCue = true
 	}
 	return l
 }

@@ -55,7 +55,7 @@ type socket struct {
 	end context.CancelCauseFunc
 }
 
-// runSocket keeps a socket open. When Slack retires one, the next is opened first, so there is no gap.
+// runSocket keeps a socket open. When Slack retires a socket, the next is opened first, so there is no gap.
 func (a *App) runSocket(ctx context.Context, r *receiver) error {
 	var sockets sync.WaitGroup
 	defer sockets.Wait()
@@ -63,7 +63,8 @@ func (a *App) runSocket(ctx context.Context, r *receiver) error {
 	defer cancel()
 
 	var old *socket
-	for failures := 0; ; {
+	failures := 0
+	for {
 		began := time.Now()
 		s, err := a.connect(ctx, r.self, old == nil)
 		if old != nil && old.ctx.Err() != nil {
@@ -75,7 +76,8 @@ func (a *App) runSocket(ctx context.Context, r *receiver) error {
 			if old != nil {
 				sockets.Go(old.retire)
 			}
-			old, err = s, s.wait()
+			old = s
+			err = s.wait()
 		}
 		switch {
 		case ctx.Err() != nil:
@@ -89,10 +91,11 @@ func (a *App) runSocket(ctx context.Context, r *receiver) error {
 			a.Log.Warn("the connection to Slack is down and will be opened again", "err", err)
 		}
 		// Only a socket that lasted is replaced at once.
-		if failures++; time.Since(began) > time.Minute {
+		if time.Since(began) > time.Minute {
 			failures = 0
 			continue
 		}
+		failures++
 		select {
 		case <-time.After(surface.Classify(err).Backoff(failures)):
 		case <-ctx.Done():
@@ -102,15 +105,14 @@ func (a *App) runSocket(ctx context.Context, r *receiver) error {
 }
 
 func (a *App) connect(ctx context.Context, self identity, first bool) (*socket, error) {
-	_, address, err := a.api.StartSocketModeContext(ctx)
-	if err := fault("apps.connections.open", err); err != nil && !surface.Classify(err).Temporary() {
-		return nil, fmt.Errorf("%w; check app_token and its connections:write scope", err)
-	} else if err != nil {
+	address, err := a.socketAddress(ctx)
+	if err != nil {
 		return nil, err
 	}
 	dialling, cancel := context.WithTimeout(ctx, callFor)
 	defer cancel()
-	conn, _, err := websocket.Dial(dialling, address, &websocket.DialOptions{HTTPClient: &http.Client{Transport: a.Transport}}) //nolint:bodyclose // the library does
+	options := &websocket.DialOptions{HTTPClient: &http.Client{Transport: a.Transport}}
+	conn, _, err := websocket.Dial(dialling, address, options) //nolint:bodyclose // the library does
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		err = failed.Err // its URL holds a ticket
 	}
@@ -119,21 +121,34 @@ func (a *App) connect(ctx context.Context, self identity, first bool) (*socket, 
 	}
 	conn.SetReadLimit(4 * maxEvent)
 	s := &socket{conn: conn, leaving: make(chan string, 1)}
-	if err = wsjson.Read(dialling, conn, &s.hello); err == nil && first {
-		err = a.checkHello(dialling, self, s.hello)
-	}
-	if err != nil {
+	if err := wsjson.Read(dialling, conn, &s.hello); err != nil {
 		_ = conn.CloseNow()
 		return nil, err
+	}
+	if first {
+		if err := a.checkHello(dialling, self, s.hello); err != nil {
+			_ = conn.CloseNow()
+			return nil, err
+		}
 	}
 	s.ctx, s.end = context.WithCancelCause(ctx)
 	return s, nil
 }
 
+func (a *App) socketAddress(ctx context.Context) (string, error) {
+	_, address, err := a.api.StartSocketModeContext(ctx)
+	err = fault("apps.connections.open", err)
+	if err != nil && !surface.Classify(err).Temporary() {
+		return "", fmt.Errorf("%w; check app_token and its connections:write scope", err)
+	}
+	return address, err
+}
+
 // checkHello looks for the mistakes that would otherwise lose messages in silence.
 func (a *App) checkHello(ctx context.Context, self identity, hello frame) error {
 	if hello.Sockets > 1 {
-		a.Log.Warn("this Slack app has other connections open; if another server holds its token, that one takes a share of the messages")
+		a.Log.Warn("this Slack app has other connections open; " +
+			"if another server holds its token, that one takes a share of the messages")
 	}
 	return a.sameApp(ctx, self.bot, hello.Connection.App)
 }
@@ -159,7 +174,8 @@ func (s *socket) wait() error {
 		reason = <-s.leaving
 	}
 	if reason == "link_disabled" {
-		return &surface.Error{Fault: surface.Unauthorized, Err: errors.New("the app's Socket Mode was switched off; switch it on, or use signing_secret")}
+		why := errors.New("the app's Socket Mode was switched off; switch it on, or use signing_secret")
+		return &surface.Error{Fault: surface.Unauthorized, Err: why}
 	}
 	return nil
 }
@@ -181,14 +197,17 @@ func (s *socket) serve(a *App, r *receiver) {
 	interact := func(f frame) { s.interact(a, r, f) }
 	helpers.Go(func() { s.end(panics.Catch(func() error { return s.read(frames, interact) })) })
 	helpers.Go(func() { s.end(panics.Catch(s.ping)) })
-	whole := true
+	allStored := true
 	for f := range frames {
 		batch := []frame{f}
 		for range len(frames) {
 			batch = append(batch, <-frames)
 		}
-		if whole = whole && r.take(s.ctx, batch...); !whole {
-			// What follows would overtake it. The next socket begins with a catch-up.
+		if allStored {
+			allStored = r.take(s.ctx, batch...)
+		}
+		if !allStored {
+			// Later events would overtake the event that was not stored. The next socket begins with a catch-up.
 			s.end(errors.New("an event could not be stored"))
 			continue
 		}
@@ -248,7 +267,8 @@ func (s *socket) ping() error {
 		}
 		ctx, cancel := context.WithTimeout(s.ctx, heartbeat)
 		err := s.conn.Ping(ctx)
-		if cancel(); err != nil {
+		cancel()
+		if err != nil {
 			return fmt.Errorf("the socket went mute: %w", err)
 		}
 	}

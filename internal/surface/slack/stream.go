@@ -64,7 +64,8 @@ func (a *App) Start(ctx context.Context, m chat.Inbound, key string, v chat.View
 		slackapi.MsgOptionChunks(append(label, chunks(key, chat.View{}, v, slackapi.TaskCardStatusInProgress)...)...),
 	}
 	if !m.Direct {
-		options = append(options, slackapi.MsgOptionRecipientUserID(string(m.Sender.ID)), slackapi.MsgOptionRecipientTeamID(m.Thread.Workspace))
+		options = append(options, slackapi.MsgOptionRecipientUserID(string(m.Sender.ID)))
+		options = append(options, slackapi.MsgOptionRecipientTeamID(m.Thread.Workspace))
 	}
 	_, ts, err := a.api.StartStreamContext(ctx, m.Thread.Channel, options...)
 	return chat.MessageID(ts), fault("chat.startStream", err)

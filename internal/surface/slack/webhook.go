@@ -30,7 +30,9 @@ func (a *App) serveEvent(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "The body is over 1 MiB.", http.StatusRequestEntityTooLarge)
 		return
 	}
-	switch receiver := a.receiver.Load(); {
+	receiver := a.receiver.Load()
+	event := frame{Payload: body, Retry: len(r.Header.Values("X-Slack-Retry-Num"))}
+	switch {
 	case err != nil || signature.Ensure() != nil:
 		http.Error(w, "The signature does not match signing_secret.", http.StatusUnauthorized)
 	case receiver != nil && strings.HasPrefix(r.Header.Get("Content-Type"), "application/x-www-form-urlencoded"):
@@ -41,7 +43,7 @@ func (a *App) serveEvent(w http.ResponseWriter, r *http.Request) {
 	case gjson.GetBytes(body, "type").Str == "url_verification":
 		w.Header().Set("Content-Type", "text/plain")
 		_, _ = io.WriteString(w, gjson.GetBytes(body, "challenge").Str)
-	case receiver == nil || !receiver.take(r.Context(), frame{Payload: body, Retry: len(r.Header.Values("X-Slack-Retry-Num"))}):
+	case receiver == nil || !receiver.take(r.Context(), event):
 		http.Error(w, "The event could not be stored. Send it again.", http.StatusServiceUnavailable)
 	}
 }
@@ -55,7 +57,9 @@ func (a *App) serveForm(w http.ResponseWriter, r *receiver, body []byte) {
 			Channel: form.Get("channel_id"), ResponseURL: form.Get("response_url"),
 			Team: form.Get("team_id"), Enterprise: form.Get("enterprise_id"),
 		})
-	} else if ack := a.takeInteraction(r, []byte(form.Get("payload"))); ack != nil {
+		return
+	}
+	if ack := a.takeInteraction(r, []byte(form.Get("payload"))); ack != nil {
 		w.Header().Set("Content-Type", "application/json")
 		_, _ = w.Write(ack)
 	}

@@ -71,8 +71,12 @@ type attachment struct {
 	Content node   `json:"content"`
 }
 
-// aiMark is Teams' own label.
-const aiMark = `[{"type":"https://schema.org/Message","@type":"Message","@context":"https://schema.org","@id":"","additionalType":["AIGeneratedContent"]}]`
+// cardType is the content type of an Adaptive Card.
+const cardType = "application/vnd.microsoft.card.adaptive"
+
+// aiMark is Teams' own label for generated content.
+const aiMark = `[{"type":"https://schema.org/Message","@type":"Message","@context":"https://schema.org",` +
+	`"@id":"","additionalType":["AIGeneratedContent"]}]`
 
 // maxBody leaves room, within 80 KB of UTF-16, for the rest of a card.
 const maxBody = 28_000
@@ -87,10 +91,13 @@ var subtle = node{Subtle: true, Size: "small"}
 // plain is literal text, which a TextBlock is not. Each line is a block, since a run has no line breaks.
 func plain(text string, style node) (blocks []node) {
 	for line := range strings.Lines(text) {
-		style.Type, style.Text = "TextRun", cmp.Or(strings.TrimRight(line, "\r\n"), " ")
-		if blocks = append(blocks, node{Type: "RichTextBlock", Inlines: []node{style}}); len(blocks) > 1 {
-			blocks[len(blocks)-1].Spacing = "none"
+		style.Type = "TextRun"
+		style.Text = cmp.Or(strings.TrimRight(line, "\r\n"), " ")
+		block := node{Type: "RichTextBlock", Inlines: []node{style}}
+		if len(blocks) > 0 {
+			block.Spacing = "none"
 		}
+		blocks = append(blocks, block)
 	}
 	return blocks
 }
@@ -107,29 +114,42 @@ func message(v chat.View) activity {
 	if lines := strings.SplitN(v.Remark, "\n", maxLines); len(lines) == maxLines {
 		v.Remark = strings.Join(lines[:maxLines-1], "\n") + "\n" + chat.Visible(lines[maxLines-1])
 	}
-	facts, remark := factSets(v), plain(v.Remark, node{})
+	header := plain(strings.TrimSpace(v.Label+" "+v.Note), subtle)
+	facts := factSets(v)
+	remark := plain(v.Remark, node{})
+	details := slices.Concat(facts, remark)
 	if v.Asks {
-		facts, remark = remark, facts
+		details = slices.Concat(remark, facts)
 	}
 	card := node{Type: "AdaptiveCard", Version: "1.5", Teams: &layout{"Full"}}
-	card.Body = slices.Concat(plain(strings.TrimSpace(v.Label+" "+v.Note), subtle), prose(v.Body), facts, remark, plain(v.Footer, subtle))
+	card.Body = slices.Concat(header, prose(v.Body), details, plain(v.Footer, subtle))
 	for _, b := range v.Buttons {
-		action := node{Type: "Action.Execute", Title: b.Label, Verb: verbPress, Data: &data{Ref: b.Ref}, Inputs: "none"}
-		if b.URL != "" {
-			action = node{Type: "Action.OpenUrl", Title: b.Label, URL: b.URL}
-		} else if b.Form != nil {
-			// A form that would make the message too large is left to the console.
-			if action = (node{Type: "Action.ShowCard", Title: b.Label, Card: new(formCard(*b.Form, verbPress, b.Ref, nil))}); len(surface.JSON(action)) > maxBody/2 {
-				card.Body = append(card.Body, plain("Its form is too large for Teams. Use the console, or `parley approvals`.", subtle)...)
-				continue
-			}
+		action := actionOf(b)
+		// A form that would make the message too large is left to the console.
+		if action.Card != nil && len(surface.JSON(action)) > maxBody/2 {
+			const tooLarge = "Its form is too large for Teams. Use the console, or `parley approvals`."
+			card.Body = append(card.Body, plain(tooLarge, subtle)...)
+			continue
 		}
 		card.Actions = append(card.Actions, action)
 	}
-	return activity{Type: "message", Summary: v.Label, Entities: []byte(aiMark), Attachments: []attachment{{"application/vnd.microsoft.card.adaptive", card}}}
+	return activity{
+		Type: "message", Summary: v.Label, Entities: []byte(aiMark),
+		Attachments: []attachment{{Type: cardType, Content: card}},
+	}
 }
 
-// factSets has one for each row, but one for all of an ask's.
+func actionOf(b chat.Button) node {
+	switch {
+	case b.URL != "":
+		return node{Type: "Action.OpenUrl", Title: b.Label, URL: b.URL}
+	case b.Form != nil:
+		return node{Type: "Action.ShowCard", Title: b.Label, Card: new(formCard(*b.Form, verbPress, b.Ref, nil))}
+	}
+	return node{Type: "Action.Execute", Title: b.Label, Verb: verbPress, Data: &data{Ref: b.Ref}, Inputs: "none"}
+}
+
+// factSets has a set for each row, but a single set for all the rows of an ask.
 func factSets(v chat.View) (sets []node) {
 	if v.Asks && len(v.Facts) > 0 {
 		v.Facts = [][]chat.Fact{slices.Concat(v.Facts...)}
@@ -137,7 +157,8 @@ func factSets(v chat.View) (sets []node) {
 	for i, row := range v.Facts {
 		set := node{Type: "FactSet", Ruled: i > 0}
 		for _, f := range row {
-			set.Facts = append(set.Facts, node{Title: inert(f.Name), Value: inert(strings.TrimSuffix(f.Value+"  ⚠ "+f.Warning, "  ⚠ "))})
+			value := strings.TrimSuffix(f.Value+"  ⚠ "+f.Warning, "  ⚠ ")
+			set.Facts = append(set.Facts, node{Title: inert(f.Name), Value: inert(value)})
 		}
 		sets = append(sets, set)
 	}

@@ -18,7 +18,7 @@ const verbPress, verbFill = "press", "fill"
 // data comes back with a press, and the inputs' values beside it.
 type data struct {
 	Ref string `json:"ref"`
-	// Fields names every input, since Teams leaves out those that are empty. Choices names those that have some.
+	// Fields names every input, since Teams leaves out the empty ones. Choices names the inputs that are choice sets.
 	Fields  []string `json:"fields,omitempty"`
 	Choices []string `json:"choices,omitempty"`
 }
@@ -27,10 +27,12 @@ type data struct {
 func inputID(i int) string { return fmt.Sprint("input", i) }
 
 func formCard(f chat.Form, verb, ref string, top []node) node {
-	card, d := node{Type: "AdaptiveCard", Version: "1.5", Body: append(top, plain(chat.Visible(f.Intro), node{})...)}, &data{Ref: ref}
+	card := node{Type: "AdaptiveCard", Version: "1.5", Body: append(top, plain(chat.Visible(f.Intro), node{})...)}
+	d := &data{Ref: ref}
 	for i, field := range f.Fields {
 		input := node{Type: "Input.Text", ID: inputID(i), Label: inert(field.Label), Value: strings.Join(field.Value, "")}
-		switch d.Fields = append(d.Fields, field.Name); field.Kind {
+		d.Fields = append(d.Fields, field.Name)
+		switch field.Kind {
 		case chat.Paragraph, chat.Lines:
 			input.Multiline = true
 		case chat.Secret:
@@ -52,7 +54,7 @@ func formCard(f chat.Form, verb, ref string, top []node) node {
 	return card
 }
 
-// noChoice empties an optional one. No escaped value is spelt so.
+// noChoice empties an optional choice. No escaped value is spelt so.
 const noChoice = "%"
 
 // choiceSet escapes the values, since commas part those that are chosen.
@@ -62,11 +64,14 @@ func choiceSet(input node, f chat.Field) node {
 		input.Choices = []node{{Title: "(none)", Value: noChoice}}
 	}
 	for _, c := range f.Choices {
-		if input.Choices = append(input.Choices, node{Title: inert(c), Value: url.QueryEscape(c)}); slices.Contains(f.Value, c) {
+		input.Choices = append(input.Choices, node{Title: inert(c), Value: url.QueryEscape(c)})
+		if slices.Contains(f.Value, c) {
 			chosen = append(chosen, url.QueryEscape(c))
 		}
 	}
-	input.Type, input.Several, input.Value = "Input.ChoiceSet", f.Kind == chat.Choices, strings.Join(chosen, ",")
+	input.Type = "Input.ChoiceSet"
+	input.Several = f.Kind == chat.Choices
+	input.Value = strings.Join(chosen, ",")
 	return input
 }
 

@@ -25,12 +25,10 @@ const indent = "\u00a0\u00a0\u00a0\u00a0"
 
 // blocks draws what is in a container. lead opens its first line.
 func (s source) blocks(parent ast.Node, lead string) (all []node) {
-	for n := parent.FirstChild(); n != nil; n, lead = n.NextSibling(), strings.Repeat("\u00a0", utf8.RuneCountInString(lead)) {
+	for n := parent.FirstChild(); n != nil; n = n.NextSibling() {
 		switch n := n.(type) {
 		case *ast.List:
-			for item, i := n.FirstChild(), n.Start; item != nil; item, i = item.NextSibling(), i+1 {
-				all = append(all, s.blocks(item, lead+map[bool]string{false: "• ", true: fmt.Sprint(i, ". ")}[n.IsOrdered()])...)
-			}
+			all = append(all, s.list(n, lead)...)
 		case *ast.Blockquote:
 			all = append(all, boxed(s.blocks(n, "")))
 		case *ast.FencedCodeBlock, *ast.CodeBlock, *ast.HTMLBlock:
@@ -47,6 +45,21 @@ func (s source) blocks(parent ast.Node, lead string) (all []node) {
 		default:
 			all = append(all, s.line(n, lead, node{}))
 		}
+		// The blocks that follow line up under the first.
+		lead = strings.Repeat("\u00a0", utf8.RuneCountInString(lead))
+	}
+	return all
+}
+
+func (s source) list(list *ast.List, lead string) (all []node) {
+	number := list.Start
+	for item := list.FirstChild(); item != nil; item = item.NextSibling() {
+		marker := "• "
+		if list.IsOrdered() {
+			marker = fmt.Sprint(number, ". ")
+		}
+		all = append(all, s.blocks(item, lead+marker)...)
+		number++
 	}
 	return all
 }
@@ -73,7 +86,8 @@ func (s source) table(t *table.Table) node {
 func (s source) line(n ast.Node, lead string, style node) node {
 	style.Type = "TextRun"
 	runs := s.runs(n, style)
-	if style.Text = cmp.Or(lead, " "); lead != "" || len(runs) == 0 {
+	if lead != "" || len(runs) == 0 {
+		style.Text = cmp.Or(lead, " ")
 		runs = slices.Insert(runs, 0, style)
 	}
 	return node{Type: "RichTextBlock", Inlines: runs, Ruled: n.Kind() == ast.KindThematicBreak}
@@ -83,41 +97,19 @@ func (s source) runs(parent ast.Node, style node) (all []node) {
 	// joined is the text of the last run, while plain pieces are added to it.
 	var joined strings.Builder
 	for n := parent.FirstChild(); n != nil; n = n.NextSibling() {
-		run := style
-		switch n := n.(type) {
-		case *ast.Text:
-			if run.Text = string(n.Value(s)); !n.IsRaw() {
-				run.Text = html.UnescapeString(string(util.UnescapePunctuations(n.Value(s))))
-			}
-			if n.SoftLineBreak() || n.HardLineBreak() {
-				run.Text += " "
-			}
-		case *ast.RawHTML:
-			run.Text = string(n.Segments.Value(s))
-		case *ast.AutoLink:
-			run = linked(run, string(n.URL(s)))
-			run.Text = string(n.Label(s))
-		case *ast.CodeSpan:
-			run.Font = "monospace"
-		case *ast.Emphasis:
-			if run.Italic = run.Italic || n.Level == 1; n.Level == 2 {
-				run.Weight = "bolder"
-			}
-		case *ast.Link:
-			run = linked(run, string(n.Destination))
-		case *ast.Image:
-			run = linked(run, string(n.Destination))
-		}
-		if last := len(all) - 1; run.Text == "" {
+		run := s.run(n, style)
+		last := len(all) - 1
+		switch {
+		case run.Text == "":
 			all = append(all, s.runs(n, run)...)
 			joined.Reset()
-		} else if n.Kind() == ast.KindText && last >= 0 && n.PreviousSibling().Kind() == ast.KindText {
+		case n.Kind() == ast.KindText && last >= 0 && n.PreviousSibling().Kind() == ast.KindText:
 			if joined.Len() == 0 {
 				joined.WriteString(all[last].Text)
 			}
 			joined.WriteString(run.Text)
 			all[last].Text = joined.String()
-		} else {
+		default:
 			all = append(all, run)
 			joined.Reset()
 		}
@@ -125,9 +117,44 @@ func (s source) runs(parent ast.Node, style node) (all []node) {
 	return all
 }
 
+// run adds an inline node's text or style to run. The result has no text if the node only styles its children.
+func (s source) run(n ast.Node, run node) node {
+	switch n := n.(type) {
+	case *ast.Text:
+		if n.IsRaw() {
+			run.Text = string(n.Value(s))
+		} else {
+			run.Text = html.UnescapeString(string(util.UnescapePunctuations(n.Value(s))))
+		}
+		if n.SoftLineBreak() || n.HardLineBreak() {
+			run.Text += " "
+		}
+	case *ast.RawHTML:
+		run.Text = string(n.Segments.Value(s))
+	case *ast.AutoLink:
+		run = linked(run, string(n.URL(s)))
+		run.Text = string(n.Label(s))
+	case *ast.CodeSpan:
+		run.Font = "monospace"
+	case *ast.Emphasis:
+		switch n.Level {
+		case 1:
+			run.Italic = true
+		case 2:
+			run.Weight = "bolder"
+		}
+	case *ast.Link:
+		run = linked(run, string(n.Destination))
+	case *ast.Image:
+		run = linked(run, string(n.Destination))
+	}
+	return run
+}
+
 func linked(run node, address string) node {
 	if strings.HasPrefix(address, "https://") || strings.HasPrefix(address, "http://") {
-		run.Color, run.OnSelect = "accent", &node{Type: "Action.OpenUrl", URL: address}
+		run.Color = "accent"
+		run.OnSelect = &node{Type: "Action.OpenUrl", URL: address}
 	}
 	return run
 }

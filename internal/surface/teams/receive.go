@@ -37,44 +37,61 @@ func (a *App) Handler() http.Handler {
 			a.env.Log.Warn("cannot fetch Teams' keys", "err", err)
 			http.Error(w, "The activity could not be checked. Send it again.", http.StatusServiceUnavailable)
 			return
-		} else if err != nil {
+		}
+		if err != nil {
 			http.Error(w, "The activity is refused: "+chat.Clip(err.Error(), 200), http.StatusUnauthorized)
 			return
 		}
-		a.hook.Deliver(w, a.env.Log, func(sink surface.Sink) error {
-			switch m, kind := a.read(p), p.Get("type").Str; {
-			case kind == "invoke" && p.Get("name").Str == "adaptiveCard/action":
-				w.Header().Set("Content-Type", "application/json")
-				_, _ = w.Write(invoked(r.Context(), sink, m, p)) // Teams may have stopped waiting
-			case m.ID == "" || m.Thread.Channel == "":
-			case kind == "message" && !p.Get("value").Exists():
-				return sink.Receive(r.Context(), m)
-			case kind == "messageUpdate", kind == "messageDelete":
-				m.Kind, m.ID, m.Text, m.Mentions, m.Files = chat.Change, m.ID+"/"+chat.MessageID(surface.Digest(p.Raw)), "", nil, nil
-				return sink.Receive(r.Context(), m)
-			}
-			return nil
-		})
+		a.hook.Deliver(w, a.env.Log, func(sink surface.Sink) error { return a.receive(r.Context(), w, sink, p) })
 	})
 }
 
-var atTag = regexp.MustCompile(`(<at>[^<]*</at>)`)
+// receive passes on a verified activity. Only a press of a button is answered with a body.
+func (a *App) receive(ctx context.Context, w http.ResponseWriter, sink surface.Sink, p gjson.Result) error {
+	m := a.read(p)
+	kind := p.Get("type").Str
+	if kind == "invoke" && p.Get("name").Str == "adaptiveCard/action" {
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = w.Write(invoked(ctx, sink, m, p)) // Teams may have stopped waiting
+		return nil
+	}
+	if m.ID == "" || m.Thread.Channel == "" {
+		return nil
+	}
+	switch {
+	case kind == "message" && !p.Get("value").Exists():
+		return sink.Receive(ctx, m)
+	case kind == "messageUpdate", kind == "messageDelete":
+		m.Kind = chat.Change
+		m.ID += "/" + chat.MessageID(surface.Digest(p.Raw))
+		m.Text = ""
+		m.Mentions = nil
+		m.Files = nil
+		return sink.Receive(ctx, m)
+	}
+	return nil
+}
 
 func (a *App) read(p gjson.Result) chat.Inbound {
-	conversation, from := p.Get("conversation.id").Str, p.Get("from")
+	conversation := p.Get("conversation.id").Str
+	conversationType := p.Get("conversation.conversationType").Str
 	m := chat.Inbound{
-		Address: chat.Address{Thread: chat.Thread{Surface: Name, Workspace: a.Tenant, Channel: conversation, ID: mainLine}, Via: p.Get("serviceUrl").Str + " " + conversation},
-		ID:      chat.MessageID(p.Get("id").Str), Kind: chat.Post, SentAt: p.Get("timestamp").Time(),
-		Sender: chat.Person{ID: chat.PersonID(from.Get("[aadObjectId,id].0").Str), Name: from.Get("name").Str},
-		Main:   true, Direct: p.Get("conversation.conversationType").Str == "personal", Place: chat.Place{Private: true},
+		Address: a.chatAddress(p.Get("serviceUrl").Str, conversation),
+		ID:      chat.MessageID(p.Get("id").Str),
+		Kind:    chat.Post,
+		SentAt:  p.Get("timestamp").Time(),
+		Sender:  senderOf(p.Get("from")),
+		Files:   filesOf(p),
+		Main:    true,
+		Direct:  conversationType == "personal",
+		Place:   chat.Place{Private: true},
 	}
-	if m.Sender.Bot = strings.HasPrefix(from.Get("id").Str, "28:") || cmp.Or(from.Get("role").Str, "user") != "user"; m.Sender.Bot {
-		m.Sender.ID = chat.PersonID(from.Get("id").Str)
-	}
-	if p.Get("conversation.conversationType").Str == "channel" {
+	if conversationType == "channel" {
 		channel, root, _ := strings.Cut(conversation, ";messageid=")
-		m.Thread.Channel, m.Thread.ID = cmp.Or(p.Get("channelData.channel.id").Str, channel), cmp.Or(p.Get("channelData.replyChain.id").Str, root, string(m.ID))
-		m.Main, m.Root = false, m.Thread.ID == string(m.ID)
+		m.Thread.Channel = cmp.Or(p.Get("channelData.channel.id").Str, channel)
+		m.Thread.ID = cmp.Or(p.Get("channelData.replyChain.id").Str, root, string(m.ID))
+		m.Main = false
+		m.Root = m.Thread.ID == string(m.ID)
 		// Only a standard channel is open to its whole team, and Teams often leaves the type out.
 		kind := strings.ToLower(p.Get("channelData.channel.type").Str)
 		m.Place = chat.Place{
@@ -82,32 +99,61 @@ func (a *App) read(p gjson.Result) chat.Inbound {
 			Private: kind != "standard", Outsiders: kind == "shared",
 		}
 	}
+	surface.ReadText(&m, p.Get("text").Str, atTag, a.mentionResolver(p))
+	m.Text = entities.Replace(m.Text)
+	return m
+}
+
+var (
+	atTag    = regexp.MustCompile(`(<at>[^<]*</at>)`)
+	entities = strings.NewReplacer("&nbsp;", " ", "&lt;", "<", "&gt;", ">", "&amp;", "&")
+)
+
+func senderOf(from gjson.Result) chat.Person {
+	id := from.Get("id").Str
+	name := from.Get("name").Str
+	if strings.HasPrefix(id, botPrefix) || cmp.Or(from.Get("role").Str, "user") != "user" {
+		return chat.Person{ID: chat.PersonID(id), Name: name, Bot: true}
+	}
+	return chat.Person{ID: chat.PersonID(from.Get("[aadObjectId,id].0").Str), Name: name}
+}
+
+// mentionResolver finds whom an <at> tag names. Where several share a tag, the bot comes first, and then the earliest.
+func (a *App) mentionResolver(p gjson.Result) surface.MentionResolver {
 	named := map[string]chat.PersonID{}
 	for _, e := range p.Get(`entities.#(type=="mention")#`).Array() {
-		id, tag := e.Get("mentioned.id").Str, cmp.Or(e.Get("text").Str, "<at>"+e.Get("mentioned.name").Str+"</at>")
-		if named[tag] = cmp.Or(named[tag], chat.PersonID(id)); id == p.Get("recipient.id").Str {
+		id := e.Get("mentioned.id").Str
+		tag := cmp.Or(e.Get("text").Str, "<at>"+e.Get("mentioned.name").Str+"</at>")
+		if id == p.Get("recipient.id").Str {
 			named[tag] = a.self()
+		} else if named[tag] == "" {
+			named[tag] = chat.PersonID(id)
 		}
 	}
-	surface.ReadText(&m, p.Get("text").Str, atTag, func(tag string) ([]chat.PersonID, bool) {
-		return slices.DeleteFunc([]chat.PersonID{named[tag]}, func(id chat.PersonID) bool { return id == "" }), false
-	})
-	m.Text = strings.NewReplacer("&nbsp;", " ", "&lt;", "<", "&gt;", ">", "&amp;", "&").Replace(m.Text)
+	return func(tag string) ([]chat.PersonID, bool) {
+		if named[tag] == "" {
+			return nil, false
+		}
+		return []chat.PersonID{named[tag]}, false
+	}
+}
+
+func filesOf(p gjson.Result) (files []chat.File) {
 	for _, file := range p.Get("attachments").Array() {
 		switch kind := file.Get("contentType").Str; {
 		case strings.HasPrefix(kind, "image/"):
-			m.Files = append(m.Files, chat.File{Ref: file.Get("contentUrl").Str, Name: cmp.Or(file.Get("name").Str, "image")})
+			files = append(files, chat.File{Ref: file.Get("contentUrl").Str, Name: cmp.Or(file.Get("name").Str, "image")})
 		case strings.HasSuffix(kind, ".file.download.info"), kind == "reference":
-			m.Files = append(m.Files, sharedFile(file))
+			files = append(files, sharedFile(file))
 		}
 	}
-	return m
+	return files
 }
 
 // addressLasts is how long a file's download address works.
 const addressLasts = time.Hour
 
-// sharedFile reads a file that is kept in SharePoint. Only one in a DM comes with an address.
+// sharedFile reads a file that is kept in SharePoint. Only a file in a DM comes with an address.
 func sharedFile(attachment gjson.Result) chat.File {
 	name, address := attachment.Get("name").Str, attachment.Get("content.downloadUrl").Str
 	if address == "" {
@@ -120,20 +166,25 @@ func sharedFile(attachment gjson.Result) chat.File {
 func invoked(ctx context.Context, sink surface.Sink, m chat.Inbound, p gjson.Result) []byte {
 	ctx, cancel := context.WithTimeout(ctx, answerIn)
 	defer cancel()
-	data, by := p.Get("value.action.data"), m.Sender.ID.On(Name)
+	data := p.Get("value.action.data")
+	ref := data.Get("ref").Str
+	by := m.Sender.ID.On(Name)
 	var r chat.Response
 	if p.Get("value.action.verb").Str == verbFill {
-		r = sink.Fill(ctx, chat.Submission{By: by, In: m.Address, Ref: data.Get("ref").Str, Values: entered(data)})
+		r = sink.Fill(ctx, chat.Submission{By: by, In: m.Address, Ref: ref, Values: entered(data)})
 	} else {
-		r = sink.Click(ctx, chat.Click{By: by, In: m.Address, Ref: data.Get("ref").Str, Message: chat.MessageID(p.Get("replyToId").Str), Values: entered(data)})
+		card := chat.MessageID(p.Get("replyToId").Str)
+		r = sink.Click(ctx, chat.Click{By: by, In: m.Address, Ref: ref, Message: card, Values: entered(data)})
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.Problems)) {
 		r.Say += name + ": " + r.Problems[name] + " "
 	}
+	label := sink.Say("").Label
 	if r.Form != nil {
-		return result("application/vnd.microsoft.card.adaptive", formCard(*r.Form, verbFill, r.Form.Ref, plain(sink.Say("").Label, subtle)))
+		return result(cardType, formCard(*r.Form, verbFill, r.Form.Ref, plain(label, subtle)))
 	}
-	return result("application/vnd.microsoft.activity.message", sink.Say("").Label+" "+surface.Quiet(surface.Escape(cmp.Or(r.Say, "Done."))))
+	text := surface.Quiet(surface.Escape(cmp.Or(r.Say, "Done.")))
+	return result("application/vnd.microsoft.activity.message", label+" "+text)
 }
 
 func result[T any](kind string, value T) []byte {

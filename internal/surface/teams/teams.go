@@ -25,7 +25,7 @@ const Name chat.Surface = "teams"
 // Options describe a bot.
 type Options struct {
 	AppID, ClientSecret, Tenant string
-	// These differ in the government and China clouds. ServiceURL's host is the only one that the bot's token is sent to.
+	// These differ in the government and China clouds. The bot's token is sent to no host but ServiceURL's.
 	ServiceURL, LoginURL, MetadataURL, Issuer string
 }
 
@@ -35,7 +35,8 @@ func (o Options) Secrets() []string { return []string{o.ClientSecret} }
 // Open implements surface.Setup.
 func (o Options) Open(env surface.Env) surface.Surface {
 	return &App{Options: o, env: env.WithBreaker(nil), credentials: surface.Credentials{
-		URL: o.LoginURL + "/" + o.Tenant + "/oauth2/v2.0/token", ID: o.AppID, Secret: o.ClientSecret, Scope: o.Issuer + "/.default",
+		URL: o.LoginURL + "/" + o.Tenant + "/oauth2/v2.0/token",
+		ID:  o.AppID, Secret: o.ClientSecret, Scope: o.Issuer + "/.default",
 	}}
 }
 
@@ -68,7 +69,10 @@ func (*App) Limits() chat.Limits {
 	return chat.Limits{Forms: chat.OnCard, EditsPerMinute: 30, EditGap: 1500 * time.Millisecond, CueGap: 10 * time.Second}
 }
 
-func (a *App) self() chat.PersonID { return chat.PersonID("28:" + a.AppID) }
+// botPrefix begins the id of every bot.
+const botPrefix = "28:"
+
+func (a *App) self() chat.PersonID { return chat.PersonID(botPrefix + a.AppID) }
 
 // Run implements surface.Surface.
 func (a *App) Run(ctx context.Context, sink surface.Sink) error {
@@ -80,13 +84,20 @@ func (a *App) Run(ctx context.Context, sink surface.Sink) error {
 
 // Check implements surface.Checker.
 func (a *App) Check(ctx context.Context, _ []string) (string, error) {
-	_, err := a.credentials.Bearer(ctx, a.env)
+	// The checks are independent, so the owner hears of both failures at once.
+	_, signInErr := a.credentials.Bearer(ctx, a.env)
 	_, keysErr := a.keySet(ctx, 0)
-	return "the bot signs in, and Teams' keys can be fetched", errors.Join(err, keysErr)
+	return "the bot signs in, and Teams' keys can be fetched", errors.Join(signInErr, keysErr)
 }
 
 // mainLine is the thread of a chat, which has no others.
 const mainLine = "main"
+
+// chatAddress is the address of a chat's main line.
+func (a *App) chatAddress(service, conversation string) chat.Address {
+	thread := chat.Thread{Surface: Name, Workspace: a.Tenant, Channel: conversation, ID: mainLine}
+	return chat.Address{Thread: thread, Via: service + " " + conversation}
+}
 
 // where gives the service and the conversation to post to. Via has both, unless the bot began the thread.
 func (a *App) where(to chat.Address) (service, conversation string) {
@@ -94,13 +105,17 @@ func (a *App) where(to chat.Address) (service, conversation string) {
 	if !surface.SameOrigin(service, a.ServiceURL) {
 		service = a.ServiceURL
 	}
-	return strings.TrimSuffix(service, "/") + "/v3/conversations", cmp.Or(conversation, to.Thread.Channel+";messageid="+to.Thread.ID)
+	if conversation == "" {
+		conversation = to.Thread.Channel + ";messageid=" + to.Thread.ID
+	}
+	return strings.TrimSuffix(service, "/") + "/v3/conversations", conversation
 }
 
-// call makes one below a conversation.
+// call makes a request to a path below a conversation.
 func (a *App) call(ctx context.Context, in chat.Address, method, path string, body []byte) (surface.Reply, error) {
 	service, conversation := a.where(in)
-	return a.credentials.Do(ctx, a.env, surface.Call{Name: method + " " + path, Method: method, URL: service + "/" + url.PathEscape(conversation) + path, Body: body})
+	address := service + "/" + url.PathEscape(conversation) + path
+	return a.credentials.Do(ctx, a.env, surface.Call{Name: method + " " + path, Method: method, URL: address, Body: body})
 }
 
 type identified struct {
@@ -121,7 +136,8 @@ type opening struct {
 func (a *App) open(ctx context.Context, near chat.Address, o opening) (surface.Reply, error) {
 	service, _ := a.where(near)
 	o.Data.Tenant.ID = a.Tenant
-	return a.credentials.Do(ctx, a.env, surface.Call{Name: "open a conversation", Method: http.MethodPost, URL: service, Body: surface.JSON(o)})
+	call := surface.Call{Name: "open a conversation", Method: http.MethodPost, URL: service, Body: surface.JSON(o)}
+	return a.credentials.Do(ctx, a.env, call)
 }
 
 // Post implements surface.Surface.
@@ -145,28 +161,33 @@ func (a *App) Edit(ctx context.Context, in chat.Address, id chat.MessageID, v ch
 	return err
 }
 
-// SetStatus implements surface.Cuer. It fades by itself within seconds, and renewing it would spend the channel's limit.
-func (a *App) SetStatus(ctx context.Context, m chat.Inbound, doing string) (err error) {
-	if doing != "" {
-		_, err = a.call(ctx, m.Address, http.MethodPost, "/activities", surface.JSON(activity{Type: "typing"}))
+// SetStatus implements surface.StatusIndicator.
+// Teams' indicator fades by itself within seconds, and renewing it would spend the channel's limit.
+func (a *App) SetStatus(ctx context.Context, m chat.Inbound, doing string) error {
+	if doing == "" {
+		return nil
 	}
+	_, err := a.call(ctx, m.Address, http.MethodPost, "/activities", surface.JSON(activity{Type: "typing"}))
 	return err
 }
 
 func (a *App) dm(ctx context.Context, near chat.Address, person string) (chat.Address, error) {
 	r, err := a.open(ctx, near, opening{Members: []identified{{person}}})
 	service, _, _ := strings.Cut(near.Via, " ")
-	return chat.Address{Thread: chat.Thread{Surface: Name, Workspace: a.Tenant, Channel: r.Get("id").Str, ID: mainLine}, Via: service + " " + r.Get("id").Str}, err
+	return a.chatAddress(service, r.Get("id").Str), err
 }
 
-// NotifyPrivately implements surface.Whisperer, by DM.
-func (a *App) NotifyPrivately(ctx context.Context, m chat.Inbound, v chat.View) (err error) {
+// NotifyPrivately implements surface.PrivateNotifier, by DM.
+func (a *App) NotifyPrivately(ctx context.Context, m chat.Inbound, v chat.View) error {
+	to := m.Address
 	if !m.Direct {
-		m.Address, err = a.dm(ctx, m.Address, string(m.Sender.ID))
+		dm, err := a.dm(ctx, m.Address, string(m.Sender.ID))
+		if err != nil {
+			return err
+		}
+		to = dm
 	}
-	if err == nil {
-		_, err = a.Post(ctx, m.Address, "", v)
-	}
+	_, err := a.Post(ctx, to, "", v)
 	return err
 }
 
@@ -175,7 +196,7 @@ const ObjectID = `^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`
 
 var objectID = regexp.MustCompile(ObjectID)
 
-// Locate implements surface.Opener. A channel is known only by its id, and a thread is "CHANNEL/ROOT".
+// Locate implements surface.Locator. A channel is known only by its id, and a thread is "CHANNEL/ROOT".
 func (a *App) Locate(ctx context.Context, t surface.Target) (to chat.Address, direct bool, err error) {
 	channel, root, _ := strings.Cut(t.Channel+t.Thread, "/")
 	switch {
@@ -190,32 +211,37 @@ func (a *App) Locate(ctx context.Context, t surface.Target) (to chat.Address, di
 
 // Person implements surface.Directory.
 func (a *App) Person(ctx context.Context, in chat.Address, who chat.Person) (chat.Person, error) {
-	if strings.HasPrefix(string(who.ID), "28:") {
-		return chat.Person{ID: who.ID, Name: cmp.Or(who.Name, map[bool]string{true: "you", false: "bot"}[who.ID == a.self()]), Bot: true}, nil
+	if who.ID == a.self() {
+		return chat.Person{ID: who.ID, Name: cmp.Or(who.Name, "you"), Bot: true}, nil
+	}
+	if strings.HasPrefix(string(who.ID), botPrefix) {
+		return chat.Person{ID: who.ID, Name: cmp.Or(who.Name, "bot"), Bot: true}, nil
 	}
 	return a.people.Get(who.ID, 5*time.Minute, func() (chat.Person, error) {
 		// Members belong to the channel, not to a thread in it.
 		in.Via, _, _ = strings.Cut(in.Via, ";")
 		r, err := a.call(ctx, in, http.MethodGet, "/members/"+url.PathEscape(string(who.ID)), nil)
-		ours := strings.EqualFold(r.Get("tenantId").Str, a.Tenant) && !strings.Contains(r.Get("userPrincipalName").Str, "#EXT#")
-		return chat.Person{ID: who.ID, Name: cmp.Or(r.Get("name").Str, who.Name), Member: ours && cmp.Or(r.Get("userRole").Str, "user") == "user"}, err
+		inTenant := strings.EqualFold(r.Get("tenantId").Str, a.Tenant)
+		external := strings.Contains(r.Get("userPrincipalName").Str, "#EXT#")
+		guest := external || cmp.Or(r.Get("userRole").Str, "user") != "user"
+		return chat.Person{ID: who.ID, Name: cmp.Or(r.Get("name").Str, who.Name), Member: inTenant && !guest}, err
 	})
 }
 
 // Fetch implements surface.Fetcher. A pasted image needs the token, and a file's address needs none.
-func (a *App) Fetch(ctx context.Context, f chat.File, to io.Writer) (_ string, err error) {
-	var bearer string
+func (a *App) Fetch(ctx context.Context, f chat.File, to io.Writer) (string, error) {
 	address := cmp.Or(f.Address, f.Ref)
-	switch u, _ := url.Parse(address); {
-	case surface.SameOrigin(address, a.ServiceURL):
-		bearer, err = a.credentials.Bearer(ctx, a.env)
-	case u == nil || u.Scheme != "https" || !sharePoint.MatchString(u.Host):
-		err = surface.Refusal("Teams gives a bot only pasted images, and files in a DM")
+	if surface.SameOrigin(address, a.ServiceURL) {
+		bearer, err := a.credentials.Bearer(ctx, a.env)
+		if err != nil {
+			return f.Name, err
+		}
+		return f.Name, a.env.Download(ctx, address, bearer, to)
 	}
-	if err != nil {
-		return f.Name, err
+	if u, err := url.Parse(address); err != nil || u.Scheme != "https" || !sharePoint.MatchString(u.Host) {
+		return f.Name, surface.Refusal("Teams gives a bot only pasted images, and files in a DM")
 	}
-	return f.Name, a.env.Download(ctx, address, bearer, to)
+	return f.Name, a.env.Download(ctx, address, "", to)
 }
 
 var sharePoint = regexp.MustCompile(`^[\w-]+\.sharepoint\.(com|us|cn)$`)

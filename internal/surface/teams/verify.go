@@ -21,7 +21,7 @@ type claims struct {
 	ServiceURL string `json:"serviceurl"`
 }
 
-// verify checks a request's token. The token does not cover the body, so what the body says of its origin is checked too.
+// verify checks a request's token. The token does not cover the body, so the origin that the body names is checked too.
 func (a *App) verify(ctx context.Context, authorization string, p gjson.Result) error {
 	service := p.Get("serviceUrl").Str
 	if !surface.SameOrigin(service, a.ServiceURL) || strings.ContainsAny(service, " ?#") {
@@ -30,18 +30,29 @@ func (a *App) verify(ctx context.Context, authorization string, p gjson.Result) 
 	if p.Get("channelId").Str != "msteams" || !strings.EqualFold(p.Get("channelData.tenant.id").Str, a.Tenant) {
 		return errors.New("it is not from Teams in this tenant")
 	}
-	var c claims
-	_, err := jwt.ParseWithClaims(strings.TrimPrefix(authorization, "Bearer "), &c, func(t *jwt.Token) (any, error) {
+	parser := jwt.NewParser(
+		jwt.WithValidMethods([]string{"RS256"}),
+		jwt.WithIssuer(a.Issuer),
+		jwt.WithAudience(a.AppID),
+		jwt.WithExpirationRequired(),
+		jwt.WithLeeway(5*time.Minute),
+	)
+	keyOf := func(t *jwt.Token) (any, error) {
 		id, _ := t.Header["kid"].(string)
 		return a.key(ctx, id)
-	}, jwt.WithValidMethods([]string{"RS256"}), jwt.WithIssuer(a.Issuer), jwt.WithAudience(a.AppID), jwt.WithExpirationRequired(), jwt.WithLeeway(5*time.Minute))
-	if err == nil && !strings.EqualFold(strings.TrimSuffix(c.ServiceURL, "/"), strings.TrimSuffix(service, "/")) {
-		err = errors.New("its token is for another serviceUrl")
 	}
-	return err
+	var c claims
+	if _, err := parser.ParseWithClaims(strings.TrimPrefix(authorization, "Bearer "), &c, keyOf); err != nil {
+		return err
+	}
+	if !strings.EqualFold(strings.TrimSuffix(c.ServiceURL, "/"), strings.TrimSuffix(service, "/")) {
+		return errors.New("its token is for another serviceUrl")
+	}
+	return nil
 }
 
-// key looks in a set of up to a day's age, and then in one of up to five minutes', so that strangers cause few fetches.
+// key looks in a key set that is up to a day old, and then in a set that is up to five minutes old.
+// Strangers who send unknown key ids therefore cause few fetches.
 func (a *App) key(ctx context.Context, id string) (*rsa.PublicKey, error) {
 	for _, age := range []time.Duration{24 * time.Hour, 5 * time.Minute} {
 		set, err := a.keySet(ctx, age)
@@ -68,13 +79,15 @@ func number(encoded string) *big.Int {
 func (a *App) keySet(ctx context.Context, age time.Duration) (gjson.Result, error) {
 	return a.keys.Get(age, age, func() (gjson.Result, error) {
 		r, err := a.env.Do(ctx, surface.Call{Name: "read the metadata", Method: http.MethodGet, URL: a.MetadataURL})
-		if err == nil {
-			r, err = a.env.Do(ctx, surface.Call{Name: "read the keys", Method: http.MethodGet, URL: r.Get("jwks_uri").Str})
+		if err != nil {
+			return gjson.Result{}, err
+		}
+		r, err = a.env.Do(ctx, surface.Call{Name: "read the keys", Method: http.MethodGet, URL: r.Get("jwks_uri").Str})
+		if err != nil {
+			return gjson.Result{}, err
 		}
 		keys := r.Get("keys")
-		if err == nil {
-			a.lastKeys.Store(&keys)
-		}
-		return keys, err
+		a.lastKeys.Store(&keys)
+		return keys, nil
 	})
 }

@@ -1,0 +1,51 @@
+package surface
+
+import (
+	"context"
+	"time"
+)
+
+// Backoff is how long to wait after a call has failed this many times in a row.
+// It stays short at first, so that an answer follows a brief outage closely.
+func (e *Error) Backoff(failures int) time.Duration {
+	switch {
+	case e.RetryAfter > 0:
+		return e.RetryAfter
+	case e.Fault == Unauthorized:
+		return time.Minute
+	case failures > 30:
+		return 30 * time.Second
+	default:
+		return min(125*time.Millisecond<<failures, 3*time.Second)
+	}
+}
+
+// Temporary reports whether the fault goes away without anyone's help.
+func (e *Error) Temporary() bool { return e.Fault == Outage || e.Fault == Throttled }
+
+// Final reports whether the fault will not go away at all.
+func (e *Error) Final() bool { return e.Fault == Refused || e.Fault == Gone }
+
+// Retry repeats call through temporary faults, until ctx ends.
+func Retry[T any](ctx context.Context, call func() (T, error)) (v T, err error) {
+	err = Repeat(ctx, (*Error).Temporary, func() error {
+		v, err = call()
+		return err
+	})
+	return v, err
+}
+
+// Repeat makes a call until it succeeds, again returns false for its error, or ctx ends.
+func Repeat(ctx context.Context, again func(*Error) bool, call func() error) error {
+	for failures := 1; ; failures++ {
+		err := call()
+		if err == nil || !again(Classify(err)) {
+			return err
+		}
+		select {
+		case <-time.After(Classify(err).Backoff(failures)):
+		case <-ctx.Done():
+			return err
+		}
+	}
+}
