@@ -12,7 +12,8 @@ func FuzzSHOW7QuietTextLoadsNoImageAndLosesNothing(f *testing.F) {
 	f.Add("a <![b](c)")
 	f.Fuzz(func(t *testing.T, text string) {
 		quiet := Quiet(text)
-		if len(markdown.Read(quiet).Images) > 0 || strings.ReplaceAll(quiet, "\u2060", "") != strings.ReplaceAll(text, "\u2060", "") {
+		changed := strings.ReplaceAll(quiet, wordJoiner, "") != strings.ReplaceAll(text, wordJoiner, "")
+		if len(markdown.Read(quiet).Images) > 0 || changed {
 			t.Fatalf("got %q", quiet)
 		}
 	})

@@ -20,9 +20,11 @@ func read(text string) (m chat.Inbound) {
 
 func TestADDR6AMentionCountsOnlyInProse(t *testing.T) {
 	for text, want := range map[string]string{
-		"@Echo, ask (@scout).": "[echo scout]", "**@scout** @echo @scout": "[scout echo]", "`@echo !status`": "[echo]", "```\n@echo !new\n```": "[echo]",
+		"@Echo, ask (@scout).": "[echo scout]", "**@scout** @echo @scout": "[scout echo]",
+		"`@echo !status`": "[echo]", "```\n@echo !new\n```": "[echo]",
 		"| a |\n|---|\n| @echo |": "[echo]", "- one\n  - @echo": "[echo]", "> old\n\n@echo new": "[echo]",
-		"see `@echo` there": "[]", "> @echo said": "[]", "> - @echo\nlazy @scout": "[]", "x\n```\n@echo\n```": "[]", "x\n\n    @echo": "[]",
+		"see `@echo` there": "[]", "> @echo said": "[]", "> - @echo\nlazy @scout": "[]",
+		"x\n```\n@echo\n```": "[]", "x\n\n    @echo": "[]",
 		"me@echo": "[]", "https://x.example/@echo": "[]", "@echo-two": "[]", "@echo/team": "[]", "@echo.com": "[]",
 	} {
 		if got := fmt.Sprint(read(text).Mentions); got != want {

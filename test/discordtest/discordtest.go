@@ -23,12 +23,19 @@ import (
 	"parley/test/webtest"
 )
 
-// The ids that it has. Eve is not in the server, and Role is the bot's own.
+// The fake's ids. Eve is not in the server, and Role is the bot's own.
 const (
-	Role, Self, Channel, Ana, Guild = "1400000000000000002", "1400000000000000003", "1400000000000000005", "1400000000000000006", "1400000000000000007"
+	Role    = "1400000000000000002"
+	Self    = "1400000000000000003"
+	Channel = "1400000000000000005"
+	Ana     = "1400000000000000006"
+	Guild   = "1400000000000000007"
+	Ben     = "1400000000000000020"
+	Eve     = "1400000000000000021"
+	Robot   = "1400000000000000022"
 	// Voice is a voice channel, whose chat has no threads, and Forum holds nothing but threads.
-	Voice, Forum    = "1400000000000000030", "1400000000000000031"
-	Ben, Eve, Robot = "1400000000000000020", "1400000000000000021", "1400000000000000022"
+	Voice = "1400000000000000030"
+	Forum = "1400000000000000031"
 	// Mention names the bot in a message's text.
 	Mention = "<@" + Self + ">"
 )
@@ -53,7 +60,7 @@ func (u user) MarshalJSON() ([]byte, error) {
 	return st.JSON(`{"id":%s,"username":"someone","bot":%s}`, string(u), u == Self || u == Robot), nil
 }
 
-// Message is one in a channel, a thread or a DM.
+// Message is a message in a channel, a thread or a DM.
 type Message struct {
 	ID          string            `json:"id"`
 	Channel     string            `json:"channel_id"`
@@ -70,10 +77,14 @@ type Message struct {
 	File string `json:"-"`
 }
 
-// Text is what people see of it.
+// untag removes the invisible characters that spell a post's key.
+var untag = strings.NewReplacer("\u2061", "", "\u2062", "", "\u2063", "", "\u2064", "")
+
+// Text is what people see of the message.
 func (m Message) Text() string {
-	lines := []string{strings.Map(func(r rune) rune { return map[bool]rune{true: -1, false: r}['\u2061' <= r && r <= '\u2064'] }, m.Content)}
-	for _, text := range gjson.GetBytes(m.Embeds, `#.[description,fields.#.[name,value],footer.text]|@flatten:{"deep":true}`).Array() {
+	const embedText = `#.[description,fields.#.[name,value],footer.text]|@flatten:{"deep":true}`
+	lines := []string{untag.Replace(m.Content)}
+	for _, text := range gjson.GetBytes(m.Embeds, embedText).Array() {
 		lines = append(lines, text.Str)
 	}
 	return strings.Join(lines, "\n")
@@ -82,21 +93,22 @@ func (m Message) Text() string {
 // DM is a person's channel with the bot.
 func DM(person string) string { return "9" + person[1:] }
 
-// New starts one.
+// New starts the fake.
 func New(t *testing.T, serve func(http.Handler) *webtest.Server) *Discord {
 	d := &Discord{Fake: st.NewFake(t, serve), parents: map[string]string{}, callbacks: map[string]chan gjson.Result{}}
 	d.Options = discord.Options{Token: "dummy-discord-token", Guilds: []string{Guild}, Command: "echo", APIURL: d.URL}
 	d.serveGateway()
-	for path, body := range map[string]json.RawMessage{
-		"/users/@me": st.JSON("%s", user(Self)), "/applications/@me": []byte(`{"name":"echo","flags":524288}`),
-	} {
-		d.handle("GET "+path, func(st.Call) st.Answer { return st.Answer{Body: body} })
-	}
+	d.handle("GET /users/@me", func(st.Call) st.Answer { return st.OK("%s", user(Self)) })
+	d.handle("GET /applications/@me", func(st.Call) st.Answer { return st.OK(`{"name":"echo","flags":524288}`) })
 	d.handle("GET /guilds/"+Guild+"/roles", func(st.Call) st.Answer {
 		if d.RolesDown.Swap(false) {
 			return st.Fail(http.StatusBadGateway)
 		}
-		return st.OK(`[{"id":%s,"tags":{"bot_id":%s}},{"id":%s,"permissions":%s}]`, Role, Self, Guild, map[bool]string{false: "1024", true: "0"}[d.Closed.Load()])
+		permissions := "1024"
+		if d.Closed.Load() {
+			permissions = "0"
+		}
+		return st.OK(`[{"id":%s,"tags":{"bot_id":%s}},{"id":%s,"permissions":%s}]`, Role, Self, Guild, permissions)
 	})
 	d.handle("GET /guilds/{id}/channels", func(c st.Call) st.Answer {
 		return found(c.PathValue("id") == Guild, "[%s,%s]", d.channel(Forum), d.channel(Channel))
@@ -112,7 +124,9 @@ func New(t *testing.T, serve func(http.Handler) *webtest.Server) *Discord {
 	d.handle("GET /guilds/"+Guild+"/members/{id}", func(c st.Call) st.Answer {
 		return found(c.PathValue("id") != Eve, `{"user":%s}`, user(c.PathValue("id")))
 	})
-	d.handle("POST /users/@me/channels", func(c st.Call) st.Answer { return st.OK("%s", d.channel(DM(c.Get("recipient_id").Str))) })
+	d.handle("POST /users/@me/channels", func(c st.Call) st.Answer {
+		return st.OK("%s", d.channel(DM(c.Get("recipient_id").Str)))
+	})
 	d.handle("PUT /applications/"+Self+"/commands", func(c st.Call) st.Answer {
 		d.Validate(schemas+"ApplicationCommandUpdateRequest", c.Get("0").Raw)
 		return st.OK("[]")
@@ -134,7 +148,8 @@ func (d *Discord) handle(pattern string, serve func(st.Call) st.Answer) {
 	d.Handle(pattern, func(c st.Call) st.Answer {
 		if c.Header.Get("Authorization") != "Bot "+d.Options.Token || !strings.HasPrefix(c.UserAgent(), "DiscordBot (") {
 			return st.Fail(http.StatusUnauthorized)
-		} else if in := c.PathValue("in"); in != "" && d.channel(in) == nil {
+		}
+		if in := c.PathValue("in"); in != "" && d.channel(in) == nil {
 			return st.Answer{Status: http.StatusNotFound, Body: []byte(`{"code":10003}`)}
 		}
 		return serve(c)
@@ -150,13 +165,17 @@ func found(ok bool, format string, values ...any) st.Answer {
 
 func (d *Discord) channel(id string) json.RawMessage {
 	last := fmt.Sprint(d.lastID)
+	const inGuild = `{"id":%s,"type":%s,"name":%s,"guild_id":%s,"last_message_id":%s}`
+	const thread = `{"id":%s,"type":11,"parent_id":%s,"guild_id":%s,"last_message_id":%s}`
 	switch {
 	case id == Channel:
-		return st.JSON(`{"id":%s,"type":0,"name":"general","guild_id":%s,"last_message_id":%s}`, id, Guild, last)
-	case id == Voice, id == Forum:
-		return st.JSON(`{"id":%s,"type":%s,"name":"other","guild_id":%s,"last_message_id":%s}`, id, map[string]int{Voice: 2, Forum: 15}[id], Guild, last)
+		return st.JSON(inGuild, id, 0, "general", Guild, last)
+	case id == Voice:
+		return st.JSON(inGuild, id, 2, "other", Guild, last)
+	case id == Forum:
+		return st.JSON(inGuild, id, 15, "other", Guild, last)
 	case d.parents[id] != "":
-		return st.JSON(`{"id":%s,"type":11,"parent_id":%s,"guild_id":%s,"last_message_id":%s}`, id, d.parents[id], Guild, last)
+		return st.JSON(thread, id, d.parents[id], Guild, last)
 	case strings.HasPrefix(id, "94000"):
 		return st.JSON(`{"id":%s,"type":1}`, id)
 	}
@@ -179,28 +198,33 @@ func (d *Discord) serveMessages() {
 	d.handle("GET "+in+"/messages/{id}", func(c st.Call) st.Answer { return found(d.find(c) != nil, "%s", d.find(c)) })
 	d.handle("GET "+in+"/messages", func(c st.Call) st.Answer {
 		page := []*Message{}
+		before, _ := strconv.ParseInt(c.FormValue("before"), 10, 64)
 		for _, m := range slices.Backward(d.messages) {
-			if before, _ := strconv.ParseInt(c.FormValue("before"), 10, 64); m.Channel == c.PathValue("in") && len(page) < 100 && (before == 0 || gjson.Parse(m.ID).Int() < before) {
+			if m.Channel == c.PathValue("in") && len(page) < 100 && (before == 0 || gjson.Parse(m.ID).Int() < before) {
 				page = append(page, m)
 			}
 		}
 		return st.OK("%s", page)
 	})
 	d.handle("POST "+in+"/messages/{id}/threads", func(c st.Call) st.Answer {
-		if d.Validate(schemas+"CreateTextThreadWithMessageRequest", c.Raw); d.parents[c.PathValue("id")] != "" {
+		d.Validate(schemas+"CreateTextThreadWithMessageRequest", c.Raw)
+		switch {
+		case d.parents[c.PathValue("id")] != "":
 			return st.Answer{Status: http.StatusBadRequest, Body: []byte(`{"code":160004}`)}
-		} else if c.PathValue("in") != Channel {
+		case c.PathValue("in") != Channel:
 			return d.Violation("%s takes no threads", c.PathValue("in"))
-		} else if d.find(c) != nil {
-			d.openThread(c.PathValue("id"))
+		case d.find(c) == nil:
+			return st.Fail(http.StatusNotFound)
 		}
-		return found(d.find(c) != nil, "{}")
+		d.openThread(c.PathValue("id"))
+		return st.OK("{}")
 	})
 	d.handle("POST "+in+"/messages", func(c st.Call) st.Answer {
 		m := Message{Channel: c.PathValue("in"), By: Self}
 		if file, header, err := c.FormFile("files[0]"); err == nil {
 			content, _ := io.ReadAll(file)
-			m.File, c.Result = header.Filename+": "+string(content), gjson.Parse(c.FormValue("payload_json"))
+			m.File = header.Filename + ": " + string(content)
+			c.Result = gjson.Parse(c.FormValue("payload_json"))
 		}
 		d.take(&m, "MessageCreateRequest", c.Result)
 		m.Nonce = c.Get("nonce").Str
@@ -228,8 +252,11 @@ var (
 // take checks what is sent for a message, and puts it there.
 func (d *Discord) take(m *Message, schema string, sent gjson.Result) {
 	d.Validate(schemas+schema, sent.Raw)
-	m.Content, m.Embeds, m.Components = sent.Get("content").Str, []byte(sent.Get("embeds").Raw), []byte(sent.Get("components").Raw)
-	if n := utf8.RuneCountInString(m.Content); n > 2000 || utf8.RuneCountInString(Message{Embeds: m.Embeds}.Text()) > 6100 {
+	m.Content = sent.Get("content").Str
+	m.Embeds = []byte(sent.Get("embeds").Raw)
+	m.Components = []byte(sent.Get("components").Raw)
+	inEmbeds := utf8.RuneCountInString(Message{Embeds: m.Embeds}.Text())
+	if n := utf8.RuneCountInString(m.Content); n > 2000 || inEmbeds > 6100 {
 		d.Violation("SHOW-6: a message of %d characters, or its embeds, is too long", n)
 	}
 	if sent.Get("allowed_mentions").Raw != `{"parse":[]}` || bareLink.MatchString(code.ReplaceAllString(m.Content, "")) {
@@ -239,7 +266,8 @@ func (d *Discord) take(m *Message, schema string, sent gjson.Result) {
 
 func (d *Discord) add(m Message) Message {
 	d.lastID = max(d.lastID+1, (time.Now().UnixMilli()-1420070400000)<<22, 1e17)
-	m.ID, m.At = fmt.Sprint(d.lastID), time.Now()
+	m.ID = fmt.Sprint(d.lastID)
+	m.At = time.Now()
 	d.messages = append(d.messages, new(m))
 	d.dispatch("MESSAGE_CREATE", st.JSON("%s", m))
 	return m
@@ -287,7 +315,8 @@ func (d *Discord) In(channel string) (all []Message) {
 func (d *Discord) calledBack(c st.Call) st.Answer {
 	switch c.Get("type").Int() {
 	case 4:
-		if d.take(&Message{}, "IncomingWebhookInteractionRequest", c.Get("data")); c.Get("data.flags").Int() != 64 {
+		d.take(&Message{}, "IncomingWebhookInteractionRequest", c.Get("data"))
+		if c.Get("data.flags").Int() != 64 {
 			d.Violation("everyone would see %s", c.Raw)
 		}
 	case 9:
@@ -316,13 +345,15 @@ func (d *Discord) Interact(payload json.RawMessage) gjson.Result {
 func (d *Discord) interact(kind int, by string, on Message, data json.RawMessage) gjson.Result {
 	var channel json.RawMessage
 	d.With(func() { channel = d.channel(on.Channel) })
-	return d.Interact(st.JSON(`{"id":%s,"token":"dummy-interaction-token","type":%s,"member":{"user":%s},"channel_id":%s,"channel":%s,"message":%s,"data":%s}`,
-		rand.Text(), kind, user(by), on.Channel, channel, on, data))
+	const format = `{"id":%s,"token":"dummy-interaction-token","type":%s,"member":{"user":%s},
+		"channel_id":%s,"channel":%s,"message":%s,"data":%s}`
+	return d.Interact(st.JSON(format, rand.Text(), kind, user(by), on.Channel, channel, on, data))
 }
 
 // Slash runs the bot's command.
 func (d *Discord) Slash(by, text string) gjson.Result {
-	return d.interact(2, by, Message{Channel: Channel}, st.JSON(`{"name":"echo","options":[{"name":"command","value":%s}]}`, text))
+	command := st.JSON(`{"name":"echo","options":[{"name":"command","value":%s}]}`, text)
+	return d.interact(2, by, Message{Channel: Channel}, command)
 }
 
 // Press presses a button.
@@ -336,8 +367,9 @@ func (d *Discord) Press(by string, on Message, label string) gjson.Result {
 
 // Fill sends a modal that has one field.
 func (d *Discord) Fill(by string, on Message, modal gjson.Result, text string) gjson.Result {
-	return d.interact(5, by, on, st.JSON(`{"custom_id":%s,"components":[{"type":10},{"type":18,"component":{"custom_id":%s,"value":%s}}]}`,
-		modal.Get("custom_id").Str, modal.Get("components.1.component.custom_id").Str, text))
+	const format = `{"custom_id":%s,"components":[{"type":10},{"type":18,"component":{"custom_id":%s,"value":%s}}]}`
+	field := modal.Get("components.1.component.custom_id").Str
+	return d.interact(5, by, on, st.JSON(format, modal.Get("custom_id").Str, field, text))
 }
 
 // Signature is in the address of each attachment.

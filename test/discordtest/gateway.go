@@ -32,7 +32,8 @@ type gateway struct {
 func (d *Discord) serveGateway() {
 	address := "ws" + strings.TrimPrefix(d.URL, "http") + "/socket"
 	d.handle("GET /gateway/bot", func(st.Call) st.Answer {
-		return st.OK(`{"url":%s,"session_start_limit":{"remaining":%s,"reset_after":86400000}}`, address, 1000-d.Sessions.Load())
+		remaining := 1000 - d.Sessions.Load()
+		return st.OK(`{"url":%s,"session_start_limit":{"remaining":%s,"reset_after":86400000}}`, address, remaining)
 	})
 	d.Mux.HandleFunc("GET /socket/", func(w http.ResponseWriter, r *http.Request) {
 		conn, err := websocket.Accept(w, r, nil)
@@ -59,7 +60,8 @@ func (d *Discord) serveGateway() {
 			_, data, err := conn.Read(ctx)
 			if err != nil {
 				return
-			} else if code := d.CloseWith.Load(); code != 0 {
+			}
+			if code := d.CloseWith.Load(); code != 0 {
 				_ = conn.Close(websocket.StatusCode(code), "")
 				return
 			}
@@ -78,8 +80,11 @@ func (d *Discord) frame(f gjson.Result, out chan json.RawMessage, address string
 		d.Violation("the Gateway would not take %s", f.Raw)
 	case op == 2:
 		d.Sessions.Add(1)
-		d.session, d.events, d.out = rand.Text(), nil, out
-		d.dispatch("READY", st.JSON(`{"session_id":%s,"resume_gateway_url":%s,"application":{"id":%s}}`, d.session, address, Self))
+		d.session = rand.Text()
+		d.events = nil
+		d.out = out
+		ready := st.JSON(`{"session_id":%s,"resume_gateway_url":%s,"application":{"id":%s}}`, d.session, address, Self)
+		d.dispatch("READY", ready)
 	case f.Get("d.session_id").Str != d.session:
 		out <- []byte(`{"op":9,"d":false}`)
 	default:
@@ -95,7 +100,8 @@ func (d *Discord) frame(f gjson.Result, out chan json.RawMessage, address string
 
 func (d *Discord) dispatch(kind string, data json.RawMessage) {
 	frame := st.JSON(`{"op":0,"s":%s,"t":%s,"d":%s}`, len(d.events)+1, kind, data)
-	if d.events = append(d.events, frame); d.out != nil && !d.Mute.Load() {
+	d.events = append(d.events, frame)
+	if d.out != nil && !d.Mute.Load() {
 		d.out <- frame
 	}
 }
@@ -110,10 +116,11 @@ func (d *Discord) Dispatch(kind string, data json.RawMessage) {
 	})
 }
 
-// Reconnect asks the bot to, and sends it nothing until it has. With forget its session is gone by then.
+// Reconnect asks the bot to reconnect, and sends it nothing until it has. With forget, its session is gone by then.
 func (d *Discord) Reconnect(forget bool) {
 	d.With(func() {
-		if d.out <- []byte(`{"op":7}`); forget {
+		d.out <- []byte(`{"op":7}`)
+		if forget {
 			d.session = ""
 		}
 		d.out = nil

@@ -20,7 +20,9 @@ type delivery struct {
 }
 
 func (g *GitHub) deliver(d delivery) int {
-	d.At, d.Status = time.Now(), st.Send(g.To, d.body, "X-GitHub-Event", d.event, "X-Hub-Signature-256", "sha256="+st.Sign(g.Options.WebhookSecret, d.body)).Code
+	d.At = time.Now()
+	signature := "sha256=" + st.Sign(g.Options.WebhookSecret, d.body)
+	d.Status = st.Send(g.To, d.body, "X-GitHub-Event", d.event, "X-Hub-Signature-256", signature).Code
 	g.With(func() {
 		d.ID = len(g.deliveries) + 1
 		g.deliveries = append(g.deliveries, d)
@@ -46,23 +48,33 @@ func (g *GitHub) repository() json.RawMessage {
 }
 
 func (i Issue) with(id int, more json.RawMessage) json.RawMessage {
-	common := st.JSON(`{"id":%s,"number":%s,"title":"A title","state":"open","user":%s,"body":%s,"created_at":%s,"updated_at":%s,"labels":%s`,
+	common := st.JSON(`{"id":%s,"number":%s,"title":"A title","state":"open","user":%s,"body":%s,
+		"created_at":%s,"updated_at":%s,"labels":%s`,
 		id, i.Number, i.By, i.Body, i.at, time.Now().Truncate(time.Second), each(`{"name":%s}`, i.Labels))
 	return slices.Concat(common, more, []byte("}"))
 }
 
 func (i Issue) asIssue() json.RawMessage {
-	return i.with(1000+i.Number, []byte(map[bool]string{true: `,"pull_request":{}`}[i.Branch != ""]))
+	if i.Branch == "" {
+		return i.with(1000+i.Number, nil)
+	}
+	return i.with(1000+i.Number, []byte(`,"pull_request":{}`))
 }
 
 func (i Issue) asPull() json.RawMessage {
-	return i.with(2000+i.Number, st.JSON(`,"head":{"ref":%s,"sha":%s,"repo":{"id":%s}},"base":{"ref":"trunk","repo":{"id":7}}`, i.Branch, i.Commit, map[bool]int{false: 7, true: 8}[i.Fork]))
+	headRepo := 7
+	if i.Fork {
+		headRepo = 8
+	}
+	const refs = `,"head":{"ref":%s,"sha":%s,"repo":{"id":%s}},"base":{"ref":"trunk","repo":{"id":7}}`
+	return i.with(2000+i.Number, st.JSON(refs, i.Branch, i.Commit, headRepo))
 }
 
 // Open opens an issue or a pull request.
 func (g *GitHub) Open(i Issue) int {
 	g.With(func() {
-		i.Number, i.at = len(g.issues)+1, time.Now().Truncate(time.Second)
+		i.Number = len(g.issues) + 1
+		i.at = time.Now().Truncate(time.Second)
 		g.issues = append(g.issues, new(i))
 	})
 	g.tell(i, i.By, `"opened"`)
@@ -72,7 +84,7 @@ func (g *GitHub) Open(i Issue) int {
 	return i.Number
 }
 
-// Label tells that an issue or a pull request was given one.
+// Label tells the app that an issue or a pull request was given a label.
 func (g *GitHub) Label(by User, number int, label string) {
 	var i Issue
 	g.With(func() { i = *g.issues[number-1] })
@@ -92,21 +104,26 @@ func (g *GitHub) Say(by User, number int, text string) {
 	g.Comment(number, Comment{By: by, Body: text})
 }
 
-// Comment adds one of either kind, and returns its id.
+// Comment adds a comment of either kind, and returns its id.
 func (g *GitHub) Comment(number int, c Comment) int {
 	var i Issue
 	c.onIssue = number
-	g.With(func() { c, i = g.add(c), *g.issues[number-1] })
+	g.With(func() {
+		c = g.add(c)
+		i = *g.issues[number-1]
+	})
 	event, key, subject := "issue_comment", "issue", i.asIssue()
 	if c.Path != "" {
 		event, key, subject = "pull_request_review_comment", "pull_request", i.asPull()
 	}
-	g.Send(event, st.JSON(`{"action":"created","repository":%s,"sender":%s,"comment":%s,%s:%s}`, g.repository(), c.By, c, key, subject))
+	const created = `{"action":"created","repository":%s,"sender":%s,"comment":%s,%s:%s}`
+	g.Send(event, st.JSON(created, g.repository(), c.By, c, key, subject))
 	return c.ID
 }
 
 // Push tells of one commit.
 func (g *GitHub) Push(by User, branch string, paths ...string) {
-	g.Send("push", st.JSON(`{"ref":%s,"repository":%s,"sender":%s,"commits":[{"id":%s,"message":"A change","added":[],"removed":[],"modified":%s}]}`,
-		"refs/heads/"+branch, g.repository(), by, rand.Text(), paths))
+	const push = `{"ref":%s,"repository":%s,"sender":%s,
+		"commits":[{"id":%s,"message":"A change","added":[],"removed":[],"modified":%s}]}`
+	g.Send("push", st.JSON(push, "refs/heads/"+branch, g.repository(), by, rand.Text(), paths))
 }

@@ -23,7 +23,7 @@ import (
 	"parley/test/webtest"
 )
 
-// Repository is the one that there is.
+// Repository is the fake's only repository.
 const Repository = "acme/app"
 
 // The accounts that can own the app. The repository is always acme's.
@@ -43,7 +43,11 @@ const (
 // MarshalJSON implements json.Marshaler.
 func (u User) MarshalJSON() ([]byte, error) {
 	id := slices.Index([]User{Ana, Eve, Robot, self}, u) + 1
-	return st.JSON(`{"id":%s,"login":%s,"type":%s}`, id, string(u), map[bool]string{false: "User", true: "Bot"}[id > 2]), nil
+	kind := "User"
+	if u == Robot || u == self {
+		kind = "Bot"
+	}
+	return st.JSON(`{"id":%s,"login":%s,"type":%s}`, id, string(u), kind), nil
 }
 
 // GitHub is the service. Its fields are set while nothing runs.
@@ -74,7 +78,7 @@ type Issue struct {
 	at             time.Time
 }
 
-// Comment is on a timeline, or in a review thread if it has a Path. One that was a draft has an At of its own.
+// Comment is on a timeline, or in a review thread if it has a Path. A comment that was a draft has an At of its own.
 type Comment struct {
 	ID      int       `json:"id"`
 	By      User      `json:"user"`
@@ -86,11 +90,14 @@ type Comment struct {
 	onIssue int
 }
 
-// New starts one.
+// New starts the fake.
 func New(t *testing.T, serve func(http.Handler) *webtest.Server) *GitHub {
 	g := &GitHub{Fake: st.NewFake(t, serve), tokens: map[string]gjson.Result{}, reactions: map[string]bool{}}
 	key := pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(st.Key())})
-	g.Options = github.Options{AppID: "42", PrivateKey: string(key), WebhookSecret: "dummy-webhook-secret", URL: "https://github.invalid", APIURL: g.URL}
+	g.Options = github.Options{
+		AppID: "42", PrivateKey: string(key), WebhookSecret: "dummy-webhook-secret",
+		URL: "https://github.invalid", APIURL: g.URL,
+	}
 	g.serveApp()
 	g.serveRepository()
 	g.serveComments()
@@ -102,7 +109,8 @@ const repo = "/repos/" + Repository
 func (g *GitHub) asApp(pattern string, serve func(st.Call) st.Answer) {
 	g.Handle(pattern, func(c st.Call) st.Answer {
 		var claims jwt.RegisteredClaims
-		_, err := jwt.ParseWithClaims(c.Token(), &claims, func(*jwt.Token) (any, error) { return &st.Key().PublicKey, nil }, jwt.WithIssuer("42"), jwt.WithExpirationRequired())
+		key := func(*jwt.Token) (any, error) { return &st.Key().PublicKey, nil }
+		_, err := jwt.ParseWithClaims(c.Token(), &claims, key, jwt.WithIssuer("42"), jwt.WithExpirationRequired())
 		if err != nil || time.Until(claims.ExpiresAt.Time) > 10*time.Minute {
 			return st.Fail(http.StatusUnauthorized)
 		}
@@ -144,9 +152,10 @@ func (g *GitHub) serveApp() {
 	})
 	g.asApp("POST /app/hook/deliveries/{n}/attempts", func(c st.Call) st.Answer {
 		d := g.deliveries[number(c)-1]
-		if d.Again = true; time.Since(d.At) > 3*24*time.Hour {
+		if time.Since(d.At) > 3*24*time.Hour {
 			return st.Fail(http.StatusUnprocessableEntity)
 		}
+		d.Again = true
 		g.Unlock()
 		defer g.Lock()
 		g.deliver(d)
@@ -165,7 +174,8 @@ func (g *GitHub) in(method, path, permission string, serve func(st.Call) st.Answ
 		granted, known := g.tokens[c.Token()]
 		if !known {
 			return st.Fail(http.StatusUnauthorized)
-		} else if level := granted.Get(permission).Str; level == "" || method != http.MethodGet && level != "write" {
+		}
+		if level := granted.Get(permission).Str; level == "" || method != http.MethodGet && level != "write" {
 			return g.Violation("%s %s lacks the permission %s", method, path, permission)
 		}
 		return serve(c)
@@ -176,10 +186,16 @@ func (g *GitHub) serveRepository() {
 	g.in("GET", "", "contents", func(st.Call) st.Answer { return st.OK("%s", g.repository()) })
 	g.in("GET", "/collaborators/{login}/permission", "contents", func(c st.Call) st.Answer {
 		who := User(c.PathValue("login"))
-		return st.OK(`{"permission":%s,"user":%s}`, map[bool]string{true: "write", false: "read"}[who == Ana], who)
+		permission := "read"
+		if who == Ana {
+			permission = "write"
+		}
+		return st.OK(`{"permission":%s,"user":%s}`, permission, who)
 	})
 	g.in("GET", "/issues/{n}", "issues", func(c st.Call) st.Answer { return st.OK("%s", g.issues[number(c)-1].asIssue()) })
-	g.in("GET", "/pulls/{n}", "pull_requests", func(c st.Call) st.Answer { return st.OK("%s", g.issues[number(c)-1].asPull()) })
+	g.in("GET", "/pulls/{n}", "pull_requests", func(c st.Call) st.Answer {
+		return st.OK("%s", g.issues[number(c)-1].asPull())
+	})
 	g.in("GET", "/pulls/{n}/reviews", "pull_requests", func(st.Call) st.Answer { return st.OK("[]") })
 	g.in("GET", "/pulls/{n}/files", "pull_requests", func(c st.Call) st.Answer {
 		return st.OK("%s", each(`{"filename":%s}`, g.issues[number(c)-1].Files))
@@ -200,16 +216,18 @@ func each(format string, values []string) []json.RawMessage {
 }
 
 func limited() st.Answer {
+	reset := fmt.Sprint(time.Now().Add(time.Hour).Unix())
 	return st.Answer{
 		Status: http.StatusForbidden, Body: []byte(`{"message":"You have exceeded a secondary rate limit."}`),
-		Header: http.Header{"X-Ratelimit-Remaining": {"4000"}, "X-Ratelimit-Reset": {fmt.Sprint(time.Now().Add(time.Hour).Unix())}},
+		Header: http.Header{"X-Ratelimit-Remaining": {"4000"}, "X-Ratelimit-Reset": {reset}},
 	}
 }
 
 func (g *GitHub) serveComments() {
 	text := func(c st.Call) string {
 		body := c.Get("body").Str
-		if g.CheckQuiet(body); body == "" || utf8.RuneCountInString(body) > 65536 {
+		g.CheckQuiet(body)
+		if body == "" || utf8.RuneCountInString(body) > 65536 {
 			g.Violation("a comment has %d bytes", len(body))
 		}
 		return body
@@ -218,9 +236,11 @@ func (g *GitHub) serveComments() {
 		return g.Posting(limited(), func() st.Answer {
 			comment := Comment{By: self, Body: text(c), onIssue: number(c)}
 			if comment.Under, _ = strconv.Atoi(c.PathValue("root")); comment.Under > 0 {
-				if comment.Path = g.comments[comment.Under-1].Path; g.comments[comment.Under-1].Under != 0 {
+				root := g.comments[comment.Under-1]
+				if root.Under != 0 {
 					return g.Violation("only a review thread's root takes replies")
 				}
+				comment.Path = root.Path
 			}
 			return st.OK("%s", g.add(comment))
 		})
@@ -229,7 +249,8 @@ func (g *GitHub) serveComments() {
 	g.in("POST", "/pulls/{n}/comments/{root}/replies", "pull_requests", post)
 	for kind, permission := range map[string]string{"/issues": "issues", "/pulls": "pull_requests"} {
 		g.in("GET", kind+"/{n}/comments", permission, func(c st.Call) st.Answer {
-			return st.OK("%s", slices.DeleteFunc(slices.Clone(g.comments), func(m *Comment) bool { return m.onIssue != number(c) || (m.Path == "") != (kind == "/issues") }))
+			notListed := func(m *Comment) bool { return m.onIssue != number(c) || (m.Path == "") != (kind == "/issues") }
+			return st.OK("%s", slices.DeleteFunc(slices.Clone(g.comments), notListed))
 		})
 		g.in("PATCH", kind+"/comments/{n}", permission, func(c st.Call) st.Answer {
 			g.comments[number(c)-1].Body = text(c)
@@ -249,18 +270,20 @@ func (g *GitHub) serveComments() {
 }
 
 func (g *GitHub) add(c Comment) Comment {
-	c.ID, c.Updated = len(g.comments)+1, time.Now().Truncate(time.Second)
+	c.ID = len(g.comments) + 1
+	c.Updated = time.Now().Truncate(time.Second)
 	c.At = cmp.Or(c.At, c.Updated)
 	g.comments = append(g.comments, new(c))
 	return c
 }
 
-// Answers gives the app's comments on an issue, without their hidden tags. One in a review thread opens with its path.
+// Answers gives the app's comments on an issue, without their hidden tags. A review comment opens with its path.
 func (g *GitHub) Answers(number int) (all []string) {
 	g.Lock()
 	defer g.Unlock()
 	for _, c := range g.comments {
-		if text, _, _ := strings.Cut(c.Body, "\n\n<!--"); c.By == self && c.onIssue == number {
+		if c.By == self && c.onIssue == number {
+			text, _, _ := strings.Cut(c.Body, "\n\n<!--")
 			all = append(all, strings.TrimPrefix(c.Path+": "+text, ": "))
 		}
 	}
@@ -287,7 +310,7 @@ func (g *GitHub) Lent() (all []string) {
 	return all
 }
 
-// Reactions counts the app's that are up.
+// Reactions counts the app's reactions that are up.
 func (g *GitHub) Reactions() (n int) {
 	g.With(func() { n = len(g.reactions) })
 	return n

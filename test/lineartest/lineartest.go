@@ -1,4 +1,4 @@
-// Package lineartest is a strict fake of Linear, with one app. It checks each query against Linear's schema, where that is at hand.
+// Package lineartest is a strict fake of Linear, with one app. It checks each query against Linear's schema.
 package lineartest
 
 import (
@@ -23,10 +23,12 @@ import (
 	"parley/test/webtest"
 )
 
-// The ids that it has. Gus is a guest.
+// The fake's ids. Gus is a guest.
 const (
-	Ana, Self, Organization = "00000000-0000-4000-8000-000000000001", "00000000-0000-4000-8000-000000000002", "00000000-0000-4000-8000-000000000003"
-	Gus                     = "00000000-0000-4000-8000-000000000009"
+	Ana          = "00000000-0000-4000-8000-000000000001"
+	Self         = "00000000-0000-4000-8000-000000000002"
+	Organization = "00000000-0000-4000-8000-000000000003"
+	Gus          = "00000000-0000-4000-8000-000000000009"
 )
 
 // Linear is the service.
@@ -44,13 +46,19 @@ type Linear struct {
 // Written is an activity, or with no Type a comment.
 type Written struct{ ID, Issue, Session, Type, Body string }
 
-// New starts one.
+// New starts the fake.
 func New(t *testing.T, serve func(http.Handler) *webtest.Server) *Linear {
 	l := &Linear{Fake: st.NewFake(t, serve), issues: map[string]string{}}
-	l.Options = linear.Options{ClientID: "client", ClientSecret: "dummy-linear-secret", WebhookSecret: "dummy-webhook-secret", APIURL: l.URL, UploadsURL: l.URL}
-	signedIn := l.Credentials("/oauth/token", "client", l.Options.ClientSecret, "read,write,app:mentionable,app:assignable")
+	l.Options = linear.Options{
+		ClientID: "client", ClientSecret: "dummy-linear-secret", WebhookSecret: "dummy-webhook-secret",
+		APIURL: l.URL, UploadsURL: l.URL,
+	}
+	const scope = "read,write,app:mentionable,app:assignable"
+	signedIn := l.Credentials("/oauth/token", "client", l.Options.ClientSecret, scope)
 	l.Handle("POST /graphql", signedIn(l.query))
-	l.Handle("GET /uploads/{name}", signedIn(func(c st.Call) st.Answer { return st.Answer{Body: []byte(c.PathValue("name"))} }))
+	l.Handle("GET /uploads/{name}", signedIn(func(c st.Call) st.Answer {
+		return st.Answer{Body: []byte(c.PathValue("name"))}
+	}))
 	return l
 }
 
@@ -69,7 +77,10 @@ func (l *Linear) validate(c st.Call) {
 	document, problems := gqlparser.LoadQueryWithRules(schema(), c.Get("query").Str, nil)
 	if problems != nil {
 		l.Violation("%s: %v", c.Get("query").Str, problems)
-	} else if _, err := validator.VariableValues(schema(), document.Operations[0], c.Get("variables").Value().(map[string]any)); err != nil {
+		return
+	}
+	variables := c.Get("variables").Value().(map[string]any)
+	if _, err := validator.VariableValues(schema(), document.Operations[0], variables); err != nil {
 		l.Violation("%s: %v", c.Raw, err)
 	}
 }
@@ -77,33 +88,52 @@ func (l *Linear) validate(c st.Call) {
 var (
 	firstField = regexp.MustCompile(`\{ (\w+)`)
 	version4   = regexp.MustCompile(`^$|^\w{8}-\w{4}-4\w{3}-[89ab]\w{3}-\w{12}$`)
-	limited    = st.Answer{Status: http.StatusBadRequest, Body: []byte(`{"errors":[{"extensions":{"code":"RATELIMITED"}}]}`)}
 )
+
+var limited = st.Answer{
+	Status: http.StatusBadRequest,
+	Body:   []byte(`{"errors":[{"extensions":{"code":"RATELIMITED"}}]}`),
+}
 
 func (l *Linear) query(c st.Call) st.Answer {
 	l.validate(c)
-	field, id, in := firstField.FindStringSubmatch(c.Get("query").Str)[1], c.Get("variables.[id,input.id].0").Str, c.Get("variables.input")
+	field := firstField.FindStringSubmatch(c.Get("query").Str)[1]
+	id := c.Get("variables.[id,input.id].0").Str
 	exists := id != "" && slices.ContainsFunc(l.written, func(w Written) bool { return w.ID == id })
 	data := func(format string, values ...any) st.Answer {
 		return st.OK(`{"data":{%s:%s}}`, field, st.JSON(format, values...))
 	}
 	switch field {
 	case "viewer":
-		return data(`{"id":%s,"name":"echo","displayName":"echo","app":true,"organization":{"id":%s,"name":"Acme"}}`, Self, Organization)
+		return data(`{"id":%s,"name":"echo","displayName":"echo","app":true,
+			"organization":{"id":%s,"name":"Acme"}}`, Self, Organization)
 	case "user":
 		return data(`{"name":"Someone","app":%s,"guest":%s,"active":true}`, id == Self, id == Gus)
 	case "issue":
 		if strings.Contains(c.Get("query").Str, "visibility") {
 			return data(`{"team":{"visibility":%s}}`, cmp.Or(l.Visibility, "public"))
 		}
-		return data(`{"comments":{"nodes":[{"id":"c","body":"An earlier comment.","createdAt":%s,"user":{"id":%s}}]}}`, time.Now().Add(-time.Minute), Ana)
+		const comments = `{"comments":{"nodes":[{"id":"c","body":"An earlier comment.","createdAt":%s,"user":{"id":%s}}]}}`
+		return data(comments, time.Now().Add(-time.Minute), Ana)
 	case "agentActivities", "comments":
-		return data(`{"nodes":[{"id":%s}]}`, map[bool]string{true: id}[exists])
+		if !exists {
+			return data(`{"nodes":[]}`)
+		}
+		return data(`{"nodes":[{"id":%s}]}`, id)
 	case "agentActivityCreate", "commentCreate":
-		w := Written{id, in.Get("issueId").Str, in.Get("agentSessionId").Str, in.Get("content.type").Str, in.Get("[body,content.body].0").Str}
-		if l.CheckQuiet(w.Body); !version4.MatchString(id) || w.Body == "" || in.Get("ephemeral").Bool() && w.Type != "thought" {
+		in := c.Get("variables.input")
+		w := Written{
+			ID:      id,
+			Issue:   in.Get("issueId").Str,
+			Session: in.Get("agentSessionId").Str,
+			Type:    in.Get("content.type").Str,
+			Body:    in.Get("[body,content.body].0").Str,
+		}
+		l.CheckQuiet(w.Body)
+		if !version4.MatchString(id) || w.Body == "" || in.Get("ephemeral").Bool() && w.Type != "thought" {
 			return l.Violation("Linear would not take %s", in.Raw)
-		} else if exists {
+		}
+		if exists {
 			return st.OK(`{"errors":[{"message":"That id is taken."}]}`)
 		}
 		return l.Posting(limited, func() st.Answer {
@@ -153,8 +183,9 @@ const sessionEvent = `{"type":"AgentSessionEvent","webhookTimestamp":0,"organiza
 func (l *Linear) Begin(by, issue, text string) (session string) {
 	session = rand.Text()
 	l.With(func() { l.issues[session] = issue })
-	l.Send(st.JSON(sessionEvent+`"action":"created","promptContext":"<title>Checkout fails</title>",
-		"agentSession":{"id":%s,"createdAt":%s,"creator":%s,"comment":{"body":%s},"issue":{"id":%s,"identifier":"ENG-1"}}}`, session, time.Now(), user(by), "@echo "+text, issue))
+	const created = sessionEvent + `"action":"created","promptContext":"<title>Checkout fails</title>",
+		"agentSession":{"id":%s,"createdAt":%s,"creator":%s,"comment":{"body":%s},"issue":{"id":%s,"identifier":"ENG-1"}}}`
+	l.Send(st.JSON(created, session, time.Now(), user(by), "@echo "+text, issue))
 	return session
 }
 
@@ -162,12 +193,15 @@ func (l *Linear) Begin(by, issue, text string) (session string) {
 func (l *Linear) Prompt(by, session, text, signal string) {
 	var issue string
 	l.With(func() { issue = l.issues[session] })
-	l.Send(st.JSON(sessionEvent+`"action":"prompted","agentSession":{"id":%s,"issue":{"id":%s,"identifier":"ENG-1"}},
-		"agentActivity":{"id":%s,"createdAt":%s,"user":%s,"signal":%s,"content":{"type":"prompt","body":%s}}}`, session, issue, rand.Text(), time.Now(), user(by), signal, text))
+	const prompted = sessionEvent + `"action":"prompted","agentSession":{"id":%s,"issue":{"id":%s,"identifier":"ENG-1"}},
+		"agentActivity":{"id":%s,"createdAt":%s,"user":%s,"signal":%s,"content":{"type":"prompt","body":%s}}}`
+	l.Send(st.JSON(prompted, session, issue, rand.Text(), time.Now(), user(by), signal, text))
 }
 
-// Label tells that an issue of the team ENG was given one.
+// Label tells the app that an issue of the team ENG was given a label.
 func (l *Linear) Label(by, issue, label string) {
-	l.Send(st.JSON(`{"type":"Issue","action":"update","webhookTimestamp":0,"organizationId":%s,"createdAt":%s,"actor":{"id":%s,"type":"user"},"updatedFrom":{"labelIds":[]},
-		"data":{"id":%s,"identifier":"ENG-1","title":"Checkout fails","team":{"key":"ENG"},"labels":[{"id":"l","name":%s}]}}`, Organization, time.Now(), by, issue, label))
+	const updated = `{"type":"Issue","action":"update","webhookTimestamp":0,"organizationId":%s,"createdAt":%s,
+		"actor":{"id":%s,"type":"user"},"updatedFrom":{"labelIds":[]},
+		"data":{"id":%s,"identifier":"ENG-1","title":"Checkout fails","team":{"key":"ENG"},"labels":[{"id":"l","name":%s}]}}`
+	l.Send(st.JSON(updated, Organization, time.Now(), by, issue, label))
 }

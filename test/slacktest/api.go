@@ -123,7 +123,8 @@ func (s *Slack) serveAPI(w http.ResponseWriter, r *http.Request) {
 			return
 		}
 		if wait = c.app.spend(c); wait > 0 {
-			fault.Status, c.Limited = http.StatusTooManyRequests, true
+			fault.Status = http.StatusTooManyRequests
+			c.Limited = true
 			return
 		}
 		delay = c.app.slow[c.Method]
@@ -161,7 +162,8 @@ func (s *Slack) admit(c *Call, token string) (code string) {
 	if i < 0 {
 		return "invalid_auth"
 	}
-	if c.app = s.apps[i]; (token == c.app.AppToken) != (c.Method == "apps.connections.open") {
+	c.app = s.apps[i]
+	if (token == c.app.AppToken) != (c.Method == "apps.connections.open") {
 		return "not_allowed_token_type"
 	}
 	if channel := cmp.Or(c.Args.Get("channel"), c.Args.Get("channel_id")); channel != "" && !c.app.isIn(channel) {

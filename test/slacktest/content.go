@@ -20,7 +20,10 @@ var (
 
 // content reads what a call would show. Breaking one of Slack's limits is an error and a violation.
 func (s *Slack) content(c Call) (m Message, code string) {
-	m = Message{Channel: c.Args.Get("channel"), ThreadTS: c.Args.Get("thread_ts"), Text: c.Args.Get("text"), User: c.app.User, BotID: c.app.Bot}
+	m = Message{
+		Channel: c.Args.Get("channel"), ThreadTS: c.Args.Get("thread_ts"), Text: c.Args.Get("text"),
+		User: c.app.User, BotID: c.app.Bot,
+	}
 	if blocks := c.Args.Get("blocks"); blocks != "" {
 		m.Blocks = json.RawMessage(blocks)
 	}
@@ -55,29 +58,37 @@ type tally struct {
 	invalid, loud                  bool
 }
 
+// require marks the blocks as invalid unless they keep a rule.
+func (t *tally) require(kept bool) {
+	if !kept {
+		t.invalid = true
+	}
+}
+
 func (t *tally) block(b gjson.Result) {
 	t.blocks++
 	switch b.Get("type").Str {
 	case "section":
 		fields := b.Get("fields").Array()
-		if t.invalid = t.invalid || len(fields) > 10; len(fields) == 0 || b.Get("text").Exists() {
+		t.require(len(fields) <= 10)
+		if len(fields) == 0 || b.Get("text").Exists() {
 			t.text(b.Get("text"))
 		}
 		for _, f := range fields {
 			t.text(f)
-			t.invalid = t.invalid || len(f.Get("text").Str) > 2000
+			t.require(len(f.Get("text").Str) <= 2000)
 		}
 	case "divider":
 	case "context":
 		elements := b.Get("elements").Array()
-		t.invalid = t.invalid || len(elements) == 0 || len(elements) > 10
+		t.require(len(elements) > 0 && len(elements) <= 10)
 		for _, e := range elements {
 			t.text(e)
 		}
 	case "actions":
-		t.invalid = t.invalid || len(b.Get("elements").Array()) > 25
+		t.require(len(b.Get("elements").Array()) <= 25)
 		for _, button := range b.Get("elements").Array() {
-			t.invalid = t.invalid || len(button.Get("text.text").Str) > 75 || len(button.Get("value").Str) > 2000
+			t.require(len(button.Get("text.text").Str) <= 75 && len(button.Get("value").Str) <= 2000)
 		}
 	case "input":
 		t.text(b.Get("label"))
@@ -91,19 +102,22 @@ func (t *tally) block(b gjson.Result) {
 
 func (t *tally) input(element gjson.Result) {
 	options := element.Get("options").Array()
-	t.invalid = t.invalid || len(options) > 100 || len(element.Get("initial_value").Str) > 3000 || strings.HasSuffix(element.Get("type").Str, "select") && len(options) == 0
+	t.require(len(options) <= 100 && len(element.Get("initial_value").Str) <= 3000)
+	if strings.HasSuffix(element.Get("type").Str, "select") {
+		t.require(len(options) > 0)
+	}
 	for _, o := range options {
-		t.invalid = t.invalid || len(o.Get("text.text").Str) > 75 || len(o.Get("value").Str) > 150
+		t.require(len(o.Get("text.text").Str) <= 75 && len(o.Get("value").Str) <= 150)
 	}
 	for _, chosen := range slices.Concat(element.Get("initial_options").Array(), element.Get("initial_option").Array()) {
-		t.invalid = t.invalid || !slices.ContainsFunc(options, func(o gjson.Result) bool { return o.Raw == chosen.Raw })
+		t.require(slices.ContainsFunc(options, func(o gjson.Result) bool { return o.Raw == chosen.Raw }))
 	}
 }
 
 func (t *tally) text(object gjson.Result) {
 	text := object.Get("text").Str
 	t.size += len(text)
-	t.invalid = t.invalid || text == "" || len(text) > 3000
+	t.require(text != "" && len(text) <= 3000)
 	if object.Get("type").Str != "plain_text" {
 		t.loud = t.loud || livePing.MatchString(text) || plainPing.MatchString(text) && !object.Get("verbatim").Bool()
 	}
@@ -111,9 +125,12 @@ func (t *tally) text(object gjson.Result) {
 
 // expand counts the blocks that Slack makes of Markdown. It reads by lines, on purpose unlike Parley.
 func (t *tally) expand(text string) {
-	t.size, t.markdown = t.size+len(text), t.markdown+len(text)
-	t.invalid, t.loud = t.invalid || text == "", t.loud || livePing.MatchString(text)
-	fence, rows := "", 0
+	t.size += len(text)
+	t.markdown += len(text)
+	t.require(text != "")
+	t.loud = t.loud || livePing.MatchString(text)
+	fence := ""
+	rows := 0
 	for line := range strings.SplitSeq(text, "\n") {
 		mark := fenceLine.FindStringSubmatch(line)
 		if !strings.HasPrefix(line, "|") {
@@ -126,15 +143,19 @@ func (t *tally) expand(text string) {
 			}
 			continue
 		case mark != nil:
-			fence, t.blocks = mark[1], t.blocks+2
+			fence = mark[1]
+			t.blocks += 2
 		case tableRule.MatchString(line):
-			t.tables, t.blocks, rows = t.tables+1, t.blocks+2, 1
-			t.invalid = t.invalid || strings.Count(line, "|") > 21
+			t.tables++
+			t.blocks += 2
+			rows = 1
+			t.require(strings.Count(line, "|") <= 21)
 		case rows > 0:
 			rows++
-			t.invalid = t.invalid || rows > 100
+			t.require(rows <= 100)
 		case blockStart.MatchString(line):
-			t.blocks, t.size = t.blocks+2, t.size+100
+			t.blocks += 2
+			t.size += 100
 		}
 		t.loud = t.loud || image.MatchString(line)
 	}

@@ -23,8 +23,9 @@ var retries = []time.Duration{0, time.Minute, 5 * time.Minute}
 
 func (a *App) emit(event Message) {
 	inner, _ := json.Marshal(event)
-	a.deliver(fmt.Appendf(nil, `{"type":"event_callback","team_id":%q,"api_app_id":%q,"event_id":%q,"event":%s,`+
-		`"authorizations":[{"team_id":%[1]q,"user_id":%[5]q,"is_bot":true}]}`, Team, a.ID, a.slack.newID("Ev"), inner, a.User))
+	const callback = `{"type":"event_callback","team_id":%q,"api_app_id":%q,"event_id":%q,"event":%s,` +
+		`"authorizations":[{"team_id":%[1]q,"user_id":%[5]q,"is_bot":true}]}`
+	a.deliver(fmt.Appendf(nil, callback, Team, a.ID, a.slack.newID("Ev"), inner, a.User))
 }
 
 // Replay delivers a recorded payload as it is. The channel is closed once that is acknowledged.
@@ -34,7 +35,8 @@ func (a *App) Replay(payload []byte) (acked <-chan struct{}) {
 }
 
 func (a *App) deliver(payload []byte) <-chan struct{} {
-	s, acked := a.slack, make(chan struct{})
+	s := a.slack
+	acked := make(chan struct{})
 	// The first try is made under the lock, so that events go out in order.
 	wait := a.try(payload, 0)
 	s.spawn(func() {
@@ -78,10 +80,14 @@ func (a *App) envelope(kind string, payload []byte, attempt int) (wait func() (s
 	if len(a.sockets) == 0 {
 		return func() (string, bool) { return "", false }
 	}
-	socket, envelope, acked := a.sockets[len(a.sockets)-1], a.slack.newID("envelope-"), make(chan string, 1)
+	socket := a.sockets[len(a.sockets)-1]
+	envelope := a.slack.newID("envelope-")
+	acked := make(chan string, 1)
 	socket.unacked[envelope] = acked
-	sent, timed := time.Now(), socket.timed
-	socket.send(fmt.Sprintf(`{"type":%q,"envelope_id":%q,"retry_attempt":%d,"payload":%s}`, kind, envelope, attempt, payload))
+	sent := time.Now()
+	timed := socket.timed
+	const frame = `{"type":%q,"envelope_id":%q,"retry_attempt":%d,"payload":%s}`
+	socket.send(fmt.Sprintf(frame, kind, envelope, attempt, payload))
 	return func() (string, bool) {
 		select {
 		case ack := <-acked:
@@ -155,11 +161,17 @@ func (a *App) each(f func(*socket)) {
 
 func (s *Slack) serveSocket(w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := context.WithCancel(s.ctx)
-	k := &socket{frames: make(chan string, 4096), unacked: map[string]chan string{}, close: cancel, timed: func(time.Duration) {}}
-	conn, err := websocket.Accept(w, r, &websocket.AcceptOptions{OnPingReceived: func(context.Context, []byte) (pong bool) {
+	k := &socket{
+		frames:  make(chan string, 4096),
+		unacked: map[string]chan string{},
+		close:   cancel,
+		timed:   func(time.Duration) {},
+	}
+	answerUnlessMute := func(context.Context, []byte) (pong bool) {
 		s.locked(func() { pong = !k.mute })
 		return pong
-	}})
+	}
+	conn, err := websocket.Accept(w, r, &websocket.AcceptOptions{OnPingReceived: answerUnlessMute})
 	if err != nil {
 		return
 	}

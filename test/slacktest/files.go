@@ -30,7 +30,8 @@ type File struct {
 // Upload stores a person's file, to be put in a message. Its size is the true one unless another is given.
 func (s *Slack) Upload(f File) File {
 	s.locked(func() {
-		f.ID, f.Size = s.newID("F"), cmp.Or(f.Size, len(f.Content))
+		f.ID = s.newID("F")
+		f.Size = cmp.Or(f.Size, len(f.Content))
 		f.URL = cmp.Or(f.URL, s.url("/files/"+f.ID))
 		stored := f
 		s.files[f.ID] = &stored
@@ -42,7 +43,8 @@ func (s *Slack) serveFile(w http.ResponseWriter, r *http.Request) {
 	var f File
 	s.locked(func() {
 		token := strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
-		if found := s.files[r.PathValue("id")]; found != nil && slices.ContainsFunc(s.apps, func(a *App) bool { return a.BotToken == token }) {
+		signedIn := slices.ContainsFunc(s.apps, func(a *App) bool { return a.BotToken == token })
+		if found := s.files[r.PathValue("id")]; found != nil && signedIn {
 			f = *found
 		}
 	})

@@ -15,7 +15,7 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// Slash is a person's slash command. The reply comes as a whisper.
+// Slash is a person's slash command. The reply comes as a private notice.
 func (a *App) Slash(user, command, text string) {
 	fields := url.Values{"command": {command}, "text": {text}, "user_id": {user}, "channel_id": {General}}
 	fields.Set("team_id", Team)
@@ -32,7 +32,7 @@ func (a *App) Slash(user, command, text string) {
 	a.interact("slash_commands", payload, fields)
 }
 
-// Click presses a message's button. The result is an open form, or a whisper.
+// Click presses a message's button. The result is an open form, or a private notice.
 func (a *App) Click(user string, m Message, label string) {
 	s := a.slack
 	button := gjson.GetBytes(m.Blocks, fmt.Sprintf(`#(type=="actions").elements.#(text.text==%q)`, label))
@@ -44,8 +44,9 @@ func (a *App) Click(user string, m Message, label string) {
 		trigger := s.newID("trigger-")
 		s.triggers[trigger] = Message{User: user, At: time.Now()}
 		delete(s.forms, user)
-		payload = fmt.Appendf(nil, `{"type":"block_actions","user":{"id":%q},"trigger_id":%q,"response_url":%q,"container":{"channel_id":%q,"message_ts":%q},"actions":[%s]}`,
-			user, trigger, s.responseURL(user), m.Channel, m.TS, button.Raw)
+		const click = `{"type":"block_actions","user":{"id":%q},"trigger_id":%q,"response_url":%q,` +
+			`"container":{"channel_id":%q,"message_ts":%q},"actions":[%s]}`
+		payload = fmt.Appendf(nil, click, user, trigger, s.responseURL(user), m.Channel, m.TS, button.Raw)
 	})
 	a.interact("interactive", payload, url.Values{"payload": {string(payload)}})
 }
@@ -59,9 +60,11 @@ func (s *Slack) Form(user string) (f Form) {
 	return f
 }
 
-// Fill submits a form with its first field set. It returns the problem under a field, or the text that the form then shows.
+// Fill submits a form with its first field set.
+// It returns the problem under a field, or the text that the form then shows.
 func (a *App) Fill(user string, f Form, value string) string {
-	problems, said := a.Submit(user, f, map[string]string{gjson.Get(string(f), `blocks.#(type=="input").block_id`).Str: value})
+	first := gjson.Get(string(f), `blocks.#(type=="input").block_id`).Str
+	problems, said := a.Submit(user, f, map[string]string{first: value})
 	return strings.Join(slices.Collect(maps.Values(problems)), "") + said
 }
 
@@ -73,8 +76,8 @@ func (a *App) Submit(user string, f Form, changed map[string]string) (problems m
 		value, set := changed[name]
 		values = append(values, fmt.Sprintf(`%q:{%[1]q:%s}`, name, entry(block.Get("element"), value, set)))
 	}
-	payload := fmt.Appendf(nil, `{"type":"view_submission","user":{"id":%q},"view":{"private_metadata":%q,"state":{"values":{%s}}}}`,
-		user, gjson.Get(string(f), "private_metadata").Str, strings.Join(values, ","))
+	const submission = `{"type":"view_submission","user":{"id":%q},"view":{"private_metadata":%q,"state":{"values":{%s}}}}`
+	payload := fmt.Appendf(nil, submission, user, gjson.Get(string(f), "private_metadata").Str, strings.Join(values, ","))
 	ack := gjson.Parse(a.interact("interactive", payload, url.Values{"payload": {string(payload)}}))
 	_ = json.Unmarshal([]byte(ack.Get("errors").Raw), &problems) // there may be none
 	return problems, ack.Get("view.blocks.0.text.text").Str
@@ -144,7 +147,8 @@ func (s *Slack) serveResponse(w http.ResponseWriter, r *http.Request) {
 			http.NotFound(w, r)
 			return
 		}
-		c := Call{Method: "response_url", Args: url.Values{"text": {reply.Get("text").Str}, "blocks": {reply.Get("blocks").Raw}}, At: time.Now(), app: &App{}}
+		args := url.Values{"text": {reply.Get("text").Str}, "blocks": {reply.Get("blocks").Raw}}
+		c := Call{Method: "response_url", Args: args, At: time.Now(), app: &App{}}
 		s.calls = append(s.calls, c)
 		if s.fault != nil && s.fault(c).Status != 0 {
 			w.WriteHeader(http.StatusServiceUnavailable)
@@ -155,22 +159,28 @@ func (s *Slack) serveResponse(w http.ResponseWriter, r *http.Request) {
 		}
 		m, _ := s.content(c)
 		m.User = to.User
-		s.whispers = append(s.whispers, m)
+		s.notices = append(s.notices, m)
 	})
 }
 
 func openView(s *Slack, c Call) (string, string) {
-	id, view := gjson.GetBytes(c.body, "trigger_id").Str, gjson.GetBytes(c.body, "view")
+	id := gjson.GetBytes(c.body, "trigger_id").Str
+	view := gjson.GetBytes(c.body, "view")
 	trigger, ok := s.triggers[id]
 	delete(s.triggers, id)
 	var t tally
 	for _, block := range view.Get("blocks").Array() {
 		t.block(block)
 	}
+	t.require(t.blocks <= 100)
+	t.require(len(view.Get("private_metadata").Str) <= 3000 && len(view.Get("title.text").Str) <= 24)
+	if view.Get(`blocks.#(type=="input")`).Exists() {
+		t.require(view.Get("submit").Exists())
+	}
 	switch {
 	case !ok || c.At.Sub(trigger.At) > ackFor:
 		return "", "expired_trigger_id"
-	case t.invalid, t.blocks > 100, len(view.Get("private_metadata").Str) > 3000, len(view.Get("title.text").Str) > 24, view.Get(`blocks.#(type=="input")`).Exists() && !view.Get("submit").Exists():
+	case t.invalid:
 		s.violate("an invalid form: %s", view.Raw)
 		return "", "invalid_arguments"
 	}

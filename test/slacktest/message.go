@@ -32,7 +32,7 @@ type Message struct {
 	LatestReply string          `json:"latest_reply,omitempty"`
 	Changed     *Message        `json:"message,omitempty"`
 
-	// At is when it last changed. Earlier holds what it was before each edit.
+	// At is when the message last changed. Earlier holds what it was before each edit.
 	At      time.Time `json:"-"`
 	Earlier []Message `json:"-"`
 
@@ -44,7 +44,8 @@ func (m Message) Thread() string { return cmp.Or(m.ThreadTS, m.TS) }
 
 // Link is its permalink.
 func (m Message) Link() string {
-	return "https://example.slack.com/archives/" + m.Channel + "/p" + strings.Replace(m.TS, ".", "", 1) + "?thread_ts=" + m.Thread()
+	id := "p" + strings.Replace(m.TS, ".", "", 1)
+	return "https://example.slack.com/archives/" + m.Channel + "/" + id + "?thread_ts=" + m.Thread()
 }
 
 // Top is the line that opens an app's message.
@@ -93,7 +94,8 @@ func (m Message) String() string {
 	if m.Blocks == nil {
 		return m.Text
 	}
-	return strings.Join(slices.DeleteFunc([]string{m.Top(), m.Body(), m.Plain()}, func(s string) bool { return s == "" }), "\n")
+	lines := slices.DeleteFunc([]string{m.Top(), m.Body(), m.Plain()}, func(s string) bool { return s == "" })
+	return strings.Join(lines, "\n")
 }
 
 // Say posts a person's message at the top of a channel.
@@ -108,7 +110,10 @@ func (s *Slack) Reply(user string, to Message, text string) Message {
 
 // Post adds any message, and tells the apps.
 func (s *Slack) Post(m Message) Message {
-	s.locked(func() { m = s.add(m); s.announce(m) })
+	s.locked(func() {
+		m = s.add(m)
+		s.announce(m)
+	})
 	return m
 }
 
@@ -130,7 +135,8 @@ func (s *Slack) Unfurl(m Message) {
 // Edit changes a person's message. A mention in it is announced again, under the same ts.
 func (s *Slack) Edit(m Message, text string) {
 	s.locked(func() {
-		m.Text, m.Edited = text, json.RawMessage(`{"user":"`+m.User+`","ts":"`+s.newTS()+`"}`)
+		m.Text = text
+		m.Edited = json.RawMessage(`{"user":"` + m.User + `","ts":"` + s.newTS() + `"}`)
 		*s.find(m.Channel, m.TS) = m
 		s.changed(m)
 		s.mentioned(m)
@@ -140,7 +146,8 @@ func (s *Slack) Edit(m Message, text string) {
 // Delete removes a message.
 func (s *Slack) Delete(m Message) {
 	s.locked(func() {
-		s.messages[m.Channel] = slices.DeleteFunc(s.messages[m.Channel], func(other *Message) bool { return other.TS == m.TS })
+		isDeleted := func(other *Message) bool { return other.TS == m.TS }
+		s.messages[m.Channel] = slices.DeleteFunc(s.messages[m.Channel], isDeleted)
 	})
 }
 
@@ -148,7 +155,9 @@ func (s *Slack) Delete(m Message) {
 func (a *App) PressStop(user string, in Message) {
 	a.slack.locked(func() {
 		a.haltStreams(in)
-		a.emit(Message{Type: "agent_session_stopped", User: user, Channel: in.Channel, ThreadTS: in.Thread(), EventTS: a.slack.newTS()})
+		a.emit(Message{
+			Type: "agent_session_stopped", User: user, Channel: in.Channel, ThreadTS: in.Thread(), EventTS: a.slack.newTS(),
+		})
 	})
 }
 
@@ -179,22 +188,27 @@ func (a *App) DMs(user string) (all []Message) {
 // Whispers lists what one person alone was shown, in place or in a DM.
 func (s *Slack) Whispers(user string) (all []Message) {
 	s.locked(func() {
-		all = slices.DeleteFunc(slices.Clone(s.whispers), func(m Message) bool { return m.User != user })
+		all = slices.DeleteFunc(slices.Clone(s.notices), func(m Message) bool { return m.User != user })
 	})
 	return all
 }
 
 func (s *Slack) find(channel, ts string) *Message {
-	if i, ok := slices.BinarySearchFunc(s.messages[channel], ts, func(m *Message, ts string) int { return strings.Compare(m.TS, ts) }); ok {
+	byTS := func(m *Message, ts string) int { return strings.Compare(m.TS, ts) }
+	if i, ok := slices.BinarySearchFunc(s.messages[channel], ts, byTS); ok {
 		return s.messages[channel][i]
 	}
 	return nil
 }
 
 func (s *Slack) add(m Message) Message {
-	m.Type, m.TS, m.At = "message", s.newTS(), time.Now()
+	m.Type = "message"
+	m.TS = s.newTS()
+	m.At = time.Now()
 	if root := s.find(m.Channel, m.ThreadTS); root != nil {
-		m.ParentUser, root.ThreadTS, root.LatestReply = root.User, root.TS, m.TS
+		m.ParentUser = root.User
+		root.ThreadTS = root.TS
+		root.LatestReply = m.TS
 		root.ReplyCount++
 	}
 	stored := m
@@ -209,7 +223,8 @@ func (a *App) isIn(channel string) bool {
 }
 
 func (s *Slack) broadcast(m Message) {
-	m.EventTS, m.ChannelType = m.TS, "channel"
+	m.EventTS = m.TS
+	m.ChannelType = "channel"
 	if isDM(m.Channel) {
 		m.ChannelType = "im"
 	}
@@ -231,7 +246,9 @@ func (s *Slack) changed(m Message) {
 
 // mentioned sends the second copy of a mention, which has fewer fields.
 func (s *Slack) mentioned(m Message) {
-	m.Type, m.ParentUser, m.EventTS = "app_mention", "", m.TS
+	m.Type = "app_mention"
+	m.ParentUser = ""
+	m.EventTS = m.TS
 	for _, a := range s.apps {
 		if !isDM(m.Channel) && strings.Contains(m.Text, a.Mention()) {
 			a.emit(m)

@@ -10,7 +10,8 @@ import (
 )
 
 func authTest(_ *Slack, c Call) (string, string) {
-	return fmt.Sprintf(`"team":"Example","user":%q,"team_id":%q,"user_id":%q,"bot_id":%q`, c.app.name, Team, c.app.User, c.app.Bot), ""
+	const fields = `"team":"Example","user":%q,"team_id":%q,"user_id":%q,"bot_id":%q`
+	return fmt.Sprintf(fields, c.app.name, Team, c.app.User, c.app.Bot), ""
 }
 
 func openConnection(_ *Slack, c Call) (string, string) {
@@ -91,7 +92,9 @@ func replies(s *Slack, c Call) (string, string) {
 	if s.find(c.Args.Get("channel"), root) == nil {
 		return "", "thread_not_found"
 	}
-	return page(c, "messages", s.list(c, func(m *Message) bool { return m.TS == root || m.ThreadTS == root && m.TS > oldest(c) })), ""
+	after := oldest(c)
+	all := s.list(c, func(m *Message) bool { return m.TS == root || m.ThreadTS == root && m.TS > after })
+	return page(c, "messages", all), ""
 }
 
 func oldest(c Call) string { return fmt.Sprintf("%017s", c.Args.Get("oldest")) }
@@ -101,7 +104,8 @@ func (s *Slack) list(c Call, wanted func(*Message) bool) (all []Message) {
 	for _, m := range s.messages[c.Args.Get("channel")] {
 		if wanted(m) {
 			entry := *m
-			if entry.Channel = ""; !withMetadata {
+			entry.Channel = ""
+			if !withMetadata {
 				entry.Metadata = nil
 			}
 			all = append(all, entry)
@@ -116,7 +120,8 @@ func page[T any](c Call, name string, all []T) string {
 	if err != nil {
 		limit = 100
 	}
-	to, next := min(from+limit, len(all)), ""
+	to := min(from+limit, len(all))
+	next := ""
 	if to < len(all) {
 		next = strconv.Itoa(to)
 	}

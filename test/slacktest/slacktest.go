@@ -42,7 +42,7 @@ type Slack struct {
 	mu         sync.Mutex
 	apps       []*App
 	messages   map[string][]*Message // by channel
-	whispers   []Message
+	notices    []Message
 	shared     []string // channels that have outsiders
 	lastTS     int64
 	serial     int
@@ -68,11 +68,11 @@ type App struct {
 	slack *Slack
 	name  string
 	// webhook is nil in Socket Mode.
-	webhook func(*http.Request) (status int, body []byte)
-	sockets []*socket
-	slow    map[string]time.Duration
-	cues    map[string]cue
-	used    map[string][]time.Time
+	webhook  func(*http.Request) (status int, body []byte)
+	sockets  []*socket
+	slow     map[string]time.Duration
+	statuses map[string]threadStatus
+	used     map[string][]time.Time
 }
 
 // New starts a workspace on loopback.
@@ -117,9 +117,9 @@ func (s *Slack) Install(name string) *App {
 	a := &App{
 		ID: "A" + id, User: "U" + id, Bot: "B" + id,
 		BotToken: "xoxb-dummy-" + name, AppToken: "xapp-dummy-" + name, SigningSecret: "dummy-signing-secret-" + name,
-		Scopes: "app_mentions:read,chat:write,commands,users:read,im:write,files:read,files:write,channels:history,groups:history," +
-			"im:history,mpim:history,channels:read,groups:read,im:read,mpim:read",
-		slack: s, name: name, cues: map[string]cue{}, used: map[string][]time.Time{},
+		Scopes: "app_mentions:read,chat:write,commands,users:read,im:write,files:read,files:write," +
+			"channels:history,groups:history,im:history,mpim:history,channels:read,groups:read,im:read,mpim:read",
+		slack: s, name: name, statuses: map[string]threadStatus{}, used: map[string][]time.Time{},
 	}
 	s.apps = append(s.apps, a)
 	return a

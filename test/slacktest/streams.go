@@ -17,7 +17,7 @@ const (
 	maxStream   = 11_000
 )
 
-// stream is the state of a message that began as one.
+// stream is the state of a message that began as a stream.
 type stream struct {
 	chunked bool
 	// until is when it closes by itself. refusal is what it answers with once it has been closed.
@@ -56,7 +56,7 @@ func startStream(s *Slack, c Call) (string, string) {
 		return "", s.wrong(c, code)
 	}
 	m = s.add(m)
-	c.app.cues[m.ThreadTS] = cue{text: "processing", expires: c.At.Add(time.Hour), session: true}
+	c.app.statuses[m.ThreadTS] = threadStatus{text: "processing", expires: c.At.Add(time.Hour), session: true}
 	s.shown(m)
 	s.announce(m)
 	return fmt.Sprintf(`"channel":%q,"ts":%q`, m.Channel, m.TS), ""
@@ -80,9 +80,10 @@ func continueStream(s *Slack, c Call) (string, string) {
 	if c.Method == "chat.stopStream" {
 		next.stream.refusal = "message_not_in_streaming_state"
 		next.Metadata = json.RawMessage(c.Args.Get("metadata"))
-		delete(c.app.cues, m.ThreadTS)
+		delete(c.app.statuses, m.ThreadTS)
 	}
-	next.Earlier, next.At = append(m.Earlier, *m), c.At
+	next.Earlier = append(m.Earlier, *m)
+	next.At = c.At
 	*m = next
 	s.shown(*m)
 	s.changed(*m)
@@ -120,7 +121,8 @@ func (s *Slack) extend(m *Message, c Call) (code string) {
 		t.expand(p.Text + p.Title)
 		t.loud = t.loud || plainPing.MatchString(p.Title)
 	}
-	if m.Blocks, _ = json.Marshal(m.stream.pieces); t.loud {
+	m.Blocks, _ = json.Marshal(m.stream.pieces)
+	if t.loud {
 		s.violate("%s would ping someone or load an image: %.200s", c.Method, *m)
 	}
 	if t.markdown > maxStream {
@@ -135,7 +137,9 @@ func (st *stream) take(chunk gjson.Result) (valid bool) {
 		st.write(chunk.Get("text").Str)
 		return chunk.Get("text").Str != ""
 	case "task_update":
-		card := piece{Type: "task_card", TaskID: chunk.Get("id").Str, Title: chunk.Get("title").Str, Status: chunk.Get("status").Str}
+		card := piece{
+			Type: "task_card", TaskID: chunk.Get("id").Str, Title: chunk.Get("title").Str, Status: chunk.Get("status").Str,
+		}
 		if i := slices.IndexFunc(st.pieces, func(p piece) bool { return p.TaskID == card.TaskID }); i >= 0 {
 			st.pieces[i] = card
 		} else {

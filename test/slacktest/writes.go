@@ -19,13 +19,14 @@ func postMessage(s *Slack, c Call) (string, string) {
 	}
 	m = s.add(m)
 	for person := range people {
-		if private := m; m.Channel == c.app.DM(person) && m.ThreadTS == "" {
+		if m.Channel == c.app.DM(person) && m.ThreadTS == "" {
+			private := m
 			private.User = person
-			s.whispers = append(s.whispers, private)
+			s.notices = append(s.notices, private)
 		}
 	}
-	if !c.app.cues[m.ThreadTS].session {
-		delete(c.app.cues, m.ThreadTS)
+	if !c.app.statuses[m.ThreadTS].session {
+		delete(c.app.statuses, m.ThreadTS)
 	}
 	s.shown(m)
 	s.announce(m)
@@ -46,7 +47,9 @@ func update(s *Slack, c Call) (string, string) {
 		return "", "streaming_state_conflict"
 	}
 	m.Earlier = append(m.Earlier, *m)
-	m.Text, m.Blocks, m.At = next.Text, next.Blocks, c.At
+	m.Text = next.Text
+	m.Blocks = next.Blocks
+	m.At = c.At
 	s.shown(*m)
 	s.changed(*m)
 	return fmt.Sprintf(`"channel":%q,"ts":%q`, m.Channel, m.TS), ""
@@ -66,13 +69,13 @@ func postEphemeral(s *Slack, c Call) (string, string) {
 	}
 	// In a thread with no replies it is accepted and never shown.
 	if root := s.find(m.Channel, m.ThreadTS); code == "" && (root == nil || root.ReplyCount > 0) {
-		s.whispers = append(s.whispers, m)
+		s.notices = append(s.notices, m)
 	}
 	return fmt.Sprintf(`"message_ts":%q`, s.newTS()), code
 }
 
-// cue is a thread's status. A reply clears it, unless it is a session's.
-type cue struct {
+// threadStatus is a thread's status. A reply clears it, unless it is a session's.
+type threadStatus struct {
 	text    string
 	expires time.Time
 	session bool
@@ -81,7 +84,7 @@ type cue struct {
 // Cue is the status that the app shows in the thread of m.
 func (a *App) Cue(in Message) (text string) {
 	a.slack.locked(func() {
-		if c := a.cues[in.Thread()]; time.Now().Before(c.expires) {
+		if c := a.statuses[in.Thread()]; time.Now().Before(c.expires) {
 			text = c.text
 		}
 	})
@@ -89,25 +92,25 @@ func (a *App) Cue(in Message) (text string) {
 }
 
 func setStatus(s *Slack, c Call) (string, string) {
-	return "", s.setCue(c, cue{text: c.Args.Get("status"), expires: c.At.Add(2 * time.Minute)})
+	return "", s.setThreadStatus(c, threadStatus{text: c.Args.Get("status"), expires: c.At.Add(2 * time.Minute)})
 }
 
 func setSession(s *Slack, c Call) (string, string) {
 	switch status := c.Args.Get("status"); status {
 	case "processing":
-		return "", s.setCue(c, cue{text: status, expires: c.At.Add(time.Hour), session: true})
+		return "", s.setThreadStatus(c, threadStatus{text: status, expires: c.At.Add(time.Hour), session: true})
 	case "active", "suspended", "closed":
-		return "", s.setCue(c, cue{})
+		return "", s.setThreadStatus(c, threadStatus{})
 	default:
 		return "", "invalid_status"
 	}
 }
 
-func (s *Slack) setCue(c Call, to cue) (code string) {
+func (s *Slack) setThreadStatus(c Call, to threadStatus) (code string) {
 	thread := c.Args.Get("thread_ts")
 	if s.find(c.Args.Get("channel_id"), thread) == nil {
 		return "invalid_thread_ts"
 	}
-	c.app.cues[thread] = to
+	c.app.statuses[thread] = to
 	return ""
 }

@@ -29,13 +29,14 @@ import (
 	"parley/test/webtest"
 )
 
-// Fake is what the fakes of the JSON services have in common. It fails the test for a call that its service would not take.
+// Fake is what the fakes of the JSON services have in common.
+// It fails the test for a call that its service would not take.
 type Fake struct {
 	*webtest.Server
 	T *testing.T
-	// To takes its deliveries.
+	// To takes the fake's deliveries.
 	To http.Handler
-	// Mux is for what is not a call.
+	// Mux is for requests that are not calls, such as a WebSocket's.
 	Mux *http.ServeMux
 
 	// The lock is held during each call.
@@ -43,7 +44,7 @@ type Fake struct {
 	throttle, lose bool
 }
 
-// NewFake starts one that lasts as long as the test. serve is webtest.Serve or webtest.InMemory.
+// NewFake starts a fake that lasts as long as the test. serve is webtest.Serve or webtest.InMemory.
 func NewFake(t *testing.T, serve func(http.Handler) *webtest.Server) *Fake {
 	f := &Fake{T: t, Mux: http.NewServeMux()}
 	f.Server = serve(f.Mux)
@@ -93,7 +94,7 @@ func Fail(status int) Answer {
 	return Answer{Status: status, Body: JSON(`{"message":%s}`, http.StatusText(status))}
 }
 
-// Violation answers with one that it may not.
+// Violation fails the test, and answers with an error that a correct caller never meets.
 func (f *Fake) Violation(format string, args ...any) Answer {
 	f.T.Errorf(format, args...)
 	return Fail(http.StatusBadRequest)
@@ -145,7 +146,8 @@ var Limited = Answer{Status: http.StatusTooManyRequests, Header: http.Header{"Re
 
 // Send makes one delivery. header holds names and values in turn.
 func Send(to http.Handler, body []byte, header ...string) *httptest.ResponseRecorder {
-	w, r := httptest.NewRecorder(), httptest.NewRequestWithContext(context.Background(), http.MethodPost, "/", bytes.NewReader(body))
+	w := httptest.NewRecorder()
+	r := httptest.NewRequestWithContext(context.Background(), http.MethodPost, "/", bytes.NewReader(body))
 	for pair := range slices.Chunk(header, 2) {
 		r.Header.Set(pair[0], pair[1])
 	}
@@ -179,7 +181,8 @@ func (f *Fake) CheckQuiet(text string) {
 func (f *Fake) Credentials(path, id, secret, scope string) func(func(Call) Answer) func(Call) Answer {
 	const token = "dummy-access-token"
 	f.Handle("POST "+path, func(c Call) Answer {
-		if c.FormValue("grant_type") != "client_credentials" || c.FormValue("client_id") != id || c.FormValue("client_secret") != secret || c.FormValue("scope") != scope {
+		rightClient := c.FormValue("client_id") == id && c.FormValue("client_secret") == secret
+		if !rightClient || c.FormValue("grant_type") != "client_credentials" || c.FormValue("scope") != scope {
 			return Fail(http.StatusBadRequest)
 		}
 		return OK(`{"access_token":%s,"expires_in":3600}`, token)
@@ -198,8 +201,12 @@ func (f *Fake) Credentials(path, id, secret, scope string) func(func(Call) Answe
 func RefusesForgeries(t *testing.T, body []byte, secret string, send func(secret, signature string, body []byte) int) {
 	huge := append(bytes.Repeat([]byte(" "), 26<<20), body...)
 	got := []int{
-		send(secret, "", body), send(secret, Sign("another", body), body), send(secret, Sign(secret, body), append(body, ' ')), send("", Sign("", body), body),
-		send(secret, Sign(secret, body), huge), send(secret, Sign(secret, body), body),
+		send(secret, "", body),
+		send(secret, Sign("another", body), body),
+		send(secret, Sign(secret, body), append(body, ' ')),
+		send("", Sign("", body), body),
+		send(secret, Sign(secret, body), huge),
+		send(secret, Sign(secret, body), body),
 	}
 	if !slices.Equal(got, []int{401, 401, 401, 401, 413, 200}) {
 		t.Errorf("the statuses are %v", got)

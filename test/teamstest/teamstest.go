@@ -20,12 +20,15 @@ import (
 	"parley/test/webtest"
 )
 
-// The ids that it has. Gus is a guest.
+// The fake's ids. Gus is a guest.
 const (
-	Tenant, AppID = "a1b2c3d4-e5f6-7890-abcd-ef1234567890", "11111111-2222-3333-4444-555555555555"
-	Ana, Ben, Gus = "00000000-1111-2222-3333-444444444444", "00000000-1111-2222-3333-555555555555", "00000000-1111-2222-3333-666666666666"
-	Robot         = "28:robot"
-	Channel       = "19:general@thread.tacv2"
+	Tenant  = "a1b2c3d4-e5f6-7890-abcd-ef1234567890"
+	AppID   = "11111111-2222-3333-4444-555555555555"
+	Ana     = "00000000-1111-2222-3333-444444444444"
+	Ben     = "00000000-1111-2222-3333-555555555555"
+	Gus     = "00000000-1111-2222-3333-666666666666"
+	Robot   = "28:robot"
+	Channel = "19:general@thread.tacv2"
 	// Mention names the bot in a message's text.
 	Mention = "<at>echo</at>"
 	issuer  = "https://api.botframework.com"
@@ -42,7 +45,7 @@ type Teams struct {
 	newest   []byte
 }
 
-// Post is one of the bot's.
+// Post is a message by the bot.
 type Post struct {
 	ID, Conversation string
 	Card             gjson.Result
@@ -57,60 +60,88 @@ func (p Post) Text() string {
 	return strings.Join(lines, "\n")
 }
 
-// New starts one.
+// New starts the fake.
 func New(t *testing.T, serve func(http.Handler) *webtest.Server) *Teams {
 	f := &Teams{Fake: st.NewFake(t, serve)}
-	f.Options = teams.Options{AppID: AppID, Tenant: Tenant, ClientSecret: "dummy-teams-secret", ServiceURL: f.URL + "/amer", LoginURL: f.URL, MetadataURL: f.URL + "/metadata", Issuer: issuer}
+	f.Options = teams.Options{
+		AppID: AppID, Tenant: Tenant, ClientSecret: "dummy-teams-secret",
+		ServiceURL: f.URL + "/amer", LoginURL: f.URL, MetadataURL: f.URL + "/metadata", Issuer: issuer,
+	}
 	f.Handle("GET /metadata", func(st.Call) st.Answer { return st.OK(`{"jwks_uri":%s}`, f.URL+"/keys") })
-	f.Handle("GET /keys", func(st.Call) st.Answer {
-		if f.KeysDown.Load() {
-			return st.Fail(http.StatusBadGateway)
-		}
-		n := base64.RawURLEncoding.EncodeToString(st.Key().N.Bytes())
-		return st.OK(`{"keys":[{"kid":"teams","n":%s,"e":"AQAB","endorsements":["msteams"]},{"kid":"skype","n":%s,"e":"AQAB","endorsements":["skype"]}]}`, n, n)
-	})
+	f.Handle("GET /keys", f.keys)
 	signedIn := f.Credentials("/"+Tenant+"/oauth2/v2.0/token", AppID, f.Options.ClientSecret, issuer+"/.default")
 	const conversations = "/amer/v3/conversations"
-	f.Handle("GET /images/{name}", signedIn(func(c st.Call) st.Answer { return st.Answer{Body: []byte(c.PathValue("name"))} }))
-	f.Handle("GET "+conversations+"/{in}/members/{id}", signedIn(func(c st.Call) st.Answer {
-		return st.OK(`{"name":"Someone","tenantId":%s,"userRole":%s}`, Tenant, map[bool]string{false: "user", true: "guest"}[c.PathValue("id") == Gus])
-	}))
-	f.Handle("POST "+conversations, signedIn(func(c st.Call) st.Answer {
-		if id := f.newID(); c.Get("channelData.tenant.id").Str != Tenant {
-			return f.Violation("%s names no tenant", c.Raw)
-		} else if c.Get("isGroup").Bool() {
-			f.posts = append(f.posts, &Post{id, c.Get("channelData.channel.id").Str + ";messageid=" + id, f.card(c.Get("activity"))})
-			return st.OK(`{"activityId":%s}`, id)
-		}
+	f.Handle("GET /images/{name}", signedIn(image))
+	f.Handle("GET "+conversations+"/{in}/members/{id}", signedIn(member))
+	f.Handle("POST "+conversations, signedIn(f.openConversation))
+	f.Handle("POST "+conversations+"/{in}/activities", signedIn(f.postActivity))
+	f.Handle("PUT "+conversations+"/{in}/activities/{id}", signedIn(f.updateActivity))
+	return f
+}
+
+func (f *Teams) keys(st.Call) st.Answer {
+	if f.KeysDown.Load() {
+		return st.Fail(http.StatusBadGateway)
+	}
+	n := base64.RawURLEncoding.EncodeToString(st.Key().N.Bytes())
+	return st.OK(`{"keys":[
+		{"kid":"teams","n":%s,"e":"AQAB","endorsements":["msteams"]},
+		{"kid":"skype","n":%s,"e":"AQAB","endorsements":["skype"]}]}`, n, n)
+}
+
+// image serves a pasted image, whose content is its name.
+func image(c st.Call) st.Answer { return st.Answer{Body: []byte(c.PathValue("name"))} }
+
+func member(c st.Call) st.Answer {
+	role := "user"
+	if c.PathValue("id") == Gus {
+		role = "guest"
+	}
+	return st.OK(`{"name":"Someone","tenantId":%s,"userRole":%s}`, Tenant, role)
+}
+
+func (f *Teams) openConversation(c st.Call) st.Answer {
+	if c.Get("channelData.tenant.id").Str != Tenant {
+		return f.Violation("%s names no tenant", c.Raw)
+	}
+	if !c.Get("isGroup").Bool() {
 		return st.OK(`{"id":%s}`, DM(c.Get("members.0.id").Str))
-	}))
-	f.Handle("POST "+conversations+"/{in}/activities", signedIn(func(c st.Call) st.Answer {
-		if c.Get("type").Str == "typing" {
+	}
+	id := f.newID()
+	thread := c.Get("channelData.channel.id").Str + ";messageid=" + id
+	f.posts = append(f.posts, &Post{ID: id, Conversation: thread, Card: f.card(c.Get("activity"))})
+	return st.OK(`{"activityId":%s}`, id)
+}
+
+func (f *Teams) postActivity(c st.Call) st.Answer {
+	if c.Get("type").Str == "typing" {
+		return st.OK("{}")
+	}
+	return f.Posting(st.Limited, func() st.Answer {
+		p := &Post{ID: f.newID(), Conversation: c.PathValue("in"), Card: f.card(c.Result)}
+		f.posts = append(f.posts, p)
+		return st.OK(`{"id":%s}`, p.ID)
+	})
+}
+
+func (f *Teams) updateActivity(c st.Call) st.Answer {
+	for _, p := range f.posts {
+		if p.ID == c.PathValue("id") && p.Conversation == c.PathValue("in") {
+			p.Card = f.card(c.Result)
 			return st.OK("{}")
 		}
-		return f.Posting(st.Limited, func() st.Answer {
-			p := &Post{f.newID(), c.PathValue("in"), f.card(c.Result)}
-			f.posts = append(f.posts, p)
-			return st.OK(`{"id":%s}`, p.ID)
-		})
-	}))
-	f.Handle("PUT "+conversations+"/{in}/activities/{id}", signedIn(func(c st.Call) st.Answer {
-		i := slices.IndexFunc(f.posts, func(p *Post) bool { return p.ID == c.PathValue("id") && p.Conversation == c.PathValue("in") })
-		if i < 0 {
-			return f.Violation("%s is not a post of the bot's", c.URL.Path)
-		}
-		f.posts[i].Card = f.card(c.Result)
-		return st.OK("{}")
-	}))
-	return f
+	}
+	return f.Violation("%s is not a post of the bot's", c.URL.Path)
 }
 
 func (f *Teams) newID() string { return fmt.Sprint(1_700_000_000_000 + f.ids.Add(1)) }
 
 // card checks a message, and returns its card.
 func (f *Teams) card(m gjson.Result) gjson.Result {
-	if len(m.Raw) > 40_000 || m.Get("text").Exists() || m.Get("entities.#.additionalType").Raw != `[["AIGeneratedContent"]]` || m.Get("entities.#").Int() != 1 {
-		f.Violation("SHOW-7, SHOW-10: a message of %d bytes is too large, could ping, or has no AI mark: %.300s", len(m.Raw), m.Raw)
+	onlyAIMark := m.Get("entities.#.additionalType").Raw == `[["AIGeneratedContent"]]` && m.Get("entities.#").Int() == 1
+	if len(m.Raw) > 40_000 || m.Get("text").Exists() || !onlyAIMark {
+		const problem = "SHOW-7, SHOW-10: a message of %d bytes is too large, could ping, or has no AI mark: %.300s"
+		f.Violation(problem, len(m.Raw), m.Raw)
 	}
 	card := m.Get("attachments.0.content")
 	f.checkCard(card)
@@ -118,7 +149,9 @@ func (f *Teams) card(m gjson.Result) gjson.Result {
 }
 
 func (f *Teams) checkCard(card gjson.Result) {
-	f.Validate("teams/adaptive-card-1.5.schema.json#/definitions/AdaptiveCard", strings.Replace(card.Raw, `,"msteams":{"width":"Full"}`, "", 1))
+	// The schema does not know Teams' own property.
+	standard := strings.Replace(card.Raw, `,"msteams":{"width":"Full"}`, "", 1)
+	f.Validate("teams/adaptive-card-1.5.schema.json#/definitions/AdaptiveCard", standard)
 	if strings.Contains(card.Raw, `"type":"Image"`) || strings.Contains(card.Raw, `"type":"TextBlock"`) {
 		f.Violation("SHOW-7: Teams would read marks in, or load from, %.300s", card.Raw)
 	}
@@ -148,7 +181,10 @@ type Claims struct {
 
 // Token makes a delivery's Authorization, which change may spoil.
 func Token(serviceURL string, change func(*Claims)) string {
-	c := Claims{jwt.RegisteredClaims{Issuer: issuer, Audience: []string{AppID}, ExpiresAt: jwt.NewNumericDate(time.Now().Add(time.Hour))}, serviceURL, "teams"}
+	c := Claims{ServiceURL: serviceURL, Key: "teams"}
+	c.Issuer = issuer
+	c.Audience = []string{AppID}
+	c.ExpiresAt = jwt.NewNumericDate(time.Now().Add(time.Hour))
 	if change != nil {
 		change(&c)
 	}
@@ -162,7 +198,8 @@ func Token(serviceURL string, change func(*Claims)) string {
 func (f *Teams) Send(activity []byte) gjson.Result {
 	f.newest = activity
 	for range 2 {
-		if w := st.Send(f.To, activity, "Authorization", Token(gjson.GetBytes(activity, "serviceUrl").Str, nil)); w.Code == http.StatusOK {
+		token := Token(gjson.GetBytes(activity, "serviceUrl").Str, nil)
+		if w := st.Send(f.To, activity, "Authorization", token); w.Code == http.StatusOK {
 			return gjson.Parse(w.Body.String())
 		}
 		time.Sleep(15 * time.Second)
@@ -174,17 +211,24 @@ func (f *Teams) Send(activity []byte) gjson.Result {
 // Again repeats the newest delivery.
 func (f *Teams) Again() { f.Send(f.newest) }
 
-// Activity makes one from its own members. A conversation that is Channel begins a thread.
+// Activity adds the members that every activity has to its own. A conversation that is Channel begins a thread.
 func (f *Teams) Activity(by, conversation string, members json.RawMessage) []byte {
-	id, from := f.newID(), st.JSON(`{"id":%s,"aadObjectId":%s,"name":"Someone"}`, "29:"+by, by)
+	id := f.newID()
+	from := st.JSON(`{"id":%s,"aadObjectId":%s,"name":"Someone"}`, "29:"+by, by)
 	if by == Robot {
 		from = st.JSON(`{"id":%s}`, by)
 	}
 	if conversation == Channel {
 		conversation += ";messageid=" + id
 	}
-	return slices.Concat(st.JSON(`{"id":%s,"timestamp":%s,"channelId":"msteams","serviceUrl":%s,"from":%s,"recipient":{"id":%s},"channelData":{"tenant":{"id":%s}},"conversation":{"id":%s,"conversationType":%s},`,
-		id, time.Now(), f.Options.ServiceURL+"/", from, "28:"+AppID, Tenant, conversation, map[bool]string{true: "personal", false: "channel"}[conversation == DM(by)]), members, []byte("}"))
+	kind := "channel"
+	if conversation == DM(by) {
+		kind = "personal"
+	}
+	common := st.JSON(`{"id":%s,"timestamp":%s,"channelId":"msteams","serviceUrl":%s,"from":%s,"recipient":{"id":%s},
+		"channelData":{"tenant":{"id":%s}},"conversation":{"id":%s,"conversationType":%s},`,
+		id, time.Now(), f.Options.ServiceURL+"/", from, "28:"+AppID, Tenant, conversation, kind)
+	return slices.Concat(common, members, []byte("}"))
 }
 
 // Say posts, with pasted images whose content is their name. It returns the conversation.
@@ -194,9 +238,11 @@ func (f *Teams) Say(by, conversation, text string, images ...string) string {
 		entities = append(entities, st.JSON(`{"type":"mention","text":%s,"mentioned":{"id":%s}}`, Mention, "28:"+AppID))
 	}
 	for _, name := range images {
-		attachments = append(attachments, st.JSON(`{"contentType":"image/*","name":%s,"contentUrl":%s}`, name, f.URL+"/images/"+name))
+		address := f.URL + "/images/" + name
+		attachments = append(attachments, st.JSON(`{"contentType":"image/*","name":%s,"contentUrl":%s}`, name, address))
 	}
-	activity := f.Activity(by, conversation, st.JSON(`"type":"message","text":%s,"entities":%s,"attachments":%s`, text, entities, attachments))
+	message := st.JSON(`"type":"message","text":%s,"entities":%s,"attachments":%s`, text, entities, attachments)
+	activity := f.Activity(by, conversation, message)
 	f.Send(activity)
 	return gjson.GetBytes(activity, "conversation.id").Str
 }
@@ -204,11 +250,13 @@ func (f *Teams) Say(by, conversation, text string, images ...string) string {
 // Press presses a button, and sends its form if it has one. entered holds labels and values in turn.
 // It returns what that person is told, or the card that they are shown.
 func (f *Teams) Press(by string, p Post, title string, entered ...string) gjson.Result {
-	action, data := p.Card.Get(`actions.#(title=="`+title+`")`), map[string]json.RawMessage{}
+	action := p.Card.Get(`actions.#(title=="` + title + `")`)
 	form := p.Card
 	if action.Get("card").Exists() {
-		form, action = action.Get("card"), action.Get("card.actions|@reverse|0")
+		form = action.Get("card")
+		action = form.Get("actions|@reverse|0")
 	}
+	data := map[string]json.RawMessage{}
 	if err := json.Unmarshal([]byte(action.Get("data").Raw), &data); err != nil {
 		f.T.Fatalf("%s has no button %q", p.Card.Raw, title)
 	}
@@ -221,7 +269,9 @@ func (f *Teams) Press(by string, p Post, title string, entered ...string) gjson.
 			data[input.Get("id").Str] = st.JSON("%s", value)
 		}
 	}
-	shown := f.Send(f.Activity(by, p.Conversation, st.JSON(`"type":"invoke","name":"adaptiveCard/action","replyToId":%s,"value":{"action":{"verb":%s,"data":%s}}`, p.ID, action.Get("verb").Str, data))).Get("value")
+	invoke := st.JSON(`"type":"invoke","name":"adaptiveCard/action","replyToId":%s,
+		"value":{"action":{"verb":%s,"data":%s}}`, p.ID, action.Get("verb").Str, data)
+	shown := f.Send(f.Activity(by, p.Conversation, invoke)).Get("value")
 	if shown.IsObject() {
 		f.checkCard(shown)
 	}

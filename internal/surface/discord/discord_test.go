@@ -30,7 +30,11 @@ func newWorld(t *testing.T) *world {
 func (w *world) Surface() surface.Surface { return w.app }
 
 func (w *world) Mention(bot bool, text string) {
-	w.newest = w.Say(map[bool]string{false: dt.Ana, true: dt.Robot}[bot], dt.Channel, dt.Mention+" "+text)
+	by := dt.Ana
+	if bot {
+		by = dt.Robot
+	}
+	w.newest = w.Say(by, dt.Channel, dt.Mention+" "+text)
 }
 
 func (w *world) Reply(in chat.Thread, text string) { w.newest = w.Say(dt.Ana, in.ID, text) }
@@ -54,10 +58,16 @@ func TestADDR6TheSamplesAreRead(t *testing.T) {
 		sink := surfacetest.Listen(t, w.app)
 		w.Dispatch("THREAD_CREATE", []byte(samples["thread-create"].Raw))
 		click := samples["interaction-button"]
-		if modal := w.Interact([]byte(strings.Replace(click.Raw, click.Get("token").Str, "dummy-interaction-token", 1))); modal.Get("custom_id").Str != click.Get("data.custom_id").Str {
+		modal := w.Interact([]byte(strings.Replace(click.Raw, click.Get("token").Str, "dummy-interaction-token", 1)))
+		if modal.Get("custom_id").Str != click.Get("data.custom_id").Str {
 			t.Errorf("the press led to %s", modal.Raw)
 		}
-		want := map[string]string{"message-from-bot": "post bot", "message-in-thread": "post", "message-mention": "post root mention", "message-role-mention": "post root mention"}
+		want := map[string]string{
+			"message-from-bot":     "post bot",
+			"message-in-thread":    "post",
+			"message-mention":      "post root mention",
+			"message-role-mention": "post root mention",
+		}
 		for name, described := range want {
 			w.Dispatch("MESSAGE_CREATE", []byte(samples[name].Raw))
 			if got := sink.Take(); surfacetest.Describe(got...) != described || got[0].Thread.Channel != dt.Channel {
@@ -75,15 +85,21 @@ func TestTURN3TheSessionIsResumedOrBegunAgain(t *testing.T) {
 		w := newWorld(t)
 		sink := surfacetest.Listen(t, w.app)
 		var got []string
-		for _, upset := range []func(){func() {}, func() { w.Reconnect(false) }, func() { w.Mute.Store(true) }, func() { w.Reconnect(true) }} {
+		upsets := []func(){
+			func() {},
+			func() { w.Reconnect(false) },
+			func() { w.Mute.Store(true) },
+			func() { w.Reconnect(true) },
+		}
+		for _, upset := range upsets {
 			upset()
 			w.Mention(false, "meanwhile")
 			time.Sleep(10 * time.Minute)
-			got = append(got, fmt.Sprint(len(sink.Take()), w.Sessions.Load(), w.Resumes.Load(), sink.Spells()))
+			got = append(got, fmt.Sprint(len(sink.Take()), w.Sessions.Load(), w.Resumes.Load(), sink.CatchUps()))
 		}
-		// What a lost session had is left to the catch-up that each spell begins.
+		// What a lost session had is left to the catch-up that follows each connection.
 		if want := []string{"1 1 0 1", "1 1 1 2", "1 1 2 3", "0 2 2 4"}; !slices.Equal(got, want) {
-			t.Errorf("messages, sessions, resumes and spells are %q, want %q", got, want)
+			t.Errorf("messages, sessions, resumes and catch-ups are %q, want %q", got, want)
 		}
 	})
 }
@@ -98,7 +114,8 @@ func TestTURN3TheDaysSessionStartsAreNeverSpent(t *testing.T) {
 		w.CloseWith.Store(0)
 		w.Sessions.Store(960)
 		surfacetest.Listen(t, w.app)
-		if time.Sleep(time.Hour); w.Sessions.Load() != 960 {
+		time.Sleep(time.Hour)
+		if w.Sessions.Load() != 960 {
 			t.Errorf("%d were used", w.Sessions.Load())
 		}
 	})
@@ -149,10 +166,12 @@ func TestTURN8AReplyInAChannelBringsWhatItRepliesTo(t *testing.T) {
 func TestSHOW7LinksStayWholeAndUnfurlNothing(t *testing.T) {
 	listening(t, func(t *testing.T, w *world, sink *surfacetest.Sink) {
 		w.Say(dt.Ana, dt.Voice, dt.Mention+" links?")
-		const quiet = "[<https://a.test>](<https://a.test>),[b](<https://b.test/c_(d)>) `https://e.test`.\n\n    <https://f.test>\n\n~~~\n<https://g.test/?h[]=1>\n~~~"
+		const quiet = "[<https://a.test>](<https://a.test>),[b](<https://b.test/c_(d)>) `https://e.test`.\n\n" +
+			"    <https://f.test>\n\n~~~\n<https://g.test/?h[]=1>\n~~~"
 		// Rows need not be of one length.
 		v := chat.View{Body: strings.NewReplacer("<", "", ">", "").Replace(quiet), Facts: [][]chat.Fact{{{}}, {{}, {}, {}}}}
-		if _, err := w.app.Post(t.Context(), sink.Take()[0].Address, "key", v); err != nil || !strings.HasSuffix(w.In(dt.Voice)[0].Content, quiet) {
+		_, err := w.app.Post(t.Context(), sink.Take()[0].Address, "key", v)
+		if err != nil || !strings.HasSuffix(w.In(dt.Voice)[0].Content, quiet) {
 			t.Errorf("got %+v, %v", w.In(dt.Voice), err)
 		}
 	})
@@ -163,7 +182,8 @@ func TestROOM7AChannelThatEveryoneCannotSeeIsPrivate(t *testing.T) {
 		w := newWorld(t)
 		for _, closed := range []bool{false, true} {
 			w.Closed.Store(closed)
-			if place, err := w.app.(surface.ChannelDirectory).Place(t.Context(), chat.Thread{Channel: dt.Channel, ID: "1"}); err != nil || place.Private != closed {
+			place, err := w.app.(surface.ChannelDirectory).Place(t.Context(), chat.Thread{Channel: dt.Channel, ID: "1"})
+			if err != nil || place.Private != closed {
 				t.Errorf("got %+v, %v", place, err)
 			}
 			time.Sleep(time.Hour)

@@ -33,7 +33,11 @@ func newWorld(t *testing.T) world {
 func (w world) Surface() surface.Surface { return w.app }
 
 func (w world) Mention(bot bool, text string) {
-	w.Open(gh.Issue{By: map[bool]gh.User{false: gh.Ana, true: gh.Robot}[bot], Body: "@echo " + text})
+	by := gh.Ana
+	if bot {
+		by = gh.Robot
+	}
+	w.Open(gh.Issue{By: by, Body: "@echo " + text})
 }
 
 func number(in chat.Thread) int { return int(gjson.Parse(in.ID).Int()) }
@@ -68,10 +72,12 @@ func TestADDR6OctokitsExamplesAreRead(t *testing.T) {
 				}
 				comments++
 				m, item := got[0], p.Get("[comment,review].0")
-				if m.Thread.ID != p.Get("[issue,pull_request].0.number").Raw || string(m.Sender.ID) != item.Get("user.id").Raw || m.SentAt.IsZero() {
+				inItsThread := m.Thread.ID == p.Get("[issue,pull_request].0.number").Raw
+				if !inItsThread || string(m.Sender.ID) != item.Get("user.id").Raw || m.SentAt.IsZero() {
 					t.Errorf("%s %s was read as %+v", name, action, m)
 				}
-				if isNew := action == "created" || action == "submitted"; isNew != (m.Kind == chat.Post) || isNew && m.Text != strings.TrimSpace(item.Get("body").Str) {
+				isNew := action == "created" || action == "submitted"
+				if isNew != (m.Kind == chat.Post) || isNew && m.Text != strings.TrimSpace(item.Get("body").Str) {
 					t.Errorf("%s %s was read as a %s of %q", name, action, m.Kind, m.Text)
 				}
 			}
@@ -90,7 +96,8 @@ func TestADeliveryNeedsItsSignature(t *testing.T) {
 			"issue":{"number":1},"comment":{"id":1}}`)
 		surfacetest.RefusesForgeries(t, body, w.Options.WebhookSecret, func(secret, signature string, body []byte) int {
 			w.app.WebhookSecret = secret
-			return surfacetest.Send(w.To, body, "X-GitHub-Event", "issue_comment", "X-Hub-Signature-256", "sha256="+signature).Code
+			header := []string{"X-GitHub-Event", "issue_comment", "X-Hub-Signature-256", "sha256=" + signature}
+			return surfacetest.Send(w.To, body, header...).Code
 		})
 		if got := sink.Take(); len(got) != 1 {
 			t.Errorf("got %+v", got)
@@ -110,7 +117,10 @@ func TestADDR6WhatThePageHidesIsNotRead(t *testing.T) {
 	listening(t, func(t *testing.T, w world, sink *surfacetest.Sink) {
 		const code = "`<!--`\n```html\n<!-- kept -->\n```"
 		for body, want := range map[string]string{
-			"Thanks<!-- @echo\npush -->!": "Thanks!", "Hi\n<!-- @echo push": "Hi", "Use <!-- there": "Use <!-- there", code + "\n<!-- @echo -->": code,
+			"Thanks<!-- @echo\npush -->!": "Thanks!",
+			"Hi\n<!-- @echo push":         "Hi",
+			"Use <!-- there":              "Use <!-- there",
+			code + "\n<!-- @echo -->":     code,
 		} {
 			w.Open(gh.Issue{By: gh.Ana, Body: body})
 			if m := sink.Take()[0]; m.Text != want || m.Mentions != nil {
@@ -159,7 +169,8 @@ func TestSHOW5ALimitOnBurstsIsNotWaitedOutLikeTheHourlyOne(t *testing.T) {
 	listening(t, func(t *testing.T, w world, sink *surfacetest.Sink) {
 		w.Mention(false, "hello")
 		w.Throttle()
-		if _, err := w.app.Post(t.Context(), sink.Take()[0].Address, "key", chat.View{Label: "[label]"}); surface.Classify(err).RetryAfter != time.Minute {
+		_, err := w.app.Post(t.Context(), sink.Take()[0].Address, "key", chat.View{Label: "[label]"})
+		if surface.Classify(err).RetryAfter != time.Minute {
 			t.Errorf("got %+v", surface.Classify(err).RetryAfter)
 		}
 	})

@@ -34,7 +34,11 @@ func (w world) Surface() surface.Surface { return w.app }
 
 func (w world) Mention(bot bool, text string) {
 	issue := fmt.Sprint(len(w.sessions))
-	w.sessions[issue] = w.Begin(map[bool]string{false: lineartest.Ana}[bot], issue, text)
+	by := lineartest.Ana
+	if bot {
+		by = ""
+	}
+	w.sessions[issue] = w.Begin(by, issue, text)
 }
 
 func (w world) Reply(in chat.Thread, text string) {
@@ -59,11 +63,16 @@ func TestADDR6TheSamplesAreRead(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld(t)
 		sink := surfacetest.Listen(t, w.app)
-		want := map[string]string{"session-created": "post mention why does checkout fail?", "session-prompted": "post mention Fix it and add a test.", "session-stop": "stop mention stop"}
+		want := map[string]string{
+			"session-created":  "post mention why does checkout fail?",
+			"session-prompted": "post mention Fix it and add a test.",
+			"session-stop":     "stop mention stop",
+		}
 		for name, p := range samples {
 			w.Send([]byte(p.Raw))
 			m := sink.Take()[0]
-			if got := surfacetest.Describe(m) + " " + strings.TrimPrefix(m.Text, m.Mentions[0].Mention()+" "); got != want[name] || m.Thread.ID != p.Get("agentSession.issueId").Str {
+			got := surfacetest.Describe(m) + " " + strings.TrimPrefix(m.Text, m.Mentions[0].Mention()+" ")
+			if got != want[name] || m.Thread.ID != p.Get("agentSession.issueId").Str {
 				t.Errorf("%s is %q in %+v", name, got, m.Thread)
 			}
 		}
@@ -74,14 +83,16 @@ func TestADeliveryNeedsAFreshSignature(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld(t)
 		sink := surfacetest.Listen(t, w.app)
-		body := surfacetest.JSON(`{"type":"Issue","organizationId":%s,"webhookTimestamp":%s}`, lineartest.Organization, time.Now().UnixMilli())
+		const issue = `{"type":"Issue","organizationId":%s,"webhookTimestamp":%s}`
+		body := surfacetest.JSON(issue, lineartest.Organization, time.Now().UnixMilli())
 		send := func(secret, signature string, body []byte) int {
 			w.app.WebhookSecret = secret
 			return surfacetest.Send(w.To, body, "Linear-Signature", signature).Code
 		}
 		surfacetest.RefusesForgeries(t, body, "secret", send)
 		time.Sleep(61 * time.Second)
-		if status := send("secret", surfacetest.Sign("secret", body), body); status != http.StatusUnauthorized || len(sink.Occurrences) != 1 {
+		status := send("secret", surfacetest.Sign("secret", body), body)
+		if status != http.StatusUnauthorized || len(sink.Occurrences) != 1 {
 			t.Errorf("a stale one got %d, and %d were taken", status, len(sink.Occurrences))
 		}
 	})

@@ -1,7 +1,6 @@
 package room
 
 import (
-	"cmp"
 	"context"
 	"path/filepath"
 	"testing"
@@ -30,38 +29,58 @@ func (w *world) Run(ctx context.Context, sink surface.Sink) error {
 }
 
 func (w *world) post(p store.RoomPost) {
+	w.last = p
 	for range 2 {
-		err := w.Store.Write(w.t.Context(), func(ctx context.Context, tx *store.Tx) (err error) {
-			r, _ := tx.GetRoom(ctx, p.RoomID)
-			if r.ID == "" {
-				r, err = w.Make(ctx, tx, store.Room{ID: p.RoomID, Kind: store.Channel})
-			}
-			stored, _, addErr := w.Add(ctx, tx, p)
-			m, readErr := w.Inbound(ctx, tx.Queries, r, stored)
-			return cmp.Or(err, addErr, readErr, w.sink.Receive(ctx, m))
-		})
-		if w.last = p; err == nil {
+		err := w.Store.Write(w.t.Context(), func(ctx context.Context, tx *store.Tx) error { return w.store(ctx, tx, p) })
+		if err == nil {
 			return
 		}
 	}
 	w.t.Fatal("it could not be posted")
 }
 
+// store adds a post, and its room if that is new, and passes the post to the sink.
+func (w *world) store(ctx context.Context, tx *store.Tx, p store.RoomPost) error {
+	r, err := tx.GetRoom(ctx, p.RoomID)
+	if store.NotFound(err) {
+		r, err = w.Make(ctx, tx, store.Room{ID: p.RoomID, Kind: store.Channel})
+	}
+	if err != nil {
+		return err
+	}
+	stored, _, err := w.Add(ctx, tx, p)
+	if err != nil {
+		return err
+	}
+	m, err := w.Inbound(ctx, tx.Queries, r, stored)
+	if err != nil {
+		return err
+	}
+	return w.sink.Receive(ctx, m)
+}
+
 func (w *world) Mention(bot bool, text string) {
-	author := map[bool]chat.PersonID{true: personOf("scout"), false: "user:ana"}[bot]
-	w.post(store.RoomPost{RoomID: NewID(), OnceKey: NewID(), Person: author, Content: store.AsJSON(store.Said{Text: "@echo " + text})})
+	author := chat.PersonID("user:ana")
+	if bot {
+		author = personOf("scout")
+	}
+	content := store.AsJSON(store.Said{Text: "@echo " + text})
+	w.post(store.RoomPost{RoomID: NewID(), OnceKey: NewID(), Person: author, Content: content})
 }
 
 func (w *world) Reply(in chat.Thread, text string) {
-	w.post(store.RoomPost{RoomID: in.Channel, OnceKey: NewID(), Person: "user:ana", Content: store.AsJSON(store.Said{Text: text})})
+	content := store.AsJSON(store.Said{Text: text})
+	w.post(store.RoomPost{RoomID: in.Channel, OnceKey: NewID(), Person: "user:ana", Content: content})
 }
 
 func (w *world) Again() { w.post(w.last) }
 
 func (w *world) Shown(in chat.Thread) (all []string) {
-	posts, _ := w.Page(w.t.Context(), w.Store.Queries, store.RoomPostsParams{RoomID: in.Channel, Thread: in.ID, PageSize: 100})
+	query := store.RoomPostsParams{RoomID: in.Channel, Thread: in.ID, PageSize: 100}
+	posts, _ := w.Page(w.t.Context(), w.Store.Queries, query)
 	for _, p := range posts {
-		if v := p.Content.V.View; p.Person == personOf("echo") {
+		if p.Person == personOf("echo") {
+			v := p.Content.V.View
 			all = append(all, v.Label+" "+surface.Plain(v))
 		}
 	}
@@ -75,6 +94,7 @@ func TestContract(t *testing.T) {
 			t.Fatal(err)
 		}
 		t.Cleanup(func() { db.Close() })
-		return &world{t: t, App: App{&Hub{Store: db, Agents: live.Of(agent.Set{"echo": {ID: "echo", Handle: "echo"}})}, "echo"}}
+		hub := &Hub{Store: db, Agents: live.Of(agent.Set{"echo": {ID: "echo", Handle: "echo"}})}
+		return &world{t: t, App: App{Hub: hub, agent: "echo"}}
 	})
 }

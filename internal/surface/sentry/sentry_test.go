@@ -20,10 +20,12 @@ func TestLIFE7TheSamplesNameTheirIssue(t *testing.T) {
 		var got []string
 		for _, name := range slices.Sorted(maps.Keys(samples)) {
 			body := []byte(samples[name].Raw)
-			got = append(got, fmt.Sprint(surfacetest.Send(app.Handler(), body, "Sentry-Hook-Signature", surfacetest.Sign("secret", body)).Code))
+			response := surfacetest.Send(app.Handler(), body, "Sentry-Hook-Signature", surfacetest.Sign("secret", body))
+			got = append(got, fmt.Sprint(response.Code))
 		}
 		for _, o := range sink.Occurrences {
-			if got = append(got, o.Action); o.Title == "" || !strings.Contains(o.Post.About, o.Title) || !strings.HasSuffix(o.Subject, " 123") {
+			got = append(got, o.Action)
+			if o.Title == "" || !strings.Contains(o.Post.About, o.Title) || !strings.HasSuffix(o.Subject, " 123") {
 				t.Errorf("got %+v", o)
 			}
 		}
@@ -37,12 +39,14 @@ func TestAnAlertNeedsItsSignatureAndPassesOnNoRequestData(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		app := &App{}
 		sink := surfacetest.Listen(t, app)
-		body := []byte(`{"data":{"event":{"issue_id":1,"request":{"cookies":"crumb"},"exception":{"values":[{"stacktrace":{"frames":[{"function":"pay","vars":"crumb"}]}}]}}}}`)
+		body := []byte(`{"data":{"event":{"issue_id":1,"request":{"cookies":"crumb"},
+			"exception":{"values":[{"stacktrace":{"frames":[{"function":"pay","vars":"crumb"}]}}]}}}}`)
 		surfacetest.RefusesForgeries(t, body, "secret", func(secret, signature string, body []byte) int {
 			app.ClientSecret = secret
 			return surfacetest.Send(app.Handler(), body, "Sentry-Hook-Signature", signature).Code
 		})
-		if got := fmt.Sprint(sink.Occurrences); len(sink.Occurrences) != 1 || strings.Contains(got, "crumb") || !strings.Contains(got, "at pay") {
+		got := fmt.Sprint(sink.Occurrences)
+		if len(sink.Occurrences) != 1 || strings.Contains(got, "crumb") || !strings.Contains(got, "at pay") {
 			t.Errorf("got %s", got)
 		}
 	})

@@ -92,7 +92,8 @@ func TestADDR6TheSamplesAreReadAndAcknowledged(t *testing.T) {
 					t.Errorf("%s: got %q, want %q", name, brief(got[name]), expected)
 				}
 			}
-			if a, b := got["mention-as-message"][0], got["mention-as-app-mention"][0]; a.ID != b.ID || a.Thread != b.Thread || a.Thread != got["thread-reply"][0].Thread {
+			a, b := got["mention-as-message"][0], got["mention-as-app-mention"][0]
+			if a.ID != b.ID || a.Thread != b.Thread || a.Thread != got["thread-reply"][0].Thread {
 				t.Errorf("TURN-3: one message came as %+v and %+v", a, b)
 			}
 			const table = "upgrades?\n\n| Manufacturer | Identifier Listed | Units |\n|---|---|---|\n| Samsung | QB55C | 3 |"
@@ -110,6 +111,7 @@ func rich(kind, element string) json.RawMessage {
 func TestADDR6WhatPeopleWrite(t *testing.T) {
 	type message = slacktest.Message
 	const echo = `{"type":"user","user_id":"U0ECHO"}`
+	const echoInCode = `{"type":"user","user_id":"U0ECHO","style":{"code":true}}`
 	cases := []struct {
 		sent        message
 		brief, text string
@@ -119,22 +121,32 @@ func TestADDR6WhatPeopleWrite(t *testing.T) {
 		{message{Text: "&gt; <@U0ECHO> said\n<@U0BEN> no"}, "post root @U0BEN", "> <@U0ECHO> said\n<@U0BEN> no"},
 		{message{Text: "&lt;@U0ECHO&gt; &amp;lt; *.go"}, "post root", "<@U0ECHO> &lt; *.go"},
 		{message{Text: "<@U0ECHO>", Blocks: rich("rich_text_quote", echo)}, "post root", "<@U0ECHO>"},
-		{message{Text: "<@U0ECHO>", Blocks: rich("rich_text_section", `{"type":"user","user_id":"U0ECHO","style":{"code":true}}`)}, "post root", "<@U0ECHO>"},
+		{message{Text: "<@U0ECHO>", Blocks: rich("rich_text_section", echoInCode)}, "post root", "<@U0ECHO>"},
 		{message{Text: "a ` <@U0ECHO> ` b", Blocks: rich("rich_text_novel", echo)}, "post root @U0ECHO", "a ` <@U0ECHO> ` b"},
 		{
-			message{Text: "<http://main.py|main.py> <https://e.com?a=1&amp;b|docs> <https://e.com> <mailto:a@e.com|a@e.com> <#C1|help> <!here>"},
+			message{Text: "<http://main.py|main.py> <https://e.com?a=1&amp;b|docs> <https://e.com> " +
+				"<mailto:a@e.com|a@e.com> <#C1|help> <!here>"},
 			"post root", "main.py [docs](https://e.com?a=1&b) https://e.com a@e.com #help @here",
 		},
 		{
-			message{Attachments: json.RawMessage(`[{"is_share":true,"author_name":"Ben","text":"<@U0ECHO>\n!stop","files":[{"name":"log.txt"}]}]`)},
+			message{Attachments: json.RawMessage(`[{"is_share":true,"author_name":"Ben","text":"<@U0ECHO>\n!stop",
+				"files":[{"name":"log.txt"}]}]`)},
 			"post root log.txt", "> Forwarded from Ben:\n> <@U0ECHO>\n> !stop",
 		},
 		{
-			message{Attachments: json.RawMessage(`[{"is_share":true,"message_blocks":[{"message":{"blocks":[{"type":"markdown","text":"Disk full"}]}}]}]`)},
+			message{Attachments: json.RawMessage(`[{"is_share":true,
+				"message_blocks":[{"message":{"blocks":[{"type":"markdown","text":"Disk full"}]}}]}]`)},
 			"post root", "> Forwarded from someone:\n> Disk full",
 		},
-		{message{BotID: "B1", Attachments: json.RawMessage(`[{"title":"Build failed","fields":[{"title":"Job","value":"lint"}]}]`)}, "post bot root", "Build failed\nJob: lint"},
-		{message{BotID: "B1", Text: "Short…", Blocks: json.RawMessage(`[{"type":"markdown","text":"In full."}]`)}, "post bot root", "In full."},
+		{
+			message{BotID: "B1", Attachments: json.RawMessage(`[{"title":"Build failed",
+				"fields":[{"title":"Job","value":"lint"}]}]`)},
+			"post bot root", "Build failed\nJob: lint",
+		},
+		{
+			message{BotID: "B1", Text: "Short…", Blocks: json.RawMessage(`[{"type":"markdown","text":"In full."}]`)},
+			"post bot root", "In full.",
+		},
 		{message{Subtype: "channel_join", Text: "<@U0ECHO> has joined"}, "system", ""},
 		{message{Subtype: "something_new", Text: "<@U0ECHO>"}, "system", ""},
 	}
@@ -199,7 +211,10 @@ func TestTURN3TheSocketIsKeptOpen(t *testing.T) {
 		}, 0},
 		"refreshed": {func(w *world) { w.installed.Frame(`{"type":"disconnect","reason":"refresh_requested"}`) }, 0},
 		"mute":      {func(w *world) { w.installed.Mute() }, 1},
-		"dropped":   {func(w *world) { w.FailFor(10*time.Second, slacktest.Fault{Status: 503}); w.installed.Drop() }, 1},
+		"dropped": {func(w *world) {
+			w.FailFor(10*time.Second, slacktest.Fault{Status: 503})
+			w.installed.Drop()
+		}, 1},
 		"oversized": {func(w *world) { w.installed.Frame(strings.Repeat(" ", 5<<20)) }, 1},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -209,8 +224,8 @@ func TestTURN3TheSocketIsKeptOpen(t *testing.T) {
 				c.upset(w)
 				time.Sleep(25 * time.Second)
 				w.Say(slacktest.Ana, slacktest.General, "still there?")
-				if got := sink.Take(); len(got) != 1 || sink.Spells()-1 != c.catchUps || w.installed.Sockets() != 1 {
-					t.Errorf("got %+v, %d catch-ups and %d sockets", got, sink.Spells()-1, w.installed.Sockets())
+				if got := sink.Take(); len(got) != 1 || sink.CatchUps()-1 != c.catchUps || w.installed.Sockets() != 1 {
+					t.Errorf("got %+v, %d catch-ups and %d sockets", got, sink.CatchUps()-1, w.installed.Sockets())
 				}
 			})
 		})
@@ -245,7 +260,8 @@ func TestTURN3ACatchUpFindsRepliesInOldThreads(t *testing.T) {
 		}
 		buried := w.Say(slacktest.Ana, slacktest.General, "known, and far back")
 		fill("before")
-		unknown, quiet := w.Say(slacktest.Ana, slacktest.General, "unknown"), w.Say(slacktest.Ana, slacktest.General, "known, and quiet")
+		unknown := w.Say(slacktest.Ana, slacktest.General, "unknown")
+		quiet := w.Say(slacktest.Ana, slacktest.General, "known, and quiet")
 		w.Slack.Reply(slacktest.Ana, quiet, "before")
 		time.Sleep(time.Minute)
 		since := time.Now()
@@ -256,7 +272,8 @@ func TestTURN3ACatchUpFindsRepliesInOldThreads(t *testing.T) {
 		fill("missed")
 
 		got := map[string]int{}
-		known := []chat.Thread{addressOf(buried).Thread, addressOf(quiet).Thread, {Channel: slacktest.General, ID: "1.000001"}}
+		deleted := chat.Thread{Channel: slacktest.General, ID: "1.000001"}
+		known := []chat.Thread{addressOf(buried).Thread, addressOf(quiet).Thread, deleted}
 		w.FailOnce("conversations.history", slacktest.Fault{Status: 429})
 		err := w.app.CatchUp(t.Context(), since, known, func(m chat.Inbound) error {
 			got[fmt.Sprint(m.Text, m.Direct)]++

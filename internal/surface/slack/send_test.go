@@ -33,11 +33,12 @@ func (w *world) show(t *testing.T, answer string) []slacktest.Message {
 func TestSHOW7Examples(t *testing.T) {
 	w := newWorld(t)
 	wide := strings.Repeat("|a", 21) + "|\n" + strings.Repeat("|-", 21) + "|"
+	const defused = "<\u2060!here> <\u2060!subteam^S1> <\u2060@U1> `<\u2060!Channel>`"
 	for answer, want := range map[string]string{
 		"**Bold**, `a < b && c` and [a link](https://e.com)": "",
 		"```html\n<!DOCTYPE html>\n![x](y) vec![1](2)\n```":  "",
 		"| a | b |\n|---|---|\n| 1 | 2 |":                    "",
-		"<!here> <!subteam^S1> <@U1> `<!Channel>`":           "<\u2060!here> <\u2060!subteam^S1> <\u2060@U1> `<\u2060!Channel>`",
+		"<!here> <!subteam^S1> <@U1> `<!Channel>`":           defused,
 		"See ![a chart](https://e.com/?q=1).":                "See Image: [a chart](https://e.com/?q=1).",
 		"![a][ref]\n\n[ref]: https://e.com":                  "Image: [a][ref]\n\n[ref]: https://e.com",
 		wide:                                                 "~~~~\n" + wide + "\n~~~~\n",
@@ -60,7 +61,8 @@ func TestSHOW6AnyAnswerIsWithinSlacksLimits(t *testing.T) {
 			shown.WriteString(m.Body() + "\n")
 		}
 		for _, piece := range []string{"code![0](1)", "| row |", "heading", "longer-word"} {
-			if got, want := strings.Count(shown.String(), piece), strings.Count(answer, piece); got != want || len(w.Violations()) > 0 {
+			got, want := strings.Count(shown.String(), piece), strings.Count(answer, piece)
+			if got != want || len(w.Violations()) > 0 {
 				rt.Fatalf("%q shows %d times of %d, with %q", piece, got, want, w.Violations())
 			}
 		}
@@ -69,10 +71,14 @@ func TestSHOW6AnyAnswerIsWithinSlacksLimits(t *testing.T) {
 
 func TestSHOW7NoTextPingsOrLoadsAnImage(t *testing.T) {
 	w := newWorld(t)
-	pieces := rapid.SampledFrom([]string{"<", "<", "!", "@", "U1", "here", "channel", ">", "&", " ", "\n", "*", "- ", "![x](https://e.com)", "[", "]", "|", "é"})
+	pieces := rapid.SampledFrom([]string{
+		"<", "<", "!", "@", "U1", "here", "channel", ">", "&", " ", "\n", "*", "- ",
+		"![x](https://e.com)", "[", "]", "|", "é",
+	})
 	rapid.Check(t, func(rt *rapid.T) {
 		answer := strings.Join(rapid.SliceOfN(pieces, 20, 200).Draw(rt, "answer"), "")
-		if w.show(t, answer); len(w.Violations()) > 0 {
+		w.show(t, answer)
+		if len(w.Violations()) > 0 {
 			rt.Fatal(w.Violations())
 		}
 	})
@@ -81,7 +87,8 @@ func TestSHOW7NoTextPingsOrLoadsAnImage(t *testing.T) {
 func TestSHOW5MarkdownThatSlackWillNotDrawGoesAsText(t *testing.T) {
 	w := newWorld(t)
 	w.FailOnce("chat.postMessage", slacktest.Fault{Code: "invalid_blocks"})
-	if got := w.show(t, strings.Repeat("<!here> word. ", 500)); len(got) != 1 || strings.Count(got[0].Plain(), "word") != 500 {
+	got := w.show(t, strings.Repeat("<!here> word. ", 500))
+	if len(got) != 1 || strings.Count(got[0].Plain(), "word") != 500 {
 		t.Errorf("got %.100q", got)
 	}
 }
@@ -89,8 +96,12 @@ func TestSHOW5MarkdownThatSlackWillNotDrawGoesAsText(t *testing.T) {
 func TestSHOW5FaultsAreSorted(t *testing.T) {
 	w := newWorld(t)
 	for fault, want := range map[slacktest.Fault]surface.Fault{
-		{Status: 503}: surface.Outage, {Code: "internal_error"}: surface.Outage, {Code: "rate_limited"}: surface.Throttled,
-		{Code: "token_revoked"}: surface.Unauthorized, {Code: "edit_window_closed"}: surface.Gone, {Code: "is_archived"}: surface.Refused,
+		{Status: 503}:                surface.Outage,
+		{Code: "internal_error"}:     surface.Outage,
+		{Code: "rate_limited"}:       surface.Throttled,
+		{Code: "token_revoked"}:      surface.Unauthorized,
+		{Code: "edit_window_closed"}: surface.Gone,
+		{Code: "is_archived"}:        surface.Refused,
 	} {
 		w.FailOnce("chat.update", fault)
 		err := w.app.Edit(t.Context(), chat.Address{}, "1.000001", chat.View{Label: "[AI]"})
@@ -129,7 +140,9 @@ func TestCMD3CMD7CommandsButtonsAndFormsWorkBothWays(t *testing.T) {
 			w.installed.Click(slacktest.Ben, reply, "Open")
 			synctest.Wait()
 			form := w.Form(slacktest.Ben)
-			got := []string{reply.Plain(), w.installed.Fill(slacktest.Ben, form, ""), w.installed.Fill(slacktest.Ben, form, "word")}
+			whenEmpty := w.installed.Fill(slacktest.Ben, form, "")
+			whenFilled := w.installed.Fill(slacktest.Ben, form, "word")
+			got := []string{reply.Plain(), whenEmpty, whenFilled}
 			if want := []string{"!status <!here>", "empty", "slack:U0BEN ref word"}; !slices.Equal(got, want) {
 				t.Errorf("got %q", got)
 			}

@@ -38,7 +38,8 @@ func newWorld(t *testing.T, adjust ...func(*slack.Options)) *world {
 	for _, f := range adjust {
 		f(&o)
 	}
-	if w.app = slack.New(o, surface.Env{Transport: w.Transport, Log: slog.New(slog.DiscardHandler)}); o.AppToken == "" {
+	w.app = slack.New(o, surface.Env{Transport: w.Transport, Log: slog.New(slog.DiscardHandler)})
+	if o.AppToken == "" {
 		w.installed.UseWebhook(func(r *http.Request) (int, []byte) {
 			response := w.serve(r)
 			return response.Code, response.Body.Bytes()
@@ -64,13 +65,15 @@ func (w *world) serve(r *http.Request) *httptest.ResponseRecorder {
 func rootOf(t chat.Thread) slacktest.Message { return slacktest.Message{Channel: t.Channel, TS: t.ID} }
 
 func addressOf(m slacktest.Message) chat.Address {
-	return chat.Address{Thread: chat.Thread{Surface: slack.Name, Workspace: slacktest.Team, Channel: m.Channel, ID: m.Thread()}}
+	thread := chat.Thread{Surface: slack.Name, Workspace: slacktest.Team, Channel: m.Channel, ID: m.Thread()}
+	return chat.Address{Thread: thread}
 }
 
 func (w *world) Surface() surface.Surface { return w.app }
 
 func (w *world) Mention(bot bool, text string) {
-	m := slacktest.Message{User: slacktest.Ana, Channel: slacktest.General, Text: w.installed.Mention() + " " + slacktest.Escape(text)}
+	mention := w.installed.Mention() + " " + slacktest.Escape(text)
+	m := slacktest.Message{User: slacktest.Ana, Channel: slacktest.General, Text: mention}
 	if bot {
 		m.BotID = "B0OTHER"
 	}

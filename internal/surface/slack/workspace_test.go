@@ -29,10 +29,10 @@ func TestADDR8AnotherWorkspacesInstallationIsNotServed(t *testing.T) {
 			}
 
 			// The channel may be this workspace's too, which only a catch-up can tell.
-			spells := sink.Spells()
+			before := sink.CatchUps()
 			<-w.installed.Replay(eventFor("T0ELSEWHERE", true))
-			if got := sink.Take(); len(got) > 0 || sink.Spells() == spells {
-				t.Errorf("got %+v, and %d catch-ups", got, sink.Spells()-spells)
+			if got := sink.Take(); len(got) > 0 || sink.CatchUps() == before {
+				t.Errorf("got %+v, and %d catch-ups", got, sink.CatchUps()-before)
 			}
 
 			w.installed.Slash(slacktest.Outsider, "/echo", "help")

@@ -34,7 +34,11 @@ func newWorld(t *testing.T) world {
 func (w world) Surface() surface.Surface { return w.app }
 
 func (w world) Mention(bot bool, text string) {
-	w.Say(map[bool]string{false: tt.Ana, true: tt.Robot}[bot], tt.Channel, tt.Mention+"&nbsp;"+html.EscapeString(text))
+	by := tt.Ana
+	if bot {
+		by = tt.Robot
+	}
+	w.Say(by, tt.Channel, tt.Mention+"&nbsp;"+html.EscapeString(text))
 }
 
 func conversation(in chat.Thread) string { return in.Channel + ";messageid=" + in.ID }
@@ -58,9 +62,14 @@ func TestADDR6TheSamplesAreRead(t *testing.T) {
 		w := newWorld(t)
 		w.app.ServiceURL = "https://smba.trafficmanager.net/teams"
 		sink := surfacetest.Listen(t, w.app)
-		want := map[string]string{"channel-mention": "post root mention", "channel-reply-no-mention": "post", "personal-message": "post direct"}
+		want := map[string]string{
+			"channel-mention":          "post root mention",
+			"channel-reply-no-mention": "post",
+			"personal-message":         "post direct",
+		}
 		for name, p := range samples {
-			if w.Send([]byte(p.Raw)); surfacetest.Describe(sink.Take()...) != want[name] {
+			w.Send([]byte(p.Raw))
+			if surfacetest.Describe(sink.Take()...) != want[name] {
 				t.Errorf("%s is not read as %q", name, want[name])
 			}
 		}
@@ -73,24 +82,29 @@ func TestADeliveryNeedsAGoodTokenAndThePlatformsService(t *testing.T) {
 		sink, service := surfacetest.Listen(t, w.app), w.Options.ServiceURL
 		body := string(w.Activity(tt.Ana, tt.Channel, []byte(`"type":"message"`)))
 		good := tt.Token(service, nil)
-		unsigned, _ := jwt.NewWithClaims(jwt.SigningMethodNone, jwt.RegisteredClaims{}).SignedString(jwt.UnsafeAllowNoneSignatureType)
+		noSignature := jwt.NewWithClaims(jwt.SigningMethodNone, jwt.RegisteredClaims{})
+		unsigned, _ := noSignature.SignedString(jwt.UnsafeAllowNoneSignatureType)
+		stale := tt.Token(service, func(c *tt.Claims) { c.ExpiresAt.Time = time.Now().Add(-6 * time.Minute) })
+		const foreign = "https://other.invalid"
 		for name, sent := range map[string][2]string{
 			"no token":             {"", body},
 			"no signature":         {"Bearer " + unsigned, body},
 			"a wrong signature":    {good[:len(good)-8] + "AAAAAAAA", body},
 			"another audience":     {tt.Token(service, func(c *tt.Claims) { c.Audience[0] = tt.Tenant }), body},
 			"another issuer":       {tt.Token(service, func(c *tt.Claims) { c.Issuer = "https://sts.invalid" }), body},
-			"a stale token":        {tt.Token(service, func(c *tt.Claims) { c.ExpiresAt.Time = time.Now().Add(-6 * time.Minute) }), body},
+			"a stale token":        {stale, body},
 			"a key not for Teams":  {tt.Token(service, func(c *tt.Claims) { c.Key = "skype" }), body},
 			"a swapped service":    {good, strings.Replace(body, service, service+"/x", 1)},
-			"a foreign service":    {tt.Token("https://other.invalid", nil), strings.Replace(body, service, "https://other.invalid", 1)},
+			"a foreign service":    {tt.Token(foreign, nil), strings.Replace(body, service, foreign, 1)},
 			"another organisation": {good, strings.Replace(body, tt.Tenant, tt.AppID, 1)},
 		} {
-			if status := surfacetest.Send(w.To, []byte(sent[1]), "Authorization", sent[0]).Code; status != http.StatusUnauthorized || len(sink.Take()) > 0 {
+			status := surfacetest.Send(w.To, []byte(sent[1]), "Authorization", sent[0]).Code
+			if status != http.StatusUnauthorized || len(sink.Take()) > 0 {
 				t.Errorf("%s got %d", name, status)
 			}
 		}
-		if surfacetest.Send(w.To, []byte(body), "Authorization", good); len(sink.Take()) != 1 {
+		surfacetest.Send(w.To, []byte(body), "Authorization", good)
+		if len(sink.Take()) != 1 {
 			t.Error("a good one was refused")
 		}
 		if _, err := w.app.Fetch(t.Context(), chat.File{Ref: "https://other.invalid/images/a"}, io.Discard); err == nil {
@@ -105,14 +119,16 @@ func TestTURN3AnOutageOfTheKeysLosesNoMessage(t *testing.T) {
 		sink := surfacetest.Listen(t, w.app)
 		w.KeysDown.Store(true)
 		body := w.Activity(tt.Ana, tt.Channel, []byte(`"type":"message"`))
-		if got := surfacetest.Send(w.To, body, "Authorization", tt.Token(w.Options.ServiceURL, nil)); got.Code != http.StatusServiceUnavailable {
+		got := surfacetest.Send(w.To, body, "Authorization", tt.Token(w.Options.ServiceURL, nil))
+		if got.Code != http.StatusServiceUnavailable {
 			t.Errorf("with no keys yet, got %d %s", got.Code, got.Body)
 		}
 		w.KeysDown.Store(false)
 		w.Mention(false, "today")
 		w.KeysDown.Store(true)
 		time.Sleep(25 * time.Hour)
-		if w.Mention(false, "tomorrow"); len(sink.Take()) != 2 {
+		w.Mention(false, "tomorrow")
+		if len(sink.Take()) != 2 {
 			t.Error("one was lost")
 		}
 	})
@@ -122,7 +138,8 @@ func TestSHOW7HTMLKeepsItsLastLine(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w, in := newWorld(t), chat.Thread{Channel: tt.Channel, ID: "1"}
 		const text = "<pre>\nfirst\nlast</pre>"
-		if _, err := w.app.Post(t.Context(), chat.Address{Thread: in}, "", chat.View{Body: text}); err != nil || w.Shown(in)[0] != text {
+		_, err := w.app.Post(t.Context(), chat.Address{Thread: in}, "", chat.View{Body: text})
+		if err != nil || w.Shown(in)[0] != text {
 			t.Errorf("got %q, %v", w.Shown(in), err)
 		}
 	})

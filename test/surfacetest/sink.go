@@ -1,0 +1,118 @@
+package surfacetest
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"testing"
+	"testing/synctest"
+
+	"parley/internal/domain/chat"
+	"parley/internal/surface"
+)
+
+// Sink records what a surface receives.
+type Sink struct {
+	mu       sync.Mutex
+	self     surface.Identity
+	received []chat.Inbound
+	// Refusals is how many messages fail to be stored before one is.
+	Refusals    int
+	Occurrences []chat.Occurrence
+	catchUps    int
+	on          bool
+}
+
+// Listen runs s until the test ends. It is for use under synctest.
+func Listen(t *testing.T, s surface.Surface) *Sink {
+	sink := &Sink{}
+	done := make(chan error)
+	go func() { done <- s.Run(t.Context(), sink) }()
+	t.Cleanup(func() {
+		if err := <-done; err != nil {
+			t.Errorf("the surface gave up: %v", err)
+		}
+	})
+	synctest.Wait()
+	return sink
+}
+
+// Identify implements surface.Sink.
+func (s *Sink) Identify(_ context.Context, self surface.Identity) error {
+	s.self = self
+	return nil
+}
+
+// Receive implements surface.Sink.
+func (s *Sink) Receive(_ context.Context, m ...chat.Inbound) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.Refusals > 0 {
+		s.Refusals--
+		return errors.New("the disk is full")
+	}
+	s.received = append(s.received, m...)
+	return nil
+}
+
+// Happened implements surface.Sink.
+func (s *Sink) Happened(_ context.Context, o chat.Occurrence) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if o.Kind != "" {
+		s.Occurrences = append(s.Occurrences, o)
+	}
+	return nil
+}
+
+// Listening implements surface.Sink.
+func (s *Sink) Listening(on bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if on && !s.on {
+		s.catchUps++
+	}
+	s.on = on
+}
+
+// CatchUps counts the times that listening began, each of which starts a catch-up.
+func (s *Sink) CatchUps() int {
+	synctest.Wait()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.catchUps
+}
+
+// Take returns what has come since it was last called.
+func (s *Sink) Take() (all []chat.Inbound) {
+	synctest.Wait()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	all, s.received = s.received, nil
+	return all
+}
+
+// Say implements surface.Sink.
+func (*Sink) Say(text string) chat.View { return chat.View{Label: "[label]", Remark: text} }
+
+// Slash implements surface.Sink, by repeating the command under a button.
+func (s *Sink) Slash(_ context.Context, m chat.Inbound) chat.View {
+	v := s.Say(m.Text)
+	v.Buttons = []chat.Button{{Ref: "ref", Label: "Open"}}
+	return v
+}
+
+// Click implements surface.Sink, with a form that has one field.
+func (*Sink) Click(_ context.Context, c chat.Click) chat.Response {
+	fields := []chat.Field{{Name: "word", Label: "Word"}}
+	form := chat.Form{Ref: c.Ref, Title: "A form", Intro: string(c.By), Submit: "Send", Fields: fields}
+	return chat.Response{Form: &form}
+}
+
+// Fill implements surface.Sink, by repeating the submission unless the field is empty.
+func (*Sink) Fill(_ context.Context, s chat.Submission) chat.Response {
+	if len(s.Values["word"]) == 0 {
+		return chat.Response{Problems: map[string]string{"word": "empty"}}
+	}
+	return chat.Response{Say: string(s.By) + " " + s.Ref + " " + s.Values["word"][0]}
+}
