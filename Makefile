@@ -2,6 +2,7 @@ GOLANGCI_LINT := .tools/golangci-lint-v2.15.0
 TEMPL := .tools/templ-v0.3.1118
 SEAWEEDFS := .tools/seaweedfs-4.18
 EXAMPLES := .tools/webhooks-examples-7.6.1
+OPENAPI := .tools/openapi-23.0.2
 SQLC := .tools/sqlc-v1.31.1
 # The binary is static, and the tests and the tools then share its compiled packages.
 export CGO_ENABLED := 0
@@ -31,7 +32,7 @@ runtimes: build ## Install bubblewrap, and the pinned Claude Code and Codex besi
 run: runtimes ## Run the server
 	bin/parley serve
 
-test-tools: runtimes $(SEAWEEDFS) $(EXAMPLES)
+test-tools: runtimes $(SEAWEEDFS) $(EXAMPLES) $(OPENAPI)
 	@bin/parley runtimes install opencode --dir bin/runtimes --registry $(REGISTRY)
 	@scripts/need postgresql gcc git curl perl tmux chromium
 
@@ -93,3 +94,9 @@ $(SEAWEEDFS):
 $(EXAMPLES):
 	@scripts/need curl
 	@mkdir -p $@.part && curl -fsSL $(REGISTRY:/=)/@octokit/webhooks-examples/-/$(@F).tgz | tar -xz -C $@.part --strip-components 1 && mv $@.part $@
+
+# GitHub's description of its API, from npm.
+$(OPENAPI):
+	@scripts/need curl
+	@mkdir -p $@.part && curl -fsSL $(REGISTRY:/=)/@octokit/openapi/-/$(@F).tgz | \
+		tar -xz -C $@.part --strip-components 2 package/generated/api.github.com.json && mv $@.part $@

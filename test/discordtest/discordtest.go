@@ -96,6 +96,7 @@ func DM(person string) string { return "9" + person[1:] }
 // New starts the fake.
 func New(t *testing.T, serve func(http.Handler) *webtest.Server) *Discord {
 	d := &Discord{Fake: st.NewFake(t, serve), parents: map[string]string{}, callbacks: map[string]chan gjson.Result{}}
+	d.UseSchema(st.SamplePath("discord/openapi.json"))
 	d.Options = discord.Options{Token: "dummy-discord-token", Guilds: []string{Guild}, Command: "echo", APIURL: d.URL}
 	d.serveGateway()
 	d.handle("GET /users/@me", func(st.Call) st.Answer { return st.OK("%s", user(Self)) })
@@ -142,7 +143,7 @@ func New(t *testing.T, serve func(http.Handler) *webtest.Server) *Discord {
 	return d
 }
 
-const schemas = "discord/openapi.json#/components/schemas/"
+const schemas = "/components/schemas/"
 
 func (d *Discord) handle(pattern string, serve func(st.Call) st.Answer) {
 	d.Handle(pattern, func(c st.Call) st.Answer {

@@ -19,6 +19,7 @@ import (
 	"parley/test/gittest"
 	"parley/test/lineartest"
 	"parley/test/runtimetest"
+	"parley/test/surfacetest"
 	"parley/test/teamstest"
 	"parley/test/webtest"
 )
@@ -40,6 +41,7 @@ func keyFile(t *testing.T, g *gh.GitHub) string {
 
 func newForge(t *testing.T, runtime string) forge {
 	f := forge{GitHub: gh.New(t, webtest.Serve), host: gittest.New(t)}
+	surfacetest.SkipIfUnchecked(t)
 	f.Public, f.host.Grants = true, f.Grants
 	f.host.Run("mkdir ../acme; ln -s ../app.git ../acme/app.git; git update-ref refs/pull/1/head dev; git update-ref " +
 		"refs/pull/2/head dev")
@@ -142,4 +144,5 @@ func TestInitAndDoctorKnowEverySurface(t *testing.T) {
 			}
 		})
 	}
+	surfacetest.SkipIfUnchecked(t)
 }

@@ -98,6 +98,7 @@ func New(t *testing.T, serve func(http.Handler) *webtest.Server) *GitHub {
 		AppID: "42", PrivateKey: string(key), WebhookSecret: "dummy-webhook-secret",
 		URL: "https://github.invalid", APIURL: g.URL,
 	}
+	g.UseSchema(st.ToolPath("openapi-23.0.2/api.github.com.json"))
 	g.serveApp()
 	g.serveRepository()
 	g.serveComments()
@@ -114,6 +115,7 @@ func (g *GitHub) asApp(pattern string, serve func(st.Call) st.Answer) {
 		if err != nil || time.Until(claims.ExpiresAt.Time) > 10*time.Minute {
 			return st.Fail(http.StatusUnauthorized)
 		}
+		g.validate(c)
 		return serve(c)
 	})
 }
@@ -178,6 +180,7 @@ func (g *GitHub) in(method, path, permission string, serve func(st.Call) st.Answ
 		if level := granted.Get(permission).Str; level == "" || method != http.MethodGet && level != "write" {
 			return g.Violation("%s %s lacks the permission %s", method, path, permission)
 		}
+		g.validate(c)
 		return serve(c)
 	})
 }

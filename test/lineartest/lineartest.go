@@ -37,6 +37,8 @@ type Linear struct {
 	Options linear.Options
 	// Visibility is that of every issue's team, and public if it is empty. It is set while nothing runs.
 	Visibility string
+	// schema is nil if its file is missing.
+	schema *ast.Schema
 	// issues has each session's issue.
 	issues  map[string]string
 	written []Written
@@ -49,6 +51,9 @@ type Written struct{ ID, Issue, Session, Type, Body string }
 // New starts the fake.
 func New(t *testing.T, serve func(http.Handler) *webtest.Server) *Linear {
 	l := &Linear{Fake: st.NewFake(t, serve), issues: map[string]string{}}
+	if l.UseSchema(schemaPath) {
+		l.schema = loadSchema()
+	}
 	l.Options = linear.Options{
 		ClientID: "client", ClientSecret: "dummy-linear-secret", WebhookSecret: "dummy-webhook-secret",
 		APIURL: l.URL, UploadsURL: l.URL,
@@ -62,25 +67,27 @@ func New(t *testing.T, serve func(http.Handler) *webtest.Server) *Linear {
 	return l
 }
 
-var schema = sync.OnceValue(func() *ast.Schema {
-	text, err := os.ReadFile(st.SamplePath("linear/schema.graphql"))
+var schemaPath = st.SamplePath("linear/schema.graphql")
+
+var loadSchema = sync.OnceValue(func() *ast.Schema {
+	text, err := os.ReadFile(schemaPath)
 	if err != nil {
-		return nil
+		panic(err)
 	}
 	return gqlparser.MustLoadSchema(&ast.Source{Input: string(text)})
 })
 
 func (l *Linear) validate(c st.Call) {
-	if schema() == nil {
-		return
+	if l.schema == nil {
+		return // UseSchema keeps the test from passing
 	}
-	document, problems := gqlparser.LoadQueryWithRules(schema(), c.Get("query").Str, nil)
+	document, problems := gqlparser.LoadQueryWithRules(l.schema, c.Get("query").Str, nil)
 	if problems != nil {
 		l.Violation("%s: %v", c.Get("query").Str, problems)
 		return
 	}
 	variables := c.Get("variables").Value().(map[string]any)
-	if _, err := validator.VariableValues(schema(), document.Operations[0], variables); err != nil {
+	if _, err := validator.VariableValues(l.schema, document.Operations[0], variables); err != nil {
 		l.Violation("%s: %v", c.Raw, err)
 	}
 }

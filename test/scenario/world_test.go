@@ -39,6 +39,7 @@ import (
 	"parley/test/lineartest"
 	"parley/test/scripted"
 	"parley/test/slacktest"
+	"parley/test/surfacetest"
 	"parley/test/teamstest"
 	"parley/test/webtest"
 )
@@ -115,7 +116,7 @@ func TestMain(m *testing.M) {
 // scenario runs a test in a world that has started.
 func scenario(t *testing.T, test func(*world), adjust ...func(*world)) {
 	t.Parallel()
-	synctest.Test(t, func(t *testing.T) {
+	surfacetest.Bubble(t, func(t *testing.T) {
 		w := &world{T: t, Slack: slacktest.NewInMemory(), agent: &fakeAgent{}, dir: t.TempDir(), settings: settings("echo")}
 		w.model = scripted.NewInMemory(scripted.Obey)
 		w.elsewhere = map[chat.Surface]elsewhere{}

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"parley/internal/domain/chat"
@@ -34,7 +33,7 @@ func Run(t *testing.T, newWorld func(*testing.T) World) {
 		"SHOW-6 SHOW-7 SHOW-10 what fits is taken, and quiet": draws,
 	} {
 		t.Run(name, func(t *testing.T) {
-			synctest.Test(t, func(t *testing.T) {
+			Bubble(t, func(t *testing.T) {
 				r := rig{T: t, World: newWorld(t)}
 				r.sink = Listen(t, r.Surface())
 				r.Mention(false, "is 1 < 2 && 3 > 2?")

@@ -39,6 +39,9 @@ type Fake struct {
 	// Mux is for requests that are not calls, such as a WebSocket's.
 	Mux *http.ServeMux
 
+	schema       string
+	schemaAbsent bool
+
 	// The lock is held during each call.
 	sync.Mutex
 	throttle, lose bool

@@ -1,14 +1,11 @@
 package surfacetest
 
 import (
-	"cmp"
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 
-	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/tidwall/gjson"
 )
 
@@ -16,6 +13,9 @@ import (
 func SamplePath(name string) string {
 	return filepath.Join(projectRoot(), "../shared/samples", name)
 }
+
+// ToolPath gives the place of a file that `make test` installs.
+func ToolPath(name string) string { return filepath.Join(projectRoot(), ".tools", name) }
 
 // projectRoot is the nearest folder above the test's own that has go.mod.
 func projectRoot() string {
@@ -31,42 +31,32 @@ func projectRoot() string {
 
 // Samples reads a service's payloads, by their names. It skips the test if there are none.
 func Samples(t *testing.T, service string) map[string]gjson.Result {
+	t.Helper()
 	paths, _ := filepath.Glob(SamplePath(service + "/*.json"))
-	if len(paths) == 0 {
-		t.Skipf("the %s payloads and schemas are not beside the project", service)
-	}
 	all := map[string]gjson.Result{}
 	for _, path := range paths {
-		if name, _, _ := strings.Cut(filepath.Base(path), "."); name != "openapi" && !strings.Contains(path, ".schema.") {
-			data, _ := os.ReadFile(path)
-			all[name] = gjson.ParseBytes(data)
+		name, rest, _ := strings.Cut(filepath.Base(path), ".")
+		if name == "openapi" || strings.HasSuffix(rest, "schema.json") {
+			continue
 		}
+		data, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		all[name] = gjson.ParseBytes(data)
+	}
+	if len(all) == 0 {
+		t.Skipf("the %s payloads are not in %s", service, SamplePath(service))
 	}
 	return all
 }
 
-var schemas struct {
-	sync.Mutex
-	*jsonschema.Compiler
-}
-
-// Validate fails the test for JSON that breaks a schema, given as "FILE#POINTER". Without the samples it checks nothing.
-func (f *Fake) Validate(schema, text string) {
-	file, pointer, _ := strings.Cut(schema, "#")
-	if _, err := os.Stat(SamplePath(file)); err != nil {
-		return
-	}
-	schemas.Lock()
-	defer schemas.Unlock()
-	if schemas.Compiler == nil {
-		schemas.Compiler = jsonschema.NewCompiler()
-	}
-	compiled, err := schemas.Compile(SamplePath(file) + "#" + pointer)
-	value, readErr := jsonschema.UnmarshalJSON(strings.NewReader(text))
-	if err = cmp.Or(err, readErr); err == nil {
-		err = compiled.Validate(value)
-	}
-	if err != nil {
-		f.Violation("%.500s breaks %s: %.1500v", text, schema, err)
+// RequireSamples fails the test unless each name in want has a payload, so that no expectation goes untried.
+func RequireSamples(t *testing.T, samples map[string]gjson.Result, want map[string]string) {
+	t.Helper()
+	for name := range want {
+		if !samples[name].Exists() {
+			t.Fatalf("the sample %s is missing", name)
+		}
 	}
 }

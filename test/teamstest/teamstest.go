@@ -63,6 +63,7 @@ func (p Post) Text() string {
 // New starts the fake.
 func New(t *testing.T, serve func(http.Handler) *webtest.Server) *Teams {
 	f := &Teams{Fake: st.NewFake(t, serve)}
+	f.UseSchema(st.SamplePath("teams/adaptive-card-1.5.schema.json"))
 	f.Options = teams.Options{
 		AppID: AppID, Tenant: Tenant, ClientSecret: "dummy-teams-secret",
 		ServiceURL: f.URL + "/amer", LoginURL: f.URL, MetadataURL: f.URL + "/metadata", Issuer: issuer,
@@ -151,7 +152,7 @@ func (f *Teams) card(m gjson.Result) gjson.Result {
 func (f *Teams) checkCard(card gjson.Result) {
 	// The schema does not know Teams' own property.
 	standard := strings.Replace(card.Raw, `,"msteams":{"width":"Full"}`, "", 1)
-	f.Validate("teams/adaptive-card-1.5.schema.json#/definitions/AdaptiveCard", standard)
+	f.Validate("/definitions/AdaptiveCard", standard)
 	if strings.Contains(card.Raw, `"type":"Image"`) || strings.Contains(card.Raw, `"type":"TextBlock"`) {
 		f.Violation("SHOW-7: Teams would read marks in, or load from, %.300s", card.Raw)
 	}

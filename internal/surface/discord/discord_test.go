@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"parley/internal/domain/chat"
@@ -53,7 +52,7 @@ func TestContract(t *testing.T) {
 
 func TestADDR6TheSamplesAreRead(t *testing.T) {
 	samples := surfacetest.Samples(t, "discord")
-	synctest.Test(t, func(t *testing.T) {
+	surfacetest.Bubble(t, func(t *testing.T) {
 		w := newWorld(t)
 		sink := surfacetest.Listen(t, w.app)
 		w.Dispatch("THREAD_CREATE", []byte(samples["thread-create"].Raw))
@@ -68,6 +67,7 @@ func TestADDR6TheSamplesAreRead(t *testing.T) {
 			"message-mention":      "post root mention",
 			"message-role-mention": "post root mention",
 		}
+		surfacetest.RequireSamples(t, samples, want)
 		for name, described := range want {
 			w.Dispatch("MESSAGE_CREATE", []byte(samples[name].Raw))
 			if got := sink.Take(); surfacetest.Describe(got...) != described || got[0].Thread.Channel != dt.Channel {
@@ -81,7 +81,7 @@ func TestADDR6TheSamplesAreRead(t *testing.T) {
 }
 
 func TestTURN3TheSessionIsResumedOrBegunAgain(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	surfacetest.Bubble(t, func(t *testing.T) {
 		w := newWorld(t)
 		sink := surfacetest.Listen(t, w.app)
 		var got []string
@@ -105,7 +105,7 @@ func TestTURN3TheSessionIsResumedOrBegunAgain(t *testing.T) {
 }
 
 func TestTURN3TheDaysSessionStartsAreNeverSpent(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	surfacetest.Bubble(t, func(t *testing.T) {
 		w := newWorld(t)
 		w.CloseWith.Store(4014)
 		if err := w.app.Run(t.Context(), &surfacetest.Sink{}); !strings.Contains(fmt.Sprint(err), "Message Content Intent") {
@@ -123,7 +123,7 @@ func TestTURN3TheDaysSessionStartsAreNeverSpent(t *testing.T) {
 
 // listening runs a test against an app that is connected.
 func listening(t *testing.T, test func(*testing.T, *world, *surfacetest.Sink)) {
-	synctest.Test(t, func(t *testing.T) {
+	surfacetest.Bubble(t, func(t *testing.T) {
 		w := newWorld(t)
 		test(t, w, surfacetest.Listen(t, w.app))
 	})
@@ -178,7 +178,7 @@ func TestSHOW7LinksStayWholeAndUnfurlNothing(t *testing.T) {
 }
 
 func TestROOM7AChannelThatEveryoneCannotSeeIsPrivate(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	surfacetest.Bubble(t, func(t *testing.T) {
 		w := newWorld(t)
 		for _, closed := range []bool{false, true} {
 			w.Closed.Store(closed)

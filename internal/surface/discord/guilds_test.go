@@ -2,7 +2,6 @@ package discord_test
 
 import (
 	"testing"
-	"testing/synctest"
 	"time"
 
 	dt "parley/test/discordtest"
@@ -10,7 +9,7 @@ import (
 )
 
 func TestADDR8OnlyListedServersAreServed(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	surfacetest.Bubble(t, func(t *testing.T) {
 		w := newWorld(t)
 		sink := surfacetest.Listen(t, w.app)
 		for guild, want := range map[string]int{dt.Guild: 1, "1400000000000000099": 0} {

@@ -4,7 +4,6 @@ import (
 	"net/http"
 	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"parley/internal/surface"
@@ -26,7 +25,7 @@ func TestADDR8OnlyTheAppsOwnerAndListedAccountsAreServed(t *testing.T) {
 		"an account listed by its id": {foreign: true, accounts: []string{"70"}, served: true},
 	}
 	for name, c := range cases {
-		synctest.Test(t, func(t *testing.T) {
+		surfacetest.Bubble(t, func(t *testing.T) {
 			w, since := newWorld(t), time.Now()
 			w.Foreign, w.app.Accounts = c.foreign, c.accounts
 			sink := surfacetest.Listen(t, w.app)

@@ -1,11 +1,12 @@
 package github_test
 
 import (
+	"errors"
+	"io/fs"
 	"net/http"
 	"os"
 	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -50,11 +51,14 @@ func TestContract(t *testing.T) {
 }
 
 func TestADDR6OctokitsExamplesAreRead(t *testing.T) {
-	examples, err := os.ReadFile("../../../.tools/webhooks-examples-7.6.1/api.github.com/index.json")
-	if err != nil {
+	examples, err := os.ReadFile(surfacetest.ToolPath("webhooks-examples-7.6.1/api.github.com/index.json"))
+	if errors.Is(err, fs.ErrNotExist) {
 		t.Skip("`make test` fetches @octokit/webhooks-examples")
 	}
-	synctest.Test(t, func(t *testing.T) {
+	if err != nil {
+		t.Fatal(err)
+	}
+	surfacetest.Bubble(t, func(t *testing.T) {
 		w := newWorld(t)
 		for _, login := range gjson.GetBytes(examples, "#.examples.#.repository.owner.login|@flatten").Array() {
 			w.app.Accounts = append(w.app.Accounts, login.Str)
@@ -89,7 +93,7 @@ func TestADDR6OctokitsExamplesAreRead(t *testing.T) {
 }
 
 func TestADeliveryNeedsItsSignature(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	surfacetest.Bubble(t, func(t *testing.T) {
 		w := newWorld(t)
 		sink := surfacetest.Listen(t, w.app)
 		body := []byte(`{"action":"created","repository":{"full_name":"acme/b","owner":{"id":70,"login":"acme"}},
@@ -107,7 +111,7 @@ func TestADeliveryNeedsItsSignature(t *testing.T) {
 
 // listening runs a test against an app that takes deliveries.
 func listening(t *testing.T, test func(*testing.T, world, *surfacetest.Sink)) {
-	synctest.Test(t, func(t *testing.T) {
+	surfacetest.Bubble(t, func(t *testing.T) {
 		w := newWorld(t)
 		test(t, w, surfacetest.Listen(t, w.app))
 	})

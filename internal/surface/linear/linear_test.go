@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"parley/internal/domain/chat"
@@ -60,7 +59,7 @@ func TestContract(t *testing.T) {
 
 func TestADDR6TheSamplesAreRead(t *testing.T) {
 	samples := surfacetest.Samples(t, "linear")
-	synctest.Test(t, func(t *testing.T) {
+	surfacetest.Bubble(t, func(t *testing.T) {
 		w := newWorld(t)
 		sink := surfacetest.Listen(t, w.app)
 		want := map[string]string{
@@ -68,6 +67,7 @@ func TestADDR6TheSamplesAreRead(t *testing.T) {
 			"session-prompted": "post mention Fix it and add a test.",
 			"session-stop":     "stop mention stop",
 		}
+		surfacetest.RequireSamples(t, samples, want)
 		for name, p := range samples {
 			w.Send([]byte(p.Raw))
 			m := sink.Take()[0]
@@ -80,7 +80,7 @@ func TestADDR6TheSamplesAreRead(t *testing.T) {
 }
 
 func TestADeliveryNeedsAFreshSignature(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	surfacetest.Bubble(t, func(t *testing.T) {
 		w := newWorld(t)
 		sink := surfacetest.Listen(t, w.app)
 		const issue = `{"type":"Issue","organizationId":%s,"webhookTimestamp":%s}`
@@ -99,7 +99,7 @@ func TestADeliveryNeedsAFreshSignature(t *testing.T) {
 }
 
 func TestTURN8AColleaguesNameIsNotTakenForTheApps(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	surfacetest.Bubble(t, func(t *testing.T) {
 		w := newWorld(t)
 		sink := surfacetest.Listen(t, w.app)
 		session := w.Begin(lineartest.Ana, "issue", "hello")

@@ -3,13 +3,11 @@ package slack_test
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
+	"maps"
 	"net/http"
-	"os"
-	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -47,12 +45,8 @@ func brief(all []chat.Inbound) string {
 	return strings.Join(words, " ")
 }
 
-const samples = "../../../../shared/samples/slack"
-
 func TestADDR6TheSamplesAreReadAndAcknowledged(t *testing.T) {
-	if _, err := os.Stat(samples); errors.Is(err, fs.ErrNotExist) {
-		t.Skip("the recorded Slack payloads are not beside the project")
-	}
+	samples := surfacetest.Samples(t, "slack")
 	want := map[string]string{
 		"app-mention-with-file":  "post root leading @U0TEST0002 image.png",
 		"assistant-root-changed": "change direct",
@@ -71,13 +65,13 @@ func TestADDR6TheSamplesAreReadAndAcknowledged(t *testing.T) {
 		"thread-broadcast":       "post under U0TEST0008",
 		"thread-reply":           "post under U0TEST0001",
 	}
-	paths, _ := filepath.Glob(samples + "/*.json")
+	surfacetest.RequireSamples(t, samples, want)
 	for _, way := range []func(*slack.Options){func(*slack.Options) {}, overHTTP} {
 		synctest.Test(t, func(t *testing.T) {
 			w := newWorld(t, way)
 			sink, got := surfacetest.Listen(t, w.app), map[string][]chat.Inbound{}
-			for _, path := range paths {
-				payload, _ := os.ReadFile(path)
+			for _, name := range slices.Sorted(maps.Keys(samples)) {
+				payload := []byte(samples[name].Raw)
 				if inner := gjson.GetBytes(payload, "payload"); inner.Exists() {
 					payload = []byte(inner.Raw)
 				}
@@ -86,7 +80,6 @@ func TestADDR6TheSamplesAreReadAndAcknowledged(t *testing.T) {
 					payload = []byte(strings.ReplaceAll(string(payload), team, slacktest.Team))
 				}
 				<-w.installed.Replay(payload)
-				name := strings.TrimSuffix(filepath.Base(path), ".json")
 				got[name] = sink.Take()
 				if expected, ok := want[name]; ok && brief(got[name]) != expected || !ok && len(got[name]) > 0 {
 					t.Errorf("%s: got %q, want %q", name, brief(got[name]), expected)

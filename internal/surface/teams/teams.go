@@ -204,7 +204,8 @@ func (a *App) Locate(ctx context.Context, t surface.Target) (to chat.Address, di
 		to, err = a.dm(ctx, to, t.Person)
 		return to, true, err
 	case !strings.HasPrefix(channel, "19:") || t.Thread != "" && root == "":
-		return to, false, surface.Refusal(`give a person's object id, a channel's id that begins with "19:", or "CHANNEL/ROOT"`)
+		const forms = `give a person's object id, a channel's id that begins with "19:", or "CHANNEL/ROOT"`
+		return to, false, surface.Refusal(forms)
 	}
 	return chat.Address{Thread: chat.Thread{Surface: Name, Workspace: a.Tenant, Channel: channel, ID: root}}, false, nil
 }

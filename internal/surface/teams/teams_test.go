@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/golang-jwt/jwt/v5"
@@ -58,7 +57,7 @@ func TestContract(t *testing.T) {
 
 func TestADDR6TheSamplesAreRead(t *testing.T) {
 	samples := surfacetest.Samples(t, "teams")
-	synctest.Test(t, func(t *testing.T) {
+	surfacetest.Bubble(t, func(t *testing.T) {
 		w := newWorld(t)
 		w.app.ServiceURL = "https://smba.trafficmanager.net/teams"
 		sink := surfacetest.Listen(t, w.app)
@@ -67,6 +66,7 @@ func TestADDR6TheSamplesAreRead(t *testing.T) {
 			"channel-reply-no-mention": "post",
 			"personal-message":         "post direct",
 		}
+		surfacetest.RequireSamples(t, samples, want)
 		for name, p := range samples {
 			w.Send([]byte(p.Raw))
 			if surfacetest.Describe(sink.Take()...) != want[name] {
@@ -77,7 +77,7 @@ func TestADDR6TheSamplesAreRead(t *testing.T) {
 }
 
 func TestADeliveryNeedsAGoodTokenAndThePlatformsService(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	surfacetest.Bubble(t, func(t *testing.T) {
 		w := newWorld(t)
 		sink, service := surfacetest.Listen(t, w.app), w.Options.ServiceURL
 		body := string(w.Activity(tt.Ana, tt.Channel, []byte(`"type":"message"`)))
@@ -114,7 +114,7 @@ func TestADeliveryNeedsAGoodTokenAndThePlatformsService(t *testing.T) {
 }
 
 func TestTURN3AnOutageOfTheKeysLosesNoMessage(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	surfacetest.Bubble(t, func(t *testing.T) {
 		w := newWorld(t)
 		sink := surfacetest.Listen(t, w.app)
 		w.KeysDown.Store(true)
@@ -135,7 +135,7 @@ func TestTURN3AnOutageOfTheKeysLosesNoMessage(t *testing.T) {
 }
 
 func TestSHOW7HTMLKeepsItsLastLine(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	surfacetest.Bubble(t, func(t *testing.T) {
 		w, in := newWorld(t), chat.Thread{Channel: tt.Channel, ID: "1"}
 		const text = "<pre>\nfirst\nlast</pre>"
 		_, err := w.app.Post(t.Context(), chat.Address{Thread: in}, "", chat.View{Body: text})
