@@ -29,11 +29,8 @@ func Quiet(text string) string {
 		return strings.Join(strings.Split(start, ""), wordJoiner)
 	})
 	return markdown.Replace(text, markdown.Find(text, notifying, true), func(mark string) string {
-		if path, ok := strings.CutSuffix(mark, "s/"); ok {
-			return path + "s" + wordJoiner + "/"
-		}
-		if strings.HasSuffix(mark, "/") {
-			return mark
+		if path, ok := strings.CutSuffix(mark, "/"); ok {
+			return path + wordJoiner + "/"
 		}
 		return mark + wordJoiner
 	})
