@@ -192,12 +192,13 @@ func (o *Outbox) deliver(ctx context.Context, a *app, hold *cluster.Assignment, 
 		return o.upload(ctx, a, d)
 	}
 	w := &writer{
-		app: a, appID: d.App, store: o.store, id: d.ID, to: d.Message.V.Address, since: d.CreatedAt.Time, doubt: !untried,
-		log: o.log.With("app", d.App, "turn", d.TurnID),
+		app: a, appID: d.App, store: o.store, id: d.ID, to: d.Message.V.Address,
+		guard: surface.PostGuard{Surface: a.Surface, To: d.Message.V.Address, Since: d.CreatedAt.Time, MayHaveLanded: !untried},
+		log:   o.log.With("app", d.App, "turn", d.TurnID),
 	}
 	if !untried {
 		// An earlier holder's last post may still be on its way.
-		w.retryAt = hold.Since.Add(landing)
+		w.retryAt = hold.Since.Add(surface.LandingTime)
 		if err := w.recall(ctx); err != nil {
 			return err
 		}

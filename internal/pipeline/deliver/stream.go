@@ -79,8 +79,10 @@ func (w *writer) streamFailed(c call, e *surface.Error) time.Duration {
 	switch {
 	case c.verb == start:
 		// An ordinary post takes its place.
-		if w.stream, w.doubt = (stream{}), e.Fault == surface.Outage; w.doubt {
-			return landing
+		w.stream = stream{}
+		w.guard.Failed(e)
+		if w.guard.MayHaveLanded {
+			return surface.LandingTime
 		}
 		return 0
 	case c.verb == stop && e.Final():

@@ -31,7 +31,7 @@ func (o *Outbox) upload(ctx context.Context, a *app, d store.Delivery) error {
 // send records the staged file before it shares it, so that no fault or crash shares it twice.
 func (o *Outbox) send(ctx context.Context, a *app, d store.Delivery, f store.File) error {
 	if attacher, ok := a.Surface.(surface.Attacher); ok {
-		return surface.Repeat(ctx, (*surface.Error).Temporary, func() error { return o.attach(ctx, attacher, d, f) })
+		return o.attach(ctx, a, attacher, d, f)
 	}
 	uploader, ok := a.Surface.(surface.Uploader)
 	if !ok {
@@ -63,17 +63,21 @@ func (o *Outbox) send(ctx context.Context, a *app, d store.Delivery, f store.Fil
 	})
 }
 
-func (o *Outbox) attach(ctx context.Context, to surface.Attacher, d store.Delivery, f store.File) error {
-	if finder, ok := to.(surface.Finder); ok {
-		reading := surface.For(ctx, surface.Reading, d.Message.V.Thread)
-		if id, err := finder.Find(reading, d.Message.V.Address, d.ID, d.CreatedAt.Time); id != "" || err != nil {
-			return err
+// attach uploads and shares a file in one call.
+func (o *Outbox) attach(ctx context.Context, a *app, attacher surface.Attacher, d store.Delivery, f store.File) error {
+	to := d.Message.V.Address
+	attach := func() (chat.MessageID, error) {
+		content, err := o.files.Open(ctx, f)
+		if err != nil {
+			return "", &surface.Error{Fault: surface.Gone, Err: err}
 		}
+		defer content.Close()
+		return "", attacher.Attach(ctx, to, d.ID, f.Name, content, o.Line(f.Name))
 	}
-	content, err := o.files.Open(ctx, f)
-	if err != nil {
-		return &surface.Error{Fault: surface.Gone, Err: err}
-	}
-	defer content.Close()
-	return to.Attach(ctx, d.Message.V.Address, d.ID, f.Name, content, o.Line(f.Name))
+	// No row records an attached file, so an earlier process may always have attached it.
+	guard := surface.PostGuard{Surface: a.Surface, To: to, Since: d.CreatedAt.Time, MayHaveLanded: true}
+	return surface.Repeat(ctx, (*surface.Error).Temporary, func() error {
+		_, _, err := guard.Post(ctx, d.ID, attach)
+		return err
+	})
 }

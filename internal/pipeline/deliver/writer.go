@@ -50,9 +50,6 @@ func (n notice) wanted(context.Context) (screen, error) {
 
 func (notice) grown() <-chan struct{} { return nil }
 
-// landing is how long a post that got no response is given to show up in its thread.
-const landing = time.Second
-
 // writer is the one writer of a delivery's messages. It makes one call at a time, always with the newest content.
 type writer struct {
 	app   *app
@@ -61,14 +58,12 @@ type writer struct {
 	log   *slog.Logger
 	id    string
 	to    chat.Address
-	since time.Time
 
 	// askedAt is zero unless an answer's first words are still to come.
-	askedAt time.Time
-	parts   []part
-	stream  stream
-	// doubt is set while the next part to post may be on screen already.
-	doubt    bool
+	askedAt  time.Time
+	parts    []part
+	stream   stream
+	guard    surface.PostGuard
 	failures int
 	retryAt  time.Time
 	// calmAt is when the next call that is not final may be made.
@@ -224,19 +219,10 @@ func (w *writer) post(ctx context.Context, c call) (part, error) {
 	if c.part < len(w.parts) {
 		key += "/" + string(w.parts[c.part].id)
 	}
-	if finder, ok := w.app.Surface.(surface.Finder); ok && w.doubt {
-		id, err := finder.Find(surface.For(ctx, surface.Reading, w.to.Thread), w.to, key, w.since)
-		if id != "" {
-			return part{id: id}, nil
-		}
-		// Where the thread cannot be read at all, a repeated answer is better than a lost one.
-		if e := surface.Classify(err); err != nil && e.Temporary() {
-			// A limit on reading is none on posting, so it must not pause the channel.
-			return part{}, &surface.Error{Fault: surface.Outage, RetryAfter: e.RetryAfter, Err: err}
-		}
-		w.doubt = err != nil
+	id, found, err := w.guard.Post(ctx, key, func() (chat.MessageID, error) { return w.app.Post(ctx, w.to, key, c.view) })
+	if found {
+		return part{id: id}, nil
 	}
-	id, err := w.app.Post(ctx, w.to, key, c.view)
 	return part{id: id, shown: c.view}, err
 }
 
@@ -260,7 +246,9 @@ func (w *writer) failed(ctx context.Context, c call, e *surface.Error) error {
 			return nil
 		}
 	case c.verb == edit && (e.Fault == surface.Gone || e.Fault == surface.Refused && c.class == final):
-		w.parts[c.part].gone, w.doubt = true, true
+		w.parts[c.part].gone = true
+		// An earlier writer may have posted its replacement.
+		w.guard.MayHaveLanded = true
 		return nil
 	case e.Fault == surface.Refused, e.Fault == surface.Gone:
 		if c.class == final {
@@ -271,7 +259,7 @@ func (w *writer) failed(ctx context.Context, c call, e *surface.Error) error {
 	case c.verb == edit:
 		w.parts[c.part].shown = chat.View{}
 	default:
-		w.doubt, wait = true, max(wait, landing)
+		wait = max(wait, surface.LandingTime)
 	}
 	if w.failures == 1 {
 		w.log.Warn("a message could not be sent and will be tried again", "err", e)

@@ -81,14 +81,11 @@ func (in *Inbox) Wake(ctx context.Context, w Wake) (c store.Conversation, err er
 
 // open posts the root. After a try that may have landed, it looks before it posts again.
 func (s *sorting) open(ctx context.Context, fired time.Time, text string) (chat.MessageID, error) {
-	since, doubt := cmp.Or(fired, time.Now()), !fired.IsZero()
+	key, view := string(s.m.ID), s.Outbox.Line(chat.Clip(text, maxShown))
+	post := func() (chat.MessageID, error) { return s.app.Surface.Post(ctx, s.m.Address, key, view) }
+	guard := surface.PostGuard{Surface: s.app.Surface, To: s.m.Address, Since: cmp.Or(fired, time.Now()), MayHaveLanded: !fired.IsZero()}
 	return surface.Retry(ctx, func() (chat.MessageID, error) {
-		if finder, ok := s.app.Surface.(surface.Finder); ok && doubt {
-			if id, err := finder.Find(ctx, s.m.Address, string(s.m.ID), since); id != "" || err != nil {
-				return id, err
-			}
-		}
-		doubt = true
-		return s.app.Surface.Post(ctx, s.m.Address, string(s.m.ID), s.Outbox.Line(chat.Clip(text, maxShown)))
+		id, _, err := guard.Post(ctx, key, post)
+		return id, err
 	})
 }
