@@ -24,8 +24,9 @@ const (
 	splitEvery = time.Second
 	tooLong    = "The answer is too long to show whole. Ask for the rest."
 	wordless   = "The agent finished without saying anything."
+	sayErased  = "This conversation was erased."
 
-	// The shares of chat.MaxTrim. The label has the rest.
+	// The note, the remark and the footer each have a share of chat.MaxTrim. The label has the rest.
 	maxNote   = 200
 	maxRemark = 520
 	maxFooter = 220
@@ -39,20 +40,21 @@ type answer struct {
 	conversation chat.ConversationID
 	turn         chat.TurnID
 	cue          *cue
-	// reader is set when it goes to a sealed turn's speaker, and speaker is that person's name.
+	// reader is set when the answer goes to a private turn's speaker, and speaker is that person's name.
 	reader  chat.Identity
 	speaker string
 	// whole is chat.Limits.Whole, and public is chat.Inbound.Public.
 	whole, public bool
 
-	bell    <-chan struct{}
+	// changed is ready when the conversation has new events.
+	changed <-chan struct{}
 	unwatch func()
 	seq     int64
 	sum     event.Summary
 	// noted is set once a note may be on screen.
 	noted bool
 
-	// text and its parts, kept so that a clock tick does not split it again.
+	// text and its parts are kept so that a clock tick does not split the text again.
 	text    string
 	parts   []string
 	clipped bool
@@ -61,66 +63,100 @@ type answer struct {
 	nextSplit time.Time
 }
 
+// follow returns an answer that the caller must unwatch, and whose cue it must close.
 func (o *Outbox) follow(ctx context.Context, a *app, d store.Delivery, resumed bool) (*answer, error) {
 	t, err := o.store.GetTurn(ctx, d.TurnID)
 	if store.NotFound(err) {
 		return nil, &surface.Error{Fault: surface.Gone, Err: errors.New("its conversation was erased")}
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
-	var reader chat.Identity
-	cuer := a.Surface
-	if d.Kind == store.DeliverPrivately {
-		reader, cuer = t.Reader, struct{ surface.Surface }{cuer}
-	}
 	ans := &answer{
-		reader: reader, speaker: t.Speaker.V.Shown(), whole: a.Limits().Whole, public: d.Message.V.Public,
-		store: o.store, label: o.label.Get(), fits: a.Fits, conversation: t.ConversationID, turn: t.ID,
-		seq: t.FirstSeq - 1, noted: resumed, cue: a.cues.start(ctx, cuer, d.Message.V, o.log),
+		store:        o.store,
+		label:        o.label.Get(),
+		fits:         a.Fits,
+		conversation: t.ConversationID,
+		turn:         t.ID,
+		speaker:      t.Speaker.V.Shown(),
+		whole:        a.Limits().Whole,
+		public:       d.Message.V.Public,
+		seq:          t.FirstSeq - 1,
+		noted:        resumed,
 	}
-	ans.bell, ans.unwatch = o.store.Watch(t.ConversationID)
+	cuedOn := a.Surface
+	if d.Kind == store.DeliverPrivately {
+		ans.reader = t.Reader
+		// The wrapper hides the surface's StatusIndicator, so that the DM gets no cue.
+		cuedOn = struct{ surface.Surface }{a.Surface}
+	}
+	ans.cue = a.cues.start(ctx, cuedOn, d.Message.V, o.log)
+	ans.changed, ans.unwatch = o.store.Watch(t.ConversationID)
 	return ans, nil
 }
 
-func (a *answer) grown() <-chan struct{} { return a.bell }
+func (a *answer) grown() <-chan struct{} { return a.changed }
 
 func (a *answer) wanted(ctx context.Context) (screen, error) {
 	if err := a.read(ctx); err != nil {
 		return screen{}, err
 	}
-	a.veil()
+	a.hidePrivateTurn()
 	a.cue.set(activity(&a.sum))
 
-	if a.whole && a.sum.End == nil {
-		return screen{}, nil
-	} else if a.whole {
+	ended := a.sum.End != nil
+	if a.whole {
+		if !ended {
+			return screen{}, nil
+		}
 		a.cue.settle()
 	}
-	s := screen{final: a.sum.End != nil, waits: a.sum.Waiting > 0, spare: chat.View{Label: a.label, Remark: "(withdrawn)"}}
-	var note string
-	if note, s.ticks = noteAt(&a.sum, time.Now()); s.final && a.overtaken() {
+	note, ticks := noteAt(&a.sum, time.Now())
+	s := screen{
+		final:  ended,
+		waits:  a.sum.Waiting > 0,
+		ticks:  ticks,
+		filler: chat.View{Label: a.label, Remark: "(withdrawn)"},
+	}
+	if ended && a.overtaken() {
 		return s, nil
 	}
-	s.ticks = sooner(s.ticks, a.split())
-	if s.views = bodies(a.label, a.parts); len(a.card.Rows) > 0 {
-		s.views = append(s.views, chat.View{Label: a.label, Facts: a.card.Rows})
-	}
-	remark := a.remark()
-	if len(s.views) == 0 {
-		if note == "" && remark == "" {
-			return s, nil
-		}
-		s.views = []chat.View{{Label: a.label}}
-	}
-	a.noted = true
-	s.views[0].Note = chat.Clip(note, maxNote)
-	last := &s.views[len(s.views)-1]
-	if last.Remark, last.Live, last.Answers = remark, !s.final, s.final; s.final && a.sum.Usage != nil && !a.public {
-		last.Footer = chat.Clip(usage.Footer(*a.sum.Usage, a.sum.EndedAt), maxFooter)
+	nextSplit := a.split()
+	s.ticks = sooner(s.ticks, nextSplit)
+	s.views = a.draw(note)
+	if len(s.views) > 0 {
+		a.noted = true
 	}
 	return s, nil
 }
 
+// draw lays the answer out as messages, with the note on the first, and the remark and the footer on the last.
+func (a *answer) draw(note string) []chat.View {
+	views := bodies(a.label, a.parts)
+	if len(a.card.Rows) > 0 {
+		views = append(views, chat.View{Label: a.label, Facts: a.card.Rows})
+	}
+	remark := a.remark()
+	if len(views) == 0 {
+		if note == "" && remark == "" {
+			return nil
+		}
+		views = []chat.View{{Label: a.label}}
+	}
+	views[0].Note = chat.Clip(note, maxNote)
+
+	ended := a.sum.End != nil
+	last := &views[len(views)-1]
+	last.Remark = remark
+	last.Live = !ended
+	last.Answers = ended
+	if ended && a.sum.Usage != nil && !a.public {
+		last.Footer = chat.Clip(usage.Footer(*a.sum.Usage, a.sum.EndedAt), maxFooter)
+	}
+	return views
+}
+
+// read adds the turn's new events to the summary.
 func (a *answer) read(ctx context.Context) error {
 	if a.sum.End != nil {
 		return nil
@@ -148,7 +184,8 @@ func (a *answer) read(ctx context.Context) error {
 	}
 	_, err := a.store.GetTurn(ctx, a.turn)
 	if store.NotFound(err) {
-		a.sum.Add(event.Event{At: time.Now(), Body: event.TurnEnded{Ending: event.Stopped, Say: "This conversation was erased."}})
+		ending := event.TurnEnded{Ending: event.Stopped, Say: sayErased}
+		a.sum.Add(event.Event{At: time.Now(), Body: ending})
 		return nil
 	}
 	return err
@@ -161,15 +198,16 @@ func bodies(label string, parts []string) (views []chat.View) {
 	return views
 }
 
-// veil leaves of a sealed turn only what its thread may see. Others cannot read its later events at all.
-func (a *answer) veil() {
+// hidePrivateTurn leaves only what a private turn's thread may see. Others cannot read its later events at all.
+func (a *answer) hidePrivateTurn() {
 	s := &a.sum
 	if s.Held == nil || !s.Held.Personal || a.reader != "" {
 		return
 	}
 	*s = event.Summary{StartedAt: s.StartedAt, Held: s.Held, End: s.End, EndedAt: s.EndedAt}
 	if s.End != nil && s.End.Ending == event.Answered {
-		s.End = &event.TurnEnded{Ending: event.Answered, Say: "The answer used a personal connection, so it went to " + chat.Clip(a.speaker, 80) + " privately."}
+		say := "The answer used a personal connection, so it went to " + chat.Clip(a.speaker, 80) + " privately."
+		s.End = &event.TurnEnded{Ending: event.Answered, Say: say}
 	}
 }
 
@@ -200,7 +238,8 @@ func (a *answer) split() (again time.Time) {
 	}
 	began := time.Now()
 	parts, whole := markdown.SplitUpTo(maxParts, text, a.fits)
-	a.text, a.parts, a.clipped = text, parts, !whole || a.sum.Len() > maxAnswer
+	a.text, a.parts = text, parts
+	a.clipped = !whole || a.sum.Len() > maxAnswer
 	// An answer that is slow to split is split less often, which leaves the processor to others.
 	a.nextSplit = time.Now().Add(max(splitEvery, 4*time.Since(began)))
 	return time.Time{}

@@ -3,7 +3,6 @@ package deliver
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,7 +30,7 @@ func (o Offer) ref() string {
 	return strings.Join([]string{offerRef, o.Ask, string(o.Action), o.Choice}, ":")
 }
 
-// OpensForm reports whether it decides nothing by itself.
+// OpensForm reports whether the button only opens a form, and decides nothing by itself.
 func (o Offer) OpensForm() bool {
 	return o.Action == chat.Edit || o.Action == chat.Answer && o.Choice == ""
 }
@@ -42,10 +41,10 @@ func ParseOffer(ref string) (o Offer, ok bool) {
 	if len(parts) != 4 || parts[0] != offerRef {
 		return o, false
 	}
-	return Offer{parts[1], chat.Action(parts[2]), parts[3]}, true
+	return Offer{Ask: parts[1], Action: chat.Action(parts[2]), Choice: parts[3]}, true
 }
 
-// An ask's delivery is named after it.
+// askPrefix and an ask's id make up the id of its delivery.
 const askPrefix = "ask/"
 
 // AskPath is an ask's page in the console.
@@ -55,7 +54,7 @@ func AskPath(id string) string { return "/approvals/" + id }
 func (o *Outbox) Ask(ctx context.Context, tx *store.Tx, app chat.AppID, m chat.Inbound, a event.Asked) error {
 	d := store.AddDeliveryParams{ID: askPrefix + a.ID, App: app, Kind: store.DeliverAsk}
 	if a.Sort == event.Share {
-		d.Lane = string(store.DeliverAnswer)
+		d.Lane = answerLane
 	}
 	return o.add(ctx, tx, m, d)
 }
@@ -70,56 +69,81 @@ func (o *Outbox) Redraw(ctx context.Context, tx *store.Tx, ask string) error {
 	return err
 }
 
-// AwaitPost waits until an ask's message is on record, or ctx ends. It can be on screen a moment before that.
+// AwaitPost waits until an ask's message is on record, or ctx ends. The message can be on screen a moment earlier.
 func (o *Outbox) AwaitPost(ctx context.Context, ask string) {
-	for ; ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
+	for ctx.Err() == nil {
 		d, err := o.store.GetDelivery(ctx, askPrefix+store.Text(ask))
-		if posts, _ := o.store.ListPosts(ctx, d.ID); err != nil || d.Done || len(posts) > 0 {
+		if err != nil || d.Done {
 			return
 		}
+		if posts, _ := o.store.ListPosts(ctx, d.ID); len(posts) > 0 {
+			return
+		}
+		time.Sleep(20 * time.Millisecond)
 	}
 }
 
 // IsPostOf reports whether a message is the one that was posted for an ask.
-func (o *Outbox) IsPostOf(ctx context.Context, q *store.Queries, ask string, app chat.AppID, channel string, id chat.MessageID) (bool, error) {
+func (o *Outbox) IsPostOf(
+	ctx context.Context, q *store.Queries, ask string, app chat.AppID, channel string, id chat.MessageID,
+) (bool, error) {
 	d, err := q.GetDelivery(ctx, askPrefix+ask)
 	if store.NotFound(err) {
 		return false, nil
 	}
-	posts, postsErr := q.ListPosts(ctx, d.ID)
-	return d.App == app && d.Message.V.Thread.Channel == channel && slices.Contains(posts, id), errors.Join(err, postsErr)
+	if err != nil {
+		return false, err
+	}
+	posts, err := q.ListPosts(ctx, d.ID)
+	if err != nil {
+		return false, err
+	}
+	return d.App == app && d.Message.V.Thread.Channel == channel && slices.Contains(posts, id), nil
 }
 
+// askSource draws an ask as it stands.
 func (o *Outbox) askSource(ctx context.Context, a *app, d store.Delivery) (source, error) {
 	row, err := o.store.GetAsk(ctx, strings.TrimPrefix(d.ID, askPrefix))
 	if store.NotFound(err) {
-		return notice{o.Line("This conversation was erased.")}, nil
+		return notice{o.Line(sayErased)}, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	if d.Message.V.Public && row.Asked.V.Sort != event.Question {
+		return notice{o.drawForOutsiders(row)}, nil
 	}
 	var page string
 	if o.publicURL != "" {
 		page = o.publicURL + AskPath(row.ID)
 	}
 	v := drawAsk(o.Line(""), row, a.Limits(), page)
-	if d.Message.V.Public && row.Asked.V.Sort != event.Question {
-		// Nobody is to approve a call that they cannot see, so only the link to the console is left.
-		v.Note, v.Facts, v.Footer, v.Buttons = "Approval needed", nil, "", nil
-		// In a private channel no list has the approval, so the thread always names its page.
-		v.Remark = "An operator can decide it in the console. " + o.publicURL + AskPath(row.ID)
-		if row.Outcome.Valid {
-			v.Note, v.Remark = "Approval", "It is "+string(row.Outcome.V.Outcome)+"."
-		}
-	}
 	for i, b := range v.Buttons {
 		if offer, _ := ParseOffer(b.Ref); a.Limits().Forms == chat.OnCard && offer.OpensForm() {
 			v.Buttons[i].Form = new(o.FormOf(row))
 		}
 	}
-	return notice{v}, err
+	return notice{v}, nil
+}
+
+// drawForOutsiders draws an approval without its details. Nobody is to approve a call that they cannot see, so the
+// buttons go too. In a private channel no list has the approval, so its page is named even without a public URL.
+func (o *Outbox) drawForOutsiders(row store.Ask) chat.View {
+	v := o.Line("An operator can decide it in the console. " + o.publicURL + AskPath(row.ID))
+	v.Asks = true
+	v.Note = "Approval needed"
+	if row.Outcome.Valid {
+		v.Note = "Approval"
+		v.Remark = "It is " + string(row.Outcome.V.Outcome) + "."
+	}
+	return v
 }
 
 func drawAsk(v chat.View, row store.Ask, limits chat.Limits, page string) chat.View {
 	a := row.Asked.V
-	v.Asks, v.Note, v.Facts = true, chat.Clip(a.Heading(), maxNote), facts(a, row.Outcome.V)
+	v.Asks = true
+	v.Note = chat.Clip(a.Heading(), maxNote)
+	v.Facts = facts(a, row.Outcome.V)
 	lines := []string{a.Text}
 	if a.Reason != "" {
 		lines = append(lines, "Why it asks: "+a.Reason)
@@ -129,7 +153,8 @@ func drawAsk(v chat.View, row store.Ask, limits chat.Limits, page string) chat.V
 		if a.Sort == event.Share && row.Outcome.V.Outcome == event.Approved {
 			outcome = "You shared it."
 		}
-		v.Note, v.Footer = cmp.Or(a.Tool, a.Heading()), chat.Clip(outcome, 2*maxFooter)
+		v.Note = cmp.Or(a.Tool, a.Heading())
+		v.Footer = chat.Clip(outcome, 2*maxFooter)
 	} else {
 		var ways string
 		v.Buttons, ways = choices(a, limits, page)
@@ -139,7 +164,8 @@ func drawAsk(v chat.View, row store.Ask, limits chat.Limits, page string) chat.V
 		if row.Private && a.Sort == event.Question {
 			ways = strings.TrimSpace(ways + " Only you and the agent get your answer, but the agent may repeat it.")
 		}
-		lines, v.Footer = append(lines, ways), deadline(a)
+		lines = append(lines, ways)
+		v.Footer = deadline(a)
 	}
 	v.Remark = strings.Join(slices.DeleteFunc(lines, func(s string) bool { return s == "" }), "\n")
 	return v
@@ -158,7 +184,8 @@ func facts(a event.Asked, outcome event.Decided) (rows [][]chat.Fact) {
 	}
 	for _, name := range outcome.Fields() {
 		value := cmp.Or(form.Shown(gjson.ParseBytes(outcome.Changed[name])), "(empty)")
-		rows = append(rows, []chat.Fact{{Name: chat.Visible(name) + " (changed)", Value: chat.Clip(chat.Visible(value), 150)}})
+		fact := chat.Fact{Name: chat.Visible(name) + " (changed)", Value: chat.Clip(chat.Visible(value), 150)}
+		rows = append(rows, []chat.Fact{fact})
 	}
 	return rows
 }
@@ -177,7 +204,8 @@ func deadline(a event.Asked) string {
 // choices gives an open ask's buttons, and words for what no button can do.
 func choices(a event.Asked, limits chat.Limits, page string) (buttons []chat.Button, ways string) {
 	add := func(label string, action chat.Action, choice string, tone chat.Tone) {
-		buttons = append(buttons, chat.Button{Ref: Offer{a.ID, action, choice}.ref(), Label: label, Tone: tone})
+		offer := Offer{Ask: a.ID, Action: action, Choice: choice}
+		buttons = append(buttons, chat.Button{Ref: offer.ref(), Label: label, Tone: tone})
 	}
 	elsewhere := "in the console, or with `parley approvals`"
 	switch {
@@ -195,7 +223,8 @@ func choices(a event.Asked, limits chat.Limits, page string) (buttons []chat.But
 		add("Deny", chat.Deny, "", chat.Danger)
 		ways = "Approving it takes a typed confirmation, " + elsewhere + "."
 	default:
-		if add("Approve", chat.Approve, "", chat.Primary); a.Editable && limits.Forms >= chat.AnyForm {
+		add("Approve", chat.Approve, "", chat.Primary)
+		if a.Editable && limits.Forms >= chat.AnyForm {
 			add("Edit and approve", chat.Edit, "", "")
 		} else if a.Editable {
 			ways = "It can be edited " + elsewhere + "."
@@ -211,6 +240,7 @@ func choices(a event.Asked, limits chat.Limits, page string) (buttons []chat.But
 	return buttons, ways
 }
 
+// commands says how to decide an ask on a surface that has no buttons.
 func commands(a event.Asked) string {
 	switch {
 	case a.Typed:

@@ -30,7 +30,7 @@ type cues struct {
 	thread map[chat.Thread]*cue
 }
 
-// cue keeps one thread's cue at the wanted activity. It has a goroutine of its own, so it never delays words.
+// cue keeps one thread's cue at the wanted activity. It has its own goroutine, so it never delays words.
 type cue struct {
 	surface    surface.StatusIndicator
 	in         chat.Inbound
@@ -40,27 +40,38 @@ type cue struct {
 
 	mu     sync.Mutex
 	wanted string
-	// ended is closed when the cue is to be cleared.
-	ended   chan struct{}
-	end     func()
+	// ended is closed, by end, when the cue is to be cleared.
+	ended chan struct{}
+	end   func()
+	// changed is notified when wanted changes, and wiped when a post may have taken the cue down.
 	changed chan struct{}
 	wiped   chan struct{}
+	// done is closed when the cue's goroutine has returned, which abandon hastens.
 	done    chan struct{}
 	abandon context.CancelFunc
 }
 
 // start returns a cue that the caller must close. On a surface without cues it does nothing.
 func (cs *cues) start(ctx context.Context, s surface.Surface, in chat.Inbound, log *slog.Logger) *cue {
+	limits := s.Limits()
 	c := &cue{
-		in: in, lasts: s.Limits().CueLasts, gap: max(s.Limits().CueGap, cueGap), plain: s.Limits().PlainCue, log: log, ended: make(chan struct{}), done: make(chan struct{}),
-		changed: make(chan struct{}, 1), wiped: make(chan struct{}, 1),
+		in:      in,
+		lasts:   limits.CueLasts,
+		gap:     max(limits.CueGap, cueGap),
+		plain:   limits.PlainCue,
+		log:     log,
+		ended:   make(chan struct{}),
+		changed: make(chan struct{}, 1),
+		wiped:   make(chan struct{}, 1),
+		done:    make(chan struct{}),
 	}
 	c.end = sync.OnceFunc(func() { close(c.ended) })
-	var ok bool
-	if c.surface, ok = s.(surface.StatusIndicator); !ok {
+	indicator, ok := s.(surface.StatusIndicator)
+	if !ok {
 		close(c.done)
 		return c
 	}
+	c.surface = indicator
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
 	if cs.thread == nil {
@@ -130,17 +141,20 @@ func (c *cue) close(another func() bool) {
 	}
 }
 
+// keep shows the wanted activity until the cue ends.
 func (c *cue) keep(ctx context.Context) {
-	// Changes are not heard until calm; again is when the cue needs renewing or another try.
-	var calm, again time.Time
-	changed, failures := c.changed, 0
+	// Changes are ignored until quietUntil. repeatAt is when the cue needs renewing or another try.
+	var quietUntil, repeatAt time.Time
+	changed := c.changed
+	failures := 0
 	for {
 		select {
 		case <-changed:
 		case <-c.wiped:
-		case <-until(again):
-		case <-until(calm):
-			changed, calm = c.changed, time.Time{}
+		case <-until(repeatAt):
+		case <-until(quietUntil):
+			changed = c.changed
+			quietUntil = time.Time{}
 			continue
 		case <-c.ended:
 			return
@@ -153,19 +167,24 @@ func (c *cue) keep(ctx context.Context) {
 		if activity == "" {
 			continue
 		}
-		changed, calm, again = nil, time.Now().Add(c.gap), time.Time{}
 		if activity == paused {
 			activity = ""
 		}
-		if err := c.surface.SetStatus(ctx, c.in, activity); err == nil {
+		changed = nil
+		quietUntil = time.Now().Add(c.gap)
+		repeatAt = time.Time{}
+
+		err := c.surface.SetStatus(ctx, c.in, activity)
+		switch {
+		case err == nil:
 			failures = 0
 			if c.lasts > 0 && activity != "" {
-				again = time.Now().Add(c.lasts * 3 / 4)
+				repeatAt = time.Now().Add(c.lasts * 3 / 4)
 			}
-		} else if e := surface.Classify(err); e.Temporary() {
+		case surface.Classify(err).Temporary():
 			failures++
-			again = time.Now().Add(max(e.Backoff(failures), c.gap))
-		} else {
+			repeatAt = time.Now().Add(max(surface.Classify(err).Backoff(failures), c.gap))
+		default:
 			c.log.Debug("the surface refused a cue", "err", err)
 		}
 	}

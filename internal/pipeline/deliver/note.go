@@ -29,7 +29,8 @@ func noteAt(s *event.Summary, now time.Time) (note string, ticks time.Time) {
 			// The ending was written at the restart, so the time in between was not work.
 			return joinNote("Cut short", tally(s.Tools)), time.Time{}
 		}
-		return joinNote("Worked for "+clockFace(max(took.Round(time.Second), time.Second)), tally(s.Tools)), time.Time{}
+		shown := max(took.Round(time.Second), time.Second)
+		return joinNote("Worked for "+clockFace(shown), tally(s.Tools)), time.Time{}
 	}
 
 	if s.Waiting > 0 {
@@ -41,7 +42,7 @@ func noteAt(s *event.Summary, now time.Time) (note string, ticks time.Time) {
 		return "", s.StartedAt.Add(quick)
 	}
 	if s.Held != nil && elapsed >= time.Minute {
-		// It may be waiting for its speaker, which others cannot see.
+		// A held turn may be waiting for its speaker, which others cannot see.
 		shown := elapsed.Truncate(time.Minute)
 		return joinNote("Working", clockFace(shown), tally(s.Tools)), s.StartedAt.Add(shown + time.Minute)
 	}
@@ -83,7 +84,8 @@ func tally(tools []event.Tool) string {
 	var names []string
 	uses := map[string]int{}
 	for _, t := range tools {
-		if uses[t.Name]++; uses[t.Name] == 1 {
+		uses[t.Name]++
+		if uses[t.Name] == 1 {
 			names = append(names, t.Name)
 		}
 	}

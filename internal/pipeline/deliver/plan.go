@@ -11,7 +11,7 @@ type verb int
 const (
 	post verb = iota
 	edit
-	// These are a stream's.
+	// start, grow and stop are the calls of a stream.
 	start
 	grow
 	stop
@@ -39,7 +39,8 @@ func (w *writer) plan(want screen) (call, bool) {
 		c := call{part: i, view: want.view(i), class: words}
 		var shown chat.View
 		if i < len(w.parts) && !w.parts[i].gone {
-			c.verb, shown = edit, w.parts[i].shown
+			c.verb = edit
+			shown = w.parts[i].shown
 		}
 		if c.verb == edit && (!edits || shown.Same(c.view)) {
 			continue

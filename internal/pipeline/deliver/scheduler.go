@@ -16,6 +16,7 @@ import (
 type class int
 
 const (
+	// final is an answer's last state, words is new text, and clock changes only the progress note.
 	final class = iota
 	words
 	clock
@@ -30,8 +31,8 @@ type gate struct {
 const (
 	// burst is how many calls may be saved up.
 	burst = 5
-	// wary is how long after a pause calls go one at a time, so that their rank decides who gets through.
-	wary = 30 * time.Second
+	// oneAtATimeFor is how long after a pause calls go singly, so that their class decides which gets through.
+	oneAtATimeFor = 30 * time.Second
 )
 
 // scheduler shares one app's rate limits among its threads: by class, then first come, first served.
@@ -40,10 +41,11 @@ type scheduler struct {
 	mu      sync.Mutex
 	budgets map[verb]*rate.Limiter
 	streams int
-	seats   seats
+	slots   slots
 	queues  map[gate]*queue
 }
 
+// queue holds the writers that wait at one gate.
 type queue struct {
 	waiting  []*ticket
 	inFlight int
@@ -52,29 +54,34 @@ type queue struct {
 
 // ticket is one writer's place in a queue.
 type ticket struct {
-	// ready is rung when the ticket has come to the front.
+	// ready is notified when the ticket has come to the front.
 	ready chan struct{}
 	queue *queue
 	class class
 	since time.Time
-	seat  seat
+	slot  slot
 	// charged is the budget that the granted call was taken from, if any.
 	charged *rate.Limiter
 }
 
 func newScheduler(l chat.Limits) *scheduler {
 	s := &scheduler{budgets: map[verb]*rate.Limiter{}, streams: l.Streams, queues: map[gate]*queue{}}
-	for v, perMinute := range map[verb]int{edit: l.EditsPerMinute, grow: l.AppendsPerMinute} {
-		if perMinute > 0 {
-			// The burst is taken out of the rate, so that no minute holds more than the limit.
-			s.budgets[v] = rate.NewLimiter(rate.Limit(max(perMinute-burst, 1))/60, burst)
-		}
-	}
+	s.budgets[edit] = newBudget(l.EditsPerMinute)
+	s.budgets[grow] = newBudget(l.AppendsPerMinute)
 	return s
 }
 
+// newBudget returns nil where the surface has no limit.
+func newBudget(perMinute int) *rate.Limiter {
+	if perMinute <= 0 {
+		return nil
+	}
+	// The burst is taken out of the rate, so that no minute holds more than the limit.
+	return rate.NewLimiter(rate.Limit(max(perMinute-burst, 1))/60, burst)
+}
+
 // ask grants a call, which the writer must follow with done, or keeps its place. It then gives the time
-// to ask again, which is zero when the writer should wait for its ticket to be rung.
+// to ask again, which is zero when the writer should wait for its ticket to be notified.
 func (s *scheduler) ask(t *ticket, g gate, c class) (granted bool, again time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -89,14 +96,15 @@ func (s *scheduler) ask(t *ticket, g gate, c class) (granted bool, again time.Ti
 	}
 	if t.queue != q || t.class != c || !slices.Contains(q.waiting, t) {
 		t.queue.remove(t)
-		t.queue, t.class = q, c
+		t.queue = q
+		t.class = c
 		q.insert(t)
 	}
 
 	switch {
 	case now.Before(q.resumeAt):
 		return false, q.resumeAt
-	case q.waiting[0] != t, q.inFlight > 0 && now.Before(q.resumeAt.Add(wary)):
+	case q.waiting[0] != t, q.inFlight > 0 && now.Before(q.resumeAt.Add(oneAtATimeFor)):
 		return false, time.Time{}
 	}
 	wait, charged := spend(s.budgets[g.verb], c, now)
@@ -114,7 +122,8 @@ func spend(budget *rate.Limiter, c class, now time.Time) (wait time.Duration, ch
 	if budget == nil {
 		return 0, nil
 	}
-	have, need := budget.TokensAt(now), 1.0
+	have := budget.TokensAt(now)
+	need := 1.0
 	switch c {
 	case final:
 		// A final answer borrows, up to a bound. Past that the surface's own 429 sets the pace.
@@ -146,7 +155,7 @@ func (s *scheduler) done(t *ticket, pause time.Duration) {
 	} else {
 		t.since = time.Time{}
 	}
-	q.ringFront()
+	q.notifyFront()
 }
 
 // refund ends a granted call that was never sent, and gives its share of the budget back.
@@ -178,11 +187,11 @@ func (q *queue) remove(t *ticket) {
 	}
 	if i := slices.Index(q.waiting, t); i >= 0 {
 		q.waiting = slices.Delete(q.waiting, i, i+1)
-		q.ringFront()
+		q.notifyFront()
 	}
 }
 
-func (q *queue) ringFront() {
+func (q *queue) notifyFront() {
 	if len(q.waiting) > 0 {
 		async.Notify(q.waiting[0].ready)
 	}

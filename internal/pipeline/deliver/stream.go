@@ -7,11 +7,12 @@ import (
 	"parley/internal/surface"
 )
 
-// stream is an answer's first message while that can only grow. Anything else stops it, and edits carry on.
+// stream is an answer's first message while its text only grows. Any other change stops the stream, and edits
+// carry on.
 type stream struct {
-	// asked is the message that it would answer. It is nil once the chance to start has passed.
+	// asked is the message that the stream would answer. It is nil once the chance to start has passed.
 	asked *chat.Inbound
-	// until is when it must be stopped. It is zero unless the message is a stream, or is about to be posted as one.
+	// until is when the stream must stop. It is zero unless the message is a stream, or is about to be posted as one.
 	until time.Time
 }
 
@@ -22,10 +23,10 @@ func streamable(m chat.Inbound) bool {
 	return m.Thread.ID != "" && (m.Direct || m.Root && m.Sender.Member)
 }
 
-// sit tells the scheduler which budget the writer draws on, and takes a stream for a first post if it is offered one.
-func (w *writer) sit(want screen) {
+// takeSlot tells the scheduler which budget the writer draws on, and accepts a stream for a first post.
+func (w *writer) takeSlot(want screen) {
 	if w.stream.asked != nil && len(want.views) > 0 && len(w.parts) == 0 && !w.stream.open() {
-		if w.grows(chat.View{}, want) && w.app.scheduler.offerStream(&w.place) {
+		if w.grows(chat.View{}, want) && w.app.scheduler.offerStream(&w.ticket) {
 			w.stream.until = time.Now().Add(w.app.Limits().StreamLasts)
 		} else {
 			w.stream = stream{}
@@ -33,15 +34,15 @@ func (w *writer) sit(want screen) {
 	}
 	switch {
 	case w.stream.open():
-		w.app.scheduler.sit(&w.place, streaming)
+		w.app.scheduler.takeSlot(&w.ticket, streaming)
 	case len(want.views) > 0 && !want.final && !want.waits:
-		w.app.scheduler.sit(&w.place, editing)
+		w.app.scheduler.takeSlot(&w.ticket, editing)
 	default:
-		w.app.scheduler.sit(&w.place, idle)
+		w.app.scheduler.takeSlot(&w.ticket, idle)
 	}
 }
 
-// grows reports whether a stream can show what is wanted. An open one looks like work, so it cannot show waiting.
+// grows reports whether a stream can show what is wanted. An open stream looks like work, so it cannot show waiting.
 func (w *writer) grows(from chat.View, want screen) bool {
 	s, ok := w.app.Surface.(surface.Streamer)
 	v := want.view(0)
@@ -91,7 +92,8 @@ func (w *writer) streamFailed(c call, e *surface.Error) time.Duration {
 	default:
 		w.stream.until = time.Now()
 	}
-	if w.parts[0].shown = (chat.View{}); e.Final() {
+	w.parts[0].shown = chat.View{}
+	if e.Final() {
 		return 0
 	}
 	return e.Backoff(w.failures)

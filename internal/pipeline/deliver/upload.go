@@ -3,7 +3,6 @@ package deliver
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"parley/internal/domain/chat"
 	"parley/internal/store"
@@ -15,20 +14,22 @@ func (o *Outbox) upload(ctx context.Context, a *app, d store.Delivery) error {
 	f, err := o.store.GetFile(ctx, d.Remark)
 	if store.NotFound(err) {
 		return &surface.Error{Fault: surface.Gone, Err: errors.New("the file has expired")}
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	err = o.send(ctx, a, d, f)
 	if refusal, ok := errors.AsType[*surface.Error](err); ok && ctx.Err() == nil {
 		o.log.Warn("a file was refused", "app", d.App, "err", refusal)
+		say := f.Name + " could not be attached here. It is still in the agent's working tree."
 		return o.store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
-			return o.Notice(ctx, tx, d.App, d.Message.V, fmt.Sprintf("%s could not be attached here. It is still in the agent's working tree.", f.Name))
+			return o.Notice(ctx, tx, d.App, d.Message.V, say)
 		})
 	}
 	return err
 }
 
-// send records the staged file before it shares it, so that no fault or crash shares it twice.
+// send adds a file to a thread, in whichever way the surface has.
 func (o *Outbox) send(ctx context.Context, a *app, d store.Delivery, f store.File) error {
 	if attacher, ok := a.Surface.(surface.Attacher); ok {
 		return o.attach(ctx, a, attacher, d, f)
@@ -37,30 +38,39 @@ func (o *Outbox) send(ctx context.Context, a *app, d store.Delivery, f store.Fil
 	if !ok {
 		return &surface.Error{Fault: surface.Refused, Err: errors.ErrUnsupported}
 	}
-	staged, err := o.store.ListPosts(ctx, d.ID)
+	ref, err := o.stage(ctx, uploader, d, f)
 	if err != nil {
 		return err
 	}
-	if len(staged) == 0 {
-		ref, err := surface.Retry(ctx, func() (string, error) {
-			content, err := o.files.Open(ctx, f)
-			if err != nil {
-				return "", &surface.Error{Fault: surface.Gone, Err: err}
-			}
-			defer content.Close()
-			return uploader.Stage(ctx, f.Name, f.Size, content)
-		})
-		if err != nil {
-			return err
-		}
-		staged = append(staged, chat.MessageID(ref))
-		if err := o.store.Write(ctx, func(ctx context.Context, tx *store.Tx) error { return tx.SetPost(ctx, d.ID, 0, staged[0]) }); err != nil {
-			return err
-		}
-	}
 	return surface.Repeat(ctx, (*surface.Error).Temporary, func() error {
-		return uploader.Share(ctx, d.Message.V.Address, string(staged[0]), o.Line(f.Name))
+		return uploader.Share(ctx, d.Message.V.Address, ref, o.Line(f.Name))
 	})
+}
+
+// stage uploads a file once, and records its ref before it is shared, so that no fault or crash shares it twice.
+func (o *Outbox) stage(ctx context.Context, uploader surface.Uploader, d store.Delivery, f store.File) (string, error) {
+	staged, err := o.store.ListPosts(ctx, d.ID)
+	if err != nil {
+		return "", err
+	}
+	if len(staged) > 0 {
+		return string(staged[0]), nil
+	}
+	ref, err := surface.Retry(ctx, func() (string, error) {
+		content, err := o.files.Open(ctx, f)
+		if err != nil {
+			return "", &surface.Error{Fault: surface.Gone, Err: err}
+		}
+		defer content.Close()
+		return uploader.Stage(ctx, f.Name, f.Size, content)
+	})
+	if err != nil {
+		return "", err
+	}
+	err = o.store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+		return tx.SetPost(ctx, d.ID, 0, chat.MessageID(ref))
+	})
+	return ref, err
 }
 
 // attach uploads and shares a file in one call.

@@ -24,13 +24,13 @@ type source interface {
 // screen is one delivery's messages, in order.
 type screen struct {
 	views []chat.View
-	// spare fills a message that is on screen and has lost its content.
-	spare chat.View
-	// final is set when they will not change again.
+	// filler fills a message that is on screen and has lost its content.
+	filler chat.View
+	// final is set when the views will not change again.
 	final bool
-	// waits is set while they wait for a person.
+	// waits is set while the turn waits for a person.
 	waits bool
-	// ticks is when they next change with time alone, if they do.
+	// ticks is when the views next change with time alone, if they do.
 	ticks time.Time
 }
 
@@ -38,7 +38,7 @@ func (s screen) view(part int) chat.View {
 	if part < len(s.views) {
 		return s.views[part]
 	}
-	return s.spare
+	return s.filler
 }
 
 // notice is a source that never changes.
@@ -66,9 +66,9 @@ type writer struct {
 	guard    surface.PostGuard
 	failures int
 	retryAt  time.Time
-	// calmAt is when the next call that is not final may be made.
-	calmAt time.Time
-	place  ticket
+	// quietUntil is when the next call that is not final may be made.
+	quietUntil time.Time
+	ticket     ticket
 }
 
 // part is a message on screen.
@@ -76,12 +76,28 @@ type part struct {
 	id chat.MessageID
 	// shown is the zero View when it is not known what the message holds.
 	shown chat.View
-	// gone is set when it can no longer be edited, so a new message must take its place.
+	// gone is set when the message can no longer be edited, so a new message must take its place.
 	gone bool
 }
 
-// recall loads the parts that an earlier writer posted.
-func (w *writer) recall(ctx context.Context) error {
+func (o *Outbox) newWriter(a *app, d store.Delivery) *writer {
+	to := d.Message.V.Address
+	return &writer{
+		app:   a,
+		appID: d.App,
+		store: o.store,
+		log:   o.log.With("app", d.App, "turn", d.TurnID),
+		id:    d.ID,
+		to:    to,
+		guard: surface.PostGuard{Surface: a.Surface, To: to, Since: d.CreatedAt.Time},
+	}
+}
+
+// resume loads the parts that an earlier writer posted. assignedAt is when this node was given the app.
+func (w *writer) resume(ctx context.Context, assignedAt time.Time) error {
+	w.guard.MayHaveLanded = true
+	// The last post of the node that had the app before may still be on its way.
+	w.retryAt = assignedAt.Add(surface.LandingTime)
 	ids, err := w.store.ListPosts(ctx, w.id)
 	for _, id := range ids {
 		w.parts = append(w.parts, part{id: id})
@@ -91,36 +107,38 @@ func (w *writer) recall(ctx context.Context) error {
 
 // run returns nil once the final content is on screen, and a *surface.Error if it never will be.
 func (w *writer) run(ctx context.Context, src source) error {
-	defer w.app.scheduler.leave(&w.place)
-	defer w.app.scheduler.sit(&w.place, idle)
-	w.place.ready = make(chan struct{}, 1)
+	defer w.app.scheduler.leave(&w.ticket)
+	defer w.app.scheduler.takeSlot(&w.ticket, idle)
+	w.ticket.ready = make(chan struct{}, 1)
 	for ctx.Err() == nil {
 		want, err := src.wanted(ctx)
 		if err != nil {
 			return err
 		}
-		w.sit(want)
+		w.takeSlot(want)
 		wake := want.ticks
 		if time.Now().Before(w.stream.until) {
 			wake = sooner(wake, w.stream.until)
 		}
-		if c, ok := w.plan(want); ok {
-			granted, at := w.admit(c)
+		c, planned := w.plan(want)
+		switch {
+		case planned:
+			granted, askAgainAt := w.admit(c)
 			if granted {
 				if err := w.send(ctx, c); err != nil {
 					return err
 				}
 				continue
 			}
-			wake = sooner(wake, at)
-		} else if want.final {
+			wake = sooner(wake, askAgainAt)
+		case want.final:
 			return nil
-		} else {
-			w.app.scheduler.leave(&w.place)
+		default:
+			w.app.scheduler.leave(&w.ticket)
 		}
 		select {
 		case <-src.grown():
-		case <-w.place.ready:
+		case <-w.ticket.ready:
 		case <-until(wake):
 		case <-ctx.Done():
 		}
@@ -130,18 +148,19 @@ func (w *writer) run(ctx context.Context, src source) error {
 
 // admit reports whether c may be made now, and otherwise when to ask again, if that is known.
 func (w *writer) admit(c call) (bool, time.Time) {
-	notBefore, g := w.retryAt, gate{verb: c.verb}
+	g := gate{verb: c.verb}
 	if c.verb == post {
 		g.channel = w.to.Thread.Channel
 	}
+	notBefore := w.retryAt
 	if c.class != final && (c.verb != post || w.failures > 0) {
-		notBefore = later(notBefore, w.calmAt)
+		notBefore = later(notBefore, w.quietUntil)
 	}
 	if time.Now().Before(notBefore) {
-		w.app.scheduler.leave(&w.place)
+		w.app.scheduler.leave(&w.ticket)
 		return false, notBefore
 	}
-	return w.app.scheduler.ask(&w.place, g, c.class)
+	return w.app.scheduler.ask(&w.ticket, g, c.class)
 }
 
 // send makes a call that the scheduler granted. A fault that may pass only sets the time for the next try.
@@ -154,15 +173,21 @@ func (w *writer) send(ctx context.Context, c call) error {
 	}
 	if held := surface.HeldBack(err); held != nil {
 		// Only this writer's channel may be down, so the app's queues are not paused.
-		w.app.scheduler.refund(&w.place)
+		w.app.scheduler.refund(&w.ticket)
 		w.retryAt = time.Now().Add(held.RetryAfter)
 		return nil
 	}
 	if err != nil {
 		return w.failed(ctx, c, surface.Classify(err))
 	}
-	w.app.scheduler.done(&w.place, 0)
-	w.failures, w.calmAt = 0, time.Now().Add(w.app.Limits().EditGap)
+	return w.succeeded(ctx, c, placed)
+}
+
+// succeeded records a call that the surface has taken.
+func (w *writer) succeeded(ctx context.Context, c call, placed part) error {
+	w.app.scheduler.done(&w.ticket, 0)
+	w.failures = 0
+	w.quietUntil = time.Now().Add(w.app.Limits().EditGap)
 	if c.view.Body != "" && !w.askedAt.IsZero() {
 		metrics.FirstWords.WithLabelValues(string(w.to.Thread.Surface)).Observe(time.Since(w.askedAt).Seconds())
 		w.askedAt = time.Time{}
@@ -226,23 +251,25 @@ func (w *writer) post(ctx context.Context, c call) (part, error) {
 	return part{id: id, shown: c.view}, err
 }
 
+// failed sets the time for the next try, or returns an error if there is to be none.
 func (w *writer) failed(ctx context.Context, c call, e *surface.Error) error {
 	w.failures++
 	metrics.SurfaceErrors.WithLabelValues(string(w.to.Thread.Surface), e.Fault.String()).Inc()
 	wait := e.Backoff(w.failures)
 	if e.Fault == surface.Throttled && c.verb != start {
-		w.app.scheduler.done(&w.place, wait)
+		w.app.scheduler.done(&w.ticket, wait)
 		return nil
 	}
-	w.app.scheduler.done(&w.place, 0)
+	w.app.scheduler.done(&w.ticket, 0)
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case c.verb >= start:
 		wait = w.streamFailed(c, e)
 	case errors.Is(e, surface.ErrStreaming):
-		// An earlier writer started it, or the response was lost. It is due to be stopped.
-		if w.stream.until = time.Now(); w.failures == 1 {
+		// An earlier writer started the stream, or the response was lost. The stream is due to be stopped.
+		w.stream.until = time.Now()
+		if w.failures == 1 {
 			return nil
 		}
 	case c.verb == edit && (e.Fault == surface.Gone || e.Fault == surface.Refused && c.class == final):
@@ -254,8 +281,9 @@ func (w *writer) failed(ctx context.Context, c call, e *surface.Error) error {
 		if c.class == final {
 			return e
 		}
-		// Only the final answer's refusal is the last word. Tries before it grow rare, since they spend the app's limit.
-		wait, w.calmAt = 0, time.Now().Add(5*time.Second<<min(w.failures-1, 6))
+		// Only a refusal of the final answer ends the delivery. Earlier tries grow rare, since they spend the app's limit.
+		wait = 0
+		w.quietUntil = time.Now().Add(5 * time.Second << min(w.failures-1, 6))
 	case c.verb == edit:
 		w.parts[c.part].shown = chat.View{}
 	default:
