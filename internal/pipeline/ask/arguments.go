@@ -19,14 +19,22 @@ import (
 )
 
 const (
-	// These keep an approval within one message on every surface.
-	maxShown, maxShownBytes = 20, 5000
-	maxName, maxValue       = 60, 2000
+	// These four limits keep an approval within one message on every surface.
+	maxShown      = 20
+	maxShownBytes = 5000
+	maxName       = 60
+	maxValue      = 2000
 	// maxChecked bounds the values of one argument that are looked for. Any more count as not found.
 	maxChecked = 200
 )
 
-var formatMarks = map[string]event.Mark{"email": event.Recipient, "idn-email": event.Recipient, "uri": event.Host, "hostname": event.Host}
+// formatMarks gives the marks that follow from a JSON Schema's formats.
+var formatMarks = map[string]event.Mark{
+	"email":     event.Recipient,
+	"idn-email": event.Recipient,
+	"uri":       event.Host,
+	"hostname":  event.Host,
+}
 
 // marked is the values found at one place in a call. A list's items share a place.
 type marked struct {
@@ -35,6 +43,7 @@ type marked struct {
 	values []string
 }
 
+// marker collects the marked values of a call.
 type marker struct {
 	byRule map[string]event.Mark
 	found  []marked
@@ -53,35 +62,51 @@ func (m *marker) walk(name string, value gjson.Result, p form.Part, mark event.M
 			return true
 		})
 	case slices.Contains(event.Marks, mark) && value.String() != "":
-		i := slices.IndexFunc(m.found, func(f marked) bool { return f.name == name })
-		if i < 0 {
-			// Places past the limit share one, so that none goes unseen.
-			if i = len(m.found); i < maxShown/2 {
-				m.found = append(m.found, marked{name: name, mark: mark})
-			} else {
-				i, m.found[i-1].name = i-1, event.Others
-			}
-		}
-		m.found[i].values = append(m.found[i].values, form.Shown(value))
+		place := m.place(name, mark)
+		place.values = append(place.values, form.Shown(value))
 	}
+}
+
+// place returns the entry for the values at a name. Places past the limit share the last entry, so none goes unseen.
+func (m *marker) place(name string, mark event.Mark) *marked {
+	if i := slices.IndexFunc(m.found, func(f marked) bool { return f.name == name }); i >= 0 {
+		return &m.found[i]
+	}
+	if len(m.found) < maxShown/2 {
+		m.found = append(m.found, marked{name: name, mark: mark})
+	} else {
+		m.found[len(m.found)-1].name = event.Others
+	}
+	return &m.found[len(m.found)-1]
+}
+
+// warning names the values that are not in a lower-case text, or is "" if all are.
+func (f marked) warning(text string) string {
+	var unseen []string
+	for i, value := range f.values {
+		if i >= maxChecked || !appears(value, f.mark, text) {
+			unseen = append(unseen, value)
+		}
+	}
+	switch {
+	case len(unseen) == 0:
+		return ""
+	case len(f.values) == 1:
+		return "Nobody here wrote this."
+	}
+	return "Nobody here wrote " + Cut(strings.Join(unseen, ", "), 150) + "."
 }
 
 // Arguments lays a call out for people: the marked values first, each with a warning unless it is in what was said.
 // schema may be nil.
 func Arguments(object string, schema *form.Schema, byRule map[string]event.Mark, said []string) (all []event.Argument) {
-	call, m := gjson.Parse(object), marker{byRule: byRule}
+	call := gjson.Parse(object)
+	m := marker{byRule: byRule}
 	m.walk("", call, schema.Root(), "")
 	text := lower(strings.Join(said, "\n"))
 	for _, f := range m.found {
-		a := event.Argument{Name: f.name, Mark: f.mark, Value: strings.Join(f.values, ", ")}
-		checked := 0
-		unseen := slices.DeleteFunc(slices.Clone(f.values), func(v string) bool { checked++; return checked <= maxChecked && appears(v, f.mark, text) })
-		if len(unseen) > 0 && len(f.values) == 1 {
-			a.Warning = "Nobody here wrote this."
-		} else if len(unseen) > 0 {
-			a.Warning = "Nobody here wrote " + Cut(strings.Join(unseen, ", "), 150) + "."
-		}
-		all = append(all, a)
+		value := strings.Join(f.values, ", ")
+		all = append(all, event.Argument{Name: f.name, Mark: f.mark, Value: value, Warning: f.warning(text)})
 	}
 	members := call.Map()
 	for _, name := range schema.Root().Names() {
@@ -97,8 +122,11 @@ func Arguments(object string, schema *form.Schema, byRule map[string]event.Mark,
 func addPlain(all []event.Argument, name string, members map[string]gjson.Result) []event.Argument {
 	value, left := members[name]
 	delete(members, name)
-	if !left || len(all) <= maxShown && !strings.Contains(value.Raw, "{") &&
-		slices.ContainsFunc(all, func(a event.Argument) bool { return a.Name == name && a.Mark != "" }) {
+	if !left {
+		return all
+	}
+	shownAsMarked := func(a event.Argument) bool { return a.Name == name && a.Mark != "" }
+	if len(all) <= maxShown && !strings.Contains(value.Raw, "{") && slices.ContainsFunc(all, shownAsMarked) {
 		return all
 	}
 	return append(all, event.Argument{Name: name, Value: cmp.Or(form.Shown(value), value.Raw)})
@@ -123,7 +151,8 @@ func fit(all []event.Argument) []event.Argument {
 		room -= size
 	}
 	for i, a := range all {
-		all[i].Name, all[i].Value = chat.Clip(chat.Visible(chat.Clip(a.Name, maxName)), maxName), Cut(a.Value, min(share, max(2*len(a.Value), 40)))
+		all[i].Name = chat.Clip(chat.Visible(chat.Clip(a.Name, maxName)), maxName)
+		all[i].Value = Cut(a.Value, min(share, max(2*len(a.Value), 40)))
 	}
 	return all
 }
@@ -155,20 +184,39 @@ func lower(s string) string {
 func appears(value string, mark event.Mark, text string) bool {
 	value = lower(value)
 	if amount, err := strconv.ParseFloat(value, 64); err == nil && mark == event.Amount {
-		return slices.ContainsFunc(figure.FindAllStringIndex(text, -1), func(at []int) bool {
-			written, _ := strconv.ParseFloat(strings.ReplaceAll(text[at[0]:at[1]], ",", ""), 64)
-			before, _ := utf8.DecodeLastRuneInString(text[:at[0]])
-			return written == amount && !unicode.IsLetter(before) && before != '-' && !clock.MatchString(text[max(at[0]-2, 0):min(at[1]+2, len(text))])
-		})
+		return amountAppears(amount, text)
 	}
 	joins := ".-_+@"
-	if u, err := url.Parse(value); mark == event.Host && err == nil && u.Host != "" {
-		value = u.Hostname()
-	} else if mark == event.Path {
+	switch mark {
+	case event.Host:
+		if u, err := url.Parse(value); err == nil && u.Host != "" {
+			value = u.Hostname()
+		}
+	case event.Path:
 		joins += "/"
-	} else if mark == event.Recipient {
+	case event.Recipient:
 		value = strings.TrimLeft(value, "#@")
+	default:
 	}
+	return wordAppears(value, joins, text)
+}
+
+// amountAppears reports whether a text has an amount as a figure, and not as a part of a name or of a time of day.
+func amountAppears(amount float64, text string) bool {
+	for _, at := range figure.FindAllStringIndex(text, -1) {
+		start, end := at[0], at[1]
+		written, _ := strconv.ParseFloat(strings.ReplaceAll(text[start:end], ",", ""), 64)
+		before, _ := utf8.DecodeLastRuneInString(text[:start])
+		around := text[max(start-2, 0):min(end+2, len(text))]
+		if written == amount && !unicode.IsLetter(before) && before != '-' && !clock.MatchString(around) {
+			return true
+		}
+	}
+	return false
+}
+
+// wordAppears reports whether a text has a value as a whole word. joins is the punctuation that can be inside a word.
+func wordAppears(value, joins, text string) bool {
 	wordlike := func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
 	for from := 0; value != ""; from++ {
 		i := strings.Index(text[from:], value)

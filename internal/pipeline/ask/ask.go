@@ -5,7 +5,6 @@ package ask
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"log/slog"
 	"strings"
@@ -46,25 +45,54 @@ type Request struct {
 func NewID() string { return strings.ToLower(rand.Text()[:8]) }
 
 // Open stores an ask and posts it. No turn waits for an offer to share, so that is not in the log.
-func (d *Service) Open(ctx context.Context, tx store.Owned, turn chat.TurnID, r Request) error {
+func (s *Service) Open(ctx context.Context, tx store.Owned, turn chat.TurnID, r Request) error {
 	err := tx.AddAsk(ctx, store.AddAskParams{
-		ID: r.ID, ConversationID: tx.ID, TurnID: turn, Asked: store.AsJSON(r.Asked), Form: store.Text(r.Form), Arguments: store.Text(r.Object),
-		Speaker: r.Speaker, Starter: r.Starter, Private: r.Private, Logged: r.Sort == event.Share, CreatedAt: store.Now(), DeadlineAt: store.At(r.Deadline),
+		ID:             r.ID,
+		ConversationID: tx.ID,
+		TurnID:         turn,
+		Asked:          store.AsJSON(r.Asked),
+		Form:           store.Text(r.Form),
+		Arguments:      store.Text(r.Object),
+		Speaker:        r.Speaker,
+		Starter:        r.Starter,
+		Private:        r.Private,
+		Logged:         r.Sort == event.Share,
+		CreatedAt:      store.Now(),
+		DeadlineAt:     store.At(r.Deadline),
 	})
-	if err == nil && r.Sort != event.Share {
-		_, err = tx.Append(ctx, turn, r.Asked)
+	if err != nil {
+		return err
 	}
-	return errors.Join(err, d.Outbox.Ask(ctx, tx.Tx, r.App, r.Where, r.Asked))
+	if r.Sort != event.Share {
+		if _, err := tx.Append(ctx, turn, r.Asked); err != nil {
+			return err
+		}
+	}
+	return s.Outbox.Ask(ctx, tx.Tx, r.App, r.Where, r.Asked)
 }
 
-// close reports false if the ask has an outcome already.
-func (d *Service) close(ctx context.Context, tx *store.Tx, row store.Ask, outcome event.Decided, actor string) (bool, error) {
+// close gives an ask its outcome. It reports false if the ask has an outcome already.
+func (s *Service) close(
+	ctx context.Context, tx *store.Tx, row store.Ask, outcome event.Decided, actor string,
+) (bool, error) {
 	outcome.ID = row.ID
-	if closed, err := tx.CloseAsk(ctx, row.ID, store.AsJSON(outcome)); closed == 0 {
+	closed, err := tx.CloseAsk(ctx, row.ID, store.AsJSON(outcome))
+	if err != nil || closed == 0 {
 		return false, err
 	}
-	d.Store.NotifyWatchers(tx, row.ConversationID)
+	s.Store.NotifyWatchers(tx, row.ConversationID)
 	c, err := tx.GetConversation(ctx, row.ConversationID)
+	if err != nil {
+		return false, err
+	}
+	if err := s.Outbox.Redraw(ctx, tx, row.ID); err != nil {
+		return false, err
+	}
+	return true, tx.Audit(ctx, actor, store.Decided, row.ID, auditDetail(c, row, outcome))
+}
+
+// auditDetail describes an outcome for the audit log. It names no tool or field of a private ask or conversation.
+func auditDetail(c store.Conversation, row store.Ask, outcome event.Decided) string {
 	what := string(row.Asked.V.Sort)
 	if !row.Private && !c.Private {
 		what = strings.TrimSpace(what + " " + row.Asked.V.Tool)
@@ -72,35 +100,48 @@ func (d *Service) close(ctx context.Context, tx *store.Tx, row store.Ask, outcom
 			what += ", with changes to " + strings.Join(outcome.Fields(), ", ")
 		}
 	}
-	detail := fmt.Sprintf("%s: %s, in conversation %s", outcome.Outcome, what, c.ID)
-	return true, errors.Join(err, d.Outbox.Redraw(ctx, tx, row.ID), tx.Audit(ctx, actor, store.Decided, row.ID, detail))
+	return fmt.Sprintf("%s: %s, in conversation %s", outcome.Outcome, what, c.ID)
 }
 
-// Settle puts an ask's outcome in the log, and returns it. One that is still open gets the given outcome.
-func (d *Service) Settle(ctx context.Context, tx store.Owned, id string, otherwise event.Decided) (event.Decided, error) {
+// Settle puts an ask's outcome in the log, and returns it. An ask that is still open gets the given outcome.
+func (s *Service) Settle(
+	ctx context.Context, tx store.Owned, id string, otherwise event.Decided,
+) (event.Decided, error) {
 	row, err := tx.GetAsk(ctx, id)
-	if err == nil && !row.Outcome.Valid {
-		// A decision may get in first, so the row is read again.
-		if _, err = d.close(ctx, tx.Tx, row, otherwise, "parley"); err == nil {
-			row, err = tx.GetAsk(ctx, id)
+	if err != nil {
+		return event.Decided{}, err
+	}
+	if !row.Outcome.Valid {
+		if _, err := s.close(ctx, tx.Tx, row, otherwise, "parley"); err != nil {
+			return event.Decided{}, err
+		}
+		// A decision may have got in first, so the row is read again.
+		row, err = tx.GetAsk(ctx, id)
+		if err != nil {
+			return event.Decided{}, err
 		}
 	}
-	if err != nil || row.Logged {
-		return row.Outcome.V, err
+	if row.Logged {
+		return row.Outcome.V, nil
 	}
-	_, err = tx.Append(ctx, row.TurnID, row.Outcome.V)
-	return row.Outcome.V, errors.Join(err, tx.SetAskLogged(ctx, id))
+	if _, err := tx.Append(ctx, row.TurnID, row.Outcome.V); err != nil {
+		return event.Decided{}, err
+	}
+	return row.Outcome.V, tx.SetAskLogged(ctx, id)
 }
 
 // Withdraw settles all that a conversation is asking.
-func (d *Service) Withdraw(ctx context.Context, tx store.Owned) error {
+func (s *Service) Withdraw(ctx context.Context, tx store.Owned) error {
 	rows, err := tx.PendingAsks(ctx, tx.ID)
+	if err != nil {
+		return err
+	}
 	for _, row := range rows {
-		if err == nil {
-			_, err = d.Settle(ctx, tx, row.ID, event.Decided{Outcome: event.Withdrawn})
+		if _, err := s.Settle(ctx, tx, row.ID, event.Decided{Outcome: event.Withdrawn}); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
 // Waiting lists what a conversation's turn is waiting for.

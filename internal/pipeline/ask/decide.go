@@ -19,8 +19,11 @@ import (
 // Decision is what someone does about an ask.
 type Decision struct {
 	Action chat.Action `json:"action" enum:"approve,deny,edit,answer"`
-	Text   string      `json:"text,omitempty" maxLength:"40000" doc:"An answer, a choice or its number, or the reason for a denial."`
+
+	Text string `json:"text,omitempty" maxLength:"40000" doc:"An answer, a choice or its number, or a denial's reason."`
+
 	Values chat.Values `json:"values,omitempty" doc:"The fields that an edit changes, or those of a typed answer."`
+
 	// Confirm comes only from the console and the API.
 	Confirm string `json:"confirm,omitempty" doc:"The typed confirmation, where one is needed."`
 }
@@ -62,7 +65,9 @@ func Said(err error) (string, bool) {
 }
 
 // Decide closes an ask, unless another decision has. The error may be a Refusal, a Closed or a form.Problems.
-func (d *Service) Decide(ctx context.Context, tx *store.Tx, id string, by Actor, decision Decision) (event.Decided, error) {
+func (s *Service) Decide(
+	ctx context.Context, tx *store.Tx, id string, by Actor, decision Decision,
+) (event.Decided, error) {
 	row, err := Find(ctx, tx.Queries, id, by)
 	if err != nil {
 		return event.Decided{}, err
@@ -72,21 +77,28 @@ func (d *Service) Decide(ctx context.Context, tx *store.Tx, id string, by Actor,
 		return outcome, err
 	}
 	for name, value := range outcome.Changed {
-		if d.Masker.MaskJSON(value) != string(value) {
+		if s.Masker.MaskJSON(value) != string(value) {
 			return outcome, form.Problems{name: "That holds a secret, which the thread would see."}
 		}
 	}
-	outcome.ID, outcome.By, outcome.Text = id, by.Name, d.Masker.MaskInput(outcome.Text)
-	if first, err := d.close(ctx, tx, row, outcome, by.Name+" ("+string(by.Identities[0])+")"); err != nil {
+	outcome.ID = id
+	outcome.By = by.Name
+	outcome.Text = s.Masker.MaskInput(outcome.Text)
+	first, err := s.close(ctx, tx, row, outcome, by.Name+" ("+string(by.Identities[0])+")")
+	if err != nil {
 		return outcome, err
-	} else if !first {
-		row, err = tx.GetAsk(ctx, id)
-		return outcome, errors.Join(err, tooLate(row.Outcome.V))
+	}
+	if !first {
+		closed, err := tx.GetAsk(ctx, id)
+		if err != nil {
+			return outcome, err
+		}
+		return outcome, tooLate(closed.Outcome.V)
 	}
 	if row.Asked.V.Sort != event.Share || outcome.Outcome != event.Approved {
 		return outcome, nil
 	}
-	d.Conversations.NotifyAfter(tx, string(row.ConversationID))
+	s.Conversations.NotifyAfter(tx, string(row.ConversationID))
 	return outcome, tx.AddInput(ctx, store.NewInput{
 		Conversation: row.ConversationID, Request: store.ShareRequest{Turn: row.TurnID}, Reason: route.Command,
 		Message: chat.Inbound{ID: chat.MessageID("share/" + id), SentAt: store.Now().Time},
@@ -103,7 +115,8 @@ func offered(a event.Asked, action chat.Action, confirm string) error {
 	case action == chat.Edit && !a.Editable:
 		return Refusal("That call cannot be edited. Approve it as it is, or deny it.")
 	case a.Confirm != "" && action != chat.Deny && strings.TrimSpace(confirm) != a.Confirm:
-		return Refusal("To approve that, type " + a.Confirm + " in the console, or run `parley approvals approve " + a.ID + "`.")
+		return Refusal("To approve that, type " + a.Confirm + " in the console, " +
+			"or run `parley approvals approve " + a.ID + "`.")
 	}
 	return nil
 }
@@ -156,7 +169,7 @@ func choose(choices []string, text string) (string, error) {
 	return "", Refusal("Choose one of: " + strings.Join(choices, ", ") + ".")
 }
 
-// FormOf is the form of an editable call or a typed question. That of any other has no fields.
+// FormOf is the form of an editable call or a typed question. The form of any other ask has no fields.
 func FormOf(row store.Ask) form.Form {
 	schema, err := form.Read(row.Form)
 	if err != nil {

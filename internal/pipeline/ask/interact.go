@@ -27,10 +27,10 @@ type opening struct {
 	Message chat.MessageID
 }
 
-// formRef begins the Ref of such a form.
+// formRef begins the Ref of a form that a click has opened.
 const formRef = "ask-form "
 
-// Owns reports whether a button's or a form's Ref is the desk's.
+// Owns reports whether a button's or a form's Ref belongs to an ask.
 func Owns(ref string) bool {
 	_, ok := deliver.ParseOffer(ref)
 	return ok || strings.HasPrefix(ref, formRef)
@@ -40,45 +40,58 @@ func Owns(ref string) bool {
 const answerField = "answer"
 
 // Click takes a press of an ask's button.
-func (d *Service) Click(ctx context.Context, app chat.AppID, by Actor, c chat.Click) chat.Response {
+func (s *Service) Click(ctx context.Context, app chat.AppID, by Actor, c chat.Click) chat.Response {
 	offer, _ := deliver.ParseOffer(c.Ref)
-	o := opening{offer, app, c.In.Thread.Channel, c.Message}
-	d.Outbox.AwaitPost(ctx, o.Ask)
+	o := opening{Offer: offer, App: app, Channel: c.In.Thread.Channel, Message: c.Message}
+	s.Outbox.AwaitPost(ctx, o.Ask)
 	var response chat.Response
-	err := d.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
-		row, err := d.posted(ctx, tx, by, o)
+	err := s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+		row, err := s.posted(ctx, tx, by, o)
 		if err != nil {
 			return err
 		}
-		choices, decision := row.Asked.V.Choices, Decision{Action: o.Action}
-		switch n, _ := strconv.Atoi(o.Choice); {
-		case o.OpensForm() && c.Values == nil:
+		if offer.OpensForm() && c.Values == nil {
 			response.Form, err = openForm(ctx, tx, row, by, o)
 			return err
-		case o.OpensForm():
-			if decision, err = Filled(row, o.Action, c.Values); err != nil {
-				return err
-			}
-		case o.Action == chat.Answer && 0 <= n && n < len(choices):
-			decision.Text = choices[n]
 		}
-		_, err = d.Decide(ctx, tx, row.ID, by, decision)
+		decision, err := clicked(row, offer, c.Values)
+		if err != nil {
+			return err
+		}
+		_, err = s.Decide(ctx, tx, row.ID, by, decision)
 		return err
 	})
 	if err != nil {
-		return d.refuse(err)
+		return s.refuse(err)
 	}
 	return response
 }
 
+// clicked is the decision that a button makes. values are those of a form that is on the button's own card.
+func clicked(row store.Ask, offer deliver.Offer, values chat.Values) (Decision, error) {
+	if offer.OpensForm() {
+		return Filled(row, offer.Action, values)
+	}
+	decision := Decision{Action: offer.Action}
+	choices := row.Asked.V.Choices
+	if n, _ := strconv.Atoi(offer.Choice); offer.Action == chat.Answer && 0 <= n && n < len(choices) {
+		decision.Text = choices[n]
+	}
+	return decision, nil
+}
+
 // posted finds the ask, if the click was on the message that Parley posted for it.
-func (d *Service) posted(ctx context.Context, tx *store.Tx, by Actor, o opening) (store.Ask, error) {
+func (s *Service) posted(ctx context.Context, tx *store.Tx, by Actor, o opening) (store.Ask, error) {
 	row, err := Find(ctx, tx.Queries, o.Ask, by)
 	if err != nil {
 		return row, err
 	}
-	if own, err := d.Outbox.IsPostOf(ctx, tx.Queries, o.Ask, o.App, o.Channel, o.Message); !own {
-		return row, errors.Join(err, Refusal("Those buttons count only on the message that Parley posted for them."))
+	own, err := s.Outbox.IsPostOf(ctx, tx.Queries, o.Ask, o.App, o.Channel, o.Message)
+	if err != nil {
+		return row, err
+	}
+	if !own {
+		return row, Refusal("Those buttons count only on the message that Parley posted for them.")
 	}
 	return row, offered(row.Asked.V, o.Action, "")
 }
@@ -96,14 +109,17 @@ func openForm(ctx context.Context, tx *store.Tx, row store.Ask, by Actor, o open
 
 // Shown is the form on which an ask is edited or answered.
 func Shown(row store.Ask) chat.Form {
-	a, derived := row.Asked.V, FormOf(row)
+	a := row.Asked.V
+	derived := FormOf(row)
 	switch {
 	case a.Open():
-		return chat.Form{Title: "Answer", Submit: "Answer", Intro: a.Text, Fields: []chat.Field{{Name: answerField, Label: "Your answer", Kind: chat.Paragraph}}}
+		field := chat.Field{Name: answerField, Label: "Your answer", Kind: chat.Paragraph}
+		return chat.Form{Title: "Answer", Submit: "Answer", Intro: a.Text, Fields: []chat.Field{field}}
 	case a.Sort == event.Question:
 		return chat.Form{Title: "Answer", Submit: "Answer", Intro: a.Text, Fields: derived.Fields}
 	}
-	f := chat.Form{Title: "Edit and approve", Submit: "Approve", Intro: a.Tool + " runs with what you enter here.", Fields: derived.Fields}
+	intro := a.Tool + " runs with what you enter here."
+	f := chat.Form{Title: "Edit and approve", Submit: "Approve", Intro: intro, Fields: derived.Fields}
 	if len(derived.Kept) > 0 {
 		f.Intro += " These keep their values: " + chat.Clip(chat.Visible(strings.Join(derived.Kept, ", ")), 1000) + "."
 	}
@@ -113,7 +129,11 @@ func Shown(row store.Ask) chat.Form {
 // Filled is the decision that a whole form makes. The error is a Refusal if it is another form.
 func Filled(row store.Ask, action chat.Action, values chat.Values) (Decision, error) {
 	fields := Shown(row).Fields
-	if len(fields) != len(values) || slices.ContainsFunc(fields, func(f chat.Field) bool { _, has := values[f.Name]; return !has }) {
+	missing := func(f chat.Field) bool {
+		_, has := values[f.Name]
+		return !has
+	}
+	if len(fields) != len(values) || slices.ContainsFunc(fields, missing) {
 		return Decision{}, Refusal("That is not the form that was opened, so it decides nothing.")
 	}
 	if row.Asked.V.Open() {
@@ -123,57 +143,79 @@ func Filled(row store.Ask, action chat.Action, values chat.Values) (Decision, er
 }
 
 // Fill takes a form that Click opened.
-func (d *Service) Fill(ctx context.Context, app chat.AppID, by Actor, s chat.Submission) chat.Response {
+func (s *Service) Fill(ctx context.Context, app chat.AppID, by Actor, sent chat.Submission) chat.Response {
 	var outcome event.Decided
-	err := d.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
-		ticket, err := tx.Ticket(ctx, store.Form, strings.TrimPrefix(s.Ref, formRef))
-		var o opening
-		switch {
-		case store.NotFound(err):
-			return Refusal("That form is over an hour old, or did not come from the message's button. Press the button again.")
-		case err != nil:
-			return err
-		case json.Unmarshal([]byte(ticket.Detail), &o) != nil || chat.Identity(ticket.Holder) != by.Identities[0] || o.App != app:
-			return Refusal("That form was opened by someone else, or somewhere else. Press the button for your own.")
-		}
-		row, err := d.posted(ctx, tx, by, o)
+	err := s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+		o, err := openingOf(ctx, tx, app, by, sent.Ref)
 		if err != nil {
 			return err
 		}
-		decision, err := Filled(row, o.Action, s.Values)
-		if err == nil {
-			outcome, err = d.Decide(ctx, tx, o.Ask, by, decision)
+		row, err := s.posted(ctx, tx, by, o)
+		if err != nil {
+			return err
 		}
+		decision, err := Filled(row, o.Action, sent.Values)
+		if err != nil {
+			return err
+		}
+		outcome, err = s.Decide(ctx, tx, o.Ask, by, decision)
 		return err
 	})
 	if problems, ok := errors.AsType[form.Problems](err); ok {
 		return chat.Response{Problems: problems}
-	} else if err != nil {
-		return d.refuse(err)
+	}
+	if err != nil {
+		return s.refuse(err)
 	}
 	return chat.Response{Say: chat.Clip(outcome.Say(), 1000)}
 }
 
-func (d *Service) refuse(err error) chat.Response {
+// openingOf finds the click that opened a form, if it was this person's in this app.
+func openingOf(ctx context.Context, tx *store.Tx, app chat.AppID, by Actor, ref string) (opening, error) {
+	var o opening
+	ticket, err := tx.Ticket(ctx, store.Form, strings.TrimPrefix(ref, formRef))
+	if store.NotFound(err) {
+		return o, Refusal("That form is over an hour old, or did not come from the message's button. " +
+			"Press the button again.")
+	}
+	if err != nil {
+		return o, err
+	}
+	err = json.Unmarshal([]byte(ticket.Detail), &o)
+	if err != nil || chat.Identity(ticket.Holder) != by.Identities[0] || o.App != app {
+		return o, Refusal("That form was opened by someone else, or somewhere else. Press the button for your own.")
+	}
+	return o, nil
+}
+
+func (s *Service) refuse(err error) chat.Response {
 	if say, ok := Said(err); ok {
 		return chat.Response{Say: say}
 	}
-	d.Log.Error("cannot take a decision", "err", err)
+	s.Log.Error("cannot take a decision", "err", err)
 	return chat.Response{Say: "Something went wrong in Parley, so nothing was decided. Try again."}
 }
 
 // AnsweredBy finds the question that a message answers just by being sent. ok is false if there is none.
-func (d *Service) AnsweredBy(ctx context.Context, q *store.Queries, c chat.ConversationID, m chat.Inbound) (id string, by Actor, ok bool, _ error) {
+func (s *Service) AnsweredBy(
+	ctx context.Context, q *store.Queries, c chat.ConversationID, m chat.Inbound,
+) (id string, by Actor, ok bool, _ error) {
 	open, err := Waiting(ctx, q, c)
+	if err != nil {
+		return "", by, false, err
+	}
 	// A private question is not in the thread, unless the thread is a stream that each reads for themselves.
 	i := slices.IndexFunc(open, func(row store.Ask) bool {
 		return row.Asked.V.Open() && row.CreatedAt.Before(m.SentAt) && (!row.Private || m.Thread.Surface == chat.API)
 	})
 	if i < 0 || len(m.Files) > 0 || strings.TrimSpace(m.Text) == "" {
+		return "", by, false, nil
+	}
+	by, err = s.Actor(ctx, q, m.Sender, m.Thread.Surface, "")
+	if err != nil {
 		return "", by, false, err
 	}
-	by, err = d.Actor(ctx, q, m.Sender, m.Thread.Surface, "")
 	// The inbox lets no message through whose sender is not served.
 	by.Served = true
-	return open[i].ID, by, err == nil && by.May(open[i]) == nil, err
+	return open[i].ID, by, by.May(open[i]) == nil, nil
 }
