@@ -5,10 +5,20 @@ import (
 	"parley/internal/people/usage"
 )
 
-var setBudget = command{name: "budget", args: "[AMOUNT]", does: "show this conversation's budget, or as an operator change it", acts: withArgs, run: func(r running) (Result, error) {
-	if operator, err := r.is(account.Operator); err != nil {
+var setBudget = command{
+	name: "budget",
+	args: "[AMOUNT]",
+	does: "show this conversation's budget, or as an operator change it",
+	acts: withArgs,
+	run:  runBudget,
+}
+
+func runBudget(r running) (Result, error) {
+	operator, err := r.is(account.Operator)
+	if err != nil {
 		return Result{}, err
-	} else if r.Args != "" && !operator {
+	}
+	if r.Args != "" && !operator {
 		return say("Only an operator can change a budget. If you are one, send !link first.")
 	}
 	s := setting{usual: "none"}
@@ -19,7 +29,8 @@ var setBudget = command{name: "budget", args: "[AMOUNT]", does: "show this conve
 		s.current = limit.String()
 	}
 	dollars, _ := usage.ParseDollars(r.Args)
-	limit, value := usage.Dollars(dollars), r.Args
+	limit := usage.Dollars(dollars)
+	value := r.Args
 	if limit > 0 {
 		value = limit.String()
 	}
@@ -31,4 +42,4 @@ var setBudget = command{name: "budget", args: "[AMOUNT]", does: "show this conve
 	}
 	s.save = func(string) error { return usage.SetCap(r.ctx, r.tx, string(r.sender()), r.Conversation.ID, limit) }
 	return r.change(value, s)
-}}
+}

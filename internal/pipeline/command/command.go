@@ -33,9 +33,9 @@ type Request struct {
 	Message chat.Inbound
 	// Role is what the sender acts as, or empty for their account's.
 	Role account.Role
-	// Conversation is the zero one while the thread has none.
+	// Conversation is zero while the thread has none.
 	Conversation store.Conversation
-	// Begin makes one. It is nil outside a thread.
+	// Begin begins the conversation. It is nil outside a thread.
 	Begin func(context.Context, *store.Tx) (store.Conversation, error)
 }
 
@@ -52,20 +52,25 @@ type Result struct {
 
 // running is a command under way, in the transaction that records it.
 type running struct {
-	*Service
 	Request
 	ctx context.Context
 	tx  *store.Tx
+
+	accounts   account.Registry
+	logins     *login.Manager
+	asks       *ask.Service
+	consoleURL string
 }
 
 func (r running) sender() chat.Identity { return r.Message.Sender.ID.On(r.Message.Thread.Surface) }
 
 // is reports whether the sender has a role, or a higher one.
 func (r running) is(least account.Role) (bool, error) {
-	a, err := r.Accounts.Of(r.ctx, r.tx.Queries, r.sender())
+	a, err := r.accounts.Of(r.ctx, r.tx.Queries, r.sender())
 	return cmp.Or(r.Role, a.Role).AtLeast(least), err
 }
 
+// command is a line of !help, and what carries it out.
 type command struct {
 	name, args, does string
 	// acts reports whether this call acts on a conversation. It is nil for a command that never does.
@@ -78,7 +83,10 @@ func withArgs(c Call) bool { return c.Args != "" }
 
 // commands are in the order of !help. Each has a file.
 func commands() []command {
-	return []command{help(), status, spend, setBudget, stop, forget, undo, setModel, setStatusline, setFollow, skills, approve, deny, answer, connect, connections, disconnect, link}
+	return []command{
+		help(), status, spend, setBudget, stop, forget, undo, setModel, setStatusline, setFollow, skills,
+		approve, deny, answer, connect, connections, disconnect, link,
+	}
 }
 
 func find(name string) (command, bool) {
@@ -99,18 +107,22 @@ func (c Call) Acts() bool {
 // Run carries a command out. It makes no network call.
 func (s *Service) Run(ctx context.Context, tx *store.Tx, req Request) (result Result, err error) {
 	c, ok := find(req.Name)
-	switch {
-	case !ok:
+	if !ok {
 		return say("%s", unknown(req.Name))
-	case !req.Acts():
-	case req.Begin == nil:
+	}
+	if req.Acts() && req.Begin == nil {
 		return say("!%s needs a thread. Send it there as a message.", c.name)
-	case req.Conversation.ID == "":
-		if req.Conversation, err = req.Begin(ctx, tx); err != nil {
+	}
+	if req.Acts() && req.Conversation.ID == "" {
+		req.Conversation, err = req.Begin(ctx, tx)
+		if err != nil {
 			return Result{}, err
 		}
 	}
-	result, err = c.run(running{s, req, ctx, tx})
+	result, err = c.run(running{
+		Request: req, ctx: ctx, tx: tx,
+		accounts: s.Accounts, logins: s.Logins, asks: s.Asks, consoleURL: s.ConsoleURL,
+	})
 	result.Conversation = req.Conversation.ID
 	return result, err
 }
@@ -119,7 +131,7 @@ func say(format string, args ...any) (Result, error) {
 	return Result{Say: fmt.Sprintf(format, args...)}, nil
 }
 
-func whisper(format string, args ...any) (Result, error) {
+func sayPrivately(format string, args ...any) (Result, error) {
 	return Result{Say: fmt.Sprintf(format, args...), Private: true}, nil
 }
 
@@ -131,7 +143,8 @@ func unknown(name string) string {
 	name = chat.Clip(name, 24)
 	best := nearest(name, names)
 	rest := slices.DeleteFunc(names, func(n string) bool { return n == best })
-	return fmt.Sprintf("!%s is not a command. Did you mean !%s? The others are !%s.", name, best, strings.Join(rest, ", !"))
+	others := strings.Join(rest, ", !")
+	return fmt.Sprintf("!%s is not a command. Did you mean !%s? The others are !%s.", name, best, others)
 }
 
 func nearest(given string, names []string) string {

@@ -8,13 +8,19 @@ import (
 	"parley/internal/people/usage"
 )
 
-var connections = command{name: "connections", does: "list your logins and their health", run: func(r running) (Result, error) {
-	all, err := r.Logins.Connections(r.ctx, r.tx.Queries, r.sender())
+var connections = command{
+	name: "connections",
+	does: "list your logins and their health",
+	run:  runConnections,
+}
+
+func runConnections(r running) (Result, error) {
+	all, err := r.logins.Connections(r.ctx, r.tx.Queries, r.sender())
 	if err != nil {
 		return Result{}, err
 	}
 	if len(all) == 0 {
-		return whisper("You have no logins. Add one with !connect %s.", r.usualVendor())
+		return sayPrivately("You have no logins. Add one with !connect %s.", r.usualVendor())
 	}
 	var lines []string
 	for _, c := range all {
@@ -24,5 +30,5 @@ var connections = command{name: "connections", does: "list your logins and their
 		}
 		lines = append(lines, fmt.Sprintf("%s (%s): %s", c.Name, c.Kind, health))
 	}
-	return whisper("%s", strings.Join(lines, "\n"))
-}}
+	return sayPrivately("%s", strings.Join(lines, "\n"))
+}

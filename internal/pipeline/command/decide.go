@@ -1,7 +1,6 @@
 package command
 
 import (
-	"errors"
 	"slices"
 	"strings"
 
@@ -11,64 +10,113 @@ import (
 	"parley/internal/store"
 )
 
-var (
-	approve = command{name: "approve", args: "[ID]", does: "approve the call that is waiting", acts: always, run: decide(chat.Approve)}
-	deny    = command{name: "deny", args: "[ID] [REASON]", does: "deny it", acts: always, run: decide(chat.Deny)}
-	answer  = command{name: "answer", args: "[ID] TEXT", does: "answer the agent's question", acts: always, run: decide(chat.Answer)}
-)
+var approve = command{
+	name: "approve",
+	args: "[ID]",
+	does: "approve the call that is waiting",
+	acts: always,
+	run:  func(r running) (Result, error) { return r.decide(chat.Approve) },
+}
+
+var deny = command{
+	name: "deny",
+	args: "[ID] [REASON]",
+	does: "deny it",
+	acts: always,
+	run:  func(r running) (Result, error) { return r.decide(chat.Deny) },
+}
+
+var answer = command{
+	name: "answer",
+	args: "[ID] TEXT",
+	does: "answer the agent's question",
+	acts: always,
+	run:  func(r running) (Result, error) { return r.decide(chat.Answer) },
+}
 
 // Decides reports whether a call is for whichever agent is waiting in the thread.
 func (c Call) Decides() bool {
 	return c.Name == approve.name || c.Name == deny.name || c.Name == answer.name
 }
 
-// First is its first argument, as an id is written.
+// First is the call's first argument, as an id is written.
 func (c Call) First() string {
 	first, _ := c.Split()
 	return store.Text(strings.ToLower(first))
 }
 
-func decide(action chat.Action) func(running) (Result, error) {
-	return func(r running) (Result, error) {
-		by, err := r.Asks.Actor(r.ctx, r.tx.Queries, r.Message.Sender, r.Message.Thread.Surface, r.Role)
-		// The inbox lets no command through whose sender is not served.
-		by.Served = true
-		open, openErr := ask.Waiting(r.ctx, r.tx.Queries, r.Conversation.ID)
-		if err != nil || openErr != nil {
-			return Result{}, errors.Join(err, openErr)
-		}
-		// One that was asked after the command was sent cannot be the one that is meant.
-		open = slices.DeleteFunc(open, func(row store.Ask) bool {
-			return row.CreatedAt.After(r.Message.SentAt) || row.Private && !by.Is(row.Speaker) || (row.Asked.V.Sort == event.Question) != (action == chat.Answer)
-		})
-		first, text := r.Split()
-		named, err := r.tx.GetAsk(r.ctx, r.First())
-		switch {
-		case err != nil && !store.NotFound(err):
-			return Result{}, err
-		case err == nil && action == chat.Approve && text != "":
-			return whisper("!approve takes only an id. To change a call, edit it.")
-		case err == nil && (named.ConversationID == r.Conversation.ID || named.Private && by.Is(named.Speaker)):
-		case len(open) == 0 || action == chat.Approve && first != "":
-			return whisper("Nothing like that is waiting here.")
-		case len(open) > 1:
-			return whisper("Several are waiting. Give the id from the end of its message, as in !%s %s.", r.Name, open[0].ID)
-		default:
-			named, text = open[0], r.Args
-			// Two people may answer one message, and the second must not approve the call after it.
-			if all, err := r.tx.TurnAsks(r.ctx, named.ConversationID, named.TurnID); err != nil {
-				return Result{}, err
-			} else if action == chat.Approve && len(slices.DeleteFunc(all, func(a store.Asked) bool { return a.V.Sort == event.Question })) > 1 {
-				return whisper("This turn has had several calls to approve. Give the id from the end of the one that you mean.")
-			}
-		}
-		outcome, err := r.Asks.Decide(r.ctx, r.tx, named.ID, by, ask.Decision{Action: action, Text: text})
-		if say, ok := ask.Said(err); ok {
-			return whisper("%s", say)
-		} else if err != nil {
-			return Result{}, err
-		}
-		// Its own message shows the rest, to those who may see it.
-		return Result{Say: "That is " + string(outcome.Outcome) + ".", Private: true}, nil
+func (r running) decide(action chat.Action) (Result, error) {
+	outcome, err := r.closeAsk(action)
+	if refusal, ok := ask.Said(err); ok {
+		return sayPrivately("%s", refusal)
 	}
+	if err != nil {
+		return Result{}, err
+	}
+	// The ask's own message shows the rest, to those who may see it.
+	return sayPrivately("That is %s.", outcome.Outcome)
+}
+
+// closeAsk decides the ask that the call names, or else the only one that it can mean.
+func (r running) closeAsk(action chat.Action) (event.Decided, error) {
+	by, err := r.asks.Actor(r.ctx, r.tx.Queries, r.Message.Sender, r.Message.Thread.Surface, r.Role)
+	if err != nil {
+		return event.Decided{}, err
+	}
+	// The inbox lets no command through whose sender is not served.
+	by.Served = true
+
+	named, err := r.tx.GetAsk(r.ctx, r.First())
+	if err != nil && !store.NotFound(err) {
+		return event.Decided{}, err
+	}
+	if err == nil {
+		_, text := r.Split()
+		if action == chat.Approve && text != "" {
+			return event.Decided{}, ask.Refusal("!approve takes only an id. To change a call, edit it.")
+		}
+		if named.ConversationID == r.Conversation.ID || named.Private && by.Is(named.Speaker) {
+			return r.asks.Decide(r.ctx, r.tx, named.ID, by, ask.Decision{Action: action, Text: text})
+		}
+	}
+	id, err := r.onlyWaiting(action, by)
+	if err != nil {
+		return event.Decided{}, err
+	}
+	return r.asks.Decide(r.ctx, r.tx, id, by, ask.Decision{Action: action, Text: r.Args})
+}
+
+// onlyWaiting returns the id of the ask that a call without an id means. The error may be an ask.Refusal.
+func (r running) onlyWaiting(action chat.Action, by ask.Actor) (string, error) {
+	open, err := ask.Waiting(r.ctx, r.tx.Queries, r.Conversation.ID)
+	if err != nil {
+		return "", err
+	}
+	open = slices.DeleteFunc(open, func(row store.Ask) bool {
+		askedLater := row.CreatedAt.After(r.Message.SentAt)
+		hidden := row.Private && !by.Is(row.Speaker)
+		otherSort := (row.Asked.V.Sort == event.Question) != (action == chat.Answer)
+		return askedLater || hidden || otherSort
+	})
+	first, _ := r.Split()
+	switch {
+	case len(open) == 0 || action == chat.Approve && first != "":
+		return "", ask.Refusal("Nothing like that is waiting here.")
+	case len(open) > 1:
+		example := "!" + r.Name + " " + open[0].ID
+		return "", ask.Refusal("Several are waiting. Give the id from the end of its message, as in " + example + ".")
+	case action != chat.Approve:
+		return open[0].ID, nil
+	}
+	// Two people may answer one message, and the second must not approve the call after it.
+	all, err := r.tx.TurnAsks(r.ctx, open[0].ConversationID, open[0].TurnID)
+	if err != nil {
+		return "", err
+	}
+	calls := slices.DeleteFunc(all, func(a store.Asked) bool { return a.V.Sort == event.Question })
+	if len(calls) > 1 {
+		return "", ask.Refusal("This turn has had several calls to approve. " +
+			"Give the id from the end of the one that you mean.")
+	}
+	return open[0].ID, nil
 }

@@ -30,7 +30,8 @@ func FuzzCMD2ACommandIsTheSameHoweverItIsDressed(f *testing.F) {
 		}
 		name, args, _ := strings.Cut(text, " ")
 		for _, dress := range []string{"!%", " `!%` ", "**!%**", "```\n!%\n```", "<@U1>:\u00a0_!%_", "@echo, ！%"} {
-			if call, ok := parse(strings.Replace(dress, "%", text, 1)); !ok || call.Name != strings.ToLower(name) || call.Args != args {
+			call, ok := parse(strings.Replace(dress, "%", text, 1))
+			if !ok || call.Name != strings.ToLower(name) || call.Args != args {
 				t.Fatalf("as %q it is %q, %v", dress, call, ok)
 			}
 		}

@@ -23,8 +23,10 @@ var (
 	mention   = regexp.MustCompile(`<?@[\w-]+`)
 	trailing  = regexp.MustCompile(`(?:\s*<@[^>]*>)+$`)
 	typedName = regexp.MustCompile(`(?:^|[^<])@([\w-]+)`)
-	// Keyboards and pasting bring in these characters for plain ones.
-	plain = strings.NewReplacer("“", `"`, "”", `"`, "‘", "'", "’", "'", "—", "--", "！", "!", "\u200b", "", "\ufeff", "")
+	// plain undoes the characters that keyboards and pasting bring in.
+	plain = strings.NewReplacer(
+		"“", `"`, "”", `"`, "‘", "'", "’", "'", "—", "--", "！", "!", "\u200b", "", "\ufeff", "",
+	)
 	// oddSpace leaves line ends alone, since a code block opens with one.
 	oddSpace = regexp.MustCompile(`\p{Zs}`)
 )
@@ -52,9 +54,13 @@ func Parse(m chat.Inbound) (Call, bool) {
 	if i := strings.IndexAny(text, " \t\r\n"); i >= 0 {
 		name, args = text[:i], strings.TrimSpace(text[i:])
 	}
-	call := Call{Name: strings.ToLower(strings.TrimRight(name, closing+".!,?:;")), Args: trailing.ReplaceAllString(args, "")}
+	call := Call{
+		Name: strings.ToLower(strings.TrimRight(name, closing+".!,?:;")),
+		Args: trailing.ReplaceAllString(args, ""),
+	}
 	// A sentence may open by quoting a command.
-	if strings.Contains(closing, "`") && strings.Contains(name, "`") && len(strings.Fields(call.Args)) > 1 && call.Name != "skill" {
+	quoted := strings.Contains(closing, "`") && strings.Contains(name, "`")
+	if quoted && len(strings.Fields(call.Args)) > 1 && call.Name != "skill" {
 		return Call{}, false
 	}
 	for _, m := range typedName.FindAllStringSubmatch(opening, -1) {

@@ -18,22 +18,30 @@ type setting struct {
 // change shows a setting, sets it, or clears it for "default".
 func (r running) change(value string, s setting) (Result, error) {
 	if r.Args == "" {
-		return say("%s is %s here. Change it with !%[1]s and a value, or clear it with !%[1]s default.", r.Name, cmp.Or(s.current, s.usual+" (the default)"))
+		shown := cmp.Or(s.current, s.usual+" (the default)")
+		return say("%s is %s here. Change it with !%[1]s and a value, or clear it with !%[1]s default.", r.Name, shown)
 	}
 	if strings.EqualFold(value, "default") {
 		value = ""
 	} else if problem := s.valid(value); problem != "" {
 		return say("%s", problem)
 	}
-	result, _ := say("%s is %s here, from the next message.", r.Name, cmp.Or(value, "back to "+s.usual))
-	return result, s.save(value)
+	if err := s.save(value); err != nil {
+		return Result{}, err
+	}
+	return say("%s is %s here, from the next message.", r.Name, cmp.Or(value, "back to "+s.usual))
 }
 
-func oneOf(choices ...string) func(string) string {
+// oneOf returns a setting's valid for a fixed set of values.
+func oneOf[T ~string](choices ...T) func(string) string {
+	var names []string
+	for _, choice := range choices {
+		names = append(names, string(choice))
+	}
 	return func(value string) string {
-		if slices.Contains(choices, value) {
+		if slices.Contains(names, value) {
 			return ""
 		}
-		return "Choose one of " + strings.Join(choices, ", ") + " and default."
+		return "Choose one of " + strings.Join(names, ", ") + " and default."
 	}
 }

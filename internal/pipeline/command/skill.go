@@ -7,7 +7,15 @@ import (
 	"parley/internal/store"
 )
 
-var skills = command{name: "skill", args: "[NAME ARGS]", does: "list the skills, or start one", acts: withArgs, run: func(r running) (Result, error) {
+var skills = command{
+	name: "skill",
+	args: "[NAME ARGS]",
+	does: "list the skills, or start one",
+	acts: withArgs,
+	run:  runSkill,
+}
+
+func runSkill(r running) (Result, error) {
 	if s, ok := r.Agent.Skill(r.word()); ok {
 		return Result{Request: store.AnswerRequest{Skill: s.Name}}, nil
 	}
@@ -22,4 +30,4 @@ var skills = command{name: "skill", args: "[NAME ARGS]", does: "list the skills,
 		lines = append(lines, strings.TrimSuffix(s.Name+": "+chat.Clip(s.Description, 160), ": "))
 	}
 	return say("%s", strings.Join(lines, "\n"))
-}}
+}

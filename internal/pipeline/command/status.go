@@ -13,16 +13,24 @@ import (
 	"parley/internal/store"
 )
 
-var status = command{name: "status", does: "the last turn's figures, the provider and the login in use", run: func(r running) (Result, error) {
+var status = command{
+	name: "status",
+	does: "the last turn's figures, the provider and the login in use",
+	run:  runStatus,
+}
+
+func runStatus(r running) (Result, error) {
 	payer, err := r.payer()
 	if err != nil {
 		return Result{}, err
 	}
+	model := cmp.Or(r.Conversation.Model, r.Agent.Model, "that it defaults to")
 	lines := []string{
-		fmt.Sprintf("%s runs %s on %s, with the model %s.", r.Agent.Handle, r.Agent.Runtime, r.Agent.Provider, cmp.Or(r.Conversation.Model, r.Agent.Model, "that it defaults to")),
+		fmt.Sprintf("%s runs %s on %s, with the model %s.", r.Agent.Handle, r.Agent.Runtime, r.Agent.Provider, model),
 		"Your turns here are paid by " + cmp.Or(payer.Whose, "no login yet") + ".",
 	}
-	switch last, err := r.tx.LastUsage(r.ctx, r.Conversation.ID); {
+	last, err := r.tx.LastUsage(r.ctx, r.Conversation.ID)
+	switch {
 	case err == nil:
 		last.Statusline = event.Full
 		lines = append(lines, fmt.Sprintf("Last turn, paid by %s: %s", last.Payer, usage.Footer(last, time.Now())))
@@ -34,11 +42,11 @@ var status = command{name: "status", does: "the last turn's figures, the provide
 		lines = append(lines, "No turn has finished here yet.")
 	}
 	return say("%s", strings.Join(lines, "\n"))
-}}
+}
 
-// payer is the zero one if the sender has no login.
+// payer returns the zero Payer if the sender has no login.
 func (r running) payer() (login.Payer, error) {
-	payer, err := r.Logins.For(r.ctx, r.tx.Queries, r.Agent, r.Message)
+	payer, err := r.logins.For(r.ctx, r.tx.Queries, r.Agent, r.Message)
 	if _, missing := errors.AsType[*login.Missing](err); missing {
 		return login.Payer{}, nil
 	}

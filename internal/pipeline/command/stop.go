@@ -2,6 +2,13 @@ package command
 
 import "parley/internal/store"
 
-var stop = command{name: "stop", does: "end the running turn", acts: always, run: func(running) (Result, error) {
+var stop = command{
+	name: "stop",
+	does: "end the running turn",
+	acts: always,
+	run:  runStop,
+}
+
+func runStop(running) (Result, error) {
 	return Result{Request: store.StopRequest{}}, nil
-}}
+}

@@ -2,7 +2,6 @@ package command
 
 import (
 	"cmp"
-	"errors"
 	"strings"
 	"time"
 
@@ -10,10 +9,19 @@ import (
 	"parley/internal/store"
 )
 
-var spend = command{name: "usage", does: "spend, budgets and allowance", run: func(r running) (Result, error) {
-	pots, err := r.Agent.Budget.Budgets(r.ctx, r.tx.Queries, r.Conversation.ID, r.Agent.ID, r.sender())
-	payer, payerErr := r.payer()
-	if err := errors.Join(err, payerErr); err != nil {
+var spend = command{
+	name: "usage",
+	does: "spend, budgets and allowance",
+	run:  runUsage,
+}
+
+func runUsage(r running) (Result, error) {
+	budgets, err := r.Agent.Budget.Budgets(r.ctx, r.tx.Queries, r.Conversation.ID, r.Agent.ID, r.sender())
+	if err != nil {
+		return Result{}, err
+	}
+	payer, err := r.payer()
+	if err != nil {
 		return Result{}, err
 	}
 	state, err := r.tx.GetPayer(r.ctx, payer.ID)
@@ -21,11 +29,11 @@ var spend = command{name: "usage", does: "spend, budgets and allowance", run: fu
 		return Result{}, err
 	}
 	var lines []string
-	for _, pot := range pots {
-		if pot.Key != "session" || r.Begin != nil {
-			lines = append(lines, pot.String())
+	for _, budget := range budgets {
+		if budget.Key != "session" || r.Begin != nil {
+			lines = append(lines, budget.String())
 		}
 	}
 	lines = append(lines, "Allowance: "+cmp.Or(usage.Allowances(state.Allowances.V, time.Now()), "none reported"))
 	return say("%s", strings.Join(lines, "\n"))
-}}
+}
