@@ -18,14 +18,14 @@ func addressOwner(sender chat.PersonID, f chat.File) string {
 }
 
 // SealAddresses stores the signed addresses of a message's files, which the message's own JSON leaves out.
-func (k *Manager) SealAddresses(ctx context.Context, tx *store.Tx, m chat.Inbound) error {
+func (fm *Manager) SealAddresses(ctx context.Context, tx *store.Tx, m chat.Inbound) error {
 	for _, f := range m.Files {
 		if f.Address == "" || !time.Now().Before(f.Expires) {
 			continue
 		}
 		err := tx.AddDownload(ctx, store.AddDownloadParams{
 			Person: m.Sender.ID, Ref: f.Ref, ExpiresAt: store.At(f.Expires),
-			Sealed: k.Sealer.Seal(addressOwner(m.Sender.ID, f), []byte(f.Address)),
+			Sealed: fm.Sealer.Seal(addressOwner(m.Sender.ID, f), []byte(f.Address)),
 		})
 		if err != nil {
 			return fmt.Errorf("store a download address: %w", err)
@@ -35,25 +35,25 @@ func (k *Manager) SealAddresses(ctx context.Context, tx *store.Tx, m chat.Inboun
 }
 
 // withAddress gives a file from a stored message its signed address back, if it had one.
-func (k *Manager) withAddress(ctx context.Context, sender chat.PersonID, f chat.File) (chat.File, error) {
+func (fm *Manager) withAddress(ctx context.Context, sender chat.PersonID, f chat.File) (chat.File, error) {
 	if f.Expires.IsZero() || f.Address != "" {
 		return f, nil
 	}
-	sealed, err := k.Store.GetDownload(ctx, sender, f.Ref, store.Now())
+	sealed, err := fm.Store.GetDownload(ctx, sender, f.Ref, store.Now())
 	if store.NotFound(err) {
 		return f, errExpired
 	}
 	if err != nil {
 		return f, err
 	}
-	address, err := k.Sealer.Open(addressOwner(sender, f), sealed)
+	address, err := fm.Sealer.Open(addressOwner(sender, f), sealed)
 	f.Address = string(address)
 	return f, err
 }
 
 // pruneAddresses drops the addresses that have expired.
-func (k *Manager) pruneAddresses(ctx context.Context) error {
-	return k.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+func (fm *Manager) pruneAddresses(ctx context.Context) error {
+	return fm.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
 		return tx.PruneDownloads(ctx, store.Now())
 	})
 }
@@ -63,13 +63,13 @@ const plainLasts = 24 * time.Hour
 
 // SealPlainAddresses takes out the signed addresses that storage format 9 kept in plain text. No migration can, since
 // sealing needs the key.
-func (k *Manager) SealPlainAddresses(ctx context.Context) error {
-	messages, err := k.Store.MessagesWithAddresses(ctx)
+func (fm *Manager) SealPlainAddresses(ctx context.Context) error {
+	messages, err := fm.Store.MessagesWithAddresses(ctx)
 	if err != nil {
 		return err
 	}
 	for _, row := range messages {
-		err := k.reseal(ctx, row.Message.V, func(ctx context.Context, tx *store.Tx, m store.Inbound) error {
+		err := fm.reseal(ctx, row.Message.V, func(ctx context.Context, tx *store.Tx, m store.Inbound) error {
 			return tx.ReplaceMessage(ctx, store.ReplaceMessageParams{
 				App: row.App, Channel: row.Channel, MessageID: row.MessageID, Message: m,
 			})
@@ -78,24 +78,24 @@ func (k *Manager) SealPlainAddresses(ctx context.Context) error {
 			return err
 		}
 	}
-	inputs, err := k.Store.InputsWithAddresses(ctx)
+	inputs, err := fm.Store.InputsWithAddresses(ctx)
 	if err != nil {
 		return err
 	}
 	for _, row := range inputs {
-		err := k.reseal(ctx, row.Message.V, func(ctx context.Context, tx *store.Tx, m store.Inbound) error {
+		err := fm.reseal(ctx, row.Message.V, func(ctx context.Context, tx *store.Tx, m store.Inbound) error {
 			return tx.ReplaceInputMessage(ctx, row.ID, m)
 		})
 		if err != nil {
 			return err
 		}
 	}
-	kept, err := k.Store.FilesWithAddresses(ctx)
+	kept, err := fm.Store.FilesWithAddresses(ctx)
 	if err != nil {
 		return err
 	}
 	for _, row := range kept {
-		err := k.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+		err := fm.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
 			return tx.SetFileRef(ctx, row.ID, surface.Digest(row.Ref))
 		})
 		if err != nil {
@@ -109,7 +109,7 @@ func (k *Manager) SealPlainAddresses(ctx context.Context) error {
 type replacer func(context.Context, *store.Tx, store.Inbound) error
 
 // reseal moves the signed addresses out of a stored message's refs, if it has any.
-func (k *Manager) reseal(ctx context.Context, m chat.Inbound, replace replacer) error {
+func (fm *Manager) reseal(ctx context.Context, m chat.Inbound, replace replacer) error {
 	found := false
 	for i, f := range m.Files {
 		if strings.HasPrefix(f.Ref, "http") && strings.Contains(f.Ref, "?") {
@@ -120,8 +120,8 @@ func (k *Manager) reseal(ctx context.Context, m chat.Inbound, replace replacer) 
 	if !found {
 		return nil
 	}
-	return k.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
-		if err := k.SealAddresses(ctx, tx, m); err != nil {
+	return fm.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+		if err := fm.SealAddresses(ctx, tx, m); err != nil {
 			return err
 		}
 		return replace(ctx, tx, store.AsJSON(m))

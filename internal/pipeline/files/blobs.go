@@ -2,7 +2,6 @@ package files
 
 import (
 	"context"
-	"errors"
 	"io"
 	"io/fs"
 	"os"
@@ -13,51 +12,64 @@ import (
 	"parley/internal/store"
 )
 
-// Group is the attachments' place on a shelf.
+// Group is the attachments' group in a blob store.
 const Group = "attachments"
 
-// bring copies a file from the shelf, unless this node has it.
-func (k *Manager) bring(ctx context.Context, f store.File) error {
-	if _, absent := os.Stat(k.path(f.ID)); absent == nil || k.Blobs == nil {
+// bring copies a file from the blob store, unless this node has it.
+func (fm *Manager) bring(ctx context.Context, f store.File) error {
+	if _, err := os.Stat(fm.path(f.ID)); err == nil || fm.Blobs == nil {
 		return nil
 	}
-	content, err := k.Blobs.Get(ctx, Group, f.ID)
+	content, err := fm.Blobs.Get(ctx, Group, f.ID)
 	if err != nil {
 		return err
 	}
 	defer content.Close()
-	_ = os.MkdirAll(k.Dir, 0o700) // the next call says so too
-	part, err := os.CreateTemp(k.Dir, "part-")
+	if err := os.MkdirAll(fm.Dir, 0o700); err != nil {
+		return err
+	}
+	part, err := os.CreateTemp(fm.Dir, "part-")
 	if err != nil {
 		return err
 	}
 	defer os.Remove(part.Name())
-	_, err = io.Copy(part, content)
-	if err := errors.Join(err, part.Chmod(0o444), part.Sync(), part.Close()); err != nil {
+	defer part.Close()
+	if _, err := io.Copy(part, content); err != nil {
 		return err
 	}
-	return os.Rename(part.Name(), k.path(f.ID))
+	if err := finish(part); err != nil {
+		return err
+	}
+	return os.Rename(part.Name(), fm.path(f.ID))
 }
 
-// tendShelf puts there the files from before there was one, and lists what a crash left there without a row.
-func (k *Manager) tendShelf(ctx context.Context, here []fs.DirEntry) (orphans []string, _ error) {
-	if k.Blobs == nil {
+// tendBlobs returns the blobs that a crash left without a row. It also uploads the local files that were kept before
+// there was a blob store.
+func (fm *Manager) tendBlobs(ctx context.Context, local []fs.DirEntry) (orphans []string, _ error) {
+	if fm.Blobs == nil {
 		return nil, nil
 	}
-	shelved, err := k.Blobs.List(ctx, Group)
-	for _, e := range here {
-		if _, there := shelved[e.Name()]; !there && err == nil {
-			if _, unknown := k.Store.GetFile(ctx, e.Name()); unknown == nil {
-				err = k.Blobs.Put(ctx, Group, e.Name(), k.path(e.Name()))
-			}
+	blobs, err := fm.Blobs.List(ctx, Group)
+	if err != nil {
+		return nil, err
+	}
+	for name := range blobs {
+		id, err := uuid.Parse(name)
+		if err == nil && fm.isOrphan(ctx, name, time.Unix(id.Time().UnixTime())) {
+			orphans = append(orphans, name)
 		}
 	}
-	for name := range shelved {
-		if id, bad := uuid.Parse(name); bad == nil && time.Since(time.Unix(id.Time().UnixTime())) > time.Hour {
-			if _, err := k.Store.GetFile(ctx, name); store.NotFound(err) {
-				orphans = append(orphans, name)
-			}
+	for _, entry := range local {
+		name := entry.Name()
+		if _, uploaded := blobs[name]; uploaded {
+			continue
+		}
+		if _, err := fm.Store.GetFile(ctx, name); err != nil {
+			continue
+		}
+		if err := fm.Blobs.Put(ctx, Group, name, fm.path(name)); err != nil {
+			return orphans, err
 		}
 	}
-	return orphans, err
+	return orphans, nil
 }

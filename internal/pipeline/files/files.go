@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -36,87 +37,124 @@ type Manager struct {
 	Dir    string
 	Store  *store.Store
 	Sealer *secret.Sealer
-	// Shelf, unless it is nil, has them for every node. Dir then holds copies.
+	// Blobs, unless it is nil, has the files for every node. Dir then holds copies.
 	Blobs snapshot.BlobStore
 }
 
-func (k *Manager) path(id string) string { return filepath.Join(k.Dir, id) }
+func (fm *Manager) path(id string) string { return filepath.Join(fm.Dir, id) }
 
 // Open opens a kept file.
-func (k *Manager) Open(ctx context.Context, f store.File) (*os.File, error) {
-	if err := k.bring(ctx, f); err != nil {
+func (fm *Manager) Open(ctx context.Context, f store.File) (*os.File, error) {
+	if err := fm.bring(ctx, f); err != nil {
 		return nil, err
 	}
-	return os.Open(k.path(f.ID))
+	return os.Open(fm.path(f.ID))
 }
 
-// keep stores what write writes. It counts the bytes itself, since a stated size may be a lie.
-func (k *Manager) keep(ctx context.Context, f store.File, lasts time.Duration, write func(io.Writer) (name string, err error)) (store.File, error) {
-	f.ID, f.ExpiresAt = store.NewID(), store.At(time.Now().Add(lasts))
-	if err := os.MkdirAll(k.Dir, 0o700); err != nil {
+// source writes a file's content. It returns the file's name, if it knows one.
+type source func(io.Writer) (name string, err error)
+
+// keep stores a file with its row, for as long as lasts.
+func (fm *Manager) keep(ctx context.Context, f store.File, lasts time.Duration, from source) (_ store.File, err error) {
+	f.ID = store.NewID()
+	f.ExpiresAt = store.At(time.Now().Add(lasts))
+	if err := os.MkdirAll(fm.Dir, 0o700); err != nil {
 		return f, err
 	}
-	out, err := os.Create(k.path(f.ID))
+	out, err := os.Create(fm.path(f.ID))
 	if err != nil {
 		return f, err
 	}
+	defer out.Close()
+	defer func() {
+		if err != nil {
+			os.Remove(out.Name())
+		}
+	}()
+
+	// The bytes are counted here, since a stated size may be a lie.
 	counted := &capped{to: out}
-	name, err := write(counted)
+	name, err := from(counted)
 	f.Name = SafeName(cmp.Or(name, f.Name))
-	if err = errors.Join(err, out.Chmod(0o444), out.Sync(), out.Close()); err == nil && k.Blobs != nil {
-		err = k.Blobs.Put(ctx, Group, f.ID, k.path(f.ID))
-	}
-	if err == nil {
-		f.Size = counted.size
-		err = k.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error { return tx.AddFile(ctx, store.AddFileParams(f)) })
-	}
 	if err != nil {
-		os.Remove(k.path(f.ID))
+		return f, err
 	}
-	return f, err
+	f.Size = counted.size
+	if err := finish(out); err != nil {
+		return f, err
+	}
+	if fm.Blobs != nil {
+		if err := fm.Blobs.Put(ctx, Group, f.ID, out.Name()); err != nil {
+			return f, err
+		}
+	}
+	return f, fm.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+		return tx.AddFile(ctx, store.AddFileParams(f))
+	})
 }
 
+// finish makes a written file read-only and durable, and closes it.
+func finish(f *os.File) error {
+	if err := f.Chmod(0o444); err != nil {
+		return err
+	}
+	if err := f.Sync(); err != nil {
+		return err
+	}
+	return f.Close()
+}
+
+// capped is a writer that refuses to go past MaxSize.
 type capped struct {
 	to   io.Writer
 	size int64
 }
 
 func (c *capped) Write(p []byte) (int, error) {
-	if c.size += int64(len(p)); c.size > MaxSize {
+	c.size += int64(len(p))
+	if c.size > MaxSize {
 		return 0, errTooBig
 	}
 	return c.to.Write(p)
 }
 
-func (k *Manager) drop(ctx context.Context, id string) error {
-	if k.Blobs != nil {
-		if err := k.Blobs.Delete(ctx, Group, id); err != nil {
+func (fm *Manager) drop(ctx context.Context, id string) error {
+	if fm.Blobs != nil {
+		if err := fm.Blobs.Delete(ctx, Group, id); err != nil {
 			return err
 		}
 	}
-	if err := os.Remove(k.path(id)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := os.Remove(fm.path(id)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	return k.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error { return tx.DeleteFile(ctx, id) })
+	return fm.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error { return tx.DeleteFile(ctx, id) })
 }
 
-// Prune deletes what has expired, and what a crash left without a row.
-func (k *Manager) Prune(ctx context.Context) error {
-	ids, err := k.Store.ExpiredFiles(ctx, store.Now())
-	entries, _ := os.ReadDir(k.Dir)
-	orphans, shelfErr := k.tendShelf(ctx, entries)
-	ids, err = append(ids, orphans...), errors.Join(err, shelfErr)
-	for _, e := range entries {
-		if info, statErr := e.Info(); statErr == nil && time.Since(info.ModTime()) > time.Hour {
-			if _, err := k.Store.GetFile(ctx, e.Name()); store.NotFound(err) {
-				ids = append(ids, e.Name())
-			}
+// Prune deletes what has expired, and what a crash left without a row. A step that fails does not stop the others.
+func (fm *Manager) Prune(ctx context.Context) error {
+	expired, expiredErr := fm.Store.ExpiredFiles(ctx, store.Now())
+	local, _ := os.ReadDir(fm.Dir) // there is no folder before the first file
+	orphans, blobsErr := fm.tendBlobs(ctx, local)
+	for _, entry := range local {
+		if info, err := entry.Info(); err == nil && fm.isOrphan(ctx, entry.Name(), info.ModTime()) {
+			orphans = append(orphans, entry.Name())
 		}
 	}
-	for _, id := range ids {
-		err = errors.Join(err, k.drop(ctx, id))
+	failures := []error{expiredErr, blobsErr}
+	for _, id := range slices.Concat(expired, orphans) {
+		failures = append(failures, fm.drop(ctx, id))
 	}
-	return errors.Join(err, k.pruneAddresses(ctx))
+	failures = append(failures, fm.pruneAddresses(ctx))
+	return errors.Join(failures...)
+}
+
+// isOrphan reports whether a file has no row, and is too old to be about to get one.
+func (fm *Manager) isOrphan(ctx context.Context, id string, written time.Time) bool {
+	if time.Since(written) <= time.Hour {
+		return false
+	}
+	_, err := fm.Store.GetFile(ctx, id)
+	return store.NotFound(err)
 }
 
 // maxName leaves room, within the 255 bytes of a file's name, to tell two of one name apart.
@@ -134,19 +172,24 @@ func SafeName(name string) string {
 		}
 		return r
 	}, norm.NFC.String(strings.ToValidUTF8(name, "_")))
-	if name = strings.TrimLeft(strings.TrimSpace(name), "-"); strings.Trim(name, ".") == "" {
+	name = strings.TrimLeft(strings.TrimSpace(name), "-")
+	if strings.Trim(name, ".") == "" {
 		return "file"
 	}
 	return chat.ClipStart(name, maxName)
 }
 
 // Drop deletes those of a conversation's files that are unwanted.
-func (k *Manager) Drop(ctx context.Context, c chat.ConversationID, unwanted func(store.File) bool) error {
-	all, err := k.Store.FilesOf(ctx, c)
+func (fm *Manager) Drop(ctx context.Context, c chat.ConversationID, unwanted func(store.File) bool) error {
+	all, err := fm.Store.FilesOf(ctx, c)
+	if err != nil {
+		return err
+	}
+	var failures []error
 	for _, f := range all {
 		if unwanted(f) {
-			err = errors.Join(err, k.drop(ctx, f.ID))
+			failures = append(failures, fm.drop(ctx, f.ID))
 		}
 	}
-	return err
+	return errors.Join(failures...)
 }

@@ -23,8 +23,9 @@ const (
 	// A person's last keepLast files stay for keepFor.
 	keepLast = 8
 	keepFor  = 24 * time.Hour
-	// maxNew bounds what one turn downloads, and the others how it tries for each.
-	maxNew   = 20
+	// maxNew is how many files one turn downloads.
+	maxNew = 20
+	// Each download gets maxTries tries, within fetchFor.
 	maxTries = 4
 	fetchFor = time.Minute
 )
@@ -32,10 +33,10 @@ const (
 // Placed is an attachment as a turn has it.
 type Placed struct {
 	Name string
-	// Err is why it cannot be opened. Otherwise the agent finds it at Path.
+	// Err is why the file cannot be opened. Otherwise the agent finds it at Path.
 	Err  error
 	Path string
-	// New is set when it came with this turn's messages. Image is then its media type, if it is a picture.
+	// New is set when the file came with this turn's messages. Image is then its media type, if it is a picture.
 	New   bool
 	Image string
 }
@@ -55,9 +56,9 @@ type Arrival struct {
 type Put func(name string, content *os.File) (path string, err error)
 
 // Place gives a turn what has arrived, and the same person's recent files. It drops that person's older ones.
-func (k *Manager) Place(ctx context.Context, a Arrival, put Put) ([]Placed, error) {
+func (fm *Manager) Place(ctx context.Context, a Arrival, put Put) ([]Placed, error) {
 	expiresAfter := slices.MaxFunc([]time.Time{time.Now(), a.Since.Add(keepFor)}, time.Time.Compare)
-	earlier, err := k.Store.ListFiles(ctx, a.Conversation, a.Person, store.At(expiresAfter))
+	earlier, err := fm.Store.ListFiles(ctx, a.Conversation, a.Person, store.At(expiresAfter))
 	if err != nil {
 		return nil, err
 	}
@@ -74,14 +75,14 @@ func (k *Manager) Place(ctx context.Context, a Arrival, put Put) ([]Placed, erro
 			f = earlier[j]
 			earlier = slices.Delete(earlier, j, j+1)
 		} else if i < maxNew {
-			f, err = k.fetch(ctx, a, sent)
+			f, err = fm.fetch(ctx, a, sent)
 		} else {
 			err = Refusal(fmt.Sprintf("a turn takes %d files", maxNew))
 		}
 		placed := Placed{Name: f.Name, Err: err}
 		if err == nil {
-			placed = k.place(ctx, f, put)
-			placed.Image = k.imageType(f)
+			placed = fm.place(ctx, f, put)
+			placed.Image = fm.imageType(f)
 			arrived = slices.Insert(arrived, 0, f)
 		}
 		placed.New = true
@@ -90,23 +91,31 @@ func (k *Manager) Place(ctx context.Context, a Arrival, put Put) ([]Placed, erro
 	var failures []error
 	for i, f := range slices.Concat(arrived, earlier) {
 		if i >= keepLast {
-			failures = append(failures, k.drop(ctx, f.ID))
+			failures = append(failures, fm.drop(ctx, f.ID))
 		} else if i >= len(arrived) {
-			all = append(all, k.place(ctx, f, put))
+			all = append(all, fm.place(ctx, f, put))
 		}
 	}
 	return all, errors.Join(failures...)
 }
 
-func (k *Manager) fetch(ctx context.Context, a Arrival, sent chat.File) (store.File, error) {
-	f := store.File{ConversationID: a.Conversation, Person: a.Person, Ref: store.Text(sent.Ref), Name: SafeName(sent.Name)}
+const errIsKey Refusal = "it is an API key, which you should now replace with its provider"
+
+// fetch downloads and keeps a file that has arrived.
+func (fm *Manager) fetch(ctx context.Context, a Arrival, sent chat.File) (store.File, error) {
+	f := store.File{
+		ConversationID: a.Conversation,
+		Person:         a.Person,
+		Ref:            store.Text(sent.Ref),
+		Name:           SafeName(sent.Name),
+	}
 	switch {
 	case sent.Size > MaxSize:
 		return f, errTooBig
 	case a.From == nil:
 		return f, errors.ErrUnsupported
 	}
-	sent, err := k.withAddress(ctx, a.Person, sent)
+	sent, err := fm.withAddress(ctx, a.Person, sent)
 	if err != nil {
 		return f, err
 	}
@@ -117,18 +126,22 @@ func (k *Manager) fetch(ctx context.Context, a Arrival, sent chat.File) (store.F
 	again := func(e *surface.Error) bool { return e.Temporary() && tries < maxTries && !errors.Is(e, errTooBig) }
 	err = surface.Repeat(ctx, again, func() (err error) {
 		tries++
-		kept, err = k.keep(ctx, f, keepFor, func(w io.Writer) (string, error) { return a.From.Fetch(ctx, sent, w) })
+		kept, err = fm.keep(ctx, f, keepFor, func(w io.Writer) (string, error) { return a.From.Fetch(ctx, sent, w) })
 		return err
 	})
-	if err == nil && strings.TrimSpace(secret.MaskKeys(string(k.head(kept)))) == secret.Mark {
-		return kept, errors.Join(Refusal("it is an API key, which you should now replace with its provider"), k.drop(ctx, kept.ID))
+	if err != nil {
+		return kept, err
 	}
-	return kept, err
+	if strings.TrimSpace(secret.MaskKeys(string(fm.head(kept)))) == secret.Mark {
+		dropErr := fm.drop(ctx, kept.ID)
+		return kept, errors.Join(errIsKey, dropErr)
+	}
+	return kept, nil
 }
 
 // place gives a turn one file, under a name that no other has there.
-func (k *Manager) place(ctx context.Context, f store.File, put Put) Placed {
-	content, err := k.Open(ctx, f)
+func (fm *Manager) place(ctx context.Context, f store.File, put Put) Placed {
+	content, err := fm.Open(ctx, f)
 	if err != nil {
 		return Placed{Name: f.Name, Err: err}
 	}
@@ -144,8 +157,9 @@ func (k *Manager) place(ctx context.Context, f store.File, put Put) Placed {
 	}
 }
 
-func (k *Manager) head(f store.File) []byte {
-	content, err := os.Open(k.path(f.ID))
+// head returns the first bytes of a kept file.
+func (fm *Manager) head(f store.File) []byte {
+	content, err := os.Open(fm.path(f.ID))
 	if err != nil {
 		return nil
 	}
@@ -154,9 +168,11 @@ func (k *Manager) head(f store.File) []byte {
 	return head
 }
 
-// imageType goes by the content, not by what the sender called it.
-func (k *Manager) imageType(f store.File) string {
-	if kind := http.DetectContentType(k.head(f)); slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, kind) {
+var imageTypes = []string{"image/png", "image/jpeg", "image/gif", "image/webp"}
+
+// imageType goes by the content, not by what the sender called the file.
+func (fm *Manager) imageType(f store.File) string {
+	if kind := http.DetectContentType(fm.head(f)); slices.Contains(imageTypes, kind) {
 		return kind
 	}
 	return ""

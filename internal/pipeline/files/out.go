@@ -13,18 +13,18 @@ import (
 const sentFor = 7 * 24 * time.Hour
 
 // KeepSent keeps a file that an agent has attached to its answer. reader, unless it is empty, alone may fetch it.
-func (k *Manager) KeepSent(
+func (fm *Manager) KeepSent(
 	ctx context.Context, c chat.ConversationID, reader chat.Identity, name string, content io.Reader,
 ) (store.File, error) {
-	return k.keep(ctx, store.File{ConversationID: c, Reader: reader}, sentFor, copyFrom(name, content))
+	return fm.keep(ctx, store.File{ConversationID: c, Reader: reader}, sentFor, copyFrom(name, content))
 }
 
 // Stage keeps a file that belongs to nothing yet, for an hour.
-func (k *Manager) Stage(ctx context.Context, name string, content io.Reader) (store.File, error) {
-	return k.keep(ctx, store.File{}, time.Hour, copyFrom(name, content))
+func (fm *Manager) Stage(ctx context.Context, name string, content io.Reader) (store.File, error) {
+	return fm.keep(ctx, store.File{}, time.Hour, copyFrom(name, content))
 }
 
-func copyFrom(name string, content io.Reader) func(io.Writer) (string, error) {
+func copyFrom(name string, content io.Reader) source {
 	return func(w io.Writer) (string, error) {
 		_, err := io.Copy(w, content)
 		return name, err
