@@ -14,9 +14,10 @@ func FuzzTURN8NoTextOrNameLeavesItsFence(f *testing.F) {
 	f.Fuzz(func(t *testing.T, name, text string) {
 		var p Builder
 		p.Message(chat.Inbound{Sender: chat.Person{Name: name}, Text: text})
+		padding := func(r rune) bool { return unicode.IsSpace(r) || r == '/' || r == '\u200b' }
 		var tags int
 		for after := range strings.SplitSeq(strings.ToLower(p.String()), "<") {
-			if strings.HasPrefix(strings.TrimLeftFunc(after, func(r rune) bool { return unicode.IsSpace(r) || r == '/' || r == '\u200b' }), "parley") {
+			if strings.HasPrefix(strings.TrimLeftFunc(after, padding), "parley") {
 				tags++
 			}
 		}

@@ -35,7 +35,12 @@ func TestTURN7TURN8LongHistoriesKeepTheirNewestPartAndSaySo(t *testing.T) {
 	p.Transcript(transcript)
 	p.Context(posts)
 	for piece, want := range map[string]bool{
-		"post 199.": false, "post 200.": true, "200 earlier posts": true, "turn 0.": false, "turn 299.": true, "turns of this conversation are left out": true,
+		"post 199.":         false,
+		"post 200.":         true,
+		"200 earlier posts": true,
+		"turn 0.":           false,
+		"turn 299.":         true,
+		"turns of this conversation are left out": true,
 	} {
 		if strings.Contains(p.String(), piece) != want {
 			t.Errorf("%q: want %v", piece, want)

@@ -37,9 +37,12 @@ func (t *Transcript) Add(s *event.Summary) {
 		body.WriteString(fence("answer", "", inert(chat.Clip(s.Text(), maxAnswer))))
 	}
 	turn := fence("turn", attribute("ending", string(s.End.Ending)), body.String())
-	t.turns, t.size = append(t.turns, turn), t.size+len(turn)
+	t.turns = append(t.turns, turn)
+	t.size += len(turn)
 	for t.size > maxTranscript && len(t.turns) > 1 {
-		t.turns, t.size, t.dropped = t.turns[1:], t.size-len(t.turns[0]), t.dropped+1
+		t.size -= len(t.turns[0])
+		t.turns = t.turns[1:]
+		t.dropped++
 	}
 }
 
@@ -59,7 +62,8 @@ func (p *Builder) Lost(t Transcript, turns int) {
 		p.transcript(t)
 		p.note("That is the transcript of the turns that you do not remember.")
 	}
-	p.note(fmt.Sprintf("The working tree had to be taken back to an earlier state. It lacks all changes made in the last %d turn(s), "+
+	p.note(fmt.Sprintf("The working tree had to be taken back to an earlier state. "+
+		"It lacks all changes made in the last %d turn(s), "+
 		"so look before you rely on them. Their effects outside the sandbox, such as pushes, stay.", turns))
 }
 
