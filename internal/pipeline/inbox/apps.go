@@ -29,15 +29,16 @@ func (in *Inbox) Listen(ctx context.Context) {
 		before := listening
 		listening = map[surface.Surface]context.CancelFunc{}
 		for _, app := range apps {
-			// Any node may be sent a webhook.
-			if hook, ok := app.Surface.(surface.Webhook); duties[cluster.App(app.ID)] == nil && (!ok || hook.Handler() == nil) {
+			if duties[cluster.App(app.ID)] == nil && !takesWebhooks(app) {
 				continue
 			}
-			if listening[app.Surface] = before[app.Surface]; before[app.Surface] == nil {
-				ctx, stop := context.WithCancel(ctx)
-				listening[app.Surface] = stop
-				running.Go(func() { in.keepListening(ctx, app) })
+			stop := before[app.Surface]
+			if stop == nil {
+				appCtx, cancel := context.WithCancel(ctx)
+				running.Go(func() { in.keepListening(appCtx, app) })
+				stop = cancel
 			}
+			listening[app.Surface] = stop
 			delete(before, app.Surface)
 		}
 		for _, stop := range before {
@@ -51,6 +52,12 @@ func (in *Inbox) Listen(ctx context.Context) {
 	}
 }
 
+// takesWebhooks reports whether an app receives over HTTP. Any node may be sent a webhook, so every node listens.
+func takesWebhooks(app surface.App) bool {
+	hook, ok := app.Surface.(surface.Webhook)
+	return ok && hook.Handler() != nil
+}
+
 // NotListening is the problem of an app that is between connections.
 const NotListening = "not connected"
 
@@ -59,9 +66,10 @@ func (in *Inbox) report(ctx context.Context, app chat.AppID, problem string) {
 	if in.Member.Duty(cluster.App(app)) == nil {
 		return
 	}
-	if err := in.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+	err := in.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
 		return tx.SetHealth(ctx, app, store.Text(problem), store.Now())
-	}); err != nil {
+	})
+	if err != nil {
 		in.Log.Warn("cannot record an app's health", "app", app, "err", err)
 	}
 }
@@ -70,14 +78,16 @@ func (in *Inbox) keepListening(ctx context.Context, app surface.App) {
 	for ctx.Err() == nil {
 		wait := reconnectAfter
 		err := panics.Catch(func() error { return in.listen(ctx, app) })
-		if panics.Is(err) {
+		switch {
+		case err == nil:
+		case panics.Is(err):
 			in.Log.Error("an app stopped receiving, and will be started again", "app", app.ID, "err", err)
 			in.report(ctx, app.ID, NotListening)
 			wait = restartAfter
-		} else if err != nil && surface.Classify(err).Temporary() {
-			// Such as a database that is out of reach.
+		case surface.Classify(err).Temporary():
+			// The database may be out of reach, for example.
 			wait = time.Second
-		} else if err != nil && ctx.Err() == nil {
+		case ctx.Err() == nil:
 			in.Log.Error("an app cannot receive, and will be tried again in a minute", "app", app.ID, "err", err)
 			in.report(ctx, app.ID, in.Masker.Mask(err.Error()))
 		}

@@ -12,102 +12,141 @@ import (
 	"parley/internal/store"
 )
 
-// readdress applies what only holds for commands: a name that was pasted as text, and a thread that agents share.
-func (s *sorting) readdress(ctx context.Context, call command.Call, f route.Facts, reason route.Reason) (route.Reason, error) {
-	t := s.m.Thread
+// addressCommand applies what only holds for commands: a name that was pasted as text, and a thread that agents share.
+func (r *routing) addressCommand(
+	ctx context.Context, call command.Call, f route.Facts, reason route.Reason,
+) (route.Reason, error) {
 	switch {
-	case s.m.Kind != chat.Post || s.m.Sender.Bot || s.m.Direct || len(s.m.Mentions) > 0:
+	case r.m.Kind != chat.Post || r.m.Sender.Bot || r.m.Direct || len(r.m.Mentions) > 0:
 		return reason, nil
-	case slices.Contains(call.To, s.agent.Handle):
+	case slices.Contains(call.To, r.agent.Handle):
 		return route.Mentioned, nil
 	case len(call.To) > 0:
 		return route.ForOtherAgent, nil
 	case f.NeedsMention && !call.Decides():
 		return reason, nil
 	}
-	agents, err := s.Store.Answerers(ctx, store.AnswerersParams{Surface: t.Surface, Workspace: t.Workspace, Channel: t.Channel, Thread: t.ID})
-	agents = slices.DeleteFunc(agents, func(id chat.AgentID) bool { return s.Agents.Get()[id].ID == "" })
-	waiting, waitingErr := s.Store.Askers(ctx, store.AskersParams{Surface: t.Surface, Workspace: t.Workspace, Channel: t.Channel, Thread: t.ID, Named: call.First()})
-	err = errors.Join(err, waitingErr)
+	proposed, err := r.likelyAgent(ctx, call)
+	if err != nil {
+		return "", err
+	}
+	if proposed == "" {
+		if !reason.Addresses() {
+			return reason, nil
+		}
+		proposed = r.agent.ID
+	}
 	// The apps decide at different moments, and may see different answerers, so the first proposal stands.
-	proposed := s.agent.ID
+	picked, err := r.propose(ctx, proposed)
 	switch {
 	case err != nil:
-		return reason, err
-	case call.Decides() && len(waiting) > 0:
-		proposed = waiting[0]
-	case len(agents) > 1, len(agents) == 1 && (call.Name == "stop" || call.Decides() || s.m.Main):
-		proposed = agents[0]
-	case s.m.Main && len(s.roster) > 0:
-		proposed = s.roster[0]
-	case !reason.Addresses():
-		return reason, nil
-	}
-	if mine, err := s.pick(ctx, proposed); !mine {
-		return route.NotLast, err
-	} else if reason.Addresses() {
+		return "", err
+	case picked != r.agent.ID:
+		return route.NotLast, nil
+	case reason.Addresses():
 		return reason, nil
 	}
 	return route.AnsweredLast, nil
 }
 
-// pick proposes the one agent to act on the message, and reports whether the first proposal was for this one.
-func (s *sorting) pick(ctx context.Context, proposed chat.AgentID) (mine bool, err error) {
-	picked, err := s.propose(ctx, proposed)
-	return picked == s.agent.ID, err
+// likelyAgent returns the agent that a command without a name is for, or "" if the thread does not point to one.
+func (r *routing) likelyAgent(ctx context.Context, call command.Call) (chat.AgentID, error) {
+	t := r.m.Thread
+	if call.Decides() {
+		waiting, err := r.store.Askers(ctx, store.AskersParams{
+			Surface: t.Surface, Workspace: t.Workspace, Channel: t.Channel, Thread: t.ID, Named: call.First(),
+		})
+		if err != nil {
+			return "", err
+		}
+		if len(waiting) > 0 {
+			return waiting[0], nil
+		}
+	}
+	answerers, err := r.store.Answerers(ctx, store.AnswerersParams{
+		Surface: t.Surface, Workspace: t.Workspace, Channel: t.Channel, Thread: t.ID,
+	})
+	if err != nil {
+		return "", err
+	}
+	answerers = r.configured(answerers)
+	switch {
+	case len(answerers) > 1, len(answerers) == 1 && (call.Name == "stop" || call.Decides() || r.m.Main):
+		return answerers[0], nil
+	case r.m.Main && len(r.roster) > 0:
+		return r.roster[0], nil
+	}
+	return "", nil
 }
 
-func (s *sorting) propose(ctx context.Context, proposed chat.AgentID) (picked chat.AgentID, err error) {
-	err = s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
-		picked, err = tx.Pick(ctx, store.PickParams{Channel: s.m.Thread.Channel, MessageID: s.m.ID, Agent: proposed, CreatedAt: store.Now()})
+// propose names the one agent to act on the message, and returns the agent of the first proposal by any app.
+func (r *routing) propose(ctx context.Context, proposed chat.AgentID) (picked chat.AgentID, err error) {
+	err = r.store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+		picked, err = tx.Pick(ctx, store.PickParams{
+			Channel: r.m.Thread.Channel, MessageID: r.m.ID, Agent: proposed, CreatedAt: store.Now(),
+		})
 		return err
 	})
 	return picked, err
 }
 
 // command runs a command in the transaction that records its reason.
-func (s *sorting) command(ctx context.Context, call command.Call) (effect, error) {
-	req := command.Request{Call: call, Agent: s.agent, Message: s.m, Conversation: s.conversation}
-	// One that does not act on a conversation begins none, and so needs no look-up.
-	req.Begin = func(context.Context, *store.Tx) (store.Conversation, error) { return s.conversation, nil }
-	var err error
+func (r *routing) command(ctx context.Context, call command.Call) (effect, error) {
+	req := command.Request{Call: call, Agent: r.agent, Message: r.m, Conversation: r.conversation}
+	// A command that does not act on a conversation begins none, and so needs no look-up.
+	req.Begin = func(context.Context, *store.Tx) (store.Conversation, error) { return r.conversation, nil }
 	if call.Acts() {
-		req.Begin, err = s.beginner(ctx)
-	}
-	return func(ctx context.Context, tx *store.Tx) error {
-		result, err := s.Commands.Run(ctx, tx, req)
-		_, startsTurn := result.Request.(store.AnswerRequest)
-		switch {
-		case err != nil:
-			return err
-		case result.Private:
-			return s.Outbox.PrivateNotice(ctx, tx, s.app.ID, s.m, result.Say, result.Buttons...)
-		case result.Request == nil:
-			return s.Outbox.Notice(ctx, tx, s.app.ID, s.m, result.Say)
-		case startsTurn:
-			if ask, err := s.unpaid(ctx, tx.Queries); ask != nil || err != nil {
-				return errors.Join(err, ask.do(ctx, tx))
-			}
+		begin, err := r.prepareConversation(ctx)
+		if err != nil {
+			return nil, err
 		}
-		return s.Submit(ctx, tx, store.NewInput{
-			Conversation: result.Conversation, Request: result.Request, Message: s.m, Reason: route.Command,
-		})
-	}, err
+		req.Begin = begin
+	}
+	return func(ctx context.Context, tx *store.Tx) error { return r.runCommand(ctx, tx, req) }, nil
+}
+
+// runCommand posts the command's reply, or passes its request on to the conversation.
+func (r *routing) runCommand(ctx context.Context, tx *store.Tx, req command.Request) error {
+	result, err := r.inbox.Commands.Run(ctx, tx, req)
+	switch {
+	case err != nil:
+		return err
+	case result.Private:
+		return r.inbox.Outbox.PrivateNotice(ctx, tx, r.app.ID, r.m, result.Say, result.Buttons...)
+	case result.Request == nil:
+		return r.inbox.Outbox.Notice(ctx, tx, r.app.ID, r.m, result.Say)
+	}
+	if _, startsTurn := result.Request.(store.AnswerRequest); startsTurn {
+		askToConnect, err := r.unpaid(ctx, tx.Queries)
+		if err != nil {
+			return err
+		}
+		if askToConnect != nil {
+			return askToConnect(ctx, tx)
+		}
+	}
+	return r.inbox.Submit(ctx, tx, store.NewInput{
+		Conversation: result.Conversation, Request: result.Request, Message: r.m, Reason: route.Command,
+	})
 }
 
 // unpaid returns what asks the sender to connect a login, or nil if they need not.
-func (s *sorting) unpaid(ctx context.Context, q *store.Queries) (effect, error) {
-	if !s.agent.PerPerson {
+func (r *routing) unpaid(ctx context.Context, q *store.Queries) (effect, error) {
+	if !r.agent.PerPerson {
 		return nil, nil
 	}
-	_, err := s.Logins.For(ctx, q, s.agent, s.m)
+	logins := r.inbox.Logins
+	_, err := logins.For(ctx, q, r.agent, r.m)
 	missing, ok := errors.AsType[*login.Missing](err)
 	if !ok {
 		return nil, err
 	}
 	return func(ctx context.Context, tx *store.Tx) error {
-		vendor, _ := s.Logins.Named(string(s.agent.Provider))
-		buttons, err := s.Logins.Offer(ctx, tx, s.m.Sender.ID.On(s.m.Thread.Surface), vendor)
-		return errors.Join(err, s.Outbox.PrivateNotice(ctx, tx, s.app.ID, s.m, missing.Say, buttons...))
+		vendor, _ := logins.Named(string(r.agent.Provider))
+		buttons, err := logins.Offer(ctx, tx, r.m.Sender.ID.On(r.m.Thread.Surface), vendor)
+		if err != nil {
+			return err
+		}
+		return r.inbox.Outbox.PrivateNotice(ctx, tx, r.app.ID, r.m, missing.Say, buttons...)
 	}, nil
 }

@@ -20,14 +20,20 @@ import (
 
 const (
 	// recent is how many posts an election looks back over, and recentFor how far.
-	recent, recentFor = 40, 30 * 24 * time.Hour
+	recent    = 40
+	recentFor = 30 * 24 * time.Hour
+	// shownPosts is how many of those posts the model is shown.
+	shownPosts = 10
 	// followUpFor is how long after a room's last post the same person is taken to be carrying on.
 	followUpFor = 10 * time.Minute
-	electFor    = 8 * time.Second
+	// electFor bounds the reading of the thread and the call to the model together.
+	electFor = 8 * time.Second
 	// A channel has electionBurst elections in hand, and one more each electEvery.
-	electionBurst, electEvery = 10, 5 * time.Second
-	// A paced turn starts this long after its post, which leaves the model time to land within 9 s.
-	paceFrom, paceUntil = 3 * time.Second, 6 * time.Second
+	electionBurst = 10
+	electEvery    = 5 * time.Second
+	// A paced turn starts between paceFrom and paceUntil after its post, so that its answer can land within 9 s.
+	paceFrom  = 3 * time.Second
+	paceUntil = 6 * time.Second
 )
 
 // Election is a question to a cheap model, which one of the candidates pays for.
@@ -38,136 +44,180 @@ type Election struct {
 }
 
 // elect decides whether this agent answers a post that addresses nobody.
-func (s *sorting) elect(ctx context.Context, mode route.ReplyMode) (route.Reason, error) {
+func (r *routing) elect(ctx context.Context) (route.Reason, error) {
 	// Each app has its own copy of the post, and one call serves them all.
-	winner, err, _ := s.electing.Do(s.m.Thread.Channel+" "+string(s.m.ID), func() (any, error) {
-		if picked, err := s.Store.GetPick(ctx, s.m.Thread.Channel, s.m.ID); !store.NotFound(err) {
+	winner, err, _ := r.inbox.electing.Do(r.m.Thread.Channel+" "+string(r.m.ID), func() (any, error) {
+		if picked, err := r.store.GetPick(ctx, r.m.Thread.Channel, r.m.ID); !store.NotFound(err) {
 			return picked, err
 		}
-		choice, err := s.choose(ctx)
+		choice, err := r.choose(ctx)
 		if err != nil {
 			return nil, err
 		}
-		return s.propose(ctx, choice)
+		return r.propose(ctx, choice)
 	})
 	switch {
-	case err != nil || winner != s.agent.ID:
+	case err != nil || winner != r.agent.ID:
 		return route.NotElected, err
-	case mode == route.Social && s.overtaken(ctx):
+	case r.mode == route.Social && r.overtaken(ctx):
 		return route.Overtaken, ctx.Err()
 	}
 	return route.Elected, ctx.Err()
 }
 
 // choose returns "" for nobody, as it does after any failure of the surface or the model.
-func (s *sorting) choose(ctx context.Context) (_ chat.AgentID, err error) {
-	if s.m.Sender, err = s.sender(ctx); err != nil || s.m.Sender.Bot || time.Since(s.m.SentAt) > staleAfter {
+func (r *routing) choose(ctx context.Context) (chat.AgentID, error) {
+	sender, err := lookUpSender(ctx, r.app, r.agent, r.m)
+	if err != nil {
 		return "", err
 	}
-	asking, cancel := context.WithTimeout(ctx, electFor)
-	defer cancel()
-	line := s.m.Address
-	if !s.m.Main {
-		line.Thread.ID = ""
+	r.m.Sender = sender
+	if sender.Bot || time.Since(r.m.SentAt) > staleAfter {
+		return "", nil
 	}
-	posts := slices.DeleteFunc(s.history(asking, line, s.m.SentAt.Add(-recentFor)), func(p chat.Inbound) bool { return !p.SentAt.Before(s.m.SentAt) })
-	posts = posts[max(len(posts)-recent, 0):]
-	candidates, err := s.candidates(ctx, posts)
+	briefly, cancel := context.WithTimeout(ctx, electFor)
+	defer cancel()
+	posts := r.recentPosts(briefly)
+	candidates, err := r.candidates(ctx, posts)
 	if err != nil || len(candidates) == 0 {
 		return "", err
 	}
-	if last, err := s.followsUp(ctx, posts); err != nil || slices.ContainsFunc(candidates, func(a agent.Agent) bool { return a.ID == last }) {
-		return last, err
+	last, err := r.followsUp(ctx, posts)
+	if err != nil {
+		return "", err
 	}
-	limiter, _ := s.elections.LoadOrStore(s.m.Thread.Channel, rate.NewLimiter(rate.Every(electEvery), electionBurst))
-	if !limiter.(*rate.Limiter).Allow() {
+	if slices.ContainsFunc(candidates, func(a agent.Agent) bool { return a.ID == last }) {
+		return last, nil
+	}
+	if !r.inbox.mayElect(r.m.Thread.Channel) {
 		return "", nil
 	}
-	posts = append(posts[max(len(posts)-10, 0):], s.m)
-	for i, p := range posts {
-		posts[i].Text = s.Masker.MaskInput(surface.NameMentions(asking, s.app.Surface, p))
-	}
-	instructions, text := prompt.Election(candidates, posts)
-	answer, err := s.Elect(asking, Election{candidates, s.m.Sender.ID.On(s.m.Thread.Surface), instructions, text})
+	winner, err := r.askModel(briefly, candidates, posts)
 	if err != nil && ctx.Err() == nil {
-		s.Log.Warn("an election failed, so nobody answers", "channel", s.m.Thread.Channel, "err", err)
+		r.inbox.Log.Warn("an election failed, so nobody answers", "channel", r.m.Thread.Channel, "err", err)
 	}
+	if winner == "" {
+		return "", ctx.Err()
+	}
+	return winner, nil
+}
+
+// mayElect takes one election from a channel's rate limit, and reports whether there was one.
+func (in *Inbox) mayElect(channel string) bool {
+	limiter, _ := in.electionLimits.LoadOrStore(channel, rate.NewLimiter(rate.Every(electEvery), electionBurst))
+	return limiter.(*rate.Limiter).Allow()
+}
+
+// askModel returns the candidate that the model names, or "" if it names none.
+func (r *routing) askModel(ctx context.Context, candidates []agent.Agent, posts []chat.Inbound) (chat.AgentID, error) {
+	posts = append(posts[max(len(posts)-shownPosts, 0):], r.m)
+	for i, p := range posts {
+		posts[i].Text = r.inbox.Masker.MaskInput(surface.NameMentions(ctx, r.app.Surface, p))
+	}
+	election := Election{Candidates: candidates, Speaker: r.m.Sender.ID.On(r.m.Thread.Surface)}
+	election.Instructions, election.Text = prompt.Election(candidates, posts)
+	answer, err := r.inbox.Elect(ctx, election)
+	if err != nil {
+		return "", err
+	}
+	name := strings.Trim(answer, " \n\t@`*\"'.")
 	for _, a := range candidates {
-		if err == nil && strings.EqualFold(a.Handle, strings.Trim(answer, " \n\t@`*\"'.")) {
+		if strings.EqualFold(a.Handle, name) {
 			return a.ID, nil
 		}
 	}
-	return "", ctx.Err()
+	return "", nil
 }
 
-func (s *sorting) history(ctx context.Context, in chat.Address, after time.Time) (posts []chat.Inbound) {
-	if historian, ok := s.app.Surface.(surface.HistoryReader); ok {
-		posts, _ = historian.History(ctx, in, after) // an election can do without
+// recentPosts returns the top-level posts before the message, oldest first.
+func (r *routing) recentPosts(ctx context.Context) []chat.Inbound {
+	topLevel := r.m.Address
+	if !r.m.Main {
+		topLevel.Thread.ID = ""
+	}
+	posts := r.history(ctx, topLevel, r.m.SentAt.Add(-recentFor))
+	posts = slices.DeleteFunc(posts, func(p chat.Inbound) bool { return !p.SentAt.Before(r.m.SentAt) })
+	return posts[max(len(posts)-recent, 0):]
+}
+
+func (r *routing) history(ctx context.Context, in chat.Address, after time.Time) (posts []chat.Inbound) {
+	if reader, ok := r.app.Surface.(surface.HistoryReader); ok {
+		posts, _ = reader.History(ctx, in, after) // an election can do without
 	}
 	return posts
 }
 
 // candidates are the roster and the agents among the posts, as far as they would serve the sender.
-func (s *sorting) candidates(ctx context.Context, posts []chat.Inbound) (all []agent.Agent, _ error) {
-	ids := slices.Clone(s.roster)
+func (r *routing) candidates(ctx context.Context, posts []chat.Inbound) (all []agent.Agent, _ error) {
+	ids := slices.Clone(r.roster)
 	for _, p := range posts {
-		if p.Sender.ID == s.self {
-			ids = append(ids, s.agent.ID)
-		} else if app, ok := s.neighbours[p.Sender.ID]; ok {
+		if p.Sender.ID == r.self {
+			ids = append(ids, r.agent.ID)
+		} else if app, ok := r.neighbours[p.Sender.ID]; ok {
 			ids = append(ids, app.Agent)
 		}
 	}
 	for i, id := range ids {
-		if a := s.Agents.Get()[id]; a.Unavailable() == "" && slices.Index(ids, id) == i {
-			if served, err := s.Accounts.Admits(ctx, s.Store.Queries, a.Allow, s.m.Sender, s.m.Thread.Surface); err != nil {
-				return nil, err
-			} else if served {
-				all = append(all, a)
-			}
+		a := r.inbox.Agents.Get()[id]
+		if a.Unavailable() != "" || slices.Contains(ids[:i], id) {
+			continue
+		}
+		served, err := r.inbox.Accounts.Admits(ctx, r.store.Queries, a.Allow, r.m.Sender, r.m.Thread.Surface)
+		if err != nil {
+			return nil, err
+		}
+		if served {
+			all = append(all, a)
 		}
 	}
 	return all, nil
 }
 
 // followsUp returns the one agent that took the sender's post before, if no other person has spoken since.
-func (s *sorting) followsUp(ctx context.Context, posts []chat.Inbound) (chat.AgentID, error) {
-	if len(posts) == 0 || len(s.m.Mentions) > 0 || !s.m.Main || s.m.SentAt.Sub(posts[len(posts)-1].SentAt) > followUpFor {
+func (r *routing) followsUp(ctx context.Context, posts []chat.Inbound) (chat.AgentID, error) {
+	if len(posts) == 0 || len(r.m.Mentions) > 0 || !r.m.Main {
+		return "", nil
+	}
+	if r.m.SentAt.Sub(posts[len(posts)-1].SentAt) > followUpFor {
 		return "", nil
 	}
 	people := slices.DeleteFunc(slices.Clone(posts), func(p chat.Inbound) bool {
 		_, isCommand := command.Parse(p)
 		return p.Sender.Bot || isCommand
 	})
-	if len(people) == 0 || people[len(people)-1].Sender.ID != s.m.Sender.ID {
+	if len(people) == 0 || people[len(people)-1].Sender.ID != r.m.Sender.ID {
 		return "", nil
 	}
 	before := people[len(people)-1].ID
-	if picked, err := s.Store.GetPick(ctx, s.m.Thread.Channel, before); !store.NotFound(err) {
+	if picked, err := r.store.GetPick(ctx, r.m.Thread.Channel, before); !store.NotFound(err) {
 		return picked, err
 	}
-	taken, err := s.Store.FindInputs(ctx, before)
-	if len(taken) != 1 {
+	inputs, err := r.store.FindInputs(ctx, before)
+	if err != nil || len(inputs) != 1 {
 		return "", err
 	}
-	return taken[0].Agent, err
+	return inputs[0].Agent, nil
 }
 
 // overtaken waits for a paced answer's time, and reports whether the room has gone on meanwhile.
-func (s *sorting) overtaken(ctx context.Context) bool {
+func (r *routing) overtaken(ctx context.Context) bool {
 	// A post's time lies in the future after the clock has been set back.
-	age := max(time.Since(s.m.SentAt), 0)
+	age := max(time.Since(r.m.SentAt), 0)
 	due := time.After(paceFrom + rand.N(paceUntil-paceFrom) - age)
-	under := s.m.Address
-	under.Thread.ID = string(s.m.ID)
+	under := r.m.Address
+	under.Thread.ID = string(r.m.ID)
 	for waiting := true; waiting; {
 		select {
-		case <-s.rung:
+		case <-r.newer:
 		case <-due:
 			waiting = false
 		case <-ctx.Done():
 			return false
 		}
-		if len(s.history(ctx, under, s.m.SentAt)) > 0 || s.m.Main && len(s.history(ctx, s.m.Address, s.m.SentAt)) > 0 {
+		if len(r.history(ctx, under, r.m.SentAt)) > 0 {
+			return true
+		}
+		if r.m.Main && len(r.history(ctx, r.m.Address, r.m.SentAt)) > 0 {
 			return true
 		}
 	}

@@ -4,7 +4,6 @@ package inbox
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -65,9 +64,10 @@ type Inbox struct {
 	Options
 	// listeners holds each app's *listener while it runs.
 	listeners sync.Map
-	// elections holds each channel's *rate.Limiter.
-	elections sync.Map
-	electing  singleflight.Group
+	// electionLimits holds each channel's *rate.Limiter.
+	electionLimits sync.Map
+	// electing lets the apps that each have a copy of a post share one election.
+	electing singleflight.Group
 }
 
 // New returns an inbox that routes nothing until its Lanes run.
@@ -77,7 +77,7 @@ func New(o Options) *Inbox {
 	return in
 }
 
-// receive stores those that the app has not had before, in one transaction.
+// receive stores the messages that the app has not had before, in one transaction.
 func (in *Inbox) receive(ctx context.Context, app surface.App, messages ...chat.Inbound) error {
 	for i := range messages {
 		if err := in.Screen(ctx, &messages[i]); err != nil {
@@ -120,7 +120,7 @@ func (in *Inbox) Add(ctx context.Context, tx *store.Tx, app surface.App, m chat.
 }
 
 // Sink takes an app's clicks and forms.
-func (in *Inbox) Sink(app surface.App) surface.Sink { return &listener{Inbox: in, app: app} }
+func (in *Inbox) Sink(app surface.App) surface.Sink { return &listener{inbox: in, app: app} }
 
 // Submit puts a message in a conversation's inbox, once, and wakes the conversation.
 func (in *Inbox) Submit(ctx context.Context, tx *store.Tx, input store.NewInput) error {
@@ -139,9 +139,23 @@ func (in *Inbox) Prune(ctx context.Context) error {
 	}
 	now := time.Now()
 	return in.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+		if err := tx.ClearMessageTexts(ctx, store.At(now.Add(-staleAfter))); err != nil {
+			return err
+		}
+		if err := tx.PruneTickets(ctx, store.At(now)); err != nil {
+			return err
+		}
+		if err := tx.PruneOccurred(ctx, store.At(now)); err != nil {
+			return err
+		}
 		old := store.At(now.Add(-keepFor))
-		return errors.Join(tx.ClearMessageTexts(ctx, store.At(now.Add(-staleAfter))), tx.PruneTickets(ctx, store.At(now)), tx.PruneOccurred(ctx, store.At(now)),
-			tx.PruneDeliveries(ctx, old), tx.PrunePicks(ctx, old), tx.PruneMessages(ctx, old))
+		if err := tx.PruneDeliveries(ctx, old); err != nil {
+			return err
+		}
+		if err := tx.PrunePicks(ctx, old); err != nil {
+			return err
+		}
+		return tx.PruneMessages(ctx, old)
 	})
 }
 
@@ -149,7 +163,7 @@ func (in *Inbox) Prune(ctx context.Context) error {
 func (in *Inbox) Pending(ctx context.Context) ([]string, error) { return in.Store.UndecidedLanes(ctx) }
 
 // Do implements cluster.Work. It routes a thread's stored messages, oldest first.
-func (in *Inbox) Do(ctx context.Context, lane string, rung <-chan struct{}) error {
+func (in *Inbox) Do(ctx context.Context, lane string, newer <-chan struct{}) error {
 	for ctx.Err() == nil {
 		row, err := in.Store.NextUndecided(ctx, lane)
 		if store.NotFound(err) {
@@ -158,10 +172,10 @@ func (in *Inbox) Do(ctx context.Context, lane string, rung <-chan struct{}) erro
 		if err != nil {
 			return err
 		}
-		if mine, err := in.routes(ctx, row.App); !mine {
+		if mine, err := in.routesHere(ctx, row.App); !mine {
 			return err
 		}
-		err = panics.Catch(func() error { return in.sort(ctx, row, rung) })
+		err = panics.Catch(func() error { return in.route(ctx, row, newer) })
 		if panics.Is(err) {
 			in.Log.Error("a message is given up", "app", row.App, "message", row.MessageID, "err", err)
 			err = in.giveUp(ctx, row)
@@ -183,12 +197,18 @@ func (in *Inbox) giveUp(ctx context.Context, row store.Message) error {
 	})
 }
 
-// routes reports whether an app's messages are for this node. Those of an app that no node has are for any.
-func (in *Inbox) routes(ctx context.Context, app chat.AppID) (bool, error) {
+// routesHere reports whether an app's messages are for this node. Any node routes for an app that no node has.
+func (in *Inbox) routesHere(ctx context.Context, app chat.AppID) (bool, error) {
 	duty := cluster.App(app)
-	if held := in.Member.Duty(duty) != nil; held || in.Apps.Get()[app].Surface != nil {
-		return held, nil
+	if in.Member.Duty(duty) != nil {
+		return true, nil
 	}
-	holds, err := in.Store.ListAssignments(ctx)
-	return err == nil && !slices.ContainsFunc(holds, func(h store.Assignment) bool { return h.Name == duty }), err
+	if in.Apps.Get()[app].Surface != nil {
+		return false, nil
+	}
+	assignments, err := in.Store.ListAssignments(ctx)
+	if err != nil {
+		return false, err
+	}
+	return !slices.ContainsFunc(assignments, func(a store.Assignment) bool { return a.Name == duty }), nil
 }

@@ -2,7 +2,6 @@ package inbox
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"parley/internal/domain/chat"
@@ -11,12 +10,17 @@ import (
 	"parley/internal/store"
 )
 
-// Slash implements surface.Sink. Nothing of it is stored, since no surface sends one twice.
+const (
+	sayTryAgain   = "Something went wrong in Parley. Try again."
+	sayKeyInSlash = "Parley has not used or stored that key. Send the command without it, and use the button."
+)
+
+// Slash implements surface.Sink. Nothing of a slash command is stored, since no surface sends one twice.
 func (l *listener) Slash(ctx context.Context, m chat.Inbound) chat.View {
 	result, err := l.slash(ctx, m)
 	if err != nil {
-		l.Log.Error("a slash command failed", "app", l.app.ID, "err", err)
-		result = command.Result{Say: "Something went wrong in Parley. Try again."}
+		l.inbox.Log.Error("a slash command failed", "app", l.app.ID, "err", err)
+		result = command.Result{Say: sayTryAgain}
 	}
 	view := l.Say(result.Say)
 	view.Buttons = result.Buttons
@@ -24,19 +28,27 @@ func (l *listener) Slash(ctx context.Context, m chat.Inbound) chat.View {
 }
 
 func (l *listener) slash(ctx context.Context, m chat.Inbound) (result command.Result, err error) {
-	if err := l.Screen(ctx, &m); err != nil || m.Leaked {
-		return command.Result{Say: "Parley has not used or stored that key. Send the command without it, and use the button."}, err
-	}
-	s := &sorting{Inbox: l.Inbox, m: m, app: l.app, agent: l.Agents.Get()[l.app.Agent]}
-	call, _ := command.Parse(m)
-	if s.m.Sender, err = s.sender(ctx); err != nil {
+	if err := l.inbox.Screen(ctx, &m); err != nil {
 		return result, err
 	}
-	if ok, err := s.admits(ctx, call); !ok {
-		return command.Result{Say: s.refusal()}, err
+	if m.Leaked {
+		return command.Result{Say: sayKeyInSlash}, nil
 	}
-	err = l.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
-		result, err = l.Commands.Run(ctx, tx, command.Request{Call: call, Agent: s.agent, Message: s.m})
+	a := l.inbox.Agents.Get()[l.app.Agent]
+	call, _ := command.Parse(m)
+	m.Sender, err = lookUpSender(ctx, l.app, a, m)
+	if err != nil {
+		return result, err
+	}
+	admitted, err := l.inbox.admits(ctx, a, m, call)
+	if err != nil {
+		return result, err
+	}
+	if !admitted {
+		return command.Result{Say: refusal(a)}, nil
+	}
+	err = l.inbox.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+		result, err = l.inbox.Commands.Run(ctx, tx, command.Request{Call: call, Agent: a, Message: m})
 		return err
 	})
 	return result, err
@@ -44,42 +56,57 @@ func (l *listener) slash(ctx context.Context, m chat.Inbound) (result command.Re
 
 func (l *listener) Click(ctx context.Context, c chat.Click) chat.Response {
 	if !ask.Owns(c.Ref) {
-		return l.Logins.Click(ctx, c)
+		return l.inbox.Logins.Click(ctx, c)
 	}
-	return l.as(ctx, c.By, c.In, func(by ask.Actor) chat.Response { return l.Asks.Click(ctx, l.app.ID, by, c) })
+	by, err := l.actor(ctx, c.By, c.In)
+	if err != nil {
+		return l.actorUnknown(err)
+	}
+	return l.inbox.Asks.Click(ctx, l.app.ID, by, c)
 }
 
 func (l *listener) Fill(ctx context.Context, s chat.Submission) chat.Response {
 	if !ask.Owns(s.Ref) {
-		return l.Logins.Fill(ctx, s)
+		return l.inbox.Logins.Fill(ctx, s)
 	}
-	return l.as(ctx, s.By, s.In, func(by ask.Actor) chat.Response { return l.Asks.Fill(ctx, l.app.ID, by, s) })
+	by, err := l.actor(ctx, s.By, s.In)
+	if err != nil {
+		return l.actorUnknown(err)
+	}
+	return l.inbox.Asks.Fill(ctx, l.app.ID, by, s)
 }
 
 // lookUpFor leaves most of the time that a surface gives a click.
 const lookUpFor = time.Second
 
-// as finds who pressed a button. Someone whom the surface is slow to describe counts as no member.
-func (l *listener) as(ctx context.Context, id chat.Identity, in chat.Address, do func(ask.Actor) chat.Response) chat.Response {
+// actor finds who pressed a button. Someone whom the surface is slow to describe counts as no member.
+func (l *listener) actor(ctx context.Context, id chat.Identity, in chat.Address) (ask.Actor, error) {
+	self, err := l.inbox.Store.GetApp(ctx, l.app.ID)
+	if err != nil {
+		return ask.Actor{}, err
+	}
 	on, person := id.Split()
-	s := &sorting{Inbox: l.Inbox, app: l.app, agent: l.Agents.Get()[l.app.Agent]}
-	s.m.Address = in
-	s.m.Sender.ID, s.m.Thread.Surface = person, on
-	self, err := l.Store.GetApp(ctx, l.app.ID)
-	s.m.Thread.Workspace = self.Workspace
-	quickly, cancel := context.WithTimeout(ctx, lookUpFor)
+	in.Thread.Surface = on
+	in.Thread.Workspace = self.Workspace
+	m := chat.Inbound{Address: in, Sender: chat.Person{ID: person}}
+	a := l.inbox.Agents.Get()[l.app.Agent]
+
+	briefly, cancel := context.WithTimeout(ctx, lookUpFor)
 	defer cancel()
-	if known, err := s.sender(quickly); err == nil {
-		s.m.Sender = known
+	if known, err := lookUpSender(briefly, l.app, a, m); err == nil {
+		m.Sender = known
 	}
-	by, actorErr := l.Asks.Actor(ctx, l.Store.Queries, s.m.Sender, on, "")
-	served, servedErr := s.admits(ctx, command.Call{})
-	if err := errors.Join(err, actorErr, servedErr); err != nil {
-		l.Log.Error("cannot look up who pressed a button", "err", err)
-		return chat.Response{Say: "Something went wrong in Parley. Try again."}
+	by, err := l.inbox.Asks.Actor(ctx, l.inbox.Store.Queries, m.Sender, on, "")
+	if err != nil {
+		return ask.Actor{}, err
 	}
-	by.Served = served
-	return do(by)
+	by.Served, err = l.inbox.admits(ctx, a, m, command.Call{})
+	return by, err
 }
 
-func (l *listener) Say(text string) chat.View { return l.Outbox.Line(text) }
+func (l *listener) actorUnknown(err error) chat.Response {
+	l.inbox.Log.Error("cannot look up who pressed a button", "err", err)
+	return chat.Response{Say: sayTryAgain}
+}
+
+func (l *listener) Say(text string) chat.View { return l.inbox.Outbox.Line(text) }

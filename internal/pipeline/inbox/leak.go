@@ -9,13 +9,15 @@ import (
 	"parley/internal/store"
 )
 
-const sayLeaked = "That message looks as if it holds a key, so Parley has not used it, stored it or passed it on. " +
-	"Others may have seen it: delete the message, and replace the key with its provider. Then send !connect, and use the button."
+const sayLeaked = "That message looks as if it holds a key, " +
+	"so Parley has not used it, stored it or passed it on. " +
+	"Others may have seen it: delete the message, and replace the key with its provider. " +
+	"Then send !connect, and use the button."
 
 // maxAbout is how much of what a message refers to is kept.
 const maxAbout = 32 << 10
 
-// Screen takes keys out of a message before it is stored. One that was meant for !connect loses all its text.
+// Screen takes keys out of a message before it is stored. A message that was meant for !connect loses all its text.
 func (in *Inbox) Screen(ctx context.Context, m *chat.Inbound) (err error) {
 	if call, ok := command.Parse(*m); ok {
 		m.Leaked = call.HoldsSecret()
@@ -24,18 +26,20 @@ func (in *Inbox) Screen(ctx context.Context, m *chat.Inbound) (err error) {
 		m.Leaked, err = in.Store.IsConnecting(ctx, string(m.Sender.ID.On(m.Thread.Surface)), store.Now())
 	}
 	m.About = in.Masker.MaskInput(chat.Clip(m.About, maxAbout))
-	if m.Text = in.Masker.MaskInput(m.Text); m.Leaked {
+	m.Text = in.Masker.MaskInput(m.Text)
+	if m.Leaked {
 		m.Text, m.Files = "", nil
 	}
 	return err
 }
 
 // leaked has one agent tell the sender, whoever the message was for.
-func (s *sorting) leaked(ctx context.Context) (effect, error) {
-	if mine, err := s.pick(ctx, s.agent.ID); !mine {
+func (r *routing) leaked(ctx context.Context) (effect, error) {
+	picked, err := r.propose(ctx, r.agent.ID)
+	if err != nil || picked != r.agent.ID {
 		return nil, err
 	}
 	return func(ctx context.Context, tx *store.Tx) error {
-		return s.Outbox.PrivateNotice(ctx, tx, s.app.ID, s.m, sayLeaked)
+		return r.inbox.Outbox.PrivateNotice(ctx, tx, r.app.ID, r.m, sayLeaked)
 	}, nil
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"parley/internal/domain/chat"
 	"parley/internal/store"
 )
 
@@ -16,27 +17,48 @@ const (
 )
 
 // yield waits until the agents that the message names before this one have taken it up or turned it down.
-func (s *sorting) yield(ctx context.Context) error {
+func (r *routing) yield(ctx context.Context) error {
+	if r.m.Direct {
+		return nil
+	}
 	deadline := time.Now().Add(yieldFor)
-	if s.app.Surface.Limits().InOrder {
-		// There every copy is stored at once, and can only be behind an election.
+	if r.app.Surface.Limits().InOrder {
+		// On such a surface every copy is stored at once, and can only be behind an election.
 		deadline = deadline.Add(electFor)
 	}
-	for _, named := range s.m.Mentions[:max(slices.Index(s.m.Mentions, s.self), 0)] {
-		for app, ok := s.neighbours[named]; ok && !s.m.Direct && time.Now().Before(deadline); time.Sleep(yieldPoll) {
-			copies, err := s.Store.FindMessages(ctx, s.m.ID)
+	namedBefore := r.m.Mentions[:max(slices.Index(r.m.Mentions, r.self), 0)]
+	for _, named := range namedBefore {
+		app, ok := r.neighbours[named]
+		if !ok {
+			continue
+		}
+		for time.Now().Before(deadline) {
+			settled, err := r.settledBy(ctx, app.ID)
 			if err != nil {
 				return err
 			}
-			inputs, err := s.Store.FindInputs(ctx, s.m.ID)
-			if err != nil {
-				return err
-			}
-			decided := slices.ContainsFunc(copies, func(m store.Message) bool { return m.App == app.ID && m.Reason != "" })
-			if decided && !slices.ContainsFunc(inputs, func(in store.FindInputsRow) bool { return in.App == app.ID && in.Input.State == store.InputNew }) {
+			if settled {
 				break
 			}
+			time.Sleep(yieldPoll)
 		}
 	}
 	return nil
+}
+
+// settledBy reports whether another app has taken up its copy of the message, or turned it down.
+func (r *routing) settledBy(ctx context.Context, app chat.AppID) (bool, error) {
+	copies, err := r.store.FindMessages(ctx, r.m.ID)
+	if err != nil {
+		return false, err
+	}
+	inputs, err := r.store.FindInputs(ctx, r.m.ID)
+	if err != nil {
+		return false, err
+	}
+	decided := slices.ContainsFunc(copies, func(m store.Message) bool { return m.App == app && m.Reason != "" })
+	untouched := slices.ContainsFunc(inputs, func(in store.FindInputsRow) bool {
+		return in.App == app && in.Input.State == store.InputNew
+	})
+	return decided && !untouched, nil
 }

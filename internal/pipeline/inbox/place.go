@@ -28,6 +28,16 @@ func (in *Inbox) PlaceOf(ctx context.Context, app surface.App, m chat.Inbound) (
 	return place, err
 }
 
+// locate describes a message's channel, and marks the message if outsiders can read it. A channel can be shared at any
+// time, so every message that goes to a conversation is located.
+func (in *Inbox) locate(ctx context.Context, app surface.App, m *chat.Inbound) (chat.Place, error) {
+	place, err := in.PlaceOf(ctx, app, *m)
+	if place.Outsiders {
+		m.Public = true
+	}
+	return place, err
+}
+
 // deliveredPlace describes a channel that cannot be looked up, from this message and from earlier deliveries.
 func (in *Inbox) deliveredPlace(ctx context.Context, m chat.Inbound) (chat.Place, error) {
 	shared, err := in.Store.IsSharedChannel(ctx, m.Thread.Surface, m.Thread.Workspace, m.Thread.Channel)

@@ -1,9 +1,7 @@
 package inbox
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -18,218 +16,257 @@ import (
 const (
 	// refuseEvery is how often one person is told that an agent does not serve them.
 	refuseEvery = 10 * time.Minute
-	sayTooOld   = "A message here was sent over an hour ago, while Parley was out of reach. Please send it again if you still need an answer."
+	sayTooOld   = "A message here was sent over an hour ago, while Parley was out of reach. " +
+		"Please send it again if you still need an answer."
 )
 
-// sorting is one message on its way to a decision.
-type sorting struct {
-	*Inbox
+// routing is one stored message on its way to a decision.
+type routing struct {
+	inbox *Inbox
+	store *store.Store
 	row   store.Message
+	// m is the row's message, with what has been looked up since.
 	m     chat.Inbound
 	app   surface.App
 	agent agent.Agent
-	// self is the app on its surface, and neighbours the other agents' apps there.
+	// newer is ready when the thread may have a newer message.
+	newer <-chan struct{}
+
+	// self is the app on its surface, and neighbours are the other agents' apps there.
 	self       chat.PersonID
 	neighbours map[chat.PersonID]surface.App
-	// conversation is the zero one while the agent has none in this thread.
+	// conversation is zero while the agent has none in this thread.
 	conversation store.Conversation
 	// roster and mode are the channel's.
 	roster []chat.AgentID
 	mode   route.ReplyMode
-	// rung is ready when the thread may have a newer message.
-	rung   <-chan struct{}
+	// claims is true when the message makes its thread the agent's own.
 	claims bool
-	// once is set for a trigger's run.
-	once bool
 }
 
 // effect is what a decision writes besides its reason.
 type effect func(context.Context, *store.Tx) error
 
-func (e effect) do(ctx context.Context, tx *store.Tx) error {
-	if e == nil {
-		return nil
+// route decides what becomes of a stored message, and commits that together with the work it causes.
+func (in *Inbox) route(ctx context.Context, row store.Message, newer <-chan struct{}) error {
+	r := &routing{
+		inbox: in,
+		store: in.Store,
+		row:   row,
+		m:     row.Message.V,
+		app:   in.Apps.Get()[row.App],
+		agent: in.Agents.Get()[row.Agent],
+		newer: newer,
 	}
-	return e(ctx, tx)
-}
-
-// sort decides what becomes of a stored message, and commits that together with the work it causes.
-func (in *Inbox) sort(ctx context.Context, row store.Message, rung <-chan struct{}) error {
-	s := &sorting{Inbox: in, rung: rung, row: row, m: row.Message.V, app: in.Apps.Get()[row.App], agent: in.Agents.Get()[row.Agent]}
-	reason, then, err := s.decide(ctx)
+	reason, then, err := r.decide(ctx)
 	if err != nil {
 		return err
 	}
-	if reason.Addresses() || reason == route.Command {
-		if err := in.backfill(ctx, s.app, s.m); err != nil {
+	if taken(reason) {
+		if err := in.backfill(ctx, r.app, r.m); err != nil {
 			return err
 		}
-		if first, err := in.Store.NextUndecided(ctx, row.Lane); err != nil || first.MessageID != row.MessageID {
+		// An earlier message that the backfill has found goes first, and this one is routed again after it.
+		first, err := in.Store.NextUndecided(ctx, row.Lane)
+		if err != nil || first.MessageID != row.MessageID {
 			return err
 		}
-	}
-	// Other people's talk is not kept. A reply is, for a while, in case it overtook its root.
-	var keep store.Inbound
-	if reason == route.NotOwnThread {
-		keep = row.Message
 	}
 	return in.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
-		err := tx.DecideMessage(ctx, store.DecideMessageParams{
-			App: row.App, Channel: row.Channel, MessageID: row.MessageID, Reason: reason, Message: keep,
-			Unseen: s.m.Kind == chat.Post && !reason.Addresses() && reason != route.Command && s.m.Sender.ID != s.self,
-		})
-		if err == nil && s.claims {
-			under := s.m.Thread
-			if s.m.Main {
-				under.ID = string(s.m.ID)
-			}
-			lane := store.Lane(row.App, under)
-			err = cmp.Or(tx.ClaimThread(ctx, lane), tx.ReopenReplies(ctx, lane))
-		}
-		if err != nil {
+		if err := r.record(ctx, tx, reason); err != nil {
 			return err
 		}
-		return then.do(ctx, tx)
+		if then == nil {
+			return nil
+		}
+		return then(ctx, tx)
 	})
 }
 
-func (s *sorting) decide(ctx context.Context) (route.Reason, effect, error) {
-	if s.app.Surface == nil {
+// taken reports whether the agent or a command gets the message.
+func taken(reason route.Reason) bool { return reason.Addresses() || reason == route.Command }
+
+// record stores the decision's reason, and the agent's claim to the thread if the message makes one.
+func (r *routing) record(ctx context.Context, tx *store.Tx, reason route.Reason) error {
+	// Other people's talk is not kept. A reply is, for a while, in case it overtook its root.
+	var keep store.Inbound
+	if reason == route.NotOwnThread {
+		keep = r.row.Message
+	}
+	err := tx.DecideMessage(ctx, store.DecideMessageParams{
+		App: r.row.App, Channel: r.row.Channel, MessageID: r.row.MessageID, Reason: reason, Message: keep,
+		Unseen: r.m.Kind == chat.Post && !taken(reason) && r.m.Sender.ID != r.self,
+	})
+	if err != nil || !r.claims {
+		return err
+	}
+	claimed := r.m.Thread
+	if r.m.Main {
+		claimed.ID = string(r.m.ID)
+	}
+	lane := store.Lane(r.row.App, claimed)
+	if err := tx.ClaimThread(ctx, lane); err != nil {
+		return err
+	}
+	return tx.ReopenReplies(ctx, lane)
+}
+
+// decide returns why the message is taken or left, and what else to write, which may be nil.
+func (r *routing) decide(ctx context.Context) (route.Reason, effect, error) {
+	if r.app.Surface == nil {
 		return route.NoAgent, nil, nil
 	}
-	facts, err := s.facts(ctx)
+	facts, err := r.facts(ctx)
 	if err != nil {
 		return "", nil, err
 	}
-	if s.m.Leaked && !s.m.Sender.Bot {
-		then, err := s.leaked(ctx)
+	if r.m.Leaked && !r.m.Sender.Bot {
+		then, err := r.leaked(ctx)
 		return route.Leaked, then, err
 	}
-	reason := route.Address(s.m, facts)
-	call, isCommand := command.Parse(s.m)
+	reason := route.Address(r.m, facts)
+	call, isCommand := command.Parse(r.m)
 	if isCommand {
-		reason, err = s.readdress(ctx, call, facts, reason)
-	} else if slices.Contains([]route.Reason{route.NotOwnThread, route.NotFollowed, route.SharedChannel, route.NotMentioned}, reason) && s.conversation.ID != "" && !facts.NeedsMention {
-		var answers bool
-		if _, _, answers, err = s.Asks.AnsweredBy(ctx, s.Store.Queries, s.conversation.ID, s.m); answers {
-			reason = route.Answers
-		}
-	}
-	if err == nil && !isCommand && s.mode.Elects(s.m, facts, reason) {
-		reason, err = s.elect(ctx, s.mode)
+		reason, err = r.addressCommand(ctx, call, facts, reason)
+	} else {
+		reason, err = r.addressPost(ctx, facts, reason)
 	}
 	if err != nil || !reason.Addresses() {
 		return reason, nil, err
 	}
-	s.claims = route.Claims(s.m, facts) || s.m.Root && len(call.To) == 1 || reason == route.Elected
+	r.claims = route.Claims(r.m, facts) || r.m.Root && len(call.To) == 1 || reason == route.Elected
 
-	if s.m.Sender, err = s.sender(ctx); err != nil {
-		return "", nil, err
+	if refused, then, err := r.checkSender(ctx, call); refused != "" || err != nil {
+		return refused, then, err
 	}
-	switch admitted, err := s.admits(ctx, call); {
-	case err != nil:
-		return "", nil, err
-	case s.m.Sender.Bot:
-		s.claims = false
-		return route.FromBot, nil, nil
-	case !admitted:
-		return route.NotAllowed, s.refuse, nil
-	case s.m.Late && s.row.ReceivedAt.Sub(s.m.SentAt) > staleAfter:
-		return route.TooOld, s.notice(sayTooOld), nil
-	}
-	s.m.Text = surface.NameMentions(ctx, s.app.Surface, s.m)
-	if completer, ok := s.app.Surface.(surface.Completer); ok {
-		err := surface.Repeat(ctx, (*surface.Error).Temporary, func() error { return completer.Complete(ctx, &s.m) })
-		if err != nil && surface.Classify(err).Final() {
-			return route.Vanished, nil, nil
-		} else if err != nil {
-			return "", nil, err
-		}
+	if vanished, err := r.complete(ctx); vanished || err != nil {
+		return route.Vanished, nil, err
 	}
 	if isCommand {
-		then, err := s.command(ctx, call)
+		then, err := r.command(ctx, call)
 		return route.Command, then, err
 	}
-	if s.agent.Disabled {
-		return route.Disabled, s.notice(s.agent.Unavailable()), nil
+	if r.agent.Disabled {
+		return route.Disabled, r.notice(r.agent.Unavailable()), nil
 	}
-	if ask, err := s.unpaid(ctx, s.Store.Queries); ask != nil || err != nil {
-		return route.NoLogin, ask, err
+	if askToConnect, err := r.unpaid(ctx, r.store.Queries); askToConnect != nil || err != nil {
+		return route.NoLogin, askToConnect, err
 	}
-	then, err := s.submit(ctx, reason)
+	then, err := r.submit(ctx, reason)
 	return reason, then, err
 }
 
-// admits applies `allow`. Where that goes by accounts, a member may still send the command that links theirs.
-func (s *sorting) admits(ctx context.Context, call command.Call) (bool, error) {
-	allow, sender := s.agent.Allow, s.m.Sender
-	if call.Name == "link" && sender.Member && (allow.Linked || len(allow.Accounts) > 0) {
+// mayAnswer holds the reasons for which a post that is not addressed to the agent may still answer its question.
+var mayAnswer = []route.Reason{route.NotOwnThread, route.NotFollowed, route.SharedChannel, route.NotMentioned}
+
+// addressPost gives the agent a post that does not address it, if the post answers its question or it wins an election.
+func (r *routing) addressPost(ctx context.Context, facts route.Facts, reason route.Reason) (route.Reason, error) {
+	if slices.Contains(mayAnswer, reason) && r.conversation.ID != "" && !facts.NeedsMention {
+		_, _, answers, err := r.inbox.Asks.AnsweredBy(ctx, r.store.Queries, r.conversation.ID, r.m)
+		if err != nil {
+			return "", err
+		}
+		if answers {
+			reason = route.Answers
+		}
+	}
+	if r.mode.Elects(r.m, facts, reason) {
+		return r.elect(ctx)
+	}
+	return reason, nil
+}
+
+// checkSender looks the sender up. It returns why their message is refused, or no reason if it is not.
+func (r *routing) checkSender(ctx context.Context, call command.Call) (route.Reason, effect, error) {
+	sender, err := lookUpSender(ctx, r.app, r.agent, r.m)
+	if err != nil {
+		return "", nil, err
+	}
+	r.m.Sender = sender
+	admitted, err := r.inbox.admits(ctx, r.agent, r.m, call)
+	switch {
+	case err != nil:
+		return "", nil, err
+	case sender.Bot:
+		r.claims = false
+		return route.FromBot, nil, nil
+	case !admitted:
+		return route.NotAllowed, r.refuse, nil
+	case r.m.Late && r.row.ReceivedAt.Sub(r.m.SentAt) > staleAfter:
+		return route.TooOld, r.notice(sayTooOld), nil
+	}
+	return "", nil, nil
+}
+
+// complete fills in what the delivery left out. vanished is true if the surface has lost what the message is about.
+func (r *routing) complete(ctx context.Context) (vanished bool, err error) {
+	r.m.Text = surface.NameMentions(ctx, r.app.Surface, r.m)
+	completer, ok := r.app.Surface.(surface.Completer)
+	if !ok {
+		return false, nil
+	}
+	err = surface.Repeat(ctx, (*surface.Error).Temporary, func() error { return completer.Complete(ctx, &r.m) })
+	if err != nil && surface.Classify(err).Final() {
 		return true, nil
 	}
-	return s.Accounts.Admits(ctx, s.Store.Queries, allow, sender, s.m.Thread.Surface)
+	return false, err
 }
 
-func (s *sorting) notice(text string) effect {
-	return func(ctx context.Context, tx *store.Tx) error { return s.Outbox.Notice(ctx, tx, s.app.ID, s.m, text) }
+func (r *routing) notice(text string) effect {
+	return func(ctx context.Context, tx *store.Tx) error {
+		return r.inbox.Outbox.Notice(ctx, tx, r.app.ID, r.m, text)
+	}
 }
 
-func (s *sorting) refusal() string {
-	return fmt.Sprintf("%s is not set up to answer you. To get access, ask %s.",
-		s.agent.Handle, cmp.Or(s.agent.Contact, "the person who runs Parley for this workspace"))
-}
-
-func (s *sorting) refuse(ctx context.Context, tx *store.Tx) error {
+// refuse tells the sender that the agent does not serve them, unless they were told a moment ago.
+func (r *routing) refuse(ctx context.Context, tx *store.Tx) error {
 	now := time.Now()
 	due, err := tx.NoteRefusal(ctx, store.NoteRefusalParams{
-		App: s.app.ID, Person: s.m.Sender.ID, Now: store.At(now), QuietSince: store.At(now.Add(-refuseEvery)),
+		App: r.app.ID, Person: r.m.Sender.ID, Now: store.At(now), QuietSince: store.At(now.Add(-refuseEvery)),
 	})
 	if err != nil || due == 0 {
 		return err
 	}
-	return s.Outbox.PrivateNotice(ctx, tx, s.app.ID, s.m, s.refusal())
+	return r.inbox.Outbox.PrivateNotice(ctx, tx, r.app.ID, r.m, refusal(r.agent))
 }
 
 // submit passes the message to its conversation.
-func (s *sorting) submit(ctx context.Context, why route.Reason) (effect, error) {
-	begin, err := s.beginner(ctx)
+func (r *routing) submit(ctx context.Context, why route.Reason) (effect, error) {
+	begin, err := r.prepareConversation(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.yield(ctx); err != nil {
+		return nil, err
+	}
 	var rank int64
-	if s.app.Surface.Limits().InOrder {
-		rank = int64(slices.Index(s.m.Mentions, s.self) + 1)
+	if r.app.Surface.Limits().InOrder {
+		rank = int64(slices.Index(r.m.Mentions, r.self) + 1)
 	}
 	return func(ctx context.Context, tx *store.Tx) error {
 		c, err := begin(ctx, tx)
 		if err != nil {
 			return err
 		}
-		return s.Submit(ctx, tx, store.NewInput{Conversation: c.ID, Request: store.AnswerRequest{}, Message: s.m, Reason: why, Rank: rank})
-	}, cmp.Or(err, s.yield(ctx))
-}
-
-// beginner returns what gives the thread's conversation, and begins it if need be.
-// It also marks the message if outsiders can read it. A channel can be shared at any time, so that is always looked up.
-func (s *sorting) beginner(ctx context.Context) (func(context.Context, *store.Tx) (store.Conversation, error), error) {
-	place, err := s.PlaceOf(ctx, s.app, s.m)
-	if err != nil {
-		return nil, err
-	}
-	s.m.Public = s.m.Public || place.Outsiders
-	if s.conversation.ID != "" {
-		return func(context.Context, *store.Tx) (store.Conversation, error) { return s.conversation, nil }, nil
-	}
-	t := s.m.Thread
-	return func(ctx context.Context, tx *store.Tx) (store.Conversation, error) {
-		err := tx.AddConversation(ctx, store.AddConversationParams{
-			ID: store.NewConversationID(), Surface: t.Surface, Workspace: t.Workspace, Channel: t.Channel, Thread: t.ID,
-			Agent: s.agent.ID, App: s.app.ID, Place: cmp.Or(place.Name, t.Channel), Private: place.Private, OneShot: s.once, Now: store.Now(),
+		return r.inbox.Submit(ctx, tx, store.NewInput{
+			Conversation: c.ID, Request: store.AnswerRequest{}, Message: r.m, Reason: why, Rank: rank,
 		})
-		if err != nil {
-			return store.Conversation{}, err
-		}
-		return tx.FindConversation(ctx, s.key())
 	}, nil
 }
 
-func (s *sorting) key() store.FindConversationParams {
-	t := s.m.Thread
-	return store.FindConversationParams{Surface: t.Surface, Workspace: t.Workspace, Channel: t.Channel, Thread: t.ID, Agent: s.agent.ID}
+// beginFunc returns a thread's conversation, and begins it if need be.
+type beginFunc func(context.Context, *store.Tx) (store.Conversation, error)
+
+// prepareConversation does the look-up that beginning a conversation needs, since a transaction makes no network call.
+func (r *routing) prepareConversation(ctx context.Context) (beginFunc, error) {
+	place, err := r.inbox.locate(ctx, r.app, &r.m)
+	if err != nil {
+		return nil, err
+	}
+	return func(ctx context.Context, tx *store.Tx) (store.Conversation, error) {
+		if r.conversation.ID != "" {
+			return r.conversation, nil
+		}
+		return beginConversation(ctx, tx, newConversation(r.app.ID, r.agent.ID, r.m.Thread, place))
+	}, nil
 }

@@ -3,7 +3,6 @@ package inbox
 import (
 	"cmp"
 	"context"
-	"errors"
 	"strings"
 	"time"
 
@@ -25,65 +24,96 @@ type Wake struct {
 	// ID makes a repeat add nothing.
 	ID   chat.MessageID
 	Text string
-	// Fired is when a trigger asked for it, if one did. An earlier try may then have posted the root.
+	// Fired is when a trigger asked for the wake, if one did. An earlier try may then have posted the root.
 	Fired time.Time
-	// Cause is the zero one unless that trigger reacts to something.
+	// Cause is zero unless that trigger reacts to something.
 	Cause chat.Occurrence
+}
+
+// isRun reports whether a trigger asked for the wake. A run's conversation is one-shot.
+func (w Wake) isRun() bool { return !w.Fired.IsZero() }
+
+// message is the wake as its agent gets it.
+func (w Wake) message() chat.Inbound {
+	m := chat.Inbound{
+		Address: w.To,
+		ID:      w.ID,
+		Kind:    chat.Post,
+		Sender:  chat.Platform,
+		Text:    w.Text,
+		Direct:  w.Direct,
+		Root:    w.To.Thread.ID == "",
+	}
+	cause := w.Cause.Post
+	if w.isRun() {
+		m.Sender = chat.Trigger
+		m.About = cause.About
+		m.Work = cause.Work
+	}
+	if w.To == cause.Address {
+		m.Public = cause.Public
+		m.Place = cause.Place
+	} else {
+		// No delivery describes the channel, so it is private unless its surface can look it up.
+		m.Place.Private = true
+	}
+	if w.isRun() && !m.Root {
+		// A run has a conversation of its own, also in a thread that has one.
+		m.Thread.ID += "/" + string(w.ID)
+	}
+	return m
 }
 
 // Wake stores a wake in its conversation. A new thread opens with the text, so that people see what was asked.
 func (in *Inbox) Wake(ctx context.Context, w Wake) (c store.Conversation, err error) {
-	if earlier, err := in.Store.FindInputs(ctx, w.ID); err != nil {
-		return c, err
-	} else if len(earlier) > 0 {
-		return in.Store.GetConversation(ctx, earlier[0].Input.ConversationID)
-	}
-	m := chat.Inbound{
-		Address: w.To, ID: w.ID, Kind: chat.Post, Sender: chat.Platform, Text: in.Masker.MaskInput(w.Text), Direct: w.Direct, Root: w.To.Thread.ID == "",
-	}
-	s := &sorting{Inbox: in, m: m, app: w.App, agent: in.Agents.Get()[w.App.Agent], once: !w.Fired.IsZero()}
-	if s.once {
-		s.m.Sender, s.m.About, s.m.Work = chat.Trigger, w.Cause.Post.About, w.Cause.Post.Work
-	}
-	if w.To == w.Cause.Post.Address {
-		s.m.Public, s.m.Place = w.Cause.Post.Public, w.Cause.Post.Place
-	} else {
-		// No delivery describes the channel, so it is private unless its surface can look it up.
-		s.m.Place.Private = true
-	}
-	if s.once && !m.Root {
-		// A run has a conversation of its own, also in a thread that has one.
-		s.m.Thread.ID += "/" + string(w.ID)
-	}
-	if m.Root {
-		root, err := s.open(ctx, w.Fired, strings.TrimSpace(w.Cause.Title+"\n"+m.Text))
-		if err != nil {
-			return c, err
-		}
-		s.m.Thread.ID = string(root)
-	}
-	s.m.SentAt = time.Now()
-	begin, err := s.beginner(ctx)
+	earlier, err := in.Store.FindInputs(ctx, w.ID)
 	if err != nil {
 		return c, err
 	}
+	if len(earlier) > 0 {
+		return in.Store.GetConversation(ctx, earlier[0].Input.ConversationID)
+	}
+	w.Text = in.Masker.MaskInput(w.Text)
+	m := w.message()
+	if m.Root {
+		root, err := in.postRoot(ctx, w)
+		if err != nil {
+			return c, err
+		}
+		m.Thread.ID = string(root)
+	}
+	m.SentAt = time.Now()
+	place, err := in.locate(ctx, w.App, &m)
+	if err != nil {
+		return c, err
+	}
+	row := newConversation(w.App.ID, w.App.Agent, m.Thread, place)
+	row.OneShot = w.isRun()
 	err = in.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
-		if c, err = begin(ctx, tx); err != nil {
+		c, err = beginConversation(ctx, tx, row)
+		if err != nil {
 			return err
 		}
 		if m.Root {
-			err = tx.ClaimThread(ctx, store.Lane(w.App.ID, s.m.Thread))
+			if err := tx.ClaimThread(ctx, store.Lane(w.App.ID, m.Thread)); err != nil {
+				return err
+			}
 		}
-		return errors.Join(err, in.Submit(ctx, tx, store.NewInput{Conversation: c.ID, Request: store.AnswerRequest{}, Message: s.m, Reason: route.Woken}))
+		return in.Submit(ctx, tx, store.NewInput{
+			Conversation: c.ID, Request: store.AnswerRequest{}, Message: m, Reason: route.Woken,
+		})
 	})
 	return c, err
 }
 
-// open posts the root. After a try that may have landed, it looks before it posts again.
-func (s *sorting) open(ctx context.Context, fired time.Time, text string) (chat.MessageID, error) {
-	key, view := string(s.m.ID), s.Outbox.Line(chat.Clip(text, maxShown))
-	post := func() (chat.MessageID, error) { return s.app.Surface.Post(ctx, s.m.Address, key, view) }
-	guard := surface.PostGuard{Surface: s.app.Surface, To: s.m.Address, Since: cmp.Or(fired, time.Now()), MayHaveLanded: !fired.IsZero()}
+// postRoot begins a wake's thread.
+func (in *Inbox) postRoot(ctx context.Context, w Wake) (chat.MessageID, error) {
+	key := string(w.ID)
+	view := in.Outbox.Line(chat.Clip(strings.TrimSpace(w.Cause.Title+"\n"+w.Text), maxShown))
+	post := func() (chat.MessageID, error) { return w.App.Surface.Post(ctx, w.To, key, view) }
+	guard := surface.PostGuard{
+		Surface: w.App.Surface, To: w.To, Since: cmp.Or(w.Fired, time.Now()), MayHaveLanded: w.isRun(),
+	}
 	return surface.Retry(ctx, func() (chat.MessageID, error) {
 		id, _, err := guard.Post(ctx, key, post)
 		return id, err
