@@ -150,7 +150,9 @@ func TestROOM7OnlyATeamsChannelThatSaysItIsStandardIsOpen(t *testing.T) {
 
 func TestLIFE10ATeamsSharedChannelSeesNoApprovalsDetails(t *testing.T) {
 	scenario(t, func(w *world) {
-		standard, shared := w.askInTeams("standard", pay), w.askInTeams("shared", pay)
+		standard := w.askInTeams("standard", pay)
+		w.wantText(w.inTeams(standard), "Approval needed")
+		shared := w.askInTeams("shared", pay)
 		w.wantText(w.inTeams(shared), "decide it in the console")
 		w.wantText(fmt.Sprint(w.teams.In(standard)), "kim", "Approve")
 		w.wantAbsent(fmt.Sprint(w.teams.In(shared)), "kim", "Approve")
