@@ -95,6 +95,9 @@ func TestFormat9OpensWhole(t *testing.T) {
 		equal(d, []string{got(d.NextDelivery(d.ctx, "lane"))(d).ID}, "d1")
 		equal(d, []string{got(d.Search(d.ctx, []string{"petunia"}, "ana", 1))(d)[0].ID}, "p1")
 
+		waiting := &riverdriver.JobCountByStateParams{State: "available"}
+		equal(d, []int{got(d.Jobs.GetExecutor().JobCountByState(d.ctx, waiting))(d)}, 0)
+
 		kept := d.contents("sqlite", filepath.Join(d.dir, "backups/format-9.db"))
 		equal(d, []int{len(kept), len(kept["conversations"])}, len(before), 1)
 	})

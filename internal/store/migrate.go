@@ -64,7 +64,11 @@ func (s *Store) migrate(ctx context.Context, dataDir string) error {
 	if _, err := rivers.Migrate(ctx, rivermigrate.DirectionUp, nil); err != nil {
 		return fmt.Errorf("migrate jobs: %w", err)
 	}
-	return nil
+	if current == 9 {
+		// Format 9 gave all its periodic jobs one kind, which has no worker.
+		_, err = s.writer.ExecContext(ctx, `DELETE FROM river_job WHERE kind = 'chore'`)
+	}
+	return err
 }
 
 // keepCopy writes the copy whole or not at all.

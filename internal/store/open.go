@@ -82,16 +82,19 @@ func connectSQLite(path string) (*Store, error) {
 	reader.SetMaxIdleConns(4)
 	reader.SetConnMaxIdleTime(5 * time.Second)
 
-	return &Store{
+	s := &Store{
 		Queries:  New(prepare(reader)),
-		Jobs:     riversqlite.New(writer),
 		reader:   reader,
 		writer:   writer,
 		dialect:  sqlite,
 		closers:  []func() error{reader.Close, writer.Close},
 		batcher:  newBatcher(),
 		prepared: prepare(writer),
-	}, nil
+	}
+	if err := s.setUpJobs(riversqlite.New(writer)); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
 }
 
 // OpenPostgres connects to a database and brings it up to date.
@@ -121,7 +124,6 @@ func connectPostgres(databaseURL string, idleFor time.Duration) (*Store, error) 
 	urgent.SetMaxOpenConns(1)
 	s := &Store{
 		Queries:  New(db),
-		Jobs:     riverdatabasesql.New(db),
 		reader:   db,
 		writer:   db,
 		urgent:   urgent,
@@ -137,5 +139,8 @@ func connectPostgres(databaseURL string, idleFor time.Duration) (*Store, error) 
 		return nil
 	}
 	s.closers = []func() error{stopSending, db.Close, urgent.Close}
+	if err := s.setUpJobs(riverdatabasesql.New(db)); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
 	return s, nil
 }

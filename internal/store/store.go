@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/riverdriver"
 	sqlitedriver "modernc.org/sqlite"
 	sqlitelib "modernc.org/sqlite/lib"
@@ -34,6 +35,9 @@ type Store struct {
 	dialect        dialect
 	closers        []func() error
 	watchers       watchers
+	// jobAdder is a River client that runs no jobs.
+	jobAdder    *river.Client[*sql.Tx]
+	jobListener jobListener
 	// batcher and prepared serve SQLite's writer.
 	batcher  *batcher
 	prepared prepared
@@ -45,8 +49,10 @@ type Store struct {
 // Tx is a transaction that writes.
 type Tx struct {
 	*Queries
-	store *Store
-	after []func()
+	store  *Store
+	raw    *sql.Tx
+	strict *strictTx
+	after  []func()
 }
 
 // After runs f once the transaction has committed. f must not block.
@@ -108,10 +114,14 @@ func (s *Store) write(ctx context.Context, f func(context.Context, *Tx) error) (
 		return true, err
 	}
 	tx := &Tx{store: s}
-	run := func(db DBTX) error {
-		strict := &strictTx{DBTX: db}
-		tx.Queries = New(strict)
-		if err := strict.outcome(f(ctx, tx)); err != nil {
+	run := func(raw *sql.Tx) error {
+		tx.raw = raw
+		tx.strict = &strictTx{DBTX: raw}
+		if !s.Shared() {
+			tx.strict.DBTX = s.prepared.in(raw)
+		}
+		tx.Queries = New(tx.strict)
+		if err := tx.strict.outcome(f(ctx, tx)); err != nil {
 			return err
 		}
 		return s.guard()
@@ -119,7 +129,7 @@ func (s *Store) write(ctx context.Context, f func(context.Context, *Tx) error) (
 	if s.Shared() {
 		uncommitted, err = s.writePostgres(ctx, run)
 	} else {
-		err = s.batcher.write(ctx, s.writer, func(raw *sql.Tx) error { return run(s.prepared.in(raw)) })
+		err = s.batcher.write(ctx, s.writer, run)
 		defer s.prepared.catchUp(ctx)
 	}
 	if err != nil {
@@ -132,7 +142,7 @@ func (s *Store) write(ctx context.Context, f func(context.Context, *Tx) error) (
 }
 
 // writePostgres runs f in a transaction of its own. uncommitted is true if the transaction surely did not commit.
-func (s *Store) writePostgres(ctx context.Context, f func(DBTX) error) (uncommitted bool, _ error) {
+func (s *Store) writePostgres(ctx context.Context, f func(*sql.Tx) error) (uncommitted bool, _ error) {
 	pool := s.writer
 	if isUrgent(ctx) {
 		pool = s.urgent

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
@@ -20,7 +19,6 @@ import (
 	"parley/internal/domain/event"
 	"parley/internal/domain/route"
 	"parley/internal/store"
-	"parley/internal/store/cluster"
 	"parley/test/pgtest"
 )
 
@@ -316,16 +314,6 @@ func TestADDR8RefusalsAndAppsChangeOnlyWhenDue(t *testing.T) {
 		}
 		equal(d, told, 1, 0, 1)
 		equal(d, installed, 0, 0, 600)
-	})
-}
-
-func TestChoresRunAsJobs(t *testing.T) {
-	onBoth(t, func(d *db) {
-		ctx, cancel := context.WithTimeout(d.ctx, time.Minute)
-		defer cancel()
-		chore := cluster.Chore{Name: "once", Every: time.Hour, Do: func(context.Context) error { cancel(); return nil }}
-		d.must(cluster.RunChores(ctx, d.Store, slog.New(slog.DiscardHandler), chore))
-		equal(d, []error{ctx.Err()}, context.Canceled)
 	})
 }
 

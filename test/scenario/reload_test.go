@@ -97,9 +97,17 @@ func schedule(spec string, run agent.Run) func(*world) {
 func TestLIFE7ATickFiresOnceInAFreshConversation(t *testing.T) {
 	scenario(t, func(w *world) {
 		// A second node follows the same schedule.
-		other := trigger.New(trigger.Options{Store: w.node.Store, Agents: w.node.Ops.Agents, Log: w.node.Log})
+		other := &trigger.Triggers{Store: w.node.Store, Agents: w.node.Ops.Agents, Log: w.node.Log}
 		ctx, cancel := context.WithCancel(w.Context())
-		go other.Tick(ctx)
+		go func() {
+			for ctx.Err() == nil {
+				_ = other.FollowSchedules(ctx, trigger.FollowJob{}) // it logs its errors
+				select {
+				case <-time.After(time.Second):
+				case <-ctx.Done():
+				}
+			}
+		}()
 		w.pass(135 * time.Second)
 		cancel()
 		w.restart()

@@ -28,6 +28,7 @@ import (
 	"parley/internal/runtime"
 	"parley/internal/store"
 	"parley/internal/store/cluster"
+	"parley/internal/store/jobs"
 	"parley/internal/surface"
 	"parley/internal/surface/room"
 	"parley/internal/workspace/local"
@@ -49,12 +50,12 @@ type Parts struct {
 	Masker *secret.Masker
 	// ConsoleURL is where people reach the node.
 	ConsoleURL string
-	// PublicURL is the same if the owner has set it, and else empty.
+	// PublicURL is ConsoleURL if the owner has set `public_url`, and else empty.
 	PublicURL string
 	Log       *slog.Logger
 }
 
-// Settings are what can change while it runs.
+// Settings are what can change while a node runs.
 type Settings struct {
 	Agents     agent.Set
 	Runtimes   map[string]runtime.Runtime
@@ -75,73 +76,163 @@ type Node struct {
 	Accounts account.Registry
 	Parts
 
-	// joined is closed when its first term begins.
-	joined     chan struct{}
-	settings   *live.Value[Settings]
+	// joined is closed when the node's first term begins.
+	joined chan struct{}
+
+	// Configure replaces these values.
+	settings *live.Value[Settings]
+	agents   *live.Value[agent.Set]
+	apps     *live.Value[surface.Apps]
+	prices   *live.Value[usage.Prices]
+
 	logins     *login.Manager
 	files      *files.Manager
-	inbox      *inbox.Inbox
-	runner     *conversation.Runner
-	prices     *live.Value[usage.Prices]
+	hub        *room.Hub
 	trees      *worktree.Manager
 	workspaces *local.Provider
 	outbox     *deliver.Outbox
+	asks       *ask.Service
+	runner     *conversation.Runner
+	inbox      *inbox.Inbox
 	triggers   *trigger.Triggers
-	hub        *room.Hub
+	jobs       *jobs.Runner
 }
 
-// NewNode joins the parts.
+// NewNode joins the parts. Each step uses only what the steps before it have made.
 func NewNode(p Parts, s Settings) *Node {
 	n := &Node{
-		Parts: p, joined: make(chan struct{}), settings: live.Of(s), Accounts: account.Registry{Configured: live.Of(s.Users)},
-		files: &files.Manager{
-			Dir: filepath.Join(p.Launcher.Dir, "files"), Store: p.Store, Sealer: p.Sealer, Blobs: p.Blobs,
-		},
+		Parts:    p,
+		Accounts: account.Registry{Configured: live.Of(s.Users)},
+		joined:   make(chan struct{}),
+		settings: live.Of(s),
+		agents:   live.Of(s.Agents),
+		apps:     live.Of(s.Apps),
+		prices:   live.Of(s.Prices),
 	}
-	agents, apps := live.Of(s.Agents), live.Of(s.Apps)
-	n.hub = &room.Hub{Store: p.Store, Agents: agents, Accounts: n.Accounts, Files: n.files, URL: p.ConsoleURL}
-	p.Launcher.Runtimes = live.Of(s.Runtimes)
-	n.outbox = deliver.New(p.Store, p.Member, n.files, p.PublicURL, p.Log)
-	desk := &ask.Service{Store: p.Store, Outbox: n.outbox, Accounts: n.Accounts, Masker: p.Masker, Log: p.Log}
-	p.Launcher.Dialer = newDialer(p.Launcher, p.Log)
-	n.logins = login.New(login.Options{
-		Store: p.Store, Member: p.Member, Accounts: n.Accounts, Sealer: p.Sealer, Vendors: live.Of(s.Vendors), Transport: p.Launcher.Transport, SignIn: p.Launcher.SignIn, Log: p.Log,
-		Dialer: p.Launcher.Dialer, ConsoleURL: p.ConsoleURL,
+	n.Launcher.Runtimes = live.Of(s.Runtimes)
+	n.Launcher.Dialer = newDialer(n.Launcher, n.Log)
+
+	n.logins = n.newLogins(s.Vendors)
+	filesDir := filepath.Join(n.Launcher.Dir, "files")
+	n.files = &files.Manager{Dir: filesDir, Store: n.Store, Sealer: n.Sealer, Blobs: n.Blobs}
+	n.hub = &room.Hub{Store: n.Store, Agents: n.agents, Accounts: n.Accounts, Files: n.files, URL: n.ConsoleURL}
+	n.trees = worktree.New(worktree.Options{
+		Dir: n.Launcher.Dir, Store: n.Store, Blobs: n.Blobs, Owner: n.Owner, Log: n.Log,
 	})
-	n.trees = worktree.New(worktree.Options{Dir: p.Launcher.Dir, Store: p.Store, Blobs: p.Blobs, Owner: p.Owner, Log: p.Log})
-	n.workspaces = local.New(p.Launcher, n.trees, p.Log)
-	n.prices = live.Of(s.Prices)
-	turns := &turn.Starter{
-		Store: p.Store, Accounts: n.Accounts, Files: n.files, Mirrors: p.Launcher.Mirrors, Prices: n.prices, Masker: p.Masker,
-		Specs: &turnspec.Resolver{
-			Store: p.Store.Queries, Agents: agents, Apps: apps, Logins: n.logins, OutwardTools: tool.Outward(),
-		},
-		Outlets: &audience.Outlets{
-			Store: p.Store, Outbox: n.outbox, Asks: desk, Files: n.files, Accounts: n.Accounts, Apps: apps,
-		},
-	}
-	n.runner = conversation.NewRunner(conversation.Services{
-		Store: p.Store, Member: p.Member, Agents: agents, Apps: apps, Accounts: n.Accounts,
-		Workspaces: n.workspaces, Turns: turns, Outbox: n.outbox, Asks: desk, Files: n.files, Masker: p.Masker, Log: p.Log,
-	})
-	elections := &election.Caller{Store: p.Store, Logins: n.logins, Prices: n.prices, Transport: p.Launcher.Transport, Log: p.Log}
-	p.Member.Store, p.Member.Room, p.Member.Log, p.Store.Guard = p.Store, n.runner.Room, p.Log, p.Member.Check
-	p.Store.MakeRoom = p.Launcher.Disk.MakeRoom
-	desk.Conversations = n.runner.Lanes
-	n.inbox = inbox.New(inbox.Options{
-		Store: p.Store, Member: p.Member, Agents: agents, Apps: apps, Conversations: n.runner.Lanes, Outbox: n.outbox, Masker: p.Masker, Log: p.Log,
-		Elect:    elections.Elect,
-		Files:    n.files,
-		Accounts: n.Accounts, Asks: desk, Logins: n.logins, Commands: &command.Service{Asks: desk, Accounts: n.Accounts, Logins: n.logins, ConsoleURL: p.ConsoleURL},
-	})
-	n.Ops = &ops.Service{Store: p.Store, Agents: agents, Apps: apps, Inbox: n.inbox, Files: n.files, Hub: n.hub, Trees: n.trees, Compare: p.Launcher.Diff}
-	n.triggers = trigger.New(trigger.Options{Store: p.Store, Member: p.Member, Agents: agents, Begin: n.Ops.Fire, Log: p.Log})
-	n.inbox.React, n.outbox.FormOf = n.triggers.Happened, ask.Shown
+	n.workspaces = local.New(n.Launcher, n.trees, n.Log)
+
+	// A message's way, from its end back to its start.
+	n.outbox = deliver.New(n.Store, n.Member, n.files, n.PublicURL, n.Log)
+	n.asks = &ask.Service{Store: n.Store, Outbox: n.outbox, Accounts: n.Accounts, Masker: n.Masker, Log: n.Log}
+	n.runner = n.newRunner()
+	n.inbox = n.newInbox()
+
+	n.Ops = n.newOps()
+	n.triggers = &trigger.Triggers{Store: n.Store, Agents: n.agents, Begin: n.Ops.Fire, Log: n.Log}
+	n.jobs = n.newJobs()
+
+	n.connectBack()
 	n.Configure(s)
 	return n
 }
 
-// Configure replaces the settings. What an agent or an app depends on is in place before it is.
+func (n *Node) newLogins(vendors []login.Vendor) *login.Manager {
+	return login.New(login.Options{
+		Store:      n.Store,
+		Member:     n.Member,
+		Accounts:   n.Accounts,
+		Sealer:     n.Sealer,
+		Vendors:    live.Of(vendors),
+		Transport:  n.Launcher.Transport,
+		SignIn:     n.Launcher.SignIn,
+		Dialer:     n.Launcher.Dialer,
+		ConsoleURL: n.ConsoleURL,
+		Log:        n.Log,
+	})
+}
+
+func (n *Node) newRunner() *conversation.Runner {
+	specs := &turnspec.Resolver{
+		Store: n.Store.Queries, Agents: n.agents, Apps: n.apps, Logins: n.logins, OutwardTools: tool.Outward(),
+	}
+	outlets := &audience.Outlets{
+		Store: n.Store, Outbox: n.outbox, Asks: n.asks, Files: n.files, Accounts: n.Accounts, Apps: n.apps,
+	}
+	turns := &turn.Starter{
+		Store:    n.Store,
+		Specs:    specs,
+		Outlets:  outlets,
+		Accounts: n.Accounts,
+		Files:    n.files,
+		Mirrors:  n.Launcher.Mirrors,
+		Prices:   n.prices,
+		Masker:   n.Masker,
+	}
+	return conversation.NewRunner(conversation.Services{
+		Store:      n.Store,
+		Member:     n.Member,
+		Agents:     n.agents,
+		Apps:       n.apps,
+		Accounts:   n.Accounts,
+		Workspaces: n.workspaces,
+		Turns:      turns,
+		Outbox:     n.outbox,
+		Asks:       n.asks,
+		Files:      n.files,
+		Masker:     n.Masker,
+		Log:        n.Log,
+	})
+}
+
+func (n *Node) newInbox() *inbox.Inbox {
+	elections := &election.Caller{
+		Store: n.Store, Logins: n.logins, Prices: n.prices, Transport: n.Launcher.Transport, Log: n.Log,
+	}
+	commands := &command.Service{Asks: n.asks, Accounts: n.Accounts, Logins: n.logins, ConsoleURL: n.ConsoleURL}
+	return inbox.New(inbox.Options{
+		Store:         n.Store,
+		Member:        n.Member,
+		Agents:        n.agents,
+		Apps:          n.apps,
+		Accounts:      n.Accounts,
+		Logins:        n.logins,
+		Conversations: n.runner.Lanes,
+		Elect:         elections.Elect,
+		Commands:      commands,
+		Outbox:        n.outbox,
+		Asks:          n.asks,
+		Files:         n.files,
+		Masker:        n.Masker,
+		Log:           n.Log,
+	})
+}
+
+func (n *Node) newOps() *ops.Service {
+	return &ops.Service{
+		Store:   n.Store,
+		Agents:  n.agents,
+		Apps:    n.apps,
+		Inbox:   n.inbox,
+		Files:   n.files,
+		Hub:     n.hub,
+		Trees:   n.trees,
+		Compare: n.Launcher.Diff,
+	}
+}
+
+// connectBack sets the references from a part to one that was made after it.
+func (n *Node) connectBack() {
+	n.Store.Guard = n.Member.Check
+	n.Store.MakeRoom = n.Launcher.Disk.MakeRoom
+	n.Member.Store = n.Store
+	n.Member.Room = n.runner.Room
+	n.Member.Log = n.Log
+	n.outbox.FormOf = ask.Shown
+	n.asks.Conversations = n.runner.Lanes
+	n.inbox.React = n.triggers.Happened
+}
+
+// Configure replaces the settings. The agents and the apps come last, so that all they depend on is in place.
 func (n *Node) Configure(s Settings) {
 	apps := surface.Apps{}
 	maps.Copy(apps, s.Apps)
@@ -155,6 +246,6 @@ func (n *Node) Configure(s Settings) {
 	n.prices.Set(s.Prices)
 	n.workspaces.Resize(s.MaxRunning)
 	n.outbox.Configure(apps, s.Label)
-	n.inbox.Agents.Set(s.Agents)
-	n.inbox.Apps.Set(apps)
+	n.agents.Set(s.Agents)
+	n.apps.Set(apps)
 }

@@ -1,10 +1,8 @@
 package server
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"sync"
 	"time"
 
@@ -21,7 +19,8 @@ import (
 // flushFor is how long a stopping server keeps trying to send. What is left goes after the restart.
 const flushFor = 5 * time.Second
 
-// Run works until ctx ends, and then until it has stopped in good order. A node that loses its lease joins again.
+// Run works until ctx ends, and then until the node has stopped in good order.
+// A node that loses its lease joins again.
 func (n *Node) Run(ctx context.Context) error {
 	defer n.logins.Close()
 	eraseLeftovers, err := n.trees.CleanUp(ctx)
@@ -30,24 +29,23 @@ func (n *Node) Run(ctx context.Context) error {
 	}
 	var running sync.WaitGroup
 	defer running.Wait()
+
 	// Turns go on through the drain, so the disk is guarded until the very end.
 	guarding, stopGuarding := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopGuarding()
 	running.Go(func() { panics.Restart(guarding, n.Log, n.Launcher.Disk.Run) })
+
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	running.Go(func() { panics.Log(n.Log, eraseLeftovers) })
 	running.Go(func() { panics.Restart(ctx, n.Log, n.auditSettings) })
+
 	for ctx.Err() == nil {
-		changed := make(chan struct{}, 1)
-		term, err := n.Member.Join(ctx, func(peers []store.Node) error { return n.admit(ctx, peers) }, func() { async.Notify(changed) })
-		if err == nil {
-			err = n.work(ctx, term, changed)
-			n.Member.Leave()
-		}
+		err := n.runTerm(ctx)
 		if !async.IsClosed(n.joined) || errors.Is(err, cluster.ErrTwin) {
 			return err
-		} else if err != nil && ctx.Err() == nil {
+		}
+		if err != nil && ctx.Err() == nil {
 			n.Log.Error("this node has stopped its work, and will join again", "err", err)
 			select {
 			case <-time.After(n.Member.Lease / 30):
@@ -58,23 +56,39 @@ func (n *Node) Run(ctx context.Context) error {
 	return nil
 }
 
-// work lasts for one term.
+// runTerm joins the other nodes, works until ctx ends or the lease is lost, and leaves.
+func (n *Node) runTerm(ctx context.Context) error {
+	changed := make(chan struct{}, 1)
+	admit := func(peers []store.Node) error { return n.admit(ctx, peers) }
+	term, err := n.Member.Join(ctx, admit, func() { async.Notify(changed) })
+	if err != nil {
+		return err
+	}
+	defer n.Member.Leave()
+	return n.work(ctx, term, changed)
+}
+
+// work lasts for one term. changed is ready when there may be work to take over from another node.
 func (n *Node) work(ctx, term context.Context, changed <-chan struct{}) error {
 	var running sync.WaitGroup
 	defer running.Wait()
+	// working lasts through the drain.
 	working, halt := context.WithCancel(term)
-	defer n.workspaces.AllowSpares(working)()
+	waitForSpares := n.workspaces.AllowSpares(working)
+	defer waitForSpares()
 	defer halt()
 	// Whatever else is stuck, no agent outlasts the lease.
-	defer context.AfterFunc(term, n.Launcher.KillAll)()
+	cancelKill := context.AfterFunc(term, n.Launcher.KillAll)
+	defer cancelKill()
+
 	if err := n.Store.ForgetFuture(working); err != nil {
 		n.Log.Error("cannot check the stored times against the clock", "err", err)
 	}
-	if err := n.Member.Assume(working, n.duties(n.inbox.Apps.Get())); err != nil {
+	if err := n.Member.Assume(working, duties(n.apps.Get())); err != nil {
 		return err
 	}
-	for _, l := range n.lanes() {
-		running.Go(func() { l.Run(working) })
+	for _, lanes := range n.lanes() {
+		running.Go(lanes.Start(working))
 	}
 	running.Go(func() {
 		panics.Restart(working, n.Log, func(ctx context.Context) { n.Store.ListenToNodes(ctx, n.heard) })
@@ -86,67 +100,74 @@ func (n *Node) work(ctx, term context.Context, changed <-chan struct{}) error {
 		close(n.joined)
 	}
 
+	// serving ends when the drain begins.
 	serving, stop := async.Within(working, ctx)
 	defer stop()
-	running.Go(func() { panics.Restart(serving, n.Log, n.triggers.Tick) })
-	running.Go(func() {
-		n.every(serving, 10*time.Minute, n.files.Prune, n.runner.Leftovers, n.trees.CountDamaged, n.tendCopies)
-	})
-	err := cluster.RunChores(serving, n.Store, n.Log,
-		cluster.Chore{Name: "prune", Every: time.Hour, Do: n.inbox.Prune},
-		cluster.Chore{Name: "scrub", Every: 10 * time.Minute, Do: n.trees.Scrub},
-		cluster.Chore{Name: "strays", Every: time.Hour, Do: n.trees.SweepStrays},
-		cluster.Chore{Name: "index", Every: 10 * time.Second, Do: n.Ops.Index},
-		cluster.Chore{Name: "forget", Every: 10 * time.Minute, Do: func(ctx context.Context) error { return n.Ops.ForgetIdle(ctx, n.settings.Get().ForgetAfter) }})
-	if term.Err() != nil || ctx.Err() == nil {
-		return cmp.Or(context.Cause(term), err)
+	running.Go(func() { panics.Restart(serving, n.Log, n.triggers.WatchAgents) })
+	err := n.jobs.Run(serving)
+	if term.Err() != nil {
+		return context.Cause(term)
 	}
-	n.runner.Drain(n.settings.Get().Drain)
-	if !n.Member.Elsewhere(0) {
-		select {
-		case <-n.outbox.Lanes.Idle():
-		case <-time.After(flushFor):
-		}
+	if ctx.Err() != nil {
+		n.drain()
 	}
 	return err
 }
 
-func (n *Node) lanes() []*cluster.Lanes {
-	return []*cluster.Lanes{n.inbox.Lanes, n.runner.Lanes, n.outbox.Lanes, n.triggers.Lanes}
+// drain lets the running turns finish. If no other node is there to send their answers, it waits for that too.
+func (n *Node) drain() {
+	n.runner.Drain(n.settings.Get().Drain)
+	if n.Member.Elsewhere(0) {
+		return
+	}
+	select {
+	case <-n.outbox.Lanes.Idle():
+	case <-time.After(flushFor):
+	}
 }
 
-func (*Node) duties(apps surface.Apps) []string {
-	all := []string{cluster.Triggers}
+func (n *Node) lanes() []*cluster.Lanes {
+	return []*cluster.Lanes{n.inbox.Lanes, n.runner.Lanes, n.outbox.Lanes}
+}
+
+func duties(apps surface.Apps) (all []string) {
 	for id := range apps {
 		all = append(all, cluster.App(id))
 	}
 	return all
 }
 
-// heard takes another node's ring.
+// heard takes another node's notification.
 func (n *Node) heard(kind, key string) {
-	switch i := slices.IndexFunc(n.lanes(), func(l *cluster.Lanes) bool { return l.Name == kind }); {
-	case i >= 0:
-		n.lanes()[i].Notify(key)
-	case kind == inbox.Gap:
+	for _, lanes := range n.lanes() {
+		if lanes.Name == kind {
+			lanes.Notify(key)
+			return
+		}
+	}
+	switch kind {
+	case inbox.Gap:
 		n.inbox.Missed(chat.AppID(key))
-	case kind == login.Pasted:
+	case login.Pasted:
 		n.logins.Paste(key)
 	default:
 		n.Member.Look()
 	}
 }
 
-// tend takes up the duties and the work that nobody has, and makes up for rings that were lost.
+// tend takes up the duties and the work that no node has, and makes up for notifications that were lost.
+// It is no job, since it keeps to the lease, goes on through the drain, and must not wait for River to find a leader.
 func (n *Node) tend(ctx context.Context, changed <-chan struct{}) {
-	for ctx.Err() == nil {
-		apps, reconfigured := n.inbox.Apps.Watch()
-		err := n.Member.Assume(ctx, n.duties(apps))
-		for _, l := range n.lanes() {
-			err = cmp.Or(err, l.Sweep(ctx))
-		}
+	report := func(err error) {
 		if err != nil && ctx.Err() == nil {
 			n.Log.Error("cannot look for stored work", "err", err)
+		}
+	}
+	for ctx.Err() == nil {
+		apps, reconfigured := n.apps.Watch()
+		report(n.Member.Assume(ctx, duties(apps)))
+		for _, lanes := range n.lanes() {
+			report(lanes.Sweep(ctx))
 		}
 		if n.Store.Shared() {
 			n.Store.NotifyAllWatchers()
@@ -156,23 +177,6 @@ func (n *Node) tend(ctx context.Context, changed <-chan struct{}) {
 		case <-changed:
 		case <-reconfigured:
 		case <-ctx.Done():
-		}
-	}
-}
-
-// every does the upkeep of this node's own disk, soon after the start and then again and again.
-func (n *Node) every(ctx context.Context, period time.Duration, chores ...func(context.Context) error) {
-	for wait := time.Second / 2; ; wait = period {
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
-			return
-		}
-		for _, do := range chores {
-			err := panics.Catch(func() error { return do(ctx) })
-			if err != nil && ctx.Err() == nil {
-				n.Log.Error("upkeep failed", "err", err)
-			}
 		}
 	}
 }

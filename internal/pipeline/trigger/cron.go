@@ -6,71 +6,116 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/riverqueue/river"
+
 	"parley/internal/agent"
 	"parley/internal/store"
 )
 
-// glance bounds a wait, since a timer does not follow a clock that is set or a machine that is suspended.
-const glance = time.Minute
+// FollowJob fires the ticks that are due. Any number of nodes may do such a job at once.
+type FollowJob struct {
+	// At is the job's time on the node that added it. A node whose clock is a little behind must still see that tick.
+	At time.Time `json:"at"`
+}
 
-// Tick follows the agents' schedules until ctx ends. Any number of nodes may run it.
-func (t *Triggers) Tick(ctx context.Context) {
-	// followed spares the database a write at each glance.
-	followed := map[string]time.Time{}
+// Kind implements river.JobArgs.
+func (FollowJob) Kind() string { return "follow_schedules" }
+
+// everyMinute is the start of each minute, the only time at which a tick can fall. The jobs do not wait for the next
+// tick itself, since a timer does not follow a clock that is set or a machine that is suspended.
+type everyMinute struct{}
+
+// Next passes over the minutes that a clock has skipped.
+func (everyMinute) Next(last time.Time) time.Time {
+	return later(last, time.Now()).Truncate(time.Minute).Add(time.Minute)
+}
+
+// later compares by the wall clock alone, as schedules do.
+func later(a, b time.Time) time.Time {
+	a, b = a.Round(0), b.Round(0)
+	if a.After(b) {
+		return a
+	}
+	return b
+}
+
+// nextFollowJob returns nil if no agent has a schedule.
+func (t *Triggers) nextFollowJob() river.JobArgs {
+	for _, a := range t.Agents.Get() {
+		if len(a.Schedules) > 0 {
+			// River may ask for a job a moment before the job's time.
+			return FollowJob{At: time.Now().Round(time.Second)}
+		}
+	}
+	return nil
+}
+
+// WatchAgents adds a FollowJob now and whenever the agents change, until ctx ends. The first job that sees a schedule
+// sets the schedule's start, so the wait for the next minute could lose a tick.
+func (t *Triggers) WatchAgents(ctx context.Context) {
 	for ctx.Err() == nil {
-		agents, reconfigured := t.Agents.Watch()
-		var wake <-chan time.Time
-		// Schedules go by the wall clock alone, so the monotonic reading is dropped.
-		now, wait := time.Now().Round(0), glance
-		for _, a := range agents {
-			for _, s := range a.Schedules {
-				if err := t.follow(ctx, a, s, now, followed); err != nil {
-					t.Log.Error("cannot follow a schedule", "agent", a.ID, "cron", s.Cron, "err", err)
-				}
-				wait = min(wait, time.Until(s.Times.Next(now.In(s.Zone))))
-				wake = time.After(wait)
+		_, changed := t.Agents.Watch()
+		if job := t.nextFollowJob(); job != nil {
+			err := t.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error { return tx.AddJob(ctx, job, nil) })
+			if err != nil && ctx.Err() == nil {
+				t.Log.Error("cannot follow the schedules", "err", err)
 			}
 		}
 		select {
-		case <-wake:
-		case <-reconfigured:
+		case <-changed:
 		case <-ctx.Done():
 		}
 	}
 }
 
-// follow fires the schedule's newest tick, if no node has. A schedule that is new or changed begins now.
-func (t *Triggers) follow(ctx context.Context, a agent.Agent, s agent.Schedule, now time.Time, followed map[string]time.Time) error {
-	id := fmt.Sprintf("%s/%.8x", a.ID, sha256.Sum256(fmt.Appendf(nil, "%q", []string{s.Cron, s.Zone.String(), s.Text, s.Channel, s.User})))
-	// A schedule that was followed into the future asks the database, where Store.ForgetFuture has put it right.
-	if last, known := followed[id]; known && !last.After(now) && due(s, last, now).IsZero() {
-		return nil
+// FollowSchedules does a FollowJob. If a schedule fails, the next minute's job tries that schedule again.
+func (t *Triggers) FollowSchedules(ctx context.Context, job FollowJob) error {
+	now := later(job.At, time.Now())
+	for _, a := range t.Agents.Get() {
+		for _, s := range a.Schedules {
+			if err := t.follow(ctx, a, s, now); err != nil {
+				t.Log.Error("cannot follow a schedule", "agent", a.ID, "cron", s.Cron, "err", err)
+			}
+		}
 	}
+	return nil
+}
+
+// follow fires the schedule's newest tick, if no node has. A schedule that is new or changed begins now.
+func (t *Triggers) follow(ctx context.Context, a agent.Agent, s agent.Schedule, now time.Time) error {
+	id := scheduleID(a, s)
 	return t.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
 		last, err := tx.AddSchedule(ctx, id, store.At(now))
-		tx.After(func() { followed[id] = now })
-		tick := due(s, last.Time, now)
-		if err != nil || tick.IsZero() {
+		if err != nil {
 			return err
 		}
-		if won, err := tx.ClaimTick(ctx, id, store.At(tick)); won == 0 || a.Disabled {
+		tick := due(s, last.Time, now)
+		if tick.IsZero() {
+			return nil
+		}
+		claimed, err := tx.ClaimTick(ctx, id, store.At(tick))
+		if err != nil || claimed == 0 || a.Disabled {
 			return err
 		}
 		return t.fire(ctx, tx, fmt.Sprintf("%s/%d", id, tick.Unix()), a.ID, s.Run)
 	})
 }
 
+// scheduleID is stored. It changes with any of the schedule's settings.
+func scheduleID(a agent.Agent, s agent.Schedule) string {
+	settings := fmt.Appendf(nil, "%q", []string{s.Cron, s.Zone.String(), s.Text, s.Channel, s.User})
+	return fmt.Sprintf("%s/%.8x", a.ID, sha256.Sum256(settings))
+}
+
 // due returns the newest tick after last that has come and is not too late, or the zero time.
 func due(s agent.Schedule, last, now time.Time) (tick time.Time) {
-	from := now.Add(-tooLate)
-	if last.After(from) {
-		from = last
-	}
+	from := later(last, now.Add(-tooLate))
 	for next := s.Times.Next(from.In(s.Zone)); !next.IsZero() && !next.After(now); next = s.Times.Next(next) {
 		// When the clocks go back, a time of day comes twice. A schedule that runs all day goes on through that hour.
 		hourBefore := next.Add(-time.Hour)
 		again := hourBefore.Format(time.DateTime) == next.Format(time.DateTime)
-		if hourly := s.Times.Next(next).Sub(next) <= time.Hour; !again || hourly {
+		hourly := s.Times.Next(next).Sub(next) <= time.Hour
+		if !again || hourly {
 			tick = next
 		}
 	}

@@ -14,7 +14,8 @@ import (
 // keepFor outlasts every service's repeats of a delivery.
 const keepFor = 7 * 24 * time.Hour
 
-// Happened stores a firing for each of an agent's triggers that an occurrence may suit. What needs a look-up is checked later.
+// Happened stores a firing for each of an agent's triggers that an occurrence may suit.
+// What needs a look-up is checked later.
 func (t *Triggers) Happened(ctx context.Context, app surface.App, o chat.Occurrence) error {
 	a := t.Agents.Get()[app.Agent]
 	for i, r := range a.Reactions {
@@ -23,8 +24,13 @@ func (t *Triggers) Happened(ctx context.Context, app surface.App, o chat.Occurre
 		}
 		r.Cause = &agent.Cause{App: app.ID, Occurrence: o, Paths: r.Paths, Vouched: len(r.Authors) > 0}
 		// Each trigger has its own key, since occurrences that share one may suit different triggers.
-		if err := t.react(ctx, fmt.Sprint(app.ID, "/", o.Key, "/", i), a.ID, r.Run); err != nil || o.Subject != "" {
+		key := fmt.Sprint(app.ID, "/", o.Key, "/", i)
+		if err := t.react(ctx, key, a.ID, r.Run); err != nil {
 			return err
+		}
+		// An occurrence with a subject sets off only the first trigger that it suits.
+		if o.Subject != "" {
+			return nil
 		}
 	}
 	return nil
@@ -32,14 +38,19 @@ func (t *Triggers) Happened(ctx context.Context, app surface.App, o chat.Occurre
 
 // react stores a firing, unless its key is known or its subject is cooling down.
 func (t *Triggers) react(ctx context.Context, key string, a chat.AgentID, run agent.Run) error {
-	now, c := time.Now(), run.Cause
+	now := time.Now()
+	cause := run.Cause
 	return t.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
 		fresh, err := tx.Occur(ctx, key, store.At(now.Add(keepFor)), store.At(now))
-		if fresh > 0 && c.Subject != "" {
-			fresh, err = tx.Occur(ctx, store.Text(fmt.Sprint(c.App, "/", c.Subject)), store.At(now.Add(c.Cooldown)), store.At(now))
-		}
 		if err != nil || fresh == 0 {
 			return err
+		}
+		if cause.Subject != "" {
+			subject := store.Text(fmt.Sprint(cause.App, "/", cause.Subject))
+			fresh, err = tx.Occur(ctx, subject, store.At(now.Add(cause.Cooldown)), store.At(now))
+			if err != nil || fresh == 0 {
+				return err
+			}
 		}
 		return t.fire(ctx, tx, key, a, run)
 	})

@@ -10,12 +10,14 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/riverqueue/river"
+
 	"parley/internal/agent"
 	"parley/internal/domain/chat"
 	"parley/internal/lib/live"
 	"parley/internal/lib/panics"
 	"parley/internal/store"
-	"parley/internal/store/cluster"
+	"parley/internal/store/jobs"
 )
 
 // tooLate is how long after its time a run is still started.
@@ -32,58 +34,94 @@ type Firing struct {
 // ErrHopeless marks a failure that trying again would not mend.
 var ErrHopeless = errors.New("it is given up")
 
-// Options are what triggers need.
-type Options struct {
+// Triggers stores firings, and begins their runs in jobs.
+type Triggers struct {
 	Store  *store.Store
 	Agents *live.Value[agent.Set]
-	Member *cluster.Member
-	// Begin starts a firing's conversation, unless it has before.
+	// Begin starts a firing's conversation, unless it has done so before.
 	Begin func(context.Context, Firing) error
 	Log   *slog.Logger
 }
 
-// Triggers stores firings and begins them. Its lanes are their keys.
-type Triggers struct {
-	Lanes *cluster.Lanes
-	Options
+// Register gives the runner the triggers' jobs.
+func (t *Triggers) Register(r *jobs.Runner) {
+	jobs.Handle(r, t.beginRun)
+	jobs.Every(r, 10*time.Minute, adoptFiringsJob{}, t.adoptFirings)
+	jobs.Handle(r, t.FollowSchedules)
+	r.Schedule(everyMinute{}, t.nextFollowJob)
 }
 
-// New returns triggers that begin nothing until their Lanes run.
-func New(o Options) *Triggers {
-	t := &Triggers{Options: o}
-	t.Lanes = cluster.NewLanes("firing", t, o.Log)
-	return t
+// beginRunJob begins the run of one firing. The run's text stays in the firing's row, which is deleted as soon as the
+// run has begun, whereas River keeps a job for a while.
+type beginRunJob struct {
+	Key string `json:"key"`
 }
 
-func (t *Triggers) fire(ctx context.Context, tx *store.Tx, key string, a chat.AgentID, run agent.Run) error {
+func (beginRunJob) Kind() string { return "begin_run" }
+
+// InsertOpts allows one job for each firing, with enough attempts to last until the run is too late.
+func (beginRunJob) InsertOpts() river.InsertOpts {
+	return river.InsertOpts{MaxAttempts: 2 * int(tooLate/jobs.RetryAfter), UniqueOpts: river.UniqueOpts{ByArgs: true}}
+}
+
+// fire stores a firing with its job.
+func (t *Triggers) fire(ctx context.Context, tx *store.Tx, key string, id chat.AgentID, run agent.Run) error {
 	text, err := json.Marshal(run)
-	t.Lanes.NotifyAfter(tx, key)
-	return errors.Join(err, tx.AddFiring(ctx, store.AddFiringParams{ID: key, Agent: a, Run: string(text), CreatedAt: store.Now()}))
+	if err != nil {
+		return err
+	}
+	row := store.AddFiringParams{ID: key, Agent: id, Run: string(text), CreatedAt: store.Now()}
+	if err := tx.AddFiring(ctx, row); err != nil {
+		return err
+	}
+	return tx.AddJob(ctx, beginRunJob{Key: key}, nil)
 }
 
-// Pending implements cluster.Work.
-func (t *Triggers) Pending(ctx context.Context) ([]string, error) { return t.Store.ListFirings(ctx) }
-
-// Do implements cluster.Work.
-func (t *Triggers) Do(ctx context.Context, key string, _ <-chan struct{}) error {
-	if t.Member.Duty(cluster.Triggers) == nil {
-		return nil
-	}
-	row, err := t.Store.GetFiring(ctx, key)
+func (t *Triggers) beginRun(ctx context.Context, job beginRunJob) error {
+	row, err := t.Store.GetFiring(ctx, job.Key)
 	if store.NotFound(err) {
 		return nil
 	}
-	f := Firing{Key: key, Agent: row.Agent, At: row.CreatedAt.Time}
-	if err := errors.Join(err, json.Unmarshal([]byte(row.Run), &f.Run)); err != nil {
+	if err != nil {
 		return err
 	}
-	if err = fmt.Errorf("it is over an hour late, so %w", ErrHopeless); time.Since(f.At) <= tooLate {
-		err = panics.Catch(func() error { return t.Begin(ctx, f) })
-	}
+	err = t.begin(ctx, row)
 	if errors.Is(err, ErrHopeless) || panics.Is(err) {
-		t.Log.Error("a trigger's run did not start", "agent", f.Agent, "err", err)
+		t.Log.Error("a trigger's run did not start", "agent", row.Agent, "err", err)
 	} else if err != nil {
 		return err
 	}
-	return t.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error { return tx.DeleteFiring(ctx, key) })
+	return t.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error { return tx.DeleteFiring(ctx, job.Key) })
+}
+
+func (t *Triggers) begin(ctx context.Context, row store.Firing) (err error) {
+	defer panics.Recover(&err)
+	f := Firing{Key: row.ID, Agent: row.Agent, At: row.CreatedAt.Time}
+	if time.Since(f.At) > tooLate {
+		return fmt.Errorf("it is over an hour late, so %w", ErrHopeless)
+	}
+	if err := json.Unmarshal([]byte(row.Run), &f.Run); err != nil {
+		return err
+	}
+	return t.Begin(ctx, f)
+}
+
+// adoptFiringsJob adds the jobs that firings lack. Storage format 9 had no such jobs, and `parley migrate` copies none.
+type adoptFiringsJob struct{}
+
+func (adoptFiringsJob) Kind() string { return "adopt_firings" }
+
+func (t *Triggers) adoptFirings(ctx context.Context) error {
+	keys, err := t.Store.ListFirings(ctx)
+	if err != nil || len(keys) == 0 {
+		return err
+	}
+	return t.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+		for _, key := range keys {
+			if err := tx.AddJob(ctx, beginRunJob{Key: key}, nil); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }

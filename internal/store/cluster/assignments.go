@@ -12,9 +12,6 @@ import (
 	"parley/internal/store"
 )
 
-// Triggers is the duty to begin the runs that have fired.
-const Triggers = "triggers"
-
 // App is the duty to run an app's socket, to catch up, to route its messages and to send.
 func App(id chat.AppID) string { return "app " + string(id) }
 

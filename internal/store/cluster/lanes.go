@@ -29,33 +29,32 @@ type Lanes struct {
 	log  *slog.Logger
 
 	mu      sync.Mutex
-	ctx     context.Context          // set while Run runs
+	ctx     context.Context          // nil while the lanes are stopped
 	active  map[string]chan struct{} // notifies each lane that runs
 	empty   chan struct{}            // closed while no lane runs
 	running sync.WaitGroup
 }
 
-// NewLanes returns lanes that do nothing until Run.
+// NewLanes returns lanes that do nothing until Start.
 func NewLanes(name string, work Work, log *slog.Logger) *Lanes {
 	l := &Lanes{Name: name, work: work, log: log, active: map[string]chan struct{}{}, empty: make(chan struct{})}
 	close(l.empty)
 	return l
 }
 
-// Run takes up the work that is left from before, then serves notifications until ctx ends.
-// It returns when every lane has returned.
-func (l *Lanes) Run(ctx context.Context) {
+// Start has the lanes serve notifications until ctx ends. The work that is left from before waits for the first Sweep.
+// The function that Start returns waits until ctx has ended and every lane has returned.
+func (l *Lanes) Start(ctx context.Context) (wait func()) {
 	l.mu.Lock()
+	defer l.mu.Unlock()
 	l.ctx = ctx
-	l.mu.Unlock()
-	if err := l.Sweep(ctx); err != nil && ctx.Err() == nil {
-		l.log.Error("cannot list stored work", "err", err)
+	return func() {
+		<-ctx.Done()
+		l.mu.Lock()
+		l.ctx = nil
+		l.mu.Unlock()
+		l.running.Wait()
 	}
-	<-ctx.Done()
-	l.mu.Lock()
-	l.ctx = nil
-	l.mu.Unlock()
-	l.running.Wait()
 }
 
 // NotifyAfter notifies a lane on every node, once tx has committed.

@@ -41,3 +41,4 @@ INSERT INTO passages (id, room_id, text, terms, created_at) VALUES ('p1', 'r1', 
 INSERT INTO health VALUES ('slack/echo', '', 1);
 INSERT INTO nodes VALUES ('node', 'term', 4, 9);
 INSERT INTO holds VALUES ('app slack/echo', 'node', 'term');
+INSERT INTO river_job (args, kind, max_attempts) VALUES ('{"name":"index"}', 'chore', 1);

@@ -1,0 +1,54 @@
+package server
+
+import (
+	"context"
+	"time"
+
+	"parley/internal/store/jobs"
+)
+
+// The periodic jobs. They carry no arguments, since each finds its work in the database or on the disk.
+type (
+	indexJob          struct{}
+	forgetIdleJob     struct{}
+	checkSnapshotsJob struct{}
+	sweepStraysJob    struct{}
+	pruneRowsJob      struct{}
+
+	pruneFilesJob   struct{}
+	leftoversJob    struct{}
+	countDamagedJob struct{}
+	tendCopiesJob   struct{}
+)
+
+func (indexJob) Kind() string          { return "index_turns" }
+func (forgetIdleJob) Kind() string     { return "forget_idle" }
+func (checkSnapshotsJob) Kind() string { return "check_snapshots" }
+func (sweepStraysJob) Kind() string    { return "sweep_strays" }
+func (pruneRowsJob) Kind() string      { return "prune_rows" }
+func (pruneFilesJob) Kind() string     { return "prune_files" }
+func (leftoversJob) Kind() string      { return "save_leftovers" }
+func (countDamagedJob) Kind() string   { return "count_damaged" }
+func (tendCopiesJob) Kind() string     { return "tend_copies" }
+
+// newJobs lists all the jobs that a node works on.
+func (n *Node) newJobs() *jobs.Runner {
+	r := jobs.New(n.Store, n.Member.ID, n.Log)
+	n.triggers.Register(r)
+
+	jobs.Every(r, 10*time.Second, indexJob{}, n.Ops.Index)
+	jobs.Every(r, 10*time.Minute, forgetIdleJob{}, n.forgetIdle)
+	jobs.Every(r, 10*time.Minute, checkSnapshotsJob{}, n.trees.Scrub)
+	jobs.Every(r, time.Hour, sweepStraysJob{}, n.trees.SweepStrays)
+	jobs.Every(r, time.Hour, pruneRowsJob{}, n.inbox.Prune)
+
+	jobs.OnEachNode(r, pruneFilesJob{}, n.files.Prune)
+	jobs.OnEachNode(r, leftoversJob{}, n.runner.Leftovers)
+	jobs.OnEachNode(r, countDamagedJob{}, n.trees.CountDamaged)
+	jobs.OnEachNode(r, tendCopiesJob{}, n.tendCopies)
+	return r
+}
+
+func (n *Node) forgetIdle(ctx context.Context) error {
+	return n.Ops.ForgetIdle(ctx, n.settings.Get().ForgetAfter)
+}
