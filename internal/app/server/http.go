@@ -60,7 +60,6 @@ func serve(ctx context.Context, r *reloader, doors listeners) error {
 	group.Go(func() error {
 		return serveOn(stopped, doors.public, publicRoutes(ctx, n, routes.Public(), n.Console(stopped, cfg.OIDC)), n.Log)
 	})
-	group.Go(func() error { return returnMemory(ctx) })
 	if doors.wake != nil {
 		group.Go(func() error { return serveOn(stopped, doors.wake, api.Wake(cfg.Wake.Token, n.Ops, n.Log), n.Log) })
 		n.Log.Info("taking wakes", "listen", doors.wake.Addr().String())
