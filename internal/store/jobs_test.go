@@ -111,7 +111,9 @@ func TestEachNodeDoesItsOwnJobsAtItsStartAndEveryTenMinutes(t *testing.T) {
 		var runs [2]atomic.Int64
 		for i, node := range []string{"a", "any text!"} {
 			d.write(func(tx *store.Tx) error { return tx.AddNode(d.ctx, store.AddNodeParams{ID: node}) })
-			r := d.runner(node)
+			own := got(d.open())(d)
+			defer own.Close()
+			r := jobs.New(own, node, slog.New(slog.DiscardHandler))
 			jobs.OnEachNode(r, testJob{}, func(context.Context) error {
 				runs[i].Add(1)
 				return nil
