@@ -3,6 +3,7 @@ package config
 
 import (
 	"net/url"
+	"slices"
 	"time"
 
 	"parley/internal/agent"
@@ -107,6 +108,16 @@ func keep[T comparable](differed *[]string, key string, value *T, running T) {
 	if *value != running {
 		*value, *differed = running, append(*differed, key)
 	}
+}
+
+// HasPersonalLogins reports whether any agent has each speaker's own login pay.
+func (c *Config) HasPersonalLogins() bool {
+	return slices.ContainsFunc(c.Agents, func(a agent.Agent) bool { return a.PerPerson })
+}
+
+// HasPersonalServers reports whether people connect their own accounts to any MCP server.
+func (c *Config) HasPersonalServers() bool {
+	return slices.ContainsFunc(c.Servers, func(s connector.Server) bool { return s.Personal != "" })
 }
 
 // Secrets lists the values that must never be shown.

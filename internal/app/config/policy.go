@@ -14,8 +14,8 @@ import (
 	"parley/internal/domain/event"
 	"parley/internal/domain/form"
 	"parley/internal/domain/policy"
-	"parley/internal/pipeline/turn/tool"
 	"parley/internal/lib/textfile"
+	"parley/internal/pipeline/turn/tool"
 )
 
 // ownTools are the names that belong to no server.

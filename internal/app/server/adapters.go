@@ -7,17 +7,16 @@ import (
 	"path/filepath"
 	"slices"
 
-	"parley/internal/gateway/connector"
-	"parley/internal/runtime/acp"
-	"parley/internal/workspace/snapshot"
-	"parley/internal/workspace/snapshot/s3"
-	"parley/internal/workspace/worker"
-
 	"parley/internal/app/config"
+	"parley/internal/gateway/connector"
 	"parley/internal/runtime"
+	"parley/internal/runtime/acp"
 	"parley/internal/runtime/claude"
 	"parley/internal/runtime/codex"
 	"parley/internal/runtime/pinned"
+	"parley/internal/workspace/snapshot"
+	"parley/internal/workspace/snapshot/s3"
+	"parley/internal/workspace/worker"
 )
 
 // Program is a runtime that Parley can install and drive.
@@ -32,8 +31,10 @@ type Program struct {
 var Programs = []Program{
 	{Release: claude.Release, adapt: claude.New},
 	{Release: codex.Release, adapt: codex.New},
-	{Release: acp.OpenCodeRelease, Optional: true, adapt: func(path string) runtime.Runtime { return acp.OpenCode(path) }},
+	{Release: acp.OpenCodeRelease, Optional: true, adapt: openCode},
 }
+
+func openCode(path string) runtime.Runtime { return acp.OpenCode(path) }
 
 // RuntimesDir is where the pinned programs are kept below a folder.
 func RuntimesDir(dir string) string { return filepath.Join(dir, "runtimes") }
@@ -41,10 +42,12 @@ func RuntimesDir(dir string) string { return filepath.Join(dir, "runtimes") }
 func findRuntimes(cfg *config.Config) map[string]runtime.Runtime {
 	found := map[string]runtime.Runtime{}
 	for _, p := range Programs {
-		if path := p.find(cfg); path != "" {
-			if path, err := filepath.EvalSymlinks(path); err == nil {
-				found[p.Name] = p.adapt(path)
-			}
+		path := p.find(cfg)
+		if path == "" {
+			continue
+		}
+		if resolved, err := filepath.EvalSymlinks(path); err == nil {
+			found[p.Name] = p.adapt(resolved)
 		}
 	}
 	for name, r := range cfg.Runtimes {
@@ -87,7 +90,8 @@ func (p Program) Pinned(dataDir string) string {
 	return ""
 }
 
-func openShelf(s config.Snapshots) (snapshot.BlobStore, error) {
+// openBlobStore returns nil if snapshots are kept in the data folder.
+func openBlobStore(s config.Snapshots) (snapshot.BlobStore, error) {
 	switch {
 	case s.Folder != "":
 		return snapshot.Folder(s.Folder), nil
@@ -98,7 +102,14 @@ func openShelf(s config.Snapshots) (snapshot.BlobStore, error) {
 }
 
 func newDialer(l *worker.Launcher, log *slog.Logger) *connector.Dialer {
-	return &connector.Dialer{Transport: l.Transport, Sandbox: l.Sandbox, Egress: l.Egress, Dir: filepath.Join(l.Dir, "scratch"), Refused: func(server, entry string) {
-		log.Warn("an MCP server's sandbox refused a host; to allow it, add it to that server's `network`", "server", server, "host", entry)
-	}}
+	return &connector.Dialer{
+		Transport: l.Transport,
+		Sandbox:   l.Sandbox,
+		Egress:    l.Egress,
+		Dir:       filepath.Join(l.Dir, "scratch"),
+		Refused: func(server, entry string) {
+			const warning = "an MCP server's sandbox refused a host; to allow it, add it to that server's `network`"
+			log.Warn(warning, "server", server, "host", entry)
+		},
+	}
 }

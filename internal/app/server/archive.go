@@ -1,7 +1,6 @@
 package server
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,19 +19,19 @@ func Backup(ctx context.Context, cfg *config.Config, file string) (r archive.Rep
 	if _, err := os.Lstat(file); err == nil {
 		return r, fmt.Errorf("%s exists; give another name", file)
 	}
-	db, err := store.Attach(ctx, filepath.Join(cfg.DataDir, archive.Database), cfg.Database)
+	db, err := store.Attach(ctx, sqlitePath(cfg), cfg.Database)
 	if err != nil {
 		return r, err
 	}
 	defer db.Close()
-	shelf, err := openShelf(cfg.Snapshots)
+	blobs, err := openBlobStore(cfg.Snapshots)
 	if err != nil {
 		return r, err
 	}
 	if err := os.MkdirAll(cfg.DataDir, 0o700); err != nil {
 		return r, err
 	}
-	place := archive.Place{Store: db, Dir: cfg.DataDir, Blobs: shelf}
+	place := archive.Place{Store: db, Dir: cfg.DataDir, Blobs: blobs}
 	// The server may not see the folder in which an earlier backup was killed.
 	if err := place.Sweep(ctx); err != nil {
 		return r, err
@@ -40,7 +39,8 @@ func Backup(ctx context.Context, cfg *config.Config, file string) (r archive.Rep
 	return place.Backup(ctx, file)
 }
 
-// Restore fills a new installation from a backup. Two that share a snapshot store erase each other's objects, so one that has been used must be taken over.
+// Restore fills a new installation from a backup. Two installations that share a snapshot store erase each other's
+// objects, so a store that has been used is refused without takeOver.
 func Restore(ctx context.Context, cfg *config.Config, file string, takeOver bool) (r archive.Report, _ error) {
 	from, err := os.Open(file)
 	if err != nil {
@@ -49,51 +49,82 @@ func Restore(ctx context.Context, cfg *config.Config, file string, takeOver bool
 	defer from.Close()
 	return offline(ctx, cfg, func(p archive.Place) (r archive.Report, _ error) {
 		if p.Blobs != nil && !takeOver {
-			if used, _ := p.Blobs.List(ctx, cards); len(used) > 0 {
-				return r, errors.New("an installation has used this `snapshots` store, and the two would erase each other's; give another, or add --take-over if that one is gone for good")
+			if used, _ := p.Blobs.List(ctx, nodesGroup); len(used) > 0 {
+				return r, errors.New("an installation has used this `snapshots` store, and the two would erase each other's; " +
+					"give another, or add --take-over if that one is gone for good")
 			}
 		}
 		return p.Restore(ctx, from)
 	})
 }
 
-// Migrate copies the data folder's SQLite database to the configured PostgreSQL, and its snapshots to the configured store.
+// Migrate copies the data folder's SQLite database to the configured PostgreSQL, and its snapshots to the configured
+// blob store.
 func Migrate(ctx context.Context, cfg *config.Config) (r archive.Report, _ error) {
-	path := filepath.Join(cfg.DataDir, archive.Database)
-	if _, err := os.Stat(path); err != nil || cfg.Database == "" {
-		return r, cmp.Or(err, errors.New("set `database` to the PostgreSQL database that is to take over"))
+	if _, err := os.Stat(sqlitePath(cfg)); err != nil {
+		return r, err
 	}
-	if key, err := os.ReadFile(filepath.Join(cfg.DataDir, keyFile)); err == nil && cfg.SecretKey != "" && cfg.SecretKey != strings.TrimSpace(string(key)) {
-		return r, fmt.Errorf("logins are sealed with the key in %s; give that as `secret_key`, or remove the file to give them up", filepath.Join(cfg.DataDir, keyFile))
+	if cfg.Database == "" {
+		return r, errors.New("set `database` to the PostgreSQL database that is to take over")
+	}
+	if err := checkSameKey(cfg); err != nil {
+		return r, err
 	}
 	return offline(ctx, cfg, func(p archive.Place) (r archive.Report, _ error) {
-		from, err := store.OpenSQLite(ctx, path)
+		from, err := store.OpenSQLite(ctx, sqlitePath(cfg))
 		if err != nil {
 			return r, err
 		}
+		defer from.Close()
 		node, err := nodeID(cfg.DataDir)
-		if err == nil {
-			r, err = p.Adopt(ctx, from, cfg.DataDir)
-		}
-		if err := cmp.Or(err, from.Close()); err != nil {
+		if err != nil {
 			return r, err
 		}
-		// The old database is kept for a while, counted from its time.
-		if err := os.Chtimes(path, time.Time{}, time.Now()); err != nil {
+		r, err = p.Adopt(ctx, from, cfg.DataDir)
+		if err != nil {
 			return r, err
 		}
-		if err := os.Rename(path, filepath.Join(cfg.DataDir, archive.Migrated)); err != nil {
+		if err := from.Close(); err != nil {
 			return r, err
 		}
-		if err := p.Tend(ctx, node); err != nil || p.Blobs == nil {
-			return r, err
-		}
-		// Another node that erases a conversation could not reach these.
-		return r, os.RemoveAll(filepath.Join(cfg.DataDir, "snapshots"))
+		return r, retireSQLite(ctx, cfg, p, node)
 	})
 }
 
-func offline(ctx context.Context, cfg *config.Config, do func(archive.Place) (archive.Report, error)) (r archive.Report, _ error) {
+// checkSameKey refuses a `secret_key` other than the key that the data folder's logins are sealed with.
+func checkSameKey(cfg *config.Config) error {
+	path := filepath.Join(cfg.DataDir, keyFile)
+	key, err := os.ReadFile(path)
+	if err != nil || cfg.SecretKey == "" || cfg.SecretKey == strings.TrimSpace(string(key)) {
+		return nil
+	}
+	const refusal = "logins are sealed with the key in %s; give that as `secret_key`, or remove the file to give them up"
+	return fmt.Errorf(refusal, path)
+}
+
+// retireSQLite sets aside what has been copied out of the data folder.
+func retireSQLite(ctx context.Context, cfg *config.Config, p archive.Place, node string) error {
+	// The old database is kept for a while, counted from its modification time.
+	if err := os.Chtimes(sqlitePath(cfg), time.Time{}, time.Now()); err != nil {
+		return err
+	}
+	if err := os.Rename(sqlitePath(cfg), filepath.Join(cfg.DataDir, archive.Migrated)); err != nil {
+		return err
+	}
+	if err := p.Tend(ctx, node); err != nil {
+		return err
+	}
+	if p.Blobs == nil {
+		return nil
+	}
+	// Another node that erases a conversation could not reach the snapshots in this folder.
+	return os.RemoveAll(filepath.Join(cfg.DataDir, "snapshots"))
+}
+
+// offline works on an installation while it keeps any server out of the data folder.
+func offline(
+	ctx context.Context, cfg *config.Config, do func(archive.Place) (archive.Report, error),
+) (r archive.Report, _ error) {
 	lock, err := lockFolder(cfg.DataDir)
 	if err != nil {
 		return r, err
@@ -104,11 +135,11 @@ func offline(ctx context.Context, cfg *config.Config, do func(archive.Place) (ar
 		return r, err
 	}
 	defer db.Close()
-	shelf, err := openShelf(cfg.Snapshots)
+	blobs, err := openBlobStore(cfg.Snapshots)
 	if err != nil {
 		return r, err
 	}
-	return do(archive.Place{Store: db, Dir: cfg.DataDir, Blobs: shelf})
+	return do(archive.Place{Store: db, Dir: cfg.DataDir, Blobs: blobs})
 }
 
 func (n *Node) tendCopies(ctx context.Context) error {
@@ -124,5 +155,6 @@ func checkMigrated(ctx context.Context, db *store.Store, dir string) error {
 	if used, err := db.AnyConversation(ctx); used || err != nil {
 		return err
 	}
-	return fmt.Errorf("`database` is empty, and %s is the one that was in use; run `parley migrate`, or set another `data_dir` to start afresh", path)
+	return fmt.Errorf("`database` is empty, and %s is the one that was in use; "+
+		"run `parley migrate`, or set another `data_dir` to start afresh", path)
 }

@@ -2,7 +2,6 @@ package server
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -11,25 +10,12 @@ import (
 	"parley/internal/store"
 )
 
-// auditSettings adds to the audit log what the configuration changes of policy and roles, also while the server was down.
+// auditSettings records the configuration's changes of policy and roles in the audit log, until ctx ends.
+// That includes the changes that were made while the server was down.
 func (n *Node) auditSettings(ctx context.Context) {
 	for ctx.Err() == nil {
 		s, changed := n.settings.Watch()
-		var roles []string
-		for _, a := range s.Users {
-			roles = append(roles, fmt.Sprint(a.Name, ": ", a.Role, " ", a.Identities))
-		}
-		err := n.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
-			err := tx.AuditSetting(ctx, store.RolesChanged, "users", strings.Join(roles, "; "))
-			for _, id := range slices.Sorted(maps.Keys(s.Agents)) {
-				rules := s.Agents[id].Policy.String()
-				for _, server := range s.Agents[id].Servers {
-					rules = strings.TrimPrefix(rules+"; uses "+server.Name, "; ")
-				}
-				err = errors.Join(err, tx.AuditSetting(ctx, store.PolicyChanged, string(id), rules))
-			}
-			return err
-		})
+		err := n.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error { return audit(ctx, tx, s) })
 		if err != nil {
 			n.Log.Error("cannot audit the configuration", "err", err)
 		}
@@ -38,4 +24,24 @@ func (n *Node) auditSettings(ctx context.Context) {
 		case <-ctx.Done():
 		}
 	}
+}
+
+func audit(ctx context.Context, tx *store.Tx, s Settings) error {
+	var roles []string
+	for _, a := range s.Users {
+		roles = append(roles, fmt.Sprint(a.Name, ": ", a.Role, " ", a.Identities))
+	}
+	if err := tx.AuditSetting(ctx, store.RolesChanged, "users", strings.Join(roles, "; ")); err != nil {
+		return err
+	}
+	for _, id := range slices.Sorted(maps.Keys(s.Agents)) {
+		rules := s.Agents[id].Policy.String()
+		for _, server := range s.Agents[id].Servers {
+			rules = strings.TrimPrefix(rules+"; uses "+server.Name, "; ")
+		}
+		if err := tx.AuditSetting(ctx, store.PolicyChanged, string(id), rules); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"os"
 	"slices"
-	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -26,14 +25,10 @@ import (
 // hangUpAfter is how long requests get to finish once the node has stopped.
 const hangUpAfter = 2 * time.Second
 
-// serve runs the node with its ways in. They stay open while it drains.
-func serve(ctx context.Context, r *reloader, doors listeners) error {
+// serve runs the node with its ways in, which stay open while the node drains.
+func serve(ctx context.Context, r *reloader, ports listeners) error {
 	n, cfg := r.node, r.started
-	var firstSignIn string
-	err := n.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) (err error) {
-		firstSignIn, err = n.Accounts.FirstSignIn(ctx, tx)
-		return err
-	})
+	firstSignIn, err := n.firstSignIn(ctx)
 	if err != nil {
 		return err
 	}
@@ -44,36 +39,53 @@ func serve(ctx context.Context, r *reloader, doors listeners) error {
 	defer os.Remove(api.Socket(cfg.DataDir))
 
 	group, ctx := errgroup.WithContext(ctx)
-	stopped, stop := context.WithCancel(context.WithoutCancel(ctx))
+	// running ends when the node has stopped, which is after ctx and the drain.
+	running, stop := context.WithCancel(context.WithoutCancel(ctx))
 	group.Go(func() error {
 		defer stop()
 		return n.Run(ctx)
 	})
 	select {
 	case <-n.joined:
-	case <-stopped.Done():
-		return errors.Join(group.Wait(), local.Close())
+	case <-running.Done():
+		local.Close()
+		return group.Wait()
 	}
-	routes := api.New(stopped, n.Ops, n.Log)
+
+	routes := api.New(running, n.Ops, n.Log)
 	group.Go(func() error { return r.run(ctx) })
-	group.Go(func() error { return serveOn(stopped, local, routes.Local(), n.Log) })
+	group.Go(func() error { return serveOn(running, local, routes.Local(), n.Log) })
 	group.Go(func() error {
-		return serveOn(stopped, doors.public, publicRoutes(ctx, n, routes.Public(), n.Console(stopped, cfg.OIDC)), n.Log)
+		public := publicRoutes(ctx, n, routes.Public(), n.Console(running, cfg.OIDC))
+		return serveOn(running, ports.public, public, n.Log)
 	})
-	if doors.wake != nil {
-		group.Go(func() error { return serveOn(stopped, doors.wake, api.Wake(cfg.Wake.Token, n.Ops, n.Log), n.Log) })
-		n.Log.Info("taking wakes", "listen", doors.wake.Addr().String())
+	if ports.wake != nil {
+		group.Go(func() error { return serveOn(running, ports.wake, api.Wake(cfg.Wake.Token, n.Ops, n.Log), n.Log) })
+		n.Log.Info("taking wakes", "listen", ports.wake.Addr().String())
 	}
+
 	if firstSignIn != "" {
-		n.Log.Info("there is no owner yet; whoever opens this link within a day becomes it", "link", n.ConsoleURL+firstSignIn)
+		link := n.ConsoleURL + firstSignIn
+		n.Log.Info("there is no owner yet; whoever opens this link within a day becomes it", "link", link)
 	} else {
 		n.Log.Info("the console is open; `parley users invite NAME` prints a sign-in link", "url", n.ConsoleURL)
 	}
+	agents := slices.Sorted(maps.Keys(n.agents.Get()))
+	address := ports.public.Addr().String()
+	n.Log.Info("ready", "listen", address, "data", cfg.DataDir, "node", n.Member.ID, "agents", agents)
 
-	n.Log.Info("ready", "listen", doors.public.Addr().String(), "data", cfg.DataDir, "node", n.Member.ID, "agents", slices.Sorted(maps.Keys(n.settings.Get().Agents)))
 	<-ctx.Done()
 	n.Log.Info("stopping", "drain", n.settings.Get().Drain)
 	return group.Wait()
+}
+
+// firstSignIn returns the path of a link that makes the owner, or "" if there is an owner.
+func (n *Node) firstSignIn(ctx context.Context) (path string, _ error) {
+	err := n.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) (err error) {
+		path, err = n.Accounts.FirstSignIn(ctx, tx)
+		return err
+	})
+	return path, err
 }
 
 func serveOn(ctx context.Context, l net.Listener, h http.Handler, log *slog.Logger) error {
@@ -99,20 +111,24 @@ func serveOn(ctx context.Context, l net.Listener, h http.Handler, log *slog.Logg
 
 // Console serves the node's pages. Their streams end when closing does.
 func (n *Node) Console(closing context.Context, oidc account.OIDC) http.Handler {
-	handler := sync.OnceValue(console.Console{Ops: n.Ops, URL: n.ConsoleURL, OIDC: oidc, Transport: n.Launcher.Transport, Closing: closing, Log: n.Log}.Handler)
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { handler().ServeHTTP(w, r) })
+	pages := console.Console{
+		Ops: n.Ops, URL: n.ConsoleURL, OIDC: oidc, Transport: n.Launcher.Transport, Closing: closing, Log: n.Log,
+	}
+	return pages.Handler()
 }
 
-func publicRoutes(running context.Context, n *Node, api, pages http.Handler) http.Handler {
+// publicRoutes serves the `listen` port. serving ends when the drain begins.
+func publicRoutes(serving context.Context, n *Node, api, pages http.Handler) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, r *http.Request) {
-		if running.Err() != nil {
+		switch {
+		case serving.Err() != nil:
 			http.Error(w, "stopping", http.StatusServiceUnavailable)
-		} else if !n.Member.Ready() {
+		case !n.Member.Ready():
 			http.Error(w, "the database is out of reach", http.StatusServiceUnavailable)
-		} else if !n.Member.CanWrite(r.Context()) {
+		case !n.Member.CanWrite(r.Context()):
 			http.Error(w, "the database cannot write", http.StatusServiceUnavailable)
-		} else {
+		default:
 			fmt.Fprintln(w, "ok")
 		}
 	})
@@ -122,13 +138,25 @@ func publicRoutes(running context.Context, n *Node, api, pages http.Handler) htt
 	mux.Handle("GET /openapi.json", api)
 	mux.Handle("/", pages)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		for _, app := range n.inbox.Apps.Get() {
-			hook, ok := app.Surface.(surface.Webhook)
-			if ok && r.Method == http.MethodPost && r.URL.Path == fmt.Sprintf("/%s/%s/events", app.On, app.Agent) && hook.Handler() != nil {
-				hook.Handler().ServeHTTP(w, r)
-				return
-			}
+		if webhook := n.webhookFor(r); webhook != nil {
+			webhook.ServeHTTP(w, r)
+			return
 		}
 		mux.ServeHTTP(w, r)
 	})
+}
+
+// webhookFor returns nil unless the request is for an app's webhook. Webhooks are no routes of the mux, because a
+// reload changes the apps.
+func (n *Node) webhookFor(r *http.Request) http.Handler {
+	if r.Method != http.MethodPost {
+		return nil
+	}
+	for _, app := range n.apps.Get() {
+		hook, ok := app.Surface.(surface.Webhook)
+		if ok && r.URL.Path == fmt.Sprintf("/%s/%s/events", app.On, app.Agent) {
+			return hook.Handler()
+		}
+	}
+	return nil
 }

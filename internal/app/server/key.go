@@ -22,37 +22,49 @@ func openSealer(cfg *config.Config) (*secret.Sealer, error) {
 	text, source := cfg.SecretKey, "secret_key"
 	if text == "" {
 		source = filepath.Join(cfg.DataDir, keyFile)
-		data, err := os.ReadFile(source)
-		if errors.Is(err, fs.ErrNotExist) {
-			data, err = makeKey(source)
-		}
-		if err != nil {
+		var err error
+		if text, err = readKey(source); err != nil {
 			return nil, err
-		}
-		text, err = textfile.Decode(data)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", source, err)
 		}
 	}
 	key, err := base64.StdEncoding.DecodeString(strings.TrimSpace(text))
 	if err != nil || len(key) != secret.KeySize {
-		return nil, fmt.Errorf("%s is not 32 bytes in base64; restore it, or remove it and have everyone connect again", source)
+		const refusal = "%s is not 32 bytes in base64; restore it, or remove it and have everyone connect again"
+		return nil, fmt.Errorf(refusal, source)
 	}
 	return secret.NewSealer([secret.KeySize]byte(key)), nil
 }
 
+func readKey(path string) (string, error) {
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return makeKey(path)
+	}
+	if err != nil {
+		return "", err
+	}
+	text, err := textfile.Decode(data)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", path, err)
+	}
+	return text, nil
+}
+
 // makeKey writes the file whole or not at all.
-func makeKey(path string) ([]byte, error) {
+func makeKey(path string) (string, error) {
 	var key [secret.KeySize]byte
 	_, _ = rand.Read(key[:]) // it never fails
-	text := base64.StdEncoding.AppendEncode(nil, key[:])
+	text := base64.StdEncoding.EncodeToString(key[:])
 	f, err := os.CreateTemp(filepath.Dir(path), ".key-")
 	if err != nil {
-		return nil, err
+		return "", err
 	}
-	_, err = f.Write(text)
-	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
-		return nil, err
+	defer f.Close()
+	if _, err := f.WriteString(text); err != nil {
+		return "", err
+	}
+	if err := f.Sync(); err != nil {
+		return "", err
 	}
 	return text, os.Rename(f.Name(), path)
 }

@@ -36,14 +36,23 @@ func (l listeners) close() {
 	}
 }
 
-// own recognises the ports at any address that this machine has.
+// own reports whether an address is one of the server's ports, at any address that this machine has.
 func (l listeners) own(a netip.AddrPort) bool {
-	if !slices.ContainsFunc(l.open(), func(l net.Listener) bool { return l.Addr().(*net.TCPAddr).Port == int(a.Port()) }) {
-		return false
+	samePort := func(l net.Listener) bool { return l.Addr().(*net.TCPAddr).Port == int(a.Port()) }
+	return slices.ContainsFunc(l.open(), samePort) && isLocal(a.Addr())
+}
+
+// isLocal reports whether an address is this machine's. In doubt it is, so that the gateway refuses it.
+func isLocal(address netip.Addr) bool {
+	if address.IsLoopback() || address.IsUnspecified() {
+		return true
 	}
 	local, err := net.InterfaceAddrs()
-	return err != nil || a.Addr().IsLoopback() || a.Addr().IsUnspecified() || slices.ContainsFunc(local, func(own net.Addr) bool {
+	if err != nil {
+		return true
+	}
+	return slices.ContainsFunc(local, func(own net.Addr) bool {
 		prefix, _ := netip.ParsePrefix(own.String())
-		return prefix.Addr() == a.Addr().WithZone("")
+		return prefix.Addr() == address.WithZone("")
 	})
 }

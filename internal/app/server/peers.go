@@ -25,11 +25,12 @@ func nodeID(dir string) (string, error) {
 	return strings.TrimSpace(string(id)), err
 }
 
-// cards is the group on the shelf in which each node leaves its name, sealed.
-const cards = "nodes"
+// nodesGroup is the group in the blob store in which each node leaves its id, sealed with its key.
+const nodesGroup = "nodes"
 
-// leaveCard comes before the node joins.
-func leaveCard(ctx context.Context, p Parts) error {
+// storeSealedID lets a node that joins later check its settings against this node's.
+// It is called before this node joins.
+func storeSealedID(ctx context.Context, p Parts) error {
 	if p.Blobs == nil {
 		return nil
 	}
@@ -37,29 +38,34 @@ func leaveCard(ctx context.Context, p Parts) error {
 	defer cancel()
 	path := filepath.Join(p.Launcher.Dir, "node.sealed")
 	defer os.Remove(path)
-	if err := os.WriteFile(path, []byte(p.Sealer.Seal(cards, []byte(p.Member.ID))), 0o600); err != nil {
+	if err := os.WriteFile(path, []byte(p.Sealer.Seal(nodesGroup, []byte(p.Member.ID))), 0o600); err != nil {
 		return err
 	}
-	return p.Blobs.Put(ctx, cards, p.Member.ID, path)
+	return p.Blobs.Put(ctx, nodesGroup, p.Member.ID, path)
 }
 
-// admit checks that this node has the same snapshot store and key as the others, by opening the card of one.
+// admit checks that this node has the same snapshot store and key as the others,
+// by opening a peer's sealed id.
 func (n *Node) admit(ctx context.Context, peers []store.Node) error {
 	if len(peers) == 0 || async.IsClosed(n.joined) {
 		return nil
 	}
-	const fix = "another server is using this database, or was until a moment ago; to run several, give them all the same "
+	const fix = "another server is using this database, or was until a moment ago; " +
+		"to run several, give them all the same "
 	if n.Blobs == nil {
 		return errors.New(fix + "`snapshots` and `secret_key`")
 	}
-	card, err := n.Blobs.Get(ctx, cards, peers[0].ID)
+	object, err := n.Blobs.Get(ctx, nodesGroup, peers[0].ID)
 	if err != nil {
 		return fmt.Errorf(fix+"`snapshots`: %w", err)
 	}
-	defer card.Close()
-	sealed, err := io.ReadAll(io.LimitReader(card, 1<<10))
-	if _, openErr := n.Sealer.Open(cards, string(sealed)); err == nil && openErr != nil {
-		err = errors.New(fix + "`secret_key`")
+	defer object.Close()
+	sealed, err := io.ReadAll(io.LimitReader(object, 1<<10))
+	if err != nil {
+		return err
 	}
-	return err
+	if _, err := n.Sealer.Open(nodesGroup, string(sealed)); err != nil {
+		return errors.New(fix + "`secret_key`")
+	}
+	return nil
 }

@@ -9,13 +9,12 @@ import (
 	"syscall"
 	"time"
 
-	"parley/internal/agent"
 	"parley/internal/app/config"
-	"parley/internal/gateway/connector"
 	"parley/internal/lib/panics"
 )
 
-// lookEvery is how often the files are looked at. A change counts once it has held for one look, so a file is not read half written.
+// lookEvery is how often the files are looked at.
+// A change counts once it has lasted for one look, so that a file is not read half written.
 const lookEvery = 500 * time.Millisecond
 
 // reloader brings a node up to date with its configuration.
@@ -33,13 +32,16 @@ type reloader struct {
 
 // run reloads when a file has changed, and when asked.
 func (r *reloader) run(ctx context.Context) error {
-	r.files = slices.Compact(slices.Sorted(slices.Values(append([]string{r.started.Path}, r.started.Files...))))
+	r.watch(r.started.Path)
+	r.watch(r.started.Files...)
 	applied := r.look()
-	for seen := applied; ; {
+	seen := applied
+	for {
 		select {
 		case <-time.After(lookEvery):
 			before := seen
-			if seen = r.look(); seen == applied || seen != before {
+			seen = r.look()
+			if seen == applied || seen != before {
 				continue
 			}
 		case <-r.asked:
@@ -50,9 +52,16 @@ func (r *reloader) run(ctx context.Context) error {
 		if err := panics.Catch(r.reload); err != nil {
 			r.log.Error("the configuration is refused, and the last good one stays", "err", err)
 		}
-		// A file that is new to the list differs from this, and so is read once more.
+		// A file that is new to the list is missing from this state, so the configuration is read once more.
 		applied = seen
 	}
+}
+
+// watch adds to the files that are looked at.
+func (r *reloader) watch(files ...string) {
+	r.files = append(r.files, files...)
+	slices.Sort(r.files)
+	r.files = slices.Compact(r.files)
 }
 
 // look sums up the files' state.
@@ -71,15 +80,14 @@ func (r *reloader) reload() error {
 	if cfg != nil {
 		r.node.Masker.Learn(cfg.Secrets()...)
 		r.hide(cfg.Files...)
-		r.files = slices.Compact(slices.Sorted(slices.Values(append(r.files, cfg.Files...))))
+		r.watch(cfg.Files...)
 	}
 	switch {
 	case err != nil:
 		return err
 	case cfg.Blank && !r.started.Blank:
 		return errors.New("the file is empty or gone; to run on the defaults, start the server again")
-	case r.started.Sandbox == config.NoSandbox && slices.ContainsFunc(cfg.Agents, func(a agent.Agent) bool { return a.PerPerson }),
-		r.started.Sandbox == config.NoSandbox && slices.ContainsFunc(cfg.Servers, func(s connector.Server) bool { return s.Personal != "" }):
+	case r.started.Sandbox == config.NoSandbox && (cfg.HasPersonalLogins() || cfg.HasPersonalServers()):
 		return errors.New("people's own logins and connections need the sandbox; start the server again")
 	}
 	waiting := cfg.Keep(r.started)
@@ -87,7 +95,8 @@ func (r *reloader) reload() error {
 	if err != nil {
 		return err
 	}
-	if r.node.Configure(settings); len(waiting) > 0 {
+	r.node.Configure(settings)
+	if len(waiting) > 0 {
 		r.log.Warn("these keys take effect at the next start", "keys", waiting)
 	}
 	r.log.Info("the configuration is reloaded")

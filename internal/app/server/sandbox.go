@@ -14,7 +14,7 @@ import (
 	"parley/internal/workspace/sandbox/unconfined"
 )
 
-// openSandbox tries the one that is configured. With none configured, it takes the first that passes its probe.
+// openSandbox tries the sandbox that is configured. With none configured, it takes the first that passes its probe.
 func openSandbox(ctx context.Context, cfg *config.Config, log *slog.Logger) (_ sandbox.Sandbox, say string, _ error) {
 	if cfg.Sandbox == config.NoSandbox {
 		log.Warn("`sandbox: none` is set, so agents can read and reach all that this server can, its keys included")
@@ -23,25 +23,39 @@ func openSandbox(ctx context.Context, cfg *config.Config, log *slog.Logger) (_ s
 	hide := append([]string{cfg.DataDir, cfg.Snapshots.Folder}, cfg.Files...)
 	var failures []string
 	if cfg.Sandbox != config.Landlock {
-		boxes, err := bwrap.New(hide...)
-		if err == nil {
-			err = boxes.Probe(ctx, cfg.DataDir)
-		}
+		boxes, err := openBubblewrap(ctx, cfg.DataDir, hide)
 		if err == nil {
 			return boxes, "bubblewrap works", nil
 		}
 		failures = append(failures, err.Error())
 	}
 	if cfg.Sandbox != config.Bubblewrap && ctx.Err() == nil {
-		boxes, err := landlock.New(hide...)
+		boxes, err := openLandlock(ctx, cfg.DataDir, hide)
 		if err == nil {
-			err = box.Probe(ctx, boxes, cfg.DataDir)
-		}
-		if say = strings.Join(append([]string{"Landlock works"}, failures...), "; bubblewrap, which confines more, does not: "); err == nil {
+			say = "Landlock works"
+			if len(failures) > 0 {
+				say += "; bubblewrap, which confines more, does not: " + failures[0]
+			}
 			log.Info(say)
 			return boxes, say, nil
 		}
 		failures = append(failures, "Landlock does not work: "+err.Error())
 	}
 	return nil, "", fmt.Errorf("agents cannot be sandboxed: %s", strings.Join(failures, ". "))
+}
+
+func openBubblewrap(ctx context.Context, dataDir string, hide []string) (sandbox.Sandbox, error) {
+	boxes, err := bwrap.New(hide...)
+	if err != nil {
+		return nil, err
+	}
+	return boxes, boxes.Probe(ctx, dataDir)
+}
+
+func openLandlock(ctx context.Context, dataDir string, hide []string) (sandbox.Sandbox, error) {
+	boxes, err := landlock.New(hide...)
+	if err != nil {
+		return nil, err
+	}
+	return boxes, box.Probe(ctx, boxes, dataDir)
 }

@@ -14,19 +14,18 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"parley/internal/app/archive"
-	"parley/internal/gateway/git"
-	"parley/internal/store/cluster"
-	"parley/internal/workspace/disk"
-	"parley/internal/workspace/snapshot"
-
 	"golang.org/x/sync/errgroup"
 
+	"parley/internal/app/archive"
 	"parley/internal/app/config"
 	"parley/internal/gateway/egress"
+	"parley/internal/gateway/git"
 	"parley/internal/lib/secret"
 	"parley/internal/store"
+	"parley/internal/store/cluster"
+	"parley/internal/workspace/disk"
 	"parley/internal/workspace/sandbox/bwrap"
+	"parley/internal/workspace/snapshot"
 	"parley/internal/workspace/worker"
 )
 
@@ -52,7 +51,7 @@ func Run(ctx context.Context, load func() (*config.Config, error), logTo io.Writ
 func run(ctx context.Context, r *reloader, masker *secret.Masker) error {
 	cfg, log := r.started, r.log
 	// The start goes on to write in the data folder, and a folder that is refused must stay as it is.
-	if err := store.RefuseUnreleased(ctx, filepath.Join(cfg.DataDir, archive.Database), cfg.Database); err != nil {
+	if err := store.RefuseUnreleased(ctx, sqlitePath(cfg), cfg.Database); err != nil {
 		return err
 	}
 	lock, err := lockFolder(cfg.DataDir)
@@ -61,22 +60,21 @@ func run(ctx context.Context, r *reloader, masker *secret.Masker) error {
 	}
 	defer lock.Close()
 	guard := disk.NewGuard(cfg.DataDir, disk.SpaceOf(cfg.DataDir), log)
-	doors, err := listen(cfg)
+	ports, err := listen(cfg)
 	if err != nil {
 		return err
 	}
-	defer doors.close()
+	defer ports.close()
 
-	transport := http.DefaultTransport.(*http.Transport).Clone()
 	member := &cluster.Member{Lease: cfg.Lease}
-	transport.MaxIdleConnsPerHost, transport.DialContext = 32, member.Fence(transport.DialContext)
+	transport := fencedTransport(member)
 	defer transport.CloseIdleConnections()
 	r.launcher = &worker.Launcher{
-		Disk: guard, Dir: cfg.DataDir, Transport: transport, Egress: egress.Options{Own: doors.own}, Mirrors: &git.Mirrors{Dir: filepath.Join(cfg.DataDir, "mirrors")},
-	}
-	p := Parts{
-		Member: member, Launcher: r.launcher, Masker: masker, Log: log, ConsoleURL: cmp.Or(cfg.PublicURL, "http://"+doors.public.Addr().String()),
-		PublicURL: cfg.PublicURL,
+		Dir:       cfg.DataDir,
+		Disk:      guard,
+		Transport: transport,
+		Egress:    egress.Options{Own: ports.own},
+		Mirrors:   &git.Mirrors{Dir: filepath.Join(cfg.DataDir, "mirrors")},
 	}
 	if err := r.launcher.CleanUp(); err != nil {
 		return err
@@ -85,40 +83,96 @@ func run(ctx context.Context, r *reloader, masker *secret.Masker) error {
 	if err != nil {
 		return err
 	}
-	var opening errgroup.Group
-	opening.Go(func() (err error) { member.ID, err = nodeID(cfg.DataDir); return err })
-	opening.Go(func() (err error) { p.Blobs, err = openShelf(cfg.Snapshots); return err })
-	opening.Go(func() (err error) { p.Sealer, err = openSealer(cfg); return err })
-	opening.Go(func() (err error) { p.Store, err = openStore(ctx, cfg); return err })
-	opening.Go(func() (err error) { p.Launcher.Sandbox, _, err = openSandbox(ctx, cfg, log); return err })
-	if err = opening.Wait(); p.Store != nil {
-		defer p.Store.Close()
+
+	parts := Parts{
+		Member:     member,
+		Launcher:   r.launcher,
+		Masker:     masker,
+		ConsoleURL: cmp.Or(cfg.PublicURL, "http://"+ports.public.Addr().String()),
+		PublicURL:  cfg.PublicURL,
+		Log:        log,
 	}
-	if err != nil {
+	if err := parts.open(ctx, cfg); err != nil {
 		return err
 	}
-	if err := checkMigrated(ctx, p.Store, cfg.DataDir); err != nil {
+	defer parts.Store.Close()
+	if err := checkMigrated(ctx, parts.Store, cfg.DataDir); err != nil {
 		return err
 	}
-	if boxes, ok := p.Launcher.Sandbox.(interface{ Hide(...string) }); ok {
+	if boxes, ok := r.launcher.Sandbox.(interface{ Hide(...string) }); ok {
 		r.hide = boxes.Hide
 	}
-	if boxes, ok := p.Launcher.Sandbox.(*bwrap.Sandbox); ok {
-		p.Owner, p.Launcher.Movable = snapshot.Owner(boxes.Owner()), true
-		if err := boxes.LimitMemory(); err != nil {
-			log.Info("`max_memory` has no effect here", "why", err)
-		}
-	}
-	if err := leaveCard(ctx, p); err != nil {
+	parts.fitToBubblewrap()
+	if err := storeSealedID(ctx, parts); err != nil {
 		log.Warn("cannot write to the snapshot store, so no other node can join this one", "err", err)
 	}
-	r.node = NewNode(p, settings)
-	return serve(ctx, r, doors)
+
+	r.node = NewNode(parts, settings)
+	return serve(ctx, r, ports)
+}
+
+// fencedTransport sends nothing once the member's lease has run out.
+func fencedTransport(member *cluster.Member) *http.Transport {
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.MaxIdleConnsPerHost = 32
+	transport.DialContext = member.Fence(transport.DialContext)
+	return transport
+}
+
+// open fills in the parts that come from the disk or the network. The database and the sandbox are slow to open, so
+// all are opened at once. Unless open fails, the caller closes the store.
+func (p *Parts) open(ctx context.Context, cfg *config.Config) error {
+	var opening errgroup.Group
+	opening.Go(func() (err error) {
+		p.Member.ID, err = nodeID(cfg.DataDir)
+		return err
+	})
+	opening.Go(func() (err error) {
+		p.Blobs, err = openBlobStore(cfg.Snapshots)
+		return err
+	})
+	opening.Go(func() (err error) {
+		p.Sealer, err = openSealer(cfg)
+		return err
+	})
+	opening.Go(func() (err error) {
+		p.Store, err = openStore(ctx, cfg)
+		return err
+	})
+	opening.Go(func() (err error) {
+		p.Launcher.Sandbox, _, err = openSandbox(ctx, cfg, p.Log)
+		return err
+	})
+	err := opening.Wait()
+	if err != nil && p.Store != nil {
+		p.Store.Close()
+	}
+	return err
+}
+
+// fitToBubblewrap switches on what only that sandbox can do.
+func (p *Parts) fitToBubblewrap() {
+	boxes, ok := p.Launcher.Sandbox.(*bwrap.Sandbox)
+	if !ok {
+		return
+	}
+	p.Owner = snapshot.Owner(boxes.Owner())
+	p.Launcher.Movable = true
+	if err := boxes.LimitMemory(); err != nil {
+		p.Log.Info("`max_memory` has no effect here", "why", err)
+	}
+}
+
+func makePrivate(dir string) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	return os.Chmod(dir, 0o700)
 }
 
 // lockFolder makes the data folder private and this server's alone. The lock ends with the process.
 func lockFolder(dir string) (*os.File, error) {
-	if err := errors.Join(os.MkdirAll(dir, 0o700), os.Chmod(dir, 0o700)); err != nil {
+	if err := makePrivate(dir); err != nil {
 		return nil, fmt.Errorf("%w; set `data_dir` to a folder of this user's own", err)
 	}
 	lock, err := os.OpenFile(filepath.Join(dir, "lock"), os.O_CREATE|os.O_RDWR, 0o600)
@@ -139,5 +193,7 @@ func openStore(ctx context.Context, cfg *config.Config) (*store.Store, error) {
 	if cfg.Database != "" {
 		return store.OpenPostgres(ctx, cfg.Database, cfg.DataDir, cfg.Lease/3)
 	}
-	return store.OpenSQLite(ctx, filepath.Join(cfg.DataDir, archive.Database))
+	return store.OpenSQLite(ctx, sqlitePath(cfg))
 }
+
+func sqlitePath(cfg *config.Config) string { return filepath.Join(cfg.DataDir, archive.Database) }

@@ -31,18 +31,27 @@ type opened struct {
 	app surface.Surface
 }
 
-func (w *wiring) settings(cfg *config.Config) (s Settings, err error) {
-	s = Settings{
-		Runtimes: findRuntimes(cfg), Users: cfg.Users, Vendors: vendors(cfg), Prices: cfg.Prices, Label: cfg.AILabel, Drain: cfg.Drain,
-		MaxRunning: cmp.Or(cfg.MaxRunning, capacity.DefaultSlots()), ForgetAfter: cfg.ForgetAfter,
+func (w *wiring) settings(cfg *config.Config) (Settings, error) {
+	runtimes := findRuntimes(cfg)
+	agents, err := w.agents(cfg, runtimes)
+	if err != nil {
+		return Settings{}, err
 	}
-	if s.Agents, err = w.agents(cfg, s.Runtimes); err == nil {
-		s.Apps = w.apps(cfg)
-	}
-	return s, err
+	return Settings{
+		Agents:      agents,
+		Runtimes:    runtimes,
+		Apps:        w.apps(cfg),
+		Users:       cfg.Users,
+		Vendors:     vendors(cfg),
+		Prices:      cfg.Prices,
+		Label:       cfg.AILabel,
+		Drain:       cfg.Drain,
+		MaxRunning:  cmp.Or(cfg.MaxRunning, capacity.DefaultSlots()),
+		ForgetAfter: cfg.ForgetAfter,
+	}, nil
 }
 
-// configuredAgents is, for a file that names none, one for each of these runtimes.
+// configuredAgents returns the file's agents. If the file names none, there is one for each of these runtimes.
 func configuredAgents(cfg *config.Config, runtimes map[string]runtime.Runtime) (all []agent.Agent) {
 	if len(cfg.Agents) > 0 {
 		return cfg.Agents
@@ -57,10 +66,11 @@ func (w *wiring) agents(cfg *config.Config, runtimes map[string]runtime.Runtime)
 	set := agent.Set{}
 	for _, a := range configuredAgents(cfg, runtimes) {
 		if runtimes[a.Runtime] == nil && !a.Disabled {
-			return nil, fmt.Errorf("the agent %s needs %s, which is not installed; run `parley runtimes install %[2]s`", a.ID, a.Runtime)
+			const refusal = "the agent %s needs %s, which is not installed; run `parley runtimes install %[2]s`"
+			return nil, fmt.Errorf(refusal, a.ID, a.Runtime)
 		}
-		a.NoLogin = fmt.Sprintf("%s has no API key: add one in the console, set %s and start the server again, or set providers.%s.api_key in the configuration.",
-			a.Handle, config.KeyVariable(a.Provider), a.Provider)
+		a.NoLogin = fmt.Sprintf("%s has no API key: add one in the console, set %s and start the server again, "+
+			"or set providers.%s.api_key in the configuration.", a.Handle, config.KeyVariable(a.Provider), a.Provider)
 		if cfg.Providers[a.Provider].APIKey == "" && !a.PerPerson {
 			w.log.Warn(a.NoLogin)
 		}
@@ -81,10 +91,13 @@ func (w *wiring) apps(cfg *config.Config) surface.Apps {
 	for _, a := range cfg.Agents {
 		for _, app := range a.Apps {
 			id := chat.AppID(string(app.On) + "/" + string(a.ID))
-			if w.opened[id] = before[id]; !reflect.DeepEqual(app.Setup, before[id].Setup) {
-				w.opened[id] = opened{app.Setup, app.Open(surface.Env{Transport: w.launcher.Transport, Log: w.log.With("app", id)})}
+			connection := before[id]
+			if !reflect.DeepEqual(app.Setup, connection.Setup) {
+				env := surface.Env{Transport: w.launcher.Transport, Log: w.log.With("app", id)}
+				connection = opened{Setup: app.Setup, app: app.Open(env)}
 			}
-			all[id] = surface.App{ID: id, Agent: a.ID, On: app.On, Watch: app.Watch, Surface: w.opened[id].app}
+			w.opened[id] = connection
+			all[id] = surface.App{ID: id, Agent: a.ID, On: app.On, Watch: app.Watch, Surface: connection.app}
 		}
 	}
 	return all
@@ -93,9 +106,13 @@ func (w *wiring) apps(cfg *config.Config) surface.Apps {
 // vendors names each provider after its maker's own runtime.
 func vendors(cfg *config.Config) (all []login.Vendor) {
 	for _, program := range Programs {
-		if p := cfg.Providers[config.ProviderOf[program.Name]]; !program.Optional {
-			all = append(all, login.Vendor{Settings: p.Settings, Name: program.Name, Plans: p.Plans, PlanURL: p.PlanURL, ElectionModel: p.ElectionModel})
+		if program.Optional {
+			continue
 		}
+		p := cfg.Providers[config.ProviderOf[program.Name]]
+		all = append(all, login.Vendor{
+			Settings: p.Settings, Name: program.Name, Plans: p.Plans, PlanURL: p.PlanURL, ElectionModel: p.ElectionModel,
+		})
 	}
 	for _, s := range cfg.Servers {
 		if s.Personal != "" {
