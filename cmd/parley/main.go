@@ -1,14 +1,14 @@
 // Parley puts coding agents where a team already talks.
+//
+// The binary is also each sandbox's first process, which never gets as far as main. See package inside.
 package main
 
 import (
 	"os"
 
 	"parley/internal/app/cli"
-	"parley/internal/workspace/sandbox/inside"
 )
 
 func main() {
-	inside.Main()
 	os.Exit(cli.Main())
 }

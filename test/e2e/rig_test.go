@@ -16,7 +16,6 @@ import (
 	"parley/internal/runtime/acp"
 	"parley/internal/runtime/claude"
 	"parley/internal/runtime/codex"
-	"parley/internal/workspace/sandbox/inside"
 	"parley/test/connectortest"
 	"parley/test/pgtest"
 	"parley/test/runtimetest"
@@ -28,7 +27,6 @@ import (
 
 // TestMain puts this binary on PATH as parley, so that the server too runs under the race detector.
 func TestMain(m *testing.M) {
-	inside.Main()
 	testscript.Main(withDatabase{m},
 		map[string]func(){"parley": func() { os.Exit(cli.Main()) }, "bank": connectortest.Main})
 }

@@ -38,7 +38,7 @@ func (r *rig) needs(a Ability) {
 	}
 }
 
-// Run checks the contract. The test binary's TestMain must call inside.Main.
+// Run checks the contract.
 func Run(t *testing.T, r runtime.Runtime, provider model.Provider, lacks ...Ability) {
 	for name, check := range map[string]func(*rig){
 		"SHOW-3 text streams in pieces":                            streams,

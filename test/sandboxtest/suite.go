@@ -47,7 +47,7 @@ func Shell(t *testing.T, box sandbox.Box, script string) string {
 	return strings.TrimSpace(string(out))
 }
 
-// Run checks what every sandbox promises. The test binary's TestMain must call inside.Main.
+// Run checks what every sandbox promises.
 func Run(t *testing.T, s sandbox.Sandbox) {
 	runFiles(t, s)
 	t.Run("LIFE-1 files last from one opening to the next", func(t *testing.T) {

@@ -26,16 +26,10 @@ import (
 	"parley/internal/runtime/codex"
 	"parley/internal/workspace/sandbox"
 	"parley/internal/workspace/sandbox/bwrap"
-	"parley/internal/workspace/sandbox/inside"
 	"parley/test/runtimetest"
 	"parley/test/sandboxtest"
 	"parley/test/scripted"
 )
-
-func TestMain(m *testing.M) {
-	inside.Main()
-	os.Exit(m.Run())
-}
 
 const token = "parley-placeholder-token"
 

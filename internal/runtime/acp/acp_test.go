@@ -7,12 +7,10 @@ import (
 
 	"parley/internal/gateway/model"
 	"parley/internal/runtime/acp"
-	"parley/internal/workspace/sandbox/inside"
 	"parley/test/runtimetest"
 )
 
 func TestMain(m *testing.M) {
-	inside.Main()
 	goleak.VerifyTestMain(m)
 }
 

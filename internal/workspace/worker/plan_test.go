@@ -25,16 +25,10 @@ import (
 	"parley/internal/runtime/codex"
 	"parley/internal/workspace/disk"
 	"parley/internal/workspace/sandbox/bwrap"
-	"parley/internal/workspace/sandbox/inside"
 	"parley/internal/workspace/worker"
 	"parley/test/runtimetest"
 	"parley/test/scripted"
 )
-
-func TestMain(m *testing.M) {
-	inside.Main()
-	os.Exit(m.Run())
-}
 
 // newLauncher can reach the scripted model, as model.test, and nothing else: no vendor's name is ever looked up.
 func newLauncher(t *testing.T, r runtime.Runtime) *worker.Launcher {

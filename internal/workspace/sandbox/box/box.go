@@ -1,9 +1,8 @@
-// Package box is the server's side of a sandbox, whatever confines it: the folders, the door and the processes.
+// Package box is the server's side of a sandbox, whatever confines it: its folders, gateway and the processes.
 package box
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"net"
 	"net/http"
@@ -30,11 +29,11 @@ var starting = make(chan struct{}, runtime.NumCPU())
 // Confinement is what sets one kind of sandbox apart.
 type Confinement struct {
 	Inside sandbox.Folders
-	// Gateway is the door's host and port, as seen from inside.
+	// Gateway is the gateway's host and port, as seen from inside.
 	Gateway string
 	// Path is the system's part of PATH.
 	Path string
-	// Wrap returns a command that runs package inside's Main, and through it cmd.
+	// Wrap returns a command that runs the first process, and through it cmd.
 	Wrap func(cmd sandbox.Command) (*exec.Cmd, error)
 	// Closed runs once every process has ended. It may be nil.
 	Closed func()
@@ -45,7 +44,7 @@ type Box struct {
 	*Files
 	spec     sandbox.Spec
 	confined Confinement
-	door     *http.Server
+	gateway  *http.Server
 	serving  sync.WaitGroup
 
 	mu        sync.Mutex
@@ -61,16 +60,21 @@ func Open(ctx context.Context, spec sandbox.Spec, c Confinement) (*Box, error) {
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	f := spec.Folders()
-	for _, dir := range f.Owned() {
+	for _, dir := range spec.Folders().Owned() {
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return nil, err
+		}
 		// The mode is set each time, since an agent may have locked itself out.
-		if err := errors.Join(os.MkdirAll(dir, 0o700), os.Chmod(dir, 0o700)); err != nil {
+		if err := os.Chmod(dir, 0o700); err != nil {
 			return nil, err
 		}
 	}
-	return &Box{Files: NewFiles(spec), spec: spec, confined: c, door: &http.Server{
-		Handler: spec.Gateway, ReadHeaderTimeout: time.Minute, ErrorLog: slog.NewLogLogger(slog.DiscardHandler, slog.LevelError),
-	}}, nil
+	gateway := &http.Server{
+		Handler:           spec.Gateway,
+		ReadHeaderTimeout: time.Minute,
+		ErrorLog:          slog.NewLogLogger(slog.DiscardHandler, slog.LevelError),
+	}
+	return &Box{Files: NewFiles(spec), spec: spec, confined: c, gateway: gateway}, nil
 }
 
 // Inside implements sandbox.Box.
@@ -79,9 +83,9 @@ func (b *Box) Inside() sandbox.Folders { return b.confined.Inside }
 // GatewayURL implements sandbox.Box.
 func (b *Box) GatewayURL() string { return "http://" + b.confined.Gateway }
 
-// Serve answers as the door on l, until l or the box is closed.
+// Serve answers as the gateway on l, until l or the box is closed.
 func (b *Box) Serve(l net.Listener) {
-	b.serving.Go(func() { _ = b.door.Serve(netutil.LimitListener(l, maxConnections)) })
+	b.serving.Go(func() { _ = b.gateway.Serve(netutil.LimitListener(l, maxConnections)) })
 }
 
 // Setenv implements sandbox.Box.
@@ -113,17 +117,17 @@ func (b *Box) Start(ctx context.Context, command sandbox.Command) (sandbox.Proce
 	if err != nil {
 		return nil, err
 	}
-	door, err := p.started(ctx)
+	listener, err := p.started(ctx)
 	if err != nil {
 		p.Kill()
 		p.release()
 		return nil, err
 	}
-	if door != nil {
-		b.Serve(door)
+	if listener != nil {
+		b.Serve(listener)
 		b.serving.Go(func() {
 			<-p.ended
-			door.Close()
+			listener.Close()
 		})
 	}
 	b.processes = append(b.processes, p)
@@ -139,8 +143,13 @@ func (b *Box) environment() []string {
 		"HOME=" + b.Inside().Home, "PATH=" + strings.Join(append(path, b.confined.Path), ":"),
 		"USER=agent", "SHELL=/bin/bash", "LANG=C.UTF-8", "TMPDIR=" + b.Inside().Scratch,
 	}
+	proxy := map[string]string{
+		"http_proxy":  b.GatewayURL(),
+		"https_proxy": b.GatewayURL(),
+		"no_proxy":    "localhost,127.0.0.1,::1,127.0.0.0/8",
+	}
 	// Programs disagree on which case they read.
-	for name, value := range map[string]string{"http_proxy": b.GatewayURL(), "https_proxy": b.GatewayURL(), "no_proxy": "localhost,127.0.0.1,::1,127.0.0.0/8"} {
+	for name, value := range proxy {
 		env = append(env, name+"="+value, strings.ToUpper(name)+"="+value)
 	}
 	return env
@@ -165,7 +174,7 @@ func (b *Box) Stop() {
 		p.Kill()
 		p.release()
 	}
-	_ = b.door.Close() // it fails only for a listener that is closed already
+	_ = b.gateway.Close() // it fails only for a listener that is closed already
 	b.serving.Wait()
 	_ = sandbox.Erase(b.spec.Folders().Scratch) // what is left goes with the folder
 	if b.confined.Closed != nil {

@@ -2,12 +2,11 @@ package box
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
-	"strconv"
-	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"parley/internal/workspace/sandbox/inside"
 )
 
 // DeletedBytes implements sandbox.Box.
@@ -42,15 +41,7 @@ func (b *Box) pids() (all []int) {
 	}
 	b.mu.Unlock()
 	for i := 0; i < len(all); i++ {
-		lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", all[i])) // the pattern is sound
-		for _, list := range lists {
-			text, _ := os.ReadFile(list) // the process may have ended
-			for field := range strings.FieldsSeq(string(text)) {
-				if pid, err := strconv.Atoi(field); err == nil {
-					all = append(all, pid)
-				}
-			}
-		}
+		all = append(all, inside.Children(all[i])...)
 	}
 	return all
 }

@@ -1,7 +1,6 @@
 package box
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -9,8 +8,11 @@ import (
 	"sync"
 )
 
-// GatewayAddress is where a confined program finds the door.
-const GatewayAddress = "127.0.0.1:3128"
+// A confined program finds the gateway at GatewayAddress, which has the port GatewayPort.
+const (
+	GatewayAddress = "127.0.0.1:3128"
+	GatewayPort    = 3128
+)
 
 // Path is the system's part of a confined program's PATH.
 const Path = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
@@ -31,15 +33,26 @@ func matching(pattern string) []string {
 
 // WriteEtc fills dir/etc with stand-ins for the host's files that name its people and its network.
 func WriteEtc(dir string, uid, gid int, home string) error {
-	errs := []error{os.MkdirAll(filepath.Join(dir, "etc"), 0o700)}
-	for name, content := range map[string]string{
-		"passwd": fmt.Sprintf("agent:x:%d:%d:Agent:%s:/bin/bash\n", uid, gid, home), "group": fmt.Sprintf("agent:x:%d:\n", gid),
-		"hosts": "127.0.0.1 localhost sandbox\n",
-	} {
-		path := filepath.Join(dir, "etc", name)
-		errs = append(errs, os.WriteFile(path, []byte(content), 0o644), os.Chmod(path, 0o644))
+	etc := filepath.Join(dir, "etc")
+	if err := os.MkdirAll(etc, 0o700); err != nil {
+		return err
 	}
-	return errors.Join(errs...)
+	files := map[string]string{
+		"passwd": fmt.Sprintf("agent:x:%d:%d:Agent:%s:/bin/bash\n", uid, gid, home),
+		"group":  fmt.Sprintf("agent:x:%d:\n", gid),
+		"hosts":  "127.0.0.1 localhost sandbox\n",
+	}
+	for name, content := range files {
+		path := filepath.Join(etc, name)
+		if err := os.WriteFile(path, []byte(content), 0o644); err != nil {
+			return err
+		}
+		// The agent may be another user, whatever the server's umask is.
+		if err := os.Chmod(path, 0o644); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Hidden holds the paths that stay unreadable even where a system folder or a mount holds them.
@@ -48,14 +61,14 @@ type Hidden struct {
 	paths []string
 }
 
-// Hide adds some, for the programs that start from now on.
+// Hide adds paths, for the programs that start from now on.
 func (h *Hidden) Hide(paths ...string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.paths = slices.Compact(slices.Sorted(slices.Values(slices.Concat(h.paths, paths))))
 }
 
-// Paths lists those that exist.
+// Paths lists the hidden paths that exist.
 func (h *Hidden) Paths() []string {
 	h.mu.Lock()
 	defer h.mu.Unlock()

@@ -35,7 +35,9 @@ func Probe(ctx context.Context, s sandbox.Sandbox, dir string) error {
 		return err
 	}
 	defer b.Close()
-	p, err := b.Start(ctx, sandbox.Command{Program: "/bin/bash", Args: []string{"-c", probeScript, dir, strconv.Itoa(port.Addr().(*net.TCPAddr).Port), strconv.Itoa(os.Getpid())}})
+	hostPort := port.Addr().(*net.TCPAddr).Port
+	args := []string{"-c", probeScript, dir, strconv.Itoa(hostPort), strconv.Itoa(os.Getpid())}
+	p, err := b.Start(ctx, sandbox.Command{Program: "/bin/bash", Args: args})
 	if err != nil {
 		return err
 	}

@@ -15,9 +15,9 @@ import (
 )
 
 const (
-	// letGoFor is how long the first process gets to end the others before it is killed itself.
-	letGoFor = 3 * time.Second
-	// keptStderr is how much of a program's last words is kept for an error.
+	// exitTimeout is how long the first process gets to end the others before it is killed itself.
+	exitTimeout = 3 * time.Second
+	// keptStderr is how much of the end of a program's stderr is kept for an error.
 	keptStderr = 2 << 10
 )
 
@@ -26,19 +26,20 @@ type process struct {
 	cmd    *exec.Cmd
 	stdin  io.WriteCloser
 	stdout *os.File
-	// control is the lifeline. When it closes, even by the server's death, the tree ends.
+	// control is the socket to the first process. When it closes, even by the server's death, the tree ends.
 	control *net.UnixConn
 
 	ended chan struct{}
 	err   error
 }
 
-func spawn(cmd *exec.Cmd) (_ *process, err error) {
+func spawn(cmd *exec.Cmd) (*process, error) {
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return nil, err
 	}
-	ours, theirs := os.NewFile(uintptr(pair[0]), "control"), os.NewFile(uintptr(pair[1]), "control")
+	ours := os.NewFile(uintptr(pair[0]), "control")
+	theirs := os.NewFile(uintptr(pair[1]), "control")
 	defer ours.Close()
 	defer theirs.Close()
 	control, err := net.FileConn(ours)
@@ -49,16 +50,22 @@ func spawn(cmd *exec.Cmd) (_ *process, err error) {
 
 	// The pipe is ours and not exec's, which would close it at the exit with output still unread.
 	var output *os.File
-	if p.stdout, output, err = os.Pipe(); err != nil {
+	p.stdout, output, err = os.Pipe()
+	if err != nil {
 		return nil, errors.Join(err, control.Close())
 	}
 	defer output.Close()
 	stderr := &tail{}
-	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles, cmd.WaitDelay = output, stderr, append([]*os.File{theirs}, cmd.ExtraFiles...), letGoFor
-	if p.stdin, err = cmd.StdinPipe(); err == nil {
-		err = cmd.Start()
-	}
+	cmd.Stdout = output
+	cmd.Stderr = stderr
+	cmd.ExtraFiles = append([]*os.File{theirs}, cmd.ExtraFiles...)
+	cmd.WaitDelay = exitTimeout
+	p.stdin, err = cmd.StdinPipe()
 	if err != nil {
+		p.release()
+		return nil, err
+	}
+	if err := cmd.Start(); err != nil {
 		p.release()
 		return nil, err
 	}
@@ -71,7 +78,7 @@ func spawn(cmd *exec.Cmd) (_ *process, err error) {
 	return p, nil
 }
 
-// started waits until the program runs, and returns the door's listener if the first process made one.
+// started waits until the program runs, and returns the gateway's listener if the first process made one.
 func (p *process) started(ctx context.Context) (net.Listener, error) {
 	defer context.AfterFunc(ctx, func() { _ = p.control.SetReadDeadline(time.Now()) })()
 	rights := make([]byte, unix.CmsgSpace(4))
@@ -93,7 +100,7 @@ func (p *process) started(ctx context.Context) (net.Listener, error) {
 	if err != nil {
 		return nil, err
 	}
-	listener := os.NewFile(uintptr(fds[0]), "door")
+	listener := os.NewFile(uintptr(fds[0]), "gateway")
 	defer listener.Close()
 	return net.FileListener(listener)
 }
@@ -110,7 +117,7 @@ func (p *process) Kill() {
 	p.control.Close()
 	select {
 	case <-p.ended:
-	case <-time.After(letGoFor):
+	case <-time.After(exitTimeout):
 		_ = p.cmd.Process.Kill() // it may have ended just now
 		<-p.ended
 	}

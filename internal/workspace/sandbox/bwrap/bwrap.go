@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"syscall"
 
@@ -24,7 +25,14 @@ const (
 	programPath = "/agent/program"
 )
 
-var folders = sandbox.Folders{Work: "/agent/work", Home: "/agent/home", Turn: "/agent/turn", Skills: "/agent/skills", Login: "/agent/login", Scratch: "/tmp"}
+var folders = sandbox.Folders{
+	Work:    "/agent/work",
+	Home:    "/agent/home",
+	Turn:    "/agent/turn",
+	Skills:  "/agent/skills",
+	Login:   "/agent/login",
+	Scratch: "/tmp",
+}
 
 // nobody is who the agent is on the host when the server runs as root. Were it root there too,
 // it would own the system's files and devices, capabilities or not.
@@ -68,63 +76,86 @@ func (s *Sandbox) Open(ctx context.Context, spec sandbox.Spec) (sandbox.Box, err
 		return nil, fmt.Errorf("limit its memory: %w", err)
 	}
 	b, err := box.Open(ctx, spec, box.Confinement{
-		Inside: folders, Gateway: box.GatewayAddress, Path: box.Path,
-		Wrap: func(c sandbox.Command) (*exec.Cmd, error) { return s.wrap(spec, group, c) }, Closed: group.close,
+		Inside:  folders,
+		Gateway: box.GatewayAddress,
+		Path:    box.Path,
+		Wrap:    func(c sandbox.Command) (*exec.Cmd, error) { return s.wrap(spec, group, c) },
+		Closed:  group.close,
 	})
 	if err != nil {
 		group.close()
 		return nil, err
 	}
-	errs := []error{box.WriteEtc(spec.Dir, uid, uid, folders.Home)}
-	if s.root {
-		for _, path := range spec.Folders().Owned() {
-			errs = append(errs, os.Lchown(path, nobody, nobody))
-		}
-	}
-	if err := errors.Join(errs...); err != nil {
+	if err := s.prepareFolders(spec); err != nil {
 		return nil, errors.Join(err, b.Close())
 	}
 	return b, nil
 }
 
-func (s *Sandbox) wrap(spec sandbox.Spec, g group, c sandbox.Command) (*exec.Cmd, error) {
-	source, target, program := c.Package, programPath, ""
-	if source == "" {
-		source, target = c.Program, filepath.Join(programPath, filepath.Base(c.Program))
-		program = target
-	} else if within, err := filepath.Rel(c.Package, c.Program); err == nil && filepath.IsLocal(within) {
-		program = filepath.Join(programPath, within)
-	} else {
-		return nil, fmt.Errorf("%s is not in %s", c.Program, c.Package)
+func (s *Sandbox) prepareFolders(spec sandbox.Spec) error {
+	if err := box.WriteEtc(spec.Dir, uid, uid, folders.Home); err != nil {
+		return err
 	}
+	if !s.root {
+		return nil
+	}
+	for _, path := range spec.Folders().Owned() {
+		if err := os.Lchown(path, nobody, nobody); err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
+// wrap returns the bubblewrap command that runs the first process, and through it c.
+func (s *Sandbox) wrap(spec sandbox.Spec, g group, c sandbox.Command) (*exec.Cmd, error) {
+	program, programMount, err := mountProgram(c)
+	if err != nil {
+		return nil, err
+	}
+	first := inside.Options{GatewayPort: box.GatewayPort, Dir: folders.Work, Program: program, ProgramArgs: c.Args}
 	cmd := exec.Command(s.bwrap, "--die-with-parent", "--new-session", "--as-pid-1", "--cap-drop", "ALL",
 		"--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try", "--hostname", "sandbox")
-	add := func(args ...string) { cmd.Args = append(cmd.Args, args...) }
-	// In its own session, a Ctrl-C meant for the server does not reach it.
-	cmd.Dir, cmd.SysProcAttr = "/", &syscall.SysProcAttr{Setsid: true}
-	first := []string{initPath, inside.Verb, "-door", box.GatewayAddress, "-dir", folders.Work}
+	cmd.Dir = "/"
+	// In its own session, the sandbox does not get a Ctrl-C that is meant for the server.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if g.members != nil {
-		first, cmd.ExtraFiles = append(first, "-cgroup"), []*os.File{g.members}
+		first.JoinCgroup = true
+		cmd.ExtraFiles = []*os.File{g.members}
 	}
 	if spec.Limits.Processes > 0 && countsPerSandbox() {
-		first = append(first, "-processes", strconv.Itoa(spec.Limits.Processes))
+		first.Processes = spec.Limits.Processes
 	}
 	if s.root {
-		ids := []syscall.SysProcIDMap{{ContainerID: 0, HostID: 0, Size: 1}, {ContainerID: uid, HostID: nobody, Size: 1}}
-		attr := cmd.SysProcAttr
-		attr.Cloneflags, attr.UidMappings, attr.GidMappings, attr.GidMappingsEnableSetgroups = syscall.CLONE_NEWUSER, ids, ids, true
-		add("--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID")
-		first = append(first, "-uid", strconv.Itoa(uid))
+		mapAgentToNobody(cmd.SysProcAttr)
+		cmd.Args = append(cmd.Args, "--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID")
+		first.User = uid
 	} else {
-		add("--unshare-user", "--uid", strconv.Itoa(uid), "--gid", strconv.Itoa(uid))
+		cmd.Args = append(cmd.Args, "--unshare-user", "--uid", strconv.Itoa(uid), "--gid", strconv.Itoa(uid))
 	}
-	add(s.layout(spec)...)
-	add(readOnly(s.self, initPath)...)
-	add(readOnly(source, target)...)
-	add("--remount-ro", "/", "--")
-	add(first...)
-	add("--", program)
-	add(c.Args...)
+	mounts := slices.Concat(s.layout(spec), readOnly(s.self, initPath), programMount, []string{"--remount-ro", "/"})
+	cmd.Args = slices.Concat(cmd.Args, mounts, []string{"--", initPath, inside.Verb}, first.Args())
 	return cmd, nil
+}
+
+// mountProgram returns the program's path inside, and the arguments that put it there.
+func mountProgram(c sandbox.Command) (program string, args []string, err error) {
+	if c.Package == "" {
+		program = filepath.Join(programPath, filepath.Base(c.Program))
+		return program, readOnly(c.Program, program), nil
+	}
+	within, err := filepath.Rel(c.Package, c.Program)
+	if err != nil || !filepath.IsLocal(within) {
+		return "", nil, fmt.Errorf("%s is not in %s", c.Program, c.Package)
+	}
+	return filepath.Join(programPath, within), readOnly(c.Package, programPath), nil
+}
+
+// mapAgentToNobody starts bubblewrap in a user namespace that has only root and the agent.
+func mapAgentToNobody(attr *syscall.SysProcAttr) {
+	ids := []syscall.SysProcIDMap{{ContainerID: 0, HostID: 0, Size: 1}, {ContainerID: uid, HostID: nobody, Size: 1}}
+	attr.Cloneflags = syscall.CLONE_NEWUSER
+	attr.UidMappings = ids
+	attr.GidMappings = ids
+	attr.GidMappingsEnableSetgroups = true
 }

@@ -12,12 +12,10 @@ import (
 
 	"parley/internal/workspace/sandbox"
 	"parley/internal/workspace/sandbox/bwrap"
-	"parley/internal/workspace/sandbox/inside"
 	"parley/test/sandboxtest"
 )
 
 func TestMain(m *testing.M) {
-	inside.Main()
 	goleak.VerifyTestMain(m)
 }
 
@@ -49,7 +47,9 @@ func TestTURN9NothingInsideSpeaksOfTheHost(t *testing.T) {
 			t.Errorf("%s: got %q, want %q", script, got, want)
 		}
 	}
-	if got := sandboxtest.Shell(t, box, "ls -d /home /root /opt /run /sys /etc/shadow /etc/ssl/private /etc/resolv.conf 2>/dev/null; ls /tmp; ls /proc | grep -c '^[0-9]'"); got > "5" || len(got) != 1 {
+	const look = `ls -d /home /root /opt /run /sys /etc/shadow /etc/ssl/private /etc/resolv.conf 2>/dev/null
+		ls /tmp; ls /proc | grep -c '^[0-9]'`
+	if got := sandboxtest.Shell(t, box, look); got > "5" || len(got) != 1 {
 		t.Errorf("it sees %q", got)
 	}
 }
@@ -62,8 +62,10 @@ func TestLIFE1TheProbeNamesTheCauseAndTheFix(t *testing.T) {
 	if _, err := bwrap.New(); err == nil || !strings.Contains(err.Error(), "apt-get install bubblewrap") {
 		t.Errorf("without bubblewrap: %v", err)
 	}
-	must(t, os.WriteFile(filepath.Join(path, "bwrap"), []byte("#!/bin/sh\necho 'No permissions to create new namespace' >&2; exit 1"), 0o755))
-	if err := boxes(t).Probe(t.Context(), t.TempDir()); err == nil || !strings.Contains(err.Error(), "create new namespace; ") {
+	const refusing = "#!/bin/sh\necho 'No permissions to create new namespace' >&2; exit 1"
+	must(t, os.WriteFile(filepath.Join(path, "bwrap"), []byte(refusing), 0o755))
+	err := boxes(t).Probe(t.Context(), t.TempDir())
+	if err == nil || !strings.Contains(err.Error(), "create new namespace; ") {
 		t.Errorf("without namespaces: %v", err)
 	}
 }
@@ -72,7 +74,8 @@ func TestLIFE1TheProbeNamesTheCauseAndTheFix(t *testing.T) {
 func TestAsAnOrdinaryUser(t *testing.T) { sandboxtest.AsOrdinaryUser(t, ".") }
 
 func TestLIFE11ASandboxHasAProcessLimitOfItsOwn(t *testing.T) {
-	const forks = `perl -e 'for (1..40) { $pid = fork; last unless defined $pid; unless ($pid) { close STDOUT; sleep 900 } $n++ } print $n'`
+	const forks = `perl -e 'for (1..40) { $pid = fork; last unless defined $pid;
+		unless ($pid) { close STDOUT; sleep 900 } $n++ } print $n'`
 	box := sandboxtest.Open(t, boxes(t), sandbox.Spec{Limits: sandbox.Limits{Processes: 30}})
 	if n, _ := strconv.Atoi(sandboxtest.Shell(t, box, forks)); n < 10 || n >= 30 {
 		t.Errorf("it started %d processes", n)
@@ -85,7 +88,8 @@ func TestLIFE11ASandboxHasAMemoryLimit(t *testing.T) {
 		t.Skipf("this system allows none: %v", err)
 	}
 	box := sandboxtest.Open(t, s, sandbox.Spec{Limits: sandbox.Limits{Memory: 200 << 20}})
-	if got := sandboxtest.Shell(t, box, `for mb in 20 400; do perl -e 'vec($x, $ARGV[0] << 20, 8) = 1' $mb 2>/dev/null; echo $?; done`); got != "0\n137" {
+	const allocate = `for mb in 20 400; do perl -e 'vec($x, $ARGV[0] << 20, 8) = 1' $mb 2>/dev/null; echo $?; done`
+	if got := sandboxtest.Shell(t, box, allocate); got != "0\n137" {
 		t.Errorf("got %q", got)
 	}
 }

@@ -22,13 +22,17 @@ func (s *Sandbox) layout(spec sandbox.Spec) []string {
 		if err != nil && i < len(system) {
 			continue
 		}
-		args = append(append(args, readOnly(path, path)...), covers(hidden, source, path)...)
+		args = append(args, readOnly(path, path)...)
+		args = append(args, covers(hidden, source, path)...)
 	}
 	for _, name := range []string{"passwd", "group", "hosts"} {
 		args = append(args, readOnly(filepath.Join(spec.Dir, "etc", name), "/etc/"+name)...)
 	}
 	own := spec.Folders()
-	args = append(args, "--dir", "/agent", "--bind", own.Work, folders.Work, "--bind", own.Home, folders.Home, "--ro-bind", own.Turn, folders.Turn)
+	args = append(args, "--dir", "/agent")
+	args = append(args, "--bind", own.Work, folders.Work)
+	args = append(args, "--bind", own.Home, folders.Home)
+	args = append(args, "--ro-bind", own.Turn, folders.Turn)
 	if own.Skills != "" {
 		args = append(args, "--ro-bind", own.Skills, folders.Skills)
 	}

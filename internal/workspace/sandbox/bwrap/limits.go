@@ -29,15 +29,9 @@ type cgroups struct {
 	v1 bool
 }
 
-// LimitMemory makes the sandbox hold to Limits.Memory from now on, or says why it cannot. Call it once, before any Open.
+// LimitMemory makes the sandbox hold to Limits.Memory, or says why it cannot. Call it once, before any Open.
 func (s *Sandbox) LimitMemory() error {
-	own, _ := os.ReadFile("/proc/self/cgroup")
-	g, err := findCgroups("/sys/fs/cgroup", string(own))
-	if err == nil {
-		var probe string
-		probe, err = g.make(1 << 30)
-		os.Remove(probe)
-	}
+	g, err := usableCgroups()
 	if err != nil {
 		return fmt.Errorf("%w; run the server as a systemd service with Delegate=yes", err)
 	}
@@ -46,25 +40,52 @@ func (s *Sandbox) LimitMemory() error {
 	return nil
 }
 
+// usableCgroups finds the server's group, and tries to make a child in it.
+func usableCgroups() (cgroups, error) {
+	own, _ := os.ReadFile("/proc/self/cgroup")
+	g, err := findCgroups("/sys/fs/cgroup", string(own))
+	if err != nil {
+		return g, err
+	}
+	probe, err := g.make(1 << 30)
+	if err != nil {
+		return g, err
+	}
+	os.Remove(probe)
+	return g, nil
+}
+
 func findCgroups(mount, own string) (g cgroups, err error) {
 	for line := range strings.Lines(own) {
 		fields := strings.SplitN(strings.TrimSpace(line), ":", 3)
-		if len(fields) == 3 && slices.Contains(strings.Split(fields[1], ","), "memory") {
-			return cgroups{filepath.Join(mount, "memory", fields[2]), true}, nil
-		} else if len(fields) == 3 && fields[0] == "0" {
-			g.dir = filepath.Join(mount, fields[2])
+		if len(fields) != 3 {
+			continue
+		}
+		hierarchy, controllers, path := fields[0], fields[1], fields[2]
+		if slices.Contains(strings.Split(controllers, ","), "memory") {
+			return cgroups{dir: filepath.Join(mount, "memory", path), v1: true}, nil
+		}
+		if hierarchy == "0" {
+			g.dir = filepath.Join(mount, path)
 		}
 	}
-	// A group whose children have limits can hold no process, so the server moves into a child of its own.
+	return g, moveToChild(g.dir)
+}
+
+// moveToChild moves the server into a child of its own, since a group whose children have limits can hold no process.
+func moveToChild(dir string) error {
 	pid := strconv.Itoa(os.Getpid())
-	if members, _ := os.ReadFile(filepath.Join(g.dir, "cgroup.procs")); strings.TrimSpace(string(members)) != pid {
-		return g, errors.New("the server does not have a cgroup to itself")
+	if members, _ := os.ReadFile(filepath.Join(dir, "cgroup.procs")); strings.TrimSpace(string(members)) != pid {
+		return errors.New("the server does not have a cgroup to itself")
 	}
-	leaf := filepath.Join(g.dir, "server")
+	leaf := filepath.Join(dir, "server")
 	if err := os.MkdirAll(leaf, 0o755); err != nil {
-		return g, err
+		return err
 	}
-	return g, errors.Join(set(leaf, "cgroup.procs", pid), set(g.dir, "cgroup.subtree_control", "+memory"))
+	if err := set(leaf, "cgroup.procs", pid); err != nil {
+		return err
+	}
+	return set(dir, "cgroup.subtree_control", "+memory")
 }
 
 func set(dir, file, value string) error {
@@ -81,9 +102,11 @@ func (g cgroups) make(limit int64) (dir string, err error) {
 	bytes := strconv.FormatInt(limit, 10)
 	// The files for swap are there only where that is counted.
 	if g.v1 {
-		err, _ = set(dir, "memory.limit_in_bytes", bytes), set(dir, "memory.memsw.limit_in_bytes", bytes)
+		err = set(dir, "memory.limit_in_bytes", bytes)
+		_ = set(dir, "memory.memsw.limit_in_bytes", bytes)
 	} else {
-		err, _ = set(dir, "memory.max", bytes), set(dir, "memory.swap.max", "0")
+		err = set(dir, "memory.max", bytes)
+		_ = set(dir, "memory.swap.max", "0")
 	}
 	if err != nil {
 		os.Remove(dir)
@@ -102,7 +125,7 @@ func (g cgroups) removeStale() {
 	}
 }
 
-// group is one box's.
+// group is one box's memory group.
 type group struct {
 	dir string
 	// members moves whoever writes 0 to it into the group.
@@ -114,9 +137,11 @@ func (g *cgroups) open(limit int64) (made group, err error) {
 	if g == nil || limit == 0 {
 		return made, nil
 	}
-	if made.dir, err = g.make(limit); err == nil {
-		made.members, err = os.OpenFile(filepath.Join(made.dir, "cgroup.procs"), os.O_WRONLY, 0)
+	made.dir, err = g.make(limit)
+	if err != nil {
+		return made, err
 	}
+	made.members, err = os.OpenFile(filepath.Join(made.dir, "cgroup.procs"), os.O_WRONLY, 0)
 	return made, err
 }
 

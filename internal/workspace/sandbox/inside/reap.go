@@ -3,23 +3,21 @@ package inside
 import (
 	"errors"
 	"os"
-	"path/filepath"
 	"strconv"
-	"strings"
+	"syscall"
 	"time"
-
-	"golang.org/x/sys/unix"
 )
 
-// reap collects orphans until the program has ended, and returns its status as a shell would.
+// reap collects orphans until the program has ended, and returns the program's status as a shell would.
 func reap(program int) int {
 	for {
-		var status unix.WaitStatus
-		pid, err := unix.Wait4(-1, &status, 0, nil)
+		var status syscall.WaitStatus
+		pid, err := syscall.Wait4(-1, &status, 0, nil)
 		switch {
-		case errors.Is(err, unix.ECHILD):
+		case errors.Is(err, syscall.ECHILD):
 			return 1
 		case pid != program:
+			continue
 		case status.Signaled():
 			return 128 + int(status.Signal())
 		default:
@@ -28,29 +26,49 @@ func reap(program int) int {
 	}
 }
 
-// endAll kills descendants until none is left. In a PID namespace the kernel does that when process 1 exits.
+// endAll kills descendants until none is left.
 func endAll() {
-	for os.Getpid() != 1 {
-		switch pid, err := unix.Wait4(-1, nil, unix.WNOHANG, nil); {
-		case errors.Is(err, unix.ECHILD):
+	if os.Getpid() == 1 {
+		return // in a PID namespace, the kernel kills them when process 1 exits
+	}
+	for {
+		pid, err := syscall.Wait4(-1, nil, syscall.WNOHANG, nil)
+		if errors.Is(err, syscall.ECHILD) {
 			return
-		case pid <= 0:
-			killBelow("self")
+		}
+		if pid <= 0 {
+			killBelow(os.Getpid())
 			time.Sleep(100 * time.Microsecond)
 		}
 	}
 }
 
-func killBelow(process string) {
-	lists, _ := filepath.Glob("/proc/" + process + "/task/*/children")
-	for _, list := range lists {
-		children, _ := os.ReadFile(list)
-		for child := range strings.FieldsSeq(string(children)) {
-			pid, _ := strconv.Atoi(child)
-			// Stopped, it can neither fork nor let go of its children. Either fails if it has ended.
-			_ = unix.Kill(pid, unix.SIGSTOP)
-			killBelow(child)
-			_ = unix.Kill(pid, unix.SIGKILL)
+func killBelow(parent int) {
+	for _, pid := range Children(parent) {
+		// A stopped process can neither fork nor let go of its children. Either signal fails if the process has ended.
+		_ = syscall.Kill(pid, syscall.SIGSTOP)
+		killBelow(pid)
+		_ = syscall.Kill(pid, syscall.SIGKILL)
+	}
+}
+
+// Children lists the children of all of a process's threads. A process that has ended has none.
+func Children(parent int) (pids []int) {
+	tasks := "/proc/" + strconv.Itoa(parent) + "/task/"
+	threads, _ := os.ReadDir(tasks)
+	for _, thread := range threads {
+		// The kernel ends each number in the list with a space.
+		list, _ := os.ReadFile(tasks + thread.Name() + "/children")
+		start := 0
+		for i, char := range list {
+			if char != ' ' {
+				continue
+			}
+			if pid, err := strconv.Atoi(string(list[start:i])); err == nil {
+				pids = append(pids, pid)
+			}
+			start = i + 1
 		}
 	}
+	return pids
 }

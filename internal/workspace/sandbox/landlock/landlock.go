@@ -1,4 +1,5 @@
-// Package landlock confines agents where there are no user namespaces. They run as the server's user, among the host's paths.
+// Package landlock confines agents where there are no user namespaces. They run as the server's user, among the
+// host's paths.
 package landlock
 
 import (
@@ -20,7 +21,7 @@ import (
 	"parley/internal/workspace/sandbox/supervisor"
 )
 
-// Sandbox starts boxes under package warden.
+// Sandbox starts boxes under package supervisor.
 type Sandbox struct{ box.Hidden }
 
 var _ sandbox.Sandbox = (*Sandbox)(nil)
@@ -35,16 +36,12 @@ func New(hide ...string) (*Sandbox, error) {
 // Open implements sandbox.Sandbox.
 func (s *Sandbox) Open(ctx context.Context, spec sandbox.Spec) (sandbox.Box, error) {
 	own := spec.Folders()
-	b, err := box.Open(ctx, spec, box.Confinement{Inside: own, Gateway: box.GatewayAddress, Path: box.Path, Wrap: func(c sandbox.Command) (*exec.Cmd, error) {
-		rules := supervisor.Rules{
-			Read:  append(box.Real(own.Turn, own.Skills, cmp.Or(c.Package, c.Program)), around(box.Real(slices.Concat(box.System(), spec.Mounts)...), s.Paths())...),
-			Write: box.Real(own.Work, own.Home, own.Scratch, own.Login), Etc: filepath.Join(spec.Dir, "etc"),
-		}
-		encoded, err := json.Marshal(rules)
-		cmd := exec.Command("/proc/self/exe", slices.Concat([]string{inside.Verb, "-door", box.GatewayAddress, "-dir", own.Work, "-rules", string(encoded), "--", c.Program}, c.Args)...)
-		cmd.Dir, cmd.SysProcAttr = "/", &syscall.SysProcAttr{Setsid: true}
-		return cmd, err
-	}})
+	b, err := box.Open(ctx, spec, box.Confinement{
+		Inside:  own,
+		Gateway: box.GatewayAddress,
+		Path:    box.Path,
+		Wrap:    func(c sandbox.Command) (*exec.Cmd, error) { return s.wrap(spec, c) },
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -54,12 +51,31 @@ func (s *Sandbox) Open(ctx context.Context, spec sandbox.Spec) (sandbox.Box, err
 	return b, nil
 }
 
+func (s *Sandbox) wrap(spec sandbox.Spec, c sandbox.Command) (*exec.Cmd, error) {
+	own := spec.Folders()
+	shared := around(box.Real(slices.Concat(box.System(), spec.Mounts)...), s.Paths())
+	rules, err := json.Marshal(supervisor.Rules{
+		Read:  append(box.Real(own.Turn, own.Skills, cmp.Or(c.Package, c.Program)), shared...),
+		Write: box.Real(own.Work, own.Home, own.Scratch, own.Login),
+		Etc:   filepath.Join(spec.Dir, "etc"),
+	})
+	if err != nil {
+		return nil, err
+	}
+	first := inside.Options{GatewayPort: box.GatewayPort, Dir: own.Work, Program: c.Program, ProgramArgs: c.Args}
+	cmd := exec.Command("/proc/self/exe", append([]string{supervisor.Verb, string(rules)}, first.Args()...)...)
+	cmd.Dir = "/"
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	return cmd, nil
+}
+
 // around replaces a folder that holds something hidden with its other entries, since Landlock has no rule that denies.
 func around(paths, hidden []string) (allowed []string) {
 	for _, path := range paths {
 		if slices.Contains(hidden, path) {
 			continue
-		} else if !slices.ContainsFunc(hidden, func(h string) bool { return strings.HasPrefix(h, path+"/") }) {
+		}
+		if !slices.ContainsFunc(hidden, func(h string) bool { return strings.HasPrefix(h, path+"/") }) {
 			allowed = append(allowed, path)
 			continue
 		}

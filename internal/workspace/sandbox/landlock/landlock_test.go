@@ -5,13 +5,11 @@ import (
 
 	"go.uber.org/goleak"
 
-	"parley/internal/workspace/sandbox/inside"
 	"parley/internal/workspace/sandbox/landlock"
 	"parley/test/sandboxtest"
 )
 
 func TestMain(m *testing.M) {
-	inside.Main()
 	goleak.VerifyTestMain(m)
 }
 

@@ -1,10 +1,10 @@
 package supervisor
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -22,7 +22,8 @@ type notice struct {
 // call is a system call that waits for its answer.
 type call struct {
 	notice
-	to int
+	// listener is the filter's descriptor, which takes the answer.
+	listener int
 }
 
 var (
@@ -44,27 +45,32 @@ func (c call) answer(err error) {
 		ID, Value    uint64
 		Error, Flags int32
 	}{ID: c.ID}
-	switch errno := unix.EACCES; {
+	switch {
 	case errors.Is(err, errGiven):
 		return
 	case errors.Is(err, errOnward):
 		response.Flags = unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE
 	case err != nil:
+		errno := unix.EACCES
 		errors.As(err, &errno)
 		response.Error = -int32(errno)
 	}
-	_ = ioctl(c.to, unix.SECCOMP_IOCTL_NOTIF_SEND, &response) // the caller may have been killed
+	_ = ioctl(c.listener, unix.SECCOMP_IOCTL_NOTIF_SEND, &response) // the caller may have been killed
 }
 
 // give has the call return a copy of fd.
 func (c call) give(fd int, flags uint64) error {
-	return cmp.Or(ioctl(c.to, unix.SECCOMP_IOCTL_NOTIF_ADDFD, &struct {
+	request := struct {
 		ID                        uint64
 		Flags, From, To, NewFlags uint32
-	}{ID: c.ID, Flags: unix.SECCOMP_ADDFD_FLAG_SEND, From: uint32(fd), NewFlags: uint32(flags & unix.O_CLOEXEC)}), errGiven)
+	}{ID: c.ID, Flags: unix.SECCOMP_ADDFD_FLAG_SEND, From: uint32(fd), NewFlags: uint32(flags & unix.O_CLOEXEC)}
+	if err := ioctl(c.listener, unix.SECCOMP_IOCTL_NOTIF_ADDFD, &request); err != nil {
+		return err
+	}
+	return errGiven
 }
 
-// bytes reads up to n of the caller's.
+// bytes reads up to n bytes of the caller's memory.
 func (c call) bytes(at uint64, n int) []byte {
 	data := make([]byte, n)
 	local := unix.Iovec{Base: &data[0], Len: uint64(n)}
@@ -81,4 +87,19 @@ func (c call) descriptor(fd int32) string {
 	return fmt.Sprintf("/proc/%d/fd/%d", c.Thread, fd)
 }
 
-func own(fd int) string { return "/proc/self/fd/" + strconv.Itoa(fd) }
+// resolve gives the supervisor's path for one that the caller named from the folder dir. An empty path is dir itself.
+func (c call) resolve(dir int32, path string) string {
+	if rest, ok := strings.CutPrefix(path, "/proc/self/"); ok {
+		return fmt.Sprintf("/proc/%d/%s", c.Thread, rest)
+	}
+	switch {
+	case path == "":
+		return c.descriptor(dir)
+	case path[0] != '/':
+		return c.descriptor(dir) + "/" + path
+	default:
+		return path
+	}
+}
+
+func ownDescriptor(fd int) string { return "/proc/self/fd/" + strconv.Itoa(fd) }

@@ -5,28 +5,30 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"unsafe"
 
+	// The library's high-level package binds every thread, and the supervisor's own must stay free.
+	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
 	"golang.org/x/sys/unix"
 )
 
-// abi is the first version of Landlock that keeps signals inside.
-const abi = 6
+// minABI is the first version of Landlock that keeps signals inside.
+const minABI = 6
 
 const (
-	// Each is a bit, and that version's last is for devices.
-	everything = unix.LANDLOCK_ACCESS_FS_IOCTL_DEV<<1 - 1
-	reading    = unix.LANDLOCK_ACCESS_FS_EXECUTE | unix.LANDLOCK_ACCESS_FS_READ_FILE | unix.LANDLOCK_ACCESS_FS_READ_DIR
-	writing    = everything &^ (unix.LANDLOCK_ACCESS_FS_MAKE_CHAR | unix.LANDLOCK_ACCESS_FS_MAKE_BLOCK)
-	ofFiles    = unix.LANDLOCK_ACCESS_FS_EXECUTE | unix.LANDLOCK_ACCESS_FS_READ_FILE | unix.LANDLOCK_ACCESS_FS_WRITE_FILE |
-		unix.LANDLOCK_ACCESS_FS_TRUNCATE | unix.LANDLOCK_ACCESS_FS_IOCTL_DEV
+	// allAccess has a bit for each right, and the last in minABI is for devices.
+	allAccess   = ll.AccessFSIoctlDev<<1 - 1
+	readAccess  = ll.AccessFSExecute | ll.AccessFSReadFile | ll.AccessFSReadDir
+	writeAccess = allAccess &^ (ll.AccessFSMakeChar | ll.AccessFSMakeBlock)
+	// fileAccess is what applies to a file that is no folder.
+	fileAccess = ll.AccessFSExecute | ll.AccessFSReadFile | ll.AccessFSWriteFile |
+		ll.AccessFSTruncate | ll.AccessFSIoctlDev
 )
 
 var devices = []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"}
 
 // Check says why this kernel will not do, if it will not.
 func Check() error {
-	if has, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION); errno != 0 || has < abi {
+	if abi, err := ll.LandlockGetABIVersion(); err != nil || abi < minABI {
 		return errors.New("it needs Linux 6.12 or later, with Landlock switched on")
 	}
 	return nil
@@ -34,40 +36,41 @@ func Check() error {
 
 // restrict binds the calling thread. It allows no TCP at all.
 func restrict(r Rules) error {
-	attr := unix.LandlockRulesetAttr{
-		Handled_access_fs: everything, Handled_access_net: unix.LANDLOCK_ACCESS_NET_BIND_TCP | unix.LANDLOCK_ACCESS_NET_CONNECT_TCP,
-		Scoped: unix.LANDLOCK_SCOPE_SIGNAL | unix.LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET,
+	ruleset, err := ll.LandlockCreateRuleset(&ll.RulesetAttr{
+		HandledAccessFS:  allAccess,
+		HandledAccessNet: ll.AccessNetBindTCP | ll.AccessNetConnectTCP,
+		Scoped:           ll.ScopeSignal | ll.ScopeAbstractUnixSocket,
+	}, 0)
+	if err != nil {
+		return fmt.Errorf("make Landlock rules: %w", err)
 	}
-	set, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr), 0)
-	if errno != 0 {
-		return fmt.Errorf("make Landlock rules: %w", errno)
+	defer unix.Close(ruleset)
+	pathsByAccess := map[uint64][]string{
+		readAccess:         r.Read,
+		writeAccess:        slices.Concat(r.Write, devices),
+		ll.AccessFSReadDir: {"/proc"},
 	}
-	defer unix.Close(int(set))
-	for access, paths := range map[uint64][]string{reading: r.Read, writing: slices.Concat(r.Write, devices), unix.LANDLOCK_ACCESS_FS_READ_DIR: {"/proc"}} {
+	for access, paths := range pathsByAccess {
 		for _, path := range paths {
-			if err := allow(set, path, access); err != nil {
+			if err := allow(ruleset, path, access); err != nil {
 				return fmt.Errorf("allow %s: %w", path, err)
 			}
 		}
 	}
-	if _, _, errno := unix.Syscall(unix.SYS_LANDLOCK_RESTRICT_SELF, set, 0, 0); errno != 0 {
-		return fmt.Errorf("apply Landlock rules: %w", errno)
+	if err := ll.LandlockRestrictSelf(ruleset, 0); err != nil {
+		return fmt.Errorf("apply Landlock rules: %w", err)
 	}
 	return nil
 }
 
-func allow(set uintptr, path string, access uint64) error {
+func allow(ruleset int, path string, access uint64) error {
 	fd, err := unix.Open(path, unix.O_PATH|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return err
 	}
 	defer unix.Close(fd)
 	if info, err := os.Stat(path); err != nil || !info.IsDir() {
-		access &= ofFiles
+		access &= fileAccess
 	}
-	rule := unix.LandlockPathBeneathAttr{Allowed_access: access, Parent_fd: int32(fd)}
-	if _, _, errno := unix.Syscall6(unix.SYS_LANDLOCK_ADD_RULE, set, unix.LANDLOCK_RULE_PATH_BENEATH, uintptr(unsafe.Pointer(&rule)), 0, 0, 0); errno != 0 {
-		return errno
-	}
-	return nil
+	return ll.LandlockAddPathBeneathRule(ruleset, &ll.PathBeneathAttr{AllowedAccess: access, ParentFd: fd}, 0)
 }

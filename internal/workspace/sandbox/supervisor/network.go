@@ -4,8 +4,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"net"
-	"net/netip"
 	"os"
 	"slices"
 	"strconv"
@@ -13,13 +11,16 @@ import (
 	"sync"
 
 	"golang.org/x/sys/unix"
+
+	"parley/internal/workspace/sandbox/inside"
 )
 
-// network gives a sandbox a localhost of its own: an address in 127.0.0.0/8, on which it reaches only what it has bound.
+// network gives a sandbox a localhost of its own: an address in 127.0.0.0/8, on which the sandbox reaches only what it
+// has bound.
 type network struct {
 	address [4]byte
-	// The door is asked for at doorPort, and is really at door.
-	doorPort, door int
+	// A program asks for the gateway at gatewayPort, and is connected to realGatewayPort.
+	gatewayPort, realGatewayPort int
 
 	mu sync.Mutex
 	// fresh holds a copy of each socket until it is bound or connected.
@@ -36,16 +37,26 @@ type socket struct {
 // maxFresh bounds the sockets that are made and then never used.
 const maxFresh = 512
 
-func (n *network) open(doorPort int) (*os.File, error) {
+// Listen implements inside.Confiner.
+func (n *network) Listen(port int) (fd int, err error) {
 	pid := os.Getpid()
-	n.address, n.bound = [4]byte{127, byte(64 + pid>>16), byte(pid >> 8), byte(pid)}, map[int]uint64{}
-	l, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: n.address[:]})
+	n.address = [4]byte{127, byte(64 + pid>>16), byte(pid >> 8), byte(pid)}
+	n.bound = map[int]uint64{}
+	fd, err = inside.Listen(n.address, 0)
 	if err != nil {
-		return nil, err
+		return fd, err
 	}
-	defer l.Close()
-	n.doorPort, n.door = doorPort, l.Addr().(*net.TCPAddr).Port
-	return l.File()
+	n.gatewayPort = port
+	n.realGatewayPort, err = boundPort(fd)
+	return fd, err
+}
+
+func boundPort(fd int) (int, error) {
+	address, err := unix.Getsockname(fd)
+	if err != nil {
+		return 0, err
+	}
+	return address.(*unix.SockaddrInet4).Port, nil
 }
 
 func inode(path string) uint64 {
@@ -58,14 +69,16 @@ func (n *network) socket(c call) error {
 	family, kind, protocol := int(int32(c.Args[0])), int(int32(c.Args[1])), int32(c.Args[2])
 	if family != unix.AF_INET && family != unix.AF_UNIX {
 		return unix.EAFNOSUPPORT
-	} else if kind&^(unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK) != unix.SOCK_STREAM || protocol != 0 && protocol != unix.IPPROTO_TCP {
+	}
+	stream := kind&^(unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK) == unix.SOCK_STREAM
+	if !stream || (protocol != 0 && protocol != unix.IPPROTO_TCP) {
 		return unix.EPROTONOSUPPORT
 	}
 	fd, err := unix.Socket(family, kind|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return err
 	}
-	n.keep(socket{fd, family, inode(own(fd))})
+	n.keep(socket{fd: fd, family: family, inode: inode(ownDescriptor(fd))})
 	// A listen with no bind would otherwise be open to other machines.
 	if family == unix.AF_INET {
 		if err := unix.BindToDevice(fd, "lo"); err != nil {
@@ -78,7 +91,8 @@ func (n *network) socket(c call) error {
 func (n *network) keep(s socket) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if n.fresh = append(n.fresh, s); len(n.fresh) > maxFresh {
+	n.fresh = append(n.fresh, s)
+	if len(n.fresh) > maxFresh {
 		unix.Close(n.fresh[0].fd)
 		n.fresh = n.fresh[1:]
 	}
@@ -109,55 +123,68 @@ func (n *network) use(c call, otherwise error, act func(s socket, address []byte
 
 // localPort reads an IPv4 address that must be this machine's loopback, or none.
 func localPort(address []byte) (port int, ok bool) {
-	host := netip.AddrFrom4([4]byte(address[2:6]))
-	return int(binary.BigEndian.Uint16(address)), host.IsLoopback() || host.IsUnspecified()
+	host := [4]byte(address[2:6])
+	return int(binary.BigEndian.Uint16(address)), host[0] == 127 || host == [4]byte{}
 }
 
 func (n *network) bind(c call) error {
 	return n.use(c, errOnward, func(s socket, address []byte) error {
-		port, local := localPort(address)
 		if s.family == unix.AF_UNIX {
 			return errOnward
-		} else if !local {
-			return unix.EADDRNOTAVAIL
-		} else if err := unix.Bind(s.fd, &unix.SockaddrInet4{Addr: n.address, Port: port}); err != nil {
-			return err
-		}
-		got, err := unix.Getsockname(s.fd)
-		if err == nil {
-			n.mu.Lock()
-			defer n.mu.Unlock()
-			n.bound[got.(*unix.SockaddrInet4).Port] = s.inode
-		}
-		return err
-	})
-}
-
-func (w *Supervisor) connect(c call) error {
-	return w.use(c, unix.EISCONN, func(s socket, address []byte) error {
-		if s.family == unix.AF_UNIX {
-			return w.within(c, unix.AT_FDCWD, unix.ByteSliceToString(address), 0, func(fd int) error { return unix.Connect(s.fd, &unix.SockaddrUnix{Name: own(fd)}) })
 		}
 		port, local := localPort(address)
 		if !local {
-			return unix.ENETUNREACH
-		} else if port == w.doorPort {
-			port = w.door
-		} else if !w.listens(port) {
-			return unix.ECONNREFUSED
+			return unix.EADDRNOTAVAIL
 		}
-		return unix.Connect(s.fd, &unix.SockaddrInet4{Addr: w.address, Port: port})
+		if err := unix.Bind(s.fd, &unix.SockaddrInet4{Addr: n.address, Port: port}); err != nil {
+			return err
+		}
+		port, err := boundPort(s.fd)
+		if err != nil {
+			return err
+		}
+		n.mu.Lock()
+		defer n.mu.Unlock()
+		n.bound[port] = s.inode
+		return nil
 	})
 }
 
-// listens reports whether the sandbox's own socket has the port. Otherwise a host's server on every address would answer.
+func (s *supervisor) connect(c call) error {
+	return s.use(c, unix.EISCONN, func(from socket, address []byte) error {
+		if from.family == unix.AF_UNIX {
+			return s.ifWritable(c, unix.AT_FDCWD, unix.ByteSliceToString(address), 0, func(fd int) error {
+				return unix.Connect(from.fd, &unix.SockaddrUnix{Name: ownDescriptor(fd)})
+			})
+		}
+		port, local := localPort(address)
+		switch {
+		case !local:
+			return unix.ENETUNREACH
+		case port == s.gatewayPort:
+			port = s.realGatewayPort
+		case !s.listens(port):
+			return unix.ECONNREFUSED
+		}
+		return unix.Connect(from.fd, &unix.SockaddrInet4{Addr: s.address, Port: port})
+	})
+}
+
+// listens reports whether the sandbox's own socket has the port. Otherwise a server of the host's that listens on every
+// address would answer.
 func (n *network) listens(port int) bool {
+	const listening = "0A"
 	n.mu.Lock()
 	wanted := strconv.FormatUint(n.bound[port], 10)
 	n.mu.Unlock()
 	table, _ := os.ReadFile("/proc/self/net/tcp")
 	for line := range strings.Lines(string(table)) {
-		if f := strings.Fields(line); len(f) > 9 && f[3] == "0A" && f[9] == wanted && strings.HasSuffix(f[1], fmt.Sprintf(":%04X", port)) {
+		fields := strings.Fields(line)
+		if len(fields) < 10 {
+			continue
+		}
+		address, state, inode := fields[1], fields[3], fields[9]
+		if state == listening && inode == wanted && strings.HasSuffix(address, fmt.Sprintf(":%04X", port)) {
 			return true
 		}
 	}

@@ -1,16 +1,36 @@
-// Package supervisor confines a program without namespaces. Landlock bounds its files, signals and TCP. A seccomp filter
-// refuses what Landlock does not see, or passes it to the sandbox's first process, which makes the call in its place.
-// It never checks a call and then lets it go on, since the arguments could change in between.
+// Package supervisor confines a program without namespaces. Landlock bounds its files, signals and TCP. A seccomp
+// filter refuses what Landlock does not see, or passes it to the sandbox's first process, which makes the call in its
+// place. The supervisor never checks a call and then lets it go on, since the arguments could change in between.
+//
+// Like package inside, this package does its work in init. It must not import regexp, net or net/netip: those
+// initialise after it, and the server's costly dependencies wait for them. A test in cmd/parley holds that.
 package supervisor
 
 import (
-	"cmp"
+	"encoding/json"
 	"os"
 	"runtime"
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
+
+	"parley/internal/workspace/sandbox/inside"
 )
+
+// Verb is the argument that makes the binary act as a first process that supervises its program. Rules follow it, in
+// JSON, and then inside.Options.Args.
+const Verb = "sandbox-supervise"
+
+func init() {
+	if len(os.Args) < 2 || os.Args[1] != Verb {
+		return
+	}
+	s := &supervisor{}
+	if len(os.Args) < 3 || json.Unmarshal([]byte(os.Args[2]), &s.Rules) != nil {
+		inside.Fail(inside.ErrArguments)
+	}
+	inside.Run(os.Args[3:], s)
+}
 
 // Rules say what a program may use.
 type Rules struct {
@@ -20,83 +40,98 @@ type Rules struct {
 	Etc string
 }
 
-// Supervisor stands over one program and its descendants.
-type Supervisor struct {
+// supervisor stands over one program and its descendants. It implements inside.Confiner.
+type supervisor struct {
 	Rules
 	network
-	// calls is the filter's descriptor.
-	calls int
-}
-
-// New opens the door, which the program finds at the given port of localhost.
-func New(r Rules, doorPort int) (w *Supervisor, door *os.File, err error) {
-	w = &Supervisor{Rules: r}
-	door, err = w.open(doorPort)
-	return w, door, err
 }
 
 // Confine runs start on a thread that is confined for good, so that what it starts is too. The thread then ends.
-func (w *Supervisor) Confine(start func() error) error {
+func (s *supervisor) Confine(start func() error) error {
 	done := make(chan error)
 	go func() {
 		runtime.LockOSThread()
 		if unix.Gettid() == unix.Getpid() {
-			// That one cannot end, and stands for the whole process in a signal's check.
+			// The main thread cannot end, and stands for the whole process in a signal's check.
 			defer runtime.UnlockOSThread()
-			done <- w.Confine(start)
+			done <- s.Confine(start)
 			return
 		}
-		var none [2]unix.CapUserData
-		err := cmp.Or(unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), restrict(w.Rules),
-			unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0]))
-		if err == nil {
-			w.calls, err = filter()
+		if err := s.confineThread(); err != nil {
+			done <- err
+			return
 		}
-		if err == nil {
-			go w.serve()
-			err = start()
-		}
-		done <- err
+		done <- start()
 	}()
 	return <-done
 }
 
-func (w *Supervisor) serve() {
-	// A connect can wait for the program itself, and holds a thread meanwhile.
+func (s *supervisor) confineThread() error {
+	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
+		return err
+	}
+	if err := restrict(s.Rules); err != nil {
+		return err
+	}
+	var noCapabilities [2]unix.CapUserData
+	if err := unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &noCapabilities[0]); err != nil {
+		return err
+	}
+	listener, err := loadFilter()
+	if err != nil {
+		return err
+	}
+	go s.serve(listener)
+	return nil
+}
+
+// maxConnecting bounds the connects under way. Each can wait for the program itself, and holds a thread meanwhile.
+const maxConnecting = 64
+
+// serve answers the calls that arrive on the filter's descriptor.
+func (s *supervisor) serve(listener int) {
 	var connecting errgroup.Group
-	connecting.SetLimit(64)
+	connecting.SetLimit(maxConnecting)
 	for {
-		c := call{to: w.calls}
-		switch err := ioctl(w.calls, unix.SECCOMP_IOCTL_NOTIF_RECV, &c.notice); {
-		case err != nil:
-		case c.Number != unix.SYS_CONNECT:
-			c.answer(w.make(c))
-		case !connecting.TryGo(func() error { c.answer(w.connect(c)); return nil }):
+		c := call{listener: listener}
+		if ioctl(listener, unix.SECCOMP_IOCTL_NOTIF_RECV, &c.notice) != nil {
+			continue
+		}
+		if c.Number != unix.SYS_CONNECT {
+			c.answer(s.perform(c))
+			continue
+		}
+		started := connecting.TryGo(func() error {
+			c.answer(s.connect(c))
+			return nil
+		})
+		if !started {
 			c.answer(unix.EAGAIN)
 		}
 	}
 }
 
-func (w *Supervisor) make(c call) error {
+// perform makes a call in the caller's place.
+func (s *supervisor) perform(c call) error {
 	a := c.Args
 	switch c.Number {
 	case unix.SYS_SOCKET:
-		return w.socket(c)
+		return s.socket(c)
 	case unix.SYS_BIND:
-		return w.bind(c)
+		return s.bind(c)
 	case unix.SYS_OPENAT:
-		return w.read(c, a[1], a[2])
+		return s.openToRead(c, a[1], a[2])
 	case sysOpen:
-		return w.read(c, a[0], a[1])
+		return s.openToRead(c, a[0], a[1])
 	case sysChmod:
-		return w.chmod(c, unix.AT_FDCWD, c.text(a[0]), a[1], 0)
+		return s.chmod(c, unix.AT_FDCWD, c.text(a[0]), a[1], 0)
 	case unix.SYS_FCHMOD:
-		return w.chmod(c, int32(a[0]), "", a[1], unix.AT_EMPTY_PATH)
+		return s.chmod(c, int32(a[0]), "", a[1], unix.AT_EMPTY_PATH)
 	case unix.SYS_FCHMODAT:
-		return w.chmod(c, int32(a[0]), c.text(a[1]), a[2], 0)
+		return s.chmod(c, int32(a[0]), c.text(a[1]), a[2], 0)
 	case unix.SYS_FCHMODAT2:
-		return w.chmod(c, int32(a[0]), c.text(a[1]), a[2], a[3])
+		return s.chmod(c, int32(a[0]), c.text(a[1]), a[2], a[3])
 	default:
-		return w.touch(c)
+		return s.touch(c)
 	}
 }

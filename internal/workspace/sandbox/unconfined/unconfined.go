@@ -8,7 +8,6 @@ import (
 	"net"
 	"os"
 	"os/exec"
-	"slices"
 	"syscall"
 
 	"parley/internal/workspace/sandbox"
@@ -23,22 +22,26 @@ var _ sandbox.Sandbox = Sandbox{}
 
 // Open implements sandbox.Sandbox.
 func (Sandbox) Open(ctx context.Context, spec sandbox.Spec) (sandbox.Box, error) {
-	door, err := net.Listen("tcp4", "127.0.0.1:0")
+	listener, err := net.Listen("tcp4", "127.0.0.1:0")
 	if err != nil {
 		return nil, err
 	}
 	folders := spec.Folders()
 	b, err := box.Open(ctx, spec, box.Confinement{
-		Inside: folders, Gateway: door.Addr().String(), Path: os.Getenv("PATH"),
+		Inside:  folders,
+		Gateway: listener.Addr().String(),
+		Path:    os.Getenv("PATH"),
 		Wrap: func(c sandbox.Command) (*exec.Cmd, error) {
-			cmd := exec.Command("/proc/self/exe", slices.Concat([]string{inside.Verb, "--", c.Program}, c.Args)...)
-			cmd.Dir, cmd.SysProcAttr = folders.Work, &syscall.SysProcAttr{Setsid: true}
+			first := inside.Options{Program: c.Program, ProgramArgs: c.Args}
+			cmd := exec.Command("/proc/self/exe", append([]string{inside.Verb}, first.Args()...)...)
+			cmd.Dir = folders.Work
+			cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 			return cmd, nil
 		},
 	})
 	if err != nil {
-		return nil, errors.Join(err, door.Close())
+		return nil, errors.Join(err, listener.Close())
 	}
-	b.Serve(door)
+	b.Serve(listener)
 	return b, nil
 }
