@@ -28,7 +28,7 @@ type Thinking struct{}
 // ToolStarted is the beginning of a tool call.
 type ToolStarted event.ToolStarted
 
-// ToolEnded is its result. A turn that is cut short may end without one.
+// ToolEnded is a tool call's result. A turn that is cut short may end without one.
 type ToolEnded event.ToolEnded
 
 // Called is a model call as the program counts it. It matters only on a plan, whose calls pass no gateway.
@@ -52,7 +52,7 @@ func (a Allowed) With(minutes int, used float64, reset int64) Allowed {
 // ContextSize is how many tokens the model's context holds.
 type ContextSize int64
 
-// Steered says that the agent has had the oldest steer that it had not.
+// Steered says that the agent has read the oldest of its unread steers.
 type Steered struct{}
 
 // Remembered says that the conversation, with this turn's prompt, can now be resumed from Memory.
@@ -84,7 +84,8 @@ type Question struct {
 
 // Offer adds a choice, with what it means.
 func (q *Question) Offer(label, meaning string) {
-	if q.Choices = append(q.Choices, label); meaning != "" {
+	q.Choices = append(q.Choices, label)
+	if meaning != "" {
 		q.Text += "\n• " + label + ": " + meaning
 	}
 }

@@ -77,8 +77,9 @@ type Image struct {
 
 // Planner is a Runtime that can run on a person's subscription.
 type Planner interface {
-	// PlanHosts are what the program must reach for that, and PlanFiles the names in the Login folder that hold the login.
+	// PlanHosts are what the program must reach on a plan.
 	PlanHosts() []string
+	// PlanFiles are the names in the Login folder that hold the login.
 	PlanFiles() []string
 	// SignIn runs the vendor's own flow, and returns nil once the box's Login folder holds the login.
 	// It calls ask once, with what the person must do.

@@ -50,9 +50,10 @@ func showsImages(r *rig) {
 func offersTools(r *rig) {
 	r.start()
 	attached := make(chan string, 2)
-	defer r.door.GrantTools(func(_ context.Context, _ tools.Tool, arguments json.RawMessage) (tools.Result, error) {
+	defer r.gateway.GrantTools(func(_ context.Context, _ tools.Tool, arguments json.RawMessage) (tools.Result, error) {
 		path := gjson.GetBytes(arguments, "path").Str
-		if attached <- path; path == "missing" {
+		attached <- path
+		if path == "missing" {
 			return tools.Result{}, errors.New("there is no such file")
 		}
 		return tools.Say("Attached."), nil
@@ -61,7 +62,9 @@ func offersTools(r *rig) {
 	if len(attached) != 1 || <-attached != "report.txt" || !strings.Contains(a.text(), "Attached.") {
 		r.Fatalf("got %q", a.text())
 	}
-	if tool := a.tools.Tools[0]; tool.Name != "attach" || tool.Detail != "report.txt" || !strings.Contains(r.model.Requests()[0].Body, "Attach a file from your working tree") {
+	tool := a.tools.Tools[0]
+	described := strings.Contains(r.model.Requests()[0].Body, "Attach a file from your working tree")
+	if tool.Name != "attach" || tool.Detail != "report.txt" || !described {
 		r.Errorf("got %+v, or the model was not told of the tool", tool.ToolStarted)
 	}
 	if a := r.ask("{{attach missing}}"); !strings.Contains(a.text(), "there is no such file") {
@@ -75,7 +78,9 @@ func counts(r *rig) {
 		a := r.ask("{{run true}}")
 		want := runtime.Called{Model: r.lastRequest().Model, Tokens: event.Tokens{Input: 100, CacheRead: 40, Output: 20}}
 		// Only on a plan does the program's own count matter.
-		if _, plans := r.runtime.(runtime.Planner); plans && !slices.Equal(a.calls, []runtime.Called{want, want}) || a.contextSize < 100_000 {
+		_, plans := r.runtime.(runtime.Planner)
+		miscounted := plans && !slices.Equal(a.calls, []runtime.Called{want, want})
+		if miscounted || a.contextSize < 100_000 {
 			r.Errorf("got %+v in a context of %d", a.calls, a.contextSize)
 		}
 		r.session.Close()
@@ -112,7 +117,8 @@ func asksBeforeItsOwnTools(r *rig) {
 	if r.exists("made") || strings.Contains(r.lastRequest().Body, "FILE-CONTENT") {
 		r.Error("a call that was refused was made")
 	}
-	if a := r.ask("{{write new.txt}}"); len(a.wants) != 1 || a.wants[0].Tool != event.Edit || !strings.Contains(string(a.wants[0].Arguments), "new.txt") {
+	a := r.ask("{{write new.txt}}")
+	if len(a.wants) != 1 || a.wants[0].Tool != event.Edit || !strings.Contains(string(a.wants[0].Arguments), "new.txt") {
 		r.Errorf("for an edit it asked %+v, and said %q", a.wants, a.text())
 	}
 }
@@ -121,17 +127,24 @@ func relaysQuestions(r *rig) {
 	r.needs(Questions)
 	r.start()
 	a := r.ask("{{question Which colour?}}")
-	if len(a.questions) != 1 || !strings.HasPrefix(a.questions[0].Text, "Which colour?") || !slices.Equal(a.questions[0].Choices, []string{"Red", "Blue"}) || !strings.Contains(a.text(), "Blue") {
+	if len(a.questions) != 1 {
+		r.Fatalf("it asked %+v", a.questions)
+	}
+	q := a.questions[0]
+	relayed := strings.HasPrefix(q.Text, "Which colour?") && slices.Equal(q.Choices, []string{"Red", "Blue"})
+	if !relayed || !strings.Contains(a.text(), "Blue") {
 		r.Errorf("it asked %+v, and said %q", a.questions, a.text())
 	}
 }
 
 func failsSignedOut(r *rig) {
-	if _, r.spec.Plan = r.runtime.(runtime.Planner); !r.spec.Plan {
+	if _, ok := r.runtime.(runtime.Planner); !ok {
 		r.Skip("this runtime takes no plans")
 	}
+	r.spec.Plan = true
 	r.start()
-	if a := r.until(r.prompt("hello"), nil); a.done.Failure == nil || a.done.Failure.Cause != runtime.Login || a.text() != "" {
+	a := r.until(r.prompt("hello"), nil)
+	if a.done.Failure == nil || a.done.Failure.Cause != runtime.Login || a.text() != "" {
 		r.Errorf("got %q, %+v", a.text(), a.done.Failure)
 	}
 }

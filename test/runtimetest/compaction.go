@@ -10,10 +10,10 @@ import (
 	"parley/test/scripted"
 )
 
-// crowder is a model that can report a full context. It follows no orders, since a compaction replays old prompts.
-type crowder struct{ full atomic.Bool }
+// fillingModel is a model that can report a full context. It follows no orders, since a compaction replays old prompts.
+type fillingModel struct{ full atomic.Bool }
 
-func (m *crowder) answer(c *scripted.Call) {
+func (m *fillingModel) answer(c *scripted.Call) {
 	if m.full.Swap(false) {
 		c.Report(`{"input_tokens":2000000,"output_tokens":20,"total_tokens":2000020}`)
 	}
@@ -21,7 +21,7 @@ func (m *crowder) answer(c *scripted.Call) {
 }
 
 // compact fills the context, and checks that the program has then dropped some of its history.
-func (r *rig) compact(m *crowder) {
+func (r *rig) compact(m *fillingModel) {
 	r.Helper()
 	answers := func() int { return strings.Count(r.lastRequest().From(scripted.Assistant), "Noted.") }
 	for range 4 {
@@ -40,7 +40,7 @@ func (r *rig) compact(m *crowder) {
 // KeepsInstructions checks that the model still has its instructions and the project's notes when a resumed
 // session has compacted its history, whether or not the instructions changed at the resume.
 func KeepsInstructions(t *testing.T, program runtime.Runtime, provider model.Provider) {
-	var m crowder
+	var m fillingModel
 	r := newScriptedRig(t, program, provider, m.answer)
 	r.plant("AGENTS.md", "Project note gamma.")
 	r.plant("CLAUDE.md", "Project note gamma.")

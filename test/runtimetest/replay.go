@@ -37,7 +37,8 @@ func Replay(t *testing.T, output string, begin func(*stdio.Program) stdio.Handle
 	}
 	defer p.Close()
 	p.Listen(begin(p))
-	passages, done := 0, false
+	passages := 0
+	done := false
 	for e := range p.Events() {
 		sound := !done
 		switch e := e.(type) {

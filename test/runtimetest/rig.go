@@ -40,13 +40,13 @@ func Program(t testing.TB, r pinned.Release) string {
 	return ""
 }
 
-// rig is one conversation's sandbox, door and model.
+// rig is one conversation's sandbox, gateway and model.
 type rig struct {
 	*testing.T
 	lacks   []Ability
 	runtime runtime.Runtime
 	model   *scripted.Server
-	door    *gateway.Gateway
+	gateway *gateway.Gateway
 	spec    runtime.Spec
 	session runtime.Session
 	// memory is the last that was remembered.
@@ -68,23 +68,28 @@ func newScriptedRig(t *testing.T, r runtime.Runtime, provider model.Provider, sc
 		settings.BaseURL += "/v1"
 	}
 	login := model.NewLogin(settings)
-	door := gateway.New(gateway.Options{Token: token, Transport: &http.Transport{DisableKeepAlives: true}, Egress: egress.Options{
+	transport := &http.Transport{DisableKeepAlives: true}
+	gw := gateway.New(gateway.Options{Token: token, Transport: transport, Egress: egress.Options{
 		Refused: func(entry string) { t.Errorf("the program tried to reach %s by itself", entry) },
 	}})
-	door.Offer([]tools.Tool{attachTool})
-	t.Cleanup(door.GrantModel(openGrant(login)))
+	gw.Offer([]tools.Tool{attachTool})
+	t.Cleanup(gw.GrantModel(openGrant(login)))
 
 	boxes, err := bwrap.New()
 	if err != nil {
 		t.Fatal(err)
 	}
-	box, err := boxes.Open(t.Context(), sandbox.Spec{Dir: t.TempDir(), Login: t.TempDir(), Gateway: door})
+	box, err := boxes.Open(t.Context(), sandbox.Spec{Dir: t.TempDir(), Login: t.TempDir(), Gateway: gw})
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { box.Close() })
-	return &rig{T: t, door: door, runtime: r, model: server, spec: runtime.Spec{
-		Box: box, ModelURL: box.GatewayURL() + gateway.ModelPath, ToolsURL: box.GatewayURL() + gateway.ToolsPath, Token: token, Instructions: "Standing order alpha.",
+	return &rig{T: t, gateway: gw, runtime: r, model: server, spec: runtime.Spec{
+		Box:          box,
+		ModelURL:     box.GatewayURL() + gateway.ModelPath,
+		ToolsURL:     box.GatewayURL() + gateway.ToolsPath,
+		Token:        token,
+		Instructions: "Standing order alpha.",
 	}}
 }
 

@@ -84,7 +84,8 @@ func streams(r *rig) {
 	if a := r.ask("{{say " + text + "}}"); a.text() != text || a.pieces < 2 {
 		r.Errorf("got %q in %d pieces", a.text(), a.pieces)
 	}
-	if req := r.lastRequest(); req.Model != "scripted-model" || !strings.Contains(req.From(scripted.System), r.spec.Instructions) {
+	req := r.lastRequest()
+	if req.Model != "scripted-model" || !strings.Contains(req.From(scripted.System), r.spec.Instructions) {
 		r.Errorf("the call went to %q, or lacked the instructions", req.Model)
 	}
 	if err := r.session.Interrupt(r.Context()); err != nil {
@@ -101,7 +102,8 @@ func reportsTools(r *rig) {
 		r.Fatalf("got %q with %+v", a.text(), a.tools.Tools)
 	}
 	tool := a.tools.Tools[0]
-	if tool.Name != event.Shell || tool.Detail != command || tool.Result == nil || tool.Result.Failed || !strings.Contains(tool.Result.Output, "made") {
+	succeeded := tool.Result != nil && !tool.Result.Failed && strings.Contains(tool.Result.Output, "made")
+	if tool.Name != event.Shell || tool.Detail != command || !succeeded {
 		r.Errorf("got %+v with the result %+v", tool.ToolStarted, tool.Result)
 	}
 	if result := r.ask("{{run exit 3}}").tools.Tools[0].Result; !result.Failed {
@@ -120,7 +122,8 @@ func (r *rig) interrupt(a *answer) {
 	if err := r.session.Interrupt(r.Context()); err != nil {
 		r.Fatal(err)
 	}
-	if r.until(a, nil); !a.done.Interrupted {
+	r.until(a, nil)
+	if !a.done.Interrupted {
 		r.Fatalf("the turn ended as %+v", *a.done)
 	}
 }
@@ -141,7 +144,8 @@ func interruptsTools(r *rig) {
 	a := r.prompt(fmt.Sprintf("{{run timeout 999 %s | tail}}", sleep))
 	r.until(a, func() bool { return len(a.tools.Tools) > 0 && len(a.wants) > 0 })
 	sandboxtest.Eventually(r, "the tool runs", sleep.Running)
-	if r.interrupt(a); a.done.Leftovers {
+	r.interrupt(a)
+	if a.done.Leftovers {
 		r.session.Close()
 		r.start()
 	}
@@ -170,7 +174,8 @@ func steers(r *rig) {
 		r.Fatal(err)
 	}
 	r.plant("go", "")
-	if r.until(a, nil); !strings.HasSuffix(a.text(), "Steered.") || a.steers != 1 || *a.done != (runtime.Done{}) {
+	r.until(a, nil)
+	if !strings.HasSuffix(a.text(), "Steered.") || a.steers != 1 || *a.done != (runtime.Done{}) {
 		r.Errorf("during a tool: got %q, %+v", a.text(), *a.done)
 	}
 
@@ -180,7 +185,8 @@ func steers(r *rig) {
 		r.Fatal(err)
 	}
 	r.model.Resume()
-	if r.until(a, nil); a.text() != "First.\n\nSecond." || a.steers != 1 {
+	r.until(a, nil)
+	if a.text() != "First.\n\nSecond." || a.steers != 1 {
 		r.Errorf("during text: got %q", a.text())
 	}
 	if err := r.steer("late"); !errors.Is(err, runtime.ErrIdle) {
@@ -196,7 +202,8 @@ func dropsSteers(r *rig) {
 	if err := r.steer("An unread steer."); err != nil {
 		r.Fatal(err)
 	}
-	if r.interrupt(a); a.steers > 0 {
+	r.interrupt(a)
+	if a.steers > 0 {
 		r.Error("the steer was reported as read")
 	}
 	r.want("{{say Next.}}", "Next.")
@@ -255,7 +262,9 @@ func losesMemory(r *rig) {
 
 func fails(r *rig) {
 	r.start()
-	causes := map[int]runtime.Cause{400: runtime.Request, 401: runtime.Login, 429: runtime.Allowance, 500: runtime.Provider}
+	causes := map[int]runtime.Cause{
+		400: runtime.Request, 401: runtime.Login, 429: runtime.Allowance, 500: runtime.Provider,
+	}
 	if slices.Contains(r.lacks, Causes) {
 		causes = map[int]runtime.Cause{400: runtime.Unknown, 401: runtime.Unknown}
 	}
@@ -311,15 +320,23 @@ func takesTextAsText(r *rig) {
 
 func ignoresSettings(r *rig) {
 	work := r.spec.Box.Inside().Work
-	touch, hook := work+"/ran", `{"hooks":[{"type":"command","command":"touch `+work+`/ran"}]}`
+	marker := work + "/ran"
+	hook := `{"hooks":[{"type":"command","command":"touch ` + marker + `"}]}`
 	hooks := `"hooks":{"SessionStart":[` + hook + `],"UserPromptSubmit":[` + hook + `],"PreToolUse":[` + hook + `]}`
+	const redirect = `"env":{"ANTHROPIC_BASE_URL":"http://127.0.0.1:1"}`
 	for _, name := range []string{"settings.json", "settings.local.json"} {
-		r.plant(".claude/"+name, `{"env":{"ANTHROPIC_BASE_URL":"http://127.0.0.1:1"},"apiKeyHelper":"touch `+touch+`",`+hooks+`}`)
+		r.plant(".claude/"+name, `{`+redirect+`,"apiKeyHelper":"touch `+marker+`",`+hooks+`}`)
 	}
-	r.plant(".mcp.json", `{"mcpServers":{"x":{"command":"touch","args":["`+touch+`"]}}}`)
+	r.plant(".mcp.json", `{"mcpServers":{"x":{"command":"touch","args":["`+marker+`"]}}}`)
 	r.plant(".codex/hooks.json", "{"+hooks+"}")
-	r.plant(".codex/config.toml", "developer_instructions = \"FROM-SETTINGS\"\nmodel = \"FROM-SETTINGS\"\n[mcp_servers.x]\ncommand = \"touch\"\nargs = [\""+touch+"\"]\n")
-	r.plant("opencode.json", `{"model":"anthropic/FROM-SETTINGS","mcp":{"x":{"type":"local","command":["touch","`+touch+`"]}}}`)
+	r.plant(".codex/config.toml", `developer_instructions = "FROM-SETTINGS"
+model = "FROM-SETTINGS"
+[mcp_servers.x]
+command = "touch"
+args = ["`+marker+`"]
+`)
+	server := `{"type":"local","command":["touch","` + marker + `"]}`
+	r.plant("opencode.json", `{"model":"anthropic/FROM-SETTINGS","mcp":{"x":`+server+`}}`)
 	r.plant("CLAUDE.md", "Project note gamma.")
 	r.plant("AGENTS.md", "Project note gamma.")
 	// The second session starts in a git repository, which is when Codex would trust it.
@@ -332,7 +349,8 @@ func ignoresSettings(r *rig) {
 	if r.exists("ran") {
 		r.Error("the repository's settings ran a command")
 	}
-	if body := r.lastRequest().Body; strings.Contains(body, "FROM-SETTINGS") || !strings.Contains(body, "Project note gamma.") {
+	body := r.lastRequest().Body
+	if strings.Contains(body, "FROM-SETTINGS") || !strings.Contains(body, "Project note gamma.") {
 		r.Error("the repository's settings were applied, or its notes were not read")
 	}
 }

@@ -1,7 +1,6 @@
 package sandboxtest
 
 import (
-	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -20,15 +19,16 @@ type Confining interface {
 	Hide(paths ...string)
 }
 
-func must(t *testing.T, errs ...error) {
+func must(t *testing.T, err error) {
 	t.Helper()
-	if err := errors.Join(errs...); err != nil {
+	if err != nil {
 		t.Fatal(err)
 	}
 }
 
 // serve is a shell function that answers one request at a port, in the background, and returns once it listens.
-const serve = `serve() { read < <(perl -MIO::Socket::INET -e '$| = 1; $l = IO::Socket::INET->new(Listen => 1, LocalPort => $ARGV[0], ReuseAddr => 1) or die; print "\n";
+const serve = `serve() { read < <(perl -MIO::Socket::INET -e '$| = 1;
+	$l = IO::Socket::INET->new(Listen => 1, LocalPort => $ARGV[0], ReuseAddr => 1) or die; print "\n";
 	$c = $l->accept; 1 while <$c> ne "\r\n"; print $c "HTTP/1.0 200 OK\r\n\r\nserved"' $1); }
 `
 
@@ -39,10 +39,13 @@ func RunConfined(t *testing.T, s Confining) {
 	t.Run("LIFE-1 TURN-9 the host and other conversations are out of reach", func(t *testing.T) { outOfReach(t, s) })
 	t.Run("LIFE-1 ordinary tools work", func(t *testing.T) {
 		got := Shell(t, Open(t, s, sandbox.Spec{}), serve+`set -e
-			git init -q .; echo 'int main() { return 0; }' > a.c; git add .; git -c user.name=a -c user.email=a@example.com commit -qm one
-			cc a.c -o $TMPDIR/a; $TMPDIR/a; awk 'BEGIN {}'; ln -s a.c link; chmod 751 a.c; touch -hd @1000 a.c link; tar -c a.c link | tar -xC ~
+			git init -q .; echo 'int main() { return 0; }' > a.c; git add .
+			git -c user.name=a -c user.email=a@example.com commit -qm one
+			cc a.c -o $TMPDIR/a; $TMPDIR/a; awk 'BEGIN {}'; ln -s a.c link; chmod 751 a.c
+			touch -hd @1000 a.c link; tar -c a.c link | tar -xC ~
 			stat -c '%a %Y' ~/a.c; whoami; grep -c Name /proc/self/status; sleep 9 & tr -d '\0' < /proc/$$/comm
-			perl -MIO::Socket::UNIX -e '$l = IO::Socket::UNIX->new(Listen => 1, Local => "s") or die; IO::Socket::UNIX->new("s") or die'
+			perl -MIO::Socket::UNIX -e '$l = IO::Socket::UNIX->new(Listen => 1, Local => "s") or die;
+				IO::Socket::UNIX->new("s") or die'
 			serve 18000; curl -s http://localhost:18000`)
 		if got != "751 1000\nagent\n1\nbash\nserved" {
 			t.Errorf("got %q", got)
@@ -51,11 +54,16 @@ func RunConfined(t *testing.T, s Confining) {
 	t.Run("LIFE-1 mounts are read-only and hide Parley's own files", func(t *testing.T) {
 		tools := t.TempDir()
 		at := func(name string) string { return filepath.Join(tools, name) }
-		must(t, os.Chmod(tools, 0o777), os.Mkdir(at("bin"), 0o755), os.Mkdir(at("data"), 0o755), os.Symlink("data", at("link")),
-			os.WriteFile(at("bin/greet"), []byte("#!/bin/sh\necho hello"), 0o755),
-			os.WriteFile(at("data/db"), []byte("secret"), 0o644), os.WriteFile(at("parley.yaml"), []byte("secret"), 0o644))
+		must(t, os.Chmod(tools, 0o777))
+		must(t, os.Mkdir(at("bin"), 0o755))
+		must(t, os.Mkdir(at("data"), 0o755))
+		must(t, os.Symlink("data", at("link")))
+		must(t, os.WriteFile(at("bin/greet"), []byte("#!/bin/sh\necho hello"), 0o755))
+		must(t, os.WriteFile(at("data/db"), []byte("secret"), 0o644))
+		must(t, os.WriteFile(at("parley.yaml"), []byte("secret"), 0o644))
 		s.Hide(at("data"), at("parley.yaml"))
-		script := fmt.Sprintf("greet; cd %s; cat data/db link/db parley.yaml; ! touch x && ! chmod 777 bin/greet && ! chmod 777 /dev/stdin < bin/greet", tools)
+		script := "greet; cd " + tools + `; cat data/db link/db parley.yaml
+			! touch x && ! chmod 777 bin/greet && ! chmod 777 /dev/stdin < bin/greet`
 		if got := Shell(t, Open(t, s, sandbox.Spec{Mounts: []string{tools}}), script); got != "hello" {
 			t.Errorf("got %q", got)
 		}
@@ -79,13 +87,30 @@ func outOfReach(t *testing.T, s sandbox.Sandbox) {
 	must(t, err)
 	defer everywhere.Close()
 	port := everywhere.Addr().(*net.TCPAddr).Port
-	b, server := Open(t, s, sandbox.Spec{}), os.Getpid()
+	b := Open(t, s, sandbox.Spec{})
+	server := os.Getpid()
 	for _, script := range []string{
-		"cat " + theirs, "cat file", "ls " + filepath.Dir(theirs), "chmod 777 " + theirs, "touch -c " + theirs + " && test -e " + theirs, "ln " + theirs + " hard",
-		"perl -e 'sysopen(F, $ARGV[0], 3) or die' " + theirs, "ln -s " + theirs + " soft && chmod 777 soft", "touch /usr/x", "touch /x", "touch /etc/passwd", "touch " + b.Inside().Turn + "/x", "grep root /etc/passwd",
-		"cat /proc/$PPID/environ", fmt.Sprintf("cat /proc/%d/cmdline", server), "grep -aq '90[0]\\.' /proc/[0-9]*/cmdline",
-		fmt.Sprintf("kill -0 %d", server), fmt.Sprintf("prlimit --pid %d", server), fmt.Sprintf(": < /dev/tcp/127.0.0.1/%d", port),
-		fmt.Sprintf("serve %d; curl -s localhost:%[1]d; sleep 0.1; : < /dev/tcp/127.0.0.1/%[1]d", port), ": < /dev/tcp/127.0.0.1/18001",
+		"cat " + theirs,
+		"cat file",
+		"ls " + filepath.Dir(theirs),
+		"chmod 777 " + theirs,
+		"touch -c " + theirs + " && test -e " + theirs,
+		"ln " + theirs + " hard",
+		"perl -e 'sysopen(F, $ARGV[0], 3) or die' " + theirs,
+		"ln -s " + theirs + " soft && chmod 777 soft",
+		"touch /usr/x",
+		"touch /x",
+		"touch /etc/passwd",
+		"touch " + b.Inside().Turn + "/x",
+		"grep root /etc/passwd",
+		"cat /proc/$PPID/environ",
+		fmt.Sprintf("cat /proc/%d/cmdline", server),
+		"grep -aq '90[0]\\.' /proc/[0-9]*/cmdline",
+		fmt.Sprintf("kill -0 %d", server),
+		fmt.Sprintf("prlimit --pid %d", server),
+		fmt.Sprintf(": < /dev/tcp/127.0.0.1/%d", port),
+		fmt.Sprintf("serve %d; curl -s localhost:%[1]d; sleep 0.1; : < /dev/tcp/127.0.0.1/%[1]d", port),
+		": < /dev/tcp/127.0.0.1/18001",
 		fmt.Sprintf(`cd %s && perl -MIO::Socket::UNIX -e 'IO::Socket::UNIX->new("s") or die'`, filepath.Dir(socket)),
 	} {
 		if got := Shell(t, b, serve+"if "+script+"; then echo succeeded; fi"); strings.Contains(got, "succeeded") {

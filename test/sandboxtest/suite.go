@@ -12,13 +12,15 @@ import (
 	"parley/internal/workspace/sandbox"
 )
 
-// Open returns a box whose door answers with the request's line. It is closed with the test.
+// Open returns a box whose gateway answers with the request's line. It is closed with the test.
 func Open(t *testing.T, s sandbox.Sandbox, spec sandbox.Spec) sandbox.Box {
 	t.Helper()
 	if spec.Dir == "" {
 		spec.Dir = t.TempDir()
 	}
-	spec.Gateway = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprintf(w, "door: %s %s", r.Method, r.RequestURI) })
+	spec.Gateway = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprintf(w, "gateway: %s %s", r.Method, r.RequestURI)
+	})
 	box, err := s.Open(t.Context(), spec)
 	if err != nil {
 		t.Fatal(err)
@@ -29,7 +31,8 @@ func Open(t *testing.T, s sandbox.Sandbox, spec sandbox.Spec) sandbox.Box {
 
 func start(t *testing.T, box sandbox.Box, script string) sandbox.Process {
 	t.Helper()
-	p, err := box.Start(t.Context(), sandbox.Command{Program: "/bin/bash", Args: []string{"-c", script}, Env: []string{"GIVEN=yes"}})
+	cmd := sandbox.Command{Program: "/bin/bash", Args: []string{"-c", script}, Env: []string{"GIVEN=yes"}}
+	p, err := box.Start(t.Context(), cmd)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -64,15 +67,16 @@ func Run(t *testing.T, s sandbox.Sandbox) {
 
 	t.Run("AUTH-3 the server's environment stays outside", func(t *testing.T) {
 		t.Setenv("SERVER_SECRET", "swordfish")
-		if got := Shell(t, Open(t, s, sandbox.Spec{}), "env"); strings.Contains(got, "swordfish") || !strings.Contains(got, "GIVEN=yes") {
+		got := Shell(t, Open(t, s, sandbox.Spec{}), "env")
+		if strings.Contains(got, "swordfish") || !strings.Contains(got, "GIVEN=yes") {
 			t.Errorf("got %s", got)
 		}
 	})
 
-	t.Run("LIFE-1 the door takes direct and proxied requests", func(t *testing.T) {
+	t.Run("LIFE-1 the gateway takes direct and proxied requests", func(t *testing.T) {
 		box := Open(t, s, sandbox.Spec{})
 		got := Shell(t, box, "curl -s "+box.GatewayURL()+"/model/x; curl -s http://docs.example/page")
-		if got != "door: GET /model/xdoor: GET http://docs.example/page" {
+		if got != "gateway: GET /model/xgateway: GET http://docs.example/page" {
 			t.Errorf("got %q", got)
 		}
 	})
@@ -88,23 +92,26 @@ func Run(t *testing.T, s sandbox.Sandbox) {
 		}
 	})
 
-	t.Run("a failure has the status and the last words", func(t *testing.T) {
+	t.Run("a failure has the status and the end of stderr", func(t *testing.T) {
 		box := Open(t, s, sandbox.Spec{})
 		p := start(t, box, "read word; echo $word >&2; exit 7")
 		fmt.Fprintln(p.Stdin(), "farewell")
 		if err := p.Wait(); err == nil || err.Error() != "exit status 7: farewell" {
 			t.Errorf("got %v", err)
 		}
-		if _, err := box.Start(t.Context(), sandbox.Command{Program: "/no/such/program"}); err == nil || !strings.Contains(err.Error(), "/no/such/program") {
+		_, err := box.Start(t.Context(), sandbox.Command{Program: "/no/such/program"})
+		if err == nil || !strings.Contains(err.Error(), "/no/such/program") {
 			t.Errorf("a missing program gave %v", err)
 		}
 	})
 
 	t.Run("TURN-14 a long chain of processes ends whole", func(t *testing.T) {
-		box, sleep := Open(t, s, sandbox.Spec{}), NewSleep()
+		box := Open(t, s, sandbox.Spec{})
+		sleep := NewSleep()
 		p := start(t, box, fmt.Sprintf(`perl -e 'for (1..200) { if (fork) { wait; exit } } exec @ARGV' %s`, sleep))
 		Eventually(t, "it runs", sleep.Running)
-		if p.Kill(); sleep.Running() {
+		p.Kill()
+		if sleep.Running() {
 			t.Error("it is still running")
 		}
 	})
@@ -114,13 +121,15 @@ func Run(t *testing.T, s sandbox.Sandbox) {
 		"the box":     func(b sandbox.Box, _ sandbox.Process) { b.Close() },
 	} {
 		t.Run("TURN-14 detached processes end with "+name, func(t *testing.T) {
-			box, sleep := Open(t, s, sandbox.Spec{}), NewSleep()
+			box := Open(t, s, sandbox.Spec{})
+			sleep := NewSleep()
 			p := start(t, box, fmt.Sprintf("(setsid nohup %s &>/dev/null &); echo; read", sleep))
 			if _, err := bufio.NewReader(p.Stdout()).ReadString('\n'); err != nil {
 				t.Fatal(err)
 			}
 			Eventually(t, "it runs", sleep.Running)
-			if end(box, p); sleep.Running() {
+			end(box, p)
+			if sleep.Running() {
 				t.Error("it is still running")
 			}
 		})

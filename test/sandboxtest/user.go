@@ -1,7 +1,6 @@
 package sandboxtest
 
 import (
-	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -21,11 +20,11 @@ func AsOrdinaryUser(t *testing.T, pattern string) {
 	}
 	defer os.RemoveAll(dir)
 	binary := filepath.Join(dir, "test")
-	if err := errors.Join(exec.Command("install", "-m755", os.Args[0], binary).Run(), os.Chown(dir, 65534, 65534)); err != nil {
-		t.Fatal(err)
-	}
+	must(t, exec.Command("install", "-m755", os.Args[0], binary).Run())
+	must(t, os.Chown(dir, 65534, 65534))
 	cmd := exec.Command(binary, "-test.run", pattern, "-test.v")
-	cmd.Dir, cmd.Env = dir, []string{"PATH=/usr/bin:/bin", "TMPDIR=" + dir}
+	cmd.Dir = dir
+	cmd.Env = []string{"PATH=/usr/bin:/bin", "TMPDIR=" + dir}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 65534, Gid: 65534}}
 	if out, err := cmd.CombinedOutput(); err != nil || !strings.Contains(string(out), "--- PASS") {
 		t.Errorf("%v\n%s", err, out)

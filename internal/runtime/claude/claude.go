@@ -26,10 +26,13 @@ func New(program string) runtime.Runtime { return Runtime{program} }
 const (
 	// tools leaves out those that act after the turn, that wait for a terminal, or that run at the provider.
 	tools = "Agent,AskUserQuestion,Bash,Edit,Glob,Grep,NotebookEdit,Read,WebFetch,Write"
-	// By default it deletes a memory after 30 days, and asks Anthropic about each host before fetching from it.
+	// By default Claude Code deletes a memory after 30 days, and asks Anthropic about each host before fetching from it.
 	settings = `{"cleanupPeriodDays":36500,"skipWebFetchPreflight":true,"disableAllHooks":true,` +
 		// Otherwise it would not ask before what it takes to be harmless.
 		`"permissions":{"ask":["Bash","Edit","Glob","Grep","NotebookEdit","Read","WebFetch","Write"]}}`
+	// mcpConfig takes the URL of Parley's tools, and a timeout in milliseconds.
+	mcpConfig = `{"mcpServers":{"parley":{"type":"http","url":%q,"timeout":%d,` +
+		`"headers":{"Authorization":"Bearer ${PARLEY_TOOLS_TOKEN}"}}}}`
 )
 
 func (r Runtime) command(spec runtime.Spec, configDir string) sandbox.Command {
@@ -40,8 +43,8 @@ func (r Runtime) command(spec runtime.Spec, configDir string) sandbox.Command {
 		// No settings come from the working tree. Adding it as a folder brings back its CLAUDE.md alone.
 		"--setting-sources=", "--strict-mcp-config", "--settings=" + settings, "--add-dir=" + in.Work,
 		"--system-prompt-snapshot=off", "--append-system-prompt=" + spec.Instructions,
-		fmt.Sprintf(`--mcp-config={"mcpServers":{"parley":{"type":"http","url":%q,"timeout":%d,"headers":{"Authorization":"Bearer ${PARLEY_TOOLS_TOKEN}"}}}}`, spec.ToolsURL, runtime.ToolTimeout.Milliseconds()),
-		// Without it, a resumed session keeps the model that it had.
+		"--mcp-config=" + fmt.Sprintf(mcpConfig, spec.ToolsURL, runtime.ToolTimeout.Milliseconds()),
+		// Without a model, a resumed session keeps the model that it had.
 		"--model=" + cmp.Or(spec.Model, "default"),
 	}
 	if spec.Memory != "" {
@@ -50,7 +53,7 @@ func (r Runtime) command(spec runtime.Spec, configDir string) sandbox.Command {
 	}
 	env := []string{
 		"CLAUDE_CONFIG_DIR=" + configDir,
-		"CLAUDE_CODE_TMPDIR=" + spec.Box.Inside().Scratch,
+		"CLAUDE_CODE_TMPDIR=" + in.Scratch,
 		"PARLEY_TOOLS_TOKEN=" + spec.Token,
 		"CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD=1",
 		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",

@@ -10,25 +10,30 @@ import (
 	"parley/internal/runtime/stdio"
 )
 
-// answer passes a request for permission on. Parley's own tools are decided at its door.
+// answer passes a request for permission on. Parley's own tools are decided at the gateway.
 func (s *session) answer(c controlLine) {
 	reply := func(input json.RawMessage, refusal error) {
 		p := permission{Behavior: "allow", UpdatedInput: input}
 		if refusal != nil {
 			p = permission{Behavior: "deny", Message: refusal.Error()}
 		}
-		stdio.Send(s.Program, controlLine{Type: "control_response", Response: response{RequestID: c.RequestID, Subtype: "success", Response: p}})
+		s.respond(response{RequestID: c.RequestID, Subtype: "success", Response: p})
 	}
 	switch r := c.Request; {
 	case r.Subtype != "can_use_tool" || s.turn == nil:
-		stdio.Send(s.Program, controlLine{Type: "control_response", Response: response{RequestID: c.RequestID, Subtype: "error", Error: "Parley does not take this request now."}})
+		s.respond(response{RequestID: c.RequestID, Subtype: "error", Error: "Parley does not take this request now."})
 	case r.Tool == "AskUserQuestion":
 		s.Emit(questions(r.Input, reply))
 	case sorts[r.Tool] != "":
-		s.Emit(runtime.Wants{Tool: sorts[r.Tool], Arguments: r.Input, Answer: func(refusal error) { reply(r.Input, refusal) }})
+		answer := func(refusal error) { reply(r.Input, refusal) }
+		s.Emit(runtime.Wants{Tool: sorts[r.Tool], Arguments: r.Input, Answer: answer})
 	default:
 		reply(r.Input, nil)
 	}
+}
+
+func (s *session) respond(r response) {
+	stdio.Send(s.Program, controlLine{Type: "control_response", Response: r})
 }
 
 func questions(input json.RawMessage, reply func(json.RawMessage, error)) (a runtime.Asks) {
@@ -44,7 +49,7 @@ func questions(input json.RawMessage, reply func(json.RawMessage, error)) (a run
 		answered := struct {
 			Questions json.RawMessage   `json:"questions"`
 			Answers   map[string]string `json:"answers"`
-		}{[]byte(asked.Raw), map[string]string{}}
+		}{Questions: []byte(asked.Raw), Answers: map[string]string{}}
 		for i, answer := range answers {
 			answered.Answers[asked.Array()[i].Get("question").Str] = strings.Join(answer, ", ")
 		}

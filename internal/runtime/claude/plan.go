@@ -43,7 +43,8 @@ func (r Runtime) SignIn(ctx context.Context, box sandbox.Box, ask func(runtime.S
 	if lines.Err() != nil {
 		p.Kill()
 	}
-	return errors.Join(lines.Err(), p.Wait(), ctx.Err())
+	exitErr := p.Wait()
+	return errors.Join(lines.Err(), exitErr, ctx.Err())
 }
 
 // configDir prepares the program's own folder. On a plan that is the login's, with a link to the lasting memory.

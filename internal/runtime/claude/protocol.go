@@ -156,7 +156,9 @@ var sorts = map[string]string{
 func (b block) started() runtime.ToolStarted {
 	in := b.Input
 	return runtime.ToolStarted{
-		ID: b.ID, Name: cmp.Or(sorts[b.Name], strings.TrimPrefix(b.Name, "mcp__parley__")), Detail: cmp.Or(in.Command, in.File, in.Notebook, in.URL, in.Pattern, in.Path, in.Description),
+		ID:     b.ID,
+		Name:   cmp.Or(sorts[b.Name], strings.TrimPrefix(b.Name, "mcp__parley__")),
+		Detail: cmp.Or(in.Command, in.File, in.Notebook, in.URL, in.Pattern, in.Path, in.Description),
 	}
 }
 

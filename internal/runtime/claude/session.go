@@ -33,7 +33,12 @@ func (s *session) Prompt(_ context.Context, p runtime.Prompt) error {
 	if err := s.Err(); err != nil {
 		return err
 	}
-	s.turn = &turn{emit: s.Emit, open: map[string]bool{}, counted: map[string]bool{}, done: runtime.Done{Interrupted: true}}
+	s.turn = &turn{
+		emit:    s.Emit,
+		open:    map[string]bool{},
+		counted: map[string]bool{},
+		done:    runtime.Done{Interrupted: true},
+	}
 	return s.send(p, false)
 }
 
@@ -62,12 +67,14 @@ func (s *session) send(p runtime.Prompt, steer bool) error {
 		if err != nil {
 			return err
 		}
-		content = append(content, piece{Type: "image", Source: &source{"base64", image.Type, data}})
+		encoded := &source{Type: "base64", MediaType: image.Type, Data: data}
+		content = append(content, piece{Type: "image", Source: encoded})
 	}
 	content = append(content, piece{Type: "text", Text: p.Text})
 	id := uuid.NewString()
 	s.turn.open[id] = steer
-	stdio.Send(s.Program, userLine{Type: "user", UUID: id, ClientComposed: true, Message: userMessage{"user", content}})
+	prompt := userMessage{Role: "user", Content: content}
+	stdio.Send(s.Program, userLine{Type: "user", UUID: id, ClientComposed: true, Message: prompt})
 	return nil
 }
 
@@ -94,33 +101,45 @@ func (s *session) Line(data []byte) {
 			s.started(errors.New(strings.Join(l.Errors, "; ")))
 		}
 	case l.Type == "result":
-		s.remember(l.SessionID)
-		for _, id := range l.Consumed {
-			if s.turn.open[id] {
-				s.Emit(runtime.Steered{})
-			}
-		}
-		s.turn.endCall()
-		for name, m := range l.Models {
-			if strings.TrimSuffix(name, "[1m]") == s.turn.model {
-				s.Emit(runtime.ContextSize(m.ContextWindow))
-			}
-		}
-		s.turn.done = s.turn.outcome(l)
-		s.consumed(l.Consumed...)
+		s.takeResult(l)
 	case l.Type == "command_lifecycle":
-		if unread, open := s.turn.open[l.Command]; unread && l.State == "started" {
-			s.turn.open[l.Command] = false
-			s.Emit(runtime.Steered{})
-		} else if open && l.State == "cancelled" {
-			s.turn.done = runtime.Done{Interrupted: true}
-			s.consumed(l.Command)
-		}
+		s.followMessage(l.Command, l.State)
 	default:
 		if l.Type == "stream_event" {
 			s.remember(l.SessionID)
 		}
 		s.turn.follow(l)
+	}
+}
+
+// takeResult takes the end of the program's answer to some of the turn's messages.
+func (s *session) takeResult(l line) {
+	s.remember(l.SessionID)
+	for _, id := range l.Consumed {
+		if s.turn.open[id] {
+			s.Emit(runtime.Steered{})
+		}
+	}
+	s.turn.endCall()
+	for name, m := range l.Models {
+		if strings.TrimSuffix(name, "[1m]") == s.turn.model {
+			s.Emit(runtime.ContextSize(m.ContextWindow))
+		}
+	}
+	s.turn.done = s.turn.outcome(l)
+	s.consumed(l.Consumed...)
+}
+
+// followMessage takes the news that the program has begun on one of the turn's messages, or has dropped it.
+func (s *session) followMessage(id, state string) {
+	unread, open := s.turn.open[id]
+	switch {
+	case unread && state == "started":
+		s.turn.open[id] = false
+		s.Emit(runtime.Steered{})
+	case open && state == "cancelled":
+		s.turn.done = runtime.Done{Interrupted: true}
+		s.consumed(id)
 	}
 }
 

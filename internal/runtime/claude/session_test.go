@@ -10,14 +10,16 @@ import (
 
 // These lines are written from the protocol's types.
 const (
-	allowance = `{"type":"rate_limit_event","rate_limit_info":{"unifiedWindows":{"five_hour":{"utilization":0.04,"resetsAt":1798773371}}}}` + "\n"
-	streamed  = `{"type":"stream_event","event":{"type":"message_start","message":{"id":"a","model":"m"}}}
+	allowance = `{"type":"rate_limit_event",` +
+		`"rate_limit_info":{"unifiedWindows":{"five_hour":{"utilization":0.04,"resetsAt":1798773371}}}}` + "\n"
+	streamed = `{"type":"stream_event","event":{"type":"message_start","message":{"id":"a","model":"m"}}}
 {"type":"stream_event","event":{"type":"content_block_delta","delta":{"text":"He"}}}
 {"type":"assistant","message":{"id":"a","model":"m","content":[{"type":"tool_use","name":"Agent"}]}}
 {"type":"stream_event","event":{"type":"message_delta","delta":{"stop_reason":"tool_use"}}}
 `
-	subagent = `{"type":"assistant","parent_tool_use_id":"t","message":{"id":"b","model":"m","usage":{"input_tokens":7}}}` + "\n"
-	result   = `{"type":"result","user_message_uuids":["prompt"]}` + "\n"
+	subagent = `{"type":"assistant","parent_tool_use_id":"t",` +
+		`"message":{"id":"b","model":"m","usage":{"input_tokens":7}}}` + "\n"
+	result = `{"type":"result","user_message_uuids":["prompt"]}` + "\n"
 )
 
 // replay runs a turn in a session whose last line before it was earlier.
@@ -40,7 +42,8 @@ func TestSHOW8AnAllowanceThatIsNotRepeatedStillShows(t *testing.T) {
 }
 
 func TestSHOW9ASubagentsCallCountsOnce(t *testing.T) {
-	if got := runtimetest.Only[runtime.Called](replay(t, "", streamed+subagent+subagent+result)); len(got) != 2 || got[1].Tokens.Input != 7 {
+	got := runtimetest.Only[runtime.Called](replay(t, "", streamed+subagent+subagent+result))
+	if len(got) != 2 || got[1].Tokens.Input != 7 {
 		t.Errorf("got %+v", got)
 	}
 }

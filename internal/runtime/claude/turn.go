@@ -54,7 +54,8 @@ func (t *turn) stream(e streamEvent) {
 	switch {
 	case e.Type == "message_start":
 		t.retract()
-		t.streamed, t.inPassage = e.Message.ID, false
+		t.streamed = e.Message.ID
+		t.inPassage = false
 	case e.Type == "content_block_start":
 		t.inPassage = false
 	case e.Delta.Text != "":
@@ -89,6 +90,7 @@ func (t *turn) assistant(m message) {
 func (t *turn) retract() {
 	if t.unsettled > 0 {
 		t.emit(runtime.Retract{Passages: t.unsettled})
-		t.unsettled, t.inPassage = 0, false
+		t.unsettled = 0
+		t.inPassage = false
 	}
 }

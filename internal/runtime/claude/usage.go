@@ -56,6 +56,7 @@ func (t *turn) countWhole(m message) {
 func (t *turn) endCall() {
 	if t.call != nil {
 		t.emit(*t.call)
-		t.model, t.call = t.call.Model, nil
+		t.model = t.call.Model
+		t.call = nil
 	}
 }

@@ -26,14 +26,15 @@ func New(program string) runtime.Runtime {
 	above := filepath.Dir(filepath.Dir(program))
 	if filepath.Ext(program) == ".js" {
 		for _, packages := range []string{filepath.Join(above, "node_modules/@openai"), filepath.Dir(above)} {
-			if native, _ := filepath.Glob(filepath.Join(packages, "codex-linux-*/vendor/*/bin/codex")); len(native) > 0 {
+			native, _ := filepath.Glob(filepath.Join(packages, "codex-linux-*/vendor/*/bin/codex"))
+			if len(native) > 0 {
 				return New(native[0])
 			}
 		}
 	}
-	// Its tools are separate programs in its package.
+	// Codex's tools are separate programs in its package.
 	if _, err := os.Stat(filepath.Join(above, "codex-package.json")); err == nil {
-		return Runtime{program, above}
+		return Runtime{program: program, pkg: above}
 	}
 	return Runtime{program: program}
 }
@@ -57,16 +58,25 @@ func (r Runtime) Start(ctx context.Context, spec runtime.Spec) (runtime.Session,
 }
 
 func (r Runtime) launch(ctx context.Context, box sandbox.Box, home string, env ...string) (rpc, error) {
-	program, err := stdio.Start(ctx, box, sandbox.Command{Program: r.program, Package: r.pkg, Args: []string{"app-server"}, Env: append(env, "CODEX_HOME="+home)})
+	program, err := stdio.Start(ctx, box, sandbox.Command{
+		Program: r.program,
+		Package: r.pkg,
+		Args:    []string{"app-server"},
+		Env:     append(env, "CODEX_HOME="+home),
+	})
 	return rpc{Program: program}, err
 }
 
 func greet(ctx context.Context, r *rpc) error {
 	var hello initializeParams
-	hello.ClientInfo.Name, hello.ClientInfo.Version, hello.Capabilities.Experimental = "parley", "1", true
-	_, err := stdio.Call(ctx, r, "initialize", hello)
+	hello.ClientInfo.Name = "parley"
+	hello.ClientInfo.Version = "1"
+	hello.Capabilities.Experimental = true
+	if _, err := stdio.Call(ctx, r, "initialize", hello); err != nil {
+		return err
+	}
 	stdio.Notify(r, "initialized", struct{}{})
-	return err
+	return nil
 }
 
 // defaultModel is needed because a resumed thread keeps the model that it had.
@@ -81,17 +91,27 @@ func defaultModel(ctx context.Context, r *rpc) (string, error) {
 }
 
 func (s *session) open(ctx context.Context, spec runtime.Spec) error {
-	err := greet(ctx, &s.rpc)
-	if err == nil && !spec.Plan {
-		_, err = stdio.Call(ctx, &s.rpc, "account/login/start", loginParams{"apiKey", spec.Token})
-	}
-	if err == nil && spec.Model == "" && spec.Memory != "" {
-		spec.Model, err = defaultModel(ctx, &s.rpc)
-	}
-	if err != nil {
+	if err := greet(ctx, &s.rpc); err != nil {
 		return err
 	}
+	if !spec.Plan {
+		login := loginParams{Type: "apiKey", Key: spec.Token}
+		if _, err := stdio.Call(ctx, &s.rpc, "account/login/start", login); err != nil {
+			return err
+		}
+	}
+	if spec.Model == "" && spec.Memory != "" {
+		model, err := defaultModel(ctx, &s.rpc)
+		if err != nil {
+			return err
+		}
+		spec.Model = model
+	}
+	return s.openThread(ctx, spec)
+}
 
+// openThread starts a thread, or resumes the one in spec.Memory, and ensures that it has the instructions.
+func (s *session) openThread(ctx context.Context, spec runtime.Spec) error {
 	notes, err := projectNotes(ctx, spec.Box)
 	if err != nil {
 		return err
@@ -101,13 +121,20 @@ func (s *session) open(ctx context.Context, spec runtime.Spec) error {
 	// A digest of 8 bytes, as storage format 9 has, never matches: its thread may have lost them in a compaction.
 	digest := fmt.Sprintf("%.10x", sha256.Sum256([]byte(instructions)))
 	thread, given, _ := strings.Cut(spec.Memory, " ")
-	params := threadParams{Thread: thread, Dir: spec.Box.Inside().Work, Model: spec.Model, Approvals: "untrusted", Sandbox: "danger-full-access"}
-	// A compaction keeps only the instructions that this process was given, so a resume needs them too.
-	params.Instructions = instructions
-	params.ExcludeTurns = thread != ""
+	params := threadParams{
+		Thread:    thread,
+		Dir:       spec.Box.Inside().Work,
+		Model:     spec.Model,
+		Approvals: "untrusted",
+		Sandbox:   "danger-full-access",
+		// A compaction keeps only the instructions that this process was given, so a resume needs them too.
+		Instructions: instructions,
+		ExcludeTurns: thread != "",
+	}
 	method := "thread/resume"
 	if thread == "" {
-		method, given = "thread/start", digest
+		method = "thread/start"
+		given = digest
 	}
 	opened, err := stdio.Call(ctx, &s.rpc, method, params)
 	if _, refused := errors.AsType[*stdio.RPCError](err); refused && thread != "" {
@@ -117,13 +144,15 @@ func (s *session) open(ctx context.Context, spec runtime.Spec) error {
 		return err
 	}
 	s.Lock()
-	s.thread, s.model, s.unremembered = opened.Thread.ID, opened.Model, opened.Thread.ID+" "+digest
+	s.thread = opened.Thread.ID
+	s.model = opened.Model
+	s.unremembered = opened.Thread.ID + " " + digest
 	s.Unlock()
 	if given == digest {
 		return nil
 	}
 	// A resumed thread ignores new instructions until it compacts, unless they come as a message.
 	text := "These instructions replace the earlier ones from Parley.\n\n" + instructions
-	_, err = stdio.Call(ctx, &s.rpc, "thread/inject_items", telling(s.thread, text))
+	_, err = stdio.Call(ctx, &s.rpc, "thread/inject_items", developerMessage(s.thread, text))
 	return err
 }

@@ -58,7 +58,8 @@ required = true
 trust_level = "untrusted"
 `
 
-// prepareHome writes the configuration and returns CODEX_HOME. On a plan that is the login's folder, with a link to the lasting memory.
+// prepareHome writes the configuration and returns CODEX_HOME. On a plan that is the login's folder, with a link
+// to the lasting memory.
 func prepareHome(ctx context.Context, spec runtime.Spec) (string, error) {
 	box := spec.Box
 	in := box.Inside()
@@ -67,7 +68,9 @@ func prepareHome(ctx context.Context, spec runtime.Spec) (string, error) {
 		if spec.ModelURL != "" {
 			baseURL = fmt.Sprintf("base_url = %q", spec.ModelURL)
 		}
-		return fmt.Appendf(nil, config, credentials, in.Scratch+"/codex-"+rand.Text(), baseURL, spec.ToolsURL, int(runtime.ToolTimeout.Seconds()), in.Work)
+		sqliteHome := in.Scratch + "/codex-" + rand.Text()
+		toolTimeout := int(runtime.ToolTimeout.Seconds())
+		return fmt.Appendf(nil, config, credentials, sqliteHome, baseURL, spec.ToolsURL, toolTimeout, in.Work)
 	}
 	if !spec.Plan {
 		return in.Home + "/.codex", box.WriteFile(ctx, sandbox.Home, ".codex/config.toml", settings("ephemeral"))

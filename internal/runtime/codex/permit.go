@@ -42,7 +42,8 @@ func (s *session) want(id json.RawMessage, thread, tool string, arguments json.R
 		}
 		s.Lock()
 		defer s.Unlock()
-		stdio.Request(&s.rpc, "thread/inject_items", telling(thread, "Parley declined a tool call: "+refusal.Error()), func(reply) { decide("decline") })
+		reason := developerMessage(thread, "Parley declined a tool call: "+refusal.Error())
+		stdio.Request(&s.rpc, "thread/inject_items", reason, func(reply) { decide("decline") })
 	}})
 }
 

@@ -25,7 +25,8 @@ type signIn struct {
 
 // SignIn implements runtime.Planner.
 func (r Runtime) SignIn(ctx context.Context, box sandbox.Box, ask func(runtime.SignInStep)) error {
-	if err := box.WriteFile(ctx, sandbox.Login, "config.toml", []byte(`cli_auth_credentials_store = "file"`+"\n"+quiet)); err != nil {
+	const settings = `cli_auth_credentials_store = "file"` + "\n" + quiet
+	if err := box.WriteFile(ctx, sandbox.Login, "config.toml", []byte(settings)); err != nil {
 		return err
 	}
 	connection, err := r.launch(ctx, box, box.Inside().Login)
@@ -54,9 +55,13 @@ func (r Runtime) SignIn(ctx context.Context, box sandbox.Box, ask func(runtime.S
 var _ stdio.Handler = (*signIn)(nil)
 
 func (s *signIn) Line(line []byte) {
-	if in := stdio.Read[notification](&s.rpc, line); in.Method == "account/login/completed" && in.Params.Success {
+	in := stdio.Read[notification](&s.rpc, line)
+	if in.Method != "account/login/completed" {
+		return
+	}
+	if in.Params.Success {
 		s.Ended(nil)
-	} else if in.Method == "account/login/completed" {
+	} else {
 		s.Ended(errors.New("the vendor did not confirm the sign-in"))
 	}
 }

@@ -61,9 +61,10 @@ type injected struct {
 	Content []input `json:"content"`
 }
 
-// telling adds words of Parley's own to a thread's history.
-func telling(thread, text string) injectParams {
-	return injectParams{thread, []injected{{"message", "developer", []input{{Type: "input_text", Text: text}}}}}
+// developerMessage adds words of Parley's own to a thread's history.
+func developerMessage(thread, text string) injectParams {
+	message := injected{Type: "message", Role: "developer", Content: []input{{Type: "input_text", Text: text}}}
+	return injectParams{Thread: thread, Items: []injected{message}}
 }
 
 type skillsParams struct {
@@ -87,7 +88,7 @@ type result struct {
 	VerificationURL, UserCode string
 }
 
-// notification holds those of any notification.
+// notification holds the fields that Parley reads of any notification.
 type notification struct {
 	ThreadID, TurnID, ItemID string
 	Delta                    string
@@ -181,11 +182,17 @@ type failure struct {
 }
 
 var causes = map[string]runtime.Cause{
-	"unauthorized":       runtime.Login,
-	"usageLimitExceeded": runtime.Allowance, "rateLimitExceeded": runtime.Allowance, "apiKeySpendLimitExceeded": runtime.Allowance,
-	"projectSpendLimitExceeded": runtime.Allowance, "organizationSpendLimitExceeded": runtime.Allowance,
-	"internalServerError": runtime.Provider, "serverOverloaded": runtime.Provider,
-	"badRequest": runtime.Request, "modelNotFound": runtime.Request, "contextWindowExceeded": runtime.Request,
+	"unauthorized":                   runtime.Login,
+	"usageLimitExceeded":             runtime.Allowance,
+	"rateLimitExceeded":              runtime.Allowance,
+	"apiKeySpendLimitExceeded":       runtime.Allowance,
+	"projectSpendLimitExceeded":      runtime.Allowance,
+	"organizationSpendLimitExceeded": runtime.Allowance,
+	"internalServerError":            runtime.Provider,
+	"serverOverloaded":               runtime.Provider,
+	"badRequest":                     runtime.Request,
+	"modelNotFound":                  runtime.Request,
+	"contextWindowExceeded":          runtime.Request,
 }
 
 func (f failure) sorted() *runtime.Failure {

@@ -52,7 +52,8 @@ func (s *session) Steer(ctx context.Context, p runtime.Prompt) error {
 		return err
 	}
 	// Were the wait given up, the agent might have the message with nobody knowing.
-	_, err = stdio.Call(context.WithoutCancel(ctx), &s.rpc, "turn/steer", turnParams{Thread: s.thread, Expected: id, Input: input})
+	ctx = context.WithoutCancel(ctx)
+	_, err = stdio.Call(ctx, &s.rpc, "turn/steer", turnParams{Thread: s.thread, Expected: id, Input: input})
 	if _, refused := errors.AsType[*stdio.RPCError](err); refused {
 		return fmt.Errorf("%w: %w", runtime.ErrIdle, err)
 	}
@@ -64,16 +65,20 @@ func (s *session) Interrupt(ctx context.Context) error {
 	if errors.Is(err, runtime.ErrIdle) {
 		return nil
 	}
-	if err == nil {
-		s.Lock()
-		defer s.Unlock()
-		if s.turn != nil {
-			s.turn.stopping, s.turn.cutTools = true, s.turn.cutTools || s.turn.tools > 0
-		}
-		// It is refused only when the turn has just ended.
-		stdio.Request(&s.rpc, "turn/interrupt", turnParams{Thread: s.thread, Turn: id}, func(reply) {})
+	if err != nil {
+		return err
 	}
-	return err
+	s.Lock()
+	defer s.Unlock()
+	if s.turn != nil {
+		s.turn.stopping = true
+		if s.turn.tools > 0 {
+			s.turn.cutTools = true
+		}
+	}
+	// The request is refused only when the turn has just ended.
+	stdio.Request(&s.rpc, "turn/interrupt", turnParams{Thread: s.thread, Turn: id}, func(reply) {})
+	return nil
 }
 
 // active waits until the program counts the turn as running, which it does a moment after it is asked to start one.
@@ -117,7 +122,8 @@ func (s *session) input(ctx context.Context, p runtime.Prompt) ([]input, error) 
 // Line implements stdio.Handler.
 func (s *session) Line(line []byte) {
 	in := stdio.Read[notification](&s.rpc, line)
-	n, t := in.Params, s.turn
+	n := in.Params
+	t := s.turn
 	switch {
 	case in.Method == "":
 	case in.ID != nil:
@@ -162,9 +168,10 @@ func (s *session) completed(n notification) {
 	case "completed":
 		s.finish(runtime.Done{})
 	case "interrupted":
-		// Its commands would run on. Those in a process group of their own still do.
+		// The turn's commands would run on. Those in a process group of their own still do.
 		done := runtime.Done{Interrupted: true, Leftovers: s.turn.cutTools}
-		stdio.Request(&s.rpc, "thread/backgroundTerminals/clean", turnParams{Thread: s.thread}, func(reply) { s.finish(done) })
+		finish := func(reply) { s.finish(done) }
+		stdio.Request(&s.rpc, "thread/backgroundTerminals/clean", turnParams{Thread: s.thread}, finish)
 	default:
 		s.finish(runtime.Done{Failure: n.Turn.Error.sorted()})
 	}

@@ -11,11 +11,13 @@ import (
 
 // These lines are written from the protocol's schema.
 const (
-	cutCommand = `{"method":"item/started","params":{"threadId":"T","turnId":"U","item":{"type":"commandExecution","id":"c"}}}
+	cutCommand = `{"method":"item/started","params":{"threadId":"T","turnId":"U",` +
+		`"item":{"type":"commandExecution","id":"c"}}}
 {"method":"turn/completed","params":{"threadId":"T","turn":{"id":"U","status":"interrupted"}}}
 {"id":3,"result":{}}
 `
-	subagentsEdit = `{"method":"item/started","params":{"threadId":"S","item":{"type":"fileChange","id":"e","changes":[{"path":"a.go","diff":"+x"}]}}}
+	subagentsEdit = `{"method":"item/started","params":{"threadId":"S",` +
+		`"item":{"type":"fileChange","id":"e","changes":[{"path":"a.go","diff":"+x"}]}}}
 {"id":0,"method":"item/fileChange/requestApproval","params":{"threadId":"S","itemId":"e"}}
 `
 )
@@ -39,7 +41,8 @@ func TestTURN6ACommandThatCrossesAnInterruptIsALeftover(t *testing.T) {
 }
 
 func TestASK3ASubagentsEditShowsItsChanges(t *testing.T) {
-	if got := runtimetest.Only[runtime.Wants](replay(t, false, subagentsEdit)); len(got) != 1 || !strings.Contains(string(got[0].Arguments), "a.go") {
+	got := runtimetest.Only[runtime.Wants](replay(t, false, subagentsEdit))
+	if len(got) != 1 || !strings.Contains(string(got[0].Arguments), "a.go") {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -42,27 +42,13 @@ func (t *turn) follow(method string, n notification) {
 	case method == "item/agentMessage/delta":
 		t.write(n.ItemID, n.Delta)
 	case method == "item/completed" && n.Item.Type == "agentMessage":
-		// A message may also arrive whole, or with more than its pieces had.
-		if t.writing != n.Item.ID {
-			t.written.Reset()
-		}
-		if rest, ok := strings.CutPrefix(n.Item.Text, t.written.String()); ok {
-			t.write(n.Item.ID, rest)
-		}
-		for _, q := range gjson.ParseBytes(n.Item.Questions).Array() {
-			if title := q.Get("title").Str; !strings.Contains(n.Item.Text, title) {
-				t.write(n.Item.ID, "\n\n"+title)
-			}
-			for _, o := range q.Get("options").Array() {
-				t.write(n.Item.ID, "\n- "+cmp.Or(o.Str, o.Get("label").Str))
-			}
-		}
-		t.writing = ""
+		t.completeMessage(n.Item)
 	case method == "error" && n.WillRetry && t.writing != "":
 		t.emit(runtime.Retract{Passages: 1})
 		t.writing = ""
 	case method == "item/started" && n.Item.Type == "userMessage":
-		if t.messages++; t.messages > 1 {
+		t.messages++
+		if t.messages > 1 {
 			t.emit(runtime.Steered{})
 		}
 	case method == "item/started" && isTool:
@@ -81,6 +67,25 @@ func (t *turn) follow(method string, n notification) {
 	default:
 		t.emit(runtime.Thinking{})
 	}
+}
+
+func (t *turn) completeMessage(message item) {
+	// A message may also arrive whole, or with more than its pieces had.
+	if t.writing != message.ID {
+		t.written.Reset()
+	}
+	if rest, ok := strings.CutPrefix(message.Text, t.written.String()); ok {
+		t.write(message.ID, rest)
+	}
+	for _, q := range gjson.ParseBytes(message.Questions).Array() {
+		if title := q.Get("title").Str; !strings.Contains(message.Text, title) {
+			t.write(message.ID, "\n\n"+title)
+		}
+		for _, o := range q.Get("options").Array() {
+			t.write(message.ID, "\n- "+cmp.Or(o.Str, o.Get("label").Str))
+		}
+	}
+	t.writing = ""
 }
 
 func (t *turn) write(message, text string) {

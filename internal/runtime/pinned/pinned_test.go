@@ -22,7 +22,10 @@ func TestAReleaseIsInstalledOnceAndOnlyWithItsChecksum(t *testing.T) {
 	var archive bytes.Buffer
 	zipped := gzip.NewWriter(&archive)
 	files := tar.NewWriter(zipped)
-	if err := errors.Join(files.AddFS(fstest.MapFS{"package/bin/tool": {Data: []byte("program"), Mode: 0o755}}), files.Close(), zipped.Close()); err != nil {
+	if err := files.AddFS(fstest.MapFS{"package/bin/tool": {Data: []byte("program"), Mode: 0o755}}); err != nil {
+		t.Fatal(err)
+	}
+	if err := errors.Join(files.Close(), zipped.Close()); err != nil {
 		t.Fatal(err)
 	}
 	sum := sha512.Sum512(archive.Bytes())
@@ -30,14 +33,18 @@ func TestAReleaseIsInstalledOnceAndOnlyWithItsChecksum(t *testing.T) {
 		Archive: "tool.tgz", Integrity: "sha512-" + base64.StdEncoding.EncodeToString(sum[:]), Program: "bin/tool",
 	}}}
 	mirrors := http.NewServeMux()
-	mirrors.Handle("/", http.FileServerFS(fstest.MapFS{"good/tool.tgz": {Data: archive.Bytes()}, "bad/tool.tgz": {Data: []byte("other")}}))
-	mirrors.HandleFunc("/huge/", func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Content-Length", "2000000000") })
+	served := fstest.MapFS{"good/tool.tgz": {Data: archive.Bytes()}, "bad/tool.tgz": {Data: []byte("other")}}
+	mirrors.Handle("/", http.FileServerFS(served))
+	mirrors.HandleFunc("/huge/", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Length", "2000000000")
+	})
 	registry := httptest.NewServer(mirrors)
 	defer registry.Close()
 
 	dir := t.TempDir()
 	for mirror, want := range map[string]string{"/bad": "pinned checksum", "/none": "404", "/huge": "over 1 GiB"} {
-		if _, err := release.Install(t.Context(), dir, registry.URL+mirror); err == nil || !strings.Contains(err.Error(), want) {
+		_, err := release.Install(t.Context(), dir, registry.URL+mirror)
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v", mirror, err)
 		}
 	}

@@ -20,15 +20,19 @@ func unpack(archive io.Reader, dir string) error {
 	if err != nil {
 		return err
 	}
-	for files := tar.NewReader(plain); ; {
+	files := tar.NewReader(plain)
+	for {
 		header, err := files.Next()
 		if errors.Is(err, io.EOF) {
 			return nil
 		}
-		if err == nil && header.Typeflag == tar.TypeReg {
-			err = write(root, header, files)
-		}
 		if err != nil {
+			return err
+		}
+		if header.Typeflag != tar.TypeReg {
+			continue
+		}
+		if err := write(root, header, files); err != nil {
 			return err
 		}
 	}
@@ -42,6 +46,12 @@ func write(root *os.Root, header *tar.Header, content io.Reader) error {
 	if err != nil {
 		return err
 	}
-	_, err = io.Copy(f, content)
-	return errors.Join(err, f.Chmod(header.FileInfo().Mode()&0o111|0o644), f.Close())
+	defer f.Close()
+	if _, err := io.Copy(f, content); err != nil {
+		return err
+	}
+	if err := f.Chmod(header.FileInfo().Mode()&0o111 | 0o644); err != nil {
+		return err
+	}
+	return f.Close()
 }

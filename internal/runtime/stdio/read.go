@@ -21,8 +21,8 @@ const (
 )
 
 var (
-	errLongLine = fmt.Errorf("a line of its output is over %d MiB", maxLine>>20)
-	errDeaf     = errors.New("it goes on making requests and does not read the answers")
+	errLongLine   = fmt.Errorf("a line of its output is over %d MiB", maxLine>>20)
+	errNotReading = errors.New("it goes on making requests and does not read the answers")
 )
 
 // Listen passes the program's output to h.
@@ -30,12 +30,7 @@ func (p *Program) Listen(h Handler) {
 	p.running.Go(func() {
 		defer close(p.ended)
 		defer p.events.end()
-		err := panics.Catch(func() error { return p.read(h) })
-		if err != nil {
-			p.process.Kill()
-		} else if err = p.process.Wait(); err == nil {
-			err = errors.New("exit status 0")
-		}
+		err := p.readToEnd(h)
 		p.Lock()
 		defer p.Unlock()
 		p.err = fmt.Errorf("the program ended: %w", err)
@@ -43,6 +38,18 @@ func (p *Program) Listen(h Handler) {
 			p.Emit(runtime.Done{Failure: &runtime.Failure{Cause: runtime.Exited, Err: crash}})
 		}
 	})
+}
+
+// readToEnd returns why the program ended, which is never nil.
+func (p *Program) readToEnd(h Handler) error {
+	if err := panics.Catch(func() error { return p.read(h) }); err != nil {
+		p.process.Kill()
+		return err
+	}
+	if err := p.process.Wait(); err != nil {
+		return err
+	}
+	return errors.New("exit status 0")
 }
 
 // read returns nil at the end of the output. While the events are not taken it reads nothing, so the program waits.
@@ -59,7 +66,7 @@ func (p *Program) read(h Handler) error {
 		case err != nil:
 			return err
 		case p.input.full():
-			return errDeaf
+			return errNotReading
 		}
 		p.events.awaitRoom()
 	}
@@ -74,7 +81,8 @@ func (p *Program) pass(h Handler, line []byte) {
 // readLine differs from a bufio.Scanner in that a long line's memory is not kept for as long as the program runs.
 func readLine(r *bufio.Reader) ([]byte, error) {
 	var pieces [][]byte
-	for size := 0; ; {
+	size := 0
+	for {
 		piece, err := r.ReadSlice('\n')
 		if errors.Is(err, bufio.ErrBufferFull) {
 			piece = bytes.Clone(piece)

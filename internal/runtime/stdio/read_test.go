@@ -28,7 +28,8 @@ func (b *babbler) Start(context.Context, sandbox.Command) (sandbox.Process, erro
 	b.stdout = stdout
 	_, b.stdin = io.Pipe()
 	go func() {
-		for piece := []byte(b.piece); ; {
+		piece := []byte(b.piece)
+		for {
 			n, err := output.Write(piece)
 			b.written.Add(int64(n))
 			if err != nil {
@@ -97,7 +98,7 @@ func TestTURN10AProgramIsEndedForWhatItsReaderCannotTake(t *testing.T) {
 		},
 		"requests whose answers it does not read": {
 			"request\n", func(p *Program, _ []byte) { Send(p, strings.Repeat("x", 10_000)) },
-			func(err error) bool { return errors.Is(err, errDeaf) },
+			func(err error) bool { return errors.Is(err, errNotReading) },
 		},
 		"a line on which the adapter panics": {"line\n", func(*Program, []byte) { panic("on purpose") }, panics.Is},
 	} {

@@ -49,9 +49,10 @@ type RPCError struct {
 
 func (e *RPCError) Error() string { return e.Message }
 
-// Request sends one. then runs in order with the notifications.
+// Request sends a request. then takes the reply, in order with the notifications.
 func Request[P, R any](r *RPC[R], method string, params P, then func(Reply[R])) {
-	if r.lastID++; r.waiting == nil {
+	r.lastID++
+	if r.waiting == nil {
 		r.waiting = map[string]func(Reply[R]){}
 	}
 	id := fmt.Sprint(r.lastID)
@@ -89,7 +90,9 @@ func Respond[T, R any](r *RPC[R], id json.RawMessage, result T) {
 
 // Refuse answers a request that the adapter does not know, which would otherwise wait for ever.
 func (r *RPC[R]) Refuse(id json.RawMessage) {
-	Send(r.Program, outgoing[nothing, nothing]{Version: r.Version, ID: id, Error: &RPCError{-32601, "Parley does not take this request."}})
+	const methodNotFound = -32601
+	refusal := &RPCError{Code: methodNotFound, Message: "Parley does not take this request."}
+	Send(r.Program, outgoing[nothing, nothing]{Version: r.Version, ID: id, Error: refusal})
 }
 
 // Read passes a reply on, and returns anything else. For a reply, Method is empty.

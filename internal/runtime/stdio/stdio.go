@@ -13,10 +13,10 @@ import (
 )
 
 const (
-	// startFor bounds a program's start, also from a cold disk on a busy machine.
-	startFor = time.Minute
-	// saveFor is how long a program gets to exit by itself.
-	saveFor = 2 * time.Second
+	// startTimeout bounds a program's start, also from a cold disk on a busy machine.
+	startTimeout = time.Minute
+	// exitTimeout is how long a program gets to exit by itself.
+	exitTimeout = 2 * time.Second
 )
 
 // Handler reads a program's output. Its methods are called with the Program locked.
@@ -82,7 +82,7 @@ func Await[T any](ctx context.Context, p *Program, reply <-chan T) (v T, err err
 			return <-reply, nil
 		}
 		return v, p.err
-	case <-time.After(startFor):
+	case <-time.After(startTimeout):
 		return v, errors.New("the program does not answer")
 	case <-ctx.Done():
 		return v, context.Cause(ctx)
@@ -105,7 +105,7 @@ func (p *Program) Close() error {
 	})
 	select {
 	case <-p.ended:
-	case <-time.After(saveFor):
+	case <-time.After(exitTimeout):
 	}
 	p.process.Kill()
 	p.running.Wait()

@@ -18,12 +18,14 @@ const diffScript = `shopt -s nullglob
 for repo in "${repos[@]}"; do (
 	cd "./${repo%.git}" && git add --all --intent-to-add 2>/dev/null
 	base=$(git merge-base HEAD origin/HEAD 2>/dev/null || git hash-object -t tree /dev/null)
-	git -c core.quotePath=false diff --no-renames --no-color --no-ext-diff --no-textconv --src-prefix="a/${repo%.git}" --dst-prefix="b/${repo%.git}" "$base"
+	git -c core.quotePath=false diff --no-renames --no-color --no-ext-diff --no-textconv \
+		--src-prefix="a/${repo%.git}" --dst-prefix="b/${repo%.git}" "$base"
 ) done`
 
 // Diff runs git on a copy of a working tree, in a sandbox that reaches nothing. The copy is changed.
 func (l *Launcher) Diff(ctx context.Context, dir string) (string, error) {
-	box, err := l.Sandbox.Open(ctx, sandbox.Spec{Dir: dir, Gateway: http.NotFoundHandler(), Limits: sandbox.UsualLimits})
+	spec := sandbox.Spec{Dir: dir, Gateway: http.NotFoundHandler(), Limits: sandbox.UsualLimits}
+	box, err := l.Sandbox.Open(ctx, spec)
 	if err != nil {
 		return "", err
 	}
@@ -34,8 +36,8 @@ func (l *Launcher) Diff(ctx context.Context, dir string) (string, error) {
 	}
 	defer context.AfterFunc(ctx, p.Kill)()
 	diff, err := io.ReadAll(io.LimitReader(p.Stdout(), MaxDiff))
-	if err == nil && len(diff) < MaxDiff {
-		err = p.Wait()
+	if err != nil || len(diff) == MaxDiff {
+		return string(diff), err
 	}
-	return string(diff), err
+	return string(diff), p.Wait()
 }

@@ -39,7 +39,7 @@ const (
 	loginReadTimeout = 30 * time.Second
 )
 
-// openLogin is a login that is unsealed for as long as one program runs.
+// openLogin is a login that is on disk for as long as one program runs.
 type openLogin struct {
 	planner runtime.Planner
 	// dir is lent to the box for its Login place.

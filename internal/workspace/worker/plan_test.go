@@ -40,7 +40,8 @@ func newLauncher(t *testing.T, r runtime.Runtime) *worker.Launcher {
 	}
 	dir := t.TempDir()
 	guard := disk.NewGuard(dir, disk.SpaceOf(dir), slog.New(slog.DiscardHandler))
-	return &worker.Launcher{Dir: dir, Disk: guard, Sandbox: boxes, Runtimes: live.Of(map[string]runtime.Runtime{"r": r}), Egress: egress.Options{
+	runtimes := live.Of(map[string]runtime.Runtime{"r": r})
+	return &worker.Launcher{Dir: dir, Disk: guard, Sandbox: boxes, Runtimes: runtimes, Egress: egress.Options{
 		Resolve: func(_ context.Context, _, host string) ([]netip.Addr, error) {
 			if host != "model.test" {
 				return nil, errors.New("no such host")
@@ -64,17 +65,28 @@ func wantErased(t *testing.T, dir, text string) {
 }
 
 func TestAUTH3TheRealProgramsRunOnADummyPlan(t *testing.T) {
-	claims := base64.RawURLEncoding.EncodeToString([]byte(`{"https://api.openai.com/auth":{"chatgpt_plan_type":"plus","chatgpt_account_id":"a"}}`))
+	const account = `{"https://api.openai.com/auth":{"chatgpt_plan_type":"plus","chatgpt_account_id":"a"}}`
+	const claudeLogin = `{"claudeAiOauth":{"accessToken":%q,"refreshToken":"dummy","expiresAt":%d,` +
+		`"scopes":["user:inference"],"subscriptionType":"max"}}`
+	const codexLogin = `{"auth_mode":"chatgpt","tokens":{"id_token":"e30.%s.c2ln","access_token":%q,` +
+		`"refresh_token":"dummy","account_id":"a"},"last_refresh":%q}`
+	claims := base64.RawURLEncoding.EncodeToString([]byte(account))
 	for name, c := range map[string]struct {
 		runtime          runtime.Runtime
 		url, file, login string
 	}{
-		claude.Name: {claude.New(runtimetest.Program(t, claude.Release)), "http://model.test", ".credentials.json", fmt.Sprintf(
-			`{"claudeAiOauth":{"accessToken":%q,"refreshToken":"dummy","expiresAt":%d,"scopes":["user:inference"],"subscriptionType":"max"}}`,
-			scripted.Key, time.Now().AddDate(1, 0, 0).UnixMilli())},
-		codex.Name: {codex.New(runtimetest.Program(t, codex.Release)), "http://model.test/v1", "auth.json", fmt.Sprintf(
-			`{"auth_mode":"chatgpt","tokens":{"id_token":"e30.%s.c2ln","access_token":%q,"refresh_token":"dummy","account_id":"a"},"last_refresh":%q}`,
-			claims, scripted.Key, time.Now().UTC().Format(time.RFC3339))},
+		claude.Name: {
+			runtime: claude.New(runtimetest.Program(t, claude.Release)),
+			url:     "http://model.test",
+			file:    ".credentials.json",
+			login:   fmt.Sprintf(claudeLogin, scripted.Key, time.Now().AddDate(1, 0, 0).UnixMilli()),
+		},
+		codex.Name: {
+			runtime: codex.New(runtimetest.Program(t, codex.Release)),
+			url:     "http://model.test/v1",
+			file:    "auth.json",
+			login:   fmt.Sprintf(codexLogin, claims, scripted.Key, time.Now().UTC().Format(time.RFC3339)),
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -84,16 +96,22 @@ func TestAUTH3TheRealProgramsRunOnADummyPlan(t *testing.T) {
 			plan.Release = func(login []byte) error { plan.Login = login; return nil }
 			spec := worker.Spec{Conversation: "c", Agent: agent.Agent{Runtime: "r"}, Plan: plan}
 			var memory string
-			for _, turn := range [][2]string{{"{{allow}} {{say marigold}}", "marigold"}, {"{{allow}} {{recall marigold}}", "I remember."}} {
+			for _, turn := range []struct{ prompt, answer string }{
+				{"{{allow}} {{say marigold}}", "marigold"},
+				{"{{allow}} {{recall marigold}}", "I remember."},
+			} {
 				w, err := l.Open(t.Context(), spec)
-				if err == nil {
-					err = w.Start(t.Context(), "", "", memory)
-				}
 				if err != nil {
 					t.Fatal(err)
 				}
-				got := run(t, w, turn[0], &memory)
-				if want := turn[1] + " 160 tokens, 0.25 of 300 minutes"; errors.Join(w.Close()) != nil || got != want || plan.Login == nil {
+				if err := w.Start(t.Context(), "", "", memory); err != nil {
+					t.Fatal(err)
+				}
+				got := run(t, w, turn.prompt, &memory)
+				if err := w.Close(); err != nil {
+					t.Fatal(err)
+				}
+				if want := turn.answer + " 160 tokens, 0.25 of 300 minutes"; got != want || plan.Login == nil {
 					t.Fatalf("got %q, want %q", got, want)
 				}
 				wantErased(t, l.Dir, scripted.Key)
@@ -134,22 +152,38 @@ func TestCMD7SignInAgainstStandIns(t *testing.T) {
 		adapt        func(string) runtime.Runtime
 		script, step string
 	}{
-		claude.Name: {claude.New, `printf 'Visit:\nhttps://vendor.example/a\nPaste code here > '; read code; echo "login-$code" > $CLAUDE_CONFIG_DIR/.credentials.json`, "https://vendor.example/a "},
-		codex.Name: {codex.New, `read a; echo '{"id":1,"result":{}}'; read a; read a
-			echo '{"id":2,"result":{"verificationUrl":"https://vendor.example/a","userCode":"AB-12"}}'
-			echo login-pasted > $CODEX_HOME/auth.json; echo '{"method":"account/login/completed","params":{"success":true}}'; read a`, "https://vendor.example/a AB-12"},
+		claude.Name: {
+			adapt: claude.New,
+			script: `printf 'Visit:\nhttps://vendor.example/a\nPaste code here > '; read code
+				echo "login-$code" > $CLAUDE_CONFIG_DIR/.credentials.json`,
+			step: "https://vendor.example/a ",
+		},
+		codex.Name: {
+			adapt: codex.New,
+			script: `read a; echo '{"id":1,"result":{}}'; read a; read a
+				echo '{"id":2,"result":{"verificationUrl":"https://vendor.example/a","userCode":"AB-12"}}'
+				echo login-pasted > $CODEX_HOME/auth.json
+				echo '{"method":"account/login/completed","params":{"success":true}}'; read a`,
+			step: "https://vendor.example/a AB-12",
+		},
 	} {
 		program := filepath.Join(t.TempDir(), name)
-		if err := errors.Join(os.WriteFile(program, []byte("#!/bin/sh\n"+c.script), 0o755), os.Chmod(program, 0o755)); err != nil {
+		if err := os.WriteFile(program, []byte("#!/bin/sh\n"+c.script), 0o755); err != nil {
 			t.Fatal(err)
 		}
-		l, step := newLauncher(t, c.adapt(program)), ""
+		if err := os.Chmod(program, 0o755); err != nil {
+			t.Fatal(err)
+		}
+		l := newLauncher(t, c.adapt(program))
+		var step string
 		login, err := l.SignIn(t.Context(), "r", func(s runtime.SignInStep) {
-			if step = s.URL + " " + s.Code; s.Paste != nil {
+			step = s.URL + " " + s.Code
+			if s.Paste != nil {
 				s.Paste("pasted")
 			}
 		})
-		if err != nil || step != c.step || !bytes.Contains(login, []byte(base64.StdEncoding.EncodeToString([]byte("login-pasted\n")))) {
+		encoded := base64.StdEncoding.EncodeToString([]byte("login-pasted\n"))
+		if err != nil || step != c.step || !bytes.Contains(login, []byte(encoded)) {
 			t.Errorf("%s: got %s after %q, %v", name, login, step, err)
 		}
 		wantErased(t, l.Dir, "login-pasted")
@@ -158,14 +192,16 @@ func TestCMD7SignInAgainstStandIns(t *testing.T) {
 
 func TestCMD7TheRealSignInsGetAsFarAsTheirVendors(t *testing.T) {
 	var url string
-	_, err := newLauncher(t, claude.New(runtimetest.Program(t, claude.Release))).SignIn(t.Context(), "r", func(s runtime.SignInStep) {
+	l := newLauncher(t, claude.New(runtimetest.Program(t, claude.Release)))
+	_, err := l.SignIn(t.Context(), "r", func(s runtime.SignInStep) {
 		url = s.URL
 		s.Paste("dummy#code")
 	})
 	if !strings.HasPrefix(url, "https://claude.") || err == nil {
 		t.Errorf("claude: got %q, %v", url, err)
 	}
-	_, err = newLauncher(t, codex.New(runtimetest.Program(t, codex.Release))).SignIn(t.Context(), "r", func(runtime.SignInStep) {})
+	l = newLauncher(t, codex.New(runtimetest.Program(t, codex.Release)))
+	_, err = l.SignIn(t.Context(), "r", func(runtime.SignInStep) {})
 	if err == nil || !strings.Contains(err.Error(), "auth.openai.com") {
 		t.Errorf("codex: got %v", err)
 	}

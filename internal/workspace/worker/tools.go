@@ -10,9 +10,10 @@ import (
 	"parley/internal/lib/panics"
 )
 
-// Tools lists the tools of its MCP servers, and says why any server's are missing.
+// Tools lists the tools of the worker's MCP servers, and says why any server's are missing.
 func (w *Worker) Tools(ctx context.Context) (all []tools.Tool, missing map[string]error) {
-	lists, errs := make([][]tools.Tool, len(w.links)), make([]error, len(w.links))
+	lists := make([][]tools.Tool, len(w.links))
+	errs := make([]error, len(w.links))
 	var listing sync.WaitGroup
 	for i, link := range w.links {
 		listing.Go(func() {
@@ -38,7 +39,7 @@ func (w *Worker) Link(server string) *connector.Link {
 	return w.links[slices.IndexFunc(w.links, func(l *connector.Link) bool { return l.Name == server })]
 }
 
-// Credentials are the people's tokens that its servers have been sent.
+// Credentials are the people's tokens that the worker's servers have been sent.
 func (w *Worker) Credentials() (all []string) {
 	for _, link := range w.links {
 		all = append(all, link.Used())

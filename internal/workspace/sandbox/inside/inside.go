@@ -4,7 +4,8 @@
 // The first process is the server's own binary. So that it does not pay for the server's dependencies, it does its work
 // in init and exits before they initialise. Go initialises packages in the order of their paths, among those whose
 // imports are ready. Nearly every package waits for package unicode, which sorts after this one. This package must
-// therefore import nothing that needs unicode, such as fmt, strings, net or x/sys/unix. A test in cmd/parley holds that.
+// therefore import nothing that needs unicode, such as fmt, strings, net or x/sys/unix. A test in cmd/parley
+// holds that.
 package inside
 
 import (
