@@ -22,6 +22,7 @@ type rig struct {
 
 // Run checks the contract.
 func Run(t *testing.T, newWorld func(*testing.T) World) {
+	allSkipped := true
 	for name, check := range map[string]func(rig){
 		"TURN-1 a mention and a reply share a thread":         threads,
 		"TURN-3 every delivery has the same key":              keys,
@@ -40,7 +41,11 @@ func Run(t *testing.T, newWorld func(*testing.T) World) {
 				r.root = r.sink.Take()[0]
 				check(r)
 			})
+			allSkipped = false // a skip ends the subtest before this line
 		})
+	}
+	if allSkipped {
+		t.Skip("every part of the contract was skipped")
 	}
 }
 
