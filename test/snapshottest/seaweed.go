@@ -22,50 +22,85 @@ import (
 // S3 starts a SeaweedFS server on loopback, which lasts as long as the test, and returns a bucket on it.
 func S3(t *testing.T) s3.Options {
 	t.Helper()
-	o := s3.Options{Bucket: "parley", Prefix: "team/one", Region: "us-east-1", AccessKey: "dummy-access", SecretKey: "dummy-secret-0123456789"}
-	// Not TMPDIR, which may be too long for a socket's path.
+	o := s3.Options{
+		Bucket: "parley", Prefix: "team/one", Region: "us-east-1",
+		AccessKey: "dummy-access", SecretKey: "dummy-secret-0123456789",
+	}
+	o.Endpoint = "http://" + startSeaweed(t, o.AccessKey, o.SecretKey)
+	makeBucket(t, o)
+	return o
+}
+
+const identities = `{"identities": [{
+	"name": "test",
+	"credentials": [{"accessKey": %q, "secretKey": %q}],
+	"actions": ["Admin", "Read", "Write", "List"]
+}]}`
+
+// startSeaweed returns the address of the server's S3 port.
+func startSeaweed(t *testing.T, accessKey, secretKey string) string {
+	// TMPDIR may be too long for a socket's path.
 	dir, err := os.MkdirTemp("/tmp", "seaweed-")
 	must(t, err)
 	t.Cleanup(func() { os.RemoveAll(dir) })
-	must(t, os.WriteFile(filepath.Join(dir, "s3.json"), fmt.Appendf(nil,
-		`{"identities":[{"name":"test","credentials":[{"accessKey":%q,"secretKey":%q}],"actions":["Admin","Read","Write","List"]}]}`, o.AccessKey, o.SecretKey), 0o600))
+	must(t, os.WriteFile(filepath.Join(dir, "s3.json"), fmt.Appendf(nil, identities, accessKey, secretKey), 0o600))
 
-	cmd := exec.Command(weed(t), "-logtostderr", "server", "-dir=.", "-ip=127.0.0.1", "-s3", "-s3.config=s3.json", "-s3.port.iceberg=0", "-master.telemetry=false",
-		"-master.raftHashicorp", "-master.electionTimeout=400ms", "-master.heartbeatInterval=100ms", "-master.volumeSizeLimitMB=64", "-volume.max=32", "-volume.minFreeSpace=0",
-		"-filer.localSocket="+dir+"/filer.sock", "-s3.localSocket="+dir+"/s3.sock")
-	var held []net.Listener
-	for _, flag := range []string{"master.port", "master.port.grpc", "volume.port", "volume.port.grpc", "filer.port", "filer.port.grpc", "s3.port.grpc", "s3.port"} {
-		l, err := net.Listen("tcp4", "127.0.0.1:0")
-		must(t, err)
-		held, o.Endpoint = append(held, l), "http://"+l.Addr().String()
-		cmd.Args = append(cmd.Args, fmt.Sprintf("-%s=%d", flag, l.Addr().(*net.TCPAddr).Port))
-	}
-	for _, l := range held {
-		l.Close()
-	}
+	cmd := exec.Command(weed(t), "-logtostderr", "server", "-dir=.", "-ip=127.0.0.1",
+		"-s3", "-s3.config=s3.json", "-s3.port.iceberg=0", "-s3.localSocket="+dir+"/s3.sock",
+		"-master.telemetry=false", "-master.raftHashicorp", "-master.volumeSizeLimitMB=64",
+		"-master.electionTimeout=400ms", "-master.heartbeatInterval=100ms",
+		"-volume.max=32", "-volume.minFreeSpace=0", "-filer.localSocket="+dir+"/filer.sock")
+	portFlags, s3Address := freePorts(t)
+	cmd.Args = append(cmd.Args, portFlags...)
 	var log bytes.Buffer
-	cmd.Dir, cmd.Env, cmd.Stderr = dir, []string{"HOME=" + dir, "TMPDIR=" + dir}, &log
+	cmd.Dir = dir
+	cmd.Env = []string{"HOME=" + dir, "TMPDIR=" + dir}
+	cmd.Stderr = &log
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	must(t, cmd.Start())
 	t.Cleanup(func() {
-		_, _ = cmd.Process.Kill(), cmd.Wait()
+		_ = cmd.Process.Kill()
+		_ = cmd.Wait()
 		if t.Failed() {
 			t.Logf("%.4000s", log.Bytes()[max(log.Len()-4000, 0):])
 		}
 	})
+	return s3Address
+}
 
-	client, err := minio.New(strings.TrimPrefix(o.Endpoint, "http://"), &minio.Options{Creds: credentials.NewStaticV4(o.AccessKey, o.SecretKey, ""), Region: o.Region, MaxRetries: 1})
+// freePorts gives each of the server's listeners a port. All stay taken until it returns, so that they differ.
+func freePorts(t *testing.T) (flags []string, s3Address string) {
+	for _, part := range []string{"master", "volume", "filer", "s3"} {
+		for _, flag := range []string{part + ".port", part + ".port.grpc"} {
+			l, err := net.Listen("tcp4", "127.0.0.1:0")
+			must(t, err)
+			defer l.Close()
+			flags = append(flags, fmt.Sprintf("-%s=%d", flag, l.Addr().(*net.TCPAddr).Port))
+			if flag == "s3.port" {
+				s3Address = l.Addr().String()
+			}
+		}
+	}
+	return flags, s3Address
+}
+
+// makeBucket waits until the server takes a write.
+func makeBucket(t *testing.T, o s3.Options) {
+	keys := credentials.NewStaticV4(o.AccessKey, o.SecretKey, "")
+	address := strings.TrimPrefix(o.Endpoint, "http://")
+	client, err := minio.New(address, &minio.Options{Creds: keys, Region: o.Region, MaxRetries: 1})
 	must(t, err)
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	defer cancel()
-	for ; ctx.Err() == nil; time.Sleep(100 * time.Millisecond) {
+	for ctx.Err() == nil {
 		_ = client.MakeBucket(ctx, o.Bucket, minio.MakeBucketOptions{}) // the write shows whether it is there
-		if _, err = client.PutObject(ctx, o.Bucket, "ready", strings.NewReader("?"), 1, minio.PutObjectOptions{}); err == nil {
-			return o
+		_, err = client.PutObject(ctx, o.Bucket, "ready", strings.NewReader("?"), 1, minio.PutObjectOptions{})
+		if err == nil {
+			return
 		}
+		time.Sleep(100 * time.Millisecond)
 	}
 	t.Fatalf("SeaweedFS did not start: %v", err)
-	return o
 }
 
 // weed finds the project's own install.

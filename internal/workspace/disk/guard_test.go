@@ -65,7 +65,8 @@ func (r *rig) path(name string) string { return filepath.Join(r.dir, name) }
 func (r *rig) pass() {
 	time.Sleep(2 * fastPoll)
 	synctest.Wait()
-	for from := fileClock(); ; {
+	from := fileClock()
+	for {
 		var stamp unix.Timespec
 		r.must(unix.ClockGettime(unix.CLOCK_REALTIME_COARSE, &stamp))
 		if time.Unix(stamp.Unix()).After(from) {

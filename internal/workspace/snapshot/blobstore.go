@@ -14,9 +14,9 @@ import (
 
 // BlobStore keeps objects, in groups. Each implementation passes the suite in snapshottest.
 type BlobStore interface {
-	// Put stores a local file, which will not change. It returns nil once that would outlast a power cut.
+	// Put stores a local file, which will not change. It returns nil once the object would outlast a power cut.
 	Put(ctx context.Context, group, name, file string) error
-	// Get fails with fs.ErrNotExist only if the shelf is there and the object is not.
+	// Get fails with fs.ErrNotExist only if the blob store is there and the object is not.
 	Get(ctx context.Context, group, name string) (io.ReadCloser, error)
 	// GetFrom is Get from an offset. Past the object's end there is nothing to read.
 	GetFrom(ctx context.Context, group, name string, offset int64) (io.ReadCloser, error)
@@ -30,14 +30,15 @@ type BlobStore interface {
 // Listing holds objects' sizes by their names.
 type Listing map[string]int64
 
-// Folder is a shelf on a file system. The folder must exist, so that a mount that is missing is noticed.
+// Folder is a blob store on a file system. The folder must exist, so that a mount that is missing is noticed.
 type Folder string
 
 func (f Folder) path(group, name string) string { return filepath.Join(string(f), group, name) }
 
-// Put implements Shelf.
+// Put implements BlobStore.
 func (f Folder) Put(ctx context.Context, group, name, file string) error {
-	dir, path := f.path(group, ""), f.path(group, name)
+	dir := f.path(group, "")
+	path := f.path(group, name)
 	err := os.Mkdir(dir, 0o700)
 	if err == nil {
 		err = syncPath(string(f))
@@ -53,7 +54,10 @@ func (f Folder) Put(ctx context.Context, group, name, file string) error {
 			return err
 		}
 	}
-	return errors.Join(syncPath(path), syncPath(dir))
+	if err := syncPath(path); err != nil {
+		return err
+	}
+	return syncPath(dir)
 }
 
 func copyFile(ctx context.Context, from, to string) error {
@@ -76,25 +80,26 @@ func syncPath(path string) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(f.Sync(), f.Close())
+	defer f.Close()
+	return f.Sync()
 }
 
-// there does not wrap its cause, which would pass for a missing object.
-func (f Folder) there() error {
+// checkThere fails if the folder is missing. It does not wrap its cause, which would pass for a missing object.
+func (f Folder) checkThere() error {
 	if _, err := os.Stat(string(f)); err != nil {
 		return fmt.Errorf("the snapshot folder cannot be used: %s", err.Error())
 	}
 	return nil
 }
 
-// Get implements Shelf.
+// Get implements BlobStore.
 func (f Folder) Get(ctx context.Context, group, name string) (io.ReadCloser, error) {
 	return f.GetFrom(ctx, group, name, 0)
 }
 
-// GetFrom implements Shelf.
+// GetFrom implements BlobStore.
 func (f Folder) GetFrom(_ context.Context, group, name string, offset int64) (io.ReadCloser, error) {
-	if err := f.there(); err != nil {
+	if err := f.checkThere(); err != nil {
 		return nil, err
 	}
 	stored, err := os.Open(f.path(group, name))
@@ -108,7 +113,7 @@ func (f Folder) GetFrom(_ context.Context, group, name string, offset int64) (io
 	return stored, nil
 }
 
-// Groups implements Shelf.
+// Groups implements BlobStore.
 func (f Folder) Groups(context.Context) (groups []string, _ error) {
 	entries, err := os.ReadDir(string(f))
 	for _, e := range entries {
@@ -119,11 +124,11 @@ func (f Folder) Groups(context.Context) (groups []string, _ error) {
 	return groups, err
 }
 
-// List implements Shelf.
+// List implements BlobStore.
 func (f Folder) List(_ context.Context, group string) (Listing, error) {
 	entries, err := os.ReadDir(f.path(group, ""))
 	if errors.Is(err, fs.ErrNotExist) {
-		err = f.there()
+		err = f.checkThere()
 	}
 	all := Listing{}
 	for _, e := range entries {
@@ -134,11 +139,12 @@ func (f Folder) List(_ context.Context, group string) (Listing, error) {
 	return all, err
 }
 
-// Delete implements Shelf.
-func (f Folder) Delete(_ context.Context, group string, names ...string) (err error) {
+// Delete implements BlobStore.
+func (f Folder) Delete(_ context.Context, group string, names ...string) error {
+	var errs []error
 	for _, name := range names {
-		err = errors.Join(err, os.RemoveAll(f.path(group, name)))
+		errs = append(errs, os.RemoveAll(f.path(group, name)))
 	}
 	os.Remove(f.path(group, "")) // only once it is empty
-	return err
+	return errors.Join(errs...)
 }

@@ -46,7 +46,7 @@ type capture struct {
 	buffer   []byte
 }
 
-// withCapture scans the tree for use, and leaves no object behind if that fails.
+// withCapture scans the tree and calls use. It leaves no object behind if use fails.
 func (t Tree) withCapture(ctx context.Context, use func(*capture) (Ref, error)) (Ref, error) {
 	pace := &pacer{ctx: ctx, slots: t.Slots}
 	defer pace.release()
@@ -58,10 +58,13 @@ func (t Tree) withCapture(ctx context.Context, use func(*capture) (Ref, error)) 
 		return Ref{}, err
 	}
 	c := &capture{
-		scanner: scanner{pace: pace, since: now.Nano()}, tree: t, spool: spooler{tree: t}, at: cursor{dir: t.Dir},
-		vanished: map[string]bool{}, buffer: make([]byte, 64<<10),
+		scanner:  scanner{pace: pace, since: now.Nano()},
+		tree:     t,
+		spool:    spooler{tree: t, guard: spaceGuard{room: t.Room}},
+		at:       cursor{dir: t.Dir},
+		vanished: map[string]bool{},
+		buffer:   make([]byte, 64<<10),
 	}
-	c.spool.guard.room = t.Room
 	defer c.at.close()
 	defer c.relock(&c.at)
 	if err := c.scan(t); err != nil {

@@ -1,7 +1,6 @@
 package snapshot
 
 import (
-	"cmp"
 	"fmt"
 	"io/fs"
 	"os"
@@ -16,6 +15,7 @@ import (
 type cursor struct {
 	dir string
 
+	// root is the open folder, and at its path.
 	at   string
 	root *os.Root
 }
@@ -52,8 +52,12 @@ func chmod(dir *os.Root, name string, mode fs.FileMode) error {
 		return err
 	}
 	defer f.Close()
-	if info, err := f.Stat(); err != nil || info.Mode().Type() != mode.Type() {
-		return cmp.Or(err, fs.ErrNotExist)
+	info, err := f.Stat()
+	if err != nil {
+		return err
+	}
+	if info.Mode().Type() != mode.Type() {
+		return fs.ErrNotExist
 	}
 	return os.Chmod(fmt.Sprintf("/proc/self/fd/%d", f.Fd()), mode)
 }

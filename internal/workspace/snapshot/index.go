@@ -48,7 +48,7 @@ func (e entry) modified() time.Time { return time.Unix(e.Seconds, e.Modified) }
 
 func (e entry) dataSize() int64 { return e.Size - e.Holes }
 
-// stored is the part that is uploaded.
+// stored is the part of the entry that is uploaded.
 func (e entry) stored() entry {
 	e.Stamp, e.Sum, e.HadWriter = stamp{}, 0, false
 	return e
@@ -77,9 +77,9 @@ func (e entry) hasContent() bool { return e.Mode.IsRegular() && e.Size > 0 && e.
 // indexChunk is how many entries make one gob message, which is held in memory whole.
 const indexChunk = 1024
 
-func writeEntries(out *gob.Encoder, entries []entry, stamps bool) error {
+func writeEntries(out *gob.Encoder, entries []entry, withStamps bool) error {
 	for chunk := range slices.Chunk(entries, indexChunk) {
-		if !stamps {
+		if !withStamps {
 			chunk = slices.Clone(chunk)
 			for i := range chunk {
 				chunk[i] = chunk[i].stored()
@@ -121,20 +121,22 @@ func (s state) byPath() map[string]*entry {
 const stateFile = "captured"
 
 // readState gives the zero state if there is none that can be read, which only makes the next capture a full one.
-func (t Tree) readState() (s state) {
+func (t Tree) readState() state {
 	f, err := os.Open(filepath.Join(t.Dir, stateFile))
 	if err != nil {
 		return state{}
 	}
 	defer f.Close()
 	in := gob.NewDecoder(f)
-	if err = in.Decode(&s.ref); err == nil {
-		s.entries, err = readEntries(in)
+	var ref Ref
+	if in.Decode(&ref) != nil {
+		return state{}
 	}
+	entries, err := readEntries(in)
 	if err != nil {
 		return state{}
 	}
-	return s
+	return state{ref, entries}
 }
 
 func (t Tree) writeState(s state) error {
@@ -144,16 +146,30 @@ func (t Tree) writeState(s state) error {
 		return err
 	}
 	defer os.Remove(f.Name())
-	buffered := bufio.NewWriter(f)
-	out := gob.NewEncoder(buffered)
-	if err := errors.Join(out.Encode(s.ref), writeEntries(out, s.entries, true), buffered.Flush(), f.Close()); err != nil {
+	defer f.Close()
+	if err := s.encode(f); err != nil {
 		return err
 	}
-	// On ext4 a rename over another file waits for the disk.
+	if err := f.Close(); err != nil {
+		return err
+	}
+	// The old file is removed first, because on ext4 a rename over another file waits for the disk.
 	if err := t.Reset(); err != nil {
 		return err
 	}
 	return os.Rename(f.Name(), path)
+}
+
+func (s state) encode(w io.Writer) error {
+	buffered := bufio.NewWriter(w)
+	out := gob.NewEncoder(buffered)
+	if err := out.Encode(s.ref); err != nil {
+		return err
+	}
+	if err := writeEntries(out, s.entries, true); err != nil {
+		return err
+	}
+	return buffered.Flush()
 }
 
 // Reset makes the next capture a full one.
@@ -166,7 +182,8 @@ func (t Tree) Reset() error {
 
 func (t Tree) readIndex(ctx context.Context, o Object) (entries []entry, err error) {
 	err = t.read(ctx, o, func(r io.Reader) (err error) {
-		if entries, err = readEntries(gob.NewDecoder(io.LimitReader(r, maxIndex))); err != nil {
+		entries, err = readEntries(gob.NewDecoder(io.LimitReader(r, maxIndex)))
+		if err != nil {
 			return fmt.Errorf("%w: %w", ErrDamaged, err)
 		}
 		return nil

@@ -101,7 +101,7 @@ func TestLIFE2AnyDateComesBack(t *testing.T) {
 func (r *rig) rescue(ref Ref) string {
 	dir := r.TempDir()
 	for _, pack := range ref.Packs {
-		packed, err := os.ReadFile(filepath.Join(r.shelf, r.Group, pack.Name))
+		packed, err := os.ReadFile(filepath.Join(r.blobDir, r.Group, pack.Name))
 		r.must(err)
 		plain, err := zstd.DecodeTo(nil, packed)
 		r.must(err, os.WriteFile(dir+"/pack.tar", plain, 0o600))
@@ -270,7 +270,7 @@ func TestLIFE11WorkThatDoesNotFitStopsShortOfTheReserve(t *testing.T) {
 }
 
 func (r *rig) rot(o Object) {
-	path := filepath.Join(r.shelf, r.Group, o.Name)
+	path := filepath.Join(r.blobDir, r.Group, o.Name)
 	content, err := os.ReadFile(path)
 	r.must(err)
 	content[len(content)/2] ^= 1

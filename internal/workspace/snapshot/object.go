@@ -40,27 +40,41 @@ type spooler struct {
 	guard spaceGuard
 }
 
-// write makes an object of what fill writes. fill is told its name.
-func (s *spooler) write(suffix string, fill func(w io.Writer, name string) error) (o Object, err error) {
-	if s.zip == nil {
-		s.zip, err = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1),
-			zstd.WithWindowSize(window), zstd.WithLowerEncoderMem(true))
-	}
-	o.Name = strings.ToLower(rand.Text()[:16]) + suffix
-	path := s.tree.spool(o.Name)
-	if err := errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o700)); err != nil {
-		return o, err
+// write makes an object of what fill writes. fill is told the object's name.
+func (s *spooler) write(suffix string, fill func(w io.Writer, name string) error) (Object, error) {
+	name := strings.ToLower(rand.Text()[:16]) + suffix
+	path := s.tree.spool(name)
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return Object{}, err
 	}
 	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
-		return o, err
+		return Object{}, err
 	}
+	defer f.Close()
 	s.made = append(s.made, path)
 	var written Progress
-	s.zip.Reset(io.MultiWriter(guardedWriter{f, &s.guard}, &written))
-	err = errors.Join(fill(s.zip, o.Name), s.zip.Close(), f.Close())
-	o.Size, o.CRC = written.Size, written.CRC
-	return o, err
+	if err := s.compressTo(io.MultiWriter(guardedWriter{f, &s.guard}, &written)); err != nil {
+		return Object{}, err
+	}
+	if err := fill(s.zip, name); err != nil {
+		return Object{}, err
+	}
+	if err := s.zip.Close(); err != nil {
+		return Object{}, err
+	}
+	return Object{Name: name, Size: written.Size, CRC: written.CRC}, f.Close()
+}
+
+// compressTo points the capture's one compressor at a new object.
+func (s *spooler) compressTo(w io.Writer) (err error) {
+	if s.zip != nil {
+		s.zip.Reset(w)
+		return nil
+	}
+	s.zip, err = zstd.NewWriter(w, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1),
+		zstd.WithWindowSize(window), zstd.WithLowerEncoderMem(true))
+	return err
 }
 
 func (s *spooler) discard() {
@@ -69,7 +83,7 @@ func (s *spooler) discard() {
 	}
 }
 
-// Upload moves a captured snapshot to the shelf. It returns the names of all that the tree's group then holds,
+// Upload moves a captured snapshot to the blob store. It returns the names of all that the tree's group then holds,
 // or ErrDamaged if a part is neither waiting nor there, which Reset mends for the next capture.
 func (t Tree) Upload(ctx context.Context, ref Ref) (Listing, error) {
 	for _, o := range ref.Objects() {
@@ -78,21 +92,25 @@ func (t Tree) Upload(ctx context.Context, ref Ref) (Listing, error) {
 		}
 	}
 	held, err := t.Blobs.List(ctx, t.Group)
+	if err != nil {
+		return nil, err
+	}
 	for _, o := range ref.Objects() {
-		if err == nil && held[o.Name] != o.Size {
-			err = fmt.Errorf("%w: %s is missing, or has another size", ErrDamaged, o.Name)
+		if held[o.Name] != o.Size {
+			return held, fmt.Errorf("%w: %s is missing, or has another size", ErrDamaged, o.Name)
 		}
 	}
-	return held, err
+	return held, nil
 }
 
-var errNotSpooled = errors.New("it was uploaded before, or lost")
+var errNotSpooled = errors.New("the object was uploaded before, or lost")
 
 func (t Tree) upload(ctx context.Context, o Object) error {
 	f, err := os.Open(t.spool(o.Name))
 	if errors.Is(err, fs.ErrNotExist) {
 		return errNotSpooled
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	defer f.Close()
@@ -100,7 +118,8 @@ func (t Tree) upload(ctx context.Context, o Object) error {
 	var found Progress
 	if _, err := io.Copy(&found, interruptible{ctx, f}); err != nil {
 		return err
-	} else if found.Check(o) != nil {
+	}
+	if found.Check(o) != nil {
 		return errNotSpooled
 	}
 	if err := t.Blobs.Put(ctx, t.Group, o.Name, f.Name()); err != nil {
@@ -114,12 +133,14 @@ func (t Tree) read(ctx context.Context, o Object, use func(io.Reader) error) err
 	stored, err := t.Blobs.Get(ctx, t.Group, o.Name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return missing(o)
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	defer stored.Close()
 	source := &source{ctx: ctx, from: io.LimitReader(stored, o.Size+1)}
-	plain, err := zstd.NewReader(source, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(window), zstd.IgnoreChecksum(true))
+	plain, err := zstd.NewReader(source,
+		zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(window), zstd.IgnoreChecksum(true))
 	if err != nil {
 		return err
 	}
@@ -128,8 +149,9 @@ func (t Tree) read(ctx context.Context, o Object, use func(io.Reader) error) err
 	if errors.Is(err, ErrNoRoom) {
 		return err
 	}
-	// The checksum says whose fault a failure is: the object's, or else the way's or this disk's.
-	if _, _ = io.Copy(io.Discard, source); source.err != nil {
+	// The checksum says whose fault a failure is: the object's, or else the network's or this disk's.
+	_, _ = io.Copy(io.Discard, source) // source remembers a failure
+	if source.err != nil {
 		return fmt.Errorf("read %s: %w", o.Name, source.err)
 	}
 	if damage := source.Check(o); damage != nil {
@@ -146,11 +168,16 @@ type source struct {
 	err  error
 }
 
-func (s *source) Read(p []byte) (n int, err error) {
-	if err = errors.Join(s.err, s.ctx.Err()); err == nil {
-		n, err = s.from.Read(p)
+func (s *source) Read(p []byte) (int, error) {
+	if s.err == nil {
+		s.err = s.ctx.Err()
 	}
-	if _, _ = s.Write(p[:n]); err != nil && err != io.EOF { //nolint:errorlint // a reader's end is that very value
+	if s.err != nil {
+		return 0, s.err
+	}
+	n, err := s.from.Read(p)
+	_, _ = s.Write(p[:n]) // Progress never fails
+	if err != io.EOF {    //nolint:errorlint // a reader's end is that very value
 		s.err = err
 	}
 	return n, err

@@ -28,7 +28,7 @@ func (c *capture) packRest() (packs []Object, _ error) {
 	return packs, nil
 }
 
-// advance reports whether a file is left to pack.
+// advance moves next to a file that is left to pack, and reports whether there is one.
 func (c *capture) advance() bool {
 	for ; c.next < len(c.entries); c.next++ {
 		if e := c.entries[c.next]; e.hasContent() && e.Pack == "" {
@@ -41,17 +41,19 @@ func (c *capture) advance() bool {
 func (c *capture) pack() (Object, error) {
 	var holds int64
 	pack, err := c.spool.write(".tar.zst", func(w io.Writer, name string) error {
-		for ; holds < packSize && c.advance(); c.next++ {
+		for holds < packSize && c.advance() {
 			e := &c.entries[c.next]
+			c.next++
 			f, extents, err := c.open(e)
 			if gone(err) {
 				c.vanished[e.Path] = true
 				continue
 			}
-			if err == nil {
-				err = c.add(w, e, f, extents)
-				f.Close()
+			if err != nil {
+				return fmt.Errorf("pack %q: %w", e.Path, err)
 			}
+			err = c.add(w, e, f, extents)
+			f.Close()
 			if err != nil {
 				return fmt.Errorf("pack %q: %w", e.Path, err)
 			}
@@ -114,12 +116,12 @@ func (c *capture) open(e *entry) (*os.File, []extent, error) {
 		return nil, nil, err
 	}
 	if locked {
-		err = f.Chmod(info.Mode())
+		if err := f.Chmod(info.Mode()); err != nil {
+			f.Close()
+			return nil, nil, err
+		}
 	}
-	var extents []extent
-	if err == nil {
-		extents, err = c.describeOpen(e, f)
-	}
+	extents, err := c.describeOpen(e, f)
 	if err != nil {
 		f.Close()
 		return nil, nil, err

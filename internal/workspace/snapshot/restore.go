@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"iter"
 	"os"
 	"path"
 	"runtime"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
@@ -20,38 +22,30 @@ import (
 // Owner is the user and group id that restored files get. Zero leaves them the server's.
 type Owner int
 
-// Restore fills a tree whose Dir is empty, and in which nothing runs. After a failure it holds a part,
-// so the caller restores into a place of its own and moves that once it is whole.
+// Restore fills a tree whose Dir is empty, and in which nothing runs. After a failure the tree holds a part,
+// so the caller restores into a folder of its own and moves the folder once it is whole.
 func (t Tree) Restore(ctx context.Context, ref Ref, owner Owner) error {
 	entries, err := t.readIndex(ctx, ref.Index)
 	if err != nil {
 		return err
 	}
-	r := &restoring{Tree: t, ctx: ctx, owner: owner, entries: entries}
-	r.guard.room = t.Room
+	r := &restoring{Tree: t, ctx: ctx, guard: spaceGuard{room: t.Room}, owner: owner, entries: entries}
 	if err := r.check(ref); err != nil {
 		return fmt.Errorf("%w: %w", ErrDamaged, err)
 	}
-	// Symbolic links come last, so no path can lead through one.
-	err = r.each(slices.All(entries), func(e entry) bool { return e.Mode.IsDir() }, r.mkdir)
-	if err != nil {
+	isDir := func(e entry) bool { return e.Mode.IsDir() }
+	notInPack := func(e entry) bool { return !e.Mode.IsDir() && !e.hasContent() }
+	if err := r.each(slices.All(entries), isDir, r.mkdir); err != nil {
 		return err
 	}
-	packs, unpacking := errgroup.WithContext(ctx)
-	packs.SetLimit(min(runtime.GOMAXPROCS(0), 4))
-	for _, pack := range ref.Packs {
-		packs.Go(func() (err error) {
-			defer panics.Recover(&err)
-			return t.read(unpacking, pack, func(content io.Reader) error { return r.unpack(pack.Name, content) })
-		})
-	}
-	if err := packs.Wait(); err != nil {
+	if err := r.unpackAll(ref.Packs); err != nil {
 		return err
 	}
-	if err := r.each(slices.All(entries), func(e entry) bool { return !e.Mode.IsDir() && !e.hasContent() }, r.create); err != nil {
+	// Symbolic links come after the folders and files, so that no path can lead through one.
+	if err := r.each(slices.All(entries), notInPack, r.create); err != nil {
 		return err
 	}
-	if err := r.each(slices.Backward(entries), func(e entry) bool { return e.Mode.IsDir() }, r.finish); err != nil {
+	if err := r.each(slices.Backward(entries), isDir, r.finish); err != nil {
 		return err
 	}
 	return t.writeState(state{ref, entries})
@@ -70,36 +64,59 @@ type restoring struct {
 
 // check refuses an index that could name anything outside the tree, or that holds more than a capture takes.
 func (r *restoring) check(ref Ref) error {
-	r.byPath, r.packed = make(map[string]*entry, len(r.entries)), map[string]int{}
+	r.byPath = make(map[string]*entry, len(r.entries))
+	r.packed = map[string]int{}
 	for _, p := range ref.Packs {
 		r.packed[p.Name] = 0
 	}
 	room := int64(maxBytes)
 	for i, e := range r.entries {
-		dir, name := path.Split(e.Path)
-		parent, first := r.byPath[dir[:max(len(dir)-1, 0)]], r.byPath[e.Target]
-		_, listed := r.packed[e.Pack]
-		switch kind := e.Mode.Type(); {
-		case dir == "" && (!e.Mode.IsDir() || !slices.Contains(r.Folders, name)),
-			dir != "" && (parent == nil || !parent.Mode.IsDir()),
-			name == "" || name == "." || name == ".." || r.byPath[e.Path] != nil,
-			kind != 0 && kind != fs.ModeDir && kind != fs.ModeSymlink && kind != fs.ModeNamedPipe,
-			kind == 0 && e.Target != "" && (first == nil || !first.Mode.IsRegular()),
-			e.hasContent() && !listed,
-			e.Holes < 0 || e.Holes > e.Size:
+		if !r.hasPlace(e) || !r.canMake(e) {
 			return fmt.Errorf("the entry %q has no place in the tree", e.Path)
 		}
-		if r.byPath[e.Path] = &r.entries[i]; e.hasContent() {
-			r.packed[e.Pack]++
-			if room -= e.dataSize(); room < 0 {
-				return ErrTooBig
-			}
+		r.byPath[e.Path] = &r.entries[i]
+		if !e.hasContent() {
+			continue
+		}
+		r.packed[e.Pack]++
+		room -= e.dataSize()
+		if room < 0 {
+			return ErrTooBig
 		}
 	}
 	return nil
 }
 
-func (r *restoring) each(order func(func(int, entry) bool), wanted func(entry) bool, do func(*spot, *entry) error) error {
+// hasPlace reports whether an entry is one of the tree's folders, or has a new name in a folder that came before it.
+func (r *restoring) hasPlace(e entry) bool {
+	dir, name := path.Split(e.Path)
+	if name == "" || name == "." || name == ".." || r.byPath[e.Path] != nil {
+		return false
+	}
+	if dir == "" {
+		return e.Mode.IsDir() && slices.Contains(r.Folders, name)
+	}
+	parent := r.byPath[strings.TrimSuffix(dir, "/")]
+	return parent != nil && parent.Mode.IsDir()
+}
+
+// canMake reports whether an entry is of a kind that a capture takes, and its content is in the snapshot.
+func (r *restoring) canMake(e entry) bool {
+	if e.Holes < 0 || e.Holes > e.Size {
+		return false
+	}
+	switch kind := e.Mode.Type(); {
+	case !e.Mode.IsRegular():
+		return kind == fs.ModeDir || kind == fs.ModeSymlink || kind == fs.ModeNamedPipe
+	case e.Target != "":
+		first := r.byPath[e.Target]
+		return first != nil && first.Mode.IsRegular()
+	}
+	_, listed := r.packed[e.Pack]
+	return listed || !e.hasContent()
+}
+
+func (r *restoring) each(order iter.Seq2[int, entry], wanted func(entry) bool, do func(*spot, *entry) error) error {
 	at := &spot{cursor: cursor{dir: r.Dir}}
 	defer at.close()
 	for i, e := range order {
@@ -109,15 +126,26 @@ func (r *restoring) each(order func(func(int, entry) bool), wanted func(entry) b
 		if err := r.ctx.Err(); err != nil {
 			return err
 		}
-		err := at.move(e.Path)
-		if err == nil {
-			err = do(at, &r.entries[i])
+		if err := at.move(e.Path); err != nil {
+			return fmt.Errorf("restore %q: %w", e.Path, err)
 		}
-		if err != nil {
+		if err := do(at, &r.entries[i]); err != nil {
 			return fmt.Errorf("restore %q: %w", e.Path, err)
 		}
 	}
 	return nil
+}
+
+func (r *restoring) unpackAll(packs []Object) error {
+	unpacking, ctx := errgroup.WithContext(r.ctx)
+	unpacking.SetLimit(min(runtime.GOMAXPROCS(0), 4))
+	for _, pack := range packs {
+		unpacking.Go(func() (err error) {
+			defer panics.Recover(&err)
+			return r.read(ctx, pack, func(content io.Reader) error { return r.unpack(pack.Name, content) })
+		})
+	}
+	return unpacking.Wait()
 }
 
 func (r *restoring) unpack(pack string, content io.Reader) error {
@@ -200,28 +228,20 @@ func (r *restoring) mkdir(at *spot, _ *entry) error {
 }
 
 // create makes an entry that has no content.
-func (r *restoring) create(at *spot, e *entry) (err error) {
+func (r *restoring) create(at *spot, e *entry) error {
 	if err := r.guard.take(headerSize + int64(len(e.Target))); err != nil {
 		return err
 	}
+	var err error
 	switch {
 	case e.Mode.Type() == fs.ModeSymlink:
 		err = unix.Symlinkat(e.Target, at.fd, at.name)
 	case e.Mode.Type() == fs.ModeNamedPipe:
 		err = unix.Mkfifoat(at.fd, at.name, 0o600)
 	case e.Target == "":
-		var f *os.File
-		f, err = at.createFile()
-		if err == nil {
-			err = f.Close()
-		}
+		err = at.createEmptyFile()
 	default:
-		first := &spot{cursor: cursor{dir: r.Dir}}
-		defer first.close()
-		if err = first.move(e.Target); err == nil {
-			err = unix.Linkat(first.fd, first.name, at.fd, at.name, 0)
-		}
-		defer func() { r.byPath[e.Target].Stamp = e.Stamp }()
+		return r.link(at, e)
 	}
 	if err != nil {
 		return err
@@ -229,30 +249,62 @@ func (r *restoring) create(at *spot, e *entry) (err error) {
 	return r.finish(at, e)
 }
 
+// link gives an earlier file another name.
+func (r *restoring) link(at *spot, e *entry) error {
+	first := &spot{cursor: cursor{dir: r.Dir}}
+	defer first.close()
+	if err := first.move(e.Target); err != nil {
+		return err
+	}
+	if err := unix.Linkat(first.fd, first.name, at.fd, at.name, 0); err != nil {
+		return err
+	}
+	if err := r.finish(at, e); err != nil {
+		return err
+	}
+	// The new name has changed the file's stamp.
+	r.byPath[e.Target].Stamp = e.Stamp
+	return nil
+}
+
 // finish gives an entry its owner, mode and time, and notes its stamp.
-func (r *restoring) finish(at *spot, e *entry) (err error) {
+func (r *restoring) finish(at *spot, e *entry) error {
 	if r.owner != 0 {
-		err = unix.Fchownat(at.fd, at.name, int(r.owner), int(r.owner), unix.AT_SYMLINK_NOFOLLOW)
+		if err := unix.Fchownat(at.fd, at.name, int(r.owner), int(r.owner), unix.AT_SYMLINK_NOFOLLOW); err != nil {
+			return err
+		}
 	}
 	if e.Mode.Type() != fs.ModeSymlink {
-		err = errors.Join(err, unix.Fchmodat(at.fd, at.name, permissions(e.Mode), 0))
+		if err := unix.Fchmodat(at.fd, at.name, permissions(e.Mode), 0); err != nil {
+			return err
+		}
 	}
 	modified := unix.Timespec{Sec: e.modified().Unix(), Nsec: int64(e.modified().Nanosecond())}
-	err = errors.Join(err, unix.UtimesNanoAt(at.fd, at.name, []unix.Timespec{modified, modified}, unix.AT_SYMLINK_NOFOLLOW))
-	if e.Mode.IsRegular() {
-		var st unix.Stat_t
-		err = errors.Join(err, unix.Fstatat(at.fd, at.name, &st, unix.AT_SYMLINK_NOFOLLOW))
-		e.Stamp = stamp{st.Ino, st.Ctim.Nano()}
+	times := []unix.Timespec{modified, modified}
+	if err := unix.UtimesNanoAt(at.fd, at.name, times, unix.AT_SYMLINK_NOFOLLOW); err != nil {
+		return err
 	}
-	return err
+	if !e.Mode.IsRegular() {
+		return nil
+	}
+	var st unix.Stat_t
+	if err := unix.Fstatat(at.fd, at.name, &st, unix.AT_SYMLINK_NOFOLLOW); err != nil {
+		return err
+	}
+	e.Stamp = stamp{st.Ino, st.Ctim.Nano()}
+	return nil
 }
 
 func permissions(mode fs.FileMode) uint32 {
 	bits := uint32(mode.Perm())
-	for i, special := range []fs.FileMode{fs.ModeSticky, fs.ModeSetgid, fs.ModeSetuid} {
-		if mode&special != 0 {
-			bits |= unix.S_ISVTX << i
-		}
+	if mode&fs.ModeSticky != 0 {
+		bits |= unix.S_ISVTX
+	}
+	if mode&fs.ModeSetgid != 0 {
+		bits |= unix.S_ISGID
+	}
+	if mode&fs.ModeSetuid != 0 {
+		bits |= unix.S_ISUID
 	}
 	return bits
 }
@@ -265,11 +317,15 @@ type spot struct {
 	name   string
 }
 
-func (s *spot) move(path string) (err error) {
+func (s *spot) move(path string) error {
 	before := s.root
-	var root *os.Root
-	if root, s.name, err = s.to(path); err != nil || root == before {
+	root, name, err := s.to(path)
+	if err != nil {
 		return err
+	}
+	s.name = name
+	if root == before {
+		return nil
 	}
 	s.folder.Close()
 	s.folder, err = root.Open(".")
@@ -280,6 +336,14 @@ func (s *spot) move(path string) (err error) {
 func (s *spot) close() {
 	s.folder.Close()
 	s.cursor.close()
+}
+
+func (s *spot) createEmptyFile() error {
+	f, err := s.createFile()
+	if err != nil {
+		return err
+	}
+	return f.Close()
 }
 
 func (s *spot) createFile() (*os.File, error) {

@@ -12,14 +12,14 @@ import (
 // scanner lists a tree without following a link.
 type scanner struct {
 	pace *pacer
-	// since is when it began, by the clock that stamps files.
+	// since is when the scan began, by the clock that stamps files.
 	since int64
 
 	entries      []entry
 	bytes, names int64
 	// linked holds the first path of each file that has several, by inode.
 	linked map[uint64]string
-	// unlocked lists the folders that it had to make readable.
+	// unlocked lists the folders that the scan had to make readable.
 	unlocked []entry
 }
 
@@ -40,33 +40,38 @@ func (s *scanner) scan(t Tree) error {
 
 // gone reports whether an entry was removed or replaced by a process that is still running.
 func gone(err error) bool {
-	_, fromKernel := errors.AsType[syscall.Errno](err)
-	_, onPath := errors.AsType[*fs.PathError](err)
+	errno, fromKernel := errors.AsType[syscall.Errno](err)
+	if fromKernel {
+		return slices.Contains(goneErrnos, errno)
+	}
 	// os.Root has no errno for a link that leads out.
-	return onPath && !fromKernel || slices.ContainsFunc([]error{fs.ErrNotExist, syscall.ENOTDIR, syscall.ELOOP, syscall.EINVAL, syscall.ENXIO},
-		func(kind error) bool { return errors.Is(err, kind) })
+	_, onPath := errors.AsType[*fs.PathError](err)
+	return onPath || errors.Is(err, fs.ErrNotExist)
 }
 
-func (s *scanner) visit(dir *os.Root, name, path string) (err error) {
-	defer func() {
-		if gone(err) {
-			err = nil
-		}
-	}()
+var goneErrnos = []syscall.Errno{syscall.ENOENT, syscall.ENOTDIR, syscall.ELOOP, syscall.EINVAL, syscall.ENXIO}
+
+// visit lists an entry and all that is in it, unless the entry is gone.
+func (s *scanner) visit(dir *os.Root, name, path string) error {
+	if err := s.list(dir, name, path); !gone(err) {
+		return err
+	}
+	return nil
+}
+
+func (s *scanner) list(dir *os.Root, name, path string) error {
 	info, err := dir.Lstat(name)
 	if err != nil {
 		return err
 	}
 	e := s.describe(path, info)
+	stat := info.Sys().(*syscall.Stat_t)
 	switch info.Mode().Type() {
 	case 0:
-		if st := info.Sys().(*syscall.Stat_t); st.Nlink > 1 {
-			if e.Target = s.linked[st.Ino]; e.Target == "" {
-				s.linked[st.Ino] = path
-			}
-		}
+		e.Target = s.earlierName(stat, path)
 	case fs.ModeSymlink:
-		if e.Target, err = dir.Readlink(name); err != nil {
+		e.Target, err = dir.Readlink(name)
+		if err != nil {
 			return err
 		}
 	case fs.ModeDir, fs.ModeNamedPipe:
@@ -74,10 +79,11 @@ func (s *scanner) visit(dir *os.Root, name, path string) (err error) {
 		// A socket means nothing without its process.
 		return nil
 	}
-	s.entries, s.names = append(s.entries, e), s.names+int64(len(path)+len(e.Target))
+	s.entries = append(s.entries, e)
+	s.names += int64(len(path) + len(e.Target))
 	if e.hasContent() {
 		// Holes take no blocks.
-		s.bytes += min(e.Size, info.Sys().(*syscall.Stat_t).Blocks*512, maxBytes+1)
+		s.bytes += min(e.Size, stat.Blocks*512, maxBytes+1)
 	}
 	if len(s.entries) > maxEntries || s.bytes > maxBytes || s.names > maxNames || strings.Count(path, "/") > maxDepth {
 		return ErrTooBig
@@ -86,6 +92,18 @@ func (s *scanner) visit(dir *os.Root, name, path string) (err error) {
 		return nil
 	}
 	return s.descend(dir, name, e)
+}
+
+// earlierName is the path under which a file has been listed already, or empty if path is its first.
+func (s *scanner) earlierName(stat *syscall.Stat_t, path string) string {
+	if stat.Nlink <= 1 {
+		return ""
+	}
+	first := s.linked[stat.Ino]
+	if first == "" {
+		s.linked[stat.Ino] = path
+	}
+	return first
 }
 
 func (s *scanner) describe(path string, info fs.FileInfo) entry {
@@ -119,7 +137,8 @@ func (s *scanner) descend(parent *os.Root, name string, e entry) error {
 		return err
 	}
 	names, err := list.Readdirnames(maxEntries + 1)
-	if list.Close(); len(names) == 0 {
+	list.Close()
+	if len(names) == 0 {
 		return ignoreEOF(err)
 	}
 	slices.Sort(names)
@@ -134,7 +153,7 @@ func (s *scanner) descend(parent *os.Root, name string, e entry) error {
 	return nil
 }
 
-// relock undoes what descend did.
+// relock gives the folders that descend unlocked their modes back.
 func (s *scanner) relock(at *cursor) {
 	for _, e := range slices.Backward(s.unlocked) {
 		if dir, name, err := at.to(e.Path); err == nil {

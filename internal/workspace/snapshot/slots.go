@@ -19,7 +19,8 @@ type pacer struct {
 	ctx context.Context
 	// slots is nil for no bound.
 	slots *Slots
-	held  chan struct{}
+	// taken is the kind of slot that the capture has, or nil.
+	taken chan struct{}
 	done  int64
 }
 
@@ -44,7 +45,7 @@ func (p *pacer) work(n int64) error {
 func (p *pacer) acquire(slot chan struct{}) error {
 	select {
 	case slot <- struct{}{}:
-		p.held = slot
+		p.taken = slot
 		return p.ctx.Err()
 	case <-p.ctx.Done():
 		return p.ctx.Err()
@@ -52,8 +53,8 @@ func (p *pacer) acquire(slot chan struct{}) error {
 }
 
 func (p *pacer) release() {
-	if p.held != nil {
-		<-p.held
-		p.held = nil
+	if p.taken != nil {
+		<-p.taken
+		p.taken = nil
 	}
 }

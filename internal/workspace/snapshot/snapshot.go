@@ -37,7 +37,7 @@ type Ref struct {
 	Packs []Object `json:"packs,omitempty"`
 }
 
-// Objects lists its parts, with the index last.
+// Objects lists the snapshot's parts, with the index last.
 func (r Ref) Objects() []Object { return append(slices.Clip(r.Packs), r.Index) }
 
 // Object is one stored file.

@@ -23,11 +23,11 @@ import (
 type rig struct {
 	*testing.T
 	Tree
-	shelf string
+	blobDir string
 }
 
 func newRig(t *testing.T) *rig {
-	r := &rig{T: t, shelf: t.TempDir()}
+	r := &rig{T: t, blobDir: t.TempDir()}
 	r.Tree = r.place()
 	r.sh("mkdir work home")
 	return r
@@ -36,7 +36,7 @@ func newRig(t *testing.T) *rig {
 func (r *rig) place() Tree {
 	dir := r.TempDir()
 	r.Cleanup(func() { r.must(sandbox.Erase(dir)) })
-	return Tree{Dir: dir, Folders: []string{"work", "home"}, Blobs: Folder(r.shelf), Group: "c"}
+	return Tree{Dir: dir, Folders: []string{"work", "home"}, Blobs: Folder(r.blobDir), Group: "c"}
 }
 
 func (r *rig) must(errs ...error) {
@@ -66,7 +66,8 @@ func (r *rig) sh(script string) {
 
 // describe is another program's account of all that a snapshot promises to keep.
 func (r *rig) describe(t Tree) string {
-	return r.shIn(t.Dir, `find work home ! -type s -printf '%p %y %m %T@ %l' \( -type f -printf ' %s %n' -o -true \) -printf '\n' 2>/dev/null | sort
+	return r.shIn(t.Dir, `find work home ! -type s -printf '%p %y %m %T@ %l' \
+			\( -type f -printf ' %s %n' -o -true \) -printf '\n' 2>/dev/null | sort
 		find work home -type f -readable -execdir md5sum {} + 2>/dev/null | sort`)
 }
 
@@ -100,10 +101,13 @@ func (r *rig) stored() (size int64) {
 
 func TestLIFE2ATreeComesBackWhole(t *testing.T) {
 	r := newRig(t)
-	r.sh(`cd work; git init -q .; echo '*.log' > .gitignore; echo ignored > a.log; git init -q nested; echo x > nested/x; git -C nested add x
+	r.sh(`cd work; git init -q .; echo '*.log' > .gitignore; echo ignored > a.log
+		git init -q nested; echo x > nested/x; git -C nested add x
 		echo run > tool; chmod 4750 tool; : > empty; mkdir -p hollow sticky; chmod 1777 sticky; mkfifo pipe
-		ln -s tool link; ln -s /etc/passwd absolute; ln -s ../../nowhere dangling; ln -s nested folder; ln tool hard; ln empty nested/hard
-		echo odd > $'caf\xe9 \n-*'; echo é > 日本語; touch -d 1969-07-20 old; head -c 40M /dev/urandom > big; echo after > later
+		ln -s tool link; ln -s /etc/passwd absolute; ln -s ../../nowhere dangling; ln -s nested folder
+		ln tool hard; ln empty nested/hard
+		echo odd > $'caf\xe9 \n-*'; echo é > 日本語; touch -d 1969-07-20 old
+		head -c 40M /dev/urandom > big; echo after > later
 		mkdir readonly; echo r > readonly/r; chmod 444 readonly/r; chmod 555 readonly
 		echo memory > ../home/.memory
 		name=$(printf 'd%.0s' {1..200}); for i in {1..25}; do mkdir $name; cd $name; done; echo deep > file`)
@@ -116,7 +120,8 @@ func TestLIFE2WhatTheAgentLockedIsKept(t *testing.T) {
 	before := r.describe(r.Tree)
 	to := r.wantRestores(r.save(), before)
 	for _, dir := range []string{r.Dir, to.Dir} {
-		if got := r.shIn(dir, "for p in work/a work/a/b work/a/b/c; do stat -c %a $p; chmod 700 $p; done; cat $p"); got != "0\n0\n0\nsecret\n" {
+		got := r.shIn(dir, "for p in work/a work/a/b work/a/b/c; do stat -c %a $p; chmod 700 $p; done; cat $p")
+		if got != "0\n0\n0\nsecret\n" {
 			t.Errorf("got %q", got)
 		}
 	}
@@ -170,12 +175,17 @@ func TestDamageToAnyPartIsReported(t *testing.T) {
 	r.sh("echo b > work/b")
 	ref := r.save()
 	for _, o := range ref.Objects() {
-		path := filepath.Join(r.shelf, r.Group, o.Name)
+		path := filepath.Join(r.blobDir, r.Group, o.Name)
 		good, err := os.ReadFile(path)
 		r.must(err)
 		flipped := func(at int) []byte { b := bytes.Clone(good); b[at] ^= 1; return b }
-		for i, bad := range [][]byte{flipped(0), flipped(len(good) / 2), flipped(len(good) - 1), good[:len(good)/2], {}, append(bytes.Clone(good), 0), nil} {
-			if r.must(os.WriteFile(path, bad, 0o600)); bad == nil {
+		damaged := [][]byte{
+			flipped(0), flipped(len(good) / 2), flipped(len(good) - 1),
+			good[:len(good)/2], {}, append(bytes.Clone(good), 0), nil,
+		}
+		for i, bad := range damaged {
+			r.must(os.WriteFile(path, bad, 0o600))
+			if bad == nil {
 				r.must(os.Remove(path))
 			}
 			if err := r.place().Restore(t.Context(), ref, 0); !errors.Is(err, ErrDamaged) {
@@ -190,10 +200,10 @@ func TestDamageToAnyPartIsReported(t *testing.T) {
 	r.wantRestores(ref, r.describe(r.Tree))
 }
 
-// cutShelf loses its connection in the middle of each object.
-type cutShelf struct{ BlobStore }
+// cutBlobStore loses its connection in the middle of each object.
+type cutBlobStore struct{ BlobStore }
 
-func (s cutShelf) Get(context.Context, string, string) (io.ReadCloser, error) {
+func (s cutBlobStore) Get(context.Context, string, string) (io.ReadCloser, error) {
 	r, w := io.Pipe()
 	w.CloseWithError(io.ErrUnexpectedEOF)
 	return r, nil
@@ -202,7 +212,7 @@ func (s cutShelf) Get(context.Context, string, string) (io.ReadCloser, error) {
 func TestAnOutageIsNotDamage(t *testing.T) {
 	r := newRig(t)
 	ref, to := r.save(), r.place()
-	to.Blobs = cutShelf{to.Blobs}
+	to.Blobs = cutBlobStore{to.Blobs}
 	if err := to.Restore(t.Context(), ref, 0); err == nil || errors.Is(err, ErrDamaged) {
 		t.Errorf("got %v", err)
 	}
@@ -211,8 +221,8 @@ func TestAnOutageIsNotDamage(t *testing.T) {
 func TestAFullDiskLeavesThePreviousSnapshotUsable(t *testing.T) {
 	// The disk is a real one of 4 MiB, in a mount namespace of the test's own.
 	if os.Getenv("TMPDIR") != "/mnt" {
-		out, err := exec.Command("bwrap", "--dev-bind", "/", "/", "--size", "4194304", "--tmpfs", "/mnt", "--setenv", "TMPDIR", "/mnt",
-			os.Args[0], "-test.run", t.Name()).CombinedOutput()
+		out, err := exec.Command("bwrap", "--dev-bind", "/", "/", "--size", "4194304", "--tmpfs", "/mnt",
+			"--setenv", "TMPDIR", "/mnt", os.Args[0], "-test.run", t.Name()).CombinedOutput()
 		if err != nil {
 			t.Fatalf("%v: %s", err, out)
 		}
@@ -236,10 +246,13 @@ func TestAFullDiskLeavesThePreviousSnapshotUsable(t *testing.T) {
 func TestLinksThatComeAndGoLeadNowhere(t *testing.T) {
 	r := newRig(t)
 	outside := t.TempDir()
-	r.must(os.WriteFile(filepath.Join(outside, "file"), []byte("OUTSIDE"), 0o600), os.WriteFile(filepath.Join(r.Dir, "file"), []byte("OUTSIDE"), 0o600))
+	r.must(os.WriteFile(filepath.Join(outside, "file"), []byte("OUTSIDE"), 0o600))
+	r.must(os.WriteFile(filepath.Join(r.Dir, "file"), []byte("OUTSIDE"), 0o600))
 	swapper := exec.Command("perl", "-e", `while (1) { for $to ($ARGV[0], "..") {
-		mkdir "d"; open F, ">d/file"; print F "inside"; close F; rename "d/file", "f"; open F, ">d/file"; print F "inside"; close F;
-		rename "d", "e"; symlink $to, "d"; unlink "f"; symlink "$to/file", "f"; unlink "e/file"; rmdir "e"; unlink "d" } }`, outside)
+		mkdir "d"; open F, ">d/file"; print F "inside"; close F;
+		rename "d/file", "f"; open F, ">d/file"; print F "inside"; close F;
+		rename "d", "e"; symlink $to, "d"; unlink "f"; symlink "$to/file", "f";
+		unlink "e/file"; rmdir "e"; unlink "d" } }`, outside)
 	swapper.Dir = filepath.Join(r.Dir, "work")
 	r.must(swapper.Start())
 	defer func() { _, _ = swapper.Process.Kill(), swapper.Wait() }()
@@ -271,12 +284,14 @@ func (r *rig) restoreIndex(fill func(io.Writer) error) error {
 }
 
 var forged = [][]entry{
-	{{Path: "../x"}}, {{Path: "/x"}}, {{Path: "other", Mode: fs.ModeDir}}, {{Path: "work/../../x"}}, {{Path: "work/.."}}, {{Path: "work//x"}},
+	{{Path: "../x"}}, {{Path: "/x"}}, {{Path: "other", Mode: fs.ModeDir}},
+	{{Path: "work/../../x"}}, {{Path: "work/.."}}, {{Path: "work//x"}},
 	{{Path: "home", Mode: fs.ModeSymlink, Target: ".."}},
 	{{Path: "work/l", Mode: fs.ModeSymlink, Target: "../.."}, {Path: "work/l/x"}},
 	{{Path: "work/l", Mode: fs.ModeSymlink, Target: "../../x"}, {Path: "work/l"}},
 	{{Path: "work/l", Mode: fs.ModeSymlink, Target: "../.."}, {Path: "work/h", Target: "work/l"}},
-	{{Path: "work/h", Target: "../x"}}, {{Path: "work/d", Mode: fs.ModeDevice}}, {{Path: "work/f", Size: 1, Pack: "absent"}},
+	{{Path: "work/h", Target: "../x"}}, {{Path: "work/d", Mode: fs.ModeDevice}},
+	{{Path: "work/f", Size: 1, Pack: "absent"}},
 }
 
 func encoded(entries []entry) []byte {
@@ -288,7 +303,11 @@ func encoded(entries []entry) []byte {
 func TestAForgedIndexIsRefused(t *testing.T) {
 	r := newRig(t)
 	for _, entries := range forged {
-		if err := r.restoreIndex(func(w io.Writer) error { _, err := w.Write(encoded(entries)); return err }); !errors.Is(err, ErrDamaged) {
+		err := r.restoreIndex(func(w io.Writer) error {
+			_, err := w.Write(encoded(entries))
+			return err
+		})
+		if !errors.Is(err, ErrDamaged) {
 			t.Errorf("%+v gave %v", entries, err)
 		}
 	}
@@ -308,7 +327,7 @@ func FuzzIndex(f *testing.F) {
 		f.Add(encoded(entries))
 	}
 	f.Fuzz(func(t *testing.T, index []byte) {
-		r := &rig{T: t, shelf: t.TempDir()}
+		r := &rig{T: t, blobDir: t.TempDir()}
 		r.Tree = r.place()
 		_ = r.restoreIndex(func(w io.Writer) error { _, err := w.Write(index); return err })
 	})

@@ -33,13 +33,13 @@ func (p *Progress) Check(o Object) error {
 
 func missing(o Object) error { return fmt.Errorf("%w: %s", ErrMissing, o.Name) }
 
-// Verify reads a stored object from where progress stands. It returns ErrDamaged if that is not what was stored.
+// Verify reads a stored object from where progress stands. It returns ErrDamaged if the object is not what was stored.
 // After any other failure, such as the end of ctx, a later call can go on with the same progress.
-func Verify(ctx context.Context, shelf BlobStore, group string, o Object, progress *Progress) error {
+func Verify(ctx context.Context, blobs BlobStore, group string, o Object, progress *Progress) error {
 	if progress.Size >= o.Size {
 		return progress.Check(o)
 	}
-	stored, err := shelf.GetFrom(ctx, group, o.Name, progress.Size)
+	stored, err := blobs.GetFrom(ctx, group, o.Name, progress.Size)
 	if errors.Is(err, fs.ErrNotExist) {
 		return missing(o)
 	}
@@ -99,7 +99,7 @@ func (c *capture) repack(wanted []entry, damaged []Object, last state) ([]Object
 	for _, o := range damaged {
 		lost[o.Name] = true
 	}
-	gonePast := func(e entry) error { return fmt.Errorf("%w, and %q has changed since", ErrDamaged, e.Path) }
+	changedSince := func(e entry) error { return fmt.Errorf("%w, and %q has changed since", ErrDamaged, e.Path) }
 	// Only the last capture has sums. A file in the same pack there has the same content.
 	known := last.byPath()
 	c.entries = slices.Clone(wanted)
@@ -108,7 +108,7 @@ func (c *capture) repack(wanted []entry, damaged []Object, last state) ([]Object
 			continue
 		}
 		if known[e.Path] == nil || known[e.Path].Pack != e.Pack {
-			return nil, gonePast(e)
+			return nil, changedSince(e)
 		}
 		c.entries[i].Pack = ""
 	}
@@ -122,7 +122,7 @@ func (c *capture) repack(wanted []entry, damaged []Object, last state) ([]Object
 		}
 		found := c.entries[i]
 		if c.vanished[e.Path] || found.Size != e.Size || found.Sum != known[e.Path].Sum {
-			return nil, gonePast(e)
+			return nil, changedSince(e)
 		}
 		e.Pack, e.Holes = found.Pack, found.Holes
 		c.entries[i] = e

@@ -35,7 +35,7 @@ type BlobStore struct {
 
 var _ snapshot.BlobStore = (*BlobStore)(nil)
 
-// New makes no call.
+// New returns a blob store, and makes no call to the server.
 func New(o Options) (*BlobStore, error) {
 	endpoint, err := url.Parse(o.Endpoint)
 	if err != nil {
@@ -45,24 +45,29 @@ func New(o Options) (*BlobStore, error) {
 	if o.AccessKey == "" {
 		keys = credentials.NewIAM("")
 	}
-	client, err := minio.New(endpoint.Host, &minio.Options{Creds: keys, Secure: endpoint.Scheme == "https", Region: o.Region, MaxRetries: 4})
-	return &BlobStore{client, o.Bucket, o.Prefix}, err
+	options := &minio.Options{Creds: keys, Secure: endpoint.Scheme == "https", Region: o.Region, MaxRetries: 4}
+	client, err := minio.New(endpoint.Host, options)
+	if err != nil {
+		return nil, err
+	}
+	return &BlobStore{client: client, bucket: o.Bucket, prefix: o.Prefix}, nil
 }
 
 func (s *BlobStore) key(group, name string) string { return path.Join(s.prefix, group, name) }
 
-// Put implements snapshot.Shelf.
+// Put implements snapshot.BlobStore.
 func (s *BlobStore) Put(ctx context.Context, group, name, file string) error {
-	_, err := s.client.FPutObject(ctx, s.bucket, s.key(group, name), file, minio.PutObjectOptions{ContentType: "application/zstd"})
+	options := minio.PutObjectOptions{ContentType: "application/zstd"}
+	_, err := s.client.FPutObject(ctx, s.bucket, s.key(group, name), file, options)
 	return err
 }
 
-// Get implements snapshot.Shelf.
+// Get implements snapshot.BlobStore.
 func (s *BlobStore) Get(ctx context.Context, group, name string) (io.ReadCloser, error) {
 	return s.GetFrom(ctx, group, name, 0)
 }
 
-// GetFrom implements snapshot.Shelf.
+// GetFrom implements snapshot.BlobStore.
 func (s *BlobStore) GetFrom(ctx context.Context, group, name string, offset int64) (io.ReadCloser, error) {
 	var options minio.GetObjectOptions
 	if offset > 0 {
@@ -84,7 +89,7 @@ func (s *BlobStore) GetFrom(ctx context.Context, group, name string, offset int6
 	return nil, fmt.Errorf("%s: %w", name, fs.ErrNotExist)
 }
 
-// Groups implements snapshot.Shelf.
+// Groups implements snapshot.BlobStore.
 func (s *BlobStore) Groups(ctx context.Context) (groups []string, _ error) {
 	var options minio.ListObjectsOptions
 	if prefix := s.key("", ""); prefix != "" {
@@ -101,7 +106,7 @@ func (s *BlobStore) Groups(ctx context.Context) (groups []string, _ error) {
 	return groups, ctx.Err()
 }
 
-// List implements snapshot.Shelf.
+// List implements snapshot.BlobStore.
 func (s *BlobStore) List(ctx context.Context, group string) (snapshot.Listing, error) {
 	all := snapshot.Listing{}
 	options := minio.ListObjectsOptions{Prefix: s.key(group, "") + "/", Recursive: true}
@@ -114,10 +119,11 @@ func (s *BlobStore) List(ctx context.Context, group string) (snapshot.Listing, e
 	return all, ctx.Err()
 }
 
-// Delete implements snapshot.Shelf.
-func (s *BlobStore) Delete(ctx context.Context, group string, names ...string) (err error) {
+// Delete implements snapshot.BlobStore.
+func (s *BlobStore) Delete(ctx context.Context, group string, names ...string) error {
+	var errs []error
 	for _, name := range names {
-		err = errors.Join(err, s.client.RemoveObject(ctx, s.bucket, s.key(group, name), minio.RemoveObjectOptions{}))
+		errs = append(errs, s.client.RemoveObject(ctx, s.bucket, s.key(group, name), minio.RemoveObjectOptions{}))
 	}
-	return err
+	return errors.Join(errs...)
 }

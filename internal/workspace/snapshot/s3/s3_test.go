@@ -11,11 +11,11 @@ import (
 
 func TestContract(t *testing.T) {
 	open := func(o s3.Options) *s3.BlobStore {
-		shelf, err := s3.New(o)
+		blobs, err := s3.New(o)
 		if err != nil {
 			t.Fatal(err)
 		}
-		return shelf
+		return blobs
 	}
 	o := snapshottest.S3(t)
 	absent, stranger := o, o
