@@ -20,16 +20,16 @@ var (
 const awaitFor = 20 * time.Second
 
 // Await returns the snapshot of the last turn up to an event that ended and had an effect, and never that of an
-// earlier turn. It returns the zero one if nothing is kept from then or before.
-func (k *Manager) Await(ctx context.Context, id chat.ConversationID, seq int64) (store.Snapshot, error) {
+// earlier turn. It returns the zero snapshot if nothing is kept from then or before.
+func (m *Manager) Await(ctx context.Context, id chat.ConversationID, seq int64) (store.Snapshot, error) {
 	deadline := time.After(awaitFor)
 	for {
 		// The state is read first, since a conversation sleeps only after its last save.
-		c, err := k.Store.GetConversation(ctx, id)
+		c, err := m.Store.GetConversation(ctx, id)
 		if err != nil {
 			return store.Snapshot{}, err
 		}
-		found, err := k.snapshotOf(ctx, c, seq)
+		found, err := m.snapshotOf(ctx, c, seq)
 		if !errors.Is(err, ErrNotSaved) || c.State == store.Unsaved {
 			return found, err
 		}
@@ -43,12 +43,12 @@ func (k *Manager) Await(ctx context.Context, id chat.ConversationID, seq int64) 
 	}
 }
 
-func (k *Manager) snapshotOf(ctx context.Context, c store.Conversation, seq int64) (store.Snapshot, error) {
-	turn, err := k.Store.LastEndedTurn(ctx, c.ID, seq)
+func (m *Manager) snapshotOf(ctx context.Context, c store.Conversation, seq int64) (store.Snapshot, error) {
+	turn, err := m.Store.LastEndedTurn(ctx, c.ID, seq)
 	if err != nil && !store.NotFound(err) {
 		return store.Snapshot{}, err
 	}
-	all, err := k.Store.ListSnapshots(ctx, c.ID)
+	all, err := m.Store.ListSnapshots(ctx, c.ID)
 	if err != nil {
 		return store.Snapshot{}, err
 	}

@@ -14,34 +14,34 @@ import (
 // ErrSwept means that a copy was erased before its conversation came to be.
 var ErrSwept = errors.New("the original was erased meanwhile, or its files took over an hour to copy")
 
-// Copy gives a conversation that is still to be made the objects of a snapshot. They are a stray until Adopt.
-func (k *Manager) Copy(ctx context.Context, from store.Snapshot, to chat.ConversationID) error {
+// Copy gives a conversation that is still to be made the objects of a snapshot. The objects are a stray until Adopt.
+func (m *Manager) Copy(ctx context.Context, from store.Snapshot, to chat.ConversationID) error {
 	ref, err := refOf(from.Ref)
 	if err != nil {
 		return err
 	}
-	err = k.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+	err = m.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
 		return tx.AddStray(ctx, to, string(from.ConversationID), store.At(time.Now().Add(copyFor)))
 	})
 	if err != nil {
 		return err
 	}
 	for _, o := range ref.Objects() {
-		if err := k.copyObject(ctx, from.ConversationID, to, o); err != nil {
+		if err := m.copyObject(ctx, from.ConversationID, to, o); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (k *Manager) copyObject(ctx context.Context, from, to chat.ConversationID, o snapshot.Object) error {
-	f, err := os.CreateTemp(k.scratch(""), "")
+func (m *Manager) copyObject(ctx context.Context, from, to chat.ConversationID, o snapshot.Object) error {
+	f, err := os.CreateTemp(m.scratch(""), "")
 	if err != nil {
 		return err
 	}
 	defer os.Remove(f.Name())
-	for _, shelf := range k.shelves {
-		err = snapshot.Tree{Blobs: shelf, Group: string(from), Room: k.Room}.Download(ctx, o, f)
+	for _, blobs := range m.blobStores {
+		err = snapshot.Tree{Blobs: blobs, Group: string(from), Room: m.Room}.Download(ctx, o, f)
 		if !errors.Is(err, snapshot.ErrMissing) {
 			break
 		}
@@ -49,10 +49,10 @@ func (k *Manager) copyObject(ctx context.Context, from, to chat.ConversationID, 
 	if err := errors.Join(err, f.Close()); err != nil {
 		return err
 	}
-	return k.shelves[0].Put(ctx, string(to), o.Name, f.Name())
+	return m.blobStores[0].Put(ctx, string(to), o.Name, f.Name())
 }
 
-// Adopt makes what Copy has stored the snapshot of a conversation, in the transaction that makes that.
+// Adopt makes what Copy has stored the snapshot of a conversation, in the transaction that makes the conversation.
 func Adopt(ctx context.Context, tx *store.Tx, from store.Snapshot, to chat.ConversationID) error {
 	adopted, err := tx.AdoptStray(ctx, to)
 	if err != nil {
@@ -66,10 +66,10 @@ func Adopt(ctx context.Context, tx *store.Tx, from store.Snapshot, to chat.Conve
 }
 
 // Peek restores a snapshot to a folder that lasts while look runs.
-func (k *Manager) Peek(ctx context.Context, from store.Snapshot, look func(dir string) error) error {
+func (m *Manager) Peek(ctx context.Context, from store.Snapshot, look func(dir string) error) error {
 	select {
-	case k.peeks <- struct{}{}:
-		defer func() { <-k.peeks }()
+	case m.peeks <- struct{}{}:
+		defer func() { <-m.peeks }()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
@@ -77,9 +77,9 @@ func (k *Manager) Peek(ctx context.Context, from store.Snapshot, look func(dir s
 	if err != nil {
 		return err
 	}
-	dir := k.scratch(store.NewID())
-	defer k.erase(ctx, dir)
-	if err := (&Tree{Manager: k, id: from.ConversationID}).unpack(ctx, ref, dir); err != nil {
+	dir := m.scratch(store.NewID())
+	defer m.erase(ctx, dir)
+	if err := (&Tree{Manager: m, id: from.ConversationID}).unpack(ctx, ref, dir); err != nil {
 		return err
 	}
 	return look(dir)

@@ -10,11 +10,11 @@ import (
 	"parley/internal/workspace/snapshot"
 )
 
-// verify reads all of a snapshot. It returns ErrDamaged unless one shelf has it whole, as a restore needs.
+// verify reads all of a snapshot. It returns ErrDamaged unless one blob store has it whole, as a restore needs.
 func (t *Tree) verify(ctx context.Context, ref snapshot.Ref) error {
 	var first error
-	for _, shelf := range t.shelves {
-		damaged, err := t.at(t.dir, shelf).Damaged(ctx, ref)
+	for _, blobs := range t.blobStores {
+		damaged, err := t.at(t.dir, blobs).Damaged(ctx, ref)
 		if err != nil || len(damaged) == 0 {
 			return err
 		}
@@ -44,7 +44,7 @@ func (t *Tree) mend(ctx context.Context, row store.Snapshot) (store.Snapshot, er
 		return row, err
 	}
 	t.log.Warn("a stored snapshot is damaged, so it is made again from the working tree", "after_event", row.Seq)
-	files := t.at(t.dir, t.shelves[0])
+	files := t.at(t.dir, t.blobStores[0])
 	damaged, err := files.Damaged(ctx, ref)
 	if err != nil {
 		return row, err

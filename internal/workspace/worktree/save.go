@@ -46,20 +46,24 @@ func (s *save) failure() error {
 	return s.err
 }
 
-// Save begins a snapshot, unless the working copy was never opened, or is condemned and so is removed. The next Open waits for the capture.
+// Save begins a snapshot of a working copy that is open, and the next Open waits for the capture. After
+// DiscardChanges, it removes the working copy instead.
 func (t *Tree) Save() {
-	t.unsettle()
-	if t.condemned {
+	t.cancelSleep()
+	if t.changesDiscarded {
 		if err := t.discard(); err != nil {
 			t.log.Error("cannot remove a working tree", "err", err)
 		}
-	} else if t.open {
+		return
+	}
+	if t.open {
 		t.save()
 	}
 }
 
 func (t *Tree) save() {
-	before, s := t.last, &save{captured: make(chan struct{}), stored: make(chan struct{})}
+	before := t.last
+	s := &save{captured: make(chan struct{}), stored: make(chan struct{})}
 	t.last = s
 	t.running.Go(func() {
 		defer close(s.stored)
@@ -103,7 +107,7 @@ func (t *Tree) capture(ctx context.Context, how captureMethod) (row store.Snapsh
 	if err != nil {
 		return row, ref, err
 	}
-	ref, err = how(t.at(t.dir, t.shelves[0]), ctx)
+	ref, err = how(t.at(t.dir, t.blobStores[0]), ctx)
 	if err != nil {
 		return row, ref, err
 	}
@@ -114,7 +118,7 @@ func (t *Tree) capture(ctx context.Context, how captureMethod) (row store.Snapsh
 	return row, ref, err
 }
 
-// seqOf is the place of a snapshot that follows the first of these turns.
+// seqOf is the Seq of a snapshot that follows the first of these turns.
 func seqOf(turns []store.Turn) int64 {
 	if len(turns) == 0 {
 		return 0
@@ -125,7 +129,7 @@ func seqOf(turns []store.Turn) int64 {
 // keep uploads a snapshot, points to it, and drops what is then too old.
 func (t *Tree) keep(ctx context.Context, row store.Snapshot, ref snapshot.Ref) error {
 	// Only what was there before the commit is dropped, since by then another owner may have added more.
-	unused, err := t.at(t.dir, t.shelves[0]).Upload(ctx, ref)
+	unused, err := t.at(t.dir, t.blobStores[0]).Upload(ctx, ref)
 	if err != nil {
 		return err
 	}
@@ -135,12 +139,15 @@ func (t *Tree) keep(ctx context.Context, row store.Snapshot, ref snapshot.Ref) e
 			return err
 		}
 		rows, err := tx.ListSnapshots(ctx, t.id)
-		for ; err == nil && len(rows) > kept; rows = rows[:len(rows)-1] {
-			err = tx.DeleteSnapshot(ctx, t.id, rows[len(rows)-1].Seq)
+		if err != nil {
+			return err
 		}
-		if err == nil {
-			needed, err = tx.KeptRefs(ctx, t.id)
+		for _, old := range rows[min(kept, len(rows)):] {
+			if err := tx.DeleteSnapshot(ctx, t.id, old.Seq); err != nil {
+				return err
+			}
 		}
+		needed, err = tx.KeptRefs(ctx, t.id)
 		return err
 	})
 	if err != nil {
@@ -150,11 +157,11 @@ func (t *Tree) keep(ctx context.Context, row store.Snapshot, ref snapshot.Ref) e
 	return nil
 }
 
-// prune drops the objects that no needed ref has. unused lists those of the first shelf.
+// prune drops the objects that no needed ref has. unused lists the objects in the first blob store.
 func (t *Tree) prune(ctx context.Context, unused snapshot.Listing, needed []string) {
-	for i, shelf := range t.shelves {
+	for i, blobs := range t.blobStores {
 		if i > 0 {
-			unused, _ = shelf.List(ctx, string(t.id))
+			unused, _ = blobs.List(ctx, string(t.id))
 		}
 		for _, text := range needed {
 			ref, _ := refOf(text)
@@ -162,7 +169,7 @@ func (t *Tree) prune(ctx context.Context, unused snapshot.Listing, needed []stri
 				delete(unused, o.Name)
 			}
 		}
-		if err := shelf.Delete(ctx, string(t.id), unused.Objects()...); err != nil && ctx.Err() == nil {
+		if err := blobs.Delete(ctx, string(t.id), unused.Objects()...); err != nil && ctx.Err() == nil {
 			t.log.Warn("cannot drop an old snapshot; the next save will", "err", err)
 		}
 	}

@@ -17,7 +17,7 @@ const (
 	// A sleeping conversation is checked after checkEvery, or after checkAgain if it was damaged or out of reach.
 	checkEvery = 7 * 24 * time.Hour
 	checkAgain = time.Hour
-	// One run reads for at most scrubFor, which is within a chore's time, and takes at most scrubBatch conversations.
+	// One run reads for at most scrubFor, which is within a job's time, and takes at most scrubBatch conversations.
 	scrubFor   = 15 * time.Second
 	scrubBatch = 1000
 )
@@ -28,10 +28,10 @@ func soundCheck(id chat.ConversationID) store.SetCheckParams {
 
 // Scrub reads some of the sleeping conversations' snapshots, and reports those that are damaged. Each run goes on
 // where the last one stopped, also within an object.
-func (k *Manager) Scrub(ctx context.Context) error {
+func (m *Manager) Scrub(ctx context.Context) error {
 	reading, cancel := context.WithTimeout(ctx, scrubFor)
 	defer cancel()
-	due, err := k.Store.DueChecks(ctx, time.Now().UnixMicro(), scrubBatch)
+	due, err := m.Store.DueChecks(ctx, time.Now().UnixMicro(), scrubBatch)
 	if err != nil {
 		return err
 	}
@@ -39,35 +39,35 @@ func (k *Manager) Scrub(ctx context.Context) error {
 		if reading.Err() != nil {
 			break
 		}
-		if err := k.scrubOne(ctx, reading, id); err != nil && !store.NotFound(err) {
+		if err := m.scrubOne(ctx, reading, id); err != nil && !store.NotFound(err) {
 			return err
 		}
 	}
-	return k.CountDamaged(ctx)
+	return m.CountDamaged(ctx)
 }
 
-func (k *Manager) scrubOne(ctx, reading context.Context, id chat.ConversationID) error {
-	c, err := k.Store.GetConversation(ctx, id)
+func (m *Manager) scrubOne(ctx, reading context.Context, id chat.ConversationID) error {
+	c, err := m.Store.GetConversation(ctx, id)
 	if err != nil {
 		return err
 	}
-	before, err := k.Store.GetCheck(ctx, id)
+	before, err := m.Store.GetCheck(ctx, id)
 	if err != nil && !store.NotFound(err) {
 		return err
 	}
 	before.ConversationID = id
-	found, err := k.check(reading, before)
+	found, err := m.check(reading, before)
 	stuck := found == before && err != nil
 	if err != nil && (reading.Err() == nil || stuck) {
-		// Others go first, so that one which cannot be read does not hold them up.
+		// Others go first, so that a conversation which cannot be read does not delay them.
 		found.DueAt = store.At(time.Now().Add(checkAgain))
 	}
 	if err != nil && reading.Err() == nil {
-		k.Log.Error("cannot check a sleeping conversation's snapshots", "conversation", id, "err", err)
+		m.Log.Error("cannot check a sleeping conversation's snapshots", "conversation", id, "err", err)
 	}
 	var asleep int64
-	err = k.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) (err error) {
-		// One that has woken may have dropped the objects that were looked for.
+	err = m.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) (err error) {
+		// A conversation that has woken may have dropped the objects that were looked for.
 		asleep, err = tx.LockAsleep(ctx, id, c.Epoch)
 		if err != nil || asleep == 0 {
 			return err
@@ -75,15 +75,15 @@ func (k *Manager) scrubOne(ctx, reading context.Context, id chat.ConversationID)
 		return tx.SetCheck(ctx, store.SetCheckParams(found))
 	})
 	if err == nil && asleep > 0 && found.Damage != "" && found.Damage != before.Damage {
-		k.Log.Error("a sleeping conversation's snapshot is damaged; put its objects back from a backup",
+		m.Log.Error("a sleeping conversation's snapshot is damaged; put its objects back from a backup",
 			"conversation", id, "undo_only", found.UndoOnly, "err", found.Damage)
 	}
 	return err
 }
 
 // check goes on with a conversation's check. With an error, the result says how far it came.
-func (k *Manager) check(ctx context.Context, at store.SnapshotCheck) (store.SnapshotCheck, error) {
-	rows, err := k.Store.ListSnapshots(ctx, at.ConversationID)
+func (m *Manager) check(ctx context.Context, at store.SnapshotCheck) (store.SnapshotCheck, error) {
+	rows, err := m.Store.ListSnapshots(ctx, at.ConversationID)
 	if err != nil {
 		return at, err
 	}
@@ -111,16 +111,19 @@ func (k *Manager) check(ctx context.Context, at store.SnapshotCheck) (store.Snap
 	next := slices.IndexFunc(objects, func(o snapshot.Object) bool { return o.Name == at.Object })
 	progress := snapshot.Progress{Size: at.ObjectRead, CRC: uint32(at.ObjectCrc)}
 	if next < 0 {
-		next, progress = 0, snapshot.Progress{}
+		next = 0
+		progress = snapshot.Progress{}
 	}
 	for ; next < len(objects); next++ {
-		err := k.verifyObject(ctx, string(at.ConversationID), objects[next], &progress)
+		err := m.verifyObject(ctx, string(at.ConversationID), objects[next], &progress)
 		if errors.Is(err, ErrDamaged) {
 			return damaged(err, next >= inNewest), nil
 		}
 		if err != nil {
 			if next > 0 || progress.Size > 0 {
-				at.Object, at.ObjectRead, at.ObjectCrc = objects[next].Name, progress.Size, int64(progress.CRC)
+				at.Object = objects[next].Name
+				at.ObjectRead = progress.Size
+				at.ObjectCrc = int64(progress.CRC)
 			}
 			return at, err
 		}
@@ -129,11 +132,11 @@ func (k *Manager) check(ctx context.Context, at store.SnapshotCheck) (store.Snap
 	return store.SnapshotCheck(soundCheck(at.ConversationID)), nil
 }
 
-// verifyObject checks an object on the first shelf that has it.
-func (k *Manager) verifyObject(ctx context.Context, group string, o snapshot.Object, p *snapshot.Progress) error {
+// verifyObject checks an object in the first blob store that has it.
+func (m *Manager) verifyObject(ctx context.Context, group string, o snapshot.Object, p *snapshot.Progress) error {
 	var err error
-	for _, shelf := range k.shelves {
-		err = snapshot.Verify(ctx, shelf, group, o, p)
+	for _, blobs := range m.blobStores {
+		err = snapshot.Verify(ctx, blobs, group, o, p)
 		if !errors.Is(err, snapshot.ErrMissing) {
 			break
 		}
@@ -142,8 +145,8 @@ func (k *Manager) verifyObject(ctx context.Context, group string, o snapshot.Obj
 }
 
 // CountDamaged brings this node's metric up to date with what any node has found.
-func (k *Manager) CountDamaged(ctx context.Context) error {
-	all, err := k.Store.DamagedConversations(ctx)
+func (m *Manager) CountDamaged(ctx context.Context) error {
+	all, err := m.Store.DamagedConversations(ctx)
 	if err != nil {
 		return err
 	}
@@ -159,20 +162,20 @@ func (k *Manager) CountDamaged(ctx context.Context) error {
 }
 
 // Survey lists the sleeping conversations that are damaged: what Scrub has found, and what can be read in the given
-// time, of which it counts the conversations. It changes nothing.
-func (k *Manager) Survey(ctx context.Context, readFor time.Duration) (_ []store.SnapshotCheck, read int, _ error) {
-	damaged, err := k.Store.DamagedConversations(ctx)
+// time. It also counts the conversations that it has read. It changes nothing.
+func (m *Manager) Survey(ctx context.Context, readFor time.Duration) (_ []store.SnapshotCheck, read int, _ error) {
+	damaged, err := m.Store.DamagedConversations(ctx)
 	if err != nil {
 		return nil, 0, err
 	}
-	asleep, err := k.Store.DueChecks(ctx, math.MaxInt64, scrubBatch)
+	asleep, err := m.Store.DueChecks(ctx, math.MaxInt64, scrubBatch)
 	if err != nil {
 		return nil, 0, err
 	}
 	reading, cancel := context.WithTimeout(ctx, readFor)
 	defer cancel()
 	for _, id := range asleep {
-		found, err := k.check(reading, store.SnapshotCheck{ConversationID: id})
+		found, err := m.check(reading, store.SnapshotCheck{ConversationID: id})
 		if reading.Err() != nil {
 			break
 		}
@@ -184,8 +187,8 @@ func (k *Manager) Survey(ctx context.Context, readFor time.Duration) (_ []store.
 		if found.Damage == "" {
 			continue
 		}
-		// One that has woken may have dropped the objects that were looked for.
-		if c, err := k.Store.GetConversation(ctx, id); err == nil && c.State == store.Asleep {
+		// A conversation that has woken may have dropped the objects that were looked for.
+		if c, err := m.Store.GetConversation(ctx, id); err == nil && c.State == store.Asleep {
 			damaged = append(damaged, found)
 		}
 	}

@@ -21,16 +21,18 @@ type lastCheck struct {
 // BeginSleep begins the last save before sleep, and its check. Nothing may be running in the tree. Once the channel is
 // closed, call Sleep.
 func (t *Tree) BeginSleep(ctx context.Context) (<-chan struct{}, error) {
-	if t.settling != nil {
-		return t.settling.done, nil
+	if t.sleepCheck != nil {
+		return t.sleepCheck.done, nil
 	}
 	if _, err := t.adopt(ctx); err != nil {
 		return nil, err
 	}
 	t.Save()
 	checking, cancel := context.WithCancel(t.ctx)
-	check, last, open := &lastCheck{cancel: cancel, done: make(chan struct{})}, t.last, t.open
-	t.settling = check
+	check := &lastCheck{cancel: cancel, done: make(chan struct{})}
+	last := t.last
+	open := t.open
+	t.sleepCheck = check
 	t.running.Go(func() {
 		defer close(check.done)
 		defer cancel()
@@ -43,22 +45,22 @@ func (t *Tree) BeginSleep(ctx context.Context) (<-chan struct{}, error) {
 	return check.done, nil
 }
 
-// unsettle gives up the check before sleep, so that a message does not wait for it.
-func (t *Tree) unsettle() {
-	if t.settling == nil {
+// cancelSleep gives up the check before sleep, so that a message does not wait for it.
+func (t *Tree) cancelSleep() {
+	if t.sleepCheck == nil {
 		return
 	}
-	t.settling.cancel()
-	<-t.settling.done
-	if t.settling.err == nil {
+	t.sleepCheck.cancel()
+	<-t.sleepCheck.done
+	if t.sleepCheck.err == nil {
 		t.last = noSave()
 	}
-	t.settling = nil
+	t.sleepCheck = nil
 }
 
 // Sleep removes the working copy if it is saved.
 func (t *Tree) Sleep(ctx context.Context) error {
-	if t.open && t.settling.err != nil {
+	if t.open && t.sleepCheck.err != nil {
 		return t.claim.WriteUpkeep(ctx, func(ctx context.Context, tx store.Owned) error {
 			return tx.SetState(ctx, t.id, store.Unsaved)
 		})
@@ -77,18 +79,12 @@ func (t *Tree) Sleep(ctx context.Context) error {
 	})
 }
 
-// prove compares every file with the last save, reads that back from the store, and remakes what is wrong.
+// prove compares every file with the last save, reads the save back from the store, and remakes what is wrong.
 func (t *Tree) prove(ctx context.Context, last *save) error {
 	if last.err != nil && !errors.Is(last.err, ErrDamaged) {
 		return last.err
 	}
-	row, ref, err := t.capture(ctx, snapshot.Tree.CaptureThoroughly)
-	if err == nil && (last.err != nil || row != last.row) {
-		err = t.keep(ctx, row, ref)
-	}
-	if err == nil {
-		err = t.verify(ctx, ref)
-	}
+	row, err := t.saveThoroughly(ctx, last)
 	if errors.Is(err, ErrDamaged) {
 		err = t.remake(ctx, row)
 	}
@@ -98,13 +94,27 @@ func (t *Tree) prove(ctx context.Context, last *save) error {
 	return err
 }
 
-// remake stores a sound snapshot in newest's place. The one for !undo is mended too, or else dropped.
+// saveThoroughly stores a thorough capture if it differs from the last save, and verifies what is stored.
+func (t *Tree) saveThoroughly(ctx context.Context, last *save) (store.Snapshot, error) {
+	row, ref, err := t.capture(ctx, snapshot.Tree.CaptureThoroughly)
+	if err != nil {
+		return row, err
+	}
+	if last.err != nil || row != last.row {
+		if err := t.keep(ctx, row, ref); err != nil {
+			return row, err
+		}
+	}
+	return row, t.verify(ctx, ref)
+}
+
+// remake stores a sound snapshot in newest's place. The snapshot for !undo is mended too, or else dropped.
 func (t *Tree) remake(ctx context.Context, newest store.Snapshot) error {
 	all, err := t.Store.ListSnapshots(ctx, t.id)
 	if err != nil {
 		return err
 	}
-	// The older ones come first, while the last capture still tells which files their damaged packs held.
+	// The older snapshots come first, while the last capture still tells which files their damaged packs held.
 	var beyondRepair []int64
 	for _, older := range all {
 		if older.Seq >= newest.Seq {

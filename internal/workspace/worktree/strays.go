@@ -20,34 +20,34 @@ const (
 	unknownFor = 7 * 24 * time.Hour
 )
 
-// conversationGroup tells conversations' groups from the others on a shelf.
+// conversationGroup tells conversations' groups from the others in a blob store.
 var conversationGroup = regexp.MustCompile(`^[a-z2-7]{12}$`)
 
 // SweepStrays erases the strays whose time is up, and notes new ones.
-func (k *Manager) SweepStrays(ctx context.Context) error {
-	if err := k.findStrays(ctx); err != nil {
+func (m *Manager) SweepStrays(ctx context.Context) error {
+	if err := m.findStrays(ctx); err != nil {
 		return err
 	}
-	_, err := k.eraseStrays(ctx, func(store.Stray) (bool, error) { return false, nil })
+	_, err := m.eraseStrays(ctx, func(store.Stray) (bool, error) { return false, nil })
 	return err
 }
 
 // EraseCopies erases the strays that were copied from a conversation, which had the given refs. It returns the strays
 // of unknown origin that are left.
-func (k *Manager) EraseCopies(ctx context.Context, id chat.ConversationID, refs []string) ([]store.Stray, error) {
-	if err := k.findStrays(ctx); err != nil {
+func (m *Manager) EraseCopies(ctx context.Context, id chat.ConversationID, refs []string) ([]store.Stray, error) {
+	if err := m.findStrays(ctx); err != nil {
 		return nil, err
 	}
-	left, err := k.eraseStrays(ctx, func(s store.Stray) (bool, error) {
+	left, err := m.eraseStrays(ctx, func(s store.Stray) (bool, error) {
 		if s.Original != "" {
 			return s.Original == string(id), nil
 		}
-		// Objects' names are random, so only a copy has one of the same.
-		held, err := k.objectsOf(ctx, s.ConversationID)
+		// Objects' names are random, so only a copy has an object of the same name.
+		stored, err := m.objectsOf(ctx, s.ConversationID)
 		for _, text := range refs {
 			ref, _ := refOf(text)
 			for _, o := range ref.Objects() {
-				if slices.Contains(held, o.Name) {
+				if slices.Contains(stored, o.Name) {
 					return true, nil
 				}
 			}
@@ -57,21 +57,21 @@ func (k *Manager) EraseCopies(ctx context.Context, id chat.ConversationID, refs 
 	return slices.DeleteFunc(left, func(s store.Stray) bool { return s.Original != "" }), err
 }
 
-func (k *Manager) objectsOf(ctx context.Context, id chat.ConversationID) (names []string, _ error) {
-	for _, shelf := range k.shelves {
-		held, err := shelf.List(ctx, string(id))
+func (m *Manager) objectsOf(ctx context.Context, id chat.ConversationID) (names []string, _ error) {
+	for _, blobs := range m.blobStores {
+		stored, err := blobs.List(ctx, string(id))
 		if err != nil {
 			return nil, err
 		}
-		names = append(names, held.Objects()...)
+		names = append(names, stored.Objects()...)
 	}
 	return names, nil
 }
 
-func (k *Manager) findStrays(ctx context.Context) error {
+func (m *Manager) findStrays(ctx context.Context) error {
 	unknown := map[chat.ConversationID]bool{}
-	for _, shelf := range k.shelves {
-		groups, err := shelf.Groups(ctx)
+	for _, blobs := range m.blobStores {
+		groups, err := blobs.Groups(ctx)
 		if err != nil {
 			return err
 		}
@@ -81,15 +81,15 @@ func (k *Manager) findStrays(ctx context.Context) error {
 			}
 		}
 	}
-	// A fork's group is a stray until it is a conversation's, so they are read in that order.
-	strays, err := k.Store.ListStrays(ctx)
+	// A fork's group is a stray until it is a conversation's, so the strays are read first.
+	strays, err := m.Store.ListStrays(ctx)
 	if err != nil {
 		return err
 	}
 	for _, s := range strays {
 		delete(unknown, s.ConversationID)
 	}
-	known, err := k.Store.ConversationIDs(ctx)
+	known, err := m.Store.ConversationIDs(ctx)
 	if err != nil {
 		return err
 	}
@@ -97,30 +97,30 @@ func (k *Manager) findStrays(ctx context.Context) error {
 		delete(unknown, id)
 	}
 	for id := range unknown {
-		if err := k.noteUnknown(ctx, id); err != nil {
+		if err := m.noteUnknown(ctx, id); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (k *Manager) noteUnknown(ctx context.Context, id chat.ConversationID) error {
+func (m *Manager) noteUnknown(ctx context.Context, id chat.ConversationID) error {
 	// The group may be that of a conversation that was erased a moment ago, or a folder of the store's owner.
-	held, err := k.objectsOf(ctx, id)
-	if err != nil || len(held) == 0 {
+	stored, err := m.objectsOf(ctx, id)
+	if err != nil || len(stored) == 0 {
 		return err
 	}
 	eraseAt := time.Now().Add(unknownFor)
-	k.Log.Warn("the snapshot store has a folder that belongs to no conversation", "folder", id, "erase_at", eraseAt)
-	return k.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+	m.Log.Warn("the snapshot store has a folder that belongs to no conversation", "folder", id, "erase_at", eraseAt)
+	return m.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
 		return tx.AddStray(ctx, id, "", store.At(eraseAt))
 	})
 }
 
-// eraseStrays erases those whose time is up, and the unwanted ones. It returns the rest.
-func (k *Manager) eraseStrays(ctx context.Context, unwanted func(store.Stray) (bool, error)) ([]store.Stray, error) {
+// eraseStrays erases the strays whose time is up, and the unwanted strays. It returns the rest.
+func (m *Manager) eraseStrays(ctx context.Context, unwanted func(store.Stray) (bool, error)) ([]store.Stray, error) {
 	var left []store.Stray
-	all, err := k.Store.ListStrays(ctx)
+	all, err := m.Store.ListStrays(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -131,7 +131,9 @@ func (k *Manager) eraseStrays(ctx context.Context, unwanted func(store.Stray) (b
 		}
 		if !erase && time.Now().Before(s.EraseAt.Time) {
 			left = append(left, s)
-		} else if err := k.Abandon(ctx, s.ConversationID); err != nil {
+			continue
+		}
+		if err := m.Abandon(ctx, s.ConversationID); err != nil {
 			return nil, err
 		}
 	}
@@ -139,30 +141,31 @@ func (k *Manager) eraseStrays(ctx context.Context, unwanted func(store.Stray) (b
 }
 
 // Abandon erases a stray, unless its conversation has come to be.
-func (k *Manager) Abandon(ctx context.Context, id chat.ConversationID) error {
+func (m *Manager) Abandon(ctx context.Context, id chat.ConversationID) error {
 	// After this commit, a fork that is still under way cannot adopt the group.
-	err := k.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error { return tx.ExpireStray(ctx, id) })
+	err := m.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error { return tx.ExpireStray(ctx, id) })
 	if err != nil {
 		return err
 	}
-	_, err = k.Store.GetConversation(ctx, id)
+	_, err = m.Store.GetConversation(ctx, id)
 	if store.NotFound(err) {
-		err = k.eraseGroup(ctx, id)
+		err = m.eraseGroup(ctx, id)
 	}
 	if err != nil {
 		return err
 	}
-	return k.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error { return tx.DeleteStray(ctx, id) })
+	return m.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error { return tx.DeleteStray(ctx, id) })
 }
 
-func (k *Manager) eraseGroup(ctx context.Context, id chat.ConversationID) error {
+func (m *Manager) eraseGroup(ctx context.Context, id chat.ConversationID) error {
 	var errs []error
-	for _, shelf := range k.shelves {
-		held, err := shelf.List(ctx, string(id))
-		if err == nil {
-			err = shelf.Delete(ctx, string(id), held.Objects()...)
+	for _, blobs := range m.blobStores {
+		stored, err := blobs.List(ctx, string(id))
+		if err != nil {
+			errs = append(errs, err)
+			continue
 		}
-		errs = append(errs, err)
+		errs = append(errs, blobs.Delete(ctx, string(id), stored.Objects()...))
 	}
 	return errors.Join(errs...)
 }

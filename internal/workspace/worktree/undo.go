@@ -11,10 +11,10 @@ import (
 // ErrNotKept means that there is no snapshot from before the last turn.
 var ErrNotKept = errors.New("the earlier snapshot is not kept")
 
-// Undo returns the files and the memory to before the last turn that had an effect, and commits also with that.
+// Undo returns the files and the memory to before the last turn that had an effect, together with a commit.
 // Nothing may be running in the tree. After a failure, nothing has changed.
-func (t *Tree) Undo(ctx context.Context, also func(context.Context, store.Owned) error) error {
-	t.unsettle()
+func (t *Tree) Undo(ctx context.Context, with Commit) error {
+	t.cancelSleep()
 	if err := t.last.wait(ctx); err != nil {
 		return err
 	}
@@ -23,19 +23,20 @@ func (t *Tree) Undo(ctx context.Context, also func(context.Context, store.Owned)
 		return err
 	}
 	before := seqOf(s.turns[min(1, len(s.turns)):])
-	if i := slices.IndexFunc(s.snapshots, func(from store.Snapshot) bool { return from.Seq == before }); i >= 0 {
-		return t.returnTo(ctx, s, s.snapshots[i], also)
+	i := slices.IndexFunc(s.snapshots, func(from store.Snapshot) bool { return from.Seq == before })
+	if i >= 0 {
+		return t.returnTo(ctx, s, s.snapshots[i], with)
 	}
 	if before > 0 {
 		return ErrNotKept
 	}
-	held, _ := t.shelves[0].List(ctx, string(t.id))
-	if err := t.switchTo(ctx, s, store.NewID(), store.Snapshot{}, also); err != nil {
+	stored, _ := t.blobStores[0].List(ctx, string(t.id))
+	if err := t.switchTo(ctx, s, store.NewID(), store.Snapshot{}, with); err != nil {
 		return err
 	}
 	// No save follows that would drop the undone turn's snapshot.
 	if needed, err := t.Store.KeptRefs(ctx, t.id); err == nil {
-		t.prune(ctx, held, needed)
+		t.prune(ctx, stored, needed)
 	}
 	return t.discard()
 }
@@ -61,10 +62,8 @@ func (t *Tree) CanUndoRunningTurn(ctx context.Context, room int64) bool {
 }
 
 // returnTo restores a snapshot, which it mends from the working copy if need be.
-func (t *Tree) returnTo(
-	ctx context.Context, s standing, to store.Snapshot, also func(context.Context, store.Owned) error,
-) error {
-	err := t.restore(ctx, s, to, also)
+func (t *Tree) returnTo(ctx context.Context, s standing, to store.Snapshot, with Commit) error {
+	err := t.restore(ctx, s, to, with)
 	if !errors.Is(err, ErrDamaged) || !t.open {
 		return err
 	}
@@ -72,12 +71,12 @@ func (t *Tree) returnTo(
 	if err != nil {
 		return err
 	}
-	return t.restore(ctx, s, mended, also)
+	return t.restore(ctx, s, mended, with)
 }
 
-// DiscardChanges sees to it that all changes since Open are lost, also through a crash, and commits also with that.
+// DiscardChanges ensures that all changes since Open are lost, even through a crash, together with a commit.
 // It fails if the state at Open is not safely stored.
-func (t *Tree) DiscardChanges(ctx context.Context, also func(context.Context, store.Owned) error) error {
+func (t *Tree) DiscardChanges(ctx context.Context, with Commit) error {
 	if err := t.last.wait(ctx); err != nil {
 		return err
 	}
@@ -91,9 +90,9 @@ func (t *Tree) DiscardChanges(ctx context.Context, also func(context.Context, st
 		if err := tx.DisownWorkingCopy(ctx, t.id, store.NewID()); err != nil {
 			return err
 		}
-		return also(ctx, tx)
+		return with(ctx, tx)
 	})
-	t.condemned = err == nil
+	t.changesDiscarded = err == nil
 	return err
 }
 
@@ -106,7 +105,8 @@ func (t *Tree) secureNewest(ctx context.Context) error {
 	_, err = t.mend(ctx, all[0])
 	if errors.Is(err, ErrDamaged) {
 		// The working copy stays, and its next save shares nothing with this snapshot.
-		return errors.Join(err, t.at(t.dir, t.shelves[0]).Reset())
+		resetErr := t.at(t.dir, t.blobStores[0]).Reset()
+		return errors.Join(err, resetErr)
 	}
 	return err
 }

@@ -18,7 +18,7 @@ import (
 	"parley/internal/workspace/snapshot"
 )
 
-// Options are what a Keeper needs.
+// Options are what a Manager needs.
 type Options struct {
 	// Dir is the data folder.
 	Dir   string
@@ -34,56 +34,59 @@ type Options struct {
 // Manager looks after every conversation's tree.
 type Manager struct {
 	Options
-	shelves []snapshot.BlobStore
+	// blobStores has the one that takes new snapshots first.
+	blobStores []snapshot.BlobStore
 	// captures and peeks bound how many trees are read at once.
 	captures *snapshot.Slots
 	peeks    chan struct{}
 }
 
-// New returns a keeper that saves and restores nothing until Tidy has run.
+// New returns a manager that saves and restores nothing until CleanUp has run.
 func New(o Options) *Manager {
 	if o.Room == nil {
 		o.Room = func() int64 { return disk.Room(o.Dir) }
 	}
-	k := &Manager{Options: o, captures: snapshot.NewSlots(3), peeks: make(chan struct{}, 2)}
-	k.shelves = []snapshot.BlobStore{snapshot.Folder(filepath.Join(o.Dir, "snapshots"))}
+	m := &Manager{Options: o, captures: snapshot.NewSlots(3), peeks: make(chan struct{}, 2)}
+	m.blobStores = []snapshot.BlobStore{snapshot.Folder(filepath.Join(o.Dir, "snapshots"))}
 	if o.Blobs != nil {
-		k.shelves = []snapshot.BlobStore{snapshot.WithTimeouts{BlobStore: o.Blobs}, k.shelves[0]}
+		m.blobStores = []snapshot.BlobStore{snapshot.WithTimeouts{BlobStore: o.Blobs}, m.blobStores[0]}
 	}
-	return k
+	return m
 }
 
 // scratch holds trees that are on their way in or out.
-func (k *Manager) scratch(name string) string { return filepath.Join(k.Dir, "scratch", name) }
+func (m *Manager) scratch(name string) string { return filepath.Join(m.Dir, "scratch", name) }
 
-// CleanUp makes the keeper's folders. It returns what erases the trees that a crash left half made or half removed.
-func (k *Manager) CleanUp(ctx context.Context) (erase func(), err error) {
-	left, _ := os.ReadDir(k.scratch(""))
+// CleanUp makes the manager's folders. It returns what erases the trees that a crash left half made or half removed.
+func (m *Manager) CleanUp(ctx context.Context) (erase func(), err error) {
+	left, _ := os.ReadDir(m.scratch(""))
 	for _, dir := range []string{"scratch", "snapshots", "conversations"} {
-		err = errors.Join(err, os.MkdirAll(filepath.Join(k.Dir, dir), 0o700))
+		if err := os.MkdirAll(filepath.Join(m.Dir, dir), 0o700); err != nil {
+			return func() {}, err
+		}
 	}
 	return func() {
 		for _, e := range left {
-			k.erase(ctx, k.scratch(e.Name()))
+			m.erase(ctx, m.scratch(e.Name()))
 		}
-	}, err
+	}, nil
 }
 
 // erase removes a folder in scratch. It stops waiting when ctx ends, so that a large tree does not hold up a stopping
 // server. The next start removes what is left.
-func (k *Manager) erase(ctx context.Context, dir string) {
+func (m *Manager) erase(ctx context.Context, dir string) {
 	done := make(chan error, 1)
 	go func() { done <- panics.Catch(func() error { return sandbox.Erase(dir) }) }()
 	select {
 	case err := <-done:
 		if err != nil {
-			k.Log.Warn("cannot remove a tree that is no longer needed", "err", err)
+			m.Log.Warn("cannot remove a tree that is no longer needed", "err", err)
 		}
 	case <-ctx.Done():
 	}
 }
 
-// Tree is one owner's hold on a conversation's files. One goroutine at a time uses it.
+// Tree is a conversation's files, as its owner has them. One goroutine at a time uses it.
 type Tree struct {
 	*Manager
 	id    chat.ConversationID
@@ -93,23 +96,24 @@ type Tree struct {
 
 	// open is set while the working copy is known to be current and ready.
 	open bool
-	// condemned is set once it must never be saved.
-	condemned bool
-	// copy is the name of a working copy that is being prepared.
-	copy string
-	// settling is set from Settle until the tree is used again.
-	settling *lastCheck
+	// changesDiscarded is set once the working copy must never be saved.
+	changesDiscarded bool
+	// copyName is the name of a working copy that is being prepared.
+	copyName string
+	// sleepCheck is set from BeginSleep until the tree is used again.
+	sleepCheck *lastCheck
 
-	// last is the newest save. Those under way run on ctx, which Close ends. Removals run on owning, which outlasts it.
-	last        *save
+	// last is the newest save.
+	last *save
+	// Saves run on ctx, which Close ends. Removals run on owning, which outlasts ctx.
 	owning, ctx context.Context
 	cancel      context.CancelFunc
 	running     sync.WaitGroup
 }
 
 // Take returns a tree that must be closed. Its working copy is in dir.
-func (k *Manager) Take(ctx context.Context, id chat.ConversationID, claim *store.Claim, dir string) *Tree {
-	t := &Tree{Manager: k, id: id, claim: claim, dir: dir, log: k.Log.With("conversation", id), last: noSave()}
+func (m *Manager) Take(ctx context.Context, id chat.ConversationID, claim *store.Claim, dir string) *Tree {
+	t := &Tree{Manager: m, id: id, claim: claim, dir: dir, log: m.Log.With("conversation", id), last: noSave()}
 	t.owning = ctx
 	t.ctx, t.cancel = context.WithCancel(ctx)
 	return t
@@ -121,15 +125,16 @@ func (t *Tree) Close() {
 	t.running.Wait()
 }
 
-func (t *Tree) at(dir string, shelf snapshot.BlobStore) snapshot.Tree {
+func (t *Tree) at(dir string, blobs snapshot.BlobStore) snapshot.Tree {
 	return snapshot.Tree{
-		Dir: dir, Folders: sandbox.Lasting, Blobs: shelf, Group: string(t.id), Room: t.Room, Slots: t.captures,
+		Dir: dir, Folders: sandbox.Lasting, Blobs: blobs, Group: string(t.id), Room: t.Room, Slots: t.captures,
 	}
 }
 
 // discard takes the working copy away in one step, so that a crash never leaves a part of it in place.
 func (t *Tree) discard() error {
-	t.open, t.condemned = false, false
+	t.open = false
+	t.changesDiscarded = false
 	trash := t.scratch(store.NewID())
 	err := os.Rename(t.dir, trash)
 	if errors.Is(err, os.ErrNotExist) {
@@ -143,5 +148,8 @@ func (t *Tree) discard() error {
 func (t *Tree) Erase(ctx context.Context) error {
 	t.Close()
 	defer t.running.Wait()
-	return errors.Join(t.discard(), t.eraseGroup(ctx, t.id))
+	// Each erases what it can, even if the other fails.
+	copyErr := t.discard()
+	objectsErr := t.eraseGroup(ctx, t.id)
+	return errors.Join(copyErr, objectsErr)
 }
