@@ -8,12 +8,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const (
-	// perAgent is what an agent and its tools commonly take.
-	perAgent = 512 << 20
-	// reserve is the disk space that is kept for the database and for the turns under way.
-	reserve = 256 << 20
-)
+// perAgent is the memory that an agent and its tools commonly take.
+const perAgent = 512 << 20
 
 // DefaultSlots is how many agents this machine's memory, or its container's, has room for.
 func DefaultSlots() int {
@@ -25,11 +21,4 @@ func DefaultSlots() int {
 		memory = min(memory, limit)
 	}
 	return max(int(memory/perAgent), 2)
-}
-
-// DiskFull reports whether a folder's disk has less free than the reserve, or than a tenth if it is small.
-func DiskFull(dir string) bool {
-	var disk unix.Statfs_t
-	size := func(blocks uint64) uint64 { return blocks * uint64(disk.Bsize) }
-	return unix.Statfs(dir, &disk) == nil && size(disk.Bavail) < min(reserve, size(disk.Blocks)/10)
 }

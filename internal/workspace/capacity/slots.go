@@ -10,21 +10,23 @@ import (
 	"parley/internal/lib/async"
 )
 
-// Pool has a seat for each agent process that the node can hold. When none is free, idle holders are asked to
-// leave, and those who wait are served person by person, so one with many threads holds up nobody else for long.
+// Pool has a slot for each agent process that the node can run. When none is free, idle conversations are asked
+// to leave. The queue is served person by person, so a person with many threads delays nobody else for long.
 type Pool struct {
 	mu    sync.Mutex
 	limit int
-	// held has the seats that have been idle for longest before the other idle ones.
-	held, queue []*Slot
-	// served says when each person last had a seat, while anyone waits.
+	// In taken, the idle slots are in the order in which they are asked to leave.
+	taken []*Slot
+	queue []*Slot
+	// served says when each person last had a slot, while anyone waits.
 	served map[chat.Identity]int64
-	clock  int64
+	// clock counts up with each entry in served.
+	clock int64
 }
 
 // Slot is one conversation's claim on the pool.
 type Slot struct {
-	// Changed is ready when the seat has been granted, or is wanted by another.
+	// Changed is ready when the slot has been granted, or is wanted by another.
 	Changed chan struct{}
 
 	pool  *Pool
@@ -42,7 +44,7 @@ const (
 	wanted
 )
 
-// Answer is what comes of asking for a seat.
+// Answer is what comes of asking for a slot.
 type Answer int
 
 const (
@@ -54,20 +56,22 @@ const (
 	Full
 )
 
-// NewSlot returns one that is not taken yet.
+// NewSlot returns a slot that is not taken yet.
 func (p *Pool) NewSlot() *Slot { return &Slot{pool: p, Changed: make(chan struct{}, 1)} }
 
-// Resize sets the number of seats.
+// Resize sets the number of slots.
 func (p *Pool) Resize(limit int) { p.change(func() { p.limit = limit }) }
 
-// Take asks for the seat, for a person's turn. Asking again keeps the place in the queue.
+// Take asks for the slot, for a person's turn. Asking again keeps the place in the queue.
 func (s *Slot) Take(who chat.Identity) Answer {
 	p := s.pool
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	switch s.who = who; s.state {
+	s.who = who
+	switch s.state {
 	case away:
-		s.state, p.queue = queued, append(p.queue, s)
+		s.state = queued
+		p.queue = append(p.queue, s)
 	case idle, wanted:
 		s.state = busy
 	}
@@ -81,22 +85,23 @@ func (s *Slot) Take(who chat.Identity) Answer {
 	return Full
 }
 
-// Idle keeps the seat between turns, until it is wanted.
+// Idle keeps the slot between turns, until it is wanted.
 func (s *Slot) Idle() {
 	s.pool.change(func() {
 		s.pool.remove(s)
-		s.state, s.pool.held = idle, append(s.pool.held, s)
+		s.state = idle
+		s.pool.taken = append(s.pool.taken, s)
 	})
 }
 
-// Wanted reports whether the holder is to end its processes and leave.
+// Wanted reports whether the conversation is to end its processes and leave.
 func (s *Slot) Wanted() bool {
 	s.pool.mu.Lock()
 	defer s.pool.mu.Unlock()
 	return s.state == wanted
 }
 
-// Leave gives up the seat, or the place in the queue.
+// Leave gives up the slot, or the place in the queue.
 func (s *Slot) Leave() { s.pool.change(func() { s.pool.remove(s) }) }
 
 func (p *Pool) change(f func()) {
@@ -111,7 +116,9 @@ func (p *Pool) remove(s *Slot) {
 		p.serve(s.who)
 	}
 	is := func(other *Slot) bool { return other == s }
-	s.state, p.held, p.queue = away, slices.DeleteFunc(p.held, is), slices.DeleteFunc(p.queue, is)
+	s.state = away
+	p.taken = slices.DeleteFunc(p.taken, is)
+	p.queue = slices.DeleteFunc(p.queue, is)
 }
 
 func (p *Pool) serve(who chat.Identity) {
@@ -123,7 +130,7 @@ func (p *Pool) serve(who chat.Identity) {
 }
 
 func (p *Pool) count(in state) (n int) {
-	for _, s := range p.held {
+	for _, s := range p.taken {
 		if s.state == in {
 			n++
 		}
@@ -131,20 +138,21 @@ func (p *Pool) count(in state) (n int) {
 	return n
 }
 
-// settle grants the free seats, and asks for as many idle ones as are then lacking.
+// settle grants the free slots, and asks for as many idle ones as are then lacking.
 func (p *Pool) settle() {
-	for len(p.queue) > 0 && len(p.held) < p.limit {
+	for len(p.queue) > 0 && len(p.taken) < p.limit {
 		next := p.next()
 		p.remove(next)
-		next.state, p.held = busy, append(p.held, next)
+		next.state = busy
+		p.taken = append(p.taken, next)
 		p.serve(next.who)
 		async.Notify(next.Changed)
 	}
 	if len(p.queue) == 0 {
 		clear(p.served)
 	}
-	lacking := len(p.held) + len(p.queue) - p.limit - p.count(wanted)
-	for _, s := range p.held {
+	lacking := len(p.taken) + len(p.queue) - p.limit - p.count(wanted)
+	for _, s := range p.taken {
 		if s.state == idle && lacking > 0 {
 			s.state = wanted
 			lacking--
@@ -153,10 +161,10 @@ func (p *Pool) settle() {
 	}
 }
 
-// next is the oldest claim of the person with the fewest turns running, and then with the longest wait since one.
+// next is the oldest claim of the person with the fewest turns running, and then the longest wait since a turn.
 func (p *Pool) next() *Slot {
 	running := map[chat.Identity]int{}
-	for _, s := range p.held {
+	for _, s := range p.taken {
 		if s.state == busy {
 			running[s.who]++
 		}
@@ -166,20 +174,21 @@ func (p *Pool) next() *Slot {
 	})
 }
 
-// Free counts the seats that are not busy or asked for, and all that there are.
-func (p *Pool) Free() (free, of int) {
+// Free counts the slots that are not busy or asked for, and all that there are.
+func (p *Pool) Free() (free, total int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return max(p.limit-p.count(busy)-len(p.queue), 0), p.limit
 }
 
-// Borrow takes the seat as an idle one, the first to be wanted, if nobody has to make way for that.
+// Borrow takes the slot as an idle one, the first to be wanted, if nobody has to make way for that.
 func (s *Slot) Borrow() bool {
 	p := s.pool
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if len(p.held) < p.limit {
-		s.state, p.held = idle, slices.Insert(p.held, 0, s)
+	if len(p.taken) < p.limit {
+		s.state = idle
+		p.taken = slices.Insert(p.taken, 0, s)
 	}
 	return s.state == idle
 }
