@@ -26,7 +26,7 @@ const Database = "parley.db"
 // Place is where an installation keeps things.
 type Place struct {
 	Store *store.Store
-	// Dir is the data folder. Shelf is nil if the snapshots are there too.
+	// Dir is the data folder. Blobs is nil if the snapshots are there too.
 	Dir   string
 	Blobs snapshot.BlobStore
 	// Log is told when a copy will be deleted, unless it is nil.
@@ -42,7 +42,7 @@ type Report struct {
 	Unanswered int64
 }
 
-// open finds an object in the data folder, or else on the shelf.
+// open finds an object in the data folder, or else in the blob store.
 func (p Place) open(ctx context.Context, o object) (io.ReadCloser, error) {
 	f, err := os.OpenInRoot(p.Dir, o.path())
 	if errors.Is(err, fs.ErrNotExist) && p.Blobs != nil {
@@ -51,8 +51,8 @@ func (p Place) open(ctx context.Context, o object) (io.ReadCloser, error) {
 	return f, err
 }
 
-// shelfFor is where this installation stores an object.
-func (p Place) shelfFor(o object) (shelf snapshot.BlobStore, group string) {
+// blobsFor is where this installation stores an object.
+func (p Place) blobsFor(o object) (blobs snapshot.BlobStore, group string) {
 	switch {
 	case p.Blobs != nil:
 		return p.Blobs, o.group
@@ -64,8 +64,8 @@ func (p Place) shelfFor(o object) (shelf snapshot.BlobStore, group string) {
 
 // holds reads an object, and reports whether it is there and sound.
 func (p Place) holds(ctx context.Context, o object) (bool, error) {
-	shelf, group := p.shelfFor(o)
-	content, err := shelf.Get(ctx, group, o.Name)
+	blobs, group := p.blobsFor(o)
+	content, err := blobs.Get(ctx, group, o.Name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return false, nil
 	}
@@ -114,11 +114,15 @@ func (p Place) Adopt(ctx context.Context, from *store.Store, dir string) (r Repo
 	return r, err
 }
 
-// adoptObject stores an object, and reports whether the installation then has a sound one.
+// adoptObject stores an object, and reports whether the installation then has it sound.
 func (p Place) adoptObject(ctx context.Context, o object, dir string) (bool, error) {
 	held, err := p.holds(ctx, o)
-	if held || err != nil || p.Blobs == nil && dir == p.Dir {
+	if held || err != nil {
 		return held, err
+	}
+	if p.Blobs == nil && dir == p.Dir {
+		// The object is damaged or missing in the very place to which it would be copied.
+		return false, nil
 	}
 	path := filepath.Join(dir, o.path())
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
@@ -128,9 +132,9 @@ func (p Place) adoptObject(ctx context.Context, o object, dir string) (bool, err
 	if err != nil {
 		return false, err
 	}
-	// A damaged one is stored too, since most of its files can be rescued.
-	shelf, group := p.shelfFor(o)
-	if err := shelf.Put(ctx, group, o.Name, path); err != nil || !sound {
+	// A damaged object is stored too, since most of its files can be rescued.
+	blobs, group := p.blobsFor(o)
+	if err := blobs.Put(ctx, group, o.Name, path); err != nil || !sound {
 		return false, err
 	}
 	held, err = p.holds(ctx, o)

@@ -34,7 +34,7 @@ type backup struct {
 	// sound has the path of each object that is written, and says whether it is what was stored.
 	sound map[string]bool
 	gaps  []Gap
-	// outdated is set if the server has gone on from the copy of the database, so that another may lack less.
+	// outdated is set if the server has gone on from the copy of the database, so that a new copy may lack less.
 	outdated bool
 }
 
@@ -155,7 +155,8 @@ func (b *backup) awaitSave(ctx context.Context, copied *store.Store, tree unsave
 		if err != nil {
 			return err
 		}
-		if i := slices.IndexFunc(saved, func(s store.Snapshot) bool { return s.Seq == tree.awaited.FirstSeq }); i >= 0 {
+		i := slices.IndexFunc(saved, func(s store.Snapshot) bool { return s.Seq == tree.awaited.FirstSeq })
+		if i >= 0 {
 			return copied.Write(ctx, func(ctx context.Context, tx *store.Tx) error { return tx.PutSnapshot(ctx, saved[i]) })
 		}
 		if len(saved) > 0 && saved[0].Seq > tree.awaited.FirstSeq {
@@ -197,7 +198,7 @@ func (b *backup) addObjects(ctx context.Context, db *store.Store) error {
 	return nil
 }
 
-// addObject also writes one that is damaged, since most of its files can be rescued.
+// addObject also writes an object that is damaged, since most of its files can be rescued.
 func (b *backup) addObject(ctx context.Context, o object) error {
 	stored, err := b.open(ctx, o)
 	if err != nil {
@@ -205,14 +206,16 @@ func (b *backup) addObject(ctx context.Context, o object) error {
 	}
 	defer stored.Close()
 	var read snapshot.Progress
-	content, size := io.TeeReader(stored, &read), o.Size
+	content := io.TeeReader(stored, &read)
+	size := o.Size
 	if o.group == files.Group {
 		// An attachment keeps the size that it has, since nothing else tells a restore that it is damaged.
 		whole, err := io.ReadAll(io.LimitReader(content, o.Size+1))
 		if err != nil {
 			return err
 		}
-		content, size = bytes.NewReader(whole), int64(len(whole))
+		content = bytes.NewReader(whole)
+		size = int64(len(whole))
 	}
 	if err := b.add(o.path(), size, io.MultiReader(content, zeros{})); err != nil {
 		return err

@@ -98,12 +98,14 @@ func (p Place) recordMigration(ctx context.Context, node, path string) error {
 	return err
 }
 
-func deletionDay(seen store.Time) string { return seen.Add(keepMigrationFor).UTC().Format(time.DateOnly) }
+func deletionDay(seen store.Time) string {
+	return seen.Add(keepMigrationFor).UTC().Format(time.DateOnly)
+}
 
 // namedBackups is how many backups Holding names one by one.
 const namedBackups = 5
 
-// Holding describes the copies that may hold a conversation which began at the given time. node is this one.
+// Holding describes the copies that may hold a conversation which began at the given time. node is this node.
 func (p Place) Holding(ctx context.Context, node string, began time.Time) (all []string, _ error) {
 	copies, err := p.Store.ListCopies(ctx)
 	if err != nil {

@@ -20,11 +20,11 @@ type object struct {
 	group string
 	// of is empty for an attachment that belongs to no conversation yet.
 	of chat.ConversationID
-	// loss says what is lost without it. It is empty if the installation is known to have gone on without that.
+	// loss says what is lost without the object. It is empty if the installation is known to do without it.
 	loss string
 }
 
-// path is its place in a backup and in a data folder.
+// path is the object's place in a backup and in a data folder.
 func (o object) path() string {
 	if o.group == files.Group {
 		return "files/" + o.Name
@@ -105,11 +105,11 @@ func takeInventory(ctx context.Context, db *store.Store) (inv inventory, _ error
 			add(row.ConversationID, row.Ref, undoDamaged)
 		}
 	}
-	spared, err := db.AllSpared(ctx)
+	givenUp, err := db.AllSpared(ctx)
 	if err != nil {
 		return inv, err
 	}
-	for _, row := range spared {
+	for _, row := range givenUp {
 		add(row.ConversationID, row.Ref, "")
 	}
 	attachments, err := db.AllAttachments(ctx)
@@ -131,7 +131,8 @@ func takeInventory(ctx context.Context, db *store.Store) (inv inventory, _ error
 func (inv inventory) gaps(sound map[string]bool) []Gap {
 	all := slices.Clone(inv.unreadable)
 	for _, o := range inv.objects {
-		if gap := (Gap{o.of, o.loss}); !sound[o.path()] && o.loss != "" && !slices.Contains(all, gap) {
+		gap := Gap{o.of, o.loss}
+		if !sound[o.path()] && o.loss != "" && !slices.Contains(all, gap) {
 			all = append(all, gap)
 		}
 	}
@@ -141,7 +142,7 @@ func (inv inventory) gaps(sound map[string]bool) []Gap {
 // unsavedTree is a conversation whose only whole working tree is a node's working copy.
 type unsavedTree struct {
 	id chat.ConversationID
-	// awaited is the finished turn that has no snapshot yet. It is the zero one if the save before sleep has failed.
+	// awaited is the finished turn that has no snapshot yet. It is zero if the save before sleep has failed.
 	awaited store.Turn
 }
 

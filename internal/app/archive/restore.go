@@ -2,7 +2,6 @@ package archive
 
 import (
 	"archive/tar"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,40 +19,46 @@ import (
 )
 
 // Restore reads a backup to its end before it changes anything.
-func (p Place) Restore(ctx context.Context, from io.Reader) (r Report, _ error) {
+func (p Place) Restore(ctx context.Context, from io.Reader) (Report, error) {
 	if err := p.Store.Vacant(ctx); err != nil {
-		return r, err
+		return Report{}, err
 	}
 	scratch, err := newScratch(p.Dir)
 	if err != nil {
-		return r, err
+		return Report{}, err
 	}
 	defer scratch.remove()
-	if err := unpack(from, scratch.Name()); errors.Is(err, syscall.ENOSPC) {
-		return r, err
-	} else if err != nil {
-		return r, fmt.Errorf("it is not a whole backup: %w", err)
+	err = unpack(from, scratch.Name())
+	if errors.Is(err, syscall.ENOSPC) {
+		return Report{}, err
+	}
+	if err != nil {
+		return Report{}, fmt.Errorf("it is not a whole backup: %w", err)
 	}
 	db, err := store.OpenSQLite(ctx, filepath.Join(scratch.Name(), Database))
 	if err != nil {
-		return r, err
+		return Report{}, err
 	}
 	defer db.Close()
 	unsaved, err := unsavedGaps(ctx, db)
 	if err != nil {
-		return r, err
+		return Report{}, err
 	}
 	var unanswered int64
 	err = db.Write(ctx, func(ctx context.Context, tx *store.Tx) (err error) {
 		unanswered, err = tx.DropWork(ctx)
-		return cmp.Or(err, tx.Audit(ctx, chat.Local.Shown(), store.Restored, "installation", ""))
+		if err != nil {
+			return err
+		}
+		return tx.Audit(ctx, chat.Local.Shown(), store.Restored, "installation", "")
 	})
-	if err == nil {
-		r, err = p.Adopt(ctx, db, scratch.Name())
+	if err != nil {
+		return Report{}, err
 	}
-	r.Unanswered = unanswered
-	r.Gaps = append(r.Gaps, unsaved...)
-	return r, err
+	report, err := p.Adopt(ctx, db, scratch.Name())
+	report.Unanswered = unanswered
+	report.Gaps = append(report.Gaps, unsaved...)
+	return report, err
 }
 
 func unpack(from io.Reader, dir string) error {
@@ -64,25 +69,44 @@ func unpack(from io.Reader, dir string) error {
 		return err
 	}
 	defer root.Close()
-	for entries := tar.NewReader(packed); ; {
+	entries := tar.NewReader(packed)
+	for {
 		entry, err := entries.Next()
 		if errors.Is(err, io.EOF) {
-			// The checksum is at the very end.
-			_, err = io.Copy(io.Discard, packed)
-			_, absent := root.Stat(Database)
-			return cmp.Or(err, absent)
-		} else if err != nil {
-			return err
+			break
 		}
-		_ = root.MkdirAll(path.Dir(entry.Name), 0o700) // the next call says so too
-		mode := map[bool]fs.FileMode{false: 0o600, true: 0o444}[path.Dir(entry.Name) == "files"]
-		out, err := root.OpenFile(entry.Name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 		if err != nil {
 			return err
 		}
-		_, err = io.Copy(out, entries)
-		if err := cmp.Or(err, out.Chmod(mode), out.Close()); err != nil {
+		if err := unpackFile(root, entry.Name, entries); err != nil {
 			return err
 		}
 	}
+	// The checksum is at the very end.
+	if _, err := io.Copy(io.Discard, packed); err != nil {
+		return err
+	}
+	_, err = root.Stat(Database)
+	return err
+}
+
+func unpackFile(root *os.Root, name string, content io.Reader) error {
+	mode := fs.FileMode(0o600)
+	if path.Dir(name) == "files" {
+		mode = 0o444
+	}
+	_ = root.MkdirAll(path.Dir(name), 0o700) // OpenFile reports a failure too
+	out, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	if err != nil {
+		return err
+	}
+	defer out.Close()
+	if _, err := io.Copy(out, content); err != nil {
+		return err
+	}
+	// The umask may have taken bits from the mode.
+	if err := out.Chmod(mode); err != nil {
+		return err
+	}
+	return out.Close()
 }

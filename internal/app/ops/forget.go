@@ -62,15 +62,18 @@ func (s *Service) eraseAndWait(ctx context.Context, by chat.Person, id chat.Conv
 	}
 	deadline := time.After(forgetFor)
 	for {
-		if _, err := s.Store.GetConversation(ctx, id); store.NotFound(err) {
+		_, err := s.Store.GetConversation(ctx, id)
+		if store.NotFound(err) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		select {
 		case <-changed:
 		case <-deadline:
-			return refuse(Unavailable, "the erasure is stored and goes on, but is not done yet; the server's log has any cause")
+			return refuse(Unavailable,
+				"the erasure is stored and goes on, but is not done yet; the server's log has any cause")
 		case <-ctx.Done():
 			return ctx.Err()
 		}
@@ -113,14 +116,18 @@ func (s *Service) erase(ctx context.Context, by chat.Person, id chat.Conversatio
 	})
 }
 
-// ForgetIdle erases some of the conversations in which nothing has happened for that long, unless it is 0.
+// ForgetIdle erases some of the conversations in which nothing has happened for the given time, unless that is 0.
 func (s *Service) ForgetIdle(ctx context.Context, after time.Duration) error {
 	if after == 0 {
 		return nil
 	}
 	ids, err := s.Store.IdleConversations(ctx, store.At(time.Now().Add(-after)), 200)
-	for _, id := range ids {
-		err = errors.Join(err, s.erase(ctx, chat.Platform, id))
+	if err != nil {
+		return err
 	}
-	return err
+	var errs []error
+	for _, id := range ids {
+		errs = append(errs, s.erase(ctx, chat.Platform, id))
+	}
+	return errors.Join(errs...)
 }
