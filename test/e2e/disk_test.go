@@ -115,6 +115,15 @@ func TestLIFE11ManySmallFilesCostNeitherSourceNorHistoryNorMemory(t *testing.T) 
 	}
 }
 
+func TestLIFE11AFullDiskNeverCostsTheAgentsMemory(t *testing.T) {
+	r, data := onSmallDisk(t, setUp{})
+	m := r.ask("{{run cat /dev/zero > ~/.claude/huge; sleep 600}}")
+	r.wantText(strings.Join(r.settled(m), "\n"), "filling the server's disk", "No file was removed.")
+	if kept, _ := filepath.Glob(data + "/conversations/*/home/.claude/huge"); len(kept) != 1 {
+		t.Errorf("found %v", kept)
+	}
+}
+
 func TestLIFE11TheServerStartsWithNoInodeLeft(t *testing.T) {
 	r, data := onSmallDisk(t, setUp{})
 	r.settled(r.ask("{{say Hello.}}"))

@@ -123,6 +123,7 @@ func (l *Launcher) Open(ctx context.Context, spec Spec) (*Worker, error) {
 	w.Box = box
 	w.Disk = l.Disk.Watch(disk.Sandbox{
 		Folders:      boxSpec.Folders().Writable(),
+		Protected:    protectedFolders(boxSpec.Folders()),
 		Limit:        a.Limits.Disk,
 		DeletedBytes: box.DeletedBytes,
 		Kill:         box.Stop,
@@ -150,4 +151,16 @@ func (l *Launcher) KillAll() {
 	for key := range l.workers.Range {
 		go panics.Run(key.(*Worker).Box.Stop) //nolint:errcheck // the worker's own Close reports a failure
 	}
+}
+
+// protectedFolders are those that a full disk never costs a file: the runtime's memory, and a plan's login.
+func protectedFolders(own sandbox.Folders) []string {
+	var folders []string
+	for _, memory := range runtime.MemoryFolders {
+		folders = append(folders, filepath.Join(own.Home, memory))
+	}
+	if own.Login != "" {
+		folders = append(folders, own.Login)
+	}
+	return folders
 }
