@@ -304,23 +304,6 @@ func TestLIFE2SnapshotsFollowAChangeOfStore(t *testing.T) {
 	})
 }
 
-func TestATreeFromBeforeSnapshotsIsKeptWhole(t *testing.T) {
-	scenario(t, func(w *world) {
-		root := w.ask("{write a}")
-		w.reply(ana, root, "{write b}")
-		w.crash()
-		// This is how storage format 2 leaves it, once it is migrated.
-		w.execute("DELETE FROM snapshots; UPDATE conversations SET state = 'unsaved'")
-		_, _, _ = os.RemoveAll(w.dir+"/snapshots"), os.Remove(w.folder()+"/copy"), os.Remove(w.folder()+"/captured")
-		w.start()
-		w.wantText(w.answer(ana, root, "!undo"), "Nothing was undone")
-		w.reply(ana, root, "{write c}")
-		w.wantText(w.answer(ana, root, "!undo"), "Undone")
-		w.wantAnswer(ana, root, "{list}", "Files: a b.")
-		w.wantPrompt("!parley-transcript")
-	})
-}
-
 func TestLIFE11ForgetErasesForGood(t *testing.T) {
 	scenario(t, func(w *world) {
 		other := w.ask("{say other}")

@@ -105,7 +105,8 @@ func (r *restoring) canMake(e entry) bool {
 	if e.Holes < 0 || e.Holes > e.Size {
 		return false
 	}
-	switch kind := e.Mode.Type(); {
+	kind := e.Mode.Type()
+	switch {
 	case !e.Mode.IsRegular():
 		return kind == fs.ModeDir || kind == fs.ModeSymlink || kind == fs.ModeNamedPipe
 	case e.Target != "":
