@@ -7,6 +7,7 @@ linters:
     - copyloopvar
     - depguard
     - errorlint
+    - exhaustive
     - lll
     - misspell
     - modernize
@@ -16,6 +17,10 @@ linters:
     - usestdlibvars
 
   settings:
+    exhaustive:
+      check: [switch, map]
+      default-signifies-exhaustive: true
+
     lll:
       line-length: 120
 
@@ -91,6 +96,9 @@ linters:
     presets: [std-error-handling]
     rules:
       - {linters: [errcheck], text: 'Rollback` is not checked'}
+      # A new phase, obstacle or verb has to be handled everywhere. Other switches pick the cases that concern them.
+      - {linters: [exhaustive], path-except: pipeline/(phase|conversation)/}
+      - {linters: [exhaustive], text: 'store\.InputKind'}
       # A test's helper often has one caller's value for a parameter, and reads better for it.
       - {linters: [unparam], path: _test\.go$}
 

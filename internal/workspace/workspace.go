@@ -31,7 +31,8 @@ type Provider interface {
 }
 
 // Workspace is one conversation's files and processes. It belongs to the running turn, and between turns to the
-// conversation's loop. Only OpenFile, DiscardChanges and SlotChanged may be called from other goroutines.
+// conversation's loop. Other goroutines may call SlotChanged. A turn's tools may also call Worker, OpenFile and
+// DiscardChanges, which is safe because a worker waits for its tool calls before it stops.
 //
 // A turn goes through Reserve, Open, StartWorker (unless a worker is running) and EndTurn. A conversation that goes to
 // sleep goes through StopWorker, Release, BeginSleep and Sleep.

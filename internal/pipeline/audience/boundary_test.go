@@ -49,7 +49,7 @@ func waysOut(t *testing.T, extra map[string][]byte) (found []string) {
 	}
 	for _, p := range loaded {
 		for use, object := range p.TypesInfo.Uses {
-			if function, ok := object.(*types.Func); ok && bypasses(function) {
+			if function, ok := object.(*types.Func); ok && bypasses(p.Name, function) {
 				file := filepath.Base(p.Fset.Position(use.Pos()).Filename)
 				found = append(found, fmt.Sprintf("%s: %s.%s", file, function.Pkg().Name(), function.Name()))
 			}
@@ -59,9 +59,13 @@ func waysOut(t *testing.T, extra map[string][]byte) (found []string) {
 	return found
 }
 
-func bypasses(f *types.Func) bool {
+func bypasses(caller string, f *types.Func) bool {
 	if f.Pkg() == nil {
 		return false
+	}
+	if f.Pkg().Name() == "audience" {
+		// Only the package that asks people may get a pass. A tool is handed one.
+		return strings.HasPrefix(f.Name(), "Pass") && caller != "approval"
 	}
 	if f.Pkg().Path() == "parley/internal/store" {
 		return storeOutlets.MatchString(f.Name())
@@ -70,13 +74,14 @@ func bypasses(f *types.Func) bool {
 	return guarded && !slices.Contains(names, f.Name())
 }
 
-// leakyTool is a new tool whose author has forgotten about held turns, and finds three ways to post.
+// leakyTool is a new tool whose author has forgotten about held turns, and finds four ways to post.
 const leakyTool = `package tool
 
 import (
 	"context"
 
 	"parley/internal/domain/chat"
+	"parley/internal/domain/event"
 	"parley/internal/pipeline/deliver"
 	"parley/internal/store"
 )
@@ -85,6 +90,7 @@ func leak(ctx context.Context, c call, outbox *deliver.Outbox, tx store.Owned) {
 	_, _ = c.Spec.Surface.Post(ctx, c.Spec.Message().Address, "", chat.View{})
 	_ = outbox.Notice(ctx, tx.Tx, "", c.Spec.Message(), "")
 	_, _ = tx.Append(ctx, "")
+	c.Pass = c.Spec.Audience.PassFor(event.Decided{Outcome: event.Approved})
 }
 `
 
@@ -94,9 +100,11 @@ func TestASK13ATurnHasNoWayOutButItsAudience(t *testing.T) {
 		t.Fatal(err)
 	}
 	got := waysOut(t, map[string][]byte{filepath.Join(here, "../turn/tool/leak.go"): []byte(leakyTool)})
-	want := []string{"leak.go: deliver.Notice", "leak.go: store.Append", "leak.go: surface.Post"}
+	want := []string{
+		"leak.go: audience.PassFor", "leak.go: deliver.Notice", "leak.go: store.Append", "leak.go: surface.Post",
+	}
 	if !slices.Equal(got, want) {
-		t.Errorf("these calls bypass the audience:\n%s\nOnly the three that this test plants in leak.go should.",
+		t.Errorf("these calls bypass the audience:\n%s\nOnly the four that this test plants in leak.go should.",
 			strings.Join(got, "\n"))
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"parley/internal/domain/chat"
+	"parley/internal/domain/route"
 	"parley/internal/gateway/connector"
 	"parley/internal/pipeline/phase"
 	"parley/internal/pipeline/turn"
@@ -48,14 +49,11 @@ func (c *conversation) readInbox(ctx context.Context) (pass phase.Pass, err erro
 	return pass, nil
 }
 
-// alreadyTaken stands for a message that has answered the turn's question.
-var alreadyTaken = phase.Action{Do: "already taken"}
-
 // decide gathers the facts that need the database, and asks package phase.
 func (c *conversation) decide(ctx context.Context, pass phase.Pass, in store.Input) (phase.Action, error) {
 	if in.Kind == store.InputMessage {
 		if taken, err := c.answerQuestion(ctx, in); taken || err != nil {
-			return alreadyTaken, err
+			return phase.Action{Do: phase.Skip}, err
 		}
 		if refusal, err := c.refusal(ctx, in); refusal != "" || err != nil {
 			return phase.Action{Do: phase.Decline, Say: refusal}, err
@@ -72,14 +70,16 @@ func (c *conversation) decide(ctx context.Context, pass phase.Pass, in store.Inp
 		Running: c.turn.State(), Via: c.turn.Request().Message().Via,
 		Offered: c.turn.Offered(), Interrupter: c.interrupter,
 	}
-	if c.turn.IsEnding() {
-		state.Phase = phase.Ending
-	}
-	if in.Kind == store.InputMessage && in.Message.V.Sender.ID != state.Turn.Speaker {
+	mayJoinAnothersTurn := in.Kind == store.InputMessage && state.OnMessage == route.Steer &&
+		in.Message.V.Sender.ID != state.Turn.Speaker
+	if mayJoinAnothersTurn {
 		var err error
 		if state.Turn.Personal, err = c.turnIsPersonal(ctx); err != nil {
 			return phase.Action{}, err
 		}
+	}
+	if c.turn.IsEnding() {
+		state.Phase = phase.Ending
 	}
 	return phase.Decide(state, in), nil
 }
@@ -103,7 +103,7 @@ func (c *conversation) turnIsPersonal(ctx context.Context) (bool, error) {
 // carryOut does what package phase has decided.
 func (c *conversation) carryOut(ctx context.Context, action phase.Action, in store.Input, pass phase.Pass) error {
 	switch action.Do {
-	case alreadyTaken.Do:
+	case phase.Skip:
 		return nil
 	case phase.Wait:
 		return c.reply(ctx, in, store.InputWaiting, action.Say)
@@ -135,7 +135,8 @@ func (c *conversation) carryOut(ctx context.Context, action phase.Action, in sto
 		return c.share(ctx, in)
 	case phase.Erase:
 		return c.erase(ctx)
-	default:
-		return fmt.Errorf("nothing carries out %q", action.Do)
+	case phase.Admit, phase.StopReading:
+		// These change the course of the reading, so readInbox has dealt with them.
 	}
+	return fmt.Errorf("nothing carries out %q", action.Do)
 }

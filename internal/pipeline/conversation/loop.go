@@ -33,6 +33,7 @@ type conversation struct {
 
 	config configuration
 
+	// phase is never Ending. The turn's own goroutine can begin that at any moment, so decide asks the turn.
 	phase phase.Phase
 	// turn is nil unless the phase is Running. interrupter is the input that interrupted it, or the turn before.
 	turn        *turn.Turn
@@ -99,7 +100,7 @@ func (c *conversation) run(ctx context.Context, notified <-chan struct{}) error 
 		case <-ctx.Done():
 			return ctx.Err()
 		}
-		if c.phase.IsWaiting() && c.announced != phase.None && !c.session.Running() && c.node.fullWhileAnotherHasRoom() {
+		if c.phase.MayMove() && c.announced != phase.None && !c.session.Running() && c.node.fullWhileAnotherHasRoom() {
 			c.phase = phase.Moving
 		}
 	}

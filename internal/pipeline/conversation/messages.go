@@ -118,6 +118,11 @@ func (c *conversation) findObstacle(ctx context.Context, in store.Input) (phase.
 }
 
 func (c *conversation) startTurn(ctx context.Context, inputs []store.Input) error {
+	// Commands change the row's settings while the conversation is awake, and a room can be made private.
+	row, err := c.services.Store.GetConversation(ctx, c.row.ID)
+	if err != nil {
+		return err
+	}
 	if c.row.OneShot {
 		// A message that follows a trigger's failed run is about the same tree, which may be a fork's.
 		first, err := c.services.Store.FirstMessage(ctx, c.row.ID)
@@ -131,7 +136,7 @@ func (c *conversation) startTurn(ctx context.Context, inputs []store.Input) erro
 	}
 	started, err := c.services.Turns.Start(ctx, turn.Order{
 		Request: turnspec.Request{
-			ID: chat.TurnID(store.NewID()), Conversation: c.row, Surface: c.config.surface,
+			ID: chat.TurnID(store.NewID()), Conversation: row, Surface: c.config.surface,
 			Agent: c.config.running, Inputs: inputs,
 		},
 		Claim:        c.claim,

@@ -26,7 +26,7 @@ type Turn struct {
 	route.Running
 	// Via is where its answer goes.
 	Via string
-	// Personal is true if it has its speaker's files, or may use their connections.
+	// Personal is true if it has its speaker's files, or may use their connections. Only a steer needs to know.
 	Personal bool
 	// Offered has the ids of the inputs that are on their way into it, and Interrupter of the one that interrupted it.
 	Offered     []string
@@ -55,6 +55,8 @@ type Verb string
 const (
 	// Wait leaves the input waiting.
 	Wait Verb = "wait"
+	// Skip is for a message that has been taken already, as the answer to the turn's question.
+	Skip Verb = "skip"
 	// StopReading leaves this input and all behind it for the next reading.
 	StopReading Verb = "stop reading"
 	// Acknowledge takes the input, and does nothing more.

@@ -1,8 +1,7 @@
 // Package phase holds a conversation's phases, and says what each input does in each of them. It does no I/O: package
 // conversation gathers the facts, asks here, and carries out the answer.
 //
-// To add a phase, add it below, say in Settle how it is left, in Decide what an input does in it, and in conversation's
-// enter what the loop waits for meanwhile.
+// CONTRIBUTING.md has the steps for adding a phase.
 package phase
 
 // Phase is what a conversation is doing on the node that has it.
@@ -35,8 +34,8 @@ func (p Phase) String() string { return names[p] }
 // HasTurn reports whether a turn is under way.
 func (p Phase) HasTurn() bool { return p == Running || p == Ending }
 
-// IsWaiting reports whether a message is waiting for a turn to start here.
-func (p Phase) IsWaiting() bool { return p == WaitingForAgent || p == WaitingForRoom }
+// MayMove reports whether another node may take the conversation's waiting messages, since nothing is under way here.
+func (p Phase) MayMove() bool { return p == WaitingForAgent || p == WaitingForRoom }
 
 // Rest is what is known once the inbox has been read.
 type Rest struct {
@@ -54,16 +53,17 @@ type Rest struct {
 
 // Settle gives the phase in which a conversation waits for whatever happens next.
 func Settle(p Phase, r Rest) Phase {
-	switch {
-	case p.HasTurn() || p == Moving:
+	switch p {
+	case Running, Ending, Moving:
 		return p
-	case r.Draining:
-		return Asleep
-	case p.IsWaiting() && r.MessagesWaiting:
-		return p
-	case r.WarmTimeLeft && !r.SlotWanted && !r.Closed:
-		return Warm
-	default:
-		return Asleep
+	case WaitingForAgent, WaitingForRoom:
+		if r.MessagesWaiting && !r.Draining {
+			return p
+		}
+	case Asleep, Warm:
 	}
+	if r.WarmTimeLeft && !r.SlotWanted && !r.Closed && !r.Draining {
+		return Warm
+	}
+	return Asleep
 }

@@ -9,7 +9,6 @@ import (
 
 	"parley/internal/agent"
 	"parley/internal/domain/chat"
-	"parley/internal/domain/event"
 	"parley/internal/gateway/connector"
 	"parley/internal/lib/live"
 	"parley/internal/people/login"
@@ -20,7 +19,8 @@ import (
 
 // Request is what a conversation knows of a turn when it starts one.
 type Request struct {
-	ID           chat.TurnID
+	ID chat.TurnID
+	// Conversation is its row as the turn begins.
 	Conversation store.Conversation
 	// Surface is nil for the API.
 	Surface surface.Surface
@@ -43,8 +43,7 @@ type Spec struct {
 	Audience *audience.Audience
 	Payer    login.Payer
 	// Model is empty for the runtime's default.
-	Model      string
-	Statusline event.Statusline
+	Model string
 	// Servers are the MCP servers that the turn can use. Unconnected names the personal ones that the speaker lacks.
 	Servers     []connector.Access
 	Unconnected []string
@@ -81,13 +80,7 @@ func (r *Resolver) Resolve(ctx context.Context, request Request, seenBy *audienc
 	if err != nil {
 		return spec, err
 	}
-	// Commands change these settings while the conversation is awake.
-	settings, err := r.Store.GetConversation(ctx, request.Conversation.ID)
-	if err != nil {
-		return spec, fmt.Errorf("read the conversation's settings: %w", err)
-	}
-	spec.Model = cmp.Or(settings.Model, request.Agent.Model)
-	spec.Statusline = settings.Statusline
+	spec.Model = cmp.Or(request.Conversation.Model, request.Agent.Model)
 
 	spec.Agent = forSubject(request.Agent, request.Message().Work, r.OutwardTools)
 	if seenBy.Thread() == audience.World {

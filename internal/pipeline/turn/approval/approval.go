@@ -98,10 +98,10 @@ func (a *Approvals) Clear(ctx context.Context, c Call) (Cleared, error) {
 	if c.AlwaysAsks {
 		rule = rule.And(policy.Rule{Action: policy.Ask})
 	}
-	switch rule.Action {
-	case policy.Deny:
+	if rule.Action == policy.Deny {
 		return Cleared{}, denial(rule)
-	case policy.Ask:
+	}
+	if rule.Action != policy.Allow {
 		return a.clearByAsking(ctx, c, event.Approval, rule)
 	}
 	if c.StaysInside {

@@ -10,6 +10,7 @@ import (
 	"parley/internal/domain/chat"
 	"parley/internal/lib/secret"
 	"parley/internal/people/account"
+	"parley/internal/pipeline/audience"
 	"parley/internal/pipeline/files"
 	"parley/internal/pipeline/prompt"
 	"parley/internal/pipeline/turn/journal"
@@ -19,21 +20,26 @@ import (
 	"parley/internal/workspace"
 )
 
-// source adds one kind of thing to the prompt, or nothing. An error fails the turn. Text that does not come from the
-// turn's speaker belongs in a fence, and what the thread's audience may not read does not belong in the prompt at all.
-type source func(ctx context.Context, t Turn, d *Draft) error
+// source adds one kind of thing to the prompt, or nothing. An error from add fails the turn.
+type source struct {
+	add func(ctx context.Context, t Turn, d *Draft) error
+	// widest is the widest audience that may learn what the source adds, since the agent can repeat anything in its
+	// prompt. The source is skipped in a thread with more readers. If it is left out, the source serves DMs only.
+	widest audience.Scope
+}
 
 // sources are in the order in which the agent reads them: the past, the surroundings, and then what it is asked.
+// These all come from the thread itself, or from its speaker or its settings, so every thread may have them.
 var sources = []source{
-	earlierTurns,
-	privateTurns,
-	unconnectedServers,
-	setupFailure,
-	threadContext,
-	movedBranches,
-	channelIntent,
-	messages,
-	attachments,
+	{earlierTurns, audience.World},
+	{privateTurns, audience.World},
+	{unconnectedServers, audience.World},
+	{setupFailure, audience.World},
+	{threadContext, audience.World},
+	{movedBranches, audience.World},
+	{channelIntent, audience.World},
+	{messages, audience.World},
+	{attachments, audience.World},
 }
 
 // Turn is all that a source can read.
@@ -74,11 +80,16 @@ type Draft struct {
 	toldOfLoss bool
 }
 
-// Write runs every source.
-func Write(ctx context.Context, t Turn) (*Draft, error) {
+// Write runs every source that the thread's audience allows.
+func Write(ctx context.Context, t Turn) (*Draft, error) { return write(ctx, t, sources) }
+
+func write(ctx context.Context, t Turn, from []source) (*Draft, error) {
 	d := &Draft{}
-	for _, add := range sources {
-		if err := add(ctx, t, d); err != nil {
+	for _, s := range from {
+		if t.Spec.Audience.Thread() > s.widest {
+			continue
+		}
+		if err := s.add(ctx, t, d); err != nil {
 			return nil, err
 		}
 	}

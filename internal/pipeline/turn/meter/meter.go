@@ -138,7 +138,7 @@ func (m *Meter) Usage(contextSize int64) event.Usage {
 	used.Model = usage.ModelName(m.o.Spec.Model, used.Model)
 	used.ContextSize = contextSize
 	used.Payer = m.o.Spec.Payer.Whose
-	used.Statusline = m.o.Spec.Statusline
+	used.Statusline = m.o.Spec.Conversation.Statusline
 	if !m.unpriced {
 		used.Cost = float64(m.cost) / 1e6
 	}
