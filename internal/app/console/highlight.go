@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/a-h/templ"
-	"github.com/alecthomas/chroma/v3"
-	"github.com/alecthomas/chroma/v3/lexers"
+	"github.com/alecthomas/chroma/v2"
+	"github.com/alecthomas/chroma/v2/lexers"
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/util"
 )
@@ -58,7 +58,7 @@ func (p *palette) colour(code string, lexer chroma.Lexer) []chroma.Token {
 		return plain
 	}
 	var tokens []chroma.Token
-	for token := range found {
+	for token := found(); token != chroma.EOF; token = found() {
 		if time.Now().After(p.until) {
 			return plain
 		}
