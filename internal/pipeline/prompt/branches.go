@@ -25,7 +25,7 @@ func (p *Builder) BranchMoved(repository string, m git.Move) {
 		text += " It is at the tip of the branch that work starts from."
 	}
 	text += " A push that would undo what they did waits for approval."
-	p.note(inert(text))
+	p.note(text)
 }
 
 // Pinned says what became of the working tree when it was to move to the commit that a message is about.
@@ -37,8 +37,8 @@ func (p *Builder) Pinned(o git.Outcome) {
 
 // BranchesUnknown says that a repository's host did not tell where its branches are.
 func (p *Builder) BranchesUnknown(repository string) {
-	p.note(inert("Parley could not check whether anyone has pushed to your branches of " + repository +
-		". Fetch before you build on them."))
+	p.note("Parley could not check whether anyone has pushed to your branches of " + repository +
+		". Fetch before you build on them.")
 }
 
 const readAgain = "Read files again before you rely on them. Any commit that it left behind is under refs/parley/was/."

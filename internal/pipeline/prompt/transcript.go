@@ -28,15 +28,15 @@ func (t *Transcript) Add(s *event.Summary) {
 	var body strings.Builder
 	body.WriteString(messages(s))
 	for _, tool := range s.Tools[max(len(s.Tools)-maxTools, 0):] {
-		body.WriteString(fence("tool", attribute("name", tool.Name), inert(tool.Detail)))
+		body.WriteString(fence("tool", attribute("name", tool.Name), tool.Detail))
 		if tool.Result != nil {
-			body.WriteString(fence("result", "", inert(chat.Clip(tool.Result.Output, maxResult))))
+			body.WriteString(fence("result", "", chat.Clip(tool.Result.Output, maxResult)))
 		}
 	}
 	if s.Len() > 0 {
-		body.WriteString(fence("answer", "", inert(chat.Clip(s.Text(), maxAnswer))))
+		body.WriteString(fence("answer", "", chat.Clip(s.Text(), maxAnswer)))
 	}
-	turn := fence("turn", attribute("ending", string(s.End.Ending)), body.String())
+	turn := nest("turn", attribute("ending", string(s.End.Ending)), body.String())
 	t.turns = append(t.turns, turn)
 	t.size += len(turn)
 	for t.size > maxTranscript && len(t.turns) > 1 {
@@ -71,5 +71,5 @@ func (p *Builder) transcript(t Transcript) {
 	if t.dropped > 0 {
 		p.note(fmt.Sprintf("The first %d turns of this conversation are left out.", t.dropped))
 	}
-	p.b.WriteString(fence("transcript", "", strings.Join(t.turns, "")))
+	p.b.WriteString(nest("transcript", "", strings.Join(t.turns, "")))
 }
