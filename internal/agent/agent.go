@@ -1,22 +1,21 @@
-// Package agent holds agents' settings in the form that the core uses them.
+// Package agent holds agents' settings, as the configuration gives them and the core uses them.
 package agent
 
 import (
 	"slices"
 	"time"
 
-	"parley/internal/domain/form"
-	"parley/internal/domain/policy"
-	"parley/internal/gateway/connector"
-	"parley/internal/gateway/git"
-	"parley/internal/surface"
-	"parley/internal/workspace/sandbox"
-
 	"parley/internal/agent/skill"
 	"parley/internal/domain/chat"
+	"parley/internal/domain/form"
+	"parley/internal/domain/policy"
 	"parley/internal/domain/route"
+	"parley/internal/gateway/connector"
+	"parley/internal/gateway/git"
 	"parley/internal/gateway/model"
 	"parley/internal/people/usage"
+	"parley/internal/surface"
+	"parley/internal/workspace/sandbox"
 )
 
 // Agent is a named configuration over a runtime.
@@ -24,18 +23,18 @@ type Agent struct {
 	ID chat.AgentID
 	// Handle is the name that people see.
 	Handle string
-	// Description says what it is for, to people and to an election.
+	// Description says what the agent is for, to people and to an election.
 	Description  string
 	Runtime      string
 	Model        string
 	Instructions string
 
+	Skills []skill.Skill
 	// SkillsDir is where Skills are installed on the host.
-	Skills    []skill.Skill
 	SkillsDir string
 
 	Provider model.Provider
-	// PerPerson has each speaker's own login pay. Otherwise the shared one does, and NoLogin says how to add that.
+	// PerPerson has each speaker's own login pay. Otherwise the shared login pays, and NoLogin says how to add one.
 	PerPerson bool
 	NoLogin   string
 	// MaxSteps is the most model calls in one turn.
@@ -51,23 +50,25 @@ type Agent struct {
 	Follow    route.Follow
 	OnMessage route.OnMessage
 
-	// Disabled starts no more turns. Once takes no follow-up.
-	Disabled, OneShot bool
-	Reactions         []Reaction
-	Schedules         []Schedule
+	// Disabled is true if the agent starts no more turns.
+	Disabled bool
+	// OneShot is true if the agent's conversations take no follow-up.
+	OneShot   bool
+	Reactions []Reaction
+	Schedules []Schedule
 
 	Servers    []connector.Server
 	Policy     policy.Rules
 	Escalate   []policy.Step
 	HoldAlways bool
-	// Output is nil unless answers must be JSON that fits it.
+	// Output is nil unless answers must be JSON that fits a schema.
 	Output *form.Schema
 
 	Repos []git.Repo
 	// Setup is a script that prepares a new working tree.
 	Setup  string
 	Limits sandbox.Limits
-	// SpareFor is how long a sandbox that is started ahead waits for a new thread.
+	// SpareFor is how long a spare waits for a new thread.
 	SpareFor time.Duration
 	WarmFor  time.Duration
 	Network  []string

@@ -23,11 +23,12 @@ type Schedule struct {
 // Run is what a trigger starts. Its JSON is stored.
 type Run struct {
 	Text string `json:"text"`
-	// The answer is posted in Channel, to User, or with Comment where its cause is. With none it is only in the conversation's log.
+	// The answer is posted in Channel, to User, or with Comment where the run's cause is.
+	// With none of them, the answer is only in the conversation's log.
 	Channel string `json:"channel,omitempty"`
 	User    string `json:"user,omitempty"`
 	Comment bool   `json:"comment,omitempty"`
-	// Cause is nil for a schedule's.
+	// Cause is nil for a schedule's run.
 	Cause *Cause `json:"cause,omitempty"`
 }
 
@@ -36,7 +37,7 @@ type Cause struct {
 	App chat.AppID `json:"app"`
 	chat.Occurrence
 	Paths Patterns `json:"wanted_paths,omitempty"`
-	// Vouched is set if the trigger names its author. Otherwise the agent must serve them.
+	// Vouched is true if the trigger names the event's author. Otherwise the agent must serve the author.
 	Vouched bool `json:"vouched,omitempty"`
 }
 
@@ -47,11 +48,19 @@ type Reaction struct {
 	Run
 }
 
-// Suits applies every filter but that on paths. A bot counts only where it is named, so that agents do not set each other off.
+// Suits applies every filter except Paths.
 func (r Reaction) Suits(o chat.Occurrence) bool {
-	by := o.Post.Sender
-	return r.Kind == o.Kind && r.Actions.Match(o.Action) && r.Repositories.Match(o.Repository) && r.Branches.Match(o.Branch) && r.Labels.Match(o.Labels...) &&
-		r.Authors.Match(string(by.ID), o.Login) && (!by.Bot || slices.Contains(r.Authors, o.Login))
+	author := o.Post.Sender
+	// A bot counts only where it is named, so that agents do not set each other off.
+	if author.Bot && !slices.Contains(r.Authors, o.Login) {
+		return false
+	}
+	return r.Kind == o.Kind &&
+		r.Actions.Match(o.Action) &&
+		r.Repositories.Match(o.Repository) &&
+		r.Branches.Match(o.Branch) &&
+		r.Labels.Match(o.Labels...) &&
+		r.Authors.Match(string(author.ID), o.Login)
 }
 
 // Patterns are texts in which * stands for anything but a slash, and ** for anything. Letter case plays no part.
@@ -61,7 +70,11 @@ var wildcards = strings.NewReplacer(`\*\*/`, `(.*/)?`, `\*\*`, `.*`, `\*`, `[^/]
 
 // Match reports whether any pattern fits any value. No patterns fit everything.
 func (all Patterns) Match(values ...string) bool {
-	return len(all) == 0 || slices.ContainsFunc(all, func(p string) bool {
-		return slices.ContainsFunc(values, regexp.MustCompile(`(?is)^`+wildcards.Replace(regexp.QuoteMeta(strings.ToValidUTF8(p, "")))+`$`).MatchString)
-	})
+	for _, pattern := range all {
+		expression := wildcards.Replace(regexp.QuoteMeta(strings.ToValidUTF8(pattern, "")))
+		if slices.ContainsFunc(values, regexp.MustCompile(`(?is)^`+expression+`$`).MatchString) {
+			return true
+		}
+	}
+	return len(all) == 0
 }

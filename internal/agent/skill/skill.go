@@ -111,7 +111,10 @@ func splitFrontMatter(text string) (head header, rest string, err error) {
 
 // Install copies skills into dir, one folder each, so that any sandbox's user can read them. Links are left out.
 func Install(dir string, skills []Skill) error {
-	if err := errors.Join(os.RemoveAll(dir), os.MkdirAll(dir, 0o755), os.Chmod(dir, 0o755)); err != nil {
+	if err := os.RemoveAll(dir); err != nil {
+		return err
+	}
+	if err := makeOpenDir(dir); err != nil {
 		return err
 	}
 	for _, s := range skills {
@@ -122,46 +125,61 @@ func Install(dir string, skills []Skill) error {
 	return nil
 }
 
+// makeOpenDir makes a folder that everyone can read, whatever the umask.
+func makeOpenDir(dir string) error {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	return os.Chmod(dir, 0o755)
+}
+
 func (s Skill) copyTo(dir string) error {
-	source, size := os.DirFS(s.Dir), int64(0)
+	source := os.DirFS(s.Dir)
+	var size int64
 	return fs.WalkDir(source, ".", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return err
 		}
 		info, err := entry.Info()
-		target := filepath.Join(dir, path)
-		switch {
-		case err != nil:
-			return err
-		case entry.Name() == ".git" && entry.IsDir():
-			return fs.SkipDir
-		case entry.IsDir():
-			return errors.Join(os.Mkdir(target, 0o755), os.Chmod(target, 0o755))
-		case !info.Mode().IsRegular():
-			return nil
-		}
-		if size += info.Size(); size > maxFolder {
-			return errors.New("its folder is over 20 MiB; put large files under `mounts`")
-		}
-		data, err := fs.ReadFile(source, path)
 		if err != nil {
 			return err
 		}
-		if path == file {
-			// The agent reads this copy with tools that expect UTF-8 and LF.
-			text, err := textfile.Decode(data)
-			if err != nil {
-				return err
-			}
-			data = []byte(text)
+		target := filepath.Join(dir, path)
+		switch {
+		case entry.Name() == ".git" && entry.IsDir():
+			return fs.SkipDir
+		case entry.IsDir():
+			return makeOpenDir(target)
+		case !info.Mode().IsRegular():
+			return nil
 		}
-		mode := fs.FileMode(0o644)
-		if info.Mode()&0o100 != 0 {
-			mode = 0o755
+		size += info.Size()
+		if size > maxFolder {
+			return errors.New("its folder is over 20 MiB; put large files under `mounts`")
 		}
-		if err := os.WriteFile(target, data, mode); err != nil {
+		return copyFile(source, path, target, info.Mode())
+	})
+}
+
+func copyFile(source fs.FS, path, target string, sourceMode fs.FileMode) error {
+	data, err := fs.ReadFile(source, path)
+	if err != nil {
+		return err
+	}
+	if path == file {
+		// The agent reads this copy with tools that expect UTF-8 and LF.
+		text, err := textfile.Decode(data)
+		if err != nil {
 			return err
 		}
-		return os.Chmod(target, mode)
-	})
+		data = []byte(text)
+	}
+	mode := fs.FileMode(0o644)
+	if sourceMode&0o100 != 0 {
+		mode = 0o755
+	}
+	if err := os.WriteFile(target, data, mode); err != nil {
+		return err
+	}
+	return os.Chmod(target, mode)
 }

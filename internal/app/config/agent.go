@@ -51,7 +51,8 @@ func (c *Config) readAgents(v value) (all []agent.Agent) {
 }
 
 func (c *Config) readAgent(v value) agent.Agent {
-	a, runtimes := c.DefaultAgent(v.name), slices.Sorted(maps.Keys(c.Runtimes))
+	a := c.DefaultAgent(v.name)
+	runtimes := slices.Sorted(maps.Keys(c.Runtimes))
 	if !AgentName.MatchString(v.name) {
 		v.fail("%q %s", a.ID, nameFix)
 	}
@@ -59,15 +60,15 @@ func (c *Config) readAgent(v value) agent.Agent {
 		"handle":       into(&a.Handle, matching(AgentName.String(), nameFix)),
 		"runtime":      into(&a.Runtime, oneOf(runtimes...)),
 		"model":        into(&a.Model, value.model),
-		"description":  into(&a.Description, matching(`^.{1,400}$`, "is too long; give one line of up to 400 characters")),
+		"description":  into(&a.Description, line(400, "is too long")),
 		"instructions": into(&a.Instructions, value.instructions),
 		"login":        func(v value) { a.PerPerson = oneOf("shared", "per_person")(v) == "per_person" },
 		"max_steps":    into(&a.MaxSteps, value.count),
 		"budget":       func(v value) { readBudget(v, &a.Budget) },
 		"skills":       into(&a.Skills, value.skills),
 		"allow":        into(&a.Allow, value.allow),
-		"contact":      into(&a.Contact, matching(`^.{1,100}$`, "does not fit a notice; give one line of up to 100 characters")),
-		"follow":       into(&a.Follow, oneOf(route.FollowOwn, route.FollowPosted, route.FollowJoined, route.FollowNever)),
+		"contact":      into(&a.Contact, line(100, "does not fit a notice")),
+		"follow":       into(&a.Follow, readFollow),
 		"on_message":   into(&a.OnMessage, oneOf(route.Interrupt, route.Steer, route.Queue, route.Busy)),
 		"spare_for":    into(&a.SpareFor, value.duration),
 		"warm_for":     into(&a.WarmFor, value.duration),
@@ -102,8 +103,10 @@ func (c *Config) readAgent(v value) agent.Agent {
 	if v.member("runtime").empty() {
 		v.fail("it has no runtime; add \"runtime: %s\"", strings.Join(runtimes, `" or "runtime: `))
 	}
-	hasCode := len(a.Repos) > 0 || slices.ContainsFunc(a.Apps, func(app agent.App) bool { return surfaceOf(app).forge })
-	if a.Provider = c.Runtimes[a.Runtime].Provider; hasCode && v.member("network").empty() {
+	a.Provider = c.Runtimes[a.Runtime].Provider
+	onForge := slices.ContainsFunc(a.Apps, func(app agent.App) bool { return surfaceOf(app).forge })
+	hasCode := onForge || len(a.Repos) > 0
+	if hasCode && v.member("network").empty() {
 		a.Network = registries
 	}
 	if a.Handle == room.Everyone {
@@ -111,6 +114,8 @@ func (c *Config) readAgent(v value) agent.Agent {
 	}
 	return a
 }
+
+var readFollow = oneOf(route.FollowOwn, route.FollowPosted, route.FollowJoined, route.FollowNever)
 
 func (v value) model() string { return matching(`^\S+$`, "is not a model's name; give one word")(v) }
 
@@ -133,15 +138,22 @@ func (v value) allow() (a route.Allow) {
 		switch name := item.text(); {
 		case groups[name] != nil:
 			*groups[name] = true
-		case slices.ContainsFunc(Surfaces, func(s Surface) bool { return s.Person != "" && regexp.MustCompile(s.Person).MatchString(name) }):
+		case isPersonID(name):
 			a.People = append(a.People, chat.PersonID(name))
 		case v.node.Kind == yaml.SequenceNode && account.ValidName(name):
 			a.Accounts = append(a.Accounts, name)
 		default:
-			item.fail("%q is not known; use members, linked, everyone, or a list of member ids and accounts' names", name)
+			item.fail("%q is not known; use members, linked, everyone, "+
+				"or a list of member ids and accounts' names", name)
 		}
 	}
 	return a
+}
+
+func isPersonID(text string) bool {
+	return slices.ContainsFunc(Surfaces, func(s Surface) bool {
+		return s.Person != "" && regexp.MustCompile(s.Person).MatchString(text)
+	})
 }
 
 func (v value) skills() (all []skill.Skill) {

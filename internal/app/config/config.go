@@ -19,9 +19,9 @@ import (
 
 // Config is a checked configuration with its defaults filled in, its secrets resolved and its paths absolute.
 type Config struct {
-	// Files are those that it was read from. No agent may read them.
+	// Files are the files that the configuration was read from. No agent may read them.
 	Files []string
-	// Path is where its own file is, or would be. Blank is set if that is missing or empty.
+	// Path is where the main file is, or would be. Blank is true if that file is missing or empty.
 	Path  string
 	Blank bool
 
@@ -50,9 +50,9 @@ type Config struct {
 	// Policy and Escalate hold for every agent.
 	Policy   policy.Rules
 	Escalate []policy.Step
-	// Providers has an entry for each, with or without a key.
+	// Providers has an entry for each provider, with or without a key.
 	Providers map[model.Provider]Provider
-	// Runtimes has an entry for each that Parley knows, and for each that the file adds.
+	// Runtimes has an entry for each runtime that Parley knows, and for each that the file adds.
 	Runtimes map[string]Runtime
 	// Agents are in the file's order. With none, the server offers one per runtime that it finds.
 	Agents []agent.Agent
@@ -83,13 +83,24 @@ type Provider struct {
 // DefaultAgent is an agent with nothing set, which is named after its runtime.
 func (c *Config) DefaultAgent(runtime string) agent.Agent {
 	return agent.Agent{
-		ID: chat.AgentID(runtime), Handle: runtime, Runtime: runtime, Provider: c.Runtimes[runtime].Provider,
-		Policy: c.Policy, Escalate: c.Escalate, MaxSteps: 100, Budget: usage.Caps{Session: usage.Dollars(25), Day: usage.Dollars(200)},
-		Allow: route.Allow{Members: true}, Follow: route.FollowOwn, WarmFor: 10 * time.Minute, SpareFor: time.Hour, Limits: sandbox.UsualLimits,
+		ID:       chat.AgentID(runtime),
+		Handle:   runtime,
+		Runtime:  runtime,
+		Provider: c.Runtimes[runtime].Provider,
+		Policy:   c.Policy,
+		Escalate: c.Escalate,
+		MaxSteps: 100,
+		Budget:   usage.Caps{Session: usage.Dollars(25), Day: usage.Dollars(200)},
+		Allow:    route.Allow{Members: true},
+		Follow:   route.FollowOwn,
+		WarmFor:  10 * time.Minute,
+		SpareFor: time.Hour,
+		Limits:   sandbox.UsualLimits,
 	}
 }
 
-// Keep takes from a running server's configuration the keys that only a start can change, and lists those that differed.
+// Keep takes from a running server's configuration the keys that only a start can change.
+// It lists the keys that differed.
 func (c *Config) Keep(running *Config) (keys []string) {
 	keep(&keys, "listen", &c.Listen, running.Listen)
 	keep(&keys, "public_url", &c.PublicURL, running.PublicURL)
@@ -106,7 +117,8 @@ func (c *Config) Keep(running *Config) (keys []string) {
 
 func keep[T comparable](differed *[]string, key string, value *T, running T) {
 	if *value != running {
-		*value, *differed = running, append(*differed, key)
+		*value = running
+		*differed = append(*differed, key)
 	}
 }
 

@@ -35,7 +35,8 @@ agents:
 		}
 		c, err := config.Load(save(t, path, text), getenv)
 		if err != nil {
-			if !strings.Contains(err.Error(), path) || strings.Contains(err.Error(), variables["BOT"]) && !strings.Contains(text, "from-variable") {
+			leaks := strings.Contains(err.Error(), variables["BOT"]) && !strings.Contains(text, "from-variable")
+			if leaks || !strings.Contains(err.Error(), path) {
 				t.Fatalf("it has no place, or has a secret: %v", err)
 			}
 			return
@@ -44,7 +45,8 @@ agents:
 			t.Fatalf("got %+v", c)
 		}
 		for _, a := range c.Agents {
-			if _, known := c.Runtimes[a.Runtime]; !known || a.ID == "" || a.Handle == "channel" || a.MaxSteps < 1 || a.WarmFor < 0 || a.Budget.Session < 0 {
+			_, known := c.Runtimes[a.Runtime]
+			if !known || a.ID == "" || a.Handle == "channel" || a.MaxSteps < 1 || a.WarmFor < 0 || a.Budget.Session < 0 {
 				t.Fatalf("got %+v", a)
 			}
 			for _, s := range a.Schedules {

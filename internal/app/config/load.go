@@ -41,7 +41,8 @@ func DataDir(path string, getenv func(string) string) (string, error) {
 
 // Path is where the file is, or would be.
 func Path(given string, getenv func(string) string) string {
-	return cmp.Or(given, getenv("PARLEY_CONFIG"), (&reader{getenv: getenv}).xdg("XDG_CONFIG_HOME", ".config", "parley/parley.yaml"))
+	r := &reader{getenv: getenv}
+	return cmp.Or(given, getenv("PARLEY_CONFIG"), r.xdg("XDG_CONFIG_HOME", ".config", "parley/parley.yaml"))
 }
 
 // reader holds what the values of one file share.
@@ -86,7 +87,8 @@ func (r *reader) syntaxError(err error) error {
 	if rest, ok := strings.CutPrefix(what, "line "); ok {
 		where, what, _ = strings.Cut(":"+rest, ": ")
 	}
-	return fmt.Errorf(`%s%s: %s; indent with spaces, and put quotes around a value that holds "${", "#" or ": "`, r.file, where, what)
+	const fix = `indent with spaces, and put quotes around a value that holds "${", "#" or ": "`
+	return fmt.Errorf("%s%s: %s; %s", r.file, where, what, fix)
 }
 
 // read returns a file's text, and notes the file as one that the configuration depends on.

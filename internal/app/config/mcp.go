@@ -41,9 +41,10 @@ func (c *Config) readServer(v value) connector.Server {
 		"client_secret": into(&s.ClientSecret, word),
 		"timeout":       into(&s.Timeout, within(time.Second, time.Hour)),
 	})
-	only := func(holds bool, fix string, names ...string) {
+	// only refuses the named keys unless they are allowed.
+	only := func(allowed bool, fix string, names ...string) {
 		for _, name := range names {
-			if !holds && !v.member(name).empty() {
+			if !allowed && !v.member(name).empty() {
 				v.member(name).fail("%s", fix)
 			}
 		}
@@ -68,7 +69,8 @@ func (v value) endpoint() string {
 
 // command is a list of words, or one text in which spaces part them.
 func (v value) command() (words []string) {
-	if words = listOf(value.text)(v); v.node.Kind == yaml.ScalarNode {
+	words = listOf(value.text)(v)
+	if v.node.Kind == yaml.ScalarNode {
 		words = strings.Fields(words[0])
 	}
 	if len(words) == 0 {
@@ -91,7 +93,9 @@ func (c *Config) settings(v value) map[string]string {
 		for _, ref := range variable.FindAllString(m.node.Value, -1) {
 			c.hidden = append(c.hidden, v.getenv(ref[2:len(ref)-1]))
 		}
-		if m.node.Kind == yaml.MappingNode || secretName.MatchString(m.name) && !strings.Contains(all[m.name], "{token}") {
+		fromFile := m.node.Kind == yaml.MappingNode
+		namedAsSecret := secretName.MatchString(m.name) && !strings.Contains(all[m.name], "{token}")
+		if fromFile || namedAsSecret {
 			c.hidden = append(c.hidden, strings.TrimPrefix(all[m.name], "Bearer "))
 		}
 	}
@@ -114,7 +118,7 @@ func (c *Config) serverNames() (names []string) {
 	return names
 }
 
-// server finds one that is under `mcp`.
+// server finds a server that is under `mcp`.
 func (c *Config) server(v value) connector.Server {
 	i := slices.Index(c.serverNames(), v.node.Value)
 	if i < 0 || v.node.Kind != yaml.ScalarNode {

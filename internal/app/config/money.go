@@ -29,7 +29,11 @@ func (v value) cap() usage.Money {
 }
 
 func readBudget(v value, b *usage.Caps) {
-	v.fields(keys{"session": into(&b.Session, value.cap), "day": into(&b.Day, value.cap), "person_day": into(&b.PersonDay, value.cap)})
+	v.fields(keys{
+		"session":    into(&b.Session, value.cap),
+		"day":        into(&b.Day, value.cap),
+		"person_day": into(&b.PersonDay, value.cap),
+	})
 }
 
 func readPrices(v value) usage.Prices {

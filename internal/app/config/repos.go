@@ -16,8 +16,9 @@ import (
 
 // registries is the default `network` of an agent that has repositories.
 var registries = []string{
-	"proxy.golang.org", "sum.golang.org", "registry.npmjs.org", "registry.yarnpkg.com", "pypi.org", "files.pythonhosted.org",
-	"index.crates.io", "static.crates.io", "rubygems.org", "index.rubygems.org", "repo.maven.apache.org", "repo1.maven.org", "api.nuget.org",
+	"proxy.golang.org", "sum.golang.org", "registry.npmjs.org", "registry.yarnpkg.com",
+	"pypi.org", "files.pythonhosted.org", "index.crates.io", "static.crates.io", "rubygems.org", "index.rubygems.org",
+	"repo.maven.apache.org", "repo1.maven.org", "api.nuget.org",
 }
 
 func (v value) repos() (all []git.Repo) {
@@ -27,10 +28,13 @@ func (v value) repos() (all []git.Repo) {
 		if len(items) == 1 {
 			r.Dir = cmp.Or(r.Dir, ".")
 		}
-		r.Dir = path.Clean(cmp.Or(r.Dir, strings.TrimSuffix(path.Base(strings.ReplaceAll(r.URL, ":", "/")), ".git")))
-		if slices.ContainsFunc(all, func(other git.Repo) bool { return other.URL == r.URL }) {
+		name := strings.TrimSuffix(path.Base(strings.ReplaceAll(r.URL, ":", "/")), ".git")
+		r.Dir = path.Clean(cmp.Or(r.Dir, name))
+		sameURL := func(other git.Repo) bool { return other.URL == r.URL }
+		insideDir := func(other git.Repo) bool { return r.Dir == "." || strings.HasPrefix(other.Dir+"/", r.Dir+"/") }
+		if slices.ContainsFunc(all, sameURL) {
 			item.fail("it is listed twice; remove one")
-		} else if slices.ContainsFunc(all, func(other git.Repo) bool { return r.Dir == "." || strings.HasPrefix(other.Dir+"/", r.Dir+"/") }) {
+		} else if slices.ContainsFunc(all, insideDir) {
 			item.fail("an earlier repository is in the folder %q; give this one another `dir`", r.Dir)
 		}
 		all = append(all, r)
@@ -68,10 +72,12 @@ var scpForm = regexp.MustCompile(`^(\w[\w.-]*@)?\w[\w.-]*:[^\s:]\S*$`)
 func (v value) remote(r *git.Repo) {
 	text := v.text()
 	u, err := url.Parse(text)
-	switch hasScheme := strings.Contains(text, "://"); {
+	hasScheme := strings.Contains(text, "://")
+	malformed := err != nil || u.RawQuery+u.Fragment != "" || len(u.Path) < 2
+	switch {
 	case !hasScheme && scpForm.MatchString(text):
 		r.URL = text
-	case !hasScheme && strings.ContainsAny(text, "@:"), hasScheme && (err != nil || u.RawQuery+u.Fragment != "" || len(u.Path) < 2):
+	case !hasScheme && strings.ContainsAny(text, "@:"), hasScheme && malformed:
 		v.fail("that is not a repository's address; write it like https://example.com/team/app.git")
 	case !hasScheme:
 		r.URL = "file://" + v.folder()

@@ -13,7 +13,11 @@ import (
 )
 
 // ProviderOf says whose API each of the runtimes that Parley knows speaks.
-var ProviderOf = map[string]model.Provider{"claude": model.Anthropic, "codex": model.OpenAI, "opencode": model.Anthropic}
+var ProviderOf = map[string]model.Provider{
+	"claude":   model.Anthropic,
+	"codex":    model.OpenAI,
+	"opencode": model.Anthropic,
+}
 
 // Runtime is an agent program. Of one that Parley knows, only Program can be set; any other speaks ACP.
 type Runtime struct {
@@ -48,7 +52,8 @@ func readACP(v value) (r Runtime) {
 		"env":      into(&env, value.environment),
 	})
 	if v.member("path").empty() || v.member("provider").empty() {
-		v.fail("an ACP program needs a path and a provider; for one that Parley knows, %s", suggest(v.name, slices.Sorted(maps.Keys(ProviderOf))))
+		suggestion := suggest(v.name, slices.Sorted(maps.Keys(ProviderOf)))
+		v.fail("an ACP program needs a path and a provider; for one that Parley knows, %s", suggestion)
 	}
 	if within, _ := filepath.Rel(r.Package, r.Program); r.Package != "" && !filepath.IsLocal(within) {
 		v.member("package").fail("%s is not in it; give the folder that holds the program and its files", r.Program)

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"fmt"
 	"net"
 	"net/url"
 	"path/filepath"
@@ -11,7 +12,6 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
-
 	"go.yaml.in/yaml/v3"
 )
 
@@ -36,7 +36,8 @@ func (v value) text() string {
 	}))
 }
 
-// check reads text that must pass a test. The fix follows the value in the error, unless that has had one already.
+// check reads text that must pass a test.
+// The fix follows the value in the error, unless reading it has failed already.
 func (v value) check(ok func(string) bool, fix string) string {
 	before := len(v.problems)
 	text := v.text()
@@ -50,13 +51,20 @@ func matching(pattern, fix string) func(value) string {
 	return func(v value) string { return v.check(regexp.MustCompile(pattern).MatchString, fix) }
 }
 
+// line makes a reader of one line of text, of up to limit characters.
+func line(limit int, problem string) func(value) string {
+	fix := fmt.Sprintf("%s; give one line of up to %d characters", problem, limit)
+	return matching(fmt.Sprintf(`^.{1,%d}$`, limit), fix)
+}
+
 func oneOf[T ~string](choices ...T) func(value) T {
 	var names []string
 	for _, c := range choices {
 		names = append(names, string(c))
 	}
 	return func(v value) T {
-		return T(v.check(func(s string) bool { return slices.Contains(names, s) }, "is not known; "+suggest(v.node.Value, names)))
+		isChoice := func(s string) bool { return slices.Contains(names, s) }
+		return T(v.check(isChoice, "is not known; "+suggest(v.node.Value, names)))
 	}
 }
 

@@ -66,7 +66,10 @@ func keysOf(root *jsonschema.Schema, at key) (all []key) {
 // load reads a file that has one value, at a path.
 func load(t *testing.T, dir string, path []string, value string) (*config.Config, error) {
 	for i, name := range slices.Backward(path) {
-		value = fmt.Sprintf("{%s: %s%s}", name, value, map[bool]string{true: ", runtime: claude"}[i == 2 && path[0] == "agents" && name != "runtime"])
+		if i == 2 && path[0] == "agents" && name != "runtime" {
+			value += ", runtime: claude"
+		}
+		value = fmt.Sprintf("{%s: %s}", name, value)
 	}
 	return config.Load(save(t, dir+"/parley.yaml", value), getenv)
 }
@@ -76,7 +79,8 @@ func TestTheSchemaHasTheReadersKeysChoicesAndDefaults(t *testing.T) {
 	root, dir := schema(t), t.TempDir()
 	for _, k := range keysOf(root, key{Schema: root}) {
 		given, want := unknown, strings.Fields(strings.Trim(fmt.Sprint(k.Enum), "[]"))
-		if want = slices.AppendSeq(want, maps.Keys(k.Properties)); k.Properties["on"] != nil {
+		want = slices.AppendSeq(want, maps.Keys(k.Properties))
+		if k.Properties["on"] != nil {
 			given = "{on: push, " + unknown + ": 1}"
 		} else if k.Properties != nil {
 			given = "{" + unknown + ": 1}"
@@ -84,7 +88,8 @@ func TestTheSchemaHasTheReadersKeysChoicesAndDefaults(t *testing.T) {
 		if len(want) > 0 {
 			_, err := load(t, dir, k.path, given)
 			listed := regexp.MustCompile(unknown + `.*use one of: (.*)`).FindStringSubmatch(fmt.Sprint(err))
-			if slices.Sort(want); listed == nil || !slices.Equal(slices.Sorted(strings.SplitSeq(listed[1], ", ")), want) {
+			slices.Sort(want)
+			if listed == nil || !slices.Equal(slices.Sorted(strings.SplitSeq(listed[1], ", ")), want) {
 				t.Errorf("%v has %v in the schema, and the reader says %v", k.path, want, err)
 			}
 		}
@@ -109,9 +114,12 @@ func TestTheReferenceHasTheSchemasKeysAndDefaults(t *testing.T) {
 			t.Errorf("%s does not describe %v", k.page, k.path)
 		}
 	}
-	for _, row := range regexp.MustCompile("(?m)^\\| (`.*?) \\|(.*?)\\|.*\\|$").FindAllStringSubmatch(docs(t, "configuration.md"), -1) {
+	tableRow := regexp.MustCompile("(?m)^\\| (`.*?) \\|(.*?)\\|.*\\|$")
+	for _, row := range tableRow.FindAllStringSubmatch(docs(t, "configuration.md"), -1) {
 		for _, m := range regexp.MustCompile("(\\w+)`").FindAllStringSubmatch(row[1], -1) {
-			if usual, ok := known[m[1]]; !ok || strings.TrimSpace(row[2]) != "" && m[1] != "listen" && m[1] != "hold" && !strings.Contains(row[2], usual) {
+			usual, ok := known[m[1]]
+			statesDefault := strings.TrimSpace(row[2]) != "" && m[1] != "listen" && m[1] != "hold"
+			if !ok || statesDefault && !strings.Contains(row[2], usual) {
 				t.Errorf("the schema has no %s, or its default is not%s", m[1], row[2])
 			}
 		}
@@ -126,12 +134,17 @@ func TestTheDocsExamplesFitTheSchema(t *testing.T) {
 	check := func(example string) error {
 		var document any
 		// An example may leave out what another has shown.
-		example = regexp.MustCompile(`(?m)^agents:\n  \w+:\n`).ReplaceAllString(strings.ReplaceAll(example, "    runtime: claude\n", ""), "${0}    runtime: claude\n")
-		return cmp.Or(yaml.Unmarshal([]byte(example), &document), resolved.Validate(document))
+		example = strings.ReplaceAll(example, "    runtime: claude\n", "")
+		example = regexp.MustCompile(`(?m)^agents:\n  \w+:\n`).ReplaceAllString(example, "${0}    runtime: claude\n")
+		if err := yaml.Unmarshal([]byte(example), &document); err != nil {
+			return err
+		}
+		return resolved.Validate(document)
 	}
 	pages, _ := filepath.Glob("../../../docs/*.md")
 	for _, page := range pages {
-		for _, m := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(docs(t, filepath.Base(page)), -1) {
+		yamlBlock := regexp.MustCompile("(?s)```yaml\n(.*?)```")
+		for _, m := range yamlBlock.FindAllStringSubmatch(docs(t, filepath.Base(page)), -1) {
 			if err := check(m[1]); err != nil && !strings.Contains(m[1], "display_information") {
 				t.Errorf("%s: %v", page, err)
 			}

@@ -10,7 +10,7 @@ import (
 	"parley/internal/workspace/snapshot/s3"
 )
 
-// Snapshots says where they are kept. With neither a Folder nor a Bucket, that is the data folder.
+// Snapshots says where snapshots are kept. With neither a Folder nor a Bucket, that is the data folder.
 type Snapshots struct {
 	Folder string
 	s3.Options
@@ -34,10 +34,9 @@ func readSnapshots(v value) (s Snapshots) {
 	if v.node.Kind != yaml.MappingNode {
 		place(v)
 	} else {
-		key := secret(`^[!-~]+$`, "a key is one word of plain characters; paste it again")
 		v.fields(keys{
 			"url": place, "endpoint": into(&s.Endpoint, value.link), "region": into(&s.Region, value.text),
-			"access_key": into(&s.AccessKey, key), "secret_key": into(&s.SecretKey, key),
+			"access_key": into(&s.AccessKey, plainKey), "secret_key": into(&s.SecretKey, plainKey),
 		})
 		if v.member("url").empty() || (s.AccessKey == "") != (s.SecretKey == "") {
 			v.fail("give a url, and both or neither of access_key and secret_key")
@@ -46,9 +45,13 @@ func readSnapshots(v value) (s Snapshots) {
 	if s.Bucket == "" {
 		return s
 	}
-	s.Endpoint = cmp.Or(s.Endpoint, v.getenv("AWS_ENDPOINT_URL_S3"), v.getenv("AWS_ENDPOINT_URL"), "https://s3.amazonaws.com")
-	if s.Region = cmp.Or(s.Region, v.getenv("AWS_REGION")); s.AccessKey == "" {
-		s.AccessKey, s.SecretKey, s.SessionToken = v.getenv("AWS_ACCESS_KEY_ID"), v.getenv("AWS_SECRET_ACCESS_KEY"), v.getenv("AWS_SESSION_TOKEN")
+	const amazon = "https://s3.amazonaws.com"
+	s.Endpoint = cmp.Or(s.Endpoint, v.getenv("AWS_ENDPOINT_URL_S3"), v.getenv("AWS_ENDPOINT_URL"), amazon)
+	s.Region = cmp.Or(s.Region, v.getenv("AWS_REGION"))
+	if s.AccessKey == "" {
+		s.AccessKey = v.getenv("AWS_ACCESS_KEY_ID")
+		s.SecretKey = v.getenv("AWS_SECRET_ACCESS_KEY")
+		s.SessionToken = v.getenv("AWS_SESSION_TOKEN")
 	}
 	return s
 }

@@ -21,7 +21,8 @@ func readTrigger(v, owner value, a *agent.Agent) {
 	}
 	if v.member("on").empty() {
 		s := agent.Schedule{Zone: time.UTC}
-		known["cron"], known["timezone"] = func(v value) { s.Cron, s.Times = v.cron() }, into(&s.Zone, value.zone)
+		known["cron"] = func(v value) { s.Cron, s.Times = v.cron() }
+		known["timezone"] = into(&s.Zone, value.zone)
 		v.fields(known)
 		s.Run = run
 		a.Schedules = append(a.Schedules, s)
@@ -51,7 +52,8 @@ func readReaction(v, owner value, known keys) (r agent.Reaction) {
 	known["comment"] = into(&r.Comment, value.flag)
 	known["on"] = into(&r.Kind, oneOf(slices.Sorted(maps.Keys(sources))...))
 	for name, filter := range map[string]*agent.Patterns{
-		"action": &r.Actions, "repository": &r.Repositories, "branch": &r.Branches, "label": &r.Labels, "path": &r.Paths, "author": &r.Authors,
+		"action": &r.Actions, "repository": &r.Repositories, "branch": &r.Branches,
+		"label": &r.Labels, "path": &r.Paths, "author": &r.Authors,
 	} {
 		known[name] = func(v value) { *filter = listOf(value.text)(v) }
 	}
@@ -62,13 +64,15 @@ func readReaction(v, owner value, known keys) (r agent.Reaction) {
 	}
 	kind := s.events[r.Kind]
 	for _, name := range []string{"action", "branch", "label", "path", "author", "comment"} {
-		if ok && !v.member(name).empty() && !slices.Contains(strings.Fields(kind.keys), name) && (name != "comment" || r.Comment) {
+		used := !v.member(name).empty() && (name != "comment" || r.Comment)
+		if ok && used && !slices.Contains(strings.Fields(kind.keys), name) {
 			v.member(name).fail("%s events have no %s; take it out", r.Kind, name)
 		}
 	}
 	if r.Actions == nil {
+		r.Actions = kind.actions
 		// A label is as often added later as given at the start.
-		if r.Actions = kind.actions; r.Labels != nil && r.Actions != nil {
+		if r.Labels != nil && r.Actions != nil {
 			r.Actions = append(slices.Clip(r.Actions), "labeled")
 		}
 	}
@@ -88,11 +92,13 @@ func (v value) cron() (text string, times cron.Schedule) {
 	return text, times
 }
 
-// sundayAsZero takes 7 for Sunday, as crontab does and the parser does not. A range to 7 with a step is left to be refused.
+// sundayAsZero takes 7 for Sunday, as crontab does and the parser does not.
+// A range to 7 with a step is left to be refused.
 func sundayAsZero(s string) string {
 	fields := strings.Fields(s)
 	if len(fields) == 5 {
-		fields[4] = strings.NewReplacer("7-7", "0", "-7/", "-7/", "-7", "-6,0", "/7", "/7", "7", "0").Replace(fields[4])
+		sevens := strings.NewReplacer("7-7", "0", "-7/", "-7/", "-7", "-6,0", "/7", "/7", "7", "0")
+		fields[4] = sevens.Replace(fields[4])
 	}
 	return strings.Join(fields, " ")
 }

@@ -24,10 +24,12 @@ func (v value) fail(format string, args ...any) {
 	if v.path != "" {
 		text = v.path + ": " + text
 	}
-	v.problems = append(v.problems, problem{max(v.line, min(v.node.Line, 1)), text})
+	v.problems = append(v.problems, problem{line: max(v.line, min(v.node.Line, 1)), text: text})
 }
 
 func (v value) empty() bool { return v.node.Kind == 0 || v.node.Tag == "!!null" }
+
+func (v value) pathTo(key string) string { return strings.TrimPrefix(v.path+"."+key, ".") }
 
 func resolve(n *yaml.Node) *yaml.Node {
 	if n.Kind == yaml.AliasNode {
@@ -52,7 +54,7 @@ func (v value) merged(seen map[*yaml.Node]bool) (all []value) {
 	lines := map[string]int{}
 	for pair := range slices.Chunk(v.node.Content, 2) {
 		key := pair[0]
-		m := value{reader: v.reader, node: resolve(pair[1]), name: key.Value, path: strings.TrimPrefix(v.path+"."+key.Value, "."), line: key.Line}
+		m := value{reader: v.reader, node: resolve(pair[1]), name: key.Value, path: v.pathTo(key.Value), line: key.Line}
 		switch {
 		case key.Tag == "!!merge":
 			m.path = v.path
@@ -62,12 +64,14 @@ func (v value) merged(seen map[*yaml.Node]bool) (all []value) {
 		case lines[m.name] != 0:
 			m.fail("it is set on line %d too; remove one", lines[m.name])
 		default:
-			all, lines[m.name] = append(all, m), m.line
+			all = append(all, m)
+			lines[m.name] = m.line
 		}
 	}
 	for _, m := range inherited {
 		if lines[m.name] == 0 {
-			all, lines[m.name] = append(all, m), m.line
+			all = append(all, m)
+			lines[m.name] = m.line
 		}
 	}
 	return all
@@ -80,7 +84,7 @@ func (v value) member(name string) value {
 			return m
 		}
 	}
-	return value{reader: v.reader, node: &yaml.Node{}, name: name, path: strings.TrimPrefix(v.path+"."+name, "."), line: v.line}
+	return value{reader: v.reader, node: &yaml.Node{}, name: name, path: v.pathTo(name), line: v.line}
 }
 
 // items returns a list's values. A lone value counts as a list of one.
@@ -100,19 +104,22 @@ type keys map[string]func(value)
 // fields reads a mapping whose keys are known.
 func (v value) fields(known keys) {
 	for _, m := range v.members() {
-		if read, ok := known[m.name]; !ok {
+		read, ok := known[m.name]
+		switch {
+		case !ok:
 			m.fail("there is no such key; %s", suggest(m.name, slices.Sorted(maps.Keys(known))))
-		} else if !m.empty() {
-			read(m)
-		} else {
+		case m.empty():
 			m.fail(`it has no value; give one, in quotes if it begins with "#", or remove the line`)
+		default:
+			read(m)
 		}
 	}
 }
 
 func suggest(given string, choices []string) string {
 	distance := func(choice string) int { return levenshtein.ComputeDistance(strings.ToLower(given), choice) }
-	if nearest := slices.MinFunc(choices, func(a, b string) int { return distance(a) - distance(b) }); distance(nearest) <= 2 {
+	nearest := slices.MinFunc(choices, func(a, b string) int { return distance(a) - distance(b) })
+	if distance(nearest) <= 2 {
 		return fmt.Sprintf("did you mean %q?", nearest)
 	}
 	return "use one of: " + strings.Join(choices, ", ")
