@@ -41,7 +41,7 @@ func TestSHOW11ARefusedSchemaNamesItsCause(t *testing.T) {
 		"":                           "s.json is empty",
 		"{\n\"title\": \"\\ud83d\"}": "line 2: found invalid Unicode character escape",
 		"{\n\"a\": 1\n\"b\": 2}":     "did not find expected ',' or '}'",
-		"{\n\"title\": \"caf\xe9\"}": "line 2 is not UTF-8",
+		"{\n\"title\": \"caf\x00\"}": "line 2 is not UTF-8",
 		`{"items": {"properties": {"a": {"type": "String"}}}}`: `"String" is not a type`,
 		`{"properties": {"n": {"maximum": "9"}}}`:              `"maximum" does not take a value of the type string`,
 		"```json\n{}\n```":                 "line 1 is a Markdown fence",
@@ -80,12 +80,29 @@ func TestCMD8ASkillThatWouldBeMisreadIsRefused(t *testing.T) {
 	for content, cause := range map[string]string{
 		"":                                  "it is empty",
 		"---\nname: review\nRead it.\n":     "front matter does not end",
-		"---\nname: review\n---\ncaf\xe9\n": "line 4 is not UTF-8",
+		"---\nname: review\n---\ncaf\x00\n": "line 4 is not UTF-8",
 	} {
 		dir := t.TempDir()
 		save(t, dir+"/SKILL.md", content)
 		if _, err := skill.Read(dir); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%q: %v", content, err)
 		}
+	}
+}
+
+func TestCMD8ASkillThatWindowsSavedIsRead(t *testing.T) {
+	const saved = "---\r\ndescription: For the caf\xe9.\r\nname: review\r\n---\r\nDon\x92t guess.\r\nKeep 😀.\r\n"
+	dir, installed := t.TempDir(), t.TempDir()
+	save(t, dir+"/SKILL.md", saved)
+	all, err := skill.Read(dir)
+	want := skill.Skill{Name: "review", Description: "For the café.", Text: "Don’t guess.\nKeep 😀.", Dir: dir}
+	if err != nil || all[0] != want {
+		t.Fatalf("got %+v, %v", all, err)
+	}
+	if err := skill.Install(installed, all); err != nil {
+		t.Fatal(err)
+	}
+	if got, err := os.ReadFile(filepath.Join(installed, "review/SKILL.md")); !strings.Contains(string(got), want.Text) {
+		t.Errorf("the agent gets %q, %v", got, err)
 	}
 }
