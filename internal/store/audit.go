@@ -44,12 +44,21 @@ func (tx *Tx) Audit(ctx context.Context, actor string, action AuditAction, subje
 
 // AuditSetting adds an entry if a part of the configuration differs from the log's last entry about that part.
 func (tx *Tx) AuditSetting(ctx context.Context, action AuditAction, subject, detail string) error {
-	last, err := tx.lastAudited(ctx, action, subject)
-	if err != nil && !NotFound(err) {
+	last, err := tx.AuditedSetting(ctx, action, subject)
+	if err != nil {
 		return err
 	}
 	if last == Text(detail) {
 		return nil
 	}
 	return tx.Audit(ctx, "configuration", action, subject, detail)
+}
+
+// AuditedSetting returns the detail of the log's last entry about a part of the configuration, or "".
+func (q *Queries) AuditedSetting(ctx context.Context, action AuditAction, subject string) (string, error) {
+	last, err := q.lastAudited(ctx, action, subject)
+	if NotFound(err) {
+		return "", nil
+	}
+	return last, err
 }

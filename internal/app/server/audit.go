@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"parley/internal/people/account"
 	"parley/internal/store"
 )
 
@@ -41,6 +42,29 @@ func audit(ctx context.Context, tx *store.Tx, s Settings) error {
 		}
 		if err := tx.AuditSetting(ctx, store.PolicyChanged, string(id), rules); err != nil {
 			return err
+		}
+	}
+	return nil
+}
+
+// checkUserNames refuses two configured users whose names look alike. The first release allowed that, so a pair that
+// the server last ran with stays. The audit log tells which users those were.
+func checkUserNames(ctx context.Context, db *store.Store, users []account.Account) error {
+	for i, a := range users {
+		for _, b := range users[:i] {
+			if !account.LookAlike(a.Name, b.Name) {
+				continue
+			}
+			roles, err := db.AuditedSetting(ctx, store.RolesChanged, "users")
+			if err != nil {
+				return err
+			}
+			ranWith := func(name string) bool { return strings.Contains("; "+roles, "; "+name+": ") }
+			if !ranWith(a.Name) || !ranWith(b.Name) {
+				const refusal = "users.%s: there is a user named %s already, and people could not tell the two apart; " +
+					"choose another name"
+				return fmt.Errorf(refusal, a.Name, b.Name)
+			}
 		}
 	}
 	return nil

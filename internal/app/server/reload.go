@@ -49,7 +49,7 @@ func (r *reloader) run(ctx context.Context) error {
 		case <-ctx.Done():
 			return nil
 		}
-		if err := panics.Catch(r.reload); err != nil {
+		if err := panics.Catch(func() error { return r.reload(ctx) }); err != nil {
 			r.log.Error("the configuration is refused, and the last good one stays", "err", err)
 		}
 		// A file that is new to the list is missing from this state, so the configuration is read once more.
@@ -75,7 +75,7 @@ func (r *reloader) look() string {
 	return string(state)
 }
 
-func (r *reloader) reload() error {
+func (r *reloader) reload(ctx context.Context) error {
 	cfg, err := r.load()
 	if cfg != nil {
 		r.node.Masker.Learn(cfg.Secrets()...)
@@ -89,6 +89,9 @@ func (r *reloader) reload() error {
 		return errors.New("the file is empty or gone; to run on the defaults, start the server again")
 	case r.started.Sandbox == config.NoSandbox && (cfg.HasPersonalLogins() || cfg.HasPersonalServers()):
 		return errors.New("people's own logins and connections need the sandbox; start the server again")
+	}
+	if err := checkUserNames(ctx, r.node.Store, cfg.Users); err != nil {
+		return err
 	}
 	waiting := cfg.Keep(r.started)
 	settings, err := r.settings(cfg)

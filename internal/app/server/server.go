@@ -99,6 +99,9 @@ func run(ctx context.Context, r *reloader, masker *secret.Masker) error {
 	if err := checkMigrated(ctx, parts.Store, cfg.DataDir); err != nil {
 		return err
 	}
+	if err := checkUserNames(ctx, parts.Store, cfg.Users); err != nil {
+		return err
+	}
 	if boxes, ok := r.launcher.Sandbox.(interface{ Hide(...string) }); ok {
 		r.hide = boxes.Hide
 	}

@@ -30,10 +30,13 @@ func (a Account) holds(prefix string) bool {
 	})
 }
 
+// LookAlike reports whether two names differ at most in letter case or width.
+func LookAlike(a, b string) bool { return strings.EqualFold(norm.NFKC.String(a), norm.NFKC.String(b)) }
+
 // lookAlike returns the name of an account that differs from name at most in letter case or width, or "".
 func (r Registry) lookAlike(ctx context.Context, q *store.Queries, name string) (string, error) {
 	a, err := r.find(ctx, q, func(a Account) bool {
-		return strings.EqualFold(norm.NFKC.String(a.Name), norm.NFKC.String(name))
+		return LookAlike(a.Name, name)
 	})
 	return a.Name, err
 }
