@@ -44,7 +44,7 @@ func checkRepo(ctx context.Context, a agent.Agent, r git.Repo) error {
 	return git.Check(ctx, r)
 }
 
-func checkBlobStore(ctx context.Context, blobs snapshot.BlobStore) (err error) {
+func checkBlobStore(ctx context.Context, blobs snapshot.BlobStore) error {
 	f, err := os.CreateTemp("", "parley-doctor-")
 	if err != nil {
 		return err
@@ -58,7 +58,12 @@ func checkBlobStore(ctx context.Context, blobs snapshot.BlobStore) (err error) {
 	if err := blobs.Put(ctx, group, name, f.Name()); err != nil {
 		return fmt.Errorf("%w; check `snapshots`", err)
 	}
-	defer func() { err = errors.Join(err, blobs.Delete(ctx, group, name)) }()
+	readErr := checkReading(ctx, blobs, group, name)
+	deleteErr := blobs.Delete(ctx, group, name)
+	return errors.Join(readErr, deleteErr)
+}
+
+func checkReading(ctx context.Context, blobs snapshot.BlobStore, group, name string) error {
 	stored, err := blobs.Get(ctx, group, name)
 	if err != nil {
 		return err
