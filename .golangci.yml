@@ -18,7 +18,7 @@ linters:
 
   settings:
     exhaustive:
-      check: [switch, map]
+      check: [switch, mapliteral]
       default-signifies-exhaustive: true
 
     lll:
@@ -98,7 +98,7 @@ linters:
       - {linters: [errcheck], text: 'Rollback` is not checked'}
       # A new phase, obstacle or verb has to be handled everywhere. Other switches pick the cases that concern them.
       - {linters: [exhaustive], path-except: pipeline/(phase|conversation)/}
-      - {linters: [exhaustive], text: 'store\.InputKind'}
+      - {linters: [exhaustive], text: 'Input[A-Z]'}
       # A test's helper often has one caller's value for a parameter, and reads better for it.
       - {linters: [unparam], path: _test\.go$}
 

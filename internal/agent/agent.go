@@ -59,7 +59,7 @@ type Agent struct {
 
 	Servers    []connector.Server
 	Policy     policy.Rules
-	Escalate   []policy.Step
+	Escalate   []policy.Escalation
 	HoldAlways bool
 	// Output is nil unless answers must be JSON that fits a schema.
 	Output *form.Schema

@@ -31,17 +31,17 @@ type ToolStarted event.ToolStarted
 // ToolEnded is a tool call's result. A turn that is cut short may end without one.
 type ToolEnded event.ToolEnded
 
-// Called is a model call as the program counts it. It matters only on a plan, whose calls pass no gateway.
-type Called struct {
+// ModelCall is a model call as the program counts it. It matters only on a plan, whose calls pass no gateway.
+type ModelCall struct {
 	Model  string
 	Tokens event.Tokens
 }
 
-// Allowed is how much of a plan is used.
-type Allowed []event.Allowance
+// Allowances is how much of a plan is used.
+type Allowances []event.Allowance
 
 // With adds a window. It leaves out a reset that cannot be in seconds, since the log could not hold that time.
-func (a Allowed) With(minutes int, used float64, reset int64) Allowed {
+func (a Allowances) With(minutes int, used float64, reset int64) Allowances {
 	w := event.Allowance{Minutes: minutes, Used: used}
 	if reset > 0 && reset <= math.MaxUint32 {
 		w.ResetsAt = time.Unix(reset, 0)
@@ -59,17 +59,17 @@ type Steered struct{}
 // It comes in a session's first turn that gets so far, and again if the value changes.
 type Remembered struct{ Memory string }
 
-// Wants asks whether one of the program's own tools may be called. The call waits until Answer, which any goroutine
-// may call, once. With an error it is not made, and the model is given the text where the protocol allows.
-type Wants struct {
+// PermissionRequest asks whether one of the program's own tools may be called. The call waits until Answer, which any
+// goroutine may call, once. With an error it is not made, and the model is given the text where the protocol allows.
+type PermissionRequest struct {
 	// Tool is one of the sorts in package event, and Arguments a JSON object.
 	Tool      string
 	Arguments json.RawMessage
 	Answer    func(refusal error)
 }
 
-// Asks has questions for people. Answer is as in Wants, and takes the answers to each.
-type Asks struct {
+// QuestionRequest has questions for people. Answer is as in Wants, and takes the answers to each.
+type QuestionRequest struct {
 	Questions []Question
 	Answer    func(answers [][]string, refusal error)
 }
@@ -137,16 +137,16 @@ func CauseOf(status int) Cause {
 	}
 }
 
-func (Text) isEvent()        {}
-func (Retract) isEvent()     {}
-func (Thinking) isEvent()    {}
-func (ToolStarted) isEvent() {}
-func (ToolEnded) isEvent()   {}
-func (Called) isEvent()      {}
-func (Allowed) isEvent()     {}
-func (ContextSize) isEvent() {}
-func (Steered) isEvent()     {}
-func (Remembered) isEvent()  {}
-func (Wants) isEvent()       {}
-func (Asks) isEvent()        {}
-func (Done) isEvent()        {}
+func (Text) isEvent()              {}
+func (Retract) isEvent()           {}
+func (Thinking) isEvent()          {}
+func (ToolStarted) isEvent()       {}
+func (ToolEnded) isEvent()         {}
+func (ModelCall) isEvent()         {}
+func (Allowances) isEvent()        {}
+func (ContextSize) isEvent()       {}
+func (Steered) isEvent()           {}
+func (Remembered) isEvent()        {}
+func (PermissionRequest) isEvent() {}
+func (QuestionRequest) isEvent()   {}
+func (Done) isEvent()              {}

@@ -153,5 +153,6 @@ func Lane(app chat.AppID, t chat.Thread) string {
 	return strings.Join([]string{string(app), t.Channel, t.ID}, " ")
 }
 
-// Stands reports whether a turn is running or was answered. Any other turn may have asked for its message again.
-func (t Turn) Stands() bool { return t.Ending == "" || t.Ending == event.Answered }
+// RunningOrAnswered reports whether a turn is running or was answered. Any other turn may have asked for its message
+// again.
+func (t Turn) RunningOrAnswered() bool { return t.Ending == "" || t.Ending == event.Answered }

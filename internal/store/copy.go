@@ -18,8 +18,8 @@ const occupiedQuery = `SELECT EXISTS (SELECT 1 FROM conversations) OR EXISTS (SE
 	OR EXISTS (SELECT 1 FROM accounts) OR EXISTS (SELECT 1 FROM logins)
 	OR EXISTS (SELECT 1 FROM nodes WHERE $1 AND expires_at > $2)`
 
-// Vacant fails with ErrOccupied unless the database has no more than a first start leaves.
-func (s *Store) Vacant(ctx context.Context) error {
+// CheckEmpty fails with ErrOccupied unless the database has no more than a first start leaves.
+func (s *Store) CheckEmpty(ctx context.Context) error {
 	var occupied bool
 	if err := s.db.QueryRowContext(ctx, occupiedQuery, s.Shared(), Now()).Scan(&occupied); err != nil {
 		return err

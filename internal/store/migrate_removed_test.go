@@ -56,9 +56,9 @@ func TestAUTH5PeopleRemovedUnderFormat9StayOut(t *testing.T) {
 func signInByOIDC(d *db, local string) (outcome string) {
 	accounts := account.Registry{Configured: live.Of([]account.Account{})}
 	provider := account.OIDC{Issuer: "https://id.example", Domain: "team.example"}
-	person := account.Vouched{Subject: local, Email: local + "@team.example"}
+	person := account.Claims{Subject: local, Email: local + "@team.example"}
 	err := d.Write(d.ctx, func(ctx context.Context, tx *store.Tx) error {
-		session, err := accounts.SignInVouched(ctx, tx, provider, person)
+		session, err := accounts.SignInByOIDC(ctx, tx, provider, person)
 		if err != nil {
 			return err
 		}

@@ -51,9 +51,9 @@ func TestAUTH5ATicketWorksOnceAndForItsKindAlone(t *testing.T) {
 			equal(d, []bool{
 				!got(tx.IsConnecting(d.ctx, "ana", store.Now()))(d),
 				works(tx.Ticket(d.ctx, store.Link, expired)),
-				works(tx.Spend(d.ctx, store.SignIn, good)),
-				works(tx.Spend(d.ctx, store.Link, good)),
-				works(tx.Spend(d.ctx, store.Link, good)),
+				works(tx.UseTicket(d.ctx, store.SignIn, good)),
+				works(tx.UseTicket(d.ctx, store.Link, good)),
+				works(tx.UseTicket(d.ctx, store.Link, good)),
 			}, true, false, false, true, false)
 			d.must(tx.SetAccount(d.ctx, "ana", "member"))
 			d.must(tx.SetAccount(d.ctx, "ana", "owner"))

@@ -41,8 +41,8 @@ func (q *Queries) Ticket(ctx context.Context, kind TicketKind, token string) (Ti
 	return q.getTicket(ctx, hash(token), kind, Now())
 }
 
-// Spend finds a ticket that is still good, and deletes it.
-func (tx *Tx) Spend(ctx context.Context, kind TicketKind, token string) (Ticket, error) {
+// UseTicket finds a ticket that is still good, and deletes it.
+func (tx *Tx) UseTicket(ctx context.Context, kind TicketKind, token string) (Ticket, error) {
 	return tx.spendTicket(ctx, hash(token), kind, Now())
 }
 

@@ -14,8 +14,8 @@ import (
 	"parley/internal/domain/chat"
 )
 
-// ErrHeldBack is the cause of a Throttled call that was not sent, because the service is down.
-var ErrHeldBack = errors.New("not sent, because the service is down")
+// ErrNotSent is the cause of a Throttled call that was not sent, because the service is down.
+var ErrNotSent = errors.New("not sent, because the service is down")
 
 const (
 	// maxHoldBack is the longest RetryAfter of a call that is held back, so that it soon follows a probe that succeeds.
@@ -34,8 +34,8 @@ const (
 	Reading Purpose = iota
 	// Writing is a post, an edit or an upload.
 	Writing
-	// Cueing shows or clears a status indicator.
-	Cueing
+	// ShowingStatus shows or clears a status indicator.
+	ShowingStatus
 )
 
 // callScope is what a context says about the calls that are made under it.
@@ -104,7 +104,7 @@ func (b *breaker) RoundTrip(r *http.Request) (*http.Response, error) {
 		if r.Body != nil {
 			r.Body.Close()
 		}
-		return nil, &Error{Fault: Throttled, RetryAfter: min(wait, maxHoldBack), Err: ErrHeldBack}
+		return nil, &Error{Fault: Throttled, RetryAfter: min(wait, maxHoldBack), Err: ErrNotSent}
 	}
 	resp, err := b.next.RoundTrip(r)
 	switch {
@@ -169,9 +169,9 @@ func (b *breaker) succeeded(in channel) {
 	delete(b.channels, in)
 }
 
-// HeldBack returns the *Error of a call that the breaker did not send, or nil for any other error.
-func HeldBack(err error) *Error {
-	if !errors.Is(err, ErrHeldBack) {
+// NotSent returns the *Error of a call that the breaker did not send, or nil for any other error.
+func NotSent(err error) *Error {
+	if !errors.Is(err, ErrNotSent) {
 		return nil
 	}
 	return Classify(err)

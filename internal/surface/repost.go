@@ -45,7 +45,7 @@ func (g *PostGuard) Post(
 
 // Failed records a try that has failed. Only an outage leaves open whether the post landed.
 func (g *PostGuard) Failed(err error) {
-	if Classify(err).Fault == Outage && HeldBack(err) == nil {
+	if Classify(err).Fault == Outage && NotSent(err) == nil {
 		g.MayHaveLanded = true
 		g.landedBy = time.Now().Add(LandingTime)
 	}

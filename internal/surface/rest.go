@@ -142,7 +142,7 @@ func (e Env) send(ctx context.Context, c Call, to io.Writer, limit int64) (*answ
 		client.Timeout = transferFor
 	}
 	resp, err := client.Do(req)
-	if held := HeldBack(err); held != nil {
+	if held := NotSent(err); held != nil {
 		return nil, held
 	}
 	if err != nil {

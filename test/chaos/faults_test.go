@@ -48,7 +48,7 @@ agents:
 		own := config
 		if database != "" {
 			n.link = pgtest.Through(w.T, database)
-			own += servertest.Sharing(n.link.URL, w.dir+"/snapshots", lease)
+			own += servertest.ClusterConfig(n.link.URL, w.dir+"/snapshots", lease)
 		}
 		dir := fmt.Sprint(w.dir, "/", i)
 		must(w.T, os.Mkdir(dir, 0o700))

@@ -67,8 +67,8 @@ func (w *world) judge() (v verdict) {
 		if len(sent) > 0 {
 			v.judgeCalls(i, calls[i])
 			v.judgeThread(i, len(sent), w.app.Posts(sent[0]), calls[i])
-			if cue := w.app.Cue(sent[0]); cue != "" {
-				v.fail("SHOW-1: thread %d still shows %q", i, cue)
+			if status := w.app.Status(sent[0]); status != "" {
+				v.fail("SHOW-1: thread %d still shows %q", i, status)
 			}
 		}
 	}

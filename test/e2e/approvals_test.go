@@ -56,10 +56,10 @@ func (r *rig) card(in message) (card message) {
 // refused presses a button, and checks the private reason.
 func (r *rig) refused(user string, m message, label, reason string) {
 	r.Helper()
-	before := len(r.slack.Whispers(user))
+	before := len(r.slack.PrivateNotices(user))
 	r.app.Click(user, m, label)
-	r.until("they are told why", func() bool { return len(r.slack.Whispers(user)) > before })
-	r.wantText(r.slack.Whispers(user)[before].Plain(), reason)
+	r.until("they are told why", func() bool { return len(r.slack.PrivateNotices(user)) > before })
+	r.wantText(r.slack.PrivateNotices(user)[before].Plain(), reason)
 }
 
 func (r *rig) open(user string, m message, label string) slacktest.Form {
@@ -157,8 +157,8 @@ func TestASK13AHeldTurnLeavesNoTrace(t *testing.T) {
 		m := r.ask("{{run echo one > kept}}")
 		r.settled(m)
 		r.reply(ana, m, "!connect bank")
-		r.until("the offer comes", func() bool { return len(r.slack.Whispers(ana)) > 0 })
-		r.wantText(r.app.Fill(ana, r.open(ana, r.slack.Whispers(ana)[0], "Add a token"), connectortest.Token+"ana"),
+		r.until("the offer comes", func() bool { return len(r.slack.PrivateNotices(ana)) > 0 })
+		r.wantText(r.app.Fill(ana, r.open(ana, r.slack.PrivateNotices(ana)[0], "Add a token"), connectortest.Token+"ana"),
 			"is connected")
 
 		r.settled(r.reply(ana, m, "{{tool bank_balance}} {{run echo two > loot}}"))

@@ -25,7 +25,7 @@ import (
 
 // shares gives what makes a server one node of several.
 func shares(t *testing.T) string {
-	return servertest.Sharing(pgtest.URL(t), t.TempDir(), 6*time.Second)
+	return servertest.ClusterConfig(pgtest.URL(t), t.TempDir(), 6*time.Second)
 }
 
 // another is a rig for a server that has the same configuration and a data folder of its own. It is not started.

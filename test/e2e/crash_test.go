@@ -33,7 +33,7 @@ func killedMidTurn(r *rig) {
 		return sleep.Running() && strings.Contains(fmt.Sprint(r.app.Posts(root)), "marigold.")
 	})
 	asked := r.reply(ben, root, "{{recall marigold}}")
-	r.until("the message waits", func() bool { return len(r.app.Posts(root)) == 2 && r.app.Cue(root) != "" })
+	r.until("the message waits", func() bool { return len(r.app.Posts(root)) == 2 && r.app.Status(root) != "" })
 	if r.sandboxed() == 0 {
 		r.Fatal("the agent's processes cannot be seen from here")
 	}

@@ -186,8 +186,8 @@ func (r *rig) want(m message, shown ...string) {
 	if got := r.settled(m); fmt.Sprintf("%q", got) != fmt.Sprintf("%q", shown) {
 		r.Errorf("the thread shows\n%.600q, want\n%q", got, shown)
 	}
-	if cue := r.app.Cue(m); cue != "" {
-		r.Errorf("the cue is still %q", cue)
+	if status := r.app.Status(m); status != "" {
+		r.Errorf("the status is still %q", status)
 	}
 }
 

@@ -69,7 +69,7 @@ func (f forge) comment(number int, text string) string {
 	f.Say(gh.Ana, number, "@echo "+text)
 	f.until(text+" is answered", func() bool { return len(f.Answers(number)) > before })
 	f.sleep()
-	f.until("the tokens are revoked", func() bool { return len(f.Lent()) == 0 })
+	f.until("the tokens are revoked", func() bool { return len(f.GitTokens()) == 0 })
 	return f.Answers(number)[before]
 }
 
@@ -99,7 +99,7 @@ func TestLIFE8LIFE10FixItHerePushesToThePullRequest(t *testing.T) {
 			f.wantText(f.comment(issue, "{{run git log -1 --format=%s; git commit -q --allow-empty -m new; git push -q}}"),
 				map[string]string{claude.Name: "first", codex.Name: "mended"}[runtime])
 			f.wantText(f.comment(issue, `{{tool open_pull_request {"title":"New","text":"For @eve."} }}`), "/pull/99")
-			f.wantText(f.Proposals()[0].Raw, `"base":"trunk"`, `"head":"parley/`+f.newest(), "for ana on github")
+			f.wantText(f.PullRequests()[0].Raw, `"base":"trunk"`, `"head":"parley/`+f.newest(), "for ana on github")
 			if len(f.Answers(pull)) != 2 || strings.Contains(f.server.Log()+fmt.Sprint(f.model.Requests()), "ghs_") ||
 				strings.Contains(fmt.Sprint(f.model.Requests()), "stranger") {
 				f.Errorf("a stranger or a token got through: %q", f.Answers(pull))

@@ -70,8 +70,8 @@ func TestTURN2TwoAgentsInOneThreadChangeNothingForEachOther(t *testing.T) {
 func (r *rig) connect(user string, in message) {
 	r.Helper()
 	r.slack.Reply(user, in, r.app.Mention()+" !connect")
-	r.until("the offer comes", func() bool { return len(r.slack.Whispers(user)) > 0 })
-	r.app.Click(user, r.slack.Whispers(user)[0], "Add an API key")
+	r.until("the offer comes", func() bool { return len(r.slack.PrivateNotices(user)) > 0 })
+	r.app.Click(user, r.slack.PrivateNotices(user)[0], "Add an API key")
 	r.until("the form opens", func() bool { return r.slack.Form(user) != "" })
 	if got := r.app.Fill(user, r.slack.Form(user), scripted.Key+user); !strings.Contains(got, "is connected") {
 		r.Fatalf("got %q", got)
@@ -92,7 +92,7 @@ func TestAUTH1AUTH2AnaAndBenPayForTheirOwnTurns(t *testing.T) {
 			r.Errorf("got %q, and her process running is %v", got, sleep.Running())
 		}
 		r.reply(slacktest.Cy, root, "hello")
-		r.until("Cy is asked to connect", func() bool { return len(r.slack.Whispers(slacktest.Cy)) > 0 })
+		r.until("Cy is asked to connect", func() bool { return len(r.slack.PrivateNotices(slacktest.Cy)) > 0 })
 		r.settled(r.reply(ana, root, "hello"))
 
 		// A refused key costs one call: the turn does not wait for the runtime's retries.

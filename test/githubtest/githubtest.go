@@ -301,8 +301,8 @@ func (g *GitHub) Grants(token string, write bool) bool {
 	return level == "write" || level == "read" && !write
 }
 
-// Lent lists the access of each live token that is for git alone.
-func (g *GitHub) Lent() (all []string) {
+// GitTokens lists the access of each live token that is for git alone.
+func (g *GitHub) GitTokens() (all []string) {
 	g.Lock()
 	defer g.Unlock()
 	for _, granted := range g.tokens {
@@ -319,8 +319,8 @@ func (g *GitHub) Reactions() (n int) {
 	return n
 }
 
-// Proposals lists the pull requests that the app has opened.
-func (g *GitHub) Proposals() (all []gjson.Result) {
+// PullRequests lists the pull requests that the app has opened.
+func (g *GitHub) PullRequests() (all []gjson.Result) {
 	g.With(func() { all = slices.Clone(g.proposals) })
 	return all
 }

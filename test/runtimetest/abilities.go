@@ -56,7 +56,7 @@ func offersTools(r *rig) {
 		if path == "missing" {
 			return tools.Result{}, errors.New("there is no such file")
 		}
-		return tools.Say("Attached."), nil
+		return tools.Text("Attached."), nil
 	})()
 	a := r.ask("{{attach report.txt}}")
 	if len(attached) != 1 || <-attached != "report.txt" || !strings.Contains(a.text(), "Attached.") {
@@ -76,10 +76,10 @@ func counts(r *rig) {
 	for range 2 {
 		r.start()
 		a := r.ask("{{run true}}")
-		want := runtime.Called{Model: r.lastRequest().Model, Tokens: event.Tokens{Input: 100, CacheRead: 40, Output: 20}}
+		want := runtime.ModelCall{Model: r.lastRequest().Model, Tokens: event.Tokens{Input: 100, CacheRead: 40, Output: 20}}
 		// Only on a plan does the program's own count matter.
 		_, plans := r.runtime.(runtime.Planner)
-		miscounted := plans && !slices.Equal(a.calls, []runtime.Called{want, want})
+		miscounted := plans && !slices.Equal(a.calls, []runtime.ModelCall{want, want})
 		if miscounted || a.contextSize < 100_000 {
 			r.Errorf("got %+v in a context of %d", a.calls, a.contextSize)
 		}

@@ -50,12 +50,12 @@ func Replay(t *testing.T, output string, begin func(*stdio.Program) stdio.Handle
 		case runtime.Retract:
 			passages -= e.Passages
 			sound = sound && passages >= 0
-		case runtime.Allowed:
+		case runtime.Allowances:
 			_, err := json.Marshal(e)
 			sound = sound && err == nil
-		case runtime.Wants:
+		case runtime.PermissionRequest:
 			e.Answer(runtime.ErrIdle)
-		case runtime.Asks:
+		case runtime.QuestionRequest:
 			e.Answer(make([][]string, len(e.Questions)), nil)
 		case runtime.Done:
 			done = true

@@ -117,8 +117,8 @@ type answer struct {
 	pieces, steers int
 	tools          event.Summary
 	done           *runtime.Done
-	calls          []runtime.Called
-	wants          []runtime.Wants
+	calls          []runtime.ModelCall
+	wants          []runtime.PermissionRequest
 	questions      []runtime.Question
 	contextSize    runtime.ContextSize
 }
@@ -164,14 +164,14 @@ func (r *rig) fold(a *answer, e runtime.Event) {
 		a.tools.Add(event.Event{Body: event.ToolStarted(e)})
 	case runtime.ToolEnded:
 		a.tools.Add(event.Event{Body: event.ToolEnded(e)})
-	case runtime.Called:
+	case runtime.ModelCall:
 		a.calls = append(a.calls, e)
 	case runtime.ContextSize:
 		a.contextSize = e
-	case runtime.Wants:
+	case runtime.PermissionRequest:
 		a.wants = append(a.wants, e)
 		e.Answer(r.refusal)
-	case runtime.Asks:
+	case runtime.QuestionRequest:
 		a.questions = append(a.questions, e.Questions...)
 		e.Answer([][]string{{"Blue"}}, nil)
 	case runtime.Steered:

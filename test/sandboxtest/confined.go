@@ -76,10 +76,10 @@ func outOfReach(t *testing.T, s sandbox.Sandbox) {
 	sleep := NewSleep()
 	start(t, other, serve+"echo theirs > file; serve 18001; exec "+string(sleep))
 	Eventually(t, "the other conversation runs", sleep.Running)
-	theirs := filepath.Join(spec.Folders().Work, "file")
+	theirs := filepath.Join(spec.HostFolders().Work, "file")
 
 	// The test's own listeners stand for the host's. One is on every address, as a server's often is.
-	socket := filepath.Join(spec.Folders().Home, "s")
+	socket := filepath.Join(spec.HostFolders().Home, "s")
 	local, err := unixsock.Listen(socket)
 	must(t, err)
 	defer local.Close()

@@ -112,13 +112,13 @@ func TestADDR8OthersAreToldPrivatelyAndSeldom(t *testing.T) {
 			w.wantWhy(root, route.NotAllowed)
 			w.wantWhy(w.reply(person, running, "!stop"), route.NotAllowed)
 			w.want(root)
-			if told := w.Whispers(person); len(told) != 1 || !strings.Contains(told[0].Plain(), "ask the platform team") {
+			if told := w.PrivateNotices(person); len(told) != 1 || !strings.Contains(told[0].Plain(), "ask the platform team") {
 				w.Errorf("%s was told %q", person, told)
 			}
 		}
 		w.pass(10 * time.Minute)
 		w.reply(slacktest.Guest, running, "and now?")
-		if told := w.Whispers(slacktest.Guest); len(told) != 2 {
+		if told := w.PrivateNotices(slacktest.Guest); len(told) != 2 {
 			w.Errorf("ten minutes later: %q", told)
 		}
 		w.want(running, "Worked for 1m00s · shell|The agent finished without saying anything.")

@@ -59,7 +59,7 @@ type fakeBox struct {
 }
 
 func (a *fakeAgent) Open(_ context.Context, spec sandbox.Spec) (sandbox.Box, error) {
-	f := spec.Folders()
+	f := spec.HostFolders()
 	for _, dir := range []string{f.Turn, f.Work, f.Home} {
 		if err := os.MkdirAll(dir, 0o700); err != nil {
 			return nil, err
@@ -67,7 +67,7 @@ func (a *fakeAgent) Open(_ context.Context, spec sandbox.Spec) (sandbox.Box, err
 	}
 	return fakeBox{Files: box.NewFiles(spec), spec: spec}, nil
 }
-func (b fakeBox) Inside() sandbox.Folders { return b.spec.Folders() }
+func (b fakeBox) Inside() sandbox.Folders { return b.spec.HostFolders() }
 func (fakeBox) Stop()                     {}
 func (fakeBox) GatewayURL() string        { return "" }
 func (fakeBox) DeletedBytes() int64       { return 0 }
@@ -208,12 +208,12 @@ func (s *fakeSession) work(ctx context.Context) runtime.Done {
 			s.events <- runtime.ToolEnded{ID: "consult", Output: s.use(ctx, o[2])}
 		case "want":
 			s.events <- runtime.Text{Text: s.await(ctx, func(done func(string)) runtime.Event {
-				return runtime.Wants{Tool: o[2], Arguments: []byte(`{"command":"make"}`),
+				return runtime.PermissionRequest{Tool: o[2], Arguments: []byte(`{"command":"make"}`),
 					Answer: func(refusal error) { done(fmt.Sprint("Refusal: ", refusal)) }}
 			}), Opens: true}
 		case "wonder":
 			s.events <- runtime.Text{Text: s.await(ctx, func(done func(string)) runtime.Event {
-				return runtime.Asks{Questions: []runtime.Question{{Text: "Which?", Choices: []string{"Red", "Blue"},
+				return runtime.QuestionRequest{Questions: []runtime.Question{{Text: "Which?", Choices: []string{"Red", "Blue"},
 					Several: true}},
 					Answer: func(answers [][]string, _ error) { done(fmt.Sprint("Chosen: ", answers)) }}
 			}), Opens: true}
@@ -244,8 +244,8 @@ func (s *fakeSession) call(orders string) (status int) {
 		login, _ := os.ReadFile(path)
 		_ = os.WriteFile(path, append(login, '+'), 0o600)
 		s.events <- runtime.Text{Text: fmt.Sprint("refreshed ", bytes.Count(login, []byte("+")), " times"), Opens: true}
-		s.events <- runtime.Called{Model: "planned", Tokens: event.Tokens{Input: 500}}
-		s.events <- runtime.Allowed{{Minutes: 7 * 24 * 60, Used: 0.3, ResetsAt: time.Now().Add(50 * time.Hour)}}
+		s.events <- runtime.ModelCall{Model: "planned", Tokens: event.Tokens{Input: 500}}
+		s.events <- runtime.Allowances{{Minutes: 7 * 24 * 60, Used: 0.3, ResetsAt: time.Now().Add(50 * time.Hour)}}
 		return http.StatusOK
 	}
 	body := fmt.Sprintf(`{"model":%q,"messages":[{"role":"user","content":"{{%s}}"}]}`,

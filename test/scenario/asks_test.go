@@ -129,7 +129,7 @@ func TestASK3AnApprovalShowsWhatMattersAndExpires(t *testing.T) {
 		// ASK-10
 		w.wantText(string(card.Blocks), `"url":"https://parley.example/approvals/`+w.waiting().ID+`"`)
 		// SHOW-1, TURN-12
-		w.wantCue(m, "")
+		w.wantStatus(m, "")
 		w.pass(59 * time.Minute)
 		w.waiting()
 		w.pass(time.Minute)
@@ -190,9 +190,9 @@ func TestASK6OnlyAnOperatorDecides(t *testing.T) {
 	scenario(t, func(w *world) {
 		m := w.ask(pay)
 		for _, label := range []string{"Approve", "Edit and approve", "Deny"} {
-			before := len(w.Whispers(ana))
+			before := len(w.PrivateNotices(ana))
 			w.click(ana, w.card(m), label)
-			w.wantText(w.Whispers(ana)[before].Plain(), "Only an operator", "!link")
+			w.wantText(w.PrivateNotices(ana)[before].Plain(), "Only an operator", "!link")
 		}
 		// TURN-5: a message does not interrupt an approval.
 		w.reply(ana, m, "{say next}")
@@ -217,7 +217,7 @@ func TestASK7TheFirstDecisionWinsAndIsAudited(t *testing.T) {
 		clicks.Wait()
 		w.pass(3 * time.Second)
 		w.wantPaid(&bank, paid)
-		if late := append(w.Whispers(ben), w.Whispers(cy)...); len(late) != 1 || len(w.card(m).Buttons()) > 0 {
+		if late := append(w.PrivateNotices(ben), w.PrivateNotices(cy)...); len(late) != 1 || len(w.card(m).Buttons()) > 0 {
 			w.Errorf("the operators were told %q, and the buttons are %q", late, w.card(m).Buttons())
 		}
 		audit, _ := w.node.Ops.Audit(w.Context(), ops.Local, "", 50)
@@ -294,7 +294,7 @@ func TestASK9AnApprovalClimbsTheLadder(t *testing.T) {
 			w.Errorf("it went on after the decision: %q", screen(w.echo, m))
 		}
 	}, withBank(new(connectortest.Bank), ""), func(w *world) {
-		w.settings.Escalate = []policy.Step{{After: 10 * time.Minute, Notify: []string{"cy"}},
+		w.settings.Escalate = []policy.Escalation{{After: 10 * time.Minute, Notify: []string{"cy"}},
 			{After: 20 * time.Minute, Notify: []string{"#help"}}, {After: 30 * time.Minute}}
 	})
 }

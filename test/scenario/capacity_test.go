@@ -10,7 +10,7 @@ import (
 	"parley/internal/domain/route"
 )
 
-func seats(n int) func(*world) { return func(w *world) { w.maxRunning = n } }
+func maxRunning(n int) func(*world) { return func(w *world) { w.maxRunning = n } }
 
 func TestLIFE9IdleConversationsMakeWayFirst(t *testing.T) {
 	scenario(t, func(w *world) {
@@ -22,7 +22,7 @@ func TestLIFE9IdleConversationsMakeWayFirst(t *testing.T) {
 			w.Errorf("%d processes run, of %d that were started", w.agent.open, w.agent.starts)
 		}
 		w.wantAnswer(ana, oldest, "{list}", "Files: a.")
-	}, seats(2))
+	}, maxRunning(2))
 }
 
 func TestLIFE9TurnsWaitVisiblyAndFairly(t *testing.T) {
@@ -45,7 +45,7 @@ func TestLIFE9TurnsWaitVisiblyAndFairly(t *testing.T) {
 		}
 		w.want(second, "This server is running all the turns that it can. This one is in line, and starts by itself.",
 			"Worked for 5s|done")
-	}, seats(1))
+	}, maxRunning(1))
 }
 
 func TestLIFE9ABusyThreadDoesNotKeepItsSlotAndAWaitOutlastsARestart(t *testing.T) {
@@ -59,7 +59,7 @@ func TestLIFE9ABusyThreadDoesNotKeepItsSlotAndAWaitOutlastsARestart(t *testing.T
 		w.pass(2 * time.Second)
 		w.wantPrompt("ana2")
 		w.wantPrompts(3)
-	}, seats(1), func(w *world) { w.settings.OnMessage = route.Queue })
+	}, maxRunning(1), func(w *world) { w.settings.OnMessage = route.Queue })
 }
 
 func TestLIFE11TurnsWaitWhileTheDiskIsNearlyFull(t *testing.T) {

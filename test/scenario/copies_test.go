@@ -84,7 +84,7 @@ func TestLIFE2ABackupARestoreAndAMigrationNameWhatIsDamaged(t *testing.T) {
 		to.Blobs = garblingStore{snapshot.Folder(w.TempDir()), attachments[0]}
 		_, err = to.Adopt(w.Context(), w.node.Store, w.dir)
 		w.wantText(fmt.Sprint(err), "does not give back what it was given")
-		w.must(to.Store.Vacant(w.Context()))
+		w.must(to.Store.CheckEmpty(w.Context()))
 	})
 }
 

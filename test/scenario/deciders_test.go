@@ -112,14 +112,14 @@ func TestASK4ParleysOwnCallsCanBeEdited(t *testing.T) {
 	}, operator("slack:"+ben))
 }
 
-func TestTURN12SHOW1WaitingForAPersonIsNoSilenceAndShowsNoCue(t *testing.T) {
+func TestTURN12SHOW1WaitingForAPersonIsNoSilenceAndShowsNoStatusLine(t *testing.T) {
 	scenario(t, func(w *world) {
 		root := w.ask("{want shell}{wait 1h}")
 		w.pass(time.Second)
-		w.wantCue(root, "")
+		w.wantStatus(root, "")
 		w.pass(25 * time.Minute)
 		w.click(ben, w.card(root), "Approve")
-		w.wantCue(root, "is thinking")
+		w.wantStatus(root, "is thinking")
 		w.same(w.newest().Turn, "running")
 	}, operator("slack:"+ben), asksFor("shell"))
 }

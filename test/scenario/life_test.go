@@ -316,7 +316,7 @@ func TestLIFE11ForgetErasesForGood(t *testing.T) {
 		}
 		w.pass(5 * time.Second)
 		w.wantText(strings.Join(screen(w.echo, root), "|"), "erased", "Send it again")
-		w.wantCue(root, "")
+		w.wantStatus(root, "")
 		w.wantNotStored("petunia")
 		if found, _ := filepath.Glob(filepath.Join(w.dir, "*", string(id))); len(found) > 0 || w.agent.open != 1 {
 			w.Errorf("it left %v, and %d processes run", found, w.agent.open)
@@ -329,7 +329,7 @@ func TestLIFE11ForgetErasesForGood(t *testing.T) {
 		w.reply(ana, other, "{say again}")
 		w.forgetAfter = 24 * time.Hour
 		w.restart()
-		// Chores begin once River has chosen its leader, and are polled for.
+		// Periodic jobs begin once River has chosen its leader, and are polled for.
 		w.pass(time.Minute)
 		page, _ := w.node.Ops.Threads(w.Context(), ops.Local, ops.Listing{Limit: 9})
 		if len(page.Threads) != 1 || !strings.Contains(other.Link(), path.Base(page.Threads[0].Link)) {

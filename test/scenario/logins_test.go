@@ -127,8 +127,8 @@ func TestCMD7AKeyInAThreadIsNotUsedStoredOrPassedOn(t *testing.T) {
 				}
 				w.wantWhy(pasted, route.Leaked)
 				w.wantText(w.told(ana).Plain(), "replace the key")
-				if len(w.Whispers(ana)) != len(texts) {
-					w.Errorf("told %q", w.Whispers(ana))
+				if len(w.PrivateNotices(ana)) != len(texts) {
+					w.Errorf("told %q", w.PrivateNotices(ana))
 				}
 				w.reply(ben, root, w.echo.Mention()+w.scout.Mention()+" {say next}")
 				if all := strings.Join(w.agent.allPrompts(), ""); strings.Contains(all, "pasted") {

@@ -28,7 +28,7 @@ func (w *world) wantAnswered(roots []message) {
 		if posts := w.echo.Posts(root); len(posts) != 1 || posts[0].Body() != "done" {
 			w.Fatalf("thread %d shows %q", i, posts)
 		}
-		w.wantCue(root, "")
+		w.wantStatus(root, "")
 	}
 }
 
@@ -114,7 +114,7 @@ func TestSHOW5EverySurfaceBacksOff(t *testing.T) {
 				ctx := surface.For(w.Context(), surface.Writing, thread)
 				_, err = s.Post(ctx, chat.Address{Thread: thread, Via: "https://service.invalid/"}, "key", chat.View{Body: "a"})
 			}
-			if service.calls > 5 || surface.HeldBack(err) == nil || surface.Classify(err).Fault != surface.Throttled {
+			if service.calls > 5 || surface.NotSent(err) == nil || surface.Classify(err).Fault != surface.Throttled {
 				w.Errorf("%s made %d calls, and the last post gave %v", name, service.calls, err)
 			}
 		}

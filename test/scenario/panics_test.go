@@ -75,7 +75,7 @@ func TestTURN10APanicFailsOnlyItsTurn(t *testing.T) {
 	for name, crash := range map[string]func(*fakeSession){
 		"in the runtime's adapter": func(*fakeSession) { panic("on purpose") },
 		"beside the turn": func(s *fakeSession) {
-			s.events <- runtime.Asks{Answer: func([][]string, error) { panic("on purpose") }}
+			s.events <- runtime.QuestionRequest{Answer: func([][]string, error) { panic("on purpose") }}
 		},
 		"in the gateway": func(s *fakeSession) { s.running.Go(func() { s.call("") }) },
 	} {
@@ -86,7 +86,7 @@ func TestTURN10APanicFailsOnlyItsTurn(t *testing.T) {
 				root := w.ask("crash")
 				w.pass(10 * time.Second)
 				w.wantText(w.last(root).Plain(), wentWrong)
-				w.wantCue(root, "")
+				w.wantStatus(root, "")
 				w.want(other, "Worked for 10s|Untouched.")
 				w.reply(ana, root, "{say Next.}")
 				w.wantText(w.last(root).Body(), "Next.")
@@ -121,7 +121,7 @@ func (s brittleSlack) Fits(body string) bool {
 	return s.App.Fits(body)
 }
 
-func (brittleSlack) Cue(context.Context, chat.Inbound, string) error { panic("on purpose") }
+func (brittleSlack) SetStatus(context.Context, chat.Inbound, string) error { panic("on purpose") }
 
 func (s brittleSlack) Person(ctx context.Context, in chat.Address, who chat.Person) (chat.Person, error) {
 	if !s.mended.Load() {

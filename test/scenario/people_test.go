@@ -18,7 +18,7 @@ import (
 func (w *world) vouched(subject, email string) (name string) {
 	provider := account.OIDC{Issuer: "https://id.example", Domain: "team.example"}
 	err := w.node.Store.Write(w.Context(), func(ctx context.Context, tx *store.Tx) error {
-		session, err := w.node.Accounts.SignInVouched(ctx, tx, provider, account.Vouched{Subject: subject, Email: email})
+		session, err := w.node.Accounts.SignInByOIDC(ctx, tx, provider, account.Claims{Subject: subject, Email: email})
 		if err != nil {
 			return err
 		}

@@ -69,7 +69,7 @@ func TestTURN13Drain(t *testing.T) {
 		w.stop()
 		w.want(short, "Worked for 15s|finished")
 		w.want(wordless, "Worked for 23s|"+stopping)
-		w.wantCue(long, "")
+		w.wantStatus(long, "")
 
 		w.start()
 		w.pass(5 * time.Second)
@@ -85,7 +85,7 @@ func TestTURN13AnUnreachableThreadIsToldAfterTheRestart(t *testing.T) {
 		w.restart()
 		w.pass(time.Minute)
 		w.want(root, "Worked for 22s|"+stopping)
-		w.wantCue(root, "")
+		w.wantStatus(root, "")
 	})
 }
 
@@ -94,10 +94,10 @@ func TestTURN14ATurnThatReachedTheModelIsNotRepeated(t *testing.T) {
 		root := w.ask("{say So far.}{tool 1h}")
 		w.reply(ben, root, "{say waited}")
 		w.crash()
-		w.wantCue(root, "processing")
+		w.wantStatus(root, "processing")
 		w.start()
 		w.want(root, "Cut short · shell|So far.|"+wentDown, waiting, "waited")
-		w.wantCue(root, "")
+		w.wantStatus(root, "")
 		w.wantPrompts(2)
 	}, func(w *world) { w.stopButton = true })
 }

@@ -229,7 +229,7 @@ func (w *world) week() {
 	w.stop()
 	w.pass(7*24*time.Hour + time.Minute)
 	w.start()
-	// Chores begin once River has chosen its leader.
+	// Periodic jobs begin once River has chosen its leader.
 	w.pass(time.Minute)
 }
 
@@ -292,7 +292,7 @@ func TestLIFE11TheBackgroundCheckGoesOnWhereItRanOutOfTime(t *testing.T) {
 				w.Fatalf("a run took %v", took)
 			}
 		}
-		// The chore itself may read a part again beside these runs.
+		// The job itself may read a part again beside these runs.
 		if read := blobs.read.Load(); len(w.damaged()) == 0 || runs < 3 || read > 2*size {
 			w.Errorf("%d runs read %d bytes of %d, and found %v", runs, read, size, w.damaged())
 		}

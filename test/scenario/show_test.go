@@ -10,24 +10,24 @@ import (
 	"parley/test/slacktest"
 )
 
-func TestSHOW1TheCueFollowsTheWork(t *testing.T) {
+func TestSHOW1TheStatusLineFollowsTheWork(t *testing.T) {
 	scenario(t, func(w *world) {
 		root := w.ask("{wait 10s}{tool 5m}{say done}")
-		w.wantCue(root, "is thinking")
+		w.wantStatus(root, "is thinking")
 		w.pass(5 * time.Second)
-		w.wantCue(root, "is thinking")
+		w.wantStatus(root, "is thinking")
 		for range 5 {
 			w.pass(time.Minute)
-			w.wantCue(root, "is running a command")
+			w.wantStatus(root, "is running a command")
 		}
 		w.pass(5 * time.Second)
-		w.wantCue(root, "")
+		w.wantStatus(root, "")
 		w.reply(ana, root, "{wait 1s}{fail}")
-		w.wantCue(root, "")
+		w.wantStatus(root, "")
 	})
 }
 
-func TestSHOW1ACueThatFailsFailsNothing(t *testing.T) {
+func TestSHOW1AStatusLineThatFailsFailsNothing(t *testing.T) {
 	for _, fault := range []slacktest.Fault{{Status: 503}, {Code: "feature_disabled"}} {
 		t.Run(fmt.Sprint(fault), func(t *testing.T) {
 			scenario(t, func(w *world) {
@@ -97,7 +97,7 @@ func TestSHOW4SHOW5AnAnswerOutlastsAnyFault(t *testing.T) {
 					upset(w)
 					w.pass(3 * time.Minute)
 					w.want(root, "Worked for 5s|abc")
-					w.wantCue(root, "")
+					w.wantStatus(root, "")
 					m := w.echo.Posts(root)[0]
 					if !slices.IsSortedFunc(append(m.Earlier, m),
 						func(a, b message) int { return strings.Compare(a.Body(), b.Body()) }) {
@@ -207,7 +207,7 @@ func TestSHOW1ABusyTurnDoesNotSpendTheStopButtonsLimit(t *testing.T) {
 	scenario(t, func(w *world) {
 		root := w.ask(strings.Repeat("{tool 1s}{wait 1s}", 28))
 		w.pass(55 * time.Second)
-		w.wantCue(root, "")
+		w.wantStatus(root, "")
 	}, func(w *world) { w.stopButton = true })
 }
 
@@ -253,7 +253,7 @@ func TestSHOW1SHOW7SHOW10AStreamGrowsAndSettles(t *testing.T) {
 	scenario(t, func(w *world) {
 		root := w.streamed("{say Hello &lt;!he}{wait 2s}{say re&gt; &lt;}{wait 2s}{say @U0BEN&gt;}{tool 3s}{say Done.}")
 		w.want(root, "Working · 0s|Hello")
-		w.wantCue(root, "is thinking")
+		w.wantStatus(root, "is thinking")
 		w.pass(4 * time.Second)
 		const said = "Hello <\u2060!here> <\u2060@U0BEN>"
 		w.want(root, "Working · 3s · shell · now: make test [secret]|"+said)
@@ -261,7 +261,7 @@ func TestSHOW1SHOW7SHOW10AStreamGrowsAndSettles(t *testing.T) {
 		w.pass(2 * time.Second)
 		w.want(root, "Worked for 7s · shell|"+said+"||Done.")
 		w.wantStreaming(root, false)
-		w.wantCue(root, "")
+		w.wantStatus(root, "")
 		w.wantText(string(w.last(root).Metadata), "parley_post")
 	})
 }
@@ -294,7 +294,7 @@ func TestSHOW1SHOW4EditsCarryOnWhereAStreamCannot(t *testing.T) {
 				w.wantStreaming(root, true)
 				w.pass(c.after + 5*time.Second)
 				w.wantStreaming(root, false)
-				w.wantCue(root, "processing")
+				w.wantStatus(root, "processing")
 				if all := w.echo.Posts(root); len(all) != 1 || all[0].Body() != c.body {
 					w.Errorf("got %.100q", all)
 				}
@@ -311,7 +311,7 @@ func TestSHOW1WaitingForAPersonStopsAStream(t *testing.T) {
 		if m := w.echo.Posts(root)[0]; m.Streaming() || !strings.Contains(m.Top(), "Waiting for a person") {
 			w.Errorf("got %q", m)
 		}
-		w.wantCue(root, "")
+		w.wantStatus(root, "")
 	})
 }
 
@@ -324,7 +324,7 @@ func TestSHOW4SHOW5AStreamOutlastsAnyFault(t *testing.T) {
 					root := w.streamed("{say a}{wait 2s}{say b}{wait 4s}{say c}")
 					w.pass(8 * time.Second)
 					w.want(root, "Worked for 6s|abc")
-					w.wantCue(root, "")
+					w.wantStatus(root, "")
 					m := w.last(root)
 					if !slices.IsSortedFunc(append(m.Earlier, m),
 						func(a, b message) int { return strings.Compare(a.Body(), b.Body()) }) ||
@@ -356,7 +356,7 @@ func TestSHOW1SHOW4AStreamIsSettledAfterACrash(t *testing.T) {
 				w.pass(time.Second)
 				w.want(root, "Cut short|So far.|"+wentDown)
 				w.wantStreaming(root, false)
-				w.wantCue(root, "")
+				w.wantStatus(root, "")
 			})
 		})
 	}
@@ -371,6 +371,6 @@ func TestSHOW1SHOW4TheStopButtonEndsAStream(t *testing.T) {
 		if m := w.echo.Posts(root)[0]; m.Body() != "So far." || !strings.Contains(m.Plain(), "topped") {
 			w.Errorf("got %q", w.echo.Posts(root))
 		}
-		w.wantCue(root, "")
+		w.wantStatus(root, "")
 	}, func(w *world) { w.stopButton = true })
 }

@@ -249,7 +249,7 @@ func TestSHOW7APullRequestShowsNoSecret(t *testing.T) {
 		key := `"\u0073` + apiKey[1:] + `"`
 		w.wantText(w.inGitHub(w.github.Open(gh.Issue{By: gh.Ana,
 			Body: "@echo {use open_pull_request title=" + key + " text=" + key + "}"})), "Opened")
-		w.wantAbsent(w.github.Proposals()[0].Raw, apiKey)
+		w.wantAbsent(w.github.PullRequests()[0].Raw, apiKey)
 	}, onGitHub)
 }
 

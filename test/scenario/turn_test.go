@@ -115,10 +115,10 @@ func TestTURN6Stop(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			scenario(t, func(w *world) {
 				root := w.ask("{say So far.}{tool 1h}")
-				w.wantCue(root, "processing")
+				w.wantStatus(root, "processing")
 				stop(w, root)
 				w.pass(time.Second)
-				w.wantCue(root, "")
+				w.wantStatus(root, "")
 				w.reply(ana, root, "{say next}")
 				w.wantPrompt(`ending="stopped"`, "!Stop`")
 				w.reply(ana, root, "!stop")
@@ -234,10 +234,10 @@ func TestTURN12OnlySilenceIsStuck(t *testing.T) {
 	scenario(t, func(w *world) {
 		root := w.ask("{think 10m}{wait 1h}")
 		w.pass(29 * time.Minute)
-		w.wantCue(root, "is thinking")
+		w.wantStatus(root, "is thinking")
 		w.pass(time.Minute)
 		w.want(root, "Worked for 30m00s|The agent was silent for 20 minutes, so this turn was ended as stuck.")
-		w.wantCue(root, "")
+		w.wantStatus(root, "")
 	})
 }
 

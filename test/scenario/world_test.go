@@ -302,10 +302,10 @@ func (w *world) want(in message, shown ...string) {
 	}
 }
 
-func (w *world) wantCue(in message, cue string) {
+func (w *world) wantStatus(in message, status string) {
 	w.Helper()
-	if got := w.echo.Cue(in); got != cue {
-		w.Errorf("the cue is %q, want %q", got, cue)
+	if got := w.echo.Status(in); got != status {
+		w.Errorf("the status is %q, want %q", got, status)
 	}
 }
 
@@ -350,7 +350,7 @@ func (w *world) wantPrompt(pieces ...string) {
 // told is the newest thing that a person alone was shown.
 func (w *world) told(user string) message {
 	w.Helper()
-	all := w.Whispers(user)
+	all := w.PrivateNotices(user)
 	if len(all) == 0 {
 		w.Fatalf("%s was told nothing", user)
 	}

@@ -149,8 +149,8 @@ func (l *log) Write(lines []byte) (int, error) {
 	return l.text.Write(lines)
 }
 
-// Sharing is what a configuration needs for its server to be one node of several.
-func Sharing(database, snapshots string, lease time.Duration) string {
+// ClusterConfig is what a configuration needs for its server to be one node of several.
+func ClusterConfig(database, snapshots string, lease time.Duration) string {
 	const format = "database: %q\nsnapshots: %q\nlease: %s\nsecret_key: %s\n"
 	key := strings.Repeat("A", 43) + "="
 	return fmt.Sprintf(format, database, "file://"+snapshots, lease, key)

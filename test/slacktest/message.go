@@ -185,8 +185,8 @@ func (a *App) DMs(user string) (all []Message) {
 	return all
 }
 
-// Whispers lists what one person alone was shown, in place or in a DM.
-func (s *Slack) Whispers(user string) (all []Message) {
+// PrivateNotices lists what one person alone was shown, in place or in a DM.
+func (s *Slack) PrivateNotices(user string) (all []Message) {
 	s.locked(func() {
 		all = slices.DeleteFunc(slices.Clone(s.notices), func(m Message) bool { return m.User != user })
 	})

@@ -81,8 +81,8 @@ type threadStatus struct {
 	session bool
 }
 
-// Cue is the status that the app shows in the thread of m.
-func (a *App) Cue(in Message) (text string) {
+// Status is the status that the app shows in the thread of m.
+func (a *App) Status(in Message) (text string) {
 	a.slack.locked(func() {
 		if c := a.statuses[in.Thread()]; time.Now().Before(c.expires) {
 			text = c.text

@@ -84,8 +84,8 @@ type Problem struct {
 
 func (p *Problem) Error() string { return p.Say }
 
-// Passes reports whether a failure is temporary, so that the request may work if it is made again.
-func Passes(err error) bool {
+// IsTemporary reports whether a failure is temporary, so that the request may work if it is made again.
+func IsTemporary(err error) bool {
 	if p, answered := errors.AsType[*Problem](err); answered {
 		return p.Status >= http.StatusInternalServerError || p.Status == http.StatusTooManyRequests
 	}

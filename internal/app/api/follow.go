@@ -33,7 +33,7 @@ func (c *Client) Events(ctx context.Context, id chat.ConversationID, after int64
 			return more
 		}})
 		// The server hangs up on a reader that is slow, as one is whose output goes to a pager.
-		if !Passes(err) || busy < writeTimeout/2 || ctx.Err() != nil {
+		if !IsTemporary(err) || busy < writeTimeout/2 || ctx.Err() != nil {
 			return err
 		}
 	}
@@ -77,7 +77,7 @@ func (c *Client) readEvents(ctx context.Context, id chat.ConversationID, after i
 
 // Follow is Events, and connects again through every temporary failure, with no gap and no repeat.
 func (c *Client) Follow(ctx context.Context, id chat.ConversationID, after int64, w Watcher) error {
-	return Persist(ctx, w.Connected, func() error {
+	return Retry(ctx, w.Connected, func() error {
 		return c.Events(ctx, id, after, Watcher{Connected: w.Connected, Event: func(e event.Event) bool {
 			after = e.Seq
 			return w.Event(e)
@@ -85,11 +85,11 @@ func (c *Client) Follow(ctx context.Context, id chat.ConversationID, after int64
 	})
 }
 
-// Persist repeats a request, which must be safe to repeat, through every temporary failure. failed is told of each.
-func Persist(ctx context.Context, failed func(error), try func() error) error {
+// Retry repeats a request, which must be safe to repeat, through every temporary failure. failed is told of each.
+func Retry(ctx context.Context, failed func(error), try func() error) error {
 	for wait := 100 * time.Millisecond; ; wait = min(2*wait, 2*time.Second) {
 		err := try()
-		if !Passes(err) || ctx.Err() != nil {
+		if !IsTemporary(err) || ctx.Err() != nil {
 			return err
 		}
 		failed(err)

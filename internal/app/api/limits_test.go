@@ -42,7 +42,7 @@ func TestTheClientGivesUpOnAnOversizedAnswer(t *testing.T) {
 	c.limit = 100
 	_, whole := call[string](t.Context(), c, request{})
 	for _, err := range []error{whole, c.Events(t.Context(), "c", 0, Watcher{})} {
-		if !errors.Is(err, errLong) || Passes(err) {
+		if !errors.Is(err, errLong) || IsTemporary(err) {
 			t.Errorf("got %v", err)
 		}
 	}

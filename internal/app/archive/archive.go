@@ -56,7 +56,7 @@ func (p Place) blobsFor(o object) (blobs snapshot.BlobStore, group string) {
 	switch {
 	case p.Blobs != nil:
 		return p.Blobs, o.group
-	case o.group == files.Group:
+	case o.group == files.BlobGroup:
 		return snapshot.Folder(p.Dir), "files"
 	}
 	return snapshot.Folder(filepath.Join(p.Dir, "snapshots")), o.group
@@ -81,7 +81,7 @@ func (p Place) holds(ctx context.Context, o object) (bool, error) {
 // Adopt takes over a SQLite database and the objects beside it, which are laid out as in a data folder.
 // The rows come last and in one transaction, so after a failure it can be run again.
 func (p Place) Adopt(ctx context.Context, from *store.Store, dir string) (r Report, _ error) {
-	if err := p.Store.Vacant(ctx); err != nil {
+	if err := p.Store.CheckEmpty(ctx); err != nil {
 		return r, err
 	}
 	inv, err := takeInventory(ctx, from)

@@ -208,7 +208,7 @@ func (b *backup) addObject(ctx context.Context, o object) error {
 	var read snapshot.Progress
 	content := io.TeeReader(stored, &read)
 	size := o.Size
-	if o.group == files.Group {
+	if o.group == files.BlobGroup {
 		// An attachment keeps the size that it has, since nothing else tells a restore that it is damaged.
 		whole, err := io.ReadAll(io.LimitReader(content, o.Size+1))
 		if err != nil {

@@ -26,14 +26,14 @@ type object struct {
 
 // path is the object's place in a backup and in a data folder.
 func (o object) path() string {
-	if o.group == files.Group {
+	if o.group == files.BlobGroup {
 		return "files/" + o.Name
 	}
 	return "snapshots/" + o.group + "/" + o.Name
 }
 
 func (o object) matches(read snapshot.Progress) bool {
-	if o.group == files.Group {
+	if o.group == files.BlobGroup {
 		return read.Size == o.Size
 	}
 	return read.Check(o.Object) == nil
@@ -117,7 +117,7 @@ func takeInventory(ctx context.Context, db *store.Store) (inv inventory, _ error
 		return inv, err
 	}
 	for _, f := range attachments {
-		o := object{Object: snapshot.Object{Name: f.ID, Size: f.Size}, group: files.Group, of: f.ConversationID}
+		o := object{Object: snapshot.Object{Name: f.ID, Size: f.Size}, group: files.BlobGroup, of: f.ConversationID}
 		o.loss = "the attachment " + f.ID + " is damaged or missing"
 		byPath[o.path()] = o
 	}

@@ -20,7 +20,7 @@ import (
 
 // Restore reads a backup to its end before it changes anything.
 func (p Place) Restore(ctx context.Context, from io.Reader) (Report, error) {
-	if err := p.Store.Vacant(ctx); err != nil {
+	if err := p.Store.CheckEmpty(ctx); err != nil {
 		return Report{}, err
 	}
 	scratch, err := newScratch(p.Dir)

@@ -49,7 +49,7 @@ type Config struct {
 	Servers []connector.Server
 	// Policy and Escalate hold for every agent.
 	Policy   policy.Rules
-	Escalate []policy.Step
+	Escalate []policy.Escalation
 	// Providers has an entry for each provider, with or without a key.
 	Providers map[model.Provider]Provider
 	// Runtimes has an entry for each runtime that Parley knows, and for each that the file adds.
@@ -95,7 +95,7 @@ func (c *Config) DefaultAgent(runtime string) agent.Agent {
 		Follow:   route.FollowOwn,
 		WarmFor:  10 * time.Minute,
 		SpareFor: time.Hour,
-		Limits:   sandbox.UsualLimits,
+		Limits:   sandbox.DefaultLimits,
 	}
 }
 

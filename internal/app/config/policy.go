@@ -76,10 +76,10 @@ func within(least, most time.Duration) func(value) time.Duration {
 	}
 }
 
-func (v value) ladder() (steps []policy.Step) {
+func (v value) ladder() (steps []policy.Escalation) {
 	recipient := matching(`^\S+$`, `is not an account's name, a member id, or a channel such as "#ops"`)
 	for _, item := range v.items() {
-		var s policy.Step
+		var s policy.Escalation
 		item.fields(keys{
 			"after":  into(&s.After, within(time.Second, policy.MaxDeadline)),
 			"notify": into(&s.Notify, listOf(recipient)),

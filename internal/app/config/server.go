@@ -130,8 +130,8 @@ func (v value) label() string {
 		"cannot open every message; give one line of 1 to 60 bytes")
 }
 
-// EnvironmentLogin is the login that a provider's own tools would use.
-func EnvironmentLogin(p model.Provider, getenv func(string) string) model.Settings {
+// EnvironmentSettings is the login that a provider's own tools would use.
+func EnvironmentSettings(p model.Provider, getenv func(string) string) model.Settings {
 	return model.Settings{
 		Provider: p, APIKey: strings.TrimSpace(getenv(KeyVariable(p))),
 		BaseURL: cmp.Or(strings.TrimRight(getenv(strings.ToUpper(string(p))+"_BASE_URL"), "/"), baseURLs[p]),
@@ -154,7 +154,7 @@ func readProviders(v value) map[model.Provider]Provider {
 		}
 		// A key from the environment goes where the environment says.
 		if p.APIKey == "" {
-			inherited := EnvironmentLogin(name, v.getenv)
+			inherited := EnvironmentSettings(name, v.getenv)
 			p.APIKey, vendor = inherited.APIKey, inherited.BaseURL
 		}
 		p.BaseURL = cmp.Or(p.BaseURL, vendor)

@@ -63,12 +63,12 @@ func finishOIDC(v *visit) error {
 		return invalid("the identity provider's answer could not be verified; the server's log has the cause")
 	}
 	return v.startSession(func(ctx context.Context, tx *store.Tx) (string, error) {
-		return v.Ops.Inbox.Accounts.SignInVouched(ctx, tx, v.OIDC, who)
+		return v.Ops.Inbox.Accounts.SignInByOIDC(ctx, tx, v.OIDC, who)
 	})
 }
 
 // vouched exchanges the request's code, and returns whom the identity provider vouches for.
-func (v *visit) vouched(nonce, verifier string) (who account.Vouched, _ error) {
+func (v *visit) vouched(nonce, verifier string) (who account.Claims, _ error) {
 	provider, client, err := v.provider()
 	if err != nil {
 		return who, err

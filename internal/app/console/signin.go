@@ -42,7 +42,7 @@ func connected(v *visit) error {
 func offerSignIn(v *visit) error {
 	ticket, err := v.Ops.Store.Ticket(v.ctx, store.SignIn, v.path("token"))
 	if err != nil {
-		return account.Spent(err)
+		return account.AsLinkError(err)
 	}
 	return v.render(http.StatusOK, signInForm(ticket.Holder))
 }
@@ -72,7 +72,7 @@ func (v *visit) startSession(begin func(context.Context, *store.Tx) (string, err
 func signOut(v *visit) error {
 	v.setCookie(sessionCookie, "", -time.Second)
 	return v.then("/", v.Ops.Store.Write(v.ctx, func(ctx context.Context, tx *store.Tx) error {
-		_, err := tx.Spend(ctx, store.Session, v.cookie(sessionCookie))
+		_, err := tx.UseTicket(ctx, store.Session, v.cookie(sessionCookie))
 		return err
 	}))
 }
@@ -80,7 +80,7 @@ func signOut(v *visit) error {
 func offerLink(v *visit) error {
 	ticket, err := v.Ops.Store.Ticket(v.ctx, store.Link, v.path("token"))
 	if err != nil {
-		return account.Spent(err)
+		return account.AsLinkError(err)
 	}
 	return v.render(http.StatusOK, linkForm(v.who.Name, ticket))
 }

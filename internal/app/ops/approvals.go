@@ -104,7 +104,7 @@ func (s *Service) Approval(ctx context.Context, by Caller, id string) (ApprovalI
 	full.Call = []byte(row.Arguments)
 	asked := row.Asked.V
 	if asked.Editable || asked.Sort == event.Question && len(asked.Choices) == 0 {
-		full.Fields = ask.Shown(row).Fields
+		full.Fields = ask.ShownForm(row).Fields
 		full.Kept = ask.FormOf(row).Kept
 	}
 	actor, err := s.actor(ctx, by)

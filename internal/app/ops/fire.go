@@ -19,7 +19,7 @@ func (s *Service) Fire(ctx context.Context, f trigger.Firing) error {
 	defer cancel()
 	err := s.fire(ctx, f)
 	if isPermanent(err) {
-		return fmt.Errorf("%w, so %w", err, trigger.ErrHopeless)
+		return fmt.Errorf("%w, so %w", err, trigger.ErrPermanent)
 	}
 	return err
 }

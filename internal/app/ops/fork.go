@@ -227,7 +227,7 @@ func (s *Service) Diff(ctx context.Context, by Caller, id chat.ConversationID) (
 	}
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	err = s.Trees.Peek(ctx, last, func(dir string) (err error) {
+	err = s.Trees.WithRestored(ctx, last, func(dir string) (err error) {
 		diff, err = s.Compare(ctx, dir)
 		return err
 	})

@@ -36,7 +36,7 @@ func (s *Service) Logins(ctx context.Context, by Caller) (Logins, error) {
 	}
 	all := Logins{Own: own, Ways: logins.Ways(), Shared: shared}
 	if by.Can(Administer) {
-		all.Others, err = logins.Everyones(ctx, s.Store.Queries)
+		all.Others, err = logins.AllConnections(ctx, s.Store.Queries)
 	}
 	return all, err
 }

@@ -166,7 +166,7 @@ func (s *Service) checkWriting(ctx context.Context, by Caller, r Room, w Writing
 // screen returns a post's text with its secrets masked, and refuses a text that seems to hold a key.
 func (s *Service) screen(ctx context.Context, by Caller, text string) (string, error) {
 	m := chat.Inbound{Address: chat.Address{Thread: chat.Thread{Surface: chat.Rooms}}, Sender: by.Person, Text: text}
-	if err := s.Inbox.Screen(ctx, &m); err != nil {
+	if err := s.Inbox.RemoveKeys(ctx, &m); err != nil {
 		return "", err
 	}
 	if m.Leaked {
@@ -181,7 +181,7 @@ func (s *Service) copyToAgents(ctx context.Context, tx *store.Tx, r store.Room, 
 	if err != nil {
 		return err
 	}
-	hearers, err := s.Hub.Hearers(ctx, tx.Queries, r, m)
+	hearers, err := s.Hub.Recipients(ctx, tx.Queries, r, m)
 	if err != nil {
 		return err
 	}

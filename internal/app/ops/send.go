@@ -172,7 +172,7 @@ func messageID(scope, key string) chat.MessageID {
 }
 
 func (s *Service) command(ctx context.Context, tx *store.Tx, req command.Request) error {
-	req.Message.Leaked = req.HoldsSecret()
+	req.Message.Leaked = req.HasSecret()
 	if req.Message.Leaked {
 		req.Message.Text = ""
 	}

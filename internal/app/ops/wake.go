@@ -54,8 +54,8 @@ func (s *Service) wake(ctx context.Context, a agent.Agent, target surface.Target
 	if say := a.Unavailable(); say != "" {
 		return Woken{}, refuse(Conflict, "%s", say)
 	}
-	_, err := s.Inbox.Logins.For(ctx, s.Store.Queries, a, chat.Inbound{Sender: chat.Platform})
-	if missing, ok := errors.AsType[*login.Missing](err); ok {
+	_, err := s.Inbox.Logins.PayerFor(ctx, s.Store.Queries, a, chat.Inbound{Sender: chat.Platform})
+	if missing, ok := errors.AsType[*login.NoPayerError](err); ok {
 		return Woken{}, refuse(Conflict, "a wake runs on the shared login, and %s", missing.Say)
 	}
 	ctx, cancel := context.WithTimeout(ctx, wakeFor)

@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"parley/internal/app/archive"
 	"parley/internal/app/config"
@@ -104,10 +103,6 @@ func checkSameKey(cfg *config.Config) error {
 
 // retireSQLite sets aside what has been copied out of the data folder.
 func retireSQLite(ctx context.Context, cfg *config.Config, p archive.Place, node string) error {
-	// The old database is kept for a while, counted from its modification time.
-	if err := os.Chtimes(sqlitePath(cfg), time.Time{}, time.Now()); err != nil {
-		return err
-	}
 	if err := os.Rename(sqlitePath(cfg), filepath.Join(cfg.DataDir, archive.Migrated)); err != nil {
 		return err
 	}

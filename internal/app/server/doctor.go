@@ -39,8 +39,8 @@ func Doctor(ctx context.Context, cfg *config.Config) []Finding {
 	d := &doctor{cfg: cfg, masker: secret.NewMasker(cfg.Secrets()...)}
 
 	d.checkData(ctx)
-	boxes, say, err := openSandbox(ctx, cfg, quiet)
-	d.report("sandbox", say, err)
+	opened, err := openSandbox(ctx, cfg, quiet)
+	d.report("sandbox", opened.summary, err)
 	d.checkSnapshots(ctx)
 
 	runtimes := findRuntimes(cfg)
@@ -48,12 +48,12 @@ func Doctor(ctx context.Context, cfg *config.Config) []Finding {
 	if len(agents) == 0 {
 		d.report("runtimes", "", errNoRuntime)
 	}
-	if boxes != nil {
-		d.checkRuntimes(ctx, boxes, runtimes, agents)
+	if opened.sandbox != nil {
+		d.checkRuntimes(ctx, opened.sandbox, runtimes, agents)
 	}
 	d.checkProviders(ctx, agents)
-	if boxes != nil {
-		d.checkServers(ctx, boxes)
+	if opened.sandbox != nil {
+		d.checkServers(ctx, opened.sandbox)
 	}
 	d.checkAgents(ctx)
 	return d.findings

@@ -225,9 +225,9 @@ func (n *Node) connectBack() {
 	n.Store.Guard = n.Member.Check
 	n.Store.MakeRoom = n.Launcher.Disk.MakeRoom
 	n.Member.Store = n.Store
-	n.Member.Room = n.runner.Room
+	n.Member.FreeSlots = n.runner.Room
 	n.Member.Log = n.Log
-	n.outbox.FormOf = ask.Shown
+	n.outbox.FormOf = ask.ShownForm
 	n.asks.Conversations = n.runner.Lanes
 	n.inbox.React = n.triggers.Happened
 }

@@ -12,50 +12,106 @@ import (
 	"parley/internal/workspace/sandbox/bwrap"
 	"parley/internal/workspace/sandbox/landlock"
 	"parley/internal/workspace/sandbox/unconfined"
+	"parley/internal/workspace/snapshot"
 )
 
+// sandboxes opens and probes each sandbox that can be configured.
+var sandboxes = map[config.Sandbox]func(ctx context.Context, dataDir string, hide []string) (openedSandbox, error){
+	config.Bubblewrap: openBubblewrap,
+	config.Landlock:   openLandlock,
+	config.NoSandbox:  openUnconfined,
+}
+
+// defaultSandboxes are tried in this order when none is configured.
+var defaultSandboxes = []config.Sandbox{config.Bubblewrap, config.Landlock}
+
+// openedSandbox is a sandbox that has passed its probe, with what the server must know of it.
+type openedSandbox struct {
+	sandbox sandbox.Sandbox
+	// summary is what doctor says of it.
+	summary string
+	// hide keeps more of the server's files from the agents.
+	hide func(paths ...string)
+	// owner is whose the agents' files are on this machine.
+	owner snapshot.Owner
+	// servesSpares is set if a running box does not notice that its folder is renamed, which taking a spare does.
+	servesSpares bool
+	// limitMemory switches `max_memory` on. It is nil if the sandbox has no such limit.
+	limitMemory func() error
+}
+
 // openSandbox tries the sandbox that is configured. With none configured, it takes the first that passes its probe.
-func openSandbox(ctx context.Context, cfg *config.Config, log *slog.Logger) (_ sandbox.Sandbox, say string, _ error) {
+func openSandbox(ctx context.Context, cfg *config.Config, log *slog.Logger) (openedSandbox, error) {
+	names := defaultSandboxes
+	if cfg.Sandbox != "" {
+		names = []config.Sandbox{cfg.Sandbox}
+	}
 	if cfg.Sandbox == config.NoSandbox {
 		log.Warn("`sandbox: none` is set, so agents can read and reach all that this server can, its keys included")
-		return unconfined.Sandbox{}, "none, as configured", nil
 	}
 	hide := append([]string{cfg.DataDir, cfg.Snapshots.Folder}, cfg.Files...)
 	var failures []string
-	if cfg.Sandbox != config.Landlock {
-		boxes, err := openBubblewrap(ctx, cfg.DataDir, hide)
-		if err == nil {
-			return boxes, "bubblewrap works", nil
+	for _, name := range names {
+		open, known := sandboxes[name]
+		if !known {
+			return openedSandbox{}, fmt.Errorf("this build has no sandbox named %q", name)
 		}
-		failures = append(failures, err.Error())
-	}
-	if cfg.Sandbox != config.Bubblewrap && ctx.Err() == nil {
-		boxes, err := openLandlock(ctx, cfg.DataDir, hide)
-		if err == nil {
-			say = "Landlock works"
-			if len(failures) > 0 {
-				say += "; bubblewrap, which confines more, does not: " + failures[0]
-			}
-			log.Info(say)
-			return boxes, say, nil
+		opened, err := open(ctx, cfg.DataDir, hide)
+		if err != nil {
+			failures = append(failures, err.Error())
+			continue
 		}
-		failures = append(failures, "Landlock does not work: "+err.Error())
+		if len(failures) > 0 {
+			opened.summary += fmt.Sprintf("; %s, which confines more, does not: %s", names[0], failures[0])
+			log.Info(opened.summary)
+		}
+		return opened, nil
 	}
-	return nil, "", fmt.Errorf("agents cannot be sandboxed: %s", strings.Join(failures, ". "))
+	return openedSandbox{}, fmt.Errorf("agents cannot be sandboxed: %s", strings.Join(failures, ". "))
 }
 
-func openBubblewrap(ctx context.Context, dataDir string, hide []string) (sandbox.Sandbox, error) {
+func openBubblewrap(ctx context.Context, dataDir string, hide []string) (openedSandbox, error) {
 	boxes, err := bwrap.New(hide...)
 	if err != nil {
-		return nil, err
+		return openedSandbox{}, err
 	}
-	return boxes, boxes.Probe(ctx, dataDir)
+	if err := boxes.Probe(ctx, dataDir); err != nil {
+		return openedSandbox{}, err
+	}
+	return openedSandbox{
+		sandbox:      boxes,
+		summary:      "bubblewrap works",
+		hide:         boxes.Hide,
+		owner:        snapshot.Owner(boxes.Owner()),
+		servesSpares: true,
+		limitMemory:  boxes.LimitMemory,
+	}, nil
 }
 
-func openLandlock(ctx context.Context, dataDir string, hide []string) (sandbox.Sandbox, error) {
+func openLandlock(ctx context.Context, dataDir string, hide []string) (openedSandbox, error) {
 	boxes, err := landlock.New(hide...)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		err = box.Probe(ctx, boxes, dataDir)
 	}
-	return boxes, box.Probe(ctx, boxes, dataDir)
+	if err != nil {
+		return openedSandbox{}, fmt.Errorf("the Landlock sandbox does not work: %w", err)
+	}
+	return openedSandbox{sandbox: boxes, summary: "Landlock works", hide: boxes.Hide}, nil
+}
+
+func openUnconfined(context.Context, string, []string) (openedSandbox, error) {
+	return openedSandbox{sandbox: unconfined.Sandbox{}, summary: "none, as configured", hide: func(...string) {}}, nil
+}
+
+// use makes the node's agents run in the sandbox.
+func (p *Parts) use(opened openedSandbox) {
+	p.Launcher.Sandbox = opened.sandbox
+	p.Launcher.Movable = opened.servesSpares
+	p.Owner = opened.owner
+	if opened.limitMemory == nil {
+		return
+	}
+	if err := opened.limitMemory(); err != nil {
+		p.Log.Info("`max_memory` has no effect here", "why", err)
+	}
 }

@@ -24,8 +24,6 @@ import (
 	"parley/internal/store"
 	"parley/internal/store/cluster"
 	"parley/internal/workspace/disk"
-	"parley/internal/workspace/sandbox/bwrap"
-	"parley/internal/workspace/snapshot"
 	"parley/internal/workspace/worker"
 )
 
@@ -41,7 +39,7 @@ func Run(ctx context.Context, load func() (*config.Config, error), logTo io.Writ
 	}
 	masker := secret.NewMasker(cfg.Secrets()...)
 	log := slog.New(slog.NewTextHandler(logTo, &slog.HandlerOptions{ReplaceAttr: masker.Attr}))
-	r := &reloader{wiring: &wiring{log: log}, load: load, asked: hangUps, started: cfg, hide: func(...string) {}}
+	r := &reloader{wiring: &wiring{log: log}, load: load, asked: hangUps, started: cfg}
 	if err := run(ctx, r, masker); err != nil {
 		return errors.New(masker.Mask(err.Error()))
 	}
@@ -92,7 +90,8 @@ func run(ctx context.Context, r *reloader, masker *secret.Masker) error {
 		PublicURL:  cfg.PublicURL,
 		Log:        log,
 	}
-	if err := parts.open(ctx, cfg); err != nil {
+	opened, err := parts.open(ctx, cfg)
+	if err != nil {
 		return err
 	}
 	defer parts.Store.Close()
@@ -102,10 +101,8 @@ func run(ctx context.Context, r *reloader, masker *secret.Masker) error {
 	if err := checkUserNames(ctx, parts.Store, cfg.Users); err != nil {
 		return err
 	}
-	if boxes, ok := r.launcher.Sandbox.(interface{ Hide(...string) }); ok {
-		r.hide = boxes.Hide
-	}
-	parts.fitToBubblewrap()
+	r.hide = opened.hide
+	parts.use(opened)
 	if err := storeSealedID(ctx, parts); err != nil {
 		log.Warn("cannot write to the snapshot store, so no other node can join this one", "err", err)
 	}
@@ -124,7 +121,8 @@ func fencedTransport(member *cluster.Member) *http.Transport {
 
 // open fills in the parts that come from the disk or the network. The database and the sandbox are slow to open, so
 // all are opened at once. Unless open fails, the caller closes the store.
-func (p *Parts) open(ctx context.Context, cfg *config.Config) error {
+func (p *Parts) open(ctx context.Context, cfg *config.Config) (openedSandbox, error) {
+	var opened openedSandbox
 	var opening errgroup.Group
 	opening.Go(func() (err error) {
 		p.Member.ID, err = nodeID(cfg.DataDir)
@@ -143,27 +141,14 @@ func (p *Parts) open(ctx context.Context, cfg *config.Config) error {
 		return err
 	})
 	opening.Go(func() (err error) {
-		p.Launcher.Sandbox, _, err = openSandbox(ctx, cfg, p.Log)
+		opened, err = openSandbox(ctx, cfg, p.Log)
 		return err
 	})
 	err := opening.Wait()
 	if err != nil && p.Store != nil {
 		p.Store.Close()
 	}
-	return err
-}
-
-// fitToBubblewrap switches on what only that sandbox can do.
-func (p *Parts) fitToBubblewrap() {
-	boxes, ok := p.Launcher.Sandbox.(*bwrap.Sandbox)
-	if !ok {
-		return
-	}
-	p.Owner = snapshot.Owner(boxes.Owner())
-	p.Launcher.Movable = true
-	if err := boxes.LimitMemory(); err != nil {
-		p.Log.Info("`max_memory` has no effect here", "why", err)
-	}
+	return opened, err
 }
 
 func makePrivate(dir string) error {

@@ -84,7 +84,7 @@ func (n *Node) work(ctx, term context.Context, changed <-chan struct{}) error {
 	if err := n.Store.ForgetFuture(working); err != nil {
 		n.Log.Error("cannot check the stored times against the clock", "err", err)
 	}
-	if err := n.Member.Assume(working, duties(n.apps.Get())); err != nil {
+	if err := n.Member.TakeAssignments(working, duties(n.apps.Get())); err != nil {
 		return err
 	}
 	for _, lanes := range n.lanes() {
@@ -146,12 +146,12 @@ func (n *Node) heard(kind, key string) {
 		}
 	}
 	switch kind {
-	case inbox.Gap:
+	case inbox.GapNotification:
 		n.inbox.Missed(chat.AppID(key))
 	case login.Pasted:
 		n.logins.Paste(key)
 	default:
-		n.Member.Look()
+		n.Member.Refresh()
 	}
 }
 
@@ -165,7 +165,7 @@ func (n *Node) tend(ctx context.Context, changed <-chan struct{}) {
 	}
 	for ctx.Err() == nil {
 		apps, reconfigured := n.apps.Watch()
-		report(n.Member.Assume(ctx, duties(apps)))
+		report(n.Member.TakeAssignments(ctx, duties(apps)))
 		for _, lanes := range n.lanes() {
 			report(lanes.Sweep(ctx))
 		}

@@ -89,7 +89,7 @@ func (c *Chat) send(ctx context.Context, d display, text string) (chat.MessageID
 	key := rand.Text()
 	showAway := func(error) { c.change(d, func(s *script) { s.away = true }) }
 	var receipt ops.Receipt
-	err := api.Persist(ctx, showAway, func() (err error) {
+	err := api.Retry(ctx, showAway, func() (err error) {
 		if c.ID == "" {
 			receipt, err = c.Client.Start(ctx, key, api.Start{Agent: c.Agent, Text: text})
 		} else {

@@ -59,12 +59,12 @@ type Limits struct {
 	// open.
 	AppendsPerMinute int
 	StreamLasts      time.Duration
-	// CueLasts is how long the status indicator shows before it must be set again. Zero means until it is cleared.
-	CueLasts time.Duration
-	// CueGap is the shortest time between two changes of the status indicator, if that is over a second.
-	CueGap time.Duration
-	// PlainCue is set where the status indicator looks the same for every activity.
-	PlainCue bool
+	// StatusLasts is how long the status indicator shows before it must be set again. Zero means until it is cleared.
+	StatusLasts time.Duration
+	// StatusGap is the shortest time between two changes of the status indicator, if that is over a second.
+	StatusGap time.Duration
+	// PlainStatus is set where the status indicator looks the same for every activity.
+	PlainStatus bool
 	// NeedsMention is set where a reply never addresses an agent by itself.
 	NeedsMention bool
 	// Steers is set where a message joins a running turn by default, instead of interrupting it.

@@ -25,8 +25,8 @@ func withTables(p Parser) Parser {
 // Span is a range of bytes.
 type Span struct{ Start, End int }
 
-// Holds reports whether a cut at this offset would part the span.
-func (s Span) Holds(at int) bool { return s.Start < at && at < s.End }
+// Straddles reports whether a cut at this offset would part the span.
+func (s Span) Straddles(at int) bool { return s.Start < at && at < s.End }
 
 // Outline says where things are in a text.
 type Outline struct {
@@ -80,7 +80,7 @@ func read(p Parser, s string) Outline {
 // InFence reports whether an offset is inside a fenced code block.
 func (o Outline) InFence(at int) bool {
 	i := o.firstFenceEndingAfter(at)
-	return i < len(o.Fences) && o.Fences[i].Holds(at)
+	return i < len(o.Fences) && o.Fences[i].Straddles(at)
 }
 
 func (o Outline) firstFenceEndingAfter(at int) int {

@@ -175,7 +175,7 @@ func (c *cutter) allows(at int) bool {
 	if c.text[at-1] != '\n' && (strings.HasPrefix(rest, "```") || strings.HasPrefix(rest, "~~~")) {
 		return false
 	}
-	return !slices.ContainsFunc(c.whole, func(s Span) bool { return s.Holds(at) })
+	return !slices.ContainsFunc(c.whole, func(s Span) bool { return s.Straddles(at) })
 }
 
 func (c *cutter) fence(at int) (Fence, bool) {

@@ -118,8 +118,8 @@ func (r Rule) describe() string {
 	return strings.Join(parts, ", ")
 }
 
-// Step is a step of escalation: whom to notify once an approval has waited so long.
-type Step struct {
+// Escalation is a step of escalation: whom to notify once an approval has waited so long.
+type Escalation struct {
 	After time.Duration
 	// Notify holds people, and channels with their "#".
 	Notify []string

@@ -53,8 +53,8 @@ const (
 // Access is a server, and whose credential is used for it.
 type Access struct {
 	Server
-	// Holder is empty for a shared server.
-	Holder string
+	// Person is empty for a shared server.
+	Person string
 	// Since is when the holder connected.
 	Since time.Time
 	// Credential gives a token that is good now. It is nil for a shared server.
@@ -107,8 +107,8 @@ func (d *Dialer) Link(a Access) *Link {
 	return &Link{Access: a, dialer: d, lock: make(chan struct{}, 1)}
 }
 
-// Used is the person's token that was last sent, or "".
-func (l *Link) Used() string {
+// LastToken is the person's token that was last sent, or "".
+func (l *Link) LastToken() string {
 	if token := l.used.Load(); token != nil {
 		return *token
 	}
@@ -150,7 +150,7 @@ func (l *Link) Close() { l.current.close() }
 
 // Tools lists the server's tools. If the server is down, it gives the last list that it got, if there is one.
 func (l *Link) Tools(ctx context.Context) ([]tools.Tool, error) {
-	key := sha256.Sum256(fmt.Appendf(nil, "%v %s %d", l.Server, l.Holder, l.Since.UnixMicro()))
+	key := sha256.Sum256(fmt.Appendf(nil, "%v %s %d", l.Server, l.Person, l.Since.UnixMicro()))
 	found, _ := l.dialer.listings.Load(key)
 	last, known := found.(listing)
 	if known && time.Since(last.at) < listLasts {
@@ -236,7 +236,7 @@ func resultOf(got *mcp.CallToolResult) tools.Result {
 	r := tools.Result{Content: got.Content, Failed: got.IsError}
 	if len(r.Content) == 0 {
 		structured, _ := json.Marshal(got.StructuredContent) // it was read from JSON
-		r.Content = tools.Say(string(structured)).Content
+		r.Content = tools.Text(string(structured)).Content
 	}
 	return r
 }

@@ -34,7 +34,7 @@ func (l *Link) overPipes(ctx context.Context, s *session) (_ mcp.Transport, err 
 	proxy := l.dialer.Egress
 	proxy.Network = l.Network
 	proxy.Refused = func(entry string) { l.dialer.Refused(l.Name, entry) }
-	spec := sandbox.Spec{Dir: dir, Mounts: l.Mounts, Gateway: egress.New(proxy), Limits: sandbox.UsualLimits}
+	spec := sandbox.Spec{Dir: dir, Mounts: l.Mounts, Gateway: egress.New(proxy), Limits: sandbox.DefaultLimits}
 	box, err := l.dialer.Sandbox.Open(ctx, spec)
 	if err != nil {
 		return nil, errors.Join(err, sandbox.Erase(dir))

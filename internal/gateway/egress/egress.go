@@ -19,9 +19,9 @@ import (
 type Options struct {
 	// Network holds the allowed entries.
 	Network []string
-	// Now gives the entries as they are configured now, which a host must be in too, and says when they change.
+	// Current gives the entries as they are configured now, which a host must be in too, and says when they change.
 	// It may be nil.
-	Now func() (entries []string, changed <-chan struct{})
+	Current func() (entries []string, changed <-chan struct{})
 	// Refused is told the entry that a refused request would need.
 	Refused func(entry string)
 	// Permit has the last word on a host that is allowed, and may wait for a person. It may be nil.

@@ -131,7 +131,7 @@ func TestLIFE4AnOpenConnectionIsCutWhenItsHostIsTakenAway(t *testing.T) {
 	}))
 	defer site.Close()
 	proxy := egress.New(egress.Options{
-		Network: network.Get(), Now: network.Watch,
+		Network: network.Get(), Current: network.Watch,
 		Resolve: func(context.Context, string, string) ([]netip.Addr, error) {
 			return []netip.Addr{netip.MustParseAddr(public)}, nil
 		},

@@ -117,10 +117,10 @@ func (p *Proxy) refuse(t target, why string) error {
 // allows is match for both the sandbox's entries and the current ones. changed says when to ask again.
 func (p *Proxy) allows(t target) (allowed, exact bool, changed <-chan struct{}) {
 	allowed, exact = match(p.Network, t)
-	if p.Now == nil {
+	if p.Current == nil {
 		return allowed, exact, nil
 	}
-	now, changed := p.Now()
+	now, changed := p.Current()
 	still, stillExact := match(now, t)
 	return allowed && still, exact && stillExact, changed
 }

@@ -105,7 +105,7 @@ func TestLIFE8APushCannotPutAPurgedObjectBackByNamingIt(t *testing.T) {
 
 func TestLIFE8WhatTheRefsReachIsServedInEveryWay(t *testing.T) {
 	r, _ := afterPurge(t)
-	for _, id := range strings.Fields(r.agent("git rev-parse HEAD~ HEAD~^{tree} HEAD~:kept")) {
+	for id := range strings.FieldsSeq(r.agent("git rev-parse HEAD~ HEAD~^{tree} HEAD~:kept")) {
 		r.agent("cd " + t.TempDir() + "; git init -q; git fetch -q " + r.host.URL + " " + id + "; git cat-file -e " + id)
 	}
 	r.agent("git clone -q --filter=tree:0 " + r.host.URL + " partial; test -f partial/kept")

@@ -119,7 +119,7 @@ func (t Tracker) destination(h *History, name string) destination {
 	if base := h.Refs[h.Base]; base != nil {
 		d.base = base.Tip
 	}
-	if ref.Deleted && isOwn(name, t.Own) {
+	if ref.Deleted && isOwn(name, t.OwnBranch) {
 		d.target = d.base
 	}
 	if ref.Pull {
@@ -182,7 +182,7 @@ func (t Tracker) Adopt(ctx context.Context, r Repo, shell Shell) error {
 	if r.Is(t.PullURL) {
 		pull = t.PullBranch
 	}
-	listed, err := shell(ctx, "-c", adoptScript, "adopt", r.Dir, t.Own, pull)
+	listed, err := shell(ctx, "-c", adoptScript, "adopt", r.Dir, t.OwnBranch, pull)
 	if err != nil {
 		return fmt.Errorf("list the checkout's remote branches: %w", err)
 	}

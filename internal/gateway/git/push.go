@@ -110,7 +110,7 @@ var (
 
 // apply checks one update, has it decided, and makes it. An error's text goes to the agent.
 func (q request) apply(v view, u Update) error {
-	own := q.Tracker.Own
+	own := q.Tracker.OwnBranch
 	verdict := u.judge(own, v.defaultBranch)
 	if verdict == deny {
 		return fmt.Errorf("Parley never pushes to the default branch; push to %s", own) //nolint:staticcheck // a name

@@ -25,8 +25,8 @@ type Grant struct {
 	Failed func(error)
 }
 
-// ErrTaken is what Current says of a repository that the agent no longer has.
-var ErrTaken = errors.New("the repository was taken away")
+// ErrRepoRemoved is what Current says of a repository that the agent no longer has.
+var ErrRepoRemoved = errors.New("the repository was taken away")
 
 // Server serves git's smart HTTP to one sandbox.
 type Server struct {
@@ -111,7 +111,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // serve answers a call for one repository, once there is a slot for it. The end of the turn cuts the call off.
 func (s *Server) serve(w http.ResponseWriter, r *http.Request, url, call string) {
 	repo, err := s.grant.Current(r.Context(), url)
-	if errors.Is(err, ErrTaken) {
+	if errors.Is(err, ErrRepoRemoved) {
 		http.Error(w, "This agent no longer has that repository.", http.StatusForbidden)
 		return
 	}

@@ -40,7 +40,7 @@ func newRig(t *testing.T, host *gittest.Host, mirrors *Mirrors, repo Repo) *rig 
 	t.Cleanup(server.Close)
 	r.env = Environment([]Repo{repo}, server.URL+"/git", "placeholder", "echo")
 	r.address = server.URL + "/git/0/repo"
-	r.tracker = Tracker{Mirrors: mirrors, Store: &memoryStore{}, Locks: &Locks{}, Own: "parley/c1", Turn: 1}
+	r.tracker = Tracker{Mirrors: mirrors, Store: &memoryStore{}, Locks: &Locks{}, OwnBranch: "parley/c1", Turn: 1}
 	if repo.Head != "" {
 		r.tracker.PullURL, r.tracker.PullBranch = repo.URL, "fix"
 	}
@@ -54,7 +54,7 @@ func (r *rig) grant() {
 		Tracker: r.tracker,
 		Current: func(context.Context, string) (Repo, error) {
 			if r.removed.Load() {
-				return Repo{}, ErrTaken
+				return Repo{}, ErrRepoRemoved
 			}
 			return r.repo, nil
 		},

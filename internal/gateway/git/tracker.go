@@ -20,8 +20,8 @@ type Tracker struct {
 	Mirrors *Mirrors
 	Store   Store
 	Locks   *Locks
-	// Own is the conversation's branch. Branches whose names continue it after a "-" are its own too.
-	Own string
+	// OwnBranch is the conversation's branch. Branches whose names continue it after a "-" are its own too.
+	OwnBranch string
 	// PullURL and PullBranch name the open pull request's branch, if the conversation is on one.
 	PullURL, PullBranch string
 	// Turn is the running turn, by the number of its first event.
@@ -67,7 +67,7 @@ func (t Tracker) follows(r Repo, h *History, ref string) bool {
 	if known != nil && known.Pushed != "" {
 		return strings.HasPrefix(ref, heads)
 	}
-	return isOwn(ref, t.Own) || t.isPull(r, ref)
+	return isOwn(ref, t.OwnBranch) || t.isPull(r, ref)
 }
 
 // view is a repository as a refresh has just found it.

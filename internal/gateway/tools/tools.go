@@ -56,8 +56,8 @@ type Result struct {
 	Failed  bool
 }
 
-// Say is a result of one text.
-func Say(text string) Result { return Result{Content: []mcp.Content{&mcp.TextContent{Text: text}}} }
+// Text is a result of one text.
+func Text(text string) Result { return Result{Content: []mcp.Content{&mcp.TextContent{Text: text}}} }
 
 // Grant runs one turn's calls, which may come at the same time. arguments is a JSON object with no member twice.
 // An error's text goes to the model.
@@ -164,7 +164,7 @@ func (s *Server) serveCall(ctx context.Context, req *mcp.CallToolRequest) *mcp.C
 	}
 	result, err := s.call(ctx, cancel, req.Params)
 	if err != nil {
-		result = Result{Content: Say(err.Error()).Content, Failed: true}
+		result = Result{Content: Text(err.Error()).Content, Failed: true}
 	}
 	return &mcp.CallToolResult{Content: result.Content, IsError: result.Failed}
 }

@@ -22,13 +22,13 @@ const (
 	LinkPath   = "/link/"
 )
 
-// ErrSpent means that a token is unknown, used or expired.
-const ErrSpent Problem = "this link has been used or has expired"
+// ErrLinkUsed means that a token is unknown, used or expired.
+const ErrLinkUsed Problem = "this link has been used or has expired"
 
-// Spent turns a ticket that is not found into ErrSpent.
-func Spent(err error) error {
+// AsLinkError turns a ticket that is not found into ErrSpent.
+func AsLinkError(err error) error {
 	if store.NotFound(err) {
-		return ErrSpent
+		return ErrLinkUsed
 	}
 	return err
 }
@@ -61,9 +61,9 @@ func (r Registry) Invite(ctx context.Context, tx *store.Tx, name, issuer string)
 
 // SignIn spends a link and returns a session's token. name is used only by the first sign-in.
 func (r Registry) SignIn(ctx context.Context, tx *store.Tx, token, name string) (session string, err error) {
-	ticket, err := tx.Spend(ctx, store.SignIn, token)
+	ticket, err := tx.UseTicket(ctx, store.SignIn, token)
 	if err != nil {
-		return "", Spent(err)
+		return "", AsLinkError(err)
 	}
 	holder := ticket.Holder
 	if holder == "" {
@@ -81,7 +81,7 @@ func (r Registry) makeFirstOwner(ctx context.Context, tx *store.Tx, name string)
 		return err
 	}
 	if has {
-		return ErrSpent
+		return ErrLinkUsed
 	}
 	return r.Set(ctx, tx, Account{Name: name, Role: Owner})
 }
@@ -114,9 +114,9 @@ func OfferLink(ctx context.Context, tx *store.Tx, id chat.Identity, shownAs stri
 
 // Link spends a link that OfferLink made.
 func (r Registry) Link(ctx context.Context, tx *store.Tx, token, name string) error {
-	ticket, err := tx.Spend(ctx, store.Link, token)
+	ticket, err := tx.UseTicket(ctx, store.Link, token)
 	if err != nil {
-		return Spent(err)
+		return AsLinkError(err)
 	}
 	if err := tx.Audit(ctx, name, store.Granted, name, "linked to "+ticket.Holder); err != nil {
 		return err

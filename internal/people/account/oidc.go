@@ -18,13 +18,13 @@ type OIDC struct {
 	Domain string
 }
 
-// Vouched is who a provider says that someone is. Email is empty unless it is verified.
-type Vouched struct{ Subject, Email string }
+// Claims is who a provider says that someone is. Email is empty unless it is verified.
+type Claims struct{ Subject, Email string }
 
 var unfitForName = regexp.MustCompile(`[^\pL\pN._-]`)
 
-// SignInVouched returns a session's token. The first sign-in goes by the address, and later ones by the subject.
-func (r Registry) SignInVouched(ctx context.Context, tx *store.Tx, o OIDC, v Vouched) (string, error) {
+// SignInByOIDC returns a session's token. The first sign-in goes by the address, and later ones by the subject.
+func (r Registry) SignInByOIDC(ctx context.Context, tx *store.Tx, o OIDC, v Claims) (string, error) {
 	subject := chat.PersonID(store.Text(o.Issuer + " " + v.Subject)).On(subjects)
 	address := strings.ToLower(store.Text(v.Email))
 	a, err := r.Of(ctx, tx.Queries, subject)

@@ -42,7 +42,7 @@ func (k *Manager) Access(ctx context.Context, id chat.Identity, s connector.Serv
 	}
 	p := Payer{Vendor: v, ID: payerID(row.Identity, row.Provider, v.kind()), Kind: v.kind(), holder: row.Identity}
 	credential := func(ctx context.Context) (string, error) { return k.credential(ctx, p) }
-	return connector.Access{Server: s, Holder: p.ID, Since: row.CreatedAt.Time, Credential: credential}, nil
+	return connector.Access{Server: s, Person: p.ID, Since: row.CreatedAt.Time, Credential: credential}, nil
 }
 
 // credential reads the stored login each time, so that an erased login stops working at once.

@@ -28,22 +28,22 @@ type Payer struct {
 // Personal reports whether a person connected the login.
 func (p Payer) Personal() bool { return p.holder != "" }
 
-// Missing is why nobody can pay, in words for the speaker.
-type Missing struct {
+// NoPayerError is why nobody can pay, in words for the speaker.
+type NoPayerError struct {
 	Say string
 	// Connect is true when the speaker can put it right by connecting a login.
 	Connect bool
 }
 
-func (m *Missing) Error() string { return m.Say }
+func (m *NoPayerError) Error() string { return m.Say }
 
 // payerID names a login. Sealing under it also binds the login's value to its row.
 func payerID(holder chat.Identity, provider string, kind Kind) string {
 	return fmt.Sprintf("%s/%s/%s", holder, provider, kind)
 }
 
-// For finds who pays for a message's turn. The error may be a *Missing.
-func (k *Manager) For(ctx context.Context, q *store.Queries, a agent.Agent, m chat.Inbound) (Payer, error) {
+// PayerFor finds who pays for a message's turn. The error may be a *Missing.
+func (k *Manager) PayerFor(ctx context.Context, q *store.Queries, a agent.Agent, m chat.Inbound) (Payer, error) {
 	vendor, _ := k.Named(string(a.Provider))
 	if !a.PerPerson || m.Sender.ID == chat.Platform.ID {
 		return k.sharedPayer(ctx, q, vendor, a)
@@ -75,7 +75,7 @@ func (k *Manager) sharedPayer(ctx context.Context, q *store.Queries, vendor Vend
 		Kind:   Key,
 	}
 	if key == "" {
-		return p, &Missing{Say: a.NoLogin}
+		return p, &NoPayerError{Say: a.NoLogin}
 	}
 	return p, nil
 }
@@ -93,10 +93,10 @@ func chooseLogin(rows []store.Login, vendor Vendor, a agent.Agent, direct bool) 
 	}
 	if hasPlan {
 		const say = "Your %s plan works only in a DM with %s. To ask here, connect an API key."
-		return store.Login{}, &Missing{Say: fmt.Sprintf(say, vendor.Name, a.Handle), Connect: true}
+		return store.Login{}, &NoPayerError{Say: fmt.Sprintf(say, vendor.Name, a.Handle), Connect: true}
 	}
 	const say = "%s runs on each person's own login. Connect yours for %s, then send your message again."
-	return store.Login{}, &Missing{Say: fmt.Sprintf(say, a.Handle, vendor.Name), Connect: true}
+	return store.Login{}, &NoPayerError{Say: fmt.Sprintf(say, a.Handle, vendor.Name), Connect: true}
 }
 
 func findLogin(rows []store.Login, provider model.Provider, kind Kind) (store.Login, bool) {
@@ -116,7 +116,7 @@ func (k *Manager) personalPayer(vendor Vendor, row store.Login, speaker chat.Per
 	if err != nil {
 		k.Log.Warn("cannot open a login", "login", id, "err", err)
 		const say = "Your %s login can no longer be read. Connect it again, then send your message again."
-		return Payer{}, &Missing{Say: fmt.Sprintf(say, vendor.Name), Connect: true}
+		return Payer{}, &NoPayerError{Say: fmt.Sprintf(say, vendor.Name), Connect: true}
 	}
 	// The vendor came with the shared key, which must not pay for a plan's turn.
 	vendor.APIKey = ""

@@ -54,8 +54,8 @@ func (k *Manager) Connections(ctx context.Context, q *store.Queries, id chat.Ide
 	return k.describe(ctx, q, rows)
 }
 
-// Everyones lists every person's logins.
-func (k *Manager) Everyones(ctx context.Context, q *store.Queries) (map[chat.Identity][]Connection, error) {
+// AllConnections lists every person's logins.
+func (k *Manager) AllConnections(ctx context.Context, q *store.Queries) (map[chat.Identity][]Connection, error) {
 	holders, err := q.LoginHolders(ctx)
 	if err != nil {
 		return nil, err

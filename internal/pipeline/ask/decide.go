@@ -53,8 +53,8 @@ func tooLate(outcome event.Decided) error {
 	return Closed("That is closed already. " + chat.Clip(outcome.Say(), 300))
 }
 
-// Said returns the words of an error that is meant for the person, and false for any other.
-func Said(err error) (string, bool) {
+// MessageOf returns the words of an error that is meant for the person, and false for any other.
+func MessageOf(err error) (string, bool) {
 	_, refused := errors.AsType[Refusal](err)
 	_, closed := errors.AsType[Closed](err)
 	_, wrong := errors.AsType[form.Problems](err)

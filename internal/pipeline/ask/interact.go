@@ -101,14 +101,14 @@ func openForm(ctx context.Context, tx *store.Tx, row store.Ask, by Actor, o open
 	if err != nil {
 		return nil, err
 	}
-	f := Shown(row)
+	f := ShownForm(row)
 	token, err := tx.Issue(ctx, store.Form, string(by.Identities[0]), string(record), formFor)
 	f.Ref = formRef + token
 	return &f, err
 }
 
-// Shown is the form on which an ask is edited or answered.
-func Shown(row store.Ask) chat.Form {
+// ShownForm is the form on which an ask is edited or answered.
+func ShownForm(row store.Ask) chat.Form {
 	a := row.Asked.V
 	derived := FormOf(row)
 	switch {
@@ -128,7 +128,7 @@ func Shown(row store.Ask) chat.Form {
 
 // Filled is the decision that a whole form makes. The error is a Refusal if it is another form.
 func Filled(row store.Ask, action chat.Action, values chat.Values) (Decision, error) {
-	fields := Shown(row).Fields
+	fields := ShownForm(row).Fields
 	missing := func(f chat.Field) bool {
 		_, has := values[f.Name]
 		return !has
@@ -189,7 +189,7 @@ func openingOf(ctx context.Context, tx *store.Tx, app chat.AppID, by Actor, ref 
 }
 
 func (s *Service) refuse(err error) chat.Response {
-	if say, ok := Said(err); ok {
+	if say, ok := MessageOf(err); ok {
 		return chat.Response{Say: say}
 	}
 	s.Log.Error("cannot take a decision", "err", err)

@@ -73,7 +73,7 @@ func (a *Audience) threadStarter(ctx context.Context) (chat.Identity, error) {
 
 // Escalate tells the people of one step of the ladder that an approval is waiting, and tells the thread that it has.
 // They get a link and none of the call's content. An approval that was put to the speaker alone is never escalated.
-func (a *Audience) Escalate(ctx context.Context, asked event.Asked, agentHandle string, step policy.Step) error {
+func (a *Audience) Escalate(ctx context.Context, asked event.Asked, agentHandle string, step policy.Escalation) error {
 	waited := shortDuration(step.After)
 	reached, names := a.locateAll(ctx, step.Notify)
 	reminder := fmt.Sprintf("An approval for %s has waited for %s. %s", agentHandle, waited, a.pointerTo(asked))

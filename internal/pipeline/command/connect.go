@@ -55,8 +55,8 @@ func (r running) vendor() (v login.Vendor, problem string) {
 	return v, fmt.Sprintf("That is not a login's name. Send !%s and one of: %s.", r.Name, strings.Join(names, ", "))
 }
 
-// HoldsSecret reports whether a key may have been pasted after !connect, also one that is misspelt.
-func (c Call) HoldsSecret() bool {
+// HasSecret reports whether a key may have been pasted after !connect, also one that is misspelt.
+func (c Call) HasSecret() bool {
 	_, rest := c.Split()
 	nearConnect := levenshtein.ComputeDistance(chat.Clip(c.Name, 12), "connect") <= 2
 	return nearConnect && (secret.MayBeKey(c.Args) || secret.MayBeKey(rest))

@@ -47,7 +47,7 @@ func (c Call) First() string {
 
 func (r running) decide(action chat.Action) (Result, error) {
 	outcome, err := r.closeAsk(action)
-	if refusal, ok := ask.Said(err); ok {
+	if refusal, ok := ask.MessageOf(err); ok {
 		return sayPrivately("%s", refusal)
 	}
 	if err != nil {

@@ -46,8 +46,8 @@ func runStatus(r running) (Result, error) {
 
 // payer returns the zero Payer if the sender has no login.
 func (r running) payer() (login.Payer, error) {
-	payer, err := r.logins.For(r.ctx, r.tx.Queries, r.Agent, r.Message)
-	if _, missing := errors.AsType[*login.Missing](err); missing {
+	payer, err := r.logins.PayerFor(r.ctx, r.tx.Queries, r.Agent, r.Message)
+	if _, missing := errors.AsType[*login.NoPayerError](err); missing {
 		return login.Payer{}, nil
 	}
 	return payer, err

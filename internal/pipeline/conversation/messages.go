@@ -36,7 +36,7 @@ func (c *conversation) answerQuestion(ctx context.Context, in store.Input) (take
 		}
 		return c.turn.TakeReply(ctx, tx, in)
 	})
-	if _, tooLate := ask.Said(err); tooLate {
+	if _, tooLate := ask.MessageOf(err); tooLate {
 		return false, nil
 	}
 	return true, err

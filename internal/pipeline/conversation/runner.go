@@ -66,7 +66,7 @@ const saveFor = 30 * time.Second
 // Waiting messages stay stored. It is called once.
 func (r *Runner) Drain(grace time.Duration) {
 	close(r.node.draining)
-	r.services.Member.Look()
+	r.services.Member.Refresh()
 	select {
 	case <-r.Lanes.Idle():
 	case <-time.After(grace):

@@ -32,14 +32,14 @@ const (
 	maxFooter = 220
 )
 
-// answer is a source that follows one turn's events, and keeps the cue in step with them.
+// answer is a source that follows one turn's events, and keeps the status line in step with them.
 type answer struct {
 	store        *store.Store
 	label        string
 	fits         func(string) bool
 	conversation chat.ConversationID
 	turn         chat.TurnID
-	cue          *cue
+	statusLine   *statusLine
 	// reader is set when the answer goes to a private turn's speaker, and speaker is that person's name.
 	reader  chat.Identity
 	speaker string
@@ -63,7 +63,7 @@ type answer struct {
 	nextSplit time.Time
 }
 
-// follow returns an answer that the caller must unwatch, and whose cue it must close.
+// follow returns an answer that the caller must unwatch, and whose status line it must close.
 func (o *Outbox) follow(ctx context.Context, a *app, d store.Delivery, resumed bool) (*answer, error) {
 	t, err := o.store.GetTurn(ctx, d.TurnID)
 	if store.NotFound(err) {
@@ -84,13 +84,13 @@ func (o *Outbox) follow(ctx context.Context, a *app, d store.Delivery, resumed b
 		seq:          t.FirstSeq - 1,
 		noted:        resumed,
 	}
-	cuedOn := a.Surface
+	shownOn := a.Surface
 	if d.Kind == store.DeliverPrivately {
 		ans.reader = t.Reader
-		// The wrapper hides the surface's StatusIndicator, so that the DM gets no cue.
-		cuedOn = struct{ surface.Surface }{a.Surface}
+		// The wrapper hides the surface's StatusIndicator, so that the DM gets no status line.
+		shownOn = struct{ surface.Surface }{a.Surface}
 	}
-	ans.cue = a.cues.start(ctx, cuedOn, d.Message.V, o.log)
+	ans.statusLine = a.statusLines.start(ctx, shownOn, d.Message.V, o.log)
 	ans.changed, ans.unwatch = o.store.Watch(t.ConversationID)
 	return ans, nil
 }
@@ -102,14 +102,14 @@ func (a *answer) wanted(ctx context.Context) (screen, error) {
 		return screen{}, err
 	}
 	a.hidePrivateTurn()
-	a.cue.set(activity(&a.sum))
+	a.statusLine.set(activity(&a.sum))
 
 	ended := a.sum.End != nil
 	if a.whole {
 		if !ended {
 			return screen{}, nil
 		}
-		a.cue.settle()
+		a.statusLine.settle()
 	}
 	note, ticks := noteAt(&a.sum, time.Now())
 	s := screen{

@@ -29,7 +29,7 @@ func (o *Outbox) Do(ctx context.Context, lane string, _ <-chan struct{}) error {
 		}
 		// An app that was taken out of the configuration gets what it is owed if it comes back.
 		a, ok := o.apps.Get()[d.App]
-		assignment := o.member.Duty(cluster.App(d.App))
+		assignment := o.member.Assignment(cluster.App(d.App))
 		if !ok || assignment == nil {
 			return nil
 		}
@@ -119,7 +119,7 @@ func (o *Outbox) writeAnswer(ctx context.Context, w *writer, d store.Delivery, r
 		return err
 	}
 	defer ans.unwatch()
-	defer ans.cue.close(func() bool {
+	defer ans.statusLine.close(func() bool {
 		owed, _ := o.store.CountOwed(ctx, d.Lane)
 		return owed > 1
 	})

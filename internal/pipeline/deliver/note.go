@@ -104,7 +104,7 @@ var activities = map[string]string{
 	event.Fetch: "is fetching a page",
 }
 
-// activity is the cue for a turn, or "" once it has ended.
+// activity is the status line for a turn, or "" once it has ended.
 func activity(s *event.Summary) string {
 	t, running := s.Running()
 	switch {

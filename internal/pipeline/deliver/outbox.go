@@ -39,8 +39,8 @@ type Outbox struct {
 // app is a surface connection with what its threads share.
 type app struct {
 	surface.Surface
-	scheduler *scheduler
-	cues      cues
+	scheduler   *scheduler
+	statusLines statusLines
 	// current ends, through retire, when a new connection replaces this one.
 	current context.Context
 	retire  context.CancelFunc

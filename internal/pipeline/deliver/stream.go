@@ -72,7 +72,7 @@ func (w *writer) openStream() surface.Stream {
 
 func (w *writer) stopped() {
 	w.stream = stream{}
-	w.app.cues.posted(w.to.Thread)
+	w.app.statusLines.posted(w.to.Thread)
 }
 
 // streamFailed returns how long to wait after a call to a stream has failed.

@@ -171,7 +171,7 @@ func (w *writer) send(ctx context.Context, c call) error {
 		w.log.Error("a message could not be drawn", "err", crash)
 		err = &surface.Error{Fault: surface.Refused, Err: crash}
 	}
-	if held := surface.HeldBack(err); held != nil {
+	if held := surface.NotSent(err); held != nil {
 		// Only this writer's channel may be down, so the app's queues are not paused.
 		w.app.scheduler.refund(&w.ticket)
 		w.retryAt = time.Now().Add(held.RetryAfter)
@@ -204,7 +204,7 @@ func (w *writer) succeeded(ctx context.Context, c call, placed part) error {
 		return nil
 	case post, start:
 	}
-	w.app.cues.posted(w.to.Thread)
+	w.app.statusLines.posted(w.to.Thread)
 	return w.store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
 		if t := w.to.Thread; t.ID == "" {
 			// Not every surface says who wrote a thread's root.

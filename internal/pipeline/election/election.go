@@ -46,7 +46,7 @@ func (c *Caller) Elect(ctx context.Context, e inbox.Election) (string, error) {
 }
 
 func (c *Caller) payerFor(ctx context.Context, a agent.Agent, speaker chat.Identity) (login.Payer, bool) {
-	payer, err := c.Logins.For(ctx, c.Store.Queries, a, chat.Inbound{Sender: chat.Platform})
+	payer, err := c.Logins.PayerFor(ctx, c.Store.Queries, a, chat.Inbound{Sender: chat.Platform})
 	if err != nil {
 		return payer, false
 	}

@@ -12,15 +12,15 @@ import (
 	"parley/internal/store"
 )
 
-// Group is the attachments' group in a blob store.
-const Group = "attachments"
+// BlobGroup is the attachments' group in a blob store.
+const BlobGroup = "attachments"
 
 // bring copies a file from the blob store, unless this node has it.
 func (fm *Manager) bring(ctx context.Context, f store.File) error {
 	if _, err := os.Stat(fm.path(f.ID)); err == nil || fm.Blobs == nil {
 		return nil
 	}
-	content, err := fm.Blobs.Get(ctx, Group, f.ID)
+	content, err := fm.Blobs.Get(ctx, BlobGroup, f.ID)
 	if err != nil {
 		return err
 	}
@@ -49,7 +49,7 @@ func (fm *Manager) tendBlobs(ctx context.Context, local []fs.DirEntry) (orphans 
 	if fm.Blobs == nil {
 		return nil, nil
 	}
-	blobs, err := fm.Blobs.List(ctx, Group)
+	blobs, err := fm.Blobs.List(ctx, BlobGroup)
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +67,7 @@ func (fm *Manager) tendBlobs(ctx context.Context, local []fs.DirEntry) (orphans 
 		if _, err := fm.Store.GetFile(ctx, name); err != nil {
 			continue
 		}
-		if err := fm.Blobs.Put(ctx, Group, name, fm.path(name)); err != nil {
+		if err := fm.Blobs.Put(ctx, BlobGroup, name, fm.path(name)); err != nil {
 			return orphans, err
 		}
 	}

@@ -84,7 +84,7 @@ func (fm *Manager) keep(ctx context.Context, f store.File, lasts time.Duration, 
 		return f, err
 	}
 	if fm.Blobs != nil {
-		if err := fm.Blobs.Put(ctx, Group, f.ID, out.Name()); err != nil {
+		if err := fm.Blobs.Put(ctx, BlobGroup, f.ID, out.Name()); err != nil {
 			return f, err
 		}
 	}
@@ -120,7 +120,7 @@ func (c *capped) Write(p []byte) (int, error) {
 
 func (fm *Manager) drop(ctx context.Context, id string) error {
 	if fm.Blobs != nil {
-		if err := fm.Blobs.Delete(ctx, Group, id); err != nil {
+		if err := fm.Blobs.Delete(ctx, BlobGroup, id); err != nil {
 			return err
 		}
 	}

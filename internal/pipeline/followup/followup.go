@@ -28,5 +28,5 @@ func Refused(
 	if len(last) == 0 {
 		return firstIsWaiting, nil
 	}
-	return last[0].Stands(), nil
+	return last[0].RunningOrAnswered(), nil
 }

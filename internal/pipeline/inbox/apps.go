@@ -25,7 +25,7 @@ func (in *Inbox) Listen(ctx context.Context) {
 	listening := map[surface.Surface]context.CancelFunc{}
 	for ctx.Err() == nil {
 		apps, changed := in.Apps.Watch()
-		duties, reassigned := in.Member.Duties()
+		duties, reassigned := in.Member.Assignments()
 		before := listening
 		listening = map[surface.Surface]context.CancelFunc{}
 		for _, app := range apps {
@@ -63,7 +63,7 @@ const NotListening = "not connected"
 
 // report records an app's health. An empty problem means that it listens.
 func (in *Inbox) report(ctx context.Context, app chat.AppID, problem string) {
-	if in.Member.Duty(cluster.App(app)) == nil {
+	if in.Member.Assignment(cluster.App(app)) == nil {
 		return
 	}
 	err := in.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {

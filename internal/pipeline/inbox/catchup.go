@@ -43,14 +43,14 @@ func (l *listener) reading(t chat.Thread, period int64) reading {
 	return reading{period: period}
 }
 
-// Gap is the kind of notification by which a node that takes an app's webhooks says that it has missed some.
-// The node that the app is assigned to then catches up.
-const Gap = "gap"
+// GapNotification is the kind of notification by which a node that takes an app's webhooks says that it has missed
+// some. The node that the app is assigned to then catches up.
+const GapNotification = "gap"
 
 // Missed has the app catch up, if it is assigned to this node.
 func (in *Inbox) Missed(app chat.AppID) {
 	found, ok := in.listeners.Load(app)
-	if !ok || in.Member.Duty(cluster.App(app)) == nil {
+	if !ok || in.Member.Assignment(cluster.App(app)) == nil {
 		return
 	}
 	l := found.(*listener)
@@ -68,7 +68,7 @@ func (l *listener) keepUp(ctx context.Context) {
 	wait := markEvery
 	failures := 0
 	for {
-		duties, reassigned := l.inbox.Member.Duties()
+		duties, reassigned := l.inbox.Member.Assignments()
 		if !assigned && duties[cluster.App(l.app.ID)] != nil {
 			assigned = true
 			if l.period.Load() > 0 {
@@ -90,7 +90,7 @@ func (l *listener) keepUp(ctx context.Context) {
 		if !assigned {
 			if period := l.period.Load(); period > told && listens(period) {
 				told = period
-				l.inbox.Store.NotifyNodes(Gap, string(l.app.ID))
+				l.inbox.Store.NotifyNodes(GapNotification, string(l.app.ID))
 			}
 			continue
 		}

@@ -136,8 +136,8 @@ func (r *routing) unpaid(ctx context.Context, q *store.Queries) (effect, error) 
 		return nil, nil
 	}
 	logins := r.inbox.Logins
-	_, err := logins.For(ctx, q, r.agent, r.m)
-	missing, ok := errors.AsType[*login.Missing](err)
+	_, err := logins.PayerFor(ctx, q, r.agent, r.m)
+	missing, ok := errors.AsType[*login.NoPayerError](err)
 	if !ok {
 		return nil, err
 	}

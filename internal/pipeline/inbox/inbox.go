@@ -80,7 +80,7 @@ func New(o Options) *Inbox {
 // receive stores the messages that the app has not had before, in one transaction.
 func (in *Inbox) receive(ctx context.Context, app surface.App, messages ...chat.Inbound) error {
 	for i := range messages {
-		if err := in.Screen(ctx, &messages[i]); err != nil {
+		if err := in.RemoveKeys(ctx, &messages[i]); err != nil {
 			return err
 		}
 	}
@@ -200,7 +200,7 @@ func (in *Inbox) giveUp(ctx context.Context, row store.Message) error {
 // routesHere reports whether an app's messages are for this node. Any node routes for an app that no node has.
 func (in *Inbox) routesHere(ctx context.Context, app chat.AppID) (bool, error) {
 	duty := cluster.App(app)
-	if in.Member.Duty(duty) != nil {
+	if in.Member.Assignment(duty) != nil {
 		return true, nil
 	}
 	if in.Apps.Get()[app].Surface != nil {

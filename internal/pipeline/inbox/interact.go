@@ -28,7 +28,7 @@ func (l *listener) Slash(ctx context.Context, m chat.Inbound) chat.View {
 }
 
 func (l *listener) slash(ctx context.Context, m chat.Inbound) (result command.Result, err error) {
-	if err := l.inbox.Screen(ctx, &m); err != nil {
+	if err := l.inbox.RemoveKeys(ctx, &m); err != nil {
 		return result, err
 	}
 	if m.Leaked {

@@ -17,10 +17,10 @@ const sayLeaked = "That message looks as if it holds a key, " +
 // maxAbout is how much of what a message refers to is kept.
 const maxAbout = 32 << 10
 
-// Screen takes keys out of a message before it is stored. A message that was meant for !connect loses all its text.
-func (in *Inbox) Screen(ctx context.Context, m *chat.Inbound) (err error) {
+// RemoveKeys takes keys out of a message before it is stored. A message that was meant for !connect loses all its text.
+func (in *Inbox) RemoveKeys(ctx context.Context, m *chat.Inbound) (err error) {
 	if call, ok := command.Parse(*m); ok {
-		m.Leaked = call.HoldsSecret()
+		m.Leaked = call.HasSecret()
 	}
 	if !m.Leaked && secret.MayBeKey(m.Text) {
 		m.Leaked, err = in.Store.IsConnecting(ctx, string(m.Sender.ID.On(m.Thread.Surface)), store.Now())

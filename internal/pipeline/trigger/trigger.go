@@ -31,8 +31,8 @@ type Firing struct {
 	At time.Time
 }
 
-// ErrHopeless marks a failure that trying again would not mend.
-var ErrHopeless = errors.New("it is given up")
+// ErrPermanent marks a failure that trying again would not mend.
+var ErrPermanent = errors.New("it is given up")
 
 // Triggers stores firings, and begins their runs in jobs.
 type Triggers struct {
@@ -86,7 +86,7 @@ func (t *Triggers) beginRun(ctx context.Context, job beginRunJob) error {
 		return err
 	}
 	err = t.begin(ctx, row)
-	if errors.Is(err, ErrHopeless) || panics.Is(err) {
+	if errors.Is(err, ErrPermanent) || panics.Is(err) {
 		t.Log.Error("a trigger's run did not start", "agent", row.Agent, "err", err)
 	} else if err != nil {
 		return err
@@ -98,7 +98,7 @@ func (t *Triggers) begin(ctx context.Context, row store.Firing) (err error) {
 	defer panics.Recover(&err)
 	f := Firing{Key: row.ID, Agent: row.Agent, At: row.CreatedAt.Time}
 	if time.Since(f.At) > tooLate {
-		return fmt.Errorf("it is over an hour late, so %w", ErrHopeless)
+		return fmt.Errorf("it is over an hour late, so %w", ErrPermanent)
 	}
 	if err := json.Unmarshal([]byte(row.Run), &f.Run); err != nil {
 		return err

@@ -70,7 +70,7 @@ type outcome struct {
 
 // failure is the outcome of an error: with its own words if it has any, and else with the usual ending.
 func failure(usual Ending, err error) outcome {
-	if missing, ok := errors.AsType[*login.Missing](err); ok {
+	if missing, ok := errors.AsType[*login.NoPayerError](err); ok {
 		return outcome{ending: failed(missing.Say)}
 	}
 	if named, ok := errors.AsType[Ending](err); ok {

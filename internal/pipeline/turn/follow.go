@@ -139,13 +139,13 @@ func (r *run) record(ctx context.Context, e runtime.Event) error {
 		return r.remember(ctx, e.Memory)
 	case runtime.Steered:
 		return r.markSteerRead(ctx)
-	case runtime.Wants:
+	case runtime.PermissionRequest:
 		if r.approvals.AllowsBuiltIn(e.Tool) {
 			e.Answer(nil)
 		} else {
 			r.waitBeside(func() { r.approvals.DecideBuiltIn(ctx, e) })
 		}
-	case runtime.Asks:
+	case runtime.QuestionRequest:
 		r.waitBeside(func() { r.approvals.Relay(ctx, e) })
 	case runtime.ContextSize:
 		r.session.contextSize = int64(e)

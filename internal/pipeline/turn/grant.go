@@ -22,17 +22,17 @@ import (
 func (r *run) ownGrant(ctx context.Context) worker.Grant {
 	var named atomic.Int32
 	return worker.Grant{
-		Git:      r.repos().Grant(),
-		Reach:    func(context.Context, string) error { return nil },
-		Refused:  func(host string) { r.nameRefusedHost(ctx, host, &named) },
-		Panicked: r.crash,
+		Git:        r.repos().Grant(),
+		PermitHost: func(context.Context, string) error { return nil },
+		Refused:    func(host string) { r.nameRefusedHost(ctx, host, &named) },
+		Panicked:   r.crash,
 	}
 }
 
 // agentGrant opens the gateway for the agent.
 func (r *run) agentGrant(ctx context.Context) worker.Grant {
 	grant := r.ownGrant(ctx)
-	grant.Reach = r.approvals.ClearHost
+	grant.PermitHost = r.approvals.ClearHost
 	grant.Tools = r.callTool
 	if r.spec.Payer.Kind == login.Key {
 		grant.Model = &model.Grant{

@@ -53,7 +53,7 @@ func (g *Guard) Repo(url string) (git.Repo, error) {
 	began, _ := g.spec.Agent.Repo(url)
 	repo, configured := g.resolver.Agents.Get()[g.spec.Agent.ID].Repo(url)
 	if !configured && !began.Is(g.spec.Message().Work.URL) {
-		return repo, git.ErrTaken
+		return repo, git.ErrRepoRemoved
 	}
 	repo.URL = url
 	repo.Head = began.Head
@@ -70,7 +70,7 @@ func (g *Guard) PayerGone(ctx context.Context) bool {
 	if !g.spec.Payer.Personal() {
 		return false
 	}
-	_, err := g.resolver.Logins.For(ctx, g.resolver.Store, g.spec.Agent, g.spec.Message())
-	_, missing := errors.AsType[*login.Missing](err)
+	_, err := g.resolver.Logins.PayerFor(ctx, g.resolver.Store, g.spec.Agent, g.spec.Message())
+	_, missing := errors.AsType[*login.NoPayerError](err)
 	return missing
 }

@@ -54,8 +54,8 @@ type Spec struct {
 // Connections is equal for two turns only if they use the same people's same connections.
 func (s Spec) Connections() (key string) {
 	for _, server := range s.Servers {
-		if server.Holder != "" {
-			key = fmt.Sprint(key, server.Holder, server.Since.UnixMicro())
+		if server.Person != "" {
+			key = fmt.Sprint(key, server.Person, server.Since.UnixMicro())
 		}
 	}
 	return key
@@ -71,12 +71,12 @@ type Resolver struct {
 	OutwardTools []string
 }
 
-// Resolve may call the forge and refresh tokens. It fails with a *login.Missing if nobody can pay for the turn, and
-// with ErrOpenedToOutsiders.
+// Resolve may call the forge and refresh tokens. It fails with a *login.NoPayerError if nobody can pay for the turn,
+// and with ErrOpenedToOutsiders.
 func (r *Resolver) Resolve(ctx context.Context, request Request, seenBy *audience.Audience) (Spec, error) {
 	spec := Spec{Request: request, Audience: seenBy}
 	var err error
-	spec.Payer, err = r.Logins.For(ctx, r.Store, request.Agent, request.Message())
+	spec.Payer, err = r.Logins.PayerFor(ctx, r.Store, request.Agent, request.Message())
 	if err != nil {
 		return spec, err
 	}
@@ -107,7 +107,7 @@ func (r *Resolver) findServers(ctx context.Context, spec *Spec) error {
 		if err != nil {
 			return err
 		}
-		if access.Holder == "" {
+		if access.Person == "" {
 			spec.Unconnected = append(spec.Unconnected, server.Name)
 		} else {
 			spec.Servers = append(spec.Servers, access)

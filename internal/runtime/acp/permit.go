@@ -36,7 +36,7 @@ func (s *session) permit(id, params json.RawMessage) {
 	if len(gjson.ParseBytes(arguments).Map()) == 0 {
 		arguments, _ = json.Marshal(map[string]string{"on": cmp.Or(known.Detail, valueOf(asked.Title.Ptr()))})
 	}
-	s.Emit(runtime.Wants{Tool: tool, Arguments: arguments, Answer: answer})
+	s.Emit(runtime.PermissionRequest{Tool: tool, Arguments: arguments, Answer: answer})
 }
 
 func (s *session) respond(id json.RawMessage, chosen sdk.RequestPermissionOutcome) {

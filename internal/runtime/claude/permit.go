@@ -26,7 +26,7 @@ func (s *session) answer(c controlLine) {
 		s.Emit(questions(r.Input, reply))
 	case sorts[r.Tool] != "":
 		answer := func(refusal error) { reply(r.Input, refusal) }
-		s.Emit(runtime.Wants{Tool: sorts[r.Tool], Arguments: r.Input, Answer: answer})
+		s.Emit(runtime.PermissionRequest{Tool: sorts[r.Tool], Arguments: r.Input, Answer: answer})
 	default:
 		reply(r.Input, nil)
 	}
@@ -36,7 +36,7 @@ func (s *session) respond(r response) {
 	stdio.Send(s.Program, controlLine{Type: "control_response", Response: r})
 }
 
-func questions(input json.RawMessage, reply func(json.RawMessage, error)) (a runtime.Asks) {
+func questions(input json.RawMessage, reply func(json.RawMessage, error)) (a runtime.QuestionRequest) {
 	asked := gjson.GetBytes(input, "questions")
 	for _, q := range asked.Array() {
 		question := runtime.Question{Text: q.Get("question").Str, Several: q.Get("multiSelect").Bool()}

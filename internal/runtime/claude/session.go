@@ -21,7 +21,7 @@ type session struct {
 	ready  chan error
 	memory string
 	// allowed is the plan's last known use, which the program does not repeat while it is unchanged.
-	allowed runtime.Allowed
+	allowed runtime.Allowances
 	turn    *turn
 }
 

@@ -36,13 +36,13 @@ func replay(t *testing.T, earlier, output string) []runtime.Event {
 }
 
 func TestSHOW8AnAllowanceThatIsNotRepeatedStillShows(t *testing.T) {
-	if got := runtimetest.Only[runtime.Allowed](replay(t, allowance, result)); len(got) != 1 || got[0][0].Used != 0.04 {
+	if got := runtimetest.Only[runtime.Allowances](replay(t, allowance, result)); len(got) != 1 || got[0][0].Used != 0.04 {
 		t.Errorf("got %+v", got)
 	}
 }
 
 func TestSHOW9ASubagentsCallCountsOnce(t *testing.T) {
-	got := runtimetest.Only[runtime.Called](replay(t, "", streamed+subagent+subagent+result))
+	got := runtimetest.Only[runtime.ModelCall](replay(t, "", streamed+subagent+subagent+result))
 	if len(got) != 2 || got[1].Tokens.Input != 7 {
 		t.Errorf("got %+v", got)
 	}

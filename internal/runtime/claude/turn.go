@@ -19,7 +19,7 @@ type turn struct {
 	inPassage bool
 
 	// call is the model call under way, and model that of the last one.
-	call  *runtime.Called
+	call  *runtime.ModelCall
 	model string
 	// counted holds the calls' ids.
 	counted map[string]bool

@@ -21,7 +21,7 @@ type rateLimit struct {
 	Windows map[string]window `json:"unifiedWindows"`
 }
 
-func (r rateLimit) allowed() (all runtime.Allowed) {
+func (r rateLimit) allowed() (all runtime.Allowances) {
 	for name, minutes := range map[string]int{"five_hour": 5 * 60, "seven_day": 7 * 24 * 60} {
 		if w, ok := r.Windows[name]; ok {
 			all = all.With(minutes, w.Utilization, w.ResetsAt)
@@ -36,7 +36,7 @@ func (t *turn) count(e streamEvent) {
 	case "message_start":
 		t.endCall()
 		t.counted[e.Message.ID] = true
-		t.call = &runtime.Called{Model: e.Message.Model, Tokens: event.Tokens(e.Message.Usage)}
+		t.call = &runtime.ModelCall{Model: e.Message.Model, Tokens: event.Tokens(e.Message.Usage)}
 	case "message_delta":
 		if t.call != nil {
 			t.call.Tokens.Output = e.Usage.Output
@@ -49,7 +49,7 @@ func (t *turn) count(e streamEvent) {
 func (t *turn) countWhole(m message) {
 	if m.Model != synthetic && !t.counted[m.ID] {
 		t.counted[m.ID] = true
-		t.emit(runtime.Called{Model: m.Model, Tokens: event.Tokens(m.Usage)})
+		t.emit(runtime.ModelCall{Model: m.Model, Tokens: event.Tokens(m.Usage)})
 	}
 }
 

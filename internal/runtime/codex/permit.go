@@ -35,7 +35,7 @@ func (s *session) serve(in stdio.Incoming[notification]) {
 // want sends a refusal's reason as a message, since the reply has no field for one.
 func (s *session) want(id json.RawMessage, thread, tool string, arguments json.RawMessage) {
 	decide := func(decision string) { stdio.Respond(&s.rpc, id, map[string]string{"decision": decision}) }
-	s.Emit(runtime.Wants{Tool: tool, Arguments: arguments, Answer: func(refusal error) {
+	s.Emit(runtime.PermissionRequest{Tool: tool, Arguments: arguments, Answer: func(refusal error) {
 		if refusal == nil {
 			decide("accept")
 			return
@@ -48,7 +48,7 @@ func (s *session) want(id json.RawMessage, thread, tool string, arguments json.R
 }
 
 func (s *session) ask(id json.RawMessage, asked []question) {
-	var a runtime.Asks
+	var a runtime.QuestionRequest
 	for _, q := range asked {
 		a.Questions = append(a.Questions, q.plain())
 	}

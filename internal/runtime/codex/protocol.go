@@ -124,7 +124,7 @@ type window struct {
 	ResetsAt           int64
 }
 
-func allowed(windows ...window) (all runtime.Allowed) {
+func allowed(windows ...window) (all runtime.Allowances) {
 	for _, w := range windows {
 		if w.WindowDurationMins > 0 {
 			all = all.With(w.WindowDurationMins, w.UsedPercent/100, w.ResetsAt)

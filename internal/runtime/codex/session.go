@@ -157,7 +157,7 @@ func (s *session) Line(line []byte) {
 func (s *session) count(n notification) {
 	u := n.TokenUsage
 	if s.turn != nil && n.TurnID == s.turn.id && u.Total != s.total {
-		s.Emit(runtime.Called{Model: s.model, Tokens: u.Last.counted()})
+		s.Emit(runtime.ModelCall{Model: s.model, Tokens: u.Last.counted()})
 		s.Emit(runtime.ContextSize(u.ModelContextWindow))
 	}
 	s.total = u.Total

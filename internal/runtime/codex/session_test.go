@@ -41,7 +41,7 @@ func TestTURN6ACommandThatCrossesAnInterruptIsALeftover(t *testing.T) {
 }
 
 func TestASK3ASubagentsEditShowsItsChanges(t *testing.T) {
-	got := runtimetest.Only[runtime.Wants](replay(t, false, subagentsEdit))
+	got := runtimetest.Only[runtime.PermissionRequest](replay(t, false, subagentsEdit))
 	if len(got) != 1 || !strings.Contains(string(got[0].Arguments), "a.go") {
 		t.Errorf("got %+v", got)
 	}

@@ -111,9 +111,9 @@ func weighEvent(e runtime.Event) int {
 		weight += len(e.ID) + len(e.Name) + len(e.Detail)
 	case runtime.ToolEnded:
 		weight += len(e.ID) + len(e.Output)
-	case runtime.Wants:
+	case runtime.PermissionRequest:
 		weight += len(e.Arguments)
-	case runtime.Asks:
+	case runtime.QuestionRequest:
 		for _, q := range e.Questions {
 			weight += itemWeight + len(q.Text)
 		}

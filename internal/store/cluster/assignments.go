@@ -30,23 +30,23 @@ func (a *Assignment) Bind(ctx context.Context) (context.Context, context.CancelF
 	return async.Within(ctx, a.ctx)
 }
 
-// Duty returns nil unless this node has the duty.
-func (m *Member) Duty(name string) *Assignment {
-	all, _ := m.Duties()
+// Assignment returns nil unless this node has the duty.
+func (m *Member) Assignment(name string) *Assignment {
+	all, _ := m.Assignments()
 	return all[name]
 }
 
-// Duties returns this node's assignments, with a channel that is closed when they change.
-func (m *Member) Duties() (map[string]*Assignment, <-chan struct{}) {
+// Assignments returns this node's assignments, with a channel that is closed when they change.
+func (m *Member) Assignments() (map[string]*Assignment, <-chan struct{}) {
 	if t := m.term.Load(); t != nil {
 		return t.assignments.Watch()
 	}
 	return nil, nil
 }
 
-// Assume takes the wanted duties that no node has. If there are peers, the node gives up the duties that it does not
-// want. Only one goroutine calls Assume.
-func (m *Member) Assume(ctx context.Context, wanted []string) error {
+// TakeAssignments takes the wanted duties that no node has. If there are peers, the node gives up the duties that it
+// does not want. Only one goroutine calls Assume.
+func (m *Member) TakeAssignments(ctx context.Context, wanted []string) error {
 	t := m.term.Load()
 	own := maps.Clone(t.assignments.Get())
 	gained, err := m.takeFree(ctx, t, wanted)

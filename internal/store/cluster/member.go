@@ -38,9 +38,9 @@ type Member struct {
 	// its work after two thirds of it. The last third is for the writes that are under way: the database ends a
 	// transaction that is idle for that long.
 	Lease time.Duration
-	// Room is how many more turns the node could run, or -1 while it drains.
-	Room func() int
-	Log  *slog.Logger
+	// FreeSlots is how many more turns the node could run, or -1 while it drains.
+	FreeSlots func() int
+	Log       *slog.Logger
 
 	// until is when the node must stop unless it renews its lease. It is nil outside a term and on SQLite.
 	until atomic.Pointer[time.Time]
@@ -140,7 +140,7 @@ func (m *Member) addRow(ctx context.Context, t *term) error {
 			return err
 		}
 		expires := store.At(now.Add(m.Lease))
-		return tx.AddNode(ctx, store.AddNodeParams{ID: m.ID, Term: t.id, Room: int64(m.Room()), ExpiresAt: expires})
+		return tx.AddNode(ctx, store.AddNodeParams{ID: m.ID, Term: t.id, Room: int64(m.FreeSlots()), ExpiresAt: expires})
 	})
 }
 
@@ -161,8 +161,8 @@ func (m *Member) Leave() {
 	}
 }
 
-// Look has the node renew its own row and read the other nodes' rows now.
-func (m *Member) Look() {
+// Refresh has the node renew its own row and read the other nodes' rows now.
+func (m *Member) Refresh() {
 	if t := m.term.Load(); t != nil {
 		async.Notify(t.look)
 	}
@@ -181,7 +181,7 @@ func (m *Member) watch(t *term) {
 }
 
 func (m *Member) keepRenewing(t *term, changed func()) {
-	room := m.Room()
+	room := m.FreeSlots()
 	wait := m.Lease / 6
 	for {
 		var asked bool
@@ -193,7 +193,7 @@ func (m *Member) keepRenewing(t *term, changed func()) {
 			return
 		}
 		before := room
-		room = m.Room()
+		room = m.FreeSlots()
 		// The peers hear at once when this node becomes full, gets room again, or begins to drain.
 		tellPeers := min(room, 1) != min(before, 1)
 		err := m.renew(t, room, tellPeers)

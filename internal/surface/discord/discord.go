@@ -76,7 +76,7 @@ var _ interface {
 // Limits implements surface.Surface. A channel takes about five calls in five seconds.
 func (*App) Limits() chat.Limits {
 	return chat.Limits{
-		Forms: chat.OneField, EditsPerMinute: 600, EditGap: 1500 * time.Millisecond, CueLasts: 10 * time.Second,
+		Forms: chat.OneField, EditsPerMinute: 600, EditGap: 1500 * time.Millisecond, StatusLasts: 10 * time.Second,
 	}
 }
 

@@ -48,8 +48,8 @@ func TestADDR8OnlyTheAppsOwnerAndListedAccountsAreServed(t *testing.T) {
 			}
 
 			_, err := w.app.IssueToken(t.Context(), w.Options.URL+"/"+gh.Repository, true)
-			if lent := len(w.Lent()) > 0; lent != c.served || !lent && surface.Classify(err).Fault != surface.Gone {
-				t.Errorf("%s: tokens %q were lent, with %v", name, w.Lent(), err)
+			if lent := len(w.GitTokens()) > 0; lent != c.served || !lent && surface.Classify(err).Fault != surface.Gone {
+				t.Errorf("%s: tokens %q were lent, with %v", name, w.GitTokens(), err)
 			}
 			found, err := w.app.Check(t.Context(), nil)
 			if err != nil || strings.Contains(found, "ignored: acme") == c.served {

@@ -63,7 +63,8 @@ var _ interface {
 
 // Limits implements surface.Surface. A session turns stale after 30 minutes of silence.
 func (*App) Limits() chat.Limits {
-	return chat.Limits{NeedsMention: true, Steers: true, Whole: true, CueLasts: 25 * time.Minute, CueGap: 10 * time.Second}
+	return chat.Limits{NeedsMention: true, Steers: true, Whole: true, StatusLasts: 25 * time.Minute,
+		StatusGap: 10 * time.Second}
 }
 
 // Fits implements surface.Surface. Linear states no limit.

@@ -77,8 +77,9 @@ func (h *Hub) everyone(r store.Room) (all []chat.PersonID) {
 	return all
 }
 
-// Hearers lists the agents that get a post: the agents that it names, the roster, and any that have been in the thread.
-func (h *Hub) Hearers(ctx context.Context, q *store.Queries, r store.Room, m chat.Inbound) ([]chat.AgentID, error) {
+// Recipients lists the agents that get a post: the agents that it names, the roster, and any that have been in the
+// thread.
+func (h *Hub) Recipients(ctx context.Context, q *store.Queries, r store.Room, m chat.Inbound) ([]chat.AgentID, error) {
 	var all []chat.AgentID
 	add := func(ids ...chat.AgentID) {
 		for _, id := range ids {

@@ -31,7 +31,7 @@ func fault(method string, err error) error {
 	if err == nil {
 		return nil
 	}
-	if held := surface.HeldBack(err); held != nil {
+	if held := surface.NotSent(err); held != nil {
 		return held
 	}
 	e := &surface.Error{Fault: faultOf(err), Err: fmt.Errorf("%s: %w", method, err)}

@@ -136,7 +136,7 @@ func TestCMD3CMD7CommandsButtonsAndFormsWorkBothWays(t *testing.T) {
 			surfacetest.Listen(t, w.app)
 			w.installed.Slash(slacktest.Ana, "/echo", "status &lt;!here&gt;")
 			synctest.Wait()
-			reply := w.Whispers(slacktest.Ana)[0]
+			reply := w.PrivateNotices(slacktest.Ana)[0]
 			w.installed.Click(slacktest.Ben, reply, "Open")
 			synctest.Wait()
 			form := w.Form(slacktest.Ben)

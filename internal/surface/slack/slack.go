@@ -94,7 +94,7 @@ func New(o Options, env surface.Env) *App {
 // Limits implements surface.Surface.
 func (a *App) Limits() chat.Limits {
 	l := chat.Limits{
-		Forms: chat.AnyForm, CueLasts: 2 * time.Minute,
+		Forms: chat.AnyForm, StatusLasts: 2 * time.Minute,
 		// chat.update is in tier 3.
 		EditsPerMinute: 50, EditGap: time.Second,
 		// Appends are in tier 4. Starts and stops are in tier 2, of whose 20 two are left for repeats.
@@ -102,8 +102,8 @@ func (a *App) Limits() chat.Limits {
 		AppendsPerMinute: 100, Streams: 18, StreamLasts: 4 * time.Minute,
 	}
 	if a.StopButton {
-		l.CueLasts = time.Hour
-		l.PlainCue = true
+		l.StatusLasts = time.Hour
+		l.PlainStatus = true
 	}
 	return l
 }

@@ -38,7 +38,7 @@ func TestADDR8AnotherWorkspacesInstallationIsNotServed(t *testing.T) {
 			w.installed.Slash(slacktest.Outsider, "/echo", "help")
 			w.installed.Slash(slacktest.Ana, "/echo", "help")
 			time.Sleep(time.Second)
-			theirs, ours := w.Whispers(slacktest.Outsider), w.Whispers(slacktest.Ana)
+			theirs, ours := w.PrivateNotices(slacktest.Outsider), w.PrivateNotices(slacktest.Ana)
 			if len(theirs) != 0 || len(ours) != 1 {
 				t.Errorf("the outsider was told %q, and the member %q", theirs, ours)
 			}

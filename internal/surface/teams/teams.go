@@ -66,7 +66,8 @@ var _ interface {
 
 // Limits implements surface.Surface. A whole channel may have 1,800 sends in an hour.
 func (*App) Limits() chat.Limits {
-	return chat.Limits{Forms: chat.OnCard, EditsPerMinute: 30, EditGap: 1500 * time.Millisecond, CueGap: 10 * time.Second}
+	return chat.Limits{Forms: chat.OnCard, EditsPerMinute: 30, EditGap: 1500 * time.Millisecond,
+		StatusGap: 10 * time.Second}
 }
 
 // botPrefix begins the id of every bot.

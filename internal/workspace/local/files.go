@@ -28,7 +28,7 @@ func (w *localWorkspace) Open(ctx context.Context) (workspace.Opened, error) {
 func (w *localWorkspace) MarkReady(context.Context) error { return w.tree.MarkReady() }
 
 func (w *localWorkspace) hostFolders() sandbox.Folders {
-	return sandbox.Spec{Dir: w.launcher.Folder(w.id)}.Folders()
+	return sandbox.Spec{Dir: w.launcher.Folder(w.id)}.HostFolders()
 }
 
 func (w *localWorkspace) OpenFile(_ context.Context, path string) (fs.File, error) {

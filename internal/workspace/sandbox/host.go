@@ -12,8 +12,8 @@ import (
 // Lasting names the folders under Spec.Dir that hold all that a conversation is to keep.
 var Lasting = []string{"work", "home"}
 
-// Folders gives a local box's folders on the host. Their content is hostile: open it through os.Root.
-func (s Spec) Folders() Folders {
+// HostFolders gives a local box's folders on the host. Their content is hostile: open it through os.Root.
+func (s Spec) HostFolders() Folders {
 	return Folders{
 		Work:    filepath.Join(s.Dir, "work"),
 		Home:    filepath.Join(s.Dir, "home"),

@@ -46,8 +46,8 @@ type Limits struct {
 	Disk int64
 }
 
-// UsualLimits hold unless the owner sets others.
-var UsualLimits = Limits{Memory: 4 << 30, Processes: 4096, Disk: 20 << 30}
+// DefaultLimits hold unless the owner sets others.
+var DefaultLimits = Limits{Memory: 4 << 30, Processes: 4096, Disk: 20 << 30}
 
 // Box is an open sandbox.
 type Box interface {

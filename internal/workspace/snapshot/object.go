@@ -177,7 +177,7 @@ func (s *source) Read(p []byte) (int, error) {
 	}
 	n, err := s.from.Read(p)
 	_, _ = s.Write(p[:n]) // Progress never fails
-	if err != io.EOF {    //nolint:errorlint // a reader's end is that very value
+	if err != io.EOF {
 		s.err = err
 	}
 	return n, err

@@ -24,7 +24,7 @@ for repo in "${repos[@]}"; do (
 
 // Diff runs git on a copy of a working tree, in a sandbox that reaches nothing. The copy is changed.
 func (l *Launcher) Diff(ctx context.Context, dir string) (string, error) {
-	spec := sandbox.Spec{Dir: dir, Gateway: http.NotFoundHandler(), Limits: sandbox.UsualLimits}
+	spec := sandbox.Spec{Dir: dir, Gateway: http.NotFoundHandler(), Limits: sandbox.DefaultLimits}
 	box, err := l.Sandbox.Open(ctx, spec)
 	if err != nil {
 		return "", err

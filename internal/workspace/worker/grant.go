@@ -22,8 +22,8 @@ type Grant struct {
 	Refused func(entry string)
 	// Panicked is told when the gateway panics on a request.
 	Panicked func(error)
-	// Reach has the last word on a host that is allowed.
-	Reach func(ctx context.Context, entry string) error
+	// PermitHost has the last word on a host that is allowed.
+	PermitHost func(ctx context.Context, entry string) error
 }
 
 // Grant opens the gateway for one turn. revoke ends the calls in flight.
@@ -52,7 +52,7 @@ func (w *Worker) RestrictNetwork() {
 func (w *Worker) egressOptions(spec Spec, vendorHosts []string) egress.Options {
 	options := w.launcher.Egress
 	options.Network = slices.Concat(spec.Agent.Network, vendorHosts)
-	options.Now = func() ([]string, <-chan struct{}) {
+	options.Current = func() ([]string, <-chan struct{}) {
 		agents, changed := spec.Agents.Watch()
 		return slices.Concat(agents[spec.Agent.ID].Network, vendorHosts), changed
 	}
@@ -66,7 +66,7 @@ func (w *Worker) egressOptions(spec Spec, vendorHosts []string) egress.Options {
 			return nil
 		}
 		if g := w.granted.Load(); g != nil {
-			return g.Reach(ctx, entry)
+			return g.PermitHost(ctx, entry)
 		}
 		if w.restricted.Load() {
 			return errors.New("the turn is over")

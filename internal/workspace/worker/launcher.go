@@ -122,8 +122,8 @@ func (l *Launcher) Open(ctx context.Context, spec Spec) (*Worker, error) {
 	}
 	w.Box = box
 	w.Disk = l.Disk.Watch(disk.Sandbox{
-		Folders:      boxSpec.Folders().Writable(),
-		Protected:    protectedFolders(boxSpec.Folders()),
+		Folders:      boxSpec.HostFolders().Writable(),
+		Protected:    protectedFolders(boxSpec.HostFolders()),
 		Limit:        a.Limits.Disk,
 		DeletedBytes: box.DeletedBytes,
 		Kill:         box.Stop,

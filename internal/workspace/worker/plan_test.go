@@ -131,9 +131,9 @@ func run(t *testing.T, w *worker.Worker, prompt string, memory *string) string {
 			text += e.Text
 		case runtime.Remembered:
 			*memory = e.Memory
-		case runtime.Called:
+		case runtime.ModelCall:
 			tokens = fmt.Sprintf(" %d tokens", e.Tokens.Total())
-		case runtime.Allowed:
+		case runtime.Allowances:
 			for _, a := range e {
 				allowance = fmt.Sprintf(", %v of %d minutes", a.Used, a.Minutes)
 			}

@@ -42,7 +42,7 @@ func (w *Worker) Link(server string) *connector.Link {
 // Credentials are the people's tokens that the worker's servers have been sent.
 func (w *Worker) Credentials() (all []string) {
 	for _, link := range w.links {
-		all = append(all, link.Used())
+		all = append(all, link.LastToken())
 	}
 	return all
 }

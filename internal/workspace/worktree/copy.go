@@ -65,8 +65,8 @@ func Adopt(ctx context.Context, tx *store.Tx, from store.Snapshot, to chat.Conve
 	return tx.PutSnapshot(ctx, from)
 }
 
-// Peek restores a snapshot to a folder that lasts while look runs.
-func (m *Manager) Peek(ctx context.Context, from store.Snapshot, look func(dir string) error) error {
+// WithRestored restores a snapshot to a folder that lasts while look runs.
+func (m *Manager) WithRestored(ctx context.Context, from store.Snapshot, look func(dir string) error) error {
 	select {
 	case m.peeks <- struct{}{}:
 		defer func() { <-m.peeks }()

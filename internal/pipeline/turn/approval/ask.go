@@ -70,7 +70,7 @@ func (a *Approvals) put(ctx context.Context, r ask.Request) (event.Decided, erro
 	changed, stop := a.o.Store.Watch(a.o.Spec.Conversation.ID)
 	defer stop()
 	r.ID = ask.NewID()
-	var ladder []policy.Step
+	var ladder []policy.Escalation
 	if r.Sort == event.Approval && !a.o.Spec.Audience.SpeakerOnly() {
 		ladder = a.o.Spec.Agent.Escalate
 	}
@@ -91,7 +91,7 @@ func (a *Approvals) put(ctx context.Context, r ask.Request) (event.Decided, erro
 
 // await returns when the ask is decided or over, with the outcome that it is to get if nobody has decided.
 func (a *Approvals) await(
-	ctx context.Context, asked event.Asked, ladder []policy.Step, changed <-chan struct{},
+	ctx context.Context, asked event.Asked, ladder []policy.Escalation, changed <-chan struct{},
 ) event.Outcome {
 	began, deadline := time.Now(), time.After(time.Until(asked.Deadline))
 	for {

@@ -24,7 +24,7 @@ func (a *Approvals) AllowsBuiltIn(tool string) bool {
 }
 
 // DecideBuiltIn answers the runtime's request to run one of its own tools.
-func (a *Approvals) DecideBuiltIn(ctx context.Context, request runtime.Wants) {
+func (a *Approvals) DecideBuiltIn(ctx context.Context, request runtime.PermissionRequest) {
 	_, err := a.Clear(ctx, Call{
 		Tool:        request.Tool,
 		Does:        builtInDoes[request.Tool],
@@ -40,7 +40,7 @@ func (a *Approvals) DecideBuiltIn(ctx context.Context, request runtime.Wants) {
 const QuestionTool = "ask"
 
 // Relay puts the runtime's own questions to people, one after another, and answers it.
-func (a *Approvals) Relay(ctx context.Context, request runtime.Asks) {
+func (a *Approvals) Relay(ctx context.Context, request runtime.QuestionRequest) {
 	request.Answer(a.askAll(ctx, request.Questions))
 }
 

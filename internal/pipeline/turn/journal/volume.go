@@ -48,7 +48,7 @@ func (j *Journal) Count(e runtime.Event) error {
 		v.calls++
 	case runtime.ToolEnded:
 		v.results++
-	case runtime.Wants, runtime.Asks:
+	case runtime.PermissionRequest, runtime.QuestionRequest:
 		v.requests++
 	}
 	switch {

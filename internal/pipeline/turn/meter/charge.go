@@ -104,12 +104,12 @@ func (m *Meter) Observe(ctx context.Context, e runtime.Event) {
 		return
 	}
 	switch e := e.(type) {
-	case runtime.Called:
+	case runtime.ModelCall:
 		m.mu.Lock()
 		m.used.Calls++
 		m.mu.Unlock()
 		m.Charge(ctx, model.Call{Model: e.Model, Tokens: e.Tokens})
-	case runtime.Allowed:
+	case runtime.Allowances:
 		m.Charge(ctx, model.Call{Allowances: e})
 	case runtime.ToolEnded:
 		// The next call may be on its way already.

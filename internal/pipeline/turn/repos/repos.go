@@ -99,7 +99,7 @@ func (r *Repos) tracker() git.Tracker {
 		Mirrors:    r.Mirrors,
 		Store:      histories{conversation: r.Spec.Conversation.ID, store: r.Store, claim: r.Claim},
 		Locks:      &r.Access.locks,
-		Own:        r.Spec.OwnBranch(),
+		OwnBranch:  r.Spec.OwnBranch(),
 		PullURL:    r.Spec.Message().Work.URL,
 		PullBranch: r.Spec.PullBranch(),
 		Turn:       r.FirstSeq,

@@ -20,7 +20,7 @@ func (b *Toolbox) prepareRemote(ctx context.Context, t tools.Tool, request appro
 		return prepared{}, errTaken
 	}
 	link := b.env.Workspace.Worker().Link(t.Server)
-	personal := link.Holder != ""
+	personal := link.Person != ""
 	request.Usual = policy.Ask
 	if t.ReadOnly {
 		request.Usual = policy.Allow
@@ -46,7 +46,7 @@ func (b *Toolbox) prepareRemote(ctx context.Context, t tools.Tool, request appro
 // explain words a server's failure for the agent. Its details may name hosts and paths, so they go to the log alone.
 func (b *Toolbox) explain(ctx context.Context, link *connector.Link, err error) error {
 	const checkFirst = "The call may have had its effect, so check before you repeat it"
-	personal, refused := link.Holder != "", errors.Is(err, connector.ErrRefused)
+	personal, refused := link.Person != "", errors.Is(err, connector.ErrRefused)
 	if personal && (refused || err == nil) {
 		b.noteHealth(ctx, link, refused)
 	}
@@ -72,7 +72,7 @@ func (b *Toolbox) explain(ctx context.Context, link *connector.Link, err error) 
 // noteHealth stores whether a personal connection works, for `!connections` and the console.
 func (b *Toolbox) noteHealth(ctx context.Context, link *connector.Link, broken bool) {
 	err := b.env.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
-		return tx.SetPayer(ctx, link.Holder, broken, store.Allowances{})
+		return tx.SetPayer(ctx, link.Person, broken, store.Allowances{})
 	})
 	if err != nil {
 		b.env.Log.Error("cannot record a connection's health", "err", err)
@@ -91,7 +91,7 @@ func (b *Toolbox) Offer(ctx context.Context) (missing int, notices []string) {
 	for name, err := range failures {
 		b.env.Log.Warn("cannot list an MCP server's tools", "server", name, "err", err)
 		var fix string
-		if link := worker.Link(name); link.Holder != "" && errors.Is(err, connector.ErrRefused) {
+		if link := worker.Link(name); link.Person != "" && errors.Is(err, connector.ErrRefused) {
 			fix = "; send !connect " + name
 			b.noteHealth(ctx, link, true)
 		}

@@ -88,11 +88,11 @@ func (b *Toolbox) Call(ctx context.Context, t tools.Tool, arguments json.RawMess
 	}
 	result, err := p.run(cleared)
 	if err != nil {
-		result = tools.Say(err.Error())
+		result = tools.Text(err.Error())
 		result.Failed = true
 	}
 	if cleared.Edit != "" {
-		result.Content = append(tools.Say(cleared.Edit).Content, result.Content...)
+		result.Content = append(tools.Text(cleared.Edit).Content, result.Content...)
 	}
 	masker := b.env.Masker.With(b.env.Workspace.Worker().Credentials()...)
 	return result.Masked(masker.Mask), nil
@@ -114,7 +114,7 @@ func (b *Toolbox) prepareOwn(ctx context.Context, t tools.Tool, request approval
 			return tools.Result{}, err
 		}
 		said, err := found.run(ctx, call{Env: b.env, Pass: cleared.Pass}, cleared.Arguments)
-		return tools.Say(said), err
+		return tools.Text(said), err
 	}
 	return prepared{Call: request, unasked: found.AsksPeople, run: run}, request.Schema.Check(request.Arguments)
 }

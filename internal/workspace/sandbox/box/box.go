@@ -60,7 +60,7 @@ func Open(ctx context.Context, spec sandbox.Spec, c Confinement) (*Box, error) {
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	for _, dir := range spec.Folders().Owned() {
+	for _, dir := range spec.HostFolders().Owned() {
 		if err := os.MkdirAll(dir, 0o700); err != nil {
 			return nil, err
 		}
@@ -176,7 +176,7 @@ func (b *Box) Stop() {
 	}
 	_ = b.gateway.Close() // it fails only for a listener that is closed already
 	b.serving.Wait()
-	_ = sandbox.Erase(b.spec.Folders().Scratch) // what is left goes with the folder
+	_ = sandbox.Erase(b.spec.HostFolders().Scratch) // what is left goes with the folder
 	if b.confined.Closed != nil {
 		b.confined.Closed()
 	}

@@ -26,7 +26,7 @@ var _ sandbox.Files = (*Files)(nil)
 
 // NewFiles reaches the files of the box that spec describes.
 func NewFiles(spec sandbox.Spec) *Files {
-	host := spec.Folders()
+	host := spec.HostFolders()
 	return &Files{places: map[sandbox.Place]string{
 		sandbox.Work:  host.Work,
 		sandbox.Home:  host.Home,

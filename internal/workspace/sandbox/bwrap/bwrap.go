@@ -99,7 +99,7 @@ func (s *Sandbox) prepareFolders(spec sandbox.Spec) error {
 	if !s.root {
 		return nil
 	}
-	for _, path := range spec.Folders().Owned() {
+	for _, path := range spec.HostFolders().Owned() {
 		if err := os.Lchown(path, nobody, nobody); err != nil {
 			return err
 		}

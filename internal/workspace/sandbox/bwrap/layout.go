@@ -28,7 +28,7 @@ func (s *Sandbox) layout(spec sandbox.Spec) []string {
 	for _, name := range []string{"passwd", "group", "hosts"} {
 		args = append(args, readOnly(filepath.Join(spec.Dir, "etc", name), "/etc/"+name)...)
 	}
-	own := spec.Folders()
+	own := spec.HostFolders()
 	args = append(args, "--dir", "/agent")
 	args = append(args, "--bind", own.Work, folders.Work)
 	args = append(args, "--bind", own.Home, folders.Home)

@@ -35,7 +35,7 @@ func New(hide ...string) (*Sandbox, error) {
 
 // Open implements sandbox.Sandbox.
 func (s *Sandbox) Open(ctx context.Context, spec sandbox.Spec) (sandbox.Box, error) {
-	own := spec.Folders()
+	own := spec.HostFolders()
 	b, err := box.Open(ctx, spec, box.Confinement{
 		Inside:  own,
 		Gateway: box.GatewayAddress,
@@ -52,7 +52,7 @@ func (s *Sandbox) Open(ctx context.Context, spec sandbox.Spec) (sandbox.Box, err
 }
 
 func (s *Sandbox) wrap(spec sandbox.Spec, c sandbox.Command) (*exec.Cmd, error) {
-	own := spec.Folders()
+	own := spec.HostFolders()
 	shared := around(box.Real(slices.Concat(box.System(), spec.Mounts)...), s.Paths())
 	rules, err := json.Marshal(supervisor.Rules{
 		Read:  append(box.Real(own.Turn, own.Skills, cmp.Or(c.Package, c.Program)), shared...),

@@ -26,7 +26,7 @@ func (Sandbox) Open(ctx context.Context, spec sandbox.Spec) (sandbox.Box, error)
 	if err != nil {
 		return nil, err
 	}
-	folders := spec.Folders()
+	folders := spec.HostFolders()
 	b, err := box.Open(ctx, spec, box.Confinement{
 		Inside:  folders,
 		Gateway: listener.Addr().String(),
