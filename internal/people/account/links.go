@@ -25,7 +25,7 @@ const (
 // ErrLinkUsed means that a token is unknown, used or expired.
 const ErrLinkUsed Problem = "this link has been used or has expired"
 
-// AsLinkError turns a ticket that is not found into ErrSpent.
+// AsLinkError turns a ticket that is not found into ErrLinkUsed.
 func AsLinkError(err error) error {
 	if store.NotFound(err) {
 		return ErrLinkUsed
