@@ -23,6 +23,8 @@ type rig struct {
 	outside atomic.Int64
 	// inodes is 0 for a disk that has no fixed number of them.
 	inodes int64
+	// saved is what the last snapshot holds.
+	saved map[string]int64
 }
 
 func run(t *testing.T, test func(*rig)) { runWithInodes(t, 0, test) }
@@ -50,13 +52,18 @@ func (r *rig) space() Space {
 
 func (r *rig) watch(name string, limit int64) *Watch {
 	defer r.pass()
-	return r.guard.Watch(Sandbox{
+	return r.guard.Watch(r.sandbox(name, limit))
+}
+
+func (r *rig) sandbox(name string, limit int64) Sandbox {
+	return Sandbox{
 		Folders:      []string{r.path(name)},
 		Protected:    []string{r.path(name + "/.memory")},
 		Limit:        limit,
+		SavedSizes:   func() map[string]int64 { return r.saved },
 		DeletedBytes: func() int64 { return 0 },
 		Kill:         func() {},
-	})
+	}
 }
 
 func (r *rig) path(name string) string { return filepath.Join(r.dir, name) }

@@ -3,6 +3,7 @@ package disk
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -36,21 +37,28 @@ type reclaiming struct {
 	sandbox Sandbox
 	from    baseline
 	scarce  resource
+	// saved is the sandbox's SavedSizes. A file that takes the place of one may be larger by up to editBytes.
+	saved     map[string]int64
+	editBytes int64
 	// free adds up what has been freed, since some file systems report that only later.
 	free, reserve int64
 }
 
 // growth is a new inode, or what has been added to the end of an earlier file.
 type growth struct {
-	folder string
-	// paths are the inode's names, and links is how many it has on the disk.
-	paths []string
+	// names are the inode's names, and links is how many it has on the disk.
+	names []name
 	links int
 	size  amount
 	// writtenAt is when a file was last changed, or a folder was made.
 	writtenAt time.Time
 	// was is nil for a new inode.
 	was *earlier
+}
+
+// name is a path from one of the sandbox's host folders.
+type name struct {
+	folder, path string
 }
 
 // heap is one large growth, or the small ones under one folder, newest first.
@@ -67,6 +75,7 @@ type heap struct {
 func reclaim(sandbox Sandbox, from baseline, space Space, scarce resource) []Removal {
 	r := &reclaiming{
 		sandbox: sandbox, from: from, scarce: scarce,
+		saved: sandbox.SavedSizes(), editBytes: space.reserve().bytes / 8,
 		free: space.free().of(scarce), reserve: space.reserve().of(scarce),
 	}
 	var removed []Removal
@@ -129,14 +138,14 @@ func sizeOf(growths []*growth) (size amount) {
 
 // growthAt returns nil if the entry has nothing that may be removed, or is a further name of a growth in linked.
 func (r *reclaiming) growthAt(e *entry, linked map[uint64]*growth) *growth {
-	if e.path == "." || r.protected(e) {
+	if e.path == "." || r.protected(e) || r.isEdit(e) {
 		return nil
 	}
 	if first := linked[e.stat.Ino]; first != nil {
-		first.paths = append(first.paths, e.path)
+		first.names = append(first.names, name{e.folder, e.path})
 		return nil
 	}
-	g := &growth{folder: e.folder, paths: []string{e.path}, size: r.from.growthOf(e), writtenAt: timeOf(e.stat.Ctime)}
+	g := &growth{names: []name{{e.folder, e.path}}, size: r.from.growthOf(e), writtenAt: timeOf(e.stat.Ctime)}
 	if !r.from.isNew(e) {
 		was, counted := r.from.census[e.stat.Ino]
 		if !counted || !e.isRegular() || int64(e.stat.Size) <= was.length {
@@ -153,11 +162,18 @@ func (r *reclaiming) growthAt(e *entry, linked map[uint64]*growth) *growth {
 	return g
 }
 
+// isEdit recognises a finished turn's file that has been saved anew, as `sed -i` does, and so has a new inode.
+func (r *reclaiming) isEdit(e *entry) bool {
+	was, saved := r.saved[filepath.Join(filepath.Base(e.folder), e.path)]
+	return saved && r.from.isNew(e) && e.bytes() <= was+r.editBytes
+}
+
+// unfinishedObject matches the path at which git writes a pack or an object until that is whole.
+var unfinishedObject = regexp.MustCompile(`/objects/(pack/tmp_(pack|idx|rev)|([0-9a-f]{2}/)?tmp_obj)_\w+$`)
+
 // protected reports whether an entry is in a git folder, or in one of the sandbox's Protected folders.
 func (r *reclaiming) protected(e *entry) bool {
-	// git writes a pack or an object under such a name until it is whole.
-	unfinished := strings.HasPrefix(filepath.Base(e.path), "tmp_")
-	if slices.Contains(strings.Split(e.path, "/"), ".git") && !unfinished {
+	if slices.Contains(strings.Split(e.path, "/"), ".git") && !unfinishedObject.MatchString(e.path) {
 		return true
 	}
 	path := filepath.Join(e.folder, e.path) + "/"
@@ -167,22 +183,17 @@ func (r *reclaiming) protected(e *entry) bool {
 // shrink takes back a heap's growths until twice the reserve is free, so that the next turns have room to work.
 func (r *reclaiming) shrink(h heap) Removal {
 	first := h.growths[0]
-	removal := Removal{Kind: NewFilesInFolder, Path: filepath.Join(filepath.Base(first.folder), h.at)}
+	removal := Removal{Kind: NewFilesInFolder, Path: filepath.Join(filepath.Base(first.names[0].folder), h.at)}
 	if first.was != nil {
 		removal.Kind = EndOfFile
-	} else if len(h.growths) == 1 && first.paths[0] == h.at {
+	} else if len(h.growths) == 1 && first.names[0].path == h.at {
 		removal.Kind = NewFile
 	}
-	root, err := os.OpenRoot(first.folder)
-	if err != nil {
-		return removal
-	}
-	defer root.Close()
 	for _, g := range h.growths {
 		if r.free >= 2*r.reserve {
 			break
 		}
-		if g.takeBack(root) {
+		if g.takeBack() {
 			r.free += g.size.of(r.scarce)
 			removal.Files++
 			removal.Bytes += g.size.bytes
@@ -192,28 +203,41 @@ func (r *reclaiming) shrink(h heap) Removal {
 }
 
 // takeBack reports whether the growth's room is free again.
-func (g *growth) takeBack(root *os.Root) bool {
+func (g *growth) takeBack() bool {
 	if g.was != nil {
-		return cutBack(root, g.paths[0], *g.was)
+		return g.names[0].cutBack(*g.was)
 	}
-	if len(g.paths) < g.links {
+	if len(g.names) < g.links {
 		// The file has another name, which is protected.
 		return false
 	}
-	for _, path := range g.paths {
-		relock := unlock(root, filepath.Dir(path), 0o300)
-		err := root.Remove(path)
-		relock()
-		if err != nil {
+	for _, n := range g.names {
+		if n.remove() != nil {
 			return false
 		}
 	}
 	return true
 }
 
+func (n name) remove() error {
+	root, err := os.OpenRoot(n.folder)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	relock := unlock(root, filepath.Dir(n.path), 0o300)
+	defer relock()
+	return root.Remove(n.path)
+}
+
 // cutBack gives a file its earlier length, unless that would break what it held.
-func cutBack(root *os.Root, path string, was earlier) bool {
-	f, err := root.OpenFile(path, os.O_RDWR|syscall.O_NONBLOCK, 0)
+func (n name) cutBack(was earlier) bool {
+	root, err := os.OpenRoot(n.folder)
+	if err != nil {
+		return false
+	}
+	defer root.Close()
+	f, err := root.OpenFile(n.path, os.O_RDWR|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return false
 	}

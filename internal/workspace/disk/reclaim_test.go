@@ -104,6 +104,70 @@ func TestLIFE11AFileThatATurnOnlyTouchedStays(t *testing.T) {
 	}
 }
 
+func TestLIFE11AnEarlierFileThatIsSavedAnewStaysUnlessItHasGrownLarge(t *testing.T) {
+	run(t, func(r *rig) {
+		r.saved = map[string]int64{"agent/data": 60 * mebibyte}
+		w := r.watch("agent", 0)
+		r.write("agent/data", 60*mebibyte)
+		r.fill("agent/.git/objects/pack/one.pack")
+		if got := w.Overrun(); got == nil || len(got.Removed) > 0 {
+			r.Errorf("got %+v, want a stop and no removal", got)
+		}
+	})
+	run(t, func(r *rig) {
+		r.saved = map[string]int64{"agent/log": 1000}
+		w := r.watch("agent", 0)
+		r.fill("agent/log")
+		r.wantRemoved(w, NewFile, "agent/log")
+	})
+}
+
+func TestLIFE11OfGitsFilesOnlyAnUnfinishedObjectGoes(t *testing.T) {
+	for path, removed := range map[string]bool{
+		"agent/.git/objects/pack/tmp_pack_aB3xYz": true,
+		"agent/.git/objects/3f/tmp_obj_aB3xYz":    true,
+		"agent/.git/refs/heads/tmp_fix":           false,
+		"agent/.git/logs/refs/objects/tmp_fix":    false,
+	} {
+		run(t, func(r *rig) {
+			r.watch("agent", 0)
+			r.fill(path)
+			r.wantFile(path, !removed)
+		})
+	}
+}
+
+func TestLIFE11AFileLinkedFromAnotherFolderIsRemovedThereAndNotByThatPathHere(t *testing.T) {
+	run(t, func(r *rig) {
+		r.write("work/cache", 1000)
+		r.must(os.Mkdir(r.path("home"), 0o700))
+		both := r.sandbox("work", 0)
+		both.Folders = append(both.Folders, r.path("home"))
+		w := r.guard.Watch(both)
+		r.pass()
+		r.add("work/module", nil)
+		r.must(os.Link(r.path("work/module"), r.path("home/cache")))
+		r.fill("work/module")
+		r.wantRemoved(w, NewFile, "work/module")
+		r.wantFile("home/cache", false)
+		r.wantFile("work/cache", true)
+	})
+}
+
+func TestLIFE11AFileThatWasDeletedBeforeATurnEndedIsNoGrowthAfterIt(t *testing.T) {
+	run(t, func(r *rig) {
+		r.outside.Store(92 * mebibyte)
+		holding := r.sandbox("idle", 0)
+		holding.DeletedBytes = func() int64 { return 50 * mebibyte }
+		idle, filler := r.guard.Watch(holding), r.watch("filler", 0)
+		r.endTurn(idle)
+		r.fill("filler/huge")
+		if idle.Overrun() != nil || filler.Overrun() == nil {
+			r.Errorf("the idle sandbox got %+v, and the filler %+v", idle.Overrun(), filler.Overrun())
+		}
+	})
+}
+
 func TestLIFE11AnEarlierFileThatFillsTheDiskKeepsWhatItHeld(t *testing.T) {
 	held := bytes.Repeat([]byte("format\x00"), 1000)
 	run(t, func(r *rig) {

@@ -15,6 +15,8 @@ type Sandbox struct {
 	Protected []string
 	// Limit is the most bytes that the folders may take, or 0 for any number.
 	Limit int64
+	// SavedSizes lists the files that the last finished turn left. Each path begins with the name of one of Folders.
+	SavedSizes func() map[string]int64
 	// DeletedBytes is the space of the files that its processes have deleted and still hold open.
 	DeletedBytes func() int64
 	// Kill ends all its processes and waits for them.
@@ -80,10 +82,15 @@ func (w *Watch) relieveIfCritical() {
 
 func (w *Watch) resetBaseline() {
 	space := w.guard.space()
+	start := mark{free: space.free()}
+	// Files that are already deleted are no growth. On a disk with more room, a sample notes them in time.
+	if space.tight() {
+		start.growth.bytes = w.sandbox.DeletedBytes()
+	}
 	w.guard.mu.Lock()
 	defer w.guard.mu.Unlock()
 	w.baseline = baseline{since: fileClock()}
-	w.mark = mark{free: space.free()}
+	w.mark = start
 	async.Notify(w.guard.changed)
 }
 

@@ -139,6 +139,17 @@ func (t Tree) readState() state {
 	return state{ref, entries}
 }
 
+// CapturedSizes gives each file of the last capture or restore its size less its holes, by its path from Dir.
+func (t Tree) CapturedSizes() map[string]int64 {
+	sizes := map[string]int64{}
+	for _, e := range t.readState().entries {
+		if !e.Mode.IsDir() {
+			sizes[e.Path] = e.dataSize()
+		}
+	}
+	return sizes
+}
+
 func (t Tree) writeState(s state) error {
 	path := filepath.Join(t.Dir, stateFile)
 	f, err := os.Create(path + ".new")

@@ -23,6 +23,7 @@ import (
 	"parley/internal/runtime"
 	"parley/internal/workspace/disk"
 	"parley/internal/workspace/sandbox"
+	"parley/internal/workspace/snapshot"
 )
 
 // Launcher starts workers.
@@ -125,6 +126,7 @@ func (l *Launcher) Open(ctx context.Context, spec Spec) (*Worker, error) {
 		Folders:      boxSpec.HostFolders().Writable(),
 		Protected:    protectedFolders(boxSpec.HostFolders()),
 		Limit:        a.Limits.Disk,
+		SavedSizes:   snapshot.Tree{Dir: boxSpec.Dir}.CapturedSizes,
 		DeletedBytes: box.DeletedBytes,
 		Kill:         box.Stop,
 	})
