@@ -19,6 +19,7 @@ import (
 	"github.com/riverqueue/river/rivermigrate"
 
 	"parley/internal/store"
+	"parley/test/pgtest"
 )
 
 // leaveFormat leaves the database as a server with an earlier format did, with the rows of the fixtures.
@@ -101,6 +102,24 @@ func TestFormat9OpensWhole(t *testing.T) {
 		kept := d.contents("sqlite", filepath.Join(d.dir, "backups/format-9.db"))
 		equal(d, []int{len(kept), len(kept["conversations"])}, len(before), 1)
 	})
+}
+
+func TestNoDatabaseIsMigratedUnderAnOlderNode(t *testing.T) {
+	d := &db{T: t, ctx: t.Context(), driver: "pgx", source: pgtest.URL(t), dir: t.TempDir()}
+	d.leaveFormat(9, "format9.sql")
+	raw := got(sql.Open(d.driver, d.source))(d)
+	defer raw.Close()
+	got(raw.Exec(`UPDATE nodes SET expires_at = $1`, time.Now().Add(time.Hour).UnixMicro()))(d)
+	before := d.contents(d.driver, d.source)
+	if _, err := d.open(); err == nil || !strings.Contains(err.Error(), "stop every node first") {
+		t.Fatalf("got %v", err)
+	}
+	if after := d.contents(d.driver, d.source); !reflect.DeepEqual(after, before) {
+		t.Errorf("it had %v, and has %v", before, after)
+	}
+
+	got(raw.Exec(`DELETE FROM nodes`))(d)
+	got(d.open())(d).Close()
 }
 
 func TestAFormatFromBeforeTheFirstReleaseIsRefusedAndLeftAsItIs(t *testing.T) {

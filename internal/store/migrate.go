@@ -29,7 +29,29 @@ func (s *Store) migrateAlone(ctx context.Context, dataDir string) error {
 	if _, err := conn.Exec(ctx, lock); err != nil {
 		return fmt.Errorf("another server is migrating it: %w", err)
 	}
+	if err := s.refuseOlderNodes(ctx); err != nil {
+		return err
+	}
 	return s.migrate(ctx, dataDir)
+}
+
+// refuseOlderNodes keeps two versions from sharing a database, where each would take the other's work.
+func (s *Store) refuseOlderNodes(ctx context.Context) error {
+	current, newest, err := s.formats(ctx)
+	if err != nil || current < firstReleased || current == newest {
+		return err
+	}
+	const query = `SELECT count(*) FROM nodes WHERE expires_at > extract(epoch FROM clock_timestamp()) * 1000000`
+	var alive int
+	if err := s.writer.QueryRowContext(ctx, query).Scan(&alive); err != nil {
+		return err
+	}
+	if alive > 0 {
+		const refusal = "it must be migrated, but an older Parley still uses it; stop every node first " +
+			"(%d running, and one that was killed counts until its `lease` is over)"
+		return fmt.Errorf(refusal, alive)
+	}
+	return nil
 }
 
 func (s *Store) migrator() (*goose.Provider, error) {

@@ -61,7 +61,12 @@ func (beginRunJob) Kind() string { return "begin_run" }
 
 // InsertOpts allows one job for each firing, with enough attempts to last until the run is too late.
 func (beginRunJob) InsertOpts() river.InsertOpts {
-	return river.InsertOpts{MaxAttempts: 2 * int(tooLate/jobs.RetryAfter), UniqueOpts: river.UniqueOpts{ByArgs: true}}
+	return river.InsertOpts{
+		MaxAttempts: 2 * int(tooLate/jobs.RetryAfter),
+		UniqueOpts:  river.UniqueOpts{ByArgs: true},
+		// Other jobs go first, so that firings which wait for a surface that is down do not hold them up.
+		Priority: river.PriorityDefault + 1,
+	}
 }
 
 // fire stores a firing with its job.

@@ -73,11 +73,16 @@ func (r *Runner) retryNow(ctx context.Context, client *river.Client[*sql.Tx]) {
 }
 
 func retryAll(ctx context.Context, client *river.Client[*sql.Tx]) error {
-	waiting, err := client.JobList(ctx, river.NewJobListParams().States(rivertype.JobStateRetryable).First(10_000))
+	// River marks a job as available a few seconds before its time.
+	params := river.NewJobListParams().States(rivertype.JobStateRetryable, rivertype.JobStateAvailable)
+	waiting, err := client.JobList(ctx, params.First(10_000))
 	if err != nil {
 		return err
 	}
 	for _, job := range waiting.Jobs {
+		if !job.ScheduledAt.After(time.Now()) {
+			continue
+		}
 		if _, err := client.JobRetry(ctx, job.ID); err != nil {
 			return err
 		}
