@@ -15,7 +15,7 @@ ARCH ?= amd64 arm64
 
 # The packages whose tests run goroutines side by side. The scenarios run a whole node, and so cover the rest of the core.
 CONCURRENT := ./test/scenario $(addprefix ./internal/,store/... gateway/... surface/... runtime/claude runtime/codex app/api \
-	people/login workspace/disk workspace/snapshot/... workspace/worker)
+	runtime/stdio pipeline/turn/... people/login workspace/disk workspace/snapshot/... workspace/worker)
 
 .PHONY: help build runtimes run test-tools test race slow chaos demo bench fuzz dist lint generate verify
 
@@ -39,8 +39,9 @@ test-tools: runtimes $(SEAWEEDFS) $(EXAMPLES) $(OPENAPI)
 test: test-tools ## Run every test
 	go test -vet=off -p 3 -parallel 4 -timeout 12m ./...
 
+# -race also turns on checks of unsafe pointers. SQLite is translated C, all such pointers, and runs twice as fast without.
 race: test-tools ## Run the packages that have concurrency under the race detector; ONLY=PACKAGES picks others
-	CGO_ENABLED=1 go test -vet=off -race -p 2 -parallel 4 -timeout 40m $(or $(ONLY),$(CONCURRENT))
+	CGO_ENABLED=1 go test -vet=off -race -gcflags='modernc.org/...=-d=checkptr=0' -p 2 -parallel 4 -timeout 40m $(or $(ONLY),$(CONCURRENT))
 
 slow: runtimes ## Run the tests that wait for minutes
 	PARLEY_SLOW=1 go test -v -run 'Outlasts|DefaultLease' ./test/e2e
