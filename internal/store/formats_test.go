@@ -74,7 +74,7 @@ func (d *db) contents(driver, source string) map[string][][]string {
 	return tables
 }
 
-func TestFormat9OpensWhole(t *testing.T) {
+func TestLIFE11Format9OpensWhole(t *testing.T) {
 	var before map[string][][]string
 	onBothAfter(t, func(d *db) {
 		d.leaveFormat(9, "format9.sql")
@@ -104,7 +104,7 @@ func TestFormat9OpensWhole(t *testing.T) {
 	})
 }
 
-func TestNoDatabaseIsMigratedUnderAnOlderNode(t *testing.T) {
+func TestLIFE11NoDatabaseIsMigratedUnderAnOlderNode(t *testing.T) {
 	d := &db{T: t, ctx: t.Context(), driver: "pgx", source: pgtest.URL(t), dir: t.TempDir()}
 	d.leaveFormat(9, "format9.sql")
 	raw := got(sql.Open(d.driver, d.source))(d)
@@ -122,7 +122,7 @@ func TestNoDatabaseIsMigratedUnderAnOlderNode(t *testing.T) {
 	got(d.open())(d).Close()
 }
 
-func TestAFormatFromBeforeTheFirstReleaseIsRefusedAndLeftAsItIs(t *testing.T) {
+func TestLIFE11AFormatFromBeforeTheFirstReleaseIsRefusedAndLeftAsItIs(t *testing.T) {
 	onBothClosed(t, func(d *db) {
 		d.leaveFormat(2)
 		before := d.contents(d.driver, d.source)
