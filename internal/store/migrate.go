@@ -29,17 +29,13 @@ func (s *Store) migrateAlone(ctx context.Context, dataDir string) error {
 	if _, err := conn.Exec(ctx, lock); err != nil {
 		return fmt.Errorf("another server is migrating it: %w", err)
 	}
-	if err := s.refuseOlderNodes(ctx); err != nil {
-		return err
-	}
 	return s.migrate(ctx, dataDir)
 }
 
 // refuseOlderNodes keeps two versions from sharing a database, where each would take the other's work.
 func (s *Store) refuseOlderNodes(ctx context.Context) error {
-	current, newest, err := s.formats(ctx)
-	if err != nil || current < firstReleased || current == newest {
-		return err
+	if !s.Shared() {
+		return nil
 	}
 	const query = `SELECT count(*) FROM nodes WHERE expires_at > extract(epoch FROM clock_timestamp()) * 1000000`
 	var alive int
@@ -67,6 +63,9 @@ func (s *Store) migrate(ctx context.Context, dataDir string) error {
 		return err
 	}
 	if firstReleased <= current && current < newest {
+		if err := s.refuseOlderNodes(ctx); err != nil {
+			return err
+		}
 		path := filepath.Join(dataDir, "backups", fmt.Sprintf("format-%d.db", current))
 		if err := s.keepCopy(ctx, path); err != nil {
 			return fmt.Errorf("back it up before its migration: %w", err)

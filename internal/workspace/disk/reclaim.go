@@ -32,6 +32,9 @@ const (
 	EndOfFile
 )
 
+// smallestHeapShare divides the reserve to give the least growth that is worth removing.
+const smallestHeapShare = 8
+
 // reclaiming takes back some of what a stopped sandbox has added since its baseline.
 type reclaiming struct {
 	sandbox Sandbox
@@ -75,11 +78,11 @@ type heap struct {
 func reclaim(sandbox Sandbox, from baseline, space Space, scarce resource) []Removal {
 	r := &reclaiming{
 		sandbox: sandbox, from: from, scarce: scarce,
-		saved: sandbox.SavedSizes(), editBytes: space.reserve().bytes / 8,
+		saved: sandbox.SavedSizes(), editBytes: space.reserve().bytes / smallestHeapShare,
 		free: space.free().of(scarce), reserve: space.reserve().of(scarce),
 	}
 	var removed []Removal
-	for _, large := range []int64{r.reserve / 2, r.reserve / 8} {
+	for _, large := range []int64{r.reserve / 2, r.reserve / smallestHeapShare} {
 		if r.free >= r.reserve {
 			break
 		}

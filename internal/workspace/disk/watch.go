@@ -83,7 +83,7 @@ func (w *Watch) relieveIfCritical() {
 func (w *Watch) resetBaseline() {
 	space := w.guard.space()
 	start := mark{free: space.free()}
-	// Files that are already deleted are no growth. On a disk with more room, a sample notes them in time.
+	// Files that are already deleted are no growth. On a disk with more room, Watch.sample counts them in time.
 	if space.tight() {
 		start.growth.bytes = w.sandbox.DeletedBytes()
 	}
