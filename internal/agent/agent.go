@@ -9,8 +9,10 @@ import (
 	"parley/internal/domain/chat"
 	"parley/internal/domain/form"
 	"parley/internal/domain/policy"
+	"parley/internal/domain/recipe"
 	"parley/internal/domain/route"
 	"parley/internal/gateway/connector"
+	"parley/internal/gateway/egress"
 	"parley/internal/gateway/git"
 	"parley/internal/gateway/model"
 	"parley/internal/people/usage"
@@ -64,9 +66,20 @@ type Agent struct {
 	// Output is nil unless answers must be JSON that fits a schema.
 	Output *form.Schema
 
+	// Repos are in every new thread.
 	Repos []git.Repo
-	// Setup is a script that prepares a new working tree.
-	Setup  string
+	// RepoPatterns have a * in their URLs. A repository that one of them matches is checked out when it is asked for.
+	RepoPatterns []git.Repo
+
+	// Recipe is the owner's. Each repository may add its own.
+	Recipe recipe.Recipe
+	// NoPrebuild is true if each thread checks out and sets up for itself.
+	NoPrebuild bool
+	// Secrets are variables that the agent can read, and that are masked everywhere else.
+	Secrets map[string]string
+	// Credentials are added to requests by the gateway.
+	Credentials []egress.Credential
+
 	Limits sandbox.Limits
 	// SpareFor is how long a spare waits for a new thread.
 	SpareFor time.Duration

@@ -15,7 +15,7 @@ import (
 
 var (
 	ruleInSpec = regexp.MustCompile(`(?m)^- \*\*([A-Z]+)-(\d+)\*\*`)
-	ruleInName = regexp.MustCompile(`(ADDR|TURN|SHOW|CMD|AUTH|FILE|LIFE|ASK|ROOM)-?(\d+)`)
+	ruleInName = regexp.MustCompile(`(ADDR|TURN|SHOW|CMD|AUTH|FILE|LIFE|ASK|ROOM|BUILD|BASE|REPO|GIT|BOX|IMAGE|ENV|NET)-?(\d+)`)
 )
 
 func ruleIDs(pattern *regexp.Regexp, text string) (ids []string) {

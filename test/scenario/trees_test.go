@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"parley/internal/domain/recipe"
 	"parley/internal/gateway/git"
 	"parley/internal/store"
 	gh "parley/test/githubtest"
@@ -69,7 +70,8 @@ func TestLIFE8SetupRunsOnceAfterTheCheckout(t *testing.T) {
 		w.reply(ana, root, "{list}")
 		w.same(w.steps(), "[[checkout app setup] []]")
 	}, func(w *world) {
-		w.settings.Repos, w.settings.Setup = []git.Repo{{URL: "https://git.example/app", Dir: "app"}}, "make"
+		w.settings.Repos = []git.Repo{{URL: "https://git.example/app", Dir: "app"}}
+		w.settings.Recipe.Setup = []recipe.Script{{Dir: ".", Text: "make"}}
 	})
 }
 
@@ -99,7 +101,7 @@ func TestLIFE10AForkGetsNoSetupAndThePublicNoPrivateRepository(t *testing.T) {
 		w.github.Public = true
 		w.same(steps(gh.Issue{Branch: "open"}), "checkout app setup")
 	}, onGitHub, func(w *world) {
-		w.settings.Setup = "make"
+		w.settings.Recipe.Setup = []recipe.Script{{Dir: ".", Text: "make"}}
 		w.settings.Repos = []git.Repo{{URL: w.github.Options.URL + "/" + gh.Repository + ".git", Dir: "app"},
 			{URL: "https://git.example/secret", Dir: "secret"}}
 	})

@@ -11,6 +11,7 @@ import (
 	"parley/internal/agent"
 	"parley/internal/agent/skill"
 	"parley/internal/domain/chat"
+	"parley/internal/domain/recipe"
 	"parley/internal/domain/route"
 	"parley/internal/gateway/egress"
 	"parley/internal/people/account"
@@ -87,7 +88,7 @@ func (c *Config) readAgent(v value) agent.Agent {
 		"hold":          func(v value) { a.HoldAlways = oneOf("personal", "always")(v) == "always" },
 		"output":        into(&a.Output, value.schema),
 		"repos":         into(&a.Repos, value.repos),
-		"setup":         into(&a.Setup, value.script),
+		"setup":         into(&a.Recipe.Setup, value.setup),
 		"max_memory":    into(&a.Limits.Memory, value.memorySize),
 		"max_disk":      into(&a.Limits.Disk, value.diskSize),
 		"max_processes": into(&a.Limits.Processes, value.count),
@@ -121,6 +122,14 @@ func (v value) model() string { return matching(`^\S+$`, "is not a model's name;
 
 // script is one text, or a list of commands.
 func (v value) script() string { return strings.Join(listOf(value.instructions)(v), "\n") }
+
+func (v value) setup() []recipe.Script {
+	text := v.script()
+	if text == "" {
+		return nil
+	}
+	return []recipe.Script{{Dir: ".", Text: text}}
+}
 
 // instructions are taken as written, so that a "${NAME}" in them never hands the agent a secret.
 func (v value) instructions() string {

@@ -243,7 +243,7 @@ func TestLIFE8RepositoriesAreReadAsPeoplePasteThem(t *testing.T) {
 		{URL: "git@git.example:lib.git", Dir: "lib"},
 		{URL: "https://git.example/team/app", User: "bot", Token: "xoxb-from-variable", Branch: "release/2", Dir: "src/app"},
 	}
-	if !slices.Equal(append(one.Repos, many.Repos...), want) || one.Setup != "make\nmake check" ||
+	if !slices.Equal(append(one.Repos, many.Repos...), want) || one.Recipe.Setup[0].Text != "make\nmake check" ||
 		!slices.Contains(c.Secrets(), "p@ssword") {
 		t.Errorf("got %+v and %+v", one.Repos, many.Repos)
 	}

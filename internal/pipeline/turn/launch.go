@@ -145,8 +145,8 @@ func (r *run) prepareTree(ctx context.Context, w *worker.Worker) (setupFailure s
 			return "", fmt.Errorf("%w: check out %s: %w: %s", noCheckout, repo.URL, err, output)
 		}
 	}
-	if r.spec.Agent.Setup != "" {
-		script := []string{"-c", `exec bash -e -c "$0" setup 2>&1`, r.spec.Agent.Setup}
+	for _, setup := range r.spec.Agent.Recipe.Setup {
+		script := []string{"-c", `exec bash -e -c "$0" setup 2>&1`, setup.Text}
 		output, err := r.step(ctx, w, event.ToolStarted{Name: "setup"}, script)
 		if ctx.Err() != nil {
 			return "", ctx.Err()
@@ -185,7 +185,7 @@ func (r *run) step(ctx context.Context, w *worker.Worker, shown event.ToolStarte
 // spareCanServe reports whether the turn needs no more than an empty tree, a fresh memory and the shared key.
 func (r *run) spareCanServe() bool {
 	agent := r.spec.Agent
-	needsMore := len(agent.Repos) > 0 || len(agent.Servers) > 0 || agent.Setup != "" ||
+	needsMore := len(agent.Repos) > 0 || len(agent.Servers) > 0 || len(agent.Recipe.Setup) > 0 ||
 		r.spec.Payer.Personal() || r.memory.Memory != ""
 	return agent.SpareFor > 0 && !needsMore && !followup.OneShot(r.spec.Conversation, agent)
 }

@@ -27,7 +27,7 @@ func forSubject(a agent.Agent, subject chat.Work, outwardTools []string) agent.A
 	if own < 0 {
 		if len(a.Repos) > 0 {
 			// The script was written for the agent's other repositories.
-			a.Setup = ""
+			a.Recipe.Setup = nil
 		}
 		a.Repos = []git.Repo{{URL: subject.URL, Dir: "."}}
 		own = 0
@@ -38,7 +38,7 @@ func forSubject(a agent.Agent, subject chat.Work, outwardTools []string) agent.A
 	}
 	if subject.Fork {
 		a.Repos = a.Repos[own : own+1]
-		a.Setup = ""
+		a.Recipe.Setup = nil
 		a.Servers = nil
 		a.Policy = slices.Concat(a.Policy, forkRules(outwardTools))
 	}

@@ -6,6 +6,7 @@ import (
 	"parley/internal/agent"
 	"parley/internal/domain/chat"
 	"parley/internal/domain/policy"
+	"parley/internal/domain/recipe"
 	"parley/internal/gateway/connector"
 	"parley/internal/gateway/git"
 	"parley/internal/lib/live"
@@ -16,7 +17,7 @@ const app, secret, other = "https://git.example/app", "https://git.example/secre
 
 func configured() agent.Agent {
 	return agent.Agent{
-		ID: "echo", Setup: "make", Servers: []connector.Server{{Name: "bank"}},
+		ID: "echo", Recipe: withSetup, Servers: []connector.Server{{Name: "bank"}},
 		Repos:  []git.Repo{{URL: app, Dir: "app", Branch: "develop"}, {URL: secret, Dir: "secret"}},
 		Policy: policy.Rules{{Tool: "*", Action: policy.Allow}},
 	}
@@ -25,7 +26,7 @@ func configured() agent.Agent {
 func TestLIFE8APullRequestsTreeIsItsHead(t *testing.T) {
 	before := configured()
 	got := forSubject(before, chat.Work{URL: app, Ref: "refs/pull/1/head"}, nil)
-	if own := got.Repos[0]; own.Head != "refs/pull/1/head" || own.Branch != "" || len(got.Repos) != 2 || got.Setup == "" {
+	if own := got.Repos[0]; own.Head != "refs/pull/1/head" || own.Branch != "" || len(got.Repos) != 2 || got.Recipe.Setup == nil {
 		t.Errorf("got %+v", got)
 	}
 	if before.Repos[0].Head != "" {
@@ -35,17 +36,17 @@ func TestLIFE8APullRequestsTreeIsItsHead(t *testing.T) {
 
 func TestLIFE8ASetupScriptDoesNotRunOnARepositoryThatItWasNotWrittenFor(t *testing.T) {
 	got := forSubject(configured(), chat.Work{URL: other}, nil)
-	if len(got.Repos) != 1 || got.Repos[0].URL != other || got.Setup != "" {
+	if len(got.Repos) != 1 || got.Repos[0].URL != other || got.Recipe.Setup != nil {
 		t.Errorf("got %+v", got)
 	}
-	if got := forSubject(agent.Agent{Setup: "make"}, chat.Work{URL: other}, nil); got.Setup != "make" {
+	if got := forSubject(agent.Agent{Recipe: withSetup}, chat.Work{URL: other}, nil); got.Recipe.Setup == nil {
 		t.Error("an agent with no repositories of its own lost its script")
 	}
 }
 
 func TestLIFE10AForkGetsOneRepositoryAndNoWayToWrite(t *testing.T) {
 	got := forSubject(configured(), chat.Work{URL: app, Fork: true}, []string{"new_tool"})
-	if len(got.Repos) != 1 || got.Repos[0].URL != app || got.Setup != "" || got.Servers != nil {
+	if len(got.Repos) != 1 || got.Repos[0].URL != app || got.Recipe.Setup != nil || got.Servers != nil {
 		t.Errorf("got %+v", got)
 	}
 	actions := map[string]policy.Action{"push": policy.Deny, "new_tool": policy.Deny, "attach": policy.Allow}
@@ -79,3 +80,5 @@ func TestLIFE4OnlyATighterConfigurationReachesARunningTurn(t *testing.T) {
 		t.Errorf("the thread's own repository: %v", err)
 	}
 }
+
+var withSetup = recipe.Recipe{Setup: []recipe.Script{{Dir: ".", Text: "make"}}}

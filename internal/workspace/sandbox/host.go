@@ -12,6 +12,11 @@ import (
 // Lasting names the folders under Spec.Dir that hold all that a conversation is to keep.
 var Lasting = []string{"work", "home"}
 
+// History names the folder, beside the working tree both on the host and inside, with the git objects that came with
+// a base. It is in Spec.Base, or else it may be in Spec.Dir. It is read-only inside, because git would otherwise touch
+// its packs, which copies them into the conversation's changes.
+const History = "history"
+
 // HostFolders gives a local box's folders on the host. Their content is hostile: open it through os.Root.
 func (s Spec) HostFolders() Folders {
 	return Folders{

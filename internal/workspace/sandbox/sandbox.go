@@ -22,6 +22,12 @@ type Sandbox interface {
 type Spec struct {
 	// Dir is the host folder in which the local implementation keeps the box's files from one opening to the next.
 	Dir string
+	// Base is a host folder with the folders work, home and history, which never change. If it is set, the box's
+	// working tree and home folder are overlays on those, and Dir keeps only the changes. Only a sandbox that has said
+	// that it can mount overlays is given one.
+	Base string
+	// Root is the zero value for the host's system folders. Only a sandbox with mounts of its own is given another.
+	Root Root
 	// Mounts are host folders, from the owner's configuration, that appear read-only at their own paths. Their bin
 	// folders are on PATH.
 	Mounts []string
@@ -34,6 +40,16 @@ type Spec struct {
 	Limits Limits
 	// Gateway serves all that leaves the box: plain HTTP requests, and proxy requests for other hosts.
 	Gateway http.Handler
+}
+
+// Root is a box's system folders, which are read-only inside.
+type Root struct {
+	// Dir is a host folder that is laid out like a root file system. Its content is hostile.
+	Dir string
+	// OverHost is true if Dir only adds to the host's system folders. Otherwise Dir takes their place.
+	OverHost bool
+	// Env holds an image's NAME=value pairs, such as its PATH.
+	Env []string
 }
 
 // Limits are zero for none.
