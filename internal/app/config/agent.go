@@ -13,7 +13,6 @@ import (
 	"parley/internal/domain/chat"
 	"parley/internal/domain/recipe"
 	"parley/internal/domain/route"
-	"parley/internal/gateway/egress"
 	"parley/internal/people/account"
 	"parley/internal/surface/room"
 )
@@ -73,7 +72,6 @@ func (c *Config) readAgent(v value) agent.Agent {
 		"on_message":   into(&a.OnMessage, oneOf(route.Interrupt, route.Steer, route.Queue, route.Busy)),
 		"spare_for":    into(&a.SpareFor, value.duration),
 		"warm_for":     into(&a.WarmFor, value.duration),
-		"network":      into(&a.Network, value.network),
 		"mounts":       into(&a.Mounts, listOf(value.mount)),
 		"enabled":      func(v value) { a.Disabled = !v.flag() },
 		"interactive":  func(v value) { a.OneShot = !v.flag() },
@@ -100,16 +98,13 @@ func (c *Config) readAgent(v value) agent.Agent {
 			a.Apps = append(a.Apps, app)
 		}
 	}
+	maps.Copy(known, networkKeys(&a))
 	v.fields(known)
 	if v.member("runtime").empty() {
 		v.fail("it has no runtime; add \"runtime: %s\"", strings.Join(runtimes, `" or "runtime: `))
 	}
 	a.Provider = c.Runtimes[a.Runtime].Provider
-	onForge := slices.ContainsFunc(a.Apps, func(app agent.App) bool { return surfaceOf(app).forge })
-	hasCode := onForge || len(a.Repos) > 0
-	if hasCode && v.member("network").empty() {
-		a.Network = registries
-	}
+	finishNetwork(v, &a)
 	if a.Handle == room.Everyone {
 		v.fail("@channel addresses a room's roster, so no agent can have that name; give it another `handle`")
 	}
@@ -190,22 +185,6 @@ func (v value) channel() string {
 		return text
 	}
 	return "#" + strings.TrimPrefix(text, "#")
-}
-
-// network takes the word "registries" for the main package registries.
-func (v value) network() (hosts []string) {
-	for _, host := range listOf(value.host)(v) {
-		if host == "registries" {
-			hosts = append(hosts, registries...)
-		} else {
-			hosts = append(hosts, host)
-		}
-	}
-	return hosts
-}
-
-func (v value) host() string {
-	return v.check(egress.ValidEntry, `is not a host; write it like example.com, "*.example.com" or example.com:8443`)
 }
 
 // reserved matches what a sandbox makes for itself.

@@ -14,13 +14,6 @@ import (
 	"parley/internal/gateway/git"
 )
 
-// registries is the default `network` of an agent that has repositories.
-var registries = []string{
-	"proxy.golang.org", "sum.golang.org", "registry.npmjs.org", "registry.yarnpkg.com",
-	"pypi.org", "files.pythonhosted.org", "index.crates.io", "static.crates.io", "rubygems.org", "index.rubygems.org",
-	"repo.maven.apache.org", "repo1.maven.org", "api.nuget.org",
-}
-
 func (v value) repos() (all []git.Repo) {
 	items := v.items()
 	for _, item := range items {
