@@ -28,6 +28,11 @@ type Grant struct {
 // ErrRepoRemoved is what Current says of a repository that the agent no longer has.
 var ErrRepoRemoved = errors.New("the repository was taken away")
 
+// RefusedError is what Current says of a repository that the thread may not use. Its text goes to the agent.
+type RefusedError string
+
+func (e RefusedError) Error() string { return string(e) }
+
 // Server serves git's smart HTTP to one sandbox.
 type Server struct {
 	token   string
@@ -113,6 +118,10 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, url, call string)
 	repo, err := s.grant.Current(r.Context(), url)
 	if errors.Is(err, ErrRepoRemoved) {
 		http.Error(w, "This agent no longer has that repository.", http.StatusForbidden)
+		return
+	}
+	if refusal, refused := errors.AsType[RefusedError](err); refused {
+		http.Error(w, string(refusal), http.StatusForbidden)
 		return
 	}
 	if err != nil {
