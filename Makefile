@@ -1,6 +1,7 @@
 GOLANGCI_LINT := .tools/golangci-lint-v2.15.0
 TEMPL := .tools/templ-v0.3.1118
 SEAWEEDFS := .tools/seaweedfs-4.18
+GITEA := .tools/gitea-1.25.5
 EXAMPLES := .tools/webhooks-examples-7.6.1
 OPENAPI := .tools/openapi-23.0.2
 SQLC := .tools/sqlc-v1.31.1
@@ -32,9 +33,9 @@ runtimes: build ## Install bubblewrap, and the pinned Claude Code and Codex besi
 run: runtimes ## Run the server
 	bin/parley serve
 
-test-tools: runtimes $(SEAWEEDFS) $(EXAMPLES) $(OPENAPI)
+test-tools: runtimes $(SEAWEEDFS) $(GITEA) $(EXAMPLES) $(OPENAPI)
 	@bin/parley runtimes install opencode --dir bin/runtimes --registry $(REGISTRY)
-	@scripts/need postgresql gcc git curl perl tmux chromium
+	@scripts/need postgresql gcc git git-lfs curl perl tmux chromium nodejs npm
 
 test: test-tools ## Run every test
 	go test -vet=off -p 3 -parallel 4 -timeout 12m ./...
@@ -90,6 +91,11 @@ $(TEMPL):
 $(SEAWEEDFS):
 	@if command -v micromamba >/dev/null; then micromamba create -y -q -p $(CURDIR)/$@ -c conda-forge seaweedfs=$(@:.tools/seaweedfs-%=%); \
 	else echo 'The S3 tests will skip: they need micromamba, which installs SeaweedFS.' >&2; fi
+
+# Its one dependency that a machine may lack is git, which the tests need anyway.
+$(GITEA):
+	@if command -v micromamba >/dev/null; then micromamba create -y -q -p $(CURDIR)/$@ -c conda-forge --no-deps gitea=$(@:.tools/gitea-%=%); \
+	else echo 'The tests with Gitea will skip: they need micromamba, which installs it.' >&2; fi
 
 # GitHub's example payloads, from npm.
 $(EXAMPLES):
