@@ -17,7 +17,7 @@ import (
 var ErrOpenedToOutsiders = errors.New("the thread began before outsiders could read it")
 
 // forSubject fits an agent to the repository that a message is about, if there is one. A fork's pull request gets that
-// repository alone, with no setup script and no MCP servers.
+// repository alone, with no setup script, services, secrets, credentials or MCP servers.
 func forSubject(a agent.Agent, subject chat.Work, outwardTools []string) agent.Agent {
 	if subject.URL == "" {
 		return a
@@ -26,8 +26,9 @@ func forSubject(a agent.Agent, subject chat.Work, outwardTools []string) agent.A
 	own := slices.IndexFunc(a.Repos, func(r git.Repo) bool { return r.Is(subject.URL) })
 	if own < 0 {
 		if len(a.Repos) > 0 {
-			// The script was written for the agent's other repositories.
+			// The script and the services were written for the agent's other repositories.
 			a.Recipe.Setup = nil
+			a.Recipe.Services = nil
 		}
 		a.Repos = []git.Repo{{URL: subject.URL, Dir: "."}}
 		own = 0
@@ -39,6 +40,9 @@ func forSubject(a agent.Agent, subject chat.Work, outwardTools []string) agent.A
 	if subject.Fork {
 		a.Repos = a.Repos[own : own+1]
 		a.Recipe.Setup = nil
+		a.Recipe.Services = nil
+		a.Secrets = nil
+		a.Credentials = nil
 		a.Servers = nil
 		a.Policy = slices.Concat(a.Policy, forkRules(outwardTools))
 	}
