@@ -106,6 +106,25 @@ type Delivery struct {
 	Position  int64
 }
 
+type Environment struct {
+	ID        string
+	Agent     chat.AgentID
+	Subject   string
+	UsedAt    Time
+	Base      string
+	Content   string
+	BuiltAt   Time
+	Build     string
+	Stage     string
+	Term      string
+	ClaimedAt Time
+	Tried     string
+	BeganAt   Time
+	EndedAt   Time
+	Failure   string
+	Log       string
+}
+
 type File struct {
 	ID             string
 	ConversationID chat.ConversationID

@@ -52,6 +52,7 @@ func (r *Runner) config() *river.Config {
 		Queues: map[string]river.QueueConfig{
 			river.QueueDefault: {MaxWorkers: maxRunning, FetchPollInterval: 3 * time.Second},
 			nodeQueue(r.node):  {MaxWorkers: 1, FetchPollInterval: time.Minute},
+			longQueue(r.node):  {MaxWorkers: maxLong, FetchPollInterval: time.Minute, FetchCooldown: 5 * time.Millisecond},
 		},
 		Workers:                     r.workers,
 		PeriodicJobs:                r.periodic,

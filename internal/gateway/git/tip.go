@@ -1,0 +1,123 @@
+package git
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Tip is where work on a repository starts. Its JSON is stored.
+type Tip struct {
+	// Branch is empty if work starts from a tag, or from a HEAD that is on no branch.
+	Branch string `json:"branch"`
+	// Commit is empty for a repository that has none yet.
+	Commit string `json:"commit"`
+	// Refs changes whenever any branch or tag does.
+	Refs string `json:"refs"`
+}
+
+// ErrNoStart means that a repository can be read, and lacks the branch that work starts from.
+var ErrNoStart = errors.New("the branch to start from is not there")
+
+// Tip asks a repository's host where work starts, and brings the mirror there.
+func (m *Mirrors) Tip(ctx context.Context, r Repo) (Tip, error) {
+	if _, err := m.refresh(ctx, r); err != nil {
+		return Tip{}, err
+	}
+	return m.KnownTip(ctx, r)
+}
+
+// KnownTip is Tip as of the mirror's last refresh. It fails if there has been none.
+func (m *Mirrors) KnownTip(ctx context.Context, r Repo) (Tip, error) {
+	r.Head = ""
+	mirror := m.of(r)
+	all, err := mirror.refs(ctx)
+	if err != nil || len(all) == 0 {
+		return Tip{}, err
+	}
+	start := "HEAD"
+	switch {
+	case all[heads+r.Branch] != "":
+		return Tip{Branch: r.Branch, Commit: all[heads+r.Branch], Refs: all.digest()}, nil
+	case r.Branch != "":
+		start = "refs/tags/" + r.Branch
+	}
+	listed, err := output(mirror.command(ctx, "rev-parse", start+"^{commit}", "--symbolic-full-name", start))
+	if ctx.Err() != nil {
+		return Tip{}, ctx.Err()
+	}
+	if err != nil && r.Branch == "" {
+		return Tip{}, fmt.Errorf("%w: it has no default branch; set one with `branch`", ErrNoStart)
+	}
+	if err != nil {
+		return Tip{}, fmt.Errorf("%w: it has no branch %s", ErrNoStart, r.Branch)
+	}
+	commit, name, _ := strings.Cut(strings.TrimSpace(listed), "\n")
+	tip := Tip{Commit: commit, Refs: all.digest()}
+	if branch, isBranch := strings.CutPrefix(name, heads); isBranch {
+		tip.Branch = branch
+	}
+	return tip, nil
+}
+
+func (r refs) digest() string {
+	sum := sha256.New()
+	for _, name := range slices.Sorted(maps.Keys(r)) {
+		fmt.Fprintln(sum, name, r[name])
+	}
+	return fmt.Sprintf("%.16x", sum.Sum(nil))
+}
+
+// ReadFile gives up to limit bytes of a file in a commit that the mirror has. Links within the commit are followed.
+// It fails with fs.ErrNotExist unless the path leads to a file.
+func (m *Mirrors) ReadFile(ctx context.Context, r Repo, commit, path string, limit int64) ([]byte, error) {
+	mirror := m.of(r)
+	found, err := mirror.feed(ctx, []string{commit + ":" + path}, "cat-file", "--batch-check", "--follow-symlinks")
+	if err != nil {
+		return nil, err
+	}
+	fields := strings.Fields(found)
+	if len(fields) != 3 || fields[1] != "blob" {
+		return nil, fs.ErrNotExist
+	}
+	return mirror.readStart(ctx, limit, "cat-file", "blob", fields[0])
+}
+
+// Changed lists the paths that differ between two commits that the mirror has.
+func (m *Mirrors) Changed(ctx context.Context, r Repo, from, to string) ([]string, error) {
+	args := []string{"diff-tree", "-r", "-z", "--name-only", "--no-renames", "--end-of-options", from, to}
+	listed, err := output(m.of(r).command(ctx, args...))
+	return strings.FieldsFunc(listed, func(char rune) bool { return char == 0 }), err
+}
+
+// Descends reports whether the mirror has from in the history of to.
+func (m *Mirrors) Descends(ctx context.Context, r Repo, from, to string) bool {
+	return m.of(r).command(ctx, "merge-base", "--is-ancestor", "--end-of-options", from, to).Run() == nil
+}
+
+// readStart runs git, and ends it once it has printed limit bytes.
+func (m mirror) readStart(ctx context.Context, limit int64, args ...string) ([]byte, error) {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	cmd := m.command(ctx, args...)
+	printed, err := cmd.StdoutPipe()
+	if err != nil {
+		return nil, err
+	}
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	start, err := io.ReadAll(io.LimitReader(printed, limit))
+	if err == nil && int64(len(start)) < limit {
+		return start, cmd.Wait()
+	}
+	stop()
+	_ = cmd.Wait() // git was told to end
+	return start, err
+}
