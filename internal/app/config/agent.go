@@ -85,7 +85,7 @@ func (c *Config) readAgent(v value) agent.Agent {
 		"escalate":      into(&a.Escalate, value.ladder),
 		"hold":          func(v value) { a.HoldAlways = oneOf("personal", "always")(v) == "always" },
 		"output":        into(&a.Output, value.schema),
-		"repos":         into(&a.Repos, value.repos),
+		"repos":         func(v value) { a.Repos, a.RepoPatterns = v.repos() },
 		"setup":         into(&a.Recipe.Setup, value.setup),
 		"max_memory":    into(&a.Limits.Memory, value.memorySize),
 		"max_disk":      into(&a.Limits.Disk, value.diskSize),

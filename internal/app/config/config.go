@@ -147,7 +147,7 @@ func (c *Config) Secrets() (all []string) {
 		all = append(all, login.APIKey)
 	}
 	for _, a := range c.Agents {
-		for _, r := range a.Repos {
+		for _, r := range slices.Concat(a.Repos, a.RepoPatterns) {
 			all = append(all, r.Token)
 		}
 		for _, app := range a.Apps {

@@ -14,10 +14,16 @@ import (
 	"parley/internal/gateway/git"
 )
 
-func (v value) repos() (all []git.Repo) {
+// repos reads the repositories that every thread gets, and the patterns for those that it can ask for.
+func (v value) repos() (all, patterns []git.Repo) {
 	items := v.items()
 	for _, item := range items {
 		r := readRepo(item)
+		if strings.Contains(r.URL, "*") {
+			item.checkPattern(r, patterns)
+			patterns = append(patterns, r)
+			continue
+		}
 		if len(items) == 1 {
 			r.Dir = cmp.Or(r.Dir, ".")
 		}
@@ -32,7 +38,27 @@ func (v value) repos() (all []git.Repo) {
 		}
 		all = append(all, r)
 	}
-	return all
+	isWholeTree := func(r git.Repo) bool { return r.Dir == "." }
+	if len(patterns) > 0 && slices.ContainsFunc(all, isWholeTree) {
+		v.fail("with a pattern, no repository can be the working tree itself; give each a folder as its `dir`")
+	}
+	return all, patterns
+}
+
+// beforePath matches the part of an address that names its host.
+var beforePath = regexp.MustCompile(`^([a-z]+://[^/]*|[^:]*)`)
+
+func (v value) checkPattern(pattern git.Repo, earlier []git.Repo) {
+	switch {
+	case strings.Contains(beforePath.FindString(pattern.URL), "*"):
+		v.fail("a * can stand only in the path; write it like https://example.com/team/*")
+	case strings.Contains(pattern.URL, "**"):
+		v.fail("a * stands for one name; for a group's subgroups, add a pattern like https://example.com/team/*/*")
+	case pattern.Dir != "":
+		v.member("dir").fail("a pattern has no `dir`, since each repository gets a folder with its own name; remove it")
+	case slices.ContainsFunc(earlier, func(other git.Repo) bool { return other.Is(pattern.URL) }):
+		v.fail("it is listed twice; remove one")
+	}
 }
 
 func readRepo(v value) (r git.Repo) {
@@ -72,6 +98,8 @@ func (v value) remote(r *git.Repo) {
 		r.URL = text
 	case !hasScheme && strings.ContainsAny(text, "@:"), hasScheme && malformed:
 		v.fail("that is not a repository's address; write it like https://example.com/team/app.git")
+	case !hasScheme && strings.Contains(text, "*"):
+		r.URL = "file://" + v.place()
 	case !hasScheme:
 		r.URL = "file://" + v.folder()
 	case u.Scheme == "http" || u.Scheme == "https":

@@ -16,17 +16,9 @@ import (
 )
 
 // Instructions returns the standing instructions for an agent, followed by its owner's.
-// branch is the conversation's own.
-func Instructions(a agent.Agent, on chat.Surface, branch, skillsDir string) string {
+// They hold nothing that differs between conversations, since a spare is given them before it has one.
+func Instructions(a agent.Agent, on chat.Surface, skillsDir string) string {
 	var list strings.Builder
-	if len(a.Repos) > 0 {
-		fmt.Fprintf(&list, "You can fetch from these repositories, "+
-			"and push to the branch %s or to any whose name begins with %[1]s-.\n"+
-			"Never push to a default branch. A new working tree has each of them in the folder named, on that branch.\n", branch)
-	}
-	for _, r := range a.Repos {
-		fmt.Fprintf(&list, "- %s in %s\n", r.URL, r.Dir)
-	}
 	if a.Output != nil {
 		fmt.Fprintf(&list, "A program reads your answers. "+
 			"End each with JSON that fits this schema, on lines of its own and with nothing after it:\n%s\n", a.Output)
@@ -61,6 +53,7 @@ The machine's account, environment and paths say nothing about who is speaking. 
 unless you use the attach tool. The network reaches only hosts that the owner allows. ` +
 	`Some calls wait for a person's approval.
 Nothing that you start can post after your turn has ended.
+If you have git repositories, a note in each turn names them and your own branch. Never push to a default branch.
 
 %s`
 

@@ -130,7 +130,7 @@ func (r *run) launch(ctx context.Context, emptyTree bool) (setupFailure string, 
 	if r.memory.Runtime == agent.Runtime {
 		memory = r.memory.Memory
 	}
-	instructions := prompt.Instructions(agent, r.spec.Conversation.Surface, r.spec.OwnBranch(), w.Box.Inside().Skills)
+	instructions := prompt.Instructions(agent, r.spec.Conversation.Surface, w.Box.Inside().Skills)
 	return setupFailure, w.Start(ctx, r.spec.Model, instructions, memory)
 }
 
@@ -203,7 +203,7 @@ func (r *run) spare() workspace.Spare {
 		Worker:       worker.Spec{Agent: agent, Agents: r.shared.Specs.Agents},
 		Tools:        tools,
 		Model:        r.spec.Model,
-		Instructions: func(skillsDir string) string { return prompt.Instructions(agent, on, "", skillsDir) },
+		Instructions: func(skillsDir string) string { return prompt.Instructions(agent, on, skillsDir) },
 		Stale:        r.order.Reconfigured,
 	}
 }

@@ -29,11 +29,13 @@ type source struct {
 }
 
 // sources are in the order in which the agent reads them: the past, the surroundings, and then what it is asked.
-// These all come from the thread itself, or from its speaker or its settings, so every thread may have them.
+// Every thread may have those that come from the thread itself, or from its speaker or its settings.
 var sources = []source{
 	{earlierTurns, audience.World},
 	{privateTurns, audience.World},
 	{unconnectedServers, audience.World},
+	{repositories, audience.World},
+	{repoPatterns, audience.Team},
 	{setupFailure, audience.World},
 	{threadContext, audience.World},
 	{movedBranches, audience.World},
