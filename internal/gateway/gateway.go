@@ -26,8 +26,9 @@ type Options struct {
 	// Transport carries model calls.
 	Transport http.RoundTripper
 	Egress    egress.Options
-	Repos     []git.Repo
-	Mirrors   *git.Mirrors
+	// Repos has the repositories, and then the patterns.
+	Repos   []git.Repo
+	Mirrors *git.Mirrors
 }
 
 // Gateway sends each request to the part that serves it.

@@ -1,6 +1,7 @@
 package git
 
 import (
+	"regexp"
 	"strings"
 )
 
@@ -24,4 +25,24 @@ func parseAddress(url string) address {
 		return address{scheme: "file", path: url}
 	}
 	return address{scheme: "ssh", site: site, path: path}
+}
+
+// isHTTP reports whether the address is an http:// or https:// one.
+func (a address) isHTTP() bool { return a.scheme == "http" || a.scheme == "https" }
+
+// host leaves out the user and the port.
+func (a address) host() string {
+	host := a.site[strings.LastIndex(a.site, "@")+1:]
+	return strings.TrimSuffix(host, portSuffix.FindString(host))
+}
+
+var portSuffix = regexp.MustCompile(`:\d*$`)
+
+// aliases are the other ways in which people write the address, as they do in .gitmodules.
+func (a address) aliases() []string {
+	if !a.isHTTP() && a.scheme != "ssh" {
+		return nil
+	}
+	host, path := a.host(), strings.TrimPrefix(a.path, "/")
+	return []string{"https://" + host + "/" + path, "git@" + host + ":" + path, "ssh://git@" + host + "/" + path}
 }

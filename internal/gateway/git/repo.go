@@ -23,6 +23,7 @@ type Repo struct {
 }
 
 // Environment returns the variables that send git in a sandbox to the gateway at base, and sign its commits.
+// repos are what New is given.
 func Environment(repos []Repo, base, token, author string) []string {
 	if len(repos) == 0 {
 		return nil
@@ -33,8 +34,8 @@ func Environment(repos []Repo, base, token, author string) []string {
 		{"user.email", author + "@parley.invalid"},
 		{"push.autoSetupRemote", "true"},
 	}
-	for i, r := range repos {
-		settings = append(settings, setting{fmt.Sprintf("url.%s/%d/%s.insteadOf", base, i, stem), r.prefix()})
+	for i, e := range entrancesOf(repos) {
+		settings = append(settings, setting{fmt.Sprintf("url.%s/%d/%s.insteadOf", base, i, stem), e.typed})
 	}
 	return append(asVariables(settings...), "GIT_TERMINAL_PROMPT=0")
 }
@@ -51,7 +52,7 @@ func asVariables(settings ...setting) (env []string) {
 	return append(env, fmt.Sprint("GIT_CONFIG_COUNT=", len(settings)))
 }
 
-// stem stands in the gateway's paths for a repository's prefix.
+// stem stands in the gateway's paths for the beginning of a URL.
 const stem = "repo"
 
 // prefix begins the URL with or without its ".git".

@@ -15,6 +15,7 @@ import (
 // Grant lets one turn use the repositories.
 type Grant struct {
 	// Current gives a repository as it is configured now, since it may have been taken away or given a new token.
+	// It decides whether the thread may use the URL, which is a repository's own or what a pattern's Match gives.
 	Current func(ctx context.Context, url string) (Repo, error)
 	// Tracker knows the conversation's branches.
 	Tracker Tracker
@@ -35,9 +36,9 @@ func (e RefusedError) Error() string { return string(e) }
 
 // Server serves git's smart HTTP to one sandbox.
 type Server struct {
-	token   string
-	repos   []Repo
-	mirrors *Mirrors
+	token     string
+	entrances entrances
+	mirrors   *Mirrors
 	// slots bounds the git processes that one sandbox has outside.
 	slots chan struct{}
 	// readable holds the URLs that this sandbox's credentials have been seen to read.
@@ -49,9 +50,9 @@ type Server struct {
 	turn context.Context
 }
 
-// New returns a server for callers that hold token.
+// New returns a server for callers that hold token. repos has the repositories, and then the patterns.
 func New(token string, repos []Repo, mirrors *Mirrors) *Server {
-	return &Server{token: token, repos: repos, mirrors: mirrors, slots: make(chan struct{}, 4)}
+	return &Server{token: token, entrances: entrancesOf(repos), mirrors: mirrors, slots: make(chan struct{}, 4)}
 }
 
 // Grant lets requests through until revoke, which ends them.
@@ -70,7 +71,7 @@ func (s *Server) Grant(g Grant) (revoke func()) {
 	}
 }
 
-// route matches a repository's number, what follows its prefix in the URL, and the call.
+// route matches an entrance's number, what follows its beginning in the URL, and the call.
 var route = regexp.MustCompile(`^/(\d+)/` + stem + `(.*?)/+(info/refs|git-upload-pack|git-receive-pack)$`)
 
 // request is one call from git.
@@ -93,24 +94,34 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "No turn is running.", http.StatusForbidden)
 		return
 	}
-	path := route.FindStringSubmatch(r.URL.Path)
+	path := route.FindStringSubmatch(r.URL.EscapedPath())
 	if path == nil {
 		http.NotFound(w, r)
 		return
 	}
 	number, suffix, call := path[1], path[2], path[3]
 	i, err := strconv.Atoi(number)
-	if err != nil || i >= len(s.repos) {
+	if err != nil || i >= len(s.entrances) {
 		http.NotFound(w, r)
 		return
 	}
-	if suffix != "" && suffix != ".git" {
-		// The request is for another repository, whose URL merely begins the same. The egress proxy judges that.
-		w.Header().Set("Location", s.repos[i].prefix()+suffix+"/"+call+"?"+r.URL.RawQuery)
-		w.WriteHeader(http.StatusFound)
+	typed := s.entrances[i].typed + suffix
+	url, found := s.entrances.find(typed)
+	if !found {
+		sendOn(w, r, typed, call)
 		return
 	}
-	s.serve(w, r, s.repos[i].URL, call)
+	s.serve(w, r, url, call)
+}
+
+// sendOn answers a call for another repository, whose URL merely begins the same. The egress proxy judges that.
+func sendOn(w http.ResponseWriter, r *http.Request, url, call string) {
+	if !parseAddress(url).isHTTP() {
+		http.Error(w, "That is not one of this agent's repositories.", http.StatusForbidden)
+		return
+	}
+	w.Header().Set("Location", url+"/"+call+"?"+r.URL.RawQuery)
+	w.WriteHeader(http.StatusTemporaryRedirect)
 }
 
 // serve answers a call for one repository, once there is a slot for it. The end of the turn cuts the call off.

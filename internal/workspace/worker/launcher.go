@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	"parley/internal/agent"
@@ -107,11 +108,12 @@ func (l *Launcher) Open(ctx context.Context, spec Spec) (*Worker, error) {
 	for _, access := range spec.Servers {
 		w.links = append(w.links, l.Dialer.Link(access))
 	}
+	repos := slices.Concat(a.Repos, a.RepoPatterns)
 	w.gateway = gateway.New(gateway.Options{
 		Token:     w.Token,
 		Transport: l.Transport,
 		Egress:    w.egressOptions(spec, vendorHosts),
-		Repos:     a.Repos,
+		Repos:     repos,
 		Mirrors:   l.Mirrors,
 	})
 	boxSpec.Gateway = panics.Handler(w.gateway, w.reportPanic)
@@ -132,7 +134,7 @@ func (l *Launcher) Open(ctx context.Context, spec Spec) (*Worker, error) {
 	})
 	l.workers.Store(w, true)
 	metrics.Sandboxes.Inc()
-	box.Setenv(git.Environment(a.Repos, box.GatewayURL()+gateway.GitPath, w.Token, a.Handle)...)
+	box.Setenv(git.Environment(repos, box.GatewayURL()+gateway.GitPath, w.Token, a.Handle)...)
 	return w, nil
 }
 
