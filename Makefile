@@ -2,6 +2,7 @@ GOLANGCI_LINT := .tools/golangci-lint-v2.15.0
 TEMPL := .tools/templ-v0.3.1118
 SEAWEEDFS := .tools/seaweedfs-4.18
 GITEA := .tools/gitea-1.25.5
+OLD_BUBBLEWRAP := .tools/bubblewrap-0.8
 EXAMPLES := .tools/webhooks-examples-7.6.1
 OPENAPI := .tools/openapi-23.0.2
 SQLC := .tools/sqlc-v1.31.1
@@ -36,6 +37,7 @@ run: runtimes ## Run the server
 test-tools: runtimes $(SEAWEEDFS) $(GITEA) $(EXAMPLES) $(OPENAPI)
 	@bin/parley runtimes install opencode --dir bin/runtimes --registry $(REGISTRY)
 	@scripts/need postgresql gcc git git-lfs curl perl tmux chromium nodejs npm
+	@$(MAKE) -s $(OLD_BUBBLEWRAP)
 
 test: test-tools ## Run every test
 	go test -vet=off -p 3 -parallel 4 -timeout 12m ./...
@@ -54,7 +56,7 @@ chaos: build ## Run three nodes through 10,000 messages and random faults; SEED=
 demo: runtimes ## Open the console on a room with both runtimes and a scripted model
 	@go build -o bin/demo ./test/demo && bin/demo $(CURDIR)/bin/parley
 
-bench: runtimes ## Measure latency, load, memory and snapshots; ONLY=PART picks one
+bench: runtimes ## Measure latency, load, memory, snapshots and new threads; ONLY=PART picks one
 	@umask 022; go run ./test/bench $(CURDIR)/bin/parley $(ONLY)
 
 fuzz: ## Run each fuzz target; FOR=TIME says how long
@@ -96,6 +98,11 @@ $(SEAWEEDFS):
 $(GITEA):
 	@if command -v micromamba >/dev/null; then micromamba create -y -q -p $(CURDIR)/$@ -c conda-forge --no-deps gitea=$(@:.tools/gitea-%=%); \
 	else echo 'The tests with Gitea will skip: they need micromamba, which installs it.' >&2; fi
+
+# The oldest release that Parley supports. test-tools asks for it last, when apt's lists are fresh.
+$(OLD_BUBBLEWRAP):
+	@scripts/unpack-deb bubblewrap $(@:.tools/bubblewrap-%=%) $@ || \
+		echo 'The showcase will end as skipped: it needs bubblewrap 0.8, which apt has on Debian 12.' >&2
 
 # GitHub's example payloads, from npm.
 $(EXAMPLES):

@@ -61,6 +61,8 @@ type setUp struct {
 	second  bool
 	webhook bool
 	script  func(*scripted.Call)
+	// prepare runs when the configuration is written and the server has not started.
+	prepare func(*rig)
 }
 
 func programs(t testing.TB) string {
@@ -105,6 +107,9 @@ func newRig(t *testing.T, runtime string, s setUp) *rig {
 		"%s%s\nagents:\n  echo:\n    runtime: %s\n    slack: {api_url: %q, bot_token: %s, %s}\n    %s\n",
 		programs(t), s.top, runtime, r.slack.APIURL, r.app.BotToken, receive, s.agent))
 	r.must(err)
+	if s.prepare != nil {
+		s.prepare(r)
+	}
 	t.Cleanup(r.finish)
 	r.start()
 	return r

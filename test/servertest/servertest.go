@@ -26,8 +26,13 @@ type Server struct {
 	Dir string
 	// URL is where it listens, while it runs.
 	URL string
+	// Binary is the program that is run.
+	Binary string
+	// Env adds to each command's variables, or replaces some.
+	Env []string
+	// User is who each command runs as. Nil is the caller.
+	User *syscall.Credential
 
-	binary string
 	cmd    *exec.Cmd
 	exited chan error
 	log    *log
@@ -35,7 +40,7 @@ type Server struct {
 
 // New writes a configuration that uses the scripted model and then has the given text.
 func New(binary, dir string, model *scripted.Server, config string) (*Server, error) {
-	s := &Server{Dir: dir, binary: binary, log: &log{}}
+	s := &Server{Dir: dir, Binary: binary, log: &log{}}
 	config = fmt.Sprintf(`listen: 127.0.0.1:0
 data_dir: data
 providers:
@@ -50,7 +55,7 @@ func (s *Server) Config() string { return filepath.Join(s.Dir, "parley.yaml") }
 
 // Command is a command of the binary's for this installation.
 func (s *Server) Command(args ...string) *exec.Cmd {
-	cmd := exec.Command(s.binary, args...)
+	cmd := exec.Command(s.Binary, args...)
 	cmd.Env = []string{
 		"PATH=/usr/bin:/bin",
 		"HOME=" + s.Dir,
@@ -58,7 +63,8 @@ func (s *Server) Command(args ...string) *exec.Cmd {
 		"MODEL_KEY=" + scripted.Key,
 		"GORACE=atexit_sleep_ms=0",
 	}
-	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Setpgid: true}
+	cmd.Env = append(cmd.Env, s.Env...)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Setpgid: true, Credential: s.User}
 	return cmd
 }
 
