@@ -58,3 +58,13 @@ func (all Apps) Locators(a chat.AgentID, first chat.AppID) (found []App) {
 	}
 	return found
 }
+
+// HasForge reports whether an agent has an app on any forge.
+func (all Apps) HasForge(a chat.AgentID) bool {
+	for _, app := range all {
+		if _, isForge := app.Surface.(Forge); isForge && app.Agent == a {
+			return true
+		}
+	}
+	return false
+}
