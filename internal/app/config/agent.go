@@ -11,7 +11,6 @@ import (
 	"parley/internal/agent"
 	"parley/internal/agent/skill"
 	"parley/internal/domain/chat"
-	"parley/internal/domain/recipe"
 	"parley/internal/domain/route"
 	"parley/internal/people/account"
 	"parley/internal/surface/room"
@@ -86,11 +85,15 @@ func (c *Config) readAgent(v value) agent.Agent {
 		"hold":          func(v value) { a.HoldAlways = oneOf("personal", "always")(v) == "always" },
 		"output":        into(&a.Output, value.schema),
 		"repos":         func(v value) { a.Repos, a.RepoPatterns = v.repos() },
-		"setup":         into(&a.Recipe.Setup, value.setup),
+		"prebuild":      func(v value) { a.NoPrebuild = !v.flag() },
+		"secrets":       elsewhere,
 		"max_memory":    into(&a.Limits.Memory, value.memorySize),
 		"max_disk":      into(&a.Limits.Disk, value.diskSize),
 		"max_processes": into(&a.Limits.Processes, value.count),
 	}
+	maps.Copy(known, recipeKeys(&a.Recipe, "."))
+	// Which names are free depends on the runtime.
+	known["env"] = elsewhere
 	for _, s := range Surfaces {
 		known[string(s.Name)] = func(v value) {
 			app := agent.App{On: s.Name}
@@ -104,6 +107,7 @@ func (c *Config) readAgent(v value) agent.Agent {
 		v.fail("it has no runtime; add \"runtime: %s\"", strings.Join(runtimes, `" or "runtime: `))
 	}
 	a.Provider = c.Runtimes[a.Runtime].Provider
+	c.readVariables(v, &a)
 	finishNetwork(v, &a)
 	if a.Handle == room.Everyone {
 		v.fail("@channel addresses a room's roster, so no agent can have that name; give it another `handle`")
@@ -114,17 +118,6 @@ func (c *Config) readAgent(v value) agent.Agent {
 var readFollow = oneOf(route.FollowOwn, route.FollowPosted, route.FollowJoined, route.FollowNever)
 
 func (v value) model() string { return matching(`^\S+$`, "is not a model's name; give one word")(v) }
-
-// script is one text, or a list of commands.
-func (v value) script() string { return strings.Join(listOf(value.instructions)(v), "\n") }
-
-func (v value) setup() []recipe.Script {
-	text := v.script()
-	if text == "" {
-		return nil
-	}
-	return []recipe.Script{{Dir: ".", Text: text}}
-}
 
 // instructions are taken as written, so that a "${NAME}" in them never hands the agent a secret.
 func (v value) instructions() string {

@@ -153,6 +153,7 @@ func (c *Config) Secrets() (all []string) {
 		for _, app := range a.Apps {
 			all = append(all, app.Secrets()...)
 		}
+		all = append(all, secretParts(a.Secrets)...)
 	}
 	return all
 }

@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sort"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -51,6 +53,8 @@ type reader struct {
 	getenv   func(string) string
 	files    []string
 	problems []problem
+	// untrusted is true for a repository's file, which must learn nothing of the server's variables and files.
+	untrusted bool
 }
 
 type problem struct {
@@ -68,9 +72,15 @@ func open(path string, getenv func(string) string) (value, error) {
 	if err != nil {
 		return root, fmt.Errorf("read the configuration: %w", err)
 	}
+	return r.parse(text)
+}
+
+// parse gives the root of a text that has at most one document.
+func (r *reader) parse(text string) (value, error) {
+	root := value{reader: r, node: &yaml.Node{}}
 	documents, err := textfile.YAML(text)
 	if err != nil {
-		return root, r.syntaxError(err)
+		return root, r.syntaxError(text, err)
 	}
 	for i, document := range documents {
 		if i == 0 {
@@ -82,13 +92,25 @@ func open(path string, getenv func(string) string) (value, error) {
 	return root, nil
 }
 
-func (r *reader) syntaxError(err error) error {
-	where, what := "", strings.TrimPrefix(err.Error(), "yaml: ")
+func (r *reader) syntaxError(text string, err error) error {
+	var where string
+	what := strings.TrimPrefix(err.Error(), "yaml: ")
 	if rest, ok := strings.CutPrefix(what, "line "); ok {
-		where, what, _ = strings.Cut(":"+rest, ": ")
+		where, what, _ = strings.Cut(rest, ": ")
+	} else {
+		where = strconv.Itoa(lineOfError(text, err))
 	}
 	const fix = `indent with spaces, and put quotes around a value that holds "${", "#" or ": "`
-	return fmt.Errorf("%s%s: %s; %s", r.file, where, what, fix)
+	return fmt.Errorf("%s:%s: %s; %s", r.file, where, what, fix)
+}
+
+// lineOfError finds the line of an error that the parser gives without one: the line by which the text has that error.
+func lineOfError(text string, err error) int {
+	lines := strings.SplitAfter(text, "\n")
+	return 1 + sort.Search(len(lines)-1, func(last int) bool {
+		_, sofar := textfile.YAML(strings.Join(lines[:last+1], ""))
+		return sofar != nil && strings.HasPrefix(err.Error(), sofar.Error())
+	})
 }
 
 // read returns a file's text, and notes the file as one that the configuration depends on.

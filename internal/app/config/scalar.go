@@ -25,8 +25,11 @@ func (v value) literal() string {
 
 var variable = regexp.MustCompile(`\$\{\w+\}`)
 
-// text fills in each ${NAME} from the environment.
+// text fills in each ${NAME} from the environment, unless the file is a repository's.
 func (v value) text() string {
+	if v.untrusted {
+		return strings.TrimSpace(v.literal())
+	}
 	return strings.TrimSpace(variable.ReplaceAllStringFunc(v.literal(), func(ref string) string {
 		name := ref[2 : len(ref)-1]
 		if v.getenv(name) == "" {

@@ -70,6 +70,9 @@ func readConfig(root value) *Config {
 	if c.Sandbox == NoSandbox {
 		c.refusePersonal(root.member("sandbox"))
 	}
+	if c.Sandbox == NoSandbox || c.Sandbox == Landlock {
+		c.refuseRoots(root.member("agents"))
+	}
 	c.Files = root.files
 	return c
 }

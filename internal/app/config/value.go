@@ -104,15 +104,20 @@ type keys map[string]func(value)
 // fields reads a mapping whose keys are known.
 func (v value) fields(known keys) {
 	for _, m := range v.members() {
-		read, ok := known[m.name]
-		switch {
-		case !ok:
-			m.fail("there is no such key; %s", suggest(m.name, slices.Sorted(maps.Keys(known))))
-		case m.empty():
-			m.fail(`it has no value; give one, in quotes if it begins with "#", or remove the line`)
-		default:
-			read(m)
-		}
+		m.field(known)
+	}
+}
+
+// field reads one member of a mapping whose keys are known.
+func (v value) field(known keys) {
+	read, ok := known[v.name]
+	switch {
+	case !ok:
+		v.fail("there is no such key; %s", suggest(v.name, slices.Sorted(maps.Keys(known))))
+	case v.empty():
+		v.fail(`it has no value; give one, in quotes if it begins with "#", or remove the line`)
+	default:
+		read(v)
 	}
 }
 

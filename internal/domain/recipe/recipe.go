@@ -10,7 +10,8 @@ type Recipe struct {
 	// Packages are installed with apt, on top of the image or the host's folders.
 	Packages []string
 	// Setup has the scripts that prepare a working tree, in order.
-	Setup    []Script
+	Setup []Script
+	// Env may refer to SandboxVariables, which Expand fills in.
 	Env      map[string]string
 	Services []Service
 }
