@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"parley/internal/workspace/sandbox/holder"
 	"parley/internal/workspace/sandbox/inside"
 	"parley/internal/workspace/sandbox/supervisor"
 )
@@ -36,6 +37,7 @@ func TestLIFE1AFirstProcessStartsBeforeTheServersDependencies(t *testing.T) {
 		maxAllocations int
 	}{
 		inside.Verb:     {later: []string{"unicode", "regexp/syntax", "net"}, maxAllocations: 200},
+		holder.Verb:     {later: []string{"unicode", "regexp/syntax", "net"}, maxAllocations: 200},
 		supervisor.Verb: {later: []string{"regexp/syntax", "net"}, maxAllocations: 1500},
 	} {
 		t.Run(verb, func(t *testing.T) {

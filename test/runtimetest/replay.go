@@ -6,6 +6,7 @@ import (
 	"io"
 	"strings"
 	"testing"
+	"time"
 
 	"parley/internal/runtime"
 	"parley/internal/runtime/stdio"
@@ -25,6 +26,7 @@ func (r recorded) Stdout() io.Reader         { return r.output }
 func (recorded) Write(p []byte) (int, error) { return len(p), nil }
 func (recorded) Close() error                { return nil }
 func (recorded) Wait() error                 { return nil }
+func (recorded) Terminate(time.Duration)     {}
 func (recorded) Kill()                       {}
 
 // Replay gives a program's output to an adapter that has begun a turn, and returns the turn's events.

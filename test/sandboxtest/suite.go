@@ -31,7 +31,7 @@ func Open(t *testing.T, s sandbox.Sandbox, spec sandbox.Spec) sandbox.Box {
 
 func start(t *testing.T, box sandbox.Box, script string) sandbox.Process {
 	t.Helper()
-	cmd := sandbox.Command{Program: "/bin/bash", Args: []string{"-c", script}, Env: []string{"GIVEN=yes"}}
+	cmd := sandbox.Command{Program: "/bin/bash", Inside: true, Args: []string{"-c", script}, Env: []string{"GIVEN=yes"}}
 	p, err := box.Start(t.Context(), cmd)
 	if err != nil {
 		t.Fatal(err)
@@ -53,6 +53,7 @@ func Shell(t *testing.T, box sandbox.Box, script string) string {
 // Run checks what every sandbox promises.
 func Run(t *testing.T, s sandbox.Sandbox) {
 	runFiles(t, s)
+	runPrograms(t, s)
 	t.Run("LIFE-1 files last from one opening to the next", func(t *testing.T) {
 		spec := sandbox.Spec{Dir: t.TempDir()}
 		box := Open(t, s, spec)

@@ -71,6 +71,7 @@ func (b fakeBox) Inside() sandbox.Folders { return b.spec.HostFolders() }
 func (fakeBox) Stop()                     {}
 func (fakeBox) GatewayURL() string        { return "" }
 func (fakeBox) DeletedBytes() int64       { return 0 }
+func (fakeBox) Getenv(string) string      { return "" }
 func (fakeBox) Setenv(...string)          {}
 func (fakeBox) Start(context.Context, sandbox.Command) (sandbox.Process, error) {
 	return idle{}, nil
@@ -83,6 +84,7 @@ func (p idle) Stdin() io.WriteCloser { return p }
 func (idle) Stdout() io.Reader       { return strings.NewReader("") }
 func (idle) Close() error            { return nil }
 func (idle) Wait() error             { return nil }
+func (idle) Terminate(time.Duration) {}
 func (idle) Kill()                   {}
 func (fakeBox) Close() error         { return nil }
 

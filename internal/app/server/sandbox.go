@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"strings"
+	"sync"
 
 	"parley/internal/app/config"
 	"parley/internal/workspace/sandbox"
@@ -36,6 +37,8 @@ type openedSandbox struct {
 	owner snapshot.Owner
 	// servesSpares is set if a running box does not notice that its folder is renamed, which taking a spare does.
 	servesSpares bool
+	// overlays is set if a box in the data folder can be on a base, and roots if it can have a sandbox.Root.
+	overlays, roots bool
 	// limitMemory switches `max_memory` on. It is nil if the sandbox has no such limit.
 	limitMemory func() error
 }
@@ -75,17 +78,37 @@ func openBubblewrap(ctx context.Context, dataDir string, hide []string) (openedS
 	if err != nil {
 		return openedSandbox{}, err
 	}
-	if err := boxes.Probe(ctx, dataDir); err != nil {
+	var overlayErr, rootErr error
+	var probing sync.WaitGroup
+	probing.Go(func() { overlayErr = boxes.ProbeOverlay(ctx, dataDir) })
+	probing.Go(func() { rootErr = boxes.ProbeRoot(ctx, dataDir) })
+	err = boxes.Probe(ctx, dataDir)
+	probing.Wait()
+	if err != nil {
 		return openedSandbox{}, err
 	}
 	return openedSandbox{
 		sandbox:      boxes,
-		summary:      "bubblewrap works",
+		summary:      bubblewrapSummary(overlayErr, rootErr),
 		hide:         boxes.Hide,
 		owner:        snapshot.Owner(boxes.Owner()),
 		servesSpares: true,
+		overlays:     overlayErr == nil,
+		roots:        rootErr == nil,
 		limitMemory:  boxes.LimitMemory,
 	}, nil
+}
+
+func bubblewrapSummary(overlayErr, rootErr error) string {
+	summary := "bubblewrap works, with overlays"
+	if overlayErr != nil {
+		summary = fmt.Sprintf("bubblewrap works; each thread copies its base, since overlays need Linux 5.11 and a data "+
+			"folder on a local disk or a volume (%v)", overlayErr)
+	}
+	if rootErr != nil {
+		summary += fmt.Sprintf("; `image` and `packages` cannot be used (%v)", rootErr)
+	}
+	return summary
 }
 
 func openLandlock(ctx context.Context, dataDir string, hide []string) (openedSandbox, error) {
@@ -107,6 +130,8 @@ func openUnconfined(context.Context, string, []string) (openedSandbox, error) {
 func (p *Parts) use(opened openedSandbox) {
 	p.Launcher.Sandbox = opened.sandbox
 	p.Launcher.Movable = opened.servesSpares
+	p.Launcher.Overlays = opened.overlays
+	p.Launcher.Roots = opened.roots
 	p.Owner = opened.owner
 	if opened.limitMemory == nil {
 		return

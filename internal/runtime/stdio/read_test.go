@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"parley/internal/lib/panics"
 	"parley/internal/runtime"
@@ -43,6 +44,8 @@ func (b *babbler) Start(context.Context, sandbox.Command) (sandbox.Process, erro
 func (b *babbler) Stdin() io.WriteCloser { return b.stdin }
 func (b *babbler) Stdout() io.Reader     { return b.stdout }
 func (b *babbler) Wait() error           { return nil }
+
+func (b *babbler) Terminate(time.Duration) { b.Kill() }
 
 func (b *babbler) Kill() {
 	b.stdout.Close()

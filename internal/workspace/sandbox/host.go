@@ -17,6 +17,14 @@ var Lasting = []string{"work", "home"}
 // its packs, which copies them into the conversation's changes.
 const History = "history"
 
+// HistoryFolder is the host folder that holds the box's history, if it has one.
+func (s Spec) HistoryFolder() string {
+	if s.Base != "" {
+		return filepath.Join(s.Base, History)
+	}
+	return filepath.Join(s.Dir, History)
+}
+
 // HostFolders gives a local box's folders on the host. Their content is hostile: open it through os.Root.
 func (s Spec) HostFolders() Folders {
 	return Folders{

@@ -9,7 +9,9 @@ import (
 	"context"
 	"errors"
 	"io"
+	"io/fs"
 	"net/http"
+	"time"
 )
 
 // Sandbox is a way of confining processes.
@@ -72,18 +74,22 @@ type Box interface {
 	Inside() Folders
 	// GatewayURL is the gateway's address as processes inside reach it, with no final slash.
 	GatewayURL() string
-	// Start runs a program in the working tree. ctx bounds only the start.
+	// Start runs a program. ctx bounds only the start. A box's programs share localhost and the scratch folders, and
+	// cannot signal one another.
 	Start(ctx context.Context, cmd Command) (Process, error)
-	// Setenv adds NAME=value pairs for the programs that start from now on.
+	// Setenv adds NAME=value pairs for the programs that start from now on. A later value of a name replaces an earlier
+	// one. The pairs may be hostile or secret: they reach only those programs, and are on no command line.
 	Setenv(env ...string)
+	// Getenv gives the value that a program would start with, or "".
+	Getenv(name string) string
 	// DeletedBytes is the disk space of the files that the box's processes have deleted and still hold open. A box
 	// that does not use the server's disk reports 0.
 	DeletedBytes() int64
 	// Stop ends every process, waits for them, and shuts the gateway. No program starts afterwards, but Files still
 	// works, so that what the programs left can be read. It may be called repeatedly.
 	Stop()
-	// Close is Stop, and gives up the box. The working tree and the home folder stay for the next opening. It may be
-	// called repeatedly.
+	// Close is Stop, and gives up the box. The working tree and the home folder stay for the next opening. Once Close
+	// has returned, nothing is mounted on them. It may be called repeatedly.
 	Close() error
 }
 
@@ -107,6 +113,8 @@ type Files interface {
 	// ReadFile returns up to limit bytes from the start of a file. It fails with ErrNoFile if the name does not lead
 	// to a readable, regular file in the place.
 	ReadFile(ctx context.Context, place Place, name string, limit int64) ([]byte, error)
+	// OpenFile opens what ReadFile would read, and fails as it would. Closing the box closes the file.
+	OpenFile(ctx context.Context, place Place, name string) (fs.File, error)
 	// WriteFile makes a regular file.
 	WriteFile(ctx context.Context, place Place, name string, content []byte) error
 	// WriteLink makes a symbolic link. The target is a path as the box's processes see it.
@@ -139,11 +147,15 @@ type Command struct {
 	// Program is a host path, from the owner's configuration or a pinned install. Inside, the program appears under a
 	// path that says nothing about the host.
 	Program string
+	// Inside makes Program a path as the box's processes see it, such as an image's own /bin/bash.
+	Inside bool
 	// Package is a host folder that holds Program and the files it needs. Empty means Program alone.
 	Package string
 	Args    []string
-	// Env holds NAME=value pairs. The box adds HOME, PATH, LANG, TMPDIR and the proxy settings,
-	// and passes on nothing of the server's.
+	// Dir is the folder of the working tree in which the program starts. Empty means the tree's top.
+	Dir string
+	// Env holds NAME=value pairs, which come after those of Box.Setenv. The box adds HOME, PATH, LANG, TMPDIR and the
+	// proxy settings, and passes on nothing of the server's.
 	Env []string
 }
 
@@ -156,4 +168,7 @@ type Process interface {
 	Wait() error
 	// Kill ends the whole tree and waits for it. It may be called repeatedly.
 	Kill()
+	// Terminate sends SIGTERM to each process of the tree, waits until all have ended or grace has passed, and then is
+	// Kill.
+	Terminate(grace time.Duration)
 }

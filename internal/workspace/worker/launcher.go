@@ -33,7 +33,11 @@ type Launcher struct {
 	Dir     string
 	Sandbox sandbox.Sandbox
 	// Movable is true if the sandbox's programs never see the host's paths, so that a folder can move under them.
-	Movable  bool
+	Movable bool
+	// Overlays is true if a box in the data folder can be on a base.
+	Overlays bool
+	// Roots is true if a box can have a sandbox.Root.
+	Roots    bool
 	Runtimes *live.Value[map[string]runtime.Runtime]
 	Dialer   *connector.Dialer
 	Mirrors  *git.Mirrors

@@ -80,7 +80,7 @@ const keptOutput = 6 << 10
 
 // Shell runs a shell with these arguments in the sandbox. All that the shell starts ends with it.
 func (w *Worker) Shell(ctx context.Context, args ...string) (output string, err error) {
-	p, err := w.Box.Start(ctx, sandbox.Command{Program: "/bin/bash", Args: args})
+	p, err := w.Box.Start(ctx, sandbox.Command{Program: "/bin/bash", Inside: true, Args: args})
 	if err != nil {
 		return "", err
 	}

@@ -3,40 +3,57 @@ package box
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
+	"maps"
 	"net"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"golang.org/x/net/netutil"
 
 	"parley/internal/workspace/sandbox"
+	"parley/internal/workspace/sandbox/inside"
 )
 
 // maxConnections keeps one agent from using up the server's descriptors.
 const maxConnections = 256
 
-// starting bounds the sandboxes that are being made. More at once would be no quicker, and would starve the server.
+// starting bounds the processes that are being started. More at once would be no quicker, and would starve the server.
 var starting = make(chan struct{}, runtime.NumCPU())
+
+// InTurn runs start once few enough other starts are under way.
+func InTurn(ctx context.Context, start func() error) error {
+	select {
+	case starting <- struct{}{}:
+		defer func() { <-starting }()
+		return start()
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
 
 // Confinement is what sets one kind of sandbox apart.
 type Confinement struct {
 	Inside sandbox.Folders
-	// Gateway is the gateway's host and port, as seen from inside.
-	Gateway string
+	// Gateway is the gateway's host and port, as seen from inside. Listener accepts what arrives there.
+	Gateway  string
+	Listener net.Listener
 	// Path is the system's part of PATH.
 	Path string
-	// Wrap returns a command that runs the first process, and through it cmd.
-	Wrap func(cmd sandbox.Command) (*exec.Cmd, error)
-	// Closed runs once every process has ended. It may be nil.
-	Closed func()
+	// User is the programs' user and group. With 0, they keep those of the first process.
+	User int
+	// Places has the server's paths for the places that are not at Spec.HostFolders.
+	Places map[sandbox.Place]string
+	// Launch starts a first process for a command.
+	Launch func(sandbox.Command, Descriptors) (First, error)
+	// Close runs once every process has ended and no file is open. It may be nil.
+	Close func() error
 }
 
 // Box implements sandbox.Box.
@@ -46,35 +63,48 @@ type Box struct {
 	confined Confinement
 	gateway  *http.Server
 	serving  sync.WaitGroup
+	// disk is the device that holds the box's folders.
+	disk  uint64
+	close func() error
 
 	mu        sync.Mutex
-	env       []string
+	env       environment
 	processes []*process
 	stopped   bool
 }
 
 var _ sandbox.Box = (*Box)(nil)
 
-// Open creates the folders.
-func Open(ctx context.Context, spec sandbox.Spec, c Confinement) (*Box, error) {
+// MakeFolders creates a box's folders on the host.
+func MakeFolders(ctx context.Context, spec sandbox.Spec) error {
 	if ctx.Err() != nil {
-		return nil, context.Cause(ctx)
+		return context.Cause(ctx)
 	}
 	for _, dir := range spec.HostFolders().Owned() {
 		if err := os.MkdirAll(dir, 0o700); err != nil {
-			return nil, err
+			return err
 		}
 		// The mode is set each time, since an agent may have locked itself out.
 		if err := os.Chmod(dir, 0o700); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	gateway := &http.Server{
+	return nil
+}
+
+// New serves the gateway of a box whose folders exist. The box closes the listener.
+func New(spec sandbox.Spec, c Confinement) *Box {
+	b := &Box{Files: NewFiles(spec), spec: spec, confined: c, disk: device(spec.Dir)}
+	maps.Copy(b.places, c.Places)
+	b.env = b.firstEnvironment()
+	b.close = sync.OnceValue(b.closeOnce)
+	b.gateway = &http.Server{
 		Handler:           spec.Gateway,
 		ReadHeaderTimeout: time.Minute,
 		ErrorLog:          slog.NewLogLogger(slog.DiscardHandler, slog.LevelError),
 	}
-	return &Box{Files: NewFiles(spec), spec: spec, confined: c, gateway: gateway}, nil
+	b.serving.Go(func() { _ = b.gateway.Serve(netutil.LimitListener(c.Listener, maxConnections)) })
+	return b
 }
 
 // Inside implements sandbox.Box.
@@ -83,18 +113,6 @@ func (b *Box) Inside() sandbox.Folders { return b.confined.Inside }
 // GatewayURL implements sandbox.Box.
 func (b *Box) GatewayURL() string { return "http://" + b.confined.Gateway }
 
-// Serve answers as the gateway on l, until l or the box is closed.
-func (b *Box) Serve(l net.Listener) {
-	b.serving.Go(func() { _ = b.gateway.Serve(netutil.LimitListener(l, maxConnections)) })
-}
-
-// Setenv implements sandbox.Box.
-func (b *Box) Setenv(env ...string) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.env = append(b.env, env...)
-}
-
 // Start implements sandbox.Box.
 func (b *Box) Start(ctx context.Context, command sandbox.Command) (sandbox.Process, error) {
 	b.mu.Lock()
@@ -102,64 +120,49 @@ func (b *Box) Start(ctx context.Context, command sandbox.Command) (sandbox.Proce
 	if b.stopped {
 		return nil, errClosed
 	}
-	cmd, err := b.confined.Wrap(command)
+	options, err := b.options(command)
 	if err != nil {
 		return nil, err
 	}
-	cmd.Env = slices.Concat(b.environment(), b.env, command.Env)
-	select {
-	case starting <- struct{}{}:
-		defer func() { <-starting }()
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
-	}
-	p, err := spawn(cmd)
+	var p *process
+	err = InTurn(ctx, func() (err error) {
+		p, err = launch(b.confined, command)
+		if err != nil {
+			return err
+		}
+		return p.run(ctx, options)
+	})
 	if err != nil {
 		return nil, err
 	}
-	listener, err := p.started(ctx)
-	if err != nil {
-		p.Kill()
-		p.release()
-		return nil, err
-	}
-	if listener != nil {
-		b.Serve(listener)
-		b.serving.Go(func() {
-			<-p.ended
-			listener.Close()
-		})
-	}
-	b.processes = append(b.processes, p)
+	b.processes = append(slices.DeleteFunc(b.processes, (*process).finished), p)
 	return p, nil
 }
 
-func (b *Box) environment() []string {
-	var path []string
-	for _, m := range b.spec.Mounts {
-		path = append(path, filepath.Join(m, "bin"))
+func (b *Box) options(command sandbox.Command) (inside.Options, error) {
+	if command.Dir != "" && !filepath.IsLocal(command.Dir) {
+		return inside.Options{}, fmt.Errorf("%q is not a folder of the working tree", command.Dir)
 	}
-	env := []string{
-		"HOME=" + b.Inside().Home, "PATH=" + strings.Join(append(path, b.confined.Path), ":"),
-		"USER=agent", "SHELL=/bin/bash", "LANG=C.UTF-8", "TMPDIR=" + b.Inside().Scratch,
+	env := maps.Clone(b.env)
+	env.set(command.Env...)
+	pairs, err := env.pairs()
+	if err != nil {
+		return inside.Options{}, err
 	}
-	proxy := map[string]string{
-		"http_proxy":  b.GatewayURL(),
-		"https_proxy": b.GatewayURL(),
-		"no_proxy":    "localhost,127.0.0.1,::1,127.0.0.0/8",
-	}
-	// Programs disagree on which case they read.
-	for name, value := range proxy {
-		env = append(env, name+"="+value, strings.ToUpper(name)+"="+value)
-	}
-	return env
+	dir := filepath.Join(b.Inside().Work, command.Dir)
+	return inside.Options{User: b.confined.User, Dir: dir, ProgramArgs: command.Args, Env: pairs}, nil
 }
 
 // Close implements sandbox.Box.
-func (b *Box) Close() error {
+func (b *Box) Close() error { return b.close() }
+
+func (b *Box) closeOnce() error {
 	b.Stop()
-	b.closed.Store(true)
-	return nil
+	b.Files.close()
+	if b.confined.Close == nil {
+		return nil
+	}
+	return b.confined.Close()
 }
 
 // Stop implements sandbox.Box.
@@ -172,12 +175,9 @@ func (b *Box) Stop() {
 	b.stopped = true
 	for _, p := range b.processes {
 		p.Kill()
-		p.release()
+		p.stdout.Close()
 	}
 	_ = b.gateway.Close() // it fails only for a listener that is closed already
 	b.serving.Wait()
 	_ = sandbox.Erase(b.spec.HostFolders().Scratch) // what is left goes with the folder
-	if b.confined.Closed != nil {
-		b.confined.Closed()
-	}
 }

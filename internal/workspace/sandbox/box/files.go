@@ -8,7 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"sync/atomic"
+	"sync"
 	"syscall"
 
 	"parley/internal/workspace/sandbox"
@@ -19,7 +19,12 @@ var errClosed = errors.New("the sandbox is closed")
 // Files implements sandbox.Files on the host's folders.
 type Files struct {
 	places map[sandbox.Place]string
-	closed atomic.Bool
+
+	// using is held for reading by each call, since a place's path may name a descriptor that closes with the box.
+	using  sync.RWMutex
+	closed bool
+	// open has a key for each *openFile. Such a file would keep an overlay mounted.
+	open sync.Map
 }
 
 var _ sandbox.Files = (*Files)(nil)
@@ -35,12 +40,22 @@ func NewFiles(spec sandbox.Spec) *Files {
 	}}
 }
 
-// folder checks a call's arguments, and returns the place's folder on the host.
+// close waits for the calls under way, and closes the files that are open.
+func (f *Files) close() {
+	f.using.Lock()
+	defer f.using.Unlock()
+	f.closed = true
+	for file := range f.open.Range {
+		file.(*openFile).Close()
+	}
+}
+
+// folder checks a call's arguments, and returns the place's folder on the host. The caller holds f.using.
 func (f *Files) folder(ctx context.Context, place sandbox.Place, name string) (string, error) {
 	switch {
 	case ctx.Err() != nil:
 		return "", context.Cause(ctx)
-	case f.closed.Load():
+	case f.closed:
 		return "", errClosed
 	case f.places[place] == "":
 		return "", fmt.Errorf("the sandbox has no %s folder", place)
@@ -52,19 +67,43 @@ func (f *Files) folder(ctx context.Context, place sandbox.Place, name string) (s
 
 // ReadFile implements sandbox.Files.
 func (f *Files) ReadFile(ctx context.Context, place sandbox.Place, name string, limit int64) ([]byte, error) {
-	folder, err := f.folder(ctx, place, name)
+	file, err := f.OpenFile(ctx, place, name)
 	if err != nil {
 		return nil, err
-	}
-	file, err := openRegular(folder, name)
-	if err != nil {
-		return nil, fmt.Errorf("%w: %s in the %s folder", sandbox.ErrNoFile, name, place)
 	}
 	defer file.Close()
 	return io.ReadAll(io.LimitReader(file, limit))
 }
 
-func openRegular(folder, name string) (*os.File, error) {
+// OpenFile implements sandbox.Files.
+func (f *Files) OpenFile(ctx context.Context, place sandbox.Place, name string) (fs.File, error) {
+	f.using.RLock()
+	defer f.using.RUnlock()
+	folder, err := f.folder(ctx, place, name)
+	if err != nil {
+		return nil, err
+	}
+	file, err := OpenRegular(folder, name)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %s in the %s folder", sandbox.ErrNoFile, name, place)
+	}
+	opened := &openFile{File: file, files: f}
+	f.open.Store(opened, true)
+	return opened, nil
+}
+
+type openFile struct {
+	*os.File
+	files *Files
+}
+
+func (o *openFile) Close() error {
+	o.files.open.Delete(o)
+	return o.File.Close()
+}
+
+// OpenRegular opens a regular file in a folder whose content is hostile.
+func OpenRegular(folder, name string) (*os.File, error) {
 	root, err := os.OpenRoot(folder)
 	if err != nil {
 		return nil, err
@@ -107,6 +146,8 @@ func (f *Files) EmptyFolder(ctx context.Context, place sandbox.Place, name strin
 
 // MakeFolder implements sandbox.Files.
 func (f *Files) MakeFolder(ctx context.Context, place sandbox.Place, name string) error {
+	f.using.RLock()
+	defer f.using.RUnlock()
 	root, err := f.openRoot(ctx, place, name)
 	if err != nil {
 		return err
@@ -127,6 +168,8 @@ func (f *Files) openRoot(ctx context.Context, place sandbox.Place, name string) 
 type creator func(root *os.Root, name string) error
 
 func (f *Files) replace(ctx context.Context, place sandbox.Place, name string, create creator) error {
+	f.using.RLock()
+	defer f.using.RUnlock()
 	root, err := f.openRoot(ctx, place, name)
 	if err != nil {
 		return err

@@ -2,7 +2,6 @@ package box
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -31,28 +30,15 @@ func matching(pattern string) []string {
 	return found
 }
 
-// WriteEtc fills dir/etc with stand-ins for the host's files that name its people and its network.
-func WriteEtc(dir string, uid, gid int, home string) error {
-	etc := filepath.Join(dir, "etc")
-	if err := os.MkdirAll(etc, 0o700); err != nil {
-		return err
+// StandIns gives the content of the files that take the place of those in the host's /etc that name its people and its
+// network.
+func StandIns(uid, gid int, home string) map[string]string {
+	return map[string]string{
+		"passwd":        fmt.Sprintf("agent:x:%d:%d:Agent:%s:/bin/bash\n", uid, gid, home),
+		"group":         fmt.Sprintf("agent:x:%d:\n", gid),
+		"hosts":         "127.0.0.1 localhost sandbox\n",
+		"nsswitch.conf": "passwd: files\ngroup: files\nhosts: files\n",
 	}
-	files := map[string]string{
-		"passwd": fmt.Sprintf("agent:x:%d:%d:Agent:%s:/bin/bash\n", uid, gid, home),
-		"group":  fmt.Sprintf("agent:x:%d:\n", gid),
-		"hosts":  "127.0.0.1 localhost sandbox\n",
-	}
-	for name, content := range files {
-		path := filepath.Join(etc, name)
-		if err := os.WriteFile(path, []byte(content), 0o644); err != nil {
-			return err
-		}
-		// The agent may be another user, whatever the server's umask is.
-		if err := os.Chmod(path, 0o644); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // Hidden holds the paths that stay unreadable even where a system folder or a mount holds them.
@@ -61,7 +47,7 @@ type Hidden struct {
 	paths []string
 }
 
-// Hide adds paths, for the programs that start from now on.
+// Hide adds paths, for the boxes that open from now on.
 func (h *Hidden) Hide(paths ...string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()

@@ -7,11 +7,13 @@ import (
 	"io"
 	"net"
 	"os"
-	"os/exec"
 	"strings"
+	"sync/atomic"
 	"time"
 
-	"golang.org/x/sys/unix"
+	"parley/internal/lib/async"
+	"parley/internal/workspace/sandbox"
+	"parley/internal/workspace/sandbox/inside"
 )
 
 const (
@@ -23,9 +25,9 @@ const (
 
 // process is a first process with all that it runs.
 type process struct {
-	cmd    *exec.Cmd
-	stdin  io.WriteCloser
-	stdout *os.File
+	first         First
+	stdin, stderr *os.File
+	stdout        output
 	// control is the socket to the first process. When it closes, even by the server's death, the tree ends.
 	control *net.UnixConn
 
@@ -33,80 +35,93 @@ type process struct {
 	err   error
 }
 
-func spawn(cmd *exec.Cmd) (*process, error) {
-	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+func launch(confined Confinement, command sandbox.Command) (*process, error) {
+	p := &process{ended: make(chan struct{})}
+	theirs, err := p.connect()
+	for _, file := range theirs {
+		defer file.Close()
+	}
+	if err == nil {
+		p.first, err = confined.Launch(command, theirs)
+	}
 	if err != nil {
+		p.disconnect()
+		p.stdout.Close()
 		return nil, err
 	}
-	ours := os.NewFile(uintptr(pair[0]), "control")
-	theirs := os.NewFile(uintptr(pair[1]), "control")
-	defer ours.Close()
-	defer theirs.Close()
-	control, err := net.FileConn(ours)
-	if err != nil {
-		return nil, err
-	}
-	p := &process{cmd: cmd, control: control.(*net.UnixConn), ended: make(chan struct{})}
-
-	// The pipe is ours and not exec's, which would close it at the exit with output still unread.
-	var output *os.File
-	p.stdout, output, err = os.Pipe()
-	if err != nil {
-		return nil, errors.Join(err, control.Close())
-	}
-	defer output.Close()
-	stderr := &tail{}
-	cmd.Stdout = output
-	cmd.Stderr = stderr
-	cmd.ExtraFiles = append([]*os.File{theirs}, cmd.ExtraFiles...)
-	cmd.WaitDelay = exitTimeout
-	p.stdin, err = cmd.StdinPipe()
-	if err != nil {
-		p.release()
-		return nil, err
-	}
-	if err := cmd.Start(); err != nil {
-		p.release()
-		return nil, err
-	}
-	go func() {
-		defer close(p.ended)
-		if err := cmd.Wait(); err != nil {
-			p.err = fmt.Errorf("%w: %s", err, strings.TrimSpace(string(stderr.kept)))
-		}
-	}()
 	return p, nil
 }
 
-// started waits until the program runs, and returns the gateway's listener if the first process made one.
-func (p *process) started(ctx context.Context) (net.Listener, error) {
-	defer context.AfterFunc(ctx, func() { _ = p.control.SetReadDeadline(time.Now()) })()
-	rights := make([]byte, unix.CmsgSpace(4))
-	n, rightsLen, _, _, err := p.control.ReadMsgUnix(make([]byte, 1), rights)
-	switch {
-	case ctx.Err() != nil:
-		return nil, context.Cause(ctx)
-	case err != nil || n == 0:
-		p.Kill()
-		return nil, fmt.Errorf("the sandbox did not start: %w", p.Wait())
-	case rightsLen == 0:
-		return nil, nil
-	}
-	messages, err := unix.ParseSocketControlMessage(rights[:rightsLen])
+// connect makes the pipes and the socket. After a failure, some of the files are nil.
+func (p *process) connect() (theirs Descriptors, err error) {
+	theirs[0], p.stdin, err = os.Pipe()
 	if err != nil {
-		return nil, err
+		return theirs, err
 	}
-	fds, err := unix.ParseUnixRights(&messages[0])
+	p.stdout.pipe, theirs[1], err = os.Pipe()
 	if err != nil {
-		return nil, err
+		return theirs, err
 	}
-	listener := os.NewFile(uintptr(fds[0]), "gateway")
-	defer listener.Close()
-	return net.FileListener(listener)
+	p.stderr, theirs[2], err = os.Pipe()
+	if err != nil {
+		return theirs, err
+	}
+	p.control, theirs[3], err = SocketPair()
+	return theirs, err
+}
+
+// disconnect leaves stdout open, which may still have output to read.
+func (p *process) disconnect() {
+	p.stdin.Close()
+	p.stderr.Close()
+	if p.control != nil {
+		p.control.Close()
+	}
+}
+
+func (p *process) watch() {
+	defer close(p.ended)
+	defer p.disconnect()
+	stderr := make(chan string)
+	go func() {
+		var end Tail
+		_, _ = io.Copy(&end, p.stderr) // a deadline may end it
+		stderr <- end.String()
+	}()
+	err := p.first.Wait()
+	// If only a process on the way to the first one has died, this ends the rest, and stderr ends with them.
+	_ = p.control.CloseWrite()
+	_ = p.stderr.SetReadDeadline(time.Now().Add(exitTimeout)) // a pipe takes one
+	said := <-stderr
+	if err != nil {
+		p.err = fmt.Errorf("%w: %s", err, said)
+	}
+}
+
+// run has the first process start the program. After a failure, nothing of the process is left.
+func (p *process) run(ctx context.Context, options inside.Options) error {
+	options.Program = p.first.Program
+	stop := context.AfterFunc(ctx, func() { p.control.Close() })
+	_, err := p.control.Write(options.Encode())
+	if err == nil {
+		_, err = p.control.Read(make([]byte, 1))
+	}
+	interrupted := !stop()
+	// Watching closes the socket, and so must not begin before the answer of a short-lived program has been read.
+	go p.watch()
+	if !interrupted && err == nil {
+		return nil
+	}
+	p.Kill()
+	p.stdout.Close()
+	if interrupted {
+		return context.Cause(ctx)
+	}
+	return fmt.Errorf("the sandbox did not start: %w", p.Wait())
 }
 
 func (p *process) Stdin() io.WriteCloser { return p.stdin }
-func (p *process) Stdout() io.Reader     { return p.stdout }
+func (p *process) Stdout() io.Reader     { return &p.stdout }
 
 func (p *process) Wait() error {
 	<-p.ended
@@ -114,25 +129,54 @@ func (p *process) Wait() error {
 }
 
 func (p *process) Kill() {
-	p.control.Close()
+	_ = p.control.CloseWrite() // it is closed already if the process has ended
 	select {
 	case <-p.ended:
 	case <-time.After(exitTimeout):
-		_ = p.cmd.Process.Kill() // it may have ended just now
+		_ = p.first.Kill() // it may have ended just now
 		<-p.ended
 	}
 }
 
-func (p *process) release() {
-	p.control.Close()
-	p.stdout.Close()
+func (p *process) Terminate(grace time.Duration) {
+	_, _ = p.control.Write([]byte{1}) // it fails if the process has ended
+	select {
+	case <-p.ended:
+	case <-time.After(grace):
+		p.Kill()
+	}
 }
 
-// tail keeps the end of what is written to it.
-type tail struct{ kept []byte }
+// finished reports whether the process holds nothing any more.
+func (p *process) finished() bool { return async.IsClosed(p.ended) && p.stdout.drained.Load() }
 
-func (t *tail) Write(b []byte) (int, error) {
+// output closes its pipe at the end, since a box may run any number of programs.
+type output struct {
+	pipe    *os.File
+	drained atomic.Bool
+}
+
+func (o *output) Read(b []byte) (int, error) {
+	if o.drained.Load() {
+		return 0, io.EOF
+	}
+	n, err := o.pipe.Read(b)
+	if errors.Is(err, io.EOF) {
+		o.drained.Store(true)
+		o.Close()
+	}
+	return n, err
+}
+
+func (o *output) Close() { o.pipe.Close() }
+
+// Tail keeps the end of what is written to it.
+type Tail struct{ kept []byte }
+
+func (t *Tail) Write(b []byte) (int, error) {
 	t.kept = append(t.kept, b...)
 	t.kept = t.kept[max(len(t.kept)-keptStderr, 0):]
 	return len(b), nil
 }
+
+func (t *Tail) String() string { return strings.TrimSpace(string(t.kept)) }

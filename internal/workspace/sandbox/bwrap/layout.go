@@ -3,69 +3,81 @@ package bwrap
 import (
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
+	"strconv"
 
 	"parley/internal/workspace/sandbox"
 	"parley/internal/workspace/sandbox/box"
+	"parley/internal/workspace/sandbox/holder"
 )
 
-// layout returns the arguments that build a box's file system.
-func (s *Sandbox) layout(spec sandbox.Spec) []string {
-	args := []string{"--proc", "/proc", "--dev", "/dev", "--dir", "/var"}
-	for _, scratch := range []string{"/tmp", "/var/tmp", "/dev/shm"} {
-		args = append(args, "--perms", "1777", "--tmpfs", scratch)
+// The holder builds a box's file system in these folders.
+const (
+	// stagedRoot holds the system folders, and the mount points of the rest.
+	stagedRoot = holder.Stage + "/root"
+	// stagedOwn holds /agent and the scratch folders.
+	stagedOwn = holder.Stage + "/own"
+	// emptyFolder covers what is hidden.
+	emptyFolder = holder.Stage + "/empty"
+)
+
+const agentPath = "/agent"
+
+var scratchFolders = []string{"/tmp", "/var/tmp", "/dev/shm"}
+
+// stagedMounts are the arguments that show a program what the holder has built. No target is in a folder that an agent
+// can change or that an image has made, so bubblewrap meets none of their links.
+var stagedMounts = []string{
+	"--ro-bind", stagedRoot, "/", "--proc", "/proc", "--dev", "/dev",
+	"--bind", stagedOwn + "/tmp", "/tmp",
+	"--bind", stagedOwn + "/var/tmp", "/var/tmp",
+	"--bind", stagedOwn + "/dev/shm", "/dev/shm",
+	"--bind", stagedOwn + agentPath, agentPath, "--remount-ro", agentPath,
+}
+
+// keptPlaces are those that the server reaches through the holder's descriptors, since they may be overlays.
+var keptPlaces = []sandbox.Place{sandbox.Work, sandbox.Home}
+
+// plan lists the steps with which a holder builds a box.
+type plan [][]string
+
+func (p *plan) add(step ...string) { *p = append(*p, step) }
+
+func (s *Sandbox) plan(spec sandbox.Spec) (plan, error) {
+	var p plan
+	p.add(holder.Listen, strconv.Itoa(box.GatewayPort))
+	p.add(holder.Tmpfs, holder.Stage)
+	p.add(holder.Folder, emptyFolder)
+	for _, path := range scratchFolders {
+		p.add(holder.Scratch, stagedOwn+path)
 	}
-	system, hidden := box.System(), s.Paths()
-	for i, path := range slices.Concat(system, spec.Mounts) {
-		source, err := filepath.EvalSymlinks(path)
-		if err != nil && i < len(system) {
-			continue
+	s.planOwnFolders(&p, spec)
+	system, err := s.planSystem(spec)
+	return append(p, system...), err
+}
+
+func (s *Sandbox) planOwnFolders(p *plan, spec sandbox.Spec) {
+	for _, place := range keptPlaces {
+		name := string(place)
+		target := filepath.Join(stagedOwn, agentPath, name)
+		own := filepath.Join(spec.Dir, name)
+		if spec.Base == "" {
+			p.add(holder.Bind, target, own)
+		} else {
+			p.add(holder.Overlay, target, filepath.Join(spec.Base, name), own, filepath.Join(spec.Dir, overlayFolder, name))
 		}
-		args = append(args, readOnly(path, path)...)
-		args = append(args, covers(hidden, source, path)...)
-	}
-	for _, name := range []string{"passwd", "group", "hosts"} {
-		args = append(args, readOnly(filepath.Join(spec.Dir, "etc", name), "/etc/"+name)...)
+		p.add(holder.Keep, target)
 	}
 	own := spec.HostFolders()
-	args = append(args, "--dir", "/agent")
-	args = append(args, "--bind", own.Work, folders.Work)
-	args = append(args, "--bind", own.Home, folders.Home)
-	args = append(args, "--ro-bind", own.Turn, folders.Turn)
+	p.add(holder.ReadOnly, stagedOwn+folders.Turn, own.Turn)
 	if own.Skills != "" {
-		args = append(args, "--ro-bind", own.Skills, folders.Skills)
+		p.add(holder.ReadOnly, stagedOwn+folders.Skills, own.Skills)
 	}
 	if own.Login != "" {
-		args = append(args, "--bind", own.Login, folders.Login)
+		p.add(holder.Bind, stagedOwn+folders.Login, own.Login)
 	}
-	return args
-}
-
-// readOnly makes the target's parent by itself, since bubblewrap may make it private.
-func readOnly(source, target string) []string {
-	return []string{"--dir", filepath.Dir(target), "--ro-bind", source, target}
-}
-
-// covers blanks out what is to be hidden in a host folder that appears at target.
-func covers(all []string, source, target string) (args []string) {
-	for _, hidden := range all {
-		within, err := filepath.Rel(source, hidden)
-		if err != nil || !filepath.IsLocal(within) {
-			continue
-		}
-		at := filepath.Join(target, within)
-		// What is in a folder that is blanked out has no place to be covered at.
-		if slices.ContainsFunc(all, func(outer string) bool {
-			return strings.HasPrefix(outer+"/", source+"/") && strings.HasPrefix(hidden, outer+"/")
-		}) {
-			continue
-		}
-		if info, err := os.Stat(hidden); err == nil && info.IsDir() {
-			args = append(args, "--tmpfs", at, "--remount-ro", at)
-		} else {
-			args = append(args, "--ro-bind", os.DevNull, at)
-		}
+	if info, err := os.Lstat(spec.HistoryFolder()); err == nil && info.IsDir() {
+		p.add(holder.ReadOnly, stagedOwn+historyPath, spec.HistoryFolder())
 	}
-	return args
+	p.add(holder.ReadOnly, stagedOwn+initPath, s.self)
+	p.add(holder.Folder, stagedOwn+programPath)
 }

@@ -22,6 +22,20 @@ func countsPerSandbox() bool {
 	return major > 5 || major == 5 && minor >= 14
 }
 
+// limitProcesses bounds a bubblewrap that has started nothing yet. The kernel counts all of the holder's user namespace
+// against the limit, and so all the programs of a box together.
+func limitProcesses(pid, processes int) error {
+	if processes == 0 || !countsPerSandbox() {
+		return nil
+	}
+	var current unix.Rlimit
+	if err := unix.Getrlimit(unix.RLIMIT_NPROC, &current); err != nil {
+		return err
+	}
+	limit := min(uint64(processes), current.Max)
+	return unix.Prlimit(pid, unix.RLIMIT_NPROC, &unix.Rlimit{Cur: limit, Max: limit}, nil)
+}
+
 // cgroups makes memory groups inside the server's own.
 type cgroups struct {
 	dir string
@@ -125,29 +139,29 @@ func (g cgroups) removeStale() {
 	}
 }
 
-// group is one box's memory group.
-type group struct {
-	dir string
-	// members moves whoever writes 0 to it into the group.
-	members *os.File
+// group is the folder of one box's memory group, or "" where there is no limit.
+type group string
+
+func (g *cgroups) open(limit int64) (group, error) {
+	if g == nil || limit == 0 {
+		return "", nil
+	}
+	dir, err := g.make(limit)
+	if err != nil {
+		return "", err
+	}
+	return group(dir), nil
 }
 
-// open returns the zero group where there is no limit.
-func (g *cgroups) open(limit int64) (made group, err error) {
-	if g == nil || limit == 0 {
-		return made, nil
+func (g group) add(pid int) error {
+	if g == "" {
+		return nil
 	}
-	made.dir, err = g.make(limit)
-	if err != nil {
-		return made, err
-	}
-	made.members, err = os.OpenFile(filepath.Join(made.dir, "cgroup.procs"), os.O_WRONLY, 0)
-	return made, err
+	return set(string(g), "cgroup.procs", strconv.Itoa(pid))
 }
 
 func (g group) close() {
-	if g.members != nil {
-		g.members.Close()
-		os.Remove(g.dir)
+	if g != "" {
+		os.Remove(string(g))
 	}
 }

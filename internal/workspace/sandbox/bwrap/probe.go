@@ -2,10 +2,14 @@ package bwrap
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"net/http"
 	"os"
+	"path/filepath"
 	"strings"
 
+	"parley/internal/workspace/sandbox"
 	"parley/internal/workspace/sandbox/box"
 )
 
@@ -22,6 +26,46 @@ func (s *Sandbox) Probe(ctx context.Context, dir string) error {
 		return fmt.Errorf("%w; %s", err, fix())
 	}
 	return nil
+}
+
+// ProbeOverlay says why a box under dir cannot be on a base, if it cannot.
+func (s *Sandbox) ProbeOverlay(ctx context.Context, dir string) error {
+	dir, err := os.MkdirTemp(dir, ".probe-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	spec := sandbox.Spec{Dir: filepath.Join(dir, "box"), Base: filepath.Join(dir, "base"), Gateway: http.NotFoundHandler()}
+	for _, name := range []string{"home", "work/folder/deleted"} {
+		if err := os.MkdirAll(filepath.Join(spec.Base, name), 0o700); err != nil {
+			return err
+		}
+	}
+	b, err := s.Open(ctx, spec)
+	if err != nil {
+		return err
+	}
+	// An overlay mounts on a disk without extended attributes too, but cannot replace a folder there.
+	err = b.EmptyFolder(ctx, sandbox.Work, "folder")
+	return errors.Join(err, b.Close())
+}
+
+// ProbeRoot says why a box under dir cannot have a sandbox.Root, if it cannot.
+func (s *Sandbox) ProbeRoot(ctx context.Context, dir string) error {
+	dir, err := os.MkdirTemp(dir, ".probe-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	root := sandbox.Root{Dir: filepath.Join(dir, "root")}
+	if err := os.Mkdir(root.Dir, 0o755); err != nil {
+		return err
+	}
+	b, err := s.Open(ctx, sandbox.Spec{Dir: dir, Root: root, Gateway: http.NotFoundHandler()})
+	if err != nil {
+		return err
+	}
+	return b.Close()
 }
 
 func fix() string {

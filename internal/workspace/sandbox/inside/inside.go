@@ -1,5 +1,5 @@
-// Package inside is the first process in a sandbox. It listens for the gateway, runs the agent's program, and takes
-// every process with it when that program ends or the server lets go.
+// Package inside is the first process in a sandbox. It runs one program, and takes every process with it when that
+// program ends or the server lets go.
 //
 // The first process is the server's own binary. So that it does not pay for the server's dependencies, it does its work
 // in init and exits before they initialise. Go initialises packages in the order of their paths, among those whose
@@ -9,39 +9,30 @@
 package inside
 
 import (
-	"errors"
-	"io"
 	"os"
 	"os/signal"
+	"sync/atomic"
 	"syscall"
 )
 
-// Verb is the argument that makes the binary act as the first process. Options.Args follow it.
+// Verb is the argument that makes the binary act as the first process.
 const Verb = "sandbox-init"
 
 func init() {
 	if len(os.Args) > 1 && os.Args[1] == Verb {
-		Run(os.Args[2:], confinedAlready{})
+		Run(confinedAlready{})
 	}
 }
 
-const (
-	// controlFD is a socket to the server. One byte on it says that the program has started.
-	controlFD = 3
-	// cgroupFD is the list of members of the group to join, if Options.JoinCgroup is true.
-	cgroupFD = 4
-)
+// controlFD is a socket to the server. Options arrive on it, and one byte in answer says that the program has started.
+// A further byte from the server asks for SIGTERM, and the socket's end kills all.
+const controlFD = 3
 
-// Package syscall lacks these.
-const (
-	prSetChildSubreaper = 36
-	rlimitNproc         = 6
-)
+// Package syscall lacks this.
+const prSetChildSubreaper = 36
 
 // Confiner is the part of the confinement that the first process does itself.
 type Confiner interface {
-	// Listen returns the socket that a program reaches at this port of localhost.
-	Listen(port int) (fd int, err error)
 	// Confine calls start, in such a way that the program which it starts is confined.
 	Confine(start func() error) error
 }
@@ -49,12 +40,11 @@ type Confiner interface {
 // confinedAlready is for a first process that has namespaces of its own, or that is to confine nothing.
 type confinedAlready struct{}
 
-func (confinedAlready) Listen(port int) (int, error)     { return Listen([4]byte{127, 0, 0, 1}, port) }
 func (confinedAlready) Confine(start func() error) error { return start() }
 
-// Run acts as the first process, with the arguments that Options.Args made. It does not return.
-func Run(args []string, confiner Confiner) {
-	options, err := parseOptions(args)
+// Run acts as the first process. It does not return.
+func Run(confiner Confiner) {
+	options, err := receiveOptions()
 	if err != nil {
 		Fail(err)
 	}
@@ -76,16 +66,6 @@ func run(options Options, confiner Confiner) (status int, err error) {
 	if err := protectSelf(); err != nil {
 		return 0, err
 	}
-	if err := setLimits(options); err != nil {
-		return 0, errors.New("set limits: " + err.Error())
-	}
-	listener := noListener
-	if options.GatewayPort != 0 {
-		listener, err = confiner.Listen(options.GatewayPort)
-		if err != nil {
-			return 0, errors.New("listen for the gateway: " + err.Error())
-		}
-	}
 	var program int
 	err = confiner.Confine(func() (err error) {
 		program, err = startProgram(options)
@@ -94,8 +74,8 @@ func run(options Options, confiner Confiner) (status int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	defer endAll()
-	if err := announce(listener); err != nil {
+	defer EndAll()
+	if _, err := syscall.Write(controlFD, []byte{1}); err != nil {
 		return 0, err
 	}
 	return await(program), nil
@@ -107,8 +87,11 @@ func protectSelf() error {
 	if err := prctl(syscall.PR_SET_DUMPABLE, 0); err != nil {
 		return err
 	}
-	return prctl(prSetChildSubreaper, 1)
+	return AdoptOrphans()
 }
+
+// AdoptOrphans keeps all that this process starts below it.
+func AdoptOrphans() error { return prctl(prSetChildSubreaper, 1) }
 
 func prctl(option, value uintptr) error {
 	if _, _, errno := syscall.RawSyscall6(syscall.SYS_PRCTL, option, value, 0, 0, 0, 0); errno != 0 {
@@ -117,30 +100,10 @@ func prctl(option, value uintptr) error {
 	return nil
 }
 
-func setLimits(options Options) error {
-	if options.JoinCgroup {
-		if _, err := syscall.Write(cgroupFD, []byte("0")); err != nil {
-			return err
-		}
-		if err := syscall.Close(cgroupFD); err != nil {
-			return err
-		}
-	}
-	if options.Processes == 0 {
-		return nil
-	}
-	var current syscall.Rlimit
-	if err := syscall.Getrlimit(rlimitNproc, &current); err != nil {
-		return err
-	}
-	limit := min(uint64(options.Processes), current.Max)
-	return syscall.Setrlimit(rlimitNproc, &syscall.Rlimit{Cur: limit, Max: limit})
-}
-
 func startProgram(options Options) (pid int, err error) {
 	attr := &syscall.ProcAttr{
 		Dir:   options.Dir,
-		Env:   os.Environ(),
+		Env:   options.Env,
 		Files: []uintptr{0, 1, 2},
 		Sys:   &syscall.SysProcAttr{Setsid: true},
 	}
@@ -149,7 +112,7 @@ func startProgram(options Options) (pid int, err error) {
 	}
 	pid, err = syscall.ForkExec(options.Program, append([]string{options.Program}, options.ProgramArgs...), attr)
 	if err != nil {
-		return 0, &os.PathError{Op: "start", Path: options.Program, Err: err}
+		return 0, &os.PathError{Op: "start", Path: options.Program + " in " + options.Dir, Err: err}
 	}
 	// A write to the program's input must fail once the program has closed it.
 	return pid, os.Stdin.Close()
@@ -157,11 +120,26 @@ func startProgram(options Options) (pid int, err error) {
 
 // await returns the status to exit with, once the program has ended or the server has let go.
 func await(program int) int {
+	var terminating atomic.Bool
 	ended := make(chan int, 2)
-	go func() { ended <- reap(program) }()
 	go func() {
-		_, _ = io.Copy(io.Discard, os.NewFile(controlFD, "control"))
-		ended <- 128 + int(syscall.SIGKILL)
+		status := reap(program)
+		// A shell dies of SIGTERM at once, while the server that it started is still shutting down.
+		if terminating.Load() {
+			reapAll()
+		}
+		ended <- status
+	}()
+	go func() {
+		control := os.NewFile(controlFD, "control")
+		for {
+			if _, err := control.Read(make([]byte, 1)); err != nil {
+				ended <- 128 + int(syscall.SIGKILL)
+				return
+			}
+			terminating.Store(true)
+			terminateAll()
+		}
 	}()
 	return <-ended
 }

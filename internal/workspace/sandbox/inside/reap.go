@@ -26,8 +26,28 @@ func reap(program int) int {
 	}
 }
 
-// endAll kills descendants until none is left.
-func endAll() {
+// reapAll waits until no descendant is left.
+func reapAll() {
+	for {
+		if _, err := syscall.Wait4(-1, nil, 0, nil); errors.Is(err, syscall.ECHILD) {
+			return
+		}
+	}
+}
+
+// terminateAll sends SIGTERM to each descendant. The signal fails for one that has ended.
+func terminateAll() {
+	if os.Getpid() == 1 {
+		_ = syscall.Kill(-1, syscall.SIGTERM)
+		return
+	}
+	for _, pid := range Descendants(os.Getpid()) {
+		_ = syscall.Kill(pid, syscall.SIGTERM)
+	}
+}
+
+// EndAll kills descendants until none is left.
+func EndAll() {
 	if os.Getpid() == 1 {
 		return // in a PID namespace, the kernel kills them when process 1 exits
 	}
@@ -44,7 +64,7 @@ func endAll() {
 }
 
 func killBelow(parent int) {
-	for _, pid := range Children(parent) {
+	for _, pid := range children(parent) {
 		// A stopped process can neither fork nor let go of its children. Either signal fails if the process has ended.
 		_ = syscall.Kill(pid, syscall.SIGSTOP)
 		killBelow(pid)
@@ -52,8 +72,17 @@ func killBelow(parent int) {
 	}
 }
 
-// Children lists the children of all of a process's threads. A process that has ended has none.
-func Children(parent int) (pids []int) {
+// Descendants lists the processes below one.
+func Descendants(pid int) []int {
+	all := children(pid)
+	for i := 0; i < len(all); i++ {
+		all = append(all, children(all[i])...)
+	}
+	return all
+}
+
+// children lists the children of all of a process's threads. A process that has ended has none.
+func children(parent int) (pids []int) {
 	tasks := "/proc/" + strconv.Itoa(parent) + "/task/"
 	threads, _ := os.ReadDir(tasks)
 	for _, thread := range threads {

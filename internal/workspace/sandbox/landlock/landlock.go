@@ -6,18 +6,15 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"io/fs"
+	"net"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
 	"parley/internal/workspace/sandbox"
 	"parley/internal/workspace/sandbox/box"
-	"parley/internal/workspace/sandbox/inside"
 	"parley/internal/workspace/sandbox/supervisor"
 )
 
@@ -35,38 +32,62 @@ func New(hide ...string) (*Sandbox, error) {
 
 // Open implements sandbox.Sandbox.
 func (s *Sandbox) Open(ctx context.Context, spec sandbox.Spec) (sandbox.Box, error) {
+	if err := box.MakeFolders(ctx, spec); err != nil {
+		return nil, err
+	}
 	own := spec.HostFolders()
-	b, err := box.Open(ctx, spec, box.Confinement{
-		Inside:  own,
-		Gateway: box.GatewayAddress,
-		Path:    box.Path,
-		Wrap:    func(c sandbox.Command) (*exec.Cmd, error) { return s.wrap(spec, c) },
-	})
+	if err := writeEtc(spec); err != nil {
+		return nil, err
+	}
+	local, err := newLocalhost()
 	if err != nil {
 		return nil, err
 	}
-	if err := box.WriteEtc(spec.Dir, os.Getuid(), os.Getgid(), own.Home); err != nil {
-		return nil, errors.Join(err, b.Close())
-	}
-	return b, nil
+	return box.New(spec, box.Confinement{
+		Inside:   own,
+		Gateway:  box.GatewayAddress,
+		Listener: local.gateway,
+		Path:     box.Path,
+		Launch: func(c sandbox.Command, files box.Descriptors) (box.First, error) {
+			rules, err := json.Marshal(s.rules(spec, local, c))
+			if err != nil {
+				return box.First{}, err
+			}
+			return box.LaunchSelf(c, files, supervisor.Verb, string(rules))
+		},
+		Close: local.claim.Close,
+	}), nil
 }
 
-func (s *Sandbox) wrap(spec sandbox.Spec, c sandbox.Command) (*exec.Cmd, error) {
-	own := spec.HostFolders()
-	shared := around(box.Real(slices.Concat(box.System(), spec.Mounts)...), s.Paths())
-	rules, err := json.Marshal(supervisor.Rules{
-		Read:  append(box.Real(own.Turn, own.Skills, cmp.Or(c.Package, c.Program)), shared...),
-		Write: box.Real(own.Work, own.Home, own.Scratch, own.Login),
-		Etc:   filepath.Join(spec.Dir, "etc"),
-	})
-	if err != nil {
-		return nil, err
+func etcFolder(spec sandbox.Spec) string { return filepath.Join(spec.Dir, "etc") }
+
+func writeEtc(spec sandbox.Spec) error {
+	if err := os.MkdirAll(etcFolder(spec), 0o700); err != nil {
+		return err
 	}
-	first := inside.Options{GatewayPort: box.GatewayPort, Dir: own.Work, Program: c.Program, ProgramArgs: c.Args}
-	cmd := exec.Command("/proc/self/exe", append([]string{supervisor.Verb, string(rules)}, first.Args()...)...)
-	cmd.Dir = "/"
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	return cmd, nil
+	for name, content := range box.StandIns(os.Getuid(), os.Getgid(), spec.HostFolders().Home) {
+		if err := os.WriteFile(filepath.Join(etcFolder(spec), name), []byte(content), 0o644); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Sandbox) rules(spec sandbox.Spec, local localhost, c sandbox.Command) supervisor.Rules {
+	own := spec.HostFolders()
+	read := box.Real(own.Turn, own.Skills, spec.HistoryFolder())
+	if !c.Inside {
+		read = append(read, box.Real(cmp.Or(c.Package, c.Program))...)
+	}
+	shared := around(box.Real(slices.Concat(box.System(), spec.Mounts)...), s.Paths())
+	return supervisor.Rules{
+		Read:            append(read, shared...),
+		Write:           box.Real(own.Work, own.Home, own.Scratch, own.Login),
+		Etc:             etcFolder(spec),
+		Localhost:       local.address,
+		GatewayPort:     box.GatewayPort,
+		RealGatewayPort: local.gateway.Addr().(*net.TCPAddr).Port,
+	}
 }
 
 // around replaces a folder that holds something hidden with its other entries, since Landlock has no rule that denies.

@@ -6,27 +6,17 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 
 	"golang.org/x/sys/unix"
-
-	"parley/internal/workspace/sandbox/inside"
 )
 
-// network gives a sandbox a localhost of its own: an address in 127.0.0.0/8, on which the sandbox reaches only what it
-// has bound.
+// network holds the sockets that the supervisor has made for its program.
 type network struct {
-	address [4]byte
-	// A program asks for the gateway at gatewayPort, and is connected to realGatewayPort.
-	gatewayPort, realGatewayPort int
-
 	mu sync.Mutex
 	// fresh holds a copy of each socket until it is bound or connected.
 	fresh []socket
-	// bound has the inode of the socket that was last bound to each port.
-	bound map[int]uint64
 }
 
 type socket struct {
@@ -36,28 +26,6 @@ type socket struct {
 
 // maxFresh bounds the sockets that are made and then never used.
 const maxFresh = 512
-
-// Listen implements inside.Confiner.
-func (n *network) Listen(port int) (fd int, err error) {
-	pid := os.Getpid()
-	n.address = [4]byte{127, byte(64 + pid>>16), byte(pid >> 8), byte(pid)}
-	n.bound = map[int]uint64{}
-	fd, err = inside.Listen(n.address, 0)
-	if err != nil {
-		return fd, err
-	}
-	n.gatewayPort = port
-	n.realGatewayPort, err = boundPort(fd)
-	return fd, err
-}
-
-func boundPort(fd int) (int, error) {
-	address, err := unix.Getsockname(fd)
-	if err != nil {
-		return 0, err
-	}
-	return address.(*unix.SockaddrInet4).Port, nil
-}
 
 func inode(path string) uint64 {
 	var stat unix.Stat_t
@@ -127,26 +95,16 @@ func localPort(address []byte) (port int, ok bool) {
 	return int(binary.BigEndian.Uint16(address)), host[0] == 127 || host == [4]byte{}
 }
 
-func (n *network) bind(c call) error {
-	return n.use(c, errOnward, func(s socket, address []byte) error {
-		if s.family == unix.AF_UNIX {
+func (s *supervisor) bind(c call) error {
+	return s.use(c, errOnward, func(to socket, address []byte) error {
+		if to.family == unix.AF_UNIX {
 			return errOnward
 		}
 		port, local := localPort(address)
 		if !local {
 			return unix.EADDRNOTAVAIL
 		}
-		if err := unix.Bind(s.fd, &unix.SockaddrInet4{Addr: n.address, Port: port}); err != nil {
-			return err
-		}
-		port, err := boundPort(s.fd)
-		if err != nil {
-			return err
-		}
-		n.mu.Lock()
-		defer n.mu.Unlock()
-		n.bound[port] = s.inode
-		return nil
+		return unix.Bind(to.fd, &unix.SockaddrInet4{Addr: s.Localhost, Port: port})
 	})
 }
 
@@ -161,30 +119,24 @@ func (s *supervisor) connect(c call) error {
 		switch {
 		case !local:
 			return unix.ENETUNREACH
-		case port == s.gatewayPort:
-			port = s.realGatewayPort
+		case port == s.GatewayPort:
+			port = s.RealGatewayPort
 		case !s.listens(port):
 			return unix.ECONNREFUSED
 		}
-		return unix.Connect(from.fd, &unix.SockaddrInet4{Addr: s.address, Port: port})
+		return unix.Connect(from.fd, &unix.SockaddrInet4{Addr: s.Localhost, Port: port})
 	})
 }
 
-// listens reports whether the sandbox's own socket has the port. Otherwise a server of the host's that listens on every
-// address would answer.
-func (n *network) listens(port int) bool {
+// listens reports whether a socket has the port on the box's own address. Otherwise a server of the host's that listens
+// on every address would answer.
+func (s *supervisor) listens(port int) bool {
 	const listening = "0A"
-	n.mu.Lock()
-	wanted := strconv.FormatUint(n.bound[port], 10)
-	n.mu.Unlock()
+	wanted := fmt.Sprintf("%08X:%04X", binary.NativeEndian.Uint32(s.Localhost[:]), port)
 	table, _ := os.ReadFile("/proc/self/net/tcp")
 	for line := range strings.Lines(string(table)) {
 		fields := strings.Fields(line)
-		if len(fields) < 10 {
-			continue
-		}
-		address, state, inode := fields[1], fields[3], fields[9]
-		if state == listening && inode == wanted && strings.HasSuffix(address, fmt.Sprintf(":%04X", port)) {
+		if len(fields) > 3 && fields[1] == wanted && fields[3] == listening {
 			return true
 		}
 	}

@@ -18,7 +18,7 @@ import (
 )
 
 // Verb is the argument that makes the binary act as a first process that supervises its program. Rules follow it, in
-// JSON, and then inside.Options.Args.
+// JSON.
 const Verb = "sandbox-supervise"
 
 func init() {
@@ -29,7 +29,7 @@ func init() {
 	if len(os.Args) < 3 || json.Unmarshal([]byte(os.Args[2]), &s.Rules) != nil {
 		inside.Fail(inside.ErrArguments)
 	}
-	inside.Run(os.Args[3:], s)
+	inside.Run(s)
 }
 
 // Rules say what a program may use.
@@ -38,6 +38,10 @@ type Rules struct {
 	Read, Write []string
 	// Etc is a folder whose files stand in for those of their names in /etc.
 	Etc string
+	// Localhost is the box's own address in 127.0.0.0/8, on which it reaches only what its programs have bound.
+	Localhost [4]byte
+	// A program asks for the gateway at GatewayPort, and is connected to RealGatewayPort.
+	GatewayPort, RealGatewayPort int
 }
 
 // supervisor stands over one program and its descendants. It implements inside.Confiner.

@@ -4,11 +4,8 @@ package unconfined
 
 import (
 	"context"
-	"errors"
 	"net"
 	"os"
-	"os/exec"
-	"syscall"
 
 	"parley/internal/workspace/sandbox"
 	"parley/internal/workspace/sandbox/box"
@@ -22,26 +19,20 @@ var _ sandbox.Sandbox = Sandbox{}
 
 // Open implements sandbox.Sandbox.
 func (Sandbox) Open(ctx context.Context, spec sandbox.Spec) (sandbox.Box, error) {
+	if err := box.MakeFolders(ctx, spec); err != nil {
+		return nil, err
+	}
 	listener, err := net.Listen("tcp4", "127.0.0.1:0")
 	if err != nil {
 		return nil, err
 	}
-	folders := spec.HostFolders()
-	b, err := box.Open(ctx, spec, box.Confinement{
-		Inside:  folders,
-		Gateway: listener.Addr().String(),
-		Path:    os.Getenv("PATH"),
-		Wrap: func(c sandbox.Command) (*exec.Cmd, error) {
-			first := inside.Options{Program: c.Program, ProgramArgs: c.Args}
-			cmd := exec.Command("/proc/self/exe", append([]string{inside.Verb}, first.Args()...)...)
-			cmd.Dir = folders.Work
-			cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-			return cmd, nil
+	return box.New(spec, box.Confinement{
+		Inside:   spec.HostFolders(),
+		Gateway:  listener.Addr().String(),
+		Listener: listener,
+		Path:     os.Getenv("PATH"),
+		Launch: func(c sandbox.Command, files box.Descriptors) (box.First, error) {
+			return box.LaunchSelf(c, files, inside.Verb)
 		},
-	})
-	if err != nil {
-		return nil, errors.Join(err, listener.Close())
-	}
-	b.Serve(listener)
-	return b, nil
+	}), nil
 }

@@ -1,0 +1,220 @@
+package bwrap
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"strconv"
+	"syscall"
+	"time"
+
+	"parley/internal/workspace/sandbox"
+	"parley/internal/workspace/sandbox/box"
+	"parley/internal/workspace/sandbox/holder"
+	"parley/internal/workspace/sandbox/wire"
+)
+
+// holderTimeout is how long a holder gets to end its processes and unmount its overlays before it is killed.
+const holderTimeout = 30 * time.Second
+
+var errHolderEnded = errors.New("the process that holds the sandbox has ended")
+
+// holderProcess is the server's side of package holder.
+type holderProcess struct {
+	cmd *exec.Cmd
+	// When conn closes, even by the server's death, the holder ends all that it has started.
+	conn    *net.UnixConn
+	gateway net.Listener
+	// folders has one descriptor for each of keptPlaces.
+	folders []*os.File
+}
+
+// startHolder returns once the holder has followed the plan.
+func startHolder(ctx context.Context, steps plan, overlaid *layers, root bool) (*holderProcess, error) {
+	conn, theirs, err := box.SocketPair()
+	if err != nil {
+		return nil, err
+	}
+	stderr := &box.Tail{}
+	cmd := exec.Command("/proc/self/exe", holder.Verb)
+	cmd.Dir = "/"
+	cmd.Env = []string{"GOMAXPROCS=1"} // each thread costs memory, and may count against the box's processes
+	cmd.Stderr = stderr
+	cmd.ExtraFiles = []*os.File{theirs}
+	if overlaid != nil {
+		cmd.ExtraFiles = append(cmd.ExtraFiles, overlaid.lock)
+	}
+	cmd.SysProcAttr = namespaces(root)
+	err = cmd.Start()
+	theirs.Close()
+	if err != nil {
+		conn.Close()
+		return nil, fmt.Errorf("the sandbox's namespaces cannot be made: %w", errors.Unwrap(err))
+	}
+	h := &holderProcess{cmd: cmd, conn: conn}
+	stop := context.AfterFunc(ctx, func() { conn.Close() })
+	err = h.build(steps)
+	if !stop() {
+		_ = h.close() // it was cut off
+		return nil, context.Cause(ctx)
+	}
+	if err != nil {
+		if h.close() != nil {
+			err = errors.New(stderr.String())
+		}
+		return nil, fmt.Errorf("the sandbox did not start: %w", err)
+	}
+	return h, nil
+}
+
+// namespaces makes the server's user the root of a user namespace. A server that is root adds the agent as nobody.
+func namespaces(root bool) *syscall.SysProcAttr {
+	attr := &syscall.SysProcAttr{
+		// In its own session, the sandbox does not get a Ctrl-C that is meant for the server.
+		Setsid:      true,
+		Cloneflags:  syscall.CLONE_NEWUSER | syscall.CLONE_NEWNS | syscall.CLONE_NEWNET | syscall.CLONE_NEWIPC,
+		UidMappings: []syscall.SysProcIDMap{{HostID: os.Geteuid(), Size: 1}},
+		GidMappings: []syscall.SysProcIDMap{{HostID: os.Getegid(), Size: 1}},
+	}
+	if root {
+		agent := syscall.SysProcIDMap{ContainerID: uid, HostID: nobody, Size: 1}
+		attr.UidMappings = append(attr.UidMappings, agent)
+		attr.GidMappings = append(attr.GidMappings, agent)
+		attr.GidMappingsEnableSetgroups = true
+	}
+	return attr
+}
+
+// build sends the plan, and takes the descriptors that it kept: the gateway's listener, and then the folders.
+func (h *holderProcess) build(steps plan) error {
+	var messages []byte
+	for _, step := range steps {
+		messages = append(messages, wire.Encode(step...)...)
+	}
+	if _, err := h.conn.Write(append(messages, wire.Encode()...)); err != nil {
+		return err
+	}
+	_, descriptors, err := receive(h.conn)
+	if err != nil {
+		return err
+	}
+	for _, fd := range descriptors {
+		h.folders = append(h.folders, os.NewFile(uintptr(fd), "sandbox"))
+	}
+	if len(descriptors) != 1+len(keptPlaces) {
+		return syscall.EMFILE
+	}
+	listener := h.folders[0]
+	defer listener.Close()
+	h.folders = h.folders[1:]
+	h.gateway, err = net.FileListener(listener)
+	return err
+}
+
+func receive(conn *net.UnixConn) (words []string, descriptors []int, err error) {
+	read := wire.Reader(func(data, rights []byte) (n, rightsLen int, err error) {
+		n, rightsLen, _, _, err = conn.ReadMsgUnix(data, rights)
+		return n, rightsLen, err
+	})
+	return read.Receive()
+}
+
+// places gives paths that show the folders as the agent sees them, wherever the box's own folder is moved.
+func (h *holderProcess) places() map[sandbox.Place]string {
+	paths := map[sandbox.Place]string{}
+	for i, place := range keptPlaces {
+		paths[place] = descriptorPath(h.folders[i])
+	}
+	return paths
+}
+
+func descriptorPath(file *os.File) string { return fmt.Sprintf("/proc/self/fd/%d", file.Fd()) }
+
+// start runs a command line in the holder's namespaces. One call may be under way at a time.
+func (h *holderProcess) start(command []string, files []*os.File) (box.First, error) {
+	report, theirs, err := box.SocketPair()
+	if err != nil {
+		return box.First{}, err
+	}
+	err = h.send(command, append([]*os.File{theirs}, files...))
+	theirs.Close()
+	if err != nil {
+		report.Close()
+		return box.First{}, errHolderEnded
+	}
+	process, err := receiveProcess(report)
+	if err != nil {
+		report.Close()
+		return box.First{}, err
+	}
+	wait := func() error {
+		defer report.Close()
+		defer process.Release() //nolint:errcheck // it only closes a descriptor
+		return receiveStatus(report)
+	}
+	return box.First{PID: process.Pid, Kill: process.Kill, Wait: wait}, nil
+}
+
+func (h *holderProcess) send(command []string, files []*os.File) error {
+	var descriptors []int
+	for _, file := range files {
+		descriptors = append(descriptors, int(file.Fd()))
+	}
+	// A command line is far shorter than the socket's buffer, which is empty.
+	_, _, err := h.conn.WriteMsgUnix(wire.Encode(command...), syscall.UnixRights(descriptors...), nil)
+	return err
+}
+
+func receiveProcess(report *net.UnixConn) (*os.Process, error) {
+	words, _, err := receive(report)
+	if err != nil {
+		return nil, errHolderEnded
+	}
+	if words[0] != holder.Started {
+		return nil, errors.New(words[0])
+	}
+	pid, err := strconv.Atoi(words[1])
+	if err != nil {
+		return nil, err
+	}
+	return os.FindProcess(pid)
+}
+
+func receiveStatus(report *net.UnixConn) error {
+	words, _, err := receive(report)
+	if err != nil {
+		return errHolderEnded
+	}
+	number, err := strconv.Atoi(words[0])
+	if err != nil {
+		return err
+	}
+	status := syscall.WaitStatus(number)
+	switch {
+	case status.Signaled():
+		return fmt.Errorf("signal: %s", status.Signal())
+	case status.ExitStatus() != 0:
+		return fmt.Errorf("exit status %d", status.ExitStatus())
+	default:
+		return nil
+	}
+}
+
+// close returns once the holder has ended, which it does when its overlays are gone.
+func (h *holderProcess) close() error {
+	if h.gateway != nil {
+		h.gateway.Close() // a box that has served it has closed it already
+	}
+	for _, folder := range h.folders {
+		folder.Close()
+	}
+	h.conn.Close()
+	defer time.AfterFunc(holderTimeout, func() { _ = h.cmd.Process.Kill() }).Stop()
+	if err := h.cmd.Wait(); err != nil {
+		return fmt.Errorf("the process that held the sandbox: %w", err)
+	}
+	return nil
+}

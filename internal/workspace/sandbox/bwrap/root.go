@@ -1,0 +1,98 @@
+package bwrap
+
+import (
+	"debug/elf"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"parley/internal/workspace/sandbox"
+	"parley/internal/workspace/sandbox/box"
+)
+
+// This file reads a sandbox.Root, whose content is hostile. It follows none of the root's links on the host.
+
+// entryKind says what a root has at a path.
+type entryKind int
+
+const (
+	missing entryKind = iota
+	folder
+	// other is a file, a link or a whiteout, at the path or on the way to it.
+	other
+)
+
+func rootEntry(root sandbox.Root, path string) entryKind {
+	if root.Dir == "" {
+		return missing
+	}
+	if path == "/" {
+		return folder
+	}
+	if kind := rootEntry(root, filepath.Dir(path)); kind != folder {
+		return kind
+	}
+	info, err := os.Lstat(filepath.Join(root.Dir, path))
+	switch {
+	case err != nil:
+		return missing
+	case info.IsDir():
+		return folder
+	default:
+		return other
+	}
+}
+
+// besideRootLinks moves a path such as /lib/jvm to /usr if the root's /lib leads there. A mount point would otherwise
+// hide that link, without which none of the root's programs starts.
+func besideRootLinks(root sandbox.Root, path string) string {
+	top, _, _ := strings.Cut(strings.TrimPrefix(path, "/"), "/")
+	if root.Dir == "" {
+		return path
+	}
+	target, _ := os.Readlink(filepath.Join(root.Dir, top))
+	if strings.TrimPrefix(target, "/") == "usr/"+top {
+		return "/usr" + path
+	}
+	return path
+}
+
+// maxAccounts bounds what is read of a root's passwd and group.
+const maxAccounts = 1 << 20
+
+// withRootsOwn adds a root's own users and groups after the agent's, which therefore wins where a number is in both.
+func withRootsOwn(root sandbox.Root, standIns map[string]string) map[string]string {
+	if root.Dir == "" {
+		return standIns
+	}
+	for _, name := range []string{"passwd", "group"} {
+		file, err := box.OpenRegular(root.Dir, "etc/"+name)
+		if err != nil {
+			continue
+		}
+		own, _ := io.ReadAll(io.LimitReader(file, maxAccounts)) // the agent's entry does without the rest
+		file.Close()
+		standIns[name] += string(own)
+	}
+	return standIns
+}
+
+var errDynamic = errors.New("this build of Parley is linked dynamically; build it with CGO_ENABLED=0")
+
+// checkStatic refuses a binary that needs a loader. As the first process, which is less confined than the agent, it
+// would be run by the root's own.
+var checkStatic = sync.OnceValue(func() error {
+	self, err := elf.Open("/proc/self/exe")
+	if err != nil {
+		return err
+	}
+	defer self.Close()
+	if slices.ContainsFunc(self.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP }) {
+		return errDynamic
+	}
+	return nil
+})

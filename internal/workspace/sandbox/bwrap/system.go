@@ -1,0 +1,151 @@
+package bwrap
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"parley/internal/workspace/sandbox"
+	"parley/internal/workspace/sandbox/box"
+	"parley/internal/workspace/sandbox/holder"
+)
+
+// skeleton holds the mount points, the links and the stand-ins of a box's root. It lies above a sandbox.Root, so that a
+// folder of the skeleton's hides a link of that name.
+const skeleton = holder.Stage + "/skeleton"
+
+// systemPlan plans the read-only part of a box.
+type systemPlan struct {
+	root   sandbox.Root
+	hidden []string
+	// shown are the host's paths that are in the box so far.
+	shown []string
+	// The steps in skeleton come before the root is mounted, and those in mounts after it.
+	skeleton, mounts plan
+}
+
+func (s *Sandbox) planSystem(spec sandbox.Spec) (plan, error) {
+	p := &systemPlan{root: spec.Root, hidden: s.Paths()}
+	for _, path := range []string{"/proc", "/dev", "/tmp", "/var/tmp", agentPath} {
+		p.skeleton.add(holder.Folder, skeleton+path)
+	}
+	if spec.Root.Dir == "" || spec.Root.OverHost {
+		for _, path := range box.System() {
+			p.addSystem(path)
+		}
+	}
+	for _, path := range slices.Sorted(slices.Values(spec.Mounts)) {
+		if err := p.addMount(filepath.Clean(path)); err != nil {
+			return nil, err
+		}
+	}
+	p.addStandIns()
+	if spec.Root.Dir == "" {
+		p.skeleton.add(holder.Bind, stagedRoot, skeleton)
+	} else {
+		if err := checkStatic(); err != nil {
+			return nil, err
+		}
+		p.skeleton.add(holder.Merge, stagedRoot, skeleton, spec.Root.Dir)
+	}
+	return slices.Concat(p.skeleton, p.mounts), nil
+}
+
+// addSystem shows one of the host's system folders or files, below what the root has at the same path.
+func (p *systemPlan) addSystem(path string) {
+	source, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return
+	}
+	info, err := os.Stat(source)
+	if err != nil {
+		return
+	}
+	above := rootEntry(p.root, path)
+	switch {
+	case above == other:
+	case source != path && within(source, p.shown...):
+		// Programs read /etc/localtime as a link, and a link is cheaper than a mount.
+		p.skeleton.add(holder.Link, skeleton+path, source)
+		p.shown = append(p.shown, path)
+	case above == missing:
+		p.show(source, path, info, holder.Bind, source)
+	case info.IsDir():
+		p.show(source, path, info, holder.Merge, filepath.Join(p.root.Dir, path), source)
+	}
+}
+
+// addMount shows a folder that the owner has named.
+func (p *systemPlan) addMount(path string) error {
+	source, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return fmt.Errorf("mount %s: %w", path, errors.Unwrap(err))
+	}
+	info, err := os.Stat(source)
+	if err != nil {
+		return err
+	}
+	if within(path, p.shown...) {
+		// The path is there already, and at most lacks what a link in it leads to.
+		if within(source, p.shown...) {
+			return nil
+		}
+		path = source
+	}
+	if within(path, scratchFolders...) {
+		p.mounts.add(holder.ReadOnly, stagedOwn+path, source)
+		p.cover(source, stagedOwn+path)
+		p.shown = append(p.shown, path)
+		return nil
+	}
+	p.show(source, besideRootLinks(p.root, path), info, holder.Bind, source)
+	return nil
+}
+
+// show mounts a host's file or folder at a path in the box, with a step of the given kind.
+func (p *systemPlan) show(source, path string, info fs.FileInfo, kind string, args ...string) {
+	if info.IsDir() {
+		p.skeleton.add(holder.Folder, skeleton+path)
+	} else {
+		p.skeleton.add(holder.File, skeleton+path, "")
+	}
+	p.mounts.add(append([]string{kind, stagedRoot + path}, args...)...)
+	p.cover(source, stagedRoot+path)
+	p.shown = append(p.shown, path)
+}
+
+// cover blanks out what is to be hidden in a host folder that is mounted at target.
+func (p *systemPlan) cover(source, target string) {
+	for _, hidden := range p.hidden {
+		if !within(hidden, source) {
+			continue
+		}
+		blank := os.DevNull
+		if info, err := os.Stat(hidden); err == nil && info.IsDir() {
+			blank = emptyFolder
+		}
+		p.mounts.add(holder.Cover, filepath.Join(target, strings.TrimPrefix(hidden, source)), blank)
+	}
+}
+
+func (p *systemPlan) addStandIns() {
+	for name, content := range withRootsOwn(p.root, box.StandIns(uid, uid, folders.Home)) {
+		path := "/etc/" + name
+		p.skeleton.add(holder.File, skeleton+path, content)
+		// The owner may have mounted all of /etc.
+		if within(path, p.shown...) {
+			p.mounts.add(holder.Cover, stagedRoot+path, skeleton+path)
+		}
+	}
+}
+
+// within reports whether a clean path is one of the folders, or below one.
+func within(path string, folders ...string) bool {
+	return slices.ContainsFunc(folders, func(folder string) bool {
+		return strings.HasPrefix(path+"/", strings.TrimSuffix(folder, "/")+"/")
+	})
+}

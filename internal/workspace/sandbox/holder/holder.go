@@ -1,0 +1,103 @@
+// Package holder is the process that owns a bubblewrap box's user, mount, network and IPC namespaces. It builds the
+// box's file system once, and then starts programs on request, which therefore share all of those.
+//
+// Like package inside, this package does its work in init, and must import nothing that needs package unicode.
+// A test in cmd/parley holds that.
+package holder
+
+import (
+	"errors"
+	"os"
+	"os/signal"
+	"strconv"
+	"syscall"
+
+	"parley/internal/workspace/sandbox/inside"
+	"parley/internal/workspace/sandbox/wire"
+)
+
+// Verb is the argument that makes the binary act as a holder.
+const Verb = "sandbox-hold"
+
+func init() {
+	if len(os.Args) < 2 || os.Args[1] != Verb {
+		return
+	}
+	if err := hold(); err != nil {
+		inside.Fail(err)
+	}
+	syscall.Exit(0)
+}
+
+const (
+	// serverFD is a socket. The server sends the steps of a plan on it, one in each message, and then an empty message.
+	// The answer has the descriptors that the steps kept. Each further message is a command line to start.
+	serverFD = 3
+	// lockFD, if it is open, is a lock that must last for as long as the mounts do.
+	lockFD = 4
+)
+
+// hold returns once the server has let go, and neither a process nor an overlay is left.
+func hold() error {
+	syscall.CloseOnExec(serverFD)
+	syscall.CloseOnExec(lockFD)
+	// A service manager may signal all the server's processes, and the server still has its boxes to read and close.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+	if err := inside.AdoptOrphans(); err != nil {
+		return err
+	}
+	var built builder
+	if err := built.followPlan(); err != nil {
+		return err
+	}
+	defer built.unmountOverlays()
+	defer inside.EndAll()
+	err := wire.Send(serverFD, nil, built.kept...)
+	closeAll(built.kept)
+	if err != nil {
+		return err
+	}
+	for {
+		command, descriptors, err := wire.Blocking(serverFD).Receive()
+		if err != nil {
+			return nil
+		}
+		if len(descriptors) == 0 {
+			return errors.New("the holder has run out of descriptors")
+		}
+		start(command, descriptors[0], descriptors[1:])
+	}
+}
+
+// Started begins the first message on a command's report socket, and the process's number follows. Any other message is
+// an error's text. The second message is the process's wait status.
+const Started = "started"
+
+// start runs a command with these descriptors. A report that cannot be sent is one that the server no longer wants.
+func start(command []string, report int, descriptors []int) {
+	attr := &syscall.ProcAttr{}
+	for _, fd := range descriptors {
+		attr.Files = append(attr.Files, uintptr(fd))
+	}
+	pid, err := syscall.ForkExec(command[0], command, attr)
+	closeAll(descriptors)
+	if err != nil {
+		_ = wire.Send(report, []string{"start " + command[0] + ": " + err.Error()})
+		syscall.Close(report)
+		return
+	}
+	_ = wire.Send(report, []string{Started, strconv.Itoa(pid)})
+	go func() {
+		defer syscall.Close(report)
+		var status syscall.WaitStatus
+		if _, err := syscall.Wait4(pid, &status, 0, nil); err == nil {
+			_ = wire.Send(report, []string{strconv.Itoa(int(status))})
+		}
+	}()
+}
+
+func closeAll(descriptors []int) {
+	for _, fd := range descriptors {
+		syscall.Close(fd)
+	}
+}
