@@ -23,14 +23,17 @@ type Host struct {
 	URL, Dir string
 	// Served counts the bytes that the host has sent.
 	Served atomic.Int64
+	// Requests counts the requests that it has had.
+	Requests atomic.Int64
 	// Grants may let other passwords in.
 	Grants func(password string, write bool) bool
 
-	t *testing.T
+	t      testing.TB
+	before atomic.Pointer[func(*http.Request)]
 }
 
 // Shell runs a script in a folder, with none of this machine's git settings.
-func Shell(t *testing.T, dir, script string, env ...string) (string, error) {
+func Shell(t testing.TB, dir, script string, env ...string) (string, error) {
 	cmd := exec.CommandContext(t.Context(), "bash", "-ec", script)
 	cmd.Dir = dir
 	cmd.Env = append(env, "PATH=/usr/bin:/bin", "GIT_CONFIG_NOSYSTEM=1", "GIT_TERMINAL_PROMPT=0")
@@ -39,7 +42,7 @@ func Shell(t *testing.T, dir, script string, env ...string) (string, error) {
 }
 
 // New starts a host that lasts as long as the test.
-func New(t *testing.T) *Host {
+func New(t testing.TB) *Host {
 	root := t.TempDir()
 	h := &Host{t: t, Dir: root}
 	h.Run(`git init -q -b trunk seed; cd seed; echo 'Project note gamma.' | tee CLAUDE.md > AGENTS.md
@@ -50,13 +53,18 @@ func New(t *testing.T) *Host {
 	backend := &cgi.Handler{Path: git, Args: []string{"http-backend"}, Stderr: io.Discard}
 	backend.Env = []string{"GIT_PROJECT_ROOT=" + root, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=test"}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		h.Requests.Add(1)
+		// CGI takes no chunked request.
+		body, _ := io.ReadAll(r.Body)
+		if before := h.before.Load(); before != nil {
+			r.Body = io.NopCloser(bytes.NewReader(body))
+			(*before)(r)
+		}
 		if !h.admits(r) {
 			w.Header().Set("WWW-Authenticate", `Basic realm="git"`)
 			w.WriteHeader(http.StatusUnauthorized)
 			return
 		}
-		// CGI takes no chunked request.
-		body, _ := io.ReadAll(r.Body)
 		r.Body = io.NopCloser(bytes.NewReader(body))
 		r.ContentLength = int64(len(body))
 		r.TransferEncoding = nil
@@ -66,6 +74,9 @@ func New(t *testing.T) *Host {
 	h.URL = server.URL + "/app.git"
 	return h
 }
+
+// Before has the host call hook on each request, which it may read, change or hold up.
+func (h *Host) Before(hook func(*http.Request)) { h.before.Store(&hook) }
 
 func (h *Host) admits(r *http.Request) bool {
 	_, password, _ := r.BasicAuth()

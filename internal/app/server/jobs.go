@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"parley/internal/store"
 	"parley/internal/store/jobs"
 )
 
@@ -21,6 +22,13 @@ type (
 	tendCopiesJob   struct{}
 )
 
+// fillMirrorJob downloads a repository's whole history to the node that added the job.
+type fillMirrorJob struct {
+	URL string `json:"url"`
+}
+
+func (fillMirrorJob) Kind() string { return "fill_mirror" }
+
 func (indexJob) Kind() string          { return "index_turns" }
 func (forgetIdleJob) Kind() string     { return "forget_idle" }
 func (checkSnapshotsJob) Kind() string { return "check_snapshots" }
@@ -35,6 +43,7 @@ func (tendCopiesJob) Kind() string     { return "tend_copies" }
 func (n *Node) newJobs() *jobs.Runner {
 	r := jobs.New(n.Store, n.Member.ID, n.Log)
 	n.triggers.Register(r)
+	n.fillMirrorsLater(r)
 
 	jobs.Every(r, 10*time.Second, indexJob{}, n.Ops.Index)
 	jobs.Every(r, 10*time.Minute, forgetIdleJob{}, n.forgetIdle)
@@ -47,6 +56,16 @@ func (n *Node) newJobs() *jobs.Runner {
 	jobs.OnEachNode(r, countDamagedJob{}, n.trees.CountDamaged)
 	jobs.OnEachNode(r, tendCopiesJob{}, n.tendCopies)
 	return r
+}
+
+func (n *Node) fillMirrorsLater(r *jobs.Runner) {
+	mirrors := n.Launcher.Mirrors
+	jobs.HandleLong(r, func(ctx context.Context, job fillMirrorJob) error { return mirrors.Fill(ctx, job.URL) })
+	mirrors.Later = func(ctx context.Context, url string) error {
+		return n.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+			return jobs.AddLong(ctx, tx, n.Member.ID, fillMirrorJob{URL: url})
+		})
+	}
 }
 
 func (n *Node) forgetIdle(ctx context.Context) error {

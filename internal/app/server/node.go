@@ -8,6 +8,7 @@ import (
 
 	"parley/internal/agent"
 	"parley/internal/app/ops"
+	"parley/internal/gateway/git"
 	"parley/internal/lib/live"
 	"parley/internal/lib/secret"
 	"parley/internal/people/account"
@@ -110,6 +111,7 @@ func NewNode(p Parts, s Settings) *Node {
 		prices:   live.Of(s.Prices),
 	}
 	n.Launcher.Runtimes = live.Of(s.Runtimes)
+	n.Launcher.Mirrors = &git.Mirrors{Dir: filepath.Join(n.Launcher.Dir, "mirrors")}
 	n.Launcher.Dialer = newDialer(n.Launcher, n.Log)
 
 	n.logins = n.newLogins(s.Vendors)

@@ -19,7 +19,6 @@ import (
 	"parley/internal/app/archive"
 	"parley/internal/app/config"
 	"parley/internal/gateway/egress"
-	"parley/internal/gateway/git"
 	"parley/internal/lib/secret"
 	"parley/internal/store"
 	"parley/internal/store/cluster"
@@ -72,7 +71,6 @@ func run(ctx context.Context, r *reloader, masker *secret.Masker) error {
 		Disk:      guard,
 		Transport: transport,
 		Egress:    egress.Options{Own: ports.own},
-		Mirrors:   &git.Mirrors{Dir: filepath.Join(cfg.DataDir, "mirrors")},
 	}
 	if err := r.launcher.CleanUp(); err != nil {
 		return err

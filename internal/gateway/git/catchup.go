@@ -34,7 +34,7 @@ func (c CatchUp) Args() []string {
 		fetch = "yes"
 	}
 	return []string{
-		"-c", catchUpScript, "catch-up",
+		"-c", withFunctions(catchUpScript), "catch-up",
 		c.Repo.Dir, BaseBranch, c.Branch, c.Base.Commit, c.Commit, c.Now.Branch, c.Now.Commit, c.Repo.Head, fetch,
 	}
 }

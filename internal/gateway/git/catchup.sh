@@ -3,12 +3,16 @@
 exec 2>&1
 dir=$1 base_branch=$2 branch=$3 from=$4 to=$5 start=$6 start_tip=$7 head=$8 fetch=$9
 
-git() { command git -c core.hooksPath=/dev/null "$@"; }
-
 cd "./$dir" || exit
 git branch --move --force -- "$base_branch" "$branch" || exit
+# A pull request needs its merge base.
+[ -z "$head" ] || complete_history || exit
 if [ -n "$fetch" ]; then
-	git fetch --quiet --prune --prune-tags --tags --force --no-auto-gc --no-recurse-submodules origin || exit
+	if is_tip_only && [ -n "$start" ]; then
+		fetch_tip "$start" "$start_tip" || exit
+	else
+		git fetch --quiet --prune --prune-tags --tags --force --no-auto-gc --no-recurse-submodules origin || exit
+	fi
 	if [ -n "$start" ] && [ "$start" != "$branch" ]; then
 		git update-ref -- "refs/heads/$start" "$start_tip" || exit
 	fi
@@ -25,3 +29,4 @@ if ! git read-tree -m -u HEAD "$to" 2>/dev/null; then
 	echo "Files that setup had changed were replaced."
 fi
 git update-ref -m "start" HEAD "$to" || exit
+fill_in "$from"

@@ -14,7 +14,7 @@ import (
 func newPatternRig(t *testing.T, host *gittest.Host) *rig {
 	app := Repo{URL: host.URL, Token: gittest.Token, Dir: "."}
 	pattern := Repo{URL: strings.TrimSuffix(host.URL, "app.git") + "lib*", Token: gittest.Token}
-	r := &rig{T: t, host: host, dir: t.TempDir(), repo: app}
+	r := &rig{TB: t, host: host, dir: t.TempDir(), repo: app}
 	mirrors := &Mirrors{Dir: t.TempDir()}
 	r.gateway = New("placeholder", []Repo{app, pattern}, mirrors)
 	server := httptest.NewServer(http.StripPrefix("/git", r.gateway))

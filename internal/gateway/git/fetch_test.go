@@ -31,7 +31,7 @@ func (r *rig) call(method, path, version, body string) (status int, answer []byt
 	r.Helper()
 	request, err := http.NewRequestWithContext(r.Context(), method, r.address+path, strings.NewReader(body))
 	r.must(err)
-	request.Header.Set("Authorization", "Bearer placeholder")
+	request.Header.Set(tokenHeader, "placeholder")
 	request.Header.Set("Git-Protocol", "version="+version)
 	response, err := http.DefaultClient.Do(request)
 	r.must(err)

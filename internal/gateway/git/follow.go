@@ -63,7 +63,8 @@ type destination struct {
 }
 
 func (d destination) follow(ctx context.Context, r Repo, shell Shell) Outcome {
-	args := []string{"-c", followScript, "follow", r.Dir, r.URL, d.branch, d.ref, d.remoteTip, d.target, d.base}
+	script := withFunctions(followScript)
+	args := []string{"-c", script, "follow", r.Dir, r.URL, d.branch, d.ref, d.remoteTip, d.target, d.base}
 	args = append(args, strings.Join(d.otherBranches, " "))
 	said, err := shell(ctx, append(args, d.published...)...)
 	if err != nil {

@@ -5,7 +5,6 @@ shift 8
 # These commits have been on the remote branch, so they are not the only copy of any work.
 published=("$@")
 
-git() { command git -c core.hooksPath=/dev/null "$@"; }
 resolve() { git rev-parse --quiet --verify "$1^{commit}"; }
 
 cd "./$dir" || exit
@@ -66,6 +65,7 @@ follow() {
 	else
 		git checkout --quiet --no-overwrite-ignore --no-track -B "$name" "$target"
 	fi >&2 || { echo uncommitted; return; }
+	[ "$name" != "$current" ] || fill_in "$at" >&2
 	if [ "$name" = "$current" ] && ! git diff --quiet HEAD --; then echo carried; else echo moved; fi
 }
 

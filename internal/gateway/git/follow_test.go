@@ -43,7 +43,7 @@ func pushedTwo(t *testing.T) *rig {
 // agent runs a script in the checkout, which must succeed.
 func (r *rig) agent(script string) string {
 	r.Helper()
-	out, err := gittest.Shell(r.T, r.dir, helpers+script, r.env...)
+	out, err := gittest.Shell(r.TB, r.dir, helpers+script, r.env...)
 	if err != nil {
 		r.Fatalf("%s: %v: %s", script, err, out)
 	}

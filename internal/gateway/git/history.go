@@ -1,6 +1,7 @@
 package git
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -30,7 +31,7 @@ type Ref struct {
 	Commits []Commit `json:"commits,omitempty"`
 	// Brought has the ids of the newest commits that people's moves put on the ref, even if a base branch had them.
 	Brought []string `json:"brought,omitempty"`
-	// Unchecked is set while the ref's history is only what the working tree says.
+	// Unchecked is set while the ref's history is only what the working tree says, or began on.
 	Unchecked bool `json:"unchecked,omitempty"`
 
 	// Behind is set from when someone else moves the ref until the working tree has followed, or the agent has pushed.
@@ -167,6 +168,17 @@ func (h *History) recordPush(c change, turn int64) {
 		// The push has dealt with the move. Was stays, to describe the move again if this turn is undone.
 		ref.Behind = false
 		ref.FollowedIn = max(ref.FollowedIn, turn)
+	}
+}
+
+// recordStart notes a tip of the branch that work starts from. The next update looks at what became of it.
+func (h *History) recordStart(name, commit string) {
+	h.Base = name
+	ref := h.ref(name)
+	if ref.Tip != commit {
+		ref.remember([]Commit{{ID: commit}})
+		ref.Tip = cmp.Or(ref.Tip, commit)
+		ref.Unchecked = true
 	}
 }
 

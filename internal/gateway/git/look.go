@@ -20,7 +20,7 @@ func (t Tracker) WorthAsking(ctx context.Context, r Repo, resumed bool) (bool, e
 
 // Stale asks the host, in one call, whether any branch that is followed is not where the history has it.
 func (t Tracker) Stale(ctx context.Context, r Repo) (bool, error) {
-	listed, err := output(t.Mirrors.of(r).command(ctx, "ls-remote", "--heads", "--", r.URL))
+	host, err := t.Mirrors.list(ctx, r)
 	if err != nil {
 		return false, err
 	}
@@ -28,7 +28,7 @@ func (t Tracker) Stale(ctx context.Context, r Repo) (bool, error) {
 	if h == nil {
 		return true, err
 	}
-	now := parseRefs(listed)
+	now := host.refs
 	for name := range now {
 		if t.follows(r, h, name) {
 			h.ref(name)
@@ -46,4 +46,16 @@ func (t Tracker) Stale(ctx context.Context, r Repo) (bool, error) {
 func (t Tracker) Update(ctx context.Context, r Repo) error {
 	_, err := t.update(ctx, r)
 	return err
+}
+
+// Record notes the commit that a conversation starts from, for a checkout that was not fetched through the gateway.
+// If people later purge that commit, a push that brings it back asks.
+func (t Tracker) Record(ctx context.Context, r Repo, tip Tip) error {
+	if tip.Branch == "" {
+		return nil
+	}
+	return t.edit(ctx, r, func(h *History) (bool, error) {
+		h.recordStart(heads+tip.Branch, tip.Commit)
+		return true, nil
+	})
 }

@@ -27,10 +27,10 @@ func parseRefs(listed string) refs {
 
 // served names the parts of the mirror that a refresh has just made current. The mirror also keeps the pull
 // requests that other conversations are on, and those may have been purged since.
-func (m mirror) served() []string {
+func (r Repo) served() []string {
 	names := []string{"refs/heads", "refs/tags"}
-	if m.extraHead() {
-		names = append(names, m.Head)
+	if r.extraHead() {
+		names = append(names, r.Head)
 	}
 	return names
 }

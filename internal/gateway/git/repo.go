@@ -29,7 +29,7 @@ func Environment(repos []Repo, base, token, author string) []string {
 		return nil
 	}
 	settings := []setting{
-		{"http." + base + "/.extraHeader", "Authorization: Bearer " + token},
+		{"http." + base + "/.extraHeader", tokenHeader + ": " + token},
 		{"user.name", author},
 		{"user.email", author + "@parley.invalid"},
 		{"push.autoSetupRemote", "true"},
@@ -61,24 +61,6 @@ func (r Repo) prefix() string { return strings.TrimSuffix(strings.TrimSuffix(r.U
 // Is reports whether an address is this repository's, however it is spelt.
 func (r Repo) Is(url string) bool {
 	return url != "" && strings.EqualFold(r.prefix(), Repo{URL: url}.prefix())
-}
-
-const checkoutScript = `exec 2>&1
-url=$1 dir=$2 start=$3 branch=$4 head=$5 commit=$6
-git clone --quiet ${start:+--branch "$start"} -- "$url" "$dir" && cd "./$dir" || exit
-if ! git rev-parse --quiet --verify HEAD >/dev/null && [ -n "$(git for-each-ref)" ]; then
-	echo "It has no default branch; set one with branch."
-	exit 1
-fi
-[ -n "$head" ] || exec git checkout --quiet --no-track -b "$branch"
-git fetch --quiet -- origin "$head" || exit
-git update-ref -- refs/parley/head "$commit" || exit
-git checkout --quiet --no-track -B "$branch" refs/parley/head`
-
-// Checkout returns the arguments for a shell that clone a repository in a sandbox, and begin a branch there.
-// If the repository has a Head, the branch begins at the given commit, even if Head has moved on since.
-func (r Repo) Checkout(branch, commit string) []string {
-	return []string{"-c", checkoutScript, "checkout", r.URL, r.Dir, r.Branch, branch, r.Head, commit}
 }
 
 // refPart leaves out all that git forbids in a name, or that means something in a refspec.

@@ -22,6 +22,8 @@ type Grant struct {
 	// Permit decides an update that is not denied outright, and may wait for a person.
 	// An error's text goes to the agent.
 	Permit func(ctx context.Context, r Repo, p Push) error
+	// Refreshed has the repositories that are fetched with no call to their hosts. It is for a turn's own preparation.
+	Refreshed []Refresh
 	// Failed is told why a repository could not be used. The error may name paths and hosts.
 	Failed func(error)
 }
@@ -34,6 +36,9 @@ type RefusedError string
 
 func (e RefusedError) Error() string { return string(e) }
 
+// tokenHeader is not Authorization, since git keeps the header when it is sent on to a host, which would refuse it.
+const tokenHeader = "Parley-Token"
+
 // Server serves git's smart HTTP to one sandbox.
 type Server struct {
 	token     string
@@ -41,8 +46,8 @@ type Server struct {
 	mirrors   *Mirrors
 	// slots bounds the git processes that one sandbox has outside.
 	slots chan struct{}
-	// readable holds the URLs that this sandbox's credentials have been seen to read.
-	readable sync.Map
+	// sources has a key for each reader whose credentials have been seen to work, with the folder of its mirror.
+	sources sync.Map
 
 	mu    sync.RWMutex
 	grant *Grant
@@ -86,7 +91,7 @@ type request struct {
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+s.token)) != 1 {
+	if subtle.ConstantTimeCompare([]byte(r.Header.Get(tokenHeader)), []byte(s.token)) != 1 {
 		http.Error(w, "That is not this sandbox's token.", http.StatusForbidden)
 		return
 	}
@@ -159,6 +164,12 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, url, call string)
 	s.answer(request{Grant: *s.grant, mirror: s.mirrors.of(repo), ctx: ctx, w: w, r: r}, url, call)
 }
 
+// reader is a series of calls that one mirror serves.
+type reader struct {
+	url       string
+	tipWillDo bool
+}
+
 // answer sends a call to the fetch or the push that it is a part of.
 func (s *Server) answer(q request, url, call string) {
 	listing := call == "info/refs"
@@ -170,15 +181,21 @@ func (s *Server) answer(q request, url, call string) {
 		http.Error(q.w, "Only git's smart protocol is served.", http.StatusForbidden)
 		return
 	}
-	if _, seen := s.readable.Load(url); listing || !seen {
-		if err := q.Tracker.Update(q.ctx, q.Repo); err != nil {
-			s.readable.Delete(url)
+	fetches := service == "git-upload-pack"
+	key := reader{url: url, tipWillDo: fetches && q.r.UserAgent() == tipAgent}
+	dir, seen := s.sources.Load(key)
+	if listing || !seen {
+		source, err := q.source(fetches, key.tipWillDo)
+		if err != nil {
+			s.sources.Delete(key)
 			q.fail(err)
 			http.Error(q.w, unreadable, http.StatusBadGateway)
 			return
 		}
-		s.readable.Store(url, true)
+		dir = source.dir
+		s.sources.Store(key, dir)
 	}
+	q.dir = dir.(string)
 	if listing {
 		q.w.Header().Set("Content-Type", "application/x-"+service+"-advertisement")
 		fmt.Fprint(q.w, packet("# service="+service+"\n"), flush)
@@ -186,7 +203,7 @@ func (s *Server) answer(q request, url, call string) {
 		q.w.Header().Set("Content-Type", "application/x-"+service+"-result")
 	}
 	switch {
-	case service == "git-upload-pack":
+	case fetches:
 		q.fail(q.fetch(listing))
 	case listing:
 		q.fail(q.listForPush())

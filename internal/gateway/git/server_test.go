@@ -19,7 +19,7 @@ const untouched = "dev=first trunk=first v1=first"
 
 // rig is a sandbox's git, without the sandbox.
 type rig struct {
-	*testing.T
+	testing.TB
 	host    *gittest.Host
 	dir     string
 	env     []string
@@ -31,10 +31,12 @@ type rig struct {
 	// address is the repository's address as the sandbox has it.
 	address string
 	gateway *Server
+	// refreshed goes into the next grant.
+	refreshed []Refresh
 }
 
-func newRig(t *testing.T, host *gittest.Host, mirrors *Mirrors, repo Repo) *rig {
-	r := &rig{T: t, host: host, dir: t.TempDir(), repo: repo}
+func newRig(t testing.TB, host *gittest.Host, mirrors *Mirrors, repo Repo) *rig {
+	r := &rig{TB: t, host: host, dir: t.TempDir(), repo: repo}
 	r.gateway = New("placeholder", []Repo{repo}, mirrors)
 	server := httptest.NewServer(http.StripPrefix("/git", r.gateway))
 	t.Cleanup(server.Close)
@@ -51,7 +53,8 @@ func newRig(t *testing.T, host *gittest.Host, mirrors *Mirrors, repo Repo) *rig 
 // grant lets the tracker's turn fetch and push.
 func (r *rig) grant() {
 	r.revoke = r.gateway.Grant(Grant{
-		Tracker: r.tracker,
+		Tracker:   r.tracker,
+		Refreshed: r.refreshed,
 		Current: func(context.Context, string) (Repo, error) {
 			if r.removed.Load() {
 				return Repo{}, ErrRepoRemoved
@@ -84,7 +87,7 @@ func (r *rig) checkout(repo Repo) (string, error) {
 	return string(out), err
 }
 
-func checkedOut(t *testing.T, host *gittest.Host, mirrors *Mirrors, repo Repo) *rig {
+func checkedOut(t testing.TB, host *gittest.Host, mirrors *Mirrors, repo Repo) *rig {
 	r := newRig(t, host, mirrors, repo)
 	if out, err := r.checkout(repo); err != nil {
 		t.Fatalf("%v: %s", err, out)
@@ -95,7 +98,7 @@ func checkedOut(t *testing.T, host *gittest.Host, mirrors *Mirrors, repo Repo) *
 // want runs a script, which must fail with the given words unless they are empty, and checks the host's refs.
 func (r *rig) want(script, refusal, refs string) {
 	r.Helper()
-	out, err := gittest.Shell(r.T, r.dir, script, r.env...)
+	out, err := gittest.Shell(r.TB, r.dir, script, r.env...)
 	if (err != nil) != (refusal != "") || !strings.Contains(out, refusal) {
 		r.Errorf("%s: %v: %s; want %q", script, err, out, refusal)
 	}
@@ -166,7 +169,7 @@ func TestLIFE8ANewConversationClonesFromTheMirrorAndIsUpToDate(t *testing.T) {
 func TestLIFE3TheGatewayServesOnlyItsTurnAndItsRepository(t *testing.T) {
 	host, mirrors := gittest.New(t), &Mirrors{Dir: t.TempDir()}
 	r := checkedOut(t, host, mirrors, Repo{URL: host.URL, Token: gittest.Token})
-	r.want("GIT_CONFIG_VALUE_0='Authorization: Bearer old' git fetch", "not this sandbox's token", untouched)
+	r.want("GIT_CONFIG_VALUE_0='Parley-Token: old' git fetch", "not this sandbox's token", untouched)
 	// It goes to the host itself, and so with no token.
 	r.want("git ls-remote "+strings.TrimSuffix(host.URL, ".git")+"-other.git", "could not read Username", untouched)
 	r.removed.Store(true)

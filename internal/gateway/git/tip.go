@@ -27,17 +27,22 @@ var ErrNoStart = errors.New("the branch to start from is not there")
 
 // Tip asks a repository's host where work starts, and brings the mirror there.
 func (m *Mirrors) Tip(ctx context.Context, r Repo) (Tip, error) {
-	if _, err := m.refresh(ctx, r); err != nil {
+	refreshed, _, err := m.refreshStart(ctx, r)
+	if err != nil {
 		return Tip{}, err
 	}
-	return m.KnownTip(ctx, r)
+	return refreshed.tip(ctx)
 }
 
 // KnownTip is Tip as of the mirror's last refresh. It fails if there has been none.
 func (m *Mirrors) KnownTip(ctx context.Context, r Repo) (Tip, error) {
-	r.Head = ""
-	mirror := m.of(r)
-	all, err := mirror.refs(ctx)
+	return m.of(r).tip(ctx)
+}
+
+func (m mirror) tip(ctx context.Context) (Tip, error) {
+	m.Head = ""
+	r := m.Repo
+	all, err := m.refs(ctx)
 	if err != nil || len(all) == 0 {
 		return Tip{}, err
 	}
@@ -48,7 +53,7 @@ func (m *Mirrors) KnownTip(ctx context.Context, r Repo) (Tip, error) {
 	case r.Branch != "":
 		start = "refs/tags/" + r.Branch
 	}
-	listed, err := output(mirror.command(ctx, "rev-parse", start+"^{commit}", "--symbolic-full-name", start))
+	listed, err := output(m.command(ctx, "rev-parse", start+"^{commit}", "--symbolic-full-name", start))
 	if ctx.Err() != nil {
 		return Tip{}, ctx.Err()
 	}
@@ -77,7 +82,7 @@ func (r refs) digest() string {
 // ReadFile gives up to limit bytes of a file in a commit that the mirror has. Links within the commit are followed.
 // It fails with fs.ErrNotExist unless the path leads to a file.
 func (m *Mirrors) ReadFile(ctx context.Context, r Repo, commit, path string, limit int64) ([]byte, error) {
-	mirror := m.of(r)
+	mirror := m.forReading(r)
 	found, err := mirror.feed(ctx, []string{commit + ":" + path}, "cat-file", "--batch-check", "--follow-symlinks")
 	if err != nil {
 		return nil, err
@@ -92,7 +97,7 @@ func (m *Mirrors) ReadFile(ctx context.Context, r Repo, commit, path string, lim
 // Changed lists the paths that differ between two commits that the mirror has.
 func (m *Mirrors) Changed(ctx context.Context, r Repo, from, to string) ([]string, error) {
 	args := []string{"diff-tree", "-r", "-z", "--name-only", "--no-renames", "--end-of-options", from, to}
-	listed, err := output(m.of(r).command(ctx, args...))
+	listed, err := output(m.forReading(r).command(ctx, args...))
 	return strings.FieldsFunc(listed, func(char rune) bool { return char == 0 }), err
 }
 

@@ -94,14 +94,23 @@ func (v view) bases(ref string) (tips []string) {
 
 // update refreshes the mirror, and records what people have done to the refs that matter, and to the refs in also.
 func (t Tracker) update(ctx context.Context, r Repo, also ...string) (view, error) {
-	v := view{mirror: t.Mirrors.of(r)}
-	err := t.edit(ctx, r, func(h *History) (changed bool, err error) {
-		v.history = h
-		if v.defaultBranch, err = t.Mirrors.refresh(ctx, r); err != nil {
+	return t.updateWith(ctx, r, t.Mirrors.refresh, also...)
+}
+
+func (t Tracker) updateWith(ctx context.Context, r Repo, refresh refresher, also ...string) (v view, err error) {
+	err = t.edit(ctx, r, func(h *History) (changed bool, err error) {
+		refreshed, host, err := refresh(ctx, r)
+		if err != nil {
 			return false, err
 		}
+		v = view{mirror: refreshed, defaultBranch: host.head, history: h}
+		// A fetch may have found more than the listing before it.
 		if v.refs, err = v.mirror.refs(ctx); err != nil {
 			return false, err
+		}
+		if v.tipOnly {
+			h.recordStart(host.head, v.refs[host.head])
+			return true, nil
 		}
 		h.Base = v.defaultBranch
 		if r.Branch != "" {

@@ -1,0 +1,3 @@
+package git
+
+const maxTransfers = 16
