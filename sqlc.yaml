@@ -21,6 +21,7 @@ sql:
           withheld: Withheld
           hold: Assignment
           once: OneShot
+          basis: Base
         overrides:
           - {column: "*.*_at", go_type: {type: Time}}
           - {column: "*.conversation_id", go_type: parley/internal/domain/chat.ConversationID}
@@ -50,6 +51,8 @@ sql:
           - {column: tickets.kind, go_type: {type: TicketKind}}
           - {column: payers.allowances, go_type: {type: Allowances}}
           - {column: conversations.state, go_type: {type: State}}
+          - {column: bases.state, go_type: {type: BaseState}}
+          - {column: bases.folders, go_type: {type: Words}}
           - {column: tokens.scopes, go_type: {type: Words}}
           - {column: tokens.agents, go_type: {type: Words}}
           - {column: asks.asked, go_type: {type: Asked}}

@@ -53,6 +53,22 @@ type Audit struct {
 	CreatedAt Time
 }
 
+type Base struct {
+	ID         string
+	State      BaseState
+	Node       string
+	Folders    Words
+	Ref        string
+	Size       int64
+	CreatedAt  Time
+	SweepAt    Time
+	CheckAt    Time
+	Damage     string
+	Object     string
+	ObjectRead int64
+	ObjectCrc  int64
+}
+
 type Conversation struct {
 	ID          chat.ConversationID
 	Surface     chat.Surface

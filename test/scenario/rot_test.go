@@ -302,7 +302,7 @@ func TestLIFE11TheBackgroundCheckGoesOnWhereItRanOutOfTime(t *testing.T) {
 func TestROOM2ChangesAndForksNeverUseTheTurnBefore(t *testing.T) {
 	blobs := &flakyStore{BlobStore: snapshot.Folder(t.TempDir()), takes: 7 * time.Second}
 	scenario(t, func(w *world) {
-		w.node.Ops.Compare = func(_ context.Context, dir string) (string, error) {
+		w.node.Ops.Compare = func(_ context.Context, dir, _ string) (string, error) {
 			files, err := os.ReadDir(dir + "/work")
 			return fmt.Sprint(files), err
 		}

@@ -1,8 +1,8 @@
 // Package archive moves an installation: into a backup, out of one, and from SQLite to PostgreSQL. It keeps track of
 // the copies that this leaves.
 //
-// A backup is a tar file, compressed with zstd. It has snapshots/CONVERSATION/OBJECT, files/ID, and last parley.db,
-// which is SQLite.
+// A backup is a tar file, compressed with zstd. It has snapshots/CONVERSATION/OBJECT, snapshots/base-ID/OBJECT,
+// files/ID, and last parley.db, which is SQLite.
 package archive
 
 import (

@@ -11,6 +11,7 @@ import (
 	"parley/internal/domain/chat"
 	"parley/internal/pipeline/files"
 	"parley/internal/store"
+	"parley/internal/workspace/base"
 	"parley/internal/workspace/snapshot"
 )
 
@@ -18,8 +19,9 @@ import (
 type object struct {
 	snapshot.Object
 	group string
-	// of is empty for an attachment that belongs to no conversation yet.
-	of chat.ConversationID
+	// of lists the conversations that lose something without the object. A base may have many, and an attachment
+	// that belongs to no conversation yet has the empty id.
+	of []chat.ConversationID
 	// loss says what is lost without the object. It is empty if the installation is known to do without it.
 	loss string
 }
@@ -55,6 +57,7 @@ func (g Gap) String() string {
 const (
 	treeDamaged = "its working tree's snapshot is damaged or missing"
 	undoDamaged = "the snapshot that !undo returns to is damaged or missing"
+	baseDamaged = "the base of its working tree is damaged or missing"
 	treeUnsaved = "its working tree, as its last turn left it, is not saved"
 )
 
@@ -77,7 +80,7 @@ func takeInventory(ctx context.Context, db *store.Store) (inv inventory, _ error
 			return
 		}
 		for _, part := range ref.Objects() {
-			o := object{Object: part, group: string(id), of: id, loss: loss}
+			o := object{Object: part, group: string(id), of: []chat.ConversationID{id}, loss: loss}
 			if _, seen := byPath[o.path()]; !seen {
 				byPath[o.path()] = o
 			}
@@ -105,6 +108,9 @@ func takeInventory(ctx context.Context, db *store.Store) (inv inventory, _ error
 			add(row.ConversationID, row.Ref, undoDamaged)
 		}
 	}
+	if err := inv.addBases(ctx, db, rows); err != nil {
+		return inv, err
+	}
 	givenUp, err := db.AllSpared(ctx)
 	if err != nil {
 		return inv, err
@@ -117,7 +123,8 @@ func takeInventory(ctx context.Context, db *store.Store) (inv inventory, _ error
 		return inv, err
 	}
 	for _, f := range attachments {
-		o := object{Object: snapshot.Object{Name: f.ID, Size: f.Size}, group: files.BlobGroup, of: f.ConversationID}
+		o := object{Object: snapshot.Object{Name: f.ID, Size: f.Size}, group: files.BlobGroup}
+		o.of = []chat.ConversationID{f.ConversationID}
 		o.loss = "the attachment " + f.ID + " is damaged or missing"
 		byPath[o.path()] = o
 	}
@@ -127,13 +134,48 @@ func takeInventory(ctx context.Context, db *store.Store) (inv inventory, _ error
 	return inv, nil
 }
 
+// addBases lists the stored bases' objects. A base that no snapshot is on costs nothing, since it can be built again.
+func (inv *inventory) addBases(ctx context.Context, db *store.Store, snapshots []store.Snapshot) error {
+	on := map[string][]chat.ConversationID{}
+	for _, row := range snapshots {
+		ref, _ := snapshot.ParseRef(row.Ref) // the snapshot itself counts as lost then
+		on[ref.Base] = append(on[ref.Base], row.ConversationID)
+	}
+	bases, err := db.ListBases(ctx)
+	if err != nil {
+		return err
+	}
+	for _, row := range bases {
+		if !row.Stored() {
+			continue
+		}
+		needing := slices.Compact(on[row.ID])
+		ref, err := snapshot.ParseRef(row.Ref)
+		if err != nil {
+			for _, id := range needing {
+				inv.unreadable = append(inv.unreadable, Gap{id, baseDamaged})
+			}
+			continue
+		}
+		for _, part := range ref.Objects() {
+			o := object{Object: part, group: base.ID(row.ID).Group(), of: needing, loss: baseDamaged}
+			inv.objects = append(inv.objects, o)
+		}
+	}
+	return nil
+}
+
 // gaps lists what is lost, given the paths of the objects that are sound.
 func (inv inventory) gaps(sound map[string]bool) []Gap {
 	all := slices.Clone(inv.unreadable)
 	for _, o := range inv.objects {
-		gap := Gap{o.of, o.loss}
-		if !sound[o.path()] && o.loss != "" && !slices.Contains(all, gap) {
-			all = append(all, gap)
+		if sound[o.path()] || o.loss == "" {
+			continue
+		}
+		for _, id := range o.of {
+			if gap := (Gap{id, o.loss}); !slices.Contains(all, gap) {
+				all = append(all, gap)
+			}
 		}
 	}
 	return all

@@ -227,8 +227,8 @@ func (s *Service) Diff(ctx context.Context, by Caller, id chat.ConversationID) (
 	}
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	err = s.Trees.WithRestored(ctx, last, func(dir string) (err error) {
-		diff, err = s.Compare(ctx, dir)
+	err = s.Trees.WithRestored(ctx, last, func(dir, lower string) (err error) {
+		diff, err = s.Compare(ctx, dir, lower)
 		return err
 	})
 	return s.Inbox.Masker.MaskInput(diff), explainTree(err, outcome)

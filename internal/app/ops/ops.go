@@ -31,8 +31,8 @@ type Service struct {
 	Files  *files.Manager
 	Hub    *room.Hub
 	Trees  *worktree.Manager
-	// Compare gives the diff of a copy of a working tree.
-	Compare func(ctx context.Context, dir string) (string, error)
+	// Compare gives the diff of a copy of a working tree, which may be an upper layer over lower.
+	Compare func(ctx context.Context, dir, lower string) (string, error)
 
 	waking singleflight.Group
 }

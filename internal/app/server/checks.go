@@ -19,6 +19,7 @@ import (
 	"parley/internal/runtime"
 	"parley/internal/store"
 	"parley/internal/surface"
+	"parley/internal/workspace/base"
 	"parley/internal/workspace/disk"
 	"parley/internal/workspace/sandbox"
 	"parley/internal/workspace/snapshot"
@@ -92,6 +93,10 @@ func CheckTrees(ctx context.Context, cfg *config.Config) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	bases := base.New(base.Options{Dir: cfg.DataDir, Store: db, Blobs: blobs, Log: quiet})
+	if err := checkBases(ctx, bases); err != nil {
+		return "", err
+	}
 	var lost, undoLost []string
 	for _, found := range damaged {
 		if found.UndoOnly {
@@ -109,6 +114,19 @@ func CheckTrees(ctx context.Context, cfg *config.Config) (string, error) {
 			strings.Join(lost, ", "), note)
 	}
 	return fmt.Sprintf("no sleeping one is known to be damaged, and %d were read just now%s", read, note), nil
+}
+
+func checkBases(ctx context.Context, bases *base.Store) error {
+	damaged, err := bases.Survey(ctx, surveyFor)
+	if err != nil || len(damaged) == 0 {
+		return err
+	}
+	var named []string
+	for _, found := range damaged {
+		named = append(named, fmt.Sprintf("%s (conversations on it: %d)", found.Base.Group(), found.Conversations))
+	}
+	return fmt.Errorf("a stored base is damaged: %s; unless a server mends it, put the objects back from a backup",
+		strings.Join(named, ", "))
 }
 
 func checkStore(ctx context.Context, cfg *config.Config) (string, error) {

@@ -14,12 +14,15 @@ type (
 	forgetIdleJob     struct{}
 	checkSnapshotsJob struct{}
 	sweepStraysJob    struct{}
+	checkBasesJob     struct{}
+	sweepBasesJob     struct{}
 	pruneRowsJob      struct{}
 
 	pruneFilesJob   struct{}
 	leftoversJob    struct{}
 	countDamagedJob struct{}
 	tendCopiesJob   struct{}
+	tidyBasesJob    struct{}
 )
 
 // fillMirrorJob downloads a repository's whole history to the node that added the job.
@@ -33,11 +36,14 @@ func (indexJob) Kind() string          { return "index_turns" }
 func (forgetIdleJob) Kind() string     { return "forget_idle" }
 func (checkSnapshotsJob) Kind() string { return "check_snapshots" }
 func (sweepStraysJob) Kind() string    { return "sweep_strays" }
+func (checkBasesJob) Kind() string     { return "check_bases" }
+func (sweepBasesJob) Kind() string     { return "sweep_bases" }
 func (pruneRowsJob) Kind() string      { return "prune_rows" }
 func (pruneFilesJob) Kind() string     { return "prune_files" }
 func (leftoversJob) Kind() string      { return "save_leftovers" }
 func (countDamagedJob) Kind() string   { return "count_damaged" }
 func (tendCopiesJob) Kind() string     { return "tend_copies" }
+func (tidyBasesJob) Kind() string      { return "tidy_bases" }
 
 // newJobs lists all the jobs that a node works on.
 func (n *Node) newJobs() *jobs.Runner {
@@ -48,6 +54,8 @@ func (n *Node) newJobs() *jobs.Runner {
 	jobs.Every(r, 10*time.Second, indexJob{}, n.Ops.Index)
 	jobs.Every(r, 10*time.Minute, forgetIdleJob{}, n.forgetIdle)
 	jobs.Every(r, 10*time.Minute, checkSnapshotsJob{}, n.trees.Scrub)
+	jobs.Every(r, 10*time.Minute, checkBasesJob{}, n.bases.Scrub)
+	jobs.Every(r, 10*time.Minute, sweepBasesJob{}, n.bases.Sweep)
 	jobs.Every(r, time.Hour, sweepStraysJob{}, n.trees.SweepStrays)
 	jobs.Every(r, time.Hour, pruneRowsJob{}, n.inbox.Prune)
 
@@ -55,6 +63,7 @@ func (n *Node) newJobs() *jobs.Runner {
 	jobs.OnEachNode(r, leftoversJob{}, n.runner.Leftovers)
 	jobs.OnEachNode(r, countDamagedJob{}, n.trees.CountDamaged)
 	jobs.OnEachNode(r, tendCopiesJob{}, n.tendCopies)
+	jobs.OnEachNode(r, tidyBasesJob{}, n.bases.Tidy)
 	return r
 }
 

@@ -32,6 +32,7 @@ import (
 	"parley/internal/store/jobs"
 	"parley/internal/surface"
 	"parley/internal/surface/room"
+	"parley/internal/workspace/base"
 	"parley/internal/workspace/local"
 	"parley/internal/workspace/snapshot"
 	"parley/internal/workspace/worker"
@@ -89,6 +90,7 @@ type Node struct {
 	logins     *login.Manager
 	files      *files.Manager
 	hub        *room.Hub
+	bases      *base.Store
 	trees      *worktree.Manager
 	workspaces *local.Provider
 	outbox     *deliver.Outbox
@@ -118,8 +120,12 @@ func NewNode(p Parts, s Settings) *Node {
 	filesDir := filepath.Join(n.Launcher.Dir, "files")
 	n.files = &files.Manager{Dir: filesDir, Store: n.Store, Sealer: n.Sealer, Blobs: n.Blobs}
 	n.hub = &room.Hub{Store: n.Store, Agents: n.agents, Accounts: n.Accounts, Files: n.files, URL: n.ConsoleURL}
+	n.bases = base.New(base.Options{
+		Dir: n.Launcher.Dir, Store: n.Store, Blobs: n.Blobs, Owner: n.Owner, Node: n.Member.ID,
+		Overlays: n.Launcher.Overlays, Log: n.Log,
+	})
 	n.trees = worktree.New(worktree.Options{
-		Dir: n.Launcher.Dir, Store: n.Store, Blobs: n.Blobs, Owner: n.Owner, Log: n.Log,
+		Dir: n.Launcher.Dir, Store: n.Store, Blobs: n.Blobs, Owner: n.Owner, Bases: n.bases, Log: n.Log,
 	})
 	n.workspaces = local.New(n.Launcher, n.trees, n.Log)
 

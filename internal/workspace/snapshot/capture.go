@@ -38,6 +38,7 @@ func (t Tree) CaptureThoroughly(ctx context.Context) (Ref, error) {
 type capture struct {
 	scanner
 	tree  Tree
+	base  Base
 	spool spooler
 	at    cursor
 	// next is the first entry that packing has not looked at.
@@ -57,13 +58,21 @@ func (t Tree) withCapture(ctx context.Context, use func(*capture) (Ref, error)) 
 	if err := unix.ClockGettime(unix.CLOCK_REALTIME_COARSE, &now); err != nil {
 		return Ref{}, err
 	}
+	base, err := BaseOf(t.Dir)
+	if err != nil {
+		return Ref{}, err
+	}
 	c := &capture{
-		scanner:  scanner{pace: pace, since: now.Nano()},
+		scanner:  scanner{pace: pace, since: now.Nano(), layer: t.Layer || base.Overlay},
 		tree:     t,
+		base:     base,
 		spool:    spooler{tree: t, guard: spaceGuard{room: t.Room}},
 		at:       cursor{dir: t.Dir},
 		vanished: map[string]bool{},
 		buffer:   make([]byte, 64<<10),
+	}
+	if base.ID != "" {
+		c.skipped = caches
 	}
 	defer c.at.close()
 	defer c.relock(&c.at)
@@ -80,6 +89,11 @@ func (t Tree) withCapture(ctx context.Context, use func(*capture) (Ref, error)) 
 
 // snapshot stores what has changed. A file that looks unchanged is read all the same if it is doubted.
 func (c *capture) snapshot(doubted func(entry) bool) (Ref, error) {
+	if c.base.ID != "" && !c.base.Overlay {
+		if err := c.keepOnlyChanges(doubted); err != nil {
+			return Ref{}, err
+		}
+	}
 	last := c.tree.readState()
 	if err := c.findUnchanged(last, doubted); err != nil {
 		return Ref{}, err
@@ -95,9 +109,7 @@ func (c *capture) snapshot(doubted func(entry) bool) (Ref, error) {
 	if err != nil {
 		return Ref{}, err
 	}
-	c.entries = slices.DeleteFunc(c.entries, func(e entry) bool {
-		return c.vanished[e.Path] || e.Mode.IsRegular() && c.vanished[e.Target]
-	})
+	c.dropVanished()
 	ref, err := c.writeIndex(append(packs, added...))
 	if err != nil {
 		return Ref{}, err
@@ -105,11 +117,25 @@ func (c *capture) snapshot(doubted func(entry) bool) (Ref, error) {
 	return ref, c.tree.writeState(state{ref, c.entries})
 }
 
+// dropVanished takes out the files that went before they were packed. The base's file must not show in their place.
+func (c *capture) dropVanished() {
+	vanished := func(e entry) bool { return c.vanished[e.Path] || e.Mode.IsRegular() && c.vanished[e.Target] }
+	if c.base.ID == "" {
+		c.entries = slices.DeleteFunc(c.entries, vanished)
+		return
+	}
+	for i, e := range c.entries {
+		if vanished(e) {
+			c.entries[i] = deletion(e.Path)
+		}
+	}
+}
+
 func (c *capture) writeIndex(packs []Object) (Ref, error) {
 	index, err := c.spool.write(".index", func(w io.Writer, _ string) error {
 		return writeEntries(gob.NewEncoder(w), c.entries, false)
 	})
-	return Ref{Index: index, Packs: packs}, err
+	return Ref{Index: index, Packs: packs, Base: c.base.ID}, err
 }
 
 // findUnchanged gives each unchanged file its earlier pack.

@@ -38,6 +38,15 @@ func (c *cursor) to(p string) (_ *os.Root, name string, err error) {
 	return c.root, name, err
 }
 
+// open opens the file at p for reading. It does not wait for a pipe.
+func (c *cursor) open(p string) (*os.File, error) {
+	dir, name, err := c.to(p)
+	if err != nil {
+		return nil, err
+	}
+	return dir.OpenFile(name, os.O_RDONLY|unix.O_NONBLOCK, 0)
+}
+
 func (c *cursor) close() {
 	if c.root != nil {
 		c.root.Close()

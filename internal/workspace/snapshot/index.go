@@ -15,7 +15,7 @@ import (
 	"time"
 )
 
-// entry is a file, a folder, a link or a pipe. Its gob is stored, so fields are only ever added.
+// entry is a file, a folder, a link, a pipe or a deletion. Its gob is stored, so fields are only ever added.
 type entry struct {
 	// Path begins with one of the tree's folders. Each entry comes after its folder's.
 	Path string
@@ -28,6 +28,8 @@ type entry struct {
 	// Pack holds a file's content, under Path. Holes is how much of Size the pack leaves out.
 	Pack  string
 	Holes int64
+	// Opaque is set for a folder that hides all that the base has in it.
+	Opaque bool
 
 	// The rest tells whether the file on this disk has changed since. It is not uploaded.
 	Stamp stamp
@@ -122,27 +124,34 @@ const stateFile = "captured"
 
 // readState gives the zero state if there is none that can be read, which only makes the next capture a full one.
 func (t Tree) readState() state {
-	f, err := os.Open(filepath.Join(t.Dir, stateFile))
+	last, _ := readStateFile(filepath.Join(t.Dir, stateFile))
+	return last
+}
+
+func readStateFile(path string) (state, error) {
+	f, err := os.Open(path)
 	if err != nil {
-		return state{}
+		return state{}, err
 	}
 	defer f.Close()
 	in := gob.NewDecoder(f)
 	var ref Ref
-	if in.Decode(&ref) != nil {
-		return state{}
+	if err := in.Decode(&ref); err != nil {
+		return state{}, err
 	}
 	entries, err := readEntries(in)
 	if err != nil {
-		return state{}
+		return state{}, err
 	}
-	return state{ref, entries}
+	return state{ref, entries}, nil
 }
 
 // CapturedSizes gives each file of the last capture or restore its size less its holes, by its path from Dir.
+// In a copy of a base, the base's files count too.
 func (t Tree) CapturedSizes() map[string]int64 {
 	sizes := map[string]int64{}
-	for _, e := range t.readState().entries {
+	base, _ := t.readCopied() // only a copy has the list
+	for _, e := range slices.Concat(base.entries, t.readState().entries) {
 		if !e.Mode.IsDir() {
 			sizes[e.Path] = e.dataSize()
 		}

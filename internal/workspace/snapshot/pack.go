@@ -112,6 +112,10 @@ func (c *capture) open(e *entry) (*os.File, []extent, error) {
 		}
 	}
 	f, err := dir.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if errors.Is(err, fs.ErrPermission) && !isFile(dir, name) {
+		// A whiteout has taken the file's place.
+		return nil, nil, fs.ErrNotExist
+	}
 	if err != nil {
 		return nil, nil, err
 	}
@@ -127,6 +131,11 @@ func (c *capture) open(e *entry) (*os.File, []extent, error) {
 		return nil, nil, err
 	}
 	return f, extents, nil
+}
+
+func isFile(dir *os.Root, name string) bool {
+	info, err := dir.Lstat(name)
+	return err == nil && info.Mode().IsRegular()
 }
 
 func (c *capture) describeOpen(e *entry, f *os.File) ([]extent, error) {

@@ -25,30 +25,49 @@ type Owner int
 // Restore fills a tree whose Dir is empty, and in which nothing runs. After a failure the tree holds a part,
 // so the caller restores into a folder of its own and moves the folder once it is whole.
 func (t Tree) Restore(ctx context.Context, ref Ref, owner Owner) error {
-	entries, err := t.readIndex(ctx, ref.Index)
+	if ref.Base != "" {
+		return fmt.Errorf("the snapshot holds only the changes to the base %q", ref.Base)
+	}
+	r, err := t.beginRestore(ctx, ref, owner)
 	if err != nil {
 		return err
 	}
-	r := &restoring{Tree: t, ctx: ctx, guard: spaceGuard{room: t.Room}, owner: owner, entries: entries}
-	if err := r.check(ref); err != nil {
-		return fmt.Errorf("%w: %w", ErrDamaged, err)
+	return r.run(ref)
+}
+
+// beginRestore reads and checks the index.
+func (t Tree) beginRestore(ctx context.Context, ref Ref, owner Owner) (*restoring, error) {
+	entries, err := t.readIndex(ctx, ref.Index)
+	if err != nil {
+		return nil, err
 	}
-	isDir := func(e entry) bool { return e.Mode.IsDir() }
-	notInPack := func(e entry) bool { return !e.Mode.IsDir() && !e.hasContent() }
-	if err := r.each(slices.All(entries), isDir, r.mkdir); err != nil {
+	r := &restoring{Tree: t, ctx: ctx, guard: spaceGuard{room: t.Room}, owner: owner, entries: entries}
+	r.Layer = t.Layer || ref.Base != ""
+	if err := r.check(ref); err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrDamaged, err)
+	}
+	return r, nil
+}
+
+func isDir(e entry) bool { return e.Mode.IsDir() }
+
+func notInPack(e entry) bool { return !e.Mode.IsDir() && !e.hasContent() }
+
+func (r *restoring) run(ref Ref) error {
+	if err := r.each(slices.All(r.entries), isDir, r.mkdir); err != nil {
 		return err
 	}
 	if err := r.unpackAll(ref.Packs); err != nil {
 		return err
 	}
 	// Symbolic links come after the folders and files, so that no path can lead through one.
-	if err := r.each(slices.All(entries), notInPack, r.create); err != nil {
+	if err := r.each(slices.All(r.entries), notInPack, r.create); err != nil {
 		return err
 	}
-	if err := r.each(slices.Backward(entries), isDir, r.finish); err != nil {
+	if err := r.each(slices.Backward(r.entries), isDir, r.finish); err != nil {
 		return err
 	}
-	return t.writeState(state{ref, entries})
+	return r.writeState(state{ref, r.entries})
 }
 
 type restoring struct {
@@ -60,7 +79,14 @@ type restoring struct {
 	byPath  map[string]*entry
 	// packed counts the files that each pack must give.
 	packed map[string]int
+	// done has the entries that are not to be made: folders that a copy of the base has, and needless deletions.
+	done map[string]bool
+	// flat is set for a copy of a base, which lacks what is hidden and so needs none of an overlay's marks.
+	flat bool
 }
+
+// restoreWidth is how many goroutines write one tree's files.
+func restoreWidth() int { return min(runtime.GOMAXPROCS(0), 4) }
 
 // check refuses an index that could name anything outside the tree, or that holds more than a capture takes.
 func (r *restoring) check(ref Ref) error {
@@ -107,6 +133,10 @@ func (r *restoring) canMake(e entry) bool {
 	}
 	kind := e.Mode.Type()
 	switch {
+	case e.isDeletion():
+		return r.Layer
+	case e.Opaque:
+		return r.Layer && kind == fs.ModeDir
 	case !e.Mode.IsRegular():
 		return kind == fs.ModeDir || kind == fs.ModeSymlink || kind == fs.ModeNamedPipe
 	case e.Target != "":
@@ -139,7 +169,7 @@ func (r *restoring) each(order iter.Seq2[int, entry], wanted func(entry) bool, d
 
 func (r *restoring) unpackAll(packs []Object) error {
 	unpacking, ctx := errgroup.WithContext(r.ctx)
-	unpacking.SetLimit(min(runtime.GOMAXPROCS(0), 4))
+	unpacking.SetLimit(restoreWidth())
 	for _, pack := range packs {
 		unpacking.Go(func() (err error) {
 			defer panics.Recover(&err)
@@ -221,20 +251,31 @@ func (r *restoring) fill(f *os.File, e *entry, content io.Reader, extents []exte
 	return nil
 }
 
-func (r *restoring) mkdir(at *spot, _ *entry) error {
+func (r *restoring) mkdir(at *spot, e *entry) error {
+	if r.done[e.Path] {
+		return nil
+	}
 	if err := r.guard.take(blockSize); err != nil {
 		return err
 	}
-	return unix.Mkdirat(at.fd, at.name, 0o700)
+	if err := unix.Mkdirat(at.fd, at.name, 0o700); err != nil || !e.Opaque || r.flat {
+		return err
+	}
+	return at.makeOpaque()
 }
 
 // create makes an entry that has no content.
 func (r *restoring) create(at *spot, e *entry) error {
+	if r.done[e.Path] || r.flat && e.isDeletion() {
+		return nil
+	}
 	if err := r.guard.take(headerSize + int64(len(e.Target))); err != nil {
 		return err
 	}
 	var err error
 	switch {
+	case e.isDeletion():
+		err = at.makeWhiteout()
 	case e.Mode.Type() == fs.ModeSymlink:
 		err = unix.Symlinkat(e.Target, at.fd, at.name)
 	case e.Mode.Type() == fs.ModeNamedPipe:

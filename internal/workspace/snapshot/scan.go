@@ -3,6 +3,7 @@ package snapshot
 import (
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -14,6 +15,10 @@ type scanner struct {
 	pace *pacer
 	// since is when the scan began, by the clock that stamps files.
 	since int64
+	// layer is set if the folders are an overlay's upper layers, which may be mounted.
+	layer bool
+	// skipped has the paths that are left out.
+	skipped []string
 
 	entries      []entry
 	bytes, names int64
@@ -53,8 +58,17 @@ var goneErrnos = []syscall.Errno{syscall.ENOENT, syscall.ENOTDIR, syscall.ELOOP,
 
 // visit lists an entry and all that is in it, unless the entry is gone.
 func (s *scanner) visit(dir *os.Root, name, path string) error {
+	if slices.Contains(s.skipped, path) {
+		return nil
+	}
+	before := len(s.entries)
 	if err := s.list(dir, name, path); !gone(err) {
 		return err
+	}
+	if s.layer && strings.Contains(path, "/") {
+		// A whiteout may have taken the entry's place, and what the base has there must not come back.
+		s.entries = append(s.entries[:before], deletion(path))
+		maps.DeleteFunc(s.linked, func(_ uint64, first string) bool { return strings.HasPrefix(first, path+"/") })
 	}
 	return nil
 }
@@ -76,8 +90,11 @@ func (s *scanner) list(dir *os.Root, name, path string) error {
 		}
 	case fs.ModeDir, fs.ModeNamedPipe:
 	default:
-		// A socket means nothing without its process.
-		return nil
+		// A socket means nothing without its process. In an upper layer it hides the base's entry, as a whiteout does.
+		if !s.layer || !isWhiteout(info) && info.Mode().Type() != fs.ModeSocket {
+			return nil
+		}
+		e = deletion(path)
 	}
 	s.entries = append(s.entries, e)
 	s.names += int64(len(path) + len(e.Target))
@@ -132,23 +149,61 @@ func (s *scanner) descend(parent *os.Root, name string, e entry) error {
 		return err
 	}
 	defer dir.Close()
-	list, err := dir.Open(".")
+	names, opacity, err := s.readFolder(dir)
 	if err != nil {
 		return err
 	}
-	names, err := list.Readdirnames(maxEntries + 1)
-	list.Close()
-	if len(names) == 0 {
-		return ignoreEOF(err)
-	}
-	slices.Sort(names)
+	// The folder's entry is still the last. An overlay ignores the mark on a layer's top folder.
+	s.entries[len(s.entries)-1].Opaque = opacity == isOpaque && strings.Contains(e.Path, "/")
 	for _, name := range names {
 		if err := s.pace.work(headerSize); err != nil {
 			return err
 		}
-		if err := s.visit(dir, name, e.Path+"/"+name); err != nil {
+		path := e.Path + "/" + name
+		if opacity == hasFileWhiteouts && isFileWhiteout(dir, name) {
+			s.entries = append(s.entries, deletion(path))
+		} else if err := s.visit(dir, name, path); err != nil {
 			return err
 		}
+	}
+	if s.layer {
+		return checkInPlace(parent, name, dir)
+	}
+	return nil
+}
+
+// readFolder returns a folder's names in order, and in a layer the folder's opacity.
+func (s *scanner) readFolder(dir *os.Root) (names []string, opacity byte, _ error) {
+	list, err := dir.Open(".")
+	if err != nil {
+		return nil, 0, err
+	}
+	defer list.Close()
+	names, err = list.Readdirnames(maxEntries + 1)
+	if len(names) == 0 && ignoreEOF(err) != nil {
+		return nil, 0, err
+	}
+	slices.Sort(names)
+	if !s.layer {
+		return names, 0, nil
+	}
+	opacity, err = opacityOf(list)
+	return names, opacity, err
+}
+
+// checkInPlace fails as for a folder that is gone if dir has lost its name. An overlay removes a folder by moving it
+// away and then removing the whiteouts in it, so the scan may have missed some of those.
+func checkInPlace(parent *os.Root, name string, dir *os.Root) error {
+	named, err := parent.Lstat(name)
+	if err != nil {
+		return err
+	}
+	listed, err := dir.Stat(".")
+	if err != nil {
+		return err
+	}
+	if !os.SameFile(named, listed) {
+		return fs.ErrNotExist
 	}
 	return nil
 }

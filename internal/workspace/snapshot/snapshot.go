@@ -2,9 +2,11 @@
 //
 // A snapshot is an index, which lists every entry, and packs: zstd tar files with the files' content. It shares
 // the packs of the snapshot before it, so it adds only what changed, and yet depends on no other index.
+// The snapshot of a tree on a base holds only what differs from the base.
 package snapshot
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -35,10 +37,28 @@ const (
 type Ref struct {
 	Index Object   `json:"index"`
 	Packs []Object `json:"packs,omitempty"`
+	// Base is the id of the base whose changes the snapshot holds, or empty if the snapshot is whole.
+	Base string `json:"base,omitempty"`
+}
+
+// ParseRef reads a Ref's JSON. It fails with ErrDamaged.
+func ParseRef(text string) (ref Ref, err error) {
+	if err := json.Unmarshal([]byte(text), &ref); err != nil {
+		return ref, errors.Join(ErrDamaged, err)
+	}
+	return ref, nil
 }
 
 // Objects lists the snapshot's parts, with the index last.
 func (r Ref) Objects() []Object { return append(slices.Clip(r.Packs), r.Index) }
+
+// Size is how many bytes the snapshot's objects take.
+func (r Ref) Size() (bytes int64) {
+	for _, o := range r.Objects() {
+		bytes += o.Size
+	}
+	return bytes
+}
 
 // Object is one stored file.
 type Object struct {
@@ -56,6 +76,8 @@ func castagnoli() *crc32.Table { return crc32.MakeTable(crc32.Castagnoli) }
 type Tree struct {
 	Dir     string
 	Folders []string
+	// Layer keeps an overlay's whiteouts and opaque folders in a tree that has no base.
+	Layer bool
 	// Blobs keeps the objects, in a group that is this tree's alone.
 	Blobs BlobStore
 	Group string

@@ -54,6 +54,40 @@ func Verify(ctx context.Context, blobs BlobStore, group string, o Object, progre
 	return progress.Check(o)
 }
 
+// Position is how far a list of objects has been checked: up to the named one, and Progress into that.
+type Position struct {
+	Object string
+	Progress
+}
+
+// VerifyAll verifies objects in order from a position, each in the first blob store that has it. After a failure, at
+// names the object that failed, unless nothing at all was read.
+func VerifyAll(ctx context.Context, stores []BlobStore, group string, objects []Object, at *Position) error {
+	first := slices.IndexFunc(objects, func(o Object) bool { return o.Name == at.Object })
+	if first < 0 {
+		first, *at = 0, Position{}
+	}
+	for i := first; i < len(objects); i++ {
+		if i > first {
+			*at = Position{Object: objects[i].Name}
+		}
+		var err error
+		for _, blobs := range stores {
+			err = Verify(ctx, blobs, group, objects[i], &at.Progress)
+			if !errors.Is(err, ErrMissing) {
+				break
+			}
+		}
+		if at.Size > 0 {
+			at.Object = objects[i].Name
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // Damaged reads all of a stored snapshot, and lists the parts that are not what was stored.
 func (t Tree) Damaged(ctx context.Context, ref Ref) (damaged []Object, _ error) {
 	for _, o := range ref.Objects() {

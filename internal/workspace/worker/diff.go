@@ -23,8 +23,9 @@ for repo in "${repos[@]}"; do (
 ) done`
 
 // Diff runs git on a copy of a working tree, in a sandbox that reaches nothing. The copy is changed.
-func (l *Launcher) Diff(ctx context.Context, dir string) (string, error) {
-	spec := sandbox.Spec{Dir: dir, Gateway: http.NotFoundHandler(), Limits: sandbox.DefaultLimits}
+// lower is the base's folder if the copy is an upper layer.
+func (l *Launcher) Diff(ctx context.Context, dir, lower string) (string, error) {
+	spec := sandbox.Spec{Dir: dir, Base: lower, Gateway: http.NotFoundHandler(), Limits: sandbox.DefaultLimits}
 	box, err := l.Sandbox.Open(ctx, spec)
 	if err != nil {
 		return "", err

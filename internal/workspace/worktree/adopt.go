@@ -8,23 +8,18 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
 	"parley/internal/domain/chat"
 	"parley/internal/domain/event"
 	"parley/internal/store"
+	"parley/internal/workspace/disk"
 )
 
 // markFile is in a working copy that is ready. It has the copy's name, and the id of the boot in which it was written.
 const markFile = "copy"
 
-var bootID = sync.OnceValue(func() string {
-	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
-	return strings.TrimSpace(string(id))
-})
-
 func writeMark(dir, copyName string) error {
-	return os.WriteFile(filepath.Join(dir, markFile), []byte(copyName+" "+bootID()), 0o600)
+	return os.WriteFile(filepath.Join(dir, markFile), []byte(copyName+" "+disk.BootID()), 0o600)
 }
 
 // standing is what the database says of a tree.
@@ -81,7 +76,7 @@ func (t *Tree) copyIsUsable(ctx context.Context, s standing) (bool, error) {
 	if name != s.WorkingCopy {
 		return false, nil
 	}
-	if len(s.snapshots) == 0 || markedInBoot == bootID() {
+	if len(s.snapshots) == 0 || markedInBoot == disk.BootID() {
 		return true, nil
 	}
 	// A power cut may have emptied files, so the snapshot is better, unless it lacks a finished turn or is damaged.
@@ -91,6 +86,9 @@ func (t *Tree) copyIsUsable(ctx context.Context, s standing) (bool, error) {
 		return true, nil
 	}
 	err = t.verifyRow(ctx, newest)
+	if err == nil {
+		err = t.secureBase(ctx)
+	}
 	if errors.Is(err, ErrDamaged) {
 		return true, nil
 	}

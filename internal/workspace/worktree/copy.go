@@ -8,6 +8,7 @@ import (
 
 	"parley/internal/domain/chat"
 	"parley/internal/store"
+	"parley/internal/workspace/base"
 	"parley/internal/workspace/snapshot"
 )
 
@@ -16,7 +17,7 @@ var ErrSwept = errors.New("the original was erased meanwhile, or its files took 
 
 // Copy gives a conversation that is still to be made the objects of a snapshot. The objects are a stray until Adopt.
 func (m *Manager) Copy(ctx context.Context, from store.Snapshot, to chat.ConversationID) error {
-	ref, err := refOf(from.Ref)
+	ref, err := snapshot.ParseRef(from.Ref)
 	if err != nil {
 		return err
 	}
@@ -61,26 +62,43 @@ func Adopt(ctx context.Context, tx *store.Tx, from store.Snapshot, to chat.Conve
 	if adopted == 0 {
 		return ErrSwept
 	}
+	if err := shareBase(ctx, tx, from, to); err != nil {
+		return err
+	}
 	from.ConversationID = to
 	return tx.PutSnapshot(ctx, from)
 }
 
-// WithRestored restores a snapshot to a folder that lasts while look runs.
-func (m *Manager) WithRestored(ctx context.Context, from store.Snapshot, look func(dir string) error) error {
+func shareBase(ctx context.Context, tx *store.Tx, from store.Snapshot, to chat.ConversationID) error {
+	ref, err := snapshot.ParseRef(from.Ref)
+	if err != nil || ref.Base == "" {
+		return err
+	}
+	err = base.Refer(ctx, tx, to, base.ID(ref.Base))
+	if errors.Is(err, base.ErrSwept) {
+		return ErrSwept
+	}
+	return err
+}
+
+// WithRestored restores a snapshot to a folder that lasts while look runs. lower is for sandbox.Spec.Base.
+func (m *Manager) WithRestored(ctx context.Context, from store.Snapshot, look func(dir, lower string) error) error {
 	select {
 	case m.peeks <- struct{}{}:
 		defer func() { <-m.peeks }()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	ref, err := refOf(from.Ref)
+	ref, err := snapshot.ParseRef(from.Ref)
 	if err != nil {
 		return err
 	}
 	dir := m.scratch(store.NewID())
 	defer m.erase(ctx, dir)
-	if err := (&Tree{Manager: m, id: from.ConversationID}).unpack(ctx, ref, dir); err != nil {
+	on, err := (&Tree{Manager: m, id: from.ConversationID}).unpack(ctx, ref, dir)
+	if err != nil {
 		return err
 	}
-	return look(dir)
+	defer on.letGo()
+	return look(dir, on.lower)
 }

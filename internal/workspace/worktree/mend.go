@@ -26,7 +26,7 @@ func (t *Tree) verify(ctx context.Context, ref snapshot.Ref) error {
 }
 
 func (t *Tree) verifyRow(ctx context.Context, row store.Snapshot) error {
-	ref, err := refOf(row.Ref)
+	ref, err := snapshot.ParseRef(row.Ref)
 	if err != nil {
 		return err
 	}
@@ -36,7 +36,7 @@ func (t *Tree) verifyRow(ctx context.Context, row store.Snapshot) error {
 // mend makes a snapshot's damaged parts anew from the working copy, and returns its row. It fails with ErrDamaged if
 // the files that those parts held have changed since. No save may be under way.
 func (t *Tree) mend(ctx context.Context, row store.Snapshot) (store.Snapshot, error) {
-	ref, err := refOf(row.Ref)
+	ref, err := snapshot.ParseRef(row.Ref)
 	if err != nil {
 		return row, err
 	}

@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"parley/internal/store"
+	"parley/internal/workspace/base"
 	"parley/internal/workspace/snapshot"
 )
 
@@ -31,6 +32,13 @@ func (t *Tree) Open(ctx context.Context) (empty bool, err error) {
 			// Without this save, the coming turn could not be undone.
 			t.Save()
 		}
+	}
+	usable, err := t.takeUpBase(ctx)
+	if err != nil {
+		return false, err
+	}
+	if !usable {
+		return t.reopen(ctx)
 	}
 	select {
 	case <-t.last.captured:
@@ -87,62 +95,86 @@ func (t *Tree) restore(ctx context.Context, s standing, from store.Snapshot, und
 	name := store.NewID()
 	staged := t.scratch(name)
 	defer t.erase(ctx, staged)
-	if err := t.stage(ctx, from, staged, name); err != nil {
+	on, err := t.stage(ctx, from, staged, name)
+	if err != nil {
 		if errors.Is(err, ErrDamaged) {
 			t.log.Error("a snapshot cannot be restored", "after_event", from.Seq, "err", err)
 		}
 		return fmt.Errorf("restore the working tree: %w", err)
 	}
 	if err := t.switchTo(ctx, s, name, from, undo); err != nil {
+		on.letGo()
 		return fmt.Errorf("restore the working tree: %w", err)
 	}
-	if err := t.discard(); err != nil {
+	if err := t.replaceWith(staged); err != nil {
+		on.letGo()
 		return err
 	}
-	if err := os.Rename(staged, t.dir); err != nil {
-		return err
-	}
+	t.standOn(on)
 	t.open = true
 	return nil
 }
 
-// stage makes dir a ready working copy of a snapshot, with the given name.
-func (t *Tree) stage(ctx context.Context, from store.Snapshot, dir, name string) error {
-	ref, err := refOf(from.Ref)
-	if err != nil {
+func (t *Tree) replaceWith(staged string) error {
+	if err := t.discard(); err != nil {
 		return err
 	}
-	if err := t.unpack(ctx, ref, dir); err != nil {
-		return err
-	}
-	return writeMark(dir, name)
+	return os.Rename(staged, t.dir)
 }
 
-// unpack restores a snapshot to dir, from the first blob store that has it whole.
-func (t *Tree) unpack(ctx context.Context, ref snapshot.Ref, dir string) error {
+// stage makes dir a ready working copy of a snapshot, with the given name.
+func (t *Tree) stage(ctx context.Context, from store.Snapshot, dir, name string) (footing, error) {
+	ref, err := snapshot.ParseRef(from.Ref)
+	if err != nil {
+		return footing{}, err
+	}
+	on, err := t.unpack(ctx, ref, dir)
+	if err != nil {
+		return footing{}, err
+	}
+	if err := writeMark(dir, name); err != nil {
+		on.letGo()
+		return footing{}, err
+	}
+	return on, nil
+}
+
+// unpack restores a snapshot to dir, from the first blob store that has it whole. The caller lets go of its base.
+func (t *Tree) unpack(ctx context.Context, ref snapshot.Ref, dir string) (footing, error) {
 	var firstDamage error
 	for i, blobs := range t.blobStores {
 		t.erase(ctx, dir)
 		if err := ctx.Err(); err != nil {
-			return err
+			return footing{}, err
 		}
 		if err := os.Mkdir(dir, 0o700); err != nil {
-			return err
+			return footing{}, err
 		}
 		files := t.at(dir, blobs)
-		err := files.Restore(ctx, ref, t.Owner)
+		on, err := t.fill(ctx, files, ref)
 		if err == nil && i > 0 {
 			// The next snapshot goes to another blob store, where it has no parts to share.
-			return files.Reset()
+			if err := files.Reset(); err != nil {
+				on.letGo()
+				return footing{}, err
+			}
 		}
 		if !errors.Is(err, ErrDamaged) {
-			return err
+			return on, err
 		}
 		if firstDamage == nil {
 			firstDamage = err
 		}
 	}
-	return firstDamage
+	return footing{}, firstDamage
+}
+
+func (t *Tree) fill(ctx context.Context, files snapshot.Tree, ref snapshot.Ref) (footing, error) {
+	if ref.Base == "" {
+		return footing{}, files.Restore(ctx, ref, t.Owner)
+	}
+	lower, release, err := t.Bases.Restore(ctx, files, ref)
+	return footing{id: base.ID(ref.Base), lower: lower, release: release}, err
 }
 
 // switchTo names a new working copy, and takes the memory back to the snapshot that the copy comes from.
@@ -174,6 +206,11 @@ func (t *Tree) switchTo(ctx context.Context, s standing, name string, from store
 		}
 		if err := tx.DeleteSnapshotsAfter(ctx, t.id, from.Seq); err != nil {
 			return err
+		}
+		if from.Ref == "" {
+			if err := dropUnusedBases(ctx, tx); err != nil {
+				return err
+			}
 		}
 		if undo == nil {
 			return nil

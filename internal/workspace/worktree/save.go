@@ -164,7 +164,7 @@ func (t *Tree) prune(ctx context.Context, unused snapshot.Listing, needed []stri
 			unused, _ = blobs.List(ctx, string(t.id))
 		}
 		for _, text := range needed {
-			ref, _ := refOf(text)
+			ref, _ := snapshot.ParseRef(text)
 			for _, o := range ref.Objects() {
 				delete(unused, o.Name)
 			}
@@ -173,13 +173,6 @@ func (t *Tree) prune(ctx context.Context, unused snapshot.Listing, needed []stri
 			t.log.Warn("cannot drop an old snapshot; the next save will", "err", err)
 		}
 	}
-}
-
-func refOf(text string) (ref snapshot.Ref, err error) {
-	if err := json.Unmarshal([]byte(text), &ref); err != nil {
-		return ref, errors.Join(snapshot.ErrDamaged, err)
-	}
-	return ref, nil
 }
 
 // Unsaved is why the last save that has ended failed, if it did.

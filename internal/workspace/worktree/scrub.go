@@ -95,7 +95,7 @@ func (m *Manager) check(ctx context.Context, at store.SnapshotCheck) (store.Snap
 	var objects []snapshot.Object
 	var inNewest int
 	for i, row := range rows {
-		ref, err := refOf(row.Ref)
+		ref, err := snapshot.ParseRef(row.Ref)
 		if err != nil {
 			return damaged(err, i > 0), nil
 		}
@@ -108,40 +108,18 @@ func (m *Manager) check(ctx context.Context, at store.SnapshotCheck) (store.Snap
 			inNewest = len(objects)
 		}
 	}
-	next := slices.IndexFunc(objects, func(o snapshot.Object) bool { return o.Name == at.Object })
 	progress := snapshot.Progress{Size: at.ObjectRead, CRC: uint32(at.ObjectCrc)}
-	if next < 0 {
-		next = 0
-		progress = snapshot.Progress{}
+	position := snapshot.Position{Object: at.Object, Progress: progress}
+	err = snapshot.VerifyAll(ctx, m.blobStores, string(at.ConversationID), objects, &position)
+	if errors.Is(err, ErrDamaged) {
+		failed := slices.IndexFunc(objects, func(o snapshot.Object) bool { return o.Name == position.Object })
+		return damaged(err, failed >= inNewest), nil
 	}
-	for ; next < len(objects); next++ {
-		err := m.verifyObject(ctx, string(at.ConversationID), objects[next], &progress)
-		if errors.Is(err, ErrDamaged) {
-			return damaged(err, next >= inNewest), nil
-		}
-		if err != nil {
-			if next > 0 || progress.Size > 0 {
-				at.Object = objects[next].Name
-				at.ObjectRead = progress.Size
-				at.ObjectCrc = int64(progress.CRC)
-			}
-			return at, err
-		}
-		progress = snapshot.Progress{}
+	if err != nil {
+		at.Object, at.ObjectRead, at.ObjectCrc = position.Object, position.Size, int64(position.CRC)
+		return at, err
 	}
 	return store.SnapshotCheck(soundCheck(at.ConversationID)), nil
-}
-
-// verifyObject checks an object in the first blob store that has it.
-func (m *Manager) verifyObject(ctx context.Context, group string, o snapshot.Object, p *snapshot.Progress) error {
-	var err error
-	for _, blobs := range m.blobStores {
-		err = snapshot.Verify(ctx, blobs, group, o, p)
-		if !errors.Is(err, snapshot.ErrMissing) {
-			break
-		}
-	}
-	return err
 }
 
 // CountDamaged brings this node's metric up to date with what any node has found.

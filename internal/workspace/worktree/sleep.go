@@ -39,7 +39,7 @@ func (t *Tree) BeginSleep(ctx context.Context) (<-chan struct{}, error) {
 		defer panics.Recover(&check.err)
 		check.err = last.wait(checking)
 		if check.err == nil && open {
-			check.err = t.prove(checking, last)
+			check.err = t.proveWithBase(checking, last)
 		}
 	})
 	return check.done, nil
@@ -77,6 +77,17 @@ func (t *Tree) Sleep(ctx context.Context) error {
 		}
 		return tx.SetAsleep(ctx, t.id)
 	})
+}
+
+func (t *Tree) proveWithBase(ctx context.Context, last *save) error {
+	if err := t.prove(ctx, last); err != nil {
+		return err
+	}
+	err := t.secureBase(ctx)
+	if err != nil && ctx.Err() == nil {
+		t.log.Error("a working tree's base is not safely stored, so the tree stays on this disk", "err", err)
+	}
+	return err
 }
 
 // prove compares every file with the last save, reads the save back from the store, and remakes what is wrong.

@@ -9,6 +9,7 @@ import (
 
 	"parley/internal/domain/chat"
 	"parley/internal/store"
+	"parley/internal/workspace/snapshot"
 )
 
 // A stray is a group of objects that belongs to no conversation.
@@ -45,7 +46,7 @@ func (m *Manager) EraseCopies(ctx context.Context, id chat.ConversationID, refs 
 		// Objects' names are random, so only a copy has an object of the same name.
 		stored, err := m.objectsOf(ctx, s.ConversationID)
 		for _, text := range refs {
-			ref, _ := refOf(text)
+			ref, _ := snapshot.ParseRef(text)
 			for _, o := range ref.Objects() {
 				if slices.Contains(stored, o.Name) {
 					return true, nil

@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"parley/internal/store"
+	"parley/internal/workspace/base"
+	"parley/internal/workspace/snapshot"
 )
 
 // ErrNotKept means that there is no snapshot from before the last turn.
@@ -57,8 +59,18 @@ func (t *Tree) CanUndoRunningTurn(ctx context.Context, room int64) bool {
 		// Before the first turn, the tree was empty.
 		return before == 0
 	}
-	ref, err := refOf(snapshots[i].Ref)
-	return err == nil && !snapshots[i].Damaged && ref.RoomToRestore() <= room
+	ref, err := snapshot.ParseRef(snapshots[i].Ref)
+	if err != nil || snapshots[i].Damaged {
+		return false
+	}
+	if ref.Base != "" {
+		forBase, err := t.Bases.RoomToCopy(ctx, base.ID(ref.Base))
+		if err != nil {
+			return false
+		}
+		room -= forBase
+	}
+	return ref.RoomToRestore() <= room
 }
 
 // returnTo restores a snapshot, which it mends from the working copy if need be.
@@ -84,6 +96,9 @@ func (t *Tree) DiscardChanges(ctx context.Context, with Commit) error {
 		return t.last.err
 	}
 	if err := t.secureNewest(ctx); err != nil {
+		return err
+	}
+	if err := t.secureBase(ctx); err != nil {
 		return err
 	}
 	err := t.claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {

@@ -13,6 +13,7 @@ import (
 	"parley/internal/domain/chat"
 	"parley/internal/lib/panics"
 	"parley/internal/store"
+	"parley/internal/workspace/base"
 	"parley/internal/workspace/disk"
 	"parley/internal/workspace/sandbox"
 	"parley/internal/workspace/snapshot"
@@ -26,6 +27,7 @@ type Options struct {
 	// Blobs takes the snapshots. Nil means the data folder, whose snapshots are still read after a change to another.
 	Blobs snapshot.BlobStore
 	Owner snapshot.Owner
+	Bases *base.Store
 	// Room is how many more bytes Dir's disk may take. Nil means disk.Room.
 	Room func() int64
 	Log  *slog.Logger
@@ -46,12 +48,12 @@ func New(o Options) *Manager {
 	if o.Room == nil {
 		o.Room = func() int64 { return disk.Room(o.Dir) }
 	}
-	m := &Manager{Options: o, captures: snapshot.NewSlots(3), peeks: make(chan struct{}, 2)}
-	m.blobStores = []snapshot.BlobStore{snapshot.Folder(filepath.Join(o.Dir, "snapshots"))}
-	if o.Blobs != nil {
-		m.blobStores = []snapshot.BlobStore{snapshot.WithTimeouts{BlobStore: o.Blobs}, m.blobStores[0]}
+	return &Manager{
+		Options:    o,
+		blobStores: snapshot.BlobStores(o.Dir, o.Blobs),
+		captures:   snapshot.NewSlots(3),
+		peeks:      make(chan struct{}, 2),
 	}
-	return m
 }
 
 // scratch holds trees that are on their way in or out.
@@ -100,6 +102,8 @@ type Tree struct {
 	changesDiscarded bool
 	// copyName is the name of a working copy that is being prepared.
 	copyName string
+	// footing is held from when the working copy is made or opened until it is discarded, or the tree is closed.
+	footing footing
 	// sleepCheck is set from BeginSleep until the tree is used again.
 	sleepCheck *lastCheck
 
@@ -123,6 +127,7 @@ func (m *Manager) Take(ctx context.Context, id chat.ConversationID, claim *store
 func (t *Tree) Close() {
 	t.cancel()
 	t.running.Wait()
+	t.standOn(footing{})
 }
 
 func (t *Tree) at(dir string, blobs snapshot.BlobStore) snapshot.Tree {
@@ -135,6 +140,7 @@ func (t *Tree) at(dir string, blobs snapshot.BlobStore) snapshot.Tree {
 func (t *Tree) discard() error {
 	t.open = false
 	t.changesDiscarded = false
+	t.standOn(footing{})
 	trash := t.scratch(store.NewID())
 	err := os.Rename(t.dir, trash)
 	if errors.Is(err, os.ErrNotExist) {
