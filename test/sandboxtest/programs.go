@@ -20,6 +20,7 @@ func runPrograms(t *testing.T, s sandbox.Sandbox) {
 		"BOX-1 ended programs leave no descriptor in the server":        leaveNoDescriptors,
 		"BOX-2 a program gets SIGTERM and time to act on it":            terminatesGently,
 		"BOX-2 a program that ignores SIGTERM is killed":                terminatesInTheEnd,
+		"BOX-2 a lingering program lasts as long as its descendants":    lingers,
 		"BOX-2 a program starts in a folder of the working tree":        startsInAFolder,
 		"BOX-3 a later value replaces an earlier one":                   replacesVariables,
 		"BOX-3 variables reach only the program":                        keepsVariablesInside,
@@ -87,6 +88,20 @@ func terminatesInTheEnd(t *testing.T, box sandbox.Box) {
 	p.Terminate(10 * time.Millisecond)
 	if sleep.Running() {
 		t.Error("it is still running")
+	}
+}
+
+func lingers(t *testing.T, box sandbox.Box) {
+	const daemon = "(while kill -0 $$ 2>/dev/null; do sleep 0.01; done; sleep 0.05; echo outlasted) &"
+	cmd := sandbox.Command{Program: "/bin/bash", Args: []string{"-c", daemon}, Linger: true}
+	if got := output(t, box, cmd); got != "outlasted" {
+		t.Errorf("got %q", got)
+	}
+	cmd.Args = []string{"-c", "sleep 900 & exit 3"}
+	p, err := box.Start(t.Context(), cmd)
+	must(t, err)
+	if err := p.Wait(); err == nil {
+		t.Error("a failure was lost")
 	}
 }
 

@@ -154,6 +154,9 @@ type Command struct {
 	Args    []string
 	// Dir is the folder of the working tree in which the program starts. Empty means the tree's top.
 	Dir string
+	// Linger is for a program that may put itself in the background. If it succeeds, its Process lasts until the last
+	// of its descendants has ended too.
+	Linger bool
 	// Env holds NAME=value pairs, which come after those of Box.Setenv. The box adds HOME, PATH, LANG, TMPDIR and the
 	// proxy settings, and passes on nothing of the server's.
 	Env []string

@@ -149,8 +149,13 @@ func (b *Box) options(command sandbox.Command) (inside.Options, error) {
 	if err != nil {
 		return inside.Options{}, err
 	}
-	dir := filepath.Join(b.Inside().Work, command.Dir)
-	return inside.Options{User: b.confined.User, Dir: dir, ProgramArgs: command.Args, Env: pairs}, nil
+	return inside.Options{
+		User:        b.confined.User,
+		Linger:      command.Linger,
+		Dir:         filepath.Join(b.Inside().Work, command.Dir),
+		ProgramArgs: command.Args,
+		Env:         pairs,
+	}, nil
 }
 
 // Close implements sandbox.Box.

@@ -78,7 +78,7 @@ func run(options Options, confiner Confiner) (status int, err error) {
 	if _, err := syscall.Write(controlFD, []byte{1}); err != nil {
 		return 0, err
 	}
-	return await(program), nil
+	return await(program, options.Linger), nil
 }
 
 // protectSelf ensures that the agent can neither trace this process nor signal it to death, and that orphans come here.
@@ -119,13 +119,13 @@ func startProgram(options Options) (pid int, err error) {
 }
 
 // await returns the status to exit with, once the program has ended or the server has let go.
-func await(program int) int {
+func await(program int, linger bool) int {
 	var terminating atomic.Bool
 	ended := make(chan int, 2)
 	go func() {
 		status := reap(program)
 		// A shell dies of SIGTERM at once, while the server that it started is still shutting down.
-		if terminating.Load() {
+		if terminating.Load() || linger && status == 0 {
 			reapAll()
 		}
 		ended <- status

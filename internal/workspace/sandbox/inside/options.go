@@ -12,6 +12,8 @@ import (
 type Options struct {
 	// User is the program's user and group. With 0, it keeps those of the first process.
 	User int
+	// Linger keeps the descendants of a program that has succeeded, until they end by themselves.
+	Linger bool
 	// Dir is the program's working folder.
 	Dir         string
 	Program     string
@@ -21,7 +23,7 @@ type Options struct {
 
 // Encode gives the messages that the first process waits for.
 func (o Options) Encode() []byte {
-	settings := wire.Encode(strconv.Itoa(o.User), o.Dir, o.Program)
+	settings := wire.Encode(strconv.Itoa(o.User), strconv.FormatBool(o.Linger), o.Dir, o.Program)
 	return append(append(settings, wire.Encode(o.ProgramArgs...)...), wire.Encode(o.Env...)...)
 }
 
@@ -38,5 +40,7 @@ func receiveOptions() (Options, error) {
 		*message = words
 	}
 	user, err := strconv.Atoi(settings[0])
-	return Options{User: user, Dir: settings[1], Program: settings[2], ProgramArgs: args, Env: env}, err
+	return Options{
+		User: user, Linger: settings[1] == "true", Dir: settings[2], Program: settings[3], ProgramArgs: args, Env: env,
+	}, err
 }
