@@ -22,6 +22,7 @@ sql:
           hold: Assignment
           once: OneShot
           basis: Base
+          url: URL
         overrides:
           - {column: "*.*_at", go_type: {type: Time}}
           - {column: "*.conversation_id", go_type: parley/internal/domain/chat.ConversationID}
@@ -67,3 +68,4 @@ sql:
           - {column: room_posts.id, go_type: parley/internal/domain/chat.MessageID}
           - {column: room_posts.content, go_type: {type: Content}}
           - {column: audit.action, go_type: {type: AuditAction}}
+          - {column: repo_changes.state, go_type: {type: RepoState}}

@@ -16,14 +16,16 @@ import (
 
 // Start is the body that begins a conversation.
 type Start struct {
-	Agent string `json:"agent"`
-	Text  string `json:"text"`
+	Agent string   `json:"agent"`
+	Text  string   `json:"text"`
+	Repos []string `json:"repos,omitempty" doc:"Repositories to add: OWNER/NAME or a URL, with #BRANCH if need be."`
 }
 
 // Message is the body that continues a conversation.
 type Message struct {
-	Text  string `json:"text"`
-	Agent string `json:"agent,omitempty" doc:"If given, the conversation must be with this agent."`
+	Text  string   `json:"text"`
+	Agent string   `json:"agent,omitempty" doc:"If given, the conversation must be with this agent."`
+	Repos []string `json:"repos,omitempty" doc:"Repositories to add: OWNER/NAME or a URL, with #BRANCH if need be."`
 }
 
 // Cap is the body that changes a conversation's budget.
@@ -64,13 +66,15 @@ func (s *Server) conversationRoutes(api huma.API) {
 	op := operation("start", "POST /v1/conversations", "Start a conversation", ops.Write)
 	op.DefaultStatus = http.StatusCreated
 	route(s, api, op, func(ctx context.Context, by ops.Caller, in *startRequest) (ops.Receipt, error) {
-		return s.ops.Start(ctx, by, ops.Send{Text: in.Body.Text, Agent: in.Body.Agent, Key: in.Key})
+		return s.ops.Start(ctx, by, ops.Send{Text: in.Body.Text, Agent: in.Body.Agent, Key: in.Key, Repos: in.Body.Repos})
 	})
 
 	op = operation("send", "POST /v1/conversations/{id}/messages", "Send a further message", ops.Write)
 	op.DefaultStatus = http.StatusAccepted
 	route(s, api, op, func(ctx context.Context, by ops.Caller, in *sendRequest) (ops.Receipt, error) {
-		return s.ops.Send(ctx, by, ops.Send{To: in.ID, Text: in.Body.Text, Agent: in.Body.Agent, Key: in.Key})
+		return s.ops.Send(ctx, by, ops.Send{
+			To: in.ID, Text: in.Body.Text, Agent: in.Body.Agent, Key: in.Key, Repos: in.Body.Repos,
+		})
 	})
 
 	op = operation("stop", "POST /v1/conversations/{id}/stop", "Stop the running turn", ops.Write)

@@ -20,6 +20,7 @@ import (
 
 func runCommand(s *settings) *cobra.Command {
 	var id string
+	var repos []string
 	cmd := &cobra.Command{
 		Use: "run AGENT TEXT", Short: "Run one turn", Args: cobra.MinimumNArgs(2),
 		Long: "Run one turn. The answer goes to stdout; progress and the conversation's id go to stderr.\n" +
@@ -32,11 +33,12 @@ func runCommand(s *settings) *cobra.Command {
 			var receipt ops.Receipt
 			switch {
 			case !cmd.Flags().Changed("continue"):
-				receipt, err = c.Start(cmd.Context(), "", api.Start{Agent: args[0], Text: text})
+				receipt, err = c.Start(cmd.Context(), "", api.Start{Agent: args[0], Text: text, Repos: repos})
 			case id == "":
 				err = errors.New("--continue needs an id from `parley threads`")
 			default:
-				receipt, err = c.Send(cmd.Context(), chat.ConversationID(id), "", api.Message{Agent: args[0], Text: text})
+				message := api.Message{Agent: args[0], Text: text, Repos: repos}
+				receipt, err = c.Send(cmd.Context(), chat.ConversationID(id), "", message)
 			}
 			if err != nil {
 				return err
@@ -46,6 +48,7 @@ func runCommand(s *settings) *cobra.Command {
 		}),
 	}
 	cmd.Flags().StringVar(&id, "continue", "", "carry on the conversation with this `ID`")
+	cmd.Flags().StringArrayVar(&repos, "repo", nil, "add the repository `OWNER/NAME[#BRANCH]`; can be repeated")
 	return cmd
 }
 

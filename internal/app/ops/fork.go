@@ -27,6 +27,15 @@ func offshoot(by Caller, from Room, kind store.RoomKind, what string) store.Room
 	return r
 }
 
+// makeOffshoot stores an offshoot, with its parent's default repositories.
+func (s *Service) makeOffshoot(ctx context.Context, tx *store.Tx, r store.Room) (store.Room, error) {
+	made, err := s.Hub.Make(ctx, tx, r)
+	if err != nil {
+		return made, err
+	}
+	return made, tx.CopyChannelRepos(ctx, made.ID, chat.Rooms, made.Parent)
+}
+
 // announce posts in the parent of a fork or a huddle that the new room has been made.
 func (s *Service) announce(ctx context.Context, tx *store.Tx, by Caller, r store.Room, what string) error {
 	said := store.Said{Opens: r.ID, View: chat.View{Remark: what}}
@@ -43,7 +52,7 @@ func (s *Service) Huddle(ctx context.Context, by Caller, id string) (store.Room,
 	huddle := offshoot(by, from, store.Huddle, "huddle")
 	huddle.ReplyMode = route.Auto
 	err = s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) (err error) {
-		huddle, err = s.Hub.Make(ctx, tx, huddle)
+		huddle, err = s.makeOffshoot(ctx, tx, huddle)
 		if err != nil {
 			return err
 		}
@@ -79,7 +88,7 @@ func (s *Service) Fork(ctx context.Context, by Caller, id, post string) (store.R
 	}
 	fork := offshoot(by, from, from.Kind, "fork")
 	err = s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) (err error) {
-		fork, err = s.Hub.Make(ctx, tx, fork)
+		fork, err = s.makeOffshoot(ctx, tx, fork)
 		if err != nil {
 			return err
 		}
@@ -187,6 +196,10 @@ func forkConversation(
 	}
 	inputs := store.ForkInputsParams{Suffix: suffix, Copy: id, Original: c.original, Until: until}
 	if err := tx.ForkInputs(ctx, inputs); err != nil {
+		return err
+	}
+	repos := store.ForkRepoChangesParams{Suffix: suffix, Copy: id, Original: c.original, Until: until}
+	if err := tx.ForkRepoChanges(ctx, repos); err != nil {
 		return err
 	}
 	if err := tx.ForkFreshStart(ctx, c.id); err != nil {

@@ -34,6 +34,8 @@ type Send struct {
 	Agent string
 	// Key, if set, makes a repeat of this request add nothing.
 	Key string
+	// Repos are added to the conversation. Each is a name or an address, and may end in "#BRANCH".
+	Repos []string
 
 	// about and work are set only on a trigger's message.
 	about string
@@ -148,6 +150,9 @@ func (s *Service) add(
 	}
 	noFollowUp, err := followup.Refused(ctx, tx.Queries, c, a, true)
 	if err != nil {
+		return r, err
+	}
+	if err := addRepos(ctx, tx, a, c.ID, send.Repos); err != nil {
 		return r, err
 	}
 	call, isCommand := command.Parse(m)

@@ -84,7 +84,7 @@ func withArgs(c Call) bool { return c.Args != "" }
 // commands are in the order of !help. Each has a file.
 func commands() []command {
 	return []command{
-		help(), status, spend, setBudget, stop, forget, undo, setModel, setStatusline, setFollow, skills,
+		help(), status, spend, setBudget, stop, forget, undo, setModel, setStatusline, setFollow, repo, skills,
 		approve, deny, answer, connect, connections, disconnect, link,
 	}
 }

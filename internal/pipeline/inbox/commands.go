@@ -101,6 +101,8 @@ func (r *routing) command(ctx context.Context, call command.Call) (effect, error
 			return nil, err
 		}
 		req.Begin = begin
+		// The look-up has said whether outsiders can read the reply.
+		req.Message = r.m
 	}
 	return func(ctx context.Context, tx *store.Tx) error { return r.runCommand(ctx, tx, req) }, nil
 }

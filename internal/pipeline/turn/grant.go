@@ -33,6 +33,7 @@ func (r *run) ownGrant(ctx context.Context) worker.Grant {
 func (r *run) agentGrant(ctx context.Context) worker.Grant {
 	grant := r.ownGrant(ctx)
 	grant.PermitHost = r.approvals.ClearHost
+	grant.Git = r.repos().AgentGrant()
 	grant.Tools = r.callTool
 	if r.spec.Payer.Kind == login.Key {
 		grant.Model = &model.Grant{

@@ -36,6 +36,7 @@ type run struct {
 	guard     *turnspec.Guard
 	meter     *meter.Meter
 	approvals *approval.Approvals
+	additions *repos.Additions
 	tools     *tool.Toolbox
 
 	// memory is the conversation's row, as it stands after the working tree was opened.
@@ -135,8 +136,13 @@ func (r *run) resolve(ctx context.Context) error {
 		Turn: ctx, Spec: spec, Guard: r.guard, Waits: r.turn.waits,
 		Store: r.shared.Store, Masker: r.journal.Masker, Log: r.log,
 	})
+	r.additions = repos.NewAdditions(spec, r.guard, r.order.Claim, r.session.workspace)
+	if err := r.announceRepos(ctx); err != nil {
+		return err
+	}
 	r.tools = tool.New(tool.Env{
 		Spec: spec, Guard: r.guard, Approvals: r.approvals, Workspace: r.session.workspace,
+		Additions: r.additions, CheckOut: r.checkOutNow,
 		Store: r.shared.Store, Masker: r.shared.Masker, TurnMasker: r.journal.Masker, Log: r.log,
 	})
 	if spec.RepoLeftOut {
@@ -156,6 +162,9 @@ func (r *run) repos() *repos.Repos {
 
 // compose writes the prompt. Meanwhile the repositories' hosts are asked what people have pushed.
 func (r *run) compose(ctx context.Context, started start) (*compose.Draft, error) {
+	if err := r.settleRepos(ctx); err != nil {
+		return nil, err
+	}
 	repositories := r.repos()
 	checks := repositories.BeginChecks(ctx, repos.Start{
 		Cold: started.cold, Resumed: started.cold && r.session.remembers, Go: r.beside,
@@ -169,7 +178,7 @@ func (r *run) compose(ctx context.Context, started start) (*compose.Draft, error
 		return repositories.Follow(ctx, p, checks, r.memory.LostSeq)
 	}
 	return compose.Write(ctx, compose.Turn{
-		Spec: r.spec, FirstSeq: r.firstSeq, Memory: r.memory,
+		Spec: r.spec, Repos: r.guard.Repos(), FirstSeq: r.firstSeq, Memory: r.memory,
 		Cold: started.cold, Remembers: r.session.remembers, Interrupts: r.order.Interrupts,
 		SetupFailure: started.setupFailure, FollowBranches: follow,
 		Store: r.shared.Store, Accounts: r.shared.Accounts, Files: r.shared.Files, Workspace: r.session.workspace,

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 
 	"parley/internal/domain/policy"
 	"parley/internal/gateway/connector"
@@ -19,10 +20,18 @@ import (
 type Guard struct {
 	resolver *Resolver
 	spec     Spec
+
+	// mu guards repos, which begin as the spec's.
+	mu    sync.Mutex
+	repos []git.Repo
+	// public holds the addresses that a forge has called public during the turn.
+	public sync.Map
 }
 
 // Guard returns the guard of a spec. Its methods may be called concurrently.
-func (r *Resolver) Guard(spec Spec) *Guard { return &Guard{resolver: r, spec: spec} }
+func (r *Resolver) Guard(spec Spec) *Guard {
+	return &Guard{resolver: r, spec: spec, repos: slices.Clone(spec.Agent.Repos)}
+}
 
 // Rule is the stricter of the turn's own policy and the one that is configured now. usual holds where no rule matches.
 func (g *Guard) Rule(tool string, usual policy.Action) policy.Rule {
@@ -45,19 +54,6 @@ func (g *Guard) Caps() usage.Caps {
 func (g *Guard) HasServer(name string) bool {
 	servers := g.resolver.Agents.Get()[g.spec.Agent.ID].Servers
 	return slices.ContainsFunc(servers, func(s connector.Server) bool { return s.Name == name })
-}
-
-// Repo gives a repository with the credentials that are configured now. It fails with git.ErrTaken if the agent no
-// longer has the repository, unless that is the one which the thread is about.
-func (g *Guard) Repo(url string) (git.Repo, error) {
-	began, _ := g.spec.Agent.Repo(url)
-	repo, configured := g.resolver.Agents.Get()[g.spec.Agent.ID].Repo(url)
-	if !configured && !began.Is(g.spec.Message().Work.URL) {
-		return repo, git.ErrRepoRemoved
-	}
-	repo.URL = url
-	repo.Head = began.Head
-	return repo, nil
 }
 
 // Forge finds the app that the agent now has on a repository's host.

@@ -26,7 +26,8 @@ func configured() agent.Agent {
 func TestLIFE8APullRequestsTreeIsItsHead(t *testing.T) {
 	before := configured()
 	got := forSubject(before, chat.Work{URL: app, Ref: "refs/pull/1/head"}, nil)
-	if own := got.Repos[0]; own.Head != "refs/pull/1/head" || own.Branch != "" || len(got.Repos) != 2 || got.Recipe.Setup == nil {
+	own := got.Repos[0]
+	if own.Head != "refs/pull/1/head" || own.Branch != "" || len(got.Repos) != 2 || got.Recipe.Setup == nil {
 		t.Errorf("got %+v", got)
 	}
 	if before.Repos[0].Head != "" {
@@ -73,10 +74,10 @@ func TestLIFE4OnlyATighterConfigurationReachesARunningTurn(t *testing.T) {
 	if guard.HasServer("bank") {
 		t.Error("a server that was taken away is still there")
 	}
-	if _, err := guard.Repo(secret); err == nil {
+	if _, err := guard.Repo(t.Context(), secret); err == nil {
 		t.Error("a repository that was taken away is still there")
 	}
-	if _, err := guard.Repo(app); err != nil {
+	if _, err := guard.Repo(t.Context(), app); err != nil {
 		t.Errorf("the thread's own repository: %v", err)
 	}
 }

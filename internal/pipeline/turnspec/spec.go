@@ -13,6 +13,7 @@ import (
 	"parley/internal/lib/live"
 	"parley/internal/people/login"
 	"parley/internal/pipeline/audience"
+	"parley/internal/pipeline/repolist"
 	"parley/internal/store"
 	"parley/internal/surface"
 )
@@ -49,6 +50,13 @@ type Spec struct {
 	Unconnected []string
 	// RepoLeftOut is true if one of the agent's repositories is kept from the thread's outsiders.
 	RepoLeftOut bool
+	// Added has the repositories that were ever added to the thread, with those that this turn's messages and the
+	// channel bring. Agent.Repos has the ones that the turn gets, after the agent's own.
+	Added repolist.List
+	// TooManyRepos is true if a link was passed over, since the thread has repolist.Max.
+	TooManyRepos bool
+	// RepoAwaitsRestart is true if the thread has asked for a repository whose pattern is newer than its worker.
+	RepoAwaitsRestart bool
 }
 
 // Connections is equal for two turns only if they use the same people's same connections.
@@ -83,6 +91,9 @@ func (r *Resolver) Resolve(ctx context.Context, request Request, seenBy *audienc
 	spec.Model = cmp.Or(request.Conversation.Model, request.Agent.Model)
 
 	spec.Agent = forSubject(request.Agent, request.Message().Work, r.OutwardTools)
+	if err := r.addRepos(ctx, &spec); err != nil {
+		return spec, err
+	}
 	if seenBy.Thread() == audience.World {
 		if err := r.keepPublicRepos(ctx, &spec); err != nil {
 			return spec, err

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 
 	"parley/internal/domain/chat"
+	"parley/internal/gateway/git"
 	"parley/internal/lib/secret"
 	"parley/internal/people/account"
 	"parley/internal/pipeline/audience"
@@ -47,6 +48,8 @@ var sources = []source{
 // Turn is all that a source can read.
 type Turn struct {
 	Spec turnspec.Spec
+	// Repos are those of the spec's repositories that the turn still has.
+	Repos []git.Repo
 	// FirstSeq is the turn's first event.
 	FirstSeq int64
 	// Memory is the conversation's row as it stands after the working tree was opened.

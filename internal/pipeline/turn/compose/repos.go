@@ -4,7 +4,7 @@ import "context"
 
 // repositories lists the checkouts in every turn, since a runtime that compacts its context may drop an earlier note.
 func repositories(_ context.Context, t Turn, d *Draft) error {
-	d.text.Repositories(t.Spec.Agent.Repos, t.Spec.OwnBranch())
+	d.text.Repositories(t.Repos, t.Spec.OwnBranch())
 	return nil
 }
 

@@ -45,7 +45,7 @@ func (r *Repos) BeginChecks(ctx context.Context, start Start) (checks []Check) {
 	if start.Cold || r.Spec.PullBranch() != "" {
 		wait = coldCheckFor
 	}
-	for _, repo := range r.Spec.Agent.Repos {
+	for _, repo := range r.Guard.Repos() {
 		if err := tracker.Adopt(ctx, repo, r.shell); err != nil {
 			r.Log.Warn("cannot read a checkout's branches", "repository", repo.URL, "err", err)
 		}

@@ -13,6 +13,7 @@ import (
 
 	"parley/internal/domain/policy"
 	"parley/internal/gateway/git"
+	"parley/internal/pipeline/repolist"
 	"parley/internal/pipeline/turn/approval"
 	"parley/internal/pipeline/turnspec"
 	"parley/internal/store"
@@ -94,6 +95,21 @@ func (r *Repos) Grant() git.Grant {
 	}
 }
 
+// AgentGrant is Grant for the agent's own git. The host of a repository that the turn does not have learns a name that
+// the agent chose, so a held turn first asks its speaker, as it does for any other host.
+func (r *Repos) AgentGrant() git.Grant {
+	grant := r.Grant()
+	grant.Current = func(ctx context.Context, url string) (git.Repo, error) {
+		if _, has := r.Guard.Has(url); !has {
+			if err := r.Approvals.ClearHost(ctx, repolist.Host(url)); err != nil {
+				return git.Repo{}, git.RefusedError("That repository was not fetched: " + err.Error())
+			}
+		}
+		return r.withToken(ctx, url)
+	}
+	return grant
+}
+
 func (r *Repos) tracker() git.Tracker {
 	return git.Tracker{
 		Mirrors:    r.Mirrors,
@@ -109,7 +125,7 @@ func (r *Repos) tracker() git.Tracker {
 // withToken gives a repository with a token from its forge, unless it has one of its own. A fork's pull request always
 // gets the forge's, which can only read.
 func (r *Repos) withToken(ctx context.Context, url string) (git.Repo, error) {
-	repo, err := r.Guard.Repo(url)
+	repo, err := r.Guard.Repo(ctx, url)
 	if err != nil {
 		return repo, err
 	}

@@ -26,7 +26,7 @@ var openPullRequest = define(definition{
 		"base":{"type":"string","description":"The default is the default branch."},
 		"draft":{"type":"boolean"}}}`,
 	Usual:   policy.Allow,
-	Offered: func(spec turnspec.Spec, guard *turnspec.Guard) bool { return len(reposOnForges(spec, guard)) > 0 },
+	Offered: mayHaveRepoOnForge,
 }, runOpenPullRequest)
 
 type openPullRequestArguments struct {
@@ -38,9 +38,18 @@ type openPullRequestArguments struct {
 	Draft      bool   `json:"draft"`
 }
 
+// mayHaveRepoOnForge counts the patterns too, since an agent reads its tools before any repository is added.
+func mayHaveRepoOnForge(spec turnspec.Spec, guard *turnspec.Guard) bool {
+	onForge := func(pattern git.Repo) bool {
+		_, ok := guard.Forge(strings.ReplaceAll(pattern.URL, "*", "x"))
+		return ok
+	}
+	return len(reposOnForges(guard)) > 0 || slices.ContainsFunc(spec.Agent.RepoPatterns, onForge)
+}
+
 // reposOnForges lists the turn's repositories on whose hosts the agent has an app.
-func reposOnForges(spec turnspec.Spec, guard *turnspec.Guard) (repos []git.Repo) {
-	for _, repo := range spec.Agent.Repos {
+func reposOnForges(guard *turnspec.Guard) (repos []git.Repo) {
+	for _, repo := range guard.Repos() {
 		if _, ok := guard.Forge(repo.URL); ok {
 			repos = append(repos, repo)
 		}
@@ -49,12 +58,15 @@ func reposOnForges(spec turnspec.Spec, guard *turnspec.Guard) (repos []git.Repo)
 }
 
 func runOpenPullRequest(ctx context.Context, c call, a openPullRequestArguments) (string, error) {
-	repos := reposOnForges(c.Spec, c.Guard)
+	repos := reposOnForges(c.Guard)
 	if a.Repository != "" {
 		repos = slices.DeleteFunc(repos, func(r git.Repo) bool { return !r.Is(a.Repository) })
 	}
 	if len(repos) != 1 {
 		return "", errors.New("give repository as the URL of one of yours")
+	}
+	if _, err := c.Guard.Repo(ctx, repos[0].URL); err != nil {
+		return "", err
 	}
 	own := c.Spec.OwnBranch()
 	branch := cmp.Or(a.Branch, own)

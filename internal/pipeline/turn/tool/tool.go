@@ -20,7 +20,7 @@ import (
 )
 
 // own is the registry of Parley's own tools, in the order in which they are offered.
-var own = []ownTool{attach, askPeople, send, openPullRequest, post, deliveries}
+var own = []ownTool{attach, askPeople, send, checkout, openPullRequest, post, deliveries}
 
 // Names lists Parley's own tools.
 func Names() (names []string) {

@@ -12,6 +12,7 @@ import (
 	"parley/internal/gateway/tools"
 	"parley/internal/lib/secret"
 	"parley/internal/pipeline/turn/approval"
+	"parley/internal/pipeline/turn/repos"
 	"parley/internal/pipeline/turnspec"
 	"parley/internal/store"
 	"parley/internal/workspace"
@@ -24,6 +25,9 @@ type Env struct {
 	Approvals *approval.Approvals
 	Workspace workspace.Workspace
 	Store     *store.Store
+	// Additions adds a repository to the thread, and CheckOut puts it in the working tree.
+	Additions *repos.Additions
+	CheckOut  repos.CheckOut
 	// Masker hides the installation's secrets, and TurnMasker also the turn's own.
 	Masker     *secret.Masker
 	TurnMasker func() *secret.Masker
