@@ -46,6 +46,8 @@ type Confinement struct {
 	Listener net.Listener
 	// Path is the system's part of PATH.
 	Path string
+	// Wrappers is a folder that comes first on PATH. It may be empty.
+	Wrappers string
 	// User is the programs' user and group. With 0, they keep those of the first process.
 	User int
 	// Places has the server's paths for the places that are not at Spec.HostFolders.

@@ -45,6 +45,9 @@ func (b *Box) firstEnvironment() environment {
 	env.set("HOME="+b.Inside().Home, "USER=agent", "TMPDIR="+b.Inside().Scratch)
 
 	var path []string
+	if b.confined.Wrappers != "" {
+		path = append(path, b.confined.Wrappers)
+	}
 	for _, m := range b.spec.Mounts {
 		path = append(path, filepath.Join(m, "bin"))
 	}

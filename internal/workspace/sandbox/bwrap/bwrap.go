@@ -20,6 +20,7 @@ const (
 	uid         = 1000
 	initPath    = "/agent/init"
 	programPath = "/agent/program"
+	wrapperPath = "/agent/bin"
 	historyPath = "/agent/" + sandbox.History
 )
 
@@ -84,6 +85,9 @@ func (s *Sandbox) Open(ctx context.Context, spec sandbox.Spec) (sandbox.Box, err
 	}
 	if s.root {
 		confined.User = uid
+	}
+	if spec.Base != "" {
+		confined.Wrappers = wrapperPath
 	}
 	return box.New(spec, confined), nil
 }

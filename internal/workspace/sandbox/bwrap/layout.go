@@ -7,6 +7,7 @@ import (
 
 	"parley/internal/workspace/sandbox"
 	"parley/internal/workspace/sandbox/box"
+	"parley/internal/workspace/sandbox/gitmv"
 	"parley/internal/workspace/sandbox/holder"
 )
 
@@ -77,6 +78,9 @@ func (s *Sandbox) planOwnFolders(p *plan, spec sandbox.Spec) {
 	}
 	if info, err := os.Lstat(spec.HistoryFolder()); err == nil && info.IsDir() {
 		p.add(holder.ReadOnly, stagedOwn+historyPath, spec.HistoryFolder())
+	}
+	if spec.Base != "" {
+		p.add(holder.Script, stagedOwn+wrapperPath+"/git", gitmv.Script)
 	}
 	p.add(holder.ReadOnly, stagedOwn+initPath, s.self)
 	p.add(holder.Folder, stagedOwn+programPath)

@@ -46,8 +46,8 @@ func makeFolders(path string) error {
 }
 
 // makeFile fails if the name is taken, even by a link.
-func makeFile(path, content string) error {
-	fd, err := syscall.Open(path, syscall.O_WRONLY|syscall.O_CREAT|syscall.O_EXCL|syscall.O_CLOEXEC, 0o644)
+func makeFile(path, content string, mode uint32) error {
+	fd, err := syscall.Open(path, syscall.O_WRONLY|syscall.O_CREAT|syscall.O_EXCL|syscall.O_CLOEXEC, mode)
 	if err != nil {
 		return err
 	}
@@ -67,6 +67,6 @@ func makeMountPoint(source, target string) error {
 	case existsPlainly(target):
 		return nil
 	default:
-		return makeFile(target, "")
+		return makeFile(target, "", 0o644)
 	}
 }

@@ -21,6 +21,8 @@ const (
 	Scratch = "scratch"
 	// File CONTENT makes a file.
 	File = "file"
+	// Script CONTENT makes a file that can be run.
+	Script = "script"
 	// Link PATH makes a symbolic link.
 	Link = "link"
 	// Bind SOURCE shows a file or a folder, with the mounts below it.
@@ -113,7 +115,9 @@ func (b *builder) make(kind, target string, args []string) error {
 	case Scratch:
 		return syscall.Mkdir(target, 0o1777)
 	case File:
-		return makeFile(target, args[0])
+		return makeFile(target, args[0], 0o644)
+	case Script:
+		return makeFile(target, args[0], 0o755)
 	case Link:
 		return syscall.Symlink(args[0], target)
 	case Bind:
