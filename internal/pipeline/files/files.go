@@ -30,7 +30,8 @@ type Refusal string
 
 func (r Refusal) Error() string { return string(r) }
 
-const errTooBig Refusal = "it is over 25 MB"
+// ErrTooBig refuses a file of more than MaxSize.
+const ErrTooBig Refusal = "it is over 25 MB"
 
 // Manager holds the files, each under its row's id.
 type Manager struct {
@@ -113,7 +114,7 @@ type capped struct {
 func (c *capped) Write(p []byte) (int, error) {
 	c.size += int64(len(p))
 	if c.size > MaxSize {
-		return 0, errTooBig
+		return 0, ErrTooBig
 	}
 	return c.to.Write(p)
 }

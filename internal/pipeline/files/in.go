@@ -111,7 +111,7 @@ func (fm *Manager) fetch(ctx context.Context, a Arrival, sent chat.File) (store.
 	}
 	switch {
 	case sent.Size > MaxSize:
-		return f, errTooBig
+		return f, ErrTooBig
 	case a.From == nil:
 		return f, errors.ErrUnsupported
 	}
@@ -123,7 +123,7 @@ func (fm *Manager) fetch(ctx context.Context, a Arrival, sent chat.File) (store.
 	defer cancel()
 	var kept store.File
 	tries := 0
-	again := func(e *surface.Error) bool { return e.Temporary() && tries < maxTries && !errors.Is(e, errTooBig) }
+	again := func(e *surface.Error) bool { return e.Temporary() && tries < maxTries && !errors.Is(e, ErrTooBig) }
 	err = surface.Repeat(ctx, again, func() (err error) {
 		tries++
 		kept, err = fm.keep(ctx, f, keepFor, func(w io.Writer) (string, error) { return a.From.Fetch(ctx, sent, w) })

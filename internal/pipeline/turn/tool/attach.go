@@ -4,8 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"strings"
+	"unicode/utf8"
 
 	"parley/internal/domain/policy"
+	"parley/internal/lib/secret"
 	"parley/internal/pipeline/files"
 )
 
@@ -56,5 +60,27 @@ func attachFile(ctx context.Context, c call, path string) error {
 	case info.Size() == 0:
 		return files.Refusal("the file is empty")
 	}
-	return c.Spec.Audience.Attach(ctx, path, file)
+	content, err := masked(file, c.TurnMasker())
+	if err != nil {
+		return err
+	}
+	return c.Spec.Audience.Attach(ctx, path, strings.NewReader(content))
+}
+
+// masked reads a file with its secrets hidden. Only text can be changed without damage.
+func masked(file io.Reader, masker *secret.Masker) (string, error) {
+	data, err := io.ReadAll(io.LimitReader(file, files.MaxSize+1))
+	if err != nil {
+		return "", err
+	}
+	if len(data) > files.MaxSize {
+		return "", files.ErrTooBig
+	}
+	content := string(data)
+	hidden := masker.Mask(content)
+	isText := utf8.ValidString(content) && !strings.ContainsRune(content, 0)
+	if hidden != content && !isText {
+		return "", files.Refusal("the file holds a secret, which can be masked only in a text file")
+	}
+	return hidden, nil
 }

@@ -73,7 +73,7 @@ type ownTool struct {
 func define[Arguments any](d definition, run func(context.Context, call, Arguments) (string, error)) ownTool {
 	return ownTool{definition: d, run: func(ctx context.Context, c call, text json.RawMessage) (string, error) {
 		var arguments Arguments
-		if err := json.Unmarshal([]byte(c.Masker.Mask(string(text))), &arguments); err != nil {
+		if err := json.Unmarshal([]byte(c.Masker.MaskJSON(text)), &arguments); err != nil {
 			return "", err
 		}
 		return run(ctx, c, arguments)
