@@ -25,6 +25,8 @@ type Host struct {
 	Served atomic.Int64
 	// Requests counts the requests that it has had.
 	Requests atomic.Int64
+	// LFS, if set, serves the calls of Git LFS that have the token.
+	LFS http.Handler
 	// Grants may let other passwords in.
 	Grants func(password string, write bool) bool
 
@@ -36,7 +38,7 @@ type Host struct {
 func Shell(t testing.TB, dir, script string, env ...string) (string, error) {
 	cmd := exec.CommandContext(t.Context(), "bash", "-ec", script)
 	cmd.Dir = dir
-	cmd.Env = append(env, "PATH=/usr/bin:/bin", "GIT_CONFIG_NOSYSTEM=1", "GIT_TERMINAL_PROMPT=0")
+	cmd.Env = append([]string{"PATH=/usr/bin:/bin", "GIT_CONFIG_NOSYSTEM=1", "GIT_TERMINAL_PROMPT=0"}, env...)
 	out, err := cmd.CombinedOutput()
 	return strings.TrimSpace(string(out)), err
 }
@@ -68,6 +70,10 @@ func New(t testing.TB) *Host {
 		r.Body = io.NopCloser(bytes.NewReader(body))
 		r.ContentLength = int64(len(body))
 		r.TransferEncoding = nil
+		if h.LFS != nil && strings.Contains(r.URL.Path, "/info/lfs/") {
+			h.LFS.ServeHTTP(w, r)
+			return
+		}
 		backend.ServeHTTP(counted{w, &h.Served}, r)
 	}))
 	t.Cleanup(server.Close)

@@ -1,7 +1,6 @@
 package git
 
 import (
-	"context"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -21,24 +20,18 @@ func newPatternRig(t *testing.T, host *gittest.Host) *rig {
 	t.Cleanup(server.Close)
 	r.env = Environment([]Repo{app, pattern}, server.URL+"/git", "placeholder", "echo")
 	r.tracker = Tracker{Mirrors: mirrors, Store: &memoryStore{}, Locks: &Locks{}, OwnBranch: "parley/c1", Turn: 1}
-	r.revoke = r.gateway.Grant(Grant{
-		Tracker: r.tracker,
-		Failed:  func(err error) { t.Log(err) },
-		Permit:  func(context.Context, Repo, Push) error { return nil },
-		Current: func(_ context.Context, url string) (Repo, error) {
-			match, matched := pattern.Match(url)
-			switch {
-			case url == app.URL:
-				return app, nil
-			case !matched || match.URL != url:
-				t.Errorf("the gateway asks for %s", url)
-				return Repo{}, ErrRepoRemoved
-			case match.Dir == "lib-secret":
-				return Repo{}, RefusedError("A public thread cannot use that repository.")
-			}
-			return match, nil
-		},
-	})
+	r.current = func(url string) (Repo, error) {
+		match, matched := pattern.Match(url)
+		switch {
+		case !matched || match.URL != url:
+			t.Errorf("the gateway asks for %s", url)
+			return Repo{}, ErrRepoRemoved
+		case match.Dir == "lib-secret":
+			return Repo{}, RefusedError("A public thread cannot use that repository.")
+		}
+		return match, nil
+	}
+	r.grant()
 	return r
 }
 

@@ -59,7 +59,7 @@ func (r *rig) ana(branch, script string) string {
 
 func (r *rig) shell(ctx context.Context, args ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, "bash", args...)
-	cmd.Dir, cmd.Env = r.dir, append(r.env, "PATH=/usr/bin:/bin")
+	cmd.Dir, cmd.Env = r.dir, r.environment()
 	out, err := cmd.Output()
 	return string(out), err
 }

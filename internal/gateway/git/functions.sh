@@ -101,6 +101,8 @@ fill_submodule() {
 	fi
 	if ! said=$(update_submodule "$name" "$path" 2>&1); then
 		echo "The submodule $prefix$path is not filled in: $(first_lines "$said")"
+		# A clone that lacks the commit would look like the agent's change.
+		[ -n "$at" ] || [ ! -f "$path/.git" ] || git --literal-pathspecs submodule --quiet deinit --force -- "$path"
 		return
 	fi
 	(cd "./$path" && { fill_large_files "$prefix$path/"; fill_submodules "$prefix$path/" "$at"; })
@@ -116,9 +118,11 @@ update_submodule() (
 	git submodule --quiet init -- "$path" && git submodule --quiet sync -- "$path" || exit
 	url=$(git config "submodule.$name.url")
 	https=$(as_https "$url")
-	if is_served "$url" || { [[ $url == http* ]] && ! is_served "$https"; }; then
+	if [[ $url == http* ]]; then
 		update && exit
-		[[ $url != http* ]] || exit 1
+		! is_served "$url" && is_served "$https" || exit
+	elif is_served "$url"; then
+		update && exit
 	fi
 	git config "submodule.$name.url" "$https"
 	[ ! -e "$path/.git" ] || git -C "./$path" config remote.origin.url "$https"

@@ -32,6 +32,8 @@ type Mirrors struct {
 	patience    time.Duration
 	longHistory int64
 
+	uploadsOnce sync.Once
+
 	clientOnce sync.Once
 	client     *http.Client
 	clientErr  error
@@ -62,7 +64,11 @@ var inherited = []string{
 
 // command runs git in the mirror.
 func (m mirror) command(ctx context.Context, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, "git", args...)
+	return m.run(ctx, "git", args)
+}
+
+func (m mirror) run(ctx context.Context, program string, args []string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Dir = "/"
 	cmd.Env = m.environment()
 	// In a session of its own, ssh has no terminal to ask at. On SIGTERM, git removes its lock files.

@@ -118,7 +118,7 @@ func (q request) apply(v view, u Update) error {
 	if orEmpty(u.Old) != v.refs[u.Ref] {
 		return errMoved
 	}
-	complete, err := q.isComplete(u)
+	needed, complete, err := q.neededBy(u)
 	if err != nil {
 		q.fail(err)
 		return errUnchecked
@@ -132,6 +132,9 @@ func (q request) apply(v view, u Update) error {
 		return errUnchecked
 	}
 	if err := q.Permit(q.ctx, q.Repo, Push{Update: u, Own: verdict == allow, Loss: loss}); err != nil {
+		return err
+	}
+	if err := q.uploadFor(u, needed); err != nil {
 		return err
 	}
 
@@ -148,26 +151,26 @@ func (q request) apply(v view, u Update) error {
 	return refusal
 }
 
-// isComplete reports whether each object that an update needs came with the push, or is one that is served.
-// Otherwise a push could put a purged object back in reach by naming it.
-func (q request) isComplete(u Update) (bool, error) {
+// neededBy lists the objects that an update adds. complete is true if each came with the push, or is one that is
+// served. Otherwise a push could put a purged object back in reach by naming it.
+func (q request) neededBy(u Update) (objects []string, complete bool, err error) {
 	if u.Deletes() {
-		return true, nil
+		return nil, true, nil
 	}
 	tips, err := q.tips(q.ctx)
 	if err != nil {
-		return false, err
+		return nil, false, err
 	}
 	needed, err := q.feed(q.ctx, append(not(tips...), u.New), "rev-list", "--objects", "--no-object-names", "--stdin")
 	if err != nil {
-		return false, err
+		return nil, false, err
 	}
 	find := q.command(q.ctx, "cat-file", "--buffer", "--batch-check=%(objectname)")
 	find.Env = append(find.Env, "GIT_ALTERNATE_OBJECT_DIRECTORIES=")
 	find.Stdin = strings.NewReader(needed)
 	found, err := output(find)
 	if err != nil {
-		return false, err
+		return nil, false, err
 	}
 	var borrowed []string
 	for line := range strings.Lines(found) {
@@ -176,7 +179,7 @@ func (q request) isComplete(u Update) (bool, error) {
 		}
 	}
 	unreached, err := q.unreached(q.ctx, borrowed, tips)
-	return len(unreached) == 0, err
+	return strings.Fields(needed), len(unreached) == 0, err
 }
 
 var rejection = regexp.MustCompile(`(?m)^!\t.*\t\[.*?\] \((.*)\)$`)

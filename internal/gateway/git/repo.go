@@ -33,7 +33,9 @@ func Environment(repos []Repo, base, token, author string) []string {
 		{"user.name", author},
 		{"user.email", author + "@parley.invalid"},
 		{"push.autoSetupRemote", "true"},
+		{"lfs." + base + "/.locksverify", "false"},
 	}
+	settings = append(settings, lfsFilters...)
 	for i, e := range entrancesOf(repos) {
 		settings = append(settings, setting{fmt.Sprintf("url.%s/%d/%s.insteadOf", base, i, stem), e.typed})
 	}

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"regexp"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 )
@@ -39,13 +40,15 @@ func (e RefusedError) Error() string { return string(e) }
 // tokenHeader is not Authorization, since git keeps the header when it is sent on to a host, which would refuse it.
 const tokenHeader = "Parley-Token"
 
-// Server serves git's smart HTTP to one sandbox.
+// Server serves git's smart HTTP, and Git LFS, to one sandbox.
 type Server struct {
 	token     string
 	entrances entrances
 	mirrors   *Mirrors
 	// slots bounds the git processes that one sandbox has outside.
 	slots chan struct{}
+	// transfers bounds its calls of Git LFS.
+	transfers chan struct{}
 	// sources has a key for each reader whose credentials have been seen to work, with the folder of its mirror.
 	sources sync.Map
 
@@ -53,36 +56,69 @@ type Server struct {
 	grant *Grant
 	// turn ends when the grant is revoked.
 	turn context.Context
+	// offers and uploads last as long as the grant.
+	offers  *offers
+	uploads *uploads
 }
 
 // New returns a server for callers that hold token. repos has the repositories, and then the patterns.
 func New(token string, repos []Repo, mirrors *Mirrors) *Server {
-	return &Server{token: token, entrances: entrancesOf(repos), mirrors: mirrors, slots: make(chan struct{}, 4)}
+	return &Server{
+		token:     token,
+		entrances: entrancesOf(repos),
+		mirrors:   mirrors,
+		slots:     make(chan struct{}, 4),
+		transfers: make(chan struct{}, maxTransfers),
+	}
 }
 
 // Grant lets requests through until revoke, which ends them.
 func (s *Server) Grant(g Grant) (revoke func()) {
 	ctx, cancel := context.WithCancel(context.Background())
+	waiting := &uploads{mirrors: s.mirrors, waiting: map[storedAt]upload{}}
 	set := func(g *Grant) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.grant = g
 		s.turn = ctx
+		s.offers = &offers{}
+		s.uploads = waiting
 	}
 	set(&g)
 	return func() {
 		cancel()
 		set(nil)
+		waiting.dropAll()
 	}
 }
 
 // route matches an entrance's number, what follows its beginning in the URL, and the call.
-var route = regexp.MustCompile(`^/(\d+)/` + stem + `(.*?)/+(info/refs|git-upload-pack|git-receive-pack)$`)
+var route = regexp.MustCompile(`^/(\d+)/` + stem + `(.*?)/+(` + gitCalls + `|` + lfsCalls + `)$`)
+
+const (
+	gitCalls = `info/refs|git-upload-pack|git-receive-pack`
+	// A .lfsconfig may give the repository's own SSH address as the store, and git-lfs then adds no "info/lfs".
+	lfsCalls = `(?:info/lfs/)?objects/(?:batch|[0-9a-f]{64})|info/lfs/locks.*`
+)
+
+func isLFS(call string) bool { return call != "info/refs" && !strings.HasPrefix(call, "git-") }
+
+// refuse says why a call is not served, in the form that its caller shows.
+func refuse(w http.ResponseWriter, r *http.Request, reason string, status int) {
+	if strings.HasPrefix(r.Header.Get("Accept"), lfsJSON) {
+		writeLFS(w, status, &lfsError{status, reason})
+		return
+	}
+	http.Error(w, reason, status)
+}
 
 // request is one call from git.
 type request struct {
 	Grant
 	mirror
+	offers  *offers
+	uploads *uploads
+
 	ctx context.Context
 	w   http.ResponseWriter
 	r   *http.Request
@@ -92,11 +128,11 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	if subtle.ConstantTimeCompare([]byte(r.Header.Get(tokenHeader)), []byte(s.token)) != 1 {
-		http.Error(w, "That is not this sandbox's token.", http.StatusForbidden)
+		refuse(w, r, "That is not this sandbox's token.", http.StatusForbidden)
 		return
 	}
 	if s.grant == nil {
-		http.Error(w, "No turn is running.", http.StatusForbidden)
+		refuse(w, r, "No turn is running.", http.StatusForbidden)
 		return
 	}
 	path := route.FindStringSubmatch(r.URL.EscapedPath())
@@ -122,7 +158,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // sendOn answers a call for another repository, whose URL merely begins the same. The egress proxy judges that.
 func sendOn(w http.ResponseWriter, r *http.Request, url, call string) {
 	if !parseAddress(url).isHTTP() {
-		http.Error(w, "That is not one of this agent's repositories.", http.StatusForbidden)
+		refuse(w, r, "That is not one of this agent's repositories.", http.StatusForbidden)
 		return
 	}
 	w.Header().Set("Location", url+"/"+call+"?"+r.URL.RawQuery)
@@ -133,16 +169,16 @@ func sendOn(w http.ResponseWriter, r *http.Request, url, call string) {
 func (s *Server) serve(w http.ResponseWriter, r *http.Request, url, call string) {
 	repo, err := s.grant.Current(r.Context(), url)
 	if errors.Is(err, ErrRepoRemoved) {
-		http.Error(w, "This agent no longer has that repository.", http.StatusForbidden)
+		refuse(w, r, "This agent no longer has that repository.", http.StatusForbidden)
 		return
 	}
 	if refusal, refused := errors.AsType[RefusedError](err); refused {
-		http.Error(w, string(refusal), http.StatusForbidden)
+		refuse(w, r, string(refusal), http.StatusForbidden)
 		return
 	}
 	if err != nil {
 		s.grant.Failed(err)
-		http.Error(w, "The repository's host gave Parley no token. It may be down.", http.StatusBadGateway)
+		refuse(w, r, "The repository's host gave Parley no token. It may be down.", http.StatusBadGateway)
 		return
 	}
 	ctx, cancel := context.WithCancel(r.Context())
@@ -155,13 +191,22 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, url, call string)
 		_ = conn.SetWriteDeadline(time.Now())
 	})
 	defer stop()
+	slots := s.slots
+	if isLFS(call) {
+		slots = s.transfers
+	}
 	select {
-	case s.slots <- struct{}{}:
-		defer func() { <-s.slots }()
+	case slots <- struct{}{}:
+		defer func() { <-slots }()
 	case <-ctx.Done():
 		return
 	}
-	s.answer(request{Grant: *s.grant, mirror: s.mirrors.of(repo), ctx: ctx, w: w, r: r}, url, call)
+	q := request{Grant: *s.grant, mirror: s.mirrors.of(repo), offers: s.offers, uploads: s.uploads, ctx: ctx, w: w, r: r}
+	if isLFS(call) {
+		q.answerLFS(call)
+		return
+	}
+	s.answer(q, url, call)
 }
 
 // reader is a series of calls that one mirror serves.

@@ -31,6 +31,8 @@ type rig struct {
 	// address is the repository's address as the sandbox has it.
 	address string
 	gateway *Server
+	// current, if set, gives the other repositories.
+	current func(url string) (Repo, error)
 	// refreshed goes into the next grant.
 	refreshed []Refresh
 }
@@ -55,7 +57,10 @@ func (r *rig) grant() {
 	r.revoke = r.gateway.Grant(Grant{
 		Tracker:   r.tracker,
 		Refreshed: r.refreshed,
-		Current: func(context.Context, string) (Repo, error) {
+		Current: func(_ context.Context, url string) (Repo, error) {
+			if r.current != nil && url != r.repo.URL {
+				return r.current(url)
+			}
 			if r.removed.Load() {
 				return Repo{}, ErrRepoRemoved
 			}
@@ -82,9 +87,14 @@ func (r *rig) grant() {
 func (r *rig) checkout(repo Repo) (string, error) {
 	repo.Dir = "."
 	cmd := exec.Command("bash", repo.Checkout("parley/c1", "")...)
-	cmd.Dir, cmd.Env = r.dir, append(r.env, "PATH=/usr/bin:/bin")
+	cmd.Dir, cmd.Env = r.dir, r.environment()
 	out, err := cmd.CombinedOutput()
 	return string(out), err
+}
+
+// environment has none of this machine's git settings.
+func (r *rig) environment() []string {
+	return append([]string{"PATH=/usr/bin:/bin", "GIT_CONFIG_NOSYSTEM=1"}, r.env...)
 }
 
 func checkedOut(t testing.TB, host *gittest.Host, mirrors *Mirrors, repo Repo) *rig {
@@ -98,7 +108,7 @@ func checkedOut(t testing.TB, host *gittest.Host, mirrors *Mirrors, repo Repo) *
 // want runs a script, which must fail with the given words unless they are empty, and checks the host's refs.
 func (r *rig) want(script, refusal, refs string) {
 	r.Helper()
-	out, err := gittest.Shell(r.TB, r.dir, script, r.env...)
+	out, err := gittest.Shell(r.TB, r.dir, helpers+script, r.env...)
 	if (err != nil) != (refusal != "") || !strings.Contains(out, refusal) {
 		r.Errorf("%s: %v: %s; want %q", script, err, out, refusal)
 	}

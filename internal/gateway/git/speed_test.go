@@ -10,8 +10,7 @@ import (
 
 // grantRefreshed does what a turn does before it brings a base's checkout to the tip.
 func (r *rig) grantRefreshed() Tip {
-	tip, err := r.tracker.Mirrors.Tip(r.Context(), r.repo)
-	r.must(err)
+	tip := r.askTip()
 	r.revoke()
 	r.refreshed = []Refresh{{Repo: r.repo, Tip: tip}}
 	r.grant()
@@ -37,7 +36,7 @@ func BenchmarkFetch(b *testing.B) {
 			for b.Loop() {
 				b.StopTimer()
 				if c.moves {
-					host.Run("git update-ref HEAD $(git commit-tree -p HEAD -m next HEAD^{tree})")
+					host.Run(next)
 				}
 				if c.refreshed {
 					r.grantRefreshed()
