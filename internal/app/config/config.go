@@ -150,6 +150,9 @@ func (c *Config) Secrets() (all []string) {
 		for _, r := range slices.Concat(a.Repos, a.RepoPatterns) {
 			all = append(all, r.Token)
 		}
+		for _, credential := range a.Credentials {
+			all = append(all, credential.Secrets()...)
+		}
 		for _, app := range a.Apps {
 			all = append(all, app.Secrets()...)
 		}

@@ -248,7 +248,7 @@ func TestLIFE8RepositoriesAreReadAsPeoplePasteThem(t *testing.T) {
 		t.Errorf("got %+v and %+v", one.Repos, many.Repos)
 	}
 	withDocs := append(slices.Clone(one.Network), "docs.example")
-	if !slices.Contains(one.Network, "pypi.org") || !slices.Equal(many.Network, withDocs) {
+	if !slices.Contains(one.Network, "registries") || !slices.Equal(many.Network, withDocs) {
 		t.Errorf("LIFE-1: their networks are %v and %v", one.Network, many.Network)
 	}
 	saturday := time.Date(2027, 1, 2, 10, 0, 0, 0, time.UTC)

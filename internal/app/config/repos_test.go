@@ -35,7 +35,7 @@ func TestREPO1AnEntryWithAStarIsAPattern(t *testing.T) {
 	if got := slices.Concat(mixed.RepoPatterns, only.RepoPatterns); !slices.Equal(got, want) {
 		t.Errorf("their patterns are %+v", got)
 	}
-	if !slices.Contains(c.Secrets(), "hunter2") || !slices.Contains(only.Network, "pypi.org") {
+	if !slices.Contains(c.Secrets(), "hunter2") || !slices.Contains(only.Network, "registries") {
 		t.Errorf("a pattern's token is not masked, or its agent's network is %v", only.Network)
 	}
 }

@@ -123,7 +123,9 @@ func (d *doctor) checkProviders(ctx context.Context, agents []agent.Agent) {
 
 // checkServers leaves out the personal MCP servers, since doctor has nobody's connection.
 func (d *doctor) checkServers(ctx context.Context, boxes sandbox.Sandbox) {
-	dialer := newDialer(&worker.Launcher{Dir: d.cfg.DataDir, Sandbox: boxes, Transport: http.DefaultTransport}, quiet)
+	dialer := newDialer(&worker.Launcher{
+		Dir: d.cfg.DataDir, Sandbox: boxes, Transport: http.DefaultTransport, Egress: egressOptions(nil),
+	}, quiet)
 	for _, s := range d.cfg.Servers {
 		if s.Personal == "" {
 			tools, err := dialer.Check(ctx, connector.Access{Server: s})

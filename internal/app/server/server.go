@@ -18,7 +18,6 @@ import (
 
 	"parley/internal/app/archive"
 	"parley/internal/app/config"
-	"parley/internal/gateway/egress"
 	"parley/internal/lib/secret"
 	"parley/internal/store"
 	"parley/internal/store/cluster"
@@ -70,7 +69,7 @@ func run(ctx context.Context, r *reloader, masker *secret.Masker) error {
 		Dir:       cfg.DataDir,
 		Disk:      guard,
 		Transport: transport,
-		Egress:    egress.Options{Own: ports.own},
+		Egress:    egressOptions(ports.own),
 	}
 	if err := r.launcher.CleanUp(); err != nil {
 		return err

@@ -43,6 +43,9 @@ func (l *Link) overPipes(ctx context.Context, s *session) (_ mcp.Transport, err 
 		box.Close()
 		_ = sandbox.Erase(dir) // what is left goes at the next start
 	})
+	if err := proxy.Equip(ctx, box); err != nil {
+		return nil, err
+	}
 	p, err := box.Start(ctx, l.command(token))
 	if err != nil {
 		return nil, err

@@ -1,43 +1,73 @@
-// Package egress is the proxy through which a sandbox reaches the hosts that its agent's `network` allows.
-// It adds no credentials.
+// Package egress is the proxy through which a sandbox reaches the hosts that its agent's `network` and `credentials`
+// allow. Most connections are tunnels that it does not look into. For a host that is read-only or has a credential, it
+// ends TLS itself and checks each request.
 package egress
 
 import (
 	"context"
+	"crypto/tls"
+	"encoding/json"
 	"errors"
 	"io"
-	"log/slog"
 	"net"
 	"net/http"
-	"net/http/httputil"
 	"net/netip"
+	"net/url"
+	"strings"
 	"sync"
 	"time"
+
+	"parley/internal/gateway/egress/trust"
+	"parley/internal/workspace/sandbox"
 )
 
 // Options configure a proxy.
 type Options struct {
 	// Network holds the allowed entries.
 	Network []string
-	// Current gives the entries as they are configured now, which a host must be in too, and says when they change.
-	// It may be nil.
-	Current func() (entries []string, changed <-chan struct{})
-	// Refused is told the entry that a refused request would need.
+	// Credentials allow their hosts too.
+	Credentials []Credential
+	// Current gives the rules as they are configured now, which must allow a request too, and says when they change.
+	// A credential has the value that it has there. Current may be nil.
+	Current func() (now Rules, changed <-chan struct{})
+	// Refused is told the entry that a refused request would need. It may be nil.
 	Refused func(entry string)
 	// Permit has the last word on a host that is allowed, and may wait for a person. It may be nil.
 	Permit func(ctx context.Context, entry string) error
 	// Own reports whether an address is one of Parley's, which no entry allows. It may be nil.
 	Own func(netip.AddrPort) bool
+	// Upstream gives the server's own proxy for a URL, or nil for none. It may be nil.
+	Upstream func(*url.URL) (*url.URL, error)
 
-	// Resolve and Dial default to the system's.
+	// Trust, Resolve and Dial default to the system's.
+	Trust   *trust.Store
 	Resolve func(ctx context.Context, network, host string) ([]netip.Addr, error)
 	Dial    func(ctx context.Context, network, address string) (net.Conn, error)
+}
+
+// Equip makes the tools of a box that runs nothing yet work with a proxy that has these options.
+func (o Options) Equip(ctx context.Context, box sandbox.Box) error {
+	if len(o.Network) == 0 && len(o.Credentials) == 0 {
+		return nil
+	}
+	store, err := o.store()
+	if err != nil {
+		return err
+	}
+	return store.Install(ctx, box)
+}
+
+func (o Options) store() (*trust.Store, error) {
+	if o.Trust != nil {
+		return o.Trust, nil
+	}
+	return trust.System()
 }
 
 // Proxy serves CONNECT, and plain HTTP with an absolute URL.
 type Proxy struct {
 	Options
-	plain http.Handler
+	transport *guarded
 
 	mu sync.Mutex
 	// untilCut ends at the next Cut, and with it the connections that were opened before.
@@ -45,16 +75,17 @@ type Proxy struct {
 	cut      context.CancelFunc
 }
 
-// Cut ends the open connections.
-func (p *Proxy) Cut() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.cut()
-	p.untilCut, p.cut = context.WithCancel(context.Background())
-}
-
 // New returns a proxy for one sandbox.
 func New(o Options) *Proxy {
+	if o.Refused == nil {
+		o.Refused = func(string) {}
+	}
+	if o.Own == nil {
+		o.Own = func(netip.AddrPort) bool { return false }
+	}
+	if o.Upstream == nil {
+		o.Upstream = func(*url.URL) (*url.URL, error) { return nil, nil }
+	}
 	if o.Resolve == nil {
 		o.Resolve = net.DefaultResolver.LookupNetIP
 	}
@@ -63,38 +94,63 @@ func New(o Options) *Proxy {
 	}
 	p := &Proxy{Options: o}
 	p.untilCut, p.cut = context.WithCancel(context.Background())
-	p.plain = &httputil.ReverseProxy{
-		Rewrite: func(*httputil.ProxyRequest) {},
-		// Each request is checked, so no connection is kept for the next.
-		Transport:     &http.Transport{DialContext: p.dial, DisableKeepAlives: true, DisableCompression: true},
-		ErrorHandler:  func(w http.ResponseWriter, _ *http.Request, err error) { fail(w, err) },
-		ErrorLog:      slog.NewLogLogger(slog.DiscardHandler, slog.LevelError),
-		FlushInterval: -1,
-	}
+	p.transport = p.newTransport()
 	return p
+}
+
+// Cut ends the open connections.
+func (p *Proxy) Cut() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.cut()
+	p.untilCut, p.cut = context.WithCancel(context.Background())
+	p.transport.CloseIdleConnections()
+}
+
+func (p *Proxy) untilNextCut() context.Context {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.untilCut
 }
 
 func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if r.Method != http.MethodConnect {
-		p.plain.ServeHTTP(w, r)
-		return
+		p.forward(w, r)
+	} else if err := p.serveConnect(w, r); err != nil {
+		fail(w, r, err)
 	}
-	far, err := p.dial(r.Context(), "tcp", r.Host)
+}
+
+// serveConnect returns an error only while that can still be answered.
+func (p *Proxy) serveConnect(w http.ResponseWriter, r *http.Request) error {
+	t, err := parseTarget(r.Host, 0)
 	if err != nil {
-		fail(w, err)
-		return
+		return err
 	}
-	defer far.Close()
+	granted, allowed, stop, err := p.admit(r.Context(), t)
+	if err != nil {
+		return err
+	}
+	defer stop()
+	var far net.Conn
+	if granted.opaque() {
+		if far, err = p.dial(r.Context(), "https", t); err != nil {
+			return err
+		}
+		defer far.Close()
+	}
 	near, buffered, err := http.NewResponseController(w).Hijack()
 	if err != nil {
-		fail(w, err)
-		return
+		return err
 	}
-	defer near.Close()
-	if _, err := io.WriteString(near, "HTTP/1.1 200 OK\r\n\r\n"); err != nil {
-		return
+	_, _ = io.WriteString(near, "HTTP/1.1 200 OK\r\n\r\n") // a failure shows in the first read
+	if far == nil {
+		p.intercept(near, buffered.Reader, t)
+		return nil
 	}
+	context.AfterFunc(allowed, func() { far.Close() })
 	tunnel(near, buffered, far)
+	return nil
 }
 
 // lingerFor is how long a host may go on answering a sandbox that has finished sending, or has ended.
@@ -106,9 +162,7 @@ func tunnel(near net.Conn, fromNear io.Reader, far net.Conn) {
 	go func() {
 		defer close(sent)
 		_, _ = io.Copy(far, fromNear)
-		if half, ok := far.(halfCloser); ok {
-			_ = half.CloseWrite()
-		}
+		_ = closeWrite(far)
 		_ = far.SetReadDeadline(time.Now().Add(lingerFor))
 	}()
 	_, _ = io.Copy(near, far)
@@ -117,11 +171,29 @@ func tunnel(near net.Conn, fromNear io.Reader, far net.Conn) {
 	<-sent
 }
 
-// fail keeps the cause of a failure to itself, since that may name the host's resolver or network.
-func fail(w http.ResponseWriter, err error) {
-	if r, ok := errors.AsType[refusal](err); ok {
-		http.Error(w, "Parley refused the request: "+r.Error(), http.StatusForbidden)
+// fail answers in JSON if the request speaks that, since npm shows no other message.
+func fail(w http.ResponseWriter, r *http.Request, err error) {
+	status, message := explain(err)
+	if !strings.Contains(r.Header.Get("Content-Type")+r.Header.Get("Accept"), "json") {
+		http.Error(w, message, status)
 		return
 	}
-	http.Error(w, "The host could not be reached.", http.StatusBadGateway)
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(map[string]string{"error": message}) // the client may be gone
+}
+
+// explain keeps most causes to itself, since they may name the server's resolver or network.
+func explain(err error) (status int, message string) {
+	if r, ok := errors.AsType[refusal](err); ok {
+		return http.StatusForbidden, "Parley refused the request: " + r.Error()
+	}
+	if r, ok := errors.AsType[upstreamRefusal](err); ok {
+		return http.StatusBadGateway, "The host could not be reached: " + r.Error()
+	}
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return http.StatusBadGateway, "Parley's server does not trust the host's certificate. " +
+			"Its owner can name a private authority in SSL_CERT_FILE."
+	}
+	return http.StatusBadGateway, "The host could not be reached."
 }

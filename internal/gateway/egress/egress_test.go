@@ -122,16 +122,16 @@ func TestValidEntry(t *testing.T) {
 }
 
 func TestLIFE4AnOpenConnectionIsCutWhenItsHostIsTakenAway(t *testing.T) {
-	network, hungUp := live.Of([]string{"docs.example"}), make(chan struct{})
+	network, hungUp := live.Of(egress.Rules{Network: []string{"docs.example"}}), make(chan struct{})
 	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		_ = http.NewResponseController(w).Flush()
-		network.Set(nil)
+		network.Set(egress.Rules{})
 		<-r.Context().Done()
 		close(hungUp)
 	}))
 	defer site.Close()
 	proxy := egress.New(egress.Options{
-		Network: network.Get(), Current: network.Watch,
+		Network: network.Get().Network, Current: network.Watch,
 		Resolve: func(context.Context, string, string) ([]netip.Addr, error) {
 			return []netip.Addr{netip.MustParseAddr(public)}, nil
 		},

@@ -14,14 +14,14 @@ func FuzzLIFE1TheLineToAddAllowsThatHostAndOthersDoNot(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, address string) {
 		to, ok := parse(address)
-		if !ok || to.port == 0 || strings.HasPrefix(to.host, "*") {
+		if !ok || to.port == 0 || strings.HasPrefix(to.host, "*") || to.host == Public || to.host == Registries {
 			return
 		}
-		if allowed, exact := match([]string{to.entry()}, to); !allowed || !exact {
+		if match([]string{to.entry()}, to) != byName {
 			t.Fatalf("%q does not allow %+v", to.entry(), to)
 		}
 		want := to.web() && (to.host == "docs.example.com" || strings.HasSuffix(to.host, ".example.org"))
-		allowed, _ := match([]string{"docs.example.com", "*.example.org"}, to)
+		allowed := match([]string{"docs.example.com", "*.example.org"}, to) != unreached
 		if allowed != want || strings.ContainsAny(to.host, "/@%# \n") {
 			t.Fatalf("%+v is allowed: %v", to, allowed)
 		}

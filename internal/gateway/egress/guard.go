@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"net/url"
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -38,68 +38,130 @@ func public(a netip.Addr) bool {
 	return a.IsGlobalUnicast() && !a.IsPrivate() && !isSpecial
 }
 
-// dial connects to an address that the rules allow. It dials the very addresses that it checked,
-// so a name cannot change its answer in between.
-func (p *Proxy) dial(ctx context.Context, _, address string) (net.Conn, error) {
-	t, ok := parse(address)
-	if !ok || t.port == 0 || strings.HasPrefix(t.host, "*") {
-		return nil, refusal("that is not a host and a port")
+// admit checks that the rules and the turn let the sandbox reach t. The context that it returns ends at the next Cut,
+// and when the configuration allows less than it does now. A refused name is not looked up, since the look-up would
+// carry it out.
+func (p *Proxy) admit(ctx context.Context, t target) (access, context.Context, context.CancelFunc, error) {
+	granted, _ := p.access(t)
+	if granted.reach == unreached {
+		return granted, nil, nil, p.refuse(t, "is not in this agent's `network`")
 	}
-	// A refused name is not looked up, since the look-up would carry it out.
-	allowed, exact, _ := p.allows(t)
-	if !allowed {
-		return nil, p.refuse(t, "is not in this agent's `network`")
-	}
-	p.mu.Lock()
-	untilCut := p.untilCut
-	p.mu.Unlock()
+	untilCut := p.untilNextCut()
 	if p.Permit != nil {
 		if err := p.Permit(ctx, t.entry()); err != nil {
-			return nil, refusal(err.Error())
+			return granted, nil, nil, refusal(err.Error())
 		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, dialFor)
-	defer cancel()
-	addrs, private, err := p.resolve(ctx, t, exact)
-	if err != nil {
-		return nil, err
-	}
-	conn, err := p.connect(ctx, addrs)
-	if err != nil {
-		return nil, err
-	}
-	return p.watch(untilCut, conn, t, private), nil
+	allowed, stop := p.while(untilCut, t, granted.keptBy)
+	return granted, allowed, stop, nil
 }
 
-// resolve looks a host up, and refuses it if any of its addresses is out of bounds.
-// exact says whether an entry names the host exactly, and private whether any address is not public.
-func (p *Proxy) resolve(ctx context.Context, t target, exact bool) (addrs []netip.AddrPort, private bool, err error) {
-	found, err := p.Resolve(ctx, "ip", t.host)
-	if err != nil {
-		return nil, false, err
-	}
-	for _, ip := range found {
-		addr := netip.AddrPortFrom(ip.Unmap(), t.port)
-		if p.Own != nil && p.Own(addr) {
-			return nil, false, refusal("Parley's own ports are out of reach")
-		}
-		if !public(addr.Addr()) {
-			if !exact {
-				return nil, false, p.refuse(t, "has a private address, so `network` must name it exactly")
+// while returns a context that ends once the access to t fails a test.
+func (p *Proxy) while(ctx context.Context, t target, holds func(access) bool) (context.Context, context.CancelFunc) {
+	ctx, stop := context.WithCancel(ctx)
+	go func() {
+		defer stop()
+		for ctx.Err() == nil {
+			now, changed := p.access(t)
+			if !holds(now) {
+				return
 			}
-			private = true
+			select {
+			case <-changed:
+			case <-ctx.Done():
+			}
 		}
-		addrs = append(addrs, addr)
+	}()
+	return ctx, stop
+}
+
+func (p *Proxy) refuse(t target, why string) error {
+	p.Refused(t.entry())
+	return refusal(fmt.Sprintf("%s %s", t.entry(), why))
+}
+
+// route is a way to a target that the guard has checked.
+type route struct {
+	// proxy is the server's own proxy, or nil.
+	proxy *url.URL
+	// addresses are those that were checked. There are none if the proxy is to look the name up.
+	addresses []netip.AddrPort
+	// needs is the least reach that allows this route.
+	needs reach
+}
+
+// route looks a target up, and refuses it if any of its addresses is out of bounds.
+func (p *Proxy) route(ctx context.Context, scheme string, t target) (route, error) {
+	granted, _ := p.access(t)
+	if granted.reach == unreached {
+		return route{}, p.refuse(t, "is not in this agent's `network`")
 	}
-	return addrs, private, nil
+	proxy, err := p.Upstream(&url.URL{Scheme: scheme, Host: t.address()})
+	if err != nil {
+		return route{}, err
+	}
+	// A named host may have any address, so it works where only the proxy can look names up.
+	portIsOwn := p.Own(netip.AddrPortFrom(netip.IPv6Loopback(), t.port))
+	if proxy != nil && granted.reach == byName && !portIsOwn {
+		return route{proxy: proxy, needs: byName}, nil
+	}
+	found, err := p.Resolve(ctx, "ip", t.host)
+	if err != nil && proxy != nil {
+		return route{}, p.refuse(t, "has no address that the server can check, so `network` must name it exactly")
+	}
+	if err != nil {
+		return route{}, err
+	}
+	r := route{proxy: proxy, needs: asPublic}
+	for _, ip := range found {
+		address := netip.AddrPortFrom(ip.Unmap(), t.port)
+		if p.Own(address) {
+			return route{}, refusal("Parley's own ports are out of reach")
+		}
+		if !public(address.Addr()) {
+			r.needs = byName
+		}
+		r.addresses = append(r.addresses, address)
+	}
+	if granted.reach < r.needs {
+		return route{}, p.refuse(t, "has a private address, so `network` must name it exactly")
+	}
+	// Proxies filter by name, so they get the name where the owner chose its domain. Any other name may be an
+	// attacker's, and give the proxy another answer than it gave here.
+	if proxy != nil && granted.reach >= byWildcard {
+		return route{proxy: proxy, needs: max(r.needs, byWildcard)}, nil
+	}
+	return r, nil
+}
+
+// dial connects to a target, for as long as the rules allow its route. It dials the very addresses that were checked,
+// so a name cannot change its answer in between.
+func (p *Proxy) dial(ctx context.Context, scheme string, t target) (net.Conn, error) {
+	untilCut := p.untilNextCut()
+	ctx, cancel := context.WithTimeout(ctx, dialFor)
+	defer cancel()
+	r, err := p.route(ctx, scheme, t)
+	if err != nil {
+		return nil, err
+	}
+	conn, err := p.connect(ctx, r, t)
+	if err != nil {
+		return nil, err
+	}
+	open, stop := p.while(untilCut, t, func(now access) bool { return now.reach >= r.needs })
+	context.AfterFunc(open, func() { conn.Close() })
+	return watched{conn, stop}, nil
 }
 
 // connect tries each address in turn, and gives each a share of the time.
-func (p *Proxy) connect(ctx context.Context, addrs []netip.AddrPort) (net.Conn, error) {
+func (p *Proxy) connect(ctx context.Context, r route, t target) (net.Conn, error) {
+	if r.proxy != nil && len(r.addresses) == 0 {
+		return p.dialThrough(ctx, r.proxy, t.address())
+	}
 	errs := []error{errors.New("no address answered")}
-	for _, addr := range addrs {
-		attempt, cancel := context.WithTimeout(ctx, dialFor/time.Duration(min(len(addrs), 4)))
-		conn, err := p.Dial(attempt, "tcp", addr.String())
+	for _, address := range r.addresses {
+		attempt, cancel := context.WithTimeout(ctx, dialFor/time.Duration(min(len(r.addresses), 4)))
+		conn, err := p.dialThrough(attempt, r.proxy, address.String())
 		cancel()
 		if err == nil {
 			return conn, nil
@@ -109,44 +171,10 @@ func (p *Proxy) connect(ctx context.Context, addrs []netip.AddrPort) (net.Conn, 
 	return nil, errors.Join(errs...)
 }
 
-func (p *Proxy) refuse(t target, why string) error {
-	p.Refused(t.entry())
-	return refusal(fmt.Sprintf("%s %s", t.entry(), why))
-}
-
-// allows is match for both the sandbox's entries and the current ones. changed says when to ask again.
-func (p *Proxy) allows(t target) (allowed, exact bool, changed <-chan struct{}) {
-	allowed, exact = match(p.Network, t)
-	if p.Current == nil {
-		return allowed, exact, nil
-	}
-	now, changed := p.Current()
-	still, stillExact := match(now, t)
-	return allowed && still, exact && stillExact, changed
-}
-
 // watched is a connection that is cut when its host is no longer allowed.
 type watched struct {
 	net.Conn
 	stop context.CancelFunc
-}
-
-func (p *Proxy) watch(untilCut context.Context, conn net.Conn, t target, private bool) net.Conn {
-	open, stop := context.WithCancel(untilCut)
-	go func() {
-		defer conn.Close()
-		for open.Err() == nil {
-			allowed, exact, changed := p.allows(t)
-			if !allowed || private && !exact {
-				return
-			}
-			select {
-			case <-changed:
-			case <-open.Done():
-			}
-		}
-	}()
-	return watched{conn, stop}
 }
 
 func (w watched) Close() error {
@@ -154,10 +182,10 @@ func (w watched) Close() error {
 	return w.Conn.Close()
 }
 
-type halfCloser interface{ CloseWrite() error }
+func (w watched) CloseWrite() error { return closeWrite(w.Conn) }
 
-func (w watched) CloseWrite() error {
-	if half, ok := w.Conn.(halfCloser); ok {
+func closeWrite(conn net.Conn) error {
+	if half, ok := conn.(interface{ CloseWrite() error }); ok {
 		return half.CloseWrite()
 	}
 	return nil

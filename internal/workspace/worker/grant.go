@@ -52,9 +52,11 @@ func (w *Worker) RestrictNetwork() {
 func (w *Worker) egressOptions(spec Spec, vendorHosts []string) egress.Options {
 	options := w.launcher.Egress
 	options.Network = slices.Concat(spec.Agent.Network, vendorHosts)
-	options.Current = func() ([]string, <-chan struct{}) {
+	options.Credentials = spec.Agent.Credentials
+	options.Current = func() (egress.Rules, <-chan struct{}) {
 		agents, changed := spec.Agents.Watch()
-		return slices.Concat(agents[spec.Agent.ID].Network, vendorHosts), changed
+		now := agents[spec.Agent.ID]
+		return egress.Rules{Network: slices.Concat(now.Network, vendorHosts), Credentials: now.Credentials}, changed
 	}
 	options.Refused = func(entry string) {
 		if g := w.granted.Load(); g != nil {

@@ -113,16 +113,17 @@ func (l *Launcher) Open(ctx context.Context, spec Spec) (*Worker, error) {
 		w.links = append(w.links, l.Dialer.Link(access))
 	}
 	repos := slices.Concat(a.Repos, a.RepoPatterns)
+	proxy := w.egressOptions(spec, vendorHosts)
 	w.gateway = gateway.New(gateway.Options{
 		Token:     w.Token,
 		Transport: l.Transport,
-		Egress:    w.egressOptions(spec, vendorHosts),
+		Egress:    proxy,
 		Repos:     repos,
 		Mirrors:   l.Mirrors,
 	})
 	boxSpec.Gateway = panics.Handler(w.gateway, w.reportPanic)
 
-	box, err := l.openBox(ctx, boxSpec, w.login)
+	box, err := l.openBox(ctx, boxSpec, proxy, w.login)
 	if err != nil {
 		releaseErr := w.release()
 		return nil, errors.Join(fmt.Errorf("open sandbox: %w", err), releaseErr)
@@ -142,11 +143,19 @@ func (l *Launcher) Open(ctx context.Context, spec Spec) (*Worker, error) {
 	return w, nil
 }
 
-// openBox opens a box with the login in it, unless that is nil.
-func (l *Launcher) openBox(ctx context.Context, spec sandbox.Spec, login *openLogin) (sandbox.Box, error) {
+// openBox opens a box whose tools work with the proxy, and with the login in it, unless that is nil.
+func (l *Launcher) openBox(
+	ctx context.Context, spec sandbox.Spec, proxy egress.Options, login *openLogin,
+) (sandbox.Box, error) {
 	box, err := l.Sandbox.Open(ctx, spec)
-	if err != nil || login == nil {
-		return box, err
+	if err != nil {
+		return nil, err
+	}
+	if err := proxy.Equip(ctx, box); err != nil {
+		return nil, errors.Join(err, box.Close())
+	}
+	if login == nil {
+		return box, nil
 	}
 	if err := login.writeTo(ctx, box); err != nil {
 		return nil, errors.Join(err, box.Close())

@@ -110,17 +110,16 @@ func (l *Launcher) SignIn(ctx context.Context, name string, ask func(runtime.Sig
 	login.encoded = nil
 	proxy := l.Egress
 	proxy.Network = login.planner.PlanHosts()
-	proxy.Refused = func(string) {}
 	spec := sandbox.Spec{Dir: login.dir + ".box", Login: login.dir, Gateway: egress.New(proxy)}
-	signInErr := l.runSignIn(ctx, spec, login, ask)
+	signInErr := l.runSignIn(ctx, spec, proxy, login, ask)
 	eraseErr := sandbox.Erase(spec.Dir)
 	return login.encoded, errors.Join(signInErr, eraseErr)
 }
 
 func (l *Launcher) runSignIn(
-	ctx context.Context, spec sandbox.Spec, login *openLogin, ask func(runtime.SignInStep),
+	ctx context.Context, spec sandbox.Spec, proxy egress.Options, login *openLogin, ask func(runtime.SignInStep),
 ) error {
-	box, err := l.Sandbox.Open(ctx, spec)
+	box, err := l.openBox(ctx, spec, proxy, nil)
 	if err != nil {
 		return err
 	}

@@ -124,6 +124,7 @@ func (w *Worker) Close() error {
 
 	// A program may renew its login until it has ended.
 	w.Box.Stop()
+	w.gateway.CutConnections()
 	if w.login != nil {
 		w.login.readFrom(w.Box)
 	}
