@@ -36,7 +36,7 @@ run: runtimes ## Run the server
 
 test-tools: runtimes $(SEAWEEDFS) $(GITEA) $(EXAMPLES) $(OPENAPI)
 	@bin/parley runtimes install opencode --dir bin/runtimes --registry $(REGISTRY)
-	@scripts/need postgresql gcc git git-lfs curl perl tmux chromium nodejs npm
+	@scripts/need postgresql gcc git git-lfs curl perl tmux chromium maven nodejs npm
 	@$(MAKE) -s $(OLD_BUBBLEWRAP)
 
 test: test-tools ## Run every test

@@ -51,6 +51,13 @@ func RunConfined(t *testing.T, s Confining) {
 			t.Errorf("got %q", got)
 		}
 	})
+	t.Run("BOX-8 TURN-9 of /etc, only what programs need can be read", func(t *testing.T) {
+		b := Open(t, s, sandbox.Spec{})
+		private := strings.Join(box.System().Withheld, " ") + " /etc/{shadow,hostname,machine-id,resolv.conf,gitconfig}"
+		wantOutput(t, b, "grep -rhs . "+private+" /etc/ssh /etc/apt | grep -vc '^<settings/>$' || true", "0")
+		wantOutput(t, b, "ls /etc/ssl/certs | grep -x ca-certificates.crt; grep -c ^ID= /etc/os-release",
+			"ca-certificates.crt\n1")
+	})
 	t.Run("LIFE-1 mounts are read-only and hide Parley's own files", func(t *testing.T) {
 		tools := t.TempDir()
 		at := func(name string) string { return filepath.Join(tools, name) }

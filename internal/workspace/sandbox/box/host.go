@@ -16,20 +16,6 @@ const (
 // Path is the system's part of a confined program's PATH.
 const Path = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
 
-// System is what ordinary tools need of the host. Of /etc/ssl it leaves out the private keys.
-var System = sync.OnceValue(func() []string {
-	return slices.Concat([]string{
-		"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64",
-		"/etc/alternatives", "/etc/ld.so.cache", "/etc/ssl/certs", "/etc/ssl/openssl.cnf", "/etc/os-release",
-		"/etc/pki/tls/certs", "/etc/pki/ca-trust", "/etc/ca-certificates", "/etc/protocols", "/etc/services",
-	}, matching("/etc/python3*"), matching("/etc/java-*"))
-})
-
-func matching(pattern string) []string {
-	found, _ := filepath.Glob(pattern) // the patterns are sound
-	return found
-}
-
 // StandIns gives the content of the files that take the place of those in the host's /etc that name its people and its
 // network.
 func StandIns(uid, gid int, home string) map[string]string {

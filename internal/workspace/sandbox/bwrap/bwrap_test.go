@@ -100,3 +100,35 @@ func TestLIFE1TheScratchFoldersAreWritableAndTheAgentsRootIsNot(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestBOX1TheOldestBubblewrapWillDo(t *testing.T) {
+	old, err := filepath.Abs("../../../../.tools/bubblewrap-0.8/usr/bin")
+	must(t, err)
+	if _, err := os.Stat(old); err != nil {
+		t.Skip("`make test-tools` installs bubblewrap 0.8, where apt has it")
+	}
+	t.Setenv("PATH", old+":"+os.Getenv("PATH"))
+	t.Run("on a base", TestBOX4TheContractHoldsOnABase)
+	t.Run("on a hostile image", TestBOX7AnImagesLinksLeadNowhereOnTheHost)
+	t.Run("as an ordinary user", func(t *testing.T) { sandboxtest.AsOrdinaryUser(t, "BOX[5-7]|LIFE") })
+}
+
+func TestBOX1LIFE11TheProgramsOfABoxShareItsLimits(t *testing.T) {
+	const forks = `perl -e '$| = 1; for (1..40) { $pid = fork; last unless defined $pid;
+		unless ($pid) { sleep 900 } $n++ } print $n + 0, "\n"; sleep 900'`
+	box := sandboxtest.Open(t, boxes(t), sandbox.Spec{Limits: sandbox.Limits{Processes: 79}})
+	_, first := sandboxtest.Started(t, box, forks)
+	_, second := sandboxtest.Started(t, box, forks)
+	if first != "40" || second == "40" {
+		t.Errorf("they started %s and %s processes", first, second)
+	}
+
+	s := boxes(t)
+	if err := s.LimitMemory(); err != nil {
+		t.Skipf("this system allows no limit on memory: %v", err)
+	}
+	box = sandboxtest.Open(t, s, sandbox.Spec{Limits: sandbox.Limits{Memory: 100 << 20}})
+	const allocate = `perl -e 'vec($x, 50 << 20, 8) = 1' 2>/dev/null; echo $?`
+	want(t, box, allocate+"; head -c 30M /dev/zero | tee /var/tmp/a > /dev/shm/a", "0")
+	want(t, box, "ls /var/tmp /dev/shm | grep -c '^a'; "+allocate, "2\n137")
+}

@@ -62,8 +62,9 @@ func startHolder(ctx context.Context, steps plan, overlaid *layers, root bool) (
 		return nil, context.Cause(ctx)
 	}
 	if err != nil {
-		if h.close() != nil {
-			err = errors.New(stderr.String())
+		_ = h.close() // it has mounted nothing that is in use
+		if said := stderr.String(); said != "" {
+			err = errors.New(said)
 		}
 		return nil, fmt.Errorf("the sandbox did not start: %w", err)
 	}
@@ -212,9 +213,10 @@ func (h *holderProcess) close() error {
 		folder.Close()
 	}
 	h.conn.Close()
-	defer time.AfterFunc(holderTimeout, func() { _ = h.cmd.Process.Kill() }).Stop()
-	if err := h.cmd.Wait(); err != nil {
-		return fmt.Errorf("the process that held the sandbox: %w", err)
+	timeout := time.AfterFunc(holderTimeout, func() { _ = h.cmd.Process.Kill() })
+	_ = h.cmd.Wait() // a holder's failure has shown already, in the opening or in its programs
+	if !timeout.Stop() {
+		return errors.New("the sandbox's overlays are still in use")
 	}
 	return nil
 }

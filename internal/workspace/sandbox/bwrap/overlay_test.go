@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -158,15 +157,20 @@ func TestBOX4TheAgentCanNeitherUnmountNorReachTheLayers(t *testing.T) {
 	want(t, box, "unshare -Urm id -u", "0")
 }
 
-func TestBOX5AnUpperLayerIsNeverMountedTwice(t *testing.T) {
-	spec := sandbox.Spec{Dir: t.TempDir(), Base: newBase(t), Gateway: http.NotFoundHandler()}
-	first := sandboxtest.Open(t, boxes(t), spec)
-	first.Stop()
-	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+func wantInUse(t *testing.T, spec sandbox.Spec) {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
 	defer cancel()
 	if _, err := boxes(t).Open(ctx, spec); err == nil || !strings.Contains(err.Error(), "still in use") {
-		t.Fatalf("a second opening gave %v", err)
+		t.Errorf("a second opening gave %v", err)
 	}
+}
+
+func TestBOX5AnUpperLayerIsNeverMountedTwice(t *testing.T) {
+	spec := sandbox.Spec{Dir: t.TempDir(), Base: newBase(t)}
+	first := sandboxtest.Open(t, boxes(t), spec)
+	first.Stop()
+	wantInUse(t, spec)
 	// A write that copies a file up needs the work folder, which the refused opening must have left alone.
 	must(t, first.WriteFile(t.Context(), sandbox.Work, "src/a", []byte("first")), first.Close())
 	want(t, sandboxtest.Open(t, boxes(t), spec), "cat src/a", "first")

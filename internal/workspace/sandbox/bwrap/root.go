@@ -50,10 +50,10 @@ func rootEntry(root sandbox.Root, path string) entryKind {
 // besideRootLinks moves a path such as /lib/jvm to /usr if the root's /lib leads there. A mount point would otherwise
 // hide that link, without which none of the root's programs starts.
 func besideRootLinks(root sandbox.Root, path string) string {
-	top, _, _ := strings.Cut(strings.TrimPrefix(path, "/"), "/")
 	if root.Dir == "" {
 		return path
 	}
+	top, _, _ := strings.Cut(strings.TrimPrefix(path, "/"), "/")
 	target, _ := os.Readlink(filepath.Join(root.Dir, top))
 	if strings.TrimPrefix(target, "/") == "usr/"+top {
 		return "/usr" + path
@@ -61,24 +61,40 @@ func besideRootLinks(root sandbox.Root, path string) string {
 	return path
 }
 
-// maxAccounts bounds what is read of a root's passwd and group.
-const maxAccounts = 1 << 20
-
 // withRootsOwn adds a root's own users and groups after the agent's, which therefore wins where a number is in both.
 func withRootsOwn(root sandbox.Root, standIns map[string]string) map[string]string {
-	if root.Dir == "" {
-		return standIns
-	}
-	for _, name := range []string{"passwd", "group"} {
-		file, err := box.OpenRegular(root.Dir, "etc/"+name)
-		if err != nil {
-			continue
-		}
-		own, _ := io.ReadAll(io.LimitReader(file, maxAccounts)) // the agent's entry does without the rest
-		file.Close()
-		standIns[name] += string(own)
+	standIns["passwd"] += readEtc(root, "passwd")
+	standIns["group"] += readEtc(root, "group")
+	// Codex runs each command in a login shell, and Debian's profile replaces PATH.
+	if profile := readEtc(root, "profile"); profile != "" {
+		standIns["profile"] = "parley_path=$PATH\n" + profile + keepPath
 	}
 	return standIns
+}
+
+const keepPath = `
+[ "$PATH" = "$parley_path" ] || PATH=$parley_path:$PATH
+unset parley_path
+`
+
+// maxEtcFile bounds what is read of one of a root's files.
+const maxEtcFile = 1 << 20
+
+// readEtc returns "" unless the root has a regular file of that name, of a sensible size, in its /etc.
+func readEtc(root sandbox.Root, name string) string {
+	if root.Dir == "" {
+		return ""
+	}
+	file, err := box.OpenRegular(root.Dir, "etc/"+name)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	content, err := io.ReadAll(io.LimitReader(file, maxEtcFile))
+	if err != nil || len(content) == maxEtcFile {
+		return ""
+	}
+	return string(content)
 }
 
 var errDynamic = errors.New("this build of Parley is linked dynamically; build it with CGO_ENABLED=0")

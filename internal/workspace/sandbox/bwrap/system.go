@@ -24,9 +24,13 @@ type systemPlan struct {
 	hidden []string
 	// shown are the host's paths that are in the box so far.
 	shown []string
+	// targets has the path in the box of each host folder that is mounted.
+	targets []target
 	// The steps in skeleton come before the root is mounted, and those in mounts after it.
 	skeleton, mounts plan
 }
+
+type target struct{ source, path string }
 
 func (s *Sandbox) planSystem(spec sandbox.Spec) (plan, error) {
 	p := &systemPlan{root: spec.Root, hidden: s.Paths()}
@@ -34,9 +38,11 @@ func (s *Sandbox) planSystem(spec sandbox.Spec) (plan, error) {
 		p.skeleton.add(holder.Folder, skeleton+path)
 	}
 	if spec.Root.Dir == "" || spec.Root.OverHost {
-		for _, path := range box.System() {
+		system := box.System()
+		for _, path := range system.Shown {
 			p.addSystem(path)
 		}
+		p.withhold(system.Withheld)
 	}
 	for _, path := range slices.Sorted(slices.Values(spec.Mounts)) {
 		if err := p.addMount(filepath.Clean(path)); err != nil {
@@ -68,6 +74,7 @@ func (p *systemPlan) addSystem(path string) {
 	above := rootEntry(p.root, path)
 	switch {
 	case above == other:
+		// The root's own file or link takes its place.
 	case source != path && within(source, p.shown...):
 		// Programs read /etc/localtime as a link, and a link is cheaper than a mount.
 		p.skeleton.add(holder.Link, skeleton+path, source)
@@ -115,11 +122,12 @@ func (p *systemPlan) show(source, path string, info fs.FileInfo, kind string, ar
 	}
 	p.mounts.add(append([]string{kind, stagedRoot + path}, args...)...)
 	p.cover(source, stagedRoot+path)
+	p.targets = append(p.targets, target{source: source, path: path})
 	p.shown = append(p.shown, path)
 }
 
-// cover blanks out what is to be hidden in a host folder that is mounted at target.
-func (p *systemPlan) cover(source, target string) {
+// cover blanks out what is to be hidden in a mounted host folder.
+func (p *systemPlan) cover(source, mounted string) {
 	for _, hidden := range p.hidden {
 		if !within(hidden, source) {
 			continue
@@ -128,7 +136,31 @@ func (p *systemPlan) cover(source, target string) {
 		if info, err := os.Stat(hidden); err == nil && info.IsDir() {
 			blank = emptyFolder
 		}
-		p.mounts.add(holder.Cover, filepath.Join(target, strings.TrimPrefix(hidden, source)), blank)
+		p.mounts.add(holder.Cover, filepath.Join(mounted, strings.TrimPrefix(hidden, source)), blank)
+	}
+}
+
+// withhold puts empty files and folders in the place of private ones, which programs take better than a refusal.
+func (p *systemPlan) withhold(paths []string) {
+	const emptyFile, emptySettings = holder.Stage + "/empty-file", holder.Stage + "/empty-settings"
+	p.mounts.add(holder.File, emptyFile, "")
+	p.mounts.add(holder.File, emptySettings, "<settings/>\n")
+	for _, path := range paths {
+		info, err := os.Stat(path)
+		if err != nil {
+			continue
+		}
+		blank := emptyFile
+		if info.IsDir() {
+			blank = emptyFolder
+		} else if filepath.Base(path) == box.MavenSettings {
+			blank = emptySettings
+		}
+		for _, t := range p.targets {
+			if within(path, t.source) {
+				p.mounts.add(holder.Cover, filepath.Join(stagedRoot, t.path, strings.TrimPrefix(path, t.source)), blank)
+			}
+		}
 	}
 }
 

@@ -79,9 +79,12 @@ func (s *Sandbox) rules(spec sandbox.Spec, local localhost, c sandbox.Command) s
 	if !c.Inside {
 		read = append(read, box.Real(cmp.Or(c.Package, c.Program))...)
 	}
-	shared := around(box.Real(slices.Concat(box.System(), spec.Mounts)...), s.Paths())
+	system := box.System()
+	shown := around(box.Real(system.Shown...), s.Paths())
+	shared := slices.Concat(around(shown, system.Withheld), around(box.Real(spec.Mounts...), s.Paths()))
 	return supervisor.Rules{
 		Read:            append(read, shared...),
+		List:            shown,
 		Write:           box.Real(own.Work, own.Home, own.Scratch, own.Login),
 		Etc:             etcFolder(spec),
 		Localhost:       local.address,

@@ -48,7 +48,7 @@ func restrict(r Rules) error {
 	pathsByAccess := map[uint64][]string{
 		readAccess:         r.Read,
 		writeAccess:        slices.Concat(r.Write, devices),
-		ll.AccessFSReadDir: {"/proc"},
+		ll.AccessFSReadDir: append([]string{"/proc"}, r.List...),
 	}
 	for access, paths := range pathsByAccess {
 		for _, path := range paths {
@@ -71,6 +71,9 @@ func allow(ruleset int, path string, access uint64) error {
 	defer unix.Close(fd)
 	if info, err := os.Stat(path); err != nil || !info.IsDir() {
 		access &= fileAccess
+	}
+	if access == 0 {
+		return nil
 	}
 	return ll.LandlockAddPathBeneathRule(ruleset, &ll.PathBeneathAttr{AllowedAccess: access, ParentFd: fd}, 0)
 }

@@ -36,6 +36,8 @@ func init() {
 type Rules struct {
 	// Read and Write are files and folders, with no links in their paths.
 	Read, Write []string
+	// List are folders whose names may be read, though not all of their files.
+	List []string
 	// Etc is a folder whose files stand in for those of their names in /etc.
 	Etc string
 	// Localhost is the box's own address in 127.0.0.0/8, on which it reaches only what its programs have bound.
