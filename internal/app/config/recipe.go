@@ -18,7 +18,7 @@ const (
 	readyTimeout = time.Minute
 )
 
-// recipeKeys are the keys that an agent and a repository's own file share. Scripts run in the working tree's folder dir.
+// recipeKeys are the keys that an agent and a repository's own file share. Scripts run in the folder dir.
 func recipeKeys(r *recipe.Recipe, dir string) keys {
 	return keys{
 		"image":    into(&r.Image, value.image),

@@ -47,7 +47,8 @@ func TestENV1AnAgentHasARecipeAndSecrets(t *testing.T) {
 		t.Fatal(err)
 	}
 	a := c.Agents[0]
-	if !reflect.DeepEqual(a.Recipe, wholeRecipeIn(".", "${PWD}")) || !a.NoPrebuild || a.Secrets["KEY"] != variables["BOT"] {
+	want := wholeRecipeIn(".", "${PWD}")
+	if !reflect.DeepEqual(a.Recipe, want) || !a.NoPrebuild || a.Secrets["KEY"] != variables["BOT"] {
 		t.Errorf("got %+v", a)
 	}
 }

@@ -33,13 +33,18 @@ var reservations = []reservation{
 		"it would load a library into the agent's own program",
 	},
 	{
-		regexp.MustCompile(`(?i)^(https?|all|no)_proxy$`),
+		regexp.MustCompile(`(?i)^(((yarn_)?https?|all|no)_proxy|NODE_USE_ENV_PROXY)$`),
 		"the sandbox reaches other hosts only through Parley's proxy",
 	},
 	{
 		regexp.MustCompile(`(?i)^(SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|(REQUESTS|CURL|AWS)_CA_BUNDLE|` +
-			`GIT_SSL_CA(INFO|PATH)|CARGO_HTTP_CAINFO|PIP_CERT|NPM_CONFIG_CAFILE|DENO_CERT)$`),
+			`GIT_SSL_CA(INFO|PATH)|CARGO_HTTP_CAINFO|PIP_CERT|NPM_CONFIG_CAFILE|DENO_CERT|BUNDLE_SSL_CA_CERT|` +
+			`HEX_CACERTS_PATH|NIX_SSL_CERT_FILE)$`),
 		"Parley sets the certificates that the sandbox trusts",
+	},
+	{
+		regexp.MustCompile(`^JAVA_TOOL_OPTIONS$`),
+		"it gives Java the proxy and the certificates (JDK_JAVA_OPTIONS is free)",
 	},
 	{
 		regexp.MustCompile(`^GIT_(CONFIG\w*|(COMMON_)?DIR|WORK_TREE|INDEX_FILE|\w*OBJECT_DIRECTOR(Y|IES)|NAMESPACE|` +

@@ -10,8 +10,13 @@ import (
 	"parley/internal/workspace/sandbox"
 )
 
-// runScript runs $1 with its errors in its output.
-const runScript = `exec "$BASH" -ec "$1" run 2>&1`
+// runScript runs $1 with its errors in its output. Each program of a box may have process ids of its own, whose lowest
+// go to the threads of its first process. The script uses those up, since PostgreSQL and others refuse to start if
+// the id in a file that a crash has left is in use.
+const runScript = `exec 2>&1
+until (test "$BASHPID" -ge 32); do :; done
+"$BASH" -ec "$1" run
+exit`
 
 // bash runs a script with the box's own bash.
 func bash(script string, args ...string) sandbox.Command {

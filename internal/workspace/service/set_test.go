@@ -291,8 +291,9 @@ func TestENV7PostgreSQLStopsCleanlyAndComesUpAfterAKill(t *testing.T) {
 		r.shell(fmt.Sprintf("psql -c 'create table t%d as select 42'", i))
 		r.box.Close()
 
-		// The number in the file that the kill left may be any program's in the next box.
+		// The file that the kill left must not name a thread of the next first process, which has fewer than 16.
 		r = open()
+		r.want("echo $(($(head -1 db/postmaster.pid) > 16))", "1")
 		r.up(db)
 		r.want(fmt.Sprintf("psql -Atc 'table t%d'", i), "42")
 		r.set.Stop()
