@@ -33,6 +33,7 @@ import (
 	"parley/internal/surface"
 	"parley/internal/surface/room"
 	"parley/internal/workspace/base"
+	"parley/internal/workspace/image"
 	"parley/internal/workspace/local"
 	"parley/internal/workspace/snapshot"
 	"parley/internal/workspace/worker"
@@ -91,6 +92,7 @@ type Node struct {
 	files      *files.Manager
 	hub        *room.Hub
 	bases      *base.Store
+	images     *image.Builder
 	trees      *worktree.Manager
 	workspaces *local.Provider
 	outbox     *deliver.Outbox
@@ -124,6 +126,7 @@ func NewNode(p Parts, s Settings) *Node {
 		Dir: n.Launcher.Dir, Store: n.Store, Blobs: n.Blobs, Owner: n.Owner, Node: n.Member.ID,
 		Overlays: n.Launcher.Overlays, Log: n.Log,
 	})
+	n.images = n.newImages()
 	n.trees = worktree.New(worktree.Options{
 		Dir: n.Launcher.Dir, Store: n.Store, Blobs: n.Blobs, Owner: n.Owner, Bases: n.bases, Log: n.Log,
 	})
