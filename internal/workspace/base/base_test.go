@@ -253,6 +253,20 @@ func TestBASE6ACopyThatHasChangedMendsNothing(t *testing.T) {
 	}
 }
 
+func TestBASE5ACopyThatHasChangedIsUnpackedAgainForANewThread(t *testing.T) {
+	r := newRig(t)
+	s := r.node("a")
+	s.Overlays = false
+	id, dir := r.build(s), t.TempDir()
+	r.must(os.WriteFile(filepath.Join(s.folder(id), "work/file"), []byte("other"), 0o644))
+	lower, release, err := s.Lay(t.Context(), id, dir)
+	r.must(err)
+	defer release()
+	if got, err := os.ReadFile(filepath.Join(dir, "work/file")); string(got) != "built" || lower != "" {
+		t.Errorf("it has %q over %q: %v", got, lower, err)
+	}
+}
+
 func TestBASE4ABaseGoesOnceNothingNeedsIt(t *testing.T) {
 	r := newRig(t)
 	s := r.node("a")

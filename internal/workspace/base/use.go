@@ -11,6 +11,7 @@ import (
 
 	"parley/internal/store"
 	"parley/internal/workspace/disk"
+	"parley/internal/workspace/sandbox"
 	"parley/internal/workspace/snapshot"
 )
 
@@ -140,7 +141,7 @@ func (s *Store) Lay(ctx context.Context, id ID, dir string) (lower string, relea
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return "", nil, err
 	}
-	return s.fill(ctx, id, func(on snapshot.Base) error {
+	return s.fill(ctx, id, dir, func(on snapshot.Base) error {
 		return snapshot.Tree{Dir: dir, Room: s.Room}.Lay(ctx, on, s.Owner)
 	})
 }
@@ -149,31 +150,43 @@ func (s *Store) Lay(ctx context.Context, id ID, dir string) (lower string, relea
 func (s *Store) Restore(
 	ctx context.Context, to snapshot.Tree, ref snapshot.Ref,
 ) (lower string, release func(), _ error) {
-	return s.fill(ctx, ID(ref.Base), func(on snapshot.Base) error { return to.RestoreOn(ctx, ref, on, s.Owner) })
+	return s.fill(ctx, ID(ref.Base), to.Dir, func(on snapshot.Base) error {
+		return to.RestoreOn(ctx, ref, on, s.Owner)
+	})
 }
 
-func (s *Store) fill(ctx context.Context, id ID, do func(snapshot.Base) error) (lower string, release func(), _ error) {
-	dir, release, err := s.Use(ctx, id)
+// fill has do make a working copy in dir. If this node's copy of the base turns out to have changed, it unpacks the
+// base again and starts over.
+func (s *Store) fill(
+	ctx context.Context, id ID, dir string, do func(snapshot.Base) error,
+) (lower string, release func(), err error) {
+	lower, release, err = s.fillOnce(ctx, id, do)
+	if !errors.Is(err, snapshot.ErrBaseChanged) {
+		return lower, release, err
+	}
+	s.Log.Warn("this server's copy of a base has changed, so the base is unpacked again", "base", id, "err", err)
+	os.Remove(filepath.Join(s.folder(id), syncedFile))
+	os.Remove(filepath.Join(s.folder(id), unpackedFile))
+	if err := sandbox.Erase(dir); err != nil {
+		return "", nil, err
+	}
+	if err := os.Mkdir(dir, 0o700); err != nil {
+		return "", nil, err
+	}
+	return s.fillOnce(ctx, id, do)
+}
+
+func (s *Store) fillOnce(ctx context.Context, id ID, do func(snapshot.Base) error) (string, func(), error) {
+	unpacked, release, err := s.Use(ctx, id)
 	if err != nil {
 		return "", nil, err
 	}
-	err = do(snapshot.Base{ID: string(id), Dir: dir, Overlay: s.Overlays})
-	if errors.Is(err, snapshot.ErrBaseChanged) {
-		s.distrust(id)
-	}
-	if err != nil {
+	if err := do(snapshot.Base{ID: string(id), Dir: unpacked, Overlay: s.Overlays}); err != nil {
 		release()
 		return "", nil, err
 	}
 	if !s.Overlays {
 		return "", release, nil
 	}
-	return dir, release, nil
-}
-
-// distrust has the next Use unpack a base again.
-func (s *Store) distrust(id ID) {
-	s.Log.Warn("this server's copy of a base has changed, so the base will be unpacked again", "base", id)
-	os.Remove(filepath.Join(s.folder(id), syncedFile))
-	os.Remove(filepath.Join(s.folder(id), unpackedFile))
+	return unpacked, release, nil
 }

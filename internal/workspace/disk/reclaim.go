@@ -43,6 +43,8 @@ type reclaiming struct {
 	// saved is the sandbox's SavedSizes. A file that takes the place of one may be larger by up to editBytes.
 	saved     map[string]int64
 	editBytes int64
+	// base is the sandbox's Base, or nil.
+	base *os.Root
 	// free adds up what has been freed, since some file systems report that only later.
 	free, reserve int64
 }
@@ -80,6 +82,15 @@ func reclaim(sandbox Sandbox, from baseline, space Space, scarce resource) []Rem
 		sandbox: sandbox, from: from, scarce: scarce,
 		saved: sandbox.SavedSizes(), editBytes: space.reserve().bytes / smallestHeapShare,
 		free: space.free().of(scarce), reserve: space.reserve().of(scarce),
+	}
+	if sandbox.Base != "" {
+		base, err := os.OpenRoot(sandbox.Base)
+		if err != nil {
+			// Without the base, nothing can be told to be new.
+			return nil
+		}
+		defer base.Close()
+		r.base = base
 	}
 	var removed []Removal
 	for _, large := range []int64{r.reserve / 2, r.reserve / smallestHeapShare} {
@@ -141,8 +152,11 @@ func sizeOf(growths []*growth) (size amount) {
 
 // growthAt returns nil if the entry has nothing that may be removed, or is a further name of a growth in linked.
 func (r *reclaiming) growthAt(e *entry, linked map[uint64]*growth) *growth {
-	if e.path == "." || r.protected(e) || r.isEdit(e) {
+	if e.path == "." || e.isWhiteout() || r.protected(e) || r.isEdit(e) {
 		return nil
+	}
+	if g, ofBase := r.layerGrowthAt(e); ofBase {
+		return g
 	}
 	if first := linked[e.stat.Ino]; first != nil {
 		first.names = append(first.names, name{e.folder, e.path})
@@ -167,7 +181,7 @@ func (r *reclaiming) growthAt(e *entry, linked map[uint64]*growth) *growth {
 
 // isEdit recognises a finished turn's file that has been saved anew, as `sed -i` does, and so has a new inode.
 func (r *reclaiming) isEdit(e *entry) bool {
-	was, saved := r.saved[filepath.Join(filepath.Base(e.folder), e.path)]
+	was, saved := r.saved[e.pathFromTop()]
 	return saved && r.from.isNew(e) && e.bytes() <= was+r.editBytes
 }
 
@@ -214,12 +228,31 @@ func (g *growth) takeBack() bool {
 		// The file has another name, which is protected.
 		return false
 	}
+	file := g.names[0].openToEmpty()
+	defer file.Close()
 	for _, n := range g.names {
 		if n.remove() != nil {
 			return false
 		}
 	}
+	// An overlay that is still mounted keeps a removed file's blocks.
+	_ = file.Truncate(0) // otherwise they are freed when the sandbox is closed
 	return true
+}
+
+// openToEmpty returns nil unless the name is that of a regular file which can be written.
+func (n name) openToEmpty() *os.File {
+	root, err := os.OpenRoot(n.folder)
+	if err != nil {
+		return nil
+	}
+	defer root.Close()
+	if info, err := root.Lstat(n.path); err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	defer unlock(root, n.path, 0o200)()
+	f, _ := root.OpenFile(n.path, os.O_WRONLY|syscall.O_NONBLOCK, 0)
+	return f
 }
 
 func (n name) remove() error {

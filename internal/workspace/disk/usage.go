@@ -13,6 +13,8 @@ import (
 // on the sandbox, or removed.
 type baseline struct {
 	since time.Time
+	// copiedAt is the sandbox's CopiedAt.
+	copiedAt time.Time
 	// census has the inodes that were born earlier. It is nil until it has been taken. A late census only overlooks
 	// some growth, so it is taken in the background.
 	census map[uint64]earlier
@@ -44,6 +46,7 @@ func (b baseline) growthOf(e *entry) amount {
 
 // usage is what a sandbox takes of the disk. A file with several names counts once.
 type usage struct {
+	// total leaves out what is still as it was copied from a base.
 	total amount
 	// growth is the part of total that has been added since the baseline.
 	growth amount
@@ -59,7 +62,9 @@ func (u *usage) add(e *entry, from baseline) {
 		}
 		u.linked[e.stat.Ino] = true
 	}
-	u.total = u.total.plus(amount{bytes: e.bytes(), inodes: 1})
+	if timeOf(e.stat.Ctime).After(from.copiedAt) {
+		u.total = u.total.plus(amount{bytes: e.bytes(), inodes: 1})
+	}
 	u.growth = u.growth.plus(from.growthOf(e))
 }
 

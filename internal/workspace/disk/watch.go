@@ -13,6 +13,10 @@ type Sandbox struct {
 	Folders []string
 	// Protected are the folders inside those from which nothing is ever removed.
 	Protected []string
+	// Base is the host folder with the lower layers, if Folders are upper layers. Each has the name of its upper layer.
+	Base string
+	// CopiedAt is when a base was copied into Folders, or zero. What has not changed since does not count as theirs.
+	CopiedAt time.Time
 	// Limit is the most bytes that the folders may take, or 0 for any number.
 	Limit int64
 	// SavedSizes lists the files that the last finished turn left. Each path begins with the name of one of Folders.
@@ -89,7 +93,7 @@ func (w *Watch) resetBaseline() {
 	}
 	w.guard.mu.Lock()
 	defer w.guard.mu.Unlock()
-	w.baseline = baseline{since: fileClock()}
+	w.baseline = baseline{since: fileClock(), copiedAt: w.sandbox.CopiedAt}
 	w.mark = start
 	async.Notify(w.guard.changed)
 }

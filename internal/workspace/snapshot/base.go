@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 )
 
 // A tree on a base has one of two forms. Either its folders are the upper layers of overlays, or they are a full copy
@@ -79,6 +80,15 @@ func (t Tree) RestoreOn(ctx context.Context, ref Ref, on Base, owner Owner) erro
 		return err
 	}
 	return os.Symlink(on.ID, filepath.Join(t.Dir, baseLink))
+}
+
+// CopiedAt is when the tree was copied from its base, by the clock that stamps files. It is zero for any other tree.
+func (t Tree) CopiedAt() time.Time {
+	info, err := os.Stat(filepath.Join(t.Dir, copiedFile))
+	if err != nil {
+		return time.Time{}
+	}
+	return info.ModTime()
 }
 
 // Captured is the tree's last capture or restore, or the zero Ref.

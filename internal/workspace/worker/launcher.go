@@ -132,6 +132,8 @@ func (l *Launcher) Open(ctx context.Context, spec Spec) (*Worker, error) {
 	w.Disk = l.Disk.Watch(disk.Sandbox{
 		Folders:      boxSpec.HostFolders().Writable(),
 		Protected:    protectedFolders(boxSpec.HostFolders()),
+		Base:         boxSpec.Base,
+		CopiedAt:     snapshot.Tree{Dir: boxSpec.Dir}.CopiedAt(),
 		Limit:        a.Limits.Disk,
 		SavedSizes:   snapshot.Tree{Dir: boxSpec.Dir}.CapturedSizes,
 		DeletedBytes: box.DeletedBytes,
