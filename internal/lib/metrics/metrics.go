@@ -31,6 +31,8 @@ var (
 		Name: "parley_surface_errors_total", Help: "Posts and edits that failed."}, []string{"surface", "fault"})
 	DamagedSnapshots = promauto.NewGaugeVec(prometheus.GaugeOpts{
 		Name: "parley_damaged_snapshots", Help: "Sleeping conversations with a damaged snapshot."}, []string{"snapshot"})
+	DamagedBases = promauto.NewGauge(prometheus.GaugeOpts{
+		Name: "parley_damaged_bases", Help: "Stored bases that are damaged."})
 	Sandboxes = promauto.NewGauge(prometheus.GaugeOpts{Name: "parley_sandboxes", Help: "Agents' sandboxes that are open."})
 )
 

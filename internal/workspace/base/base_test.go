@@ -54,7 +54,8 @@ func newRig(t *testing.T) *rig {
 	var err error
 	r.db, err = store.OpenSQLite(t.Context(), filepath.Join(t.TempDir(), "db"))
 	r.must(err)
-	t.Cleanup(func() { r.db.Close() })
+	db := r.db
+	t.Cleanup(func() { db.Close() })
 	return r
 }
 
@@ -348,6 +349,7 @@ func TestBASE4ABaseThatTheDatabaseDoesNotKnowStaysForAWeek(t *testing.T) {
 	var err error
 	r.db, err = store.OpenSQLite(t.Context(), filepath.Join(t.TempDir(), "older"))
 	r.must(err)
+	defer r.db.Close()
 	s := r.node("a")
 	r.must(s.Sweep(t.Context()), s.Sweep(t.Context()))
 	row, err := r.db.GetBase(t.Context(), string(id))

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"parley/internal/lib/metrics"
 	"parley/internal/store"
 	"parley/internal/workspace/snapshot"
 )
@@ -100,6 +101,17 @@ func (s *Store) check(ctx context.Context, row store.Base, at snapshot.Position)
 		return check{dueAt: row.CheckAt, damage: row.Damage, at: at}, err
 	}
 	return soundCheck(), nil
+}
+
+// countDamaged brings this node's metric up to date with what any node has found.
+func (s *Store) countDamaged(ctx context.Context) error {
+	rows, err := s.byCheckTime(ctx)
+	if err != nil {
+		return err
+	}
+	damaged := slices.DeleteFunc(rows, func(row store.Base) bool { return row.Damage == "" })
+	metrics.DamagedBases.Set(float64(len(damaged)))
+	return nil
 }
 
 // Damage is what is wrong with a stored base.

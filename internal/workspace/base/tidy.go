@@ -63,8 +63,9 @@ func (s *Store) Tidy(ctx context.Context) error {
 		if row.Damage != "" {
 			errs = append(errs, s.mend(ctx, id))
 		}
-		errs = append(errs, s.sync(id))
+		errs = append(errs, await(ctx, func() error { return s.sync(id) }))
 	}
+	errs = append(errs, s.countDamaged(ctx))
 	return errors.Join(errs...)
 }
 
