@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 )
@@ -83,6 +84,22 @@ func New(t testing.TB) *Host {
 
 // Before has the host call hook on each request, which it may read, change or hold up.
 func (h *Host) Before(hook func(*http.Request)) { h.before.Store(&hook) }
+
+// HoldHistory has the host hold back each fetch of more than a branch's tip, until release or the end of the test.
+func (h *Host) HoldHistory() (release func()) {
+	released := make(chan struct{})
+	release = sync.OnceFunc(func() { close(released) })
+	h.Before(func(r *http.Request) {
+		body, _ := io.ReadAll(r.Body) // it is in memory
+		if bytes.Contains(body, []byte("want ")) && !bytes.Contains(body, []byte("deepen 1")) {
+			select {
+			case <-released:
+			case <-h.t.Context().Done():
+			}
+		}
+	})
+	return release
+}
 
 func (h *Host) admits(r *http.Request) bool {
 	_, password, _ := r.BasicAuth()

@@ -9,6 +9,7 @@ git() { command git -c core.hooksPath=/dev/null "$@"; }
 git_for_tip() { GIT_HTTP_USER_AGENT=$tip_agent git "$@"; }
 
 tip_only_mark=.git/parley-tip-only
+side_repository=.git/parley-history
 
 is_tip_only() { [ -e "$tip_only_mark" ]; }
 
@@ -22,12 +23,14 @@ fetch_tip() {
 	git update-ref -- "refs/remotes/origin/$1" "$2"
 }
 
-# complete_history downloads into a repository on the side, so that it holds no lock that the agent's git needs, and
-# leaves nothing in the checkout if it is killed.
+# complete_history downloads into a repository on the side, so that it holds no lock that the agent's git needs.
 complete_history() (
 	is_tip_only || exit 0
-	side=$(mktemp -d) || exit
+	side=$PWD/$side_repository
+	rm -rf "$side"
 	trap 'rm -rf "$side"' EXIT
+	# An earlier run may have been killed while it made refs.
+	find .git/refs -name '*.lock' -mmin +1 -delete 2>/dev/null
 	ends=$(cat .git/shallow 2>/dev/null)
 	git init --quiet --bare --template= "$side" || exit
 	echo "$PWD/.git/objects" >"$side/objects/info/alternates"
@@ -36,11 +39,10 @@ complete_history() (
 		-- "$(git config remote.origin.url)" '+refs/heads/*:refs/remotes/origin/*' '+refs/tags/*:refs/tags/*' || exit
 
 	# Git finds a pack by its index, so the index comes last.
-	packs=.git/objects/pack
-	mkdir -p "$packs"
+	mkdir -p .git/objects/pack
 	for file in "$side"/objects/pack/*.pack "$side"/objects/pack/*.idx; do
 		[ -e "$file" ] || continue
-		mv -f "$file" "$packs/tmp_history" && mv -f "$packs/tmp_history" "$packs/${file##*/}" || exit
+		mv -f "$file" .git/objects/pack || exit
 	done
 	# If the agent has changed where the history ends, that stands.
 	if [ "$(cat .git/shallow 2>/dev/null)" = "$ends" ]; then

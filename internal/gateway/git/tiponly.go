@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 
 	"parley/internal/lib/async"
 )
@@ -116,16 +118,22 @@ const tipAgent = "git/parley-tip"
 
 // IsTipOnly reports whether a checkout is still without its history.
 func (r Repo) IsTipOnly(ctx context.Context, shell Shell) bool {
-	_, err := shell(ctx, "-c", withFunctions(`cd "./$1" && is_tip_only`), "tip-only", r.Dir)
-	return err == nil
+	said, err := shell(ctx, "-c", withFunctions(`cd "./$1" && is_tip_only && echo tip only`), "tip-only", r.Dir)
+	return err == nil && said == "tip only\n"
 }
 
 // CompleteHistory gives a checkout its history, tags and other branches, if it lacks them. That can take minutes, and
 // needs a grant. The agent may use git meanwhile, and a call that is cut off leaves the checkout as it was.
 func (r Repo) CompleteHistory(ctx context.Context, shell Shell) error {
 	said, err := shell(ctx, "-c", withFunctions(`exec 2>&1; cd "./$1" && complete_history`), "history", r.Dir)
-	if err != nil {
-		return fmt.Errorf("%w: %s", err, strings.TrimSpace(said))
+	if err == nil {
+		return nil
 	}
-	return nil
+	// A shell that is killed leaves its download, which would go into a snapshot.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), tidyFor)
+	defer cancel()
+	_, tidyErr := shell(ctx, "-c", withFunctions(`cd "./$1" && rm -rf "$side_repository"`), "tidy", r.Dir)
+	return errors.Join(fmt.Errorf("%w: %s", err, strings.TrimSpace(said)), tidyErr)
 }
+
+const tidyFor = 10 * time.Second

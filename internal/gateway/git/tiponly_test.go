@@ -22,17 +22,9 @@ const next = "git update-ref HEAD $(git commit-tree -p HEAD -m next HEAD^{tree})
 func withSlowHistory(t *testing.T, branch string) (r *rig, release func()) {
 	t.Parallel()
 	host := gittest.New(t)
-	released := make(chan struct{})
-	release = sync.OnceFunc(func() { close(released) })
-	host.Before(func(request *http.Request) {
-		body, _ := io.ReadAll(request.Body)
-		if bytes.Contains(body, []byte("want ")) && !bytes.Contains(body, []byte("deepen 1")) {
-			<-released
-		}
-	})
+	release = host.HoldHistory()
 	mirrors := &Mirrors{Dir: t.TempDir(), patience: time.Millisecond}
 	fillLater(t, mirrors)
-	t.Cleanup(release)
 	r = newRig(t, host, mirrors, Repo{URL: host.URL, Token: gittest.Token, Dir: ".", Branch: branch})
 	r.ana("trunk", "git rm -q blob; add one; add two; git push -q origin HEAD HEAD:develop")
 	return r, release

@@ -41,6 +41,16 @@ func (p *Builder) BranchesUnknown(repository string) {
 		". Fetch before you build on them.")
 }
 
+// HistoryMissing says that a checkout is still without its history.
+func (p *Builder) HistoryMissing(repository string) { p.note(TipOnly(repository)) }
+
+// TipOnly is the text of HistoryMissing.
+func TipOnly(repository string) string {
+	return "The checkout of " + repository + " has only its newest commit so far. Its history, tags and other " +
+		"branches are being fetched. If `git rev-parse --is-shallow-repository` still prints true when you need them, " +
+		"as for log or blame, run `git fetch --unshallow`, which waits for them."
+}
+
 const readAgain = "Read files again before you rely on them. Any commit that it left behind is under refs/parley/was/."
 
 var outcomes = map[git.Outcome]string{

@@ -117,6 +117,7 @@ func (r *run) work(ctx context.Context) outcome {
 	}
 	revoke := worker.Grant(r.agentGrant(ctx))
 	defer revoke()
+	r.repos().CompleteHistories(ctx, r.beside)
 	return r.converse(ctx, draft.Prompt())
 }
 
@@ -142,7 +143,7 @@ func (r *run) resolve(ctx context.Context) error {
 	}
 	r.tools = tool.New(tool.Env{
 		Spec: spec, Guard: r.guard, Approvals: r.approvals, Workspace: r.session.workspace,
-		Additions: r.additions, CheckOut: r.checkOutNow,
+		Additions: r.additions, CheckOut: r.thenHistory(r.checkOutNow),
 		Store: r.shared.Store, Masker: r.shared.Masker, TurnMasker: r.journal.Masker, Log: r.log,
 	})
 	if spec.RepoLeftOut {

@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 
+	"parley/internal/gateway/git"
 	"parley/internal/workspace/sandbox"
 )
 
@@ -15,11 +16,13 @@ const MaxDiff = 256 << 10
 const diffScript = `shopt -s nullglob
 [ -e .git ] && repos=(.git) || repos=(*/.git)
 [ ${#repos[@]} -gt 0 ] || { git init --quiet || exit; repos=(.git); }
+# Without git-lfs, a large file cannot be compared with its pointer.
+command -v git-lfs >/dev/null || paths=(':(exclude,attr:filter=lfs)')
 for repo in "${repos[@]}"; do (
 	cd "./${repo%.git}" && git add --all --intent-to-add 2>/dev/null
 	base=$(git merge-base HEAD origin/HEAD 2>/dev/null || git hash-object -t tree /dev/null)
 	git -c core.quotePath=false diff --no-renames --no-color --no-ext-diff --no-textconv \
-		--src-prefix="a/${repo%.git}" --dst-prefix="b/${repo%.git}" "$base"
+		--src-prefix="a/${repo%.git}" --dst-prefix="b/${repo%.git}" "$base" -- "${paths[@]}"
 ) done`
 
 // Diff runs git on a copy of a working tree, in a sandbox that reaches nothing. The copy is changed.
@@ -31,7 +34,8 @@ func (l *Launcher) Diff(ctx context.Context, dir, lower string) (string, error) 
 		return "", err
 	}
 	defer box.Close()
-	p, err := box.Start(ctx, sandbox.Command{Program: "/bin/bash", Args: []string{"-c", diffScript}})
+	command := sandbox.Command{Program: "/bin/bash", Args: []string{"-c", diffScript}, Env: git.OfflineEnvironment()}
+	p, err := box.Start(ctx, command)
 	if err != nil {
 		return "", err
 	}

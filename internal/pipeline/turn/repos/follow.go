@@ -102,6 +102,9 @@ func (r *Repos) Follow(ctx context.Context, p *prompt.Builder, checks []Check, l
 		return err
 	}
 	for _, c := range checks {
+		if r.findTipOnly(ctx, c.repo) {
+			p.HistoryMissing(c.repo.URL)
+		}
 		if err := c.wait(); err != nil && ctx.Err() == nil {
 			r.Log.Warn("cannot see where a repository's branches are", "repository", c.repo.URL, "err", err)
 			p.BranchesUnknown(c.repo.URL)

@@ -33,6 +33,8 @@ type Access struct {
 	tokens surface.Cache[string, string]
 	// locks orders the calls' changes to what is known of the branches.
 	locks git.Locks
+	// tipOnly has a bool for each checkout that has been looked at, by its URL.
+	tipOnly sync.Map
 
 	mu     sync.Mutex
 	issued []issuedToken
