@@ -9,13 +9,16 @@ import (
 	"time"
 
 	"parley/internal/app/ops"
+	"parley/internal/domain/chat"
 	"parley/internal/gateway/connector"
 	"parley/internal/gateway/git"
 	"parley/internal/people/account"
 	"parley/internal/pipeline/repolist"
 	"parley/test/connectortest"
+	dt "parley/test/discordtest"
 	gh "parley/test/githubtest"
 	"parley/test/slacktest"
+	tt "parley/test/teamstest"
 )
 
 const acme = "https://git.example/acme/"
@@ -271,4 +274,20 @@ func TestREPO9AHeldTurnAsksFirstAndItsRepositoryShowsOnlyAfterwards(t *testing.T
 		w.pass(time.Minute)
 		w.wantText(w.command(root, "!repo"), acme+"hidden")
 	}, withPattern, func(w *world) { w.settings.HoldAlways = true })
+}
+
+func TestREPO5ADefaultHoldsForAChannelOnTeamsAndDiscord(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.wantText(w.inTeams(w.askInTeams("standard", "!repo channel app")), "threads in this channel get")
+		w.inTeams(w.askInTeams("standard", "{say hi}"))
+		w.wantRepos("acme/app:app")
+
+		setting := w.discord.Say(dt.Ana, dt.Channel, dt.Mention+" !repo channel web")
+		w.wantText(w.inDiscord(setting.ID), "threads in this channel get")
+		w.inDiscord(w.discord.Say(dt.Ana, dt.Channel, dt.Mention+" {say hi}").ID)
+		w.wantRepos("acme/web:web")
+	}, withPattern, onTeams, onDiscord, func(w *world) {
+		both := []chat.Identity{"teams:" + tt.Ana, "discord:" + dt.Ana}
+		w.users = []account.Account{{Name: "op", Role: account.Operator, Configured: true, Identities: both}}
+	})
 }

@@ -144,7 +144,8 @@ func (d *doctor) checkAgents(ctx context.Context) {
 			d.report("repos/"+string(a.ID), r.URL+" can be read", checkRepo(ctx, a, r))
 		}
 		for _, pattern := range a.RepoPatterns {
-			d.report("repos/"+string(a.ID), pattern.URL+" is a pattern, so a repository is tried when it is asked for", nil)
+			say, err := checkPattern(ctx, pattern)
+			d.report("repos/"+string(a.ID), say, err)
 		}
 	}
 }
