@@ -13,10 +13,10 @@ import (
 	"sync"
 )
 
-// packageName is a name with an optional architecture, and a version or a release. apt would take a name that ends in
-// a hyphen as one to remove.
+// packageName is a name with an optional architecture and version. apt would take one that ends in a hyphen as one
+// to remove.
 var packageName = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^[a-z0-9][a-z0-9+.-]*[a-z0-9+](:[a-z0-9]+)?([=/][A-Za-z0-9+.:~*-]*[A-Za-z0-9+.~*])?$`)
+	return regexp.MustCompile(`^[a-z0-9][a-z0-9+.-]*[a-z0-9+](:[a-z0-9]+)?(=\d([\w+.~:-]*[\w+.~])?)?$`)
 })
 
 func checkNames(packages []string) error {

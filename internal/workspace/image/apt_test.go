@@ -16,7 +16,9 @@ import (
 
 	"pgregory.net/rapid"
 
+	"parley/internal/workspace/sandbox"
 	"parley/internal/workspace/sandbox/bwrap"
+	"parley/test/sandboxtest"
 )
 
 // deb is a package of the tests' repository.
@@ -25,11 +27,13 @@ type deb struct {
 	files                   []entry
 }
 
+const serverScript = "#!/bin/sh\ncat /etc/server/key /lib/server/data /lib/library.so"
+
 var debs = []deb{
 	{
 		name: "server", depends: "library, present",
 		files: []entry{
-			file("./usr/bin/server.real", 0o4755, "server"), file("./etc/server/key", 0o600, "key"),
+			file("./usr/bin/server.real", 0o4755, serverScript), file("./etc/server/key", 0o600, "key"),
 			file("./lib/server/data", 0o644, "data"),
 		},
 		postinst: `chown 999:999 /etc/server/key
@@ -112,6 +116,16 @@ func aptRig(t *testing.T) *rig {
 	return g
 }
 
+// inBox runs a script as an agent whose root is one that was built.
+func (g *rig) inBox(root string, built Built, script string) string {
+	g.t.Helper()
+	if err := g.Sandbox.(*bwrap.Sandbox).ProbeRoot(g.t.Context(), g.t.TempDir()); err != nil {
+		g.t.Skipf("no sandbox can have a root here: %v", err)
+	}
+	spec := sandbox.Spec{Root: sandbox.Root{Dir: root, OverHost: built.OverHost, Env: built.Env}}
+	return sandboxtest.Shell(g.t, sandboxtest.Open(g.t, g.Sandbox, spec), script)
+}
+
 func aptSource(host string) string { return "deb [trusted=yes] http://" + host + "/ ./\n" }
 
 // debian is a layer with the host's own apt, and the least that apt needs.
@@ -157,9 +171,9 @@ func TestIMAGE5PackagesAreInstalledInAnImage(t *testing.T) {
 	t.Parallel()
 	g := aptRig(t)
 	image := g.pushDebian("deb [trusted=yes] https://secure.test/ ./\n" + aptSource("down.test"))
-	root, _ := g.mustBuild(Request{Image: image, Packages: []string{"server"}})
+	root, built := g.mustBuild(Request{Image: image, Packages: []string{"server"}})
 	wantFiles(t, root, map[string]string{
-		"usr/bin/server.real": "server", "usr/lib/library.so": "library", "usr/lib/server/data": "data",
+		"usr/bin/server.real": serverScript, "usr/lib/library.so": "library", "usr/lib/server/data": "data",
 		"etc/server/key": "key", "etc/server/installed-as": "0 101\n", "etc/server/pipe": absent,
 		"usr/bin/parley-server": "-> /etc/alternatives/parley-server",
 	})
@@ -170,6 +184,9 @@ func TestIMAGE5PackagesAreInstalledInAnImage(t *testing.T) {
 	}
 	if !strings.Contains(g.log.String(), "Setting up server") {
 		t.Errorf("the log lacks apt's output:\n%s", &g.log)
+	}
+	if got := g.inBox(root, built, "parley-server"); got != "keydatalibrary" {
+		t.Errorf("the package's program printed %q", got)
 	}
 }
 
@@ -258,7 +275,7 @@ func TestIMAGE6PackagesWithoutAnImageAddWhatTheHostLacks(t *testing.T) {
 			lib, err := filepath.EvalSymlinks("/lib")
 			must(t, err)
 			wantFiles(t, root, map[string]string{
-				"usr/bin/server.real": "server", "usr/lib/library.so": "library", lib + "/server/data": "data",
+				"usr/bin/server.real": serverScript, "usr/lib/library.so": "library", lib + "/server/data": "data",
 				"usr/bin/parley-server": "-> /usr/bin/server.real", "usr/lib/present.so": absent,
 				"etc/server/installed-as": absent,
 			})
@@ -266,6 +283,9 @@ func TestIMAGE6PackagesWithoutAnImageAddWhatTheHostLacks(t *testing.T) {
 				wantFiles(t, root, map[string]string{"lib": absent})
 			}
 			wantFiles(t, g.Host.DpkgDir, map[string]string{"status": dpkgStatus})
+			if got := g.inBox(root, built, "parley-server"); got != "keydatalibrary" {
+				t.Errorf("the package's program printed %q", got)
+			}
 		})
 	}
 }
@@ -306,7 +326,7 @@ func TestIMAGE6AHostWithoutAptSaysSo(t *testing.T) {
 
 func TestIMAGE5APackagesNameIsNeverAnOptionAPatternOrAPath(t *testing.T) {
 	t.Parallel()
-	must(t, checkNames([]string{"g++", "libc6:arm64", "python3.11", "redis=5:7.0.15-1~deb12u1", "git/bookworm-backports"}))
+	must(t, checkNames([]string{"g++", "libc6:arm64", "python3.11", "redis=5:7.0.15-1~deb12u1"}))
 	for _, name := range []string{"", "-y", "git-", "git=1-", "./a.deb", "?installed", "lib*", "a b", "git\n", "$(id)"} {
 		wantError(t, checkNames([]string{name}), "not a package's name")
 	}

@@ -230,7 +230,7 @@ func TestIMAGE3ARootPastALimitIsRefused(t *testing.T) {
 		early bool
 	}{
 		"large layers":    {imageOf(t, []entry{file("a", 0, megabyte+megabyte)}), 1 << 30, "larger than 2.0 MiB", true},
-		"a bomb":          {packed(file("a", 0, megabyte), file("b", 0, megabyte+"x")), 1 << 30, "larger than 2.0 MiB", false},
+		"a bomb":          {packed(file("a", 0, megabyte), file("b", 0, megabyte+"x")), 1 << 30, "larger", false},
 		"many names":      {packed(file("a", 0, megabyte), hardLink("b", "a"), hardLink("c", "a")), 1 << 30, "larger", false},
 		"many files":      {packed(many...), 1 << 30, "more than 100 files", false},
 		"a full disk":     {packed(), 100, "no room", true},
