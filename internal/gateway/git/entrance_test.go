@@ -55,6 +55,14 @@ func TestGIT2_GitReachesWhatAPatternMatches(t *testing.T) {
 	for _, other := range []string{"lib-a/inner.git", "lib%2da.git", "app-two.git"} {
 		r.want("git ls-remote "+site+other, "could not read Username", untouched)
 	}
+	// A public repository's host refuses credentials that it does not know.
+	host.Grants = func(string, bool) bool { return true }
+	host.Before(func(request *http.Request) {
+		if sent := request.Header.Get("Authorization"); sent != "" {
+			t.Errorf("the host was sent %s", sent)
+		}
+	})
+	r.agent("git ls-remote --exit-code " + site + "app-two.git trunk")
 }
 
 func TestGIT2_TheLongestBeginningDoesNotHideAnotherRepository(t *testing.T) {
