@@ -51,6 +51,14 @@ func RunConfined(t *testing.T, s Confining) {
 			t.Errorf("got %q", got)
 		}
 	})
+	t.Run("BOX-4 history is beside the working tree, and read-only", func(t *testing.T) {
+		spec := sandbox.Spec{Dir: t.TempDir()}
+		pack := filepath.Join(spec.HistoryFolder(), "pack")
+		must(t, os.Mkdir(spec.HistoryFolder(), 0o755))
+		must(t, os.WriteFile(pack, []byte("base"), 0o644))
+		must(t, os.Chmod(pack, 0o666))
+		wantOutput(t, Open(t, s, spec), "cd ../history; ! touch pack && ! echo more >> pack && cat pack", "base")
+	})
 	t.Run("BOX-8 TURN-9 of /etc, only what programs need can be read", func(t *testing.T) {
 		b := Open(t, s, sandbox.Spec{})
 		private := strings.Join(box.System().Withheld, " ") + " /etc/{shadow,hostname,machine-id,resolv.conf,gitconfig}"

@@ -108,7 +108,8 @@ func TestBOX1TheOldestBubblewrapWillDo(t *testing.T) {
 		t.Skip("`make test-tools` installs bubblewrap 0.8, where apt has it")
 	}
 	t.Setenv("PATH", old+":"+os.Getenv("PATH"))
-	t.Run("on a base", TestBOX4TheContractHoldsOnABase)
+	t.Run("the probe", func(t *testing.T) { must(t, boxes(t).Probe(t.Context(), t.TempDir())) })
+	t.Run("on a base", TestBOX4TheAgentCanNeitherUnmountNorReachTheLayers)
 	t.Run("on a hostile image", TestBOX7AnImagesLinksLeadNowhereOnTheHost)
 	t.Run("as an ordinary user", func(t *testing.T) { sandboxtest.AsOrdinaryUser(t, "BOX[5-7]|LIFE") })
 }

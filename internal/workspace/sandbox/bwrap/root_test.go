@@ -114,6 +114,7 @@ func TestBOX7PackagesLieAboveTheHostsFolders(t *testing.T) {
 }
 
 func TestBOX8TheHostsProgramsFindTheirConfiguration(t *testing.T) {
+	t.Parallel()
 	const screenshot = `chromium --headless --screenshot=shot.png --window-size=200,100 'data:text/html,Hello' >&2
 		head -c 4 shot.png | tail -c 3`
 	for program, check := range map[string]struct{ script, want string }{

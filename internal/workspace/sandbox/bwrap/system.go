@@ -42,7 +42,7 @@ func (s *Sandbox) planSystem(spec sandbox.Spec) (plan, error) {
 		for _, path := range system.Shown {
 			p.addSystem(path)
 		}
-		p.withhold(system.Withheld)
+		p.withhold(system.Withheld, box.Real(spec.Mounts...))
 	}
 	for _, path := range slices.Sorted(slices.Values(spec.Mounts)) {
 		if err := p.addMount(filepath.Clean(path)); err != nil {
@@ -79,10 +79,23 @@ func (p *systemPlan) addSystem(path string) {
 		// Programs read /etc/localtime as a link, and a link is cheaper than a mount.
 		p.skeleton.add(holder.Link, skeleton+path, source)
 		p.shown = append(p.shown, path)
+	case above == missing && !info.IsDir() && info.Size() <= maxCopied:
+		p.copyFile(source, path)
 	case above == missing:
 		p.show(source, path, info, holder.Bind, source)
 	case info.IsDir():
 		p.show(source, path, info, holder.Merge, filepath.Join(p.root.Dir, path), source)
+	}
+}
+
+// maxCopied is the size up to which a file is copied into a box. Each mount slows the start of every program.
+const maxCopied = 16 << 10
+
+func (p *systemPlan) copyFile(source, path string) {
+	content, err := os.ReadFile(source)
+	if err == nil && !within(source, p.hidden...) {
+		p.skeleton.add(holder.File, skeleton+path, string(content))
+		p.shown = append(p.shown, path)
 	}
 }
 
@@ -141,13 +154,14 @@ func (p *systemPlan) cover(source, mounted string) {
 }
 
 // withhold puts empty files and folders in the place of private ones, which programs take better than a refusal.
-func (p *systemPlan) withhold(paths []string) {
+// It leaves those that the owner has mounted.
+func (p *systemPlan) withhold(paths, mounted []string) {
 	const emptyFile, emptySettings = holder.Stage + "/empty-file", holder.Stage + "/empty-settings"
 	p.mounts.add(holder.File, emptyFile, "")
 	p.mounts.add(holder.File, emptySettings, "<settings/>\n")
 	for _, path := range paths {
 		info, err := os.Stat(path)
-		if err != nil {
+		if err != nil || within(path, mounted...) {
 			continue
 		}
 		blank := emptyFile
@@ -178,6 +192,7 @@ func (p *systemPlan) addStandIns() {
 // within reports whether a clean path is one of the folders, or below one.
 func within(path string, folders ...string) bool {
 	return slices.ContainsFunc(folders, func(folder string) bool {
-		return strings.HasPrefix(path+"/", strings.TrimSuffix(folder, "/")+"/")
+		rest, found := strings.CutPrefix(path, folder)
+		return found && (rest == "" || rest[0] == '/' || folder == "/")
 	})
 }

@@ -55,7 +55,7 @@ func overlay(target, lower, upper, work string) error {
 
 // withLayers names the folders by descriptors. Their own paths may hold commas and colons, and would show inside.
 func withLayers(target string, folders []string, mount func(layers []string) error) error {
-	if err := makeFolders(target); err != nil {
+	if err := makeFolder(target); err != nil {
 		return err
 	}
 	var layers []string

@@ -20,7 +20,7 @@ func parent(path string) string {
 
 // existsPlainly reports whether a path exists, with no link in it.
 func existsPlainly(path string) bool {
-	if path == "" {
+	if path == "" || path == Stage {
 		return true
 	}
 	info, err := os.Lstat(path)
@@ -35,6 +35,11 @@ func makeFolders(path string) error {
 	if err := makeFolders(parent(path)); err != nil {
 		return err
 	}
+	return makeFolder(path)
+}
+
+// makeFolder is for a path whose parent makeFolders has made.
+func makeFolder(path string) error {
 	info, err := os.Lstat(path)
 	if err != nil {
 		return syscall.Mkdir(path, 0o755)
@@ -63,7 +68,7 @@ func makeMountPoint(source, target string) error {
 	case err != nil:
 		return err
 	case info.IsDir():
-		return makeFolders(target)
+		return makeFolder(target)
 	case existsPlainly(target):
 		return nil
 	default:

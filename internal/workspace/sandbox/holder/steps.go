@@ -111,7 +111,7 @@ func (b *builder) make(kind, target string, args []string) error {
 	case Tmpfs:
 		return syscall.Mount("tmpfs", target, "tmpfs", harmless, "mode=755")
 	case Folder:
-		return makeFolders(target)
+		return makeFolder(target)
 	case Scratch:
 		return syscall.Mkdir(target, 0o1777)
 	case File:
