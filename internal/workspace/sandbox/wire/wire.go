@@ -36,7 +36,7 @@ func Send(socket int, words []string, descriptors ...int) error {
 	}
 	for rest := Encode(words...); len(rest) > 0; {
 		n, err := syscall.SendmsgN(socket, rest, rights, nil, syscall.MSG_NOSIGNAL)
-		if err == syscall.EINTR { //nolint:errorlint // package syscall wraps nothing
+		if err == syscall.EINTR {
 			continue
 		}
 		if err != nil {
@@ -56,7 +56,7 @@ func Blocking(socket int) Reader {
 	return func(data, rights []byte) (int, int, error) {
 		for {
 			n, rightsLen, _, _, err := syscall.Recvmsg(socket, data, rights, syscall.MSG_CMSG_CLOEXEC)
-			if err != syscall.EINTR { //nolint:errorlint // package syscall wraps nothing
+			if err != syscall.EINTR {
 				return n, rightsLen, err
 			}
 		}
