@@ -36,7 +36,7 @@ func Load(ctx context.Context, q *store.Queries, id chat.ConversationID) (List, 
 	}
 	var list List
 	for _, c := range changes {
-		list = list.With(store.AddedRepo{URL: c.URL, Branch: c.Branch, Dir: c.Dir, State: c.State})
+		list = list.With(store.AddedRepo(c))
 	}
 	return list, nil
 }
