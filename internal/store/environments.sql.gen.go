@@ -43,6 +43,15 @@ func (q *Queries) ClaimBuild(ctx context.Context, arg ClaimBuildParams) (int64, 
 	return result.RowsAffected()
 }
 
+const clearEnvironmentBase = `-- name: ClearEnvironmentBase :exec
+UPDATE environments SET base = '', content = '', built_at = 0, tried = '', failure = '' WHERE base = $1
+`
+
+func (q *Queries) ClearEnvironmentBase(ctx context.Context, base string) error {
+	_, err := q.db.ExecContext(ctx, clearEnvironmentBase, base)
+	return err
+}
+
 const deleteEnvironment = `-- name: DeleteEnvironment :one
 DELETE FROM environments WHERE id = $1 RETURNING base
 `

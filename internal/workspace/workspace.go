@@ -11,8 +11,10 @@ import (
 	"os"
 
 	"parley/internal/domain/chat"
+	"parley/internal/domain/recipe"
 	"parley/internal/gateway/tools"
 	"parley/internal/store"
+	"parley/internal/workspace/base"
 	"parley/internal/workspace/disk"
 	"parley/internal/workspace/snapshot"
 	"parley/internal/workspace/worker"
@@ -82,6 +84,9 @@ type Files interface {
 	// Open makes the files current, and returns once they may be changed. A restore may take the agent's memory back,
 	// so the conversation's row is to be read afterwards. It fails with ErrDamaged or ErrNoRoom.
 	Open(ctx context.Context) (Opened, error)
+	// BeginOn gives an empty tree the files of a base, which it stays on. It comes after UseSpare and before
+	// StartWorker. It fails with ErrDamaged if the base cannot be unpacked.
+	BeginOn(ctx context.Context, id base.ID) error
 	// MarkReady says that an empty tree has been prepared. Until then, the next Open finds it empty again.
 	MarkReady(ctx context.Context) error
 
@@ -126,7 +131,7 @@ type Processes interface {
 	// StartWorker opens a sandbox on the files. No program runs in it yet.
 	StartWorker(ctx context.Context, spec worker.Spec) (*worker.Worker, error)
 	// UseSpare makes a spare with this key the worker of an empty tree, and reports whether one was ready.
-	UseSpare(ctx context.Context, key string) bool
+	UseSpare(ctx context.Context, key SpareKey) bool
 	// PrepareSpare starts a worker ahead for the next new conversation, if the node has room. It does not block.
 	PrepareSpare(spare Spare)
 	// Overran is closed when the worker has been killed for its use of the disk. StopWorker must still be called.
@@ -138,13 +143,22 @@ type Processes interface {
 // Overrun says why a worker was killed for its use of the disk, and which of its files were removed.
 type Overrun = disk.Overrun
 
+// SpareKey is equal for two spares only if either can stand in for the other.
+type SpareKey struct {
+	// A node keeps one spare of each Kind, of the Version that was last asked for.
+	Kind, Version string
+}
+
 // Spare describes a worker that is started ahead, with its agent's program running.
 type Spare struct {
-	// Key is equal for two spares only if either can stand in for the other.
-	Key    string
+	Key    SpareKey
 	Worker worker.Spec
-	Tools  []tools.Tool
-	Model  string
+	// Base is what its files begin as. It is empty for an empty tree.
+	Base     base.ID
+	Services []recipe.Service
+	// Tools gives the tools to offer, from those that the worker's MCP servers have.
+	Tools func(fromServers []tools.Tool) []tools.Tool
+	Model string
 	// Instructions gives the agent's instructions, for the skills folder as the agent sees it.
 	Instructions func(skillsDir string) string
 	// Stale is closed when the configuration that the spare was made from has changed.

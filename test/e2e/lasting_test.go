@@ -253,7 +253,7 @@ func TestLIFE8ARepositoryIsCheckedOutSetUpOnceAndPushedTo(t *testing.T) {
 
 			r.edit(gittest.Token, "revoked-token", "is reloaded")
 			failed := r.ask("hello")
-			r.want(failed, "A repository could not be checked out, so this turn failed.")
+			r.wantText(strings.Join(r.settled(failed), "\n"), "app could not be fetched")
 			r.wantText(r.parley("doctor"), "FAIL  repos/echo")
 			r.edit("revoked-token}]\n    setup: git", gittest.Token+"}]\n    setup: echo no such tool; false; git",
 				"is reloaded")

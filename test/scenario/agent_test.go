@@ -73,7 +73,14 @@ func (fakeBox) GatewayURL() string        { return "" }
 func (fakeBox) DeletedBytes() int64       { return 0 }
 func (fakeBox) Getenv(string) string      { return "" }
 func (fakeBox) Setenv(...string)          {}
-func (fakeBox) Start(context.Context, sandbox.Command) (sandbox.Process, error) {
+
+// Start runs nothing. After the scripts that leave a checkout in a folder, that folder looks like one.
+func (b fakeBox) Start(ctx context.Context, command sandbox.Command) (sandbox.Process, error) {
+	// A shell's arguments are -c, the script, its name, and then the script's own.
+	args := command.Args
+	if len(args) > 4 && (args[2] == "checkout" || args[2] == "place") && args[4] != ".parley-arriving" {
+		return idle{}, b.WriteFile(ctx, sandbox.Work, args[4]+"/.git/HEAD", []byte("ref"))
+	}
 	return idle{}, nil
 }
 

@@ -138,6 +138,8 @@ func settings(id chat.AgentID) agent.Agent {
 	return agent.Agent{
 		ID: id, Handle: string(id), Runtime: "fake", Provider: model.Anthropic, MaxSteps: 100,
 		Allow: route.Allow{Members: true}, Follow: route.FollowOwn, WarmFor: 10 * time.Minute,
+		// The fake sandbox runs nothing that could be built ahead.
+		NoPrebuild: true,
 	}
 }
 
@@ -164,7 +166,7 @@ func (w *world) start() {
 		Store: db, Member: &cluster.Member{ID: "node", Lease: 30 * time.Second}, Masker: masker, Log: log,
 		Sealer: secret.NewSealer([secret.KeySize]byte{1}), ConsoleURL: consoleURL, PublicURL: w.publicURL,
 		Launcher: &worker.Launcher{Dir: w.dir, Transport: w.hosts, Sandbox: w.agent,
-			Disk: disk.NewGuard(w.dir, w.space, log)}, Blobs: w.blobs,
+			Disk: disk.NewGuard(w.dir, w.space, log)}, Blobs: w.blobs, Sources: stillSources{},
 	}, w.configuration())
 	ctx, cancel := context.WithCancel(w.Context())
 	done := make(chan error)

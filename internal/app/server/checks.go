@@ -159,7 +159,7 @@ func checkRuntime(ctx context.Context, boxes sandbox.Sandbox, r runtime.Runtime)
 		Dir: dir, Sandbox: boxes, Runtimes: live.Of(map[string]runtime.Runtime{"": r}),
 		Disk: disk.NewGuard(dir, disk.SpaceOf(dir), quiet),
 	}
-	w, err := launcher.Open(ctx, worker.Spec{})
+	w, err := launcher.OpenSpare(ctx, worker.Spec{}, "")
 	if err != nil {
 		return err
 	}

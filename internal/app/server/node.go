@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"parley/internal/agent"
+	"parley/internal/app/config"
 	"parley/internal/app/ops"
 	"parley/internal/gateway/git"
 	"parley/internal/lib/live"
@@ -33,6 +34,7 @@ import (
 	"parley/internal/surface"
 	"parley/internal/surface/room"
 	"parley/internal/workspace/base"
+	"parley/internal/workspace/environment"
 	"parley/internal/workspace/image"
 	"parley/internal/workspace/local"
 	"parley/internal/workspace/snapshot"
@@ -46,6 +48,8 @@ type Parts struct {
 	// Member needs no more than its ID and its Lease.
 	Member   *cluster.Member
 	Launcher *worker.Launcher
+	// Sources is nil for the node's own mirrors.
+	Sources environment.Sources
 	// Blobs is nil for the data folder.
 	Blobs  snapshot.BlobStore
 	Owner  snapshot.Owner
@@ -88,19 +92,20 @@ type Node struct {
 	apps     *live.Value[surface.Apps]
 	prices   *live.Value[usage.Prices]
 
-	logins     *login.Manager
-	files      *files.Manager
-	hub        *room.Hub
-	bases      *base.Store
-	images     *image.Builder
-	trees      *worktree.Manager
-	workspaces *local.Provider
-	outbox     *deliver.Outbox
-	asks       *ask.Service
-	runner     *conversation.Runner
-	inbox      *inbox.Inbox
-	triggers   *trigger.Triggers
-	jobs       *jobs.Runner
+	logins       *login.Manager
+	files        *files.Manager
+	hub          *room.Hub
+	bases        *base.Store
+	images       *image.Builder
+	environments *environment.Manager
+	trees        *worktree.Manager
+	workspaces   *local.Provider
+	outbox       *deliver.Outbox
+	asks         *ask.Service
+	runner       *conversation.Runner
+	inbox        *inbox.Inbox
+	triggers     *trigger.Triggers
+	jobs         *jobs.Runner
 }
 
 // NewNode joins the parts. Each step uses only what the steps before it have made.
@@ -127,6 +132,8 @@ func NewNode(p Parts, s Settings) *Node {
 		Overlays: n.Launcher.Overlays, Log: n.Log,
 	})
 	n.images = n.newImages()
+	n.Launcher.Bases = n.bases
+	n.environments = n.newEnvironments()
 	n.trees = worktree.New(worktree.Options{
 		Dir: n.Launcher.Dir, Store: n.Store, Blobs: n.Blobs, Owner: n.Owner, Bases: n.bases, Log: n.Log,
 	})
@@ -162,6 +169,26 @@ func (n *Node) newLogins(vendors []login.Vendor) *login.Manager {
 	})
 }
 
+func (n *Node) newEnvironments() *environment.Manager {
+	sources := n.Sources
+	if sources == nil {
+		sources = n.Launcher.Mirrors
+	}
+	return environment.New(environment.Options{
+		Store:    n.Store,
+		Node:     n.Member.ID,
+		Agents:   n.agents,
+		Apps:     n.apps,
+		Sources:  sources,
+		Find:     config.FindRecipe,
+		Launcher: n.Launcher,
+		Bases:    n.bases,
+		Images:   n.images,
+		Masker:   n.Masker,
+		Log:      n.Log,
+	})
+}
+
 func (n *Node) newRunner() *conversation.Runner {
 	specs := &turnspec.Resolver{
 		Store: n.Store.Queries, Agents: n.agents, Apps: n.apps, Logins: n.logins, OutwardTools: tool.Outward(),
@@ -170,14 +197,15 @@ func (n *Node) newRunner() *conversation.Runner {
 		Store: n.Store, Outbox: n.outbox, Asks: n.asks, Files: n.files, Accounts: n.Accounts, Apps: n.apps,
 	}
 	turns := &turn.Starter{
-		Store:    n.Store,
-		Specs:    specs,
-		Outlets:  outlets,
-		Accounts: n.Accounts,
-		Files:    n.files,
-		Mirrors:  n.Launcher.Mirrors,
-		Prices:   n.prices,
-		Masker:   n.Masker,
+		Store:        n.Store,
+		Specs:        specs,
+		Outlets:      outlets,
+		Accounts:     n.Accounts,
+		Files:        n.files,
+		Mirrors:      n.Launcher.Mirrors,
+		Environments: n.environments,
+		Prices:       n.prices,
+		Masker:       n.Masker,
 	}
 	return conversation.NewRunner(conversation.Services{
 		Store:      n.Store,

@@ -104,6 +104,7 @@ func (n *Node) work(ctx, term context.Context, changed <-chan struct{}) error {
 	serving, stop := async.Within(working, ctx)
 	defer stop()
 	running.Go(func() { panics.Restart(serving, n.Log, n.triggers.WatchAgents) })
+	running.Go(func() { panics.Restart(serving, n.Log, n.environments.WatchAgents) })
 	err := n.jobs.Run(serving)
 	if term.Err() != nil {
 		return context.Cause(term)

@@ -51,11 +51,16 @@ func (t Tracker) Update(ctx context.Context, r Repo) error {
 // Record notes the commit that a conversation starts from, for a checkout that was not fetched through the gateway.
 // If people later purge that commit, a push that brings it back asks.
 func (t Tracker) Record(ctx context.Context, r Repo, tip Tip) error {
-	if tip.Branch == "" {
-		return nil
-	}
 	return t.edit(ctx, r, func(h *History) (bool, error) {
-		h.recordStart(heads+tip.Branch, tip.Commit)
+		if tip.Branch != "" {
+			h.recordStart(heads+tip.Branch, tip.Commit)
+		}
 		return true, nil
 	})
+}
+
+// HasFetched reports whether the conversation has seen any of a repository's branches.
+func (t Tracker) HasFetched(ctx context.Context, r Repo) bool {
+	h, _ := t.Store.Load(ctx, r.key())
+	return h != nil && len(h.Refs) > 0
 }

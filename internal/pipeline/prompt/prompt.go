@@ -183,12 +183,6 @@ func (p *Builder) CutOff(s *event.Summary, superseded bool) {
 	}
 }
 
-// SetupFailed says that the owner's script did not prepare the working tree.
-func (p *Builder) SetupFailed(output string) {
-	p.b.WriteString(fence("result", "", output))
-	p.note("The owner's setup script failed with that output, so the working tree may lack what it installs.")
-}
-
 // Unconnected names the personal connections that the speaker could use and has not made.
 func (p *Builder) Unconnected(names []string) {
 	if len(names) > 0 {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"parley/internal/domain/event"
-	"parley/internal/gateway/git"
 )
 
 // announceRepos stores the repositories that are new to the thread, and tells it of those that the turn does not get.
@@ -26,16 +25,4 @@ func (r *run) settleRepos(ctx context.Context) error {
 		r.journal.Queue(event.Notice{Text: text})
 	}
 	return err
-}
-
-// checkOutNow serves the checkout tool. It runs on one of the gateway's goroutines, under the agent's grant.
-func (r *run) checkOutNow(ctx context.Context, repo git.Repo) (report string, _ error) {
-	ctx, cancel := context.WithTimeout(ctx, stepFor)
-	defer cancel()
-	script := repo.Checkout(r.spec.Branch(repo), r.spec.Message().Work.Commit)
-	output, err := r.session.workspace.Worker().Shell(ctx, script...)
-	if err != nil {
-		return "", fmt.Errorf("%w: %s", err, output)
-	}
-	return output, nil
 }

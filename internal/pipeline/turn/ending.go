@@ -39,10 +39,9 @@ var (
 	answered = Ending{Ending: event.Answered}
 	stuck    = Ending{event.Stuck, "The agent was silent for 20 minutes, so this turn was ended as stuck."}
 
-	noStart    = failed("The agent could not be started, so this turn failed.")
-	noCheckout = failed("A repository could not be checked out, so this turn failed.")
-	misfit     = failed("This turn failed because the answer does not fit the agent's output schema.")
-	noTree     = failed("The saved working tree could not be fetched, so this turn failed. Nothing is lost; try again.")
+	noStart = failed("The agent could not be started, so this turn failed.")
+	misfit  = failed("This turn failed because the answer does not fit the agent's output schema.")
+	noTree  = failed("The saved working tree could not be fetched, so this turn failed. Nothing is lost; try again.")
 )
 
 func failed(say string) Ending { return Ending{event.Failed, say} }

@@ -4,15 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"parley/internal/domain/event"
+	"parley/internal/gateway/git"
 	"parley/internal/people/login"
-	"parley/internal/pipeline/followup"
 	"parley/internal/pipeline/prompt"
-	"parley/internal/pipeline/turn/repos"
-	"parley/internal/store"
+	"parley/internal/pipeline/turn/prepare"
 	"parley/internal/workspace"
+	"parley/internal/workspace/environment"
 	"parley/internal/workspace/worker"
 )
 
@@ -47,40 +46,41 @@ func unsavedNotice(cause error) string {
 type start struct {
 	// cold is false if the agent of the turn before goes on.
 	cold bool
-	// setupFailure is the output of a setup script that failed.
-	setupFailure string
 }
 
 func (r *run) launchKey() launchKey {
 	return launchKey{payer: r.spec.Payer.ID, model: r.spec.Model, connections: r.spec.Connections()}
 }
 
-// ensureAgent keeps the running agent if it suits the spec, and otherwise takes a spare or starts one.
+// ensureAgent keeps the running agent if it suits the spec, and otherwise takes a spare or starts one. Afterwards the
+// working tree has its repositories, and its services run.
 func (r *run) ensureAgent(ctx context.Context, emptyTree bool) (start, error) {
-	if r.agentSuits(ctx) {
-		return start{}, nil
-	}
 	s := r.session
-	s.Stop(ctx)
-	s.git = &repos.Access{}
-	r.wantsSpare = emptyTree && r.spareCanServe()
-	if r.wantsSpare && s.workspace.UseSpare(ctx, r.spare().Key) {
-		s.startedFor = r.launchKey()
-		s.remembers = false
-		s.contextSize = 0
-		return start{cold: true}, s.workspace.MarkReady(ctx)
+	if !r.agentSuits(ctx) {
+		s.Stop(ctx)
 	}
-	setupFailure, err := r.launch(ctx, emptyTree)
-	if err != nil {
+	look := prepare.Look{Earlier: s.plan, NewTree: emptyTree, Afresh: s.restarted}
+	plan := r.preparer.Plan(ctx, look)
+	if s.Running() && plan.SandboxKey() == s.plan.SandboxKey() {
+		s.plan = plan
+		return start{}, r.complete(ctx, plan)
+	}
+	if s.Running() {
+		// A repository that was added has brought an image or variables.
+		s.Stop(ctx)
+	}
+	if err := r.launch(ctx, plan, emptyTree); err != nil {
 		s.Stop(ctx)
 		return start{}, err
 	}
-	if r.spec.Model != s.startedFor.model {
+	if r.spec.Model != s.startedFor.model || emptyTree {
 		s.contextSize = 0
 	}
+	s.plan = plan
+	s.restarted = false
 	s.startedFor = r.launchKey()
 	s.remembers = s.workspace.Worker().Resumed
-	return start{cold: true, setupFailure: setupFailure}, nil
+	return start{cold: true}, nil
 }
 
 func (r *run) agentSuits(ctx context.Context) bool {
@@ -104,106 +104,110 @@ func (r *run) offerTools(ctx context.Context) {
 	}
 }
 
-// launch starts a worker and its agent, on the conversation's memory if the same runtime wrote that.
-func (r *run) launch(ctx context.Context, emptyTree bool) (setupFailure string, err error) {
-	agent := r.spec.Agent
-	spec := worker.Spec{Agent: agent, Agents: r.shared.Specs.Agents, Servers: r.spec.Servers}
+// launch gives the conversation a worker whose agent is running.
+func (r *run) launch(ctx context.Context, plan environment.Plan, emptyTree bool) error {
+	root, err := r.preparer.Root(ctx, plan)
+	if err != nil {
+		return err
+	}
+	spec := worker.Spec{
+		Agent: r.spec.Agent, Agents: r.shared.Specs.Agents, Servers: r.spec.Servers,
+		Root: root, Env: plan.Recipe.Env,
+	}
+	if emptyTree {
+		return r.launchOnNewTree(ctx, plan, spec)
+	}
+	if err := r.startWorker(ctx, spec); err != nil {
+		return err
+	}
+	r.preparer.Describe(ctx, plan)
+	if err := r.complete(ctx, plan); err != nil {
+		return err
+	}
+	return r.startAgent(ctx)
+}
+
+// launchOnNewTree also fills the tree. If that is cut short, the next turn begins again on an empty tree.
+func (r *run) launchOnNewTree(ctx context.Context, plan environment.Plan, spec worker.Spec) error {
+	from, err := r.preparer.Choose(ctx, plan)
+	if err != nil {
+		return err
+	}
+	r.nextSpare = r.spareLike(plan, spec, from)
+	spareServes := r.nextSpare != nil && from.SuitsSpare() && r.session.workspace.UseSpare(ctx, r.nextSpare.Key)
+	if from, err = r.preparer.Lay(ctx, from); err != nil {
+		return err
+	}
+	spareServes = spareServes && r.session.Running()
+	if !spareServes {
+		if err := r.startWorker(ctx, spec); err != nil {
+			return err
+		}
+	}
+	if err := r.fill(ctx, plan, from); err != nil {
+		return err
+	}
+	if spareServes {
+		r.session.missingServers = 0
+		return nil
+	}
+	return r.startAgent(ctx)
+}
+
+func (r *run) startWorker(ctx context.Context, spec worker.Spec) (err error) {
 	if r.spec.Payer.Kind == login.Plan {
 		spec.Plan = &worker.Plan{URL: r.spec.Payer.PlanURL}
 		spec.Plan.Login, spec.Plan.Release, err = r.shared.Specs.Logins.Borrow(ctx, r.spec.Payer)
 		if err != nil {
-			return "", err
+			return err
 		}
 	}
-	w, err := r.session.workspace.StartWorker(ctx, spec)
-	if err != nil {
-		return "", err
-	}
-	r.journal.Hide(w.Token)
-	if emptyTree {
-		if setupFailure, err = r.prepareTree(ctx, w); err != nil {
-			return "", err
-		}
-	}
+	_, err = r.session.workspace.StartWorker(ctx, spec)
+	return err
+}
+
+// startAgent starts the program, on the conversation's memory if the same runtime wrote that.
+func (r *run) startAgent(ctx context.Context) error {
+	agent, w := r.spec.Agent, r.session.workspace.Worker()
 	r.offerTools(ctx)
 	var memory string
 	if r.memory.Runtime == agent.Runtime {
 		memory = r.memory.Memory
 	}
-	instructions := prompt.Instructions(agent, r.spec.Conversation.Surface, w.Box.Inside().Skills)
-	return setupFailure, w.Start(ctx, r.spec.Model, instructions, memory)
+	return w.Start(ctx, r.spec.Model, prompt.Instructions(agent, r.spec.Conversation.Surface, w.Box.Inside().Skills), memory)
 }
 
-// prepareTree checks out the repositories and runs the setup script. If it is cut short, the next turn begins again on
-// an empty tree.
-func (r *run) prepareTree(ctx context.Context, w *worker.Worker) (setupFailure string, err error) {
-	revoke := w.Grant(r.ownGrant(ctx))
+// fill prepares a new tree, and starts its services.
+func (r *run) fill(ctx context.Context, plan environment.Plan, from prepare.Start) error {
+	revoke := r.grantToPrepare(ctx, plan.Refreshed())
 	defer revoke()
-	for _, repo := range r.spec.Agent.Repos {
-		script := repo.Checkout(r.spec.Branch(repo), r.spec.Message().Work.Commit)
-		if output, err := r.step(ctx, w, event.ToolStarted{Name: "checkout", Detail: repo.Dir}, script); err != nil {
-			return "", fmt.Errorf("%w: check out %s: %w: %s", noCheckout, repo.URL, err, output)
-		}
+	if from.Moves() {
+		// A spare's services have read the base's files.
+		r.session.workspace.Worker().Services.Stop()
 	}
-	for _, setup := range r.spec.Agent.Recipe.Setup {
-		script := []string{"-c", `exec bash -e -c "$0" setup 2>&1`, setup.Text}
-		output, err := r.step(ctx, w, event.ToolStarted{Name: "setup"}, script)
-		if ctx.Err() != nil {
-			return "", ctx.Err()
-		}
-		// The agent may be able to mend the set-up, and is of some use if not.
-		if err != nil {
-			setupFailure = output + "\n" + err.Error()
-			r.journal.Queue(event.Notice{Text: "The agent's setup script failed. The agent has its output."})
-		}
+	if err := r.preparer.Fill(ctx, from); err != nil {
+		return err
 	}
-	return setupFailure, r.session.workspace.MarkReady(ctx)
+	if err := r.session.workspace.MarkReady(ctx); err != nil {
+		return err
+	}
+	return r.preparer.Services(ctx, plan)
 }
 
-// stepFor bounds a checkout, and the setup script.
-const stepFor = 20 * time.Minute
-
-// step runs a shell with these arguments in the sandbox, and shows it as a tool call.
-func (r *run) step(ctx context.Context, w *worker.Worker, shown event.ToolStarted, args []string) (string, error) {
-	shown.ID = store.NewID()
-	if err := r.journal.Append(ctx, shown); err != nil {
-		return "", err
+// complete gives a tree that is in use the repositories and the services that it lacks.
+func (r *run) complete(ctx context.Context, plan environment.Plan) error {
+	revoke := r.grantToPrepare(ctx, nil)
+	defer revoke()
+	if err := r.preparer.Complete(ctx, plan); err != nil {
+		return err
 	}
-	running, cancel := context.WithTimeout(ctx, stepFor)
-	defer cancel()
-	output, failure := w.Shell(running, args...)
-	if failure != nil && running.Err() != nil {
-		failure = fmt.Errorf("it did not end within %s", stepFor)
-	}
-	output = r.journal.ToolOutput(output)
-	if err := r.journal.Append(ctx, event.ToolEnded{ID: shown.ID, Output: output, Failed: failure != nil}); err != nil {
-		return output, err
-	}
-	return output, failure
+	return r.preparer.Services(ctx, plan)
 }
 
-// spareCanServe reports whether the turn needs no more than an empty tree, a fresh memory and the shared key.
-func (r *run) spareCanServe() bool {
-	agent := r.spec.Agent
-	needsMore := len(agent.Repos) > 0 || len(agent.Servers) > 0 || len(agent.Recipe.Setup) > 0 ||
-		r.spec.Payer.Personal() || r.memory.Memory != ""
-	return agent.SpareFor > 0 && !needsMore && !followup.OneShot(r.spec.Conversation, agent)
-}
-
-// spare describes a worker like this turn's.
-func (r *run) spare() workspace.Spare {
-	agent, on := r.spec.Agent, r.spec.Conversation.Surface
-	tools := r.tools.Permitted(nil)
-	key := []string{string(agent.ID), string(on), r.spec.Payer.ID, r.spec.Model}
-	for _, tool := range tools {
-		key = append(key, tool.FullName())
-	}
-	return workspace.Spare{
-		Key:          fmt.Sprintf("%q", key),
-		Worker:       worker.Spec{Agent: agent, Agents: r.shared.Specs.Agents},
-		Tools:        tools,
-		Model:        r.spec.Model,
-		Instructions: func(skillsDir string) string { return prompt.Instructions(agent, on, skillsDir) },
-		Stale:        r.order.Reconfigured,
-	}
+func (r *run) grantToPrepare(ctx context.Context, refreshed []git.Refresh) (revoke func()) {
+	w := r.session.workspace.Worker()
+	r.journal.Hide(w.Token)
+	grant := r.ownGrant(ctx)
+	grant.Git.Refreshed = refreshed
+	return w.Grant(grant)
 }

@@ -14,11 +14,13 @@ import (
 	"parley/internal/pipeline/turn/compose"
 	"parley/internal/pipeline/turn/journal"
 	"parley/internal/pipeline/turn/meter"
+	"parley/internal/pipeline/turn/prepare"
 	"parley/internal/pipeline/turn/repos"
 	"parley/internal/pipeline/turn/tool"
 	"parley/internal/pipeline/turnspec"
 	"parley/internal/runtime"
 	"parley/internal/store"
+	"parley/internal/workspace"
 )
 
 // run is a turn's own goroutine.
@@ -38,6 +40,7 @@ type run struct {
 	approvals *approval.Approvals
 	additions *repos.Additions
 	tools     *tool.Toolbox
+	preparer  *prepare.Preparer
 
 	// memory is the conversation's row, as it stands after the working tree was opened.
 	memory store.Conversation
@@ -46,8 +49,8 @@ type run struct {
 	unread []store.Input
 	// tasks run beside the turn, which waits for them before it ends.
 	tasks sync.WaitGroup
-	// wantsSpare is true if a spare could have served this turn, so that one is to be started for the next.
-	wantsSpare bool
+	// nextSpare is nil unless a spare is to be started for the next new thread like this one.
+	nextSpare *workspace.Spare
 }
 
 const sayRepoLeftOut = "People from outside can read this thread, " +
@@ -82,8 +85,8 @@ func (r *run) run(ctx context.Context) error {
 		return fmt.Errorf("end turn %s: %w", r.order.Request.ID, err)
 	}
 	r.log.Info("turn ended", "agent", r.order.Request.Agent.ID, "ending", how.Ending)
-	if r.wantsSpare && how == answered {
-		r.session.workspace.PrepareSpare(r.spare())
+	if r.nextSpare != nil && how == answered {
+		r.session.workspace.PrepareSpare(*r.nextSpare)
 	}
 	return nil
 }
@@ -141,9 +144,13 @@ func (r *run) resolve(ctx context.Context) error {
 	if err := r.announceRepos(ctx); err != nil {
 		return err
 	}
+	r.preparer = &prepare.Preparer{
+		Spec: spec, Environments: r.shared.Environments, Workspace: r.session.workspace, Repos: r.repos,
+		Journal: r.journal, Log: r.log,
+	}
 	r.tools = tool.New(tool.Env{
 		Spec: spec, Guard: r.guard, Approvals: r.approvals, Workspace: r.session.workspace,
-		Additions: r.additions, CheckOut: r.thenHistory(r.checkOutNow),
+		Additions: r.additions, CheckOut: r.thenHistory(r.preparer.Add),
 		Store: r.shared.Store, Masker: r.shared.Masker, TurnMasker: r.journal.Masker, Log: r.log,
 	})
 	if spec.RepoLeftOut {
@@ -181,7 +188,7 @@ func (r *run) compose(ctx context.Context, started start) (*compose.Draft, error
 	return compose.Write(ctx, compose.Turn{
 		Spec: r.spec, Repos: r.guard.Repos(), FirstSeq: r.firstSeq, Memory: r.memory,
 		Cold: started.cold, Remembers: r.session.remembers, Interrupts: r.order.Interrupts,
-		SetupFailure: started.setupFailure, FollowBranches: follow,
+		Troubles: r.preparer.Troubles(), Services: r.session.plan.Recipe.Services, FollowBranches: follow,
 		Store: r.shared.Store, Accounts: r.shared.Accounts, Files: r.shared.Files, Workspace: r.session.workspace,
 		Journal: r.journal, Masker: r.shared.Masker, Log: r.log,
 	})

@@ -7,6 +7,7 @@ import (
 	"parley/internal/lib/async"
 	"parley/internal/pipeline/turn/repos"
 	"parley/internal/workspace"
+	"parley/internal/workspace/environment"
 )
 
 // Session is a conversation's agent program as it lasts from one turn to the next. It belongs to the running turn, and
@@ -23,6 +24,10 @@ type Session struct {
 	// contextSize is the last that the program reported.
 	contextSize int64
 	git         *repos.Access
+	// plan is the running worker's environment.
+	plan environment.Plan
+	// restarted is true from a !restart until the next worker has started.
+	restarted bool
 	// overrun is why the last worker was killed for its use of the disk, until the thread has been told.
 	overrun *workspace.Overrun
 }
@@ -33,21 +38,20 @@ type launchKey struct{ payer, model, connections string }
 
 // NewSession returns a session in which nothing runs yet.
 func NewSession(w workspace.Workspace, log *slog.Logger) *Session {
-	return &Session{workspace: w, log: log}
+	return &Session{workspace: w, log: log, git: &repos.Access{}}
 }
 
 // Running reports whether the session has a worker.
 func (s *Session) Running() bool { return s.workspace.Worker() != nil }
 
-// Stop ends the worker, if there is one.
+// Stop ends the worker, if there is one, and the tokens that were issued for it.
 func (s *Session) Stop(ctx context.Context) {
-	if !s.Running() {
-		return
-	}
 	if overrun := s.workspace.StopWorker(ctx); overrun != nil {
 		s.overrun = overrun
 	}
+	s.plan = environment.Plan{}
 	s.git.Revoke(s.log)
+	s.git = &repos.Access{}
 }
 
 // takeOverrun stops a worker that was killed for its use of the disk. It returns why that was, once.

@@ -26,18 +26,20 @@ import (
 	"parley/internal/pipeline/turn/journal"
 	"parley/internal/pipeline/turnspec"
 	"parley/internal/store"
+	"parley/internal/workspace/environment"
 )
 
 // Starter starts a node's turns. It has what they all share.
 type Starter struct {
-	Store    *store.Store
-	Specs    *turnspec.Resolver
-	Outlets  *audience.Outlets
-	Accounts account.Registry
-	Files    *files.Manager
-	Mirrors  *git.Mirrors
-	Prices   *live.Value[usage.Prices]
-	Masker   *secret.Masker
+	Store        *store.Store
+	Specs        *turnspec.Resolver
+	Outlets      *audience.Outlets
+	Accounts     account.Registry
+	Files        *files.Manager
+	Environments *environment.Manager
+	Mirrors      *git.Mirrors
+	Prices       *live.Value[usage.Prices]
+	Masker       *secret.Masker
 }
 
 // Order is what a conversation hands a turn.

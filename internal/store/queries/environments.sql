@@ -29,3 +29,6 @@ WHERE id = $1 AND build = $2 RETURNING base;
 
 -- name: SetEnvironmentBase :exec
 UPDATE environments SET base = $2, content = $3, built_at = $4 WHERE id = $1;
+
+-- name: ClearEnvironmentBase :exec
+UPDATE environments SET base = '', content = '', built_at = 0, tried = '', failure = '' WHERE base = $1;

@@ -6,10 +6,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"syscall"
 
 	"parley/internal/domain/chat"
 	"parley/internal/workspace"
+	"parley/internal/workspace/base"
 	"parley/internal/workspace/sandbox"
 	"parley/internal/workspace/worktree"
 )
@@ -25,26 +25,21 @@ func (w *localWorkspace) Open(ctx context.Context) (workspace.Opened, error) {
 	return workspace.Opened{Empty: empty, Unsaved: w.tree.Unsaved()}, nil
 }
 
+func (w *localWorkspace) BeginOn(ctx context.Context, id base.ID) error {
+	return w.tree.BeginOn(ctx, id)
+}
+
 func (w *localWorkspace) MarkReady(context.Context) error { return w.tree.MarkReady() }
 
 func (w *localWorkspace) hostFolders() sandbox.Folders {
 	return sandbox.Spec{Dir: w.launcher.Folder(w.id)}.HostFolders()
 }
 
-func (w *localWorkspace) OpenFile(_ context.Context, path string) (fs.File, error) {
+func (w *localWorkspace) OpenFile(ctx context.Context, path string) (fs.File, error) {
 	if relative, err := filepath.Rel(w.worker.Box.Inside().Work, path); err == nil {
 		path = relative
 	}
-	tree, err := os.OpenRoot(w.hostFolders().Work)
-	if err != nil {
-		return nil, err
-	}
-	defer tree.Close()
-	file, err := tree.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return nil, err
-	}
-	return file, nil
+	return w.worker.Box.OpenFile(ctx, sandbox.Work, path)
 }
 
 // attachmentsFolder is short, since models have to spell it.

@@ -2,6 +2,7 @@ package local
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"sync"
 	"time"
@@ -13,7 +14,7 @@ import (
 	"parley/internal/workspace/worker"
 )
 
-// spares keeps agents started ahead, each in an empty sandbox, for the next new thread.
+// spares keeps agents started ahead, each in a sandbox of its own, for the next new thread.
 type spares struct {
 	launcher *worker.Launcher
 	slots    *capacity.Pool
@@ -22,13 +23,16 @@ type spares struct {
 	mu sync.Mutex
 	// ctx is nil while no spare may be made.
 	ctx     context.Context
-	byKey   map[string]*spare
+	byKind  map[string]*spare
 	running sync.WaitGroup
 }
 
 type spare struct {
 	// offer can be received from for as long as the spare is ready.
-	offer chan *worker.Worker
+	offer   chan *worker.Worker
+	version string
+	// end gives the spare up.
+	end   context.CancelFunc
 	stale <-chan struct{}
 }
 
@@ -36,7 +40,7 @@ func (s *spares) open(ctx context.Context) (wait func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.ctx = ctx
-	s.byKey = map[string]*spare{}
+	s.byKind = map[string]*spare{}
 	return func() {
 		s.mu.Lock()
 		s.ctx = nil
@@ -46,16 +50,16 @@ func (s *spares) open(ctx context.Context) (wait func()) {
 }
 
 // take returns nil unless a spare with that key is ready.
-func (s *spares) take(key string) *worker.Worker {
+func (s *spares) take(key workspace.SpareKey) *worker.Worker {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	found := s.byKey[key]
-	if found == nil || async.IsClosed(found.stale) {
+	found := s.byKind[key.Kind]
+	if found == nil || found.version != key.Version || async.IsClosed(found.stale) {
 		return nil
 	}
 	select {
 	case w := <-found.offer:
-		delete(s.byKey, key)
+		delete(s.byKind, key.Kind)
 		return w
 	default:
 		return nil
@@ -66,28 +70,35 @@ func (s *spares) take(key string) *worker.Worker {
 func (s *spares) prepare(wanted workspace.Spare) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.ctx == nil || s.byKey[wanted.Key] != nil || async.IsClosed(wanted.Stale) {
+	if s.ctx == nil || async.IsClosed(wanted.Stale) {
 		return
+	}
+	if other := s.byKind[wanted.Key.Kind]; other != nil {
+		if other.version == wanted.Key.Version && !async.IsClosed(other.stale) {
+			return
+		}
+		other.end()
 	}
 	slot := s.slots.NewSlot()
 	if !slot.Borrow() {
 		return
 	}
-	ctx := s.ctx
-	made := &spare{offer: make(chan *worker.Worker), stale: wanted.Stale}
-	s.byKey[wanted.Key] = made
+	ctx, end := context.WithCancel(s.ctx)
+	made := &spare{offer: make(chan *worker.Worker), version: wanted.Key.Version, end: end, stale: wanted.Stale}
+	s.byKind[wanted.Key.Kind] = made
 	s.running.Go(func() {
-		defer s.forget(wanted.Key, made)
+		defer end()
+		defer s.forget(wanted.Key.Kind, made)
 		defer slot.Leave()
 		s.keep(ctx, wanted, made, slot)
 	})
 }
 
-func (s *spares) forget(key string, gone *spare) {
+func (s *spares) forget(kind string, gone *spare) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.byKey[key] == gone {
-		delete(s.byKey, key)
+	if s.byKind[kind] == gone {
+		delete(s.byKind, kind)
 	}
 }
 
@@ -96,12 +107,11 @@ func (s *spares) forget(key string, gone *spare) {
 func (s *spares) keep(ctx context.Context, wanted workspace.Spare, made *spare, slot *capacity.Slot) {
 	var w *worker.Worker
 	err := panics.Catch(func() (err error) {
-		w, err = s.launcher.Open(ctx, wanted.Worker)
+		w, err = s.launcher.OpenSpare(ctx, wanted.Worker, wanted.Base)
 		if err != nil {
 			return err
 		}
-		w.Offer(wanted.Tools)
-		return w.Start(ctx, wanted.Model, wanted.Instructions(w.Box.Inside().Skills), "")
+		return startAll(ctx, w, wanted)
 	})
 	if w == nil {
 		return
@@ -118,4 +128,17 @@ func (s *spares) keep(ctx context.Context, wanted workspace.Spare, made *spare, 
 		}
 	}
 	w.Close()
+}
+
+// errIncomplete means that a spare lacks something, which a turn would have to tell its thread of.
+var errIncomplete = errors.New("a service or an MCP server has failed")
+
+func startAll(ctx context.Context, w *worker.Worker, wanted workspace.Spare) error {
+	failed := w.Services.Ensure(ctx, wanted.Services)
+	fromServers, missing := w.Tools(ctx)
+	if len(failed) > 0 || len(missing) > 0 {
+		return errIncomplete
+	}
+	w.Offer(wanted.Tools(fromServers))
+	return w.Start(ctx, wanted.Model, wanted.Instructions(w.Box.Inside().Skills), "")
 }

@@ -57,7 +57,8 @@ func (w *localWorkspace) Close() { w.tree.Close() }
 func (w *localWorkspace) Worker() *worker.Worker { return w.worker }
 
 func (w *localWorkspace) StartWorker(ctx context.Context, spec worker.Spec) (*worker.Worker, error) {
-	spec.Conversation = w.id
+	spec.Dir = w.launcher.Folder(w.id)
+	spec.Lower = w.tree.Lower()
 	opened, err := w.launcher.Open(ctx, spec)
 	if err != nil {
 		return nil, err
@@ -66,7 +67,7 @@ func (w *localWorkspace) StartWorker(ctx context.Context, spec worker.Spec) (*wo
 	return opened, nil
 }
 
-func (w *localWorkspace) UseSpare(ctx context.Context, key string) bool {
+func (w *localWorkspace) UseSpare(ctx context.Context, key workspace.SpareKey) bool {
 	w.worker = w.spares.take(key)
 	if w.worker == nil {
 		return false

@@ -22,8 +22,10 @@ import (
 	"parley/internal/lib/metrics"
 	"parley/internal/lib/panics"
 	"parley/internal/runtime"
+	"parley/internal/workspace/base"
 	"parley/internal/workspace/disk"
 	"parley/internal/workspace/sandbox"
+	"parley/internal/workspace/service"
 	"parley/internal/workspace/snapshot"
 )
 
@@ -41,6 +43,7 @@ type Launcher struct {
 	Runtimes *live.Value[map[string]runtime.Runtime]
 	Dialer   *connector.Dialer
 	Mirrors  *git.Mirrors
+	Bases    *base.Store
 	Disk     *disk.Guard
 	// Transport carries every worker's model calls.
 	Transport http.RoundTripper
@@ -79,9 +82,12 @@ func (l *Launcher) Install(a *agent.Agent) error {
 
 // Spec is what a worker's sandbox opens with.
 type Spec struct {
-	// Conversation is empty for a spare, which is moved to one later.
-	Conversation chat.ConversationID
-	Agent        agent.Agent
+	// Dir and Lower are for sandbox.Spec's Dir and Base. They are host paths, so the workspace fills them in.
+	Dir, Lower string
+	Root       Root
+	Agent      agent.Agent
+	// Env has variables for every program in the sandbox, which also gets the agent's secrets.
+	Env map[string]string
 	// Agents is the configuration as it changes. A host that it takes away is out of reach at once.
 	Agents  *live.Value[agent.Set]
 	Servers []connector.Access
@@ -89,15 +95,19 @@ type Spec struct {
 	Plan *Plan
 }
 
+// Root is a sandbox's system folders. The zero value is the host's.
+type Root struct {
+	// Base holds the files. OverHost and Env are as in sandbox.Root.
+	Base     base.ID
+	OverHost bool
+	Env      []string
+}
+
 // Open returns a worker that runs nothing yet, and must be closed. ctx bounds only the opening.
 func (l *Launcher) Open(ctx context.Context, spec Spec) (*Worker, error) {
 	a := spec.Agent
 	w := &Worker{Token: "parley-" + rand.Text(), launcher: l, program: l.Runtimes.Get()[a.Runtime], plan: spec.Plan}
-	boxSpec := sandbox.Spec{Dir: l.Folder(spec.Conversation), Mounts: a.Mounts, Skills: a.SkillsDir, Limits: a.Limits}
-	if spec.Conversation == "" {
-		w.spareDir = filepath.Join(l.sparesDir(), rand.Text())
-		boxSpec.Dir = w.spareDir
-	}
+	boxSpec := sandbox.Spec{Dir: spec.Dir, Base: spec.Lower, Mounts: a.Mounts, Skills: a.SkillsDir, Limits: a.Limits}
 	var vendorHosts []string
 	if spec.Plan != nil {
 		login, err := l.openLogin(a.Runtime, spec.Plan.Login)
@@ -123,12 +133,14 @@ func (l *Launcher) Open(ctx context.Context, spec Spec) (*Worker, error) {
 	})
 	boxSpec.Gateway = panics.Handler(w.gateway, w.reportPanic)
 
-	box, err := l.openBox(ctx, boxSpec, proxy, w.login)
+	box, err := w.openOnRoot(ctx, boxSpec, spec.Root, proxy)
 	if err != nil {
 		releaseErr := w.release()
 		return nil, errors.Join(fmt.Errorf("open sandbox: %w", err), releaseErr)
 	}
 	w.Box = box
+	w.Services = service.New(box)
+	w.SetVariables(spec.Env, a.Secrets)
 	w.Disk = l.Disk.Watch(disk.Sandbox{
 		Folders:      boxSpec.HostFolders().Writable(),
 		Protected:    protectedFolders(boxSpec.HostFolders()),
@@ -143,6 +155,20 @@ func (l *Launcher) Open(ctx context.Context, spec Spec) (*Worker, error) {
 	metrics.Sandboxes.Inc()
 	box.Setenv(git.Environment(repos, box.GatewayURL()+gateway.GitPath, w.Token, a.Handle)...)
 	return w, nil
+}
+
+// openOnRoot holds the root's base for as long as the worker lasts.
+func (w *Worker) openOnRoot(ctx context.Context, spec sandbox.Spec, root Root, proxy egress.Options) (sandbox.Box, error) {
+	if root.Base != "" {
+		dir, release, err := w.launcher.Bases.Use(ctx, root.Base)
+		if err != nil {
+			// The cause is not wrapped, since it could pass for damage to the conversation's own files.
+			return nil, fmt.Errorf("unpack its root: %s", err.Error())
+		}
+		w.bases = append(w.bases, release)
+		spec.Root = sandbox.Root{Dir: filepath.Join(dir, "root"), OverHost: root.OverHost, Env: root.Env}
+	}
+	return w.launcher.openBox(ctx, spec, proxy, w.login)
 }
 
 // openBox opens a box whose tools work with the proxy, and with the login in it, unless that is nil.

@@ -140,7 +140,8 @@ func openOnWeb(t testing.TB, boxes sandbox.Sandbox, site http.Handler, a agent.A
 	dir := t.TempDir()
 	guard := disk.NewGuard(dir, disk.SpaceOf(dir), slog.New(slog.DiscardHandler))
 	launcher := &worker.Launcher{Dir: dir, Disk: guard, Sandbox: boxes, Egress: web.Egress}
-	w, err := launcher.Open(t.Context(), worker.Spec{Conversation: "c", Agent: a, Agents: live.Of(agent.Set{a.ID: a})})
+	spec := worker.Spec{Dir: launcher.Folder("c"), Agent: a, Agents: live.Of(agent.Set{a.ID: a})}
+	w, err := launcher.Open(t.Context(), spec)
 	if err != nil {
 		t.Fatal(err)
 	}

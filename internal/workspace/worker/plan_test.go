@@ -94,7 +94,7 @@ func TestAUTH3TheRealProgramsRunOnADummyPlan(t *testing.T) {
 			plan := &worker.Plan{URL: c.url}
 			plan.Login, _ = json.Marshal(map[string][]byte{c.file: []byte(c.login)})
 			plan.Release = func(login []byte) error { plan.Login = login; return nil }
-			spec := worker.Spec{Conversation: "c", Agent: agent.Agent{Runtime: "r"}, Plan: plan}
+			spec := worker.Spec{Dir: t.TempDir(), Agent: agent.Agent{Runtime: "r"}, Plan: plan}
 			var memory string
 			for _, turn := range []struct{ prompt, answer string }{
 				{"{{allow}} {{say marigold}}", "marigold"},

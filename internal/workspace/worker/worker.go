@@ -6,7 +6,6 @@ import (
 	"errors"
 	"sync/atomic"
 
-	"parley/internal/domain/chat"
 	"parley/internal/gateway"
 	"parley/internal/gateway/connector"
 	"parley/internal/lib/metrics"
@@ -14,6 +13,7 @@ import (
 	"parley/internal/runtime"
 	"parley/internal/workspace/disk"
 	"parley/internal/workspace/sandbox"
+	"parley/internal/workspace/service"
 )
 
 // Worker is a sandbox with an agent program in it. Between turns it can reach no model.
@@ -22,6 +22,8 @@ type Worker struct {
 	Session runtime.Session
 	Box     sandbox.Box
 	Disk    *disk.Watch
+	// Services are the programs that run beside the agent.
+	Services *service.Set
 	// Resumed is true if the program reopened its memory. Otherwise it starts with none.
 	Resumed bool
 	// Token stands in for every credential, and is good for this worker alone.
@@ -33,6 +35,8 @@ type Worker struct {
 	links    []*connector.Link
 	// spareDir is empty unless the worker began as a spare.
 	spareDir string
+	// bases gives up the bases that the worker holds on this node.
+	bases []func()
 	// plan and login are nil unless a plan pays.
 	plan  *Plan
 	login *openLogin
@@ -75,27 +79,6 @@ func (w *Worker) Start(ctx context.Context, model, instructions, memory string) 
 	return nil
 }
 
-// keptOutput is how much of the end of a script's output is kept.
-const keptOutput = 6 << 10
-
-// Shell runs a shell with these arguments in the sandbox. All that the shell starts ends with it.
-func (w *Worker) Shell(ctx context.Context, args ...string) (output string, err error) {
-	p, err := w.Box.Start(ctx, sandbox.Command{Program: "/bin/bash", Inside: true, Args: args})
-	if err != nil {
-		return "", err
-	}
-	defer context.AfterFunc(ctx, p.Kill)()
-	p.Stdin().Close()
-	piece := make([]byte, keptOutput)
-	for {
-		n, err := p.Stdout().Read(piece)
-		output = chat.ClipStart(output+string(piece[:n]), keptOutput)
-		if err != nil {
-			return output, p.Wait()
-		}
-	}
-}
-
 // Alive reports whether the program can still take a prompt. It is for use between turns.
 func (w *Worker) Alive() bool {
 	select {
@@ -122,6 +105,7 @@ func (w *Worker) Close() error {
 	defer metrics.Sandboxes.Dec()
 	defer w.launcher.workers.Delete(w)
 
+	w.Services.Stop()
 	// A program may renew its login until it has ended.
 	w.Box.Stop()
 	w.gateway.CutConnections()
@@ -142,6 +126,9 @@ func (w *Worker) release() error {
 	}
 	if w.spareDir != "" {
 		spareErr = w.eraseSpareDir()
+	}
+	for _, release := range w.bases {
+		release()
 	}
 	return errors.Join(planErr, spareErr)
 }

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 
 	"parley/internal/domain/chat"
+	"parley/internal/domain/recipe"
 	"parley/internal/gateway/git"
 	"parley/internal/lib/secret"
 	"parley/internal/people/account"
@@ -37,7 +38,8 @@ var sources = []source{
 	{unconnectedServers, audience.World},
 	{repositories, audience.World},
 	{repoPatterns, audience.Team},
-	{setupFailure, audience.World},
+	{services, audience.World},
+	{troubles, audience.World},
 	{threadContext, audience.World},
 	{movedBranches, audience.World},
 	{channelIntent, audience.World},
@@ -58,8 +60,10 @@ type Turn struct {
 	Cold, Remembers bool
 	// Interrupts is true if one of the messages interrupted the turn before.
 	Interrupts bool
-	// SetupFailure is the output of a setup script that has just failed.
-	SetupFailure string
+	// Troubles are what has just gone wrong in preparing the workspace.
+	Troubles []prompt.Trouble
+	// Services are those that are to run beside the agent.
+	Services []recipe.Service
 	// FollowBranches brings the working tree to what people have pushed, and says so in the prompt.
 	FollowBranches func(context.Context, *prompt.Builder) error
 

@@ -12,13 +12,6 @@ func unconnectedServers(_ context.Context, t Turn, d *Draft) error {
 	return nil
 }
 
-func setupFailure(_ context.Context, t Turn, d *Draft) error {
-	if t.SetupFailure != "" {
-		d.text.SetupFailed(t.SetupFailure)
-	}
-	return nil
-}
-
 func movedBranches(ctx context.Context, t Turn, d *Draft) error {
 	return t.FollowBranches(ctx, &d.text)
 }

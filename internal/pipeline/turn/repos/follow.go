@@ -73,7 +73,7 @@ func (r *Repos) askHost(ctx context.Context, tracker git.Tracker, c Check) error
 	ctx, cancel := context.WithTimeout(ctx, catchUpFor)
 	defer cancel()
 	var stale bool
-	repo, err := r.withToken(ctx, c.repo.URL)
+	repo, err := r.WithToken(ctx, c.repo.URL)
 	if err == nil {
 		stale, err = tracker.Stale(ctx, repo)
 	}

@@ -43,3 +43,13 @@ func (s histories) Save(ctx context.Context, repository string, h *git.History) 
 		return tx.SetBranchHistory(ctx, s.conversation, repository, string(encoded))
 	})
 }
+
+// Begin records where the conversation starts in a repository that came with a base, and so was not fetched by it.
+func (r *Repos) Begin(ctx context.Context, repo git.Repo, tip git.Tip) error {
+	return r.tracker().Record(ctx, repo, tip)
+}
+
+// HasFetched reports whether the conversation has read a repository before.
+func (r *Repos) HasFetched(ctx context.Context, repo git.Repo) bool {
+	return r.tracker().HasFetched(ctx, repo)
+}

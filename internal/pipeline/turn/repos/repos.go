@@ -91,7 +91,7 @@ type Repos struct {
 func (r *Repos) Grant() git.Grant {
 	return git.Grant{
 		Tracker: r.tracker(),
-		Current: r.withToken,
+		Current: r.WithToken,
 		Permit:  r.clearPush,
 		Failed:  func(err error) { r.Log.Warn("cannot use a repository", "err", err) },
 	}
@@ -107,7 +107,7 @@ func (r *Repos) AgentGrant() git.Grant {
 				return git.Repo{}, git.RefusedError("That repository was not fetched: " + err.Error())
 			}
 		}
-		return r.withToken(ctx, url)
+		return r.WithToken(ctx, url)
 	}
 	return grant
 }
@@ -124,9 +124,9 @@ func (r *Repos) tracker() git.Tracker {
 	}
 }
 
-// withToken gives a repository with a token from its forge, unless it has one of its own. A fork's pull request always
+// WithToken gives a repository with a token from its forge, unless it has one of its own. A fork's pull request always
 // gets the forge's, which can only read.
-func (r *Repos) withToken(ctx context.Context, url string) (git.Repo, error) {
+func (r *Repos) WithToken(ctx context.Context, url string) (git.Repo, error) {
 	repo, err := r.Guard.Repo(ctx, url)
 	if err != nil {
 		return repo, err

@@ -1,0 +1,37 @@
+package prepare
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"parley/internal/gateway/git"
+)
+
+// cannotFetch keeps the cause to the log, since it may name the server's paths and hosts.
+func (p *Preparer) cannotFetch(ctx context.Context, repo git.Repo, cause error) {
+	if ctx.Err() != nil {
+		return
+	}
+	p.Log.Warn("cannot fetch a repository", "repository", repo.URL, "err", cause)
+	why := "Its host may be down, or its address or token may be wrong"
+	if errors.Is(cause, git.ErrNoStart) {
+		why = "It lacks the branch that work is to start from"
+	}
+	p.tellThread(ctx, fmt.Sprintf("%s could not be fetched, so the agent works without it. %s.", name(repo), why))
+	p.tellAgent("That repository could not be fetched, so it is not in the working tree. "+why+".", repo.URL)
+}
+
+func (p *Preparer) cannotCheckOut(ctx context.Context, repo git.Repo, done result) {
+	p.Log.Warn("cannot check out a repository", "repository", repo.URL, "err", done.report())
+	p.tellThread(ctx, name(repo)+" could not be checked out. The agent has git's output.")
+	p.tellAgent("A repository could not be checked out, as above.", repo.URL+"\n"+done.report())
+}
+
+func (p *Preparer) cannotCatchUp(ctx context.Context, repo git.Repo, done result) {
+	p.Log.Warn("cannot bring a base's checkout up to date", "repository", repo.URL, "err", done.report())
+	p.tellThread(ctx, name(repo)+" could not be brought up to date, so it may be at an earlier commit. "+
+		"The agent has git's output.")
+	p.tellAgent("A checkout could not be brought up to date, as above. Fetch, and check where it stands.",
+		repo.URL+"\n"+done.report())
+}
