@@ -73,9 +73,7 @@ func (v value) script() string {
 }
 
 func (v value) checkScript(text string) {
-	if len(text) > maxScript || strings.ContainsRune(text, 0) {
-		v.fail("give at most 64 KiB of text, and run the rest from a file")
-	}
+	v.checkForProgram(text, maxScript, "give at most 64 KiB of text, and run the rest from a file")
 }
 
 func (v value) setup(dir string) []recipe.Script {

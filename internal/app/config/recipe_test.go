@@ -65,7 +65,7 @@ func TestENV1AWrongRecipeIsRefusedWithItsLineAndFix(t *testing.T) {
 		"env: {1A: x}":                                "cannot name a variable",
 		"env: {A: }":                                  `or "" for an empty one`,
 		"env: [A=1]":                                  `write "key: value" lines`,
-		`env: {A: "a\0b"}`:                            "at most 32 KiB of text",
+		`env: {A: "a\0b"}`:                            "holds a NUL character",
 		`env: {A: "${BOT}"}`:                          "move this to `secrets`",
 		"env: {PATH: /opt/bin}":                       `add to them like "$HOME/bin:$PATH"`,
 		"secrets: {A: abc}":                           "too short or too common to be masked",

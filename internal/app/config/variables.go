@@ -39,7 +39,7 @@ var reservations = []reservation{
 	{
 		regexp.MustCompile(`(?i)^(SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|(REQUESTS|CURL|AWS)_CA_BUNDLE|` +
 			`GIT_SSL_CA(INFO|PATH)|CARGO_HTTP_CAINFO|PIP_CERT|NPM_CONFIG_CAFILE|DENO_CERT|BUNDLE_SSL_CA_CERT|` +
-			`HEX_CACERTS_PATH|NIX_SSL_CERT_FILE)$`),
+			`SYSTEM_WGETRC|HEX_CACERTS_PATH|NIX_SSL_CERT_FILE)$`),
 		"Parley sets the certificates that the sandbox trusts",
 	},
 	{
@@ -110,9 +110,15 @@ func (v value) checkVariableName(reserved func(string) string) {
 	}
 }
 
-func (v value) checkVariableValue(text string) {
-	if len(text) > maxVariable || strings.ContainsRune(text, 0) {
-		v.fail("give at most 32 KiB of text")
+func (v value) checkVariableValue(text string) { v.checkForProgram(text, maxVariable, "give at most 32 KiB of text") }
+
+// checkForProgram refuses a text that no program can be given.
+func (v value) checkForProgram(text string, limit int, fix string) {
+	if len(text) > limit {
+		v.fail("%s", fix)
+	}
+	if strings.ContainsRune(text, 0) {
+		v.fail("it holds a NUL character; remove that")
 	}
 }
 

@@ -82,6 +82,19 @@ func TestENV1OnlyTheSandboxsOwnVariablesAreFilledInAndNeverInASecret(t *testing.
 	}
 }
 
+func TestENV3AForksFilesAreNotSearchedForProgramsOrLibraries(t *testing.T) {
+	own := recipe.Recipe{
+		Image: "node", Setup: []recipe.Script{{}}, Services: []recipe.Service{{}},
+		Env: map[string]string{
+			"PATH": "${PWD}/bin:bin::/opt/go/bin:/agent/work/bin:${HOME}/bin:$PATH", "LD_LIBRARY_PATH": ".", "A": "$PWD",
+		},
+	}
+	want := recipe.Recipe{Image: "node", Env: map[string]string{"PATH": "/opt/go/bin:${HOME}/bin:$PATH", "A": "$PWD"}}
+	if got := own.ForFork(); !reflect.DeepEqual(got, want) || len(own.Env) != 3 {
+		t.Errorf("got %+v, and the first has %v", got, own.Env)
+	}
+}
+
 func TestWhichFilesSetupDependsOn(t *testing.T) {
 	inputs := []string{
 		".parley.yaml", ".gitmodules", ".devcontainer/devcontainer.json", ".devcontainer.json", "package.json",

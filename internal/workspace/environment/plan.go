@@ -78,6 +78,9 @@ func (m *Manager) Plan(ctx context.Context, use Use, survey Survey) Plan {
 		found = append(found, c.Found)
 	}
 	plan.Recipe = recipe.Merge(use.Agent.Recipe, found)
+	if use.Fork {
+		plan.Recipe = plan.Recipe.ForFork()
+	}
 	if !m.Launcher.Roots {
 		plan.RootLeftOut = plan.Recipe.Image != "" || len(plan.Recipe.Packages) > 0
 		plan.Recipe.Image = ""
