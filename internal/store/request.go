@@ -26,6 +26,9 @@ type ForgetRequest struct{}
 // UndoRequest asks to take back the last turn. An operator may take back anyone's.
 type UndoRequest struct{ ByOperator bool }
 
+// RestartRequest asks to end the worker, so that the next has the current configuration.
+type RestartRequest struct{}
+
 // EraseRequest asks to erase the conversation.
 type EraseRequest struct{}
 
@@ -44,6 +47,7 @@ const (
 	InputStop    InputKind = "stop"
 	InputForget  InputKind = "forget"
 	InputUndo    InputKind = "undo"
+	InputRestart InputKind = "restart"
 	InputErase   InputKind = "erase"
 	InputShare   InputKind = "share"
 	InputResult  InputKind = "reply"
@@ -54,6 +58,7 @@ const byOperator = "operator"
 func (r AnswerRequest) encode() (InputKind, string) { return InputMessage, r.Skill }
 func (StopRequest) encode() (InputKind, string)     { return InputStop, "" }
 func (ForgetRequest) encode() (InputKind, string)   { return InputForget, "" }
+func (RestartRequest) encode() (InputKind, string)  { return InputRestart, "" }
 func (EraseRequest) encode() (InputKind, string)    { return InputErase, "" }
 func (r ShareRequest) encode() (InputKind, string)  { return InputShare, string(r.Turn) }
 func (r ResultRequest) encode() (InputKind, string) { return InputResult, Text(r.Text) }
@@ -75,6 +80,8 @@ func (in Input) Request() Request {
 		return ForgetRequest{}
 	case InputUndo:
 		return UndoRequest{ByOperator: detail == byOperator}
+	case InputRestart:
+		return RestartRequest{}
 	case InputErase:
 		return EraseRequest{}
 	case InputShare:

@@ -55,8 +55,8 @@ func TestLIFE1OnlyListedHostsAreReached(t *testing.T) {
 		unlisted := strings.TrimPrefix(r.model.URL, "http://")
 		r.want(r.ask(fmt.Sprintf(`{{run curl -s --noproxy "" %s; curl -s --noproxy "" -o /dev/null -w ', %%{http_code} `+
 			`' %s}}`, site.URL, r.model.URL)),
-			fmt.Sprintf("Output: the page, 403\nThe sandbox refused %s. To allow it, add to this agent: network: [%[1]q]",
-				unlisted))
+			fmt.Sprintf("Output: the page, 403\nThe sandbox refused %s. To allow it, add `%[1]q` to the list in this "+
+				"agent's `network`, and then send !restart.", unlisted))
 	})
 }
 

@@ -245,7 +245,8 @@ func TestLIFE1ARefusedHostIsNamedOnce(t *testing.T) {
 	scenario(t, func(w *world) {
 		root := w.ask("{fetch pkg.example}{fetch pkg.example}{say one}")
 		w.reply(ana, root, "{fetch pkg.example}{say two}")
-		w.want(root, `one|The sandbox refused pkg.example. To allow it, add to this agent: network: ["pkg.example"]`, "two")
+		w.want(root, "one|The sandbox refused pkg.example. To allow it, give this agent `network: [\"pkg.example\"]`, "+
+			"and then send !restart.", "two")
 	})
 }
 

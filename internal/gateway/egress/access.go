@@ -64,8 +64,8 @@ func accessBy(network []string, credentials []Credential, t target) access {
 	return a
 }
 
-// Reaches reports whether a `network` allows what a refusal's entry names, whatever its addresses are.
-func Reaches(network []string, entry string) bool {
+// Reach reports whether the rules allow what a refusal's entry names, whatever its addresses are.
+func (r Rules) Reach(entry string) bool {
 	t, err := parseTarget(entry, usualPorts["https"])
-	return err == nil && match(network, t) != unreached
+	return err == nil && accessBy(r.Network, r.Credentials, t).reach != unreached
 }

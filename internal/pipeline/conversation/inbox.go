@@ -131,6 +131,10 @@ func (c *conversation) carryOut(ctx context.Context, action phase.Action, in sto
 		return c.forget(ctx, in)
 	case phase.Undo:
 		return c.undo(ctx, in)
+	case phase.Restart:
+		return c.restart(ctx, in)
+	case phase.RestartAfterTurn:
+		return c.restartAfterTurn(ctx, in)
 	case phase.Share:
 		return c.share(ctx, in)
 	case phase.Erase:

@@ -38,6 +38,8 @@ type conversation struct {
 	// turn is nil unless the phase is Running. interrupter is the input that interrupted it, or the turn before.
 	turn        *turn.Turn
 	interrupter string
+	// restartDue is true if the worker is to end with the running turn.
+	restartDue bool
 	// announced is the obstacle that the thread was last told its messages are waiting for.
 	announced phase.Obstacle
 	// warmUntil is when the Warm phase ends.
@@ -94,6 +96,7 @@ func (c *conversation) run(ctx context.Context, notified <-chan struct{}) error 
 			if err != nil {
 				return err
 			}
+			c.restartIfDue(ctx)
 			c.becomeWarm()
 		case <-next.saved:
 			return c.workspace.Sleep(ctx)

@@ -82,6 +82,9 @@ const (
 	// Forget drops the agent's memory. StopTurnToForget ends the turn, and leaves the input waiting for that.
 	Forget           Verb = "forget"
 	StopTurnToForget Verb = "stop the turn to forget"
+	// Restart ends the worker, so that the next has the current configuration. RestartAfterTurn lets the turn finish.
+	Restart          Verb = "restart"
+	RestartAfterTurn Verb = "restart after the turn"
 	// Undo takes back the last turn, Share posts a private answer, and Erase removes the conversation.
 	Undo  Verb = "undo"
 	Share Verb = "share"
@@ -111,6 +114,11 @@ func Decide(s State, in store.Input) Action {
 			return Action{Acknowledge, sayNoUndo}
 		}
 		return Action{Do: Undo}
+	case store.RestartRequest:
+		if s.Phase.HasTurn() {
+			return Action{Do: RestartAfterTurn}
+		}
+		return Action{Do: Restart}
 	case store.ResultRequest:
 		return Action{LogResult, request.Text}
 	case store.ShareRequest:

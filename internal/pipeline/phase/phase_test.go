@@ -76,13 +76,14 @@ func TestEveryPhaseHasAnActionForEveryInput(t *testing.T) {
 		stop, forget    = StopTurn, StopTurnToForget
 	)
 	table := map[store.Request][]Verb{
-		store.AnswerRequest{}: {admit, admit, admit, Interrupt, Wait, admit, Wait},
-		store.StopRequest{}:   {ack, ack, ack, stop, stop, ack, ack},
-		store.ForgetRequest{}: {Forget, Forget, Forget, forget, forget, Forget, Forget},
-		store.UndoRequest{}:   {Undo, Undo, Undo, ack, ack, Undo, Undo},
-		store.ShareRequest{}:  {Share, Share, Share, Share, Share, Share, Share},
-		store.ResultRequest{}: {log, log, log, log, log, log, log},
-		store.EraseRequest{}:  {Erase, Erase, Erase, Erase, Erase, Erase, Erase},
+		store.AnswerRequest{}:  {admit, admit, admit, Interrupt, Wait, admit, Wait},
+		store.StopRequest{}:    {ack, ack, ack, stop, stop, ack, ack},
+		store.ForgetRequest{}:  {Forget, Forget, Forget, forget, forget, Forget, Forget},
+		store.UndoRequest{}:    {Undo, Undo, Undo, ack, ack, Undo, Undo},
+		store.RestartRequest{}: {Restart, Restart, Restart, RestartAfterTurn, RestartAfterTurn, Restart, Restart},
+		store.ShareRequest{}:   {Share, Share, Share, Share, Share, Share, Share},
+		store.ResultRequest{}:  {log, log, log, log, log, log, log},
+		store.EraseRequest{}:   {Erase, Erase, Erase, Erase, Erase, Erase, Erase},
 	}
 	for request, verbs := range table {
 		for i, p := range phases {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"sync/atomic"
 
 	"parley/internal/domain/event"
@@ -59,24 +58,6 @@ func (r *run) callTool(ctx context.Context, t tools.Tool, arguments json.RawMess
 		return tools.Result{}, errors.New(Broken.Say)
 	}
 	return result, err
-}
-
-// maxRefusedHosts is how many refused hosts one answer names. Others are named when they are next refused.
-const maxRefusedHosts = 3
-
-// nameRefusedHost tells the thread, once for each host. A held turn's hosts are not the thread's to know.
-func (r *run) nameRefusedHost(ctx context.Context, host string, named *atomic.Int32) {
-	if named.Load() >= maxRefusedHosts || r.spec.Audience.Held() {
-		return
-	}
-	text := fmt.Sprintf("The sandbox refused %s. To allow it, add to this agent: network: [%q]", host, host)
-	told, err := r.spec.Audience.NoticeOnce(ctx, "host "+host, r.shared.Masker.Mask(text))
-	if err != nil {
-		r.log.Error("cannot record a refused host", "err", err)
-	}
-	if told {
-		named.Add(1)
-	}
 }
 
 // meteredTurn implements meter.Turn.
