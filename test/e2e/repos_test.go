@@ -58,6 +58,31 @@ func TestREPO7TheAgentChecksARepositoryOutAndPushesInOneTurn(t *testing.T) {
 	}
 }
 
+func TestREPO3REPO4REPO6RepositoriesComeByCommandLinkAndFlag(t *testing.T) {
+	t.Parallel()
+	host := gittest.New(t)
+	site := withOwners(host, "acme/app", "labs/app", "acme/lib")
+	r := newRig(t, claude.Name, setUp{agent: fmt.Sprintf("repos: {url: '%s/*/*.git', token: %s}", site, gittest.Token)})
+	r.slack.Unlimited()
+	const names = "{{run grep . */name | xargs}}"
+
+	root := r.ask("See " + site + "/acme/app/pull/3. " + names)
+	r.wantText(strings.Join(r.settled(root), "\n"), "Output: acme/app")
+	r.command(root, "!repo labs/app")
+	r.command(root, "!repo acme/mistyped")
+	r.wantText(r.followUp(root, names), "app/name:acme/app labs-app/name:labs/app")
+	r.wantText(fmt.Sprint(r.app.Posts(root)), "mistyped.git is taken off")
+	r.followUp(root, "{{say again}}")
+	posts := r.app.Posts(root)
+	if last := posts[len(posts)-1].String(); strings.Contains(last, "mistyped") {
+		t.Errorf("the next answer is %q", last)
+	}
+
+	r.wantText(r.parley("run", "echo", "--repo", "acme/lib#dev", "--repo", "labs/app",
+		"{{run cat app/name; git -C lib log --format=%s | xargs}}"), "labs/app\nfirst")
+	r.wantFailure("is not a repository that this agent may use", "run", "echo", "--repo", "lib", "hello")
+}
+
 func TestREPO8REPO9APlainCloneNeedsConsentInAHeldTurnAndCountsAsAPrivateRepository(t *testing.T) {
 	t.Parallel()
 	host := gittest.New(t)
