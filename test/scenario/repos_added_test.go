@@ -291,3 +291,14 @@ func TestREPO5ADefaultHoldsForAChannelOnTeamsAndDiscord(t *testing.T) {
 		w.users = []account.Account{{Name: "op", Role: account.Operator, Configured: true, Identities: both}}
 	})
 }
+
+func TestREPO3AThreadWhoseTreeIsARepositoryKeepsItWhenAPatternComes(t *testing.T) {
+	scenario(t, func(w *world) {
+		root := w.ask("{say before}")
+		w.settings.Repos = []git.Repo{{URL: acme + "app", Dir: "app"}}
+		withPattern(w)
+		w.restart()
+		w.wantText(w.answer(ana, root, "{use checkout repository=lib}"), "start a new thread")
+		w.wantRepos("acme/app:.")
+	}, func(w *world) { w.settings.Repos = []git.Repo{{URL: acme + "app", Dir: "."}} })
+}

@@ -2,7 +2,6 @@ package turn
 
 import (
 	"context"
-	"fmt"
 
 	"parley/internal/domain/event"
 )
@@ -18,11 +17,9 @@ func (r *run) announceRepos(ctx context.Context) error {
 
 // settleRepos follows the checkouts at the turn's start.
 func (r *run) settleRepos(ctx context.Context) error {
-	dropped, err := r.additions.Settle(ctx)
-	for _, url := range dropped {
-		text := fmt.Sprintf("%s is taken off this thread's repositories. If its name and its branch are right, "+
-			"add it again with !repo.", url)
-		r.journal.Queue(event.Notice{Text: text})
+	notices, err := r.additions.Settle(ctx)
+	for _, notice := range notices {
+		r.journal.Queue(event.Notice{Text: notice})
 	}
 	return err
 }

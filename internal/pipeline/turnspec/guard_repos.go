@@ -40,6 +40,17 @@ func (g *Guard) Add(repo git.Repo) {
 	g.repos = append(g.repos, repo)
 }
 
+// SetDir says in which folder one of the turn's repositories was found.
+func (g *Guard) SetDir(url, dir string) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for i, repo := range g.repos {
+		if repo.Is(url) {
+			g.repos[i].Dir = dir
+		}
+	}
+}
+
 // Drop takes a repository from the turn's.
 func (g *Guard) Drop(url string) {
 	g.mu.Lock()

@@ -14,6 +14,7 @@ import (
 	"parley/internal/pipeline/turnspec"
 	"parley/internal/store"
 	"parley/internal/workspace"
+	"parley/internal/workspace/sandbox"
 )
 
 // Additions records the repositories that one turn adds to its thread. Each record names the turn, so none shows while
@@ -50,23 +51,46 @@ func (a *Additions) Announce(ctx context.Context) (notices []string, _ error) {
 }
 
 // Settle follows the checkouts at the turn's start. A new repository that is not in the working tree by then drops out
-// of the thread, so that a mistyped name is tried once. Settle returns the addresses of those that have.
-func (a *Additions) Settle(ctx context.Context) (dropped []string, _ error) {
+// of the thread, so that a mistyped name is tried once. Settle returns what the thread is to be told of that.
+func (a *Additions) Settle(ctx context.Context) (notices []string, _ error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	advice := "If its name and its branch are right, add it again with !repo."
+	if len(a.spec.Agent.RepoPatterns) > 0 && a.treeIsRepo(ctx) {
+		a.findTreesRepo(ctx)
+		advice = "The cause is that " + errTreeIsRepo.Error() + "."
+	}
 	changes := a.spec.NewRepos()
 	for i, added := range changes {
 		changes[i].State = store.RepoCheckedOut
 		if !a.holds(ctx, added.Dir, added.URL) {
 			changes[i].State = store.RepoFailed
-			dropped = append(dropped, added.URL)
+			notices = append(notices, fmt.Sprintf("%s is taken off this thread's repositories. %s", added.URL, advice))
 			a.guard.Drop(added.URL)
 		}
 	}
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
-	return dropped, a.record(ctx, changes...)
+	return notices, a.record(ctx, changes...)
+}
+
+var errTreeIsRepo = errors.New("this thread's working tree is itself a repository, so it has no room for another; " +
+	"start a new thread")
+
+func (a *Additions) treeIsRepo(ctx context.Context) bool {
+	_, err := a.workspace.Worker().Box.ReadFile(ctx, sandbox.Work, ".git/HEAD", 1)
+	return err == nil
+}
+
+// findTreesRepo serves a thread that began before its agent had a pattern, when one repository was the whole tree.
+func (a *Additions) findTreesRepo(ctx context.Context) {
+	for _, repo := range a.guard.Repos() {
+		if a.holds(ctx, ".", repo.URL) {
+			a.guard.SetDir(repo.URL, ".")
+			return
+		}
+	}
 }
 
 func (a *Additions) record(ctx context.Context, changes ...store.AddedRepo) error {
@@ -106,6 +130,9 @@ func (a *Additions) Add(ctx context.Context, name, branch string, checkOut Check
 	}
 	if had, has := a.guard.Has(repo.URL); has {
 		return a.ensure(ctx, had, checkOut)
+	}
+	if a.treeIsRepo(ctx) {
+		return "", errTreeIsRepo
 	}
 	if len(a.list.Current(a.spec.Agent.RepoPatterns)) >= repolist.Max {
 		return "", repolist.ErrFull
@@ -154,7 +181,7 @@ func (a *Additions) ensure(ctx context.Context, repo git.Repo, checkOut CheckOut
 	}
 	report, err := checkOut(ctx, repo)
 	if err != nil {
-		return "", fmt.Errorf("%s could not be checked out: %w", repo.URL, err)
+		return "", fmt.Errorf("%s: %w", repo.URL, err)
 	}
 	said := fmt.Sprintf("%s is in the folder %s, on the branch %s.\n", repo.URL, repo.Dir, a.spec.Branch(repo))
 	return strings.TrimSpace(said + report), nil

@@ -135,7 +135,7 @@ func (r *Repos) lastingTurn(ctx context.Context, lostSeq int64) (int64, error) {
 // followHead says whether the working tree has the commit that the message is about. With no branch to follow, as
 // on a fork's pull request, it first brings the tree to that commit.
 func (r *Repos) followHead(ctx context.Context, p *prompt.Builder) error {
-	subject, all := r.Spec.Message().Work, r.Spec.Agent.Repos
+	subject, all := r.Spec.Message().Work, r.Guard.Repos()
 	i := slices.IndexFunc(all, func(repo git.Repo) bool { return repo.Is(subject.URL) })
 	if i < 0 || subject.Commit == "" {
 		return nil
