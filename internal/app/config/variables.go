@@ -110,7 +110,9 @@ func (v value) checkVariableName(reserved func(string) string) {
 	}
 }
 
-func (v value) checkVariableValue(text string) { v.checkForProgram(text, maxVariable, "give at most 32 KiB of text") }
+func (v value) checkVariableValue(text string) {
+	v.checkForProgram(text, maxVariable, "give at most 32 KiB of text")
+}
 
 // checkForProgram refuses a text that no program can be given.
 func (v value) checkForProgram(text string, limit int, fix string) {
