@@ -96,7 +96,8 @@ func TestBUILD2AThreadStartsAtTheTipAndSetsUpAgainOnlyForAManifest(t *testing.T)
 	r := newRig(t, claude.Name, setUp{agent: repoOn(host) + countedSetup})
 	r.slack.Unlimited()
 	r.untilBuilt(1)
-	const state = "git log -1 --format=%s; git log -1 --format=%s trunk; git status --short; cut -d' ' -f1 ~/setups | xargs"
+	const state = "git log -1 --format=%s; git log -1 --format=%s trunk; git status --short; " +
+		"cut -d' ' -f1 ~/setups | xargs"
 
 	pushChange(host, "code", "echo code > main.c; rm blob")
 	r.wantSame(r.inNewThread(state), "Output: code\ncode\nfirst")
@@ -160,8 +161,8 @@ func TestBUILD4NobodyWaitsForABuildWhoseNodeHasDied(t *testing.T) {
 	if err := os.WriteFile(hang, nil, 0o644); err != nil {
 		t.Fatal(err)
 	}
-	setup := fmt.Sprintf("mounts: [%q]\n    setup: 'if [ -e %s ]; then touch ~/hanging; sleep 600; fi; echo built > ~/state'",
-		hangs, hang)
+	const script = "if [ -e %s ]; then touch ~/hanging; sleep 600; fi; echo built > ~/state"
+	setup := fmt.Sprintf("mounts: [%q]\n    setup: '"+script+"'", hangs, hang)
 	first := newRig(t, claude.Name, setUp{top: shares(t), agent: repoOn(host) + setup, prepare: func(r *rig) {
 		r.must(os.Chmod(hangs, 0o755))
 	}})
@@ -173,7 +174,7 @@ func TestBUILD4NobodyWaitsForABuildWhoseNodeHasDied(t *testing.T) {
 	second.must(second.server.Start())
 	second.must(os.Remove(hang))
 	asked := make(chan string, 1)
-	go func() { asked <- second.parley("ask", "echo", "{{run cat ~/state}}") }()
+	go func() { asked <- second.parley("run", "echo", "{{run cat ~/state}}") }()
 	second.until("a turn waits", func() bool { return strings.Contains(second.parley("threads", "--json"), "running") })
 	first.server.Kill()
 	second.wantText(<-asked, "Output: built")

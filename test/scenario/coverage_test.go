@@ -15,7 +15,8 @@ import (
 
 var (
 	ruleInSpec = regexp.MustCompile(`(?m)^- \*\*([A-Z]+)-(\d+)\*\*`)
-	ruleInName = regexp.MustCompile(`(ADDR|TURN|SHOW|CMD|AUTH|FILE|LIFE|ASK|ROOM|BUILD|BASE|REPO|GIT|BOX|IMAGE|ENV|NET)-?(\d+)`)
+	ruleInName = regexp.MustCompile(
+		`(ADDR|TURN|SHOW|CMD|AUTH|FILE|LIFE|ASK|ROOM|BUILD|BASE|REPO|GIT|BOX|IMAGE|ENV|NET)-?(\d+)`)
 )
 
 func ruleIDs(pattern *regexp.Regexp, text string) (ids []string) {

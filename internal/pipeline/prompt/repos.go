@@ -18,6 +18,7 @@ func (p *Builder) Repositories(repos []git.Repo, branch string) {
 	for _, r := range repos {
 		fmt.Fprintf(&text, "- %s in %s\n", r.URL, r.Dir)
 	}
+	text.WriteString("Commit no file that may hold a secret. Git cannot open an editor here.")
 	p.note(text.String())
 }
 

@@ -174,7 +174,8 @@ func (r *run) startAgent(ctx context.Context) error {
 	if r.memory.Runtime == agent.Runtime {
 		memory = r.memory.Memory
 	}
-	return w.Start(ctx, r.spec.Model, prompt.Instructions(agent, r.spec.Conversation.Surface, w.Box.Inside().Skills), memory)
+	instructions := prompt.Instructions(agent, r.spec.Conversation.Surface, w.Box.Inside().Skills)
+	return w.Start(ctx, r.spec.Model, instructions, memory)
 }
 
 // fill prepares a new tree, and starts its services.

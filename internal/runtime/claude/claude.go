@@ -28,6 +28,8 @@ const (
 	tools = "Agent,AskUserQuestion,Bash,Edit,Glob,Grep,NotebookEdit,Read,WebFetch,Write"
 	// By default Claude Code deletes a memory after 30 days, and asks Anthropic about each host before fetching from it.
 	settings = `{"cleanupPeriodDays":36500,"skipWebFetchPreflight":true,"disableAllHooks":true,` +
+		// It would read git's status as it starts, which for a spare is before the tree is the thread's.
+		`"includeGitInstructions":false,` +
 		// Otherwise it would not ask before what it takes to be harmless.
 		`"permissions":{"ask":["Bash","Edit","Glob","Grep","NotebookEdit","Read","WebFetch","Write"]}}`
 	// mcpConfig takes the URL of Parley's tools, and a timeout in milliseconds.

@@ -129,7 +129,9 @@ func (b *build) keep(ctx context.Context, draft *base.Draft, folders []string, h
 		if err != nil {
 			return err
 		}
-		built := store.SetEnvironmentBaseParams{ID: b.row.ID, Base: string(id), Content: string(encoded), BuiltAt: store.Now()}
+		built := store.SetEnvironmentBaseParams{
+			ID: b.row.ID, Base: string(id), Content: string(encoded), BuiltAt: store.Now(),
+		}
 		if err := tx.SetEnvironmentBase(ctx, built); err != nil {
 			return err
 		}

@@ -118,7 +118,9 @@ func (t *treeBuild) queueAgain(ctx context.Context) error {
 }
 
 // fill checks out and sets up in dir, in a sandbox that reaches neither a model nor a tool.
-func (t *treeBuild) fill(ctx context.Context, dir string, has *content, withSetup bool) (setupBegan time.Time, _ error) {
+func (t *treeBuild) fill(
+	ctx context.Context, dir string, has *content, withSetup bool,
+) (setupBegan time.Time, _ error) {
 	w, err := t.Launcher.Open(ctx, worker.Spec{
 		Dir: dir, Agent: t.plan.Agent, Agents: t.Agents, Root: t.root.Root, Env: t.plan.Recipe.Env,
 	})

@@ -158,7 +158,9 @@ func (l *Launcher) Open(ctx context.Context, spec Spec) (*Worker, error) {
 }
 
 // openOnRoot holds the root's base for as long as the worker lasts.
-func (w *Worker) openOnRoot(ctx context.Context, spec sandbox.Spec, root Root, proxy egress.Options) (sandbox.Box, error) {
+func (w *Worker) openOnRoot(
+	ctx context.Context, spec sandbox.Spec, root Root, proxy egress.Options,
+) (sandbox.Box, error) {
 	if root.Base != "" {
 		dir, release, err := w.launcher.Bases.Use(ctx, root.Base)
 		if err != nil {

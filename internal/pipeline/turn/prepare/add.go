@@ -119,7 +119,9 @@ func (p *Preparer) addIfMissing(ctx context.Context, run runner, c environment.C
 }
 
 // setUpAdded runs the repositories' own scripts, and the owner's if it was written for one of them.
-func (p *Preparer) setUpAdded(ctx context.Context, run runner, plan environment.Plan, added []environment.Checkout) error {
+func (p *Preparer) setUpAdded(
+	ctx context.Context, run runner, plan environment.Plan, added []environment.Checkout,
+) error {
 	var scripts []recipe.Script
 	for _, c := range added {
 		scripts = append(scripts, c.Found.Setup...)
