@@ -1,6 +1,7 @@
 package git
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -126,14 +127,15 @@ func (m *Mirrors) listInOneRequest(ctx context.Context, r Repo) (listing, error)
 		return listing{}, err
 	}
 	const delimiter = "0001"
-	command := packet("command=ls-refs\n") + delimiter + packet("symrefs\n") + packet("ref-prefix HEAD\n")
-	for _, name := range r.served() {
-		command += packet("ref-prefix " + name + "\n")
+	command := bytes.NewBufferString(packet("command=ls-refs\n") + delimiter + packet("symrefs\n"))
+	for _, name := range append(r.served(), "HEAD") {
+		command.WriteString(packet("ref-prefix " + name + "\n"))
 	}
+	command.WriteString(flush)
 	ctx, cancel := context.WithTimeout(ctx, oneRequestFor)
 	defer cancel()
 	url := strings.TrimSuffix(r.URL, "/") + "/git-upload-pack"
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, url, strings.NewReader(command+flush))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, url, command)
 	if err != nil {
 		return listing{}, err
 	}
