@@ -29,6 +29,12 @@ func TestGIT7_ALargeRepositoryWorksInTheSandboxBeforeItsHistoryHasCome(t *testin
 	r.wantText(strings.Join(r.settled(root), "\n"), "Output: a logo Project note gamma. second")
 	r.wantText(r.lastPrompt(), "has only its newest commit so far")
 
+	r.followUp(root, "{{run touch logo.bin; echo mine > note}}")
+	changes := r.page(r.visitor("ben"), "/threads/"+r.newest()+"/diff")
+	if !strings.Contains(changes, "app/note") || strings.Contains(changes, "logo") || strings.Contains(changes, "AGENTS") {
+		t.Errorf("the page of changes is %s", changes)
+	}
+
 	release()
 	const once = "{{run while [ -e .git/parley-tip-only ]; do sleep 0.1; done; git log --format=%s | xargs}}"
 	r.wantText(r.followUp(root, once), "Output: second first")
