@@ -39,7 +39,7 @@ func (c *Config) readServer(v value) connector.Server {
 		"personal":      into(&s.Personal, oneOf(connector.ByToken, connector.ByOAuth)),
 		"client_id":     into(&s.ClientID, value.text),
 		"client_secret": into(&s.ClientSecret, word),
-		"timeout":       into(&s.Timeout, within(time.Second, time.Hour)),
+		"timeout":       into(&s.Timeout, timeUpTo(time.Hour)),
 	})
 	// only refuses the named keys unless they are allowed.
 	only := func(allowed bool, fix string, names ...string) {

@@ -23,7 +23,7 @@ func (c *Config) rule(v value) (r policy.Rule) {
 		"marks":    into(&r.Marks, value.marks),
 		"confirm":  into(&r.Confirm, value.flag),
 		"editable": func(v value) { r.Fixed = !v.flag() },
-		"deadline": into(&r.Deadline, within(time.Second, policy.MaxDeadline)),
+		"deadline": into(&r.Deadline, timeUpTo(policy.MaxDeadline)),
 	})
 	if v.member("tool").empty() || v.member("action").empty() {
 		v.fail("give a tool and an action")
@@ -65,7 +65,8 @@ func (v value) marks() map[string]event.Mark {
 	return all
 }
 
-func within(least, most time.Duration) func(value) time.Duration {
+func timeUpTo(most time.Duration) func(value) time.Duration {
+	const least = time.Second
 	return func(v value) time.Duration {
 		before := len(v.problems)
 		d := v.duration()
@@ -81,7 +82,7 @@ func (v value) ladder() (steps []policy.Escalation) {
 	for _, item := range v.items() {
 		var s policy.Escalation
 		item.fields(keys{
-			"after":  into(&s.After, within(time.Second, policy.MaxDeadline)),
+			"after":  into(&s.After, timeUpTo(policy.MaxDeadline)),
 			"notify": into(&s.Notify, listOf(recipient)),
 		})
 		if item.member("after").empty() || len(steps) > 0 && s.After <= steps[len(steps)-1].After {

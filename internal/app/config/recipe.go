@@ -106,7 +106,7 @@ func (v value) service(dir string) recipe.Service {
 	v.fields(keys{
 		"run":     into(&s.Run, value.script),
 		"ready":   into(&s.Ready, value.script),
-		"timeout": into(&s.Timeout, within(time.Second, 10*time.Minute)),
+		"timeout": into(&s.Timeout, timeUpTo(10*time.Minute)),
 	})
 	if strings.TrimSpace(s.Run) == "" && len(v.problems) == before {
 		v.fail("it has nothing to run; add \"run: COMMAND\"")
