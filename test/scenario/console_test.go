@@ -205,7 +205,7 @@ func TestROOM7TheOwnerReachesNoPrivateRoomWithoutAGrant(t *testing.T) {
 			for _, file := range append(kept, store.File{ID: post.Content.V.Files[0].Ref}) {
 				targets = append(targets, map[string]string{
 					"room": path.Base(at), "post": string(post.ID), "file": file.ID, "conversation": string(c[0].ID),
-					"ask": asks[0].ID, "agent": "echo", "token": "x", "name": "nobody",
+					"ask": asks[0].ID, "agent": "echo", "token": "x", "name": "nobody", "environment": "x",
 				})
 			}
 		}
@@ -217,7 +217,7 @@ func TestROOM7TheOwnerReachesNoPrivateRoomWithoutAGrant(t *testing.T) {
 		gjson.Get(owner.get("/openapi.json"), "paths").ForEach(func(route, methods gjson.Result) bool {
 			for method := range methods.Map() {
 				named := strings.NewReplacer("conversations/{id}", "conversations/{conversation}", "approvals/{id}",
-					"approvals/{ask}", "tokens/{id}", "tokens/{token}")
+					"approvals/{ask}", "tokens/{id}", "tokens/{token}", "environments/{id}", "environments/{environment}")
 				patterns = append(patterns, strings.ToUpper(method)+" "+named.Replace(route.Str))
 			}
 			return true

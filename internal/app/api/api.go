@@ -38,6 +38,7 @@ func New(closing context.Context, service *ops.Service, log *slog.Logger) *Serve
 		s.installationRoutes(api)
 		s.approvalRoutes(api)
 		s.userRoutes(api)
+		s.environmentRoutes(api)
 		describeWake(api)
 		scrape := metrics.Handler()
 		mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, r *http.Request) {

@@ -77,6 +77,11 @@ func choices(ctx context.Context, c *api.Client, kind string) (all []cobra.Compl
 		for _, a := range waiting.Approvals {
 			all = append(all, cobra.CompletionWithDesc(a.ID, oneLine(a.Heading())))
 		}
+	case "ENVIRONMENT_ID":
+		listed, _ := c.Environments(ctx)
+		for _, e := range listed.Environments {
+			all = append(all, cobra.CompletionWithDesc(e.ID, oneLine(e.Agent+" "+e.MadeOf())))
+		}
 	case "SCOPES":
 		for _, scope := range ops.Scopes {
 			all = append(all, string(scope))

@@ -32,5 +32,6 @@ var icons = map[string]string{
 	"back":     "m14 6-6 6 6 6",
 	"up":       "m7 14 5-5 5 5",
 	"out":      "M10 4H5v16h5M10 12h10M16 8l4 4-4 4",
+	"layers":   "m12 4 9 4.5-9 4.5-9-4.5zM3 12.5l9 4.5 9-4.5M3 16.5 12 21l9-4.5",
 	"speaker":  "M4 10h3l5-4v12l-5-4H4zM16 9a4 4 0 0 1 0 6",
 }

@@ -117,6 +117,7 @@ func pagesFor(by ops.Caller, waiting int) []entry {
 		{entry{Name: "Agents", Path: "/agents", Icon: "agent"}, ops.Read},
 		{entry{Name: "Logins", Path: "/logins", Icon: "key"}, ops.Read},
 		{entry{Name: "Spend", Path: "/spend", Icon: "chart"}, ops.Read},
+		{entry{Name: "Environments", Path: "/environments", Icon: "layers"}, ops.Administer},
 		{entry{Name: "People", Path: "/people", Icon: "people"}, ops.Administer},
 		{entry{Name: "Audit log", Path: "/audit", Icon: "book"}, ops.Administer},
 		{entry{Name: "Why no answer?", Path: "/why", Icon: "question"}, ops.Read},

@@ -19,6 +19,7 @@ import (
 	"parley/internal/store"
 	"parley/internal/surface"
 	"parley/internal/surface/room"
+	"parley/internal/workspace/environment"
 	"parley/internal/workspace/worktree"
 )
 
@@ -31,6 +32,8 @@ type Service struct {
 	Files  *files.Manager
 	Hub    *room.Hub
 	Trees  *worktree.Manager
+	// Environments builds the bases that new threads start from.
+	Environments *environment.Manager
 	// Compare gives the diff of a copy of a working tree, which may be an upper layer over lower.
 	Compare func(ctx context.Context, dir, lower string) (string, error)
 

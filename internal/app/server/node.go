@@ -248,14 +248,15 @@ func (n *Node) newInbox() *inbox.Inbox {
 
 func (n *Node) newOps() *ops.Service {
 	return &ops.Service{
-		Store:   n.Store,
-		Agents:  n.agents,
-		Apps:    n.apps,
-		Inbox:   n.inbox,
-		Files:   n.files,
-		Hub:     n.hub,
-		Trees:   n.trees,
-		Compare: n.Launcher.Diff,
+		Store:        n.Store,
+		Agents:       n.agents,
+		Apps:         n.apps,
+		Inbox:        n.inbox,
+		Files:        n.files,
+		Hub:          n.hub,
+		Trees:        n.trees,
+		Environments: n.environments,
+		Compare:      n.Launcher.Diff,
 	}
 }
 
