@@ -101,7 +101,7 @@ func TestBUILD10BUILD11BUILD12AFailedBuildIsShownWithItsLogUntilARebuildWorks(t 
 
 	b.setScript(failingScript)
 	rebuilt := b.fails("environments", "rebuild", b.id)
-	b.wantText(rebuilt, "line 1.", "line 100.", "exit status 3", "the last good base", "trunk "+good)
+	b.wantText(rebuilt, "line 1.", "line 100.", "exit status 3\n", "the last good base", "trunk "+good)
 	b.wantText(b.parley("environments"), " failed ", "environments show "+b.id)
 	shown := b.parley("environments", "show", b.id)
 	b.wantText(shown, "line 1.", "line 100.")

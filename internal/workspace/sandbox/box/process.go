@@ -93,7 +93,8 @@ func (p *process) watch() {
 	_ = p.control.CloseWrite()
 	_ = p.stderr.SetReadDeadline(time.Now().Add(exitTimeout)) // a pipe takes one
 	said := <-stderr
-	if err != nil {
+	p.err = err
+	if err != nil && said != "" {
 		p.err = fmt.Errorf("%w: %s", err, said)
 	}
 }
