@@ -16,11 +16,13 @@ const (
 
 // restart ends the worker, so that the next turn starts one with the latest configuration.
 func (c *conversation) restart(ctx context.Context, in store.Input) error {
-	if !c.session.Running() {
+	wasRunning := c.session.Running()
+	c.session.Restart(ctx)
+	if !wasRunning {
 		// Messages may be waiting for room, and must keep their place.
 		return c.completeWith(ctx, in, sayNoSandbox)
 	}
-	c.stopAgent(ctx)
+	c.workspace.Release()
 	return c.completeWith(ctx, in, sayRestarted)
 }
 
@@ -33,7 +35,7 @@ func (c *conversation) restartAfterTurn(ctx context.Context, in store.Input) err
 // restartIfDue follows each turn.
 func (c *conversation) restartIfDue(ctx context.Context) {
 	if c.restartDue {
-		c.session.Stop(ctx)
+		c.session.Restart(ctx)
 	}
 	c.restartDue = false
 }

@@ -54,6 +54,12 @@ func (s *Session) Stop(ctx context.Context) {
 	s.git = &repos.Access{}
 }
 
+// Restart is Stop for !restart. The next worker also gets the repositories' recipes as they are then.
+func (s *Session) Restart(ctx context.Context) {
+	s.Stop(ctx)
+	s.restarted = true
+}
+
 // takeOverrun stops a worker that was killed for its use of the disk. It returns why that was, once.
 func (s *Session) takeOverrun(ctx context.Context) *workspace.Overrun {
 	if async.IsClosed(s.workspace.Overran()) {
