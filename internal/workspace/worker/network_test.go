@@ -171,11 +171,10 @@ func developer(t *testing.T) agent.Agent {
 	if err != nil {
 		t.Fatal(err)
 	}
-	mavenSettings, _ := filepath.Glob("/etc/maven")
 	return agent.Agent{
 		Network:     []string{egress.Registries, "tunnel.test"},
 		Credentials: []egress.Credential{privateRegistry},
-		Mounts:      append(mavenSettings, strings.TrimSpace(string(goRoot))),
+		Mounts:      []string{strings.TrimSpace(string(goRoot))},
 	}
 }
 
@@ -188,7 +187,10 @@ func TestNET4RealToolsTrustTheGatewayWithNoSetUp(t *testing.T) {
 		"wget": {"wget -qO-" + pages, allPages},
 		"git":  {"git clone -q https://private.test/lib.git; git -C lib log --format=%s", "first"},
 		"go":   {"GONOSUMDB=acme.test go mod download -json acme.test/lib@v1.0.0", `"Sum": "h1:`},
-		"pip":  {"pip download --disable-pip-version-check -i https://private.test/simple lib", "downloaded lib"},
+		"node": {`node -e 'require("http").request(process.env.HTTPS_PROXY, {method: "CONNECT", path: "pypi.org:443"})
+			.on("connect", (_, socket) => require("https").get("https://pypi.org/page", {socket, agent: false},
+			page => page.pipe(process.stdout))).end()'`, "the page"},
+		"pip": {"pip download --disable-pip-version-check -i https://private.test/simple lib", "downloaded lib"},
 		"mvn": {`echo '<project><modelVersion>4.0.0</modelVersion><artifactId>app</artifactId><parent><groupId>acme` +
 			`</groupId><artifactId>parent</artifactId><version>1</version></parent></project>' >pom.xml
 			mvn -B validate`, "BUILD SUCCESS"},

@@ -18,13 +18,14 @@ import (
 // These files are in a box's Turn place, which is read-only inside, and no part of a snapshot or a base.
 const (
 	bundleFile = ".trust/ca.pem"
+	nodeFile   = ".trust/node.pem"
 	javaFile   = ".trust/cacerts"
 	wgetFile   = ".trust/wgetrc"
 )
 
 // bundleVariables name a file of authorities. SSL_CERT_FILE serves Go, OpenSSL, Python, Ruby, uv and .NET.
 var bundleVariables = []string{
-	"SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS", "DENO_CERT", "REQUESTS_CA_BUNDLE",
+	"SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "DENO_CERT", "REQUESTS_CA_BUNDLE",
 	"PIP_CERT", "CARGO_HTTP_CAINFO", "BUNDLE_SSL_CA_CERT", "HEX_CACERTS_PATH", "AWS_CA_BUNDLE", "NIX_SSL_CERT_FILE",
 	// A cafile in the host's or the image's npmrc would take the place of all others.
 	"npm_config_cafile",
@@ -40,6 +41,7 @@ func (s *Store) Install(ctx context.Context, box sandbox.Box) error {
 	inside := func(name string) string { return path.Join(box.Inside().Turn, name) }
 	files := map[string][]byte{
 		bundleFile: s.Bundle,
+		nodeFile:   s.nodeExtras,
 		javaFile:   s.javaStore,
 		wgetFile:   []byte("ca_certificate = " + inside(bundleFile) + "\n"),
 	}
@@ -52,6 +54,7 @@ func (s *Store) Install(ctx context.Context, box sandbox.Box) error {
 		box.Setenv(name + "=" + inside(bundleFile))
 	}
 	box.Setenv(
+		"NODE_EXTRA_CA_CERTS="+inside(nodeFile),
 		"SYSTEM_WGETRC="+inside(wgetFile),
 		"JAVA_TOOL_OPTIONS="+javaOptions(inside(javaFile), gateway),
 		"YARN_HTTP_PROXY="+gateway.String(),

@@ -21,6 +21,8 @@ type Store struct {
 	authority *authority
 	// javaStore is Bundle as a Java key store.
 	javaStore []byte
+	// nodeExtras is Bundle without what Node has built in, since Node parses it at every start.
+	nodeExtras []byte
 }
 
 // System is the store of what this server trusts, which is read once.
@@ -37,12 +39,20 @@ func New(roots []*x509.Certificate) (*Store, error) {
 		s.Roots.AddCert(root)
 	}
 	all := slices.Concat([]*x509.Certificate{authority.certificate}, roots)
+	builtIn := readCertificates(filesIn(mozillaFolder))
 	for _, c := range all {
-		s.Bundle = append(s.Bundle, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: c.Raw})...)
+		text := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: c.Raw})
+		s.Bundle = append(s.Bundle, text...)
+		if !slices.ContainsFunc(builtIn, c.Equal) {
+			s.nodeExtras = append(s.nodeExtras, text...)
+		}
 	}
 	s.javaStore, err = encodeForJava(all)
 	return s, err
 }
+
+// mozillaFolder is where Debian, Ubuntu and Alpine keep the public authorities that Node has too.
+const mozillaFolder = "/usr/share/ca-certificates/mozilla"
 
 // systemFiles and systemFolders are where Linux distributions keep their authorities.
 var (
@@ -56,20 +66,29 @@ var (
 // SystemRoots reads the authorities that crypto/x509 trusts, which that package does not list. As there,
 // SSL_CERT_FILE takes the place of the system's file and SSL_CERT_DIR that of its folders, and what cannot be read is
 // left out.
-func SystemRoots(getenv func(string) string) (roots []*x509.Certificate) {
-	files, folders := slices.Clone(systemFiles), systemFolders
+func SystemRoots(getenv func(string) string) []*x509.Certificate {
+	files, folders := systemFiles, systemFolders
 	if file := getenv("SSL_CERT_FILE"); file != "" {
 		files = []string{file}
 	}
 	if list := getenv("SSL_CERT_DIR"); list != "" {
 		folders = filepath.SplitList(list)
 	}
+	return readCertificates(slices.Concat(files, filesIn(folders...)))
+}
+
+func filesIn(folders ...string) (files []string) {
 	for _, folder := range folders {
 		entries, _ := os.ReadDir(folder)
 		for _, entry := range entries {
 			files = append(files, filepath.Join(folder, entry.Name()))
 		}
 	}
+	return files
+}
+
+// readCertificates returns each certificate once, and nothing else that the files hold.
+func readCertificates(files []string) (roots []*x509.Certificate) {
 	seen := map[string]bool{}
 	for _, file := range files {
 		text, _ := os.ReadFile(file)
