@@ -149,8 +149,9 @@ func openOnWeb(t testing.TB, boxes sandbox.Sandbox, site http.Handler, a agent.A
 	return w, dir
 }
 
+// bubblewrap hides the host's certificates, as an image may have none.
 func bubblewrap(t testing.TB) sandbox.Sandbox {
-	boxes, err := bwrap.New()
+	boxes, err := bwrap.New("/etc/ssl/certs")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -201,7 +202,8 @@ func TestNET4RealToolsTrustTheGatewayWithNoSetUp(t *testing.T) {
 			if _, err := w.Shell(t.Context(), "-c", "command -v "+program); err != nil {
 				t.Skipf("the sandbox has no %s", program)
 			}
-			if got := shell(t, w, c.script+"; env >~/env"); !strings.Contains(got, c.want) {
+			got := shell(t, w, "test ! -e /etc/ssl/certs/ca-certificates.crt\n"+c.script+"; env >~/env")
+			if !strings.Contains(got, c.want) {
 				t.Errorf("got %s", got)
 			}
 			shell(t, w, "chmod -R u+w ~")
