@@ -20,9 +20,6 @@ const originAttribute = "user.overlay.origin"
 // pathFromTop is the entry's path beginning with the name of its sandbox's folder, as in a snapshot or a base.
 func (e *entry) pathFromTop() string { return filepath.Join(filepath.Base(e.folder), e.path) }
 
-// isWhiteout recognises the mark of a deletion, which is the only device that a sandbox can make.
-func (e *entry) isWhiteout() bool { return e.stat.Mode&unix.S_IFMT == unix.S_IFCHR }
-
 // layerGrowthAt judges an entry of an upper layer that has to do with the base. It reports false for any other.
 // The growth is nil unless it is what a file has gained since it was the base's, or since it was saved.
 func (r *reclaiming) layerGrowthAt(e *entry) (_ *growth, ofBase bool) {
@@ -34,6 +31,7 @@ func (r *reclaiming) layerGrowthAt(e *entry) (_ *growth, ofBase bool) {
 		// Nothing tells how long a file was that has been renamed since.
 		return nil, e.isRegular() && e.wasCopiedUp()
 	}
+	// Whiteouts and folders are among what cannot be cut back.
 	if err != nil || !e.isRegular() || e.stat.Nlink > 1 {
 		return nil, true
 	}

@@ -152,7 +152,7 @@ func sizeOf(growths []*growth) (size amount) {
 
 // growthAt returns nil if the entry has nothing that may be removed, or is a further name of a growth in linked.
 func (r *reclaiming) growthAt(e *entry, linked map[uint64]*growth) *growth {
-	if e.path == "." || e.isWhiteout() || r.protected(e) || r.isEdit(e) {
+	if e.path == "." || r.protected(e) || r.isEdit(e) {
 		return nil
 	}
 	if g, ofBase := r.layerGrowthAt(e); ofBase {

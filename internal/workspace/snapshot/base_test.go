@@ -181,6 +181,16 @@ func TestBASE1ADeletedFileStaysDeleted(t *testing.T) {
 	})
 }
 
+func TestBASE1ANewNameForAFileOfTheBaseIsStillALink(t *testing.T) {
+	inBothForms(t, func(r *rig, from, to bool) {
+		tree := r.lay(r.newBase("echo base > first"), from)
+		tree.run("ln first second")
+		if got := tree.resume(tree.save(), to).run("echo own >> second; cat first"); got != "base\nown\n" {
+			r.Errorf("the first name has %q", got)
+		}
+	})
+}
+
 func TestBASE2OnlyTheChangesAreStored(t *testing.T) {
 	inBothForms(t, func(r *rig, from, to bool) {
 		base := r.newBase(`head -c 2M /dev/urandom > big; mkdir many ../home/.cache; touch many/{1..300}; echo old > one
