@@ -233,6 +233,7 @@ func (s *fakeSession) work(ctx context.Context) runtime.Done {
 			s.events <- runtime.Text{Text: "Wrote.", Opens: true}
 		case "list":
 			names, _ := fs.Glob(os.DirFS(s.spec.Box.Inside().Work), "*")
+			names = slices.DeleteFunc(names, func(name string) bool { return name == ".git" })
 			s.events <- runtime.Text{Text: "Files: " + strings.Join(names, " ") + ".", Opens: true}
 		case "deaf":
 			s.agent.with(func() { s.deaf = true })

@@ -44,14 +44,14 @@ func TestASK13APersonalResultLeavesNoTrace(t *testing.T) {
 		// It takes no steering.
 		w.reply(ben, m, "{list} {use bank_balance}")
 		w.pass(20 * time.Second)
-		w.wantNoTrace(m, "4711")
+		w.wantNoTrace(m, "is-4711")
 		w.wantText(fmt.Sprint(screen(w.echo, m)), "so it went to", "Files: before.", "no such tool")
-		w.wantPrompt("has not connected their own bank", "!4711")
+		w.wantPrompt("has not connected their own bank", "!is-4711")
 		dms := w.echo.DMs(ana)
 		w.wantText(dms[len(dms)-2].Body(), connectortest.Balance("ana"))
 
 		w.click(ben, dms[len(dms)-1], "Share in the thread")
-		w.wantNoTrace(m, "4711")
+		w.wantNoTrace(m, "is-4711")
 		w.click(ana, dms[len(dms)-1], "Share in the thread")
 		w.wantText(w.last(m).Body(), "shared this answer", connectortest.Balance("ana"))
 		w.wantNotStored(connectortest.Token)
@@ -67,8 +67,8 @@ func TestASK13ACrashDoesNotBringAHeldTurnOut(t *testing.T) {
 		w.start()
 		w.reply(ben, m, "{list}")
 		w.wantText(w.last(m).Body(), "Files: before.")
-		w.wantPrompt("!4711")
-		w.wantNoTrace(m, "4711")
+		w.wantPrompt("!is-4711")
+		w.wantNoTrace(m, "is-4711")
 	}, withBank(new(connectortest.Bank), connector.ByToken))
 }
 

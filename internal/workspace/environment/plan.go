@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 
 	"parley/internal/agent"
 	"parley/internal/domain/recipe"
@@ -41,6 +42,8 @@ type Checkout struct {
 	Found      recipe.Found
 	// Err is why the repository cannot be fetched. It may name paths and hosts.
 	Err error
+	// retryAt is when a repository that cannot be fetched is worth another try.
+	retryAt time.Time
 }
 
 // Survey says how Plan learns where the repositories are.
@@ -55,20 +58,32 @@ type Survey struct {
 	Ask bool
 }
 
+const (
+	// A host that takes longer than slowHost to fail is left alone for slowHostRest, so that it does not hold up each turn.
+	slowHost     = 10 * time.Second
+	slowHostRest = 5 * time.Minute
+	// fetchFor bounds the first download of a repository's tip.
+	fetchFor = 20 * time.Minute
+)
+
 // Plan asks all the repositories' hosts at once, and reads what each repository asks for.
 func (m *Manager) Plan(ctx context.Context, use Use, survey Survey) Plan {
 	plan := Plan{Use: use, Checkouts: make([]Checkout, len(use.Agent.Repos))}
 	var asking sync.WaitGroup
 	for i, repo := range use.Agent.Repos {
-		fetched := func(c Checkout) bool { return c.Repo.URL == repo.URL && c.Err == nil }
-		if earlier := slices.IndexFunc(survey.Earlier, fetched); earlier >= 0 {
+		stands := func(c Checkout) bool { return c.Repo.URL == repo.URL && (c.Err == nil || time.Now().Before(c.retryAt)) }
+		if earlier := slices.IndexFunc(survey.Earlier, stands); earlier >= 0 {
 			plan.Checkouts[i] = survey.Earlier[earlier]
 			continue
 		}
 		c := &plan.Checkouts[i]
 		c.Repo = repo
 		asking.Go(func() {
+			began := time.Now()
 			c.Err = panics.Catch(func() error { return m.look(ctx, use, survey, c) })
+			if ctx.Err() == nil && time.Since(began) > slowHost {
+				c.retryAt = time.Now().Add(slowHostRest)
+			}
 		})
 	}
 	asking.Wait()
@@ -131,6 +146,8 @@ func (m *Manager) findTip(ctx context.Context, survey Survey, repo git.Repo) (gi
 }
 
 func (m *Manager) askHost(ctx context.Context, survey Survey, repo git.Repo) (git.Tip, error) {
+	ctx, cancel := context.WithTimeout(ctx, fetchFor)
+	defer cancel()
 	signedIn, err := survey.WithToken(ctx, repo.URL)
 	if err != nil {
 		return git.Tip{}, err
@@ -165,27 +182,4 @@ func (p Plan) Refreshed() (all []git.Refresh) {
 // SandboxKey is equal for two plans of one agent if a sandbox that was opened for one suits the other.
 func (p Plan) SandboxKey() string {
 	return digest(p.Recipe.Image, p.Recipe.Packages, p.Recipe.Env, p.Agent.Secrets, p.Outsiders, p.Fork)
-}
-
-// Setup gives the scripts to run in a new tree. There are none while all its repositories are missing.
-func (p Plan) Setup() []recipe.Script {
-	if len(p.Checkouts) > 0 && len(p.Fetched()) == 0 {
-		return nil
-	}
-	return p.Recipe.Setup
-}
-
-func (p Plan) setupDigest() string { return digest(p.Setup(), p.Recipe.Env) }
-
-// SetupName names a setup script to people.
-func SetupName(script recipe.Script) string {
-	if script.Dir == "." {
-		return "setup"
-	}
-	return "setup in " + script.Dir
-}
-
-// SetupArgs are the arguments for a shell that run a setup script.
-func SetupArgs(script recipe.Script) []string {
-	return []string{"-c", `exec 2>&1; cd "./$1" && exec bash -e -c "$0" setup`, script.Text, script.Dir}
 }

@@ -92,6 +92,8 @@ type Tree struct {
 	Tips map[string]git.Tip
 	// Others are the URLs of the other repositories that the base has something of, such as submodules.
 	Others []string
+	// Gaps is what the checkouts said that they could not fill in.
+	Gaps string
 	// SetUp is true if the plan's setup has run in the base.
 	SetUp bool
 }
@@ -106,7 +108,8 @@ func (m *Manager) Tree(ctx context.Context, p Plan, waiting Waiting) (Tree, erro
 	suits := func(r row) bool { return r.content.Settings == settings && !m.isRewritten(ctx, p, r.content) }
 	r, err := m.get(ctx, s, settings, suits, waiting)
 	setUp := r.content.Settings == settings && r.content.Setup == p.setupDigest()
-	return Tree{Base: base.ID(r.Base), Tips: r.content.Tips, Others: r.content.Others, SetUp: setUp}, err
+	has := r.content
+	return Tree{Base: base.ID(r.Base), Tips: has.Tips, Others: has.Others, Gaps: has.Gaps, SetUp: setUp}, err
 }
 
 // isRewritten reports whether a base has a commit that its branch has lost, which may have been purged on purpose.

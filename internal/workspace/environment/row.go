@@ -25,6 +25,8 @@ type content struct {
 	Tips map[string]git.Tip `json:"tips,omitempty"`
 	// Others are the URLs of the other repositories that the build has read, such as submodules.
 	Others []string `json:"others,omitempty"`
+	// Gaps is what the checkouts said that they could not fill in.
+	Gaps string `json:"gaps,omitempty"`
 	// TipOnly is true if a checkout lacks its history, because threads could not wait for that.
 	TipOnly bool `json:"tip_only,omitempty"`
 	// Setup is the digest of the setup that has run in a tree. It is empty if the result could not be shared.

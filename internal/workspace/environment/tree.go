@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"time"
 
@@ -141,7 +142,7 @@ func (t *treeBuild) fill(
 		}
 	}
 	for _, c := range t.plan.Checkouts {
-		if err := t.step(ctx, w, "index "+c.Repo.URL, c.Repo.Settle()); err != nil {
+		if _, err := t.step(ctx, w, "index "+c.Repo.URL, c.Repo.Settle()); err != nil {
 			return time.Time{}, err
 		}
 	}
@@ -154,9 +155,11 @@ func (t *treeBuild) checkOut(ctx context.Context, w *worker.Worker, c Checkout, 
 	if t.job.Wanted || t.row.content.Settings != t.tried {
 		args = c.Repo.Checkout(git.BaseBranch, "")
 	}
-	if err := t.step(ctx, w, "check out "+c.Repo.URL, args); err != nil {
+	gaps, err := t.step(ctx, w, "check out "+c.Repo.URL, args)
+	if err != nil {
 		return err
 	}
+	has.Gaps += t.Masker.Mask(gaps)
 	commit, err := c.Repo.CheckedOut(ctx, w.Shell)
 	if err != nil {
 		return err
@@ -173,23 +176,25 @@ func (t *treeBuild) checkOut(ctx context.Context, w *worker.Worker, c Checkout, 
 
 func (t *treeBuild) setUp(ctx context.Context, w *worker.Worker) error {
 	for _, script := range t.plan.Setup() {
-		if err := t.step(ctx, w, SetupName(script), SetupArgs(script)); err != nil {
+		if _, err := t.step(ctx, w, SetupName(script), SetupArgs(script)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (t *treeBuild) step(ctx context.Context, w *worker.Worker, name string, args []string) error {
+// step logs a shell's output, and returns the end of it.
+func (t *treeBuild) step(ctx context.Context, w *worker.Worker, name string, args []string) (string, error) {
 	t.log.say("%s", name)
-	err := w.Step(ctx, &t.log, args...)
+	var output worker.Tail
+	err := w.Step(ctx, io.MultiWriter(&t.log, &output), args...)
 	if async.IsClosed(w.Disk.Stopped()) {
 		err = errors.New("it went over `max_disk`, or filled the server's disk")
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %w", name, err)
+		return "", fmt.Errorf("%s: %w", name, err)
 	}
-	return nil
+	return output.String(), nil
 }
 
 func (t *treeBuild) grant() worker.Grant {

@@ -109,13 +109,21 @@ func (p *Preparer) addIfMissing(ctx context.Context, run runner, c environment.C
 	aside.Dir = arriving
 	shown := event.ToolStarted{Name: "checkout", Detail: c.Repo.Dir}
 	done, err := run(ctx, shown, aside.Checkout(p.Spec.Branch(c.Repo), p.Spec.Message().Work.Commit))
-	if err == nil && done.failure == nil {
+	if err != nil {
+		return false, err
+	}
+	if done.failure == nil {
+		p.noteGaps(done.output)
 		done, err = p.unseen(ctx, shown, []string{"-c", placeScript, "place", arriving, c.Repo.Dir, setupMark})
+		if err != nil {
+			return false, err
+		}
 	}
-	if err == nil && done.failure != nil {
+	if done.failure != nil {
 		p.cannotCheckOut(ctx, c.Repo, done)
+		return false, nil
 	}
-	return err == nil && done.failure == nil, err
+	return true, nil
 }
 
 // setUpAdded runs the repositories' own scripts, and the owner's if it was written for one of them.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"parley/internal/gateway/git"
 )
@@ -34,4 +35,11 @@ func (p *Preparer) cannotCatchUp(ctx context.Context, repo git.Repo, done result
 		"The agent has git's output.")
 	p.tellAgent("A checkout could not be brought up to date, as above. Fetch, and check where it stands.",
 		repo.URL+"\n"+done.report())
+}
+
+// noteGaps passes on what a checkout that has worked says, which is what it could not fill in.
+func (p *Preparer) noteGaps(output string) {
+	if strings.TrimSpace(output) != "" {
+		p.tellAgent("A checkout said that.", output)
+	}
 }

@@ -108,15 +108,17 @@ func (p *Preparer) checkOutAll(ctx context.Context, start Start) (needsSetup boo
 		}
 		if done.failure != nil {
 			p.cannotCheckOut(ctx, c.Repo, done)
-		} else {
-			needsSetup = true
+			continue
 		}
+		p.noteGaps(done.output)
+		needsSetup = true
 	}
 	return needsSetup, nil
 }
 
 func (p *Preparer) catchUp(ctx context.Context, start Start) (needsSetup bool, _ error) {
 	needsSetup = !start.SetUp || start.drift.Setup
+	p.noteGaps(start.Gaps)
 	for _, url := range start.Others {
 		if err := p.Repos().Begin(ctx, git.Repo{URL: url}, git.Tip{}); err != nil {
 			return false, err
@@ -138,6 +140,7 @@ func (p *Preparer) catchUp(ctx context.Context, start Start) (needsSetup bool, _
 			p.cannotCatchUp(ctx, c.Repo, done)
 			continue
 		}
+		p.noteGaps(done.output)
 		headDrifts := c.Repo.Head != "" && p.Environments.Drift(ctx, c.Repo, c.Base.Commit, c.Commit).Setup
 		needsSetup = needsSetup || headDrifts || git.ReplacedSetup(done.output)
 	}
