@@ -59,7 +59,7 @@ type Survey struct {
 }
 
 const (
-	// A host that takes longer than slowHost to fail is left alone for slowHostRest, so that it does not hold up each turn.
+	// A host that takes over slowHost to fail is left alone for slowHostRest, so that it does not hold up each turn.
 	slowHost     = 10 * time.Second
 	slowHostRest = 5 * time.Minute
 	// fetchFor bounds the first download of a repository's tip.
