@@ -85,7 +85,7 @@ type Files interface {
 	// so the conversation's row is to be read afterwards. It fails with ErrDamaged or ErrNoRoom.
 	Open(ctx context.Context) (Opened, error)
 	// BeginOn gives an empty tree the files of a base, which it stays on. It comes after UseSpare and before
-	// StartWorker. It fails with ErrDamaged if the base cannot be unpacked.
+	// StartWorker.
 	BeginOn(ctx context.Context, id base.ID) error
 	// MarkReady says that an empty tree has been prepared. Until then, the next Open finds it empty again.
 	MarkReady(ctx context.Context) error

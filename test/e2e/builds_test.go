@@ -154,6 +154,21 @@ func TestBUILD3BuildsFollowTheBranchAndTheConfigurationAndAFailureKeepsTheLastGo
 	}
 }
 
+func TestBUILD3ADamagedBaseIsBuiltAgain(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, claude.Name, setUp{agent: repoOn(gittest.New(t)) + countedSetup})
+	r.untilBuilt(1)
+	r.must(r.server.Stop())
+	stored, _ := filepath.Glob(filepath.Join(r.server.Dir, "data/snapshots/base-*"))
+	r.must(os.RemoveAll(stored[0]))
+	r.must(os.RemoveAll(filepath.Join(r.server.Dir, "data/bases")))
+	r.start()
+	r.wantText(r.inNewThread("cat ~/setups"), "Output: first ")
+	if r.builds() != 2 {
+		t.Errorf("there were %d builds", r.builds())
+	}
+}
+
 func TestBUILD4NobodyWaitsForABuildWhoseNodeHasDied(t *testing.T) {
 	t.Parallel()
 	host, hangs := gittest.New(t), t.TempDir()

@@ -135,10 +135,11 @@ func (r *run) launchOnNewTree(ctx context.Context, plan environment.Plan, spec w
 	}
 	r.nextSpare = r.spareLike(plan, spec, from)
 	spareServes := r.nextSpare != nil && from.SuitsSpare() && r.session.workspace.UseSpare(ctx, r.nextSpare.Key)
-	if from, err = r.preparer.Lay(ctx, from); err != nil {
-		return err
+	if from.Base != "" {
+		if err := r.session.workspace.BeginOn(ctx, from.Base); err != nil {
+			return err
+		}
 	}
-	spareServes = spareServes && r.session.Running()
 	if !spareServes {
 		if err := r.startWorker(ctx, spec); err != nil {
 			return err

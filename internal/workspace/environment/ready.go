@@ -2,12 +2,14 @@ package environment
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"parley/internal/domain/recipe"
 	"parley/internal/gateway/git"
 	"parley/internal/store"
 	"parley/internal/workspace/base"
+	"parley/internal/workspace/snapshot"
 	"parley/internal/workspace/worker"
 )
 
@@ -21,6 +23,9 @@ const maxWaits = 2
 func (m *Manager) get(ctx context.Context, s subject, settings string, suits func(row) bool, w Waiting) (row, error) {
 	settled := func(r row) bool { return r.Base != "" && suits(r) || r.Failure != "" && r.Tried == settings }
 	r, err := m.use(ctx, s)
+	if err == nil && r.Base != "" && r.content.Settings == settings {
+		r, err = m.unpack(ctx, r)
+	}
 	if err != nil || settled(r) {
 		return r, err
 	}
@@ -32,6 +37,9 @@ func (m *Manager) get(ctx context.Context, s subject, settings string, suits fun
 		}
 	}
 	done(r.Failure)
+	if err == nil && r.Base != "" {
+		r, err = m.unpack(ctx, r)
+	}
 	// An environment is dropped if its agent has changed meanwhile.
 	if store.NotFound(err) {
 		return row{}, nil
@@ -153,12 +161,24 @@ func (m *Manager) Drift(ctx context.Context, repo git.Repo, from, to string) Dri
 	}
 }
 
-// GiveUp drops a base that turns out to be damaged, so that the next thread has it built again.
-func (m *Manager) GiveUp(ctx context.Context, damaged base.ID) error {
-	return m.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
-		if err := tx.ClearEnvironmentBase(ctx, string(damaged)); err != nil {
+// unpack makes sure that this node has a row's base. A base that is damaged is taken out of the row, to be built again.
+func (m *Manager) unpack(ctx context.Context, r row) (row, error) {
+	_, release, err := m.Bases.Use(ctx, base.ID(r.Base))
+	if err == nil {
+		release()
+	}
+	if !errors.Is(err, snapshot.ErrDamaged) {
+		return r, err
+	}
+	m.Log.Error("a base is damaged, so it will be built again", "base", r.Base, "err", err)
+	err = m.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+		if err := tx.ClearEnvironmentBase(ctx, r.Base); err != nil {
 			return err
 		}
-		return base.Retire(ctx, tx, damaged)
+		return base.Retire(ctx, tx, base.ID(r.Base))
 	})
+	if err != nil {
+		return r, err
+	}
+	return m.read(ctx, r.ID)
 }

@@ -24,14 +24,41 @@ const (
 // hasRested also holds if the clock has been set back.
 func (r row) hasRested() bool { return time.Since(r.EndedAt.Time).Abs() >= restFor }
 
-type refreshJob struct{}
+type (
+	refreshJob struct{}
+	unpackJob  struct{}
+)
 
 func (refreshJob) Kind() string { return "refresh_environments" }
+func (unpackJob) Kind() string  { return "unpack_bases" }
 
 // Register has a node's runner do the builds, and look for those that are due.
 func (m *Manager) Register(r *jobs.Runner) {
 	jobs.HandleLong(r, m.runBuild)
 	jobs.Every(r, lookEvery, refreshJob{}, m.Refresh)
+	jobs.OnEachNode(r, unpackJob{}, m.unpackUsual)
+}
+
+// unpackUsual fetches the bases that other nodes have built, so that this node's next thread need not.
+func (m *Manager) unpackUsual(ctx context.Context) error {
+	for _, a := range m.Agents.Get() {
+		s, needed := m.usualOf(a)
+		if !needed {
+			continue
+		}
+		// A tree names its root, which names nothing.
+		for id := s.id(); id != ""; {
+			r, err := m.read(ctx, id)
+			if err == nil && r.Base != "" {
+				_, err = m.unpack(ctx, r)
+			}
+			if err != nil && !store.NotFound(err) {
+				return err
+			}
+			id = r.content.Root
+		}
+	}
+	return nil
 }
 
 // Refresh queues a build of each environment that has rested. The build is left out unless something has moved.
@@ -102,7 +129,7 @@ func (m *Manager) usualOf(a agent.Agent) (_ subject, needed bool) {
 		return m.treeWith(use, a.Repos), !a.Disabled
 	}
 	root, needed := m.rootOf(Plan{Use: use, Recipe: recipe.Merge(a.Recipe, nil)})
-	return root, needed && !a.Disabled
+	return root, needed && m.Launcher.Roots && !a.Disabled
 }
 
 func isUnder(root row, all []row) bool {

@@ -39,7 +39,7 @@ func (p *Preparer) use() environment.Use {
 // Root gives the system folders for a plan's sandbox.
 func (p *Preparer) Root(ctx context.Context, plan environment.Plan) (worker.Root, error) {
 	if plan.RootLeftOut {
-		p.tellThread(ctx, "A repository asks for an image or for packages, which this server's sandbox cannot provide. "+
+		p.tellThread(ctx, "This work asks for an image or for packages, which this server's sandbox cannot provide. "+
 			"The agent has the server's own programs.")
 	}
 	root, err := p.Environments.Root(ctx, plan, p.waitingFor(ctx, "image and packages"))

@@ -2,13 +2,11 @@ package prepare
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"parley/internal/domain/event"
 	"parley/internal/domain/recipe"
 	"parley/internal/gateway/git"
-	"parley/internal/workspace"
 	"parley/internal/workspace/environment"
 )
 
@@ -58,25 +56,6 @@ func (p *Preparer) Choose(ctx context.Context, plan environment.Plan) (Start, er
 		start.catchUps = append(start.catchUps, catchUp)
 	}
 	return start, nil
-}
-
-// Lay puts a new tree on its base. If the base is damaged, the thread does without one.
-func (p *Preparer) Lay(ctx context.Context, start Start) (Start, error) {
-	if start.Base == "" {
-		return start, nil
-	}
-	err := p.Workspace.BeginOn(ctx, start.Base)
-	if !errors.Is(err, workspace.ErrDamaged) {
-		return start, err
-	}
-	p.Log.Error("a base is damaged, so it will be built again", "base", start.Base, "err", err)
-	if err := p.Environments.GiveUp(ctx, start.Base); err != nil {
-		return Start{}, err
-	}
-	// The tree may hold a part of the base.
-	p.Workspace.StopWorker(ctx)
-	_, err = p.Workspace.Open(ctx)
-	return Start{plan: start.plan}, err
 }
 
 // Fill brings a new tree to what its plan says. The worker must have a grant for git.
