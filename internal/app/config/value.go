@@ -8,6 +8,8 @@ import (
 
 	"github.com/agnivade/levenshtein"
 	"go.yaml.in/yaml/v3"
+
+	"parley/internal/domain/chat"
 )
 
 // value is a place in the file. Reading it notes any problem and goes on, so that one run reports them all.
@@ -29,7 +31,12 @@ func (v value) fail(format string, args ...any) {
 
 func (v value) empty() bool { return v.node.Kind == 0 || v.node.Tag == "!!null" }
 
-func (v value) pathTo(key string) string { return strings.TrimPrefix(v.path+"."+key, ".") }
+// maxKeyInPath cuts a long key, which each problem below it would repeat.
+const maxKeyInPath = 200
+
+func (v value) pathTo(key string) string {
+	return strings.TrimPrefix(v.path+"."+chat.Clip(key, maxKeyInPath), ".")
+}
 
 func resolve(n *yaml.Node) *yaml.Node {
 	if n.Kind == yaml.AliasNode {

@@ -21,18 +21,33 @@ var SandboxVariables = []string{Home, Path, Work, Scratch}
 
 var reference = regexp.MustCompile(`\$(\w+|\{\w+\})`)
 
-// fill replaces the references to the names in values, and leaves other text as it is.
-func fill(text string, values map[string]string) string {
+// maxFilled bounds the bytes that one filler puts in. A repository's file could otherwise multiply a long PATH until
+// the server has no memory left.
+const maxFilled = 1 << 20
+
+// filler replaces references with values.
+type filler struct {
+	values map[string]string
+	filled int
+}
+
+// fill leaves other text as it is, and also the references that are past maxFilled.
+func (f *filler) fill(text string) string {
 	return reference.ReplaceAllStringFunc(text, func(ref string) string {
-		if value, ok := values[strings.Trim(ref, "${}")]; ok {
-			return value
+		value, known := f.values[strings.Trim(ref, "${}")]
+		if !known || f.filled+len(value) > maxFilled {
+			return ref
 		}
-		return ref
+		f.filled += len(value)
+		return value
 	})
 }
 
 // Replace puts a value in the place of each reference to one variable.
-func Replace(text, name, value string) string { return fill(text, map[string]string{name: value}) }
+func Replace(text, name, value string) string {
+	f := filler{values: map[string]string{name: value}}
+	return f.fill(text)
+}
 
 // Refers reports whether a text has a reference to a variable.
 func Refers(text, name string) bool { return Replace(text, name, "") != text }
@@ -41,9 +56,10 @@ func Refers(text, name string) bool { return Replace(text, name, "") != text }
 // getenv gives the sandbox's own variables, never the server's.
 func Expand(env map[string]string, work string, getenv func(name string) string) map[string]string {
 	values := map[string]string{Work: work, Home: getenv(Home), Path: getenv(Path), Scratch: getenv(Scratch)}
+	f := filler{values: values}
 	expanded := map[string]string{}
-	for name, text := range env {
-		expanded[name] = fill(text, values)
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		expanded[name] = f.fill(env[name])
 	}
 	return expanded
 }

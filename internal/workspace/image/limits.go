@@ -21,6 +21,7 @@ var DefaultLimits = Limits{Bytes: 20 << 30, Files: 1_000_000}
 const (
 	maxLayers      = 256
 	maxConfigBytes = 4 << 20
+	maxEnvBytes    = 64 << 10
 	maxPathBytes   = 2048
 )
 

@@ -46,6 +46,9 @@ func (b *Builder) pull(ctx context.Context, r Request) (Built, error) {
 	if config.Platform() != nil && !config.Platform().Satisfies(platform) {
 		return Built{}, wrongPlatform(config.Platform().String())
 	}
+	if len(strings.Join(config.Config.Env, "")) > maxEnvBytes {
+		return Built{}, fmt.Errorf("its variables are larger than %s", humanize.IBytes(maxEnvBytes))
+	}
 
 	u, err := b.newUnpacker(r.root())
 	if err != nil {
