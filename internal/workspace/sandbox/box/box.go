@@ -147,6 +147,9 @@ func (b *Box) options(command sandbox.Command) (inside.Options, error) {
 	}
 	env := maps.Clone(b.env)
 	env.set(command.Env...)
+	if b.confined.Wrappers != "" {
+		env.searchFirst(b.confined.Wrappers)
+	}
 	pairs, err := env.pairs()
 	if err != nil {
 		return inside.Options{}, err

@@ -22,6 +22,15 @@ func (e environment) set(pairs ...string) {
 	}
 }
 
+// searchFirst moves a folder to the start of PATH, if it is on it.
+func (e environment) searchFirst(folder string) {
+	folders := strings.Split(e["PATH"], ":")
+	if slices.Contains(folders, folder) {
+		others := slices.DeleteFunc(folders, func(other string) bool { return other == folder })
+		e["PATH"] = strings.Join(append([]string{folder}, others...), ":")
+	}
+}
+
 // pairs names a variable that no program can be given, and never its value, which may be secret.
 func (e environment) pairs() (all []string, err error) {
 	for _, name := range slices.Sorted(maps.Keys(e)) {
@@ -39,10 +48,11 @@ func (e environment) pairs() (all []string, err error) {
 
 // firstEnvironment is the root's variables, less those that only the box can get right.
 func (b *Box) firstEnvironment() environment {
-	env := environment{"PATH": b.confined.Path, "SHELL": "/bin/bash", "LANG": "C.UTF-8"}
-	env.set(b.spec.Root.Env...)
-	maps.DeleteFunc(env, func(name, _ string) bool { return strings.HasSuffix(strings.ToLower(name), "_proxy") })
-	env.set("HOME="+b.Inside().Home, "USER=agent", "TMPDIR="+b.Inside().Scratch)
+	env := environment{"PATH": b.confined.Path, "LANG": "C.UTF-8"}
+	if root := b.spec.Root; root.Dir != "" && !root.OverHost {
+		env.setImage(root.Env, b.Inside().Home)
+	}
+	env.set("HOME="+b.Inside().Home, "USER=agent", "SHELL=/bin/bash", "TMPDIR="+b.Inside().Scratch)
 
 	var path []string
 	if b.confined.Wrappers != "" {

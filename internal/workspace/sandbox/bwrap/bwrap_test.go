@@ -32,7 +32,7 @@ func boxes(t *testing.T) *bwrap.Sandbox {
 	return s
 }
 
-func TestContract(t *testing.T) { sandboxtest.RunConfined(t, boxes(t)) }
+func TestBOX1BOX2BOX3TheContractHolds(t *testing.T) { sandboxtest.RunConfined(t, boxes(t)) }
 
 func TestTURN9NothingInsideSpeaksOfTheHost(t *testing.T) {
 	box := sandboxtest.Open(t, boxes(t), sandbox.Spec{})

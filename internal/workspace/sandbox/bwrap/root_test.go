@@ -53,7 +53,8 @@ func TestBOX7AnImageTakesThePlaceOfTheHostsFolders(t *testing.T) {
 	want(t, box, "echo /usr/bin/* /usr/share/* /etc/fonts*", "/usr/bin/bash /usr/share/perl /etc/fonts*")
 	want(t, box, "echo $(id -un) $(id -gn) $(id -u postgres) $(id -u root)", "agent agent 70 0")
 	want(t, box, "echo $GREETING $HOME $https_proxy $ALL_PROXY", "hello /agent/home "+box.GatewayURL())
-	want(t, box, `bash -lc 'echo $PROFILE $PATH'`, "read /usr/share/perl/bin:/opt/tools:/bin:/from/profile")
+	want(t, box, `bash -lc 'echo $PROFILE $PATH'`,
+		"read /usr/share/perl/bin:/opt/tools:/bin:/agent/home/.local/bin:/from/profile")
 	want(t, box, "for f in /x /opt/tools/cat /etc/passwd /tmp/x x; do echo > $f && echo $f; done", "/tmp/x\nx")
 	if _, err := box.Start(t.Context(), sandbox.Command{Program: "/bin/ls", Inside: true}); err == nil {
 		t.Error("the host's ls was started")
