@@ -29,8 +29,8 @@ const password = "dummy-gitea-password"
 type Options struct {
 	// TLS makes the server speak HTTPS, with a certificate from an authority of its own.
 	TLS bool
-	// IP is the loopback address to listen on, 127.0.0.1 by default.
-	IP string
+	// ByName puts localhost in the server's addresses, in place of 127.0.0.1.
+	ByName bool
 }
 
 // Server is a running Gitea.
@@ -52,12 +52,12 @@ const settings = `
 I_AM_BEING_UNSAFE_RUNNING_AS_ROOT = true
 [server]
 PROTOCOL = %s
-HTTP_ADDR = %s
+HTTP_ADDR = 127.0.0.1
 HTTP_PORT = %d
-ROOT_URL = %[4]s/
-LOCAL_ROOT_URL = %[4]s/
-CERT_FILE = %[5]s/cert.pem
-KEY_FILE = %[5]s/key.pem
+ROOT_URL = %[3]s/
+LOCAL_ROOT_URL = %[3]s/
+CERT_FILE = %[4]s/cert.pem
+KEY_FILE = %[4]s/key.pem
 DISABLE_SSH = true
 OFFLINE_MODE = true
 LFS_START_SERVER = true
@@ -84,25 +84,26 @@ LEVEL = Warn
 func Start(t testing.TB, o Options) *Server {
 	t.Helper()
 	program := find(t)
-	if o.IP == "" {
-		o.IP = "127.0.0.1"
-	}
-	listener, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.ParseIP(o.IP)})
+	listener, err := net.Listen("tcp4", "127.0.0.1:0")
 	must(t, err)
 	// Gitea cannot be handed the listener: it takes that for a restart, and ends its parent process.
 	listener.Close()
+	port := listener.Addr().(*net.TCPAddr).Port
 
 	transport := &http.Transport{}
 	t.Cleanup(transport.CloseIdleConnections)
 	s := &Server{t: t, dir: t.TempDir(), Host: listener.Addr().String()}
+	if o.ByName {
+		s.Host = fmt.Sprint("localhost:", port)
+	}
 	s.Client = &http.Client{Transport: transport, Timeout: 3 * time.Minute}
 	scheme := "http"
 	if o.TLS {
 		scheme = "https"
-		transport.TLSClientConfig = s.makeCertificates(net.ParseIP(o.IP))
+		transport.TLSClientConfig = s.makeCertificates()
 	}
 	s.URL = scheme + "://" + s.Host
-	ini := fmt.Appendf(nil, settings, scheme, o.IP, listener.Addr().(*net.TCPAddr).Port, s.URL, s.dir)
+	ini := fmt.Appendf(nil, settings, scheme, port, s.URL, s.dir)
 	must(t, os.WriteFile(filepath.Join(s.dir, "app.ini"), ini, 0o600))
 
 	s.serve(program)

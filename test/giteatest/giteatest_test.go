@@ -13,6 +13,7 @@ func TestWhatTheRigMakesTakesATokenToRead(t *testing.T) {
 	repo.TrackLFS("*.bin")
 	repo.Push(map[string]string{"assets/logo.bin": "large"})
 	s.PublishNPM("@acme/greet", "1.0.0", map[string]string{"index.js": ""})
+	s.PushImage("dev:1", nil, make([]byte, 1024)) // an empty archive
 
 	if stored := repo.Run("git show HEAD:assets/logo.bin"); !strings.Contains(stored, "oid sha256:") {
 		t.Errorf("git holds %q, not a pointer", stored)
@@ -24,6 +25,7 @@ func TestWhatTheRigMakesTakesATokenToRead(t *testing.T) {
 	for _, address := range []string{
 		repo.URL + "/info/refs?service=git-upload-pack",
 		s.NPMRegistry() + "@acme%2Fgreet",
+		s.URL + "/v2/acme/dev/manifests/1",
 	} {
 		request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, address, nil)
 		must(t, err)

@@ -15,7 +15,7 @@ import (
 )
 
 // makeCertificates writes an authority and the server's certificate, and returns the settings that trust them.
-func (s *Server) makeCertificates(ip net.IP) *tls.Config {
+func (s *Server) makeCertificates() *tls.Config {
 	authority, authorityKey := s.sign(&x509.Certificate{
 		Subject:               pkix.Name{CommonName: "giteatest authority"},
 		IsCA:                  true,
@@ -25,7 +25,7 @@ func (s *Server) makeCertificates(ip net.IP) *tls.Config {
 	leaf, key := s.sign(&x509.Certificate{
 		Subject:     pkix.Name{CommonName: "giteatest"},
 		DNSNames:    []string{"localhost"},
-		IPAddresses: []net.IP{ip},
+		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
 		KeyUsage:    x509.KeyUsageDigitalSignature,
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
 	}, authority, authorityKey)
