@@ -33,6 +33,8 @@ type setUp struct {
 	program string
 	// latency comes before each call to Slack.
 	latency time.Duration
+	// script is the model's. It is scripted.Obey unless it is set.
+	script func(*scripted.Call)
 }
 
 // install writes the configuration. done stops all that there is.
@@ -45,7 +47,10 @@ func install(binary, dir string, s setUp) (b bench, done func(), err error) {
 			return b, nil, err
 		}
 	}
-	b = bench{slack: slacktest.New(), model: scripted.New(scripted.Obey), shown: make(chan time.Time, 1<<14)}
+	if s.script == nil {
+		s.script = scripted.Obey
+	}
+	b = bench{slack: slacktest.New(), model: scripted.New(s.script), shown: make(chan time.Time, 1<<14)}
 	b.app = b.slack.Install("echo")
 	b.slack.Unlimited()
 	b.slack.Watch(func(m slacktest.Message) {

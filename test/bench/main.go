@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strconv"
 	"time"
+
+	"parley/internal/workspace/sandbox"
 )
 
 func main() {
@@ -40,14 +42,15 @@ var parts = []struct {
 	{"scale", scale},
 	{"console", pages},
 	{"snapshots", snapshots},
+	{"ready", readyWorkspaces},
 	{"soak", soak},
 }
 
-// run measures the named parts, or all but the soak.
+// run measures the named parts, or all but the two long ones.
 func run(binary string, only []string) error {
 	fmt.Printf("%d cores, %s\n", runtime.NumCPU(), runtime.Version())
 	for _, part := range parts {
-		byDefault := len(only) == 0 && part.name != "soak"
+		byDefault := len(only) == 0 && part.name != "soak" && part.name != "ready"
 		if !byDefault && !slices.Contains(only, part.name) {
 			continue
 		}
@@ -57,7 +60,7 @@ func run(binary string, only []string) error {
 			return err
 		}
 		measureErr := part.measure(binary, dir)
-		if err := errors.Join(measureErr, os.RemoveAll(dir)); err != nil {
+		if err := errors.Join(measureErr, sandbox.Erase(dir)); err != nil {
 			return err
 		}
 	}
