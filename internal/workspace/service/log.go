@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"strconv"
 	"strings"
 	"sync"
@@ -61,6 +62,8 @@ func (l *logFile) Write(piece []byte) (int, error) {
 func (l *logFile) close() {
 	defer time.AfterFunc(logStall, l.writer.Kill).Stop()
 	l.writer.Stdin().Close()
+	// The box keeps a program's output open until it has been read.
+	_, _ = io.Copy(io.Discard, l.writer.Stdout())
 	_ = l.writer.Wait() // a lost log is no failure of the service
 }
 

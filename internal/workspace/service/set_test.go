@@ -116,7 +116,7 @@ func (r rig) failure(s recipe.Service) service.Failure {
 func noting(name string) recipe.Service {
 	run := `trap 'sleep 0.1; echo stop >>NAME.notes; echo bye; rm NAME.up; exit' TERM
 		echo start >>NAME.notes; echo hello >&2; touch NAME.up
-		until rm NAME.die 2>/dev/null; do sleep 0.05 2>/dev/null & wait; done; rm NAME.up`
+		until [[ -e NAME.die ]]; do sleep 0.05 2>/dev/null & wait; done; rm NAME.die NAME.up`
 	return recipe.Service{
 		Name: name, Dir: ".", Run: strings.ReplaceAll(run, "NAME", name), Ready: "test -e " + name + ".up", Timeout: never,
 	}
