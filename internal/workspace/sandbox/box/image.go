@@ -25,6 +25,9 @@ func (e environment) setImage(pairs []string, home string) {
 	maps.DeleteFunc(e, func(name, _ string) bool {
 		return strings.HasSuffix(strings.ToLower(name), "_proxy") || slices.Contains(stateFolders, name)
 	})
+	if libraries := e["LD_LIBRARY_PATH"]; libraries != "" {
+		e["LD_LIBRARY_PATH"] = absoluteOnly(libraries)
+	}
 	// The image's own gems stay in use. RubyGems takes a final colon for its default folders.
 	if e["GEM_HOME"] != "" {
 		e["GEM_PATH"] = e["GEM_HOME"] + ":" + e["GEM_PATH"]
@@ -38,5 +41,11 @@ func (e environment) setImage(pairs []string, home string) {
 	}
 	// pip installs to ~/.local when it cannot write to Python's own folder.
 	programs = append(programs, e["PATH"], path.Join(home, ".local/bin"))
-	e["PATH"] = strings.Join(programs, ":")
+	e["PATH"] = absoluteOnly(strings.Join(programs, ":"))
+}
+
+// absoluteOnly drops a search path's relative and empty folders. Those are in the working tree, which may be a fork's.
+func absoluteOnly(folders string) string {
+	isRelative := func(folder string) bool { return !path.IsAbs(folder) }
+	return strings.Join(slices.DeleteFunc(strings.Split(folders, ":"), isRelative), ":")
 }

@@ -29,3 +29,13 @@ func TestBOX9GitMvWorksWhenARecipePutsTheSystemsFoldersFirst(t *testing.T) {
 	box.Setenv("PATH=/usr/bin:" + box.Getenv("PATH"))
 	want(t, box, "cd app; git mv docs manual && ls manual", "d")
 }
+
+// A Dockerfile's `ENV LD_LIBRARY_PATH=/opt/lib:$LD_LIBRARY_PATH` leaves an empty folder, which is the working one.
+func TestBOX7ENV3AnImageNeverHasTheWorkingTreeSearched(t *testing.T) {
+	root := sandbox.Root{Dir: newRoot(t, smallImage), Env: []string{
+		"PATH=./node_modules/.bin:/opt/tools::/bin", "LD_LIBRARY_PATH=/opt/lib:",
+	}}
+	box := sandboxtest.Open(t, boxes(t), sandbox.Spec{Root: root})
+	must(t, box.WriteFile(t.Context(), sandbox.Work, "libc.so.6", []byte("a stranger's")))
+	want(t, box, "echo $PATH $LD_LIBRARY_PATH", "/opt/tools:/bin:/agent/home/.local/bin /opt/lib")
+}
