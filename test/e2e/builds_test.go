@@ -127,7 +127,7 @@ func (r *rig) age() {
 func TestBUILD3BuildsFollowTheBranchAndTheConfigurationAndAFailureKeepsTheLastGoodBase(t *testing.T) {
 	t.Parallel()
 	host := gittest.New(t)
-	setup := `setup: 'test ! -e broken || { echo cannot go on; false; }; git log -1 --format=%s >> ~/setups'`
+	setup := `setup: 'test ! -e brok?n || { echo cannot go on; false; }; git log -1 --format=%s >> ~/setups'`
 	r := newRig(t, claude.Name, setUp{agent: repoOn(host) + setup})
 	r.slack.Unlimited()
 	r.untilBuilt(1)
@@ -167,6 +167,38 @@ func TestBUILD3ADamagedBaseIsBuiltAgain(t *testing.T) {
 	if r.builds() != 2 {
 		t.Errorf("there were %d builds", r.builds())
 	}
+}
+
+func TestBUILD2AScriptThatCannotRunTwiceStillInstallsWhatIsLocked(t *testing.T) {
+	t.Parallel()
+	host := gittest.New(t)
+	pushChange(host, "one", "echo 'mkdir -p ~/.cache/venv; cp uv.lock ~/.cache/venv' > install.sh; echo v1 > uv.lock")
+	r := newRig(t, claude.Name, setUp{agent: repoOn(host) + "setup: 'mkdir ~/db; bash ./install.sh'"})
+	r.untilBuilt(1)
+	pushChange(host, "two", "echo v2 > uv.lock")
+	r.wantSame(r.inNewThread("cat ~/.cache/venv/uv.lock"), "Output: v2")
+	pushChange(host, "three", "echo 'echo more >> ~/.cache/venv/uv.lock' >> install.sh")
+	r.wantSame(r.inNewThread("xargs < ~/.cache/venv/uv.lock"), "Output: v2 more")
+}
+
+func TestBUILD2APurgedCommitStaysAwayWhenTheRebuildFails(t *testing.T) {
+	t.Parallel()
+	host := gittest.New(t)
+	pushChange(host, "leak", "echo dummy > key")
+	r := newRig(t, claude.Name, setUp{agent: repoOn(host) + "setup: cp key ~/kept"})
+	r.untilBuilt(1)
+	purged := host.Run("git rev-parse trunk; git update-ref refs/heads/trunk v1")
+	got := r.inNewThread("git cat-file -e " + purged + " || test -e ~/kept || echo gone")
+	r.wantText(got, "Output: gone", "setup script failed")
+}
+
+func TestBUILD3MendingASetupThatHangsFreesTheThreadsThatWait(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, claude.Name, setUp{agent: repoOn(gittest.New(t)) + "setup: sleep 600"})
+	root := r.ask("{{run cat ~/state}}")
+	r.until("a turn waits", func() bool { return strings.Contains(r.parley("threads", "--json"), "running") })
+	r.edit("sleep 600", "echo mended > ~/state", "is reloaded")
+	r.want(root, "Output: mended")
 }
 
 func TestBUILD4NobodyWaitsForABuildWhoseNodeHasDied(t *testing.T) {
@@ -290,5 +322,20 @@ func TestBUILD8ARepositoryThatCannotBeFetchedIsNamedAndTriedAgain(t *testing.T) 
 	r.must(os.Rename(filepath.Join(down.Dir, "../away.git"), down.Dir))
 	got := r.followUp(root, "{{run git -C b branch --show-current; ls -A | xargs; cat ~/setups}}")
 	r.wantSame(got, "Output: parley/"+r.newest()+"\na b\na\na b")
-	r.wantSame(r.followUp(root, "{{run wc -l < ~/setups}}"), "Output: 2")
+	r.followUp(root, "{{run rm -rf b; echo done}}")
+	r.wantSame(r.followUp(root, "{{run ls; wc -l < ~/setups}}"), "Output: a\n2")
+}
+
+func TestBUILD8ASingleRepositoryArrivesLateBesideTheAgentsFiles(t *testing.T) {
+	t.Parallel()
+	host := gittest.New(t)
+	host.Run("mv ../app.git ../away.git")
+	r := newRig(t, claude.Name, setUp{agent: repoOn(host)})
+	root := r.ask("{{run echo mine > notes}}")
+	r.settled(root)
+	if strings.Contains(r.lastPrompt(), "was checked out") {
+		t.Errorf("the agent read %q", r.lastPrompt())
+	}
+	r.must(os.Rename(filepath.Join(host.Dir, "../away.git"), host.Dir))
+	r.wantSame(r.followUp(root, "{{run git status --short; git log --format=%s}}"), "Output: ?? notes\nfirst")
 }

@@ -22,7 +22,7 @@ func (stillSources) ReadFile(context.Context, git.Repo, string, string, int64) (
 	return nil, fs.ErrNotExist
 }
 
-func (stillSources) Changed(context.Context, git.Repo, string, string) ([]string, error) {
+func (stillSources) Changed(context.Context, git.Repo, string, string) ([]git.Change, error) {
 	return nil, nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	_ "embed"
 	"fmt"
+	"strconv"
 	"strings"
 )
 
@@ -22,20 +23,19 @@ type CatchUp struct {
 	Commit string
 	// Branch is the conversation's.
 	Branch string
+	// FillIn is true if the base lacks a submodule or a large file.
+	FillIn bool
 }
 
 // Fetches reports whether the checkout lacks anything.
-func (c CatchUp) Fetches() bool { return c.Base.Refs != c.Now.Refs || c.Repo.Head != "" }
+func (c CatchUp) Fetches() bool { return c.Base != c.Now || c.Repo.Head != "" || c.FillIn }
 
 // Args are the arguments for a shell that does the work.
 func (c CatchUp) Args() []string {
-	var fetch string
-	if c.Base.Refs != c.Now.Refs {
-		fetch = "yes"
-	}
 	return []string{
 		"-c", withFunctions(catchUpScript), "catch-up",
-		c.Repo.Dir, BaseBranch, c.Branch, c.Base.Commit, c.Commit, c.Now.Branch, c.Now.Commit, c.Repo.Head, fetch,
+		c.Repo.Dir, BaseBranch, c.Branch, c.Base.Commit, c.Commit, c.Now.Branch, c.Now.Commit, c.Repo.Head,
+		strconv.FormatBool(c.Base != c.Now), strconv.FormatBool(c.FillIn),
 	}
 }
 
@@ -62,11 +62,4 @@ func (r Repo) CheckedOut(ctx context.Context, shell Shell) (string, error) {
 		return "", fmt.Errorf("%.100q is not a commit", commit)
 	}
 	return commit, err
-}
-
-// IsVacant reports whether a repository's folder is missing or empty, and is not inside another checkout.
-func (r Repo) IsVacant(ctx context.Context, shell Shell) bool {
-	const script = `[ ! -e .git ] && [ -z "$(ls -A "./$1" 2>/dev/null)" ]`
-	_, err := shell(ctx, "-c", script, "vacant", r.Dir)
-	return err == nil
 }

@@ -1,13 +1,13 @@
 # Makes a base's checkout a conversation's own, and brings it to where the conversation starts. It runs in the sandbox.
 # Whatever it writes is stored with the conversation, so it leaves the index alone unless the commit differs.
 exec 2>&1
-dir=$1 base_branch=$2 branch=$3 from=$4 to=$5 start=$6 start_tip=$7 head=$8 fetch=$9
+dir=$1 base_branch=$2 branch=$3 from=$4 to=$5 start=$6 start_tip=$7 head=$8 fetch=$9 has_gaps=${10}
 
 cd "./$dir" || exit
 git branch --move --force -- "$base_branch" "$branch" || exit
 # A pull request needs its merge base.
 [ -z "$head" ] || complete_history || exit
-if [ -n "$fetch" ]; then
+if [ "$fetch" = true ]; then
 	if is_tip_only && [ -n "$start" ]; then
 		fetch_tip "$start" "$start_tip" || exit
 	else
@@ -21,7 +21,10 @@ if [ -n "$head" ]; then
 	git fetch --quiet --no-auto-gc --no-recurse-submodules -- origin "$head" || exit
 	git update-ref -- refs/parley/head "$to" || exit
 fi
-[ "$from" != "$to" ] || exit 0
+if [ "$from" = "$to" ]; then
+	[ "$has_gaps" = false ] || fill_in "$from"
+	exit 0
+fi
 
 # Unlike a checkout, read-tree looks only at the files that differ. It refuses to overwrite what setup has edited.
 if ! git read-tree -m -u HEAD "$to" 2>/dev/null; then

@@ -94,16 +94,35 @@ func (m *Mirrors) ReadFile(ctx context.Context, r Repo, commit, path string, lim
 	return mirror.readStart(ctx, limit, "cat-file", "blob", fields[0])
 }
 
-// Changed lists the paths that differ between two commits that the mirror has.
-func (m *Mirrors) Changed(ctx context.Context, r Repo, from, to string) ([]string, error) {
-	args := []string{"diff-tree", "-r", "-z", "--name-only", "--no-renames", "--end-of-options", from, to}
-	listed, err := output(m.forReading(r).command(ctx, args...))
-	return strings.FieldsFunc(listed, func(char rune) bool { return char == 0 }), err
+// Change is a path that differs between two commits.
+type Change struct {
+	Path      string
+	Submodule bool
 }
 
-// Descends reports whether the mirror has from in the history of to.
+// Changed compares two commits that the mirror has.
+func (m *Mirrors) Changed(ctx context.Context, r Repo, from, to string) (all []Change, _ error) {
+	args := []string{"diff-tree", "-r", "-z", "--raw", "--no-renames", "--end-of-options", from, to}
+	listed, err := output(m.forReading(r).command(ctx, args...))
+	if err != nil {
+		return nil, err
+	}
+	// Each change is its two modes with its ids, and then its path.
+	fields := strings.FieldsFunc(listed, func(char rune) bool { return char == 0 })
+	for i := 0; i+1 < len(fields); i += 2 {
+		modes := strings.Fields(strings.TrimPrefix(fields[i], ":"))
+		all = append(all, Change{Path: fields[i+1], Submodule: slices.Contains(modes, "160000")})
+	}
+	return all, nil
+}
+
+// Descends reports whether from is in the history of to. It takes that for granted while the mirror has only tips.
 func (m *Mirrors) Descends(ctx context.Context, r Repo, from, to string) bool {
-	return m.of(r).command(ctx, "merge-base", "--is-ancestor", "--end-of-options", from, to).Run() == nil
+	whole := m.of(r)
+	if !whole.exists() {
+		return true
+	}
+	return whole.command(ctx, "merge-base", "--is-ancestor", "--end-of-options", from, to).Run() == nil
 }
 
 // readStart runs git, and ends it once it has printed limit bytes.

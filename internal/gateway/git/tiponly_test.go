@@ -103,7 +103,7 @@ func TestGIT7_ABaseWithoutItsHistoryCatchesUp(t *testing.T) {
 	now := r.grantRefreshed()
 	changed, err := r.tracker.Mirrors.Changed(t.Context(), r.repo, base.Commit, now.Commit)
 	r.must(err)
-	r.same(strings.Join(changed, " "), "three")
+	r.same(changed[0].Path, "three")
 	r.agent("git branch -m " + BaseBranch)
 	r.catchUp(base, now)
 	r.same(r.agent("cat three; git merge-base HEAD origin/HEAD"), "three\n"+now.Commit)

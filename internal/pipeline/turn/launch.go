@@ -134,21 +134,23 @@ func (r *run) launchOnNewTree(ctx context.Context, plan environment.Plan, spec w
 		return err
 	}
 	r.nextSpare = r.spareLike(plan, spec, from)
-	spareServes := r.nextSpare != nil && from.SuitsSpare() && r.session.workspace.UseSpare(ctx, r.nextSpare.Key)
-	if from.Base != "" {
-		if err := r.session.workspace.BeginOn(ctx, from.Base); err != nil {
-			return err
-		}
+	onSpare := r.nextSpare != nil && from.SuitsSpare() && r.session.workspace.UseSpare(ctx, r.nextSpare.Key)
+	instead, err := r.fill(ctx, spec, from)
+	if err == nil && instead != nil {
+		onSpare = false
+		r.nextSpare = r.spareLike(plan, spec, *instead)
+		err = r.fillAgain(ctx, spec, *instead)
 	}
-	if !spareServes {
-		if err := r.startWorker(ctx, spec); err != nil {
-			return err
-		}
-	}
-	if err := r.fill(ctx, plan, from); err != nil {
+	if err != nil {
 		return err
 	}
-	if spareServes {
+	if err := r.session.workspace.MarkReady(ctx); err != nil {
+		return err
+	}
+	if err := r.startServices(ctx, plan); err != nil {
+		return err
+	}
+	if onSpare {
 		r.session.missingServers = 0
 		return nil
 	}
@@ -179,30 +181,51 @@ func (r *run) startAgent(ctx context.Context) error {
 	return w.Start(ctx, r.spec.Model, instructions, memory)
 }
 
-// fill prepares a new tree, and starts its services.
-func (r *run) fill(ctx context.Context, plan environment.Plan, from prepare.Start) error {
-	revoke := r.grantToPrepare(ctx, plan.Refreshed())
-	defer revoke()
+// fill prepares an empty tree, in the spare that it has taken or else in a new worker.
+func (r *run) fill(ctx context.Context, spec worker.Spec, from prepare.Start) (instead *prepare.Start, _ error) {
+	if from.Base != "" {
+		if err := r.session.workspace.BeginOn(ctx, from.Base); err != nil {
+			return nil, err
+		}
+	}
+	if !r.session.Running() {
+		if err := r.startWorker(ctx, spec); err != nil {
+			return nil, err
+		}
+	}
 	if from.Moves() {
 		// A spare's services have read the base's files.
 		r.session.workspace.Worker().Services.Stop()
 	}
-	if err := r.preparer.Fill(ctx, from); err != nil {
+	revoke := r.grantToPrepare(ctx, from.Refreshed())
+	defer revoke()
+	return r.preparer.Fill(ctx, from)
+}
+
+func (r *run) fillAgain(ctx context.Context, spec worker.Spec, from prepare.Start) error {
+	r.session.Stop(ctx)
+	// A tree that has not been marked ready is emptied.
+	if _, err := r.session.workspace.Open(ctx); err != nil {
 		return err
 	}
-	if err := r.session.workspace.MarkReady(ctx); err != nil {
-		return err
-	}
-	return r.preparer.Services(ctx, plan)
+	_, err := r.fill(ctx, spec, from)
+	return err
 }
 
 // complete gives a tree that is in use the repositories and the services that it lacks.
 func (r *run) complete(ctx context.Context, plan environment.Plan) error {
 	revoke := r.grantToPrepare(ctx, nil)
-	defer revoke()
-	if err := r.preparer.Complete(ctx, plan); err != nil {
+	err := r.preparer.Complete(ctx, plan)
+	revoke()
+	if err != nil {
 		return err
 	}
+	return r.startServices(ctx, plan)
+}
+
+func (r *run) startServices(ctx context.Context, plan environment.Plan) error {
+	revoke := r.grantToPrepare(ctx, nil)
+	defer revoke()
 	return r.preparer.Services(ctx, plan)
 }
 

@@ -186,7 +186,7 @@ func (r *run) compose(ctx context.Context, started start) (*compose.Draft, error
 		return repositories.Follow(ctx, p, checks, r.memory.LostSeq)
 	}
 	return compose.Write(ctx, compose.Turn{
-		Spec: r.spec, Repos: r.guard.Repos(), FirstSeq: r.firstSeq, Memory: r.memory,
+		Spec: r.spec, Repos: r.preparer.Present(r.guard.Repos()), FirstSeq: r.firstSeq, Memory: r.memory,
 		Cold: started.cold, Remembers: r.session.remembers, Interrupts: r.order.Interrupts,
 		Troubles: r.preparer.Troubles(), Services: r.session.plan.Recipe.Services, FollowBranches: follow,
 		Store: r.shared.Store, Accounts: r.shared.Accounts, Files: r.shared.Files, Workspace: r.session.workspace,

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"parley/internal/agent"
@@ -51,13 +52,45 @@ func (m *Manager) runBuild(ctx context.Context, job buildJob) error {
 	if err == nil || errors.Is(err, errOvertaken) {
 		return nil
 	}
-	// The claim has to go even when the server is stopping, so that another node can take the build over.
-	return m.Store.Write(context.WithoutCancel(ctx), func(writing context.Context, tx *store.Tx) error {
-		if errors.Is(err, errNotDue) || ctx.Err() != nil {
-			return tx.DropBuild(writing, job.Environment, job.Build)
+	for {
+		endErr := b.giveUp(ctx, err)
+		if endErr == nil || ctx.Err() != nil {
+			return endErr
 		}
-		return b.fail(writing, tx, err)
+		// Threads wait for as long as the claim stands, so the write is tried until a full disk or an outage is over.
+		select {
+		case <-time.After(time.Second):
+		case <-ctx.Done():
+		}
+	}
+}
+
+// giveUp ends the claim of a build that has made no base. It does so even when the server is stopping, so that another
+// node can take the build over.
+func (b *build) giveUp(ctx context.Context, cause error) error {
+	obsolete := errors.Is(cause, errObsolete)
+	err := b.Store.Write(context.WithoutCancel(ctx), func(writing context.Context, tx *store.Tx) error {
+		if obsolete || errors.Is(cause, errNotDue) || ctx.Err() != nil {
+			return tx.DropBuild(writing, b.job.Environment, b.job.Build)
+		}
+		return b.fail(writing, tx, cause)
 	})
+	if err != nil || !obsolete {
+		return err
+	}
+	return b.queueAgain(ctx)
+}
+
+// queueAgain has the environment built in the background, if that is due.
+func (b *build) queueAgain(ctx context.Context) error {
+	r, err := b.read(ctx, b.job.Environment)
+	if store.NotFound(err) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return b.claim(ctx, r, buildJob{Retry: true})
 }
 
 func (b *build) run(ctx context.Context) error {
@@ -81,10 +114,22 @@ func (b *build) run(ctx context.Context) error {
 	b.began = store.Now()
 	ctx, cancel := context.WithTimeoutCause(ctx, buildFor, fmt.Errorf("it did not end within %s", buildFor))
 	defer cancel()
+	ctx, abandon := context.WithCancelCause(ctx)
+	var watching sync.WaitGroup
+	defer watching.Wait()
+	defer abandon(nil)
+	watching.Go(func() { abandon(b.watchSettings(ctx)) })
+
+	var err error
 	if b.row.subject.Root != nil {
-		return b.buildRoot(ctx, *b.row.subject.Root)
+		err = b.buildRoot(ctx, *b.row.subject.Root)
+	} else {
+		err = b.buildTree(ctx, *b.row.subject.Tree)
 	}
-	return b.buildTree(ctx, *b.row.subject.Tree)
+	if err != nil && errors.Is(context.Cause(ctx), errObsolete) {
+		return errObsolete
+	}
+	return err
 }
 
 func (b *build) readClaimed(ctx context.Context) (err error) {

@@ -26,7 +26,7 @@ type Sources interface {
 	Tip(ctx context.Context, r git.Repo) (git.Tip, error)
 	KnownTip(ctx context.Context, r git.Repo) (git.Tip, error)
 	ReadFile(ctx context.Context, r git.Repo, commit, path string, limit int64) ([]byte, error)
-	Changed(ctx context.Context, r git.Repo, from, to string) ([]string, error)
+	Changed(ctx context.Context, r git.Repo, from, to string) ([]git.Change, error)
 	Descends(ctx context.Context, r git.Repo, from, to string) bool
 }
 

@@ -68,15 +68,15 @@ const (
 
 // Plan asks all the repositories' hosts at once, and reads what each repository asks for.
 func (m *Manager) Plan(ctx context.Context, use Use, survey Survey) Plan {
-	plan := Plan{Use: use, Checkouts: make([]Checkout, len(use.Agent.Repos))}
+	checkouts := make([]Checkout, len(use.Agent.Repos))
 	var asking sync.WaitGroup
 	for i, repo := range use.Agent.Repos {
 		stands := func(c Checkout) bool { return c.Repo.URL == repo.URL && (c.Err == nil || time.Now().Before(c.retryAt)) }
 		if earlier := slices.IndexFunc(survey.Earlier, stands); earlier >= 0 {
-			plan.Checkouts[i] = survey.Earlier[earlier]
+			checkouts[i] = survey.Earlier[earlier]
 			continue
 		}
-		c := &plan.Checkouts[i]
+		c := &checkouts[i]
 		c.Repo = repo
 		asking.Go(func() {
 			began := time.Now()
@@ -87,7 +87,12 @@ func (m *Manager) Plan(ctx context.Context, use Use, survey Survey) Plan {
 		})
 	}
 	asking.Wait()
+	return m.merge(use, checkouts)
+}
 
+// merge joins the owner's recipe with the repositories'.
+func (m *Manager) merge(use Use, checkouts []Checkout) Plan {
+	plan := Plan{Use: use, Checkouts: checkouts}
 	var found []recipe.Found
 	for _, c := range plan.Fetched() {
 		found = append(found, c.Found)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 
-	"parley/internal/domain/recipe"
 	"parley/internal/gateway/git"
 	"parley/internal/store"
 	"parley/internal/workspace/base"
@@ -19,17 +18,16 @@ type Waiting func() (done func(failure string))
 // maxWaits allows for a build that had begun with other settings.
 const maxWaits = 2
 
-// get returns an environment's row once its base suits, or a build with these settings has failed.
-func (m *Manager) get(ctx context.Context, s subject, settings string, suits func(row) bool, w Waiting) (row, error) {
-	settled := func(r row) bool { return r.Base != "" && suits(r) || r.Failure != "" && r.Tried == settings }
+// get returns an environment's row once settled says so. Any base in the row is unpacked on this node.
+func (m *Manager) get(ctx context.Context, s subject, settled func(row) bool, waiting Waiting) (row, error) {
 	r, err := m.use(ctx, s)
-	if err == nil && r.Base != "" && r.content.Settings == settings {
+	if err == nil && settled(r) {
 		r, err = m.unpack(ctx, r)
 	}
 	if err != nil || settled(r) {
 		return r, err
 	}
-	done := w()
+	done := waiting()
 	for range maxWaits {
 		r, err = m.awaitBuild(ctx, r)
 		if err != nil || settled(r) {
@@ -37,7 +35,7 @@ func (m *Manager) get(ctx context.Context, s subject, settings string, suits fun
 		}
 	}
 	done(r.Failure)
-	if err == nil && r.Base != "" {
+	if err == nil {
 		r, err = m.unpack(ctx, r)
 	}
 	// An environment is dropped if its agent has changed meanwhile.
@@ -62,7 +60,7 @@ func (m *Manager) Root(ctx context.Context, p Plan, waiting Waiting) (Root, erro
 	if !needed {
 		return Root{}, nil
 	}
-	r, err := m.get(ctx, s, "", func(row) bool { return true }, waiting)
+	r, err := m.get(ctx, s, func(r row) bool { return r.Base != "" || r.Failure != "" }, waiting)
 	if err != nil || r.Base != "" {
 		return rootIn(r), err
 	}
@@ -100,24 +98,42 @@ type Tree struct {
 	Tips map[string]git.Tip
 	// Others are the URLs of the other repositories that the base has something of, such as submodules.
 	Others []string
-	// Gaps is what the checkouts said that they could not fill in.
-	Gaps string
-	// SetUp is true if the plan's setup has run in the base.
-	SetUp bool
+	// HasGaps is true if a checkout could not fill in a submodule or a large file.
+	HasGaps bool
+	// HadSetup is true if any setup has run in the base, and SetUp if the plan's own has.
+	HadSetup, SetUp bool
 }
 
 // Tree gives the base for a plan. It waits for a build if no base can be brought up to date with the plan.
 func (m *Manager) Tree(ctx context.Context, p Plan, waiting Waiting) (Tree, error) {
+	return m.NewerTree(ctx, p, "", waiting)
+}
+
+// NewerTree is Tree for a thread that a base has not served well. It gives that same base if no other can be built.
+func (m *Manager) NewerTree(ctx context.Context, p Plan, than base.ID, waiting Waiting) (Tree, error) {
 	s, needed := m.treeOf(p)
 	if !needed {
 		return Tree{}, nil
 	}
-	settings := m.treeSettings(p)
-	suits := func(r row) bool { return r.content.Settings == settings && !m.isRewritten(ctx, p, r.content) }
-	r, err := m.get(ctx, s, settings, suits, waiting)
-	setUp := r.content.Settings == settings && r.content.Setup == p.setupDigest()
+	// The owner may mend the settings while a thread waits.
+	current := func() Plan { return m.merge(s.Tree.use(m.Agents.Get()[s.Agent]), p.Checkouts) }
+	settled := func(r row) bool {
+		settings := m.treeSettings(current())
+		if r.Failure != "" && r.Tried == settings {
+			return true
+		}
+		return r.Base != "" && r.Base != string(than) && r.content.Settings == settings && !m.isRewritten(ctx, p, r.content)
+	}
+	r, err := m.get(ctx, s, settled, waiting)
 	has := r.content
-	return Tree{Base: base.ID(r.Base), Tips: has.Tips, Others: has.Others, Gaps: has.Gaps, SetUp: setUp}, err
+	if err != nil || r.Base == "" || r.Failure != "" && m.isRewritten(ctx, p, has) {
+		return Tree{}, err
+	}
+	setUp := has.Settings == m.treeSettings(current()) && has.Setup == current().setupDigest()
+	return Tree{
+		Base: base.ID(r.Base), Tips: has.Tips, Others: has.Others, HasGaps: has.HasGaps,
+		HadSetup: has.Setup != "", SetUp: setUp,
+	}, nil
 }
 
 // isRewritten reports whether a base has a commit that its branch has lost, which may have been purged on purpose.
@@ -138,31 +154,11 @@ func (m *Manager) isStillAt(ctx context.Context, p Plan, c Checkout) bool {
 	return err != nil || tip.Commit == c.Tip.Commit
 }
 
-// Drift is what follows from the difference between two commits.
-type Drift struct {
-	// Setup is true if setup has to run again, and Instructions if an agent that has started would miss something.
-	Setup, Instructions bool
-}
-
-// And gives what follows from both differences.
-func (d Drift) And(other Drift) Drift {
-	return Drift{Setup: d.Setup || other.Setup, Instructions: d.Instructions || other.Instructions}
-}
-
-// Drift compares two commits that the mirror has. If it cannot, everything may have changed.
-func (m *Manager) Drift(ctx context.Context, repo git.Repo, from, to string) Drift {
-	if from == to {
-		return Drift{}
-	}
-	paths, err := m.Sources.Changed(ctx, repo, from, to)
-	return Drift{
-		Setup:        err != nil || slices.ContainsFunc(paths, recipe.IsSetupInput),
-		Instructions: err != nil || slices.ContainsFunc(paths, recipe.IsInstructions),
-	}
-}
-
 // unpack makes sure that this node has a row's base. A base that is damaged is taken out of the row, to be built again.
 func (m *Manager) unpack(ctx context.Context, r row) (row, error) {
+	if r.Base == "" {
+		return r, nil
+	}
 	_, release, err := m.Bases.Use(ctx, base.ID(r.Base))
 	if err == nil {
 		release()

@@ -25,8 +25,8 @@ type content struct {
 	Tips map[string]git.Tip `json:"tips,omitempty"`
 	// Others are the URLs of the other repositories that the build has read, such as submodules.
 	Others []string `json:"others,omitempty"`
-	// Gaps is what the checkouts said that they could not fill in.
-	Gaps string `json:"gaps,omitempty"`
+	// HasGaps is true if a checkout could not fill in a submodule or a large file.
+	HasGaps bool `json:"has_gaps,omitempty"`
 	// TipOnly is true if a checkout lacks its history, because threads could not wait for that.
 	TipOnly bool `json:"tip_only,omitempty"`
 	// Setup is the digest of the setup that has run in a tree. It is empty if the result could not be shared.
@@ -65,10 +65,10 @@ func (m *Manager) read(ctx context.Context, id string) (row, error) {
 	return decode(stored)
 }
 
-// use reads an environment's row, which it adds if need be. It notes the use once for each base, and once an hour.
+// use reads an environment's row, which it adds if need be. It notes the use once for each build, and once an hour.
 func (m *Manager) use(ctx context.Context, s subject) (row, error) {
 	r, err := m.read(ctx, s.id())
-	noted := err == nil && r.UsedAt.After(r.BuiltAt.Time) && time.Since(r.UsedAt.Time) < time.Hour
+	noted := err == nil && r.UsedAt.After(r.EndedAt.Time) && time.Since(r.UsedAt.Time) < time.Hour
 	if noted || err != nil && !store.NotFound(err) {
 		return r, err
 	}

@@ -106,16 +106,8 @@ func (t *treeBuild) makeBase(ctx context.Context, withSetup bool) error {
 	if !has.TipOnly {
 		return nil
 	}
+	// Nobody waits for the next build, so it gets the whole history.
 	return t.queueAgain(ctx)
-}
-
-// queueAgain has the tree built in the background, with its whole history.
-func (t *treeBuild) queueAgain(ctx context.Context) error {
-	r, err := t.read(ctx, t.row.ID)
-	if err != nil {
-		return err
-	}
-	return t.claim(ctx, r, buildJob{})
 }
 
 // fill checks out and sets up in dir, in a sandbox that reaches neither a model nor a tool.
@@ -159,7 +151,7 @@ func (t *treeBuild) checkOut(ctx context.Context, w *worker.Worker, c Checkout, 
 	if err != nil {
 		return err
 	}
-	has.Gaps += t.Masker.Mask(gaps)
+	has.HasGaps = has.HasGaps || gaps != ""
 	commit, err := c.Repo.CheckedOut(ctx, w.Shell)
 	if err != nil {
 		return err

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"parley/internal/workspace/sandbox"
+	"parley/internal/workspace/snapshot"
 )
 
 // unshareable says why what setup has left cannot go into a base.
@@ -151,7 +152,7 @@ func (s *search) checkFile(name string) error {
 }
 
 func (s *search) checkText(name string, text []byte) error {
-	inCache := strings.HasPrefix(name, "home/.cache/") || strings.HasPrefix(name, "home/.npm/")
+	inCache := slices.ContainsFunc(snapshot.Caches, func(cache string) bool { return strings.HasPrefix(name, cache+"/") })
 	for _, t := range s.telltales {
 		excused := inCache && t.harmlessInCaches
 		if !excused && bytes.Contains(text, t.text) {

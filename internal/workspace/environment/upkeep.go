@@ -19,6 +19,8 @@ const (
 	lookEvery = 5 * time.Minute
 	// unusedFor is how long an environment stays that no thread uses, unless it is an agent's usual one.
 	unusedFor = 7 * 24 * time.Hour
+	// failedFor is the same for one that has never been built.
+	failedFor = 2 * time.Hour
 )
 
 // hasRested also holds if the clock has been set back.
@@ -49,7 +51,7 @@ func (m *Manager) unpackUsual(ctx context.Context) error {
 		// A tree names its root, which names nothing.
 		for id := s.id(); id != ""; {
 			r, err := m.read(ctx, id)
-			if err == nil && r.Base != "" {
+			if err == nil {
 				_, err = m.unpack(ctx, r)
 			}
 			if err != nil && !store.NotFound(err) {
@@ -140,13 +142,14 @@ func isUnder(root row, all []row) bool {
 func (m *Manager) tend(ctx context.Context, r row, usual, reconfigured bool) error {
 	a, configured := m.Agents.Get()[r.Agent]
 	unwanted := !configured || r.subject.Tree != nil && (a.NoPrebuild || !m.mayRead(a, *r.subject.Tree))
-	// A mistake that the owner has mended would otherwise be reported for days.
-	mended := reconfigured && !usual && r.Base == "" && r.Failure != "" && r.Build == ""
+	// A mistake that the owner has mended, or an outage that is over, would otherwise be reported for days.
+	neverBuilt := !usual && r.Base == "" && r.Failure != "" && r.Build == ""
+	mended := neverBuilt && (reconfigured || time.Since(r.UsedAt.Time) > failedFor)
 	if unwanted || mended || !usual && time.Since(r.UsedAt.Time) > unusedFor {
 		return m.drop(ctx, r.ID)
 	}
 	// An environment that no thread has used since its last build is not kept up to date.
-	inDemand := usual || r.UsedAt.After(r.BuiltAt.Time)
+	inDemand := usual || r.UsedAt.After(r.EndedAt.Time)
 	if a.Disabled || r.subject.Machine != m.machine() || !inDemand || !reconfigured && !r.hasRested() {
 		return nil
 	}

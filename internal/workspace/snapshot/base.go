@@ -29,8 +29,13 @@ const (
 	copiedFile = "copied"
 )
 
-// caches can be made again, so a tree on a base does not save them.
-var caches = []string{"home/.cache", "home/.npm"}
+// Caches hold downloads and compiled code that their programs make again unasked, so a tree on a base does not save
+// them. The rest of ~/.cache is saved, since Poetry, Playwright and others install there.
+var Caches = []string{
+	"home/.npm", "home/.cache/go-build", "home/.cache/golangci-lint", "home/.cache/gopls", "home/.cache/pip",
+	"home/.cache/uv", "home/.cache/pypoetry/cache", "home/.cache/pypoetry/artifacts", "home/.cache/yarn",
+	"home/.cache/pnpm", "home/.cache/node-gyp", "home/.cache/composer", "home/.cache/ccache", "home/.cache/sccache",
+}
 
 // BaseOf tells what the tree in a folder stands on. The result has no Dir, and no ID if the tree has no base.
 func BaseOf(dir string) (Base, error) {

@@ -193,11 +193,13 @@ func TestBASE1ANewNameForAFileOfTheBaseIsStillALink(t *testing.T) {
 
 func TestBASE2OnlyTheChangesAreStored(t *testing.T) {
 	inBothForms(t, func(r *rig, from, to bool) {
-		base := r.newBase(`head -c 2M /dev/urandom > big; mkdir many ../home/.cache; touch many/{1..300}; echo old > one
-			echo built > ../home/.cache/base`)
+		base := r.newBase(`head -c 2M /dev/urandom > big; mkdir -p many ../home/.cache/pip; touch many/{1..300}
+			echo old > one
+			echo built > ../home/.cache/pip/base`)
 		tree := r.lay(base, from)
-		tree.run(`cat big many/* > /dev/null; echo new > one; mkdir ../home/.npm; rm ../home/.cache/base
-			head -c 1M /dev/urandom | tee ../home/.cache/own > ../home/.npm/own; echo memory > ../home/.memory`)
+		tree.run(`cat big many/* > /dev/null; echo new > one; mkdir ../home/.npm; rm ../home/.cache/pip/base
+			head -c 1M /dev/urandom | tee ../home/.cache/pip/own > ../home/.npm/own; echo memory > ../home/.memory
+			echo installed > ../home/.cache/venv`)
 		ref, err := tree.tree.CaptureThoroughly(r.Context())
 		r.must(err)
 		_, err = tree.tree.Upload(r.Context(), ref)
@@ -207,7 +209,7 @@ func TestBASE2OnlyTheChangesAreStored(t *testing.T) {
 		}
 		tree = tree.resume(ref, to)
 		got := tree.run("cat one; wc -c < big; cd ../home; find . -type f | sort")
-		if got != "new\n2097152\n./.cache/base\n./.memory\n" {
+		if got != "new\n2097152\n./.cache/pip/base\n./.cache/venv\n./.memory\n" {
 			r.Errorf("it has %q", got)
 		}
 		if again := tree.save(); again.Index != ref.Index {

@@ -72,7 +72,7 @@ func (t Tree) withCapture(ctx context.Context, use func(*capture) (Ref, error)) 
 		buffer:   make([]byte, 64<<10),
 	}
 	if base.ID != "" {
-		c.skipped = caches
+		c.skipped = Caches
 	}
 	defer c.at.close()
 	defer c.relock(&c.at)

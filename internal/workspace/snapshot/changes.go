@@ -71,7 +71,7 @@ func (c *capture) deletedFrom(base state) []entry {
 	var deletions []entry
 	for _, e := range base.entries {
 		folder := present[path.Dir(e.Path)]
-		if present[e.Path] == nil && folder != nil && folder.Mode.IsDir() && !slices.Contains(caches, e.Path) {
+		if present[e.Path] == nil && folder != nil && folder.Mode.IsDir() && !slices.Contains(Caches, e.Path) {
 			deletions = append(deletions, deletion(e.Path))
 		}
 	}

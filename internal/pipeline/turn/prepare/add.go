@@ -11,6 +11,7 @@ import (
 	"parley/internal/domain/event"
 	"parley/internal/domain/recipe"
 	"parley/internal/gateway/git"
+	"parley/internal/store"
 	"parley/internal/workspace/environment"
 	"parley/internal/workspace/sandbox"
 )
@@ -23,7 +24,13 @@ const (
 	setupMark = ".git/parley-setup-due"
 
 	clearScript = `rm -rf -- "$1"`
+	// placeScript overwrites nothing, and puts no checkout inside another.
 	placeScript = `exec 2>&1; shopt -s dotglob
+[ ! -e .git ] || { echo "The working tree is another repository's."; rm -rf -- "$1"; exit 1; }
+for entry in "$1"/*; do
+	to=$2/${entry##*/}
+	[ ! -e "$to" ] && [ ! -L "$to" ] || { echo "$to is in the way."; rm -rf -- "$1"; exit 1; }
+done
 : > "$1/$3" && mkdir -p -- "$2" && mv -- "$1"/* "$2" && rmdir -- "$1"`
 )
 
@@ -31,7 +38,7 @@ const (
 func (p *Preparer) Complete(ctx context.Context, plan environment.Plan) error {
 	var added []environment.Checkout
 	for _, c := range plan.Checkouts {
-		due, err := p.addIfMissing(ctx, p.seen, c)
+		due, err := p.completeOne(ctx, c)
 		if err != nil {
 			return err
 		}
@@ -40,6 +47,21 @@ func (p *Preparer) Complete(ctx context.Context, plan environment.Plan) error {
 		}
 	}
 	return p.setUpAdded(ctx, p.seen, plan, added)
+}
+
+// completeOne reports whether the repository's setup is due.
+func (p *Preparer) completeOne(ctx context.Context, c environment.Checkout) (setupDue bool, _ error) {
+	why := p.absenceOf(ctx, c.Repo)
+	isNew := slices.ContainsFunc(p.Spec.NewRepos(), func(added store.AddedRepo) bool { return c.Repo.Is(added.URL) })
+	switch {
+	case isNew || why == unfetched:
+		return p.addIfMissing(ctx, p.seen, c)
+	case why == blocked && !p.has(ctx, c.Repo, ".git/HEAD"):
+		return false, p.markMissing(ctx, c.Repo, blocked)
+	case c.Err != nil:
+		p.cannotReadRecipe(ctx, c.Repo, c.Err)
+	}
+	return p.has(ctx, c.Repo, setupMark), nil
 }
 
 // Describe tells of what is wrong with the repositories' own files, where it has not been told yet.
@@ -89,41 +111,47 @@ func (p *Preparer) has(ctx context.Context, repo git.Repo, file string) bool {
 	return err == nil
 }
 
-// addIfMissing reports whether the repository's setup is due. It leaves alone a folder that holds something else.
+// addIfMissing reports whether the repository's setup is due.
 func (p *Preparer) addIfMissing(ctx context.Context, run runner, c environment.Checkout) (setupDue bool, _ error) {
-	if p.has(ctx, c.Repo, ".git/HEAD") {
-		return p.has(ctx, c.Repo, setupMark), nil
-	}
-	if _, err := p.unseen(ctx, event.ToolStarted{}, []string{"-c", clearScript, "clear", arriving}); err != nil {
-		return false, err
-	}
-	if !c.Repo.IsVacant(ctx, p.Workspace.Worker().Shell) {
-		return false, ctx.Err()
-	}
-	if c.Err != nil {
-		p.cannotFetch(ctx, c.Repo, c.Err)
-		return false, nil
-	}
-	p.describeRecipe(ctx, c)
-	aside := c.Repo
-	aside.Dir = arriving
-	shown := event.ToolStarted{Name: "checkout", Detail: c.Repo.Dir}
-	done, err := run(ctx, shown, aside.Checkout(p.Spec.Branch(c.Repo), p.Spec.Message().Work.Commit))
-	if err != nil {
-		return false, err
-	}
-	if done.failure == nil {
-		p.noteGaps(done.output)
-		done, err = p.unseen(ctx, shown, []string{"-c", placeScript, "place", arriving, c.Repo.Dir, setupMark})
+	if !p.has(ctx, c.Repo, ".git/HEAD") {
+		why, err := p.checkOutLate(ctx, run, c)
 		if err != nil {
 			return false, err
 		}
+		if why != notMissing {
+			return false, p.markMissing(ctx, c.Repo, why)
+		}
+	}
+	return p.has(ctx, c.Repo, setupMark), p.markPresent(ctx, c.Repo)
+}
+
+func (p *Preparer) checkOutLate(ctx context.Context, run runner, c environment.Checkout) (absence, error) {
+	if c.Err != nil {
+		p.cannotFetch(ctx, c.Repo, c.Err)
+		return unfetched, ctx.Err()
+	}
+	p.describeRecipe(ctx, c)
+	shown := event.ToolStarted{Name: "checkout", Detail: c.Repo.Dir}
+	if _, err := p.unseen(ctx, shown, []string{"-c", clearScript, "clear", arriving}); err != nil {
+		return unfetched, err
+	}
+	aside := c.Repo
+	aside.Dir = arriving
+	done, err := run(ctx, shown, aside.Checkout(p.Spec.Branch(c.Repo), p.Spec.Message().Work.Commit))
+	if err != nil {
+		return unfetched, err
 	}
 	if done.failure != nil {
 		p.cannotCheckOut(ctx, c.Repo, done)
-		return false, nil
+		return unfetched, nil
 	}
-	return true, nil
+	p.noteGaps(done.output)
+	done, err = p.unseen(ctx, shown, []string{"-c", placeScript, "place", arriving, c.Repo.Dir, setupMark})
+	if err == nil && done.failure != nil {
+		p.cannotCheckOut(ctx, c.Repo, done)
+		return blocked, nil
+	}
+	return notMissing, err
 }
 
 // setUpAdded runs the repositories' own scripts, and the owner's if it was written for one of them.
@@ -137,9 +165,11 @@ func (p *Preparer) setUpAdded(
 	if slices.ContainsFunc(added, func(c environment.Checkout) bool { return !c.ByPattern }) {
 		scripts = append(scripts, plan.Agent.Recipe.Setup...)
 	}
-	if err := p.setUp(ctx, run, scripts); err != nil {
+	failures, err := p.setUp(ctx, run, scripts)
+	if err != nil {
 		return err
 	}
+	p.setupFailed(ctx, failures)
 	for _, c := range added {
 		mark := path.Join(c.Repo.Dir, setupMark)
 		if _, err := p.unseen(ctx, event.ToolStarted{}, []string{"-c", clearScript, "clear", mark}); err != nil {

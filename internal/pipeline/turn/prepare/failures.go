@@ -25,7 +25,7 @@ func (p *Preparer) cannotFetch(ctx context.Context, repo git.Repo, cause error) 
 
 func (p *Preparer) cannotCheckOut(ctx context.Context, repo git.Repo, done result) {
 	p.Log.Warn("cannot check out a repository", "repository", repo.URL, "err", done.report())
-	p.tellThread(ctx, name(repo)+" could not be checked out. The agent has git's output.")
+	p.tellThread(ctx, name(repo)+" could not be checked out. The agent has the cause.")
 	p.tellAgent("A repository could not be checked out, as above.", repo.URL+"\n"+done.report())
 }
 
@@ -41,5 +41,24 @@ func (p *Preparer) cannotCatchUp(ctx context.Context, repo git.Repo, done result
 func (p *Preparer) noteGaps(output string) {
 	if strings.TrimSpace(output) != "" {
 		p.tellAgent("A checkout said that.", output)
+	}
+}
+
+// cannotReadRecipe is for a repository that the tree has, and that this node has no mirror of.
+func (p *Preparer) cannotReadRecipe(ctx context.Context, repo git.Repo, cause error) {
+	if ctx.Err() != nil {
+		return
+	}
+	p.Log.Warn("cannot fetch a repository", "repository", repo.URL, "err", cause)
+	p.tellThread(ctx, name(repo)+" could not be fetched. Its checkout is whole, but any image, variables and services "+
+		"that it asks for are missing until it can be.")
+	p.tellAgent("That repository could not be fetched, so any image, variables and services of its own are missing.",
+		repo.URL)
+}
+
+func (p *Preparer) setupFailed(ctx context.Context, failures []result) {
+	for _, done := range failures {
+		p.tellThread(ctx, "The agent's setup script failed. The agent has its output.")
+		p.tellAgent("A setup script failed with that output, so the working tree may lack what it installs.", done.report())
 	}
 }

@@ -32,6 +32,8 @@ type Preparer struct {
 
 	mu       sync.Mutex
 	troubles []prompt.Trouble
+	// missing has the URLs of the repositories that the tree lacks.
+	missing []string
 }
 
 // Troubles returns what the agent has not yet been told of.

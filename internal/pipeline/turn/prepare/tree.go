@@ -18,6 +18,8 @@ type Start struct {
 	// unknown is true if a part of the way cannot be seen until it has been fetched.
 	unknown bool
 	drift   environment.Drift
+	// second is true if the tree has been begun on another base before.
+	second bool
 }
 
 // CanHaveSpare reports whether an agent can be started ahead for such a tree.
@@ -36,34 +38,52 @@ func (s Start) Moves() bool {
 	return slices.ContainsFunc(s.catchUps, func(c git.CatchUp) bool { return c.Commit != c.Base.Commit })
 }
 
+// Refreshed lists the repositories whose hosts have just been asked.
+func (s Start) Refreshed() []git.Refresh { return s.plan.Refreshed() }
+
 // Choose finds the base for a new tree, and may wait for it to be built.
 func (p *Preparer) Choose(ctx context.Context, plan environment.Plan) (Start, error) {
-	tree, err := p.Environments.Tree(ctx, plan, p.waitingFor(ctx, "checkout and setup"))
+	tree, err := p.Environments.Tree(ctx, plan, p.waitingFor(ctx, treeBuild))
+	if err != nil {
+		return Start{}, err
+	}
+	return p.startOn(ctx, plan, tree), nil
+}
+
+const treeBuild = "checkout and setup"
+
+func (p *Preparer) startOn(ctx context.Context, plan environment.Plan, tree environment.Tree) Start {
 	start := Start{Tree: tree, plan: plan}
-	if err != nil || tree.Base == "" {
-		return start, err
+	if tree.Base == "" {
+		return start
 	}
 	for _, c := range plan.Fetched() {
 		catchUp := git.CatchUp{
 			Repo: c.Repo, Base: tree.Tips[c.Repo.URL], Now: c.Start, Commit: c.Start.Commit, Branch: p.Spec.Branch(c.Repo),
+			FillIn: tree.HasGaps,
 		}
 		if c.Repo.Head == "" {
-			start.drift = start.drift.And(p.Environments.Drift(ctx, c.Repo, catchUp.Base.Commit, catchUp.Commit))
+			start.drift = start.drift.And(p.Environments.Drift(ctx, plan, catchUp))
 		} else {
 			catchUp.Commit = p.Spec.Message().Work.Commit
 			start.unknown = true
 		}
 		start.catchUps = append(start.catchUps, catchUp)
 	}
-	return start, nil
+	return start
 }
 
 // Fill brings a new tree to what its plan says. The worker must have a grant for git.
-func (p *Preparer) Fill(ctx context.Context, start Start) error {
+// Unless instead is nil, the tree is to be given up and begun again from there.
+func (p *Preparer) Fill(ctx context.Context, start Start) (instead *Start, _ error) {
 	for _, c := range start.plan.Checkouts {
 		p.describeRecipe(ctx, c)
-		if c.Err != nil {
-			p.cannotFetch(ctx, c.Repo, c.Err)
+		if c.Err == nil {
+			continue
+		}
+		p.cannotFetch(ctx, c.Repo, c.Err)
+		if err := p.markMissing(ctx, c.Repo, unfetched); err != nil {
+			return nil, err
 		}
 	}
 	fill := p.catchUp
@@ -72,9 +92,40 @@ func (p *Preparer) Fill(ctx context.Context, start Start) error {
 	}
 	needsSetup, err := fill(ctx, start)
 	if err != nil || !needsSetup {
-		return err
+		return nil, err
 	}
-	return p.setUp(ctx, p.seen, start.plan.Setup())
+	failures, err := p.setUp(ctx, p.seen, start.plan.Setup())
+	if err != nil || len(failures) == 0 {
+		return nil, err
+	}
+	instead, err = p.afresh(ctx, start)
+	if instead == nil {
+		p.setupFailed(ctx, failures)
+		return nil, err
+	}
+	// The second try will find these again.
+	p.Troubles()
+	return instead, nil
+}
+
+// afresh finds a way to the plan on which setup runs only once, since a script may fail where it has run before.
+// It is nil if there is none, or if the script fails by itself.
+func (p *Preparer) afresh(ctx context.Context, failed Start) (*Start, error) {
+	if !failed.HadSetup || failed.second {
+		return nil, nil
+	}
+	offBranch := func(c environment.Checkout) bool { return c.Repo.Head != "" || c.Start != c.Tip }
+	if slices.ContainsFunc(failed.plan.Fetched(), offBranch) {
+		// No base is built from a pull request or from the thread's own choice of branch.
+		return &Start{plan: failed.plan, second: true}, nil
+	}
+	tree, err := p.Environments.NewerTree(ctx, failed.plan, failed.Base, p.waitingFor(ctx, treeBuild))
+	if err != nil || tree.Base == failed.Base {
+		return nil, err
+	}
+	next := p.startOn(ctx, failed.plan, tree)
+	next.second = true
+	return &next, nil
 }
 
 func (p *Preparer) checkOutAll(ctx context.Context, start Start) (needsSetup bool, _ error) {
@@ -87,6 +138,9 @@ func (p *Preparer) checkOutAll(ctx context.Context, start Start) (needsSetup boo
 		}
 		if done.failure != nil {
 			p.cannotCheckOut(ctx, c.Repo, done)
+			if err := p.markMissing(ctx, c.Repo, unfetched); err != nil {
+				return false, err
+			}
 			continue
 		}
 		p.noteGaps(done.output)
@@ -97,7 +151,6 @@ func (p *Preparer) checkOutAll(ctx context.Context, start Start) (needsSetup boo
 
 func (p *Preparer) catchUp(ctx context.Context, start Start) (needsSetup bool, _ error) {
 	needsSetup = !start.SetUp || start.drift.Setup
-	p.noteGaps(start.Gaps)
 	for _, url := range start.Others {
 		if err := p.Repos().Begin(ctx, git.Repo{URL: url}, git.Tip{}); err != nil {
 			return false, err
@@ -120,14 +173,14 @@ func (p *Preparer) catchUp(ctx context.Context, start Start) (needsSetup bool, _
 			continue
 		}
 		p.noteGaps(done.output)
-		headDrifts := c.Repo.Head != "" && p.Environments.Drift(ctx, c.Repo, c.Base.Commit, c.Commit).Setup
+		headDrifts := c.Repo.Head != "" && p.Environments.Drift(ctx, start.plan, c).Setup
 		needsSetup = needsSetup || headDrifts || git.ReplacedSetup(done.output)
 	}
 	return needsSetup, nil
 }
 
 // setUp runs every script, since the agent may be able to mend one that fails, and is of some use if not.
-func (p *Preparer) setUp(ctx context.Context, run runner, scripts []recipe.Script) error {
+func (p *Preparer) setUp(ctx context.Context, run runner, scripts []recipe.Script) (failures []result, _ error) {
 	for _, script := range scripts {
 		shown := event.ToolStarted{Name: "setup"}
 		if script.Dir != "." {
@@ -135,12 +188,11 @@ func (p *Preparer) setUp(ctx context.Context, run runner, scripts []recipe.Scrip
 		}
 		done, err := run(ctx, shown, environment.SetupArgs(script))
 		if err != nil {
-			return err
+			return nil, err
 		}
 		if done.failure != nil {
-			p.tellThread(ctx, "The agent's setup script failed. The agent has its output.")
-			p.tellAgent("A setup script failed with that output, so the working tree may lack what it installs.", done.report())
+			failures = append(failures, done)
 		}
 	}
-	return nil
+	return failures, nil
 }
