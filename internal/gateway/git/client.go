@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/tls"
 	"crypto/x509"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"net"
@@ -62,6 +63,11 @@ func refuseLinkLocal(_, address string, _ syscall.RawConn) error {
 }
 
 func (r Repo) user() string { return cmp.Or(r.User, "x-access-token") }
+
+// basicAuth is the user and the token, as they are sent.
+func (r Repo) basicAuth() string {
+	return base64.StdEncoding.EncodeToString([]byte(r.user() + ":" + r.Token))
+}
 
 // signIn adds the repository's credentials to a request for its own host.
 func (r Repo) signIn(request *http.Request) {

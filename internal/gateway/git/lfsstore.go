@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -219,7 +218,7 @@ func (r Repo) tokenForms() []string {
 	if r.Token == "" {
 		return nil
 	}
-	return []string{base64.StdEncoding.EncodeToString([]byte(r.user() + ":" + r.Token)), r.Token}
+	return []string{r.basicAuth(), r.Token}
 }
 
 func (r Repo) showsToken(text string) bool {

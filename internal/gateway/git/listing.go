@@ -24,6 +24,8 @@ type listing struct {
 	detachedAt string
 	// refs has the refs that are served.
 	refs refs
+	// tookToken is true if the host took the repository's token at its own address, unasked.
+	tookToken bool
 }
 
 // detached stands in for the default branch of a repository whose HEAD is on none.
@@ -88,6 +90,7 @@ func (m *Mirrors) list(ctx context.Context, r Repo) (listing, error) {
 	if parseAddress(r.URL).isHTTP() {
 		// Git copes with more, such as a repository that has moved, and has the words for what it does not.
 		if l, err := m.listInOneRequest(ctx, r); err == nil {
+			l.tookToken = r.Token != ""
 			return l, nil
 		}
 	}

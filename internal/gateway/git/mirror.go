@@ -49,6 +49,8 @@ type mirror struct {
 	alternates []string
 	// tipOnly is true for a tip mirror.
 	tipOnly bool
+	// signsInFirst has git send the token before the host asks for it, which saves a request.
+	signsInFirst bool
 }
 
 func (m *Mirrors) of(r Repo) mirror {
@@ -99,10 +101,7 @@ func (m mirror) environment() []string {
 		env = append(env, "GIT_ALTERNATE_OBJECT_DIRECTORIES="+strings.Join(m.alternates, ":"))
 	}
 	if m.Token != "" {
-		// The helper answers only for this URL, so a redirect gets no token.
-		const helper = `!f() { echo "username=$PARLEY_GIT_USER"; echo "password=$PARLEY_GIT_TOKEN"; }; f`
-		key := "credential." + strings.TrimSuffix(m.URL, "/") + ".helper"
-		env = append(env, asVariables(setting{key, helper})...)
+		env = append(env, asVariables(m.signInSettings()...)...)
 		env = append(env, "PARLEY_GIT_USER="+m.user(), "PARLEY_GIT_TOKEN="+m.Token)
 	}
 	for _, name := range inherited {
@@ -111,6 +110,23 @@ func (m mirror) environment() []string {
 		}
 	}
 	return env
+}
+
+// signInSettings keep the token from any other address that git is redirected to.
+func (m mirror) signInSettings() []setting {
+	if m.signsInFirst {
+		// Git would take the header along on a redirect.
+		return []setting{
+			{"http.extraHeader", "Authorization: Basic " + m.basicAuth()},
+			{"http.followRedirects", "false"},
+		}
+	}
+	// GitLab redirects an address without ".git" to the one with it.
+	const helper = `!f() { echo "username=$PARLEY_GIT_USER"; echo "password=$PARLEY_GIT_TOKEN"; }; f`
+	return []setting{
+		{"credential." + m.prefix() + ".helper", helper},
+		{"credential." + m.prefix() + ".git.helper", helper},
+	}
 }
 
 // output adds git's own words to a failure.

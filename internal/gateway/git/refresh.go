@@ -91,15 +91,27 @@ func (m mirror) create(ctx context.Context, host listing, fetch []string) error 
 
 // fetchFrom runs a fetch, and points HEAD where the host's does.
 func (m mirror) fetchFrom(ctx context.Context, host listing, args []string) error {
-	fetch := []string{"-c", "gc.autoDetach=false", "-c", "core.fsync=all", "fetch", "--quiet", "--no-write-fetch-head"}
-	if _, err := output(m.command(ctx, slices.Concat(fetch, args)...)); err != nil {
+	m.signsInFirst = host.tookToken
+	err := m.download(ctx, args)
+	if err != nil && m.signsInFirst {
+		// The host may redirect a fetch though it did not redirect the listing.
+		m.signsInFirst = false
+		err = m.download(ctx, args)
+	}
+	if err != nil {
 		return err
 	}
 	setHead := []string{"symbolic-ref", "--", "HEAD", host.mirrorHead()}
 	if host.head == detached {
 		setHead = []string{"update-ref", "--no-deref", "HEAD", detached}
 	}
-	_, err := output(m.command(ctx, setHead...))
+	_, err = output(m.command(ctx, setHead...))
+	return err
+}
+
+func (m mirror) download(ctx context.Context, args []string) error {
+	fetch := []string{"-c", "gc.autoDetach=false", "-c", "core.fsync=all", "fetch", "--quiet", "--no-write-fetch-head"}
+	_, err := output(m.command(ctx, slices.Concat(fetch, args)...))
 	return err
 }
 

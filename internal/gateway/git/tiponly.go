@@ -31,7 +31,7 @@ func (m *Mirrors) tipOf(r Repo, branchRef string) mirror {
 func (m *Mirrors) bringTip(ctx context.Context, r Repo, source string, l listing) (mirror, listing, error) {
 	start := l.start(r)
 	tip := m.tipOf(r, start)
-	only := listing{head: start, refs: refs{start: l.refs[start]}}
+	only := listing{head: start, refs: refs{start: l.refs[start]}, tookToken: l.tookToken}
 	fetch := []string{"--depth=1", "--no-tags", "--", source, "+" + start + ":" + start}
 	return tip, only, m.bring(ctx, tip, only, fetch)
 }
