@@ -41,6 +41,25 @@ func Ask(ctx context.Context, tx *store.Tx, a agent.Agent, id chat.ConversationI
 	return Asked{URL: url}, tx.ChangeRepo(ctx, id, "", store.AddedRepo{URL: url, Branch: branch, State: store.RepoAsked})
 }
 
+// AskForLinked adds the repositories that a message within a turn links to, as far as the thread has room. The next
+// turn checks them out.
+func AskForLinked(ctx context.Context, tx store.Owned, a agent.Agent, turn chat.TurnID, text string) error {
+	for _, url := range Linked(a.RepoPatterns, text) {
+		list, err := Load(ctx, tx.Queries, tx.ID)
+		if err != nil {
+			return err
+		}
+		current := list.Current(a.RepoPatterns)
+		if _, listed := current.Get(url); listed || Among(a.Repos, url) || len(current) >= Max {
+			continue
+		}
+		if err := tx.ChangeRepo(ctx, tx.ID, turn, store.AddedRepo{URL: url, State: store.RepoAsked}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // CheckBranch takes a branch's name, or none. The error is a Refusal.
 func CheckBranch(branch string) error {
 	if branch != "" && (!git.ValidRef(branch) || branch[0] == '-' || store.Text(branch) != branch) {

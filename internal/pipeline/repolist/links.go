@@ -47,12 +47,17 @@ func linksIn(text string) (links []string) {
 
 // pages are what follows a repository's path in the addresses of its pages, on GitHub, GitLab, Gitea and Bitbucket.
 var pages = []string{
-	"-", "pull", "pulls", "pull-requests", "merge_requests", "issues", "discussions", "wiki", "actions",
+	"pull", "pulls", "pull-requests", "merge_requests", "issues", "discussions", "wiki", "actions",
 	"blob", "tree", "src", "raw", "blame", "commit", "commits", "compare", "branches", "tags", "releases",
+	"security", "runs", "deployments", "milestone", "milestones", "labels", "edit", "archive",
 }
 
-// repoPaths lists the paths that the repository may have to which a page belongs, shortest first.
+// repoPaths lists the paths that the repository may have to which a page belongs, the likeliest first.
 func (l location) repoPaths() (paths [][]string) {
+	// GitLab ends a repository's path with "-", and a name before that may be a page's, as in acme/tools/wiki.
+	if n := slices.Index(l.path, "-"); n > 0 && l.web {
+		paths = append(paths, l.path[:n])
+	}
 	for n := 1; n < len(l.path) && l.web; n++ {
 		if slices.Contains(pages, l.path[n]) {
 			paths = append(paths, l.path[:n])

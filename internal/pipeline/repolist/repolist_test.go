@@ -79,6 +79,8 @@ func TestREPO4ALinkLeadsToItsRepository(t *testing.T) {
 		app + "_ " + app + ".js!":                              app + "_ " + app + ".js",
 		"https://lab.example/team/app/-/merge_requests/3":      team,
 		"https://lab.example/team/sub/app/-/issues/3":          "ssh://git@lab.example:2222/team/sub/app",
+		"https://lab.example/team/sub/wiki/-/issues/3":         "ssh://git@lab.example:2222/team/sub/wiki",
+		app + "/security/dependabot/4":                         app,
 		"https://lab.example/team/app and " + app:              team + " " + app,
 		"```\n" + app + "\n```\nhttps://lab.example/team/app":  team,
 		"https://hub.example/acme https://hub.example/other/x": "",

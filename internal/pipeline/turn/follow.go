@@ -8,6 +8,7 @@ import (
 	"parley/internal/domain/chat"
 	"parley/internal/lib/panics"
 	"parley/internal/pipeline/prompt"
+	"parley/internal/pipeline/repolist"
 	"parley/internal/runtime"
 	"parley/internal/store"
 )
@@ -183,7 +184,7 @@ func (r *run) steer(ctx context.Context, input store.Input) error {
 	if !ok || ctx.Err() != nil || r.spec.Audience.Held() {
 		return nil
 	}
-	if err := r.setInput(ctx, input, store.InputTaken, r.spec.ID); err != nil {
+	if err := r.takeSteer(ctx, input); err != nil {
 		return err
 	}
 	var p prompt.Builder
@@ -191,15 +192,25 @@ func (r *run) steer(ctx context.Context, input store.Input) error {
 	if err := steerer.Steer(ctx, runtime.Prompt{Text: p.String()}); err != nil {
 		// Later offers stay waiting too, to keep their order.
 		r.steers = nil
-		return r.setInput(ctx, input, store.InputWaiting, "")
+		return r.returnSteer(ctx, input)
 	}
 	r.unread = append(r.unread, input)
 	return nil
 }
 
-func (r *run) setInput(ctx context.Context, input store.Input, state store.InputState, turn chat.TurnID) error {
+// takeSteer makes a message this turn's, and keeps the repositories that it links to for the next.
+func (r *run) takeSteer(ctx context.Context, input store.Input) error {
 	return r.order.Claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
-		return tx.SetInput(ctx, input.ID, state, turn)
+		if err := tx.SetInput(ctx, input.ID, store.InputTaken, r.spec.ID); err != nil {
+			return err
+		}
+		return repolist.AskForLinked(ctx, tx, r.spec.Agent, r.spec.ID, input.Message.V.Text)
+	})
+}
+
+func (r *run) returnSteer(ctx context.Context, input store.Input) error {
+	return r.order.Claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
+		return tx.SetInput(ctx, input.ID, store.InputWaiting, "")
 	})
 }
 
