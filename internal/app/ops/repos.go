@@ -2,7 +2,9 @@ package ops
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"strings"
 
 	"parley/internal/agent"
@@ -27,4 +29,13 @@ func addRepos(ctx context.Context, tx *store.Tx, a agent.Agent, id chat.Conversa
 		}
 	}
 	return nil
+}
+
+// reposDigest tells one request's repositories from another's. The names are not stored, since an address may hold a
+// password.
+func reposDigest(names []string) string {
+	if len(names) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendf(nil, "%q", names)))
 }

@@ -122,6 +122,9 @@ func (s *Service) add(
 	if err == nil && !earlier.Message.V.Leaked && earlier.Message.V.Text != s.Inbox.Masker.MaskInput(send.Text) {
 		return r, refuse(Conflict, "that idempotency key was used for another text")
 	}
+	if err == nil && earlier.Message.V.ReposDigest != reposDigest(send.Repos) {
+		return r, refuse(Conflict, "that idempotency key was used with other repositories")
+	}
 	if !store.NotFound(err) {
 		return r, err
 	}
@@ -131,6 +134,7 @@ func (s *Service) add(
 	a := s.Agents.Get()[c.Agent]
 	m := message(by.Person, c.ID, r.Message, send.Text)
 	m.About, m.Work = send.about, send.work
+	m.ReposDigest = reposDigest(send.Repos)
 	m.Root = send.To == ""
 	if m.SentAt, err = tx.NextMoment(ctx, c.ID); err != nil {
 		return r, err

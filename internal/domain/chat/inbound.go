@@ -33,6 +33,8 @@ type Inbound struct {
 	About string `json:"about,omitempty"`
 	Work  Work   `json:"work,omitzero"`
 	Place Place  `json:"place,omitzero"`
+	// ReposDigest stands for the repositories that a request to the API named, and is empty if it named none.
+	ReposDigest string `json:"repos_digest,omitempty"`
 	// Public is set where outsiders can read the thread: on a public repository, or in a channel that is shared with
 	// another organisation.
 	Public bool `json:"public,omitempty"`
