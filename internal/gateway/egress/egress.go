@@ -1,9 +1,10 @@
 // Package egress is the proxy through which a sandbox reaches the hosts that its agent's `network` and `credentials`
-// allow. Most connections are tunnels that it does not look into. For a host that is read-only or has a credential, it
-// ends TLS itself and checks each request.
+// allow. Most connections are tunnels, of which it reads only the TLS greeting. For a host that is read-only or has a
+// credential, it ends TLS itself and checks each request.
 package egress
 
 import (
+	"bufio"
 	"context"
 	"crypto/tls"
 	"encoding/json"
@@ -68,6 +69,8 @@ func (o Options) store() (*trust.Store, error) {
 type Proxy struct {
 	Options
 	transport *guarded
+	// toGoBucket gives the transport for the redirects of Go's proxy.
+	toGoBucket func() http.RoundTripper
 
 	mu sync.Mutex
 	// untilCut ends at the next Cut, and with it the connections that were opened before.
@@ -95,6 +98,7 @@ func New(o Options) *Proxy {
 	p := &Proxy{Options: o}
 	p.untilCut, p.cut = context.WithCancel(context.Background())
 	p.transport = p.newTransport()
+	p.toGoBucket = sync.OnceValue(func() http.RoundTripper { return o.Transport(goBucketHost) })
 	return p
 }
 
@@ -149,7 +153,7 @@ func (p *Proxy) serveConnect(w http.ResponseWriter, r *http.Request) error {
 		return nil
 	}
 	context.AfterFunc(allowed, func() { far.Close() })
-	tunnel(near, buffered, far)
+	p.tunnel(near, buffered.Reader, far, t)
 	return nil
 }
 
@@ -157,11 +161,16 @@ func (p *Proxy) serveConnect(w http.ResponseWriter, r *http.Request) error {
 const lingerFor = time.Minute
 
 // tunnel copies in both directions between the sandbox (near) and the host (far).
-func tunnel(near net.Conn, fromNear io.Reader, far net.Conn) {
+func (p *Proxy) tunnel(near net.Conn, fromNear *bufio.Reader, far net.Conn, t target) {
 	sent := make(chan struct{})
 	go func() {
 		defer close(sent)
-		_, _ = io.Copy(far, fromNear)
+		checked, err := p.checkGreeting(fromNear, t)
+		if err != nil {
+			far.Close()
+			return
+		}
+		_, _ = io.Copy(far, checked)
 		_ = closeWrite(far)
 		_ = far.SetReadDeadline(time.Now().Add(lingerFor))
 	}()

@@ -15,7 +15,8 @@ import (
 
 var discardLog = slog.NewLogLogger(slog.DiscardHandler, slog.LevelError)
 
-// forward checks a request whose URL is absolute, and passes it on. It follows no redirect.
+// forward checks a request whose URL is absolute, and passes it on. It follows no redirect but that of
+// Go's proxy.
 func (p *Proxy) forward(w http.ResponseWriter, r *http.Request) {
 	t, err := parseTarget(r.URL.Host, usualPorts[r.URL.Scheme])
 	if err != nil {
@@ -44,6 +45,9 @@ func (p *Proxy) forward(w http.ResponseWriter, r *http.Request) {
 		ErrorHandler:  fail,
 		ErrorLog:      discardLog,
 		FlushInterval: -1,
+	}
+	if t.host == goProxy {
+		relay.Transport = throughBucket{proxy: p.transport, bucket: p.toGoBucket()}
 	}
 	if credential != nil {
 		relay.Transport = signedIn{credential: *credential, next: p.transport}

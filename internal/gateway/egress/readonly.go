@@ -57,6 +57,6 @@ func onlyReads(r *http.Request, root string) bool {
 	path := r.URL.EscapedPath()
 	isAudit := slices.Contains(audits, strings.TrimPrefix(path, root))
 	isGitFetch := strings.HasSuffix(path, "/git-upload-pack") &&
-		r.Header.Get("Content-Type") == "application/x-git-upload-pack-request"
+		slices.Equal(r.Header.Values("Content-Type"), []string{"application/x-git-upload-pack-request"})
 	return isAudit || isGitFetch
 }

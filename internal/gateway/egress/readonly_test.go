@@ -38,6 +38,7 @@ var (
 		"POST %s/contents/-/npm/v1/security/audits\n\nsource",
 		"POST %s/-/npm/v1/security/audits?:action=file_upload\n\nsource",
 		"POST %s/contents/git-upload-pack\nContent-Type: application/json\n\nsource",
+		"POST %s/contents/git-upload-pack\nContent-Type: application/x-git-upload-pack-request\nContent-Type: a/json\n\n{}",
 		"POST %s/index.git/git-receive-pack\nContent-Type: application/x-git-receive-pack-request\n\n0000",
 	}
 )

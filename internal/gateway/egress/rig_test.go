@@ -52,7 +52,8 @@ type rig struct {
 
 func newRig(t *testing.T, rules egress.Rules, changes ...func(*egress.Options)) *rig {
 	r := &rig{T: t, rules: live.Of(rules)}
-	r.web = egresstest.Start(t, http.HandlerFunc(r.serve), "*.example.com", "registry.npmjs.org", "upload.pypi.org")
+	r.web = egresstest.Start(t, http.HandlerFunc(r.serve),
+		"*.example.com", "registry.npmjs.org", "upload.pypi.org", "proxy.golang.org", "storage.googleapis.com")
 	options := r.web.Egress
 	options.Network, options.Credentials, options.Current = rules.Network, rules.Credentials, r.rules.Watch
 	for _, change := range changes {
