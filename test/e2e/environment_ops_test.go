@@ -89,7 +89,7 @@ func (b built) setScript(script string) string {
 const failingScript = `seq -f 'line %g.' 100; echo "key $TEST_KEY"; printf '\033]0;title\a'; ` +
 	`echo '` + hostile + `'; exit 3`
 
-func TestBUILD10BUILD11BUILD12AFailedBuildIsShownWithItsLogUntilARebuildWorks(t *testing.T) {
+func TestBUILD9BUILD10BUILD11AFailedBuildIsShownWithItsLogUntilARebuildWorks(t *testing.T) {
 	t.Parallel()
 	b := newBuilt(t)
 	good := b.host.Run("git rev-parse trunk")
@@ -128,7 +128,7 @@ func TestBUILD10BUILD11BUILD12AFailedBuildIsShownWithItsLogUntilARebuildWorks(t 
 	b.wantText(b.fails("environments", "rebuild", "nothing"), `no environment has the id "nothing"`)
 }
 
-func TestBUILD13OnlyAnAdminSeesOrRebuildsAnEnvironment(t *testing.T) {
+func TestBUILD12OnlyAnAdminSeesOrRebuildsAnEnvironment(t *testing.T) {
 	t.Parallel()
 	b := newBuilt(t)
 	token := func(flags string) string {
@@ -172,7 +172,7 @@ func (r *rig) statusOf(err error) int {
 	return http.StatusOK
 }
 
-func TestBUILD10BUILD11TheConsoleRebuildsAnEnvironmentAndShowsItsLog(t *testing.T) {
+func TestBUILD9BUILD10TheConsoleRebuildsAnEnvironmentAndShowsItsLog(t *testing.T) {
 	t.Parallel()
 	b := newBuilt(t)
 	owner := newBrowser(t)

@@ -42,7 +42,7 @@ type shop struct {
 }
 
 // Each runtime goes one of the two ways, since the image is too large to pull four times.
-func TestBUILD14ANodeProjectRunsOnAPrivateImageWithAPrivatePackagePostgreSQLAndChromium(t *testing.T) {
+func TestBUILD13ANodeProjectRunsOnAPrivateImageWithAPrivatePackagePostgreSQLAndChromium(t *testing.T) {
 	t.Parallel()
 	s := newShop(t)
 	t.Run("claude as an ordinary user on bubblewrap 0.8", func(t *testing.T) {
