@@ -5,8 +5,11 @@ import (
 	"errors"
 	"fmt"
 
+	"golang.org/x/sync/errgroup"
+
 	"parley/internal/domain/event"
 	"parley/internal/gateway/git"
+	"parley/internal/lib/panics"
 	"parley/internal/people/login"
 	"parley/internal/pipeline/prompt"
 	"parley/internal/pipeline/turn/prepare"
@@ -134,10 +137,11 @@ func (r *run) launchOnNewTree(ctx context.Context, plan environment.Plan, spec w
 		return err
 	}
 	r.nextSpare = r.spareLike(plan, spec, from)
-	onSpare := r.nextSpare != nil && from.SuitsSpare() && r.session.workspace.UseSpare(ctx, r.nextSpare.Key)
+	if r.nextSpare != nil && from.SuitsSpare() && r.session.workspace.UseSpare(ctx, r.nextSpare.Key) {
+		r.session.missingServers = 0
+	}
 	instead, err := r.fill(ctx, spec, from)
 	if err == nil && instead != nil {
-		onSpare = false
 		r.nextSpare = r.spareLike(plan, spec, *instead)
 		err = r.fillAgain(ctx, spec, *instead)
 	}
@@ -150,8 +154,7 @@ func (r *run) launchOnNewTree(ctx context.Context, plan environment.Plan, spec w
 	if err := r.startServices(ctx, plan); err != nil {
 		return err
 	}
-	if onSpare {
-		r.session.missingServers = 0
+	if r.session.workspace.Worker().Session != nil {
 		return nil
 	}
 	return r.startAgent(ctx)
@@ -169,10 +172,14 @@ func (r *run) startWorker(ctx context.Context, spec worker.Spec) (err error) {
 	return err
 }
 
-// startAgent starts the program, on the conversation's memory if the same runtime wrote that.
 func (r *run) startAgent(ctx context.Context) error {
-	agent, w := r.spec.Agent, r.session.workspace.Worker()
 	r.offerTools(ctx)
+	return r.startProgram(ctx)
+}
+
+// startProgram starts the agent's program, on the conversation's memory if the same runtime wrote that.
+func (r *run) startProgram(ctx context.Context) error {
+	agent, w := r.spec.Agent, r.session.workspace.Worker()
 	var memory string
 	if r.memory.Runtime == agent.Runtime {
 		memory = r.memory.Memory
@@ -199,7 +206,18 @@ func (r *run) fill(ctx context.Context, spec worker.Spec, from prepare.Start) (i
 	}
 	revoke := r.grantToPrepare(ctx, from.Refreshed())
 	defer revoke()
-	return r.preparer.Fill(ctx, from)
+	var starting errgroup.Group
+	if from.Base != "" && from.SuitsSpare() && r.session.workspace.Worker().Session == nil {
+		// What a spare would not miss, an agent that starts during the catch-up does not miss either.
+		r.offerTools(ctx)
+		starting.Go(func() error { return panics.Catch(func() error { return r.startProgram(ctx) }) })
+	}
+	defer starting.Wait() //nolint:errcheck // this is for a panic, after which the worker is stopped
+	instead, err := r.preparer.Fill(ctx, from)
+	if err != nil {
+		return nil, err
+	}
+	return instead, starting.Wait()
 }
 
 func (r *run) fillAgain(ctx context.Context, spec worker.Spec, from prepare.Start) error {

@@ -179,6 +179,8 @@ func (p Plan) Fetched() []Checkout {
 // Refreshed is for the checkouts of a plan that has just asked every host, so that they need not ask again.
 func (p Plan) Refreshed() (all []git.Refresh) {
 	for _, c := range p.Fetched() {
+		// The host was not asked for a pull request's head.
+		c.Repo.Head = ""
 		all = append(all, git.Refresh{Repo: c.Repo, Tip: c.Start})
 	}
 	return all
