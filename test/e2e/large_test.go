@@ -44,3 +44,15 @@ func TestGIT7_ALargeRepositoryWorksInTheSandboxBeforeItsHistoryHasCome(t *testin
 		t.Errorf("the bucket has %v, and the agent read %q", bucket.Uploads(), r.lastPrompt())
 	}
 }
+
+func TestGIT7_ASetupThatNeedsTheHistoryGetsIt(t *testing.T) {
+	t.Parallel()
+	host := gittest.New(t)
+	pushChange(host, "second", "touch two")
+	release := host.HoldHistory()
+	r := newRig(t, claude.Name, setUp{agent: repoOn(host) + "setup: git describe --tags --abbrev=0 > ~/version"})
+	r.until("setup has failed", func() bool { return strings.Contains(r.server.Log(), "without its history") })
+	release()
+	r.untilBuilt(1)
+	r.wantSame(r.inNewThread("cat ~/version"), "Output: v1")
+}
