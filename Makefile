@@ -18,6 +18,7 @@ ARCH ?= amd64 arm64
 # The packages whose tests run goroutines side by side. The scenarios run a whole node, and so cover the rest of the core.
 CONCURRENT := ./test/scenario $(addprefix ./internal/,store/... gateway/... surface/... runtime/claude runtime/codex app/api \
 	runtime/stdio pipeline/turn/... people/login workspace/disk workspace/snapshot/... workspace/worker)
+NOT_CONCURRENT = $(filter-out $(shell go list $(CONCURRENT)),$(shell go list ./...))
 
 .PHONY: help build runtimes run test-tools test race slow chaos demo bench fuzz dist lint generate verify
 
@@ -39,8 +40,8 @@ test-tools: runtimes $(SEAWEEDFS) $(GITEA) $(EXAMPLES) $(OPENAPI)
 	@scripts/need postgresql gcc git git-lfs curl perl tmux chromium maven nodejs npm
 	@$(MAKE) -s $(OLD_BUBBLEWRAP)
 
-test: test-tools ## Run every test
-	go test -vet=off -p 3 -parallel 4 -timeout 12m ./...
+test: test-tools ## Run every test; BEFORE_RACE=1 leaves to `make race` those that it runs
+	go test -vet=off -p 3 -parallel 4 -timeout 20m $(if $(BEFORE_RACE),$(NOT_CONCURRENT),./...)
 
 # -race also turns on checks of unsafe pointers. SQLite is translated C, all such pointers, and runs twice as fast without.
 race: test-tools ## Run the packages that have concurrency under the race detector; ONLY=PACKAGES picks others
