@@ -38,10 +38,16 @@ const Patience = 60 * time.Second
 func Eventually(t testing.TB, what string, done func() bool) {
 	t.Helper()
 	deadline := time.Now().Add(Patience)
-	for !done() {
+	for {
+		began := time.Now()
+		if done() {
+			return
+		}
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting until %s", what)
 		}
-		time.Sleep(10 * time.Millisecond)
+		// A check that starts a process would otherwise take most of the CPU from what it waits for.
+		pause := min(4*time.Since(began), 300*time.Millisecond)
+		time.Sleep(max(pause, 10*time.Millisecond))
 	}
 }
