@@ -35,8 +35,21 @@ type Host struct {
 	before atomic.Pointer[func(*http.Request)]
 }
 
+// scripts counts the scripts that Shell has begun.
+var scripts atomic.Int64
+
+// AfterScripts orders a request after all that a test did before it ran the script that sent the request. The race
+// detector cannot see that order by itself, since it passes through another process.
+func AfterScripts(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		scripts.Load()
+		next.ServeHTTP(w, r)
+	})
+}
+
 // Shell runs a script in a folder, with none of this machine's git settings.
 func Shell(t testing.TB, dir, script string, env ...string) (string, error) {
+	scripts.Add(1)
 	cmd := exec.CommandContext(t.Context(), "bash", "-ec", script)
 	cmd.Dir = dir
 	cmd.Env = append([]string{"PATH=/usr/bin:/bin", "GIT_CONFIG_NOSYSTEM=1", "GIT_TERMINAL_PROMPT=0"}, env...)
@@ -55,7 +68,7 @@ func New(t testing.TB) *Host {
 	git, _ := exec.LookPath("git")
 	backend := &cgi.Handler{Path: git, Args: []string{"http-backend"}, Stderr: io.Discard}
 	backend.Env = []string{"GIT_PROJECT_ROOT=" + root, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=test"}
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	handler := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		h.Requests.Add(1)
 		// CGI takes no chunked request.
 		body, _ := io.ReadAll(r.Body)
@@ -76,7 +89,8 @@ func New(t testing.TB) *Host {
 			return
 		}
 		backend.ServeHTTP(counted{w, &h.Served}, r)
-	}))
+	})
+	server := httptest.NewServer(AfterScripts(handler))
 	t.Cleanup(server.Close)
 	h.URL = server.URL + "/app.git"
 	return h

@@ -40,7 +40,7 @@ type rig struct {
 func newRig(t testing.TB, host *gittest.Host, mirrors *Mirrors, repo Repo) *rig {
 	r := &rig{TB: t, host: host, dir: t.TempDir(), repo: repo}
 	r.gateway = New("placeholder", []Repo{repo}, mirrors)
-	server := httptest.NewServer(http.StripPrefix("/git", r.gateway))
+	server := httptest.NewServer(gittest.AfterScripts(http.StripPrefix("/git", r.gateway)))
 	t.Cleanup(server.Close)
 	r.env = Environment([]Repo{repo}, server.URL+"/git", "placeholder", "echo")
 	r.address = server.URL + "/git/0/repo"
