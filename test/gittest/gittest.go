@@ -35,8 +35,10 @@ type Host struct {
 	before atomic.Pointer[func(*http.Request)]
 }
 
-// scripts counts the scripts that Shell has begun.
 var scripts atomic.Int64
+
+// BeginScript is for a test that runs a script without Shell. See AfterScripts.
+func BeginScript() { scripts.Add(1) }
 
 // AfterScripts orders a request after all that a test did before it ran the script that sent the request. The race
 // detector cannot see that order by itself, since it passes through another process.
@@ -49,7 +51,7 @@ func AfterScripts(next http.Handler) http.Handler {
 
 // Shell runs a script in a folder, with none of this machine's git settings.
 func Shell(t testing.TB, dir, script string, env ...string) (string, error) {
-	scripts.Add(1)
+	BeginScript()
 	cmd := exec.CommandContext(t.Context(), "bash", "-ec", script)
 	cmd.Dir = dir
 	cmd.Env = append([]string{"PATH=/usr/bin:/bin", "GIT_CONFIG_NOSYSTEM=1", "GIT_TERMINAL_PROMPT=0"}, env...)

@@ -58,6 +58,7 @@ func (r *rig) ana(branch, script string) string {
 }
 
 func (r *rig) shell(ctx context.Context, args ...string) (string, error) {
+	gittest.BeginScript()
 	cmd := exec.CommandContext(ctx, "bash", args...)
 	cmd.Dir, cmd.Env = r.dir, r.environment()
 	out, err := cmd.Output()

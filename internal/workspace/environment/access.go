@@ -37,7 +37,8 @@ func (a *access) withToken(ctx context.Context, url string) (git.Repo, error) {
 	if !inTree {
 		var named bool
 		repo, named = a.Agents.Get()[id].Reach(url)
-		if !named || a.use.Fork || a.use.Outsiders && !(onForge && isPublic(ctx, forge, url)) {
+		readable := !a.use.Outsiders || onForge && isPublic(ctx, forge, url)
+		if !named || a.use.Fork || !readable {
 			return git.Repo{}, git.RefusedError("The threads that this base is for may not use that repository.")
 		}
 		a.noteOther(repo.URL)
