@@ -4,27 +4,18 @@ import (
 	"context"
 	"slices"
 	"sync"
-	"time"
 
 	"parley/internal/gateway/git"
 	"parley/internal/surface"
-)
-
-const (
-	// tokenFor is less than a forge's token lasts.
-	tokenFor = 40 * time.Minute
-	// revokeFor bounds the wait for a forge that is down. A token that cannot be revoked ends within the hour.
-	revokeFor = 5 * time.Second
 )
 
 // access lets one build read repositories: no more of them than the threads that will get the base may read.
 type access struct {
 	*Manager
 	use    Use
-	tokens surface.Cache[string, string]
+	tokens surface.Tokens
 
-	mu      sync.Mutex
-	revokes []func(context.Context) error
+	mu sync.Mutex
 	// others has the repositories that were read besides the tree's own.
 	others []string
 }
@@ -48,11 +39,7 @@ func (a *access) withToken(ctx context.Context, url string) (git.Repo, error) {
 	}
 	var err error
 	repo.User = ""
-	repo.Token, err = a.tokens.Get(url, tokenFor, func() (string, error) { return a.issue(ctx, forge, url) })
-	// A public repository needs no token, and the app may not be installed there.
-	if err != nil && surface.Classify(err).Fault == surface.Gone {
-		return repo, nil
-	}
+	repo.Token, err = a.tokens.Get(ctx, forge, url, false)
 	return repo, err
 }
 
@@ -67,26 +54,4 @@ func (a *access) noteOther(url string) {
 func isPublic(ctx context.Context, forge surface.Forge, url string) bool {
 	public, _ := forge.IsPublic(ctx, url)
 	return public
-}
-
-func (a *access) issue(ctx context.Context, forge surface.Forge, url string) (string, error) {
-	token, err := forge.IssueToken(ctx, url, false)
-	if err != nil {
-		return "", err
-	}
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.revokes = append(a.revokes, func(ctx context.Context) error { return forge.Revoke(ctx, token) })
-	return token, nil
-}
-
-// revoke ends the tokens, once the build's sandbox has stopped.
-func (a *access) revoke(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), revokeFor)
-	defer cancel()
-	for _, revoke := range a.revokes {
-		if err := revoke(ctx); err != nil && surface.Classify(err).Fault != surface.Unauthorized {
-			a.Log.Warn("cannot revoke a repository's token", "err", err)
-		}
-	}
 }

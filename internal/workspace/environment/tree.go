@@ -27,7 +27,7 @@ type treeBuild struct {
 func (b *build) buildTree(ctx context.Context, tree treeSubject) error {
 	use := tree.use(b.agent)
 	t := &treeBuild{build: b, access: &access{Manager: b.Manager, use: use}}
-	defer t.access.revoke(ctx)
+	defer t.access.tokens.Revoke(b.Log)
 	t.plan = b.Plan(ctx, use, Survey{WithToken: t.access.withToken})
 	b.tried = b.treeSettings(t.plan)
 	for _, c := range t.plan.Checkouts {

@@ -7,9 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"log/slog"
-	"slices"
 	"sync"
-	"time"
 
 	"parley/internal/domain/policy"
 	"parley/internal/gateway/git"
@@ -21,56 +19,17 @@ import (
 	"parley/internal/workspace/worker"
 )
 
-const (
-	// tokenFor is less than a forge's token lasts.
-	tokenFor = 40 * time.Minute
-	// revokeFor bounds the wait for a forge that is down. A token that cannot be revoked ends within the hour.
-	revokeFor = 5 * time.Second
-)
-
 // Access is what one worker's git calls share from turn to turn. The tokens never enter its sandbox.
 type Access struct {
-	tokens surface.Cache[string, string]
+	tokens surface.Tokens
 	// locks orders the calls' changes to what is known of the branches.
 	locks git.Locks
 	// tipOnly has a bool for each checkout that has been looked at, by its URL.
 	tipOnly sync.Map
-
-	mu     sync.Mutex
-	issued []issuedToken
-}
-
-type issuedToken struct {
-	forge surface.Forge
-	value string
-}
-
-func (a *Access) token(ctx context.Context, forge surface.Forge, url string, write bool) (string, error) {
-	return a.tokens.Get(url, tokenFor, func() (string, error) {
-		token, err := forge.IssueToken(ctx, url, write)
-		if err != nil {
-			return "", err
-		}
-		a.mu.Lock()
-		defer a.mu.Unlock()
-		a.issued = append(a.issued, issuedToken{forge: forge, value: token})
-		return token, nil
-	})
 }
 
 // Revoke ends the tokens, once the worker has stopped.
-func (a *Access) Revoke(log *slog.Logger) {
-	ctx, cancel := context.WithTimeout(context.Background(), revokeFor)
-	defer cancel()
-	a.mu.Lock()
-	issued := slices.Clone(a.issued)
-	a.mu.Unlock()
-	for _, token := range issued {
-		if err := token.forge.Revoke(ctx, token.value); err != nil && surface.Classify(err).Fault != surface.Unauthorized {
-			log.Warn("cannot revoke a repository's token", "err", err)
-		}
-	}
-}
+func (a *Access) Revoke(log *slog.Logger) { a.tokens.Revoke(log) }
 
 // Repos are one turn's repositories.
 type Repos struct {
@@ -137,11 +96,7 @@ func (r *Repos) WithToken(ctx context.Context, url string) (git.Repo, error) {
 		return repo, nil
 	}
 	repo.User = ""
-	repo.Token, err = r.Access.token(ctx, forge, url, !fork)
-	// A public repository needs no token, and the app may not be installed there.
-	if err != nil && surface.Classify(err).Fault == surface.Gone {
-		return repo, nil
-	}
+	repo.Token, err = r.Access.tokens.Get(ctx, forge, url, !fork)
 	return repo, err
 }
 
