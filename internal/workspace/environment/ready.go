@@ -21,11 +21,16 @@ const maxWaits = 2
 // get returns an environment's row once settled says so. Any base in the row is unpacked on this node.
 func (m *Manager) get(ctx context.Context, s subject, settled func(row) bool, waiting Waiting) (row, error) {
 	r, err := m.use(ctx, s)
-	if err == nil && settled(r) {
-		r, err = m.unpack(ctx, r)
-	}
-	if err != nil || settled(r) {
+	if err != nil {
 		return r, err
+	}
+	if settled(r) {
+		// settled may run git, so it is asked again only if the base has turned out to be damaged.
+		had := r.Base
+		r, err = m.unpack(ctx, r)
+		if err != nil || r.Base == had || settled(r) {
+			return r, err
+		}
 	}
 	done := waiting()
 	for range maxWaits {
