@@ -101,21 +101,9 @@ func (s *Store) files(id ID, folders []string, dir string, blobs snapshot.BlobSt
 
 // erase removes an unfinished folder. It stops waiting when ctx ends, and Tidy removes what is left.
 func (s *Store) erase(ctx context.Context, dir string) {
-	err := await(ctx, func() error { return sandbox.Erase(dir) })
+	err := panics.Await(ctx, func() error { return sandbox.Erase(dir) })
 	if err != nil && ctx.Err() == nil {
 		s.Log.Warn("cannot remove a base's folder that is no longer needed", "err", err)
-	}
-}
-
-// await runs work that cannot be interrupted. It stops waiting when ctx ends, so as not to hold up a stopping server.
-func await(ctx context.Context, work func() error) error {
-	done := make(chan error, 1)
-	go func() { done <- panics.Catch(work) }()
-	select {
-	case err := <-done:
-		return err
-	case <-ctx.Done():
-		return ctx.Err()
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"parley/internal/lib/panics"
 	"parley/internal/store"
 	"parley/internal/workspace/snapshot"
 )
@@ -63,7 +64,7 @@ func (s *Store) Tidy(ctx context.Context) error {
 		if row.Damage != "" {
 			errs = append(errs, s.mend(ctx, id))
 		}
-		errs = append(errs, await(ctx, func() error { return s.sync(id) }))
+		errs = append(errs, panics.Await(ctx, func() error { return s.sync(id) }))
 	}
 	errs = append(errs, s.countDamaged(ctx))
 	return errors.Join(errs...)

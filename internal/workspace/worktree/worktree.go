@@ -77,14 +77,9 @@ func (m *Manager) CleanUp(ctx context.Context) (erase func(), err error) {
 // erase removes a folder in scratch. It stops waiting when ctx ends, so that a large tree does not hold up a stopping
 // server. The next start removes what is left.
 func (m *Manager) erase(ctx context.Context, dir string) {
-	done := make(chan error, 1)
-	go func() { done <- panics.Catch(func() error { return sandbox.Erase(dir) }) }()
-	select {
-	case err := <-done:
-		if err != nil {
-			m.Log.Warn("cannot remove a tree that is no longer needed", "err", err)
-		}
-	case <-ctx.Done():
+	err := panics.Await(ctx, func() error { return sandbox.Erase(dir) })
+	if err != nil && ctx.Err() == nil {
+		m.Log.Warn("cannot remove a tree that is no longer needed", "err", err)
 	}
 }
 
