@@ -48,15 +48,11 @@ func (v value) image() string {
 	}, "is not an image's name; write it like node:22 or registry.example.com/dev:1")
 }
 
-// packageName is a Debian package's name, with an architecture and a version if need be. apt would take a "-" at its
-// start for an option, and one at its end for a removal.
-var packageName = regexp.MustCompile(`^[a-z0-9][a-z0-9+.-]*[a-z0-9+](:[a-z0-9]+)?(=\d([\w+.~:-]*[\w+.~])?)?$`)
-
 // packages is a list, or one text in which spaces part the names.
 func (v value) packages() (names []string) {
 	for _, item := range v.items() {
 		for name := range strings.FieldsSeq(item.text()) {
-			if !packageName.MatchString(name) {
+			if !recipe.IsPackageName(name) {
 				item.fail("%q is not a package's name; write it like postgresql or libpq-dev", name)
 			}
 			names = append(names, name)

@@ -7,21 +7,15 @@ import (
 	"fmt"
 	"io"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
-)
 
-// packageName is a name with an optional architecture and version. apt would take one that ends in a hyphen as one
-// to remove.
-var packageName = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^[a-z0-9][a-z0-9+.-]*[a-z0-9+](:[a-z0-9]+)?(=\d([\w+.~:-]*[\w+.~])?)?$`)
-})
+	"parley/internal/domain/recipe"
+)
 
 func checkNames(packages []string) error {
 	for _, name := range packages {
-		if !packageName().MatchString(name) {
+		if !recipe.IsPackageName(name) {
 			return fmt.Errorf("%.100q is not a package's name; write it like postgresql or redis=5:7.0.15-1", name)
 		}
 	}
