@@ -53,7 +53,7 @@ func TestBUILD13ANodeProjectRunsOnAPrivateImageWithAPrivatePackagePostgreSQLAndC
 			if missing == nil {
 				r.useBubblewrap(old, "0.8.")
 			}
-			r.runAsOrdinaryUser(runtimetest.Program(t, claude.Release))
+			r.runClaudeAsOrdinaryUser()
 		}))
 		if missing != nil {
 			t.Skip("this ran on the system's bubblewrap; `make test` installs 0.8 where apt has it")
@@ -187,15 +187,18 @@ func (r *rig) useBubblewrap(program, version string) {
 	r.server.Env = append(r.server.Env, "PATH="+filepath.Dir(r.copyProgram(program))+":/usr/bin:/bin")
 }
 
-// runAsOrdinaryUser gives the installation to nobody, with copies of the programs, whose own folders may be closed.
-func (r *rig) runAsOrdinaryUser(runtimeProgram string) {
+// runClaudeAsOrdinaryUser gives the installation to nobody. The checkout may be closed to that user, so the
+// configuration names only a copy of Claude Code.
+func (r *rig) runClaudeAsOrdinaryUser() {
 	if os.Geteuid() != 0 {
 		return
 	}
 	r.server.Binary = r.copyProgram(r.server.Binary)
 	config, err := os.ReadFile(r.server.Config())
 	r.must(err)
-	config = bytes.ReplaceAll(config, []byte(runtimeProgram), []byte(r.copyProgram(runtimeProgram)))
+	copied := r.copyProgram(runtimetest.Program(r, claude.Release))
+	onlyClaude := fmt.Appendf(nil, "runtimes: {claude: {path: %q}}\n", copied)
+	config = bytes.Replace(config, []byte(programs(r)), onlyClaude, 1)
 	r.must(os.WriteFile(r.server.Config(), config, 0o644))
 	r.must(os.Chmod(filepath.Dir(r.server.Dir), 0o755))
 	r.must(exec.Command("chown", "-R", "65534:65534", r.server.Dir).Run())
