@@ -17,7 +17,12 @@ type Text struct {
 	Text string
 	// Opens is set on the first piece of each passage, which starts a new paragraph.
 	Opens bool
+	// Remark is set on each piece of a passage that the model itself marks as being about its progress.
+	Remark bool
 }
+
+// Todos is the agent's whole to-do list, each time that it changes.
+type Todos event.Todos
 
 // Retract takes back the last Passages of text, because the model call that wrote them is being made again.
 type Retract struct{ Passages int }
@@ -138,6 +143,7 @@ func CauseOf(status int) Cause {
 }
 
 func (Text) isEvent()              {}
+func (Todos) isEvent()             {}
 func (Retract) isEvent()           {}
 func (Thinking) isEvent()          {}
 func (ToolStarted) isEvent()       {}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"time"
 
+	"parley/internal/gateway/model"
 	"parley/internal/workspace/sandbox"
 )
 
@@ -28,6 +29,9 @@ type Spec struct {
 	// Plan has the program pay with the login in the box's Login folder, and call its vendor through the proxy.
 	// ModelURL is then empty, or an address to use in place of the vendor's.
 	Plan bool
+	// Provider is the kind of provider behind ModelURL, and Region its region if it has one.
+	Provider model.Kind
+	Region   string
 	// Model is empty for the program's default.
 	Model string
 	// Instructions are added to the program's own. They replace those of an earlier session on the same Memory.

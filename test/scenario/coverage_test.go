@@ -16,7 +16,8 @@ import (
 var (
 	ruleInSpec = regexp.MustCompile(`(?m)^- \*\*([A-Z]+)-(\d+)\*\*`)
 	ruleInName = regexp.MustCompile(
-		`(ADDR|TURN|SHOW|CMD|AUTH|FILE|LIFE|ASK|ROOM|BUILD|BASE|REPO|GIT|BOX|IMAGE|ENV|NET)-?(\d+)`)
+		`(ADDR|TURN|SHOW|CMD|AUTH|FILE|LIFE|ASK|ROOM|BUILD|BASE|REPO|GIT|BOX|IMAGE|ENV|NET|` +
+			`SETUP|LONG|WAIT|FAULT|MODEL|CLOUD|CALL|MCP)-?(\d+)`)
 )
 
 func ruleIDs(pattern *regexp.Regexp, text string) (ids []string) {

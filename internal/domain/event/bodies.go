@@ -32,6 +32,8 @@ type ToolStarted struct {
 	Name string `json:"name"`
 	// Detail is what the call acts on: a command, a path, a URL.
 	Detail string `json:"detail,omitempty"`
+	// Parent is set when a subagent makes the call. It is the ID of the call that started the subagent.
+	Parent string `json:"parent,omitempty"`
 }
 
 // The sorts of built-in tool, named alike on every runtime.

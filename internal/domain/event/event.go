@@ -33,6 +33,7 @@ func Bodies() []Body {
 	return []Body{
 		TurnStarted{}, Message{}, Text{}, Retract{}, ToolStarted{}, ToolEnded{}, Notice{}, Attached{}, Usage{},
 		TurnEnded{}, Reply{}, Undone{}, Asked{}, Decided{}, Held{}, Withheld{}, Shared{}, Result{},
+		Todos{}, Remark{}, Waiting{},
 	}
 }
 

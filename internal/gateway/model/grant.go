@@ -9,6 +9,7 @@ import (
 	"context"
 
 	"parley/internal/domain/event"
+	"parley/internal/domain/fault"
 )
 
 // Grant lets one turn call the model. Its callbacks may run concurrently.
@@ -20,6 +21,8 @@ type Grant struct {
 	// Meter is told once of each admitted call, however it ended. For a call that completes, that is
 	// before the caller can read the end of the response.
 	Meter func(Call)
+	// WebSearch lets a call use the provider's own web search.
+	WebSearch bool
 }
 
 // Service is how fast the provider served a call.
@@ -40,6 +43,8 @@ type Terms struct {
 	HourWrites int64
 	// InUS is true when the provider kept the call within the United States.
 	InUS bool
+	// Searches counts the web searches that the provider ran.
+	Searches int64
 }
 
 // Call is what one inference call used.
@@ -49,6 +54,8 @@ type Call struct {
 	// Status is the provider's HTTP status. Where it gave none, Err says why, for the log.
 	Status int
 	Err    error
+	// Cause is why the call failed, or why its answer is not whole.
+	Cause  fault.Cause
 	Tokens event.Tokens
 	Terms  Terms
 	// Unreported is a guess at what a call used beyond Tokens, if it was cut before the provider said.

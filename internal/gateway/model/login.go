@@ -13,11 +13,35 @@ const (
 	OpenAI    Provider = "openai"
 )
 
+// Kind is a way to reach a model: a wire format, a form of address and a sign-in.
+type Kind string
+
+// The kinds of provider.
+const (
+	KindAnthropic Kind = "anthropic"
+	KindOpenAI    Kind = "openai"
+	KindBedrock   Kind = "bedrock"
+	KindVertex    Kind = "vertex"
+	KindFoundry   Kind = "foundry"
+	KindAzure     Kind = "azure"
+	KindChat      Kind = "chat"
+)
+
 // Settings are what the configuration, or a person, says about a provider.
 type Settings struct {
 	Provider Provider
-	BaseURL  string
-	APIKey   string
+	Kind     Kind
+	// BaseURL is empty for the vendor's own address.
+	BaseURL string
+	// APIKey is sent as the kind's own API wants it, and Bearer as a bearer token. With neither, a cloud's credentials
+	// come from its SDK's chain.
+	APIKey, Bearer string
+	// Headers are added to each call.
+	Headers map[string]string
+	// Region is Bedrock's or Vertex's, Project is Vertex's, and APIVersion is Azure's.
+	Region, Project, APIVersion string
+	// Models gives this provider's name for a model, where that is not the usual one.
+	Models map[string]string
 }
 
 // Login is all that the gateway needs to make a call in a payer's name. Each part can be replaced without the others.

@@ -4,6 +4,8 @@ import (
 	"net/http"
 
 	"github.com/tidwall/gjson"
+
+	"parley/internal/domain/fault"
 )
 
 // meter finds out what one call used.
@@ -35,6 +37,9 @@ func (m *meter) event(data []byte) {
 
 // whole takes a response that is not a stream.
 func (m *meter) whole(body []byte) {
+	if m.call.Status >= http.StatusBadRequest {
+		m.call.Cause = fault.Of(m.call.Status, string(body))
+	}
 	m.protocol.count(&m.call, body)
 	m.counted = true
 	m.finish()

@@ -1,0 +1,62 @@
+// Package fault sorts the ways in which a model call fails. The gateway and the runtimes read a provider's errors
+// through it, so that both come to the same cause.
+package fault
+
+import "net/http"
+
+// Cause sorts failures by what can be done about them.
+type Cause string
+
+// The causes. None is the zero value.
+const (
+	None Cause = ""
+	// Down means that the provider failed, is overloaded or could not be reached.
+	Down Cause = "down"
+	// RateLimited means that the login has made too many calls for the moment.
+	RateLimited Cause = "rate_limited"
+	// NoCredit means that the login's credit, quota or allowance is used up.
+	NoCredit Cause = "no_credit"
+	// BadKey means that the provider does not know the credential.
+	BadKey Cause = "bad_key"
+	// Forbidden means that the credential is known, and may not make this call.
+	Forbidden Cause = "forbidden"
+	// UnknownModel means that the provider has no such model for this login.
+	UnknownModel Cause = "unknown_model"
+	// TooLarge means that the request has too many bytes.
+	TooLarge Cause = "too_large"
+	// ContextFull means that the request has too many tokens.
+	ContextFull Cause = "context_full"
+	// BadHistory means that the provider refuses something that the conversation holds.
+	BadHistory Cause = "bad_history"
+	// BadRequest is any other refusal of the call itself.
+	BadRequest Cause = "bad_request"
+	// Declined means that the model or its safeguards would not answer.
+	Declined Cause = "declined"
+	// Cut means that the answer ended at the limit of its length.
+	Cut Cause = "cut"
+	// Exited means that the agent's program ended during the turn.
+	Exited Cause = "exited"
+	// Unknown is any other failure.
+	Unknown Cause = "unknown"
+)
+
+// Passes reports whether the same call may work later.
+func (c Cause) Passes() bool { return c == Down || c == RateLimited }
+
+// Of sorts a provider's error. The status is 0 if the provider gave none.
+func Of(status int, _ string) Cause {
+	switch {
+	case status == http.StatusUnauthorized:
+		return BadKey
+	case status == http.StatusForbidden:
+		return Forbidden
+	case status == http.StatusPaymentRequired:
+		return NoCredit
+	case status == http.StatusTooManyRequests:
+		return RateLimited
+	case status/100 == 4:
+		return BadRequest
+	default:
+		return Down
+	}
+}
