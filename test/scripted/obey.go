@@ -31,6 +31,19 @@ var (
 //	{{hang}}         waits until the caller gives up
 //	{{cut}}          drops the connection, the first time
 //	{{fail STATUS}}  answers with that HTTP error
+//	{{refuse PROBLEM}} answers with the provider's own error for a Problem, each time
+//	{{refuse PROBLEM N}} does so the first N times
+//	{{retryafter SECONDS}} says how long to wait, before a refuse
+//	{{think TEXT}}   reasons
+//	{{remark TEXT}}  says something of its progress
+//	{{decline}}      ends the answer as a refusal
+//	{{runout}}       ends the answer at the limit of its length
+//	{{search QUERY}} has the provider search the web
+//	{{background COMMAND}} starts a command and goes on
+//	{{builtin NAME ARGUMENTS }} calls one of the runtime's own tools
+//	{{subagent TASK}} waits for a subagent, whose task has its orders in [[ ]]
+//
+// Several orders that call tools make parallel calls.
 func Obey(c *Call) {
 	// Claude Code puts a steer in with a tool's result, or in a system message.
 	news := c.New(User, Tool, System)
@@ -46,7 +59,9 @@ func Obey(c *Call) {
 		}
 	}
 	for _, o := range orders {
-		c.obey(o[1], o[2])
+		if !c.out.failed {
+			c.obey(o[1], o[2])
+		}
 	}
 }
 
@@ -88,6 +103,31 @@ func (c *Call) obey(verb, arg string) {
 	case "fail":
 		status, _ := strconv.Atoi(arg)
 		c.Fail(status)
+	case "refuse":
+		problem, times, limited := strings.Cut(arg, " ")
+		limit, _ := strconv.Atoi(times)
+		if !limited || c.Attempt <= limit {
+			c.Refuse(Problem(problem))
+		}
+	case "retryafter":
+		c.RetryAfter(arg)
+	case "think":
+		c.Think(arg)
+	case "remark":
+		c.Remark(arg)
+	case "decline":
+		c.Decline("cyber")
+	case "runout":
+		c.RunOut()
+	case "search":
+		c.Search(arg)
+	case "background":
+		c.Background(arg)
+	case "builtin":
+		name, arguments, _ := strings.Cut(arg, " ")
+		c.BuiltIn(name, cmp.Or(strings.TrimSpace(arguments), "{}"))
+	case "subagent":
+		c.Delegate(strings.NewReplacer("[[", "{{", "]]", "}}").Replace(arg))
 	}
 }
 

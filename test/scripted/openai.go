@@ -2,7 +2,9 @@ package scripted
 
 import (
 	"cmp"
+	"crypto/rand"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -13,6 +15,8 @@ type openAI struct {
 	// item is the id of the open message, and passage its text.
 	item    string
 	passage strings.Builder
+	// remarking is true while the open message is commentary.
+	remarking bool
 }
 
 func (o *openAI) begin() {
@@ -23,7 +27,12 @@ func (o *openAI) begin() {
 }
 
 func (o *openAI) message(content string) string {
-	return `"item":{"type":"message","role":"assistant","id":` + o.item + `,"content":[` + content + `]}`
+	phase := "final_answer"
+	if o.remarking {
+		phase = "commentary"
+	}
+	const item = `"item":{"type":"message","role":"assistant","phase":%q,"id":%s,"content":[%s]}`
+	return fmt.Sprintf(item, phase, o.item, content)
 }
 
 func (o *openAI) text(piece string) {
@@ -46,6 +55,69 @@ func (o *openAI) endPassage() {
 
 func (o *openAI) shell(command string) {
 	o.script(`text((await tools.exec_command({cmd: ` + quote(command) + `, yield_time_ms: 30000})).output)`)
+}
+
+func (o *openAI) background(command string) {
+	o.script(`text(await tools.exec_command({cmd: ` + quote(command) + `, yield_time_ms: 250}))`)
+}
+
+// builtIn calls "exec" with JavaScript, and any other tool with JSON.
+func (o *openAI) builtIn(name, arguments string) {
+	namespace, tool, inNamespace := strings.Cut(name, ".")
+	switch {
+	case name == "exec":
+		o.script(arguments)
+	case inNamespace:
+		o.function(`"namespace":`+quote(namespace)+`,"name":`+quote(tool), arguments)
+	default:
+		o.function(`"name":`+quote(name), arguments)
+	}
+}
+
+func (o *openAI) delegate(task string) {
+	name := "helper_" + strings.ToLower(rand.Text()[:6])
+	o.builtIn("collaboration.spawn_agent", `{"task_name":"`+name+`","fork_turns":"none","message":`+quote(task)+`}`)
+	o.builtIn("collaboration.wait_agent", `{"timeout_ms":600000}`)
+}
+
+func (o *openAI) remark(text string) {
+	o.endPassage()
+	o.remarking = true
+	o.text(text)
+	o.endPassage()
+	o.remarking = false
+}
+
+func (o *openAI) think(text, sealed string) {
+	o.endPassage()
+	id := newID("rs")
+	o.event("response.output_item.added", `"item":{"type":"reasoning","id":`+id+`,"summary":[]}`)
+	o.event("response.reasoning_summary_text.delta", `"item_id":`+id+`,"summary_index":0,"delta":`+quote(text))
+	const item = `"item":{"type":"reasoning","id":%s,"summary":[{"type":"summary_text","text":%s}],"encrypted_content":%s}`
+	o.event("response.output_item.done", fmt.Sprintf(item, id, quote(text), quote(sealed)))
+}
+
+func (o *openAI) search(query string) {
+	o.endPassage()
+	const item = `"item":{"type":"web_search_call","id":%s,"status":%q,"action":{"type":"search","query":%s}}`
+	id := newID("ws")
+	o.event("response.output_item.added", fmt.Sprintf(item, id, "in_progress", quote(query)))
+	o.event("response.output_item.done", fmt.Sprintf(item, id, "completed", quote(query)))
+}
+
+// errorsInStream are those that OpenAI reports after it has sent the status 200.
+var errorsInStream = []Problem{ContextFull}
+
+func (o *openAI) refuse(p Problem) {
+	e := openAIErrors[p]
+	detail := fmt.Sprintf(`"error":{"type":%s,"code":%s,"message":%s}`, quote(e.kind), quote(e.code), quote(e.message))
+	o.failed = true
+	if o.began || o.streams && slices.Contains(errorsInStream, p) {
+		o.begin()
+		o.event("response.failed", `"response":{"id":`+o.id+`,"status":"failed",`+detail+`}`)
+		return
+	}
+	o.respond(e.status, "{"+detail+"}")
 }
 
 func (o *openAI) write(path string) {
@@ -78,5 +150,13 @@ func (o *openAI) end() {
 	o.endPassage()
 	const usual = `{"input_tokens":140,"input_tokens_details":{"cached_tokens":40},"output_tokens":20,"total_tokens":160}`
 	usage := cmp.Or(o.usage, usual)
-	o.event("response.completed", `"response":{"id":`+o.id+`,"model":`+quote(o.model)+`,"usage":`+usage+`}`)
+	response := `"response":{"id":` + o.id + `,"model":` + quote(o.model) + `,"usage":` + usage
+	switch {
+	case o.declined != "":
+		o.event("response.incomplete", response+`,"status":"incomplete","incomplete_details":{"reason":"content_filter"}}`)
+	case o.ranOut:
+		o.event("response.incomplete", response+`,"status":"incomplete","incomplete_details":{"reason":"max_output_tokens"}}`)
+	default:
+		o.event("response.completed", response+`,"status":"completed"}`)
+	}
 }

@@ -48,6 +48,8 @@ func parse(r *http.Request, body []byte) Request {
 			req.add(Tool, m.Get("output"))
 		case strings.HasSuffix(kind, "_call"):
 			req.Messages = append(req.Messages, Message{Assistant, m.Get("input").Str + m.Get("arguments").Str})
+		case kind == "agent_message":
+			req.add(User, m.Get("content"))
 		case m.Get("role").Str == "developer":
 			req.add(System, m.Get("content"))
 		default:
@@ -64,6 +66,10 @@ func (r *Request) add(role Role, content gjson.Result) {
 			r.add(Tool, block.Get("content"))
 		case "tool_use":
 			r.Messages = append(r.Messages, Message{Assistant, block.Get("input.command").Str + block.Get("input.path").Str})
+		case "thinking":
+		case "encrypted_content":
+			// The scripted model does not encrypt what one of Codex's agents writes to another.
+			r.Messages = append(r.Messages, Message{role, block.Get("encrypted_content").Str})
 		case "image", "input_image":
 			r.Images++
 		default:

@@ -3,17 +3,13 @@
 package scripted
 
 import (
-	"context"
-	"crypto/rand"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/tidwall/gjson"
 )
@@ -95,28 +91,6 @@ func (s *Server) Requests() []Request {
 	return slices.Clone(s.requests)
 }
 
-// Call is one request, and the means to answer it.
-type Call struct {
-	Request
-	// Attempt counts the calls with these same messages, from 1.
-	Attempt int
-
-	ctx     context.Context
-	resume  <-chan struct{}
-	out     *output
-	speaker speaker
-}
-
-// speaker writes one provider's format.
-type speaker interface {
-	text(piece string)
-	shell(command string)
-	write(path string)
-	question(text string)
-	call(tool, arguments string)
-	end()
-}
-
 func (s *Server) serve(dialect func(*output) speaker) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		body, err := io.ReadAll(r.Body)
@@ -134,6 +108,10 @@ func (s *Server) serve(dialect func(*output) speaker) http.HandlerFunc {
 		if !s.takes(c.Key) {
 			// A real provider does not say whether to retry this.
 			out.fail(http.StatusUnauthorized, c.Key)
+			return
+		}
+		if c.hasForeignSeal() {
+			c.Refuse(ForeignReasoning)
 			return
 		}
 		s.script(c)
@@ -155,92 +133,3 @@ func (s *Server) record(r Request) (attempt int) {
 	}
 	return attempt
 }
-
-// Say streams text, a few words at a time.
-func (c *Call) Say(text string) {
-	for piece := range slices.Chunk([]rune(text), max(12, len(text)/200)) {
-		c.speaker.text(string(piece))
-	}
-}
-
-// Shell calls the runtime's shell tool. The result comes with the next call.
-func (c *Call) Shell(command string) { c.speaker.shell(command) }
-
-// Tool calls a tool that Parley offers.
-func (c *Call) Tool(name, arguments string) { c.speaker.call(name, arguments) }
-
-// choices are those of a question, as both runtimes take them.
-const choices = `"header":"Pick","options":[{"label":"Red","description":"Warm"},{"label":"Blue","description":"Cool"}]`
-
-// Allow reports that a quarter of a 5-hour allowance is used. It must come before anything is said.
-func (c *Call) Allow() {
-	reset := strconv.FormatInt(time.Now().Add(2*time.Hour).Unix(), 10)
-	for name, value := range map[string]string{
-		"anthropic-ratelimit-unified-status":         "allowed",
-		"anthropic-ratelimit-unified-5h-utilization": "0.25",
-		"anthropic-ratelimit-unified-5h-reset":       reset,
-		"x-codex-primary-used-percent":               "25",
-		"x-codex-primary-window-minutes":             "300",
-		"x-codex-primary-reset-at":                   reset,
-	} {
-		c.out.w.Header().Set(name, value)
-	}
-}
-
-// Report sets the answer's usage, as JSON in the provider's format. It must come before anything is said.
-func (c *Call) Report(usage string) { c.out.usage = usage }
-
-// Decline ends one of Anthropic's answers as a refusal of that category.
-func (c *Call) Decline(category string) { c.out.declined = category }
-
-// Wait blocks until ready gives a value or the caller has gone. With nil it waits only for the caller to go.
-func (c *Call) Wait(ready <-chan struct{}) {
-	select {
-	case <-ready:
-	case <-c.ctx.Done():
-		c.Cut()
-	}
-}
-
-// Cut drops the connection.
-func (c *Call) Cut() { panic(http.ErrAbortHandler) }
-
-// Fail answers with an HTTP error, which quotes the key as real ones may. It must come before anything is said.
-func (c *Call) Fail(status int) {
-	c.out.w.Header().Set("X-Should-Retry", "false")
-	c.out.fail(status, c.Key)
-}
-
-func (o *output) fail(status int, key string) {
-	o.failed = true
-	o.w.Header().Set("Content-Type", "application/json")
-	o.w.WriteHeader(status)
-	message := "scripted failure in /srv/model.go for key " + key
-	fmt.Fprintf(o.w, `{"type":"error","error":{"type":"scripted_error","message":"%s"}}`, message)
-}
-
-// output is a response under way.
-type output struct {
-	w       http.ResponseWriter
-	model   string
-	tools   []gjson.Result
-	streams bool
-	failed  bool
-	// usage is empty for the usual figures.
-	usage    string
-	declined string
-}
-
-// event sends a server-sent event. fields is JSON, less the braces and the type.
-func (o *output) event(kind, fields string) {
-	if !o.streams {
-		return
-	}
-	o.w.Header().Set("Content-Type", "text/event-stream")
-	fmt.Fprintf(o.w, "event: %s\ndata: {%s}\n\n", kind, strings.TrimSuffix(`"type":"`+kind+`",`+fields, ","))
-	_ = http.NewResponseController(o.w).Flush()
-}
-
-func quote(s string) string { return string(gjson.AppendJSONString(nil, s)) }
-
-func newID(prefix string) string { return quote(prefix + "_" + rand.Text()) }
