@@ -3,10 +3,10 @@ package runtime
 import (
 	"encoding/json"
 	"math"
-	"net/http"
 	"time"
 
 	"parley/internal/domain/event"
+	"parley/internal/domain/fault"
 )
 
 // Event is something that happened in a turn. Each one counts as a sign of life, so a mere heartbeat is not one.
@@ -105,41 +105,9 @@ type Done struct {
 
 // Failure is why a turn could not go on.
 type Failure struct {
-	Cause Cause
+	Cause fault.Cause
 	// Err is for the log. It may name paths and hosts.
 	Err error
-}
-
-// Cause sorts failures by what a person can do about them.
-type Cause int
-
-const (
-	// Unknown is any other failure.
-	Unknown Cause = iota
-	// Login means that the provider refused the credential.
-	Login
-	// Allowance means that the login is rate-limited or used up.
-	Allowance
-	// Provider means that the provider failed or could not be reached.
-	Provider
-	// Request means that the provider refused the call itself, as for an unknown model.
-	Request
-	// Exited means that the program ended during the turn.
-	Exited
-)
-
-// CauseOf sorts a failed model call by its HTTP status, which is 0 if it had none.
-func CauseOf(status int) Cause {
-	switch {
-	case status == http.StatusUnauthorized, status == http.StatusForbidden:
-		return Login
-	case status == http.StatusTooManyRequests, status == http.StatusPaymentRequired:
-		return Allowance
-	case status/100 == 4:
-		return Request
-	default:
-		return Provider
-	}
 }
 
 func (Text) isEvent()              {}

@@ -14,6 +14,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"parley/internal/domain/event"
+	"parley/internal/domain/fault"
 	"parley/internal/gateway/tools"
 	"parley/internal/runtime"
 	"parley/internal/workspace/sandbox"
@@ -144,7 +145,7 @@ func failsSignedOut(r *rig) {
 	r.spec.Plan = true
 	r.start()
 	a := r.until(r.prompt("hello"), nil)
-	if a.done.Failure == nil || a.done.Failure.Cause != runtime.Login || a.text() != "" {
+	if a.done.Failure == nil || a.done.Failure.Cause != fault.BadKey || a.text() != "" {
 		r.Errorf("got %q, %+v", a.text(), a.done.Failure)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"parley/internal/domain/event"
+	"parley/internal/domain/fault"
 	"parley/internal/gateway/model"
 	"parley/internal/runtime"
 	"parley/internal/workspace/sandbox"
@@ -262,17 +263,17 @@ func losesMemory(r *rig) {
 
 func fails(r *rig) {
 	r.start()
-	causes := map[int]runtime.Cause{
-		400: runtime.Request, 401: runtime.Login, 429: runtime.Allowance, 500: runtime.Provider,
+	causes := map[int]fault.Cause{
+		400: fault.BadRequest, 401: fault.BadKey, 429: fault.RateLimited, 500: fault.Down,
 	}
 	if slices.Contains(r.lacks, Causes) {
-		causes = map[int]runtime.Cause{400: runtime.Unknown, 401: runtime.Unknown}
+		causes = map[int]fault.Cause{400: fault.Unknown, 401: fault.Unknown}
 	}
 	for status, cause := range causes {
 		// The marker ends the orders of the failed turns before, which have no answer to end them.
 		a := r.until(r.prompt(fmt.Sprintf("</turn_aborted> {{fail %d}}", status)), nil)
 		if f := a.done.Failure; f == nil || f.Cause != cause || a.text() != "" {
-			r.Errorf("a %d gave %+v and the text %q, want cause %d", status, f, a.text(), cause)
+			r.Errorf("a %d gave %+v and the text %q, want cause %s", status, f, a.text(), cause)
 		} else if strings.Contains(f.Err.Error(), scripted.Key) {
 			r.Errorf("AUTH-3: the key came back in %q", f.Err)
 		}
@@ -283,7 +284,7 @@ func fails(r *rig) {
 func dies(r *rig) {
 	r.start()
 	a := r.until(r.prompt("{{run kill -9 -1}}"), nil)
-	if f := a.done.Failure; f == nil || f.Cause != runtime.Exited {
+	if f := a.done.Failure; f == nil || f.Cause != fault.Exited {
 		r.Fatalf("the turn ended as %+v", *a.done)
 	}
 	if _, open := <-r.session.Events(); open {

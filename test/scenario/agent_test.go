@@ -22,6 +22,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"parley/internal/domain/event"
+	"parley/internal/domain/fault"
 	"parley/internal/runtime"
 	"parley/internal/workspace/sandbox"
 	"parley/internal/workspace/sandbox/box"
@@ -207,7 +208,7 @@ func (s *fakeSession) work(ctx context.Context) runtime.Done {
 			s.gateway.ServeHTTP(httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, "http://"+o[2]+"/", nil))
 		case "call":
 			if status := s.call(o[2]); status != http.StatusOK {
-				return runtime.Done{Failure: &runtime.Failure{Cause: runtime.CauseOf(status), Err: errors.New("refused")}}
+				return runtime.Done{Failure: &runtime.Failure{Cause: fault.Of(status, ""), Err: errors.New("refused")}}
 			}
 		case "use":
 			s.events <- runtime.Text{Text: s.use(ctx, o[2]), Opens: true}
@@ -238,7 +239,7 @@ func (s *fakeSession) work(ctx context.Context) runtime.Done {
 		case "deaf":
 			s.agent.with(func() { s.deaf = true })
 		case "fail", "exit":
-			cause := map[string]runtime.Cause{"fail": runtime.Provider, "exit": runtime.Exited}[o[1]]
+			cause := map[string]fault.Cause{"fail": fault.Down, "exit": fault.Exited}[o[1]]
 			return runtime.Done{Failure: &runtime.Failure{Cause: cause,
 				Err: errors.New("panic in /srv/agent.js with " + apiKey)}}
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"parley/internal/domain/event"
+	"parley/internal/domain/fault"
 	"parley/internal/domain/output"
 	"parley/internal/pipeline/prompt"
 	"parley/internal/runtime"
@@ -18,7 +19,7 @@ func (r *run) converse(ctx context.Context, p runtime.Prompt) outcome {
 		passagesBefore := r.journal.Passages()
 		if err := r.agent().Prompt(ctx, p); err != nil {
 			r.session.Stop(ctx)
-			return r.agentFailed(ctx, runtime.Exited, err)
+			return r.agentFailed(ctx, fault.Exited, err)
 		}
 		result := r.follow(ctx)
 		if result.ending != answered || r.spec.Agent.Output == nil {

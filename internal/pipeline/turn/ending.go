@@ -6,11 +6,11 @@ import (
 	"fmt"
 
 	"parley/internal/domain/event"
+	"parley/internal/domain/fault"
 	"parley/internal/lib/metrics"
 	"parley/internal/people/login"
 	"parley/internal/pipeline/turn/journal"
 	"parley/internal/pipeline/turnspec"
-	"parley/internal/runtime"
 	"parley/internal/store"
 	"parley/internal/workspace"
 )
@@ -95,22 +95,22 @@ func failureUnlessCut(ctx context.Context, usual Ending, err error) outcome {
 }
 
 // agentFailure words a failure of the runtime or of its provider.
-func agentFailure(spec turnspec.Spec, cause runtime.Cause) Ending {
+func agentFailure(spec turnspec.Spec, cause fault.Cause) Ending {
 	provider := spec.Agent.Provider
 	switch cause {
-	case runtime.Login:
+	case fault.BadKey, fault.Forbidden:
 		fix := "the owner must replace its key"
 		if spec.Payer.Personal() {
 			fix = fmt.Sprintf("send !connect %s to sign in again", spec.Payer.Name)
 		}
 		return failed(fmt.Sprintf("This turn failed because the %s login was refused; %s.", provider, fix))
-	case runtime.Allowance:
+	case fault.RateLimited, fault.NoCredit:
 		return failed(fmt.Sprintf("This turn failed because the %s login is rate-limited or used up.", provider))
-	case runtime.Provider:
+	case fault.Down:
 		return failed(fmt.Sprintf("This turn failed because the %s service is down or out of reach.", provider))
-	case runtime.Request:
+	case fault.BadRequest, fault.UnknownModel, fault.TooLarge, fault.ContextFull, fault.BadHistory:
 		return failed(fmt.Sprintf("This turn failed because the %s service refused the request.", provider))
-	case runtime.Exited:
+	case fault.Exited:
 		return failed("This turn failed because the agent quit unexpectedly.")
 	default:
 		return failed("This turn failed because the agent ran into an error.")

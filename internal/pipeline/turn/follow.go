@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"parley/internal/domain/chat"
+	"parley/internal/domain/fault"
 	"parley/internal/lib/panics"
 	"parley/internal/pipeline/prompt"
 	"parley/internal/pipeline/repolist"
@@ -28,7 +29,7 @@ var errOutputEnded = errors.New("the agent's output ended")
 func (r *run) agent() runtime.Session { return r.session.workspace.Worker().Session }
 
 // agentFailed is the outcome of a runtime's failure.
-func (r *run) agentFailed(ctx context.Context, cause runtime.Cause, err error) outcome {
+func (r *run) agentFailed(ctx context.Context, cause fault.Cause, err error) outcome {
 	return failureUnlessCut(ctx, agentFailure(r.spec, r.meter.Explain(cause)), err)
 }
 
@@ -42,7 +43,7 @@ func (r *run) follow(ctx context.Context) outcome {
 		case e, open := <-r.agent().Events():
 			if !open {
 				r.session.Stop(ctx)
-				return r.agentFailed(ctx, runtime.Exited, errOutputEnded)
+				return r.agentFailed(ctx, fault.Exited, errOutputEnded)
 			}
 			if done, ok := e.(runtime.Done); ok {
 				return r.outcomeOf(ctx, done)
@@ -105,7 +106,7 @@ func (r *run) awaitInterrupt(ctx context.Context) (runtime.Done, error) {
 }
 
 func (r *run) outcomeOf(ctx context.Context, done runtime.Done) outcome {
-	if done.Leftovers || done.Failure != nil && done.Failure.Cause == runtime.Exited {
+	if done.Leftovers || done.Failure != nil && done.Failure.Cause == fault.Exited {
 		r.session.Stop(ctx)
 	}
 	switch {
@@ -114,7 +115,7 @@ func (r *run) outcomeOf(ctx context.Context, done runtime.Done) outcome {
 	case done.Failure != nil:
 		return r.agentFailed(ctx, done.Failure.Cause, r.shorten(done.Failure.Err))
 	case done.Interrupted:
-		return r.agentFailed(ctx, runtime.Unknown, errors.New("the agent stopped by itself"))
+		return r.agentFailed(ctx, fault.Unknown, errors.New("the agent stopped by itself"))
 	default:
 		// An answer that was finished as it was being cut is still an answer.
 		return outcome{ending: answered}

@@ -7,12 +7,12 @@ import (
 	"sync/atomic"
 
 	"parley/internal/domain/event"
+	"parley/internal/domain/fault"
 	"parley/internal/gateway/model"
 	"parley/internal/gateway/tools"
 	"parley/internal/lib/async"
 	"parley/internal/lib/panics"
 	"parley/internal/people/login"
-	"parley/internal/runtime"
 	"parley/internal/workspace/worker"
 )
 
@@ -63,9 +63,9 @@ func (r *run) callTool(ctx context.Context, t tools.Tool, arguments json.RawMess
 // meteredTurn implements meter.Turn.
 type meteredTurn struct{ run *run }
 
-func (m meteredTurn) End(how event.TurnEnded)  { m.run.turn.End(Ending(how)) }
-func (m meteredTurn) Fail(cause runtime.Cause) { m.run.turn.End(agentFailure(m.run.spec, cause)) }
-func (m meteredTurn) Crash(err error)          { m.run.crash(err) }
-func (m meteredTurn) Ending() bool             { return m.run.turn.IsEnding() }
+func (m meteredTurn) End(how event.TurnEnded) { m.run.turn.End(Ending(how)) }
+func (m meteredTurn) Fail(cause fault.Cause)  { m.run.turn.End(agentFailure(m.run.spec, cause)) }
+func (m meteredTurn) Crash(err error)         { m.run.crash(err) }
+func (m meteredTurn) Ending() bool            { return m.run.turn.IsEnding() }
 
 func (m meteredTurn) MarkReached(ctx context.Context) error { return m.run.journal.MarkReached(ctx) }

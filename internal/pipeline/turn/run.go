@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"parley/internal/domain/event"
+	"parley/internal/domain/fault"
 	"parley/internal/lib/panics"
 	"parley/internal/people/login"
 	"parley/internal/pipeline/prompt"
@@ -18,7 +19,6 @@ import (
 	"parley/internal/pipeline/turn/repos"
 	"parley/internal/pipeline/turn/tool"
 	"parley/internal/pipeline/turnspec"
-	"parley/internal/runtime"
 	"parley/internal/store"
 	"parley/internal/workspace"
 )
@@ -218,7 +218,7 @@ func (r *run) finish(ctx context.Context, how Ending) error {
 	if used.Total() > 0 || how == answered {
 		r.journal.Queue(used)
 	}
-	loginRefused := how == agentFailure(r.spec, runtime.Login)
+	loginRefused := how == agentFailure(r.spec, fault.BadKey)
 	return r.journal.Finish(ctx, func(ctx context.Context, tx store.Owned) error {
 		// Steers that the agent never had wait for the next turn.
 		for _, input := range r.unread {

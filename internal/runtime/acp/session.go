@@ -4,11 +4,11 @@ import (
 	"context"
 	"encoding/base64"
 	"encoding/json"
-	"fmt"
 	"strings"
 
 	sdk "github.com/coder/acp-go-sdk"
 
+	"parley/internal/domain/fault"
 	"parley/internal/runtime"
 	"parley/internal/runtime/stdio"
 )
@@ -93,27 +93,6 @@ func (s *session) answered(reply stdio.Reply[json.RawMessage]) {
 	s.Emit(done)
 }
 
-// authRequired is the protocol's error code for a login that is missing or refused.
-var authRequired = sdk.NewAuthRequired(nil).Code
-
-// failureOf returns nil for a prompt that the agent worked on to its end.
-func failureOf(reply stdio.Reply[json.RawMessage]) *runtime.Failure {
-	if reply.Error != nil && reply.Error.Code == authRequired {
-		return &runtime.Failure{Cause: runtime.Login, Err: reply.Error}
-	}
-	if reply.Error != nil {
-		return &runtime.Failure{Err: reply.Error}
-	}
-	var response sdk.PromptResponse
-	if err := json.Unmarshal(reply.Result, &response); err != nil {
-		return &runtime.Failure{Err: fmt.Errorf("read its reply: %w", err)}
-	}
-	if response.StopReason != sdk.StopReasonEndTurn {
-		return &runtime.Failure{Err: fmt.Errorf("it stopped for %q", response.StopReason)}
-	}
-	return nil
-}
-
 // Interrupt implements runtime.Session.
 func (s *session) Interrupt(context.Context) error {
 	s.Lock()
@@ -182,6 +161,6 @@ func (s *session) followText(chunk *sdk.SessionUpdateAgentMessageChunk) {
 func (s *session) Ended(err error) {
 	if s.turn != nil {
 		s.turn = nil
-		s.Emit(runtime.Done{Failure: &runtime.Failure{Cause: runtime.Exited, Err: err}})
+		s.Emit(runtime.Done{Failure: &runtime.Failure{Cause: fault.Exited, Err: err}})
 	}
 }

@@ -4,11 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/google/uuid"
 
+	"parley/internal/domain/fault"
 	"parley/internal/runtime"
 	"parley/internal/runtime/stdio"
 )
@@ -146,7 +146,7 @@ func (s *session) followMessage(id, state string) {
 // Ended implements stdio.Handler.
 func (s *session) Ended(err error) {
 	if s.turn != nil {
-		s.Emit(runtime.Done{Failure: &runtime.Failure{Cause: runtime.Exited, Err: err}})
+		s.Emit(runtime.Done{Failure: &runtime.Failure{Cause: fault.Exited, Err: err}})
 		s.turn = nil
 	}
 }
@@ -176,21 +176,4 @@ func (s *session) consumed(ids ...string) {
 		s.Emit(s.turn.done)
 		s.turn = nil
 	}
-}
-
-// outcome reads a result. Its subtype says "success" for a failed call too.
-func (t *turn) outcome(l line) runtime.Done {
-	switch {
-	case strings.HasPrefix(l.Reason, "aborted"):
-		return runtime.Done{Interrupted: true}
-	case !l.IsError:
-		return runtime.Done{}
-	}
-	f := &runtime.Failure{Err: fmt.Errorf("%s: %s%s", l.Reason, l.Result, strings.Join(l.Errors, "; "))}
-	if t.signedOut {
-		f.Cause = runtime.Login
-	} else if l.Reason == "api_error" || l.Status != 0 {
-		f.Cause = runtime.CauseOf(l.Status)
-	}
-	return runtime.Done{Failure: f}
 }

@@ -1,12 +1,8 @@
 package codex
 
 import (
-	"cmp"
 	"encoding/json"
-	"errors"
 	"strings"
-
-	"github.com/tidwall/gjson"
 
 	"parley/internal/domain/event"
 	"parley/internal/runtime"
@@ -173,37 +169,4 @@ func (i item) tool() (t runtime.ToolStarted, ok bool) {
 		t.Name, t.Detail = i.Tool, i.Arguments.Path
 	}
 	return t, t.Name != ""
-}
-
-type failure struct {
-	Message string
-	// Info is a name, or an object whose one member may hold a status.
-	Info json.RawMessage `json:"codexErrorInfo"`
-}
-
-var causes = map[string]runtime.Cause{
-	"unauthorized":                   runtime.Login,
-	"usageLimitExceeded":             runtime.Allowance,
-	"rateLimitExceeded":              runtime.Allowance,
-	"apiKeySpendLimitExceeded":       runtime.Allowance,
-	"projectSpendLimitExceeded":      runtime.Allowance,
-	"organizationSpendLimitExceeded": runtime.Allowance,
-	"internalServerError":            runtime.Provider,
-	"serverOverloaded":               runtime.Provider,
-	"badRequest":                     runtime.Request,
-	"modelNotFound":                  runtime.Request,
-	"contextWindowExceeded":          runtime.Request,
-}
-
-func (f failure) sorted() *runtime.Failure {
-	info := gjson.ParseBytes(f.Info)
-	cause := causes[info.Str]
-	switch {
-	case info.IsObject():
-		cause = runtime.CauseOf(int(info.Get("*.httpStatusCode").Int()))
-	case json.Valid([]byte(f.Message)):
-		// A 400 comes with no name, and with the provider's own body as its message.
-		cause = cmp.Or(cause, runtime.Request)
-	}
-	return &runtime.Failure{Cause: cause, Err: errors.New(f.Message)}
 }

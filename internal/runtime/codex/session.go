@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"parley/internal/domain/fault"
 	"parley/internal/runtime"
 	"parley/internal/runtime/stdio"
 )
@@ -36,7 +37,7 @@ func (s *session) Prompt(ctx context.Context, p runtime.Prompt) error {
 	s.turn = &turn{emit: s.Emit, began: make(chan struct{}), changes: map[string][]change{}}
 	stdio.Request(&s.rpc, "turn/start", turnParams{Thread: s.thread, Input: input}, func(r reply) {
 		if r.Error != nil {
-			s.finish(runtime.Done{Failure: &runtime.Failure{Err: r.Error}})
+			s.finish(runtime.Done{Failure: &runtime.Failure{Cause: fault.Unknown, Err: r.Error}})
 		}
 	})
 	return nil
@@ -179,7 +180,7 @@ func (s *session) completed(n notification) {
 
 // Ended implements stdio.Handler.
 func (s *session) Ended(err error) {
-	s.finish(runtime.Done{Failure: &runtime.Failure{Cause: runtime.Exited, Err: err}})
+	s.finish(runtime.Done{Failure: &runtime.Failure{Cause: fault.Exited, Err: err}})
 }
 
 func (s *session) finish(done runtime.Done) {

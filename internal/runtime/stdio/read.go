@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 
+	"parley/internal/domain/fault"
 	"parley/internal/lib/panics"
 	"parley/internal/runtime"
 )
@@ -35,7 +36,7 @@ func (p *Program) Listen(h Handler) {
 		defer p.Unlock()
 		p.err = fmt.Errorf("the program ended: %w", err)
 		if crash := panics.Run(func() { h.Ended(p.err) }); crash != nil {
-			p.Emit(runtime.Done{Failure: &runtime.Failure{Cause: runtime.Exited, Err: crash}})
+			p.Emit(runtime.Done{Failure: &runtime.Failure{Cause: fault.Exited, Err: crash}})
 		}
 	})
 }

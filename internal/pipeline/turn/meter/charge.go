@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"time"
 
+	"parley/internal/domain/fault"
 	"parley/internal/gateway/model"
 	"parley/internal/lib/metrics"
 	"parley/internal/people/login"
@@ -22,7 +23,7 @@ func (m *Meter) Charge(ctx context.Context, call model.Call) {
 	}
 	// Left alone, a runtime retries a refused key for minutes.
 	if call.Status == http.StatusUnauthorized {
-		m.o.Turn.Fail(runtime.Login)
+		m.o.Turn.Fail(fault.BadKey)
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -32,7 +33,7 @@ func (m *Meter) Charge(ctx context.Context, call model.Call) {
 
 	m.failures.note(call)
 	if m.failures.hopeless() {
-		m.o.Turn.Fail(runtime.CauseOf(m.failures.lastStatus))
+		m.o.Turn.Fail(m.failures.last)
 	}
 	if len(call.Allowances) > 0 {
 		m.used.Allowances = call.Allowances
@@ -123,20 +124,20 @@ func (m *Meter) Observe(ctx context.Context, e runtime.Event) {
 
 // Explain fills in the cause of a runtime's failure from the provider's last answer, which some runtimes do not pass
 // on.
-func (m *Meter) Explain(cause runtime.Cause) runtime.Cause {
+func (m *Meter) Explain(cause fault.Cause) fault.Cause {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if cause == runtime.Unknown && m.failures.count > 0 {
-		return runtime.CauseOf(m.failures.lastStatus)
+	if cause == fault.Unknown && m.failures.count > 0 {
+		return m.failures.last
 	}
 	return cause
 }
 
 // failures are the failed calls in a row.
 type failures struct {
-	count      int
-	since      time.Time
-	lastStatus int
+	count int
+	since time.Time
+	last  fault.Cause
 }
 
 func (f *failures) note(call model.Call) {
@@ -148,7 +149,7 @@ func (f *failures) note(call model.Call) {
 		f.since = time.Now()
 	}
 	f.count++
-	f.lastStatus = cmp.Or(call.Status, http.StatusBadGateway)
+	f.last = cmp.Or(call.Cause, fault.Of(call.Status, ""))
 }
 
 // hopeless reports whether to give up for a runtime that would go on trying.

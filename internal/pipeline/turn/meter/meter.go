@@ -10,10 +10,10 @@ import (
 	"sync"
 
 	"parley/internal/domain/event"
+	"parley/internal/domain/fault"
 	"parley/internal/lib/live"
 	"parley/internal/people/usage"
 	"parley/internal/pipeline/turnspec"
-	"parley/internal/runtime"
 	"parley/internal/store"
 )
 
@@ -21,7 +21,7 @@ import (
 type Turn interface {
 	// End cuts the turn short, and Fail does so for a fault of the provider's or of Parley's.
 	End(event.TurnEnded)
-	Fail(runtime.Cause)
+	Fail(fault.Cause)
 	Crash(error)
 	Ending() bool
 	// MarkReached stores that the turn is about to call the model.
