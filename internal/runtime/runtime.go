@@ -29,9 +29,8 @@ type Spec struct {
 	// Plan has the program pay with the login in the box's Login folder, and call its vendor through the proxy.
 	// ModelURL is then empty, or an address to use in place of the vendor's.
 	Plan bool
-	// Provider is the kind of provider behind ModelURL, and Region its region if it has one.
-	Provider model.Kind
-	Region   string
+	// Provider is how the program must speak to what is behind ModelURL. With no kind, it speaks to its own vendor.
+	Provider model.Mode
 	// Model is empty for the program's default.
 	Model string
 	// Instructions are added to the program's own. They replace those of an earlier session on the same Memory.
