@@ -35,7 +35,9 @@ type Agent struct {
 	// SkillsDir is where Skills are installed on the host.
 	SkillsDir string
 
-	Provider model.Provider
+	// Provider is tried first, and Fallbacks then in their order.
+	Provider  model.Provider
+	Fallbacks []model.Provider
 	// PerPerson has each speaker's own login pay. Otherwise the shared login pays, and NoLogin says how to add one.
 	PerPerson bool
 	NoLogin   string
@@ -94,6 +96,11 @@ type App struct {
 	surface.Setup
 	// Watch holds channel ids, and names that begin with "#".
 	Watch []string
+}
+
+// Providers lists the agent's provider and then its fallbacks.
+func (a Agent) Providers() []model.Provider {
+	return append([]model.Provider{a.Provider}, a.Fallbacks...)
 }
 
 // Skill finds one of the agent's skills.

@@ -33,6 +33,12 @@ type Spec struct {
 	Provider model.Mode
 	// Model is empty for the program's default.
 	Model string
+	// Effort is how hard the model thinks, or empty for the program's default.
+	Effort string
+	// WebSearch offers the model its provider's web search.
+	WebSearch bool
+	// HourCache asks the provider to keep the prompt's cache for an hour.
+	HourCache bool
 	// Instructions are added to the program's own. They replace those of an earlier session on the same Memory.
 	Instructions string
 	// Memory is the last Remembered value, or empty for a fresh start.

@@ -158,7 +158,7 @@ type Spare struct {
 	Services []recipe.Service
 	// Tools gives the tools to offer, from those that the worker's MCP servers have.
 	Tools func(fromServers []tools.Tool) []tools.Tool
-	Model string
+	Model worker.Model
 	// Instructions gives the agent's instructions, for the skills folder as the agent sees it.
 	Instructions func(skillsDir string) string
 	// Stale is closed when the configuration that the spare was made from has changed.

@@ -192,7 +192,9 @@ func (w *world) space() disk.Space {
 
 func (w *world) configuration() server.Settings {
 	vendors := []login.Vendor{{Name: "fake", Plans: w.plans,
-		Settings: model.Settings{Provider: model.Anthropic, APIKey: apiKey, BaseURL: "http://model.invalid"}}}
+		Settings: model.Settings{
+			Provider: model.Anthropic, Kind: model.KindAnthropic, APIKey: apiKey, BaseURL: "http://model.invalid",
+		}}}
 	for _, s := range w.settings.Servers {
 		if s.Personal != "" {
 			vendors = append(vendors, login.ConnectionTo(s))

@@ -120,7 +120,7 @@ func (u *setUp) askAgent() (err error) {
 }
 
 func (u *setUp) askLogin() error {
-	u.login = config.EnvironmentSettings(config.ProviderOf[u.runtime], os.Getenv)
+	u.login = config.EnvironmentSettings(config.ProviderOf(u.runtime), os.Getenv)
 	text := fmt.Sprintf("An API key for %s (none: each person connects their own)", u.login.Provider)
 	inherited := u.login.APIKey
 	if inherited != "" {

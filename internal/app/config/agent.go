@@ -58,6 +58,7 @@ func (c *Config) readAgent(v value) agent.Agent {
 	known := keys{
 		"handle":       into(&a.Handle, matching(AgentName.String(), nameFix)),
 		"runtime":      into(&a.Runtime, oneOf(runtimes...)),
+		"provider":     elsewhere,
 		"model":        into(&a.Model, value.model),
 		"description":  into(&a.Description, line(400, "is too long")),
 		"instructions": into(&a.Instructions, value.instructions),
@@ -106,7 +107,7 @@ func (c *Config) readAgent(v value) agent.Agent {
 	if v.member("runtime").empty() {
 		v.fail("it has no runtime; add \"runtime: %s\"", strings.Join(runtimes, `" or "runtime: `))
 	}
-	a.Provider = c.Runtimes[a.Runtime].Provider
+	c.readAgentProviders(v, &a)
 	c.readVariables(v, &a)
 	finishNetwork(v, &a)
 	if a.Handle == room.Everyone {

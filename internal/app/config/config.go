@@ -50,14 +50,14 @@ type Config struct {
 	// Policy and Escalate hold for every agent.
 	Policy   policy.Rules
 	Escalate []policy.Escalation
-	// Providers has an entry for each provider, with or without a key.
+	// Providers has the vendors' own, with or without a key, and those that the file names.
 	Providers map[model.Provider]Provider
 	// Runtimes has an entry for each runtime that Parley knows, and for each that the file adds.
 	Runtimes map[string]Runtime
 	// Agents are in the file's order. With none, the server offers one per runtime that it finds.
 	Agents []agent.Agent
 
-	// hidden holds the secrets among the servers' settings.
+	// hidden holds the secrets among the servers' settings and the providers' headers.
 	hidden []string
 }
 
@@ -70,15 +70,6 @@ const (
 	Landlock   Sandbox = "landlock"
 	NoSandbox  Sandbox = "none"
 )
-
-// Provider is a model API with its shared login.
-type Provider struct {
-	model.Settings
-	Plans bool
-	// PlanURL is BaseURL if that is not the vendor's.
-	PlanURL       string
-	ElectionModel string
-}
 
 // DefaultAgent is an agent with nothing set, which is named after its runtime.
 func (c *Config) DefaultAgent(runtime string) agent.Agent {
@@ -144,7 +135,7 @@ func (c *Config) Secrets() (all []string) {
 		all = append(all, s.Token, s.ClientSecret)
 	}
 	for _, login := range c.Providers {
-		all = append(all, login.APIKey)
+		all = append(all, login.APIKey, login.Bearer)
 	}
 	for _, a := range c.Agents {
 		for _, r := range slices.Concat(a.Repos, a.RepoPatterns) {

@@ -50,10 +50,11 @@ func TestWithNoFileEverythingHasADefault(t *testing.T) {
 		Path: "/home/someone/.config/parley/parley.yaml", Blank: true, Runtimes: c.Runtimes,
 		Providers: map[model.Provider]config.Provider{
 			model.Anthropic: {Settings: model.Settings{
-				Provider: model.Anthropic, BaseURL: "https://api.anthropic.com",
+				Provider: model.Anthropic, Kind: model.KindAnthropic, BaseURL: "https://api.anthropic.com",
 			}},
 			model.OpenAI: {Settings: model.Settings{
-				Provider: model.OpenAI, BaseURL: "https://relay.example/v1", APIKey: "sk-from-variable",
+				Provider: model.OpenAI, Kind: model.KindOpenAI,
+				BaseURL: "https://relay.example/v1", APIKey: "sk-from-variable",
 			}},
 		},
 	}

@@ -10,7 +10,6 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"parley/internal/gateway/connector"
-	"parley/internal/gateway/model"
 )
 
 // serverName has no "_" or ".", which part it from a tool's name.
@@ -19,7 +18,7 @@ var serverName = regexp.MustCompile(`^[a-z][a-z0-9-]{0,19}$`)
 func (c *Config) readServers(v value) {
 	for _, m := range v.members() {
 		s := c.readServer(m)
-		if !serverName.MatchString(s.Name) || ProviderOf[s.Name] != "" || baseURLs[model.Provider(s.Name)] != "" {
+		if !serverName.MatchString(s.Name) || c.namesLogin(s.Name) {
 			m.fail(`that cannot name a server; use up to 20 lower-case letters, digits and "-", and no login's name`)
 		}
 		c.Servers = append(c.Servers, s)

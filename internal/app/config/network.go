@@ -58,7 +58,7 @@ func (v value) credential() egress.Credential {
 	var write bool
 	v.fields(keys{
 		"host":     into(&c, value.credentialHost),
-		"bearer":   into(&bearer, secret(`^[!-~]+$`, `give the token alone, without "Bearer" or any space`)),
+		"bearer":   into(&bearer, bearerToken),
 		"user":     into(&user, matching(`^[^:\x00-\x1f]+$`, "is not a user's name; give one with no colon")),
 		"password": into(&password, secret(`^[^\x00-\x1f]+$`, "a password is one line; paste it again")),
 		"header":   into(&header, value.headerName),

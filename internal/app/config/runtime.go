@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"maps"
 	"os"
 	"path/filepath"
@@ -12,24 +13,38 @@ import (
 	"parley/internal/workspace/sandbox"
 )
 
-// ProviderOf says whose API each of the runtimes that Parley knows speaks.
-var ProviderOf = map[string]model.Provider{
-	"claude":   model.Anthropic,
-	"codex":    model.OpenAI,
-	"opencode": model.Anthropic,
+// knownRuntimes are the programs that Parley has adapters or settings for.
+var knownRuntimes = map[string]Runtime{
+	"claude": {
+		Provider: model.Anthropic,
+		Kinds:    []model.Kind{model.KindAnthropic, model.KindBedrock, model.KindVertex, model.KindFoundry},
+	},
+	"codex": {Provider: model.OpenAI, Kinds: []model.Kind{model.KindOpenAI, model.KindAzure}},
+	"opencode": {
+		Provider: model.Anthropic,
+		Kinds:    []model.Kind{model.KindAnthropic, model.KindOpenAI, model.KindChat},
+	},
 }
+
+// ProviderOf gives the default provider of a runtime that Parley knows, and "" for any other.
+func ProviderOf(runtime string) model.Provider { return knownRuntimes[runtime].Provider }
 
 // Runtime is an agent program. Of one that Parley knows, only Program can be set; any other speaks ACP.
 type Runtime struct {
 	sandbox.Command
+	// Provider serves the agents that name none. It is empty for a program that speaks only chat completions.
 	Provider model.Provider
+	// Kinds are the kinds of provider that the program can speak to.
+	Kinds []model.Kind
+}
+
+// variablePrefix begins the variables that the provider's own library reads. Chat completions use OpenAI's.
+func (r Runtime) variablePrefix() string {
+	return strings.ToUpper(string(cmp.Or(r.Provider, model.OpenAI))) + "_"
 }
 
 func readRuntimes(v value) map[string]Runtime {
-	all := map[string]Runtime{}
-	for name, provider := range ProviderOf {
-		all[name] = Runtime{Provider: provider}
-	}
+	all := maps.Clone(knownRuntimes)
 	for _, m := range v.members() {
 		r, known := all[m.name]
 		if known {
@@ -42,25 +57,36 @@ func readRuntimes(v value) map[string]Runtime {
 	return all
 }
 
+// sameFormat lists the kinds that look alike to a program behind the gateway.
+var sameFormat = map[model.Kind][]model.Kind{
+	model.KindAnthropic: {model.KindAnthropic, model.KindFoundry},
+	model.KindOpenAI:    {model.KindOpenAI, model.KindAzure},
+	model.KindChat:      {model.KindChat},
+}
+
 func readACP(v value) (r Runtime) {
 	var env []string
+	var kind model.Kind
 	v.fields(keys{
 		"path":     into(&r.Program, value.program),
 		"package":  into(&r.Package, value.folder),
-		"provider": into(&r.Provider, oneOf(model.Anthropic, model.OpenAI)),
+		"provider": into(&kind, oneOf(model.KindAnthropic, model.KindOpenAI, model.KindChat)),
 		"args":     into(&r.Args, listOf(value.literal)),
 		"env":      into(&env, value.environment),
 	})
 	if v.member("path").empty() || v.member("provider").empty() {
-		suggestion := suggest(v.name, slices.Sorted(maps.Keys(ProviderOf)))
+		suggestion := suggest(v.name, slices.Sorted(maps.Keys(knownRuntimes)))
 		v.fail("an ACP program needs a path and a provider; for one that Parley knows, %s", suggestion)
 	}
 	if within, _ := filepath.Rel(r.Package, r.Program); r.Package != "" && !filepath.IsLocal(within) {
 		v.member("package").fail("%s is not in it; give the folder that holds the program and its files", r.Program)
 	}
-	// These are what the providers' own libraries read.
-	prefix := strings.ToUpper(string(r.Provider))
-	r.Env = append([]string{prefix + "_BASE_URL={model_url}", prefix + "_API_KEY={token}"}, env...)
+	r.Kinds = sameFormat[kind]
+	if kind != model.KindChat {
+		r.Provider = model.Provider(kind)
+	}
+	prefix := r.variablePrefix()
+	r.Env = append([]string{prefix + "BASE_URL={model_url}", prefix + "API_KEY={token}"}, env...)
 	return r
 }
 

@@ -1,39 +1,28 @@
 package config
 
 import (
-	"cmp"
 	"strings"
 	"time"
-
-	"parley/internal/gateway/model"
 )
 
 // maxLabel is the label's share of chat.MaxTrim.
 const maxLabel = 60
 
-var baseURLs = map[model.Provider]string{
-	model.Anthropic: "https://api.anthropic.com",
-	model.OpenAI:    "https://api.openai.com/v1",
-}
-
-// KeyVariable names the variable that a provider's key comes from when the file gives none.
-func KeyVariable(p model.Provider) string { return strings.ToUpper(string(p)) + "_API_KEY" }
-
 func readConfig(root value) *Config {
 	c := &Config{
-		Path:      root.file,
-		Blank:     root.empty(),
-		Listen:    "127.0.0.1:7700",
-		AILabel:   "[AI agent]",
-		Drain:     20 * time.Second,
-		Lease:     30 * time.Second,
-		DataDir:   dataDir(root),
-		Users:     readUsers(root.member("users")),
-		Providers: readProviders(root.member("providers")),
-		Runtimes:  readRuntimes(root.member("runtimes")),
+		Path:     root.file,
+		Blank:    root.empty(),
+		Listen:   "127.0.0.1:7700",
+		AILabel:  "[AI agent]",
+		Drain:    20 * time.Second,
+		Lease:    30 * time.Second,
+		DataDir:  dataDir(root),
+		Users:    readUsers(root.member("users")),
+		Runtimes: readRuntimes(root.member("runtimes")),
 	}
 	c.Wake.Listen = "127.0.0.1:7701"
 	// The agents depend on these keys, wherever they stand in the file.
+	c.readProviders(root.member("providers"))
 	c.readServers(root.member("mcp"))
 	if v := root.member("policy"); !v.empty() {
 		c.Policy = c.rules(v)
@@ -91,6 +80,7 @@ var (
 	databaseURL = secret(`^postgres(ql)?://`, "begin it with postgres://, or remove it to use SQLite")
 	secretKey   = secret(`^[A-Za-z0-9+/]{43}=$`, "give 32 bytes in base64, as `openssl rand -base64 32` prints")
 	wakeToken   = secret(`^[!-~]{8,}$`, "give one word of 8 characters or more, as `openssl rand -hex 16` prints")
+	bearerToken = secret(`^[!-~]+$`, `give the token alone, without "Bearer" or any space`)
 	plainKey    = secret(`^[!-~]+$`, "a key is one word of plain characters; paste it again")
 )
 
@@ -131,38 +121,4 @@ func (v value) retention() time.Duration {
 func (v value) label() string {
 	return v.check(func(s string) bool { return s != "" && len(s) <= maxLabel && !strings.Contains(s, "\n") },
 		"cannot open every message; give one line of 1 to 60 bytes")
-}
-
-// EnvironmentSettings is the login that a provider's own tools would use.
-func EnvironmentSettings(p model.Provider, getenv func(string) string) model.Settings {
-	return model.Settings{
-		Provider: p, APIKey: strings.TrimSpace(getenv(KeyVariable(p))),
-		BaseURL: cmp.Or(strings.TrimRight(getenv(strings.ToUpper(string(p))+"_BASE_URL"), "/"), baseURLs[p]),
-	}
-}
-
-func readProviders(v value) map[model.Provider]Provider {
-	all, known := map[model.Provider]Provider{}, keys{}
-	for name, vendor := range baseURLs {
-		known[string(name)] = elsewhere
-		p := Provider{Settings: model.Settings{Provider: name}}
-		v.member(string(name)).fields(keys{
-			"api_key":        into(&p.APIKey, plainKey),
-			"base_url":       into(&p.BaseURL, value.link),
-			"election_model": into(&p.ElectionModel, value.model),
-			"plans":          into(&p.Plans, value.flag),
-		})
-		if p.BaseURL != vendor {
-			p.PlanURL = p.BaseURL
-		}
-		// A key from the environment goes where the environment says.
-		if p.APIKey == "" {
-			inherited := EnvironmentSettings(name, v.getenv)
-			p.APIKey, vendor = inherited.APIKey, inherited.BaseURL
-		}
-		p.BaseURL = cmp.Or(p.BaseURL, vendor)
-		all[name] = p
-	}
-	v.fields(known)
-	return all
 }

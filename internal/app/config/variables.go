@@ -69,7 +69,7 @@ func reservedBy(r Runtime) func(name string) string {
 		}
 		setByRuntime := slices.ContainsFunc(r.Env, func(pair string) bool { return strings.HasPrefix(pair, name+"=") })
 		// Codex is signed in over its protocol, and pays no heed to OPENAI_API_KEY.
-		ofProvider := strings.HasPrefix(name, strings.ToUpper(string(r.Provider))+"_") && name != "OPENAI_API_KEY"
+		ofProvider := strings.HasPrefix(name, r.variablePrefix()) && name != "OPENAI_API_KEY"
 		if setByRuntime || ofProvider {
 			return configuresRuntime
 		}

@@ -51,7 +51,7 @@ func findRuntimes(cfg *config.Config) map[string]runtime.Runtime {
 		}
 	}
 	for name, r := range cfg.Runtimes {
-		if config.ProviderOf[name] == "" {
+		if config.ProviderOf(name) == "" {
 			found[name] = acp.Runtime{Command: r.Command}
 		}
 	}

@@ -163,7 +163,7 @@ func checkRuntime(ctx context.Context, boxes sandbox.Sandbox, r runtime.Runtime)
 	if err != nil {
 		return err
 	}
-	startErr := w.Start(ctx, "", "", "")
+	startErr := w.Start(ctx, worker.Model{}, "", "")
 	if err := errors.Join(startErr, w.Close()); err != nil {
 		return fmt.Errorf("%w; run `parley runtimes install`, or correct its path", err)
 	}

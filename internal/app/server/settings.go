@@ -69,9 +69,8 @@ func (w *wiring) agents(cfg *config.Config, runtimes map[string]runtime.Runtime)
 			const refusal = "the agent %s needs %s, which is not installed; run `parley runtimes install %[2]s`"
 			return nil, fmt.Errorf(refusal, a.ID, a.Runtime)
 		}
-		a.NoLogin = fmt.Sprintf("%s has no API key: add one in the console, set %s and start the server again, "+
-			"or set providers.%s.api_key in the configuration.", a.Handle, config.KeyVariable(a.Provider), a.Provider)
-		if cfg.Providers[a.Provider].APIKey == "" && !a.PerPerson {
+		a.NoLogin = noLogin(a)
+		if !cfg.Providers[a.Provider].HasLogin() && !a.PerPerson {
 			w.log.Warn(a.NoLogin)
 		}
 		if err := w.launcher.Install(&a); err != nil {
@@ -103,16 +102,27 @@ func (w *wiring) apps(cfg *config.Config) surface.Apps {
 	return all
 }
 
-// vendors names each provider after its maker's own runtime.
+func noLogin(a agent.Agent) string {
+	var inEnvironment string
+	if variable := config.KeyVariable(a.Provider); variable != "" {
+		inEnvironment = fmt.Sprintf(" set %s and start the server again,", variable)
+	}
+	const say = "%s has no API key: add one in the console,%s or set providers.%s.api_key in the configuration."
+	return fmt.Sprintf(say, a.Handle, inEnvironment, a.Provider)
+}
+
+// vendors names a vendor's own provider after its runtime, and any other as the owner has.
 func vendors(cfg *config.Config) (all []login.Vendor) {
+	rest := maps.Clone(cfg.Providers)
 	for _, program := range Programs {
-		if program.Optional {
-			continue
+		if !program.Optional {
+			provider := config.ProviderOf(program.Name)
+			all = append(all, vendor(program.Name, rest[provider]))
+			delete(rest, provider)
 		}
-		p := cfg.Providers[config.ProviderOf[program.Name]]
-		all = append(all, login.Vendor{
-			Settings: p.Settings, Name: program.Name, Plans: p.Plans, PlanURL: p.PlanURL, ElectionModel: p.ElectionModel,
-		})
+	}
+	for _, name := range slices.Sorted(maps.Keys(rest)) {
+		all = append(all, vendor(string(name), rest[name]))
 	}
 	for _, s := range cfg.Servers {
 		if s.Personal != "" {
@@ -120,4 +130,11 @@ func vendors(cfg *config.Config) (all []login.Vendor) {
 		}
 	}
 	return all
+}
+
+func vendor(name string, p config.Provider) login.Vendor {
+	return login.Vendor{
+		Settings: p.Settings, Name: name, Keyless: p.Keyless,
+		Plans: p.Plans, PlanURL: p.PlanURL, ElectionModel: p.ElectionModel,
+	}
 }

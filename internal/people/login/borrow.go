@@ -14,7 +14,7 @@ func (k *Manager) Borrow(ctx context.Context, p Payer) (login []byte, release fu
 	if err != nil {
 		return nil, nil, err
 	}
-	row, err := k.Store.GetLogin(ctx, p.holder, string(p.Provider), string(p.Kind))
+	row, err := k.Store.GetLogin(ctx, p.holder, p.storedAs(), string(p.Kind))
 	if err != nil {
 		unlock()
 		return nil, nil, err

@@ -38,6 +38,8 @@ func (v Vendor) kinds() []Kind {
 	switch {
 	case v.Server != nil:
 		return []Kind{v.kind()}
+	case !v.TakesKeys():
+		return nil
 	case v.Plans:
 		return []Kind{Key, Plan}
 	}
@@ -169,7 +171,7 @@ func (k *Manager) connectKey(ctx context.Context, o offer, key string) (problem 
 	case strings.HasPrefix(key, "sk-ant-oat"):
 		return "That is a plan's token, which its vendor does not let Parley hold. Use an API key."
 	}
-	name, err := k.checkKey(ctx, o.Vendor, key)
+	name, err := k.checkKey(ctx, o, key)
 	if errors.Is(err, model.ErrRefused) || errors.Is(err, connector.ErrRefused) {
 		return fmt.Sprintf("%s refused this key.", name)
 	}
@@ -185,10 +187,13 @@ func (k *Manager) connectKey(ctx context.Context, o offer, key string) (problem 
 }
 
 // checkKey asks a vendor whether it accepts a key. It also returns what to call the vendor in a refusal.
-func (k *Manager) checkKey(ctx context.Context, v Vendor, key string) (name string, err error) {
-	if v.Server != nil {
-		return v.Name, k.checkToken(ctx, *v.Server, key)
+func (k *Manager) checkKey(ctx context.Context, o offer, key string) (name string, err error) {
+	if o.Server != nil {
+		return o.Name, k.checkToken(ctx, *o.Server, key)
 	}
-	v.APIKey = key
-	return string(v.Provider), model.Check(ctx, k.Transport, model.NewLogin(v.Settings))
+	settings := o.withOwnKey(key).Settings
+	if o.holder == installation {
+		settings.Headers = o.Headers
+	}
+	return string(o.Provider), model.Check(ctx, k.Transport, model.NewLogin(settings))
 }

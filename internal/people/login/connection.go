@@ -36,7 +36,7 @@ func (k *Manager) Access(ctx context.Context, id chat.Identity, s connector.Serv
 	if err != nil {
 		return connector.Access{Server: s}, err
 	}
-	row, connected := findLogin(rows, v.Provider, v.kind())
+	row, connected := findLogin(rows, v, v.kind())
 	if !connected {
 		return connector.Access{Server: s}, nil
 	}

@@ -5,11 +5,9 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
-	"slices"
 	"sync"
 
 	"parley/internal/gateway/connector"
-	"parley/internal/gateway/model"
 	"parley/internal/lib/live"
 	"parley/internal/lib/secret"
 	"parley/internal/people/account"
@@ -31,21 +29,6 @@ const (
 )
 
 var kindNames = map[Kind]string{Key: "API key", Plan: "plan", Token: "token", OAuth: "sign-in"}
-
-// Vendor is a model API or an MCP server that people can connect to.
-type Vendor struct {
-	// Settings has the shared key, if there is one.
-	model.Settings
-	// Name is what people type after !connect: the name of the vendor's runtime, or of the server.
-	Name string
-	// Plans lets people sign in with a plan. PlanURL, if set, then stands in for the vendor's address.
-	Plans   bool
-	PlanURL string
-	// ElectionModel is empty for the provider's cheapest.
-	ElectionModel string
-	// Server is nil for a model API.
-	Server *connector.Server
-}
 
 // Options are what a Manager needs.
 type Options struct {
@@ -79,14 +62,4 @@ type Manager struct {
 // New returns a Manager that must be closed.
 func New(o Options) *Manager {
 	return &Manager{Options: o, borrowed: map[string]chan struct{}{}, signIns: map[string]*signIn{}}
-}
-
-// Named finds a provider by its runtime's name or its own.
-func (k *Manager) Named(name string) (Vendor, bool) {
-	all := k.Vendors.Get()
-	i := slices.IndexFunc(all, func(p Vendor) bool { return p.Name == name || string(p.Provider) == name })
-	if i < 0 {
-		return Vendor{}, false
-	}
-	return all[i], true
 }

@@ -3,6 +3,7 @@ package login
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -42,14 +43,54 @@ func payerID(holder chat.Identity, provider string, kind Kind) string {
 	return fmt.Sprintf("%s/%s/%s", holder, provider, kind)
 }
 
-// PayerFor finds who pays for a message's turn. The error may be a *Missing.
+// PayerFor finds who pays for a message's turn. The error may be a *NoPayerError.
 func (k *Manager) PayerFor(ctx context.Context, q *store.Queries, a agent.Agent, m chat.Inbound) (Payer, error) {
-	vendor, _ := k.Named(string(a.Provider))
+	payers, err := k.PayersFor(ctx, q, a, m)
+	if err != nil {
+		return Payer{}, err
+	}
+	return payers[0], nil
+}
+
+// PayersFor finds a login for each of an agent's providers that has one, in the agent's order. The first pays, and the
+// rest are its fallbacks. They are all shared, or all the speaker's own. A plan has no fallbacks, and is none, since
+// its calls do not pass the gateway. With no login at all, the error is the first provider's *NoPayerError.
+func (k *Manager) PayersFor(ctx context.Context, q *store.Queries, a agent.Agent, m chat.Inbound) ([]Payer, error) {
+	var payers []Payer
+	var firstMissing error
+	for _, name := range a.Providers() {
+		payer, err := k.payerAt(ctx, q, name, a, m, len(payers) > 0)
+		switch _, missing := errors.AsType[*NoPayerError](err); {
+		case missing:
+			firstMissing = cmp.Or(firstMissing, err)
+		case err != nil:
+			return nil, err
+		case payer.Kind == Plan:
+			return []Payer{payer}, nil
+		default:
+			payers = append(payers, payer)
+		}
+	}
+	if len(payers) == 0 {
+		return nil, firstMissing
+	}
+	return payers, nil
+}
+
+func (k *Manager) payerAt(
+	ctx context.Context, q *store.Queries, name model.Provider, a agent.Agent, m chat.Inbound, asFallback bool,
+) (Payer, error) {
+	vendor, known := k.Named(string(name))
+	if !known || vendor.Server != nil {
+		// A warm conversation keeps the agent's settings that it began with.
+		const say = "The provider %s is no longer configured. Send !restart, and then your message again."
+		return Payer{}, &NoPayerError{Say: fmt.Sprintf(say, name)}
+	}
 	if !a.PerPerson || m.Sender.ID == chat.Platform.ID {
 		return k.sharedPayer(ctx, q, vendor, a)
 	}
 	// A plan is for its vendor's own program alone.
-	vendor.Plans = vendor.Plans && a.Runtime == vendor.Name
+	vendor.Plans = vendor.Plans && a.Runtime == vendor.Name && !asFallback
 	rows, err := k.loginsOf(ctx, q, m.Sender.ID.On(m.Thread.Surface))
 	if err != nil {
 		return Payer{}, err
@@ -61,34 +102,25 @@ func (k *Manager) PayerFor(ctx context.Context, q *store.Queries, a agent.Agent,
 	return k.personalPayer(vendor, row, m.Sender)
 }
 
-func (k *Manager) sharedPayer(ctx context.Context, q *store.Queries, vendor Vendor, a agent.Agent) (Payer, error) {
-	key, err := k.sharedKey(ctx, q, vendor)
+// Disconnected reports whether a speaker no longer has the personal login that was found for them.
+func (k *Manager) Disconnected(ctx context.Context, q *store.Queries, speaker chat.Identity, p Payer) (bool, error) {
+	rows, err := k.loginsOf(ctx, q, speaker)
 	if err != nil {
-		return Payer{}, err
+		return false, err
 	}
-	vendor.APIKey = key
-	p := Payer{
-		Vendor: vendor,
-		Login:  model.NewLogin(vendor.Settings),
-		ID:     payerID(installation, string(a.Provider), Key),
-		Whose:  "the shared API key",
-		Kind:   Key,
-	}
-	if key == "" {
-		return p, &NoPayerError{Say: a.NoLogin}
-	}
-	return p, nil
+	isPayer := func(row store.Login) bool { return payerID(row.Identity, row.Provider, Kind(row.Kind)) == p.ID }
+	return !slices.ContainsFunc(rows, isPayer), nil
 }
 
 // chooseLogin picks among a person's logins. A plan pays only in a DM: neither runtime can hide a plan's credentials
 // from its own tools, so nobody else may be able to direct those tools.
 func chooseLogin(rows []store.Login, vendor Vendor, a agent.Agent, direct bool) (store.Login, error) {
-	plan, hasPlan := findLogin(rows, a.Provider, Plan)
+	plan, hasPlan := findLogin(rows, vendor, Plan)
 	hasPlan = hasPlan && vendor.Plans
 	if hasPlan && direct {
 		return plan, nil
 	}
-	if key, hasKey := findLogin(rows, a.Provider, Key); hasKey {
+	if key, hasKey := findLogin(rows, vendor, Key); hasKey {
 		return key, nil
 	}
 	if hasPlan {
@@ -99,9 +131,9 @@ func chooseLogin(rows []store.Login, vendor Vendor, a agent.Agent, direct bool) 
 	return store.Login{}, &NoPayerError{Say: fmt.Sprintf(say, a.Handle, vendor.Name), Connect: true}
 }
 
-func findLogin(rows []store.Login, provider model.Provider, kind Kind) (store.Login, bool) {
+func findLogin(rows []store.Login, vendor Vendor, kind Kind) (store.Login, bool) {
 	i := slices.IndexFunc(rows, func(r store.Login) bool {
-		return r.Provider == string(provider) && Kind(r.Kind) == kind
+		return r.Provider == vendor.storedAs() && Kind(r.Kind) == kind
 	})
 	if i < 0 {
 		return store.Login{}, false
@@ -118,16 +150,16 @@ func (k *Manager) personalPayer(vendor Vendor, row store.Login, speaker chat.Per
 		const say = "Your %s login can no longer be read. Connect it again, then send your message again."
 		return Payer{}, &NoPayerError{Say: fmt.Sprintf(say, vendor.Name), Connect: true}
 	}
-	// The vendor came with the shared key, which must not pay for a plan's turn.
-	vendor.APIKey = ""
+	var key string
 	if kind == Key {
-		vendor.APIKey = string(opened)
+		key = string(opened)
 	}
+	vendor = vendor.withOwnKey(key)
 	return Payer{
 		Vendor: vendor,
 		Login:  model.NewLogin(vendor.Settings),
 		ID:     id,
-		Whose:  cmp.Or(speaker.Name, "the speaker") + "'s " + kindNames[kind],
+		Whose:  cmp.Or(speaker.Name, "the speaker") + "'s " + kindNames[kind] + vendor.suffix(),
 		Kind:   kind,
 		holder: row.Identity,
 	}, nil

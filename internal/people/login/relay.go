@@ -34,7 +34,7 @@ func (k *Manager) relay(ctx context.Context, o offer, code string) chat.Response
 		k.notifyNodes(o.payerID(), code)
 	}
 	for {
-		row, err := k.Store.GetLogin(ctx, o.holder, string(o.Provider), string(o.kind))
+		row, err := k.Store.GetLogin(ctx, o.holder, o.storedAs(), string(o.kind))
 		if err == nil && row.CreatedAt.After(since) {
 			return o.connected()
 		}

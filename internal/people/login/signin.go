@@ -23,7 +23,7 @@ type signIn struct {
 	err         error
 }
 
-func (o offer) payerID() string { return payerID(o.holder, string(o.Provider), o.kind) }
+func (o offer) payerID() string { return payerID(o.holder, o.storedAs(), o.kind) }
 
 // lastSignIn returns the newest sign-in for a payer's id on this node, or nil.
 func (k *Manager) lastSignIn(id string) *signIn {

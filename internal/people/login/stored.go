@@ -81,7 +81,7 @@ func (k *Manager) AllConnections(ctx context.Context, q *store.Queries) (map[cha
 func (k *Manager) describe(ctx context.Context, q *store.Queries, rows []store.Login) ([]Connection, error) {
 	var all []Connection
 	for _, row := range rows {
-		vendor, known := k.Named(row.Provider)
+		vendor, known := k.find(func(v Vendor) bool { return v.storedAs() == row.Provider })
 		if !known {
 			continue
 		}
@@ -109,13 +109,13 @@ func (k *Manager) Disconnect(ctx context.Context, tx *store.Tx, person chat.Iden
 	}
 	erased := false
 	for _, id := range ids {
-		n, err := tx.DeleteLogins(ctx, id, string(v.Provider))
+		n, err := tx.DeleteLogins(ctx, id, v.storedAs())
 		if err != nil {
 			return false, err
 		}
 		erased = erased || n > 0
 		for kind := range kindNames {
-			if err := tx.DeletePayer(ctx, payerID(id, string(v.Provider), kind)); err != nil {
+			if err := tx.DeletePayer(ctx, payerID(id, v.storedAs(), kind)); err != nil {
 				return false, err
 			}
 		}
@@ -138,7 +138,7 @@ func (k *Manager) save(ctx context.Context, o offer, value []byte) error {
 		}
 		return tx.SetLogin(ctx, store.SetLoginParams{
 			Identity:  o.holder,
-			Provider:  string(o.Provider),
+			Provider:  o.storedAs(),
 			Kind:      string(o.kind),
 			Sealed:    k.Sealer.Seal(o.payerID(), value),
 			CreatedAt: store.Now(),

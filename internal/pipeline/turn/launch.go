@@ -52,7 +52,7 @@ type start struct {
 }
 
 func (r *run) launchKey() launchKey {
-	return launchKey{payer: r.spec.Payer.ID, model: r.spec.Model, connections: r.spec.Connections()}
+	return launchKey{payer: r.spec.Payer.ID, model: r.model(), connections: r.spec.Connections()}
 }
 
 // ensureAgent keeps the running agent if it suits the spec, and otherwise takes a spare or starts one. Afterwards the
@@ -76,7 +76,7 @@ func (r *run) ensureAgent(ctx context.Context, emptyTree bool) (start, error) {
 		s.Stop(ctx)
 		return start{}, err
 	}
-	if r.spec.Model != s.startedFor.model || emptyTree {
+	if r.spec.Model != s.startedFor.model.Name || emptyTree {
 		s.contextSize = 0
 	}
 	s.plan = plan
@@ -185,7 +185,7 @@ func (r *run) startProgram(ctx context.Context) error {
 		memory = r.memory.Memory
 	}
 	instructions := prompt.Instructions(agent, r.spec.Conversation.Surface, w.Box.Inside().Skills)
-	return w.Start(ctx, r.spec.Model, instructions, memory)
+	return w.Start(ctx, r.model(), instructions, memory)
 }
 
 // fill prepares an empty tree, in the spare that it has taken or else in a new worker.

@@ -8,6 +8,7 @@ import (
 	"parley/internal/pipeline/turn/repos"
 	"parley/internal/workspace"
 	"parley/internal/workspace/environment"
+	"parley/internal/workspace/worker"
 )
 
 // Session is a conversation's agent program as it lasts from one turn to the next. It belongs to the running turn, and
@@ -34,7 +35,10 @@ type Session struct {
 
 // launchKey is what a program is started for and cannot change. When the payer or the personal connections change,
 // every process of the turn before ends first.
-type launchKey struct{ payer, model, connections string }
+type launchKey struct {
+	payer, connections string
+	model              worker.Model
+}
 
 // NewSession returns a session in which nothing runs yet.
 func NewSession(w workspace.Workspace, log *slog.Logger) *Session {

@@ -19,7 +19,7 @@ func (r *run) spareLike(plan environment.Plan, spec worker.Spec, from prepare.St
 	if agent.SpareFor == 0 || personal || oneShot || r.memory.Memory != "" || !from.CanHaveSpare() {
 		return nil
 	}
-	kind := []string{string(agent.ID), string(on), r.spec.Payer.ID, r.spec.Model, fmt.Sprint(plan.Outsiders, plan.Fork)}
+	kind := []string{string(agent.ID), string(on), r.spec.Payer.ID, fmt.Sprint(r.model(), plan.Outsiders, plan.Fork)}
 	for _, tool := range r.tools.Permitted(nil) {
 		kind = append(kind, tool.FullName())
 	}
@@ -36,7 +36,7 @@ func (r *run) spareLike(plan environment.Plan, spec worker.Spec, from prepare.St
 		Base:         from.Base,
 		Services:     plan.Recipe.Services,
 		Tools:        r.tools.Permitted,
-		Model:        r.spec.Model,
+		Model:        r.model(),
 		Instructions: func(skillsDir string) string { return prompt.Instructions(agent, on, skillsDir) },
 		Stale:        r.order.Reconfigured,
 	}

@@ -2,7 +2,6 @@ package turnspec
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"sync"
 
@@ -61,12 +60,11 @@ func (g *Guard) Forge(url string) (surface.Forge, bool) {
 	return g.resolver.Apps.Get().Forge(g.spec.Agent.ID, url)
 }
 
-// PayerGone reports whether the person who pays for the turn has disconnected their login.
-func (g *Guard) PayerGone(ctx context.Context) bool {
-	if !g.spec.Payer.Personal() {
+// PayerGone reports whether the person who pays for the turn has disconnected that login.
+func (g *Guard) PayerGone(ctx context.Context, payer login.Payer) bool {
+	if !payer.Personal() {
 		return false
 	}
-	_, err := g.resolver.Logins.PayerFor(ctx, g.resolver.Store, g.spec.Agent, g.spec.Message())
-	_, missing := errors.AsType[*login.NoPayerError](err)
-	return missing
+	gone, err := g.resolver.Logins.Disconnected(ctx, g.resolver.Store, g.spec.Speaker(), payer)
+	return gone && err == nil
 }

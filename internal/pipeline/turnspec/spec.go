@@ -43,6 +43,8 @@ type Spec struct {
 	Request
 	Audience *audience.Audience
 	Payer    login.Payer
+	// Fallbacks are the keys for the agent's other providers, in order. They have the same holder as Payer.
+	Fallbacks []login.Payer
 	// Model is empty for the runtime's default.
 	Model string
 	// Servers are the MCP servers that the turn can use. Unconnected names the personal ones that the speaker lacks.
@@ -83,11 +85,11 @@ type Resolver struct {
 // and with ErrOpenedToOutsiders.
 func (r *Resolver) Resolve(ctx context.Context, request Request, seenBy *audience.Audience) (Spec, error) {
 	spec := Spec{Request: request, Audience: seenBy}
-	var err error
-	spec.Payer, err = r.Logins.PayerFor(ctx, r.Store, request.Agent, request.Message())
+	payers, err := r.Logins.PayersFor(ctx, r.Store, request.Agent, request.Message())
 	if err != nil {
 		return spec, err
 	}
+	spec.Payer, spec.Fallbacks = payers[0], payers[1:]
 	spec.Model = cmp.Or(request.Conversation.Model, request.Agent.Model)
 
 	spec.Agent = forSubject(request.Agent, request.Message().Work, r.OutwardTools)

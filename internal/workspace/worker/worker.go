@@ -49,7 +49,7 @@ type Worker struct {
 }
 
 // Start runs the agent's program, with a fresh memory if the given one cannot be reopened.
-func (w *Worker) Start(ctx context.Context, model, instructions, memory string) error {
+func (w *Worker) Start(ctx context.Context, model Model, instructions, memory string) error {
 	if w.program == nil {
 		return errors.New("its runtime is no longer installed")
 	}
@@ -58,7 +58,11 @@ func (w *Worker) Start(ctx context.Context, model, instructions, memory string) 
 		ModelURL:     w.Box.GatewayURL() + gateway.ModelPath,
 		ToolsURL:     w.Box.GatewayURL() + gateway.ToolsPath,
 		Token:        w.Token,
-		Model:        model,
+		Provider:     model.Provider,
+		Model:        model.Name,
+		Effort:       model.Effort,
+		WebSearch:    model.WebSearch,
+		HourCache:    model.HourCache,
 		Instructions: instructions,
 		Memory:       memory,
 	}

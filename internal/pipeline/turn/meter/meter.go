@@ -117,7 +117,7 @@ func (m *Meter) limitReached(ctx context.Context, budgets []usage.Budget) (how e
 	if i := slices.IndexFunc(budgets, usage.Budget.Empty); i >= 0 {
 		return event.TurnEnded{Ending: event.BudgetHit, Say: budgets[i].Refusal()}, true
 	}
-	if m.o.Guard.PayerGone(ctx) {
+	if m.o.Guard.PayerGone(ctx, m.o.Spec.Payer) {
 		const say = "Stopped, since the login that paid for this turn was disconnected."
 		return event.TurnEnded{Ending: event.Stopped, Say: say}, true
 	}
