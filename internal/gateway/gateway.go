@@ -25,7 +25,9 @@ type Options struct {
 	Token string
 	// Transport carries model calls.
 	Transport http.RoundTripper
-	Egress    egress.Options
+	// Scratch is a folder for large model calls.
+	Scratch string
+	Egress  egress.Options
 	// Repos has the repositories, and then the patterns.
 	Repos   []git.Repo
 	Mirrors *git.Mirrors
@@ -49,6 +51,7 @@ func New(o Options) *Gateway {
 		git:    git.New(o.Token, o.Repos, o.Mirrors),
 		paths:  http.NewServeMux(),
 	}
+	g.model.Scratch = o.Scratch
 	g.paths.Handle(GitPath+"/", http.StripPrefix(GitPath, g.git))
 	g.paths.Handle(ToolsPath, g.tools)
 	g.paths.Handle(ModelPath+"/", http.StripPrefix(ModelPath, g.model))

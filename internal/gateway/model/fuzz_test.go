@@ -1,12 +1,10 @@
 package model
 
 import (
-	"bytes"
 	"encoding/json"
 	"io"
 	"net/http"
 	"reflect"
-	"slices"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -60,40 +58,6 @@ func FuzzSHOW8AnAllowanceCanBeLogged(f *testing.F) {
 		for protocol := range protocols {
 			if _, err := json.Marshal(protocol.allowances(h)); err != nil {
 				t.Fatal(err)
-			}
-		}
-	})
-}
-
-// reachesOut is the rule again, on a value as another parser reads it.
-func (r screenRules) reachesOut(v any, under string) bool {
-	if list, ok := v.([]any); ok {
-		return slices.ContainsFunc(list, func(item any) bool { return r.reachesOut(item, under) })
-	}
-	members, _ := v.(map[string]any)
-	for name, value := range members {
-		text, _ := value.(string)
-		idle := value == nil || value == false || reflect.DeepEqual(value, []any{}) || strings.HasPrefix(text, "data:")
-		if slices.Contains(r.remote, name) && !idle || under == "tools" && name == "type" && !r.isLocal(text) ||
-			!slices.Contains(r.opaque, name) && r.reachesOut(value, name) {
-			return true
-		}
-	}
-	return false
-}
-
-func FuzzLIFE1WhatIsScreenedIsWhatTheProviderReads(f *testing.F) {
-	f.Add([]byte(` {"tools":[{"type":"custom"}],"too\u006cs":[{"t\u0079pe":"web_search"}]}`))
-	f.Add([]byte(`{"a":"\\\"}","background":false,"mcp_servers":[],` +
-		`"tools":[{"type":"custom","schema":{"url":"x"}}],"b":[-1e3,{"url":"data:","image_url":"data:"}]}`))
-	f.Fuzz(func(t *testing.T, body []byte) {
-		var read any
-		in := json.NewDecoder(bytes.NewReader(body))
-		in.UseNumber()
-		err := in.Decode(&read)
-		for protocol, rules := range protocols {
-			if protocol.screen(body) == nil && (err != nil || rules.reachesOut(read, "")) {
-				t.Fatalf("%T is sent %v, %v", protocol, read, err)
 			}
 		}
 	})

@@ -175,7 +175,7 @@ func TestLIFE1TheProviderIsNoWayToTheNetwork(t *testing.T) {
 			r.want(path, token, body, 400, "outside the sandbox")
 		}
 		r.want(path, token, "\x28\xb5\x2f\xfd", 400, "not plain JSON")
-		r.want(path, token, strings.Repeat("[", 100)+strings.Repeat("]", 100), 400, "nested")
+		r.want(path, token, `{"a":`+strings.Repeat("[", 2000)+strings.Repeat("]", 2000)+"}", 400, "nested")
 		if calls := r.provider.Requests(); len(calls) > 0 {
 			r.Errorf("the provider had %+v", calls)
 		}

@@ -7,6 +7,7 @@ package model
 
 import (
 	"context"
+	"encoding/json"
 
 	"parley/internal/domain/event"
 	"parley/internal/domain/fault"
@@ -21,8 +22,9 @@ type Grant struct {
 	// Meter is told once of each admitted call, however it ended. For a call that completes, that is
 	// before the caller can read the end of the response.
 	Meter func(Call)
-	// WebSearch lets a call use the provider's own web search.
-	WebSearch bool
+	// Search is asked before a call that can search the web goes out, and refuses it as Admit does. Where the call
+	// is a search and nothing else, commands says what for. With nil, no call may search.
+	Search func(ctx context.Context, commands json.RawMessage) error
 }
 
 // Service is how fast the provider served a call.

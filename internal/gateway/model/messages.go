@@ -16,9 +16,10 @@ type messages struct {
 }
 
 var messagesRules = screenRules{
-	localTools: []string{"custom", "bash_", "text_editor_", "memory_", "computer_", "tool_search_"},
-	remote:     []string{"mcp_servers", "container", "url"},
-	opaque:     []string{"input", "input_schema", "input_examples", "schema", "citations"},
+	localTools:  []string{"custom", "bash_", "text_editor_", "memory_", "computer_", "tool_search_"},
+	searchTools: []string{"web_search"},
+	remote:      []string{"mcp_servers", "container", "url"},
+	opaque:      []string{"input", "input_schema", "input_examples", "schema", "citations"},
 }
 
 func (messages) classify(path string) pathKind {
@@ -31,11 +32,11 @@ func (messages) classify(path string) pathKind {
 	return forbiddenPath
 }
 
-func (messages) screen(body []byte) error { return messagesRules.screen(body) }
+func (messages) rules() screenRules { return messagesRules }
 
-func (messages) requested(_ string, body []byte) Call {
-	service := parseService(gjson.GetBytes(body, "speed"), Standard)
-	return Call{Model: gjson.GetBytes(body, "model").String(), Terms: Terms{Service: service}}
+func (messages) requested(_ string, b *body) Call {
+	service := parseService(b.field("speed"), Standard)
+	return Call{Model: b.field("model").String(), Terms: Terms{Service: service}}
 }
 
 func (messages) count(c *Call, data []byte) bool {
@@ -57,6 +58,7 @@ func (messages) count(c *Call, data []byte) bool {
 	c.Tokens.CacheWrite = cmp.Or(tokenCount(usage, "cache_creation_input_tokens"), c.Tokens.CacheWrite)
 	c.Tokens.Output = cmp.Or(tokenCount(usage, "output_tokens"), c.Tokens.Output)
 	c.Terms.HourWrites = cmp.Or(tokenCount(usage, "cache_creation.ephemeral_1h_input_tokens"), c.Terms.HourWrites)
+	c.Terms.Searches = cmp.Or(tokenCount(usage, "server_tool_use.web_search_requests"), c.Terms.Searches)
 	c.Terms.Service = parseService(usage.Get("speed"), c.Terms.Service)
 	c.Terms.InUS = c.Terms.InUS || usage.Get("inference_geo").Str == "us"
 	return false

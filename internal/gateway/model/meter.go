@@ -18,6 +18,8 @@ type meter struct {
 	sent, streamed int64
 	// counted is true once the provider has given its figures.
 	counted bool
+	// isSearch is true if the call is a web search and nothing else.
+	isSearch bool
 }
 
 // begin takes the response's status and headers.
@@ -39,6 +41,9 @@ func (m *meter) event(data []byte) {
 func (m *meter) whole(body []byte) {
 	if m.call.Status >= http.StatusBadRequest {
 		m.call.Cause = fault.Of(m.call.Status, string(body))
+	}
+	if m.isSearch && m.call.Status == http.StatusOK {
+		m.call.Terms.Searches = 1
 	}
 	m.protocol.count(&m.call, body)
 	m.counted = true

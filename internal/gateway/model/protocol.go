@@ -16,10 +16,10 @@ import (
 type Protocol interface {
 	// classify says whether a sandbox may post to a path, and whether that costs anything.
 	classify(path string) pathKind
-	// screen refuses a request that would use the provider as a way around the sandbox's network.
-	screen(body []byte) error
+	// rules say what in a request would use the provider as a way around the sandbox's network.
+	rules() screenRules
 	// requested returns the model and the terms that a request asks for. The response has the last word on both.
-	requested(path string, body []byte) Call
+	requested(path string, b *body) Call
 	// watch reports whether a response is a stream. If so, it makes reading the body pass each event to onEvent.
 	watch(resp *http.Response, onEvent func(data []byte)) (streamed bool)
 	// count takes usage from a whole response or from one event of a stream, and reports whether that is the last.
@@ -41,6 +41,8 @@ const (
 	forbiddenPath pathKind = iota
 	freePath
 	meteredPath
+	// searchPath runs a web search with no model call.
+	searchPath
 )
 
 // request is a call that Parley makes itself.

@@ -1,26 +1,26 @@
 package model
 
 import (
-	"bytes"
 	"context"
 	"crypto/subtle"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"strings"
 	"sync"
+
+	"github.com/tidwall/gjson"
 )
 
-const (
-	// maxRequest is above what either provider takes.
-	maxRequest = 64 << 20
-	// maxCalls bounds the requests that one sandbox has in the server's memory. Others wait.
-	maxCalls = 16
-)
+// maxCalls bounds the requests that the server holds for one sandbox. Others wait.
+const maxCalls = 16
 
 // Proxy serves one sandbox's model calls.
 type Proxy struct {
+	// Scratch is the folder for requests that are too large to hold in memory.
+	Scratch string
+
 	token     string
 	transport http.RoundTripper
 	slots     chan struct{}
@@ -102,29 +102,60 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // serveCall screens a call, asks the grant to admit it, and passes it on.
 func (p *Proxy) serveCall(w http.ResponseWriter, r *http.Request, grant Grant, kind pathKind) {
 	protocol := grant.Login.Protocol
-	body, err := readRequest(w, r)
+	b, err := readBody(r, p.Scratch)
+	if errors.Is(err, errLongRequest) {
+		refuse(w, http.StatusRequestEntityTooLarge, err.Error())
+		return
+	}
 	if err != nil {
 		refuse(w, http.StatusBadRequest, err.Error())
 		return
 	}
-	if err := protocol.screen(body); err != nil {
+	defer b.close()
+	if err := grant.clear(r.Context(), b, kind); err != nil {
 		refuse(w, http.StatusBadRequest, err.Error())
 		return
 	}
-	m := &meter{protocol: protocol, sent: int64(len(body)), call: protocol.requested(r.URL.Path, body)}
-	if kind == meteredPath {
-		if err := grant.Admit(r.Context()); err != nil {
-			refuse(w, http.StatusBadRequest, err.Error())
-			return
-		}
+	m := &meter{protocol: protocol, sent: b.content.Size(), call: protocol.requested(r.URL.Path, b)}
+	m.isSearch = kind == searchPath
+	if kind != freePath {
 		m.report = grant.Meter
 	}
 	defer m.finish()
 
-	r.Body = io.NopCloser(bytes.NewReader(body))
-	r.ContentLength = int64(len(body))
-	r.TransferEncoding = nil
+	b.attach(r)
 	p.relay(grant.Login, m).ServeHTTP(w, r)
+}
+
+// clear returns why a call may not go out, if it may not.
+func (g Grant) clear(ctx context.Context, b *body, kind pathKind) error {
+	offersSearch, err := g.Login.Protocol.rules().screen(b)
+	if err != nil {
+		return err
+	}
+	if offersSearch || kind == searchPath {
+		if err := g.clearSearch(ctx, b, kind); err != nil {
+			return err
+		}
+	}
+	if kind == freePath {
+		return nil
+	}
+	return g.Admit(ctx)
+}
+
+func (g Grant) clearSearch(ctx context.Context, b *body, kind pathKind) error {
+	if g.Search == nil {
+		return errors.New("a web search runs at the provider, outside the sandbox, and this agent has none")
+	}
+	if kind != searchPath {
+		return g.Search(ctx, nil)
+	}
+	commands := b.field("commands")
+	if !commands.IsObject() || !gjson.Valid(commands.Raw) {
+		return fmt.Errorf("a search needs commands, of at most %d KiB", maxField>>10)
+	}
+	return g.Search(ctx, json.RawMessage(commands.Raw))
 }
 
 func (p *Proxy) authorized(r *http.Request) bool {
@@ -133,17 +164,4 @@ func (p *Proxy) authorized(r *http.Request) bool {
 		given = strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
 	}
 	return subtle.ConstantTimeCompare([]byte(given), []byte(p.token)) == 1
-}
-
-var errLongRequest = fmt.Errorf("the request is over %d MiB", maxRequest>>20)
-
-func readRequest(w http.ResponseWriter, r *http.Request) ([]byte, error) {
-	if r.ContentLength > maxRequest {
-		return nil, errLongRequest
-	}
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxRequest))
-	if _, tooBig := errors.AsType[*http.MaxBytesError](err); tooBig {
-		return nil, errLongRequest
-	}
-	return body, err
 }

@@ -17,23 +17,27 @@ type responses struct {
 }
 
 var responsesRules = screenRules{
-	localTools: []string{"function", "custom", "namespace", "tool_search", "local_shell", "apply_patch"},
-	remote:     []string{"background", "prompt", "conversation", "previous_response_id", "file_url", "image_url"},
-	opaque:     []string{"parameters", "schema", "output_schema", "arguments", "client_metadata", "metadata"},
+	localTools:  []string{"function", "custom", "namespace", "tool_search", "local_shell", "apply_patch"},
+	searchTools: []string{"web_search"},
+	remote:      []string{"background", "prompt", "conversation", "previous_response_id", "file_url", "image_url"},
+	opaque:      []string{"parameters", "schema", "output_schema", "arguments", "client_metadata", "metadata"},
 }
 
 func (responses) classify(path string) pathKind {
-	if path == "/responses" || path == "/responses/compact" {
+	switch path {
+	case "/responses", "/responses/compact":
 		return meteredPath
+	case "/alpha/search":
+		return searchPath
 	}
 	return forbiddenPath
 }
 
-func (responses) screen(body []byte) error { return responsesRules.screen(body) }
+func (responses) rules() screenRules { return responsesRules }
 
-func (responses) requested(_ string, body []byte) Call {
-	service := parseService(gjson.GetBytes(body, "service_tier"), Standard)
-	return Call{Model: gjson.GetBytes(body, "model").String(), Terms: Terms{Service: service}}
+func (responses) requested(_ string, b *body) Call {
+	service := parseService(b.field("service_tier"), Standard)
+	return Call{Model: b.field("model").String(), Terms: Terms{Service: service}}
 }
 
 func (responses) count(c *Call, data []byte) bool {
@@ -41,7 +45,13 @@ func (responses) count(c *Call, data []byte) bool {
 	switch response.Get("type").Str {
 	case "response.completed", "response.incomplete", "response.failed":
 		response = response.Get("response")
+	case "response.output_item.done":
+		if response.Get("item.type").Str == "web_search_call" {
+			c.Terms.Searches++
+		}
+		return false
 	case "":
+		c.Terms.Searches += response.Get(`output.#(type=="web_search_call")#|#`).Int()
 	default:
 		return false
 	}

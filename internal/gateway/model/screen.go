@@ -1,66 +1,168 @@
 package model
 
 import (
-	"encoding/json"
+	"bytes"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
-
-	"github.com/tidwall/gjson"
 )
 
-// maxDepth is far more than the APIs' own structures have.
-const maxDepth = 24
+const (
+	// maxDepth is far more than the APIs' own structures have, with the caller's JSON inside them.
+	maxDepth = 1000
+	// maxMembers is far more than any API has at the top level of a request.
+	maxMembers = 200
+)
 
 // screenRules say which parts of a protocol's requests reach beyond the sandbox.
 type screenRules struct {
 	// localTools begins the type of each tool that the caller runs itself. A plain function has no type.
 	localTools []string
+	// searchTools begins the type of each tool with which the provider searches the web.
+	searchTools []string
 	// remote names the request fields that make the provider reach out, or work on unmetered.
 	remote []string
 	// opaque names the fields whose content is the caller's own JSON, which the provider does not act on.
 	opaque []string
 }
 
-// screen refuses a request that would use the provider as a way around the sandbox's network.
-// It visits every member, so a repeated key cannot show it one thing and the provider another.
-func (r screenRules) screen(body []byte) error {
-	if !json.Valid(body) {
-		return errors.New("the request is not plain JSON")
+// screen refuses a request that would use the provider as a way around the sandbox's network, and reports whether
+// the request offers the model a web search. It visits every member, so a repeated key cannot show it one thing and
+// the provider another.
+func (r screenRules) screen(b *body) (searches bool, _ error) {
+	s := screening{screenRules: r, tokens: newTokens(b.section(0, b.content.Size()))}
+	b.members = map[string]member{}
+	if s.next() != '{' {
+		return false, errNotJSON
 	}
-	return r.visit(gjson.ParseBytes(body), "", 0)
+	if err := s.items('}', func(first byte) error { return s.topMember(first, b.members) }); err != nil {
+		return false, err
+	}
+	if !s.ended() {
+		return false, errNotJSON
+	}
+	return s.searches, nil
 }
 
-// visit checks what is in a value. under is the name of the member that holds it, or holds its array.
-func (r screenRules) visit(v gjson.Result, under string, depth int) (err error) {
-	if depth > maxDepth {
-		return errors.New("the request is nested too deeply")
+// screening is one request being screened.
+type screening struct {
+	screenRules
+	*tokens
+	depth    int
+	searches bool
+}
+
+// role is what a value is to the provider. An array's items have the role of the array.
+type role int
+
+const (
+	ordinary role = iota
+	opaque
+	remote
+	tool
+	toolType
+)
+
+// topMember also notes where the member lies, for the gateway to read or replace it.
+func (s *screening) topMember(first byte, members map[string]member) error {
+	m := member{name: s.offset() - 1}
+	if first != '"' || s.name() != nil {
+		return errNotJSON
 	}
-	v.ForEach(func(key, value gjson.Result) bool {
-		name := key.Str
-		if v.IsArray() {
-			name = under
-		}
-		switch {
-		case slices.Contains(r.opaque, name):
-		case slices.Contains(r.remote, name) && asksForSomething(value):
-			err = fmt.Errorf("%q would have the provider act outside the sandbox", name)
-		case under == "tools" && name == "type" && !r.isLocal(value.Str):
-			err = fmt.Errorf("the tool %.40q runs at the provider, outside the sandbox", value.Str)
-		case value.Type == gjson.JSON:
-			err = r.visit(value, name, depth+1)
-		}
-		return err == nil
-	})
+	name := fold(string(s.kept))
+	if _, repeated := members[name]; repeated {
+		return fmt.Errorf("the request has %.40q twice", name)
+	}
+	if len(members) == maxMembers {
+		return fmt.Errorf("the request has over %d fields", maxMembers)
+	}
+	m.value = s.offset()
+	err := s.namedValue(ordinary)
+	m.end = s.offset()
+	members[name] = m
 	return err
 }
 
-func asksForSomething(v gjson.Result) bool {
-	return v.Type != gjson.Null && v.Type != gjson.False && v.Raw != "[]" && !strings.HasPrefix(v.Str, "data:")
+// namedValue reads the value whose name has just been read, in an object that has the given role.
+func (s *screening) namedValue(object role) error {
+	switch {
+	case object == opaque, s.isOneOf(s.opaque):
+		return s.value(s.next(), opaque)
+	case s.isOneOf(s.remote):
+		name := string(s.kept)
+		err := s.value(s.next(), remote)
+		if errors.Is(err, errRemote) {
+			return fmt.Errorf("%q %w", name, err)
+		}
+		return err
+	case string(s.kept) == "tools":
+		return s.value(s.next(), tool)
+	case object == tool && string(s.kept) == "type":
+		return s.value(s.next(), toolType)
+	}
+	return s.value(s.next(), ordinary)
 }
 
-func (r screenRules) isLocal(toolType string) bool {
-	begins := func(prefix string) bool { return strings.HasPrefix(toolType, prefix) }
-	return toolType == "" || slices.ContainsFunc(r.localTools, begins)
+var errRemote = errors.New("would have the provider act outside the sandbox")
+
+func (s *screening) value(first byte, r role) error {
+	switch first {
+	case '{', '[':
+		return s.container(first, r)
+	case '"':
+		if err := s.text(); err != nil {
+			return err
+		}
+		return s.checkText(r)
+	}
+	if err := s.word(first); err != nil {
+		return err
+	}
+	if r == remote && string(s.kept) != "null" && string(s.kept) != "false" {
+		return errRemote
+	}
+	return nil
+}
+
+func (s *screening) container(first byte, r role) error {
+	if s.depth == maxDepth {
+		return errors.New("the request is nested too deeply")
+	}
+	s.depth++
+	defer func() { s.depth-- }()
+	switch {
+	case first == '{' && r == remote:
+		return errRemote
+	case r == remote:
+		return s.items(']', func(byte) error { return errRemote })
+	case first == '[':
+		return s.items(']', func(first byte) error { return s.value(first, r) })
+	}
+	return s.items('}', func(first byte) error {
+		if first != '"' || s.name() != nil {
+			return errNotJSON
+		}
+		return s.namedValue(r)
+	})
+}
+
+func (s *screening) checkText(r role) error {
+	switch {
+	case r == remote && !bytes.HasPrefix(s.kept, []byte("data:")):
+		return errRemote
+	case r != toolType, len(s.kept) == 0, s.beginsWithOneOf(s.localTools):
+		return nil
+	case s.beginsWithOneOf(s.searchTools):
+		s.searches = true
+		return nil
+	}
+	return fmt.Errorf("the tool %.40q runs at the provider, outside the sandbox", s.kept)
+}
+
+func (s *screening) isOneOf(names []string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return string(s.kept) == name })
+}
+
+func (s *screening) beginsWithOneOf(prefixes []string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return bytes.HasPrefix(s.kept, []byte(prefix)) })
 }

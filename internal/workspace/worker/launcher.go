@@ -127,6 +127,7 @@ func (l *Launcher) Open(ctx context.Context, spec Spec) (*Worker, error) {
 	w.gateway = gateway.New(gateway.Options{
 		Token:     w.Token,
 		Transport: l.Transport,
+		Scratch:   l.Dir,
 		Egress:    proxy,
 		Repos:     repos,
 		Mirrors:   l.Mirrors,
