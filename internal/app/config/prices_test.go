@@ -45,7 +45,8 @@ func TestLIFE5AnOwnersPricesStateOrInheritSurcharges(t *testing.T) {
 		{"full", written, model.Terms{HourWrites: 40}, 60*4 + 40*7},
 		{"full", written, model.Terms{HourWrites: 9999}, 100 * 7},
 	} {
-		got, known := c.Prices.Cost(model.OpenAI, model.Call{Model: want.model, Tokens: want.tokens, Terms: want.terms})
+		call := model.Call{Model: want.model, Tokens: want.tokens, Terms: want.terms}
+		got, known := c.Prices.Cost(model.Settings{Provider: model.OpenAI}, call)
 		if got != want.cost || !known {
 			t.Errorf("%+v: got %d, known: %t", want, got, known)
 		}

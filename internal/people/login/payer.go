@@ -57,12 +57,12 @@ func (k *Manager) PayerFor(ctx context.Context, q *store.Queries, a agent.Agent,
 // its calls do not pass the gateway. With no login at all, the error is the first provider's *NoPayerError.
 func (k *Manager) PayersFor(ctx context.Context, q *store.Queries, a agent.Agent, m chat.Inbound) ([]Payer, error) {
 	var payers []Payer
-	var firstMissing error
+	var refusals []error
 	for _, name := range a.Providers() {
 		payer, err := k.payerAt(ctx, q, name, a, m, len(payers) > 0)
 		switch _, missing := errors.AsType[*NoPayerError](err); {
 		case missing:
-			firstMissing = cmp.Or(firstMissing, err)
+			refusals = append(refusals, err)
 		case err != nil:
 			return nil, err
 		case payer.Kind == Plan:
@@ -72,7 +72,7 @@ func (k *Manager) PayersFor(ctx context.Context, q *store.Queries, a agent.Agent
 		}
 	}
 	if len(payers) == 0 {
-		return nil, firstMissing
+		return nil, refusals[0]
 	}
 	return payers, nil
 }

@@ -1,6 +1,11 @@
 package usage
 
-import "parley/internal/gateway/model"
+import (
+	"maps"
+	"regexp"
+
+	"parley/internal/gateway/model"
+)
 
 // Anthropic's factors for all of its models.
 const (
@@ -8,6 +13,31 @@ const (
 	HourWriteTimes = 2
 	inUSTimes      = 1.1
 )
+
+// perSearch is both vendors' price for a web search, in millionths of a dollar.
+const perSearch = 10_000
+
+// onePrice matches the models before Claude 4.5, which cost the same at a cloud's regional and global endpoints.
+var onePrice = regexp.MustCompile(`^claude-(opus|sonnet)-4(-[01])?(-\d{8})?$`)
+
+// allListed serves every kind, since a cloud or a proxy charges the maker's price.
+var allListed = func() Prices {
+	all := maps.Clone(listed[model.Anthropic])
+	maps.Copy(all, listed[model.OpenAI])
+	return all
+}()
+
+// listedFor gives the models that a kind of provider is for.
+func listedFor(kind model.Kind) Prices {
+	switch kind {
+	case model.KindAnthropic, model.KindBedrock, model.KindVertex, model.KindFoundry:
+		return listed[model.Anthropic]
+	case model.KindOpenAI, model.KindAzure:
+		return listed[model.OpenAI]
+	default:
+		return allListed
+	}
+}
 
 func rates(input, cacheRead, cacheWrite, output float64) Price {
 	return Price{

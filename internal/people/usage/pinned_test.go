@@ -213,7 +213,7 @@ func TestLIFE5EveryModelOfClaudeCodeCostsWhatItReports(t *testing.T) {
 func (c *claudeCode) wantCost(dollars float64, calls []model.Call) {
 	c.Helper()
 	call := calls[len(calls)-1]
-	got, known := usage.Prices{}.Cost(model.Anthropic, call)
+	got, known := usage.Prices{}.Cost(model.Settings{Provider: model.Anthropic}, call)
 	if !known || math.Abs(got.Dollars()-dollars) > 2e-6 {
 		c.Errorf("%s, %+v, %d tokens: $%f, known: %t; Claude Code says $%f",
 			call.Model, call.Terms, call.Tokens.Total(), got.Dollars(), known, dollars)
@@ -233,7 +233,7 @@ func TestLIFE5TheModelsThatClaudeCodeFallsBackToHavePrices(t *testing.T) {
 
 func wantPrice(t *testing.T, provider model.Provider, c model.Call) {
 	t.Helper()
-	if _, known := (usage.Prices{}).Cost(provider, c); !known {
+	if _, known := (usage.Prices{}).Cost(model.Settings{Provider: provider}, c); !known {
 		t.Errorf("%s has no price for %+v", c.Model, c.Terms)
 	}
 }
@@ -282,7 +282,8 @@ func TestLIFE5PricesAgreeWithTheTableInOpenCode(t *testing.T) {
 				call.Terms.Service = service
 			}
 		}
-		if _, known := (usage.Prices{}).Cost(provider, call); !known && provider == model.OpenAI {
+		_, known := usage.Prices{}.Cost(model.Settings{Provider: provider}, call)
+		if !known && provider == model.OpenAI {
 			continue
 		}
 		compared[provider]++
@@ -314,7 +315,8 @@ func wantRates(t *testing.T, provider model.Provider, c model.Call, input int64,
 	c.Tokens.Input = input - c.Tokens.CacheRead - c.Tokens.CacheWrite
 	want := float64(c.Tokens.Input)*rates.Get("input").Float() + 70*rates.Get("output").Float() +
 		500*rates.Get("cache.read").Float() + 300*rates.Get("cache.write").Float()
-	if got, known := (usage.Prices{}).Cost(provider, c); !known || math.Abs(float64(got)-want) > 1 {
+	got, known := usage.Prices{}.Cost(model.Settings{Provider: provider}, c)
+	if !known || math.Abs(float64(got)-want) > 1 {
 		t.Errorf("%s, %+v, %+v: %d, known: %t; opencode says %.0f", c.Model, c.Terms, c.Tokens, got, known, want)
 	}
 }

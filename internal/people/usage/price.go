@@ -41,28 +41,43 @@ func (table Prices) find(name string) (Price, bool) {
 	return p, ok
 }
 
+// findAt prefers the provider's own name for a model, so that one model can have a price for each provider.
+func (table Prices) findAt(provider model.Settings, name string) (Price, bool) {
+	for _, usual := range []string{name, edition.ReplaceAllString(name, "")} {
+		if p, ok := table[provider.Models[usual]]; ok {
+			return p, true
+		}
+	}
+	return table.find(name)
+}
+
 // Cost prices what the provider reported of a call. Where the price of the model or of its service is not known,
-// the call counts at the provider's highest.
-func (own Prices) Cost(provider model.Provider, c model.Call) (cost Money, known bool) {
-	price, isListed := listed[provider].find(c.Model)
-	ownPrice, isOwn := own.find(c.Model)
+// the call counts at the highest that the provider's kind could charge.
+func (own Prices) Cost(provider model.Settings, c model.Call) (cost Money, known bool) {
+	kind := provider.Mode().Kind
+	if onePrice.MatchString(c.Model) && kind != model.KindAnthropic {
+		c.Terms.InUS = false
+	}
+	price, isListed := allListed.find(c.Model)
+	ownPrice, isOwn := own.findAt(provider, c.Model)
 	switch {
 	case isOwn:
 		return ownPrice.withSurchargesOf(price).of(c), true
 	case !isListed:
-		for _, p := range listed[provider] {
+		for _, p := range listedFor(kind) {
 			cost = max(cost, p.of(c))
 		}
-		return cost, false
+		// A search that is no model call has the same price for every model.
+		return cost, c.Tokens.Total() == 0 && c.Terms.Searches > 0
 	case c.Terms.Service != model.Standard && price.Services[c.Terms.Service] == 0:
-		price.Services = Services{c.Terms.Service: listed[provider].highestFactor(c.Terms.Service)}
+		price.Services = Services{c.Terms.Service: listedFor(kind).highestFactor(c.Terms.Service)}
 		return price.of(c), false
 	}
 	return price.of(c), true
 }
 
 // Charge is what a call counts for against budgets. It includes the guess for a call that was cut.
-func (own Prices) Charge(provider model.Provider, c model.Call) Money {
+func (own Prices) Charge(provider model.Settings, c model.Call) Money {
 	c.Tokens = c.Tokens.Plus(c.Unreported)
 	cost, _ := own.Cost(provider, c)
 	return cost
@@ -105,6 +120,7 @@ func (p Price) of(c model.Call) Money {
 	if c.Terms.InUS {
 		cost *= inUSTimes
 	}
+	cost += float64(c.Terms.Searches) * perSearch
 	// A part of a millionth counts as one, but the error of floating point does not.
 	return Money(math.Ceil(cost - 1e-6))
 }

@@ -35,7 +35,7 @@ func TestLIFE5Prices(t *testing.T) {
 	for name, want := range map[string]Money{
 		"claude-haiku-4-5-20251001": 1_600_000, "claude-opus-5-6[1m]": 1_000_000, "claude-novel": 24_000_000,
 	} {
-		got, known := own.Cost(model.Anthropic, model.Call{Model: name, Tokens: tokens})
+		got, known := own.Cost(model.Settings{Provider: model.Anthropic}, model.Call{Model: name, Tokens: tokens})
 		if got != want || known == (name == "claude-novel") {
 			t.Errorf("%s: got %d, %v", name, got, known)
 		}

@@ -59,7 +59,7 @@ func (c *Caller) payerFor(ctx context.Context, a agent.Agent, speaker chat.Ident
 }
 
 func (c *Caller) charge(ctx context.Context, a agent.Agent, speaker chat.Identity, payer login.Payer, call model.Call) {
-	cost := c.Prices.Get().Charge(payer.Provider, call)
+	cost := c.Prices.Get().Charge(payer.Settings, call)
 	err := c.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
 		return meter.Record(ctx, tx, store.Call{
 			Agent: a.ID, Speaker: speaker, Payer: payer.ID,

@@ -38,7 +38,7 @@ func (m *Meter) Charge(ctx context.Context, call model.Call) {
 	if len(call.Allowances) > 0 {
 		m.used.Allowances = call.Allowances
 	}
-	if call.Tokens.Plus(call.Unreported).Total() == 0 {
+	if call.Tokens.Plus(call.Unreported).Total() == 0 && call.Terms.Searches == 0 {
 		return
 	}
 	if err := m.record(ctx, call, m.add(call)); err != nil {
@@ -49,7 +49,7 @@ func (m *Meter) Charge(ctx context.Context, call model.Call) {
 // add counts a call in the turn's totals, and returns what it counts against the budgets.
 func (m *Meter) add(call model.Call) (charged usage.Money) {
 	if m.o.Spec.Payer.Kind == login.Key {
-		prices, provider := m.o.Prices.Get(), m.o.Spec.Agent.Provider
+		prices, provider := m.o.Prices.Get(), m.o.Spec.Payer.Settings
 		reported, known := prices.Cost(provider, call)
 		m.cost += reported
 		m.unpriced = m.unpriced || !known
