@@ -1,6 +1,9 @@
 package event
 
-import "parley/internal/domain/chat"
+import (
+	"parley/internal/domain/chat"
+	"parley/internal/domain/fault"
+)
 
 // TurnStarted opens a turn.
 type TurnStarted struct {
@@ -61,6 +64,8 @@ type TurnEnded struct {
 	Ending Ending `json:"ending"`
 	// Say is the sentence that people read, for any ending but Answered.
 	Say string `json:"say,omitempty"`
+	// Cause is set if the turn failed because of the provider or the agent's program.
+	Cause fault.Cause `json:"cause,omitempty"`
 }
 
 // Ending is how a turn ended.

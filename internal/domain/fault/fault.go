@@ -43,6 +43,9 @@ const (
 // Passes reports whether the same call may work later.
 func (c Cause) Passes() bool { return c == Down || c == RateLimited }
 
+// Recurs reports whether a later call would fail too if it quoted what this one held.
+func (c Cause) Recurs() bool { return c == BadHistory || c == Declined }
+
 // Of sorts a provider's error. The status is 0 if the provider gave none.
 func Of(status int, _ string) Cause {
 	switch {

@@ -1,6 +1,7 @@
 package prompt
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -8,16 +9,25 @@ import (
 	"parley/internal/domain/event"
 )
 
-// A transcript keeps its newest turns, and stays well inside the smallest context window in use.
+// The sizes of a transcript, in bytes.
 const (
-	maxTranscript = 200 << 10
-	maxAnswer     = 32 << 10
-	maxResult     = 2 << 10
-	maxTools      = 40
+	// LongTranscript stays well inside the context window of any vendor's model.
+	LongTranscript = 200 << 10
+	// ShortTranscript is for a model that has no room for the long one.
+	ShortTranscript = 12 << 10
 )
 
-// Transcript is a conversation written out for a runtime that has no memory of it. The zero value is empty.
+const (
+	maxResult = 2 << 10
+	maxTools  = 40
+)
+
+// Transcript is a conversation written out for a runtime that has no memory of it. It keeps the newest turns. The zero
+// value is empty.
 type Transcript struct {
+	// Limit is LongTranscript if it is left out.
+	Limit int
+
 	turns   []string
 	size    int
 	dropped int
@@ -25,25 +35,50 @@ type Transcript struct {
 
 // Add appends a finished turn.
 func (t *Transcript) Add(s *event.Summary) {
-	var body strings.Builder
-	body.WriteString(messages(s))
-	for _, tool := range s.Tools[max(len(s.Tools)-maxTools, 0):] {
-		body.WriteString(fence("tool", attribute("name", tool.Name), tool.Detail))
-		if tool.Result != nil {
-			body.WriteString(fence("result", "", chat.Clip(tool.Result.Output, maxResult)))
-		}
+	limit := cmp.Or(t.Limit, LongTranscript)
+	turn := nest("turn", attribute("ending", string(s.End.Ending)), turnBody(s, limit))
+	if s.End.Cause.Recurs() {
+		const left = "What this turn held is left out, since the model's provider would not take it."
+		turn = nest("turn", attribute("ending", string(s.End.Ending)), fence("note", "", left))
 	}
-	if s.Len() > 0 {
-		body.WriteString(fence("answer", "", chat.Clip(s.Text(), maxAnswer)))
-	}
-	turn := nest("turn", attribute("ending", string(s.End.Ending)), body.String())
 	t.turns = append(t.turns, turn)
 	t.size += len(turn)
-	for t.size > maxTranscript && len(t.turns) > 1 {
+	for t.size > limit && len(t.turns) > 1 {
 		t.size -= len(t.turns[0])
 		t.turns = t.turns[1:]
 		t.dropped++
 	}
+}
+
+// turnBody writes out a turn in less than limit bytes: its newest messages and tool calls, and its answer.
+func turnBody(s *event.Summary, limit int) string {
+	var posts, tools []string
+	for _, m := range s.Messages {
+		posts = append(posts, fence("post", sender(m.Sender), chat.Clip(m.Text, limit/6)))
+	}
+	for _, tool := range s.Tools[max(len(s.Tools)-maxTools, 0):] {
+		each := min(maxResult, limit/24)
+		call := fence("tool", attribute("name", tool.Name), chat.Clip(tool.Detail, each))
+		if tool.Result != nil {
+			call += fence("result", "", chat.Clip(tool.Result.Output, each))
+		}
+		tools = append(tools, call)
+	}
+	body := newest(posts, limit/3) + newest(tools, limit/3)
+	if s.Len() > 0 {
+		body += fence("answer", "", chat.Clip(s.Text(), limit/6))
+	}
+	return body
+}
+
+// newest joins as many of the last pieces as fit.
+func newest(pieces []string, limit int) string {
+	first := len(pieces)
+	for first > 0 && len(pieces[first-1]) <= limit {
+		first--
+		limit -= len(pieces[first])
+	}
+	return strings.Join(pieces[first:], "")
 }
 
 // Transcript adds the earlier turns, if there are any.

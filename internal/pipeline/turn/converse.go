@@ -2,26 +2,29 @@ package turn
 
 import (
 	"context"
+	"errors"
 
 	"parley/internal/domain/event"
 	"parley/internal/domain/fault"
 	"parley/internal/domain/output"
 	"parley/internal/pipeline/prompt"
+	"parley/internal/pipeline/turn/compose"
 	"parley/internal/runtime"
 )
 
 // maxRepairs is how often an agent is asked again for an answer that fits its schema.
 const maxRepairs = 2
 
-// converse gives the agent a prompt and follows it. It holds the answer to the `output` schema, since no runtime does.
-func (r *run) converse(ctx context.Context, p runtime.Prompt) outcome {
+// converse gives the agent its prompt and follows it. It holds the answer to the `output` schema, since no runtime
+// does.
+func (r *run) converse(ctx context.Context, draft *compose.Draft) outcome {
+	r.draft = draft
+	r.grantAgent(ctx)
+	defer func() { r.revoke() }()
+	p := draft.Prompt()
 	for repairs := 0; ; repairs++ {
 		passagesBefore := r.journal.Passages()
-		if err := r.agent().Prompt(ctx, p); err != nil {
-			r.session.Stop(ctx)
-			return r.agentFailed(ctx, fault.Exited, err)
-		}
-		result := r.follow(ctx)
+		result := r.pursue(ctx, p)
 		if result.ending != answered || r.spec.Agent.Output == nil {
 			return result
 		}
@@ -32,6 +35,40 @@ func (r *run) converse(ctx context.Context, p runtime.Prompt) outcome {
 		r.journal.Retract(min(r.journal.Passages()-passagesBefore, 1))
 		p = runtime.Prompt{Text: prompt.Repair(problem)}
 	}
+}
+
+// pursue gives the agent a prompt, and has it go on after each failure that can be remedied.
+func (r *run) pursue(ctx context.Context, p runtime.Prompt) outcome {
+	for {
+		result := r.ask(ctx, p)
+		if result.ending.Cause == fault.None || ctx.Err() != nil {
+			return result
+		}
+		next, err := r.remedy(ctx, result)
+		if errors.Is(err, errNoRemedy) {
+			return result
+		}
+		if err != nil {
+			return failureUnlessCut(ctx, noStart, err)
+		}
+		p = next
+	}
+}
+
+var errNoRemedy = errors.New("the failure has no remedy")
+
+// remedy deals with a failure, and returns the prompt with which the agent goes on.
+func (r *run) remedy(_ context.Context, _ outcome) (runtime.Prompt, error) {
+	return runtime.Prompt{}, errNoRemedy
+}
+
+// ask gives the agent one prompt, and follows it.
+func (r *run) ask(ctx context.Context, p runtime.Prompt) outcome {
+	if err := r.agent().Prompt(ctx, p); err != nil {
+		r.session.Stop(ctx)
+		return r.agentFailed(ctx, fault.Exited, err)
+	}
+	return r.follow(ctx)
 }
 
 // acceptOutput logs an answer's JSON, and fails the turn if that does not fit the schema.

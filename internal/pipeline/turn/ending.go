@@ -3,10 +3,8 @@ package turn
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"parley/internal/domain/event"
-	"parley/internal/domain/fault"
 	"parley/internal/lib/metrics"
 	"parley/internal/people/login"
 	"parley/internal/pipeline/turn/journal"
@@ -22,29 +20,31 @@ func (e Ending) Error() string { return "turn " + string(e.Ending) }
 
 // The endings that a conversation gives its turn.
 var (
-	Interrupted = Ending{event.Interrupted, "Interrupted by a newer message."}
-	Stopped     = Ending{event.Stopped, "Stopped."}
-	Forgotten   = Ending{event.Stopped, "Stopped by !new."}
-	Erased      = Ending{event.Stopped, "Stopped, since this conversation is being erased."}
-	Shutdown    = Ending{event.Shutdown,
-		"The server is stopping, so this turn was cut short. Please send your message again."}
-	Lost = Ending{event.Lost,
-		"The server went down during this turn, so it was cut short. Please send your message again."}
-	Retried = Ending{event.Retried, "The server went down before this turn began, so it is starting again."}
+	Interrupted = ended(event.Interrupted, "Interrupted by a newer message.")
+	Stopped     = ended(event.Stopped, "Stopped.")
+	Forgotten   = ended(event.Stopped, "Stopped by !new.")
+	Erased      = ended(event.Stopped, "Stopped, since this conversation is being erased.")
+	Shutdown    = ended(event.Shutdown,
+		"The server is stopping, so this turn was cut short. Please send your message again.")
+	Lost = ended(event.Lost,
+		"The server went down during this turn, so it was cut short. Please send your message again.")
+	Retried = ended(event.Retried, "The server went down before this turn began, so it is starting again.")
 	Broken  = failed("Something went wrong in Parley, so this turn failed.")
 )
 
 // The endings that a turn comes to by itself.
 var (
 	answered = Ending{Ending: event.Answered}
-	stuck    = Ending{event.Stuck, "The agent was silent for 20 minutes, so this turn was ended as stuck."}
+	stuck    = ended(event.Stuck, "The agent was silent for 20 minutes, so this turn was ended as stuck.")
 
 	noStart = failed("The agent could not be started, so this turn failed.")
 	misfit  = failed("This turn failed because the answer does not fit the agent's output schema.")
 	noTree  = failed("The saved working tree could not be fetched, so this turn failed. Nothing is lost; try again.")
 )
 
-func failed(say string) Ending { return Ending{event.Failed, say} }
+func ended(how event.Ending, say string) Ending { return Ending{Ending: how, Say: say} }
+
+func failed(say string) Ending { return ended(event.Failed, say) }
 
 // knownFailures are the errors of a turn's parts that have words of their own.
 var knownFailures = []struct {
@@ -92,29 +92,6 @@ func failureUnlessCut(ctx context.Context, usual Ending, err error) outcome {
 		return outcome{ending: reason}
 	}
 	return outcome{ending: Shutdown}
-}
-
-// agentFailure words a failure of the runtime or of its provider.
-func agentFailure(spec turnspec.Spec, cause fault.Cause) Ending {
-	provider := spec.Agent.Provider
-	switch cause {
-	case fault.BadKey, fault.Forbidden:
-		fix := "the owner must replace its key"
-		if spec.Payer.Personal() {
-			fix = fmt.Sprintf("send !connect %s to sign in again", spec.Payer.Name)
-		}
-		return failed(fmt.Sprintf("This turn failed because the %s login was refused; %s.", provider, fix))
-	case fault.RateLimited, fault.NoCredit:
-		return failed(fmt.Sprintf("This turn failed because the %s login is rate-limited or used up.", provider))
-	case fault.Down:
-		return failed(fmt.Sprintf("This turn failed because the %s service is down or out of reach.", provider))
-	case fault.BadRequest, fault.UnknownModel, fault.TooLarge, fault.ContextFull, fault.BadHistory:
-		return failed(fmt.Sprintf("This turn failed because the %s service refused the request.", provider))
-	case fault.Exited:
-		return failed("This turn failed because the agent quit unexpectedly.")
-	default:
-		return failed("This turn failed because the agent ran into an error.")
-	}
 }
 
 // EndOrphan records the ending of a turn that an earlier owner left running.

@@ -47,6 +47,9 @@ type run struct {
 	// steers is nil once the agent takes no more. unread holds those that it has not had yet, oldest first.
 	steers <-chan store.Input
 	unread []store.Input
+	// draft is the turn's prompt, and revoke ends the agent's grant. Both are set while the agent is at work.
+	draft  *compose.Draft
+	revoke func()
 	// tasks run beside the turn, which waits for them before it ends.
 	tasks sync.WaitGroup
 	// nextSpare is nil unless a spare is to be started for the next new thread like this one.
@@ -104,8 +107,7 @@ func (r *run) work(ctx context.Context) outcome {
 	if err != nil {
 		return failureUnlessCut(ctx, noStart, err)
 	}
-	worker := r.session.workspace.Worker()
-	r.journal.Hide(worker.Token, r.spec.Payer.APIKey)
+	r.journal.Hide(r.session.workspace.Worker().Token, r.spec.Payer.APIKey)
 	draft, err := r.compose(ctx, started)
 	if err != nil {
 		return failureUnlessCut(ctx, Broken, err)
@@ -118,10 +120,7 @@ func (r *run) work(ctx context.Context) outcome {
 	if err != nil || ctx.Err() != nil {
 		return failureUnlessCut(ctx, Broken, err)
 	}
-	revoke := worker.Grant(r.agentGrant(ctx))
-	defer revoke()
-	r.repos().CompleteHistories(ctx, r.beside)
-	return r.converse(ctx, draft.Prompt())
+	return r.converse(ctx, draft)
 }
 
 // resolve works out the spec, and makes the parts that depend on it.
@@ -218,7 +217,7 @@ func (r *run) finish(ctx context.Context, how Ending) error {
 	if used.Total() > 0 || how == answered {
 		r.journal.Queue(used)
 	}
-	loginRefused := how == agentFailure(r.spec, fault.BadKey)
+	loginRefused := how.Cause == fault.BadKey
 	return r.journal.Finish(ctx, func(ctx context.Context, tx store.Owned) error {
 		// Steers that the agent never had wait for the next turn.
 		for _, input := range r.unread {

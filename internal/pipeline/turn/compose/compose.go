@@ -6,6 +6,7 @@ package compose
 import (
 	"context"
 	"log/slog"
+	"strings"
 
 	"parley/internal/domain/chat"
 	"parley/internal/domain/recipe"
@@ -28,23 +29,32 @@ type source struct {
 	// widest is the widest audience that may learn what the source adds, since the agent can repeat anything in its
 	// prompt. The source is skipped in a thread with more readers. If it is left out, the source serves DMs only.
 	widest audience.Scope
+	// tense is past if what the source adds depends on what the agent remembers.
+	tense tense
 }
+
+type tense int
+
+const (
+	present tense = iota
+	past
+)
 
 // sources are in the order in which the agent reads them: the past, the surroundings, and then what it is asked.
 // Every thread may have those that come from the thread itself, or from its speaker or its settings.
 var sources = []source{
-	{earlierTurns, audience.World},
-	{privateTurns, audience.World},
-	{unconnectedServers, audience.World},
-	{repositories, audience.World},
-	{repoPatterns, audience.Team},
-	{services, audience.World},
-	{troubles, audience.World},
-	{threadContext, audience.World},
-	{movedBranches, audience.World},
-	{channelIntent, audience.World},
-	{messages, audience.World},
-	{attachments, audience.World},
+	{earlierTurns, audience.World, past},
+	{privateTurns, audience.World, past},
+	{unconnectedServers, audience.World, present},
+	{repositories, audience.World, present},
+	{repoPatterns, audience.Team, present},
+	{services, audience.World, present},
+	{troubles, audience.World, present},
+	{threadContext, audience.World, past},
+	{movedBranches, audience.World, present},
+	{channelIntent, audience.World, present},
+	{messages, audience.World, present},
+	{attachments, audience.World, present},
 }
 
 // Turn is all that a source can read.
@@ -79,6 +89,9 @@ type Turn struct {
 
 // Draft is the prompt so far.
 type Draft struct {
+	turn Turn
+	// parts has what each source has added, and text what the running one is adding.
+	parts  []part
 	text   prompt.Builder
 	images []runtime.Image
 	// contextFiles are the speaker's own, from posts that were not addressed to the agent.
@@ -89,11 +102,16 @@ type Draft struct {
 	toldOfLoss bool
 }
 
+type part struct {
+	text  string
+	tense tense
+}
+
 // Write runs every source that the thread's audience allows.
 func Write(ctx context.Context, t Turn) (*Draft, error) { return write(ctx, t, sources) }
 
 func write(ctx context.Context, t Turn, from []source) (*Draft, error) {
-	d := &Draft{}
+	d := &Draft{turn: t}
 	for _, s := range from {
 		if t.Spec.Audience.Thread() > s.widest {
 			continue
@@ -101,13 +119,25 @@ func write(ctx context.Context, t Turn, from []source) (*Draft, error) {
 		if err := s.add(ctx, t, d); err != nil {
 			return nil, err
 		}
+		d.endPart(s.tense)
 	}
 	return d, nil
 }
 
+func (d *Draft) endPart(of tense) {
+	if text := d.text.String(); text != "" {
+		d.parts = append(d.parts, part{text, of})
+	}
+	d.text = prompt.Builder{}
+}
+
 // Prompt is what the agent is given.
 func (d *Draft) Prompt() runtime.Prompt {
-	return runtime.Prompt{Text: d.text.String(), Images: d.images}
+	var texts []string
+	for _, p := range d.parts {
+		texts = append(texts, p.text)
+	}
+	return runtime.Prompt{Text: strings.Join(texts, "\n"), Images: d.images}
 }
 
 // MarkTold stores what the agent has now been told, so that no later prompt repeats it. It is to be called only once

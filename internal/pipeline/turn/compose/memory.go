@@ -52,15 +52,25 @@ func cutOffTurns(ctx context.Context, t Turn, d *Draft) error {
 
 // wholeTranscript gives a fresh memory the stored transcript, and tells the thread if there was a memory before.
 func wholeTranscript(ctx context.Context, t Turn, d *Draft) error {
-	var transcript prompt.Transcript
-	if err := eachTurn(ctx, t, t.Memory.FreshSeq+1, transcript.Add); err != nil {
+	if err := transcriptOf(prompt.LongTranscript)(ctx, t, d); err != nil {
 		return err
 	}
-	d.text.Transcript(transcript)
 	if t.Memory.Memory == "" {
 		return nil
 	}
 	return t.Journal.Append(ctx, event.Notice{Text: sayReseeded})
+}
+
+// transcriptOf is a source for the stored transcript, in about limit bytes.
+func transcriptOf(limit int) func(context.Context, Turn, *Draft) error {
+	return func(ctx context.Context, t Turn, d *Draft) error {
+		transcript := prompt.Transcript{Limit: limit}
+		if err := eachTurn(ctx, t, t.Memory.FreshSeq+1, transcript.Add); err != nil {
+			return err
+		}
+		d.text.Transcript(transcript)
+		return nil
+	}
 }
 
 // lostTurns tells the thread and the agent of the turns that the working tree and the memory have lost.
