@@ -16,6 +16,8 @@ type output struct {
 	tools   []gjson.Result
 	streams bool
 	failed  bool
+	// asksForUsage is true if a stream of chat completions is to end with its figures.
+	asksForUsage bool
 	// usage is empty for the usual figures.
 	usage    string
 	declined string

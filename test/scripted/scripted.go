@@ -1,5 +1,5 @@
-// Package scripted is a model server for tests and the demo. It speaks Anthropic's Messages and
-// OpenAI's Responses, and says what a script tells it to. No model is involved.
+// Package scripted is a model server for tests and the demo. It speaks Anthropic's Messages, and OpenAI's
+// Responses and Chat Completions, and says what a script tells it to. No model is involved.
 package scripted
 
 import (
@@ -47,6 +47,7 @@ func NewInMemory(script func(*Call)) *Server {
 	})
 	mux.HandleFunc("POST /v1/messages", s.serve(func(o *output) speaker { return &anthropic{output: o} }))
 	mux.HandleFunc("POST /v1/responses", s.serve(func(o *output) speaker { return &openAI{output: o} }))
+	mux.HandleFunc("POST /v1/chat/completions", s.serve(func(o *output) speaker { return &chat{output: o} }))
 	return s
 }
 
@@ -103,6 +104,7 @@ func (s *Server) serve(dialect func(*output) speaker) http.HandlerFunc {
 			model:   gjson.GetBytes(body, "model").Str,
 			streams: gjson.GetBytes(body, "stream").Bool(),
 		}
+		out.asksForUsage = gjson.GetBytes(body, "stream_options.include_usage").Bool()
 		c := &Call{Request: parse(r, body), ctx: r.Context(), resume: s.resume, out: out, speaker: dialect(out)}
 		c.Attempt = s.record(c.Request)
 		if !s.takes(c.Key) {

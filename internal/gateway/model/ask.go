@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"maps"
 	"net/http"
 	"strings"
 )
@@ -17,12 +16,10 @@ func Ask(
 	revoke := proxy.Grant(grant)
 	defer revoke()
 
-	question := grant.Login.Protocol.question(model, instructions, text)
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, question.path, strings.NewReader(question.body))
+	req, err := grant.Login.Protocol.question(model, instructions, text).open(ctx)
 	if err != nil {
 		return "", err
 	}
-	maps.Copy(req.Header, question.header)
 	req.Header.Set("X-Api-Key", proxy.token)
 
 	response := &recorder{header: http.Header{}}

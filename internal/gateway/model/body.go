@@ -154,5 +154,28 @@ func (b *body) open() io.ReadCloser {
 	for _, p := range b.pieces() {
 		readers = append(readers, p)
 	}
-	return io.NopCloser(io.MultiReader(readers...))
+	return bodyReader{Reader: io.MultiReader(readers...), of: b}
+}
+
+// bodyReader leads from a request back to its body.
+type bodyReader struct {
+	io.Reader
+	of *body
+}
+
+func (bodyReader) Close() error { return nil }
+
+// copyBody returns the body that was attached to a request, as a copy that one attempt may change.
+func copyBody(r *http.Request) (*body, error) {
+	opened, err := r.GetBody()
+	if err != nil {
+		return nil, err
+	}
+	reader, ok := opened.(bodyReader)
+	if !ok {
+		return nil, errors.New("the request was not screened")
+	}
+	b := *reader.of
+	b.changed = maps.Clone(b.changed)
+	return &b, nil
 }

@@ -1,7 +1,10 @@
 package model
 
 import (
+	"bytes"
 	"cmp"
+	"errors"
+	"io"
 	"net/http"
 )
 
@@ -17,13 +20,47 @@ type Login struct {
 // NewLogin picks the protocol, the endpoint and the sign-in that a provider's settings call for. It is cheap, and
 // reads neither files nor the network.
 func NewLogin(s Settings) Login {
-	mode := s.Mode()
-	if mode.Kind == KindOpenAI {
-		endpoint := baseURL(cmp.Or(s.BaseURL, "https://api.openai.com/v1"))
-		return Login{Protocol: responses{}, Endpoint: endpoint, SignIn: bearerKey(s.APIKey), Mode: mode}
+	var l Login
+	switch s.Mode().Kind {
+	case KindOpenAI:
+		l = openAILogin(s)
+	case KindBedrock:
+		l = bedrockLogin(s)
+	case KindVertex:
+		l = vertexLogin(s)
+	case KindFoundry:
+		l = foundryLogin(s)
+	case KindAzure:
+		l = azureLogin(s)
+	case KindChat:
+		l = chatLogin(s)
+	default:
+		l = anthropicLogin(s)
 	}
-	endpoint := baseURL(cmp.Or(s.BaseURL, "https://api.anthropic.com"))
-	return Login{Protocol: messages{}, Endpoint: endpoint, SignIn: headerKey{"X-Api-Key", s.APIKey}, Mode: mode}
+	l.Protocol = usualNames{Protocol: l.Protocol, names: s.Models}
+	l.Mode = s.Mode()
+	return l
+}
+
+const (
+	anthropicURL = "https://api.anthropic.com"
+	openAIURL    = "https://api.openai.com/v1"
+)
+
+func anthropicLogin(s Settings) Login {
+	return Login{
+		Protocol: messages{},
+		Endpoint: modelInBody{Endpoint: baseURL(cmp.Or(s.BaseURL, anthropicURL)), names: s.Models},
+		SignIn:   s.signIn("X-Api-Key", fixedKey{}),
+	}
+}
+
+func openAILogin(s Settings) Login {
+	return Login{
+		Protocol: responses{},
+		Endpoint: modelInBody{Endpoint: baseURL(cmp.Or(s.BaseURL, openAIURL)), names: s.Models},
+		SignIn:   s.signIn(bearer, fixedKey{}),
+	}
 }
 
 // loginTransport sends each request to a login's endpoint, signed.
@@ -33,7 +70,30 @@ type loginTransport struct {
 }
 
 func (t loginTransport) RoundTrip(r *http.Request) (*http.Response, error) {
+	resp, err := t.send(r)
+	if unlisted, ok := errors.AsType[unlistedModel](err); ok {
+		return notFound(unlisted.Error()), nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	// A cloud's credential may be revoked or replaced before its time. AWS says so with 403.
+	refused := resp.StatusCode == http.StatusUnauthorized || resp.StatusCode == http.StatusForbidden
+	if !refused || !t.login.SignIn.expire() {
+		return resp, nil
+	}
+	resp.Body.Close()
+	again := *r
+	again.Body, err = r.GetBody()
+	if err != nil {
+		return nil, err
+	}
+	return t.send(&again)
+}
+
+func (t loginTransport) send(r *http.Request) (*http.Response, error) {
 	r = r.Clone(r.Context())
+	dropCallersChoices(r)
 	if err := t.login.Endpoint.address(r); err != nil {
 		return nil, err
 	}
@@ -42,4 +102,14 @@ func (t loginTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	return t.next.RoundTrip(r)
+}
+
+// notFound answers as a provider does for a model that it does not have.
+func notFound(message string) *http.Response {
+	return &http.Response{
+		Status:     "404 Not Found",
+		StatusCode: http.StatusNotFound,
+		Header:     http.Header{"Content-Type": {"application/json"}, "X-Should-Retry": {"false"}},
+		Body:       io.NopCloser(bytes.NewReader(errorBody("not_found_error", message))),
+	}
 }

@@ -18,7 +18,7 @@ type messages struct {
 var messagesRules = screenRules{
 	localTools:  []string{"custom", "bash_", "text_editor_", "memory_", "computer_", "tool_search_"},
 	searchTools: []string{"web_search"},
-	remote:      []string{"mcp_servers", "container", "url"},
+	remote:      append([]string{"mcp_servers", "container", "url"}, proxyFields...),
 	opaque:      []string{"input", "input_schema", "input_examples", "schema", "citations"},
 }
 
@@ -86,9 +86,16 @@ func messagesHeader() http.Header { return http.Header{"Anthropic-Version": {"20
 func (messages) probe() request { return request{path: "/v1/models", header: messagesHeader()} }
 
 func (messages) question(model, instructions, text string) request {
-	const form = `{"model":%s,"max_tokens":200,"system":%s,"messages":[{"role":"user","content":%s}]}`
-	body := fmt.Sprintf(form, quote(cmp.Or(model, "claude-haiku-5-5")), quote(instructions), quote(text))
+	body := messagesQuestion(`"model":`+string(quote(cmp.Or(model, cheapestClaude))), instructions, text)
 	return request{path: "/v1/messages", header: messagesHeader(), body: body}
+}
+
+const cheapestClaude = "claude-haiku-5-5"
+
+// messagesQuestion writes a question's body. first is the member in which the variants of the protocol differ.
+func messagesQuestion(first, instructions, text string) string {
+	const form = `{%s,"max_tokens":200,"system":%s,"messages":[{"role":"user","content":%s}]}`
+	return fmt.Sprintf(form, first, quote(instructions), quote(text))
 }
 
 func (messages) answer(body string) string {

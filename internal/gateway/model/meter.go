@@ -31,6 +31,7 @@ func (m *meter) begin(resp *http.Response) {
 // event takes one event of a stream.
 func (m *meter) event(data []byte) {
 	m.streamed += int64(len(gjson.GetBytes(data, "delta").Raw))
+	m.streamed += chatPieceSize(data)
 	if !m.counted && m.protocol.count(&m.call, data) {
 		m.counted = true
 		m.finish()

@@ -1,6 +1,8 @@
 package model
 
 import (
+	"context"
+	"maps"
 	"math"
 	"net/http"
 	"strconv"
@@ -50,6 +52,22 @@ type request struct {
 	path   string
 	header http.Header
 	body   string
+}
+
+// open makes a request that loginTransport can send.
+func (q request) open(ctx context.Context) (*http.Request, error) {
+	r, err := http.NewRequestWithContext(ctx, http.MethodPost, q.path, nil)
+	if err != nil {
+		return nil, err
+	}
+	maps.Copy(r.Header, q.header)
+	r.Header.Set("Content-Type", "application/json")
+	b := bodyOf([]byte(q.body))
+	if _, err := (screenRules{}).screen(b); err != nil {
+		return nil, err
+	}
+	b.attach(r)
+	return r, nil
 }
 
 // quote returns s as a JSON string.

@@ -19,8 +19,10 @@ type responses struct {
 var responsesRules = screenRules{
 	localTools:  []string{"function", "custom", "namespace", "tool_search", "local_shell", "apply_patch"},
 	searchTools: []string{"web_search"},
-	remote:      []string{"background", "prompt", "conversation", "previous_response_id", "file_url", "image_url"},
-	opaque:      []string{"parameters", "schema", "output_schema", "arguments", "client_metadata", "metadata"},
+	remote: append(
+		[]string{"background", "prompt", "conversation", "previous_response_id", "file_url", "image_url"},
+		proxyFields...),
+	opaque: []string{"parameters", "schema", "output_schema", "arguments", "client_metadata", "metadata"},
 }
 
 func (responses) classify(path string) pathKind {

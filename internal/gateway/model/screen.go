@@ -22,6 +22,8 @@ type screenRules struct {
 	searchTools []string
 	// remote names the request fields that make the provider reach out, or work on unmetered.
 	remote []string
+	// links names the fields that are remote when they hold text, and ordinary when they hold an object.
+	links []string
 	// opaque names the fields whose content is the caller's own JSON, which the provider does not act on.
 	opaque []string
 }
@@ -59,6 +61,7 @@ const (
 	ordinary role = iota
 	opaque
 	remote
+	link
 	tool
 	toolType
 )
@@ -89,18 +92,25 @@ func (s *screening) namedValue(object role) error {
 	case object == opaque, s.isOneOf(s.opaque):
 		return s.value(s.next(), opaque)
 	case s.isOneOf(s.remote):
-		name := string(s.kept)
-		err := s.value(s.next(), remote)
-		if errors.Is(err, errRemote) {
-			return fmt.Errorf("%q %w", name, err)
-		}
-		return err
+		return s.reaching(remote)
+	case s.isOneOf(s.links):
+		return s.reaching(link)
 	case string(s.kept) == "tools":
 		return s.value(s.next(), tool)
 	case object == tool && string(s.kept) == "type":
 		return s.value(s.next(), toolType)
 	}
 	return s.value(s.next(), ordinary)
+}
+
+// reaching reads a value that could reach out, and names its field if it does.
+func (s *screening) reaching(r role) error {
+	name := string(s.kept)
+	err := s.value(s.next(), r)
+	if errors.Is(err, errRemote) {
+		return fmt.Errorf("%q %w", name, err)
+	}
+	return err
 }
 
 var errRemote = errors.New("would have the provider act outside the sandbox")
@@ -148,7 +158,7 @@ func (s *screening) container(first byte, r role) error {
 
 func (s *screening) checkText(r role) error {
 	switch {
-	case r == remote && !bytes.HasPrefix(s.kept, []byte("data:")):
+	case (r == remote || r == link) && !bytes.HasPrefix(s.kept, []byte("data:")):
 		return errRemote
 	case r != toolType, len(s.kept) == 0, s.beginsWithOneOf(s.localTools):
 		return nil

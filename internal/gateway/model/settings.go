@@ -66,12 +66,17 @@ type Mode struct {
 	Region          string
 	Mantle, NoBetas bool
 	ContextWindow   int
+	// Compacts is true where the provider itself compacts a history for Codex. A proxy may not know how.
+	Compacts bool
 }
 
 // Mode returns how a program must speak to the provider.
 func (s Settings) Mode() Mode {
+	kind := cmp.Or(s.Kind, Kind(s.Provider))
+	isOpenAI := kind == KindOpenAI && openAIAddress.MatchString(cmp.Or(s.BaseURL, openAIURL))
 	return Mode{
-		Kind:          cmp.Or(s.Kind, Kind(s.Provider)),
+		Kind:          kind,
+		Compacts:      (isOpenAI || kind == KindAzure) && !s.NoBetas,
 		Region:        s.Region,
 		Mantle:        s.Mantle,
 		NoBetas:       s.NoBetas,
@@ -80,7 +85,8 @@ func (s Settings) Mode() Mode {
 }
 
 var (
-	regionName = regexp.MustCompile(`^[a-z][a-z0-9-]*$`)
+	openAIAddress = regexp.MustCompile(`^https://([a-z]+\.)?api\.openai\.com(/|$)`)
+	regionName    = regexp.MustCompile(`^[a-z][a-z0-9-]*$`)
 	// An older project's id begins with a domain and a colon.
 	projectID = regexp.MustCompile(`^[a-z0-9][a-z0-9.:-]*$`)
 )
