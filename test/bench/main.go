@@ -38,6 +38,7 @@ var parts = []struct {
 	{"server", serving},
 	{"slow", slowSlack},
 	{"cold", coldStart},
+	{"gateway", modelCalls},
 	{"burst", bursts},
 	{"scale", scale},
 	{"console", pages},

@@ -79,11 +79,13 @@ func (a *anthropic) think(text, sealed string) {
 	a.blocks = append(a.blocks, `{"type":"thinking","thinking":`+quote(text)+`,"signature":`+quote(sealed)+`}`)
 }
 
-func (a *anthropic) search(query string) {
+func (a *anthropic) search(query string) { a.tool("WebSearch", `{"query":`+quote(query)+`}`) }
+
+func (a *anthropic) searchAtProvider(query string) {
 	id := newID("srvtoolu")
 	a.use(`{"type":"server_tool_use","name":"web_search","id":`+id+`,"input":`, `{"query":`+quote(query)+`}`)
 	found := `{"type":"web_search_tool_result","tool_use_id":` + id + `,"content":[{"type":"web_search_result",` +
-		`"title":"A page","url":"https://example.com/page","encrypted_content":"page"}]}`
+		`"title":"A page","url":"` + FoundPage + `","encrypted_content":"page"}]}`
 	a.block("start", `"content_block":`+found)
 	a.block("stop", "")
 	a.blocks = append(a.blocks, found)

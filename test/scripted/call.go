@@ -33,6 +33,7 @@ type speaker interface {
 	background(command string)
 	delegate(task string)
 	search(query string)
+	searchAtProvider(query string)
 	// refuse gives one of the provider's errors: as a response, or as an event if the stream has begun.
 	refuse(Problem)
 	end()
@@ -102,10 +103,13 @@ func (c *Call) Background(command string) { c.speaker.background(command) }
 // Delegate gives a task to a subagent, and waits for it.
 func (c *Call) Delegate(task string) { c.speaker.delegate(task) }
 
-// Search has the provider search the web, as part of this call.
-func (c *Call) Search(query string) {
+// Search calls the runtime's tool that searches the web.
+func (c *Call) Search(query string) { c.speaker.search(query) }
+
+// SearchAtProvider has the provider search the web, as part of this call.
+func (c *Call) SearchAtProvider(query string) {
 	c.out.searches++
-	c.speaker.search(query)
+	c.speaker.searchAtProvider(query)
 }
 
 // RunOut ends the answer at the limit of its length.

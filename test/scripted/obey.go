@@ -38,13 +38,18 @@ var (
 //	{{remark TEXT}}  says something of its progress
 //	{{decline}}      ends the answer as a refusal
 //	{{runout}}       ends the answer at the limit of its length
-//	{{search QUERY}} has the provider search the web
+//	{{search QUERY}} calls the runtime's tool that searches the web, which finds FoundPage
 //	{{background COMMAND}} starts a command and goes on
 //	{{builtin NAME ARGUMENTS }} calls one of the runtime's own tools
 //	{{subagent TASK}} waits for a subagent, whose task has its orders in [[ ]]
 //
 // Several orders that call tools make parallel calls.
 func Obey(c *Call) {
+	if c.onlySearches() {
+		c.SearchAtProvider(c.New(User))
+		c.Say("Found.")
+		return
+	}
 	// Claude Code puts a steer in with a tool's result, or in a system message.
 	news := c.New(User, Tool, System)
 	// Orders count only after the last thing that is recalled or was cut off.

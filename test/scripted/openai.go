@@ -98,6 +98,10 @@ func (o *openAI) think(text, sealed string) {
 }
 
 func (o *openAI) search(query string) {
+	o.script(`text(await tools.web__run({search_query: [{q: ` + quote(query) + `}]}))`)
+}
+
+func (o *openAI) searchAtProvider(query string) {
 	o.endPassage()
 	const item = `"item":{"type":"web_search_call","id":%s,"status":%q,"action":{"type":"search","query":%s}}`
 	id := newID("ws")

@@ -48,6 +48,7 @@ func NewInMemory(script func(*Call)) *Server {
 	mux.HandleFunc("POST /v1/messages", s.serve(func(o *output) speaker { return &anthropic{output: o} }))
 	mux.HandleFunc("POST /v1/responses", s.serve(func(o *output) speaker { return &openAI{output: o} }))
 	mux.HandleFunc("POST /v1/chat/completions", s.serve(func(o *output) speaker { return &chat{output: o} }))
+	mux.HandleFunc("POST /v1/alpha/search", s.serveSearch)
 	return s
 }
 

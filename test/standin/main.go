@@ -10,6 +10,7 @@ import (
 	"os"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
 )
@@ -48,12 +49,17 @@ func main() {
 
 // answer repeats the marks in a prompt's new messages, once the model has had them.
 func answer(prompt string) (string, error) {
-	marks := mark.FindAllString(recalled.ReplaceAllString(prompt, ""), -1)
+	prompt = recalled.ReplaceAllString(prompt, "")
+	if order := timing.FindStringSubmatch(prompt); order != nil {
+		return timeCalls(order)
+	}
+	marks := mark.FindAllString(prompt, -1)
 	if len(marks) == 0 {
 		return "An answer.", nil
 	}
 	text := strings.Join(marks, " ")
-	return text, call(text)
+	_, err := post(fmt.Sprintf(`{"model":"claude-haiku-5-5","messages":[{"role":"user","content":%q}]}`, text))
+	return text, err
 }
 
 func texts(line gjson.Result) (all []string) {
@@ -63,23 +69,26 @@ func texts(line gjson.Result) (all []string) {
 	return all
 }
 
-func call(text string) error {
-	body := fmt.Sprintf(`{"model":"claude-haiku-5-5","messages":[{"role":"user","content":%q}]}`, text)
+// post calls the model, and gives the wait for the response's first byte.
+func post(body string) (time.Duration, error) {
 	req, err := http.NewRequest(http.MethodPost, os.Getenv("ANTHROPIC_BASE_URL")+"/v1/messages", strings.NewReader(body))
 	if err != nil {
-		return err
+		return 0, err
 	}
 	req.Header.Set("X-Api-Key", os.Getenv("ANTHROPIC_API_KEY"))
+	began := time.Now()
 	resp, err := http.DefaultClient.Do(req)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	defer resp.Body.Close()
+	_, _ = resp.Body.Read(make([]byte, 1))
+	waited := time.Since(began)
 	if _, err := io.Copy(io.Discard, resp.Body); err != nil {
-		return err
+		return 0, err
 	}
 	if resp.StatusCode != http.StatusOK {
-		return fmt.Errorf("the model answered %s", resp.Status)
+		return 0, fmt.Errorf("the model answered %s", resp.Status)
 	}
-	return nil
+	return waited, nil
 }

@@ -131,7 +131,8 @@ func (b *body) pieces() []piece {
 	changed := slices.Sorted(maps.Values(b.changed))
 	all := []piece{strings.NewReader("{" + strings.Join(changed, ","))}
 	for _, name := range slices.Sorted(maps.Keys(b.members)) {
-		if m := b.members[name]; b.changed[name] == "" {
+		m := b.members[name]
+		if b.changed[name] == "" {
 			all = append(all, strings.NewReader(","), b.section(m.name, m.end))
 		}
 	}

@@ -45,37 +45,44 @@ func (t *tokens) next() byte {
 // text reads the rest of a string whose opening quote has been read.
 func (t *tokens) text() error {
 	t.kept = t.kept[:0]
-	// escaping is true after an odd number of backslashes.
-	escaping := false
 	for {
-		chunk, err := t.in.ReadSlice('"')
-		atQuote := err == nil
-		if !atQuote && !errors.Is(err, bufio.ErrBufferFull) {
+		// With two bytes or more, there is always a whole escape or a whole character to pass.
+		if _, err := t.in.Peek(2); err != nil {
 			return errNotJSON
 		}
-		if !atQuote {
-			t.keep(chunk)
-			escaping = endsEscaping(chunk, escaping)
-			continue
-		}
-		beforeQuote := chunk[:len(chunk)-1]
-		if !endsEscaping(beforeQuote, escaping) {
-			t.keep(beforeQuote)
+		chunk, _ := t.in.Peek(t.in.Buffered())
+		length, closed := measureText(chunk)
+		t.keep(chunk[:length])
+		if closed {
+			_, _ = t.in.Discard(length + 1)
 			return nil
 		}
-		t.keep(chunk)
-		escaping = false
+		_, _ = t.in.Discard(length)
 	}
 }
 
-// endsEscaping reports whether the byte after a chunk is escaped, given whether the chunk's first is.
-func endsEscaping(chunk []byte, beganEscaping bool) bool {
-	rest := bytes.TrimRight(chunk, `\`)
-	odd := (len(chunk)-len(rest))%2 == 1
-	if len(rest) == 0 {
-		return odd != beganEscaping
+// measureText finds a string's closing quote. If the chunk has none, the length stops short of half an escape.
+func measureText(chunk []byte) (length int, closed bool) {
+	for {
+		toQuote := bytes.IndexByte(chunk[length:], '"')
+		if toQuote < 0 {
+			return len(chunk) - oddBackslash(chunk), false
+		}
+		length += toQuote
+		if oddBackslash(chunk[:length]) == 0 {
+			return length, true
+		}
+		length++
 	}
-	return odd
+}
+
+// oddBackslash is 1 if text ends in an odd number of backslashes, and else 0.
+func oddBackslash(text []byte) int {
+	end := len(text)
+	for end > 0 && text[end-1] == '\\' {
+		end--
+	}
+	return (len(text) - end) % 2
 }
 
 func (t *tokens) keep(chunk []byte) {
