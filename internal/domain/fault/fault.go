@@ -2,8 +2,6 @@
 // through it, so that both come to the same cause.
 package fault
 
-import "net/http"
-
 // Cause sorts failures by what can be done about them.
 type Cause string
 
@@ -26,8 +24,10 @@ const (
 	TooLarge Cause = "too_large"
 	// ContextFull means that the request has too many tokens.
 	ContextFull Cause = "context_full"
-	// BadHistory means that the provider refuses something that the conversation holds.
+	// BadHistory means that the provider refuses an earlier item, such as reasoning or a tool call.
 	BadHistory Cause = "bad_history"
+	// BadMedia means that the provider cannot take a picture or a document.
+	BadMedia Cause = "bad_media"
 	// BadRequest is any other refusal of the call itself.
 	BadRequest Cause = "bad_request"
 	// Declined means that the model or its safeguards would not answer.
@@ -43,23 +43,12 @@ const (
 // Passes reports whether the same call may work later.
 func (c Cause) Passes() bool { return c == Down || c == RateLimited }
 
-// Recurs reports whether a later call would fail too if it quoted what this one held.
-func (c Cause) Recurs() bool { return c == BadHistory || c == Declined }
-
-// Of sorts a provider's error. The status is 0 if the provider gave none.
-func Of(status int, _ string) Cause {
-	switch {
-	case status == http.StatusUnauthorized:
-		return BadKey
-	case status == http.StatusForbidden:
-		return Forbidden
-	case status == http.StatusPaymentRequired:
-		return NoCredit
-	case status == http.StatusTooManyRequests:
-		return RateLimited
-	case status/100 == 4:
-		return BadRequest
-	default:
-		return Down
+// Agree gives the cause of a failed turn from the program's word and that of the last call that the gateway saw. Only
+// the program knows which call was the turn's own, and not a subagent's, so its word counts unless it is vague.
+func Agree(program, gateway Cause) Cause {
+	vague := program == Unknown || program == BadRequest && !gateway.Passes()
+	if vague && gateway != None && gateway != Unknown {
+		return gateway
 	}
+	return program
 }

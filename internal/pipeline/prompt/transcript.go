@@ -7,6 +7,7 @@ import (
 
 	"parley/internal/domain/chat"
 	"parley/internal/domain/event"
+	"parley/internal/domain/fault"
 )
 
 // The sizes of a transcript, in bytes.
@@ -37,7 +38,7 @@ type Transcript struct {
 func (t *Transcript) Add(s *event.Summary) {
 	limit := cmp.Or(t.Limit, LongTranscript)
 	turn := nest("turn", attribute("ending", string(s.End.Ending)), turnBody(s, limit))
-	if s.End.Cause.Recurs() {
+	if s.End.Cause == fault.Declined {
 		const left = "What this turn held is left out, since the model's provider would not take it."
 		turn = nest("turn", attribute("ending", string(s.End.Ending)), fence("note", "", left))
 	}
