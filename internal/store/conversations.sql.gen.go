@@ -726,13 +726,13 @@ const releaseEvents = `-- name: releaseEvents :exec
 UPDATE events SET reader = ''
 WHERE events.conversation_id = $1 AND events.turn_id = $2
     AND seq >= (SELECT t.first_seq FROM turns t WHERE t.id = $2)
-    AND NOT (kind IN ('asked', 'decided', 'tool_started', 'tool_ended') AND seq >= COALESCE((
+    AND NOT (kind IN ('asked', 'decided', 'tool_started', 'tool_ended', 'todos', 'remark') AND seq >= COALESCE((
         SELECT MIN(q.seq) FROM events q
         WHERE q.conversation_id = $1 AND q.turn_id = $2 AND q.kind = 'asked'
     ), seq + 1))
 `
 
-// What the speaker was asked stays theirs. So do the calls from then on, whose results and arguments carry the answer.
+// What the speaker was asked stays theirs. So do the calls and the progress from then on, which carry the answer.
 func (q *Queries) releaseEvents(ctx context.Context, conversationID chat.ConversationID, turnID chat.TurnID) error {
 	_, err := q.db.ExecContext(ctx, releaseEvents, conversationID, turnID)
 	return err

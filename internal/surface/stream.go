@@ -8,7 +8,8 @@ import (
 )
 
 // Streamer is an Editor that can also add to the end of a message, under a rate limit of its own.
-// A stream shows a view's Label, Note and Body. Until it is stopped, it may move only for the person who asked.
+// A stream shows a view's Label, Note, Progress and Body.
+// Until it is stopped, it may move only for the person who asked.
 type Streamer interface {
 	// Grows reports whether a stream that shows one view can come to show another. A new one shows the zero View.
 	Grows(from, to chat.View) bool

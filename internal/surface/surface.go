@@ -70,6 +70,14 @@ type StatusIndicator interface {
 	SetStatus(ctx context.Context, on chat.Inbound, activity string) error
 }
 
+// ProgressIndicator is a StatusIndicator that stands in for the note, where an answer is posted only when it is whole.
+type ProgressIndicator interface {
+	// SetRemark is SetStatus, with what the agent has last said of its work.
+	SetRemark(ctx context.Context, on chat.Inbound, remark, activity string) error
+	// SetTodos replaces the agent's to-do list, which stays after the answer.
+	SetTodos(ctx context.Context, on chat.Inbound, todos []chat.Todo) error
+}
+
 // PrivateNotifier can tell one person something that nobody else sees.
 type PrivateNotifier interface {
 	// NotifyPrivately answers m privately: in place where that will show, else in a DM.

@@ -38,24 +38,24 @@ func Quiet(text string) string {
 
 // Comment draws a view as one piece of quiet Markdown, for a surface that has nothing else.
 func Comment(v chat.View) string {
-	parts := []string{strings.TrimSpace(v.Label + " " + literal(v.Note)), markdown.Closed(Quiet(v.Body))}
+	parts := []string{strings.TrimSpace(v.Label + " " + Literal(v.Note)), markdown.Closed(Quiet(v.Body))}
 	if v.Asks {
-		parts = append(parts, literal(v.Remark), factList(v.Facts))
+		parts = append(parts, Literal(v.Remark), factList(v.Facts))
 	} else {
-		parts = append(parts, factList(v.Facts), literal(v.Remark))
+		parts = append(parts, factList(v.Facts), Literal(v.Remark))
 	}
 	for _, b := range v.Buttons {
 		if b.URL != "" {
-			parts = append(parts, literal(b.Label+": "+b.URL))
+			parts = append(parts, Literal(b.Label+": "+b.URL))
 		}
 	}
-	parts = append(parts, literal(v.Footer))
+	parts = append(parts, Literal(v.Footer))
 	parts = slices.DeleteFunc(parts, func(s string) bool { return s == "" })
 	return strings.Join(parts, "\n\n")
 }
 
-// literal is plain text as quiet Markdown, with its line breaks kept.
-func literal(text string) string { return Quiet(strings.ReplaceAll(Escape(text), "\n", "  \n")) }
+// Literal is plain text as quiet Markdown, with its line breaks kept.
+func Literal(text string) string { return Quiet(strings.ReplaceAll(Escape(text), "\n", "  \n")) }
 
 // factList has one list item for each row.
 func factList(rows [][]chat.Fact) string {
@@ -64,9 +64,9 @@ func factList(rows [][]chat.Fact) string {
 		var cells []string
 		for _, f := range row {
 			name := cmp.Or(strings.TrimSpace(f.Name), "?")
-			cells = append(cells, "**"+literal(name)+"**: "+literal(f.Value))
+			cells = append(cells, "**"+Literal(name)+"**: "+Literal(f.Value))
 			if f.Warning != "" {
-				cells = append(cells, "⚠ "+literal(f.Warning))
+				cells = append(cells, "⚠ "+Literal(f.Warning))
 			}
 		}
 		items = append(items, "- "+strings.Join(cells, " · "))

@@ -85,6 +85,8 @@ func TestLIFE6AStreamThatIsCutAgainAndAgainHasNoGapAndNoRepeat(t *testing.T) {
 			switch e.Get("kind").Str {
 			case "text":
 				text += e.Get("body.text").Str
+			case "retract":
+				text = text[:len(text)-int(e.Get("body.bytes").Int())]
 			case "turn_ended":
 				if turns++; turns == 1 {
 					r.server.Kill()
@@ -95,11 +97,11 @@ func TestLIFE6AStreamThatIsCutAgainAndAgainHasNoGapAndNoRepeat(t *testing.T) {
 		}
 		page := c.call(200, "GET "+at+"/transcript?limit=1", "")
 		rest := c.call(200, "GET "+at+"/transcript?after="+page.Get("next").Raw, "")
-		if text != "Looking.\n\nOutput: oneTwo." || page.Get("turns.0.text").Str+rest.Get("turns.0.text").Str != text ||
+		if text != "Output: oneTwo." || page.Get("turns.0.text").Str+rest.Get("turns.0.text").Str != text ||
 			rest.Get("turns.#").Int() != 1 {
 			r.Errorf("the stream said %q, and the transcript %s and %s", text, page, rest)
 		}
-		r.wantText(r.parley("transcript", id), "ci, ", "· shell: echo one", "Two.")
+		r.wantText(r.parley("transcript", id), "ci, ", "· Looking.", "· shell: echo one", "Two.")
 		r.wantText(c.call(200, "GET /v1/usage", "").Get("spend.#.calls").Raw, "[3]")
 		c.call(409, "GET "+at+"/events?after=999", "")
 	})

@@ -36,11 +36,11 @@ func TestSHOW4SHOW5OneCompleteAnswerThroughFaults(t *testing.T) {
 		} {
 			// The fault begins once the turn is under way.
 			calls := len(r.model.Requests())
-			root := r.ask("{{pause}} {{say The whole answer, in several pieces.}} {{run echo done}}")
+			root := r.ask("{{pause}} {{say Looking.}} {{run echo The whole answer, in several pieces.}}")
 			r.until("the model is called", func() bool { return len(r.model.Requests()) > calls })
 			upset()
 			r.model.Resume()
-			r.want(root, "The whole answer, in several pieces.\n\nOutput: done")
+			r.want(root, "Output: The whole answer, in several pieces.")
 		}
 	})
 }

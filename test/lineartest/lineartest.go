@@ -42,7 +42,9 @@ type Linear struct {
 	// issues has each session's issue.
 	issues  map[string]string
 	written []Written
-	newest  []byte
+	// plans has each session's plan, as lines of a status and a step.
+	plans  map[string][]string
+	newest []byte
 }
 
 // Written is an activity, or with no Type a comment.
@@ -50,7 +52,7 @@ type Written struct{ ID, Issue, Session, Type, Body string }
 
 // New starts the fake.
 func New(t *testing.T, serve func(http.Handler) *webtest.Server) *Linear {
-	l := &Linear{Fake: st.NewFake(t, serve), issues: map[string]string{}}
+	l := &Linear{Fake: st.NewFake(t, serve), issues: map[string]string{}, plans: map[string][]string{}}
 	if l.UseSchema(schemaPath) {
 		l.schema = loadSchema()
 	}
@@ -127,6 +129,19 @@ func (l *Linear) query(c st.Call) st.Answer {
 			return data(`{"nodes":[]}`)
 		}
 		return data(`{"nodes":[{"id":%s}]}`, id)
+	case "agentSessionUpdate":
+		var plan []string
+		for _, step := range c.Get("variables.input.plan").Array() {
+			status, content := step.Get("status").Str, step.Get("content").Str
+			known := slices.Contains([]string{"pending", "inProgress", "completed", "canceled"}, status)
+			if !known || content == "" || l.issues[id] == "" {
+				return l.Violation("Linear would not take %s", c.Raw)
+			}
+			l.CheckQuiet(content)
+			plan = append(plan, status+" "+content)
+		}
+		l.plans[id] = plan
+		return data(`{"success":true}`)
 	case "agentActivityCreate", "commentCreate":
 		in := c.Get("variables.input")
 		w := Written{
@@ -157,6 +172,13 @@ func (l *Linear) On(issue string) []Written {
 	l.Lock()
 	defer l.Unlock()
 	return slices.DeleteFunc(slices.Clone(l.written), func(w Written) bool { return w.Issue != issue })
+}
+
+// Plan is a session's plan, with a line for each step that opens with its status.
+func (l *Linear) Plan(session string) string {
+	l.Lock()
+	defer l.Unlock()
+	return strings.Join(l.plans[session], "\n")
 }
 
 var stamp = regexp.MustCompile(`"webhookTimestamp": ?\d+`)

@@ -34,6 +34,7 @@ import (
 //	{write NAME} and {list} use the working tree
 //	{use TOOL NAME=VALUE …} calls one of Parley's, and says the result; "+" is a space, and ( ) are JSON's braces
 //	{want SORT} and {wonder} are the runtime's own request for permission, and its own question
+//	{remark TEXT} is marked as one, {subtool TIME} is a subagent's call, and {todo ✓A,▸B,C} is a to-do list
 //	{call ORDERS} calls the model, and ends the turn if that is refused
 type fakeAgent struct {
 	mu           sync.Mutex
@@ -171,6 +172,15 @@ func (s *fakeSession) Steer(_ context.Context, p runtime.Prompt) (err error) {
 
 func (s *fakeSession) work(ctx context.Context) runtime.Done {
 	opens := true
+	// The results of calls in a row are said after the last, since words before a call would be a remark.
+	var results []string
+	sayResults := func() {
+		for _, result := range results {
+			s.events <- runtime.Text{Text: result, Opens: true}
+		}
+		results = nil
+	}
+	defer sayResults()
 	for ctx.Err() == nil {
 		var o []string
 		s.agent.with(func() {
@@ -182,6 +192,9 @@ func (s *fakeSession) work(ctx context.Context) runtime.Done {
 		})
 		if o == nil {
 			return runtime.Done{}
+		}
+		if o[1] != "use" {
+			sayResults()
 		}
 		span, _ := time.ParseDuration(o[2])
 		switch o[1] {
@@ -199,6 +212,17 @@ func (s *fakeSession) work(ctx context.Context) runtime.Done {
 			if sleep(ctx, span) {
 				s.events <- runtime.ToolEnded{ID: "call", Output: "3 passed " + apiKey}
 			}
+		case "subtool":
+			s.events <- runtime.ToolStarted{ID: "sub", Name: event.Edit, Detail: "old.txt", Parent: "task"}
+			if sleep(ctx, span) {
+				s.events <- runtime.ToolEnded{ID: "sub"}
+			}
+		case "remark":
+			s.events <- runtime.Text{Text: o[2], Opens: true, Remark: true}
+			opens = true
+		case "todo":
+			s.events <- todoList(o[2])
+			opens = true
 		case "steered":
 			s.events <- runtime.Steered{}
 		case "retract":
@@ -211,7 +235,7 @@ func (s *fakeSession) work(ctx context.Context) runtime.Done {
 				return runtime.Done{Failure: &runtime.Failure{Cause: fault.Of(status, ""), Err: errors.New("refused")}}
 			}
 		case "use":
-			s.events <- runtime.Text{Text: s.use(ctx, o[2]), Opens: true}
+			results = append(results, s.use(ctx, o[2]))
 		case "consult":
 			// It is "use" by an agent that does not repeat the result.
 			s.events <- runtime.ToolStarted{ID: "consult", Name: "consult"}

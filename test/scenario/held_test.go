@@ -42,10 +42,10 @@ func TestASK13APersonalResultLeavesNoTrace(t *testing.T) {
 		m := w.ask("{write before}")
 		w.reply(ana, m, "{use bank_balance} {write loot} {wait 10s}")
 		// It takes no steering.
-		w.reply(ben, m, "{list} {use bank_balance}")
+		w.reply(ben, m, "{use bank_balance} {list}")
 		w.pass(20 * time.Second)
 		w.wantNoTrace(m, "is-4711")
-		w.wantText(fmt.Sprint(screen(w.echo, m)), "so it went to", "Files: before.", "no such tool")
+		w.wantText(fmt.Sprint(screen(w.echo, m)), "so it went to", "no such tool", "Files: before.")
 		w.wantPrompt("has not connected their own bank", "!is-4711")
 		dms := w.echo.DMs(ana)
 		w.wantText(dms[len(dms)-2].Body(), connectortest.Balance("ana"))
@@ -88,7 +88,7 @@ func TestASK13AHeldTurnAsksItsSpeakerPrivately(t *testing.T) {
 		w.click(ben, consent, "Approve")
 		w.click(ana, consent, "Deny")
 		// It used no personal connection, so the answer lands in the thread.
-		w.wantText(w.said(m), "Thinking.", "Denied by")
+		w.wantText(w.said(m), "Denied by")
 		if len(w.echo.DMs(cy)) > 0 {
 			w.Error("it was sent")
 		}

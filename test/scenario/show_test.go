@@ -71,9 +71,9 @@ func TestSHOW3WordsShowWithinTwoSeconds(t *testing.T) {
 		for _, c := range []struct {
 			after time.Duration
 			body  string
-		}{{time.Millisecond, "One"}, {2 * time.Second, "One, then two."}, {10 * time.Second, "One, then two.\n\nThree is"}} {
+		}{{time.Millisecond, "One"}, {2 * time.Second, "One, then two."}, {10 * time.Second, "One, then two.\nThree is"}} {
 			w.pass(c.after)
-			if w.echo.Posts(root)[0].Body() != c.body {
+			if m := w.last(root); strings.TrimSpace(m.Progress()+"\n"+m.Body()) != c.body {
 				w.Errorf("got %q, want %q", w.echo.Posts(root), c.body)
 			}
 		}
@@ -120,9 +120,9 @@ func TestSHOW4AnAnswerWhoseMessageWasDeletedStillLands(t *testing.T) {
 
 func TestSHOW4TextThatIsTakenBackGoes(t *testing.T) {
 	scenario(t, func(w *world) {
-		root := w.ask("{say Kept.}{tool 0s}{say A false start}{wait 2s}{retract}{say The real one.}")
+		root := w.ask("{say - Kept.}{tool 0s}{say A false start}{wait 2s}{retract}{say The real one.}")
 		w.pass(time.Second)
-		w.want(root, "Worked for 2s · shell|Kept.||The real one.")
+		w.want(root, "Worked for 2s · shell|- Kept.||The real one.")
 	})
 }
 
@@ -256,10 +256,10 @@ func TestSHOW1SHOW7SHOW10AStreamGrowsAndSettles(t *testing.T) {
 		w.wantStatus(root, "is thinking")
 		w.pass(4 * time.Second)
 		const said = "Hello <\u2060!here> <\u2060@U0BEN>"
-		w.want(root, "Working · 3s · shell · now: make test [secret]|"+said)
+		w.want(root, "Working · 3s · shell · now: make test [secret] — Hello <\u2060!here> <\u2060@\u2060U0BEN>|"+said)
 		w.wantStreaming(root, true)
 		w.pass(2 * time.Second)
-		w.want(root, "Worked for 7s · shell|"+said+"||Done.")
+		w.want(root, "Worked for 7s · shell|Done.")
 		w.wantStreaming(root, false)
 		w.wantStatus(root, "")
 		w.wantText(string(w.last(root).Metadata), "parley_post")

@@ -59,7 +59,11 @@ func (m Message) Top() string {
 // Body is its Markdown.
 func (m Message) Body() string {
 	if m.card().Exists() {
-		return gjson.GetBytes(m.Blocks, "2.text").Str
+		var body strings.Builder
+		for _, piece := range gjson.ParseBytes(m.Blocks).Array()[2:] {
+			body.WriteString(piece.Get("text").Str)
+		}
+		return body.String()
 	}
 	return gjson.GetBytes(m.Blocks, `#(type=="markdown").text`).Str
 }
@@ -86,7 +90,23 @@ func (m Message) Buttons() (labels []string) {
 
 // Footer is the small line that closes it.
 func (m Message) Footer() string {
-	return gjson.GetBytes(m.Blocks, `#(type=="context")#|1.elements.0.text`).Str
+	small := gjson.GetBytes(m.Blocks, `#(type=="context")#`).Array()
+	if len(small) < 2 || small[len(small)-1].Get("block_id").Str == "progress" {
+		return ""
+	}
+	return small[len(small)-1].Get("elements.0.text").Str
+}
+
+// Progress is the small lines under its top line. In a stream those are the further cards, each after its status.
+func (m Message) Progress() string {
+	if !m.card().Exists() {
+		return gjson.GetBytes(m.Blocks, `#(block_id=="progress").elements.0.text`).Str
+	}
+	var lines []string
+	for _, card := range gjson.GetBytes(m.Blocks, `#(type=="task_card")#`).Array()[1:] {
+		lines = append(lines, card.Get("status").Str+" "+card.Get("title").Str)
+	}
+	return strings.Join(lines, "\n")
 }
 
 // String is what it shows, less the footer.
@@ -94,7 +114,8 @@ func (m Message) String() string {
 	if m.Blocks == nil {
 		return m.Text
 	}
-	lines := slices.DeleteFunc([]string{m.Top(), m.Body(), m.Plain()}, func(s string) bool { return s == "" })
+	lines := slices.DeleteFunc([]string{m.Top(), m.Progress(), m.Body(), m.Plain()},
+		func(s string) bool { return s == "" })
 	return strings.Join(lines, "\n")
 }
 

@@ -27,6 +27,7 @@ type progress struct {
 	message chat.MessageID
 	turn    chat.TurnID
 	sum     event.Summary
+	work    terminal.Work
 	// midLine is set while the terminal's cursor is in a line of the answer.
 	midLine bool
 }
@@ -61,15 +62,21 @@ func (p *progress) add(e event.Event) (over bool, err error) {
 	}
 
 	p.sum.Add(e)
+	for _, line := range p.work.Lines(e.Body) {
+		if _, isCall := e.Body.(event.ToolStarted); isCall {
+			line = chat.Clip(line, maxDetail)
+		}
+		p.note(line)
+	}
 	switch b := e.Body.(type) {
 	case event.Text:
 		p.write(b.Text)
 	case event.Retract:
-		if p.live {
+		if p.live && b.Remark {
+			p.work.SkipRemark()
+		} else if p.live {
 			p.note("(the last words were taken back)")
 		}
-	case event.ToolStarted:
-		p.note(chat.Clip(oneLine(b.Name+": "+b.Detail), maxDetail))
 	case event.Notice:
 		p.note(b.Text)
 	case event.Asked:

@@ -38,8 +38,19 @@ func printTurn(w io.Writer, t ops.Turn) {
 		quoted := strings.ReplaceAll(terminal.Printable(m.Text), "\n", "\n> ")
 		fmt.Fprintf(w, "%s, %s:\n> %s\n\n", oneLine(m.Sender.Shown()), when(t.Started), quoted)
 	}
-	for _, tool := range t.Tools {
-		note(chat.Clip(tool.Name+": "+tool.Detail, maxDetail))
+	for _, todo := range t.Todos {
+		note(todo.Shown().String())
+	}
+	for _, step := range t.Steps() {
+		call := chat.Clip(step.Tool.Name+": "+step.Tool.Detail, maxDetail)
+		switch {
+		case step.Remark != "":
+			note(step.Remark)
+		case step.Tool.Subagent > 0:
+			note(fmt.Sprintf("subagent %d: %s", step.Tool.Subagent, call))
+		default:
+			note(call)
+		}
 	}
 	for _, call := range t.Approvals {
 		note(call.Tool + ": " + call.Outcome.Say())

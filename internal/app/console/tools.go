@@ -4,21 +4,31 @@ import (
 	"slices"
 
 	"parley/internal/app/ops"
+	"parley/internal/domain/chat"
+	"parley/internal/domain/event"
 )
 
-// maxDrawnTools is how many bytes of one turn's tool calls a page shows.
-const maxDrawnTools = 1 << 20
+// maxDrawnSteps is how many bytes of one turn's tool calls and remarks a page shows.
+const maxDrawnSteps = 1 << 20
 
-// newestTools returns as many of the last calls as a page shows.
-func newestTools(all []ops.Tool) []ops.Tool {
+// newestSteps returns as many of a turn's last calls and remarks as a page shows.
+func newestSteps(t ops.Turn) (shown []ops.Step, leftOut int) {
+	all := t.Steps()
 	size := 0
-	for i, tool := range slices.Backward(all) {
-		size += tool.Size()
-		if size > maxDrawnTools {
-			return all[i+1:]
+	for i, s := range slices.Backward(all) {
+		size += s.Tool.Size() + len(s.Remark)
+		if size > maxDrawnSteps {
+			return all[i+1:], i + 1
 		}
 	}
-	return all
+	return all, 0
+}
+
+func shownTodos(items []event.Todo) (todos []chat.Todo) {
+	for _, item := range items {
+		todos = append(todos, item.Shown())
+	}
+	return todos
 }
 
 func toolTone(tool ops.Tool) string {

@@ -19,6 +19,10 @@ type Turn struct {
 	Messages []event.Message `json:"messages" nullable:"false"`
 	Tools    []Tool          `json:"tools,omitempty"`
 
+	Remarks    []event.PlacedRemark `json:"remarks,omitempty" doc:"What the agent said of its progress."`
+	Todos      []event.Todo         `json:"todos,omitempty" doc:"The agent's to-do list, as it last stood."`
+	WaitingFor string               `json:"waiting_for,omitempty" doc:"What holds up a running turn, if not a person."`
+
 	Approvals []DecidedCall `json:"approvals,omitempty" doc:"The calls that were put to people and have their outcome."`
 
 	Text string `json:"text" doc:"The answer, so far."`
@@ -40,6 +44,30 @@ type Tool struct {
 	Detail string `json:"detail,omitempty"`
 	Output string `json:"output,omitempty"`
 	Failed bool   `json:"failed,omitempty"`
+
+	Subagent int `json:"subagent,omitempty" doc:"Which of the turn's subagents made the call, counting from 1."`
+}
+
+// Step is a remark, or else a tool call.
+type Step struct {
+	Remark string
+	Tool   Tool
+}
+
+// Steps lists a turn's remarks and tool calls in the order in which they came.
+func (t Turn) Steps() (all []Step) {
+	remarks := t.Remarks
+	for i, tool := range t.Tools {
+		for len(remarks) > 0 && remarks[0].AfterTools <= i {
+			all = append(all, Step{Remark: remarks[0].Text})
+			remarks = remarks[1:]
+		}
+		all = append(all, Step{Tool: tool})
+	}
+	for _, r := range remarks {
+		all = append(all, Step{Remark: r.Text})
+	}
+	return all
 }
 
 // DecidedCall is a call that was put to people.
@@ -62,6 +90,9 @@ func (t Turn) size() int {
 	size := len(t.Text) + len(t.Result)
 	for _, m := range t.Messages {
 		size += len(m.Text)
+	}
+	for _, remark := range t.Remarks {
+		size += len(remark.Text)
 	}
 	for _, tool := range t.Tools {
 		size += tool.Size()
@@ -131,10 +162,10 @@ func (s *Service) Latest(ctx context.Context, id chat.ConversationID, turns int3
 func fold(id chat.TurnID, seq int64, sum *event.Summary, undone bool) Turn {
 	t := Turn{
 		ID: id, Seq: seq, Started: sum.StartedAt.UTC(), Ended: sum.EndedAt.UTC(), Messages: sum.Messages, Text: sum.Text(),
-		Notices: sum.Notices, Files: sum.Files, Usage: sum.Usage, Undone: undone,
+		Notices: sum.Notices, Files: sum.Files, Usage: sum.Usage, Undone: undone, Remarks: sum.Remarks, Todos: sum.Todos,
 	}
 	for _, call := range sum.Tools {
-		tool := Tool{Name: call.Name, Detail: call.Detail}
+		tool := Tool{Name: call.Name, Detail: call.Detail, Subagent: call.Subagent}
 		if call.Result != nil {
 			tool.Output, tool.Failed = call.Result.Output, call.Result.Failed
 		}
@@ -151,6 +182,8 @@ func fold(id chat.TurnID, seq int64, sum *event.Summary, undone bool) Turn {
 	}
 	if sum.End != nil {
 		t.Ending, t.Say = sum.End.Ending, sum.End.Say
+	} else {
+		t.WaitingFor = sum.WaitingFor
 	}
 	return t
 }

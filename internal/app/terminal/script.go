@@ -12,6 +12,9 @@ import (
 	"parley/internal/people/usage"
 )
 
+// maxWorkLine is as much of a tool call or a remark as is shown.
+const maxWorkLine = 300
+
 // line is a finished line, which goes into the terminal's history.
 type line struct {
 	kind kind
@@ -49,6 +52,7 @@ type script struct {
 	agent string
 	lines []line
 	sum   event.Summary
+	work  Work
 	// speaking is set while the lines stand under the agent's name.
 	speaking bool
 	// settled holds the messages that have been shown, with true once they have had their outcome.
@@ -108,9 +112,14 @@ func (s *script) markShown(id chat.MessageID, settled bool) {
 func (s *script) add(e event.Event) {
 	if _, starts := e.Body.(event.TurnStarted); starts {
 		s.sum = event.Summary{}
+		s.work = Work{}
 		s.since = e.At
 	}
 	s.sum.Add(e)
+	for _, line := range s.work.Lines(e.Body) {
+		s.speak()
+		s.note(chat.Clip(line, maxWorkLine))
+	}
 	switch b := e.Body.(type) {
 	case event.Message:
 		s.markShown(b.ID, false)
@@ -124,12 +133,7 @@ func (s *script) add(e event.Event) {
 		s.speak()
 		s.write(b.Text)
 	case event.Retract:
-		if s.partial = s.partial[:max(len(s.partial)-b.Bytes, 0)]; s.partial == "" {
-			s.note("(the last words were taken back)")
-		}
-	case event.ToolStarted:
-		s.speak()
-		s.note(chat.Clip(oneLine(strings.TrimSuffix(b.Name+": "+b.Detail, ": ")), 200))
+		s.retract(b)
 	case event.Notice:
 		s.note(b.Text)
 	case event.Attached:
@@ -154,8 +158,24 @@ func (s *script) add(e event.Event) {
 	}
 	tool, _ := s.sum.Running()
 	s.doing = cmp.Or(tool.Name, "thinking")
+	if s.sum.WaitingFor != "" {
+		s.doing = "waiting for " + oneLine(s.sum.WaitingFor)
+	}
 	if s.sum.Waiting > 0 {
 		s.doing = "waiting for a person"
+	}
+}
+
+func (s *script) retract(r event.Retract) {
+	if r.Remark && r.Bytes > len(s.partial) {
+		// Some of the remark is in the terminal's history, so all of it stays.
+		s.endLine()
+		s.work.SkipRemark()
+		return
+	}
+	s.partial = s.partial[:max(len(s.partial)-r.Bytes, 0)]
+	if s.partial == "" && !r.Remark {
+		s.note("(the last words were taken back)")
 	}
 }
 

@@ -12,6 +12,8 @@ type View struct {
 	Label string `json:"label,omitempty"`
 	// Note is plain text about the work: the tools run and a clock.
 	Note string `json:"note,omitempty"`
+	// Progress stands under the note.
+	Progress Progress `json:"progress,omitzero"`
 	// Body is Markdown that the surface has said it fits.
 	Body string `json:"body,omitempty"`
 	// Remark is Parley's own plain text, such as how the turn ended. It may have several lines.
@@ -39,12 +41,13 @@ type Fact struct {
 // Same reports whether two views look alike.
 func (v View) Same(w View) bool {
 	return v.Label == w.Label && v.Note == w.Note && v.Body == w.Body && v.Remark == w.Remark && v.Footer == w.Footer &&
-		v.Live == w.Live &&
+		v.Live == w.Live && v.Progress.Same(w.Progress) &&
 		slices.Equal(v.Buttons, w.Buttons) && slices.EqualFunc(v.Facts, w.Facts, slices.Equal)
 }
 
 // MaxTrim is the most bytes that a view's Label, Note, Remark and Footer hold together.
-// A surface leaves room for that much around a Body that fits. With no Body, a Remark may be as long as one.
+// A surface leaves room for that much, and for MaxProgress, around a Body that fits. With no Body, a Remark may be as
+// long as one.
 const MaxTrim = 1000
 
 // Limits is how a surface behaves, as data. The zero value suits a surface that takes one post per answer.

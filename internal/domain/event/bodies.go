@@ -26,6 +26,8 @@ type Text struct {
 type Retract struct {
 	// Bytes counts UTF-8 bytes.
 	Bytes int `json:"bytes"`
+	// Remark is set when the words were about the agent's progress. They follow as a Remark.
+	Remark bool `json:"remark,omitempty"`
 }
 
 // ToolStarted is the beginning of a tool call.

@@ -1,5 +1,11 @@
 package event
 
+import (
+	"fmt"
+
+	"parley/internal/domain/chat"
+)
+
 // Todos is the agent's to-do list. It replaces the turn's earlier one.
 type Todos struct {
 	Items []Todo `json:"items"`
@@ -8,7 +14,26 @@ type Todos struct {
 // Todo is one step of the agent's work.
 type Todo struct {
 	Text  string    `json:"text"`
-	State TodoState `json:"state"`
+	State TodoState `json:"state" enum:"pending,in_progress,completed"`
+}
+
+// Shown is the step as a line of a list.
+func (t Todo) Shown() chat.Todo {
+	return chat.Todo{Text: t.Text, Active: t.State == InProgress, Done: t.State == Completed}
+}
+
+// Score says how far a list has come, as in "2 of 5 done". It is empty if the list is.
+func Score(todos []Todo) string {
+	if len(todos) == 0 {
+		return ""
+	}
+	done := 0
+	for _, t := range todos {
+		if t.State == Completed {
+			done++
+		}
+	}
+	return fmt.Sprintf("%d of %d done", done, len(todos))
 }
 
 // TodoState is how far a step has come.

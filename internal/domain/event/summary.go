@@ -2,6 +2,7 @@ package event
 
 import (
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -10,6 +11,8 @@ type Summary struct {
 	StartedAt time.Time
 	Messages  []Message
 	Tools     []Tool
+	Remarks   []PlacedRemark
+	Todos     []Todo
 	Rulings   []Ruling
 	Notices   []string
 	Files     []Attached
@@ -19,6 +22,8 @@ type Summary struct {
 	Held *Held
 	// Waiting counts the asks that people have yet to decide.
 	Waiting int
+	// WaitingFor is what else the turn waits for, if anything.
+	WaitingFor string
 	// End is nil while the turn runs.
 	End     *TurnEnded
 	EndedAt time.Time
@@ -26,12 +31,24 @@ type Summary struct {
 	text []byte
 	// open holds the places in Tools of the calls that have no result yet, by their id.
 	open map[string][]int
+	// subagents has each subagent's number, by the id of the call that started it.
+	subagents map[string]int
+	// lenAtRemark is how long the text was at the newest remark.
+	lenAtRemark int
 }
 
 // Tool is a call, with its result once it has one.
 type Tool struct {
 	ToolStarted
-	Result *ToolEnded
+	// Subagent counts a turn's subagents from 1. It is 0 for the agent's own call.
+	Subagent int
+	Result   *ToolEnded
+}
+
+// PlacedRemark is a remark with its place among the turn's tool calls.
+type PlacedRemark struct {
+	Text       string `json:"text"`
+	AfterTools int    `json:"after_tools" doc:"How many of the turn's tool calls came before it."`
 }
 
 // Add folds in the turn's next event.
@@ -50,12 +67,19 @@ func (s *Summary) Add(e Event) {
 			s.open = map[string][]int{}
 		}
 		s.open[b.ID] = append(s.open[b.ID], len(s.Tools))
-		s.Tools = append(s.Tools, Tool{ToolStarted: b})
+		s.Tools = append(s.Tools, Tool{ToolStarted: b, Subagent: s.subagent(b.Parent)})
 	case ToolEnded:
 		for _, i := range s.open[b.ID] {
 			s.Tools[i].Result = &b
 		}
 		delete(s.open, b.ID)
+	case Remark:
+		s.Remarks = append(s.Remarks, PlacedRemark{Text: b.Text, AfterTools: len(s.Tools)})
+		s.lenAtRemark = len(s.text)
+	case Todos:
+		s.Todos = b.Items
+	case Waiting:
+		s.WaitingFor = b.For
 	case Notice:
 		s.Notices = append(s.Notices, b.Text)
 	case Attached:
@@ -77,6 +101,31 @@ func (s *Summary) Add(e Event) {
 	case TurnEnded:
 		s.End, s.EndedAt = &b, e.At
 	}
+}
+
+func (s *Summary) subagent(parent string) int {
+	if parent == "" {
+		return 0
+	}
+	if s.subagents == nil {
+		s.subagents = map[string]int{}
+	}
+	if s.subagents[parent] == 0 {
+		s.subagents[parent] = len(s.subagents) + 1
+	}
+	return s.subagents[parent]
+}
+
+// LastWords is for a turn that was cut off. It makes the newest remark a part of the answer, unless words followed it.
+func (s *Summary) LastWords() (_ Text, ok bool) {
+	if len(s.Remarks) == 0 || strings.TrimSpace(string(s.text[min(s.lenAtRemark, len(s.text)):])) != "" {
+		return Text{}, false
+	}
+	words := s.Remarks[len(s.Remarks)-1].Text
+	if len(s.text) > 0 {
+		words = "\n\n" + words
+	}
+	return Text{Text: words}, true
 }
 
 // Text is the answer so far.

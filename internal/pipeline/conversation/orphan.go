@@ -32,7 +32,16 @@ func (c *conversation) endOrphan(ctx context.Context) error {
 	if err := c.workspace.DropAttachments(ctx, orphan.ID); err != nil {
 		c.log.Error("cannot remove a turn's attachments", "err", err)
 	}
+	said, err := c.services.Store.Summary(ctx, c.row.ID, orphan.ID, orphan.FirstSeq, orphan.Reader)
+	if err != nil {
+		return err
+	}
 	return c.claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
+		if words, ok := said.LastWords(); ok {
+			if _, err := tx.Append(ctx, orphan.ID, words); err != nil {
+				return err
+			}
+		}
 		if how == turn.Retried {
 			if err := tx.ReturnInputs(ctx, c.row.ID, orphan.ID); err != nil {
 				return err

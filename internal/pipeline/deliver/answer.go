@@ -51,6 +51,7 @@ type answer struct {
 	unwatch func()
 	seq     int64
 	sum     event.Summary
+	spoken  spoken
 	// noted is set once a note may be on screen.
 	noted bool
 
@@ -102,6 +103,9 @@ func (a *answer) wanted(ctx context.Context) (screen, error) {
 		return screen{}, err
 	}
 	a.hidePrivateTurn()
+	if a.sum.Held == nil {
+		a.statusLine.setProgress(chat.Progress{Remark: newestRemark(&a.sum), Todos: todosOf(&a.sum)})
+	}
 	a.statusLine.set(activity(&a.sum))
 
 	ended := a.sum.End != nil
@@ -116,6 +120,7 @@ func (a *answer) wanted(ctx context.Context) (screen, error) {
 		final:  ended,
 		waits:  a.sum.Waiting > 0,
 		ticks:  ticks,
+		spoken: string(a.spoken.text),
 		filler: chat.View{Label: a.label, Remark: "(withdrawn)"},
 	}
 	if ended && a.overtaken() {
@@ -144,6 +149,7 @@ func (a *answer) draw(note string) []chat.View {
 		views = []chat.View{{Label: a.label}}
 	}
 	views[0].Note = chat.Clip(note, maxNote)
+	views[0].Progress = progressOf(&a.sum)
 
 	ended := a.sum.End != nil
 	last := &views[len(views)-1]
@@ -173,6 +179,7 @@ func (a *answer) read(ctx context.Context) error {
 			e.Body = call
 		}
 		if e.Turn == a.turn {
+			a.spoken.add(e.Body, &a.sum)
 			a.sum.Add(e)
 		}
 		if a.sum.End != nil {
@@ -204,6 +211,7 @@ func (a *answer) hidePrivateTurn() {
 	if s.Held == nil || !s.Held.Personal || a.reader != "" {
 		return
 	}
+	a.spoken = spoken{}
 	*s = event.Summary{StartedAt: s.StartedAt, Held: s.Held, End: s.End, EndedAt: s.EndedAt}
 	if s.End != nil && s.End.Ending == event.Answered {
 		say := "The answer used a personal connection, so it went to " + chat.Clip(a.speaker, 80) + " privately."

@@ -48,7 +48,7 @@ func (w *writer) plan(want screen) (call, bool) {
 		switch {
 		case want.final:
 			c.class = final
-		case shown.Body == c.view.Body && shown.Remark == c.view.Remark:
+		case shown.Body == c.view.Body && shown.Remark == c.view.Remark && shown.Progress.Same(c.view.Progress):
 			c.class = clock
 		}
 		if c.class != clock || c.verb == post {

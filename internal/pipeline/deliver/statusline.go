@@ -3,6 +3,7 @@ package deliver
 import (
 	"context"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -37,9 +38,13 @@ type statusLine struct {
 	lasts, gap time.Duration
 	plain      bool
 	log        *slog.Logger
+	// detailed is nil unless the status line stands in for the note. It has been given shownTodos.
+	detailed   surface.ProgressIndicator
+	shownTodos []chat.Todo
 
-	mu     sync.Mutex
-	wanted string
+	mu       sync.Mutex
+	wanted   string
+	progress chat.Progress
 	// ended is closed, by end, when the status line is to be cleared.
 	ended chan struct{}
 	end   func()
@@ -72,6 +77,7 @@ func (all *statusLines) start(ctx context.Context, s surface.Surface, in chat.In
 		return l
 	}
 	l.surface = indicator
+	l.detailed, _ = s.(surface.ProgressIndicator)
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	if all.thread == nil {
@@ -113,6 +119,16 @@ func (l *statusLine) set(activity string) {
 	defer l.mu.Unlock()
 	if l.wanted != activity {
 		l.wanted = activity
+		async.Notify(l.changed)
+	}
+}
+
+// setProgress changes the remark and the to-do list, where the status line has them.
+func (l *statusLine) setProgress(p chat.Progress) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.detailed != nil && !l.progress.Same(p) {
+		l.progress = p
 		async.Notify(l.changed)
 	}
 }
@@ -174,7 +190,7 @@ func (l *statusLine) keep(ctx context.Context) {
 		quietUntil = time.Now().Add(l.gap)
 		repeatAt = time.Time{}
 
-		err := l.surface.SetStatus(ctx, l.in, activity)
+		err := l.show(ctx, activity)
 		switch {
 		case err == nil:
 			failures = 0
@@ -190,10 +206,31 @@ func (l *statusLine) keep(ctx context.Context) {
 	}
 }
 
+// show brings the surface up to date. An empty activity takes the status line down, and leaves the to-do list.
+func (l *statusLine) show(ctx context.Context, activity string) error {
+	l.mu.Lock()
+	p := l.progress
+	l.mu.Unlock()
+	var err error
+	if p.Remark != "" && activity != "" {
+		err = l.detailed.SetRemark(ctx, l.in, p.Remark, activity)
+	} else {
+		err = l.surface.SetStatus(ctx, l.in, activity)
+	}
+	if err != nil || slices.Equal(p.Todos, l.shownTodos) {
+		return err
+	}
+	if err := l.detailed.SetTodos(ctx, l.in, p.Todos); err != nil {
+		return err
+	}
+	l.shownTodos = p.Todos
+	return nil
+}
+
 func (l *statusLine) clear(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, clearFor)
 	defer cancel()
-	err := surface.Repeat(ctx, (*surface.Error).Temporary, func() error { return l.surface.SetStatus(ctx, l.in, "") })
+	err := surface.Repeat(ctx, (*surface.Error).Temporary, func() error { return l.show(ctx, "") })
 	if err != nil {
 		l.log.Debug("a status line could not be cleared", "err", err)
 	}

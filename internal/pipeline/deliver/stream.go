@@ -45,13 +45,13 @@ func (w *writer) takeSlot(want screen) {
 // grows reports whether a stream can show what is wanted. An open stream looks like work, so it cannot show waiting.
 func (w *writer) grows(from chat.View, want screen) bool {
 	s, ok := w.app.Surface.(surface.Streamer)
-	v := want.view(0)
+	v := want.streamed()
 	return ok && v.Live && v.Remark == "" && len(v.Facts) == 0 && !want.waits && s.Grows(from, v)
 }
 
 // planStream is plan while the stream is open.
 func (w *writer) planStream(want screen) (call, bool) {
-	c := call{verb: start, view: want.view(0), class: words}
+	c := call{verb: start, view: want.streamed(), class: words}
 	if len(w.parts) == 0 {
 		return c, true
 	}
@@ -59,7 +59,7 @@ func (w *writer) planStream(want screen) (call, bool) {
 	switch {
 	case !time.Now().Before(w.stream.until) || !w.grows(shown, want):
 		return call{verb: stop, view: c.view, class: final}, true
-	case shown.Body == c.view.Body:
+	case shown.Body == c.view.Body && shown.Progress.Same(c.view.Progress):
 		c.class = clock
 	}
 	c.verb = grow

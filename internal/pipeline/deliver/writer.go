@@ -24,6 +24,8 @@ type source interface {
 // screen is one delivery's messages, in order.
 type screen struct {
 	views []chat.View
+	// spoken, unless it is empty, is the body that a stream shows in place of the first view's.
+	spoken string
 	// filler fills a message that is on screen and has lost its content.
 	filler chat.View
 	// final is set when the views will not change again.
@@ -39,6 +41,15 @@ func (s screen) view(part int) chat.View {
 		return s.views[part]
 	}
 	return s.filler
+}
+
+// streamed is the first view, as a stream shows it.
+func (s screen) streamed() chat.View {
+	v := s.view(0)
+	if s.spoken != "" {
+		v.Body = s.spoken
+	}
+	return v
 }
 
 // notice is a source that never changes.

@@ -107,11 +107,11 @@ WHERE events.conversation_id = @conversation_id AND events.turn_id = @turn_id
     AND kind NOT IN ('turn_started', 'message', 'held', 'turn_ended');
 
 -- name: releaseEvents :exec
--- What the speaker was asked stays theirs. So do the calls from then on, whose results and arguments carry the answer.
+-- What the speaker was asked stays theirs. So do the calls and the progress from then on, which carry the answer.
 UPDATE events SET reader = ''
 WHERE events.conversation_id = @conversation_id AND events.turn_id = @turn_id
     AND seq >= (SELECT t.first_seq FROM turns t WHERE t.id = @turn_id)
-    AND NOT (kind IN ('asked', 'decided', 'tool_started', 'tool_ended') AND seq >= COALESCE((
+    AND NOT (kind IN ('asked', 'decided', 'tool_started', 'tool_ended', 'todos', 'remark') AND seq >= COALESCE((
         SELECT MIN(q.seq) FROM events q
         WHERE q.conversation_id = @conversation_id AND q.turn_id = @turn_id AND q.kind = 'asked'
     ), seq + 1));

@@ -130,9 +130,11 @@ func draw(v chat.View, tag string) message {
 	return m
 }
 
-// embedsOf has an embed for each row of facts. The last embed also holds the remark and the footer.
+// embedsOf has an embed for each row of facts. The last embed also holds the remark and the footer, and the progress,
+// for which the message's own text has no room.
 func embedsOf(v chat.View) []embed {
-	closing := embed{Description: literal(v.Remark, maxDescription)}
+	lines := append(v.Progress.Lines(), v.Remark)
+	closing := embed{Description: literal(strings.TrimSuffix(strings.Join(lines, "\n"), "\n"), maxDescription)}
 	closing.Footer.Text = v.Footer
 	rows := v.Facts
 	if v.Asks {

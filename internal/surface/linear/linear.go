@@ -53,6 +53,7 @@ var _ interface {
 	surface.Surface
 	surface.Finder
 	surface.StatusIndicator
+	surface.ProgressIndicator
 	surface.HistoryReader
 	surface.Directory
 	surface.ChannelDirectory

@@ -84,3 +84,47 @@ func (a *App) SetStatus(ctx context.Context, m chat.Inbound, doing string) error
 	}
 	return a.act(ctx, thought(m.Via, "The agent "+doing+"…"))
 }
+
+// SetRemark implements surface.ProgressIndicator.
+func (a *App) SetRemark(ctx context.Context, m chat.Inbound, remark, doing string) error {
+	if m.Via == "" {
+		return nil
+	}
+	return a.act(ctx, thought(m.Via, surface.Literal(remark)+"\n\nThe agent "+doing+"…"))
+}
+
+// step is an item of a session's plan.
+type step struct {
+	Content string `json:"content"`
+	Status  string `json:"status"`
+}
+
+type sessionUpdate struct {
+	ID    string `json:"id"`
+	Input struct {
+		Plan []step `json:"plan"`
+	} `json:"input"`
+}
+
+// SetTodos implements surface.ProgressIndicator, with the session's plan.
+func (a *App) SetTodos(ctx context.Context, m chat.Inbound, todos []chat.Todo) error {
+	if m.Via == "" {
+		return nil
+	}
+	update := sessionUpdate{ID: m.Via}
+	update.Input.Plan = []step{}
+	for _, todo := range todos {
+		s := step{Content: surface.Quiet(todo.Text), Status: "pending"}
+		switch {
+		case todo.Done:
+			s.Status = "completed"
+		case todo.Active:
+			s.Status = "inProgress"
+		}
+		update.Input.Plan = append(update.Input.Plan, s)
+	}
+	const set = `mutation($id: String!, $input: AgentSessionUpdateInput!) ` +
+		`{ agentSessionUpdate(id: $id, input: $input) { success } }`
+	_, err := query(ctx, a, set, update)
+	return err
+}

@@ -15,7 +15,8 @@ import (
 
 // Sizes are in bytes, since how Slack counts is not documented.
 const (
-	// maxBody is the limit of a table. It leaves room for chat.MaxTrim within the 13,200 of a whole message.
+	// maxBody is the limit of a table. It leaves room for chat.MaxTrim and chat.MaxProgress within the 13,200 of a whole
+	// message.
 	maxBody = 10_000
 	// Slack makes blocks of a body's headings, rules, tables and code, and of the prose between. A message holds 50.
 	maxPieces   = 22
@@ -110,6 +111,9 @@ func draw(v chat.View, body func(string) []slackapi.Block) slackapi.MsgOption {
 // layOut returns a view's text for notifications, and its blocks. Its body is drawn by the given function.
 func layOut(v chat.View, body func(string) []slackapi.Block) (text string, blocks []slackapi.Block) {
 	blocks = []slackapi.Block{small(joinSome([]string{v.Label, v.Note}, " "))}
+	if lines := v.Progress.Lines(); len(lines) > 0 {
+		blocks = append(blocks, slackapi.NewContextBlock("progress", plain(strings.Join(lines, "\n"))))
+	}
 	if v.Body != "" {
 		blocks = append(blocks, body(v.Body)...)
 	}

@@ -3,6 +3,7 @@ package slack
 import (
 	"context"
 	"regexp"
+	"strconv"
 	"strings"
 
 	slackapi "github.com/slack-go/slack"
@@ -31,20 +32,49 @@ func streamed(body string) string { return toSlack(unfinished.ReplaceAllString(b
 func added(from, to chat.View) (text string, ok bool) {
 	whole := streamed(to.Body)
 	text, ok = strings.CutPrefix(whole, streamed(from.Body))
-	return text, ok && len(to.Label)+len(to.Note)+len(whole) <= maxStream
+	return text, ok && len(to.Label)+len(to.Note)+len(strings.Join(to.Progress.Lines(), ""))+len(whole) <= maxStream
 }
 
-// chunks has the note, as a task card that is changed in place, and then the new text.
+// chunks has the note and the to-do list, as task cards that are changed in place, and then the new text.
 func chunks(key string, from, to chat.View, status slackapi.TaskCardStatus) (all []slackapi.StreamChunk) {
 	if to.Note != "" {
-		card := slackapi.NewTaskUpdateChunk(cardID(key), chat.Clip(inert.Replace(to.Note), maxCard))
-		card.Status = status
-		all = append(all, card)
+		all = append(all, taskCard(cardID(key), title(to), status))
+	}
+	for i, todo := range to.Progress.Todos {
+		if i >= len(from.Progress.Todos) || from.Progress.Todos[i] != todo {
+			all = append(all, taskCard("todo-"+strconv.Itoa(i), todo.Text, statusOf(todo)))
+		}
 	}
 	if text, ok := added(from, to); ok && text != "" {
 		all = append(all, slackapi.NewMarkdownTextChunk(text))
 	}
 	return all
+}
+
+// title is the note with the agent's remark, which has half of the card if it needs that.
+func title(v chat.View) string {
+	remark := v.Progress.Remark
+	if remark == "" {
+		return v.Note
+	}
+	return chat.Clip(v.Note, max(maxCard/2, maxCard-len(remark)-len(" — "))) + " — " + remark
+}
+
+func taskCard(id, title string, status slackapi.TaskCardStatus) slackapi.StreamChunk {
+	card := slackapi.NewTaskUpdateChunk(id, chat.Clip(inert.Replace(title), maxCard))
+	card.Status = status
+	return card
+}
+
+func statusOf(todo chat.Todo) slackapi.TaskCardStatus {
+	switch {
+	case todo.Done:
+		return slackapi.TaskCardStatusComplete
+	case todo.Active:
+		return slackapi.TaskCardStatusInProgress
+	default:
+		return slackapi.TaskCardStatusPending
+	}
 }
 
 // cardID tags a stream, which has no metadata until it is stopped.
@@ -53,7 +83,8 @@ func cardID(key string) string { return "note-" + strings.ReplaceAll(key, "/", "
 // Grows implements surface.Streamer.
 func (a *App) Grows(from, to chat.View) bool {
 	_, ok := added(from, to)
-	return ok && to.Note != ""
+	// A card cannot be taken away.
+	return ok && to.Note != "" && len(to.Progress.Todos) >= len(from.Progress.Todos)
 }
 
 // Start implements surface.Streamer.

@@ -115,6 +115,7 @@ func message(v chat.View) activity {
 		v.Remark = strings.Join(lines[:maxLines-1], "\n") + "\n" + chat.Visible(lines[maxLines-1])
 	}
 	header := plain(strings.TrimSpace(v.Label+" "+v.Note), subtle)
+	header = append(header, plain(strings.Join(v.Progress.Lines(), "\n"), subtle)...)
 	facts := factSets(v)
 	remark := plain(v.Remark, node{})
 	details := slices.Concat(facts, remark)

@@ -17,13 +17,16 @@ import (
 const (
 	// batchFor is the shortest time between two commits of a turn's events. The first words go at once.
 	batchFor = 100 * time.Millisecond
+	// remarkPause is the silence after which a remark is logged although nothing has said that it is over.
+	remarkPause = time.Second
 
 	maxToolName   = 100
 	maxToolDetail = 2 << 10
 	maxToolOutput = 8 << 10
 )
 
-// Journal writes one turn's events. Only Masker and MarkReached may be called from other goroutines than the turn's.
+// Journal writes one turn's events. Only Masker, MarkReached and SetWaiting may be called from other goroutines than
+// the turn's.
 type Journal struct {
 	claim    *store.Claim
 	audience *audience.Audience
@@ -31,10 +34,14 @@ type Journal struct {
 	masker   atomic.Pointer[secret.Masker]
 	text     answerText
 	volume   volume
+	todos    []event.Todo
+	wait     wait
 
 	batch     []event.Body
 	flushedAt time.Time
 	due       <-chan time.Time
+	// spokeAt is when the newest piece of text came.
+	spokeAt time.Time
 
 	// reached is true once it is stored that the turn may have had an effect.
 	reached atomic.Bool
@@ -62,12 +69,19 @@ func (j *Journal) Hide(secrets ...string) {
 func (j *Journal) Add(ctx context.Context, e runtime.Event) error {
 	switch e := e.(type) {
 	case runtime.Text:
-		j.text.write(e)
+		j.spokeAt = time.Now()
+		j.batch = append(j.batch, j.text.write(e)...)
+	case runtime.Todos:
+		j.addTodos(e)
 	case runtime.Retract:
 		j.text.retract(e.Passages)
 	case runtime.ToolStarted:
-		j.text.settle()
+		// A subagent may be at work while the agent is in the middle of its answer.
+		if e.Parent == "" {
+			j.batch = append(j.batch, j.text.setAside()...)
+		}
 		e.ID = shortID(e.ID)
+		e.Parent = shortID(e.Parent)
 		e.Name = j.clean(e.Name, maxToolName)
 		e.Detail = j.volume.keep(j.clean(e.Detail, maxToolDetail))
 		j.Queue(event.ToolStarted(e))
@@ -82,9 +96,7 @@ func (j *Journal) Add(ctx context.Context, e runtime.Event) error {
 	if wait <= 0 {
 		return j.Flush(ctx)
 	}
-	if j.due == nil {
-		j.due = time.After(wait)
-	}
+	j.due = time.After(wait)
 	return nil
 }
 
@@ -103,6 +115,10 @@ func (j *Journal) Queue(events ...event.Body) {
 
 // Append is Queue with a commit at once.
 func (j *Journal) Append(ctx context.Context, e event.Body) error {
+	if _, steers := e.(event.Message); steers {
+		// The words so far answer the earlier messages, whatever this one leads to.
+		j.text.keep()
+	}
 	j.Queue(e)
 	return j.commit(ctx, nil)
 }
@@ -113,18 +129,31 @@ func (j *Journal) Due() <-chan time.Time { return j.due }
 // Flush commits the agent's batch. An agent that has done anything has reached the model.
 func (j *Journal) Flush(ctx context.Context) error {
 	j.flushedAt = time.Now()
+	if time.Since(j.spokeAt) >= remarkPause {
+		j.batch = append(j.batch, j.text.unloggedRemark()...)
+	}
 	return j.commit(ctx, j.markReached)
 }
 
 // Finish commits the last words together with what end writes.
 func (j *Journal) Finish(ctx context.Context, end func(context.Context, store.Owned) error) error {
-	j.text.settle()
+	j.wait.close()
+	j.endSpeech()
 	return j.commit(ctx, end)
+}
+
+// endSpeech is for an agent that has said all that it will.
+func (j *Journal) endSpeech() {
+	j.batch = append(j.batch, j.text.endPassage()...)
+	j.text.restoreLastWords()
 }
 
 func (j *Journal) commit(ctx context.Context, also func(context.Context, store.Owned) error) error {
 	j.Queue()
 	j.due = nil
+	if j.text.unlogged > 0 {
+		j.due = time.After(remarkPause - time.Since(j.spokeAt))
+	}
 	return j.claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
 		if _, err := j.audience.Record(ctx, tx, j.batch...); err != nil {
 			return err
@@ -137,12 +166,12 @@ func (j *Journal) commit(ctx context.Context, also func(context.Context, store.O
 	})
 }
 
-// Passages counts the separate pieces of text that the answer has so far.
+// Passages counts the separate pieces of text that the agent has written so far, its remarks too.
 func (j *Journal) Passages() int { return len(j.text.passages) }
 
 // Answer is the whole answer so far. Call it only when the agent has finished speaking.
 func (j *Journal) Answer() string {
-	j.text.settle()
+	j.endSpeech()
 	return string(j.text.settled)
 }
 

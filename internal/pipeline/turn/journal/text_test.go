@@ -39,7 +39,7 @@ func TestSHOW7ASecretIsMaskedHoweverItIsStreamed(t *testing.T) {
 			rest = rest[n:]
 			flush()
 		}
-		a.settle()
+		a.endPassage()
 		flush()
 		if log.Text() != strings.ReplaceAll(text, key, secret.Mark) {
 			t.Fatalf("got %q", log.Text())

@@ -10,7 +10,7 @@ import (
 
 // What one turn may add to the log. Every reader of a turn holds all of it in memory.
 const (
-	// maxTurnText includes text that is taken back.
+	// maxTurnText includes remarks, to-do lists and text that is taken back.
 	maxTurnText = 16 << 20
 	// passageCost is what opening a passage counts as, for its blank line and its place in answerText.
 	passageCost = 16
@@ -43,6 +43,11 @@ func (j *Journal) Count(e runtime.Event) error {
 		v.text += len(e.Text)
 		if e.Opens {
 			v.text += passageCost
+		}
+	case runtime.Todos:
+		v.text += passageCost
+		for _, item := range e.Items[:min(len(e.Items), maxTodos)] {
+			v.text += passageCost + min(len(item.Text), maxTodoText)
 		}
 	case runtime.ToolStarted:
 		v.calls++
