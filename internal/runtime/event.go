@@ -27,8 +27,31 @@ type Todos event.Todos
 // Retract takes back the last Passages of text, because the model call that wrote them is being made again.
 type Retract struct{ Passages int }
 
-// Thinking is progress with nothing to show: reasoning, a tool call being written, a subagent at work.
+// Thinking is progress with nothing to show: reasoning, a tool call being written, a subagent's words.
 type Thinking struct{}
+
+// Woken says that an agent which had stopped to wait for its background work goes on. Like a tool call, that shows
+// the words before it to have been about its progress.
+type Woken struct{}
+
+// Sleeping says how long the tool call with that ID means to wait.
+type Sleeping struct {
+	ID  string
+	For time.Duration
+}
+
+// MaxCommand is how long a command may run.
+const MaxCommand = 2 * time.Hour
+
+// The names of tool calls that the policy does not decide.
+const (
+	// SubagentTool lasts while a subagent works, and is the Parent of that subagent's calls.
+	SubagentTool = "Agent"
+	SleepTool    = "sleep"
+)
+
+// Note marks words that an adapter sends to the agent as Parley's own.
+func Note(text string) string { return "<parley-note>\n" + text + "\n</parley-note>" }
 
 // ToolStarted is the beginning of a tool call.
 type ToolStarted event.ToolStarted
@@ -99,7 +122,7 @@ func (q *Question) Offer(label, meaning string) {
 type Done struct {
 	Interrupted bool
 	Failure     *Failure
-	// Leftovers is set when a tool may still be running, which only Close will end.
+	// Leftovers is set when a tool or a subagent may still be running, which only Close will end.
 	Leftovers bool
 }
 
@@ -114,6 +137,8 @@ func (Text) isEvent()              {}
 func (Todos) isEvent()             {}
 func (Retract) isEvent()           {}
 func (Thinking) isEvent()          {}
+func (Woken) isEvent()             {}
+func (Sleeping) isEvent()          {}
 func (ToolStarted) isEvent()       {}
 func (ToolEnded) isEvent()         {}
 func (ModelCall) isEvent()         {}

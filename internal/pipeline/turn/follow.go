@@ -15,8 +15,6 @@ import (
 )
 
 const (
-	// maxSilence is how long an agent may give no sign of life.
-	maxSilence = 20 * time.Minute
 	// interruptFor is how long an agent gets to stop by itself before its sandbox is ended.
 	interruptFor = 5 * time.Second
 	// maxFailure is how much of a runtime's failure goes to the server's log.
@@ -35,8 +33,8 @@ func (r *run) agentFailed(ctx context.Context, cause fault.Cause, err error) out
 
 // follow records what the agent does until it has dealt with its prompt.
 func (r *run) follow(ctx context.Context) outcome {
-	silence := time.NewTimer(maxSilence)
-	defer silence.Stop()
+	silence := newSilence()
+	defer silence.timer.Stop()
 	for {
 		var err error
 		select {
@@ -48,15 +46,15 @@ func (r *run) follow(ctx context.Context) outcome {
 			if done, ok := e.(runtime.Done); ok {
 				return r.outcomeOf(ctx, done)
 			}
-			silence.Reset(maxSilence)
+			silence.hear(e)
 			err = r.record(ctx, e)
 		case <-r.journal.Due():
 			err = r.journal.Flush(ctx)
 		case input := <-r.steers:
 			err = r.steer(ctx, input)
 		case <-r.turn.waits.Ended():
-			silence.Reset(maxSilence)
-		case <-silence.C:
+			silence.restart()
+		case <-silence.timer.C:
 			if r.turn.waits.None() {
 				r.turn.End(stuck)
 			}

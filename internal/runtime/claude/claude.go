@@ -25,13 +25,15 @@ func New(program string) runtime.Runtime { return Runtime{program} }
 
 const (
 	// tools leaves out those that act after the turn, that wait for a terminal, or that run at the provider.
-	tools = "Agent,AskUserQuestion,Bash,Edit,Glob,Grep,NotebookEdit,Read,WebFetch,Write"
+	tools = "Agent,AskUserQuestion,Bash,Edit,Glob,Grep,Monitor,NotebookEdit,Read," +
+		"SendMessage,TaskStop,TodoWrite,WebFetch,Write"
 	// By default Claude Code deletes a memory after 30 days, and asks Anthropic about each host before fetching from it.
 	settings = `{"cleanupPeriodDays":36500,"skipWebFetchPreflight":true,"disableAllHooks":true,` +
 		// It would read git's status as it starts, which for a spare is before the tree is the thread's.
 		`"includeGitInstructions":false,` +
 		// Otherwise it would not ask before what it takes to be harmless.
-		`"permissions":{"ask":["Bash","Edit","Glob","Grep","NotebookEdit","Read","WebFetch","Write"]}}`
+		`"permissions":{"ask":["Bash","Edit","Glob","Grep","Monitor","NotebookEdit","Read","SendMessage",` +
+		`"WebFetch","Write"]}}`
 	// mcpConfig takes the URL of Parley's tools, and a timeout in milliseconds.
 	mcpConfig = `{"mcpServers":{"parley":{"type":"http","url":%q,"timeout":%d,` +
 		`"headers":{"Authorization":"Bearer ${PARLEY_TOOLS_TOKEN}"}}}}`
@@ -59,13 +61,13 @@ func (r Runtime) command(spec runtime.Spec, configDir string) sandbox.Command {
 		"PARLEY_TOOLS_TOKEN=" + spec.Token,
 		"CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD=1",
 		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
-		"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1",
 		"CLAUDE_CODE_DISABLE_CRON=1",
 		// The memory is on disk before a turn is reported done.
 		"CLAUDE_CODE_EAGER_FLUSH=1",
 		// About half a minute of outage, instead of three.
 		"CLAUDE_CODE_MAX_RETRIES=6",
 	}
+	env = append(env, longTaskEnv...)
 	if spec.ModelURL != "" {
 		env = append(env, "ANTHROPIC_BASE_URL="+spec.ModelURL)
 	}
@@ -91,7 +93,7 @@ func (r Runtime) Start(ctx context.Context, spec runtime.Spec) (runtime.Session,
 	}
 	s := &session{Program: program, ready: make(chan error, 1)}
 	program.Listen(s)
-	s.control(request{Subtype: "initialize"})
+	s.control(initialize)
 	refusal, err := stdio.Await(ctx, program, s.ready)
 	if refusal != nil && spec.Memory != "" {
 		refusal = fmt.Errorf("%w: %w", runtime.ErrMemoryLost, refusal)

@@ -24,6 +24,8 @@ func (s *session) answer(c controlLine) {
 		s.respond(response{RequestID: c.RequestID, Subtype: "error", Error: "Parley does not take this request now."})
 	case r.Tool == "AskUserQuestion":
 		s.Emit(questions(r.Input, reply))
+	case r.Tool == "SendMessage":
+		reply(r.Input, checkRecipient(r.Input))
 	case sorts[r.Tool] != "":
 		answer := func(refusal error) { reply(r.Input, refusal) }
 		s.Emit(runtime.PermissionRequest{Tool: sorts[r.Tool], Arguments: r.Input, Answer: answer})

@@ -17,6 +17,8 @@ type userLine struct {
 	ClientComposed bool        `json:"client_composed"`
 	Parent         *string     `json:"parent_tool_use_id"`
 	Message        userMessage `json:"message"`
+	// ShouldQuery, if false, adds the message to the history without a model call.
+	ShouldQuery *bool `json:"shouldQuery,omitempty"`
 }
 
 type userMessage struct {
@@ -49,7 +51,16 @@ type request struct {
 	CancelQueued bool            `json:"cancel_queued,omitempty"`
 	Tool         string          `json:"tool_name,omitempty"`
 	Input        json.RawMessage `json:"input,omitempty"`
+	ToolUseID    string          `json:"tool_use_id,omitempty"`
+
+	// SpareSubagents keeps an interrupt from ending those in the background, and AllMessages reports each model call
+	// of every subagent, however deep.
+	SpareSubagents bool `json:"perTaskStopAffordance,omitempty"`
+	AllMessages    bool `json:"forwardSubagentText,omitempty"`
 }
+
+// initialize is a session's first request.
+var initialize = request{Subtype: "initialize", SpareSubagents: true, AllMessages: true}
 
 type response struct {
 	Subtype   string     `json:"subtype"`
@@ -77,7 +88,19 @@ type line struct {
 	// Error names the failure that a synthetic message words.
 	Error string `json:"error"`
 
-	// Of a command_lifecycle.
+	ToolResult toolResult `json:"tool_use_result"`
+
+	// Of the lines about tasks.
+	TaskID       string `json:"task_id"`
+	TaskType     string `json:"task_type"`
+	ParentTask   string `json:"parent_task_id"`
+	Tasks        []task `json:"tasks"`
+	ToolUseID    string `json:"tool_use_id"`
+	Backgrounded bool   `json:"is_backgrounded"`
+	TaskStatus   string `json:"status"`
+	Summary      string `json:"summary"`
+
+	// Of a command_lifecycle. A session_state_changed has a state too.
 	Command string `json:"command_uuid"`
 	State   string `json:"state"`
 
@@ -104,11 +127,15 @@ type streamEvent struct {
 }
 
 type message struct {
-	ID      string `json:"id"`
-	Model   string `json:"model"`
-	Content blocks `json:"content"`
-	Usage   usage  `json:"usage"`
+	ID         string `json:"id"`
+	Model      string `json:"model"`
+	Content    blocks `json:"content"`
+	Usage      usage  `json:"usage"`
+	StopReason string `json:"stop_reason"`
 }
+
+// refused is the stop reason of a message that the provider withdrew.
+const refused = "refusal"
 
 // synthetic is the model of a message in which the program itself words a failure.
 const synthetic = "<synthetic>"
@@ -127,6 +154,7 @@ type block struct {
 		Pattern     string `json:"pattern"`
 		Path        string `json:"path"`
 		Description string `json:"description"`
+		Summary     string `json:"summary"`
 	} `json:"input"`
 
 	ToolUseID string `json:"tool_use_id"`
@@ -148,17 +176,18 @@ func (b *blocks) UnmarshalJSON(data []byte) error {
 }
 
 var sorts = map[string]string{
-	"Bash": event.Shell, "WebFetch": event.Fetch,
+	"Bash": event.Shell, "Monitor": event.Shell, "WebFetch": event.Fetch,
 	"Edit": event.Edit, "Write": event.Edit, "NotebookEdit": event.Edit,
 	"Read": event.Read, "Glob": event.Read, "Grep": event.Read,
 }
 
-func (b block) started() runtime.ToolStarted {
+func (b block) started(parent string) runtime.ToolStarted {
 	in := b.Input
 	return runtime.ToolStarted{
 		ID:     b.ID,
 		Name:   cmp.Or(sorts[b.Name], strings.TrimPrefix(b.Name, "mcp__parley__")),
-		Detail: cmp.Or(in.Command, in.File, in.Notebook, in.URL, in.Pattern, in.Path, in.Description),
+		Detail: cmp.Or(in.Command, in.File, in.Notebook, in.URL, in.Pattern, in.Path, in.Description, in.Summary),
+		Parent: parent,
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 )
 
 // session follows one process. The program may answer a steer with a result of its own,
-// so a turn lasts until every message sent in it has been consumed or cancelled.
+// so a turn lasts until every message sent in it has been consumed or cancelled, and its tasks are over.
 type session struct {
 	*stdio.Program
 	// ready gets the outcome of the start.
@@ -33,12 +33,7 @@ func (s *session) Prompt(_ context.Context, p runtime.Prompt) error {
 	if err := s.Err(); err != nil {
 		return err
 	}
-	s.turn = &turn{
-		emit:    s.Emit,
-		open:    map[string]bool{},
-		counted: map[string]bool{},
-		done:    runtime.Done{Interrupted: true},
-	}
+	s.turn = newTurn(s.Emit)
 	return s.send(p, false)
 }
 
@@ -55,7 +50,9 @@ func (s *session) Interrupt(context.Context) error {
 	s.Lock()
 	defer s.Unlock()
 	if s.turn != nil {
-		s.control(request{Subtype: "interrupt", CancelQueued: true})
+		s.turn.stopping = true
+		s.interrupt()
+		s.settle()
 	}
 	return nil
 }
@@ -71,11 +68,16 @@ func (s *session) send(p runtime.Prompt, steer bool) error {
 		content = append(content, piece{Type: "image", Source: encoded})
 	}
 	content = append(content, piece{Type: "text", Text: p.Text})
+	s.sendContent(steer, content...)
+	return nil
+}
+
+func (s *session) sendContent(steer bool, content ...piece) {
+	s.turn.background.idle = false
 	id := uuid.NewString()
 	s.turn.open[id] = steer
 	prompt := userMessage{Role: "user", Content: content}
 	stdio.Send(s.Program, userLine{Type: "user", UUID: id, ClientComposed: true, Message: prompt})
-	return nil
 }
 
 func (s *session) control(r request) {
@@ -109,6 +111,9 @@ func (s *session) Line(data []byte) {
 			s.remember(l.SessionID)
 		}
 		s.turn.follow(l)
+		if l.Type == "system" {
+			s.followTasks(l)
+		}
 	}
 }
 
@@ -121,6 +126,9 @@ func (s *session) takeResult(l line) {
 		}
 	}
 	s.turn.endCall()
+	s.turn.muted = false
+	// A resumed session has results for which no model was called.
+	s.turn.paused = s.turn.streamed != ""
 	for name, m := range l.Models {
 		if strings.TrimSuffix(name, "[1m]") == s.turn.model {
 			s.Emit(runtime.ContextSize(m.ContextWindow))
@@ -136,6 +144,8 @@ func (s *session) followMessage(id, state string) {
 	switch {
 	case unread && state == "started":
 		s.turn.open[id] = false
+		s.turn.muted = false
+		s.turn.paused = false
 		s.Emit(runtime.Steered{})
 	case open && state == "cancelled":
 		s.turn.done = runtime.Done{Interrupted: true}
@@ -169,11 +179,15 @@ func (s *session) consumed(ids ...string) {
 	for _, id := range ids {
 		delete(s.turn.open, id)
 	}
-	if len(s.turn.open) == 0 {
-		if len(s.allowed) > 0 {
-			s.Emit(s.allowed)
-		}
-		s.Emit(s.turn.done)
-		s.turn = nil
+	s.settle()
+}
+
+func (s *session) finish() {
+	if len(s.allowed) > 0 {
+		s.Emit(s.allowed)
 	}
+	done := s.turn.done
+	done.Leftovers = s.turn.background.busy()
+	s.Emit(done)
+	s.turn = nil
 }

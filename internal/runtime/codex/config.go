@@ -28,6 +28,7 @@ web_search = "disabled"
 sqlite_home = %q
 # A login shell would drop the mounts from PATH.
 allow_login_shell = false
+tools.update_plan.enabled = true
 ` + quiet + `# These run what nobody asked for.
 goals = false
 hooks = false

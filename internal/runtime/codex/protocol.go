@@ -1,8 +1,9 @@
 package codex
 
 import (
-	"encoding/json"
+	"cmp"
 	"strings"
+	"time"
 
 	"parley/internal/domain/event"
 	"parley/internal/runtime"
@@ -38,6 +39,8 @@ type turnParams struct {
 	Turn     string  `json:"turnId,omitempty"`
 	Expected string  `json:"expectedTurnId,omitempty"`
 	Input    []input `json:"input,omitempty"`
+	// InputID comes back with the input, once the agent has read that.
+	InputID string `json:"clientUserMessageId,omitempty"`
 }
 
 type input struct {
@@ -97,7 +100,12 @@ type notification struct {
 	}
 	RateLimits struct{ Primary, Secondary window }
 	Item       item
-	Turn       struct {
+	Plan       []struct{ Step, Status string }
+	Error      struct {
+		failure
+		AdditionalDetails string
+	}
+	Turn struct {
 		ID, Status string
 		Error      failure
 	}
@@ -133,9 +141,10 @@ type change struct{ Path, Diff string }
 
 type item struct {
 	Type, ID, Status string
-	Text             string
+	Text, Phase      string
+	ClientID         string
 	// Questions come with a message that does not wait for their answers.
-	Questions json.RawMessage
+	Questions []laterQuestion
 	Result    struct{ Content []struct{ Text string } }
 
 	Command          string
@@ -145,6 +154,24 @@ type item struct {
 	Path             string
 	Tool             string
 	Arguments        struct{ Path string }
+	DurationMs       int64
+
+	// These are of a subagent's activity.
+	Kind, AgentThreadID, AgentPath, Model string
+}
+
+// commentary is the phase of a message about the agent's progress.
+const commentary = "commentary"
+
+func (i item) duration() time.Duration { return time.Duration(i.DurationMs) * time.Millisecond }
+
+var todoStates = map[string]event.TodoState{"inProgress": event.InProgress, "completed": event.Completed}
+
+func (n notification) todos() (list runtime.Todos) {
+	for _, step := range n.Plan {
+		list.Items = append(list.Items, event.Todo{Text: step.Step, State: cmp.Or(todoStates[step.Status], event.Pending)})
+	}
+	return list
 }
 
 // tool describes an item that is a tool call.
@@ -163,6 +190,8 @@ func (i item) tool() (t runtime.ToolStarted, ok bool) {
 			paths = append(paths, c.Path)
 		}
 		t.Name, t.Detail = event.Edit, strings.Join(paths, " ")
+	case "sleep":
+		t.Name, t.Detail = runtime.SleepTool, i.duration().String()
 	case "imageView":
 		t.Name, t.Detail = event.Read, i.Path
 	case "mcpToolCall", "collabAgentToolCall":

@@ -34,7 +34,7 @@ func (s *session) Prompt(ctx context.Context, p runtime.Prompt) error {
 	if err := s.Err(); err != nil {
 		return err
 	}
-	s.turn = &turn{emit: s.Emit, began: make(chan struct{}), changes: map[string][]change{}}
+	s.turn = newTurn(s.Emit, s.thread)
 	stdio.Request(&s.rpc, "turn/start", turnParams{Thread: s.thread, Input: input}, func(r reply) {
 		if r.Error != nil {
 			s.finish(runtime.Done{Failure: &runtime.Failure{Cause: fault.Unknown, Err: r.Error}})
@@ -52,6 +52,9 @@ func (s *session) Steer(ctx context.Context, p runtime.Prompt) error {
 	if err != nil {
 		return err
 	}
+	if s.steerLater(input) {
+		return nil
+	}
 	// Were the wait given up, the agent might have the message with nobody knowing.
 	ctx = context.WithoutCancel(ctx)
 	_, err = stdio.Call(ctx, &s.rpc, "turn/steer", turnParams{Thread: s.thread, Expected: id, Input: input})
@@ -61,8 +64,20 @@ func (s *session) Steer(ctx context.Context, p runtime.Prompt) error {
 	return err
 }
 
+// steerLater gives a message to a turn that outlasts the program's. It reports false for any other.
+func (s *session) steerLater(message []input) bool {
+	s.Lock()
+	defer s.Unlock()
+	t := s.turn
+	if t == nil || !t.resting && t.questions == 0 && !t.subagentsWorking() {
+		return false
+	}
+	s.sendLater(laterSteer, message)
+	return true
+}
+
 func (s *session) Interrupt(ctx context.Context) error {
-	id, err := s.active(ctx)
+	_, err := s.active(ctx)
 	if errors.Is(err, runtime.ErrIdle) {
 		return nil
 	}
@@ -71,14 +86,15 @@ func (s *session) Interrupt(ctx context.Context) error {
 	}
 	s.Lock()
 	defer s.Unlock()
-	if s.turn != nil {
-		s.turn.stopping = true
-		if s.turn.tools > 0 {
-			s.turn.cutTools = true
-		}
+	t := s.turn
+	if t == nil {
+		return nil
 	}
-	// The request is refused only when the turn has just ended.
-	stdio.Request(&s.rpc, "turn/interrupt", turnParams{Thread: s.thread, Turn: id}, func(reply) {})
+	t.stopping = true
+	t.cutTools = t.cutTools || len(t.open) > 0
+	// The request is refused only when the program's turn has ended.
+	stdio.Request(&s.rpc, "turn/interrupt", turnParams{Thread: s.thread, Turn: t.id}, func(reply) {})
+	s.settle()
 	return nil
 }
 
@@ -95,6 +111,8 @@ func (s *session) active(ctx context.Context) (id string, err error) {
 	case <-ctx.Done():
 		return "", context.Cause(ctx)
 	}
+	s.Lock()
+	defer s.Unlock()
 	if t.id == "" {
 		return "", runtime.ErrIdle
 	}
@@ -135,17 +153,17 @@ func (s *session) Line(line []byte) {
 		s.Emit(allowed(n.RateLimits.Primary, n.RateLimits.Secondary))
 	case t == nil || n.ThreadID == "":
 	case n.ThreadID != s.thread:
-		// A subagent's edits ask too.
-		if len(n.Item.Changes) > 0 {
-			t.changes[n.Item.ID] = n.Item.Changes
-		}
-		s.Emit(runtime.Thinking{})
-	case in.Method == "turn/started" && t.id == "":
-		t.id = n.Turn.ID
+		s.followSubagent(in.Method, n)
+	case in.Method == "turn/started" && (t.id == "" || t.resting):
+		t.id, t.resting = n.Turn.ID, false
 		t.begin()
 	case in.Method == "turn/completed":
 		s.completed(n)
-	case n.TurnID == t.id:
+	case n.TurnID != t.id:
+		t.followEarlier(in.Method, n)
+	case in.Method == "item/completed" && len(n.Item.Questions) > 0:
+		s.askLater(n.Item.Questions)
+	default:
 		if in.Method == "item/completed" && s.unremembered != "" {
 			s.Emit(runtime.Remembered{Memory: s.unremembered})
 			s.unremembered = ""
@@ -158,6 +176,8 @@ func (s *session) Line(line []byte) {
 func (s *session) count(n notification) {
 	u := n.TokenUsage
 	if s.turn != nil && n.TurnID == s.turn.id && u.Total != s.total {
+		s.turn.calls++
+		s.turn.passages = 0
 		s.Emit(runtime.ModelCall{Model: s.model, Tokens: u.Last.counted()})
 		s.Emit(runtime.ContextSize(u.ModelContextWindow))
 	}
@@ -167,7 +187,8 @@ func (s *session) count(n notification) {
 func (s *session) completed(n notification) {
 	switch n.Turn.Status {
 	case "completed":
-		s.finish(runtime.Done{})
+		s.turn.resting = true
+		s.settle()
 	case "interrupted":
 		// The turn's commands would run on. Those in a process group of their own still do.
 		done := runtime.Done{Interrupted: true, Leftovers: s.turn.cutTools}
@@ -185,6 +206,7 @@ func (s *session) Ended(err error) {
 
 func (s *session) finish(done runtime.Done) {
 	if s.turn != nil {
+		done.Leftovers = done.Leftovers || s.turn.unread > 0 || s.turn.subagentsWorking()
 		s.turn.begin()
 		s.turn = nil
 		s.Emit(done)

@@ -109,7 +109,13 @@ func weighEvent(e runtime.Event) int {
 	case runtime.Text:
 		weight += len(e.Text)
 	case runtime.ToolStarted:
-		weight += len(e.ID) + len(e.Name) + len(e.Detail)
+		weight += len(e.ID) + len(e.Name) + len(e.Detail) + len(e.Parent)
+	case runtime.Sleeping:
+		weight += len(e.ID)
+	case runtime.Todos:
+		for _, todo := range e.Items {
+			weight += itemWeight + len(todo.Text) + len(todo.State)
+		}
 	case runtime.ToolEnded:
 		weight += len(e.ID) + len(e.Output)
 	case runtime.PermissionRequest:
