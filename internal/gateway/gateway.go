@@ -61,8 +61,11 @@ func New(o Options) *Gateway {
 // GrantModel lets one turn call the model. revoke ends its calls and waits until they are metered.
 func (g *Gateway) GrantModel(grant model.Grant) (revoke func()) { return g.model.Grant(grant) }
 
-// Offer sets the tools, before the runtime starts.
+// Offer sets the tools.
 func (g *Gateway) Offer(all []tools.Tool) { g.tools.Offer(all) }
+
+// ToolsFollowed reports whether the runtime hears of changes to the tools.
+func (g *Gateway) ToolsFollowed() bool { return g.tools.Followed() }
 
 // CutConnections ends the connections that are open to other hosts.
 func (g *Gateway) CutConnections() { g.egress.Cut() }

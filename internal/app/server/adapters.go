@@ -107,6 +107,7 @@ func newDialer(l *worker.Launcher, log *slog.Logger) *connector.Dialer {
 		Sandbox:   l.Sandbox,
 		Egress:    l.Egress,
 		Dir:       filepath.Join(l.Dir, "scratch"),
+		CacheDir:  filepath.Join(l.Dir, "mcp-cache"),
 		Refused: func(server, entry string) {
 			const warning = "an MCP server's sandbox refused a host; to allow it, add it to that server's `network`"
 			log.Warn(warning, "server", server, "host", entry)

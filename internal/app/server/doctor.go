@@ -3,7 +3,6 @@ package server
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"maps"
 	"net/http"
@@ -12,13 +11,11 @@ import (
 
 	"parley/internal/agent"
 	"parley/internal/app/config"
-	"parley/internal/gateway/connector"
 	"parley/internal/gateway/model"
 	"parley/internal/lib/secret"
 	"parley/internal/runtime"
 	"parley/internal/surface"
 	"parley/internal/workspace/sandbox"
-	"parley/internal/workspace/worker"
 )
 
 // Finding is the result of one check.
@@ -29,12 +26,12 @@ type Finding struct {
 	Say string `json:"say"`
 }
 
-// checkFor bounds all the checks together.
+// checkFor bounds all the checks together, but for those of the MCP servers, which may take longer to start.
 const checkFor = time.Minute
 
 // Doctor tries all that a server with this configuration needs. It can run beside a server.
-func Doctor(ctx context.Context, cfg *config.Config) []Finding {
-	ctx, cancel := context.WithTimeout(ctx, checkFor)
+func Doctor(unbounded context.Context, cfg *config.Config) []Finding {
+	ctx, cancel := context.WithTimeout(unbounded, checkFor)
 	defer cancel()
 	d := &doctor{cfg: cfg, masker: secret.NewMasker(cfg.Secrets()...)}
 
@@ -52,10 +49,10 @@ func Doctor(ctx context.Context, cfg *config.Config) []Finding {
 		d.checkRuntimes(ctx, opened.sandbox, runtimes, agents)
 	}
 	d.checkProviders(ctx, agents)
-	if opened.sandbox != nil {
-		d.checkServers(ctx, opened.sandbox)
-	}
 	d.checkAgents(ctx)
+	if opened.sandbox != nil {
+		d.checkServers(unbounded, opened.sandbox)
+	}
 	return d.findings
 }
 
@@ -119,19 +116,6 @@ func (d *doctor) checkProviders(ctx context.Context, agents []agent.Agent) {
 	for _, name := range slices.Sorted(maps.Keys(users)) {
 		say, err := checkLogin(ctx, d.cfg.Providers[name].Settings, users[name])
 		d.report(string(name), say, err)
-	}
-}
-
-// checkServers leaves out the personal MCP servers, since doctor has nobody's connection.
-func (d *doctor) checkServers(ctx context.Context, boxes sandbox.Sandbox) {
-	dialer := newDialer(&worker.Launcher{
-		Dir: d.cfg.DataDir, Sandbox: boxes, Transport: http.DefaultTransport, Egress: egressOptions(nil),
-	}, quiet)
-	for _, s := range d.cfg.Servers {
-		if s.Personal == "" {
-			tools, err := dialer.Check(ctx, connector.Access{Server: s})
-			d.report("mcp/"+s.Name, fmt.Sprintf("it offers %d tools", tools), err)
-		}
 	}
 }
 

@@ -11,12 +11,14 @@ import (
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"parley/internal/gateway/tools"
 )
 
 // serving is a stateful server with one tool for each name.
-func serving(tools map[string]func(context.Context)) http.Handler {
+func serving(named map[string]func(context.Context)) http.Handler {
 	s := mcp.NewServer(&mcp.Implementation{Name: "test", Version: "1"}, nil)
-	for name, do := range tools {
+	for name, do := range named {
 		tool := &mcp.Tool{Name: name, InputSchema: json.RawMessage(`{"type":"object"}`)}
 		s.AddTool(tool, func(ctx context.Context, _ *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 			do(ctx)
@@ -33,6 +35,10 @@ func link(t *testing.T, server *httptest.Server) *Link {
 	t.Cleanup(server.Close)
 	t.Cleanup(l.Close)
 	return l
+}
+
+func call(ctx context.Context, l *Link, name string) (tools.Result, error) {
+	return l.Call(ctx, tools.Tool{Name: name}, []byte("{}"), nil)
 }
 
 func TestASK7ACallIsRepeatedOnlyIfTheServerNeverSawIt(t *testing.T) {
@@ -54,7 +60,7 @@ func TestASK7ACallIsRepeatedOnlyIfTheServerNeverSawIt(t *testing.T) {
 	restart()
 	l := link(t, server)
 	for i, fails := range []bool{true, false, false} {
-		if _, err := l.Call(t.Context(), "pay", []byte("{}")); (err != nil) != fails || int(paid.Load()) != i+1 {
+		if _, err := call(t.Context(), l, "pay"); (err != nil) != fails || int(paid.Load()) != i+1 {
 			t.Fatalf("call %d gave %v, and %d were made", i+1, err, paid.Load())
 		}
 		restart()
@@ -68,12 +74,12 @@ func TestASK2OneCallsFailureLeavesTheOthers(t *testing.T) {
 		"hang": func(ctx context.Context) { <-ctx.Done() },
 		"look": func(context.Context) {},
 	})))
-	go func() { _, err := l.Call(t.Context(), "pay", []byte("{}")); paid <- err }()
+	go func() { _, err := call(t.Context(), l, "pay"); paid <- err }()
 	<-began
 	briefly, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
-	_, hung := l.Call(briefly, "hang", []byte("{}"))
-	_, looked := l.Call(t.Context(), "look", []byte("{}"))
+	_, hung := call(briefly, l, "hang")
+	_, looked := call(t.Context(), l, "look")
 	close(finish)
 	if err := <-paid; err != nil || hung == nil || looked != nil {
 		t.Errorf("pay gave %v, hang %v and look %v", err, hung, looked)
@@ -90,7 +96,7 @@ func TestAnAnswerWithNoEndIsGivenUp(t *testing.T) {
 			}
 		}
 	})))
-	if _, err := l.Call(t.Context(), "look", []byte("{}")); err == nil || !strings.Contains(err.Error(), "too large") {
+	if _, err := call(t.Context(), l, "look"); err == nil || !strings.Contains(err.Error(), "too large") {
 		t.Errorf("got %v", err)
 	}
 }

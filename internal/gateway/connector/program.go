@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -16,8 +15,8 @@ import (
 	"parley/internal/workspace/sandbox"
 )
 
-// overPipes starts a server that is a program, in a sandbox of its own.
-func (l *Link) overPipes(ctx context.Context, s *session) (_ mcp.Transport, err error) {
+// connectOverPipes starts a server that is a program, in a sandbox of its own.
+func (l *Link) connectOverPipes(ctx context.Context, s *session) (_ *mcp.ClientSession, err error) {
 	var token string
 	if l.Credential != nil {
 		if token, err = l.credential(ctx); err != nil {
@@ -35,11 +34,12 @@ func (l *Link) overPipes(ctx context.Context, s *session) (_ mcp.Transport, err 
 	proxy.Network = l.Network
 	proxy.Refused = func(entry string) { l.dialer.Refused(l.Name, entry) }
 	spec := sandbox.Spec{Dir: dir, Mounts: l.Mounts, Gateway: egress.New(proxy), Limits: sandbox.DefaultLimits}
+	s.cache = l.openCache(spec.HostFolders().Home)
 	box, err := l.dialer.Sandbox.Open(ctx, spec)
 	if err != nil {
 		return nil, errors.Join(err, sandbox.Erase(dir))
 	}
-	s.hangUp = sync.OnceFunc(func() {
+	s.onHangUp(func() {
 		box.Close()
 		_ = sandbox.Erase(dir) // what is left goes at the next start
 	})
@@ -50,7 +50,8 @@ func (l *Link) overPipes(ctx context.Context, s *session) (_ mcp.Transport, err 
 	if err != nil {
 		return nil, err
 	}
-	return &mcp.IOTransport{Reader: programOutput{p}, Writer: p.Stdin(), MaxLineLength: maxMessage}, nil
+	pipes := &mcp.IOTransport{Reader: programOutput{p}, Writer: p.Stdin(), MaxLineLength: maxMessage}
+	return l.client(s).Connect(ctx, pipes, nil)
 }
 
 // command runs the program where the sandbox shows it, or else brings in that one file.

@@ -5,59 +5,19 @@ package tools
 import (
 	"bytes"
 	"context"
-	"crypto/sha256"
 	"crypto/subtle"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"net/http"
-	"regexp"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"parley/internal/lib/live"
 )
-
-// Tool is something that an agent can call.
-type Tool struct {
-	// Server is empty for Parley's own.
-	Server, Name string
-	Description  string
-	Schema       json.RawMessage
-	// ReadOnly is the server's word that the tool changes nothing.
-	ReadOnly bool
-}
-
-// FullName is the tool's name in the policy.
-func (t Tool) FullName() string {
-	if t.Server == "" {
-		return t.Name
-	}
-	return t.Server + "." + t.Name
-}
-
-var unfit = regexp.MustCompile(`[^\w-]`)
-
-// maxOffered leaves room, in the 64 characters that providers take, for what a runtime puts before a name.
-const maxOffered = 48
-
-// offered is the tool's name for the model.
-func (t Tool) offered() string {
-	name := unfit.ReplaceAllString(t.FullName(), "_")
-	if len(name) > maxOffered || unfit.MatchString(t.Name) {
-		name = fmt.Sprintf("%.*s_%.3x", maxOffered-7, name, sha256.Sum256([]byte(t.FullName())))
-	}
-	return name
-}
-
-// Result is what the model gets of a call.
-type Result struct {
-	Content []mcp.Content
-	Failed  bool
-}
-
-// Text is a result of one text.
-func Text(text string) Result { return Result{Content: []mcp.Content{&mcp.TextContent{Text: text}}} }
 
 // Grant runs one turn's calls, which may come at the same time. arguments is a JSON object with no member twice.
 // An error's text goes to the model.
@@ -74,9 +34,11 @@ const (
 type Server struct {
 	token string
 	mcp   http.Handler
+	offer *live.Value[[]offered]
+	// followers counts the streams on which the runtime hears of a change to the offer.
+	followers atomic.Int32
 
 	mu    sync.RWMutex
-	tools []Tool
 	grant Grant
 	// turn ends when the grant is revoked.
 	turn context.Context
@@ -84,8 +46,12 @@ type Server struct {
 
 // New returns a server for callers that hold token. It lists its tools at any time, and runs them only during a turn.
 func New(token string) *Server {
-	s := &Server{token: token}
-	options := &mcp.ServerOptions{Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}}}
+	s := &Server{token: token, offer: live.Of[[]offered](nil)}
+	options := &mcp.ServerOptions{
+		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{ListChanged: true}},
+		// In these versions every runtime hears of changes in the same way, which is serveChanges.
+		SupportedProtocolVersions: []string{"2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"},
+	}
 	server := mcp.NewServer(&mcp.Implementation{Name: "parley", Version: "1"}, options)
 	// The SDK's own list would panic on another server's odd schema.
 	server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
@@ -95,7 +61,7 @@ func New(token string) *Server {
 			}
 			result, err := next(ctx, method, req)
 			if list, ok := result.(*mcp.ListToolsResult); ok && err == nil {
-				list.Tools = s.list()
+				list.Tools = s.list(ctx)
 			}
 			return result, err
 		}
@@ -104,24 +70,6 @@ func New(token string) *Server {
 		Stateless: true, MaxRequestBodyBytes: maxRequest, StreamKeepAlive: heartbeat,
 	})
 	return s
-}
-
-// Offer sets the tools. A runtime reads them when it starts.
-func (s *Server) Offer(tools []Tool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.tools = tools
-}
-
-func (s *Server) list() []*mcp.Tool {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	// Codex refuses null for an empty list.
-	all := []*mcp.Tool{}
-	for _, t := range s.tools {
-		all = append(all, &mcp.Tool{Name: t.offered(), Description: t.Description, InputSchema: t.Schema})
-	}
-	return all
 }
 
 // Grant lets calls through until revoke, which ends those under way and waits for them.
@@ -140,15 +88,21 @@ func (s *Server) Grant(g Grant) (revoke func()) {
 	}
 }
 
-// hungUp is the key of a request's own context, which the SDK does not cancel its handlers with.
-type hungUp struct{}
+// requestKey leads to the HTTP request, whose context the SDK does not cancel its handlers with.
+type requestKey struct{}
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+s.token)) != 1 {
 		http.Error(w, "That is not this sandbox's token.", http.StatusForbidden)
 		return
 	}
-	s.mcp.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), hungUp{}, r.Context())))
+	// Codex listens for changes only if it is given a session. The token is all that tells callers apart.
+	w.Header().Set("Mcp-Session-Id", "parley")
+	if r.Method == http.MethodGet {
+		s.serveChanges(w, r)
+		return
+	}
+	s.mcp.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), requestKey{}, r)))
 }
 
 func (s *Server) serveCall(ctx context.Context, req *mcp.CallToolRequest) *mcp.CallToolResult {
@@ -156,8 +110,8 @@ func (s *Server) serveCall(ctx context.Context, req *mcp.CallToolRequest) *mcp.C
 	var beating sync.WaitGroup
 	defer beating.Wait()
 	defer cancel()
-	if request, ok := ctx.Value(hungUp{}).(context.Context); ok {
-		defer context.AfterFunc(request, cancel)()
+	if request, ok := ctx.Value(requestKey{}).(*http.Request); ok {
+		defer context.AfterFunc(request.Context(), cancel)()
 	}
 	if req.Params.GetProgressToken() != nil {
 		beating.Go(func() { sendHeartbeats(ctx, req) })
@@ -192,12 +146,17 @@ func (s *Server) call(ctx context.Context, cancel func(), p *mcp.CallToolParamsR
 	if err != nil {
 		return Result{}, err
 	}
-	for _, t := range s.tools {
-		if t.offered() == p.Name {
-			return s.grant(ctx, t, arguments)
-		}
+	all, changed := s.offer.Watch()
+	i := slices.IndexFunc(all, func(o offered) bool { return o.name == p.Name })
+	if i < 0 {
+		return Result{}, errors.New("there is no such tool")
 	}
-	return Result{}, errors.New("there is no such tool")
+	// The policy and the approver see the arguments as the server will.
+	if arguments, err = all[i].restore(arguments); err != nil {
+		return Result{}, err
+	}
+	defer s.letRuntimeCatchUp(ctx, changed)
+	return s.grant(ctx, all[i].Tool, arguments)
 }
 
 // canonical writes arguments anew, so that a repeated key cannot show people one thing and the server another.
@@ -216,19 +175,4 @@ func canonical(arguments json.RawMessage) (json.RawMessage, error) {
 	out.SetEscapeHTML(false)
 	err := out.Encode(object)
 	return bytes.TrimSpace(text.Bytes()), err
-}
-
-// Masked hides secrets in the result's texts.
-func (r Result) Masked(mask func(string) string) Result {
-	for _, c := range r.Content {
-		switch c := c.(type) {
-		case *mcp.TextContent:
-			c.Text = mask(c.Text)
-		case *mcp.EmbeddedResource:
-			if c.Resource != nil {
-				c.Resource.Text = mask(c.Resource.Text)
-			}
-		}
-	}
-	return r
 }

@@ -91,12 +91,12 @@ func (r *run) agentSuits(ctx context.Context) bool {
 	if !s.Running() || !s.workspace.Worker().Alive() || s.startedFor != r.launchKey() {
 		return false
 	}
-	// A program reads its tools only when it starts, so it has to start again once a missing server is back.
+	// A program that reads its tools only when it starts has to start again once a missing server is back.
 	missingBefore := s.missingServers
 	if missingBefore > 0 {
 		r.offerTools(ctx)
 	}
-	return s.missingServers >= missingBefore
+	return s.missingServers >= missingBefore || s.workspace.Worker().FollowsTools()
 }
 
 func (r *run) offerTools(ctx context.Context) {

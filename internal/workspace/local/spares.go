@@ -135,10 +135,9 @@ var errIncomplete = errors.New("a service or an MCP server has failed")
 
 func startAll(ctx context.Context, w *worker.Worker, wanted workspace.Spare) error {
 	failed := w.Services.Ensure(ctx, wanted.Services)
-	fromServers, missing := w.Tools(ctx)
+	missing := w.Offer(ctx, wanted.Tools)
 	if len(failed) > 0 || len(missing) > 0 {
 		return errIncomplete
 	}
-	w.Offer(wanted.Tools(fromServers))
 	return w.Start(ctx, wanted.Model, wanted.Instructions(w.Box.Inside().Skills), "")
 }

@@ -33,6 +33,7 @@ type Worker struct {
 	program  runtime.Runtime
 	gateway  *gateway.Gateway
 	links    []*connector.Link
+	offer    offer
 	// spareDir is empty unless the worker began as a spare.
 	spareDir string
 	// bases gives up the bases that the worker holds on this node.
@@ -63,7 +64,7 @@ func (w *Worker) Start(ctx context.Context, model Model, instructions, memory st
 		Effort:       model.Effort,
 		WebSearch:    model.WebSearch,
 		HourCache:    model.HourCache,
-		Instructions: instructions,
+		Instructions: instructions + w.aboutServers(),
 		Memory:       memory,
 	}
 	if w.plan != nil {

@@ -57,7 +57,7 @@ func (b *Toolbox) Permitted(fromServers []tools.Tool) (all []tools.Tool) {
 	}
 	for _, t := range fromServers {
 		if rules.Decide(t.FullName(), policy.Allow).Action != policy.Deny {
-			all = append(all, t)
+			all = append(all, b.forAgent(t))
 		}
 	}
 	return all
@@ -96,10 +96,14 @@ func (b *Toolbox) Call(ctx context.Context, t tools.Tool, arguments json.RawMess
 		result.Failed = true
 	}
 	if cleared.Edit != "" {
-		result.Content = append(tools.Text(cleared.Edit).Content, result.Content...)
+		result = result.After(cleared.Edit)
 	}
-	masker := b.env.Masker.With(b.env.Workspace.Worker().Credentials()...)
-	return result.Masked(masker.Mask), nil
+	return result.ForModel(b.masker()), nil
+}
+
+// masker also hides the tokens that the servers have been sent so far.
+func (b *Toolbox) masker() *secret.Masker {
+	return b.env.Masker.With(b.env.Workspace.Worker().Credentials()...)
 }
 
 func (b *Toolbox) clear(ctx context.Context, p prepared) (approval.Cleared, error) {

@@ -1,0 +1,137 @@
+package connector
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"parley/internal/workspace/sandbox"
+)
+
+// downloads are the folders of a home in which npx and uvx keep what they fetch.
+var downloads = []string{".npm/_npx", ".npm/_cacache", ".cache/uv", ".local/share/uv"}
+
+const (
+	maxCache = 2 << 30
+	// cacheLasts is when a cache is erased. By then its day is long over, so nothing is reading it.
+	cacheLasts = 48 * time.Hour
+)
+
+// cache keeps what a program downloaded as it started, for the same access on the same day. No sandbox sees the cache
+// itself: each start gets a copy, and what a program does after its first call is never kept.
+//
+// A cache only saves time, so a program goes without one on any error.
+type cache struct {
+	// dir is the cache, and home the program's own folder.
+	dir, home string
+	restored  bool
+}
+
+// openCache fills a home folder in which nothing runs yet.
+func (l *Link) openCache(home string) *cache {
+	if l.dialer.CacheDir == "" {
+		return nil
+	}
+	eraseOld(l.dialer.CacheDir)
+	name := l.key() + "-" + time.Now().UTC().Format(time.DateOnly)
+	c := &cache{dir: filepath.Join(l.dialer.CacheDir, name), home: home}
+	c.restored = copyDownloads(home, c.dir) == nil
+	if !c.restored {
+		_ = sandbox.Erase(home) // half a copy is worse than none
+	}
+	return c
+}
+
+func eraseOld(dir string) {
+	entries, _ := os.ReadDir(dir) // there may be none yet
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > cacheLasts {
+			_ = sandbox.Erase(filepath.Join(dir, entry.Name())) // the next start tries again
+		}
+	}
+}
+
+// save is for a program that has started, and has had no call.
+func (c *cache) save() {
+	if c == nil || c.restored {
+		return
+	}
+	c.inNewFolder(func(part string) {
+		if copyDownloads(part, c.home) == nil {
+			_ = os.Rename(part, c.dir) // another start may have been first
+		}
+	})
+}
+
+// drop is for a program that has failed to start, in case the cache was the cause.
+func (c *cache) drop() {
+	if c == nil || !c.restored {
+		return
+	}
+	c.inNewFolder(func(part string) {
+		_ = os.Rename(c.dir, filepath.Join(part, "dropped")) // another start may have been first
+	})
+}
+
+// inNewFolder lends an empty folder beside the cache, so that the cache comes and goes by one rename.
+func (c *cache) inNewFolder(use func(part string)) {
+	if os.MkdirAll(filepath.Dir(c.dir), 0o700) != nil {
+		return
+	}
+	part, err := os.MkdirTemp(filepath.Dir(c.dir), "part-")
+	if err != nil {
+		return
+	}
+	use(part)
+	_ = sandbox.Erase(part) // eraseOld takes what is left
+}
+
+// copyDownloads fails if there are none.
+func copyDownloads(to, from string) error {
+	root, err := os.OpenRoot(from)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	source := &hostileFolder{ReadLinkFS: root.FS().(fs.ReadLinkFS), root: root, room: maxCache}
+	outcome := fs.ErrNotExist
+	for _, folder := range downloads {
+		if _, err := root.Stat(folder); err != nil {
+			continue
+		}
+		within, _ := fs.Sub(source, folder) // the name is valid
+		if outcome = os.CopyFS(filepath.Join(to, folder), within); outcome != nil {
+			break
+		}
+	}
+	return outcome
+}
+
+// hostileFolder reads a folder in which a program may be at work. No link leads outside, a pipe does not block, and
+// there is an end to how much is read.
+type hostileFolder struct {
+	fs.ReadLinkFS
+	root *os.Root
+	room int64
+}
+
+func (h *hostileFolder) Open(name string) (fs.File, error) {
+	file, err := h.root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	const block = 4096
+	info, err := file.Stat()
+	if err == nil && info.Size()+block > h.room {
+		err = errors.New("the downloads are too large to keep")
+	}
+	if err != nil {
+		file.Close()
+		return nil, err
+	}
+	h.room -= info.Size() + block
+	return file, nil
+}
