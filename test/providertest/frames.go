@@ -50,7 +50,7 @@ func (w *bedrockWriter) Write(p []byte) (int, error) {
 	case w.Header().Get("Content-Type") == "text/event-stream":
 		w.Header().Set("Content-Type", "application/vnd.amazon.eventstream")
 		_, data, _ := bytes.Cut(p, []byte("data: "))
-		out = Frame(bytes.TrimSpace(data))
+		out = eventFrame(bytes.TrimSpace(data))
 	}
 	_, err := w.ResponseWriter.Write(out)
 	return len(p), err
@@ -66,8 +66,8 @@ var exceptions = map[string]string{
 	"invalid_request_error": "validationException",
 }
 
-// Frame puts one of Anthropic's events in the form of Bedrock's stream.
-func Frame(event []byte) []byte {
+// eventFrame puts one of Anthropic's events in the form of Bedrock's stream.
+func eventFrame(event []byte) []byte {
 	if gjson.GetBytes(event, "type").Str == "error" {
 		exception := cmp.Or(exceptions[gjson.GetBytes(event, "error.type").Str], "internalServerException")
 		return frame("exception", exception, errorPayload(event))

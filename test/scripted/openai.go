@@ -17,13 +17,26 @@ type openAI struct {
 	passage strings.Builder
 	// remarking is true while the open message is commentary.
 	remarking bool
+	// items are those that are done.
+	items []string
 }
 
 func (o *openAI) begin() {
 	if o.id == "" {
 		o.id = newID("resp")
-		o.event("response.created", `"response":{"id":`+o.id+`}`)
+		o.event("response.created", `"response":{"id":`+o.id+`,"created_at":1,"model":`+quote(o.model)+`}`)
 	}
+}
+
+// about sends an event of the item that is open.
+func (o *openAI) about(kind, fields string) {
+	o.event(kind, fmt.Sprintf(`"output_index":%d,%s`, len(o.items), fields))
+}
+
+// done ends an item, which is given as the member "item".
+func (o *openAI) done(item string) {
+	o.about("response.output_item.done", item)
+	o.items = append(o.items, strings.TrimPrefix(item, `"item":`))
 }
 
 func (o *openAI) message(content string) string {
@@ -39,16 +52,16 @@ func (o *openAI) text(piece string) {
 	o.begin()
 	if o.passage.Len() == 0 {
 		o.item = newID("msg")
-		o.event("response.output_item.added", o.message(""))
+		o.about("response.output_item.added", o.message(""))
 	}
 	o.passage.WriteString(piece)
-	o.event("response.output_text.delta", `"item_id":`+o.item+`,"delta":`+quote(piece))
+	o.about("response.output_text.delta", `"item_id":`+o.item+`,"delta":`+quote(piece))
 }
 
 func (o *openAI) endPassage() {
 	o.begin()
 	if o.passage.Len() > 0 {
-		o.event("response.output_item.done", o.message(`{"type":"output_text","text":`+quote(o.passage.String())+`}`))
+		o.done(o.message(`{"type":"output_text","text":`+quote(o.passage.String())+`}`))
 		o.passage.Reset()
 	}
 }
@@ -91,10 +104,10 @@ func (o *openAI) remark(text string) {
 func (o *openAI) think(text, sealed string) {
 	o.endPassage()
 	id := newID("rs")
-	o.event("response.output_item.added", `"item":{"type":"reasoning","id":`+id+`,"summary":[]}`)
-	o.event("response.reasoning_summary_text.delta", `"item_id":`+id+`,"summary_index":0,"delta":`+quote(text))
+	o.about("response.output_item.added", `"item":{"type":"reasoning","id":`+id+`,"summary":[]}`)
+	o.about("response.reasoning_summary_text.delta", `"item_id":`+id+`,"summary_index":0,"delta":`+quote(text))
 	const item = `"item":{"type":"reasoning","id":%s,"summary":[{"type":"summary_text","text":%s}],"encrypted_content":%s}`
-	o.event("response.output_item.done", fmt.Sprintf(item, id, quote(text), quote(sealed)))
+	o.done(fmt.Sprintf(item, id, quote(text), quote(sealed)))
 }
 
 func (o *openAI) search(query string) {
@@ -105,8 +118,8 @@ func (o *openAI) searchAtProvider(query string) {
 	o.endPassage()
 	const item = `"item":{"type":"web_search_call","id":%s,"status":%q,"action":{"type":"search","query":%s}}`
 	id := newID("ws")
-	o.event("response.output_item.added", fmt.Sprintf(item, id, "in_progress", quote(query)))
-	o.event("response.output_item.done", fmt.Sprintf(item, id, "completed", quote(query)))
+	o.about("response.output_item.added", fmt.Sprintf(item, id, "in_progress", quote(query)))
+	o.done(fmt.Sprintf(item, id, "completed", quote(query)))
 }
 
 // errorsInStream are those that OpenAI reports after it has sent the status 200.
@@ -133,7 +146,7 @@ func (o *openAI) write(path string) {
 func (o *openAI) script(code string) {
 	o.endPassage()
 	const item = `"item":{"type":"custom_tool_call","name":"exec","id":%s,"call_id":%s,"input":%s}`
-	o.event("response.output_item.done", fmt.Sprintf(item, newID("ctc"), newID("call"), quote(code)))
+	o.done(fmt.Sprintf(item, newID("ctc"), newID("call"), quote(code)))
 }
 
 func (o *openAI) call(tool, arguments string) {
@@ -146,21 +159,33 @@ func (o *openAI) question(text string) {
 
 func (o *openAI) function(name, arguments string) {
 	o.endPassage()
-	const item = `"item":{"type":"function_call",%s,"id":%s,"call_id":%s,"arguments":%s}`
-	o.event("response.output_item.done", fmt.Sprintf(item, name, newID("fc"), newID("call"), quote(arguments)))
+	const item = `"item":{"type":"function_call","status":"completed",%s,"id":%s,"call_id":%s,"arguments":%s}`
+	o.done(fmt.Sprintf(item, name, newID("fc"), newID("call"), quote(arguments)))
 }
 
 func (o *openAI) end() {
 	o.endPassage()
 	const usual = `{"input_tokens":140,"input_tokens_details":{"cached_tokens":40},"output_tokens":20,"total_tokens":160}`
 	usage := cmp.Or(o.usage, usual)
-	response := `"response":{"id":` + o.id + `,"model":` + quote(o.model) + `,"usage":` + usage
+	status, details := "completed", "null"
 	switch {
 	case o.declined != "":
-		o.event("response.incomplete", response+`,"status":"incomplete","incomplete_details":{"reason":"content_filter"}}`)
+		status, details = "incomplete", `{"reason":"content_filter"}`
 	case o.ranOut:
-		o.event("response.incomplete", response+`,"status":"incomplete","incomplete_details":{"reason":"max_output_tokens"}}`)
-	default:
-		o.event("response.completed", response+`,"status":"completed"}`)
+		status, details = "incomplete", `{"reason":"max_output_tokens"}`
 	}
+	const form = `{"id":%s,"model":%s,"usage":%s,"status":%q,"incomplete_details":%s,"output":[%s]}`
+	response := fmt.Sprintf(form, o.id, quote(o.model), usage, status, details, strings.Join(o.items, ","))
+	o.event("response."+status, `"response":`+response)
+	if !o.streams {
+		o.w.Header().Set("Content-Type", "application/json")
+		fmt.Fprint(o.w, response)
+	}
+}
+
+// Compact answers a request for OpenAI's own compaction. The summary is sealed, and good only with the same key.
+func (c *Call) Compact() {
+	o := c.speaker.(*openAI)
+	o.begin()
+	o.done(`"item":{"type":"compaction","id":` + newID("cmp") + `,"encrypted_content":` + quote(seal(c.Key)) + `}`)
 }

@@ -47,7 +47,9 @@ func (m *meter) whole(body []byte) {
 		m.call.Terms.Searches = 1
 	}
 	m.protocol.count(&m.call, body)
-	m.counted = true
+	// Some servers leave the figures out, which must not make a call free.
+	m.counted = m.isSearch || m.call.Tokens.Total() > 0
+	m.streamed = int64(len(body))
 	m.finish()
 }
 

@@ -2,6 +2,7 @@
 package acp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"parley/internal/gateway/model"
 	"parley/internal/runtime"
 	"parley/internal/runtime/stdio"
 	"parley/internal/workspace/sandbox"
@@ -19,8 +21,10 @@ import (
 // instructions at the head of every prompt.
 type Runtime struct {
 	sandbox.Command
-	// Model stands in when an agent names none.
-	Model string
+	// Models has, for a kind of provider, the model that stands in when an agent names none.
+	Models map[model.Kind]string
+	// placeholders gives more of them, each followed by its value.
+	placeholders func(model.Mode) []string
 	// Files are put in its home folder before each start.
 	Files map[string]string
 	// Memory is a folder in its home. A fresh start empties it, since the program would not start if it were damaged.
@@ -35,13 +39,17 @@ const instructionsFile = "instructions.md"
 // command fills in the placeholders.
 func (r Runtime) command(spec runtime.Spec) sandbox.Command {
 	in := spec.Box.Inside()
-	placeholders := strings.NewReplacer(
+	pairs := []string{
 		"{model_url}", spec.ModelURL,
 		"{token}", spec.Token,
 		"{model}", spec.Model,
 		"{work}", in.Work,
 		"{instructions}", filepath.Join(in.Turn, instructionsFile),
-	)
+	}
+	if r.placeholders != nil {
+		pairs = append(pairs, r.placeholders(spec.Provider)...)
+	}
+	placeholders := strings.NewReplacer(pairs...)
 	fill := func(texts []string) (filled []string) {
 		for _, text := range texts {
 			filled = append(filled, placeholders.Replace(text))
@@ -80,8 +88,9 @@ func (r Runtime) prepare(ctx context.Context, spec runtime.Spec) error {
 
 // Start implements runtime.Runtime.
 func (r Runtime) Start(ctx context.Context, spec runtime.Spec) (runtime.Session, error) {
+	spec.Provider.Kind = cmp.Or(spec.Provider.Kind, model.KindAnthropic)
 	if spec.Model == "" {
-		spec.Model = r.Model
+		spec.Model = r.Models[spec.Provider.Kind]
 	}
 	if err := r.prepare(ctx, spec); err != nil {
 		return nil, err

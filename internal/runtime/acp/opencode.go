@@ -3,6 +3,7 @@ package acp
 import (
 	"fmt"
 
+	"parley/internal/gateway/model"
 	"parley/internal/runtime"
 	"parley/internal/runtime/pinned"
 	"parley/internal/workspace/sandbox"
@@ -23,15 +24,40 @@ var OpenCodeRelease = pinned.Release{Name: "opencode", Version: "1.19.5", Builds
 }}
 
 // openCodeConfig switches off what acts unasked: updates, sharing, a call for the title, and its own snapshots.
-const openCodeConfig = `{"model":"anthropic/{model}","enabled_providers":["anthropic"],
+const openCodeConfig = `{"model":"{provider}/{model}","enabled_providers":["{provider}"],
 "autoupdate":false,"share":"disabled","snapshot":false,"agent":{"title":{"disable":true}},
 "permission":{"question":"deny","websearch":"deny",
 "bash":"ask","edit":"ask","read":"ask","glob":"ask","grep":"ask","webfetch":"ask"},
 "experimental":{"mcp_timeout":%d,"continue_loop_on_deny":true},"instructions":["{instructions}","{work}/AGENTS.md"],
-"provider":{"anthropic":{"options":{"baseURL":"{model_url}/v1","apiKey":"{token}"},
-"models":{"{model}":{"attachment":true,"modalities":{"input":["text","image"],"output":["text"]}}}}}}`
+"provider":{"{provider}":{"npm":"{library}","options":{"baseURL":"{model_url}{api_path}","apiKey":"{token}"},
+"models":{"{model}":{{limit}"attachment":true,"modalities":{"input":["text","image"],"output":["text"]}}}}}}`
 
-// OpenCode is `opencode acp` on Anthropic's API.
+// openCodeLibraries are built into opencode.
+var openCodeLibraries = map[model.Kind]string{
+	model.KindAnthropic: "@ai-sdk/anthropic",
+	model.KindOpenAI:    "@ai-sdk/openai",
+	model.KindChat:      "@ai-sdk/openai-compatible",
+}
+
+// maxOutput is the most that opencode asks for in one answer.
+const maxOutput = 32_000
+
+// openCodeProvider fills in how opencode speaks to a provider.
+func openCodeProvider(mode model.Mode) []string {
+	var path, limit string
+	if mode.Kind == model.KindAnthropic {
+		path = "/v1"
+	}
+	// Without a limit, opencode does not compact the history of a model that it does not know.
+	if mode.ContextWindow > 0 {
+		output := min(mode.ContextWindow/4, maxOutput)
+		limit = fmt.Sprintf(`"limit":{"context":%d,"output":%d},`, mode.ContextWindow, output)
+	}
+	library := openCodeLibraries[mode.Kind]
+	return []string{"{provider}", string(mode.Kind), "{library}", library, "{api_path}", path, "{limit}", limit}
+}
+
+// OpenCode is `opencode acp`.
 func OpenCode(program string) Runtime {
 	config := fmt.Sprintf(openCodeConfig, runtime.ToolTimeout.Milliseconds())
 	env := []string{"OPENCODE_CONFIG_CONTENT=" + config, "OPENCODE_PURE=1"}
@@ -42,9 +68,10 @@ func OpenCode(program string) Runtime {
 		env = append(env, fmt.Sprintf("OPENCODE_DISABLE_%s=1", feature))
 	}
 	return Runtime{
-		Command: sandbox.Command{Program: program, Args: []string{"acp"}, Env: env},
-		Model:   "claude-sonnet-5-5",
-		Memory:  ".local/share/opencode",
+		Command:      sandbox.Command{Program: program, Args: []string{"acp"}, Env: env},
+		Models:       map[model.Kind]string{model.KindAnthropic: "claude-sonnet-5-5", model.KindOpenAI: "gpt-6.1-sol"},
+		Memory:       ".local/share/opencode",
+		placeholders: openCodeProvider,
 		Files: map[string]string{
 			// Without these files opencode downloads its plugin kit at each start.
 			".config/opencode/node_modules/.keep": "",

@@ -7,7 +7,6 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/smithy-go/logging"
-	smithyhttp "github.com/aws/smithy-go/transport/http"
 )
 
 // AWS is the default chain of AWS's SDK. A role is assumed in region.
@@ -35,9 +34,15 @@ func searchAWS(ctx context.Context, region string) (Credential, *failure) {
 	return found, nil
 }
 
+// awsAnswer is an error with which a service of AWS's, or a container's host, has answered.
+type awsAnswer interface {
+	error
+	HTTPStatusCode() int
+}
+
 func awsFailure(err error) *failure {
 	var f failure
-	if answer, ok := errors.AsType[*smithyhttp.ResponseError](err); ok {
+	if answer, ok := errors.AsType[awsAnswer](err); ok {
 		f.status = answer.HTTPStatusCode()
 	}
 	_, notConnected := errors.AsType[*net.OpError](err)
