@@ -61,7 +61,7 @@ func (o *openAI) text(piece string) {
 func (o *openAI) endPassage() {
 	o.begin()
 	if o.passage.Len() > 0 {
-		o.done(o.message(`{"type":"output_text","text":`+quote(o.passage.String())+`}`))
+		o.done(o.message(`{"type":"output_text","text":` + quote(o.passage.String()) + `}`))
 		o.passage.Reset()
 	}
 }

@@ -68,12 +68,7 @@ func (r Runtime) command(spec runtime.Spec, configDir string) sandbox.Command {
 		"CLAUDE_CODE_MAX_RETRIES=6",
 	}
 	env = append(env, longTaskEnv...)
-	if spec.ModelURL != "" {
-		env = append(env, "ANTHROPIC_BASE_URL="+spec.ModelURL)
-	}
-	if !spec.Plan {
-		env = append(env, "ANTHROPIC_API_KEY="+spec.Token)
-	}
+	env = append(env, providerEnv(spec)...)
 	return sandbox.Command{Program: r.program, Args: args, Env: env}
 }
 

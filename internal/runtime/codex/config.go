@@ -41,7 +41,6 @@ default_mode_request_user_input = true
 code_mode.direct_only_tool_namespaces = ["mcp__parley"]
 
 [model_providers.parley]
-name = "parley"
 %s
 wire_api = "responses"
 requires_openai_auth = true
@@ -65,13 +64,9 @@ func prepareHome(ctx context.Context, spec runtime.Spec) (string, error) {
 	box := spec.Box
 	in := box.Inside()
 	settings := func(credentials string) []byte {
-		var baseURL string
-		if spec.ModelURL != "" {
-			baseURL = fmt.Sprintf("base_url = %q", spec.ModelURL)
-		}
 		sqliteHome := in.Scratch + "/codex-" + rand.Text()
 		toolTimeout := int(runtime.ToolTimeout.Seconds())
-		return fmt.Appendf(nil, config, credentials, sqliteHome, baseURL, spec.ToolsURL, toolTimeout, in.Work)
+		return fmt.Appendf(nil, config, credentials, sqliteHome, providerSettings(spec), spec.ToolsURL, toolTimeout, in.Work)
 	}
 	if !spec.Plan {
 		return in.Home + "/.codex", box.WriteFile(ctx, sandbox.Home, ".codex/config.toml", settings("ephemeral"))
