@@ -16,6 +16,9 @@ import (
 // Grant lets one turn call the model. Its callbacks may run concurrently.
 type Grant struct {
 	Login Login
+	// Router picks the login for each attempt at a call. Its logins have the same mode as Login. With nil, a call is
+	// sent once.
+	Router Router
 	// Admit is asked before each inference call goes out. An error refuses the call in a way that
 	// runtimes do not retry, with the error's text as the reason.
 	Admit func(ctx context.Context) error
@@ -51,6 +54,10 @@ type Terms struct {
 
 // Call is what one inference call used.
 type Call struct {
+	// Provider had the last attempt. It is empty without a Router.
+	Provider Provider
+	// Unserved is true if the provider's failure left the caller with no answer, or only with part of one.
+	Unserved bool
 	// Model is the one that the provider says answered, else the one asked for.
 	Model string
 	// Status is the provider's HTTP status. Where it gave none, Err says why, for the log.

@@ -124,7 +124,7 @@ func (p *Proxy) serveCall(w http.ResponseWriter, r *http.Request, grant Grant, k
 	defer m.finish()
 
 	b.attach(r)
-	p.relay(grant.Login, m).ServeHTTP(w, r)
+	p.relay(grant, m).ServeHTTP(w, r)
 }
 
 // clear returns why a call may not go out, if it may not.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -12,6 +13,7 @@ import (
 	"strconv"
 	"time"
 
+	"parley/internal/domain/fault"
 	"parley/internal/lib/secret"
 )
 
@@ -27,10 +29,21 @@ var (
 	droppedFromResponses = []string{"Set-Cookie", "Openai-Organization", "Openai-Project", "Anthropic-Organization-Id"}
 )
 
-// relay passes one call to the provider in the login's name.
-func (p *Proxy) relay(login Login, m *meter) http.Handler {
+// relay passes one call to the provider in a login's name.
+func (p *Proxy) relay(grant Grant, m *meter) http.Handler {
+	login := grant.Login
+	var transport http.RoundTripper
+	switch isFree := m.report == nil; {
+	case grant.Router == nil:
+		transport = loginTransport{login: login, next: p.transport}
+	case isFree:
+		login = grant.Router.Login()
+		transport = loginTransport{login: login, next: p.transport}
+	default:
+		transport = retryTransport{router: grant.Router, next: p.transport, meter: m, login: &login}
+	}
 	return &httputil.ReverseProxy{
-		Transport:     loginTransport{login: login, next: p.transport},
+		Transport:     transport,
 		FlushInterval: -1,
 		ErrorLog:      slog.NewLogLogger(slog.DiscardHandler, slog.LevelError),
 		Rewrite: func(r *httputil.ProxyRequest) {
@@ -50,11 +63,27 @@ func (p *Proxy) relay(login Login, m *meter) http.Handler {
 			return relayWhole(resp, login.SignIn, m)
 		},
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
-			m.call.Err = err
-			m.finish()
-			writeError(w, http.StatusBadGateway, "api_error", "the provider could not be reached")
+			relayError(w, err, m)
 		},
 	}
+}
+
+// relayError answers a call for which there is no response.
+func relayError(w http.ResponseWriter, err error, m *meter) {
+	if refusal, ok := errors.AsType[refusedError](err); ok {
+		m.finish()
+		refuse(w, http.StatusBadRequest, refusal.Error())
+		return
+	}
+	m.call.Err = err
+	if errors.Is(err, ErrSignIn) {
+		m.call.Cause = fault.BadKey
+		m.finish()
+		writeError(w, http.StatusUnauthorized, "authentication_error", err.Error())
+		return
+	}
+	m.finish()
+	writeError(w, http.StatusBadGateway, "api_error", "the provider could not be reached")
 }
 
 // relayWhole meters a response that is not a stream, and takes out any echo of the credential.

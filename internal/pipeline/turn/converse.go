@@ -39,12 +39,16 @@ func (r *run) converse(ctx context.Context, draft *compose.Draft) outcome {
 
 // pursue gives the agent a prompt, and has it go on after each failure that can be remedied.
 func (r *run) pursue(ctx context.Context, p runtime.Prompt) outcome {
+	defer r.router.EndWait()
 	for {
 		result := r.ask(ctx, p)
 		if result.ending.Cause == fault.None || ctx.Err() != nil {
 			return result
 		}
-		next, err := r.remedy(ctx, result)
+		next, err := r.outlast(ctx, result.ending.Cause)
+		if errors.Is(err, errNoRemedy) {
+			next, err = r.remedy(ctx, result)
+		}
 		if errors.Is(err, errNoRemedy) {
 			return result
 		}

@@ -28,7 +28,7 @@ func (r *run) agent() runtime.Session { return r.session.workspace.Worker().Sess
 
 // agentFailed is the outcome of a runtime's failure.
 func (r *run) agentFailed(ctx context.Context, cause fault.Cause, err error) outcome {
-	return failureUnlessCut(ctx, agentFailure(r.spec, r.meter.Explain(cause)), err)
+	return failureUnlessCut(ctx, agentFailure(r.presentSpec(), r.meter.Explain(cause)), err)
 }
 
 // follow records what the agent does until it has dealt with its prompt.
@@ -151,6 +151,7 @@ func (r *run) record(ctx context.Context, e runtime.Event) error {
 		r.session.contextSize = int64(e)
 	}
 	r.meter.Observe(ctx, e)
+	r.router.Observe(e)
 	return r.journal.Add(ctx, e)
 }
 

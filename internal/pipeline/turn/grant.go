@@ -7,7 +7,6 @@ import (
 	"sync/atomic"
 
 	"parley/internal/domain/event"
-	"parley/internal/domain/fault"
 	"parley/internal/gateway/model"
 	"parley/internal/gateway/tools"
 	"parley/internal/lib/async"
@@ -36,7 +35,8 @@ func (r *run) agentGrant(ctx context.Context) worker.Grant {
 	grant.Tools = r.callTool
 	if r.spec.Payer.Kind == login.Key {
 		grant.Model = &model.Grant{
-			Login: r.spec.Payer.Login,
+			Login:  r.spec.Payer.Login,
+			Router: r.router,
 			Admit: func(call context.Context) error {
 				call, cancel := async.Within(call, ctx)
 				defer cancel()
@@ -64,7 +64,7 @@ func (r *run) callTool(ctx context.Context, t tools.Tool, arguments json.RawMess
 type meteredTurn struct{ run *run }
 
 func (m meteredTurn) End(how event.TurnEnded) { m.run.turn.End(Ending(how)) }
-func (m meteredTurn) Fail(cause fault.Cause)  { m.run.turn.End(agentFailure(m.run.spec, cause)) }
+func (m meteredTurn) Payer() login.Payer      { return m.run.router.Payer() }
 func (m meteredTurn) Crash(err error)         { m.run.crash(err) }
 func (m meteredTurn) Ending() bool            { return m.run.turn.IsEnding() }
 

@@ -7,7 +7,6 @@ import (
 	"sync"
 
 	"parley/internal/domain/event"
-	"parley/internal/domain/fault"
 	"parley/internal/lib/panics"
 	"parley/internal/people/login"
 	"parley/internal/pipeline/prompt"
@@ -15,6 +14,7 @@ import (
 	"parley/internal/pipeline/turn/compose"
 	"parley/internal/pipeline/turn/journal"
 	"parley/internal/pipeline/turn/meter"
+	"parley/internal/pipeline/turn/outage"
 	"parley/internal/pipeline/turn/prepare"
 	"parley/internal/pipeline/turn/repos"
 	"parley/internal/pipeline/turn/tool"
@@ -37,6 +37,7 @@ type run struct {
 	spec      turnspec.Spec
 	guard     *turnspec.Guard
 	meter     *meter.Meter
+	router    *outage.Router
 	approvals *approval.Approvals
 	additions *repos.Additions
 	tools     *tool.Toolbox
@@ -130,6 +131,7 @@ func (r *run) resolve(ctx context.Context) error {
 		return err
 	}
 	r.spec = spec
+	r.route(ctx)
 	r.guard = r.shared.Specs.Guard(spec)
 	r.meter = meter.New(meter.Options{
 		Turn: meteredTurn{r}, Spec: spec, Guard: r.guard,
@@ -217,7 +219,6 @@ func (r *run) finish(ctx context.Context, how Ending) error {
 	if used.Total() > 0 || how == answered {
 		r.journal.Queue(used)
 	}
-	loginRefused := how.Cause == fault.BadKey
 	return r.journal.Finish(ctx, func(ctx context.Context, tx store.Owned) error {
 		// Steers that the agent never had wait for the next turn.
 		for _, input := range r.unread {
@@ -225,11 +226,8 @@ func (r *run) finish(ctx context.Context, how Ending) error {
 				return err
 			}
 		}
-		if loginRefused || used.Total() > 0 {
-			allowances := store.Allowances{V: used.Allowances, Valid: len(used.Allowances) > 0}
-			if err := tx.SetPayer(ctx, r.spec.Payer.ID, loginRefused, allowances); err != nil {
-				return err
-			}
+		if err := r.recordPayers(ctx, tx, how, used); err != nil {
+			return err
 		}
 		countEnding(tx, r.order.Request.Conversation, how)
 		return r.turn.audience.End(ctx, tx, event.TurnEnded(how))

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 
 	"parley/internal/lib/async"
+	"parley/internal/pipeline/turn/outage"
 	"parley/internal/pipeline/turn/repos"
 	"parley/internal/workspace"
 	"parley/internal/workspace/environment"
@@ -27,6 +28,8 @@ type Session struct {
 	git         *repos.Access
 	// plan is the running worker's environment.
 	plan environment.Plan
+	// detour is the fallback that the conversation has moved to.
+	detour outage.Detour
 	// restarted is true from a !restart until the next worker has started.
 	restarted bool
 	// overrun is why the last worker was killed for its use of the disk, until the thread has been told.
@@ -62,6 +65,7 @@ func (s *Session) Stop(ctx context.Context) {
 func (s *Session) Restart(ctx context.Context) {
 	s.Stop(ctx)
 	s.restarted = true
+	s.detour.End()
 }
 
 // takeOverrun stops a worker that was killed for its use of the disk. It returns why that was, once.

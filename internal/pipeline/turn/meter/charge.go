@@ -1,11 +1,8 @@
 package meter
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"net/http"
-	"time"
 
 	"parley/internal/domain/fault"
 	"parley/internal/gateway/model"
@@ -18,38 +15,43 @@ import (
 
 // Charge records a call that has ended.
 func (m *Meter) Charge(ctx context.Context, call model.Call) {
-	if call.Err != nil && ctx.Err() == nil {
-		m.o.Log.Warn("cannot reach the model provider", "err", call.Err)
-	}
-	// Left alone, a runtime retries a refused key for minutes.
-	if call.Status == http.StatusUnauthorized {
-		m.o.Turn.Fail(fault.BadKey)
-	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.inFlight = max(m.inFlight-1, 0)
 	close(m.callEnded)
 	m.callEnded = make(chan struct{})
 
-	m.failures.note(call)
-	if m.failures.hopeless() {
-		m.o.Turn.Fail(m.failures.last)
-	}
+	m.lastCause = call.Cause
 	if len(call.Allowances) > 0 {
 		m.used.Allowances = call.Allowances
+	}
+	if call.Unserved {
+		m.used.Calls--
+		return
 	}
 	if call.Tokens.Plus(call.Unreported).Total() == 0 && call.Terms.Searches == 0 {
 		return
 	}
+	m.payer = m.payerAt(call.Provider)
 	if err := m.record(ctx, call, m.add(call)); err != nil {
 		m.o.Turn.Crash(fmt.Errorf("record a model call: %w", err))
 	}
 }
 
+// payerAt returns the turn's payer at a provider. A plan's calls name none.
+func (m *Meter) payerAt(provider model.Provider) login.Payer {
+	for _, fallback := range m.o.Spec.Fallbacks {
+		if fallback.Provider == provider {
+			return fallback
+		}
+	}
+	return m.o.Spec.Payer
+}
+
 // add counts a call in the turn's totals, and returns what it counts against the budgets.
 func (m *Meter) add(call model.Call) (charged usage.Money) {
-	if m.o.Spec.Payer.Kind == login.Key {
-		prices, provider := m.o.Prices.Get(), m.o.Spec.Payer.Settings
+	if m.payer.Kind == login.Key {
+		prices, provider := m.o.Prices.Get(), m.payer.Settings
 		reported, known := prices.Cost(provider, call)
 		m.cost += reported
 		m.unpriced = m.unpriced || !known
@@ -71,7 +73,7 @@ func (m *Meter) record(ctx context.Context, call model.Call, charged usage.Money
 	return m.o.Claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
 		err := Record(ctx, tx.Tx, store.Call{
 			ConversationID: spec.Conversation.ID, TurnID: spec.ID, Agent: spec.Agent.ID, Speaker: spec.Speaker(),
-			Payer: spec.Payer.ID, Tokens: call.Tokens.Total(), Micros: int64(charged), CreatedAt: store.Now(),
+			Payer: m.payer.ID, Tokens: call.Tokens.Total(), Micros: int64(charged), CreatedAt: store.Now(),
 		})
 		if err != nil || charged == 0 {
 			return err
@@ -127,30 +129,5 @@ func (m *Meter) Observe(ctx context.Context, e runtime.Event) {
 func (m *Meter) Explain(cause fault.Cause) fault.Cause {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if cause == fault.Unknown && m.failures.count > 0 {
-		return m.failures.last
-	}
-	return cause
+	return fault.Agree(cause, m.lastCause)
 }
-
-// failures are the failed calls in a row.
-type failures struct {
-	count int
-	since time.Time
-	last  fault.Cause
-}
-
-func (f *failures) note(call model.Call) {
-	if call.Status < http.StatusBadRequest && call.Err == nil {
-		*f = failures{}
-		return
-	}
-	if f.count == 0 {
-		f.since = time.Now()
-	}
-	f.count++
-	f.last = cmp.Or(call.Cause, fault.Of(call.Status, ""))
-}
-
-// hopeless reports whether to give up for a runtime that would go on trying.
-func (f *failures) hopeless() bool { return f.count >= 6 && time.Since(f.since) >= time.Minute }

@@ -12,6 +12,7 @@ import (
 	"parley/internal/domain/event"
 	"parley/internal/domain/fault"
 	"parley/internal/lib/live"
+	"parley/internal/people/login"
 	"parley/internal/people/usage"
 	"parley/internal/pipeline/turnspec"
 	"parley/internal/store"
@@ -19,11 +20,12 @@ import (
 
 // Turn is what a meter needs of its turn. The methods are called from the gateway's goroutines.
 type Turn interface {
-	// End cuts the turn short, and Fail does so for a fault of the provider's or of Parley's.
+	// End cuts the turn short, and Crash does so for a fault of Parley's.
 	End(event.TurnEnded)
-	Fail(fault.Cause)
 	Crash(error)
 	Ending() bool
+	// Payer is the one that the next call goes to.
+	Payer() login.Payer
 	// MarkReached stores that the turn is about to call the model.
 	MarkReached(context.Context) error
 }
@@ -48,7 +50,10 @@ type Meter struct {
 	cost usage.Money
 	// unpriced is true once a model with no known price has answered. The turn's cost is then not shown.
 	unpriced bool
-	failures failures
+	// payer paid for the last call that used anything.
+	payer login.Payer
+	// lastCause is why the last call failed, if it did.
+	lastCause fault.Cause
 	// inFlight counts the calls under way, and callEnded is closed when one of them ends.
 	inFlight    int
 	callEnded   chan struct{}
@@ -56,7 +61,9 @@ type Meter struct {
 }
 
 // New returns a meter that has counted nothing.
-func New(o Options) *Meter { return &Meter{o: o, callEnded: make(chan struct{})} }
+func New(o Options) *Meter {
+	return &Meter{o: o, payer: o.Spec.Payer, callEnded: make(chan struct{})}
+}
 
 // leastPerCall is the least that a call under way is reckoned to cost.
 const leastPerCall usage.Money = 1_000_000
@@ -117,7 +124,7 @@ func (m *Meter) limitReached(ctx context.Context, budgets []usage.Budget) (how e
 	if i := slices.IndexFunc(budgets, usage.Budget.Empty); i >= 0 {
 		return event.TurnEnded{Ending: event.BudgetHit, Say: budgets[i].Refusal()}, true
 	}
-	if m.o.Guard.PayerGone(ctx, m.o.Spec.Payer) {
+	if m.o.Guard.PayerGone(ctx, m.o.Turn.Payer()) {
 		const say = "Stopped, since the login that paid for this turn was disconnected."
 		return event.TurnEnded{Ending: event.Stopped, Say: say}, true
 	}
@@ -130,6 +137,13 @@ func (m *Meter) outOfSteps() (how event.TurnEnded, reached bool) {
 	return event.TurnEnded{Ending: event.StepLimit, Say: say}, m.used.Calls >= limit
 }
 
+// Payer paid for the last call that used anything.
+func (m *Meter) Payer() login.Payer {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.payer
+}
+
 // Usage is what the turn has used, for its footer.
 func (m *Meter) Usage(contextSize int64) event.Usage {
 	m.mu.Lock()
@@ -137,7 +151,7 @@ func (m *Meter) Usage(contextSize int64) event.Usage {
 	used := m.used
 	used.Model = usage.ModelName(m.o.Spec.Model, used.Model)
 	used.ContextSize = contextSize
-	used.Payer = m.o.Spec.Payer.Whose
+	used.Payer = m.payer.Whose
 	used.Statusline = m.o.Spec.Conversation.Statusline
 	if !m.unpriced {
 		used.Cost = float64(m.cost) / 1e6
