@@ -146,12 +146,17 @@ const (
 	DeliverAsk DeliveryKind = "ask"
 	// DeliverFile is an upload. Its remark is the file's id.
 	DeliverFile DeliveryKind = "file"
+	// DeliverWithdrawal takes the Continue button off a turn's answer.
+	DeliverWithdrawal DeliveryKind = "withdrawal"
 )
 
 // Lane names one app's side of one thread. Work in a lane is done in order.
 func Lane(app chat.AppID, t chat.Thread) string {
 	return strings.Join([]string{string(app), t.Channel, t.ID}, " ")
 }
+
+// Continuable reports whether a turn was cut short in a way that its agent can go on from.
+func (t Turn) Continuable() bool { return t.Ending.Continuable() && !t.Private }
 
 // RunningOrAnswered reports whether a turn is running or was answered. Any other turn may have asked for its message
 // again.

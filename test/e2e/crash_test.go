@@ -41,8 +41,8 @@ func killedMidTurn(r *rig) {
 	r.server.Kill()
 	r.until("no agent process is left", func() bool { return r.sandboxed() == 0 && !sleep.Running() })
 	r.start()
-	r.want(asked, "Starting on marigold.\nThe server went down during this turn, so it was cut short. Please send "+
-		"your message again.", waiting, remembered)
+	r.want(asked, "Starting on marigold.\nThe server went down during this turn, so it was cut short. "+
+		`Reply "continue" to keep it going.`, waiting, remembered)
 	if calls := len(r.model.Requests()); calls != 2 {
 		r.Errorf("the model had %d calls, want one for each message", calls)
 	}
@@ -63,7 +63,7 @@ func TestTURN13AStopSaysSoAndKeepsTheTree(t *testing.T) {
 		root := r.ask(fmt.Sprintf("{{run echo saved > file; %s}}", sleep))
 		r.until("the tool runs", sleep.Running)
 		r.must(r.server.Stop())
-		const stopping = "The server is stopping, so this turn was cut short. Please send your message again."
+		const stopping = `The server is stopping, so this turn was cut short. Reply "continue" to keep it going.`
 		if posts := r.app.Posts(root); r.sandboxed() > 0 || len(posts) != 1 || posts[0].Plain() != stopping {
 			r.Errorf("%d processes are left, and the thread shows %q", r.sandboxed(), posts)
 		}

@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	stopping = "The server is stopping, so this turn was cut short. Please send your message again."
-	wentDown = "The server went down during this turn, so it was cut short. Please send your message again."
+	stopping = `The server is stopping, so this turn was cut short. Reply "continue" to keep it going.`
+	wentDown = `The server went down during this turn, so it was cut short. Reply "continue" to keep it going.`
 )
 
 func TestTURN3EveryFormOfAMessageIsAnsweredOnce(t *testing.T) {

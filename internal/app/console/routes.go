@@ -65,6 +65,7 @@ func Routes() []Route {
 		{Pattern: "GET " + conversation + "/diff", serve: diff},
 		{Pattern: "GET " + conversation + "/files/{file}", serve: attachment},
 		{Pattern: "POST " + conversation + "/stop", serve: stopConversation},
+		{Pattern: "POST " + conversation + "/continue", serve: continueTurn},
 		{Pattern: "POST " + conversation + "/budget", serve: setBudget},
 		{Pattern: "POST " + conversation + "/forget", serve: forget},
 

@@ -46,6 +46,8 @@ type conversationView struct {
 	Waiting []ops.Approval
 	// Said is Parley's word on the newest message, if that got no turn.
 	Said string
+	// Cut is the turn that can be continued, if there is one.
+	Cut chat.TurnID
 }
 
 const turnsPerPage = 30
@@ -56,6 +58,9 @@ func (v *visit) conversation(after int64) (c conversationView, err error) {
 		return c, err
 	}
 	if c.Transcript, err = v.Ops.Transcript(v.ctx, v.by, id, after, turnsPerPage); err != nil {
+		return c, err
+	}
+	if c.Cut, err = v.Ops.Continuable(v.ctx, v.by, id); err != nil {
 		return c, err
 	}
 	waiting, err := v.Ops.Approvals(v.ctx, v.by)
@@ -109,6 +114,10 @@ func send(v *visit) error {
 func stopConversation(v *visit) error {
 	_, err := v.Ops.Stop(v.ctx, v.by, v.conversationID())
 	return v.stay(err)
+}
+
+func continueTurn(v *visit) error {
+	return v.stay(v.Ops.Continue(v.ctx, v.by, v.conversationID(), chat.TurnID(v.value("turn"))))
 }
 
 func setBudget(v *visit) error {

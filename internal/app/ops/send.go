@@ -40,6 +40,8 @@ type Send struct {
 	// about and work are set only on a trigger's message.
 	about string
 	work  chat.Work
+	// continues is the turn whose Continue button the message is a press of, if it is one.
+	continues chat.TurnID
 }
 
 // Start begins a conversation with a message.
@@ -118,6 +120,12 @@ func (s *Service) add(
 	ctx context.Context, tx *store.Tx, by Caller, c store.Conversation, send Send,
 ) (r Receipt, err error) {
 	r = Receipt{ID: c.ID, Message: messageID(string(c.ID), send.Key)}
+	if send.continues != "" {
+		r.Message = followup.ContinueID(send.continues)
+		if err := s.checkContinues(ctx, tx, c, send.continues); err != nil {
+			return r, err
+		}
+	}
 	earlier, err := tx.GetInput(ctx, c.ID, r.Message)
 	if err == nil && !earlier.Message.V.Leaked && earlier.Message.V.Text != s.Inbox.Masker.MaskInput(send.Text) {
 		return r, refuse(Conflict, "that idempotency key was used for another text")

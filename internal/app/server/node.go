@@ -268,6 +268,7 @@ func (n *Node) connectBack() {
 	n.Member.FreeSlots = n.runner.Room
 	n.Member.Log = n.Log
 	n.outbox.FormOf = ask.ShownForm
+	n.outbox.Agents = n.agents
 	n.asks.Conversations = n.runner.Lanes
 	n.inbox.React = n.triggers.Happened
 }

@@ -96,6 +96,16 @@ const (
 	Retried Ending = "retried"
 )
 
+// Continuable reports whether a turn with this ending was cut short of work that people still want.
+func (e Ending) Continuable() bool { return e == Shutdown || e == Lost || e == StepLimit }
+
+// One of these closes the words of such an ending.
+const (
+	SayContinue = `Reply "continue" to keep it going.`
+	// SayAgain is for a private turn, of which the agent keeps nothing.
+	SayAgain = "Please send your message again."
+)
+
 // Reply is Parley's own answer to a message, outside any turn.
 type Reply struct {
 	To   chat.MessageID `json:"to"`

@@ -18,6 +18,8 @@ const (
 	Elected      Reason = "elected"
 	Woken        Reason = "woken"
 	Answers      Reason = "answers"
+
+	ContinueButton Reason = "continue_button"
 )
 
 // Reasons that do not address the agent.
@@ -54,7 +56,8 @@ const (
 // Addresses reports whether the message is for the agent.
 func (r Reason) Addresses() bool {
 	switch r {
-	case Mentioned, Direct, RepliedTo, Watched, OwnThread, JoinedThread, StopButton, AnsweredLast, Woken, Answers, Elected:
+	case Mentioned, Direct, RepliedTo, Watched, OwnThread, JoinedThread, StopButton, AnsweredLast, Woken, Answers, Elected,
+		ContinueButton:
 		return true
 	default:
 		return false
@@ -76,6 +79,8 @@ var sentences = map[Reason]string{
 		"and the election chose another agent or none, or could not be held.",
 	Overtaken: "AGENT left it alone because the room went on while its paced answer was waiting.",
 	Woken:     "It is a wake or a trigger for AGENT.",
+
+	ContinueButton: "It is a press of the Continue button under a turn by AGENT.",
 
 	Changed:        "AGENT left it alone because it is an edit, a link preview or a deletion.",
 	SystemNotice:   "AGENT left it alone because it is a notice by the surface, not a person's post.",

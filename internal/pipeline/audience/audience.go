@@ -101,7 +101,22 @@ func (a *Audience) Begin(ctx context.Context, tx store.Owned, hold bool) error {
 			return err
 		}
 	}
+	if err := a.withdrawContinue(ctx, tx); err != nil {
+		return err
+	}
 	return a.outlets.Outbox.Answer(ctx, tx.Tx, a.turn.Conversation.App, a.turn.Message, a.turn.ID)
+}
+
+// withdrawContinue takes away the button that the turn before this one may have.
+func (a *Audience) withdrawContinue(ctx context.Context, tx store.Owned) error {
+	if a.turn.Surface == nil || a.turn.Message.Root || a.turn.Surface.Limits().Forms == chat.NoButtons {
+		return nil
+	}
+	last, err := tx.LastTurns(ctx, tx.ID, 2)
+	if err != nil || len(last) < 2 || !last[1].Continuable() {
+		return err
+	}
+	return a.outlets.Outbox.WithdrawContinue(ctx, tx.Tx, a.turn.Conversation.App, a.turn.Message, last[1].ID)
 }
 
 // Record adds events to the turn's log, and returns the number of the last. The store marks a held turn's events with
@@ -143,8 +158,24 @@ func (o *Outlets) End(ctx context.Context, tx store.Owned, turn chat.TurnID, how
 	if err := tx.Release(ctx, turn); err != nil {
 		return err
 	}
+	if how.Ending.Continuable() {
+		advice, err := adviceFor(ctx, tx, turn)
+		if err != nil {
+			return err
+		}
+		how.Say += " " + advice
+	}
 	if _, err := tx.Append(ctx, turn, how); err != nil {
 		return err
 	}
 	return tx.EndTurn(ctx, turn, how.Ending, store.Now())
+}
+
+// adviceFor says how people get on with a turn that was cut short.
+func adviceFor(ctx context.Context, tx store.Owned, id chat.TurnID) (string, error) {
+	turn, err := tx.GetTurn(ctx, id)
+	if turn.Private {
+		return event.SayAgain, err
+	}
+	return event.SayContinue, err
 }

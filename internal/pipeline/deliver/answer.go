@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"parley/internal/agent"
 	"parley/internal/domain/chat"
 	"parley/internal/domain/event"
 	"parley/internal/domain/markdown"
@@ -37,14 +38,16 @@ type answer struct {
 	store        *store.Store
 	label        string
 	fits         func(string) bool
+	limits       chat.Limits
+	agent        agent.Agent
 	conversation chat.ConversationID
 	turn         chat.TurnID
 	statusLine   *statusLine
 	// reader is set when the answer goes to a private turn's speaker, and speaker is that person's name.
 	reader  chat.Identity
 	speaker string
-	// whole is chat.Limits.Whole, and public is chat.Inbound.Public.
-	whole, public bool
+	// public is chat.Inbound.Public.
+	public bool
 
 	// changed is ready when the conversation has new events.
 	changed <-chan struct{}
@@ -52,6 +55,7 @@ type answer struct {
 	seq     int64
 	sum     event.Summary
 	spoken  spoken
+	sequel  sequel
 	// noted is set once a note may be on screen.
 	noted bool
 
@@ -65,7 +69,10 @@ type answer struct {
 }
 
 // follow returns an answer that the caller must unwatch, and whose status line it must close.
-func (o *Outbox) follow(ctx context.Context, a *app, d store.Delivery, resumed bool) (*answer, error) {
+// The status line is shown on shownOn, if that has one.
+func (o *Outbox) follow(
+	ctx context.Context, a *app, shownOn surface.Surface, d store.Delivery, resumed bool,
+) (*answer, error) {
 	t, err := o.store.GetTurn(ctx, d.TurnID)
 	if store.NotFound(err) {
 		return nil, &surface.Error{Fault: surface.Gone, Err: errors.New("its conversation was erased")}
@@ -80,16 +87,14 @@ func (o *Outbox) follow(ctx context.Context, a *app, d store.Delivery, resumed b
 		conversation: t.ConversationID,
 		turn:         t.ID,
 		speaker:      t.Speaker.V.Shown(),
-		whole:        a.Limits().Whole,
+		limits:       a.Limits(),
+		agent:        o.Agents.Get()[a.agent],
 		public:       d.Message.V.Public,
 		seq:          t.FirstSeq - 1,
 		noted:        resumed,
 	}
-	shownOn := a.Surface
 	if d.Kind == store.DeliverPrivately {
 		ans.reader = t.Reader
-		// The wrapper hides the surface's StatusIndicator, so that the DM gets no status line.
-		shownOn = struct{ surface.Surface }{a.Surface}
 	}
 	ans.statusLine = a.statusLines.start(ctx, shownOn, d.Message.V, o.log)
 	ans.changed, ans.unwatch = o.store.Watch(t.ConversationID)
@@ -109,11 +114,16 @@ func (a *answer) wanted(ctx context.Context) (screen, error) {
 	a.statusLine.set(activity(&a.sum))
 
 	ended := a.sum.End != nil
-	if a.whole {
+	if a.limits.Whole {
 		if !ended {
 			return screen{}, nil
 		}
 		a.statusLine.settle()
+	}
+	if ended {
+		if err := a.readSequel(ctx); err != nil {
+			return screen{}, err
+		}
 	}
 	note, ticks := noteAt(&a.sum, time.Now())
 	s := screen{
@@ -156,6 +166,7 @@ func (a *answer) draw(note string) []chat.View {
 	last.Remark = remark
 	last.Live = !ended
 	last.Answers = ended
+	last.Buttons = a.buttons()
 	if ended && a.sum.Usage != nil && !a.public {
 		last.Footer = chat.Clip(usage.Footer(*a.sum.Usage, a.sum.EndedAt), maxFooter)
 	}
@@ -263,7 +274,7 @@ func (a *answer) remark() string {
 		closing = append(closing, tooLong)
 	}
 	if end := a.sum.End; end != nil && end.Say != "" {
-		closing = append(closing, end.Say)
+		closing = append(closing, a.endingWords())
 	} else if end != nil && len(a.parts)+len(a.card.Rows) == 0 {
 		closing = append(closing, wordless)
 	}

@@ -71,8 +71,12 @@ func (o *Outbox) Redraw(ctx context.Context, tx *store.Tx, ask string) error {
 
 // AwaitPost waits until an ask's message is on record, or ctx ends. The message can be on screen a moment earlier.
 func (o *Outbox) AwaitPost(ctx context.Context, ask string) {
+	o.awaitPost(ctx, askPrefix+store.Text(ask))
+}
+
+func (o *Outbox) awaitPost(ctx context.Context, delivery string) {
 	for ctx.Err() == nil {
-		d, err := o.store.GetDelivery(ctx, askPrefix+store.Text(ask))
+		d, err := o.store.GetDelivery(ctx, delivery)
 		if err != nil || d.Done {
 			return
 		}
@@ -87,7 +91,13 @@ func (o *Outbox) AwaitPost(ctx context.Context, ask string) {
 func (o *Outbox) IsPostOf(
 	ctx context.Context, q *store.Queries, ask string, app chat.AppID, channel string, id chat.MessageID,
 ) (bool, error) {
-	d, err := q.GetDelivery(ctx, askPrefix+ask)
+	return isPostOf(ctx, q, askPrefix+ask, app, channel, id)
+}
+
+func isPostOf(
+	ctx context.Context, q *store.Queries, delivery string, app chat.AppID, channel string, id chat.MessageID,
+) (bool, error) {
+	d, err := q.GetDelivery(ctx, delivery)
 	if store.NotFound(err) {
 		return false, nil
 	}

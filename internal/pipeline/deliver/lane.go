@@ -89,6 +89,8 @@ func (o *Outbox) deliver(ctx context.Context, a *app, assignment *cluster.Assign
 		return o.notifyPrivately(ctx, a, d)
 	case store.DeliverFile:
 		return o.upload(ctx, a, d)
+	case store.DeliverWithdrawal:
+		return o.redrawEnding(ctx, a, d.TurnID)
 	}
 	w := o.newWriter(a, d)
 	if resumed {
@@ -114,7 +116,12 @@ func (o *Outbox) deliver(ctx context.Context, a *app, assignment *cluster.Assign
 
 // writeAnswer shows a turn's answer as it grows, until the turn has ended.
 func (o *Outbox) writeAnswer(ctx context.Context, w *writer, d store.Delivery, resumed bool) error {
-	ans, err := o.follow(ctx, w.app, d, resumed)
+	shownOn := w.app.Surface
+	if d.Kind == store.DeliverPrivately {
+		// The wrapper hides the surface's StatusIndicator, so that the DM gets no status line.
+		shownOn = struct{ surface.Surface }{shownOn}
+	}
+	ans, err := o.follow(ctx, w.app, shownOn, d, resumed)
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"sync"
 
+	"parley/internal/agent"
 	"parley/internal/domain/chat"
 	"parley/internal/lib/live"
 	"parley/internal/pipeline/files"
@@ -22,6 +23,7 @@ type Outbox struct {
 	Lanes *cluster.Lanes
 	// FormOf is the form on which an ask is edited or answered.
 	FormOf func(store.Ask) chat.Form
+	Agents *live.Value[agent.Set]
 
 	store *store.Store
 	files *files.Manager
@@ -39,6 +41,7 @@ type Outbox struct {
 // app is a surface connection with what its threads share.
 type app struct {
 	surface.Surface
+	agent       chat.AgentID
 	scheduler   *scheduler
 	statusLines statusLines
 	// current ends, through retire, when a new connection replaces this one.
@@ -61,8 +64,8 @@ func New(s *store.Store, member *cluster.Member, kept *files.Manager, publicURL 
 	return o
 }
 
-func newApp(s surface.Surface) *app {
-	a := &app{Surface: s, scheduler: newScheduler(s.Limits())}
+func newApp(of surface.App) *app {
+	a := &app{Surface: of.Surface, agent: of.Agent, scheduler: newScheduler(of.Surface.Limits())}
 	a.current, a.retire = context.WithCancel(context.Background())
 	return a
 }
@@ -74,7 +77,7 @@ func (o *Outbox) Configure(apps surface.Apps, label string) {
 	for id, configured := range apps {
 		a := before[id]
 		if a == nil || a.Surface != configured.Surface {
-			a = newApp(configured.Surface)
+			a = newApp(configured)
 		}
 		now[id] = a
 	}

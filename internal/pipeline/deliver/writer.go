@@ -80,6 +80,8 @@ type writer struct {
 	// quietUntil is when the next call that is not final may be made.
 	quietUntil time.Time
 	ticket     ticket
+	// editsOnly is set when a message that cannot be edited is not worth a new one.
+	editsOnly bool
 }
 
 // part is a message on screen.
@@ -283,6 +285,8 @@ func (w *writer) failed(ctx context.Context, c call, e *surface.Error) error {
 		if w.failures == 1 {
 			return nil
 		}
+	case w.editsOnly && (e.Fault == surface.Gone || e.Fault == surface.Refused):
+		return e
 	case c.verb == edit && (e.Fault == surface.Gone || e.Fault == surface.Refused && c.class == final):
 		w.parts[c.part].gone = true
 		// An earlier writer may have posted its replacement.

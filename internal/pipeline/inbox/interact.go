@@ -7,6 +7,7 @@ import (
 	"parley/internal/domain/chat"
 	"parley/internal/pipeline/ask"
 	"parley/internal/pipeline/command"
+	"parley/internal/pipeline/deliver"
 	"parley/internal/store"
 )
 
@@ -55,6 +56,14 @@ func (l *listener) slash(ctx context.Context, m chat.Inbound) (result command.Re
 }
 
 func (l *listener) Click(ctx context.Context, c chat.Click) chat.Response {
+	if turn, ok := deliver.ParseContinue(c.Ref); ok {
+		say, err := l.pressContinue(ctx, turn, c)
+		if err != nil {
+			l.inbox.Log.Error("cannot continue a turn", "turn", turn, "err", err)
+			say = sayTryAgain
+		}
+		return chat.Response{Say: say}
+	}
 	if !ask.Owns(c.Ref) {
 		return l.inbox.Logins.Click(ctx, c)
 	}

@@ -165,9 +165,13 @@ const maxCutOff = 8 << 10
 // superseded is set when this prompt has the message that interrupted it.
 func (p *Builder) CutOff(s *event.Summary, superseded bool) {
 	body := messages(s)
-	if t, ok := s.Running(); ok {
-		body += fence("tool", attribute("name", t.Name), t.Detail)
+	if s.End.Ending == event.Lost {
+		// A program that is killed may not have saved the last of its memory.
+		body += newest(newestWork(s, maxCutOff/16), maxCutOff)
+	} else if t, ok := s.Running(); ok {
+		body += toolCall(t, maxCutOff)
 	}
+	body += todoList(s, maxCutOff)
 	if s.Len() > 0 {
 		body += fence("answer", "", chat.ClipStart(s.Text(), maxCutOff))
 	}
@@ -178,6 +182,9 @@ func (p *Builder) CutOff(s *event.Summary, superseded bool) {
 	p.b.WriteString(nest("cut-off", attribute("ending", string(s.End.Ending)), body))
 	if s.End.Ending == event.Interrupted && superseded {
 		p.note("That turn was interrupted by the message below. Deal with what it asked as far as that still applies.")
+	} else if s.End.Ending.Continuable() {
+		p.note(`That turn was cut off, and people saw only the answer above. If they say "continue", go on from where it ` +
+			"stopped, and first check what became of any call that has no result. Otherwise take it up only if asked to.")
 	} else {
 		p.note("That turn was cut off, and people saw only the answer above. Take it up again only if you are asked to.")
 	}

@@ -51,21 +51,14 @@ func (t *Transcript) Add(s *event.Summary) {
 	}
 }
 
-// turnBody writes out a turn in less than limit bytes: its newest messages and tool calls, and its answer.
+// turnBody writes out a turn in less than limit bytes: its newest messages and work, and its answer.
 func turnBody(s *event.Summary, limit int) string {
-	var posts, tools []string
+	var posts []string
 	for _, m := range s.Messages {
 		posts = append(posts, fence("post", sender(m.Sender), chat.Clip(m.Text, limit/6)))
 	}
-	for _, tool := range s.Tools[max(len(s.Tools)-maxTools, 0):] {
-		each := min(maxResult, limit/24)
-		call := fence("tool", attribute("name", tool.Name), chat.Clip(tool.Detail, each))
-		if tool.Result != nil {
-			call += fence("result", "", chat.Clip(tool.Result.Output, each))
-		}
-		tools = append(tools, call)
-	}
-	body := newest(posts, limit/3) + newest(tools, limit/3)
+	work := newestWork(s, min(maxResult, limit/24))
+	body := newest(posts, limit/3) + newest(work, limit/3) + todoList(s, limit/12)
 	if s.Len() > 0 {
 		body += fence("answer", "", chat.Clip(s.Text(), limit/6))
 	}

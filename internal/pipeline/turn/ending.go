@@ -25,9 +25,9 @@ var (
 	Forgotten   = ended(event.Stopped, "Stopped by !new.")
 	Erased      = ended(event.Stopped, "Stopped, since this conversation is being erased.")
 	Shutdown    = ended(event.Shutdown,
-		"The server is stopping, so this turn was cut short. Please send your message again.")
+		"The server is stopping, so this turn was cut short.")
 	Lost = ended(event.Lost,
-		"The server went down during this turn, so it was cut short. Please send your message again.")
+		"The server went down during this turn, so it was cut short.")
 	Retried = ended(event.Retried, "The server went down before this turn began, so it is starting again.")
 	Broken  = failed("Something went wrong in Parley, so this turn failed.")
 )

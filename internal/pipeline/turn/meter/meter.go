@@ -133,7 +133,7 @@ func (m *Meter) limitReached(ctx context.Context, budgets []usage.Budget) (how e
 
 func (m *Meter) outOfSteps() (how event.TurnEnded, reached bool) {
 	limit := m.o.Spec.Agent.MaxSteps
-	say := fmt.Sprintf(`This turn reached its limit of %d model calls. Reply "continue" to keep it going.`, limit)
+	say := fmt.Sprintf("This turn reached its limit of %d model calls.", limit)
 	return event.TurnEnded{Ending: event.StepLimit, Say: say}, m.used.Calls >= limit
 }
 
