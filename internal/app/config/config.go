@@ -80,7 +80,7 @@ func (c *Config) DefaultAgent(runtime string) agent.Agent {
 		Provider: c.Runtimes[runtime].Provider,
 		Policy:   c.Policy,
 		Escalate: c.Escalate,
-		MaxSteps: 100,
+		MaxSteps: 500,
 		Budget:   usage.Caps{Session: usage.Dollars(25), Day: usage.Dollars(200)},
 		Allow:    route.Allow{Members: true},
 		Follow:   route.FollowOwn,

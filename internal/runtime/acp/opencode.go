@@ -24,9 +24,10 @@ var OpenCodeRelease = pinned.Release{Name: "opencode", Version: "1.19.5", Builds
 }}
 
 // openCodeConfig switches off what acts unasked: updates, sharing, a call for the title, and its own snapshots.
+// Subagents are off too: opencode does not report their calls, and waits for ever when one needs permission.
 const openCodeConfig = `{"model":"{provider}/{model}","enabled_providers":["{provider}"],
 "autoupdate":false,"share":"disabled","snapshot":false,"agent":{"title":{"disable":true}},
-"permission":{"question":"deny","websearch":"deny",
+"permission":{"question":"deny","websearch":"deny","task":"deny",
 "bash":"ask","edit":"ask","read":"ask","glob":"ask","grep":"ask","webfetch":"ask"},
 "experimental":{"mcp_timeout":%d,"continue_loop_on_deny":true},"instructions":["{instructions}","{work}/AGENTS.md"],
 "provider":{"{provider}":{"npm":"{library}","options":{"baseURL":"{model_url}{api_path}","apiKey":"{token}"},

@@ -33,6 +33,8 @@ type turn struct {
 	// message is the one whose text is being written, while writing is true.
 	message   sdk.MessageId
 	writing   bool
+	// written is the start of the passage that is being written.
+	written strings.Builder
 	tools     map[sdk.ToolCallId]*toolCall
 	cancelled bool
 	// cutTools is true if a tool was running when the turn was cancelled.
@@ -134,7 +136,9 @@ func (s *session) follow(u sdk.SessionUpdate) {
 		s.followTool(laterUpdate(u.ToolCallUpdate))
 	case u.UsageUpdate != nil:
 		s.Emit(runtime.ContextSize(u.UsageUpdate.Size))
-	case u.AgentThoughtChunk != nil, u.Plan != nil:
+	case u.Plan != nil:
+		s.Emit(todosOf(u.Plan.Entries))
+	case u.AgentThoughtChunk != nil:
 		s.Emit(runtime.Thinking{})
 	default:
 		return
@@ -152,7 +156,13 @@ func (s *session) followText(chunk *sdk.SessionUpdateAgentMessageChunk) {
 		return
 	}
 	message := valueOf(chunk.MessageId)
-	s.Emit(runtime.Text{Text: text, Opens: !s.turn.writing || message != s.turn.message})
+	if message != s.turn.message {
+		s.endPassage()
+	}
+	s.Emit(runtime.Text{Text: text, Opens: !s.turn.writing})
+	if s.turn.written.Len() < maxKept {
+		s.turn.written.WriteString(startOf(text))
+	}
 	s.turn.writing = true
 	s.turn.message = message
 }

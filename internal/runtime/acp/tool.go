@@ -112,18 +112,22 @@ func (s *session) followTool(u *toolUpdate) {
 		}
 		call = &toolCall{}
 		s.turn.tools[u.ToolCallId] = call
-		s.turn.writing = false
+		s.endPassage()
 	}
 	call.apply(u)
 
 	running := u.Status != "" && u.Status != sdk.ToolCallStatusPending
-	if !call.started && (call.Detail != "" || running) {
+	if call.Name == todoTool {
+		s.followTodoTool(u)
+	} else if !call.started && (call.Detail != "" || running) {
 		call.started = true
 		s.Emit(call.ToolStarted)
 	}
 	if u.Status == sdk.ToolCallStatusCompleted || u.Status == sdk.ToolCallStatusFailed {
 		delete(s.turn.tools, u.ToolCallId)
 		failed := u.Status == sdk.ToolCallStatusFailed || gjson.GetBytes(u.RawOutput, "metadata.exit").Int() != 0
-		s.Emit(runtime.ToolEnded{ID: call.ID, Output: call.output, Failed: failed})
+		if call.started {
+			s.Emit(runtime.ToolEnded{ID: call.ID, Output: call.output, Failed: failed})
+		}
 	}
 }

@@ -75,6 +75,8 @@ func (j *Journal) Add(ctx context.Context, e runtime.Event) error {
 		j.addTodos(e)
 	case runtime.Retract:
 		j.text.retract(e.Passages)
+	case runtime.Woken:
+		j.batch = append(j.batch, j.text.setAside()...)
 	case runtime.ToolStarted:
 		// A subagent may be at work while the agent is in the middle of its answer.
 		if e.Parent == "" {

@@ -109,6 +109,10 @@ func (m *Meter) Observe(ctx context.Context, e runtime.Event) {
 	switch e := e.(type) {
 	case runtime.ModelCall:
 		m.mu.Lock()
+		// Background work can wake an agent again and again, with no tool's result in between.
+		if how, reached := m.outOfSteps(); reached {
+			m.o.Turn.End(how)
+		}
 		m.used.Calls++
 		m.mu.Unlock()
 		m.Charge(ctx, model.Call{Model: e.Model, Tokens: e.Tokens})
