@@ -35,7 +35,7 @@ import (
 //	{use TOOL NAME=VALUE …} calls one of Parley's, and says the result; "+" is a space, and ( ) are JSON's braces
 //	{want SORT} and {wonder} are the runtime's own request for permission, and its own question
 //	{remark TEXT} is marked as one, {subtool TIME} is a subagent's call, and {todo ✓A,▸B,C} is a to-do list
-//	{sleep TIME} declares a sleep, and {woken} is the end of a wait for background work
+//	{woken} is the end of a wait for background work
 //	{call ORDERS} calls the model, and ends the turn if that is refused
 type fakeAgent struct {
 	mu           sync.Mutex
@@ -213,9 +213,6 @@ func (s *fakeSession) work(ctx context.Context) runtime.Done {
 			if sleep(ctx, span) {
 				s.events <- runtime.ToolEnded{ID: "call", Output: "3 passed " + apiKey}
 			}
-		case "sleep":
-			s.events <- runtime.ToolStarted{ID: "sleep", Name: runtime.SleepTool}
-			s.events <- runtime.Sleeping{ID: "sleep", For: span}
 		case "woken":
 			s.events <- runtime.Woken{}
 			opens = true

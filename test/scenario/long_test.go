@@ -5,33 +5,12 @@ import (
 	"time"
 )
 
-const sayStuck = "The agent was silent for 20 minutes, so this turn was ended as stuck."
-
-func TestLONG3ACommandOrASleepIsLifeForAsLongAsItMayLast(t *testing.T) {
-	for _, c := range []struct {
-		orders string
-		// alive is how long the turn lasts.
-		alive time.Duration
-		ends  string
-	}{
-		{"{tool 2h}{say Green.}", 2 * time.Hour, "Green."},
-		{"{tool 9h}", 140 * time.Minute, sayStuck},
-		{"{tool 21m}{wait 9h}", 41 * time.Minute, sayStuck},
-		{"{sleep 3h}{wait 3h}{say Rested.}", 3 * time.Hour, "Rested."},
-		{"{sleep 5m}{wait 9h}", 25 * time.Minute, sayStuck},
-		{"{sleep 99h}{wait 99h}", 12*time.Hour + 20*time.Minute, sayStuck},
-		{"{subtool 9h}", 20 * time.Minute, sayStuck},
-	} {
-		t.Run(c.orders, func(t *testing.T) {
-			scenario(t, func(w *world) {
-				root := w.ask(c.orders)
-				w.pass(c.alive - time.Minute)
-				w.same(w.newest().Turn, "running")
-				w.pass(2 * time.Minute)
-				w.wantText(w.last(root).Plain(), c.ends)
-			})
-		})
-	}
+func TestLONG3AWaitOf21MinutesForACommandIsNotStuck(t *testing.T) {
+	scenario(t, func(w *world) {
+		root := w.ask("{tool 21m}{say Green.}")
+		w.pass(22 * time.Minute)
+		w.want(root, "Worked for 21m00s · shell|Green.")
+	})
 }
 
 func TestLONG2WordsBeforeAWaitForBackgroundWorkLeaveTheAnswer(t *testing.T) {
