@@ -164,7 +164,7 @@ const maxCutOff = 8 << 10
 // CutOff tells the agent about a turn that it did not finish.
 // superseded is set when this prompt has the message that interrupted it.
 func (p *Builder) CutOff(s *event.Summary, superseded bool) {
-	body := messages(s)
+	body := messages(s) + subagentWork(s)
 	if s.End.Ending == event.Lost {
 		// A program that is killed may not have saved the last of its memory.
 		body += newest(newestWork(s, maxCutOff/16), maxCutOff)
