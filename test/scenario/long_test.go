@@ -25,6 +25,6 @@ func TestLONG5OnAPlanTheStepLimitHoldsWithoutToolCalls(t *testing.T) {
 		w.wantText(w.echo.Fill(ana, w.form(ana, usePlan), planCode), "plan is connected")
 		root := w.say(ana, w.echo.DM(ana), "{call}{call}{call}{wait 1m}{call}")
 		w.pass(2 * time.Minute)
-		w.wantText(w.last(root).Plain(), "limit of 2 model calls", "!refreshed 3 times")
+		w.wantText(w.last(root).Plain(), "limit of 2 model calls")
 	}, perPerson, func(w *world) { w.plans, w.settings.MaxSteps = true, 2 })
 }

@@ -31,10 +31,10 @@ type session struct {
 
 type turn struct {
 	// message is the one whose text is being written, while writing is true.
-	message   sdk.MessageId
-	writing   bool
+	message sdk.MessageId
+	writing bool
 	// written is the start of the passage that is being written.
-	written strings.Builder
+	written   strings.Builder
 	tools     map[sdk.ToolCallId]*toolCall
 	cancelled bool
 	// cutTools is true if a tool was running when the turn was cancelled.
