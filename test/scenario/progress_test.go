@@ -201,3 +201,22 @@ func TestSHOW11SHOW13AResultThatAToolCallFollowsStillCounts(t *testing.T) {
 		w.wantPrompts(1)
 	}, func(w *world) { w.settings.Output = schema })
 }
+
+func TestSHOW15AWaitForTheProviderShowsUntilItIsOver(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.onWord("busy", func(s *fakeSession) {
+			s.running.Go(func() { s.call("retryafter 60}} {{refuse overloaded 1") })
+		})
+		root := w.ask("busy")
+		w.pass(8 * time.Second)
+		w.want(root, "Waiting for the provider · 9s")
+		w.wantStatus(root, "is waiting for the provider")
+		page := "/threads/" + string(w.newest().ID)
+		owner := w.visitor("vi", account.Owner)
+		w.wantText(owner.get(page), "Waiting for the provider")
+		w.pass(2 * time.Minute)
+		w.wantText(w.last(root).Top(), "Working")
+		w.wantStatus(root, "is thinking")
+		w.wantAbsent(owner.get(page), "Waiting for")
+	})
+}
