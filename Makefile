@@ -5,6 +5,7 @@ GITEA := .tools/gitea-1.25.5
 OLD_BUBBLEWRAP := .tools/bubblewrap-0.8
 EXAMPLES := .tools/webhooks-examples-7.6.1
 OPENAPI := .tools/openapi-23.0.2
+EVERYTHING := .tools/server-everything-2026.8.31
 SQLC := .tools/sqlc-v1.31.1
 # The binary is static, and the tests and the tools then share its compiled packages.
 export CGO_ENABLED := 0
@@ -38,7 +39,7 @@ run: runtimes ## Run the server
 test-tools: runtimes $(SEAWEEDFS) $(GITEA) $(EXAMPLES) $(OPENAPI)
 	@bin/parley runtimes install opencode --dir bin/runtimes --registry $(REGISTRY)
 	@scripts/need postgresql gcc git git-lfs curl perl tmux chromium maven nodejs npm
-	@$(MAKE) -s $(OLD_BUBBLEWRAP)
+	@$(MAKE) -s $(OLD_BUBBLEWRAP) $(EVERYTHING)
 
 test: test-tools ## Run every test; BEFORE_RACE=1 leaves to `make race` those that it runs
 	go test -vet=off -p 3 -parallel 4 -timeout 20m $(if $(BEFORE_RACE),$(NOT_CONCURRENT),./...)
@@ -104,6 +105,11 @@ $(GITEA):
 $(OLD_BUBBLEWRAP):
 	@scripts/unpack-deb bubblewrap $(@:.tools/bubblewrap-%=%) $@ || \
 		echo 'The showcase will end as skipped: it needs bubblewrap 0.8, which apt has on Debian 12.' >&2
+
+# The reference MCP server. test-tools asks for it once npm is there. The date pins what it depends on.
+$(EVERYTHING):
+	@npm install --silent --no-audit --no-fund --ignore-scripts --prefix $@.part --registry $(REGISTRY) --before 2027-01-02 \
+		@modelcontextprotocol/server-everything@$(@:.tools/server-everything-%=%) && mv $@.part $@
 
 # GitHub's example payloads, from npm.
 $(EXAMPLES):

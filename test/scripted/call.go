@@ -49,15 +49,6 @@ func (c *Call) Say(text string) {
 // Shell calls the runtime's shell tool. The result comes with the next call.
 func (c *Call) Shell(command string) { c.speaker.shell(command) }
 
-// Tool calls a tool that Parley offers.
-func (c *Call) Tool(name, arguments string) {
-	if !c.Declares(name) {
-		c.callDeferred(name, arguments)
-		return
-	}
-	c.speaker.call(name, arguments)
-}
-
 // choices are those of a question, as both runtimes take them.
 const choices = `"header":"Pick","options":[{"label":"Red","description":"Warm"},{"label":"Blue","description":"Cool"}]`
 

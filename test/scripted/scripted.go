@@ -113,6 +113,9 @@ func (s *Server) serve(dialect func(*output) speaker) http.HandlerFunc {
 			out.fail(http.StatusUnauthorized, c.Key)
 			return
 		}
+		if c.refuseBadTools() {
+			return
+		}
 		if c.hasForeignSeal() {
 			c.Refuse(ForeignReasoning)
 			return

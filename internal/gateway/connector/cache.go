@@ -40,9 +40,27 @@ func (l *Link) openCache(home string) *cache {
 	c := &cache{dir: filepath.Join(l.dialer.CacheDir, name), home: home}
 	c.restored = copyDownloads(home, c.dir) == nil
 	if !c.restored {
-		_ = sandbox.Erase(home) // half a copy is worse than none
+		for _, folder := range downloads {
+			_ = sandbox.Erase(filepath.Join(home, folder)) // half a copy is worse than none
+		}
 	}
+	_ = giveToOwner(home) // a program that cannot use the copy fails, and drops the cache
 	return c
+}
+
+// giveToOwner gives all that is in a folder to the folder's owner, who is not the server's user if that is root.
+func giveToOwner(dir string) error {
+	info, err := os.Stat(dir)
+	if err != nil {
+		return err
+	}
+	owner := info.Sys().(*syscall.Stat_t)
+	return filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		return os.Lchown(path, int(owner.Uid), int(owner.Gid))
+	})
 }
 
 func eraseOld(dir string) {

@@ -34,7 +34,6 @@ func (l *Link) connectOverPipes(ctx context.Context, s *session) (_ *mcp.ClientS
 	proxy.Network = l.Network
 	proxy.Refused = func(entry string) { l.dialer.Refused(l.Name, entry) }
 	spec := sandbox.Spec{Dir: dir, Mounts: l.Mounts, Gateway: egress.New(proxy), Limits: sandbox.DefaultLimits}
-	s.cache = l.openCache(spec.HostFolders().Home)
 	box, err := l.dialer.Sandbox.Open(ctx, spec)
 	if err != nil {
 		return nil, errors.Join(err, sandbox.Erase(dir))
@@ -43,6 +42,7 @@ func (l *Link) connectOverPipes(ctx context.Context, s *session) (_ *mcp.ClientS
 		box.Close()
 		_ = sandbox.Erase(dir) // what is left goes at the next start
 	})
+	s.cache = l.openCache(spec.HostFolders().Home)
 	if err := proxy.Equip(ctx, box); err != nil {
 		return nil, err
 	}
