@@ -44,9 +44,12 @@ test-tools: runtimes $(SEAWEEDFS) $(GITEA) $(EXAMPLES) $(OPENAPI)
 test: test-tools ## Run every test; BEFORE_RACE=1 leaves to `make race` those that it runs
 	go test -vet=off -p 3 -parallel 4 -timeout 20m $(if $(BEFORE_RACE),$(NOT_CONCURRENT),./...)
 
-# -race also turns on checks of unsafe pointers. SQLite is translated C, all such pointers, and runs twice as fast without.
+# SQLite is translated C. Its memory is outside Go's heap, where the detector reports nothing, and all its pointers are
+# of the unsafe kind that -race also checks. Watching it would only make the tests four times slower.
+UNWATCHED := -gcflags='modernc.org/...=-d=checkptr=0' $(foreach p,sqlite/lib libc/...,-gcflags='modernc.org/$p=-race=false')
+
 race: test-tools ## Run the packages that have concurrency under the race detector; ONLY=PACKAGES picks others
-	CGO_ENABLED=1 go test -vet=off -race -gcflags='modernc.org/...=-d=checkptr=0' -p 2 -parallel 4 -timeout 40m $(or $(ONLY),$(CONCURRENT))
+	CGO_ENABLED=1 go test -vet=off -race $(UNWATCHED) -p 2 -parallel 4 -timeout 40m $(or $(ONLY),$(CONCURRENT))
 
 slow: runtimes ## Run the tests that wait for minutes
 	PARLEY_SLOW=1 go test -v -run 'Outlasts|DefaultLease' ./test/e2e
