@@ -78,6 +78,8 @@ type world struct {
 	blobs       snapshot.BlobStore
 	diskFull    atomic.Bool
 	prices      usage.Prices
+	// vendors are providers beside anthropic.
+	vendors []login.Vendor
 
 	// Each of these is nil unless a scenario puts echo there.
 	github    *githubtest.GitHub
@@ -195,6 +197,7 @@ func (w *world) configuration() server.Settings {
 		Settings: model.Settings{
 			Provider: model.Anthropic, Kind: model.KindAnthropic, APIKey: apiKey, BaseURL: "http://model.invalid",
 		}}}
+	vendors = append(vendors, w.vendors...)
 	for _, s := range w.settings.Servers {
 		if s.Personal != "" {
 			vendors = append(vendors, login.ConnectionTo(s))

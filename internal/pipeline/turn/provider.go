@@ -41,8 +41,11 @@ func (r *run) outlast(ctx context.Context, cause fault.Cause) (runtime.Prompt, e
 		r.spec.Payer = r.router.ProgramPayer()
 		return r.restartAgent(ctx)
 	}
-	if !r.session.Running() || !r.router.GoOn(cause) {
+	if !r.router.GoOn(cause) {
 		return runtime.Prompt{}, errNoRemedy
+	}
+	if !r.session.Running() || !r.session.remembers {
+		return r.restartAgent(ctx)
 	}
 	return r.goOn(ctx)
 }

@@ -64,10 +64,9 @@ func (r Runtime) command(spec runtime.Spec, configDir string) sandbox.Command {
 		"CLAUDE_CODE_DISABLE_CRON=1",
 		// The memory is on disk before a turn is reported done.
 		"CLAUDE_CODE_EAGER_FLUSH=1",
-		// About half a minute of outage, instead of three.
-		"CLAUDE_CODE_MAX_RETRIES=6",
 	}
 	env = append(env, longTaskEnv...)
+	env = append(env, patienceEnv(spec)...)
 	env = append(env, providerEnv(spec)...)
 	return sandbox.Command{Program: r.program, Args: args, Env: env}
 }

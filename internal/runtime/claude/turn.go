@@ -58,15 +58,17 @@ func (t *turn) follow(l line) {
 		for _, b := range l.Message.Content {
 			t.startTool(b, l.Parent)
 		}
-	case l.Parent != "", l.Type == "system" && l.Subtype != "api_retry":
+	case l.Type == "system" && l.Subtype == "api_retry":
+		t.retry(l)
+	case l.Parent != "", l.Type == "system":
 		t.emit(runtime.Thinking{})
-	case l.Type == "system":
-		t.retract()
 	case l.Type == "stream_event":
 		t.count(l.Event)
 		t.stream(l.Event)
 	case l.Type == "assistant" && l.Message.Model != synthetic:
 		t.assistant(l.Message)
+	case l.Type == "assistant" && l.Error != "":
+		t.dropCall()
 	}
 }
 

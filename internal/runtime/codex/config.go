@@ -44,7 +44,6 @@ code_mode.direct_only_tool_namespaces = ["mcp__parley"]
 %s
 wire_api = "responses"
 requires_openai_auth = true
-request_max_retries = 1
 
 [mcp_servers.parley]
 url = %q
@@ -65,8 +64,9 @@ func prepareHome(ctx context.Context, spec runtime.Spec) (string, error) {
 	in := box.Inside()
 	settings := func(credentials string) []byte {
 		sqliteHome := in.Scratch + "/codex-" + rand.Text()
+		provider := providerSettings(spec) + patienceSettings(spec)
 		toolTimeout := int(runtime.ToolTimeout.Seconds())
-		return fmt.Appendf(nil, config, credentials, sqliteHome, providerSettings(spec), spec.ToolsURL, toolTimeout, in.Work)
+		return fmt.Appendf(nil, config, credentials, sqliteHome, provider, spec.ToolsURL, toolTimeout, in.Work)
 	}
 	if !spec.Plan {
 		return in.Home + "/.codex", box.WriteFile(ctx, sandbox.Home, ".codex/config.toml", settings("ephemeral"))

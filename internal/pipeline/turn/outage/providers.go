@@ -8,11 +8,10 @@ import (
 	"parley/internal/domain/fault"
 	"parley/internal/gateway/model"
 	"parley/internal/people/login"
+	"parley/internal/runtime"
 )
 
 const (
-	// patience is how long a turn waits for an answer from any of its providers.
-	patience = 10 * time.Minute
 	// moveAfter is how long a failing provider is waited for when there is another.
 	moveAfter = 10 * time.Second
 	// restartAfter replaces moveAfter when the other is failing too, and trying it takes a restart of the program.
@@ -75,7 +74,7 @@ func (l *providers) begin(now time.Time) attempt {
 	return attempt{to: l.current, round: l.current.round, began: now}
 }
 
-func (l *providers) deadline() time.Time { return l.since.Add(patience) }
+func (l *providers) deadline() time.Time { return l.since.Add(runtime.Patience) }
 
 // goesOn reports whether an attempt belongs to an outage that has begun.
 func (l *providers) goesOn(a attempt) bool {
@@ -84,10 +83,10 @@ func (l *providers) goesOn(a attempt) bool {
 
 // timeout is how long the provider has to begin its answer to an attempt.
 func (l *providers) timeout(a attempt) time.Duration {
-	timeout := min(firstTimeout<<min(a.to.timeouts, 3), patience)
+	timeout := min(firstTimeout<<min(a.to.timeouts, 3), runtime.Patience)
 	if a.to.Login.Mode.Kind == model.KindChat {
 		// A local model may read a long prompt for many minutes, and would begin again with each attempt.
-		timeout = patience
+		timeout = runtime.Patience
 	}
 	if l.goesOn(a) {
 		return min(timeout, max(l.deadline().Sub(a.began), minTimeout))
