@@ -19,6 +19,9 @@ var (
 	passedPrefixes = []string{"X-Stainless-", "X-Claude-Code-", "X-Codex-", "X-Openai-Internal-Codex-Responses-"}
 )
 
+// excludingPrefix begins the headers that have OpenAI leave fields out of its answer, which could be the figures.
+const excludingPrefix = "X-Codex-Exclude"
+
 // proxyFields are those by which a proxy such as LiteLLM lets a request's body choose the host or the payer.
 var proxyFields = []string{"api_base", "base_url", "api_key", "extra_headers", "user_config", "fallbacks"}
 
@@ -26,7 +29,8 @@ var proxyFields = []string{"api_base", "base_url", "api_key", "extra_headers", "
 func dropCallersChoices(r *http.Request) {
 	maps.DeleteFunc(r.Header, func(name string, _ []string) bool {
 		begins := func(prefix string) bool { return strings.HasPrefix(name, prefix) }
-		return !slices.Contains(passedHeaders, name) && !slices.ContainsFunc(passedPrefixes, begins)
+		passed := slices.Contains(passedHeaders, name) || slices.ContainsFunc(passedPrefixes, begins)
+		return !passed || begins(excludingPrefix)
 	})
 	kept := &url.URL{Path: r.URL.Path}
 	if r.URL.Query().Get("beta") == "true" {

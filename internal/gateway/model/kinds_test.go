@@ -288,6 +288,7 @@ func TestCLOUD3TheSandboxChoosesNeitherPayerNorPlace(t *testing.T) {
 		chosen := []string{
 			"X-Goog-User-Project", "Api-Key", "Anthropic-Workspace-Id", "Openai-Project", "X-Amz-Security-Token",
 			"X-Amzn-Bedrock-Service-Tier", "X-Litellm-Api-Key", "X-Forwarded-Host", "X-Http-Method-Override", "X-Team",
+			"X-Codex-Exclude", "X-Codex-Exclude-Stream-Fields",
 		}
 		for _, name := range chosen {
 			c.header.Set(name, "sandbox")
@@ -424,5 +425,62 @@ func TestCLOUD1AChatServerIsNoWayToTheNetwork(t *testing.T) {
 	}
 	if o := c.post(c.streamed("m", "", `"web_search_options":{},`)); o.status != http.StatusBadRequest {
 		t.Errorf("a search got %+v", o)
+	}
+}
+
+// tampering changes a request after it has been signed.
+type tampering struct {
+	next   http.RoundTripper
+	change func(*http.Request)
+}
+
+func (t tampering) RoundTrip(r *http.Request) (*http.Response, error) {
+	t.change(r)
+	return t.next.RoundTrip(r)
+}
+
+func TestCLOUD2TheSignatureCoversThePathTheHeadersAndTheBody(t *testing.T) {
+	c := newCloud(t, model.KindBedrock)
+	c.settings = c.provider.ChainSettings()
+	c.settings.Headers = map[string]string{"X-Team": "platform"}
+	honest := c.transport
+	for part, change := range map[string]func(*http.Request){
+		"path":   func(r *http.Request) { r.URL.Path = strings.Replace(r.URL.Path, "opus", "haiku", 1) },
+		"header": func(r *http.Request) { r.Header.Set("X-Team", "other") },
+		"body": func(r *http.Request) {
+			r.Body = io.NopCloser(strings.NewReader(strings.Repeat(" ", int(r.ContentLength))))
+		},
+	} {
+		c.transport = tampering{honest, change}
+		if o := c.call(opus, ""); o.Status != http.StatusForbidden {
+			t.Errorf("with another %s, got %+v", part, o)
+		}
+	}
+}
+
+func TestCLOUD1VertexCountsTokensForNothing(t *testing.T) {
+	c := newCloud(t, model.KindVertex)
+	c.refusal = errors.New("the budget is spent")
+	o := c.post("/v1/projects/p/locations/l/publishers/anthropic/models/count-tokens:rawPredict",
+		`{"anthropic_version":"vertex-2023-10-16","model":"claude-haiku-4-5","messages":[]}`)
+	if o.body != `{"input_tokens":140}` || o.Status != 0 || c.last().Model != "claude-haiku-4-5@20251001" {
+		t.Errorf("got %+v", o)
+	}
+}
+
+func TestCLOUD9OnlyOpenAIItselfAndAzureCompact(t *testing.T) {
+	for _, want := range []struct {
+		model.Settings
+		compacts bool
+	}{
+		{model.Settings{Provider: model.OpenAI}, true},
+		{model.Settings{Kind: "openai", BaseURL: "https://eu.api.openai.com/v1"}, true},
+		{model.Settings{Kind: "openai", BaseURL: "https://api.openai.com.example/v1"}, false},
+		{model.Settings{Kind: "azure", BaseURL: "https://a.test"}, true},
+		{model.Settings{Kind: "azure", BaseURL: "https://a.test", NoBetas: true}, false},
+	} {
+		if want.Mode().Compacts != want.compacts {
+			t.Errorf("not so: %+v", want)
+		}
 	}
 }
