@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"parley/internal/domain/event"
+	"parley/internal/domain/fault"
 	"parley/internal/gateway/model"
 	"parley/test/providertest"
 	"parley/test/scripted"
@@ -30,6 +31,7 @@ type cloud struct {
 	query     string
 	transport http.RoundTripper
 	refusal   error
+	router    model.Router
 }
 
 func newCloud(t *testing.T, kind model.Kind) *cloud {
@@ -82,9 +84,10 @@ type outcome struct {
 
 func (c *cloud) grant(metered *model.Call) model.Grant {
 	return model.Grant{
-		Login: model.NewLogin(c.settings),
-		Admit: func(context.Context) error { return c.refusal },
-		Meter: func(call model.Call) { *metered = call },
+		Login:  model.NewLogin(c.settings),
+		Router: c.router,
+		Admit:  func(context.Context) error { return c.refusal },
+		Meter:  func(call model.Call) { *metered = call },
 	}
 }
 
@@ -288,6 +291,7 @@ func TestCLOUD3TheSandboxChoosesNeitherPayerNorPlace(t *testing.T) {
 		chosen := []string{
 			"X-Goog-User-Project", "Api-Key", "Anthropic-Workspace-Id", "Openai-Project", "X-Amz-Security-Token",
 			"X-Amzn-Bedrock-Service-Tier", "X-Litellm-Api-Key", "X-Forwarded-Host", "X-Http-Method-Override", "X-Team",
+			"Authorization", "Cookie", "Openai-Organization", "Accept-Encoding", "Content-Encoding",
 			"X-Codex-Exclude", "X-Codex-Exclude-Stream-Fields",
 		}
 		for _, name := range chosen {
@@ -483,4 +487,35 @@ func TestCLOUD9OnlyOpenAIItselfAndAzureCompact(t *testing.T) {
 			t.Errorf("not so: %+v", want)
 		}
 	}
+}
+
+// inOrder is a router that tries each of its logins once.
+type inOrder struct {
+	logins []model.Login
+	causes []fault.Cause
+}
+
+func (o *inOrder) Login() model.Login { return o.logins[0] }
+
+func (o *inOrder) Send(_ context.Context, _ string, try func(model.Attempt) model.Failure) error {
+	for _, login := range o.logins {
+		o.causes = append(o.causes, try(model.Attempt{Login: login, Timeout: time.Minute}).Cause)
+	}
+	return nil
+}
+
+func TestCLOUD4EachAttemptIsNamedAndSignedForItsOwnProvider(t *testing.T) {
+	onKinds(t, chainKinds, func(c *cloud) {
+		behind := scripted.New(func(call *scripted.Call) { call.Refuse(scripted.Overloaded) })
+		c.Cleanup(behind.Close)
+		first := providertest.New(c.T, c.kind, behind).Settings()
+		prefixes := map[model.Kind]string{model.KindBedrock: "eu.anthropic.", providertest.Mantle: "anthropic."}
+		first.Models = map[string]string{opus: prefixes[c.kind] + "claude-first"}
+		router := &inOrder{logins: []model.Login{model.NewLogin(first), model.NewLogin(c.provider.ChainSettings())}}
+		c.router = router
+		o := c.wantAnswer(opus)
+		if fmt.Sprint(router.causes) != "[down ]" || o.Model != opus || !strings.HasSuffix(c.last().Model, opus) {
+			c.Errorf("after %q, %q was called and %q metered", router.causes, c.last().Model, o.Model)
+		}
+	})
 }

@@ -20,14 +20,10 @@ import (
 // maxResponse bounds a response that is not a stream, and one line of a stream.
 const maxResponse = 32 << 20
 
-// These headers say who pays, or would hide the body from the meter.
-var (
-	droppedFromRequests = []string{
-		"Authorization", "X-Api-Key", "Cookie", "Openai-Organization", "Openai-Project",
-		"Accept-Encoding", "Content-Encoding", "Upgrade", "Connection",
-	}
-	droppedFromResponses = []string{"Set-Cookie", "Openai-Organization", "Openai-Project", "Anthropic-Organization-Id"}
-)
+// droppedFromResponses say who pays.
+var droppedFromResponses = []string{
+	"Set-Cookie", "Openai-Organization", "Openai-Project", "Anthropic-Organization-Id", "Anthropic-Workspace-Id",
+}
 
 // relay passes one call to the provider in a login's name.
 func (p *Proxy) relay(grant Grant, m *meter) http.Handler {
@@ -47,9 +43,6 @@ func (p *Proxy) relay(grant Grant, m *meter) http.Handler {
 		FlushInterval: -1,
 		ErrorLog:      slog.NewLogLogger(slog.DiscardHandler, slog.LevelError),
 		Rewrite: func(r *httputil.ProxyRequest) {
-			for _, name := range droppedFromRequests {
-				r.Out.Header.Del(name)
-			}
 			r.Out.Header.Set("Content-Type", "application/json")
 		},
 		ModifyResponse: func(resp *http.Response) error {
