@@ -30,9 +30,12 @@ func (w *world) connect(user string) {
 	w.wantText(w.echo.Fill(user, w.form(user, addKey), " "+keyOf(user)+"\n"), "is connected")
 }
 
+// keysUsed leaves out the calls that check a new key.
 func (w *world) keysUsed() (users []string) {
 	for _, r := range w.model.Requests() {
-		users = append(users, strings.TrimPrefix(r.Key, scripted.Key+"-"))
+		if !strings.Contains(r.Body, `"Say OK."`) {
+			users = append(users, strings.TrimPrefix(r.Key, scripted.Key+"-"))
+		}
 	}
 	return users
 }
@@ -104,7 +107,7 @@ func TestAUTH3ASealedLoginOpensOnlyForItsOwner(t *testing.T) {
 		w.start()
 		w.reply(ben, root, "{call}")
 		w.wantText(w.told(ben).Plain(), "can no longer be read")
-		if len(w.model.Requests()) > 0 {
+		if len(w.keysUsed()) > 0 {
 			w.Error("a call was made")
 		}
 	}, perPerson)
@@ -155,7 +158,7 @@ func TestAUTH3APlanServesDMsAndHasOneHolderAtATime(t *testing.T) {
 		w.want(first, "Worked for 10s|refreshed 0 times")
 		w.want(second, "Worked for 9s|refreshed 1 times")
 		got := w.last(second).Footer()
-		if got != "planned · 500 tok · ctx 50% · ⟳ 1 · 7d 30% ⏳2d" || w.agent.open > 0 || len(w.model.Requests()) > 0 {
+		if got != "planned · 500 tok · ctx 50% · ⟳ 1 · 7d 30% ⏳2d" || w.agent.open > 0 || len(w.keysUsed()) > 0 {
 			w.Errorf("got %q, with %d agents running", got, w.agent.open)
 		}
 		w.wantNotStored(planLogin)

@@ -131,7 +131,7 @@ func (u *setUp) askLogin() error {
 			return nil
 		}
 		transport := &http.Transport{Proxy: http.ProxyFromEnvironment, ResponseHeaderTimeout: 20 * time.Second}
-		return model.Check(u.ctx, transport, model.NewLogin(u.login))
+		return model.CheckKey(u.ctx, transport, model.NewLogin(u.login), "")
 	}})
 	return err
 }

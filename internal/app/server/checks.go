@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -14,13 +13,10 @@ import (
 	"parley/internal/app/api"
 	"parley/internal/app/config"
 	"parley/internal/gateway/git"
-	"parley/internal/gateway/model"
-	"parley/internal/lib/live"
 	"parley/internal/runtime"
 	"parley/internal/store"
 	"parley/internal/surface"
 	"parley/internal/workspace/base"
-	"parley/internal/workspace/disk"
 	"parley/internal/workspace/sandbox"
 	"parley/internal/workspace/snapshot"
 	"parley/internal/workspace/worker"
@@ -150,42 +146,9 @@ func checkRuntime(ctx context.Context, boxes sandbox.Sandbox, r runtime.Runtime)
 	if r == nil {
 		return errNoRuntime
 	}
-	dir, err := os.MkdirTemp("", "parley-doctor-")
+	err := withProgram(ctx, boxes, r, func(w *worker.Worker) error { return w.Start(ctx, worker.Model{}, "", "") })
 	if err != nil {
-		return err
-	}
-	defer func() { _ = sandbox.Erase(dir) }()
-	launcher := worker.Launcher{
-		Dir: dir, Sandbox: boxes, Runtimes: live.Of(map[string]runtime.Runtime{"": r}),
-		Disk: disk.NewGuard(dir, disk.SpaceOf(dir), quiet),
-	}
-	w, err := launcher.OpenSpare(ctx, worker.Spec{}, "")
-	if err != nil {
-		return err
-	}
-	startErr := w.Start(ctx, worker.Model{}, "", "")
-	if err := errors.Join(startErr, w.Close()); err != nil {
 		return fmt.Errorf("%w; run `parley runtimes install`, or correct its path", err)
 	}
 	return nil
-}
-
-func checkLogin(ctx context.Context, login model.Settings, users []agent.Agent) (string, error) {
-	fix := fmt.Sprintf("set %s, or providers.%s.api_key", config.KeyVariable(login.Provider), login.Provider)
-	if login.APIKey != "" {
-		if err := model.Check(ctx, http.DefaultTransport, model.NewLogin(login)); err != nil {
-			return "", fmt.Errorf("%w; check base_url, or %s", err, fix)
-		}
-		return "the shared key is accepted", nil
-	}
-	var unpaid []string
-	for _, a := range users {
-		if !a.PerPerson {
-			unpaid = append(unpaid, a.Handle)
-		}
-	}
-	if len(unpaid) > 0 {
-		return "", fmt.Errorf("there is no key for %s; %s", strings.Join(unpaid, ", "), fix)
-	}
-	return "each person connects their own login", nil
 }

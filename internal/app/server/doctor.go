@@ -11,7 +11,6 @@ import (
 
 	"parley/internal/agent"
 	"parley/internal/app/config"
-	"parley/internal/gateway/model"
 	"parley/internal/lib/secret"
 	"parley/internal/runtime"
 	"parley/internal/surface"
@@ -48,7 +47,7 @@ func Doctor(unbounded context.Context, cfg *config.Config) []Finding {
 	if opened.sandbox != nil {
 		d.checkRuntimes(ctx, opened.sandbox, runtimes, agents)
 	}
-	d.checkProviders(ctx, agents)
+	d.checkProviders(ctx, opened.sandbox, runtimes, agents)
 	d.checkAgents(ctx)
 	if opened.sandbox != nil {
 		d.checkServers(unbounded, opened.sandbox)
@@ -105,17 +104,6 @@ func (d *doctor) checkRuntimes(
 		if slices.ContainsFunc(agents, func(a agent.Agent) bool { return a.Runtime == name }) {
 			d.report(name, programPath(d.cfg, name)+" starts", checkRuntime(ctx, boxes, found[name]))
 		}
-	}
-}
-
-func (d *doctor) checkProviders(ctx context.Context, agents []agent.Agent) {
-	users := map[model.Provider][]agent.Agent{}
-	for _, a := range agents {
-		users[a.Provider] = append(users[a.Provider], a)
-	}
-	for _, name := range slices.Sorted(maps.Keys(users)) {
-		say, err := checkLogin(ctx, d.cfg.Providers[name].Settings, users[name])
-		d.report(string(name), say, err)
 	}
 }
 

@@ -7,12 +7,15 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 
 	"parley/internal/agent"
 	"parley/internal/app/config"
 	"parley/internal/domain/chat"
+	"parley/internal/gateway/model"
 	"parley/internal/people/login"
 	"parley/internal/runtime"
+	"parley/internal/runtime/claude"
 	"parley/internal/surface"
 	"parley/internal/workspace/capacity"
 	"parley/internal/workspace/worker"
@@ -122,7 +125,9 @@ func vendors(cfg *config.Config) (all []login.Vendor) {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(rest)) {
-		all = append(all, vendor(string(name), rest[name]))
+		named := vendor(string(name), rest[name])
+		named.ElectionModel = cmp.Or(named.ElectionModel, knownModel(cfg, name))
+		all = append(all, named)
 	}
 	for _, s := range cfg.Servers {
 		if s.Personal != "" {
@@ -130,6 +135,23 @@ func vendors(cfg *config.Config) (all []login.Vendor) {
 		}
 	}
 	return all
+}
+
+// knownModel gives an agent's model for a provider that has only the models which its owner has set up. It is "" for a
+// provider that has the vendor's cheapest.
+func knownModel(cfg *config.Config, name model.Provider) string {
+	p := cfg.Providers[name]
+	if p.Kind != model.KindAzure && p.Kind != model.KindFoundry && p.Kind != model.KindChat {
+		return ""
+	}
+	for _, a := range cfg.Agents {
+		// Claude Code takes short names such as opus, which no API does.
+		isShort := a.Runtime == claude.Name && !strings.Contains(a.Model, "-")
+		if a.Model != "" && !isShort && slices.Contains(a.Providers(), name) {
+			return a.Model
+		}
+	}
+	return ""
 }
 
 func vendor(name string, p config.Provider) login.Vendor {

@@ -89,8 +89,6 @@ func chatPieceSize(data []byte) (size int64) {
 
 func (chat) allowances(http.Header) []event.Allowance { return nil }
 
-func (chat) probe() request { return request{path: "/models"} }
-
 // question has no model of its own to offer, since each server has others.
 func (chat) question(model, instructions, text string) request {
 	const form = `{"model":%s,"max_tokens":1000,` +

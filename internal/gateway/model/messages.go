@@ -83,8 +83,6 @@ func (messages) allowances(h http.Header) []event.Allowance {
 
 func messagesHeader() http.Header { return http.Header{"Anthropic-Version": {"2023-06-01"}} }
 
-func (messages) probe() request { return request{path: "/v1/models", header: messagesHeader()} }
-
 func (messages) question(model, instructions, text string) request {
 	body := messagesQuestion(`"model":`+string(quote(cmp.Or(model, cheapestClaude))), instructions, text)
 	return request{path: "/v1/messages", header: messagesHeader(), body: body}

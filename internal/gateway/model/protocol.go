@@ -29,8 +29,6 @@ type Protocol interface {
 	// allowances reads the provider's usage windows from a response's headers.
 	allowances(h http.Header) []event.Allowance
 
-	// probe returns a request that costs nothing and needs a good credential.
-	probe() request
 	// question returns a short call of Parley's own. With no model, it goes to the protocol's cheapest.
 	question(model, instructions, text string) request
 	// answer finds the text in the response to a question.

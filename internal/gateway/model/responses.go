@@ -87,8 +87,6 @@ func (responses) allowances(h http.Header) []event.Allowance {
 	return all
 }
 
-func (responses) probe() request { return request{path: "/models"} }
-
 func (responses) question(model, instructions, text string) request {
 	const form = `{"model":%s,"max_output_tokens":1000,"store":false,"instructions":%s,` +
 		`"input":[{"role":"user","content":%s}]}`

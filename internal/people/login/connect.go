@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"parley/internal/domain/chat"
+	"parley/internal/domain/fault"
 	"parley/internal/gateway/connector"
 	"parley/internal/gateway/model"
 	"parley/internal/store"
@@ -172,8 +173,14 @@ func (k *Manager) connectKey(ctx context.Context, o offer, key string) (problem 
 		return "That is a plan's token, which its vendor does not let Parley hold. Use an API key."
 	}
 	name, err := k.checkKey(ctx, o, key)
-	if errors.Is(err, model.ErrRefused) || errors.Is(err, connector.ErrRefused) {
+	failed, wasCalled := errors.AsType[*model.CheckError](err)
+	if wasCalled && failed.Cause == fault.BadKey || errors.Is(err, connector.ErrRefused) {
 		return fmt.Sprintf("%s refused this key.", name)
+	}
+	if wasCalled && failed.Status != 0 && failed.Cause != fault.Down {
+		// The provider's own message is for the owner, since it may name their account or their address.
+		k.Log.Warn("a key failed its check", "provider", name, "err", err)
+		return fmt.Sprintf("This key does not work with %s: %s.", name, failed.Reason())
 	}
 	if err != nil {
 		k.Log.Warn("cannot check a key", "provider", name, "err", err)
@@ -195,5 +202,5 @@ func (k *Manager) checkKey(ctx context.Context, o offer, key string) (name strin
 	if o.holder == installation {
 		settings.Headers = o.Headers
 	}
-	return string(o.Provider), model.Check(ctx, k.Transport, model.NewLogin(settings))
+	return string(o.Provider), model.CheckKey(ctx, k.Transport, model.NewLogin(settings), o.ElectionModel)
 }

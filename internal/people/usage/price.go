@@ -62,6 +62,8 @@ func (own Prices) Cost(provider model.Settings, c model.Call) (cost Money, known
 	ownPrice, isOwn := own.findAt(provider, c.Model)
 	switch {
 	case isOwn:
+		// The owner's price for a cloud is that of their own region.
+		c.Terms.InUS = c.Terms.InUS && kind == model.KindAnthropic
 		return ownPrice.withSurchargesOf(price).of(c), true
 	case !isListed:
 		for _, p := range listedFor(kind) {

@@ -4,6 +4,7 @@ package election
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net/http"
 	"slices"
@@ -28,34 +29,46 @@ type Caller struct {
 	Log       *slog.Logger
 }
 
-// Elect makes the call on the first shared login among the candidates whose agent has budget left.
+// Elect makes the call on the shared logins of the first candidate that has any, and has budget left.
 func (c *Caller) Elect(ctx context.Context, e inbox.Election) (string, error) {
 	for _, candidate := range e.Candidates {
-		payer, ok := c.payerFor(ctx, candidate, e.Speaker)
-		if !ok {
-			continue
+		if payers := c.payersFor(ctx, candidate, e.Speaker); len(payers) > 0 {
+			return c.ask(ctx, e, candidate, payers)
 		}
-		grant := model.Grant{
-			Login: payer.Login,
-			Admit: func(context.Context) error { return nil },
-			Meter: func(call model.Call) { c.charge(ctx, candidate, e.Speaker, payer, call) },
-		}
-		return model.Ask(ctx, c.Transport, grant, payer.ElectionModel, e.Instructions, e.Text)
 	}
 	return "", errors.New("no candidate has a shared key and budget left")
 }
 
-func (c *Caller) payerFor(ctx context.Context, a agent.Agent, speaker chat.Identity) (login.Payer, bool) {
-	payer, err := c.Logins.PayerFor(ctx, c.Store.Queries, a, chat.Inbound{Sender: chat.Platform})
+// ask tries each of an agent's providers once, in order.
+func (c *Caller) ask(ctx context.Context, e inbox.Election, a agent.Agent, payers []login.Payer) (string, error) {
+	var failures []error
+	for _, payer := range payers {
+		grant := model.Grant{
+			Login: payer.Login,
+			Admit: func(context.Context) error { return nil },
+			Meter: func(call model.Call) { c.charge(ctx, a, e.Speaker, payer, call) },
+		}
+		answer, err := model.Ask(ctx, c.Transport, grant, payer.ElectionModel, e.Instructions, e.Text)
+		if err == nil {
+			return answer, nil
+		}
+		failures = append(failures, fmt.Errorf("%s: %w", payer.Provider, err))
+	}
+	return "", errors.Join(failures...)
+}
+
+// payersFor returns nil if the agent has no shared login or no budget left.
+func (c *Caller) payersFor(ctx context.Context, a agent.Agent, speaker chat.Identity) []login.Payer {
+	payers, err := c.Logins.PayersFor(ctx, c.Store.Queries, a, chat.Inbound{Sender: chat.Platform})
 	if err != nil {
-		return payer, false
+		return nil
 	}
 	budgets, err := a.Budget.Budgets(ctx, c.Store.Queries, "", a.ID, speaker)
-	if err != nil {
-		return payer, false
-	}
 	// The first budget is a conversation's, and an election belongs to none.
-	return payer, !slices.ContainsFunc(budgets[1:], usage.Budget.Empty)
+	if err != nil || slices.ContainsFunc(budgets[1:], usage.Budget.Empty) {
+		return nil
+	}
+	return payers
 }
 
 func (c *Caller) charge(ctx context.Context, a agent.Agent, speaker chat.Identity, payer login.Payer, call model.Call) {
