@@ -31,6 +31,12 @@ type Agent struct {
 	Model        string
 	Instructions string
 
+	// Effort is empty for the runtime's default, and else one of Efforts, the levels that the runtime has.
+	Effort    string
+	Efforts   []string
+	WebSearch bool
+	Cache     Cache
+
 	Skills []skill.Skill
 	// SkillsDir is where Skills are installed on the host.
 	SkillsDir string

@@ -31,5 +31,6 @@ func (a Agent) ForFork() Agent {
 	a.Secrets = nil
 	a.Credentials = nil
 	a.Servers = nil
+	a.WebSearch = false
 	return a
 }

@@ -96,6 +96,7 @@ type Conversation struct {
 	Budget      int64
 	OneShot     bool
 	Node        string
+	Effort      string
 }
 
 type Copy struct {

@@ -59,6 +59,9 @@ func (c *Config) readAgent(v value) agent.Agent {
 		"handle":       into(&a.Handle, matching(AgentName.String(), nameFix)),
 		"runtime":      into(&a.Runtime, oneOf(runtimes...)),
 		"provider":     elsewhere,
+		"effort":       elsewhere,
+		"web_search":   elsewhere,
+		"cache":        elsewhere,
 		"model":        into(&a.Model, value.model),
 		"description":  into(&a.Description, line(400, "is too long")),
 		"instructions": into(&a.Instructions, value.instructions),
@@ -108,6 +111,7 @@ func (c *Config) readAgent(v value) agent.Agent {
 		v.fail("it has no runtime; add \"runtime: %s\"", strings.Join(runtimes, `" or "runtime: `))
 	}
 	c.readAgentProviders(v, &a)
+	c.readOptions(v, &a)
 	c.readVariables(v, &a)
 	finishNetwork(v, &a)
 	if a.Handle == room.Everyone {

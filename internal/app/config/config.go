@@ -78,6 +78,7 @@ func (c *Config) DefaultAgent(runtime string) agent.Agent {
 		Handle:   runtime,
 		Runtime:  runtime,
 		Provider: c.Runtimes[runtime].Provider,
+		Efforts:  c.Runtimes[runtime].Efforts,
 		Policy:   c.Policy,
 		Escalate: c.Escalate,
 		MaxSteps: 500,

@@ -11,7 +11,9 @@ import (
 )
 
 // ownTools are the names that belong to no server.
-var ownTools = append([]string{event.Shell, event.Edit, event.Read, event.Fetch, "push"}, tool.Names()...)
+var ownTools = append(
+	[]string{event.Shell, event.Edit, event.Read, event.Fetch, event.WebSearch, "push"}, tool.Names()...,
+)
 
 func (c *Config) rules(v value) policy.Rules { return listOf(c.rule)(v) }
 

@@ -16,10 +16,18 @@ import (
 // knownRuntimes are the programs that Parley has adapters or settings for.
 var knownRuntimes = map[string]Runtime{
 	"claude": {
-		Provider: model.Anthropic,
-		Kinds:    []model.Kind{model.KindAnthropic, model.KindBedrock, model.KindVertex, model.KindFoundry},
+		Provider:     model.Anthropic,
+		Kinds:        []model.Kind{model.KindAnthropic, model.KindBedrock, model.KindVertex, model.KindFoundry},
+		Efforts:      []string{"low", "medium", "high", "xhigh", "max"},
+		Searches:     true,
+		ChoosesCache: true,
 	},
-	"codex": {Provider: model.OpenAI, Kinds: []model.Kind{model.KindOpenAI, model.KindAzure}},
+	"codex": {
+		Provider: model.OpenAI,
+		Kinds:    []model.Kind{model.KindOpenAI, model.KindAzure},
+		Efforts:  []string{"low", "medium", "high", "xhigh", "max", "ultra"},
+		Searches: true,
+	},
 	"opencode": {
 		Provider: model.Anthropic,
 		Kinds:    []model.Kind{model.KindAnthropic, model.KindOpenAI, model.KindChat},
@@ -36,6 +44,10 @@ type Runtime struct {
 	Provider model.Provider
 	// Kinds are the kinds of provider that the program can speak to.
 	Kinds []model.Kind
+	// Efforts are the levels of `effort` that the program takes.
+	Efforts []string
+	// Searches is true if the program takes `web_search`, and ChoosesCache if it takes `cache`.
+	Searches, ChoosesCache bool
 }
 
 // variablePrefix begins the variables that the provider's own library reads. Chat completions use OpenAI's.

@@ -84,8 +84,8 @@ func withArgs(c Call) bool { return c.Args != "" }
 // commands are in the order of !help. Each has a file.
 func commands() []command {
 	return []command{
-		help(), status, spend, setBudget, stop, forget, undo, restart, setModel, setStatusline, setFollow, repo,
-		skills, approve, deny, answer, connect, connections, disconnect, link,
+		help(), status, spend, setBudget, stop, forget, undo, restart, setModel, setEffort, setStatusline, setFollow,
+		repo, skills, approve, deny, answer, connect, connections, disconnect, link,
 	}
 }
 

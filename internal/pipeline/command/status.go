@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -24,9 +25,8 @@ func runStatus(r running) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	model := cmp.Or(r.Conversation.Model, r.Agent.Model, "that it defaults to")
 	lines := []string{
-		fmt.Sprintf("%s runs %s on %s, with the model %s.", r.Agent.Handle, r.Agent.Runtime, r.Agent.Provider, model),
+		r.describeModel(payer),
 		"Your turns here are paid by " + cmp.Or(payer.Whose, "no login yet") + ".",
 	}
 	last, err := r.tx.LastUsage(r.ctx, r.Conversation.ID)
@@ -42,6 +42,25 @@ func runStatus(r running) (Result, error) {
 		lines = append(lines, "No turn has finished here yet.")
 	}
 	return say("%s", strings.Join(lines, "\n"))
+}
+
+// describeModel names the provider that the sender's turn would start on, and then the agent's later ones.
+func (r running) describeModel(payer login.Payer) string {
+	providers := r.Agent.Providers()
+	providers = providers[max(slices.Index(providers, payer.Provider), 0):]
+	model := cmp.Or(r.Conversation.Model, r.Agent.Model, "that it defaults to")
+	text := fmt.Sprintf("%s runs %s on %s, with the model %s", r.Agent.Handle, r.Agent.Runtime, providers[0], model)
+	if effort := r.Agent.EffortIn(r.Conversation.Effort); effort != "" {
+		text += fmt.Sprintf(" at %s effort", effort)
+	}
+	for i, fallback := range providers[1:] {
+		if i == 0 {
+			text += ". It falls back to " + string(fallback)
+		} else {
+			text += ", then " + string(fallback)
+		}
+	}
+	return text + "."
 }
 
 // payer returns the zero Payer if the sender has no login.

@@ -116,10 +116,11 @@ func tally(tools []event.Tool) string {
 }
 
 var activities = map[string]string{
-	event.Shell: "is running a command",
-	event.Edit:  "is editing files",
-	event.Read:  "is reading files",
-	event.Fetch: "is fetching a page",
+	event.Shell:     "is running a command",
+	event.Edit:      "is editing files",
+	event.Read:      "is reading files",
+	event.Fetch:     "is fetching a page",
+	event.WebSearch: "is searching the web",
 }
 
 // activity is the status line for a turn, or "" once it has ended.

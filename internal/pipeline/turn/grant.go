@@ -42,7 +42,8 @@ func (r *run) agentGrant(ctx context.Context) worker.Grant {
 				defer cancel()
 				return r.meter.Admit(call)
 			},
-			Meter: func(call model.Call) { r.meter.Charge(ctx, call) },
+			Search: r.clearSearch,
+			Meter:  func(call model.Call) { r.meter.Charge(ctx, call) },
 		}
 	}
 	return grant

@@ -18,9 +18,9 @@ func (r *run) route(ctx context.Context) {
 		Turn: &routedTurn{run: r, ctx: ctx, spec: r.spec}, Ctx: ctx,
 		Payer: r.spec.Payer, Fallbacks: r.spec.Fallbacks, Detour: &r.session.detour, Log: r.log,
 	})
-	r.journal.Hide(r.spec.Payer.APIKey)
+	r.journal.Hide(r.spec.Payer.APIKey, r.spec.Payer.Bearer)
 	for _, fallback := range r.spec.Fallbacks {
-		r.journal.Hide(fallback.APIKey)
+		r.journal.Hide(fallback.APIKey, fallback.Bearer)
 	}
 	r.spec.Payer = r.router.ProgramPayer()
 }

@@ -151,6 +151,7 @@ type block struct {
 		File        string `json:"file_path"`
 		Notebook    string `json:"notebook_path"`
 		URL         string `json:"url"`
+		Query       string `json:"query"`
 		Pattern     string `json:"pattern"`
 		Path        string `json:"path"`
 		Description string `json:"description"`
@@ -176,7 +177,7 @@ func (b *blocks) UnmarshalJSON(data []byte) error {
 }
 
 var sorts = map[string]string{
-	"Bash": event.Shell, "Monitor": event.Shell, "WebFetch": event.Fetch,
+	"Bash": event.Shell, "Monitor": event.Shell, "WebFetch": event.Fetch, "WebSearch": event.WebSearch,
 	"Edit": event.Edit, "Write": event.Edit, "NotebookEdit": event.Edit,
 	"Read": event.Read, "Glob": event.Read, "Grep": event.Read,
 }
@@ -184,9 +185,11 @@ var sorts = map[string]string{
 func (b block) started(parent string) runtime.ToolStarted {
 	in := b.Input
 	return runtime.ToolStarted{
-		ID:     b.ID,
-		Name:   cmp.Or(sorts[b.Name], strings.TrimPrefix(b.Name, "mcp__parley__")),
-		Detail: cmp.Or(in.Command, in.File, in.Notebook, in.URL, in.Pattern, in.Path, in.Description, in.Summary),
+		ID:   b.ID,
+		Name: cmp.Or(sorts[b.Name], strings.TrimPrefix(b.Name, "mcp__parley__")),
+		Detail: cmp.Or(
+			in.Command, in.File, in.Notebook, in.URL, in.Query, in.Pattern, in.Path, in.Description, in.Summary,
+		),
 		Parent: parent,
 	}
 }

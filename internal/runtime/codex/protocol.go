@@ -151,7 +151,7 @@ type item struct {
 	CommandActions   []struct{ Command string }
 	AggregatedOutput string
 	Changes          []change
-	Path             string
+	Path, Query      string
 	Tool             string
 	Arguments        struct{ Path string }
 	DurationMs       int64

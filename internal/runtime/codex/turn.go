@@ -107,6 +107,8 @@ func (t *turn) followTool(method string, n notification, parent string) {
 	switch {
 	case method == "item/started" && delegates && i.AgentThreadID != t.thread:
 		t.delegate(i, parent)
+	case method == "item/completed" && i.Type == "webSearch":
+		t.showSearch(i, parent)
 	case method == "item/started" && isTool:
 		tool.Parent = parent
 		t.changes[tool.ID] = i.Changes

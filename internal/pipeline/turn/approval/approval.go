@@ -44,6 +44,10 @@ type Approvals struct {
 	// hostsMu lets one host be asked about at a time, and guards hosts, which has the speaker's word on each.
 	hostsMu sync.Mutex
 	hosts   map[string]error
+
+	// searchesMu guards clearedSearches, which counts the approved searches that have not reached the gateway yet.
+	searchesMu      sync.Mutex
+	clearedSearches int
 }
 
 // New returns the approvals of one turn.

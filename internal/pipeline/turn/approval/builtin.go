@@ -25,6 +25,10 @@ func (a *Approvals) AllowsBuiltIn(tool string) bool {
 
 // DecideBuiltIn answers the runtime's request to run one of its own tools.
 func (a *Approvals) DecideBuiltIn(ctx context.Context, request runtime.PermissionRequest) {
+	if request.Tool == event.WebSearch {
+		request.Answer(a.decideSearch(ctx, request.Arguments))
+		return
+	}
 	_, err := a.Clear(ctx, Call{
 		Tool:        request.Tool,
 		Does:        builtInDoes[request.Tool],

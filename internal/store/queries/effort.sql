@@ -1,0 +1,2 @@
+-- name: SetEffort :exec
+UPDATE conversations SET effort = $2 WHERE id = $1;
