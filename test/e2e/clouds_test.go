@@ -26,24 +26,24 @@ func cloudRig(t *testing.T, runtime string, kind model.Kind, s setUp) (*rig, *pr
 	return newRig(t, runtime, s), provider
 }
 
-func TestCLOUD1CLOUD2ATurnOnACloudHasItsCostAndItsStepLimit(t *testing.T) {
+func TestCLOUD1CLOUD2CLOUD8ATurnOnACloudHasItsCostAndItsStepLimit(t *testing.T) {
 	t.Parallel()
 	script := func(c *scripted.Call) {
-		c.Report(`{"input_tokens":50000,"output_tokens":5000,"total_tokens":55000,` +
-			`"prompt_tokens":50000,"completion_tokens":5000}`)
+		c.Report(`{"input_tokens":10000,"output_tokens":3000,"total_tokens":13000,` +
+			`"prompt_tokens":10000,"completion_tokens":3000}`)
 		c.Shell("env; cat /proc/[0-9]*/environ 2>/dev/null | tr '\\0' ' '")
 	}
 	for _, want := range []struct {
 		kind                 model.Kind
 		runtime, model, cost string
 	}{
-		// Two calls at $4 and $20 a million cost $0.60, and a tenth more in one region.
-		{model.KindBedrock, "claude", "claude-opus-5-6", "$0.66"},
-		{model.KindVertex, "claude", "claude-opus-5-6", "$0.66"},
-		{model.KindFoundry, "claude", "claude-opus-5-6", "$0.60"},
+		// Two calls at $4 and $20 a million cost $0.20, and a tenth more in one region.
+		{model.KindBedrock, "claude", "claude-opus-5-6", "$0.22"},
+		{model.KindVertex, "claude", "claude-opus-5-6", "$0.22"},
+		{model.KindFoundry, "claude", "claude-opus-5-6", "$0.20"},
 		// These are $2 and $10.
-		{model.KindAzure, "codex", "gpt-6.1-sol", "$0.30"},
-		{model.KindChat, "opencode", "gpt-6.1-sol", "$0.30"},
+		{model.KindAzure, "codex", "gpt-6.1-sol", "$0.10"},
+		{model.KindChat, "opencode", "gpt-6.1-sol", "$0.10"},
 	} {
 		t.Run(string(want.kind), func(t *testing.T) {
 			t.Parallel()

@@ -108,9 +108,15 @@ func readResponses(r request, targets ...string) (inference, error) {
 	return r.asIs("/v1/responses"), r.fields([]string{"model", "input"}, []string{"messages", "max_tokens"})
 }
 
+// contextWindow is that of the chat server's models. It is too small for what opencode asks by default.
+const contextWindow = 30_000
+
 func readChat(r request) (inference, error) {
 	if r.RequestURI != "/v1/chat/completions" {
 		return inference{}, errPath
+	}
+	if r.body.Get("max_tokens").Int() >= contextWindow {
+		return inference{}, errors.New("max_tokens is too large for the model's context")
 	}
 	refused := []string{"input", "system"}
 	if !r.body.Get("stream").Bool() {

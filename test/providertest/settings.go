@@ -13,8 +13,11 @@ import (
 func (p *Provider) Settings() model.Settings {
 	s := model.Settings{Provider: model.Provider(p.kind), Kind: p.kind, BaseURL: p.URL, APIKey: Key}
 	switch p.kind {
-	case model.KindOpenAI, model.KindChat:
+	case model.KindOpenAI:
 		s.BaseURL += "/v1"
+	case model.KindChat:
+		s.BaseURL += "/v1"
+		s.ContextWindow = contextWindow
 	case model.KindBedrock, Mantle:
 		s.Kind = model.KindBedrock
 		s.Region = AWSRegion
@@ -52,6 +55,9 @@ func (p *Provider) YAML() string {
 	}
 	if s.Project != "" {
 		fields += ", project: " + s.Project
+	}
+	if s.ContextWindow > 0 {
+		fields += fmt.Sprint(", context_window: ", s.ContextWindow)
 	}
 	if s.Mantle {
 		fields += ", mantle: true"
