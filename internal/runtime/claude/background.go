@@ -1,10 +1,8 @@
 package claude
 
 import (
+	"encoding/json"
 	"fmt"
-	"maps"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -19,7 +17,7 @@ import (
 // wakeWithin is how long an idle program gets to take up the end of a task. It usually needs a few milliseconds.
 const wakeWithin = 5 * time.Second
 
-// reminder takes the ids of commands. Only the agent can tell a test run from a server that will never end.
+// reminder takes the commands by their ids. Only the agent can tell a test run from a server that will never end.
 const reminder = `These background commands are still running: %s. Your turn stays open until they have ended, and you
 are told when each does. Stop with TaskStop any that will not end by itself, such as a server, or whose result you do
 not need. Use no other tool now. Then reply "OK", which people will not see. Your answer so far stands.`
@@ -32,6 +30,8 @@ has learnt. If its work is still wanted, resume it with SendMessage.`
 type task struct {
 	ID   string `json:"task_id"`
 	Type string `json:"task_type"`
+	// Description tells the agent of a command that a subagent left running.
+	Description string `json:"description"`
 	// Ambient marks the program's own housekeeping.
 	Ambient bool `json:"ambient"`
 }
@@ -163,16 +163,17 @@ func (s *session) awaitWake() {
 // remind asks the agent, once for each command, to stop those that it is not waiting for.
 func (s *session) remind() {
 	b := &s.turn.background
-	var ids []string
-	for _, id := range slices.Sorted(maps.Keys(b.running)) {
-		if b.running[id].Type == commandTask && !b.reminded[id] {
+	commands := map[string]string{}
+	for id, running := range b.running {
+		if running.Type == commandTask && !b.reminded[id] {
 			b.reminded[id] = true
-			ids = append(ids, id)
+			commands[id] = running.Description
 		}
 	}
-	if len(ids) > 0 {
+	if len(commands) > 0 {
+		quoted, _ := json.Marshal(commands) // texts always encode
 		s.turn.muted = true
-		s.sendContent(false, piece{Type: "text", Text: runtime.Note(fmt.Sprintf(reminder, strings.Join(ids, ", ")))})
+		s.sendContent(false, piece{Type: "text", Text: runtime.Note(fmt.Sprintf(reminder, quoted))})
 	}
 }
 

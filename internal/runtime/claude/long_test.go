@@ -74,6 +74,9 @@ func TestLONG1LONG2ATurnWaitsForItsBackgroundCommandsButNotForAServer(t *testing
 	p.On("running in background", func(c *scripted.Call) { c.Background(fmt.Sprint("exec ", server)) })
 	p.Say("running in background", "The tests are running.")
 	p.On("still running", func(c *scripted.Call) {
+		if !strings.Contains(c.New(scripted.User), fmt.Sprint(server)) {
+			t.Error("the agent is not told what runs")
+		}
 		c.Say("I will stop the server.")
 		c.BuiltIn("TaskStop", fmt.Sprintf(`{"task_id":%q}`, newest(c, "with ID: ")))
 	})
