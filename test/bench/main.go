@@ -39,6 +39,7 @@ var parts = []struct {
 	{"slow", slowSlack},
 	{"cold", coldStart},
 	{"gateway", modelCalls},
+	{"tools", toolSizes},
 	{"burst", bursts},
 	{"scale", scale},
 	{"console", pages},

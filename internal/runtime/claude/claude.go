@@ -26,7 +26,7 @@ func New(program string) runtime.Runtime { return Runtime{program} }
 const (
 	// tools leaves out those that act after the turn, that wait for a terminal, or that run at the provider.
 	tools = "Agent,AskUserQuestion,Bash,Edit,Glob,Grep,Monitor,NotebookEdit,Read," +
-		"SendMessage,TaskStop,TodoWrite,WebFetch,Write"
+		"SendMessage,TaskStop,TodoWrite,ToolSearch,WebFetch,Write"
 	// By default Claude Code deletes a memory after 30 days, and asks Anthropic about each host before fetching from it.
 	settings = `{"cleanupPeriodDays":36500,"skipWebFetchPreflight":true,"disableAllHooks":true,` +
 		// It would read git's status as it starts, which for a spare is before the tree is the thread's.

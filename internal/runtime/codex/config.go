@@ -38,19 +38,12 @@ shell_snapshot = false
 # A steer waits for a pause instead of dropping what was being written.
 instant_interrupt = false
 default_mode_request_user_input = true
-code_mode.direct_only_tool_namespaces = ["mcp__parley"]
-
+` + toolFeatures + `
 [model_providers.parley]
 %s
 wire_api = "responses"
 requires_openai_auth = true
-
-[mcp_servers.parley]
-url = %q
-bearer_token_env_var = "PARLEY_TOOLS_TOKEN"
-default_tools_approval_mode = "approve"
-tool_timeout_sec = %d
-required = true
+%s
 
 # Otherwise Codex trusts the tree by itself, and applies the settings in it.
 [projects.%q]
@@ -65,8 +58,7 @@ func prepareHome(ctx context.Context, spec runtime.Spec) (string, error) {
 	settings := func(credentials string) []byte {
 		sqliteHome := in.Scratch + "/codex-" + rand.Text()
 		provider := providerSettings(spec) + patienceSettings(spec)
-		toolTimeout := int(runtime.ToolTimeout.Seconds())
-		return fmt.Appendf(nil, config, credentials, sqliteHome, provider, spec.ToolsURL, toolTimeout, in.Work)
+		return fmt.Appendf(nil, config, credentials, sqliteHome, provider, toolServers(spec), in.Work)
 	}
 	if !spec.Plan {
 		return in.Home + "/.codex", box.WriteFile(ctx, sandbox.Home, ".codex/config.toml", settings("ephemeral"))
