@@ -33,7 +33,7 @@ const (
 		`"includeGitInstructions":false,` +
 		// Otherwise it would not ask before what it takes to be harmless.
 		`"permissions":{"ask":["Bash","Edit","Glob","Grep","Monitor","NotebookEdit","Read","SendMessage",` +
-		`"WebFetch","Write"]}}`
+		`"WebFetch","WebSearch","Write"]}}`
 	// mcpConfig takes the URL of Parley's tools, and a timeout in milliseconds.
 	mcpConfig = `{"mcpServers":{"parley":{"type":"http","url":%q,"timeout":%d,` +
 		`"headers":{"Authorization":"Bearer ${PARLEY_TOOLS_TOKEN}"}}}}`
@@ -68,7 +68,7 @@ func (r Runtime) command(spec runtime.Spec, configDir string) sandbox.Command {
 	env = append(env, longTaskEnv...)
 	env = append(env, patienceEnv(spec)...)
 	env = append(env, providerEnv(spec)...)
-	return sandbox.Command{Program: r.program, Args: args, Env: env}
+	return withOptions(sandbox.Command{Program: r.program, Args: args, Env: env}, spec)
 }
 
 // Start implements runtime.Runtime.

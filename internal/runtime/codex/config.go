@@ -23,7 +23,6 @@ api_key_model_discovery = false
 
 const config = `model_provider = "parley"
 cli_auth_credentials_store = %q
-web_search = "disabled"
 # The memory does not need these files, which change all the time.
 sqlite_home = %q
 # A login shell would drop the mounts from PATH.
@@ -37,11 +36,14 @@ unbounded_connection_retries = false
 shell_snapshot = false
 # A steer waits for a pause instead of dropping what was being written.
 instant_interrupt = false
+# A search is then a call of its own, which the gateway can refuse without failing the turn.
+standalone_web_search = true
 default_mode_request_user_input = true
 ` + toolFeatures + `
 [model_providers.parley]
 %s
 wire_api = "responses"
+supports_standalone_web_search = true
 requires_openai_auth = true
 %s
 
@@ -58,7 +60,7 @@ func prepareHome(ctx context.Context, spec runtime.Spec) (string, error) {
 	settings := func(credentials string) []byte {
 		sqliteHome := in.Scratch + "/codex-" + rand.Text()
 		provider := providerSettings(spec) + patienceSettings(spec)
-		return fmt.Appendf(nil, config, credentials, sqliteHome, provider, toolServers(spec), in.Work)
+		return fmt.Appendf(options(spec), config, credentials, sqliteHome, provider, toolServers(spec), in.Work)
 	}
 	if !spec.Plan {
 		return in.Home + "/.codex", box.WriteFile(ctx, sandbox.Home, ".codex/config.toml", settings("ephemeral"))
