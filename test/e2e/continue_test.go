@@ -12,8 +12,14 @@ import (
 	"parley/test/scripted"
 )
 
+// writeTodos has each program's own call that sets a to-do list.
+var writeTodos = map[string]struct{ name, arguments string }{
+	claude.Name: {"TodoWrite", `{"todos":[{"content":"Paint","status":"in_progress","activeForm":"Painting"}]}`},
+	codex.Name:  {"exec", `await tools.update_plan({plan: [{step: "Paint", status: "in_progress"}]})`},
+}
+
 // One task is cut three times, and each Continue finds the agent knowing its request and what it has done.
-func TestSHOW13SHOW16ATaskIsContinuedAfterAKillAStopAndTheStepLimit(t *testing.T) {
+func TestSHOW12SHOW13SHOW16ATaskIsContinuedAfterAKillAStopAndTheStepLimit(t *testing.T) {
 	t.Parallel()
 	onEach := func(t *testing.T, runtime string) {
 		t.Parallel()
@@ -26,6 +32,7 @@ func TestSHOW13SHOW16ATaskIsContinuedAfterAKillAStopAndTheStepLimit(t *testing.T
 				c.Say("I do not know my task.")
 			case !strings.Contains(results, "first-coat"):
 				c.Say("Let me begin.")
+				c.BuiltIn(writeTodos[runtime].name, writeTodos[runtime].arguments)
 				c.Shell("echo first''-coat | tee coats")
 			case presses == 0:
 				c.Say("Letting it dry.")
@@ -51,7 +58,7 @@ func TestSHOW13SHOW16ATaskIsContinuedAfterAKillAStopAndTheStepLimit(t *testing.T
 		}
 
 		r.until("the first wait runs", func() bool {
-			return killed.Running() && strings.Contains(fmt.Sprint(r.app.Posts(root)), "Letting it dry.")
+			return killed.Running() && strings.Contains(fmt.Sprint(r.app.Posts(root)), "Letting it dry.\n▸ Paint")
 		})
 		r.server.Kill()
 		r.start()

@@ -221,7 +221,11 @@ func (l *statusLine) show(ctx context.Context, activity string) error {
 		return err
 	}
 	if err := l.detailed.SetTodos(ctx, l.in, p.Todos); err != nil {
-		return err
+		if surface.Classify(err).Temporary() {
+			return err
+		}
+		// The status line is up all the same, and must be kept up.
+		l.log.Debug("the surface refused a to-do list", "err", err)
 	}
 	l.shownTodos = p.Todos
 	return nil
