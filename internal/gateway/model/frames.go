@@ -10,8 +10,7 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/aws/aws-sdk-go-v2/aws/protocol/eventstream"
-	"github.com/aws/aws-sdk-go-v2/aws/protocol/eventstream/eventstreamapi"
+	"github.com/aws/smithy-go/eventstream"
 	"github.com/tidwall/gjson"
 )
 
@@ -75,9 +74,9 @@ func eventOf(frame eventstream.Message) ([]byte, error) {
 		}
 		return ""
 	}
-	if header(eventstreamapi.MessageTypeHeader) != eventstreamapi.EventMessageType {
-		kind := cmp.Or(exceptionKinds[header(eventstreamapi.ExceptionTypeHeader)], "api_error")
-		message := cmp.Or(gjson.GetBytes(frame.Payload, "message").Str, header(eventstreamapi.ErrorMessageHeader))
+	if header(eventstream.MessageTypeHeader) != eventstream.EventMessageType {
+		kind := cmp.Or(exceptionKinds[header(eventstream.ExceptionTypeHeader)], "api_error")
+		message := cmp.Or(gjson.GetBytes(frame.Payload, "message").Str, header(eventstream.ErrorMessageHeader))
 		return errorBody(kind, message), nil
 	}
 	data, err := base64.StdEncoding.DecodeString(gjson.GetBytes(frame.Payload, "bytes").Str)

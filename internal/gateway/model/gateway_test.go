@@ -164,7 +164,7 @@ func TestLIFE1TheProviderIsNoWayToTheNetwork(t *testing.T) {
 		},
 	}
 	allowed := map[string]string{
-		"/v1/messages": `{"tools":[{"name":"f","input_schema":{"properties":{"url":{}}}}],` +
+		"/v1/messages": `{"tools":[{"name":"f","input_schema":{"type":"object","properties":{"url":{}}}}],` +
 			`"messages":[{"content":[{"type":"tool_use","input":{"url":"https://e.example"}}]}]}`,
 		"/responses": `{"background":false,"tools":[{"type":"function"}],` +
 			`"input":[{"content":[{"type":"input_image","image_url":"data:image/png;base64,AA"}]}]}`,

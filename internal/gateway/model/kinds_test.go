@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -97,9 +98,7 @@ func (c *cloud) post(path, body string) (o outcome) {
 	gateway.Scratch = c.TempDir()
 	revoke := gateway.Grant(c.grant(&o.Call))
 	r := httptest.NewRequest(http.MethodPost, path+c.query, strings.NewReader(body))
-	for name, values := range c.header {
-		r.Header[name] = values
-	}
+	maps.Copy(r.Header, c.header)
 	r.Header.Set("X-Api-Key", token)
 	r.Header.Set("Anthropic-Version", "2023-06-01")
 	w := httptest.NewRecorder()
