@@ -72,8 +72,8 @@ func (t *turn) follow(method string, n notification) {
 		t.completeMessage(n.Item)
 	case method == "error" && n.declined():
 		t.retract(t.passages)
-	case method == "error" && n.WillRetry && t.writing != "":
-		t.retract(1)
+	case method == "error":
+		t.failCall(n)
 	case method == "item/started" && n.Item.Type == "userMessage":
 		t.read(n.Item)
 	case method == "turn/plan/updated":
