@@ -14,6 +14,8 @@ type Usage struct {
 	// Cost is in US dollars. It is 0 when a model has no known price, or a plan paid.
 	Cost       float64     `json:"cost,omitempty"`
 	Allowances []Allowance `json:"allowances,omitempty"`
+	// Fallback names the provider that answered the last call, unless that is the turn's first choice.
+	Fallback string `json:"fallback,omitempty"`
 	// Payer says in words whose login paid.
 	Payer      string     `json:"payer"`
 	Statusline Statusline `json:"statusline,omitempty"`

@@ -42,7 +42,11 @@ func Footer(u event.Usage, now time.Time) string {
 	if cost == "" && u.Cost > 0 {
 		cost = Dollars(u.Cost).String()
 	}
-	return join(u.Model, tokens, fill, fmt.Sprintf("⟳ %d", max(u.Calls, 1)), cost)
+	model := u.Model
+	if u.Fallback != "" {
+		model = strings.TrimSpace(model + " via " + u.Fallback)
+	}
+	return join(model, tokens, fill, fmt.Sprintf("⟳ %d", max(u.Calls, 1)), cost)
 }
 
 // Allowances words a login's windows, shortest first. A window that has reset since it was reported is left out.

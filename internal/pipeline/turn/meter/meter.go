@@ -152,6 +152,9 @@ func (m *Meter) Usage(contextSize int64) event.Usage {
 	used.Model = usage.ModelName(m.o.Spec.Model, used.Model)
 	used.ContextSize = contextSize
 	used.Payer = m.payer.Whose
+	if m.payer.ID != m.o.Spec.Payer.ID {
+		used.Fallback = string(m.payer.Provider)
+	}
 	used.Statusline = m.o.Spec.Conversation.Statusline
 	if !m.unpriced {
 		used.Cost = float64(m.cost) / 1e6
