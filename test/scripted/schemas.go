@@ -53,7 +53,7 @@ func (c *Call) refuseBadTools() (refused bool) {
 		}
 		err := CheckTool(name, schema.Raw)
 		if repeated {
-			err = errors.New("Tool names must be unique") //nolint:staticcheck // Anthropic's words
+			err = errors.New("Tool names must be unique")
 		}
 		if err != nil {
 			c.Reject(where + ": " + err.Error())
