@@ -225,7 +225,7 @@ func TestTURN10AFailureIsOneSentence(t *testing.T) {
 		root := w.ask("{fail}")
 		w.reply(ana, root, "{say Half}{exit}")
 		w.reply(ana, root, "{say fine}")
-		w.want(root, "This turn failed because the anthropic service is down or out of reach.",
+		w.want(root, "This turn failed because the anthropic service is down or out of reach. Try again later.",
 			"Half|This turn failed because the agent quit unexpectedly.", "fine")
 	})
 }

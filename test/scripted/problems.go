@@ -20,6 +20,7 @@ const (
 	TooLarge     Problem = "too_large"
 	ContextFull  Problem = "context_full"
 	BadImage     Problem = "bad_image"
+	Flagged      Problem = "flagged"
 	// ForeignReasoning is also given unasked, when a request has reasoning that was sealed for another key.
 	ForeignReasoning Problem = "foreign_reasoning"
 )
@@ -45,6 +46,7 @@ var anthropicErrors = map[Problem]providerError{
 	TooLarge:     {status: 413, kind: "request_too_large", message: "Request exceeds the maximum size"},
 	ContextFull:  {status: 400, kind: invalid, message: "prompt is too long: 1000123 tokens > 1000000 maximum"},
 	BadImage:     {status: 400, kind: invalid, message: "Could not process image"},
+	Flagged:      {status: 400, kind: invalid, message: "Output blocked by content filtering policy"},
 	ForeignReasoning: {status: 400, kind: invalid,
 		message: "messages.1.content.0: Invalid `signature` in `thinking` block"},
 }
@@ -62,6 +64,7 @@ var openAIErrors = map[Problem]providerError{
 	ContextFull:  {400, invalid, "context_length_exceeded", "Your input exceeds the context window of this model."},
 	BadImage: {400, invalid, "invalid_value",
 		"The image data you provided does not represent a valid image. Please check your input and try again."},
+	Flagged:          {400, invalid, "cyber_policy", "This request has been flagged for possible cybersecurity risk."},
 	ForeignReasoning: {400, invalid, "invalid_encrypted_content", "The encrypted content could not be verified."},
 }
 

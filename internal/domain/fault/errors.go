@@ -1,6 +1,7 @@
 package fault
 
 import (
+	"encoding/json"
 	"net/http"
 	"slices"
 	"strings"
@@ -140,7 +141,7 @@ const maxWords = 500
 // read gives an error's names and message in lower case, and the status that it quotes, if any.
 func read(body string) (words string, status int) {
 	e := gjson.Parse(body)
-	if !gjson.Valid(body) || !e.IsObject() && !e.IsArray() {
+	if !json.Valid([]byte(body)) || !e.IsObject() && !e.IsArray() {
 		return lower(body), 0
 	}
 	// Vertex puts a stream's error in a list.

@@ -2,6 +2,8 @@
 // through it, so that both come to the same cause.
 package fault
 
+import "slices"
+
 // Cause sorts failures by what can be done about them.
 type Cause string
 
@@ -42,6 +44,11 @@ const (
 
 // Passes reports whether the same call may work later.
 func (c Cause) Passes() bool { return c == Down || c == RateLimited }
+
+// OfRequest reports whether the provider may have refused the call for what it held.
+func (c Cause) OfRequest() bool {
+	return slices.Contains([]Cause{TooLarge, ContextFull, BadHistory, BadMedia, BadRequest, Declined}, c)
+}
 
 // Agree gives the cause of a failed turn from the program's word and that of the last call that the gateway saw. Only
 // the program knows which call was the turn's own, and not a subagent's, so its word counts unless it is vague.

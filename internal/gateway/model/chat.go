@@ -8,7 +8,6 @@ import (
 	"github.com/tidwall/gjson"
 
 	"parley/internal/domain/event"
-	"parley/internal/domain/fault"
 )
 
 func chatLogin(s Settings) Login {
@@ -54,12 +53,6 @@ func (chat) count(c *Call, data []byte) bool {
 		return c.Tokens.Total() > 0
 	}
 	completion := gjson.ParseBytes(data)
-	switch completion.Get("choices.0.finish_reason").Str {
-	case "length":
-		c.Cause = fault.Cut
-	case "content_filter":
-		c.Cause = fault.Declined
-	}
 	usage := completion.Get("usage")
 	if !usage.IsObject() {
 		return false

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"net/http"
 
 	"github.com/tidwall/gjson"
@@ -32,6 +33,7 @@ func (m *meter) begin(resp *http.Response) {
 func (m *meter) event(data []byte) {
 	m.streamed += int64(len(gjson.GetBytes(data, "delta").Raw))
 	m.streamed += chatPieceSize(data)
+	m.call.Cause = cmp.Or(m.call.Cause, fault.OfAnswer(data))
 	if !m.counted && m.protocol.count(&m.call, data) {
 		m.counted = true
 		m.finish()
@@ -42,6 +44,8 @@ func (m *meter) event(data []byte) {
 func (m *meter) whole(body []byte) {
 	if m.call.Status >= http.StatusBadRequest {
 		m.call.Cause = fault.Of(m.call.Status, string(body))
+	} else {
+		m.call.Cause = fault.OfAnswer(body)
 	}
 	if m.isSearch && m.call.Status == http.StatusOK {
 		m.call.Terms.Searches = 1

@@ -13,6 +13,7 @@ import (
 	"parley/internal/agent/skill"
 	"parley/internal/domain/chat"
 	"parley/internal/domain/event"
+	"parley/internal/domain/fault"
 )
 
 // Instructions returns the standing instructions for an agent, followed by its owner's.
@@ -164,6 +165,10 @@ const maxCutOff = 8 << 10
 // CutOff tells the agent about a turn that it did not finish.
 // superseded is set when this prompt has the message that interrupted it.
 func (p *Builder) CutOff(s *event.Summary, superseded bool) {
+	if s.End.Cause == fault.Declined {
+		p.b.WriteString(nest("cut-off", attribute("ending", string(s.End.Ending)), declined))
+		return
+	}
 	body := messages(s) + subagentWork(s)
 	if s.End.Ending == event.Lost {
 		// A program that is killed may not have saved the last of its memory.
@@ -219,10 +224,17 @@ func Repair(misfit error) string {
 
 func (p *Builder) note(text string) { p.b.WriteString(fence("note", "", text)) }
 
+// declined stands in for a turn that would be declined again.
+var declined = fence("note", "", "That turn was declined, so what it held is left out.")
+
 func messages(s *event.Summary) string {
 	var b strings.Builder
 	for _, m := range s.Messages {
-		b.WriteString(fence("post", sender(m.Sender), m.Text))
+		text := m.Text
+		if s.End.Cause == fault.ContextFull || s.End.Cause == fault.TooLarge {
+			text = chat.Clip(text, maxResult)
+		}
+		b.WriteString(fence("post", sender(m.Sender), text))
 	}
 	return b.String()
 }

@@ -13,6 +13,12 @@ func (p *Builder) GoOn() {
 		"Commands that were still running may have been ended.")
 }
 
+// PicturesLeftOut follows a message whose pictures the provider would not take.
+func (p *Builder) PicturesLeftOut() {
+	p.note("The pictures are not shown to you, since your provider would not take one of them. " +
+		"Convert or shrink a file before you look at it.")
+}
+
 // Progress tells an agent with a fresh memory what it has done in the running turn, in about limit bytes.
 func (p *Builder) Progress(s *event.Summary, limit int) {
 	if len(s.Messages) == 0 && len(s.Tools) == 0 && s.Len() == 0 {

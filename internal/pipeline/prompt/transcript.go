@@ -39,8 +39,7 @@ func (t *Transcript) Add(s *event.Summary) {
 	limit := cmp.Or(t.Limit, LongTranscript)
 	turn := nest("turn", attribute("ending", string(s.End.Ending)), turnBody(s, limit))
 	if s.End.Cause == fault.Declined {
-		const left = "What this turn held is left out, since the model's provider would not take it."
-		turn = nest("turn", attribute("ending", string(s.End.Ending)), fence("note", "", left))
+		turn = nest("turn", attribute("ending", string(s.End.Ending)), declined)
 	}
 	t.turns = append(t.turns, turn)
 	t.size += len(turn)

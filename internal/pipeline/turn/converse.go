@@ -3,6 +3,7 @@ package turn
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"parley/internal/domain/event"
 	"parley/internal/domain/fault"
@@ -40,39 +41,46 @@ func (r *run) converse(ctx context.Context, draft *compose.Draft) outcome {
 // pursue gives the agent a prompt, and has it go on after each failure that can be remedied.
 func (r *run) pursue(ctx context.Context, p runtime.Prompt) outcome {
 	defer r.router.EndWait()
+	rescue := r.newRescue(p)
 	for {
-		result := r.ask(ctx, p)
+		result := rescue.watch(func() outcome { return r.ask(ctx, p) })
 		if result.ending.Cause == fault.None || ctx.Err() != nil {
-			return result
+			return rescue.end(ctx, result)
 		}
 		next, err := r.outlast(ctx, result.ending.Cause)
 		if errors.Is(err, errNoRemedy) {
-			next, err = r.remedy(ctx, result)
+			next, err = rescue.treat(ctx, result)
 		}
 		if errors.Is(err, errNoRemedy) {
-			return result
+			return rescue.end(ctx, result)
 		}
 		if err != nil {
-			return failureUnlessCut(ctx, noStart, err)
+			// The sandbox may be left without a program.
+			r.session.Stop(ctx)
+			return rescue.end(ctx, failureUnlessCut(ctx, noStart, err))
 		}
 		p = next
 	}
 }
 
-var errNoRemedy = errors.New("the failure has no remedy")
-
-// remedy deals with a failure, and returns the prompt with which the agent goes on.
-func (r *run) remedy(_ context.Context, _ outcome) (runtime.Prompt, error) {
-	return runtime.Prompt{}, errNoRemedy
-}
-
 // ask gives the agent one prompt, and follows it.
 func (r *run) ask(ctx context.Context, p runtime.Prompt) outcome {
+	r.meter.BeginPrompt()
+	passagesBefore := r.journal.Passages()
 	if err := r.agent().Prompt(ctx, p); err != nil {
 		r.session.Stop(ctx)
 		return r.agentFailed(ctx, fault.Exited, err)
 	}
-	return r.follow(ctx)
+	result := r.follow(ctx)
+	last := r.meter.Causes().Last
+	if result.ending != answered || last != fault.Declined && last != fault.Cut {
+		return result
+	}
+	// Some programs pass a refusal or a cut answer off as a whole one.
+	if last == fault.Declined {
+		r.journal.Retract(min(r.journal.Passages()-passagesBefore, 1))
+	}
+	return r.agentFailed(ctx, last, fmt.Errorf("the model's last answer was %s", last))
 }
 
 // acceptOutput logs an answer's JSON, and fails the turn if that does not fit the schema.

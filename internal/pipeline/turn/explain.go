@@ -5,32 +5,92 @@ import (
 
 	"parley/internal/domain/event"
 	"parley/internal/domain/fault"
+	"parley/internal/gateway/model"
+	"parley/internal/people/login"
 	"parley/internal/pipeline/turnspec"
 )
 
-// agentFailure words a failure of the runtime or of its provider.
+// agentFailure words a failure of the runtime or of its provider. A provider's own words may name hosts and accounts,
+// so they go to the log alone.
 func agentFailure(spec turnspec.Spec, cause fault.Cause) Ending {
-	return Ending{Ending: event.Failed, Say: explain(spec, cause), Cause: cause}
+	return Ending{Ending: event.Failed, Say: explain(spec.Payer, cause), Cause: cause}
 }
 
-func explain(spec turnspec.Spec, cause fault.Cause) string {
-	provider := spec.Agent.Provider
+const (
+	seeLog = "The server's log has the details."
+	// sayCut is no failure's wording, since the words before it stand.
+	sayCut = `The answer ends here, at the limit of its length. Reply "continue" for the rest.`
+)
+
+// explain names a cause, and says what can be done and by whom.
+func explain(payer login.Payer, cause fault.Cause) string {
+	var why string
 	switch cause {
-	case fault.BadKey, fault.Forbidden:
-		fix := "the owner must replace its key"
-		if spec.Payer.Personal() {
-			fix = fmt.Sprintf("send !connect %s to sign in again", spec.Payer.Name)
-		}
-		return fmt.Sprintf("This turn failed because the %s login was refused; %s.", provider, fix)
-	case fault.RateLimited, fault.NoCredit:
-		return fmt.Sprintf("This turn failed because the %s login is rate-limited or used up.", provider)
-	case fault.Down:
-		return fmt.Sprintf("This turn failed because the %s service is down or out of reach.", provider)
-	case fault.BadRequest, fault.UnknownModel, fault.TooLarge, fault.ContextFull, fault.BadHistory:
-		return fmt.Sprintf("This turn failed because the %s service refused the request.", provider)
+	case fault.Cut:
+		return sayCut
 	case fault.Exited:
 		return "This turn failed because the agent quit unexpectedly."
+	case fault.BadKey:
+		why = "the %s login was refused; " + renewLogin(payer)
+	case fault.Forbidden:
+		why = "the %s login is not allowed to make this call. " + holderOf(payer) +
+			" can check its permissions, its region and its access to the model."
+	case fault.NoCredit:
+		why = "the %s login's credit or quota is used up. " + addCredit(payer)
+	case fault.RateLimited:
+		why = "the %s login is rate-limited. Try again later. " + holderOf(payer) + " can ask for a higher limit."
+	case fault.Down:
+		why = "the %s service is down or out of reach. Try again later."
+	case fault.UnknownModel:
+		why = "%s has no such model for this login. Pick another with !model, " +
+			"or ask the owner to check the model's name and the provider's address."
+	case fault.ContextFull:
+		why = "the model's context at %s is full, even with most of the history left out. " +
+			"Send a shorter message, attach long text as a file, or pick a larger model with !model."
+	case fault.TooLarge:
+		why = "the request is too large for %s, even with most of the history left out. " +
+			"Send a shorter message, or attach long text as a file."
+	case fault.BadMedia:
+		why = "%s cannot read a picture or a document that the agent was given. Send it smaller, or in another format."
+	case fault.Declined:
+		why = "the model at %s, or its safeguards, declined to answer. Put the request in other words, " +
+			"or pick another model with !model."
+	case fault.BadHistory, fault.BadRequest:
+		why = "%s refused the request as invalid, even without the history. " +
+			"The owner can check the agent's model and options. " + seeLog
 	default:
-		return "This turn failed because the agent ran into an error."
+		return "This turn failed because the agent ran into an error. Try again. " + seeLog
 	}
+	return "This turn failed because " + fmt.Sprintf(why, payer.Provider)
+}
+
+// holderOf is who can change a login at its provider. A personal login is the speaker's own.
+func holderOf(payer login.Payer) string {
+	if payer.Personal() {
+		return "You"
+	}
+	return "The owner"
+}
+
+func renewLogin(payer login.Payer) string {
+	kind := payer.Mode().Kind
+	isCloud := kind != model.KindAnthropic && kind != model.KindOpenAI && kind != model.KindChat
+	hasKey := payer.APIKey != "" || payer.Bearer != ""
+	switch {
+	case payer.Personal():
+		return "send !connect " + payer.Name + " to sign in again."
+	case hasKey:
+		return "the owner must replace its key."
+	case isCloud:
+		return "the owner must renew the server's cloud credentials."
+	default:
+		return "the owner must give that provider a key."
+	}
+}
+
+func addCredit(payer login.Payer) string {
+	if payer.Kind == login.Plan {
+		return "Wait until the plan's allowance is reset, or send !connect " + payer.Name + " to use another login."
+	}
+	return holderOf(payer) + " can add credit or raise the limit at the provider."
 }

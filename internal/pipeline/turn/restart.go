@@ -20,7 +20,10 @@ func (r *run) grantAgent(ctx context.Context) {
 // restartAgent starts the agent's program again in mid-turn, on its memory and for r.spec as it is by then. It returns
 // the prompt with which the agent goes on. No prompt may be running.
 func (r *run) restartAgent(ctx context.Context) (runtime.Prompt, error) {
-	if err := r.replaceProgram(ctx); err != nil {
+	if err := r.stopProgram(ctx); err != nil {
+		return runtime.Prompt{}, err
+	}
+	if err := r.startAgain(ctx); err != nil {
 		return runtime.Prompt{}, err
 	}
 	if r.session.remembers {
@@ -29,9 +32,9 @@ func (r *run) restartAgent(ctx context.Context) (runtime.Prompt, error) {
 	return r.promptAfresh(ctx, compose.Whole)
 }
 
-// replaceProgram ends the program, and starts one on r.memory. The sandbox and its services stay, unless a plan has
-// paid or is to pay: a plan's login is part of its sandbox.
-func (r *run) replaceProgram(ctx context.Context) error {
+// stopProgram leaves a sandbox that suits r.spec, with its services and with no program. The sandbox stays the same,
+// unless it has been ended or its plan comes or goes: a plan's login is part of its sandbox.
+func (r *run) stopProgram(ctx context.Context) error {
 	s := r.session
 	r.revoke()
 	if s.Running() && s.workspace.Worker().OnPlan() != (r.spec.Payer.Kind == login.Plan) {
@@ -41,20 +44,31 @@ func (r *run) replaceProgram(ctx context.Context) error {
 		if _, err := r.ensureAgent(ctx, false); err != nil {
 			return err
 		}
-		r.grantAgent(ctx)
-		return nil
 	}
-	if err := s.workspace.Worker().StopProgram(); err != nil {
-		s.Stop(ctx)
-		return err
-	}
+	return s.workspace.Worker().StopProgram()
+}
+
+// startAgain follows stopProgram, and starts the program on r.memory.
+func (r *run) startAgain(ctx context.Context) error {
 	if err := r.startProgram(ctx); err != nil {
-		s.Stop(ctx)
 		return err
 	}
+	s := r.session
 	s.startedFor = r.launchKey()
 	s.remembers = s.workspace.Worker().Resumed
 	r.grantAgent(ctx)
+	return nil
+}
+
+// returnUnread leaves the steers that the agent has not come to, and any later ones, for the next turn.
+func (r *run) returnUnread(ctx context.Context) error {
+	for len(r.unread) > 0 {
+		r.steers = nil
+		if err := r.returnSteer(ctx, r.unread[0]); err != nil {
+			return err
+		}
+		r.unread = r.unread[1:]
+	}
 	return nil
 }
 

@@ -1,6 +1,7 @@
 package acp
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 
@@ -27,7 +28,8 @@ func failureOf(reply stdio.Reply[json.RawMessage]) *runtime.Failure {
 		return &runtime.Failure{Cause: fault.Unknown, Err: fmt.Errorf("read its reply: %w", err)}
 	}
 	if response.StopReason != sdk.StopReasonEndTurn {
-		return &runtime.Failure{Cause: fault.Unknown, Err: fmt.Errorf("it stopped for %q", response.StopReason)}
+		cause := cmp.Or(fault.OfStop(string(response.StopReason)), fault.Unknown)
+		return &runtime.Failure{Cause: cause, Err: fmt.Errorf("it stopped for %q", response.StopReason)}
 	}
 	return nil
 }

@@ -107,13 +107,15 @@ type line struct {
 	Limit rateLimit `json:"rate_limit_info"`
 
 	// Of a result.
-	Models   map[string]struct{ ContextWindow int64 } `json:"modelUsage"`
-	Consumed []string                                 `json:"user_message_uuids"`
-	IsError  bool                                     `json:"is_error"`
-	Reason   string                                   `json:"terminal_reason"`
-	Status   int                                      `json:"api_error_status"`
-	Result   string                                   `json:"result"`
-	Errors   []string                                 `json:"errors"`
+	Models     map[string]struct{ ContextWindow int64 } `json:"modelUsage"`
+	Consumed   []string                                 `json:"user_message_uuids"`
+	IsError    bool                                     `json:"is_error"`
+	Reason     string                                   `json:"terminal_reason"`
+	Status     int                                      `json:"api_error_status"`
+	Result     string                                   `json:"result"`
+	APIError   string                                   `json:"api_error"`
+	StopReason string                                   `json:"stop_reason"`
+	Errors     []string                                 `json:"errors"`
 }
 
 type streamEvent struct {

@@ -1,6 +1,7 @@
 package claude
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -20,6 +21,8 @@ type session struct {
 	// ready gets the outcome of the start.
 	ready  chan error
 	memory string
+	// mark is the id of the last prompt.
+	mark string
 	// allowed is the plan's last known use, which the program does not repeat while it is unchanged.
 	allowed runtime.Allowances
 	turn    *turn
@@ -34,6 +37,7 @@ func (s *session) Prompt(_ context.Context, p runtime.Prompt) error {
 		return err
 	}
 	s.turn = newTurn(s.Emit)
+	s.mark = ""
 	return s.send(p, false)
 }
 
@@ -75,6 +79,7 @@ func (s *session) send(p runtime.Prompt, steer bool) error {
 func (s *session) sendContent(steer bool, content ...piece) {
 	s.turn.background.idle = false
 	id := uuid.NewString()
+	s.mark = cmp.Or(s.mark, id)
 	s.turn.open[id] = steer
 	prompt := userMessage{Role: "user", Content: content}
 	stdio.Send(s.Program, userLine{Type: "user", UUID: id, ClientComposed: true, Message: prompt})

@@ -9,8 +9,8 @@ type turn struct {
 	open map[string]bool
 	// done is how the turn ends if nothing more comes.
 	done runtime.Done
-	// signedOut is set when the program found no login, which its result does not say.
-	signedOut bool
+	// errorName is what the program calls the agent's own last failure, which its result does not say.
+	errorName string
 
 	// stopping is set by an interrupt.
 	stopping   bool
@@ -47,7 +47,9 @@ func newTurn(emit func(runtime.Event)) *turn {
 func (t *turn) follow(l line) {
 	if l.Type == "assistant" {
 		t.countWhole(l.Message)
-		t.signedOut = l.Error == "authentication_failed"
+	}
+	if l.Type == "assistant" && l.Parent == "" {
+		t.errorName = l.Error
 	}
 	switch {
 	case l.Type == "tool_progress", l.Event.Type == "ping":

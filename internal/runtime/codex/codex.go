@@ -145,6 +145,7 @@ func (s *session) openThread(ctx context.Context, spec runtime.Spec) error {
 	}
 	s.Lock()
 	s.thread = opened.Thread.ID
+	s.file = historyFile(opened.Thread.Path)
 	s.model = opened.Model
 	s.unremembered = opened.Thread.ID + " " + digest
 	s.Unlock()

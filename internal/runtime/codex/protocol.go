@@ -76,7 +76,7 @@ type modelsParams struct {
 
 // result holds the fields that Parley reads of any reply.
 type result struct {
-	Thread struct{ ID string }
+	Thread struct{ ID, Path string }
 	Turn   struct{ ID string }
 	Model  string
 	Data   []struct {

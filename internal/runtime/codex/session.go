@@ -1,6 +1,7 @@
 package codex
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 
 	"parley/internal/domain/fault"
 	"parley/internal/runtime"
+	"parley/internal/runtime/history"
 	"parley/internal/runtime/stdio"
 )
 
@@ -15,6 +17,9 @@ import (
 type session struct {
 	rpc
 	thread, model string
+	// file holds the thread, and mark is the id of the turn that the last prompt or compaction began.
+	file history.File
+	mark string
 	// total is what the thread had used after its last call.
 	total tokens
 	// unremembered is the memory, until a turn has put the thread on disk.
@@ -35,11 +40,8 @@ func (s *session) Prompt(ctx context.Context, p runtime.Prompt) error {
 		return err
 	}
 	s.turn = newTurn(s.Emit, s.thread)
-	stdio.Request(&s.rpc, "turn/start", turnParams{Thread: s.thread, Input: input}, func(r reply) {
-		if r.Error != nil {
-			s.finish(runtime.Done{Failure: &runtime.Failure{Cause: fault.Unknown, Err: r.Error}})
-		}
-	})
+	s.mark = ""
+	stdio.Request(&s.rpc, "turn/start", turnParams{Thread: s.thread, Input: input}, s.failIfRefused)
 	return nil
 }
 
@@ -156,6 +158,7 @@ func (s *session) Line(line []byte) {
 		s.followSubagent(in.Method, n)
 	case in.Method == "turn/started" && (t.id == "" || t.resting):
 		t.id, t.resting = n.Turn.ID, false
+		s.mark = cmp.Or(s.mark, t.id)
 		t.begin()
 	case in.Method == "turn/completed":
 		s.completed(n)

@@ -2,10 +2,13 @@ package compose
 
 import (
 	"context"
+	"slices"
 
 	"parley/internal/domain/event"
+	"parley/internal/domain/fault"
 	"parley/internal/pipeline/audience"
 	"parley/internal/pipeline/prompt"
+	"parley/internal/runtime"
 )
 
 // Recall is how much of a conversation a fresh memory is given.
@@ -47,11 +50,7 @@ func (d *Draft) Afresh(ctx context.Context, recall Recall) (*Draft, error) {
 	if recall == Whole {
 		fresh.images = d.images
 	}
-	for _, p := range d.parts {
-		if p.tense == present {
-			fresh.parts = append(fresh.parts, p)
-		}
-	}
+	fresh.parts = append(fresh.parts, d.present()...)
 	progress, err := runningTurn(ctx, t)
 	if err != nil {
 		return nil, err
@@ -60,6 +59,18 @@ func (d *Draft) Afresh(ctx context.Context, recall Recall) (*Draft, error) {
 	fresh.endPart(past)
 	return fresh, nil
 }
+
+// Present is the prompt without what it recalls of the conversation and its thread.
+func (d *Draft) Present() runtime.Prompt {
+	return (&Draft{parts: d.present(), images: d.images}).Prompt()
+}
+
+func (d *Draft) present() []part {
+	return slices.DeleteFunc(slices.Clone(d.parts), func(p part) bool { return p.tense != present })
+}
+
+// FollowsRefusal reports whether the model declined the turn before.
+func (d *Draft) FollowsRefusal() bool { return d.lastCause == fault.Declined }
 
 // runningTurn sums up what has happened since the turn's own messages. The speaker may read that even if it is held.
 func runningTurn(ctx context.Context, t Turn) (*event.Summary, error) {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"parley/internal/domain/chat"
+	"parley/internal/domain/fault"
 	"parley/internal/domain/recipe"
 	"parley/internal/gateway/git"
 	"parley/internal/lib/secret"
@@ -100,6 +101,8 @@ type Draft struct {
 	readUpTo store.Time
 	// toldOfLoss is true if the prompt says which turns the working tree has lost.
 	toldOfLoss bool
+	// lastCause is why the last turn that the prompt recalls failed, if it did.
+	lastCause fault.Cause
 }
 
 type part struct {

@@ -6,8 +6,10 @@ import (
 	"slices"
 	"time"
 
+	"parley/internal/domain/chat"
 	"parley/internal/domain/event"
 	"parley/internal/pipeline/prompt"
+	"parley/internal/store"
 )
 
 const (
@@ -43,11 +45,30 @@ func cutOffTurns(ctx context.Context, t Turn, d *Draft) error {
 			break
 		}
 		from = earlier.FirstSeq
-		if earlier.ReachedModel {
+		heard, err := heardItsPrompt(ctx, t, earlier)
+		if err != nil {
+			return err
+		}
+		if heard {
 			break
 		}
 	}
-	return eachTurn(ctx, t, from, func(s *event.Summary) { d.text.CutOff(s, t.Interrupts) })
+	return eachTurn(ctx, t, from, func(s *event.Summary) {
+		d.lastCause = s.End.Cause
+		d.text.CutOff(s, t.Interrupts)
+	})
+}
+
+// heardItsPrompt reports whether the agent's memory has a turn's prompt. One that the provider refused is taken out.
+func heardItsPrompt(ctx context.Context, t Turn, turn store.Turn) (bool, error) {
+	if !turn.ReachedModel || turn.Ending != event.Failed {
+		return turn.ReachedModel, nil
+	}
+	s, err := t.Store.Summary(ctx, t.Memory.ID, turn.ID, turn.FirstSeq)
+	if err != nil {
+		return false, err
+	}
+	return s.End == nil || !s.End.Cause.OfRequest() || len(s.Tools) > 0, nil
 }
 
 // wholeTranscript gives a fresh memory the stored transcript, and tells the thread if there was a memory before.
@@ -65,7 +86,11 @@ func wholeTranscript(ctx context.Context, t Turn, d *Draft) error {
 func transcriptOf(limit int) func(context.Context, Turn, *Draft) error {
 	return func(ctx context.Context, t Turn, d *Draft) error {
 		transcript := prompt.Transcript{Limit: limit}
-		if err := eachTurn(ctx, t, t.Memory.FreshSeq+1, transcript.Add); err != nil {
+		err := eachTurn(ctx, t, t.Memory.FreshSeq+1, func(s *event.Summary) {
+			d.lastCause = s.End.Cause
+			transcript.Add(s)
+		})
+		if err != nil {
 			return err
 		}
 		d.text.Transcript(transcript)
@@ -119,9 +144,18 @@ func privateTurns(ctx context.Context, t Turn, d *Draft) error {
 	}
 	for _, row := range slices.Backward(rows) {
 		body, _ := event.Decode(row.Kind, []byte(row.Body)) // an event that cannot be read adds nothing
+		if m, ok := body.(event.Message); ok && t.answers(m.ID) {
+			// The running turn has become private since its first prompt.
+			continue
+		}
 		d.text.Interlude(body)
 	}
 	return nil
+}
+
+// answers reports whether a message is one of the turn's own.
+func (t Turn) answers(id chat.MessageID) bool {
+	return slices.ContainsFunc(t.Spec.Inputs, func(input store.Input) bool { return input.Message.V.ID == id })
 }
 
 // eachTurn sums up each finished turn from an event on, except those that were run again, undone or private.

@@ -33,6 +33,7 @@ var (
 type volume struct {
 	text, toolText           int
 	calls, results, requests int
+	steers                   int
 }
 
 // Count is told of each of the agent's events, before anything is done about it. It fails once a limit is passed.
@@ -55,6 +56,8 @@ func (j *Journal) Count(e runtime.Event) error {
 		v.results++
 	case runtime.PermissionRequest, runtime.QuestionRequest:
 		v.requests++
+	case runtime.Steered:
+		v.steers++
 	}
 	switch {
 	case v.text > maxTurnText:

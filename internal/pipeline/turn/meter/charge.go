@@ -21,7 +21,7 @@ func (m *Meter) Charge(ctx context.Context, call model.Call) {
 	close(m.callEnded)
 	m.callEnded = make(chan struct{})
 
-	m.lastCause = call.Cause
+	m.causes.add(call.Cause)
 	if len(call.Allowances) > 0 {
 		m.used.Allowances = call.Allowances
 	}
@@ -133,5 +133,5 @@ func (m *Meter) Observe(ctx context.Context, e runtime.Event) {
 func (m *Meter) Explain(cause fault.Cause) fault.Cause {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return fault.Agree(cause, m.lastCause)
+	return fault.Agree(cause, m.causes.Last)
 }

@@ -10,7 +10,6 @@ import (
 	"sync"
 
 	"parley/internal/domain/event"
-	"parley/internal/domain/fault"
 	"parley/internal/lib/live"
 	"parley/internal/people/login"
 	"parley/internal/people/usage"
@@ -51,9 +50,8 @@ type Meter struct {
 	// unpriced is true once a model with no known price has answered. The turn's cost is then not shown.
 	unpriced bool
 	// payer paid for the last call that used anything.
-	payer login.Payer
-	// lastCause is why the last call failed, if it did.
-	lastCause fault.Cause
+	payer  login.Payer
+	causes Causes
 	// inFlight counts the calls under way, and callEnded is closed when one of them ends.
 	inFlight    int
 	callEnded   chan struct{}

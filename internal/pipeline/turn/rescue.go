@@ -1,0 +1,198 @@
+package turn
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"parley/internal/domain/event"
+	"parley/internal/domain/fault"
+	"parley/internal/pipeline/turn/compose"
+	"parley/internal/runtime"
+	"parley/internal/store"
+	"parley/internal/workspace/sandbox"
+)
+
+// maxRemedies bounds those of one prompt, also where each works for a while.
+const maxRemedies = 20
+
+var errNoRemedy = errors.New("the failure has no remedy")
+
+// rescue gets a prompt answered when the provider refuses the history. It tries remedies one by one, and takes back each
+// attempt that comes to nothing. So a fault that is not the history's leaves the conversation with its memory.
+type rescue struct {
+	run *run
+	// program is the session that was last asked, which may be closed.
+	program runtime.Session
+	// applied counts the remedies, and told has the lines that people have had.
+	applied int
+	told    []string
+
+	standstill
+}
+
+// standstill lasts from a prompt until the agent does something.
+type standstill struct {
+	prompt runtime.Prompt
+	// stored is the conversation's row before the prompt. hasMemory is true if the program had opened that memory.
+	stored    store.Conversation
+	hasMemory bool
+	// acts and passages are the journal's counts before the prompt.
+	acts, passages int
+
+	// onFresh is true if the last attempt began with no memory. Otherwise mark is where it begins in the memory.
+	onFresh bool
+	mark    string
+	tried   []*remedy
+	// triedAfresh has the prompts that a program with no memory was given.
+	triedAfresh []runtime.Prompt
+	// notice is for people, once the last remedy has worked.
+	notice string
+}
+
+func (r *run) newRescue(p runtime.Prompt) *rescue {
+	s := &rescue{run: r}
+	s.begin(p)
+	return s
+}
+
+func (s *rescue) begin(p runtime.Prompt) {
+	r := s.run
+	s.standstill = standstill{
+		prompt: p, stored: r.memory, hasMemory: r.session.remembers, onFresh: !r.session.remembers,
+		acts: r.journal.Acts(), passages: r.journal.Passages(),
+	}
+	if s.onFresh {
+		s.triedAfresh = []runtime.Prompt{p}
+	}
+}
+
+func (s *rescue) acted() bool { return s.run.journal.Acts() > s.acts }
+
+func (s *rescue) box() sandbox.Box { return s.run.session.workspace.Worker().Box }
+
+// watch runs one of the program's turns, and keeps what is needed to take that back.
+func (s *rescue) watch(turn func() outcome) outcome {
+	s.program = s.run.agent()
+	result := turn()
+	if editor, ok := s.program.(runtime.Editor); ok && s.mark == "" {
+		s.mark = editor.Mark()
+	}
+	return result
+}
+
+// treat applies the next remedy for a failure, and returns the prompt with which the agent goes on.
+func (s *rescue) treat(ctx context.Context, failed outcome) (runtime.Prompt, error) {
+	r, cause := s.run, failed.ending.Cause
+	treatment, ok := treatments[cause]
+	// A single refusal is taken to be of the request. Only one that comes again, before any work, is the history's.
+	refusedOnce := cause == fault.Declined && (r.journal.Acts() > 0 || !r.draft.FollowsRefusal())
+	if !ok || refusedOnce && s.acted() {
+		return runtime.Prompt{}, errNoRemedy
+	}
+	if err := s.stepBack(ctx); err != nil {
+		return runtime.Prompt{}, err
+	}
+	for _, remedy := range treatment.remedies {
+		if refusedOnce || s.applied == maxRemedies || slices.Contains(s.tried, remedy) {
+			continue
+		}
+		s.tried = append(s.tried, remedy)
+		next, err := remedy.apply(s, ctx)
+		if errors.Is(err, errNoRemedy) {
+			continue
+		}
+		r.log.Warn("a model call failed, and is remedied", "cause", cause, "remedy", remedy.done, "err", failed.cause)
+		s.applied++
+		s.notice = treatment.line(remedy.done)
+		return next, err
+	}
+	r.session.Stop(ctx)
+	return runtime.Prompt{}, errNoRemedy
+}
+
+// stepBack stops the program, with its memory as it was when the agent last got anywhere.
+func (s *rescue) stepBack(ctx context.Context) error {
+	r := s.run
+	if !s.acted() {
+		r.journal.Retract(r.journal.Passages() - s.passages)
+		return s.withdraw(ctx)
+	}
+	s.announce()
+	p, err := r.goOn(ctx)
+	if err != nil {
+		return err
+	}
+	s.begin(p)
+	return r.stopProgram(ctx)
+}
+
+// withdraw stops the program, and takes back an attempt that has come to nothing.
+func (s *rescue) withdraw(ctx context.Context) error {
+	r := s.run
+	mark := s.mark
+	s.mark = ""
+	s.notice = ""
+	if err := r.returnUnread(ctx); err != nil {
+		return err
+	}
+	if err := r.stopProgram(ctx); err != nil {
+		return err
+	}
+	if s.onFresh {
+		return s.restore(ctx)
+	}
+	if editor, ok := s.program.(runtime.Editor); ok && mark != "" {
+		if err := editor.Rewind(ctx, s.box(), mark); err != nil {
+			r.log.Warn("cannot edit the agent's memory", "err", err)
+		}
+	}
+	return nil
+}
+
+// restore gives the conversation back the memory that it had before a fresh one was tried.
+func (s *rescue) restore(ctx context.Context) error {
+	s.run.memory = s.stored
+	return s.run.order.Claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
+		return tx.SetMemory(ctx, tx.ID, s.stored.Runtime, s.stored.Memory)
+	})
+}
+
+// resume starts the program on the conversation's memory, for a prompt that builds on that.
+func (s *rescue) resume(ctx context.Context, p runtime.Prompt) (runtime.Prompt, error) {
+	r := s.run
+	if err := r.startAgain(ctx); err != nil {
+		return p, err
+	}
+	s.onFresh = !r.session.remembers
+	if s.onFresh && s.hasMemory {
+		return r.promptAfresh(ctx, compose.Whole)
+	}
+	return p, nil
+}
+
+// end keeps the last remedy if it has worked. A fresh memory that has yet to prove itself is given up.
+func (s *rescue) end(ctx context.Context, result outcome) outcome {
+	if result.ending == answered || result.ending.Cause == fault.Cut || s.acted() {
+		s.announce()
+		return result
+	}
+	if s.onFresh && s.hasMemory && s.run.memory.Memory != s.stored.Memory {
+		s.run.session.Stop(ctx)
+		if err := s.restore(ctx); err != nil {
+			return failure(Broken, err)
+		}
+	}
+	return result
+}
+
+// announce tells people of the remedy that has worked, which may have been the program's own.
+func (s *rescue) announce() {
+	if t := treatments[s.run.meter.Causes().First]; s.notice == "" && t.byProgram != "" {
+		s.notice = t.line(t.byProgram)
+	}
+	if s.notice != "" && !slices.Contains(s.told, s.notice) {
+		s.told = append(s.told, s.notice)
+		s.run.journal.Queue(event.Notice{Text: s.notice})
+	}
+}
