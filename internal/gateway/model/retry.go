@@ -65,7 +65,7 @@ func (t retryTransport) RoundTrip(r *http.Request) (resp *http.Response, err err
 		call.Provider = a.Provider
 		t.meter.protocol = a.Login.Protocol
 		*t.login = a.Login
-		resp, last = t.try(r, a)
+		resp, last = t.try(r, a) //nolint:bodyclose // only the last can be open, and that is returned
 		return last
 	})
 	call.Cause = last.Cause
