@@ -27,14 +27,15 @@ func TestMODEL6DoctorCallsEachProviderWithItsAgentsModel(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	server, err := servertest.New(binary, t.TempDir(), behind, fmt.Sprintf(`  aws: {kind: bedrock, region: %s, base_url: %q}
+	config := fmt.Sprintf(`  aws: {kind: bedrock, region: %s, base_url: %q}
   azure: {kind: azure, base_url: %q, api_key: %s, models: {gpt-6.1-sol: prod}}
   lost: {kind: openai, base_url: "%s/nowhere", api_key: "${MODEL_KEY}"}
 %sagents:
   short: {runtime: claude, model: haiku, provider: aws}
   old: {runtime: claude, model: claude-retired-1}
   gpt: {runtime: codex, model: gpt-6.1-sol, provider: [azure, lost]}
-`, providertest.AWSRegion, bedrock.URL, azure.URL, providertest.Key, behind.URL, programs(t)))
+`, providertest.AWSRegion, bedrock.URL, azure.URL, providertest.Key, behind.URL, programs(t))
+	server, err := servertest.New(binary, t.TempDir(), behind, config)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -15,9 +15,12 @@ func Effort(body string) string {
 	return gjson.Get(body, "output_config.effort").Str + gjson.Get(body, "reasoning.effort").Str
 }
 
-// newestTools gives the tools that Codex declared last. Earlier declarations stay in its history.
-func newestTools(body string) string {
-	return gjson.Get(body, `input.#(type=="additional_tools")#|@reverse|0`).Raw
+// offersSearch goes by a program's last word on the tool, since its earlier ones stay in the history.
+func offersSearch(body string) bool {
+	if at := strings.LastIndex(body, "WebSearch"); at >= 0 {
+		return strings.LastIndex(body[:at], "now available") > strings.LastIndex(body[:at], "no longer available")
+	}
+	return strings.Contains(gjson.Get(body, `input.#(type=="additional_tools")#|@reverse|0`).Raw, "web__run")
 }
 
 // TakesOptions checks that a resumed session has the options that it starts with, and none of its earlier ones.
@@ -38,7 +41,7 @@ func TakesOptions(t *testing.T, program runtime.Runtime, provider model.Provider
 		}
 		return seen{
 			effort:   Effort(body),
-			searches: strings.Contains(body, `"name":"WebSearch"`) || strings.Contains(newestTools(body), "web__run"),
+			searches: offersSearch(body),
 			anHour:   strings.Contains(body, `"ttl":"1h"`),
 		}
 	}

@@ -162,7 +162,8 @@ func (c providerCheck) askProgram(ctx context.Context, a agent.Agent, mode model
 	if c.boxes == nil || c.runtimes[a.Runtime] == nil {
 		return "", errNoRuntime
 	}
-	var last atomic.Pointer[string]
+	// After a refusal the program may try other models, so only the first call counts.
+	var first atomic.Pointer[string]
 	nowhere := model.Settings{
 		Kind: mode.Kind, Region: mode.Region, Mantle: mode.Mantle, Project: "none",
 		BaseURL: "http://nowhere.invalid", Bearer: "none",
@@ -170,7 +171,7 @@ func (c providerCheck) askProgram(ctx context.Context, a agent.Agent, mode model
 	grant := worker.Grant{Refused: func(string) {}, Model: &model.Grant{
 		Login: model.NewLogin(nowhere),
 		Admit: func(context.Context) error { return nil },
-		Meter: func(call model.Call) { last.Store(&call.Model) },
+		Meter: func(call model.Call) { first.CompareAndSwap(nil, &call.Model) },
 	}}
 	err := withProgram(ctx, c.boxes, c.runtimes[a.Runtime], func(w *worker.Worker) error {
 		defer w.Grant(grant)()
@@ -179,7 +180,7 @@ func (c providerCheck) askProgram(ctx context.Context, a agent.Agent, mode model
 		}
 		return runOneTurn(ctx, w.Session)
 	})
-	if called := last.Load(); called != nil && *called != "" {
+	if called := first.Load(); called != nil && *called != "" {
 		return *called, nil
 	}
 	return "", errors.Join(errors.New("the program called no model"), err)
