@@ -6,8 +6,8 @@ import (
 	"parley/internal/workspace/sandbox"
 )
 
-// Editor is a Session whose memory can be changed. Rewind and Drop are for a session that is closed, while no other runs
-// on its memory. Their box may be a later one.
+// Editor is a Session whose memory can be changed. Rewind and Drop are for a session that is closed, while no other
+// runs on its memory. Their box may be a later one.
 type Editor interface {
 	// Mark names the place in the memory at which the last prompt or compaction began. It may be empty.
 	Mark() string

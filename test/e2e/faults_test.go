@@ -118,7 +118,8 @@ func TestFAULT4AHistoryThatIsRefusedGetsTheGentlestRemedyThatWorks(t *testing.T)
 		hasImages := func(c *scripted.Call) bool { return c.Images > 0 }
 		r.say("A good picture.", "Fine.", photo)
 		r.when(hasImages, refuse(scripted.BadImage))
-		earlier, own := "earlier pictures and documents were left out.", "this message's pictures were not shown to the model."
+		earlier := "earlier pictures and documents were left out."
+		own := "this message's pictures were not shown to the model."
 		if runtime == claude.Name {
 			earlier, own = "the agent went on without it.", "the agent went on without it."
 		}

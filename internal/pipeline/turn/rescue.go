@@ -18,8 +18,8 @@ const maxRemedies = 20
 
 var errNoRemedy = errors.New("the failure has no remedy")
 
-// rescue gets a prompt answered when the provider refuses the history. It tries remedies one by one, and takes back each
-// attempt that comes to nothing. So a fault that is not the history's leaves the conversation with its memory.
+// rescue gets a prompt answered when the provider refuses the history. It tries remedies one by one, and takes back
+// each attempt that comes to nothing. So a fault that is not the history's leaves the conversation with its memory.
 type rescue struct {
 	run *run
 	// program is the session that was last asked, which may be closed.
