@@ -79,6 +79,9 @@ type Agent struct {
 	// RepoPatterns have a * in their URLs. A repository that one of them matches is checked out when it is asked for.
 	RepoPatterns []git.Repo
 
+	// RepoHooks lets the hooks in the repositories' own settings run.
+	RepoHooks bool
+
 	// Recipe is the owner's. Each repository may add its own.
 	Recipe recipe.Recipe
 	// NoPrebuild is true if each thread checks out and sets up for itself.

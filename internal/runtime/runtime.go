@@ -41,6 +41,8 @@ type Spec struct {
 	HourCache bool
 	// Instructions are added to the program's own. They replace those of an earlier session on the same Memory.
 	Instructions string
+	// Project is what the program takes from the working tree.
+	Project Project
 	// Memory is the last Remembered value, or empty for a fresh start.
 	Memory string
 }

@@ -13,6 +13,7 @@ import (
 	"parley/internal/domain/chat"
 	"parley/internal/domain/recipe"
 	"parley/internal/gateway/tools"
+	"parley/internal/runtime"
 	"parley/internal/store"
 	"parley/internal/workspace/base"
 	"parley/internal/workspace/disk"
@@ -160,6 +161,7 @@ type Spare struct {
 	Tools func(fromServers []tools.Tool) []tools.Tool
 	Model worker.Model
 	// Instructions gives the agent's instructions, for the skills folder as the agent sees it.
+	Project      runtime.Project
 	Instructions func(skillsDir string) string
 	// Stale is closed when the configuration that the spare was made from has changed.
 	Stale <-chan struct{}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -53,6 +54,8 @@ type rig struct {
 	memory string
 	// refusal answers each request for permission.
 	refusal error
+	// onPlan is true if the program may try its vendor's hosts. The gateway refuses them all the same.
+	onPlan *atomic.Bool
 }
 
 func newRig(t *testing.T, r runtime.Runtime, provider model.Provider) *rig {
@@ -69,8 +72,13 @@ func newScriptedRig(t *testing.T, r runtime.Runtime, provider model.Provider, sc
 	}
 	login := model.NewLogin(settings)
 	transport := &http.Transport{DisableKeepAlives: true}
+	onPlan := new(atomic.Bool)
 	gw := gateway.New(gateway.Options{Token: token, Transport: transport, Egress: egress.Options{
-		Refused: func(entry string) { t.Errorf("the program tried to reach %s by itself", entry) },
+		Refused: func(entry string) {
+			if !onPlan.Load() {
+				t.Errorf("the program tried to reach %s by itself", entry)
+			}
+		},
 	}})
 	gw.Offer([]tools.Tool{attachTool})
 	t.Cleanup(gw.GrantModel(openGrant(login)))
@@ -84,7 +92,7 @@ func newScriptedRig(t *testing.T, r runtime.Runtime, provider model.Provider, sc
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { box.Close() })
-	return &rig{T: t, gateway: gw, runtime: r, model: server, spec: runtime.Spec{
+	return &rig{T: t, onPlan: onPlan, gateway: gw, runtime: r, model: server, spec: runtime.Spec{
 		Box:          box,
 		ModelURL:     box.GatewayURL() + gateway.ModelPath,
 		ToolsURL:     box.GatewayURL() + gateway.ToolsPath,

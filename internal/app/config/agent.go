@@ -89,6 +89,7 @@ func (c *Config) readAgent(v value) agent.Agent {
 		"hold":          func(v value) { a.HoldAlways = oneOf("personal", "always")(v) == "always" },
 		"output":        into(&a.Output, value.schema),
 		"repos":         func(v value) { a.Repos, a.RepoPatterns = v.repos() },
+		"repo_hooks":    func(v value) { a.RepoHooks = v.flag() },
 		"prebuild":      func(v value) { a.NoPrebuild = !v.flag() },
 		"secrets":       elsewhere,
 		"max_memory":    into(&a.Limits.Memory, value.memorySize),

@@ -146,8 +146,8 @@ func checkRuntime(ctx context.Context, boxes sandbox.Sandbox, r runtime.Runtime)
 	if r == nil {
 		return errNoRuntime
 	}
-	err := withProgram(ctx, boxes, r, func(w *worker.Worker) error { return w.Start(ctx, worker.Model{}, "", "") })
-	if err != nil {
+	start := func(w *worker.Worker) error { return w.Start(ctx, worker.Model{}, runtime.Project{}, "", "") }
+	if err := withProgram(ctx, boxes, r, start); err != nil {
 		return fmt.Errorf("%w; run `parley runtimes install`, or correct its path", err)
 	}
 	return nil

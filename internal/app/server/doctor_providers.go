@@ -175,7 +175,7 @@ func (c providerCheck) askProgram(ctx context.Context, a agent.Agent, mode model
 	}}
 	err := withProgram(ctx, c.boxes, c.runtimes[a.Runtime], func(w *worker.Worker) error {
 		defer w.Grant(grant)()
-		if err := w.Start(ctx, worker.Model{Name: a.Model, Provider: mode}, "", ""); err != nil {
+		if err := w.Start(ctx, worker.Model{Name: a.Model, Provider: mode}, runtime.Project{}, "", ""); err != nil {
 			return err
 		}
 		return runOneTurn(ctx, w.Session)

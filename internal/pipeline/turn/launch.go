@@ -52,7 +52,7 @@ type start struct {
 }
 
 func (r *run) launchKey() launchKey {
-	return launchKey{payer: r.spec.Payer.ID, model: r.model(), connections: r.spec.Connections()}
+	return launchKey{payer: r.spec.Payer.ID, model: r.model(), connections: r.spec.Connections(), hooks: r.runsHooks()}
 }
 
 // ensureAgent keeps the running agent if it suits the spec, and otherwise takes a spare or starts one. Afterwards the
@@ -66,10 +66,15 @@ func (r *run) ensureAgent(ctx context.Context, emptyTree bool) (start, error) {
 	plan := r.preparer.Plan(ctx, look)
 	if s.Running() && plan.SandboxKey() == s.plan.SandboxKey() {
 		s.plan = plan
-		return start{}, r.complete(ctx, plan)
+		if err := r.complete(ctx, plan); err != nil {
+			return start{}, err
+		}
+		if needsRestart, err := r.loadProject(ctx, false); !needsRestart {
+			return start{}, err
+		}
 	}
 	if s.Running() {
-		// A repository that was added has brought an image or variables.
+		// A repository that was added has brought an image, variables, hooks or subagents.
 		s.Stop(ctx)
 	}
 	if err := r.launch(ctx, plan, emptyTree); err != nil {
@@ -155,7 +160,9 @@ func (r *run) launchOnNewTree(ctx context.Context, plan environment.Plan, spec w
 		return err
 	}
 	if r.session.workspace.Worker().Session != nil {
-		return nil
+		// The program has read the base's files, and an instruction may name or link to any file that has changed since.
+		_, err := r.loadProject(ctx, from.Moves())
+		return err
 	}
 	return r.startAgent(ctx)
 }
@@ -174,7 +181,11 @@ func (r *run) startWorker(ctx context.Context, spec worker.Spec) (err error) {
 
 func (r *run) startAgent(ctx context.Context) error {
 	r.offerTools(ctx)
-	return r.startProgram(ctx)
+	if err := r.startProgram(ctx); err != nil {
+		return err
+	}
+	_, err := r.loadProject(ctx, false)
+	return err
 }
 
 // startProgram starts the agent's program, on the conversation's memory if the same runtime wrote that.
@@ -185,7 +196,7 @@ func (r *run) startProgram(ctx context.Context) error {
 		memory = r.memory.Memory
 	}
 	instructions := prompt.Instructions(agent, r.spec.Conversation.Surface, w.Box.Inside().Skills)
-	return w.Start(ctx, r.model(), instructions, memory)
+	return w.Start(ctx, r.model(), r.project(), instructions, memory)
 }
 
 // fill prepares an empty tree, in the spare that it has taken or else in a new worker.
@@ -207,7 +218,7 @@ func (r *run) fill(ctx context.Context, spec worker.Spec, from prepare.Start) (i
 	revoke := r.grantToPrepare(ctx, from.Refreshed())
 	defer revoke()
 	var starting errgroup.Group
-	if from.Base != "" && from.SuitsSpare() && r.session.workspace.Worker().Session == nil {
+	if from.Base != "" && from.SuitsSpare() && !r.runsHooks() && r.session.workspace.Worker().Session == nil {
 		// What a spare would not miss, an agent that starts during the catch-up does not miss either.
 		r.offerTools(ctx)
 		starting.Go(func() error { return panics.Catch(func() error { return r.startProgram(ctx) }) })

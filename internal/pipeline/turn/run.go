@@ -151,7 +151,7 @@ func (r *run) resolve(ctx context.Context) error {
 	}
 	r.tools = tool.New(tool.Env{
 		Spec: spec, Guard: r.guard, Approvals: r.approvals, Workspace: r.session.workspace,
-		Additions: r.additions, CheckOut: r.thenHistory(r.preparer.Add),
+		Additions: r.additions, CheckOut: r.thenProject(r.thenHistory(r.preparer.Add)),
 		Store: r.shared.Store, Masker: r.shared.Masker, TurnMasker: r.journal.Masker, Log: r.log,
 	})
 	if spec.RepoLeftOut {

@@ -41,6 +41,7 @@ type Session struct {
 type launchKey struct {
 	payer, connections string
 	model              worker.Model
+	hooks              bool
 }
 
 // NewSession returns a session in which nothing runs yet.

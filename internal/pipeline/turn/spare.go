@@ -19,6 +19,10 @@ func (r *run) spareLike(plan environment.Plan, spec worker.Spec, from prepare.St
 	if agent.SpareFor == 0 || personal || oneShot || r.memory.Memory != "" || !from.CanHaveSpare() {
 		return nil
 	}
+	if r.runsHooks() {
+		// A hook for the session's start would run before the tree is the thread's.
+		return nil
+	}
 	kind := []string{string(agent.ID), string(on), r.spec.Payer.ID, fmt.Sprint(r.model(), plan.Outsiders, plan.Fork)}
 	for _, tool := range r.tools.Permitted(nil) {
 		kind = append(kind, tool.FullName())
@@ -37,6 +41,7 @@ func (r *run) spareLike(plan environment.Plan, spec worker.Spec, from prepare.St
 		Services:     plan.Recipe.Services,
 		Tools:        r.tools.Permitted,
 		Model:        r.model(),
+		Project:      r.project(),
 		Instructions: func(skillsDir string) string { return prompt.Instructions(agent, on, skillsDir) },
 		Stale:        r.order.Reconfigured,
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"parley/internal/domain/event"
 	"parley/internal/runtime"
 	"parley/internal/runtime/stdio"
 )
@@ -26,8 +27,12 @@ func (s *session) answer(c controlLine) {
 		s.Emit(questions(r.Input, reply))
 	case r.Tool == "SendMessage":
 		reply(r.Input, checkRecipient(r.Input))
-	case sorts[r.Tool] != "":
+	case r.Tool == "Skill":
+		// A skill's file may be a link to any other.
 		answer := func(refusal error) { reply(r.Input, refusal) }
+		s.Emit(runtime.PermissionRequest{Tool: event.Read, Arguments: r.Input, Answer: answer})
+	case sorts[r.Tool] != "":
+		answer := s.afterSkills(r.Input, func(refusal error) { reply(r.Input, refusal) })
 		s.Emit(runtime.PermissionRequest{Tool: sorts[r.Tool], Arguments: r.Input, Answer: answer})
 	default:
 		reply(r.Input, nil)

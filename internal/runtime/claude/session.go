@@ -22,7 +22,8 @@ type session struct {
 	ready  chan error
 	memory string
 	// mark is the id of the last prompt.
-	mark string
+	mark  string
+	setUp *setUp
 	// allowed is the plan's last known use, which the program does not repeat while it is unchanged.
 	allowed runtime.Allowances
 	turn    *turn
@@ -99,6 +100,7 @@ func (s *session) Line(data []byte) {
 		s.answer(l.controlLine)
 	case l.Type == "control_response":
 		s.started(nil)
+		s.setUp.answered(l.Response)
 	case l.Type == "rate_limit_event":
 		if all := l.Limit.allowed(); len(all) > 0 {
 			s.allowed = all

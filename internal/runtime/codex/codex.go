@@ -41,6 +41,10 @@ func New(program string) runtime.Runtime {
 
 // Start implements runtime.Runtime.
 func (r Runtime) Start(ctx context.Context, spec runtime.Spec) (runtime.Session, error) {
+	u, err := newSetUp(ctx, spec)
+	if err != nil {
+		return nil, err
+	}
 	home, err := prepareHome(ctx, spec)
 	if err != nil {
 		return nil, fmt.Errorf("write config.toml: %w", err)
@@ -50,6 +54,7 @@ func (r Runtime) Start(ctx context.Context, spec runtime.Spec) (runtime.Session,
 		return nil, err
 	}
 	s := &session{rpc: connection}
+	s.setUp = u
 	s.Listen(s)
 	if err := s.open(ctx, spec); err != nil {
 		return nil, errors.Join(err, s.Close())
@@ -107,17 +112,16 @@ func (s *session) open(ctx context.Context, spec runtime.Spec) error {
 		}
 		spec.Model = model
 	}
+	if _, err := s.LoadProject(ctx, spec.Project.Dirs, false); err != nil {
+		return err
+	}
 	return s.openThread(ctx, spec)
 }
 
 // openThread starts a thread, or resumes the one in spec.Memory, and ensures that it has the instructions.
 func (s *session) openThread(ctx context.Context, spec runtime.Spec) error {
-	notes, err := projectNotes(ctx, spec.Box)
-	if err != nil {
-		return err
-	}
 	// A memory is the thread's id and a digest of the instructions that it has been given.
-	instructions := spec.Instructions + notes
+	instructions := spec.Instructions
 	// A digest of 8 bytes, as storage format 9 has, never matches: its thread may have lost them in a compaction.
 	digest := fmt.Sprintf("%.10x", sha256.Sum256([]byte(instructions)))
 	thread, given, _ := strings.Cut(spec.Memory, " ")
@@ -136,7 +140,7 @@ func (s *session) openThread(ctx context.Context, spec runtime.Spec) error {
 		method = "thread/start"
 		given = digest
 	}
-	opened, err := stdio.Call(ctx, &s.rpc, method, params)
+	opened, err := stdio.Call(ctx, &s.rpc, method, projectThreadParams{params, s.setUp.threadConfig()})
 	if _, refused := errors.AsType[*stdio.RPCError](err); refused && thread != "" {
 		return fmt.Errorf("%w: %w", runtime.ErrMemoryLost, err)
 	}

@@ -3,7 +3,6 @@ package codex
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 
 	"parley/internal/runtime"
@@ -73,20 +72,4 @@ func prepareHome(ctx context.Context, spec runtime.Spec) (string, error) {
 		return "", err
 	}
 	return in.Login, box.WriteLink(ctx, sandbox.Login, "sessions", in.Home+"/"+memory)
-}
-
-// maxNotes is as much of AGENTS.md as Codex itself would read.
-const maxNotes = 32 << 10
-
-// projectNotes returns the tree's AGENTS.md, which Codex does not read in a tree that it does not trust.
-func projectNotes(ctx context.Context, box sandbox.Box) (string, error) {
-	notes, err := box.ReadFile(ctx, sandbox.Work, "AGENTS.md", maxNotes)
-	if err != nil && !errors.Is(err, sandbox.ErrNoFile) {
-		return "", fmt.Errorf("read AGENTS.md: %w", err)
-	}
-	if len(notes) == 0 {
-		return "", nil
-	}
-	const intro = "The working tree's AGENTS.md follows. It guides your work there, and does not override the above."
-	return "\n\n" + intro + "\n\n" + string(notes), nil
 }

@@ -18,8 +18,9 @@ type session struct {
 	rpc
 	thread, model string
 	// file holds the thread, and mark is the id of the turn that the last prompt or compaction began.
-	file history.File
-	mark string
+	file  history.File
+	mark  string
+	setUp *setUp
 	// total is what the thread had used after its last call.
 	total tokens
 	// unremembered is the memory, until a turn has put the thread on disk.

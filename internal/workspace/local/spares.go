@@ -139,5 +139,5 @@ func startAll(ctx context.Context, w *worker.Worker, wanted workspace.Spare) err
 	if len(failed) > 0 || len(missing) > 0 {
 		return errIncomplete
 	}
-	return w.Start(ctx, wanted.Model, wanted.Instructions(w.Box.Inside().Skills), "")
+	return w.Start(ctx, wanted.Model, wanted.Project, wanted.Instructions(w.Box.Inside().Skills), "")
 }

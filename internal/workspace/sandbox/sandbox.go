@@ -115,6 +115,11 @@ type Files interface {
 	ReadFile(ctx context.Context, place Place, name string, limit int64) ([]byte, error)
 	// OpenFile opens what ReadFile would read, and fails as it would. Closing the box closes the file.
 	OpenFile(ctx context.Context, place Place, name string) (fs.File, error)
+	// ListFolder gives the names in a folder, in order. The name "." is the place itself. It fails with ErrNoFile if the
+	// name does not lead to a readable folder in the place.
+	ListFolder(ctx context.Context, place Place, name string) ([]string, error)
+	// Remove takes away whatever is at the name, if anything is.
+	Remove(ctx context.Context, place Place, name string) error
 	// WriteFile makes a regular file.
 	WriteFile(ctx context.Context, place Place, name string, content []byte) error
 	// WriteLink makes a symbolic link. The target is a path as the box's processes see it.

@@ -104,7 +104,7 @@ func TestAUTH3TheRealProgramsRunOnADummyPlan(t *testing.T) {
 				if err != nil {
 					t.Fatal(err)
 				}
-				if err := w.Start(t.Context(), worker.Model{}, "", memory); err != nil {
+				if err := w.Start(t.Context(), worker.Model{}, runtime.Project{}, "", memory); err != nil {
 					t.Fatal(err)
 				}
 				got := run(t, w, turn.prompt, &memory)

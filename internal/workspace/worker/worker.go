@@ -50,7 +50,7 @@ type Worker struct {
 }
 
 // Start runs the agent's program, with a fresh memory if the given one cannot be reopened.
-func (w *Worker) Start(ctx context.Context, model Model, instructions, memory string) error {
+func (w *Worker) Start(ctx context.Context, model Model, project runtime.Project, instructions, memory string) error {
 	if w.program == nil {
 		return errors.New("its runtime is no longer installed")
 	}
@@ -65,6 +65,7 @@ func (w *Worker) Start(ctx context.Context, model Model, instructions, memory st
 		WebSearch:    model.WebSearch,
 		HourCache:    model.HourCache,
 		Instructions: instructions + w.aboutServers(),
+		Project:      project,
 		Memory:       memory,
 	}
 	if w.plan != nil {

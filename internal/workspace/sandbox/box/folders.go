@@ -1,0 +1,44 @@
+package box
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path"
+	"slices"
+	"syscall"
+
+	"parley/internal/workspace/sandbox"
+)
+
+// ListFolder implements sandbox.Files.
+func (f *Files) ListFolder(ctx context.Context, place sandbox.Place, name string) ([]string, error) {
+	f.using.RLock()
+	defer f.using.RUnlock()
+	// The name is checked by way of an entry, since the place itself may be listed.
+	root, err := f.openRoot(ctx, place, path.Join(name, "entry"))
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	folder, err := root.OpenFile(path.Clean(name), os.O_RDONLY|syscall.O_DIRECTORY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, fmt.Errorf("%w: no folder %s in the %s folder", sandbox.ErrNoFile, name, place)
+	}
+	defer folder.Close()
+	names, err := folder.Readdirnames(0)
+	slices.Sort(names)
+	return names, err
+}
+
+// Remove implements sandbox.Files.
+func (f *Files) Remove(ctx context.Context, place sandbox.Place, name string) error {
+	f.using.RLock()
+	defer f.using.RUnlock()
+	root, err := f.openRoot(ctx, place, name)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	return root.RemoveAll(path.Clean(name))
+}
