@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -29,8 +30,8 @@ type bench struct {
 // setUp is what a part adds to the configuration.
 type setUp struct {
 	top, agent string
-	// program is the stand-in unless it is set.
-	program string
+	// runtime is Claude Code, and program the stand-in, unless they are set.
+	runtime, program string
 	// latency comes before each call to Slack.
 	latency time.Duration
 	// script is the model's. It is scripted.Obey unless it is set.
@@ -69,9 +70,10 @@ func install(binary, dir string, s setUp) (b bench, done func(), err error) {
 		address = slow.URL
 	}
 	const format = `%s
-runtimes: {claude: {path: %q}}
-agents: {echo: {runtime: claude, slack: {api_url: %q, bot_token: %s, app_token: %s}, %s}}`
-	config := fmt.Sprintf(format, s.top, s.program, address, b.app.BotToken, b.app.AppToken, s.agent)
+runtimes: {%s: {path: %q}}
+agents: {echo: {runtime: %s, slack: {api_url: %q, bot_token: %s, app_token: %s}, %s}}`
+	runtime := cmp.Or(s.runtime, "claude")
+	config := fmt.Sprintf(format, s.top, runtime, s.program, runtime, address, b.app.BotToken, b.app.AppToken, s.agent)
 	b.server, err = servertest.New(binary, dir, b.model, config)
 	done = func() {
 		if err := b.server.Stop(); err != nil {

@@ -40,6 +40,7 @@ var parts = []struct {
 	{"cold", coldStart},
 	{"gateway", modelCalls},
 	{"tools", toolSizes},
+	{"tokens", addedTokens},
 	{"burst", bursts},
 	{"scale", scale},
 	{"console", pages},

@@ -334,3 +334,16 @@ func sharesItsPrefix(r projectRig) {
 		r.Error("the program has other words for its memory")
 	}
 }
+
+// LoadsNotes checks that a program gets each repository's notes, also those of one that is added later.
+func LoadsNotes(t *testing.T, program runtime.Runtime, provider model.Provider) {
+	r := projectRig{rig: newRig(t, program, provider)}
+	r.plant("app/AGENTS.md", "mk-app-first")
+	r.spec.Project.Dirs = []string{"app"}
+	r.start()
+	r.plant("lib/CLAUDE.md", "mk-app-second")
+	r.load(false, "app", "lib")
+	if got := marks(r.inParley("Hello.")[0], "app"); !slices.Equal(got, []string{"mk-app-first", "mk-app-second"}) {
+		t.Errorf("the model has %q", got)
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"parley/internal/workspace/sandbox"
@@ -17,6 +18,7 @@ func runFiles(t *testing.T, s sandbox.Sandbox) {
 		"LIFE-1 only a regular file in its place is read":       readsRegularFiles,
 		"LIFE-1 a write replaces what the agent left":           replacesLeftovers,
 		"LIFE-1 folders are kept or emptied, and links made":    makesFoldersAndLinks,
+		"LIFE-1 only a folder in its place is listed":           listsAndRemoves,
 		"LIFE-1 no name leads outside its place":                refusesOutsideNames,
 		"AUTH-3 files outlast a stop, and not a close or a ctx": readsUntilClosed,
 	} {
@@ -112,6 +114,27 @@ func makesFoldersAndLinks(t *testing.T, box sandbox.Box) {
 	wantOutput(t, box, "test -L link && ls link/", "a")
 }
 
+func listsAndRemoves(t *testing.T, box sandbox.Box) {
+	secret := hostFile(t)
+	Shell(t, box, "set -e; mkdir dir; touch dir/{b,a}; mkfifo pipe; ln -s dir near; ln -s "+filepath.Dir(secret)+" far")
+	for name, want := range map[string][]string{
+		".": {"dir", "far", "near", "pipe"}, "near": {"a", "b"},
+		"far": nil, "pipe": nil, "dir/a": nil, "missing": nil, "..": nil,
+	} {
+		got, err := box.ListFolder(t.Context(), sandbox.Work, name)
+		if !slices.Equal(got, want) || (err == nil) != (want != nil) {
+			t.Errorf("%s holds %q, %v", name, got, err)
+		}
+	}
+	for _, name := range []string{"far", "dir", "missing"} {
+		must(t, box.Remove(t.Context(), sandbox.Work, name))
+	}
+	wantOutput(t, box, "echo *", "near pipe")
+	if _, err := os.Stat(secret); err != nil {
+		t.Error(err)
+	}
+}
+
 func refusesOutsideNames(t *testing.T, box sandbox.Box) {
 	ctx := t.Context()
 	Shell(t, box, "printf home > ~/file; printf tree > file")
@@ -122,6 +145,7 @@ func refusesOutsideNames(t *testing.T, box sandbox.Box) {
 			"WriteFile":   box.WriteFile(ctx, sandbox.Work, name, nil),
 			"WriteLink":   box.WriteLink(ctx, sandbox.Work, name, "file"),
 			"MakeFolder":  box.MakeFolder(ctx, sandbox.Work, name),
+			"Remove":      box.Remove(ctx, sandbox.Work, name),
 			"EmptyFolder": box.EmptyFolder(ctx, sandbox.Work, name),
 		} {
 			if err == nil {

@@ -44,6 +44,7 @@ func (r Runtime) command(spec runtime.Spec) sandbox.Command {
 		"{token}", spec.Token,
 		"{model}", spec.Model,
 		"{work}", in.Work,
+		"{notes}", filepath.Join(in.Turn, notesFile),
 		"{instructions}", filepath.Join(in.Turn, instructionsFile),
 	}
 	if r.placeholders != nil {
@@ -95,6 +96,10 @@ func (r Runtime) Start(ctx context.Context, spec runtime.Spec) (runtime.Session,
 	if err := r.prepare(ctx, spec); err != nil {
 		return nil, err
 	}
+	kept := &notes{box: spec.Box, untrusted: spec.Project.Untrusted}
+	if err := kept.write(ctx, spec.Project.Dirs); err != nil {
+		return nil, err
+	}
 	program, err := stdio.Start(ctx, spec.Box, r.command(spec))
 	if err != nil {
 		return nil, err
@@ -103,6 +108,7 @@ func (r Runtime) Start(ctx context.Context, spec runtime.Spec) (runtime.Session,
 	if !r.takesInstructionsFile() {
 		s.preamble = spec.Instructions
 	}
+	s.notes = kept
 	s.Listen(s)
 	if err := s.open(ctx, spec); err != nil {
 		if spec.Memory != "" && ctx.Err() == nil && s.gaveUpOpening(err) {

@@ -29,7 +29,7 @@ const openCodeConfig = `{"model":"{provider}/{model}","enabled_providers":["{pro
 "autoupdate":false,"share":"disabled","snapshot":false,"agent":{"title":{"disable":true}},
 "permission":{"question":"deny","websearch":"deny","task":"deny",
 "bash":"ask","edit":"ask","read":"ask","glob":"ask","grep":"ask","webfetch":"ask"},
-"experimental":{"mcp_timeout":%d,"continue_loop_on_deny":true},"instructions":["{instructions}","{work}/AGENTS.md"],
+"experimental":{"mcp_timeout":%d,"continue_loop_on_deny":true},"instructions":["{instructions}","{notes}"],
 "provider":{"{provider}":{"npm":"{library}","options":{"baseURL":"{model_url}{api_path}","apiKey":"{token}"},
 "models":{"{model}":{{limit}"attachment":true,"modalities":{"input":["text","image"],"output":["text"]}}}}}}`
 

@@ -25,6 +25,7 @@ type session struct {
 	// preamble has the instructions of a program that takes no file of them. It opens every prompt, since the
 	// protocol does not say when a program has compacted earlier prompts away.
 	preamble   string
+	notes      *notes
 	remembered bool
 	turn       *turn
 }

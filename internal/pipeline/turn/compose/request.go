@@ -27,11 +27,14 @@ func channelIntent(ctx context.Context, t Turn, d *Draft) error {
 }
 
 // messages gives what the turn is to answer, each after the skill that it starts.
-func messages(_ context.Context, t Turn, d *Draft) error {
+func messages(ctx context.Context, t Turn, d *Draft) error {
 	for _, input := range t.Spec.Inputs {
 		request, _ := input.Request().(store.AnswerRequest)
 		if skill, ok := t.Spec.Agent.Skill(request.Skill); ok {
 			d.text.Skill(skill, t.Workspace.Worker().Box.Inside().Skills)
+		}
+		if err := repoCommands(ctx, t, d, input.Message.V.Text); err != nil {
+			return err
 		}
 		d.text.Message(input.Message.V)
 	}

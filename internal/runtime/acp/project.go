@@ -1,0 +1,38 @@
+package acp
+
+import (
+	"context"
+	"sync"
+
+	"parley/internal/runtime"
+	"parley/internal/runtime/project"
+	"parley/internal/workspace/sandbox"
+)
+
+// notesFile is in the box's Turn folder, and holds the repositories' notes. opencode reads it before each call.
+const notesFile = "notes.md"
+
+// notes keeps that file up to date.
+type notes struct {
+	box       sandbox.Box
+	untrusted bool
+	writing   sync.Mutex
+}
+
+func (n *notes) write(ctx context.Context, dirs []string) error {
+	n.writing.Lock()
+	defer n.writing.Unlock()
+	tree := project.Look(ctx, n.box, runtime.Project{Dirs: dirs, Untrusted: n.untrusted})
+	text := tree.Notes(ctx, "AGENTS.md", "CLAUDE.md")
+	if tree.Err != nil {
+		return tree.Err
+	}
+	return n.box.WriteFile(ctx, sandbox.Turn, notesFile, []byte(text))
+}
+
+var _ runtime.ProjectLoader = (*session)(nil)
+
+// LoadProject implements runtime.ProjectLoader.
+func (s *session) LoadProject(ctx context.Context, dirs []string, _ bool) (runtime.Loaded, error) {
+	return runtime.Loaded{}, s.notes.write(ctx, dirs)
+}

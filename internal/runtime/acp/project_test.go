@@ -1,0 +1,14 @@
+package acp_test
+
+import (
+	"testing"
+
+	"parley/internal/gateway/model"
+	"parley/internal/runtime/acp"
+	"parley/test/runtimetest"
+)
+
+func TestSETUP2OpenCodeGetsEachRepositorysNotes(t *testing.T) {
+	t.Parallel()
+	runtimetest.LoadsNotes(t, acp.OpenCode(runtimetest.Program(t, acp.OpenCodeRelease)), model.Anthropic)
+}
