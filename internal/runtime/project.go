@@ -23,6 +23,8 @@ type ProjectLoader interface {
 type Loaded struct {
 	// NeedsRestart is true if the tree has something that the program takes only when it starts.
 	NeedsRestart bool
+	// Notes are instructions that the model gets only with its next turn. During a turn, the caller passes them on.
+	Notes string
 	// Problems name the files that are left out, each with its cause.
 	Problems []string
 }

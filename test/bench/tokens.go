@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -53,8 +54,11 @@ func addedTokens(binary, dir string) error {
 const teamNotes = "Run the tests before each commit."
 
 func (b bench) compareTokens(name string, terminal runtimetest.Terminal, dir string) error {
-	if _, err := b.answer(make([]slacktest.Message, 1)); err != nil {
-		return err
+	b.send(&slacktest.Message{})
+	for began := time.Now(); !strings.Contains(b.server.Log(), "turn ended"); time.Sleep(50 * time.Millisecond) {
+		if time.Since(began) > time.Minute {
+			return fmt.Errorf("no answer came: %.4000s", b.server.Log())
+		}
 	}
 	if err := b.runDirectly(terminal, dir); err != nil {
 		return err

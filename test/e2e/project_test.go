@@ -54,7 +54,7 @@ func TestSETUP2SETUP3SETUP7EachRepositoryBringsItsSetUpHoweverItComes(t *testing
 			calls := r.model.Requests()
 			r.wantText(calls[len(calls)-2].Body, "Newer notes.")
 
-			r.command(root, "!repo add four")
+			r.command(root, "!repo four")
 			r.followUp(root, "/ship-four {{say shipped}}")
 			wantSetUp("one", "two", "three", "four")
 			r.wantText(lastRequest(r.model).Body, "Ship four.")

@@ -195,16 +195,17 @@ func loadsSeveralRepositories(r projectRig) {
 	}
 
 	r.plantRepo("late", "late", teamFiles)
-	want := r.inTerminal("late", r.openFiles("late"))
-	a := r.prompt("{{say Wait.}}{{pause}}" + r.openFiles("late"))
+	want := r.inTerminal("late", "Hello.")
+	a := r.prompt("{{say Wait.}}{{pause}}{{run true}}")
 	r.until(a, func() bool { return a.text() != "" })
 	r.spec.Project.Dirs = append(r.spec.Project.Dirs, "late")
 	loaded := r.load(false, r.spec.Project.Dirs...)
 	r.model.Resume()
 	r.until(a, nil)
-	r.wantMarksOf(r.lastRequest(), last(want), "late", "mk-late-agent")
+	r.wantMarksOf(scripted.Request{Body: r.lastRequest().Body + loaded.Notes}, last(want), "late",
+		"mk-late-agent", "mk-late-import")
 
-	// A subagent is there from the next turn.
+	// A subagent, and what an AGENTS.md imports, are there from the next turn.
 	if loaded.NeedsRestart {
 		r.session.Close()
 		r.start()

@@ -69,7 +69,7 @@ func (r *run) ensureAgent(ctx context.Context, emptyTree bool) (start, error) {
 		if err := r.complete(ctx, plan); err != nil {
 			return start{}, err
 		}
-		if needsRestart, err := r.loadProject(ctx, false); !needsRestart {
+		if loaded, err := r.loadProject(ctx, false); err != nil || !loaded.NeedsRestart {
 			return start{}, err
 		}
 	}

@@ -33,14 +33,14 @@ const sayNoHooks = "The repositories' hooks do not run in a held turn, in a fork
 	"or while the policy asks about or denies one of the agent's own tools."
 
 // loadProject has the running program catch up with the working tree, and tells the thread what is left out.
-func (r *run) loadProject(ctx context.Context, reread bool) (needsRestart bool, _ error) {
+func (r *run) loadProject(ctx context.Context, reread bool) (loaded runtime.Loaded, _ error) {
 	loader, ok := r.session.workspace.Worker().Session.(runtime.ProjectLoader)
 	if !ok {
-		return false, nil
+		return loaded, nil
 	}
 	loaded, err := loader.LoadProject(ctx, r.project().Dirs, reread)
 	if err != nil {
-		return false, fmt.Errorf("load the repositories' instructions: %w", err)
+		return loaded, fmt.Errorf("load the repositories' instructions: %w", err)
 	}
 	var notices []string
 	if r.spec.Agent.RepoHooks && !r.runsHooks() {
@@ -52,10 +52,10 @@ func (r *run) loadProject(ctx context.Context, reread bool) (needsRestart bool, 
 	for _, notice := range notices {
 		topic := fmt.Sprintf("project %.8x", sha256.Sum256([]byte(notice)))
 		if _, err := r.spec.Audience.NoticeOnce(ctx, topic, notice); err != nil {
-			return false, err
+			return loaded, err
 		}
 	}
-	return loaded.NeedsRestart, nil
+	return loaded, nil
 }
 
 // maxProblems is how many wrong files a thread is told of at a time.
@@ -68,9 +68,13 @@ func (r *run) thenProject(checkOut repos.CheckOut) repos.CheckOut {
 		if err != nil {
 			return report, err
 		}
-		if _, err := r.loadProject(ctx, false); err != nil {
+		loaded, err := r.loadProject(ctx, false)
+		if err != nil {
 			r.log.Error("cannot give the agent a repository's instructions", "err", err)
 			return report + "\nIts instructions could not be loaded. Read its CLAUDE.md or AGENTS.md yourself.", nil
+		}
+		if loaded.Notes != "" {
+			report += "\nIts AGENTS.md follows.\n" + loaded.Notes
 		}
 		return report, nil
 	}

@@ -46,13 +46,11 @@ func newSetUp(ctx context.Context, spec runtime.Spec) (*setUp, error) {
 	if err := sweep(ctx, spec); err != nil {
 		return nil, fmt.Errorf("clear the program's own folder: %w", err)
 	}
-	if err := spec.Box.EmptyFolder(ctx, sandbox.Turn, projectRoot); err != nil {
-		return nil, err
-	}
 	tree := project.Look(ctx, spec.Box, spec.Project)
 	u := &setUp{box: spec.Box, wanted: spec.Project, added: tree.Dirs, waiting: map[string]chan error{}}
 	u.hooks = u.readHooks(ctx, tree)
-	return u, u.importAgentsFiles(ctx, tree)
+	tree.Dirs = withoutClaudeFiles(ctx, tree, tree.Dirs)
+	return u, u.importAgentsFiles(ctx, tree, projectRoot)
 }
 
 func sweep(ctx context.Context, spec runtime.Spec) error {
@@ -70,29 +68,37 @@ func (u *setUp) readHooks(ctx context.Context, tree *project.Tree) project.Hooks
 	return tree.Hooks(ctx, ".claude/settings.json", ".claude/settings.local.json")
 }
 
-// importAgentsFiles has AGENTS.md stand in where a repository has no CLAUDE.md. Claude Code does that by itself only in
-// the folder that it starts in.
-func (u *setUp) importAgentsFiles(ctx context.Context, tree *project.Tree) error {
+// withoutClaudeFiles gives the folders in which AGENTS.md stands in for CLAUDE.md. It leaves out the tree's top, where
+// Claude Code sees to that by itself.
+func withoutClaudeFiles(ctx context.Context, tree *project.Tree, dirs []string) (without []string) {
+	for _, dir := range dirs {
+		has := func(name string) bool { return tree.Has(ctx, path.Join(dir, name)) }
+		if dir != "." && !has("CLAUDE.md") && !has(".claude/CLAUDE.md") && !has("CLAUDE.local.md") {
+			without = append(without, dir)
+		}
+	}
+	return without
+}
+
+var agentsFiles = []string{"AGENTS.md", ".claude/AGENTS.md"}
+
+// importAgentsFiles makes one of Parley's folders, with a CLAUDE.md that imports the AGENTS.md of each of tree.Dirs.
+func (u *setUp) importAgentsFiles(ctx context.Context, tree *project.Tree, folder string) error {
 	var imports strings.Builder
 	for _, dir := range tree.Dirs {
-		has := func(name string) bool { return tree.Has(ctx, path.Join(dir, name)) }
-		if dir == "." || has("CLAUDE.md") || has(".claude/CLAUDE.md") || has("CLAUDE.local.md") {
-			continue
-		}
-		for _, name := range []string{"AGENTS.md", ".claude/AGENTS.md"} {
-			if has(name) {
-				fmt.Fprintf(&imports, "@%s\n", strings.ReplaceAll(tree.Inside(path.Join(dir, name)), " ", `\ `))
+		for _, name := range agentsFiles {
+			if file := path.Join(dir, name); tree.Has(ctx, file) {
+				fmt.Fprintf(&imports, "@%s\n", strings.ReplaceAll(tree.Inside(file), " ", `\ `))
 			}
 		}
 	}
 	if tree.Err != nil {
 		return tree.Err
 	}
-	file := projectRoot + "/CLAUDE.md"
-	if imports.Len() == 0 {
-		return u.box.Remove(ctx, sandbox.Turn, file)
+	if err := u.box.EmptyFolder(ctx, sandbox.Turn, folder); err != nil || imports.Len() == 0 {
+		return err
 	}
-	return u.box.WriteFile(ctx, sandbox.Turn, file, []byte(imports.String()))
+	return u.box.WriteFile(ctx, sandbox.Turn, folder+"/CLAUDE.md", []byte(imports.String()))
 }
 
 const (
@@ -160,33 +166,31 @@ func (s *session) LoadProject(ctx context.Context, dirs []string, reread bool) (
 	u := s.setUp
 	u.loading.Lock()
 	defer u.loading.Unlock()
-	reread = reread || !slices.Equal(dirs, u.wanted.Dirs)
+	// The program tells the model of a folder's instructions only when the folder is new, which the top never is.
+	topArrived := slices.Contains(dirs, ".") && !slices.Contains(u.wanted.Dirs, ".")
 	u.wanted.Dirs = dirs
 	tree := project.Look(ctx, u.box, u.wanted)
 	hooks := u.readHooks(ctx, tree)
-	loaded := runtime.Loaded{NeedsRestart: !reflect.DeepEqual(hooks, u.hooks), Problems: tree.Problems}
-	if !reread || u.wanted.Untrusted {
+	loaded := runtime.Loaded{NeedsRestart: topArrived || !reflect.DeepEqual(hooks, u.hooks), Problems: tree.Problems}
+	fresh := slices.DeleteFunc(tree.Dirs, func(dir string) bool { return slices.Contains(u.added, dir) })
+	if u.wanted.Untrusted || !reread && len(fresh) == 0 {
 		return loaded, tree.Err
 	}
-	if err := u.importAgentsFiles(ctx, tree); err != nil {
-		return loaded, err
-	}
-	fresh := slices.DeleteFunc(tree.Dirs, func(dir string) bool { return slices.Contains(u.added, dir) })
 	for _, dir := range fresh {
 		if err := s.addFolder(ctx, folderRequest{Dir: tree.Inside(dir), Notes: true, Skills: true}); err != nil {
 			return loaded, err
 		}
 		u.added = append(u.added, dir)
 	}
-	if len(fresh) > 0 {
-		return loaded, nil
-	}
-	// The program reads its instructions again only when it is given a new folder.
-	empty := path.Join(projectRoot, uuid.NewString()[:8])
-	if err := u.box.MakeFolder(ctx, sandbox.Turn, empty); err != nil {
+	// A new folder of Parley's holds the new imports. Taking it in also makes the program read all its files again.
+	folder := path.Join(projectRoot, uuid.NewString()[:8])
+	tree.Dirs = withoutClaudeFiles(ctx, tree, fresh)
+	// The program reads a folder outside the tree only when a turn begins.
+	loaded.Notes = tree.Notes(ctx, agentsFiles...)
+	if err := u.importAgentsFiles(ctx, tree, folder); err != nil {
 		return loaded, err
 	}
-	return loaded, s.addFolder(ctx, folderRequest{Dir: path.Join(u.box.Inside().Turn, empty), Notes: true, Skills: true})
+	return loaded, s.addFolder(ctx, folderRequest{Dir: path.Join(u.box.Inside().Turn, folder), Notes: true, Skills: true})
 }
 
 // afterSkills wraps the answer to a tool's request. If the tool may open a file, the skills of the folders above that
