@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"parley/internal/runtime/acp"
 	"parley/internal/runtime/claude"
 	"parley/internal/runtime/codex"
 	"parley/test/runtimetest"
@@ -229,5 +230,5 @@ func TestFAULT7FAULT8ARefusedOrCutAnswerIsNoAnswer(t *testing.T) {
 		if strings.Contains(r.lastRequest().Body, "step 42") {
 			r.Error("the transcript has what was refused")
 		}
-	}, claude.Name, codex.Name)
+	}, claude.Name, codex.Name, acp.OpenCodeRelease.Name)
 }

@@ -92,6 +92,9 @@ func (s *session) answered(reply stdio.Reply[json.RawMessage]) {
 		// The protocol does not promise that a cancelled tool's processes have ended.
 		done = runtime.Done{Interrupted: true, Leftovers: s.turn.cutTools}
 	}
+	if done.Failure != nil && done.Failure.Cause == fault.Declined && s.turn.writing {
+		s.Emit(runtime.Retract{Passages: 1})
+	}
 	s.turn = nil
 	s.Emit(done)
 }
