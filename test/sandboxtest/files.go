@@ -126,6 +126,7 @@ func listsAndRemoves(t *testing.T, box sandbox.Box) {
 			t.Errorf("%s holds %q, %v", name, got, err)
 		}
 	}
+	Shell(t, box, "chmod 500 dir")
 	for _, name := range []string{"far", "dir", "missing"} {
 		must(t, box.Remove(t.Context(), sandbox.Work, name))
 	}

@@ -3,6 +3,7 @@ package box
 import (
 	"context"
 	"fmt"
+	"io/fs"
 	"os"
 	"path"
 	"slices"
@@ -40,5 +41,16 @@ func (f *Files) Remove(ctx context.Context, place sandbox.Place, name string) er
 		return err
 	}
 	defer root.Close()
-	return root.RemoveAll(path.Clean(name))
+	name = path.Clean(name)
+	if root.RemoveAll(name) == nil {
+		return nil
+	}
+	// The agent may have locked a folder.
+	_ = fs.WalkDir(root.FS(), name, func(name string, entry fs.DirEntry, _ error) error {
+		if entry != nil && entry.IsDir() {
+			_ = root.Chmod(name, 0o700) // a failure shows in the removal
+		}
+		return nil
+	})
+	return root.RemoveAll(name)
 }
