@@ -55,7 +55,9 @@ const teamNotes = "Run the tests before each commit."
 
 func (b bench) compareTokens(name string, terminal runtimetest.Terminal, dir string) error {
 	b.send(&slacktest.Message{})
-	for began := time.Now(); !strings.Contains(b.server.Log(), "turn ended"); time.Sleep(50 * time.Millisecond) {
+	began := time.Now()
+	for !strings.Contains(b.server.Log(), "turn ended") {
+		time.Sleep(50 * time.Millisecond)
 		if time.Since(began) > time.Minute {
 			return fmt.Errorf("no answer came: %.4000s", b.server.Log())
 		}

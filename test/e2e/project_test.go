@@ -16,7 +16,8 @@ import (
 func withNotes(host *gittest.Host, name string) {
 	host.Run(fmt.Sprintf(`git init -q -b trunk ../%[1]s; cd ../%[1]s; mkdir -p docs {.claude,.agents}/skills/ship-%[1]s
 		echo Notes of %[1]s. > docs/notes.md; ln -s docs/notes.md AGENTS.md
-		for dir in .*/skills/*; do printf -- '---\nname: ship-%[1]s\ndescription: Ships.\n---\nShip %[1]s.' > $dir/SKILL.md; done
+		for dir in .*/skills/*
+		do printf -- '---\nname: ship-%[1]s\ndescription: Ships.\n---\nShip %[1]s.' > $dir/SKILL.md; done
 		git add -A; git commit -qm notes; git clone -q --bare . ../acme/%[1]s.git`, name))
 }
 

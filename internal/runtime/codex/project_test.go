@@ -8,7 +8,7 @@ import (
 	"parley/test/runtimetest"
 )
 
-func TestProject(t *testing.T) {
+func TestSETUP1SETUP4SETUP8SETUP9TheTeamsSetUpComesAlong(t *testing.T) {
 	t.Parallel()
 	program := runtimetest.Program(t, codex.Release)
 	runtimetest.RunProject(t, codex.New(program), runtimetest.Terminal{Program: program, Provider: model.OpenAI})
