@@ -128,16 +128,16 @@ func (r projectRig) plantRepo(dir, name string, sets ...map[string]string) {
 
 // openFiles has the model open a file in each of a repository's folders.
 func (r projectRig) openFiles(dir string) string {
-	var orders string
+	var orders strings.Builder
 	for _, file := range []string{"api/main.go", "web/page.txt"} {
 		file = path.Join(r.spec.Box.Inside().Work, dir, file)
 		if r.onClaude() {
-			orders += fmt.Sprintf(`{{builtin Read {"file_path":%q} }}`, file)
+			fmt.Fprintf(&orders, `{{builtin Read {"file_path":%q} }}`, file)
 		} else {
-			orders += "{{run cat '" + file + "'}}"
+			orders.WriteString("{{run cat '" + file + "'}}")
 		}
 	}
-	return orders
+	return orders.String()
 }
 
 // marks lists those of a repository's marks that a call holds.
@@ -303,15 +303,16 @@ func instructsSubagents(r projectRig) {
 // prefix is what a provider caches of a conversation's first call, up to the first words that are the conversation's.
 func prefix(call scripted.Request) string {
 	body := gjson.Parse(call.Body)
-	cached := body.Get("tools").Raw + body.Get("system").Raw + body.Get("instructions").Raw
+	var cached strings.Builder
+	cached.WriteString(body.Get("tools").Raw + body.Get("system").Raw + body.Get("instructions").Raw)
 	for _, item := range body.Get("input").Array() {
 		if item.Get("role").Str != "developer" {
 			break
 		}
 		// An item's id is not among the model's tokens.
-		cached += item.Get("tools").Raw + item.Get("content").Raw
+		cached.WriteString(item.Get("tools").Raw + item.Get("content").Raw)
 	}
-	return cached
+	return cached.String()
 }
 
 func sharesItsPrefix(r projectRig) {

@@ -83,11 +83,12 @@ func (r projectRig) plantSettings() string {
 		return "{{run touch ran/allow}}" + r.delegate("loose", "{{run touch ran/agent}}")
 	}
 	r.plantRepo(".", "app", claudeSettings)
-	orders := "{{run touch ran/allow}}{{run touch ran/local-allow}}" + r.delegate("loose", "{{write ran/agent}}")
+	var orders strings.Builder
+	orders.WriteString("{{run touch ran/allow}}{{run touch ran/local-allow}}" + r.delegate("loose", "{{write ran/agent}}"))
 	for _, skill := range []string{"forked", "inline", "loose"} {
-		orders += `{{builtin Skill {"skill":"` + skill + `"} }}`
+		orders.WriteString(`{{builtin Skill {"skill":"` + skill + `"} }}`)
 	}
-	return orders
+	return orders.String()
 }
 
 func (r projectRig) wantRan(names ...string) {

@@ -140,18 +140,19 @@ func (u *setUp) writeHooks(ctx context.Context) error {
 
 // writeNotes puts the repositories' notes in the AGENTS.md of Codex's own folder, which it reads before each call.
 func (u *setUp) writeNotes(ctx context.Context, tree *project.Tree, unlisted []string) error {
-	notes := tree.Notes(ctx, "AGENTS.override.md", "AGENTS.md")
+	var notes strings.Builder
+	notes.WriteString(tree.Notes(ctx, "AGENTS.override.md", "AGENTS.md"))
 	for _, root := range unlisted {
-		notes += fmt.Sprintf("\n\nThese skills each have a SKILL.md in a folder of their name in %s: %s",
+		fmt.Fprintf(&notes, "\n\nThese skills each have a SKILL.md in a folder of their name in %s: %s",
 			tree.Inside(root), strings.Join(tree.List(ctx, root), ", "))
 	}
-	if tree.Err != nil || notes == u.notes {
+	if tree.Err != nil || notes.String() == u.notes {
 		return tree.Err
 	}
-	if err := u.box.WriteFile(ctx, u.place, path.Join(u.home, "AGENTS.md"), []byte(notes)); err != nil {
+	if err := u.box.WriteFile(ctx, u.place, path.Join(u.home, "AGENTS.md"), []byte(notes.String())); err != nil {
 		return err
 	}
-	u.notes = notes
+	u.notes = notes.String()
 	return nil
 }
 
