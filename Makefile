@@ -45,7 +45,7 @@ test: test-tools ## Run every test; BEFORE_RACE=1 leaves to `make race` those th
 	go test -vet=off -p 3 -parallel 4 -timeout 20m $(if $(BEFORE_RACE),$(NOT_CONCURRENT),./...)
 
 # SQLite is translated C. Its memory is outside Go's heap, where the detector reports nothing, and all its pointers are
-# of the unsafe kind that -race also checks. Watching it would only make the tests four times slower.
+# of the unsafe kind that -race also checks. Watching it would only make the tests several times slower.
 UNWATCHED := -gcflags='modernc.org/...=-d=checkptr=0' $(foreach p,sqlite/lib libc/...,-gcflags='modernc.org/$p=-race=false')
 
 race: test-tools ## Run the packages that have concurrency under the race detector; ONLY=PACKAGES picks others

@@ -17,11 +17,7 @@ func cloudRig(t *testing.T, runtime string, kind model.Kind, s setUp) (*rig, *pr
 	s.agent += "\n    provider: cloud"
 	s.prepare = func(r *rig) {
 		provider = providertest.New(t, kind, r.model)
-		r.server.Env = append(r.server.Env, provider.Env()...)
-		config, err := os.ReadFile(r.server.Config())
-		r.must(err)
-		named := strings.Replace(string(config), "providers:\n", "providers:\n  cloud: "+provider.YAML()+"\n", 1)
-		r.must(os.WriteFile(r.server.Config(), []byte(named), 0o644))
+		r.addProvider("cloud", provider)
 	}
 	return newRig(t, runtime, s), provider
 }
@@ -65,4 +61,13 @@ func TestCLOUD1CLOUD2CLOUD8ATurnOnACloudHasItsCostAndItsStepLimit(t *testing.T) 
 			}
 		})
 	}
+}
+
+// addProvider puts a stand-in in the configuration, before the server starts.
+func (r *rig) addProvider(name string, p *providertest.Provider) {
+	config, err := os.ReadFile(r.server.Config())
+	r.must(err)
+	added := strings.Replace(string(config), "providers:\n", "providers:\n  "+name+": "+p.YAML()+"\n", 1)
+	r.must(os.WriteFile(r.server.Config(), []byte(added), 0o644))
+	r.server.Env = append(r.server.Env, p.Env()...)
 }

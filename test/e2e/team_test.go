@@ -104,7 +104,8 @@ func TestAUTH1AUTH2AnaAndBenPayForTheirOwnTurns(t *testing.T) {
 		for _, call := range r.model.Requests() {
 			payers = append(payers, strings.TrimPrefix(call.Key, scripted.Key))
 		}
-		if !slices.Equal(payers, []string{ana, ana, ben, ana, ben}) {
+		// The first two calls check the keys as they are connected.
+		if !slices.Equal(payers, []string{ana, ben, ana, ana, ben, ana, ben}) {
 			r.Errorf("the calls were paid by %q", payers)
 		}
 	})
