@@ -1,40 +1,27 @@
 package model
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"net/http"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
 )
 
-const (
-	// maxRequest is above what any provider takes.
-	maxRequest = 64 << 20
-	// maxInMemory is the largest request that is held in memory. A larger one is held in a file.
-	maxInMemory = 2 << 20
-	// maxField is the most that field reads.
-	maxField = 64 << 10
-)
-
-var (
-	errLongRequest = fmt.Errorf("the request is over %d MiB", maxRequest>>20)
-	errNoRoom      = errors.New("the server's disk could not hold the request")
-)
+// maxField is the most that field reads.
+const maxField = 64 << 10
 
 // body is a request's JSON object. It is held whole, since it must be screened and signed before any of it is sent,
 // and may have to be sent again.
 type body struct {
-	content *io.SectionReader
-	// file is nil if the content is in memory.
-	file *os.File
-	// members are those at the top level, by their folded names. The screen fills them in.
+	*spool
+	// searches is true if the request offers the model a web search.
+	searches bool
+	// members are those at the top level, by their folded names.
 	members map[string]member
 	// changed has whole members that take the place of the request's own, or are added to them.
 	changed map[string]string
@@ -46,57 +33,21 @@ type member struct{ name, value, end int64 }
 // fold gives the one name for all that some provider's parser takes to be the same.
 func fold(name string) string { return strings.ToLower(strings.ToUpper(name)) }
 
-// readBody takes a request's body. A large one goes to a file in the scratch folder.
-func readBody(r *http.Request, scratch string) (*body, error) {
-	if r.ContentLength > maxRequest {
+// readBody screens a request as it arrives. Its length is negative if that is not known.
+func readBody(content io.Reader, length int64, rules screenRules, scratch string) (*body, error) {
+	if length > maxRequest {
 		return nil, errLongRequest
 	}
-	var head bytes.Buffer
-	if r.ContentLength <= maxInMemory {
-		head.Grow(int(r.ContentLength) + bytes.MinRead + 1)
-		if _, err := head.ReadFrom(io.LimitReader(r.Body, maxInMemory+1)); err != nil {
-			return nil, err
-		}
-		if head.Len() <= maxInMemory {
-			return bodyOf(head.Bytes()), nil
-		}
-	}
-	return spill(io.MultiReader(&head, r.Body), scratch)
-}
-
-func bodyOf(content []byte) *body {
-	return &body{content: io.NewSectionReader(bytes.NewReader(content), 0, int64(len(content)))}
-}
-
-func spill(content io.Reader, scratch string) (*body, error) {
-	file, err := os.CreateTemp(scratch, "call-")
+	b := &body{spool: newSpool(scratch, length), members: map[string]member{}}
+	var err error
+	b.searches, err = rules.screen(io.TeeReader(content, b.spool), b.members)
 	if err != nil {
-		return nil, errNoRoom
-	}
-	// Without a name, the file does not outlast a crash.
-	_ = os.Remove(file.Name())
-	size, err := io.Copy(file, io.LimitReader(content, maxRequest+1))
-	if _, ofFile := errors.AsType[*os.PathError](err); ofFile {
-		err = errNoRoom
-	}
-	if err == nil && size > maxRequest {
-		err = errLongRequest
-	}
-	if err != nil {
-		file.Close()
+		b.close()
+		// A caller that is still sending would not read the refusal.
+		_, _ = io.CopyN(io.Discard, content, maxRequest)
 		return nil, err
 	}
-	return &body{content: io.NewSectionReader(file, 0, size), file: file}, nil
-}
-
-func (b *body) close() {
-	if b.file != nil {
-		b.file.Close()
-	}
-}
-
-func (b *body) section(from, to int64) *io.SectionReader {
-	return io.NewSectionReader(b.content, from, to-from)
+	return b, nil
 }
 
 // field returns a top-level value as the caller sent it. One that is missing or long is empty.
@@ -126,7 +77,7 @@ type piece interface {
 // pieces returns what is to be sent, in order.
 func (b *body) pieces() []piece {
 	if len(b.changed) == 0 {
-		return []piece{b.section(0, b.content.Size())}
+		return []piece{b.section(0, b.size)}
 	}
 	changed := slices.Sorted(maps.Values(b.changed))
 	all := []piece{strings.NewReader("{" + strings.Join(changed, ","))}

@@ -6,6 +6,7 @@ import (
 	"math"
 	"net/http"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -60,8 +61,8 @@ func (q request) open(ctx context.Context) (*http.Request, error) {
 	}
 	maps.Copy(r.Header, q.header)
 	r.Header.Set("Content-Type", "application/json")
-	b := bodyOf([]byte(q.body))
-	if _, err := (screenRules{}).screen(b); err != nil {
+	b, err := readBody(strings.NewReader(q.body), int64(len(q.body)), screenRules{}, "")
+	if err != nil {
 		return nil, err
 	}
 	b.attach(r)

@@ -102,7 +102,7 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // serveCall screens a call, asks the grant to admit it, and passes it on.
 func (p *Proxy) serveCall(w http.ResponseWriter, r *http.Request, grant Grant, kind pathKind) {
 	protocol := grant.Login.Protocol
-	b, err := readBody(r, p.Scratch)
+	b, err := readBody(r.Body, r.ContentLength, protocol.rules(), p.Scratch)
 	if errors.Is(err, errLongRequest) {
 		refuse(w, http.StatusRequestEntityTooLarge, err.Error())
 		return
@@ -116,7 +116,7 @@ func (p *Proxy) serveCall(w http.ResponseWriter, r *http.Request, grant Grant, k
 		refuse(w, http.StatusBadRequest, err.Error())
 		return
 	}
-	m := &meter{protocol: protocol, sent: b.content.Size(), call: protocol.requested(r.URL.Path, b)}
+	m := &meter{protocol: protocol, sent: b.size, call: protocol.requested(r.URL.Path, b)}
 	m.isSearch = kind == searchPath
 	if kind != freePath {
 		m.report = grant.Meter
@@ -129,11 +129,7 @@ func (p *Proxy) serveCall(w http.ResponseWriter, r *http.Request, grant Grant, k
 
 // clear returns why a call may not go out, if it may not.
 func (g Grant) clear(ctx context.Context, b *body, kind pathKind) error {
-	offersSearch, err := g.Login.Protocol.rules().screen(b)
-	if err != nil {
-		return err
-	}
-	if offersSearch || kind == searchPath {
+	if b.searches || kind == searchPath {
 		if err := g.clearSearch(ctx, b, kind); err != nil {
 			return err
 		}

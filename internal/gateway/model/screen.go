@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 )
 
@@ -30,20 +31,27 @@ type screenRules struct {
 
 // screen refuses a request that would use the provider as a way around the sandbox's network, and reports whether
 // the request offers the model a web search. It visits every member, so a repeated key cannot show it one thing and
-// the provider another.
-func (r screenRules) screen(b *body) (searches bool, _ error) {
-	s := screening{screenRules: r, tokens: newTokens(b.section(0, b.content.Size()))}
-	b.members = map[string]member{}
+// the provider another. It notes where the top-level members lie.
+func (r screenRules) screen(content io.Reader, members map[string]member) (searches bool, _ error) {
+	s := screening{screenRules: r, tokens: newTokens(content)}
+	err := s.request(members)
+	if s.readErr != nil && !errors.Is(s.readErr, io.EOF) {
+		return false, s.readErr
+	}
+	return s.searches, err
+}
+
+func (s *screening) request(members map[string]member) error {
 	if s.next() != '{' {
-		return false, errNotJSON
+		return errNotJSON
 	}
-	if err := s.items('}', func(first byte) error { return s.topMember(first, b.members) }); err != nil {
-		return false, err
+	if err := s.items('}', func(first byte) error { return s.topMember(first, members) }); err != nil {
+		return err
 	}
-	if !s.ended() {
-		return false, errNotJSON
+	if s.skipSpace() {
+		return errNotJSON
 	}
-	return s.searches, nil
+	return nil
 }
 
 // screening is one request being screened.

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/iotest"
 )
 
 // reachesOut is the rule again, on a value as another parser reads it.
@@ -48,7 +49,7 @@ func FuzzLIFE1WhatIsScreenedIsWhatTheProviderReads(f *testing.F) {
 	f.Fuzz(func(t *testing.T, content []byte) {
 		read, _ := decode(content)
 		for protocol, rules := range protocols {
-			searches, err := rules.screen(bodyOf(content))
+			searches, err := rules.screen(iotest.HalfReader(bytes.NewReader(content)), map[string]member{})
 			if err != nil {
 				continue
 			}
@@ -91,18 +92,28 @@ func randomObject(r *rand.Rand, depth int) map[string]any {
 	return object
 }
 
+// inPieces gives a few bytes at a time, as a network may.
+type inPieces struct {
+	content io.Reader
+	random  *rand.Rand
+}
+
+func (p inPieces) Read(to []byte) (int, error) {
+	return p.content.Read(to[:min(len(to), 1+p.random.IntN(9))])
+}
+
 func TestCALL1TheScreenAgreesWithAnotherParserAndChangesOnlyWhatIsSet(t *testing.T) {
 	r := rand.New(rand.NewPCG(16, 1))
+	scratch := t.TempDir()
 	verdicts := map[bool]int{}
 	for range 600 {
 		request := randomObject(r, 3)
 		content, _ := json.MarshalIndent(request, "", strings.Repeat(" ", r.IntN(2)))
-		b := bodyOf(content)
-		searches, err := messagesRules.screen(b)
-		stopped := err != nil || searches
+		b, err := readBody(inPieces{bytes.NewReader(content), r}, -1, messagesRules, scratch)
+		stopped := err != nil || b.searches
 		verdicts[stopped]++
 		if stopped != messagesRules.reachesOut(request, "") {
-			t.Fatalf("%.900s: %v, %v", content, searches, err)
+			t.Fatalf("%.900s: stopped is %v, with %v", content, stopped, err)
 		}
 		if stopped {
 			continue
@@ -131,7 +142,7 @@ func BenchmarkScreen(b *testing.B) {
 	content := []byte(`{"messages":[` + strings.Repeat(exchange, 1<<20/len(exchange)) + `{}]}`)
 	b.SetBytes(int64(len(content)))
 	for b.Loop() {
-		if _, err := messagesRules.screen(bodyOf(content)); err != nil {
+		if _, err := messagesRules.screen(bytes.NewReader(content), map[string]member{}); err != nil {
 			b.Fatal(err)
 		}
 	}

@@ -1,7 +1,6 @@
 package model
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
@@ -16,48 +15,73 @@ var errNotJSON = errors.New("the request is not plain JSON")
 // tokens reads JSON in fixed memory. A decoder would hold each string whole, and one string can be a 30 MB document.
 // It finds where a string ends, and leaves what is in the string for the provider to check.
 type tokens struct {
-	content *io.SectionReader
-	in      *bufio.Reader
+	in     io.Reader
+	buffer []byte
+	// unread is the part of the buffer that is still to be looked at, and received counts all that has been in it.
+	unread   []byte
+	received int64
+	// readErr is why no more comes, which at the end of the content is io.EOF.
+	readErr error
 	// kept is the beginning of the last string or word, as it was written.
 	kept []byte
 }
 
-func newTokens(content *io.SectionReader) *tokens {
-	return &tokens{content: content, in: bufio.NewReaderSize(content, 32<<10), kept: make([]byte, 0, maxKept)}
+func newTokens(in io.Reader) *tokens {
+	return &tokens{in: in, buffer: make([]byte, 64<<10), kept: make([]byte, 0, maxKept)}
 }
 
-// offset is how much has been read.
-func (t *tokens) offset() int64 {
-	buffered, _ := t.content.Seek(0, io.SeekCurrent)
-	return buffered - int64(t.in.Buffered())
+// offset is how much has been looked at.
+func (t *tokens) offset() int64 { return t.received - int64(len(t.unread)) }
+
+// receive adds to what is unread, and reports whether it could.
+func (t *tokens) receive() bool {
+	left := copy(t.buffer, t.unread)
+	added := 0
+	for added == 0 && t.readErr == nil {
+		added, t.readErr = t.in.Read(t.buffer[left:])
+	}
+	t.unread = t.buffer[:left+added]
+	t.received += int64(added)
+	return added > 0
+}
+
+func isSpace(c byte) bool { return c == ' ' || c == '\n' || c == '\r' || c == '\t' }
+
+// skipSpace reports whether anything follows the white space.
+func (t *tokens) skipSpace() bool {
+	for len(t.unread) > 0 || t.receive() {
+		if !isSpace(t.unread[0]) {
+			return true
+		}
+		t.unread = t.unread[1:]
+	}
+	return false
 }
 
 // next reads the next byte that is not white space. At the end of the content that is 0.
 func (t *tokens) next() byte {
-	for {
-		c, _ := t.in.ReadByte()
-		if c != ' ' && c != '\n' && c != '\r' && c != '\t' {
-			return c
-		}
+	if !t.skipSpace() {
+		return 0
 	}
+	c := t.unread[0]
+	t.unread = t.unread[1:]
+	return c
 }
 
 // text reads the rest of a string whose opening quote has been read.
 func (t *tokens) text() error {
 	t.kept = t.kept[:0]
 	for {
-		// With two bytes or more, there is always a whole escape or a whole character to pass.
-		if _, err := t.in.Peek(2); err != nil {
-			return errNotJSON
-		}
-		chunk, _ := t.in.Peek(t.in.Buffered())
-		length, closed := measureText(chunk)
-		t.keep(chunk[:length])
+		length, closed := measureText(t.unread)
+		t.keep(t.unread[:length])
 		if closed {
-			_, _ = t.in.Discard(length + 1)
+			t.unread = t.unread[length+1:]
 			return nil
 		}
-		_, _ = t.in.Discard(length)
+		t.unread = t.unread[length:]
+		if !t.receive() {
+			return errNotJSON
+		}
 	}
 }
 
@@ -113,13 +137,13 @@ func (t *tokens) name() error {
 // word reads the rest of a number, true, false or null.
 func (t *tokens) word(first byte) error {
 	t.kept = append(t.kept[:0], first)
-	for len(t.kept) < maxKept {
-		ahead, _ := t.in.Peek(1)
-		if len(ahead) == 0 || bytes.ContainsAny(ahead, ",]} \n\r\t") {
+	for len(t.kept) < maxKept && (len(t.unread) > 0 || t.receive()) {
+		c := t.unread[0]
+		if isSpace(c) || c == ',' || c == ']' || c == '}' {
 			break
 		}
-		t.kept = append(t.kept, ahead[0])
-		_, _ = t.in.Discard(1)
+		t.kept = append(t.kept, c)
+		t.unread = t.unread[1:]
 	}
 	if !json.Valid(t.kept) {
 		return errNotJSON
@@ -144,16 +168,6 @@ func (t *tokens) items(closing byte, read func(first byte) error) error {
 			first = t.next()
 		default:
 			return errNotJSON
-		}
-	}
-}
-
-// ended reports whether nothing but white space is left.
-func (t *tokens) ended() bool {
-	for {
-		c, err := t.in.ReadByte()
-		if err != nil || !bytes.ContainsRune([]byte(" \n\r\t"), rune(c)) {
-			return errors.Is(err, io.EOF)
 		}
 	}
 }
