@@ -69,7 +69,7 @@ func (p bedrock) requested(path string, b *body) Call {
 	c.Model = bedrockPath.FindStringSubmatch(path)[1]
 	// A name that is refused costs nothing.
 	id, _ := p.endpoint.modelID(c.Model)
-	c.Terms.InUS = !strings.Contains(id, "global.anthropic.")
+	c.Terms.Regional = !strings.Contains(id, "global.anthropic.")
 	return c
 }
 
@@ -133,7 +133,7 @@ type mantle struct{ messages }
 
 func (m mantle) requested(path string, b *body) Call {
 	c := m.messages.requested(path, b)
-	c.Terms.InUS = true
+	c.Terms.Regional = true
 	return c
 }
 

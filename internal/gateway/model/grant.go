@@ -46,8 +46,8 @@ type Terms struct {
 	Service Service
 	// HourWrites is how many of the tokens that were written to the cache stay there for an hour.
 	HourWrites int64
-	// InUS is true when the provider kept the call within the United States.
-	InUS bool
+	// Regional is true when the call was kept within one area: a cloud's region, or at Anthropic the United States.
+	Regional bool
 	// Searches counts the web searches that the provider ran.
 	Searches int64
 }

@@ -204,7 +204,7 @@ func TestCLOUD1TheAddressIsTheVendorsOwn(t *testing.T) {
 		if want.Mantle {
 			c.kind = providertest.Mantle
 		}
-		if o := c.call(opus, ""); sent.url != want.url || o.Terms.InUS != want.regional {
+		if o := c.call(opus, ""); sent.url != want.url || o.Terms.Regional != want.regional {
 			t.Errorf("%+v went to %s on the terms %+v", want.Settings, sent.url, o.Terms)
 		}
 	}

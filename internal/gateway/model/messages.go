@@ -60,7 +60,7 @@ func (messages) count(c *Call, data []byte) bool {
 	c.Terms.HourWrites = cmp.Or(tokenCount(usage, "cache_creation.ephemeral_1h_input_tokens"), c.Terms.HourWrites)
 	c.Terms.Searches = cmp.Or(tokenCount(usage, "server_tool_use.web_search_requests"), c.Terms.Searches)
 	c.Terms.Service = parseService(usage.Get("speed"), c.Terms.Service)
-	c.Terms.InUS = c.Terms.InUS || usage.Get("inference_geo").Str == "us"
+	c.Terms.Regional = c.Terms.Regional || usage.Get("inference_geo").Str == "us"
 	return false
 }
 

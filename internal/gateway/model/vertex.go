@@ -56,7 +56,7 @@ func (vertex) classify(path string) pathKind {
 func (v vertex) requested(path string, b *body) Call {
 	c := v.messages.requested(path, b)
 	c.Model = vertexPath.FindStringSubmatch(path)[1]
-	c.Terms.InUS = v.regional
+	c.Terms.Regional = v.regional
 	return c
 }
 

@@ -11,7 +11,7 @@ import (
 func TestMODEL5EachKindOfProviderHasPrices(t *testing.T) {
 	own := usage.Prices{"qwen": {}, "eu-deployment": {Input: 2.2, Output: 11}}
 	names := map[string]string{"claude-opus-5-6": "qwen", "gpt-6.1-sol": "eu-deployment", "gpt-6-luna": "unpriced"}
-	regional, searched := model.Terms{InUS: true}, model.Terms{Searches: 3}
+	regional, searched := model.Terms{Regional: true}, model.Terms{Searches: 3}
 	for _, want := range []struct {
 		kind   model.Kind
 		models map[string]string

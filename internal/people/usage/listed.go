@@ -11,7 +11,7 @@ import (
 const (
 	// HourWriteTimes is the price of a cache write that lasts an hour, as a factor of the input price.
 	HourWriteTimes = 2
-	inUSTimes      = 1.1
+	regionalTimes  = 1.1
 )
 
 // perSearch is both vendors' price for a web search, in millionths of a dollar.

@@ -56,14 +56,14 @@ func (table Prices) findAt(provider model.Settings, name string) (Price, bool) {
 func (own Prices) Cost(provider model.Settings, c model.Call) (cost Money, known bool) {
 	kind := provider.Mode().Kind
 	if onePrice.MatchString(c.Model) && kind != model.KindAnthropic {
-		c.Terms.InUS = false
+		c.Terms.Regional = false
 	}
 	price, isListed := allListed.find(c.Model)
 	ownPrice, isOwn := own.findAt(provider, c.Model)
 	switch {
 	case isOwn:
 		// The owner's price for a cloud is that of their own region.
-		c.Terms.InUS = c.Terms.InUS && kind == model.KindAnthropic
+		c.Terms.Regional = c.Terms.Regional && kind == model.KindAnthropic
 		return ownPrice.withSurchargesOf(price).of(c), true
 	case !isListed:
 		for _, p := range listedFor(kind) {
@@ -119,8 +119,8 @@ func (p Price) of(c model.Call) Money {
 	if factor, ok := p.Services[c.Terms.Service]; ok {
 		cost *= factor
 	}
-	if c.Terms.InUS {
-		cost *= inUSTimes
+	if c.Terms.Regional {
+		cost *= regionalTimes
 	}
 	cost += float64(c.Terms.Searches) * perSearch
 	// A part of a millionth counts as one, but the error of floating point does not.
