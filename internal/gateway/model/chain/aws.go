@@ -6,6 +6,7 @@ import (
 	"net"
 
 	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/smithy-go"
 	"github.com/aws/smithy-go/logging"
 )
 
@@ -47,5 +48,12 @@ func awsFailure(err error) *failure {
 	}
 	_, notConnected := errors.AsType[*net.OpError](err)
 	f.unreachable = notConnected || errors.Is(err, context.DeadlineExceeded)
+	f.maybeEmpty = endedAtMetadata(err)
 	return &f
+}
+
+// endedAtMetadata reports whether the chain came to its last place, which it tries on any machine.
+func endedAtMetadata(err error) bool {
+	call, ok := errors.AsType[*smithy.OperationError](err)
+	return ok && call.Service() == "ec2imds"
 }

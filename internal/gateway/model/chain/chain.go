@@ -41,6 +41,8 @@ type failure struct {
 	// status is the token service's, if it answered.
 	status      int
 	unreachable bool
+	// maybeEmpty is true if a chain with nothing in it, or with a broken file, fails in the same way.
+	maybeEmpty bool
 }
 
 func (f failure) passes() bool {
@@ -101,11 +103,10 @@ func (c *Chain) renew() (Credential, error) {
 	return found, nil
 }
 
-// explain words a failure. A chain with nothing in it ends at a metadata address that does not answer, so only a
-// chain that has worked can have an outage.
+// explain words a failure. One that an empty chain could have is an outage only once the chain has worked.
 func (c *Chain) explain(f failure, hasWorked bool) error {
 	switch {
-	case hasWorked && f.passes():
+	case f.passes() && (hasWorked || !f.maybeEmpty):
 		return fmt.Errorf("%s's token service is down or out of reach", c.cloud)
 	case f.status != 0:
 		return fmt.Errorf("%w to %s: its token service answered %d; %s", ErrSignIn, c.cloud, f.status, c.advice)
