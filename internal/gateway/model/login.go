@@ -15,6 +15,8 @@ type Login struct {
 	SignIn   SignIn
 	// Mode is how a program must speak to use this login.
 	Mode Mode
+	// headers has the values of the owner's headers.
+	headers []string
 }
 
 // NewLogin picks the protocol, the endpoint and the sign-in that a provider's settings call for. It is cheap, and
@@ -39,6 +41,9 @@ func NewLogin(s Settings) Login {
 	}
 	l.Protocol = usualNames{Protocol: l.Protocol, names: s.Models}
 	l.Mode = s.Mode()
+	for _, value := range s.Headers {
+		l.headers = append(l.headers, authScheme.ReplaceAllString(value, ""))
+	}
 	return l
 }
 

@@ -53,7 +53,7 @@ func (p *Proxy) relay(grant Grant, m *meter) http.Handler {
 			if resp.StatusCode == http.StatusOK && login.Protocol.watch(resp, m.event) {
 				return nil
 			}
-			return relayWhole(resp, login.SignIn, m)
+			return relayWhole(resp, login, m)
 		},
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
 			relayError(w, err, m)
@@ -80,7 +80,7 @@ func relayError(w http.ResponseWriter, err error, m *meter) {
 }
 
 // relayWhole meters a response that is not a stream, and takes out any echo of the credential.
-func relayWhole(resp *http.Response, signIn SignIn, m *meter) error {
+func relayWhole(resp *http.Response, login Login, m *meter) error {
 	defer resp.Body.Close()
 	if resp.ContentLength > maxResponse {
 		return fmt.Errorf("its response is over %d MiB", maxResponse>>20)
@@ -90,7 +90,12 @@ func relayWhole(resp *http.Response, signIn SignIn, m *meter) error {
 		return err
 	}
 	m.whole(body)
-	body = []byte(secret.NewMasker(signIn.secrets()...).Mask(string(body)))
+	hidden := login.SignIn.secrets()
+	if resp.StatusCode != http.StatusOK {
+		// An error may quote any header, as AWS's does for a bad signature.
+		hidden = append(hidden, login.headers...)
+	}
+	body = []byte(secret.NewMasker(hidden...).Mask(string(body)))
 	if resp.StatusCode == http.StatusUnauthorized {
 		// A refusal may quote part of the key, which the masker would not find.
 		body = errorBody("authentication_error", "the provider refused the login")

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"testing"
 
@@ -35,6 +36,19 @@ func TestCLOUD2AKeyFileThatIsBrokenIsNoOutage(t *testing.T) {
 		t.Fatal(err)
 	}
 	if o := c.call(opus, ""); !errors.Is(o.Err, model.ErrSignIn) {
+		t.Errorf("got %+v", o)
+	}
+}
+
+func TestCLOUD5AnErrorEchoesNoHeaderOfTheOwners(t *testing.T) {
+	c := newCloud(t, model.KindAnthropic)
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		http.Error(w, "unknown seal "+r.Header.Get("X-Seal"), http.StatusForbidden)
+	}))
+	defer proxy.Close()
+	c.settings.BaseURL = proxy.URL
+	c.settings.Headers = map[string]string{"X-Seal": "s3cr3t-0f-the-pr0xy"}
+	if o := c.call(opus, ""); o.body != "unknown seal [secret]\n" {
 		t.Errorf("got %+v", o)
 	}
 }
