@@ -148,7 +148,9 @@ var takenBy = map[string][]model.Kind{
 	"project":        {model.KindVertex},
 	"api_version":    {model.KindAzure},
 	"context_window": {model.KindChat},
-	"betas":          {model.KindAnthropic, model.KindBedrock, model.KindVertex, model.KindFoundry},
+	"betas": {
+		model.KindAnthropic, model.KindOpenAI, model.KindBedrock, model.KindVertex, model.KindFoundry, model.KindAzure,
+	},
 }
 
 // checkKind refuses what a provider's kind lacks, and what it has no use for.

@@ -17,7 +17,7 @@ const providers = `providers:
   google: {kind: vertex, region: global, project: acme-prod}
   azure: {kind: azure, base_url: "https://acme.example/", api_version: 2025-04-01-preview, models: {gpt-6.1-sol: prod}}
   local: {kind: chat, base_url: "http://localhost:11434/v1", context_window: 32000}
-  second: {kind: openai}
+  second: {kind: openai, betas: false}
   proxy:
     kind: anthropic
     base_url: https://llm.example
@@ -42,7 +42,7 @@ func TestMODEL1MODEL2ProvidersAreReadWithTheirSecrets(t *testing.T) {
 	for _, want := range []model.Settings{
 		// The environment has a key and an address for OpenAI, which neither of these two gets.
 		{Provider: "openai", Kind: model.KindOpenAI, BaseURL: vendorURL, Bearer: "vendor-bearer-1234"},
-		{Provider: "second", Kind: model.KindOpenAI, BaseURL: vendorURL},
+		{Provider: "second", Kind: model.KindOpenAI, BaseURL: vendorURL, NoBetas: true},
 		{Provider: "aws", Kind: model.KindBedrock, Region: "us-east-1", Mantle: true},
 		{Provider: "google", Kind: model.KindVertex, Region: "global", Project: "acme-prod"},
 		{Provider: "local", Kind: model.KindChat, BaseURL: "http://localhost:11434/v1", ContextWindow: 32000},
