@@ -73,7 +73,7 @@ func (b *answerBody) event(data []byte) {
 		if gjson.GetBytes(data, "error").IsObject() {
 			b.cause = fault.Of(0, string(data))
 		}
-		isLast := gjson.GetBytes(data, "choices.0.finish_reason").Str != "" || bytes.Contains(data, []byte("[DONE]"))
+		isLast := gjson.GetBytes(data, "choices.0.finish_reason").Str != "" || string(bytes.TrimSpace(data)) == "[DONE]"
 		b.complete = b.complete || isLast
 	}
 	// The meter reports the call at its last event, so the outcome must be known by then.

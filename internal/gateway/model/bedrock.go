@@ -57,6 +57,9 @@ type bedrock struct {
 // bedrockPath finds the model, which as an ARN has a slash, and the action.
 var bedrockPath = regexp.MustCompile(`^/model/(.+)/(invoke|invoke-with-response-stream)$`)
 
+// bedrockStream ends the path of a call that asks for a stream.
+const bedrockStream = "/invoke-with-response-stream"
+
 func (bedrock) classify(path string) pathKind {
 	if bedrockPath.MatchString(path) {
 		return meteredPath

@@ -496,7 +496,7 @@ type inOrder struct {
 
 func (o *inOrder) Login() model.Login { return o.logins[0] }
 
-func (o *inOrder) Send(_ context.Context, _ string, try func(model.Attempt) model.Failure) error {
+func (o *inOrder) Send(_ context.Context, _ model.Asked, try func(model.Attempt) model.Failure) error {
 	for _, login := range o.logins {
 		o.causes = append(o.causes, try(model.Attempt{Login: login, Timeout: time.Minute}).Cause)
 	}

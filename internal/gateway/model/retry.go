@@ -6,6 +6,7 @@ import (
 	"math"
 	"net/http"
 	"strconv"
+	"strings"
 	"time"
 
 	"parley/internal/domain/fault"
@@ -14,10 +15,18 @@ import (
 // Router decides when a turn's calls go out, to which provider, and how often.
 type Router interface {
 	// Send calls try for each attempt at one call. The caller gets the last attempt's answer, unless Send returns an
-	// error, which refuses the call. model is the one asked for, and empty for a call that only searches the web.
-	Send(ctx context.Context, model string, try func(Attempt) Failure) error
+	// error, which refuses the call.
+	Send(ctx context.Context, asked Asked, try func(Attempt) Failure) error
 	// Login is for a call that costs nothing, which is made once.
 	Login() Login
+}
+
+// Asked is what a router knows of a call.
+type Asked struct {
+	// Model is empty for a call that only searches the web.
+	Model string
+	// Whole is true if the answer is no stream, and so begins only once the model has finished.
+	Whole bool
 }
 
 // Attempt is one sending of a call.
@@ -57,11 +66,11 @@ type retryTransport struct {
 func (t retryTransport) RoundTrip(r *http.Request) (resp *http.Response, err error) {
 	var last Failure
 	call := &t.meter.call
-	model := call.Model
-	if t.meter.isSearch {
-		model = ""
+	var asked Asked
+	if !t.meter.isSearch {
+		asked = Asked{Model: call.Model, Whole: !asksForStream(r)}
 	}
-	refusal := t.router.Send(r.Context(), model, func(a Attempt) Failure {
+	refusal := t.router.Send(r.Context(), asked, func(a Attempt) Failure {
 		call.Provider = a.Provider
 		t.meter.protocol = a.Login.Protocol
 		*t.login = a.Login
@@ -77,6 +86,14 @@ func (t retryTransport) RoundTrip(r *http.Request) (resp *http.Response, err err
 		return nil, r.Context().Err()
 	}
 	return resp, last.Err
+}
+
+func asksForStream(r *http.Request) bool {
+	if strings.HasSuffix(r.URL.Path, bedrockStream) {
+		return true
+	}
+	b, err := copyBody(r)
+	return err == nil && b.field("stream").Bool()
 }
 
 // try makes one attempt. After a failure the response, if there is one, holds no connection. With neither, the caller

@@ -137,14 +137,14 @@ var (
 )
 
 // Send implements model.Router.
-func (r *Router) Send(ctx context.Context, asked string, try func(model.Attempt) model.Failure) error {
+func (r *Router) Send(ctx context.Context, asked model.Asked, try func(model.Attempt) model.Failure) error {
 	ctx, cancel := async.Within(ctx, r.o.Ctx)
 	defer cancel()
 	w := &waiter{router: r}
 	defer w.end()
-	isMain := r.isMainModel(asked)
+	isMain := r.isMainModel(asked.Model)
 	for {
-		a, timeout, err := r.await(ctx, w)
+		a, timeout, err := r.await(ctx, w, asked)
 		if err != nil {
 			return err
 		}
@@ -183,12 +183,12 @@ func (r *Router) isMainModel(asked string) bool {
 }
 
 // await returns once the current provider may be called.
-func (r *Router) await(ctx context.Context, w *waiter) (_ attempt, timeout time.Duration, _ error) {
+func (r *Router) await(ctx context.Context, w *waiter, asked model.Asked) (_ attempt, timeout time.Duration, _ error) {
 	// ctx learns of the turn's end a moment later.
 	for ctx.Err() == nil && r.o.Ctx.Err() == nil {
 		r.mu.Lock()
 		a := r.providers.begin(time.Now())
-		timeout := r.providers.timeout(a)
+		timeout := r.providers.timeout(a, asked)
 		pause := a.to.notBefore.Sub(a.began)
 		moved, mode := r.moved, r.mode
 		r.mu.Unlock()

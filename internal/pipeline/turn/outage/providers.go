@@ -32,7 +32,7 @@ type provider struct {
 	login.Payer
 	// round goes up with each failure. Attempts that were under way together fail as one.
 	round int
-	// failures and timeouts count those in a row.
+	// failures counts those in a row, and timeouts all of the turn's.
 	failures, timeouts int
 	notBefore          time.Time
 	// cause is that of the last failure.
@@ -82,10 +82,11 @@ func (l *providers) goesOn(a attempt) bool {
 }
 
 // timeout is how long the provider has to begin its answer to an attempt.
-func (l *providers) timeout(a attempt) time.Duration {
+func (l *providers) timeout(a attempt, asked model.Asked) time.Duration {
 	timeout := min(firstTimeout<<min(a.to.timeouts, 3), runtime.Patience)
-	if a.to.Login.Mode.Kind == model.KindChat {
-		// A local model may read a long prompt for many minutes, and would begin again with each attempt.
+	if asked.Whole || a.to.Login.Mode.Kind == model.KindChat {
+		// A whole answer, or a local model's reading of a long prompt, may take many minutes. Each attempt would begin
+		// that work again.
 		timeout = runtime.Patience
 	}
 	if l.goesOn(a) {

@@ -170,7 +170,10 @@ func (r *rig) Fail(payer login.Payer, cause fault.Cause) {
 func (r *rig) call() *httptest.ResponseRecorder { return r.callModel("main") }
 
 func (r *rig) callModel(name string) *httptest.ResponseRecorder {
-	body := fmt.Sprintf(`{"model":%q,"messages":[]}`, name)
+	return r.post(fmt.Sprintf(`{"model":%q,"stream":true,"messages":[]}`, name))
+}
+
+func (r *rig) post(body string) *httptest.ResponseRecorder {
 	request := httptest.NewRequest(http.MethodPost, "/v1/messages", strings.NewReader(body))
 	request.Header.Set("X-Api-Key", "token")
 	w := httptest.NewRecorder()
