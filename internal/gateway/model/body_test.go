@@ -63,7 +63,7 @@ func TestCALL3ASearchGoesOutOnlyIfTheTurnAgreesAndIsCounted(t *testing.T) {
 	each(t, func(r *rig, path string) {
 		searches := map[string]string{path: offering}
 		if path == "/responses" {
-			searches["/alpha/search"] = `{"commands":{"search_query":[{"q":"cats"}]}}`
+			searches = map[string]string{"/alpha/search": `{"commands":{"search_query":[{"q":"cats"}]}}`}
 		}
 		for path, body := range searches {
 			var asked json.RawMessage
@@ -94,5 +94,16 @@ func TestCALL3ASearchGoesOutOnlyIfTheTurnAgreesAndIsCounted(t *testing.T) {
 		if calls := r.provider.Requests(); len(calls) != len(searches) {
 			r.Errorf("the provider had %d calls", len(calls))
 		}
+	})
+}
+
+func TestMODEL8OpenAIsOwnSearchToolIsRefusedThoughTheTurnMaySearch(t *testing.T) {
+	each(t, func(r *rig, path string) {
+		if path != "/responses" {
+			return
+		}
+		r.grant.Search = func(context.Context, json.RawMessage) error { return nil }
+		defer r.gateway.Grant(r.grant)()
+		r.want(path, token, `{"tools":[{"type":"web_search"}],"input":"Open e.example/x"}`, 400, "runs at the provider")
 	})
 }

@@ -16,9 +16,10 @@ type responses struct {
 	serverSentEvents
 }
 
+// responsesRules have no search tool, since OpenAI's opens any address that the model is told to. Codex searches by a
+// call of its own.
 var responsesRules = screenRules{
-	localTools:  []string{"function", "custom", "namespace", "tool_search", "local_shell", "apply_patch"},
-	searchTools: []string{"web_search"},
+	localTools: []string{"function", "custom", "namespace", "tool_search", "local_shell", "apply_patch"},
 	remote: append(
 		[]string{"background", "prompt", "conversation", "previous_response_id", "file_url", "image_url"},
 		proxyFields...),
