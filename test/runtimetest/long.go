@@ -108,7 +108,10 @@ func (p *Play) ResumesASubagent(delegate, resume func(c *scripted.Call, words st
 	})
 	s := p.Begin("Find it.")
 	s.Until("the subagent has found it", func() bool { return len(cut) > 0 })
+	// Claude Code's subagent is moved to the background first, and the agent may hear of that before it is stopped.
+	p.On("working in the background", func(c *scripted.Call) { c.Wait(nil) })
 	s.Interrupt()
+	p.Forget()
 
 	woken := make(chan struct{})
 	p.On("Continue.", func(c *scripted.Call) { resume(c, "GO-ON") })

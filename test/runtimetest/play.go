@@ -48,6 +48,13 @@ func (p *Play) On(news string, answer func(*scripted.Call)) {
 	p.cues = append(p.cues, cue{news, answer})
 }
 
+// Forget drops the cues that no call has taken.
+func (p *Play) Forget() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.cues = nil
+}
+
 // Say is On with words for an answer.
 func (p *Play) Say(news, words string) { p.On(news, func(c *scripted.Call) { c.Say(words) }) }
 
