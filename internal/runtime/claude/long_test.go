@@ -78,6 +78,7 @@ func TestLONG1LONG2ATurnWaitsForItsBackgroundCommandsButNotForAServer(t *testing
 			t.Error("the agent is not told what runs")
 		}
 		c.Say("I will stop the server.")
+		c.BuiltIn("ToolSearch", `{"query":"select:TaskStop"}`)
 		c.BuiltIn("TaskStop", fmt.Sprintf(`{"task_id":%q}`, newest(c, "with ID: ")))
 	})
 	p.On("Successfully stopped", func(c *scripted.Call) {

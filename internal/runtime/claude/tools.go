@@ -22,8 +22,9 @@ var longTaskEnv = []string{
 	"CLAUDE_CODE_ENABLE_TASKS=0",
 }
 
-// unshown are the tools whose effect shows elsewhere: in the to-do list, or as the end of the task's own call.
-var unshown = map[string]bool{"TodoWrite": true, "TaskStop": true}
+// unshown are the tools whose effect shows elsewhere: in the to-do list, as the end of the task's own call, or as the
+// call of the tool that was looked up.
+var unshown = map[string]bool{"TodoWrite": true, "TaskStop": true, "ToolSearch": true}
 
 // toolResult holds what Parley reads of a result's structured form.
 type toolResult struct {
