@@ -24,6 +24,7 @@ import (
 	"parley/internal/domain/event"
 	"parley/internal/domain/fault"
 	"parley/internal/runtime"
+	"parley/internal/store"
 	"parley/internal/workspace/sandbox"
 	"parley/internal/workspace/sandbox/box"
 )
@@ -36,7 +37,8 @@ import (
 //	{want SORT} and {wonder} are the runtime's own request for permission, and its own question
 //	{remark TEXT} is marked as one, {subtool TIME} is a subagent's call, and {todo ✓A,▸B,C} is a to-do list
 //	{woken} is the end of a wait for background work
-//	{call ORDERS} calls the model, and ends the turn if that is refused
+//	{call ORDERS} calls the model, and ends the turn if that is refused; after {leave}, with work left running
+//	{choke} makes the program quit, unless it began with no memory
 type fakeAgent struct {
 	mu           sync.Mutex
 	prompts      []string
@@ -77,10 +79,17 @@ func (fakeBox) DeletedBytes() int64       { return 0 }
 func (fakeBox) Getenv(string) string      { return "" }
 func (fakeBox) Setenv(...string)          {}
 
-// Start runs nothing. After the scripts that leave a checkout in a folder, that folder looks like one.
+// fetchScript and a URL make the only script that a fakeBox runs.
+const fetchScript = "fetch "
+
+// Start runs next to nothing. After the scripts that leave a checkout in a folder, that folder looks like one.
 func (b fakeBox) Start(ctx context.Context, command sandbox.Command) (sandbox.Process, error) {
 	// A shell's arguments are -c, the script, its name, and then the script's own.
 	args := command.Args
+	if i := slices.IndexFunc(args, func(arg string) bool { return strings.HasPrefix(arg, fetchScript) }); i >= 0 {
+		url := strings.TrimPrefix(args[i], fetchScript)
+		b.spec.Gateway.ServeHTTP(httptest.NewRecorder(), httptest.NewRequestWithContext(ctx, http.MethodGet, url, nil))
+	}
 	if len(args) > 4 && (args[2] == "checkout" || args[2] == "place") && args[4] != ".parley-arriving" {
 		return idle{}, b.WriteFile(ctx, sandbox.Work, args[4]+"/.git/HEAD", []byte("ref"))
 	}
@@ -173,6 +182,7 @@ func (s *fakeSession) Steer(_ context.Context, p runtime.Prompt) (err error) {
 
 func (s *fakeSession) work(ctx context.Context) runtime.Done {
 	opens := true
+	leftovers := false
 	// The results of calls in a row are said after the last, since words before a call would be a remark.
 	var results []string
 	sayResults := func() {
@@ -236,7 +246,15 @@ func (s *fakeSession) work(ctx context.Context) runtime.Done {
 			s.gateway.ServeHTTP(httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, "http://"+o[2]+"/", nil))
 		case "call":
 			if status := s.call(o[2]); status != http.StatusOK {
-				return runtime.Done{Failure: &runtime.Failure{Cause: fault.Of(status, ""), Err: errors.New("refused")}}
+				failure := &runtime.Failure{Cause: fault.Of(status, ""), Err: errors.New("refused")}
+				return runtime.Done{Failure: failure, Leftovers: leftovers}
+			}
+		case "leave":
+			leftovers = true
+			s.events <- runtime.ToolStarted{ID: store.NewID(), Name: event.Shell, Detail: "serve"}
+		case "choke":
+			if s.spec.Memory != "" {
+				return runtime.Done{Failure: &runtime.Failure{Cause: fault.Exited, Err: errors.New("choked")}}
 			}
 		case "use":
 			results = append(results, s.use(ctx, o[2]))

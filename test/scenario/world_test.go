@@ -21,6 +21,7 @@ import (
 	"parley/internal/app/server"
 	"parley/internal/domain/chat"
 	"parley/internal/domain/route"
+	"parley/internal/gateway/egress"
 	"parley/internal/gateway/model"
 	"parley/internal/lib/secret"
 	"parley/internal/people/account"
@@ -88,11 +89,12 @@ type world struct {
 	discord   *discordtest.Discord
 	elsewhere map[chat.Surface]elsewhere
 
-	apps surface.Apps
-	dir  string
-	log  bytes.Buffer
-	node *server.Node
-	stop func()
+	apps    surface.Apps
+	dir     string
+	log     bytes.Buffer
+	node    *server.Node
+	stop    func()
+	outside outside
 }
 
 // migrated is an empty database. Making one takes longer than most scenarios do.
@@ -168,7 +170,8 @@ func (w *world) start() {
 		Store: db, Member: &cluster.Member{ID: "node", Lease: 30 * time.Second}, Masker: masker, Log: log,
 		Sealer: secret.NewSealer([secret.KeySize]byte{1}), ConsoleURL: consoleURL, PublicURL: w.publicURL,
 		Launcher: &worker.Launcher{Dir: w.dir, Transport: w.hosts, Sandbox: w.agent,
-			Disk: disk.NewGuard(w.dir, w.space, log)}, Blobs: w.blobs, Sources: stillSources{},
+			Egress: egress.Options{Resolve: w.outside.resolve, Dial: w.outside.dial},
+			Disk:   disk.NewGuard(w.dir, w.space, log)}, Blobs: w.blobs, Sources: stillSources{},
 	}, w.configuration())
 	ctx, cancel := context.WithCancel(w.Context())
 	done := make(chan error)

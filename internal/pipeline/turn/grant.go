@@ -27,11 +27,17 @@ func (r *run) ownGrant(ctx context.Context) worker.Grant {
 	}
 }
 
-// agentGrant opens the gateway for the agent.
-func (r *run) agentGrant(ctx context.Context) worker.Grant {
+// guardedGrant is ownGrant for programs that may carry something of the speaker's. A held turn asks before each host.
+func (r *run) guardedGrant(ctx context.Context) worker.Grant {
 	grant := r.ownGrant(ctx)
 	grant.PermitHost = r.approvals.ClearHost
 	grant.Git = r.repos().AgentGrant()
+	return grant
+}
+
+// agentGrant opens the gateway for the agent.
+func (r *run) agentGrant(ctx context.Context) worker.Grant {
+	grant := r.guardedGrant(ctx)
 	grant.Tools = r.callTool
 	if r.spec.Payer.Kind == login.Key {
 		grant.Model = &model.Grant{

@@ -175,8 +175,15 @@ func (r *run) startWorker(ctx context.Context, spec worker.Spec) (err error) {
 			return err
 		}
 	}
-	_, err = r.session.workspace.StartWorker(ctx, spec)
-	return err
+	started, err := r.session.workspace.StartWorker(ctx, spec)
+	if err != nil {
+		return err
+	}
+	if r.turn.audience.Private() {
+		// This sandbox replaces one in mid-turn, and has its files.
+		started.RestrictNetwork()
+	}
+	return nil
 }
 
 func (r *run) startAgent(ctx context.Context) error {
@@ -262,6 +269,10 @@ func (r *run) grantToPrepare(ctx context.Context, refreshed []git.Refresh) (revo
 	w := r.session.workspace.Worker()
 	r.journal.Hide(w.Token)
 	grant := r.ownGrant(ctx)
+	if r.draft != nil {
+		// The agent has been at work, so the scripts and the services may carry what it knows.
+		grant = r.guardedGrant(ctx)
+	}
 	grant.Git.Refreshed = refreshed
 	return w.Grant(grant)
 }

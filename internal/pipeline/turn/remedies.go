@@ -37,6 +37,8 @@ type treatment struct {
 	remedies []*remedy
 	// byProgram ends that line if the program has got over the failure by itself.
 	byProgram string
+	// onlyIfRepeated is set where a single failure is more likely the message's fault, or chance.
+	onlyIfRepeated bool
 }
 
 // treatments has the causes for which a history can be to blame.
@@ -66,8 +68,19 @@ var treatments = map[fault.Cause]treatment{
 		remedies: []*remedy{dropRecalled, dropPictures, dropReasoning, fromWhole, fromBare},
 	},
 	fault.Declined: {
-		trouble:  "The provider's safeguards refused the history",
-		remedies: []*remedy{fromWhole, fromBare},
+		trouble:        "The provider's safeguards refused the history",
+		remedies:       []*remedy{fromWhole, fromBare},
+		onlyIfRepeated: true,
+	},
+	fault.Exited: {
+		trouble:        "The agent's program quit again",
+		remedies:       []*remedy{fromWhole},
+		onlyIfRepeated: true,
+	},
+	fault.Unknown: {
+		trouble:        "The agent's program failed again",
+		remedies:       []*remedy{fromWhole},
+		onlyIfRepeated: true,
 	},
 }
 

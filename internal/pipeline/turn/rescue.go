@@ -85,16 +85,17 @@ func (s *rescue) watch(turn func() outcome) outcome {
 func (s *rescue) treat(ctx context.Context, failed outcome) (runtime.Prompt, error) {
 	r, cause := s.run, failed.ending.Cause
 	treatment, ok := treatments[cause]
-	// A single refusal is taken to be of the request. Only one that comes again, before any work, is the history's.
-	refusedOnce := cause == fault.Declined && (r.journal.Acts() > 0 || !r.draft.FollowsRefusal())
-	if !ok || refusedOnce && s.acted() {
+	if !ok {
 		return runtime.Prompt{}, errNoRemedy
+	}
+	if treatment.onlyIfRepeated && !s.repeats(cause) {
+		return runtime.Prompt{}, s.giveUp(ctx, cause)
 	}
 	if err := s.stepBack(ctx); err != nil {
 		return runtime.Prompt{}, err
 	}
 	for _, remedy := range treatment.remedies {
-		if refusedOnce || s.applied == maxRemedies || slices.Contains(s.tried, remedy) {
+		if s.applied == maxRemedies || slices.Contains(s.tried, remedy) {
 			continue
 		}
 		s.tried = append(s.tried, remedy)
@@ -109,6 +110,23 @@ func (s *rescue) treat(ctx context.Context, failed outcome) (runtime.Prompt, err
 	}
 	r.session.Stop(ctx)
 	return runtime.Prompt{}, errNoRemedy
+}
+
+// repeats reports whether the turn has failed as the one before did, and before any work.
+func (s *rescue) repeats(cause fault.Cause) bool {
+	return s.run.journal.Acts() == 0 && s.run.draft.Follows(cause)
+}
+
+// giveUp tries no remedy, but takes a refused prompt out of the memory. It returns errNoRemedy, unless that fails.
+func (s *rescue) giveUp(ctx context.Context, cause fault.Cause) error {
+	if s.acted() || !cause.OfRequest() {
+		return errNoRemedy
+	}
+	if err := s.stepBack(ctx); err != nil {
+		return err
+	}
+	s.run.session.Stop(ctx)
+	return errNoRemedy
 }
 
 // stepBack stops the program, with its memory as it was when the agent last got anywhere.

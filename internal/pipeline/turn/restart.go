@@ -37,6 +37,7 @@ func (r *run) restartAgent(ctx context.Context) (runtime.Prompt, error) {
 func (r *run) stopProgram(ctx context.Context) error {
 	s := r.session
 	r.revoke()
+	r.journal.EndOpenCalls()
 	if s.Running() && s.workspace.Worker().OnPlan() != (r.spec.Payer.Kind == login.Plan) {
 		s.Stop(ctx)
 	}

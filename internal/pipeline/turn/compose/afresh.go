@@ -69,8 +69,8 @@ func (d *Draft) present() []part {
 	return slices.DeleteFunc(slices.Clone(d.parts), func(p part) bool { return p.tense != present })
 }
 
-// FollowsRefusal reports whether the model declined the turn before.
-func (d *Draft) FollowsRefusal() bool { return d.lastCause == fault.Declined }
+// Follows reports whether the turn before failed for this cause.
+func (d *Draft) Follows(cause fault.Cause) bool { return d.lastCause == cause }
 
 // runningTurn sums up what has happened since the turn's own messages. The speaker may read that even if it is held.
 func runningTurn(ctx context.Context, t Turn) (*event.Summary, error) {

@@ -3,6 +3,7 @@ package journal
 
 import (
 	"context"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -35,7 +36,9 @@ type Journal struct {
 	text     answerText
 	volume   volume
 	todos    []event.Todo
-	wait     wait
+	// openCalls has the ids of the agent's tool calls that have no result yet.
+	openCalls []string
+	wait      wait
 
 	batch     []event.Body
 	flushedAt time.Time
@@ -86,10 +89,12 @@ func (j *Journal) Add(ctx context.Context, e runtime.Event) error {
 		e.Parent = shortID(e.Parent)
 		e.Name = j.clean(e.Name, maxToolName)
 		e.Detail = j.volume.keep(j.clean(e.Detail, maxToolDetail))
+		j.openCalls = append(j.openCalls, e.ID)
 		j.Queue(event.ToolStarted(e))
 	case runtime.ToolEnded:
 		e.ID = shortID(e.ID)
 		e.Output = j.volume.keep(j.ToolOutput(e.Output))
+		j.openCalls = slices.DeleteFunc(j.openCalls, func(id string) bool { return id == e.ID })
 		j.Queue(event.ToolEnded(e))
 	default:
 		return nil
@@ -100,6 +105,14 @@ func (j *Journal) Add(ctx context.Context, e runtime.Event) error {
 	}
 	j.due = time.After(wait)
 	return nil
+}
+
+// EndOpenCalls is for a program that is stopped in mid-turn, whose calls would seem to run for the rest of the turn.
+func (j *Journal) EndOpenCalls() {
+	for _, id := range j.openCalls {
+		j.Queue(event.ToolEnded{ID: id, Output: "(cut off, since the agent's program was stopped)", Failed: true})
+	}
+	j.openCalls = nil
 }
 
 // ToolOutput is as much of a tool's output as the log keeps, masked.
@@ -120,6 +133,7 @@ func (j *Journal) Append(ctx context.Context, e event.Body) error {
 	if _, steers := e.(event.Message); steers {
 		// The words so far answer the earlier messages, whatever this one leads to.
 		j.text.keep()
+		j.volume.steers++
 	}
 	j.Queue(e)
 	return j.commit(ctx, nil)

@@ -56,8 +56,6 @@ func (j *Journal) Count(e runtime.Event) error {
 		v.results++
 	case runtime.PermissionRequest, runtime.QuestionRequest:
 		v.requests++
-	case runtime.Steered:
-		v.steers++
 	}
 	switch {
 	case v.text > maxTurnText:
