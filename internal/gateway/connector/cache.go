@@ -1,7 +1,6 @@
 package connector
 
 import (
-	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -11,14 +10,8 @@ import (
 	"parley/internal/workspace/sandbox"
 )
 
-// downloads are the folders of a home in which npx and uvx keep what they fetch.
-var downloads = []string{".npm/_npx", ".npm/_cacache", ".cache/uv", ".local/share/uv"}
-
-const (
-	maxCache = 2 << 30
-	// cacheLasts is when a cache is erased. By then its day is long over, so nothing is reading it.
-	cacheLasts = 48 * time.Hour
-)
+// cacheLasts is when a cache is erased. By then its day is long over, so nothing is reading it.
+const cacheLasts = 48 * time.Hour
 
 // cache keeps what a program downloaded as it started, for the same access on the same day. No sandbox sees the cache
 // itself: each start gets a copy, and what a program does after its first call is never kept.
@@ -27,18 +20,20 @@ const (
 type cache struct {
 	// dir is the cache, and home the program's own folder.
 	dir, home string
-	restored  bool
+	// token is the person's token that the program has, or "".
+	token    string
+	restored bool
 }
 
 // openCache fills a home folder in which nothing runs yet.
-func (l *Link) openCache(home string) *cache {
+func (l *Link) openCache(home, token string) *cache {
 	if l.dialer.CacheDir == "" {
 		return nil
 	}
 	eraseOld(l.dialer.CacheDir)
 	name := l.key() + "-" + time.Now().UTC().Format(time.DateOnly)
-	c := &cache{dir: filepath.Join(l.dialer.CacheDir, name), home: home}
-	c.restored = copyDownloads(home, c.dir) == nil
+	c := &cache{dir: filepath.Join(l.dialer.CacheDir, name), home: home, token: token}
+	c.restored = copyDownloads(home, c.dir, "") == nil
 	if !c.restored {
 		for _, folder := range downloads {
 			_ = sandbox.Erase(filepath.Join(home, folder)) // half a copy is worse than none
@@ -78,7 +73,7 @@ func (c *cache) save() {
 		return
 	}
 	c.inNewFolder(func(part string) {
-		if copyDownloads(part, c.home) == nil {
+		if copyDownloads(part, c.home, c.token) == nil {
 			_ = os.Rename(part, c.dir) // another start may have been first
 		}
 	})
@@ -105,51 +100,4 @@ func (c *cache) inNewFolder(use func(part string)) {
 	}
 	use(part)
 	_ = sandbox.Erase(part) // eraseOld takes what is left
-}
-
-// copyDownloads fails if there are none.
-func copyDownloads(to, from string) error {
-	root, err := os.OpenRoot(from)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	source := &hostileFolder{ReadLinkFS: root.FS().(fs.ReadLinkFS), root: root, room: maxCache}
-	outcome := fs.ErrNotExist
-	for _, folder := range downloads {
-		if _, err := root.Stat(folder); err != nil {
-			continue
-		}
-		within, _ := fs.Sub(source, folder) // the name is valid
-		if outcome = os.CopyFS(filepath.Join(to, folder), within); outcome != nil {
-			break
-		}
-	}
-	return outcome
-}
-
-// hostileFolder reads a folder in which a program may be at work. No link leads outside, a pipe does not block, and
-// there is an end to how much is read.
-type hostileFolder struct {
-	fs.ReadLinkFS
-	root *os.Root
-	room int64
-}
-
-func (h *hostileFolder) Open(name string) (fs.File, error) {
-	file, err := h.root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return nil, err
-	}
-	const block = 4096
-	info, err := file.Stat()
-	if err == nil && info.Size()+block > h.room {
-		err = errors.New("the downloads are too large to keep")
-	}
-	if err != nil {
-		file.Close()
-		return nil, err
-	}
-	h.room -= info.Size() + block
-	return file, nil
 }

@@ -117,7 +117,7 @@ func TestMCP2ACacheTakesOnlyDownloadsFromInsideTheHome(t *testing.T) {
 	}
 	must(os.Symlink(outside, home+"/.npm/_npx"))
 	kept := t.TempDir()
-	must(copyDownloads(kept, home))
+	must(copyDownloads(kept, home, ""))
 	if found, _ := filepath.Glob(kept + "/*/*/*"); len(found) != 1 || !strings.HasSuffix(found[0], "/uv/wheel") {
 		t.Errorf("the cache has %q", found)
 	}
@@ -125,13 +125,51 @@ func TestMCP2ACacheTakesOnlyDownloadsFromInsideTheHome(t *testing.T) {
 		t.Error("the cache has more than downloads")
 	}
 
-	must(os.Truncate(home+"/.cache/uv/wheel", maxCache))
-	if copyDownloads(t.TempDir(), home) == nil {
+	must(os.Truncate(home+"/.cache/uv/wheel", maxDownloads))
+	if copyDownloads(t.TempDir(), home, "") == nil {
 		t.Error("downloads over the limit were kept")
 	}
 	must(os.Remove(home + "/.cache/uv/wheel"))
 	must(syscall.Mkfifo(home+"/.cache/uv/pipe", 0o600))
-	if copyDownloads(t.TempDir(), home) == nil {
+	if copyDownloads(t.TempDir(), home, "") == nil {
 		t.Error("a pipe was kept")
+	}
+}
+
+func TestMCP2ACacheIsWrittenOnlyInsideItsFolder(t *testing.T) {
+	home, kept, outside := t.TempDir(), t.TempDir(), t.TempDir()
+	// A program that swaps a link for a folder while its parent is read gets both copied, under one name.
+	for _, err := range []error{
+		os.MkdirAll(home+"/.cache/uv", 0o700),
+		os.WriteFile(home+"/.cache/uv/planted", []byte("x"), 0o600),
+		os.Symlink(outside, kept+"/.cache"),
+	} {
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	err := copyDownloads(kept, home, "")
+	if planted, _ := os.ReadDir(outside); err == nil || len(planted) > 0 {
+		t.Errorf("got %v, and %v outside the cache", err, planted)
+	}
+}
+
+func TestMCP2ACacheKeepsNoFileWithAPersonsToken(t *testing.T) {
+	const token = "anas-own-token"
+	home, kept := t.TempDir(), t.TempDir()
+	// The token lies across the end of the first read.
+	saved := strings.Repeat(" ", 32<<10-5) + token
+	for _, err := range []error{
+		os.MkdirAll(home+"/.npm/_npx", 0o700),
+		os.WriteFile(home+"/.npm/_npx/login.json", []byte(saved), 0o600),
+		os.WriteFile(home+"/.npm/_npx/main.js", []byte(scribbler), 0o700),
+		copyDownloads(kept, home, token),
+	} {
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	if found, _ := filepath.Glob(kept + "/.npm/_npx/*"); len(found) != 1 || filepath.Base(found[0]) != "main.js" {
+		t.Errorf("the cache has %q", found)
 	}
 }

@@ -42,41 +42,46 @@ func (l *Link) Call(ctx context.Context, t tools.Tool, arguments json.RawMessage
 			return tools.Result{}, err
 		}
 	}
-	var first attempt
-	result, err := l.send(ctx, &first, t, arguments, ask)
-	// A server that has forgotten the session does not look at the call.
-	if err != nil && first.status() == http.StatusNotFound {
-		return l.send(ctx, new(attempt), t, arguments, ask)
+	result, forgotten, err := l.send(ctx, t, arguments, ask)
+	if forgotten {
+		result, _, err = l.send(ctx, t, arguments, ask)
 	}
 	return result, err
 }
 
+// send makes one attempt at a call. forgotten is true if the server had forgotten the session, and so did not look at
+// the call.
 func (l *Link) send(
-	ctx context.Context, a *attempt, t tools.Tool, arguments json.RawMessage, ask Asker,
-) (tools.Result, error) {
+	ctx context.Context, t tools.Tool, arguments json.RawMessage, ask Asker,
+) (_ tools.Result, forgotten bool, _ error) {
 	s := l.session()
 	defer s.release()
 	starting, cancel := context.WithTimeoutCause(ctx, l.Timeout, ErrStarting)
 	defer cancel()
 	if err := s.await(starting); err != nil {
-		return tools.Result{}, NotStarted{err}
+		return tools.Result{}, false, NotStarted{err}
 	}
 	// The call may have been cleared by an earlier listing.
 	listing, _ := l.Known()
 	if now, exists := listing.find(t.Name); !exists || t.ReadOnly && !now.ReadOnly {
-		return tools.Result{}, ErrChanged
+		return tools.Result{}, false, ErrChanged
 	}
+	var a attempt
 	timed, done := l.calls.begin(a.in(ctx), l.Timeout, ask)
 	result, err := s.call(timed, listing, t.Name, arguments)
+	refusal := a.refusal.Load()
 	if err != nil && timed.Err() != nil {
 		err = context.Cause(timed)
+		// What the server turned down may be the notice that the call is given up, which says nothing of the call.
+		refusal = nil
 	}
 	done()
 	if err != nil {
-		return tools.Result{}, s.failed(err, a.refusal.Load())
+		forgotten = refusal != nil && refusal.status == http.StatusNotFound
+		return tools.Result{}, forgotten, s.failed(err, refusal)
 	}
 	s.settle(ctx)
-	return result, nil
+	return result, false, nil
 }
 
 func (s *session) call(ctx context.Context, in Listing, name string, arguments json.RawMessage) (tools.Result, error) {

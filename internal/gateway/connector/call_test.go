@@ -10,6 +10,9 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"parley/internal/gateway/tools"
 )
@@ -74,5 +77,52 @@ func TestMCP6ACallClearedAsReadOnlyIsNotMadeIfItsToolNoLongerIs(t *testing.T) {
 	_, err := l.Call(t.Context(), tools.Tool{Name: "pay", ReadOnly: true}, []byte("{}"), nil)
 	if !errors.Is(err, ErrChanged) || paid.Load() > 0 {
 		t.Errorf("got %v, after %d payments", err, paid.Load())
+	}
+}
+
+func TestASK7ACallThatIsGivenUpIsNotTakenForUnheard(t *testing.T) {
+	ctx, giveUp := context.WithCancel(t.Context())
+	var l *Link
+	// An open question keeps the call from returning before its cancellation has been turned down.
+	var question atomic.Pointer[spell]
+	l = link(t, intercepting(new(atomic.Int32), func(w http.ResponseWriter, r *http.Request, body string) bool {
+		switch {
+		case strings.Contains(body, "tools/call"):
+			question.Store(l.calls.pause())
+			giveUp()
+			<-r.Context().Done()
+		case strings.Contains(body, "notifications/cancelled"):
+			w.WriteHeader(http.StatusNotFound)
+			time.AfterFunc(100*time.Millisecond, func() { l.calls.resume(question.Load()) })
+		default:
+			return false
+		}
+		return true
+	}))
+	_, err := call(ctx, l, "pay")
+	if _, notMade := errors.AsType[NotStarted](err); notMade || !errors.Is(err, context.Canceled) {
+		t.Errorf("got %#v", err)
+	}
+}
+
+func TestMCP7AServerCannotAskWithoutEnd(t *testing.T) {
+	var c calls
+	var asked int
+	_, done := c.begin(t.Context(), time.Minute, func(context.Context, Question) (Answer, error) {
+		asked++
+		return Answer{Action: Decline}, nil
+	})
+	defer done()
+	huge := &mcp.ElicitParams{RequestedSchema: map[string]string{"title": strings.Repeat("x", maxFields)}}
+	if _, err := c.elicit(t.Context(), &mcp.ElicitRequest{Params: huge}); err == nil || asked > 0 {
+		t.Errorf("a huge question gave %v, and was asked %d times", err, asked)
+	}
+	for range 2 * maxQuestions {
+		if _, err := c.elicit(t.Context(), &mcp.ElicitRequest{Params: &mcp.ElicitParams{}}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if asked != maxQuestions {
+		t.Errorf("people were asked %d times", asked)
 	}
 }

@@ -3,6 +3,7 @@ package connector
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"sync"
 	"time"
 
@@ -40,6 +41,13 @@ const (
 // Asker puts a question to people. The server is told its error.
 type Asker func(context.Context, Question) (Answer, error)
 
+const (
+	// maxQuestions bounds a spell's questions, since each gives the calls their time again.
+	maxQuestions = 50
+	// maxFields bounds a question's schema.
+	maxFields = 128 << 10
+)
+
 // calls are a link's calls under way, which all belong to one turn. A server does not say which of them a question
 // is for, so the question stops the clocks of all, and lasts until the last has ended.
 type calls struct {
@@ -50,11 +58,12 @@ type calls struct {
 
 // spell is a time in which calls are under way without a break.
 type spell struct {
-	ctx       context.Context
-	end       func()
-	ask       Asker
-	open      int
-	questions sync.WaitGroup
+	ctx context.Context
+	end func()
+	ask Asker
+	// asked counts all its questions, and open those that are waiting.
+	asked, open int
+	questions   sync.WaitGroup
 }
 
 // begin returns a context that ends with the cause context.DeadlineExceeded after timeout.
@@ -93,13 +102,15 @@ func (c *calls) forget(clock *time.Timer) (over *spell) {
 	return over
 }
 
-// pause stops the clocks for a question. It returns nil if no call is under way.
+// pause stops the clocks for a question. It returns nil if the server has asked too often, or if no call is under way,
+// and so no turn whose people could be asked.
 func (c *calls) pause() *spell {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.current == nil {
+	if c.current == nil || c.current.asked == maxQuestions {
 		return nil
 	}
+	c.current.asked++
 	c.current.open++
 	c.current.questions.Add(1)
 	for clock := range c.clocks {
@@ -124,15 +135,17 @@ func (c *calls) resume(s *spell) {
 
 func (c *calls) elicit(ctx context.Context, req *mcp.ElicitRequest) (_ *mcp.ElicitResult, err error) {
 	defer panics.Recover(&err)
+	fields, _ := json.Marshal(req.Params.RequestedSchema) // it was read from JSON
+	if len(fields) > maxFields {
+		return nil, errors.New("the question's schema is over 128 KiB")
+	}
 	s := c.pause()
 	if s == nil {
-		// Between calls there is no turn whose people could be asked.
 		return &mcp.ElicitResult{Action: string(Cancel)}, nil
 	}
 	defer c.resume(s)
 	ctx, cancel := async.Within(ctx, s.ctx)
 	defer cancel()
-	fields, _ := json.Marshal(req.Params.RequestedSchema) // it was read from JSON
 	answer, err := s.ask(ctx, Question{Text: req.Params.Message, Fields: inOrder(fields), URL: req.Params.URL})
 	if err != nil {
 		return nil, err

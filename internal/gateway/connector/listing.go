@@ -11,6 +11,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"parley/internal/domain/chat"
 	"parley/internal/gateway/tools"
 	"parley/internal/gateway/tools/repair"
 )
@@ -20,6 +21,8 @@ const (
 	// maxListed bounds the reading of a list that has no end.
 	maxListed = 5 * maxTools
 	maxName   = 256
+	// maxWords bounds each text that a listing keeps. The agent gets less, once secrets have been masked.
+	maxWords = 64 << 10
 )
 
 // Listing is what a server offers.
@@ -53,15 +56,16 @@ func (l *Link) list(ctx context.Context, s *session) (Listing, error) {
 			break
 		}
 		if err := listing.add(t); err != nil {
-			listing.LeftOut = append(listing.LeftOut, LeftOut{Name: t.Name, Why: err})
+			listing.LeftOut = append(listing.LeftOut, LeftOut{Name: chat.Clip(t.Name, maxName), Why: err})
 		}
 	}
 	if abilities.Resources != nil {
 		listing.addResourceTools(l.Name)
 	}
+	instructions := chat.Clip(hello.Instructions, maxWords)
 	for i := range listing.Tools {
 		listing.Tools[i].Server = l.Name
-		listing.Tools[i].Instructions = hello.Instructions
+		listing.Tools[i].Instructions = instructions
 	}
 	return listing, nil
 }
@@ -82,7 +86,7 @@ func (l *Listing) add(t *mcp.Tool) error {
 	}
 	l.Tools = append(l.Tools, tools.Tool{
 		Name:        t.Name,
-		Description: cmp.Or(t.Description, t.Title),
+		Description: chat.Clip(cmp.Or(t.Description, t.Title), maxWords),
 		Schema:      inOrder(schema),
 		Repaired:    repaired,
 		ReadOnly:    t.Annotations != nil && t.Annotations.ReadOnlyHint,

@@ -42,7 +42,7 @@ func (l *Link) connectOverPipes(ctx context.Context, s *session) (_ *mcp.ClientS
 		box.Close()
 		_ = sandbox.Erase(dir) // what is left goes at the next start
 	})
-	s.cache = l.openCache(spec.HostFolders().Home)
+	s.cache = l.openCache(spec.HostFolders().Home, token)
 	if err := proxy.Equip(ctx, box); err != nil {
 		return nil, err
 	}

@@ -35,8 +35,13 @@ func fieldsOf(schema json.RawMessage, masker *secret.Masker) (all []field) {
 			}
 			f.addChoice(masker.Mask(title), value.Raw)
 		}
+		titles := choice.Get("enumNames").Array()
 		for i, value := range choice.Get("enum").Array() {
-			add(choice.Get(fmt.Sprint("enumNames.", i)).Str, value)
+			var title string
+			if i < len(titles) {
+				title = titles[i].Str
+			}
+			add(title, value)
 		}
 		for _, titled := range slices.Concat(choice.Get("oneOf").Array(), choice.Get("anyOf").Array()) {
 			add(titled.Get("title").Str, titled.Get("const"))
@@ -52,8 +57,14 @@ func fieldsOf(schema json.RawMessage, masker *secret.Masker) (all []field) {
 
 func (f *field) is(kind string) bool { return f.schema.Get("type").Str == kind }
 
+// tooManyChoices is one more than a form takes, so a question that has this many is refused.
+const tooManyChoices = 101
+
 // addChoice numbers a label that could be taken for another.
 func (f *field) addChoice(title, value string) {
+	if len(f.labels) == tooManyChoices {
+		return
+	}
 	title = chat.Clip(strings.TrimSpace(chat.Visible(title)), maxLabel)
 	label := title
 	for i := 2; label == "" || label == decline || slices.Contains(f.labels, label); i++ {
