@@ -70,6 +70,8 @@ func (w *Worker) FollowsTools() bool { return w.gateway.ToolsFollowed() }
 func (w *Worker) aboutServers() string {
 	w.offer.mu.Lock()
 	defer w.offer.mu.Unlock()
+	// The program may be starting again, on a memory that lacks what it was given before.
+	w.offer.instructed = nil
 	var servers, instructions []string
 	for _, t := range w.offer.tools {
 		if t.Server == "" || slices.Contains(servers, t.Server) {
