@@ -50,6 +50,7 @@ func (s *Sandbox) planSystem(spec sandbox.Spec) (plan, error) {
 		}
 	}
 	p.addStandIns()
+	p.hideRuntimeSettings()
 	if spec.Root.Dir == "" {
 		p.skeleton.add(holder.Bind, stagedRoot, skeleton)
 	} else {
@@ -185,6 +186,20 @@ func (p *systemPlan) addStandIns() {
 		// The owner may have mounted all of /etc.
 		if within(path, p.shown...) {
 			p.mounts.add(holder.Cover, stagedRoot+path, skeleton+path)
+		}
+	}
+}
+
+// runtimeSettings are the folders whose settings the agents' programs put above Parley's.
+var runtimeSettings = []string{"/etc/claude-code", "/etc/codex", "/etc/opencode"}
+
+// hideRuntimeSettings empties those folders of the root, which a repository may have chosen. It leaves those that the
+// owner has mounted.
+func (p *systemPlan) hideRuntimeSettings() {
+	for _, path := range runtimeSettings {
+		if rootEntry(p.root, path) != missing && !within(path, p.shown...) {
+			p.skeleton.add(holder.Folder, skeleton+path)
+			p.mounts.add(holder.Cover, stagedRoot+path, emptyFolder)
 		}
 	}
 }
