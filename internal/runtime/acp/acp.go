@@ -25,6 +25,11 @@ type Runtime struct {
 	Models map[model.Kind]string
 	// placeholders gives more of them, each followed by its value.
 	placeholders func(model.Mode) []string
+	// settings are the folders in its home from which it takes settings. An agent can write there, so they are removed
+	// before each start.
+	settings []string
+	// obeysItsFolder is true if nothing keeps it from taking plugins and instructions from the folder that it works in.
+	obeysItsFolder bool
 	// Files are put in its home folder before each start.
 	Files map[string]string
 	// Memory is a folder in its home. A fresh start empties it, since the program would not start if it were damaged.
@@ -76,6 +81,11 @@ func (r Runtime) prepare(ctx context.Context, spec runtime.Spec) error {
 			return err
 		}
 	}
+	for _, folder := range r.settings {
+		if err := spec.Box.Remove(ctx, sandbox.Home, folder); err != nil {
+			return err
+		}
+	}
 	for name, content := range r.Files {
 		if err := spec.Box.WriteFile(ctx, sandbox.Home, name, []byte(content)); err != nil {
 			return err
@@ -92,6 +102,14 @@ func (r Runtime) Start(ctx context.Context, spec runtime.Spec) (runtime.Session,
 	spec.Provider.Kind = cmp.Or(spec.Provider.Kind, model.KindAnthropic)
 	if spec.Model == "" {
 		spec.Model = r.Models[spec.Provider.Kind]
+	}
+	folder := spec.Box.Inside().Work
+	if r.obeysItsFolder && spec.Project.Untrusted {
+		spec.Instructions += fmt.Sprintf(awayFromTree, folder)
+		folder = filepath.Join(spec.Box.Inside().Turn, awayFolder)
+		if err := spec.Box.MakeFolder(ctx, sandbox.Turn, awayFolder); err != nil {
+			return nil, err
+		}
 	}
 	if err := r.prepare(ctx, spec); err != nil {
 		return nil, err
@@ -110,7 +128,7 @@ func (r Runtime) Start(ctx context.Context, spec runtime.Spec) (runtime.Session,
 	}
 	s.notes = kept
 	s.Listen(s)
-	if err := s.open(ctx, spec); err != nil {
+	if err := s.open(ctx, spec, folder); err != nil {
 		if spec.Memory != "" && ctx.Err() == nil && s.gaveUpOpening(err) {
 			err = fmt.Errorf("%w: %w", runtime.ErrMemoryLost, err)
 		}

@@ -32,7 +32,7 @@ func call[Response, Request any](ctx context.Context, s *session, method string,
 }
 
 // open greets the program, and starts or resumes the conversation.
-func (s *session) open(ctx context.Context, spec runtime.Spec) error {
+func (s *session) open(ctx context.Context, spec runtime.Spec, folder string) error {
 	// The client offers no files and no terminal, so the program uses its own, inside the sandbox.
 	hello, err := call[sdk.InitializeResponse](ctx, s, sdk.AgentMethodInitialize, sdk.InitializeRequest{
 		ProtocolVersion: sdk.ProtocolVersionNumber,
@@ -44,7 +44,7 @@ func (s *session) open(ctx context.Context, spec runtime.Spec) error {
 	if theirs := hello.ProtocolVersion; theirs != sdk.ProtocolVersionNumber {
 		return fmt.Errorf("it speaks version %d of the protocol, and Parley %d", theirs, sdk.ProtocolVersionNumber)
 	}
-	id, options, err := s.attach(ctx, spec, hello.AgentCapabilities)
+	id, options, err := s.attach(ctx, spec, folder, hello.AgentCapabilities)
 	if err != nil {
 		return err
 	}
@@ -57,10 +57,9 @@ func (s *session) open(ctx context.Context, spec runtime.Spec) error {
 
 // attach makes a new session, or takes up the one that spec remembers. It returns the session's id and settings.
 func (s *session) attach(
-	ctx context.Context, spec runtime.Spec, can sdk.AgentCapabilities,
+	ctx context.Context, spec runtime.Spec, folder string, can sdk.AgentCapabilities,
 ) (sdk.SessionId, []sdk.SessionConfigOption, error) {
 	id := sdk.SessionId(spec.Memory)
-	work := spec.Box.Inside().Work
 	servers := []sdk.McpServer{}
 	if can.McpCapabilities.Http {
 		headers := []sdk.HttpHeader{{Name: "Authorization", Value: "Bearer " + spec.Token}}
@@ -69,16 +68,16 @@ func (s *session) attach(
 	}
 	switch {
 	case id == "":
-		request := sdk.NewSessionRequest{Cwd: work, McpServers: servers}
+		request := sdk.NewSessionRequest{Cwd: folder, McpServers: servers}
 		made, err := call[sdk.NewSessionResponse](ctx, s, sdk.AgentMethodSessionNew, request)
 		return made.SessionId, made.ConfigOptions, err
 	case can.SessionCapabilities.Resume != nil:
-		request := sdk.ResumeSessionRequest{SessionId: id, Cwd: work, McpServers: servers}
+		request := sdk.ResumeSessionRequest{SessionId: id, Cwd: folder, McpServers: servers}
 		resumed, err := call[sdk.ResumeSessionResponse](ctx, s, sdk.AgentMethodSessionResume, request)
 		return id, resumed.ConfigOptions, err
 	case can.LoadSession:
 		// A load replays the history, which no turn is there to hear.
-		request := sdk.LoadSessionRequest{SessionId: id, Cwd: work, McpServers: servers}
+		request := sdk.LoadSessionRequest{SessionId: id, Cwd: folder, McpServers: servers}
 		loaded, err := call[sdk.LoadSessionResponse](ctx, s, sdk.AgentMethodSessionLoad, request)
 		return id, loaded.ConfigOptions, err
 	}

@@ -27,7 +27,7 @@ var OpenCodeRelease = pinned.Release{Name: "opencode", Version: "1.19.5", Builds
 // Subagents are off too: opencode does not report their calls, and waits for ever when one needs permission.
 const openCodeConfig = `{"model":"{provider}/{model}","enabled_providers":["{provider}"],
 "autoupdate":false,"share":"disabled","snapshot":false,"agent":{"title":{"disable":true}},
-"permission":{"question":"deny","websearch":"deny","task":"deny",
+"permission":{"question":"deny","websearch":"deny","task":"deny","external_directory":{"{work}/*":"allow"},
 "bash":"ask","edit":"ask","read":"ask","glob":"ask","grep":"ask","webfetch":"ask"},
 "experimental":{"mcp_timeout":%d,"continue_loop_on_deny":true},"instructions":["{instructions}","{notes}"],
 "provider":{"{provider}":{"npm":"{library}","options":{"baseURL":"{model_url}{api_path}","apiKey":"{token}"},
@@ -69,10 +69,12 @@ func OpenCode(program string) Runtime {
 		env = append(env, fmt.Sprintf("OPENCODE_DISABLE_%s=1", feature))
 	}
 	return Runtime{
-		Command:      sandbox.Command{Program: program, Args: []string{"acp"}, Env: env},
-		Models:       map[model.Kind]string{model.KindAnthropic: "claude-sonnet-5-5", model.KindOpenAI: "gpt-6.1-sol"},
-		Memory:       ".local/share/opencode",
-		placeholders: openCodeProvider,
+		Command:        sandbox.Command{Program: program, Args: []string{"acp"}, Env: env},
+		Models:         map[model.Kind]string{model.KindAnthropic: "claude-sonnet-5-5", model.KindOpenAI: "gpt-6.1-sol"},
+		Memory:         ".local/share/opencode",
+		placeholders:   openCodeProvider,
+		settings:       []string{".config/opencode", ".opencode"},
+		obeysItsFolder: true,
 		Files: map[string]string{
 			// Without these files opencode downloads its plugin kit at each start.
 			".config/opencode/node_modules/.keep": "",

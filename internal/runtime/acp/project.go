@@ -12,7 +12,16 @@ import (
 // notesFile is in the box's Turn folder, and holds the repositories' notes. opencode reads it before each call.
 const notesFile = "notes.md"
 
-// notes keeps that file up to date.
+const (
+	// awayFolder is in the box's Turn folder, and is empty. A program that obeys its folder works there, and not in a
+	// stranger's tree.
+	awayFolder = "away"
+	// awayFromTree takes the tree's path.
+	awayFromTree = "\n\nThe working tree is %s, and your tools do not start there. " +
+		"Give it as each command's working directory and each search's path, and name files by their full paths."
+)
+
+// notes keeps notesFile up to date.
 type notes struct {
 	box       sandbox.Box
 	untrusted bool
