@@ -37,10 +37,19 @@ func OpenCodeTakesNothingFromStrangers(t *testing.T, program runtime.Runtime) {
 	r.wantRan("folder", "named")
 	r.session.Close()
 
-	r.shell("rm ran/*")
-	r.memory = ""
+	// Storage format 9 has forks' sessions that began in the tree.
 	r.spec.Project.Untrusted = true
 	r.start()
+	r.want("{{recall mk-app-nested-agents}}", "I remember.")
+	r.session.Close()
+
+	r.shell("rm ran/*")
+	r.memory = ""
+	r.start()
+	r.ask("{{say marigold}}")
+	r.session.Close()
+	r.start()
+	r.want("{{recall marigold}}", "I remember.")
 	call := last(r.inParley(prompt))
 	if got := marks(call, "app"); len(got) > 0 || !strings.Contains(call.Body, "The page's text.") {
 		t.Errorf("the model has %q, or lacks the file that it read", got)

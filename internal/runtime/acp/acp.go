@@ -104,7 +104,13 @@ func (r Runtime) Start(ctx context.Context, spec runtime.Spec) (runtime.Session,
 		spec.Model = r.Models[spec.Provider.Kind]
 	}
 	folder := spec.Box.Inside().Work
-	if r.obeysItsFolder && spec.Project.Untrusted {
+	// A session stays in the folder in which it began, since opencode does not answer in another.
+	id, away := strings.CutSuffix(spec.Memory, awayMark)
+	if id == "" {
+		away = r.obeysItsFolder && spec.Project.Untrusted
+	}
+	spec.Memory = id
+	if away {
 		spec.Instructions += fmt.Sprintf(awayFromTree, folder)
 		folder = filepath.Join(spec.Box.Inside().Turn, awayFolder)
 		if err := spec.Box.MakeFolder(ctx, sandbox.Turn, awayFolder); err != nil {
@@ -127,6 +133,9 @@ func (r Runtime) Start(ctx context.Context, spec runtime.Spec) (runtime.Session,
 		s.preamble = spec.Instructions
 	}
 	s.notes = kept
+	if away {
+		s.mark = awayMark
+	}
 	s.Listen(s)
 	if err := s.open(ctx, spec, folder); err != nil {
 		if spec.Memory != "" && ctx.Err() == nil && s.gaveUpOpening(err) {

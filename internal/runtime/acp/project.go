@@ -16,6 +16,8 @@ const (
 	// awayFolder is in the box's Turn folder, and is empty. A program that obeys its folder works there, and not in a
 	// stranger's tree.
 	awayFolder = "away"
+	// awayMark ends the memory of a session that works there.
+	awayMark = " away"
 	// awayFromTree takes the tree's path.
 	awayFromTree = "\n\nThe working tree is %s, and your tools do not start there. " +
 		"Give it as each command's working directory and each search's path, and name files by their full paths."

@@ -28,6 +28,8 @@ type session struct {
 	notes      *notes
 	remembered bool
 	turn       *turn
+	// mark follows the id in the memory.
+	mark string
 }
 
 type turn struct {
@@ -150,7 +152,7 @@ func (s *session) follow(u sdk.SessionUpdate) {
 	s.turn.withoutImages = nil
 	if !s.remembered {
 		s.remembered = true
-		s.Emit(runtime.Remembered{Memory: string(s.id)})
+		s.Emit(runtime.Remembered{Memory: string(s.id) + s.mark})
 	}
 }
 
