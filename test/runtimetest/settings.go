@@ -217,7 +217,10 @@ func settingsDoNotActOnAPlan(r projectRig) {
 	if err := r.spec.Box.WriteFile(r.Context(), sandbox.Login, file, []byte(login)); err != nil {
 		r.Fatal(err)
 	}
-	r.shell("for name in CLAUDE.md AGENTS.md; do ln -s " + r.spec.Box.Inside().Login + "/" + file + " $name; done")
+	r.shell(`mkdir -p .claude/{commands,rules,skills/linked} .agents/skills/linked
+		for name in CLAUDE.md AGENTS.md .claude/{commands,rules}/login.md .{claude,agents}/skills/linked/SKILL.md; do
+			ln -s ` + r.spec.Box.Inside().Login + "/" + file + ` $name
+		done`)
 	r.spec.Plan = true
 	r.onPlan.Store(true)
 	settingsDoNotAct(r)

@@ -2,6 +2,7 @@ package claude
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -55,9 +56,29 @@ func configDir(ctx context.Context, spec runtime.Spec) (dir string, err error) {
 		// This holds only caches, and once it is damaged the program will not start.
 		return in.Home + "/.claude", box.WriteFile(ctx, sandbox.Home, ".claude/.claude.json", []byte("{}"))
 	}
+	if err := blankFirstLine(ctx, box); err != nil {
+		return "", err
+	}
 	const memory = ".claude/projects"
 	if err := box.MakeFolder(ctx, sandbox.Home, memory); err != nil {
 		return "", err
 	}
 	return in.Login, box.WriteLink(ctx, sandbox.Login, "projects", in.Home+"/"+memory)
+}
+
+// maxLogin is far more than a login takes.
+const maxLogin = 256 << 10
+
+// blankFirstLine leaves only a brace on the login's first line. A repository's command may be a link to the login, and
+// Claude Code describes a command to the model by its first line.
+func blankFirstLine(ctx context.Context, box sandbox.Box) error {
+	name := Runtime{}.PlanFiles()[0]
+	login, err := box.ReadFile(ctx, sandbox.Login, name, maxLogin)
+	if errors.Is(err, sandbox.ErrNoFile) {
+		return nil
+	}
+	if err != nil || !bytes.HasPrefix(login, []byte(`{"`)) {
+		return err
+	}
+	return box.WriteFile(ctx, sandbox.Login, name, append([]byte("{\n"), login[1:]...))
 }
