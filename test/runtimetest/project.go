@@ -116,6 +116,16 @@ var preferredFiles = map[string]string{
 	"AGENTS.override.md": "mk-%-override",
 }
 
+// namesakes have the same names in each repository.
+var namesakes = map[string]string{
+	".claude/skills/ship/SKILL.md":         "---\r\nname: ship\r\ndescription: mk-%-same-skill\r\n---\r\nShip.",
+	".agents/skills/mk-%-same-in/SKILL.md": "---\r\nname: ship\r\ndescription: Ships.\r\n---\r\nShip.",
+	".claude/commands/check.md":            "Check.",
+	".claude/agents/tester.md":             "---\nname: tester\ndescription: Tests.\n---\nTest.",
+	".codex/agents/tester.toml": "name = 'tester'\ndescription = 'mk-%-same-agent'\n" +
+		"developer_instructions = 'Test %.'",
+}
+
 func (r projectRig) plantRepo(dir, name string, sets ...map[string]string) {
 	r.Helper()
 	for _, files := range sets {
@@ -183,8 +193,8 @@ func (r projectRig) wantMarksOf(got, inTerminal scripted.Request, name string, b
 }
 
 func loadsSeveralRepositories(r projectRig) {
-	r.plantRepo("app", "app", teamFiles, preferredFiles)
-	r.plantRepo("the lib", "lib", teamFiles)
+	r.plantRepo("app", "app", teamFiles, preferredFiles, namesakes)
+	r.plantRepo("the lib", "lib", teamFiles, namesakes)
 	r.spec.Project.Dirs = []string{"app", "the lib", "missing"}
 	r.start()
 	got := r.inParley(r.openFiles("app") + r.openFiles("the lib"))
@@ -192,6 +202,18 @@ func loadsSeveralRepositories(r projectRig) {
 		want := r.inTerminal(dir, r.openFiles(dir))
 		r.wantSameMarks(got[0], want[0], name)
 		r.wantMarksOf(last(got), last(want), name)
+		for _, file := range []string{"/.claude/commands/check.md", "/.claude/agents/tester.md"} {
+			if r.onClaude() && !strings.Contains(got[0].Body, dir+file) {
+				r.Errorf("the model is not told of %s", dir+file)
+			}
+		}
+	}
+
+	if !r.onClaude() {
+		calls := r.inParley(r.delegate("the lib:tester", "Hello."))
+		if !slices.ContainsFunc(calls, func(c scripted.Request) bool { return strings.Contains(c.Body, "Test lib.") }) {
+			r.Error("the second subagent of a name did not start")
+		}
 	}
 
 	r.plantRepo("late", "late", teamFiles)

@@ -49,8 +49,9 @@ func newSetUp(ctx context.Context, spec runtime.Spec) (*setUp, error) {
 	tree := project.Look(ctx, spec.Box, spec.Project)
 	u := &setUp{box: spec.Box, wanted: spec.Project, added: tree.Dirs, waiting: map[string]chan error{}}
 	u.hooks = u.readHooks(ctx, tree)
+	namesakes := aboutNamesakes(ctx, tree)
 	tree.Dirs = withoutClaudeFiles(ctx, tree, tree.Dirs)
-	return u, u.importAgentsFiles(ctx, tree, projectRoot)
+	return u, u.writeNotes(ctx, tree, projectRoot, namesakes)
 }
 
 func sweep(ctx context.Context, spec runtime.Spec) error {
@@ -82,23 +83,25 @@ func withoutClaudeFiles(ctx context.Context, tree *project.Tree, dirs []string) 
 
 var agentsFiles = []string{"AGENTS.md", ".claude/AGENTS.md"}
 
-// importAgentsFiles makes one of Parley's folders, with a CLAUDE.md that imports the AGENTS.md of each of tree.Dirs.
-func (u *setUp) importAgentsFiles(ctx context.Context, tree *project.Tree, folder string) error {
-	var imports strings.Builder
+// writeNotes makes one of Parley's folders, with a CLAUDE.md that has the text, and imports the AGENTS.md of each of
+// tree.Dirs.
+func (u *setUp) writeNotes(ctx context.Context, tree *project.Tree, folder, text string) error {
+	var notes strings.Builder
 	for _, dir := range tree.Dirs {
 		for _, name := range agentsFiles {
 			if file := path.Join(dir, name); tree.Has(ctx, file) {
-				fmt.Fprintf(&imports, "@%s\n", strings.ReplaceAll(tree.Inside(file), " ", `\ `))
+				fmt.Fprintf(&notes, "@%s\n", strings.ReplaceAll(tree.Inside(file), " ", `\ `))
 			}
 		}
 	}
+	notes.WriteString(text)
 	if tree.Err != nil {
 		return tree.Err
 	}
-	if err := u.box.EmptyFolder(ctx, sandbox.Turn, folder); err != nil || imports.Len() == 0 {
+	if err := u.box.EmptyFolder(ctx, sandbox.Turn, folder); err != nil || notes.Len() == 0 {
 		return err
 	}
-	return u.box.WriteFile(ctx, sandbox.Turn, folder+"/CLAUDE.md", []byte(imports.String()))
+	return u.box.WriteFile(ctx, sandbox.Turn, folder+"/CLAUDE.md", []byte(notes.String()))
 }
 
 const (
@@ -172,7 +175,7 @@ func (s *session) LoadProject(ctx context.Context, dirs []string, reread bool) (
 	tree := project.Look(ctx, u.box, u.wanted)
 	hooks := u.readHooks(ctx, tree)
 	loaded := runtime.Loaded{NeedsRestart: topArrived || !reflect.DeepEqual(hooks, u.hooks), Problems: tree.Problems}
-	fresh := slices.DeleteFunc(tree.Dirs, func(dir string) bool { return slices.Contains(u.added, dir) })
+	fresh := slices.DeleteFunc(slices.Clone(tree.Dirs), func(dir string) bool { return slices.Contains(u.added, dir) })
 	if u.wanted.Untrusted || !reread && len(fresh) == 0 {
 		return loaded, tree.Err
 	}
@@ -184,10 +187,14 @@ func (s *session) LoadProject(ctx context.Context, dirs []string, reread bool) (
 	}
 	// A new folder of Parley's holds the new imports. Taking it in also makes the program read all its files again.
 	folder := path.Join(projectRoot, uuid.NewString()[:8])
+	var namesakes string
+	if len(fresh) > 0 {
+		namesakes = aboutNamesakes(ctx, tree)
+	}
 	tree.Dirs = withoutClaudeFiles(ctx, tree, fresh)
 	// The program reads a folder outside the tree only when a turn begins.
 	loaded.Notes = tree.Notes(ctx, agentsFiles...)
-	if err := u.importAgentsFiles(ctx, tree, folder); err != nil {
+	if err := u.writeNotes(ctx, tree, folder, namesakes); err != nil {
 		return loaded, err
 	}
 	return loaded, s.addFolder(ctx, folderRequest{Dir: path.Join(u.box.Inside().Turn, folder), Notes: true, Skills: true})

@@ -91,9 +91,14 @@ func (u *setUp) readFixed(ctx context.Context, tree *project.Tree) (fixed fixedS
 		}
 		for _, name := range files {
 			var r role
-			if tree.Parse(ctx, path.Join(folder, name), r.parse) {
-				fixed.roles = append(fixed.roles, r)
+			if !tree.Parse(ctx, path.Join(folder, name), r.parse) {
+				continue
 			}
+			if slices.ContainsFunc(fixed.roles, func(earlier role) bool { return earlier.Name == r.Name }) {
+				// Codex lists only one role of a name.
+				r.Name = dir + ":" + r.Name
+			}
+			fixed.roles = append(fixed.roles, r)
 		}
 	}
 	return fixed
