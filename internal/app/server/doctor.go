@@ -25,7 +25,8 @@ type Finding struct {
 	Say string `json:"say"`
 }
 
-// checkFor bounds all the checks together, but for those of the MCP servers, which may take longer to start.
+// checkFor bounds the checks of this machine, those of each provider, and those of the agents. MCP servers may take
+// longer to start.
 const checkFor = time.Minute
 
 // Doctor tries all that a server with this configuration needs. It can run beside a server.
@@ -47,8 +48,10 @@ func Doctor(unbounded context.Context, cfg *config.Config) []Finding {
 	if opened.sandbox != nil {
 		d.checkRuntimes(ctx, opened.sandbox, runtimes, agents)
 	}
-	d.checkProviders(ctx, opened.sandbox, runtimes, agents)
-	d.checkAgents(ctx)
+	d.checkProviders(unbounded, opened.sandbox, runtimes, agents)
+	agentsCtx, cancelAgents := context.WithTimeout(unbounded, checkFor)
+	defer cancelAgents()
+	d.checkAgents(agentsCtx)
 	if opened.sandbox != nil {
 		d.checkServers(unbounded, opened.sandbox)
 	}

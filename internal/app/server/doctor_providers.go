@@ -51,6 +51,9 @@ func (d *doctor) checkProviders(
 }
 
 func (c providerCheck) provider(ctx context.Context, name model.Provider, users []agent.Agent) (string, error) {
+	// A silent provider must not use up the time of the checks after it.
+	ctx, cancel := context.WithTimeout(ctx, checkFor)
+	defer cancel()
 	users = slices.DeleteFunc(users, func(a agent.Agent) bool { return a.Disabled })
 	shared := slices.DeleteFunc(slices.Clone(users), func(a agent.Agent) bool { return a.PerPerson })
 	settings, hasLogin := c.sharedLogin(ctx, name)
