@@ -51,12 +51,17 @@ func withBank(bank *connectortest.Bank, personal connector.Personal, rules ...po
 func (w *world) card(in message) message {
 	w.Helper()
 	for _, m := range slices.Backward(w.echo.Posts(in)) {
-		if len(m.Buttons()) > 0 || len(m.Earlier) > 0 && len(m.Earlier[0].Buttons()) > 0 {
+		if isCard(m) || len(m.Earlier) > 0 && isCard(m.Earlier[0]) {
 			return m
 		}
 	}
 	w.Fatalf("nothing is asked in %q", screen(w.echo, in))
 	return message{}
+}
+
+// isCard tells an ask from an answer, whose one button can be Continue.
+func isCard(m message) bool {
+	return len(m.Buttons()) > 0 && !slices.Equal(m.Buttons(), []string{"Continue"})
 }
 
 func (w *world) click(user string, m message, label string) {
