@@ -44,9 +44,9 @@ func describeListing(l connector.Listing) string {
 		}
 		names[why] = append(names[why], fmt.Sprintf("%.80q", tool.Name))
 	}
-	say := fmt.Sprintf("it offers %d tools", len(l.Tools))
+	parts := []string{fmt.Sprintf("it offers %d tools", len(l.Tools))}
 	for _, why := range reasons {
-		say += fmt.Sprintf("; left out: %s (%s)", chat.Clip(strings.Join(names[why], ", "), 400), why)
+		parts = append(parts, fmt.Sprintf("left out: %s (%s)", chat.Clip(strings.Join(names[why], ", "), 400), why))
 	}
-	return say
+	return strings.Join(parts, "; ")
 }

@@ -53,12 +53,12 @@ func (r running) describeModel(payer login.Payer) string {
 	if effort := r.Agent.EffortIn(r.Conversation.Effort); effort != "" {
 		text += fmt.Sprintf(" at %s effort", effort)
 	}
-	for i, fallback := range providers[1:] {
-		if i == 0 {
-			text += ". It falls back to " + string(fallback)
-		} else {
-			text += ", then " + string(fallback)
-		}
+	var fallbacks []string
+	for _, fallback := range providers[1:] {
+		fallbacks = append(fallbacks, string(fallback))
+	}
+	if len(fallbacks) > 0 {
+		text += ". It falls back to " + strings.Join(fallbacks, ", then ")
 	}
 	return text + "."
 }
