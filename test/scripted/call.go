@@ -33,7 +33,6 @@ type speaker interface {
 	background(command string)
 	delegate(task string)
 	search(query string)
-	searchAtProvider(query string)
 	// refuse gives one of the provider's errors: as a response, or as an event if the stream has begun.
 	refuse(Problem)
 	end()
@@ -103,10 +102,10 @@ func (c *Call) Delegate(task string) { c.speaker.delegate(task) }
 // Search calls the runtime's tool that searches the web.
 func (c *Call) Search(query string) { c.speaker.search(query) }
 
-// SearchAtProvider has the provider search the web, as part of this call.
+// SearchAtProvider has Anthropic search the web, as part of this call.
 func (c *Call) SearchAtProvider(query string) {
 	c.out.searches++
-	c.speaker.searchAtProvider(query)
+	c.speaker.(*anthropic).searchAtProvider(query)
 }
 
 // RunOut ends the answer at the limit of its length.

@@ -66,8 +66,7 @@ func (c *chat) delegate(task string) {
 	c.builtIn("task", `{"description":"A task","subagent_type":"general","prompt":`+quote(task)+`}`)
 }
 
-func (c *chat) search(string)           { panic("chat completions have no web search") }
-func (c *chat) searchAtProvider(string) { panic("chat completions have no web search") }
+func (c *chat) search(string) { panic("chat completions have no web search") }
 
 func (c *chat) refuse(p Problem) {
 	e := openAIErrors[p]

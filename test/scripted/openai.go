@@ -114,14 +114,6 @@ func (o *openAI) search(query string) {
 	o.script(`text(await tools.web__run({search_query: [{q: ` + quote(query) + `}]}))`)
 }
 
-func (o *openAI) searchAtProvider(query string) {
-	o.endPassage()
-	const item = `"item":{"type":"web_search_call","id":%s,"status":%q,"action":{"type":"search","query":%s}}`
-	id := newID("ws")
-	o.about("response.output_item.added", fmt.Sprintf(item, id, "in_progress", quote(query)))
-	o.done(fmt.Sprintf(item, id, "completed", quote(query)))
-}
-
 // errorsInStream are those that OpenAI reports after it has sent the status 200.
 var errorsInStream = []Problem{ContextFull}
 
