@@ -52,12 +52,17 @@ func (f Folders) Owned() []string {
 func Erase(folder string) error {
 	if root, err := os.OpenRoot(folder); err == nil {
 		defer root.Close()
-		_ = fs.WalkDir(root.FS(), ".", func(name string, entry fs.DirEntry, _ error) error {
-			if entry != nil && entry.IsDir() {
-				_ = root.Chmod(name, 0o700) // a failure shows in the removal
-			}
-			return nil
-		})
+		UnlockFolders(root, ".")
 	}
 	return os.RemoveAll(folder)
+}
+
+// UnlockFolders lets the server empty a folder and those below it, whatever modes an agent has given them.
+func UnlockFolders(root *os.Root, name string) {
+	_ = fs.WalkDir(root.FS(), name, func(name string, entry fs.DirEntry, _ error) error {
+		if entry != nil && entry.IsDir() {
+			_ = root.Chmod(name, 0o700) // a failure shows in the removal
+		}
+		return nil
+	})
 }

@@ -3,7 +3,6 @@ package box
 import (
 	"context"
 	"fmt"
-	"io/fs"
 	"os"
 	"path"
 	"slices"
@@ -45,12 +44,6 @@ func (f *Files) Remove(ctx context.Context, place sandbox.Place, name string) er
 	if root.RemoveAll(name) == nil {
 		return nil
 	}
-	// The agent may have locked a folder.
-	_ = fs.WalkDir(root.FS(), name, func(name string, entry fs.DirEntry, _ error) error {
-		if entry != nil && entry.IsDir() {
-			_ = root.Chmod(name, 0o700) // a failure shows in the removal
-		}
-		return nil
-	})
+	sandbox.UnlockFolders(root, name)
 	return root.RemoveAll(name)
 }
