@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"parley/internal/domain/chat"
+	"parley/internal/domain/forge"
 )
 
 // Surface is one app's connection. Its methods may be called concurrently, also before Run.
@@ -33,6 +34,8 @@ type Sink interface {
 	Receive(ctx context.Context, messages ...chat.Inbound) error
 	// Happened is Receive for what a trigger may be waiting for.
 	Happened(ctx context.Context, o chat.Occurrence) error
+	// Changed is Receive for news of a repository's pull requests, whoever caused it.
+	Changed(ctx context.Context, c forge.Change) error
 	// Listening says that messages have begun, or ceased, to arrive. Each beginning starts a catch-up.
 	// It does not block.
 	Listening(on bool)

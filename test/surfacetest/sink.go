@@ -3,11 +3,13 @@ package surfacetest
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"testing"
 	"testing/synctest"
 
 	"parley/internal/domain/chat"
+	"parley/internal/domain/forge"
 	"parley/internal/surface"
 )
 
@@ -19,6 +21,7 @@ type Sink struct {
 	// Refusals is how many messages fail to be stored before one is.
 	Refusals    int
 	Occurrences []chat.Occurrence
+	changes     []forge.Change
 	catchUps    int
 	on          bool
 }
@@ -53,6 +56,21 @@ func (s *Sink) Receive(_ context.Context, m ...chat.Inbound) error {
 	}
 	s.received = append(s.received, m...)
 	return nil
+}
+
+// Changed implements surface.Sink.
+func (s *Sink) Changed(_ context.Context, c forge.Change) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.changes = append(s.changes, c)
+	return nil
+}
+
+// Changes lists what Changed was given.
+func (s *Sink) Changes() []forge.Change {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.changes)
 }
 
 // Happened implements surface.Sink.

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"parley/internal/domain/event"
-	"parley/internal/surface"
+	"parley/internal/domain/forge"
 )
 
 func TestROOM7APlaceOfWhichNothingIsKnownIsPrivate(t *testing.T) {
@@ -45,7 +45,7 @@ func TestASK13NothingLeavesWithoutThisTurnsPass(t *testing.T) {
 	a := &Audience{}
 	anotherTurns, _ := (&Audience{}).Pass()
 	for _, pass := range []Pass{{}, anotherTurns} {
-		_, pullErr := a.OpenPullRequest(t.Context(), pass, nil, "", surface.PullRequest{})
+		_, pullErr := a.OpenPullRequest(t.Context(), pass, nil, "", forge.NewPullRequest{})
 		sendErr := a.Send(t.Context(), pass, Destination{}, "")
 		postErr := a.Post(t.Context(), pass, Line{})
 		for _, err := range []error{pullErr, sendErr, postErr} {

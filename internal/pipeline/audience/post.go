@@ -7,6 +7,7 @@ import (
 
 	"parley/internal/domain/chat"
 	"parley/internal/domain/event"
+	"parley/internal/domain/forge"
 	"parley/internal/store"
 	"parley/internal/surface"
 )
@@ -64,15 +65,15 @@ func (a *Audience) Post(ctx context.Context, pass Pass, line Line) error {
 	})
 }
 
-// OpenPullRequest opens one on a forge, under the installation's AI label, and returns its link.
+// OpenPullRequest opens one on a forge, under the installation's AI label.
 func (a *Audience) OpenPullRequest(
-	ctx context.Context, pass Pass, forge surface.Forge, repository string, pull surface.PullRequest,
-) (string, error) {
+	ctx context.Context, pass Pass, host surface.Forge, repository string, pull forge.NewPullRequest,
+) (forge.PullRequest, error) {
 	if err := a.check(pass); err != nil {
-		return "", err
+		return forge.PullRequest{}, err
 	}
 	pull.Text.Label = a.outlets.Outbox.Line("").Label
-	return forge.OpenPullRequest(ctx, repository, pull)
+	return host.OpenPullRequest(ctx, repository, pull)
 }
 
 // Attach adds a file to the answer, so it goes wherever the answer goes and needs no pass.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"parley/internal/domain/chat"
+	"parley/internal/domain/forge"
 	"parley/internal/lib/async"
 	"parley/internal/lib/panics"
 	"parley/internal/store"
@@ -69,6 +70,8 @@ func (l *listener) Happened(ctx context.Context, o chat.Occurrence) error {
 	o.Post.About = l.inbox.Masker.MaskInput(chat.Clip(o.Post.About, maxAbout))
 	return l.inbox.React(ctx, l.app, o)
 }
+
+func (*listener) Changed(context.Context, forge.Change) error { return nil }
 
 func (l *listener) Listening(on bool) {
 	period := l.period.Load()

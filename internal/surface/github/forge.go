@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"parley/internal/domain/forge"
 	"parley/internal/surface"
 )
 
@@ -53,11 +54,13 @@ type newPullRequest struct {
 }
 
 // OpenPullRequest implements surface.Forge.
-func (a *App) OpenPullRequest(ctx context.Context, repository string, p surface.PullRequest) (string, error) {
+func (a *App) OpenPullRequest(
+	ctx context.Context, repository string, p forge.NewPullRequest,
+) (pull forge.PullRequest, _ error) {
 	repo := a.repoAt(repository)
 	r, err := a.in(ctx, repo, http.MethodGet, "", nil)
 	if err != nil {
-		return "", err
+		return pull, err
 	}
 	r, err = a.in(ctx, repo, http.MethodPost, "/pulls", surface.JSON(newPullRequest{
 		Title: strings.ReplaceAll(p.Title, "@", "@\u2060"),
@@ -69,7 +72,9 @@ func (a *App) OpenPullRequest(ctx context.Context, repository string, p surface.
 	if r.Status == http.StatusUnprocessableEntity {
 		problem := r.Get("errors.0")
 		invalid := "its " + problem.Get("field").Str + " is not valid; push the branch first"
-		return "", surface.Refusal(cmp.Or(problem.Get("message").Str, invalid))
+		return pull, surface.Refusal(cmp.Or(problem.Get("message").Str, invalid))
 	}
-	return r.Get("html_url").Str, err
+	pull.Item = forge.Item{Repository: repository, Number: r.Get("number").Int()}
+	pull.Link = r.Get("html_url").Str
+	return pull, err
 }

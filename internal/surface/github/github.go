@@ -49,6 +49,10 @@ func ValidKey(pem string) bool {
 // App is a connected GitHub App.
 type App struct {
 	Options
+	surface.ForgeAuthors
+	surface.ForgeReader
+	surface.ForgeWriter
+
 	env  surface.Env
 	hook surface.Hook
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"parley/internal/domain/chat"
+	"parley/internal/domain/forge"
 	"parley/internal/domain/policy"
 	"parley/internal/gateway/git"
 	"parley/internal/pipeline/turnspec"
@@ -76,17 +77,17 @@ func runOpenPullRequest(ctx context.Context, c call, a openPullRequestArguments)
 	masker := c.TurnMasker()
 	credit := fmt.Sprintf("Opened by %s for %s on %s.",
 		c.Spec.Agent.Handle, c.Spec.Message().Sender.Shown(), c.Spec.Conversation.Surface)
-	pull := surface.PullRequest{
+	pull := forge.NewPullRequest{
 		Title: masker.Mask(a.Title), Head: branch, Base: a.Base, Draft: a.Draft,
 		Text: chat.View{Body: masker.Mask(a.Text), Remark: credit},
 	}
-	forge, _ := c.Guard.Forge(repos[0].URL)
-	link, err := c.Spec.Audience.OpenPullRequest(ctx, c.Pass, forge, repos[0].URL, pull)
+	host, _ := c.Guard.Forge(repos[0].URL)
+	opened, err := c.Spec.Audience.OpenPullRequest(ctx, c.Pass, host, repos[0].URL, pull)
 	if err != nil && surface.Classify(err).Fault == surface.Refused {
 		return "", fmt.Errorf("it was not opened: %w", err)
 	}
 	if err != nil {
 		return "", c.Approvals.Conceal("the host did not answer, so it may or may not be open", err)
 	}
-	return "Opened " + link, nil
+	return "Opened " + opened.Link, nil
 }
