@@ -148,6 +148,10 @@ const (
 	DeliverFile DeliveryKind = "file"
 	// DeliverWithdrawal takes the Continue button off a turn's answer.
 	DeliverWithdrawal DeliveryKind = "withdrawal"
+	// DeliverLine is Markdown by Parley that is kept up to date in one message.
+	DeliverLine DeliveryKind = "line"
+	// DeliverMilestone is a DeliverLine that is worth a new message if the old one is gone.
+	DeliverMilestone DeliveryKind = "milestone"
 )
 
 // Lane names one app's side of one thread. Work in a lane is done in order.

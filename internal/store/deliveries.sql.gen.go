@@ -171,8 +171,10 @@ func (q *Queries) OwedLanes(ctx context.Context) ([]string, error) {
 
 const pruneDeliveries = `-- name: PruneDeliveries :exec
 DELETE FROM deliveries WHERE done AND created_at < $1
+    AND (kind NOT IN ('line', 'milestone') OR created_at + 31536000000000 < $1)
 `
 
+// A kept line can change long after it was posted, so its row stays a year longer.
 func (q *Queries) PruneDeliveries(ctx context.Context, createdAt Time) error {
 	_, err := q.db.ExecContext(ctx, pruneDeliveries, createdAt)
 	return err
@@ -187,6 +189,38 @@ func (q *Queries) ReopenDelivery(ctx context.Context, id string) (string, error)
 	var lane string
 	err := row.Scan(&lane)
 	return lane, err
+}
+
+const reviseLine = `-- name: ReviseLine :execrows
+UPDATE deliveries SET remark = $2, revision = revision + 1, done = FALSE,
+    kind = CASE WHEN NOT done AND kind = 'milestone' THEN kind ELSE $3 END,
+    message = CASE WHEN done THEN $4 ELSE message END,
+    created_at = CASE WHEN done THEN $5 ELSE created_at END
+WHERE id = $1
+`
+
+type ReviseLineParams struct {
+	ID        string
+	Remark    string
+	Kind      DeliveryKind
+	Message   Inbound
+	CreatedAt Time
+}
+
+// While a line is still owed, it stays a milestone if it was one, and keeps the address and the time by which a post
+// that may have landed is looked for.
+func (q *Queries) ReviseLine(ctx context.Context, arg ReviseLineParams) (int64, error) {
+	result, err := q.db.ExecContext(ctx, reviseLine,
+		arg.ID,
+		arg.Remark,
+		arg.Kind,
+		arg.Message,
+		arg.CreatedAt,
+	)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
 }
 
 const setPost = `-- name: SetPost :exec

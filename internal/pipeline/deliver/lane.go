@@ -104,6 +104,8 @@ func (o *Outbox) deliver(ctx context.Context, a *app, assignment *cluster.Assign
 	case store.DeliverMessage:
 		parts, _ := markdown.SplitUpTo(maxParts, d.Remark, a.Fits)
 		return w.run(ctx, notice(bodies(o.label.Get(), parts)))
+	case store.DeliverLine, store.DeliverMilestone:
+		return o.writeKeptLine(ctx, w, d)
 	case store.DeliverAsk:
 		src, err := o.askSource(ctx, a, d)
 		if err != nil {

@@ -82,6 +82,8 @@ type writer struct {
 	ticket     ticket
 	// editsOnly is set when a message that cannot be edited is not worth a new one.
 	editsOnly bool
+	// unhurried is set when even a final edit waits for the app's budget, behind finished answers.
+	unhurried bool
 }
 
 // part is a message on screen.
@@ -172,6 +174,9 @@ func (w *writer) admit(c call) (bool, time.Time) {
 	if time.Now().Before(notBefore) {
 		w.app.scheduler.leave(&w.ticket)
 		return false, notBefore
+	}
+	if w.unhurried {
+		return w.app.scheduler.ask(&w.ticket, g, words)
 	}
 	return w.app.scheduler.ask(&w.ticket, g, c.class)
 }

@@ -19,11 +19,22 @@ UPDATE deliveries SET done = TRUE, failure = $2, buttons = '', remark = '' WHERE
 -- name: ReopenDelivery :one
 UPDATE deliveries SET done = FALSE, revision = revision + 1 WHERE id = $1 RETURNING lane;
 
+-- name: ReviseLine :execrows
+-- While a line is still owed, it stays a milestone if it was one, and keeps the address and the time by which a post
+-- that may have landed is looked for.
+UPDATE deliveries SET remark = $2, revision = revision + 1, done = FALSE,
+    kind = CASE WHEN NOT done AND kind = 'milestone' THEN kind ELSE $3 END,
+    message = CASE WHEN done THEN $4 ELSE message END,
+    created_at = CASE WHEN done THEN $5 ELSE created_at END
+WHERE id = $1;
+
 -- name: GetDelivery :one
 SELECT * FROM deliveries WHERE id = $1;
 
 -- name: PruneDeliveries :exec
-DELETE FROM deliveries WHERE done AND created_at < $1;
+-- A kept line can change long after it was posted, so its row stays a year longer.
+DELETE FROM deliveries WHERE done AND created_at < $1
+    AND (kind NOT IN ('line', 'milestone') OR created_at + 31536000000000 < $1);
 
 -- name: SetPost :exec
 INSERT INTO posts (delivery_id, part, message_id) VALUES ($1, $2, $3)
