@@ -12,6 +12,12 @@ type Work struct {
 	Branch string `json:"branch,omitempty"`
 	// Fork is set when the commit comes from someone who cannot write to the repository.
 	Fork bool `json:"fork,omitempty"`
+
+	// Number and Title are the issue's or the pull request's, if the message is about one.
+	Number int64  `json:"number,omitempty"`
+	Title  string `json:"title,omitempty"`
+	// Base is the branch that a pull request is to be merged into. Nothing else has one.
+	Base string `json:"base,omitempty"`
 }
 
 // Occurrence is something that happened on a surface and that a trigger may be waiting for. Its JSON is stored.
