@@ -47,6 +47,8 @@ type ForgeReader interface {
 	Issue(ctx context.Context, issue forge.Item) (forge.Issue, error)
 	// Search lists what fits, the last changed first.
 	Search(ctx context.Context, repository string, q forge.Query, page int) (forge.Page[forge.Issue], error)
+	// PullRequestsInto lists the open pull requests whose base is a branch, at least with their Link and Commit.
+	PullRequestsInto(ctx context.Context, repository, base string) ([]forge.PullRequest, error)
 	Files(ctx context.Context, pull forge.Item, page int) (forge.Page[forge.File], error)
 
 	// Comments lists the timeline of a pull request or an issue, Reviews the reviews that were submitted, and
@@ -65,7 +67,7 @@ type ForgeWriter interface {
 	// OpenPullRequest returns the one that is open from that branch into that base already, if there is one.
 	OpenPullRequest(ctx context.Context, repository string, p forge.NewPullRequest) (forge.PullRequest, error)
 	UpdatePullRequest(ctx context.Context, pull forge.Item, u forge.Update) error
-	// Review posts a review, and returns its link.
+	// Review posts a review, and returns its link. If the app has posted one with that Key, it returns that one's.
 	Review(ctx context.Context, pull forge.Item, r forge.NewReview) (string, error)
 	// Resolve marks a review thread as resolved. It is Refused where the forge has no such call.
 	Resolve(ctx context.Context, pull forge.Item, thread chat.MessageID) error

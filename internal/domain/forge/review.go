@@ -53,6 +53,8 @@ const (
 
 // NewReview is a review to post. Each of its comments must be on lines of the diff.
 type NewReview struct {
+	// Key tags the review, as a post's does, so that a second try adds nothing.
+	Key      string
 	Commit   string
 	Verdict  Verdict
 	Text     chat.View
