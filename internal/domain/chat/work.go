@@ -36,6 +36,10 @@ type Occurrence struct {
 	Branch     string   `json:"branch,omitempty"`
 	Labels     []string `json:"labels,omitempty"`
 	Paths      []string `json:"paths,omitempty"`
+	// Check is the name of the check that failed.
+	Check string `json:"check,omitempty"`
+	// Body is a generic webhook's JSON, for the filters.
+	Body string `json:"-"`
 	// Login is the author's user name, on a surface where no two people share one.
 	Login string `json:"login,omitempty"`
 	Title string `json:"title"`
