@@ -149,7 +149,7 @@ func (e Env) send(ctx context.Context, c Call, to io.Writer, limit int64) (*answ
 		return nil, &Error{Fault: Outage, Err: fmt.Errorf("%s: %w", c.Name, errors.Unwrap(err))}
 	}
 	defer resp.Body.Close()
-	failure := faultOf(resp)
+	failure := FaultOf(resp)
 	if limit > 0 || failure == nil {
 		if _, err := io.Copy(to, http.MaxBytesReader(nil, resp.Body, cmp.Or(limit, math.MaxInt64))); err != nil {
 			return nil, fmt.Errorf("%s: %w", c.Name, err)
@@ -163,7 +163,8 @@ func (e Env) send(ctx context.Context, c Call, to io.Writer, limit int64) (*answ
 	return answer, nil
 }
 
-func faultOf(resp *http.Response) *Error {
+// FaultOf sorts a response by its status, and is nil for a success. The caller fills in Err.
+func FaultOf(resp *http.Response) *Error {
 	wait, _ := strconv.ParseFloat(resp.Header.Get("Retry-After"), 64)
 	switch status := resp.StatusCode; {
 	case status < http.StatusMultipleChoices:

@@ -3,13 +3,12 @@ package github
 import (
 	"context"
 	"fmt"
-	"net/http"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/tidwall/gjson"
+	gh "github.com/google/go-github/v93/github"
 
 	"parley/internal/domain/chat"
 	"parley/internal/surface"
@@ -20,36 +19,52 @@ const AccountPattern = `^\w[\w-]{0,99}$`
 
 // registration is what GitHub says of the app itself.
 type registration struct {
+	id   int64
 	slug string
-	// ownerID is empty when an enterprise owns the app, since an enterprise's id is not an account's.
-	ownerID string
+	// ownerID is 0 when an enterprise owns the app, since an enterprise's id is not an account's.
+	ownerID int64
 }
 
 func (a *App) registered(ctx context.Context) (registration, error) {
 	return a.registration.Get(struct{}{}, 24*time.Hour, func() (registration, error) {
-		r, err := a.asApp(ctx, http.MethodGet, "/app", nil)
-		app := registration{slug: r.Get("slug").Str}
-		if r.Get("owner.login").Exists() {
-			app.ownerID = r.Get("owner.id").Raw
+		app, err := a.describe(ctx)
+		if err != nil {
+			return registration{}, err
 		}
-		return app, err
+		r := registration{id: app.GetID(), slug: app.GetSlug()}
+		if app.GetOwner().GetLogin() != "" {
+			r.ownerID = app.GetOwner().GetID()
+		}
+		return r, nil
 	})
 }
 
+func (a *App) describe(ctx context.Context) (*gh.App, error) {
+	client, err := a.asApp()
+	if err != nil {
+		return nil, err
+	}
+	app, _, err := client.Apps.Get(ctx, "")
+	if err != nil {
+		return nil, surface.Classify(err)
+	}
+	return app, nil
+}
+
 // serves reports whether a user or an organisation owns the app or is listed. Anyone can install a public app.
-func (a *App) serves(ctx context.Context, account gjson.Result) (bool, error) {
+func (a *App) serves(ctx context.Context, account *gh.User) (bool, error) {
 	app, err := a.registered(ctx)
 	if err != nil {
 		return false, err
 	}
-	id, login := account.Get("id").Raw, account.Get("login").Str
-	if id == "" || login == "" {
+	id, login := account.GetID(), account.GetLogin()
+	if id == 0 || login == "" {
 		return false, nil
 	}
 	listed := slices.ContainsFunc(a.Accounts, func(entry string) bool {
 		// A number is only ever an id, or a stranger could register it as a login.
 		if _, err := strconv.ParseUint(entry, 10, 64); err == nil {
-			return entry == id
+			return entry == strconv.FormatInt(id, 10)
 		}
 		return strings.EqualFold(entry, login)
 	})
@@ -57,45 +72,55 @@ func (a *App) serves(ctx context.Context, account gjson.Result) (bool, error) {
 }
 
 // notServed is Gone, so that the account's repositories count as ones where the app is not installed.
-func notServed(account gjson.Result) error {
-	login := chat.Clip(account.Get("login").Str, 100)
+func notServed(account *gh.User) error {
+	login := chat.Clip(account.GetLogin(), 100)
 	return &surface.Error{
 		Fault: surface.Gone,
 		Err:   fmt.Errorf("the account %q does not own the app; to serve it, add it to github.accounts", login),
 	}
 }
 
-// installationOn finds the id of the app's installation on a repository of an account that is served.
-func (a *App) installationOn(ctx context.Context, repo string) (string, error) {
-	r, err := a.asApp(ctx, http.MethodGet, "/repos/"+repo+"/installation", nil)
-	if err != nil {
-		return "", err
+// installationOn finds the app's installation on a repository of an account that is served. repoID is 0 unless ref
+// has it or the repository has been renamed.
+func (a *App) installationOn(ctx context.Context, ref repoRef) (_ *gh.Installation, repoID int64, _ error) {
+	installation, repoID, err := a.findInstallation(ctx, ref)
+	if isGone(err) {
+		return nil, 0, &surface.Error{
+			Fault: surface.Gone, Err: fmt.Errorf("the GitHub App is not installed on %s, or that does not exist", ref.name),
+		}
 	}
-	served, err := a.serves(ctx, r.Get("account"))
 	if err != nil {
-		return "", err
+		return nil, 0, err
+	}
+	served, err := a.serves(ctx, installation.GetAccount())
+	if err != nil {
+		return nil, 0, err
 	}
 	if !served {
-		return "", notServed(r.Get("account"))
+		return nil, 0, notServed(installation.GetAccount())
 	}
-	return r.Get("id").Raw, nil
+	return installation, repoID, nil
 }
 
-// ignoredAccounts names the accounts, among the first page of installations, that are not served.
-func (a *App) ignoredAccounts(ctx context.Context) ([]string, error) {
-	r, err := a.asApp(ctx, http.MethodGet, fmt.Sprint("/app/installations?per_page=", pageSize), nil)
+func (a *App) findInstallation(ctx context.Context, ref repoRef) (_ *gh.Installation, repoID int64, _ error) {
+	owner, name, ok := strings.Cut(ref.name, "/")
+	if !ok {
+		return nil, 0, surface.Refusal("that is not a repository on " + a.URL)
+	}
+	client, err := a.asApp()
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
-	var logins []string
-	for _, account := range r.Get("#.account").Array() {
-		served, err := a.serves(ctx, account)
-		if err != nil {
-			return nil, err
-		}
-		if login := account.Get("login").Str; !served && login != "" {
-			logins = append(logins, chat.Clip(login, 100))
-		}
+	installation, resp, err := client.Apps.GetRepositoryInstallation(ctx, owner, name)
+	if ref.id != 0 && isGone(err) {
+		// The name leads nowhere once another repository has taken it. GitHub does not document the call by id.
+		installation, resp, err = client.Apps.GetRepositoryInstallationByID(ctx, ref.id)
 	}
-	return logins, nil
+	if err != nil {
+		return nil, 0, err
+	}
+	if ref.id != 0 {
+		return installation, ref.id, nil
+	}
+	return installation, repoIDIn(resp.Request.URL), nil
 }

@@ -30,21 +30,6 @@ func (a *App) IsPublic(ctx context.Context, repository string) (bool, error) {
 	return r.Get("private").Type == gjson.False, err
 }
 
-// IssueToken implements surface.Forge.
-func (a *App) IssueToken(ctx context.Context, repository string, write bool) (string, error) {
-	access := "read"
-	if write {
-		access = "write"
-	}
-	return a.mint(ctx, a.repoAt(repository), permissions{Contents: access})
-}
-
-// Revoke implements surface.Forge.
-func (a *App) Revoke(ctx context.Context, token string) error {
-	_, err := a.call(ctx, token, http.MethodDelete, "/installation/token", nil)
-	return err
-}
-
 type newPullRequest struct {
 	Title string `json:"title"`
 	Head  string `json:"head"`

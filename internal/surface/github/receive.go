@@ -65,7 +65,7 @@ func (a *App) take(ctx context.Context, sink surface.Sink, event string, p gjson
 	if !repoName.MatchString(p.Get("repository.full_name").Str) {
 		return nil
 	}
-	owner := p.Get("repository.owner")
+	owner := userOf(p.Get("repository.owner"))
 	served, err := a.serves(ctx, owner)
 	if err != nil {
 		return err

@@ -2,10 +2,10 @@ package github
 
 import (
 	"context"
-	"net/http"
-	"regexp"
 	"slices"
 	"time"
+
+	gh "github.com/google/go-github/v93/github"
 
 	"parley/internal/domain/chat"
 	"parley/internal/surface"
@@ -18,17 +18,20 @@ const (
 	triesWithin = 30 * time.Minute
 )
 
-var nextPage = regexp.MustCompile(`<[^>?]*(\?[^>]*)>; rel="next"`)
-
 // CatchUp implements surface.BacklogReader. GitHub repeats no delivery by itself, so it is asked for those that failed.
 func (a *App) CatchUp(ctx context.Context, since time.Time, _ []chat.Thread, _ func(chat.Inbound) error) error {
-	failed, err := a.failed(ctx, since)
+	client, err := a.asApp()
+	if err != nil {
+		return err
+	}
+	failed, err := failedDeliveries(ctx, client, since)
 	if err != nil {
 		return err
 	}
 	for _, d := range slices.Backward(failed) {
-		_, err := surface.Retry(ctx, func() (surface.Reply, error) {
-			return a.asApp(ctx, http.MethodPost, "/app/hook/deliveries/"+d.id+"/attempts", nil)
+		err := surface.Repeat(ctx, (*surface.Error).Temporary, func() error {
+			_, _, err := client.Apps.RedeliverHookDelivery(ctx, d.id)
+			return accepted(err)
 		})
 		if err != nil && !surface.Classify(err).Final() {
 			return err
@@ -40,38 +43,33 @@ func (a *App) CatchUp(ctx context.Context, since time.Time, _ []chat.Thread, _ f
 	return nil
 }
 
-// delivery is one try. An event's tries share a guid.
-type delivery struct{ id, guid string }
+// attempt is one try to deliver an event. An event's tries share a guid.
+type attempt struct {
+	id   int64
+	guid string
+}
 
-// failed lists the events whose tries since a time have all failed, newest first.
+// failedDeliveries lists the events whose tries since a time have all failed, newest first.
 // A repeat counts too, since the first try may be from before that time.
-func (a *App) failed(ctx context.Context, since time.Time) (all []delivery, _ error) {
+func failedDeliveries(ctx context.Context, client *gh.Client, since time.Time) (all []attempt, _ error) {
 	tries := map[string]int{}
 	stored := map[string]bool{}
-	for query := "?per_page=100"; query != ""; {
-		r, err := a.asApp(ctx, http.MethodGet, "/app/hook/deliveries"+query, nil)
+	for d, err := range client.Apps.ListHookDeliveriesIter(ctx, &gh.ListCursorOptions{PerPage: pageSize}) {
 		if err != nil {
 			return nil, err
 		}
-		query = ""
-		if next := nextPage.FindStringSubmatch(r.Header.Get("Link")); next != nil {
-			query = next[1]
+		guid := d.GetGUID()
+		early := since.Sub(d.GetDeliveredAt().Time)
+		if early > 0 && len(all) == 0 || early > triesWithin {
+			break
 		}
-		for _, d := range r.Array() {
-			guid := d.Get("guid").Str
-			early := since.Sub(d.Get("delivered_at").Time())
-			if early > 0 && len(all) == 0 || early > triesWithin {
-				query = ""
-				break
-			}
-			tries[guid]++
-			if d.Get("status_code").Int()/100 == 2 {
-				stored[guid] = true
-			}
-			if !stored[guid] && early <= 0 && tries[guid] == 1 {
-				all = append(all, delivery{id: d.Get("id").Raw, guid: guid})
-			}
+		tries[guid]++
+		if d.GetStatusCode()/100 == 2 {
+			stored[guid] = true
+		}
+		if !stored[guid] && early <= 0 && tries[guid] == 1 {
+			all = append(all, attempt{id: d.GetID(), guid: guid})
 		}
 	}
-	return slices.DeleteFunc(all, func(d delivery) bool { return stored[d.guid] || tries[d.guid] > maxTries }), nil
+	return slices.DeleteFunc(all, func(d attempt) bool { return stored[d.guid] || tries[d.guid] > maxTries }), nil
 }
