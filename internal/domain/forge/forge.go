@@ -42,6 +42,8 @@ type Issue struct {
 	IsPull    bool
 	Labels    []string
 	UpdatedAt time.Time
+	// Files are attached to the description. The forge is their surface.Fetcher.
+	Files []chat.File
 }
 
 // PullRequest is a pull request as it stands.

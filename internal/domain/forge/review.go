@@ -20,6 +20,8 @@ type Comment struct {
 	MentionsApp bool
 	// Address is where an answer to it is posted, through the forge's own surface.
 	Address chat.Address
+	// Files are attached to it. The forge is their surface.Fetcher.
+	Files []chat.File
 
 	// Verdict is set only on a review.
 	Verdict Verdict
