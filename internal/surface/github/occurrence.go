@@ -1,63 +1,119 @@
 package github
 
 import (
+	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
-	"github.com/tidwall/gjson"
+	gh "github.com/google/go-github/v93/github"
 
 	"parley/internal/domain/chat"
-	"parley/internal/surface"
+	"parley/internal/domain/forge"
+	"parley/internal/surface/body"
 )
 
 // openingTakes is how long GitHub may take to add the labels that something was opened with.
 const openingTakes = 10 * time.Second
 
-func (a *App) occurrence(event string, p gjson.Result, m chat.Inbound) chat.Occurrence {
-	subject := p.Get("[issue,pull_request].0")
+// subject is an issue or a pull request that something has happened to.
+type subject struct {
+	// kind is what triggers call it.
+	kind, link string
+	in         chat.Inbound
+	opening    post
+	updatedAt  time.Time
+	labels     []*gh.Label
+	// label is the one that the event adds or removes.
+	label *gh.Label
+}
+
+func (d arrival) issue(ctx context.Context, e *gh.IssuesEvent) error {
+	if d.Changes.OldIssue != nil {
+		// What it asks for was asked in the repository that it has come from.
+		return nil
+	}
+	issue := e.GetIssue()
+	return d.happened(ctx, subject{
+		kind: "issue", link: issue.GetHTMLURL(), in: d.onIssue(issue), opening: issuePost(issue),
+		updatedAt: issue.GetUpdatedAt().Time, labels: issue.GetLabels(), label: e.Label,
+	})
+}
+
+func (d arrival) pullRequest(ctx context.Context, e *gh.PullRequestEvent) error {
+	pull := e.GetPullRequest()
+	if err := d.changed(ctx, forge.Change{Number: int64(pull.GetNumber())}); err != nil {
+		return err
+	}
+	return d.happened(ctx, subject{
+		kind: "pull_request", link: pull.GetHTMLURL(), in: d.onPull(pull), opening: pullPost(pull),
+		updatedAt: pull.GetUpdatedAt().Time, labels: pull.GetLabels(), label: e.Label,
+	})
+}
+
+// happened passes on an event for the triggers, and the description of what has just been opened.
+func (d arrival) happened(ctx context.Context, s subject) error {
+	if err := d.sink.Happened(ctx, d.occurrence(s)); err != nil {
+		return err
+	}
+	if d.Action != "opened" {
+		return nil
+	}
+	return d.posted(ctx, s.in, s.opening)
+}
+
+func (d arrival) occurrence(s subject) chat.Occurrence {
+	m := s.in
 	o := chat.Occurrence{
-		Kind:       strings.TrimSuffix(event, "s"),
-		Action:     p.Get("action").Str,
-		Key:        surface.Digest(p.Raw),
-		Repository: viaOf(m.Address).Repo,
-		Branch:     subject.Get("base.ref").Str,
+		Kind:       s.kind,
+		Action:     d.Action,
+		Key:        d.key,
+		Repository: d.Repository.FullName,
+		Branch:     m.Work.Base,
 		Login:      m.Sender.Name,
-		Title:      m.Place.Name + ": " + subject.Get("title").Str,
+		Title:      m.Place.Name + ": " + m.Work.Title,
 		Post:       m,
 	}
 	// Each label that something is opened with is an event too, and a trigger that suits several is to fire once.
-	age := subject.Get("updated_at").Time().Sub(subject.Get("created_at").Time())
+	age := s.updatedAt.Sub(s.opening.at)
 	if o.Action == "opened" || o.Action == "labeled" && age <= openingTakes {
 		o.Key = fmt.Sprint(m.Thread.Channel, "#", m.Thread.ID, " opened by ", m.Sender.ID)
 	}
 	// Only the label that was added counts for that action.
-	for _, label := range p.Get("[label.name,issue.labels.#.name,pull_request.labels.#.name].0").Array() {
-		o.Labels = append(o.Labels, label.Str)
+	if s.label != nil {
+		s.labels = []*gh.Label{s.label}
+	}
+	for _, label := range s.labels {
+		o.Labels = append(o.Labels, label.GetName())
 	}
 	headline := fmt.Sprintf("%s %s by %s", o.Kind, o.Action, m.Sender.Name)
-	o.Post.About = fmt.Sprintf("%s\n%s\n%s\n\n%s", headline, o.Title, subject.Get("html_url").Str, shown(subject))
+	o.Post.About = fmt.Sprintf("%s\n%s\n%s\n\n%s", headline, o.Title, s.link, body.Shown(s.opening.body))
 	return o
 }
 
-func (a *App) pushed(p gjson.Result, m chat.Inbound) chat.Occurrence {
-	branch, isBranch := strings.CutPrefix(p.Get("ref").Str, "refs/heads/")
-	if !isBranch || p.Get("deleted").Bool() {
-		return chat.Occurrence{}
+func (d arrival) push(ctx context.Context, e *gh.PushEvent) error {
+	branch, isBranch := strings.CutPrefix(e.GetRef(), "refs/heads/")
+	if !isBranch {
+		return nil
 	}
-	repo := viaOf(m.Address).Repo
-	o := chat.Occurrence{Kind: "push", Key: surface.Digest(p.Raw), Repository: repo, Branch: branch, Login: m.Sender.Name}
+	if err := d.changed(ctx, forge.Change{Branch: branch}); err != nil {
+		return err
+	}
+	if e.GetDeleted() {
+		return nil
+	}
+	m := d.inRepository()
+	repo := d.Repository.FullName
+	o := chat.Occurrence{Kind: "push", Key: d.key, Repository: repo, Branch: branch, Login: m.Sender.Name}
 	o.Title = fmt.Sprintf("%s: a push to %s by %s", repo, branch, m.Sender.Name)
-	m.Thread.ID = ""
-	m.Work.Ref = p.Get("ref").Str
-	m.Work.Commit = p.Get("after").Str
-	m.About = o.Title + "\n" + p.Get("compare").Str + "\n"
-	for _, c := range p.Get("commits").Array() {
-		m.About += fmt.Sprintf("\n%.12s %s", c.Get("id").Str, chat.Clip(c.Get("message").Str, 200))
-		for _, path := range c.Get("[added,removed,modified].@flatten").Array() {
-			o.Paths = append(o.Paths, path.Str)
-		}
+	m.Work.Ref = e.GetRef()
+	m.Work.Commit = e.GetAfter()
+	m.About = o.Title + "\n" + e.GetCompare() + "\n"
+	for _, c := range e.Commits {
+		m.About += fmt.Sprintf("\n%.12s %s", c.GetID(), chat.Clip(c.GetMessage(), 200))
+		o.Paths = append(o.Paths, slices.Concat(c.GetAdded(), c.GetRemoved(), c.GetModified())...)
 	}
 	o.Post = m
-	return o
+	return d.sink.Happened(ctx, o)
 }

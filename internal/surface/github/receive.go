@@ -10,200 +10,222 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tidwall/gjson"
+	gh "github.com/google/go-github/v93/github"
 
 	"parley/internal/domain/chat"
-	"parley/internal/domain/markdown"
+	"parley/internal/domain/forge"
 	"parley/internal/surface"
 )
 
 // maxDelivery is the most that GitHub sends.
 const maxDelivery = 25 << 20
 
-// via is where an answer goes. Root is the review thread, if it is in one.
-type via struct {
-	Repo   string `json:"repo"`
-	Number int64  `json:"number"`
-	Pull   bool   `json:"pull,omitempty"`
-	Root   int64  `json:"root,omitempty"`
-}
-
-func viaOf(a chat.Address) (v via) {
-	_ = json.Unmarshal([]byte(a.Via), &v) // this adapter wrote it
-	return v
-}
-
-// A message's id is the anchor in its link, which also says what kind it is.
-const (
-	issueComment  = "issuecomment-"
-	reviewComment = "discussion_r"
-	review        = "pullrequestreview-"
-	opening       = "issue-"
-)
-
 var repoName = regexp.MustCompile(`^[\w-][\w.-]*/\.*[\w-][\w.-]*$`)
+
+// heeded are the events that Parley reads. Any other is acknowledged.
+var heeded = []string{
+	"issues", "issue_comment", "pull_request", "pull_request_review", "pull_request_review_comment",
+	"pull_request_review_thread", "check_run", "check_suite", "status", "push",
+}
 
 // Handler implements surface.Webhook.
 func (a *App) Handler() http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		signature := strings.TrimPrefix(r.Header.Get("X-Hub-Signature-256"), "sha256=")
-		body := surface.SignedBody(w, r, maxDelivery, a.WebhookSecret, signature)
-		if body == nil {
+		signature := strings.TrimPrefix(r.Header.Get(gh.SHA256SignatureHeader), "sha256=")
+		payload := surface.SignedBody(w, r, maxDelivery, a.WebhookSecret, signature)
+		if payload == nil {
 			return
 		}
 		a.hook.Deliver(w, a.env.Log, func(sink surface.Sink) error {
-			return a.take(r.Context(), sink, r.Header.Get("X-GitHub-Event"), gjson.ParseBytes(body))
+			return a.take(r.Context(), sink, gh.WebHookType(r), payload)
 		})
 	})
 }
 
-func (a *App) take(ctx context.Context, sink surface.Sink, event string, p gjson.Result) error {
+// envelope is what every event has, with the few fields that go-github's events lack.
+type envelope struct {
+	Action     string   `json:"action"`
+	Sender     *gh.User `json:"sender"`
+	Repository struct {
+		ID         int64    `json:"id"`
+		FullName   string   `json:"full_name"`
+		Owner      *gh.User `json:"owner"`
+		Private    *bool    `json:"private"`
+		Visibility string   `json:"visibility"`
+	} `json:"repository"`
+	Changes struct {
+		// OldIssue is set when an issue is "opened" by being transferred from another repository.
+		OldIssue *struct{} `json:"old_issue"`
+	} `json:"changes"`
+}
+
+// arrival is one delivery on its way to the sink.
+type arrival struct {
+	envelope
+	app  *App
+	sink surface.Sink
+	// slug is the app's name, and key is the same for each delivery of the event.
+	slug, key string
+}
+
+func (a *App) take(ctx context.Context, sink surface.Sink, name string, payload []byte) error {
+	if !slices.Contains(heeded, name) {
+		return nil
+	}
 	slug, err := a.self(ctx)
 	if err != nil {
 		return err
 	}
-	if !repoName.MatchString(p.Get("repository.full_name").Str) {
+	d := arrival{app: a, sink: sink, slug: slug, key: surface.Digest(string(payload))}
+	if err := json.Unmarshal(payload, &d.envelope); err != nil {
+		a.skip(name, err)
 		return nil
 	}
-	owner := userOf(p.Get("repository.owner"))
-	served, err := a.serves(ctx, owner)
+	if !repoName.MatchString(d.Repository.FullName) {
+		return nil
+	}
+	served, err := a.serves(ctx, d.Repository.Owner)
 	if err != nil {
 		return err
 	}
 	if !served {
 		// The delivery is acknowledged, or each sweep would ask for it again.
-		a.env.Log.Warn("ignored a delivery", "err", notServed(owner))
+		a.env.Log.Warn("ignored a delivery", "err", notServed(d.Repository.Owner))
 		return nil
 	}
-	m := a.place(p)
-	action := p.Get("action").Str
-	prefix, item := opening, p.Get("[issue,pull_request].0")
-	switch event {
-	case "issue_comment":
-		prefix, item = issueComment, p.Get("comment")
-	case "pull_request_review_comment":
-		prefix, item = reviewComment, p.Get("comment")
-	case "pull_request_review":
-		prefix, item = review, p.Get("review")
-	case "issues", "pull_request":
-		if err := sink.Happened(ctx, a.occurrence(event, p, m)); err != nil {
-			return err
-		}
-		if action != "opened" {
-			return nil
-		}
-	case "push":
-		return sink.Happened(ctx, a.pushed(p, m))
-	default:
+	event, err := gh.ParseWebHook(name, payload)
+	if err != nil {
+		a.skip(name, err)
 		return nil
 	}
-	if !item.Get("id").Exists() {
-		return nil
+	switch e := event.(type) {
+	case *gh.IssuesEvent:
+		return d.issue(ctx, e)
+	case *gh.IssueCommentEvent:
+		return d.receive(ctx, d.onIssue(e.Issue), commentPost(e.Comment))
+	case *gh.PullRequestEvent:
+		return d.pullRequest(ctx, e)
+	case *gh.PullRequestReviewEvent:
+		return d.receive(ctx, d.onPull(e.PullRequest), reviewPost(e.Review))
+	case *gh.PullRequestReviewCommentEvent:
+		// A comment that was drafted with its review is sent only now.
+		return d.receive(ctx, d.onPull(e.PullRequest), linePost(e.Comment, e.Comment.GetUpdatedAt().Time))
+	case *gh.PullRequestReviewThreadEvent:
+		return d.changed(ctx, forge.Change{Number: int64(e.PullRequest.GetNumber())})
+	case *gh.CheckRunEvent:
+		return d.checkRun(ctx, e)
+	case *gh.CheckSuiteEvent:
+		return d.changed(ctx, forge.Change{Commit: e.CheckSuite.GetHeadSHA()})
+	case *gh.StatusEvent:
+		return d.status(ctx, e)
+	case *gh.PushEvent:
+		return d.push(ctx, e)
 	}
-	m = read(m, slug, prefix, item)
-	if !slices.Contains([]string{"created", "submitted", "opened"}, action) {
-		// Someone other than its author may have made an edit.
-		m.Kind = chat.Change
-		m.ID += "/" + chat.MessageID(surface.Digest(p.Raw))
-		m.Text = ""
-		m.About = ""
-		m.Mentions = nil
-	}
-	if at := item.Get("updated_at").Time(); prefix == reviewComment && at.After(m.SentAt) {
-		// The comment was drafted with its review, and is sent only now.
-		m.SentAt = at
-	}
-	m.Late = time.Since(m.SentAt) > time.Minute
-	return sink.Receive(ctx, m)
+	return nil
 }
 
-// place reads what every message of a delivery has in common.
-func (a *App) place(p gjson.Result) chat.Inbound {
-	repo := p.Get("repository.full_name").Str
-	subject := p.Get("[issue,pull_request].0")
-	isPull := p.Get("pull_request").Exists() || subject.Get("pull_request").Exists()
-	to := via{Repo: repo, Number: subject.Get("number").Int(), Pull: isPull}
-	thread := chat.Thread{Surface: Name, Channel: p.Get("repository.id").Raw, ID: fmt.Sprint(to.Number)}
+// skip logs a delivery that cannot be read. It is acknowledged, since a repeat would be no different.
+func (a *App) skip(event string, why error) {
+	a.env.Log.Error("skipped a delivery that is not in GitHub's form", "event", event, "err", why)
+}
+
+// changed tells of news in the delivery's repository.
+func (d arrival) changed(ctx context.Context, c forge.Change) error {
+	c.Repository = d.app.cloneURL(d.Repository.FullName)
+	return d.sink.Changed(ctx, c)
+}
+
+func (d arrival) checkRun(ctx context.Context, e *gh.CheckRunEvent) error {
+	return d.changed(ctx, forge.Change{Commit: e.CheckRun.GetHeadSHA()})
+}
+
+func (d arrival) status(ctx context.Context, e *gh.StatusEvent) error {
+	return d.changed(ctx, forge.Change{Commit: e.GetSHA()})
+}
+
+// inRepository is what every message of a delivery has in common. It is in no thread.
+func (d arrival) inRepository() chat.Inbound {
+	repo := d.Repository
 	m := chat.Inbound{
-		Address: chat.Address{Thread: thread, Via: string(surface.JSON(to))},
+		Address: addressOf(repo.ID, via{Repo: repo.FullName}),
 		Kind:    chat.Post,
-		Sender:  person(p.Get("sender")),
-		Public:  !p.Get("repository.private").Bool(),
-		Place:   chat.Place{Name: fmt.Sprint(repo, "#", to.Number)},
-		Work:    chat.Work{URL: a.URL + "/" + repo + ".git"},
+		Sender:  person(d.Sender),
+		Public:  repo.Private == nil || !*repo.Private,
+		Place:   chat.Place{Name: repo.FullName},
+		Work:    chat.Work{URL: d.app.cloneURL(repo.FullName)},
 	}
+	m.Thread.ID = ""
 	// An internal repository is open to its whole enterprise, as a public channel is to its workspace.
 	// A repository that does not say what it is gets both a public one's guards and a private one's privacy.
-	saysPublic := p.Get("repository.private").Type == gjson.False
-	m.Place.Private = !saysPublic && p.Get("repository.visibility").Str != "internal"
-	if pull := p.Get("pull_request"); pull.Exists() {
-		readHead(&m.Work, pull)
-	}
+	saysPublic := repo.Private != nil && !*repo.Private
+	m.Place.Private = !saysPublic && repo.Visibility != "internal"
 	return m
 }
 
-func readHead(w *chat.Work, pull gjson.Result) {
-	w.Ref = "refs/pull/" + pull.Get("number").Raw + "/head"
-	w.Commit = pull.Get("head.sha").Str
-	w.Fork = !pull.Get("head.repo.id").Exists() || pull.Get("head.repo.id").Raw != pull.Get("base.repo.id").Raw
-	if !w.Fork && pull.Get("state").Str == "open" {
-		w.Branch = pull.Get("head.ref").Str
-	}
-}
-
-func person(user gjson.Result) chat.Person {
-	login := user.Get("login").Str
-	if slug, bot := strings.CutSuffix(login, "[bot]"); bot || user.Get("type").Str == "Bot" {
-		return chat.Person{ID: appID(slug), Name: login, Bot: true}
-	}
-	return chat.Person{ID: chat.PersonID(user.Get("id").Raw), Name: login}
-}
-
-// read adds a comment, a review, or the text that opens a thread.
-func read(m chat.Inbound, slug, prefix string, item gjson.Result) chat.Inbound {
-	m.ID = chat.MessageID(prefix + item.Get("id").Raw)
-	m.Sender = person(item.Get("user"))
-	m.Root = prefix == opening
-	m.SentAt = item.Get("[submitted_at,created_at].0").Time()
-	surface.ReadText(&m, shown(item), surface.AtName, func(mention string) ([]chat.PersonID, bool) {
-		if strings.EqualFold(strings.TrimSuffix(mention[1:], "[bot]"), slug) {
-			return []chat.PersonID{appID(slug)}, false
-		}
-		return nil, false
-	})
-	switch prefix {
-	case opening:
-		m.About = "Title: " + item.Get("title").Str
-	case reviewComment:
-		to := viaOf(m.Address)
-		to.Root = item.Get("[in_reply_to_id,id].0").Int()
-		m.Via = string(surface.JSON(to))
-		hunk := chat.ClipStart(item.Get("diff_hunk").Str, 4000)
-		m.About = fmt.Sprintf("It is a review comment on %s, line %s:\n%s", item.Get("path").Str, item.Get("line").Raw, hunk)
-	}
+// inThread is inRepository for an issue or a pull request.
+func (d arrival) inThread(number int, isPull bool) chat.Inbound {
+	m := d.inRepository()
+	m.Address = addressOf(d.Repository.ID, via{Repo: d.Repository.FullName, Number: int64(number), Pull: isPull})
+	m.Place.Name = fmt.Sprint(d.Repository.FullName, "#", number)
+	m.Work.Number = int64(number)
 	return m
 }
 
-var commentStart = regexp.MustCompile(`(<!--)`)
+func (d arrival) onIssue(issue *gh.Issue) chat.Inbound {
+	m := d.inThread(issue.GetNumber(), issue.GetPullRequestLinks() != nil)
+	m.Work.Title = issue.GetTitle()
+	return m
+}
 
-// shown is a body without its HTML comments, which people do not see on the page and so did not mean an agent to read.
-func shown(item gjson.Result) string {
-	text := strings.ReplaceAll(item.Get("body").Str, "\r\n", "\n")
-	var hidden []markdown.Span
-	end := 0
-	lastClose := strings.LastIndex(text, "-->")
-	for _, s := range markdown.Find(text, commentStart, true) {
-		switch {
-		case s.Start < end:
-			continue
-		case s.Start < lastClose:
-			end = s.Start + strings.Index(text[s.Start:], "-->") + len("-->")
-		case s.Start == 0 || text[s.Start-1] == '\n':
-			end = len(text)
-		default:
-			continue
-		}
-		hidden = append(hidden, markdown.Span{Start: s.Start, End: end})
+func (d arrival) onPull(pull *gh.PullRequest) chat.Inbound {
+	m := d.inThread(pull.GetNumber(), true)
+	readPull(&m.Work, pull)
+	return m
+}
+
+// readPull says which pull request a message is about, and where its head is.
+func readPull(w *chat.Work, pull *gh.PullRequest) {
+	w.Number = int64(pull.GetNumber())
+	w.Title = pull.GetTitle()
+	w.Base = pull.GetBase().GetRef()
+	w.Ref = fmt.Sprintf("refs/pull/%d/head", pull.GetNumber())
+	w.Commit = pull.GetHead().GetSHA()
+	head := pull.GetHead().GetRepo().GetID()
+	w.Fork = head == 0 || head != pull.GetBase().GetRepo().GetID()
+	if !w.Fork && pull.GetState() == "open" {
+		w.Branch = pull.GetHead().GetRef()
 	}
-	return markdown.Replace(text, hidden, func(string) string { return "" })
+}
+
+// receive passes on a comment or a review, which on a pull request is news of it too.
+func (d arrival) receive(ctx context.Context, in chat.Inbound, p post) error {
+	if at := viaOf(in.Address); at.Pull {
+		if err := d.changed(ctx, forge.Change{Number: at.Number}); err != nil {
+			return err
+		}
+	}
+	if d.Action == "created" || d.Action == "submitted" {
+		return d.posted(ctx, in, p)
+	}
+	// Someone other than its author may have made an edit.
+	in.Kind = chat.Change
+	in.ID = p.id + "/" + chat.MessageID(d.key)
+	in.Sender = person(p.author)
+	in.SentAt = p.at
+	in.Late = time.Since(p.at) > time.Minute
+	return d.sink.Receive(ctx, in)
+}
+
+// posted passes on a new post.
+func (d arrival) posted(ctx context.Context, in chat.Inbound, p post) error {
+	m := d.app.read(in, d.slug, p)
+	if !m.Sender.Bot {
+		// A quote is left uncounted if its thread is gone. After any other failure the sweep brings the event again.
+		err := mentionable(d.slug).ReadQuotes(ctx, &m, p.body, d.app)
+		if err != nil && !surface.Classify(err).Final() {
+			return err
+		}
+	}
+	m.Late = time.Since(m.SentAt) > time.Minute
+	return d.sink.Receive(ctx, m)
 }

@@ -4,145 +4,124 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net/http"
 	"net/url"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/tidwall/gjson"
+	gh "github.com/google/go-github/v93/github"
 
 	"parley/internal/domain/chat"
 	"parley/internal/surface"
+	"parley/internal/surface/body"
 )
 
 // Fits implements surface.Surface. GitHub takes 65,536 characters, and each mark that is defused grows.
-func (*App) Fits(body string) bool { return len(body) <= 55_000 && len(surface.Quiet(body)) <= 55_000 }
-
-type comment struct {
-	Body string `json:"body"`
-}
-
-func tag(key string) string { return "\n\n<!-- parley:" + surface.Digest(key) + " -->" }
+func (*App) Fits(text string) bool { return len(text) <= 55_000 && len(surface.Quiet(text)) <= 55_000 }
 
 // Post implements surface.Surface.
 func (a *App) Post(ctx context.Context, to chat.Address, key string, v chat.View) (chat.MessageID, error) {
+	r, err := a.client(ctx, repoOf(to), toTalk)
+	if err != nil {
+		return "", err
+	}
 	at := viaOf(to)
-	body := surface.JSON(comment{surface.Comment(v) + tag(key)})
+	text := surface.Comment(v) + body.Tag(key)
 	if at.Root != 0 {
-		r, err := a.in(ctx, at.Repo, http.MethodPost, fmt.Sprintf("/pulls/%d/comments/%d/replies", at.Number, at.Root), body)
+		id, err := r.reply(ctx, at, text)
 		// A review thread that is gone is answered on the timeline.
-		if r.Status != http.StatusNotFound {
-			return chat.MessageID(reviewComment + r.Get("id").Raw), err
+		if !isGone(err) {
+			return id, err
 		}
 	}
-	r, err := a.in(ctx, at.Repo, http.MethodPost, fmt.Sprintf("/issues/%d/comments", at.Number), body)
-	return chat.MessageID(issueComment + r.Get("id").Raw), err
+	posted, _, err := r.Issues.CreateComment(ctx, r.owner, r.name, int(at.Number), gh.IssueCommentRequest{Body: text})
+	if err != nil {
+		return "", err
+	}
+	return messageID(issueComment, posted.GetID()), nil
 }
 
-// pathOf is a message's place in the API. A review has none, so its pull request stands in.
-func pathOf(at via, id chat.MessageID) string {
-	if number, ok := strings.CutPrefix(string(id), issueComment); ok {
-		return "/issues/comments/" + number
+// reply uses a route that go-github lacks. It is the one that answers 404 when the thread is gone.
+func (r repo) reply(ctx context.Context, at via, text string) (chat.MessageID, error) {
+	path := fmt.Sprintf("repos/%s/%s/pulls/%d/comments/%d/replies", r.owner, r.name, at.Number, at.Root)
+	request, err := r.NewRequest(ctx, "POST", path, gh.PullRequestComment{Body: &text})
+	if err != nil {
+		return "", err
 	}
-	if number, ok := strings.CutPrefix(string(id), reviewComment); ok {
-		return "/pulls/comments/" + number
+	var posted gh.PullRequestComment
+	if _, err := r.Do(request, &posted); err != nil {
+		return "", err
 	}
-	return fmt.Sprint("/issues/", at.Number)
+	return messageID(reviewComment, posted.GetID()), nil
 }
 
 // Edit implements surface.Editor.
 func (a *App) Edit(ctx context.Context, in chat.Address, id chat.MessageID, v chat.View) error {
-	_, err := a.in(ctx, viaOf(in).Repo, http.MethodPatch, pathOf(viaOf(in), id), surface.JSON(comment{surface.Comment(v)}))
+	r, err := a.client(ctx, repoOf(in), toTalk)
+	if err != nil {
+		return err
+	}
+	text := surface.Comment(v)
+	switch kind, number := splitID(id); kind {
+	case issueComment:
+		_, _, err = r.Issues.UpdateComment(ctx, r.owner, r.name, number, gh.IssueCommentRequest{Body: text})
+	case reviewComment:
+		change := gh.UpdatePullRequestCommentRequest{Body: text}
+		_, _, err = r.PullRequests.UpdateComment(ctx, r.owner, r.name, number, change)
+	default:
+		err = surface.Refusal("only a comment can be edited")
+	}
 	return err
 }
 
 // SetStatus implements surface.StatusIndicator, with a reaction.
 func (a *App) SetStatus(ctx context.Context, m chat.Inbound, activity string) error {
-	at := viaOf(m.Address)
+	r, err := a.client(ctx, repoOf(m.Address), toTalk)
+	if err != nil {
+		return err
+	}
 	reaction, up := a.reactions.Load(m.ID)
 	if !up {
 		// Adding a reaction also finds the one that a crash left behind.
-		path := pathOf(at, m.ID) + "/reactions"
-		r, err := a.in(ctx, at.Repo, http.MethodPost, path, []byte(`{"content":"eyes"}`))
+		reaction, err = r.react(ctx, m)
 		if err != nil {
 			return err
 		}
-		reaction = path + "/" + r.Get("id").Raw
 		a.reactions.Store(m.ID, reaction)
 	}
 	if activity != "" {
 		return nil
 	}
 	a.reactions.Delete(m.ID)
-	_, err := a.in(ctx, at.Repo, http.MethodDelete, reaction.(string), nil)
+	return r.unreact(ctx, m, reaction.(int64))
+}
+
+// react marks a message. A review takes no reaction, so its pull request stands in.
+func (r repo) react(ctx context.Context, m chat.Inbound) (id int64, err error) {
+	const eyes = "eyes"
+	var added *gh.Reaction
+	switch kind, number := splitID(m.ID); kind {
+	case issueComment:
+		added, _, err = r.Reactions.CreateIssueCommentReaction(ctx, r.owner, r.name, number, eyes)
+	case reviewComment:
+		added, _, err = r.Reactions.CreatePullRequestCommentReaction(ctx, r.owner, r.name, number, eyes)
+	default:
+		added, _, err = r.Reactions.CreateIssueReaction(ctx, r.owner, r.name, int(viaOf(m.Address).Number), eyes)
+	}
+	return added.GetID(), err
+}
+
+func (r repo) unreact(ctx context.Context, m chat.Inbound, id int64) (err error) {
+	switch kind, number := splitID(m.ID); kind {
+	case issueComment:
+		_, err = r.Reactions.DeleteIssueCommentReaction(ctx, r.owner, r.name, number, id)
+	case reviewComment:
+		_, err = r.Reactions.DeletePullRequestCommentReaction(ctx, r.owner, r.name, number, id)
+	default:
+		_, err = r.Reactions.DeleteIssueReaction(ctx, r.owner, r.name, int(viaOf(m.Address).Number), id)
+	}
 	return err
-}
-
-// each reads a thread's comments that have changed since a time.
-func (a *App) each(ctx context.Context, at via, since time.Time, f func(prefix string, item gjson.Result)) error {
-	lists := map[string]string{issueComment: "/issues/%d/comments"}
-	if at.Pull {
-		lists[reviewComment] = "/pulls/%d/comments"
-		lists[review] = "/pulls/%d/reviews"
-	}
-	query := "?since=" + time.Unix(max(since.Unix(), 0), 0).UTC().Format(time.RFC3339)
-	for prefix, path := range lists {
-		all, err := a.list(ctx, at.Repo, fmt.Sprintf(path, at.Number)+query)
-		if err != nil {
-			return err
-		}
-		for _, item := range all {
-			f(prefix, item)
-		}
-	}
-	return nil
-}
-
-// Find implements surface.Finder.
-func (a *App) Find(ctx context.Context, in chat.Address, key string, since time.Time) (id chat.MessageID, _ error) {
-	slug, err := a.self(ctx)
-	if err != nil {
-		return "", err
-	}
-	err = a.each(ctx, viaOf(in), since.Add(-5*time.Minute), func(prefix string, item gjson.Result) {
-		// Anyone can copy a tag.
-		if person(item.Get("user")).ID == appID(slug) && strings.HasSuffix(item.Get("body").Str, tag(key)) {
-			id = chat.MessageID(prefix + item.Get("id").Raw)
-		}
-	})
-	return id, err
-}
-
-// History implements surface.HistoryReader.
-func (a *App) History(ctx context.Context, in chat.Address, after time.Time) (all []chat.Inbound, _ error) {
-	at := viaOf(in)
-	slug, err := a.self(ctx)
-	if err != nil {
-		return nil, err
-	}
-	add := func(prefix string, item gjson.Result) {
-		m := read(chat.Inbound{Address: in, Kind: chat.Post}, slug, prefix, item)
-		m.Text = strings.TrimSpace(m.About + "\n\n" + m.Text)
-		// Times are whole seconds, so a post in the same second as after may be new.
-		if m.Text != "" && !m.SentAt.Before(after) && !m.SentAt.IsZero() {
-			all = append(all, m)
-		}
-	}
-	// A pull request has another id as an issue than the one that it was delivered with.
-	collection := "/issues/"
-	if at.Pull {
-		collection = "/pulls/"
-	}
-	root, err := a.in(ctx, at.Repo, http.MethodGet, fmt.Sprint(collection, at.Number), nil)
-	if err != nil {
-		return nil, err
-	}
-	add(opening, root.Result)
-	err = a.each(ctx, at, after, add)
-	slices.SortStableFunc(all, func(a, b chat.Inbound) int { return a.SentAt.Compare(b.SentAt) })
-	return all, err
 }
 
 // Person implements surface.Directory. A member is someone who can write to the repository.
@@ -150,17 +129,24 @@ func (a *App) Person(ctx context.Context, in chat.Address, who chat.Person) (_ c
 	if slug, ok := strings.CutPrefix(string(who.ID), "app/"); ok || who.Name == "" {
 		return chat.Person{ID: who.ID, Name: cmp.Or(who.Name, slug), Bot: ok}, nil
 	}
-	repo := viaOf(in).Repo
-	who.Member, err = a.writers.Get(repo+" "+string(who.ID), 5*time.Minute, func() (bool, error) {
-		r, err := a.in(ctx, repo, http.MethodGet, "/collaborators/"+url.PathEscape(who.Name)+"/permission", nil)
-		if r.Status == http.StatusNotFound {
-			return false, nil
-		}
-		// A login can pass to someone else.
-		writes := slices.Contains([]string{"write", "admin"}, r.Get("permission").Str)
-		return writes && r.Get("user.id").Raw == string(who.ID), err
+	who.Member, err = a.writers.Get(fmt.Sprint(repoOf(in), who.ID), 5*time.Minute, func() (bool, error) {
+		return a.canWrite(ctx, repoOf(in), who)
 	})
 	return who, err
+}
+
+func (a *App) canWrite(ctx context.Context, in repoRef, who chat.Person) (bool, error) {
+	r, err := a.client(ctx, in, toTalk)
+	if err != nil {
+		return false, err
+	}
+	level, _, err := r.Repositories.GetPermissionLevel(ctx, r.owner, r.name, url.PathEscape(who.Name))
+	if isGone(err) {
+		return false, nil
+	}
+	// A login can pass to someone else.
+	writes := slices.Contains([]string{"write", "admin"}, level.GetPermission())
+	return writes && person(level.GetUser()).ID == who.ID, err
 }
 
 // Complete implements surface.Completer. A comment on a pull request's timeline does not say where its head is.
@@ -169,11 +155,15 @@ func (a *App) Complete(ctx context.Context, m *chat.Inbound) error {
 	if !at.Pull || m.Work.Commit != "" {
 		return nil
 	}
-	r, err := a.in(ctx, at.Repo, http.MethodGet, fmt.Sprint("/pulls/", at.Number), nil)
+	r, err := a.client(ctx, repoOf(m.Address), toTalk)
 	if err != nil {
 		return err
 	}
-	readHead(&m.Work, r.Result)
+	pull, _, err := r.PullRequests.Get(ctx, r.owner, r.name, int(at.Number))
+	if err != nil {
+		return err
+	}
+	readPull(&m.Work, pull)
 	return nil
 }
 
@@ -183,11 +173,18 @@ func (a *App) Paths(ctx context.Context, o chat.Occurrence) (paths []string, _ e
 	if !at.Pull {
 		return o.Paths, nil
 	}
-	files, err := a.list(ctx, at.Repo, fmt.Sprintf("/pulls/%d/files?", at.Number))
-	for _, f := range files {
-		paths = append(paths, f.Get("filename").Str)
+	r, err := a.client(ctx, repoOf(o.Post.Address), toTalk)
+	if err != nil {
+		return nil, err
 	}
-	return paths, err
+	files := r.PullRequests.ListFilesIter(ctx, r.owner, r.name, int(at.Number), &gh.ListOptions{PerPage: pageSize})
+	for file, err := range files {
+		if err != nil {
+			return nil, err
+		}
+		paths = append(paths, file.GetFilename())
+	}
+	return paths, nil
 }
 
 var anchor = regexp.MustCompile(
