@@ -69,3 +69,6 @@ sql:
           - {column: room_posts.content, go_type: {type: Content}}
           - {column: audit.action, go_type: {type: AuditAction}}
           - {column: repo_changes.state, go_type: {type: RepoState}}
+          - {column: pulls.state, go_type: parley/internal/domain/forge.State}
+          - {column: pull_comments.state, go_type: {type: CommentState}}
+          - {column: conversations.follow_pulls, go_type: {type: Switch}}

@@ -63,7 +63,10 @@ type Agent struct {
 	// Disabled is true if the agent starts no more turns.
 	Disabled bool
 	// OneShot is true if the agent's conversations take no follow-up.
-	OneShot   bool
+	OneShot bool
+	// LeavesPulls is true if what happens to the agent's pull requests starts no turn.
+	LeavesPulls bool
+
 	Reactions []Reaction
 	Schedules []Schedule
 

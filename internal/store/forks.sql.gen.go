@@ -22,10 +22,10 @@ func (q *Queries) ForkClaims(ctx context.Context, parent string, fork string, su
 
 const forkConversation = `-- name: ForkConversation :exec
 INSERT INTO conversations (
-    id, surface, workspace, channel, thread, agent, app, place, private, model, effort, statusline, follow, read_at,
-    created_at, updated_at)
+    id, surface, workspace, channel, thread, agent, app, place, private, model, effort, statusline, follow, follow_pulls,
+    read_at, created_at, updated_at)
 SELECT CAST($1 AS TEXT), c.surface, c.workspace, r.id, c.thread, c.agent, c.app, '#' || r.name, r.private,
-       c.model, c.effort, c.statusline, c.follow, 0, r.created_at, r.created_at
+       c.model, c.effort, c.statusline, c.follow, c.follow_pulls, 0, r.created_at, r.created_at
 FROM conversations c, rooms r WHERE c.id = $2 AND r.id = $3
 `
 

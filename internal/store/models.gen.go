@@ -5,6 +5,7 @@ package store
 import (
 	"parley/internal/domain/chat"
 	"parley/internal/domain/event"
+	"parley/internal/domain/forge"
 	"parley/internal/domain/route"
 )
 
@@ -97,6 +98,7 @@ type Conversation struct {
 	OneShot     bool
 	Node        string
 	Effort      string
+	FollowPulls Switch
 }
 
 type Copy struct {
@@ -223,6 +225,29 @@ type PrivateRun struct {
 	ConversationID chat.ConversationID
 	Source         string
 	Identity       chat.Identity
+}
+
+type Pull struct {
+	ID             string
+	ConversationID chat.ConversationID
+	Agent          chat.AgentID
+	TurnID         chat.TurnID
+	Message        Inbound
+	Repository     string
+	URL            string
+	Title          string
+	Head           string
+	Number         int64
+	Base           string
+	Tip            string
+	State          forge.State
+	Lane           string
+	Progress       string
+	Revision       int64
+	PokedAt        Time
+	DueAt          Time
+	ChangedAt      Time
+	RestoredAt     Time
 }
 
 type Reader struct {

@@ -78,6 +78,7 @@ func (c *Config) readAgent(v value) agent.Agent {
 		"mounts":       into(&a.Mounts, listOf(value.mount)),
 		"enabled":      func(v value) { a.Disabled = !v.flag() },
 		"interactive":  func(v value) { a.OneShot = !v.flag() },
+		"follow_pulls": func(v value) { a.LeavesPulls = !v.flag() },
 		"triggers": func(list value) {
 			for _, item := range list.items() {
 				readTrigger(item, v, &a)

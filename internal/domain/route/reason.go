@@ -20,6 +20,7 @@ const (
 	Answers      Reason = "answers"
 
 	ContinueButton Reason = "continue_button"
+	FollowedUp     Reason = "followed_up"
 )
 
 // Reasons that do not address the agent.
@@ -51,13 +52,14 @@ const (
 	NoLogin    Reason = "no_login"
 	Leaked     Reason = "leaked"
 	Broken     Reason = "broken"
+	Tied       Reason = "tied"
 )
 
 // Addresses reports whether the message is for the agent.
 func (r Reason) Addresses() bool {
 	switch r {
 	case Mentioned, Direct, RepliedTo, Watched, OwnThread, JoinedThread, StopButton, AnsweredLast, Woken, Answers, Elected,
-		ContinueButton:
+		ContinueButton, FollowedUp:
 		return true
 	default:
 		return false
@@ -81,6 +83,8 @@ var sentences = map[Reason]string{
 	Woken:     "It is a wake or a trigger for AGENT.",
 
 	ContinueButton: "It is a press of the Continue button under a turn by AGENT.",
+	FollowedUp:     "It is news of a pull request that AGENT opened.",
+	Tied:           "It is on a pull request that AGENT opened, so it went to the conversation that did that.",
 
 	Changed:        "AGENT left it alone because it is an edit, a link preview or a deletion.",
 	SystemNotice:   "AGENT left it alone because it is a notice by the surface, not a person's post.",

@@ -12,10 +12,10 @@ FROM room_posts p WHERE p.room_id = @room_id AND p.audience = '' AND p.created_a
 
 -- name: ForkConversation :exec
 INSERT INTO conversations (
-    id, surface, workspace, channel, thread, agent, app, place, private, model, effort, statusline, follow, read_at,
-    created_at, updated_at)
+    id, surface, workspace, channel, thread, agent, app, place, private, model, effort, statusline, follow, follow_pulls,
+    read_at, created_at, updated_at)
 SELECT CAST(@copy AS TEXT), c.surface, c.workspace, r.id, c.thread, c.agent, c.app, '#' || r.name, r.private,
-       c.model, c.effort, c.statusline, c.follow, 0, r.created_at, r.created_at
+       c.model, c.effort, c.statusline, c.follow, c.follow_pulls, 0, r.created_at, r.created_at
 FROM conversations c, rooms r WHERE c.id = @original AND r.id = @fork;
 
 -- name: TurnsUntil :many
