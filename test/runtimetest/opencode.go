@@ -77,3 +77,14 @@ func OpenCodeIgnoresItsOwnFolder(t *testing.T, program runtime.Runtime) {
 	}
 	r.wantRan()
 }
+
+// OpenCodeKeepsItsConnections checks that the server inside opencode closes no idle connection, over which a
+// permission could be lost, and that the agent's commands do not inherit the means.
+func OpenCodeKeepsItsConnections(t *testing.T, program runtime.Runtime) {
+	r := newRig(t, program, model.Anthropic)
+	r.start()
+	got := r.ask("{{run curl -si http://127.0.0.1:4096/global/health; env | grep BUN_; true}}").text()
+	if !strings.Contains(got, `"healthy":true`) || strings.Contains(got, "timeout=") || strings.Contains(got, "BUN_") {
+		t.Errorf("got %q", got)
+	}
+}

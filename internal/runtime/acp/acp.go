@@ -30,6 +30,8 @@ type Runtime struct {
 	settings []string
 	// obeysItsFolder is true if nothing keeps it from taking plugins and instructions from the folder that it works in.
 	obeysItsFolder bool
+	// preload is a script that it runs before its own code, from the path {preload}.
+	preload string
 	// Files are put in its home folder before each start.
 	Files map[string]string
 	// Memory is a folder in its home. A fresh start empties it, since the program would not start if it were damaged.
@@ -38,8 +40,11 @@ type Runtime struct {
 
 var _ runtime.Runtime = Runtime{}
 
-// instructionsFile is in the box's Turn folder, which the agent cannot change.
-const instructionsFile = "instructions.md"
+// These files are in the box's Turn folder, which the agent cannot change.
+const (
+	instructionsFile = "instructions.md"
+	preloadFile      = "preload.cjs"
+)
 
 // command fills in the placeholders.
 func (r Runtime) command(spec runtime.Spec) sandbox.Command {
@@ -51,6 +56,7 @@ func (r Runtime) command(spec runtime.Spec) sandbox.Command {
 		"{work}", in.Work,
 		"{notes}", filepath.Join(in.Turn, notesFile),
 		"{instructions}", filepath.Join(in.Turn, instructionsFile),
+		"{preload}", filepath.Join(in.Turn, preloadFile),
 	}
 	if r.placeholders != nil {
 		pairs = append(pairs, r.placeholders(spec.Provider)...)
@@ -78,6 +84,11 @@ func (r Runtime) takesInstructionsFile() bool {
 func (r Runtime) prepare(ctx context.Context, spec runtime.Spec) error {
 	if r.takesInstructionsFile() {
 		if err := spec.Box.WriteFile(ctx, sandbox.Turn, instructionsFile, []byte(spec.Instructions)); err != nil {
+			return err
+		}
+	}
+	if r.preload != "" {
+		if err := spec.Box.WriteFile(ctx, sandbox.Turn, preloadFile, []byte(r.preload)); err != nil {
 			return err
 		}
 	}

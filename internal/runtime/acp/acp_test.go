@@ -15,6 +15,12 @@ func TestMain(m *testing.M) {
 }
 
 func TestContract(t *testing.T) {
+	t.Parallel()
 	runtimetest.Run(t, acp.OpenCode(runtimetest.Program(t, acp.OpenCodeRelease)), model.Anthropic,
 		runtimetest.Steering, runtimetest.Retraction, runtimetest.Causes, runtimetest.Questions, runtimetest.Reasons)
+}
+
+func TestASK2OpenCodeLosesNoPermissionToAnIdleConnection(t *testing.T) {
+	t.Parallel()
+	runtimetest.OpenCodeKeepsItsConnections(t, acp.OpenCode(runtimetest.Program(t, acp.OpenCodeRelease)))
 }

@@ -33,6 +33,18 @@ const openCodeConfig = `{"model":"{provider}/{model}","enabled_providers":["{pro
 "provider":{"{provider}":{"npm":"{library}","options":{"baseURL":"{model_url}{api_path}","apiKey":"{token}"},
 "models":{"{model}":{{limit}"attachment":true,"modalities":{"input":["text","image"],"output":["text"]}}}}}}`
 
+// openCodePreload keeps opencode's own HTTP server from closing idle connections. opencode passes each permission on to
+// that server, and waits for ever if the connection is closed at that moment. The variable that names this script is
+// removed, since Bun in the agent's commands would obey it too.
+const openCodePreload = `delete process.env.BUN_INSPECT_PRELOAD
+const { Server } = require("node:http")
+const listen = Server.prototype.listen
+Server.prototype.listen = function (...options) {
+  this.keepAliveTimeout = 0
+  return listen.apply(this, options)
+}
+`
+
 // openCodeLibraries are built into opencode.
 var openCodeLibraries = map[model.Kind]string{
 	model.KindAnthropic: "@ai-sdk/anthropic",
@@ -61,7 +73,13 @@ func openCodeProvider(mode model.Mode) []string {
 // OpenCode is `opencode acp`.
 func OpenCode(program string) Runtime {
 	config := fmt.Sprintf(openCodeConfig, runtime.ToolTimeout.Milliseconds())
-	env := []string{"OPENCODE_CONFIG_CONTENT=" + config, "OPENCODE_PURE=1"}
+	env := []string{
+		"OPENCODE_CONFIG_CONTENT=" + config,
+		"OPENCODE_PURE=1",
+		"BUN_INSPECT_PRELOAD={preload}",
+		// The watcher serves only opencode's own screens, and hangs when the user has no inotify instance left.
+		"OPENCODE_EXPERIMENTAL_DISABLE_FILEWATCHER=1",
+	}
 	disabled := []string{
 		"MODELS_FETCH", "DEFAULT_PLUGINS", "PROJECT_CONFIG", "EXTERNAL_SKILLS", "CLAUDE_CODE", "LSP_DOWNLOAD",
 	}
@@ -73,6 +91,7 @@ func OpenCode(program string) Runtime {
 		Models:         map[model.Kind]string{model.KindAnthropic: "claude-sonnet-5-5", model.KindOpenAI: "gpt-6.1-sol"},
 		Memory:         ".local/share/opencode",
 		placeholders:   openCodeProvider,
+		preload:        openCodePreload,
 		settings:       []string{".config/opencode", ".opencode"},
 		obeysItsFolder: true,
 		Files: map[string]string{
