@@ -19,7 +19,6 @@ const AccountPattern = `^\w[\w-]{0,99}$`
 
 // registration is what GitHub says of the app itself.
 type registration struct {
-	id   int64
 	slug string
 	// ownerID is 0 when an enterprise owns the app, since an enterprise's id is not an account's.
 	ownerID int64
@@ -31,7 +30,7 @@ func (a *App) registered(ctx context.Context) (registration, error) {
 		if err != nil {
 			return registration{}, err
 		}
-		r := registration{id: app.GetID(), slug: app.GetSlug()}
+		r := registration{slug: app.GetSlug()}
 		if app.GetOwner().GetLogin() != "" {
 			r.ownerID = app.GetOwner().GetID()
 		}

@@ -35,6 +35,7 @@ type repoRef struct {
 type repo struct {
 	*gh.Client
 	owner, name string
+	id          int64
 }
 
 // client gives a client whose token has this access to one repository.
@@ -52,7 +53,7 @@ func (a *App) client(ctx context.Context, ref repoRef, need access) (repo, error
 		return a.sendIn(r, key)
 	}
 	client, err := a.newClient(send)
-	return repo{Client: client, owner: t.owner, name: t.name}, err
+	return repo{Client: client, owner: t.owner, name: t.name, id: t.repoID}, err
 }
 
 // asApp gives a client for the calls that are about the app itself.

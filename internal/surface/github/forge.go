@@ -1,12 +1,10 @@
 package github
 
 import (
-	"cmp"
 	"context"
-	"net/http"
 	"strings"
 
-	"github.com/tidwall/gjson"
+	gh "github.com/google/go-github/v93/github"
 
 	"parley/internal/domain/forge"
 	"parley/internal/surface"
@@ -21,45 +19,48 @@ func (a *App) repoAt(address string) string {
 	return name
 }
 
+// clientAt is client for a repository's URL.
+func (a *App) clientAt(ctx context.Context, repository string, need access) (repo, error) {
+	return a.client(ctx, repoRef{name: a.repoAt(repository)}, need)
+}
+
 // Hosts implements surface.Forge.
 func (a *App) Hosts(repository string) bool { return a.repoAt(repository) != "" }
 
 // IsPublic implements surface.Forge.
 func (a *App) IsPublic(ctx context.Context, repository string) (bool, error) {
-	r, err := a.in(ctx, a.repoAt(repository), http.MethodGet, "", nil)
-	return r.Get("private").Type == gjson.False, err
-}
-
-type newPullRequest struct {
-	Title string `json:"title"`
-	Head  string `json:"head"`
-	Base  string `json:"base"`
-	Body  string `json:"body"`
-	Draft bool   `json:"draft"`
-}
-
-// OpenPullRequest implements surface.Forge.
-func (a *App) OpenPullRequest(
-	ctx context.Context, repository string, p forge.NewPullRequest,
-) (pull forge.PullRequest, _ error) {
-	repo := a.repoAt(repository)
-	r, err := a.in(ctx, repo, http.MethodGet, "", nil)
+	r, err := a.clientAt(ctx, repository, toTalk)
 	if err != nil {
-		return pull, err
+		return false, surface.Classify(err)
 	}
-	r, err = a.in(ctx, repo, http.MethodPost, "/pulls", surface.JSON(newPullRequest{
-		Title: strings.ReplaceAll(p.Title, "@", "@\u2060"),
-		Head:  p.Head,
-		Base:  cmp.Or(p.Base, r.Get("default_branch").Str),
-		Body:  surface.Comment(p.Text),
-		Draft: p.Draft,
-	}))
-	if r.Status == http.StatusUnprocessableEntity {
-		problem := r.Get("errors.0")
-		invalid := "its " + problem.Get("field").Str + " is not valid; push the branch first"
-		return pull, surface.Refusal(cmp.Or(problem.Get("message").Str, invalid))
+	found, _, err := r.Repositories.Get(ctx, r.owner, r.name)
+	if err != nil {
+		return false, surface.Classify(err)
 	}
-	pull.Item = forge.Item{Repository: repository, Number: r.Get("number").Int()}
-	pull.Link = r.Get("html_url").Str
-	return pull, err
+	return found.Private != nil && !*found.Private, nil
+}
+
+// itemIn names an item by the URL that was asked for, unless the repository has another name by now.
+func (a *App) itemIn(asked, presentName string, number int) forge.Item {
+	item := forge.Item{Repository: asked, Number: int64(number)}
+	if presentName == "" || strings.EqualFold(presentName, a.repoAt(asked)) {
+		return item
+	}
+	item.Repository = a.URL + "/" + presentName
+	if strings.HasSuffix(asked, ".git") {
+		item.Repository += ".git"
+	}
+	return item
+}
+
+// onPage asks for one page of a list.
+func onPage(page int) gh.ListOptions { return gh.ListOptions{Page: max(page, 1), PerPage: pageSize} }
+
+// pageOf converts one page of a list.
+func pageOf[From, To any](items []From, resp *gh.Response, convert func(From) To) forge.Page[To] {
+	page := forge.Page[To]{More: resp.NextPage != 0}
+	for _, item := range items {
+		page.Items = append(page.Items, convert(item))
+	}
+	return page
 }

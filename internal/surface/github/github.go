@@ -10,6 +10,7 @@ import (
 	"github.com/golang-jwt/jwt/v5"
 
 	"parley/internal/domain/chat"
+	"parley/internal/domain/forge"
 	"parley/internal/surface"
 )
 
@@ -43,9 +44,6 @@ func ValidKey(pem string) bool {
 // App is a connected GitHub App.
 type App struct {
 	Options
-	surface.ForgeAuthors
-	surface.ForgeReader
-	surface.ForgeWriter
 
 	env  surface.Env
 	hook surface.Hook
@@ -53,6 +51,7 @@ type App struct {
 	registration surface.Cache[struct{}, registration]
 	// tokens are those that the app uses itself.
 	tokens  surface.Cache[tokenKey, token]
+	authors surface.Cache[chat.PersonID, forge.Author]
 	writers surface.Cache[string, bool]
 	// reactions holds the path of each reaction that shows a status, by its message.
 	reactions sync.Map
@@ -70,6 +69,7 @@ var _ interface {
 	surface.Linker
 	surface.Completer
 	surface.Forge
+	surface.WorkflowTokens
 	surface.Checker
 } = (*App)(nil)
 

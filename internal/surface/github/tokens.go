@@ -143,7 +143,7 @@ func (a *App) IssueToken(ctx context.Context, repository string, write bool) (st
 	return a.lend(ctx, repository, toFetch)
 }
 
-// IssueWorkflowToken is IssueToken for a push that may change workflow files.
+// IssueWorkflowToken implements surface.WorkflowTokens.
 func (a *App) IssueWorkflowToken(ctx context.Context, repository string) (string, error) {
 	return a.lend(ctx, repository, toPushWorkflows)
 }

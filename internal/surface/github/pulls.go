@@ -1,0 +1,97 @@
+package github
+
+import (
+	"context"
+
+	gh "github.com/google/go-github/v93/github"
+
+	"parley/internal/domain/forge"
+	"parley/internal/surface/body"
+)
+
+// PullRequest implements surface.ForgeReader.
+func (a *App) PullRequest(ctx context.Context, pull forge.Item) (forge.PullRequest, error) {
+	r, err := a.clientAt(ctx, pull.Repository, toTalk)
+	if err != nil {
+		return forge.PullRequest{}, refused(err)
+	}
+	found, _, err := r.PullRequests.Get(ctx, r.owner, r.name, int(pull.Number))
+	if err != nil {
+		return forge.PullRequest{}, refused(err)
+	}
+	return a.pullRequestOf(pull.Repository, found), nil
+}
+
+// PullRequestsInto implements surface.ForgeReader.
+func (a *App) PullRequestsInto(ctx context.Context, repository, base string) (all []forge.PullRequest, _ error) {
+	r, err := a.clientAt(ctx, repository, toTalk)
+	if err != nil {
+		return nil, refused(err)
+	}
+	open := &gh.PullRequestListOptions{State: "open", Base: base, ListOptions: onPage(1)}
+	for pull, err := range r.PullRequests.ListIter(ctx, r.owner, r.name, open) {
+		if err != nil {
+			return nil, refused(err)
+		}
+		all = append(all, a.pullRequestOf(repository, pull))
+	}
+	return all, nil
+}
+
+func (a *App) pullRequestOf(asked string, p *gh.PullRequest) forge.PullRequest {
+	base, head := p.GetBase(), p.GetHead()
+	home := base.GetRepo()
+	pull := forge.PullRequest{
+		Issue: forge.Issue{
+			Item:      a.itemIn(asked, home.GetFullName(), p.GetNumber()),
+			Link:      p.GetHTMLURL(),
+			Title:     p.GetTitle(),
+			Body:      body.Shown(p.GetBody()),
+			Author:    person(p.User),
+			State:     stateOf(p.GetState(), p.GetMerged() || p.MergedAt != nil),
+			IsPull:    true,
+			Labels:    labelNames(p.Labels),
+			UpdatedAt: p.GetUpdatedAt().Time,
+		},
+		Draft:      p.GetDraft(),
+		Head:       head.GetRef(),
+		Base:       base.GetRef(),
+		Commit:     head.GetSHA(),
+		BaseCommit: base.GetSHA(),
+		Fork:       isFork(p),
+		Address:    addressOf(home.GetID(), via{Repo: home.GetFullName(), Number: int64(p.GetNumber()), Pull: true}),
+	}
+	switch {
+	case p.Mergeable == nil:
+		pull.Mergeable = forge.Unknown
+	case *p.Mergeable:
+		pull.Mergeable = forge.Clean
+	default:
+		pull.Mergeable = forge.Conflicts
+	}
+	return pull
+}
+
+// isFork reports whether a pull request's head is in another repository, or in one that has been deleted.
+func isFork(p *gh.PullRequest) bool {
+	from := p.GetHead().GetRepo()
+	return from == nil || from.GetID() != p.GetBase().GetRepo().GetID()
+}
+
+// Files implements surface.ForgeReader.
+func (a *App) Files(ctx context.Context, pull forge.Item, page int) (forge.Page[forge.File], error) {
+	r, err := a.clientAt(ctx, pull.Repository, toTalk)
+	if err != nil {
+		return forge.Page[forge.File]{}, refused(err)
+	}
+	files, resp, err := r.PullRequests.ListFiles(ctx, r.owner, r.name, int(pull.Number), new(onPage(page)))
+	if err != nil {
+		return forge.Page[forge.File]{}, refused(err)
+	}
+	return pageOf(files, resp, func(f *gh.CommitFile) forge.File {
+		return forge.File{
+			Path: f.GetFilename(), OldPath: f.GetPreviousFilename(), Status: f.GetStatus(),
+			Added: f.GetAdditions(), Removed: f.GetDeletions(), Patch: f.GetPatch(),
+		}
+	}), nil
+}
