@@ -30,6 +30,8 @@ type Host struct {
 	LFS http.Handler
 	// Grants may let other passwords in.
 	Grants func(password string, write bool) bool
+	// Receive, if set, serves each push that is let in, with the help of git.
+	Receive func(w http.ResponseWriter, r *http.Request, git http.Handler)
 
 	t      testing.TB
 	before atomic.Pointer[func(*http.Request)]
@@ -88,6 +90,10 @@ func New(t testing.TB) *Host {
 		r.TransferEncoding = nil
 		if h.LFS != nil && strings.Contains(r.URL.Path, "/info/lfs/") {
 			h.LFS.ServeHTTP(w, r)
+			return
+		}
+		if h.Receive != nil && strings.HasSuffix(r.URL.Path, "/git-receive-pack") {
+			h.Receive(counted{w, &h.Served}, r, backend)
 			return
 		}
 		backend.ServeHTTP(counted{w, &h.Served}, r)
