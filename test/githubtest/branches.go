@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
+	"time"
 
 	"parley/test/forgetest"
 	st "parley/test/surfacetest"
@@ -109,6 +109,35 @@ func (r *Repo) notice(by User) {
 	}
 }
 
+// none stands for the commit before a branch is made, and after it is deleted.
+const none = "0000000000000000000000000000000000000000"
+
+// activity is a move of one of the repository's own branches.
+type activity struct {
+	Ref    string          `json:"ref"`
+	Before string          `json:"before"`
+	After  string          `json:"after"`
+	At     time.Time       `json:"timestamp"`
+	Type   string          `json:"activity_type"`
+	Actor  json.RawMessage `json:"actor"`
+}
+
+func (r *Repo) record(by User, branch, before, after string) {
+	kind := "push"
+	switch {
+	case before == "":
+		kind = "branch_creation"
+	case after == "":
+		kind = "branch_deletion"
+	case slices.ContainsFunc(r.issues, func(i *Issue) bool { return i.mergeCommit == after }):
+		kind = "pr_merge"
+	}
+	r.activity = append(r.activity, activity{
+		Ref: heads + branch, Before: cmp.Or(before, none), After: cmp.Or(after, none),
+		At: now(), Type: kind, Actor: userJSON(by),
+	})
+}
+
 func (r *Repo) tellOfPush(by User, branch, before string) {
 	after := r.branches[branch]
 	commits := []json.RawMessage{}
@@ -119,7 +148,7 @@ func (r *Repo) tellOfPush(by User, branch, before string) {
 		}
 		commits = append(commits, joined(st.JSON(`{"id":%s,"message":"A change"}`, after), st.JSON("%s", paths)))
 	}
-	none := strings.Repeat("0", 40)
+	r.record(by, branch, before, after)
 	r.emit("push", by, st.JSON(`{"ref":%s,"before":%s,"after":%s,"created":%s,"deleted":%s,"compare":%s,"commits":%s}`,
 		heads+branch, cmp.Or(before, none), cmp.Or(after, none), before == "", after == "", r.link()+"/compare", commits))
 	if after == "" {

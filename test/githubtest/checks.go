@@ -26,6 +26,8 @@ type Check struct {
 	// Log is the end of the log of a job in Actions, and Filler the number of bytes of dull lines before it.
 	Log    string
 	Filler int64
+	// Annotations are the messages of a run's failures, each on line 1 of main.go.
+	Annotations []string
 }
 
 // Actions is the slug of GitHub Actions, whose check runs are jobs with logs.
@@ -96,11 +98,12 @@ func (k *check) runJSON() json.RawMessage {
 		status, conclusion, ended = "in_progress", nil, nil
 	}
 	link := fmt.Sprint(k.repo.link(), "/runs/", k.id)
+	output := st.JSON(`{"title":%s,"summary":%s,"annotations_count":%s}`,
+		orNull(k.title), orNull(k.Summary), len(k.Annotations))
 	return st.JSON(`{"id":%s,"name":%s,"head_sha":%s,"status":%s,"conclusion":%s,"started_at":%s,"completed_at":%s,
-		"external_id":%s,"html_url":%s,"details_url":%s,"output":{"title":%s,"summary":%s},"app":{"id":%s,"slug":%s},
-		"check_suite":{"id":%s},"pull_requests":%s}`, k.id, k.Name, k.Commit, status, conclusion, k.began, ended,
-		k.externalID, link, cmp.Or(k.Link, link), orNull(k.title), orNull(k.Summary), k.appID(), k.By, k.appID(),
-		mapped(k.pulls(), (*Issue).inCheck))
+		"external_id":%s,"html_url":%s,"details_url":%s,"output":%s,"app":{"id":%s,"slug":%s},"pull_requests":%s}`,
+		k.id, k.Name, k.Commit, status, conclusion, k.began, ended,
+		k.externalID, link, cmp.Or(k.Link, link), output, k.appID(), k.By, mapped(k.pulls(), (*Issue).inCheck))
 }
 
 // pulls leaves out those from forks, as GitHub does.
@@ -146,9 +149,7 @@ func (k *check) tell(by User) {
 	}
 	suite := st.JSON(`{"id":%s,"head_sha":%s,"head_branch":%s,"pull_requests":%s}`,
 		k.appID(), k.Commit, branch, mapped(k.pulls(), (*Issue).inCheck))
-	run := strings.Replace(string(k.runJSON()), fmt.Sprintf(`"check_suite":{"id":%d}`, k.appID()),
-		`"check_suite":`+string(suite), 1)
-	subject := st.JSON(`{"check_run":%s}`, json.RawMessage(run))
+	subject := st.JSON(`{"check_run":%s}`, joined(k.runJSON(), st.JSON(`{"check_suite":%s}`, suite)))
 	if k.pending() {
 		r.emit("check_run", by, action("created"), subject)
 		return
@@ -222,6 +223,15 @@ func (g *GitHub) serveChecks() {
 			return notFound()
 		}
 		return st.Answer{Body: k.runJSON()}
+	})
+	g.in("GET", "/check-runs/{check_run_id}/annotations", "checks", func(c call) st.Answer {
+		k := g.checkIn(c, "check_run_id")
+		if k == nil {
+			return notFound()
+		}
+		return paged(g, c, k.Annotations, func(message string) json.RawMessage {
+			return st.JSON(`{"path":"main.go","start_line":1,"end_line":1,"annotation_level":"failure","message":%s}`, message)
+		})
 	})
 	g.in("POST", "/check-runs", "checks", func(c call) st.Answer {
 		commit := c.Get("head_sha").Str

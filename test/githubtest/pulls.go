@@ -37,7 +37,8 @@ func (r *Repo) placeHead(i *Issue, files map[string]string) {
 		i.Commit = r.history.commit(i.By, cmp.Or(r.branches[i.Base], r.branches[r.defaultBranch]), files)
 	}
 	i.Commit = cmp.Or(i.Commit, r.branches[i.Branch])
-	if !i.Fork {
+	if !i.Fork && r.branches[i.Branch] != i.Commit {
+		r.record(i.By, i.Branch, r.branches[i.Branch], i.Commit)
 		r.history.setRef(heads+i.Branch, i.Commit)
 	}
 	r.branches = r.history.branches()
@@ -235,6 +236,7 @@ func (g *GitHub) openPull(c call) st.Answer {
 	if g.site == nil && strings.HasPrefix(head, "parley/") && r.branches[head] == "" {
 		work := map[string]string{AgentsFile: "one\ntwo\n" + head + "\n"}
 		r.history.setRef(heads+head, r.history.commit(App, r.branches[base], work))
+		r.record(App, head, "", r.history.branches()[head])
 	}
 	r.branches = r.history.branches()
 	same := func(i *Issue) bool { return !i.Fork && i.Branch == head && i.Base == base }

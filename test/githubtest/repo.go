@@ -29,6 +29,7 @@ type Repo struct {
 	issues    []*Issue
 	proposals []gjson.Result
 	changes   int
+	activity  []activity
 }
 
 // forkID is the id of the repository that a fork's pull request comes from.
@@ -76,6 +77,12 @@ func (r *Repo) json() json.RawMessage {
 
 func (g *GitHub) serveRepositories() {
 	g.in("GET", "", "metadata", func(c call) st.Answer { return st.Answer{Body: c.repo.json()} })
+	g.in("GET", "/activity", "contents", func(c call) st.Answer {
+		ref := strings.TrimPrefix(c.query("ref"), heads)
+		all := where(c.repo.activity, func(a activity) bool { return ref == "" || a.Ref == heads+ref })
+		slices.Reverse(all)
+		return st.OK("%s", append([]activity{}, all[:min(len(all), pageSize(c))]...))
+	})
 	g.in("GET", "/branches/{branch}", "contents", func(c call) st.Answer {
 		tip := c.repo.branches[c.PathValue("branch")]
 		if tip == "" {

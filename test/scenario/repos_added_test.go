@@ -170,7 +170,7 @@ func TestREPO6TheAPINamesRepositories(t *testing.T) {
 func TestREPO7TheToolAddsARepositoryAndAPullRequestCanFollow(t *testing.T) {
 	scenario(t, func(w *world) {
 		root := w.ask("{use checkout repository=acme/app} {use open_pull_request title=Fix text=Done}")
-		w.wantText(w.said(root), "in the folder app, on the branch parley/", "/pull/99")
+		w.wantText(w.said(root), "in the folder app, on the branch parley/", "/pull/1")
 		w.wantText(w.answer(ana, root, "{use checkout repository=other/app}"), "not a repository that this agent may use")
 		w.wantRepos("acme/app:app")
 	}, onGitHub, withGitHubPattern)
