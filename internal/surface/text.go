@@ -2,7 +2,6 @@ package surface
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -10,31 +9,14 @@ import (
 	"parley/internal/domain/markdown"
 )
 
-var (
-	marks     = regexp.MustCompile("[\\\\`*_~|<>\\[\\]#&]")
-	linkStart = regexp.MustCompile(`(<?!\[|<[a-zA-Z!/?])`)
-	// notifying matches what would notify someone: a name, a team, or the address of a profile.
-	notifying = regexp.MustCompile(`(?i)(@|&#0*64;|&#x0*40;|&commat;|/profiles/)`)
-)
-
-// wordJoiner is invisible, and keeps a surface from recognising the mark that it is put in.
-const wordJoiner = "\u2060"
-
 // Escape makes plain text stay text in Markdown.
-func Escape(text string) string { return marks.ReplaceAllString(text, `\$0`) }
+func Escape(text string) string { return markdown.Escape(text) }
 
-// Quiet keeps Markdown from notifying anyone, loading an image or hiding text in HTML. Code is left as it is.
-func Quiet(text string) string {
-	text = markdown.Replace(text, markdown.Find(text, linkStart, true), func(start string) string {
-		return strings.Join(strings.Split(start, ""), wordJoiner)
-	})
-	return markdown.Replace(text, markdown.Find(text, notifying, true), func(mark string) string {
-		if path, ok := strings.CutSuffix(mark, "/"); ok {
-			return path + wordJoiner + "/"
-		}
-		return mark + wordJoiner
-	})
-}
+// Quiet keeps Markdown from notifying anyone, loading an image or hiding text. Code is left as it is.
+func Quiet(text string) string { return markdown.Quiet(text) }
+
+// Title keeps the title of an issue or a pull request from notifying anyone.
+func Title(text string) string { return markdown.QuietTitle(text) }
 
 // Comment draws a view as one piece of quiet Markdown, for a surface that has nothing else.
 func Comment(v chat.View) string {
@@ -55,7 +37,7 @@ func Comment(v chat.View) string {
 }
 
 // Literal is plain text as quiet Markdown, with its line breaks kept.
-func Literal(text string) string { return Quiet(strings.ReplaceAll(Escape(text), "\n", "  \n")) }
+func Literal(text string) string { return markdown.Literal(text) }
 
 // factList has one list item for each row.
 func factList(rows [][]chat.Fact) string {

@@ -256,7 +256,7 @@ func TestSHOW1SHOW7SHOW10AStreamGrowsAndSettles(t *testing.T) {
 		w.wantStatus(root, "is thinking")
 		w.pass(4 * time.Second)
 		const said = "Hello <\u2060!here> <\u2060@U0BEN>"
-		w.want(root, "Working · 3s · shell · now: make test [secret] — Hello <\u2060!here> <\u2060@\u2060U0BEN>|"+said)
+		w.want(root, "Working · 3s · shell · now: make test [secret] — Hello <\u2060!here> <\u2060@U0BEN>|"+said)
 		w.wantStreaming(root, true)
 		w.pass(2 * time.Second)
 		w.want(root, "Worked for 7s · shell|Done.")

@@ -16,7 +16,6 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -24,8 +23,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"parley/internal/domain/markdown"
 	"parley/internal/surface"
+	"parley/test/markdowntest"
 	"parley/test/webtest"
 )
 
@@ -171,12 +170,10 @@ var Key = sync.OnceValue(func() *rsa.PrivateKey {
 	return key
 })
 
-var loud = regexp.MustCompile(`(?:^|\W)(@\w|!\[|<img|linear\.app/\w+/profiles/)`)
-
 // CheckQuiet fails the test for Markdown that would notify someone or load an image.
 func (f *Fake) CheckQuiet(text string) {
-	if len(markdown.Find(text, loud, true)) > 0 {
-		f.Violation("SHOW-7: this is not quiet: %.300s", text)
+	if loud := markdowntest.Goldmark(f.T, text).Loud; len(loud) > 0 {
+		f.Violation("SHOW-7: this is not quiet, for %.100q: %.300s", loud[0], text)
 	}
 }
 

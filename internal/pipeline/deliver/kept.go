@@ -89,7 +89,9 @@ func (l KeptLine) markdown() string {
 	return joinNote(heading, plainWords(l.Status, maxLineStatus))
 }
 
-func plainWords(text string, limit int) string { return surface.Escape(chat.Clip(oneLine(text), limit)) }
+func plainWords(text string, limit int) string {
+	return surface.Escape(chat.Clip(oneLine(text), limit))
+}
 
 var targetEscaper = strings.NewReplacer("(", "%28", ")", "%29", " ", "%20", "<", "%3C", ">", "%3E", `\`, "%5C")
 

@@ -108,8 +108,9 @@ func body(text string) string { return quiet(markdown.TablesAsCode(text)) }
 func (*App) Fits(text string) bool { return len(text) <= maxBody && len(body(text)) <= maxBody }
 
 // literal is plain text of at most limit bytes, with any cut marked.
-func literal(text string, limit int) string {
-	text = surface.Escape(text)
+func literal(text string, limit int) string { return clipped(surface.Escape(text), limit) }
+
+func clipped(text string, limit int) string {
 	if len(text) > limit {
 		return chat.Clip(text, max(limit-6, 4)) + " [cut]"
 	}
@@ -117,7 +118,8 @@ func literal(text string, limit int) string {
 }
 
 func draw(v chat.View, tag string) message {
-	note := literal(strings.ReplaceAll(v.Note, "://", ":\u2060//"), maxTop-len(v.Label))
+	// An address whose colon is escaped is no link, and so does not unfurl.
+	note := clipped(strings.ReplaceAll(surface.Escape(v.Note), "://", `\://`), maxTop-len(v.Label))
 	m := message{
 		Content:    strings.TrimSpace(v.Label + " " + note + tag + "\n" + body(v.Body)),
 		Embeds:     embedsOf(v),

@@ -42,7 +42,7 @@ func (a *App) Fits(body string) bool {
 
 // ping matches the start of what would notify someone. It is defused in code too,
 // so that it does not matter whether Slack sees code where we do.
-var ping = regexp.MustCompile(`(?i)<(\\?@|\\?!(?:here|channel|everyone|group|subteam))`)
+var ping = regexp.MustCompile(`(?i)<(\\?@\w|\\?!(?:here|channel|everyone|group|subteam))`)
 
 // imageLike returns the offset of each "!" that a looser parser than ours may take for an image's:
 // "![", a label, "](", any marks, and a web address. It reads backwards, so that it reads each byte once.

@@ -37,6 +37,7 @@ func TestSHOW7Examples(t *testing.T) {
 	for answer, want := range map[string]string{
 		"**Bold**, `a < b && c` and [a link](https://e.com)": "",
 		"```html\n<!DOCTYPE html>\n![x](y) vec![1](2)\n```":  "",
+		"`tags <@ array[1]`, ana@e.com, Vec<T>":              "",
 		"| a | b |\n|---|---|\n| 1 | 2 |":                    "",
 		"<!here> <!subteam^S1> <@U1> `<!Channel>`":           defused,
 		"See ![a chart](https://e.com/?q=1).":                "See Image: [a chart](https://e.com/?q=1).",

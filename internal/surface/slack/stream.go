@@ -20,10 +20,14 @@ const (
 
 var (
 	// unfinished matches an ending that more text could make a ping.
-	unfinished = regexp.MustCompile(`(?i)<\\?(![a-z]*)?$`)
-	// inert is for task cards, of which it is not known what pings.
-	inert = strings.NewReplacer("<", "<\u2060", "@", "@\u2060")
+	unfinished = regexp.MustCompile(`(?i)<\\?(@|![a-z]*)?$`)
+	// mentionStart is for task cards, of which it is not known what pings. It leaves out the "@" of an address.
+	mentionStart = regexp.MustCompile(`(?:^|[^\w/<])@\b`)
 )
+
+func inert(title string) string {
+	return ping.ReplaceAllString(mentionStart.ReplaceAllString(title, "${0}\u2060"), "<\u2060$1")
+}
 
 func streamed(body string) string { return toSlack(unfinished.ReplaceAllString(body, "")) }
 
@@ -61,7 +65,7 @@ func title(v chat.View) string {
 }
 
 func taskCard(id, title string, status slackapi.TaskCardStatus) slackapi.StreamChunk {
-	card := slackapi.NewTaskUpdateChunk(id, chat.Clip(inert.Replace(title), maxCard))
+	card := slackapi.NewTaskUpdateChunk(id, chat.Clip(inert(title), maxCard))
 	card.Status = status
 	return card
 }

@@ -3,6 +3,7 @@ package teams
 import (
 	"cmp"
 	"encoding/json"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -102,9 +103,12 @@ func plain(text string, style node) (blocks []node) {
 	return blocks
 }
 
+// dateFunction matches the start of what Teams replaces with a date or a time. No escape stops that.
+var dateFunction = regexp.MustCompile(`(?i)\{(\{\s*(?:DATE|TIME))`)
+
 // inert is for a fact or a label, in which Teams draws Markdown and fills in dates.
 func inert(text string) string {
-	return strings.ReplaceAll(surface.Escape(cmp.Or(text, " ")), "{{", "{\u2060{")
+	return dateFunction.ReplaceAllString(surface.Escape(cmp.Or(text, " ")), "{\u2060$1")
 }
 
 // maxLines bounds what plain text can add to a card.

@@ -183,7 +183,7 @@ func invoked(ctx context.Context, sink surface.Sink, m chat.Inbound, p gjson.Res
 	if r.Form != nil {
 		return result(cardType, formCard(*r.Form, verbFill, r.Form.Ref, plain(label, subtle)))
 	}
-	text := surface.Quiet(surface.Escape(cmp.Or(r.Say, "Done.")))
+	text := surface.Escape(cmp.Or(r.Say, "Done."))
 	return result("application/vnd.microsoft.activity.message", label+" "+text)
 }
 
