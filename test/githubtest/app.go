@@ -123,6 +123,10 @@ func (g *GitHub) serveApp() {
 		return st.Answer{Body: g.installationJSON(i)}
 	}))
 	g.asApp("POST", "/app/installations/{installation_id}/access_tokens", g.mint)
+	g.on("GET", "/installation/repositories", g.withToken(func(c call) st.Answer {
+		reached := where(c.token.repos, c.token.reaches)
+		return st.OK(`{"total_count":%s,"repositories":%s}`, len(reached), mapped(reached, (*Repo).json))
+	}))
 	g.on("DELETE", "/installation/token", func(c call) st.Answer {
 		delete(g.tokens, c.Token())
 		return st.Answer{Status: http.StatusNoContent}

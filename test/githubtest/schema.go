@@ -26,3 +26,6 @@ func (g *GitHub) checkAnswer(*route, st.Answer) {}
 func (g *GitHub) checkPayload(string, json.RawMessage) {}
 
 func (g *GitHub) checkGraphQL(string, map[string]any) {}
+
+// CheckItself also checks the fake's own answers and webhooks against GitHub's description.
+func (g *GitHub) CheckItself() { g.checksItself = true }
