@@ -85,6 +85,9 @@ type Agent struct {
 	// RepoHooks lets the hooks in the repositories' own settings run.
 	RepoHooks bool
 
+	// PushWorkflows lets the agent ask an operator for a push that changes workflow files.
+	PushWorkflows bool
+
 	// Recipe is the owner's. Each repository may add its own.
 	Recipe recipe.Recipe
 	// NoPrebuild is true if each thread checks out and sets up for itself.

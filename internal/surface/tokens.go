@@ -60,3 +60,20 @@ func (t *Tokens) Revoke(log *slog.Logger) {
 		}
 	}
 }
+
+// WorkflowToken gives a token that can change workflow files, for one push. The token is empty where the forge's usual
+// one can.
+func WorkflowToken(
+	ctx context.Context, forge Forge, url string, log *slog.Logger,
+) (token string, revoke func(), err error) {
+	issuer, ok := forge.(WorkflowTokens)
+	if !ok {
+		return "", func() {}, nil
+	}
+	token, err = issuer.IssueWorkflowToken(ctx, url)
+	if err != nil {
+		return "", nil, err
+	}
+	single := Tokens{issued: []issuedToken{{forge: forge, value: token}}}
+	return token, func() { single.Revoke(log) }, nil
+}

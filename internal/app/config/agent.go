@@ -84,18 +84,19 @@ func (c *Config) readAgent(v value) agent.Agent {
 				readTrigger(item, v, &a)
 			}
 		},
-		"mcp":           into(&a.Servers, listOf(c.server)),
-		"policy":        func(v value) { a.Policy = slices.Concat(a.Policy, c.rules(v)) },
-		"escalate":      into(&a.Escalate, value.ladder),
-		"hold":          func(v value) { a.HoldAlways = oneOf("personal", "always")(v) == "always" },
-		"output":        into(&a.Output, value.schema),
-		"repos":         func(v value) { a.Repos, a.RepoPatterns = v.repos() },
-		"repo_hooks":    func(v value) { a.RepoHooks = v.flag() },
-		"prebuild":      func(v value) { a.NoPrebuild = !v.flag() },
-		"secrets":       elsewhere,
-		"max_memory":    into(&a.Limits.Memory, value.memorySize),
-		"max_disk":      into(&a.Limits.Disk, value.diskSize),
-		"max_processes": into(&a.Limits.Processes, value.count),
+		"mcp":            into(&a.Servers, listOf(c.server)),
+		"policy":         func(v value) { a.Policy = slices.Concat(a.Policy, c.rules(v)) },
+		"escalate":       into(&a.Escalate, value.ladder),
+		"hold":           func(v value) { a.HoldAlways = oneOf("personal", "always")(v) == "always" },
+		"output":         into(&a.Output, value.schema),
+		"repos":          func(v value) { a.Repos, a.RepoPatterns = v.repos() },
+		"repo_hooks":     func(v value) { a.RepoHooks = v.flag() },
+		"push_workflows": into(&a.PushWorkflows, value.flag),
+		"prebuild":       func(v value) { a.NoPrebuild = !v.flag() },
+		"secrets":        elsewhere,
+		"max_memory":     into(&a.Limits.Memory, value.memorySize),
+		"max_disk":       into(&a.Limits.Disk, value.diskSize),
+		"max_processes":  into(&a.Limits.Processes, value.count),
 	}
 	maps.Copy(known, recipeKeys(&a.Recipe, "."))
 	// Which names are free depends on the runtime.

@@ -11,6 +11,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"parley/internal/domain/forge"
 	"parley/internal/gateway/git"
 )
 
@@ -73,6 +74,7 @@ func readRepo(v value) (r git.Repo) {
 		"branch": into(&r.Branch, func(v value) string {
 			return v.check(func(s string) bool { return git.ValidRef(s) && s[0] != '-' }, "is not a branch's name")
 		}),
+		"author": into(&r.Author, value.author),
 		"dir": into(&r.Dir, func(v value) string {
 			return v.check(filepath.IsLocal, "is not inside the working tree; give a relative path")
 		}),
@@ -83,6 +85,17 @@ func readRepo(v value) (r git.Repo) {
 		v.member("token").fail("a token works only with an https:// URL; over SSH the server's own keys are used")
 	}
 	return r
+}
+
+var authorForm = regexp.MustCompile(`^([^<>\pC]*[^<>\pC\s]) *<([^<>@\s\pC]+@[^<>@\s\pC]+)>$`)
+
+func (v value) author() forge.Author {
+	const fix = `is not a commit's author; write it like "Echo <echo@example.com>"`
+	m := authorForm.FindStringSubmatch(v.check(authorForm.MatchString, fix))
+	if m == nil {
+		return forge.Author{}
+	}
+	return forge.Author{Name: m[1], Email: m[2]}
 }
 
 var scpForm = regexp.MustCompile(`^(\w[\w.-]*@)?\w[\w.-]*:[^\s:]\S*$`)

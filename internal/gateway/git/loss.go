@@ -12,6 +12,8 @@ type Push struct {
 	// Own is set if the push creates or moves one of the conversation's own branches.
 	Own  bool
 	Loss Loss
+	// Workflows is set only where the repository has an AppToken.
+	Workflows Workflows
 }
 
 // Loss is what a push would undo of what people did.

@@ -131,17 +131,50 @@ func (q request) apply(v view, u Update) error {
 		q.fail(err)
 		return errUnchecked
 	}
-	if err := q.Permit(q.ctx, q.Repo, Push{Update: u, Own: verdict == allow, Loss: loss}); err != nil {
+	push := Push{Update: u, Own: verdict == allow, Loss: loss}
+	if q.AppToken {
+		push.Workflows, err = v.workflowsChangedBy(q.ctx, u)
+	}
+	if errors.Is(err, errManyWorkflows) {
+		return err
+	}
+	if err != nil {
+		q.fail(err)
+		return errUnchecked
+	}
+	if err := q.Permit(q.ctx, q.Repo, push); err != nil {
 		return err
 	}
 	if err := q.uploadFor(u, needed); err != nil {
 		return err
 	}
+	err = q.send(push, c)
+	if refusal, ok := errors.AsType[workflowRefusal](err); ok && q.AppToken && len(push.Workflows.Files) == 0 {
+		// GitHub has its own idea of what a push changes.
+		push.Workflows = Workflows{Files: []string{refusal.file}, ByHost: true}
+		if err := q.Permit(q.ctx, q.Repo, push); err != nil {
+			return err
+		}
+		return q.send(push, c)
+	}
+	return err
+}
 
+// send makes a permitted update, and records it.
+func (q request) send(push Push, c change) error {
+	sender := q
+	if len(push.Workflows.Files) > 0 {
+		repo, revoke, err := q.ForWorkflows(q.ctx, q.Repo)
+		if err != nil {
+			return err
+		}
+		defer revoke()
+		sender.Repo = repo
+	}
 	// The history stays locked from the push until it is recorded, or a fetch would take the push for a person's.
 	refusal := errUnchecked
-	err = q.Tracker.edit(q.ctx, q.Repo, func(h *History) (bool, error) {
-		refusal = q.forward(u)
+	err := q.Tracker.edit(q.ctx, q.Repo, func(h *History) (bool, error) {
+		refusal = sender.forward(push.Update)
 		if refusal == nil {
 			h.recordPush(c, q.Tracker.Turn)
 		}
@@ -189,7 +222,7 @@ func (q request) forward(u Update) error {
 	lease := "--force-with-lease=" + u.Ref + ":" + orEmpty(u.Old)
 	said, err := output(q.command(q.ctx, "push", "--porcelain", lease, "--", q.URL, orEmpty(u.New)+":"+u.Ref))
 	if m := rejection.FindStringSubmatch(said); m != nil {
-		return errors.New(m[1])
+		return inPlainWords(m[1])
 	}
 	if err != nil {
 		q.fail(err)

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+
+	"parley/internal/domain/forge"
 )
 
 // Repo is a repository that an agent works on.
@@ -14,6 +16,10 @@ type Repo struct {
 	URL string
 	// User and Token sign in over HTTP.
 	User, Token string
+	// AppToken is true if the token is that of the agent's app. A change to workflow files is then put to Permit.
+	AppToken bool
+	// Author, unless it is zero, is whose the agent's commits are.
+	Author forge.Author
 	// Branch is where work starts, or empty for the default branch.
 	Branch string
 	// Head, if set, is a ref that leads to the commit to work on, such as a pull request's.
@@ -22,8 +28,8 @@ type Repo struct {
 	Dir string
 }
 
-// Environment returns the variables that send git in a sandbox to the gateway at base, and sign its commits.
-// repos are what New is given.
+// Environment returns the variables that send git in a sandbox to the gateway at base, and name the author of the
+// commits for which Wrapper finds no other. repos are what New is given.
 func Environment(repos []Repo, base, token, author string) []string {
 	if len(repos) == 0 {
 		return nil

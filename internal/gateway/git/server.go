@@ -23,6 +23,11 @@ type Grant struct {
 	// Permit decides an update that is not denied outright, and may wait for a person.
 	// An error's text goes to the agent.
 	Permit func(ctx context.Context, r Repo, p Push) error
+	// ForWorkflows gives the credentials for one permitted update that changes workflow files, and what ends them.
+	// An error's text goes to the agent.
+	ForWorkflows func(ctx context.Context, r Repo) (_ Repo, revoke func(), _ error)
+	// Authors says whose a commit in a repository is. It may be nil.
+	Authors func(ctx context.Context, url string) (Authors, error)
 	// Refreshed has the repositories that are fetched with no call to their hosts. It is for a turn's own preparation.
 	Refreshed []Refresh
 	// Failed is told why a repository could not be used. The error may name paths and hosts.
@@ -93,7 +98,7 @@ func (s *Server) Grant(g Grant) (revoke func()) {
 }
 
 // route matches an entrance's number, what follows its beginning in the URL, and the call.
-var route = regexp.MustCompile(`^/(\d+)/` + stem + `(.*?)/+(` + gitCalls + `|` + lfsCalls + `)$`)
+var route = regexp.MustCompile(`^/(\d+)/` + stem + `(.*?)/+(` + gitCalls + `|` + lfsCalls + `|` + authorsCall + `)$`)
 
 const (
 	gitCalls = `info/refs|git-upload-pack|git-receive-pack`
@@ -148,11 +153,14 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	typed := s.entrances[i].typed + suffix
 	url, found := s.entrances.find(typed)
-	if !found {
+	switch {
+	case !found:
 		sendOn(w, r, typed, call)
-		return
+	case call == authorsCall:
+		s.answerAuthors(w, r, url)
+	default:
+		s.serve(w, r, url, call)
 	}
-	s.serve(w, r, url, call)
 }
 
 // sendOn answers a call for another repository, whose URL merely begins the same. The egress proxy judges that.

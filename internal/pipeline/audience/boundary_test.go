@@ -27,7 +27,9 @@ var allowed = map[string][]string{
 		// These read.
 		"History", "Person", "NameMentions", "Limits", "IsPublic", "Forge",
 		// These are for the gateway's git tokens.
-		"IssueToken", "Revoke", "Get",
+		"IssueToken", "WorkflowToken", "Revoke", "Get",
+		// These read a name and an address for a commit.
+		"Committer", "CoAuthor", "Hosts",
 		// These make no call of their own.
 		"Classify", "Final", "Retry", "Single",
 	},

@@ -4,6 +4,7 @@ package jobs
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"time"
 
@@ -62,7 +63,8 @@ func (w *worker[T]) Timeout(*river.Job[T]) time.Duration { return w.timeout }
 
 func (w *worker[T]) Work(ctx context.Context, job *river.Job[T]) error {
 	err := panics.Catch(func() error { return w.do(ctx, job.Args) })
-	if err != nil && ctx.Err() == nil {
+	_, snoozed := errors.AsType[*river.JobSnoozeError](err)
+	if err != nil && !snoozed && ctx.Err() == nil {
 		w.log.Error("a job failed", "job", job.Kind, "err", err)
 	}
 	return err

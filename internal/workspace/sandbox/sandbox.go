@@ -122,6 +122,8 @@ type Files interface {
 	Remove(ctx context.Context, place Place, name string) error
 	// WriteFile makes a regular file.
 	WriteFile(ctx context.Context, place Place, name string, content []byte) error
+	// WriteProgram is WriteFile for a file that can be run.
+	WriteProgram(ctx context.Context, place Place, name string, content []byte) error
 	// WriteLink makes a symbolic link. The target is a path as the box's processes see it.
 	WriteLink(ctx context.Context, place Place, name, target string) error
 	// MakeFolder makes a folder. A folder that is there already keeps its content.

@@ -140,6 +140,13 @@ func (l *Launcher) Open(ctx context.Context, spec Spec) (*Worker, error) {
 		return nil, errors.Join(fmt.Errorf("open sandbox: %w", err), releaseErr)
 	}
 	w.Box = box
+	if len(repos) > 0 {
+		if err := w.installGitWrapper(ctx); err != nil {
+			closeErr := box.Close()
+			releaseErr := w.release()
+			return nil, errors.Join(fmt.Errorf("set up git: %w", err), closeErr, releaseErr)
+		}
+	}
 	w.Services = service.New(box)
 	w.SetVariables(spec.Env, a.Secrets)
 	w.Disk = l.Disk.Watch(disk.Sandbox{

@@ -78,4 +78,5 @@ func (t *Tail) String() string {
 // SetVariables gives a recipe's variables and the agent's secrets to the programs that start from now on.
 func (w *Worker) SetVariables(env, secrets map[string]string) {
 	w.Box.Setenv(recipe.Variables(recipe.Expand(env, w.Box.Inside().Work, w.Box.Getenv), secrets)...)
+	w.searchWrapperFirst()
 }

@@ -34,6 +34,8 @@ type Worker struct {
 	gateway  *gateway.Gateway
 	links    []*connector.Link
 	offer    offer
+	// wrapsGit is true if the agent has repositories.
+	wrapsGit bool
 	// spareDir is empty unless the worker began as a spare.
 	spareDir string
 	// bases gives up the bases that the worker holds on this node.

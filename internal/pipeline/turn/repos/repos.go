@@ -7,8 +7,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"log/slog"
+	"strings"
 	"sync"
 
+	"parley/internal/domain/forge"
 	"parley/internal/domain/policy"
 	"parley/internal/gateway/git"
 	"parley/internal/pipeline/repolist"
@@ -21,7 +23,8 @@ import (
 
 // Access is what one worker's git calls share from turn to turn. The tokens never enter its sandbox.
 type Access struct {
-	tokens surface.Tokens
+	tokens  surface.Tokens
+	authors surface.Cache[authorKey, forge.Author]
 	// locks orders the calls' changes to what is known of the branches.
 	locks git.Locks
 	// tipOnly has a bool for each checkout that has been looked at, by its URL.
@@ -49,10 +52,12 @@ type Repos struct {
 // Grant lets the gateway fetch and push for the turn.
 func (r *Repos) Grant() git.Grant {
 	return git.Grant{
-		Tracker: r.tracker(),
-		Current: r.WithToken,
-		Permit:  r.clearPush,
-		Failed:  func(err error) { r.Log.Warn("cannot use a repository", "err", err) },
+		Tracker:      r.tracker(),
+		Current:      r.WithToken,
+		Permit:       r.clearPush,
+		ForWorkflows: r.forWorkflows,
+		Authors:      r.authors,
+		Failed:       func(err error) { r.Log.Warn("cannot use a repository", "err", err) },
 	}
 }
 
@@ -91,12 +96,13 @@ func (r *Repos) WithToken(ctx context.Context, url string) (git.Repo, error) {
 		return repo, err
 	}
 	fork := r.Spec.Message().Work.Fork
-	forge, onForge := r.Guard.Forge(url)
+	host, onForge := r.Guard.Forge(url)
 	if !onForge || repo.Token != "" && !fork {
 		return repo, nil
 	}
 	repo.User = ""
-	repo.Token, err = r.Access.tokens.Get(ctx, forge, url, !fork)
+	repo.AppToken = true
+	repo.Token, err = r.Access.tokens.Get(ctx, host, url, !fork)
 	return repo, err
 }
 
@@ -107,10 +113,12 @@ type pushArguments struct {
 	From       string `json:"from"`
 	To         string `json:"to"`
 	Undoes     string `json:"undoes,omitempty"`
+	Workflows  string `json:"workflow_files,omitempty"`
+	Diff       string `json:"workflow_diff,omitempty"`
 }
 
 // clearPush has the policy decide on a push. With no rule, a push to another ref than the conversation's own asks.
-// A push that would undo what a person did asks even where a rule allows pushes.
+// A push that would undo what a person did, or change a workflow file, asks even where a rule allows pushes.
 func (r *Repos) clearPush(ctx context.Context, repo git.Repo, push git.Push) error {
 	call := approval.Call{Tool: "push", Does: "Moves a ref in a repository, with force if need be.", Usual: policy.Ask}
 	if push.Deletes() {
@@ -122,8 +130,16 @@ func (r *Repos) clearPush(ctx context.Context, repo git.Repo, push git.Push) err
 		call.Does = "Undoes something that a person did in a repository."
 		call.AlwaysAsks = true
 	}
+	if len(push.Workflows.Files) > 0 {
+		if !r.Guard.MayPushWorkflows() {
+			return workflowsDenied(push.Workflows)
+		}
+		call.Does += " It changes workflow files, which then run with the repository's secrets."
+		call.AlwaysAsks = true
+	}
 	call.Arguments, _ = json.Marshal(pushArguments{ // it holds only strings
 		Repository: repo.URL, Ref: push.Ref, From: push.Old[:12], To: push.New[:12], Undoes: push.Loss.String(),
+		Workflows: strings.Join(push.Workflows.Files, ", "), Diff: push.Workflows.Diff,
 	})
 	_, err := r.Approvals.Clear(ctx, call)
 	if err != nil && push.Loss.Any() {
