@@ -1,7 +1,9 @@
 package github
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -79,13 +81,13 @@ func notServed(account *gh.User) error {
 	}
 }
 
-// installationOn finds the app's installation on a repository of an account that is served. repoID is 0 unless ref
-// has it or the repository has been renamed.
+// installationOn finds the app's installation on a repository of an account that is served. It goes by ref's id only
+// if that has no name. repoID is 0 unless ref has it or the repository has been renamed.
 func (a *App) installationOn(ctx context.Context, ref repoRef) (_ *gh.Installation, repoID int64, _ error) {
-	installation, repoID, err := a.findInstallation(ctx, ref)
+	installation, resp, err := a.findInstallation(ctx, ref)
 	if isGone(err) {
 		return nil, 0, &surface.Error{
-			Fault: surface.Gone, Err: fmt.Errorf("the GitHub App is not installed on %s, or that does not exist", ref.name),
+			Fault: surface.Gone, Err: errors.New("the GitHub App is not installed on the repository, or that does not exist"),
 		}
 	}
 	if err != nil {
@@ -98,28 +100,19 @@ func (a *App) installationOn(ctx context.Context, ref repoRef) (_ *gh.Installati
 	if !served {
 		return nil, 0, notServed(installation.GetAccount())
 	}
-	return installation, repoID, nil
+	return installation, cmp.Or(ref.id, repoIDIn(resp.Request.URL)), nil
 }
 
-func (a *App) findInstallation(ctx context.Context, ref repoRef) (_ *gh.Installation, repoID int64, _ error) {
-	owner, name, ok := strings.Cut(ref.name, "/")
-	if !ok {
-		return nil, 0, surface.Refusal("that is not a repository on " + a.URL)
-	}
+func (a *App) findInstallation(ctx context.Context, ref repoRef) (*gh.Installation, *gh.Response, error) {
 	client, err := a.asApp()
 	if err != nil {
-		return nil, 0, err
+		return nil, nil, err
 	}
-	installation, resp, err := client.Apps.GetRepositoryInstallation(ctx, owner, name)
-	if ref.id != 0 && isGone(err) {
-		// The name leads nowhere once another repository has taken it. GitHub does not document the call by id.
-		installation, resp, err = client.Apps.GetRepositoryInstallationByID(ctx, ref.id)
+	if owner, name, ok := strings.Cut(ref.name, "/"); ok {
+		return client.Apps.GetRepositoryInstallation(ctx, owner, name)
 	}
-	if err != nil {
-		return nil, 0, err
+	if ref.id == 0 {
+		return nil, nil, surface.Refusal("that is not a repository on " + a.URL)
 	}
-	if ref.id != 0 {
-		return installation, ref.id, nil
-	}
-	return installation, repoIDIn(resp.Request.URL), nil
+	return client.Apps.GetRepositoryInstallationByID(ctx, ref.id)
 }

@@ -2,6 +2,7 @@ package github
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	gh "github.com/google/go-github/v93/github"
@@ -38,7 +39,7 @@ var (
 	requiredAccess = access{contents: canWrite, issues: canWrite, pullRequests: canWrite}
 	wantedAccess   = access{actions: canRead, checks: canWrite, statuses: canRead}
 	requiredEvents = []string{"issue_comment", "pull_request_review", "pull_request_review_comment"}
-	wantedEvents   = []string{"check_run", "issues", "pull_request", "push", "repository", "status"}
+	wantedEvents   = []string{"check_run", "issues", "pull_request", "push", "status"}
 )
 
 // Permissions gives the level of each permission that an app should have, by its name in a manifest.
@@ -53,7 +54,7 @@ func Permissions() map[string]string {
 }
 
 // Events lists the events to which an app should subscribe.
-func Events() []string { return append(append([]string{}, requiredEvents...), wantedEvents...) }
+func Events() []string { return slices.Concat(requiredEvents, wantedEvents) }
 
 type permission struct {
 	name  string
@@ -106,7 +107,7 @@ func (a access) lacks(need access) string {
 // permits refuses access that an installation has not granted, for which GitHub would mint no token.
 func permits(installation *gh.Installation, need access) error {
 	missing := accessOf(installation.Permissions).lacks(need)
-	if missing == "" || installation.Permissions == nil {
+	if missing == "" {
 		return nil
 	}
 	return surface.Refusal("the GitHub App lacks the permission for " + missing +

@@ -1,6 +1,7 @@
 package github
 
 import (
+	"cmp"
 	"context"
 
 	gh "github.com/google/go-github/v93/github"
@@ -19,7 +20,17 @@ func (a *App) PullRequest(ctx context.Context, pull forge.Item) (forge.PullReque
 	if err != nil {
 		return forge.PullRequest{}, refused(err)
 	}
-	return a.pullRequestOf(pull.Repository, found), nil
+	present := a.pullRequestOf(pull.Repository, found)
+	if present.State != forge.Open {
+		return present, nil
+	}
+	// A pull request names its base's commit as that was when the head last moved.
+	tip, _, err := r.Git.GetRef(ctx, r.owner, r.name, "heads/"+present.Base)
+	if err != nil && !isGone(err) {
+		return forge.PullRequest{}, refused(err)
+	}
+	present.BaseCommit = cmp.Or(tip.GetObject().GetSHA(), present.BaseCommit)
+	return present, nil
 }
 
 // PullRequestsInto implements surface.ForgeReader.

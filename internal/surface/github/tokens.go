@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -26,11 +27,10 @@ type tokenKey struct {
 
 // token is an installation's token for one repository.
 type token struct {
-	value        string
-	mintedAt     time.Time
-	installation int64
-	owner, name  string
-	repoID       int64
+	value       string
+	mintedAt    time.Time
+	owner, name string
+	repoID      int64
 }
 
 // covers reports whether an address of the API is in the token's repository.
@@ -43,7 +43,15 @@ func (t token) covers(address *url.URL) bool {
 }
 
 func (a *App) token(ctx context.Context, key tokenKey) (token, error) {
-	return a.tokens.Get(key, tokenFor, func() (token, error) { return a.mint(ctx, key.repo, key.access) })
+	return a.tokens.Get(key, tokenFor, func() (token, error) {
+		t, err := a.mint(ctx, key.repo, key.access)
+		notThere := isGone(err) || statusOf(err) == http.StatusUnprocessableEntity
+		if !notThere || key.repo.id == 0 {
+			return t, err
+		}
+		// Another repository may have taken the name. The look-up by id comes second, since it is not documented.
+		return a.mint(ctx, repoRef{id: key.repo.id}, key.access)
+	})
 }
 
 // mint always names the repository and the permissions, since leaving either out grants all that there are.
@@ -55,7 +63,7 @@ func (a *App) mint(ctx context.Context, ref repoRef, need access) (token, error)
 	if err := permits(installation, need); err != nil {
 		return token{}, err
 	}
-	t := token{installation: installation.GetID(), repoID: id}
+	t := token{repoID: id}
 	t.owner, t.name, _ = strings.Cut(ref.name, "/")
 	request := &gh.InstallationTokenOptions{Permissions: need.request()}
 	if id != 0 {
@@ -67,7 +75,7 @@ func (a *App) mint(ctx context.Context, ref repoRef, need access) (token, error)
 	if err != nil {
 		return token{}, err
 	}
-	minted, _, err := app.Apps.CreateInstallationToken(ctx, t.installation, request)
+	minted, _, err := app.Apps.CreateInstallationToken(ctx, installation.GetID(), request)
 	if err != nil {
 		return token{}, err
 	}
@@ -89,7 +97,7 @@ func (a *App) sendIn(r *http.Request, key tokenKey) (*http.Response, error) {
 	}
 	wasNew := t.isNew()
 	resp, err := a.sendWith(r, t)
-	if wasNew || !a.outlived(r.Context(), key.repo, t, err) {
+	if wasNew || !a.outlived(r.Context(), t, err) {
 		return resp, err
 	}
 	a.tokens.Forget(key)
@@ -119,20 +127,24 @@ func (a *App) sendWith(r *http.Request, t token) (*http.Response, error) {
 	}
 }
 
-// outlived reports whether a call has failed because its token was revoked, or because the repository has passed to
-// another installation.
-func (a *App) outlived(ctx context.Context, ref repoRef, t token, failure error) bool {
-	switch statusOf(failure) {
-	case http.StatusUnauthorized:
+// outlived reports whether a call has failed because its token was revoked, or because the token's repository is no
+// longer the one of that name.
+func (a *App) outlived(ctx context.Context, t token, failure error) bool {
+	status := statusOf(failure)
+	if status == http.StatusUnauthorized {
 		return true
-	case http.StatusNotFound, http.StatusForbidden:
-		if !surface.Classify(failure).Final() {
-			return false
-		}
-		installation, _, err := a.installationOn(ctx, ref)
-		return err == nil && installation.GetID() != t.installation
 	}
-	return false
+	if status != http.StatusNotFound && status != http.StatusForbidden || !surface.Classify(failure).Final() {
+		return false
+	}
+	client, err := a.newClient(func(r *http.Request) (*http.Response, error) { return a.send(r, t.value) })
+	if err != nil {
+		return false
+	}
+	reached, _, err := client.Apps.ListRepos(ctx, nil)
+	return err == nil && !slices.ContainsFunc(reached.Repositories, func(r *gh.Repository) bool {
+		return strings.EqualFold(r.GetFullName(), t.owner+"/"+t.name)
+	})
 }
 
 // IssueToken implements surface.Forge.
