@@ -76,6 +76,10 @@ func runOf(r *gh.CheckRun, self string) run {
 		Own:       app == self,
 		UpdatedAt: cmp.Or(r.GetCompletedAt(), r.GetStartedAt()).Time,
 	}
+	if check.Own {
+		// Report puts the same words in the title and, as Markdown, in the summary.
+		check.Summary = r.GetOutput().GetTitle()
+	}
 	return run{check: check, id: r.GetID(), suite: r.GetCheckSuite().GetID(), app: app}
 }
 
@@ -94,7 +98,7 @@ func runState(r *gh.CheckRun) forge.CheckState {
 
 func summaryOf(output *gh.CheckRunOutput) string {
 	title, summary := output.GetTitle(), output.GetSummary()
-	if summary == title || summary == surface.Literal(title) {
+	if summary == title {
 		summary = ""
 	}
 	return chat.Clip(strings.TrimSpace(title+"\n"+summary), maxSummary)

@@ -25,7 +25,8 @@ func (a *App) Check(ctx context.Context, _ []string) (string, error) {
 		problems = append(problems, fmt.Errorf("the app lacks %s; change that under Permissions & events", missing))
 	}
 	if missing := unsubscribed(app.Events, requiredEvents); missing != "" {
-		problems = append(problems, fmt.Errorf("the app is not sent %s events; subscribe under Permissions & events", missing))
+		problems = append(problems,
+			fmt.Errorf("the app is not sent %s events; subscribe under Permissions & events", missing))
 	}
 	if app.InstallationsCount != nil && *app.InstallationsCount == 0 {
 		problems = append(problems, errors.New("the app is not installed anywhere; do that under Install App"))

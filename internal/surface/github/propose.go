@@ -3,7 +3,6 @@ package github
 import (
 	"context"
 	"net/http"
-	"strings"
 
 	gh "github.com/google/go-github/v93/github"
 
@@ -35,7 +34,7 @@ func (r repo) open(ctx context.Context, p forge.NewPullRequest) (*gh.PullRequest
 		p.Base = home.GetDefaultBranch()
 	}
 	pull, _, failure := r.PullRequests.Create(ctx, r.owner, r.name, gh.CreatePullRequest{
-		Title: new(quietTitle(p.Title)), Head: p.Head, Base: p.Base, Body: new(surface.Comment(p.Text)), Draft: &p.Draft,
+		Title: new(surface.Title(p.Title)), Head: p.Head, Base: p.Base, Body: new(surface.Comment(p.Text)), Draft: &p.Draft,
 	})
 	switch {
 	case statusOf(failure) != http.StatusUnprocessableEntity || !surface.Classify(failure).Final():
@@ -120,7 +119,7 @@ func (r repo) edit(ctx context.Context, number int, change *gh.PullRequest) erro
 func editOf(u forge.Update) *gh.PullRequest {
 	change := &gh.PullRequest{}
 	if u.Title != nil {
-		change.Title = new(quietTitle(*u.Title))
+		change.Title = new(surface.Title(*u.Title))
 	}
 	if u.Text != nil {
 		change.Body = new(surface.Comment(*u.Text))
@@ -145,5 +144,3 @@ func (a *App) Merge(ctx context.Context, pull forge.Item, m forge.Merge) error {
 	_, _, err = r.PullRequests.Merge(ctx, r.owner, r.name, int(pull.Number), "", how)
 	return refused(err)
 }
-
-func quietTitle(title string) string { return strings.ReplaceAll(title, "@", "@\u2060") }

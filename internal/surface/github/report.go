@@ -39,7 +39,7 @@ func (r repo) report(ctx context.Context, slug string, report forge.Report) erro
 	}
 	summary := cmp.Or(report.Summary, report.Name)
 	output := &gh.CheckRunOutput{
-		Title: new(chat.Clip(summary, 250)), Summary: new(surface.Literal(chat.Clip(summary, 5000))),
+		Title: new(chat.Clip(surface.Title(summary), 250)), Summary: new(surface.Literal(chat.Clip(summary, 5000))),
 	}
 	conclusion, link := optional(conclusions[report.State]), optional(report.Link)
 	// A run that has ended cannot begin again, but a new one of its name takes its place.
