@@ -69,9 +69,10 @@ var Surfaces = []Surface{
 		Person: `^\d{1,12}$`,
 		Find:   "it is the number that https://api.github.com/users/LOGIN gives as id",
 		events: map[string]eventKind{
-			"pull_request": {[]string{"opened"}, "action repository branch label path author comment"},
-			"issue":        {[]string{"opened"}, "action repository label author comment"},
-			"push":         {nil, "repository branch path author"},
+			"pull_request":   {[]string{"opened"}, "action repository branch label path author comment review"},
+			chat.FailedCheck: failedCheckEvent,
+			"issue":          {[]string{"opened"}, "action repository label author comment"},
+			"push":           {nil, "repository branch path author"},
 		},
 		Guide: "Make an app at https://github.com/settings/apps/new, with the webhook URL and a secret of your " +
 			"choice. Let it write contents, issues and\n" +
@@ -131,6 +132,7 @@ var Surfaces = []Surface{
 			"sentry": {[]string{"triggered", "created", "unresolved"}, "action repository label"},
 		},
 	},
+	webhookSurface,
 }
 
 var word = secret(`^[!-~]+$`, "it is one word of plain characters; paste it again")

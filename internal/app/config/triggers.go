@@ -28,7 +28,8 @@ func readTrigger(v, owner value, a *agent.Agent) {
 		a.Schedules = append(a.Schedules, s)
 	} else {
 		r := readReaction(v, owner, known)
-		run.Comment = r.Comment
+		run.Comment = r.Comment || r.Review
+		run.Review = r.Review
 		r.Run = run
 		a.Reactions = append(a.Reactions, r)
 	}
@@ -37,35 +38,42 @@ func readTrigger(v, owner value, a *agent.Agent) {
 		v.fail(`give a cron, such as "0 9 * * 1-5", or an event under on; and a text for the agent`)
 	case text[0] == '!':
 		v.member("text").fail(`it cannot begin with "!", since a trigger sends no command`)
+	case run.Review && run.Channel+run.User != "":
+		v.fail("a review is posted on its pull request; take out channel and user")
 	case run.Channel != "" && run.User != "", run.Comment && run.Channel+run.User != "":
 		v.fail("give one of channel, user and comment")
 	}
 }
 
+// failedCheckEvent is the same on every forge.
+var failedCheckEvent = eventKind{keys: "repository branch check author comment"}
+
 func readReaction(v, owner value, known keys) (r agent.Reaction) {
-	sources := map[string]Surface{}
+	sources := map[string][]Surface{}
 	for _, s := range Surfaces {
 		for kind := range s.events {
-			sources[kind] = s
+			sources[kind] = append(sources[kind], s)
 		}
 	}
 	known["comment"] = into(&r.Comment, value.flag)
+	known["review"] = into(&r.Review, value.flag)
+	known["match"] = into(&r.Fields, value.fieldPatterns)
 	known["on"] = into(&r.Kind, oneOf(slices.Sorted(maps.Keys(sources))...))
 	for name, filter := range map[string]*agent.Patterns{
 		"action": &r.Actions, "repository": &r.Repositories, "branch": &r.Branches,
-		"label": &r.Labels, "path": &r.Paths, "author": &r.Authors,
+		"label": &r.Labels, "path": &r.Paths, "author": &r.Authors, "check": &r.Checks,
 	} {
 		known[name] = func(v value) { *filter = listOf(value.text)(v) }
 	}
 	v.fields(known)
-	s, ok := sources[r.Kind]
-	if ok && owner.member(string(s.Name)).empty() {
-		v.member("on").fail("the agent has no %s, so it would never hear of that; add it", s.Name)
+	if len(sources[r.Kind]) == 0 {
+		return r
 	}
-	kind := s.events[r.Kind]
-	for _, name := range []string{"action", "branch", "label", "path", "author", "comment"} {
-		used := !v.member(name).empty() && (name != "comment" || r.Comment)
-		if ok && used && !slices.Contains(strings.Fields(kind.keys), name) {
+	kind := v.member("on").eventKindOf(owner, sources[r.Kind], r.Kind)
+	switchedOff := map[string]bool{"comment": !r.Comment, "review": !r.Review}
+	for _, name := range strings.Fields("action repository branch label path author check match comment review") {
+		used := !v.member(name).empty() && !switchedOff[name]
+		if used && !slices.Contains(strings.Fields(kind.keys), name) {
 			v.member(name).fail("%s events have no %s; take it out", r.Kind, name)
 		}
 	}
@@ -77,6 +85,33 @@ func readReaction(v, owner value, known keys) (r agent.Reaction) {
 		}
 	}
 	return r
+}
+
+// eventKindOf describes a kind of event, which the agent must be able to hear of from one of the sources.
+func (v value) eventKindOf(owner value, sources []Surface, kind string) eventKind {
+	var names []string
+	for _, s := range sources {
+		if !owner.member(string(s.Name)).empty() {
+			return s.events[kind]
+		}
+		names = append(names, string(s.Name))
+	}
+	v.fail("the agent has no %s, so it would never hear of that; add it", strings.Join(names, " or "))
+	return sources[0].events[kind]
+}
+
+func (v value) fieldPatterns() map[string]agent.Patterns {
+	fields := map[string]agent.Patterns{}
+	for _, field := range v.members() {
+		if slices.Contains(strings.Split(field.name, "."), "") {
+			field.fail("that is not a field's path; write it like data.status")
+		}
+		fields[field.name] = listOf(value.text)(field)
+		if len(fields[field.name]) == 0 {
+			field.fail(`it has no pattern; give "**" for any value`)
+		}
+	}
+	return fields
 }
 
 func (v value) cron() (text string, times cron.Schedule) {

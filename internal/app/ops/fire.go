@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,15 +14,15 @@ import (
 	"parley/internal/surface"
 )
 
-// Fire begins a trigger's conversation, once however often it is called.
-func (s *Service) Fire(ctx context.Context, f trigger.Firing) error {
+// Fire begins a trigger's conversation, once however often it is called. It gives no id if the firing is not wanted.
+func (s *Service) Fire(ctx context.Context, f trigger.Firing) (chat.ConversationID, error) {
 	ctx, cancel := context.WithTimeout(ctx, wakeFor)
 	defer cancel()
-	err := s.fire(ctx, f)
+	id, err := s.fire(ctx, f)
 	if isPermanent(err) {
-		return fmt.Errorf("%w, so %w", err, trigger.ErrPermanent)
+		return "", fmt.Errorf("%w, so %w", err, trigger.ErrPermanent)
 	}
-	return err
+	return id, err
 }
 
 // isPermanent reports whether firing again would fail in the same way.
@@ -33,13 +34,13 @@ func isPermanent(err error) bool {
 	return refused && refusal.Fault != Unavailable
 }
 
-func (s *Service) fire(ctx context.Context, f trigger.Firing) error {
+func (s *Service) fire(ctx context.Context, f trigger.Firing) (chat.ConversationID, error) {
 	a := s.Agents.Get()[f.Agent]
 	wake := inbox.Wake{ID: messageID(string(f.Agent), f.Key), Text: f.Text, Fired: f.At}
 	if f.Cause != nil {
 		wake.Cause = f.Cause.Occurrence
 		if wanted, err := s.wants(ctx, a, *f.Cause); err != nil || !wanted {
-			return err
+			return "", err
 		}
 	}
 	switch {
@@ -47,13 +48,13 @@ func (s *Service) fire(ctx context.Context, f trigger.Firing) error {
 		wake.App = s.Apps.Get()[f.Cause.App]
 		wake.To = f.Cause.Post.Address
 		if wake.App.Surface == nil {
-			return nil
+			return "", nil
 		}
-		_, err := s.Inbox.Wake(ctx, wake)
-		return err
+		c, err := s.Inbox.Wake(ctx, wake)
+		return c.ID, err
 	case f.Channel != "" || f.User != "":
-		_, err := s.wake(ctx, a, surface.Target{Person: f.User, Channel: f.Channel}, wake)
-		return err
+		woken, err := s.wake(ctx, a, surface.Target{Person: f.User, Channel: f.Channel}, wake)
+		return woken.ID, err
 	default:
 		return s.beginRun(ctx, f)
 	}
@@ -63,7 +64,7 @@ func (s *Service) fire(ctx context.Context, f trigger.Firing) error {
 const runsPrefix = "runs:"
 
 // beginRun begins a run that is posted nowhere. It is as private as the source of its event.
-func (s *Service) beginRun(ctx context.Context, f trigger.Firing) error {
+func (s *Service) beginRun(ctx context.Context, f trigger.Firing) (chat.ConversationID, error) {
 	send := Send{Text: f.Text, Key: f.Key}
 	c := store.AddConversationParams{Agent: f.Agent, Place: chat.Trigger.Name, OneShot: true}
 	var run store.PrivateRun
@@ -72,21 +73,22 @@ func (s *Service) beginRun(ctx context.Context, f trigger.Firing) error {
 		post := f.Cause.Post
 		source, err := s.Inbox.PlaceOf(ctx, app, post)
 		if err != nil {
-			return err
+			return "", err
 		}
 		send.about, send.work = post.About, post.Work
 		c.Private = source.Private
-		run.Source = store.Text(fmt.Sprint(runsPrefix, app.On, "/", f.Cause.Repository))
+		// A generic webhook has no repository, and belongs to its agent.
+		run.Source = store.Text(fmt.Sprint(runsPrefix, app.On, "/", cmp.Or(f.Cause.Repository, string(f.Agent))))
 		if post.Sender.ID != "" && !post.Sender.Bot {
 			run.Identity = post.Sender.ID.On(app.On)
 		}
 	}
 	begun, err := s.begin(ctx, Caller{Person: chat.Trigger}, send, c)
 	if err != nil || !c.Private {
-		return err
+		return begun.ID, err
 	}
 	// Nobody can read the run until this is stored, and the firing is repeated until then.
-	return s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+	return begun.ID, s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
 		return tx.AddPrivateRun(ctx, begun.ID, run.Source, run.Identity)
 	})
 }

@@ -146,7 +146,10 @@ func NewNode(p Parts, s Settings) *Node {
 	n.inbox = n.newInbox()
 
 	n.Ops = n.newOps()
-	n.triggers = &trigger.Triggers{Store: n.Store, Agents: n.agents, Begin: n.Ops.Fire, Log: n.Log}
+	n.triggers = &trigger.Triggers{
+		Store: n.Store, Agents: n.agents, Apps: n.apps, Masker: n.Masker, PublicURL: n.PublicURL,
+		Begin: n.Ops.Fire, Log: n.Log,
+	}
 	n.jobs = n.newJobs()
 
 	n.connectBack()

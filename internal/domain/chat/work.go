@@ -18,7 +18,12 @@ type Work struct {
 	Title  string `json:"title,omitempty"`
 	// Base is the branch that a pull request is to be merged into. Nothing else has one.
 	Base string `json:"base,omitempty"`
+	// Review is set when a trigger has asked for a review of that pull request.
+	Review bool `json:"review,omitempty"`
 }
+
+// FailedCheck is the Kind of an occurrence on any forge.
+const FailedCheck = "check_failed"
 
 // Occurrence is something that happened on a surface and that a trigger may be waiting for. Its JSON is stored.
 type Occurrence struct {

@@ -22,10 +22,9 @@ func (t *Triggers) Happened(ctx context.Context, app surface.App, o chat.Occurre
 		if a.Disabled || !r.Suits(o) {
 			continue
 		}
-		r.Cause = &agent.Cause{App: app.ID, Occurrence: o, Paths: r.Paths, Vouched: len(r.Authors) > 0}
 		// Each trigger has its own key, since occurrences that share one may suit different triggers.
 		key := fmt.Sprint(app.ID, "/", o.Key, "/", i)
-		if err := t.react(ctx, key, a.ID, r.Run); err != nil {
+		if err := t.react(ctx, key, a.ID, runOf(app.ID, a, i, o)); err != nil {
 			return err
 		}
 		// An occurrence with a subject sets off only the first trigger that it suits.
@@ -34,6 +33,28 @@ func (t *Triggers) Happened(ctx context.Context, app surface.App, o chat.Occurre
 		}
 	}
 	return nil
+}
+
+// runOf is the run that one of an agent's triggers starts for an occurrence.
+func runOf(app chat.AppID, a agent.Agent, trigger int, o chat.Occurrence) agent.Run {
+	r := a.Reactions[trigger]
+	cause := &agent.Cause{App: app, Occurrence: o, Paths: r.Paths, Vouched: len(r.Authors) > 0}
+	if r.Review {
+		cause.Post.Work.Review = true
+		// A review is of one commit, and its run may not push to the author's branch unasked.
+		cause.Post.Work.Branch = ""
+		r.Text += howToReview
+		r.CheckName = checkName(a, trigger)
+	}
+	if o.Kind == chat.FailedCheck {
+		cause.Branches, cause.Authors, cause.Checks = r.Branches, r.Authors, r.Checks
+		cause.Trigger = trigger
+		// The first failure's firing finds the others that come while it waits.
+		cause.Subject = fmt.Sprint(o.Post.Work.URL, " ", o.Post.Work.Commit, " ", o.Branch, "/", trigger)
+		cause.Cooldown = gatherFor
+	}
+	r.Cause = cause
+	return r.Run
 }
 
 // react stores a firing, unless its key is known or its subject is cooling down.

@@ -16,8 +16,10 @@ import (
 	"parley/internal/domain/chat"
 	"parley/internal/lib/live"
 	"parley/internal/lib/panics"
+	"parley/internal/lib/secret"
 	"parley/internal/store"
 	"parley/internal/store/jobs"
+	"parley/internal/surface"
 )
 
 // tooLate is how long after its time a run is still started.
@@ -38,14 +40,19 @@ var ErrPermanent = errors.New("it is given up")
 type Triggers struct {
 	Store  *store.Store
 	Agents *live.Value[agent.Set]
-	// Begin starts a firing's conversation, unless it has done so before.
-	Begin func(context.Context, Firing) error
+	Apps   *live.Value[surface.Apps]
+	Masker *secret.Masker
+	// PublicURL is the console's address, or empty if the owner has set none.
+	PublicURL string
+	// Begin starts a firing's conversation, unless it has done so before. It gives no id if the firing is not wanted.
+	Begin func(context.Context, Firing) (chat.ConversationID, error)
 	Log   *slog.Logger
 }
 
 // Register gives the runner the triggers' jobs.
 func (t *Triggers) Register(r *jobs.Runner) {
 	jobs.Handle(r, t.beginRun)
+	jobs.Handle(r, t.reportRun)
 	jobs.Every(r, 10*time.Minute, adoptFiringsJob{}, t.adoptFirings)
 	jobs.Handle(r, t.FollowSchedules)
 	r.Schedule(everyMinute{}, t.nextFollowJob)
@@ -90,25 +97,45 @@ func (t *Triggers) beginRun(ctx context.Context, job beginRunJob) error {
 	if err != nil {
 		return err
 	}
-	err = t.begin(ctx, row)
+	f := Firing{Key: row.ID, Agent: row.Agent, At: row.CreatedAt.Time}
+	begun, err := t.begin(ctx, &f, row.Run)
 	if errors.Is(err, ErrPermanent) || panics.Is(err) {
 		t.Log.Error("a trigger's run did not start", "agent", row.Agent, "err", err)
 	} else if err != nil {
 		return err
 	}
-	return t.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error { return tx.DeleteFiring(ctx, job.Key) })
+	return t.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+		if err := tx.DeleteFiring(ctx, job.Key); err != nil {
+			return err
+		}
+		if begun == "" || !f.Review {
+			return nil
+		}
+		return tx.AddJob(ctx, t.reportOf(f, begun), nil)
+	})
 }
 
-func (t *Triggers) begin(ctx context.Context, row store.Firing) (err error) {
+// begin fills in a firing from its stored run, and starts its conversation if it is wanted.
+func (t *Triggers) begin(ctx context.Context, f *Firing, run string) (_ chat.ConversationID, err error) {
 	defer panics.Recover(&err)
-	f := Firing{Key: row.ID, Agent: row.Agent, At: row.CreatedAt.Time}
 	if time.Since(f.At) > tooLate {
-		return fmt.Errorf("it is over an hour late, so %w", ErrPermanent)
+		return "", fmt.Errorf("it is over an hour late, so %w", ErrPermanent)
 	}
-	if err := json.Unmarshal([]byte(row.Run), &f.Run); err != nil {
-		return err
+	if err := json.Unmarshal([]byte(run), &f.Run); err != nil {
+		return "", err
 	}
-	return t.Begin(ctx, f)
+	if f.Cause != nil && f.Cause.Kind == chat.FailedCheck {
+		err = t.completeCheck(ctx, f)
+	}
+	switch {
+	case err == nil:
+		return t.Begin(ctx, *f)
+	case errors.Is(err, errUnwanted):
+		return "", nil
+	case !surface.Classify(err).Temporary():
+		return "", fmt.Errorf("%w, so %w", err, ErrPermanent)
+	}
+	return "", afterThrottle(err)
 }
 
 // adoptFiringsJob adds the jobs that firings lack. Storage format 9 had no such jobs, and `parley migrate` copies none.

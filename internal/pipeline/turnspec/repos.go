@@ -39,11 +39,14 @@ func forSubject(a agent.Agent, subject chat.Work, outwardTools []string) agent.A
 		a.Repos[own].Head = subject.Ref
 		a.Repos[own].Branch = ""
 	}
+	if subject.Review {
+		a.Policy = slices.Concat(a.Policy, deny("a review only comments", "approve_pull_request", "merge_pull_request"))
+	}
 	if subject.Fork {
 		a = a.ForFork()
 		a.Repos = a.Repos[own : own+1]
 		a.RepoPatterns = nil
-		a.Policy = slices.Concat(a.Policy, forkRules(outwardTools))
+		a.Policy = slices.Concat(a.Policy, forkRules(subject, outwardTools))
 	}
 	return a
 }
@@ -55,10 +58,18 @@ func folders(repos []git.Repo) (dirs []string) {
 	return dirs
 }
 
-// forkRules keep a stranger's pull request from having the agent write anywhere.
-func forkRules(outwardTools []string) (rules policy.Rules) {
-	for _, tool := range append([]string{"push"}, outwardTools...) {
-		rules = append(rules, policy.Rule{Tool: tool, Action: policy.Deny, Reason: "this pull request comes from a fork"})
+// forkRules keep a stranger's pull request from having the agent write anywhere, except in a review that the owner's
+// trigger has asked for.
+func forkRules(subject chat.Work, outwardTools []string) policy.Rules {
+	tools := slices.DeleteFunc(append([]string{"push"}, outwardTools...), func(tool string) bool {
+		return subject.Review && tool == "review_pull_request"
+	})
+	return deny("this pull request comes from a fork", tools...)
+}
+
+func deny(reason string, tools ...string) (rules policy.Rules) {
+	for _, tool := range tools {
+		rules = append(rules, policy.Rule{Tool: tool, Action: policy.Deny, Reason: reason})
 	}
 	return rules
 }

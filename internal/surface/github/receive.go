@@ -136,11 +136,17 @@ func (d arrival) changed(ctx context.Context, c forge.Change) error {
 }
 
 func (d arrival) checkRun(ctx context.Context, e *gh.CheckRunEvent) error {
-	return d.changed(ctx, forge.Change{Commit: e.CheckRun.GetHeadSHA()})
+	if err := d.changed(ctx, forge.Change{Commit: e.CheckRun.GetHeadSHA()}); err != nil {
+		return err
+	}
+	return d.checkRunEnded(ctx, e.CheckRun)
 }
 
 func (d arrival) status(ctx context.Context, e *gh.StatusEvent) error {
-	return d.changed(ctx, forge.Change{Commit: e.GetSHA()})
+	if err := d.changed(ctx, forge.Change{Commit: e.GetSHA()}); err != nil {
+		return err
+	}
+	return d.statusSet(ctx, e)
 }
 
 // inRepository is what every message of a delivery has in common. It is in no thread.
