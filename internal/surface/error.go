@@ -49,6 +49,18 @@ func Classify(err error) *Error {
 // Refusal is a call that will never succeed, for a reason that people can be told.
 func Refusal(why string) error { return &Error{Fault: Refused, Err: errors.New(why)} }
 
+// RefuseGone is for a Forge's methods, to which what is not there is Refused.
+func RefuseGone(err error) error {
+	if err == nil {
+		return nil
+	}
+	failed := Classify(err)
+	if failed.Fault == Gone {
+		return &Error{Fault: Refused, Err: failed.Err}
+	}
+	return failed
+}
+
 func (f Fault) String() string {
 	return [...]string{"outage", "throttled", "unauthorized", "gone", "refused"}[f]
 }

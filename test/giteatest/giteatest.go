@@ -1,4 +1,4 @@
-// Package giteatest runs a real Gitea on loopback, as a git host, an LFS store, and a registry of images and packages.
+// Package giteatest runs a real Gitea on loopback, as a forge, an LFS store, and a registry of images and packages.
 package giteatest
 
 import (
@@ -15,6 +15,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"parley/test/forgetest"
 )
 
 // Org is a private organisation, which owns all that the helpers make. User is its owner, and every token's.
@@ -45,7 +47,8 @@ type Server struct {
 	t   testing.TB
 	dir string
 	// token is the one that the helpers use. No test is given it.
-	token string
+	token    string
+	accounts *accounts
 }
 
 const settings = `
@@ -67,11 +70,16 @@ SQLITE_JOURNAL_MODE = WAL
 SQLITE_TIMEOUT = 20000
 [security]
 INSTALL_LOCK = true
+PASSWORD_HASH_ALGO = pbkdf2$1$32
 [oauth2]
 ; A symmetric key spares making an RSA key at each start.
 JWT_SIGNING_ALGORITHM = HS256
-[actions]
-ENABLED = false
+[indexer]
+; The default indexer finds an issue only some time after it was written.
+ISSUE_INDEXER_TYPE = db
+[queue]
+; The default queue is polled, up to 2 s apart.
+TYPE = channel
 [cron.update_checker]
 ENABLED = false
 [webhook]
@@ -93,6 +101,7 @@ func Start(t testing.TB, o Options) *Server {
 	transport := &http.Transport{}
 	t.Cleanup(transport.CloseIdleConnections)
 	s := &Server{t: t, dir: t.TempDir(), Host: listener.Addr().String()}
+	s.accounts = &accounts{byName: map[forgetest.User]account{}}
 	if o.ByName {
 		s.Host = fmt.Sprint("localhost:", port)
 	}

@@ -6,6 +6,7 @@ import (
 	"parley/internal/agent"
 	"parley/internal/domain/chat"
 	"parley/internal/surface/discord"
+	"parley/internal/surface/gitea"
 	"parley/internal/surface/github"
 	"parley/internal/surface/linear"
 	"parley/internal/surface/sentry"
@@ -43,6 +44,14 @@ type eventKind struct {
 	keys    string
 }
 
+// forgeEvents are the same on every forge.
+var forgeEvents = map[string]eventKind{
+	"pull_request":   {[]string{"opened"}, "action repository branch label path author comment review"},
+	chat.FailedCheck: failedCheckEvent,
+	"issue":          {[]string{"opened"}, "action repository label author comment"},
+	"push":           {nil, "repository branch path author"},
+}
+
 // Key is a setting that every app on a surface needs.
 type Key struct {
 	Name, Ask string
@@ -68,12 +77,7 @@ var Surfaces = []Surface{
 		forge:  true,
 		Person: `^\d{1,12}$`,
 		Find:   "it is the number that https://api.github.com/users/LOGIN gives as id",
-		events: map[string]eventKind{
-			"pull_request":   {[]string{"opened"}, "action repository branch label path author comment review"},
-			chat.FailedCheck: failedCheckEvent,
-			"issue":          {[]string{"opened"}, "action repository label author comment"},
-			"push":           {nil, "repository branch path author"},
-		},
+		events: forgeEvents,
 		Guide: "Make an app at https://github.com/settings/apps/new, with the webhook URL and a secret of your " +
 			"choice. Let it write contents, issues and\n" +
 			"pull requests, and subscribe it to issue comments, issues, pull requests, reviews, review comments and " +
@@ -84,6 +88,8 @@ var Surfaces = []Surface{
 			{Name: "webhook_secret", Ask: "The webhook secret", Secret: true},
 		},
 	},
+	giteaSurface(gitea.Name),
+	giteaSurface(gitea.Forgejo),
 	{
 		Name:   linear.Name,
 		read:   readLinear,

@@ -116,13 +116,4 @@ func pause(h http.Header) time.Duration {
 }
 
 // refused gives an error as the forge's contract has it: a bare *surface.Error, and Refused for what is not there.
-func refused(err error) error {
-	if err == nil {
-		return nil
-	}
-	failed := surface.Classify(err)
-	if failed.Fault == surface.Gone {
-		return &surface.Error{Fault: surface.Refused, Err: failed.Err}
-	}
-	return failed
-}
+func refused(err error) error { return surface.RefuseGone(err) }

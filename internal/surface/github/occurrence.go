@@ -2,7 +2,6 @@ package github
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -11,20 +10,18 @@ import (
 
 	"parley/internal/domain/chat"
 	"parley/internal/domain/forge"
+	"parley/internal/surface"
 	"parley/internal/surface/body"
 )
 
-// openingTakes is how long GitHub may take to add the labels that something was opened with.
-const openingTakes = 10 * time.Second
-
 // subject is an issue or a pull request that something has happened to.
 type subject struct {
-	// kind is what triggers call it.
-	kind, link string
-	in         chat.Inbound
-	opening    post
-	updatedAt  time.Time
-	labels     []*gh.Label
+	isPull    bool
+	link      string
+	in        chat.Inbound
+	opening   post
+	updatedAt time.Time
+	labels    []*gh.Label
 	// label is the one that the event adds or removes.
 	label *gh.Label
 }
@@ -36,7 +33,7 @@ func (d arrival) issue(ctx context.Context, e *gh.IssuesEvent) error {
 	}
 	issue := e.GetIssue()
 	return d.happened(ctx, subject{
-		kind: "issue", link: issue.GetHTMLURL(), in: d.onIssue(issue), opening: issuePost(issue),
+		link: issue.GetHTMLURL(), in: d.onIssue(issue), opening: issuePost(issue),
 		updatedAt: issue.GetUpdatedAt().Time, labels: issue.GetLabels(), label: e.Label,
 	})
 }
@@ -47,7 +44,7 @@ func (d arrival) pullRequest(ctx context.Context, e *gh.PullRequestEvent) error 
 		return err
 	}
 	return d.happened(ctx, subject{
-		kind: "pull_request", link: pull.GetHTMLURL(), in: d.onPull(pull), opening: pullPost(pull),
+		isPull: true, link: pull.GetHTMLURL(), in: d.onPull(pull), opening: pullPost(pull),
 		updatedAt: pull.GetUpdatedAt().Time, labels: pull.GetLabels(), label: e.Label,
 	})
 }
@@ -64,32 +61,17 @@ func (d arrival) happened(ctx context.Context, s subject) error {
 }
 
 func (d arrival) occurrence(s subject) chat.Occurrence {
-	m := s.in
-	o := chat.Occurrence{
-		Kind:       s.kind,
-		Action:     d.Action,
-		Key:        d.key,
-		Repository: d.Repository.FullName,
-		Branch:     m.Work.Base,
-		Login:      m.Sender.Name,
-		Title:      m.Place.Name + ": " + m.Work.Title,
-		Post:       m,
+	e := surface.ThreadEvent{
+		In: s.in, Key: d.key, Repository: d.Repository.FullName, IsPull: s.isPull, Action: d.Action,
+		Age: s.updatedAt.Sub(s.opening.at), Link: s.link, Text: body.Shown(s.opening.body),
 	}
-	// Each label that something is opened with is an event too, and a trigger that suits several is to fire once.
-	age := s.updatedAt.Sub(s.opening.at)
-	if o.Action == "opened" || o.Action == "labeled" && age <= openingTakes {
-		o.Key = fmt.Sprint(m.Thread.Channel, "#", m.Thread.ID, " opened by ", m.Sender.ID)
-	}
-	// Only the label that was added counts for that action.
 	if s.label != nil {
 		s.labels = []*gh.Label{s.label}
 	}
 	for _, label := range s.labels {
-		o.Labels = append(o.Labels, label.GetName())
+		e.Labels = append(e.Labels, label.GetName())
 	}
-	headline := fmt.Sprintf("%s %s by %s", o.Kind, o.Action, m.Sender.Name)
-	o.Post.About = fmt.Sprintf("%s\n%s\n%s\n\n%s", headline, o.Title, s.link, body.Shown(s.opening.body))
-	return o
+	return e.Occurrence()
 }
 
 func (d arrival) push(ctx context.Context, e *gh.PushEvent) error {
@@ -103,17 +85,13 @@ func (d arrival) push(ctx context.Context, e *gh.PushEvent) error {
 	if e.GetDeleted() {
 		return nil
 	}
-	m := d.inRepository()
-	repo := d.Repository.FullName
-	o := chat.Occurrence{Kind: "push", Key: d.key, Repository: repo, Branch: branch, Login: m.Sender.Name}
-	o.Title = fmt.Sprintf("%s: a push to %s by %s", repo, branch, m.Sender.Name)
-	m.Work.Ref = e.GetRef()
-	m.Work.Commit = e.GetAfter()
-	m.About = o.Title + "\n" + e.GetCompare() + "\n"
-	for _, c := range e.Commits {
-		m.About += fmt.Sprintf("\n%.12s %s", c.GetID(), chat.Clip(c.GetMessage(), 200))
-		o.Paths = append(o.Paths, slices.Concat(c.GetAdded(), c.GetRemoved(), c.GetModified())...)
+	push := surface.PushEvent{
+		In: d.inRepository(), Key: d.key, Repository: d.Repository.FullName,
+		Branch: branch, Commit: e.GetAfter(), Link: e.GetCompare(),
 	}
-	o.Post = m
-	return d.sink.Happened(ctx, o)
+	for _, c := range e.Commits {
+		paths := slices.Concat(c.GetAdded(), c.GetRemoved(), c.GetModified())
+		push.Commits = append(push.Commits, surface.PushedCommit{ID: c.GetID(), Message: c.GetMessage(), Paths: paths})
+	}
+	return d.sink.Happened(ctx, push.Occurrence())
 }
