@@ -44,11 +44,13 @@ type Cause struct {
 	// Vouched is true if the trigger names the event's author. Otherwise the agent must serve the author.
 	Vouched bool `json:"vouched,omitempty"`
 
-	// The rest is set only for a failed check. Trigger is the place of its trigger in the agent's list.
-	Branches Patterns `json:"wanted_branches,omitempty"`
-	Authors  Patterns `json:"wanted_authors,omitempty"`
-	Checks   Patterns `json:"wanted_checks,omitempty"`
-	Trigger  int      `json:"trigger,omitempty"`
+	// The rest is set only for a failed check. Gathering is true until the commit's checks and origin have been looked
+	// up. Trigger is the place of its trigger in the agent's list.
+	Gathering bool     `json:"gathering,omitempty"`
+	Branches  Patterns `json:"wanted_branches,omitempty"`
+	Authors   Patterns `json:"wanted_authors,omitempty"`
+	Checks    Patterns `json:"wanted_checks,omitempty"`
+	Trigger   int      `json:"trigger,omitempty"`
 }
 
 // SuitsOrigin applies the filters for a failed check's branch and author, once those have been looked up.

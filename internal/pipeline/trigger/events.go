@@ -49,6 +49,7 @@ func runOf(app chat.AppID, a agent.Agent, trigger int, o chat.Occurrence) agent.
 	if o.Kind == chat.FailedCheck {
 		cause.Branches, cause.Authors, cause.Checks = r.Branches, r.Authors, r.Checks
 		cause.Trigger = trigger
+		cause.Gathering = true
 		// The first failure's firing finds the others that come while it waits.
 		cause.Subject = fmt.Sprint(o.Post.Work.URL, " ", o.Post.Work.Commit, " ", o.Branch, "/", trigger)
 		cause.Cooldown = gatherFor

@@ -40,9 +40,9 @@ const (
 // errUnwanted means that a firing starts nothing, now that more is known.
 var errUnwanted = errors.New("the trigger does not want it")
 
-// completeCheck looks up what a failed check's delivery leaves out, and applies the filters that need it. The firing
-// gets a key that is the same for all the checks of its commit.
-func (t *Triggers) completeCheck(ctx context.Context, f *Firing) error {
+// gather looks up what a failed check's delivery leaves out, and applies the filters that need it. It then stores the
+// firing that begins the run. That firing's key is the commit's, so only one of a commit's checks can store it.
+func (t *Triggers) gather(ctx context.Context, f Firing) error {
 	if wait := gatherFor - time.Since(f.At); wait > 0 {
 		return river.JobSnooze(min(wait, gatherFor))
 	}
@@ -75,11 +75,12 @@ func (t *Triggers) completeCheck(ctx context.Context, f *Firing) error {
 	if !c.SuitsOrigin() {
 		return errUnwanted
 	}
-	f.Key = fmt.Sprint(c.App, "/", url, " ", commit, " ", c.Branch, "/", c.Trigger)
 	f.Comment = f.Comment && origin.Pull != 0
 	c.Title = t.headline(c.Occurrence, failed)
 	c.Post.About = c.Title + "\n\n" + t.describeChecks(ctx, host, url, failed)
-	return nil
+	c.Gathering = false
+	c.Subject = ""
+	return t.react(ctx, fmt.Sprint(c.App, "/", url, " ", commit, " ", c.Branch, "/", c.Trigger), f.Agent, f.Run)
 }
 
 func wantedChecks(all []forge.Check, names agent.Patterns, state forge.CheckState) []forge.Check {

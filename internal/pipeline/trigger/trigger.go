@@ -124,13 +124,12 @@ func (t *Triggers) begin(ctx context.Context, f *Firing, run string) (_ chat.Con
 	if err := json.Unmarshal([]byte(run), &f.Run); err != nil {
 		return "", err
 	}
-	if f.Cause != nil && f.Cause.Kind == chat.FailedCheck {
-		err = t.completeCheck(ctx, f)
-	}
-	switch {
-	case err == nil:
+	if f.Cause == nil || !f.Cause.Gathering {
 		return t.Begin(ctx, *f)
-	case errors.Is(err, errUnwanted):
+	}
+	err = t.gather(ctx, *f)
+	switch {
+	case err == nil, errors.Is(err, errUnwanted):
 		return "", nil
 	case !surface.Classify(err).Temporary():
 		return "", fmt.Errorf("%w, so %w", err, ErrPermanent)
