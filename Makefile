@@ -38,7 +38,7 @@ run: runtimes ## Run the server
 
 test-tools: runtimes $(SEAWEEDFS) $(GITEA) $(EXAMPLES) $(OPENAPI)
 	@bin/parley runtimes install opencode --dir bin/runtimes --registry $(REGISTRY)
-	@scripts/need postgresql gcc git git-lfs curl perl tmux chromium maven nodejs npm cmark-gfm
+	@scripts/need postgresql gcc git git-lfs curl openssl perl tmux chromium maven nodejs npm cmark-gfm
 	@$(MAKE) -s $(OLD_BUBBLEWRAP) $(EVERYTHING)
 
 test: test-tools ## Run every test; BEFORE_RACE=1 leaves to `make race` those that it runs
