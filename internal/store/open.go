@@ -17,7 +17,6 @@ import (
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/riverqueue/river/riverdriver/riverdatabasesql"
 	"github.com/riverqueue/river/riverdriver/riversqlite"
-	_ "modernc.org/sqlite" // registers the driver
 )
 
 // OpenSQLite opens or creates a database file and brings it up to date.
@@ -67,7 +66,7 @@ const (
 func connectSQLite(path string) (*Store, error) {
 	open := func(options string) (*sql.DB, error) {
 		dsn := url.URL{Scheme: "file", Path: path, RawQuery: "_pragma=busy_timeout(10000)&" + options}
-		return sql.Open("sqlite", dsn.String())
+		return openKeeping(dsn.String())
 	}
 	writer, err := open(writerOptions)
 	if err != nil {
@@ -80,16 +79,16 @@ func connectSQLite(path string) (*Store, error) {
 	}
 	reader.SetMaxOpenConns(4)
 	reader.SetMaxIdleConns(4)
-	reader.SetConnMaxIdleTime(5 * time.Second)
+	// The periodic jobs keep one connection open, so that a message on a quiet server finds its statements parsed.
+	reader.SetConnMaxIdleTime(15 * time.Second)
 
 	s := &Store{
-		Queries:  New(prepare(reader)),
-		reader:   reader,
-		writer:   writer,
-		dialect:  sqlite,
-		closers:  []func() error{reader.Close, writer.Close},
-		batcher:  newBatcher(),
-		prepared: prepare(writer),
+		Queries: New(reader),
+		reader:  reader,
+		writer:  writer,
+		dialect: sqlite,
+		closers: []func() error{reader.Close, writer.Close},
+		batcher: newBatcher(),
 	}
 	if err := s.setUpJobs(riversqlite.New(writer)); err != nil {
 		return nil, errors.Join(err, s.Close())

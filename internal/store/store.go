@@ -38,9 +38,8 @@ type Store struct {
 	// jobAdder is a River client that runs no jobs.
 	jobAdder    *river.Client[*sql.Tx]
 	jobListener jobListener
-	// batcher and prepared serve SQLite's writer.
-	batcher  *batcher
-	prepared prepared
+	// batcher serves SQLite's writer.
+	batcher *batcher
 	// urgent is a pool for urgent writes. urgent and notifier are nil on SQLite.
 	urgent   *sql.DB
 	notifier *notifier
@@ -117,9 +116,6 @@ func (s *Store) write(ctx context.Context, f func(context.Context, *Tx) error) (
 	run := func(raw *sql.Tx) error {
 		tx.raw = raw
 		tx.strict = &strictTx{DBTX: raw}
-		if !s.Shared() {
-			tx.strict.DBTX = s.prepared.in(raw)
-		}
 		tx.Queries = New(tx.strict)
 		if err := tx.strict.outcome(f(ctx, tx)); err != nil {
 			return err
@@ -130,7 +126,6 @@ func (s *Store) write(ctx context.Context, f func(context.Context, *Tx) error) (
 		uncommitted, err = s.writePostgres(ctx, run)
 	} else {
 		err = s.batcher.write(ctx, s.writer, run)
-		defer s.prepared.catchUp(ctx)
 	}
 	if err != nil {
 		return uncommitted, err
