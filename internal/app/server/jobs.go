@@ -49,6 +49,7 @@ func (tidyBasesJob) Kind() string      { return "tidy_bases" }
 func (n *Node) newJobs() *jobs.Runner {
 	r := jobs.New(n.Store, n.Member.ID, n.Log)
 	n.triggers.Register(r)
+	n.pulls.Register(r)
 	n.environments.Register(r)
 	n.fillMirrorsLater(r)
 

@@ -23,6 +23,7 @@ import (
 	"parley/internal/pipeline/election"
 	"parley/internal/pipeline/files"
 	"parley/internal/pipeline/inbox"
+	"parley/internal/pipeline/pulls"
 	"parley/internal/pipeline/trigger"
 	"parley/internal/pipeline/turn"
 	"parley/internal/pipeline/turn/tool"
@@ -102,6 +103,7 @@ type Node struct {
 	workspaces   *local.Provider
 	outbox       *deliver.Outbox
 	asks         *ask.Service
+	pulls        *pulls.Service
 	runner       *conversation.Runner
 	inbox        *inbox.Inbox
 	triggers     *trigger.Triggers
@@ -142,6 +144,10 @@ func NewNode(p Parts, s Settings) *Node {
 	// A message's way, from its end back to its start.
 	n.outbox = deliver.New(n.Store, n.Member, n.files, n.PublicURL, n.Log)
 	n.asks = &ask.Service{Store: n.Store, Outbox: n.outbox, Accounts: n.Accounts, Masker: n.Masker, Log: n.Log}
+	n.pulls = &pulls.Service{
+		Store: n.Store, Agents: n.agents, Apps: n.apps, Accounts: n.Accounts, Logins: n.logins, Outbox: n.outbox,
+		Masker: n.Masker, Log: n.Log,
+	}
 	n.runner = n.newRunner()
 	n.inbox = n.newInbox()
 
@@ -198,6 +204,7 @@ func (n *Node) newRunner() *conversation.Runner {
 	}
 	outlets := &audience.Outlets{
 		Store: n.Store, Outbox: n.outbox, Asks: n.asks, Files: n.files, Accounts: n.Accounts, Apps: n.apps,
+		Pulls: n.pulls,
 	}
 	turns := &turn.Starter{
 		Store:        n.Store,
@@ -218,6 +225,7 @@ func (n *Node) newRunner() *conversation.Runner {
 		Accounts:   n.Accounts,
 		Workspaces: n.workspaces,
 		Turns:      turns,
+		Pulls:      n.pulls,
 		Outbox:     n.outbox,
 		Asks:       n.asks,
 		Files:      n.files,
@@ -230,7 +238,9 @@ func (n *Node) newInbox() *inbox.Inbox {
 	elections := &election.Caller{
 		Store: n.Store, Logins: n.logins, Prices: n.prices, Transport: n.Launcher.Transport, Log: n.Log,
 	}
-	commands := &command.Service{Asks: n.asks, Accounts: n.Accounts, Logins: n.logins, ConsoleURL: n.ConsoleURL}
+	commands := &command.Service{
+		Asks: n.asks, Accounts: n.Accounts, Logins: n.logins, Pulls: n.pulls, ConsoleURL: n.ConsoleURL,
+	}
 	return inbox.New(inbox.Options{
 		Store:         n.Store,
 		Member:        n.Member,
@@ -241,6 +251,7 @@ func (n *Node) newInbox() *inbox.Inbox {
 		Conversations: n.runner.Lanes,
 		Elect:         elections.Elect,
 		Commands:      commands,
+		Pulls:         n.pulls,
 		Outbox:        n.outbox,
 		Asks:          n.asks,
 		Files:         n.files,
@@ -273,6 +284,7 @@ func (n *Node) connectBack() {
 	n.outbox.FormOf = ask.ShownForm
 	n.outbox.Agents = n.agents
 	n.asks.Conversations = n.runner.Lanes
+	n.pulls.Inbox = n.inbox
 	n.inbox.React = n.triggers.Happened
 }
 

@@ -23,6 +23,7 @@ import (
 	"parley/internal/pipeline/ask"
 	"parley/internal/pipeline/deliver"
 	"parley/internal/pipeline/files"
+	"parley/internal/pipeline/pulls"
 	"parley/internal/store"
 	"parley/internal/surface"
 )
@@ -33,6 +34,7 @@ type Outlets struct {
 	Outbox   *deliver.Outbox
 	Asks     *ask.Service
 	Files    *files.Manager
+	Pulls    *pulls.Service
 	Accounts account.Registry
 	Apps     *live.Value[surface.Apps]
 }
@@ -90,7 +92,8 @@ func (a *Audience) speaker() chat.Identity {
 	return a.turn.Message.Sender.ID.On(a.turn.Conversation.Surface)
 }
 
-func (a *Audience) fromPlatform() bool { return a.turn.Message.Sender.ID == chat.Platform.ID }
+// fromPlatform reports whether no person wrote the turn's message.
+func (a *Audience) fromPlatform() bool { return a.turn.Message.Author().ID == chat.Platform.ID }
 
 // Begin has the thread follow the turn, in the transaction that stores the turn. With hold, the turn is held from its
 // start wherever there is anyone to hold it from.
@@ -102,6 +105,9 @@ func (a *Audience) Begin(ctx context.Context, tx store.Owned, hold bool) error {
 		}
 	}
 	if err := a.withdrawContinue(ctx, tx); err != nil {
+		return err
+	}
+	if err := a.announceFollowUp(ctx, tx); err != nil {
 		return err
 	}
 	return a.outlets.Outbox.Answer(ctx, tx.Tx, a.turn.Conversation.App, a.turn.Message, a.turn.ID)
@@ -156,6 +162,9 @@ func (o *Outlets) End(ctx context.Context, tx store.Owned, turn chat.TurnID, how
 		return err
 	}
 	if err := tx.Release(ctx, turn); err != nil {
+		return err
+	}
+	if err := o.Pulls.Revisit(ctx, tx.Tx, tx.ID); err != nil {
 		return err
 	}
 	if how.Ending.Continuable() {

@@ -8,6 +8,7 @@ import (
 	"parley/internal/domain/chat"
 	"parley/internal/domain/event"
 	"parley/internal/domain/forge"
+	"parley/internal/pipeline/pulls"
 	"parley/internal/store"
 	"parley/internal/surface"
 )
@@ -65,7 +66,7 @@ func (a *Audience) Post(ctx context.Context, pass Pass, line Line) error {
 	})
 }
 
-// OpenPullRequest opens one on a forge, under the installation's AI label.
+// OpenPullRequest opens one on a forge, under the installation's AI label, and ties it to the conversation.
 func (a *Audience) OpenPullRequest(
 	ctx context.Context, pass Pass, host surface.Forge, repository string, pull forge.NewPullRequest,
 ) (forge.PullRequest, error) {
@@ -73,7 +74,12 @@ func (a *Audience) OpenPullRequest(
 		return forge.PullRequest{}, err
 	}
 	pull.Text.Label = a.outlets.Outbox.Line("").Label
-	return host.OpenPullRequest(ctx, repository, pull)
+	if a.Private() {
+		// A follow-up is for the whole thread to see.
+		return host.OpenPullRequest(ctx, repository, pull)
+	}
+	by := pulls.Opener{Conversation: a.turn.Conversation, Claim: a.turn.Claim, Turn: a.turn.ID, Message: a.turn.Message}
+	return a.outlets.Pulls.Open(ctx, by, host, repository, pull)
 }
 
 // Attach adds a file to the answer, so it goes wherever the answer goes and needs no pass.

@@ -22,8 +22,16 @@ type Service struct {
 	Accounts account.Registry
 	Logins   *login.Manager
 	Asks     *ask.Service
+	Pulls    Pulls
 	// ConsoleURL is where people reach this server.
 	ConsoleURL string
+}
+
+// Pulls follows conversations' pull requests.
+type Pulls interface {
+	// Revisit has them looked at. Restart also forgets what has been tried.
+	Revisit(ctx context.Context, tx *store.Tx, id chat.ConversationID) error
+	Restart(ctx context.Context, tx *store.Tx, id chat.ConversationID) error
 }
 
 // Request is a command with where it came from.
@@ -59,6 +67,7 @@ type running struct {
 	accounts   account.Registry
 	logins     *login.Manager
 	asks       *ask.Service
+	pulls      Pulls
 	consoleURL string
 }
 
@@ -85,7 +94,7 @@ func withArgs(c Call) bool { return c.Args != "" }
 func commands() []command {
 	return []command{
 		help(), status, spend, setBudget, stop, forget, undo, restart, setModel, setEffort, setStatusline, setFollow,
-		repo, skills, approve, deny, answer, connect, connections, disconnect, link,
+		repo, setPulls, skills, approve, deny, answer, connect, connections, disconnect, link,
 	}
 }
 
@@ -121,7 +130,7 @@ func (s *Service) Run(ctx context.Context, tx *store.Tx, req Request) (result Re
 	}
 	result, err = c.run(running{
 		Request: req, ctx: ctx, tx: tx,
-		accounts: s.Accounts, logins: s.Logins, asks: s.Asks, consoleURL: s.ConsoleURL,
+		accounts: s.Accounts, logins: s.Logins, asks: s.Asks, pulls: s.Pulls, consoleURL: s.ConsoleURL,
 	})
 	result.Conversation = req.Conversation.ID
 	return result, err

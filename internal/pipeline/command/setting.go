@@ -13,6 +13,8 @@ type setting struct {
 	// valid returns what is wrong with a value, if anything.
 	valid func(string) string
 	save  func(string) error
+	// atOnce is true if a change does not wait for the next message.
+	atOnce bool
 }
 
 // change shows a setting, sets it, or clears it for "default".
@@ -28,6 +30,9 @@ func (r running) change(value string, s setting) (Result, error) {
 	}
 	if err := s.save(value); err != nil {
 		return Result{}, err
+	}
+	if s.atOnce {
+		return say("%s is %s here.", r.Name, cmp.Or(value, "back to "+s.usual))
 	}
 	return say("%s is %s here, from the next message.", r.Name, cmp.Or(value, "back to "+s.usual))
 }

@@ -51,7 +51,13 @@ func (c *conversation) readInbox(ctx context.Context) (pass phase.Pass, err erro
 
 // decide gathers the facts that need the database, and asks package phase.
 func (c *conversation) decide(ctx context.Context, pass phase.Pass, in store.Input) (phase.Action, error) {
-	if in.Kind == store.InputMessage {
+	var outdated bool
+	if m := in.Message.V; m.IsFollowUp() {
+		var err error
+		if outdated, err = c.services.Pulls.Outdated(ctx, m); err != nil {
+			return phase.Action{}, err
+		}
+	} else if in.Kind == store.InputMessage {
 		if taken, err := c.answerQuestion(ctx, in); taken || err != nil {
 			return phase.Action{Do: phase.Skip}, err
 		}
@@ -61,14 +67,14 @@ func (c *conversation) decide(ctx context.Context, pass phase.Pass, in store.Inp
 	}
 	state := phase.State{
 		Phase: c.phase, Pass: pass, Draining: c.node.isDraining(), HandsOver: c.node.handsOver(),
-		OnMessage: c.config.running.OnMessage.On(c.surfaceLimits()),
+		OnMessage: c.config.running.OnMessage.On(c.surfaceLimits()), Outdated: outdated,
 	}
 	if c.turn == nil {
 		return phase.Decide(state, in), nil
 	}
 	state.Turn = phase.Turn{
 		Running: c.turn.State(), Via: c.turn.Request().Message().Via,
-		Offered: c.turn.Offered(), Interrupter: c.interrupter,
+		Offered: c.turn.Offered(), Interrupter: c.interrupter, FollowUp: c.turn.Request().Message().IsFollowUp(),
 	}
 	mayJoinAnothersTurn := in.Kind == store.InputMessage && state.OnMessage == route.Steer &&
 		in.Message.V.Sender.ID != state.Turn.Speaker
@@ -111,6 +117,10 @@ func (c *conversation) carryOut(ctx context.Context, action phase.Action, in sto
 		return c.reply(ctx, in, store.InputTaken, action.Say)
 	case phase.Decline:
 		return c.reply(ctx, in, store.InputDeclined, action.Say)
+	case phase.TakeBack:
+		return c.claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
+			return c.services.Pulls.TakeBack(ctx, tx.Tx, in)
+		})
 	case phase.LogResult:
 		return c.logResult(ctx, in, action.Say)
 	case phase.Interrupt:

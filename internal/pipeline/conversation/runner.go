@@ -16,6 +16,7 @@ import (
 	"parley/internal/pipeline/ask"
 	"parley/internal/pipeline/deliver"
 	"parley/internal/pipeline/files"
+	"parley/internal/pipeline/pulls"
 	"parley/internal/pipeline/turn"
 	"parley/internal/store"
 	"parley/internal/store/cluster"
@@ -32,6 +33,7 @@ type Services struct {
 	Member     *cluster.Member
 	Workspaces workspace.Provider
 	Turns      *turn.Starter
+	Pulls      *pulls.Service
 	// Outbox is for Parley's own words to an input's sender. What a turn produces goes through its audience.
 	Outbox *deliver.Outbox
 	Asks   *ask.Service

@@ -103,10 +103,10 @@ func TestPULL2NoCutLeavesAPartOfASecretOrACode(t *testing.T) {
 
 func TestPULL3ACommentSaysWhereItWasMade(t *testing.T) {
 	c := forge.Comment{
-		ID: "r1", Thread: "r1", Author: chat.Person{Name: "ana"}, Body: "Not " + password, Hunk: "+x", Outdated: true,
+		ID: "r1", Thread: "r1", Author: chat.Person{Name: "ana"}, Body: "Not " + password, Hunk: "+x",
 		Lines: forge.Lines{Path: "a.go", First: 10, Last: 30},
 	}
-	want := "Comment r1 by ana in the thread r1, on a.go, lines 10 to 30 (outdated)\n```diff\n+x\n```\nNot [secret]"
+	want := "Comment r1 by ana in the thread r1, on a.go, lines 10 to 30\n```diff\n+x\n```\nNot [secret]"
 	if got := Comment(c, 100, masker); got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}

@@ -12,6 +12,7 @@ import (
 const (
 	maxName    = 100
 	maxSummary = 1000
+	maxWhere   = 500
 	maxHunk    = 1000
 )
 
@@ -43,34 +44,14 @@ func Comment(c forge.Comment, limit int, masker *secret.Masker) string {
 	case c.Thread == "":
 		text = fmt.Sprintf("Comment %s by %s", c.ID, author)
 	default:
-		text = fmt.Sprintf("Comment %s by %s in the thread %s, on %s", c.ID, author, c.Thread, lines(c, masker))
+		where := chat.Clip(chat.Visible(masker.MaskInput(c.Where())), maxWhere)
+		text = fmt.Sprintf("Comment %s by %s in the thread %s, on %s", c.ID, author, c.Thread, where)
 	}
 	if c.Hunk != "" && c.Thread == c.ID {
 		text += "\n```diff\n" + chat.ClipStart(masker.MaskInput(c.Hunk), maxHunk) + "\n```"
 	}
 	if body := strings.TrimSpace(masker.MaskInput(c.Body)); body != "" {
 		text += "\n" + chat.Clip(body, limit)
-	}
-	return text
-}
-
-func lines(c forge.Comment, masker *secret.Masker) string {
-	text := chat.Clip(chat.Visible(masker.MaskInput(c.Lines.Path)), 300)
-	switch {
-	case c.Lines.Last == 0:
-	case c.Lines.First == c.Lines.Last:
-		text += fmt.Sprintf(", line %d", c.Lines.Last)
-	default:
-		text += fmt.Sprintf(", lines %d to %d", c.Lines.First, c.Lines.Last)
-	}
-	if c.Lines.Old {
-		text += " before the change"
-	}
-	if c.Outdated {
-		text += " (outdated)"
-	}
-	if c.Resolved {
-		text += " (resolved)"
 	}
 	return text
 }

@@ -24,6 +24,7 @@ import (
 	"parley/internal/pipeline/command"
 	"parley/internal/pipeline/deliver"
 	"parley/internal/pipeline/files"
+	"parley/internal/pipeline/pulls"
 	"parley/internal/store"
 	"parley/internal/store/cluster"
 	"parley/internal/surface"
@@ -50,6 +51,7 @@ type Options struct {
 	Accounts      account.Registry
 	Logins        *login.Manager
 	Files         *files.Manager
+	Pulls         *pulls.Service
 	// React takes what happens on a surface to the triggers.
 	React func(context.Context, surface.App, chat.Occurrence) error
 	// Elect asks a cheap model.

@@ -49,6 +49,11 @@ func (in *Inbox) listen(ctx context.Context, app surface.App) error {
 
 func (l *listener) Identify(ctx context.Context, self surface.Identity) error {
 	return l.inbox.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+		if _, isForge := l.app.Surface.(surface.Forge); isForge {
+			if err := l.inbox.Pulls.CatchUp(ctx, tx, l.app.Agent); err != nil {
+				return err
+			}
+		}
 		return tx.IdentifyApp(ctx, store.IdentifyAppParams{
 			ID: l.app.ID, Surface: l.app.On, Workspace: self.Workspace, Person: self.Self, Now: store.Now(),
 		})
@@ -71,7 +76,9 @@ func (l *listener) Happened(ctx context.Context, o chat.Occurrence) error {
 	return l.inbox.React(ctx, l.app, o)
 }
 
-func (*listener) Changed(context.Context, forge.Change) error { return nil }
+func (l *listener) Changed(ctx context.Context, c forge.Change) error {
+	return l.inbox.Pulls.Changed(ctx, l.app.Agent, c)
+}
 
 func (l *listener) Listening(on bool) {
 	period := l.period.Load()

@@ -146,6 +146,9 @@ func (r *routing) decide(ctx context.Context) (route.Reason, effect, error) {
 		then, err := r.command(ctx, call)
 		return route.Command, then, err
 	}
+	if tied, err := r.inbox.Pulls.Take(ctx, r.app, r.m); tied || err != nil {
+		return route.Tied, nil, err
+	}
 	if r.agent.Disabled {
 		return route.Disabled, r.notice(r.agent.Unavailable()), nil
 	}

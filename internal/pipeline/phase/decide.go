@@ -19,6 +19,8 @@ type State struct {
 	Turn Turn
 	// Pass is what the earlier inputs of this reading of the inbox have come to.
 	Pass Pass
+	// Outdated is true if the input is a follow-up whose pull request has moved on.
+	Outdated bool
 }
 
 // Turn describes the turn under way.
@@ -28,6 +30,8 @@ type Turn struct {
 	Via string
 	// Personal is true if it has its speaker's files, or may use their connections. Only a steer needs to know.
 	Personal bool
+	// FollowUp is true if Parley began it, about a pull request.
+	FollowUp bool
 	// Offered has the ids of the inputs that are on their way into it, and Interrupter of the one that interrupted it.
 	Offered     []string
 	Interrupter string
@@ -63,6 +67,8 @@ const (
 	Acknowledge Verb = "acknowledge"
 	// Decline turns the input away.
 	Decline Verb = "decline"
+	// TakeBack removes a follow-up. Its pull request is read again when the conversation is idle.
+	TakeBack Verb = "take back"
 	// LogResult takes the input, and puts Say in the log alone, for a sender who follows the log.
 	LogResult Verb = "log result"
 
@@ -148,6 +154,9 @@ func (s State) busy() bool { return s.Phase.HasTurn() || len(s.Pass.Ahead) > 0 }
 
 func decideMessage(s State, in store.Input) Action {
 	switch {
+	case in.Message.V.IsFollowUp() && (s.busy() || s.Outdated):
+		// The turns ahead may change what the follow-up is about.
+		return Action{Do: TakeBack}
 	case !s.Phase.HasTurn() && s.Phase != Moving && !s.Draining:
 		return Action{Do: Admit}
 	case s.Pass.BehindForget:
@@ -190,20 +199,23 @@ func decideMidTurn(s State, in store.Input) Action {
 }
 
 // canSteer keeps a message from overtaking one that waits, from being answered elsewhere than it was asked, and from
-// reaching another person's files or connections.
+// reaching another person's files or connections. A follow-up takes none, since its answer may go to a pull request.
 func canSteer(s State, m chat.Inbound) bool {
 	overtakes := slices.ContainsFunc(s.Pass.Ahead, func(ahead store.Input) bool {
 		return !slices.Contains(s.Turn.Offered, ahead.ID)
 	})
-	return !overtakes && m.Via == s.Turn.Via && (m.Sender.ID == s.Turn.Speaker || !s.Turn.Personal)
+	open := !s.Turn.FollowUp && (m.Sender.ID == s.Turn.Speaker || !s.Turn.Personal)
+	return !overtakes && m.Via == s.Turn.Via && open
 }
 
 // NextTurn counts the messages at the front of a queue that one turn takes: those that one speaker sent in a row, to be
-// answered in one place.
+// answered in one place. A follow-up has a turn to itself.
 func NextTurn(queue []store.Input) int {
 	first := queue[0].Message.V
 	for i, in := range queue {
-		if m := in.Message.V; in.Kind != store.InputMessage || m.Sender.ID != first.Sender.ID || m.Via != first.Via {
+		m := in.Message.V
+		alike := m.Sender.ID == first.Sender.ID && m.Via == first.Via && m.FollowUp == first.FollowUp
+		if in.Kind != store.InputMessage || !alike {
 			return i
 		}
 	}

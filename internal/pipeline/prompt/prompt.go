@@ -68,7 +68,7 @@ func (p *Builder) Message(m chat.Inbound) {
 	if m.About != "" {
 		p.b.WriteString(fence("about", "", m.About))
 	}
-	p.b.WriteString(fence("message", sender(m.Sender), m.Text))
+	p.b.WriteString(fence("message", sender(m.Author()), m.Text))
 }
 
 // Head says which commit a message is about, and whether the working tree has it.

@@ -136,6 +136,10 @@ func (t *Turn) store(ctx context.Context, tx store.Owned) (firstSeq int64, err e
 }
 
 func messageEvent(m chat.Inbound) event.Message {
+	if m.IsFollowUp() {
+		// People read what began the turn, and not what the agent was told to do about it.
+		return event.Message{ID: m.ID, Sender: m.Author(), Text: m.FollowUp.Say}
+	}
 	return event.Message{ID: m.ID, Sender: m.Sender, Text: m.Text}
 }
 

@@ -48,7 +48,7 @@ func attachments(ctx context.Context, t Turn, d *Draft) error {
 // arrivedFiles lists the speaker's files that the agent has not had: from the thread, from turns that were cut off
 // before the model, and from this turn's messages.
 func arrivedFiles(ctx context.Context, t Turn, d *Draft) (files.Arrival, error) {
-	speaker := t.Spec.Message().Sender
+	speaker := t.Spec.Message().Author()
 	arrival := files.Arrival{
 		Conversation: t.Memory.ID, Person: speaker.ID, Since: t.Memory.FreshAt.Time, Files: d.contextFiles,
 	}

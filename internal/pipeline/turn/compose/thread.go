@@ -82,7 +82,7 @@ func readThread(ctx context.Context, t Turn, d *Draft, reader surface.HistoryRea
 		posts = served
 	}
 	addNames(reading, t, posts)
-	d.contextFiles = takeSpeakersFiles(posts, t.Spec.Message().Sender.ID)
+	d.contextFiles = takeSpeakersFiles(posts, t.Spec.Message().Author().ID)
 	d.text.Context(posts)
 	d.readUpTo = readUpTo(posts, t.Spec.Message(), unfinished)
 	return nil

@@ -14,7 +14,7 @@ import (
 const (
 	// warmCheckFor is how long a warm turn's first words wait for a host to say where its branches are.
 	warmCheckFor = time.Second
-	// coldCheckFor is the same for a turn that starts its agent, or is on a pull request, where no words are streamed.
+	// coldCheckFor is the same for a turn that starts its agent, or is about a pull request.
 	coldCheckFor = 15 * time.Second
 	// catchUpFor bounds fetching and checking out what people have pushed.
 	catchUpFor = 5 * time.Minute
@@ -42,7 +42,7 @@ type Start struct {
 func (r *Repos) BeginChecks(ctx context.Context, start Start) (checks []Check) {
 	tracker := r.tracker()
 	wait := warmCheckFor
-	if start.Cold || r.Spec.PullBranch() != "" {
+	if start.Cold || r.Spec.PullBranch() != "" || r.Spec.Message().IsFollowUp() {
 		wait = coldCheckFor
 	}
 	for _, repo := range r.Guard.Repos() {

@@ -1,0 +1,206 @@
+package pulls
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"parley/internal/domain/chat"
+	"parley/internal/domain/forge"
+	"parley/internal/people/account"
+	"parley/internal/people/login"
+	"parley/internal/store"
+	"parley/internal/surface"
+)
+
+// Asked is a follow-up that has been added to a conversation's inbox.
+type Asked struct {
+	Message chat.MessageID `json:"message"`
+	At      time.Time      `json:"at"`
+	// Before is what had been dealt with, in case the conversation hands the follow-up back.
+	Before   Dealt            `json:"before"`
+	Comments []chat.MessageID `json:"comments,omitempty"`
+	// Owed has the places where an answer is owed, each with the app's last comment there at the time.
+	Owed map[place]chat.MessageID `json:"owed,omitempty"`
+}
+
+// followUp carries out a decision that has news for the thread.
+func (l *look) followUp(ctx context.Context, d decision, before Dealt) error {
+	m, err := l.thread(ctx)
+	if err != nil {
+		return err
+	}
+	hidden, err := l.hiddenFrom(ctx, m)
+	if err != nil {
+		return err
+	}
+	if hidden {
+		l.tell(l.sayHidden())
+		l.passOver(d.turn.comments)
+		return nil
+	}
+	if !d.tell.empty() {
+		l.tell(l.sayHandedOver(d.tell))
+	}
+	if d.turn.empty() {
+		return nil
+	}
+	if m.Sender, err = l.requester(ctx, m); err != nil {
+		return err
+	}
+	obstacle, err := l.obstacle(ctx, m, d.turn)
+	if err != nil {
+		return err
+	}
+	if obstacle != "" {
+		l.tell(l.sayNews(d.turn) + " " + obstacle)
+		l.passOver(d.turn.comments)
+		return nil
+	}
+	return l.ask(ctx, m, d.turn, before)
+}
+
+// ask adds the input.
+func (l *look) ask(ctx context.Context, m chat.Inbound, n news, before Dealt) error {
+	own, err := l.lastOwnComments(ctx)
+	if err != nil {
+		return err
+	}
+	m.ID = chat.MessageID("pull-" + store.NewID())
+	m.FollowUp = chat.FollowUp{Tie: l.tie.ID, Commit: l.seen.pull.Commit, Say: l.sayBegun(n)}
+	m.Text = l.instructions(n)
+	m.About = l.evidence(ctx, n)
+	l.submit(store.AnswerRequest{}, m)
+
+	asked := &Asked{Message: m.ID, At: time.Now(), Before: before, Owed: map[place]chat.MessageID{}}
+	for _, c := range n.comments {
+		l.marks[c.ID] = store.CommentHanded
+		asked.Comments = append(asked.Comments, c.ID)
+	}
+	for _, at := range placesOf(n.comments) {
+		asked.Owed[at] = own[at]
+	}
+	l.progress.Asked = asked
+	return nil
+}
+
+// thread is the message that led to the pull request, with who can read its thread now.
+func (l *look) thread(ctx context.Context) (m chat.Inbound, err error) {
+	m = l.tie.Message.V
+	if l.conversation.Surface == chat.API {
+		speakers, err := l.Store.Speakers(ctx, l.conversation.ID)
+		m.Direct = !slices.ContainsFunc(speakers, func(p store.Person) bool { return p.V.ID != m.Sender.ID })
+		return m, err
+	}
+	app, ok := l.Apps.Get()[l.conversation.App]
+	if !ok {
+		return m, surface.Refusal("the agent is no longer on the surface of the pull request's thread")
+	}
+	if host, onForge := app.Surface.(surface.Forge); onForge {
+		m.Public, err = host.IsPublic(ctx, m.Work.URL)
+		return m, err
+	}
+	m.Place, err = l.Inbox.PlaceOf(ctx, app, m)
+	m.Public = m.Public || m.Place.Outsiders
+	return m, err
+}
+
+// hiddenFrom reports whether outsiders can read a thread, and cannot read the pull request.
+func (l *look) hiddenFrom(ctx context.Context, thread chat.Inbound) (bool, error) {
+	if !thread.Public {
+		return false, nil
+	}
+	public, err := l.host.IsPublic(ctx, l.seen.pull.Repository)
+	return !public, err
+}
+
+// requester is who asked for the pull request, as their surface knows them now.
+func (l *look) requester(ctx context.Context, m chat.Inbound) (chat.Person, error) {
+	if m.Sender.ID == chat.Platform.ID {
+		return m.Sender, nil
+	}
+	return lookUp(ctx, l.Apps.Get()[l.conversation.App].Surface, m.Address, m.Sender)
+}
+
+// obstacle says why a follow-up cannot run in its requester's name, or is "".
+func (l *look) obstacle(ctx context.Context, m chat.Inbound, n news) (string, error) {
+	served, err := l.serves(ctx, m)
+	if err != nil || !served {
+		return l.sayNotServed(m.Sender), err
+	}
+	payer, err := l.Logins.PayerFor(ctx, l.Store.Queries, l.agent, m)
+	if _, missing := errors.AsType[*login.NoPayerError](err); missing {
+		return l.sayNoLogin(m.Sender), nil
+	}
+	if err != nil || payer.Kind != login.Plan {
+		return "", err
+	}
+	// A runtime cannot hide a plan's credentials from its own tools, so nobody else may direct those.
+	holder, err := l.Accounts.Of(ctx, l.Store.Queries, m.Sender.ID.On(m.Thread.Surface))
+	byOther := func(c forge.Comment) bool { return !slices.Contains(holder.Identities, c.Author.ID.On(l.host.On)) }
+	if slices.ContainsFunc(n.comments, byOther) {
+		return l.sayPlanPays(), err
+	}
+	return "", err
+}
+
+// serves reports whether the agent would still take a message from the sender of m.
+func (l *look) serves(ctx context.Context, m chat.Inbound) (bool, error) {
+	if name := account.NameOf(m.Sender.ID); name != "" {
+		a, err := l.Accounts.Named(ctx, l.Store.Queries, name)
+		if err != nil || !a.Role.AtLeast(account.Member) {
+			return false, err
+		}
+	}
+	return l.Accounts.Admits(ctx, l.Store.Queries, l.agent.Allow, m.Sender, m.Thread.Surface)
+}
+
+// Outdated reports whether a follow-up that has not had its turn yet is about a pull request that has moved on, or is
+// no longer wanted.
+func (s *Service) Outdated(ctx context.Context, m chat.Inbound) (bool, error) {
+	tie, followed, err := s.followed(ctx, m.FollowUp.Tie)
+	return !followed || tie.Tip != m.FollowUp.Commit, err
+}
+
+// TakeBack removes a follow-up that is not to have its turn now. A later look adds another if the news still stands.
+func (s *Service) TakeBack(ctx context.Context, tx *store.Tx, in store.Input) error {
+	if err := tx.DeleteInput(ctx, in.ID); err != nil {
+		return err
+	}
+	return s.Revisit(ctx, tx, in.ConversationID)
+}
+
+// Restart has a conversation's pull requests begin as if nothing had been tried yet.
+func (s *Service) Restart(ctx context.Context, tx *store.Tx, id chat.ConversationID) error {
+	ties, err := tx.PullsOf(ctx, id)
+	if err != nil {
+		return err
+	}
+	for _, tie := range ties {
+		if err := restart(ctx, tx, tie.ID); err != nil {
+			return err
+		}
+	}
+	return s.Revisit(ctx, tx, id)
+}
+
+func restart(ctx context.Context, tx *store.Tx, id string) error {
+	tie, err := tx.RevisePull(ctx, id)
+	if err != nil {
+		return err
+	}
+	progress, err := progressOf(tie)
+	if err != nil {
+		return err
+	}
+	progress.Dealt = Dealt{}
+	if progress.Asked != nil {
+		progress.Asked.Before = Dealt{}
+	}
+	text, err := progress.encode()
+	if err != nil {
+		return err
+	}
+	return tx.SetPullProgress(ctx, id, text)
+}

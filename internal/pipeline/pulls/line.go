@@ -1,0 +1,102 @@
+package pulls
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"parley/internal/domain/chat"
+	"parley/internal/domain/forge"
+	"parley/internal/pipeline/deliver"
+	"parley/internal/store"
+)
+
+const sayTakeOver = "needs a person"
+
+// updateLine brings the thread's line up to date. The line has no words from the forge, since outsiders may have come
+// to read the thread.
+func (l *look) updateLine(ctx context.Context) error {
+	verdict, err := l.verdict(ctx)
+	if err != nil {
+		return err
+	}
+	pull, before := l.seen.pull, l.progress.Status
+	now := status(pull, l.seen.checks, verdict, l.progress)
+	if now == before {
+		return nil
+	}
+	l.progress.Status = now
+	l.changed = true
+	handedOver := strings.HasSuffix(now, sayTakeOver) && !strings.HasSuffix(before, sayTakeOver)
+	line := deliver.KeptLine{
+		Key: l.tie.ID, Name: fmt.Sprint("Pull request #", pull.Number), URL: pull.Link, Title: l.tie.Title, Status: now,
+		Milestone: before == "" || pull.State != l.tie.State || handedOver,
+	}
+	l.effects = append(l.effects, func(ctx context.Context, tx *store.Tx) error {
+		return l.Outbox.KeepLine(ctx, tx, l.conversation.App, l.tie.Message.V, line)
+	})
+	l.log(fmt.Sprintf("%s (%s): %s", line.Name, line.URL, line.Status))
+	return nil
+}
+
+// verdict sums up the newest verdicts of the reviewers whom the agent admits.
+func (l *look) verdict(ctx context.Context) (forge.Verdict, error) {
+	newest := map[chat.PersonID]forge.Verdict{}
+	for _, c := range l.seen.comments {
+		if c.Verdict == "" || c.Verdict == forge.Commented || c.Author.Bot {
+			continue
+		}
+		admitted, _, err := l.admitsAuthor(ctx, c)
+		if err != nil {
+			return "", err
+		}
+		if admitted {
+			newest[c.Author.ID] = c.Verdict
+		}
+	}
+	var overall forge.Verdict
+	for _, verdict := range newest {
+		if overall != forge.ChangesRequested {
+			overall = verdict
+		}
+	}
+	return overall, nil
+}
+
+// status says how a pull request stands.
+func status(pull forge.PullRequest, checks []forge.Check, verdict forge.Verdict, p Progress) string {
+	parts := []string{"Open"}
+	switch {
+	case pull.State == forge.Merged:
+		return "Merged"
+	case pull.State == forge.Closed:
+		return "Closed"
+	case pull.Draft:
+		parts = []string{"Draft"}
+	}
+	has := func(state forge.CheckState) bool {
+		return slices.ContainsFunc(checks, func(c forge.Check) bool { return c.State == state })
+	}
+	switch {
+	case has(forge.Failed):
+		parts = append(parts, "checks failed")
+	case has(forge.Pending):
+		parts = append(parts, "checks running")
+	case has(forge.Passed):
+		parts = append(parts, "checks passed")
+	}
+	switch verdict {
+	case forge.Approved:
+		parts = append(parts, "approved")
+	case forge.ChangesRequested:
+		parts = append(parts, "changes requested")
+	}
+	if p.Conflicts {
+		parts = append(parts, "conflicts")
+	}
+	if has(forge.Failed) && p.Dealt.Tries > maxTries || p.Conflicts && p.Dealt.Conflicts > maxConflicts {
+		parts = append(parts, sayTakeOver)
+	}
+	return strings.Join(parts, " · ")
+}

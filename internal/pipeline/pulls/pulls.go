@@ -1,0 +1,122 @@
+// Package pulls follows the pull requests that conversations have opened. Each is tied to its conversation by a row.
+//
+// A webhook, the end of a turn and the sweep only ask for a look. A look is a job: it reads the pull request, compares
+// that with the row, and in one transaction stores what is new, updates the thread's line and adds at most one input.
+// So a webhook that is lost or repeated, or a crash, does nothing twice.
+package pulls
+
+import (
+	"context"
+	"encoding/json"
+	"log/slog"
+
+	"parley/internal/agent"
+	"parley/internal/domain/chat"
+	"parley/internal/domain/forge"
+	"parley/internal/lib/live"
+	"parley/internal/lib/secret"
+	"parley/internal/people/account"
+	"parley/internal/people/login"
+	"parley/internal/pipeline/deliver"
+	"parley/internal/pipeline/followup"
+	"parley/internal/pipeline/repolist"
+	"parley/internal/store"
+	"parley/internal/surface"
+)
+
+// Service ties pull requests to conversations, and looks at them.
+type Service struct {
+	Store    *store.Store
+	Agents   *live.Value[agent.Set]
+	Apps     *live.Value[surface.Apps]
+	Accounts account.Registry
+	Logins   *login.Manager
+	Outbox   *deliver.Outbox
+	Inbox    Inbox
+	Masker   *secret.Masker
+	Log      *slog.Logger
+}
+
+// Inbox is the way into a conversation.
+type Inbox interface {
+	Submit(ctx context.Context, tx *store.Tx, input store.NewInput) error
+	// PlaceOf describes a message's channel as it is now.
+	PlaceOf(ctx context.Context, app surface.App, m chat.Inbound) (chat.Place, error)
+}
+
+// Progress is all that the looks at one pull request remember, besides its comments.
+type Progress struct {
+	Dealt   Dealt   `json:"dealt,omitzero"`
+	Waiting Waiting `json:"waiting,omitzero"`
+	// Asked is nil unless a follow-up has been added, and no look has seen its end yet.
+	Asked *Asked `json:"asked,omitempty"`
+	// Status is what the thread's line says.
+	Status string `json:"status,omitempty"`
+	// Conflicts is the forge's last word on whether the branches merge.
+	Conflicts bool `json:"conflicts,omitempty"`
+}
+
+func progressOf(tie store.Pull) (p Progress, err error) {
+	err = json.Unmarshal([]byte(tie.Progress), &p)
+	return p, err
+}
+
+func (p Progress) encode() (string, error) {
+	text, err := json.Marshal(p)
+	return string(text), err
+}
+
+// followsTie reports whether what happens to one of a conversation's pull requests is to start turns.
+func followsTie(c store.Conversation, a agent.Agent, tie store.Pull) bool {
+	if a.Unavailable() != "" || followup.OneShot(c, a) {
+		return false
+	}
+	on := c.FollowPulls == store.On || c.FollowPulls == "" && !a.LeavesPulls
+	_, matches := repolist.Match(a.RepoPatterns, tie.Repository)
+	isSubject := sameRepository(tie.Repository, tie.Message.V.Work.URL)
+	return on && (matches || isSubject || repolist.Among(a.Repos, tie.Repository))
+}
+
+// Followed reports whether what happens to a pull request starts turns in the conversation that opened it.
+func (s *Service) Followed(ctx context.Context, pull forge.Item) (bool, error) {
+	for _, a := range s.Agents.Get() {
+		ids, _, err := s.affected(ctx, a.ID, forge.Change{Repository: pull.Repository, Number: pull.Number})
+		if err != nil {
+			return false, err
+		}
+		for _, id := range ids {
+			if _, followed, err := s.followed(ctx, id); followed || err != nil {
+				return followed, err
+			}
+		}
+	}
+	return false, nil
+}
+
+// followed reads a tie, and reports whether it is open and gets follow-ups.
+func (s *Service) followed(ctx context.Context, id string) (store.Pull, bool, error) {
+	tie, err := s.Store.GetPull(ctx, id)
+	if store.NotFound(err) {
+		return tie, false, nil
+	}
+	if err != nil {
+		return tie, false, err
+	}
+	c, err := s.Store.GetConversation(ctx, tie.ConversationID)
+	return tie, tie.State == forge.Open && followsTie(c, s.Agents.Get()[c.Agent], tie), err
+}
+
+// forgeApp is an agent's app on a forge.
+type forgeApp struct {
+	surface.App
+	surface.Forge
+}
+
+func (s *Service) forgeOf(tie store.Pull) (forgeApp, bool) {
+	for _, app := range s.Apps.Get() {
+		if host, ok := app.Surface.(surface.Forge); ok && app.Agent == tie.Agent && host.Hosts(tie.URL) {
+			return forgeApp{App: app, Forge: host}, true
+		}
+	}
+	return forgeApp{}, false
+}
