@@ -50,6 +50,8 @@ type fakeAgent struct {
 	// forgets makes memories unreadable, and startsIn makes a start slow.
 	forgets  bool
 	startsIn time.Duration
+	// onNews has the orders for each follow-up, whose message has none.
+	onNews string
 }
 
 func (a *fakeAgent) with(f func()) {
@@ -149,7 +151,11 @@ var (
 
 func (s *fakeSession) take(p runtime.Prompt) {
 	s.agent.prompts = append(s.agent.prompts, p.Text)
-	s.orders = append(s.orders, order.FindAllStringSubmatch(strings.Join(addressed.FindAllString(p.Text, -1), ""), -1)...)
+	text := strings.Join(addressed.FindAllString(p.Text, -1), "")
+	if strings.Contains(text, "There is news of your pull request") {
+		text += s.agent.onNews
+	}
+	s.orders = append(s.orders, order.FindAllStringSubmatch(text, -1)...)
 }
 
 func (s *fakeSession) Prompt(_ context.Context, p runtime.Prompt) error {
