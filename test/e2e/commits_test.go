@@ -64,8 +64,9 @@ func TestCOMMIT1COMMIT2COMMIT4EVENT5ASandboxCommitsAsTheApp(t *testing.T) {
 	r.settled(r.reply(slacktest.Cy, root, "{{run git commit -q --allow-empty -m unlinked; git push -q}}"))
 	wantCommit(branch, "unlinked")
 
-	r.wantText(r.followUp(root, "{{run mkdir -p .github/workflows; echo 'on: push' > .github/workflows/ci.yml; "+
-		"git add .github; git commit -qm workflow; git push -q}}"), "changes workflow files", "ci.yml", "push_workflows: true")
+	refused := r.followUp(root, "{{run mkdir -p .github/workflows; echo 'on: push' > .github/workflows/ci.yml; "+
+		"git add .github; git commit -qm workflow; git push -q}}")
+	r.wantText(refused, "changes workflow files", "ci.yml", "push_workflows: true")
 	wantCommit(branch, "unlinked")
 
 	r.edit("push_workflows: false", "push_workflows: true", "is reloaded")

@@ -71,7 +71,7 @@ func readReaction(v, owner value, known keys) (r agent.Reaction) {
 	}
 	kind := v.member("on").eventKindOf(owner, sources[r.Kind], r.Kind)
 	switchedOff := map[string]bool{"comment": !r.Comment, "review": !r.Review}
-	for _, name := range strings.Fields("action repository branch label path author check match comment review") {
+	for name := range strings.FieldsSeq("action repository branch label path author check match comment review") {
 		used := !v.member(name).empty() && !switchedOff[name]
 		if used && !slices.Contains(strings.Fields(kind.keys), name) {
 			v.member(name).fail("%s events have no %s; take it out", r.Kind, name)
