@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -88,6 +89,11 @@ func TestADDR6OctokitsExamplesAreRead(t *testing.T) {
 		}
 		if comments != 18 || len(sink.Occurrences) < 50 {
 			t.Errorf("%d comments and %d events were read", comments, len(sink.Occurrences))
+		}
+		failed := slices.DeleteFunc(sink.Occurrences, func(o chat.Occurrence) bool { return o.Kind != chat.FailedCheck })
+		if len(failed) != 1 || failed[0].Check != "Octocoders-linter" || failed[0].Branch != "changes" ||
+			!strings.HasPrefix(failed[0].Post.Work.Commit, "ec26c3e5") {
+			t.Errorf("the one failed check was read as %+v", failed)
 		}
 	})
 }
