@@ -36,12 +36,24 @@ func (all Apps) Sorted() []App {
 
 // Forge finds an agent's app on a repository's host.
 func (all Apps) Forge(a chat.AgentID, repository string) (Forge, bool) {
+	app, ok := all.ForgeApp(a, repository)
+	return app.Forge, ok
+}
+
+// ForgeApp is an app whose surface is a forge.
+type ForgeApp struct {
+	App
+	Forge
+}
+
+// ForgeApp is Forge, for a caller that also posts there or asks who people are.
+func (all Apps) ForgeApp(a chat.AgentID, repository string) (ForgeApp, bool) {
 	for _, app := range all {
 		if forge, ok := app.Surface.(Forge); ok && app.Agent == a && forge.Hosts(repository) {
-			return forge, true
+			return ForgeApp{App: app, Forge: forge}, true
 		}
 	}
-	return nil, false
+	return ForgeApp{}, false
 }
 
 // Locators lists the apps through which an agent can begin a thread, in the order in which to try them.

@@ -99,7 +99,8 @@ func TestLIFE8LIFE10FixItHerePushesToThePullRequest(t *testing.T) {
 			f.wantText(f.comment(issue, "{{run git log -1 --format=%s; git commit -q --allow-empty -m new; git push -q}}"),
 				map[string]string{claude.Name: "first", codex.Name: "mended"}[runtime])
 			f.wantText(f.comment(issue, `{{tool open_pull_request {"title":"New","text":"For @eve."} }}`), "/pull/4")
-			f.wantText(f.PullRequests()[0].Raw, `"base":"trunk"`, `"head":"parley/`+f.newest(), "for ana on github")
+			base := map[string]string{claude.Name: `"base":"trunk"`, codex.Name: `"base":"dev"`}[runtime]
+			f.wantText(f.PullRequests()[0].Raw, base, `"head":"parley/`+f.newest(), "for ana on github")
 			if len(f.Answers(pull)) != 2 || strings.Contains(f.server.Log()+fmt.Sprint(f.model.Requests()), "ghs_") ||
 				strings.Contains(fmt.Sprint(f.model.Requests()), "stranger") {
 				f.Errorf("a stranger or a token got through: %q", f.Answers(pull))

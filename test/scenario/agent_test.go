@@ -52,6 +52,8 @@ type fakeAgent struct {
 	startsIn time.Duration
 	// onNews has the orders for each follow-up, whose message has none.
 	onNews string
+	// results has what each call of a tool gave.
+	results []string
 }
 
 func (a *fakeAgent) with(f func()) {
@@ -360,6 +362,7 @@ func (s *fakeSession) use(ctx context.Context, call string) string {
 	for _, text := range gjson.Get(data, "result.content.#.text").Array() {
 		said = append(said, text.Str)
 	}
+	s.agent.with(func() { s.agent.results = append(s.agent.results, strings.Join(said, " ")) })
 	s.events <- runtime.ToolEnded{ID: "use", Output: strings.Join(said, " ")}
 	return strings.Join(said, " ")
 }

@@ -44,6 +44,8 @@ type Issue struct {
 	UpdatedAt time.Time
 	// Files are attached to the description. The forge is their surface.Fetcher.
 	Files []chat.File
+	// Address is where a comment on its timeline is posted, through the forge's own surface. Search may leave it out.
+	Address chat.Address
 }
 
 // PullRequest is a pull request as it stands.

@@ -24,6 +24,13 @@ type Result struct {
 // Text is a result of one text.
 func Text(text string) Result { return Result{Content: []mcp.Content{&mcp.TextContent{Text: text}}} }
 
+// Picture is a result of one picture. It reports false if the content is no picture that every provider takes.
+func Picture(content []byte) (Result, bool) {
+	kind := http.DetectContentType(content)
+	picture := &mcp.ImageContent{MIMEType: kind, Data: content}
+	return Result{Content: []mcp.Content{picture}}, slices.Contains(pictureTypes, kind)
+}
+
 // After puts a text before the result's content.
 func (r Result) After(text string) Result {
 	r.Content = append(Text(text).Content, r.Content...)

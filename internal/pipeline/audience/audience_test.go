@@ -4,8 +4,10 @@ import (
 	"errors"
 	"testing"
 
+	"parley/internal/domain/chat"
 	"parley/internal/domain/event"
 	"parley/internal/domain/forge"
+	"parley/internal/surface"
 )
 
 func TestROOM7APlaceOfWhichNothingIsKnownIsPrivate(t *testing.T) {
@@ -48,7 +50,15 @@ func TestASK13NothingLeavesWithoutThisTurnsPass(t *testing.T) {
 		_, pullErr := a.OpenPullRequest(t.Context(), pass, nil, "", forge.NewPullRequest{})
 		sendErr := a.Send(t.Context(), pass, Destination{}, "")
 		postErr := a.Post(t.Context(), pass, Line{})
-		for _, err := range []error{pullErr, sendErr, postErr} {
+		host, pull := surface.ForgeApp{}, forge.Item{}
+		_, commentErr := a.Comment(t.Context(), pass, host, chat.Address{}, "")
+		_, reviewErr := a.Review(t.Context(), pass, host, pull, forge.NewReview{})
+		for _, err := range []error{
+			pullErr, sendErr, postErr, commentErr, reviewErr,
+			a.UpdatePullRequest(t.Context(), pass, host, pull, forge.Update{}),
+			a.Resolve(t.Context(), pass, host, pull, ""),
+			a.Merge(t.Context(), pass, host, pull, forge.Merge{}),
+		} {
 			if !errors.Is(err, ErrNoPass) {
 				t.Errorf("got %v", err)
 			}

@@ -23,7 +23,10 @@ var allowed = map[string][]string{
 	"parley/internal/pipeline/deliver": {},
 	"parley/internal/pipeline/ask":     {"NewID", "Arguments"},
 	"parley/internal/pipeline/files":   {"Place", "Error"},
+	"parley/internal/pipeline/review":  {"Numbered"},
 	"parley/internal/surface": {
+		// These read a forge.
+		"ForgeApp", "PullRequest", "Issue", "Fetch", "Digest",
 		// These read.
 		"History", "Person", "NameMentions", "Limits", "IsPublic", "Forge",
 		// These are for the gateway's git tokens.
@@ -31,7 +34,7 @@ var allowed = map[string][]string{
 		// These read a name and an address for a commit.
 		"Committer", "CoAuthor", "Hosts",
 		// These make no call of their own.
-		"Classify", "Final", "Retry", "Single",
+		"Classify", "Final", "Retry", "TryBriefly", "Refusal", "Single",
 	},
 	"net/http": {},
 	"net":      {},

@@ -2,6 +2,7 @@ package review
 
 import (
 	"context"
+	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -57,13 +58,22 @@ func readDiff(ctx context.Context, host Forge, pull forge.Item, comments []forge
 
 var hunkHeader = regexp.MustCompile(`^@@ -(\d{1,9})(?:,\d+)? \+(\d{1,9})(?:,\d+)? @@`)
 
+// readHeader gives the hunk that a line begins, with no lines yet.
+func readHeader(line string) (hunk, bool) {
+	header := hunkHeader.FindStringSubmatch(line)
+	if header == nil {
+		return hunk{}, false
+	}
+	oldFirst, _ := strconv.Atoi(header[1]) // the pattern takes only digits
+	newFirst, _ := strconv.Atoi(header[2])
+	return hunk{old: span{first: oldFirst}, new: span{first: newFirst}}, true
+}
+
 // hunksOf counts each hunk's lines and does not trust its header, since a forge may have cut the patch.
 func hunksOf(patch string) (hunks []hunk) {
 	for line := range strings.Lines(patch) {
-		if header := hunkHeader.FindStringSubmatch(line); header != nil {
-			oldFirst, _ := strconv.Atoi(header[1]) // the pattern takes only digits
-			newFirst, _ := strconv.Atoi(header[2])
-			hunks = append(hunks, hunk{old: span{first: oldFirst}, new: span{first: newFirst}})
+		if header, ok := readHeader(line); ok {
+			hunks = append(hunks, header)
 			continue
 		}
 		if len(hunks) == 0 {
@@ -78,4 +88,30 @@ func hunksOf(patch string) (hunks []hunk) {
 		}
 	}
 	return hunks
+}
+
+// Numbered puts before each line of a patch the number by which a comment names it: the new one, or for a removed line
+// the old one.
+func Numbered(patch string) string {
+	var out strings.Builder
+	var oldLine, newLine int
+	for line := range strings.Lines(patch) {
+		header, isHeader := readHeader(line)
+		switch {
+		case isHeader:
+			oldLine, newLine = header.old.first, header.new.first
+		case line[0] == '-':
+			fmt.Fprint(&out, oldLine, " ")
+			oldLine++
+		case line[0] == '+':
+			fmt.Fprint(&out, newLine, " ")
+			newLine++
+		case line[0] == ' ':
+			fmt.Fprint(&out, newLine, " ")
+			oldLine++
+			newLine++
+		}
+		out.WriteString(line)
+	}
+	return out.String()
 }

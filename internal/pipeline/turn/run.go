@@ -152,7 +152,8 @@ func (r *run) resolve(ctx context.Context) error {
 	r.tools = tool.New(tool.Env{
 		Spec: spec, Guard: r.guard, Approvals: r.approvals, Workspace: r.session.workspace,
 		Additions: r.additions, CheckOut: r.thenProject(r.thenHistory(r.preparer.Add)),
-		Store: r.shared.Store, Masker: r.shared.Masker, TurnMasker: r.journal.Masker, Log: r.log,
+		Store: r.shared.Store, Accounts: r.shared.Accounts,
+		Masker: r.shared.Masker, TurnMasker: r.journal.Masker, Log: r.log,
 	})
 	if spec.RepoLeftOut {
 		// The notice names no repository, since the outsiders read it too.

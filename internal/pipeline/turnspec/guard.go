@@ -60,6 +60,11 @@ func (g *Guard) Forge(url string) (surface.Forge, bool) {
 	return g.resolver.Apps.Get().Forge(g.spec.Agent.ID, url)
 }
 
+// ForgeApp is Forge, with the app's id and surface.
+func (g *Guard) ForgeApp(url string) (surface.ForgeApp, bool) {
+	return g.resolver.Apps.Get().ForgeApp(g.spec.Agent.ID, url)
+}
+
 // PayerGone reports whether the person who pays for the turn has disconnected that login.
 func (g *Guard) PayerGone(ctx context.Context, payer login.Payer) bool {
 	if !payer.Personal() {

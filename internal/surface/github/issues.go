@@ -23,7 +23,9 @@ func (a *App) Issue(ctx context.Context, issue forge.Item) (forge.Issue, error) 
 	if err != nil {
 		return forge.Issue{}, refused(err)
 	}
-	return a.issueOf(issue.Repository, found), nil
+	read := a.issueOf(issue.Repository, found)
+	read.Address = addressOf(r.id, via{Repo: homeOf(found), Number: issue.Number, Pull: read.IsPull})
+	return read, nil
 }
 
 func (a *App) issueOf(asked string, issue *gh.Issue) forge.Issue {

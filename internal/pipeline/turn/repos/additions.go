@@ -124,7 +124,7 @@ func (a *Additions) Add(ctx context.Context, name, branch string, checkOut Check
 	if err := repolist.CheckBranch(branch); err != nil {
 		return "", err
 	}
-	repo, err := a.find(ctx, name)
+	repo, err := a.Find(ctx, name)
 	if err != nil {
 		return "", err
 	}
@@ -155,8 +155,8 @@ func (a *Additions) Add(ctx context.Context, name, branch string, checkOut Check
 	return said, nil
 }
 
-// find gives the repository that a name means, if the thread may use it.
-func (a *Additions) find(ctx context.Context, name string) (git.Repo, error) {
+// Find gives the repository that a name means, if the thread may use it.
+func (a *Additions) Find(ctx context.Context, name string) (git.Repo, error) {
 	var has []string
 	for _, repo := range a.guard.Repos() {
 		has = append(has, repo.URL)

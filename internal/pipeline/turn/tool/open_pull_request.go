@@ -3,17 +3,12 @@ package tool
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"parley/internal/domain/chat"
 	"parley/internal/domain/forge"
 	"parley/internal/domain/policy"
-	"parley/internal/gateway/git"
-	"parley/internal/pipeline/turnspec"
-	"parley/internal/surface"
 )
 
 var openPullRequest = define(definition{
@@ -22,9 +17,9 @@ var openPullRequest = define(definition{
 	Schema: `{"type":"object","required":["title","text"],"properties":{
 		"title":{"type":"string","minLength":1,"maxLength":200},
 		"text":{"type":"string","maxLength":40000,"description":"Markdown."},
-		"repository":{"type":"string","description":"Its URL, if you have several."},
+		"repository":{"type":"string","description":"OWNER/NAME, if you have several."},
 		"branch":{"type":"string","description":"The default is this conversation's own."},
-		"base":{"type":"string","description":"The default is the default branch."},
+		"base":{"type":"string","description":"The default is where your work began."},
 		"draft":{"type":"boolean"}}}`,
 	Usual:   policy.Allow,
 	Offered: mayHaveRepoOnForge,
@@ -39,55 +34,52 @@ type openPullRequestArguments struct {
 	Draft      bool   `json:"draft"`
 }
 
-// mayHaveRepoOnForge counts the patterns too, since an agent reads its tools before any repository is added.
-func mayHaveRepoOnForge(spec turnspec.Spec, guard *turnspec.Guard) bool {
-	onForge := func(pattern git.Repo) bool {
-		_, ok := guard.Forge(strings.ReplaceAll(pattern.URL, "*", "x"))
-		return ok
-	}
-	return len(reposOnForges(guard)) > 0 || slices.ContainsFunc(spec.Agent.RepoPatterns, onForge)
-}
-
-// reposOnForges lists the turn's repositories on whose hosts the agent has an app.
-func reposOnForges(guard *turnspec.Guard) (repos []git.Repo) {
-	for _, repo := range guard.Repos() {
-		if _, ok := guard.Forge(repo.URL); ok {
-			repos = append(repos, repo)
-		}
-	}
-	return repos
-}
-
 func runOpenPullRequest(ctx context.Context, c call, a openPullRequestArguments) (string, error) {
-	repos := reposOnForges(c.Guard)
-	if a.Repository != "" {
-		repos = slices.DeleteFunc(repos, func(r git.Repo) bool { return !r.Is(a.Repository) })
-	}
-	if len(repos) != 1 {
-		return "", errors.New("give repository as the URL of one of yours")
-	}
-	if _, err := c.Guard.Repo(ctx, repos[0].URL); err != nil {
+	repo, err := c.findRepository(ctx, a.Repository)
+	if err != nil {
 		return "", err
 	}
-	own := c.Spec.OwnBranch()
-	branch := cmp.Or(a.Branch, own)
-	if branch != own && !strings.HasPrefix(branch, own+"-") {
-		return "", fmt.Errorf("the branch must be %s, or begin with %[1]s-", own)
+	branch := cmp.Or(a.Branch, c.Spec.OwnBranch())
+	if !c.ownsBranch(branch) {
+		return "", fmt.Errorf("the branch must be %s, or begin with %[1]s-", c.Spec.OwnBranch())
 	}
-	masker := c.TurnMasker()
-	credit := fmt.Sprintf("Opened by %s for %s on %s.",
-		c.Spec.Agent.Handle, c.Spec.Message().Sender.Shown(), c.Spec.Conversation.Surface)
 	pull := forge.NewPullRequest{
-		Title: masker.Mask(a.Title), Head: branch, Base: a.Base, Draft: a.Draft,
-		Text: chat.View{Body: masker.Mask(a.Text), Remark: credit},
+		Title: c.TurnMasker().Mask(a.Title), Head: branch, Base: cmp.Or(a.Base, c.startingBranch(ctx, repo.url)),
+		Draft: a.Draft, Text: c.description(ctx, repo, a.Text),
 	}
-	host, _ := c.Guard.Forge(repos[0].URL)
-	opened, err := c.Spec.Audience.OpenPullRequest(ctx, c.Pass, host, repos[0].URL, pull)
-	if err != nil && surface.Classify(err).Fault == surface.Refused {
-		return "", fmt.Errorf("it was not opened: %w", err)
-	}
+	opened, err := c.Spec.Audience.OpenPullRequest(ctx, c.Pass, repo.host.Forge, repo.url, pull)
 	if err != nil {
-		return "", c.Approvals.Conceal("the host did not answer, so it may or may not be open", err)
+		return "", c.notDone("opened", err)
 	}
 	return "Opened " + opened.Link, nil
+}
+
+// startingBranch is the branch on which the work in a repository began. It is empty for the default branch.
+func (e Env) startingBranch(ctx context.Context, url string) string {
+	repo, has := e.Guard.Has(url)
+	if !has {
+		repo, _ = e.Guard.Repo(ctx, url) // a repository that is gone has no branch
+	}
+	if repo.Head == "" {
+		return repo.Branch
+	}
+	if branch, isBranch := strings.CutPrefix(repo.Head, "refs/heads/"); isBranch {
+		return branch
+	}
+	// The work stands on a pull request's commits.
+	if branch := e.Spec.PullBranch(); branch != "" && !e.ownsBranch(branch) {
+		return branch
+	}
+	return e.Spec.Message().Work.Base
+}
+
+// description is the text of a pull request that the conversation opens, with who asked for it and where.
+func (e Env) description(ctx context.Context, repo repository, text string) chat.View {
+	credit := fmt.Sprintf("Opened by %s for %s on %s.",
+		e.Spec.Agent.Handle, e.Spec.Message().Sender.Shown(), e.Spec.Conversation.Surface)
+	view := chat.View{Body: e.TurnMasker().Mask(text), Remark: credit}
+	if link := e.Spec.Audience.LinkFor(ctx, repo.host, repo.url); link != "" {
+		view.Buttons = []chat.Button{{Label: "The thread", URL: link}}
+	}
+	return view
 }

@@ -16,11 +16,17 @@ import (
 	"parley/internal/domain/policy"
 	"parley/internal/gateway/tools"
 	"parley/internal/pipeline/audience"
+	"parley/internal/pipeline/turn/approval"
 	"parley/internal/pipeline/turnspec"
 )
 
 // own is the registry of Parley's own tools, in the order in which they are offered.
-var own = []ownTool{attach, askPeople, send, checkout, openPullRequest, post, deliveries}
+var own = []ownTool{
+	attach, askPeople, send, checkout,
+	readPullRequest, readIssue, searchIssues,
+	openPullRequest, updatePullRequest, comment, reviewPullRequest, approvePullRequest, mergePullRequest,
+	post, deliveries,
+}
 
 // Names lists Parley's own tools.
 func Names() (names []string) {
@@ -54,6 +60,16 @@ type definition struct {
 	AsksPeople bool
 	// Offered, unless it is nil, says whether a turn gets the tool.
 	Offered func(turnspec.Spec, *turnspec.Guard) bool
+	// Examine, unless it is nil, fits a call to what it would touch before the policy sees it. It may change what is
+	// usual for the call, and the arguments that people are shown and that then run.
+	Examine func(context.Context, Env, *approval.Call) error
+}
+
+func (d definition) examine(ctx context.Context, env Env, request *approval.Call) error {
+	if d.Examine == nil {
+		return nil
+	}
+	return d.Examine(ctx, env, request)
 }
 
 // call is one call of such a tool, which has been cleared.
@@ -66,15 +82,25 @@ type call struct {
 // ownTool is a definition with its code. The text of run's result, and of its error, goes to the agent.
 type ownTool struct {
 	definition
-	run func(ctx context.Context, c call, arguments json.RawMessage) (string, error)
+	run func(ctx context.Context, c call, arguments json.RawMessage) (tools.Result, error)
 }
 
 // define joins a definition and a function that takes the tool's own type of arguments, with secrets masked.
 func define[Arguments any](d definition, run func(context.Context, call, Arguments) (string, error)) ownTool {
-	return ownTool{definition: d, run: func(ctx context.Context, c call, text json.RawMessage) (string, error) {
+	return defineWithFiles(d, func(ctx context.Context, c call, arguments Arguments) (tools.Result, error) {
+		said, err := run(ctx, c, arguments)
+		return tools.Text(said), err
+	})
+}
+
+// defineWithFiles is define for a tool whose result may be more than text.
+func defineWithFiles[Arguments any](
+	d definition, run func(context.Context, call, Arguments) (tools.Result, error),
+) ownTool {
+	return ownTool{definition: d, run: func(ctx context.Context, c call, text json.RawMessage) (tools.Result, error) {
 		var arguments Arguments
 		if err := json.Unmarshal([]byte(c.Masker.MaskJSON(text)), &arguments); err != nil {
-			return "", err
+			return tools.Result{}, err
 		}
 		return run(ctx, c, arguments)
 	}}

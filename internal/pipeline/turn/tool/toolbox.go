@@ -3,6 +3,7 @@ package tool
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"log/slog"
 	"slices"
 	"sync/atomic"
@@ -11,6 +12,7 @@ import (
 	"parley/internal/domain/policy"
 	"parley/internal/gateway/tools"
 	"parley/internal/lib/secret"
+	"parley/internal/people/account"
 	"parley/internal/pipeline/turn/approval"
 	"parley/internal/pipeline/turn/repos"
 	"parley/internal/pipeline/turnspec"
@@ -25,6 +27,7 @@ type Env struct {
 	Approvals *approval.Approvals
 	Workspace workspace.Workspace
 	Store     *store.Store
+	Accounts  account.Registry
 	// Additions adds a repository to the thread, and CheckOut puts it in the working tree.
 	Additions *repos.Additions
 	CheckOut  repos.CheckOut
@@ -117,12 +120,35 @@ func (b *Toolbox) prepareOwn(ctx context.Context, t tools.Tool, request approval
 	found := own[slices.IndexFunc(own, func(o ownTool) bool { return o.Name == t.Name })]
 	request.Usual = found.Usual
 	request.StaysInside = found.StaysInside
+	if err := request.Schema.Check(request.Arguments); err != nil {
+		return prepared{}, err
+	}
+	if err := checkNames(t.Name, request.Schema, request.Arguments); err != nil {
+		return prepared{}, err
+	}
+	if err := found.examine(ctx, b.env, &request); err != nil {
+		return prepared{}, err
+	}
 	run := func(cleared approval.Cleared) (tools.Result, error) {
-		if err := checkNames(t.Name, request.Schema, cleared.Arguments); err != nil {
+		if err := b.checkEdit(ctx, found, request, cleared); err != nil {
 			return tools.Result{}, err
 		}
-		said, err := found.run(ctx, call{Env: b.env, Pass: cleared.Pass}, cleared.Arguments)
-		return tools.Text(said), err
+		return found.run(ctx, call{Env: b.env, Pass: cleared.Pass}, cleared.Arguments)
 	}
-	return prepared{Call: request, unasked: found.AsksPeople, run: run}, request.Schema.Check(request.Arguments)
+	return prepared{Call: request, unasked: found.AsksPeople, run: run}, nil
+}
+
+// checkEdit keeps a speaker who was asked only for consent from editing a call into one that an operator decides.
+func (b *Toolbox) checkEdit(ctx context.Context, t ownTool, asked approval.Call, cleared approval.Cleared) error {
+	if cleared.Edit == "" || b.env.Guard.Rule(t.Name, asked.Usual).Action != policy.Allow {
+		return nil
+	}
+	edited := approval.Call{Arguments: cleared.Arguments, Usual: t.Usual}
+	if err := t.examine(ctx, b.env, &edited); err != nil {
+		return err
+	}
+	if b.env.Guard.Rule(t.Name, edited.Usual).Action != policy.Allow {
+		return errors.New("the call was not made, since it needs an operator's approval as it was edited")
+	}
+	return nil
 }
