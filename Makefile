@@ -5,6 +5,8 @@ GITEA := .tools/gitea-1.25.5
 OLD_BUBBLEWRAP := .tools/bubblewrap-0.8
 EXAMPLES := .tools/webhooks-examples-7.6.1
 OPENAPI := .tools/openapi-23.0.2
+GRAPHQL := .tools/graphql-schema-16.0.0
+EMULATE := .tools/emulate-0.12.2
 EVERYTHING := .tools/server-everything-2026.8.31
 SQLC := .tools/sqlc-v1.31.1
 # The binary is static, and the tests and the tools then share its compiled packages.
@@ -36,10 +38,10 @@ runtimes: build ## Install bubblewrap, and the pinned Claude Code and Codex besi
 run: runtimes ## Run the server
 	bin/parley serve
 
-test-tools: runtimes $(SEAWEEDFS) $(GITEA) $(EXAMPLES) $(OPENAPI)
+test-tools: runtimes $(SEAWEEDFS) $(GITEA) $(EXAMPLES) $(OPENAPI) $(GRAPHQL)
 	@bin/parley runtimes install opencode --dir bin/runtimes --registry $(REGISTRY)
 	@scripts/need postgresql gcc git git-lfs curl openssl perl tmux chromium maven nodejs npm cmark-gfm
-	@$(MAKE) -s $(OLD_BUBBLEWRAP) $(EVERYTHING)
+	@$(MAKE) -s $(OLD_BUBBLEWRAP) $(EVERYTHING) $(EMULATE)
 
 test: test-tools ## Run every test; BEFORE_RACE=1 leaves to `make race` those that it runs
 	go test -vet=off -p 3 -parallel 4 -timeout 20m $(if $(BEFORE_RACE),$(NOT_CONCURRENT),./...)
@@ -114,6 +116,11 @@ $(EVERYTHING):
 	@npm install --silent --no-audit --no-fund --ignore-scripts --prefix $@.part --registry $(REGISTRY) --before 2027-01-02 \
 		@modelcontextprotocol/server-everything@$(@:.tools/server-everything-%=%) && mv $@.part $@
 
+# A GitHub that others wrote. Its package's newest release is an unrelated program, so keep to a version that you have read.
+$(EMULATE):
+	@npm install --silent --no-audit --no-fund --ignore-scripts --prefix $@.part --registry $(REGISTRY) --before 2027-01-02 \
+		emulate@$(@:.tools/emulate-%=%) && mv $@.part $@
+
 # GitHub's example payloads, from npm.
 $(EXAMPLES):
 	@scripts/need curl
@@ -124,3 +131,9 @@ $(OPENAPI):
 	@scripts/need curl
 	@mkdir -p $@.part && curl -fsSL $(REGISTRY:/=)/@octokit/openapi/-/$(@F).tgz | \
 		tar -xz -C $@.part --strip-components 2 package/generated/api.github.com.json && mv $@.part $@
+
+# The schema of GitHub's GraphQL API, from npm.
+$(GRAPHQL):
+	@scripts/need curl
+	@mkdir -p $@.part && curl -fsSL $(REGISTRY:/=)/@octokit/graphql-schema/-/$(@F).tgz | \
+		tar -xz -C $@.part --strip-components 1 package/schema.graphql && mv $@.part $@
