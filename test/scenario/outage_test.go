@@ -10,6 +10,7 @@ import (
 
 	"parley/internal/domain/chat"
 	"parley/internal/surface"
+	"parley/internal/surface/github"
 	"parley/test/slacktest"
 )
 
@@ -108,11 +109,15 @@ func TestSHOW5EverySurfaceBacksOff(t *testing.T) {
 		for name, app := range w.elsewhere {
 			service := &deadService{}
 			s := app.Open(surface.Env{Transport: service, Log: slog.New(slog.DiscardHandler)})
+			via := "https://service.invalid/"
+			if name == github.Name {
+				via = `{"repo":"acme/app","number":1}`
+			}
 			var err error
 			for i := range 100 {
 				thread := chat.Thread{Surface: name, Channel: fmt.Sprint("acme/", i), ID: "1"}
 				ctx := surface.For(w.Context(), surface.Writing, thread)
-				_, err = s.Post(ctx, chat.Address{Thread: thread, Via: "https://service.invalid/"}, "key", chat.View{Body: "a"})
+				_, err = s.Post(ctx, chat.Address{Thread: thread, Via: via}, "key", chat.View{Body: "a"})
 			}
 			if service.calls > 5 || surface.NotSent(err) == nil || surface.Classify(err).Fault != surface.Throttled {
 				w.Errorf("%s made %d calls, and the last post gave %v", name, service.calls, err)
