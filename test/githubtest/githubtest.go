@@ -5,9 +5,7 @@
 package githubtest
 
 import (
-	"crypto/x509"
 	"encoding/json"
-	"encoding/pem"
 	"net/http"
 	"slices"
 	"sync"
@@ -39,7 +37,6 @@ type GitHub struct {
 	LagStatus int
 
 	routes        []*route
-	checksItself  bool
 	installations []installation
 	tokens        map[string]*token
 	minted        int
@@ -77,12 +74,12 @@ func New(t *testing.T, serve func(http.Handler) *webtest.Server) *GitHub {
 		reactions:     map[string]bool{},
 	}
 	t.Cleanup(g.awaitDeliveries)
-	key := pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(st.Key())})
 	g.Options = github.Options{
-		AppID: "42", PrivateKey: string(key), WebhookSecret: "dummy-webhook-secret",
+		AppID: "42", PrivateKey: st.KeyPEM(), WebhookSecret: "dummy-webhook-secret",
 		URL: "https://github.invalid", APIURL: g.URL,
 	}
 	g.UseSchema(descriptionPath())
+	g.NeedSchema(graphSchemaPath())
 	g.Repo = g.NewRepo(Repository)
 	g.serveRoutes()
 	g.serveApp()

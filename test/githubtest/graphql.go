@@ -46,7 +46,9 @@ func (g *GitHub) serveGraphQL() {
 		}
 		e := &execution{hub: g, token: c.token, document: document}
 		e.variables, _ = c.Get("variables").Value().(map[string]any)
-		g.checkGraphQL(c.Get("query").Str, e.variables)
+		if err := checkGraphQL(document, e.variables); err != nil {
+			return g.Violation("%s breaks GitHub's schema: %v", c.Raw, err)
+		}
 		operation, root := document.Operations[0], e.queries()
 		if operation.Operation == ast.Mutation {
 			root = e.mutations()

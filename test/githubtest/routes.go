@@ -93,9 +93,7 @@ func (g *GitHub) dispatch(c st.Call) st.Answer {
 			return st.Fail(status)
 		}
 		g.checkRequest(r, c)
-		answer := r.serve(call{Call: c, route: r})
-		g.checkAnswer(r, answer)
-		return answer
+		return r.serve(call{Call: c, route: r})
 	}
 	return g.Violation("githubtest has no route for %s %s", c.Method, c.URL.Path)
 }

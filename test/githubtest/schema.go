@@ -1,13 +1,22 @@
 package githubtest
 
 import (
-	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
 	"strings"
+	"sync"
+
+	"github.com/vektah/gqlparser/v2"
+	"github.com/vektah/gqlparser/v2/ast"
+	"github.com/vektah/gqlparser/v2/validator"
 
 	st "parley/test/surfacetest"
 )
 
 func descriptionPath() string { return st.ToolPath("openapi-23.0.2/api.github.com.json") }
+
+func graphSchemaPath() string { return st.ToolPath("graphql-schema-16.0.0/schema.graphql") }
 
 // pointer leads to a route in GitHub's OpenAPI description.
 func (r *route) pointer() string {
@@ -21,11 +30,27 @@ func (g *GitHub) checkRequest(r *route, c st.Call) {
 	}
 }
 
-func (g *GitHub) checkAnswer(*route, st.Answer) {}
+// graphSchema is kept for the rest of the run, since it takes long to read.
+var graphSchema = sync.OnceValues(func() (*ast.Schema, error) {
+	text, err := os.ReadFile(graphSchemaPath())
+	if err != nil {
+		return nil, err
+	}
+	return gqlparser.LoadSchema(&ast.Source{Name: "GitHub's schema", Input: string(text)})
+})
 
-func (g *GitHub) checkPayload(string, json.RawMessage) {}
-
-func (g *GitHub) checkGraphQL(string, map[string]any) {}
-
-// CheckItself also checks the fake's own answers and webhooks against GitHub's description.
-func (g *GitHub) CheckItself() { g.checksItself = true }
+// checkGraphQL checks an operation and its variables against GitHub's schema.
+func checkGraphQL(document *ast.QueryDocument, variables map[string]any) error {
+	schema, err := graphSchema()
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil // NeedSchema keeps the test from passing
+	}
+	if err != nil {
+		return err
+	}
+	if problems := validator.ValidateWithRules(schema, document, nil); len(problems) > 0 {
+		return problems
+	}
+	_, err = validator.VariableValues(schema, document.Operations[0], variables)
+	return err
+}

@@ -30,7 +30,6 @@ func (r *Repo) emit(event string, by User, payloads ...json.RawMessage) {
 	}
 	common := st.JSON(`{"repository":%s,"sender":%s,"installation":{"id":%s}}`, r.json(), userJSON(by), i.id)
 	body := joined(joined(payloads...), common)
-	g.checkPayload(event, body)
 	g.queued = append(g.queued, delivery{GUID: rand.Text(), Event: event, body: body})
 }
 

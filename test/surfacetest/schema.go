@@ -15,14 +15,19 @@ import (
 // absentSchemas holds, by *testing.T, the path of a schema that one of the test's fakes does not have.
 var absentSchemas sync.Map
 
-// UseSchema names the file that the fake checks its calls against, and reports whether the file is there.
-// Without the file the test still runs, but it cannot pass: Bubble or SkipIfUnchecked must end it as skipped.
+// UseSchema is NeedSchema for the JSON Schema that Validate checks against.
 func (f *Fake) UseSchema(path string) (present bool) {
 	f.schema = path
+	f.schemaAbsent = !f.NeedSchema(path)
+	return !f.schemaAbsent
+}
+
+// NeedSchema names a file that the fake checks its calls against, and reports whether the file is there.
+// Without the file the test still runs, but it cannot pass: Bubble or SkipIfUnchecked must end it as skipped.
+func (f *Fake) NeedSchema(path string) (present bool) {
 	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
 		return true
 	}
-	f.schemaAbsent = true
 	absentSchemas.Store(f.T, path)
 	f.T.Cleanup(func() {
 		absentSchemas.Delete(f.T)

@@ -11,7 +11,6 @@ import (
 )
 
 func forgeOn(g *gh.GitHub) forgetest.World {
-	g.CheckItself()
 	return forgetest.World{Adapter: g.Options.Open(g.Env()).(*github.App), Host: g.Host()}
 }
 
