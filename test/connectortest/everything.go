@@ -1,16 +1,11 @@
 package connectortest
 
 import (
-	"context"
-	"net"
-	"net/http"
 	"net/http/httputil"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"testing"
 
-	"parley/internal/lib/unixsock"
 	"parley/test/sandboxtest"
 	"parley/test/webtest"
 )
@@ -32,25 +27,9 @@ func Everything(t testing.TB) (dir, script string) {
 func ServeEverything(t *testing.T, transport string) (url string) {
 	t.Helper()
 	_, script := Everything(t)
-	dir := t.TempDir()
-	cmd := exec.Command("bwrap", "--unshare-all", "--die-with-parent", "--ro-bind", "/", "/", "--dev", "/dev",
-		"--bind", dir, dir, "--chdir", dir, "node", script, transport)
-	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "PORT=./socket"}
-	if err := cmd.Start(); err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() {
-		_ = cmd.Process.Kill() // it may have ended
-		_ = cmd.Wait()         // it was killed
-	})
-	socket := filepath.Join(dir, "socket")
-	sandboxtest.Eventually(t, "server-everything listens", func() bool {
-		_, err := os.Stat(socket)
-		return err == nil
-	})
-	dial := func(ctx context.Context, _, _ string) (net.Conn, error) { return unixsock.Dial(ctx, socket) }
+	server := sandboxtest.ServeApart(t, t.TempDir(), "node", script, transport)
 	web := webtest.Serve(&httputil.ReverseProxy{
-		Transport: &http.Transport{DialContext: dial, DisableKeepAlives: true},
+		Transport: server,
 		Rewrite: func(r *httputil.ProxyRequest) {
 			r.Out.URL.Scheme = "http"
 			r.Out.URL.Host = r.In.Host

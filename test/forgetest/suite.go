@@ -58,6 +58,14 @@ var parts = []struct {
 	{"FORGE-12 a long log is not held", streamsLogs},
 }
 
+// Parts names the suite's subtests.
+func Parts() (names []string) {
+	for _, part := range parts {
+		names = append(names, part.name)
+	}
+	return names
+}
+
 // Run checks the contract in real time. newWorld may call t.Parallel.
 // If only is given, it picks the parts whose names have one of its strings.
 func Run(t *testing.T, newWorld func(*testing.T) World, only ...string) {

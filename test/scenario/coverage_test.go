@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"parley/test/forgetest"
 )
 
 var (
@@ -35,7 +37,8 @@ func TestTheSpecAndTheTestsNameTheSameRules(t *testing.T) {
 		t.Fatal(err)
 	}
 	promised := ruleIDs(ruleInSpec, string(spec))
-	tested := ruleIDs(ruleInName, strings.Join(testNamesIn(t, "../../internal", "../../test"), " "))
+	names := append(testNamesIn(t, "../../internal", "../../test"), forgetest.Parts()...)
+	tested := ruleIDs(ruleInName, strings.Join(names, " "))
 	if len(promised) == 0 {
 		t.Fatal("docs/spec.md has no rules")
 	}
