@@ -10,6 +10,9 @@ import (
 	"time"
 
 	"parley/internal/agent"
+	"parley/internal/app/ops"
+	"parley/internal/domain/forge"
+	"parley/internal/surface"
 	gh "parley/test/githubtest"
 )
 
@@ -60,8 +63,13 @@ func TestEVENT2AReviewsCheckIsCompletedHoweverItsRunEnds(t *testing.T) {
 		w.wantPrompts(3)
 
 		w.github.Public = true
+		stopped := open("lasts")
+		w.pass(5 * time.Second)
+		_, err := w.node.Ops.Stop(w.Context(), ops.Local, w.listedFor(ops.Local)[0].ID)
+		w.must(err)
 		public := open("answers")
 		w.pass(30 * time.Second)
+		w.same(w.reportsOn(stopped), "echo review 3: neutral. The review was stopped.")
 		w.same(w.reportsOn(public), "echo review: success. The review is done. This is no approval.")
 
 		w.stop()
@@ -72,5 +80,47 @@ func TestEVENT2AReviewsCheckIsCompletedHoweverItsRunEnds(t *testing.T) {
 		w.same(w.inGitHub(unchecked)+w.reportsOn(unchecked), "reviewed")
 	}, onGitHub, func(w *world) { w.publicURL = consoleURL }, reviews(map[string]string{
 		"answers": "{wait 15s} {say reviewed}", "fails": "{fail}", "lasts": "{call} {wait 1h}",
+	}))
+}
+
+func TestEVENT1AReviewsRunCommentsOnLinesAndDecidesNothing(t *testing.T) {
+	const review = `{use review_pull_request text=Summary request_changes=true ` +
+		`comments=[("path":"a.go","line":1,"text":"Misnamed","suggestion":"better")]} `
+	scenario(t, func(w *world) {
+		w.github.Public = true
+		app := w.apps["github/echo"].Surface.(surface.Forge)
+		open := func(i gh.Issue) (forge.Item, string) {
+			i.Files = []string{"a.go"}
+			pull := forge.Item{Repository: w.github.Options.URL + "/acme/app.git", Number: int64(w.github.Open(i))}
+			w.pass(15 * time.Second)
+			return pull, w.inGitHub(int(pull.Number))
+		}
+		for _, i := range []gh.Issue{{Branch: "fix"}, {Branch: "patch", Fork: true}} {
+			i.By, i.Labels = gh.Ana, []string{"review"}
+			pull, _ := open(i)
+			w.wantPrompt("review_pull_request", "!You may push")
+			posted, err := app.Reviews(w.Context(), pull, 1)
+			w.must(err)
+			onLines, err := app.LineComments(w.Context(), pull, 1)
+			w.must(err)
+			if len(posted.Items) != 1 || len(onLines.Items) != 1 {
+				w.Fatalf("%s has the reviews %+v, with %+v", i.Branch, posted, onLines)
+			}
+			w.same(fmt.Sprint(posted.Items[0].Verdict, " ", onLines.Items[0].Lines), "commented a.go, line 1")
+			w.wantText(onLines.Items[0].Body, "Misnamed", "```suggestion\nbetter")
+			w.wantText(w.reportsOn(int(pull.Number)), "success")
+			w.wantText(strings.Join(w.github.Answers(int(pull.Number)), ""), "there is no such tool\n\nthere is no such tool")
+		}
+
+		_, answer := open(gh.Issue{By: gh.Ana, Branch: "other", Fork: true, Labels: []string{"stray"}})
+		w.wantText(answer, "you can review no other", "there is no such tool")
+		// Only the owner's trigger lets a fork's pull request be reviewed, and not a stranger's.
+		_, answer = open(gh.Issue{By: gh.Ana, Branch: "asked", Fork: true, Body: "@echo " + review})
+		w.same(answer, "there is no such tool")
+		stranger, answer := open(gh.Issue{By: gh.Eve, Branch: "strange", Fork: true, Labels: []string{"review"}})
+		w.same(answer+w.reportsOn(int(stranger.Number)), "")
+	}, onGitHub, operator("github:1"), reviews(map[string]string{
+		"review": review + "{use approve_pull_request} {use merge_pull_request}",
+		"stray":  "{use review_pull_request item=1 text=Elsewhere} {use comment text=Hello}",
 	}))
 }

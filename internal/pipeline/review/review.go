@@ -68,6 +68,8 @@ func postWithin(ctx context.Context, host Forge, pull forge.Item, r forge.NewRev
 		// A suggestion cannot replace lines that are gone.
 		applies := c.Suggestion == nil || !c.Lines.Old
 		if applies && shown.has(c.Lines) {
+			// Such a comment is shown apart from the review's body, so it needs the label too.
+			c.Body = strings.TrimLeft(r.Text.Label+"\n\n"+c.Body, "\n")
 			onLines = append(onLines, c)
 			continue
 		}

@@ -10,6 +10,7 @@ import (
 	"parley/internal/domain/forge"
 	"parley/internal/domain/policy"
 	"parley/internal/lib/secret"
+	"parley/internal/pipeline/turn/approval"
 )
 
 var reviewPullRequest = define(definition{
@@ -28,7 +29,7 @@ var reviewPullRequest = define(definition{
 			"suggestion":{"type":"string","maxLength":10000,"description":"Code to replace the lines."}}}}}}`,
 	Usual:   policy.Allow,
 	Offered: mayHaveRepoOnForge,
-	Examine: askInPublic,
+	Examine: examineReview,
 }, runReviewPullRequest)
 
 type reviewArguments struct {
@@ -47,6 +48,14 @@ type lineComment struct {
 	Suggestion *string `json:"suggestion"`
 }
 
+// examineReview asks nobody in a fork's turn, whose review of anything else is refused anyway.
+func examineReview(ctx context.Context, e Env, request *approval.Call) error {
+	if e.Spec.Message().Work.Fork {
+		return nil
+	}
+	return askInPublic(ctx, e, request)
+}
+
 func runReviewPullRequest(ctx context.Context, c call, a reviewArguments) (string, error) {
 	it, err := c.findItem(ctx, a.Item)
 	if err != nil {
@@ -60,6 +69,8 @@ func runReviewPullRequest(ctx context.Context, c call, a reviewArguments) (strin
 	if subject.Review && c.isSubject(it) {
 		// The run's working tree stays at that commit, whatever is pushed meanwhile.
 		review.Commit = subject.Commit
+		// A request for changes would block the merge, and no later run may approve to lift it.
+		review.Verdict = forge.Commented
 	}
 	posted, err := c.Spec.Audience.Review(ctx, c.Pass, it.host, it.Item, review)
 	if err != nil {
