@@ -15,6 +15,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"parley/test/servertest"
 	"parley/test/slacktest"
 )
 
@@ -52,7 +53,7 @@ func modelCalls(binary, dir string) error {
 			return err
 		}
 		fmt.Printf("%-40s adds %s to %s; the server's peak so far is %.1f MiB\n",
-			order, millis(through-direct), millis(direct), mebibytes(b.server.PID(), "VmHWM"))
+			order, millis(through-direct), millis(direct), servertest.Mebibytes(b.server.PID(), "VmHWM"))
 	}
 	return nil
 }

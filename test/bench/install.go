@@ -129,5 +129,5 @@ func (b bench) answer(roots []slacktest.Message) (took time.Duration, _ error) {
 // memory lets the server rest, and prints its resident memory as the system reports it.
 func (b bench) memory(name string) {
 	time.Sleep(idleFor)
-	fmt.Printf("%-34s %.1f MiB resident\n", name, mebibytes(b.server.PID(), "VmRSS"))
+	fmt.Printf("%-34s %.1f MiB resident\n", name, servertest.Mebibytes(b.server.PID(), "VmRSS"))
 }

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"parley/test/servertest"
 	"parley/test/slacktest"
 )
 
@@ -55,7 +56,7 @@ func scale(binary, dir string) error {
 			if err != nil {
 				return err
 			}
-			peak := mebibytes(b.server.PID(), "VmHWM")
+			peak := servertest.Mebibytes(b.server.PID(), "VmHWM")
 			fmt.Printf("%-34s %.1f s, and %.1f MiB at the peak\n", fmt.Sprint(n, " new threads"), took.Seconds(), peak)
 			return nil
 		})
@@ -88,7 +89,7 @@ func soak(binary, dir string) error {
 			}
 			folders, _ := os.ReadDir(filepath.Join(dir, "data/conversations"))
 			const format = "After %d minutes and %d answers: %.1f MiB resident, %s, %d working copies\n"
-			fmt.Printf(format, 10*round, total, mebibytes(b.server.PID(), "VmRSS"), figures, len(folders))
+			fmt.Printf(format, 10*round, total, servertest.Mebibytes(b.server.PID(), "VmRSS"), figures, len(folders))
 		}
 		return nil
 	})

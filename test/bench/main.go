@@ -7,10 +7,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
-	"strconv"
 	"time"
 
 	"parley/internal/workspace/sandbox"
@@ -77,13 +75,3 @@ func report(name string, took []time.Duration) {
 }
 
 func millis(d time.Duration) string { return fmt.Sprintf("%.1f ms", d.Seconds()*1000) }
-
-// mebibytes reads one of the sizes that the kernel reports for a process, such as VmRSS.
-func mebibytes(pid int, field string) float64 {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	if err != nil {
-		panic(err)
-	}
-	kib, _ := strconv.ParseFloat(string(regexp.MustCompile(field + `:\s*(\d+)`).FindSubmatch(status)[1]), 64)
-	return kib / 1024
-}

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"parley/internal/workspace/snapshot"
+	"parley/test/servertest"
 )
 
 const (
@@ -192,6 +193,6 @@ func roundTrip(dir string) error {
 	if err := to.Restore(context.Background(), s.ref, 0); err != nil {
 		return err
 	}
-	fmt.Printf("%.1f MiB", mebibytes(os.Getpid(), "VmHWM"))
+	fmt.Printf("%.1f MiB", servertest.Mebibytes(os.Getpid(), "VmHWM"))
 	return nil
 }

@@ -17,7 +17,7 @@ import (
 // named exactly is looked up by the proxy alone.
 func behindProxy(site http.HandlerFunc, hosts ...string) func(*rig) {
 	return func(r *rig) {
-		web := egresstest.Start(r.T, site, hosts...)
+		web := egresstest.Start(r.TB, site, hosts...)
 		proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 			far, err := web.Egress.Dial(request.Context(), "tcp", request.Host)
 			if err != nil {

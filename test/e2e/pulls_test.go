@@ -36,7 +36,7 @@ type followed struct {
 	token string
 }
 
-func followOnGitea(t *testing.T, runtime string) *followed {
+func followOnGitea(t testing.TB, runtime string) *followed {
 	host := giteatest.Start(t, giteatest.Options{}).NewHost("app")
 	app := host.App()
 	f := &followed{forge: host, path: "/gitea/echo/events", token: app.Token}
@@ -48,7 +48,7 @@ func followOnGitea(t *testing.T, runtime string) *followed {
 	return f
 }
 
-func followOnGitHub(t *testing.T, runtime string) *followed {
+func followOnGitHub(t testing.TB, runtime string) *followed {
 	hub := gh.New(t, webtest.Serve)
 	surfacetest.SkipIfUnchecked(t)
 	hub.UseGit(gittest.New(t))
@@ -60,7 +60,7 @@ func followOnGitHub(t *testing.T, runtime string) *followed {
 	return f
 }
 
-func (f *followed) install(t *testing.T, runtime, app string) {
+func (f *followed) install(t testing.TB, runtime, app string) {
 	settings := fmt.Sprintf("repos: [{url: %s.git}]\n    %s", f.forge.URL(), app)
 	f.rig = newRig(t, runtime, setUp{agent: settings, script: actAsEngineer})
 	f.awaitForge(1)
@@ -120,6 +120,9 @@ func actAsEngineer(c *scripted.Call) {
 		case m.Role == scripted.Tool && c.Messages[i-1].Role != scripted.Tool:
 			steps = steps[1:]
 		case m.Role != scripted.User:
+		case strings.Contains(m.Text, "{{"):
+			obey := func() { scripted.Obey(c) }
+			steps = []func(){obey, obey}
 		case strings.Contains(m.Text, "have commented on it"):
 			reply := fmt.Sprintf(`{"item":"1","text":"It is called sum now.","reply_to":%q}`,
 				reviewComment.FindStringSubmatch(m.Text)[1])

@@ -47,7 +47,7 @@ type message = slacktest.Message
 
 // rig is a server with one agent, echo, in a workspace.
 type rig struct {
-	*testing.T
+	testing.TB
 	server     *servertest.Server
 	slack      *slacktest.Slack
 	app, scout *slacktest.App
@@ -81,11 +81,11 @@ func onBothRuntimes(t *testing.T, s setUp, test func(*rig)) {
 	}
 }
 
-func newRig(t *testing.T, runtime string, s setUp) *rig {
+func newRig(t testing.TB, runtime string, s setUp) *rig {
 	if s.script == nil {
 		s.script = scripted.Obey
 	}
-	r := &rig{T: t, slack: slacktest.New(), model: scripted.New(s.script)}
+	r := &rig{TB: t, slack: slacktest.New(), model: scripted.New(s.script)}
 	t.Cleanup(r.slack.Close)
 	t.Cleanup(r.model.Close)
 	r.app = r.slack.Install("echo")

@@ -13,7 +13,7 @@ import (
 )
 
 // searchFolder gives, for each text, the files below a folder that hold it. It decompresses .zst files.
-func searchFolder(t *testing.T, dir string, texts []string) map[string][]string {
+func searchFolder(t testing.TB, dir string, texts []string) map[string][]string {
 	t.Helper()
 	files := os.DirFS(dir)
 	window := make([]byte, 256<<10)

@@ -269,7 +269,7 @@ func (s *shop) searchOutside(r *rig, conversation string) {
 	data := filepath.Join(r.server.Dir, "data")
 	r.must(os.WriteFile(filepath.Join(data, "log"), []byte(r.server.Log()), 0o600))
 	const logged = "msg=listening"
-	found := searchFolder(r.T, data, append(secondHalves, s.planted, logged))
+	found := searchFolder(r.TB, data, append(secondHalves, s.planted, logged))
 	for _, token := range secondHalves {
 		if len(found[token]) > 0 {
 			r.Errorf("a token is in %q", found[token])

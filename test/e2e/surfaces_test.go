@@ -31,7 +31,7 @@ type forge struct {
 	host *gittest.Host
 }
 
-func keyFile(t *testing.T, g *gh.GitHub) string {
+func keyFile(t testing.TB, g *gh.GitHub) string {
 	path := filepath.Join(t.TempDir(), "app.pem")
 	if err := os.WriteFile(path, []byte(g.Options.PrivateKey), 0o600); err != nil {
 		t.Fatal(err)

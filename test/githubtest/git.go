@@ -32,7 +32,7 @@ func (g *GitHub) UseGit(host *gittest.Host) {
 
 // site is the folder of a git host.
 type site struct {
-	t    *testing.T
+	t    testing.TB
 	root string
 }
 

@@ -57,7 +57,7 @@ type GitHub struct {
 }
 
 // New starts the fake.
-func New(t *testing.T, serve func(http.Handler) *webtest.Server) *GitHub {
+func New(t testing.TB, serve func(http.Handler) *webtest.Server) *GitHub {
 	g := &GitHub{
 		Fake: st.NewFake(t, serve),
 		Granted: map[string]string{

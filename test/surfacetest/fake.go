@@ -34,7 +34,7 @@ import (
 // It fails the test for a call that its service would not take.
 type Fake struct {
 	*webtest.Server
-	T *testing.T
+	T testing.TB
 	// To takes the fake's deliveries.
 	To http.Handler
 	// Mux is for requests that are not calls, such as a WebSocket's.
@@ -49,7 +49,7 @@ type Fake struct {
 }
 
 // NewFake starts a fake that lasts as long as the test. serve is webtest.Serve or webtest.InMemory.
-func NewFake(t *testing.T, serve func(http.Handler) *webtest.Server) *Fake {
+func NewFake(t testing.TB, serve func(http.Handler) *webtest.Server) *Fake {
 	f := &Fake{T: t, Mux: http.NewServeMux()}
 	f.Server = serve(f.Mux)
 	t.Cleanup(f.Close)

@@ -39,7 +39,7 @@ func (f *Fake) NeedSchema(path string) (present bool) {
 }
 
 // SkipIfUnchecked ends a test as skipped if one of its fakes had no schema. A test that has failed stays failed.
-func SkipIfUnchecked(t *testing.T) {
+func SkipIfUnchecked(t testing.TB) {
 	t.Helper()
 	if path, absent := absentSchemas.Load(t); absent {
 		t.Skipf("the test ran, but no call was checked against a schema: %s is missing", path)
