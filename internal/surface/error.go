@@ -61,6 +61,14 @@ func RefuseGone(err error) error {
 	return failed
 }
 
+// UnfetchableError is why a file will never be fetched, in words for people and agents.
+type UnfetchableError string
+
+func (u UnfetchableError) Error() string { return string(u) }
+
+// Unfetchable is a Fetcher's refusal.
+func Unfetchable(why string) error { return &Error{Fault: Refused, Err: UnfetchableError(why)} }
+
 func (f Fault) String() string {
 	return [...]string{"outage", "throttled", "unauthorized", "gone", "refused"}[f]
 }

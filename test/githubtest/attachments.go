@@ -24,8 +24,8 @@ func (a attachment) isImage() bool {
 	return strings.HasPrefix(http.DetectContentType(a.data), "image/")
 }
 
-// Attach uploads a file as a person does, and returns the address to put in a body. No app can fetch that address.
-// For an image, body_html has another address, which needs no token and lasts five minutes.
+// Attach uploads a file as a person does, and returns the address to put in a body. An app can fetch that address
+// only while Repository is public. For an image, body_html has another, which needs no token and lasts five minutes.
 func (g *GitHub) Attach(name string, data []byte) (link string) {
 	g.With(func() {
 		n := len(g.attachments) + 1
@@ -68,16 +68,32 @@ func (g *GitHub) render(body string) string {
 			marked += fmt.Sprintf(`<a href="%s">%s</a>`, a.link, html.EscapeString(a.name))
 			continue
 		}
-		signed := fmt.Sprintf("%s/private-user-images/1/400-%s%s?jwt=dummy&amp;expires=%d",
-			g.URL, a.uuid, path.Ext(a.name), time.Now().Add(5*time.Minute).Unix())
 		marked += fmt.Sprintf(`<a target="_blank" rel="noopener noreferrer" href="%s"><img src="%[1]s" alt="%s"></a>`,
-			signed, html.EscapeString(a.name))
+			html.EscapeString(g.signed(a)), html.EscapeString(a.name))
 	}
 	return `<p dir="auto">` + html.EscapeString(body) + marked + "</p>"
 }
 
+func (g *GitHub) signed(a attachment) string {
+	return fmt.Sprintf("%s/private-user-images/1/400-%s%s?jwt=dummy&expires=%d",
+		g.URL, a.uuid, path.Ext(a.name), time.Now().Add(5*time.Minute).Unix())
+}
+
 func (g *GitHub) serveAttachments() {
-	g.Mux.Handle("GET /user-attachments/", http.NotFoundHandler())
+	g.Mux.HandleFunc("GET /user-attachments/", func(w http.ResponseWriter, r *http.Request) {
+		var all []attachment
+		g.With(func() {
+			if g.Public {
+				all = g.attachments
+			}
+		})
+		at := slices.IndexFunc(all, func(a attachment) bool { return strings.HasSuffix(a.link, r.URL.Path) })
+		if at < 0 {
+			http.NotFound(w, r)
+			return
+		}
+		http.Redirect(w, r, g.signed(all[at]), http.StatusFound)
+	})
 	g.Mux.HandleFunc("GET /private-user-images/", func(w http.ResponseWriter, r *http.Request) {
 		var all []attachment
 		g.With(func() { all = g.attachments })

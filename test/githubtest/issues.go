@@ -32,6 +32,8 @@ type Issue struct {
 	repo               *Repo
 	createdAt, updated time.Time
 	closed, deleted    bool
+	// movedTo is what a transfer has made of it.
+	movedTo *Issue
 	// baseCommit moves only with the head, as on GitHub, where it falls behind the base's tip.
 	baseCommit  string
 	mergeCommit string

@@ -135,6 +135,9 @@ func (g *GitHub) in(method, path, permissions string, serve func(call) st.Answer
 			if c.issue == nil || c.PathValue("pull_number") != "" && !c.issue.isPull() {
 				return notFound()
 			}
+			if c.issue.movedTo != nil {
+				return c.issue.leadOn(c)
+			}
 			if c.issue.deleted {
 				return failure(http.StatusGone, "This issue was deleted")
 			}
@@ -156,13 +159,17 @@ func (g *GitHub) withRepo(serve func(call) st.Answer) func(call) st.Answer {
 			return notFound()
 		}
 		to := fmt.Sprint(g.URL, "/repositories/", moved.id, strings.TrimPrefix(c.URL.RequestURI(), "/repos/"+name))
-		answer := failure(http.StatusTemporaryRedirect, "Moved Permanently")
-		if c.Method == http.MethodGet {
-			answer.Status = http.StatusMovedPermanently
-		}
-		answer.Header = http.Header{"Location": {to}}
-		return answer
+		return redirect(c, to)
 	}
+}
+
+func redirect(c call, to string) st.Answer {
+	answer := failure(http.StatusTemporaryRedirect, "Moved Permanently")
+	if c.Method == http.MethodGet {
+		answer.Status = http.StatusMovedPermanently
+	}
+	answer.Header = http.Header{"Location": {to}}
+	return answer
 }
 
 func failure(status int, message string) st.Answer {

@@ -115,7 +115,7 @@ func TestSHOW5EverySurfaceBacksOff(t *testing.T) {
 			}
 			var err error
 			for i := range 100 {
-				thread := chat.Thread{Surface: name, Channel: fmt.Sprint("acme/", i), ID: "1"}
+				thread := chat.Thread{Surface: name, Channel: fmt.Sprint(i + 1), ID: "1"}
 				ctx := surface.For(w.Context(), surface.Writing, thread)
 				_, err = s.Post(ctx, chat.Address{Thread: thread, Via: via}, "key", chat.View{Body: "a"})
 			}

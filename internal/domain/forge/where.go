@@ -2,6 +2,7 @@ package forge
 
 import (
 	"fmt"
+	"strings"
 
 	"parley/internal/domain/chat"
 )
@@ -40,13 +41,23 @@ func (c Comment) Where() string {
 // maxHunk is how much of a comment's hunk is given. The comment is on the hunk's last lines.
 const maxHunk = 4000
 
+// hunkContext is how many lines are given above a comment's own.
+const hunkContext = 7
+
+func (c Comment) shownHunk() string {
+	lines := strings.Split(c.Hunk, "\n")
+	// Removed lines may stand between the lines of a range.
+	keep := 2*max(c.Lines.Last-c.Lines.First, 0) + 1 + hunkContext
+	return chat.ClipStart(strings.Join(lines[max(len(lines)-keep, 0):], "\n"), maxHunk)
+}
+
 // About says what a comment on lines or a review refers to. It is empty for a comment on a timeline.
 func (c Comment) About() string {
 	switch {
 	case c.Lines.Path != "" && c.Hunk == "":
 		return "It is a review comment on " + c.Where() + "."
 	case c.Lines.Path != "":
-		return "It is a review comment on " + c.Where() + ":\n" + chat.ClipStart(c.Hunk, maxHunk)
+		return "It is a review comment on " + c.Where() + ":\n" + c.shownHunk()
 	case c.Verdict == Approved:
 		return "It is a review that approves the pull request."
 	case c.Verdict == ChangesRequested:

@@ -83,7 +83,7 @@ func (d destination) follow(ctx context.Context, r Repo, shell Shell) Outcome {
 // lasting is the last turn whose effects the tree and the agent's memory still have.
 // A move that a later turn dealt with is dealt with again, since that turn failed or was undone.
 func (t Tracker) Follow(ctx context.Context, r Repo, shell Shell, lasting int64) (moves []Move, err error) {
-	h, err := t.Store.Load(ctx, r.key())
+	h, err := t.Store.Load(ctx, r.Key())
 	if h == nil {
 		return nil, err
 	}
@@ -140,7 +140,7 @@ const pinned = "refs/parley/head"
 
 // Pin brings what is checked out to a commit of the repository's Head, unless that would lose work.
 func (t Tracker) Pin(ctx context.Context, r Repo, shell Shell, commit string) (Outcome, error) {
-	h, err := t.Store.Load(ctx, r.key())
+	h, err := t.Store.Load(ctx, r.Key())
 	if err != nil {
 		return Failed, err
 	}
@@ -176,7 +176,7 @@ done`
 // Adopt begins the history of a checkout that has none, from what the checkout remembers of its remote branches.
 // None of those commits counts as the conversation's own, so this can only make more pushes ask.
 func (t Tracker) Adopt(ctx context.Context, r Repo, shell Shell) error {
-	if h, err := t.Store.Load(ctx, r.key()); h != nil || err != nil {
+	if h, err := t.Store.Load(ctx, r.Key()); h != nil || err != nil {
 		return err
 	}
 	var pull string

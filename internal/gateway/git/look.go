@@ -6,7 +6,7 @@ import "context"
 // It always should once there is a branch to follow. Until then a person could only have created one, which is rare,
 // so only a turn that resumes the conversation asks.
 func (t Tracker) WorthAsking(ctx context.Context, r Repo, resumed bool) (bool, error) {
-	h, err := t.Store.Load(ctx, r.key())
+	h, err := t.Store.Load(ctx, r.Key())
 	if h == nil {
 		return false, err
 	}
@@ -24,7 +24,7 @@ func (t Tracker) Stale(ctx context.Context, r Repo) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	h, err := t.Store.Load(ctx, r.key())
+	h, err := t.Store.Load(ctx, r.Key())
 	if h == nil {
 		return true, err
 	}
@@ -61,6 +61,6 @@ func (t Tracker) Record(ctx context.Context, r Repo, tip Tip) error {
 
 // HasFetched reports whether the conversation has seen any of a repository's branches.
 func (t Tracker) HasFetched(ctx context.Context, r Repo) bool {
-	h, _ := t.Store.Load(ctx, r.key())
+	h, _ := t.Store.Load(ctx, r.Key())
 	return h != nil && len(h.Refs) > 0
 }

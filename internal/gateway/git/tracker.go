@@ -28,17 +28,17 @@ type Tracker struct {
 	Turn int64
 }
 
-// key is the same however the repository's address is spelt.
-func (r Repo) key() string { return strings.ToLower(r.prefix()) }
+// Key is the same however the repository's address is spelt.
+func (r Repo) Key() string { return strings.ToLower(r.prefix()) }
 
 // edit changes a repository's history, and stores it if change reports that there is something to store.
 func (t Tracker) edit(ctx context.Context, r Repo, change func(*History) (changed bool, err error)) error {
-	unlock, err := t.Locks.lock(ctx, r.key())
+	unlock, err := t.Locks.lock(ctx, r.Key())
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	h, err := t.Store.Load(ctx, r.key())
+	h, err := t.Store.Load(ctx, r.Key())
 	if err != nil {
 		return err
 	}
@@ -54,7 +54,7 @@ func (t Tracker) edit(ctx context.Context, r Repo, change func(*History) (change
 		return nil
 	}
 	// A push that was made is recorded even if its turn has just ended.
-	return t.Store.Save(context.WithoutCancel(ctx), r.key(), h)
+	return t.Store.Save(context.WithoutCancel(ctx), r.Key(), h)
 }
 
 func (t Tracker) isPull(r Repo, ref string) bool {

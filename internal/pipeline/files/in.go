@@ -39,6 +39,8 @@ type Placed struct {
 	// New is set when the file came with this turn's messages. Image is then its media type, if it is a picture.
 	New   bool
 	Image string
+	// Known is set for one of Arrival.Earlier.
+	Known bool
 }
 
 // Arrival is what one person sent for a turn.
@@ -46,6 +48,8 @@ type Arrival struct {
 	Conversation chat.ConversationID
 	Person       chat.PersonID
 	Files        []chat.File
+	// Earlier are files that an earlier turn was told of, and that this one is to have as well.
+	Earlier []chat.File
 	// Since leaves out the files that were kept before it.
 	Since time.Time
 	// From is nil where the surface has no files.
@@ -65,8 +69,9 @@ func (fm *Manager) Place(ctx context.Context, a Arrival, put Put) ([]Placed, err
 	var all []Placed
 	// arrived has the newest first, like earlier.
 	var arrived []store.File
-	for i, sent := range a.Files {
-		if slices.ContainsFunc(a.Files[:i], func(f chat.File) bool { return f.Ref == sent.Ref }) {
+	wanted := slices.Concat(a.Files, a.Earlier)
+	for i, sent := range wanted {
+		if slices.ContainsFunc(wanted[:i], func(f chat.File) bool { return f.Ref == sent.Ref }) {
 			continue
 		}
 		f := store.File{Name: SafeName(sent.Name)}
@@ -74,7 +79,7 @@ func (fm *Manager) Place(ctx context.Context, a Arrival, put Put) ([]Placed, err
 		if j := slices.IndexFunc(earlier, func(e store.File) bool { return e.Ref == sent.Ref }); j >= 0 {
 			f = earlier[j]
 			earlier = slices.Delete(earlier, j, j+1)
-		} else if i < maxNew {
+		} else if len(all) < maxNew {
 			f, err = fm.fetch(ctx, a, sent)
 		} else {
 			err = Refusal(fmt.Sprintf("a turn takes %d files", maxNew))
@@ -85,7 +90,8 @@ func (fm *Manager) Place(ctx context.Context, a Arrival, put Put) ([]Placed, err
 			placed.Image = fm.imageType(f)
 			arrived = slices.Insert(arrived, 0, f)
 		}
-		placed.New = true
+		placed.New = i < len(a.Files)
+		placed.Known = !placed.New
 		all = append(all, placed)
 	}
 	var failures []error

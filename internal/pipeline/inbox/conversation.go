@@ -6,6 +6,7 @@ import (
 
 	"parley/internal/domain/chat"
 	"parley/internal/store"
+	"parley/internal/surface"
 )
 
 // conversationKey names an agent's conversation in a thread.
@@ -38,4 +39,15 @@ func beginConversation(ctx context.Context, tx *store.Tx, c store.AddConversatio
 	}
 	thread := chat.Thread{Surface: c.Surface, Workspace: c.Workspace, Channel: c.Channel, ID: c.Thread}
 	return tx.FindConversation(ctx, conversationKey(c.Agent, thread))
+}
+
+// followRepository keeps a conversation on a forge up with its repository's name and visibility. A conversation that
+// has been private stays so, since its turns hold more than the thread shows.
+func followRepository(ctx context.Context, tx *store.Tx, app surface.App, c store.Conversation, now chat.Place) error {
+	_, onForge := app.Surface.(surface.Forge)
+	name, private := cmp.Or(now.Name, c.Place), c.Private || now.Private
+	if !onForge || name == c.Place && private == c.Private {
+		return nil
+	}
+	return tx.SetPlace(ctx, c.ID, name, private)
 }

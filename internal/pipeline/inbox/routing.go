@@ -268,7 +268,7 @@ func (r *routing) prepareConversation(ctx context.Context) (beginFunc, error) {
 	}
 	return func(ctx context.Context, tx *store.Tx) (store.Conversation, error) {
 		if r.conversation.ID != "" {
-			return r.conversation, nil
+			return r.conversation, followRepository(ctx, tx, r.app, r.conversation, place)
 		}
 		return beginConversation(ctx, tx, newConversation(r.app.ID, r.agent.ID, r.m.Thread, place))
 	}, nil

@@ -8,7 +8,6 @@ import (
 	"parley/internal/domain/chat"
 	"parley/internal/domain/fault"
 	"parley/internal/lib/panics"
-	"parley/internal/pipeline/prompt"
 	"parley/internal/pipeline/repolist"
 	"parley/internal/runtime"
 	"parley/internal/store"
@@ -184,13 +183,16 @@ func (r *run) steer(ctx context.Context, input store.Input) error {
 	if !ok || ctx.Err() != nil || r.spec.Audience.Held() {
 		return nil
 	}
+	text, ok := r.draft.Steer(ctx, input.Message.V)
+	if !ok || ctx.Err() != nil {
+		// Later offers stay waiting too, to keep their order.
+		r.steers = nil
+		return nil
+	}
 	if err := r.takeSteer(ctx, input); err != nil {
 		return err
 	}
-	var p prompt.Builder
-	p.Message(input.Message.V)
-	if err := steerer.Steer(ctx, runtime.Prompt{Text: p.String()}); err != nil {
-		// Later offers stay waiting too, to keep their order.
+	if err := steerer.Steer(ctx, runtime.Prompt{Text: text}); err != nil {
 		r.steers = nil
 		return r.returnSteer(ctx, input)
 	}

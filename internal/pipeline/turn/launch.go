@@ -52,7 +52,11 @@ type start struct {
 }
 
 func (r *run) launchKey() launchKey {
-	return launchKey{payer: r.spec.Payer.ID, model: r.model(), connections: r.spec.Connections(), hooks: r.runsHooks()}
+	key := launchKey{payer: r.spec.Payer.ID, model: r.model(), connections: r.spec.Connections(), hooks: r.runsHooks()}
+	if r.spec.OnForge() {
+		key.subject = r.spec.Message().Work.URL
+	}
+	return key
 }
 
 // ensureAgent keeps the running agent if it suits the spec, and otherwise takes a spare or starts one. Afterwards the
@@ -250,6 +254,7 @@ func (r *run) fillAgain(ctx context.Context, spec worker.Spec, from prepare.Star
 
 // complete gives a tree that is in use the repositories and the services that it lacks.
 func (r *run) complete(ctx context.Context, plan environment.Plan) error {
+	r.repos().RenameCheckout(ctx)
 	revoke := r.grantToPrepare(ctx, nil)
 	err := r.preparer.Complete(ctx, plan)
 	revoke()

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"parley/internal/domain/event"
+	"parley/internal/gateway/git"
 	"parley/internal/lib/panics"
 	"parley/internal/people/login"
 	"parley/internal/pipeline/prompt"
@@ -141,6 +142,9 @@ func (r *run) resolve(ctx context.Context) error {
 		Turn: ctx, Spec: spec, Guard: r.guard, Waits: r.turn.waits,
 		Store: r.shared.Store, Masker: r.journal.Masker, Log: r.log,
 	})
+	if err := repos.RenameHistory(ctx, spec, r.order.Claim); err != nil {
+		return err
+	}
 	r.additions = repos.NewAdditions(spec, r.guard, r.order.Claim, r.session.workspace)
 	if err := r.announceRepos(ctx); err != nil {
 		return err
@@ -187,10 +191,16 @@ func (r *run) compose(ctx context.Context, started start) (*compose.Draft, error
 		defer revoke()
 		return repositories.Follow(ctx, p, checks, r.memory.LostSeq)
 	}
+	fetch := func(ctx context.Context, repo git.Repo, branch string) bool {
+		revoke := repositories.Worker.Grant(r.ownGrant(ctx))
+		defer revoke()
+		return repositories.FetchBranch(ctx, repo, branch)
+	}
 	return compose.Write(ctx, compose.Turn{
 		Spec: r.spec, Repos: r.preparer.Present(r.guard.Repos()), FirstSeq: r.firstSeq, Memory: r.memory,
 		Cold: started.cold, Remembers: r.session.remembers, Interrupts: r.order.Interrupts,
-		Troubles: r.preparer.Troubles(), Services: r.session.plan.Recipe.Services, FollowBranches: follow,
+		Troubles: r.preparer.Troubles(), Services: r.session.plan.Recipe.Services,
+		FollowBranches: follow, FetchBranch: fetch,
 		Store: r.shared.Store, Accounts: r.shared.Accounts, Files: r.shared.Files, Workspace: r.session.workspace,
 		Journal: r.journal, Masker: r.shared.Masker, Log: r.log,
 	})

@@ -40,8 +40,10 @@ type Session struct {
 // every process of the turn before ends first.
 type launchKey struct {
 	payer, connections string
-	model              worker.Model
-	hooks              bool
+	// subject is the repository that the thread is about. The gateway knows it by its address.
+	subject string
+	model   worker.Model
+	hooks   bool
 }
 
 // NewSession returns a session in which nothing runs yet.

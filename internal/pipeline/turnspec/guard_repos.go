@@ -69,6 +69,9 @@ func (g *Guard) Repo(ctx context.Context, url string) (git.Repo, error) {
 		return git.Repo{}, errNotThisThreads
 	}
 	latest := g.resolver.Agents.Get()[g.spec.Agent.ID]
+	if began.Is(g.spec.Message().Work.URL) && len(g.spec.FormerURLs) > 0 {
+		latest = underNewName(latest, url, g.spec.FormerURLs)
+	}
 	repo, configured := latest.Repo(url)
 	if !configured {
 		repo, configured = repolist.Match(latest.RepoPatterns, url)

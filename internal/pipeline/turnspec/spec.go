@@ -50,6 +50,8 @@ type Spec struct {
 	// Servers are the MCP servers that the turn can use. Unconnected names the personal ones that the speaker lacks.
 	Servers     []connector.Access
 	Unconnected []string
+	// FormerURLs are the addresses that the thread's own repository had in earlier turns, newest first.
+	FormerURLs []string
 	// RepoLeftOut is true if one of the agent's repositories is kept from the thread's outsiders.
 	RepoLeftOut bool
 	// Added has the repositories that were ever added to the thread, with those that this turn's messages and the
@@ -92,7 +94,10 @@ func (r *Resolver) Resolve(ctx context.Context, request Request, seenBy *audienc
 	spec.Payer, spec.Fallbacks = payers[0], payers[1:]
 	spec.Model = cmp.Or(request.Conversation.Model, request.Agent.Model)
 
-	spec.Agent = forSubject(request.Agent, request.Message().Work, r.OutwardTools)
+	if err := r.followRenames(ctx, &spec); err != nil {
+		return spec, err
+	}
+	spec.Agent = forSubject(spec.Agent, spec.Message().Work, r.OutwardTools)
 	if err := r.addRepos(ctx, &spec); err != nil {
 		return spec, err
 	}

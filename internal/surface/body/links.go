@@ -17,9 +17,20 @@ type Link struct {
 
 // Links lists the pictures, videos and links in a body, as Markdown or as HTML, in order and once each. An adapter
 // picks its forge's attachments from them.
-func Links(raw string) (all []Link) {
+func Links(raw string) []Link { return linksIn(page(raw)) }
+
+// LinksInHTML is Links for a body that a forge has drawn.
+func LinksInHTML(drawn string) []Link {
+	root, err := html.Parse(strings.NewReader(drawn))
+	if err != nil {
+		return nil
+	}
+	return linksIn(root)
+}
+
+func linksIn(root *html.Node) (all []Link) {
 	index := map[string]int{}
-	for n := range page(raw).Descendants() {
+	for n := range root.Descendants() {
 		link := linkOf(n)
 		if link.URL == "" {
 			continue

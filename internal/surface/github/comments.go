@@ -6,6 +6,7 @@ import (
 
 	gh "github.com/google/go-github/v93/github"
 
+	"parley/internal/domain/chat"
 	"parley/internal/domain/forge"
 	"parley/internal/surface/body"
 )
@@ -15,9 +16,10 @@ type commentPage = forge.Page[forge.Comment]
 // discussion reads what has been said on one issue or pull request.
 type discussion struct {
 	repo
-	number int
-	isPull bool
-	app    body.App
+	number  int
+	isPull  bool
+	app     body.App
+	filesOf func(chat.Address, post) []chat.File
 }
 
 func (a *App) discussionOn(ctx context.Context, item forge.Item, isPull bool) (discussion, error) {
@@ -26,15 +28,15 @@ func (a *App) discussionOn(ctx context.Context, item forge.Item, isPull bool) (d
 		return discussion{}, err
 	}
 	r, err := a.clientAt(ctx, item.Repository, toTalk)
-	return discussion{repo: r, number: int(item.Number), isPull: isPull, app: mentionable(slug)}, err
+	return discussion{repo: r, number: int(item.Number), isPull: isPull, app: mentionable(slug), filesOf: a.filesOf}, err
 }
 
 // comment has what every kind of comment has.
 func (d discussion) comment(p post, link string) forge.Comment {
-	to := via{Repo: d.owner + "/" + d.name, Number: int64(d.number), Pull: d.isPull, Root: p.root}
+	to := addressOf(d.id, via{Repo: d.owner + "/" + d.name, Number: int64(d.number), Pull: d.isPull, Root: p.root})
 	return forge.Comment{
 		ID: p.id, Author: person(p.author), Body: body.Shown(p.body), Link: link, At: p.at,
-		MentionsApp: d.app.MentionedIn(p.body), Address: addressOf(d.id, to),
+		MentionsApp: d.app.MentionedIn(p.body), Address: to, Files: d.filesOf(to, p),
 	}
 }
 

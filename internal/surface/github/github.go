@@ -63,6 +63,7 @@ var _ interface {
 	surface.Finder
 	surface.StatusIndicator
 	surface.HistoryReader
+	surface.Fetcher
 	surface.Directory
 	surface.BacklogReader
 	surface.Webhook

@@ -3,6 +3,7 @@ package github
 import (
 	"context"
 	"slices"
+	"sort"
 	"strings"
 	"time"
 
@@ -12,8 +13,14 @@ import (
 	"parley/internal/surface/body"
 )
 
+const (
+	// A history has the newest maxHistory posts, and maxHistoryText bytes of each. That is more than a prompt takes.
+	maxHistory     = 1000
+	maxHistoryText = 24 << 10
+)
+
 // History implements surface.HistoryReader.
-func (a *App) History(ctx context.Context, in chat.Address, after time.Time) (all []chat.Inbound, _ error) {
+func (a *App) History(ctx context.Context, in chat.Address, after time.Time) ([]chat.Inbound, error) {
 	slug, err := a.self(ctx)
 	if err != nil {
 		return nil, err
@@ -26,20 +33,36 @@ func (a *App) History(ctx context.Context, in chat.Address, after time.Time) (al
 	if err != nil {
 		return nil, err
 	}
-	posts, err := r.posts(ctx, viaOf(in), after)
-	if err != nil {
-		return nil, err
-	}
-	for _, p := range slices.Insert(posts, 0, first) {
-		m := a.read(chat.Inbound{Address: in, Kind: chat.Post}, slug, p)
-		m.Text = strings.TrimSpace(m.About + "\n\n" + m.Text)
+	var all []chat.Inbound
+	keep := func(p post) {
 		// Times are whole seconds, so a post in the same second as after may be new.
-		if m.Text != "" && !m.SentAt.Before(after.Truncate(time.Second)) && !m.SentAt.IsZero() {
-			all = append(all, m)
+		if p.at.IsZero() || p.at.Before(after.Truncate(time.Second)) {
+			return
+		}
+		m := a.read(chat.Inbound{Address: in, Kind: chat.Post}, slug, p)
+		m.Text = strings.TrimSpace(m.About + "\n\n" + chat.Clip(m.Text, maxHistoryText))
+		if m.Text != "" {
+			all = withPost(all, m)
 		}
 	}
-	slices.SortStableFunc(all, func(a, b chat.Inbound) int { return a.SentAt.Compare(b.SentAt) })
+	keep(first)
+	if err := r.eachPost(ctx, viaOf(in), after, keep); err != nil {
+		return nil, err
+	}
 	return all, nil
+}
+
+// withPost adds a post in its place by time. A history that is full loses its oldest post but the description.
+func withPost(all []chat.Inbound, m chat.Inbound) []chat.Inbound {
+	at := sort.Search(len(all), func(i int) bool { return !all[i].Root && all[i].SentAt.After(m.SentAt) })
+	all = slices.Insert(all, at, m)
+	switch {
+	case len(all) <= maxHistory:
+		return all
+	case all[0].Root:
+		return slices.Delete(all, 1, 2)
+	}
+	return slices.Delete(all, 0, 1)
 }
 
 // opening reads a thread's description. A pull request has another id as an issue than it was delivered with.
@@ -52,49 +75,51 @@ func (r repo) opening(ctx context.Context, at via) (post, error) {
 	return issuePost(issue), err
 }
 
-// posts reads a thread's comments and reviews. It may leave out those that have not changed since a time.
-func (r repo) posts(ctx context.Context, at via, since time.Time) (all []post, _ error) {
-	options := &gh.IssueListCommentsOptions{ListOptions: gh.ListOptions{PerPage: pageSize}}
+// eachPost visits a thread's comments and reviews, and holds one page of them at a time. It may leave out those that
+// have not changed since a time.
+func (r repo) eachPost(ctx context.Context, at via, since time.Time, visit func(post)) error {
+	options := &gh.IssueListCommentsOptions{ListOptions: onPage(1)}
 	if since.Unix() > 0 {
 		options.Since = new(since.UTC().Add(-time.Second))
 	}
-	comments, err := collect(r.Issues.ListCommentsIter(ctx, r.owner, r.name, int(at.Number), options))
-	if err != nil {
-		return nil, err
-	}
-	for _, c := range comments {
-		all = append(all, commentPost(c))
+	for c, err := range r.Issues.ListCommentsIter(ctx, r.owner, r.name, int(at.Number), options) {
+		if err != nil {
+			return err
+		}
+		visit(commentPost(c))
 	}
 	if !at.Pull {
-		return all, nil
+		return nil
 	}
-	reviewed, err := r.reviewPosts(ctx, int(at.Number))
-	return append(all, reviewed...), err
+	return r.eachReviewPost(ctx, int(at.Number), visit)
 }
 
-// reviewPosts reads all of a pull request's reviews and their comments, since a comment's own times may be those of
-// a draft.
-func (r repo) reviewPosts(ctx context.Context, number int) (all []post, _ error) {
-	page := gh.ListOptions{PerPage: pageSize}
-	newestFirst := &gh.PullRequestListCommentsOptions{Sort: "created", Direction: "desc", ListOptions: page}
-	comments, err := collect(r.PullRequests.ListCommentsIter(ctx, r.owner, r.name, number, newestFirst))
-	if err != nil {
-		return nil, err
-	}
-	reviews, err := collect(r.PullRequests.ListReviewsIter(ctx, r.owner, r.name, number, &page))
-	if err != nil {
-		return nil, err
-	}
+// eachReviewPost visits all of a pull request's reviews and their comments, since a comment's own times may be those
+// of a draft.
+func (r repo) eachReviewPost(ctx context.Context, number int, visit func(post)) error {
 	submitted := map[int64]time.Time{}
-	for _, review := range reviews {
+	pending := map[int64]bool{}
+	for review, err := range r.PullRequests.ListReviewsIter(ctx, r.owner, r.name, number, new(onPage(1))) {
+		if err != nil {
+			return err
+		}
+		if isPending(review) {
+			pending[review.GetID()] = true
+			continue
+		}
 		submitted[review.GetID()] = review.GetSubmittedAt().Time
-		all = append(all, reviewPost(review))
+		visit(reviewPost(review))
 	}
-	slices.SortStableFunc(comments, func(a, b *gh.PullRequestComment) int { return int(a.GetID() - b.GetID()) })
-	for _, c := range comments {
-		all = append(all, linePost(c, submitted[c.GetPullRequestReviewID()]))
+	oldestFirst := &gh.PullRequestListCommentsOptions{Sort: "created", Direction: "asc", ListOptions: onPage(1)}
+	for c, err := range r.PullRequests.ListCommentsIter(ctx, r.owner, r.name, number, oldestFirst) {
+		if err != nil {
+			return err
+		}
+		if !pending[c.GetPullRequestReviewID()] {
+			visit(linePost(c, submitted[c.GetPullRequestReviewID()]))
+		}
 	}
-	return all, nil
+	return nil
 }
 
 // Find implements surface.Finder.
@@ -107,14 +132,11 @@ func (a *App) Find(ctx context.Context, in chat.Address, key string, since time.
 	if err != nil {
 		return "", err
 	}
-	posts, err := r.posts(ctx, viaOf(in), since.Add(-5*time.Minute))
-	if err != nil {
-		return "", err
-	}
-	for _, p := range posts {
-		if person(p.author).ID == appID(slug) && body.HasTag(p.body, key) {
-			return p.id, nil
+	var found chat.MessageID
+	err = r.eachPost(ctx, viaOf(in), since.Add(-5*time.Minute), func(p post) {
+		if found == "" && person(p.author).ID == appID(slug) && body.HasTag(p.body, key) {
+			found = p.id
 		}
-	}
-	return "", nil
+	})
+	return found, err
 }

@@ -25,6 +25,7 @@ func (a *App) Issue(ctx context.Context, issue forge.Item) (forge.Issue, error) 
 	}
 	read := a.issueOf(issue.Repository, found)
 	read.Address = addressOf(r.id, via{Repo: homeOf(found), Number: issue.Number, Pull: read.IsPull})
+	read.Files = a.filesOf(read.Address, issuePost(found))
 	return read, nil
 }
 

@@ -36,7 +36,8 @@ func addressOf(repoID int64, to via) chat.Address {
 
 // repoOf is the repository that an address is in.
 func repoOf(a chat.Address) repoRef {
-	return repoRef{name: viaOf(a).Repo}
+	id, _ := strconv.ParseInt(a.Thread.Channel, 10, 64)
+	return repoRef{name: viaOf(a).Repo, id: id}
 }
 
 // cloneURL is the address of the repository "owner/name".
@@ -168,6 +169,7 @@ func (a *App) read(m chat.Inbound, slug string, p post) chat.Inbound {
 	m.SentAt = p.at
 	m.About = p.about
 	mentionable(slug).Read(&m, p.body)
+	m.Files = a.filesOf(m.Address, p)
 	to := viaOf(m.Address)
 	to.Root = p.root
 	m.Via = string(surface.JSON(to))

@@ -72,6 +72,7 @@ func (a *App) pullRequestOf(asked string, p *gh.PullRequest) forge.PullRequest {
 		Fork:       isFork(p),
 		Address:    addressOf(home.GetID(), via{Repo: home.GetFullName(), Number: int64(p.GetNumber()), Pull: true}),
 	}
+	pull.Files = a.filesOf(pull.Address, pullPost(p))
 	switch {
 	case p.Mergeable == nil:
 		pull.Mergeable = forge.Unknown

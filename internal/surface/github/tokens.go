@@ -39,7 +39,7 @@ func (t token) covers(address *url.URL) bool {
 		return id == t.repoID
 	}
 	path := strings.TrimPrefix(address.Path, "/api/v3") + "/"
-	return strings.HasPrefix(strings.ToLower(path), strings.ToLower("/repos/"+t.owner+"/"+t.name+"/"))
+	return strings.HasPrefix(strings.ToLower(path), strings.ToLower(t.path()))
 }
 
 func (a *App) token(ctx context.Context, key tokenKey) (token, error) {
@@ -101,12 +101,19 @@ func (a *App) sendIn(r *http.Request, key tokenKey) (*http.Response, error) {
 		return resp, err
 	}
 	a.tokens.Forget(key)
-	t, err = a.token(r.Context(), key)
+	renewed, err := a.token(r.Context(), key)
 	if err != nil {
 		return nil, err
 	}
-	return a.sendWith(r, t)
+	// The repository may have a new name, and another may have its old one.
+	r = r.Clone(r.Context())
+	r.URL.Path = strings.Replace(r.URL.Path, t.path(), renewed.path(), 1)
+	r.URL.RawPath = strings.Replace(r.URL.RawPath, t.path(), renewed.path(), 1)
+	return a.sendWith(r, renewed)
 }
+
+// path begins the paths of the API that are in the token's repository.
+func (t token) path() string { return "/repos/" + t.owner + "/" + t.name + "/" }
 
 func (t token) isNew() bool { return time.Since(t.mintedAt) < spreadsWithin }
 

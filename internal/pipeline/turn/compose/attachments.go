@@ -34,6 +34,9 @@ func attachments(ctx context.Context, t Turn, d *Draft) error {
 	for _, f := range placed {
 		entry := prompt.File{Name: f.Name, Path: f.Path, Earlier: !f.New, Problem: problemOf(t, f.Err)}
 		listed = append(listed, entry)
+		if f.Known {
+			continue
+		}
 		if entry.Problem != "" {
 			t.Journal.Queue(event.Notice{Text: fmt.Sprintf("%s was skipped: %s.", f.Name, entry.Problem)})
 		} else if f.Image != "" && len(d.images) < maxImages {
@@ -63,6 +66,8 @@ func arrivedFiles(ctx context.Context, t Turn, d *Draft) (files.Arrival, error) 
 	for _, input := range t.Spec.Inputs {
 		arrival.Files = append(arrival.Files, input.Message.V.Files...)
 	}
+	arrival.Files = append(arrival.Files, d.threadFiles.unseen.list()...)
+	arrival.Earlier = d.threadFiles.seen.list()
 	return arrival, nil
 }
 
@@ -73,6 +78,9 @@ func problemOf(t Turn, err error) string {
 	}
 	if refusal, ok := errors.AsType[files.Refusal](err); ok {
 		return refusal.Error()
+	}
+	if why, ok := errors.AsType[surface.UnfetchableError](err); ok {
+		return why.Error()
 	}
 	t.Log.Warn("cannot fetch an attachment", "err", err)
 	return "it could not be fetched"

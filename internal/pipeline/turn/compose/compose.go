@@ -53,6 +53,7 @@ var sources = []source{
 	{troubles, audience.World, present},
 	{threadContext, audience.World, past},
 	{movedBranches, audience.World, present},
+	{subject, audience.World, present},
 	{channelIntent, audience.World, present},
 	{messages, audience.World, present},
 	{attachments, audience.World, present},
@@ -77,6 +78,8 @@ type Turn struct {
 	Services []recipe.Service
 	// FollowBranches brings the working tree to what people have pushed, and says so in the prompt.
 	FollowBranches func(context.Context, *prompt.Builder) error
+	// FetchBranch brings a checkout's copy of a remote branch up to date, and reports whether it could.
+	FetchBranch func(ctx context.Context, repo git.Repo, branch string) bool
 
 	Store     *store.Store
 	Accounts  account.Registry
@@ -97,6 +100,9 @@ type Draft struct {
 	images []runtime.Image
 	// contextFiles are the speaker's own, from posts that were not addressed to the agent.
 	contextFiles []chat.File
+	// threadFiles are those of an issue or a pull request, and seen is what the agent has of its posts.
+	threadFiles threadFiles
+	seen        digests
 	// readUpTo is how far into the thread the prompt goes, or zero if it holds no more than before.
 	readUpTo store.Time
 	// toldOfLoss is true if the prompt says which turns the working tree has lost.

@@ -24,6 +24,9 @@ const (
 // threadContext gives the thread's posts that the agent has not seen, or says that they are out of reach.
 func threadContext(ctx context.Context, t Turn, d *Draft) error {
 	spec, first := t.Spec, t.Spec.Inputs[0].Message.V
+	if t.hasDiscussion() {
+		return discussion(ctx, t, d)
+	}
 	if spec.Surface == nil || first.Root && len(spec.Inputs) == 1 || spec.Conversation.OneShot {
 		return nil
 	}
@@ -74,7 +77,7 @@ func readThread(ctx context.Context, t Turn, d *Draft, reader surface.HistoryRea
 	}
 	if t.Spec.Audience.Thread() == audience.World {
 		served := keepServed(reading, t, posts, self.Person)
-		if len(served) < len(posts) && !t.Spec.OnForge() {
+		if len(served) < len(posts) {
 			if _, err := t.Spec.Audience.NoticeOnce(ctx, "posts left out", sayPostsLeftOut); err != nil {
 				return err
 			}
@@ -112,11 +115,10 @@ func keepUnseen(
 }
 
 // keepServed keeps the posts of those whom the agent is known to serve. It also keeps a root that was posted for the
-// agent, and an issue's or a pull request's description, which is what the agent was asked about.
+// agent.
 func keepServed(ctx context.Context, t Turn, posts []chat.Inbound, self chat.PersonID) (kept []chat.Inbound) {
 	for _, m := range posts {
-		subject := m.Root && (t.Spec.OnForge() || m.Sender.ID == self)
-		if subject || serves(ctx, t, m) {
+		if m.Root && m.Sender.ID == self || serves(ctx, t, m) {
 			kept = append(kept, m)
 		}
 	}
