@@ -22,6 +22,8 @@ func readsIssues(r rig) {
 	same(r, "IsPull", issue.IsPull, false)
 	r.wrote("issue", issue.Author, Ana)
 	r.recent("issue", issue.UpdatedAt)
+	r.post(issue.Address, "Seen")
+	r.posted(item, "Seen")
 
 	r.host.Close(Ana, item.Number)
 	issue, err = r.forge.Issue(r.Context(), item)
@@ -34,6 +36,7 @@ func readsIssues(r rig) {
 	r.must(err)
 	same(r, "a pull request's IsPull", issue.IsPull, true)
 	same(r, "a pull request's state", issue.State, forge.Merged)
+	same(r, "a pull request's address", issue.Address, r.pull(pull).Address)
 }
 
 func (r rig) search(q forge.Query) []forge.Item {

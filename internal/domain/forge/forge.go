@@ -57,8 +57,6 @@ type PullRequest struct {
 	Commit, BaseCommit string
 	Fork               bool
 	Mergeable          Mergeable
-	// Address is where a comment on its timeline is posted, through the forge's own surface.
-	Address chat.Address
 }
 
 // Mergeable says whether a pull request's branches merge.

@@ -53,7 +53,7 @@ func on(path string, first, last int) forge.NewComment {
 	return forge.NewComment{Lines: forge.Lines{Path: path, First: first, Last: last}, Body: "Hm."}
 }
 
-func TestTOOL7ACommentOutsideTheDiffGoesIntoTheBodyUnderItsPlace(t *testing.T) {
+func TestTOOL6ACommentOutsideTheDiffGoesIntoTheBodyUnderItsPlace(t *testing.T) {
 	across, removed, gone := on("a_b.go", 3, 4), on("a_b.go", 4, 4), on("a_b.go", 4, 4)
 	across.Suggestion = new("```\ncode\n")
 	across.Body = "```go\nnever closed"
@@ -88,7 +88,7 @@ func TestTOOL7ACommentOutsideTheDiffGoesIntoTheBodyUnderItsPlace(t *testing.T) {
 	}
 }
 
-func TestTOOL7NoCommentIsLostToANewCommitOrARefusedLine(t *testing.T) {
+func TestTOOL6NoCommentIsLostToANewCommitOrARefusedLine(t *testing.T) {
 	for commit, refusesLines := range map[string]bool{"earlier": false, "head": true} {
 		host := changed()
 		host.refusesLines = refusesLines
@@ -102,7 +102,7 @@ func TestTOOL7NoCommentIsLostToANewCommitOrARefusedLine(t *testing.T) {
 	}
 }
 
-func TestTOOL7ABodyThatIsTooLongIsRefusedWhole(t *testing.T) {
+func TestTOOL6ABodyThatIsTooLongIsRefusedWhole(t *testing.T) {
 	long := on("other.go", 1, 1)
 	long.Body = strings.Repeat("x", maxBody)
 	host := changed()
@@ -151,7 +151,7 @@ func gitRange(first, end int) string {
 	return fmt.Sprint(first, ",", end-first)
 }
 
-func TestTOOL7LinesAreInTheDiffOnlyIfOneHunkShowsThemAll(t *testing.T) {
+func TestTOOL6LinesAreInTheDiffOnlyIfOneHunkShowsThemAll(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		patch, oldHunk, newHunk := drawPatch(t)
 		shown := diff{"f": hunksOf(patch)}
@@ -168,7 +168,7 @@ func TestTOOL7LinesAreInTheDiffOnlyIfOneHunkShowsThemAll(t *testing.T) {
 	})
 }
 
-func TestTOOL7APatchThatIsCutShowsNoLineThatTheWholeDoesNot(t *testing.T) {
+func TestTOOL6APatchThatIsCutShowsNoLineThatTheWholeDoesNot(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		patch, _, newHunk := drawPatch(t)
 		shown := diff{"f": hunksOf(patch[:rapid.IntRange(0, len(patch)).Draw(t, "cut")])}

@@ -78,7 +78,6 @@ func (a *App) readPull(self body.App, r repo, pull *sdk.PullRequest) forge.PullR
 		Base: pull.Base.Name, BaseCommit: pull.Base.Sha,
 		Fork:      isFork(pull),
 		Mergeable: a.mergeable(pull),
-		Address:   a.address(via{Repo: r.ID, Number: pull.Index}),
 	}
 }
 
@@ -273,6 +272,7 @@ func (a *App) readIssue(self body.App, r repo, from sdk.Issue) forge.Issue {
 		Author: a.person(self, from.Poster),
 		State:  forge.State(from.State), IsPull: from.PullRequest != nil,
 		Labels: labelNames(from.Labels), UpdatedAt: from.Updated,
+		Address: a.address(via{Repo: r.ID, Number: from.Index}),
 	}
 	if read.IsPull {
 		read.Title = title(from.Title, false)

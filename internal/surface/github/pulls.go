@@ -63,6 +63,7 @@ func (a *App) pullRequestOf(asked string, p *gh.PullRequest) forge.PullRequest {
 			IsPull:    true,
 			Labels:    labelNames(p.Labels),
 			UpdatedAt: p.GetUpdatedAt().Time,
+			Address:   addressOf(home.GetID(), via{Repo: home.GetFullName(), Number: int64(p.GetNumber()), Pull: true}),
 		},
 		Draft:      p.GetDraft(),
 		Head:       head.GetRef(),
@@ -70,7 +71,6 @@ func (a *App) pullRequestOf(asked string, p *gh.PullRequest) forge.PullRequest {
 		Commit:     head.GetSHA(),
 		BaseCommit: base.GetSHA(),
 		Fork:       isFork(p),
-		Address:    addressOf(home.GetID(), via{Repo: home.GetFullName(), Number: int64(p.GetNumber()), Pull: true}),
 	}
 	pull.Files = a.filesOf(pull.Address, pullPost(p))
 	switch {
