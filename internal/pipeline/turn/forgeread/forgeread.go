@@ -44,6 +44,8 @@ type Piece struct {
 }
 
 // line puts a name, a path or a title on one line.
-func (r Reader) line(text string) string { return chat.Clip(chat.Visible(r.Masker.MaskInput(text)), 400) }
+func (r Reader) line(text string) string {
+	return chat.Clip(chat.Visible(r.Masker.MaskInput(text)), 400)
+}
 
 func (r Reader) name(p chat.Person) string { return forgetext.Name(p.Shown(), r.Masker) }

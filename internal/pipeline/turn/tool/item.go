@@ -31,7 +31,7 @@ func (n *itemName) UnmarshalJSON(data []byte) error {
 }
 
 var itemForms = []*regexp.Regexp{
-	regexp.MustCompile(`^(https?://[^?#\s]+)/(?:pulls?|issues)/([1-9]\d{0,8})(?:[/?#]\S*)?$`),
+	regexp.MustCompile(`^(https?://[^/?#\s]+(?:/[^/?#\s]+){2,})/(?:pulls?|issues)/([1-9]\d{0,8})(?:[/?#]\S*)?$`),
 	regexp.MustCompile(`^([^#\s]*)#([1-9]\d{0,8})$`),
 	regexp.MustCompile(`^()([1-9]\d{0,8})$`),
 }

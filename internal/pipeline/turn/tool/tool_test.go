@@ -1,6 +1,8 @@
 package tool
 
 import (
+	"bytes"
+	"encoding/json"
 	"slices"
 	"testing"
 
@@ -21,5 +23,24 @@ func TestASK13OnlyTheseToolsAreExemptFromConsent(t *testing.T) {
 	want := []string{"attach", "ask", "read_pull_request", "read_issue", "search_issues", "deliveries"}
 	if !slices.Equal(inside, want) {
 		t.Errorf("got %q, want %q", inside, want)
+	}
+}
+
+// Every model call of an agent with a forge pays for these bytes.
+func TestTOOL1TheForgesToolsAreShort(t *testing.T) {
+	size := 0
+	for _, tool := range []ownTool{
+		readPullRequest, readIssue, searchIssues, openPullRequest, updatePullRequest, comment, reviewPullRequest,
+		approvePullRequest, mergePullRequest,
+	} {
+		var schema bytes.Buffer
+		if err := json.Compact(&schema, []byte(tool.Schema)); err != nil {
+			t.Fatal(err)
+		}
+		size += len(tool.Name) + len(tool.Description) + schema.Len()
+		t.Logf("%d bytes with %s", size, tool.Name)
+	}
+	if size > 4<<10 {
+		t.Errorf("their definitions have %d bytes", size)
 	}
 }
