@@ -64,8 +64,9 @@ type Traits struct {
 	Logs bool
 	// Resolves is set if the app can resolve a review thread.
 	Resolves bool
-	// Slow is set if the suite should make only as many comments and files as cross a page of 100.
-	Slow bool
+	// SlowPage is set on a forge that is slow to fill. It is the size of the adapter's pages, and the suite makes only as
+	// many comments and files as cross one.
+	SlowPage int
 }
 
 // Commit writes files, by their paths. A Branch that is not there begins at Trunk.

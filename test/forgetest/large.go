@@ -10,8 +10,8 @@ import (
 
 // many is count, or on a slow forge enough to fill more than a page.
 func (r rig) many(count int) int {
-	if r.host.Traits().Slow {
-		return maxPage + 5
+	if size := r.host.Traits().SlowPage; size > 0 {
+		return size + 5
 	}
 	return count
 }
@@ -61,7 +61,7 @@ func pagesComments(r rig) {
 	r.sameSeries("comments on lines", bodies(r.read(r.forge.LineComments, pull)), texts)
 
 	other, commit := r.proposed("other")
-	texts = texts[:maxPage+5]
+	texts = texts[:r.many(maxPage+5)]
 	for _, text := range texts {
 		r.host.Review(Eve, other.Number, Review{Body: text})
 		r.host.SetCheck(Check{Commit: commit, Name: "status " + text, State: forge.Passed})

@@ -49,6 +49,7 @@ type Server struct {
 	// token is the one that the helpers use. No test is given it.
 	token    string
 	accounts *accounts
+	org      string
 }
 
 const settings = `
@@ -80,6 +81,12 @@ ISSUE_INDEXER_TYPE = db
 [queue]
 ; The default queue is polled, up to 2 s apart.
 TYPE = channel
+[api]
+MAX_RESPONSE_ITEMS = %[5]d
+[git.config]
+core.hooksPath = %[4]s/hooks
+core.fsync = none
+receive.autogc = false
 [cron.update_checker]
 ENABLED = false
 [webhook]
@@ -100,7 +107,7 @@ func Start(t testing.TB, o Options) *Server {
 
 	transport := &http.Transport{}
 	t.Cleanup(transport.CloseIdleConnections)
-	s := &Server{t: t, dir: t.TempDir(), Host: listener.Addr().String()}
+	s := &Server{t: t, dir: t.TempDir(), Host: listener.Addr().String(), org: Org}
 	s.accounts = &accounts{byName: map[forgetest.User]account{}}
 	if o.ByName {
 		s.Host = fmt.Sprint("localhost:", port)
@@ -112,9 +119,10 @@ func Start(t testing.TB, o Options) *Server {
 		transport.TLSClientConfig = s.makeCertificates()
 	}
 	s.URL = scheme + "://" + s.Host
-	ini := fmt.Appendf(nil, settings, scheme, port, s.URL, s.dir)
+	ini := fmt.Appendf(nil, settings, scheme, port, s.URL, s.dir, serverPage)
 	must(t, os.WriteFile(filepath.Join(s.dir, "app.ini"), ini, 0o600))
 
+	s.writeHooks(program)
 	s.serve(program)
 	out, err := s.command(program, "admin", "user", "create", "--admin", "--must-change-password=false",
 		"--username", User, "--password", password, "--email", User+"@example.com").CombinedOutput()
@@ -132,6 +140,17 @@ func (s *Server) command(program string, args ...string) *exec.Cmd {
 	cmd.Env = []string{"PATH=/usr/bin:/bin", "USER=gitea", "HOME=" + s.dir, "TMPDIR=" + s.dir}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Setpgid: true}
 	return cmd
+}
+
+// writeHooks gives every repository Gitea's git hooks, without the runs of the program that do nothing. Those are the
+// ones for its own pushes, and the one that only guards refs/pull.
+func (s *Server) writeHooks(program string) {
+	const script = "#!/bin/sh\n[ \"$GITEA_INTERNAL_PUSH\" = true ] || exec '%s' --config '%s/app.ini' hook %s\n"
+	dir := filepath.Join(s.dir, "hooks")
+	must(s.t, os.Mkdir(dir, 0o700))
+	for _, name := range []string{"pre-receive", "proc-receive", "post-receive"} {
+		must(s.t, os.WriteFile(filepath.Join(dir, name), fmt.Appendf(nil, script, program, s.dir, name), 0o700))
+	}
 }
 
 // serve starts the server, and waits until it answers.

@@ -3,10 +3,12 @@ package giteatest
 import (
 	"cmp"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"testing"
 	"time"
 
 	sdk "code.gitea.io/sdk/gitea"
@@ -28,20 +30,40 @@ type Host struct {
 
 var _ forgetest.Host = (*Host)(nil)
 
+// InOrg makes an organisation, and gives the server with that in place of Org for App and for new hosts.
+func (s *Server) InOrg(name string, visibility sdk.VisibleType) *Server {
+	s.t.Helper()
+	_, _, err := s.Admin().CreateOrg(sdk.CreateOrgOption{Name: name, Visibility: visibility})
+	must(s.t, err)
+	own := *s
+	own.org = name
+	return &own
+}
+
 // NewHost makes a private repository in Org, with one commit on forgetest.Trunk.
 func (s *Server) NewHost(name string) *Host {
 	s.t.Helper()
-	return s.NewHostOf(Org, name, true)
+	return s.newHost(s.org, sdk.CreateRepoOption{Name: name, Private: true, AutoInit: true, Readme: "Default"})
 }
 
-// NewHostOf is NewHost for any user or organisation that is there.
+// NewEmptyHost is NewHost with no commit, which is quicker and enough for issues.
+func (s *Server) NewEmptyHost(name string) *Host {
+	s.t.Helper()
+	return s.newHost(s.org, sdk.CreateRepoOption{Name: name, Private: true})
+}
+
+// NewHostOf is NewEmptyHost for any user or organisation that is there.
 func (s *Server) NewHostOf(owner, name string, private bool) *Host {
 	s.t.Helper()
-	_, _, err := s.Admin().AdminCreateRepo(owner, sdk.CreateRepoOption{
-		Name: name, Private: private, DefaultBranch: forgetest.Trunk, AutoInit: true, Readme: "Default",
-	})
+	return s.newHost(owner, sdk.CreateRepoOption{Name: name, Private: private})
+}
+
+func (s *Server) newHost(owner string, repo sdk.CreateRepoOption) *Host {
+	s.t.Helper()
+	repo.DefaultBranch = forgetest.Trunk
+	_, _, err := s.Admin().AdminCreateRepo(owner, repo)
 	must(s.t, err)
-	h := &Host{Server: s, Owner: owner, Name: name}
+	h := &Host{Server: s, Owner: owner, Name: repo.Name}
 	h.Grant(Bot, sdk.AccessModeWrite)
 	h.Grant(forgetest.Ana, sdk.AccessModeWrite)
 	h.Grant(forgetest.Eve, sdk.AccessModeRead)
@@ -66,7 +88,7 @@ func (h *Host) Hook(address string) {
 	_, _, err := h.Admin().CreateRepoHook(h.Owner, h.Name, sdk.CreateHookOption{
 		Type: sdk.HookTypeGitea, Active: true,
 		Config: map[string]string{"url": address, "content_type": "json", "secret": WebhookSecret},
-		Events: []string{"push", "issues", "pull_request", "status"},
+		Events: []string{"push", "issues", "pull_request", "status", "workflow_job"},
 	})
 	must(h.t, err)
 }
@@ -77,15 +99,37 @@ func (h *Host) URL() string { return h.Server.URL + "/" + h.Owner + "/" + h.Name
 // Another implements forgetest.Host.
 func (h *Host) Another(name string) forgetest.Host {
 	h.t.Helper()
-	other := h.NewHostOf(h.Owner, h.Name+"-"+name, true)
+	other := h.NewHost(h.Name + "-" + name)
 	if h.hook != "" {
 		other.Hook(h.hook)
 	}
 	return other
 }
 
+// SmallPage is the size of page to give the adapter for forgetest. The server's own pages are smaller still.
+const (
+	SmallPage  = 10
+	serverPage = 8
+)
+
+// everyPage reads one of the server's lists to its end.
+func everyPage[T any](t testing.TB, read func(sdk.ListOptions) ([]T, *sdk.Response, error)) (all []T) {
+	t.Helper()
+	for page := 1; ; page++ {
+		items, response, err := read(sdk.ListOptions{Page: page, PageSize: serverPage})
+		if response != nil && response.StatusCode == http.StatusNotFound {
+			return nil
+		}
+		must(t, err)
+		all = append(all, items...)
+		if len(items) < serverPage {
+			return all
+		}
+	}
+}
+
 // Traits implements forgetest.Host. The only logs are those of Actions, which a Runner plays.
-func (*Host) Traits() forgetest.Traits { return forgetest.Traits{Slow: true} }
+func (*Host) Traits() forgetest.Traits { return forgetest.Traits{SlowPage: SmallPage} }
 
 // Git runs a bash script in a clone, as a user. The script must succeed.
 func (h *Host) Git(by forgetest.User, script string) string {
@@ -115,6 +159,9 @@ func (h *Host) Push(by forgetest.User, c forgetest.Commit) string {
 	}
 	commit := h.Git(by, "git add -A; git commit -q --allow-empty -m 'Change "+branch+"'\n"+
 		"git push -q origin 'HEAD:refs/heads/"+branch+"' 2>/dev/null; git rev-parse HEAD")
+	if start == forgetest.Trunk {
+		return commit
+	}
 	// The server moves a pull request's own ref in the background.
 	for _, pull := range h.Pulls() {
 		if pull.State == forge.Open && pull.Head == branch {
@@ -139,9 +186,13 @@ func (h *Host) await(what string, done func() bool) {
 // Tip implements forgetest.Host.
 func (h *Host) Tip(branch string) string {
 	h.t.Helper()
-	listed := h.Git(forgetest.Ana, "git ls-remote origin 'refs/heads/"+branch+"'")
-	commit, _, _ := strings.Cut(listed, "\t")
-	return commit
+	ref := "refs/heads/" + branch
+	for _, found := range gjson.ParseBytes(h.read("/git/refs")).Array() {
+		if found.Get("ref").Str == ref {
+			return found.Get("object.sha").Str
+		}
+	}
+	return ""
 }
 
 // OpenIssue implements forgetest.Host.
@@ -159,8 +210,9 @@ func (h *Host) OpenIssue(by forgetest.User, title, body string, labels ...string
 // Label gives a label's id, and makes the label if need be.
 func (h *Host) Label(name string) int64 {
 	h.t.Helper()
-	labels, _, err := h.Admin().ListRepoLabels(h.Owner, h.Name, sdk.ListLabelsOptions{})
-	must(h.t, err)
+	labels := everyPage(h.t, func(page sdk.ListOptions) ([]*sdk.Label, *sdk.Response, error) {
+		return h.Admin().ListRepoLabels(h.Owner, h.Name, sdk.ListLabelsOptions{ListOptions: page})
+	})
 	if i := slices.IndexFunc(labels, func(l *sdk.Label) bool { return l.Name == name }); i >= 0 {
 		return labels[i].ID
 	}
@@ -174,7 +226,8 @@ const draftPrefix = "WIP: "
 // OpenPull implements forgetest.Host.
 func (h *Host) OpenPull(by forgetest.User, p forgetest.Pull) int64 {
 	h.t.Helper()
-	option := sdk.CreatePullRequestOption{Title: p.Title, Body: p.Body, Head: p.Head, Base: cmp.Or(p.Base, forgetest.Trunk)}
+	base := cmp.Or(p.Base, forgetest.Trunk)
+	option := sdk.CreatePullRequestOption{Title: p.Title, Body: p.Body, Head: p.Head, Base: base}
 	if p.Draft {
 		option.Title = draftPrefix + p.Title
 	}
@@ -186,9 +239,10 @@ func (h *Host) OpenPull(by forgetest.User, p forgetest.Pull) int64 {
 // Pulls implements forgetest.Host.
 func (h *Host) Pulls() (all []forgetest.Pull) {
 	h.t.Helper()
-	option := sdk.ListPullRequestsOptions{State: sdk.StateAll, ListOptions: sdk.ListOptions{PageSize: 50}}
-	pulls, _, err := h.Admin().ListRepoPullRequests(h.Owner, h.Name, option)
-	must(h.t, err)
+	pulls := everyPage(h.t, func(page sdk.ListOptions) ([]*sdk.PullRequest, *sdk.Response, error) {
+		option := sdk.ListPullRequestsOptions{State: sdk.StateAll, ListOptions: page}
+		return h.Admin().ListRepoPullRequests(h.Owner, h.Name, option)
+	})
 	for _, p := range pulls {
 		pull := forgetest.Pull{
 			Title: strings.TrimPrefix(p.Title, draftPrefix), Body: p.Body, Head: p.Head.Name, Base: p.Base.Name,

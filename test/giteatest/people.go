@@ -43,7 +43,7 @@ func (s *Server) account(name forgetest.User) account {
 	must(s.t, err)
 	scopes := []sdk.AccessTokenScope{"all"}
 	if name == Bot {
-		scopes = []sdk.AccessTokenScope{"write:repository", "write:issue", "read:user"}
+		scopes = []sdk.AccessTokenScope{"write:repository", "write:issue", "read:user", "read:organization"}
 	}
 	made := account{id: user.ID, token: s.NewToken(name, scopes...)}
 	s.accounts.byName[name] = made
@@ -74,11 +74,11 @@ func (s *Server) As(user forgetest.User) *sdk.Client {
 	return s.client(sdk.SetToken(s.account(user).token))
 }
 
-// App describes Bot as an app that serves Org.
+// App describes Bot as an app that serves the organisation.
 func (s *Server) App() gitea.Options {
 	s.t.Helper()
 	return gitea.Options{
-		On: gitea.Name, URL: s.URL, Token: s.account(Bot).token, WebhookSecret: WebhookSecret, Accounts: []string{Org},
+		On: gitea.Name, URL: s.URL, Token: s.account(Bot).token, WebhookSecret: WebhookSecret, Accounts: []string{s.org},
 		CheckingTakes: gitea.CheckingTakes,
 	}
 }

@@ -3,10 +3,7 @@ package giteatest
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"maps"
-	"net/http"
-	"net/http/cookiejar"
 	"net/url"
 	"slices"
 	"strconv"
@@ -56,36 +53,8 @@ func (h *Host) Reply(by forgetest.User, number int64, to, body string) {
 func (h *Host) Resolve(by forgetest.User, number int64, text string) {
 	h.t.Helper()
 	id := fmt.Sprint(h.lineComment(number, text).ID)
-	h.Submit(by, "/issues/resolve_conversation", url.Values{"origin": {"timeline"}, "action": {"Resolve"}, "comment_id": {id}})
-}
-
-// Submit signs in as a browser does, and sends a form to an address below the repository's.
-func (h *Host) Submit(by forgetest.User, path string, form url.Values) {
-	h.t.Helper()
-	h.account(by)
-	jar, err := cookiejar.New(nil)
-	must(h.t, err)
-	browser := *h.Client
-	browser.Jar = jar
-	post := func(address string, form url.Values) {
-		h.t.Helper()
-		response, err := browser.PostForm(address, form)
-		must(h.t, err)
-		defer response.Body.Close()
-		page, _ := io.ReadAll(response.Body)
-		if response.StatusCode != http.StatusOK {
-			h.t.Fatalf("POST %s: %s: %.300s", address, response.Status, page)
-		}
-	}
-	post(h.Server.URL+"/user/login", url.Values{"user_name": {string(by)}, "password": {password}})
-	root, err := url.Parse(h.Server.URL)
-	must(h.t, err)
-	for _, cookie := range jar.Cookies(root) {
-		if cookie.Name == "_csrf" {
-			form.Set("_csrf", cookie.Value)
-		}
-	}
-	post(h.URL()+path, form)
+	form := url.Values{"origin": {"timeline"}, "action": {"Resolve"}, "comment_id": {id}}
+	h.Submit(by, "/issues/resolve_conversation", form)
 }
 
 func (h *Host) lineComment(number int64, text string) *sdk.PullReviewComment {
@@ -98,21 +67,13 @@ func (h *Host) lineComment(number int64, text string) *sdk.PullReviewComment {
 	return all[i]
 }
 
-func (h *Host) reviews(number int64) (all []*sdk.PullReview) {
+// reviews lists those that have been submitted. An issue has none.
+func (h *Host) reviews(number int64) []*sdk.PullReview {
 	h.t.Helper()
-	for page := 1; ; page++ {
-		option := sdk.ListPullReviewsOptions{ListOptions: sdk.ListOptions{Page: page, PageSize: 50}}
-		reviews, response, err := h.Admin().ListPullReviews(h.Owner, h.Name, number, option)
-		if response != nil && response.StatusCode == http.StatusNotFound {
-			// It is an issue.
-			return nil
-		}
-		must(h.t, err)
-		all = append(all, reviews...)
-		if len(reviews) < option.PageSize {
-			return slices.DeleteFunc(all, func(r *sdk.PullReview) bool { return r.State == sdk.ReviewStatePending })
-		}
-	}
+	all := everyPage(h.t, func(page sdk.ListOptions) ([]*sdk.PullReview, *sdk.Response, error) {
+		return h.Admin().ListPullReviews(h.Owner, h.Name, number, sdk.ListPullReviewsOptions{ListOptions: page})
+	})
+	return slices.DeleteFunc(all, func(r *sdk.PullReview) bool { return r.State == sdk.ReviewStatePending })
 }
 
 func (h *Host) lineComments(number int64, reviews []*sdk.PullReview) (all []*sdk.PullReviewComment) {

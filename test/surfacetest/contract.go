@@ -18,28 +18,32 @@ type rig struct {
 	sink *Sink
 	// root is a mention that has been received.
 	root chat.Inbound
+	// lag is how long a message may take to arrive.
+	lag time.Duration
+	// pause waits for what only a fake does with time, such as lifting a rate limit.
+	pause func(time.Duration)
 }
 
-// Run checks the contract.
+var parts = map[string]func(rig){
+	"TURN-1 a mention and a reply share a thread":         threads,
+	"TURN-3 every delivery has the same key":              keys,
+	"TURN-3 what was not stored comes again":              retries,
+	"TURN-3 a catch-up gives the same keys":               catchesUp,
+	"ADDR-6 bots and the app itself are marked":           bots,
+	"SHOW-4 a post whose response was lost is found":      finds,
+	"SHOW-5 a rate limit is told from other faults":       throttles,
+	"SHOW-6 SHOW-7 SHOW-10 what fits is taken, and quiet": draws,
+}
+
+// Run checks the contract under synctest.
 func Run(t *testing.T, newWorld func(*testing.T) World) {
 	allSkipped := true
-	for name, check := range map[string]func(rig){
-		"TURN-1 a mention and a reply share a thread":         threads,
-		"TURN-3 every delivery has the same key":              keys,
-		"TURN-3 what was not stored comes again":              retries,
-		"TURN-3 a catch-up gives the same keys":               catchesUp,
-		"ADDR-6 bots and the app itself are marked":           bots,
-		"SHOW-4 a post whose response was lost is found":      finds,
-		"SHOW-5 a rate limit is told from other faults":       throttles,
-		"SHOW-6 SHOW-7 SHOW-10 what fits is taken, and quiet": draws,
-	} {
+	for name, check := range parts {
 		t.Run(name, func(t *testing.T) {
 			Bubble(t, func(t *testing.T) {
-				r := rig{T: t, World: newWorld(t)}
+				r := rig{T: t, World: newWorld(t), lag: time.Second, pause: time.Sleep}
 				r.sink = Listen(t, r.Surface())
-				r.Mention(false, "is 1 < 2 && 3 > 2?")
-				r.root = r.sink.Take()[0]
-				check(r)
+				r.begin(check)
 			})
 			allSkipped = false // a skip ends the subtest before this line
 		})
@@ -47,6 +51,25 @@ func Run(t *testing.T, newWorld func(*testing.T) World) {
 	if allSkipped {
 		t.Skip("every part of the contract was skipped")
 	}
+}
+
+// RunReal checks the contract against the service itself, in real time. newWorld may call t.Parallel.
+func RunReal(t *testing.T, newWorld func(*testing.T) Real) {
+	for name, check := range parts {
+		t.Run(name, func(t *testing.T) {
+			world := newWorld(t)
+			r := rig{T: t, World: world, lag: time.Minute, pause: func(time.Duration) {}}
+			r.sink = ListenReal(t, r.Surface())
+			r.sink.settle = world.Settle
+			r.begin(check)
+		})
+	}
+}
+
+func (r rig) begin(check func(rig)) {
+	r.Mention(false, "is 1 < 2 && 3 > 2?")
+	r.root = r.sink.Take()[0]
+	check(r)
 }
 
 func ability[T any](r rig) T {
@@ -71,7 +94,7 @@ func threads(r rig) {
 	begins := m.Root || m.Main || r.Surface().Limits().NeedsMention
 	personsPost := m.Kind == chat.Post && !m.Sender.Bot
 	forTheApp := slices.Equal(m.Mentions, []chat.PersonID{self.Self}) && m.Thread.Workspace == self.Workspace
-	asSent := strings.HasSuffix(m.Text, "is 1 < 2 && 3 > 2?") && time.Since(m.SentAt).Abs() <= time.Second
+	asSent := strings.HasSuffix(m.Text, "is 1 < 2 && 3 > 2?") && time.Since(m.SentAt).Abs() <= r.lag
 	if !begins || !personsPost || !forTheApp || !asSent {
 		r.Errorf("got %+v", m)
 	}
@@ -99,14 +122,21 @@ func keys(r rig) {
 }
 
 func retries(r rig) {
-	r.sink.Refusals = 1
+	r.sink.refuseOne()
 	r.Reply(r.root.Thread, "keep this")
 	if r.Surface().Limits().SweepEvery > 0 {
-		if err := ability[surface.BacklogReader](r).CatchUp(r.Context(), r.root.SentAt, nil, nil); err != nil {
+		r.sink.settle()
+		err := ability[surface.BacklogReader](r).CatchUp(r.Context(), r.root.SentAt, nil, func(m chat.Inbound) error {
+			if m.ID == r.root.ID {
+				return nil
+			}
+			return r.sink.Receive(r.Context(), m)
+		})
+		if err != nil {
 			r.Error(err)
 		}
 	}
-	time.Sleep(10 * time.Minute)
+	r.pause(10 * time.Minute)
 	if got := r.sink.Take(); len(got) != 1 || !strings.HasSuffix(got[0].Text, "keep this") {
 		r.Errorf("got %+v", got)
 	}
@@ -114,7 +144,7 @@ func retries(r rig) {
 
 func catchesUp(r rig) {
 	if r.Surface().Limits().SweepEvery > 0 {
-		r.Skip("the service delivers again instead")
+		r.Skip("the sweep stands in for it")
 	}
 	time.Sleep(time.Second)
 	since := time.Now()
@@ -192,7 +222,7 @@ func draws(r rig) {
 	trim := chat.Clip(strings.Repeat(loud, 10), chat.MaxTrim/4)
 	parts := markdown.Split(strings.Repeat(loud+"& more. ", 1000), r.Surface().Fits)
 	for _, part := range parts {
-		time.Sleep(time.Second)
+		r.pause(time.Second)
 		view := chat.View{Label: "[label]", Note: trim, Body: part, Remark: trim, Footer: trim}
 		if _, err := r.Surface().Post(r.Context(), r.root.Address, time.Now().String(), view); err != nil {
 			r.Fatal(err)
@@ -200,7 +230,7 @@ func draws(r rig) {
 	}
 	shown := r.Shown(r.root.Thread)
 	for i, view := range Views(r.Surface().Limits().Forms) {
-		time.Sleep(time.Second)
+		r.pause(time.Second)
 		if _, err := r.Surface().Post(r.Context(), r.root.Address, fmt.Sprint(i), view); err != nil {
 			r.Errorf("view %d: %v", i, err)
 		}

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"parley/internal/domain/chat"
 	"parley/internal/domain/forge"
@@ -24,11 +25,30 @@ type Sink struct {
 	changes     []forge.Change
 	catchUps    int
 	on          bool
+	// settle waits for the deliveries that are on their way.
+	settle func()
 }
 
 // Listen runs s until the test ends. It is for use under synctest.
 func Listen(t *testing.T, s surface.Surface) *Sink {
-	sink := &Sink{}
+	sink := start(t, s, synctest.Wait)
+	synctest.Wait()
+	return sink
+}
+
+// ListenReal is Listen in real time. Take then waits for nothing.
+func ListenReal(t *testing.T, s surface.Surface) *Sink {
+	sink := start(t, s, func() {})
+	for deadline := time.Now().Add(time.Minute); sink.CatchUps() == 0; time.Sleep(5 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("the surface does not listen")
+		}
+	}
+	return sink
+}
+
+func start(t *testing.T, s surface.Surface, settle func()) *Sink {
+	sink := &Sink{settle: settle}
 	done := make(chan error)
 	go func() { done <- s.Run(t.Context(), sink) }()
 	t.Cleanup(func() {
@@ -36,8 +56,27 @@ func Listen(t *testing.T, s surface.Surface) *Sink {
 			t.Errorf("the surface gave up: %v", err)
 		}
 	})
-	synctest.Wait()
 	return sink
+}
+
+func (s *Sink) refuseOne() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.Refusals = 1
+}
+
+// Happenings lists Occurrences while more may come.
+func (s *Sink) Happenings() []chat.Occurrence {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.Occurrences)
+}
+
+// Received lists the messages that Take would, and leaves them.
+func (s *Sink) Received() []chat.Inbound {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.received)
 }
 
 // Identify implements surface.Sink.
@@ -95,7 +134,7 @@ func (s *Sink) Listening(on bool) {
 
 // CatchUps counts the times that listening began, each of which starts a catch-up.
 func (s *Sink) CatchUps() int {
-	synctest.Wait()
+	s.settle()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.catchUps
@@ -103,7 +142,7 @@ func (s *Sink) CatchUps() int {
 
 // Take returns what has come since it was last called.
 func (s *Sink) Take() (all []chat.Inbound) {
-	synctest.Wait()
+	s.settle()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	all, s.received = s.received, nil

@@ -20,6 +20,13 @@ type World interface {
 	Shown(in chat.Thread) []string
 }
 
+// Real is a World on the service itself.
+type Real interface {
+	World
+	// Settle returns once the surface has handled the delivery of each message so far.
+	Settle()
+}
+
 // Remote is a World whose service can fail.
 type Remote interface {
 	// Throttle makes the next post run into a rate limit, and LoseResponse makes it land unanswered.

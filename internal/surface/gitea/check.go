@@ -19,7 +19,7 @@ import (
 func (a *App) Check(ctx context.Context, _ []string) (string, error) {
 	bot, err := a.bot(ctx)
 	if err != nil {
-		return "", fmt.Errorf("%w; check url, and that the token has the scopes %s", err, Scopes)
+		return "", fmt.Errorf("%w; check url, and that the token has the scopes %s", surface.Classify(err), Scopes)
 	}
 	version, _, err := a.client(ctx).ServerVersion()
 	if err != nil {
@@ -54,7 +54,8 @@ func (a *App) Check(ctx context.Context, _ []string) (string, error) {
 		found += "; added to repositories of accounts that are not in accounts, and so are ignored: " + names
 	}
 	if len(writable) == 0 {
-		problems = append(problems, errors.New("the bot can write to no repository of accounts; add it to a team or a repository"))
+		const none = "the bot can write to no repository of accounts; add it to a team or a repository"
+		problems = append(problems, errors.New(none))
 		return found, errors.Join(problems...)
 	}
 	problems = append(problems, a.checkScopes(ctx, writable[0]))
@@ -62,7 +63,7 @@ func (a *App) Check(ctx context.Context, _ []string) (string, error) {
 }
 
 // Scopes are what the token needs.
-const Scopes = "write:repository, write:issue and read:user"
+const Scopes = "write:repository, write:issue, read:user and read:organization"
 
 // checkScopes makes writes that can change nothing. The server looks at a token's scopes before all else, and shows
 // them to no token.
@@ -81,20 +82,17 @@ func (a *App) checkScopes(ctx context.Context, r repo) error {
 // checkTeamsFor bounds the look at each repository's teams.
 const checkTeamsFor = 5 * time.Second
 
-// checkTeams describes the first repository on which nobody counts as a member.
+// checkTeams describes the first repository on which not every writer counts as a member.
 func (a *App) checkTeams(ctx context.Context, repos []repo) string {
 	ctx, cancel := context.WithTimeout(ctx, checkTeamsFor)
 	defer cancel()
 	for _, r := range repos {
-		if r.Permissions.Admin {
-			continue
-		}
-		team, err := a.readingTeam(ctx, r)
+		_, reading, err := a.teams(ctx, r)
 		if err != nil {
 			break
 		}
-		if team != "" {
-			return "; " + cannotTellWriters(r, team).Error()
+		if len(reading) > 0 {
+			return "; " + cannotTellWriters(r, reading[0])
 		}
 	}
 	return ""

@@ -23,8 +23,6 @@ const (
 	// gitFor bounds a call for which the server runs git many times, and transferFor a download.
 	gitFor, transferFor = 2 * time.Minute, 5 * time.Minute
 	maxRedirects        = 3
-	// pageSize is the contract's, and has nothing to do with the server's own pages.
-	pageSize = 100
 	// maxItems is the most that is read of one of the server's lists.
 	maxItems = 3000
 )
@@ -98,6 +96,11 @@ func statusOf(err error) int {
 // noRoute reports whether the server lacks the route that was called, as an older version does.
 func noRoute(err error) bool {
 	return statusOf(err) == http.StatusNotFound || statusOf(err) == http.StatusMethodNotAllowed
+}
+
+// isHidden reports whether what was asked for is not there, or is not the bot's to see.
+func isHidden(err error) bool {
+	return statusOf(err) == http.StatusNotFound || statusOf(err) == http.StatusForbidden
 }
 
 // download begins to read a file from an address below the server's root. The SDK would hold it whole.
@@ -182,6 +185,6 @@ func (a *App) serverPageSize(ctx context.Context) (int, error) {
 		if err != nil {
 			return 0, err
 		}
-		return min(max(settings.MaxResponseItems, 1), pageSize), nil
+		return min(max(settings.MaxResponseItems, 1), a.pageSize), nil
 	})
 }

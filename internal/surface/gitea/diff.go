@@ -20,24 +20,14 @@ const (
 )
 
 // Files implements surface.Forge.
-func (a *App) Files(ctx context.Context, pull forge.Item, page int) (found forge.Page[forge.File], _ error) {
+func (a *App) Files(ctx context.Context, pull forge.Item, page int) (none forge.Page[forge.File], _ error) {
 	r, err := a.repoAt(ctx, pull.Repository)
 	if err != nil {
-		return found, surface.RefuseGone(err)
+		return none, surface.RefuseGone(err)
 	}
-	skip := skipped(page)
-	err = a.eachFile(ctx, r, pull.Number, func(f forge.File) bool {
-		switch {
-		case skip > 0:
-			skip--
-		case len(found.Items) == pageSize:
-			found.More = true
-		default:
-			found.Items = append(found.Items, f)
-		}
-		return !found.More
-	})
-	return found, surface.RefuseGone(err)
+	files := newPager[forge.File](a, page)
+	err = a.eachFile(ctx, r, pull.Number, files.take)
+	return files.Page, surface.RefuseGone(err)
 }
 
 // Paths implements surface.Completer.

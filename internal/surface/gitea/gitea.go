@@ -44,15 +44,16 @@ func (o Options) Secrets() []string { return []string{o.Token, o.WebhookSecret} 
 
 // Open implements surface.Setup.
 func (o Options) Open(env surface.Env) surface.Surface {
-	return &App{Options: o, env: env.WithBreaker(nil)}
+	return &App{Options: o, env: env.WithBreaker(nil), pageSize: pageSize}
 }
 
 // App is a connected bot account.
 type App struct {
 	Options
 
-	env  surface.Env
-	hook surface.Hook
+	env      surface.Env
+	hook     surface.Hook
+	pageSize int
 	// sink is set once Run has begun.
 	sink atomic.Pointer[surface.Sink]
 
@@ -60,6 +61,8 @@ type App struct {
 	pageLimit surface.Cache[struct{}, int]
 	writers   surface.Cache[string, bool]
 	attached  surface.Cache[chat.MessageID, []*sdk.Attachment]
+	// jobs holds the ids of the jobs of Actions.
+	jobs surface.Cache[jobPlace, int64]
 	// unmergeable holds when a pull request was first seen not to merge, by its commits.
 	unmergeable surface.Cache[string, time.Time]
 	// reviewing is held while a review is posted, since an account has one pending review of a pull request.

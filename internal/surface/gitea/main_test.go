@@ -1,15 +1,18 @@
 package gitea_test
 
 import (
-	"context"
+	"fmt"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
+	"reflect"
 	"slices"
 	"strings"
-	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
+
+	sdk "code.gitea.io/sdk/gitea"
 
 	"parley/internal/domain/chat"
 	"parley/internal/domain/forge"
@@ -17,11 +20,14 @@ import (
 	"parley/internal/surface/gitea"
 	"parley/test/forgetest"
 	"parley/test/giteatest"
+	"parley/test/markdowntest"
+	"parley/test/surfacetest"
 )
 
 var shared giteatest.Shared
 
 func TestMain(m *testing.M) {
+	markdowntest.Seed()
 	defer shared.Stop()
 	m.Run()
 }
@@ -36,36 +42,43 @@ type world struct {
 	*giteatest.Host
 	t    *testing.T
 	app  *gitea.App
-	sink *sink
+	sink *surfacetest.Sink
 	// hook is the address of the app's webhook.
 	hook string
 }
 
-func repoName(t *testing.T) string { return "r" + surface.Digest(t.Name()) }
+// orgs counts the organisations. Each test has its own, so that its catch-ups read no other's threads.
+var orgs atomic.Int64
+
+func orgName() string { return fmt.Sprint("org", orgs.Add(1)) }
+
+func newOrg(t *testing.T) *giteatest.Server {
+	t.Helper()
+	return shared.Server(t).InOrg(orgName(), sdk.VisibleTypePrivate)
+}
 
 func newWorld(t *testing.T, change ...func(*gitea.Options, *surface.Env)) world {
 	t.Helper()
-	w := runApp(t, shared.Server(t).NewHost(repoName(t)), change...)
+	w := runApp(t, newOrg(t).NewHost("app"), change...)
 	w.Hook(w.hook)
 	return w
+}
+
+// openApp connects the bot. A change may give it other options, or put something between it and the server.
+func openApp(s *giteatest.Server, change ...func(*gitea.Options, *surface.Env)) *gitea.App {
+	options := s.App()
+	env := surface.Env{Transport: s.Client.Transport, Log: slog.New(slog.DiscardHandler)}
+	for _, c := range change {
+		c(&options, &env)
+	}
+	return options.Open(env).(*gitea.App)
 }
 
 // runApp starts an app that is sent no webhook yet.
 func runApp(t *testing.T, host *giteatest.Host, change ...func(*gitea.Options, *surface.Env)) world {
 	t.Helper()
-	options := host.App()
-	env := surface.Env{Transport: host.Client.Transport, Log: slog.New(slog.DiscardHandler)}
-	for _, c := range change {
-		c(&options, &env)
-	}
-	w := world{Host: host, t: t, app: options.Open(env).(*gitea.App), sink: &sink{listening: make(chan struct{})}}
-	done := make(chan error, 1)
-	go func() { done <- w.app.Run(t.Context(), w.sink) }()
-	select {
-	case <-w.sink.listening:
-	case err := <-done:
-		t.Fatalf("the app gave up: %v", err)
-	}
+	w := world{Host: host, t: t, app: openApp(host.Server, change...)}
+	w.sink = surfacetest.ListenReal(t, w.app)
 	server := httptest.NewServer(w.app.Handler())
 	t.Cleanup(server.Close)
 	w.hook = server.URL
@@ -84,50 +97,6 @@ func onLine(line int, text string) forgetest.LineComment {
 	return forgetest.LineComment{Lines: forge.Lines{Path: "a.txt", First: line, Last: line}, Body: text}
 }
 
-// sink records what the app receives, on the real clock.
-type sink struct {
-	surface.Sink
-	listening chan struct{}
-
-	mu          sync.Mutex
-	self        surface.Identity
-	messages    []chat.Inbound
-	occurrences []chat.Occurrence
-	changes     []forge.Change
-}
-
-func record[T any](s *sink, list *[]T, items ...T) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	*list = append(*list, items...)
-	return nil
-}
-
-func (s *sink) Identify(_ context.Context, self surface.Identity) error {
-	s.self = self
-	return nil
-}
-
-func (s *sink) Listening(on bool) {
-	if on {
-		close(s.listening)
-	}
-}
-
-func (s *sink) Receive(_ context.Context, m ...chat.Inbound) error {
-	return record(s, &s.messages, m...)
-}
-func (s *sink) Changed(_ context.Context, c forge.Change) error { return record(s, &s.changes, c) }
-func (s *sink) Happened(_ context.Context, o chat.Occurrence) error {
-	return record(s, &s.occurrences, o)
-}
-
-func recorded[T any](w world, list *[]T) []T {
-	w.sink.mu.Lock()
-	defer w.sink.mu.Unlock()
-	return slices.Clone(*list)
-}
-
 func eventually(t *testing.T, what string, done func() bool) {
 	t.Helper()
 	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(20 * time.Millisecond) {
@@ -137,10 +106,10 @@ func eventually(t *testing.T, what string, done func() bool) {
 	}
 }
 
-func await[T any](w world, what string, list *[]T, fits func(T) bool) (found T) {
+func await[T any](w world, what string, list func() []T, fits func(T) bool) (found T) {
 	w.t.Helper()
 	eventually(w.t, what, func() bool {
-		all := recorded(w, list)
+		all := list()
 		i := slices.IndexFunc(all, fits)
 		if i >= 0 {
 			found = all[i]
@@ -152,12 +121,12 @@ func await[T any](w world, what string, list *[]T, fits func(T) bool) (found T) 
 
 func (w world) message(text string) chat.Inbound {
 	w.t.Helper()
-	return await(w, text, &w.sink.messages, func(m chat.Inbound) bool { return strings.Contains(m.Text, text) })
+	return await(w, text, w.sink.Received, func(m chat.Inbound) bool { return strings.Contains(m.Text, text) })
 }
 
 func (w world) occurrence(kind, action string) chat.Occurrence {
 	w.t.Helper()
-	return await(w, kind+" "+action, &w.sink.occurrences, func(o chat.Occurrence) bool {
+	return await(w, kind+" "+action, w.sink.Happenings, func(o chat.Occurrence) bool {
 		return o.Kind == kind && o.Action == action
 	})
 }
@@ -165,16 +134,13 @@ func (w world) occurrence(kind, action string) chat.Occurrence {
 func (w world) change(want forge.Change) {
 	w.t.Helper()
 	want.Repository = w.URL() + ".git"
-	await(w, "a change", &w.sink.changes, func(c forge.Change) bool { return c == want })
+	await(w, "a change", w.sink.Changes, func(c forge.Change) bool { return c == want })
 }
 
-// catchUp gives the messages of the world's own repository. Other tests have theirs in the same organisation.
 func (w world) catchUp(since time.Time) (all []chat.Inbound) {
 	w.t.Helper()
 	must(w.t, w.app.CatchUp(w.t.Context(), since, nil, func(m chat.Inbound) error {
-		if m.Work.URL == w.URL()+".git" {
-			all = append(all, m)
-		}
+		all = append(all, m)
 		return nil
 	}))
 	return all
@@ -184,6 +150,13 @@ func must(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
+	}
+}
+
+func same[T any](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("%s: got %+.300v, want %+.300v", what, got, want)
 	}
 }
 
@@ -198,3 +171,31 @@ func wantFault(t *testing.T, err error, fault surface.Fault, words string) {
 type roundTrip func(*http.Request) (*http.Response, error)
 
 func (f roundTrip) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
+
+// standIn has a mux answer the app's calls that it has a route for, and any to another host.
+func standIn(mux *http.ServeMux) func(*gitea.Options, *surface.Env) {
+	return func(o *gitea.Options, env *surface.Env) {
+		server := env.Transport
+		env.Transport = roundTrip(func(r *http.Request) (*http.Response, error) {
+			if _, route := mux.Handler(r); route == "" && surface.SameOrigin(r.URL.String(), o.URL) {
+				return server.RoundTrip(r)
+			}
+			answer := httptest.NewRecorder()
+			mux.ServeHTTP(answer, r)
+			return answer.Result(), nil
+		})
+	}
+}
+
+// deliver sends a signed event, as the server would.
+func (w world) deliver(event string, payload []byte) int {
+	signature := surfacetest.Sign(giteatest.WebhookSecret, payload)
+	return surfacetest.Send(w.app.Handler(), payload, "X-Gitea-Event", event, "X-Gitea-Signature", signature).Code
+}
+
+func (w world) repoID() int64 {
+	w.t.Helper()
+	repo, _, err := w.Admin().GetRepo(w.Owner, w.Name)
+	must(w.t, err)
+	return repo.ID
+}

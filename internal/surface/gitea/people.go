@@ -62,56 +62,69 @@ func (a *App) Person(ctx context.Context, in chat.Address, who chat.Person) (cha
 	return who, err
 }
 
-// writes reports whether a person can write to a repository. The server tells a person's permission only to the
-// repository's administrators. To others it lists who can be assigned an issue: the writers, and every team's members.
+// writes reports whether a person can write to a repository, which no call of the server tells. Its list of who can be
+// assigned an issue has the writers and every team's members, so that is exact unless a team only reads.
 func (a *App) writes(ctx context.Context, r repo, who chat.Person) (bool, error) {
-	id := a.userID(who.ID)
-	if r.Permissions != nil && r.Permissions.Admin {
-		found, _, err := a.client(ctx).CollaboratorPermission(r.owner, r.Name, who.Name)
-		if statusOf(err) == http.StatusNotFound {
-			return false, nil
-		}
-		if err != nil || found == nil {
-			return false, err
-		}
-		// A login can pass to someone else.
-		return grantsWrite(found.Permission) && found.User != nil && found.User.ID == id, nil
-	}
-	team, err := a.readingTeam(ctx, r)
+	writing, reading, err := a.teams(ctx, r)
 	if err != nil {
 		return false, err
 	}
-	if team != "" {
-		a.env.Log.Warn("nobody counts as a member", "err", cannotTellWriters(r, team))
-		return false, nil
+	if len(reading) == 0 {
+		assignees, _, err := a.client(ctx).GetAssignees(r.owner, r.Name)
+		return slices.ContainsFunc(assignees, func(user *sdk.User) bool { return a.is(who, user) }), err
 	}
-	assignees, _, err := a.client(ctx).GetAssignees(r.owner, r.Name)
-	return slices.ContainsFunc(assignees, func(user *sdk.User) bool { return user.ID == id }), err
+	for _, team := range writing {
+		// Only a team's own members and the organisation's owners may ask.
+		user, _, err := a.client(ctx).GetTeamMember(team.ID, who.Name)
+		if err != nil && !isHidden(err) {
+			return false, err
+		}
+		if err == nil && a.is(who, user) {
+			return true, nil
+		}
+	}
+	// Only the repository's administrators may ask this, and the answer leaves out what a team may write.
+	found, _, err := a.client(ctx).CollaboratorPermission(r.owner, r.Name, who.Name)
+	if err != nil && !isHidden(err) {
+		return false, err
+	}
+	if found != nil && grantsWrite(found.Permission) && a.is(who, found.User) {
+		return true, nil
+	}
+	a.env.Log.Info("someone does not count as a member", "who", who.ID, "why", cannotTellWriters(r, reading[0]))
+	return false, nil
+}
+
+// is goes by the id, since a login can pass to someone else.
+func (a *App) is(who chat.Person, user *sdk.User) bool {
+	return user != nil && a.PersonID(user.ID) == who.ID
 }
 
 func grantsWrite(mode sdk.AccessMode) bool {
 	return mode == sdk.AccessModeWrite || mode == sdk.AccessModeAdmin || mode == sdk.AccessModeOwner
 }
 
-// readingTeam names a team that has the repository and cannot write its code, or gives "".
-func (a *App) readingTeam(ctx context.Context, r repo) (string, error) {
+// teams sorts the teams that have a repository by whether they can write its code.
+func (a *App) teams(ctx context.Context, r repo) (writing, reading []*sdk.Team, _ error) {
 	teams, _, err := a.client(ctx).GetRepoTeams(r.owner, r.Name)
 	if statusOf(err) == http.StatusMethodNotAllowed {
 		// The owner is a user.
-		return "", nil
+		return nil, nil, nil
 	}
 	for _, team := range teams {
 		administers := team.Permission == sdk.AccessModeAdmin || team.Permission == sdk.AccessModeOwner
-		if !administers && !grantsWrite(sdk.AccessMode(team.UnitsMap["repo.code"])) {
-			return team.Name, nil
+		if administers || grantsWrite(sdk.AccessMode(team.UnitsMap["repo.code"])) {
+			writing = append(writing, team)
+		} else {
+			reading = append(reading, team)
 		}
 	}
-	return "", err
+	return writing, reading, err
 }
 
-func cannotTellWriters(r repo, team string) error {
-	return fmt.Errorf("the team %q can only read %s, and the bot cannot tell its members from writers; "+
-		"make the bot an administrator of the repository, or name people in `allow`", team, r.FullName)
+func cannotTellWriters(r repo, reading *sdk.Team) string {
+	return fmt.Sprintf("the team %q can only read %s, so the bot knows as writers only the members of its own teams, "+
+		"and collaborators if it administers the repository; name anyone else in `allow`", reading.Name, r.FullName)
 }
 
 // Committer implements surface.Forge.

@@ -153,27 +153,13 @@ func (a *App) Comments(ctx context.Context, item forge.Item, page int) (found fo
 	if err != nil {
 		return found, err
 	}
-	skip := skipped(page)
-	err = a.eachComment(ctx, t, time.Time{}, func(c sdk.Comment) bool {
-		switch {
-		case skip > 0:
-			skip--
-		case len(found.Items) == pageSize:
-			found.More = true
-		default:
-			found.Items = append(found.Items, a.comment(t, c).Comment)
-		}
-		return !found.More
-	})
+	comments := newPager[sdk.Comment](a, page)
+	err = a.eachComment(ctx, t, time.Time{}, comments.take)
+	found.More = comments.More
+	for _, c := range comments.Items {
+		found.Items = append(found.Items, a.comment(t, c).Comment)
+	}
 	return found, surface.RefuseGone(err)
-}
-
-// skipped is how many items come before a page.
-func skipped(page int) int { return (min(max(page, 1), 1<<20) - 1) * pageSize }
-
-func pageOf[T any](all []T, page int) forge.Page[T] {
-	rest := all[min(skipped(page), len(all)):]
-	return forge.Page[T]{Items: rest[:min(pageSize, len(rest))], More: len(rest) > pageSize}
 }
 
 func commentsOf(posts forge.Page[post]) forge.Page[forge.Comment] {

@@ -228,12 +228,34 @@ func (a *App) Merge(ctx context.Context, item forge.Item, m forge.Merge) error {
 	if err != nil {
 		return surface.RefuseGone(err)
 	}
+	return surface.RefuseGone(a.merge(ctx, r, item.Number, m))
+}
+
+// mergeFor bounds a merge's wait for the server's check.
+const mergeFor = time.Minute
+
+// merge waits out the check that follows each push to either branch, since an operator has approved this one call.
+func (a *App) merge(ctx context.Context, r repo, number int64, m forge.Merge) error {
 	option := sdk.MergePullRequestOption{Style: sdk.MergeStyle(cmp.Or(m.Method, "merge")), HeadCommitId: m.Commit}
-	_, _, err = a.clientFor(ctx, gitFor).MergePullRequest(r.owner, r.Name, item.Number, option)
-	if err != nil && strings.Contains(err.Error(), "try again later") {
-		return surface.Refusal("it has conflicts, or the server is still checking whether it merges")
+	deadline := time.Now().Add(mergeFor)
+	for {
+		_, _, err := a.clientFor(ctx, gitFor).MergePullRequest(r.owner, r.Name, number, option)
+		if err == nil || !strings.Contains(err.Error(), "try again later") {
+			return err
+		}
+		pull, err := a.pull(ctx, r, number)
+		if err != nil {
+			return err
+		}
+		if a.mergeable(pull) == forge.Conflicts || time.Now().After(deadline) {
+			return surface.Refusal("it has conflicts, or the server is still checking whether it merges")
+		}
+		select {
+		case <-time.After(time.Second):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
 	}
-	return surface.RefuseGone(err)
 }
 
 // Complete implements surface.Completer. A comment's event may not say where its pull request's head is.

@@ -80,6 +80,7 @@ type payload struct {
 	Context string          `json:"context"`
 	State   sdk.StatusState `json:"state"`
 
+	Job linked `json:"workflow_job"`
 	// Run is in Forgejo's events of Actions, which have no repository of their own.
 	Run struct {
 		Commit     string `json:"commit_sha"`
@@ -164,7 +165,7 @@ type delivery struct {
 var (
 	reviewEvents = []string{"pull_request_comment", "pull_request_approved", "pull_request_rejected"}
 	runEvents    = []string{"action_run_failure", "action_run_success", "action_run_recover"}
-	otherEvents  = []string{"issues", "issue_comment", "pull_request", "push", "status"}
+	otherEvents  = []string{"issues", "issue_comment", "pull_request", "push", "status", "workflow_job"}
 )
 
 func (d delivery) take(ctx context.Context, event string) error {
@@ -177,6 +178,9 @@ func (d delivery) take(ctx context.Context, event string) error {
 	switch {
 	case event == "push":
 		return d.pushed(ctx)
+	case event == "workflow_job":
+		d.app.noteJob(d.repo, d.Job)
+		return nil
 	case event == "status":
 		return d.checked(ctx, d.SHA, d.State == sdk.StatusFailure || d.State == sdk.StatusError)
 	case slices.Contains(runEvents, event):

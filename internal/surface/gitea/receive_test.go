@@ -1,14 +1,21 @@
 package gitea_test
 
 import (
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	sdk "code.gitea.io/sdk/gitea"
+
 	"parley/internal/domain/chat"
 	"parley/internal/domain/forge"
+	"parley/internal/surface"
+	"parley/internal/surface/gitea"
 	"parley/test/forgetest"
+	"parley/test/giteatest"
+	"parley/test/surfacetest"
 )
 
 func TestGITEA1MentionsAreTakenWhereverTheyAreWrittenAndAnsweredThere(t *testing.T) {
@@ -25,16 +32,18 @@ func TestGITEA1MentionsAreTakenWhereverTheyAreWrittenAndAnsweredThere(t *testing
 	})
 	w.Reply(ana, pull, "no mention", "@echo in a reply")
 
+	self := w.PersonID(giteatest.Bot)
 	live := map[chat.MessageID]chat.Inbound{}
-	places := []string{"in an issue", "in a comment", "in a description", "on the timeline", "in a review", "on a line", "in a reply"}
+	places := []string{
+		"in an issue", "in a comment", "in a description", "on the timeline", "in a review", "on a line", "in a reply",
+	}
 	for i, where := range places {
 		m := w.message(where)
 		live[m.ID] = m
-		self := w.sink.self
-		if m.Text != self.Self.Mention()+" "+where || !m.Leading || !slices.Equal(m.Mentions, []chat.PersonID{self.Self}) {
+		if m.Text != self.Mention()+" "+where || !m.Leading || !slices.Equal(m.Mentions, []chat.PersonID{self}) {
 			t.Errorf("%s: read as %q, mentioning %v", where, m.Text, m.Mentions)
 		}
-		if m.Sender != (chat.Person{ID: w.PersonID(ana), Name: "ana"}) || m.Thread.Workspace != self.Workspace {
+		if m.Sender != (chat.Person{ID: w.PersonID(ana), Name: "ana"}) || m.Thread.Workspace != w.Server.Host {
 			t.Errorf("%s: sent by %+v in %+v", where, m.Sender, m.Thread)
 		}
 		if m.Root != (i == 0 || i == 2) || m.Late || m.Public || !m.Place.Private {
@@ -63,11 +72,11 @@ func TestGITEA1MentionsAreTakenWhereverTheyAreWrittenAndAnsweredThere(t *testing
 	if want := []string{"", "", "", "@echo on a line", "no mention"}; !slices.Equal(replies, want) {
 		t.Errorf("the answers are replies to %q", replies)
 	}
-	if own := w.message("to in a comment"); !own.Sender.Bot || own.Sender.ID != w.sink.self.Self {
+	if own := w.message("to in a comment"); !own.Sender.Bot || own.Sender.ID != self {
 		t.Errorf("the app's own post came from %+v", own.Sender)
 	}
 
-	// GITEA-2: a catch-up gives the same messages.
+	// A catch-up gives the same messages.
 	for _, m := range w.catchUp(since) {
 		was, known := live[m.ID]
 		if !known && len(m.Mentions) > 0 {
@@ -81,4 +90,60 @@ func TestGITEA1MentionsAreTakenWhereverTheyAreWrittenAndAnsweredThere(t *testing
 	if len(live) > 0 {
 		t.Errorf("a catch-up lacks %+v", live)
 	}
+}
+
+func TestGITEA2WhatCameWhileParleyWasDownIsCaughtUp(t *testing.T) {
+	t.Parallel()
+	w := runApp(t, newOrg(t).NewHost("app"))
+	old := w.OpenIssue(ana, "Old", "@echo from before")
+	edited, _, err := w.As(eve).CreateIssueComment(w.Owner, w.Name, old, sdk.CreateIssueCommentOption{Body: "Hello"})
+	must(t, err)
+	// The server's times are whole seconds.
+	time.Sleep(time.Until(edited.Created.Add(time.Second)))
+	_, _, err = w.As(ana).EditIssueComment(w.Owner, w.Name, edited.ID, sdk.EditIssueCommentOption{Body: "@echo edited"})
+	must(t, err)
+	w.Comment(ana, old, "@echo first")
+	w.Comment(ana, old, "@echo second")
+	w.OpenIssue(ana, "New", "", "bug")
+	pull, _ := w.openPull("")
+
+	asked := func(since time.Time) (texts []string) {
+		for _, m := range w.catchUp(since) {
+			if len(m.Mentions) > 0 {
+				texts = append(texts, strings.TrimPrefix(m.Text, m.Mentions[0].Mention()+" "))
+			}
+		}
+		return texts
+	}
+	same(t, "mentions", asked(edited.Created.Add(time.Second)), []string{"first", "second"})
+	w.change(forge.Change{Number: pull})
+	var events []string
+	for _, o := range w.sink.Happenings() {
+		events = append(events, o.Post.Work.Title+" "+o.Action+" "+strings.Join(o.Labels, ""))
+	}
+	same(t, "events", events, []string{"New opened ", "New labeled bug", "A fix opened "})
+	same(t, "mentions since an earlier time", asked(edited.Created.Add(-time.Minute)),
+		[]string{"from before", "first", "second"})
+}
+
+func TestGITEA3ADeliveryNeedsItsSignature(t *testing.T) {
+	t.Parallel()
+	w := runApp(t, newOrg(t).NewHost("app"))
+	push := surfacetest.JSON(`{"ref": "refs/heads/gone", "after": "0000", "repository": {"id": %s}}`, w.repoID())
+	surfacetest.RefusesForgeries(t, push, giteatest.WebhookSecret, func(secret, signature string, body []byte) int {
+		app := w.app
+		if secret == "" {
+			app = openApp(w.Server, func(o *gitea.Options, _ *surface.Env) { o.WebhookSecret = "" })
+		}
+		return surfacetest.Send(app.Handler(), body, "X-Gitea-Event", "push", "X-Gitea-Signature", signature).Code
+	})
+	same(t, "changes", w.sink.Changes(), []forge.Change{{Repository: w.URL() + ".git", Branch: "gone"}})
+
+	same(t, "a list for an event", w.deliver("push", []byte(`[]`)), http.StatusBadRequest)
+	bare := surfacetest.JSON(`{"repository": {"id": %s}}`, w.repoID())
+	for _, event := range []string{"wiki", "issues", "issue_comment", "pull_request", "pull_request_approved", "status"} {
+		same(t, event+" with nothing in it", w.deliver(event, bare), http.StatusOK)
+		same(t, event+" with no repository", w.deliver(event, []byte(`{}`)), http.StatusOK)
+	}
+	same(t, "messages and occurrences", len(w.sink.Received())+len(w.sink.Happenings()), 0)
 }

@@ -96,7 +96,7 @@ func (a *App) Reviews(ctx context.Context, pull forge.Item, page int) (forge.Pag
 	if err != nil {
 		return forge.Page[forge.Comment]{}, surface.RefuseGone(err)
 	}
-	found := pageOf(a.reviewTexts(t, reviews), page)
+	found := pageOf(a, a.reviewTexts(t, reviews), page)
 	err = a.completeReviews(ctx, t, found.Items)
 	return commentsOf(found), surface.RefuseGone(err)
 }
@@ -123,7 +123,7 @@ func (a *App) LineComments(ctx context.Context, pull forge.Item, page int) (none
 	if err != nil {
 		return none, surface.RefuseGone(err)
 	}
-	found := pageOf(all, page)
+	found := pageOf(a, all, page)
 	err = a.completeReviews(ctx, t, found.Items)
 	return commentsOf(found), surface.RefuseGone(err)
 }

@@ -66,7 +66,7 @@ func (a *App) Search(
 		return len(all) < maxMatches
 	})
 	slices.SortStableFunc(all, func(x, y forge.Issue) int { return y.UpdatedAt.Compare(x.UpdatedAt) })
-	return pageOf(all, page), surface.RefuseGone(err)
+	return pageOf(a, all, page), surface.RefuseGone(err)
 }
 
 func hasAll(labels, wanted []string) bool {
