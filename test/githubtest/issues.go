@@ -138,6 +138,16 @@ func (r *Repo) Label(by User, number int, label string) {
 	})
 }
 
+// Retitle gives an issue or a pull request another title.
+func (r *Repo) Retitle(by User, number int, title string) {
+	r.hub.act(func() {
+		i := r.issue(number)
+		changes := st.JSON(`{"changes":{"title":{"from":%s}}}`, i.Title)
+		i.Title = title
+		i.tell(by, "edited", changes)
+	})
+}
+
 // SetClosed closes or reopens an issue or a pull request.
 func (r *Repo) SetClosed(by User, number int, closed bool) {
 	r.hub.act(func() { r.issue(number).setClosed(by, closed) })

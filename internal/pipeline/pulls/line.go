@@ -1,6 +1,7 @@
 package pulls
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -12,10 +13,12 @@ import (
 	"parley/internal/store"
 )
 
-const sayTakeOver = "needs a person"
+const (
+	sayTakeOver = "needs a person"
+	maxTitle    = 1000
+)
 
-// updateLine brings the thread's line up to date. The line has no words from the forge, since outsiders may have come
-// to read the thread.
+// updateLine brings the thread's line up to date.
 func (l *look) updateLine(ctx context.Context) error {
 	verdict, err := l.verdict(ctx)
 	if err != nil {
@@ -23,14 +26,15 @@ func (l *look) updateLine(ctx context.Context) error {
 	}
 	pull, before := l.seen.pull, l.progress.Status
 	now := status(pull, l.seen.checks, verdict, l.progress)
-	if now == before {
+	retitled := l.followTitle(ctx)
+	if now == before && !retitled {
 		return nil
 	}
 	l.progress.Status = now
 	l.changed = true
 	handedOver := strings.HasSuffix(now, sayTakeOver) && !strings.HasSuffix(before, sayTakeOver)
 	line := deliver.KeptLine{
-		Key: l.tie.ID, Name: fmt.Sprint("Pull request #", pull.Number), URL: pull.Link, Title: l.tie.Title, Status: now,
+		Key: l.tie.ID, Name: fmt.Sprint("Pull request #", pull.Number), URL: pull.Link, Title: l.title(), Status: now,
 		Milestone: before == "" || pull.State != l.tie.State || handedOver,
 	}
 	l.effects = append(l.effects, func(ctx context.Context, tx *store.Tx) error {
@@ -38,6 +42,27 @@ func (l *look) updateLine(ctx context.Context) error {
 	})
 	l.log(fmt.Sprintf("%s (%s): %s", line.Name, line.URL, line.Status))
 	return nil
+}
+
+func (l *look) title() string { return cmp.Or(l.progress.Title, l.tie.Title) }
+
+// followTitle takes up a new title, and reports whether there was one. These are the line's only words from the forge,
+// so the old title stays unless all who can read the thread are known to be allowed them.
+func (l *look) followTitle(ctx context.Context) bool {
+	title := chat.Clip(l.Masker.MaskInput(l.seen.pull.Title), maxTitle)
+	if title == l.title() {
+		return false
+	}
+	m, err := l.thread(ctx)
+	if err != nil {
+		return false
+	}
+	hidden, err := l.hiddenFrom(ctx, m)
+	if err != nil || hidden {
+		return false
+	}
+	l.progress.Title = title
+	return true
 }
 
 // verdict sums up the newest verdicts of the reviewers whom the agent admits.

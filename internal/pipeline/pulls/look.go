@@ -272,6 +272,10 @@ func (l *look) saveTie(ctx context.Context, tx *store.Tx) error {
 		row.ChangedAt = store.Now()
 	}
 	row.DueAt = nextDue(pull.State, row.ChangedAt.Time, time.Now())
+	if l.again > 0 {
+		// The next look's job is lost if its node dies.
+		row.DueAt = store.At(time.Now().Add(l.again + lostAfter))
+	}
 	saved, err := tx.SavePull(ctx, row)
 	if err == nil && saved == 0 {
 		return errOvertaken

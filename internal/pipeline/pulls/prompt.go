@@ -62,6 +62,9 @@ func (l *look) describeComments(comments []forge.Comment) (parts []string) {
 	room := commentBytes
 	for i, c := range comments {
 		text := forgetext.Comment(c, maxBody, l.Masker)
+		if len(c.Files) > 0 {
+			text += "\n[It has attachments, which read_pull_request can fetch.]"
+		}
 		room -= len(text)
 		if room < 0 {
 			return append(parts, fmt.Sprintf("[%d more comments are left out. read_pull_request has them.]", len(comments)-i))

@@ -50,8 +50,9 @@ type Progress struct {
 	Waiting Waiting `json:"waiting,omitzero"`
 	// Asked is nil unless a follow-up has been added, and no look has seen its end yet.
 	Asked *Asked `json:"asked,omitempty"`
-	// Status is what the thread's line says.
+	// Status is what the thread's line says. So is Title, which is empty until the pull request is given a new one.
 	Status string `json:"status,omitempty"`
+	Title  string `json:"title,omitempty"`
 	// Conflicts is the forge's last word on whether the branches merge.
 	Conflicts bool `json:"conflicts,omitempty"`
 }
@@ -110,6 +111,15 @@ func (s *Service) followed(ctx context.Context, id string) (store.Pull, bool, er
 type forgeApp struct {
 	surface.App
 	surface.Forge
+}
+
+func (s *Service) hasForge() bool {
+	for _, app := range s.Apps.Get() {
+		if _, ok := app.Surface.(surface.Forge); ok {
+			return true
+		}
+	}
+	return false
 }
 
 func (s *Service) forgeOf(tie store.Pull) (forgeApp, bool) {

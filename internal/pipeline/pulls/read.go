@@ -14,7 +14,7 @@ import (
 const (
 	// maxPages bounds each list of comments.
 	maxPages = 30
-	// maxBody is how much of a comment is held, and given to the agent.
+	// maxBody is how much of a comment is given to the agent. No more is held of it, or of its hunk.
 	maxBody = 8 << 10
 )
 
@@ -87,6 +87,9 @@ func (l *look) readComments(ctx context.Context, list lister) error {
 			}
 			if len(c.Body) > maxBody {
 				c.Body = chat.Clip(l.Masker.MaskInput(c.Body), maxBody)
+			}
+			if len(c.Hunk) > maxBody {
+				c.Hunk = chat.ClipStart(l.Masker.MaskInput(c.Hunk), maxBody)
 			}
 			l.seen.comments = append(l.seen.comments, c)
 		}

@@ -57,7 +57,8 @@ func (sweepJob) Kind() string { return "sweep_pulls" }
 func (s *Service) Register(r *jobs.Runner) {
 	jobs.HandleWithin(r, lookFor, s.runLook)
 	jobs.Handle(r, s.probe)
-	jobs.Every(r, sweepEvery, sweepJob{}, s.sweep)
+	jobs.Handle(r, s.sweep)
+	r.Schedule(river.PeriodicInterval(sweepEvery), s.nextSweep)
 }
 
 // poke asks for a look, unless one is about to begin. It also makes the tie due, in case that job is lost.
@@ -129,10 +130,29 @@ func nextDue(state forge.State, changed, now time.Time) store.Time {
 	return store.At(now.Add(min(max(quiet/4, sweepEvery), maxRest)))
 }
 
-// sweep asks for looks at the ties that have been due the longest.
-func (s *Service) sweep(ctx context.Context) error {
+// nextSweep is nil unless a tie is due. So a server without ties writes nothing, and one without a forge reads nothing.
+func (s *Service) nextSweep() river.JobArgs {
+	if !s.hasForge() {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	// After an error the job asks again, and reports what it gets.
+	due, err := s.due(ctx)
+	if err == nil && len(due) == 0 {
+		return nil
+	}
+	return sweepJob{}
+}
+
+// due lists the ties that have been due the longest.
+func (s *Service) due(ctx context.Context) ([]store.Pull, error) {
 	now := time.Now()
-	due, err := s.Store.DuePulls(ctx, store.At(now), store.At(now.Add(2*maxRest)), maxSwept)
+	return s.Store.DuePulls(ctx, store.At(now), store.At(now.Add(2*maxRest)), maxSwept)
+}
+
+func (s *Service) sweep(ctx context.Context, _ sweepJob) error {
+	due, err := s.due(ctx)
 	if err != nil || len(due) == 0 {
 		return err
 	}
