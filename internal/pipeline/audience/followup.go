@@ -16,5 +16,5 @@ func (a *Audience) announceFollowUp(ctx context.Context, tx store.Owned) error {
 	if err != nil || first == 0 {
 		return err
 	}
-	return a.outlets.Outbox.Notice(ctx, tx.Tx, a.turn.Conversation.App, m, m.FollowUp.Say)
+	return a.outlets.Outbox.Preface(ctx, tx.Tx, a.turn.Conversation.App, m, m.FollowUp.Say)
 }

@@ -104,6 +104,11 @@ func (o *Outbox) Notice(
 	return o.add(ctx, tx, m, d)
 }
 
+// Preface is a Notice that goes out before the answer which is owed next.
+func (o *Outbox) Preface(ctx context.Context, tx *store.Tx, app chat.AppID, m chat.Inbound, text string) error {
+	return o.add(ctx, tx, m, store.AddDeliveryParams{App: app, Kind: store.DeliverNotice, Remark: text, Lane: answerLane})
+}
+
 // Message owes the thread of m some Markdown by the agent.
 func (o *Outbox) Message(ctx context.Context, tx *store.Tx, app chat.AppID, m chat.Inbound, markdown string) error {
 	return o.add(ctx, tx, m, store.AddDeliveryParams{App: app, Kind: store.DeliverMessage, Remark: markdown})

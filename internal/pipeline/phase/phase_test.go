@@ -227,3 +227,18 @@ func TestLIFE2WhenAConversationStaysWarm(t *testing.T) {
 		}
 	}
 }
+
+func TestPULL5AFollowUpNeverWaitsOrInterruptsAndHasItsTurnToItself(t *testing.T) {
+	followUp := message(func(in *store.Input) { in.Message.V.FollowUp.Tie = "tie" })
+	takeBack := Action{Do: TakeBack}
+	check(t, []decision{
+		{"idle", State{Phase: Warm}, followUp, Action{Do: Admit}},
+		{"outdated", State{Phase: Warm, Outdated: true}, followUp, takeBack},
+		{"during a turn", running(route.Interrupt), followUp, takeBack},
+		{"behind a message", State{Phase: WaitingForRoom, Pass: Pass{Ahead: []store.Input{message()}}}, followUp, takeBack},
+		{"a steer into it", running(route.Steer, func(s *State) { s.Turn.FollowUp = true }), message(), waitAndSay},
+	})
+	if taken := NextTurn([]store.Input{followUp, message()}); taken != 1 {
+		t.Errorf("its turn takes %d messages", taken)
+	}
+}

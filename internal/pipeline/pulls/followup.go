@@ -36,8 +36,7 @@ func (l *look) followUp(ctx context.Context, d decision, before Dealt) error {
 		return err
 	}
 	if hidden {
-		l.tell(l.sayHidden())
-		l.passOver(d.turn.comments)
+		l.decline(d.turn, l.sayHidden())
 		return nil
 	}
 	if !d.tell.empty() {
@@ -54,11 +53,26 @@ func (l *look) followUp(ctx context.Context, d decision, before Dealt) error {
 		return err
 	}
 	if obstacle != "" {
-		l.tell(l.sayNews(d.turn) + " " + obstacle)
-		l.passOver(d.turn.comments)
+		l.decline(d.turn, l.sayNews(d.turn)+" "+obstacle)
 		return nil
 	}
 	return l.ask(ctx, m, d.turn, before)
+}
+
+// decline tells the thread why news gets no turn. That is no try, so it counts against no limit.
+func (l *look) decline(n news, why string) {
+	l.tell(why)
+	l.passOver(n.comments)
+	dealt := &l.progress.Dealt
+	if len(n.failed) > 0 {
+		dealt.Tries--
+	}
+	if len(n.comments) > 0 {
+		dealt.Reviews--
+	}
+	if n.conflict {
+		dealt.Conflicts--
+	}
 }
 
 // ask adds the input.
@@ -159,8 +173,19 @@ func (l *look) serves(ctx context.Context, m chat.Inbound) (bool, error) {
 // Outdated reports whether a follow-up that has not had its turn yet is about a pull request that has moved on, or is
 // no longer wanted.
 func (s *Service) Outdated(ctx context.Context, m chat.Inbound) (bool, error) {
-	tie, followed, err := s.followed(ctx, m.FollowUp.Tie)
-	return !followed || tie.Tip != m.FollowUp.Commit, err
+	tie, err := s.Store.GetPull(ctx, m.FollowUp.Tie)
+	if store.NotFound(err) {
+		return true, nil
+	}
+	if err != nil {
+		return false, err
+	}
+	c, err := s.Store.GetConversation(ctx, tie.ConversationID)
+	if err != nil {
+		return false, err
+	}
+	movedOn := tie.State != forge.Open || tie.Tip != m.FollowUp.Commit
+	return movedOn || !followsTie(c, s.Agents.Get()[c.Agent], tie), nil
 }
 
 // TakeBack removes a follow-up that is not to have its turn now. A later look adds another if the news still stands.

@@ -30,13 +30,11 @@ func (l *look) updateLine(ctx context.Context) error {
 	if now == before && !retitled {
 		return nil
 	}
-	l.progress.Status = now
+	l.progress.Status, l.progress.Link = now, pull.Link
 	l.changed = true
 	handedOver := strings.HasSuffix(now, sayTakeOver) && !strings.HasSuffix(before, sayTakeOver)
-	line := deliver.KeptLine{
-		Key: l.tie.ID, Name: fmt.Sprint("Pull request #", pull.Number), URL: pull.Link, Title: l.title(), Status: now,
-		Milestone: before == "" || pull.State != l.tie.State || handedOver,
-	}
+	line := lineOf(l.tie, l.progress)
+	line.Milestone = before == "" || pull.State != l.tie.State || handedOver
 	l.effects = append(l.effects, func(ctx context.Context, tx *store.Tx) error {
 		return l.Outbox.KeepLine(ctx, tx, l.conversation.App, l.tie.Message.V, line)
 	})
@@ -44,13 +42,38 @@ func (l *look) updateLine(ctx context.Context) error {
 	return nil
 }
 
-func (l *look) title() string { return cmp.Or(l.progress.Title, l.tie.Title) }
+func lineOf(tie store.Pull, p Progress) deliver.KeptLine {
+	return deliver.KeptLine{
+		Key: tie.ID, Name: fmt.Sprint("Pull request #", tie.Number), URL: p.Link, Title: cmp.Or(p.Title, tie.Title),
+		Status: p.Status,
+	}
+}
+
+// untie ends the tie of a turn that has become private. A line that the thread got before then says that it is over.
+func (s *Service) untie(ctx context.Context, tx *store.Tx, tie store.Pull) error {
+	progress, err := progressOf(tie)
+	if err != nil {
+		return err
+	}
+	if err := tx.DeletePull(ctx, tie.ID); err != nil {
+		return err
+	}
+	if progress.Status == "" {
+		return nil
+	}
+	c, err := tx.GetConversation(ctx, tie.ConversationID)
+	if err != nil {
+		return err
+	}
+	progress.Status = "Not followed"
+	return s.Outbox.KeepLine(ctx, tx, c.App, tie.Message.V, lineOf(tie, progress))
+}
 
 // followTitle takes up a new title, and reports whether there was one. These are the line's only words from the forge,
 // so the old title stays unless all who can read the thread are known to be allowed them.
 func (l *look) followTitle(ctx context.Context) bool {
 	title := chat.Clip(l.Masker.MaskInput(l.seen.pull.Title), maxTitle)
-	if title == l.title() {
+	if title == lineOf(l.tie, l.progress).Title {
 		return false
 	}
 	m, err := l.thread(ctx)

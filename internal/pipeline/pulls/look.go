@@ -24,7 +24,7 @@ type look struct {
 	tie          store.Pull
 	conversation store.Conversation
 	agent        agent.Agent
-	host         forgeApp
+	host         surface.ForgeApp
 	// activity is read before the forge is, so that the forge shows all that the conversation had done by then.
 	activity activity
 	seen     seen
@@ -76,7 +76,7 @@ func (s *Service) look(ctx context.Context, tie store.Pull) error {
 	case err != nil:
 		return err
 	case opener.Private:
-		return s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error { return tx.DeletePull(ctx, tie.ID) })
+		return s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error { return s.untie(ctx, tx, tie) })
 	case opener.Reader != "":
 		// The turn is held, and may yet become private. Its end asks for the next look.
 		return nil

@@ -103,7 +103,7 @@ func (s *Service) bind(ctx context.Context, tx *store.Tx, id string, pull forge.
 }
 
 // find completes a tie for which the forge's answer was lost, or drops it in the end if nothing was opened.
-func (s *Service) find(ctx context.Context, host forgeApp, tie store.Pull) error {
+func (s *Service) find(ctx context.Context, host surface.ForgeApp, tie store.Pull) error {
 	pull, found, err := search(ctx, host, tie)
 	if err != nil && !surface.Classify(err).Final() {
 		return err
@@ -121,7 +121,7 @@ func (s *Service) find(ctx context.Context, host forgeApp, tie store.Pull) error
 }
 
 // search looks for an open pull request from a tie's branch, among those that have changed since the tie was stored.
-func search(ctx context.Context, host forgeApp, tie store.Pull) (_ forge.PullRequest, found bool, _ error) {
+func search(ctx context.Context, host surface.ForgeApp, tie store.Pull) (_ forge.PullRequest, found bool, _ error) {
 	page, err := host.Search(ctx, tie.URL, forge.Query{Pulls: true, State: forge.Open}, 1)
 	if err != nil {
 		return forge.PullRequest{}, false, err

@@ -31,9 +31,10 @@ func (l *look) instructions(n news) string {
 	all := []string{fmt.Sprintf("There is news of your pull request %d in %s, from your branch %s.",
 		l.tie.Number, l.tie.Repository, l.tie.Head)}
 	if len(n.comments) > 0 {
-		all = append(all, "People whom you serve have commented on it. Make the changes to it that they ask for, "+
-			"and answer each comment where it was made, with the comment tool and its reply_to. "+
-			"They may be unable to read this thread, so tell them nothing from it that they do not need.")
+		all = append(all, fmt.Sprintf("People whom you serve have commented on it. Make the changes to it that they ask "+
+			"for, and answer each comment where it was made, with the comment tool, the item %s#%d and reply_to. "+
+			"They may be unable to read this thread, so tell them nothing from it that they do not need.",
+			l.tie.Repository, l.tie.Number))
 	}
 	if n.conflict {
 		all = append(all, "It conflicts with its base. Fetch the base from origin, merge it into your branch, "+

@@ -12,7 +12,6 @@ import (
 
 	"parley/internal/agent"
 	"parley/internal/domain/chat"
-	"parley/internal/domain/forge"
 	"parley/internal/lib/live"
 	"parley/internal/lib/secret"
 	"parley/internal/people/account"
@@ -50,7 +49,8 @@ type Progress struct {
 	Waiting Waiting `json:"waiting,omitzero"`
 	// Asked is nil unless a follow-up has been added, and no look has seen its end yet.
 	Asked *Asked `json:"asked,omitempty"`
-	// Status is what the thread's line says. So is Title, which is empty until the pull request is given a new one.
+	// Link, Status and Title are what the thread's line has. Title is empty until the pull request is given a new one.
+	Link   string `json:"link,omitempty"`
 	Status string `json:"status,omitempty"`
 	Title  string `json:"title,omitempty"`
 	// Conflicts is the forge's last word on whether the branches merge.
@@ -78,41 +78,6 @@ func followsTie(c store.Conversation, a agent.Agent, tie store.Pull) bool {
 	return on && (matches || isSubject || repolist.Among(a.Repos, tie.Repository))
 }
 
-// Followed reports whether what happens to a pull request starts turns in the conversation that opened it.
-func (s *Service) Followed(ctx context.Context, pull forge.Item) (bool, error) {
-	for _, a := range s.Agents.Get() {
-		ids, _, err := s.affected(ctx, a.ID, forge.Change{Repository: pull.Repository, Number: pull.Number})
-		if err != nil {
-			return false, err
-		}
-		for _, id := range ids {
-			if _, followed, err := s.followed(ctx, id); followed || err != nil {
-				return followed, err
-			}
-		}
-	}
-	return false, nil
-}
-
-// followed reads a tie, and reports whether it is open and gets follow-ups.
-func (s *Service) followed(ctx context.Context, id string) (store.Pull, bool, error) {
-	tie, err := s.Store.GetPull(ctx, id)
-	if store.NotFound(err) {
-		return tie, false, nil
-	}
-	if err != nil {
-		return tie, false, err
-	}
-	c, err := s.Store.GetConversation(ctx, tie.ConversationID)
-	return tie, tie.State == forge.Open && followsTie(c, s.Agents.Get()[c.Agent], tie), err
-}
-
-// forgeApp is an agent's app on a forge.
-type forgeApp struct {
-	surface.App
-	surface.Forge
-}
-
 func (s *Service) hasForge() bool {
 	for _, app := range s.Apps.Get() {
 		if _, ok := app.Surface.(surface.Forge); ok {
@@ -122,11 +87,6 @@ func (s *Service) hasForge() bool {
 	return false
 }
 
-func (s *Service) forgeOf(tie store.Pull) (forgeApp, bool) {
-	for _, app := range s.Apps.Get() {
-		if host, ok := app.Surface.(surface.Forge); ok && app.Agent == tie.Agent && host.Hosts(tie.URL) {
-			return forgeApp{App: app, Forge: host}, true
-		}
-	}
-	return forgeApp{}, false
+func (s *Service) forgeOf(tie store.Pull) (surface.ForgeApp, bool) {
+	return s.Apps.Get().ForgeApp(tie.Agent, tie.URL)
 }

@@ -106,10 +106,10 @@ func TestLINE1WhatTheLineSays(t *testing.T) {
 		verdict  forge.Verdict
 		progress Progress
 	}{
-		"Open":                                  {pull: open, checks: []forge.Check{{State: forge.Neutral}}},
-		"Draft":                                 {pull: forge.PullRequest{Issue: open.Issue, Draft: true}},
-		"Open · checks running":                 {pull: open, checks: []forge.Check{passed, pending}},
-		"Open · checks failed":                  {pull: open, checks: []forge.Check{passed, pending, failed}},
+		"Open":                  {pull: open, checks: []forge.Check{{State: forge.Neutral}}},
+		"Draft":                 {pull: forge.PullRequest{Issue: open.Issue, Draft: true}},
+		"Open · checks running": {pull: open, checks: []forge.Check{passed, pending}},
+		"Open · checks failed":  {pull: open, checks: []forge.Check{passed, pending, failed}},
 		"Open · checks failed · needs a person": {pull: open, checks: []forge.Check{failed}, progress: spent},
 		"Open · checks passed · approved":       {open, []forge.Check{passed}, forge.Approved, spent},
 		"Open · changes requested · conflicts":  {open, nil, forge.ChangesRequested, Progress{Conflicts: true}},
