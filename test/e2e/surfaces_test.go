@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"parley/internal/runtime/claude"
 	"parley/internal/runtime/codex"
@@ -73,7 +74,7 @@ func (f forge) comment(number int, text string) string {
 	return f.Answers(number)[before]
 }
 
-func TestLIFE8LIFE10FixItHerePushesToThePullRequest(t *testing.T) {
+func TestLIFE8LIFE10FORGE13FixItHerePushesToThePullRequest(t *testing.T) {
 	t.Parallel()
 	for _, runtime := range []string{claude.Name, codex.Name} {
 		t.Run(runtime, func(t *testing.T) {
@@ -83,7 +84,10 @@ func TestLIFE8LIFE10FixItHerePushesToThePullRequest(t *testing.T) {
 				"pull/2/head; do git update-ref refs/$r $c; done; echo $c")
 			pull := f.Open(gh.Issue{By: gh.Ana, Branch: "dev", Commit: head})
 			f.Say(gh.Eve, pull, "@echo {{say stranger}}")
+			// Git tries no token twice, so the checkout shows that it is lent none that is too new.
+			f.With(func() { f.TokenLag = 2 * time.Second })
 			f.wantText(f.comment(pull, "{{run git log -1 --format=%s; echo mended > fix; ls ~}}"), "proposed", "set-up")
+			f.With(func() { f.TokenLag = 0 })
 			f.wantText(f.comment(pull,
 				"fix it here {{run git add fix; git commit -qm mended; git push -q; git push -q origin HEAD:trunk}}"),
 				"never pushes to the default branch")
