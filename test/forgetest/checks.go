@@ -66,7 +66,8 @@ func reports(r rig) {
 		report := forge.Report{Commit: commit, Name: "review", State: state, Summary: "It is " + string(state), Link: link}
 		r.must(r.forge.Report(r.Context(), r.url, report))
 		c := r.checks(commit)["review"]
-		same(r, "report", forge.Report{Commit: commit, Name: c.Name, State: c.State, Summary: c.Summary, Link: c.Link}, report)
+		shown := forge.Report{Commit: commit, Name: c.Name, State: c.State, Summary: c.Summary, Link: c.Link}
+		same(r, "report", shown, report)
 		same(r, "Own", c.Own, true)
 	}
 }

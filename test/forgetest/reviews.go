@@ -155,7 +155,8 @@ func postsReviews(r rig) {
 
 	for _, verdict := range []forge.Verdict{forge.Commented, forge.Approved} {
 		text := "It is " + string(verdict)
-		_, err = r.forge.Review(r.Context(), pull, forge.NewReview{Key: text, Commit: commit, Verdict: verdict, Text: view(text)})
+		bare := forge.NewReview{Key: text, Commit: commit, Verdict: verdict, Text: view(text)}
+		_, err = r.forge.Review(r.Context(), pull, bare)
 		r.must(err)
 		same(r, "verdict", r.posted(pull, text).Verdict, verdict)
 	}

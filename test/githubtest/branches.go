@@ -29,7 +29,7 @@ type history interface {
 	merge(by User, base, head string, keepsHead bool) string
 }
 
-// Push adds a commit that changes these files, and returns its id. A branch that is not there begins at the default one.
+// Push adds a commit that changes these files, and returns its id. A new branch begins at the default one.
 func (r *Repo) Push(by User, branch string, paths ...string) string {
 	return r.PushFiles(by, forgetest.Commit{Branch: branch, Files: r.changed(paths)})
 }

@@ -61,7 +61,9 @@ func (f file) rows() (all []row) {
 
 // rowOf is the index of a line's row, or -1 if the patch does not show the line.
 func rowOf(rows []row, line int, old bool) int {
-	return slices.IndexFunc(rows, func(r row) bool { return line > 0 && (old && r.old == line || !old && r.fresh == line) })
+	return slices.IndexFunc(rows, func(r row) bool {
+		return line > 0 && (old && r.old == line || !old && r.fresh == line)
+	})
 }
 
 // moved gives a line's number after the patch, or 0 if the patch changes the line.

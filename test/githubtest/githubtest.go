@@ -1,7 +1,7 @@
 // Package githubtest is a strict fake of GitHub, with one app, echo, that is installed on the organisation acme.
 // Its repositories are in memory, which works under synctest, or after UseGit on a real git host.
 //
-// A method that plays a person returns once its webhooks are delivered. Those of the app's own calls come a little later.
+// A method that plays a person returns once its webhooks are delivered. Those of the app's own calls come later.
 package githubtest
 
 import (

@@ -18,7 +18,7 @@ import (
 func (a *App) Committer(ctx context.Context, repository string) (forge.Author, error) {
 	slug, err := a.self(ctx)
 	if err != nil {
-		return forge.Author{}, refused(err)
+		return forge.Author{}, surface.RefuseGone(err)
 	}
 	return a.author(ctx, repository, appID(slug), func(users *gh.UsersService) (*gh.User, *gh.Response, error) {
 		return users.Get(ctx, slug+"[bot]")
@@ -47,11 +47,11 @@ func (a *App) author(ctx context.Context, repository string, who chat.PersonID, 
 		}
 		r, err := a.clientAt(ctx, repository, toTalk)
 		if err != nil {
-			return forge.Author{}, refused(err)
+			return forge.Author{}, surface.RefuseGone(err)
 		}
 		user, _, err := find(r.Users)
 		if err != nil {
-			return forge.Author{}, refused(err)
+			return forge.Author{}, surface.RefuseGone(err)
 		}
 		email := fmt.Sprintf("%d+%s@users.noreply.%s", user.GetID(), user.GetLogin(), site.Hostname())
 		return forge.Author{Name: user.GetLogin(), Email: email}, nil

@@ -30,28 +30,28 @@ const maxSummary = 1000
 func (a *App) Checks(ctx context.Context, repository, commit string) (all []forge.Check, _ error) {
 	slug, err := a.self(ctx)
 	if err != nil {
-		return nil, refused(err)
+		return nil, surface.RefuseGone(err)
 	}
 	r, err := a.clientAt(ctx, repository, toReadChecks)
 	if err != nil {
-		return nil, refused(err)
+		return nil, surface.RefuseGone(err)
 	}
 	var runs []run
 	latest := &gh.ListCheckRunsOptions{Filter: new("latest"), ListOptions: onPage(1)}
 	for found, err := range r.Checks.ListCheckRunsForRefIter(ctx, r.owner, r.name, commit, latest) {
 		if err != nil {
-			return nil, refused(err)
+			return nil, surface.RefuseGone(err)
 		}
 		runs = append(runs, runOf(found, slug))
 	}
 	workflows, err := a.workflowsOf(ctx, repository, commit, runs)
 	if err != nil {
-		return nil, refused(err)
+		return nil, surface.RefuseGone(err)
 	}
 	all = newest(runs, workflows)
 	for status, err := range r.Repositories.ListCombinedStatusIter(ctx, r.owner, r.name, commit, new(onPage(1))) {
 		if err != nil {
-			return nil, refused(err)
+			return nil, surface.RefuseGone(err)
 		}
 		all = append(all, statusCheck(status))
 	}

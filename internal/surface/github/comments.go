@@ -8,6 +8,7 @@ import (
 
 	"parley/internal/domain/chat"
 	"parley/internal/domain/forge"
+	"parley/internal/surface"
 	"parley/internal/surface/body"
 )
 
@@ -44,17 +45,17 @@ func (d discussion) comment(p post, link string) forge.Comment {
 func (a *App) Comments(ctx context.Context, item forge.Item, page int) (commentPage, error) {
 	d, err := a.discussionOn(ctx, item, false)
 	if err != nil {
-		return commentPage{}, refused(err)
+		return commentPage{}, surface.RefuseGone(err)
 	}
 	issue, _, err := d.Issues.Get(ctx, d.owner, d.name, d.number)
 	if err != nil {
-		return commentPage{}, refused(err)
+		return commentPage{}, surface.RefuseGone(err)
 	}
 	d.isPull = issue.IsPullRequest()
 	options := &gh.IssueListCommentsOptions{ListOptions: onPage(page)}
 	comments, resp, err := d.Issues.ListComments(ctx, d.owner, d.name, d.number, options)
 	if err != nil {
-		return commentPage{}, refused(err)
+		return commentPage{}, surface.RefuseGone(err)
 	}
 	return pageOf(comments, resp, func(c *gh.IssueComment) forge.Comment {
 		return d.comment(commentPost(c), c.GetHTMLURL())
@@ -65,11 +66,11 @@ func (a *App) Comments(ctx context.Context, item forge.Item, page int) (commentP
 func (a *App) Reviews(ctx context.Context, pull forge.Item, page int) (commentPage, error) {
 	d, err := a.discussionOn(ctx, pull, true)
 	if err != nil {
-		return commentPage{}, refused(err)
+		return commentPage{}, surface.RefuseGone(err)
 	}
 	reviews, resp, err := d.PullRequests.ListReviews(ctx, d.owner, d.name, d.number, new(onPage(page)))
 	if err != nil {
-		return commentPage{}, refused(err)
+		return commentPage{}, surface.RefuseGone(err)
 	}
 	return pageOf(slices.DeleteFunc(reviews, isPending), resp, func(r *gh.PullRequestReview) forge.Comment {
 		comment := d.comment(reviewPost(r), r.GetHTMLURL())
@@ -85,20 +86,20 @@ func isPending(r *gh.PullRequestReview) bool { return r.GetState() == "PENDING" 
 func (a *App) LineComments(ctx context.Context, pull forge.Item, page int) (commentPage, error) {
 	d, err := a.discussionOn(ctx, pull, true)
 	if err != nil {
-		return commentPage{}, refused(err)
+		return commentPage{}, surface.RefuseGone(err)
 	}
 	options := &gh.PullRequestListCommentsOptions{Sort: "created", Direction: "asc", ListOptions: onPage(page)}
 	comments, resp, err := d.PullRequests.ListComments(ctx, d.owner, d.name, d.number, options)
 	if err != nil || len(comments) == 0 {
-		return commentPage{}, refused(err)
+		return commentPage{}, surface.RefuseGone(err)
 	}
 	reviews, err := d.reviewStates(ctx)
 	if err != nil {
-		return commentPage{}, refused(err)
+		return commentPage{}, surface.RefuseGone(err)
 	}
 	threads, err := d.reviewThreads(ctx, d.number)
 	if err != nil {
-		return commentPage{}, refused(err)
+		return commentPage{}, surface.RefuseGone(err)
 	}
 	comments = slices.DeleteFunc(comments, func(c *gh.PullRequestComment) bool {
 		return isPending(reviews[c.GetPullRequestReviewID()])

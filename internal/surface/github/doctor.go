@@ -10,6 +10,7 @@ import (
 	gh "github.com/google/go-github/v93/github"
 
 	"parley/internal/domain/chat"
+	"parley/internal/surface"
 )
 
 // Check implements surface.Checker. It fails for what keeps the app from answering, and only tells of what keeps it
@@ -41,7 +42,7 @@ func (a *App) Check(ctx context.Context, _ []string) (string, error) {
 	}
 	notes, err := a.checkInstallations(ctx, granted)
 	if err != nil {
-		problems = append(problems, fmt.Errorf("list the app's installations: %w", refused(err)))
+		problems = append(problems, fmt.Errorf("list the app's installations: %w", surface.RefuseGone(err)))
 	}
 	return strings.Join(append(found, notes...), "; "), errors.Join(problems...)
 }

@@ -186,8 +186,9 @@ func (e emulated) reviewsAndIsReviewed(pull forge.PullRequest) {
 	about := e.heard("Why?").About
 	e.same(about+" names its place", strings.Contains(about, "fix.txt") && strings.Contains(about, "line 1"), true)
 
+	review := forge.NewReview{Key: "key", Commit: pull.Commit, Text: chat.View{Body: "Done."}}
 	for range 2 {
-		_, err = e.App.Review(ctx, pull.Item, forge.NewReview{Key: "key", Commit: pull.Commit, Text: chat.View{Body: "Done."}})
+		_, err = e.App.Review(ctx, pull.Item, review)
 		e.must(err)
 	}
 	page, err := e.App.Reviews(ctx, pull.Item, 1)

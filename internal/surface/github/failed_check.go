@@ -51,11 +51,11 @@ func (d arrival) checkFailed(ctx context.Context, name, commit, branch string) e
 func (a *App) Trace(ctx context.Context, repository, commit, branch string) (forge.Origin, error) {
 	r, err := a.clientAt(ctx, repository, toTalk)
 	if err != nil {
-		return forge.Origin{}, refused(err)
+		return forge.Origin{}, surface.RefuseGone(err)
 	}
 	origin, err := r.pushOf(ctx, commit, branch)
 	if err != nil {
-		return forge.Origin{}, refused(err)
+		return forge.Origin{}, surface.RefuseGone(err)
 	}
 	var pull *gh.PullRequest
 	if origin.Branch != "" {
@@ -64,7 +64,7 @@ func (a *App) Trace(ctx context.Context, repository, commit, branch string) (for
 		pull, err = r.forkAt(ctx, commit)
 	}
 	origin.Pull = int64(pull.GetNumber())
-	return origin, refused(err)
+	return origin, surface.RefuseGone(err)
 }
 
 // forkAt finds the open pull request from a fork whose head is a commit, or nil.

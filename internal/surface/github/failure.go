@@ -114,6 +114,3 @@ func pause(h http.Header) time.Duration {
 	reset, _ := strconv.ParseInt(h.Get(gh.HeaderRateReset), 10, 64)
 	return min(max(time.Until(time.Unix(reset, 0)), time.Minute), time.Hour)
 }
-
-// refused gives an error as the forge's contract has it: a bare *surface.Error, and Refused for what is not there.
-func refused(err error) error { return surface.RefuseGone(err) }

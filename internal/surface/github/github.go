@@ -53,7 +53,7 @@ type App struct {
 	tokens  surface.Cache[tokenKey, token]
 	authors surface.Cache[chat.PersonID, forge.Author]
 	writers surface.Cache[string, bool]
-	// reactions holds the path of each reaction that shows a status, by its message.
+	// reactions holds the id of each reaction that shows a status, by its message.
 	reactions sync.Map
 }
 

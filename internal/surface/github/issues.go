@@ -17,11 +17,11 @@ import (
 func (a *App) Issue(ctx context.Context, issue forge.Item) (forge.Issue, error) {
 	r, err := a.clientAt(ctx, issue.Repository, toTalk)
 	if err != nil {
-		return forge.Issue{}, refused(err)
+		return forge.Issue{}, surface.RefuseGone(err)
 	}
 	found, _, err := r.Issues.Get(ctx, r.owner, r.name, int(issue.Number))
 	if err != nil {
-		return forge.Issue{}, refused(err)
+		return forge.Issue{}, surface.RefuseGone(err)
 	}
 	read := a.issueOf(issue.Repository, found)
 	read.Address = addressOf(r.id, via{Repo: homeOf(found), Number: issue.Number, Pull: read.IsPull})
@@ -76,17 +76,17 @@ func (a *App) Search(ctx context.Context, repository string, q forge.Query, page
 	}
 	r, err := a.clientAt(ctx, repository, toTalk)
 	if err != nil {
-		return none, refused(err)
+		return none, surface.RefuseGone(err)
 	}
 	// A search does not know a repository's former names.
 	home, _, err := r.Repositories.Get(ctx, r.owner, r.name)
 	if err != nil {
-		return none, refused(err)
+		return none, surface.RefuseGone(err)
 	}
 	order := &gh.SearchOptions{Sort: "updated", Order: "desc", ListOptions: onPage(page)}
 	result, resp, err := r.Search.Issues(ctx, "repo:"+home.GetFullName()+" "+terms, order)
 	if err != nil {
-		return none, refused(err)
+		return none, surface.RefuseGone(err)
 	}
 	// Any token finds what is in public repositories, so nothing rests on how GitHub reads the query.
 	found := slices.DeleteFunc(result.Issues, func(issue *gh.Issue) bool {

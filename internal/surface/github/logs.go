@@ -25,16 +25,16 @@ func (a *App) Log(ctx context.Context, repository, checkID string, to io.Writer)
 	}
 	r, err := a.clientAt(ctx, repository, toReadChecks)
 	if err != nil {
-		return refused(err)
+		return surface.RefuseGone(err)
 	}
 	found, _, err := r.Checks.GetCheckRun(ctx, r.owner, r.name, id)
 	if err != nil {
-		return refused(err)
+		return surface.RefuseGone(err)
 	}
 	if found.GetApp().GetSlug() == actionsApp {
 		// A job's log expires, and a check run that a job has added has none.
 		if err := a.jobLog(ctx, repository, id, to); !isGone(err) {
-			return refused(err)
+			return surface.RefuseGone(err)
 		}
 	}
 	return r.writeOutput(ctx, found, to)
@@ -70,7 +70,7 @@ func (r repo) writeOutput(ctx context.Context, found *gh.CheckRun, to io.Writer)
 	}
 	for note, err := range r.Checks.ListCheckRunAnnotationsIter(ctx, r.owner, r.name, found.GetID(), new(onPage(1))) {
 		if err != nil {
-			return refused(err)
+			return surface.RefuseGone(err)
 		}
 		words := strings.TrimSpace(note.GetTitle() + " " + note.GetMessage() + "\n" + note.GetRawDetails())
 		fmt.Fprintf(w, "%s:%d: %s: %s\n", note.GetPath(), note.GetStartLine(), note.GetAnnotationLevel(), words)

@@ -16,11 +16,11 @@ func (a *App) OpenPullRequest(
 ) (forge.PullRequest, error) {
 	r, err := a.clientAt(ctx, repository, toTalk)
 	if err != nil {
-		return forge.PullRequest{}, refused(err)
+		return forge.PullRequest{}, surface.RefuseGone(err)
 	}
 	pull, err := r.open(ctx, p)
 	if err != nil {
-		return forge.PullRequest{}, refused(err)
+		return forge.PullRequest{}, surface.RefuseGone(err)
 	}
 	return a.pullRequestOf(repository, pull), nil
 }
@@ -75,9 +75,9 @@ func (a *App) UpdatePullRequest(ctx context.Context, pull forge.Item, u forge.Up
 	}
 	r, err := a.clientAt(ctx, pull.Repository, need)
 	if err != nil {
-		return refused(err)
+		return surface.RefuseGone(err)
 	}
-	return refused(r.update(ctx, int(pull.Number), u))
+	return surface.RefuseGone(r.update(ctx, int(pull.Number), u))
 }
 
 // update opens first and closes last, since only an open pull request can change its base or become a draft.
@@ -138,9 +138,9 @@ func (a *App) Merge(ctx context.Context, pull forge.Item, m forge.Merge) error {
 	}
 	r, err := a.clientAt(ctx, pull.Repository, toManage)
 	if err != nil {
-		return refused(err)
+		return surface.RefuseGone(err)
 	}
 	how := &gh.PullRequestOptions{SHA: m.Commit, MergeMethod: m.Method}
 	_, _, err = r.PullRequests.Merge(ctx, r.owner, r.name, int(pull.Number), "", how)
-	return refused(err)
+	return surface.RefuseGone(err)
 }

@@ -7,6 +7,7 @@ import (
 	gh "github.com/google/go-github/v93/github"
 
 	"parley/internal/domain/forge"
+	"parley/internal/surface"
 	"parley/internal/surface/body"
 )
 
@@ -14,11 +15,11 @@ import (
 func (a *App) PullRequest(ctx context.Context, pull forge.Item) (forge.PullRequest, error) {
 	r, err := a.clientAt(ctx, pull.Repository, toTalk)
 	if err != nil {
-		return forge.PullRequest{}, refused(err)
+		return forge.PullRequest{}, surface.RefuseGone(err)
 	}
 	found, _, err := r.PullRequests.Get(ctx, r.owner, r.name, int(pull.Number))
 	if err != nil {
-		return forge.PullRequest{}, refused(err)
+		return forge.PullRequest{}, surface.RefuseGone(err)
 	}
 	present := a.pullRequestOf(pull.Repository, found)
 	if present.State != forge.Open {
@@ -27,7 +28,7 @@ func (a *App) PullRequest(ctx context.Context, pull forge.Item) (forge.PullReque
 	// A pull request names its base's commit as that was when the head last moved.
 	tip, _, err := r.Git.GetRef(ctx, r.owner, r.name, "heads/"+present.Base)
 	if err != nil && !isGone(err) {
-		return forge.PullRequest{}, refused(err)
+		return forge.PullRequest{}, surface.RefuseGone(err)
 	}
 	present.BaseCommit = cmp.Or(tip.GetObject().GetSHA(), present.BaseCommit)
 	return present, nil
@@ -37,12 +38,12 @@ func (a *App) PullRequest(ctx context.Context, pull forge.Item) (forge.PullReque
 func (a *App) PullRequestsInto(ctx context.Context, repository, base string) (all []forge.PullRequest, _ error) {
 	r, err := a.clientAt(ctx, repository, toTalk)
 	if err != nil {
-		return nil, refused(err)
+		return nil, surface.RefuseGone(err)
 	}
 	open := &gh.PullRequestListOptions{State: "open", Base: base, ListOptions: onPage(1)}
 	for pull, err := range r.PullRequests.ListIter(ctx, r.owner, r.name, open) {
 		if err != nil {
-			return nil, refused(err)
+			return nil, surface.RefuseGone(err)
 		}
 		all = append(all, a.pullRequestOf(repository, pull))
 	}
@@ -94,11 +95,11 @@ func isFork(p *gh.PullRequest) bool {
 func (a *App) Files(ctx context.Context, pull forge.Item, page int) (forge.Page[forge.File], error) {
 	r, err := a.clientAt(ctx, pull.Repository, toTalk)
 	if err != nil {
-		return forge.Page[forge.File]{}, refused(err)
+		return forge.Page[forge.File]{}, surface.RefuseGone(err)
 	}
 	files, resp, err := r.PullRequests.ListFiles(ctx, r.owner, r.name, int(pull.Number), new(onPage(page)))
 	if err != nil {
-		return forge.Page[forge.File]{}, refused(err)
+		return forge.Page[forge.File]{}, surface.RefuseGone(err)
 	}
 	return pageOf(files, resp, func(f *gh.CommitFile) forge.File {
 		return forge.File{

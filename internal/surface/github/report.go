@@ -19,13 +19,13 @@ var conclusions = map[forge.CheckState]string{
 func (a *App) Report(ctx context.Context, repository string, report forge.Report) error {
 	slug, err := a.self(ctx)
 	if err != nil {
-		return refused(err)
+		return surface.RefuseGone(err)
 	}
 	r, err := a.clientAt(ctx, repository, toReport)
 	if err != nil {
-		return refused(err)
+		return surface.RefuseGone(err)
 	}
-	return refused(r.report(ctx, slug, report))
+	return surface.RefuseGone(r.report(ctx, slug, report))
 }
 
 func (r repo) report(ctx context.Context, slug string, report forge.Report) error {

@@ -21,14 +21,14 @@ func (a *App) Review(ctx context.Context, pull forge.Item, r forge.NewReview) (s
 	}
 	d, err := a.discussionOn(ctx, pull, true)
 	if err != nil {
-		return "", refused(err)
+		return "", surface.RefuseGone(err)
 	}
 	earlier, err := d.ownReview(ctx, r.Key)
 	if err != nil || earlier != nil {
-		return earlier.GetHTMLURL(), refused(err)
+		return earlier.GetHTMLURL(), surface.RefuseGone(err)
 	}
 	posted, _, err := d.PullRequests.CreateReview(ctx, d.owner, d.name, d.number, request)
-	return posted.GetHTMLURL(), refused(err)
+	return posted.GetHTMLURL(), surface.RefuseGone(err)
 }
 
 // ownReview finds the review that the app has posted with a key, or gives nil.
@@ -93,11 +93,11 @@ func draftOf(c forge.NewComment) *gh.DraftReviewComment {
 func (a *App) Resolve(ctx context.Context, pull forge.Item, thread chat.MessageID) error {
 	r, err := a.clientAt(ctx, pull.Repository, toManage)
 	if err != nil {
-		return refused(err)
+		return surface.RefuseGone(err)
 	}
 	threads, err := r.reviewThreads(ctx, int(pull.Number))
 	if err != nil {
-		return refused(err)
+		return surface.RefuseGone(err)
 	}
 	found, ok := threads[thread]
 	if !ok {
@@ -106,5 +106,5 @@ func (a *App) Resolve(ctx context.Context, pull forge.Item, thread chat.MessageI
 	if found.resolved {
 		return nil
 	}
-	return refused(r.mutate(ctx, resolveMutation, found.node))
+	return surface.RefuseGone(r.mutate(ctx, resolveMutation, found.node))
 }
