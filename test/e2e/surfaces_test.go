@@ -19,7 +19,6 @@ import (
 	gh "parley/test/githubtest"
 	"parley/test/gittest"
 	"parley/test/lineartest"
-	"parley/test/runtimetest"
 	"parley/test/surfacetest"
 	"parley/test/teamstest"
 	"parley/test/webtest"
@@ -130,18 +129,14 @@ func TestInitAndDoctorKnowEverySurface(t *testing.T) {
 		},
 	} {
 		t.Run(on, func(t *testing.T) {
-			home := t.TempDir()
-			data := filepath.Join(home, ".local/share/parley")
-			if err := os.MkdirAll(data, 0o700); err != nil {
-				t.Fatal(err)
-			}
-			pinned := filepath.Dir(filepath.Dir(runtimetest.Program(t, claude.Release)))
-			if err := os.Symlink(pinned, data+"/runtimes"); err != nil {
-				t.Fatal(err)
-			}
 			cmd := exec.Command("parley", "init", "--surface", on, "--set", s.set)
-			cmd.Env = []string{"PATH=/usr/bin:/bin", "HOME=" + home, "GORACE=atexit_sleep_ms=0"}
-			cmd.Stdin = strings.NewReader("\n\n\n" + strings.ReplaceAll(s.wrong+" "+s.right, " ", "\n") + "\n\n\n")
+			before, after := "\n\n\n", "\n\n\n"
+			if on == "github" {
+				cmd.Args = append(cmd.Args, "--existing-app")
+				before, after = before+"https://parley.example.com\n", after+"\n"
+			}
+			cmd.Env = []string{"PATH=/usr/bin:/bin", "HOME=" + newHome(t), "GORACE=atexit_sleep_ms=0"}
+			cmd.Stdin = strings.NewReader(before + strings.ReplaceAll(s.wrong+" "+s.right, " ", "\n") + after)
 			out, err := cmd.CombinedOutput()
 			if err != nil || !regexp.MustCompile(`(?s)`+s.refusal+`.*\nok +`+on+`/echo +`+s.found).Match(out) ||
 				bytes.Contains(out, []byte("dummy")) {

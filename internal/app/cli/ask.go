@@ -39,6 +39,8 @@ func anyAnswer(string) error { return nil }
 
 func (i interview) say(format string, args ...any) { fmt.Fprintf(i.out, format+"\n", args...) }
 
+func (i interview) complain(err error) { i.say("  %s", terminal.Printable(err.Error())) }
+
 func (i interview) ask(q question) (string, error) {
 	for {
 		if q.usual != "" {
@@ -48,11 +50,11 @@ func (i interview) ask(q question) (string, error) {
 		}
 		line, err := i.read(q.secret)
 		if err != nil {
-			return "", fmt.Errorf("%w; nothing was saved", err)
+			return "", err
 		}
 		answer := cmp.Or(strings.Trim(line, " \t\r\n\"'\ufeff"), q.usual)
 		if err := q.check(answer); err != nil {
-			i.say("  %s", terminal.Printable(err.Error()))
+			i.complain(err)
 			continue
 		}
 		return answer, nil

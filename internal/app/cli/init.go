@@ -8,7 +8,6 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -19,75 +18,138 @@ import (
 	"parley/internal/agent"
 	"parley/internal/app/config"
 	"parley/internal/app/server"
+	"parley/internal/domain/chat"
 	"parley/internal/gateway/model"
 	"parley/internal/people/account"
 	"parley/internal/runtime/pinned"
+	"parley/internal/surface/github"
 	"parley/internal/surface/slack"
 )
 
-// setUp is a first configuration in the making.
+// setUp is a first configuration in the making, or an addition to one.
 type setUp struct {
 	interview
 	registry, slackURL string
+	surface            config.Surface
+	extra              map[string]string
+	// appExists is set when the person has a GitHub App already.
+	appExists bool
 
-	agent, runtime string
-	login          model.Settings
-	slack          slack.Options
-	// surface is the surface to set up. app holds its settings as a line of YAML, and is empty for Slack.
-	surface        config.Surface
-	app            string
-	extra          map[string]string
-	owner, ownerID string
+	file configFile
+	// before is the configuration as it was found, or nil for a new one.
+	before *config.Config
+	// known is the agent, if before has it.
+	known *agent.Agent
+	answers
+	saved bool
 }
 
 func initCommand(s *settings) *cobra.Command {
 	var u setUp
 	var on string
 	cmd := &cobra.Command{
-		Use: "init", Short: "Set up a first agent, step by step", Args: cobra.NoArgs,
+		Use: "init", Short: "Set up an agent, or put one on another surface, step by step", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return u.run(cmd, s, on) },
 	}
 	cmd.Flags().StringVar(&u.registry, "registry", pinned.Registry, "the npm registry's `URL`")
 	cmd.Flags().StringVar(&u.slackURL, "slack-api-url", slack.APIURL, "Slack's API, as a `URL`")
 	cmd.Flags().StringVar(&on, "surface", string(slack.Name), "the `NAME` of the surface to put the agent on")
 	cmd.Flags().StringToStringVar(&u.extra, "set", nil, "another `KEY=VALUE` of that surface, such as its url")
+	cmd.Flags().BoolVar(&u.appExists, "existing-app", false, "on GitHub, ask for an app's keys instead of making an app")
 	return cmd
 }
 
 func (u *setUp) run(cmd *cobra.Command, s *settings, on string) error {
-	file := config.Path(s.file, os.Getenv)
-	if _, err := os.Stat(file); err == nil {
-		return fmt.Errorf("%s exists; edit it and run `parley doctor`, or give another --config", file)
-	}
-	i := slices.IndexFunc(config.Surfaces, func(s config.Surface) bool { return string(s.Name) == on && s.Person != "" })
-	if i < 0 {
-		return fmt.Errorf("%q is not a surface to talk on; use slack, github, linear, teams or discord", on)
-	}
-	u.surface = config.Surfaces[i]
-	answers := bufio.NewReader(io.LimitReader(cmd.InOrStdin(), 1<<20))
-	u.interview = interview{ctx: cmd.Context(), lines: answers, out: cmd.OutOrStdout()}
-
-	askApp := u.askApp
-	if u.surface.Name == slack.Name {
-		askApp = u.askSlack
-	}
-	for _, ask := range []func() error{u.askAgent, u.askLogin, askApp, u.askOwner} {
-		if err := ask(); err != nil {
-			return err
-		}
-	}
-	if err := u.save(file); err != nil {
+	lines := bufio.NewReader(io.LimitReader(cmd.InOrStdin(), 1<<20))
+	u.interview = interview{ctx: cmd.Context(), lines: lines, out: cmd.OutOrStdout()}
+	if err := u.configure(config.Path(s.file, os.Getenv), on); err != nil {
 		return err
 	}
 	// The checks run after a failed download too, so that one run shows all that is left to mend.
-	installErr := u.install(file)
-	doctorErr := doctor(cmd, file, false)
+	installErr := u.install()
+	doctorErr := doctor(cmd, u.file.path, false)
 	if err := errors.Join(installErr, doctorErr); err != nil {
 		return err
 	}
-	u.say("\nStart it with `%s`.", s.command("serve"))
-	if u.slack.BotToken != "" {
+	switch {
+	case u.before == nil:
+		u.say("\nStart it with `%s`.", s.command("serve"))
+	case u.publicURL != "":
+		u.say("\nStart the server again, so that it takes up its public address.")
+	default:
+		u.say("\nA server that is running takes this up by itself.")
+	}
+	if u.surface.Name == slack.Name && u.app != nil {
 		u.say("Then send @%s a direct message in Slack, or invite it to a channel and mention it.", u.agent)
+	}
+	return nil
+}
+
+// configure asks all the questions, and saves the answers.
+func (u *setUp) configure(path, on string) error {
+	var names []string
+	for _, s := range config.Surfaces {
+		if s.Person == "" {
+			continue
+		}
+		names = append(names, string(s.Name))
+		if string(s.Name) == on {
+			u.surface = s
+		}
+	}
+	if u.appExists && u.surface.Name != github.Name {
+		return errors.New("--existing-app goes with --surface github")
+	}
+	if u.surface.Name == "" {
+		return fmt.Errorf("%q is not a surface to talk on; use one of: %s", on, strings.Join(names, ", "))
+	}
+	u.file = configFile{path}
+	for _, step := range u.steps() {
+		err := step()
+		switch {
+		case err == nil:
+		case u.saved:
+			return fmt.Errorf("%w; %s is saved, and `parley doctor` says what is left to do", err, path)
+		case errors.As(err, new(unsavedApp)):
+			return err
+		default:
+			return fmt.Errorf("%w; nothing was saved", err)
+		}
+	}
+	return nil
+}
+
+func (u *setUp) steps() []func() error {
+	first := []func() error{u.open, u.askAgent, u.askLogin, u.checkAnswers}
+	switch {
+	case u.surface.Name == slack.Name:
+		return append(first, u.askSlack, u.askOwner, u.save)
+	case u.surface.Name == github.Name && !u.appExists:
+		// GitHub gives an app's key once, so no question is left between making the app and saving it.
+		g := &newGitHubApp{setUp: u}
+		return append(first, g.begin, u.askPublicURL, g.askOrganisation, g.askRepos, u.askOwner, g.make, g.awaitInstall)
+	case u.surface.IsForge():
+		return append(first, u.askPublicURL, u.askApp, u.askForgeRepos, u.askOwner, u.save)
+	}
+	return append(first, u.askApp, u.askOwner, u.save)
+}
+
+// open finds what would keep the answers from being saved, before any is asked for.
+func (u *setUp) open() error {
+	if err := u.file.checkWritable(); err != nil {
+		return err
+	}
+	if !u.file.exists() {
+		return nil
+	}
+	before, err := config.Load(u.file.path, os.Getenv)
+	if err != nil {
+		return fmt.Errorf("%w\nmend that first, or give another --config", err)
+	}
+	u.before = before
+	u.say("Adding to %s.", u.file.path)
+	if len(before.Agents) == 0 {
+		u.say("It names no agent. The one that you add takes the place of those that the server offers by default.")
 	}
 	return nil
 }
@@ -103,12 +165,16 @@ func passes(ok func(string) bool, fix string) func(string) error {
 }
 
 func (u *setUp) askAgent() (err error) {
-	u.agent, err = u.ask(question{
-		text:  "A name for the agent",
-		usual: "echo",
-		check: passes(config.AgentName.MatchString, `Use up to 32 lower-case letters, digits, "-" and "_".`),
-	})
-	if err != nil {
+	q := question{text: "A name for the agent", usual: "echo", check: u.checkAgent}
+	if u.before != nil && len(u.before.Agents) > 0 {
+		q.text = "The name of an agent that you have, or of a new one"
+		q.usual = ""
+		if i := slices.IndexFunc(u.before.Agents, u.lacksApp); i >= 0 {
+			q.usual = string(u.before.Agents[i].ID)
+		}
+	}
+	u.agent, err = u.ask(q)
+	if err != nil || u.known != nil {
 		return err
 	}
 	u.runtime, err = u.ask(question{
@@ -119,177 +185,116 @@ func (u *setUp) askAgent() (err error) {
 	return err
 }
 
+func (u *setUp) checkAgent(name string) error {
+	if !config.AgentName.MatchString(name) {
+		return errors.New(`use up to 32 lower-case letters, digits, "-" and "_"`)
+	}
+	if u.before == nil {
+		return nil
+	}
+	for _, a := range u.before.Agents {
+		switch {
+		case string(a.ID) == name && u.lacksApp(a):
+			u.known = &a
+		case string(a.ID) == name:
+			return fmt.Errorf("%s is on %s already; name a new agent, or give another --surface", name, u.surface.Name)
+		case a.Handle == name:
+			return fmt.Errorf("that is the handle of the agent %s", a.ID)
+		}
+	}
+	return nil
+}
+
+func (u *setUp) lacksApp(a agent.Agent) bool {
+	return !slices.ContainsFunc(a.Apps, func(app agent.App) bool { return app.On == u.surface.Name })
+}
+
 func (u *setUp) askLogin() error {
-	u.login = config.EnvironmentSettings(config.ProviderOf(u.runtime), os.Getenv)
-	text := fmt.Sprintf("An API key for %s (none: each person connects their own)", u.login.Provider)
-	inherited := u.login.APIKey
+	if u.known != nil {
+		return nil
+	}
+	login := config.EnvironmentSettings(config.ProviderOf(u.runtime), os.Getenv)
+	if u.before != nil {
+		shared := u.before.Providers[login.Provider]
+		if shared.HasLogin() {
+			return nil
+		}
+		login = shared.Settings
+	}
+	text := fmt.Sprintf("An API key for %s (none: each person connects their own)", login.Provider)
+	inherited := login.APIKey
 	if inherited != "" {
-		text = fmt.Sprintf("An API key for %s (none: the one in %s)", u.login.Provider, config.KeyVariable(u.login.Provider))
+		text = fmt.Sprintf("An API key for %s (none: the one in %s)", login.Provider, config.KeyVariable(login.Provider))
 	}
 	_, err := u.ask(question{text: text, secret: true, check: func(key string) error {
-		if u.login.APIKey = cmp.Or(key, inherited); u.login.APIKey == "" {
+		if login.APIKey = cmp.Or(key, inherited); login.APIKey == "" {
 			return nil
 		}
 		transport := &http.Transport{Proxy: http.ProxyFromEnvironment, ResponseHeaderTimeout: 20 * time.Second}
-		return model.CheckKey(u.ctx, transport, model.NewLogin(u.login), "")
+		return model.CheckKey(u.ctx, transport, model.NewLogin(login), "")
 	}})
-	return err
-}
-
-func (u *setUp) askSlack() error {
-	command := "/" + u.agent[:min(len(u.agent), 31)]
-	u.slack = slack.Options{APIURL: strings.TrimRight(u.slackURL, "/") + "/", Command: command}
-	u.say("\nOpen this link, pick your workspace, and create the app. Then install it, under OAuth & Permissions.")
-	u.say("\n%s\n", slack.CreateLink(u.agent, command))
-	_, err := u.ask(question{
-		text:   "The Bot User OAuth Token from that page (none: no Slack)",
-		secret: true,
-		check: func(token string) error {
-			u.slack.BotToken = token
-			if token == "" {
-				return nil
-			}
-			return u.checkSlack(token, "xoxb-")
-		},
-	})
-	if err != nil || u.slack.BotToken == "" {
-		return err
-	}
-	u.say("Under Basic Information, generate an App-Level Token with the scope connections:write.")
-	_, err = u.ask(question{text: "That token", secret: true, check: func(token string) error {
-		u.slack.AppToken = token
-		return u.checkSlack(token, "xapp-")
-	}})
-	return err
-}
-
-// checkSlack checks the newest token's prefix, and then has Slack check the tokens given so far.
-func (u *setUp) checkSlack(token, prefix string) error {
-	if !strings.HasPrefix(token, prefix) {
-		return fmt.Errorf("it begins with %s", prefix)
-	}
-	_, err := server.CheckApp(u.ctx, agent.App{Setup: u.slack})
-	return err
-}
-
-// askApp asks for all of an app's keys again until they work.
-func (u *setUp) askApp() (err error) {
-	events := fmt.Sprintf("https://YOUR_SERVER/%s/%s/events", u.surface.Name, u.agent)
-	u.say("\n%s", strings.Replace(u.surface.Guide, "URL", events, 1))
-	for {
-		if u.app, err = u.askKeys(); err != nil {
-			return err
-		}
-		problem := u.checkApp()
-		if problem == nil {
-			return nil
-		}
-		u.say("%v", problem)
-	}
-}
-
-// askKeys returns the app's settings as a line of YAML.
-func (u *setUp) askKeys() (string, error) {
-	var pairs []string
-	for name, value := range u.extra {
-		pairs = append(pairs, fmt.Sprintf("%q: %q", name, value))
-	}
-	needed := passes(func(s string) bool { return s != "" }, "It is needed.")
-	for _, key := range u.surface.Keys {
-		value, err := u.ask(question{text: key.Ask, secret: key.Secret, check: needed})
-		if err != nil {
-			return "", err
-		}
-		if !key.File {
-			pairs = append(pairs, fmt.Sprintf("%s: %q", key.Name, value))
-			continue
-		}
-		if !strings.HasPrefix(value, "~/") {
-			value, _ = filepath.Abs(value) // checkApp says if the file cannot be read
-		}
-		pairs = append(pairs, fmt.Sprintf("%s: {file: %q}", key.Name, value))
-	}
-	return "{" + strings.Join(pairs, ", ") + "}", nil
-}
-
-func (u *setUp) checkApp() error {
-	app, err := config.ReadApp(u.surface, u.app, os.Getenv)
-	if err != nil {
-		return err
-	}
-	_, err = server.CheckApp(u.ctx, app)
+	u.login = login
+	u.perPerson = login.APIKey == ""
 	return err
 }
 
 func (u *setUp) askOwner() (err error) {
-	u.owner, err = u.ask(question{
-		text:  "A name for your own account, the owner's",
-		usual: "owner",
-		check: passes(account.ValidName, "Use one word."),
-	})
-	if err != nil {
+	if u.before == nil {
+		u.owner, err = u.ask(question{
+			text:  "A name for your own account, the owner's",
+			usual: "owner",
+			check: passes(account.ValidName, "Use one word."),
+		})
+	} else if u.app != nil {
+		u.owner, err = u.chooseOwner()
+	}
+	if err != nil || u.owner == "" || u.app == nil {
 		return err
 	}
-	if u.slack.BotToken == "" && u.app == "" {
-		return nil
-	}
-	u.ownerID, err = u.ask(question{
-		text:  fmt.Sprintf("Your id on %s; %s (none: link it later)", u.surface.Name, u.surface.Find),
-		check: passes(regexp.MustCompile(`^$|`+u.surface.Person).MatchString, "That is not such an id."),
+	isID := regexp.MustCompile(`^$|` + u.surface.Person)
+	_, err = u.ask(question{
+		text: fmt.Sprintf("Your id on %s; %s (none: link it later)", u.surface.Name, u.surface.Find),
+		check: func(id string) error {
+			if !isID.MatchString(id) {
+				return errors.New("that is not such an id")
+			}
+			u.ownerID = id
+			return u.checkAnswers()
+		},
 	})
 	return err
 }
 
-// save writes the file for its owner alone, since it has the secrets in it.
-func (u *setUp) save(file string) error {
-	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
-		return err
+// chooseOwner picks among the configuration's owners who are not linked to the surface. It gives "" if there is none.
+func (u *setUp) chooseOwner() (string, error) {
+	isHere := func(id chat.Identity) bool {
+		on, _ := id.Split()
+		return on == u.surface.Name
 	}
-	if err := os.WriteFile(file, []byte(u.yaml()), 0o600); err != nil {
-		return err
-	}
-	u.say("\nSaved %s.", file)
-	return nil
-}
-
-func (u *setUp) yaml() string {
-	var text strings.Builder
-	line := func(format string, args ...any) { fmt.Fprintf(&text, format+"\n", args...) }
-	if u.login.APIKey != "" {
-		line("providers:")
-		line("  %s:", u.login.Provider)
-		line("    api_key: %q", u.login.APIKey)
-		line("    base_url: %q", u.login.BaseURL)
-	}
-	line("users:")
-	line("  %q:", u.owner)
-	line("    role: owner")
-	if u.ownerID != "" {
-		line("    %s: %q", u.surface.Name, u.ownerID)
-	}
-	line("agents:")
-	line("  %q:", u.agent)
-	line("    runtime: %s", u.runtime)
-	if u.login.APIKey == "" {
-		line("    login: per_person")
-	}
-	if u.app != "" {
-		line("    %s: %s", u.surface.Name, u.app)
-	}
-	if u.slack.BotToken != "" {
-		line("    slack:")
-		line("      bot_token: %q", u.slack.BotToken)
-		line("      app_token: %q", u.slack.AppToken)
-		line("      command: %s", u.slack.Command)
-		if u.slack.APIURL != slack.APIURL {
-			line("      api_url: %q", u.slack.APIURL)
+	var names []string
+	for _, a := range u.before.Users {
+		if a.Role == account.Owner && !slices.ContainsFunc(a.Identities, isHere) {
+			names = append(names, a.Name)
 		}
 	}
-	return text.String()
+	switch len(names) {
+	case 0:
+		return "", nil
+	case 1:
+		u.say("The account %s can be linked to %s.", names[0], u.surface.Name)
+		return names[0], nil
+	}
+	return u.ask(question{
+		text:  fmt.Sprintf("Your own account, one of %s (none: link it later)", strings.Join(names, ", ")),
+		check: passes(func(s string) bool { return s == "" || slices.Contains(names, s) }, "Type one of those names."),
+	})
 }
 
-func (u *setUp) install(file string) error {
-	dir, err := config.DataDir(file, os.Getenv)
+func (u *setUp) install() error {
+	if u.known != nil {
+		return nil
+	}
+	dir, err := config.DataDir(u.file.path, os.Getenv)
 	if err != nil {
 		return err
 	}

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"parley/internal/agent"
-	"parley/internal/lib/textfile"
 	"parley/internal/surface/discord"
 	"parley/internal/surface/github"
 	"parley/internal/surface/linear"
@@ -129,16 +128,4 @@ func readSentry(v value, app *agent.App) {
 	v.fields(keys{"client_secret": into(&o.ClientSecret, word)})
 	v.need("client_secret")
 	app.Setup = o
-}
-
-// ReadApp reads one app's settings by themselves. Its paths must be absolute.
-func ReadApp(s Surface, text string, getenv func(string) string) (agent.App, error) {
-	app := agent.App{On: s.Name}
-	documents, err := textfile.YAML(text)
-	if err != nil {
-		return app, err
-	}
-	v := value{reader: &reader{file: string(s.Name), getenv: getenv}, node: documents[0].Content[0]}
-	s.read(v, &app)
-	return app, v.err()
 }

@@ -21,8 +21,8 @@ func giteaSurface(name chat.Surface) Surface {
 		events: forgeEvents,
 		Guide: "Make an account for the bot, and let it write to your repositories. Signed in as the bot, " +
 			"make a token under Settings, Applications,\nwith " + gitea.Scopes + ". " +
-			"Give your organisation or repository a webhook for all events, with the webhook URL\n" +
-			"and a secret of your choice.",
+			"Give your organisation or repository a webhook for all events, with the address URL\n" +
+			"and a secret of your choice. If that address is private, app.ini must allow it: [webhook] ALLOWED_HOST_LIST.",
 		Keys: []Key{
 			{Name: "url", Ask: "The server's address"},
 			{Name: "token", Ask: "The bot's token", Secret: true},

@@ -31,6 +31,25 @@ func Load(path string, getenv func(string) string) (*Config, error) {
 	return c, root.err()
 }
 
+// Parse reads data as Load would if the file at path held it.
+func Parse(path string, data []byte, getenv func(string) string) (*Config, error) {
+	absolute, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	text, err := textfile.Decode(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	r := &reader{file: path, getenv: getenv, files: []string{absolute}}
+	root, err := r.parse(text)
+	if err != nil {
+		return nil, err
+	}
+	c := readConfig(root)
+	return c, root.err()
+}
+
 // DataDir reads only where the data folder is, so that a client needs none of the server's secrets.
 func DataDir(path string, getenv func(string) string) (string, error) {
 	root, err := open(path, getenv)

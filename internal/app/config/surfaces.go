@@ -37,6 +37,9 @@ type Surface struct {
 	Keys  []Key
 }
 
+// IsForge reports whether the surface hosts repositories.
+func (s Surface) IsForge() bool { return s.forge }
+
 // eventKind is what a trigger can ask of a kind of event.
 type eventKind struct {
 	// actions are those that a trigger reacts to by default. keys lists the optional keys that a trigger can have.
@@ -78,10 +81,7 @@ var Surfaces = []Surface{
 		Person: `^\d{1,12}$`,
 		Find:   "it is the number that https://api.github.com/users/LOGIN gives as id",
 		events: forgeEvents,
-		Guide: "Make an app at https://github.com/settings/apps/new, with the webhook URL and a secret of your " +
-			"choice. Let it write contents, issues and\n" +
-			"pull requests, and subscribe it to issue comments, issues, pull requests, reviews, review comments and " +
-			"pushes. Then install it.",
+		Guide:  "The app needs the webhook URL with a secret of your choice, and must be installed.",
 		Keys: []Key{
 			{Name: "app_id", Ask: "Its App ID"},
 			{Name: "private_key", Ask: "The path of its private key", File: true},

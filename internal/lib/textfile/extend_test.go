@@ -79,9 +79,9 @@ func TestINIT5WhatWouldChangeAnotherValueIsRefused(t *testing.T) {
 		"agents:\n  echo: &a {runtime: b}\n  c: {<<: *a}\n": "through an anchor",
 		"agents:\n  c: &a {runtime: b}\n  echo: *a\n":       "through an anchor",
 		"a: &a {echo: {b: c}}\nagents: {<<: *a}\n":          `"<<" brings that key in`,
-		"agents: [echo]\n":                                  "holds no keys",
-		"agents: ~\n":                                       "without changing what the file has",
-		"a: b\n---\nc: d\n":                                 "more than one document",
+		"agents: [echo]\n":  "holds no keys",
+		"agents: ~\n":       "without changing what the file has",
+		"a: b\n---\nc: d\n": "more than one document",
 	} {
 		if got, err := Extend([]byte(text), newApp); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q became %q, %v", text, got, err)

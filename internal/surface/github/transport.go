@@ -36,7 +36,9 @@ func (a *App) send(r *http.Request, bearer string) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	attempt.Header.Set("Authorization", "Bearer "+bearer)
+	if bearer != "" {
+		attempt.Header.Set("Authorization", "Bearer "+bearer)
+	}
 	resp, err := a.env.Transport.RoundTrip(attempt)
 	if held := surface.NotSent(err); held != nil {
 		return nil, held
