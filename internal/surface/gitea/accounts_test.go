@@ -82,7 +82,8 @@ func TestGITEA4TheTokenGoesToNoOtherServerAndIntoNoError(t *testing.T) {
 	host := newOrg(t).NewEmptyHost("app")
 	const file = "00000000-0000-0000-0000-000000000000"
 	mux := http.NewServeMux()
-	mux.Handle("GET /{owner}/{repo}/attachments/"+file, http.RedirectHandler("http://bucket.invalid/file", http.StatusFound))
+	toBucket := http.RedirectHandler("http://bucket.invalid/file", http.StatusFound)
+	mux.Handle("GET /{owner}/{repo}/attachments/"+file, toBucket)
 	mux.HandleFunc("GET /file", func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Disposition", "attachment; filename=a.txt")
 		fmt.Fprintf(w, "signed in as %q", r.Header.Get("Authorization"))

@@ -65,7 +65,8 @@ func (a *App) loginOf(ctx context.Context, account string) (string, error) {
 	if err != nil {
 		return account, nil
 	}
-	repos, _, err := a.client(ctx).SearchRepos(sdk.SearchRepoOptions{OwnerID: id, ListOptions: sdk.ListOptions{PageSize: 1}})
+	anyOne := sdk.SearchRepoOptions{OwnerID: id, ListOptions: sdk.ListOptions{PageSize: 1}}
+	repos, _, err := a.client(ctx).SearchRepos(anyOne)
 	if err != nil {
 		return "", err
 	}

@@ -115,7 +115,8 @@ func (w *surfaceWorld) call(r *http.Request) (*http.Response, error) {
 		return server.RoundTrip(r)
 	}
 	if w.throttle.Swap(false) {
-		return &http.Response{StatusCode: surfacetest.Limited.Status, Header: surfacetest.Limited.Header, Body: http.NoBody}, nil
+		limited := surfacetest.Limited
+		return &http.Response{StatusCode: limited.Status, Header: limited.Header, Body: http.NoBody}, nil
 	}
 	w.posted.Add(1)
 	resp, err := server.RoundTrip(r)

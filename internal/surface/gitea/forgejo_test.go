@@ -46,7 +46,8 @@ func TestGITEA10ForgejosRangesAreReadAndAnswered(t *testing.T) {
 
 	span := forge.Lines{Path: "a.txt", First: 2, Last: 4}
 	suggested := forge.NewComment{Lines: span, Suggestion: new("two to four")}
-	_, err := w.app.Review(t.Context(), w.item(pull), forge.NewReview{Commit: commit, Comments: []forge.NewComment{suggested}})
+	review := forge.NewReview{Commit: commit, Comments: []forge.NewComment{suggested}}
+	_, err := w.app.Review(t.Context(), w.item(pull), review)
 	must(t, err)
 	posts := w.Posts(pull)
 	if text := posts[0].Body; !strings.HasPrefix(text, "Suggested in place of lines 2 to 4:\n\n```\ntwo to four\n```") {
@@ -85,7 +86,8 @@ func TestGITEA10ForgejosRunsOfActionsAreRead(t *testing.T) {
 	t.Parallel()
 	mux := http.NewServeMux()
 	w := runApp(t, newOrg(t).NewEmptyHost("app"), asForgejo, standIn(mux))
-	const status = `{"id": %d, "context": %q, "status": "failure", "description": %q, "target_url": "/a/b/actions/runs/3/jobs/%[1]d"}`
+	const status = `{"id": %d, "context": %q, "status": "failure", "description": %q,
+		"target_url": "/a/b/actions/runs/3/jobs/%[1]d"}`
 	mux.Handle("GET "+repoRoute+"/commits/abc/status", answering(`{"statuses": [%s, %s]}`,
 		fmt.Sprintf(status, 0, "lint", "Has been cancelled"), fmt.Sprintf(status, 1, "test", "Failing after 3s")))
 

@@ -117,7 +117,8 @@ func TestGITEA8AFailedStatusIsToldAndTracedToItsPush(t *testing.T) {
 		must(t, err)
 		return origin.Branch != ""
 	})
-	same(t, "its origin", origin, forge.Origin{Branch: "fix", By: chat.Person{ID: w.PersonID(ana), Name: "ana"}, Pull: pull})
+	pusher := chat.Person{ID: w.PersonID(ana), Name: "ana"}
+	same(t, "its origin", origin, forge.Origin{Branch: "fix", By: pusher, Pull: pull})
 	origin, err := w.app.Trace(t.Context(), w.URL(), strings.Repeat("a", 40), "fix")
 	must(t, err)
 	same(t, "the origin of no commit", origin, forge.Origin{})

@@ -37,7 +37,7 @@ func (a *App) pull(ctx context.Context, r repo, number int64) (*sdk.PullRequest,
 		return nil, err
 	}
 	if pull.Head == nil || pull.Base == nil {
-		return nil, fmt.Errorf("the server cannot read the branches of %s#%d", r.FullName, number)
+		return nil, surface.Refusal(fmt.Sprintf("the server cannot read the branches of %s#%d", r.FullName, number))
 	}
 	return pull, nil
 }

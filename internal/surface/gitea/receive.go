@@ -99,7 +99,7 @@ type arrival struct {
 	readers readers
 }
 
-// enter looks the repository up, and fails unless it is served. What a delivery says of its repository is not relied on.
+// enter looks the repository up, and fails unless it is served. What a delivery says of it is not relied on.
 func (n *arrival) enter(ctx context.Context, repoID int64) (err error) {
 	n.self, err = n.app.self(ctx)
 	if err != nil {

@@ -55,7 +55,8 @@ func TestGITEA1MentionsAreTakenWhereverTheyAreWrittenAndAnsweredThere(t *testing
 			t.Errorf("%s: is about %+v", where, m.Work)
 		}
 	}
-	if about := w.message("on a line").About; !strings.Contains(about, "a.txt, line 2") || !strings.HasSuffix(about, "+2") {
+	about := w.message("on a line").About
+	if !strings.Contains(about, "a.txt, line 2") || !strings.HasSuffix(about, "+2") {
 		t.Errorf("a comment on a line is about %q", about)
 	}
 	w.change(forge.Change{Number: pull})
