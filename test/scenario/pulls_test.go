@@ -428,6 +428,10 @@ func TestPULL11APullRequestWhoseOpeningWasNotConfirmedIsFound(t *testing.T) {
 
 func TestPULL12ALostWebhookOrAFailedCallOnlyCausesADelay(t *testing.T) {
 	scenario(t, func(w *world) {
+		// Without a tie there is no job, not even at the start.
+		w.pass(10 * time.Second)
+		w.wantCount(filepath.Join(w.dir, "parley.db"), "SELECT COUNT(*) FROM river_job WHERE kind LIKE '%pull%'", 0)
+
 		p := w.openPull()
 		w.github.Unheard(func() { p.check("test", forge.Failed, "FAIL") })
 		w.pass(40 * time.Second)
