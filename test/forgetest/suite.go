@@ -156,10 +156,12 @@ func (r rig) wrote(what string, got chat.Person, by User) {
 // eventually waits for what a forge works out in the background.
 func (r rig) eventually(what string, done func() bool) {
 	r.Helper()
-	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(100 * time.Millisecond) {
+	deadline := time.Now().Add(time.Minute)
+	for !done() {
 		if time.Now().After(deadline) {
 			r.Fatalf("it never came true that %s", what)
 		}
+		time.Sleep(100 * time.Millisecond)
 	}
 }
 

@@ -58,20 +58,20 @@ func (g *GitHub) inMedia(c call, item json.RawMessage) json.RawMessage {
 
 // render gives the text as it is, and then its attachments as GitHub marks them up.
 func (g *GitHub) render(body string) string {
-	var marked string
+	var marked strings.Builder
 	for _, a := range g.attachments {
 		if !strings.Contains(body, a.link) {
 			continue
 		}
 		body = strings.ReplaceAll(body, a.link, "")
 		if !a.isImage() {
-			marked += fmt.Sprintf(`<a href="%s">%s</a>`, a.link, html.EscapeString(a.name))
+			fmt.Fprintf(&marked, `<a href="%s">%s</a>`, a.link, html.EscapeString(a.name))
 			continue
 		}
-		marked += fmt.Sprintf(`<a target="_blank" rel="noopener noreferrer" href="%s"><img src="%[1]s" alt="%s"></a>`,
+		fmt.Fprintf(&marked, `<a target="_blank" rel="noopener noreferrer" href="%s"><img src="%[1]s" alt="%s"></a>`,
 			html.EscapeString(g.signed(a)), html.EscapeString(a.name))
 	}
-	return `<p dir="auto">` + html.EscapeString(body) + marked + "</p>"
+	return `<p dir="auto">` + html.EscapeString(body) + marked.String() + "</p>"
 }
 
 func (g *GitHub) signed(a attachment) string {

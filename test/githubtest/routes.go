@@ -121,7 +121,8 @@ func (g *GitHub) Calls(method, path string) (n int) {
 func (g *GitHub) in(method, path, permissions string, serve func(call) st.Answer) {
 	g.on(method, repoPath+path, g.withToken(g.withRepo(func(c call) st.Answer {
 		reads := method == http.MethodGet
-		if !c.token.reaches(c.repo) && !(reads && c.repo.Public) {
+		openToAll := reads && c.repo.Public
+		if !c.token.reaches(c.repo) && !openToAll {
 			return notFound()
 		}
 		if refusal, refused := g.lacks(c.token, permissions, !reads); refused {
@@ -130,8 +131,8 @@ func (g *GitHub) in(method, path, permissions string, serve func(call) st.Answer
 		if c.repo.archived && !reads {
 			return failure(http.StatusForbidden, "Repository was archived so is read-only.")
 		}
-		if n := c.number("issue_number") + c.number("pull_number"); strings.Contains(path, "_number}") {
-			c.issue = c.repo.issue(n)
+		if strings.Contains(path, "_number}") {
+			c.issue = c.repo.issue(c.number("issue_number") + c.number("pull_number"))
 			if c.issue == nil || c.PathValue("pull_number") != "" && !c.issue.isPull() {
 				return notFound()
 			}

@@ -12,8 +12,8 @@ import (
 	"parley/internal/lib/unixsock"
 )
 
-// ServeApart runs a web server that others wrote until the test ends, and gives the way to it. The server has namespaces
-// of its own, and can write only to dir, where it starts. It must listen on the Unix socket that $PORT names.
+// ServeApart runs a web server that others wrote until the test ends, and gives the way to it. The server has
+// namespaces of its own, and can write only to dir, where it starts. It must listen on the Unix socket in $PORT.
 func ServeApart(t *testing.T, dir string, command ...string) *http.Transport {
 	t.Helper()
 	confinement := []string{

@@ -39,10 +39,12 @@ func Listen(t *testing.T, s surface.Surface) *Sink {
 // ListenReal is Listen in real time. Take then waits for nothing.
 func ListenReal(t *testing.T, s surface.Surface) *Sink {
 	sink := start(t, s, func() {})
-	for deadline := time.Now().Add(time.Minute); sink.CatchUps() == 0; time.Sleep(5 * time.Millisecond) {
+	deadline := time.Now().Add(time.Minute)
+	for sink.CatchUps() == 0 {
 		if time.Now().After(deadline) {
 			t.Fatal("the surface does not listen")
 		}
+		time.Sleep(5 * time.Millisecond)
 	}
 	return sink
 }

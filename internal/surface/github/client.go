@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -18,9 +17,7 @@ import (
 )
 
 const (
-	pageSize = 100
-	// maxItems is as many files as GitHub lists of a pull request.
-	maxItems     = 3000
+	pageSize     = 100
 	maxRedirects = 3
 )
 
@@ -114,21 +111,6 @@ func repoIDIn(address *url.URL) int64 {
 	digits, _, _ := strings.Cut(rest, "/")
 	id, _ := strconv.ParseInt(digits, 10, 64)
 	return id
-}
-
-// collect reads a list's pages, up to maxItems.
-func collect[T any](list iter.Seq2[T, error]) ([]T, error) {
-	var all []T
-	for item, err := range list {
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, item)
-		if len(all) == maxItems {
-			break
-		}
-	}
-	return all, nil
 }
 
 // accepted counts a 202 as the success that it is.

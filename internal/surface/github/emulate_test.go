@@ -1,7 +1,6 @@
 package github_test
 
 import (
-	"context"
 	"fmt"
 	"reflect"
 	"slices"
@@ -25,45 +24,17 @@ const owner, name = emulatetest.Owner, emulatetest.Name
 type emulated struct {
 	*testing.T
 	emulatetest.GitHub
-	sink *liveSink
-}
-
-// liveSink hands on messages in real time.
-type liveSink struct {
-	st.Sink
-	listening chan struct{}
-	messages  chan chat.Inbound
-}
-
-func (s *liveSink) Listening(on bool) {
-	if on {
-		close(s.listening)
-	}
-}
-
-func (s *liveSink) Receive(_ context.Context, all ...chat.Inbound) error {
-	for _, m := range all {
-		s.messages <- m
-	}
-	return nil
+	sink *st.Sink
 }
 
 // The emulator has no git, diffs, GraphQL, statuses, reactions, replies, revocation or list of deliveries.
 func TestFORGE21TheAdapterWorksWithAGitHubThatOthersWrote(t *testing.T) {
 	e := emulated{T: t, GitHub: emulatetest.Start(t)}
-	e.sink = &liveSink{listening: make(chan struct{}), messages: make(chan chat.Inbound, 100)}
 	found, err := e.App.Check(t.Context(), nil)
 	e.must(err)
 	e.same("what doctor finds", found, "@echo")
 
-	stopped := make(chan error)
-	go func() { stopped <- e.App.Run(t.Context(), e.sink) }()
-	select {
-	case <-e.sink.listening:
-		t.Cleanup(func() { e.must(<-stopped) })
-	case err := <-stopped:
-		t.Fatal(err)
-	}
+	e.sink = st.ListenReal(t, e.App)
 	e.answersAMention()
 	pull := e.opensAPullRequest()
 	e.reviewsAndIsReviewed(pull)
@@ -86,18 +57,18 @@ func (e emulated) same(what string, got, want any) {
 }
 
 // heard waits for the delivery of a new post with some text.
-func (e emulated) heard(text string) chat.Inbound {
+func (e emulated) heard(text string) (found chat.Inbound) {
 	e.Helper()
-	for {
-		select {
-		case m := <-e.sink.messages:
+	sandboxtest.Eventually(e, text+" is delivered", func() bool {
+		for _, m := range e.sink.Take() {
 			if m.Kind == chat.Post && strings.Contains(m.Text, text) {
-				return m
+				found = m
+				return true
 			}
-		case <-time.After(sandboxtest.Patience):
-			e.Fatalf("%q was not delivered", text)
 		}
-	}
+		return false
+	})
+	return found
 }
 
 func (e emulated) answersAMention() {

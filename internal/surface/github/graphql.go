@@ -80,6 +80,9 @@ func (r repo) mutate(ctx context.Context, mutation, node string) error {
 	return err
 }
 
+// maxThreads bounds the review threads that are read of one pull request.
+const maxThreads = 3000
+
 type reviewThread struct {
 	node     string
 	resolved bool
@@ -111,7 +114,7 @@ type threadNode struct {
 func (r repo) reviewThreads(ctx context.Context, number int) (map[chat.MessageID]reviewThread, error) {
 	threads := map[chat.MessageID]reviewThread{}
 	v := variables{Owner: r.owner, Name: r.name, Number: number}
-	for range maxItems / pageSize {
+	for range maxThreads / pageSize {
 		data, err := graphQL[threadsPage](ctx, r, threadsQuery, v)
 		if err != nil {
 			return nil, err
