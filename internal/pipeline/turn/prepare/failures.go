@@ -50,8 +50,12 @@ func (p *Preparer) cannotReadRecipe(ctx context.Context, repo git.Repo, cause er
 		return
 	}
 	p.Log.Warn("cannot fetch a repository", "repository", repo.URL, "err", cause)
-	p.tellThread(ctx, name(repo)+" could not be fetched. Its checkout is whole, but any image, variables and services "+
-		"that it asks for are missing until it can be.")
+	say := " could not be fetched. Its checkout is whole, but any image, variables and services " +
+		"that it asks for are missing until it can be."
+	if errors.Is(cause, git.ErrNoStart) {
+		say += " It lacks the branch that work is to start from, which may have been renamed."
+	}
+	p.tellThread(ctx, name(repo)+say)
 	p.tellAgent("That repository could not be fetched, so any image, variables and services of its own are missing.",
 		repo.URL)
 }
