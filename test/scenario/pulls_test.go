@@ -239,7 +239,7 @@ func TestPULL5AnOlderCommitsCheckAndNewsThatATurnOvertakesStartNothing(t *testin
 	}, withPulls)
 }
 
-func TestPULL6AConflictComesBackOnce(t *testing.T) {
+func TestPULL6AConflictComesBackOnceAlsoIfTheAppMayNotReadChecks(t *testing.T) {
 	scenario(t, func(w *world) {
 		p := w.openPull()
 		w.github.Push(gh.Ben, forgetest.Trunk, gh.AgentsFile)
@@ -249,7 +249,12 @@ func TestPULL6AConflictComesBackOnce(t *testing.T) {
 		w.pass(30 * time.Second)
 		w.same(p.story(), "Opened. / Pull request #1 conflicts with its base. / Fixed.")
 		p.wantStatus("Open · conflicts")
-	}, withPulls)
+		w.stop()
+		w.wantText(w.log.String(), "cannot read a pull request's checks")
+	}, withPulls, func(w *world) {
+		delete(w.github.Granted, "checks")
+		delete(w.github.Granted, "statuses")
+	})
 }
 
 func TestPULL7FollowingIsSwitchedOffForAnAgentOrAThreadAndAOneShotIsNotWoken(t *testing.T) {
@@ -408,8 +413,19 @@ func TestPULL11ACrashAtAnyPointDoesNothingTwice(t *testing.T) {
 				w.Fatalf("after a crash at %d ms the pull request has %+v", after, posts)
 			}
 		}
-		if told := strings.Count(p.story(), "ben commented"); told != len(moments) {
-			w.Errorf("the thread was told %d times: %s", told, p.story())
+
+		// A turn that has not reached the model is begun again.
+		w.onNews("{wait 3s} {say Retried.}")
+		p.comment(gh.Ben, "Last point")
+		w.pass(4 * time.Second)
+		w.crash()
+		w.start()
+		w.pass(newsTakes)
+		w.wantPrompts(len(moments) + 3)
+		answers := w.github.Answers(p.number)
+		w.wantText(fmt.Sprint(answers[len(moments):]), "Retried.")
+		if told := strings.Count(p.story(), "ben commented"); told != len(moments)+1 || len(answers) != told {
+			w.Errorf("there are %d answers, and the thread was told %d times: %s", len(answers), told, p.story())
 		}
 		p.wantStatus("Open")
 	}, withPulls)

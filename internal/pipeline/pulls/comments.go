@@ -16,7 +16,7 @@ import (
 const maxLookUps = 30
 
 // Take decides whether a message on a forge is for a conversation that is tied to its pull request. If so, the next
-// look gives it to that conversation. Whichever of this and a look comes first decides, so the message is answered once.
+// look gives it to that conversation. Whichever of this and a look comes first decides, so it is answered once.
 func (s *Service) Take(ctx context.Context, app surface.App, m chat.Inbound) (taken bool, _ error) {
 	if _, isForge := app.Surface.(surface.Forge); !isForge || m.Root {
 		return false, nil
