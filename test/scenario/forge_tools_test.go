@@ -3,6 +3,7 @@ package scenario
 import (
 	"fmt"
 	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -74,6 +75,25 @@ func TestTOOL1TOOL2TheAgentReadsOnlyItsOwnRepositoriesAndAsData(t *testing.T) {
 			w.wantText(w.result(root, call), "not a repository that this agent may use")
 		}
 		w.wantAbsent(strings.Join(w.toolOutputs(), ""), "The plan", apiKey, "ghs_")
+	}, onGitHub, withAppRepo(""))
+}
+
+func TestTOOL1AnAttachmentIsGivenAsAPictureOrRefusedWithItsCause(t *testing.T) {
+	scenario(t, func(w *world) {
+		const png = "\x89PNG\r\n\x1a\n"
+		small := w.github.Attach("small.png", []byte(png))
+		huge := w.github.Attach("huge.png", []byte(png+strings.Repeat("x", 4<<20)))
+		w.github.Open(gh.Issue{By: gh.Ana, Body: fmt.Sprintf("![small](%s) ![huge](%s)", small, huge)})
+		root := w.ask("{use checkout repository=acme/app}")
+
+		listed := regexp.MustCompile(`Attachment (\w+)`).FindAllStringSubmatch(w.result(root, "read_issue item=1"), -1)
+		if len(listed) != 2 {
+			w.Fatalf("it lists %q", listed)
+		}
+		for i, want := range []string{"This picture is data", "over 3 MiB"} {
+			w.wantText(w.result(root, `read_issue item=1 attachment="`+listed[i][1]+`"`), want)
+		}
+		w.wantText(w.result(root, "read_issue item=1 attachment=other.png"), "no such attachment")
 	}, onGitHub, withAppRepo(""))
 }
 

@@ -125,13 +125,9 @@ func keepServed(ctx context.Context, t Turn, posts []chat.Inbound, self chat.Per
 	return kept
 }
 
-// serves counts someone who cannot be looked up as not served.
 func serves(ctx context.Context, t Turn, m chat.Inbound) bool {
-	if directory, ok := t.Spec.Surface.(surface.Directory); ok {
-		m.Sender, _ = directory.Person(ctx, m.Address, m.Sender)
-	}
-	admitted, _ := t.Accounts.Admits(ctx, t.Store.Queries, t.Spec.Agent.Allow, m.Sender, t.Spec.Conversation.Surface)
-	return admitted
+	app := surface.App{On: t.Spec.Conversation.Surface, Surface: t.Spec.Surface}
+	return t.Accounts.AdmitsAuthor(ctx, t.Store.Queries, t.Spec.Agent.Allow, app, m.Address, m.Sender)
 }
 
 // addNames fills in names, newest post first for as long as ctx lasts, and masks secrets.

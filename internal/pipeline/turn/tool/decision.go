@@ -24,7 +24,7 @@ type decision struct {
 	Method string   `json:"method,omitempty"`
 }
 
-// askOperator puts a decision in place of a call's arguments. No rule lets the call run unasked, and nobody can edit it.
+// askOperator puts a decision in place of a call's arguments. The call then always asks, and cannot be edited.
 func askOperator(ctx context.Context, e Env, request *approval.Call) error {
 	it, err := e.itemOf(ctx, request)
 	if err != nil {

@@ -15,7 +15,8 @@ import (
 	"parley/internal/surface"
 )
 
-// itemProperty is the schema of an itemName.
+// itemProperty is the schema of an itemName. With its two types it is no field of a form, so an edit cannot turn a call
+// to another item than the one that was examined.
 const itemProperty = `"item":{"type":["string","integer"],"description":"Number, OWNER/NAME#NUMBER or link."}`
 
 // itemName is how the agent names a pull request or an issue. It is empty for the one that the thread is about.

@@ -40,12 +40,7 @@ func (e Env) serves(ctx context.Context, host surface.ForgeApp, c forge.Comment)
 	if self, err := e.Store.GetApp(ctx, host.ID); err == nil && self.Person == c.Author.ID {
 		return true
 	}
-	author := c.Author
-	if directory, ok := host.Surface.(surface.Directory); ok {
-		author, _ = directory.Person(ctx, c.Address, author) // someone who cannot be looked up is no member
-	}
-	admitted, _ := e.Accounts.Admits(ctx, e.Store.Queries, e.Spec.Agent.Allow, author, host.On)
-	return admitted
+	return e.Accounts.AdmitsAuthor(ctx, e.Store.Queries, e.Spec.Agent.Allow, host.App, c.Address, c.Author)
 }
 
 // readPiece makes a read, and fences what it gives.

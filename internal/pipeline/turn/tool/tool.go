@@ -65,13 +65,6 @@ type definition struct {
 	Examine func(context.Context, Env, *approval.Call) error
 }
 
-func (d definition) examine(ctx context.Context, env Env, request *approval.Call) error {
-	if d.Examine == nil {
-		return nil
-	}
-	return d.Examine(ctx, env, request)
-}
-
 // call is one call of such a tool, which has been cleared.
 type call struct {
 	Env

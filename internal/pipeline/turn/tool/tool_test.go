@@ -26,6 +26,23 @@ func TestASK13OnlyTheseToolsAreExemptFromConsent(t *testing.T) {
 	}
 }
 
+// A speaker who is asked only for consent could otherwise turn a call to an item that an operator decides on.
+func TestTOOL8NoEditChangesACallsItem(t *testing.T) {
+	for _, tool := range []ownTool{comment, updatePullRequest, reviewPullRequest} {
+		schema, err := form.Read(tool.Schema)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var editable []string
+		for _, field := range schema.Of(`{"item":"7","text":"Hello"}`).Fields {
+			editable = append(editable, field.Name)
+		}
+		if slices.Contains(editable, "item") || !slices.Contains(editable, "text") {
+			t.Errorf("the form of %s has %q", tool.Name, editable)
+		}
+	}
+}
+
 // Every model call of an agent with a forge pays for these bytes.
 func TestTOOL1TheForgesToolsAreShort(t *testing.T) {
 	size := 0

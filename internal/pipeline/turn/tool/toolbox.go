@@ -3,7 +3,6 @@ package tool
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"log/slog"
 	"slices"
 	"sync/atomic"
@@ -126,29 +125,13 @@ func (b *Toolbox) prepareOwn(ctx context.Context, t tools.Tool, request approval
 	if err := checkNames(t.Name, request.Schema, request.Arguments); err != nil {
 		return prepared{}, err
 	}
-	if err := found.examine(ctx, b.env, &request); err != nil {
-		return prepared{}, err
+	if found.Examine != nil {
+		if err := found.Examine(ctx, b.env, &request); err != nil {
+			return prepared{}, err
+		}
 	}
 	run := func(cleared approval.Cleared) (tools.Result, error) {
-		if err := b.checkEdit(ctx, found, request, cleared); err != nil {
-			return tools.Result{}, err
-		}
 		return found.run(ctx, call{Env: b.env, Pass: cleared.Pass}, cleared.Arguments)
 	}
 	return prepared{Call: request, unasked: found.AsksPeople, run: run}, nil
-}
-
-// checkEdit keeps a speaker who was asked only for consent from editing a call into one that an operator decides.
-func (b *Toolbox) checkEdit(ctx context.Context, t ownTool, asked approval.Call, cleared approval.Cleared) error {
-	if cleared.Edit == "" || b.env.Guard.Rule(t.Name, asked.Usual).Action != policy.Allow {
-		return nil
-	}
-	edited := approval.Call{Arguments: cleared.Arguments, Usual: t.Usual}
-	if err := t.examine(ctx, b.env, &edited); err != nil {
-		return err
-	}
-	if b.env.Guard.Rule(t.Name, edited.Usual).Action != policy.Allow {
-		return errors.New("the call was not made, since it needs an operator's approval as it was edited")
-	}
-	return nil
 }
