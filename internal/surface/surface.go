@@ -93,6 +93,31 @@ type HistoryReader interface {
 	History(ctx context.Context, in chat.Address, after time.Time) ([]chat.Inbound, error)
 }
 
+// ChannelReader can read the channel that a thread is in.
+type ChannelReader interface {
+	// Recent returns the channel's newest top-level posts from before a time, at most limit, oldest first.
+	Recent(ctx context.Context, around chat.Address, before time.Time, limit int) ([]chat.Inbound, error)
+}
+
+// LinkReader is a HistoryReader that can follow a pasted link to another of its threads.
+type LinkReader interface {
+	// IsLink reports whether an address has the form of a link to a message. It makes no call.
+	IsLink(link string) bool
+	// ReadLink returns the thread that a link leads to. It is Refused, in words for people and the same whether or not
+	// the thread exists, unless the sender of m can read that thread now.
+	ReadLink(ctx context.Context, m chat.Inbound, link string) (Linked, error)
+}
+
+// Linked is a thread that a link leads to.
+type Linked struct {
+	Address chat.Address
+	// Place is private unless everyone in the workspace can read it.
+	Place chat.Place
+	// Posts are oldest first. They hold the one that the link names, which is Named.
+	Posts []chat.Inbound
+	Named chat.MessageID
+}
+
 // Directory fills in what a delivery leaves out, from a short-lived cache where it can.
 // Without it, Inbound.Sender is taken as complete.
 type Directory interface {

@@ -19,7 +19,8 @@ var (
 	ruleInSpec = regexp.MustCompile(`(?m)^- \*\*([A-Z]+)-(\d+)\*\*`)
 	ruleInName = regexp.MustCompile(
 		`(ADDR|TURN|SHOW|CMD|AUTH|FILE|LIFE|ASK|ROOM|BUILD|BASE|REPO|GIT|BOX|IMAGE|ENV|NET|` +
-			`SETUP|LONG|WAIT|FAULT|MODEL|CLOUD|CALL|MCP|PULL|LINE|FORGE|TOOL|FACT|COMMIT|EVENT|GITEA|INIT)-?(\d+)`)
+			`SETUP|LONG|WAIT|FAULT|MODEL|CLOUD|CALL|MCP|PULL|LINE|FORGE|TOOL|FACT|COMMIT|EVENT|GITEA|INIT|` +
+			`SEE|EDIT|BOT|ARRIVE|SLACK|HOME|TEAMS|DISCORD|LINEAR|SENTRY)-?(\d+)`)
 )
 
 func ruleIDs(pattern *regexp.Regexp, text string) (ids []string) {

@@ -5,10 +5,15 @@ import "time"
 // Kind says what happened in a thread.
 type Kind string
 
-// Only a post can start a turn. The others are kept so that Parley can say why nothing happened.
+// The kinds that start no turn are kept so that Parley can say why nothing happened.
 const (
 	Post Kind = "post"
-	// Change is an edit, a link preview or a deletion. Its ID differs from the post's.
+	// Edit is its author's change to the post Of, and has all of that post as it now is. It was sent when the change was
+	// made, and each change has an ID of its own.
+	Edit Kind = "edit"
+	// Deletion removes the post Of. A surface may know no more of it than its channel.
+	Deletion Kind = "deletion"
+	// Change is any other change to a post, such as a link's preview. Its ID differs from the post's.
 	Change Kind = "change"
 	// System is a notice by the surface, such as someone joining.
 	System Kind = "system"
@@ -24,10 +29,15 @@ type Inbound struct {
 	Kind   Kind      `json:"kind"`
 	Sender Person    `json:"sender"`
 	SentAt time.Time `json:"sent_at"`
+	// Of is the post that an Edit or a Deletion is about. PostedAt is when an edited post was first sent.
+	Of       MessageID `json:"of,omitempty"`
+	PostedAt time.Time `json:"posted_at,omitzero"`
 
 	// Text is Markdown. A mention is written as PersonID.Mention, and forwarded content as a quote.
 	Text  string `json:"text,omitempty"`
 	Files []File `json:"files,omitempty"`
+	// Omitted is what people can see in the message, but neither Text nor Files has.
+	Omitted []Omission `json:"omitted,omitempty"`
 
 	// About is what the message refers to, such as a line of a diff. The agent gets it as data.
 	About string `json:"about,omitempty"`
@@ -64,6 +74,13 @@ type Inbound struct {
 
 	// Late is set on a message that was caught up or delivered by a retry.
 	Late bool `json:"late,omitempty"`
+}
+
+// Omission is a part of a message that cannot reach the agent, in Parley's own words: "a poll", "Teams does not show
+// polls to bots".
+type Omission struct {
+	What string `json:"what"`
+	Why  string `json:"why"`
 }
 
 // Mention is how Inbound.Text names a person.

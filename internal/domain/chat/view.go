@@ -6,7 +6,7 @@ import (
 )
 
 // View is one outgoing message, top to bottom. Only Label is always set.
-// None of it may ping anyone, unfurl a link or load an image.
+// None of it but Pings may ping anyone, unfurl a link or load an image.
 type View struct {
 	// Label opens the message's own text and marks it as an agent's.
 	Label string `json:"label,omitempty"`
@@ -18,6 +18,9 @@ type View struct {
 	Body string `json:"body,omitempty"`
 	// Remark is Parley's own plain text, such as how the turn ended. It may have several lines.
 	Remark string `json:"remark,omitempty"`
+	// Pings is the one person whom a post notifies, by a mention that opens its Remark. Such a view has only those two
+	// and a Label, and is never edited.
+	Pings Person `json:"pings,omitzero"`
 	// Facts are rows of plain text, drawn with the surface's own structures. A view that has them has no Body.
 	Facts [][]Fact `json:"facts,omitempty"`
 	// Asks is set on a question or an approval, whose Remark comes before its Facts.
@@ -77,6 +80,8 @@ type Limits struct {
 	SweepEvery time.Duration
 	// Whole is set where an answer is posted once, when it is finished.
 	Whole bool
+	// Pings is set where a View's Pings notifies that person.
+	Pings bool
 	// InOrder is set where agents that are mentioned together answer one after another.
 	InOrder bool
 	// Forms is how people can decide things.
