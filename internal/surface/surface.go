@@ -61,6 +61,11 @@ type Editor interface {
 	Edit(ctx context.Context, in chat.Address, id chat.MessageID, v chat.View) error
 }
 
+// Deleter can take back one of the app's own messages. One that is not there counts as deleted.
+type Deleter interface {
+	Delete(ctx context.Context, in chat.Address, id chat.MessageID) error
+}
+
 // Finder can tell whether a post landed. Without it a post whose response was lost is repeated.
 type Finder interface {
 	// Find returns the app's own post with this key, made no earlier than about since, or "" if there is none.
