@@ -86,6 +86,7 @@ var methods = map[string]method{
 	"conversations.replies":        {50, "channel ts cursor limit oldest inclusive include_all_metadata", replies},
 	"chat.postMessage":             {0, drawing + "thread_ts metadata unfurl_links unfurl_media", postMessage},
 	"chat.update":                  {50, drawing + "ts", update},
+	"chat.delete":                  {50, "channel ts", deleteMessage},
 	"chat.startStream":             {20, streaming + "thread_ts recipient_user_id recipient_team_id", startStream},
 	"chat.appendStream":            {100, streaming + "ts", continueStream},
 	"chat.stopStream":              {20, streaming + "ts metadata", continueStream},

@@ -27,7 +27,11 @@ func (s *Slack) content(c Call) (m Message, code string) {
 	if blocks := c.Args.Get("blocks"); blocks != "" {
 		m.Blocks = json.RawMessage(blocks)
 	}
-	t := tally{loud: livePing.MatchString(m.Text)}
+	unmeant := m.Text
+	if m.Pings() != "" && c.Method == "chat.postMessage" {
+		unmeant = strings.Replace(m.Text, "<@"+m.Pings()+">", "", 1)
+	}
+	t := tally{loud: livePing.MatchString(unmeant)}
 	for _, block := range gjson.ParseBytes(m.Blocks).Array() {
 		t.block(block)
 	}
@@ -50,6 +54,13 @@ func (s *Slack) content(c Call) (m Message, code string) {
 		s.violate("%s would ping someone or load an image: %.200s", c.Method, m)
 	}
 	return m, code
+}
+
+// Pings is the person whom an app's message mentions on purpose, if any.
+func (m Message) Pings() string { return m.pingLine().Get("0.user_id").Str }
+
+func (m Message) pingLine() gjson.Result {
+	return gjson.GetBytes(m.Blocks, `#(type=="rich_text").elements.0.elements`)
 }
 
 // tally measures a message's blocks.
@@ -79,6 +90,8 @@ func (t *tally) block(b gjson.Result) {
 			t.require(len(f.Get("text").Str) <= 2000)
 		}
 	case "divider":
+	case "rich_text":
+		t.require(b.Get("elements.#.elements.#.type").Raw == `[["user","text"]]`)
 	case "context":
 		elements := b.Get("elements").Array()
 		t.require(len(elements) > 0 && len(elements) <= 10)

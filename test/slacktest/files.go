@@ -101,8 +101,8 @@ func completeUpload(s *Slack, c Call) (string, string) {
 	if livePing.MatchString(m.Text) {
 		s.violate("an upload would ping someone: %s", m.Text)
 	}
-	m = s.add(m)
-	f.Shares = fmt.Appendf(nil, `{"public":{%q:[{"ts":%q}]}}`, m.Channel, m.TS)
+	m = s.add(s.unthreaded(m))
+	f.Shares = fmt.Appendf(nil, `{"public":{%q:[{"ts":%q,"thread_ts":%q}]}}`, m.Channel, m.TS, m.ThreadTS)
 	s.announce(m)
 	return fmt.Sprintf(`"files":[{"id":%q}]`, f.ID), ""
 }

@@ -45,8 +45,12 @@ func (a *App) Click(user string, m Message, label string) {
 		s.triggers[trigger] = Message{User: user, At: time.Now()}
 		delete(s.forms, user)
 		const click = `{"type":"block_actions","user":{"id":%q},"trigger_id":%q,"response_url":%q,` +
-			`"container":{"channel_id":%q,"message_ts":%q},"actions":[%s]}`
-		payload = fmt.Appendf(nil, click, user, trigger, s.responseURL(user), m.Channel, m.TS, button.Raw)
+			`"container":{"channel_id":%q,"message_ts":%q%s},"actions":[%s]}`
+		thread := ""
+		if m.ThreadTS != "" {
+			thread = fmt.Sprintf(`,"thread_ts":%q`, m.ThreadTS)
+		}
+		payload = fmt.Appendf(nil, click, user, trigger, s.responseURL(user), m.Channel, m.TS, thread, button.Raw)
 	})
 	a.interact("interactive", payload, url.Values{"payload": {string(payload)}})
 }

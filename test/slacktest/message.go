@@ -70,6 +70,9 @@ func (m Message) Body() string {
 
 // Plain is its plain sections.
 func (m Message) Plain() string {
+	if m.Pings() != "" {
+		return "<@" + m.Pings() + ">" + m.pingLine().Get("1.text").Str
+	}
 	var lines []string
 	for _, text := range gjson.GetBytes(m.Blocks, `#(type=="section")#.text.text`).Array() {
 		lines = append(lines, text.Str)

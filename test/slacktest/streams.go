@@ -87,6 +87,9 @@ func continueStream(s *Slack, c Call) (string, string) {
 	*m = next
 	s.shown(*m)
 	s.changed(*m)
+	if c.Method == "chat.stopStream" {
+		return withMessage(*m), ""
+	}
 	return fmt.Sprintf(`"channel":%q,"ts":%q`, m.Channel, m.TS), ""
 }
 

@@ -3,6 +3,7 @@ package slacktest
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -17,7 +18,7 @@ func postMessage(s *Slack, c Call) (string, string) {
 	if metadata := c.Args.Get("metadata"); metadata != "" {
 		m.Metadata = json.RawMessage(metadata)
 	}
-	m = s.add(m)
+	m = s.add(s.unthreaded(m))
 	for person := range people {
 		if m.Channel == c.app.DM(person) && m.ThreadTS == "" {
 			private := m
@@ -30,7 +31,47 @@ func postMessage(s *Slack, c Call) (string, string) {
 	}
 	s.shown(m)
 	s.announce(m)
+	return withMessage(m), ""
+}
+
+// unthreaded moves a reply whose root is gone to the top of its channel. Only the response's message shows that Slack
+// has done so: https://github.com/slack-go/slack/issues/1571.
+func (s *Slack) unthreaded(m Message) Message {
+	if s.find(m.Channel, m.ThreadTS) == nil {
+		m.ThreadTS = ""
+	}
+	return m
+}
+
+func withMessage(m Message) string {
+	channel := m.Channel
+	m.Channel = ""
+	whole, _ := json.Marshal(m)
+	return fmt.Sprintf(`"channel":%q,"ts":%q,"message":%s`, channel, m.TS, whole)
+}
+
+func deleteMessage(s *Slack, c Call) (string, string) {
+	m := s.find(c.Args.Get("channel"), c.Args.Get("ts"))
+	switch {
+	case m == nil:
+		return "", "message_not_found"
+	case m.BotID != c.app.Bot:
+		return "", s.wrong(c, "cant_delete_message")
+	}
+	s.messages[m.Channel] = slices.DeleteFunc(s.messages[m.Channel], func(other *Message) bool { return other == m })
 	return fmt.Sprintf(`"channel":%q,"ts":%q`, m.Channel, m.TS), ""
+}
+
+// TopPosts lists the app's messages at the top of a channel.
+func (a *App) TopPosts(channel string) (all []Message) {
+	a.slack.locked(func() {
+		for _, m := range a.slack.messages[channel] {
+			if m.Thread() == m.TS && m.BotID == a.Bot {
+				all = append(all, *m)
+			}
+		}
+	})
+	return all
 }
 
 func update(s *Slack, c Call) (string, string) {

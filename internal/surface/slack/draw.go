@@ -110,6 +110,9 @@ func draw(v chat.View, body func(string) []slackapi.Block) slackapi.MsgOption {
 
 // layOut returns a view's text for notifications, and its blocks. Its body is drawn by the given function.
 func layOut(v chat.View, body func(string) []slackapi.Block) (text string, blocks []slackapi.Block) {
+	if slackID.MatchString(string(v.Pings.ID)) {
+		return layOutPing(v)
+	}
 	blocks = []slackapi.Block{small(joinSome([]string{v.Label, v.Note}, " "))}
 	if lines := v.Progress.Lines(); len(lines) > 0 {
 		blocks = append(blocks, slackapi.NewContextBlock("progress", plain(strings.Join(lines, "\n"))))
@@ -138,6 +141,16 @@ func layOut(v chat.View, body func(string) []slackapi.Block) (text string, block
 		summary = joinSome([]string{v.Note, summary}, "\n")
 	}
 	return escaper.Replace(chat.Clip(v.Label+" "+summary, maxSummary)), blocks
+}
+
+// layOutPing uses rich text, in which only the mention is live.
+func layOutPing(v chat.View) (text string, blocks []slackapi.Block) {
+	line := slackapi.NewRichTextSection(
+		slackapi.NewRichTextSectionUserElement(string(v.Pings.ID), nil),
+		slackapi.NewRichTextSectionTextElement(" "+v.Remark, nil),
+	)
+	text = escaper.Replace(v.Label) + " " + v.Pings.ID.Mention() + " " + escaper.Replace(chat.Clip(v.Remark, maxSummary/2))
+	return text, []slackapi.Block{small(v.Label), slackapi.NewRichTextBlock("", line)}
 }
 
 func drawButton(i int, b chat.Button) slackapi.BlockElement {

@@ -34,6 +34,9 @@ func fault(method string, err error) error {
 	if held := surface.NotSent(err); held != nil {
 		return held
 	}
+	if sorted, ok := errors.AsType[*surface.Error](err); ok {
+		return sorted
+	}
 	e := &surface.Error{Fault: faultOf(err), Err: fmt.Errorf("%s: %w", method, err)}
 	if limited, ok := errors.AsType[*slackapi.RateLimitedError](err); ok {
 		e.Fault = surface.Throttled

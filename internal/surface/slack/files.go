@@ -112,26 +112,3 @@ func (a *App) Stage(ctx context.Context, name string, size int64, content io.Rea
 	}
 	return slot.FileID, fault("upload", err)
 }
-
-// Share implements surface.Uploader. Slack completes an upload only once, so a refusal may mean that it has.
-func (a *App) Share(ctx context.Context, to chat.Address, ref string, v chat.View) error {
-	// The comment leaves out the file's name, which Slack could take for a host and unfurl.
-	_, err := a.api.CompleteUploadExternalContext(ctx, slackapi.CompleteUploadExternalParameters{
-		Files:           []slackapi.FileSummary{{ID: ref}},
-		Channel:         to.Thread.Channel,
-		ThreadTimestamp: to.Thread.ID,
-		InitialComment:  escaper.Replace(v.Label),
-	})
-	shareErr := fault("files.completeUploadExternal", err)
-	if shareErr == nil || surface.Classify(shareErr).Temporary() {
-		return shareErr
-	}
-	info, _, _, err := a.api.GetFileInfoContext(ctx, ref, 0, 0)
-	if err == nil && len(info.Shares.Public)+len(info.Shares.Private) > 0 {
-		return nil
-	}
-	if err := fault("files.info", err); err != nil && surface.Classify(err).Temporary() {
-		return err
-	}
-	return shareErr
-}

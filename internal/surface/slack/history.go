@@ -105,6 +105,9 @@ func (a *App) Find(ctx context.Context, in chat.Address, key string, since time.
 		return "", err
 	}
 	all, err := a.replies(ctx, in.Thread, since.Add(-skew), once)
+	if isThreadGone(err) {
+		return "", a.findStray(ctx, in, key, since)
+	}
 	if err != nil {
 		return "", err
 	}

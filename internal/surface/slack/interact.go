@@ -87,10 +87,12 @@ func (a *App) takeInteraction(r *receiver, payload []byte) json.RawMessage {
 		ack, _ := json.Marshal(a.fill(r, by, p.Get("view")))
 		return ack
 	case p.Get("type").Str == "block_actions" && strings.HasPrefix(action.Get("action_id").Str, offered):
+		in := chat.Thread{Channel: p.Get("container.channel_id").Str}
+		in.ID = cmp.Or(p.Get("container.thread_ts").Str, p.Get("message.thread_ts").Str)
 		click := chat.Click{
 			By:      by,
 			Ref:     action.Get("value").Str,
-			In:      chat.Address{Thread: chat.Thread{Channel: p.Get("container.channel_id").Str}},
+			In:      chat.Address{Thread: in},
 			Message: chat.MessageID(p.Get("container.message_ts").Str),
 		}
 		trigger, responseURL := p.Get("trigger_id").Str, p.Get("response_url").Str
@@ -112,8 +114,24 @@ func (a *App) click(ctx context.Context, r *receiver, c chat.Click, trigger, res
 		response.Say = "The form could not be opened. Press the button again."
 	}
 	if response.Say != "" {
-		a.respond(ctx, responseURL, r.sink.Say(response.Say))
+		a.answerClick(ctx, c, responseURL, r.sink.Say(response.Say))
 	}
+}
+
+// answerClick answers privately, beside the button. A private reply through a response_url shows in the main channel
+// even if the button is in a thread, so there it is the last resort.
+func (a *App) answerClick(ctx context.Context, c chat.Click, responseURL string, v chat.View) {
+	if in := c.In.Thread; in.ID != "" {
+		_, person := c.By.Split()
+		err := surface.Repeat(ctx, (*surface.Error).Temporary, func() error {
+			_, err := a.api.PostEphemeralContext(ctx, in.Channel, string(person), draw(v, asPlain), slackapi.MsgOptionTS(in.ID))
+			return fault("chat.postEphemeral", err)
+		})
+		if err == nil {
+			return
+		}
+	}
+	a.respond(ctx, responseURL, v)
 }
 
 func (a *App) fill(r *receiver, by chat.Identity, view gjson.Result) *slackapi.ViewSubmissionResponse {

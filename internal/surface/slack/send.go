@@ -38,16 +38,16 @@ var quietly = slackapi.MsgOptionCompose(slackapi.MsgOptionDisableLinkUnfurl(), s
 
 // Post implements surface.Surface.
 func (a *App) Post(ctx context.Context, to chat.Address, key string, v chat.View) (chat.MessageID, error) {
-	var ts string
+	var id chat.MessageID
 	err := a.send("chat.postMessage", v, func(content slackapi.MsgOption) (err error) {
 		options := []slackapi.MsgOption{content, tag(key), quietly}
 		if to.Thread.ID != "" {
 			options = append(options, slackapi.MsgOptionTS(to.Thread.ID))
 		}
-		_, ts, err = a.api.PostMessageContext(ctx, to.Thread.Channel, options...)
+		id, err = a.write(ctx, to.Thread, options...)
 		return err
 	})
-	return chat.MessageID(ts), err
+	return id, err
 }
 
 // Edit implements surface.Editor.

@@ -150,3 +150,40 @@ func TestCMD3CMD7CommandsButtonsAndFormsWorkBothWays(t *testing.T) {
 		})
 	}
 }
+
+func TestHOME1ALineMentionsOnePersonAndNobodyElse(t *testing.T) {
+	w := newWorld(t)
+	root := w.Slip(slacktest.Message{User: slacktest.Ana, Channel: slacktest.General})
+	line := chat.View{Label: "[AI]", Pings: chat.Person{ID: slacktest.Ana}, Remark: "Done, <!here> <@U0BEN>."}
+	if _, err := w.app.Post(t.Context(), addressOf(root), "key", line); err != nil || !w.app.Limits().Pings {
+		t.Fatal(err, w.app.Limits())
+	}
+	got := w.installed.Posts(root)[0]
+	if got.Pings() != slacktest.Ana || got.Text != "[AI] <@U0ANA> Done, &lt;!here&gt; &lt;@U0BEN&gt;." {
+		t.Errorf("got %q, with the blocks %s", got.Text, got.Blocks)
+	}
+}
+
+// The click is composed, with the container of a recorded one.
+func TestHOME3TheReplyToAButtonShowsInItsThread(t *testing.T) {
+	for _, way := range []func(*slack.Options){func(*slack.Options) {}, overHTTP} {
+		synctest.Test(t, func(t *testing.T) {
+			w := newWorld(t, way)
+			surfacetest.Listen(t, w.app)
+			root := w.Slip(slacktest.Message{User: slacktest.Ana, Channel: slacktest.General})
+			offer := chat.View{Label: "[AI]", Buttons: []chat.Button{{Ref: "ref", Label: "Open"}}}
+			if _, err := w.app.Post(t.Context(), addressOf(root), "key", offer); err != nil {
+				t.Fatal(err)
+			}
+			// Someone who is not in the channel can be reached only through the response_url.
+			for person, thread := range map[string]string{slacktest.Ben: root.TS, slacktest.Outsider: ""} {
+				w.FailOnce("views.open", slacktest.Fault{Code: "expired_trigger_id"})
+				w.installed.Click(person, w.installed.Posts(root)[0], "Open")
+				synctest.Wait()
+				if got := w.PrivateNotices(person); len(got) != 1 || got[0].ThreadTS != thread {
+					t.Errorf("%s got %#v", person, got)
+				}
+			}
+		})
+	}
+}

@@ -44,6 +44,7 @@ type App struct {
 	self     surface.Cache[struct{}, identity]
 	people   surface.Cache[chat.PersonID, chat.Person]
 	channels surface.Cache[string, chat.Place]
+	deleted  deletedThreads
 	// receiver is set while Run runs.
 	receiver atomic.Pointer[receiver]
 }
@@ -94,7 +95,7 @@ func New(o Options, env surface.Env) *App {
 // Limits implements surface.Surface.
 func (a *App) Limits() chat.Limits {
 	l := chat.Limits{
-		Forms: chat.AnyForm, StatusLasts: 2 * time.Minute,
+		Forms: chat.AnyForm, StatusLasts: 2 * time.Minute, Pings: true,
 		// chat.update is in tier 3.
 		EditsPerMinute: 50, EditGap: time.Second,
 		// Appends are in tier 4. Starts and stops are in tier 2, of whose 20 two are left for repeats.

@@ -95,6 +95,7 @@ func (a *App) Grows(from, to chat.View) bool {
 func (a *App) Start(ctx context.Context, m chat.Inbound, key string, v chat.View) (chat.MessageID, error) {
 	label := []slackapi.StreamChunk{slackapi.NewMarkdownTextChunk(toSlack(v.Label) + "\n\n")}
 	options := []slackapi.MsgOption{
+		slackapi.MsgOptionStartStream(),
 		slackapi.MsgOptionTS(m.Thread.ID),
 		slackapi.MsgOptionChunks(append(label, chunks(key, chat.View{}, v, slackapi.TaskCardStatusInProgress)...)...),
 	}
@@ -102,8 +103,8 @@ func (a *App) Start(ctx context.Context, m chat.Inbound, key string, v chat.View
 		options = append(options, slackapi.MsgOptionRecipientUserID(string(m.Sender.ID)))
 		options = append(options, slackapi.MsgOptionRecipientTeamID(m.Thread.Workspace))
 	}
-	_, ts, err := a.api.StartStreamContext(ctx, m.Thread.Channel, options...)
-	return chat.MessageID(ts), fault("chat.startStream", err)
+	id, err := a.write(ctx, m.Thread, options...)
+	return id, fault("chat.startStream", err)
 }
 
 // Append implements surface.Streamer.
@@ -115,10 +116,10 @@ func (a *App) Append(ctx context.Context, s surface.Stream, v chat.View) error {
 
 // Stop implements surface.Streamer.
 func (a *App) Stop(ctx context.Context, s surface.Stream, v chat.View) error {
-	options := []slackapi.MsgOption{tag(s.Key)}
+	options := []slackapi.MsgOption{slackapi.MsgOptionStopStream(string(s.ID)), tag(s.Key)}
 	if last := chunks(s.Key, s.Shown, v, slackapi.TaskCardStatusComplete); len(last) > 0 && s.Shown.Label != "" {
 		options = append(options, slackapi.MsgOptionChunks(last...))
 	}
-	_, _, err := a.api.StopStreamContext(ctx, s.In.Thread.Channel, string(s.ID), options...)
+	_, err := a.write(ctx, s.In.Thread, options...)
 	return fault("chat.stopStream", err)
 }
