@@ -61,6 +61,15 @@ func (a *App) Edit(ctx context.Context, in chat.Address, id chat.MessageID, v ch
 	})
 }
 
+// Delete implements surface.Deleter.
+func (a *App) Delete(ctx context.Context, in chat.Address, id chat.MessageID) error {
+	_, _, err := a.api.DeleteMessageContext(ctx, in.Thread.Channel, string(id))
+	if code(err) == "message_not_found" {
+		return nil
+	}
+	return fault("chat.delete", err)
+}
+
 // NotifyPrivately implements surface.PrivateNotifier.
 func (a *App) NotifyPrivately(ctx context.Context, m chat.Inbound, v chat.View) error {
 	content := draw(v, asPlain)

@@ -52,6 +52,7 @@ type App struct {
 var _ interface {
 	surface.Surface
 	surface.Editor
+	surface.Deleter
 	surface.Streamer
 	surface.Finder
 	surface.StatusIndicator

@@ -55,15 +55,13 @@ func (a *App) write(ctx context.Context, in chat.Thread, options ...slackapi.Msg
 // looks for its post, and so comes here again.
 func (a *App) removeStray(ctx context.Context, meant chat.Thread, ts string) error {
 	// The deletion also stops the turn, which must not stop this call.
-	_, _, err := a.api.DeleteMessageContext(context.WithoutCancel(ctx), meant.Channel, ts)
-	if err := fault("chat.delete", err); err != nil {
+	err := a.Delete(context.WithoutCancel(ctx), chat.Address{Thread: meant}, chat.MessageID(ts))
+	if err != nil {
 		e := surface.Classify(err)
 		if e.Temporary() {
 			return &surface.Error{Fault: surface.Outage, RetryAfter: e.RetryAfter, Err: e.Err}
 		}
-		if e.Fault != surface.Gone {
-			a.Log.Warn("a reply to a deleted message stays at the top of its channel", "channel", meant.Channel, "err", err)
-		}
+		a.Log.Warn("a reply to a deleted message stays at the top of its channel", "channel", meant.Channel, "err", err)
 	}
 	a.deleted.add(meant)
 	return errThreadDeleted
