@@ -8,9 +8,9 @@ type Kind string
 // The kinds that start no turn are kept so that Parley can say why nothing happened.
 const (
 	Post Kind = "post"
-	// Edit is its author's change to the post Of, and has all of that post as it now is. It was sent when the change was
-	// made, and each change has an ID of its own.
-	Edit Kind = "edit"
+	// Edited is its author's change to the post Of, and has all of that post as it now is. It was sent when the change
+	// was made, and each change has an ID of its own.
+	Edited Kind = "edit"
 	// Deletion removes the post Of. A surface may know no more of it than its channel.
 	Deletion Kind = "deletion"
 	// Change is any other change to a post, such as a link's preview. Its ID differs from the post's.
@@ -29,7 +29,7 @@ type Inbound struct {
 	Kind   Kind      `json:"kind"`
 	Sender Person    `json:"sender"`
 	SentAt time.Time `json:"sent_at"`
-	// Of is the post that an Edit or a Deletion is about. PostedAt is when an edited post was first sent.
+	// Of is the post that an edit or a deletion is about. PostedAt is when an edited post was first sent.
 	Of       MessageID `json:"of,omitempty"`
 	PostedAt time.Time `json:"posted_at,omitzero"`
 

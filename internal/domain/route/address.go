@@ -65,7 +65,7 @@ type Facts struct {
 // Address says why m is, or is not, for the agent.
 func Address(m chat.Inbound, f Facts) Reason {
 	switch {
-	case m.Kind == chat.Change, m.Kind == chat.Edit, m.Kind == chat.Deletion:
+	case m.Kind == chat.Change, m.Kind == chat.Edited, m.Kind == chat.Deletion:
 		return Changed
 	case m.Kind == chat.System:
 		return SystemNotice
