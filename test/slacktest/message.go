@@ -3,6 +3,7 @@ package slacktest
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -31,6 +32,10 @@ type Message struct {
 	ReplyCount  int             `json:"reply_count,omitempty"`
 	LatestReply string          `json:"latest_reply,omitempty"`
 	Changed     *Message        `json:"message,omitempty"`
+	Before      *Message        `json:"previous_message,omitempty"`
+	DeletedTS   string          `json:"deleted_ts,omitempty"`
+	// Username is the name that a workflow or a webhook posts under.
+	Username string `json:"username,omitempty"`
 
 	// At is when the message last changed. Earlier holds what it was before each edit.
 	At      time.Time `json:"-"`
@@ -150,28 +155,57 @@ func (s *Slack) Slip(m Message) Message {
 // Redeliver sends a message's events again.
 func (s *Slack) Redeliver(m Message) { s.locked(func() { s.announce(m) }) }
 
-// Unfurl adds a link preview to a message.
-func (s *Slack) Unfurl(m Message) {
-	m.Attachments = json.RawMessage(`[{"title":"A page","text":"Its preview","from_url":"https://example.com"}]`)
-	s.locked(func() { s.changed(m) })
+// Workflow posts at the top of a channel as a workflow or a webhook does: with a bot's id and no user.
+// The id is "B0" and the name in capitals, less its spaces.
+func (s *Slack) Workflow(name, channel, text string) Message {
+	id := "B0" + strings.ToUpper(strings.ReplaceAll(name, " ", ""))
+	s.locked(func() { s.bots[id] = name })
+	return s.Post(Message{Subtype: "bot_message", BotID: id, Username: name, Channel: channel, Text: text})
 }
 
-// Edit changes a person's message. A mention in it is announced again, under the same ts.
-func (s *Slack) Edit(m Message, text string) {
+// Unfurl adds a link preview to a message.
+func (s *Slack) Unfurl(m Message) {
 	s.locked(func() {
-		m.Text = text
-		m.Edited = json.RawMessage(`{"user":"` + m.User + `","ts":"` + s.newTS() + `"}`)
-		*s.find(m.Channel, m.TS) = m
-		s.changed(m)
-		s.mentioned(m)
+		before := *s.find(m.Channel, m.TS)
+		now := before
+		now.Attachments = json.RawMessage(`[{"title":"A page","text":"Its preview","from_url":"https://example.com"}]`)
+		s.changed(now, before)
 	})
 }
 
-// Delete removes a message.
+// Edit is its author's change to a message. A mention in it is announced again, under the same ts.
+func (s *Slack) Edit(m Message, text string) {
+	s.locked(func() {
+		stored := s.find(m.Channel, m.TS)
+		before := *stored
+		stored.Text = text
+		// Slack dates an edit to the second.
+		stored.Edited = fmt.Appendf(nil, `{"user":%q,"ts":"%d.000000"}`, cmp.Or(m.User, m.BotID), time.Now().Unix())
+		s.changed(*stored, before)
+		s.mentioned(*stored)
+	})
+}
+
+// Delete removes a message, and tells the apps. A root that has replies leaves a tombstone.
 func (s *Slack) Delete(m Message) {
 	s.locked(func() {
-		isDeleted := func(other *Message) bool { return other.TS == m.TS }
-		s.messages[m.Channel] = slices.DeleteFunc(s.messages[m.Channel], isDeleted)
+		stored := s.find(m.Channel, m.TS)
+		before := *stored
+		if before.ReplyCount > 0 {
+			*stored = Message{
+				Type: "message", Subtype: "tombstone", User: "USLACKBOT", Text: "This message was deleted.",
+				Channel: m.Channel, TS: m.TS, ThreadTS: m.TS, ReplyCount: before.ReplyCount, LatestReply: before.LatestReply,
+			}
+			s.changed(*stored, before)
+			return
+		}
+		s.messages[m.Channel] = slices.DeleteFunc(s.messages[m.Channel], func(other *Message) bool { return other == stored })
+		if root := s.find(m.Channel, before.ThreadTS); root != nil {
+			root.ReplyCount--
+		}
+		s.broadcast(Message{
+			Type: "message", Subtype: "message_deleted", Channel: m.Channel, TS: s.newTS(), DeletedTS: m.TS, Before: &before,
+		})
 	})
 }
 
@@ -264,8 +298,10 @@ func (s *Slack) announce(m Message) {
 	s.mentioned(m)
 }
 
-func (s *Slack) changed(m Message) {
-	s.broadcast(Message{Type: "message", Subtype: "message_changed", Channel: m.Channel, TS: s.newTS(), Changed: &m})
+func (s *Slack) changed(now, before Message) {
+	s.broadcast(Message{
+		Type: "message", Subtype: "message_changed", Channel: now.Channel, TS: s.newTS(), Changed: &now, Before: &before,
+	})
 }
 
 // mentioned sends the second copy of a mention, which has fewer fields.

@@ -1,6 +1,7 @@
 package slacktest
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -10,7 +11,7 @@ import (
 )
 
 func authTest(_ *Slack, c Call) (string, string) {
-	const fields = `"team":"Example","user":%q,"team_id":%q,"user_id":%q,"bot_id":%q`
+	const fields = `"url":"https://example.slack.com/","team":"Example","user":%q,"team_id":%q,"user_id":%q,"bot_id":%q`
 	return fmt.Sprintf(fields, c.app.name, Team, c.app.User, c.app.Bot), ""
 }
 
@@ -18,8 +19,17 @@ func openConnection(_ *Slack, c Call) (string, string) {
 	return fmt.Sprintf(`"url":"ws://%s/socket/%s?ticket=dummy-ticket"`, c.host, c.app.ID), ""
 }
 
-func botsInfo(_ *Slack, c Call) (string, string) {
-	return fmt.Sprintf(`"bot":{"id":%q,"app_id":%q}`, c.app.Bot, c.app.ID), ""
+func botsInfo(s *Slack, c Call) (string, string) {
+	id := c.Args.Get("bot")
+	for _, a := range s.apps {
+		if a.Bot == id {
+			return fmt.Sprintf(`"bot":{"id":%q,"name":%q,"app_id":%q,"user_id":%q}`, id, a.name, a.ID, a.User), ""
+		}
+	}
+	if s.bots[id] == "" {
+		return "", "bot_not_found"
+	}
+	return fmt.Sprintf(`"bot":{"id":%q,"name":%q}`, id, s.bots[id]), ""
 }
 
 var people = map[string]string{
@@ -59,6 +69,26 @@ func conversationsInfo(s *Slack, c Call) (string, string) {
 	return fmt.Sprintf(`"channel":%s`, s.channel(c.Args.Get("channel"))), ""
 }
 
+// SetMembers says who is in a channel. Until then Ana, Ben and Cy are in each, except that Cy is not in Private.
+func (s *Slack) SetMembers(channel string, people ...string) {
+	s.locked(func() { s.members[channel] = people })
+}
+
+func conversationsMembers(s *Slack, c Call) (string, string) {
+	channel := c.Args.Get("channel")
+	members, set := s.members[channel]
+	switch {
+	case set:
+	case isDM(channel):
+		members = []string{"U" + strings.TrimPrefix(channel, c.app.DM("U"))}
+	case channel == Private:
+		members = []string{Ana, Ben}
+	default:
+		members = []string{Ana, Ben, Cy}
+	}
+	return page(c, "members", slices.Concat(members, []string{c.app.User})), ""
+}
+
 func conversationsOpen(s *Slack, c Call) (string, string) {
 	if people[c.Args.Get("users")] == "" {
 		return "", "user_not_found"
@@ -81,7 +111,8 @@ func usersConversations(s *Slack, c Call) (string, string) {
 // history has roots alone, newest first.
 func history(s *Slack, c Call) (string, string) {
 	after := oldest(c)
-	all := s.list(c, func(m *Message) bool { return m.TS > after && m.Thread() == m.TS })
+	before := fmt.Sprintf("%017s", cmp.Or(c.Args.Get("latest"), "9999999999.999999"))
+	all := s.list(c, func(m *Message) bool { return m.TS > after && m.TS < before && m.Thread() == m.TS })
 	slices.Reverse(all)
 	return page(c, "messages", all), ""
 }

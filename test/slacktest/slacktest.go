@@ -52,6 +52,8 @@ type Slack struct {
 	fault      func(Call) Fault
 	watch      func(Message)
 	files      map[string]*File
+	bots       map[string]string   // the names of workflows, by id
+	members    map[string][]string // by channel, where a test has set them
 	// replies holds whose each response_url is, triggers the same for trigger ids, and forms what each person has open.
 	replies, triggers map[string]Message
 	forms             map[string]Form
@@ -84,7 +86,7 @@ func NewInMemory() *Slack { return start(webtest.InMemory) }
 func start(serve func(http.Handler) *webtest.Server) *Slack {
 	ctx, cancel := context.WithCancel(context.Background())
 	s := &Slack{
-		ctx: ctx, messages: map[string][]*Message{},
+		ctx: ctx, messages: map[string][]*Message{}, bots: map[string]string{}, members: map[string][]string{},
 		files: map[string]*File{}, replies: map[string]Message{}, triggers: map[string]Message{}, forms: map[string]Form{},
 	}
 	mux := http.NewServeMux()

@@ -86,7 +86,7 @@ func continueStream(s *Slack, c Call) (string, string) {
 	next.At = c.At
 	*m = next
 	s.shown(*m)
-	s.changed(*m)
+	s.changed(*m, m.Earlier[len(m.Earlier)-1])
 	if c.Method == "chat.stopStream" {
 		return withMessage(*m), ""
 	}

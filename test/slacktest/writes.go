@@ -92,7 +92,7 @@ func update(s *Slack, c Call) (string, string) {
 	m.Blocks = next.Blocks
 	m.At = c.At
 	s.shown(*m)
-	s.changed(*m)
+	s.changed(*m, m.Earlier[len(m.Earlier)-1])
 	return fmt.Sprintf(`"channel":%q,"ts":%q`, m.Channel, m.TS), ""
 }
 

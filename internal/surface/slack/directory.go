@@ -23,6 +23,9 @@ func (a *App) Person(ctx context.Context, _ chat.Address, who chat.Person) (chat
 		return chat.Person{}, err
 	}
 	return a.people.Get(id, knownFor, func() (chat.Person, error) {
+		if strings.HasPrefix(string(id), "B") {
+			return a.bot(ctx, id)
+		}
 		u, err := a.api.GetUserInfoContext(ctx, string(id))
 		if err != nil {
 			return chat.Person{}, fault("users.info", err)
@@ -36,20 +39,38 @@ func (a *App) Person(ctx context.Context, _ chat.Address, who chat.Person) (chat
 	})
 }
 
+// bot describes a sender that has no user: a workflow, a webhook or a classic bot.
+func (a *App) bot(ctx context.Context, id chat.PersonID) (chat.Person, error) {
+	b, err := a.api.GetBotInfoContext(ctx, slackapi.GetBotInfoParameters{Bot: string(id)})
+	if err != nil {
+		return chat.Person{}, fault("bots.info", err)
+	}
+	return chat.Person{ID: id, Name: b.Name, Bot: true}, nil
+}
+
 // Place implements surface.ChannelDirectory.
 func (a *App) Place(ctx context.Context, in chat.Thread) (chat.Place, error) {
 	return a.channels.Get(in.Channel, knownFor, func() (chat.Place, error) {
-		c, err := a.api.GetConversationInfoContext(ctx, &slackapi.GetConversationInfoInput{ChannelID: in.Channel})
+		c, err := a.conversation(ctx, in.Channel)
 		if err != nil {
-			return chat.Place{}, fault("conversations.info", err)
+			return chat.Place{}, err
 		}
-		// Once an invitation is accepted, the other side can read what was said before.
-		outsiders := c.IsExtShared || c.IsPendingExtShared
-		if c.IsIM || c.IsMpIM || c.Name == "" {
-			return chat.Place{Private: true, Outsiders: outsiders}, nil
-		}
-		return chat.Place{Name: "#" + c.Name, Private: c.IsPrivate || c.IsGroup, Outsiders: outsiders}, nil
+		return placeOf(c), nil
 	})
+}
+
+func (a *App) conversation(ctx context.Context, id string) (*slackapi.Channel, error) {
+	c, err := a.api.GetConversationInfoContext(ctx, &slackapi.GetConversationInfoInput{ChannelID: id})
+	return c, fault("conversations.info", err)
+}
+
+func placeOf(c *slackapi.Channel) chat.Place {
+	// Once an invitation is accepted, the other side can read what was said before.
+	outsiders := c.IsExtShared || c.IsPendingExtShared
+	if c.IsIM || c.IsMpIM || c.Name == "" {
+		return chat.Place{Private: true, Outsiders: outsiders}
+	}
+	return chat.Place{Name: "#" + c.Name, Private: c.IsPrivate || c.IsGroup, Outsiders: outsiders}
 }
 
 var permalink = regexp.MustCompile(`^https?://[^/]+/archives/(\w+)/p(\d+)(\d{6})\b`)

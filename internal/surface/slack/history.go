@@ -132,6 +132,30 @@ func (a *App) History(ctx context.Context, in chat.Address, after time.Time) ([]
 	return self.posts(all, in.Thread.Channel, after), err
 }
 
+// maxScanned bounds the entries that are read for a channel's recent posts, or of a linked thread.
+const maxScanned = 1000
+
+// Recent implements surface.ChannelReader.
+func (a *App) Recent(ctx context.Context, around chat.Address, before time.Time, limit int) ([]chat.Inbound, error) {
+	self, err := a.identity(ctx)
+	if err != nil {
+		return nil, err
+	}
+	channel := around.Thread.Channel
+	query := url.Values{"channel": {channel}}
+	if !before.IsZero() {
+		query.Set("latest", stamp(before))
+	}
+	entries, err := a.read(ctx, "conversations.history", query, once, func(all []*message) bool {
+		return len(all) < maxScanned && len(self.posts(all, channel, time.Time{})) < limit
+	})
+	if err != nil {
+		return nil, err
+	}
+	posts := self.posts(entries, channel, time.Time{})
+	return posts[len(posts)-min(max(limit, 0), len(posts)):], nil
+}
+
 // posts decodes the entries that were posted after a time, as if they had come as events, oldest first and once each.
 func (me identity) posts(entries []*message, channel string, after time.Time) (all []chat.Inbound) {
 	for _, m := range entries {

@@ -12,6 +12,7 @@ import (
 
 	"parley/internal/domain/chat"
 	"parley/internal/lib/panics"
+	"parley/internal/surface"
 )
 
 // message is an event, or an entry of a history.
@@ -23,6 +24,7 @@ type message struct {
 	TS          string `json:"ts"`
 	EventTS     string `json:"event_ts"`
 	ThreadTS    string `json:"thread_ts"`
+	DeletedTS   string `json:"deleted_ts"`
 
 	User       string `json:"user"`
 	BotID      string `json:"bot_id"`
@@ -103,8 +105,10 @@ func (me identity) decode(m *message) (chat.Inbound, error) {
 	ts := cmp.Or(m.TS, m.EventTS)
 	// An edit or a deletion belongs to the thread of the message that it is about.
 	about := cmp.Or(m.Changed, m.Before, m)
-	thread := cmp.Or(about.ThreadTS, about.TS)
-	if !timestamp.MatchString(ts) || !timestamp.MatchString(thread) || !slackID.MatchString(m.Channel) {
+	post := cmp.Or(m.DeletedTS, about.TS, ts)
+	thread := cmp.Or(about.ThreadTS, m.DeletedTS, about.TS)
+	usable := timestamp.MatchString(ts) && timestamp.MatchString(post) && timestamp.MatchString(thread)
+	if !usable || !slackID.MatchString(m.Channel) {
 		return chat.Inbound{}, fmt.Errorf("a %s event has no usable channel or ts", m.Type)
 	}
 	in := chat.Inbound{
@@ -115,15 +119,38 @@ func (me identity) decode(m *message) (chat.Inbound, error) {
 		SentAt:  timeOf(ts),
 		Direct:  m.ChannelType == "im",
 	}
-	if in.Kind != chat.Post {
-		// An edited mention has the ts of the post, and must not stand in for it.
-		if in.Kind == chat.Stop || m.Type == "app_mention" {
-			in.ID += chat.MessageID("/" + in.Kind)
+	switch in.Kind {
+	case chat.Post:
+		me.fill(&in, m)
+	case chat.Edited:
+		in.Of = chat.MessageID(post)
+		in.PostedAt = timeOf(post)
+		// Both events of an edit get the same ID. Slack dates an edit only to the second, so the text tells two apart.
+		in.ID = in.Of + chat.MessageID("/edit/"+surface.Digest(about.Edited.TS+about.Text))
+		if editedAt := timeOf(about.Edited.TS); editedAt.After(in.SentAt) {
+			in.SentAt = editedAt
 		}
-		return in, nil
+		me.fill(&in, about)
+	case chat.Deletion:
+		in.Of = chat.MessageID(post)
+		in.ID = in.Of + "/deletion"
+		// A tombstone is Slack's own message.
+		in.Sender = me.sender(cmp.Or(m.Before, about))
+	case chat.Stop:
+		in.ID += "/stop"
+	case chat.Change:
+		if m.Type == "app_mention" {
+			// It has the ts of the post, and must not stand in for it.
+			in.ID += "/change"
+		}
+	case chat.System:
 	}
+	return in, nil
+}
 
-	in.Root = thread == ts
+// fill adds what a post says.
+func (me identity) fill(in *chat.Inbound, m *message) {
+	in.Root = in.Thread.ID == m.TS
 	in.RootAuthor = chat.PersonID(m.ParentUser)
 	if m.Root != nil {
 		in.RootAuthor = me.sender(m.Root).ID
@@ -139,20 +166,41 @@ func (me identity) decode(m *message) (chat.Inbound, error) {
 	for _, f := range files {
 		in.Files = append(in.Files, f.attachment())
 	}
-	return in, nil
 }
+
+// postSubtypes are those of what a person or an app wrote. Any other is a notice by Slack.
+var postSubtypes = []string{"", "file_share", "thread_broadcast", "me_message", "bot_message"}
 
 func kind(m *message) chat.Kind {
 	switch {
 	case m.Type == "agent_session_stopped":
 		return chat.Stop
+	case m.Subtype == "message_deleted", isTombstone(m.Changed) && !isTombstone(m.Before):
+		return chat.Deletion
+	case m.Subtype == "message_changed" && isEdit(m.Changed, m.Before), m.Type == "app_mention" && isEdit(m, nil):
+		return chat.Edited
 	case strings.HasPrefix(m.Subtype, "message_"), m.Type == "app_mention" && m.Edited != nil:
 		return chat.Change
-	case slices.Contains([]string{"", "file_share", "thread_broadcast", "me_message", "bot_message"}, m.Subtype):
+	case slices.Contains(postSubtypes, m.Subtype):
 		return chat.Post
 	default:
 		return chat.System
 	}
+}
+
+// isTombstone reports whether m is what Slack leaves of a deleted root that has replies.
+func isTombstone(m *message) bool { return m != nil && m.Subtype == "tombstone" }
+
+// isEdit reports whether a person changed their post. A preview or a reply keeps the mark of an earlier edit.
+// An app's updates are no edits, since a live answer has one a second.
+func isEdit(now, before *message) bool {
+	if now == nil || now.Edited == nil || now.BotID != "" || !slices.Contains(postSubtypes, now.Subtype) {
+		return false
+	}
+	if now.Edited.User != now.User || !timestamp.MatchString(now.Edited.TS) {
+		return false
+	}
+	return before == nil || before.Edited == nil || before.Edited.TS != now.Edited.TS || before.Text != now.Text
 }
 
 // sender counts a person's post through an app as a bot's, since an AI that acts for them looks the same.
@@ -163,7 +211,8 @@ func (me identity) sender(m *message) chat.Person {
 	}
 	p.Bot = me.wrote(m) || m.BotID != "" || !slackID.MatchString(m.User) || isSlackItself(m.User)
 	if p.Bot {
-		p.Name = cmp.Or(m.Username, m.BotProfile.Name)
+		// An app can give each post any username, so its own name comes first.
+		p.Name = cmp.Or(m.BotProfile.Name, m.Username)
 	}
 	return p
 }

@@ -59,7 +59,7 @@ func TestADDR6TheSamplesAreReadAndAcknowledged(t *testing.T) {
 		"own-reply-echo":         "post bot under U0TEST0001",
 		"own-update-echo":        "change bot",
 		"pasted-table":           "post root",
-		"person-edit":            "change",
+		"person-edit":            "edit root",
 		"socket-event":           "post root leading @U0TEST0009",
 		"system-user-dm":         "post bot direct root leading @U0TEST0001",
 		"thread-broadcast":       "post under U0TEST0008",

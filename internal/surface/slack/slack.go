@@ -113,6 +113,8 @@ func (a *App) Limits() chat.Limits {
 // identity is the app's installation. Events name teams unreliably, so it comes from the token.
 type identity struct {
 	team, enterprise, user, bot string
+	// host is that of the workspace's links.
+	host string
 }
 
 func (a *App) identity(ctx context.Context) (identity, error) {
@@ -121,7 +123,10 @@ func (a *App) identity(ctx context.Context) (identity, error) {
 		if err != nil {
 			return identity{}, fault("auth.test", err)
 		}
-		return identity{team: cmp.Or(r.TeamID, r.EnterpriseID), enterprise: r.EnterpriseID, user: r.UserID, bot: r.BotID}, nil
+		return identity{
+			team: cmp.Or(r.TeamID, r.EnterpriseID), enterprise: r.EnterpriseID, user: r.UserID, bot: r.BotID,
+			host: hostOf(r.URL),
+		}, nil
 	})
 }
 
