@@ -136,6 +136,8 @@ const (
 	DeliverAnswer DeliveryKind = "answer"
 	// DeliverNotice is a line in the thread.
 	DeliverNotice DeliveryKind = "notice"
+	// DeliverClosing tells a speaker that their long turn is over.
+	DeliverClosing DeliveryKind = "closing"
 	// DeliverPrivateNotice is a line for one person.
 	DeliverPrivateNotice DeliveryKind = "whisper"
 	// DeliverPrivately is a private turn's answer, for its speaker.

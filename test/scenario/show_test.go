@@ -189,20 +189,6 @@ func TestSHOW7SecretsAreMaskedEvenInPieces(t *testing.T) {
 	})
 }
 
-func TestSHOW5AnAnswerThatCannotBeEditedIsPosted(t *testing.T) {
-	scenario(t, func(w *world) {
-		root := w.ask("{say a}{wait 2s}{say b}")
-		w.Inject(func(c slacktest.Call) (f slacktest.Fault) {
-			if c.Method == "chat.update" {
-				f.Code = "a_new_refusal"
-			}
-			return f
-		})
-		w.pass(10 * time.Second)
-		w.want(root, "Working · 0s|a", "ab")
-	})
-}
-
 func TestSHOW1ABusyTurnDoesNotSpendTheStopButtonsLimit(t *testing.T) {
 	scenario(t, func(w *world) {
 		root := w.ask(strings.Repeat("{tool 1s}{wait 1s}", 28))

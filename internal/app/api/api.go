@@ -15,7 +15,6 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"parley/internal/app/ops"
-	"parley/internal/lib/metrics"
 )
 
 // Server holds what the routes share.
@@ -40,14 +39,7 @@ func New(closing context.Context, service *ops.Service, log *slog.Logger) *Serve
 		s.userRoutes(api)
 		s.environmentRoutes(api)
 		describeWake(api)
-		scrape := metrics.Handler()
-		mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, r *http.Request) {
-			if caller(r.Context()).Can(ops.Read) {
-				scrape.ServeHTTP(w, r)
-			} else {
-				http.Error(w, "This needs a token that can read.", http.StatusForbidden)
-			}
-		})
+		mux.HandleFunc("GET /metrics", s.serveMetrics)
 		return mux
 	})
 	return s

@@ -45,6 +45,11 @@ func setUserCommand(s *settings) *cobra.Command {
 		for _, id := range *unlink {
 			u.Unlink = append(u.Unlink, chat.Identity(id))
 		}
+		for _, on := range config.Surfaces {
+			if id := members[on.Name]; id != nil && *id != "" && !on.IsPerson(chat.PersonID(*id)) {
+				return ops.Users{}, fmt.Errorf("--%s: %q is not a member id; %s", on.Name, *id, on.Find)
+			}
+		}
 		for on, id := range members {
 			if *id != "" {
 				u.Link = append(u.Link, chat.PersonID(*id).On(on))

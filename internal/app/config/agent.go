@@ -6,13 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
-
 	"parley/internal/agent"
 	"parley/internal/agent/skill"
 	"parley/internal/domain/chat"
 	"parley/internal/domain/route"
-	"parley/internal/people/account"
 	"parley/internal/surface/room"
 )
 
@@ -69,7 +66,7 @@ func (c *Config) readAgent(v value) agent.Agent {
 		"max_steps":    into(&a.MaxSteps, value.count),
 		"budget":       func(v value) { readBudget(v, &a.Budget) },
 		"skills":       into(&a.Skills, value.skills),
-		"allow":        into(&a.Allow, value.allow),
+		"allow":        func(v value) { a.Allow = c.readAllow(v, a.ID) },
 		"contact":      into(&a.Contact, line(100, "does not fit a notice")),
 		"follow":       into(&a.Follow, readFollow),
 		"on_message":   into(&a.OnMessage, oneOf(route.Interrupt, route.Steer, route.Queue, route.Busy)),
@@ -134,31 +131,6 @@ func (v value) instructions() string {
 		v.fail("give at most 64 KiB of text, and put the rest in a file under `mounts`")
 	}
 	return text
-}
-
-// allow cannot know the accounts that are not in the file, so it only catches a misspelt group.
-func (v value) allow() (a route.Allow) {
-	groups := map[string]*bool{"members": &a.Members, "linked": &a.Linked, "everyone": &a.Everyone}
-	for _, item := range v.items() {
-		switch name := item.text(); {
-		case groups[name] != nil:
-			*groups[name] = true
-		case isPersonID(name):
-			a.People = append(a.People, chat.PersonID(name))
-		case v.node.Kind == yaml.SequenceNode && account.ValidName(name):
-			a.Accounts = append(a.Accounts, name)
-		default:
-			item.fail("%q is not known; use members, linked, everyone, "+
-				"or a list of member ids and accounts' names", name)
-		}
-	}
-	return a
-}
-
-func isPersonID(text string) bool {
-	return slices.ContainsFunc(Surfaces, func(s Surface) bool {
-		return s.Person != "" && regexp.MustCompile(s.Person).MatchString(text)
-	})
 }
 
 func (v value) skills() (all []skill.Skill) {

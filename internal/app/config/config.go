@@ -59,6 +59,8 @@ type Config struct {
 
 	// hidden holds the secrets among the servers' settings and the providers' headers.
 	hidden []string
+	// allowed holds those whom the agents' `allow` names.
+	allowed []allowEntry
 }
 
 // Sandbox names a way of confining agents. The empty one takes the first that works.

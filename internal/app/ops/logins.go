@@ -96,6 +96,9 @@ func (s *Service) Presences(ctx context.Context, by Caller) (map[chat.AgentID][]
 	if err := by.may(Read); err != nil {
 		return nil, err
 	}
+	// A probe or a scrape must not hang with the database.
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
 	rows, err := s.Store.ListHealth(ctx)
 	if err != nil {
 		return nil, err

@@ -89,6 +89,7 @@ func (d *doctor) checkData(ctx context.Context) {
 	say, err = CheckTrees(ctx, d.cfg)
 	d.report("trees", say, err)
 	d.checkEnvironments(ctx)
+	d.checkAllow(ctx)
 }
 
 func (d *doctor) checkSnapshots(ctx context.Context) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"maps"
 	"net"
@@ -16,6 +17,7 @@ import (
 
 	"parley/internal/app/api"
 	"parley/internal/app/console"
+	"parley/internal/app/ops"
 	"parley/internal/lib/unixsock"
 	"parley/internal/people/account"
 	"parley/internal/store"
@@ -117,6 +119,27 @@ func (n *Node) Console(closing context.Context, oidc account.OIDC) http.Handler 
 	return pages.Handler()
 }
 
+// describeApps counts the apps that have lost their connection. It names none, since anyone may ask. The status stays
+// 200, because a node that is taken out of service would not bring one back.
+func describeApps(ctx context.Context, w io.Writer, n *Node) {
+	presences, err := n.Ops.Presences(ctx, ops.Local)
+	if err != nil {
+		fmt.Fprintln(w, "the apps' health cannot be read")
+		return
+	}
+	lost := 0
+	for _, all := range presences {
+		for _, p := range all {
+			if p.Problem != "" {
+				lost++
+			}
+		}
+	}
+	if lost > 0 {
+		fmt.Fprintf(w, "apps that are not connected: %d; the console's Agents page has the causes\n", lost)
+	}
+}
+
 // publicRoutes serves the `listen` port. serving ends when the drain begins.
 func publicRoutes(serving context.Context, n *Node, api, pages http.Handler) http.Handler {
 	mux := http.NewServeMux()
@@ -130,6 +153,7 @@ func publicRoutes(serving context.Context, n *Node, api, pages http.Handler) htt
 			http.Error(w, "the database cannot write", http.StatusServiceUnavailable)
 		default:
 			fmt.Fprintln(w, "ok")
+			describeApps(r.Context(), w, n)
 		}
 	})
 	mux.HandleFunc("GET /livez", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })

@@ -98,6 +98,7 @@ func run(ctx context.Context, r *reloader, masker *secret.Masker) error {
 	if err := checkUserNames(ctx, parts.Store, cfg.Users); err != nil {
 		return err
 	}
+	logAllow(ctx, cfg, parts.Store, log)
 	r.hide = opened.hide
 	parts.use(opened)
 	if err := storeSealedID(ctx, parts); err != nil {

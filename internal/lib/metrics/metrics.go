@@ -36,5 +36,25 @@ var (
 	Sandboxes = promauto.NewGauge(prometheus.GaugeOpts{Name: "parley_sandboxes", Help: "Agents' sandboxes that are open."})
 )
 
-// Handler serves the metrics, with Go's and the process's own.
-func Handler() http.Handler { return promhttp.Handler() }
+// App is an agent's connection to a surface.
+type App struct {
+	Agent, Surface string
+	Connected      bool
+}
+
+// Handler serves the metrics, with Go's and the process's own. Apps are given for each request, since another node may
+// be the one that listens.
+func Handler(apps ...App) http.Handler {
+	registry := prometheus.NewRegistry()
+	connected := promauto.With(registry).NewGaugeVec(prometheus.GaugeOpts{
+		Name: "parley_app_connected", Help: "1 while an app receives its messages, and else 0.",
+	}, []string{"agent", "surface"})
+	for _, app := range apps {
+		gauge := connected.WithLabelValues(app.Agent, app.Surface)
+		if app.Connected {
+			gauge.Set(1)
+		}
+	}
+	all := prometheus.Gatherers{prometheus.DefaultGatherer, registry}
+	return promhttp.InstrumentMetricHandler(prometheus.DefaultRegisterer, promhttp.HandlerFor(all, promhttp.HandlerOpts{}))
+}

@@ -137,5 +137,5 @@ func (o *Outbox) writeKeptLine(ctx context.Context, w *writer, d store.Delivery)
 		return err
 	}
 	// The caller finishes only the revision that it read, and would send the newer one a second time.
-	return o.finish(ctx, src.read, "", false)
+	return o.finish(ctx, w.app, src.read, "", false)
 }

@@ -53,7 +53,7 @@ func (o *Outbox) Do(ctx context.Context, lane string, _ <-chan struct{}) error {
 			o.log.Error("the surface refused a message for good", "app", d.App, "turn", d.TurnID, "err", err)
 			failure = refusal.Error()
 		}
-		if err := o.finish(ctx, d, failure, crashed); err != nil {
+		if err := o.finish(ctx, a, d, failure, crashed); err != nil {
 			return err
 		}
 		o.begun.Delete(d.ID)
@@ -61,12 +61,18 @@ func (o *Outbox) Do(ctx context.Context, lane string, _ <-chan struct{}) error {
 	return nil
 }
 
-// finish records the end of a delivery, and owes the thread a notice in place of one that crashed.
-func (o *Outbox) finish(ctx context.Context, d store.Delivery, failure string, crashed bool) error {
+// finish records the end of a delivery together with what follows it: a long turn's closing line, or a notice in place
+// of a message that crashed.
+func (o *Outbox) finish(ctx context.Context, a *app, d store.Delivery, failure string, crashed bool) error {
 	return o.store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
 		// A private notice must stay private, and a notice about a notice could go on for ever.
 		if crashed && d.Kind != store.DeliverPrivateNotice && d.Kind != store.DeliverNotice {
 			if err := o.Notice(ctx, tx, d.App, d.Message.V, notShown); err != nil {
+				return err
+			}
+		}
+		if d.Kind == store.DeliverAnswer && failure == "" {
+			if err := o.oweClosing(ctx, tx, a, d); err != nil {
 				return err
 			}
 		}
@@ -101,6 +107,8 @@ func (o *Outbox) deliver(ctx context.Context, a *app, assignment *cluster.Assign
 	switch d.Kind {
 	case store.DeliverNotice:
 		return w.run(ctx, notice(o.lines(a, d)))
+	case store.DeliverClosing:
+		return w.run(ctx, notice{o.closingLine(d)})
 	case store.DeliverMessage:
 		parts, _ := markdown.SplitUpTo(maxParts, d.Remark, a.Fits)
 		return w.run(ctx, notice(bodies(o.label.Get(), parts)))

@@ -1,6 +1,8 @@
 package deliver
 
 import (
+	"slices"
+
 	"parley/internal/domain/chat"
 	"parley/internal/surface"
 )
@@ -31,7 +33,8 @@ func (w *writer) plan(want screen) (call, bool) {
 		return w.planStream(want)
 	}
 	_, edits := w.app.Surface.(surface.Editor)
-	if !edits && !want.final {
+	if !want.final && (!edits || slices.ContainsFunc(w.parts, part.isGone)) {
+		// Each change would be another message, so only the last is shown.
 		return call{}, false
 	}
 	var tick *call
@@ -42,7 +45,11 @@ func (w *writer) plan(want screen) (call, bool) {
 			c.verb = edit
 			shown = w.parts[i].shown
 		}
-		if c.verb == edit && (!edits || shown.Same(c.view)) {
+		if c.verb == edit && (!edits || shown.Same(c.view) || c.view.Pings.ID != "") {
+			continue
+		}
+		if c.verb == post && i >= len(want.views) {
+			// A message that is gone needs no filler.
 			continue
 		}
 		switch {

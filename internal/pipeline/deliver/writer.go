@@ -93,7 +93,11 @@ type part struct {
 	shown chat.View
 	// gone is set when the message can no longer be edited, so a new message must take its place.
 	gone bool
+	// replaces is set on such a new message, which is never replaced in its turn.
+	replaces bool
 }
+
+func (p part) isGone() bool { return p.gone }
 
 func (o *Outbox) newWriter(a *app, d store.Delivery) *writer {
 	to := d.Message.V.Address
@@ -213,6 +217,8 @@ func (w *writer) succeeded(ctx context.Context, c call, placed part) error {
 	if c.part == len(w.parts) {
 		w.parts = append(w.parts, part{})
 	}
+	before := w.parts[c.part]
+	placed.replaces = before.gone || before.replaces
 	w.parts[c.part] = placed
 	switch c.verb {
 	case edit, grow:
@@ -223,6 +229,9 @@ func (w *writer) succeeded(ctx context.Context, c call, placed part) error {
 	case post, start:
 	}
 	w.app.statusLines.posted(w.to.Thread)
+	if before.gone {
+		w.remove(ctx, before.id)
+	}
 	return w.store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
 		if t := w.to.Thread; t.ID == "" {
 			// Not every surface says who wrote a thread's root.
@@ -233,6 +242,17 @@ func (w *writer) succeeded(ctx context.Context, c call, placed part) error {
 		}
 		return tx.SetPost(ctx, w.id, int64(c.part), placed.id)
 	})
+}
+
+// remove takes back a message that has been replaced. If that fails too, the thread only has a stale note.
+func (w *writer) remove(ctx context.Context, id chat.MessageID) {
+	deleter, ok := w.app.Surface.(surface.Deleter)
+	if !ok {
+		return
+	}
+	if err := deleter.Delete(ctx, w.to, id); err != nil {
+		w.log.Warn("a message that was replaced could not be deleted", "err", err)
+	}
 }
 
 // perform returns the part as it is once the call has succeeded.
@@ -293,9 +313,7 @@ func (w *writer) failed(ctx context.Context, c call, e *surface.Error) error {
 	case w.editsOnly && (e.Fault == surface.Gone || e.Fault == surface.Refused):
 		return e
 	case c.verb == edit && (e.Fault == surface.Gone || e.Fault == surface.Refused && c.class == final):
-		w.parts[c.part].gone = true
-		// An earlier writer may have posted its replacement.
-		w.guard.MayHaveLanded = true
+		w.cannotEdit(c)
 		return nil
 	case e.Fault == surface.Refused, e.Fault == surface.Gone:
 		if c.class == final {
@@ -314,6 +332,19 @@ func (w *writer) failed(ctx context.Context, c call, e *surface.Error) error {
 	}
 	w.retryAt = time.Now().Add(wait)
 	return nil
+}
+
+// cannotEdit has a part posted anew, once.
+func (w *writer) cannotEdit(c call) {
+	p := &w.parts[c.part]
+	if p.replaces {
+		// It was found and not known to be whole. But only final content is posted anew.
+		p.shown = c.view
+		return
+	}
+	p.gone = true
+	// An earlier writer may have posted its replacement.
+	w.guard.MayHaveLanded = true
 }
 
 // until returns a channel that is ready at t, or never for the zero time.

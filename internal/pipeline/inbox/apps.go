@@ -86,6 +86,7 @@ func (in *Inbox) keepListening(ctx context.Context, app surface.App) {
 			wait = restartAfter
 		case surface.Classify(err).Temporary():
 			// The database may be out of reach, for example.
+			in.report(ctx, app.ID, NotListening)
 			wait = time.Second
 		case ctx.Err() == nil:
 			in.Log.Error("an app cannot receive, and will be tried again in a minute", "app", app.ID, "err", err)

@@ -81,6 +81,10 @@ func (l *listener) keepUp(ctx context.Context) {
 		case <-reassigned:
 			continue
 		case <-time.After(wait):
+			// An app that has never connected has had no change, and its row may be an earlier server's.
+			if l.period.Load() == 0 {
+				l.reportHealth(ctx)
+			}
 		case <-ctx.Done():
 			return
 		}

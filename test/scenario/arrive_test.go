@@ -1,0 +1,91 @@
+package scenario
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"parley/test/slacktest"
+)
+
+// The payloads here are composed by the fake.
+
+func TestARRIVE1ALongTurnEndsWithALineThatMentionsItsSpeaker(t *testing.T) {
+	scenario(t, func(w *world) {
+		long := w.ask("{tool 2m}{say Mended.}")
+		short := w.ask("{tool 50s}{say Quick.}")
+		stopped := w.ask("{tool 9m}")
+		w.pass(90 * time.Second)
+		w.reply(ana, stopped, "!stop")
+		w.pass(time.Minute)
+		w.want(long, "Worked for 2m00s · shell|Mended.", closing(ana))
+		w.wantPinged(short)
+		w.wantPinged(stopped)
+
+		w.reply(ben, long, "{tool 9m}")
+		w.pass(2 * time.Minute)
+		w.restart()
+		w.pass(10 * time.Second)
+		w.wantPinged(long, ana, ben)
+		w.wantText(w.last(long).Plain(), "The work ended before it was finished.")
+	})
+}
+
+func TestARRIVE1TheClosingLineComesOnceThroughACrashAndALostResponse(t *testing.T) {
+	scenario(t, func(w *world) {
+		root := w.ask("{tool 61s}{say Mended.}")
+		w.FailOnce("chat.postMessage", slacktest.Fault{Lost: true})
+		for len(w.echo.Posts(root)) < 2 {
+			w.pass(100 * time.Millisecond)
+		}
+		w.crash()
+		w.start()
+		w.pass(time.Minute)
+		w.want(root, "Worked for 1m01s · shell|Mended.", closing(ana))
+	})
+}
+
+func closing(speaker string) string { return "<@" + speaker + "> The answer is ready." }
+
+// wantPinged checks whom echo's messages in a thread have notified.
+func (w *world) wantPinged(in message, people ...string) {
+	w.Helper()
+	var got []string
+	for _, m := range w.echo.Posts(in) {
+		if _, rest, found := strings.Cut(m.Text, "<@"); found {
+			person, _, _ := strings.Cut(rest, ">")
+			got = append(got, person)
+		}
+	}
+	if !slices.Equal(got, people) {
+		w.Errorf("%q were notified, want %q", got, people)
+	}
+}
+
+func TestARRIVE2AnAnswerWhoseEditsAreAllRefusedEndsAsOneMessage(t *testing.T) {
+	for _, code := range []string{"cant_update_message", "edit_window_closed", "a_new_refusal"} {
+		for name, lost := range map[string]bool{"": false, " and a response is lost": true} {
+			t.Run(code+name, func(t *testing.T) {
+				scenario(t, func(w *world) {
+					root := w.ask(strings.Repeat("{say a}{wait 3s}", 10))
+					losesNext := lost
+					w.Inject(func(c slacktest.Call) (f slacktest.Fault) {
+						switch c.Method {
+						case "chat.update":
+							f.Code = code
+						case "chat.postMessage":
+							f.Lost, losesNext = losesNext, false
+						}
+						return f
+					})
+					w.pass(time.Minute)
+					w.want(root, "Worked for 30s|aaaaaaaaaa")
+					if n := len(w.Calls("chat.postMessage")); n != 2 {
+						w.Errorf("%d messages were posted, want the first words and the answer", n)
+					}
+				})
+			})
+		}
+	}
+}
