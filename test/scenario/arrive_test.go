@@ -19,16 +19,19 @@ func TestARRIVE1ALongTurnEndsWithALineThatMentionsItsSpeaker(t *testing.T) {
 		w.pass(90 * time.Second)
 		w.reply(ana, stopped, "!stop")
 		w.pass(time.Minute)
-		w.want(long, "Worked for 2m00s · shell|Mended.", closing(ana))
-		w.wantPinged(short)
-		w.wantPinged(stopped)
+		w.want(long, "Worked for 2m00s · shell|Mended.")
+		w.wantPings(long, ready(ana))
+		if w.echo.Pings(long)[0].At.Before(w.last(long).At) {
+			w.Error("the line came before the answer")
+		}
+		w.wantPings(short)
+		w.wantPings(stopped)
 
 		w.reply(ben, long, "{tool 9m}")
 		w.pass(2 * time.Minute)
 		w.restart()
 		w.pass(10 * time.Second)
-		w.wantPinged(long, ana, ben)
-		w.wantText(w.last(long).Plain(), "The work ended before it was finished.")
+		w.wantPings(long, ready(ana), "<@"+ben+"> The work ended before it was finished.")
 	})
 }
 
@@ -36,30 +39,27 @@ func TestARRIVE1TheClosingLineComesOnceThroughACrashAndALostResponse(t *testing.
 	scenario(t, func(w *world) {
 		root := w.ask("{tool 61s}{say Mended.}")
 		w.FailOnce("chat.postMessage", slacktest.Fault{Lost: true})
-		for len(w.echo.Posts(root)) < 2 {
-			w.pass(100 * time.Millisecond)
-		}
+		w.pass(time.Minute)
+		w.wantPings(root, ready(ana))
 		w.crash()
 		w.start()
 		w.pass(time.Minute)
-		w.want(root, "Worked for 1m01s · shell|Mended.", closing(ana))
+		w.want(root, "Worked for 1m01s · shell|Mended.")
+		w.wantPings(root, ready(ana))
 	})
 }
 
-func closing(speaker string) string { return "<@" + speaker + "> The answer is ready." }
+func ready(speaker string) string { return "<@" + speaker + "> The answer is ready." }
 
-// wantPinged checks whom echo's messages in a thread have notified.
-func (w *world) wantPinged(in message, people ...string) {
+// wantPings checks the lines by which echo has notified people in a thread.
+func (w *world) wantPings(in message, lines ...string) {
 	w.Helper()
 	var got []string
-	for _, m := range w.echo.Posts(in) {
-		if _, rest, found := strings.Cut(m.Text, "<@"); found {
-			person, _, _ := strings.Cut(rest, ">")
-			got = append(got, person)
-		}
+	for _, m := range w.echo.Pings(in) {
+		got = append(got, m.Plain())
 	}
-	if !slices.Equal(got, people) {
-		w.Errorf("%q were notified, want %q", got, people)
+	if !slices.Equal(got, lines) {
+		w.Errorf("people were notified with %q, want %q", got, lines)
 	}
 }
 

@@ -219,8 +219,17 @@ func (a *App) PressStop(user string, in Message) {
 	})
 }
 
-// Posts lists the app's messages in the thread of m.
-func (a *App) Posts(in Message) (all []Message) {
+// Posts lists the app's messages in the thread of m, less its Pings, which depend on how long a turn happens to take.
+func (a *App) Posts(in Message) []Message {
+	return slices.DeleteFunc(a.all(in), func(m Message) bool { return m.Pings() != "" })
+}
+
+// Pings lists the app's lines that mention someone, in the thread of m.
+func (a *App) Pings(in Message) []Message {
+	return slices.DeleteFunc(a.all(in), func(m Message) bool { return m.Pings() == "" })
+}
+
+func (a *App) all(in Message) (all []Message) {
 	a.slack.locked(func() {
 		for _, m := range a.slack.messages[in.Channel] {
 			if m.Thread() == in.Thread() && m.BotID == a.Bot {

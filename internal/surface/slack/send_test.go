@@ -158,7 +158,7 @@ func TestHOME1ALineMentionsOnePersonAndNobodyElse(t *testing.T) {
 	if _, err := w.app.Post(t.Context(), addressOf(root), "key", line); err != nil || !w.app.Limits().Pings {
 		t.Fatal(err, w.app.Limits())
 	}
-	got := w.installed.Posts(root)[0]
+	got := w.installed.Pings(root)[0]
 	if got.Pings() != slacktest.Ana || got.Text != "[AI] <@U0ANA> Done, &lt;!here&gt; &lt;@U0BEN&gt;." {
 		t.Errorf("got %q, with the blocks %s", got.Text, got.Blocks)
 	}
