@@ -110,7 +110,8 @@ func (d *Discord) dispatch(kind string, data json.RawMessage) {
 func (d *Discord) Dispatch(kind string, data json.RawMessage) {
 	d.With(func() {
 		if kind == "THREAD_CREATE" {
-			d.parents[gjson.GetBytes(data, "id").Str] = Channel
+			id := gjson.GetBytes(data, "id").Str
+			d.places[id] = &Place{ID: id, Type: 11, Parent: Channel, Guild: Guild}
 		}
 		d.dispatch(kind, data)
 	})

@@ -3,7 +3,6 @@ package discord
 import (
 	"cmp"
 	"crypto/sha256"
-	"encoding/json"
 	"regexp"
 	"slices"
 	"strings"
@@ -30,10 +29,22 @@ type message struct {
 	Embeds     []embed     `json:"embeds"`
 	Components []component `json:"components"`
 	// Mentions is sent every time, since an edit without it allows them again.
-	Mentions json.RawMessage `json:"allowed_mentions"`
-	Flags    int             `json:"flags,omitempty"`
-	Nonce    string          `json:"nonce,omitempty"`
-	Once     bool            `json:"enforce_nonce,omitempty"`
+	Mentions  mentions  `json:"allowed_mentions"`
+	RepliesTo reference `json:"message_reference,omitzero"`
+	Flags     int       `json:"flags,omitempty"`
+	Nonce     string    `json:"nonce,omitempty"`
+	Once      bool      `json:"enforce_nonce,omitempty"`
+}
+
+// mentions says whom a message may notify. Parse is always empty.
+type mentions struct {
+	Parse [0]string       `json:"parse"`
+	Users []chat.PersonID `json:"users,omitempty"`
+}
+
+type reference struct {
+	Message   string `json:"message_id"`
+	MustExist bool   `json:"fail_if_not_exists"`
 }
 
 type embed struct {
@@ -63,11 +74,22 @@ type component struct {
 
 // The kinds of component.
 const (
-	row         = 1
-	button      = 2
-	textInput   = 4
-	textDisplay = 10
-	labelled    = 18
+	row               = 1
+	button            = 2
+	stringSelect      = 3
+	textInput         = 4
+	userSelect        = 5
+	roleSelect        = 6
+	mentionableSelect = 7
+	channelSelect     = 8
+	section           = 9
+	textDisplay       = 10
+	thumbnail         = 11
+	gallery           = 12
+	fileDisplay       = 13
+	separator         = 14
+	container         = 17
+	labelled          = 18
 )
 
 // paired matches brackets that are part of an address, unlike those of a link around it.
@@ -117,14 +139,30 @@ func clipped(text string, limit int) string {
 	return text
 }
 
+// unlinked is literal for a message's own text. An address whose colon is escaped is no link, and so does not unfurl.
+func unlinked(text string, limit int) string {
+	return clipped(strings.ReplaceAll(surface.Escape(text), "://", `\://`), limit)
+}
+
+// drawPing puts the remark in the message's own text, since a mention in an embed notifies nobody.
+func drawPing(v chat.View, tag string) message {
+	return message{
+		Content:    v.Label + " " + v.Pings.ID.Mention() + " " + unlinked(v.Remark, maxBody) + tag,
+		Embeds:     []embed{},
+		Components: []component{},
+		Mentions:   mentions{Users: []chat.PersonID{v.Pings.ID}},
+	}
+}
+
 func draw(v chat.View, tag string) message {
-	// An address whose colon is escaped is no link, and so does not unfurl.
-	note := clipped(strings.ReplaceAll(surface.Escape(v.Note), "://", `\://`), maxTop-len(v.Label))
+	if snowflake.MatchString(string(v.Pings.ID)) {
+		return drawPing(v, tag)
+	}
+	note := unlinked(v.Note, maxTop-len(v.Label))
 	m := message{
 		Content:    strings.TrimSpace(v.Label + " " + note + tag + "\n" + body(v.Body)),
 		Embeds:     embedsOf(v),
 		Components: []component{},
-		Mentions:   []byte(`{"parse":[]}`),
 	}
 	for buttons := range slices.Chunk(v.Buttons, 5) {
 		m.Components = append(m.Components, buttonRow(buttons))

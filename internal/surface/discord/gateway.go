@@ -49,6 +49,10 @@ type gateway struct {
 	// seq is the last event that is stored.
 	seq   atomic.Int64
 	tasks sync.WaitGroup
+	// commandTaken is set when the application has another command by the name of Parley's.
+	commandTaken atomic.Bool
+	// heard has the newest posts, oldest first, since the deletion of a thread does not say what was in it.
+	heard []postIn
 }
 
 // Run implements surface.Surface.
@@ -277,16 +281,23 @@ func (g *gateway) dispatch(ctx context.Context, kind string, d gjson.Result) err
 	case "RESUMED":
 		g.sink.Listening(true)
 	case "THREAD_CREATE", "THREAD_UPDATE", "CHANNEL_UPDATE":
-		g.objects.Forget("/channels/" + d.Get("id").Str)
+		g.objects.Forget(channelPath(d.Get("id").Str))
+	case "GUILD_ROLE_CREATE", "GUILD_ROLE_UPDATE", "GUILD_ROLE_DELETE":
+		g.objects.Forget(rolesPath(d.Get("guild_id").Str))
 	case "INTERACTION_CREATE":
-		g.spawn(func() { g.interact(ctx, d) })
-	case "MESSAGE_CREATE":
-		m, err := g.read(ctx, d)
-		if err != nil {
-			return err
+		if g.isForParley(d) {
+			g.spawn(func() { g.interact(ctx, d) })
 		}
-		m.Late = time.Since(m.SentAt) > time.Minute
-		return g.sink.Receive(ctx, m)
+	case "MESSAGE_CREATE":
+		return g.posted(ctx, d)
+	case "MESSAGE_UPDATE":
+		return g.updated(ctx, d)
+	case "MESSAGE_DELETE":
+		return g.deleted(ctx, d.Get("channel_id").Str, d.Get("id"))
+	case "MESSAGE_DELETE_BULK":
+		return g.deleted(ctx, d.Get("channel_id").Str, d.Get("ids").Array()...)
+	case "THREAD_DELETE", "CHANNEL_DELETE":
+		return g.channelDeleted(ctx, d)
 	}
 	return nil
 }

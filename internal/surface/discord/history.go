@@ -15,8 +15,14 @@ import (
 	"parley/internal/surface"
 )
 
+// An id holds the milliseconds since epoch, above timeShift other bits.
+const epoch, timeShift = 1420070400000, 22
+
 // firstAt is below the id of every message from that time on.
-func firstAt(t time.Time) int64 { return max(t.UnixMilli()-1420070400000, 0) << 22 }
+func firstAt(t time.Time) int64 { return max(t.UnixMilli()-epoch, 0) << timeShift }
+
+// timeOf is when an id was made.
+func timeOf(id string) time.Time { return time.UnixMilli(gjson.Parse(id).Int()>>timeShift + epoch) }
 
 const pageSize, maxPages = 100, 10
 
@@ -47,17 +53,47 @@ func (a *App) since(ctx context.Context, channel string, after time.Time) (all [
 func target(to chat.Address) string { return cmp.Or(to.Via, to.Thread.ID, to.Thread.Channel) }
 
 // History implements surface.HistoryReader.
-func (a *App) History(ctx context.Context, in chat.Address, after time.Time) (all []chat.Inbound, _ error) {
+func (a *App) History(ctx context.Context, in chat.Address, after time.Time) ([]chat.Inbound, error) {
+	if isReplyChain(in) {
+		return a.replyChain(ctx, in, after)
+	}
 	entries, err := a.since(ctx, target(in), after)
 	if err != nil {
 		return nil, err
 	}
-	if in.Via == "" && in.Thread.ID != "" {
-		root, _ := a.object(ctx, "/channels/"+in.Thread.Channel+"/messages/"+in.Thread.ID)
+	if isInThread(in) {
+		root, err := a.rootInChannel(ctx, in.Thread)
+		if err != nil && surface.Classify(err).Temporary() {
+			return nil, err
+		}
 		if root.Get("timestamp").Time().After(after) {
 			entries = slices.Insert(entries, 0, root)
 		}
 	}
+	return a.posts(ctx, entries)
+}
+
+// replyChain picks a conversation that has no thread out of its channel.
+func (a *App) replyChain(ctx context.Context, in chat.Address, after time.Time) ([]chat.Inbound, error) {
+	beforeRoot := timeOf(in.Thread.ID).Add(-time.Second)
+	if after.Before(beforeRoot) {
+		after = beforeRoot
+	}
+	entries, err := a.since(ctx, in.Via, after)
+	if err != nil {
+		return nil, err
+	}
+	self, err := a.self(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return a.posts(ctx, slices.DeleteFunc(entries, func(d gjson.Result) bool {
+		return cmp.Or(chainRoot(d, self), d.Get("id").Str) != in.Thread.ID
+	}))
+}
+
+// posts reads messages, and leaves out Discord's notices.
+func (a *App) posts(ctx context.Context, entries []gjson.Result) (all []chat.Inbound, err error) {
 	for _, d := range entries {
 		var m chat.Inbound
 		// A message that causes a panic is left out, so that the others are still read.
@@ -91,7 +127,7 @@ func (a *App) CatchUp(
 			return a.History(ctx, chat.Address{Via: channel}, since)
 		})
 		if err != nil && surface.Classify(err).Final() {
-			// Some kinds of channel hold only threads.
+			// One channel that cannot be read must not hold up the others.
 			continue
 		}
 		if err != nil {
@@ -118,7 +154,7 @@ func (a *App) activeSince(ctx context.Context, since time.Time) (channels []stri
 				return nil, err
 			}
 			for _, c := range r.Get("[threads,@this].0").Array() {
-				if c.Get("last_message_id").Int() >= firstAt(since) {
+				if !isForum(c) && c.Get("last_message_id").Int() >= firstAt(since) {
 					channels = append(channels, c.Get("id").Str)
 				}
 			}

@@ -3,7 +3,6 @@ package discord
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"net/http"
 	"strings"
 	"time"
@@ -39,7 +38,18 @@ type callback[T any] struct {
 	Data T   `json:"data,omitzero"`
 }
 
-// interact answers at once, so an interaction's token is never kept.
+// isForParley leaves the application's other commands to the program that has them.
+func (g *gateway) isForParley(d gjson.Result) bool {
+	switch d.Get("type").Int() {
+	case slashCommand:
+		return g.hasCommandName(d.Get("data")) && !g.commandTaken.Load()
+	case buttonPress, modalSubmit:
+		return true
+	}
+	return false
+}
+
+// interact answers at once, so an interaction's token is never kept. The bot's rate limits do not apply.
 func (g *gateway) interact(ctx context.Context, d gjson.Result) {
 	quickly, cancel := context.WithTimeout(ctx, answerIn)
 	defer cancel()
@@ -116,19 +126,4 @@ func modalOf(f chat.Form) modal {
 		m.Components = append(m.Components, component{Type: labelled, Label: chat.Clip(field.Label, 45), Component: input})
 	}
 	return m
-}
-
-const commandList = `[{"name":%s,"description":"Commands for this agent",` +
-	`"options":[{"type":3,"name":"command","description":"Such as help or status"}]}]`
-
-// offerCommand sets the bot's one slash command, or takes it away.
-func (g *gateway) offerCommand(ctx context.Context, app string) {
-	commands := "[]"
-	if g.Command != "" {
-		commands = fmt.Sprintf(commandList, surface.JSON(g.Command))
-	}
-	_, err := g.call(ctx, http.MethodPut, "/applications/"+app+"/commands", []byte(commands))
-	if err != nil && ctx.Err() == nil {
-		g.env.Log.Warn("cannot set the slash command", "err", err)
-	}
 }

@@ -2,9 +2,7 @@ package discord
 
 import (
 	"context"
-	"regexp"
 	"strings"
-	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -12,130 +10,154 @@ import (
 	"parley/internal/surface"
 )
 
-// The kinds of message that people write.
-const plainMessage, replyMessage = 0, 19
+// maxChannelsNamed bounds the look-ups that one message can cause.
+const maxChannelsNamed = 10
 
-var mention = regexp.MustCompile(`(<@[!&]?\d+>)`)
+// reading is the look-ups for one message.
+type reading struct {
+	*App
+	// channel is the one that the message is in, which may be a thread.
+	channel gjson.Result
+	sender  chat.PersonID
+	// named has the names of the channels that the message mentions.
+	named map[string]string
+	// outage is a temporary fault of a look-up that decides what the message says, or to whom.
+	// The message is not stored until that has passed.
+	outage error
+}
 
-// read decodes a message. A post in a channel is the root of the thread that has, or will have, its id.
+// read decodes a message, and looks up what it leaves out.
 func (a *App) read(ctx context.Context, d gjson.Result) (chat.Inbound, error) {
-	id := d.Get("id").Str
 	in := d.Get("channel_id").Str
-	m := chat.Inbound{
-		Address:   chat.Address{Thread: chat.Thread{Surface: Name, Channel: in, ID: id}},
-		ID:        chat.MessageID(id),
-		Kind:      chat.Post,
-		Root:      true,
-		Sender:    person(d.Get("author")),
-		SentAt:    d.Get("timestamp").Time(),
-		RepliesTo: chat.PersonID(d.Get("referenced_message.author.id").Str),
-		Files:     filesOf(d),
+	channel, err := a.object(ctx, channelPath(in))
+	if err != nil {
+		return chat.Inbound{}, err
 	}
-	if kind := d.Get("type").Int(); kind != plainMessage && kind != replyMessage {
-		m.Kind = chat.System
+	m := header(d)
+	m.Address = addressOf(in, channel, d.Get("id").Str)
+	m.Root = m.Thread.ID == string(m.ID)
+	m.Main = m.Thread.ID == mainLine
+	m.Direct = isKind(channel, dmChannel)
+
+	r := &reading{App: a, channel: channel, sender: m.Sender.ID, named: map[string]string{}}
+	c := decoder{
+		hosts:       a.hosts,
+		role:        func(id string) gjson.Result { return r.role(ctx, id) },
+		channelName: func(id string) string { return r.channelName(ctx, id) },
 	}
-	m.Sender.Bot = m.Sender.Bot || d.Get("webhook_id").Str != ""
-	channel, err := a.object(ctx, "/channels/"+in)
+	self, err := a.self(ctx)
 	if err != nil {
 		return m, err
 	}
-	// These look-ups decide whom the message addresses, so it is not stored while one fails with a temporary fault.
-	var lookUpErr error
-	lookUp := func(path string) gjson.Result {
-		found, err := a.object(ctx, path)
-		if err != nil && surface.Classify(err).Temporary() {
-			lookUpErr = err
-		}
-		return found
-	}
-	switch kind := channel.Get("type").Int(); {
+	switch {
 	case isThread(channel):
-		m.Thread.Channel = channel.Get("parent_id").Str
-		m.Thread.ID = in
-		m.Root = id == in
-		m.RootAuthor = chat.PersonID(lookUp("/channels/" + m.Thread.Channel + "/messages/" + in).Get("author.id").Str)
-	case kind == dmChannel, kind == voiceChannel, kind == stageChannel:
-		m.Thread.ID = mainLine
+		c.heading = r.readThread(ctx, &m)
+	case m.Root && chainRoot(d, self) != "":
+		m.Thread.ID = chainRoot(d, self)
 		m.Via = in
 		m.Root = false
-		m.Main = true
-		m.Direct = kind == dmChannel
-	default:
-		// The message replied to is outside the thread that this message begins, so no history will have it.
-		m.About = describeReplied(d.Get("referenced_message"))
 	}
-	surface.ReadText(&m, commonMark(d.Get("content").Str), mention, func(tag string) ([]chat.PersonID, bool) {
-		named := strings.Trim(tag, "<@!&>")
-		if tag[2] == '&' {
-			// People often pick a bot's own role for the bot.
-			roles := lookUp("/guilds/" + channel.Get("guild_id").Str + "/roles")
-			if named = roles.Get(`#(id=="` + named + `").tags.bot_id`).Str; named == "" {
-				return nil, false
-			}
+	c.decode(&m, d)
+
+	if isReply(d) && m.Sender.ID != self {
+		replied := r.replied(ctx, d)
+		m.RepliesTo = chat.PersonID(replied.Get("author.id").Str)
+		// The agent knows what it has said in this conversation.
+		if m.RepliesTo != self || m.Root {
+			c.decodeReplied(&m, replied)
 		}
-		return []chat.PersonID{chat.PersonID(named)}, false
-	})
-	m.Text = strings.Trim(untag.Replace(m.Text), " ") + extraText(d, m.Sender.Bot)
-	return m, lookUpErr
+	}
+	return m, r.outage
 }
 
-// describeReplied tells the agent of the message that a post replies to, if that message has any text.
-func describeReplied(replied gjson.Result) string {
-	text := replied.Get("content").Str
-	if text == "" {
+// addressOf places a message. A post in a channel is the root of the thread that has, or will have, its id.
+func addressOf(in string, channel gjson.Result, id string) chat.Address {
+	switch {
+	case isThread(channel):
+		return chat.Address{Thread: chat.Thread{Surface: Name, Channel: channel.Get("parent_id").Str, ID: in}}
+	case isKind(channel, dmChannel), isVoice(channel):
+		return chat.Address{Thread: chat.Thread{Surface: Name, Channel: in, ID: mainLine}, Via: in}
+	}
+	return chat.Address{Thread: chat.Thread{Surface: Name, Channel: in, ID: id}}
+}
+
+// chainRoot is the root of the conversation that one of the bot's replies, or a reply to one, belongs to.
+// It is "" for any other message. The bot replies only where it has no thread, and always to the root.
+func chainRoot(d gjson.Result, self chat.PersonID) string {
+	for _, message := range []gjson.Result{d, d.Get("referenced_message")} {
+		if message.Get("author.id").Str == string(self) && message.Get("type").Int() == replyMessage {
+			return message.Get("message_reference.message_id").Str
+		}
+	}
+	return ""
+}
+
+func (r *reading) guild() string { return r.channel.Get("guild_id").Str }
+
+func (r *reading) lookUp(ctx context.Context, path string) gjson.Result {
+	found, err := r.object(ctx, path)
+	if err != nil && surface.Classify(err).Temporary() {
+		r.outage = err
+	}
+	return found
+}
+
+func (r *reading) role(ctx context.Context, id string) gjson.Result {
+	if r.guild() == "" {
+		return gjson.Result{}
+	}
+	return byID(r.lookUp(ctx, rolesPath(r.guild())), id)
+}
+
+// readThread finds who wrote the thread's root. For the root of a forum's post it returns the title and the tags.
+func (r *reading) readThread(ctx context.Context, m *chat.Inbound) (heading string) {
+	parent := r.lookUp(ctx, channelPath(m.Thread.Channel))
+	if !isForum(parent) {
+		root := r.lookUp(ctx, messagePath(m.Thread.Channel, m.Thread.ID))
+		m.RootAuthor = chat.PersonID(root.Get("author.id").Str)
 		return ""
 	}
-	return "It replies to " + person(replied.Get("author")).Shown() + ", who wrote:\n" + untag.Replace(text)
+	m.RootAuthor = chat.PersonID(r.channel.Get("owner_id").Str)
+	if !m.Root {
+		return ""
+	}
+	var tags []string
+	for _, id := range r.channel.Get("applied_tags").Array() {
+		tags = append(tags, byID(parent.Get("available_tags"), id.Str).Get("name").Str)
+	}
+	return joined("\n", "Title: "+r.channel.Get("name").Str, marked("Tags: ", joined(", ", tags...)))
 }
 
-// extraText is what a message shows besides its content: forwarded messages, and a bot's embeds.
-func extraText(d gjson.Result, fromBot bool) string {
-	var extra strings.Builder
-	for _, forwarded := range d.Get("message_snapshots.#.message.content").Array() {
-		extra.WriteString("\n\n> " + strings.ReplaceAll(forwarded.Str, "\n", "\n> "))
+// replied is the message that a reply answers. Discord sends null for one that is deleted, and may send nothing.
+func (r *reading) replied(ctx context.Context, d gjson.Result) gjson.Result {
+	replied := d.Get("referenced_message")
+	id := d.Get("message_reference.message_id").Str
+	if replied.Exists() || id == "" {
+		return replied
 	}
-	if fromBot {
-		for _, text := range d.Get(`embeds.#.[title,description,fields.#.[name,value]]|@flatten:{"deep":true}`).Array() {
-			extra.WriteString("\n" + text.Str)
-		}
-	}
-	return extra.String()
+	return r.lookUp(ctx, messagePath(d.Get("channel_id").Str, id))
 }
 
-func filesOf(d gjson.Result) (files []chat.File) {
-	for _, f := range d.Get("attachments").Array() {
-		file := chat.File{Name: f.Get("filename").Str, Type: f.Get("content_type").Str, Size: f.Get("size").Int()}
-		files = append(files, surface.SignedFile(file, f.Get("url").Str, time.Now().Add(addressLasts)))
+// channelName names a channel of this server that the sender can see. It returns "" for any other.
+func (r *reading) channelName(ctx context.Context, id string) string {
+	name, known := r.named[id]
+	if known || len(r.named) >= maxChannelsNamed || !snowflake.MatchString(id) || r.guild() == "" {
+		return name
 	}
-	return files
-}
-
-// addressLasts is how long an attachment's signed address works.
-const addressLasts = 24 * time.Hour
-
-var (
-	block    = regexp.MustCompile("(?ms)\n?```.+?```\n?|^>>> .*|(?:^> [^\n]*\n)+")
-	language = regexp.MustCompile(`^[\w+#.-]*\n`)
-)
-
-// commonMark rewrites the blocks that end elsewhere on Discord. There a quote ends with its last marked line,
-// ">>>" quotes all that follows, and a fence needs no line of its own.
-func commonMark(text string) string {
-	return block.ReplaceAllStringFunc(text, func(found string) string {
-		if quoted, ok := strings.CutPrefix(found, ">>> "); ok {
-			return "> " + strings.ReplaceAll(quoted, "\n", "\n> ")
-		}
-		if found[0] == '>' {
-			return found + "\n"
-		}
-		fenced := strings.Trim(found, "\n")
-		code := fenced[3 : len(fenced)-3]
-		if !strings.Contains(code, "\n") {
-			return found
-		}
-		if !language.MatchString(code) {
-			code = "\n" + code
-		}
-		return "\n```" + strings.TrimSuffix(code, "\n") + "\n```\n"
-	})
+	r.named[id] = ""
+	// A name is not worth holding the message up for, so a look-up that fails leaves the id.
+	channel, _ := r.object(ctx, channelPath(id))
+	if channel.Get("guild_id").Str != r.guild() || isKind(channel, privateThread) {
+		return ""
+	}
+	here := rules{guild: r.guild(), channel: channel}
+	if isThread(channel) {
+		here.channel, _ = r.object(ctx, channelPath(channel.Get("parent_id").Str))
+	}
+	here.roles, _ = r.object(ctx, rolesPath(r.guild()))
+	sender, err := r.object(ctx, memberPath(r.guild(), r.sender))
+	if err == nil && here.channel.Exists() && here.permissionsOf(memberOf(sender)).has(viewChannel) {
+		r.named[id] = strings.TrimSpace(channel.Get("name").Str)
+	}
+	return r.named[id]
 }
