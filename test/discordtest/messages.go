@@ -232,15 +232,20 @@ func (d *Discord) remove(m Message) {
 
 // Say posts, with files whose content is their name. Given a message's id as the channel, it opens a thread there.
 func (d *Discord) Say(by, channel, text string, files ...string) Message {
-	d.Lock()
-	defer d.Unlock()
-	if d.place(channel) == nil {
-		d.openThread(&Place{ID: channel, Type: 11, Parent: Channel, Owner: by})
-	}
 	m := Message{Channel: channel, By: user(by), Content: text}
 	for _, name := range files {
 		address := d.URL + "/files/" + name + "?hm=" + Signature
 		m.Attachments = append(m.Attachments, st.JSON(`{"filename":%s,"url":%s}`, name, address))
+	}
+	return d.Show(m)
+}
+
+// Show is Say for any message.
+func (d *Discord) Show(m Message) Message {
+	d.Lock()
+	defer d.Unlock()
+	if d.place(m.Channel) == nil {
+		d.openThread(&Place{ID: m.Channel, Type: 11, Parent: Channel, Owner: string(m.By)})
 	}
 	return d.add(m)
 }
