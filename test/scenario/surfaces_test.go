@@ -31,10 +31,11 @@ import (
 type elsewhere struct {
 	*surfacetest.Fake
 	surface.Setup
+	watch []string
 }
 
 func (w *world) also(on chat.Surface, f *surfacetest.Fake, s surface.Setup) {
-	w.elsewhere[on] = elsewhere{f, s}
+	w.elsewhere[on] = elsewhere{Fake: f, Setup: s}
 }
 
 // open makes the app, and has the fake deliver to it.
@@ -43,7 +44,7 @@ func (e elsewhere) open(on chat.Surface, log *slog.Logger) surface.App {
 	if hook, ok := s.(surface.Webhook); ok {
 		e.To = hook.Handler()
 	}
-	return surface.App{ID: chat.AppID(on + "/echo"), Agent: "echo", On: on, Surface: s}
+	return surface.App{ID: chat.AppID(on + "/echo"), Agent: "echo", On: on, Surface: s, Watch: e.watch}
 }
 
 func onGitHub(w *world) {

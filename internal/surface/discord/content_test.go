@@ -219,9 +219,9 @@ func TestDISCORD1EachPartOfAMessageReachesTheAgentOrIsNamed(t *testing.T) {
 var notContent = map[string]string{
 	"says who, where or when": "type id channel_id author timestamp edited_timestamp webhook_id application_id " +
 		"interaction interaction_metadata lobby_member nonce position pinned tts thread",
-	"repeats what the text names": "mentions mention_roles mention_everyone mention_channels resolved",
-	"goes with a notice or an activity": "call role_subscription_data purchase_notification application",
-	"has a test of its own":             "message_reference referenced_message message_snapshots",
+	"repeats what the text names":        "mentions mention_roles mention_everyone mention_channels resolved",
+	"goes with a notice or an activity":  "call role_subscription_data purchase_notification application",
+	"has a test of its own":              "message_reference referenced_message message_snapshots",
 	"is the older form of sticker_items": "stickers",
 }
 

@@ -39,7 +39,7 @@ func (o Options) Secrets() []string { return []string{o.Token} }
 
 // Open implements surface.Setup.
 func (o Options) Open(env surface.Env) surface.Surface {
-	return &App{Options: o, env: env.WithBreaker(nil), limiter: newLimiter()}
+	return &App{Options: o, env: withPace(env).WithBreaker(nil), limiter: newLimiter()}
 }
 
 // App is a connected bot.

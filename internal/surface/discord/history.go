@@ -21,9 +21,6 @@ const epoch, timeShift = 1420070400000, 22
 // firstAt is below the id of every message from that time on.
 func firstAt(t time.Time) int64 { return max(t.UnixMilli()-epoch, 0) << timeShift }
 
-// timeOf is when an id was made.
-func timeOf(id string) time.Time { return time.UnixMilli(gjson.Parse(id).Int()>>timeShift + epoch) }
-
 const pageSize, maxPages = 100, 10
 
 // since reads a channel back to a time, oldest first. A channel that is gone or hidden has nothing.
@@ -75,7 +72,11 @@ func (a *App) History(ctx context.Context, in chat.Address, after time.Time) ([]
 
 // replyChain picks a conversation that has no thread out of its channel.
 func (a *App) replyChain(ctx context.Context, in chat.Address, after time.Time) ([]chat.Inbound, error) {
-	beforeRoot := timeOf(in.Thread.ID).Add(-time.Second)
+	root, err := a.rootInChannel(ctx, in.Thread)
+	if err != nil {
+		return nil, err
+	}
+	beforeRoot := root.Get("timestamp").Time().Add(-time.Second)
 	if after.Before(beforeRoot) {
 		after = beforeRoot
 	}

@@ -55,12 +55,12 @@ func TestDISCORD6ALinkIsReadByDiscordsRulesOfPermission(t *testing.T) {
 		staffMay uint64
 		want     string
 	}{
-		"an open channel":       {by: dt.Ana, want: open},
-		"a stranger":            {by: dt.Eve, want: refused},
+		"an open channel":        {by: dt.Ana, want: open},
+		"a stranger":             {by: dt.Eve, want: refused},
 		"someone not yet let in": {by: dt.Ana, member: dt.Member{Pending: true}, want: refused},
-		"without the role":      {channel: with(staffOnly...), by: dt.Ana, want: refused},
-		"with the role":         {channel: with(staffOnly...), by: dt.Ana, member: staff, want: private},
-		"the owner":             {channel: with(staffOnly...), by: dt.Owner, want: private},
+		"without the role":       {channel: with(staffOnly...), by: dt.Ana, want: refused},
+		"with the role":          {channel: with(staffOnly...), by: dt.Ana, member: staff, want: private},
+		"the owner":              {channel: with(staffOnly...), by: dt.Owner, want: private},
 		"an administrator": {
 			channel: with(deny(dt.Ana, dt.ViewChannel), deny(dt.Guild, dt.ViewChannel)),
 			by:      dt.Ana, member: staff, staffMay: dt.Administrator, want: private,

@@ -26,6 +26,32 @@ const (
 	keptBuckets = 1000
 )
 
+// paced keeps the bot's calls within the global limit. It lies below the breaker, so a call that is not sent waits for
+// nothing.
+type paced struct {
+	next http.RoundTripper
+	rate *rate.Limiter
+}
+
+func withPace(env surface.Env) surface.Env {
+	env.Transport = paced{cmp.Or(env.Transport, http.DefaultTransport), rate.NewLimiter(callsPerSecond, callBurst)}
+	return env
+}
+
+func (p paced) RoundTrip(r *http.Request) (*http.Response, error) {
+	// Downloads and the answers to interactions have no token, and do not count.
+	if r.Header.Get("Authorization") == "" {
+		return p.next.RoundTrip(r)
+	}
+	if err := p.rate.Wait(r.Context()); err != nil {
+		if r.Body != nil {
+			r.Body.Close()
+		}
+		return nil, err
+	}
+	return p.next.RoundTrip(r)
+}
+
 // route is a kind of call, on the channel or the server for which Discord counts it.
 type route struct{ kind, resource string }
 
@@ -54,8 +80,6 @@ func (b *bucket) hasRoom(now time.Time) bool {
 
 // limiter holds back the calls that Discord would refuse, since it bans an address that makes many of those.
 type limiter struct {
-	global *rate.Limiter
-
 	mu sync.Mutex
 	// names has Discord's name for the bucket of each kind of call. Several kinds may share a bucket.
 	names   map[string]string
@@ -67,10 +91,7 @@ type limiter struct {
 }
 
 func newLimiter() *limiter {
-	return &limiter{
-		global: rate.NewLimiter(callsPerSecond, callBurst),
-		names:  map[string]string{}, buckets: map[route]*bucket{}, answered: make(chan struct{}),
-	}
+	return &limiter{names: map[string]string{}, buckets: map[route]*bucket{}, answered: make(chan struct{})}
 }
 
 // do makes a call once the limits allow it.
@@ -81,9 +102,6 @@ func (l *limiter) do(ctx context.Context, r route, call func() (surface.Reply, e
 	}
 	var reply surface.Reply
 	defer func() { l.release(b, r, reply) }()
-	if l.global.Wait(ctx) != nil {
-		return reply, heldBack(0)
-	}
 	reply, err = call()
 	return reply, err
 }
