@@ -69,7 +69,7 @@ func TestDISCORD9ARefusedButtonIsAnsweredWhereItWasPressed(t *testing.T) {
 		shown := w.discord.In(root.ID)
 		card := shown[slices.IndexFunc(shown, func(m dt.Message) bool { return len(m.Components) > len("[]") })]
 		// The fake fails the test unless only the person who pressed can see the response.
-		w.wantText(w.discord.Press(dt.Eve, card, "Answer").Get("embeds.0.description").Str, "not set up to answer you")
+		w.wantText(w.discord.Press(dt.Eve, card, "Answer").Get("embeds.0.description").Str, "That question is for")
 		w.same(w.inDiscord(dt.Channel)+w.inDiscord(dt.DM(dt.Eve)), "")
 	}, onDiscord)
 }

@@ -56,7 +56,7 @@ func isInThread(to chat.Address) bool { return to.Via == "" && to.Thread.ID != "
 
 // isReplyChain reports whether an address is a conversation by replies, in a channel where the bot has no threads.
 func isReplyChain(to chat.Address) bool {
-	return to.Via != "" && to.Thread.ID != "" && to.Thread.ID != mainLine
+	return to.Via != "" && snowflake.MatchString(to.Thread.ID)
 }
 
 // rootInChannel is the message that a thread hangs from. It is empty for a forum's post.
