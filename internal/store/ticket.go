@@ -21,6 +21,8 @@ const (
 	Link TicketKind = "link"
 	// Form ties a form to the click with which its chat identity opened it.
 	Form TicketKind = "form"
+	// Shortcut ties a form to the message on which its chat identity chose a shortcut.
+	Shortcut TicketKind = "shortcut"
 	// Connect opens the form for its chat identity's login.
 	Connect TicketKind = "connect"
 )

@@ -47,6 +47,9 @@ type Sink interface {
 	Fill(ctx context.Context, s chat.Submission) chat.Response
 	// Say labels a line by Parley.
 	Say(text string) chat.View
+
+	PersonalSink
+	MoveSink
 }
 
 // Identity is who an app is on its surface.

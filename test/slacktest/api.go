@@ -77,9 +77,9 @@ const drawing, streaming = "channel text blocks ", "channel chunks markdown_text
 var methods = map[string]method{
 	"auth.test":                    {600, "", authTest},
 	"apps.connections.open":        {50, "", openConnection},
-	"bots.info":                    {50, "bot", botsInfo},
+	"bots.info":                    {50, "bot team_id", botsInfo},
 	"users.info":                   {100, "user include_locale", usersInfo},
-	"users.conversations":          {50, "types limit cursor exclude_archived", usersConversations},
+	"users.conversations":          {50, "types limit cursor exclude_archived team_id", usersConversations},
 	"conversations.info":           {50, "channel include_locale include_num_members", conversationsInfo},
 	"conversations.open":           {50, "users return_im", conversationsOpen},
 	"conversations.history":        {50, "channel cursor limit oldest latest inclusive include_all_metadata", history},
@@ -92,6 +92,8 @@ var methods = map[string]method{
 	"chat.appendStream":            {100, streaming + "ts", continueStream},
 	"chat.stopStream":              {20, streaming + "ts metadata", continueStream},
 	"chat.postEphemeral":           {100, drawing + "user thread_ts", postEphemeral},
+	"views.publish":                {100, "", publishView},
+	"auth.teams.list":              {20, "limit cursor", listTeams},
 	"views.open":                   {100, "", openView},
 	"files.info":                   {100, "file count page", filesInfo},
 	"files.getUploadURLExternal":   {100, "filename length", beginUpload},
@@ -171,7 +173,7 @@ func (s *Slack) admit(c *Call, token string) (code string) {
 	if channel := cmp.Or(c.Args.Get("channel"), c.Args.Get("channel_id")); channel != "" && !c.app.isIn(channel) {
 		return "channel_not_found"
 	}
-	return ""
+	return s.checkTeam(*c)
 }
 
 // spend counts a call against its limit, or says how long until there is room.

@@ -90,6 +90,8 @@ func (t *tally) block(b gjson.Result) {
 			t.require(len(f.Get("text").Str) <= 2000)
 		}
 	case "divider":
+	case "header":
+		t.require(b.Get("text.type").Str == "plain_text" && len(b.Get("text.text").Str) <= 150)
 	case "rich_text":
 		t.require(b.Get("elements.#.elements.#.type").Raw == `[["user","text"]]`)
 	case "context":

@@ -23,9 +23,19 @@ var retries = []time.Duration{0, time.Minute, 5 * time.Minute}
 
 func (a *App) emit(event Message) {
 	inner, _ := json.Marshal(event)
+	a.emitJSON(inner)
+}
+
+func (a *App) emitJSON(event []byte) {
+	through, installation := Team, fmt.Sprintf(`"team_id":%q`, Team)
+	if a.OrgWide {
+		// Slack names any workspace that can see the event.
+		through = []string{Team, Sibling}[a.slack.serial%2]
+		installation = fmt.Sprintf(`"team_id":null,"enterprise_id":%q,"is_enterprise_install":true`, Org)
+	}
 	const callback = `{"type":"event_callback","team_id":%q,"api_app_id":%q,"event_id":%q,"event":%s,` +
-		`"authorizations":[{"team_id":%[1]q,"user_id":%[5]q,"is_bot":true}]}`
-	a.deliver(fmt.Appendf(nil, callback, Team, a.ID, a.slack.newID("Ev"), inner, a.User))
+		`"authorizations":[{%s,"user_id":%q,"is_bot":true}]}`
+	a.deliver(fmt.Appendf(nil, callback, through, a.ID, a.slack.newID("Ev"), event, installation, a.User))
 }
 
 // Replay delivers a recorded payload as it is. The channel is closed once that is acknowledged.

@@ -286,6 +286,9 @@ func (s *Slack) add(m Message) Message {
 func isDM(channel string) bool { return strings.HasPrefix(channel, "D") }
 
 func (a *App) isIn(channel string) bool {
+	if slices.Contains(a.slack.groups, channel) {
+		return true
+	}
 	return slices.Contains([]string{General, Help, Private}, channel) || strings.HasPrefix(channel, "D"+a.User[1:]+"X")
 }
 

@@ -12,6 +12,9 @@ import (
 
 func authTest(_ *Slack, c Call) (string, string) {
 	const fields = `"url":"https://example.slack.com/","team":"Example","user":%q,"team_id":%q,"user_id":%q,"bot_id":%q`
+	if c.app.OrgWide {
+		return fmt.Sprintf(fields+`,"enterprise_id":%[2]q,"is_enterprise_install":true`, c.app.name, Org, c.app.User, c.app.Bot), ""
+	}
 	return fmt.Sprintf(fields, c.app.name, Team, c.app.User, c.app.Bot), ""
 }
 
@@ -51,6 +54,9 @@ func usersInfo(s *Slack, c Call) (string, string) {
 	if !ok {
 		return "", "user_not_found"
 	}
+	if c.app.OrgWide && id != Outsider {
+		about = inOrg(id, about)
+	}
 	return fmt.Sprintf(`"user":{"id":%q,%s}`, id, about), ""
 }
 
@@ -59,7 +65,7 @@ func (s *Slack) channel(id string) json.RawMessage {
 		return fmt.Appendf(nil, `{"id":%q,"is_im":true}`, id)
 	}
 	return fmt.Appendf(nil, `{"id":%q,"name":%q,"is_private":%t,"is_ext_shared":%t}`,
-		id, strings.ToLower(id[2:]), id == Private, slices.Contains(s.shared, id))
+		id, strings.ToLower(id[2:]), id == Private || slices.Contains(s.groups, id), slices.Contains(s.shared, id))
 }
 
 // Share opens a channel to another organisation, by Slack Connect.
@@ -101,7 +107,7 @@ func usersConversations(s *Slack, c Call) (string, string) {
 	ids := slices.AppendSeq([]string{General, Help, Private}, maps.Keys(s.messages))
 	slices.Sort(ids)
 	for _, id := range slices.Compact(ids) {
-		if c.app.isIn(id) && (!isDM(id) || slices.Contains(strings.Split(c.Args.Get("types"), ","), "im")) {
+		if c.app.isIn(id) && isListedIn(c.Args.Get("team_id"), id) && (!isDM(id) || slices.Contains(strings.Split(c.Args.Get("types"), ","), "im")) {
 			all = append(all, s.channel(id))
 		}
 	}

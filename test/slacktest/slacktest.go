@@ -54,6 +54,7 @@ type Slack struct {
 	files      map[string]*File
 	bots       map[string]string   // the names of workflows, by id
 	members    map[string][]string // by channel, where a test has set them
+	groups     []string            // the private channels that a test has added
 	// replies holds whose each response_url is, triggers the same for trigger ids, and forms what each person has open.
 	replies, triggers map[string]Message
 	forms             map[string]Form
@@ -67,6 +68,10 @@ type App struct {
 	// Scopes are all that Parley needs, unless a test changes them before it starts.
 	Scopes string
 
+	// OrgWide installs it for the whole of Org, and NoHome leaves its Home tab off. A test sets them before it starts.
+	OrgWide, NoHome bool
+
+	homes map[string]Home
 	slack *Slack
 	name  string
 	// webhook is nil in Socket Mode.
@@ -119,8 +124,9 @@ func (s *Slack) Install(name string) *App {
 	a := &App{
 		ID: "A" + id, User: "U" + id, Bot: "B" + id,
 		BotToken: "xoxb-dummy-" + name, AppToken: "xapp-dummy-" + name, SigningSecret: "dummy-signing-secret-" + name,
-		Scopes: "app_mentions:read,chat:write,commands,users:read,im:write,files:read,files:write," +
+		Scopes: "app_mentions:read,chat:write,commands,users:read,im:write,files:read,files:write,usergroups:read," +
 			"channels:history,groups:history,im:history,mpim:history,channels:read,groups:read,im:read,mpim:read",
+		homes: map[string]Home{},
 		slack: s, name: name, statuses: map[string]threadStatus{}, used: map[string][]time.Time{},
 	}
 	s.apps = append(s.apps, a)

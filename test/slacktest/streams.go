@@ -51,6 +51,8 @@ func startStream(s *Slack, c Call) (string, string) {
 		return "", s.wrong(c, "missing_recipient_user_id")
 	case !isDM(m.Channel) && c.Args.Get("recipient_team_id") == "":
 		return "", s.wrong(c, "missing_recipient_team_id")
+	case !isDM(m.Channel) && c.app.OrgWide && c.Args.Get("recipient_team_id") != teamOf(c.Args.Get("recipient_user_id")):
+		return "", s.wrong(c, "team_not_found")
 	}
 	if code := s.extend(&m, c); code != "" {
 		return "", s.wrong(c, code)

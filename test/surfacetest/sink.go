@@ -25,6 +25,7 @@ type Sink struct {
 	changes     []forge.Change
 	catchUps    int
 	on          bool
+	moves       sync.Map
 	// settle waits for the deliveries that are on their way.
 	settle func()
 }
@@ -174,4 +175,28 @@ func (*Sink) Fill(_ context.Context, s chat.Submission) chat.Response {
 		return chat.Response{Problems: map[string]string{"word": "empty"}}
 	}
 	return chat.Response{Say: string(s.By) + " " + s.Ref + " " + s.Values["word"][0]}
+}
+
+// Home implements surface.Sink, with a page that names its person.
+func (*Sink) Home(_ context.Context, of chat.PersonID) (chat.Home, error) {
+	return chat.Home{Intro: "The home of " + string(of), Logins: "None.", LoginHelp: "Add one."}, nil
+}
+
+// AskAbout implements surface.Sink, by repeating the message.
+func (*Sink) AskAbout(_ context.Context, by chat.PersonID, about chat.Inbound) chat.Response {
+	return chat.Response{Say: string(by) + " about " + about.Text}
+}
+
+// Moved implements surface.Sink.
+func (s *Sink) Moved(_ context.Context, from, to string) error {
+	s.moves.Store(from, to)
+	return nil
+}
+
+// ChannelNow implements surface.Sink.
+func (s *Sink) ChannelNow(_ context.Context, channel string) (string, error) {
+	if now, moved := s.moves.Load(channel); moved {
+		return now.(string), nil
+	}
+	return channel, nil
 }

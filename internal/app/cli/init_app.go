@@ -20,6 +20,9 @@ func (u *setUp) askSlack() error {
 	options := slack.Options{APIURL: strings.TrimRight(u.slackURL, "/") + "/", Command: command}
 	// check looks at the newest token's prefix, and then has Slack check the tokens given so far.
 	check := func(token, prefix string) error {
+		if err := slack.RefuseRotating(token); err != nil {
+			return err
+		}
 		if !strings.HasPrefix(token, prefix) {
 			return fmt.Errorf("it begins with %s", prefix)
 		}

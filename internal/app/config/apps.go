@@ -15,7 +15,7 @@ import (
 
 func readSlack(v value, app *agent.App) {
 	s := slack.Options{APIURL: slack.APIURL}
-	botToken := secret(`^(xoxe\.)?xoxb-[!-~]+$`,
+	botToken := secret(`^(xoxb-|xoxe[.-])[!-~]+$`,
 		"a bot token begins with xoxb-; copy it from the app's OAuth & Permissions page")
 	appToken := secret(`^xapp-[!-~]+$`, "an app token begins with xapp-; make one on the app's Basic Information page")
 	signingSecret := secret(`^[!-~]+$`, "copy it from the app's Basic Information page")
@@ -30,6 +30,9 @@ func readSlack(v value, app *agent.App) {
 	})
 	s.APIURL = strings.TrimSuffix(s.APIURL, "/") + "/"
 	app.Setup = s
+	if err := slack.RefuseRotating(s.BotToken); err != nil {
+		v.member("bot_token").fail("%v", err)
+	}
 	if v.member("bot_token").empty() {
 		v.fail("it has no bot_token; copy it from the app's OAuth & Permissions page")
 	}

@@ -204,6 +204,10 @@ func TestAWrongFileNamesTheLineAndTheFix(t *testing.T) {
 		{agent + "max_memory: 4", `"4" is not an amount of memory`},
 		{agent + "mounts: [/]", `:4: agents.echo.mounts: the sandbox has its own /`},
 		{agent + "slack: {bot_token: xapp-hunter2}", `:4: agents.echo.slack.bot_token: a bot token begins with xoxb-`},
+		{
+			agent + "slack: {bot_token: xoxe.xoxb-1-hunter2, signing_secret: s}",
+			`:4: agents.echo.slack.bot_token: the app has token rotation on`,
+		},
 		{agent + "slack: {bot_token: xoxb-hunter2}", `:4: agents.echo.slack: it cannot receive; add app_token`},
 		{agent + "slack:\n      watch: #help",
 			`:5: agents.echo.slack.watch: it has no value; give one, in quotes if it begins with "#"`},

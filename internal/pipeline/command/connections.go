@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"parley/internal/people/login"
 	"parley/internal/people/usage"
 )
 
@@ -22,6 +23,11 @@ func runConnections(r running) (Result, error) {
 	if len(all) == 0 {
 		return sayPrivately("You have no logins. Add one with !connect %s.", r.usualVendor())
 	}
+	return sayPrivately("%s", DescribeLogins(all))
+}
+
+// DescribeLogins gives a line for each of a person's logins, with its health and no secret.
+func DescribeLogins(all []login.Connection) string {
 	var lines []string
 	for _, c := range all {
 		health := strings.TrimSuffix("working · "+usage.Allowances(c.Allowances, time.Now()), " · ")
@@ -30,5 +36,5 @@ func runConnections(r running) (Result, error) {
 		}
 		lines = append(lines, fmt.Sprintf("%s (%s): %s", c.Name, c.Kind, health))
 	}
-	return sayPrivately("%s", strings.Join(lines, "\n"))
+	return strings.Join(lines, "\n")
 }

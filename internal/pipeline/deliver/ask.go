@@ -108,7 +108,8 @@ func isPostOf(
 	if err != nil {
 		return false, err
 	}
-	return d.App == app && d.Message.V.Thread.Channel == channel && slices.Contains(posts, id), nil
+	postedIn, err := q.ChannelNow(ctx, d.Message.V.Thread.Surface, d.Message.V.Thread.Channel)
+	return d.App == app && postedIn == channel && slices.Contains(posts, id), err
 }
 
 // askSource draws an ask as it stands.

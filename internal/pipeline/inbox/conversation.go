@@ -34,6 +34,12 @@ func newConversation(app chat.AppID, agent chat.AgentID, t chat.Thread, place ch
 
 // beginConversation adds a conversation, unless the agent has one in that thread, and returns the one that stands.
 func beginConversation(ctx context.Context, tx *store.Tx, c store.AddConversationParams) (store.Conversation, error) {
+	// A message that was on its way when its channel moved has the old id.
+	channel, err := tx.ChannelNow(ctx, c.Surface, c.Channel)
+	if err != nil {
+		return store.Conversation{}, err
+	}
+	c.Channel = channel
 	if err := tx.AddConversation(ctx, c); err != nil {
 		return store.Conversation{}, err
 	}

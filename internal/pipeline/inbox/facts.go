@@ -115,11 +115,16 @@ func (r *routing) readRoster(ctx context.Context) error {
 		return nil
 	}
 	place, err := r.inbox.PlaceOf(ctx, r.app, r.m)
-	if err != nil || !watches(r.app, r.m.Thread, place) {
+	if err != nil {
+		return err
+	}
+	ids, err := r.store.FormerIDs(ctx, r.m.Thread.Surface, r.m.Thread.Channel)
+	ids = append(ids, r.m.Thread.Channel)
+	if err != nil || !watches(r.app, ids, place) {
 		return err
 	}
 	for _, app := range r.neighbours {
-		if watches(app, r.m.Thread, place) {
+		if watches(app, ids, place) {
 			r.roster = append(r.roster, app.Agent)
 		}
 	}
@@ -133,8 +138,9 @@ func (r *routing) configured(ids []chat.AgentID) []chat.AgentID {
 	return slices.DeleteFunc(ids, func(id chat.AgentID) bool { return agents[id].ID == "" })
 }
 
-func watches(app surface.App, t chat.Thread, place chat.Place) bool {
+// watches takes every id that a channel has had.
+func watches(app surface.App, ids []string, place chat.Place) bool {
 	return slices.ContainsFunc(app.Watch, func(entry string) bool {
-		return entry == t.Channel || strings.EqualFold(entry, place.Name)
+		return slices.Contains(ids, entry) || strings.EqualFold(entry, place.Name)
 	})
 }

@@ -2,6 +2,7 @@ package inbox
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"parley/internal/domain/chat"
@@ -75,6 +76,9 @@ func (l *listener) Click(ctx context.Context, c chat.Click) chat.Response {
 }
 
 func (l *listener) Fill(ctx context.Context, s chat.Submission) chat.Response {
+	if strings.HasPrefix(s.Ref, shortcutRef) {
+		return l.fillShortcut(ctx, s)
+	}
 	if !ask.Owns(s.Ref) {
 		return l.inbox.Logins.Fill(ctx, s)
 	}

@@ -37,6 +37,10 @@ func (a *App) CatchUp(
 	if err != nil {
 		return err
 	}
+	c.known, err = a.catchUpMoves(ctx, known, channels)
+	if err != nil {
+		return err
+	}
 	// A channel that cannot be read does not hold up the others.
 	var firstFailure error
 	for _, channel := range channels {

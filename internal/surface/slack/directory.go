@@ -22,28 +22,26 @@ func (a *App) Person(ctx context.Context, _ chat.Address, who chat.Person) (chat
 	if err != nil {
 		return chat.Person{}, err
 	}
-	return a.people.Get(id, knownFor, func() (chat.Person, error) {
-		if strings.HasPrefix(string(id), "B") {
-			return a.bot(ctx, id)
-		}
-		u, err := a.api.GetUserInfoContext(ctx, string(id))
-		if err != nil {
-			return chat.Person{}, fault("users.info", err)
-		}
-		ours := self.isAt(u.TeamID, u.Enterprise.EnterpriseID)
-		limited := u.Deleted || u.IsRestricted || u.IsUltraRestricted || u.IsStranger
-		return chat.Person{
-			ID: id, Name: cmp.Or(u.Profile.DisplayName, u.RealName, u.Profile.RealName, u.Name),
-			Bot: u.IsBot || isSlackItself(u.ID), Member: ours && !limited,
-		}, nil
-	})
+	if strings.HasPrefix(string(id), "B") {
+		return a.bots.Get(id, knownFor, func() (chat.Person, error) { return a.bot(ctx, id) })
+	}
+	u, err := a.user(ctx, id)
+	if err != nil {
+		return chat.Person{}, err
+	}
+	ours := self.isAt(u.TeamID, u.Enterprise.EnterpriseID)
+	limited := u.Deleted || u.IsRestricted || u.IsUltraRestricted || u.IsStranger
+	return chat.Person{
+		ID: id, Name: cmp.Or(u.Profile.DisplayName, u.RealName, u.Profile.RealName, u.Name),
+		Bot: u.IsBot || isSlackItself(u.ID), Member: ours && !limited,
+	}, nil
 }
 
 // bot describes a sender that has no user: a workflow, a webhook or a classic bot.
 func (a *App) bot(ctx context.Context, id chat.PersonID) (chat.Person, error) {
-	b, err := a.api.GetBotInfoContext(ctx, slackapi.GetBotInfoParameters{Bot: string(id)})
+	b, err := a.botInfo(ctx, string(id))
 	if err != nil {
-		return chat.Person{}, fault("bots.info", err)
+		return chat.Person{}, err
 	}
 	return chat.Person{ID: id, Name: b.Name, Bot: true}, nil
 }

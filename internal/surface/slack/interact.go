@@ -86,6 +86,8 @@ func (a *App) takeInteraction(r *receiver, payload []byte) json.RawMessage {
 	case p.Get("type").Str == "view_submission":
 		ack, _ := json.Marshal(a.fill(r, by, p.Get("view")))
 		return ack
+	case p.Get("type").Str == "message_action" && p.Get("callback_id").Str == askShortcut:
+		r.later(func(ctx context.Context) { a.takeShortcut(ctx, r, p) })
 	case p.Get("type").Str == "block_actions" && strings.HasPrefix(action.Get("action_id").Str, offered):
 		in := chat.Thread{Channel: p.Get("container.channel_id").Str}
 		in.ID = cmp.Or(p.Get("container.thread_ts").Str, p.Get("message.thread_ts").Str)

@@ -68,10 +68,11 @@ func (a *App) channelNamed(ctx context.Context, name string) (id string, err err
 	return all[i].ID, nil
 }
 
-// memberships lists the conversations that the app is in.
-func (a *App) memberships(ctx context.Context, try retrier) (all []slackapi.Channel, _ error) {
+// membershipsIn lists the conversations that the app is in, in one of its workspaces.
+func (a *App) membershipsIn(ctx context.Context, team string, try retrier) (all []slackapi.Channel, _ error) {
 	query := slackapi.GetConversationsForUserParameters{
 		Types: []string{"public_channel", "private_channel", "mpim", "im"}, Limit: pageSize, ExcludeArchived: true,
+		TeamID: team,
 	}
 	readPage := func() error {
 		page, next, err := a.api.GetConversationsForUserContext(ctx, &query)

@@ -20,6 +20,7 @@ const maxEvent = 1 << 20
 // receiver takes events, whichever way they come.
 type receiver struct {
 	ctx  context.Context
+	app  *App
 	self identity
 	sink surface.Sink
 	log  *slog.Logger
@@ -85,6 +86,11 @@ func (r *receiver) take(ctx context.Context, events ...frame) (stored bool) {
 func (r *receiver) store(ctx context.Context, events []frame) bool {
 	var messages []chat.Inbound
 	for _, e := range events {
+		if err := r.takeNotice(ctx, e.Payload); err != nil {
+			r.log.Error("cannot store an event, so it is not acknowledged", "err", err)
+			r.missed()
+			return false
+		}
 		if in, ok := r.decode(e.Payload); ok {
 			in.Late = e.Retry > 0
 			messages = append(messages, in)
@@ -99,6 +105,21 @@ func (r *receiver) store(ctx context.Context, events []frame) bool {
 		return false
 	}
 	return true
+}
+
+// takeNotice takes the events that are not messages.
+func (r *receiver) takeNotice(ctx context.Context, payload []byte) error {
+	event := gjson.GetBytes(payload, "event")
+	kind, person := event.Get("type").Str, event.Get("user").Str
+	isNotice := kind == "channel_id_changed" || kind == "app_home_opened"
+	switch {
+	case !isNotice, !r.self.isAmong(gjson.GetBytes(payload, "authorizations").Array()):
+	case kind == "channel_id_changed":
+		return r.takeMove(ctx, event)
+	case event.Get("tab").Str == "home" && slackID.MatchString(person):
+		r.later(func(ctx context.Context) { r.app.showHome(ctx, r, chat.PersonID(person)) })
+	}
+	return nil
 }
 
 func (r *receiver) decode(payload []byte) (in chat.Inbound, ok bool) {

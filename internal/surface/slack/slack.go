@@ -42,8 +42,10 @@ type App struct {
 	api             *slackapi.Client
 
 	self     surface.Cache[struct{}, identity]
-	people   surface.Cache[chat.PersonID, chat.Person]
+	bots     surface.Cache[chat.PersonID, chat.Person]
 	channels surface.Cache[string, chat.Place]
+	users    surface.Cache[chat.PersonID, *slackapi.User]
+	readable surface.Cache[reader, string]
 	deleted  deletedThreads
 	// receiver is set while Run runs.
 	receiver atomic.Pointer[receiver]
@@ -82,15 +84,16 @@ func (o Options) Open(env surface.Env) surface.Surface { return New(o, env) }
 func New(o Options, env surface.Env) *App {
 	env = env.WithBreaker(reportsOutage)
 	bounded := surface.Bounded{RoundTripper: env.Transport, Bytes: surface.MaxResponse}
-	client := &http.Client{Transport: bounded, Timeout: callFor}
-	api := slackapi.New(
+	a := &App{Options: o, Env: env}
+	a.http = &http.Client{Transport: forwarder{RoundTripper: bounded, app: a}, Timeout: callFor}
+	a.api = slackapi.New(
 		o.BotToken,
 		slackapi.OptionAppLevelToken(o.AppToken),
 		slackapi.OptionAPIURL(o.APIURL),
-		slackapi.OptionHTTPClient(client),
+		slackapi.OptionHTTPClient(a.http),
 	)
-	transfers := &http.Client{Transport: env.Transport, Timeout: transferFor}
-	return &App{Options: o, Env: env, http: client, transfers: transfers, api: api}
+	a.transfers = &http.Client{Transport: env.Transport, Timeout: transferFor}
+	return a
 }
 
 // Limits implements surface.Surface.
@@ -149,7 +152,7 @@ func (a *App) Run(ctx context.Context, sink surface.Sink) error {
 		return err
 	}
 	ctx, cancel := context.WithCancel(ctx)
-	r := &receiver{ctx: ctx, self: self, sink: sink, log: a.Log}
+	r := &receiver{ctx: ctx, self: self, sink: sink, log: a.Log, app: a}
 	defer r.wait()
 	defer cancel()
 	a.receiver.Store(r)

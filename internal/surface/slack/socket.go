@@ -12,7 +12,6 @@ import (
 
 	"github.com/coder/websocket"
 	"github.com/coder/websocket/wsjson"
-	slackapi "github.com/slack-go/slack"
 
 	"parley/internal/lib/panics"
 	"parley/internal/surface"
@@ -154,7 +153,7 @@ func (a *App) checkHello(ctx context.Context, self identity, hello frame) error 
 }
 
 func (a *App) sameApp(ctx context.Context, botID, socketsApp string) error {
-	bot, err := a.api.GetBotInfoContext(ctx, slackapi.GetBotInfoParameters{Bot: botID})
+	bot, err := a.botInfo(ctx, botID)
 	if err != nil || bot.AppID == "" || socketsApp == "" || bot.AppID == socketsApp {
 		return nil
 	}

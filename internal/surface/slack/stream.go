@@ -100,8 +100,12 @@ func (a *App) Start(ctx context.Context, m chat.Inbound, key string, v chat.View
 		slackapi.MsgOptionChunks(append(label, chunks(key, chat.View{}, v, slackapi.TaskCardStatusInProgress)...)...),
 	}
 	if !m.Direct {
+		team, err := a.teamOf(ctx, m.Sender.ID)
+		if err != nil {
+			return "", err
+		}
 		options = append(options, slackapi.MsgOptionRecipientUserID(string(m.Sender.ID)))
-		options = append(options, slackapi.MsgOptionRecipientTeamID(m.Thread.Workspace))
+		options = append(options, slackapi.MsgOptionRecipientTeamID(team))
 	}
 	id, err := a.write(ctx, m.Thread, options...)
 	return id, fault("chat.startStream", err)
