@@ -47,7 +47,34 @@ func Classify(err error) *Error {
 }
 
 // Refusal is a call that will never succeed, for a reason that people can be told.
-func Refusal(why string) error { return &Error{Fault: Refused, Err: errors.New(why)} }
+func Refusal(why string) error { return &Error{Fault: Refused, Err: refusalError(why)} }
+
+type refusalError string
+
+func (r refusalError) Error() string { return string(r) }
+
+// Explain says why a read failed, to people and agents. It gives the adapter's words only where they were written for
+// people, since any other error may name a host or hold a signed address.
+func Explain(err error) string {
+	if why, ok := errors.AsType[refusalError](err); ok {
+		return why.Error()
+	}
+	if why, ok := errors.AsType[UnfetchableError](err); ok {
+		return why.Error()
+	}
+	switch Classify(err).Fault {
+	case Unauthorized:
+		return "the app's token was not accepted or lacks a permission; `parley doctor` says which"
+	case Gone:
+		return "it has been deleted, or is hidden from the app"
+	case Refused:
+		return "the service does not let the app have it"
+	case Throttled:
+		return "the service limits calls just now"
+	case Outage:
+	}
+	return "the service did not answer"
+}
 
 // RefuseGone is for a Forge's methods, to which what is not there is Refused.
 func RefuseGone(err error) error {

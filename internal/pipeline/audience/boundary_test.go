@@ -28,13 +28,13 @@ var allowed = map[string][]string{
 		// These read a forge.
 		"ForgeApp", "PullRequest", "Issue", "Fetch", "Digest",
 		// These read.
-		"History", "Person", "NameMentions", "Limits", "IsPublic", "Forge",
+		"History", "Person", "NameMentions", "Limits", "IsPublic", "Forge", "Recent", "ReadLink",
 		// These are for the gateway's git tokens.
 		"IssueToken", "WorkflowToken", "Revoke", "Get",
 		// These read a name and an address for a commit.
 		"Committer", "CoAuthor", "Hosts",
 		// These make no call of their own.
-		"Classify", "Final", "Retry", "TryBriefly", "Refusal", "Single",
+		"Classify", "Final", "Retry", "TryBriefly", "Refusal", "Single", "IsLink", "Explain",
 	},
 	"net/http": {},
 	"net":      {},

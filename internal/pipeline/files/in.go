@@ -33,6 +33,8 @@ const (
 // Placed is an attachment as a turn has it.
 type Placed struct {
 	Name string
+	// Ref is set for a file of the arrival.
+	Ref string
 	// Err is why the file cannot be opened. Otherwise the agent finds it at Path.
 	Err  error
 	Path string
@@ -42,6 +44,10 @@ type Placed struct {
 	// Known is set for one of Arrival.Earlier.
 	Known bool
 }
+
+// Thread stands for a person in an Arrival. It has the files that people posted without addressing the agent, and that
+// reached it in someone else's turn. Every turn gets them, and they push out none of a person's own.
+const Thread chat.PersonID = "the thread"
 
 // Arrival is what one person sent for a turn.
 type Arrival struct {
@@ -90,6 +96,7 @@ func (fm *Manager) Place(ctx context.Context, a Arrival, put Put) ([]Placed, err
 			placed.Image = fm.imageType(f)
 			arrived = slices.Insert(arrived, 0, f)
 		}
+		placed.Ref = sent.Ref
 		placed.New = i < len(a.Files)
 		placed.Known = !placed.New
 		all = append(all, placed)
@@ -119,7 +126,7 @@ func (fm *Manager) fetch(ctx context.Context, a Arrival, sent chat.File) (store.
 	case sent.Size > MaxSize:
 		return f, ErrTooBig
 	case a.From == nil:
-		return f, errors.ErrUnsupported
+		return f, Refusal("files cannot be fetched from here")
 	}
 	sent, err := fm.withAddress(ctx, a.Person, sent)
 	if err != nil {

@@ -73,5 +73,5 @@ func (d Discussion) fenced(post Post) string {
 	for _, f := range post.Files {
 		text.WriteString("\n(attached: " + chat.Clip(f.Name, 100) + ")")
 	}
-	return fence("post", attributes, text.String())
+	return fence("post", attributes, text.String()+leftOutOf(post.Inbound))
 }

@@ -33,7 +33,7 @@ func TestTURN7TURN8LongHistoriesKeepTheirNewestPartAndSaySo(t *testing.T) {
 	}
 	var p Builder
 	p.Transcript(transcript)
-	p.Context(posts)
+	p.Context(Posts{List: posts}, nil)
 	for piece, want := range map[string]bool{
 		"post 199.":         false,
 		"post 200.":         true,

@@ -28,6 +28,8 @@ var _ interface {
 	surface.Finder
 	surface.PrivateNotifier
 	surface.HistoryReader
+	surface.ChannelReader
+	surface.LinkReader
 	surface.Directory
 	surface.ChannelDirectory
 	surface.Linker
@@ -143,18 +145,7 @@ func (a App) History(ctx context.Context, in chat.Address, after time.Time) ([]c
 	if err == nil && root.CreatedAt.After(after) {
 		posts = slices.Insert(posts, 0, root)
 	}
-	var all []chat.Inbound
-	for _, p := range posts {
-		m, err := a.Inbound(ctx, a.Store.Queries, r, p)
-		if err != nil {
-			return nil, gone(err)
-		}
-		m.Root = string(p.ID) == t.ID
-		if m.Text != "" || len(m.Files) > 0 {
-			all = append(all, m)
-		}
-	}
-	return all, nil
+	return a.inbounds(ctx, r, t.ID, posts)
 }
 
 // Person implements surface.Directory.

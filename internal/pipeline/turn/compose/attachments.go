@@ -5,66 +5,92 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
+	"parley/internal/domain/chat"
 	"parley/internal/domain/event"
 	"parley/internal/pipeline/files"
 	"parley/internal/pipeline/prompt"
 	"parley/internal/runtime"
-	"parley/internal/store"
 	"parley/internal/surface"
 )
 
 // maxImages is how many pictures go to the model with a prompt. The agent can open the rest itself.
 const maxImages = 4
 
-// attachments puts the speaker's files in the workspace, and lists them.
+// attachments puts the speaker's files in the workspace, with those that others posted in the thread, and lists them.
 func attachments(ctx context.Context, t Turn, d *Draft) error {
-	arrival, err := arrivedFiles(ctx, t, d)
+	own, err := arrivedFiles(ctx, t, d)
 	if err != nil {
 		return err
 	}
-	placed, err := t.Files.Place(ctx, arrival, func(name string, content *os.File) (string, error) {
-		return t.Workspace.AddAttachment(ctx, t.Spec.ID, name, content)
-	})
-	if ctx.Err() != nil {
-		// The next turn fetches them.
-		return ctx.Err()
-	}
+	others := own
+	others.Person, others.Files, others.Earlier = files.Thread, d.othersFiles, nil
 	var listed []prompt.File
-	for _, f := range placed {
-		entry := prompt.File{Name: f.Name, Path: f.Path, Earlier: !f.New, Problem: problemOf(t, f.Err)}
-		listed = append(listed, entry)
-		if f.Known {
-			continue
+	var pictures []files.Placed
+	for _, arrival := range []files.Arrival{own, others} {
+		placed, err := t.Files.Place(ctx, arrival, func(name string, content *os.File) (string, error) {
+			return t.Workspace.AddAttachment(ctx, t.Spec.ID, name, content)
+		})
+		if ctx.Err() != nil {
+			// The next turn fetches them.
+			return ctx.Err()
 		}
-		if entry.Problem != "" {
-			t.Journal.Queue(event.Notice{Text: fmt.Sprintf("%s was skipped: %s.", f.Name, entry.Problem)})
-		} else if f.Image != "" && len(d.images) < maxImages {
-			read := func() ([]byte, error) { return t.Workspace.ReadAttachment(ctx, t.Spec.ID, f.Name) }
-			d.images = append(d.images, runtime.Image{Type: f.Image, Path: f.Path, Read: read})
+		if err != nil {
+			return err
+		}
+		for _, f := range placed {
+			problem := problemOf(t, f.Err)
+			listed = append(listed, prompt.File{
+				Name: f.Name, Path: f.Path, Earlier: !f.New, Others: arrival.Person == files.Thread, Problem: problem,
+			})
+			switch {
+			case f.Known:
+			case problem != "":
+				t.Journal.Queue(event.Notice{Text: fmt.Sprintf("%s was skipped: %s.", f.Name, problem)})
+			case f.Image != "":
+				pictures = append(pictures, f)
+			}
 		}
 	}
 	d.text.Files(listed)
-	return err
+	d.showPictures(ctx, pictures)
+	return nil
+}
+
+// showPictures sends the first few to the model. Those of the messages go before those from earlier in the thread.
+func (d *Draft) showPictures(ctx context.Context, pictures []files.Placed) {
+	var asked, earlier []files.Placed
+	for _, f := range pictures {
+		isIt := func(other chat.File) bool { return other.Ref == f.Ref }
+		if slices.ContainsFunc(d.contextFiles, isIt) || slices.ContainsFunc(d.othersFiles, isIt) {
+			earlier = append(earlier, f)
+		} else {
+			asked = append(asked, f)
+		}
+	}
+	slices.Reverse(earlier)
+	for _, f := range slices.Concat(asked, earlier)[:min(len(pictures), maxImages)] {
+		read := func() ([]byte, error) { return d.turn.Workspace.ReadAttachment(ctx, d.turn.Spec.ID, f.Name) }
+		d.images = append(d.images, runtime.Image{Type: f.Image, Path: f.Path, Read: read})
+	}
+	d.text.PicturesNotShown(len(pictures) - len(d.images))
 }
 
 // arrivedFiles lists the speaker's files that the agent has not had: from the thread, from turns that were cut off
 // before the model, and from this turn's messages.
 func arrivedFiles(ctx context.Context, t Turn, d *Draft) (files.Arrival, error) {
-	speaker := t.Spec.Message().Author()
 	arrival := files.Arrival{
-		Conversation: t.Memory.ID, Person: speaker.ID, Since: t.Memory.FreshAt.Time, Files: d.contextFiles,
+		Conversation: t.Memory.ID, Person: t.Spec.Message().Author().ID, Since: t.Memory.FreshAt.Time,
+		Files: slices.Clone(d.contextFiles),
 	}
 	arrival.From, _ = t.Spec.Surface.(surface.Fetcher)
-	cutOff, err := t.Store.UnseenInputs(ctx, t.Memory.ID, store.AsJSON(speaker), t.Memory.FreshSeq)
+	unheard, err := d.unheardMessages(ctx)
 	if err != nil {
 		return arrival, err
 	}
-	for _, m := range cutOff {
-		arrival.Files = append(arrival.Files, m.V.Files...)
-	}
-	for _, input := range t.Spec.Inputs {
-		arrival.Files = append(arrival.Files, input.Message.V.Files...)
+	for _, m := range unheard {
+		arrival.Files = append(arrival.Files, m.Files...)
 	}
 	arrival.Files = append(arrival.Files, d.threadFiles.unseen.list()...)
 	arrival.Earlier = d.threadFiles.seen.list()
@@ -79,9 +105,9 @@ func problemOf(t Turn, err error) string {
 	if refusal, ok := errors.AsType[files.Refusal](err); ok {
 		return refusal.Error()
 	}
-	if why, ok := errors.AsType[surface.UnfetchableError](err); ok {
-		return why.Error()
-	}
 	t.Log.Warn("cannot fetch an attachment", "err", err)
+	if _, ok := errors.AsType[*surface.Error](err); ok {
+		return surface.Explain(err)
+	}
 	return "it could not be fetched"
 }

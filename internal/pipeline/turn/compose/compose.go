@@ -17,6 +17,7 @@ import (
 	"parley/internal/pipeline/audience"
 	"parley/internal/pipeline/files"
 	"parley/internal/pipeline/prompt"
+	"parley/internal/pipeline/turn/chatread"
 	"parley/internal/pipeline/turn/journal"
 	"parley/internal/pipeline/turnspec"
 	"parley/internal/runtime"
@@ -43,6 +44,7 @@ const (
 
 // sources are in the order in which the agent reads them: the past, the surroundings, and then what it is asked.
 // Every thread may have those that come from the thread itself, or from its speaker or its settings.
+// Each link is put to the audience by itself.
 var sources = []source{
 	{earlierTurns, audience.World, past},
 	{privateTurns, audience.World, past},
@@ -54,8 +56,10 @@ var sources = []source{
 	{threadContext, audience.World, past},
 	{movedBranches, audience.World, present},
 	{subject, audience.World, present},
+	{links, audience.World, present},
 	{channelIntent, audience.World, present},
 	{messages, audience.World, present},
+	{omissions, audience.World, present},
 	{attachments, audience.World, present},
 }
 
@@ -80,6 +84,9 @@ type Turn struct {
 	FollowBranches func(context.Context, *prompt.Builder) error
 	// FetchBranch brings a checkout's copy of a remote branch up to date, and reports whether it could.
 	FetchBranch func(ctx context.Context, repo git.Repo, branch string) bool
+	// IsThreadLink reports whether a link is to a message on any of the agent's surfaces. Items reads links to forges.
+	IsThreadLink func(link string) bool
+	Items        ItemReader
 
 	Store     *store.Store
 	Accounts  account.Registry
@@ -91,6 +98,10 @@ type Turn struct {
 	Log     *slog.Logger
 }
 
+func (t Turn) chat() chatread.Reader {
+	return chatread.Reader{Spec: t.Spec, Store: t.Store.Queries, Accounts: t.Accounts, Masker: t.Masker}
+}
+
 // Draft is the prompt so far.
 type Draft struct {
 	turn Turn
@@ -98,8 +109,10 @@ type Draft struct {
 	parts  []part
 	text   prompt.Builder
 	images []runtime.Image
-	// contextFiles are the speaker's own, from posts that were not addressed to the agent.
-	contextFiles []chat.File
+	// unheard is nil until unheardMessages has been called.
+	unheard []chat.Inbound
+	// contextFiles are the speaker's own, from posts that were not addressed to the agent. othersFiles are the rest.
+	contextFiles, othersFiles []chat.File
 	// threadFiles are those of an issue or a pull request, and seen is what the agent has of its posts.
 	threadFiles threadFiles
 	seen        digests

@@ -44,23 +44,6 @@ func discussion(ctx context.Context, t Turn, d *Draft) error {
 	return nil
 }
 
-// Steer is the prompt for a message that joins the running turn. On a forge it begins with what has been posted since,
-// such as the comments of the review that the message is. ok is false if the message needs a turn of its own.
-func (d *Draft) Steer(ctx context.Context, m chat.Inbound) (text string, ok bool) {
-	var p prompt.Builder
-	if d.turn.hasDiscussion() {
-		found, err := readNews(ctx, d.turn, d.seen, readFor)
-		if err != nil || len(found.files.unseen.list()) > 0 {
-			return "", false
-		}
-		// The record stays as it is, since the turn may end before the agent reads this.
-		d.seen = found.seen
-		p.Discussion(found.Discussion)
-	}
-	p.Message(m)
-	return p.String(), true
-}
-
 // news is what an agent lacks of an issue or a pull request.
 type news struct {
 	prompt.Discussion
@@ -101,7 +84,7 @@ func readNews(ctx context.Context, t Turn, read digests, within time.Duration) (
 		}
 		// The description is what the agent was asked about, whoever wrote it.
 		trusted := m.Root || m.Sender.ID == app.Person || t.Spec.Audience.Thread() != audience.World
-		if !trusted && !serves(reading, t, m) {
+		if !trusted && !t.chat().Serves(reading, m) {
 			n.Outsiders++
 			continue
 		}
@@ -128,8 +111,7 @@ func (n *news) add(ctx context.Context, t Turn, k known, m chat.Inbound) {
 	case has == seen:
 		n.files.seen.add(m)
 	default:
-		m.Text = t.Masker.MaskInput(m.Text)
-		n.Posts = append(n.Posts, prompt.Post{Inbound: m, Edited: has == edited})
+		n.Posts = append(n.Posts, prompt.Post{Inbound: t.chat().Masked(m), Edited: has == edited})
 		n.files.unseen.add(m)
 	}
 }

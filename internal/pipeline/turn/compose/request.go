@@ -3,6 +3,7 @@ package compose
 import (
 	"context"
 
+	"parley/internal/domain/chat"
 	"parley/internal/store"
 )
 
@@ -39,4 +40,24 @@ func messages(ctx context.Context, t Turn, d *Draft) error {
 		d.text.Message(input.Message.V)
 	}
 	return nil
+}
+
+// unheardMessages lists the speaker's messages that no model has had: those of turns that were cut off before it, and
+// then this turn's.
+func (d *Draft) unheardMessages(ctx context.Context) ([]chat.Inbound, error) {
+	if d.unheard != nil {
+		return d.unheard, nil
+	}
+	t := d.turn
+	cutOff, err := t.Store.UnseenInputs(ctx, t.Memory.ID, store.AsJSON(t.Spec.Message().Author()), t.Memory.FreshSeq)
+	if err != nil {
+		return nil, err
+	}
+	for _, m := range cutOff {
+		d.unheard = append(d.unheard, m.V)
+	}
+	for _, input := range t.Spec.Inputs {
+		d.unheard = append(d.unheard, input.Message.V)
+	}
+	return d.unheard, nil
 }

@@ -7,8 +7,6 @@ import (
 
 	"parley/internal/domain/chat"
 	"parley/internal/pipeline/audience"
-	"parley/internal/pipeline/command"
-	"parley/internal/pipeline/prompt"
 	"parley/internal/store"
 	"parley/internal/surface"
 )
@@ -16,6 +14,8 @@ import (
 const (
 	// readFor is how long a turn waits for its thread to be read before it goes on without.
 	readFor = 8 * time.Second
+	// maxContextFiles is how many of the speaker's files a turn takes from those posts, and how many of other people's.
+	maxContextFiles = 4
 
 	sayPostsLeftOut = "People from outside can write in this thread, " +
 		"so the agent is not shown the posts of those whom it does not answer."
@@ -75,19 +75,19 @@ func readThread(ctx context.Context, t Turn, d *Draft, reader surface.HistoryRea
 	if posts, err = keepUnseen(ctx, t, posts, since, self.Person); err != nil {
 		return err
 	}
-	if t.Spec.Audience.Thread() == audience.World {
-		served := keepServed(reading, t, posts, self.Person)
-		if len(served) < len(posts) {
-			if _, err := t.Spec.Audience.NoticeOnce(ctx, "posts left out", sayPostsLeftOut); err != nil {
-				return err
-			}
-		}
-		posts = served
+	hasOutsiders := t.Spec.Audience.Thread() == audience.World
+	screened, err := t.chat().Screen(ctx, reading, t.Memory.Channel, posts, hasOutsiders)
+	if err != nil {
+		return err
 	}
-	addNames(reading, t, posts)
-	d.contextFiles = takeSpeakersFiles(posts, t.Spec.Message().Author().ID)
-	d.text.Context(posts)
-	d.readUpTo = readUpTo(posts, t.Spec.Message(), unfinished)
+	if screened.Outsiders > 0 {
+		if _, err := t.Spec.Audience.NoticeOnce(ctx, "posts left out", sayPostsLeftOut); err != nil {
+			return err
+		}
+	}
+	d.contextFiles, d.othersFiles = newestFiles(screened.List, t.Spec.Message().Author().ID)
+	d.text.Context(screened, slices.Concat(d.contextFiles, d.othersFiles))
+	d.readUpTo = readUpTo(screened.List, t.Spec.Message(), unfinished)
 	return nil
 }
 
@@ -99,60 +99,26 @@ func keepUnseen(
 	if err != nil {
 		return nil, err
 	}
-	withheld, err := t.Store.ListWithheld(ctx, t.Memory.Channel)
-	if err != nil {
-		return nil, err
-	}
 	// An agent that answers after others is shown what they said.
 	answersAfterOthers := t.Spec.Inputs[len(t.Spec.Inputs)-1].Rank >= 2
 	return slices.DeleteFunc(posts, func(m chat.Inbound) bool {
-		_, isCommand := command.Parse(m)
 		// The agent remembers its answers, but not a root that was posted for it.
 		ownAnswer := m.Sender.ID == self && !m.Root
 		later := m.SentAt.After(t.Spec.Message().SentAt) && !answersAfterOthers
-		return ownAnswer || isCommand || later || slices.Contains(given, m.ID) || slices.Contains(withheld, m.ID)
+		return ownAnswer || later || slices.Contains(given, m.ID)
 	}), nil
 }
 
-// keepServed keeps the posts of those whom the agent is known to serve. It also keeps a root that was posted for the
-// agent.
-func keepServed(ctx context.Context, t Turn, posts []chat.Inbound, self chat.PersonID) (kept []chat.Inbound) {
+// newestFiles picks the files that a turn gets from posts that were not addressed to it.
+func newestFiles(posts []chat.Inbound, speaker chat.PersonID) (own, others []chat.File) {
 	for _, m := range posts {
-		if m.Root && m.Sender.ID == self || serves(ctx, t, m) {
-			kept = append(kept, m)
-		}
-	}
-	return kept
-}
-
-func serves(ctx context.Context, t Turn, m chat.Inbound) bool {
-	app := surface.App{On: t.Spec.Conversation.Surface, Surface: t.Spec.Surface}
-	return t.Accounts.AdmitsAuthor(ctx, t.Store.Queries, t.Spec.Agent.Allow, app, m.Address, m.Sender)
-}
-
-// addNames fills in names, newest post first for as long as ctx lasts, and masks secrets.
-func addNames(ctx context.Context, t Turn, posts []chat.Inbound) {
-	shown := posts[max(len(posts)-prompt.MaxContext, 0):]
-	for i := range slices.Backward(shown) {
-		m := &shown[i]
-		if directory, ok := t.Spec.Surface.(surface.Directory); ok && m.Sender.Name == "" {
-			if person, err := directory.Person(ctx, m.Address, m.Sender); err == nil {
-				m.Sender.Name = person.Name
-			}
-		}
-		m.Text = t.Masker.MaskInput(surface.NameMentions(ctx, t.Spec.Surface, *m))
-	}
-}
-
-// takeSpeakersFiles removes the speaker's own files from the posts, and returns the newest of them.
-func takeSpeakersFiles(posts []chat.Inbound, speaker chat.PersonID) (files []chat.File) {
-	for i, m := range posts {
 		if m.Sender.ID == speaker && !m.Sender.Bot {
-			files = append(files, m.Files...)
-			posts[i].Files = nil
+			own = append(own, m.Files...)
+		} else {
+			others = append(others, m.Files...)
 		}
 	}
-	return files[max(len(files)-maxImages, 0):]
+	return own[max(len(own)-maxContextFiles, 0):], others[max(len(others)-maxContextFiles, 0):]
 }
 
 // readUpTo stops short of another agent's answer that is still being written, so that it is read again next time.

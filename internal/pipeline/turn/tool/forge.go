@@ -51,6 +51,11 @@ func (e Env) findRepository(ctx context.Context, name string) (repository, error
 	if err != nil {
 		return repository{}, err
 	}
+	return e.onForge(repo)
+}
+
+// onForge takes a repository that the guard has allowed.
+func (e Env) onForge(repo git.Repo) (repository, error) {
 	host, ok := e.Guard.ForgeApp(repo.URL)
 	if !ok {
 		return repository{}, errors.New("this agent has no app on that repository's host")

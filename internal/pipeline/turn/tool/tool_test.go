@@ -20,7 +20,7 @@ func TestASK2EveryToolHasASchemaAndAUsualAction(t *testing.T) {
 // A tool that joins this list is exempt from the speaker's consent in a held turn, so that takes a decision.
 func TestASK13OnlyTheseToolsAreExemptFromConsent(t *testing.T) {
 	inside := slices.DeleteFunc(Names(), func(name string) bool { return slices.Contains(Outward(), name) })
-	want := []string{"attach", "ask", "read_pull_request", "read_issue", "search_issues", "deliveries"}
+	want := []string{"attach", "ask", "read_channel", "read_pull_request", "read_issue", "search_issues", "deliveries"}
 	if !slices.Equal(inside, want) {
 		t.Errorf("got %q, want %q", inside, want)
 	}
