@@ -54,6 +54,8 @@ type fakeAgent struct {
 	onNews string
 	// results has what each call of a tool gave.
 	results []string
+	// pictures names those that came with the newest prompt.
+	pictures []string
 }
 
 func (a *fakeAgent) with(f func()) {
@@ -153,6 +155,10 @@ var (
 
 func (s *fakeSession) take(p runtime.Prompt) {
 	s.agent.prompts = append(s.agent.prompts, p.Text)
+	s.agent.pictures = nil
+	for _, image := range p.Images {
+		s.agent.pictures = append(s.agent.pictures, filepath.Base(image.Path))
+	}
 	text := strings.Join(addressed.FindAllString(p.Text, -1), "")
 	if strings.Contains(text, "There is news of your pull request") {
 		text += s.agent.onNews

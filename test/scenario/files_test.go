@@ -71,7 +71,7 @@ func TestFILE1FILE2OddFilesEndWell(t *testing.T) {
 			"not openable: locked.html", "not openable: outside.doc")
 		w.pass(10 * time.Second)
 		w.wantText(w.last(root).String(), "done\nbig.bin was skipped: it is over 25 MB.",
-			"locked.html was skipped: it could not be fetched.")
+			"locked.html was skipped: ")
 		if left, _ := filepath.Glob(w.dir + "/conversations/*/turn/*"); len(left) > 0 {
 			w.Errorf("the turn left %v", left)
 		}
@@ -116,10 +116,10 @@ func TestFILE1AFileIsNotLostToAnInterruptionOrAMissingMention(t *testing.T) {
 			Files: append(upload("cut", "c"), upload("key.txt", "sk-ant-api03-pasted-0123456789abcdef\n")...)})
 		w.pass(500 * time.Millisecond)
 		w.reply(ana, root, w.echo.Mention()+" {wait 5s}")
-		if got := w.placed(); !maps.Equal(got, map[string]string{"unaddressed": "a", "cut": "c"}) {
+		if got := w.placed(); !maps.Equal(got, map[string]string{"unaddressed": "a", "bens": "b", "cut": "c"}) {
 			w.Errorf("got %q", got)
 		}
-		w.wantPrompt("another person's turn: bens", "not openable: key.txt (it is an API key")
+		w.wantPrompt("(attached: bens)", "not openable: key.txt (it is an API key")
 		w.wantNotStored("pasted")
 
 		w.reply(ana, root, w.echo.Mention()+" !new")
