@@ -97,7 +97,7 @@ func TestSEE3AColleaguesNewestFilesReachTheAgentAndStay(t *testing.T) {
 		w.postFiles(ben, root, "b1", "b2", "b3")
 		w.postFiles(slacktest.Cy, root, "c1", "c2")
 		own := slacktest.File{Name: "own", Content: []byte("\x89PNG\r\n\x1a\n")}
-		w.send(ana, root, w.echo.Mention()+" {wait 10s}", own)
+		w.send(ana, root, w.echo.Mention()+" {say hi} {wait 10s}", own)
 		w.wantPlaced("b2", "b3", "c1", "c2", "own")
 		w.wantPrompt("(attached, and not fetched for you: b1)", "(attached: b2)", "sent now: ", "sent by others",
 			"1 of those pictures are not shown")

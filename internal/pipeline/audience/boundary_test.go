@@ -34,7 +34,7 @@ var allowed = map[string][]string{
 		// These read a name and an address for a commit.
 		"Committer", "CoAuthor", "Hosts",
 		// These make no call of their own.
-		"Classify", "Final", "Retry", "TryBriefly", "Refusal", "Single", "IsLink", "Explain",
+		"Classify", "Final", "Retry", "TryBriefly", "Refusal", "Single", "IsLink", "Explain", "JSON",
 	},
 	"net/http": {},
 	"net":      {},
