@@ -57,7 +57,7 @@ func TestSEE1AnOmissionIsToldForAMessageThatSteers(t *testing.T) {
 	}, onMessage(route.Steer))
 }
 
-func TestSEE1WhatParleyCutsOrWithholdsIsSaid(t *testing.T) {
+func TestSEE1WhatParleyCutsOrLeavesOutIsSaid(t *testing.T) {
 	scenario(t, func(w *world) {
 		root := w.say(ben, general, strings.Repeat("long ", 4000))
 		w.reply(slacktest.Outsider, root, "their reply")
@@ -122,4 +122,22 @@ func TestSEE3AnOutsidersFileStaysOut(t *testing.T) {
 		w.wantPlaced("ours")
 		w.wantPrompt("!theirs")
 	}, sharedGeneral)
+}
+
+func TestSEE1SEE4SEE7APostThatHeldAKeyStaysWithheldHoweverItIsRead(t *testing.T) {
+	scenario(t, func(w *world) {
+		const key = "Zq7hush0Marker9Xw4Lk2Pv8Rt5Yb3Nc6Md1"
+		w.say(ben, general, w.echo.Mention()+" !connect")
+		leaked := w.say(ben, general, key)
+		w.wantText(w.told(ben).String(), "holds a key")
+		const told = "1 post(s) that seemed to hold a key"
+
+		w.reply(ana, leaked, w.echo.Mention()+" {say hi}")
+		w.wantPrompt(told, "!"+key)
+		w.paste(ana, slacktest.Help, leaked.Link())
+		w.wantPrompt(told, "!"+key)
+		page := w.result(w.ask("{say hi}"), "read_channel")
+		w.wantText(page, told)
+		w.wantAbsent(page, key)
+	})
 }

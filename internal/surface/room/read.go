@@ -84,7 +84,9 @@ func (a App) readablePost(ctx context.Context, reader, link string) (r store.Roo
 }
 
 // inbounds gives those of a thread's posts that say something, and that the whole room can see.
-func (a App) inbounds(ctx context.Context, r store.Room, thread string, posts []store.RoomPost) ([]chat.Inbound, error) {
+func (a App) inbounds(
+	ctx context.Context, r store.Room, thread string, posts []store.RoomPost,
+) ([]chat.Inbound, error) {
 	var all []chat.Inbound
 	for _, p := range posts {
 		m, err := a.Inbound(ctx, a.Store.Queries, r, p)

@@ -89,7 +89,8 @@ func (e Env) originOf(ctx context.Context, host surface.ForgeApp, issue forge.Is
 		return audience.Origin{Public: public}, err
 	}
 	origin := audience.Origin{Channel: issue.Address.Thread}
-	switch here := e.Spec.Message().Thread; e.Spec.Audience.Thread() {
+	here := e.Spec.Message().Thread
+	switch e.Spec.Audience.Thread() {
 	case audience.Speaker:
 		origin.SpeakerReads, err = e.speakerWrites(ctx, host, issue)
 	case audience.Members, audience.Team:

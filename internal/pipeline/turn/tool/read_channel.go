@@ -33,7 +33,7 @@ var readChannel = define(definition{
 	Examine:     askIfLedByForge,
 }, runReadChannel)
 
-// inReadableChannel leaves out a run for a fork's pull request, where a stranger could have the channel put in a review.
+// inReadableChannel leaves out a run for a fork's pull request, whose author could have the channel put in a review.
 func inReadableChannel(spec turnspec.Spec, _ *turnspec.Guard) bool {
 	_, canRead := spec.Surface.(surface.ChannelReader)
 	return canRead && !spec.Message().Direct && !spec.Message().Work.Fork
