@@ -12,7 +12,8 @@ import (
 	st "parley/test/surfacetest"
 )
 
-const globalPerSecond = 50
+// The bot may make globalPerSecond calls in all, and perWindow calls in each window of a bucket.
+const globalPerSecond, perWindow = 50, 5
 
 // limits are the bot's rate limits.
 type limits struct {
@@ -31,15 +32,15 @@ type window struct {
 	ends time.Time
 }
 
-// bucketOf gives a route's limit. Editing and deleting share a bucket, as Discord says that routes may.
-func bucketOf(pattern string) (name string, calls int, per time.Duration) {
+// bucketOf gives a route's window. Editing and deleting share a bucket, as Discord says that routes may.
+func bucketOf(pattern string) (name string, per time.Duration) {
 	switch pattern {
 	case "POST /channels/{in}/messages":
-		return "post", 5, 5 * time.Second
+		return "post", 5 * time.Second
 	case "PATCH /channels/{in}/messages/{id}", "DELETE /channels/{in}/messages/{id}":
-		return "change", 5, 5 * time.Second
+		return "change", 5 * time.Second
 	}
-	return strings.ReplaceAll(pattern, " ", ""), 5, time.Second
+	return strings.ReplaceAll(pattern, " ", ""), time.Second
 }
 
 // PauseAll has the global limit refuse every call for a while, as when another program uses the bot's token.
@@ -57,7 +58,7 @@ func (l *limits) limited(pattern, channel string, serve func() st.Answer) st.Ans
 		a.Header.Set("X-RateLimit-Global", "true")
 		return a
 	}
-	name, calls, per := bucketOf(pattern)
+	name, per := bucketOf(pattern)
 	if l.windows == nil {
 		l.windows = map[[2]string]*window{}
 	}
@@ -68,7 +69,7 @@ func (l *limits) limited(pattern, channel string, serve func() st.Answer) st.Ans
 	}
 	w.used++
 	var a st.Answer
-	if w.used > calls {
+	if w.used > perWindow {
 		a = l.overrun(w.ends.Sub(now), "user")
 	} else {
 		a = serve()
@@ -78,8 +79,8 @@ func (l *limits) limited(pattern, channel string, serve func() st.Answer) st.Ans
 		a.Header = http.Header{}
 	}
 	a.Header.Set("X-RateLimit-Bucket", name)
-	a.Header.Set("X-RateLimit-Limit", fmt.Sprint(calls))
-	a.Header.Set("X-RateLimit-Remaining", fmt.Sprint(max(calls-w.used, 0)))
+	a.Header.Set("X-RateLimit-Limit", fmt.Sprint(perWindow))
+	a.Header.Set("X-RateLimit-Remaining", fmt.Sprint(max(perWindow-w.used, 0)))
 	a.Header.Set("X-RateLimit-Reset-After", fmt.Sprintf("%.3f", math.Ceil(w.ends.Sub(now).Seconds()*1000)/1000))
 	return a
 }

@@ -77,14 +77,7 @@ func (g *gateway) deleted(ctx context.Context, in string, ids ...gjson.Result) e
 	var all []chat.Inbound
 	for _, id := range ids {
 		g.objects.Forget(messagePath(in, id.Str))
-		post := postIn{addressOf(in, channel, id.Str), chat.MessageID(id.Str)}
-		for _, heard := range g.heard {
-			// Only the post itself said whether it was part of a chain of replies.
-			if heard.id == post.id {
-				post = heard
-			}
-		}
-		all = append(all, deletion(post))
+		all = append(all, deletion(postIn{addressOf(in, channel, id.Str), chat.MessageID(id.Str)}))
 	}
 	return g.sink.Receive(ctx, all...)
 }

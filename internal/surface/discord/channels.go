@@ -43,20 +43,26 @@ func rolesPath(guild string) string         { return "/guilds/" + guild + "/role
 // mainLine is the thread of a DM or of a voice channel's chat, which have no others.
 const mainLine = "main"
 
+// idOf is a thread's own id. A run's conversation has a further name after it.
+func idOf(t chat.Thread) string {
+	id, _, _ := strings.Cut(t.ID, "/")
+	return id
+}
+
 // channelOf is the channel that a thread is.
 func channelOf(t chat.Thread) string {
-	if t.ID == mainLine {
+	if idOf(t) == mainLine {
 		return t.Channel
 	}
-	return t.ID
+	return idOf(t)
 }
 
 // isInThread reports whether an address is one of Discord's threads, which may not have been opened yet.
-func isInThread(to chat.Address) bool { return to.Via == "" && to.Thread.ID != "" }
+func isInThread(to chat.Address) bool { return to.Via == "" && idOf(to.Thread) != "" }
 
 // isReplyChain reports whether an address is a conversation by replies, in a channel where the bot has no threads.
 func isReplyChain(to chat.Address) bool {
-	return to.Via != "" && snowflake.MatchString(to.Thread.ID)
+	return to.Via != "" && snowflake.MatchString(idOf(to.Thread))
 }
 
 // rootInChannel is the message that a thread hangs from. It is empty for a forum's post.
@@ -65,7 +71,7 @@ func (a *App) rootInChannel(ctx context.Context, t chat.Thread) (gjson.Result, e
 	if err != nil || isForum(parent) {
 		return gjson.Result{}, err
 	}
-	return a.object(ctx, messagePath(t.Channel, t.ID))
+	return a.object(ctx, messagePath(t.Channel, idOf(t)))
 }
 
 // Place implements surface.ChannelDirectory. A channel is private if it is hidden from the server's @everyone.

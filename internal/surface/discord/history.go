@@ -47,7 +47,7 @@ func (a *App) since(ctx context.Context, channel string, after time.Time) (all [
 }
 
 // target is the channel that a thread's messages are in.
-func target(to chat.Address) string { return cmp.Or(to.Via, to.Thread.ID, to.Thread.Channel) }
+func target(to chat.Address) string { return cmp.Or(to.Via, idOf(to.Thread), to.Thread.Channel) }
 
 // History implements surface.HistoryReader.
 func (a *App) History(ctx context.Context, in chat.Address, after time.Time) ([]chat.Inbound, error) {
@@ -89,7 +89,7 @@ func (a *App) replyChain(ctx context.Context, in chat.Address, after time.Time) 
 		return nil, err
 	}
 	return a.posts(ctx, slices.DeleteFunc(entries, func(d gjson.Result) bool {
-		return cmp.Or(chainRoot(d, self), d.Get("id").Str) != in.Thread.ID
+		return cmp.Or(chainRoot(self, d, d.Get("referenced_message")), d.Get("id").Str) != idOf(in.Thread)
 	}))
 }
 

@@ -1,7 +1,6 @@
 package discord
 
 import (
-	"cmp"
 	"context"
 	"net/url"
 	"regexp"
@@ -160,8 +159,11 @@ func (a *App) follow(ctx context.Context, l link, channel gjson.Result) (surface
 	var named []chat.Inbound
 	if l.message != "" {
 		d, err := a.current(ctx, messagePath(l.channel, l.message))
-		if err != nil || !d.Exists() {
-			return linked, cmp.Or(err, errUnreadable)
+		if err != nil {
+			return linked, err
+		}
+		if !d.Exists() {
+			return linked, errUnreadable
 		}
 		named, err = a.posts(ctx, []gjson.Result{d})
 		if err != nil {

@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	// A burst and a second's calls together are the 50 that Discord allows a bot in a second.
-	callsPerSecond, callBurst = 35, 15
+	// A burst and a second's calls together stay under the 50 that Discord allows a bot in a second.
+	callsPerSecond, callBurst = 30, 15
 	// longestHold is how long a call waits for its bucket. One that would wait longer is Throttled, and is not sent.
 	longestHold = 5 * time.Second
 	// keptBuckets is how many buckets there may be before the idle ones are dropped.
@@ -71,11 +71,12 @@ type bucket struct {
 	resetAt                    time.Time
 }
 
-func (b *bucket) hasRoom(now time.Time) bool {
+// room is how many more calls may go now.
+func (b *bucket) room(now time.Time) int {
 	if now.Before(b.resetAt) {
-		return b.inFlight < b.remaining
+		return b.remaining - b.inFlight
 	}
-	return b.inFlight < max(b.limit, 1)
+	return max(b.limit, 1) - b.inFlight
 }
 
 // limiter holds back the calls that Discord would refuse, since it bans an address that makes many of those.
@@ -137,10 +138,15 @@ func (l *limiter) take(r route) (_ *bucket, opensAt time.Time, answered <-chan s
 	defer l.mu.Unlock()
 	now := time.Now()
 	b := l.bucketOf(r, now)
+	room := b.room(now)
+	if unnamed := l.buckets[r]; unnamed != nil && unnamed != b {
+		// A call that left before the bucket's name was known counts too.
+		room -= unnamed.inFlight
+	}
 	switch {
 	case now.Before(l.pausedUntil):
 		return nil, l.pausedUntil, l.answered
-	case b.hasRoom(now):
+	case room > 0:
 		b.inFlight++
 		return b, time.Time{}, nil
 	case now.Before(b.resetAt):

@@ -49,23 +49,24 @@ func (a *App) read(ctx context.Context, d gjson.Result) (chat.Inbound, error) {
 	if err != nil {
 		return m, err
 	}
-	switch {
+	var replied gjson.Result
+	replies := isReply(d) && m.Sender.ID != self
+	if replies {
+		replied = r.replied(ctx, d)
+	}
+	switch root := chainRoot(self, d, replied); {
 	case isThread(channel):
 		c.heading = r.readThread(ctx, &m)
-	case m.Root && chainRoot(d, self) != "":
-		m.Thread.ID = chainRoot(d, self)
+	case m.Root && root != "":
+		m.Thread.ID = root
 		m.Via = in
 		m.Root = false
 	}
 	c.decode(&m, d)
-
-	if isReply(d) && m.Sender.ID != self {
-		replied := r.replied(ctx, d)
-		m.RepliesTo = chat.PersonID(replied.Get("author.id").Str)
-		// The agent knows what it has said in this conversation.
-		if m.RepliesTo != self || m.Root {
-			c.decodeReplied(&m, replied)
-		}
+	m.RepliesTo = chat.PersonID(replied.Get("author.id").Str)
+	// The agent knows what it has said in this conversation.
+	if replies && (m.RepliesTo != self || m.Root) {
+		c.decodeReplied(&m, replied)
 	}
 	return m, r.outage
 }
@@ -83,8 +84,8 @@ func addressOf(in string, channel gjson.Result, id string) chat.Address {
 
 // chainRoot is the root of the conversation that one of the bot's replies, or a reply to one, belongs to.
 // It is "" for any other message. The bot replies only where it has no thread, and always to the root.
-func chainRoot(d gjson.Result, self chat.PersonID) string {
-	for _, message := range []gjson.Result{d, d.Get("referenced_message")} {
+func chainRoot(self chat.PersonID, d, replied gjson.Result) string {
+	for _, message := range []gjson.Result{d, replied} {
 		if message.Get("author.id").Str == string(self) && message.Get("type").Int() == replyMessage {
 			return message.Get("message_reference.message_id").Str
 		}

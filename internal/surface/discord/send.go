@@ -79,7 +79,7 @@ func (a *App) create(ctx context.Context, to chat.Address, o outgoing) (_ chat.M
 	var r surface.Reply
 	switch {
 	case isReplyChain(to):
-		o.RepliesTo = reference{Message: to.Thread.ID}
+		o.RepliesTo = reference{Message: idOf(to.Thread)}
 		r, err = a.postIn(ctx, to.Via, o)
 	case isInThread(to):
 		r, err = a.postInThread(ctx, to.Thread, o)
@@ -92,7 +92,7 @@ func (a *App) create(ctx context.Context, to chat.Address, o outgoing) (_ chat.M
 // postInThread first opens the thread, if this is its first answer.
 // Where the bot may not open it or write in it, the post is a reply to the thread's root.
 func (a *App) postInThread(ctx context.Context, t chat.Thread, o outgoing) (surface.Reply, error) {
-	r, err := a.postIn(ctx, t.ID, o)
+	r, err := a.postIn(ctx, idOf(t), o)
 	if codeOf(r) == unknownChannel {
 		err = a.openThread(ctx, t)
 		if err != nil && surface.Classify(err).Fault == surface.Refused {
@@ -101,7 +101,7 @@ func (a *App) postInThread(ctx context.Context, t chat.Thread, o outgoing) (surf
 		if err != nil {
 			return surface.Reply{}, err
 		}
-		r, err = a.postIn(ctx, t.ID, o)
+		r, err = a.postIn(ctx, idOf(t), o)
 	}
 	if codeOf(r) == missingPermission || codeOf(r) == missingAccess {
 		return a.replyToRoot(ctx, t, o)
@@ -112,7 +112,7 @@ func (a *App) postInThread(ctx context.Context, t chat.Thread, o outgoing) (surf
 // replyToRoot fails unless the root is in the channel. A private thread has none there, and nor has a deleted
 // question, so the answers to those never show in the channel.
 func (a *App) replyToRoot(ctx context.Context, t chat.Thread, o outgoing) (surface.Reply, error) {
-	o.RepliesTo = reference{Message: t.ID, MustExist: true}
+	o.RepliesTo = reference{Message: idOf(t), MustExist: true}
 	r, err := a.postIn(ctx, t.Channel, o)
 	if err != nil {
 		return r, fmt.Errorf("the thread is forbidden, and a reply failed: %w", err)
@@ -121,12 +121,12 @@ func (a *App) replyToRoot(ctx context.Context, t chat.Thread, o outgoing) (surfa
 }
 
 func (a *App) openThread(ctx context.Context, t chat.Thread) error {
-	path := messagePath(t.Channel, t.ID)
+	path := messagePath(t.Channel, idOf(t))
 	root, _ := a.object(ctx, path) // it only gives the name
 	words := strings.Fields(untag.Replace(mention.ReplaceAllString(root.Get("content").Str, "")))
 	name := cmp.Or(chat.Clip(strings.Join(words, " "), 80), "Conversation")
 	r, err := a.call(ctx, http.MethodPost, path+"/threads", surface.JSON(map[string]string{"name": name}))
-	a.objects.Forget(channelPath(t.ID))
+	a.objects.Forget(channelPath(idOf(t)))
 	if codeOf(r) == threadExists {
 		return nil
 	}

@@ -45,7 +45,8 @@ func TestDISCORD8WithoutAThreadAnAnswerIsAReplyThatCanBeFoundChangedAndAnswered(
 			if next.Thread != asked.Thread || next.Root || next.RepliesTo != dt.Self {
 				t.Errorf("the follow-up is %+v", next)
 			}
-			err = w.app.(surface.Attacher).Attach(ctx, next.Address, "file", "a.txt", strings.NewReader("x"), chat.View{Label: "L"})
+			file := strings.NewReader("x")
+			err = w.app.(surface.Attacher).Attach(ctx, next.Address, "file", "a.txt", file, chat.View{Label: "L"})
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -201,6 +202,26 @@ func TestDISCORD10TheGlobalLimitHoldsEveryCallButAnInteractionsAnswer(t *testing
 		}
 		if answer := w.Slash(dt.Ana, "help"); !strings.Contains(answer.Raw, "help") || w.Overruns.Load() != 1 {
 			t.Errorf("got %s, after %d calls were refused", answer.Raw, w.Overruns.Load())
+		}
+	})
+}
+
+func TestLIFE7ARunInAThreadIsPostedThere(t *testing.T) {
+	surfacetest.Bubble(t, func(t *testing.T) {
+		w := newWorld(t)
+		for _, root := range []dt.Message{w.Say(dt.Ana, dt.Channel, "here"), w.PostInForum(dt.Ana, "T", "there")} {
+			to, _, err := w.app.(surface.Locator).Locate(t.Context(), surface.Target{Thread: linkTo(root)})
+			if err != nil {
+				t.Fatal(err)
+			}
+			to.Thread.ID += "/run"
+			if _, err := w.app.Post(t.Context(), to, root.ID, chat.View{Body: "done"}); err != nil || len(w.In(root.ID)) != 1 {
+				t.Errorf("the thread has %+v, %v", w.In(root.ID), err)
+			}
+		}
+		_, _, err := w.app.(surface.Locator).Locate(t.Context(), surface.Target{Channel: "#help"})
+		if !strings.Contains(fmt.Sprint(err), "no post in a forum") {
+			t.Errorf("a forum as a whole gives %v", err)
 		}
 	})
 }
