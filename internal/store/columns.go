@@ -138,6 +138,10 @@ const (
 	DeliverNotice DeliveryKind = "notice"
 	// DeliverClosing tells a speaker that their long turn is over.
 	DeliverClosing DeliveryKind = "closing"
+	// DeliverRefusal is a line in the thread that turns a message away.
+	DeliverRefusal DeliveryKind = "refusal"
+	// DeliverLink is a link for a surface to keep beside the thread. It is the delivery's one button.
+	DeliverLink DeliveryKind = "link"
 	// DeliverPrivateNotice is a line for one person.
 	DeliverPrivateNotice DeliveryKind = "whisper"
 	// DeliverPrivately is a private turn's answer, for its speaker.

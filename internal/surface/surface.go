@@ -85,8 +85,15 @@ type StatusIndicator interface {
 type ProgressIndicator interface {
 	// SetRemark is SetStatus, with what the agent has last said of its work.
 	SetRemark(ctx context.Context, on chat.Inbound, remark, activity string) error
+	// AddStep shows a tool call in place of the status. It stays after the answer.
+	AddStep(ctx context.Context, on chat.Inbound, step chat.Step) error
 	// SetTodos replaces the agent's to-do list, which stays after the answer.
 	SetTodos(ctx context.Context, on chat.Inbound, todos []chat.Todo) error
+}
+
+// LinkKeeper can show a link beside a thread, apart from its messages.
+type LinkKeeper interface {
+	KeepLink(ctx context.Context, in chat.Address, label, url string) error
 }
 
 // PrivateNotifier can tell one person something that nobody else sees.
@@ -143,6 +150,12 @@ type BacklogReader interface {
 	// known lists the threads that have a conversation, most recently active first.
 	// Unlike other methods it waits out rate limits, so it may take long.
 	CatchUp(ctx context.Context, since time.Time, known []chat.Thread, receive func(chat.Inbound) error) error
+}
+
+// Detailer can fetch what an occurrence's delivery left out, once a trigger wants it.
+type Detailer interface {
+	// Detail returns the occurrence's Post with more in About, or else with the reason in Omitted.
+	Detail(ctx context.Context, o chat.Occurrence) chat.Inbound
 }
 
 // Webhook receives over HTTP.

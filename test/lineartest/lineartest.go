@@ -3,8 +3,6 @@ package lineartest
 
 import (
 	"cmp"
-	"crypto/rand"
-	"encoding/json"
 	"net/http"
 	"os"
 	"regexp"
@@ -28,6 +26,7 @@ const (
 	Ana          = "00000000-0000-4000-8000-000000000001"
 	Self         = "00000000-0000-4000-8000-000000000002"
 	Organization = "00000000-0000-4000-8000-000000000003"
+	Ben          = "00000000-0000-4000-8000-000000000008"
 	Gus          = "00000000-0000-4000-8000-000000000009"
 )
 
@@ -37,22 +36,36 @@ type Linear struct {
 	Options linear.Options
 	// Visibility is that of every issue's team, and public if it is empty. It is set while nothing runs.
 	Visibility string
+	// Image is Markdown that ends every issue's one earlier comment.
+	Image string
 	// schema is nil if its file is missing.
 	schema *ast.Schema
 	// issues has each session's issue.
 	issues  map[string]string
 	written []Written
 	// plans has each session's plan, as lines of a status and a step.
-	plans  map[string][]string
+	plans map[string][]string
+	// links has each session's external addresses, and roots those sessions whose root comment is Linear's own.
+	links  map[string][]string
+	roots  map[string]string
 	newest []byte
+	// tokens counts those that were issued. Those up to revoked are refused.
+	tokens, revoked int
 }
 
 // Written is an activity, or with no Type a comment.
-type Written struct{ ID, Issue, Session, Type, Body string }
+type Written struct {
+	ID, Issue, Session, Type string
+	// Body is an action's name and parameter.
+	Body string
+	// Options has each choice's value, by its label.
+	Options map[string]string
+}
 
 // New starts the fake.
 func New(t *testing.T, serve func(http.Handler) *webtest.Server) *Linear {
 	l := &Linear{Fake: st.NewFake(t, serve), issues: map[string]string{}, plans: map[string][]string{}}
+	l.links, l.roots = map[string][]string{}, map[string]string{}
 	if l.UseSchema(schemaPath) {
 		l.schema = loadSchema()
 	}
@@ -60,10 +73,9 @@ func New(t *testing.T, serve func(http.Handler) *webtest.Server) *Linear {
 		ClientID: "client", ClientSecret: "dummy-linear-secret", WebhookSecret: "dummy-webhook-secret",
 		APIURL: l.URL, UploadsURL: l.URL,
 	}
-	const scope = "read,write,app:mentionable,app:assignable"
-	signedIn := l.Credentials("/oauth/token", "client", l.Options.ClientSecret, scope)
-	l.Handle("POST /graphql", signedIn(l.query))
-	l.Handle("GET /uploads/{name}", signedIn(func(c st.Call) st.Answer {
+	l.Handle("POST /oauth/token", l.issueToken)
+	l.Handle("POST /graphql", l.signedIn(l.query))
+	l.Handle("GET /uploads/{name}", l.signedIn(func(c st.Call) st.Answer {
 		return st.Answer{Body: []byte(c.PathValue("name"))}
 	}))
 	return l
@@ -115,21 +127,27 @@ func (l *Linear) query(c st.Call) st.Answer {
 	switch field {
 	case "viewer":
 		return data(`{"id":%s,"name":"echo","displayName":"echo","app":true,
-			"organization":{"id":%s,"name":"Acme"}}`, Self, Organization)
+			"organization":{"id":%s,"name":"Acme","urlKey":"acme"}}`, Self, Organization)
 	case "user":
 		return data(`{"name":"Someone","app":%s,"guest":%s,"active":true}`, id == Self, id == Gus)
 	case "issue":
-		if strings.Contains(c.Get("query").Str, "visibility") {
-			return data(`{"team":{"visibility":%s}}`, cmp.Or(l.Visibility, "public"))
-		}
-		const comments = `{"comments":{"nodes":[{"id":"c","body":"An earlier comment.","createdAt":%s,"user":{"id":%s}}]}}`
-		return data(comments, time.Now().Add(-time.Minute), Ana)
+		const issue = `{"id":%s,"identifier":"ENG-1","title":"Checkout fails","description":"With an empty cart.",
+			"team":{"visibility":%s},"comments":{"nodes":[{"id":"c","body":%s,"createdAt":%s,"user":{"id":%s}}]}}`
+		comment := "An earlier comment. " + l.Image
+		return data(issue, id, cmp.Or(l.Visibility, "public"), comment, time.Now().Add(-time.Minute), Ana)
+	case "agentSession":
+		source, artificial := l.roots[id]
+		return data(`{"comment":{"isArtificialAgentSessionRoot":%s},"sourceComment":{"body":%s}}`, artificial, source)
 	case "agentActivities", "comments":
 		if !exists {
 			return data(`{"nodes":[]}`)
 		}
 		return data(`{"nodes":[{"id":%s}]}`, id)
 	case "agentSessionUpdate":
+		if added := c.Get("variables.input.addedExternalUrls"); added.Exists() {
+			l.links[id] = append(l.links[id], added.Get("0.label").Str+" "+added.Get("0.url").Str)
+			return data(`{"success":true}`)
+		}
 		var plan []string
 		for _, step := range c.Get("variables.input.plan").Array() {
 			status, content := step.Get("status").Str, step.Get("content").Str
@@ -150,6 +168,18 @@ func (l *Linear) query(c st.Call) st.Answer {
 			Session: in.Get("agentSessionId").Str,
 			Type:    in.Get("content.type").Str,
 			Body:    in.Get("[body,content.body].0").Str,
+		}
+		if action, parameter := in.Get("content.action").Str, in.Get("content.parameter").Str; w.Type == "action" {
+			w.Body = action + " " + parameter
+			if action == "" || parameter == "" {
+				return l.Violation("Linear would not take %s", in.Raw)
+			}
+		}
+		if in.Get("signal").Str == "select" && w.Type == "elicitation" {
+			w.Options = map[string]string{}
+			for _, o := range in.Get("signalMetadata.options").Array() {
+				w.Options[o.Get("label").Str] = o.Get("value").Str
+			}
 		}
 		l.CheckQuiet(w.Body)
 		if !version4.MatchString(id) || w.Body == "" || in.Get("ephemeral").Bool() && w.Type != "thought" {
@@ -181,56 +211,9 @@ func (l *Linear) Plan(session string) string {
 	return strings.Join(l.plans[session], "\n")
 }
 
-var stamp = regexp.MustCompile(`"webhookTimestamp": ?\d+`)
-
-// Send delivers a payload with the time of now, and once more after a minute if it is not taken.
-func (l *Linear) Send(payload []byte) {
-	l.newest = payload
-	for range 2 {
-		body := stamp.ReplaceAll(payload, st.JSON(`"webhookTimestamp":%s`, time.Now().UnixMilli()))
-		if st.Send(l.To, body, "Linear-Signature", st.Sign(l.Options.WebhookSecret, body)).Code == http.StatusOK {
-			return
-		}
-		time.Sleep(time.Minute)
-	}
-	l.Violation("%s was not taken", payload)
-}
-
-// Again repeats the newest delivery.
-func (l *Linear) Again() { l.Send(l.newest) }
-
-func user(id string) json.RawMessage {
-	if id == "" {
-		return []byte("null")
-	}
-	return st.JSON(`{"id":%s,"name":"Someone"}`, id)
-}
-
-const sessionEvent = `{"type":"AgentSessionEvent","webhookTimestamp":0,"organizationId":"` + Organization + `",`
-
-// Begin opens a session with a mention, by an automation if by is empty.
-func (l *Linear) Begin(by, issue, text string) (session string) {
-	session = rand.Text()
-	l.With(func() { l.issues[session] = issue })
-	const created = sessionEvent + `"action":"created","promptContext":"<title>Checkout fails</title>",
-		"agentSession":{"id":%s,"createdAt":%s,"creator":%s,"comment":{"body":%s},"issue":{"id":%s,"identifier":"ENG-1"}}}`
-	l.Send(st.JSON(created, session, time.Now(), user(by), "@echo "+text, issue))
-	return session
-}
-
-// Prompt goes on in a session. signal is "stop" or empty.
-func (l *Linear) Prompt(by, session, text, signal string) {
-	var issue string
-	l.With(func() { issue = l.issues[session] })
-	const prompted = sessionEvent + `"action":"prompted","agentSession":{"id":%s,"issue":{"id":%s,"identifier":"ENG-1"}},
-		"agentActivity":{"id":%s,"createdAt":%s,"user":%s,"signal":%s,"content":{"type":"prompt","body":%s}}}`
-	l.Send(st.JSON(prompted, session, issue, rand.Text(), time.Now(), user(by), signal, text))
-}
-
-// Label tells the app that an issue of the team ENG was given a label.
-func (l *Linear) Label(by, issue, label string) {
-	const updated = `{"type":"Issue","action":"update","webhookTimestamp":0,"organizationId":%s,"createdAt":%s,
-		"actor":{"id":%s,"type":"user"},"updatedFrom":{"labelIds":[]},
-		"data":{"id":%s,"identifier":"ENG-1","title":"Checkout fails","team":{"key":"ENG"},"labels":[{"id":"l","name":%s}]}}`
-	l.Send(st.JSON(updated, Organization, time.Now(), by, issue, label))
+// Links lists a session's external addresses, each after its label.
+func (l *Linear) Links(session string) string {
+	l.Lock()
+	defer l.Unlock()
+	return strings.Join(l.links[session], "\n")
 }

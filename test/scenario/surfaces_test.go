@@ -104,7 +104,9 @@ func (w *world) inGitHub(number int) string {
 
 func (w *world) inLinear(issue string) string {
 	return lines(w, func() []lt.Written {
-		return slices.DeleteFunc(w.linear.On(issue), func(a lt.Written) bool { return a.Type == "thought" })
+		return slices.DeleteFunc(w.linear.On(issue), func(a lt.Written) bool {
+			return a.Type == "thought" || a.Type == "action"
+		})
 	}, func(a lt.Written) string { return a.Type + " " + a.Body })
 }
 

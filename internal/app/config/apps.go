@@ -127,8 +127,16 @@ func readDiscord(v value, app *agent.App) {
 }
 
 func readSentry(v value, app *agent.App) {
-	var o sentry.Options
-	v.fields(keys{"client_secret": into(&o.ClientSecret, word)})
+	o := sentry.Options{APIURL: "https://sentry.io"}
+	v.fields(keys{
+		"client_secret": into(&o.ClientSecret, word),
+		"token":         into(&o.Token, word),
+		"organization":  into(&o.Organization, matching(`^[\w-]+$`, "is not an organisation; give its slug")),
+		"api_url":       into(&o.APIURL, value.link),
+	})
 	v.need("client_secret")
+	if o.Token != "" {
+		v.need("organization")
+	}
 	app.Setup = o
 }

@@ -38,10 +38,10 @@ func (s *Service) fire(ctx context.Context, f trigger.Firing) (chat.Conversation
 	a := s.Agents.Get()[f.Agent]
 	wake := inbox.Wake{ID: messageID(string(f.Agent), f.Key), Text: f.Text, Fired: f.At}
 	if f.Cause != nil {
-		wake.Cause = f.Cause.Occurrence
 		if wanted, err := s.wants(ctx, a, *f.Cause); err != nil || !wanted {
 			return "", err
 		}
+		wake.Cause = s.withDetail(ctx, *f.Cause)
 	}
 	switch {
 	case f.Comment:
@@ -56,26 +56,39 @@ func (s *Service) fire(ctx context.Context, f trigger.Firing) (chat.Conversation
 		woken, err := s.wake(ctx, a, surface.Target{Person: f.User, Channel: f.Channel}, wake)
 		return woken.ID, err
 	default:
-		return s.beginRun(ctx, f)
+		return s.beginRun(ctx, f, wake.Cause)
 	}
+}
+
+// withDetail adds what the event's delivery left out. The run goes ahead without that if need be, and is told why.
+func (s *Service) withDetail(ctx context.Context, c agent.Cause) chat.Occurrence {
+	o := c.Occurrence
+	if detailer, ok := s.Apps.Get()[c.App].Surface.(surface.Detailer); ok {
+		ctx, cancel := context.WithTimeout(ctx, wakeFor/2)
+		defer cancel()
+		o.Post = detailer.Detail(ctx, o)
+		o.Post.About = s.Inbox.CleanAbout(o.Post.About)
+	}
+	return o
 }
 
 // runsPrefix begins the id under which access is granted to all the private runs of one source.
 const runsPrefix = "runs:"
 
 // beginRun begins a run that is posted nowhere. It is as private as the source of its event.
-func (s *Service) beginRun(ctx context.Context, f trigger.Firing) (chat.ConversationID, error) {
+func (s *Service) beginRun(ctx context.Context, f trigger.Firing, cause chat.Occurrence) (chat.ConversationID, error) {
 	send := Send{Text: f.Text, Key: f.Key}
 	c := store.AddConversationParams{Agent: f.Agent, Place: chat.Trigger.Name, OneShot: true}
 	var run store.PrivateRun
 	if f.Cause != nil {
 		app := s.Apps.Get()[f.Cause.App]
-		post := f.Cause.Post
+		post := cause.Post
 		source, err := s.Inbox.PlaceOf(ctx, app, post)
 		if err != nil {
 			return "", err
 		}
 		send.about, send.work = post.About, post.Work
+		send.omitted = cause.OmittedElsewhere()
 		c.Private = source.Private
 		// A generic webhook has no repository, and belongs to its agent.
 		run.Source = store.Text(fmt.Sprint(runsPrefix, app.On, "/", cmp.Or(f.Cause.Repository, string(f.Agent))))

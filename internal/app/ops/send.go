@@ -37,9 +37,10 @@ type Send struct {
 	// Repos are added to the conversation. Each is a name or an address, and may end in "#BRANCH".
 	Repos []string
 
-	// about and work are set only on a trigger's message.
-	about string
-	work  chat.Work
+	// about, work and omitted are set only on a trigger's message.
+	about   string
+	omitted []chat.Omission
+	work    chat.Work
 	// continues is the turn whose Continue button the message is a press of, if it is one.
 	continues chat.TurnID
 }
@@ -142,6 +143,7 @@ func (s *Service) add(
 	a := s.Agents.Get()[c.Agent]
 	m := message(by.Person, c.ID, r.Message, send.Text)
 	m.About, m.Work = send.about, send.work
+	m.Omitted = send.omitted
 	m.ReposDigest = reposDigest(send.Repos)
 	m.Root = send.To == ""
 	if m.SentAt, err = tx.NextMoment(ctx, c.ID); err != nil {

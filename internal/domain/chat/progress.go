@@ -12,6 +12,12 @@ type Progress struct {
 // MaxProgress is the most bytes that a Progress's lines hold together.
 const MaxProgress = 1400
 
+// Step is a tool call, in plain text. Number counts a turn's calls from 1.
+type Step struct {
+	Number       int
+	Tool, Detail string
+}
+
 // Todo is a line of the agent's to-do list.
 type Todo struct {
 	Text   string `json:"text"`

@@ -28,9 +28,19 @@ type View struct {
 	// Live is set on an answer that is still being written, and Answers on one that is not.
 	Live    bool `json:"live,omitempty"`
 	Answers bool `json:"answers,omitempty"`
+	// Fails is set on what says that a request was turned away or has failed.
+	Fails bool `json:"fails,omitempty"`
+	// Replies are for a surface that has no buttons, but can offer things to say.
+	Replies []Reply `json:"replies,omitempty"`
 	// Footer is one plain line of figures.
 	Footer  string   `json:"footer,omitempty"`
 	Buttons []Button `json:"buttons,omitempty"`
+}
+
+// Reply is a message that a person can send by picking its Label.
+type Reply struct {
+	Label string `json:"label"`
+	Text  string `json:"text"`
 }
 
 // Fact is a name with its value.
@@ -82,6 +92,8 @@ type Limits struct {
 	Whole bool
 	// Pings is set where a View's Pings notifies that person.
 	Pings bool
+	// AwaitsReply is set where a message shows as pending until the app posts something, and nothing is private.
+	AwaitsReply bool
 	// InOrder is set where agents that are mentioned together answer one after another.
 	InOrder bool
 	// Forms is how people can decide things.

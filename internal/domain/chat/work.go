@@ -51,3 +51,12 @@ type Occurrence struct {
 	// Post has its author as the Sender if it has one, its text in About, and a thread if it can be commented on.
 	Post Inbound `json:"post"`
 }
+
+// OmittedElsewhere is what a run lacks unless it is in the occurrence's own thread, from which alone files are fetched.
+func (o Occurrence) OmittedElsewhere() []Omission {
+	if len(o.Post.Files) == 0 {
+		return o.Post.Omitted
+	}
+	files := Omission{What: "the event's files", Why: "only a trigger with `comment: true` gets them"}
+	return append([]Omission{files}, o.Post.Omitted...)
+}

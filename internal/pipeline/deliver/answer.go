@@ -109,7 +109,7 @@ func (a *answer) wanted(ctx context.Context) (screen, error) {
 	}
 	a.hidePrivateTurn()
 	if a.sum.Held == nil {
-		a.statusLine.setProgress(chat.Progress{Remark: newestRemark(&a.sum), Todos: todosOf(&a.sum)})
+		a.statusLine.setProgress(chat.Progress{Remark: newestRemark(&a.sum), Todos: todosOf(&a.sum)}, newestStep(&a.sum))
 	}
 	a.statusLine.set(activity(&a.sum))
 
@@ -166,6 +166,7 @@ func (a *answer) draw(note string) []chat.View {
 	last.Remark = remark
 	last.Live = !ended
 	last.Answers = ended
+	last.Fails = ended && (a.sum.End.Ending == event.Failed || a.sum.End.Ending == event.Stuck)
 	last.Buttons = a.buttons()
 	if ended && a.sum.Usage != nil && !a.public {
 		last.Footer = chat.Clip(usage.Footer(*a.sum.Usage, a.sum.EndedAt), maxFooter)

@@ -169,6 +169,9 @@ func drawAsk(v chat.View, row store.Ask, limits chat.Limits, page string) chat.V
 	} else {
 		var ways string
 		v.Buttons, ways = choices(a, limits, page)
+		if limits.Forms == chat.NoButtons {
+			v.Replies = replies(a)
+		}
 		if row.Private && a.Open() {
 			ways = "Use the button, since a reply here begins another conversation."
 		}
@@ -264,4 +267,18 @@ func commands(a event.Asked) string {
 		return "An operator can reply with !deny " + a.ID + "."
 	}
 	return "An operator can reply with !approve " + a.ID + " or !deny " + a.ID + "."
+}
+
+// replies are the commands that decide an ask with no more words. Each has its id, and so decides no later one.
+func replies(a event.Asked) (all []chat.Reply) {
+	switch {
+	case a.Typed, a.Confirm != "":
+		return nil
+	case a.Sort == event.Question:
+		for _, choice := range a.Choices {
+			all = append(all, chat.Reply{Label: choice, Text: "!answer " + a.ID + " " + choice})
+		}
+		return all
+	}
+	return []chat.Reply{{Label: "Approve", Text: "!approve " + a.ID}, {Label: "Deny", Text: "!deny " + a.ID}}
 }

@@ -24,6 +24,8 @@ type KeptLine struct {
 	// Milestone marks a change that is worth a new message where the old one cannot be changed: on a surface that has
 	// no edits, or after someone has deleted the line.
 	Milestone bool
+	// First is set on a line's first state.
+	First bool
 }
 
 // With these limits a line fits one message on every surface, even if each character is escaped.
@@ -40,6 +42,11 @@ func (o *Outbox) KeepLine(ctx context.Context, tx *store.Tx, app chat.AppID, m c
 	// The row outlives other deliveries, so it holds nothing about the person who wrote m.
 	m = chat.Inbound{Address: m.Address}
 	text := store.Text(line.markdown())
+	if line.First {
+		if err := o.oweLink(ctx, tx, app, m, line); err != nil {
+			return err
+		}
+	}
 	if !o.canEdit(app) {
 		if !line.Milestone {
 			return nil

@@ -93,6 +93,8 @@ func (o *Outbox) deliver(ctx context.Context, a *app, assignment *cluster.Assign
 	switch d.Kind {
 	case store.DeliverPrivateNotice:
 		return o.notifyPrivately(ctx, a, d)
+	case store.DeliverLink:
+		return keepLink(ctx, a, d)
 	case store.DeliverFile:
 		return o.upload(ctx, a, d)
 	case store.DeliverWithdrawal:
@@ -107,6 +109,10 @@ func (o *Outbox) deliver(ctx context.Context, a *app, assignment *cluster.Assign
 	switch d.Kind {
 	case store.DeliverNotice:
 		return w.run(ctx, notice(o.lines(a, d)))
+	case store.DeliverRefusal:
+		refusal := o.Line(d.Remark)
+		refusal.Fails = true
+		return w.run(ctx, notice{refusal})
 	case store.DeliverClosing:
 		return w.run(ctx, notice{o.closingLine(d)})
 	case store.DeliverMessage:

@@ -130,6 +130,17 @@ func (o *Outbox) PrivateNotice(
 	return o.add(ctx, tx, m, d)
 }
 
+// TurnAway is the PrivateNotice for a message that gets no other answer. On a surface that awaits a reply it goes to
+// the thread, without its buttons, so the text must be fit for all who are there.
+func (o *Outbox) TurnAway(
+	ctx context.Context, tx *store.Tx, app chat.AppID, m chat.Inbound, text string, buttons ...chat.Button,
+) error {
+	if a, ok := o.apps.Get()[app]; ok && a.Limits().AwaitsReply {
+		return o.add(ctx, tx, m, store.AddDeliveryParams{App: app, Kind: store.DeliverRefusal, Remark: text})
+	}
+	return o.PrivateNotice(ctx, tx, app, m, text, buttons...)
+}
+
 // File owes the thread of m an upload, after the answer under way.
 func (o *Outbox) File(ctx context.Context, tx *store.Tx, app chat.AppID, m chat.Inbound, id string) error {
 	return o.add(ctx, tx, m, store.AddDeliveryParams{App: app, Kind: store.DeliverFile, Remark: id, Lane: answerLane})

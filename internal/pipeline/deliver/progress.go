@@ -37,6 +37,14 @@ func newestRemark(s *event.Summary) string {
 	return chat.Clip(oneLine(s.Remarks[len(s.Remarks)-1].Text), maxShownRemark)
 }
 
+func newestStep(s *event.Summary) chat.Step {
+	if len(s.Tools) == 0 {
+		return chat.Step{}
+	}
+	call := s.Tools[len(s.Tools)-1]
+	return chat.Step{Number: len(s.Tools), Tool: oneLine(call.Name), Detail: chat.Clip(oneLine(call.Detail), maxNote)}
+}
+
 func todosOf(s *event.Summary) (todos []chat.Todo) {
 	for _, item := range s.Todos {
 		todo := item.Shown()

@@ -38,13 +38,15 @@ type statusLine struct {
 	lasts, gap time.Duration
 	plain      bool
 	log        *slog.Logger
-	// detailed is nil unless the status line stands in for the note. It has been given shownTodos.
+	// detailed is nil unless the status line stands in for the note. It has been given what is shown.
 	detailed   surface.ProgressIndicator
 	shownTodos []chat.Todo
+	shownStep  int
 
 	mu       sync.Mutex
 	wanted   string
 	progress chat.Progress
+	step     chat.Step
 	// ended is closed, by end, when the status line is to be cleared.
 	ended chan struct{}
 	end   func()
@@ -123,12 +125,12 @@ func (l *statusLine) set(activity string) {
 	}
 }
 
-// setProgress changes the remark and the to-do list, where the status line has them.
-func (l *statusLine) setProgress(p chat.Progress) {
+// setProgress changes the remark, the to-do list and the newest step, where the status line has them.
+func (l *statusLine) setProgress(p chat.Progress, step chat.Step) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.detailed != nil && !l.progress.Same(p) {
-		l.progress = p
+	if l.detailed != nil && (!l.progress.Same(p) || l.step != step) {
+		l.progress, l.step = p, step
 		async.Notify(l.changed)
 	}
 }
@@ -209,12 +211,20 @@ func (l *statusLine) keep(ctx context.Context) {
 // show brings the surface up to date. An empty activity takes the status line down, and leaves the to-do list.
 func (l *statusLine) show(ctx context.Context, activity string) error {
 	l.mu.Lock()
-	p := l.progress
+	p, step := l.progress, l.step
 	l.mu.Unlock()
+	// Of the calls since the last change only the newest is shown, which bounds what a busy turn spends.
+	isNew := step.Number > l.shownStep && activity != ""
+	if isNew {
+		l.shownStep = step.Number
+		if err := l.detailed.AddStep(ctx, l.in, step); err != nil {
+			return err
+		}
+	}
 	var err error
 	if p.Remark != "" && activity != "" {
 		err = l.detailed.SetRemark(ctx, l.in, p.Remark, activity)
-	} else {
+	} else if !isNew {
 		err = l.surface.SetStatus(ctx, l.in, activity)
 	}
 	if err != nil || slices.Equal(p.Todos, l.shownTodos) {

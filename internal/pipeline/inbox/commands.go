@@ -107,12 +107,16 @@ func (r *routing) command(ctx context.Context, call command.Call) (effect, error
 	return func(ctx context.Context, tx *store.Tx) error { return r.runCommand(ctx, tx, req) }, nil
 }
 
+const sayNotPrivate = "That command's reply is for you alone, and nothing here is private. Use the console instead."
+
 // runCommand posts the command's reply, or passes its request on to the conversation.
 func (r *routing) runCommand(ctx context.Context, tx *store.Tx, req command.Request) error {
 	result, err := r.inbox.Commands.Run(ctx, tx, req)
 	switch {
 	case err != nil:
 		return err
+	case result.Private && r.app.Surface.Limits().AwaitsReply && !req.Decides():
+		return r.inbox.Outbox.TurnAway(ctx, tx, r.app.ID, r.m, sayNotPrivate)
 	case result.Private:
 		return r.inbox.Outbox.PrivateNotice(ctx, tx, r.app.ID, r.m, result.Say, result.Buttons...)
 	case result.Request == nil:
@@ -149,6 +153,6 @@ func (r *routing) unpaid(ctx context.Context, q *store.Queries) (effect, error) 
 		if err != nil {
 			return err
 		}
-		return r.inbox.Outbox.PrivateNotice(ctx, tx, r.app.ID, r.m, missing.Say, buttons...)
+		return r.inbox.Outbox.TurnAway(ctx, tx, r.app.ID, r.m, missing.Say, buttons...)
 	}, nil
 }

@@ -25,12 +25,17 @@ func (in *Inbox) RemoveKeys(ctx context.Context, m *chat.Inbound) (err error) {
 	if !m.Leaked && secret.MayBeKey(m.Text) {
 		m.Leaked, err = in.Store.IsConnecting(ctx, string(m.Sender.ID.On(m.Thread.Surface)), store.Now())
 	}
-	m.About = in.Masker.MaskInput(chat.Clip(m.About, maxAbout))
+	m.About = in.CleanAbout(m.About)
 	m.Text = in.Masker.MaskInput(m.Text)
 	if m.Leaked {
 		m.Text, m.Files = "", nil
 	}
 	return err
+}
+
+// CleanAbout makes what a message or an event refers to fit to store.
+func (in *Inbox) CleanAbout(about string) string {
+	return in.Masker.MaskInput(chat.Clip(about, maxAbout))
 }
 
 // leaked has one agent tell the sender, whoever the message was for.
@@ -40,6 +45,6 @@ func (r *routing) leaked(ctx context.Context) (effect, error) {
 		return nil, err
 	}
 	return func(ctx context.Context, tx *store.Tx) error {
-		return r.inbox.Outbox.PrivateNotice(ctx, tx, r.app.ID, r.m, sayLeaked)
+		return r.inbox.Outbox.TurnAway(ctx, tx, r.app.ID, r.m, sayLeaked)
 	}, nil
 }

@@ -72,7 +72,7 @@ func (l *listener) receiveMissed(ctx context.Context, m chat.Inbound) (err error
 
 func (l *listener) Happened(ctx context.Context, o chat.Occurrence) error {
 	o.Title = l.inbox.Masker.MaskInput(chat.Clip(o.Title, 300))
-	o.Post.About = l.inbox.Masker.MaskInput(chat.Clip(o.Post.About, maxAbout))
+	o.Post.About = l.inbox.CleanAbout(o.Post.About)
 	return l.inbox.React(ctx, l.app, o)
 }
 

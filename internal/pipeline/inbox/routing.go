@@ -227,10 +227,10 @@ func (r *routing) refuse(ctx context.Context, tx *store.Tx) error {
 	due, err := tx.NoteRefusal(ctx, store.NoteRefusalParams{
 		App: r.app.ID, Person: r.m.Sender.ID, Now: store.At(now), QuietSince: store.At(now.Add(-refuseEvery)),
 	})
-	if err != nil || due == 0 {
+	if err != nil || due == 0 && !r.app.Surface.Limits().AwaitsReply {
 		return err
 	}
-	return r.inbox.Outbox.PrivateNotice(ctx, tx, r.app.ID, r.m, refusal(r.agent))
+	return r.inbox.Outbox.TurnAway(ctx, tx, r.app.ID, r.m, refusal(r.agent))
 }
 
 // submit passes the message to its conversation.

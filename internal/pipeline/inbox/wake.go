@@ -49,10 +49,12 @@ func (w Wake) message() chat.Inbound {
 		m.Sender = chat.Trigger
 		m.About = cause.About
 		m.Work = cause.Work
+		m.Omitted = w.Cause.OmittedElsewhere()
 	}
 	if w.To == cause.Address {
 		m.Public = cause.Public
 		m.Place = cause.Place
+		m.Files, m.Omitted = cause.Files, cause.Omitted
 	} else {
 		// No delivery describes the channel, so it is private unless its surface can look it up.
 		m.Place.Private = true

@@ -34,7 +34,8 @@ func (l *look) updateLine(ctx context.Context) error {
 	l.changed = true
 	handedOver := strings.HasSuffix(now, sayTakeOver) && !strings.HasSuffix(before, sayTakeOver)
 	line := lineOf(l.tie, l.progress)
-	line.Milestone = before == "" || pull.State != l.tie.State || handedOver
+	line.First = before == ""
+	line.Milestone = line.First || pull.State != l.tie.State || handedOver
 	l.effects = append(l.effects, func(ctx context.Context, tx *store.Tx) error {
 		return l.Outbox.KeepLine(ctx, tx, l.conversation.App, l.tie.Message.V, line)
 	})

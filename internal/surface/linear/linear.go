@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"strconv"
 	"strings"
@@ -55,6 +54,8 @@ var _ interface {
 	surface.StatusIndicator
 	surface.ProgressIndicator
 	surface.HistoryReader
+	surface.LinkReader
+	surface.LinkKeeper
 	surface.Directory
 	surface.ChannelDirectory
 	surface.Webhook
@@ -65,7 +66,7 @@ var _ interface {
 // Limits implements surface.Surface. A session turns stale after 30 minutes of silence.
 func (*App) Limits() chat.Limits {
 	return chat.Limits{NeedsMention: true, Steers: true, Whole: true, StatusLasts: 25 * time.Minute,
-		StatusGap: 10 * time.Second}
+		StatusGap: 10 * time.Second, AwaitsReply: true}
 }
 
 // Fits implements surface.Surface. Linear states no limit.
@@ -81,7 +82,7 @@ func (a *App) Run(ctx context.Context, sink surface.Sink) error {
 
 func (a *App) self(ctx context.Context) (gjson.Result, error) {
 	return a.viewer.Get(struct{}{}, 24*time.Hour, func() (gjson.Result, error) {
-		return query(ctx, a, `query { viewer { id name displayName app organization { id name } } }`, struct{}{})
+		return query(ctx, a, `query { viewer { id name displayName app organization { id name urlKey } } }`, struct{}{})
 	})
 }
 
@@ -93,6 +94,11 @@ func query[Variables any](ctx context.Context, a *App, text string, variables Va
 	}{text, variables})
 	call := surface.Call{Name: "graphql", Method: http.MethodPost, URL: a.APIURL + "/graphql", Body: body}
 	r, err := a.credentials.Do(ctx, a.env, call)
+	if r.Get("errors.0.extensions.code").Str == "AUTHENTICATION_ERROR" {
+		// A token can be revoked at any time in its 30 days.
+		a.credentials.Forget()
+		r, err = a.credentials.Do(ctx, a.env, call)
+	}
 	return r.Get("data.@values.0"), queryError(r, err)
 }
 
@@ -141,18 +147,6 @@ func (a *App) Place(ctx context.Context, in chat.Thread) (chat.Place, error) {
 		// A session that is not on an issue has no team, and neither has an issue that the app cannot see.
 		return chat.Place{Private: issue.Get("team.visibility").Str != "public"}, nil
 	})
-}
-
-// Fetch implements surface.Fetcher.
-func (a *App) Fetch(ctx context.Context, f chat.File, to io.Writer) (string, error) {
-	bearer, err := a.credentials.Bearer(ctx, a.env)
-	if err != nil {
-		return f.Name, err
-	}
-	if !surface.SameOrigin(f.Ref, a.UploadsURL) {
-		return f.Name, surface.Refusal("the file is kept outside Linear")
-	}
-	return f.Name, a.env.Download(ctx, f.Ref, bearer, to)
 }
 
 // Check implements surface.Checker.

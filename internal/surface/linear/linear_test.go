@@ -110,3 +110,46 @@ func TestTURN8AColleaguesNameIsNotTakenForTheApps(t *testing.T) {
 		}
 	})
 }
+
+func TestLINEAR5ATokenIsUsedForMostOfItsLifeAndReplacedWhenItIsRevoked(t *testing.T) {
+	surfacetest.Bubble(t, func(t *testing.T) {
+		w := newWorld(t)
+		after := func(wait time.Duration, want int) {
+			t.Helper()
+			time.Sleep(wait)
+			_, err := w.app.History(t.Context(), chat.Address{Thread: chat.Thread{Channel: "issue"}}, time.Time{})
+			if err != nil || w.Tokens() != want {
+				t.Errorf("%d tokens were taken, want %d: %v", w.Tokens(), want, err)
+			}
+		}
+		after(0, 1)
+		after(20*24*time.Hour, 1)
+		after(5*24*time.Hour, 2)
+		w.Revoke()
+		after(0, 3)
+	})
+}
+
+func TestLINEAR6ALinkIsReadOnlyForAMemberAndInAPublicTeam(t *testing.T) {
+	const link = "https://linear.app/acme/issue/ENG-1/checkout-fails"
+	for name, c := range map[string]struct {
+		by, link, visibility string
+		posts                int
+	}{
+		"public":            {lineartest.Ana, link, "public", 2},
+		"private":           {lineartest.Ana, link, "private", 0},
+		"a guest":           {lineartest.Gus, link, "public", 0},
+		"another workspace": {lineartest.Ana, strings.Replace(link, "acme", "other", 1), "public", 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			surfacetest.Bubble(t, func(t *testing.T) {
+				w := newWorld(t)
+				w.Visibility = c.visibility
+				got, err := w.app.ReadLink(t.Context(), chat.Inbound{Sender: chat.Person{ID: chat.PersonID(c.by)}}, c.link)
+				if len(got.Posts) != c.posts || (err == nil) != (c.posts > 0) || !w.app.IsLink(c.link) {
+					t.Errorf("got %+v, %v", got, err)
+				}
+			})
+		})
+	}
+}

@@ -5,8 +5,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"regexp"
-	"slices"
 	"strings"
 	"time"
 
@@ -20,7 +18,7 @@ const (
 	maxDelivery = 5 << 20
 	// freshFor is how far a delivery's signed time may be off.
 	freshFor = time.Minute
-	// greetFor leaves time to store a delivery within Linear's 5 s.
+	// greetFor bounds each of two calls, which leaves time to store a delivery within Linear's 5 s.
 	greetFor = 2 * time.Second
 )
 
@@ -51,7 +49,7 @@ func (a *App) take(ctx context.Context, sink surface.Sink, p gjson.Result) error
 	}
 	switch p.Get("type").Str {
 	case "Issue":
-		return sink.Happened(ctx, occurrence(p))
+		return sink.Happened(ctx, a.occurrence(p))
 	case "AgentSessionEvent":
 		return a.takePrompt(ctx, sink, self, p)
 	}
@@ -60,7 +58,7 @@ func (a *App) take(ctx context.Context, sink surface.Sink, p gjson.Result) error
 
 func (a *App) takePrompt(ctx context.Context, sink surface.Sink, self, p gjson.Result) error {
 	session := p.Get("agentSession")
-	m := placed(p, session.Get("issue"), session.Get("id").Str)
+	m := placed(p.Get("organizationId").Str, session.Get("issue"), session.Get("id").Str)
 	m.Mentions = []chat.PersonID{chat.PersonID(self.Get("id").Str)}
 	action := p.Get("action").Str
 	switch action {
@@ -68,15 +66,21 @@ func (a *App) takePrompt(ctx context.Context, sink surface.Sink, self, p gjson.R
 		m.ID = chat.MessageID(session.Get("id").Str)
 		m.Sender = person(session.Get("creator"))
 		m.SentAt = session.Get("createdAt").Time()
-		m.Text = cmp.Or(session.Get("comment.body").Str, "This issue was handed to you.")
 		m.About = p.Get("promptContext").Str
 		a.greet(ctx, m)
+		request, err := a.request(ctx, session)
+		if err != nil {
+			return err
+		}
+		m.Text = cmp.Or(request, "This issue was handed to you.")
+		m.Files = a.uploads(m.Text + "\n" + session.Get("issue.description").Str)
 	case "prompted":
 		activity := p.Get("agentActivity")
 		m.ID = chat.MessageID(activity.Get("id").Str)
 		m.Sender = person(activity.Get("user"))
 		m.SentAt = activity.Get("createdAt").Time()
 		m.Text = activity.Get("content.body").Str
+		m.Files = a.uploads(m.Text)
 		if activity.Get("signal").Str == "stop" {
 			m.Kind = chat.Stop
 		}
@@ -84,16 +88,37 @@ func (a *App) takePrompt(ctx context.Context, sink surface.Sink, self, p gjson.R
 		return nil
 	}
 	m.Text = markOwn(m.Text, self, action == "created")
-	for _, link := range attachment.FindAllStringSubmatch(m.Text, 20) {
-		if surface.SameOrigin(link[2], a.UploadsURL) {
-			m.Files = append(m.Files, chat.File{Ref: link[2], Name: link[1]})
-		}
-	}
 	m.Late = time.Since(m.SentAt) > freshFor
 	return sink.Receive(ctx, m)
 }
 
-var attachment = regexp.MustCompile(`\[([^\]]*)\]\(<?([^\s)>]+)`)
+const rootQuery = `query($id: String!) { agentSession(id: $id) {
+		comment { isArtificialAgentSessionRoot } sourceComment { body } } }`
+
+// request is what the person who began a session wrote, or "" if they only handed the issue over. A session that no
+// comment began has one by Linear as its root, and only a look-up tells the two apart for sure.
+func (a *App) request(ctx context.Context, session gjson.Result) (string, error) {
+	root := session.Get("comment.body").Str
+	byCreator := session.Get("comment.userId").Str == session.Get("creator.id").Str
+	if root == "" || byCreator && surface.AtName.MatchString(root) {
+		return root, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, greetFor)
+	defer cancel()
+	found, err := query(ctx, a, rootQuery, byID{session.Get("id").Str})
+	if err != nil && !surface.Classify(err).Final() {
+		// Linear delivers it again.
+		return "", err
+	}
+	if source := found.Get("sourceComment.body").Str; source != "" {
+		return source, nil
+	}
+	if !byCreator || found.Get("comment.isArtificialAgentSessionRoot").Bool() {
+		// Nobody else's words may pass for the creator's.
+		return "", nil
+	}
+	return root, nil
+}
 
 // markOwn marks a mention of the app that opens a text, so that a command can follow it.
 // A session begins with a mention, so a first prompt's only mention is the app's, whatever Linear calls the app.
@@ -111,9 +136,9 @@ func markOwn(text string, self gjson.Result, begins bool) string {
 }
 
 // placed gives an issue's thread. Via is the session to answer in; with none, an answer is a comment on the issue.
-func placed(p, issue gjson.Result, session string) chat.Inbound {
+func placed(organization string, issue gjson.Result, session string) chat.Inbound {
 	id := cmp.Or(issue.Get("id").Str, session)
-	thread := chat.Thread{Surface: Name, Workspace: p.Get("organizationId").Str, Channel: id, ID: id}
+	thread := chat.Thread{Surface: Name, Workspace: organization, Channel: id, ID: id}
 	return chat.Inbound{
 		Address: chat.Address{Thread: thread, Via: session},
 		Kind:    chat.Post,
@@ -141,7 +166,7 @@ func (a *App) greet(ctx context.Context, m chat.Inbound) {
 	}
 }
 
-func occurrence(p gjson.Result) chat.Occurrence {
+func (a *App) occurrence(p gjson.Result) chat.Occurrence {
 	issue := p.Get("data")
 	o := chat.Occurrence{
 		Kind:       "linear_issue",
@@ -149,7 +174,7 @@ func occurrence(p gjson.Result) chat.Occurrence {
 		Key:        surface.Digest(p.Get("[action,createdAt,data.id,data.updatedAt]").Raw),
 		Repository: issue.Get("team.key").Str,
 		Title:      issue.Get("identifier").Str + ": " + issue.Get("title").Str,
-		Post:       placed(p, issue, ""),
+		Post:       placed(p.Get("organizationId").Str, issue, ""),
 	}
 	before := p.Get("updatedFrom.labelIds")
 	for _, label := range issue.Get("labels").Array() {
@@ -163,37 +188,6 @@ func occurrence(p gjson.Result) chat.Occurrence {
 	o.Post.Sender = person(p.Get("actor"))
 	o.Post.Sender.Bot = o.Post.Sender.Bot || p.Get("actor.type").Str != "user"
 	o.Post.About = fmt.Sprintf("%s\n%s\n\n%s", o.Title, p.Get("url").Str, issue.Get("description").Str)
+	o.Post.Files = a.uploads(issue.Get("description").Str)
 	return o
-}
-
-const commentsQuery = `query($id: String!) { issue(id: $id) { comments(first: 100) { nodes {
-		id body createdAt user { id name app } agentSession { id } parent { agentSession { id } } } } } }`
-
-// History implements surface.HistoryReader. A session's first prompt brings the issue itself.
-func (a *App) History(ctx context.Context, in chat.Address, after time.Time) (all []chat.Inbound, _ error) {
-	if in.Thread.Channel == in.Via {
-		return nil, nil
-	}
-	issue, err := query(ctx, a, commentsQuery, byID{in.Thread.Channel})
-	if err != nil {
-		return nil, err
-	}
-	for _, c := range issue.Get("comments.nodes").Array() {
-		m := chat.Inbound{
-			Address: in,
-			ID:      chat.MessageID(c.Get("id").Str),
-			Kind:    chat.Post,
-			Sender:  person(c.Get("user")),
-			SentAt:  c.Get("createdAt").Time(),
-			Text:    c.Get("body").Str,
-		}
-		m.Sender.Bot = m.Sender.Bot || c.Get("user.app").Bool()
-		// A session's own comments came as prompts, or are another agent's.
-		inSession := c.Get("[agentSession.id,parent.agentSession.id].0").Exists()
-		if m.SentAt.After(after) && !inSession {
-			all = append(all, m)
-		}
-	}
-	slices.SortFunc(all, func(a, b chat.Inbound) int { return a.SentAt.Compare(b.SentAt) })
-	return all, nil
 }

@@ -1,6 +1,7 @@
 package linear
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"time"
@@ -16,11 +17,27 @@ type activity struct {
 	Session   string  `json:"agentSessionId"`
 	Ephemeral bool    `json:"ephemeral,omitempty"`
 	Content   content `json:"content"`
+	// Signal is "select" where there are Choices.
+	Signal  string  `json:"signal,omitempty"`
+	Choices choices `json:"signalMetadata,omitzero"`
+}
+
+type choices struct {
+	Options []option `json:"options"`
+}
+
+// option is a choice. Its value comes back as a prompt by whoever picks it.
+type option struct {
+	Label string `json:"label"`
+	Value string `json:"value"`
 }
 
 type content struct {
 	Type string `json:"type"`
-	Body string `json:"body"`
+	Body string `json:"body,omitempty"`
+	// An action has these in place of a body.
+	Action    string `json:"action,omitempty"`
+	Parameter string `json:"parameter,omitempty"`
 }
 
 type comment struct {
@@ -60,11 +77,18 @@ func (a *App) Post(ctx context.Context, to chat.Address, key string, v chat.View
 	if to.Via == "" {
 		return chat.MessageID(id), a.comment(ctx, comment{ID: id, Issue: to.Thread.Channel, Body: body})
 	}
-	kind := "response"
-	if v.Asks {
-		kind = "elicitation"
+	act := activity{ID: id, Session: to.Via, Content: content{Type: "response", Body: body}}
+	switch {
+	case v.Asks:
+		act.Content.Type = "elicitation"
+	case v.Fails:
+		act.Content.Type = "error"
 	}
-	return chat.MessageID(id), a.act(ctx, activity{ID: id, Session: to.Via, Content: content{Type: kind, Body: body}})
+	for _, reply := range v.Replies {
+		act.Signal = "select"
+		act.Choices.Options = append(act.Choices.Options, option{Label: surface.Quiet(reply.Label), Value: reply.Text})
+	}
+	return chat.MessageID(id), a.act(ctx, act)
 }
 
 // Find implements surface.Finder.
@@ -93,38 +117,12 @@ func (a *App) SetRemark(ctx context.Context, m chat.Inbound, remark, doing strin
 	return a.act(ctx, thought(m.Via, surface.Literal(remark)+"\n\nThe agent "+doing+"…"))
 }
 
-// step is an item of a session's plan.
-type step struct {
-	Content string `json:"content"`
-	Status  string `json:"status"`
-}
-
-type sessionUpdate struct {
-	ID    string `json:"id"`
-	Input struct {
-		Plan []step `json:"plan"`
-	} `json:"input"`
-}
-
-// SetTodos implements surface.ProgressIndicator, with the session's plan.
-func (a *App) SetTodos(ctx context.Context, m chat.Inbound, todos []chat.Todo) error {
+// AddStep implements surface.ProgressIndicator.
+func (a *App) AddStep(ctx context.Context, m chat.Inbound, step chat.Step) error {
 	if m.Via == "" {
 		return nil
 	}
-	update := sessionUpdate{ID: m.Via}
-	update.Input.Plan = []step{}
-	for _, todo := range todos {
-		s := step{Content: surface.Quiet(todo.Text), Status: "pending"}
-		switch {
-		case todo.Done:
-			s.Status = "completed"
-		case todo.Active:
-			s.Status = "inProgress"
-		}
-		update.Input.Plan = append(update.Input.Plan, s)
-	}
-	const set = `mutation($id: String!, $input: AgentSessionUpdateInput!) ` +
-		`{ agentSessionUpdate(id: $id, input: $input) { success } }`
-	_, err := query(ctx, a, set, update)
-	return err
+	// Linear requires a parameter.
+	action := content{Type: "action", Action: surface.Quiet(step.Tool), Parameter: cmp.Or(surface.Quiet(step.Detail), "…")}
+	return a.act(ctx, activity{Session: m.Via, Content: action})
 }

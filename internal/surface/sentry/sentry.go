@@ -3,7 +3,6 @@ package sentry
 
 import (
 	"context"
-	"fmt"
 	"net/http"
 	"strings"
 	"time"
@@ -21,15 +20,18 @@ const (
 	maxDelivery = 5 << 20
 	storeFor    = 15 * time.Second
 	// cooldown covers an issue's storm of alerts.
-	cooldown  = 6 * time.Hour
-	maxFrames = 15
+	cooldown = 6 * time.Hour
 )
 
 // Options describe an integration.
-type Options struct{ ClientSecret string }
+type Options struct {
+	ClientSecret string
+	// Token and Organization are empty unless stack traces are to be fetched. APIURL has no final slash.
+	Token, Organization, APIURL string
+}
 
 // Secrets implements surface.Setup. Agents may share an integration.
-func (o Options) Secrets() []string { return []string{"", o.ClientSecret} }
+func (o Options) Secrets() []string { return []string{"", o.ClientSecret, o.Token} }
 
 // Open implements surface.Setup.
 func (o Options) Open(env surface.Env) surface.Surface { return &App{Options: o, env: env} }
@@ -80,6 +82,10 @@ func read(p gjson.Result) chat.Occurrence {
 	if issue == "" {
 		return chat.Occurrence{}
 	}
+	post := chat.Inbound{About: describe(issue, subject)}
+	if !p.Get("data.event").Exists() {
+		post.Omitted = noTrace("Sentry sends none with an issue, and this agent's `sentry` has no `token` to fetch it with")
+	}
 	return chat.Occurrence{
 		Kind:       "sentry",
 		Action:     p.Get("action").Str,
@@ -89,7 +95,7 @@ func read(p gjson.Result) chat.Occurrence {
 		Repository: subject.Get("[project.slug,project].0").String(),
 		Title:      subject.Get("title").Str,
 		Labels:     []string{subject.Get("level").Str},
-		Post:       chat.Inbound{About: describe(issue, subject)},
+		Post:       post,
 	}
 }
 
@@ -101,13 +107,5 @@ func describe(issue string, subject gjson.Result) string {
 			lines = append(lines, name+": "+chat.Clip(value, 500))
 		}
 	}
-	for _, e := range subject.Get("exception.values").Array() {
-		lines = append(lines, chat.Clip(e.Get("type").Str+": "+e.Get("value").Str, 1000))
-		frames := e.Get("stacktrace.frames").Array()
-		for _, f := range frames[max(len(frames)-maxFrames, 0):] {
-			frame := fmt.Sprintf("  at %s (%s:%s)", f.Get("function").Str, f.Get("filename").Str, f.Get("lineno").Raw)
-			lines = append(lines, chat.Clip(frame, 300))
-		}
-	}
-	return strings.Join(lines, "\n")
+	return strings.Join(append(lines, traceOfAlert(subject)...), "\n")
 }

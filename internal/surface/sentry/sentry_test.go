@@ -15,7 +15,7 @@ import (
 func TestLIFE7TheSamplesNameTheirIssue(t *testing.T) {
 	samples := surfacetest.Samples(t, "sentry")
 	synctest.Test(t, func(t *testing.T) {
-		app := Options{"secret"}.Open(surface.Env{}).(*App)
+		app := Options{ClientSecret: "secret"}.Open(surface.Env{}).(*App)
 		sink := surfacetest.Listen(t, app)
 		var got []string
 		for _, name := range slices.Sorted(maps.Keys(samples)) {
