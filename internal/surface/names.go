@@ -10,8 +10,24 @@ import (
 // maxNamed bounds the look-ups that one message can cause.
 const maxNamed = 10
 
-// NameMentions returns m's text with each mention as "@name". A person who cannot be looked up keeps their id.
+// Namer has messages that refer by id to more than people, such as to channels.
+type Namer interface {
+	// NameReferences returns m's text with the names that its thread may see. It makes no call for a text without any.
+	NameReferences(ctx context.Context, m chat.Inbound) string
+}
+
+// Previewer holds back previews of other threads, as omissions, until it has looked up who may see them.
+type Previewer interface {
+	// AddPreviews adds those that the thread of m may see. It makes no call for a message without any.
+	AddPreviews(ctx context.Context, m *chat.Inbound) error
+}
+
+// NameMentions returns m's text with each mention as "@name", and with a Namer's names. What cannot be looked up keeps
+// its id.
 func NameMentions(ctx context.Context, s Surface, m chat.Inbound) string {
+	if namer, ok := s.(Namer); ok {
+		m.Text = namer.NameReferences(ctx, m)
+	}
 	directory, ok := s.(Directory)
 	if !ok {
 		return m.Text

@@ -83,6 +83,7 @@ var methods = map[string]method{
 	"conversations.info":           {50, "channel include_locale include_num_members", conversationsInfo},
 	"conversations.open":           {50, "users return_im", conversationsOpen},
 	"conversations.history":        {50, "channel cursor limit oldest latest inclusive include_all_metadata", history},
+	"usergroups.list":              {20, "team_id", usergroupsList},
 	"conversations.members":        {100, "channel cursor limit", conversationsMembers},
 	"conversations.replies":        {50, "channel ts cursor limit oldest inclusive include_all_metadata", replies},
 	"chat.postMessage":             {0, drawing + "thread_ts metadata unfurl_links unfurl_media", postMessage},

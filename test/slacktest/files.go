@@ -21,6 +21,9 @@ type File struct {
 	Size   int             `json:"size,omitempty"`
 	URL    string          `json:"url_private_download,omitempty"`
 	Shares json.RawMessage `json:"shares,omitempty"`
+	Title  string          `json:"title,omitempty"`
+	Mode   string          `json:"mode,omitempty"`
+	CSV    string          `json:"list_csv_download_url,omitempty"`
 
 	Content []byte `json:"-"`
 	// Locked gives the sign-in page in its place.
@@ -33,6 +36,9 @@ func (s *Slack) Upload(f File) File {
 		f.ID = s.newID("F")
 		f.Size = cmp.Or(f.Size, len(f.Content))
 		f.URL = cmp.Or(f.URL, s.url("/files/"+f.ID))
+		if f.Mode == "list" {
+			f.CSV = f.URL + "?as=csv"
+		}
 		stored := f
 		s.files[f.ID] = &stored
 	})
@@ -52,6 +58,13 @@ func (s *Slack) serveFile(w http.ResponseWriter, r *http.Request) {
 		http.Redirect(w, r, "/sign-in?redir="+r.URL.Path, http.StatusFound)
 		return
 	}
+	switch {
+	case f.Mode == "quip":
+		// A canvas is served as HTML.
+		f.Type = "text/html; charset=utf-8"
+	case f.Mode == "list" && r.FormValue("as") != "csv":
+		f.Content = []byte("{}")
+	}
 	w.Header().Set("Content-Type", cmp.Or(f.Type, "application/octet-stream"))
 	_, _ = w.Write(f.Content)
 }
@@ -61,6 +74,9 @@ func serveSignIn(w http.ResponseWriter, _ *http.Request) {
 }
 
 func filesInfo(s *Slack, c Call) (string, string) {
+	if !strings.Contains(c.app.Scopes, "files:read") {
+		return "", "missing_scope"
+	}
 	f := s.files[c.Args.Get("file")]
 	if f == nil {
 		return "", "file_not_found"

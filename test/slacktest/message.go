@@ -28,6 +28,7 @@ type Message struct {
 	Attachments json.RawMessage `json:"attachments,omitempty"`
 	Files       []File          `json:"files,omitempty"`
 	Metadata    json.RawMessage `json:"metadata,omitempty"`
+	Reactions   json.RawMessage `json:"reactions,omitempty"`
 	Edited      json.RawMessage `json:"edited,omitempty"`
 	ReplyCount  int             `json:"reply_count,omitempty"`
 	LatestReply string          `json:"latest_reply,omitempty"`
@@ -161,6 +162,15 @@ func (s *Slack) Workflow(name, channel, text string) Message {
 	id := "B0" + strings.ToUpper(strings.ReplaceAll(name, " ", ""))
 	s.locked(func() { s.bots[id] = name })
 	return s.Post(Message{Subtype: "bot_message", BotID: id, Username: name, Channel: channel, Text: text})
+}
+
+// Preview is the attachments of a message that has a link to m.
+func (m Message) Preview() json.RawMessage {
+	files, _ := json.Marshal(m.Files)
+	const preview = `[{"is_msg_unfurl":true,"from_url":%q,"channel_id":%q,"ts":%q,"author_id":%q,"author_name":%q,` +
+		`"text":%q,"files":%s,"footer":"Slack Conversation"}]`
+	author := strings.ToLower(strings.TrimPrefix(m.User, "U0"))
+	return fmt.Appendf(nil, preview, m.Link(), m.Channel, m.TS, m.User, author, m.Text, files)
 }
 
 // Unfurl adds a link preview to a message.

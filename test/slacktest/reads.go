@@ -60,6 +60,16 @@ func usersInfo(s *Slack, c Call) (string, string) {
 	return fmt.Sprintf(`"user":{"id":%q,%s}`, id, about), ""
 }
 
+// Oncall is a user group, whose handle is "oncall".
+const Oncall = "S0ONCALL"
+
+func usergroupsList(_ *Slack, c Call) (string, string) {
+	if !strings.Contains(c.app.Scopes, "usergroups:read") {
+		return "", "missing_scope"
+	}
+	return fmt.Sprintf(`"usergroups":[{"id":%q,"team_id":%q,"name":"On call","handle":"oncall"}]`, Oncall, Team), ""
+}
+
 func (s *Slack) channel(id string) json.RawMessage {
 	if isDM(id) {
 		return fmt.Appendf(nil, `{"id":%q,"is_im":true}`, id)

@@ -203,6 +203,11 @@ func (r *routing) checkSender(ctx context.Context, call command.Call) (route.Rea
 
 // complete fills in what the delivery left out. vanished is true if the surface has lost what the message is about.
 func (r *routing) complete(ctx context.Context) (vanished bool, err error) {
+	if previewer, ok := r.app.Surface.(surface.Previewer); ok {
+		if err := previewer.AddPreviews(ctx, &r.m); err != nil {
+			r.inbox.Log.Warn("cannot read a message's previews", "app", r.app.ID, "err", err)
+		}
+	}
 	r.m.Text = surface.NameMentions(ctx, r.app.Surface, r.m)
 	completer, ok := r.app.Surface.(surface.Completer)
 	if !ok {

@@ -83,6 +83,8 @@ func (a *App) ParseLink(link string) (channel string, id chat.MessageID, ok bool
 }
 
 // Link implements surface.Linker.
-func (a *App) Link(t chat.Thread, _ string) string {
-	return "https://slack.com/archives/" + t.Channel + "/p" + strings.ReplaceAll(t.ID, ".", "")
+func (a *App) Link(t chat.Thread, _ string) string { return messageLink(t.Channel, t.ID) }
+
+func messageLink(channel, ts string) string {
+	return "https://slack.com/archives/" + channel + "/p" + strings.ReplaceAll(ts, ".", "")
 }

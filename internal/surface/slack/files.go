@@ -1,6 +1,8 @@
 package slack
 
 import (
+	"bufio"
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -20,42 +22,63 @@ import (
 // transferFor bounds an upload or a download.
 const transferFor = 5 * time.Minute
 
-type file struct {
-	ID       string `json:"id"`
-	Name     string `json:"name"`
-	Type     string `json:"mimetype"`
-	Size     int64  `json:"size"`
-	URL      string `json:"url_private"`
-	Download string `json:"url_private_download"`
-}
+// The reasons for which a file is out of reach.
+const (
+	fileDeleted   = "it has been deleted"
+	fileNotShared = "the app may not open it; share it in a channel that the app is in"
+	fileNoScope   = "the app lacks the files:read scope, which its owner can add under OAuth & Permissions"
+)
 
-// attachment keeps the address in the reference. It is no secret, since it needs the token.
-func (f file) attachment() chat.File {
-	ref := strings.TrimSpace(f.ID + " " + cmp.Or(f.Download, f.URL))
-	return chat.File{Ref: ref, Name: f.Name, Type: f.Type, Size: f.Size}
-}
+var errSignInPage = surface.Unfetchable("Slack sent its sign-in page; " +
+	"check that the app has the files:read scope, and that the file is shared with this channel")
 
 // Fetch implements surface.Fetcher.
 func (a *App) Fetch(ctx context.Context, f chat.File, to io.Writer) (name string, _ error) {
 	id, address, _ := strings.Cut(f.Ref, " ")
 	if address == "" {
 		// Slack Connect sends only the id.
-		info, _, _, err := a.api.GetFileInfoContext(ctx, id, 0, 0)
+		info, err := a.fileInfo(ctx, id)
 		if err != nil {
-			return "", fault("files.info", err)
+			return "", err
 		}
-		address = cmp.Or(info.URLPrivateDownload, info.URLPrivate)
-		f.Name = info.Name
-		f.Type = info.Mimetype
-		f.Size = int64(info.Size)
+		f = info.attachment()
+		_, address, _ = strings.Cut(f.Ref, " ")
+		address = cmp.Or(address, info.Download, info.URL)
 	}
 	return f.Name, a.download(ctx, address, f, to)
+}
+
+func (a *App) fileInfo(ctx context.Context, id string) (file, error) {
+	var info struct {
+		slackapi.SlackResponse
+		File file `json:"file"`
+	}
+	err := a.call(ctx, "files.info", url.Values{"file": {id}}, &info)
+	why := info.File.unavailable()
+	switch code(err) {
+	case "missing_scope":
+		why = fileNoScope
+	case "file_deleted":
+		why = fileDeleted
+	case "file_not_found":
+		why = "it has been deleted, or is not shared in a channel that the app is in"
+	case "access_denied", "not_visible", "no_permission":
+		why = fileNotShared
+	}
+	err = fault("files.info", err)
+	if why == "" && err != nil && surface.Classify(err).Final() {
+		why = "Slack refuses to describe it: " + chat.Clip(code(err), 60)
+	}
+	if why != "" {
+		return file{}, surface.Unfetchable(why)
+	}
+	return info.File, err
 }
 
 func (a *App) download(ctx context.Context, address string, f chat.File, to io.Writer) error {
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil || !a.isSlack(req.URL) {
-		return surface.Refusal("the file is deleted, or is kept outside Slack")
+		return surface.Unfetchable("it has been deleted, or is kept outside Slack; upload a copy")
 	}
 	req.Header.Set("Authorization", "Bearer "+a.BotToken)
 	client := *a.transfers
@@ -70,17 +93,20 @@ func (a *App) download(ctx context.Context, address string, f chat.File, to io.W
 		return fault("download", err)
 	}
 	defer resp.Body.Close()
+	if err := downloadFailure(resp); err != nil {
+		return err
+	}
 	// Without access, Slack answers 200 with its sign-in page.
+	body := bufio.NewReader(resp.Body)
 	page := strings.HasPrefix(resp.Header.Get("Content-Type"), "text/html")
-	switch {
-	case resp.StatusCode >= http.StatusInternalServerError, resp.StatusCode == http.StatusTooManyRequests:
-		return fmt.Errorf("download: %s", resp.Status)
-	case resp.StatusCode != http.StatusOK:
-		return surface.Refusal("download: " + resp.Status)
-	case page && (f.Type != "text/html" || resp.Request.URL.String() != req.URL.String()):
+	redirected := resp.Request.URL.String() != req.URL.String()
+	if page && f.Type == canvasType {
+		page = !isCanvas(body, redirected)
+	}
+	if page && (f.Type != "text/html" || redirected) {
 		return errSignInPage
 	}
-	size, err := io.Copy(to, resp.Body)
+	size, err := io.Copy(to, body)
 	if err != nil {
 		return err
 	}
@@ -90,7 +116,29 @@ func (a *App) download(ctx context.Context, address string, f chat.File, to io.W
 	return nil
 }
 
-var errSignInPage = surface.Refusal("Slack sent its sign-in page; check that the app has the files:read scope")
+func downloadFailure(resp *http.Response) error {
+	switch status := resp.StatusCode; {
+	case status == http.StatusOK:
+		return nil
+	case status >= http.StatusInternalServerError, status == http.StatusTooManyRequests:
+		return fmt.Errorf("download: %s", resp.Status)
+	case status == http.StatusNotFound, status == http.StatusGone:
+		return surface.Unfetchable(fileDeleted)
+	case status == http.StatusUnauthorized, status == http.StatusForbidden:
+		return surface.Unfetchable("Slack does not let the app download it; " +
+			"check that the app has the files:read scope, and that the workspace allows downloads")
+	default:
+		return surface.Unfetchable(fmt.Sprintf("Slack answered its download with the status %d; upload it again", status))
+	}
+}
+
+// isCanvas tells a canvas, which is a fragment of HTML, from a whole page.
+func isCanvas(body *bufio.Reader, redirected bool) bool {
+	start, _ := body.Peek(512) // a body that is cut fails again when it is read
+	start = bytes.ToLower(start)
+	isWhole := bytes.Contains(start, []byte("<!doctype")) || bytes.Contains(start, []byte("<html"))
+	return bytes.Contains(start, []byte("quip-canvas-content")) || !redirected && !isWhole
+}
 
 // isSlack reports whether an address may be given the token.
 func (a *App) isSlack(u *url.URL) bool {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
@@ -44,7 +45,11 @@ func (a *App) read(
 	query.Set("limit", strconv.Itoa(pageSize))
 	for {
 		var p page
-		if err := try(func() error { return fault(method, a.fetchPage(ctx, method, query, &p)) }); err != nil {
+		readPage := func() error {
+			p = page{}
+			return fault(method, a.call(ctx, method, query, &p))
+		}
+		if err := try(readPage); err != nil {
 			return nil, err
 		}
 		all = append(all, slices.DeleteFunc(p.Messages, func(m *message) bool { return m == nil })...)
@@ -56,7 +61,8 @@ func (a *App) read(
 	}
 }
 
-func (a *App) fetchPage(ctx context.Context, method string, query url.Values, p *page) error {
+// call reads a response into a type of the adapter's own.
+func (a *App) call(ctx context.Context, method string, query url.Values, into interface{ Err() error }) error {
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, a.APIURL+method, strings.NewReader(query.Encode()))
 	if err != nil {
 		return err
@@ -75,13 +81,12 @@ func (a *App) fetchPage(ctx context.Context, method string, query url.Values, p 
 	if resp.StatusCode != http.StatusOK {
 		return slackapi.StatusCodeError{Code: resp.StatusCode, Status: resp.Status}
 	}
-	*p = page{}
-	err = json.NewDecoder(resp.Body).Decode(p)
+	err = json.NewDecoder(resp.Body).Decode(into)
 	// A field of a new shape is left empty.
 	if _, misfit := errors.AsType[*json.UnmarshalTypeError](err); err != nil && !misfit {
 		return err
 	}
-	return p.Err()
+	return into.Err()
 }
 
 // replies returns a thread's root and its replies after a time. With no thread's id it returns the channel's roots.
@@ -129,7 +134,10 @@ func (a *App) History(ctx context.Context, in chat.Address, after time.Time) ([]
 		return nil, err
 	}
 	all, err := a.replies(ctx, in.Thread, after, once)
-	return self.posts(all, in.Thread.Channel, after), err
+	if err != nil {
+		return nil, err
+	}
+	return a.shown(ctx, self, all, in.Thread.Channel, after), nil
 }
 
 // maxScanned bounds the entries that are read for a channel's recent posts, or of a linked thread.
@@ -146,14 +154,66 @@ func (a *App) Recent(ctx context.Context, around chat.Address, before time.Time,
 	if !before.IsZero() {
 		query.Set("latest", stamp(before))
 	}
+	notices := func(m *message) bool { return kind(m) != chat.Post }
 	entries, err := a.read(ctx, "conversations.history", query, once, func(all []*message) bool {
-		return len(all) < maxScanned && len(self.posts(all, channel, time.Time{})) < limit
+		return len(all) < maxScanned && len(slices.DeleteFunc(slices.Clone(all), notices)) < limit
 	})
 	if err != nil {
 		return nil, err
 	}
-	posts := self.posts(entries, channel, time.Time{})
-	return posts[len(posts)-min(max(limit, 0), len(posts)):], nil
+	entries = slices.DeleteFunc(entries, notices)
+	return a.shown(ctx, self, entries[:min(max(limit, 0), len(entries))], channel, time.Time{}), nil
+}
+
+// shown decodes a history as people see it: with its previews, its reactions, and a notice that a thread hangs from.
+func (a *App) shown(
+	ctx context.Context, self identity, entries []*message, channel string, after time.Time,
+) (all []chat.Inbound) {
+	clearing := clearing{App: a}
+	slices.SortFunc(entries, func(a, b *message) int { return timeOf(a.TS).Compare(timeOf(b.TS)) })
+	entries = slices.CompactFunc(entries, func(a, b *message) bool { return a.TS == b.TS })
+	// The newest posts come first to the look-ups.
+	for _, m := range slices.Backward(entries) {
+		m.Channel = channel
+		if slices.Contains(emptySubtypes, m.Subtype) || !timeOf(m.TS).After(after) {
+			continue
+		}
+		in, err := self.entry(m)
+		if err == nil && clearing.clear(ctx, in, m) != nil {
+			in, err = self.entry(m)
+		}
+		if err == nil {
+			all = append(all, in)
+		}
+	}
+	slices.Reverse(all)
+	return all
+}
+
+// emptySubtypes are those of roots that stand for nothing that anyone said.
+var emptySubtypes = []string{"tombstone", "assistant_app_thread"}
+
+// entry decodes one entry of a history.
+func (me identity) entry(m *message) (chat.Inbound, error) {
+	post := *m
+	post.Subtype = ""
+	in, err := me.inbound(&post)
+	in.Kind = kind(m)
+	switch m.Subtype {
+	case "ekm_access_denied":
+		in.Text = ""
+		in.Omitted = []chat.Omission{{What: "a message", Why: "the workspace has revoked its key"}}
+	case "huddle_thread":
+		in.Omitted = []chat.Omission{{What: "a huddle", Why: "Slack does not let apps listen"}}
+	}
+	var reactions []string
+	for _, r := range m.Reactions {
+		reactions = append(reactions, fmt.Sprintf(":%s: %d", r.Name, r.Count))
+	}
+	if len(reactions) > 0 {
+		in.Text = joinSome([]string{in.Text, "(Reactions: " + strings.Join(reactions, ", ") + ")"}, "\n\n")
+	}
+	return in, err
 }
 
 // posts decodes the entries that were posted after a time, as if they had come as events, oldest first and once each.

@@ -17,6 +17,8 @@ import (
 var _ interface {
 	surface.ChannelReader
 	surface.LinkReader
+	surface.Namer
+	surface.Previewer
 } = (*App)(nil)
 
 const (
@@ -100,21 +102,25 @@ func (a *App) placeReadBy(ctx context.Context, self identity, m chat.Inbound, ch
 	if place.Private {
 		return place, nil
 	}
-	same, err := a.inWorkspaceOf(ctx, self, m.Thread.Channel, there)
+	same, err := a.inWorkspaceOf(ctx, self, m.Thread.Channel, channel)
 	place.Private = !same
 	return place, err
 }
 
-// inWorkspaceOf reports whether a channel is in the workspace of another, and in no other workspace of the organisation.
-func (a *App) inWorkspaceOf(ctx context.Context, self identity, channel string, other *slackapi.Channel) (bool, error) {
-	if self.enterprise == "" || channel == other.ID {
+// inWorkspaceOf reports whether a channel is in the workspace of another, and in no other one of the organisation.
+func (a *App) inWorkspaceOf(ctx context.Context, self identity, channel, other string) (bool, error) {
+	if self.enterprise == "" || channel == other {
 		return true, nil
 	}
 	here, err := a.conversation(ctx, channel)
 	if err != nil {
 		return false, err
 	}
-	return !here.IsOrgShared && here.ContextTeamID == other.ContextTeamID, nil
+	there, err := a.conversation(ctx, other)
+	if err != nil {
+		return false, err
+	}
+	return !here.IsOrgShared && here.ContextTeamID == there.ContextTeamID, nil
 }
 
 func (a *App) requireMember(ctx context.Context, channel string, who chat.PersonID) error {
@@ -136,7 +142,9 @@ func (a *App) requireMember(ctx context.Context, channel string, who chat.Person
 }
 
 // threadOf returns the posts of the thread that a post is in. Of a very long thread, it leaves out the end.
-func (a *App) threadOf(ctx context.Context, self identity, channel string, post chat.MessageID) ([]chat.Inbound, error) {
+func (a *App) threadOf(
+	ctx context.Context, self identity, channel string, post chat.MessageID,
+) ([]chat.Inbound, error) {
 	isNamed := func(m *message) bool { return m.TS == string(post) }
 	read := func(ts string) ([]*message, error) {
 		query := url.Values{"channel": {channel}, "ts": {ts}}
@@ -152,7 +160,7 @@ func (a *App) threadOf(ctx context.Context, self identity, channel string, post 
 	if err != nil {
 		return nil, err
 	}
-	posts := self.posts(entries, channel, time.Time{})
+	posts := a.shown(ctx, self, entries, channel, time.Time{})
 	if !slices.ContainsFunc(posts, func(m chat.Inbound) bool { return m.ID == post }) {
 		return nil, errUnreadable
 	}

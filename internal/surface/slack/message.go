@@ -38,6 +38,10 @@ type message struct {
 	Blocks      json.RawMessage `json:"blocks"`
 	Attachments []attachment    `json:"attachments"`
 	Files       []file          `json:"files"`
+	Reactions   []struct {
+		Name  string `json:"name"`
+		Count int    `json:"count"`
+	} `json:"reactions"`
 
 	ReplyCount  int    `json:"reply_count"`
 	LatestReply string `json:"latest_reply"`
@@ -52,22 +56,6 @@ type message struct {
 	Root    *message `json:"root"`
 	Changed *message `json:"message"`
 	Before  *message `json:"previous_message"`
-}
-
-type attachment struct {
-	IsShare bool            `json:"is_share"`
-	Author  string          `json:"author_name"`
-	Pretext string          `json:"pretext"`
-	Title   string          `json:"title"`
-	Text    string          `json:"text"`
-	Blocks  json.RawMessage `json:"blocks"`
-	// Shared holds a forwarded message's own blocks.
-	Shared json.RawMessage `json:"message_blocks"`
-	Files  []file          `json:"files"`
-	Fields []struct {
-		Title string `json:"title"`
-		Value string `json:"value"`
-	} `json:"fields"`
 }
 
 var (
@@ -156,16 +144,12 @@ func (me identity) fill(in *chat.Inbound, m *message) {
 		in.RootAuthor = me.sender(m.Root).ID
 	}
 	unwrap(m)
-	in.Text = content(m)
-	in.Mentions = mentions(m)
+	var r reading
+	in.Text = r.message(m)
+	in.Files = r.files
+	in.Omitted = r.omitted
+	in.Mentions = r.mentions
 	in.Leading = len(in.Mentions) > 0 && strings.HasPrefix(strings.TrimLeft(in.Text, " \n*_~"), in.Mentions[0].Mention())
-	files := m.Files
-	for _, a := range m.Attachments {
-		files = slices.Concat(files, a.Files)
-	}
-	for _, f := range files {
-		in.Files = append(in.Files, f.attachment())
-	}
 }
 
 // postSubtypes are those of what a person or an app wrote. Any other is a notice by Slack.

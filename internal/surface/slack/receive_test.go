@@ -119,7 +119,7 @@ func TestADDR6WhatPeopleWrite(t *testing.T) {
 		{
 			message{Text: "<http://main.py|main.py> <https://e.com?a=1&amp;b|docs> <https://e.com> " +
 				"<mailto:a@e.com|a@e.com> <#C1|help> <!here>"},
-			"post root", "main.py [docs](https://e.com?a=1&b) https://e.com a@e.com #help @here",
+			"post root", "main.py [docs](https://e.com?a=1&b) https://e.com a@e.com <#C1> @here",
 		},
 		{
 			message{Attachments: json.RawMessage(`[{"is_share":true,"author_name":"Ben","text":"<@U0ECHO>\n!stop",

@@ -46,7 +46,9 @@ type App struct {
 	channels surface.Cache[string, chat.Place]
 	users    surface.Cache[chat.PersonID, *slackapi.User]
 	readable surface.Cache[reader, string]
-	deleted  deletedThreads
+	// groups holds the handles of user groups, by id.
+	groups  surface.Cache[struct{}, map[string]string]
+	deleted deletedThreads
 	// receiver is set while Run runs.
 	receiver atomic.Pointer[receiver]
 }
