@@ -73,8 +73,8 @@ func TestSEE2ASurfacesReasonForRefusingAFileReachesTheAgentAndTheThread(t *testi
 		w.send(ana, root, "{say done}",
 			slacktest.File{ID: w.Upload(slacktest.File{Name: "connect.txt"}).ID},
 			slacktest.File{Name: "outside.doc", URL: "https://elsewhere.invalid/doc"})
-		w.wantPrompt("not openable: ", "`parley doctor`", "not openable: outside.doc", "outside Slack")
-		w.wantText(w.last(root).String(), "`parley doctor`", "outside.doc was skipped: ", "outside Slack")
+		w.wantPrompt("not openable: ", "lacks the files:read scope", "not openable: outside.doc", "outside Slack")
+		w.wantText(w.last(root).String(), "lacks the files:read scope", "outside.doc was skipped: ", "outside Slack")
 	})
 }
 
