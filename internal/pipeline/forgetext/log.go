@@ -25,9 +25,9 @@ type Logs interface {
 	Log(ctx context.Context, repository, checkID string, to io.Writer) error
 }
 
-// LogEnd returns the end of a check's log as masked plain text of at most limit bytes, after CutMark if there is more.
+// logEnd returns the end of a check's log, masked and quoted, in at most limit bytes, after CutMark if there is more.
 // However long the log is, it holds only a few times limit. It fails as the forge's Log does.
-func LogEnd(
+func logEnd(
 	ctx context.Context, from Logs, repository, checkID string, limit int, masker *secret.Masker,
 ) (string, error) {
 	// Terminal codes and times often make up more than half of a log.
@@ -40,7 +40,7 @@ func LogEnd(
 	if cut {
 		text = afterCut(text)
 	}
-	text = strings.TrimSpace(text)
+	text = Quoted(text)
 	if len(text) > limit {
 		cut = true
 		text = chat.ClipStart(text, limit)

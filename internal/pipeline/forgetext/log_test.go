@@ -40,15 +40,15 @@ func (w written) Log(_ context.Context, _, _ string, to io.Writer) error {
 
 func TestPULL2ALogsEndIsPlainAndMasked(t *testing.T) {
 	for log, want := range map[string]string{
-		"\x1b[31mFAIL\x1b[0m\tadd\r\n":                          "FAIL\tadd",
-		"\ufeff2027-01-02T10:00:00.1234567Z one\n":              "one",
-		"10%\r50%\r100%\ndone":                                  "100%\ndone",
-		"\x1b]0;never closed\nstill shown":                      "still shown",
-		"a\x00b\u202ec\xff":                                     "abc\ufffd",
-		"key " + password[:9] + "\x1b[1m" + password[9:] + " .": "key [secret] .",
-		strings.Repeat("early line\n", 20) + "last":             CutMark + strings.Repeat("early line\n", 3) + "last",
+		"\x1b[31mFAIL\x1b[0m\tadd\r\n":                          "> FAIL\tadd",
+		"\ufeff2027-01-02T10:00:00.1234567Z one\n":              "> one",
+		"10%\r50%\r100%\ndone":                                  "> 100%\n> done",
+		"\x1b]0;never closed\nstill shown":                      "> still shown",
+		"a\x00b\u202ec\xff":                                     "> abc\ufffd",
+		"key " + password[:9] + "\x1b[1m" + password[9:] + " .": "> key [secret] .",
+		strings.Repeat("early line\n", 20) + "last":             CutMark + strings.Repeat("> early line\n", 2) + "> last",
 	} {
-		if got, err := LogEnd(t.Context(), written{log}, "", "", 45, masker); got != want || err != nil {
+		if got, err := logEnd(t.Context(), written{log}, "", "", 45, masker); got != want || err != nil {
 			t.Errorf("%q gives %q, %v; want %q", log, got, err, want)
 		}
 	}
@@ -71,9 +71,9 @@ func (huge) Log(_ context.Context, _, _ string, to io.Writer) error {
 func TestPULL2ALogOf100MBIsCutWithAMarkInBoundedMemory(t *testing.T) {
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	got, err := LogEnd(t.Context(), huge{}, "", "", 8<<10, masker)
+	got, err := logEnd(t.Context(), huge{}, "", "", 8<<10, masker)
 	runtime.ReadMemStats(&after)
-	if err != nil || !strings.HasPrefix(got, CutMark+"ok  \tsome") || !strings.HasSuffix(got, "FAIL the last") {
+	if err != nil || !strings.HasPrefix(got, CutMark+"> ok  \tsome") || !strings.HasSuffix(got, "FAIL the last") {
 		t.Errorf("got %.80q, %v", got, err)
 	}
 	if used := after.TotalAlloc - before.TotalAlloc; used > 8<<20 {
@@ -89,7 +89,7 @@ func TestPULL2NoCutLeavesAPartOfASecretOrACode(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		log := rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 40).Draw(t, "log")
 		limit := rapid.IntRange(10, 3000).Draw(t, "limit")
-		got, _ := LogEnd(context.Background(), written(log), "", "", limit, masker)
+		got, _ := logEnd(context.Background(), written(log), "", "", limit, masker)
 		text := strings.TrimPrefix(got, CutMark)
 		isCode := func(r rune) bool { return r != '\n' && unicode.IsControl(r) }
 		if len(text) > limit || !utf8.ValidString(text) || strings.ContainsFunc(text, isCode) {
@@ -106,7 +106,7 @@ func TestPULL3ACommentSaysWhereItWasMade(t *testing.T) {
 		ID: "r1", Thread: "r1", Author: chat.Person{Name: "ana"}, Body: "Not " + password, Hunk: "+x",
 		Lines: forge.Lines{Path: "a.go", First: 10, Last: 30},
 	}
-	want := "Comment r1 by ana in the thread r1, on a.go, lines 10 to 30\n```diff\n+x\n```\nNot [secret]"
+	want := "Comment r1 by ana in the thread r1, on a.go, lines 10 to 30\n```diff\n+x\n```\n> Not [secret]"
 	if got := Comment(c, 100, masker); got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}

@@ -21,13 +21,22 @@ func Name(name string, masker *secret.Masker) string {
 	return chat.Clip(strings.Join(strings.Fields(masker.MaskInput(Plain(name))), " "), maxName)
 }
 
+// Quoted marks each line of a text, so that none can pass for the heading of a check or of somebody's comment.
+func Quoted(text string) string {
+	text = strings.TrimSpace(text)
+	if text == "" {
+		return ""
+	}
+	return "> " + strings.ReplaceAll(text, "\n", "\n> ")
+}
+
 // Check describes a check on one line, and then gives what the check says of itself.
 func Check(c forge.Check, masker *secret.Masker) string {
 	text := fmt.Sprintf("Check %q (id %s): %s", Name(c.Name, masker), c.ID, c.State)
 	if c.Link != "" {
 		text += " " + chat.Clip(masker.MaskInput(Plain(c.Link)), 300)
 	}
-	if summary := strings.TrimSpace(masker.MaskInput(Plain(c.Summary))); summary != "" {
+	if summary := Quoted(masker.MaskInput(Plain(c.Summary))); summary != "" {
 		text += "\n" + chat.Clip(summary, maxSummary)
 	}
 	return text
@@ -50,7 +59,7 @@ func Comment(c forge.Comment, limit int, masker *secret.Masker) string {
 	if c.Hunk != "" && c.Thread == c.ID {
 		text += "\n```diff\n" + chat.ClipStart(masker.MaskInput(c.Hunk), maxHunk) + "\n```"
 	}
-	if body := strings.TrimSpace(masker.MaskInput(c.Body)); body != "" {
+	if body := Quoted(masker.MaskInput(c.Body)); body != "" {
 		text += "\n" + chat.Clip(body, limit)
 	}
 	return text

@@ -2,16 +2,12 @@ package pulls
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
-	"sync"
 	"time"
 
 	"parley/internal/domain/forge"
-	"parley/internal/lib/panics"
 	"parley/internal/pipeline/forgetext"
-	"parley/internal/surface"
 )
 
 const (
@@ -55,7 +51,9 @@ func (l *look) evidence(ctx context.Context, n news) string {
 	parts := []string{fmt.Sprintf("Pull request %d has the head %s, and the base %s.",
 		pull.Number, pull.Commit, forgetext.Name(pull.Base, l.Masker))}
 	parts = append(parts, l.describeComments(n.comments)...)
-	parts = append(parts, l.describeChecks(ctx, n.failed)...)
+	if len(n.failed) > 0 {
+		parts = append(parts, l.describeChecks(ctx, n.failed))
+	}
 	return strings.Join(parts, "\n\n")
 }
 
@@ -75,36 +73,9 @@ func (l *look) describeComments(comments []forge.Comment) (parts []string) {
 	return parts
 }
 
-func (l *look) describeChecks(ctx context.Context, failed []forge.Check) []string {
-	ctx, cancel := context.WithTimeout(ctx, logsFor)
-	defer cancel()
-	parts := make([]string, min(len(failed), maxListed))
-	var reading sync.WaitGroup
-	for i := range parts {
-		if i >= maxLogs {
-			parts[i] = forgetext.Check(forge.Check{ID: failed[i].ID, Name: failed[i].Name, State: forge.Failed}, l.Masker)
-			continue
-		}
-		parts[i] = forgetext.Check(failed[i], l.Masker)
-		limit := min(logBytes/min(len(failed), maxLogs), maxLog)
-		reading.Go(func() { panics.Log(l.Log, func() { parts[i] += "\n" + l.logOf(ctx, failed[i], limit) }) })
-	}
-	reading.Wait()
-	if len(failed) > maxListed {
-		return append(parts, fmt.Sprintf("[%d more failed checks are left out.]", len(failed)-maxListed))
-	}
-	return parts
-}
-
-// logOf does not fail, since the agent can often find a cause without the log.
-func (l *look) logOf(ctx context.Context, c forge.Check, limit int) string {
-	end, err := forgetext.LogEnd(ctx, l.host, l.seen.pull.Repository, c.ID, limit, l.Masker)
-	if errors.Is(err, surface.ErrNoLog) {
-		return "The forge holds no log of it."
-	}
-	if err != nil {
-		l.Log.Warn("cannot read a check's log", "repository", l.tie.URL, "check", c.ID, "err", err)
-		return "Its log could not be read just now."
-	}
-	return "The end of its log:\n" + end
+func (l *look) describeChecks(ctx context.Context, failed []forge.Check) string {
+	return forgetext.Failures{
+		From: l.host, Repository: l.seen.pull.Repository, Masker: l.Masker, Log: l.Log,
+		Listed: maxListed, Logs: maxLogs, LogBytes: min(logBytes/min(len(failed), maxLogs), maxLog), Within: logsFor,
+	}.Describe(ctx, failed)
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/riverqueue/river"
@@ -14,7 +13,6 @@ import (
 	"parley/internal/agent"
 	"parley/internal/domain/chat"
 	"parley/internal/domain/forge"
-	"parley/internal/lib/panics"
 	"parley/internal/pipeline/forgetext"
 	"parley/internal/surface"
 )
@@ -135,35 +133,9 @@ func (t *Triggers) headline(o chat.Occurrence, failed []forge.Check) string {
 	return fmt.Sprintf("%s: %s failed on %s at %.12s", o.Repository, listed, where, o.Post.Work.Commit)
 }
 
-// describeChecks gives what each check says of itself, and the end of its log.
 func (t *Triggers) describeChecks(ctx context.Context, host surface.Forge, url string, failed []forge.Check) string {
-	ctx, cancel := context.WithTimeout(ctx, logsFor)
-	defer cancel()
-	parts := make([]string, min(len(failed), maxChecks))
-	var reading sync.WaitGroup
-	for i := range parts {
-		parts[i] = forgetext.Check(failed[i], t.Masker)
-		if i < maxLogs {
-			reading.Go(func() {
-				panics.Log(t.Log, func() { parts[i] += "\n" + t.endOfLog(ctx, host, url, failed[i]) })
-			})
-		}
-	}
-	reading.Wait()
-	if more := len(failed) - len(parts); more > 0 {
-		parts = append(parts, fmt.Sprintf("[%d more checks have failed.]", more))
-	}
-	return strings.Join(parts, "\n\n")
-}
-
-func (t *Triggers) endOfLog(ctx context.Context, host surface.Forge, url string, check forge.Check) string {
-	end, err := forgetext.LogEnd(ctx, host, url, check.ID, logEnd, t.Masker)
-	if errors.Is(err, surface.ErrNoLog) {
-		return "[The forge holds no log of this check.]"
-	}
-	if err != nil {
-		t.Log.Warn("cannot read a check's log", "repository", url, "err", err)
-		return "[Its log could not be read.]"
-	}
-	return end
+	return forgetext.Failures{
+		From: host, Repository: url, Masker: t.Masker, Log: t.Log,
+		Listed: maxChecks, Logs: maxLogs, LogBytes: logEnd, Within: logsFor,
+	}.Describe(ctx, failed)
 }

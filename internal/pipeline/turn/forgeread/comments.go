@@ -50,8 +50,6 @@ func (w *commentWriter) whole(ctx context.Context, c forge.Comment) string {
 		w.hid = true
 		return ""
 	}
-	// Each line of the body is quoted, so that it cannot pass for another person's comment.
-	c.Body = quoted(w.Masker.MaskInput(c.Body))
 	return forgetext.Comment(c, math.MaxInt, w.Masker) + "\n" + w.attachments(c.Files) + "\n"
 }
 
@@ -65,14 +63,6 @@ func (w *commentWriter) notes() []string {
 // saysNothing is true for a review that only carries comments on lines.
 func saysNothing(c forge.Comment) bool {
 	return c.Verdict == forge.Commented && strings.TrimSpace(c.Body) == ""
-}
-
-func quoted(text string) string {
-	text = strings.TrimSpace(text)
-	if text == "" {
-		return ""
-	}
-	return "> " + strings.ReplaceAll(text, "\n", "\n> ")
 }
 
 // heading names an item, on two lines.
@@ -96,7 +86,7 @@ func (r Reader) itemLine(issue forge.Issue) string {
 }
 
 func (r Reader) description(issue forge.Issue) string {
-	body := quoted(r.Masker.MaskInput(issue.Body))
+	body := forgetext.Quoted(r.Masker.MaskInput(issue.Body))
 	if body == "" {
 		return "It has no description.\n"
 	}
