@@ -21,7 +21,10 @@ type Completer interface {
 // suite in forgetest.
 type Forge interface {
 	Hosts(repository string) bool
+	// IsPublic reports whether everyone can read a repository, and HasOutsiders whether anyone outside the team can read
+	// its pull requests. Ask the first before showing what it holds, and the second before writing there.
 	IsPublic(ctx context.Context, repository string) (bool, error)
+	HasOutsiders(ctx context.Context, repository string) (bool, error)
 	// IssueToken makes a token for one repository, which is good for 45 minutes at least.
 	IssueToken(ctx context.Context, repository string, write bool) (token string, err error)
 	Revoke(ctx context.Context, token string) error

@@ -17,6 +17,9 @@ func knowsRepositories(r rig) {
 	public, err := r.forge.IsPublic(r.Context(), r.url+".git")
 	r.must(err)
 	same(r, "IsPublic", public, false)
+	outsiders, err := r.forge.HasOutsiders(r.Context(), r.url+".git")
+	r.must(err)
+	same(r, "HasOutsiders", outsiders, false)
 }
 
 func lendsTokens(r rig) {

@@ -23,18 +23,19 @@ var allowed = map[string][]string{
 	"parley/internal/pipeline/deliver": {},
 	"parley/internal/pipeline/ask":     {"NewID", "Arguments"},
 	"parley/internal/pipeline/files":   {"Place", "Error"},
+	"parley/internal/pipeline/pulls":   {},
 	"parley/internal/pipeline/review":  {"Numbered"},
 	"parley/internal/surface": {
 		// These read a forge.
 		"ForgeApp", "PullRequest", "Issue", "Fetch", "Digest",
 		// These read.
-		"History", "Person", "NameMentions", "Limits", "IsPublic", "Forge",
+		"History", "Person", "NameMentions", "Limits", "IsPublic", "HasOutsiders", "Forge",
 		// These are for the gateway's git tokens.
 		"IssueToken", "WorkflowToken", "Revoke", "Get",
 		// These read a name and an address for a commit.
 		"Committer", "CoAuthor", "Hosts",
 		// These make no call of their own.
-		"Classify", "Final", "Retry", "TryBriefly", "Refusal", "Single",
+		"Classify", "Final", "Retry", "TryBriefly", "Refusal", "Single", "Error", "JSON",
 	},
 	"net/http": {},
 	"net":      {},

@@ -7,7 +7,7 @@ import (
 
 	"parley/internal/domain/chat"
 	"parley/internal/domain/forge"
-	"parley/internal/gateway/git"
+	"parley/internal/pipeline/pulls"
 	"parley/internal/pipeline/review"
 	"parley/internal/store"
 	"parley/internal/surface"
@@ -29,16 +29,9 @@ func (a *Audience) LinkFor(ctx context.Context, host surface.Forge, repository s
 }
 
 func (a *Audience) openToReadersOf(ctx context.Context, host surface.Forge, repository string) bool {
-	_, onForge := a.turn.Surface.(surface.Forge)
-	sameRepository := git.Repo{URL: repository}.Is(a.turn.Message.Work.URL)
-	if onForge && (a.Thread() == World || sameRepository) {
-		return true
-	}
-	if a.Thread() != Team {
-		return false
-	}
-	public, err := host.IsPublic(ctx, repository)
-	return err == nil && !public
+	thread := pulls.Readers{On: a.turn.Surface, Repository: a.turn.Message.Work.URL, WholeTeam: a.Thread() == Team}
+	open, _ := thread.Include(ctx, host, repository) // in doubt there is no link
+	return open
 }
 
 // Comment posts Markdown on an issue, a pull request or one of its review threads. Unlike Send, it returns only once

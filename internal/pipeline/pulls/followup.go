@@ -112,7 +112,7 @@ func (l *look) thread(ctx context.Context) (m chat.Inbound, err error) {
 		return m, surface.Refusal("the agent is no longer on the surface of the pull request's thread")
 	}
 	if host, onForge := app.Surface.(surface.Forge); onForge {
-		m.Public, err = host.IsPublic(ctx, m.Work.URL)
+		m.Public, err = host.HasOutsiders(ctx, m.Work.URL)
 		return m, err
 	}
 	m.Place, err = l.Inbox.PlaceOf(ctx, app, m)
@@ -120,9 +120,20 @@ func (l *look) thread(ctx context.Context) (m chat.Inbound, err error) {
 	return m, err
 }
 
+// readers takes the message that thread gives.
+func (l *look) readers(m chat.Inbound) Readers {
+	private := l.conversation.Private || m.Place.Private || m.Direct && l.conversation.Surface != chat.API
+	r := Readers{On: l.Apps.Get()[l.conversation.App].Surface, Repository: m.Work.URL, WholeTeam: !private && !m.Public}
+	if r.share(l.tie.Repository) {
+		// It may have been renamed since.
+		r.Repository = l.seen.pull.Repository
+	}
+	return r
+}
+
 // hiddenFrom reports whether outsiders can read a thread, and cannot read the pull request.
 func (l *look) hiddenFrom(ctx context.Context, thread chat.Inbound) (bool, error) {
-	if !thread.Public {
+	if !thread.Public || l.readers(thread).share(l.seen.pull.Repository) {
 		return false, nil
 	}
 	public, err := l.host.IsPublic(ctx, l.seen.pull.Repository)

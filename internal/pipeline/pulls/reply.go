@@ -10,7 +10,6 @@ import (
 	"parley/internal/domain/forge"
 	"parley/internal/domain/output"
 	"parley/internal/store"
-	"parley/internal/surface"
 )
 
 const (
@@ -126,17 +125,7 @@ func (l *look) readersCanReadThread(ctx context.Context) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	_, onForge := l.Apps.Get()[l.conversation.App].Surface.(surface.Forge)
-	if onForge && (m.Public || sameRepository(m.Work.URL, l.tie.Repository)) {
-		return true, nil
-	}
-	// A channel that is shared with another organisation is no more open to the world than any other.
-	private := l.conversation.Private || m.Place.Private || m.Direct && l.conversation.Surface != chat.API
-	if private {
-		return false, nil
-	}
-	public, err := l.host.IsPublic(ctx, l.seen.pull.Repository)
-	return !public, err
+	return l.readers(m).Include(ctx, l.host, l.seen.pull.Repository)
 }
 
 // reply owes each of some places the same Markdown.

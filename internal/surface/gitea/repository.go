@@ -111,6 +111,16 @@ func (a *App) IsPublic(ctx context.Context, repository string) (bool, error) {
 	return a.openToAll(ctx, r)
 }
 
+// HasOutsiders implements surface.Forge.
+func (a *App) HasOutsiders(ctx context.Context, repository string) (bool, error) {
+	r, err := a.repoAt(ctx, repository)
+	if err != nil {
+		return false, err
+	}
+	who, err := a.readersOf(ctx, r)
+	return who.outsiders, err
+}
+
 // openToAll asks for a repository as a visitor does. A repository's own setting does not tell, since its owner may be
 // hidden or the server may require a sign-in.
 func (a *App) openToAll(ctx context.Context, r repo) (bool, error) {

@@ -40,6 +40,11 @@ func (a *App) IsPublic(ctx context.Context, repository string) (bool, error) {
 	return found.Private != nil && !*found.Private, nil
 }
 
+// HasOutsiders implements surface.Forge. Only an enterprise's members can read its internal repositories.
+func (a *App) HasOutsiders(ctx context.Context, repository string) (bool, error) {
+	return a.IsPublic(ctx, repository)
+}
+
 // itemIn names an item by the URL that was asked for, unless the repository has another name by now.
 func (a *App) itemIn(asked, presentName string, number int) forge.Item {
 	item := forge.Item{Repository: asked, Number: int64(number)}

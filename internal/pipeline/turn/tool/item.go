@@ -142,7 +142,7 @@ func askInPublic(ctx context.Context, e Env, request *approval.Call) error {
 	if err != nil || e.isSubject(it) {
 		return err
 	}
-	if public, err := it.host.IsPublic(ctx, it.Repository); err == nil && !public {
+	if outsiders, err := it.host.HasOutsiders(ctx, it.Repository); err == nil && !outsiders {
 		return nil
 	}
 	return askUnlessOwn(ctx, e, request)
