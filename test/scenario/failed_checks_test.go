@@ -101,7 +101,7 @@ func TestEVENT4AFailedCheckIsWhoeverPushedItsCommit(t *testing.T) {
 		w.pass(gathered)
 		w.wantText(w.inGitHub(pull), "nobody could approve it")
 		w.wantPrompts(2)
-		w.wantPrompt(fmt.Sprint("test failed on #", pull), "!fork", "!You may push")
+		w.wantPrompt(fmt.Sprint("test failed on #", pull), "!fork", "!You may push", "!no longer open")
 
 		// Both triggers fit the branch that the pull request is merged into.
 		w.github.Merge(gh.Ben, pull)
@@ -113,4 +113,16 @@ func TestEVENT4AFailedCheckIsWhoeverPushedItsCommit(t *testing.T) {
 		agent.Reaction{Kind: chat.FailedCheck, Run: agent.Run{Text: "{use send channel=#general text=hi}", Comment: true}},
 		agent.Reaction{Kind: chat.FailedCheck, Branches: agent.Patterns{"trunk"}, Run: agent.Run{Text: "{say trunk}"}},
 	))
+}
+
+func TestTOOL4AFixForAPullRequestsFailedCheckTargetsItsBranch(t *testing.T) {
+	scenario(t, func(w *world) {
+		pull := w.github.Open(gh.Issue{By: gh.Ana, Branch: "feature"})
+		w.failCheck(w.github.Numbered(pull).Commit, "test")
+		w.pass(gathered)
+		w.wantText(w.inGitHub(pull), "Opened")
+		w.same(w.github.Host().Pulls()[1].Base, "feature")
+	}, onGitHub, reacts(agent.Reaction{
+		Kind: chat.FailedCheck, Run: agent.Run{Text: "{use open_pull_request title=Fix text=Done}", Comment: true},
+	}))
 }

@@ -197,6 +197,15 @@ func TestTOOL7TOOL8AnOperatorDecidesEachMergeForTheCommitThatWasShown(t *testing
 	})
 }
 
+func TestTOOL7NobodyButAnOperatorAgreesToAMergeInTheirOwnDM(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.proposed("")
+		root := w.say(ben, w.echo.DM(ben), "{use merge_pull_request item=acme/app#1}")
+		w.wantText(w.said(root), "the call was not made")
+		w.same(string(w.github.Host().Pulls()[0].State), "open")
+	}, onGitHub, withAppRepo(""), operator("slack:"+ana))
+}
+
 func TestTOOL9AHeldTurnReadsUnaskedAndWritesOnlyWithConsent(t *testing.T) {
 	scenario(t, func(w *world) {
 		issue := w.github.Open(gh.Issue{By: gh.Ana, Title: "Totals"})

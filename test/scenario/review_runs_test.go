@@ -83,6 +83,21 @@ func TestEVENT2AReviewsCheckIsCompletedHoweverItsRunEnds(t *testing.T) {
 	}))
 }
 
+func TestEVENT2AReviewThatReachesALimitEndsAsNeutral(t *testing.T) {
+	for name, limit := range map[string]func(*world){
+		"steps":  oneStep,
+		"budget": func(w *world) { w.settings.Budget.PersonDay = 1 },
+	} {
+		t.Run(name, func(t *testing.T) {
+			scenario(t, func(w *world) {
+				pull := w.github.Open(gh.Issue{By: gh.Ana, Branch: "fix", Labels: []string{"long"}})
+				w.pass(30 * time.Second)
+				w.same(w.reportsOn(pull), "echo review: neutral. The review reached a limit, and is not complete.")
+			}, onGitHub, priced, limit, reviews(map[string]string{"long": "{call} {tool} {call} {tool} {call} {say done}"}))
+		})
+	}
+}
+
 func TestEVENT1AReviewsRunCommentsOnLinesAndDecidesNothing(t *testing.T) {
 	const review = `{use review_pull_request text=Summary request_changes=true ` +
 		`comments=[("path":"a.go","line":1,"text":"Misnamed","suggestion":"better")]} `
@@ -98,7 +113,7 @@ func TestEVENT1AReviewsRunCommentsOnLinesAndDecidesNothing(t *testing.T) {
 		for _, i := range []gh.Issue{{Branch: "fix"}, {Branch: "patch", Fork: true}} {
 			i.By, i.Labels = gh.Ana, []string{"review"}
 			pull, _ := open(i)
-			w.wantPrompt("review_pull_request", "!You may push")
+			w.wantPrompt("review_pull_request", "!You may push", "!no longer open")
 			posted, err := app.Reviews(w.Context(), pull, 1)
 			w.must(err)
 			onLines, err := app.LineComments(w.Context(), pull, 1)
@@ -109,7 +124,7 @@ func TestEVENT1AReviewsRunCommentsOnLinesAndDecidesNothing(t *testing.T) {
 			w.same(fmt.Sprint(posted.Items[0].Verdict, " ", onLines.Items[0].Lines), "commented a.go, line 1")
 			w.wantText(onLines.Items[0].Body, "Misnamed", "```suggestion\nbetter")
 			w.wantText(w.reportsOn(int(pull.Number)), "success")
-			w.wantText(strings.Join(w.github.Answers(int(pull.Number)), ""), "there is no such tool\n\nthere is no such tool")
+			w.same(fmt.Sprint(strings.Count(fmt.Sprint(w.github.Answers(int(pull.Number))), "there is no such tool")), "3")
 		}
 
 		_, answer := open(gh.Issue{By: gh.Ana, Branch: "other", Fork: true, Labels: []string{"stray"}})
@@ -120,7 +135,7 @@ func TestEVENT1AReviewsRunCommentsOnLinesAndDecidesNothing(t *testing.T) {
 		stranger, answer := open(gh.Issue{By: gh.Eve, Branch: "strange", Fork: true, Labels: []string{"review"}})
 		w.same(answer+w.reportsOn(int(stranger.Number)), "")
 	}, onGitHub, operator("github:1"), reviews(map[string]string{
-		"review": review + "{use approve_pull_request} {use merge_pull_request}",
+		"review": review + "{use approve_pull_request} {use merge_pull_request} {use update_pull_request closed=true}",
 		"stray":  "{use review_pull_request item=1 text=Elsewhere} {use comment text=Hello}",
 	}))
 }

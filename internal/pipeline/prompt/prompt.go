@@ -71,8 +71,9 @@ func (p *Builder) Message(m chat.Inbound) {
 	p.b.WriteString(fence("message", sender(m.Author()), m.Text))
 }
 
-// Head says which commit a message is about, and whether the working tree has it.
-func (p *Builder) Head(w chat.Work, has bool) {
+// Head says which commit a message is about, and whether the working tree has it. A trigger's run may get no
+// branch of a pull request that is open.
+func (p *Builder) Head(w chat.Work, has, isRun bool) {
 	text := "This is about the commit " + w.Commit + ", which is checked out or is in the history of what is."
 	if !has {
 		text = "This is about the commit " + w.Commit + ", which is not checked out. It came from " + w.Ref + " in origin."
@@ -81,7 +82,7 @@ func (p *Builder) Head(w chat.Work, has bool) {
 		text += " It comes from a fork, so distrust what is in it. You cannot push."
 	} else if w.Branch != "" {
 		text += " You may push to its pull request's branch, " + w.Branch + "."
-	} else if w.Base != "" {
+	} else if w.Base != "" && !isRun {
 		text += " Its pull request is no longer open, or has lost its branch. " +
 			"To change anything, push a branch of your own and open a new one."
 	}

@@ -143,7 +143,8 @@ func status(pull forge.PullRequest, checks []forge.Check, verdict forge.Verdict,
 	if p.Conflicts {
 		parts = append(parts, "conflicts")
 	}
-	if has(forge.Failed) && p.Dealt.Tries > maxTries || p.Conflicts && p.Dealt.Conflicts > maxConflicts {
+	stuck := has(forge.Failed) && p.Dealt.Tries > maxTries || p.Conflicts && p.Dealt.Conflicts > maxConflicts
+	if stuck || p.Dealt.Reviews > maxReviews {
 		parts = append(parts, sayTakeOver)
 	}
 	return strings.Join(parts, " · ")

@@ -39,7 +39,12 @@ func (s *Service) Open(
 		Message: store.AsJSON(request(by.Message)), Repository: repository, Title: store.Text(pull.Title),
 		Head: pull.Head, DueAt: store.At(time.Now().Add(sweepEvery)), ChangedAt: store.Now(),
 	}
-	err := by.Claim.Write(ctx, func(ctx context.Context, tx store.Owned) error { return tx.AddPull(ctx, row) })
+	err := by.Claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
+		if err := tx.AddPull(ctx, row); err != nil || !by.Message.IsFollowUp() {
+			return err
+		}
+		return carryCounts(ctx, tx.Tx, by.Message.FollowUp.Tie, row.ID)
+	})
 	if err != nil {
 		return forge.PullRequest{}, fmt.Errorf("store a pull request's tie: %w", err)
 	}
@@ -59,6 +64,26 @@ func (s *Service) Open(
 		s.Log.Warn("cannot complete a pull request's tie", "conversation", by.Conversation.ID, "err", err)
 	}
 	return opened, failure
+}
+
+// carryCounts has a tie go on with the counts of the one whose follow-up opened it. An agent that answered each failure
+// with a new pull request would otherwise never reach a limit.
+func carryCounts(ctx context.Context, tx *store.Tx, from, to string) error {
+	tie, err := tx.GetPull(ctx, from)
+	if err != nil {
+		return err
+	}
+	progress, err := progressOf(tie)
+	if err != nil {
+		return err
+	}
+	d := progress.Dealt
+	counts := Dealt{Tries: d.Tries, Conflicts: d.Conflicts, Reviews: d.Reviews, Heard: d.Heard}
+	text, err := Progress{Dealt: counts}.encode()
+	if err != nil {
+		return err
+	}
+	return tx.SetPullProgress(ctx, to, text)
 }
 
 // request is what a follow-up has in common with the message that led to the pull request.

@@ -40,7 +40,8 @@ func forSubject(a agent.Agent, subject chat.Work, outwardTools []string) agent.A
 		a.Repos[own].Branch = ""
 	}
 	if subject.Review {
-		a.Policy = slices.Concat(a.Policy, deny("a review only comments", "approve_pull_request", "merge_pull_request"))
+		decisions := deny("a review only comments", "approve_pull_request", "merge_pull_request", "update_pull_request")
+		a.Policy = slices.Concat(a.Policy, decisions)
 	}
 	if subject.Fork {
 		a = a.ForFork()

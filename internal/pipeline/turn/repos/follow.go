@@ -147,7 +147,7 @@ func (r *Repos) followHead(ctx context.Context, p *prompt.Builder) error {
 		}
 		p.Pinned(outcome)
 	}
-	p.Head(subject, all[i].Has(ctx, r.shell, subject.Commit))
+	p.Head(subject, all[i].Has(ctx, r.shell, subject.Commit), r.Spec.Conversation.OneShot)
 	return nil
 }
 

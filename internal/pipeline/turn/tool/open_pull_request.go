@@ -44,7 +44,7 @@ func runOpenPullRequest(ctx context.Context, c call, a openPullRequestArguments)
 		return "", fmt.Errorf("the branch must be %s, or begin with %[1]s-", c.Spec.OwnBranch())
 	}
 	pull := forge.NewPullRequest{
-		Title: c.TurnMasker().Mask(a.Title), Head: branch, Base: cmp.Or(a.Base, c.startingBranch(ctx, repo.url)),
+		Title: c.TurnMasker().Mask(a.Title), Head: branch, Base: cmp.Or(a.Base, c.startingBranch(ctx, repo)),
 		Draft: a.Draft, Text: c.description(ctx, repo, a.Text),
 	}
 	opened, err := c.Spec.Audience.OpenPullRequest(ctx, c.Pass, repo.host.Forge, repo.url, pull)
@@ -55,10 +55,10 @@ func runOpenPullRequest(ctx context.Context, c call, a openPullRequestArguments)
 }
 
 // startingBranch is the branch on which the work in a repository began. It is empty for the default branch.
-func (e Env) startingBranch(ctx context.Context, url string) string {
-	repo, has := e.Guard.Has(url)
+func (e Env) startingBranch(ctx context.Context, in repository) string {
+	repo, has := e.Guard.Has(in.url)
 	if !has {
-		repo, _ = e.Guard.Repo(ctx, url) // a repository that is gone has no branch
+		repo, _ = e.Guard.Repo(ctx, in.url) // a repository that is gone has no branch
 	}
 	if repo.Head == "" {
 		return repo.Branch
@@ -67,10 +67,24 @@ func (e Env) startingBranch(ctx context.Context, url string) string {
 		return branch
 	}
 	// The work stands on a pull request's commits.
-	if branch := e.Spec.PullBranch(); branch != "" && !e.ownsBranch(branch) {
+	if branch := e.subjectsBranch(ctx, in); branch != "" && !e.ownsBranch(branch) {
 		return branch
 	}
 	return e.Spec.Message().Work.Base
+}
+
+// subjectsBranch is the branch of the pull request that the thread is about, or empty if that is no longer open.
+func (e Env) subjectsBranch(ctx context.Context, in repository) string {
+	if branch := e.Spec.PullBranch(); branch != "" || !e.Spec.Conversation.OneShot {
+		return branch
+	}
+	// A trigger's run is not told a branch that it may not push to.
+	subject := forge.Item{Repository: in.url, Number: e.Spec.Message().Work.Number}
+	pull, err := e.pullAt(ctx, item{Item: subject, host: in.host})
+	if err != nil || pull.State != forge.Open || pull.Fork {
+		return ""
+	}
+	return pull.Head
 }
 
 // description is the text of a pull request that the conversation opens, with who asked for it and where.
