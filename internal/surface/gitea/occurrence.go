@@ -54,22 +54,10 @@ func (d delivery) action() string {
 	return "ready_for_review"
 }
 
-// labelEvent is an entry of a timeline. The SDK's type cannot hold one that has a label.
-type labelEvent struct {
-	ID   int64  `json:"id"`
-	Type string `json:"type"`
-	// Body is "1" if the label was added.
-	Body    string     `json:"body"`
-	User    *sdk.User  `json:"user"`
-	Label   *sdk.Label `json:"label"`
-	Created time.Time  `json:"created_at"`
-}
-
 // labeled passes on the labels that have been added or removed since a time. Only the timeline says which they are.
 func (n *arrival) labeled(ctx context.Context, t thread, in chat.Inbound, since time.Time) error {
-	var entries []labelEvent
-	path := t.repo.path("/issues/%d/timeline?%s", t.issue.Index, sinceQuery(since))
-	_, err := each(ctx, n.app, path, func(entry labelEvent) bool {
+	var entries []timelineEntry
+	err := n.app.eachEntry(ctx, t, since, func(entry timelineEntry) bool {
 		if entry.Type == "label" && entry.Label != nil {
 			entries = append(entries, entry)
 		}

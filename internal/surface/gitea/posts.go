@@ -23,7 +23,7 @@ type post struct {
 	forge.Comment
 	// raw is the Markdown as it is stored.
 	raw string
-	// edited is known only of a comment on the timeline.
+	// edited is known only of a comment, on the timeline or on a line.
 	edited bool
 	// review is the one that this is the text of, or that has the first comment of its review thread.
 	review review
@@ -35,16 +35,22 @@ var tag = regexp.MustCompile(`(?:^|\n\n)<!-- parley:[0-9a-f]+ -->\s*$`)
 func tagOf(raw string) string { return tag.FindString(chat.ClipStart(raw, 100)) }
 
 func (a *App) newPost(t thread, id chat.MessageID, author *sdk.User, raw string) post {
-	p := post{raw: cut(raw, 0)}
+	var p post
 	p.ID = id
 	p.Author = a.person(t.self, author)
 	// The server marks no account as a bot, and two agents must not take each other for people.
 	p.Author.Bot = p.Author.Bot || tagOf(raw) != ""
-	p.Body = strings.TrimSpace(body.Shown(p.raw))
-	p.MentionsApp = t.self.MentionedIn(p.raw)
 	p.Address = a.address(t.via())
-	p.Files = a.filesOf(t.repo, p.raw, nil)
+	a.setText(t, &p, cut(raw, 0))
 	return p
+}
+
+// setText sets all that is read from a post's Markdown.
+func (a *App) setText(t thread, p *post, raw string) {
+	p.raw = raw
+	p.Body = strings.TrimSpace(body.Shown(raw))
+	p.MentionsApp = t.self.MentionedIn(raw)
+	p.Files = a.filesOf(t.repo, raw, nil)
 }
 
 // opening is the text that opens a thread.
@@ -132,6 +138,9 @@ func (a *App) History(ctx context.Context, in chat.Address, after time.Time) (al
 	}
 	posts, err := a.postsSince(ctx, t, after)
 	if err != nil {
+		return nil, err
+	}
+	if err := a.applyEdits(ctx, t, posts); err != nil {
 		return nil, err
 	}
 	if err := a.completeReviews(ctx, t, posts); err != nil {

@@ -3,6 +3,7 @@ package gitea_test
 import (
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -147,4 +148,43 @@ func TestGITEA3ADeliveryNeedsItsSignature(t *testing.T) {
 		same(t, event+" with no repository", w.deliver(event, []byte(`{}`)), http.StatusOK)
 	}
 	same(t, "messages and occurrences", len(w.sink.Received())+len(w.sink.Happenings()), 0)
+}
+
+func TestFACT4GITEA2AnEditInAReviewIsReadAndStartsNothing(t *testing.T) {
+	t.Parallel()
+	w := runApp(t, newOrg(t).NewHost("app"))
+	pull, _ := w.openPull("")
+	w.Review(eve, pull, forgetest.Review{Body: "Kept"})
+	// The timeline is longer than one of the server's pages.
+	for range 8 {
+		w.Comment(ana, pull, "Filler")
+	}
+	w.Review(eve, pull, forgetest.Review{Body: "First text", Comments: []forgetest.LineComment{onLine(2, "First line")}})
+	before := w.catchUp(time.Time{})
+	time.Sleep(time.Until(before[len(before)-1].SentAt.Add(2 * time.Second)))
+	for _, m := range before {
+		if kind, isFirst := strings.CutPrefix(m.Text, "First "); isFirst {
+			id, err := strconv.ParseInt(strings.TrimPrefix(string(m.ID), "issuecomment-"), 10, 64)
+			must(t, err)
+			edit := sdk.EditIssueCommentOption{Body: "@echo second " + kind}
+			_, _, err = w.As(ana).EditIssueComment(w.Owner, w.Name, id, edit)
+			must(t, err)
+		}
+	}
+
+	history, err := w.app.History(t.Context(), before[0].Address, time.Time{})
+	must(t, err)
+	for _, end := range []string{"Kept", "second text", "second line"} {
+		if !slices.ContainsFunc(history, func(m chat.Inbound) bool { return strings.HasSuffix(m.Text, end) }) {
+			t.Errorf("the history lacks %q", end)
+		}
+	}
+	reviews, err := w.app.Reviews(t.Context(), w.item(pull), 1)
+	must(t, err)
+	same(t, "the reviews", []string{reviews.Items[0].Body, reviews.Items[1].Body}, []string{"Kept", "@echo second text"})
+	for _, m := range w.catchUp(time.Time{}) {
+		if len(m.Mentions) > 0 {
+			t.Errorf("Ana's edit counts as a request by %s: %q", m.Sender.Name, m.Text)
+		}
+	}
 }

@@ -97,6 +97,9 @@ func (a *App) Reviews(ctx context.Context, pull forge.Item, page int) (forge.Pag
 		return forge.Page[forge.Comment]{}, surface.RefuseGone(err)
 	}
 	found := pageOf(a, a.reviewTexts(t, reviews), page)
+	if err := a.applyEdits(ctx, t, found.Items); err != nil {
+		return forge.Page[forge.Comment]{}, surface.RefuseGone(err)
+	}
 	err = a.completeReviews(ctx, t, found.Items)
 	return commentsOf(found), surface.RefuseGone(err)
 }
@@ -187,6 +190,8 @@ func (a *App) lineComment(t thread, in review, c reviewComment) lineComment {
 	if in.at().After(p.At) {
 		p.At = in.at()
 	}
+	// The server dates a push that outdates the comment as it does an edit.
+	p.edited = c.Updated.After(p.At)
 	line := int(max(c.LineNum, c.OldLineNum))
 	p.Lines = forge.Lines{Path: c.Path, First: line, Last: line + c.ExtraLines, Old: c.OldLineNum > 0}
 	p.Hunk = chat.ClipStart(c.DiffHunk, maxHunk)
