@@ -69,6 +69,8 @@ commit | commit-tree | merge | pull | rebase | cherry-pick | revert | am | tag |
 		"note "*) echo "$_value" >&2 ;;
 		"co-author "*)
 			[[ $1 == commit ]] && has_message "$@" || continue
+			# The oldest git that can use the gateway has no --trailer.
+			[[ $("$_git" version) == "git version 2.31."* ]] && continue
 			_settings+=(-c trailer.Co-authored-by.ifExists=addIfDifferent)
 			set -- commit --trailer "Co-authored-by: $_value" "${@:2}"
 			;;

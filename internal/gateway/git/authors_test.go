@@ -78,6 +78,11 @@ func TestCOMMIT1COMMIT2COMMIT3GitAsksWhoseEachCommitIs(t *testing.T) {
 		"hooked hooks "+app+"three"+ana)
 	r.wantLast("git checkout -q -b side trunk; add four; git merge -q -m merged parley/c1", app+"merged")
 
+	// This git has no --trailer.
+	r.wantLast(`mkdir ../old; printf '#!/bin/sh\ncase $* in version) echo git version 2.31.1;; *--trailer*) exit 129;;
+		*) exec /usr/bin/git "$@";; esac' > ../old/git; chmod +x ../old/git; PATH=`+bin+`:$PWD/../old:/usr/bin add old`,
+		app+"old")
+
 	speaks(forge.Author{}, nil)
 	r.wantLast("add five", app+"five")
 	speaks(forge.Author{}, errors.New("the forge is down"))
