@@ -53,7 +53,7 @@ func initCommand(s *settings) *cobra.Command {
 	}
 	cmd.Flags().StringVar(&u.registry, "registry", pinned.Registry, "the npm registry's `URL`")
 	cmd.Flags().StringVar(&u.slackURL, "slack-api-url", slack.APIURL, "Slack's API, as a `URL`")
-	cmd.Flags().StringVar(&on, "surface", string(slack.Name), "the `NAME` of the surface to put the agent on")
+	cmd.Flags().StringVar(&on, "surface", string(slack.Name), "the surface's `NAME`, one of: "+surfacesToTalkOn())
 	cmd.Flags().StringToStringVar(&u.extra, "set", nil, "another `KEY=VALUE` of that surface, such as its url")
 	cmd.Flags().BoolVar(&u.appExists, "existing-app", false, "on GitHub, ask for an app's keys instead of making an app")
 	return cmd
@@ -85,23 +85,26 @@ func (u *setUp) run(cmd *cobra.Command, s *settings, on string) error {
 	return nil
 }
 
-// configure asks all the questions, and saves the answers.
-func (u *setUp) configure(path, on string) error {
+// surfacesToTalkOn names the surfaces that have people.
+func surfacesToTalkOn() string {
 	var names []string
 	for _, s := range config.Surfaces {
-		if s.Person == "" {
-			continue
-		}
-		names = append(names, string(s.Name))
-		if string(s.Name) == on {
-			u.surface = s
+		if s.Person != "" {
+			names = append(names, string(s.Name))
 		}
 	}
+	return strings.Join(names, ", ")
+}
+
+// configure asks all the questions, and saves the answers.
+func (u *setUp) configure(path, on string) error {
+	i := slices.IndexFunc(config.Surfaces, func(s config.Surface) bool { return string(s.Name) == on && s.Person != "" })
+	if i < 0 {
+		return fmt.Errorf("%q is not a surface to talk on; use one of: %s", on, surfacesToTalkOn())
+	}
+	u.surface = config.Surfaces[i]
 	if u.appExists && u.surface.Name != github.Name {
 		return errors.New("--existing-app goes with --surface github")
-	}
-	if u.surface.Name == "" {
-		return fmt.Errorf("%q is not a surface to talk on; use one of: %s", on, strings.Join(names, ", "))
 	}
 	u.file = configFile{path}
 	for _, step := range u.steps() {

@@ -19,6 +19,7 @@ import (
 	"parley/internal/agent"
 	"parley/internal/app/config"
 	"parley/test/githubtest"
+	"parley/test/surfacetest"
 	"parley/test/webtest"
 )
 
@@ -47,6 +48,7 @@ func newSession(t *testing.T, existing string) *session {
 	}
 	t.Setenv("HOME", t.TempDir())
 	s := &session{T: t, github: githubtest.New(t, webtest.Serve), file: filepath.Join(t.TempDir(), "parley.yaml")}
+	t.Cleanup(func() { surfacetest.SkipIfUnchecked(t) })
 	s.registry = s.github.Unmade()
 	s.setUp.extra = map[string]string{"url": s.github.URL}
 	if existing != "" {
