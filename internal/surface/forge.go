@@ -25,7 +25,8 @@ type Forge interface {
 	// its pull requests. Ask the first before showing what it holds, and the second before writing there.
 	IsPublic(ctx context.Context, repository string) (bool, error)
 	HasOutsiders(ctx context.Context, repository string) (bool, error)
-	// IssueToken makes a token for one repository, which is good for 45 minutes at least.
+	// IssueToken gives a token for a repository, which is good for 45 minutes at least. It is as narrow as the forge
+	// can make it, which on Gitea is not at all.
 	IssueToken(ctx context.Context, repository string, write bool) (token string, err error)
 	Revoke(ctx context.Context, token string) error
 
@@ -50,8 +51,6 @@ type ForgeReader interface {
 	Issue(ctx context.Context, issue forge.Item) (forge.Issue, error)
 	// Search lists what fits, the last changed first.
 	Search(ctx context.Context, repository string, q forge.Query, page int) (forge.Page[forge.Issue], error)
-	// PullRequestsInto lists the open pull requests whose base is a branch, at least with their Link and Commit.
-	PullRequestsInto(ctx context.Context, repository, base string) ([]forge.PullRequest, error)
 	Files(ctx context.Context, pull forge.Item, page int) (forge.Page[forge.File], error)
 
 	// Comments lists the timeline of a pull request or an issue, Reviews the reviews that were submitted, and

@@ -26,19 +26,11 @@ func readsPulls(r rig) {
 	r.wrote("pull request", p.Author, Ana)
 	r.recent("pull request", p.UpdatedAt)
 
-	into, err := r.forge.PullRequestsInto(r.Context(), r.url, "release/1")
-	r.must(err)
-	same(r, "into release/1", each(into, func(p forge.PullRequest) string { return p.Link + p.Commit }),
-		[]string{p.Link + commit})
-
 	next := r.push("fix", "fix.txt", "mended again\n")
 	r.eventually("the head follows a push", func() bool { return r.pull(item).Commit == next })
 
 	r.host.Close(Ana, item.Number)
 	same(r, "state after closing", r.pull(item).State, forge.Closed)
-	into, err = r.forge.PullRequestsInto(r.Context(), r.url, "release/1")
-	r.must(err)
-	same(r, "open after closing", len(into), 0)
 	r.host.Merge(Ana, other.Number)
 	same(r, "state after a merge", r.pull(other).State, forge.Merged)
 }

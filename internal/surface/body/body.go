@@ -46,6 +46,12 @@ func within(spans []markdown.Span, at int) bool {
 	return i < len(spans) && spans[i].Start <= at
 }
 
+// maxText leaves room for a post's other parts within 64 KiB, which is what GitHub takes.
+const maxText = 55_000
+
+// Fits reports whether Markdown fits in one post, also once it is quiet.
+func Fits(text string) bool { return len(text) <= maxText && len(surface.Quiet(text)) <= maxText }
+
 // Tag ends a post, unseen, so that the post can be found by its key.
 func Tag(key string) string { return "\n\n<!-- parley:" + surface.Digest(key) + " -->" }
 

@@ -156,23 +156,6 @@ func (a *App) openPulls(ctx context.Context, r repo, fits func(*sdk.PullRequest)
 	return found, err
 }
 
-// PullRequestsInto implements surface.Forge.
-func (a *App) PullRequestsInto(ctx context.Context, repository, base string) (all []forge.PullRequest, _ error) {
-	self, err := a.self(ctx)
-	if err != nil {
-		return nil, err
-	}
-	r, err := a.repoAt(ctx, repository)
-	if err != nil {
-		return nil, surface.RefuseGone(err)
-	}
-	found, err := a.openPulls(ctx, r, func(pull *sdk.PullRequest) bool { return pull.Base.Name == base })
-	for _, pull := range found {
-		all = append(all, a.readPull(self, r, pull))
-	}
-	return all, surface.RefuseGone(err)
-}
-
 func title(text string, draft bool) string {
 	text = draftTitle.ReplaceAllString(strings.TrimSpace(text), "")
 	if draft {

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"net/http"
 	"regexp"
-	"slices"
-	"strconv"
 	"strings"
 
 	sdk "code.gitea.io/sdk/gitea"
@@ -72,22 +70,12 @@ func (a *App) served(found *sdk.Repository) (repo, error) {
 	if found.Owner == nil || !repoName.MatchString(found.FullName) {
 		return repo{}, surface.Refusal("the server's answer is not a repository; check url")
 	}
-	if !a.serves(found.Owner) {
+	if !surface.ListsAccount(a.Accounts, found.Owner.ID, found.Owner.UserName) {
 		login := chat.Clip(found.Owner.UserName, 100)
 		err := fmt.Errorf("the account %q is not served; to serve it, add it to %s.accounts", login, a.On)
 		return repo{}, &surface.Error{Fault: surface.Gone, Err: err}
 	}
 	return repo{Repository: found, owner: found.Owner.UserName}, nil
-}
-
-func (a *App) serves(owner *sdk.User) bool {
-	return slices.ContainsFunc(a.Accounts, func(entry string) bool {
-		// A number is only ever an id, or a stranger could register it as a login.
-		if id, err := strconv.ParseInt(entry, 10, 64); err == nil {
-			return id == owner.ID
-		}
-		return strings.EqualFold(entry, owner.UserName)
-	})
 }
 
 // IssueToken implements surface.Forge. The server has no token for one repository or for reading alone, so the bounds

@@ -15,7 +15,7 @@ import (
 )
 
 // Fits implements surface.Surface. The server takes any size, but Find must read a post to its end.
-func (*App) Fits(text string) bool { return len(text) <= 55_000 && len(surface.Quiet(text)) <= 55_000 }
+func (*App) Fits(text string) bool { return body.Fits(text) }
 
 // Post implements surface.Surface.
 func (a *App) Post(ctx context.Context, to chat.Address, key string, v chat.View) (chat.MessageID, error) {

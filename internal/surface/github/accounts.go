@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -62,14 +60,7 @@ func (a *App) serves(ctx context.Context, account *gh.User) (bool, error) {
 	if id == 0 || login == "" {
 		return false, nil
 	}
-	listed := slices.ContainsFunc(a.Accounts, func(entry string) bool {
-		// A number is only ever an id, or a stranger could register it as a login.
-		if _, err := strconv.ParseUint(entry, 10, 64); err == nil {
-			return entry == strconv.FormatInt(id, 10)
-		}
-		return strings.EqualFold(entry, login)
-	})
-	return id == app.ownerID || listed, nil
+	return id == app.ownerID || surface.ListsAccount(a.Accounts, id, login), nil
 }
 
 // notServed is Gone, so that the account's repositories count as ones where the app is not installed.

@@ -163,19 +163,22 @@ func newest(runs []run, workflows map[int64]string) (checks []forge.Check) {
 }
 
 func statusCheck(s *gh.RepoStatus) forge.Check {
-	check := forge.Check{
+	return forge.Check{
 		ID:        fmt.Sprint(statusID, s.GetID()),
 		Name:      s.GetContext(),
-		State:     forge.Pending,
+		State:     statusState(s.GetState()),
 		Summary:   s.GetDescription(),
 		Link:      s.GetTargetURL(),
 		UpdatedAt: s.GetUpdatedAt().Time,
 	}
-	switch s.GetState() {
+}
+
+func statusState(state string) forge.CheckState {
+	switch state {
 	case "success":
-		check.State = forge.Passed
+		return forge.Passed
 	case "failure", "error":
-		check.State = forge.Failed
+		return forge.Failed
 	}
-	return check
+	return forge.Pending
 }

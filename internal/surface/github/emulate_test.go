@@ -137,9 +137,6 @@ func (e emulated) opensAPullRequest() forge.PullRequest {
 	e.same("the pull request", []string{pull.Title, pull.Body, pull.Author.Name, pull.Head, pull.Base, pull.Commit},
 		[]string{"Mend it", "Fixes #1", "echo[bot]", "fix", forgetest.Trunk, commit})
 	e.same("it is a fork's", pull.Fork, false)
-	into, err := e.App.PullRequestsInto(ctx, e.URL, forgetest.Trunk)
-	e.must(err)
-	e.same("those into trunk", len(into), 1)
 	return pull
 }
 

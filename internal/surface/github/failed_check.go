@@ -2,7 +2,6 @@ package github
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	gh "github.com/google/go-github/v93/github"
@@ -17,12 +16,9 @@ const maxTraced = 500
 
 var _ surface.CommitTracer = (*App)(nil)
 
-// failures are the conclusions of a check run, and the states of a status, that mean that it has failed.
-var failures = []string{"failure", "timed_out", "startup_failure", "error"}
-
 // checkRunEnded tells the triggers of a check run that has failed, unless it is the app's own.
 func (d arrival) checkRunEnded(ctx context.Context, run *gh.CheckRun) error {
-	if d.Action != "completed" || !slices.Contains(failures, run.GetConclusion()) || run.GetApp().GetSlug() == d.slug {
+	if d.Action != "completed" || runState(run) != forge.Failed || run.GetApp().GetSlug() == d.slug {
 		return nil
 	}
 	return d.checkFailed(ctx, run.GetName(), run.GetHeadSHA(), run.GetCheckSuite().GetHeadBranch())
@@ -30,7 +26,7 @@ func (d arrival) checkRunEnded(ctx context.Context, run *gh.CheckRun) error {
 
 // statusSet is checkRunEnded for a commit's status.
 func (d arrival) statusSet(ctx context.Context, e *gh.StatusEvent) error {
-	if !slices.Contains(failures, e.GetState()) {
+	if statusState(e.GetState()) != forge.Failed {
 		return nil
 	}
 	// A status belongs to no branch. If its commit has reached the default one, that is where it matters most.

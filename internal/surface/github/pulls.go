@@ -34,22 +34,6 @@ func (a *App) PullRequest(ctx context.Context, pull forge.Item) (forge.PullReque
 	return present, nil
 }
 
-// PullRequestsInto implements surface.ForgeReader.
-func (a *App) PullRequestsInto(ctx context.Context, repository, base string) (all []forge.PullRequest, _ error) {
-	r, err := a.clientAt(ctx, repository, toTalk)
-	if err != nil {
-		return nil, surface.RefuseGone(err)
-	}
-	open := &gh.PullRequestListOptions{State: "open", Base: base, ListOptions: onPage(1)}
-	for pull, err := range r.PullRequests.ListIter(ctx, r.owner, r.name, open) {
-		if err != nil {
-			return nil, surface.RefuseGone(err)
-		}
-		all = append(all, a.pullRequestOf(repository, pull))
-	}
-	return all, nil
-}
-
 func (a *App) pullRequestOf(asked string, p *gh.PullRequest) forge.PullRequest {
 	base, head := p.GetBase(), p.GetHead()
 	home := base.GetRepo()
@@ -87,8 +71,8 @@ func (a *App) pullRequestOf(asked string, p *gh.PullRequest) forge.PullRequest {
 
 // isFork reports whether a pull request's head is in another repository, or in one that has been deleted.
 func isFork(p *gh.PullRequest) bool {
-	from := p.GetHead().GetRepo()
-	return from == nil || from.GetID() != p.GetBase().GetRepo().GetID()
+	from := p.GetHead().GetRepo().GetID()
+	return from == 0 || from != p.GetBase().GetRepo().GetID()
 }
 
 // Files implements surface.ForgeReader.

@@ -196,8 +196,7 @@ func readPull(w *chat.Work, pull *gh.PullRequest) {
 	w.Base = pull.GetBase().GetRef()
 	w.Ref = fmt.Sprintf("refs/pull/%d/head", pull.GetNumber())
 	w.Commit = pull.GetHead().GetSHA()
-	head := pull.GetHead().GetRepo().GetID()
-	w.Fork = head == 0 || head != pull.GetBase().GetRepo().GetID()
+	w.Fork = isFork(pull)
 	if !w.Fork && pull.GetState() == "open" {
 		w.Branch = pull.GetHead().GetRef()
 	}

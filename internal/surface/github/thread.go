@@ -17,8 +17,8 @@ import (
 	"parley/internal/surface/body"
 )
 
-// Fits implements surface.Surface. GitHub takes 65,536 characters, and each mark that is defused grows.
-func (*App) Fits(text string) bool { return len(text) <= 55_000 && len(surface.Quiet(text)) <= 55_000 }
+// Fits implements surface.Surface.
+func (*App) Fits(text string) bool { return body.Fits(text) }
 
 // Post implements surface.Surface.
 func (a *App) Post(ctx context.Context, to chat.Address, key string, v chat.View) (chat.MessageID, error) {

@@ -89,7 +89,7 @@ func (r *Repos) tracker() git.Tracker {
 }
 
 // WithToken gives a repository with a token from its forge, unless it has one of its own. A fork's pull request always
-// gets the forge's, which can only read.
+// gets the forge's, which on GitHub can only read.
 func (r *Repos) WithToken(ctx context.Context, url string) (git.Repo, error) {
 	repo, err := r.Guard.Repo(ctx, url)
 	if err != nil {
