@@ -24,7 +24,8 @@ func numbers(t *testing.T) *sql.Tx {
 			t.Error(err)
 		}
 	})
-	if _, err := tx.Exec("CREATE TABLE numbers (n INTEGER PRIMARY KEY); INSERT INTO numbers VALUES (1), (2), (3)"); err != nil {
+	const fill = "CREATE TABLE numbers (n INTEGER PRIMARY KEY); INSERT INTO numbers VALUES (1), (2), (3)"
+	if _, err := tx.Exec(fill); err != nil {
 		t.Fatal(err)
 	}
 	return tx

@@ -14,12 +14,16 @@ import (
 	"parley/test/scripted"
 )
 
+// giteaApp is an agent's key for an app that serves a repository's owner.
+func giteaApp(host *giteatest.Host) string {
+	app := host.App()
+	return fmt.Sprintf("gitea: {url: %q, token: %q, webhook_secret: %s, accounts: [%s]}",
+		app.URL, app.Token, app.WebhookSecret, host.Owner)
+}
+
 // onGitea starts a server whose agent has an app on a repository's Gitea. settings are the agent's other keys.
 func onGitea(t *testing.T, host *giteatest.Host, settings string, script func(*scripted.Call)) *rig {
-	app := host.App()
-	r := newRig(t, claude.Name, setUp{script: script, agent: fmt.Sprintf(
-		"gitea: {url: %q, token: %q, webhook_secret: %s, accounts: [%s]}\n    %s",
-		app.URL, app.Token, app.WebhookSecret, host.Owner, settings)})
+	r := newRig(t, claude.Name, setUp{script: script, agent: giteaApp(host) + "\n    " + settings})
 	r.until("both apps listen", func() bool { return strings.Count(r.server.Log(), "msg=listening") == 2 })
 	host.Hook(r.server.URL + "/gitea/echo/events")
 	return r

@@ -51,7 +51,8 @@ func timePulls(b *testing.B, f *followed, size pullSize) {
 		f.awaitCount(thread, saidRenamed, len(reviews))
 		f.rest()
 
-		reads = append(reads, f.untilModelCall(2, func() { f.reply(ana, thread, `{{tool read_pull_request {"item":"1"} }}`) }))
+		const read = `{{tool read_pull_request {"item":"1"} }}`
+		reads = append(reads, f.untilModelCall(2, func() { f.reply(ana, thread, read) }))
 		f.awaitCount(thread, "Output:", len(reads))
 		f.rest()
 	}
@@ -90,7 +91,9 @@ func (f *followed) untilModelCall(calls int, act func()) time.Duration {
 }
 
 func (f *followed) awaitCount(thread message, piece string, count int) {
-	f.until("the thread shows "+piece, func() bool { return strings.Count(strings.Join(f.shown(thread), "\n"), piece) == count })
+	f.until("the thread shows "+piece, func() bool {
+		return strings.Count(strings.Join(f.shown(thread), "\n"), piece) == count
+	})
 }
 
 // rest lets the looks that a turn leaves behind end, so that none of them finds the next news early.

@@ -38,10 +38,8 @@ type followed struct {
 
 func followOnGitea(t testing.TB, runtime string) *followed {
 	host := giteatest.Start(t, giteatest.Options{}).NewHost("app")
-	app := host.App()
-	f := &followed{forge: host, path: "/gitea/echo/events", token: app.Token}
-	f.install(t, runtime,
-		fmt.Sprintf("gitea: {url: %q, token: %s, webhook_secret: %s, accounts: [acme]}", app.URL, app.Token, app.WebhookSecret))
+	f := &followed{forge: host, path: "/gitea/echo/events", token: host.App().Token}
+	f.install(t, runtime, giteaApp(host))
 	front := httptest.NewServer(f.front())
 	t.Cleanup(front.Close)
 	host.Hook(front.URL)

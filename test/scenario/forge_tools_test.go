@@ -78,6 +78,19 @@ func TestTOOL1TOOL2TheAgentReadsOnlyItsOwnRepositoriesAndAsData(t *testing.T) {
 	}, onGitHub, withAppRepo(""))
 }
 
+func TestTOOL2AnIssueThatHasMovedLeadsIntoNoOtherRepository(t *testing.T) {
+	scenario(t, func(w *world) {
+		secret := w.github.NewRepo("acme/secret")
+		issue := w.github.Open(gh.Issue{By: gh.Ana, Title: "The plan"})
+		there := w.github.Transfer(gh.Ana, issue, secret)
+		root := w.ask("{use checkout repository=acme/app}")
+
+		got := w.result(root, "read_issue item=1", "comment item=1 text=Hi")
+		w.wantAbsent(got, "The plan", "Posted", "acme/secret")
+		w.same(fmt.Sprint(secret.Answers(there)), "[]")
+	}, onGitHub, withAppRepo(""))
+}
+
 func TestTOOL1AnAttachmentIsGivenAsAPictureOrRefusedWithItsCause(t *testing.T) {
 	scenario(t, func(w *world) {
 		const png = "\x89PNG\r\n\x1a\n"

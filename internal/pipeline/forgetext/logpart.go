@@ -15,8 +15,8 @@ type LogPart struct {
 	Start, End int64
 }
 
-// LogBefore returns the part of a check's log that ends at a byte, or with 0 at the log's end, as masked plain text of at
-// most limit bytes. The part before it ends at its Start. LogBefore holds a few times limit, and fails as Log does.
+// LogBefore returns the part of a check's log that ends at a byte, or with 0 at the log's end, as masked plain text of
+// at most limit bytes. The part before it ends at its Start. LogBefore holds a few times limit, and fails as Log does.
 func LogBefore(
 	ctx context.Context, from Logs, repository, checkID string, before int64, limit int, masker *secret.Masker,
 ) (LogPart, error) {

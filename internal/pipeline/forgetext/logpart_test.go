@@ -12,7 +12,8 @@ import (
 
 // allParts reads a log from its end back to its beginning.
 func allParts(t *rapid.T, log written, limit int) (text string) {
-	for before := int64(0); ; {
+	var before int64
+	for {
 		part, err := LogBefore(context.Background(), log, "", "", before, limit, masker)
 		stuck := before > 0 && part.Start >= before
 		if err != nil || stuck || len(part.Text) > limit || !utf8.ValidString(part.Text) {
@@ -42,7 +43,8 @@ func TestTOOL3NoPlaceInALogGivesAPartOfASecret(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		before := rapid.Int64Range(1, 40_000).Draw(t, "before")
 		part, err := LogBefore(context.Background(), log, "", "", before, 100, masker)
-		if err != nil || strings.Trim(part.Text, "[secret] ") != "" {
+		// A part may begin or end within a "[secret]".
+		if err != nil || strings.Trim(part.Text, "[]cerst ") != "" {
 			t.Fatalf("got %q, %v", part.Text, err)
 		}
 	})

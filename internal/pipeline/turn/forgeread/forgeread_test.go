@@ -72,7 +72,8 @@ var nextFrom = regexp.MustCompile(`repeat the call with from "(.*?)"`)
 
 // whole follows the marks until there is no cut, and gives all the text with the last piece's notes.
 func whole(t rapid.TB, room int, read func(from string) (Piece, error)) (text, notes string) {
-	for from := ""; ; {
+	var from string
+	for {
 		p, err := read(from)
 		if err != nil || len(p.Text) > room || !utf8.ValidString(p.Text) {
 			t.Fatalf("from %q: %d bytes, %v", from, len(p.Text), err)
