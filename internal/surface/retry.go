@@ -50,7 +50,8 @@ func Repeat(ctx context.Context, again func(*Error) bool, call func() error) err
 	}
 }
 
-// TryBriefly repeats a call for someone who waits for it, such as an agent: twice at most, and not after a long throttle.
+// TryBriefly repeats a call for someone who waits for it, such as an agent: twice at most, and not after a long
+// throttle.
 func TryBriefly(ctx context.Context, call func() error) error {
 	const maxTries, longestWait = 3, 30 * time.Second
 	tries := 0

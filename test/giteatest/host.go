@@ -176,10 +176,12 @@ func (h *Host) read(path string) []byte { return h.get("/repos/" + h.Owner + "/"
 
 func (h *Host) await(what string, done func() bool) {
 	h.t.Helper()
-	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(50 * time.Millisecond) {
+	deadline := time.Now().Add(time.Minute)
+	for !done() {
 		if time.Now().After(deadline) {
 			h.t.Fatalf("Gitea never had %s", what)
 		}
+		time.Sleep(50 * time.Millisecond)
 	}
 }
 

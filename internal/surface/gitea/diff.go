@@ -64,15 +64,16 @@ func readDiff(diff io.Reader, take func(forge.File) bool) error {
 	var file *fileDiff
 	for {
 		line, err := nextLine(reader)
-		if err != nil && err != io.EOF {
+		ended := errors.Is(err, io.EOF)
+		if err != nil && !ended {
 			return err
 		}
 		names, begins := strings.CutPrefix(line.text, "diff --git ")
-		if file != nil && (begins || err == io.EOF) && !take(file.done()) {
+		if file != nil && (begins || ended) && !take(file.done()) {
 			return nil
 		}
 		switch {
-		case err == io.EOF:
+		case ended:
 			return nil
 		case begins:
 			file = &fileDiff{File: forge.File{Path: secondName(names), Status: "modified"}}

@@ -3,6 +3,7 @@ package gitea
 import (
 	"bufio"
 	"context"
+	"errors"
 	"io"
 	"net/http"
 	"net/url"
@@ -59,7 +60,7 @@ func (a *App) readLines(ctx context.Context, r repo, commit, path string, wanted
 	reader := bufio.NewReaderSize(io.LimitReader(resp.Body, maxCompared), maxLine)
 	for count := 0; ; count++ {
 		line, err := nextLine(reader)
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return count, nil
 		}
 		if err != nil {
