@@ -78,6 +78,19 @@ func TestTOOL1TOOL2TheAgentReadsOnlyItsOwnRepositoriesAndAsData(t *testing.T) {
 	}, onGitHub, withAppRepo(""))
 }
 
+func TestTOOL2AnIssueThatHasMovedLeadsIntoNoOtherRepository(t *testing.T) {
+	scenario(t, func(w *world) {
+		secret := w.github.NewRepo("acme/secret")
+		issue := w.github.Open(gh.Issue{By: gh.Ana, Title: "The plan"})
+		there := w.github.Transfer(gh.Ana, issue, secret)
+		root := w.ask("{use checkout repository=acme/app}")
+
+		got := w.result(root, "read_issue item=1", "comment item=1 text=Hi")
+		w.wantAbsent(got, "The plan", "Posted", "acme/secret")
+		w.same(fmt.Sprint(secret.Answers(there)), "[]")
+	}, onGitHub, withAppRepo(""))
+}
+
 func TestTOOL1AnAttachmentIsGivenAsAPictureOrRefusedWithItsCause(t *testing.T) {
 	scenario(t, func(w *world) {
 		const png = "\x89PNG\r\n\x1a\n"
@@ -195,6 +208,15 @@ func TestTOOL7TOOL8AnOperatorDecidesEachMergeForTheCommitThatWasShown(t *testing
 			{Tool: "merge_pull_request", Action: policy.Allow}, {Tool: "approve*", Action: policy.Allow},
 		}
 	})
+}
+
+func TestTOOL7NobodyButAnOperatorAgreesToAMergeInTheirOwnDM(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.proposed("")
+		root := w.say(ben, w.echo.DM(ben), "{use merge_pull_request item=acme/app#1}")
+		w.wantText(w.said(root), "the call was not made")
+		w.same(string(w.github.Host().Pulls()[0].State), "open")
+	}, onGitHub, withAppRepo(""), operator("slack:"+ana))
 }
 
 func TestTOOL9AHeldTurnReadsUnaskedAndWritesOnlyWithConsent(t *testing.T) {
