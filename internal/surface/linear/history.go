@@ -45,7 +45,9 @@ func commentsOf(issue gjson.Result) []gjson.Result {
 	all := slices.DeleteFunc(issue.Get("comments.nodes").Array(), func(c gjson.Result) bool {
 		return c.Get("isArtificialAgentSessionRoot").Bool()
 	})
-	slices.SortFunc(all, func(a, b gjson.Result) int { return a.Get("createdAt").Time().Compare(b.Get("createdAt").Time()) })
+	slices.SortFunc(all, func(a, b gjson.Result) int {
+		return a.Get("createdAt").Time().Compare(b.Get("createdAt").Time())
+	})
 	return all
 }
 
