@@ -197,6 +197,9 @@ func liveRoom(v *visit) error {
 }
 
 func liveConversation(v *visit) error {
+	if v.value("only") == "heading" {
+		return liveHeading(v)
+	}
 	id := v.conversationID()
 	since := v.resumeAt()
 	return v.stream(id, func() (update, error) {
@@ -216,7 +219,8 @@ func liveConversation(v *visit) error {
 		for _, t := range c.Turns {
 			u.parts = append(u.parts, turnView(c.ID, c.Agent, t))
 		}
-		u.parts = append(u.parts, conversationState(v.by, c), conversationFacts(c))
+		u.parts = append(u.parts, conversationState(v.by, c))
+		u.parts = append(u.parts, conversationTitle(c.Conversation), conversationFacts(c.Conversation))
 		u.mark = since
 		u.more = c.Next != 0
 		return u, nil

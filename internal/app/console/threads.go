@@ -98,11 +98,11 @@ func showConversation(v *visit) error {
 	if err != nil {
 		return err
 	}
-	f := frame{Title: c.Agent + " · " + string(c.ID)}
+	var f frame
 	if c.Next == 0 {
 		f.Live = withQuery(threadPath(c.ID)+"/live", "since", fmt.Sprint(after))
 	}
-	return v.show(f, conversationPage(v.by, c, after > 0), nil)
+	return v.showTab(f, conversationPage(v.by, c, after > 0), nil)
 }
 
 func send(v *visit) error {

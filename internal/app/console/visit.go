@@ -168,6 +168,8 @@ type frame struct {
 	Title string
 	// Live is the address of the page's stream, up to where more can be added to the query.
 	Live string
+	// Styles and Scripts name the files in static that the page has besides the common ones, such as "changes.css".
+	Styles, Scripts []string
 }
 
 func invalid(say string) error { return &ops.Refusal{Fault: ops.Invalid, Say: say} }
