@@ -158,6 +158,12 @@ type Detailer interface {
 	Detail(ctx context.Context, o chat.Occurrence) chat.Inbound
 }
 
+// Recaller is a BacklogReader that needs more than a thread's ids to read it.
+type Recaller interface {
+	// Recall comes before CatchUp, with the address of each known thread's newest message. It makes no call.
+	Recall(chat.Address)
+}
+
 // Webhook receives over HTTP.
 type Webhook interface {
 	// Handler verifies each request itself. It is nil when the app is not set up to receive this way.

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -40,6 +41,19 @@ type Teams struct {
 	Options teams.Options
 	// KeysDown, while it is set, keeps the keys from being fetched.
 	KeysDown atomic.Bool
+	// Consent is whether the team and the chat have given the app's consents, and FilesGranted whether an
+	// administrator has granted Files.Read.All.
+	Consent, FilesGranted atomic.Bool
+	// PublicTeam is whether anyone in the tenant can join the team.
+	PublicTeam atomic.Bool
+	// GraphDown fails every call to Graph, and GraphThrottles the next one.
+	GraphDown, GraphThrottles atomic.Bool
+	GraphCalls                atomic.Int64
+	// NextHost, unless it is empty, is where Graph says that a list goes on.
+	NextHost string
+
+	messages []Message
+	shares   map[string]json.RawMessage
 	posts    []*Post
 	ids      atomic.Int64
 	newest   []byte
@@ -60,24 +74,66 @@ func (p Post) Text() string {
 	return strings.Join(lines, "\n")
 }
 
+// Pings is the id of the person whom the post mentions, or "".
+func (p Post) Pings() string { return p.Card.Get("msteams.entities.0.mentioned.id").Str }
+
 // New starts the fake.
 func New(t *testing.T, serve func(http.Handler) *webtest.Server) *Teams {
-	f := &Teams{Fake: st.NewFake(t, serve)}
+	f := &Teams{Fake: st.NewFake(t, serve), shares: map[string]json.RawMessage{}}
 	f.UseSchema(st.SamplePath("teams/adaptive-card-1.5.schema.json"))
 	f.Options = teams.Options{
 		AppID: AppID, Tenant: Tenant, ClientSecret: "dummy-teams-secret",
 		ServiceURL: f.URL + "/amer", LoginURL: f.URL, MetadataURL: f.URL + "/metadata", Issuer: issuer,
+		GraphURL: f.URL + "/graph",
 	}
 	f.Handle("GET /metadata", func(st.Call) st.Answer { return st.OK(`{"jwks_uri":%s}`, f.URL+"/keys") })
 	f.Handle("GET /keys", f.keys)
-	signedIn := f.Credentials("/"+Tenant+"/oauth2/v2.0/token", AppID, f.Options.ClientSecret, issuer+"/.default")
+	f.Handle("POST /"+Tenant+"/oauth2/v2.0/token", f.signIn)
+	f.startGraph()
+	f.Handle("GET /amer/v3/teams/{id}", signedIn(teamDetails))
+	f.Handle("GET /amer/v3/teams/"+Channel+"/conversations", signedIn(channels))
 	const conversations = "/amer/v3/conversations"
 	f.Handle("GET /images/{name}", signedIn(image))
 	f.Handle("GET "+conversations+"/{in}/members/{id}", signedIn(member))
 	f.Handle("POST "+conversations, signedIn(f.openConversation))
 	f.Handle("POST "+conversations+"/{in}/activities", signedIn(f.postActivity))
 	f.Handle("PUT "+conversations+"/{in}/activities/{id}", signedIn(f.updateActivity))
+	f.Handle("DELETE "+conversations+"/{in}/activities/{id}", signedIn(f.deleteActivity))
 	return f
+}
+
+const botToken = "dummy-access-token"
+
+func (f *Teams) signIn(c st.Call) st.Answer {
+	tokens := map[string]string{issuer + "/.default": botToken, f.URL + "/graph/.default": graphToken}
+	token := tokens[c.FormValue("scope")]
+	rightClient := c.FormValue("client_id") == AppID && c.FormValue("client_secret") == f.Options.ClientSecret
+	if token == "" || !rightClient || c.FormValue("grant_type") != "client_credentials" {
+		return st.Fail(http.StatusBadRequest)
+	}
+	return st.OK(`{"access_token":%s,"expires_in":3600}`, token)
+}
+
+func signedIn(serve func(st.Call) st.Answer) func(st.Call) st.Answer {
+	return func(c st.Call) st.Answer {
+		if c.Token() != botToken {
+			return st.Fail(http.StatusUnauthorized)
+		}
+		return serve(c)
+	}
+}
+
+// teamDetails takes only the team's own id, as Microsoft documents, and not that of any other channel in it.
+func teamDetails(c st.Call) st.Answer {
+	if c.PathValue("id") != Channel {
+		return st.Fail(http.StatusNotFound)
+	}
+	return st.OK(`{"id":%s,"aadGroupId":%s}`, Channel, Group)
+}
+
+func channels(st.Call) st.Answer {
+	return st.OK(`{"conversations":[{"id":%s},{"id":%s,"name":"Help"},{"id":%s,"name":"Secrets","type":"private"}]}`,
+		Channel, Standard, Private)
 }
 
 func (f *Teams) keys(st.Call) st.Answer {
@@ -93,12 +149,18 @@ func (f *Teams) keys(st.Call) st.Answer {
 // image serves a pasted image, whose content is its name.
 func image(c st.Call) st.Answer { return st.Answer{Body: []byte(c.PathValue("name"))} }
 
+// member lists the whole team for each of its channels, even for a private one.
 func member(c st.Call) st.Answer {
+	id := strings.TrimPrefix(c.PathValue("id"), "29:")
+	inChat := id == Ana || id == Ben
+	if id == Outsider && c.PathValue("in") != DM(Outsider) || c.PathValue("in") == Chat && !inChat {
+		return st.Fail(http.StatusNotFound)
+	}
 	role := "user"
-	if c.PathValue("id") == Gus {
+	if id == Gus {
 		role = "guest"
 	}
-	return st.OK(`{"name":"Someone","tenantId":%s,"userRole":%s}`, Tenant, role)
+	return st.OK(`{"id":%s,"name":"Someone","tenantId":%s,"userRole":%s}`, "29:"+id, Tenant, role)
 }
 
 func (f *Teams) openConversation(c st.Call) st.Answer {
@@ -106,12 +168,19 @@ func (f *Teams) openConversation(c st.Call) st.Answer {
 		return f.Violation("%s names no tenant", c.Raw)
 	}
 	if !c.Get("isGroup").Bool() {
-		return st.OK(`{"id":%s}`, DM(c.Get("members.0.id").Str))
+		// An object id reaches only someone who has installed the app for themselves, as Ana has.
+		person, isHandle := strings.CutPrefix(c.Get("members.0.id").Str, "29:")
+		if !isHandle && person != Ana {
+			return st.Fail(http.StatusForbidden)
+		}
+		return st.OK(`{"id":%s}`, DM(person))
 	}
-	id := f.newID()
-	thread := c.Get("channelData.channel.id").Str + ";messageid=" + id
-	f.posts = append(f.posts, &Post{ID: id, Conversation: thread, Card: f.card(c.Get("activity"))})
-	return st.OK(`{"activityId":%s}`, id)
+	return f.Posting(st.Limited, func() st.Answer {
+		id := f.newID()
+		thread := c.Get("channelData.channel.id").Str + ";messageid=" + id
+		f.posts = append(f.posts, &Post{ID: id, Conversation: thread, Card: f.card(c.Get("activity"))})
+		return st.OK(`{"activityId":%s}`, id)
+	})
 }
 
 func (f *Teams) postActivity(c st.Call) st.Answer {
@@ -135,7 +204,26 @@ func (f *Teams) updateActivity(c st.Call) st.Answer {
 	return f.Violation("%s is not a post of the bot's", c.URL.Path)
 }
 
-func (f *Teams) newID() string { return fmt.Sprint(1_700_000_000_000 + f.ids.Add(1)) }
+func (f *Teams) deleteActivity(c st.Call) st.Answer {
+	for i, p := range f.posts {
+		if p.ID == c.PathValue("id") && p.Conversation == c.PathValue("in") {
+			f.posts = slices.Delete(f.posts, i, i+1)
+			return st.OK("{}")
+		}
+	}
+	return st.Fail(http.StatusNotFound)
+}
+
+// newID is the present millisecond, or the first after it that no message has.
+func (f *Teams) newID() string {
+	for {
+		last := f.ids.Load()
+		id := max(last+1, time.Now().UnixMilli())
+		if f.ids.CompareAndSwap(last, id) {
+			return fmt.Sprint(id)
+		}
+	}
+}
 
 // card checks a message, and returns its card.
 func (f *Teams) card(m gjson.Result) gjson.Result {
@@ -149,11 +237,20 @@ func (f *Teams) card(m gjson.Result) gjson.Result {
 	return card
 }
 
+var plainMention = regexp.MustCompile(`^<at>[^<>\[\]*_{}]+</at>$`)
+
 func (f *Teams) checkCard(card gjson.Result) {
 	// The schema does not know Teams' own property.
-	standard := strings.Replace(card.Raw, `,"msteams":{"width":"Full"}`, "", 1)
+	standard := strings.Replace(card.Raw, `,"msteams":`+card.Get("msteams").Raw, "", 1)
 	f.Validate("/definitions/AdaptiveCard", standard)
-	if strings.Contains(card.Raw, `"type":"Image"`) || strings.Contains(card.Raw, `"type":"TextBlock"`) {
+	// A mention needs a TextBlock, which may have nothing else.
+	mentions := card.Get(`msteams.entities.#(type=="mention")#.text`).Array()
+	for _, mention := range mentions {
+		if !plainMention.MatchString(mention.Str) || card.Get(`body.#(type=="TextBlock").text`).Str != mention.Str {
+			f.Violation("the mention %s is not a TextBlock of its own in %.300s", mention.Str, card.Raw)
+		}
+	}
+	if strings.Contains(card.Raw, `"type":"Image"`) || strings.Count(card.Raw, `"type":"TextBlock"`) != len(mentions) {
 		f.Violation("SHOW-7: Teams would read marks in, or load from, %.300s", card.Raw)
 	}
 }
@@ -212,23 +309,26 @@ func (f *Teams) Send(activity []byte) gjson.Result {
 // Again repeats the newest delivery.
 func (f *Teams) Again() { f.Send(f.newest) }
 
-// Activity adds the members that every activity has to its own. A conversation that is Channel begins a thread.
+// Activity adds the members that every activity has to its own. A conversation that is a channel begins a thread.
 func (f *Teams) Activity(by, conversation string, members json.RawMessage) []byte {
 	id := f.newID()
 	from := st.JSON(`{"id":%s,"aadObjectId":%s,"name":"Someone"}`, "29:"+by, by)
 	if by == Robot {
 		from = st.JSON(`{"id":%s}`, by)
 	}
-	if conversation == Channel {
+	if isChannel(conversation) {
 		conversation += ";messageid=" + id
 	}
-	kind := "channel"
-	if conversation == DM(by) {
-		kind = "personal"
+	kind, team := "channel", Channel
+	switch conversation {
+	case DM(by):
+		kind, team = "personal", ""
+	case Chat:
+		kind, team = "groupChat", ""
 	}
 	common := st.JSON(`{"id":%s,"timestamp":%s,"channelId":"msteams","serviceUrl":%s,"from":%s,"recipient":{"id":%s},
-		"channelData":{"tenant":{"id":%s}},"conversation":{"id":%s,"conversationType":%s},`,
-		id, time.Now(), f.Options.ServiceURL+"/", from, "28:"+AppID, Tenant, conversation, kind)
+		"channelData":{"team":{"id":%s},"tenant":{"id":%s}},"conversation":{"id":%s,"conversationType":%s},`,
+		id, time.Now(), f.Options.ServiceURL+"/", from, "28:"+AppID, team, Tenant, conversation, kind)
 	return slices.Concat(common, members, []byte("}"))
 }
 
@@ -244,6 +344,7 @@ func (f *Teams) Say(by, conversation, text string, images ...string) string {
 	}
 	message := st.JSON(`"type":"message","text":%s,"entities":%s,"attachments":%s`, text, entities, attachments)
 	activity := f.Activity(by, conversation, message)
+	f.archiveSaid(by, gjson.ParseBytes(activity), images)
 	f.Send(activity)
 	return gjson.GetBytes(activity, "conversation.id").Str
 }

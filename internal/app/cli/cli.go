@@ -40,7 +40,7 @@ func Main() int {
 		runCommand(&s), connectCommand(&s), stopCommand(&s), approvalsCommand(&s),
 		threadsCommand(&s), transcriptCommand(&s), whyCommand(&s), budgetCommand(&s), forgetCommand(&s),
 		agentsCommand(&s), usersCommand(&s), tokenCommand(&s), usageCommand(&s), auditCommand(&s),
-		environmentsCommand(&s), backupCommand(&s), restoreCommand(&s), migrateCommand(&s),
+		environmentsCommand(&s), backupCommand(&s), restoreCommand(&s), migrateCommand(&s), teamsPackageCommand(&s),
 	)
 	s.complete(root)
 

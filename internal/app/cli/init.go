@@ -24,6 +24,7 @@ import (
 	"parley/internal/runtime/pinned"
 	"parley/internal/surface/github"
 	"parley/internal/surface/slack"
+	"parley/internal/surface/teams"
 )
 
 // setUp is a first configuration in the making, or an addition to one.
@@ -131,6 +132,8 @@ func (u *setUp) steps() []func() error {
 		// GitHub gives an app's key once, so no question is left between making the app and saving it.
 		g := &newGitHubApp{setUp: u}
 		return append(first, g.begin, u.askPublicURL, g.askOrganisation, g.askRepos, u.askOwner, g.make, g.awaitInstall)
+	case u.surface.Name == teams.Name:
+		return append(first, u.askApp, u.askOwner, u.save, u.writeTeamsPackage)
 	case u.surface.IsForge():
 		return append(first, u.askPublicURL, u.askApp, u.askForgeRepos, u.askOwner, u.save)
 	}

@@ -107,7 +107,9 @@ func readTeams(v value, app *agent.App) {
 		"login_url":     into(&o.LoginURL, value.link),
 		"metadata_url":  into(&o.MetadataURL, value.link),
 		"issuer":        into(&o.Issuer, value.link),
+		"graph_url":     into(&o.GraphURL, value.link),
 	})
+	o.GraphURL = cmp.Or(o.GraphURL, teams.GraphOf(o.LoginURL))
 	v.need("app_id", "tenant", "client_secret")
 	app.Setup = o
 }

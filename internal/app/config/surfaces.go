@@ -112,7 +112,7 @@ var Surfaces = []Surface{
 		Person: uuidPattern,
 		Find:   "it is the person's object id in Entra",
 		Guide: "Make a single-tenant bot in the Teams Developer Portal, with the endpoint URL, " +
-			"and add it to an app that you install.",
+			"and a client secret. The app's package is written for you afterwards.",
 		Keys: []Key{
 			{Name: "app_id", Ask: "The bot's id"},
 			{Name: "tenant", Ask: "The tenant's id"},

@@ -3,6 +3,7 @@ package inbox
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"parley/internal/domain/chat"
@@ -226,6 +227,9 @@ func (l *listener) catchUp(ctx context.Context, backlog surface.BacklogReader, p
 	for i, r := range rows {
 		known[i] = chat.Thread{Surface: r.Surface, Workspace: r.Workspace, Channel: r.Channel, ID: r.Thread}
 	}
+	if err := l.recall(ctx); err != nil {
+		return err
+	}
 	err = backlog.CatchUp(ctx, since, known, func(m chat.Inbound) error {
 		if read := l.reading(m.Thread, period); !read.whole {
 			l.read.Store(m.Thread, reading{period: period, upTo: m.SentAt})
@@ -239,4 +243,20 @@ func (l *listener) catchUp(ctx context.Context, backlog surface.BacklogReader, p
 		}
 	}
 	return err
+}
+
+// recall gives the known threads' addresses to a surface that needs them, the newest last.
+func (l *listener) recall(ctx context.Context) error {
+	recaller, ok := l.app.Surface.(surface.Recaller)
+	if !ok {
+		return nil
+	}
+	messages, err := l.inbox.Store.NewestMessages(ctx, l.app.ID, maxKnown)
+	if err != nil {
+		return fmt.Errorf("list the threads' addresses: %w", err)
+	}
+	for _, m := range slices.Backward(messages) {
+		recaller.Recall(m.V.Address)
+	}
+	return nil
 }

@@ -57,7 +57,30 @@ type width struct {
 }
 
 type layout struct {
-	Width string `json:"width"`
+	Width    string `json:"width"`
+	Entities []ping `json:"entities,omitempty"`
+}
+
+// ping makes a mention of its Text, where a TextBlock has that.
+type ping struct {
+	Type      string `json:"type"`
+	Text      string `json:"text"`
+	Mentioned struct {
+		ID   chat.PersonID `json:"id"`
+		Name string        `json:"name"`
+	} `json:"mentioned"`
+}
+
+// notInName matches what a TextBlock could read as a mark.
+var notInName = regexp.MustCompile(`[^\pL\pM\pN ,'-]+`)
+
+func pingOf(p chat.Person) ping {
+	name := strings.Join(strings.Fields(notInName.ReplaceAllString(chat.Clip(p.Name, 100), " ")), " ")
+	mention := ping{Type: "mention"}
+	mention.Mentioned.ID = p.ID
+	mention.Mentioned.Name = cmp.Or(name, "you")
+	mention.Text = "<at>" + mention.Mentioned.Name + "</at>"
+	return mention
 }
 
 type activity struct {
@@ -114,7 +137,7 @@ func inert(text string) string {
 // maxLines bounds what plain text can add to a card.
 const maxLines = 60
 
-func message(v chat.View) activity {
+func message(v chat.View, tag string) activity {
 	if lines := strings.SplitN(v.Remark, "\n", maxLines); len(lines) == maxLines {
 		v.Remark = strings.Join(lines[:maxLines-1], "\n") + "\n" + chat.Visible(lines[maxLines-1])
 	}
@@ -126,8 +149,19 @@ func message(v chat.View) activity {
 	if v.Asks {
 		details = slices.Concat(remark, facts)
 	}
-	card := node{Type: "AdaptiveCard", Version: "1.5", Teams: &layout{"Full"}}
+	card := node{Type: "AdaptiveCard", Version: "1.5", Teams: &layout{Width: "Full"}}
+	summary := v.Label
+	if v.Pings.ID != "" {
+		mention := pingOf(v.Pings)
+		card.Teams.Entities = []ping{mention}
+		header = append(header, node{Type: "TextBlock", Text: mention.Text})
+		// The notification shows the summary.
+		summary += " " + v.Remark
+	}
 	card.Body = slices.Concat(header, prose(v.Body), details, plain(v.Footer, subtle))
+	if len(card.Body) > 0 {
+		card.Body[0].ID = tag
+	}
 	for _, b := range v.Buttons {
 		action := actionOf(b)
 		// A form that would make the message too large is left to the console.
@@ -139,7 +173,7 @@ func message(v chat.View) activity {
 		card.Actions = append(card.Actions, action)
 	}
 	return activity{
-		Type: "message", Summary: v.Label, Entities: []byte(aiMark),
+		Type: "message", Summary: summary, Entities: []byte(aiMark),
 		Attachments: []attachment{{Type: cardType, Content: card}},
 	}
 }

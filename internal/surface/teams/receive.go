@@ -6,7 +6,6 @@ import (
 	"errors"
 	"maps"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -48,7 +47,11 @@ func (a *App) Handler() http.Handler {
 
 // receive passes on a verified activity. Only a press of a button is answered with a body.
 func (a *App) receive(ctx context.Context, w http.ResponseWriter, sink surface.Sink, p gjson.Result) error {
-	m := a.read(p)
+	m := a.envelope(p)
+	a.Recall(m.Address)
+	if handle := p.Get("from.id").Str; handle != "" {
+		a.handles.Put(m.Sender.ID, handleLasts, handle)
+	}
 	kind := p.Get("type").Str
 	if kind == "invoke" && p.Get("name").Str == "adaptiveCard/action" {
 		w.Header().Set("Content-Type", "application/json")
@@ -60,54 +63,127 @@ func (a *App) receive(ctx context.Context, w http.ResponseWriter, sink surface.S
 	}
 	switch {
 	case kind == "message" && !p.Get("value").Exists():
-		return sink.Receive(ctx, m)
-	case kind == "messageUpdate", kind == "messageDelete":
-		m.Kind = chat.Change
-		m.ID += "/" + chat.MessageID(surface.Digest(p.Raw))
-		m.Text = ""
-		m.Mentions = nil
-		m.Files = nil
-		return sink.Receive(ctx, m)
+		return a.receivePost(ctx, sink, m, p)
+	case kind == "messageUpdate" && p.Get("channelData.eventType").Str == "editMessage":
+		c := a.activityContent(p)
+		if c.hasStub || a.mayHideFiles(m, c) {
+			c, _ = a.withGraphCopy(ctx, m, c)
+		}
+		c.fill(&m)
+		return sink.Receive(ctx, changeOf(m, chat.Edited, p.Raw))
+	case kind == "messageUpdate":
+		return sink.Receive(ctx, changeOf(m, chat.Change, p.Raw))
+	case kind == "messageDelete":
+		return sink.Receive(ctx, changeOf(m, chat.Deletion, p.Raw))
 	}
+	// The other types hold nothing that a person wrote: reactions, typing, members, meetings and installations.
 	return nil
 }
 
-func (a *App) read(p gjson.Result) chat.Inbound {
+// changeOf makes m a change to the post of its id. cause is the same for each delivery of that change.
+func changeOf(m chat.Inbound, kind chat.Kind, cause string) chat.Inbound {
+	post := m.ID
+	m.Kind = kind
+	m.ID += "/" + chat.MessageID(surface.Digest(cause))
+	if kind != chat.Change {
+		m.Of = post
+	}
+	if kind == chat.Edited {
+		m.PostedAt = postedAt(string(post))
+	}
+	return m
+}
+
+// receivePost also looks for what Teams leaves out of a delivery outside a DM: files, and a post's title. Teams often
+// leaves no sign of them. The post then does not wait for the look, and what is found follows it as an edit.
+func (a *App) receivePost(ctx context.Context, sink surface.Sink, m chat.Inbound, p gjson.Result) error {
+	c := a.activityContent(p)
+	if c.hasStub {
+		c, _ = a.withGraphCopy(ctx, m, c)
+		c.fill(&m)
+		return sink.Receive(ctx, m)
+	}
+	c.fill(&m)
+	if err := sink.Receive(ctx, m); err != nil || !a.mayHideFiles(m, c) {
+		return err
+	}
+	whole, hasMore := a.withGraphCopy(ctx, m, c)
+	if !hasMore {
+		return nil
+	}
+	whole.fill(&m)
+	m.SentAt = m.SentAt.Add(time.Millisecond)
+	return sink.Receive(ctx, changeOf(m, chat.Edited, "the copy in Graph"))
+}
+
+// mayHideFiles picks the posts that may be for the agent, since Graph would throttle a look at every post.
+func (a *App) mayHideFiles(m chat.Inbound, c *content) bool {
+	_, joined := a.joined.Peek(m.Thread)
+	return !m.Direct && !m.Sender.Bot && (m.Root || joined || c.names(a.self()))
+}
+
+// lookFor bounds a look at a post's copy in Graph, well within the time that Teams gives a delivery.
+const lookFor = 4 * time.Second
+
+// withGraphCopy gives the content of a post's copy in Graph, if that has more than the delivered content.
+func (a *App) withGraphCopy(ctx context.Context, m chat.Inbound, delivered *content) (_ *content, hasMore bool) {
+	ctx, cancel := context.WithTimeout(ctx, lookFor)
+	defer cancel()
+	whole, err := surface.Retry(ctx, func() (*content, error) {
+		archive, err := a.archiveOf(ctx, m.Address)
+		if err != nil {
+			return nil, err
+		}
+		post, err := archive.message(ctx, m.Thread.ID, string(m.ID))
+		return archive.content(post), err
+	})
+	if err == nil && (delivered.hasStub || whole.hasUndelivered) {
+		return whole, true
+	}
+	if delivered.hasStub {
+		why := "Teams does not deliver it to bots, and Microsoft Graph did not give it; send it again"
+		if surface.Classify(err).Fault == surface.Refused {
+			why = err.Error()
+		}
+		delivered.omit("an attachment", why)
+	}
+	return delivered, false
+}
+
+// envelope reads all of an activity but its content.
+func (a *App) envelope(p gjson.Result) chat.Inbound {
 	conversation := p.Get("conversation.id").Str
 	conversationType := p.Get("conversation.conversationType").Str
+	r := route{service: p.Get("serviceUrl").Str, conversation: conversation}
 	m := chat.Inbound{
-		Address: a.chatAddress(p.Get("serviceUrl").Str, conversation),
+		Address: a.addressOf(r, conversation, mainLine),
 		ID:      chat.MessageID(p.Get("id").Str),
 		Kind:    chat.Post,
 		SentAt:  p.Get("timestamp").Time(),
 		Sender:  senderOf(p.Get("from")),
-		Files:   filesOf(p),
 		Main:    true,
 		Direct:  conversationType == "personal",
 		Place:   chat.Place{Private: true},
 	}
 	if conversationType == "channel" {
 		channel, root, _ := strings.Cut(conversation, ";messageid=")
+		r.team = cmp.Or(p.Get("channelData.team.id").Str, p.Get("channelData.teamsTeamId").Str)
+		m.Via = r.via()
 		m.Thread.Channel = cmp.Or(p.Get("channelData.channel.id").Str, channel)
 		m.Thread.ID = cmp.Or(p.Get("channelData.replyChain.id").Str, root, string(m.ID))
 		m.Main = false
 		m.Root = m.Thread.ID == string(m.ID)
-		// Only a standard channel is open to its whole team, and Teams often leaves the type out.
-		kind := strings.ToLower(p.Get("channelData.channel.type").Str)
-		m.Place = chat.Place{
-			Name:    p.Get("[channelData.channel.name,conversation.name].0").Str,
-			Private: kind != "standard", Outsiders: kind == "shared",
-		}
+		name := p.Get("[channelData.channel.name,conversation.name].0").Str
+		m.Place = placeOf(name, p.Get("channelData.channel.type").Str)
 	}
-	surface.ReadText(&m, p.Get("text").Str, atTag, a.mentionResolver(p))
-	m.Text = entities.Replace(m.Text)
 	return m
 }
 
-var (
-	atTag    = regexp.MustCompile(`(<at>[^<]*</at>)`)
-	entities = strings.NewReplacer("&nbsp;", " ", "&lt;", "<", "&gt;", ">", "&amp;", "&")
-)
+// placeOf describes a channel. Only a standard one is open to its whole team, and Teams often leaves the type out.
+func placeOf(name, kind string) chat.Place {
+	kind = strings.ToLower(kind)
+	return chat.Place{Name: name, Private: kind != "standard", Outsiders: kind == "shared"}
+}
 
 func senderOf(from gjson.Result) chat.Person {
 	id := from.Get("id").Str
@@ -116,50 +192,6 @@ func senderOf(from gjson.Result) chat.Person {
 		return chat.Person{ID: chat.PersonID(id), Name: name, Bot: true}
 	}
 	return chat.Person{ID: chat.PersonID(from.Get("[aadObjectId,id].0").Str), Name: name}
-}
-
-// mentionResolver finds whom an <at> tag names. Where several share a tag, the bot comes first, and then the earliest.
-func (a *App) mentionResolver(p gjson.Result) surface.MentionResolver {
-	named := map[string]chat.PersonID{}
-	for _, e := range p.Get(`entities.#(type=="mention")#`).Array() {
-		id := e.Get("mentioned.id").Str
-		tag := cmp.Or(e.Get("text").Str, "<at>"+e.Get("mentioned.name").Str+"</at>")
-		if id == p.Get("recipient.id").Str {
-			named[tag] = a.self()
-		} else if named[tag] == "" {
-			named[tag] = chat.PersonID(id)
-		}
-	}
-	return func(tag string) ([]chat.PersonID, bool) {
-		if named[tag] == "" {
-			return nil, false
-		}
-		return []chat.PersonID{named[tag]}, false
-	}
-}
-
-func filesOf(p gjson.Result) (files []chat.File) {
-	for _, file := range p.Get("attachments").Array() {
-		switch kind := file.Get("contentType").Str; {
-		case strings.HasPrefix(kind, "image/"):
-			files = append(files, chat.File{Ref: file.Get("contentUrl").Str, Name: cmp.Or(file.Get("name").Str, "image")})
-		case strings.HasSuffix(kind, ".file.download.info"), kind == "reference":
-			files = append(files, sharedFile(file))
-		}
-	}
-	return files
-}
-
-// addressLasts is how long a file's download address works.
-const addressLasts = time.Hour
-
-// sharedFile reads a file that is kept in SharePoint. Only a file in a DM comes with an address.
-func sharedFile(attachment gjson.Result) chat.File {
-	name, address := attachment.Get("name").Str, attachment.Get("content.downloadUrl").Str
-	if address == "" {
-		return chat.File{Ref: "none:" + name, Name: name}
-	}
-	return surface.SignedFile(chat.File{Name: name}, address, time.Now().Add(addressLasts))
 }
 
 // invoked takes a press of a card's button. What it answers is seen by that person alone.

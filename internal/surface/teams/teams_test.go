@@ -27,6 +27,7 @@ func newWorld(t *testing.T) world {
 	w := world{Teams: tt.New(t, webtest.InMemory)}
 	w.app = w.Options.Open(w.Env()).(*teams.App)
 	w.To = w.app.Handler()
+	w.Consent.Store(true)
 	return w
 }
 
