@@ -7,6 +7,8 @@ EXAMPLES := .tools/webhooks-examples-7.6.1
 OPENAPI := .tools/openapi-23.0.2
 GRAPHQL := .tools/graphql-schema-16.0.0
 EMULATE := .tools/emulate-0.12.2
+PLAYGROUND := .tools/m365agentsplayground-0.2.28
+APP_MANIFEST := .tools/app-manifest-1.1.2
 EVERYTHING := .tools/server-everything-2026.8.31
 SQLC := .tools/sqlc-v1.31.1
 # The binary is static, and the tests and the tools then share its compiled packages.
@@ -38,10 +40,10 @@ runtimes: build ## Install bubblewrap, and the pinned Claude Code and Codex besi
 run: runtimes ## Run the server
 	bin/parley serve
 
-test-tools: runtimes $(SEAWEEDFS) $(GITEA) $(EXAMPLES) $(OPENAPI) $(GRAPHQL)
+test-tools: runtimes $(SEAWEEDFS) $(GITEA) $(EXAMPLES) $(OPENAPI) $(GRAPHQL) $(APP_MANIFEST)
 	@bin/parley runtimes install opencode --dir bin/runtimes --registry $(REGISTRY)
 	@scripts/need postgresql gcc git git-lfs curl openssl perl tmux chromium maven nodejs npm cmark-gfm
-	@$(MAKE) -s $(OLD_BUBBLEWRAP) $(EVERYTHING) $(EMULATE)
+	@$(MAKE) -s $(OLD_BUBBLEWRAP) $(EVERYTHING) $(EMULATE) $(PLAYGROUND)
 
 test: test-tools ## Run every test; BEFORE_RACE=1 leaves to `make race` those that it runs
 	go test -vet=off -p 3 -parallel 4 -timeout 20m $(if $(BEFORE_RACE),$(NOT_CONCURRENT),./...)
@@ -120,6 +122,17 @@ $(EVERYTHING):
 $(EMULATE):
 	@npm install --silent --no-audit --no-fund --ignore-scripts --prefix $@.part --registry $(REGISTRY) --before 2027-01-02 \
 		emulate@$(@:.tools/emulate-%=%) && mv $@.part $@
+
+# Microsoft's stand-in for Teams. It listens on every interface and sends telemetry, so only teamstest may start it.
+$(PLAYGROUND):
+	@npm install --silent --no-audit --no-fund --ignore-scripts --prefix $@.part --registry $(REGISTRY) --before 2027-01-02 \
+		@microsoft/m365agentsplayground@$(@:.tools/m365agentsplayground-%=%) && mv $@.part $@
+
+# The schema of a Teams app's manifest, from npm.
+$(APP_MANIFEST):
+	@scripts/need curl
+	@mkdir -p $@.part && curl -fsSL $(REGISTRY:/=)/@microsoft/app-manifest/-/$(@F).tgz | \
+		tar -xz -C $@.part --strip-components 4 package/build/json-schemas/teams/v1.23 && mv $@.part $@
 
 # GitHub's example payloads, from npm.
 $(EXAMPLES):

@@ -141,11 +141,7 @@ func (a *App) withGraphCopy(ctx context.Context, m chat.Inbound, delivered *cont
 		return whole, true
 	}
 	if delivered.hasStub {
-		why := "Teams does not deliver it to bots, and Microsoft Graph did not give it; send it again"
-		if surface.Classify(err).Fault == surface.Refused {
-			why = err.Error()
-		}
-		delivered.omit("an attachment", why)
+		delivered.omit("an attachment", "Teams does not deliver it to bots, and "+surface.Explain(err))
 	}
 	return delivered, false
 }

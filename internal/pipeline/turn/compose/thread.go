@@ -17,7 +17,8 @@ const (
 	// maxContextFiles is how many of the speaker's files a turn takes from those posts, and how many of other people's.
 	maxContextFiles = 4
 
-	sayPostsLeftOut = "People from outside can write in this thread, " +
+	sayThreadNotRead = "The agent cannot read the earlier messages here: "
+	sayPostsLeftOut  = "People from outside can write in this thread, " +
 		"so the agent is not shown the posts of those whom it does not answer."
 )
 
@@ -44,16 +45,20 @@ func threadContext(ctx context.Context, t Turn, d *Draft) error {
 	if !hasUnseen && !t.Cold && len(first.Mentions) == 0 && !spec.Surface.Limits().InOrder {
 		return nil
 	}
+	lacksPosts := hasUnseen || since.IsZero() && !first.Root && !first.Direct
 	if reader, ok := spec.Surface.(surface.HistoryReader); ok {
-		return readThread(ctx, t, d, reader, since)
+		return readThread(ctx, t, d, reader, since, lacksPosts)
 	}
-	if hasUnseen || since.IsZero() && !first.Root && !first.Direct {
+	if lacksPosts {
 		d.text.NoContext()
 	}
 	return nil
 }
 
-func readThread(ctx context.Context, t Turn, d *Draft, reader surface.HistoryReader, since store.Time) error {
+// readThread tells the thread of a refusal only if the agent is known to lack some of its posts.
+func readThread(
+	ctx context.Context, t Turn, d *Draft, reader surface.HistoryReader, since store.Time, lacksPosts bool,
+) error {
 	unfinished, err := t.Store.UnfinishedPosts(ctx, t.Spec.Conversation.App)
 	if err != nil {
 		return err
@@ -70,7 +75,11 @@ func readThread(ctx context.Context, t Turn, d *Draft, reader surface.HistoryRea
 	if err != nil {
 		t.Log.Warn("cannot read the thread", "err", err)
 		d.text.NoContext()
-		return nil
+		if !lacksPosts || surface.Classify(err).Fault != surface.Refused {
+			return nil
+		}
+		_, err = t.Spec.Audience.NoticeOnce(ctx, "thread not read", sayThreadNotRead+surface.Explain(err)+".")
+		return err
 	}
 	if posts, err = keepUnseen(ctx, t, posts, since, self.Person); err != nil {
 		return err
