@@ -98,9 +98,8 @@ func TestSHOW12SHOW13ALongTaskOnTheOtherSurfaces(t *testing.T) {
 		w.same(thoughts[len(thoughts)-1].Body, "Mending.\n\nThe agent is editing files…")
 
 		w.pass(20 * time.Second)
-		for _, shown := range []string{w.inTeams(teams), w.inGitHub(issue)} {
-			w.same(shown, "Mended.")
-		}
+		w.same(w.inGitHub(issue), "Mended.")
+		w.same(w.inTeams(teams), "Mended. | <at>Someone</at> The answer is ready.")
 		w.same(w.inDiscord(discord), "Mended. | <@"+dt.Ana+"> The answer is ready.")
 		w.wantText(w.github.Answers(issue)[0], "2 of 2 done")
 		w.same(w.inLinear("issue"), "response Mended.")

@@ -329,7 +329,7 @@ func TestADDR2OnTeamsARootThatTheAgentSentIsItsOwnThread(t *testing.T) {
 	scenario(t, func(w *world) {
 		w.ask("{use send channel=" + tt.Channel + " text=news}")
 		w.pass(time.Second)
-		const sent = tt.Channel + ";messageid=1700000000001"
+		sent := w.teams.NewestPost().Conversation
 		w.teams.Say(tt.Ana, sent, "{say followed}")
 		w.same(w.inTeams(sent), "news | followed")
 	}, onTeams, func(w *world) { w.settings.Policy = policy.Rules{{Tool: "send", Action: policy.Allow}} })

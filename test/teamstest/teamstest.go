@@ -267,6 +267,13 @@ func (f *Teams) In(conversation string) (all []Post) {
 	return all
 }
 
+// NewestPost is the bot's, wherever it is.
+func (f *Teams) NewestPost() Post {
+	f.Lock()
+	defer f.Unlock()
+	return *f.posts[len(f.posts)-1]
+}
+
 // DM is a person's conversation with the bot.
 func DM(person string) string { return "a:" + person }
 

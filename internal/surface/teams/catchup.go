@@ -39,7 +39,9 @@ func (a *App) CatchUp(
 			if m.Sender.Bot {
 				continue
 			}
-			m.Place = s.place
+			if !s.place.Private {
+				m.Place = s.place
+			}
 			m.Late = true
 			if err := receive(m); err != nil {
 				return err

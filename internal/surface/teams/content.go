@@ -32,9 +32,8 @@ type content struct {
 	files     []chat.File
 	omitted   []chat.Omission
 
-	// stubs has the ids of the attachments that the HTML points to, and pictures counts its pasted images.
-	stubs    []string
-	pictures int
+	// stubs counts the attachments that the HTML points to.
+	stubs int
 	// hasStub is set on a delivery that shows a sign of something that only Graph has.
 	hasStub bool
 	// hasUndelivered is set on a message from Graph that has something which deliveries leave out.
@@ -63,12 +62,9 @@ func (a *App) activityContent(p gjson.Result) *content {
 	for _, attachment := range attachments {
 		c.attach(attachment)
 	}
-	delivered := func(id string) bool {
-		return slices.ContainsFunc(attachments, func(a gjson.Result) bool { return a.Get("id").Str == id })
-	}
-	c.stubs = slices.DeleteFunc(c.stubs, delivered)
-	// The delivered attachments often have no ids, and the HTML is one of them.
-	if len(c.stubs) > 0 && len(c.stubs)+c.pictures >= len(attachments) || c.pictures > len(c.files) {
+	// Delivered attachments have no ids to match the stubs with, so they are counted. The HTML is one of them.
+	delivered := len(attachments) - 1 + len(p.Get(`entities.#(type=="quotedReply")#`).Array())
+	if c.stubs > 0 && c.stubs > delivered {
 		c.hasStub = true
 	}
 	return c

@@ -228,6 +228,9 @@ func (r archive) post(p gjson.Result) chat.Inbound {
 		Main:    r.isChat(),
 		Place:   chat.Place{Private: true},
 	}
+	if delivered, ok := r.app.places.Peek(r.channel); ok {
+		m.Place = delivered
+	}
 	r.content(p).fill(&m)
 	return m
 }

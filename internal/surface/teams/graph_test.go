@@ -235,3 +235,15 @@ func TestTEAMS8WithoutTheConsentGraphIsRarelyAskedAndTheConsentIsNamed(t *testin
 		contains(t, say, tt.Channel+" can be read")
 	})
 }
+
+// A post's copy can be stored before its delivery, which then adds nothing.
+func TestLIFE10APostsCopyInGraphKeepsThatItsChannelIsShared(t *testing.T) {
+	listening(t, func(r rig) {
+		root := r.write(tt.Standard, "root")
+		activity := string(r.Activity(tt.Ana, root.Conversation, []byte(`"type":"message"`)))
+		r.Send([]byte(strings.Replace(activity, `"channelData":{`, `"channelData":{"channel":{"type":"shared"},`, 1)))
+		posts, err := r.app.History(r.Context(), threadOf(root), time.Time{})
+		must(t, err)
+		same(t, posts[0].Place.Outsiders, true)
+	})
+}

@@ -170,9 +170,9 @@ func (w *writer) teamsElement(n *html.Node) bool {
 		w.write(":" + attribute(n, "alt") + ":")
 	case n.Data == "img" && kind == "amsimage" && c.path == "":
 		// A delivery has the picture as an attachment.
-		c.pictures++
+		c.stubs++
 	case n.Data == "attachment", kind == "fluidembedcard", kind == "inputextension":
-		c.stubs = append(c.stubs, cmp.Or(attribute(n, "id"), attribute(n, "itemid")))
+		c.stubs++
 		w.children(n)
 	default:
 		return false

@@ -75,7 +75,7 @@ func (a *App) readLink(ctx context.Context, m chat.Inbound, link string) (none s
 	linked.Place = chat.Place{Private: true}
 	// The sender has just written in their own channel.
 	if thread.Channel != m.Thread.Channel {
-		if _, err := a.member(ctx, linked.Address, m.Sender.ID); err != nil {
+		if _, err := a.member(ctx, linked.Address, a.bestID(m.Sender.ID)); err != nil {
 			return none, err
 		}
 		linked.Place, err = r.placeForMembers(ctx)

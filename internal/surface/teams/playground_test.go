@@ -28,7 +28,8 @@ type played struct {
 	screen *websocket.Conn
 }
 
-// The Playground has no Graph, sign-in, files, edits by people, or deletions.
+// The Playground has no Graph, sign-in, files, edits by people, or deletions. Unlike Teams, it gives an activity an id
+// that is not its message's, so no post of its own counts as a root.
 func TestTEAMS12TheAdapterWorksWithMicrosoftsPlayground(t *testing.T) {
 	p := played{T: t, Playground: tt.StartPlayground(t)}
 	p.sink = st.ListenReal(t, p.App)
@@ -41,7 +42,7 @@ func TestTEAMS12TheAdapterWorksWithMicrosoftsPlayground(t *testing.T) {
 	p.screen = screen
 
 	m := p.say(tt.Standard)
-	same(t, st.Describe(m)+" "+m.Text+" "+m.Thread.Channel, "post root mention "+self+" hello "+tt.Standard)
+	same(t, st.Describe(m)+" "+m.Text+" "+m.Thread.Channel, "post mention "+self+" hello "+tt.Standard)
 	sender, err := p.App.Person(t.Context(), m.Address, m.Sender)
 	must(t, err)
 	same(t, sender, chat.Person{ID: tt.Ana, Name: "Someone", Member: true})

@@ -20,6 +20,8 @@ const (
 	maxDelivery = 1 << 20
 	// answerIn is within the time that Teams gives a press of a button.
 	answerIn = 5 * time.Second
+	// placeLasts covers a catch-up, which may store a post's copy from Graph in place of its delivery.
+	placeLasts = 5 * time.Minute
 )
 
 // Handler implements surface.Webhook.
@@ -49,6 +51,9 @@ func (a *App) Handler() http.Handler {
 func (a *App) receive(ctx context.Context, w http.ResponseWriter, sink surface.Sink, p gjson.Result) error {
 	m := a.envelope(p)
 	a.Recall(m.Address)
+	if p.Get("channelData.channel.type").Str != "" {
+		a.places.Put(m.Thread.Channel, placeLasts, m.Place)
+	}
 	if handle := p.Get("from.id").Str; handle != "" {
 		a.handles.Put(m.Sender.ID, handleLasts, handle)
 	}

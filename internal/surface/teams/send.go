@@ -150,8 +150,7 @@ func (a *App) Locate(ctx context.Context, t surface.Target) (to chat.Address, di
 	channel, root, _ := strings.Cut(t.Channel+t.Thread, "/")
 	switch {
 	case objectID.MatchString(t.Person):
-		handle, _ := a.handles.Peek(chat.PersonID(t.Person))
-		to, err = a.dm(ctx, to, cmp.Or(handle, t.Person))
+		to, err = a.dm(ctx, to, a.bestID(chat.PersonID(t.Person)))
 		return to, true, err
 	case !strings.HasPrefix(channel, "19:") || t.Thread != "" && root == "":
 		const forms = `give a person's object id, a channel's id that begins with "19:", or "CHANNEL/ROOT"`

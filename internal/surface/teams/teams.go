@@ -51,7 +51,8 @@ type App struct {
 	people   surface.Cache[chat.PersonID, chat.Person]
 	// handles holds the ids, beginning with "29:", by which this bot addresses people.
 	handles surface.Cache[chat.PersonID, string]
-	// routes, teams and refusals are by channel. A refusal is Graph's, to read that channel.
+	// These are by channel. A place is what a delivery said of its type, and a refusal is Graph's, to read it.
+	places   surface.Cache[string, chat.Place]
 	routes   surface.Cache[string, route]
 	teams    surface.Cache[string, team]
 	refusals surface.Cache[string, error]
