@@ -17,8 +17,8 @@ const (
 	// maxContextFiles is how many of the speaker's files a turn takes from those posts, and how many of other people's.
 	maxContextFiles = 4
 
-	sayThreadNotRead = "The agent cannot read the earlier messages here: "
-	sayPostsLeftOut  = "People from outside can write in this thread, " +
+	sayEarlierNotRead = "The agent cannot read the earlier messages here: "
+	sayPostsLeftOut   = "People from outside can write in this thread, " +
 		"so the agent is not shown the posts of those whom it does not answer."
 )
 
@@ -78,7 +78,7 @@ func readThread(
 		if !lacksPosts || surface.Classify(err).Fault != surface.Refused {
 			return nil
 		}
-		_, err = t.Spec.Audience.NoticeOnce(ctx, "thread not read", sayThreadNotRead+surface.Explain(err)+".")
+		_, err = t.Spec.Audience.NoticeOnce(ctx, "thread not read", sayEarlierNotRead+surface.Explain(err)+".")
 		return err
 	}
 	if posts, err = keepUnseen(ctx, t, posts, since, self.Person); err != nil {
