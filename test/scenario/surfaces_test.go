@@ -332,5 +332,6 @@ func TestADDR2OnTeamsARootThatTheAgentSentIsItsOwnThread(t *testing.T) {
 		sent := w.teams.NewestPost().Conversation
 		w.teams.Say(tt.Ana, sent, "{say followed}")
 		w.same(w.inTeams(sent), "news | followed")
-	}, onTeams, func(w *world) { w.settings.Policy = policy.Rules{{Tool: "send", Action: policy.Allow}} })
+	}, onTeams, withTeamsConsent,
+		func(w *world) { w.settings.Policy = policy.Rules{{Tool: "send", Action: policy.Allow}} })
 }

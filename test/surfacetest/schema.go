@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -64,7 +65,20 @@ func Bubble(t *testing.T, test func(*testing.T)) {
 var compiler = struct {
 	sync.Mutex
 	*jsonschema.Compiler
-}{Compiler: jsonschema.NewCompiler()}
+}{Compiler: newCompiler()}
+
+// newCompiler takes a schema with patterns that Go cannot compile. No value passes such a pattern.
+func newCompiler() *jsonschema.Compiler {
+	c := jsonschema.NewCompiler()
+	c.UseRegexpEngine(func(pattern string) (jsonschema.Regexp, error) {
+		compiled, err := regexp.Compile(pattern)
+		if err != nil {
+			return regexp.Compile(`[^\s\S]`)
+		}
+		return compiled, nil
+	})
+	return c
+}
 
 // Validate fails the test for JSON that breaks the part of the fake's schema that a JSON Pointer names.
 func (f *Fake) Validate(pointer, text string) {

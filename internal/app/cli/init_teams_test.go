@@ -26,7 +26,6 @@ func (s *session) checkedManifest(teams *tt.Teams, path string) gjson.Result {
 	data, err := fs.ReadFile(archive, "manifest.json")
 	s.must(err)
 	manifest := gjson.ParseBytes(data)
-	teams.UseSchema(st.ToolPath("app-manifest-1.1.2/v1.23/MicrosoftTeams.schema.json"))
 	teams.Validate("", manifest.Raw)
 	for icon, size := range map[string]string{"color": "(192,192)", "outline": "(32,32)"} {
 		file, err := archive.Open(manifest.Get("icons." + icon).Str)
@@ -40,6 +39,7 @@ func (s *session) checkedManifest(teams *tt.Teams, path string) gjson.Result {
 
 func TestTEAMS11InitWritesThePackageAndSoDoesACommand(t *testing.T) {
 	s, teams := newSession(t, ""), tt.New(t, webtest.Serve)
+	teams.UseSchema(st.ToolPath("app-manifest-1.1.2/v1.23/MicrosoftTeams.schema.json"))
 	o := teams.Options
 	s.setUp.extra = map[string]string{"login_url": o.LoginURL, "metadata_url": o.MetadataURL, "service_url": o.ServiceURL}
 	name := strings.Repeat("a", 32)

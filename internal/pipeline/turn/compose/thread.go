@@ -47,7 +47,7 @@ func threadContext(ctx context.Context, t Turn, d *Draft) error {
 	}
 	lacksPosts := hasUnseen || since.IsZero() && !first.Root && !first.Direct
 	if reader, ok := spec.Surface.(surface.HistoryReader); ok {
-		return readThread(ctx, t, d, reader, since, lacksPosts)
+		return readThread(ctx, t, d, reader, since, hasUnseen || lacksPosts && !t.Remembers)
 	}
 	if lacksPosts {
 		d.text.NoContext()
