@@ -74,8 +74,12 @@ func (s *Slack) channel(id string) json.RawMessage {
 	if isDM(id) {
 		return fmt.Appendf(nil, `{"id":%q,"is_im":true}`, id)
 	}
-	return fmt.Appendf(nil, `{"id":%q,"name":%q,"is_private":%t,"is_ext_shared":%t}`,
-		id, strings.ToLower(id[2:]), id == Private || slices.Contains(s.groups, id), slices.Contains(s.shared, id))
+	team := Team
+	if !isListedIn(Team, id) && slices.ContainsFunc(s.apps, func(a *App) bool { return a.OrgWide }) {
+		team = Sibling
+	}
+	return fmt.Appendf(nil, `{"id":%q,"name":%q,"is_private":%t,"is_ext_shared":%t,"context_team_id":%q}`,
+		id, strings.ToLower(id[2:]), id == Private || slices.Contains(s.groups, id), slices.Contains(s.shared, id), team)
 }
 
 // Share opens a channel to another organisation, by Slack Connect.

@@ -240,7 +240,7 @@ func TestSLACK5RichText(t *testing.T) {
 			"[Plan](https://s.example/F9)",
 			"without a linked canvas, list or file: it is not attached to the message; share it in the thread",
 		},
-		{"a file that is named and attached", shared(`"name":"a"`) + "," + inline(`{"type":"file","file_id":"F1"}`), "F1", "a=F1"},
+		{"named and attached", shared(`"name":"a"`) + "," + inline(`{"type":"file","file_id":"F1"}`), "F1", "a=F1"},
 		{
 			"a field of Salesforce's", inline(`{"type":"salesforce_data_field","salesforce_field_label":"Stage"}`), "Stage",
 			"without a field of a Salesforce record: Slack does not give its value to apps",

@@ -101,6 +101,25 @@ func TestSLACK2ALinkIsJudgedByWhatIsTrueNow(t *testing.T) {
 	})
 }
 
+func TestSLACK2InAnOrganisationAPublicChannelIsOpenOnlyToItsWorkspace(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t)
+		w.installed.OrgWide = true
+		w.SetMembers(slacktest.General, slacktest.Ana)
+		link := strings.Replace(w.Say(slacktest.Ana, slacktest.General, "root").Link(), "example", "org.enterprise", 1)
+		if got, err := w.app.ReadLink(t.Context(), from(slacktest.Ben), link); err == nil {
+			t.Errorf("someone of another workspace got %+v", got)
+		}
+		for channel, private := range map[string]bool{slacktest.Help: true, slacktest.Private: false} {
+			m := from(slacktest.Ana)
+			m.Thread.Channel = channel
+			if got, err := w.app.ReadLink(t.Context(), m, link); err != nil || got.Place.Private != private {
+				t.Errorf("asked in %s, got %+v, %v", channel, got, err)
+			}
+		}
+	})
+}
+
 // The responses are composed, after Slack's reference for conversations.history.
 func TestSLACK3RecentGivesTheNewestTopLevelPosts(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {

@@ -34,7 +34,8 @@ func TestSLACK6FilesAreFetchedOrRefusedInWords(t *testing.T) {
 		}
 		stub := func(f slacktest.File) slacktest.File { return slacktest.File{ID: f.ID} }
 		const html = `<div class="quip-canvas-content"><h1>Plan</h1></div>`
-		canvas := slacktest.File{Mode: "quip", Type: "application/vnd.slack-docs", Title: "Plan", Size: 9, Content: []byte(html)}
+		canvas := slacktest.File{Mode: "quip", Type: "application/vnd.slack-docs", Title: "Plan", Content: []byte(html)}
+		canvas.Size = 9 // not that of its HTML
 		list := slacktest.File{Mode: "list", Type: "application/vnd.slack-list", Title: "Bugs", Content: []byte("a,b")}
 		locked := canvas
 		locked.Locked = true
@@ -158,7 +159,9 @@ func TestSLACK8APreviewIsGivenOnlyWhereItsChannelCanBeSeen(t *testing.T) {
 func TestSLACK9AHistoryHasWhatPeopleSee(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld(t)
-		root := w.Slip(slacktest.Message{User: slacktest.Ben, Channel: slacktest.General, Subtype: "channel_topic", Text: "topic"})
+		root := w.Slip(slacktest.Message{
+			User: slacktest.Ben, Channel: slacktest.General, Subtype: "channel_topic", Text: "topic",
+		})
 		for _, m := range []slacktest.Message{
 			{Text: "this", Files: []slacktest.File{{ID: "F1", Name: "shot.png"}, {ID: "F2", Mode: "tombstone"}}},
 			{Text: "done", Reactions: json.RawMessage(`[{"name":"eyes","count":2,"users":["U1","U2"]}]`)},
