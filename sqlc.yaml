@@ -37,6 +37,9 @@ sql:
           - {column: "*.person", go_type: parley/internal/domain/chat.PersonID}
           - {column: "*.reason", go_type: parley/internal/domain/route.Reason}
           - {column: "*.message", go_type: {type: Inbound}}
+          - {column: messages.kind, go_type: parley/internal/domain/chat.Kind}
+          - {column: messages.post, go_type: parley/internal/domain/chat.MessageID}
+          - {column: messages.bot, go_type: parley/internal/domain/chat.PersonID}
           - {column: turns.speaker, go_type: {type: Person}}
           - {column: turns.ending, go_type: parley/internal/domain/event.Ending}
           - {column: events.kind, go_type: parley/internal/domain/event.Kind}

@@ -55,6 +55,7 @@ type Agent struct {
 	Apps []App
 
 	Allow route.Allow
+	Bots  route.Bots
 	// Contact is whom a refused person should ask.
 	Contact   string
 	Follow    route.Follow

@@ -84,9 +84,9 @@ func (q *Queries) ForkFreshStart(ctx context.Context, conversationID chat.Conver
 }
 
 const forkInputs = `-- name: ForkInputs :exec
-INSERT INTO inputs (id, conversation_id, message_id, kind, state, message, reason, turn_id, sent_at)
+INSERT INTO inputs (id, conversation_id, message_id, kind, state, message, reason, turn_id, sent_at, edited, deleted_at)
 SELECT i.id || CAST($1 AS TEXT), CAST($2 AS TEXT), i.message_id || CAST($1 AS TEXT), i.kind, i.state,
-       i.message, i.reason, COALESCE(t.id, ''), i.sent_at
+       i.message, i.reason, COALESCE(t.id, ''), i.sent_at, i.edited, i.deleted_at
 FROM inputs i LEFT JOIN turns t ON t.id = i.turn_id || CAST($1 AS TEXT)
 WHERE i.conversation_id = $3 AND i.state = 'taken'
     AND (t.id IS NOT NULL OR i.kind = 'forget' AND i.sent_at <= $4)

@@ -28,7 +28,7 @@ func (q *Queries) AnyAhead(ctx context.Context, messageID chat.MessageID, rank i
 }
 
 const findInputs = `-- name: FindInputs :many
-SELECT i.id, i.conversation_id, i.message_id, i.kind, i.state, i.message, i.reason, i.turn_id, i.sent_at, i.detail, i.rank, c.agent, c.app, c.channel FROM inputs i
+SELECT i.id, i.conversation_id, i.message_id, i.kind, i.state, i.message, i.reason, i.turn_id, i.sent_at, i.detail, i.rank, i.edited, i.deleted_at, c.agent, c.app, c.channel FROM inputs i
 JOIN conversations c ON c.id = i.conversation_id
 WHERE i.message_id = $1 ORDER BY c.agent
 `
@@ -61,6 +61,8 @@ func (q *Queries) FindInputs(ctx context.Context, messageID chat.MessageID) ([]F
 			&i.Input.SentAt,
 			&i.Input.Detail,
 			&i.Input.Rank,
+			&i.Input.Edited,
+			&i.Input.DeletedAt,
 			&i.Agent,
 			&i.App,
 			&i.Channel,
@@ -90,7 +92,7 @@ func (q *Queries) FirstMessage(ctx context.Context, conversationID chat.Conversa
 }
 
 const getInput = `-- name: GetInput :one
-SELECT id, conversation_id, message_id, kind, state, message, reason, turn_id, sent_at, detail, rank FROM inputs WHERE conversation_id = $1 AND message_id = $2
+SELECT id, conversation_id, message_id, kind, state, message, reason, turn_id, sent_at, detail, rank, edited, deleted_at FROM inputs WHERE conversation_id = $1 AND message_id = $2
 `
 
 func (q *Queries) GetInput(ctx context.Context, conversationID chat.ConversationID, messageID chat.MessageID) (Input, error) {
@@ -108,6 +110,8 @@ func (q *Queries) GetInput(ctx context.Context, conversationID chat.Conversation
 		&i.SentAt,
 		&i.Detail,
 		&i.Rank,
+		&i.Edited,
+		&i.DeletedAt,
 	)
 	return i, err
 }
@@ -140,7 +144,7 @@ func (q *Queries) InputsSince(ctx context.Context, conversationID chat.Conversat
 }
 
 const openInputs = `-- name: OpenInputs :many
-SELECT id, conversation_id, message_id, kind, state, message, reason, turn_id, sent_at, detail, rank FROM inputs WHERE conversation_id = $1 AND state IN ('new', 'waiting') ORDER BY sent_at, id
+SELECT id, conversation_id, message_id, kind, state, message, reason, turn_id, sent_at, detail, rank, edited, deleted_at FROM inputs WHERE conversation_id = $1 AND state IN ('new', 'waiting') ORDER BY sent_at, id
 `
 
 func (q *Queries) OpenInputs(ctx context.Context, conversationID chat.ConversationID) ([]Input, error) {
@@ -164,6 +168,8 @@ func (q *Queries) OpenInputs(ctx context.Context, conversationID chat.Conversati
 			&i.SentAt,
 			&i.Detail,
 			&i.Rank,
+			&i.Edited,
+			&i.DeletedAt,
 		); err != nil {
 			return nil, err
 		}

@@ -11,8 +11,8 @@ import (
 )
 
 const addMessage = `-- name: AddMessage :execrows
-INSERT INTO messages (app, channel, message_id, agent, lane, message, sent_at, received_at)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+INSERT INTO messages (app, channel, message_id, agent, lane, message, sent_at, received_at, kind, post)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
 ON CONFLICT DO NOTHING
 `
 
@@ -25,6 +25,8 @@ type AddMessageParams struct {
 	Message    Inbound
 	SentAt     Time
 	ReceivedAt Time
+	Kind       chat.Kind
+	Post       chat.MessageID
 }
 
 func (q *Queries) AddMessage(ctx context.Context, arg AddMessageParams) (int64, error) {
@@ -37,6 +39,8 @@ func (q *Queries) AddMessage(ctx context.Context, arg AddMessageParams) (int64, 
 		arg.Message,
 		arg.SentAt,
 		arg.ReceivedAt,
+		arg.Kind,
+		arg.Post,
 	)
 	if err != nil {
 		return 0, err
@@ -74,7 +78,7 @@ func (q *Queries) ClearMessageTexts(ctx context.Context, receivedAt Time) error 
 }
 
 const decideMessage = `-- name: DecideMessage :exec
-UPDATE messages SET reason = $4, unseen = $5, message = $6
+UPDATE messages SET reason = $4, unseen = $5, message = $6, bot = $7
 WHERE app = $1 AND channel = $2 AND message_id = $3
 `
 
@@ -85,6 +89,7 @@ type DecideMessageParams struct {
 	Reason    route.Reason
 	Unseen    bool
 	Message   Inbound
+	Bot       chat.PersonID
 }
 
 func (q *Queries) DecideMessage(ctx context.Context, arg DecideMessageParams) error {
@@ -95,12 +100,13 @@ func (q *Queries) DecideMessage(ctx context.Context, arg DecideMessageParams) er
 		arg.Reason,
 		arg.Unseen,
 		arg.Message,
+		arg.Bot,
 	)
 	return err
 }
 
 const findMessages = `-- name: FindMessages :many
-SELECT app, channel, message_id, agent, lane, message, reason, unseen, sent_at, received_at FROM messages WHERE message_id = $1 ORDER BY channel, agent
+SELECT app, channel, message_id, agent, lane, message, reason, unseen, sent_at, received_at, kind, post, bot FROM messages WHERE message_id = $1 ORDER BY channel, agent
 `
 
 func (q *Queries) FindMessages(ctx context.Context, messageID chat.MessageID) ([]Message, error) {
@@ -123,6 +129,9 @@ func (q *Queries) FindMessages(ctx context.Context, messageID chat.MessageID) ([
 			&i.Unseen,
 			&i.SentAt,
 			&i.ReceivedAt,
+			&i.Kind,
+			&i.Post,
+			&i.Bot,
 		); err != nil {
 			return nil, err
 		}
@@ -171,7 +180,7 @@ func (q *Queries) IsClaimed(ctx context.Context, lane string) (bool, error) {
 }
 
 const laneMessages = `-- name: LaneMessages :many
-SELECT app, channel, message_id, agent, lane, message, reason, unseen, sent_at, received_at FROM messages WHERE lane = $1 ORDER BY sent_at DESC LIMIT 50
+SELECT app, channel, message_id, agent, lane, message, reason, unseen, sent_at, received_at, kind, post, bot FROM messages WHERE lane = $1 ORDER BY sent_at DESC LIMIT 50
 `
 
 func (q *Queries) LaneMessages(ctx context.Context, lane string) ([]Message, error) {
@@ -194,6 +203,9 @@ func (q *Queries) LaneMessages(ctx context.Context, lane string) ([]Message, err
 			&i.Unseen,
 			&i.SentAt,
 			&i.ReceivedAt,
+			&i.Kind,
+			&i.Post,
+			&i.Bot,
 		); err != nil {
 			return nil, err
 		}
@@ -236,7 +248,7 @@ func (q *Queries) ListWithheld(ctx context.Context, channel string) ([]chat.Mess
 }
 
 const nextUndecided = `-- name: NextUndecided :one
-SELECT app, channel, message_id, agent, lane, message, reason, unseen, sent_at, received_at FROM messages WHERE lane = $1 AND reason = '' ORDER BY sent_at, received_at LIMIT 1
+SELECT app, channel, message_id, agent, lane, message, reason, unseen, sent_at, received_at, kind, post, bot FROM messages WHERE lane = $1 AND reason = '' ORDER BY sent_at, received_at LIMIT 1
 `
 
 func (q *Queries) NextUndecided(ctx context.Context, lane string) (Message, error) {
@@ -253,6 +265,9 @@ func (q *Queries) NextUndecided(ctx context.Context, lane string) (Message, erro
 		&i.Unseen,
 		&i.SentAt,
 		&i.ReceivedAt,
+		&i.Kind,
+		&i.Post,
+		&i.Bot,
 	)
 	return i, err
 }

@@ -185,6 +185,8 @@ type Input struct {
 	SentAt         Time
 	Detail         RequestDetail
 	Rank           int64
+	Edited         bool
+	DeletedAt      Time
 }
 
 type Login struct {
@@ -206,6 +208,9 @@ type Message struct {
 	Unseen     bool
 	SentAt     Time
 	ReceivedAt Time
+	Kind       chat.Kind
+	Post       chat.MessageID
+	Bot        chat.PersonID
 }
 
 type Node struct {

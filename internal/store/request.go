@@ -17,6 +17,9 @@ type Request interface {
 // AnswerRequest asks for a turn. Skill, unless it is empty, names the skill that the turn starts.
 type AnswerRequest struct{ Skill string }
 
+// EditRequest asks to give an earlier message the content of this edit.
+type EditRequest struct{}
+
 // StopRequest asks to end the running turn.
 type StopRequest struct{}
 
@@ -44,6 +47,7 @@ type InputKind string
 // The stored kinds.
 const (
 	InputMessage InputKind = "message"
+	InputEdit    InputKind = "edit"
 	InputStop    InputKind = "stop"
 	InputForget  InputKind = "forget"
 	InputUndo    InputKind = "undo"
@@ -56,6 +60,7 @@ const (
 const byOperator = "operator"
 
 func (r AnswerRequest) encode() (InputKind, string) { return InputMessage, r.Skill }
+func (EditRequest) encode() (InputKind, string)     { return InputEdit, "" }
 func (StopRequest) encode() (InputKind, string)     { return InputStop, "" }
 func (ForgetRequest) encode() (InputKind, string)   { return InputForget, "" }
 func (RestartRequest) encode() (InputKind, string)  { return InputRestart, "" }
@@ -74,6 +79,8 @@ func (r UndoRequest) encode() (InputKind, string) {
 func (in Input) Request() Request {
 	detail := in.Detail.text
 	switch in.Kind {
+	case InputEdit:
+		return EditRequest{}
 	case InputStop:
 		return StopRequest{}
 	case InputForget:
@@ -92,6 +99,12 @@ func (in Input) Request() Request {
 		return AnswerRequest{Skill: detail}
 	}
 }
+
+// IsOpen reports whether the input is still to be dealt with.
+func (in Input) IsOpen() bool { return in.State == InputNew || in.State == InputWaiting }
+
+// IsDeleted reports whether the input's message has been deleted on its surface.
+func (in Input) IsDeleted() bool { return !in.DeletedAt.IsZero() }
 
 // RequestDetail is how a Request's fields are stored. Only Input.Request can read it.
 type RequestDetail struct{ text string }

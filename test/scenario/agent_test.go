@@ -56,7 +56,18 @@ type fakeAgent struct {
 	results []string
 	// pictures names those that came with the newest prompt.
 	pictures []string
+	steering steering
 }
+
+// steering is what a fakeAgent does with a message that comes while it works.
+type steering int
+
+const (
+	takesSteers steering = iota
+	// dropsSteers finishes before it reads one, and refusesSteers is no runtime.Steerer.
+	dropsSteers
+	refusesSteers
+)
 
 func (a *fakeAgent) with(f func()) {
 	a.mu.Lock()
@@ -130,6 +141,9 @@ func (a *fakeAgent) Start(ctx context.Context, spec runtime.Spec) (_ runtime.Ses
 		events: make(chan runtime.Event, 1<<12)}
 	s.ctx, s.kill = context.WithCancel(context.Background())
 	a.session = s
+	if a.steering == refusesSteers {
+		return struct{ runtime.Session }{s}, nil
+	}
 	return s, nil
 }
 
@@ -185,7 +199,9 @@ func (s *fakeSession) Prompt(_ context.Context, p runtime.Prompt) error {
 func (s *fakeSession) Steer(_ context.Context, p runtime.Prompt) (err error) {
 	s.agent.with(func() {
 		err = runtime.ErrIdle
-		if s.interrupt != nil {
+		if s.agent.steering == dropsSteers {
+			err = nil
+		} else if s.interrupt != nil {
 			s.orders = append(s.orders, []string{"", "steered", ""})
 			s.take(p)
 			err = nil

@@ -67,6 +67,8 @@ func (c *Config) readAgent(v value) agent.Agent {
 		"budget":       func(v value) { readBudget(v, &a.Budget) },
 		"skills":       into(&a.Skills, value.skills),
 		"allow":        func(v value) { a.Allow = c.readAllow(v, a.ID) },
+		"allow_bots":   into(&a.Bots.Named, listOf(value.bot)),
+		"bot_rate":     into(&a.Bots.PerHour, value.count),
 		"contact":      into(&a.Contact, line(100, "does not fit a notice")),
 		"follow":       into(&a.Follow, readFollow),
 		"on_message":   into(&a.OnMessage, oneOf(route.Interrupt, route.Steer, route.Queue, route.Busy)),

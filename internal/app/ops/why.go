@@ -88,7 +88,11 @@ func (s *Service) explain(ctx context.Context, channel string, id chat.MessageID
 			return nil, err
 		}
 		e := s.explanation(in.Agent, in.Channel, in.Input.Reason)
-		e.Say = strings.TrimSpace(e.Say + " " + outcome)
+		sequel, err := s.sequel(ctx, store.Message{App: in.App, Channel: in.Channel, MessageID: id, Agent: in.Agent})
+		if err != nil {
+			return nil, err
+		}
+		e.Say = strings.TrimSpace(strings.TrimSpace(e.Say+" "+outcome) + " " + sequel)
 		e.Conversation = in.Input.ConversationID
 		all = append(all, e)
 	}
@@ -96,9 +100,16 @@ func (s *Service) explain(ctx context.Context, channel string, id chat.MessageID
 		taken := slices.ContainsFunc(inputs, func(in store.FindInputsRow) bool {
 			return in.App == m.App && in.Channel == m.Channel
 		})
-		if !taken && (channel == "" || m.Channel == channel) {
-			all = append(all, s.explanation(m.Agent, m.Channel, m.Reason))
+		if taken || channel != "" && m.Channel != channel {
+			continue
 		}
+		sequel, err := s.sequel(ctx, m)
+		if err != nil {
+			return nil, err
+		}
+		e := s.explanation(m.Agent, m.Channel, m.Reason)
+		e.Say = strings.TrimSpace(e.Say + " " + sequel)
+		all = append(all, e)
 	}
 	return all, nil
 }
@@ -111,6 +122,8 @@ func (s *Service) explanation(agent chat.AgentID, channel string, why route.Reas
 // outcome says what became of a message that reached a conversation.
 func (s *Service) outcome(ctx context.Context, in store.Input) (string, error) {
 	switch {
+	case in.IsDeleted() && in.State != store.InputTaken:
+		return "It was withdrawn before its turn.", nil
 	case in.State == store.InputDeclined:
 		return "It got no turn, and its thread was told why.", nil
 	case in.Kind == store.InputStop:

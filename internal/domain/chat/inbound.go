@@ -76,6 +76,19 @@ type Inbound struct {
 	Late bool `json:"late,omitempty"`
 }
 
+// EditedPost is the post that an edit has left. It counts as sent when the edit was, and keeps PostedAt.
+func (m Inbound) EditedPost() Inbound {
+	m.Kind, m.ID, m.Of = Post, m.Of, ""
+	return m
+}
+
+// WithContentOf is m with all that an edit can change taken from another message.
+func (m Inbound) WithContentOf(other Inbound) Inbound {
+	m.Text, m.Files, m.Omitted = other.Text, other.Files, other.Omitted
+	m.Mentions, m.Leading = other.Mentions, other.Leading
+	return m
+}
+
 // Omission is a part of a message that cannot reach the agent, in Parley's own words: "a poll", "Teams does not show
 // polls to bots".
 type Omission struct {

@@ -48,6 +48,9 @@ type Facts struct {
 	Self chat.PersonID
 	// Others are the other agents on this surface.
 	Others []chat.PersonID
+	// Agents are all who have ever been one of Parley's agents, and Bots those whom the owner lets ask.
+	Agents []chat.PersonID
+	Bots   Bots
 	Follow Follow
 	// NeedsMention is chat.Limits.NeedsMention.
 	NeedsMention bool
@@ -70,9 +73,16 @@ func Address(m chat.Inbound, f Facts) Reason {
 	case m.Kind == chat.System:
 		return SystemNotice
 	case m.Sender.Bot:
-		return FromBot
+		return f.bot(m)
 	case m.Kind == chat.Stop:
 		return StopButton
+	default:
+		return f.post(m)
+	}
+}
+
+func (f Facts) post(m chat.Inbound) Reason {
+	switch {
 	case slices.Contains(m.Mentions, f.Self):
 		return Mentioned
 	case m.Direct:

@@ -48,7 +48,7 @@ func MidTurn(setting OnMessage, m chat.Inbound, why Reason, t Running) OnMessage
 	switch {
 	case setting == Busy:
 		return Busy
-	case why == Command, why == Woken:
+	case why == Command, why == Woken, why == NamedBot:
 		return Queue
 	case setting == Steer && t.Held, setting == Interrupt && t.Approving:
 		return Queue

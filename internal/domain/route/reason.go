@@ -1,6 +1,9 @@
 package route
 
-import "strings"
+import (
+	"cmp"
+	"strings"
+)
 
 // Reason is why a message was answered or left alone. Its values are stored.
 type Reason string
@@ -59,7 +62,7 @@ const (
 func (r Reason) Addresses() bool {
 	switch r {
 	case Mentioned, Direct, RepliedTo, Watched, OwnThread, JoinedThread, StopButton, AnsweredLast, Woken, Answers, Elected,
-		ContinueButton, FollowedUp:
+		ContinueButton, FollowedUp, NamedBot:
 		return true
 	default:
 		return false
@@ -86,9 +89,8 @@ var sentences = map[Reason]string{
 	FollowedUp:     "It is news of a pull request that AGENT opened.",
 	Tied:           "It is on a pull request that AGENT opened, so it went to the conversation that did that.",
 
-	Changed:        "AGENT left it alone because it is an edit, a link preview or a deletion.",
+	Changed:        "AGENT ignored a change that is not its author's own edit, such as a link's preview.",
 	SystemNotice:   "AGENT left it alone because it is a notice by the surface, not a person's post.",
-	FromBot:        "AGENT left it alone because a bot or an app posted it.",
 	ForOtherAgent:  "AGENT left it alone because it names only other agents.",
 	ForOtherPerson: "AGENT left it alone because it opens by naming another person.",
 	NotMentioned:   "AGENT left it alone because it has no mention of AGENT outside code, quotes and forwarded text.",
@@ -113,5 +115,5 @@ var sentences = map[Reason]string{
 
 // Sentence says the reason in words, about the named agent.
 func (r Reason) Sentence(agent string) string {
-	return strings.ReplaceAll(sentences[r], "AGENT", agent)
+	return strings.ReplaceAll(cmp.Or(sentences[r], editSentences[r], botSentences[r]), "AGENT", agent)
 }

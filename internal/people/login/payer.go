@@ -86,7 +86,7 @@ func (k *Manager) payerAt(
 		const say = "The provider %s is no longer configured. Send !restart, and then your message again."
 		return Payer{}, &NoPayerError{Say: fmt.Sprintf(say, name)}
 	}
-	if !a.PerPerson || m.Sender.ID == chat.Platform.ID {
+	if !a.PerPerson || m.Sender.ID == chat.Platform.ID || m.Sender.Bot {
 		return k.sharedPayer(ctx, q, vendor, a)
 	}
 	// A plan is for its vendor's own program alone.

@@ -93,7 +93,10 @@ func (a *Audience) speaker() chat.Identity {
 }
 
 // fromPlatform reports whether no person wrote the turn's message.
-func (a *Audience) fromPlatform() bool { return a.turn.Message.Author().ID == chat.Platform.ID }
+func (a *Audience) fromPlatform() bool {
+	author := a.turn.Message.Author()
+	return author.ID == chat.Platform.ID || author.Bot
+}
 
 // Begin has the thread follow the turn, in the transaction that stores the turn. With hold, the turn is held from its
 // start wherever there is anyone to hold it from.

@@ -15,7 +15,7 @@ import (
 
 // readInbox acts on the open inputs, oldest first, and returns what the reading has come to.
 func (c *conversation) readInbox(ctx context.Context) (pass phase.Pass, err error) {
-	open, err := c.services.Store.OpenInputs(ctx, c.row.ID)
+	open, err := c.openInputs(ctx)
 	if err != nil {
 		return pass, err
 	}

@@ -26,6 +26,9 @@ func (c *conversation) answerQuestion(ctx context.Context, in store.Input) (take
 		return false, nil
 	}
 	asks, m := c.services.Asks, in.Message.V
+	if m.Sender.Bot {
+		return false, nil
+	}
 	id, by, answers, err := asks.AnsweredBy(ctx, c.services.Store.Queries, c.row.ID, m)
 	if !answers {
 		return false, err
@@ -54,6 +57,12 @@ func (c *conversation) refusal(ctx context.Context, in store.Input) (string, err
 	}
 	if refused, err := followup.Refused(ctx, q, c.row, agent, false); refused || err != nil {
 		return sayNoFollowUp, err
+	}
+	if in.Reason == route.NamedBot {
+		if !agent.Bots.Names(m.Sender.ID) {
+			return sayNotAllowed, nil
+		}
+		return "", nil
 	}
 	if admitted, err := c.services.Accounts.Admits(ctx, q, agent.Allow, m.Sender, m.Thread.Surface); !admitted {
 		return sayNotAllowed, err

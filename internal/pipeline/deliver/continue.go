@@ -106,6 +106,8 @@ func (o *Outbox) redrawEnding(ctx context.Context, a *app, turn chat.TurnID) err
 	w := o.newWriter(a, d)
 	w.parts = []part{{id: posts[last]}}
 	w.editsOnly = true
+	// A finished answer stays, whatever has become of its question.
+	w.delivery.Kind = store.DeliverWithdrawal
 	return w.run(ctx, notice{want.views[last]})
 }
 

@@ -96,6 +96,9 @@ func (o *Outbox) deliver(ctx context.Context, a *app, assignment *cluster.Assign
 	case store.DeliverLink:
 		return keepLink(ctx, a, d)
 	case store.DeliverFile:
+		if deleted, err := questionDeleted(ctx, o.store, d); deleted || err != nil {
+			return err
+		}
 		return o.upload(ctx, a, d)
 	case store.DeliverWithdrawal:
 		return o.redrawEnding(ctx, a, d.TurnID)

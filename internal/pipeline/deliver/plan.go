@@ -52,6 +52,9 @@ func (w *writer) plan(want screen) (call, bool) {
 			// A message that is gone needs no filler.
 			continue
 		}
+		if c.verb == post && w.takesBack {
+			continue
+		}
 		switch {
 		case want.final:
 			c.class = final

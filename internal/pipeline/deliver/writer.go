@@ -84,6 +84,10 @@ type writer struct {
 	editsOnly bool
 	// unhurried is set when even a final edit waits for the app's budget, behind finished answers.
 	unhurried bool
+	// takesBack is set once the question that the delivery answers has been deleted. Nothing more is posted then.
+	takesBack bool
+	delivery  store.Delivery
+	label     string
 }
 
 // part is a message on screen.
@@ -109,6 +113,9 @@ func (o *Outbox) newWriter(a *app, d store.Delivery) *writer {
 		id:    d.ID,
 		to:    to,
 		guard: surface.PostGuard{Surface: a.Surface, To: to, Since: d.CreatedAt.Time},
+
+		delivery: d,
+		label:    o.label.Get(),
 	}
 }
 
@@ -130,7 +137,7 @@ func (w *writer) run(ctx context.Context, src source) error {
 	defer w.app.scheduler.takeSlot(&w.ticket, idle)
 	w.ticket.ready = make(chan struct{}, 1)
 	for ctx.Err() == nil {
-		want, err := src.wanted(ctx)
+		want, err := w.wanted(ctx, src)
 		if err != nil {
 			return err
 		}
@@ -151,7 +158,7 @@ func (w *writer) run(ctx context.Context, src source) error {
 			}
 			wake = sooner(wake, askAgainAt)
 		case want.final:
-			return nil
+			return w.removeParts(ctx)
 		default:
 			w.app.scheduler.leave(&w.ticket)
 		}

@@ -17,7 +17,7 @@ func (r *routing) addressCommand(
 	ctx context.Context, call command.Call, f route.Facts, reason route.Reason,
 ) (route.Reason, error) {
 	switch {
-	case r.m.Kind != chat.Post || r.m.Sender.Bot || r.m.Direct || len(r.m.Mentions) > 0:
+	case r.m.Kind != chat.Post || r.m.Direct || len(r.m.Mentions) > 0:
 		return reason, nil
 	case slices.Contains(call.To, r.agent.Handle):
 		return route.Mentioned, nil

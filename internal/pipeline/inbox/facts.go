@@ -15,7 +15,7 @@ import (
 
 // facts gathers what routing needs. Only a top-level post that a roster could claim costs a call to the surface.
 func (r *routing) facts(ctx context.Context) (route.Facts, error) {
-	f := route.Facts{NeedsMention: r.app.Surface.Limits().NeedsMention}
+	f := route.Facts{NeedsMention: r.app.Surface.Limits().NeedsMention, Bots: r.agent.Bots}
 	if err := r.readApps(ctx, &f); err != nil {
 		return f, err
 	}
@@ -26,7 +26,8 @@ func (r *routing) facts(ctx context.Context) (route.Facts, error) {
 		err := r.readThread(ctx, &f)
 		return f, err
 	}
-	if f.NeedsMention || route.Address(r.m, f) != route.NotMentioned {
+	why := route.Address(r.m, f)
+	if f.NeedsMention || why != route.NotMentioned && why != route.BotNoMention {
 		return f, nil
 	}
 	if err := r.readRoster(ctx); err != nil {
@@ -45,6 +46,7 @@ func (r *routing) readApps(ctx context.Context, f *route.Facts) error {
 	}
 	r.neighbours = map[chat.PersonID]surface.App{}
 	for _, row := range known {
+		f.Agents = append(f.Agents, row.Person)
 		app, configured := r.inbox.Apps.Get()[row.ID]
 		switch {
 		case row.ID == r.app.ID:

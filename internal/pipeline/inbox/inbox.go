@@ -3,6 +3,7 @@
 package inbox
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -101,10 +102,13 @@ func (in *Inbox) receive(ctx context.Context, app surface.App, messages ...chat.
 
 // Add stores a message that has been screened, unless the app has had it before.
 func (in *Inbox) Add(ctx context.Context, tx *store.Tx, app surface.App, m chat.Inbound) error {
-	lane := store.Lane(app.ID, m.Thread)
+	lane, err := laneOf(ctx, tx, app, m)
+	if err != nil {
+		return err
+	}
 	added, err := tx.AddMessage(ctx, store.AddMessageParams{
 		App: app.ID, Channel: m.Thread.Channel, MessageID: m.ID, Agent: app.Agent, Lane: lane,
-		Message: store.AsJSON(m), SentAt: store.At(m.SentAt), ReceivedAt: store.Now(),
+		Message: store.AsJSON(m), SentAt: store.At(m.SentAt), ReceivedAt: store.Now(), Kind: m.Kind, Post: m.Of,
 	})
 	if err != nil {
 		return err
@@ -116,7 +120,7 @@ func (in *Inbox) Add(ctx context.Context, tx *store.Tx, app surface.App, m chat.
 		in.Lanes.NotifyAfter(tx, lane)
 	}
 	if m.Leaked {
-		return tx.Withhold(ctx, m.Thread.Channel, m.ID)
+		return tx.Withhold(ctx, m.Thread.Channel, cmp.Or(m.Of, m.ID))
 	}
 	return in.Files.SealAddresses(ctx, tx, m)
 }

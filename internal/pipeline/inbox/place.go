@@ -57,7 +57,7 @@ func recordSharing(ctx context.Context, tx *store.Tx, app surface.App, m chat.In
 	_, canLookUp := app.Surface.(surface.ChannelDirectory)
 	t := m.Thread
 	switch {
-	case canLookUp:
+	case canLookUp, m.Kind == chat.Deletion:
 		return nil
 	case m.Place.Outsiders:
 		return tx.AddSharedChannel(ctx, t.Surface, t.Workspace, t.Channel)

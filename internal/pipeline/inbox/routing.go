@@ -72,33 +72,53 @@ func (in *Inbox) route(ctx context.Context, row store.Message, newer <-chan stru
 			return err
 		}
 	}
-	return in.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
-		if err := r.record(ctx, tx, reason); err != nil {
+	return in.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error { return r.commit(ctx, tx, reason, then) })
+}
+
+// commit writes a decision, unless it is for a bot that has reached a limit.
+func (r *routing) commit(ctx context.Context, tx *store.Tx, reason route.Reason, then effect) error {
+	if reason == route.NamedBot {
+		limited, err := r.limitBot(ctx, tx)
+		if err != nil {
 			return err
 		}
-		if then == nil {
-			return nil
+		if limited != route.NamedBot {
+			return r.record(ctx, tx, limited)
 		}
-		return then(ctx, tx)
-	})
+	}
+	if err := r.record(ctx, tx, reason); err != nil {
+		return err
+	}
+	if err := r.claimThread(ctx, tx); err != nil || then == nil {
+		return err
+	}
+	return then(ctx, tx)
 }
 
 // taken reports whether the agent or a command gets the message.
 func taken(reason route.Reason) bool { return reason.Addresses() || reason == route.Command }
 
-// record stores the decision's reason, and the agent's claim to the thread if the message makes one.
+// record stores the decision's reason.
 func (r *routing) record(ctx context.Context, tx *store.Tx, reason route.Reason) error {
 	// Other people's talk is not kept. A reply is, for a while, in case it overtook its root.
 	var keep store.Inbound
 	if reason == route.NotOwnThread {
 		keep = r.row.Message
 	}
-	err := tx.DecideMessage(ctx, store.DecideMessageParams{
+	var bot chat.PersonID
+	if r.m.Sender.Bot {
+		bot = r.m.Sender.ID
+	}
+	return tx.DecideMessage(ctx, store.DecideMessageParams{
 		App: r.row.App, Channel: r.row.Channel, MessageID: r.row.MessageID, Reason: reason, Message: keep,
-		Unseen: r.m.Kind == chat.Post && !taken(reason) && r.m.Sender.ID != r.self,
+		Unseen: r.m.Kind == chat.Post && !taken(reason) && r.m.Sender.ID != r.self, Bot: bot,
 	})
-	if err != nil || !r.claims {
-		return err
+}
+
+// claimThread stores the agent's claim to the thread, if the message makes one.
+func (r *routing) claimThread(ctx context.Context, tx *store.Tx) error {
+	if !r.claims {
+		return nil
 	}
 	claimed := r.m.Thread
 	if r.m.Main {
@@ -108,13 +128,22 @@ func (r *routing) record(ctx context.Context, tx *store.Tx, reason route.Reason)
 	if err := tx.ClaimThread(ctx, lane); err != nil {
 		return err
 	}
+	if !r.m.PostedAt.IsZero() {
+		// The replies so far were written before an edit called the agent in.
+		return nil
+	}
 	return tx.ReopenReplies(ctx, lane)
 }
 
 // decide returns why the message is taken or left, and what else to write, which may be nil.
 func (r *routing) decide(ctx context.Context) (route.Reason, effect, error) {
-	if r.app.Surface == nil {
+	switch {
+	case r.app.Surface == nil:
 		return route.NoAgent, nil, nil
+	case r.m.Kind == chat.Edited:
+		return r.decideEdit(ctx)
+	case r.m.Kind == chat.Deletion:
+		return route.Deletion, r.dropDeleted, nil
 	}
 	facts, err := r.facts(ctx)
 	if err != nil {
@@ -124,6 +153,21 @@ func (r *routing) decide(ctx context.Context) (route.Reason, effect, error) {
 		then, err := r.leaked(ctx)
 		return route.Leaked, then, err
 	}
+	if deleted, err := r.wasDeleted(ctx); deleted || err != nil {
+		return route.Deleted, nil, err
+	}
+	if !r.m.Sender.Bot {
+		reason, then, err := r.decidePerson(ctx, facts)
+		// The look-up may show that the sender is a bot after all.
+		if reason != route.FromBot || err != nil {
+			return reason, then, err
+		}
+	}
+	return r.decideBot(ctx, facts)
+}
+
+// decidePerson is decide for a message that is not known to be a bot's.
+func (r *routing) decidePerson(ctx context.Context, facts route.Facts) (_ route.Reason, _ effect, err error) {
 	reason := route.Address(r.m, facts)
 	call, isCommand := command.Parse(r.m)
 	if isCommand {
@@ -191,15 +235,16 @@ func (r *routing) checkSender(ctx context.Context, call command.Call) (route.Rea
 	case err != nil:
 		return "", nil, err
 	case sender.Bot:
-		r.claims = false
 		return route.FromBot, nil, nil
 	case !admitted:
 		return route.NotAllowed, r.refuse, nil
-	case r.m.Late && r.row.ReceivedAt.Sub(r.m.SentAt) > staleAfter:
+	case r.isStale():
 		return route.TooOld, r.notice(sayTooOld), nil
 	}
 	return "", nil, nil
 }
+
+func (r *routing) isStale() bool { return r.m.Late && r.row.ReceivedAt.Sub(r.m.SentAt) > staleAfter }
 
 // complete fills in what the delivery left out. vanished is true if the surface has lost what the message is about.
 func (r *routing) complete(ctx context.Context) (vanished bool, err error) {

@@ -65,6 +65,7 @@ func (p *Builder) String() string { return strings.TrimSpace(p.b.String()) }
 
 // Message adds a message that the agent is to answer.
 func (p *Builder) Message(m chat.Inbound) {
+	p.botNote(m.Author())
 	if m.About != "" {
 		p.b.WriteString(fence("about", "", m.About))
 	}

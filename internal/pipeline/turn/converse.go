@@ -25,7 +25,7 @@ func (r *run) converse(ctx context.Context, draft *compose.Draft) outcome {
 	p := draft.Prompt()
 	for repairs := 0; ; repairs++ {
 		passagesBefore := r.journal.Passages()
-		result := r.pursue(ctx, p)
+		result := r.pursueEdited(ctx, p)
 		if result.ending != answered || r.spec.Agent.Output == nil {
 			return result
 		}

@@ -23,6 +23,7 @@ var (
 	Interrupted = ended(event.Interrupted, "Interrupted by a newer message.")
 	Stopped     = ended(event.Stopped, "Stopped.")
 	Forgotten   = ended(event.Stopped, "Stopped by !new.")
+	Deleted     = ended(event.Stopped, "Stopped, since the question was deleted.")
 	Erased      = ended(event.Stopped, "Stopped, since this conversation is being erased.")
 	Shutdown    = ended(event.Shutdown,
 		"The server is stopping, so this turn was cut short.")

@@ -51,6 +51,8 @@ func (r *run) follow(ctx context.Context) outcome {
 			err = r.journal.Flush(ctx)
 		case input := <-r.steers:
 			err = r.steer(ctx, input)
+		case <-r.turn.edits.arrived:
+			err = r.steerEdits(ctx)
 		case <-r.turn.waits.Ended():
 			silence.restart()
 		case <-silence.timer.C:
@@ -189,7 +191,8 @@ func (r *run) steer(ctx context.Context, input store.Input) error {
 		r.steers = nil
 		return nil
 	}
-	if err := r.takeSteer(ctx, input); err != nil {
+	if taken, err := r.takeSteer(ctx, input); !taken || err != nil {
+		r.steers = nil
 		return err
 	}
 	if err := steerer.Steer(ctx, runtime.Prompt{Text: text}); err != nil {
@@ -201,13 +204,20 @@ func (r *run) steer(ctx context.Context, input store.Input) error {
 }
 
 // takeSteer makes a message this turn's, and keeps the repositories that it links to for the next.
-func (r *run) takeSteer(ctx context.Context, input store.Input) error {
-	return r.order.Claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
+// It takes none that has been edited or deleted since it was offered.
+func (r *run) takeSteer(ctx context.Context, input store.Input) (taken bool, err error) {
+	err = r.order.Claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
+		now, err := tx.GetInput(ctx, tx.ID, input.MessageID)
+		taken = !now.IsDeleted() && now.Message.V.Text == input.Message.V.Text
+		if err != nil || !taken {
+			return err
+		}
 		if err := tx.SetInput(ctx, input.ID, store.InputTaken, r.spec.ID); err != nil {
 			return err
 		}
 		return repolist.AskForLinked(ctx, tx, r.spec.Agent, r.spec.ID, input.Message.V.Text)
 	})
+	return taken, err
 }
 
 func (r *run) returnSteer(ctx context.Context, input store.Input) error {
@@ -223,5 +233,8 @@ func (r *run) markSteerRead(ctx context.Context) error {
 	}
 	read := r.unread[0]
 	r.unread = r.unread[1:]
+	if read.Kind == store.InputEdit {
+		return r.logEdit(ctx, read.Message.V)
+	}
 	return r.journal.Append(ctx, messageEvent(read.Message.V))
 }

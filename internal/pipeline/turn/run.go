@@ -196,8 +196,14 @@ func (r *run) compose(ctx context.Context, started start) (*compose.Draft, error
 		defer revoke()
 		return repositories.FetchBranch(ctx, repo, branch)
 	}
+	inputs, err := r.presentInputs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	spec := r.spec
+	spec.Inputs = inputs
 	return compose.Write(ctx, compose.Turn{
-		Spec: r.spec, Repos: r.preparer.Present(r.guard.Repos()), FirstSeq: r.firstSeq, Memory: r.memory,
+		Spec: spec, Repos: r.preparer.Present(r.guard.Repos()), FirstSeq: r.firstSeq, Memory: r.memory,
 		Cold: started.cold, Remembers: r.session.remembers, Interrupts: r.order.Interrupts,
 		Troubles: r.preparer.Troubles(), Services: r.session.plan.Recipe.Services,
 		FollowBranches: follow, FetchBranch: fetch, IsThreadLink: r.guard.IsThreadLink, Items: r.tools,

@@ -66,6 +66,7 @@ type Turn struct {
 	// steers carries messages into the turn, and offered has their ids.
 	steers  chan store.Input
 	offered []string
+	edits   edits
 	done    chan error
 }
 
@@ -84,6 +85,7 @@ func (s *Starter) Start(ctx context.Context, order Order) (*Turn, error) {
 		}),
 		waits:  approval.NewWaits(),
 		steers: make(chan store.Input, maxSteers),
+		edits:  edits{arrived: make(chan struct{}, 1)},
 		done:   make(chan error, 1),
 	}
 	var firstSeq int64

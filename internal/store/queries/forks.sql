@@ -50,9 +50,9 @@ FROM events e WHERE e.conversation_id = @original
         WHERE z.conversation_id = @original AND z.seq >= @last_turn AND z.kind = 'turn_ended'));
 
 -- name: ForkInputs :exec
-INSERT INTO inputs (id, conversation_id, message_id, kind, state, message, reason, turn_id, sent_at)
+INSERT INTO inputs (id, conversation_id, message_id, kind, state, message, reason, turn_id, sent_at, edited, deleted_at)
 SELECT i.id || CAST(@suffix AS TEXT), CAST(@copy AS TEXT), i.message_id || CAST(@suffix AS TEXT), i.kind, i.state,
-       i.message, i.reason, COALESCE(t.id, ''), i.sent_at
+       i.message, i.reason, COALESCE(t.id, ''), i.sent_at, i.edited, i.deleted_at
 FROM inputs i LEFT JOIN turns t ON t.id = i.turn_id || CAST(@suffix AS TEXT)
 WHERE i.conversation_id = @original AND i.state = 'taken'
     AND (t.id IS NOT NULL OR i.kind = 'forget' AND i.sent_at <= @until);

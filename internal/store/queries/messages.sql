@@ -1,6 +1,6 @@
 -- name: AddMessage :execrows
-INSERT INTO messages (app, channel, message_id, agent, lane, message, sent_at, received_at)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+INSERT INTO messages (app, channel, message_id, agent, lane, message, sent_at, received_at, kind, post)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
 ON CONFLICT DO NOTHING;
 
 -- name: UndecidedLanes :many
@@ -10,7 +10,7 @@ SELECT DISTINCT lane FROM messages WHERE reason = '';
 SELECT * FROM messages WHERE lane = $1 AND reason = '' ORDER BY sent_at, received_at LIMIT 1;
 
 -- name: DecideMessage :exec
-UPDATE messages SET reason = $4, unseen = $5, message = $6
+UPDATE messages SET reason = $4, unseen = $5, message = $6, bot = $7
 WHERE app = $1 AND channel = $2 AND message_id = $3;
 
 -- name: ReopenReplies :exec

@@ -34,6 +34,9 @@ func (d delivery) happened(ctx context.Context, t thread) error {
 	if err := d.sink.Happened(ctx, e.Occurrence()); err != nil {
 		return err
 	}
+	if d.Action == "edited" && d.Changes.Body != nil {
+		return d.revised(ctx, t, d.app.opening(t), t.issue.Updated)
+	}
 	if d.Action != "opened" {
 		return nil
 	}

@@ -65,6 +65,8 @@ type payload struct {
 		Title *struct {
 			From string `json:"from"`
 		} `json:"title"`
+		// Body is set when an edit has changed the description.
+		Body *struct{} `json:"body"`
 	} `json:"changes"`
 
 	// A push has these.
@@ -233,13 +235,7 @@ func (d delivery) receive(ctx context.Context, t thread, p post) error {
 func (d delivery) commented(ctx context.Context, t thread) error {
 	p := d.app.comment(t, *d.Comment)
 	if d.Action != "created" {
-		// Someone other than its author may have made an edit.
-		m := d.inThread(t, d.Pull)
-		m.Kind = chat.Change
-		m.ID = p.ID + "/" + chat.MessageID(d.key)
-		m.Sender = p.Author
-		m.SentAt = p.At
-		return d.sink.Receive(ctx, m)
+		return d.revised(ctx, t, p, d.Comment.Updated)
 	}
 	if !t.isPull() {
 		return d.receive(ctx, t, p)

@@ -54,6 +54,10 @@ func (d arrival) happened(ctx context.Context, s subject) error {
 	if err := d.sink.Happened(ctx, d.occurrence(s)); err != nil {
 		return err
 	}
+	if d.Action == "deleted" || d.Action == "edited" && d.Changes.Body != nil {
+		s.opening.updatedAt = s.updatedAt
+		return d.revised(ctx, s.in, s.opening)
+	}
 	if d.Action != "opened" {
 		return nil
 	}

@@ -87,6 +87,8 @@ type post struct {
 	// at is when others could first see it.
 	at    time.Time
 	about string
+	// updatedAt is zero where GitHub does not say.
+	updatedAt time.Time
 	// root is the first comment of its review thread, if it is in one.
 	root int64
 }
@@ -106,7 +108,10 @@ func pullPost(pull *gh.PullRequest) post {
 }
 
 func commentPost(c *gh.IssueComment) post {
-	return post{id: messageID(issueComment, c.GetID()), author: c.GetUser(), body: c.GetBody(), at: c.GetCreatedAt().Time}
+	return post{
+		id: messageID(issueComment, c.GetID()), author: c.GetUser(), body: c.GetBody(), at: c.GetCreatedAt().Time,
+		updatedAt: c.GetUpdatedAt().Time,
+	}
 }
 
 func reviewPost(r *gh.PullRequestReview) post {
@@ -131,7 +136,7 @@ func linePost(c *gh.PullRequestComment, submitted time.Time) post {
 	p := post{
 		id: messageID(reviewComment, c.GetID()), author: c.GetUser(), body: c.GetBody(), at: c.GetCreatedAt().Time,
 		about: forge.Comment{Lines: lines, Outdated: outdated, Hunk: c.GetDiffHunk()}.About(),
-		root:  c.GetInReplyTo(),
+		root:  c.GetInReplyTo(), updatedAt: c.GetUpdatedAt().Time,
 	}
 	if p.root == 0 {
 		p.root = c.GetID()

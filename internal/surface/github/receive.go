@@ -56,6 +56,8 @@ type envelope struct {
 	Changes struct {
 		// OldIssue is set when an issue is "opened" by being transferred from another repository.
 		OldIssue *struct{} `json:"old_issue"`
+		// Body is set when an edit has changed the text.
+		Body *struct{} `json:"body"`
 	} `json:"changes"`
 }
 
@@ -108,6 +110,9 @@ func (a *App) take(ctx context.Context, sink surface.Sink, name string, payload 
 	case *gh.PullRequestReviewEvent:
 		return d.receive(ctx, d.onPull(e.PullRequest), reviewPost(e.Review))
 	case *gh.PullRequestReviewCommentEvent:
+		if d.Action != "created" {
+			return d.receive(ctx, d.onPull(e.PullRequest), linePost(e.Comment, time.Time{}))
+		}
 		// A comment that was drafted with its review is sent only now.
 		return d.receive(ctx, d.onPull(e.PullRequest), linePost(e.Comment, e.Comment.GetUpdatedAt().Time))
 	case *gh.PullRequestReviewThreadEvent:
@@ -212,25 +217,27 @@ func (d arrival) receive(ctx context.Context, in chat.Inbound, p post) error {
 	if d.Action == "created" || d.Action == "submitted" {
 		return d.posted(ctx, in, p)
 	}
-	// Someone other than its author may have made an edit.
-	in.Kind = chat.Change
-	in.ID = p.id + "/" + chat.MessageID(d.key)
-	in.Sender = person(p.author)
-	in.SentAt = p.at
-	in.Late = time.Since(p.at) > time.Minute
-	return d.sink.Receive(ctx, in)
+	return d.revised(ctx, in, p)
 }
 
 // posted passes on a new post.
 func (d arrival) posted(ctx context.Context, in chat.Inbound, p post) error {
+	m, err := d.readPost(ctx, in, p)
+	if err != nil {
+		return err
+	}
+	return d.sink.Receive(ctx, m)
+}
+
+func (d arrival) readPost(ctx context.Context, in chat.Inbound, p post) (chat.Inbound, error) {
 	m := d.app.read(in, d.slug, p)
 	if !m.Sender.Bot {
 		// A quote is left uncounted if its thread is gone. After any other failure the sweep brings the event again.
 		err := mentionable(d.slug).ReadQuotes(ctx, &m, p.body, d.app)
 		if err != nil && !surface.Classify(err).Final() {
-			return err
+			return m, err
 		}
 	}
 	m.Late = time.Since(m.SentAt) > time.Minute
-	return d.sink.Receive(ctx, m)
+	return m, nil
 }

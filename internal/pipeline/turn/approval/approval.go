@@ -190,6 +190,9 @@ func (a *Approvals) saidByPeople(ctx context.Context) ([]string, error) {
 	messages, err := a.o.Store.Said(ctx, a.o.Spec.Conversation.ID)
 	var said []string
 	for _, m := range messages {
+		if m.V.Sender.Bot {
+			continue
+		}
 		said = append(said, m.V.Text)
 		for _, named := range m.V.Mentions {
 			said = append(said, string(named))

@@ -139,6 +139,10 @@ func privateTurns(ctx context.Context, t Turn, d *Draft) error {
 		since = max(since, last[0].FirstSeq)
 	}
 	rows, err := t.Store.Interludes(ctx, t.Memory.ID, since)
+	if err != nil || len(rows) == 0 {
+		return err
+	}
+	texts, err := loadPresentTexts(ctx, t)
 	if err != nil {
 		return err
 	}
@@ -148,7 +152,7 @@ func privateTurns(ctx context.Context, t Turn, d *Draft) error {
 			// The running turn has become private since its first prompt.
 			continue
 		}
-		d.text.Interlude(body)
+		d.text.Interlude(texts.update(body))
 	}
 	return nil
 }
@@ -171,6 +175,10 @@ func eachTurn(ctx context.Context, t Turn, from int64, visit func(*event.Summary
 	if err != nil {
 		return err
 	}
+	texts, err := loadPresentTexts(ctx, t)
+	if err != nil {
+		return err
+	}
 	var summary event.Summary
 	for e, err := range t.Store.Events(ctx, t.Memory.ID, from-1) {
 		if err != nil || e.Seq >= t.FirstSeq {
@@ -182,6 +190,7 @@ func eachTurn(ctx context.Context, t Turn, from int64, visit func(*event.Summary
 		if _, starts := e.Body.(event.TurnStarted); starts {
 			summary = event.Summary{}
 		}
+		e.Body = texts.update(e.Body)
 		summary.Add(e)
 		if end, ends := e.Body.(event.TurnEnded); ends && end.Ending != event.Retried && !summary.StartedAt.IsZero() {
 			visit(&summary)

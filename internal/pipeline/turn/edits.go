@@ -1,0 +1,181 @@
+package turn
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"parley/internal/domain/chat"
+	"parley/internal/lib/async"
+	"parley/internal/pipeline/prompt"
+	"parley/internal/pipeline/repolist"
+	"parley/internal/runtime"
+	"parley/internal/store"
+)
+
+// edits holds a turn's messages that have been edited since the agent was last told, as they now read.
+type edits struct {
+	arrived chan struct{}
+
+	mu      sync.Mutex
+	pending []chat.Inbound
+	closed  bool
+}
+
+// Edit has the agent told, before it answers, that one of the turn's messages now reads as m. It reports false if the
+// turn is past that.
+func (t *Turn) Edit(m chat.Inbound) bool {
+	e := &t.edits
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.closed || t.IsEnding() {
+		return false
+	}
+	e.pending = slices.DeleteFunc(e.pending, func(older chat.Inbound) bool { return older.ID == m.ID })
+	e.pending = append(e.pending, m)
+	async.Notify(e.arrived)
+	return true
+}
+
+func (e *edits) take() []chat.Inbound {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	taken := e.pending
+	e.pending = nil
+	return taken
+}
+
+// close takes no more edits, unless one is pending. It reports whether it has closed.
+func (e *edits) close() bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.closed = len(e.pending) == 0
+	return e.closed
+}
+
+// presentInputs are the turn's messages as they stand when its prompt is written, which may be long after it began.
+func (r *run) presentInputs(ctx context.Context) ([]store.Input, error) {
+	inputs := slices.Clone(r.spec.Inputs)
+	for _, m := range r.turn.edits.take() {
+		i := slices.IndexFunc(inputs, func(in store.Input) bool { return in.MessageID == m.ID })
+		if i < 0 {
+			continue
+		}
+		inputs[i].Message.V = inputs[i].Message.V.WithContentOf(m)
+		if err := r.logEdit(ctx, m); err != nil {
+			return nil, err
+		}
+	}
+	if len(inputs) == 1 {
+		// The turn is stopped if its only message is deleted.
+		return inputs, nil
+	}
+	var standing []store.Input
+	for _, in := range inputs {
+		stands, err := r.stillAnswers(ctx, in.MessageID)
+		if err != nil {
+			return nil, err
+		}
+		if stands {
+			standing = append(standing, in)
+		}
+	}
+	if len(standing) == 0 {
+		return nil, Deleted
+	}
+	return standing, nil
+}
+
+// stillAnswers reports whether a message is this turn's, and has not been deleted.
+func (r *run) stillAnswers(ctx context.Context, id chat.MessageID) (bool, error) {
+	in, err := r.shared.Store.GetInput(context.WithoutCancel(ctx), r.spec.Conversation.ID, id)
+	return in.TurnID == r.spec.ID && !in.IsDeleted(), err
+}
+
+// takeEdits returns the edits of those messages that the turn still answers.
+func (r *run) takeEdits(ctx context.Context, earlier ...chat.Inbound) (kept []chat.Inbound, _ error) {
+	for _, m := range append(earlier, r.turn.edits.take()...) {
+		stands, err := r.stillAnswers(ctx, m.ID)
+		if err != nil {
+			return nil, err
+		}
+		if stands {
+			kept = append(kept, m)
+		}
+	}
+	return kept, nil
+}
+
+// logEdit logs an edit as the agent gets it, and keeps the repositories that it links to for the next turn.
+func (r *run) logEdit(ctx context.Context, m chat.Inbound) error {
+	if err := r.journal.Append(ctx, messageEvent(m)); err != nil {
+		return err
+	}
+	return r.order.Claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
+		return repolist.AskForLinked(ctx, tx, r.spec.Agent, r.spec.ID, m.Text)
+	})
+}
+
+// steerEdits gives edits to an agent that takes messages while it works. For any other they stay pending.
+func (r *run) steerEdits(ctx context.Context) error {
+	steerer, ok := r.agent().(runtime.Steerer)
+	if !ok || r.steers == nil || ctx.Err() != nil {
+		return nil
+	}
+	edited, err := r.takeEdits(ctx)
+	for _, m := range edited {
+		r.unread = append(r.unread, store.Input{Kind: store.InputEdit, Message: store.AsJSON(m)})
+		if r.steers != nil && steerer.Steer(ctx, runtime.Prompt{Text: prompt.Edit(m)}) != nil {
+			r.steers = nil
+		}
+	}
+	return err
+}
+
+// pursueEdited is pursue, until the agent has answered its messages as they now read. An answer that was written
+// without an edit is taken back, so the thread is left with one.
+func (r *run) pursueEdited(ctx context.Context, p runtime.Prompt) outcome {
+	for {
+		result := r.pursue(ctx, p)
+		if result.ending != answered || ctx.Err() != nil {
+			return result
+		}
+		missed, err := r.missedEdits(ctx)
+		if err != nil {
+			return failureUnlessCut(ctx, Broken, err)
+		}
+		if len(missed) == 0 {
+			return result
+		}
+		r.journal.Retract(r.journal.Passages())
+		for _, m := range missed {
+			if err := r.logEdit(ctx, m); err != nil {
+				return failureUnlessCut(ctx, Broken, err)
+			}
+		}
+		p = runtime.Prompt{Text: prompt.MissedEdits(missed)}
+	}
+}
+
+// missedEdits returns the edits that the agent finished without. If there are none, the turn takes no more.
+func (r *run) missedEdits(ctx context.Context) ([]chat.Inbound, error) {
+	var unread []chat.Inbound
+	for _, in := range r.unread {
+		if in.Kind == store.InputEdit {
+			unread = append(unread, in.Message.V)
+			continue
+		}
+		// A message that the agent never had waits for the next turn, and so do those behind it.
+		r.steers = nil
+		if err := r.returnSteer(ctx, in); err != nil {
+			return nil, err
+		}
+	}
+	r.unread = nil
+	for {
+		missed, err := r.takeEdits(ctx, unread...)
+		if err != nil || len(missed) > 0 || r.turn.edits.close() {
+			return missed, err
+		}
+	}
+}
