@@ -77,6 +77,15 @@ func TestEDIT2ARunningTurnIsSteeredAndAnswersOnce(t *testing.T) {
 	})
 }
 
+func TestEDIT2ALinkThatAnEditAddsIsRead(t *testing.T) {
+	scenario(t, func(w *world) {
+		linked := w.say(ben, slacktest.Help, "the disk is full")
+		root := w.ask("{tool 20s}")
+		w.edit(root, w.echo.Mention()+" see <"+linked.Link()+">")
+		w.wantPrompt("the disk is full", "has edited a message")
+	})
+}
+
 func TestEDIT2AnAgentThatCannotBeSteeredAnswersAgainInTheSameTurn(t *testing.T) {
 	scenario(t, func(w *world) {
 		root := w.ask("{say for production}{wait 20s}")

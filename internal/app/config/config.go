@@ -86,6 +86,7 @@ func (c *Config) DefaultAgent(runtime string) agent.Agent {
 		MaxSteps: 500,
 		Budget:   usage.Caps{Session: usage.Dollars(25), Day: usage.Dollars(200)},
 		Allow:    route.Allow{Members: true},
+		Bots:     route.Bots{PerHour: route.DefaultBotRate},
 		Follow:   route.FollowOwn,
 		WarmFor:  10 * time.Minute,
 		SpareFor: time.Hour,

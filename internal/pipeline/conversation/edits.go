@@ -71,6 +71,7 @@ func (c *conversation) edit(ctx context.Context, in store.Input) error {
 		}
 		reason := phase.DecideEdit(edit, post, running)
 		edited := post.Message.V.WithContentOf(edit)
+		edited.Public = edited.Public || edit.Public
 		if reason == route.EditWhileRuns && !c.turn.Edit(edited) {
 			return nil
 		}

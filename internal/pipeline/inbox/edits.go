@@ -115,14 +115,16 @@ func (r *routing) passEdit(ctx context.Context, to chat.ConversationID) (route.R
 	edit := r.m
 	r.m = edit.EditedPost()
 	vanished, err := r.complete(ctx)
-	edit = edit.WithContentOf(r.m)
-	r.m = edit
+	r.m = edit.WithContentOf(r.m)
 	if vanished || err != nil {
 		return route.EditOutdated, nil, err
 	}
+	if _, err := r.inbox.locate(ctx, r.app, &r.m); err != nil {
+		return "", nil, err
+	}
 	return route.EditPassed, func(ctx context.Context, tx *store.Tx) error {
 		return r.inbox.Submit(ctx, tx, store.NewInput{
-			Conversation: to, Request: store.EditRequest{}, Message: edit, Reason: route.EditPassed,
+			Conversation: to, Request: store.EditRequest{}, Message: r.m, Reason: route.EditPassed,
 		})
 	}, nil
 }

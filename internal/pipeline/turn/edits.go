@@ -123,13 +123,24 @@ func (r *run) steerEdits(ctx context.Context) error {
 		return nil
 	}
 	edited, err := r.takeEdits(ctx)
+	if err != nil {
+		return err
+	}
 	for _, m := range edited {
 		r.unread = append(r.unread, store.Input{Kind: store.InputEdit, Message: store.AsJSON(m)})
-		if r.steers != nil && steerer.Steer(ctx, runtime.Prompt{Text: prompt.Edit(m)}) != nil {
+		if r.steers == nil {
+			continue
+		}
+		text, err := r.draft.Edits(ctx, m)
+		if err == nil {
+			err = steerer.Steer(ctx, runtime.Prompt{Text: text})
+		}
+		if err != nil {
+			// The edit stays unread, so the agent gets it once it has finished.
 			r.steers = nil
 		}
 	}
-	return err
+	return nil
 }
 
 // pursueEdited is pursue, until the agent has answered its messages as they now read. An answer that was written
@@ -147,14 +158,25 @@ func (r *run) pursueEdited(ctx context.Context, p runtime.Prompt) outcome {
 		if len(missed) == 0 {
 			return result
 		}
-		r.journal.Retract(r.journal.Passages())
-		for _, m := range missed {
-			if err := r.logEdit(ctx, m); err != nil {
-				return failureUnlessCut(ctx, Broken, err)
-			}
+		if p, err = r.askAgain(ctx, missed); err != nil {
+			return failureUnlessCut(ctx, Broken, err)
 		}
-		p = runtime.Prompt{Text: prompt.MissedEdits(missed)}
 	}
+}
+
+// askAgain takes the answer back, and returns the prompt for another.
+func (r *run) askAgain(ctx context.Context, missed []chat.Inbound) (runtime.Prompt, error) {
+	text, err := r.draft.Edits(ctx, missed...)
+	if err != nil {
+		return runtime.Prompt{}, err
+	}
+	r.journal.Retract(r.journal.Passages())
+	for _, m := range missed {
+		if err := r.logEdit(ctx, m); err != nil {
+			return runtime.Prompt{}, err
+		}
+	}
+	return runtime.Prompt{Text: text + "\n" + prompt.AnswerAgain}, nil
 }
 
 // missedEdits returns the edits that the agent finished without. If there are none, the turn takes no more.

@@ -5,8 +5,27 @@ import (
 
 	"parley/internal/domain/chat"
 	"parley/internal/domain/event"
+	"parley/internal/pipeline/audience"
 	"parley/internal/pipeline/prompt"
 )
+
+// Edits is the prompt that tells the agent how messages of the running turn now read.
+func (d *Draft) Edits(ctx context.Context, edited ...chat.Inbound) (string, error) {
+	var p prompt.Builder
+	for _, m := range edited {
+		// Outsiders may have come since the turn's audience was settled.
+		if !m.Public || d.turn.Spec.Audience.Thread() == audience.World {
+			if err := addLinks(ctx, d.turn, &p, []chat.Inbound{m}); err != nil {
+				return "", err
+			}
+		}
+		p.Edit(m)
+		if err := addOmissions(ctx, d.turn, &p, m); err != nil {
+			return "", err
+		}
+	}
+	return p.String(), nil
+}
 
 // presentTexts has what a conversation's edited and deleted messages now say. The log keeps what they said then.
 type presentTexts map[chat.MessageID]string

@@ -20,7 +20,7 @@ const maxCommand = 64 << 10
 // repoCommands adds the repositories' command that a message names, if it names one. The message stays text.
 func repoCommands(ctx context.Context, t Turn, d *Draft, message string) error {
 	named := commandName.FindStringSubmatch(message)
-	if named == nil || t.Spec.Message().Work.Fork {
+	if named == nil || t.Spec.Message().Work.Fork || t.Spec.Message().Sender.Bot {
 		return nil
 	}
 	dirs := []string{"."}
