@@ -169,7 +169,8 @@ func (l *Linear) query(c st.Call) st.Answer {
 			Type:    in.Get("content.type").Str,
 			Body:    in.Get("[body,content.body].0").Str,
 		}
-		if action, parameter := in.Get("content.action").Str, in.Get("content.parameter").Str; w.Type == "action" {
+		if w.Type == "action" {
+			action, parameter := in.Get("content.action").Str, in.Get("content.parameter").Str
 			w.Body = action + " " + parameter
 			if action == "" || parameter == "" {
 				return l.Violation("Linear would not take %s", in.Raw)
