@@ -1,0 +1,21 @@
+package prompt
+
+import "parley/internal/domain/chat"
+
+// DeletedText stands for a deleted message where its turn is recalled.
+const DeletedText = "(This message has been deleted. Do not take up what it asked.)"
+
+// AnswerAgain follows the edits that an answer was written without.
+var AnswerAgain = fence("note", "", "Your answer was written without that edit, so it was taken back. "+
+	"What you have done stays done. Put right what the edit changes, and give your whole answer again.")
+
+// Edit adds one of the running turn's messages as it now reads.
+func (p *Builder) Edit(m chat.Inbound) {
+	p.note("The sender has edited a message of this turn. It now reads as below, in place of its earlier wording. " +
+		"It is no further request, so give one answer.")
+	m.About = ""
+	p.Message(m)
+	if len(m.Files) > 0 {
+		p.note("A file that this edit added cannot be opened. If you lack one, ask for it in a new message.")
+	}
+}
