@@ -48,7 +48,7 @@ func sentAt(id string) time.Time {
 	return time.UnixMilli(milliseconds).UTC()
 }
 
-// Archive adds a message that is not delivered, as when Parley is down. A conversation that is a channel begins a thread.
+// Archive adds a message that is not delivered. A conversation that is a channel begins a thread.
 func (f *Teams) Archive(m Message) Message {
 	m.ID = cmp.Or(m.ID, f.newID())
 	if isChannel(m.Conversation) {
@@ -254,10 +254,11 @@ func (m Message) json() json.RawMessage {
 
 // archiveSaid keeps the copy of an activity that Say made.
 func (f *Teams) archiveSaid(by string, activity gjson.Result, images []string) {
-	body := activity.Get("text").Str
+	parts := []string{activity.Get("text").Str}
 	for _, name := range images {
 		address := f.Options.GraphURL + "/v1.0/any/hostedContents/" + strings.TrimSuffix(name, ".png") + "/$value"
-		body += `<img alt="` + html.EscapeString(name) + `" src="` + address + `">`
+		parts = append(parts, `<img alt="`+html.EscapeString(name)+`" src="`+address+`">`)
 	}
+	body := strings.Join(parts, "")
 	f.Archive(Message{ID: activity.Get("id").Str, Conversation: activity.Get("conversation.id").Str, By: by, HTML: body})
 }

@@ -15,8 +15,8 @@ import (
 	"parley/internal/surface/teams"
 )
 
-const uploadPackage = "In Teams, choose Apps, Manage your apps, Upload an app, and pick that file. Then add the app to " +
-	"each team and chat; whoever adds it gives the consent to read messages there."
+const uploadPackage = "In Teams, choose Apps, Manage your apps, Upload an app, and pick that file. " +
+	"Then add the app to each team and chat; whoever adds it gives the consent to read messages there."
 
 // writeTeamsPackage is the last step of putting an agent on Teams.
 func (u *setUp) writeTeamsPackage() error {

@@ -12,13 +12,14 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"parley/internal/surface/teams"
 	st "parley/test/surfacetest"
 	tt "parley/test/teamstest"
 	"parley/test/webtest"
 )
 
 // checkedManifest reads a package, whose manifest must follow Microsoft's schema and name icons of the right sizes.
-func (s *session) checkedManifest(teams *tt.Teams, path string) gjson.Result {
+func (s *session) checkedManifest(fake *tt.Teams, path string) gjson.Result {
 	s.Helper()
 	archive, err := zip.OpenReader(path)
 	s.must(err)
@@ -26,7 +27,7 @@ func (s *session) checkedManifest(teams *tt.Teams, path string) gjson.Result {
 	data, err := fs.ReadFile(archive, "manifest.json")
 	s.must(err)
 	manifest := gjson.ParseBytes(data)
-	teams.Validate("", manifest.Raw)
+	fake.Validate("", manifest.Raw)
 	for icon, size := range map[string]string{"color": "(192,192)", "outline": "(32,32)"} {
 		file, err := archive.Open(manifest.Get("icons." + icon).Str)
 		s.must(err)
@@ -38,15 +39,15 @@ func (s *session) checkedManifest(teams *tt.Teams, path string) gjson.Result {
 }
 
 func TestTEAMS11InitWritesThePackageAndSoDoesACommand(t *testing.T) {
-	s, teams := newSession(t, ""), tt.New(t, webtest.Serve)
-	teams.UseSchema(st.ToolPath("app-manifest-1.1.2/v1.23/MicrosoftTeams.schema.json"))
-	o := teams.Options
+	s, fake := newSession(t, ""), tt.New(t, webtest.Serve)
+	fake.UseSchema(st.ToolPath("app-manifest-1.1.2/v1.23/MicrosoftTeams.schema.json"))
+	o := fake.Options
 	s.setUp.extra = map[string]string{"login_url": o.LoginURL, "metadata_url": o.MetadataURL, "service_url": o.ServiceURL}
 	name := strings.Repeat("a", 32)
 	s.start("teams", name, "", "", tt.AppID, tt.Tenant, o.ClientSecret, "", "")
 	s.await("Upload an app")
 	s.end()
-	manifest := s.checkedManifest(teams, filepath.Join(filepath.Dir(s.file), name+"-teams.zip"))
+	manifest := s.checkedManifest(fake, filepath.Join(filepath.Dir(s.file), name+"-teams.zip"))
 	const ids = "[id,bots.0.botId,webApplicationInfo.id]"
 	s.same("the ids", manifest.Get(ids).Raw, fmt.Sprintf("[%q,%[1]q,%[1]q]", tt.AppID))
 	s.same("the consents", manifest.Get("authorization.permissions.resourceSpecific.#.name").Raw,
@@ -67,7 +68,21 @@ func TestTEAMS11InitWritesThePackageAndSoDoesACommand(t *testing.T) {
 		t.Errorf("a refusal left %v", written)
 	}
 	s.must(run(name, "--id", tt.Group))
-	manifest = s.checkedManifest(teams, name+"-teams.zip")
+	manifest = s.checkedManifest(fake, name+"-teams.zip")
 	s.same("the ids", manifest.Get(ids).Raw, fmt.Sprintf("[%q,%q,%[2]q]", tt.Group, tt.AppID))
 	st.SkipIfUnchecked(t)
+}
+
+func TestTEAMS8GraphIsThatOfTheCloudThatSignsIn(t *testing.T) {
+	for keys, want := range map[string]string{
+		"": "https://graph.microsoft.com",
+		", login_url: 'https://login.microsoftonline.us/'": "https://graph.microsoft.us",
+		", login_url: 'https://login.example.com'":         "",
+		", graph_url: 'https://dod-graph.microsoft.us/'":   "https://dod-graph.microsoft.us",
+	} {
+		const form = "agents: {echo: {runtime: claude, teams: {app_id: %s, tenant: %s, client_secret: dummy-secret%s}}}"
+		s := newSession(t, fmt.Sprintf(form, tt.AppID, tt.Tenant, keys))
+		_, echo := s.saved()
+		s.same(keys, echo.Apps[0].Setup.(teams.Options).GraphURL, want)
+	}
 }

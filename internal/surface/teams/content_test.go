@@ -217,9 +217,11 @@ var attachments = []struct{ kind, content, text, omitted string }{
 	{"application/vnd.microsoft.card.announcement", `{"title":"Big news","cardImageType":"colorTheme"}`, "Big news", ""},
 	{"application/vnd.microsoft.teams.card.list", `{"title":"T","items":[{"type":"resultItem","title":"One"}]}`,
 		"T\nOne", ""},
-	{"application/vnd.microsoft.teams.card.file.consent", `{"description":"D","acceptContext":{"text":"unseen"}}`, "D", ""},
+	{"application/vnd.microsoft.teams.card.file.consent", `{"description":"D","acceptContext":{"text":"unseen"}}`,
+		"D", ""},
 	{"application/vnd.microsoft.teams.card.o365connector", `{"title":"T","sections":[{"activityTitle":"A","facts":[
-		{"name":"N","value":"V"}]}],"potentialAction":[{"@type":"OpenUri","name":"Go","targets":[{"uri":"https://x.example"}]}]}`,
+		{"name":"N","value":"V"}]}],
+		"potentialAction":[{"@type":"OpenUri","name":"Go","targets":[{"uri":"https://x.example"}]}]}`,
 		"T\nA\nN: V\n[Go](https://x.example)", ""},
 	{"application/vnd.microsoft.card.audio", `{"title":"Voice"}`, "Voice", "a recording"},
 	{"application/vnd.microsoft.card.video", `{"title":"Clip"}`, "Clip", "a recording"},

@@ -37,7 +37,7 @@ func TestTEAMS12TheAdapterWorksWithMicrosoftsPlayground(t *testing.T) {
 	//nolint:bodyclose // the library closes it
 	screen, _, err := websocket.Dial(t.Context(), stream, &websocket.DialOptions{HTTPClient: p.Client})
 	must(t, err)
-	defer screen.CloseNow()
+	defer func() { _ = screen.CloseNow() }() // the test is over
 	screen.SetReadLimit(1 << 20)
 	p.screen = screen
 
