@@ -73,3 +73,36 @@ func TestDISCORD9ARefusedButtonIsAnsweredWhereItWasPressed(t *testing.T) {
 		w.same(w.inDiscord(dt.Channel)+w.inDiscord(dt.DM(dt.Eve)), "")
 	}, onDiscord)
 }
+
+func TestDISCORD6ALinkToAPrivatePlacePastedInAPublicOneGivesTheAgentNothing(t *testing.T) {
+	scenario(t, func(w *world) {
+		paste := func(in, text string) string {
+			said := w.discord.Say(dt.Ben, in, text)
+			link := "https://discord.com/channels/" + dt.Guild + "/" + in + "/" + said.ID
+			return w.inDiscord(w.discord.Say(dt.Ana, dt.Channel, dt.Mention+" {say ok} "+link).ID)
+		}
+		// Ana can read all three.
+		closed := []dt.Overwrite{{ID: dt.Guild, Deny: dt.ViewChannel}, {ID: dt.Ana, Allow: dt.ViewChannel}}
+		for _, place := range []dt.Place{{Overwrites: closed}, {Type: 12, Parent: dt.Channel, Invited: []string{dt.Ana}}} {
+			w.wantText(paste(w.discord.AddChannel(place), "hush-plan"), "ok", threadNotRead)
+			w.wantPrompt("!hush-plan")
+		}
+		w.same(paste(w.discord.AddChannel(dt.Place{Name: "news"}), "open-plan"), "ok")
+		w.wantPrompt("open-plan")
+	}, onDiscord)
+}
+
+func TestDISCORD4AnEditThatAddsTheMentionIsAnsweredAndADeletedThreadStaysDeleted(t *testing.T) {
+	scenario(t, func(w *world) {
+		root := w.discord.Say(dt.Ana, dt.Channel, "{say one}")
+		w.pass(4 * time.Second)
+		w.discord.Rewrite(root, dt.Mention+" {say one}")
+		w.same(w.inDiscord(root.ID), "one")
+
+		w.discord.Say(dt.Ana, root.ID, "{tool 2m}{say late}")
+		w.pass(30 * time.Second)
+		w.discord.DeleteThread(root.ID)
+		w.pass(5 * time.Minute)
+		w.same(w.inDiscord(root.ID)+w.inDiscord(dt.Channel), "")
+	}, onDiscord)
+}
