@@ -52,7 +52,7 @@ func TestTheCheckerFailsABuildThatLacksAGuard(t *testing.T) {
 	if !*full {
 		t.Skip("`make chaos` runs this")
 	}
-	const findLane = "\tlane := store.Lane(app.ID, m.Thread)\n"
+	const findLane = "\tlane, err := laneOf(ctx, tx, app, m)\n"
 	for name, edits := range map[string][]edit{
 		"the duplicate key": {{"pipeline/inbox/inbox.go", findLane, "\tm.ID += chat.MessageID(store.NewID())\n" + findLane}},
 		"the owner's node and epoch": {

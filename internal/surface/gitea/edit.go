@@ -2,6 +2,7 @@ package gitea
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"parley/internal/domain/chat"
@@ -32,4 +33,17 @@ func (d delivery) revised(ctx context.Context, t thread, p post, at time.Time) e
 	}
 	m.Late = time.Since(m.SentAt) > time.Minute
 	return d.sink.Receive(ctx, m)
+}
+
+// revisedInReview is revised for a comment in a review, whose delivery does not say where it is. One that is still a
+// draft is passed over.
+func (d delivery) revisedInReview(ctx context.Context, t thread, edited post) error {
+	submitted, err := d.app.inReviews(ctx, t)
+	i := slices.IndexFunc(submitted, func(p post) bool { return p.ID == edited.ID })
+	if err != nil || i < 0 {
+		return err
+	}
+	p := submitted[i]
+	p.raw = edited.raw
+	return d.revised(ctx, t, p, d.Comment.Updated)
 }

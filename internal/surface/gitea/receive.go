@@ -234,21 +234,35 @@ func (d delivery) receive(ctx context.Context, t thread, p post) error {
 
 func (d delivery) commented(ctx context.Context, t thread) error {
 	p := d.app.comment(t, *d.Comment)
-	if d.Action != "created" {
+	if d.Action == "deleted" {
 		return d.revised(ctx, t, p, d.Comment.Updated)
 	}
-	if !t.isPull() {
+	inReview, err := d.isInReview(ctx, t)
+	switch {
+	case err != nil:
+		return err
+	case inReview && d.Action == "created":
+		return d.reviewed(ctx, t)
+	case inReview:
+		return d.revisedInReview(ctx, t, p)
+	case d.Action == "created":
 		return d.receive(ctx, t, p)
+	default:
+		return d.revised(ctx, t, p, d.Comment.Updated)
 	}
-	// A reply in a review thread is delivered like a comment on the timeline. Only asking for it tells them apart.
+}
+
+// isInReview reports whether the delivery's comment belongs to a review. Such a comment is delivered like one on the
+// timeline, and only asking for it tells them apart.
+func (d delivery) isInReview(ctx context.Context, t thread) (bool, error) {
+	if !t.isPull() {
+		return false, nil
+	}
 	_, resp, err := d.app.client(ctx).GetIssueComment(d.repo.owner, d.repo.Name, d.Comment.ID)
 	if resp != nil && resp.StatusCode == http.StatusNoContent {
-		return d.reviewed(ctx, t)
+		return true, nil
 	}
-	if err != nil {
-		return err
-	}
-	return d.receive(ctx, t, p)
+	return false, err
 }
 
 // reviewed reads what the sender has just written in reviews. A review's event has neither its id nor its comments,
