@@ -1,10 +1,14 @@
 package scenario
 
 import (
+	"encoding/json"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/tidwall/gjson"
+
+	"parley/test/surfacetest"
 	tt "parley/test/teamstest"
 )
 
@@ -34,6 +38,28 @@ func TestTEAMS8WithoutTheConsentTheAgentAndTheThreadAreTold(t *testing.T) {
 		w.inTeams(own)
 		w.same(w.inTeams(w.teams.Say(tt.Ana, own, tt.Mention+" {say two}")), "one | two")
 	}, onTeams)
+}
+
+func TestTEAMS3AFileThatTeamsLeavesOutOfADeliveryReachesTheTurn(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.teams.FilesGranted.Store(true)
+		const text = tt.Mention + " {wait 5s} {say ok}"
+		activity := w.teams.Activity(tt.Ana, tt.Standard, surfacetest.JSON(
+			`"type":"message","text":%s,"entities":[{"type":"mention","text":%s,"mentioned":{"id":%s}}]`,
+			text, tt.Mention, "28:"+tt.AppID))
+		m := w.teams.Archive(tt.Message{
+			ID: gjson.GetBytes(activity, "id").Str, Conversation: gjson.GetBytes(activity, "conversation.id").Str,
+			By: tt.Ana, HTML: text, Attachments: []json.RawMessage{w.teams.Share(tt.Ana, "plan.txt")},
+		})
+		// Graph answers when the turn has begun.
+		w.teams.GraphThrottles.Store(true)
+		w.teams.Send(activity)
+		w.pass(20 * time.Second)
+		if posts := w.teams.In(m.Conversation); len(posts) != 1 {
+			w.Errorf("the thread has %v", posts)
+		}
+		w.wantPrompt("sent now:", "plan.txt", "!not openable")
+	}, onTeams, withTeamsConsent)
 }
 
 func TestTEAMS5ALinkToAPrivateChannelPastedInAStandardOneGivesTheAgentNothing(t *testing.T) {

@@ -58,6 +58,8 @@ type Arrival struct {
 	Earlier []chat.File
 	// Since leaves out the files that were kept before it.
 	Since time.Time
+	// MidTurn is set where the turn has the person's recent files already.
+	MidTurn bool
 	// From is nil where the surface has no files.
 	From surface.Fetcher
 }
@@ -105,7 +107,7 @@ func (fm *Manager) Place(ctx context.Context, a Arrival, put Put) ([]Placed, err
 	for i, f := range slices.Concat(arrived, earlier) {
 		if i >= keepLast {
 			failures = append(failures, fm.drop(ctx, f.ID))
-		} else if i >= len(arrived) {
+		} else if i >= len(arrived) && !a.MidTurn {
 			all = append(all, fm.place(ctx, f, put))
 		}
 	}

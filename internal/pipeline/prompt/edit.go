@@ -15,7 +15,4 @@ func (p *Builder) Edit(m chat.Inbound) {
 		"It is no further request, so give one answer.")
 	m.About = ""
 	p.Message(m)
-	if len(m.Files) > 0 {
-		p.note("A file that this edit added cannot be opened. If you lack one, ask for it in a new message.")
-	}
 }

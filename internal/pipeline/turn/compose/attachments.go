@@ -26,20 +26,45 @@ func attachments(ctx context.Context, t Turn, d *Draft) error {
 	}
 	others := own
 	others.Person, others.Files, others.Earlier = files.Thread, d.othersFiles, nil
+	pictures, err := d.placeFiles(ctx, &d.text, own, others)
+	if err != nil {
+		return err
+	}
+	d.showPictures(ctx, pictures)
+	return nil
+}
+
+// addEditedFiles gives the running turn the files that an edit has added.
+func (d *Draft) addEditedFiles(ctx context.Context, p *prompt.Builder, m chat.Inbound) error {
+	added := slices.DeleteFunc(slices.Clone(m.Files), func(f chat.File) bool { return slices.Contains(d.placed, f.Ref) })
+	if len(added) == 0 {
+		return nil
+	}
+	arrival := files.Arrival{Conversation: d.turn.Memory.ID, Person: m.Author().ID, Files: added, MidTurn: true}
+	arrival.From, _ = d.turn.Spec.Surface.(surface.Fetcher)
+	_, err := d.placeFiles(ctx, p, arrival)
+	return err
+}
+
+// placeFiles puts files in the workspace, lists them in p, and returns the new pictures among them.
+func (d *Draft) placeFiles(
+	ctx context.Context, p *prompt.Builder, arrivals ...files.Arrival,
+) (pictures []files.Placed, _ error) {
+	t := d.turn
 	var listed []prompt.File
-	var pictures []files.Placed
-	for _, arrival := range []files.Arrival{own, others} {
+	for _, arrival := range arrivals {
 		placed, err := t.Files.Place(ctx, arrival, func(name string, content *os.File) (string, error) {
 			return t.Workspace.AddAttachment(ctx, t.Spec.ID, name, content)
 		})
 		if ctx.Err() != nil {
 			// The next turn fetches them.
-			return ctx.Err()
+			return nil, ctx.Err()
 		}
 		if err != nil {
-			return err
+			return nil, err
 		}
 		for _, f := range placed {
+			d.placed = append(d.placed, f.Ref)
 			problem := problemOf(t, f.Err)
 			listed = append(listed, prompt.File{
 				Name: f.Name, Path: f.Path, Earlier: !f.New, Others: arrival.Person == files.Thread, Problem: problem,
@@ -53,9 +78,8 @@ func attachments(ctx context.Context, t Turn, d *Draft) error {
 			}
 		}
 	}
-	d.text.Files(listed)
-	d.showPictures(ctx, pictures)
-	return nil
+	p.Files(listed)
+	return pictures, nil
 }
 
 // showPictures sends the first few to the model. Those of the messages go before those from earlier in the thread.

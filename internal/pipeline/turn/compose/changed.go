@@ -20,6 +20,9 @@ func (d *Draft) Edits(ctx context.Context, edited ...chat.Inbound) (string, erro
 			}
 		}
 		p.Edit(m)
+		if err := d.addEditedFiles(ctx, &p, m); err != nil {
+			return "", err
+		}
 		if err := addOmissions(ctx, d.turn, &p, m); err != nil {
 			return "", err
 		}

@@ -113,6 +113,8 @@ type Draft struct {
 	unheard []chat.Inbound
 	// contextFiles are the speaker's own, from posts that were not addressed to the agent. othersFiles are the rest.
 	contextFiles, othersFiles []chat.File
+	// placed has the refs of the files that the turn has been given or refused.
+	placed []string
 	// threadFiles are those of an issue or a pull request, and seen is what the agent has of its posts.
 	threadFiles threadFiles
 	seen        digests
