@@ -1,5 +1,5 @@
-// Package emulatetest runs the GitHub of the npm package emulate. Others wrote it, so it shares no mistake with the
-// adapter or with githubtest.
+// Package emulatetest runs the GitHub and the Slack of the npm package emulate. Others wrote them, so they share no
+// mistake with the adapters or with the fakes.
 package emulatetest
 
 import (
@@ -45,32 +45,40 @@ type GitHub struct {
 // Start runs the emulator until the test ends, and opens an app to which it delivers.
 func Start(t *testing.T) GitHub {
 	t.Helper()
-	library := st.ToolPath("emulate-0.12.2/node_modules/emulate/dist/api.js")
-	if _, err := os.Stat(library); err != nil {
-		t.Skip("`make test` installs emulate")
-	}
 	options := github.Options{
 		AppID: "42", PrivateKey: st.KeyPEM(), WebhookSecret: "dummy-webhook-secret", URL: site, APIURL: site,
 		// The emulator's apps have no owner.
 		Accounts: []string{Owner},
 	}
-	dir := t.TempDir()
-	for name, content := range map[string][]byte{"serve.mjs": launcher, "seed.json": seed(options)} {
-		if err := os.WriteFile(filepath.Join(dir, name), content, 0o600); err != nil {
-			t.Fatal(err)
-		}
-	}
-	transport := sandboxtest.ServeApart(t, dir, "node", "serve.mjs", library, site, hookPort)
-	env := surface.Env{Transport: transport, Log: slog.New(slog.NewTextHandler(t.Output(), nil))}
+	env, hook := run(t, "github", site, seed(options))
 	app := options.Open(env).(*github.App)
-	serveHook(t, filepath.Join(dir, "hook"), app.Handler())
+	serveHook(t, hook, app.Handler())
 
 	ana, err := gh.NewClient(
-		gh.WithHTTPClient(&http.Client{Transport: transport}), gh.WithURLs(new(site+"/"), nil), gh.WithAuthToken("dummy-ana"))
+		gh.WithHTTPClient(&http.Client{Transport: env.Transport}), gh.WithURLs(new(site+"/"), nil),
+		gh.WithAuthToken("dummy-ana"))
 	if err != nil {
 		t.Fatal(err)
 	}
 	return GitHub{App: app, Ana: ana, URL: site + "/" + Owner + "/" + Name}
+}
+
+// run serves one of the emulator's services until the test ends. It delivers to the socket at hook.
+func run(t *testing.T, service, site string, seed []byte) (env surface.Env, hook string) {
+	t.Helper()
+	library := st.ToolPath("emulate-0.12.2/node_modules/emulate/dist/api.js")
+	if _, err := os.Stat(library); err != nil {
+		t.Skip("`make test` installs emulate")
+	}
+	dir := t.TempDir()
+	for name, content := range map[string][]byte{"serve.mjs": launcher, "seed.json": seed} {
+		if err := os.WriteFile(filepath.Join(dir, name), content, 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	transport := sandboxtest.ServeApart(t, dir, "node", "serve.mjs", library, service, site, hookPort)
+	env = surface.Env{Transport: transport, Log: slog.New(slog.NewTextHandler(t.Output(), nil))}
+	return env, filepath.Join(dir, "hook")
 }
 
 // seed gives the app the permissions and the events that a manifest would.

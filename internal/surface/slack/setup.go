@@ -20,6 +20,12 @@ var scopes = []string{
 	"channels:read", "groups:read", "im:read", "mpim:read",
 }
 
+// optionalScopes are those that an app works without.
+var optionalScopes = []string{"commands", "usergroups:read"}
+
+// Scopes lists the manifest's.
+func Scopes() []string { return slices.Concat(optionalScopes, scopes) }
+
 const manifest = `display_information: {name: %[1]q}
 features:
   bot_user: {display_name: %[1]q, always_online: true}
@@ -28,7 +34,7 @@ features:
   shortcuts: [{name: Ask the agent, type: message, callback_id: ` + askShortcut + `, description: Ask about this message}]
 oauth_config:
   scopes:
-    bot: [commands, "usergroups:read", "%[3]s"]
+    bot: ["%[3]s"]
 settings:
   socket_mode_enabled: true
   token_rotation_enabled: false
@@ -40,7 +46,7 @@ settings:
 
 // CreateLink opens Slack's page for a new app, filled in for an agent.
 func CreateLink(handle, command string) string {
-	yaml := fmt.Sprintf(manifest, handle, command, strings.Join(scopes, `", "`))
+	yaml := fmt.Sprintf(manifest, handle, command, strings.Join(Scopes(), `", "`))
 	return "https://api.slack.com/apps?new_app=1&manifest_yaml=" + strings.ReplaceAll(url.QueryEscape(yaml), "+", "%20")
 }
 
@@ -89,7 +95,7 @@ func (a *App) lacks(ctx context.Context, who *slackapi.AuthTestResponse) (all []
 		all = append(all, "the Home tab")
 	}
 	granted := grantedScopes(who.Header.Get("X-OAuth-Scopes"))
-	for _, scope := range []string{"commands", "usergroups:read"} {
+	for _, scope := range optionalScopes {
 		if len(granted) > 0 && !slices.Contains(granted, scope) {
 			all = append(all, "the scope "+scope)
 		}
