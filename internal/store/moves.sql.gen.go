@@ -97,7 +97,7 @@ const moveDeliveries = `-- name: moveDeliveries :exec
 UPDATE deliveries SET message = REPLACE(message, '"channel":"' || CAST($1 AS TEXT) || '"',
     '"channel":"' || CAST($2 AS TEXT) || '"')
 WHERE deliveries.app IN (SELECT a.id FROM apps a WHERE a.surface = $3)
-    AND REPLACE(lane, ' ' || $1 || ' ', '') <> lane
+    AND message LIKE '%"channel":"' || $1 || '"%'
 `
 
 // A delivery keeps its lane, or a second writer could begin on it.

@@ -26,6 +26,31 @@ func (w *world) wantNone(got string, pieces ...string) {
 	}
 }
 
+func TestHOME2ADeletedQuestionLeavesNothingInTheChannel(t *testing.T) {
+	scenario(t, func(w *world) {
+		// The event is lost, so only Slack's response can tell.
+		w.echo.Slow("users.info", time.Second)
+		root := w.Say(ana, general, w.echo.Mention()+" {say One.}{tool 20s}{say Two.}")
+		w.pass(100 * time.Millisecond)
+		w.echo.Mute()
+		w.Delete(root)
+		w.pass(2 * time.Minute)
+		if left, posts := w.echo.TopPosts(general), len(w.Calls("chat.postMessage")); len(left) > 0 || posts != 1 {
+			w.Errorf("after %d posts the channel shows %q", posts, left)
+		}
+	})
+}
+
+func TestHOME3ARefusedButtonIsAnsweredInItsThread(t *testing.T) {
+	scenario(t, func(w *world) {
+		m := w.ask(`{use ask question=Which? choices=["Red","Blue"]}`)
+		w.click(ben, w.card(m), "Red")
+		if got := w.told(ben); got.ThreadTS != m.TS || !strings.Contains(got.Plain(), "That question is for") {
+			w.Errorf("ben was told %q in the thread %q", got, got.ThreadTS)
+		}
+	})
+}
+
 func TestHOME4HomeListsOnlyAPersonsOwnThreads(t *testing.T) {
 	scenario(t, func(w *world) {
 		w.echo.OpenTab(ana, "messages")

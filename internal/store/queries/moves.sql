@@ -45,7 +45,7 @@ WHERE conversation_id IN (SELECT c.id FROM conversations c WHERE c.surface = @su
 UPDATE deliveries SET message = REPLACE(message, '"channel":"' || CAST(@old_id AS TEXT) || '"',
     '"channel":"' || CAST(@new_id AS TEXT) || '"')
 WHERE deliveries.app IN (SELECT a.id FROM apps a WHERE a.surface = @surface)
-    AND REPLACE(lane, ' ' || @old_id || ' ', '') <> lane;
+    AND message LIKE '%"channel":"' || @old_id || '"%';
 
 -- name: copyClaims :exec
 INSERT INTO claimed_threads (lane)
