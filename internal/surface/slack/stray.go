@@ -2,6 +2,7 @@ package slack
 
 import (
 	"context"
+	"net/url"
 	"slices"
 	"sync"
 	"time"
@@ -101,10 +102,16 @@ func (a *App) checkRoot(ctx context.Context, t chat.Thread) error {
 
 // findShare reports whether a file has been shared, and removes it if it is a stray.
 func (a *App) findShare(ctx context.Context, meant chat.Thread, file string) (shared bool, _ error) {
-	info, _, _, err := a.api.GetFileInfoContext(ctx, file, 0, 0)
-	if err != nil {
+	var answer struct {
+		slackapi.SlackResponse
+		File struct {
+			Shares slackapi.Share `json:"shares"`
+		} `json:"file"`
+	}
+	if err := a.call(ctx, "files.info", url.Values{"file": {file}}, &answer); err != nil {
 		return false, fault("files.info", err)
 	}
+	info := answer.File
 	for _, share := range slices.Concat(info.Shares.Public[meant.Channel], info.Shares.Private[meant.Channel]) {
 		if meant.ID != "" && share.ThreadTs == "" {
 			return true, a.removeStray(ctx, meant, share.Ts)
