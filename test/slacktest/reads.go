@@ -13,7 +13,8 @@ import (
 func authTest(_ *Slack, c Call) (string, string) {
 	const fields = `"url":"https://example.slack.com/","team":"Example","user":%q,"team_id":%q,"user_id":%q,"bot_id":%q`
 	if c.app.OrgWide {
-		return fmt.Sprintf(fields+`,"enterprise_id":%[2]q,"is_enterprise_install":true`, c.app.name, Org, c.app.User, c.app.Bot), ""
+		const ofOrg = fields + `,"enterprise_id":%[2]q,"is_enterprise_install":true`
+		return fmt.Sprintf(ofOrg, c.app.name, Org, c.app.User, c.app.Bot), ""
 	}
 	return fmt.Sprintf(fields, c.app.name, Team, c.app.User, c.app.Bot), ""
 }
@@ -121,7 +122,8 @@ func usersConversations(s *Slack, c Call) (string, string) {
 	ids := slices.AppendSeq([]string{General, Help, Private}, maps.Keys(s.messages))
 	slices.Sort(ids)
 	for _, id := range slices.Compact(ids) {
-		if c.app.isIn(id) && isListedIn(c.Args.Get("team_id"), id) && (!isDM(id) || slices.Contains(strings.Split(c.Args.Get("types"), ","), "im")) {
+		wanted := !isDM(id) || slices.Contains(strings.Split(c.Args.Get("types"), ","), "im")
+		if wanted && c.app.isIn(id) && isListedIn(c.Args.Get("team_id"), id) {
 			all = append(all, s.channel(id))
 		}
 	}

@@ -31,7 +31,8 @@ features:
   bot_user: {display_name: %[1]q, always_online: true}
   app_home: {home_tab_enabled: true, messages_tab_enabled: true, messages_tab_read_only_enabled: false}
   slash_commands: [{command: %[2]q, description: Commands for this agent, usage_hint: help}]
-  shortcuts: [{name: Ask the agent, type: message, callback_id: ` + askShortcut + `, description: Ask about this message}]
+  shortcuts:
+    - {name: Ask the agent, type: message, callback_id: ` + askShortcut + `, description: Ask about this message}
 oauth_config:
   scopes:
     bot: ["%[3]s"]
