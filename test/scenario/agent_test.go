@@ -59,13 +59,12 @@ type fakeAgent struct {
 	steering steering
 }
 
-// steering is what a fakeAgent does with a message that comes while it works.
+// steering is what a fakeAgent does with a message that comes while it works. The zero value takes it.
 type steering int
 
 const (
-	takesSteers steering = iota
 	// dropsSteers finishes before it reads one, and refusesSteers is no runtime.Steerer.
-	dropsSteers
+	dropsSteers steering = iota + 1
 	refusesSteers
 )
 
