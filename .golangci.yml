@@ -68,6 +68,18 @@ linters:
             - parley/internal/workspace/sandbox
           deny: [{pkg: parley/, desc: "runtimes, sandboxes and the gateway know nothing of conversations"}]
 
+        client:
+          list-mode: lax
+          files: ["**/internal/app/{resource,client,terminal,cli}/**", "!**/internal/app/cli/host/**", "!$test"]
+          allow:
+            - parley/internal/lib
+            - parley/internal/domain
+            - parley/internal/app/resource
+            - parley/internal/app/client
+            - parley/internal/app/terminal
+            - parley/internal/app/cli/interview
+          deny: [{pkg: parley/, desc: the client builds for macOS and Windows and so links none of the server}]
+
         below-the-pipeline:
           list-mode: lax
           files: ["**/internal/{agent,people,workspace}/**", "!$test"]

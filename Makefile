@@ -25,7 +25,7 @@ CONCURRENT := ./test/scenario $(addprefix ./internal/,store/... gateway/... surf
 	runtime/stdio pipeline/turn/... people/login workspace/disk workspace/snapshot/... workspace/worker)
 NOT_CONCURRENT = $(filter-out $(shell go list $(CONCURRENT)),$(shell go list ./...))
 
-.PHONY: help build runtimes run test-tools test race slow chaos demo bench fuzz dist lint generate verify
+.PHONY: help build runtimes run test-tools test race slow chaos demo bench fuzz clients dist lint generate verify
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-9s %s\n", $$1, $$2}' Makefile
@@ -71,6 +71,10 @@ bench: runtimes ## Measure latency, load, memory, snapshots and new threads; ONL
 fuzz: ## Run each fuzz target; FOR=TIME says how long
 	@grep -r '^func Fuzz' internal test --include '*_test.go' | sed -E 's|/[^/]*:func (\w+).*| \1|' | while read -r dir target; do \
 		echo "$$dir $$target"; go test -run '^$$' -fuzz "^$$target$$" -fuzzminimizetime 0 -fuzztime $(or $(FOR),2m) ./$$dir || exit; done
+
+clients: ## Check that the client compiles for macOS and Windows
+	GOOS=darwin GOARCH=arm64 go build -o /dev/null ./cmd/parley
+	GOOS=windows GOARCH=amd64 go build -o /dev/null ./cmd/parley
 
 dist: ## Build archives and Debian packages into dist/
 	scripts/dist $(VERSION) $(ARCH)

@@ -14,7 +14,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"parley/internal/app/api"
+	"parley/internal/app/client"
 	"parley/internal/app/ops"
 	"parley/test/scripted"
 	"parley/test/slacktest"
@@ -48,7 +48,7 @@ type modelCall struct {
 type threadBench struct {
 	bench
 	trial
-	client *api.Client
+	client *client.Client
 	calls  chan modelCall
 }
 
@@ -71,7 +71,7 @@ func (t trial) measureThreads(ctx context.Context) error {
 	}
 	defer done()
 	b := threadBench{bench: installed, trial: t, calls: calls}
-	b.client = api.NewClient(b.data())
+	b.client = client.NewLocal(b.data())
 	return b.measure(ctx)
 }
 

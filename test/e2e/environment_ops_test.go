@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"parley/internal/app/api"
+	"parley/internal/app/client"
 	"parley/internal/app/ops"
 	"parley/internal/runtime/claude"
 	"parley/test/gittest"
@@ -23,11 +23,11 @@ const buildPatience = 5 * time.Minute
 // awaitBuilds waits until there are that many environments and each has a last build, or until one has failed.
 func (r *rig) awaitBuilds(count int) []ops.Environment {
 	r.Helper()
-	client := api.NewClient(filepath.Join(r.server.Dir, "data"))
+	remote := client.NewLocal(filepath.Join(r.server.Dir, "data"))
 	unfinished := func(e ops.Environment) bool { return e.Building || e.LastBuild == nil }
 	deadline := time.Now().Add(buildPatience)
 	for {
-		listed, err := client.Environments(r.Context())
+		listed, err := remote.Environments(r.Context())
 		r.must(err)
 		all := listed.Environments
 		complete := len(all) == count || slices.ContainsFunc(all, ops.Environment.Failed)
@@ -147,11 +147,11 @@ func TestBUILD12OnlyAnAdminSeesOrRebuildsAnEnvironment(t *testing.T) {
 	}
 	b.parley("users", "set", "olga", "--role", "operator")
 	for _, held := range tokens {
-		client, err := api.NewRemote(b.server.URL, held.secret)
+		remote, err := client.NewRemote(b.server.URL, held.secret)
 		b.must(err)
-		_, listErr := client.Environments(t.Context())
-		_, showErr := client.Environment(t.Context(), b.id)
-		_, rebuildErr := client.RebuildEnvironment(t.Context(), b.id)
+		_, listErr := remote.Environments(t.Context())
+		_, showErr := remote.Environment(t.Context(), b.id)
+		_, rebuildErr := remote.RebuildEnvironment(t.Context(), b.id)
 		for _, err := range []error{listErr, showErr, rebuildErr} {
 			if b.statusOf(err) != held.status {
 				t.Errorf("%s gets %v, want the status %d", held.whose, err, held.status)
@@ -165,7 +165,7 @@ func TestBUILD12OnlyAnAdminSeesOrRebuildsAnEnvironment(t *testing.T) {
 }
 
 func (r *rig) statusOf(err error) int {
-	if problem, ok := errors.AsType[*api.Problem](err); ok {
+	if problem, ok := errors.AsType[*client.Problem](err); ok {
 		return problem.Status
 	}
 	r.must(err)

@@ -13,6 +13,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"parley/internal/app/cli"
+	"parley/internal/app/cli/host"
 	"parley/internal/runtime/acp"
 	"parley/internal/runtime/claude"
 	"parley/internal/runtime/codex"
@@ -28,7 +29,7 @@ import (
 // TestMain puts this binary on PATH as parley, so that the server too runs under the race detector.
 func TestMain(m *testing.M) {
 	testscript.Main(withDatabase{m},
-		map[string]func(){"parley": func() { os.Exit(cli.Main()) }, "bank": connectortest.Main})
+		map[string]func(){"parley": func() { os.Exit(cli.Main(host.Server)) }, "bank": connectortest.Main})
 }
 
 type withDatabase struct{ *testing.M }

@@ -2,8 +2,6 @@ package api
 
 import (
 	"context"
-	"net/url"
-	"strconv"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -47,25 +45,4 @@ func (s *Server) approvalRoutes(api huma.API) {
 	route(s, api, op, func(ctx context.Context, by ops.Caller, in *auditRequest) (ops.Audit, error) {
 		return s.ops.Audit(ctx, by, in.After, in.Limit)
 	})
-}
-
-// Approvals lists what is waiting.
-func (c *Client) Approvals(ctx context.Context) (ops.Approvals, error) {
-	return call[ops.Approvals](ctx, c, request{path: "/v1/approvals"})
-}
-
-// Approval describes a question or an approval.
-func (c *Client) Approval(ctx context.Context, id string) (ops.ApprovalInFull, error) {
-	return call[ops.ApprovalInFull](ctx, c, request{path: "/v1/approvals/" + url.PathEscape(id)})
-}
-
-// Decide decides a question or an approval.
-func (c *Client) Decide(ctx context.Context, id string, d ask.Decision) (event.Decided, error) {
-	return post[event.Decided](ctx, c, request{path: "/v1/approvals/" + url.PathEscape(id)}, d)
-}
-
-// Audit reads a page of the audit log.
-func (c *Client) Audit(ctx context.Context, after string, limit int) (ops.Audit, error) {
-	query := url.Values{"after": {after}, "limit": {strconv.Itoa(limit)}}
-	return call[ops.Audit](ctx, c, request{path: "/v1/audit?" + query.Encode()})
 }

@@ -3,35 +3,15 @@ package api
 import (
 	"context"
 	"net/http"
-	"net/url"
-	"strconv"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
 	"parley/internal/app/ops"
+	"parley/internal/app/resource"
 	"parley/internal/domain/chat"
 	"parley/internal/people/usage"
 )
-
-// Start is the body that begins a conversation.
-type Start struct {
-	Agent string   `json:"agent"`
-	Text  string   `json:"text"`
-	Repos []string `json:"repos,omitempty" doc:"Repositories to add: OWNER/NAME or a URL, with #BRANCH if need be."`
-}
-
-// Message is the body that continues a conversation.
-type Message struct {
-	Text  string   `json:"text"`
-	Agent string   `json:"agent,omitempty" doc:"If given, the conversation must be with this agent."`
-	Repos []string `json:"repos,omitempty" doc:"Repositories to add: OWNER/NAME or a URL, with #BRANCH if need be."`
-}
-
-// Cap is the body that changes a conversation's budget.
-type Cap struct {
-	Cap float64 `json:"cap" minimum:"0" maximum:"1e9" doc:"In US dollars. 0 returns to the agent's budget.session."`
-}
 
 type (
 	conversationRequest struct {
@@ -39,12 +19,12 @@ type (
 	}
 	startRequest struct {
 		Key  string `header:"Idempotency-Key" maxLength:"255"`
-		Body Start
+		Body resource.Start
 	}
 	sendRequest struct {
 		ID   chat.ConversationID `path:"id"`
 		Key  string              `header:"Idempotency-Key"`
-		Body Message
+		Body resource.Message
 	}
 	listRequest struct {
 		Days  int                 `query:"days" default:"7" minimum:"1" maximum:"36500"`
@@ -58,7 +38,7 @@ type (
 	}
 	budgetRequest struct {
 		ID   chat.ConversationID `path:"id"`
-		Body Cap
+		Body resource.Cap
 	}
 )
 
@@ -116,62 +96,4 @@ func (s *Server) conversationRoutes(api huma.API) {
 	op = operation("file", "GET /v1/conversations/{id}/files/{file}", "Download a file that the agent attached", ops.Read)
 	op.Responses = success("application/octet-stream", "The file.", nil)
 	huma.Register(api, op, s.file)
-}
-
-func conversationPath(id chat.ConversationID) string {
-	return "/v1/conversations/" + url.PathEscape(string(id))
-}
-
-// Start begins a conversation. A repeat with the same key adds nothing.
-func (c *Client) Start(ctx context.Context, key string, body Start) (ops.Receipt, error) {
-	return post[ops.Receipt](ctx, c, request{path: "/v1/conversations", key: key}, body)
-}
-
-// Send continues a conversation.
-func (c *Client) Send(ctx context.Context, id chat.ConversationID, key string, body Message) (ops.Receipt, error) {
-	return post[ops.Receipt](ctx, c, request{path: conversationPath(id) + "/messages", key: key}, body)
-}
-
-// Stop ends a conversation's running turn.
-func (c *Client) Stop(ctx context.Context, id chat.ConversationID) (ops.Stopped, error) {
-	return call[ops.Stopped](ctx, c, request{method: http.MethodPost, path: conversationPath(id) + "/stop"})
-}
-
-// Threads lists a page of the conversations started in the last days.
-func (c *Client) Threads(ctx context.Context, days, limit int, after chat.ConversationID) (ops.Page, error) {
-	query := url.Values{"days": {strconv.Itoa(days)}, "limit": {strconv.Itoa(limit)}, "after": {string(after)}}
-	return call[ops.Page](ctx, c, request{path: "/v1/conversations?" + query.Encode()})
-}
-
-// Conversation describes a conversation.
-func (c *Client) Conversation(ctx context.Context, id chat.ConversationID) (ops.Conversation, error) {
-	return call[ops.Conversation](ctx, c, request{path: conversationPath(id)})
-}
-
-// Transcript reads all of a conversation's turns, page by page.
-func (c *Client) Transcript(ctx context.Context, id chat.ConversationID) (ops.Transcript, error) {
-	all := ops.Transcript{Turns: []ops.Turn{}}
-	var after int64
-	for {
-		path := conversationPath(id) + "/transcript?after=" + strconv.FormatInt(after, 10)
-		page, err := call[ops.Transcript](ctx, c, request{path: path})
-		if err != nil {
-			return all, err
-		}
-		all.Turns = append(all.Turns, page.Turns...)
-		if page.Next == 0 {
-			return all, nil
-		}
-		after = page.Next
-	}
-}
-
-// SetBudget changes a conversation's cap.
-func (c *Client) SetBudget(ctx context.Context, id chat.ConversationID, dollars float64) (ops.Budget, error) {
-	return post[ops.Budget](ctx, c, request{path: conversationPath(id) + "/budget"}, Cap{dollars})
-}
-
-// Forget erases a conversation.
-func (c *Client) Forget(ctx context.Context, id chat.ConversationID) (ops.Forgotten, error) {
-	return call[ops.Forgotten](ctx, c, request{method: http.MethodDelete, path: conversationPath(id)})
 }

@@ -13,15 +13,9 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"parley/internal/app/ops"
+	"parley/internal/app/resource"
 	"parley/internal/domain/chat"
 	"parley/internal/domain/event"
-)
-
-const (
-	// heartbeat is under the idle limit of common proxies.
-	heartbeat = 15 * time.Second
-	// writeTimeout is how long a reader may leave an event unread. The reader then has to connect again.
-	writeTimeout = 20 * time.Second
 )
 
 type eventsRequest struct {
@@ -58,7 +52,7 @@ func (s *Server) relay(ctx context.Context, w http.ResponseWriter, stream *ops.S
 
 	// A failed write shows in the flush, and means only that the reader has left.
 	for http.NewResponseController(w).Flush() == nil {
-		beat, stop := context.WithTimeout(ctx, heartbeat)
+		beat, stop := context.WithTimeout(ctx, resource.Heartbeat)
 		events, err := stream.Next(beat)
 		stop()
 		if err != nil || len(events) == 0 && ctx.Err() != nil {
@@ -88,5 +82,5 @@ func write(w http.ResponseWriter, events []event.Event) error {
 }
 
 func renewDeadline(w http.ResponseWriter) {
-	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(writeTimeout)) // not every writer has one
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(resource.WriteTimeout)) // not every writer has one
 }

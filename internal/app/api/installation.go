@@ -3,18 +3,12 @@ package api
 import (
 	"context"
 	"net/http"
-	"net/url"
-	"strconv"
 
 	"github.com/danielgtaylor/huma/v2"
 
 	"parley/internal/app/ops"
+	"parley/internal/app/resource"
 )
-
-// Explanations says what each agent did about a message.
-type Explanations struct {
-	Explanations []ops.Explanation `json:"explanations" nullable:"false"`
-}
 
 type (
 	whyRequest struct {
@@ -36,9 +30,9 @@ func (s *Server) installationRoutes(api huma.API) {
 	})
 
 	op = operation("why", "GET /v1/why", "Say why a message was answered or left alone", ops.Read)
-	route(s, api, op, func(ctx context.Context, by ops.Caller, in *whyRequest) (Explanations, error) {
+	route(s, api, op, func(ctx context.Context, by ops.Caller, in *whyRequest) (resource.Explanations, error) {
 		all, err := s.ops.Why(ctx, by, in.Message)
-		return Explanations{all}, err
+		return resource.Explanations{Explanations: all}, err
 	})
 
 	op = operation("usage", "GET /v1/usage",
@@ -62,34 +56,4 @@ func (s *Server) installationRoutes(api huma.API) {
 	route(s, api, op, func(ctx context.Context, by ops.Caller, in *tokenRequest) (ops.Tokens, error) {
 		return s.ops.RevokeToken(ctx, by, in.ID)
 	})
-}
-
-// Agents lists the agents.
-func (c *Client) Agents(ctx context.Context) (ops.Agents, error) {
-	return call[ops.Agents](ctx, c, request{path: "/v1/agents"})
-}
-
-// Why explains a message.
-func (c *Client) Why(ctx context.Context, message string) (Explanations, error) {
-	return call[Explanations](ctx, c, request{path: "/v1/why?message=" + url.QueryEscape(message)})
-}
-
-// Spending lists the spend of the last days.
-func (c *Client) Spending(ctx context.Context, days int) (ops.Spending, error) {
-	return call[ops.Spending](ctx, c, request{path: "/v1/usage?days=" + strconv.Itoa(days)})
-}
-
-// Tokens lists the tokens.
-func (c *Client) Tokens(ctx context.Context) (ops.Tokens, error) {
-	return call[ops.Tokens](ctx, c, request{path: "/v1/tokens"})
-}
-
-// CreateToken makes a token.
-func (c *Client) CreateToken(ctx context.Context, g ops.Grant) (ops.Token, error) {
-	return post[ops.Token](ctx, c, request{path: "/v1/tokens"}, g)
-}
-
-// RevokeToken erases a token.
-func (c *Client) RevokeToken(ctx context.Context, id string) (ops.Tokens, error) {
-	return call[ops.Tokens](ctx, c, request{method: http.MethodDelete, path: "/v1/tokens/" + url.PathEscape(id)})
 }

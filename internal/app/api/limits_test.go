@@ -1,8 +1,6 @@
 package api
 
 import (
-	"errors"
-	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -29,21 +27,6 @@ func TestEveryRouteRefusesAnOversizedBody(t *testing.T) {
 		handler.ServeHTTP(w, r)
 		if w.Code != http.StatusRequestEntityTooLarge {
 			t.Errorf("%s: got %d %s", path, w.Code, w.Body)
-		}
-	}
-}
-
-func TestTheClientGivesUpOnAnOversizedAnswer(t *testing.T) {
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		fmt.Fprintf(w, `"%200s"`, "")
-	}))
-	defer server.Close()
-	c, _ := NewRemote(server.URL, "token")
-	c.limit = 100
-	_, whole := call[string](t.Context(), c, request{})
-	for _, err := range []error{whole, c.Events(t.Context(), "c", 0, Watcher{})} {
-		if !errors.Is(err, errLong) || IsTemporary(err) {
-			t.Errorf("got %v", err)
 		}
 	}
 }

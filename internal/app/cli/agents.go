@@ -6,17 +6,17 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"parley/internal/app/api"
-	"parley/internal/app/ops"
+	"parley/internal/app/client"
+	"parley/internal/app/resource"
 )
 
-func agentsCommand(s *settings) *cobra.Command {
+func agentsCommand(s *Settings) *cobra.Command {
 	return listing(s, &cobra.Command{Use: "agents", Short: "List agents", Args: cobra.NoArgs},
-		func(cmd *cobra.Command, c *api.Client, _ []string) (ops.Agents, error) {
+		func(cmd *cobra.Command, c *client.Client, _ []string) (resource.Agents, error) {
 			return c.Agents(cmd.Context())
 		},
-		func(w io.Writer, all ops.Agents) {
-			table(w, "AGENT RUNTIME MODEL ENABLED", all.Agents, func(a ops.Agent) []string {
+		func(w io.Writer, all resource.Agents) {
+			table(w, "AGENT RUNTIME MODEL ENABLED", all.Agents, func(a resource.Agent) []string {
 				return []string{a.Handle, a.Runtime, a.Model, strconv.FormatBool(a.Enabled)}
 			})
 		})

@@ -10,15 +10,15 @@ import (
 	"github.com/mattn/go-isatty"
 	"github.com/spf13/cobra"
 
-	"parley/internal/app/api"
-	"parley/internal/app/ops"
+	"parley/internal/app/cli/interview"
+	"parley/internal/app/client"
+	"parley/internal/app/resource"
 	"parley/internal/app/terminal"
 	"parley/internal/domain/chat"
 	"parley/internal/domain/event"
-	"parley/internal/pipeline/ask"
 )
 
-func approvalsCommand(s *settings) *cobra.Command {
+func approvalsCommand(s *Settings) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "approvals",
 		Short: "List and decide the questions and approvals that are waiting",
@@ -36,10 +36,10 @@ func approvalsCommand(s *settings) *cobra.Command {
 		Short: "Answer a question, with --set if it has a form",
 		Args:  cobra.MinimumNArgs(1),
 	}
-	getAll := func(cmd *cobra.Command, c *api.Client, _ []string) (ops.Approvals, error) {
+	getAll := func(cmd *cobra.Command, c *client.Client, _ []string) (resource.Approvals, error) {
 		return c.Approvals(cmd.Context())
 	}
-	getOne := func(cmd *cobra.Command, c *api.Client, args []string) (ops.ApprovalInFull, error) {
+	getOne := func(cmd *cobra.Command, c *client.Client, args []string) (resource.ApprovalInFull, error) {
 		return c.Approval(cmd.Context(), args[0])
 	}
 	cmd.AddCommand(
@@ -51,14 +51,14 @@ func approvalsCommand(s *settings) *cobra.Command {
 	return listing(s, cmd, getAll, showApprovals)
 }
 
-func showApprovals(w io.Writer, all ops.Approvals) {
-	table(w, "ID SORT AGENT CONVERSATION UNTIL WHAT", all.Approvals, func(a ops.Approval) []string {
+func showApprovals(w io.Writer, all resource.Approvals) {
+	table(w, "ID SORT AGENT CONVERSATION UNTIL WHAT", all.Approvals, func(a resource.Approval) []string {
 		what := chat.Clip(cmp.Or(a.Tool, a.Text), 60)
 		return []string{a.ID, string(a.Sort), a.Agent, string(a.Conversation), when(a.Deadline), what}
 	})
 }
 
-func showApproval(w io.Writer, a ops.ApprovalInFull) {
+func showApproval(w io.Writer, a resource.ApprovalInFull) {
 	for _, line := range terminal.Asked(a.Asked) {
 		fmt.Fprintln(w, terminal.Printable(line))
 	}
@@ -76,16 +76,16 @@ func showApproval(w io.Writer, a ops.ApprovalInFull) {
 	}
 }
 
-func decisionCommand(s *settings, action chat.Action, cmd *cobra.Command) *cobra.Command {
+func decisionCommand(s *Settings, action chat.Action, cmd *cobra.Command) *cobra.Command {
 	var set []string
-	d := ask.Decision{Action: action}
+	d := chat.Decision{Action: action}
 	if action != chat.Deny {
 		cmd.Flags().StringArrayVar(&set, "set", nil, "give a field a value, as `NAME=VALUE`; repeat it for a list")
 	}
 	if action == chat.Approve {
 		cmd.Flags().StringVar(&d.Confirm, "confirm", "", "the tool's `NAME`, for a call that needs it typed")
 	}
-	return listing(s, cmd, func(cmd *cobra.Command, c *api.Client, args []string) (none event.Decided, err error) {
+	return listing(s, cmd, func(cmd *cobra.Command, c *client.Client, args []string) (none event.Decided, err error) {
 		d.Text = strings.Join(args[1:], " ")
 		d.Values = chat.Values{}
 		for _, pair := range set {
@@ -112,7 +112,7 @@ func decisionCommand(s *settings, action chat.Action, cmd *cobra.Command) *cobra
 }
 
 // confirmation has a person at a terminal type what a call needs, after seeing the call.
-func confirmation(cmd *cobra.Command, c *api.Client, id string) (string, error) {
+func confirmation(cmd *cobra.Command, c *client.Client, id string) (string, error) {
 	a, err := c.Approval(cmd.Context(), id)
 	switch {
 	case err != nil || a.Confirm == "" || a.Outcome != nil:
@@ -121,5 +121,5 @@ func confirmation(cmd *cobra.Command, c *api.Client, id string) (string, error) 
 		return "", fmt.Errorf("that call needs a typed confirmation; add --confirm %s", a.Confirm)
 	}
 	showApproval(cmd.ErrOrStderr(), a)
-	return interviewAtTerminal(cmd).ask(question{text: "Type " + a.Confirm + " to approve", check: anyAnswer})
+	return interview.AtTerminal(cmd).Ask(interview.Question{Text: "Type " + a.Confirm + " to approve", Check: interview.AnyAnswer})
 }

@@ -5,19 +5,19 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"parley/internal/app/api"
-	"parley/internal/app/ops"
+	"parley/internal/app/client"
+	"parley/internal/app/resource"
 )
 
-func auditCommand(s *settings) *cobra.Command {
+func auditCommand(s *Settings) *cobra.Command {
 	cmd := &cobra.Command{Use: "audit", Short: "Read the audit log, newest first", Args: cobra.NoArgs}
 	limit := cmd.Flags().Int("limit", 50, "list at most `N`")
 	after := cmd.Flags().String("after", "", "go on after this `ENTRY`")
-	return listing(s, cmd, func(cmd *cobra.Command, c *api.Client, _ []string) (ops.Audit, error) {
+	return listing(s, cmd, func(cmd *cobra.Command, c *client.Client, _ []string) (resource.Audit, error) {
 		return c.Audit(cmd.Context(), *after, *limit)
-	}, func(w io.Writer, page ops.Audit) {
-		table(w, "WHEN WHO WHAT SUBJECT DETAIL", page.Entries, func(e ops.Entry) []string {
-			return []string{when(e.At), e.Actor, string(e.Action), e.Subject, e.Detail}
+	}, func(w io.Writer, page resource.Audit) {
+		table(w, "WHEN WHO WHAT SUBJECT DETAIL", page.Entries, func(e resource.Entry) []string {
+			return []string{when(e.At), e.Actor, e.Action, e.Subject, e.Detail}
 		})
 		if page.Next != "" {
 			cmd.PrintErrf("There are more. Add `--after %s`.\n", page.Next)

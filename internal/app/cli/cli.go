@@ -1,4 +1,5 @@
-// Package cli is the command line. Each verb has a file.
+// Package cli is the command line, with the commands that call a server. Each verb has a file. It builds on every
+// system, and package host adds the server's own commands on Linux.
 package cli
 
 import (
@@ -12,13 +13,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"parley/internal/app/api"
-	"parley/internal/app/config"
+	"parley/internal/app/client"
 	"parley/internal/app/terminal"
 )
 
 // Main runs the command in os.Args, and returns its exit status.
-func Main() int {
+func Main(server Server) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	// A second signal ends the process at once.
@@ -32,16 +32,17 @@ func Main() int {
 	}
 	var begun bool
 	root.PersistentPreRun = func(*cobra.Command, []string) { begun = true }
-	var s settings
-	root.PersistentFlags().StringVar(&s.file, "config", "",
+	s := Settings{server: server}
+	root.PersistentFlags().StringVar(&s.File, "config", "",
 		"the configuration `FILE` (default: $PARLEY_CONFIG, else ~/.config/parley/parley.yaml if it exists)")
 	root.AddCommand(
-		initCommand(&s), doctorCommand(&s), runtimesCommand(&s), serveCommand(&s), versionCommand(),
+		versionCommand(server),
 		runCommand(&s), connectCommand(&s), stopCommand(&s), approvalsCommand(&s),
 		threadsCommand(&s), transcriptCommand(&s), whyCommand(&s), budgetCommand(&s), forgetCommand(&s),
 		agentsCommand(&s), usersCommand(&s), tokenCommand(&s), usageCommand(&s), auditCommand(&s),
-		environmentsCommand(&s), backupCommand(&s), restoreCommand(&s), migrateCommand(&s), teamsPackageCommand(&s),
+		environmentsCommand(&s),
 	)
+	root.AddCommand(server.Commands(&s)...)
 	s.complete(root)
 
 	cmd, err := root.ExecuteContextC(ctx)
@@ -51,26 +52,32 @@ func Main() int {
 	case !begun:
 		fmt.Fprintf(os.Stderr, "parley: %s\nTry `%s --help`.\n", strings.TrimSpace(err.Error()), cmd.CommandPath())
 		return 2
-	case errors.Is(err, api.ErrNoServer):
-		err = fmt.Errorf("%w; start one with `%s`", err, s.command("serve"))
+	case errors.Is(err, client.ErrNoServer):
+		err = fmt.Errorf("%w; start one with `%s`", err, s.Command("serve"))
 	}
 	fmt.Fprintln(os.Stderr, "parley:", terminal.Printable(err.Error()))
 	return 1
 }
 
-// settings are the flags that every command takes.
-type settings struct{ file string }
+// Settings are what every command has.
+type Settings struct {
+	// File is the value of --config.
+	File   string
+	server Server
+}
 
-// command spells out another command for the same server.
-func (s *settings) command(args string) string {
-	if s.file != "" {
-		return "parley --config " + s.file + " " + args
+// Command spells out another command for the same server.
+func (s *Settings) Command(args string) string {
+	if s.File != "" {
+		return "parley --config " + s.File + " " + args
 	}
 	return "parley " + args
 }
 
 // client makes a command that talks to the server.
-func (s *settings) client(run func(*cobra.Command, *api.Client, []string) error) func(*cobra.Command, []string) error {
+func (s *Settings) client(
+	run func(*cobra.Command, *client.Client, []string) error,
+) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		c, err := s.dial()
 		if err != nil {
@@ -81,16 +88,16 @@ func (s *settings) client(run func(*cobra.Command, *api.Client, []string) error)
 }
 
 // dial prefers the server at PARLEY_URL to this machine's server, unless --config is given.
-func (s *settings) dial() (*api.Client, error) {
+func (s *Settings) dial() (*client.Client, error) {
 	address := strings.TrimSpace(os.Getenv("PARLEY_URL"))
 	token := strings.TrimSpace(os.Getenv("PARLEY_TOKEN"))
 	switch {
-	case s.file != "" || address == "" && token == "":
-		dir, err := config.DataDir(s.file, os.Getenv)
-		return api.NewClient(dir), err
+	case s.File != "" || address == "" && token == "":
+		dir, err := s.server.DataDir(s.File)
+		return client.NewLocal(dir), err
 	case address == "" || token == "":
 		return nil, errors.New("set both PARLEY_URL and PARLEY_TOKEN, or neither; " +
 			"`parley token create` on the server's machine makes a token")
 	}
-	return api.NewRemote(address, token)
+	return client.NewRemote(address, token)
 }

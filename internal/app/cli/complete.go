@@ -9,15 +9,15 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"parley/internal/app/api"
-	"parley/internal/app/ops"
+	"parley/internal/app/client"
+	"parley/internal/app/resource"
 )
 
 // completeFor keeps a server that is away from freezing the shell.
 const completeFor = 2 * time.Second
 
 // complete has the server fill in each first argument and flag whose usage names an ID or an AGENT.
-func (s *settings) complete(cmd *cobra.Command) {
+func (s *Settings) complete(cmd *cobra.Command) {
 	if words := strings.Fields(cmd.Use); len(words) > 1 && len(cmd.ValidArgs) == 0 {
 		cmd.ValidArgsFunction = firstArgumentOnly(s.completion(words[1]))
 	}
@@ -40,7 +40,7 @@ func firstArgumentOnly(complete cobra.CompletionFunc) cobra.CompletionFunc {
 	}
 }
 
-func (s *settings) completion(kinds string) cobra.CompletionFunc {
+func (s *Settings) completion(kinds string) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, _ []string, typed string) (all []cobra.Completion, _ cobra.ShellCompDirective) {
 		ctx, cancel := context.WithTimeout(cmd.Context(), completeFor)
 		defer cancel()
@@ -55,7 +55,7 @@ func (s *settings) completion(kinds string) cobra.CompletionFunc {
 }
 
 // choices is empty after any failure, since a completion has nowhere to report one.
-func choices(ctx context.Context, c *api.Client, kind string) (all []cobra.Completion) {
+func choices(ctx context.Context, c *client.Client, kind string) (all []cobra.Completion) {
 	switch kind {
 	case "ID":
 		page, _ := c.Threads(ctx, 30, 50, "")
@@ -83,7 +83,7 @@ func choices(ctx context.Context, c *api.Client, kind string) (all []cobra.Compl
 			all = append(all, cobra.CompletionWithDesc(e.ID, oneLine(e.Agent+" "+e.MadeOf())))
 		}
 	case "SCOPES":
-		for _, scope := range ops.Scopes {
+		for _, scope := range resource.Scopes {
 			all = append(all, string(scope))
 		}
 	}

@@ -9,18 +9,18 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"parley/internal/app/api"
-	"parley/internal/app/ops"
+	"parley/internal/app/client"
+	"parley/internal/app/resource"
 	"parley/internal/app/terminal"
 	"parley/internal/domain/chat"
 )
 
-func connectCommand(s *settings) *cobra.Command {
+func connectCommand(s *Settings) *cobra.Command {
 	return &cobra.Command{
 		Use: "connect ID|AGENT", Short: "Chat in a conversation, or in a new one with an agent", Args: cobra.ExactArgs(1),
 		Long: "Replay a conversation, follow it, and send to it. A message sent during a turn steers that turn.\n" +
 			"Away from a terminal, each line of stdin is a message, and it ends once those are answered.",
-		RunE: s.client(func(cmd *cobra.Command, c *api.Client, args []string) error {
+		RunE: s.client(func(cmd *cobra.Command, c *client.Client, args []string) error {
 			chat, err := findChat(cmd.Context(), c, args[0])
 			if err != nil {
 				return err
@@ -33,12 +33,12 @@ func connectCommand(s *settings) *cobra.Command {
 	}
 }
 
-func findChat(ctx context.Context, c *api.Client, name string) (*terminal.Chat, error) {
+func findChat(ctx context.Context, c *client.Client, name string) (*terminal.Chat, error) {
 	all, err := c.Agents(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if slices.ContainsFunc(all.Agents, func(a ops.Agent) bool { return a.Handle == name }) {
+	if slices.ContainsFunc(all.Agents, func(a resource.Agent) bool { return a.Handle == name }) {
 		return &terminal.Chat{Client: c, Agent: name}, nil
 	}
 	found, err := c.Conversation(ctx, chat.ConversationID(name))

@@ -11,33 +11,33 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"parley/internal/app/api"
-	"parley/internal/app/ops"
+	"parley/internal/app/client"
+	"parley/internal/app/resource"
 	"parley/internal/app/terminal"
 )
 
 // pollBuildEvery is how often `rebuild` asks whether its build has ended.
 const pollBuildEvery = 300 * time.Millisecond
 
-func environmentsCommand(s *settings) *cobra.Command {
+func environmentsCommand(s *Settings) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "environments", Short: "List the prebuilt bases, with their age and last build", Args: cobra.NoArgs,
 	}
 	cmd.AddCommand(showEnvironmentCommand(s), rebuildEnvironmentCommand(s))
-	return listing(s, cmd, func(cmd *cobra.Command, c *api.Client, _ []string) (ops.Environments, error) {
+	return listing(s, cmd, func(cmd *cobra.Command, c *client.Client, _ []string) (resource.Environments, error) {
 		return c.Environments(cmd.Context())
-	}, func(w io.Writer, all ops.Environments) {
+	}, func(w io.Writer, all resource.Environments) {
 		table(w, "ID AGENT KIND STATE BASE SIZE LAST-BUILD TOOK MADE-OF", all.Environments, environmentRow)
 		for _, e := range all.Environments {
 			if e.Failed() {
 				cmd.PrintErrf("\n%s failed: %s\n`%s` has its log.\n",
-					oneLine(e.ID), oneLine(e.LastBuild.Failure), s.command("environments show "+oneLine(e.ID)))
+					oneLine(e.ID), oneLine(e.LastBuild.Failure), s.Command("environments show "+oneLine(e.ID)))
 			}
 		}
 	})
 }
 
-func environmentRow(e ops.Environment) []string {
+func environmentRow(e resource.Environment) []string {
 	var age, size, ended, took string
 	if e.Base != nil {
 		age = humanize.Time(e.Base.Built)
@@ -50,16 +50,16 @@ func environmentRow(e ops.Environment) []string {
 	return []string{e.ID, e.Agent, string(e.Kind), e.State(), age, size, ended, took, e.MadeOf()}
 }
 
-func showEnvironmentCommand(s *settings) *cobra.Command {
+func showEnvironmentCommand(s *Settings) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "show ENVIRONMENT_ID", Short: "Show an environment, with its last build's log", Args: cobra.ExactArgs(1),
 	}
-	return listing(s, cmd, func(cmd *cobra.Command, c *api.Client, args []string) (ops.Environment, error) {
+	return listing(s, cmd, func(cmd *cobra.Command, c *client.Client, args []string) (resource.Environment, error) {
 		return c.Environment(cmd.Context(), args[0])
 	}, showEnvironment)
 }
 
-func showEnvironment(w io.Writer, e ops.Environment) {
+func showEnvironment(w io.Writer, e resource.Environment) {
 	fact := func(name, value string) {
 		if value != "" {
 			fmt.Fprintf(w, "%-11s %s\n", name, oneLine(value))
@@ -88,12 +88,12 @@ func showEnvironment(w io.Writer, e ops.Environment) {
 	}
 }
 
-func rebuildEnvironmentCommand(s *settings) *cobra.Command {
+func rebuildEnvironmentCommand(s *Settings) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "rebuild ENVIRONMENT_ID", Short: "Build an environment again, and wait for that", Args: cobra.ExactArgs(1),
 	}
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
-	cmd.RunE = s.client(func(cmd *cobra.Command, c *api.Client, args []string) error {
+	cmd.RunE = s.client(func(cmd *cobra.Command, c *client.Client, args []string) error {
 		e, err := rebuild(cmd, c, args[0])
 		if cmd.Context().Err() != nil {
 			return errors.New("stopped waiting; a build that has begun goes on")
@@ -103,7 +103,7 @@ func rebuildEnvironmentCommand(s *settings) *cobra.Command {
 		}
 		if !*asJSON {
 			showEnvironment(cmd.OutOrStdout(), e)
-		} else if err := printJSON(cmd.OutOrStdout(), e); err != nil {
+		} else if err := PrintJSON(cmd.OutOrStdout(), e); err != nil {
 			return err
 		}
 		if e.Failed() {
@@ -115,7 +115,7 @@ func rebuildEnvironmentCommand(s *settings) *cobra.Command {
 }
 
 // rebuild gives the environment once a build has ended that began after this call.
-func rebuild(cmd *cobra.Command, c *api.Client, id string) (ops.Environment, error) {
+func rebuild(cmd *cobra.Command, c *client.Client, id string) (resource.Environment, error) {
 	ctx := cmd.Context()
 	e, err := c.Environment(ctx, id)
 	if err != nil {
@@ -141,7 +141,7 @@ func rebuild(cmd *cobra.Command, c *api.Client, id string) (ops.Environment, err
 }
 
 // awaitBuild gives the environment once the build that it had running has ended or is gone.
-func awaitBuild(ctx context.Context, c *api.Client, before ops.Environment) (ops.Environment, error) {
+func awaitBuild(ctx context.Context, c *client.Client, before resource.Environment) (resource.Environment, error) {
 	for {
 		e, err := c.Environment(ctx, before.ID)
 		if err != nil || !e.Building || !lastEnded(e).Equal(lastEnded(before)) {
@@ -151,7 +151,7 @@ func awaitBuild(ctx context.Context, c *api.Client, before ops.Environment) (ops
 	}
 }
 
-func lastEnded(e ops.Environment) time.Time {
+func lastEnded(e resource.Environment) time.Time {
 	if e.LastBuild == nil {
 		return time.Time{}
 	}

@@ -10,21 +10,22 @@ import (
 	"github.com/mattn/go-isatty"
 	"github.com/spf13/cobra"
 
-	"parley/internal/app/api"
+	"parley/internal/app/cli/interview"
+	"parley/internal/app/client"
 	"parley/internal/domain/chat"
 )
 
-func forgetCommand(s *settings) *cobra.Command {
+func forgetCommand(s *Settings) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "forget ID",
 		Short: "Erase a conversation for good: its transcript, working tree, snapshots and attachments",
 		Args:  cobra.ExactArgs(1),
 	}
 	yes := cmd.Flags().BoolP("yes", "y", false, "do not ask first, as it does at a terminal")
-	cmd.RunE = s.client(func(cmd *cobra.Command, c *api.Client, args []string) error {
+	cmd.RunE = s.client(func(cmd *cobra.Command, c *client.Client, args []string) error {
 		if !*yes && isatty.IsTerminal(os.Stdin.Fd()) {
-			answer, err := interviewAtTerminal(cmd).ask(question{
-				text: "Erase " + oneLine(args[0]) + " for good?", usual: "no", check: anyAnswer,
+			answer, err := interview.AtTerminal(cmd).Ask(interview.Question{
+				Text: "Erase " + oneLine(args[0]) + " for good?", Usual: "no", Check: interview.AnyAnswer,
 			})
 			if err != nil || !slices.Contains([]string{"y", "yes"}, strings.ToLower(answer)) {
 				return errors.New("nothing was erased")

@@ -11,22 +11,22 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"parley/internal/app/api"
+	"parley/internal/app/client"
 	"parley/internal/app/terminal"
 )
 
 // listing makes a command that prints what it gets from the server: as a table, or with --json as it came.
 func listing[T any](
-	s *settings, cmd *cobra.Command, get func(*cobra.Command, *api.Client, []string) (T, error), show func(io.Writer, T),
+	s *Settings, cmd *cobra.Command, get func(*cobra.Command, *client.Client, []string) (T, error), show func(io.Writer, T),
 ) *cobra.Command {
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
-	cmd.RunE = s.client(func(cmd *cobra.Command, c *api.Client, args []string) error {
+	cmd.RunE = s.client(func(cmd *cobra.Command, c *client.Client, args []string) error {
 		got, err := get(cmd, c, args)
 		if err != nil {
 			return err
 		}
 		if *asJSON {
-			return printJSON(cmd.OutOrStdout(), got)
+			return PrintJSON(cmd.OutOrStdout(), got)
 		}
 		show(cmd.OutOrStdout(), got)
 		return nil
@@ -58,7 +58,8 @@ func when(t time.Time) string {
 	return t.Local().Format("2006-01-02 15:04")
 }
 
-func printJSON[T any](w io.Writer, v T) error {
+// PrintJSON prints what a command gives for --json.
+func PrintJSON[T any](w io.Writer, v T) error {
 	out := json.NewEncoder(w)
 	out.SetIndent("", "  ")
 	return out.Encode(v)

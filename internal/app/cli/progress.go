@@ -12,7 +12,7 @@ import (
 	"parley/internal/app/terminal"
 	"parley/internal/domain/chat"
 	"parley/internal/domain/event"
-	"parley/internal/people/usage"
+	"parley/internal/domain/money"
 )
 
 // maxDetail is as much of a tool call as fits a line.
@@ -101,7 +101,7 @@ func (p *progress) add(e event.Event) (over bool, err error) {
 		}
 		p.finish()
 		if p.sum.Usage != nil && p.sum.Usage.Statusline != event.None {
-			p.note(usage.Footer(*p.sum.Usage, e.At))
+			p.note(money.Footer(*p.sum.Usage, e.At))
 		}
 		if b.Ending != event.Answered {
 			return true, errors.New(b.Say)

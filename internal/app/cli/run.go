@@ -12,32 +12,32 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"parley/internal/app/api"
-	"parley/internal/app/ops"
+	"parley/internal/app/client"
+	"parley/internal/app/resource"
 	"parley/internal/domain/chat"
 	"parley/internal/domain/event"
 )
 
-func runCommand(s *settings) *cobra.Command {
+func runCommand(s *Settings) *cobra.Command {
 	var id string
 	var repos []string
 	cmd := &cobra.Command{
 		Use: "run AGENT TEXT", Short: "Run one turn", Args: cobra.MinimumNArgs(2),
 		Long: "Run one turn. The answer goes to stdout; progress and the conversation's id go to stderr.\n" +
 			"A TEXT of - is read from stdin. Ctrl-C stops the turn.",
-		RunE: s.client(func(cmd *cobra.Command, c *api.Client, args []string) error {
+		RunE: s.client(func(cmd *cobra.Command, c *client.Client, args []string) error {
 			text, err := readText(cmd.InOrStdin(), args[1:])
 			if err != nil {
 				return err
 			}
-			var receipt ops.Receipt
+			var receipt resource.Receipt
 			switch {
 			case !cmd.Flags().Changed("continue"):
-				receipt, err = c.Start(cmd.Context(), "", api.Start{Agent: args[0], Text: text, Repos: repos})
+				receipt, err = c.Start(cmd.Context(), "", resource.Start{Agent: args[0], Text: text, Repos: repos})
 			case id == "":
 				err = errors.New("--continue needs an id from `parley threads`")
 			default:
-				message := api.Message{Agent: args[0], Text: text, Repos: repos}
+				message := resource.Message{Agent: args[0], Text: text, Repos: repos}
 				receipt, err = c.Send(cmd.Context(), chat.ConversationID(id), "", message)
 			}
 			if err != nil {
@@ -56,14 +56,14 @@ func readText(stdin io.Reader, words []string) (string, error) {
 	text := strings.Join(words, " ")
 	if text == "-" {
 		decoded := transform.NewReader(stdin, unicode.BOMOverride(transform.Nop))
-		data, err := io.ReadAll(io.LimitReader(decoded, ops.MaxText+1))
+		data, err := io.ReadAll(io.LimitReader(decoded, resource.MaxText+1))
 		if err != nil {
 			return "", err
 		}
 		text = string(data)
 	}
-	if len(text) > ops.MaxText {
-		return "", fmt.Errorf("the text is over %d KiB; send less at a time", ops.MaxText>>10)
+	if len(text) > resource.MaxText {
+		return "", fmt.Errorf("the text is over %d KiB; send less at a time", resource.MaxText>>10)
 	}
 	if !utf8.ValidString(text) {
 		return "", errors.New("the text is not UTF-8; convert it with `iconv -t utf-8`")
@@ -72,7 +72,7 @@ func readText(stdin io.Reader, words []string) (string, error) {
 }
 
 // follow shows the turn that answers a message. When the command is interrupted, it stops the turn and shows that.
-func follow(cmd *cobra.Command, c *api.Client, r ops.Receipt) error {
+func follow(cmd *cobra.Command, c *client.Client, r resource.Receipt) error {
 	ctx := context.WithoutCancel(cmd.Context())
 	defer context.AfterFunc(cmd.Context(), func() {
 		if _, err := c.Stop(ctx, r.ID); err != nil {
@@ -81,7 +81,7 @@ func follow(cmd *cobra.Command, c *api.Client, r ops.Receipt) error {
 	})()
 	p := newProgress(cmd.OutOrStdout(), cmd.ErrOrStderr(), r.Message)
 	var outcome error
-	err := c.Events(ctx, r.ID, r.After, api.Watcher{Event: func(e event.Event) bool {
+	err := c.Events(ctx, r.ID, r.After, client.Watcher{Event: func(e event.Event) bool {
 		var over bool
 		over, outcome = p.add(e)
 		return !over

@@ -7,28 +7,28 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"parley/internal/app/api"
-	"parley/internal/app/ops"
+	"parley/internal/app/client"
+	"parley/internal/app/resource"
 	"parley/internal/app/terminal"
 	"parley/internal/domain/chat"
 )
 
-func transcriptCommand(s *settings) *cobra.Command {
+func transcriptCommand(s *Settings) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "transcript ID",
 		Short: "Print a conversation; --json has the tools' output too",
 		Args:  cobra.ExactArgs(1),
 	}
-	return listing(s, cmd, func(cmd *cobra.Command, c *api.Client, args []string) (ops.Transcript, error) {
+	return listing(s, cmd, func(cmd *cobra.Command, c *client.Client, args []string) (resource.Transcript, error) {
 		return c.Transcript(cmd.Context(), chat.ConversationID(args[0]))
-	}, func(w io.Writer, all ops.Transcript) {
+	}, func(w io.Writer, all resource.Transcript) {
 		for _, t := range all.Turns {
 			printTurn(w, t)
 		}
 	})
 }
 
-func printTurn(w io.Writer, t ops.Turn) {
+func printTurn(w io.Writer, t resource.Turn) {
 	note := func(text string) {
 		if text != "" {
 			fmt.Fprintln(w, "·", oneLine(text))

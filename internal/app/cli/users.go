@@ -7,47 +7,44 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"parley/internal/app/api"
-	"parley/internal/app/config"
-	"parley/internal/app/ops"
+	"parley/internal/app/client"
+	"parley/internal/app/resource"
 	"parley/internal/domain/chat"
-	"parley/internal/people/account"
+	"parley/internal/domain/roster"
 )
 
-func usersCommand(s *settings) *cobra.Command {
+func usersCommand(s *Settings) *cobra.Command {
 	cmd := &cobra.Command{Use: "users", Short: "List and manage accounts", Args: cobra.NoArgs}
 	cmd.AddCommand(setUserCommand(s), removeUserCommand(s), inviteCommand(s))
-	return listing(s, cmd, func(cmd *cobra.Command, c *api.Client, _ []string) (ops.Users, error) {
+	return listing(s, cmd, func(cmd *cobra.Command, c *client.Client, _ []string) (resource.Users, error) {
 		return c.Users(cmd.Context())
 	}, showUsers)
 }
 
-func setUserCommand(s *settings) *cobra.Command {
+func setUserCommand(s *Settings) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "set NAME",
 		Short: "Make an account, change its role, or link a chat identity to it",
 		Args:  cobra.ExactArgs(1),
 	}
-	role := cmd.Flags().String("role", "", fmt.Sprint("a `ROLE` of ", account.Roles))
+	role := cmd.Flags().String("role", "", fmt.Sprint("a `ROLE` of ", roster.Roles))
 	members := map[chat.Surface]*string{}
-	for _, on := range config.Surfaces {
-		if on.Person != "" {
-			members[on.Name] = cmd.Flags().String(string(on.Name), "", "a member's `ID` there")
-		}
+	for _, form := range roster.IDForms {
+		members[form.On] = cmd.Flags().String(string(form.On), "", "a member's `ID` there")
 	}
-	members[account.Email] = cmd.Flags().String("email", "", "their `ADDRESS`, for single sign-on")
+	members[roster.Email] = cmd.Flags().String("email", "", "their `ADDRESS`, for single sign-on")
 	unlink := cmd.Flags().StringArray("unlink", nil, "take an `IDENTITY` from it, as the list of users spells it")
 	was := cmd.Flags().String("was", "", "refuse unless it has this `ROLE`; with none, unless it is new")
 	local := cmd.Flags().Bool("local", false, "let the command line use this account's logins")
 
-	return listing(s, cmd, func(cmd *cobra.Command, c *api.Client, args []string) (ops.Users, error) {
-		u := api.User{Role: account.Role(*role), Was: account.Role(*was)}
+	return listing(s, cmd, func(cmd *cobra.Command, c *client.Client, args []string) (resource.Users, error) {
+		u := resource.User{Role: roster.Role(*role), Was: roster.Role(*was)}
 		for _, id := range *unlink {
 			u.Unlink = append(u.Unlink, chat.Identity(id))
 		}
-		for _, on := range config.Surfaces {
-			if id := members[on.Name]; id != nil && *id != "" && !on.IsPerson(chat.PersonID(*id)) {
-				return ops.Users{}, fmt.Errorf("--%s: %q is not a member id; %s", on.Name, *id, on.Find)
+		for _, form := range roster.IDForms {
+			if id := *members[form.On]; id != "" && !form.Fits(chat.PersonID(id)) {
+				return resource.Users{}, fmt.Errorf("--%s: %q is not a member id; %s", form.On, id, form.Find)
 			}
 		}
 		for on, id := range members {
@@ -62,17 +59,17 @@ func setUserCommand(s *settings) *cobra.Command {
 	}, showUsers)
 }
 
-func removeUserCommand(s *settings) *cobra.Command {
+func removeUserCommand(s *Settings) *cobra.Command {
 	cmd := &cobra.Command{Use: "remove NAME", Short: "Erase an account", Args: cobra.ExactArgs(1)}
-	return listing(s, cmd, func(cmd *cobra.Command, c *api.Client, args []string) (ops.Users, error) {
+	return listing(s, cmd, func(cmd *cobra.Command, c *client.Client, args []string) (resource.Users, error) {
 		return c.RemoveUser(cmd.Context(), args[0])
 	}, showUsers)
 }
 
-func inviteCommand(s *settings) *cobra.Command {
+func inviteCommand(s *Settings) *cobra.Command {
 	return &cobra.Command{
 		Use: "invite NAME", Short: "Print a link that signs an account in once", Args: cobra.ExactArgs(1),
-		RunE: s.client(func(cmd *cobra.Command, c *api.Client, args []string) error {
+		RunE: s.client(func(cmd *cobra.Command, c *client.Client, args []string) error {
 			invitation, err := c.Invite(cmd.Context(), args[0])
 			if err != nil {
 				return err
@@ -83,8 +80,8 @@ func inviteCommand(s *settings) *cobra.Command {
 	}
 }
 
-func showUsers(w io.Writer, all ops.Users) {
-	table(w, "NAME ROLE IDENTITIES", all.Users, func(a account.Account) []string {
+func showUsers(w io.Writer, all resource.Users) {
+	table(w, "NAME ROLE IDENTITIES", all.Users, func(a roster.Account) []string {
 		return []string{a.Name, string(a.Role), strings.Trim(fmt.Sprint(a.Identities), "[]")}
 	})
 }

@@ -7,22 +7,20 @@ import (
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
-
-	"parley/internal/app/server"
 )
 
 // version is set by `make dist`. Any other build goes by its commit.
 var version string
 
-func versionCommand() *cobra.Command {
+func versionCommand(server Server) *cobra.Command {
 	return &cobra.Command{
 		Use: "version", Short: "Print this build's version, and those of its pinned runtimes", Args: cobra.NoArgs,
 		Run: func(cmd *cobra.Command, _ []string) {
 			build, _ := debug.ReadBuildInfo()
 			name := cmp.Or(version, build.Main.Version)
 			fmt.Fprintf(cmd.OutOrStdout(), "parley %s (%s, %s)\n", name, build.GoVersion, runtime.GOARCH)
-			for _, p := range server.Programs {
-				fmt.Fprintln(cmd.OutOrStdout(), p.Name, p.Version)
+			for _, program := range server.Runtimes() {
+				fmt.Fprintln(cmd.OutOrStdout(), program)
 			}
 		},
 	}

@@ -3,7 +3,6 @@ package config
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -59,16 +58,11 @@ func personID(text string) chat.PersonID {
 	}
 	for _, spelling := range spellings {
 		id := chat.PersonID(spelling)
-		if slices.ContainsFunc(Surfaces, func(s Surface) bool { return s.IsPerson(id) }) {
+		if slices.ContainsFunc(Surfaces, func(s Surface) bool { return s.People().Fits(id) }) {
 			return id
 		}
 	}
 	return ""
-}
-
-// IsPerson reports whether an id has the form of the surface's own.
-func (s Surface) IsPerson(id chat.PersonID) bool {
-	return s.Person != "" && regexp.MustCompile(s.Person).MatchString(string(id))
 }
 
 // NamesPeople reports whether an agent's `allow` has anything for CheckAllow to check.
@@ -88,7 +82,7 @@ func (c *Config) CheckAllow(a agent.Agent, accounts []account.Account) error {
 }
 
 func (e allowEntry) canMatch(a agent.Agent, accounts []account.Account) bool {
-	if slices.ContainsFunc(a.Apps, func(app agent.App) bool { return surfaceOf(app).IsPerson(e.person) }) {
+	if slices.ContainsFunc(a.Apps, func(app agent.App) bool { return surfaceOf(app).People().Fits(e.person) }) {
 		return true
 	}
 	isPerson := func(id chat.Identity) bool {

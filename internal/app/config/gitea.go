@@ -16,8 +16,6 @@ func giteaSurface(name chat.Surface) Surface {
 		read:   readGitea,
 		tokens: 1,
 		forge:  true,
-		Person: gitea.PersonPattern,
-		Find:   "write it like 7@git.example.com, with the id that /api/v1/users/LOGIN gives on that server",
 		events: forgeEvents,
 		Guide: "Make an account for the bot, and let it write to your repositories. Signed in as the bot, " +
 			"make a token under Settings, Applications,\nwith " + gitea.Scopes + ". " +

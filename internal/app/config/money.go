@@ -4,13 +4,14 @@ import (
 	"strconv"
 	"strings"
 
+	"parley/internal/domain/money"
 	"parley/internal/gateway/model"
 	"parley/internal/people/usage"
 )
 
 func (v value) dollars() (d float64) {
 	v.check(func(s string) (ok bool) {
-		d, ok = usage.ParseDollars(s)
+		d, ok = money.ParseDollars(s)
 		return ok
 	}, "is not an amount of US dollars; write it like 25 or 2.50")
 	return d

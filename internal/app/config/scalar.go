@@ -13,6 +13,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"go.yaml.in/yaml/v3"
+
+	"parley/internal/lib/duration"
 )
 
 // literal is a value's text as it is written.
@@ -76,9 +78,6 @@ func (v value) flag() (on bool) {
 	return on
 }
 
-// spelledUnit has the first letter of a unit that is written out.
-var spelledUnit = regexp.MustCompile(`(s)ec(?:ond)?s?|(m)in(?:ute)?s?|(h)(?:ou)?rs?`)
-
 func (v value) count() (n int) {
 	v.check(func(s string) bool {
 		n, _ = strconv.Atoi(s)
@@ -90,22 +89,10 @@ func (v value) count() (n int) {
 func (v value) duration() (d time.Duration) {
 	v.check(func(s string) bool {
 		var err error
-		d, err = ParseDuration(s)
+		d, err = duration.Parse(s)
 		return err == nil && d >= 0
 	}, "is not a length of time; write it like 20s, 10m or 1h30m")
 	return d
-}
-
-var inDays = regexp.MustCompile(`^(\d{1,5})d(?:ays?)?$`)
-
-// ParseDuration also takes days, spaces, and units that are written out.
-func ParseDuration(s string) (time.Duration, error) {
-	s = strings.ReplaceAll(strings.ToLower(s), " ", "")
-	if m := inDays.FindStringSubmatch(s); m != nil {
-		days, err := strconv.Atoi(m[1])
-		return time.Duration(days) * 24 * time.Hour, err
-	}
-	return time.ParseDuration(spelledUnit.ReplaceAllString(s, "$1$2$3"))
 }
 
 // minSize is less memory, and less disk, than any runtime works in.

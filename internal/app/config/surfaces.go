@@ -5,6 +5,7 @@ import (
 
 	"parley/internal/agent"
 	"parley/internal/domain/chat"
+	"parley/internal/domain/roster"
 	"parley/internal/surface/discord"
 	"parley/internal/surface/gitea"
 	"parley/internal/surface/github"
@@ -27,14 +28,22 @@ type Surface struct {
 	tokens int
 	// forge is set where a thread brings a repository with it.
 	forge bool
-	// Person matches the ids of its people, and Find says where to find one. Both are empty if it has none.
-	Person, Find string
 	// events has its kinds of trigger.
 	events map[string]eventKind
 	// Guide says how to make an app, with URL for its webhook's address.
 	// Keys are what `parley init` then asks for.
 	Guide string
 	Keys  []Key
+}
+
+// People is the form of its people's ids. It is zero if it has none.
+func (s Surface) People() roster.IDForm {
+	for _, form := range roster.IDForms {
+		if form.On == s.Name {
+			return form
+		}
+	}
+	return roster.IDForm{}
 }
 
 // IsForge reports whether the surface hosts repositories.
@@ -70,16 +79,12 @@ var Surfaces = []Surface{
 		Name:   slack.Name,
 		read:   readSlack,
 		tokens: 2,
-		Person: `^[UW][A-Z0-9]{2,}$`,
-		Find:   `use "Copy member ID" in the person's Slack profile`,
 	},
 	{
 		Name:   github.Name,
 		read:   readGitHub,
 		tokens: 1,
 		forge:  true,
-		Person: `^\d{1,12}$`,
-		Find:   "it is the number that https://api.github.com/users/LOGIN gives as id",
 		events: forgeEvents,
 		Guide:  "The app needs the webhook URL with a secret of your choice, and must be installed.",
 		Keys: []Key{
@@ -94,8 +99,6 @@ var Surfaces = []Surface{
 		Name:   linear.Name,
 		read:   readLinear,
 		tokens: 1,
-		Person: uuidPattern,
-		Find:   `use "Copy model UUID" in Linear's command menu`,
 		events: map[string]eventKind{"linear_issue": {[]string{"create"}, "action repository label author comment"}},
 		Guide: "Make an application under Settings, API, with client credentials on and the webhook URL, " +
 			"for agent session events and issues.",
@@ -109,8 +112,6 @@ var Surfaces = []Surface{
 		Name:   teams.Name,
 		read:   readTeams,
 		tokens: 1,
-		Person: uuidPattern,
-		Find:   "it is the person's object id in Entra",
 		Guide: "Make a single-tenant bot in the Teams Developer Portal, with the endpoint URL, " +
 			"and a client secret. The app's package is written for you afterwards.",
 		Keys: []Key{
@@ -123,8 +124,6 @@ var Surfaces = []Surface{
 		Name:   discord.Name,
 		read:   readDiscord,
 		tokens: 1,
-		Person: discord.Snowflake,
-		Find:   `use "Copy User ID" in Discord's developer mode`,
 		Guide: "Make an application at https://discord.com/developers/applications, " +
 			"and switch on Message Content Intent on its Bot page. Invite it with\n" +
 			"https://discord.com/oauth2/authorize?scope=bot+applications.commands&permissions=309237763072&client_id=" +

@@ -29,8 +29,8 @@ func readUsers(v value) (all []account.Account) {
 			"email": link(value.email),
 		}
 		for _, s := range Surfaces {
-			if s.Person != "" {
-				known[string(s.Name)] = link(matching(s.Person, "is not a member id; "+s.Find))
+			if s.People().Pattern != "" {
+				known[string(s.Name)] = link(matching(s.People().Pattern, "is not a member id; "+s.People().Find))
 			}
 		}
 		user.fields(known)

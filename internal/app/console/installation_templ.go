@@ -20,9 +20,9 @@ import (
 
 	"parley/internal/app/ops"
 	"parley/internal/domain/chat"
+	"parley/internal/domain/money"
 	"parley/internal/people/account"
 	"parley/internal/people/login"
-	"parley/internal/people/usage"
 	"parley/internal/pipeline/deliver"
 	"parley/internal/store"
 )
@@ -544,7 +544,7 @@ func connection(c login.Connection) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		var templ_7745c5c3_Var20 string
-		templ_7745c5c3_Var20, templ_7745c5c3_Err = templ.JoinStringErrs(usage.Allowances(c.Allowances, time.Now()))
+		templ_7745c5c3_Var20, templ_7745c5c3_Err = templ.JoinStringErrs(money.Allowances(c.Allowances, time.Now()))
 		if templ_7745c5c3_Err != nil {
 			return templ.Error{Err: templ_7745c5c3_Err, FileName: `installation.templ`, Line: 132, Col: 77}
 		}
@@ -1144,7 +1144,7 @@ func auditPage(page ops.Audit) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			if e.Action == store.Decided {
+			if e.Action == string(store.Decided) {
 				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 97, "<a href=\"")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err

@@ -12,6 +12,7 @@ import (
 	"parley/internal/app/ops"
 	"parley/internal/domain/chat"
 	"parley/internal/domain/event"
+	"parley/internal/domain/money"
 	"parley/internal/people/usage"
 	"parley/internal/workspace/worker"
 )
@@ -121,7 +122,7 @@ func continueTurn(v *visit) error {
 }
 
 func setBudget(v *visit) error {
-	limit, ok := usage.ParseDollars(cmp.Or(strings.TrimSpace(v.value("cap")), "0"))
+	limit, ok := money.ParseDollars(cmp.Or(strings.TrimSpace(v.value("cap")), "0"))
 	if !ok {
 		return invalid("give an amount of US dollars, or nothing for the agent's own budget")
 	}

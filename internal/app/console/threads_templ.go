@@ -15,7 +15,7 @@ import (
 
 	"parley/internal/app/ops"
 	"parley/internal/domain/chat"
-	"parley/internal/people/usage"
+	"parley/internal/domain/money"
 	"parley/internal/pipeline/deliver"
 )
 
@@ -891,7 +891,7 @@ func turnView(id chat.ConversationID, agent string, t ops.Turn) templ.Component 
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var37 string
-			templ_7745c5c3_Var37, templ_7745c5c3_Err = templ.JoinStringErrs(usage.Footer(*t.Usage, t.Ended))
+			templ_7745c5c3_Var37, templ_7745c5c3_Err = templ.JoinStringErrs(money.Footer(*t.Usage, t.Ended))
 			if templ_7745c5c3_Err != nil {
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `threads.templ`, Line: 191, Col: 57}
 			}

@@ -3,26 +3,9 @@ package ops
 import (
 	"cmp"
 	"context"
-	"time"
 
 	"parley/internal/store"
 )
-
-// Entry is a line of the audit log.
-type Entry struct {
-	ID      string            `json:"id"`
-	At      time.Time         `json:"at"`
-	Actor   string            `json:"actor"`
-	Action  store.AuditAction `json:"action"`
-	Subject string            `json:"subject"`
-	Detail  string            `json:"detail,omitempty"`
-}
-
-// Audit is a page of the audit log, newest first.
-type Audit struct {
-	Entries []Entry `json:"entries" nullable:"false"`
-	Next    string  `json:"next,omitempty" doc:"Pass it as after for the next page."`
-}
 
 // Audit reads a page of the audit log.
 func (s *Service) Audit(ctx context.Context, by Caller, after string, limit int32) (Audit, error) {
@@ -44,7 +27,7 @@ func (s *Service) Audit(ctx context.Context, by Caller, after string, limit int3
 			ID:      r.ID,
 			At:      r.CreatedAt.UTC(),
 			Actor:   r.Actor,
-			Action:  r.Action,
+			Action:  string(r.Action),
 			Subject: r.Subject,
 			Detail:  r.Detail,
 		})

@@ -10,23 +10,6 @@ import (
 	"parley/internal/store"
 )
 
-// Scope is one kind of thing that a token may do.
-type Scope string
-
-const (
-	// Read lists and follows conversations that are not private.
-	Read Scope = "read"
-	// Write starts conversations, sends to them, and stops turns.
-	Write Scope = "write"
-	// Operate changes budgets, erases conversations, undoes anyone's turn, and sees everyone's spend.
-	Operate Scope = "operate"
-	// Administer manages accounts and tokens.
-	Administer Scope = "admin"
-)
-
-// Scopes lists every scope.
-var Scopes = []Scope{Read, Write, Operate, Administer}
-
 // needs is the least role that may use each scope.
 var needs = map[Scope]account.Role{
 	Read:       account.Viewer,

@@ -15,13 +15,6 @@ import (
 // forgetFor bounds the wait for an erasure, which goes on regardless.
 const forgetFor = 25 * time.Second
 
-// Forgotten names a conversation that is gone.
-type Forgotten struct {
-	ID chat.ConversationID `json:"id"`
-	// Copies is never nil.
-	Copies []string `json:"copies" doc:"What may still hold a copy, and was not erased."`
-}
-
 // Forget erases a conversation with its files, snapshots and attachments, and waits until that is done. It sweeps
 // the leftovers that could hold a copy, and names the copies that it cannot erase.
 func (s *Service) Forget(ctx context.Context, by Caller, id chat.ConversationID) (Forgotten, error) {

@@ -15,16 +15,6 @@ import (
 	"parley/internal/store"
 )
 
-// MaxText is the most bytes in one message.
-const MaxText = 256 << 10
-
-// Receipt says that a message is stored, and where to read on for its answer.
-type Receipt struct {
-	ID      chat.ConversationID `json:"id" doc:"The conversation."`
-	Message chat.MessageID      `json:"message" doc:"The message, as its events name it."`
-	After   int64               `json:"after" doc:"No event about the message has this number or a lower one."`
-}
-
 // Send is a message.
 type Send struct {
 	// To is empty for the message that begins a conversation.

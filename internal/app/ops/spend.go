@@ -9,23 +9,6 @@ import (
 	"parley/internal/store"
 )
 
-// Spend is what one person's turns with one agent used in one day.
-type Spend struct {
-	Day    string        `json:"day" format:"date" doc:"In UTC."`
-	Agent  string        `json:"agent"`
-	Person chat.Identity `json:"person"`
-	User   string        `json:"user,omitempty" doc:"That person's account."`
-	Calls  int64         `json:"calls"`
-	Tokens int64         `json:"tokens"`
-	Cost   float64       `json:"cost" doc:"In US dollars, as counted against the budgets."`
-}
-
-// Spending is the spend of a period, newest day first.
-type Spending struct {
-	Spend []Spend `json:"spend" nullable:"false"`
-	Cost  float64 `json:"cost"`
-}
-
 // Spending covers today and the days before it. Without Operate it has only the caller's own.
 func (s *Service) Spending(ctx context.Context, by Caller, days int) (Spending, error) {
 	if err := by.may(Read); err != nil {
@@ -78,12 +61,6 @@ func (s *Service) accountNames(ctx context.Context) (map[chat.Identity]string, e
 		}
 	}
 	return names, nil
-}
-
-// Budget is a conversation's spend and its cap, in US dollars.
-type Budget struct {
-	Spent float64 `json:"spent"`
-	Cap   float64 `json:"cap" doc:"0 is no cap."`
 }
 
 func (s *Service) budget(ctx context.Context, c store.Conversation) (Budget, error) {

@@ -12,11 +12,6 @@ import (
 // stopFor bounds the wait for a stop to take effect. An agent that will not stop is killed well within it.
 const stopFor = 20 * time.Second
 
-// Stopped is the result of a stop.
-type Stopped struct {
-	Stopped bool `json:"stopped" doc:"False when no turn was running or waiting for room."`
-}
-
 // Stop ends a conversation's running turn, on any surface, and waits until it has ended.
 func (s *Service) Stop(ctx context.Context, by Caller, id chat.ConversationID) (Stopped, error) {
 	if err := s.mayStop(ctx, by, id); err != nil {

@@ -12,26 +12,6 @@ import (
 	"parley/internal/surface"
 )
 
-// Thread is a line in the list of conversations.
-type Thread struct {
-	ID      chat.ConversationID `json:"id"`
-	Surface chat.Surface        `json:"surface"`
-	Place   string              `json:"place,omitempty"`
-	Link    string              `json:"link,omitempty" doc:"Its thread, if it lives on a surface."`
-	Agent   string              `json:"agent"`
-	Turn    string              `json:"turn,omitempty" doc:"The latest turn: running, or how it ended."`
-	State   string              `json:"state" enum:"running,waiting,warm,asleep"`
-	Speaker string              `json:"speaker,omitempty" doc:"Who started that turn."`
-	Started time.Time           `json:"started"`
-	Updated time.Time           `json:"updated"`
-}
-
-// Page is part of the list of conversations.
-type Page struct {
-	Threads []Thread            `json:"threads" nullable:"false"`
-	Next    chat.ConversationID `json:"next,omitempty" doc:"Pass it as after for the next page."`
-}
-
 // Listing chooses a page.
 type Listing struct {
 	Since time.Time
@@ -111,14 +91,6 @@ func (s *Service) link(c store.Conversation) string {
 	}
 	thread := chat.Thread{Surface: c.Surface, Workspace: c.Workspace, Channel: c.Channel, ID: c.Thread}
 	return linker.Link(thread, c.Place)
-}
-
-// Conversation is a thread in full.
-type Conversation struct {
-	Thread
-	Budget    Budget `json:"budget"`
-	WatchOnly bool   `json:"watch_only" doc:"Set when it lives on a surface, or takes no follow-up."`
-	LastEvent int64  `json:"last_event"`
 }
 
 // Conversation describes a conversation that the caller can read.

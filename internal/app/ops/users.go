@@ -13,16 +13,6 @@ import (
 	"parley/internal/store"
 )
 
-// Users is the list of accounts.
-type Users struct {
-	Users []account.Account `json:"users" nullable:"false"`
-}
-
-// Invitation is a link that signs someone in once.
-type Invitation struct {
-	Link string `json:"link"`
-}
-
 // Users lists the accounts.
 func (s *Service) Users(ctx context.Context, by Caller) (Users, error) {
 	if err := by.may(Administer); err != nil {

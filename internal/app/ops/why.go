@@ -13,17 +13,6 @@ import (
 	"parley/internal/surface"
 )
 
-// Explanation is what one agent did about a message.
-type Explanation struct {
-	Agent        string              `json:"agent"`
-	Reason       route.Reason        `json:"reason" doc:"Empty while the message is not routed yet."`
-	Say          string              `json:"say" doc:"The reason and the outcome in words."`
-	Conversation chat.ConversationID `json:"conversation,omitempty"`
-
-	agent   chat.AgentID
-	channel string
-}
-
 // Why explains a message, given by its link or id, once for each agent that received it.
 func (s *Service) Why(ctx context.Context, by Caller, ref string) ([]Explanation, error) {
 	if err := by.may(Read); err != nil {
@@ -38,7 +27,7 @@ func (s *Service) Why(ctx context.Context, by Caller, ref string) ([]Explanation
 		}
 	}
 	all = slices.DeleteFunc(all, func(e Explanation) bool {
-		return !by.reaches(e.agent) || s.hidden(ctx, by, e.channel)
+		return !by.reaches(e.AgentID) || s.hidden(ctx, by, e.Channel)
 	})
 	if len(all) == 0 {
 		return nil, refuse(NotFound, "Parley has not received that message in the last 7 days; "+
@@ -116,7 +105,7 @@ func (s *Service) explain(ctx context.Context, channel string, id chat.MessageID
 
 func (s *Service) explanation(agent chat.AgentID, channel string, why route.Reason) Explanation {
 	handle := s.Agents.Get().Handle(agent)
-	return Explanation{agent: agent, channel: channel, Agent: handle, Reason: why, Say: why.Sentence(handle)}
+	return Explanation{AgentID: agent, Channel: channel, Agent: handle, Reason: why, Say: why.Sentence(handle)}
 }
 
 // outcome says what became of a message that reached a conversation.

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"parley/internal/agent"
-	"parley/internal/app/api"
+	"parley/internal/app/client"
 	"parley/internal/app/config"
 	"parley/internal/gateway/git"
 	"parley/internal/runtime"
@@ -126,7 +126,7 @@ func checkBases(ctx context.Context, bases *base.Store) error {
 }
 
 func checkStore(ctx context.Context, cfg *config.Config) (string, error) {
-	if _, err := api.NewClient(cfg.DataDir).Users(ctx); err == nil {
+	if _, err := client.NewLocal(cfg.DataDir).Users(ctx); err == nil {
 		return "a server is running on " + cfg.DataDir, nil
 	}
 	lock, err := lockFolder(cfg.DataDir)

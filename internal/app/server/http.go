@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"parley/internal/app/api"
+	"parley/internal/app/client"
 	"parley/internal/app/console"
 	"parley/internal/app/ops"
 	"parley/internal/lib/unixsock"
@@ -34,11 +35,11 @@ func serve(ctx context.Context, r *reloader, ports listeners) error {
 	if err != nil {
 		return err
 	}
-	local, err := unixsock.Listen(api.Socket(cfg.DataDir))
+	local, err := unixsock.Listen(client.Socket(cfg.DataDir))
 	if err != nil {
 		return err
 	}
-	defer os.Remove(api.Socket(cfg.DataDir))
+	defer os.Remove(client.Socket(cfg.DataDir))
 
 	group, ctx := errgroup.WithContext(ctx)
 	// running ends when the node has stopped, which is after ctx and the drain.

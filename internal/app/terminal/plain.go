@@ -11,7 +11,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"parley/internal/app/ops"
+	"parley/internal/app/resource"
 	"parley/internal/domain/chat"
 	"parley/internal/lib/async"
 )
@@ -56,7 +56,7 @@ func (c *Chat) Pipe(ctx context.Context, in io.Reader, out, notes io.Writer) err
 func (c *Chat) sendLines(ctx context.Context, p *plain, in io.Reader) error {
 	var sent []chat.MessageID
 	lines := bufio.NewScanner(transform.NewReader(in, unicode.BOMOverride(transform.Nop)))
-	lines.Buffer(nil, ops.MaxText)
+	lines.Buffer(nil, resource.MaxText)
 	for lines.Scan() {
 		if strings.TrimSpace(lines.Text()) == "" {
 			continue
@@ -68,7 +68,7 @@ func (c *Chat) sendLines(ctx context.Context, p *plain, in io.Reader) error {
 		sent = append(sent, id)
 	}
 	if err := lines.Err(); err != nil {
-		return fmt.Errorf("read a line of up to %d KiB: %w", ops.MaxText>>10, err)
+		return fmt.Errorf("read a line of up to %d KiB: %w", resource.MaxText>>10, err)
 	}
 	for {
 		answered := len(sent) > 0 && c.allSettled(sent)

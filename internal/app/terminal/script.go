@@ -9,7 +9,7 @@ import (
 
 	"parley/internal/domain/chat"
 	"parley/internal/domain/event"
-	"parley/internal/people/usage"
+	"parley/internal/domain/money"
 )
 
 // maxWorkLine is as much of a tool call or a remark as is shown.
@@ -194,7 +194,7 @@ func (s *script) write(text string) {
 func (s *script) end(how event.TurnEnded, at time.Time) {
 	s.note(how.Say)
 	if u := s.sum.Usage; u != nil {
-		s.note(usage.Footer(*u, at))
+		s.note(money.Footer(*u, at))
 	}
 	s.since = time.Time{}
 	for _, m := range s.sum.Messages {

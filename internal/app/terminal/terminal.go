@@ -8,8 +8,8 @@ import (
 	"sync"
 	"unicode"
 
-	"parley/internal/app/api"
-	"parley/internal/app/ops"
+	"parley/internal/app/client"
+	"parley/internal/app/resource"
 	"parley/internal/domain/chat"
 	"parley/internal/domain/event"
 )
@@ -26,7 +26,7 @@ func Printable(s string) string {
 
 // Chat is one conversation, or an agent with which the first message begins one.
 type Chat struct {
-	Client *api.Client
+	Client *client.Client
 	Agent  string
 	ID     chat.ConversationID
 	// WatchOnly, if set, says why nothing can be sent.
@@ -71,7 +71,7 @@ func (c *Chat) follow(ctx context.Context, d display) error {
 	case <-ctx.Done():
 		return nil
 	}
-	err := c.Client.Follow(ctx, c.ID, 0, api.Watcher{
+	err := c.Client.Follow(ctx, c.ID, 0, client.Watcher{
 		Event: func(e event.Event) bool {
 			c.change(d, func(s *script) { s.add(e) })
 			return true
@@ -88,12 +88,12 @@ func (c *Chat) follow(ctx context.Context, d display) error {
 func (c *Chat) send(ctx context.Context, d display, text string) (chat.MessageID, error) {
 	key := rand.Text()
 	showAway := func(error) { c.change(d, func(s *script) { s.away = true }) }
-	var receipt ops.Receipt
-	err := api.Retry(ctx, showAway, func() (err error) {
+	var receipt resource.Receipt
+	err := client.Retry(ctx, showAway, func() (err error) {
 		if c.ID == "" {
-			receipt, err = c.Client.Start(ctx, key, api.Start{Agent: c.Agent, Text: text})
+			receipt, err = c.Client.Start(ctx, key, resource.Start{Agent: c.Agent, Text: text})
 		} else {
-			receipt, err = c.Client.Send(ctx, c.ID, key, api.Message{Text: text})
+			receipt, err = c.Client.Send(ctx, c.ID, key, resource.Message{Text: text})
 		}
 		return err
 	})

@@ -9,13 +9,14 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"parley/internal/domain/chat"
+	"parley/internal/domain/roster"
 	"parley/internal/store"
 )
 
 // An identity on these surfaces is a way to sign in to the console.
 const (
 	// Email is for a verified address, in lower case.
-	Email chat.Surface = "email"
+	Email = roster.Email
 	// subjects is for an identity provider with its own name for a person.
 	subjects chat.Surface = "oidc"
 )
@@ -24,7 +25,7 @@ const (
 const nobody = ""
 
 // holds reports whether an account has an identity that begins with prefix.
-func (a Account) holds(prefix string) bool {
+func holds(a Account, prefix string) bool {
 	return slices.ContainsFunc(a.Identities, func(id chat.Identity) bool {
 		return strings.HasPrefix(string(id), prefix)
 	})

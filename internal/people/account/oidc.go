@@ -69,7 +69,7 @@ func (r Registry) admit(
 			"an admin must take it from one of them"
 		return a, Clash(fmt.Sprintf(say, other, a.Name))
 	}
-	if a.holds(string(subjects) + ":" + o.Issuer + " ") {
+	if holds(a, string(subjects)+":"+o.Issuer+" ") {
 		return a, Problem("that address was another person's at the provider; ask an admin")
 	}
 	if a.Name == "" {
@@ -112,7 +112,7 @@ func (r Registry) signUp(
 
 // noteAddress gives an account with no address the one that it signed in with, so that the address counts as in use.
 func (r Registry) noteAddress(ctx context.Context, tx *store.Tx, a Account, address string) error {
-	if address == "" || a.holds(string(Email)+":") {
+	if address == "" || holds(a, string(Email)+":") {
 		return nil
 	}
 	id := chat.PersonID(address).On(Email)

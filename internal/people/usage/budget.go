@@ -7,8 +7,15 @@ import (
 	"time"
 
 	"parley/internal/domain/chat"
+	"parley/internal/domain/money"
 	"parley/internal/store"
 )
+
+// Money is millionths of a US dollar.
+type Money = money.Money
+
+// Dollars converts dollars to Money.
+func Dollars(d float64) Money { return money.Dollars(d) }
 
 // Caps limit one agent's spending. Zero is no cap.
 type Caps struct{ Session, Day, PersonDay Money }
@@ -68,12 +75,7 @@ func (b Budget) Refusal() string {
 	return fmt.Sprintf("The budget is spent (%s). %s; a message then carries on.", b, remedy)
 }
 
-func (b Budget) String() string {
-	if b.Cap == 0 {
-		return fmt.Sprintf("%s: %s", b.Name, b.Spent)
-	}
-	return fmt.Sprintf("%s: %s of %s", b.Name, b.Spent, b.Cap)
-}
+func (b Budget) String() string { return b.Name + ": " + b.Spent.Of(b.Cap) }
 
 // SetCap gives a conversation a cap of its own, or with 0 its agent's again.
 func SetCap(ctx context.Context, tx *store.Tx, actor string, c chat.ConversationID, limit Money) error {

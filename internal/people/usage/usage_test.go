@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"parley/internal/domain/event"
+	"parley/internal/domain/money"
 	"parley/internal/gateway/model"
 )
 
@@ -23,7 +24,7 @@ func TestSHOW8Footer(t *testing.T) {
 		59 * time.Hour:  "opus · 48k tok · ctx 21% · ⟳ 4 · 7d 30% ⏳1h00m",
 		100 * time.Hour: "opus · 48k tok · ctx 21% · ⟳ 4 · $0.12",
 	} {
-		if got := Footer(u, now.Add(after)); got != want {
+		if got := money.Footer(u, now.Add(after)); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}

@@ -17,16 +17,7 @@ import (
 )
 
 // Decision is what someone does about an ask.
-type Decision struct {
-	Action chat.Action `json:"action" enum:"approve,deny,edit,answer"`
-
-	Text string `json:"text,omitempty" maxLength:"40000" doc:"An answer, a choice or its number, or a denial's reason."`
-
-	Values chat.Values `json:"values,omitempty" doc:"The fields that an edit changes, or those of a typed answer."`
-
-	// Confirm comes only from the console and the API.
-	Confirm string `json:"confirm,omitempty" doc:"The typed confirmation, where one is needed."`
-}
+type Decision = chat.Decision
 
 // Find returns an ask that is open and that this person may decide. The error may be a Refusal.
 func Find(ctx context.Context, q *store.Queries, id string, by Actor) (store.Ask, error) {

@@ -1,6 +1,7 @@
 package command
 
 import (
+	"parley/internal/domain/money"
 	"parley/internal/people/account"
 	"parley/internal/people/usage"
 )
@@ -28,7 +29,7 @@ func runBudget(r running) (Result, error) {
 	if limit := usage.Money(r.Conversation.Budget); limit > 0 {
 		s.current = limit.String()
 	}
-	dollars, _ := usage.ParseDollars(r.Args)
+	dollars, _ := money.ParseDollars(r.Args)
 	limit := usage.Dollars(dollars)
 	value := r.Args
 	if limit > 0 {

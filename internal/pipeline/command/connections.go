@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
+	"parley/internal/domain/money"
 	"parley/internal/people/login"
-	"parley/internal/people/usage"
 )
 
 var connections = command{
@@ -30,7 +30,7 @@ func runConnections(r running) (Result, error) {
 func DescribeLogins(all []login.Connection) string {
 	var lines []string
 	for _, c := range all {
-		health := strings.TrimSuffix("working · "+usage.Allowances(c.Allowances, time.Now()), " · ")
+		health := strings.TrimSuffix("working · "+money.Allowances(c.Allowances, time.Now()), " · ")
 		if c.Broken {
 			health = "broken; send !connect " + c.Name
 		}

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"parley/internal/domain/event"
+	"parley/internal/domain/money"
 	"parley/internal/people/login"
-	"parley/internal/people/usage"
 	"parley/internal/store"
 )
 
@@ -33,7 +33,7 @@ func runStatus(r running) (Result, error) {
 	switch {
 	case err == nil:
 		last.Statusline = event.Full
-		lines = append(lines, fmt.Sprintf("Last turn, paid by %s: %s", last.Payer, usage.Footer(last, time.Now())))
+		lines = append(lines, fmt.Sprintf("Last turn, paid by %s: %s", last.Payer, money.Footer(last, time.Now())))
 	case !store.NotFound(err):
 		return Result{}, err
 	case r.Begin == nil:

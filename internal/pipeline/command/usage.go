@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"parley/internal/people/usage"
+	"parley/internal/domain/money"
 	"parley/internal/store"
 )
 
@@ -34,6 +34,6 @@ func runUsage(r running) (Result, error) {
 			lines = append(lines, budget.String())
 		}
 	}
-	lines = append(lines, "Allowance: "+cmp.Or(usage.Allowances(state.Allowances.V, time.Now()), "none reported"))
+	lines = append(lines, "Allowance: "+cmp.Or(money.Allowances(state.Allowances.V, time.Now()), "none reported"))
 	return say("%s", strings.Join(lines, "\n"))
 }

@@ -11,8 +11,8 @@ import (
 	"parley/internal/domain/chat"
 	"parley/internal/domain/event"
 	"parley/internal/domain/markdown"
+	"parley/internal/domain/money"
 	"parley/internal/domain/output"
-	"parley/internal/people/usage"
 	"parley/internal/store"
 	"parley/internal/surface"
 )
@@ -169,7 +169,7 @@ func (a *answer) draw(note string) []chat.View {
 	last.Fails = ended && (a.sum.End.Ending == event.Failed || a.sum.End.Ending == event.Stuck)
 	last.Buttons = a.buttons()
 	if ended && a.sum.Usage != nil && !a.public {
-		last.Footer = chat.Clip(usage.Footer(*a.sum.Usage, a.sum.EndedAt), maxFooter)
+		last.Footer = chat.Clip(money.Footer(*a.sum.Usage, a.sum.EndedAt), maxFooter)
 	}
 	return views
 }

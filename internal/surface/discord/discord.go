@@ -12,6 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"parley/internal/domain/chat"
+	"parley/internal/domain/roster"
 	"parley/internal/surface"
 )
 
@@ -19,7 +20,7 @@ import (
 const Name chat.Surface = "discord"
 
 // Snowflake matches an id.
-const Snowflake = `^\d{15,20}$`
+const Snowflake = roster.Snowflake
 
 var snowflake = regexp.MustCompile(Snowflake)
 

@@ -12,6 +12,7 @@ import (
 	sdk "code.gitea.io/sdk/gitea"
 
 	"parley/internal/domain/chat"
+	"parley/internal/domain/roster"
 	"parley/internal/surface"
 	"parley/internal/surface/body"
 )
@@ -108,7 +109,7 @@ func (o Options) server() string {
 }
 
 // PersonPattern matches a person's id, such as 7@git.example.com.
-const PersonPattern = `^\d{1,12}@[a-z0-9\[][^\sA-Z@<>]*$`
+const PersonPattern = roster.GiteaID
 
 // PersonID is how Parley knows a user of this server.
 func (o Options) PersonID(user int64) chat.PersonID {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"parley/internal/domain/chat"
+	"parley/internal/domain/roster"
 	"parley/internal/surface"
 )
 
@@ -141,7 +142,7 @@ func (a *App) NotifyPrivately(ctx context.Context, m chat.Inbound, v chat.View) 
 }
 
 // ObjectID matches a person's id in Entra.
-const ObjectID = `^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`
+const ObjectID = roster.UUID
 
 var objectID = regexp.MustCompile(ObjectID)
 

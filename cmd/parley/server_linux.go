@@ -1,0 +1,5 @@
+package main
+
+import "parley/internal/app/cli/host"
+
+var server = host.Server

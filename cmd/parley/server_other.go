@@ -1,0 +1,7 @@
+//go:build !linux
+
+package main
+
+import "parley/internal/app/cli"
+
+var server = cli.NoServer

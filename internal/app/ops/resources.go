@@ -1,0 +1,55 @@
+package ops
+
+import "parley/internal/app/resource"
+
+// What operations take and give is defined in package resource, where a client can use it without the server.
+type (
+	Agent           = resource.Agent
+	Agents          = resource.Agents
+	Approval        = resource.Approval
+	ApprovalInFull  = resource.ApprovalInFull
+	Approvals       = resource.Approvals
+	Audit           = resource.Audit
+	Base            = resource.Base
+	Budget          = resource.Budget
+	Build           = resource.Build
+	Conversation    = resource.Conversation
+	DecidedCall     = resource.DecidedCall
+	Entry           = resource.Entry
+	Environment     = resource.Environment
+	EnvironmentKind = resource.EnvironmentKind
+	EnvironmentRepo = resource.EnvironmentRepo
+	Environments    = resource.Environments
+	Explanation     = resource.Explanation
+	Forgotten       = resource.Forgotten
+	Grant           = resource.Grant
+	Invitation      = resource.Invitation
+	Page            = resource.Page
+	Receipt         = resource.Receipt
+	Scope           = resource.Scope
+	Spend           = resource.Spend
+	Spending        = resource.Spending
+	Step            = resource.Step
+	Stopped         = resource.Stopped
+	Thread          = resource.Thread
+	Token           = resource.Token
+	Tokens          = resource.Tokens
+	Tool            = resource.Tool
+	Transcript      = resource.Transcript
+	Turn            = resource.Turn
+	Users           = resource.Users
+)
+
+// The constants of those types.
+const (
+	Read            = resource.Read
+	Write           = resource.Write
+	Operate         = resource.Operate
+	Administer      = resource.Administer
+	RootEnvironment = resource.RootEnvironment
+	TreeEnvironment = resource.TreeEnvironment
+	MaxText         = resource.MaxText
+)
+
+// Scopes lists every scope.
+var Scopes = resource.Scopes
