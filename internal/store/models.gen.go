@@ -218,6 +218,7 @@ type Node struct {
 	Term      string
 	Room      int64
 	ExpiresAt Time
+	Address   string
 }
 
 type Payer struct {
@@ -333,6 +334,13 @@ type Stray struct {
 	ConversationID chat.ConversationID
 	Original       string
 	EraseAt        Time
+}
+
+type TerminalUser struct {
+	ConversationID chat.ConversationID
+	Person         chat.PersonID
+	Name           string
+	UpdatedAt      Time
 }
 
 type Ticket struct {

@@ -10,7 +10,7 @@ import (
 )
 
 const addNode = `-- name: AddNode :exec
-INSERT INTO nodes (id, term, room, expires_at) VALUES ($1, $2, $3, $4)
+INSERT INTO nodes (id, term, room, expires_at, address) VALUES ($1, $2, $3, $4, $5)
 `
 
 type AddNodeParams struct {
@@ -18,6 +18,7 @@ type AddNodeParams struct {
 	Term      string
 	Room      int64
 	ExpiresAt Time
+	Address   string
 }
 
 func (q *Queries) AddNode(ctx context.Context, arg AddNodeParams) error {
@@ -26,6 +27,7 @@ func (q *Queries) AddNode(ctx context.Context, arg AddNodeParams) error {
 		arg.Term,
 		arg.Room,
 		arg.ExpiresAt,
+		arg.Address,
 	)
 	return err
 }
@@ -87,7 +89,7 @@ func (q *Queries) ListAssignments(ctx context.Context) ([]Assignment, error) {
 }
 
 const listNodes = `-- name: ListNodes :many
-SELECT id, term, room, expires_at FROM nodes ORDER BY id
+SELECT id, term, room, expires_at, address FROM nodes ORDER BY id
 `
 
 func (q *Queries) ListNodes(ctx context.Context) ([]Node, error) {
@@ -104,6 +106,7 @@ func (q *Queries) ListNodes(ctx context.Context) ([]Node, error) {
 			&i.Term,
 			&i.Room,
 			&i.ExpiresAt,
+			&i.Address,
 		); err != nil {
 			return nil, err
 		}

@@ -46,6 +46,8 @@ type Workspace interface {
 	// EndTurn begins to save the files, and lets another conversation ask for the slot. It blocks only while a
 	// full disk is relieved.
 	EndTurn()
+	// Save begins to save what has changed between turns. The next Open waits for it.
+	Save()
 	// Close gives up the saves under way. Whatever is left is taken up by the conversation's next owner.
 	Close()
 }
@@ -54,6 +56,11 @@ type Workspace interface {
 type Slot interface {
 	// Reserve asks for room for one person's turn. Asking again keeps the place in the queue.
 	Reserve(who chat.Identity) Reservation
+	// ReserveForVisit is Reserve for someone who only visits the sandbox. A visitor displaces no other visitor, and
+	// after NodeFull has no place in the queue.
+	ReserveForVisit(who chat.Identity) Reservation
+	// SetVisited says whether anyone is in the sandbox. The idle workspaces that have nobody are asked to leave first.
+	SetVisited(visited bool)
 	// MustLeave reports whether the workspace has to stop its worker and Release, because another conversation needs
 	// the slot.
 	MustLeave() bool

@@ -25,9 +25,11 @@ type Config struct {
 	Path  string
 	Blank bool
 
-	Listen    string
-	PublicURL string
-	DataDir   string
+	Listen string
+	// NodeAddress is empty unless the owner says where the other nodes reach this one.
+	NodeAddress string
+	PublicURL   string
+	DataDir     string
 	// Database is a PostgreSQL URL, or empty for SQLite in DataDir.
 	Database  string
 	Snapshots Snapshots
@@ -98,6 +100,7 @@ func (c *Config) DefaultAgent(runtime string) agent.Agent {
 // It lists the keys that differed.
 func (c *Config) Keep(running *Config) (keys []string) {
 	keep(&keys, "listen", &c.Listen, running.Listen)
+	keep(&keys, "node_address", &c.NodeAddress, running.NodeAddress)
 	keep(&keys, "public_url", &c.PublicURL, running.PublicURL)
 	keep(&keys, "data_dir", &c.DataDir, running.DataDir)
 	keep(&keys, "database", &c.Database, running.Database)

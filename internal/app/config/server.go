@@ -35,6 +35,7 @@ func readConfig(root value) *Config {
 		"policy":       elsewhere,
 		"escalate":     elsewhere,
 		"listen":       into(&c.Listen, value.address),
+		"node_address": into(&c.NodeAddress, value.address),
 		"public_url":   into(&c.PublicURL, value.link),
 		"data_dir":     elsewhere,
 		"database":     into(&c.Database, databaseURL),

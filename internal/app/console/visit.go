@@ -189,6 +189,9 @@ func (v *visit) refusalFor(err error) *ops.Refusal {
 }
 
 func (v *visit) fail(err error) {
+	if v.Ops.Peers.Forward(v.w, v.r, err) {
+		return
+	}
 	refusal := v.refusalFor(err)
 	status := refusal.Status()
 	say := sentence(refusal.Say)

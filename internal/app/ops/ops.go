@@ -12,10 +12,12 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"parley/internal/agent"
+	"parley/internal/app/peer"
 	"parley/internal/domain/chat"
 	"parley/internal/lib/live"
 	"parley/internal/pipeline/files"
 	"parley/internal/pipeline/inbox"
+	"parley/internal/pipeline/visit"
 	"parley/internal/store"
 	"parley/internal/surface"
 	"parley/internal/surface/room"
@@ -32,6 +34,9 @@ type Service struct {
 	Files  *files.Manager
 	Hub    *room.Hub
 	Trees  *worktree.Manager
+	// Enter lets someone into a sandbox on this node, and Peers passes a request on to the node that has the sandbox.
+	Enter func(context.Context, visit.Request) (*visit.Visit, error)
+	Peers *peer.Forwarder
 	// Environments builds the bases that new threads start from.
 	Environments *environment.Manager
 	// Compare gives the diff of a copy of a working tree, which may be an upper layer over lower.

@@ -268,6 +268,8 @@ func (n *Node) newOps() *ops.Service {
 		Inbox:        n.inbox,
 		Files:        n.files,
 		Hub:          n.hub,
+		Enter:        n.runner.Visit,
+		Peers:        n.newForwarder(),
 		Trees:        n.trees,
 		Environments: n.environments,
 		Compare:      n.Launcher.Diff,

@@ -62,7 +62,7 @@ func run(ctx context.Context, r *reloader, masker *secret.Masker) error {
 	}
 	defer ports.close()
 
-	member := &cluster.Member{Lease: cfg.Lease}
+	member := &cluster.Member{Lease: cfg.Lease, Address: cmp.Or(cfg.NodeAddress, nodeAddress(ports.public.Addr()))}
 	transport := fencedTransport(member)
 	defer transport.CloseIdleConnections()
 	r.launcher = &worker.Launcher{

@@ -48,7 +48,9 @@ type Turn struct {
 	Surface surface.Surface
 	// Message is the turn's newest message, which the answer replies to.
 	Message chat.Inbound
-	Log     *slog.Logger
+	// OnPrivate is called when the turn becomes private, before anything personal can reach it. It may be nil.
+	OnPrivate func()
+	Log       *slog.Logger
 }
 
 // Audience is who may see one turn. Its methods may be called concurrently.

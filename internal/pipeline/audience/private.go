@@ -68,6 +68,9 @@ func (a *Audience) MakePrivate(ctx context.Context, w workspace.Workspace) error
 	if err != nil {
 		return err
 	}
+	if a.turn.OnPrivate != nil {
+		a.turn.OnPrivate()
+	}
 	a.held.Store(true)
 	a.private.Store(true)
 	w.Worker().RestrictNetwork()

@@ -7,6 +7,7 @@ import (
 
 	"parley/internal/domain/chat"
 	"parley/internal/pipeline/turn"
+	"parley/internal/pipeline/visit"
 	"parley/internal/store"
 )
 
@@ -18,6 +19,7 @@ const sayErased = "This conversation was erased before that message had its turn
 // erase returns errErased when it has worked. It removes the rows last, so that after a failure the request is still
 // there.
 func (c *conversation) erase(ctx context.Context) error {
+	c.visitors.gate.Bar(visit.ErrErased)
 	c.endTurn(turn.Erased)
 	c.leave(ctx)
 	if err := c.workspace.Erase(ctx); err != nil {

@@ -31,7 +31,8 @@ type conversation struct {
 	workspace workspace.Workspace
 	session   *turn.Session
 
-	config configuration
+	config   configuration
+	visitors visitors
 
 	// phase is never Ending. The turn's own goroutine can begin that at any moment, so decide asks the turn.
 	phase phase.Phase
@@ -124,9 +125,13 @@ func (c *conversation) step(ctx context.Context) (awaited, error) {
 	if err != nil {
 		return awaited{}, err
 	}
+	if err := c.tendVisitors(ctx, len(pass.Ahead) > 0); err != nil {
+		return awaited{}, err
+	}
 	c.phase = phase.Settle(c.phase, phase.Rest{
 		MessagesWaiting: len(pass.Ahead) > 0,
 		WarmTimeLeft:    time.Now().Before(c.warmUntil),
+		Visited:         c.visitors.keepAwake(),
 		SlotWanted:      !c.phase.HasTurn() && c.workspace.MustLeave(),
 		Draining:        c.node.isDraining(),
 		Closed:          c.config.latest.Unavailable() != "" || followup.OneShot(c.row, c.config.latest),
@@ -152,7 +157,7 @@ func (c *conversation) enter(ctx context.Context) (awaited, error) {
 	case phase.WaitingForRoom:
 		return awaited{timer: time.After(lookForRoomEvery)}, nil
 	case phase.Warm:
-		return awaited{timer: time.After(time.Until(c.warmUntil)), overran: c.workspace.Overran()}, nil
+		return awaited{timer: c.warmTimer(), overran: c.workspace.Overran()}, nil
 	case phase.Asleep, phase.Moving:
 		c.leave(ctx)
 		saved, err := c.workspace.BeginSleep(ctx)
@@ -166,6 +171,7 @@ func (c *conversation) becomeWarm() {
 	c.phase = phase.Warm
 	c.warmUntil = time.Now().Add(c.config.running.WarmFor)
 	c.workspace.EndTurn()
+	c.visitors.endTurn()
 }
 
 // stopAgent ends every process, and makes room for another conversation.
@@ -197,4 +203,5 @@ func (c *conversation) close(ctx context.Context) {
 	c.endTurn(turn.Broken)
 	c.leave(ctx)
 	c.workspace.Close()
+	c.visitors.gate.Unbar()
 }

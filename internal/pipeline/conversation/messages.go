@@ -143,6 +143,7 @@ func (c *conversation) startTurn(ctx context.Context, inputs []store.Input) erro
 	if !c.session.Running() {
 		c.config.running = c.config.latest
 	}
+	c.saveVisit()
 	started, err := c.services.Turns.Start(ctx, turn.Order{
 		Request: turnspec.Request{
 			ID: chat.TurnID(store.NewID()), Conversation: row, Surface: c.config.surface,

@@ -18,6 +18,7 @@ import (
 	"parley/internal/pipeline/files"
 	"parley/internal/pipeline/pulls"
 	"parley/internal/pipeline/turn"
+	"parley/internal/pipeline/visit"
 	"parley/internal/store"
 	"parley/internal/store/cluster"
 	"parley/internal/surface"
@@ -49,12 +50,14 @@ type Runner struct {
 
 	services Services
 	node     *node
+	gates    visit.Gates
 }
 
 // NewRunner returns a runner that does nothing until its Lanes run.
 func NewRunner(s Services) *Runner {
 	r := &Runner{services: s, node: newNode(s)}
 	r.Lanes = cluster.NewLanes("conversation", r, s.Log)
+	r.gates.Notify = func(id chat.ConversationID) { r.Lanes.Notify(string(id)) }
 	return r
 }
 
@@ -93,21 +96,27 @@ func (r *Runner) Pending(ctx context.Context) ([]string, error) {
 // Do implements cluster.Work. It owns a conversation until that is asleep.
 func (r *Runner) Do(ctx context.Context, lane string, notified <-chan struct{}) error {
 	id, s := chat.ConversationID(lane), r.services
+	gate, release := r.gates.Use(id)
+	defer release()
 	claim, row, err := r.node.claim(ctx, id)
 	if err != nil {
+		gate.Refuse(visit.ErrBroken)
 		return err
 	}
 	if claim == nil {
+		gate.Refuse(visit.ErrMoved)
 		return s.Workspaces.DropStale(ctx, id)
 	}
 	log := s.Log.With("conversation", id)
 	space := s.Workspaces.Take(ctx, id, claim)
 	c := &conversation{
 		services: &r.services, node: r.node, claim: claim, row: row, log: log,
-		workspace: space, session: turn.NewSession(space, log),
+		workspace: space, session: turn.NewSession(space, gate, log),
+		visitors:  visitors{gate: gate, notified: notified},
 		readAgain: func() { r.Lanes.Notify(lane) },
 	}
 	if err := c.run(ctx, notified); err != nil {
+		gate.Refuse(visit.ErrBroken)
 		return fmt.Errorf("run conversation %s: %w", id, err)
 	}
 	// The other nodes passed over whatever came while the conversation was this one's.

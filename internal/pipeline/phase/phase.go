@@ -18,7 +18,7 @@ const (
 	Running
 	// Ending has a turn that has been told to stop, or is storing its ending.
 	Ending
-	// Warm keeps the agent running between turns.
+	// Warm keeps the agent running between turns, or the sandbox for its visitors.
 	Warm
 	// Moving is going to sleep so that a node with room can take its waiting messages. No phase follows it here.
 	Moving
@@ -43,6 +43,8 @@ type Rest struct {
 	MessagesWaiting bool
 	// WarmTimeLeft is true until `warm_for` has passed since the last turn.
 	WarmTimeLeft bool
+	// Visited is true while someone is in the sandbox, waits for it, or has only just left.
+	Visited bool
 	// SlotWanted is true if another conversation needs this one's slot.
 	SlotWanted bool
 	// Draining is true once the server is stopping.
@@ -62,7 +64,8 @@ func Settle(p Phase, r Rest) Phase {
 		}
 	case Asleep, Warm:
 	}
-	if r.WarmTimeLeft && !r.SlotWanted && !r.Closed && !r.Draining {
+	hasCause := r.Visited || r.WarmTimeLeft && !r.Closed
+	if hasCause && !r.SlotWanted && !r.Draining {
 		return Warm
 	}
 	return Asleep

@@ -13,6 +13,8 @@ import (
 	"parley/internal/people/login"
 	"parley/internal/pipeline/prompt"
 	"parley/internal/pipeline/turn/prepare"
+	"parley/internal/pipeline/turnspec"
+	"parley/internal/pipeline/visit"
 	"parley/internal/workspace"
 	"parley/internal/workspace/environment"
 	"parley/internal/workspace/worker"
@@ -52,23 +54,30 @@ type start struct {
 }
 
 func (r *run) launchKey() launchKey {
-	key := launchKey{payer: r.spec.Payer.ID, model: r.model(), connections: r.spec.Connections(), hooks: r.runsHooks()}
-	if r.spec.OnForge() {
-		key.subject = r.spec.Message().Work.URL
+	return launchKey{
+		payer: r.spec.Payer.ID, model: r.model(), connections: r.spec.Connections(), hooks: r.runsHooks(),
+		subject: subjectOf(r.spec),
 	}
-	return key
+}
+
+func subjectOf(spec turnspec.Spec) string {
+	if !spec.OnForge() {
+		return ""
+	}
+	return spec.Message().Work.URL
 }
 
 // ensureAgent keeps the running agent if it suits the spec, and otherwise takes a spare or starts one. Afterwards the
 // working tree has its repositories, and its services run.
 func (r *run) ensureAgent(ctx context.Context, emptyTree bool) (start, error) {
 	s := r.session
-	if !r.agentSuits(ctx) {
+	if !r.suitsVisitedWorker(emptyTree) && !r.agentSuits(ctx) {
 		s.Stop(ctx)
 	}
 	look := prepare.Look{Earlier: s.plan, NewTree: emptyTree, Afresh: s.restarted}
 	plan := r.preparer.Plan(ctx, look)
-	if s.Running() && plan.SandboxKey() == s.plan.SandboxKey() {
+	sameSandbox := s.Running() && plan.SandboxKey() == s.plan.SandboxKey()
+	if sameSandbox && !s.onlyVisited {
 		s.plan = plan
 		if err := r.complete(ctx, plan); err != nil {
 			return start{}, err
@@ -77,7 +86,8 @@ func (r *run) ensureAgent(ctx context.Context, emptyTree bool) (start, error) {
 			return start{}, err
 		}
 	}
-	if s.Running() {
+	keptForVisitors := sameSandbox && s.onlyVisited
+	if s.Running() && !keptForVisitors {
 		// A repository that was added has brought an image, variables, hooks or subagents.
 		s.Stop(ctx)
 	}
@@ -92,12 +102,13 @@ func (r *run) ensureAgent(ctx context.Context, emptyTree bool) (start, error) {
 	s.restarted = false
 	s.startedFor = r.launchKey()
 	s.remembers = s.workspace.Worker().Resumed
+	s.visitors.Open(s.workspace.Worker())
 	return start{cold: true}, nil
 }
 
 func (r *run) agentSuits(ctx context.Context) bool {
 	s := r.session
-	if !s.Running() || !s.workspace.Worker().Alive() || s.startedFor != r.launchKey() {
+	if !s.Running() || s.onlyVisited || !s.workspace.Worker().Alive() || s.startedFor != r.launchKey() {
 		return false
 	}
 	// A program that reads its tools only when it starts has to start again once a missing server is back.
@@ -118,6 +129,10 @@ func (r *run) offerTools(ctx context.Context) {
 
 // launch gives the conversation a worker whose agent is running.
 func (r *run) launch(ctx context.Context, plan environment.Plan, emptyTree bool) error {
+	if r.session.onlyVisited {
+		r.session.onlyVisited = false
+		return r.launchInWorker(ctx, plan)
+	}
 	root, err := r.preparer.Root(ctx, plan)
 	if err != nil {
 		return err
@@ -132,6 +147,11 @@ func (r *run) launch(ctx context.Context, plan environment.Plan, emptyTree bool)
 	if err := r.startWorker(ctx, spec); err != nil {
 		return err
 	}
+	return r.launchInWorker(ctx, plan)
+}
+
+// launchInWorker starts the agent in a running sandbox, on a tree that is in use.
+func (r *run) launchInWorker(ctx context.Context, plan environment.Plan) error {
 	r.preparer.Describe(ctx, plan)
 	if err := r.complete(ctx, plan); err != nil {
 		return err
@@ -173,6 +193,7 @@ func (r *run) launchOnNewTree(ctx context.Context, plan environment.Plan, spec w
 
 func (r *run) startWorker(ctx context.Context, spec worker.Spec) (err error) {
 	if r.spec.Payer.Kind == login.Plan {
+		r.session.visitors.Bar(visit.ErrPlan)
 		spec.Plan = &worker.Plan{URL: r.spec.Payer.PlanURL}
 		spec.Plan.Login, spec.Plan.Release, err = r.shared.Specs.Logins.Borrow(ctx, r.spec.Payer)
 		if err != nil {

@@ -7,6 +7,7 @@ import (
 	"parley/internal/lib/async"
 	"parley/internal/pipeline/turn/outage"
 	"parley/internal/pipeline/turn/repos"
+	"parley/internal/pipeline/visit"
 	"parley/internal/workspace"
 	"parley/internal/workspace/environment"
 	"parley/internal/workspace/worker"
@@ -16,9 +17,13 @@ import (
 // between turns to the conversation's loop. The workspace's worker is stopped only through it.
 type Session struct {
 	workspace workspace.Workspace
-	log       *slog.Logger
+	// visitors are sent away before the worker stops.
+	visitors *visit.Gate
+	log      *slog.Logger
 
 	startedFor launchKey
+	// onlyVisited is true while the worker is one that was woken for visitors, and has no agent's program.
+	onlyVisited bool
 	// remembers is true while the program holds the earlier turns.
 	remembers bool
 	// missingServers counts the MCP servers whose tools the program lacks.
@@ -47,8 +52,8 @@ type launchKey struct {
 }
 
 // NewSession returns a session in which nothing runs yet.
-func NewSession(w workspace.Workspace, log *slog.Logger) *Session {
-	return &Session{workspace: w, log: log, git: &repos.Access{}}
+func NewSession(w workspace.Workspace, visitors *visit.Gate, log *slog.Logger) *Session {
+	return &Session{workspace: w, visitors: visitors, log: log, git: &repos.Access{}}
 }
 
 // Running reports whether the session has a worker.
@@ -56,6 +61,8 @@ func (s *Session) Running() bool { return s.workspace.Worker() != nil }
 
 // Stop ends the worker, if there is one, and the tokens that were issued for it.
 func (s *Session) Stop(ctx context.Context) {
+	s.visitors.Shut(visit.ErrStopped)
+	s.onlyVisited = false
 	if overrun := s.workspace.StopWorker(ctx); overrun != nil {
 		s.overrun = overrun
 	}
@@ -74,6 +81,7 @@ func (s *Session) Restart(ctx context.Context) {
 // takeOverrun stops a worker that was killed for its use of the disk. It returns why that was, once.
 func (s *Session) takeOverrun(ctx context.Context) *workspace.Overrun {
 	if async.IsClosed(s.workspace.Overran()) {
+		s.visitors.Shut(visit.ErrOverran)
 		s.Stop(ctx)
 	}
 	overrun := s.overrun

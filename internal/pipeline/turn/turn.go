@@ -25,6 +25,7 @@ import (
 	"parley/internal/pipeline/turn/approval"
 	"parley/internal/pipeline/turn/journal"
 	"parley/internal/pipeline/turnspec"
+	"parley/internal/pipeline/visit"
 	"parley/internal/store"
 	"parley/internal/workspace/environment"
 )
@@ -82,6 +83,7 @@ func (s *Starter) Start(ctx context.Context, order Order) (*Turn, error) {
 		audience: s.Outlets.For(audience.Turn{
 			ID: request.ID, Conversation: request.Conversation, Claim: order.Claim,
 			Surface: request.Surface, Message: request.Message(), Log: log,
+			OnPrivate: func() { order.Session.visitors.Bar(visit.ErrPrivate) },
 		}),
 		waits:  approval.NewWaits(),
 		steers: make(chan store.Input, maxSteers),
@@ -95,6 +97,9 @@ func (s *Starter) Start(ctx context.Context, order Order) (*Turn, error) {
 	})
 	if err != nil {
 		return nil, fmt.Errorf("start turn: %w", err)
+	}
+	if t.audience.Held() {
+		order.Session.visitors.Bar(visit.ErrHeld)
 	}
 	waited := time.Since(request.Inputs[0].SentAt.Time)
 	metrics.QueueWait.WithLabelValues(string(request.Agent.ID)).Observe(waited.Seconds())

@@ -94,22 +94,28 @@ func (r *Resolver) Resolve(ctx context.Context, request Request, seenBy *audienc
 	spec.Payer, spec.Fallbacks = payers[0], payers[1:]
 	spec.Model = cmp.Or(request.Conversation.Model, request.Agent.Model)
 
-	if err := r.followRenames(ctx, &spec); err != nil {
+	if err := r.narrowAgent(ctx, &spec); err != nil {
 		return spec, err
-	}
-	spec.Agent = forSubject(spec.Agent, spec.Message().Work, r.OutwardTools)
-	if err := r.addRepos(ctx, &spec); err != nil {
-		return spec, err
-	}
-	if seenBy.Thread() == audience.World {
-		if err := r.keepPublicRepos(ctx, &spec); err != nil {
-			return spec, err
-		}
 	}
 	if err := r.findServers(ctx, &spec); err != nil {
 		return spec, err
 	}
 	return spec, ctx.Err()
+}
+
+// narrowAgent gives the spec's agent the repositories and the tools that its thread may have.
+func (r *Resolver) narrowAgent(ctx context.Context, spec *Spec) error {
+	if err := r.followRenames(ctx, spec); err != nil {
+		return err
+	}
+	spec.Agent = forSubject(spec.Agent, spec.Message().Work, r.OutwardTools)
+	if err := r.addRepos(ctx, spec); err != nil {
+		return err
+	}
+	if spec.Audience.Thread() == audience.World {
+		return r.keepPublicRepos(ctx, spec)
+	}
+	return nil
 }
 
 func (r *Resolver) findServers(ctx context.Context, spec *Spec) error {

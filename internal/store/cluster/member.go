@@ -34,6 +34,8 @@ type Member struct {
 	Store *store.Store
 	// ID names the node's data folder. A server that starts on that folder takes over from the last one at once.
 	ID string
+	// Address is the host and port at which the other nodes reach this one.
+	Address string
 	// Lease is how long other nodes wait for this node. The node renews its lease six times in that time, and stops
 	// its work after two thirds of it. The last third is for the writes that are under way: the database ends a
 	// transaction that is idle for that long.
@@ -140,7 +142,9 @@ func (m *Member) addRow(ctx context.Context, t *term) error {
 			return err
 		}
 		expires := store.At(now.Add(m.Lease))
-		return tx.AddNode(ctx, store.AddNodeParams{ID: m.ID, Term: t.id, Room: int64(m.FreeSlots()), ExpiresAt: expires})
+		return tx.AddNode(ctx, store.AddNodeParams{
+			ID: m.ID, Term: t.id, Room: int64(m.FreeSlots()), ExpiresAt: expires, Address: m.Address,
+		})
 	})
 }
 

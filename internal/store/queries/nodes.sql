@@ -1,5 +1,5 @@
 -- name: AddNode :exec
-INSERT INTO nodes (id, term, room, expires_at) VALUES ($1, $2, $3, $4);
+INSERT INTO nodes (id, term, room, expires_at, address) VALUES ($1, $2, $3, $4, $5);
 
 -- name: RenewNode :execrows
 UPDATE nodes SET room = $3, expires_at = $4 WHERE id = $1 AND term = $2;

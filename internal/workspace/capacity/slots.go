@@ -32,6 +32,8 @@ type Slot struct {
 	pool  *Pool
 	state state
 	who   chat.Identity
+	// visited is true while someone is in the sandbox.
+	visited bool
 }
 
 type state int
@@ -64,9 +66,38 @@ func (p *Pool) Resize(limit int) { p.change(func() { p.limit = limit }) }
 
 // Take asks for the slot, for a person's turn. Asking again keeps the place in the queue.
 func (s *Slot) Take(who chat.Identity) Answer {
+	s.pool.mu.Lock()
+	defer s.pool.mu.Unlock()
+	return s.take(who)
+}
+
+// TakeForVisit is Take, unless the slot would be another visitor's, or is one that a turn must give up first.
+func (s *Slot) TakeForVisit(who chat.Identity) Answer {
 	p := s.pool
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	needed := 0
+	for _, other := range slices.Concat(p.taken, p.queue) {
+		if other != s && (other.state == busy || other.state == queued || other.state == idle && other.visited) {
+			needed++
+		}
+	}
+	if s.state != busy && needed >= p.limit {
+		p.remove(s)
+		p.settle()
+		return Full
+	}
+	if s.take(who) == Granted {
+		return Granted
+	}
+	return Soon
+}
+
+// SetVisited makes an idle slot one of the last to be wanted, or no longer so.
+func (s *Slot) SetVisited(visited bool) { s.pool.change(func() { s.visited = visited }) }
+
+func (s *Slot) take(who chat.Identity) Answer {
+	p := s.pool
 	s.who = who
 	switch s.state {
 	case away:
@@ -152,11 +183,13 @@ func (p *Pool) settle() {
 		clear(p.served)
 	}
 	lacking := len(p.taken) + len(p.queue) - p.limit - p.count(wanted)
-	for _, s := range p.taken {
-		if s.state == idle && lacking > 0 {
-			s.state = wanted
-			lacking--
-			async.Notify(s.Changed)
+	for _, visited := range []bool{false, true} {
+		for _, s := range p.taken {
+			if s.state == idle && s.visited == visited && lacking > 0 {
+				s.state = wanted
+				lacking--
+				async.Notify(s.Changed)
+			}
 		}
 	}
 }

@@ -23,10 +23,20 @@ type localWorkspace struct {
 }
 
 func (w *localWorkspace) Reserve(who chat.Identity) workspace.Reservation {
+	return w.reserve(w.slot.Take, who)
+}
+
+func (w *localWorkspace) ReserveForVisit(who chat.Identity) workspace.Reservation {
+	return w.reserve(w.slot.TakeForVisit, who)
+}
+
+func (w *localWorkspace) SetVisited(visited bool) { w.slot.SetVisited(visited) }
+
+func (w *localWorkspace) reserve(take func(chat.Identity) capacity.Answer, who chat.Identity) workspace.Reservation {
 	if w.launcher.Disk.Low() {
 		return workspace.DiskFull
 	}
-	switch w.slot.Take(who) {
+	switch take(who) {
 	case capacity.Granted:
 		return workspace.Granted
 	case capacity.Soon:
@@ -48,6 +58,13 @@ func (w *localWorkspace) EndTurn() {
 	} else {
 		w.worker.Disk.EndTurn()
 		w.slot.Idle()
+	}
+	w.tree.Save()
+}
+
+func (w *localWorkspace) Save() {
+	if w.worker != nil {
+		w.worker.Disk.EndTurn()
 	}
 	w.tree.Save()
 }

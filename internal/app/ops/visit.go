@@ -1,0 +1,49 @@
+package ops
+
+import (
+	"context"
+	"errors"
+
+	"parley/internal/domain/chat"
+	"parley/internal/pipeline/visit"
+	"parley/internal/store"
+)
+
+// Visit lets a reader of a conversation into its sandbox, and wakes that if wake is true. The visit must be closed.
+// If another node has the conversation, the error is one that Peers.Forward takes.
+func (s *Service) Visit(ctx context.Context, by Caller, id chat.ConversationID, wake bool) (*visit.Visit, error) {
+	if _, err := s.readable(ctx, by, id); err != nil {
+		return nil, err
+	}
+	return s.enter(ctx, visit.Request{Conversation: id, By: by.Person, Wake: wake})
+}
+
+func (s *Service) enter(ctx context.Context, request visit.Request) (*visit.Visit, error) {
+	v, err := s.Enter(ctx, request)
+	return v, visitRefusal(err)
+}
+
+// visitRefusal makes a Refusal of a visit.Reason, which errors.Is still finds.
+func visitRefusal(err error) error {
+	reason, ok := errors.AsType[visit.Reason](err)
+	if !ok {
+		return err
+	}
+	return errors.Join(&Refusal{Fault: Conflict, Say: string(reason)}, reason)
+}
+
+// speakable finds a conversation that the caller can read, and whose agent the caller may speak to.
+func (s *Service) speakable(ctx context.Context, by Caller, id chat.ConversationID) (store.Conversation, error) {
+	c, err := s.readable(ctx, by, id)
+	if err != nil {
+		return c, err
+	}
+	if err := by.may(Write); err != nil {
+		return c, err
+	}
+	admitted, err := s.Inbox.Accounts.Admits(ctx, s.Store.Queries, s.Agents.Get()[c.Agent].Allow, by.Person, chat.API)
+	if err == nil && !admitted {
+		return c, refuse(Forbidden, "the agent's `allow` does not include %s", by.Person.Name)
+	}
+	return c, err
+}
