@@ -10,6 +10,7 @@ EMULATE := .tools/emulate-0.12.2
 PLAYGROUND := .tools/m365agentsplayground-0.2.28
 APP_MANIFEST := .tools/app-manifest-1.1.2
 EVERYTHING := .tools/server-everything-2026.8.31
+VITE := .tools/vite-8.4.6
 SQLC := .tools/sqlc-v1.31.1
 # The binary is static, and the tests and the tools then share its compiled packages.
 export CGO_ENABLED := 0
@@ -43,7 +44,7 @@ run: runtimes ## Run the server
 test-tools: runtimes $(SEAWEEDFS) $(GITEA) $(EXAMPLES) $(OPENAPI) $(GRAPHQL) $(APP_MANIFEST)
 	@bin/parley runtimes install opencode --dir bin/runtimes --registry $(REGISTRY)
 	@scripts/need postgresql gcc git git-lfs curl openssl perl tmux chromium maven nodejs npm cmark-gfm
-	@$(MAKE) -s $(OLD_BUBBLEWRAP) $(EVERYTHING) $(EMULATE) $(PLAYGROUND)
+	@$(MAKE) -s $(OLD_BUBBLEWRAP) $(EVERYTHING) $(EMULATE) $(PLAYGROUND) $(VITE)
 
 test: test-tools ## Run every test; BEFORE_RACE=1 leaves to `make race` those that it runs
 	go test -vet=off -p 3 -parallel 4 -timeout 20m $(if $(BEFORE_RACE),$(NOT_CONCURRENT),./...)
@@ -131,6 +132,11 @@ $(EMULATE):
 $(PLAYGROUND):
 	@npm install --silent --no-audit --no-fund --ignore-scripts --prefix $@.part --registry $(REGISTRY) --before 2027-01-02 \
 		@microsoft/m365agentsplayground@$(@:.tools/m365agentsplayground-%=%) && mv $@.part $@
+
+# A real dev server with live reload, for previews.
+$(VITE):
+	@npm install --silent --no-audit --no-fund --ignore-scripts --prefix $@.part --registry $(REGISTRY) --before 2027-01-02 \
+		vite@$(@:.tools/vite-%=%) && mv $@.part $@
 
 # The schema of a Teams app's manifest, from npm.
 $(APP_MANIFEST):

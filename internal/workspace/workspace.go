@@ -132,7 +132,8 @@ type Opened struct {
 	Unsaved error
 }
 
-// Processes is the workspace's worker: a sandbox, its gateway, and the programs that run inside.
+// Processes is the workspace's worker: a sandbox, its gateway, and the programs that run inside. The worker's box lists
+// the ports on which those listen, and connects to them.
 type Processes interface {
 	// Worker is nil while none is running.
 	Worker() *worker.Worker

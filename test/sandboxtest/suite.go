@@ -54,6 +54,7 @@ func Shell(t *testing.T, box sandbox.Box, script string) string {
 func Run(t *testing.T, s sandbox.Sandbox) {
 	runFiles(t, s)
 	runPrograms(t, s)
+	runPorts(t, s)
 	t.Run("LIFE-1 files last from one opening to the next", func(t *testing.T) {
 		spec := sandbox.Spec{Dir: t.TempDir()}
 		box := Open(t, s, spec)

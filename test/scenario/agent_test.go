@@ -57,6 +57,7 @@ type fakeAgent struct {
 	// pictures names those that came with the newest prompt.
 	pictures []string
 	steering steering
+	ports    fakePorts
 }
 
 // steering is what a fakeAgent does with a message that comes while it works. The zero value takes it.
@@ -76,6 +77,7 @@ func (a *fakeAgent) with(f func()) {
 
 type fakeBox struct {
 	sandbox.Files
+	sandbox.Listeners
 	spec sandbox.Spec
 }
 
@@ -86,7 +88,7 @@ func (a *fakeAgent) Open(_ context.Context, spec sandbox.Spec) (sandbox.Box, err
 			return nil, err
 		}
 	}
-	return fakeBox{Files: box.NewFiles(spec), spec: spec}, nil
+	return fakeBox{Files: box.NewFiles(spec), Listeners: &a.ports, spec: spec}, nil
 }
 func (b fakeBox) Inside() sandbox.Folders { return b.spec.HostFolders() }
 func (fakeBox) Stop()                     {}

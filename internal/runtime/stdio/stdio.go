@@ -41,6 +41,8 @@ type Program struct {
 
 // Start runs a command. Nothing is read until Listen.
 func Start(ctx context.Context, box sandbox.Box, cmd sandbox.Command) (*Program, error) {
+	// A program may have a server of its own, as opencode has, through which a visitor could command the agent.
+	cmd.HidePorts = true
 	process, err := box.Start(ctx, cmd)
 	if err != nil {
 		return nil, err

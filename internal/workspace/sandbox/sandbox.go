@@ -10,6 +10,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"net"
 	"net/http"
 	"time"
 )
@@ -70,6 +71,7 @@ var DefaultLimits = Limits{Memory: 4 << 30, Processes: 4096, Disk: 20 << 30}
 // Box is an open sandbox.
 type Box interface {
 	Files
+	Listeners
 	// Inside gives the box's folders as its processes see them. The server must not open those paths.
 	Inside() Folders
 	// GatewayURL is the gateway's address as processes inside reach it, with no final slash.
@@ -92,6 +94,19 @@ type Box interface {
 	// has returned, nothing is mounted on them. It may be called repeatedly.
 	Close() error
 }
+
+// Listeners reaches the TCP servers that a box's programs run on its localhost. The gateway is none of those, nor is
+// anything of the host's or of another box's. What they say is hostile.
+type Listeners interface {
+	// Ports lists their ports, in order.
+	Ports(ctx context.Context) ([]int, error)
+	// Dial connects to one, and fails with ErrNoListener for any other port. It waits while the box has too many
+	// connections. ctx bounds only the connecting.
+	Dial(ctx context.Context, port int) (net.Conn, error)
+}
+
+// ErrNoListener means that the box was reached, and that none of its programs takes connections on the port.
+var ErrNoListener = errors.New("nothing listens on that port")
 
 // Place is one of a box's folders that the server can reach.
 type Place string
@@ -164,6 +179,8 @@ type Command struct {
 	// Linger is for a program that may put itself in the background. If it succeeds, its Process lasts until the last
 	// of its descendants has ended too.
 	Linger bool
+	// HidePorts keeps the program's own ports from Listeners, though not those of the commands that it runs.
+	HidePorts bool
 	// Env holds NAME=value pairs, which come after those of Box.Setenv. The box adds HOME, PATH, LANG, TMPDIR and the
 	// proxy settings, and passes on nothing of the server's.
 	Env []string

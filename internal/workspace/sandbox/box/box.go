@@ -21,7 +21,7 @@ import (
 	"parley/internal/workspace/sandbox/inside"
 )
 
-// maxConnections keeps one agent from using up the server's descriptors.
+// maxConnections keeps one agent from using up the server's descriptors. It holds in each direction.
 const maxConnections = 256
 
 // starting bounds the processes that are being started. More at once would be no quicker, and would starve the server.
@@ -44,6 +44,7 @@ type Confinement struct {
 	// Gateway is the gateway's host and port, as seen from inside. Listener accepts what arrives there.
 	Gateway  string
 	Listener net.Listener
+	Network  Network
 	// Path is the system's part of PATH.
 	Path string
 	// Wrappers is a folder that comes first on PATH. It may be empty.
@@ -65,6 +66,8 @@ type Box struct {
 	confined Confinement
 	gateway  *http.Server
 	serving  sync.WaitGroup
+	// dialed has an item for each open connection to one of the box's ports.
+	dialed chan struct{}
 	// disk is the device that holds the box's folders.
 	disk  uint64
 	close func() error
@@ -98,6 +101,7 @@ func MakeFolders(ctx context.Context, spec sandbox.Spec) error {
 func New(spec sandbox.Spec, c Confinement) *Box {
 	b := &Box{Files: NewFiles(spec), spec: spec, confined: c, disk: device(spec.Dir)}
 	maps.Copy(b.places, c.Places)
+	b.dialed = make(chan struct{}, maxConnections)
 	b.env = b.firstEnvironment()
 	b.close = sync.OnceValue(b.closeOnce)
 	b.gateway = &http.Server{

@@ -30,13 +30,16 @@ type process struct {
 	stdout        output
 	// control is the socket to the first process. When it closes, even by the server's death, the tree ends.
 	control *net.UnixConn
+	// input identifies the pipe of stdin, also once the server's end is closed.
+	input      os.FileInfo
+	hidesPorts bool
 
 	ended chan struct{}
 	err   error
 }
 
 func launch(confined Confinement, command sandbox.Command) (*process, error) {
-	p := &process{ended: make(chan struct{})}
+	p := &process{ended: make(chan struct{}), hidesPorts: command.HidePorts}
 	theirs, err := p.connect()
 	for _, file := range theirs {
 		defer file.Close()
@@ -55,6 +58,10 @@ func launch(confined Confinement, command sandbox.Command) (*process, error) {
 // connect makes the pipes and the socket. After a failure, some of the files are nil.
 func (p *process) connect() (theirs Descriptors, err error) {
 	theirs[0], p.stdin, err = os.Pipe()
+	if err != nil {
+		return theirs, err
+	}
+	p.input, err = p.stdin.Stat()
 	if err != nil {
 		return theirs, err
 	}

@@ -134,7 +134,7 @@ func (h *holderProcess) places() map[sandbox.Place]string {
 
 func descriptorPath(file *os.File) string { return fmt.Sprintf("/proc/self/fd/%d", file.Fd()) }
 
-// start runs a command line in the holder's namespaces. One call may be under way at a time.
+// start runs a command line in the holder's namespaces.
 func (h *holderProcess) start(command []string, files []*os.File) (box.First, error) {
 	report, theirs, err := box.SocketPair()
 	if err != nil {
@@ -164,7 +164,7 @@ func (h *holderProcess) send(command []string, files []*os.File) error {
 	for _, file := range files {
 		descriptors = append(descriptors, int(file.Fd()))
 	}
-	// A command line is far shorter than the socket's buffer, which is empty.
+	// A command line is far shorter than the socket's buffer, and so is written whole or waits.
 	_, _, err := h.conn.WriteMsgUnix(wire.Encode(command...), syscall.UnixRights(descriptors...), nil)
 	return err
 }

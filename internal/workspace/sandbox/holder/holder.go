@@ -31,7 +31,8 @@ func init() {
 
 const (
 	// serverFD is a socket. The server sends the steps of a plan on it, one in each message, and then an empty message.
-	// The answer has the descriptors that the steps kept. Each further message is a command line to start.
+	// The answer has the descriptors that the steps kept. Each further message is a command line to start, or asks for
+	// a Socket.
 	serverFD = 3
 	// lockFD, if it is open, is a lock that must last for as long as the mounts do.
 	lockFD = 4
@@ -64,6 +65,10 @@ func hold() error {
 		}
 		if len(descriptors) == 0 {
 			return errors.New("the holder has run out of descriptors")
+		}
+		if command[0] == Socket {
+			giveSocket(command[1], descriptors[0])
+			continue
 		}
 		start(command, descriptors[0], descriptors[1:])
 	}

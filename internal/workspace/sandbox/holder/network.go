@@ -2,9 +2,16 @@ package holder
 
 import (
 	"os"
+	"strconv"
 	"syscall"
 	"unsafe"
+
+	"parley/internal/workspace/sandbox/wire"
 )
+
+// Socket FAMILY asks for a TCP socket in the holder's network. It comes on the request's report socket, in a message with
+// no words. Any other message is an error's text.
+const Socket = "socket"
 
 // backlog is the kernel's usual maximum.
 const backlog = 4096
@@ -38,4 +45,17 @@ func raiseLoopback(socket int) error {
 		return os.NewSyscallError("bring loopback up", errno)
 	}
 	return nil
+}
+
+// giveSocket answers a request for a Socket. A report that cannot be sent is one that the server no longer wants.
+func giveSocket(family string, report int) {
+	defer syscall.Close(report)
+	number, _ := strconv.Atoi(family) // the kernel refuses 0
+	fd, err := syscall.Socket(number, syscall.SOCK_STREAM|syscall.SOCK_CLOEXEC|syscall.SOCK_NONBLOCK, 0)
+	if err != nil {
+		_ = wire.Send(report, []string{"make a socket: " + err.Error()})
+		return
+	}
+	defer syscall.Close(fd)
+	_ = wire.Send(report, nil, fd)
 }

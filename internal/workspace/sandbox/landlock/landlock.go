@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"io/fs"
 	"net"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
@@ -47,6 +48,7 @@ func (s *Sandbox) Open(ctx context.Context, spec sandbox.Spec) (sandbox.Box, err
 		Inside:   own,
 		Gateway:  box.GatewayAddress,
 		Listener: local.gateway,
+		Network:  box.Network{Localhost: netip.AddrFrom4(local.address)},
 		Path:     box.Path,
 		Launch: func(c sandbox.Command, files box.Descriptors) (box.First, error) {
 			rules, err := json.Marshal(s.rules(spec, local, c))
