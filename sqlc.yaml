@@ -72,6 +72,7 @@ sql:
           - {column: room_posts.content, go_type: {type: Content}}
           - {column: audit.action, go_type: {type: AuditAction}}
           - {column: repo_changes.state, go_type: {type: RepoState}}
+          - {column: changes.state, go_type: {type: ChangesState}}
           - {column: pulls.state, go_type: parley/internal/domain/forge.State}
           - {column: pull_comments.state, go_type: {type: CommentState}}
           - {column: conversations.follow_pulls, go_type: {type: Switch}}

@@ -17,6 +17,7 @@ const (
 	RolesChanged  AuditAction = "roles"
 	BudgetChanged AuditAction = "budget"
 	Erased        AuditAction = "forget"
+	CheckedOut    AuditAction = "checkout"
 	Rebuilt       AuditAction = "rebuild"
 	BackedUp      AuditAction = "backup"
 	Restored      AuditAction = "restore"

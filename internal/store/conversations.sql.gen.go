@@ -154,7 +154,7 @@ func (q *Queries) DeleteConversation(ctx context.Context, id chat.ConversationID
 }
 
 const findConversation = `-- name: FindConversation :one
-SELECT id, surface, workspace, channel, thread, agent, app, place, private, epoch, runtime, memory, read_at, created_at, updated_at, model, statusline, follow, fresh_seq, fresh_at, state, working_copy, lost_seq, budget, once, node, effort, follow_pulls FROM conversations
+SELECT id, surface, workspace, channel, thread, agent, app, place, private, epoch, runtime, memory, read_at, created_at, updated_at, model, statusline, follow, fresh_seq, fresh_at, state, working_copy, lost_seq, budget, once, node, effort, follow_pulls, handed_out FROM conversations
 WHERE surface = $1 AND workspace = $2 AND channel = $3 AND thread = $4 AND agent = $5
 `
 
@@ -204,6 +204,7 @@ func (q *Queries) FindConversation(ctx context.Context, arg FindConversationPara
 		&i.Node,
 		&i.Effort,
 		&i.FollowPulls,
+		&i.HandedOut,
 	)
 	return i, err
 }
@@ -218,7 +219,7 @@ func (q *Queries) Forget(ctx context.Context, iD chat.ConversationID, freshSeq i
 }
 
 const getConversation = `-- name: GetConversation :one
-SELECT id, surface, workspace, channel, thread, agent, app, place, private, epoch, runtime, memory, read_at, created_at, updated_at, model, statusline, follow, fresh_seq, fresh_at, state, working_copy, lost_seq, budget, once, node, effort, follow_pulls FROM conversations WHERE id = $1
+SELECT id, surface, workspace, channel, thread, agent, app, place, private, epoch, runtime, memory, read_at, created_at, updated_at, model, statusline, follow, fresh_seq, fresh_at, state, working_copy, lost_seq, budget, once, node, effort, follow_pulls, handed_out FROM conversations WHERE id = $1
 `
 
 func (q *Queries) GetConversation(ctx context.Context, id chat.ConversationID) (Conversation, error) {
@@ -253,6 +254,7 @@ func (q *Queries) GetConversation(ctx context.Context, id chat.ConversationID) (
 		&i.Node,
 		&i.Effort,
 		&i.FollowPulls,
+		&i.HandedOut,
 	)
 	return i, err
 }
@@ -333,7 +335,7 @@ func (q *Queries) LastSeq(ctx context.Context, conversationID chat.ConversationI
 }
 
 const listConversations = `-- name: ListConversations :many
-SELECT c.id, c.surface, c.workspace, c.channel, c.thread, c.agent, c.app, c.place, c.private, c.epoch, c.runtime, c.memory, c.read_at, c.created_at, c.updated_at, c.model, c.statusline, c.follow, c.fresh_seq, c.fresh_at, c.state, c.working_copy, c.lost_seq, c.budget, c.once, c.node, c.effort, c.follow_pulls, CAST(COALESCE(t.ending, '') AS TEXT) AS ending, t.speaker,
+SELECT c.id, c.surface, c.workspace, c.channel, c.thread, c.agent, c.app, c.place, c.private, c.epoch, c.runtime, c.memory, c.read_at, c.created_at, c.updated_at, c.model, c.statusline, c.follow, c.fresh_seq, c.fresh_at, c.state, c.working_copy, c.lost_seq, c.budget, c.once, c.node, c.effort, c.follow_pulls, c.handed_out, CAST(COALESCE(t.ending, '') AS TEXT) AS ending, t.speaker,
     EXISTS (SELECT 1 FROM inputs i WHERE i.conversation_id = c.id AND i.state IN ('new', 'waiting')) AS waiting
 FROM conversations c
 LEFT JOIN turns t ON t.id = (SELECT l.id FROM turns l WHERE l.conversation_id = c.id ORDER BY l.first_seq DESC LIMIT 1)
@@ -415,6 +417,7 @@ func (q *Queries) ListConversations(ctx context.Context, arg ListConversationsPa
 			&i.Conversation.Node,
 			&i.Conversation.Effort,
 			&i.Conversation.FollowPulls,
+			&i.Conversation.HandedOut,
 			&i.Ending,
 			&i.Speaker,
 			&i.Waiting,
@@ -690,7 +693,7 @@ func (q *Queries) lockAtEpoch(ctx context.Context, iD chat.ConversationID, epoch
 const raiseEpoch = `-- name: raiseEpoch :one
 UPDATE conversations SET epoch = epoch + 1, node = $2
 WHERE conversations.id = $1 AND NOT EXISTS (SELECT 1 FROM nodes n WHERE n.id = conversations.node AND n.id <> $2)
-RETURNING id, surface, workspace, channel, thread, agent, app, place, private, epoch, runtime, memory, read_at, created_at, updated_at, model, statusline, follow, fresh_seq, fresh_at, state, working_copy, lost_seq, budget, once, node, effort, follow_pulls
+RETURNING id, surface, workspace, channel, thread, agent, app, place, private, epoch, runtime, memory, read_at, created_at, updated_at, model, statusline, follow, fresh_seq, fresh_at, state, working_copy, lost_seq, budget, once, node, effort, follow_pulls, handed_out
 `
 
 // It finds no row while another node that is alive has the conversation.
@@ -726,6 +729,7 @@ func (q *Queries) raiseEpoch(ctx context.Context, iD chat.ConversationID, node s
 		&i.Node,
 		&i.Effort,
 		&i.FollowPulls,
+		&i.HandedOut,
 	)
 	return i, err
 }

@@ -99,6 +99,7 @@ type Conversation struct {
 	Node        string
 	Effort      string
 	FollowPulls Switch
+	HandedOut   string
 }
 
 type Copy struct {

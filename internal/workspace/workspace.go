@@ -17,6 +17,7 @@ import (
 	"parley/internal/store"
 	"parley/internal/workspace/base"
 	"parley/internal/workspace/disk"
+	"parley/internal/workspace/sandbox"
 	"parley/internal/workspace/snapshot"
 	"parley/internal/workspace/worker"
 )
@@ -43,6 +44,9 @@ type Workspace interface {
 	Slot
 	Files
 	Processes
+	// BeforeSave begins a task in the worker's sandbox, at a turn's end. The save, and so the next Open, waits for the
+	// task, as does StopWorker. So the task must bound its own time.
+	BeforeSave(task func(sandbox.Box))
 	// EndTurn begins to save the files, and lets another conversation ask for the slot. It blocks only while a
 	// full disk is relieved.
 	EndTurn()

@@ -34,6 +34,7 @@ func New(closing context.Context, service *ops.Service, log *slog.Logger) *Serve
 		mux := http.NewServeMux()
 		api := describe(mux)
 		s.conversationRoutes(api)
+		s.changesRoutes(api)
 		s.installationRoutes(api)
 		s.approvalRoutes(api)
 		s.userRoutes(api)

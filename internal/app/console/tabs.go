@@ -22,7 +22,7 @@ type tab struct {
 var tabs = []tab{
 	{Name: "Transcript"},
 
-	{Name: "Changes", Path: "/diff"},
+	{Name: "Changes", Path: "/changes"},
 }
 
 func (t tab) offered(by ops.Caller, c ops.Conversation) bool {

@@ -14,7 +14,6 @@ import (
 	"parley/internal/domain/event"
 	"parley/internal/domain/money"
 	"parley/internal/people/usage"
-	"parley/internal/workspace/worker"
 )
 
 var periods = []int64{1, 7, 30, 90, 365}
@@ -144,48 +143,3 @@ func forget(v *visit) error {
 func attachment(v *visit) error {
 	return v.download(v.Ops.File(v.ctx, v.by, v.conversationID(), v.path("file")))
 }
-
-// changedFile is one file's part of a diff.
-type changedFile struct {
-	Name           string
-	Lines          []string
-	Added, Removed int
-}
-
-func diff(v *visit) error {
-	text, err := v.Ops.Diff(v.ctx, v.by, v.conversationID())
-	page := diffPage(v.conversationID(), changedFiles(text), len(text) >= worker.MaxDiff)
-	return v.show(frame{Title: "Changes"}, page, err)
-}
-
-// changedFiles splits a diff by file, and leaves out each file's header.
-func changedFiles(diff string) []changedFile {
-	var files []changedFile
-	var inHunk bool
-	for line := range strings.Lines(diff) {
-		if names, ok := strings.CutPrefix(line, "diff --git "); ok {
-			// The line reads "a/NAME b/NAME", and a name may have spaces.
-			name := strings.TrimPrefix(strings.TrimSpace(names[:len(names)/2]), "a/")
-			files = append(files, changedFile{Name: name})
-			inHunk = false
-			continue
-		}
-		if strings.HasPrefix(line, "@@") || strings.HasPrefix(line, "Binary") {
-			inHunk = true
-		}
-		if !inHunk || len(files) == 0 {
-			continue
-		}
-		f := &files[len(files)-1]
-		f.Lines = append(f.Lines, line)
-		switch line[0] {
-		case '+':
-			f.Added++
-		case '-':
-			f.Removed++
-		}
-	}
-	return files
-}
-
-var lineClasses = map[byte]string{'+': "added", '-': "removed", '@': "hunk"}

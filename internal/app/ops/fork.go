@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
-	"time"
 
 	"parley/internal/domain/chat"
 	"parley/internal/domain/route"
@@ -208,6 +206,10 @@ func forkConversation(
 	if c.snapshot.Ref == "" {
 		return nil
 	}
+	changes := store.ForkChangesParams{Suffix: suffix, Copy: id, Original: c.original, LastTurn: c.lastTurn}
+	if err := tx.ForkChanges(ctx, changes); err != nil {
+		return err
+	}
 	return worktree.Adopt(ctx, tx, c.snapshot, c.id)
 }
 
@@ -226,23 +228,4 @@ func explainTree(err error, outcome string) error {
 		return refuse(Unavailable, "%s, since the server's disk has too little room for the working tree", outcome)
 	}
 	return err
-}
-
-// Diff shows how a conversation's working tree, as its last turn left it, differs from where it began.
-func (s *Service) Diff(ctx context.Context, by Caller, id chat.ConversationID) (diff string, _ error) {
-	const outcome = "the changes cannot be shown"
-	if _, err := s.readable(ctx, by, id); err != nil {
-		return "", err
-	}
-	last, err := s.Trees.Await(ctx, id, math.MaxInt64)
-	if err != nil || last.Ref == "" {
-		return "", explainTree(err, outcome)
-	}
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
-	defer cancel()
-	err = s.Trees.WithRestored(ctx, last, func(dir, lower string) (err error) {
-		diff, err = s.Compare(ctx, dir, lower)
-		return err
-	})
-	return s.Inbox.Masker.MaskInput(diff), explainTree(err, outcome)
 }

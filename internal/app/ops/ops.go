@@ -22,6 +22,7 @@ import (
 	"parley/internal/surface"
 	"parley/internal/surface/room"
 	"parley/internal/workspace/environment"
+	"parley/internal/workspace/sandbox"
 	"parley/internal/workspace/worktree"
 )
 
@@ -39,8 +40,8 @@ type Service struct {
 	Peers *peer.Forwarder
 	// Environments builds the bases that new threads start from.
 	Environments *environment.Manager
-	// Compare gives the diff of a copy of a working tree, which may be an upper layer over lower.
-	Compare func(ctx context.Context, dir, lower string) (string, error)
+	// Inspect opens a sandbox that reaches nothing on a copy of a working tree, which may be an upper layer over lower.
+	Inspect func(ctx context.Context, dir, lower string, look func(sandbox.Box) error) error
 
 	waking singleflight.Group
 }

@@ -52,6 +52,7 @@ func (n *Node) newJobs() *jobs.Runner {
 	n.pulls.Register(r)
 	n.environments.Register(r)
 	n.fillMirrorsLater(r)
+	jobs.Handle(r, n.Ops.WorkOutChanges)
 
 	jobs.Every(r, 10*time.Second, indexJob{}, n.Ops.Index)
 	jobs.Every(r, 10*time.Minute, forgetIdleJob{}, n.forgetIdle)

@@ -240,6 +240,7 @@ func (n *Node) newInbox() *inbox.Inbox {
 	}
 	commands := &command.Service{
 		Asks: n.asks, Accounts: n.Accounts, Logins: n.logins, Pulls: n.pulls, ConsoleURL: n.ConsoleURL,
+		PublicURL: n.PublicURL,
 	}
 	return inbox.New(inbox.Options{
 		Store:         n.Store,
@@ -272,7 +273,7 @@ func (n *Node) newOps() *ops.Service {
 		Peers:        n.newForwarder(),
 		Trees:        n.trees,
 		Environments: n.environments,
-		Compare:      n.Launcher.Diff,
+		Inspect:      n.Launcher.Inspect,
 	}
 }
 

@@ -71,3 +71,6 @@ type Place struct {
 	// Outsiders is set when the channel is shared with another organisation, or may be.
 	Outsiders bool `json:"outsiders,omitempty"`
 }
+
+// Branch is the conversation's own branch in each of its repositories.
+func (id ConversationID) Branch() string { return "parley/" + string(id) }

@@ -3,6 +3,8 @@ package diff
 import (
 	"cmp"
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -69,4 +71,17 @@ func Quote(path string) string {
 		return path
 	}
 	return `"` + text.String() + `"`
+}
+
+// Shown spells a path for people: as it is, unless it has a character that would not show as itself.
+func Shown(path string) string {
+	if quoted := strconv.Quote(path); len(quoted) != len(path)+2 {
+		return quoted
+	}
+	return path
+}
+
+// Incomplete reports whether the patch lacks a file, or a file's content.
+func (s Set) Incomplete() bool {
+	return s.Cut || slices.ContainsFunc(s.Files, func(f File) bool { return f.Binary || f.LeftOut })
 }

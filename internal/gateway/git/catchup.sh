@@ -21,6 +21,7 @@ if [ -n "$head" ]; then
 	git fetch --quiet --no-auto-gc --no-recurse-submodules -- origin "$head" || exit
 	git update-ref -- refs/parley/head "$to" || exit
 fi
+echo "$to" >"$start_mark"
 if [ "$from" = "$to" ]; then
 	[ "$has_gaps" = false ] || fill_in "$from"
 	exit 0

@@ -20,4 +20,5 @@ if [ -n "$head" ]; then
 else
 	git checkout --quiet --no-track -b "$branch" || exit
 fi
+git rev-parse --quiet --verify HEAD >"$start_mark"
 fill_in

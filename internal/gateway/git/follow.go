@@ -60,12 +60,14 @@ type destination struct {
 	otherBranches []string
 	// published has commits that have been on the remote branch, and so are not the only copy of any work.
 	published []string
+	// handedOut is Tracker.HandedOut.
+	handedOut []string
 }
 
 func (d destination) follow(ctx context.Context, r Repo, shell Shell) Outcome {
 	script := withFunctions(followScript)
 	args := []string{"-c", script, "follow", r.Dir, r.URL, d.branch, d.ref, d.remoteTip, d.target, d.base}
-	args = append(args, strings.Join(d.otherBranches, " "))
+	args = append(args, strings.Join(d.otherBranches, " "), strings.Join(d.handedOut, " "))
 	said, err := shell(ctx, append(args, d.published...)...)
 	if err != nil {
 		return Failed
@@ -117,6 +119,7 @@ func (t Tracker) destination(h *History, name string) destination {
 	ref := h.Refs[name]
 	d := destination{branch: strings.TrimPrefix(name, heads), remoteTip: ref.Tip, target: ref.Tip}
 	d.published = idsOf(ref.Commits)
+	d.handedOut = t.HandedOut
 	if base := h.Refs[h.Base]; base != nil {
 		d.base = base.Tip
 	}

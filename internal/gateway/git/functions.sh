@@ -8,6 +8,8 @@ git() { command git -c core.hooksPath=/dev/null "$@"; }
 # The gateway may answer this git with only a branch's newest commit.
 git_for_tip() { GIT_HTTP_USER_AGENT=$tip_agent git "$@"; }
 
+# start_mark has the commit at which the conversation began, against which its changes are shown.
+start_mark=.git/parley-start
 tip_only_mark=.git/parley-tip-only
 side_repository=.git/parley-history
 

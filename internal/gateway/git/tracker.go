@@ -26,6 +26,8 @@ type Tracker struct {
 	PullURL, PullBranch string
 	// Turn is the running turn, by the number of its first event.
 	Turn int64
+	// HandedOut has the trees, with their uncommitted work, of which people have taken a copy.
+	HandedOut []string
 }
 
 // Key is the same however the repository's address is spelt.

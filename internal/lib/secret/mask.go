@@ -43,6 +43,17 @@ func (m *Masker) With(more ...string) *Masker {
 	return NewMasker(slices.Concat(m.known.Load().secrets, more)...)
 }
 
+// WithLines returns a masker that also hides each line of a secret that has several, for text that is masked by line.
+func (m *Masker) WithLines() *Masker {
+	var lines []string
+	for _, secret := range m.known.Load().secrets {
+		for line := range strings.Lines(secret) {
+			lines = append(lines, strings.TrimSpace(line))
+		}
+	}
+	return m.With(lines...)
+}
+
 // Learn makes this masker hide more. One goroutine at a time may call it.
 func (m *Masker) Learn(more ...string) { m.known.Store(m.With(more...).known.Load()) }
 

@@ -25,6 +25,8 @@ type Service struct {
 	Pulls    Pulls
 	// ConsoleURL is where people reach this server.
 	ConsoleURL string
+	// PublicURL is ConsoleURL if the owner has set `public_url`, and else empty.
+	PublicURL string
 }
 
 // Pulls follows conversations' pull requests.
@@ -50,6 +52,8 @@ type Request struct {
 // Result is what a command leads to.
 type Result struct {
 	Say string
+	// Markdown is set if Say is Markdown, and not plain text.
+	Markdown bool
 	// Private keeps Say and Buttons for the sender alone.
 	Private bool
 	Buttons []chat.Button
@@ -69,6 +73,7 @@ type running struct {
 	asks       *ask.Service
 	pulls      Pulls
 	consoleURL string
+	publicURL  string
 }
 
 func (r running) sender() chat.Identity { return r.Message.Sender.ID.On(r.Message.Thread.Surface) }
@@ -94,7 +99,7 @@ func withArgs(c Call) bool { return c.Args != "" }
 func commands() []command {
 	return []command{
 		help(), status, spend, setBudget, stop, forget, undo, restart, setModel, setEffort, setStatusline, setFollow,
-		repo, setPulls, skills, approve, deny, answer, connect, connections, disconnect, link,
+		showDiff, repo, setPulls, skills, approve, deny, answer, connect, connections, disconnect, link,
 	}
 }
 
@@ -131,6 +136,7 @@ func (s *Service) Run(ctx context.Context, tx *store.Tx, req Request) (result Re
 	result, err = c.run(running{
 		Request: req, ctx: ctx, tx: tx,
 		accounts: s.Accounts, logins: s.Logins, asks: s.Asks, pulls: s.Pulls, consoleURL: s.ConsoleURL,
+		publicURL: s.PublicURL,
 	})
 	result.Conversation = req.Conversation.ID
 	return result, err

@@ -11,12 +11,13 @@ import (
 	"parley/internal/domain/event"
 	"parley/internal/domain/money"
 	"parley/internal/people/login"
+	"parley/internal/pipeline/repolist"
 	"parley/internal/store"
 )
 
 var status = command{
 	name: "status",
-	does: "the last turn's figures, the provider and the login in use",
+	does: "the conversation's id, branch and page, the last turn's figures, and the login in use",
 	run:  runStatus,
 }
 
@@ -41,7 +42,31 @@ func runStatus(r running) (Result, error) {
 	default:
 		lines = append(lines, "No turn has finished here yet.")
 	}
-	return say("%s", strings.Join(lines, "\n"))
+	where, err := r.describeConversation()
+	if err != nil {
+		return Result{}, err
+	}
+	return say("%s", strings.Join(append(lines, where...), "\n"))
+}
+
+// describeConversation says how to get at the work from elsewhere.
+func (r running) describeConversation() (lines []string, _ error) {
+	id := r.Conversation.ID
+	if id == "" {
+		return nil, nil
+	}
+	lines = []string{"Conversation: " + string(id)}
+	added, err := repolist.Load(r.ctx, r.tx.Queries, id)
+	if err != nil {
+		return nil, err
+	}
+	if work := r.Message.Work; len(added.URLs(r.Agent)) > 0 || work.URL != "" {
+		lines = append(lines, "Branch: "+cmp.Or(work.Branch, id.Branch()))
+	}
+	if page := r.page("/threads/" + string(id)); page != "" {
+		lines = append(lines, "Page: "+page)
+	}
+	return lines, nil
 }
 
 // describeModel names the provider that the sender's turn would start on, and then the agent's later ones.

@@ -9,6 +9,7 @@ import (
 
 	"parley/internal/agent"
 	"parley/internal/domain/chat"
+	"parley/internal/domain/diff"
 	"parley/internal/domain/event"
 	"parley/internal/domain/markdown"
 	"parley/internal/domain/money"
@@ -48,6 +49,11 @@ type answer struct {
 	speaker string
 	// public is chat.Inbound.Public.
 	public bool
+	// edits is set if the surface can change a message.
+	edits bool
+	// changes counts what the turn has changed, once that is known. changesURL is empty if no page is to be linked.
+	changes    diff.Stat
+	changesURL string
 
 	// changed is ready when the conversation has new events.
 	changed <-chan struct{}
@@ -93,6 +99,8 @@ func (o *Outbox) follow(
 		seq:          t.FirstSeq - 1,
 		noted:        resumed,
 	}
+	_, ans.edits = a.Surface.(surface.Editor)
+	ans.changesURL = o.changesURL(d.Message.V, t.ConversationID, t.ID)
 	if d.Kind == store.DeliverPrivately {
 		ans.reader = t.Reader
 	}
@@ -122,6 +130,9 @@ func (a *answer) wanted(ctx context.Context) (screen, error) {
 	}
 	if ended {
 		if err := a.readSequel(ctx); err != nil {
+			return screen{}, err
+		}
+		if err := a.readChanges(ctx); err != nil {
 			return screen{}, err
 		}
 	}
@@ -171,6 +182,7 @@ func (a *answer) draw(note string) []chat.View {
 	if ended && a.sum.Usage != nil && !a.public {
 		last.Footer = chat.Clip(money.Footer(*a.sum.Usage, a.sum.EndedAt), maxFooter)
 	}
+	a.drawChanges(last)
 	return views
 }
 

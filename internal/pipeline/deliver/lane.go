@@ -155,7 +155,10 @@ func (o *Outbox) writeAnswer(ctx context.Context, w *writer, d store.Delivery, r
 	if !resumed && d.Kind == store.DeliverAnswer && streamable(d.Message.V) {
 		w.stream.asked = &d.Message.V
 	}
-	return w.run(ctx, ans)
+	if err := w.run(ctx, ans); err != nil {
+		return err
+	}
+	return ans.addChanges(ctx, w)
 }
 
 // lines splits a notice into messages, with its buttons on the last.

@@ -119,6 +119,8 @@ func (r *routing) runCommand(ctx context.Context, tx *store.Tx, req command.Requ
 		return r.inbox.Outbox.TurnAway(ctx, tx, r.app.ID, r.m, sayNotPrivate)
 	case result.Private:
 		return r.inbox.Outbox.PrivateNotice(ctx, tx, r.app.ID, r.m, result.Say, result.Buttons...)
+	case result.Markdown:
+		return r.inbox.Outbox.Message(ctx, tx, r.app.ID, r.m, result.Say)
 	case result.Request == nil:
 		return r.inbox.Outbox.Notice(ctx, tx, r.app.ID, r.m, result.Say)
 	}

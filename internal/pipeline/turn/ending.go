@@ -98,7 +98,10 @@ func failureUnlessCut(ctx context.Context, usual Ending, err error) outcome {
 // EndOrphan records the ending of a turn that an earlier owner left running.
 func (s *Starter) EndOrphan(ctx context.Context, tx store.Owned, c store.Conversation, t store.Turn, how Ending) error {
 	countEnding(tx, c, how)
-	return s.Outlets.End(ctx, tx, t.ID, event.TurnEnded(how))
+	if err := s.Outlets.End(ctx, tx, t.ID, event.TurnEnded(how)); err != nil {
+		return err
+	}
+	return tx.NoteWork(ctx, t.ID, store.ChangesMissed)
 }
 
 func countEnding(tx store.Owned, c store.Conversation, how Ending) {

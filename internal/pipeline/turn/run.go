@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"strings"
 	"sync"
 
 	"parley/internal/domain/event"
@@ -52,6 +53,8 @@ type run struct {
 	// draft is the turn's prompt, and revoke ends the agent's grant. Both are set while the agent is at work.
 	draft  *compose.Draft
 	revoke func()
+	// followed is true if the turn began by bringing the tree to what people had pushed.
+	followed bool
 	// tasks run beside the turn, which waits for them before it ends.
 	tasks sync.WaitGroup
 	// nextSpare is nil unless a spare is to be started for the next new thread like this one.
@@ -86,8 +89,12 @@ func (r *run) run(ctx context.Context) error {
 		// A plan's login is open for as long as the worker runs, and another thread may be waiting for it.
 		defer r.session.Stop(ctx)
 	}
-	if err := r.finish(ctx, how); err != nil {
+	changes := r.changesState(how)
+	if err := r.finish(ctx, how, changes); err != nil {
 		return fmt.Errorf("end turn %s: %w", r.order.Request.ID, err)
+	}
+	if changes == store.ChangesDue {
+		r.lookAtChanges(ctx)
 	}
 	r.log.Info("turn ended", "agent", r.order.Request.Agent.ID, "ending", how.Ending)
 	if r.nextSpare != nil && how == answered {
@@ -171,6 +178,7 @@ func (r *run) repos() *repos.Repos {
 	return &repos.Repos{
 		Spec: r.spec, Guard: r.guard, Approvals: r.approvals, Access: r.session.git, Worker: r.session.workspace.Worker(),
 		Mirrors: r.shared.Mirrors, Store: r.shared.Store.Queries, Claim: r.order.Claim, Log: r.log, FirstSeq: r.firstSeq,
+		HandedOut: strings.Fields(r.memory.HandedOut),
 	}
 }
 
@@ -189,7 +197,9 @@ func (r *run) compose(ctx context.Context, started start) (*compose.Draft, error
 		}
 		revoke := repositories.Worker.Grant(r.ownGrant(ctx))
 		defer revoke()
-		return repositories.Follow(ctx, p, checks, r.memory.LostSeq)
+		var err error
+		r.followed, err = repositories.Follow(ctx, p, checks, r.memory.LostSeq)
+		return err
 	}
 	fetch := func(ctx context.Context, repo git.Repo, branch string) bool {
 		revoke := repositories.Worker.Grant(r.ownGrant(ctx))
@@ -228,7 +238,7 @@ func (r *run) crash(err error) {
 }
 
 // finish stores the last words, the usage and the ending together.
-func (r *run) finish(ctx context.Context, how Ending) error {
+func (r *run) finish(ctx context.Context, how Ending, changes store.ChangesState) error {
 	var used event.Usage
 	if r.meter != nil {
 		used = r.meter.Usage(r.session.contextSize)
@@ -247,6 +257,9 @@ func (r *run) finish(ctx context.Context, how Ending) error {
 			return err
 		}
 		countEnding(tx, r.order.Request.Conversation, how)
-		return r.turn.audience.End(ctx, tx, event.TurnEnded(how))
+		if err := r.turn.audience.End(ctx, tx, event.TurnEnded(how)); err != nil || changes == "" {
+			return err
+		}
+		return tx.NoteWork(ctx, r.order.Request.ID, changes)
 	})
 }

@@ -82,7 +82,7 @@ func (r Request) OnForge() bool {
 }
 
 // OwnBranch is the conversation's own branch, in each repository.
-func (r Request) OwnBranch() string { return "parley/" + string(r.Conversation.ID) }
+func (r Request) OwnBranch() string { return r.Conversation.ID.Branch() }
 
 // PullBranch is the branch of the open pull request that the turn is about, if the agent may push there.
 func (r Request) PullBranch() string {

@@ -3,10 +3,13 @@ package local
 import (
 	"context"
 	"log/slog"
+	"sync"
 
 	"parley/internal/domain/chat"
+	"parley/internal/lib/panics"
 	"parley/internal/workspace"
 	"parley/internal/workspace/capacity"
+	"parley/internal/workspace/sandbox"
 	"parley/internal/workspace/worker"
 	"parley/internal/workspace/worktree"
 )
@@ -20,6 +23,8 @@ type localWorkspace struct {
 	tree     *worktree.Tree
 	worker   *worker.Worker
 	log      *slog.Logger
+	// task is what BeforeSave has begun.
+	task sync.WaitGroup
 }
 
 func (w *localWorkspace) Reserve(who chat.Identity) workspace.Reservation {
@@ -51,6 +56,15 @@ func (w *localWorkspace) MustLeave() bool { return w.slot.Wanted() }
 func (w *localWorkspace) SlotChanged() <-chan struct{} { return w.slot.Changed }
 
 func (w *localWorkspace) Release() { w.slot.Leave() }
+
+func (w *localWorkspace) BeforeSave(task func(sandbox.Box)) {
+	box, done := w.worker.Box, make(chan struct{})
+	w.tree.SaveAfter(done)
+	w.task.Go(func() {
+		defer close(done)
+		panics.Log(w.log, func() { task(box) })
+	})
+}
 
 func (w *localWorkspace) EndTurn() {
 	if w.worker == nil {
@@ -115,6 +129,7 @@ func (w *localWorkspace) StopWorker(ctx context.Context) *workspace.Overrun {
 	if stopping == nil {
 		return nil
 	}
+	w.task.Wait()
 	if err := stopping.Close(); err != nil {
 		w.log.Warn("the agent did not end cleanly", "err", err)
 	}

@@ -207,6 +207,9 @@ func (t *Tree) switchTo(ctx context.Context, s standing, name string, from store
 		if err := tx.DeleteSnapshotsAfter(ctx, t.id, from.Seq); err != nil {
 			return err
 		}
+		if err := tx.DeleteChangesAfter(ctx, t.id, from.Seq); err != nil {
+			return err
+		}
 		if from.Ref == "" {
 			if err := dropUnusedBases(ctx, tx); err != nil {
 				return err

@@ -61,13 +61,19 @@ func (t *Tree) Save() {
 	}
 }
 
+// SaveAfter has the next save wait until done is closed.
+func (t *Tree) SaveAfter(done <-chan struct{}) { t.settled = done }
+
 func (t *Tree) save() {
-	before := t.last
+	before, settled := t.last, t.settled
 	s := &save{captured: make(chan struct{}), stored: make(chan struct{})}
 	t.last = s
 	t.running.Go(func() {
 		defer close(s.stored)
 		<-before.captured
+		if settled != nil {
+			<-settled
+		}
 		how := snapshot.Tree.Capture
 		if errors.Is(before.failure(), ErrDamaged) {
 			how = captureInFull

@@ -102,8 +102,9 @@ type Tree struct {
 	// sleepCheck is set from BeginSleep until the tree is used again.
 	sleepCheck *lastCheck
 
-	// last is the newest save.
-	last *save
+	// last is the newest save. The next one waits for settled, unless that is nil.
+	last    *save
+	settled <-chan struct{}
 	// Saves run on ctx, which Close ends. Removals run on owning, which outlasts ctx.
 	owning, ctx context.Context
 	cancel      context.CancelFunc

@@ -83,3 +83,6 @@ func shortID(id string) string {
 	}
 	return fmt.Sprintf("%x", sha256.Sum256([]byte(id)))
 }
+
+// HasCalledTools reports whether the agent has called any tool in this turn.
+func (j *Journal) HasCalledTools() bool { return j.volume.calls > 0 }

@@ -42,7 +42,9 @@ type Start struct {
 func (r *Repos) BeginChecks(ctx context.Context, start Start) (checks []Check) {
 	tracker := r.tracker()
 	wait := warmCheckFor
-	if start.Cold || r.Spec.PullBranch() != "" || r.Spec.Message().IsFollowUp() {
+	// Someone who has taken the work may push to a branch that the conversation has never pushed to.
+	handedOut := len(r.HandedOut) > 0
+	if start.Cold || handedOut || r.Spec.PullBranch() != "" || r.Spec.Message().IsFollowUp() {
 		wait = coldCheckFor
 	}
 	for _, repo := range r.Guard.Repos() {
@@ -51,7 +53,7 @@ func (r *Repos) BeginChecks(ctx context.Context, start Start) (checks []Check) {
 		}
 		c := Check{repo: repo, deadline: time.Now().Add(wait), answered: make(chan struct{}), done: make(chan error, 1)}
 		checks = append(checks, c)
-		worth, err := tracker.WorthAsking(ctx, repo, start.Resumed)
+		worth, err := tracker.WorthAsking(ctx, repo, start.Resumed || handedOut)
 		if !worth {
 			close(c.answered)
 			c.done <- err
@@ -96,10 +98,10 @@ func (c Check) wait() error {
 
 // Follow brings the working tree to what people have pushed, unless that would lose work, and tells the agent. The
 // worker must have a grant for git. lostSeq is where the turns begin that the working tree has lost, or 0.
-func (r *Repos) Follow(ctx context.Context, p *prompt.Builder, checks []Check, lostSeq int64) error {
+func (r *Repos) Follow(ctx context.Context, p *prompt.Builder, checks []Check, lostSeq int64) (moved bool, _ error) {
 	lasting, err := r.lastingTurn(ctx, lostSeq)
 	if err != nil {
-		return err
+		return false, err
 	}
 	for _, c := range checks {
 		if r.findTipOnly(ctx, c.repo) {
@@ -111,13 +113,14 @@ func (r *Repos) Follow(ctx context.Context, p *prompt.Builder, checks []Check, l
 		}
 		moves, err := r.tracker().Follow(ctx, c.repo, r.shell, lasting)
 		if err != nil {
-			return err
+			return moved, err
 		}
 		for _, move := range moves {
+			moved = true
 			p.BranchMoved(c.repo.URL, move)
 		}
 	}
-	return r.followHead(ctx, p)
+	return moved, r.followHead(ctx, p)
 }
 
 // lastingTurn gives the first event of the newest turn whose effects the working tree and the memory still have.

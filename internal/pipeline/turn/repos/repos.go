@@ -47,6 +47,8 @@ type Repos struct {
 	Log       *slog.Logger
 	// FirstSeq is the turn's first event.
 	FirstSeq int64
+	// HandedOut has the trees that people have taken with `parley checkout`.
+	HandedOut []string
 }
 
 // Grant lets the gateway fetch and push for the turn.
@@ -85,6 +87,7 @@ func (r *Repos) tracker() git.Tracker {
 		PullURL:    r.Spec.Message().Work.URL,
 		PullBranch: r.Spec.PullBranch(),
 		Turn:       r.FirstSeq,
+		HandedOut:  r.HandedOut,
 	}
 }
 
