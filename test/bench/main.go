@@ -42,6 +42,7 @@ var parts = []struct {
 	{"burst", bursts},
 	{"scale", scale},
 	{"console", pages},
+	{"changes", manyChanges},
 	{"snapshots", snapshots},
 	{"ready", readyWorkspaces},
 	{"soak", soak},

@@ -60,8 +60,8 @@ func (r *rig) storedIn(groups string) (objects []string, bytes int64) {
 // wantChangesShown reads the newest conversation's page of changes.
 func (r *rig) wantChangesShown() {
 	r.Helper()
-	page := r.page(r.visitor("ben"), "/threads/"+r.newest()+"/diff")
-	r.wantText(page, "+edit", "blob", "lib/own")
+	page := r.page(r.visitor("ben"), "/threads/"+r.newest()+"/changes")
+	r.wantText(page, "<code>edit</code>", "blob", "lib/own")
 	if strings.Contains(page, "CLAUDE.md") {
 		r.Error("the page of changes has a file that has not changed")
 	}

@@ -130,7 +130,7 @@ func TestAUTH5ROOM1FromTheFirstSignInThroughEveryPage(t *testing.T) {
 	for name, page := range map[string][2]string{
 		"settings": {room + "/settings", "Who can read it"}, "threads": {"/threads", "slack"},
 		"conversation": {conversation, "You are watching"},
-		"diff":         {conversation + "/diff", "+<script>"}, "agents": {"/agents", "listening since"},
+		"diff":         {conversation + "/changes", "<script>"}, "agents": {"/agents", "listening since"},
 		"channels": {"/channels", "#general"},
 		"logins":   {"/logins", "working"}, "access": {"/access", "Grant access"}, "spend": {"/spend", "ben"},
 		"audit": {"/audit", "with changes to amount"},

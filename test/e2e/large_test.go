@@ -30,7 +30,7 @@ func TestGIT7_ALargeRepositoryWorksInTheSandboxBeforeItsHistoryHasCome(t *testin
 	r.wantText(r.lastPrompt(), "has only its newest commit so far")
 
 	r.followUp(root, "{{run touch logo.bin; echo mine > note}}")
-	changes := r.page(r.visitor("ben"), "/threads/"+r.newest()+"/diff")
+	changes := r.page(r.visitor("ben"), "/threads/"+r.newest()+"/changes")
 	if !strings.Contains(changes, "app/note") || strings.Contains(changes, "logo") || strings.Contains(changes, "AGENTS") {
 		t.Errorf("the page of changes is %s", changes)
 	}

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"html"
 	"io"
 	"io/fs"
 	"net/http"
@@ -32,7 +33,7 @@ import (
 // fakeAgent is a runtime, and its sandbox, in memory. It follows the orders in its messages:
 //
 //	{say TEXT}  {wait TIME}  {tool TIME}  {think TIME}  {retract}  {fetch HOST}  {fail}  {exit}  {deaf}
-//	{write NAME} and {list} use the working tree
+//	{write NAME}, {list} and {sh SCRIPT} use the working tree
 //	{use TOOL NAME=VALUE …} calls one of Parley's, and says the result; "+" is a space, and ( ) are JSON's braces
 //	{want SORT} and {wonder} are the runtime's own request for permission, and its own question
 //	{remark TEXT} is marked as one, {subtool TIME} is a subagent's call, and {todo ✓A,▸B,C} is a to-do list
@@ -54,6 +55,8 @@ type fakeAgent struct {
 	onNews string
 	// results has what each call of a tool gave.
 	results []string
+	// runsGit has the sandbox run the scripts that read a working tree.
+	runsGit bool
 	// pictures names those that came with the newest prompt.
 	pictures []string
 	steering steering
@@ -78,7 +81,8 @@ func (a *fakeAgent) with(f func()) {
 type fakeBox struct {
 	sandbox.Files
 	sandbox.Listeners
-	spec sandbox.Spec
+	spec    sandbox.Spec
+	runsGit bool
 }
 
 func (a *fakeAgent) Open(_ context.Context, spec sandbox.Spec) (sandbox.Box, error) {
@@ -88,7 +92,7 @@ func (a *fakeAgent) Open(_ context.Context, spec sandbox.Spec) (sandbox.Box, err
 			return nil, err
 		}
 	}
-	return fakeBox{Files: box.NewFiles(spec), Listeners: &a.ports, spec: spec}, nil
+	return fakeBox{Files: box.NewFiles(spec), Listeners: &a.ports, spec: spec, runsGit: a.runsGit}, nil
 }
 func (b fakeBox) Inside() sandbox.Folders { return b.spec.HostFolders() }
 func (fakeBox) Stop()                     {}
@@ -104,6 +108,9 @@ const fetchScript = "fetch "
 func (b fakeBox) Start(ctx context.Context, command sandbox.Command) (sandbox.Process, error) {
 	// A shell's arguments are -c, the script, its name, and then the script's own.
 	args := command.Args
+	if b.runsGit && len(args) > 2 && (args[2] == "compare" || args[2] == "export") {
+		return runInTree(b.Inside(), args), nil
+	}
 	if i := slices.IndexFunc(args, func(arg string) bool { return strings.HasPrefix(arg, fetchScript) }); i >= 0 {
 		url := strings.TrimPrefix(args[i], fetchScript)
 		b.spec.Gateway.ServeHTTP(httptest.NewRecorder(), httptest.NewRequestWithContext(ctx, http.MethodGet, url, nil))
@@ -309,6 +316,11 @@ func (s *fakeSession) work(ctx context.Context) runtime.Done {
 		case "write":
 			_ = os.WriteFile(filepath.Join(s.spec.Box.Inside().Work, o[2]), []byte(o[2]), 0o600)
 			s.events <- runtime.Text{Text: "Wrote.", Opens: true}
+		case "sh":
+			s.events <- runtime.ToolStarted{ID: "sh", Name: event.Shell}
+			said, _ := io.ReadAll(runInTree(s.spec.Box.Inside(), []string{"-c", html.UnescapeString(o[2])}).Stdout())
+			s.events <- runtime.ToolEnded{ID: "sh", Output: string(said)}
+			opens = true
 		case "list":
 			names, _ := fs.Glob(os.DirFS(s.spec.Box.Inside().Work), "*")
 			names = slices.DeleteFunc(names, func(name string) bool { return name == ".git" })

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -58,6 +59,10 @@ func (s *Server) checkout(ctx context.Context, in *conversationRequest) (*huma.S
 		err := s.ops.Checkout(ctx, caller(ctx), in.ID, func() io.Writer {
 			begun = true
 			call.SetHeader("Content-Type", "application/x-tar")
+			if w, ok := call.BodyWriter().(http.ResponseWriter); ok {
+				// A reader that stalls would hold the sandbox for ever.
+				_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(ops.CheckoutFor))
+			}
 			call.SetStatus(http.StatusOK)
 			return call.BodyWriter()
 		})

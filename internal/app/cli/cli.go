@@ -40,6 +40,7 @@ func Main(server Server) int {
 		runCommand(&s), connectCommand(&s), stopCommand(&s), approvalsCommand(&s),
 		threadsCommand(&s), transcriptCommand(&s), whyCommand(&s), budgetCommand(&s), forgetCommand(&s),
 		agentsCommand(&s), usersCommand(&s), tokenCommand(&s), usageCommand(&s), auditCommand(&s),
+		diffCommand(&s), checkoutCommand(&s),
 		environmentsCommand(&s),
 	)
 	root.AddCommand(server.Commands(&s)...)

@@ -125,6 +125,15 @@ func call[Out any](ctx context.Context, c *Client, r request) (out Out, err erro
 
 // open returns the body of a success, and a *Problem in the server's own words for a failure.
 func (c *Client) open(ctx context.Context, r request) (io.ReadCloser, error) {
+	resp, err := c.send(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	return resp.Body, nil
+}
+
+// send is open for a caller that wants the headers too.
+func (c *Client) send(ctx context.Context, r request) (*http.Response, error) {
 	req, err := http.NewRequestWithContext(ctx, r.method, c.base+r.path, bytes.NewReader(r.body))
 	if err != nil {
 		return nil, err
@@ -140,7 +149,7 @@ func (c *Client) open(ctx context.Context, r request) (io.ReadCloser, error) {
 		return nil, errors.Unwrap(err) // the URL in it would say nothing
 	}
 	if resp.StatusCode < http.StatusMultipleChoices {
-		return resp.Body, nil
+		return resp, nil
 	}
 	defer resp.Body.Close()
 	return nil, c.readProblem(resp)

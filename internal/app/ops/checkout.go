@@ -20,8 +20,8 @@ import (
 )
 
 const (
-	// checkoutFor bounds packing and sending a working tree, which takes one of a node's few places for a restore.
-	checkoutFor = 30 * time.Minute
+	// CheckoutFor bounds packing and sending a working tree, which takes one of a node's few places for a restore.
+	CheckoutFor = 30 * time.Minute
 	// maxHandedOut is how many of the trees that people have taken are remembered.
 	maxHandedOut = 400
 )
@@ -46,7 +46,7 @@ func (s *Service) Checkout(ctx context.Context, by Caller, id chat.ConversationI
 	if !admitted {
 		return refuse(Forbidden, "the agent's `allow` does not include %s", by.Person.Name)
 	}
-	ctx, cancel := context.WithTimeout(ctx, checkoutFor)
+	ctx, cancel := context.WithTimeout(ctx, CheckoutFor)
 	defer cancel()
 	err = s.inspectSaved(ctx, id, func(box sandbox.Box) error {
 		export, err := changes.Pack(ctx, box)

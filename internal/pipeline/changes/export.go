@@ -59,7 +59,7 @@ func (e *Export) add(line string) {
 	key, value, _ := strings.Cut(line, " ")
 	if key == "dir" {
 		e.Clones = append(e.Clones, diff.Clone{Dir: unescape(value), Plain: true})
-		e.packs = append(e.packs, path.Join(packFolder, value))
+		e.packs = append(e.packs, path.Join(packFolder, value+".pack"))
 	}
 	if len(e.Clones) == 0 {
 		return

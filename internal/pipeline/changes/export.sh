@@ -9,7 +9,8 @@ export_repository() {
 	open_repository && list_edits || return
 	# A large file that was never committed is in no store from which its pointer could be filled in.
 	tree=$(write_tree -c filter.lfs.process= -c filter.lfs.clean= -c filter.lfs.required=false) || return
-	printf '%s\n' $head "$tree" | git pack-objects --quiet --revs --delta-base-offset --stdout >"$packs/$name" || return
+	printf '%s\n' $head "$tree" | git pack-objects --quiet --revs --delta-base-offset --stdout \
+		>"$packs/$name.pack" || return
 	echo "dir $name"
 	echo "tree $tree"
 	if [ -z "$plain" ]; then
