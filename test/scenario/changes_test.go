@@ -88,7 +88,7 @@ func (w *world) drawn(in message) string {
 func TestDIFF3AnAnswerThatDidWorkGetsItsSummaryWithoutWaitingForIt(t *testing.T) {
 	scenario(t, func(w *world) {
 		m := w.ask("{sh seq 3 | tee a slow-git} {say Done.}")
-		w.want(m, "Ran 1 command|Done.")
+		w.want(m, "Worked for 1s · shell|Done.")
 		w.wantStatus(m, "")
 		w.pass(5 * time.Second)
 		w.wantText(w.drawn(m), "Done.", "2 files, +6 −0", consoleURL+"/threads/"+string(w.newestID())+"/changes?turn=")
@@ -211,14 +211,15 @@ func TestDIFF6AHeldTurnShowsNothingWhileItRunsAndAPrivateOneNever(t *testing.T) 
 	}, withGit, withBank(new(connectortest.Bank), connector.ByToken))
 }
 
+// No file here has a language, since the lexers' clock is a goroutine that would outlive the scenario.
 func TestDIFF7ThePageShowsEachFileAsTextAndFetchesLongOnes(t *testing.T) {
 	scenario(t, func(w *world) {
 		ana := w.visitor("ana", account.Member)
 		at := ana.do("/threads", "agent", "echo", "text",
-			`{sh mkdir -p a/b; printf 'func f()\n\74img src=x\76\n' | tee $'a/b/\74i\76\n.go'; seq 600 | tee long}`)
+			`{sh mkdir -p a/b; printf 'func f()\n\74img src=x\76\n' | tee $'a/b/\74i\76\n'; seq 600 | tee long}`)
 		w.pass(2 * time.Second)
 		page := ana.get(at + "/changes")
-		w.wantText(page, "<summary>a/b</summary>", `&#34;&lt;i&gt;\n.go&#34;`, `<span class="t-kd">func</span>`, "Show 601 lines")
+		w.wantText(page, "<summary>a/b</summary>", `&#34;&lt;i&gt;\n&#34;`, "&lt;img src=x", "Show 601 lines")
 		w.wantAbsent(page, "<img src=x", "<code>600</code>")
 		w.wantText(ana.get(at+"/changes/file?path=long"), "<code>600</code>")
 		w.wantText(ana.get(at+"/diff"), "2 files, +602 −0")

@@ -25,6 +25,7 @@ import (
 	"parley/internal/gateway/connector"
 	"parley/internal/lib/metrics"
 	"parley/internal/people/account"
+	"parley/internal/workspace/sandbox"
 	"parley/internal/workspace/snapshot"
 	"parley/test/connectortest"
 )
@@ -299,30 +300,31 @@ func TestLIFE11TheBackgroundCheckGoesOnWhereItRanOutOfTime(t *testing.T) {
 	}, func(w *world) { w.blobs = blobs })
 }
 
-func TestROOM2ChangesAndForksNeverUseTheTurnBefore(t *testing.T) {
+func TestROOM2DIFF9CheckoutsAndForksNeverUseTheTurnBefore(t *testing.T) {
 	blobs := &flakyStore{BlobStore: snapshot.Folder(t.TempDir()), takes: 7 * time.Second}
 	scenario(t, func(w *world) {
-		w.node.Ops.Compare = func(_ context.Context, dir, _ string) (string, error) {
-			files, err := os.ReadDir(dir + "/work")
-			return fmt.Sprint(files), err
+		var files []os.DirEntry
+		w.node.Ops.Inspect = func(_ context.Context, dir, _ string, _ func(sandbox.Box) error) (err error) {
+			files, err = os.ReadDir(dir + "/work")
+			return err
 		}
 		ana := w.visitor("ana", account.Member)
 		at := ana.channel("work", "roster", "echo")
 		ana.say(at, "{write a}")
 		id := w.newest().ID
-		changes := func() string {
-			diff, err := w.node.Ops.Diff(w.Context(), ops.Local, id)
-			return fmt.Sprint(diff, err)
+		checkOut := func() string {
+			err := w.node.Ops.Checkout(w.Context(), ops.Local, id, nil)
+			return fmt.Sprint(files, err)
 		}
 		w.pass(time.Minute)
 		ana.say(at, "{write b}")
-		w.same(changes(), "[- a - b]<nil>")
+		w.same(checkOut(), "[- a - b] <nil>")
 
 		blobs.down.Store(true)
 		ana.say(at, "{write c}")
 		unsaved := at + "/posts/" + string(ana.last(at).ID) + "/fork"
 		w.pass(time.Minute)
-		w.wantText(changes(), "cannot be shown", "not saved yet")
+		w.wantText(checkOut(), "nothing was checked out", "not saved yet")
 		ana.refused("not saved yet", unsaved)
 
 		blobs.down.Store(false)
@@ -369,7 +371,7 @@ func TestLIFE11OnlyTheSaveThatDoesNotFitIsRefused(t *testing.T) {
 		w.same(w.folder(), "")
 		room.Store(10 << 10)
 		w.wantText(w.answer(ana, large, "{list}"), "too little room for the saved working tree", "Nothing is lost")
-		_, err := w.node.Ops.Diff(w.Context(), ops.Local, id)
+		err := w.node.Ops.Checkout(w.Context(), ops.Local, id, nil)
 		w.wantText(fmt.Sprint(err), "too little room")
 		room.Store(8 << 20)
 		w.wantAnswer(ana, large, "{list}", "Files: a b big.")
