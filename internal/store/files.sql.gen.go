@@ -48,6 +48,15 @@ func (q *Queries) DeleteFile(ctx context.Context, id string) error {
 	return err
 }
 
+const expireFile = `-- name: ExpireFile :exec
+UPDATE files SET expires_at = $3 WHERE conversation_id = $1 AND ref = $2
+`
+
+func (q *Queries) ExpireFile(ctx context.Context, conversationID chat.ConversationID, ref string, expiresAt Time) error {
+	_, err := q.db.ExecContext(ctx, expireFile, conversationID, ref, expiresAt)
+	return err
+}
+
 const expiredFiles = `-- name: ExpiredFiles :many
 SELECT id FROM files WHERE expires_at <= $1
 `

@@ -10,7 +10,7 @@ import (
 // OwnThread is a conversation in which a person has had a turn.
 type OwnThread struct {
 	Conversation
-	// First is that person's first message there.
+	// First is that person's first message there that has not been deleted.
 	First chat.Inbound
 }
 

@@ -83,7 +83,7 @@ func (q *Queries) conversationsOf(ctx context.Context, arg conversationsOfParams
 
 const firstMessageOf = `-- name: firstMessageOf :one
 SELECT message FROM inputs WHERE conversation_id = $1 AND message LIKE CAST($2 AS TEXT)
-    AND kind = 'message' AND reason <> 'followed_up'
+    AND kind = 'message' AND reason <> 'followed_up' AND deleted_at = 0
 ORDER BY sent_at, id LIMIT 1
 `
 

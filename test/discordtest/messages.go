@@ -277,6 +277,11 @@ func (d *Discord) Rewrite(m Message, text string) Message {
 	return *stored
 }
 
+// Pin has someone pin a message, which Discord delivers as an update.
+func (d *Discord) Pin(m Message) {
+	d.With(func() { d.dispatch("MESSAGE_UPDATE", st.JSON("%s", d.find(m.Channel, m.ID))) })
+}
+
 // Delete has someone delete a message.
 func (d *Discord) Delete(m Message) { d.With(func() { d.remove(m) }) }
 

@@ -6,10 +6,12 @@ import (
 	"testing"
 	"time"
 
+	dt "parley/test/discordtest"
 	"parley/test/slacktest"
+	tt "parley/test/teamstest"
 )
 
-// The payloads here are composed by the fake.
+// The payloads here are composed by the fakes.
 
 func TestARRIVE1ALongTurnEndsWithALineThatMentionsItsSpeaker(t *testing.T) {
 	scenario(t, func(w *world) {
@@ -47,6 +49,25 @@ func TestARRIVE1TheClosingLineComesOnceThroughACrashAndALostResponse(t *testing.
 		w.want(root, "Worked for 1m01s · shell|Mended.")
 		w.wantPings(root, ready(ana))
 	})
+}
+
+func TestARRIVE1TheClosingLineNotifiesOnTeamsAndDiscord(t *testing.T) {
+	scenario(t, func(w *world) {
+		const orders = " {tool 2m}{say Mended.}"
+		thread := w.teams.Say(tt.Ana, tt.Channel, tt.Mention+orders)
+		root := w.discord.Say(dt.Ana, dt.Channel, dt.Mention+orders)
+		w.pass(3 * time.Minute)
+
+		posts, messages := w.teams.In(thread), w.discord.In(root.ID)
+		if len(posts) != 2 || len(messages) != 2 {
+			w.Fatalf("Teams has %v, and Discord %v", posts, messages)
+		}
+		w.wantText(posts[0].Text()+messages[0].Text(), "Mended.")
+		w.wantText(posts[1].Text(), "The answer is ready.")
+		w.wantText(messages[1].Text(), "The answer is ready.")
+		w.same(posts[0].Pings()+messages[0].Pinged, "")
+		w.same(posts[1].Pings()+" "+messages[1].Pinged, "29:"+tt.Ana+" "+dt.Ana)
+	}, onTeams, onDiscord)
 }
 
 func ready(speaker string) string { return "<@" + speaker + "> The answer is ready." }

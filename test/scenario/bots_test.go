@@ -1,11 +1,15 @@
 package scenario
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
 	"parley/internal/domain/chat"
 	"parley/internal/domain/route"
+	"parley/internal/gateway/connector"
+	"parley/internal/people/account"
+	"parley/test/connectortest"
 	"parley/test/slacktest"
 )
 
@@ -134,6 +138,37 @@ func TestBOT5ABotNeitherAnswersNorApproves(t *testing.T) {
 	}, namesBots(alerts), operator("slack:"+ben))
 }
 
+func TestBOT5ABotRunsNoRepositoryCommand(t *testing.T) {
+	scenario(t, func(w *world) {
+		root := w.ask("{say one}")
+		w.putInTree(".claude/commands/review.md", "Review it.")
+		w.botReply(alerts, root, w.echo.Mention()+" /review")
+		w.wantPrompt("/review", "!Review it.")
+		w.reply(ana, root, w.echo.Mention()+" /review")
+		w.wantPrompt("Review it.")
+	}, namesBots(alerts))
+}
+
+func TestBOT5ABotHasNoPersonalConnection(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.connectBank(ana, "ana")
+		asked := w.alert(general, w.echo.Mention()+" {use bank_balance}")
+		w.wantText(w.said(asked), "no such tool")
+
+		// Not even one that an account has which claims the bot's id.
+		w.users = []account.Account{{
+			Name: "ana", Role: account.Member, Identities: []chat.Identity{"slack:" + ana, "slack:" + alerts}, Configured: true,
+		}}
+		w.reload()
+		w.connectBank(ana, "ana")
+		w.wantText(w.said(w.alert(general, w.echo.Mention()+" {use bank_balance}")), "no such tool")
+		w.wantPrompt("!has not connected")
+		asked = w.ask("{use bank_balance}")
+		w.pass(5 * time.Second)
+		w.wantText(fmt.Sprint(screen(w.echo, asked)), "so it went to")
+	}, namesBots(alerts), withBank(new(connectortest.Bank), connector.ByToken))
+}
+
 func TestBOT6TheSharedLoginPays(t *testing.T) {
 	scenario(t, func(w *world) {
 		w.wantWhy(w.ask("{call}"), route.NoLogin)
@@ -152,4 +187,22 @@ func TestBOT6ABotThatIsNoLongerNamedLosesItsPlace(t *testing.T) {
 		w.pass(time.Minute)
 		w.wantPrompts(1)
 	}, namesBots(alerts), func(w *world) { w.settings.Allow = route.Allow{Everyone: true} })
+}
+
+func TestBOT6ABotsPullRequestIsFollowedWhileTheBotIsNamed(t *testing.T) {
+	for name, allow := range map[string]route.Allow{"members": {Members: true}, "everyone": {Everyone: true}} {
+		t.Run(name, func(t *testing.T) {
+			scenario(t, func(w *world) {
+				p := w.pullFrom(w.alert(general, w.echo.Mention()+" "+openPull))
+				p.fail("test")
+				w.wantText(p.story(), "Fixed.")
+				namesBots()(w)
+				w.reload()
+				p.push()
+				p.fail("test")
+				w.wantText(p.story(), "no longer answers Alerts")
+				w.wantPrompts(2)
+			}, withPulls, namesBots(alerts), func(w *world) { w.settings.Allow, w.settings.PerPerson = allow, true })
+		})
+	}
 }

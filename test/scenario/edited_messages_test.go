@@ -10,7 +10,10 @@ import (
 	"parley/internal/app/ops"
 	"parley/internal/domain/chat"
 	"parley/internal/domain/route"
+	"parley/internal/gateway/connector"
 	"parley/internal/people/account"
+	"parley/test/connectortest"
+	dt "parley/test/discordtest"
 	gh "parley/test/githubtest"
 	"parley/test/slacktest"
 )
@@ -109,6 +112,33 @@ func TestEDIT2AnEditThatTheAgentFinishedWithoutIsNotLost(t *testing.T) {
 	}, func(w *world) { w.agent.steering = dropsSteers })
 }
 
+func TestEDIT2WhatWasSaidBeforeASteeredEditIsTakenBack(t *testing.T) {
+	scenario(t, func(w *world) {
+		root := w.ask("{say for production}{wait 20s}")
+		w.edit(root, w.echo.Mention()+" {say for staging}")
+		w.pass(time.Minute)
+		w.want(root, "Worked for 20s|for staging")
+	})
+}
+
+func TestEDIT2AnEditOutlastsAFailureThatIsRemedied(t *testing.T) {
+	for name, orders := range map[string]string{
+		"before it has done anything": "{wait 10s}{call refuse context_full 1}",
+		"amid its work":               "{tool 10s}{call refuse context_full 1}",
+	} {
+		t.Run(name, func(t *testing.T) {
+			scenario(t, func(w *world) {
+				root := w.ask("{say one}")
+				asked := w.reply(ana, root, orders)
+				w.edit(asked, "{say for staging}")
+				w.pass(2 * time.Minute)
+				w.wantPrompt("has edited a message", "{say for staging}")
+				w.wantText(w.last(root).String(), "for staging")
+			})
+		})
+	}
+}
+
 func TestEDIT2ATurnThatIsCutOffIsRecalledWithItsEdit(t *testing.T) {
 	scenario(t, func(w *world) {
 		root := w.ask("{call}{tool 10m} on production")
@@ -144,6 +174,34 @@ func TestEDIT3AnEditThatAddsTheMentionIsAnsweredOnce(t *testing.T) {
 		w.reply(ana, root, "{say the thread is mine}")
 		w.want(root, "hello", "the thread is mine")
 	})
+}
+
+func TestEDIT3TheAgentReadsTheRepliesFromBeforeTheEdit(t *testing.T) {
+	scenario(t, func(w *world) {
+		root := w.say(ana, general, "why is it red?")
+		w.reply(ben, root, "the disk is full")
+		w.edit(root, w.echo.Mention()+" why is it red?")
+		w.wantPrompt("<parley-context", "the disk is full")
+		w.same(fmt.Sprint(strings.Count(w.agent.allPrompts()[0], "why is it red?")), "1")
+	})
+}
+
+func TestEDIT3AnOldEditThatIsDeliveredAgainStartsNothing(t *testing.T) {
+	scenario(t, func(w *world) {
+		root := w.discord.Rewrite(w.discord.Say(dt.Ana, dt.Channel, dt.Mention+" !help"), dt.Mention+" !help me")
+		w.pass(4 * time.Second)
+		before := len(w.discord.In(root.ID))
+		w.stop()
+		w.pass(8 * 24 * time.Hour)
+		w.start()
+		w.must(w.node.Ops.Inbox.Prune(w.Context()))
+		w.pass(4 * time.Second)
+		w.discord.Pin(root)
+		w.pass(4 * time.Second)
+		if after := w.discord.In(root.ID); len(after) != before {
+			w.Errorf("the thread has %q", after[before].Text())
+		}
+	}, onDiscord)
 }
 
 func TestEDIT3AMentionThatWasAddedWhileParleyWasDownIsAnsweredOnce(t *testing.T) {
@@ -220,6 +278,19 @@ func TestEDIT4OnlyTheAuthorsOwnEditCounts(t *testing.T) {
 			w.Errorf("the issue has %q", got)
 		}
 	}, onGitHub)
+}
+
+func TestEDIT4AnEditOfAnAnswerSteersNoTurnThatIsAnothersOwn(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.connectBank(ana, "ana")
+		root := w.ask("{consult ask question=Which?}{wait 20s}{say done}")
+		answer := w.reply(ben, root, "the blue one")
+		w.edit(answer, "{use bank_balance}")
+		w.pass(time.Minute)
+		w.agent.with(func() { w.wantText(w.agent.results[0], "the blue one") })
+		w.wantNeverGiven("{use bank_balance}", 0)
+		w.wantText(w.wantWhy(answer, route.OwnThread), "someone else's turn")
+	}, withBank(new(connectortest.Bank), connector.ByToken), operator("slack:"+ben))
 }
 
 func TestEDIT5AnEditNeverRunsACommandAgain(t *testing.T) {
@@ -380,5 +451,21 @@ func TestEDIT8ChangesThatOvertakeTheirPostCount(t *testing.T) {
 		receive(chat.Deletion, "c/deleted", "c", 2*time.Minute, "")
 		w.pass(time.Minute)
 		w.want(known, "one", "Worked for 20s|newest")
+	})
+}
+
+func TestEDIT8ADeletedMessagesFileIsNotGivenAgain(t *testing.T) {
+	scenario(t, func(w *world) {
+		root := w.ask("{say one}")
+		w.send(ana, root, "{say two}", slacktest.File{Name: "right.txt", Content: []byte("a")})
+		wrong := w.Post(message{
+			User: ana, Channel: general, ThreadTS: root.TS, Text: "{say three}",
+			Files: []slacktest.File{w.Upload(slacktest.File{Name: "wrong.txt", Content: []byte("b")})},
+		})
+		w.pass(2 * time.Second)
+		w.wantPrompt("wrong.txt")
+		w.remove(wrong)
+		w.reply(ana, root, "{say four}")
+		w.wantPrompt("right.txt", "!wrong.txt")
 	})
 }

@@ -88,6 +88,18 @@ func TestHOME4HomeListsOnlyAPersonsOwnThreads(t *testing.T) {
 	})
 }
 
+func TestHOME4ADeletedMessageIsNoTitle(t *testing.T) {
+	scenario(t, func(w *world) {
+		root := w.ask("regretted")
+		w.reply(ana, root, "kept")
+		w.remove(root)
+		w.remove(w.ask("all there was"))
+		home := w.home(ana)
+		w.wantText(home, "kept")
+		w.wantNone(home, "regretted", "all there was", "no text")
+	})
+}
+
 func TestHOME4HomeNamesLoginsAndNoSecret(t *testing.T) {
 	scenario(t, func(w *world) {
 		w.ask("hello")

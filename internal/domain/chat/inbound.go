@@ -1,6 +1,9 @@
 package chat
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Kind says what happened in a thread.
 type Kind string
@@ -87,6 +90,13 @@ func (m Inbound) WithContentOf(other Inbound) Inbound {
 	m.Text, m.Files, m.Omitted = other.Text, other.Files, other.Omitted
 	m.Mentions, m.Leading = other.Mentions, other.Leading
 	return m
+}
+
+// SameContent reports whether two states of a message give the agent the same. A file's address may change by itself.
+func (m Inbound) SameContent(other Inbound) bool {
+	sameFile := func(a, b File) bool { return a.Name == b.Name && a.Size == b.Size }
+	return m.Text == other.Text && slices.EqualFunc(m.Files, other.Files, sameFile) &&
+		slices.Equal(m.Omitted, other.Omitted)
 }
 
 // Omission is a part of a message that cannot reach the agent, in Parley's own words: "a poll", "Teams does not show

@@ -23,17 +23,19 @@ const (
 
 // Reasons for which an edit is ignored.
 const (
-	EditByBot       Reason = "edit_by_bot"
-	EditNotByAuthor Reason = "edit_not_by_author"
-	EditOutdated    Reason = "edit_outdated"
-	EditNoMention   Reason = "edit_no_mention"
-	EditTooLate     Reason = "edit_too_late"
-	EditOfCommand   Reason = "edit_of_command"
-	EditOfRefused   Reason = "edit_of_refused"
-	EditOfTied      Reason = "edit_of_tied"
-	EditAfterTurn   Reason = "edit_after_turn"
-	EditUnchanged   Reason = "edit_unchanged"
-	EditLeaked      Reason = "edit_leaked"
+	EditByBot        Reason = "edit_by_bot"
+	EditNotByAuthor  Reason = "edit_not_by_author"
+	EditOutdated     Reason = "edit_outdated"
+	EditNoMention    Reason = "edit_no_mention"
+	EditTooLate      Reason = "edit_too_late"
+	EditOfCommand    Reason = "edit_of_command"
+	EditOfRefused    Reason = "edit_of_refused"
+	EditOfTied       Reason = "edit_of_tied"
+	EditAfterTurn    Reason = "edit_after_turn"
+	EditUnchanged    Reason = "edit_unchanged"
+	EditLeaked       Reason = "edit_leaked"
+	EditTooOld       Reason = "edit_too_old"
+	EditOfOthersTurn Reason = "edit_of_others_turn"
 )
 
 // Deletion is a deletion's own reason, and Deleted that of a post which was gone before it was routed.
@@ -53,6 +55,8 @@ type EditedPost struct {
 	// Author is known if a conversation has taken the post. Open is then set while its turn waits or runs.
 	Author chat.PersonID
 	Open   bool
+	// Stale is set if the edit arrived too late to be answered.
+	Stale bool
 	// NowCommand is set if the edited text reads as a command.
 	NowCommand bool
 }
@@ -81,6 +85,9 @@ func Edit(m chat.Inbound, self chat.PersonID, post EditedPost) Reason {
 		return EditOfTied
 	case post.Reason != Undecided && !slices.Contains(unaddressed, post.Reason):
 		return EditOfRefused
+	case post.SentAt.IsZero() && post.Stale:
+		// The post may have been dealt with and forgotten: Discord repeats an edit when its message is pinned.
+		return EditTooOld
 	}
 	inTime := m.SentAt.Sub(cmp.Or(m.PostedAt, post.SentAt)) <= EditWindow
 	switch {
@@ -112,7 +119,10 @@ var editSentences = map[Reason]string{
 	EditOfTied:      "AGENT ignored an edit because the comment had gone to its pull request's conversation.",
 	EditAfterTurn:   "AGENT ignored an edit because the message was no longer waiting or being answered.",
 	EditUnchanged:   "AGENT ignored an edit because it already had those words and files.",
-	EditLeaked:      "AGENT discarded an edit because it held a key.",
+	EditTooOld:      "AGENT ignored an edit because it was over an hour old when it arrived, and its message was not known.",
+	EditOfOthersTurn: "AGENT ignored an edit because the message had gone to someone else's turn, " +
+		"which its author may not steer.",
+	EditLeaked: "AGENT discarded an edit because it held a key.",
 
 	Deletion: "The message was deleted, so AGENT is not given its text again.",
 	Deleted:  "AGENT left it alone because it was deleted before AGENT had taken it up.",

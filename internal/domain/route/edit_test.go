@@ -37,6 +37,7 @@ func TestEDIT3WhatAnEditDoes(t *testing.T) {
 		{"of a post of unknown age", undated, EditedPost{}, EditTooLate},
 		{"before its post", edit(time.Second), EditedPost{}, EditStandsIn},
 		{"of an old post that never came", late, EditedPost{}, EditTooLate},
+		{"long ago, of a post that is forgotten", soon, EditedPost{Stale: true}, EditTooOld},
 		{"of an open message, at any age and with no mention", edit(time.Hour), open, EditPassed},
 		{"of an answered message", soon, EditedPost{Reason: Mentioned, Author: author}, EditAfterTurn},
 		{"of a message whose conversation is erased", soon, EditedPost{Reason: Mentioned}, EditOfRefused},

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"parley/internal/domain/chat"
 	"parley/internal/domain/route"
 	"parley/internal/pipeline/phase"
 	"parley/internal/pipeline/turn"
@@ -58,10 +57,13 @@ func (c *conversation) stopIfDeleted(ctx context.Context) error {
 
 // edit gives an edit to its message, and to that message's turn. The edit stays open while the turn is ending, since
 // the message may then go back to waiting.
-func (c *conversation) edit(ctx context.Context, in store.Input) error {
-	var running chat.TurnID
+func (c *conversation) edit(ctx context.Context, in store.Input) (err error) {
+	var running phase.Turn
 	if c.turn != nil {
-		running = c.turn.Request().ID
+		running = c.runningTurn()
+		if running.Personal, err = c.turnIsPersonal(ctx); err != nil {
+			return err
+		}
 	}
 	edit := in.Message.V
 	return c.claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {

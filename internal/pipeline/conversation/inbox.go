@@ -72,10 +72,7 @@ func (c *conversation) decide(ctx context.Context, pass phase.Pass, in store.Inp
 	if c.turn == nil {
 		return phase.Decide(state, in), nil
 	}
-	state.Turn = phase.Turn{
-		Running: c.turn.State(), Via: c.turn.Request().Message().Via,
-		Offered: c.turn.Offered(), Interrupter: c.interrupter, FollowUp: c.turn.Request().Message().IsFollowUp(),
-	}
+	state.Turn = c.runningTurn()
 	mayJoinAnothersTurn := in.Kind == store.InputMessage && state.OnMessage == route.Steer &&
 		in.Message.V.Sender.ID != state.Turn.Speaker
 	if mayJoinAnothersTurn {
@@ -88,6 +85,15 @@ func (c *conversation) decide(ctx context.Context, pass phase.Pass, in store.Inp
 		state.Phase = phase.Ending
 	}
 	return phase.Decide(state, in), nil
+}
+
+// runningTurn leaves out Personal, which takes a query.
+func (c *conversation) runningTurn() phase.Turn {
+	request := c.turn.Request()
+	return phase.Turn{
+		ID: request.ID, Running: c.turn.State(), Via: request.Message().Via,
+		Offered: c.turn.Offered(), Interrupter: c.interrupter, FollowUp: request.Message().IsFollowUp(),
+	}
 }
 
 func (c *conversation) surfaceLimits() chat.Limits {

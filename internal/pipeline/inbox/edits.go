@@ -57,6 +57,7 @@ func (r *routing) editedPost(ctx context.Context) (post route.EditedPost, _ chat
 		return post, "", err
 	}
 	post.Reason, post.SentAt = row.Reason, row.SentAt.Time
+	post.Stale = r.isStale()
 	_, post.NowCommand = command.Parse(r.m)
 
 	changes, err := r.store.ChangesOf(ctx, r.row.App, r.row.Channel, r.m.Of)
@@ -140,6 +141,11 @@ func (r *routing) dropDeleted(ctx context.Context, tx *store.Tx) error {
 	}
 	if err != nil || input.Kind != store.InputMessage {
 		return err
+	}
+	for _, f := range input.Message.V.Files {
+		if err := tx.ExpireFile(ctx, input.ConversationID, store.Text(f.Ref), store.Now()); err != nil {
+			return err
+		}
 	}
 	empty := input.Message.V.WithContentOf(chat.Inbound{})
 	empty.About = ""

@@ -25,10 +25,11 @@ type State struct {
 
 // Turn describes the turn under way.
 type Turn struct {
+	ID chat.TurnID
 	route.Running
 	// Via is where its answer goes.
 	Via string
-	// Personal is true if it has its speaker's files, or may use their connections. Only a steer needs to know.
+	// Personal is true if it has its speaker's files, or may use their connections. Only others' words depend on it.
 	Personal bool
 	// FollowUp is true if Parley began it, about a pull request.
 	FollowUp bool
@@ -204,8 +205,13 @@ func canSteer(s State, m chat.Inbound) bool {
 	overtakes := slices.ContainsFunc(s.Pass.Ahead, func(ahead store.Input) bool {
 		return !slices.Contains(s.Turn.Offered, ahead.ID)
 	})
-	open := !s.Turn.FollowUp && (m.Sender.ID == s.Turn.Speaker || !s.Turn.Personal)
-	return !overtakes && m.Via == s.Turn.Via && open
+	return !overtakes && m.Via == s.Turn.Via && s.Turn.isOpenTo(m.Sender.ID)
+}
+
+// isOpenTo reports whether a person may direct the turn while it runs.
+func (t Turn) isOpenTo(who chat.PersonID) bool {
+	speakersOwn := t.Personal || t.PerPerson || t.Held
+	return !t.FollowUp && (who == t.Speaker || !speakersOwn)
 }
 
 // NextTurn counts the messages at the front of a queue that one turn takes: those that one speaker sent in a row, to be

@@ -5,14 +5,16 @@ import "parley/internal/domain/chat"
 // DeletedText stands for a deleted message where its turn is recalled.
 const DeletedText = "(This message has been deleted. Do not take up what it asked.)"
 
-// AnswerAgain follows the edits that an answer was written without.
-var AnswerAgain = fence("note", "", "Your answer was written without that edit, so it was taken back. "+
-	"What you have done stays done. Put right what the edit changes, and give your whole answer again.")
+// AnswerAgain follows a turn's edits.
+func (p *Builder) AnswerAgain() {
+	p.note("Whatever you had written of your answer lacked that edit, so it was taken back. " +
+		"What you have done stays done. Put right what the edit changes, and give your whole answer.")
+}
 
 // Edit adds one of the running turn's messages as it now reads.
 func (p *Builder) Edit(m chat.Inbound) {
 	p.note("The sender has edited a message of this turn. It now reads as below, in place of its earlier wording. " +
-		"It is no further request, so give one answer.")
+		"It is no further request.")
 	m.About = ""
 	p.Message(m)
 }

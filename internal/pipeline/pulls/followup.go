@@ -142,7 +142,7 @@ func (l *look) hiddenFrom(ctx context.Context, thread chat.Inbound) (bool, error
 
 // requester is who asked for the pull request, as their surface knows them now.
 func (l *look) requester(ctx context.Context, m chat.Inbound) (chat.Person, error) {
-	if m.Sender.ID == chat.Platform.ID {
+	if m.Sender.ID == chat.Platform.ID || m.Sender.Bot {
 		return m.Sender, nil
 	}
 	return lookUp(ctx, l.Apps.Get()[l.conversation.App].Surface, m.Address, m.Sender)
@@ -172,6 +172,9 @@ func (l *look) obstacle(ctx context.Context, m chat.Inbound, n news) (string, er
 
 // serves reports whether the agent would still take a message from the sender of m.
 func (l *look) serves(ctx context.Context, m chat.Inbound) (bool, error) {
+	if m.Sender.Bot {
+		return l.agent.Bots.Names(m.Sender.ID), nil
+	}
 	if name := account.NameOf(m.Sender.ID); name != "" {
 		a, err := l.Accounts.Named(ctx, l.Store.Queries, name)
 		if err != nil || !a.Role.AtLeast(account.Member) {

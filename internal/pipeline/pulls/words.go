@@ -69,7 +69,7 @@ func (l *look) sayNotServed(requester chat.Person) string {
 }
 
 func (l *look) sayNoLogin(requester chat.Person) string {
-	if !l.agent.PerPerson || requester.ID == chat.Platform.ID {
+	if !l.agent.PerPerson || requester.ID == chat.Platform.ID || requester.Bot {
 		return l.agent.Handle + " does not take that up, since it has no login to pay with."
 	}
 	const say = "%s does not take that up, since %s, who asked for the pull request, has no login to pay with here."

@@ -72,6 +72,7 @@ func (r *run) ask(ctx context.Context, p runtime.Prompt) outcome {
 		return r.agentFailed(ctx, fault.Exited, err)
 	}
 	result := r.follow(ctx)
+	r.returnUnreadEdits()
 	last := r.meter.Causes().Last
 	if result.ending != answered || last != fault.Declined && last != fault.Cut {
 		return result

@@ -7,7 +7,6 @@ import (
 
 	"parley/internal/domain/chat"
 	"parley/internal/lib/async"
-	"parley/internal/pipeline/prompt"
 	"parley/internal/pipeline/repolist"
 	"parley/internal/runtime"
 	"parley/internal/store"
@@ -43,6 +42,16 @@ func (e *edits) take() []chat.Inbound {
 	taken := e.pending
 	e.pending = nil
 	return taken
+}
+
+// putBack makes an edit pending again, unless a newer one of its message is.
+func (e *edits) putBack(m chat.Inbound) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if !slices.ContainsFunc(e.pending, func(newer chat.Inbound) bool { return newer.ID == m.ID }) {
+		e.pending = slices.Insert(e.pending, 0, m)
+	}
+	async.Notify(e.arrived)
 }
 
 // close takes no more edits, unless one is pending. It reports whether it has closed.
@@ -93,8 +102,8 @@ func (r *run) stillAnswers(ctx context.Context, id chat.MessageID) (bool, error)
 }
 
 // takeEdits returns the edits of those messages that the turn still answers.
-func (r *run) takeEdits(ctx context.Context, earlier ...chat.Inbound) (kept []chat.Inbound, _ error) {
-	for _, m := range append(earlier, r.turn.edits.take()...) {
+func (r *run) takeEdits(ctx context.Context) (kept []chat.Inbound, _ error) {
+	for _, m := range r.turn.edits.take() {
 		stands, err := r.stillAnswers(ctx, m.ID)
 		if err != nil {
 			return nil, err
@@ -106,8 +115,10 @@ func (r *run) takeEdits(ctx context.Context, earlier ...chat.Inbound) (kept []ch
 	return kept, nil
 }
 
-// logEdit logs an edit as the agent gets it, and keeps the repositories that it links to for the next turn.
+// logEdit logs an edit as the agent gets it, and takes back the answer so far, so that the thread is left with one.
+// It keeps the repositories that the edit links to for the next turn.
 func (r *run) logEdit(ctx context.Context, m chat.Inbound) error {
+	r.journal.Retract(r.journal.Passages())
 	if err := r.journal.Append(ctx, messageEvent(m)); err != nil {
 		return err
 	}
@@ -143,8 +154,18 @@ func (r *run) steerEdits(ctx context.Context) error {
 	return nil
 }
 
-// pursueEdited is pursue, until the agent has answered its messages as they now read. An answer that was written
-// without an edit is taken back, so the thread is left with one.
+// returnUnreadEdits keeps the edits that the agent did not come to for its next prompt, however this one has ended.
+func (r *run) returnUnreadEdits() {
+	isEdit := func(in store.Input) bool { return in.Kind == store.InputEdit }
+	for _, in := range slices.Backward(r.unread) {
+		if isEdit(in) {
+			r.turn.edits.putBack(in.Message.V)
+		}
+	}
+	r.unread = slices.DeleteFunc(r.unread, isEdit)
+}
+
+// pursueEdited is pursue, until the agent has answered its messages as they now read.
 func (r *run) pursueEdited(ctx context.Context, p runtime.Prompt) outcome {
 	for {
 		result := r.pursue(ctx, p)
@@ -170,32 +191,21 @@ func (r *run) askAgain(ctx context.Context, missed []chat.Inbound) (runtime.Prom
 	if err != nil {
 		return runtime.Prompt{}, err
 	}
-	r.journal.Retract(r.journal.Passages())
 	for _, m := range missed {
 		if err := r.logEdit(ctx, m); err != nil {
 			return runtime.Prompt{}, err
 		}
 	}
-	return runtime.Prompt{Text: text + "\n" + prompt.AnswerAgain}, nil
+	return runtime.Prompt{Text: text}, nil
 }
 
 // missedEdits returns the edits that the agent finished without. If there are none, the turn takes no more.
 func (r *run) missedEdits(ctx context.Context) ([]chat.Inbound, error) {
-	var unread []chat.Inbound
-	for _, in := range r.unread {
-		if in.Kind == store.InputEdit {
-			unread = append(unread, in.Message.V)
-			continue
-		}
-		// A message that the agent never had waits for the next turn, and so do those behind it.
-		r.steers = nil
-		if err := r.returnSteer(ctx, in); err != nil {
-			return nil, err
-		}
+	if err := r.returnUnread(ctx); err != nil {
+		return nil, err
 	}
-	r.unread = nil
 	for {
-		missed, err := r.takeEdits(ctx, unread...)
+		missed, err := r.takeEdits(ctx)
 		if err != nil || len(missed) > 0 || r.turn.edits.close() {
 			return missed, err
 		}

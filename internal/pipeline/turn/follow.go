@@ -208,7 +208,7 @@ func (r *run) steer(ctx context.Context, input store.Input) error {
 func (r *run) takeSteer(ctx context.Context, input store.Input) (taken bool, err error) {
 	err = r.order.Claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
 		now, err := tx.GetInput(ctx, tx.ID, input.MessageID)
-		taken = !now.IsDeleted() && now.Message.V.Text == input.Message.V.Text
+		taken = !now.IsDeleted() && now.Message.V.SameContent(input.Message.V)
 		if err != nil || !taken {
 			return err
 		}

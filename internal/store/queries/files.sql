@@ -11,6 +11,9 @@ SELECT * FROM files WHERE conversation_id = $1 AND person = $2 AND expires_at > 
 -- name: ExpiredFiles :many
 SELECT id FROM files WHERE expires_at <= $1;
 
+-- name: ExpireFile :exec
+UPDATE files SET expires_at = $3 WHERE conversation_id = $1 AND ref = $2;
+
 -- name: DeleteFile :exec
 DELETE FROM files WHERE id = $1;
 

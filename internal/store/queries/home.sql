@@ -7,5 +7,5 @@ ORDER BY c.updated_at DESC, c.id LIMIT @most;
 
 -- name: firstMessageOf :one
 SELECT message FROM inputs WHERE conversation_id = @conversation_id AND message LIKE CAST(@sender AS TEXT)
-    AND kind = 'message' AND reason <> 'followed_up'
+    AND kind = 'message' AND reason <> 'followed_up' AND deleted_at = 0
 ORDER BY sent_at, id LIMIT 1;

@@ -74,12 +74,17 @@ func (d *Draft) Follows(cause fault.Cause) bool { return d.lastCause == cause }
 
 // runningTurn sums up what has happened since the turn's own messages. The speaker may read that even if it is held.
 func runningTurn(ctx context.Context, t Turn) (*event.Summary, error) {
+	texts, err := loadPresentTexts(ctx, t)
+	if err != nil {
+		return nil, err
+	}
 	var summary event.Summary
 	for e, err := range t.Store.Events(ctx, t.Memory.ID, t.FirstSeq-1, t.Spec.Speaker()) {
 		if err != nil {
 			return nil, err
 		}
 		if e.Turn == t.Spec.ID {
+			e.Body = texts.update(e.Body)
 			summary.Add(e)
 		}
 	}

@@ -27,6 +27,7 @@ func (d *Draft) Edits(ctx context.Context, edited ...chat.Inbound) (string, erro
 			return "", err
 		}
 	}
+	p.AnswerAgain()
 	return p.String(), nil
 }
 

@@ -28,7 +28,9 @@ func threadContext(ctx context.Context, t Turn, d *Draft) error {
 	if t.hasDiscussion() {
 		return discussion(ctx, t, d)
 	}
-	if spec.Surface == nil || first.Root && len(spec.Inputs) == 1 || spec.Conversation.OneShot {
+	// A root that an edit has made a question may have replies.
+	beginsThread := first.Root && first.PostedAt.IsZero()
+	if spec.Surface == nil || beginsThread && len(spec.Inputs) == 1 || spec.Conversation.OneShot {
 		return nil
 	}
 	// A fresh memory has seen nothing of the thread, and is to see nothing from before !new.
