@@ -49,7 +49,19 @@ func TestLINEAR2WhatIsTurnedAwayOrFailsEndsItsSessionWithAnError(t *testing.T) {
 		if shown := w.inLinear("failing"); !strings.HasPrefix(shown, "error ") {
 			w.Errorf("a failure shows as %q", shown)
 		}
-	}, onLinear)
+
+		// These two are said in the open on every surface.
+		busy := w.linear.Begin(lt.Ana, "busy", "{wait 1m}")
+		w.pass(2 * time.Second)
+		w.linear.Prompt(lt.Ana, busy, "{say waiting}", "")
+		w.pass(2 * time.Second)
+		w.settings.Disabled = true
+		w.reload()
+		w.pass(time.Minute)
+		w.wantText(w.inLinear("busy"), "error echo is")
+		w.linear.HandOver(lt.Ana, "disabled", "", "")
+		w.wantText(w.inLinear("disabled"), "error echo is")
+	}, onLinear, queues)
 }
 
 func TestLINEAR3ASessionShowsActionsAndThePullRequestsLink(t *testing.T) {

@@ -18,8 +18,13 @@ func (c *conversation) reply(ctx context.Context, in store.Input, state store.In
 			return err
 		}
 		words := event.Reply{To: in.MessageID, Text: text, Waiting: state == store.InputWaiting}
-		_, err := c.say(ctx, tx, in.Message.V, words)
-		return err
+		if _, err := tx.Append(ctx, "", words); err != nil {
+			return err
+		}
+		if state == store.InputDeclined {
+			return c.services.Outbox.Decline(ctx, tx.Tx, c.row.App, in.Message.V, text)
+		}
+		return c.services.Outbox.Notice(ctx, tx.Tx, c.row.App, in.Message.V, text)
 	})
 }
 

@@ -130,13 +130,26 @@ func (o *Outbox) PrivateNotice(
 	return o.add(ctx, tx, m, d)
 }
 
+// Decline is the Notice for a message that gets no other answer.
+func (o *Outbox) Decline(ctx context.Context, tx *store.Tx, app chat.AppID, m chat.Inbound, text string) error {
+	if o.awaitsReply(app) {
+		return o.add(ctx, tx, m, store.AddDeliveryParams{App: app, Kind: store.DeliverRefusal, Remark: text})
+	}
+	return o.Notice(ctx, tx, app, m, text)
+}
+
+func (o *Outbox) awaitsReply(app chat.AppID) bool {
+	a, configured := o.apps.Get()[app]
+	return configured && a.Limits().AwaitsReply
+}
+
 // TurnAway is the PrivateNotice for a message that gets no other answer. On a surface that awaits a reply it goes to
 // the thread, without its buttons, so the text must be fit for all who are there.
 func (o *Outbox) TurnAway(
 	ctx context.Context, tx *store.Tx, app chat.AppID, m chat.Inbound, text string, buttons ...chat.Button,
 ) error {
-	if a, ok := o.apps.Get()[app]; ok && a.Limits().AwaitsReply {
-		return o.add(ctx, tx, m, store.AddDeliveryParams{App: app, Kind: store.DeliverRefusal, Remark: text})
+	if o.awaitsReply(app) {
+		return o.Decline(ctx, tx, app, m, text)
 	}
 	return o.PrivateNotice(ctx, tx, app, m, text, buttons...)
 }

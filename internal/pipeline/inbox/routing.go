@@ -194,7 +194,7 @@ func (r *routing) decidePerson(ctx context.Context, facts route.Facts) (_ route.
 		return route.Tied, nil, err
 	}
 	if r.agent.Disabled {
-		return route.Disabled, r.notice(r.agent.Unavailable()), nil
+		return route.Disabled, r.decline(r.agent.Unavailable()), nil
 	}
 	if askToConnect, err := r.unpaid(ctx, r.store.Queries); askToConnect != nil || err != nil {
 		return route.NoLogin, askToConnect, err
@@ -239,7 +239,7 @@ func (r *routing) checkSender(ctx context.Context, call command.Call) (route.Rea
 	case !admitted:
 		return route.NotAllowed, r.refuse, nil
 	case r.isStale():
-		return route.TooOld, r.notice(sayTooOld), nil
+		return route.TooOld, r.decline(sayTooOld), nil
 	}
 	return "", nil, nil
 }
@@ -265,9 +265,9 @@ func (r *routing) complete(ctx context.Context) (vanished bool, err error) {
 	return false, err
 }
 
-func (r *routing) notice(text string) effect {
+func (r *routing) decline(text string) effect {
 	return func(ctx context.Context, tx *store.Tx) error {
-		return r.inbox.Outbox.Notice(ctx, tx, r.app.ID, r.m, text)
+		return r.inbox.Outbox.Decline(ctx, tx, r.app.ID, r.m, text)
 	}
 }
 
