@@ -47,19 +47,17 @@ func Classify(err error) *Error {
 }
 
 // Refusal is a call that will never succeed, for a reason that people can be told.
-func Refusal(why string) error { return &Error{Fault: Refused, Err: refusalError(why)} }
+func Refusal(why string) error { return &Error{Fault: Refused, Err: RefusalError(why)} }
 
-type refusalError string
+// RefusalError is the reason of a Refusal.
+type RefusalError string
 
-func (r refusalError) Error() string { return string(r) }
+func (r RefusalError) Error() string { return string(r) }
 
 // Explain says why a read failed, to people and agents. It gives the adapter's words only where they were written for
 // people, since any other error may name a host or hold a signed address.
 func Explain(err error) string {
-	if why, ok := errors.AsType[refusalError](err); ok {
-		return why.Error()
-	}
-	if why, ok := errors.AsType[UnfetchableError](err); ok {
+	if why, ok := errors.AsType[RefusalError](err); ok {
 		return why.Error()
 	}
 	switch Classify(err).Fault {
@@ -87,14 +85,6 @@ func RefuseGone(err error) error {
 	}
 	return failed
 }
-
-// UnfetchableError is why a file will never be fetched, in words for people and agents.
-type UnfetchableError string
-
-func (u UnfetchableError) Error() string { return string(u) }
-
-// Unfetchable is a Fetcher's refusal.
-func Unfetchable(why string) error { return &Error{Fault: Refused, Err: UnfetchableError(why)} }
 
 func (f Fault) String() string {
 	return [...]string{"outage", "throttled", "unauthorized", "gone", "refused"}[f]

@@ -16,7 +16,8 @@ type Namer interface {
 	NameReferences(ctx context.Context, m chat.Inbound) string
 }
 
-// Previewer holds back previews of other threads, as omissions, until it has looked up who may see them.
+// Previewer has previews that need a look-up: of other threads, which are omissions until it is known who may see them,
+// and of files that a delivery names only by id.
 type Previewer interface {
 	// AddPreviews adds those that the thread of m may see. It makes no call for a message without any.
 	AddPreviews(ctx context.Context, m *chat.Inbound) error

@@ -126,7 +126,7 @@ type LinkReader interface {
 // Linked is a thread that a link leads to.
 type Linked struct {
 	Address chat.Address
-	// Place is private unless everyone in the workspace can read it.
+	// Place is private unless it is open to the team, and to any guests who read the thread that has the link.
 	Place chat.Place
 	// Posts are oldest first. They hold the one that the link names, which is Named.
 	Posts []chat.Inbound

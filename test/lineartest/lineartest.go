@@ -30,12 +30,17 @@ const (
 	Gus          = "00000000-0000-4000-8000-000000000009"
 )
 
+// GuestsTeam is the one team that has a guest. An issue's id begins with its team and a hyphen.
+const GuestsTeam = "EXT"
+
 // Linear is the service.
 type Linear struct {
 	*st.Fake
 	Options linear.Options
 	// Visibility is that of every issue's team, and public if it is empty. It is set while nothing runs.
 	Visibility string
+	// HasMore says that every issue has more comments than are listed.
+	HasMore bool
 	// Image is Markdown that ends every issue's one earlier comment.
 	Image string
 	// schema is nil if its file is missing.
@@ -132,9 +137,12 @@ func (l *Linear) query(c st.Call) st.Answer {
 		return data(`{"name":"Someone","app":%s,"guest":%s,"active":true}`, id == Self, id == Gus)
 	case "issue":
 		const issue = `{"id":%s,"identifier":"ENG-1","title":"Checkout fails","description":"With an empty cart.",
-			"team":{"visibility":%s},"comments":{"nodes":[{"id":"c","body":%s,"createdAt":%s,"user":{"id":%s}}]}}`
+			"team":{"id":%s,"visibility":%s,"members":{"nodes":[{"guest":false},{"guest":%s}]}},
+			"comments":{"nodes":[{"id":"c","body":%s,"createdAt":%s,"user":{"id":%s}}],"pageInfo":{"hasNextPage":%s}}}`
+		team, _, _ := strings.Cut(id, "-")
 		comment := "An earlier comment. " + l.Image
-		return data(issue, id, cmp.Or(l.Visibility, "public"), comment, time.Now().Add(-time.Minute), Ana)
+		return data(issue, id, team, cmp.Or(l.Visibility, "public"), team == GuestsTeam,
+			comment, time.Now().Add(-time.Minute), Ana, l.HasMore)
 	case "agentSession":
 		source, artificial := l.roots[id]
 		return data(`{"comment":{"isArtificialAgentSessionRoot":%s},"sourceComment":{"body":%s}}`, artificial, source)

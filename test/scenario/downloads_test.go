@@ -16,7 +16,7 @@ import (
 const tempAuth = "dummy-download-signature"
 
 func (w *world) downloadURL(name string) string {
-	return w.teams.URL + "/images/" + name + "?tempauth=" + tempAuth
+	return w.teams.URL + "/v3/attachments/" + name + "?tempauth=" + tempAuth
 }
 
 // sendInTeams sends a file in Ana's DM.

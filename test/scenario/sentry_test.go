@@ -36,7 +36,8 @@ func onSentry(token string) func(*world) {
 			}
 			return st.Answer{Body: []byte(latestEvent)}
 		})
-		w.also(sentry.Name, fake, sentry.Options{ClientSecret: "secret", Token: token, Organization: "acme", APIURL: fake.URL})
+		options := sentry.Options{ClientSecret: "secret", Token: token, Organization: "acme", APIURL: fake.URL}
+		w.also(sentry.Name, fake, options)
 	}
 }
 

@@ -39,3 +39,41 @@ func TestSLACK8APrivateChannelsPreviewInAPublicOneGivesTheAgentNothing(t *testin
 		w.wantAbsent(strings.Join(w.agent.allPrompts(), "\n"), "hidden-marker")
 	})
 }
+
+func TestSLACK8AKeyInAPreviewIsMasked(t *testing.T) {
+	scenario(t, func(w *world) {
+		preview := w.say(ben, slacktest.Help, "the key is "+apiKey).Preview()
+		w.Post(message{User: ana, Channel: general, Text: w.echo.Mention() + " {say ok}", Attachments: preview})
+		w.pass(30 * time.Second)
+		w.wantPrompt("> the key is [secret]", "!"+apiKey)
+	})
+}
+
+func TestSEE5SLACK8AGuestHereKeepsOutWhatIsInAChannelThatTheyAreNotIn(t *testing.T) {
+	for name, c := range map[string]struct {
+		here, there []string
+		given       bool
+	}{
+		"a guest":            {here: []string{ana, slacktest.Guest}},
+		"a guest in both":    {here: []string{ana, slacktest.Guest}, there: []string{slacktest.Guest}, given: true},
+		"a crowd":            {here: slacktest.Crowd(), given: true},
+		"a guest in a crowd": {here: append(slacktest.Crowd(), slacktest.Guest)},
+		"someone unknown":    {here: []string{ana, "U0UNKNOWN"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			scenario(t, func(w *world) {
+				w.SetMembers(general, c.here...)
+				w.SetMembers(slacktest.Help, c.there...)
+				linked := w.say(ben, slacktest.Help, "staff-plan")
+				text := w.echo.Mention() + " {say ok} see <" + linked.Link() + ">"
+				w.Post(message{User: ana, Channel: general, Text: text, Attachments: linked.Preview()})
+				w.pass(30 * time.Second)
+				if c.given {
+					w.wantPrompt(`linked="true">`+"\nstaff-plan", "> staff-plan")
+				} else {
+					w.wantPrompt(toldNotRead, "the preview of a message in another channel", "!staff-plan")
+				}
+			})
+		})
+	}
+}

@@ -109,3 +109,18 @@ func TestTEAMS10ARefusedButtonIsAnsweredWhereItWasPressed(t *testing.T) {
 		w.same(w.inTeams(thread)+w.inTeams(tt.Standard)+w.inTeams(tt.DM(tt.Gus)), before)
 	}, oneStep, onTeams)
 }
+
+func TestTEAMS8ReadChannelNamesTheConsentThatItLacks(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.teams.Archive(tt.Message{Conversation: tt.Standard, By: tt.Ben, HTML: "the walrus crashes"})
+		read := func() string {
+			w.inTeams(w.teams.Say(tt.Ana, tt.Standard, tt.Mention+" {consult read_channel} {say ok}"))
+			results := w.toolOutputs()
+			return results[len(results)-1]
+		}
+		w.wantText(read(), "could not be read", "ChannelMessage.Read.Group", "parley teams-package")
+		w.teams.Consent.Store(true)
+		w.pass(5 * time.Minute)
+		w.wantText(read(), "the walrus crashes")
+	}, onTeams)
+}

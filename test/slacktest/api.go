@@ -79,6 +79,7 @@ var methods = map[string]method{
 	"apps.connections.open":        {50, "", openConnection},
 	"bots.info":                    {50, "bot team_id", botsInfo},
 	"users.info":                   {100, "user include_locale", usersInfo},
+	"users.list":                   {20, "limit cursor team_id include_locale", usersList},
 	"users.conversations":          {50, "types limit cursor exclude_archived team_id", usersConversations},
 	"conversations.info":           {50, "channel include_locale include_num_members", conversationsInfo},
 	"conversations.open":           {50, "users return_im", conversationsOpen},

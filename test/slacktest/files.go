@@ -24,6 +24,9 @@ type File struct {
 	Title  string          `json:"title,omitempty"`
 	Mode   string          `json:"mode,omitempty"`
 	CSV    string          `json:"list_csv_download_url,omitempty"`
+	// Subtype and Transcription are a clip's.
+	Subtype       string          `json:"subtype,omitempty"`
+	Transcription json.RawMessage `json:"transcription,omitempty"`
 
 	Content []byte `json:"-"`
 	// Locked gives the sign-in page in its place.

@@ -33,6 +33,7 @@ func isListedIn(team, channel string) bool {
 func (s *Slack) checkTeam(c Call) (code string) {
 	teams := map[string][]string{
 		"users.conversations": {Team, Sibling}, "usergroups.list": {Team, Sibling}, "bots.info": {Team, Sibling, Org},
+		"users.list": {Team, Sibling},
 	}[c.Method]
 	if c.app.OrgWide && teams != nil && !slices.Contains(teams, c.Args.Get("team_id")) {
 		return s.wrong(c, "missing_argument")

@@ -44,21 +44,47 @@ var people = map[string]string{
 	Outsider: `"name":"outsider","team_id":"T0ELSEWHERE"`,
 }
 
+// Crowd lists further members of the workspace, who never write.
+func Crowd() (ids []string) {
+	for i := range 1200 {
+		ids = append(ids, fmt.Sprint("U0CROWD", i))
+	}
+	return ids
+}
+
 func usersInfo(s *Slack, c Call) (string, string) {
-	id := c.Args.Get("user")
+	user := s.user(c, c.Args.Get("user"))
+	if user == nil {
+		return "", "user_not_found"
+	}
+	return fmt.Sprintf(`"user":%s`, user), ""
+}
+
+func usersList(s *Slack, c Call) (string, string) {
+	var all []json.RawMessage
+	for _, id := range append(Crowd(), Ana, Ben, Cy, Guest) {
+		all = append(all, s.user(c, id))
+	}
+	return page(c, "members", all), ""
+}
+
+func (s *Slack) user(c Call, id string) json.RawMessage {
 	about, ok := people[id]
+	if strings.HasPrefix(id, "U0CROWD") {
+		about, ok = `"name":"someone","team_id":"`+Team+`"`, true
+	}
 	for _, a := range s.apps {
 		if a.User == id {
 			about, ok = fmt.Sprintf(`"name":%q,"team_id":%q,"is_bot":true`, a.name, Team), true
 		}
 	}
 	if !ok {
-		return "", "user_not_found"
+		return nil
 	}
 	if c.app.OrgWide && id != Outsider {
 		about = inOrg(id, about)
 	}
-	return fmt.Sprintf(`"user":{"id":%q,%s}`, id, about), ""
+	return fmt.Appendf(nil, `{"id":%q,%s}`, id, about)
 }
 
 // Oncall is a user group, whose handle is "oncall".

@@ -60,6 +60,16 @@ func (f *Teams) Archive(m Message) Message {
 
 func isChannel(conversation string) bool { return strings.HasSuffix(conversation, "@thread.tacv2") }
 
+// AddToChat adds the notice that Ana has joined Chat, and is shown its messages from a time on.
+func (f *Teams) AddToChat(shownFrom time.Time) {
+	const detail = `,"eventDetail":{"@odata.type":"#microsoft.graph.membersAddedEventMessageDetail",
+		"visibleHistoryStartDateTime":%s,"members":[{"id":%s,"userIdentityType":"aadUser"}]}`
+	f.Archive(Message{Conversation: Chat, HTML: notice, More: string(st.JSON(detail, shownFrom.UTC(), Ana))})
+}
+
+// notice is the body of each of Teams' own messages.
+const notice = "<systemEventMessage/>"
+
 // Link is what "Copy link" gives.
 func (m Message) Link() string {
 	channel, root := m.place()
@@ -74,7 +84,7 @@ func (m Message) Link() string {
 func (f *Teams) Share(by, name string) json.RawMessage {
 	page := "https://acme.sharepoint.com/sites/team/Shared Documents/" + name
 	item := st.JSON(`{"createdBy":{"user":{"id":%s}},"lastModifiedBy":{"user":{"id":%s}},
-		"@microsoft.graph.downloadUrl":%s}`, by, by, f.URL+"/images/"+name)
+		"@microsoft.graph.downloadUrl":%s}`, by, by, f.URL+"/v3/attachments/"+name)
 	f.With(func() { f.shares["u!"+base64.RawURLEncoding.EncodeToString([]byte(page))] = item })
 	return st.JSON(`{"id":%s,"contentType":"reference","contentUrl":%s,"content":null,"name":%s}`, name, page, name)
 }
@@ -182,15 +192,11 @@ func (f *Teams) list(c st.Call) st.Answer {
 	top, _ := strconv.Atoi(cmp.Or(query.Get("$top"), "20"))
 	skip, _ := strconv.Atoi(query.Get("$skiptoken"))
 	isRoots := isChannel(in) && c.PathValue("root") == ""
-	sorts := query.Has("$orderby") || query.Has("$filter")
-	if top > 50 || sorts && isChannel(in) || query.Has("$expand") && !isRoots || !strings.HasPrefix(in, "19:") {
+	sortsChannel := query.Has("$orderby") && isChannel(in)
+	if top > 50 || sortsChannel || query.Has("$expand") && !isRoots || !strings.HasPrefix(in, "19:") {
 		return f.Violation("Graph does not take %s", c.URL)
 	}
 	all := f.under(in, c.PathValue("root"))
-	if filter, ok := strings.CutPrefix(query.Get("$filter"), "createdDateTime lt "); ok {
-		before, _ := time.Parse(time.RFC3339, filter)
-		all = slices.DeleteFunc(all, func(m Message) bool { return !sentAt(m.ID).Before(before) })
-	}
 	if isRoots {
 		newest := map[string]string{}
 		for _, m := range all {
@@ -244,10 +250,14 @@ func (m Message) json() json.RawMessage {
 	if strings.Contains(m.HTML, Mention) {
 		mentions = append(mentions, st.JSON(`{"id":0,"mentionText":"echo","mentioned":%s}`, identity("28:"+AppID)))
 	}
+	kind := "message"
+	if m.HTML == notice {
+		kind = "unknownFutureValue"
+	}
 	body := strings.ReplaceAll(m.HTML, Mention, `<at id="0">echo</at>`)
-	common := st.JSON(`{"id":%s,"replyToId":%s,"messageType":"message","createdDateTime":%s,"lastModifiedDateTime":%s,
+	common := st.JSON(`{"id":%s,"replyToId":%s,"messageType":%s,"createdDateTime":%s,"lastModifiedDateTime":%s,
 		"deletedDateTime":%s,"subject":%s,"from":%s,"body":{"contentType":"html","content":%s},"attachments":%s,
-		"mentions":%s`, m.ID, replyTo, sentAt(m.ID), sentAt(m.ID), deletedAt, m.Subject, identity(m.By), body,
+		"mentions":%s`, m.ID, replyTo, kind, sentAt(m.ID), sentAt(m.ID), deletedAt, m.Subject, identity(m.By), body,
 		m.Attachments, mentions)
 	return fmt.Appendf(common, "%s}", m.More)
 }

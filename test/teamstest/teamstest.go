@@ -46,6 +46,8 @@ type Teams struct {
 	Consent, FilesGranted atomic.Bool
 	// PublicTeam is whether anyone in the tenant can join the team.
 	PublicTeam atomic.Bool
+	// GuestInChat adds Gus to the list of Chat's members.
+	GuestInChat atomic.Bool
 	// GraphDown fails every call to Graph, and GraphThrottles the next one.
 	GraphDown, GraphThrottles atomic.Bool
 	GraphCalls                atomic.Int64
@@ -93,8 +95,9 @@ func New(t *testing.T, serve func(http.Handler) *webtest.Server) *Teams {
 	f.Handle("GET /amer/v3/teams/{id}", signedIn(teamDetails))
 	f.Handle("GET /amer/v3/teams/"+Channel+"/conversations", signedIn(channels))
 	const conversations = "/amer/v3/conversations"
-	f.Handle("GET /images/{name}", signedIn(image))
+	f.Handle("GET /v3/attachments/{name}", signedIn(image))
 	f.Handle("GET "+conversations+"/{in}/members/{id}", signedIn(member))
+	f.Handle("GET "+conversations+"/"+Chat+"/pagedmembers", signedIn(f.chatMembers))
 	f.Handle("POST "+conversations, signedIn(f.openConversation))
 	f.Handle("POST "+conversations+"/{in}/activities", signedIn(f.postActivity))
 	f.Handle("PUT "+conversations+"/{in}/activities/{id}", signedIn(f.updateActivity))
@@ -156,11 +159,25 @@ func member(c st.Call) st.Answer {
 	if id == Outsider && c.PathValue("in") != DM(Outsider) || c.PathValue("in") == Chat && !inChat {
 		return st.Fail(http.StatusNotFound)
 	}
+	return st.Answer{Body: account(id)}
+}
+
+// chatMembers has one member on a page, since the size that is asked for is only a suggestion.
+func (f *Teams) chatMembers(c st.Call) st.Answer {
+	all := []string{Ana, Ben}
+	if f.GuestInChat.Load() {
+		all = append(all, Gus)
+	}
+	at := max(slices.Index(all, c.URL.Query().Get("continuationToken")), 0)
+	return st.OK(`{"members":[%s],"continuationToken":%s}`, account(all[at]), append(all, "")[at+1])
+}
+
+func account(id string) json.RawMessage {
 	role := "user"
 	if id == Gus {
 		role = "guest"
 	}
-	return st.OK(`{"id":%s,"name":"Someone","tenantId":%s,"userRole":%s}`, "29:"+id, Tenant, role)
+	return st.JSON(`{"id":%s,"name":"Someone","tenantId":%s,"userRole":%s}`, "29:"+id, Tenant, role)
 }
 
 func (f *Teams) openConversation(c st.Call) st.Answer {
@@ -346,7 +363,7 @@ func (f *Teams) Say(by, conversation, text string, images ...string) string {
 		entities = append(entities, st.JSON(`{"type":"mention","text":%s,"mentioned":{"id":%s}}`, Mention, "28:"+AppID))
 	}
 	for _, name := range images {
-		address := f.URL + "/images/" + name
+		address := f.URL + "/v3/attachments/" + name
 		attachments = append(attachments, st.JSON(`{"contentType":"image/*","name":%s,"contentUrl":%s}`, name, address))
 	}
 	message := st.JSON(`"type":"message","text":%s,"entities":%s,"attachments":%s`, text, entities, attachments)

@@ -106,6 +106,15 @@ type Omission struct {
 	Why  string `json:"why"`
 }
 
+// AddOmission names each omission of a message once.
+func AddOmission(all []Omission, what, why string) []Omission {
+	o := Omission{What: what, Why: why}
+	if slices.Contains(all, o) {
+		return all
+	}
+	return append(all, o)
+}
+
 // Mention is how Inbound.Text names a person.
 func (p PersonID) Mention() string { return "<@" + string(p) + ">" }
 

@@ -8,7 +8,7 @@ type Origin struct {
 	Channel chat.Thread
 	// Public is true only if anyone at all can read the place. A channel that is shared with outsiders is not public.
 	Public bool
-	// OpenToTeam is true only if everyone in the place's workspace can read it.
+	// OpenToTeam is true only if the team can read the place, and so can any guests who read the turn's thread.
 	OpenToTeam bool
 	// SpeakerReads is true only if it is proven that the speaker can read the place now.
 	SpeakerReads bool

@@ -6,6 +6,7 @@ import (
 
 	"parley/internal/domain/chat"
 	"parley/internal/domain/forge"
+	"parley/internal/domain/markdown"
 	"parley/internal/lib/secret"
 )
 
@@ -23,11 +24,7 @@ func Name(name string, masker *secret.Masker) string {
 
 // Quoted marks each line of a text, so that none can pass for the heading of a check or of somebody's comment.
 func Quoted(text string) string {
-	text = strings.TrimSpace(text)
-	if text == "" {
-		return ""
-	}
-	return "> " + strings.ReplaceAll(text, "\n", "\n> ")
+	return markdown.Quote(strings.TrimSpace(text))
 }
 
 // Check describes a check on one line, and then gives what the check says of itself.

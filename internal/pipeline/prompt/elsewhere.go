@@ -90,7 +90,7 @@ func (p *Builder) LinksPassedOver(count int) {
 func ChannelPage(posts Posts, oldest time.Time) string {
 	var p Builder
 	if oldest.IsZero() {
-		p.note("The channel has no earlier posts.")
+		p.note("Parley can read no earlier posts of the channel.")
 		return p.String()
 	}
 	var body string

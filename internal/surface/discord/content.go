@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"parley/internal/domain/chat"
+	"parley/internal/domain/markdown"
 )
 
 // shown collects what people see of one message.
@@ -29,7 +30,7 @@ func (c decoder) show(d gjson.Result, fromBot bool) *shown {
 	for _, forwarded := range d.Get("message_snapshots.#.message").Array() {
 		// A snapshot does not say who wrote it, and all of it is quoted.
 		inner := c.showParts(forwarded, true)
-		s.add(marked("Forwarded:\n", quoted(c.whole(inner, forwarded))))
+		s.add(marked("Forwarded:\n", markdown.Quote(c.whole(inner, forwarded))))
 		s.files = append(s.files, inner.files...)
 		s.omitted = append(s.omitted, inner.omitted...)
 	}
@@ -55,7 +56,7 @@ func (c decoder) showParts(d gjson.Result, fromBot bool) *shown {
 			s.add(s.embed(e))
 		} else {
 			// A person's embed is Discord's preview of a page that someone else wrote.
-			s.add(marked("Preview of a link:\n", quoted(s.embed(e))))
+			s.add(marked("Preview of a link:\n", markdown.Quote(s.embed(e))))
 		}
 	}
 	for _, sticker := range d.Get("[sticker_items,stickers].0").Array() {
@@ -74,11 +75,7 @@ func (c decoder) showParts(d gjson.Result, fromBot bool) *shown {
 
 func (s *shown) add(paragraph string) { s.extras = append(s.extras, paragraph) }
 
-func (s *shown) omit(what, why string) {
-	if o := (chat.Omission{What: what, Why: why}); !slices.Contains(s.omitted, o) {
-		s.omitted = append(s.omitted, o)
-	}
-}
+func (s *shown) omit(what, why string) { s.omitted = chat.AddOmission(s.omitted, what, why) }
 
 // file takes a file from Discord, or Discord's copy of one that is kept elsewhere.
 func (s *shown) file(name string, size int64, media gjson.Result) {

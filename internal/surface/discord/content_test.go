@@ -289,7 +289,7 @@ func TestDISCORD1EveryTypeOfMessageIsAPostOrANotice(t *testing.T) {
 	})
 }
 
-func TestDISCORD1ChannelsAndRolesHaveTheNamesThatTheSenderSees(t *testing.T) {
+func TestDISCORD1ChannelsAndRolesHaveTheNamesThatEveryoneThereSees(t *testing.T) {
 	listening(t, func(t *testing.T, w *world, sink *surfacetest.Sink) {
 		hidden := w.AddChannel(dt.Place{Name: "layoffs", Overwrites: staffOnly})
 		thread := w.AddChannel(dt.Place{Name: "who goes", Type: 11, Parent: hidden})
@@ -299,10 +299,11 @@ func TestDISCORD1ChannelsAndRolesHaveTheNamesThatTheSenderSees(t *testing.T) {
 		unnamed := fmt.Sprintf("<#%s> <#%s>", private, abroad)
 		restricted := fmt.Sprintf("<#%s> <#%s> ", hidden, thread)
 		text := "<@&" + dt.Staff + "> <#" + dt.Channel + "> " + restricted + unnamed
-		for by, want := range map[string]string{
-			dt.Ana: "@staff #general " + restricted + unnamed, dt.Ben: "@staff #general #layoffs #who goes " + unnamed,
+		amongStaff := w.AddChannel(dt.Place{Name: "staff", Overwrites: staffOnly})
+		for in, want := range map[string]string{
+			dt.Channel: "@staff #general " + restricted + unnamed, amongStaff: "@staff #general #layoffs #who goes " + unnamed,
 		} {
-			w.Say(by, dt.Channel, text)
+			w.Say(dt.Ben, in, text)
 			if m := only(t, sink); m.Text != want || len(m.Mentions) > 0 {
 				t.Errorf("got %q with the mentions %v, want %q", m.Text, m.Mentions, want)
 			}
@@ -376,7 +377,7 @@ func TestDISCORD2ARefusedFileSaysWhatToDo(t *testing.T) {
 			"http://cdn.discordapp.com/attachments/a1": "attach it to a message",
 		} {
 			_, err := w.app.(surface.Fetcher).Fetch(t.Context(), chat.File{Address: address}, io.Discard)
-			why, ok := errors.AsType[surface.UnfetchableError](err)
+			why, ok := errors.AsType[surface.RefusalError](err)
 			if !ok || !strings.Contains(string(why), want) {
 				t.Errorf("%s gives %v", address, err)
 			}

@@ -8,6 +8,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"parley/internal/domain/chat"
+	"parley/internal/domain/markdown"
 	"parley/internal/surface"
 )
 
@@ -67,7 +68,7 @@ var command = regexp.MustCompile(`^(?:<@\d+>|[\s,:*_~\x60])*[!！]\pL`)
 func (c decoder) decode(m *chat.Inbound, d gjson.Result) {
 	s := c.show(d, m.Sender.Bot)
 	if m.Sender == discordItself {
-		m.Text = quoted(s.words)
+		m.Text = markdown.Quote(s.words)
 	} else {
 		surface.ReadText(m, s.words, mention, c.mentioned)
 	}

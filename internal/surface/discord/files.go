@@ -40,11 +40,11 @@ const whyOutside = "it is kept outside Discord, so attach it to a message instea
 func (a *App) Fetch(ctx context.Context, f chat.File, to io.Writer) (string, error) {
 	address := cmp.Or(f.Address, f.Ref)
 	if !a.hosts(address) {
-		return f.Name, surface.Unfetchable(whyOutside)
+		return f.Name, surface.Refusal(whyOutside)
 	}
 	err := a.env.Download(ctx, address, "", to)
 	if err != nil && !surface.Classify(err).Temporary() {
-		return f.Name, surface.Unfetchable("Discord has deleted it or no longer gives it out, so attach it again")
+		return f.Name, surface.Refusal("Discord has deleted it or no longer gives it out, so attach it again")
 	}
 	return f.Name, err
 }

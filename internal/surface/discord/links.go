@@ -109,6 +109,10 @@ func (a *App) admit(ctx context.Context, m chat.Inbound, channel gjson.Result) (
 		// A Place cannot say that a thread has fewer readers than the rest of its channel.
 		return chat.Place{}, errPrivateThread
 	}
+	elsewhereInChannel := r.channel.Get("id").Str == m.Thread.Channel && id != m.Thread.ID
+	if elsewhereInChannel && r.hidesHistory() {
+		return chat.Place{}, errHistoryHidden
+	}
 	return chat.Place{Name: "#" + r.channel.Get("name").Str, Private: private || !r.openToAll()}, nil
 }
 

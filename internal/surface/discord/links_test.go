@@ -207,3 +207,16 @@ func TestDISCORD7RecentGivesAChannelsOrAForumsNewestPosts(t *testing.T) {
 		}
 	})
 }
+
+func TestDISCORD6ALinkDoesNotShowAChannelsHistoryToThoseWhoMayNotReadIt(t *testing.T) {
+	surfacetest.Bubble(t, func(t *testing.T) {
+		w := newWorld(t)
+		channel := w.AddChannel(dt.Place{Overwrites: []dt.Overwrite{{ID: dt.Ben, Deny: dt.ReadHistory}}})
+		m := chat.Inbound{Sender: chat.Person{ID: dt.Ana}}
+		m.Thread = chat.Thread{Channel: channel, ID: "1400000000000000100"}
+		linked, err := w.app.(surface.LinkReader).ReadLink(t.Context(), m, linkTo(w.Say(dt.Ana, channel, "the plan")))
+		if !strings.Contains(fmt.Sprint(err), "Read Message History") {
+			t.Errorf("got %+v, %v", linked, err)
+		}
+	})
+}

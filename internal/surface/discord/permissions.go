@@ -1,6 +1,7 @@
 package discord
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -111,4 +112,25 @@ func (r rules) openToAll() bool {
 // hidesHistory reports whether some who see the channel may not read its earlier messages.
 func (r rules) hidesHistory() bool {
 	return r.anyone(func(may permissions) bool { return may.has(viewChannel) && !may.has(readHistory) })
+}
+
+// isSeenFrom reports whether all who see another channel are known to see this one: everyone does, or the two have the
+// same overwrites for that.
+func (r rules) isSeenFrom(other rules) bool {
+	if !r.anyone(func(may permissions) bool { return !may.has(viewChannel) }) {
+		return true
+	}
+	return other.channel.Exists() && maps.Equal(r.viewers(), other.viewers())
+}
+
+// viewers says of each role or person with an overwrite for View Channel whether that allows it.
+func (r rules) viewers() map[string]bool {
+	allowed := map[string]bool{}
+	for _, o := range r.channel.Get("permission_overwrites").Array() {
+		allow, deny := permissionsIn(o, "allow"), permissionsIn(o, "deny")
+		if (allow | deny).has(viewChannel) {
+			allowed[o.Get("id").Str] = allow.has(viewChannel)
+		}
+	}
+	return allowed
 }

@@ -18,7 +18,6 @@ type reading struct {
 	*App
 	// channel is the one that the message is in, which may be a thread.
 	channel gjson.Result
-	sender  chat.PersonID
 	// named has the names of the channels that the message mentions.
 	named map[string]string
 	// outage is a temporary fault of a look-up that decides what the message says, or to whom.
@@ -39,7 +38,7 @@ func (a *App) read(ctx context.Context, d gjson.Result) (chat.Inbound, error) {
 	m.Main = m.Thread.ID == mainLine
 	m.Direct = isKind(channel, dmChannel)
 
-	r := &reading{App: a, channel: channel, sender: m.Sender.ID, named: map[string]string{}}
+	r := &reading{App: a, channel: channel, named: map[string]string{}}
 	c := decoder{
 		hosts:       a.hosts,
 		role:        func(id string) gjson.Result { return r.role(ctx, id) },
@@ -139,7 +138,7 @@ func (r *reading) replied(ctx context.Context, d gjson.Result) gjson.Result {
 	return r.lookUp(ctx, messagePath(d.Get("channel_id").Str, id))
 }
 
-// channelName names a channel of this server that the sender can see. It returns "" for any other.
+// channelName names a channel of this server that is seen by all who see the message. It returns "" for any other.
 func (r *reading) channelName(ctx context.Context, id string) string {
 	name, known := r.named[id]
 	if known || len(r.named) >= maxChannelsNamed || !snowflake.MatchString(id) || r.guild() == "" {
@@ -151,14 +150,19 @@ func (r *reading) channelName(ctx context.Context, id string) string {
 	if channel.Get("guild_id").Str != r.guild() || isKind(channel, privateThread) {
 		return ""
 	}
-	here := rules{guild: r.guild(), channel: channel}
-	if isThread(channel) {
-		here.channel, _ = r.object(ctx, channelPath(channel.Get("parent_id").Str))
-	}
-	here.roles, _ = r.object(ctx, rolesPath(r.guild()))
-	sender, err := r.object(ctx, memberPath(r.guild(), r.sender))
-	if err == nil && here.channel.Exists() && here.permissionsOf(memberOf(sender)).has(viewChannel) {
+	there := r.rulesOf(ctx, channel)
+	if there.channel.Exists() && there.isSeenFrom(r.rulesOf(ctx, r.channel)) {
 		r.named[id] = strings.TrimSpace(channel.Get("name").Str)
 	}
 	return r.named[id]
+}
+
+// rulesOf gives those of a channel, or of a thread's channel. It leaves empty what cannot be looked up.
+func (r *reading) rulesOf(ctx context.Context, channel gjson.Result) rules {
+	found := rules{guild: r.guild(), channel: channel}
+	if isThread(channel) {
+		found.channel, _ = r.object(ctx, channelPath(channel.Get("parent_id").Str))
+	}
+	found.roles, _ = r.object(ctx, rolesPath(r.guild()))
+	return found
 }

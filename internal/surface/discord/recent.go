@@ -38,6 +38,8 @@ func (a *App) Recent(ctx context.Context, around chat.Address, before time.Time,
 	return a.posts(ctx, entries)
 }
 
+var errHistoryHidden = surface.Refusal("not everyone in this channel has the permission Read Message History")
+
 // checkHistory refuses a channel whose earlier messages are hidden from the bot, or from some who could be asking.
 func (a *App) checkHistory(ctx context.Context, channel gjson.Result) error {
 	if !channel.Exists() {
@@ -52,7 +54,7 @@ func (a *App) checkHistory(ctx context.Context, channel gjson.Result) error {
 		return err
 	}
 	if (rules{guild: guild, roles: roles, channel: channel}).hidesHistory() {
-		return surface.Refusal("not everyone in this channel has the permission Read Message History")
+		return errHistoryHidden
 	}
 	return nil
 }

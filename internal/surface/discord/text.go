@@ -78,8 +78,6 @@ func byID(list gjson.Result, id string) gjson.Result {
 	return gjson.Result{}
 }
 
-func quoted(text string) string { return marked("> ", strings.ReplaceAll(text, "\n", "\n> ")) }
-
 var (
 	block    = regexp.MustCompile("(?ms)\n?```.+?```\n?|^>>> .*|(?:^> [^\n]*\n)+")
 	language = regexp.MustCompile(`^[\w+#.-]*\n`)
@@ -90,7 +88,7 @@ var (
 func commonMark(text string) string {
 	return block.ReplaceAllStringFunc(text, func(found string) string {
 		if rest, ok := strings.CutPrefix(found, ">>> "); ok {
-			return quoted(rest)
+			return markdown.Quote(rest)
 		}
 		if found[0] == '>' {
 			return found + "\n"

@@ -79,7 +79,7 @@ func (a *App) Fetch(ctx context.Context, f chat.File, to io.Writer) (string, err
 	digits, uuid, _ := strings.Cut(f.Ref, "/")
 	id, err := strconv.ParseInt(digits, 10, 64)
 	if err != nil || !attachmentPath.MatchString("attachments/"+uuid) {
-		return "", surface.Unfetchable("it is not an attachment")
+		return "", surface.Refusal("it is not an attachment")
 	}
 	r, err := a.repoByID(ctx, id)
 	if err != nil {
@@ -87,7 +87,7 @@ func (a *App) Fetch(ctx context.Context, f chat.File, to io.Writer) (string, err
 	}
 	resp, err := a.download(ctx, "/"+r.FullName+"/attachments/"+uuid)
 	if isHidden(err) {
-		return "", surface.Unfetchable("it has been deleted, or it belongs to another repository")
+		return "", surface.Refusal("it has been deleted, or it belongs to another repository")
 	}
 	if err != nil {
 		return "", err
@@ -95,7 +95,7 @@ func (a *App) Fetch(ctx context.Context, f chat.File, to io.Writer) (string, err
 	defer resp.Body.Close()
 	_, params, _ := mime.ParseMediaType(resp.Header.Get("Content-Disposition"))
 	if params["filename"] == "" {
-		return "", surface.Unfetchable("the server sent a page in place of the file")
+		return "", surface.Refusal("the server sent a page in place of the file")
 	}
 	_, err = io.Copy(to, resp.Body)
 	return params["filename"], err

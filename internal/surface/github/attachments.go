@@ -142,7 +142,7 @@ func (a *App) signs(address *url.URL) bool {
 	return false
 }
 
-var errNotForApps = surface.Unfetchable("it has been deleted, or it is in a private repository, " +
+var errNotForApps = surface.Refusal("it has been deleted, or it is in a private repository, " +
 	"where GitHub lets an app fetch only pictures and videos; put its text in a comment")
 
 // download follows GitHub to its store of files, which is on another host.

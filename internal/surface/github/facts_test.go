@@ -58,7 +58,7 @@ func TestFACT6OnlyUploadsAreFilesAndAPrivateOneSaysWhyNot(t *testing.T) {
 			t.Fatalf("the files are %+v", files)
 		}
 		_, err := fetched(t, w, files[0])
-		if _, says := errors.AsType[surface.UnfetchableError](err); !says {
+		if _, says := errors.AsType[surface.RefusalError](err); !says {
 			t.Errorf("a private file gives %v", err)
 		}
 		w.With(func() { w.Public = true })

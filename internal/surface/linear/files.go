@@ -31,7 +31,7 @@ func (a *App) uploads(markdown string) (all []chat.File) {
 // Fetch implements surface.Fetcher.
 func (a *App) Fetch(ctx context.Context, f chat.File, to io.Writer) (string, error) {
 	if !surface.SameOrigin(f.Ref, a.UploadsURL) {
-		return f.Name, surface.Unfetchable("it is kept outside Linear")
+		return f.Name, surface.Refusal("it is kept outside Linear")
 	}
 	return f.Name, a.credentials.Download(ctx, a.env, f.Ref, to)
 }

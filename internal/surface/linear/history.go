@@ -5,19 +5,19 @@ import (
 	"context"
 	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
 
 	"parley/internal/domain/chat"
+	"parley/internal/domain/markdown"
 	"parley/internal/surface"
 )
 
 // Linear lists the newest comments first.
 const issueQuery = `query($id: String!) { issue(id: $id) {
-		id identifier title description createdAt creator { id name app } team { visibility }
-		comments(first: 100) { nodes {
+		id identifier title description createdAt creator { id name app } team { id visibility }
+		comments(first: 100) { pageInfo { hasNextPage } nodes {
 			id body quotedText createdAt user { id name app } externalUser { name } botActor { name }
 			agentSession { id } parent { agentSession { id } } isArtificialAgentSessionRoot } } } }`
 
@@ -30,14 +30,25 @@ func (a *App) History(ctx context.Context, in chat.Address, after time.Time) (al
 	if err != nil {
 		return nil, err
 	}
-	for _, c := range commentsOf(issue) {
+	comments := commentsOf(issue)
+	for _, c := range comments {
 		// A session's own comments came as prompts, or are another agent's.
 		inSession := c.Get("[agentSession.id,parent.agentSession.id].0").Exists()
 		if m := a.readComment(in, c); m.SentAt.After(after) && !inSession {
 			all = append(all, m)
 		}
 	}
+	if len(all) > 0 && comments[0].Get("createdAt").Time().After(after) {
+		all[0].Omitted = unlisted(issue)
+	}
 	return all, nil
+}
+
+func unlisted(issue gjson.Result) []chat.Omission {
+	if !issue.Get("comments.pageInfo.hasNextPage").Bool() {
+		return nil
+	}
+	return []chat.Omission{{What: "the issue's earliest comments", Why: "Parley reads the newest 100"}}
 }
 
 // commentsOf gives those that somebody wrote, oldest first.
@@ -65,7 +76,7 @@ func (a *App) readComment(in chat.Address, c gjson.Result) chat.Inbound {
 	m.Sender.Bot = m.Sender.Bot || c.Get("user.app").Bool()
 	m.Files = a.uploads(m.Text)
 	if quoted := c.Get("quotedText").Str; quoted != "" {
-		m.Text = "> " + strings.ReplaceAll(quoted, "\n", "\n> ") + "\n\n" + m.Text
+		m.Text = markdown.Quote(quoted) + "\n\n" + m.Text
 	}
 	return m
 }
@@ -104,9 +115,31 @@ func (a *App) ReadLink(ctx context.Context, m chat.Inbound, link string) (surfac
 	root.SentAt = issue.Get("createdAt").Time()
 	root.Text = issue.Get("title").Str + "\n\n" + issue.Get("description").Str
 	root.Files = a.uploads(root.Text)
+	root.Omitted = unlisted(issue)
+	root.Place.Private, err = a.hidesFromGuests(ctx, m.Thread, issue.Get("team.id").Str)
+	if err != nil {
+		return surface.Linked{}, err
+	}
 	linked := surface.Linked{Address: root.Address, Place: root.Place, Posts: []chat.Inbound{root}, Named: root.ID}
 	for _, c := range commentsOf(issue) {
 		linked.Posts = append(linked.Posts, a.readComment(root.Address, c))
 	}
 	return linked, nil
+}
+
+const readersQuery = `query($id: String!) { issue(id: $id) { team {
+		id members(first: 250) { pageInfo { hasNextPage } nodes { guest } } } } }`
+
+// hidesFromGuests reports whether a guest may be reading a thread, who cannot read a public team.
+func (a *App) hidesFromGuests(ctx context.Context, thread chat.Thread, team string) (bool, error) {
+	issue, err := query(ctx, a, readersQuery, byID{thread.Channel})
+	if err != nil {
+		return true, err
+	}
+	if issue.Get("team.id").Str == team {
+		return false, nil
+	}
+	members := issue.Get("team.members")
+	isWhole := members.Exists() && !members.Get("pageInfo.hasNextPage").Bool()
+	return !isWhole || members.Get("nodes.#(guest==true)").Exists(), nil
 }

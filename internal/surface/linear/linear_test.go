@@ -153,3 +153,38 @@ func TestLINEAR6ALinkIsReadOnlyForAMemberAndInAPublicTeam(t *testing.T) {
 		})
 	}
 }
+
+func TestLINEAR6AnotherTeamsIssueIsPrivateWhereAGuestReads(t *testing.T) {
+	surfacetest.Bubble(t, func(t *testing.T) {
+		w := newWorld(t)
+		for _, c := range []struct {
+			here, there string
+			private     bool
+		}{{"OPS-1", "ENG-1", false}, {"EXT-1", "EXT-2", false}, {"EXT-1", "ENG-1", true}} {
+			m := chat.Inbound{Sender: chat.Person{ID: lineartest.Ana}}
+			m.Thread.Channel = c.here
+			got, err := w.app.ReadLink(t.Context(), m, "https://linear.app/acme/issue/"+c.there)
+			if err != nil || got.Place.Private != c.private {
+				t.Errorf("%+v: got %+v, %v", c, got.Place, err)
+			}
+		}
+	})
+}
+
+func TestLINEAR6CommentsThatAreNotReadAreNamed(t *testing.T) {
+	surfacetest.Bubble(t, func(t *testing.T) {
+		w := newWorld(t)
+		m := chat.Inbound{Sender: chat.Person{ID: lineartest.Ana}}
+		m.Thread.Channel = "ENG-2"
+		for _, w.HasMore = range []bool{false, true} {
+			linked, err := w.app.ReadLink(t.Context(), m, "https://linear.app/acme/issue/ENG-1")
+			if err != nil || (linked.Posts[0].Omitted != nil) != w.HasMore {
+				t.Errorf("the link gives %+v, %v", linked, err)
+			}
+			posts, err := w.app.History(t.Context(), m.Address, time.Time{})
+			if err != nil || (posts[0].Omitted != nil) != w.HasMore {
+				t.Errorf("the history is %+v, %v", posts, err)
+			}
+		}
+	})
+}

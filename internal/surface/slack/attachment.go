@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"parley/internal/domain/chat"
+	"parley/internal/domain/markdown"
 )
 
 // attachment is what hangs under a message: an app's card, a pasted table, a forwarded message or a link's preview.
@@ -97,7 +98,7 @@ func (r *reading) attachment(a attachment, in *message) string {
 	case a.IsMessage:
 		heading = "Linked message from " + cmp.Or(a.Author, a.Subname, "someone")
 	case address != "":
-		return quote("Preview of " + address + ":\n" + r.silently(func() string { return r.card(a) }))
+		return markdown.Quote("Preview of " + address + ":\n" + r.silently(func() string { return r.card(a) }))
 	case in.BotID == "":
 		// A person has pasted it.
 		return r.silently(func() string { return r.card(a) })
@@ -107,7 +108,7 @@ func (r *reading) attachment(a attachment, in *message) string {
 	if address != "" {
 		heading += " (" + address + ")"
 	}
-	return quote(heading + ":\n" + r.silently(func() string { return r.quoted(a, in) }))
+	return markdown.Quote(heading + ":\n" + r.silently(func() string { return r.quoted(a, in) }))
 }
 
 // quoted reads a message that another one forwards or links to.

@@ -29,11 +29,9 @@ func (a *App) Person(ctx context.Context, _ chat.Address, who chat.Person) (chat
 	if err != nil {
 		return chat.Person{}, err
 	}
-	ours := self.isAt(u.TeamID, u.Enterprise.EnterpriseID)
-	limited := u.Deleted || u.IsRestricted || u.IsUltraRestricted || u.IsStranger
 	return chat.Person{
 		ID: id, Name: cmp.Or(u.Profile.DisplayName, u.RealName, u.Profile.RealName, u.Name),
-		Bot: u.IsBot || isSlackItself(u.ID), Member: ours && !limited,
+		Bot: u.IsBot || isSlackItself(u.ID), Member: !u.Deleted && !self.hasAsGuest(u),
 	}, nil
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"parley/internal/domain/chat"
+	"parley/internal/domain/markdown"
 )
 
 // Slack's own media types. A canvas is downloaded as HTML.
@@ -104,7 +105,7 @@ func (r *reading) file(f file) string {
 	case f.Subtype == "slack_audio", f.Subtype == "slack_video":
 		return r.clip(f)
 	case f.AltText != "":
-		return quote("Description of " + f.Name + ":\n" + f.AltText)
+		return markdown.Quote("Description of " + f.Name + ":\n" + f.AltText)
 	}
 	return ""
 }
@@ -123,7 +124,7 @@ func (r *reading) email(f file) string {
 	if len(f.From) > 0 {
 		heading += " from " + f.From[0].Original
 	}
-	return quote(labelled(heading, cmp.Or(f.Subject, f.Title)) + "\n" + strings.TrimSpace(f.PlainText))
+	return markdown.Quote(labelled(heading, cmp.Or(f.Subject, f.Title)) + "\n" + strings.TrimSpace(f.PlainText))
 }
 
 func (r *reading) clip(f file) string {
@@ -141,7 +142,7 @@ func (r *reading) clip(f file) string {
 	if preview.HasMore {
 		preview.Content += " …"
 	}
-	return quote("Transcript of " + f.Name + ":\n" + preview.Content)
+	return markdown.Quote("Transcript of " + f.Name + ":\n" + preview.Content)
 }
 
 // fileBlock reads a file that an app keeps outside Slack.

@@ -10,6 +10,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"path"
 	"strings"
 	"time"
 
@@ -29,7 +30,7 @@ const (
 	fileNoScope   = "the app lacks the files:read scope, which its owner can add under OAuth & Permissions"
 )
 
-var errSignInPage = surface.Unfetchable("Slack sent its sign-in page; " +
+var errSignInPage = surface.Refusal("Slack sent its sign-in page; " +
 	"check that the app has the files:read scope, and that the file is shared with this channel")
 
 // Fetch implements surface.Fetcher.
@@ -70,7 +71,7 @@ func (a *App) fileInfo(ctx context.Context, id string) (file, error) {
 		why = "Slack refuses to describe it: " + chat.Clip(code(err), 60)
 	}
 	if why != "" {
-		return file{}, surface.Unfetchable(why)
+		return file{}, surface.Refusal(why)
 	}
 	return info.File, err
 }
@@ -78,7 +79,7 @@ func (a *App) fileInfo(ctx context.Context, id string) (file, error) {
 func (a *App) download(ctx context.Context, address string, f chat.File, to io.Writer) error {
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil || !a.isSlack(req.URL) {
-		return surface.Unfetchable("it has been deleted, or is kept outside Slack; upload a copy")
+		return surface.Refusal("it has been deleted, or is kept outside Slack; upload a copy")
 	}
 	req.Header.Set("Authorization", "Bearer "+a.BotToken)
 	client := *a.transfers
@@ -123,12 +124,12 @@ func downloadFailure(resp *http.Response) error {
 	case status >= http.StatusInternalServerError, status == http.StatusTooManyRequests:
 		return fmt.Errorf("download: %s", resp.Status)
 	case status == http.StatusNotFound, status == http.StatusGone:
-		return surface.Unfetchable(fileDeleted)
+		return surface.Refusal(fileDeleted)
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
-		return surface.Unfetchable("Slack does not let the app download it; " +
+		return surface.Refusal("Slack does not let the app download it; " +
 			"check that the app has the files:read scope, and that the workspace allows downloads")
 	default:
-		return surface.Unfetchable(fmt.Sprintf("Slack answered its download with the status %d; upload it again", status))
+		return surface.Refusal(fmt.Sprintf("Slack answered its download with the status %d; upload it again", status))
 	}
 }
 
@@ -140,10 +141,13 @@ func isCanvas(body *bufio.Reader, redirected bool) bool {
 	return bytes.Contains(start, []byte("quip-canvas-content")) || !redirected && !isWhole
 }
 
-// isSlack reports whether an address may be given the token.
+// isSlack reports whether an address may be given the token. The API's may not, since its answers would pass for files.
 func (a *App) isSlack(u *url.URL) bool {
 	api, err := url.Parse(a.APIURL)
-	return err == nil && u.Scheme == api.Scheme && (u.Host == api.Host || strings.HasSuffix(u.Host, "."+api.Host))
+	if err != nil || strings.HasPrefix(strings.ToLower(path.Clean(u.Path)), "/api/") {
+		return false
+	}
+	return u.Scheme == api.Scheme && (u.Host == api.Host || strings.HasSuffix(u.Host, "."+api.Host))
 }
 
 // Stage implements surface.Uploader.

@@ -169,7 +169,7 @@ func (a *App) Recent(ctx context.Context, around chat.Address, before time.Time,
 func (a *App) shown(
 	ctx context.Context, self identity, entries []*message, channel string, after time.Time,
 ) (all []chat.Inbound) {
-	clearing := clearing{App: a}
+	clearing := a.newClearing()
 	slices.SortFunc(entries, func(a, b *message) int { return timeOf(a.TS).Compare(timeOf(b.TS)) })
 	entries = slices.CompactFunc(entries, func(a, b *message) bool { return a.TS == b.TS })
 	// The newest posts come first to the look-ups.
@@ -183,6 +183,7 @@ func (a *App) shown(
 			in, err = self.entry(m)
 		}
 		if err == nil {
+			clearing.describeStubs(ctx, &in)
 			all = append(all, in)
 		}
 	}

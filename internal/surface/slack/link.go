@@ -8,8 +8,6 @@ import (
 	"strings"
 	"time"
 
-	slackapi "github.com/slack-go/slack"
-
 	"parley/internal/domain/chat"
 	"parley/internal/surface"
 )
@@ -20,12 +18,6 @@ var _ interface {
 	surface.Namer
 	surface.Previewer
 } = (*App)(nil)
-
-const (
-	// membersPage is the most that Slack lists at once. A channel is searched for a member up to maxMemberPages.
-	membersPage    = 1000
-	maxMemberPages = 20
-)
 
 var (
 	// errUnreadable does not tell a thread that is hidden from one that does not exist.
@@ -65,6 +57,9 @@ func (a *App) ReadLink(ctx context.Context, m chat.Inbound, link string) (surfac
 	channel, named, _ := a.ParseLink(link)
 	linked := surface.Linked{Named: named}
 	linked.Place, err = a.placeReadBy(ctx, self, m, channel)
+	if err == nil && !linked.Place.Private {
+		linked.Place.Private, err = a.hidesFromGuests(ctx, m, channel)
+	}
 	if err == nil {
 		linked.Posts, err = a.threadOf(ctx, self, channel, named)
 	}
@@ -121,24 +116,6 @@ func (a *App) inWorkspaceOf(ctx context.Context, self identity, channel, other s
 		return false, err
 	}
 	return !here.IsOrgShared && here.ContextTeamID == there.ContextTeamID, nil
-}
-
-func (a *App) requireMember(ctx context.Context, channel string, who chat.PersonID) error {
-	query := slackapi.GetUsersInConversationParameters{ChannelID: channel, Limit: membersPage}
-	for range maxMemberPages {
-		members, next, err := a.api.GetUsersInConversationContext(ctx, &query)
-		if err != nil {
-			return fault("conversations.members", err)
-		}
-		if slices.Contains(members, string(who)) {
-			return nil
-		}
-		if next == "" {
-			break
-		}
-		query.Cursor = next
-	}
-	return errUnreadable
 }
 
 // threadOf returns the posts of the thread that a post is in. Of a very long thread, it leaves out the end.

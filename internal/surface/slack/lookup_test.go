@@ -3,6 +3,7 @@ package slack_test
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -24,7 +25,7 @@ func TestSLACK6FilesAreFetchedOrRefusedInWords(t *testing.T) {
 			w.Post(slacktest.Message{User: slacktest.Ana, Channel: slacktest.General, Files: []slacktest.File{f}})
 			var content strings.Builder
 			name, err := w.app.Fetch(t.Context(), sink.Take()[0].Files[0], &content)
-			if why, ok := errors.AsType[surface.UnfetchableError](err); ok {
+			if why, ok := errors.AsType[surface.RefusalError](err); ok {
 				return "refused: " + why.Error() + content.String()
 			}
 			if err != nil {
@@ -180,6 +181,54 @@ func TestSLACK9AHistoryHasWhatPeopleSee(t *testing.T) {
 		w.Delete(root)
 		if got, err := w.app.History(t.Context(), addressOf(root), time.Time{}); err != nil || len(got) != 3 {
 			t.Errorf("under a tombstone, got %q, %v", texts(got), err)
+		}
+	})
+}
+
+// The stub is composed, after Slack's page on Slack Connect.
+func TestSLACK6AClipThatComesAsAStubKeepsItsTranscript(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t)
+		sink := surfacetest.Listen(t, w.app)
+		clip := w.Upload(slacktest.File{
+			Name: "clip.m4a", Subtype: "slack_audio", Content: []byte("x"),
+			Transcription: json.RawMessage(`{"preview":{"content":"Restart it."}}`),
+		})
+		post := w.Post(slacktest.Message{
+			User: slacktest.Ana, Channel: slacktest.General, Text: "hear", Files: []slacktest.File{{ID: clip.ID}},
+		})
+		delivered := sink.Take()[0]
+		live := delivered
+		if err := w.app.AddPreviews(t.Context(), &live); err != nil {
+			t.Fatal(err)
+		}
+		history, err := w.app.History(t.Context(), addressOf(post), time.Time{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, m := range []chat.Inbound{live, history[0]} {
+			if m.Text != "hear\n\n> Transcript of clip.m4a:\n> Restart it." || len(m.Files) != 1 || m.Omitted != nil {
+				t.Errorf("got %+v", m)
+			}
+		}
+
+		w.FailOnce("files.info", slacktest.Fault{Status: 503})
+		err = w.app.AddPreviews(t.Context(), &delivered)
+		if err != nil || len(delivered.Files) != 1 || len(delivered.Omitted) != 1 {
+			t.Errorf("in an outage, got %+v, %v", delivered, err)
+		}
+	})
+}
+
+func TestSLACK6AFilesAddressCannotCallSlacksAPI(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t)
+		for _, address := range []string{w.APIURL, strings.Replace(w.APIURL, "/api/", "/files/../%61pi/", 1)} {
+			var got strings.Builder
+			_, err := w.app.Fetch(t.Context(), chat.File{Ref: "F1 " + address + "auth.test"}, &got)
+			if !strings.Contains(fmt.Sprint(err), "outside Slack") || len(w.Calls("")) > 0 {
+				t.Errorf("%s gave %q, %v", address, got.String(), err)
+			}
 		}
 	})
 }

@@ -97,17 +97,14 @@ func (r *reading) mrkdwn(s string) string {
 }
 
 func (r *reading) omit(what, why string) {
-	o := chat.Omission{What: what, Why: why}
-	if len(r.omitted) < maxOmissions && !slices.Contains(r.omitted, o) {
-		r.omitted = append(r.omitted, o)
+	if len(r.omitted) < maxOmissions {
+		r.omitted = chat.AddOmission(r.omitted, what, why)
 	}
 }
 
 func joinSome(parts []string, with string) string {
 	return strings.Join(slices.DeleteFunc(parts, func(s string) bool { return s == "" }), with)
 }
-
-func quote(s string) string { return "> " + strings.ReplaceAll(s, "\n", "\n> ") }
 
 // labelled is "label: value", or whichever of the two there is.
 func labelled(label, value string) string { return joinSome([]string{label, value}, ": ") }

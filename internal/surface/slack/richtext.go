@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"parley/internal/domain/chat"
+	"parley/internal/domain/markdown"
 )
 
 // maxIndent is the deepest level of a list that Slack draws.
@@ -29,7 +30,7 @@ func (r *reading) richText(kind string, n gjson.Result) (text string, known bool
 	}
 	if kind == "rich_text_quote" || n.Get("border").Int() > 0 {
 		// The empty line ends the quote.
-		return quote(r.silently(read)) + "\n", true
+		return markdown.Quote(r.silently(read)) + "\n", true
 	}
 	return read(), true
 }

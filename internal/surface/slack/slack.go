@@ -46,6 +46,8 @@ type App struct {
 	channels surface.Cache[string, chat.Place]
 	users    surface.Cache[chat.PersonID, *slackapi.User]
 	readable surface.Cache[reader, string]
+	// staff is by workspace.
+	staff surface.Cache[string, map[string]bool]
 	// groups holds the handles of user groups, by id.
 	groups  surface.Cache[struct{}, map[string]string]
 	deleted deletedThreads

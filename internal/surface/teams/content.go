@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/rand"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -174,15 +173,11 @@ func (c *content) names(who chat.PersonID) bool {
 	return false
 }
 
-func (c *content) omit(what, why string) {
-	if o := (chat.Omission{What: what, Why: why}); !slices.Contains(c.omitted, o) {
-		c.omitted = append(c.omitted, o)
-	}
-}
+func (c *content) omit(what, why string) { c.omitted = chat.AddOmission(c.omitted, what, why) }
 
 func (c *content) quote(text string) {
 	if text = strings.TrimSpace(text); text != "" {
-		c.quotes = append(c.quotes, prefixed(text, "> ", "> "))
+		c.quotes = append(c.quotes, markdown.Quote(text))
 	}
 }
 
@@ -193,7 +188,7 @@ func (c *content) addReply(author chat.Person, preview string) {
 }
 
 // command matches words that are a command to Parley.
-var command = regexp.MustCompile("^(?:[\\s`*_~,:]|⟦\\w+⟧)*!\\pL")
+var command = regexp.MustCompile("^(?:[\\s`*_~,:]|⟦\\w+⟧)*[!！]\\pL")
 
 // fill puts the content in a message. The quotes follow the words, so that a mention which opens the words opens the
 // text. They stay out of a command, which would take them for its arguments.

@@ -109,7 +109,7 @@ func (r rig) fetched(m chat.Inbound) (all []string) {
 		var content strings.Builder
 		_, err := r.app.Fetch(r.Context(), f, &content)
 		if err != nil {
-			why, forPeople := errors.AsType[surface.UnfetchableError](err)
+			why, forPeople := errors.AsType[surface.RefusalError](err)
 			same(r.T, forPeople, true)
 			content.WriteString(string(why))
 		}

@@ -46,10 +46,10 @@ func (a *App) Fetch(ctx context.Context, f chat.File, to io.Writer) (string, err
 
 // explain gives words for people to a failure that will not pass, unless it has some.
 func explain(err error, why string) error {
-	if err == nil || errors.As(err, new(surface.UnfetchableError)) || surface.Classify(err).Temporary() {
+	if err == nil || errors.As(err, new(surface.RefusalError)) || surface.Classify(err).Temporary() {
 		return err
 	}
-	return surface.Unfetchable(why)
+	return surface.Refusal(why)
 }
 
 // download fetches from Teams, which needs the bot's token, or from an address in SharePoint, which needs none.
@@ -57,37 +57,37 @@ func (a *App) download(ctx context.Context, address string, to io.Writer) error 
 	if inSharePoint(address) {
 		return a.env.Download(ctx, address, "", to)
 	}
-	if !surface.SameOrigin(address, a.ServiceURL) {
-		return surface.Unfetchable("it is kept where Teams gives the app no access; upload a copy, or send it in a DM")
+	if !a.isAttachment(address) {
+		return surface.Refusal("it is kept where Teams gives the app no access; upload a copy, or send it in a DM")
 	}
-	bearer, err := a.credentials.Bearer(ctx, a.env)
-	if err != nil {
-		return err
-	}
-	return a.env.Download(ctx, address, bearer, to)
+	return a.credentials.Download(ctx, a.env, address, to)
+}
+
+var attachmentPath = regexp.MustCompile(`^(?:/[\w-]+)*/v3/attachments/[^/]+(?:/views/[\w-]+)?$`)
+
+// isAttachment reports whether an address may be given the bot's token. The same host also lists members and channels.
+func (a *App) isAttachment(address string) bool {
+	u, err := url.Parse(address)
+	return err == nil && surface.SameOrigin(address, a.ServiceURL) && attachmentPath.MatchString(u.Path)
 }
 
 func (a *App) fetchHosted(ctx context.Context, path string, to io.Writer) error {
 	if a.GraphURL == "" {
-		return surface.Unfetchable(errNoGraph.Error())
+		return errNoGraph
 	}
-	bearer, err := a.graphCredentials.Bearer(ctx, a.env)
-	if err != nil {
-		return err
-	}
-	return a.env.Download(ctx, a.graphAddress(path), bearer, to)
+	return a.graphCredentials.Download(ctx, a.env, a.graphAddress(path), to)
 }
 
 // fetchShared fetches a file that its sender wrote. A message can point to any file, and the app's permission covers
 // files that the sender cannot read.
 func (a *App) fetchShared(ctx context.Context, sender, page string, to io.Writer) error {
 	if !inSharePoint(page) {
-		return surface.Unfetchable("it is not in SharePoint or OneDrive; upload a copy")
+		return surface.Refusal("it is not in SharePoint or OneDrive; upload a copy")
 	}
 	share := "u!" + base64.RawURLEncoding.EncodeToString([]byte(page))
 	item, err := a.graph(ctx, a.graphAddress("/shares/"+share+"/driveItem"))
 	if err != nil && surface.Classify(err).Fault == surface.Gone {
-		return surface.Unfetchable("it is no longer in SharePoint; upload it again")
+		return surface.Refusal("it is no longer in SharePoint; upload it again")
 	}
 	if err != nil {
 		return explain(err, "it is in SharePoint, which the app can read once an administrator grants it Graph's "+
@@ -95,11 +95,11 @@ func (a *App) fetchShared(ctx context.Context, sender, page string, to io.Writer
 	}
 	authors := []string{item.Get("createdBy.user.id").Str, item.Get("lastModifiedBy.user.id").Str}
 	if sender == "" || !slices.Contains(authors, sender) {
-		return surface.Unfetchable("the app opens only files that their sender uploaded or last changed; upload a copy")
+		return surface.Refusal("the app opens only files that their sender uploaded or last changed; upload a copy")
 	}
 	address := item.Get(`\@microsoft\.graph\.downloadUrl`).Str
 	if address == "" {
-		return surface.Unfetchable("it is a folder, or has no content to download; upload the files themselves")
+		return surface.Refusal("it is a folder, or has no content to download; upload the files themselves")
 	}
 	return a.download(ctx, address, to)
 }

@@ -66,7 +66,7 @@ func TestTEAMS3AFileThatIsRefusedSaysWhatToDo(t *testing.T) {
 		contains(t, told(r.Share(tt.Ben, "salaries.xlsx")), "only files that their sender uploaded")
 		const elsewhere = `{"contentType":"reference","name":"a","contentUrl":%s,"content":%s}`
 		contains(t, told(st.JSON(elsewhere, "https://acme.sharepoint.com/gone", "")), "no longer in SharePoint")
-		forged := string(st.JSON(`{"downloadUrl":%s}`, r.URL+"/images/other"))
+		forged := string(st.JSON(`{"downloadUrl":%s}`, r.URL+"/v3/attachments/other"))
 		contains(t, told(st.JSON(elsewhere, "https://other.invalid/a", forged)), "not in SharePoint")
 
 		// The last is how an older release stored a file in a channel.
@@ -80,10 +80,14 @@ func TestTEAMS3AnAddressInAMessageCannotPointTheTokenElsewhere(t *testing.T) {
 	listening(t, func(r rig) {
 		graph := r.Options.GraphURL + "/v1.0"
 		m := r.archived(tt.Message{HTML: `<img src="` + graph + `/users"><img src="` + graph +
-			`/x/hostedContents/%2E%2E/$value"><img src="` + r.URL + `/images/other">`})
+			`/x/hostedContents/%2E%2E/$value"><img src="` + r.URL + `/v3/attachments/other">`})
 		same(t, m.Files, nil)
 		same(t, strings.Count(m.Text, "[image]("), 3)
 		same(t, r.deliver("x", st.JSON(`{"contentType":"image/*","contentUrl":"hosted /users"}`)).Files, nil)
+
+		member := r.Options.ServiceURL + "/v3/conversations/" + tt.Chat + "/members/" + tt.Ben
+		m = r.deliver("x", st.JSON(`{"contentType":"image/*","contentUrl":%s}`, member))
+		contains(t, r.fetched(m)[0], "gives the app no access")
 	})
 }
 
@@ -95,7 +99,7 @@ func TestTEAMS8WithoutTheConsentAFileIsNamedAsLeftOut(t *testing.T) {
 		contains(t, got[0].Omitted[0].Why, "ChannelMessage.Read.Group")
 
 		pasted := `<img itemtype="http://schema.skype.com/AMSImage" src="https://x.example/imgo">`
-		m := r.deliver(pasted, st.JSON(`{"contentType":"image/*","contentUrl":%s}`, r.URL+"/images/shot"))
+		m := r.deliver(pasted, st.JSON(`{"contentType":"image/*","contentUrl":%s}`, r.URL+"/v3/attachments/shot"))
 		same(t, r.fetched(m), []string{"image: shot"})
 		same(t, m.Text+omissions(m), "")
 	})

@@ -100,11 +100,7 @@ func TestTEAMS5ALinkIsReadOnlyForSomeoneWhoCanReadIt(t *testing.T) {
 		must(t, err)
 		same(t, texts(linked.Posts)+" "+string(linked.Named), "root reply "+reply.ID)
 		same(t, linked.Address.Thread, threadOf(root).Thread)
-		same(t, linked.Place, chat.Place{Name: "Help", Private: true})
-		r.PublicTeam.Store(true)
-		linked, err = r.app.ReadLink(r.Context(), ana, reply.Link())
-		must(t, err)
-		same(t, linked.Place.Private, false)
+		same(t, linked.Place, chat.Place{Name: "Help"})
 		linked, err = r.app.ReadLink(r.Context(), ana, chatted.Link())
 		must(t, err)
 		same(t, fmt.Sprint(texts(linked.Posts), " ", linked.Place.Private), "before chatted true")
@@ -130,6 +126,45 @@ func TestTEAMS5ALinkIsReadOnlyForSomeoneWhoCanReadIt(t *testing.T) {
 		same(t, refusal(r.asked(tt.Gus, tt.Channel), chatted), why)
 		r.Consent.Store(false)
 		same(t, refusal(ana, reply), why)
+	})
+}
+
+func TestTEAMS5AChannelIsOpenOutsideItsTeamOnlyIfThatIsPublicAndNoGuestReadsAlong(t *testing.T) {
+	listening(t, func(r rig) {
+		link := r.write(tt.Channel, "root").Link()
+		isOpenTo := func(conversation string) bool {
+			linked, err := r.app.ReadLink(r.Context(), r.asked(tt.Ana, conversation), link)
+			must(t, err)
+			return !linked.Place.Private
+		}
+		same(t, isOpenTo(tt.Private), true)
+		same(t, isOpenTo(tt.Chat), false)
+		r.PublicTeam.Store(true)
+		same(t, isOpenTo(tt.Chat), true)
+		r.GuestInChat.Store(true)
+		same(t, isOpenTo(tt.Chat), false)
+	})
+}
+
+func TestTEAMS4WhatAChatHidesFromANewMemberIsNotRead(t *testing.T) {
+	listening(t, func(r rig) {
+		hidden := r.write(tt.Chat, "hidden")
+		shown := r.write(tt.Chat, "shown")
+		r.AddToChat(time.Now().Add(-time.Second / 2))
+		r.AddToChat(time.Time{})
+		m := r.asked(tt.Ana, tt.Chat)
+
+		posts, err := r.app.History(r.Context(), m.Address, time.Time{})
+		must(t, err)
+		same(t, texts(posts), "shown "+self+" hi")
+		posts, err = r.app.Recent(r.Context(), m.Address, posts[0].SentAt, 50)
+		must(t, err)
+		same(t, texts(posts), "")
+		linked, err := r.app.ReadLink(r.Context(), m, shown.Link())
+		must(t, err)
+		same(t, texts(linked.Posts), "shown")
+		_, err = r.app.ReadLink(r.Context(), m, hidden.Link())
+		same(t, err != nil, true)
 	})
 }
 

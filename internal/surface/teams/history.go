@@ -28,7 +28,24 @@ func (a *App) History(ctx context.Context, in chat.Address, after time.Time) ([]
 		return nil, err
 	}
 	messages, err := r.thread(ctx, in.Thread.ID, after)
-	return r.posts(messages, after), err
+	return r.posts(r.seenByAll(messages), after), err
+}
+
+// seenByAll leaves out what a chat hides from someone who joined it later. Only the notice of their joining says so,
+// which is why a chat is always read from its newest message.
+func (r archive) seenByAll(messages []gjson.Result) []gjson.Result {
+	if !r.isChat() {
+		return messages
+	}
+	var start time.Time
+	for _, m := range messages {
+		if from := m.Get("eventDetail.visibleHistoryStartDateTime").Time(); from.After(start) {
+			start = from
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(messages), func(m gjson.Result) bool {
+		return m.Get("createdDateTime").Time().Before(start)
+	})
 }
 
 // thread gives at least the messages of a thread from after a time.
@@ -64,12 +81,11 @@ func (r archive) recent(ctx context.Context, before time.Time, limit int) ([]cha
 	// An old thread with a new reply comes early in a channel's list, so a page more than is needed is read.
 	query, wanted := "", limit+pageSize
 	if r.isChat() {
-		query = newestFirst + "&$filter=createdDateTime%20lt%20" + before.UTC().Format("2006-01-02T15:04:05.000Z")
-		wanted = limit
+		query, wanted = newestFirst, limit
 	}
 	enough := func(read []gjson.Result) bool { return len(earlier(read)) >= wanted }
 	read, err := r.list(ctx, r.path+"/messages", query, historyPages, enough)
-	posts := earlier(read)
+	posts := earlier(r.seenByAll(read))
 	return posts[max(len(posts)-limit, 0):], err
 }
 

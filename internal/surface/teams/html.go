@@ -9,6 +9,7 @@ import (
 	"golang.org/x/net/html"
 
 	"parley/internal/domain/chat"
+	"parley/internal/domain/markdown"
 )
 
 // readHTML gives a message's HTML as Markdown, and adds its replies, files and omissions to c. What a person typed is
@@ -196,7 +197,7 @@ func (w *writer) reply(n *html.Node) {
 func (w *writer) container(n *html.Node) bool {
 	switch n.Data {
 	case "blockquote":
-		w.block(prefixed(w.inner(n), "> ", "> "))
+		w.block(markdown.Quote(w.inner(n)))
 	case "ul", "ol":
 		w.block(w.list(n))
 	case "table":

@@ -78,7 +78,7 @@ func (a *App) readLink(ctx context.Context, m chat.Inbound, link string) (none s
 		if _, err := a.member(ctx, linked.Address, a.bestID(m.Sender.ID)); err != nil {
 			return none, err
 		}
-		linked.Place, err = r.placeForMembers(ctx)
+		linked.Place, err = r.placeFor(ctx, m)
 		if err != nil {
 			return none, err
 		}
@@ -100,9 +100,9 @@ func (a *App) linkedArchive(ctx context.Context, from chat.Address, to chat.Thre
 	return r, err
 }
 
-// placeForMembers describes a chat or a standard channel. It refuses any other channel, since someone whom Teams lists
-// as its member may only be in its team.
-func (r archive) placeForMembers(ctx context.Context) (chat.Place, error) {
+// placeFor describes a chat or a standard channel for the thread of m. It refuses any other channel, since someone whom
+// Teams lists as its member may only be in its team.
+func (r archive) placeFor(ctx context.Context, m chat.Inbound) (chat.Place, error) {
 	if r.isChat() {
 		return chat.Place{Private: true}, nil
 	}
@@ -113,8 +113,27 @@ func (r archive) placeForMembers(ctx context.Context) (chat.Place, error) {
 	if channel.Get("membershipType").Str != "standard" {
 		return chat.Place{}, errLinkClosed
 	}
-	team, _ := r.app.graph(ctx, r.app.graphAddress(r.team)) // a team that cannot be read is private
-	return chat.Place{Name: channel.Get("displayName").Str, Private: team.Get("visibility").Str != "public"}, nil
+	return chat.Place{Name: channel.Get("displayName").Str, Private: !r.isOpenTo(ctx, m.Address)}, nil
+}
+
+// isOpenTo reports whether everyone who reads a thread is known to be able to read the standard channels of r's team.
+func (r archive) isOpenTo(ctx context.Context, thread chat.Address) bool {
+	a := r.app
+	here, err := a.archiveOf(ctx, thread)
+	if err != nil {
+		return false
+	}
+	if !here.isChat() {
+		channel, _ := a.graph(ctx, a.graphAddress(here.path)) // a channel that cannot be read may be shared
+		if kind := channel.Get("membershipType").Str; kind != "standard" && kind != "private" {
+			return false
+		}
+		if here.team == r.team {
+			return true
+		}
+	}
+	team, _ := a.graph(ctx, a.graphAddress(r.team)) // a team that cannot be read is private
+	return team.Get("visibility").Str == "public" && a.hasOnlyStaff(ctx, thread)
 }
 
 // linkedInChat is how many of a chat's messages a link gives.
@@ -131,8 +150,11 @@ func (r archive) around(ctx context.Context, root, id string) ([]chat.Inbound, e
 		return nil, errLinkClosed
 	}
 	if r.isChat() {
-		earlier, err := r.recent(ctx, named[0].SentAt, linkedInChat-1)
-		return append(earlier, named...), err
+		posts, err := r.recent(ctx, named[0].SentAt.Add(time.Millisecond), linkedInChat)
+		if err == nil && !slices.ContainsFunc(posts, func(m chat.Inbound) bool { return m.ID == named[0].ID }) {
+			return nil, errLinkClosed
+		}
+		return posts, err
 	}
 	thread, err := r.thread(ctx, root, time.Time{})
 	return r.posts(append(thread, message), time.Time{}), err

@@ -5,20 +5,52 @@ import (
 	"context"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
+
+	"github.com/tidwall/gjson"
 
 	"parley/internal/domain/chat"
 	"parley/internal/surface"
 )
 
+// roster reads a path below a channel or a chat. Members belong to the channel, not to a thread in it.
+func (a *App) roster(ctx context.Context, in chat.Address, path string) (surface.Reply, error) {
+	r := a.routeTo(in)
+	channel, _, _ := strings.Cut(r.conversation, ";")
+	return a.connector(ctx, r, "look up a member", http.MethodGet, "/conversations/"+url.PathEscape(channel)+path, nil)
+}
+
 // member looks a person up in a channel or a chat. It fails for someone who is not in there.
 func (a *App) member(ctx context.Context, in chat.Address, id string) (surface.Reply, error) {
-	r := a.routeTo(in)
-	// Members belong to the channel, not to a thread in it.
-	channel, _, _ := strings.Cut(r.conversation, ";")
-	path := "/conversations/" + url.PathEscape(channel) + "/members/" + url.PathEscape(id)
-	return a.connector(ctx, r, "look up a member", http.MethodGet, path, nil)
+	return a.roster(ctx, in, "/members/"+url.PathEscape(id))
+}
+
+func (a *App) isGuest(member gjson.Result) bool {
+	inTenant := strings.EqualFold(member.Get("tenantId").Str, a.Tenant)
+	external := strings.Contains(member.Get("userPrincipalName").Str, "#EXT#")
+	return !inTenant || external || cmp.Or(member.Get("userRole").Str, "user") != "user"
+}
+
+// maxRosterPages bounds a look for guests. Teams lists at most 500 members on a page.
+const maxRosterPages = 10
+
+// hasOnlyStaff reports whether a channel or a chat is known to have no guest.
+func (a *App) hasOnlyStaff(ctx context.Context, in chat.Address) bool {
+	query := url.Values{"pageSize": {"500"}}
+	for range maxRosterPages {
+		page, err := a.roster(ctx, in, "/pagedmembers?"+query.Encode())
+		if err != nil || slices.ContainsFunc(page.Get("members").Array(), a.isGuest) {
+			return false
+		}
+		next := page.Get("continuationToken").Str
+		if next == "" {
+			return true
+		}
+		query.Set("continuationToken", next)
+	}
+	return false
 }
 
 // Person implements surface.Directory.
@@ -31,10 +63,7 @@ func (a *App) Person(ctx context.Context, in chat.Address, who chat.Person) (cha
 	}
 	return a.people.Get(who.ID, 5*time.Minute, func() (chat.Person, error) {
 		r, err := a.member(ctx, in, a.bestID(who.ID))
-		inTenant := strings.EqualFold(r.Get("tenantId").Str, a.Tenant)
-		external := strings.Contains(r.Get("userPrincipalName").Str, "#EXT#")
-		guest := external || cmp.Or(r.Get("userRole").Str, "user") != "user"
-		return chat.Person{ID: who.ID, Name: cmp.Or(r.Get("name").Str, who.Name), Member: inTenant && !guest}, err
+		return chat.Person{ID: who.ID, Name: cmp.Or(r.Get("name").Str, who.Name), Member: !a.isGuest(r.Result)}, err
 	})
 }
 
