@@ -69,7 +69,12 @@ func TestSEE1WhatParleyCutsOrLeavesOutIsSaid(t *testing.T) {
 func TestSEE2ASurfacesReasonForRefusingAFileReachesTheAgentAndTheThread(t *testing.T) {
 	scenario(t, func(w *world) {
 		root := w.ask("{say hi}")
-		w.FailOnce("files.info", slacktest.Fault{Code: "missing_scope"})
+		w.Inject(func(c slacktest.Call) slacktest.Fault {
+			if c.Method == "files.info" {
+				return slacktest.Fault{Code: "missing_scope"}
+			}
+			return slacktest.Fault{}
+		})
 		w.send(ana, root, "{say done}",
 			slacktest.File{ID: w.Upload(slacktest.File{Name: "connect.txt"}).ID},
 			slacktest.File{Name: "outside.doc", URL: "https://elsewhere.invalid/doc"})

@@ -108,7 +108,7 @@ func TestADeliveryNeedsAGoodTokenAndThePlatformsService(t *testing.T) {
 		if len(sink.Take()) != 1 {
 			t.Error("a good one was refused")
 		}
-		if _, err := w.app.Fetch(t.Context(), chat.File{Ref: "https://other.invalid/v3/attachments/a"}, io.Discard); err == nil {
+		if _, err := w.app.Fetch(t.Context(), chat.File{Ref: "https://other.invalid/a"}, io.Discard); err == nil {
 			t.Error("a file was fetched from elsewhere")
 		}
 	})
