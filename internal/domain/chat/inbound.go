@@ -1,6 +1,9 @@
 package chat
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Kind says what happened in a thread.
 type Kind string
@@ -89,11 +92,27 @@ func (m Inbound) WithContentOf(other Inbound) Inbound {
 	return m
 }
 
+// SameContent reports whether two states of a message give the agent the same. A file's address may change by itself.
+func (m Inbound) SameContent(other Inbound) bool {
+	sameFile := func(a, b File) bool { return a.Name == b.Name && a.Size == b.Size }
+	return m.Text == other.Text && slices.EqualFunc(m.Files, other.Files, sameFile) &&
+		slices.Equal(m.Omitted, other.Omitted)
+}
+
 // Omission is a part of a message that cannot reach the agent, in Parley's own words: "a poll", "Teams does not show
 // polls to bots".
 type Omission struct {
 	What string `json:"what"`
 	Why  string `json:"why"`
+}
+
+// AddOmission names each omission of a message once.
+func AddOmission(all []Omission, what, why string) []Omission {
+	o := Omission{What: what, Why: why}
+	if slices.Contains(all, o) {
+		return all
+	}
+	return append(all, o)
 }
 
 // Mention is how Inbound.Text names a person.
