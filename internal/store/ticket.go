@@ -23,6 +23,10 @@ const (
 	Form TicketKind = "form"
 	// Shortcut ties a form to the message on which its chat identity chose a shortcut.
 	Shortcut TicketKind = "shortcut"
+	// PreviewTicket lets its account's browser into one preview, where it is exchanged for a PreviewPass.
+	PreviewTicket TicketKind = "preview_ticket"
+	// PreviewPass keeps that browser in.
+	PreviewPass TicketKind = "preview_pass"
 	// Connect opens the form for its chat identity's login.
 	Connect TicketKind = "connect"
 )
@@ -41,6 +45,14 @@ func (tx *Tx) Issue(ctx context.Context, kind TicketKind, holder, detail string,
 // Ticket finds a ticket that is still good.
 func (q *Queries) Ticket(ctx context.Context, kind TicketKind, token string) (Ticket, error) {
 	return q.getTicket(ctx, hash(token), kind, Now())
+}
+
+// TicketID names a ticket where its token must not be kept.
+func TicketID(token string) string { return hash(token) }
+
+// TicketByID is Ticket for a TicketID.
+func (q *Queries) TicketByID(ctx context.Context, kind TicketKind, id string) (Ticket, error) {
+	return q.getTicket(ctx, id, kind, Now())
 }
 
 // UseTicket finds a ticket that is still good, and deletes it.

@@ -30,6 +30,8 @@ type Config struct {
 	NodeAddress string
 	PublicURL   string
 	DataDir     string
+	// PreviewDomain is empty while previews are under localhost.
+	PreviewDomain string
 	// Database is a PostgreSQL URL, or empty for SQLite in DataDir.
 	Database  string
 	Snapshots Snapshots
@@ -102,6 +104,7 @@ func (c *Config) Keep(running *Config) (keys []string) {
 	keep(&keys, "listen", &c.Listen, running.Listen)
 	keep(&keys, "node_address", &c.NodeAddress, running.NodeAddress)
 	keep(&keys, "public_url", &c.PublicURL, running.PublicURL)
+	keep(&keys, "preview_domain", &c.PreviewDomain, running.PreviewDomain)
 	keep(&keys, "data_dir", &c.DataDir, running.DataDir)
 	keep(&keys, "database", &c.Database, running.Database)
 	keep(&keys, "snapshots", &c.Snapshots, running.Snapshots)

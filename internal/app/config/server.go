@@ -53,10 +53,17 @@ func readConfig(root value) *Config {
 		"prices":       into(&c.Prices, readPrices),
 		"secret_key":   into(&c.SecretKey, secretKey),
 		"oidc":         into(&c.OIDC, readOIDC),
+		"preview_domain": func(v value) {
+			c.PreviewDomain = v.previewDomain()
+		},
 		"wake": func(v value) {
 			v.fields(keys{"listen": into(&c.Wake.Listen, value.address), "token": into(&c.Wake.Token, wakeToken)})
 		},
 	})
+	if c.PreviewDomain != "" && !strings.HasPrefix(c.PublicURL, "https:") {
+		root.member("preview_domain").fail("without TLS, a preview's page could plant cookies on the console; " +
+			"give a `public_url` that begins with https://, or remove this")
+	}
 	if c.Sandbox == NoSandbox {
 		c.refusePersonal(root.member("sandbox"))
 	}

@@ -9,10 +9,7 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
-	"net"
 	"net/http"
-	"net/url"
-	"strings"
 	"sync"
 
 	"parley/internal/app/ops"
@@ -23,8 +20,10 @@ import (
 type Console struct {
 	Ops *ops.Service
 	// URL is where people reach the console.
-	URL  string
-	OIDC account.OIDC
+	URL string
+	// PreviewDomain is empty while previews are under localhost.
+	PreviewDomain string
+	OIDC          account.OIDC
 	// Transport reaches the identity provider.
 	Transport http.RoundTripper
 	// Closing ends the streams, which would never end by themselves.
@@ -60,24 +59,7 @@ func (c Console) Handler() http.Handler {
 	for _, route := range append(Routes(), missing) {
 		mux.HandleFunc(route.Pattern, func(w http.ResponseWriter, r *http.Request) { c.serve(route, w, r) })
 	}
-	protection := http.NewCrossOriginProtection()
-	own, _ := url.Parse(c.URL)
-	// A proxy may change Host. Neither the parse nor this call fails, since the configuration has checked the URL.
-	_ = protection.AddTrustedOrigin(own.Scheme + "://" + own.Host)
-	guarded := protection.Handler(mux)
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		// A name that someone else controls could be pointed at this server.
-		host := (&url.URL{Host: r.Host}).Hostname()
-		if net.ParseIP(host) == nil && host != "localhost" && !strings.EqualFold(host, own.Hostname()) {
-			http.Error(w, "Parley does not answer to that name. To use it, set public_url.", http.StatusMisdirectedRequest)
-			return
-		}
-		w.Header().Set("Cache-Control", "no-store")
-		w.Header().Set("Referrer-Policy", "same-origin")
-		w.Header().Set("X-Content-Type-Options", "nosniff")
-		w.Header().Set("Content-Security-Policy", contentPolicy)
-		guarded.ServeHTTP(w, r)
-	})
+	return c.guarded(mux)
 }
 
 func noSuchPage(*visit) error { return &ops.Refusal{Fault: ops.NotFound, Say: "there is no such page"} }

@@ -29,6 +29,7 @@ var icons = map[string]string{
 	"stop":     "M7 7h10v10H7z",
 	"fork":     "M7 4v16M17 4v3c0 5-10 3-10 8",
 	"file":     "M6 3h8l4 4v14H6zM14 3v4h4",
+	"window":   "M3 5h18v14H3zM3 9h18M6 7h.1M8.5 7h.1",
 	"back":     "m14 6-6 6 6 6",
 	"up":       "m7 14 5-5 5 5",
 	"out":      "M10 4H5v16h5M10 12h10M16 8l4 4-4 4",

@@ -53,7 +53,7 @@ func (v *visit) settings() ops.RoomSettings {
 func newRoom(v *visit) error {
 	c, err := v.choices(nil)
 	c.People = slices.DeleteFunc(c.People, func(name string) bool { return name == v.who.Name })
-	blank := store.Room{Icon: room.Icons[0], ReplyMode: route.Auto, Project: v.cookie(projectCookie)}
+	blank := store.Room{Icon: room.Icons[0], ReplyMode: route.Auto, Project: v.plainCookie(projectCookie)}
 	return v.show(frame{Title: "New channel"}, newRoomPage(blank, c), err)
 }
 

@@ -42,7 +42,7 @@ func (v *visit) sidebar(at string) (sidebar, error) {
 		return sidebar{}, err
 	}
 	s := sidebar{Who: v.who, Projects: projectsOf(rooms), Pages: pagesFor(v.by, len(waiting.Approvals))}
-	if active := v.cookie(projectCookie); slices.Contains(s.Projects, active) {
+	if active := v.plainCookie(projectCookie); slices.Contains(s.Projects, active) {
 		s.Project = active
 	}
 	v.listRooms(&s, rooms)

@@ -23,6 +23,8 @@ var tabs = []tab{
 	{Name: "Transcript"},
 
 	{Name: "Changes", Path: "/changes"},
+
+	{Name: "Preview", Path: "/preview"},
 }
 
 func (t tab) offered(by ops.Caller, c ops.Conversation) bool {

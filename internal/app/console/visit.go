@@ -72,7 +72,19 @@ func (v *visit) identify() (err error) {
 	return err
 }
 
+func (v *visit) secure() bool { return strings.HasPrefix(v.URL, "https:") }
+
+// cookie reads one that setCookie has set. Earlier releases set it under its plain name, which counts only while no
+// preview can share the console's site and plant one.
 func (v *visit) cookie(name string) string {
+	value := v.plainCookie(hostOnly(name, v.secure()))
+	if value == "" && v.PreviewDomain == "" {
+		return v.plainCookie(name)
+	}
+	return value
+}
+
+func (v *visit) plainCookie(name string) string {
 	c, err := v.r.Cookie(name)
 	if err != nil {
 		return ""
@@ -83,8 +95,8 @@ func (v *visit) cookie(name string) string {
 
 func (v *visit) setCookie(name, value string, lasts time.Duration) {
 	http.SetCookie(v.w, &http.Cookie{
-		Name: name, Value: url.PathEscape(value), Path: "/", MaxAge: int(lasts.Seconds()),
-		HttpOnly: true, SameSite: http.SameSiteLaxMode, Secure: strings.HasPrefix(v.URL, "https:"),
+		Name: hostOnly(name, v.secure()), Value: url.PathEscape(value), Path: "/", MaxAge: int(lasts.Seconds()),
+		HttpOnly: true, SameSite: http.SameSiteLaxMode, Secure: v.secure(),
 	})
 }
 

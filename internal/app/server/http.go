@@ -60,7 +60,7 @@ func serve(ctx context.Context, r *reloader, ports listeners) error {
 	group.Go(func() error { return serveOn(running, local, routes.Local(), n.Log) })
 	group.Go(func() error {
 		public := publicRoutes(ctx, n, routes.Public(), n.Console(running, cfg.OIDC))
-		return serveOn(running, ports.public, public, n.Log)
+		return serveOn(running, ports.public, n.Previews(running, public), n.Log)
 	})
 	if ports.wake != nil {
 		group.Go(func() error { return serveOn(running, ports.wake, api.Wake(cfg.Wake.Token, n.Ops, n.Log), n.Log) })
@@ -114,10 +114,19 @@ func serveOn(ctx context.Context, l net.Listener, h http.Handler, log *slog.Logg
 
 // Console serves the node's pages. Their streams end when closing does.
 func (n *Node) Console(closing context.Context, oidc account.OIDC) http.Handler {
-	pages := console.Console{
+	return n.pages(closing, oidc).Handler()
+}
+
+// Previews serves the previews' own hosts until closing ends, and leaves other requests to next.
+func (n *Node) Previews(closing context.Context, next http.Handler) http.Handler {
+	return n.pages(closing, account.OIDC{}).Previews(next)
+}
+
+func (n *Node) pages(closing context.Context, oidc account.OIDC) console.Console {
+	return console.Console{
 		Ops: n.Ops, URL: n.ConsoleURL, OIDC: oidc, Transport: n.Launcher.Transport, Closing: closing, Log: n.Log,
+		PreviewDomain: n.PreviewDomain,
 	}
-	return pages.Handler()
 }
 
 // describeApps counts the apps that have lost their connection. It names none, since anyone may ask. The status stays

@@ -60,7 +60,9 @@ type Parts struct {
 	ConsoleURL string
 	// PublicURL is ConsoleURL if the owner has set `public_url`, and else empty.
 	PublicURL string
-	Log       *slog.Logger
+	// PreviewDomain is empty while previews are under localhost.
+	PreviewDomain string
+	Log           *slog.Logger
 }
 
 // Settings are what can change while a node runs.

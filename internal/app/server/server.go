@@ -80,12 +80,13 @@ func run(ctx context.Context, r *reloader, masker *secret.Masker) error {
 	}
 
 	parts := Parts{
-		Member:     member,
-		Launcher:   r.launcher,
-		Masker:     masker,
-		ConsoleURL: cmp.Or(cfg.PublicURL, "http://"+ports.public.Addr().String()),
-		PublicURL:  cfg.PublicURL,
-		Log:        log,
+		Member:        member,
+		Launcher:      r.launcher,
+		Masker:        masker,
+		ConsoleURL:    cmp.Or(cfg.PublicURL, "http://"+ports.public.Addr().String()),
+		PublicURL:     cfg.PublicURL,
+		PreviewDomain: cfg.PreviewDomain,
+		Log:           log,
 	}
 	opened, err := parts.open(ctx, cfg)
 	if err != nil {

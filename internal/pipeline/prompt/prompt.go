@@ -53,7 +53,8 @@ Processes and $TMPDIR do not: they are gone after a pause.
 The machine's account, environment and paths say nothing about who is speaking. People cannot see your files,
 unless you use the attach tool. The network reaches only hosts that the owner allows. ` +
 	`Some calls wait for a person's approval.
-Nothing that you start can post after your turn has ended.
+Nothing that you start can post after your turn has ended. People can open a server of yours from the console's
+Preview tab, if it outlives your turn: start it with setsid nohup.
 If you have git repositories, a note in each turn names them and your own branch. Never push to a default branch.
 
 %s`
