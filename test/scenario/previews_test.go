@@ -18,6 +18,7 @@ import (
 	"parley/internal/app/ops"
 	"parley/internal/domain/chat"
 	"parley/internal/people/account"
+	"parley/internal/surface/room"
 	"parley/test/webtest"
 )
 
@@ -213,29 +214,31 @@ func TestVIEW3ATicketOpensOnePreviewOnce(t *testing.T) {
 }
 
 func TestVIEW3APreviewEndsWithItsReadersAccess(t *testing.T) {
-	for name, lose := range map[string]func(admin visitor, ben previewer, room string){
+	for name, lose := range map[string]func(admin visitor, ben previewer, at string){
 		"signed out": func(_ visitor, ben previewer, _ string) { ben.do("/sign-out") },
 		"removed":    func(admin visitor, _ previewer, _ string) { admin.do("/people/remove", "name", "ben") },
-		"no reader": func(admin visitor, _ previewer, room string) {
-			admin.do("/access/revoke", "place", path.Base(room), "name", "ben")
+		"no reader": func(admin visitor, _ previewer, at string) {
+			admin.do("/access/revoke", "place", path.Base(at), "name", "ben")
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			scenario(t, func(w *world) {
 				ben, admin := w.previewer("ben", account.Member), w.visitor("ada", account.Admin)
 				w.listenOn(80, echoRequest)
-				room := admin.channel("hush", "private", "true", "roster", "echo")
-				admin.say(room, "{write first}")
-				id := w.newest().ID
+				at := admin.channel("hush", "private", "true", "roster", "echo")
+				admin.say(at, "{write first}")
+				begun, err := w.node.Store.ConversationsIn(w.Context(), path.Base(at), room.MainLine)
+				w.must(err)
+				id := begun[0].ID
 				w.wantText(ben.load(consoleURL+"/threads/"+string(id)+"/preview/open?port=80", "none"), "403 Forbidden")
-				admin.do("/access/grant", "place", path.Base(room), "name", "ben")
+				admin.do("/access/grant", "place", path.Base(at), "name", "ben")
 				origin := ben.open(id, 80)
 				unspent := ben.ticket(id, 80)
 				socket, err := ben.socket(origin, origin)
 				w.must(err)
 				w.wantEcho(socket, true)
 
-				lose(admin, ben, room)
+				lose(admin, ben, at)
 				w.wantAbsent(ben.send("GET", origin+"/")+ben.load(unspent, "none"), "200 OK")
 				w.pass(5 * time.Second)
 				w.wantEcho(socket, false)

@@ -83,7 +83,7 @@ func (all Origins) Of(host string) (_ Origin, ok bool) {
 	if !ok {
 		return Origin{}, false
 	}
-	return all.For(Target{Conversation: chat.ConversationID(parts[2]), Port: port}, host)
+	return all.For(Target{Conversation: chat.ConversationID(parts[2]), Port: port}, reached.Host)
 }
 
 func withPort(host, port string) string {
