@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -21,7 +22,13 @@ import (
 type browser struct {
 	*testing.T
 	ctx context.Context
+	// expectRefusals is set while a hostile page is at work.
+	expectRefusals atomic.Bool
 }
+
+// hostRules let the browser reach only loopback, also under the names that previews and their console have.
+const hostRules = "MAP localhost 127.0.0.1, MAP *.localhost 127.0.0.1, MAP *parley.example 127.0.0.1, " +
+	"MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
 
 func newBrowser(t *testing.T) *browser {
 	program, err := exec.LookPath("chromium")
@@ -31,22 +38,23 @@ func newBrowser(t *testing.T) *browser {
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(program), chromedp.DisableGPU,
 		chromedp.WindowSize(1280, 800),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("disable-component-update", true),
-		chromedp.Flag("disable-quic", true),
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.WSURLReadTimeout(time.Minute))
+		chromedp.Flag("disable-quic", true), chromedp.IgnoreCertErrors,
+		chromedp.Flag("host-resolver-rules", hostRules), chromedp.WSURLReadTimeout(time.Minute))
 	ctx, stop := chromedp.NewExecAllocator(context.Background(), options...)
 	t.Cleanup(stop)
+	b := &browser{T: t}
 	ctx, closeTab := chromedp.NewContext(ctx, chromedp.WithListener(func(event any) {
 		switch e := event.(type) {
 		case *runtime.EventExceptionThrown:
 			t.Errorf("a script failed: %s", e.ExceptionDetails.Exception.Description)
 		case *cdplog.EventEntryAdded:
-			if e.Entry.Source == "security" {
+			if e.Entry.Source == "security" && !b.expectRefusals.Load() {
 				t.Errorf("the browser says: %s", e.Entry.Text)
 			}
 		}
 	}))
 	t.Cleanup(closeTab)
-	b := &browser{t, ctx}
+	b.ctx = ctx
 	b.do(chromedp.EmulateViewport(1280, 800))
 	return b
 }
