@@ -202,7 +202,8 @@ func TestVIEW3ATicketOpensOnePreviewOnce(t *testing.T) {
 		late := ben.ticket(id, 80)
 		w.pass(2 * time.Minute)
 		w.wantText(ben.load(late, "none"), "401 Unauthorized")
-		w.pass(ops.PreviewFor)
+		const age = "UPDATE tickets SET expires_at = expires_at - %d WHERE kind = 'preview_pass'"
+		w.execute(fmt.Sprintf(age, ops.PreviewFor.Microseconds()))
 		w.wantText(stranger.send("GET", origin+"/", "Cookie", pass), "401 Unauthorized")
 
 		for query, problem := range map[string]string{

@@ -161,6 +161,8 @@ func TestAWrongFileNamesTheLineAndTheFix(t *testing.T) {
 		{agent + "output: {$ref: other.json}", `not a JSON Schema that stands alone`},
 		{"\nlisen: x", `:2: lisen: there is no such key; did you mean "listen"?`},
 		{"listen: 7700", `:1: listen: "7700" is not a host and a port; write it like 127.0.0.1:7700`},
+		{"preview_domain: '*.example.com'", `:1: preview_domain: "*.example.com" is not a domain; give only the name`},
+		{"public_url: http://a.example\npreview_domain: b.example", `:2: preview_domain: without TLS`},
 		{"drain: 20", `:1: drain: "20" is not a length of time; write it like 20s`},
 		{"drain: 1s\ndrain: 2s", `:2: drain: it is set on line 1 too; remove one`},
 		{"ai_label: [AI]", `:1: ai_label: give one value here, in quotes`},
