@@ -119,7 +119,7 @@ var editSentences = map[Reason]string{
 	EditOfTied:      "AGENT ignored an edit because the comment had gone to its pull request's conversation.",
 	EditAfterTurn:   "AGENT ignored an edit because the message was no longer waiting or being answered.",
 	EditUnchanged:   "AGENT ignored an edit because it already had those words and files.",
-	EditTooOld:      "AGENT ignored an edit because it was over an hour old when it arrived, and its message was not known.",
+	EditTooOld:      "AGENT ignored an edit because it was over an hour old, and its message was not known.",
 	EditOfOthersTurn: "AGENT ignored an edit because the message had gone to someone else's turn, " +
 		"which its author may not steer.",
 	EditLeaked: "AGENT discarded an edit because it held a key.",
