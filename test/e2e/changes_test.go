@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -52,7 +51,7 @@ func TestDIFF9DIFF10WorkIsTakenOverAndHandedBackWarmOrAsleep(t *testing.T) {
 	host, repos := withDevelop(t)
 	r := newRig(t, claude.Name, setUp{agent: repos})
 	r.slack.Unlimited()
-	token := regexp.MustCompile(`parley_\w+`).FindString(r.parley("token", "create", "laptop", "--scopes", "read,write"))
+	token := strings.TrimSpace(r.parley("token", "create"))
 	root := r.ask("{{run echo one | tee mine; git add mine; git commit -qm agent; echo draft | tee -a mine new}}")
 	r.settled(root)
 	r.wantText(string(r.app.Posts(root)[0].Blocks), "2 files, +3 −0")
@@ -90,7 +89,7 @@ func TestDIFF7DIFF8FromALinkInSlackToTheDiffAndFromACommentToAnEdit(t *testing.T
 	_, repos := withDevelop(t)
 	r := newRig(t, claude.Name, setUp{top: "public_url: http://parley.example\nusers: {you: {role: owner}}", agent: repos})
 	r.slack.Unlimited()
-	const work = "{{run sed -i 's/Hello, %s/Hello, %s!/' internal/greet/greet.go; sed -i s/$/0/ numbers; " +
+	const work = "{{run sed -i 's/Hello, %s/Hello, %s!/' internal/greet/greet.go; sed -i s/^/n/ numbers; " +
 		"git mv AGENTS.md NOTES.md; echo 'go test ./...' | tee internal/check.sh; chmod +x internal/check.sh; rm blob}}"
 	root := r.ask(work)
 	r.settled(root)

@@ -105,7 +105,10 @@ func TestDIFF3DIFF4WithoutAPublicURLNothingIsLinked(t *testing.T) {
 	scenario(t, func(w *world) {
 		m := w.ask("{sh seq 3 | tee a} {say Done.}")
 		w.wantText(w.drawn(m), "1 file, +3 −0")
-		w.wantAbsent(w.drawn(m)+w.command(m, "!status")+w.command(m, "!diff"), "/threads/")
+		w.reply(ana, m, "!status")
+		w.reply(ana, m, "!diff")
+		w.wantText(w.drawn(m), "+++ b/a")
+		w.wantAbsent(w.everShown(m), "/threads/")
 	}, withGit)
 }
 
@@ -185,7 +188,8 @@ func TestDIFF5ChangesThatATurnMissedComeFromItsSnapshot(t *testing.T) {
 		w.wantAbsent(w.drawn(m), "file")
 		w.wantText(w.command(m, "!diff"), "still being worked out")
 		w.pass(5 * time.Second)
-		w.wantText(w.command(m, "!diff"), "1 file", "no-git")
+		w.reply(ana, m, "!diff")
+		w.wantText(w.drawn(m), "1 file", "no-git")
 
 		w.reply(ana, m, "{sh rm no-git; seq 2 | tee lost} {tool 1h}")
 		w.crash()

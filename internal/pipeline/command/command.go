@@ -89,7 +89,9 @@ type command struct {
 	name, args, does string
 	// acts reports whether this call acts on a conversation. It is nil for a command that never does.
 	acts func(Call) bool
-	run  func(running) (Result, error)
+	// showsWork is set if the reply has something of the conversation that outsiders are not to get.
+	showsWork bool
+	run       func(running) (Result, error)
 }
 
 func always(Call) bool     { return true }
@@ -116,6 +118,12 @@ func find(name string) (command, bool) {
 func (c Call) Acts() bool {
 	found, _ := find(c.Name)
 	return found.acts != nil && found.acts(c)
+}
+
+// NeedsPlace reports whether the message must first be marked if outsiders can read its thread.
+func (req Request) NeedsPlace() bool {
+	found, _ := find(req.Name)
+	return req.Acts() || found.showsWork && req.Conversation.ID != ""
 }
 
 // Run carries a command out. It makes no network call.

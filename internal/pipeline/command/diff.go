@@ -18,9 +18,10 @@ const (
 )
 
 var showDiff = command{
-	name: "diff",
-	does: "what this conversation has changed",
-	run:  runDiff,
+	name:      "diff",
+	does:      "what this conversation has changed",
+	showsWork: true,
+	run:       runDiff,
 }
 
 func runDiff(r running) (Result, error) {

@@ -16,9 +16,10 @@ import (
 )
 
 var status = command{
-	name: "status",
-	does: "the conversation's id, branch and page, the last turn's figures, and the login in use",
-	run:  runStatus,
+	name:      "status",
+	does:      "the conversation's id, branch and page, the last turn's figures, and the login in use",
+	showsWork: true,
+	run:       runStatus,
 }
 
 func runStatus(r running) (Result, error) {

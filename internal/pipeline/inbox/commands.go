@@ -93,9 +93,9 @@ func (r *routing) propose(ctx context.Context, proposed chat.AgentID) (picked ch
 // command runs a command in the transaction that records its reason.
 func (r *routing) command(ctx context.Context, call command.Call) (effect, error) {
 	req := command.Request{Call: call, Agent: r.agent, Message: r.m, Conversation: r.conversation}
-	// A command that does not act on a conversation begins none, and so needs no look-up.
+	// A command that does not act on a conversation begins none, and most need no look-up.
 	req.Begin = func(context.Context, *store.Tx) (store.Conversation, error) { return r.conversation, nil }
-	if call.Acts() {
+	if req.NeedsPlace() {
 		begin, err := r.prepareConversation(ctx)
 		if err != nil {
 			return nil, err
