@@ -74,10 +74,11 @@ fuzz: ## Run each fuzz target; FOR=TIME says how long
 		echo "$$dir $$target"; go test -run '^$$' -fuzz "^$$target$$" -fuzzminimizetime 0 -fuzztime $(or $(FOR),2m) ./$$dir || exit; done
 
 clients: ## Check that the client compiles for macOS and Windows
-	GOOS=darwin GOARCH=arm64 go build -o /dev/null ./cmd/parley
+	GOOS=darwin GOARCH=amd64 go build -o /dev/null ./cmd/parley
 	GOOS=windows GOARCH=amd64 go build -o /dev/null ./cmd/parley
 
-dist: ## Build archives and Debian packages into dist/
+dist: ## Build archives, Debian packages and the clients for macOS and Windows into dist/
+	@scripts/need zip
 	scripts/dist $(VERSION) $(ARCH)
 
 lint: $(GOLANGCI_LINT) ## Run go vet, golangci-lint and the rules of plain code

@@ -27,6 +27,8 @@ const (
 	PreviewTicket TicketKind = "preview_ticket"
 	// PreviewPass keeps that browser in.
 	PreviewPass TicketKind = "preview_pass"
+	// CommandLine gives a token for its account to whoever also has the verifier of the challenge in its detail.
+	CommandLine TicketKind = "command_line"
 	// Connect opens the form for its chat identity's login.
 	Connect TicketKind = "connect"
 )

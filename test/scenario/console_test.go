@@ -206,6 +206,7 @@ func TestROOM7TheOwnerReachesNoPrivateRoomWithoutAGrant(t *testing.T) {
 				targets = append(targets, map[string]string{
 					"room": path.Base(at), "post": string(post.ID), "file": file.ID, "conversation": string(c[0].ID),
 					"ask": asks[0].ID, "agent": "echo", "token": "x", "name": "nobody", "environment": "x",
+					"message": string(post.ID), "challenge": "x",
 				})
 			}
 		}
@@ -237,13 +238,18 @@ func TestROOM7TheOwnerReachesNoPrivateRoomWithoutAGrant(t *testing.T) {
 					}) + "?" + url.Values{"q": {"hush"}, "message": {target["post"]}, "text": {"x"}, "on": {"true"},
 						"action": {"answer"}}.Encode()
 					// An operator can stop, cap and erase what they cannot read.
-					acts := regexp.MustCompile(`conversation\}/(stop|budget|forget)|^DELETE /v1/conv|sign-out`).MatchString(pattern)
+					acts := regexp.MustCompile(`conversation\}/(stop|budget|forget)|^DELETE /v1/(conv|login)|sign-out`).
+						MatchString(pattern)
 					if !strings.Contains(methods, method) || tried[method+address] || acts || !strings.Contains(route, "{") &&
 						tried[pattern] && !strings.HasSuffix(route, "why") {
 						continue
 					}
 					tried[method+address], tried[pattern] = true, true
-					req := httptest.NewRequest(method, consoleURL+address, strings.NewReader(`{"action":"answer","text":"x"}`))
+					sent := `{"text":"x"}`
+					if strings.Contains(route, "approvals") {
+						sent = `{"action":"answer","text":"x"}`
+					}
+					req := httptest.NewRequest(method, consoleURL+address, strings.NewReader(sent))
 					req.RequestURI, req.Header = "",
 						http.Header{"Authorization": {"Bearer " + token.Secret}, "Content-Type": {"application/json"}}
 					resp, err := owner.Client.Do(req)

@@ -33,17 +33,25 @@ func New(closing context.Context, service *ops.Service, log *slog.Logger) *Serve
 	s.routes = sync.OnceValue(func() http.Handler {
 		mux := http.NewServeMux()
 		api := describe(mux)
-		s.conversationRoutes(api)
-		s.changesRoutes(api)
-		s.installationRoutes(api)
-		s.approvalRoutes(api)
-		s.userRoutes(api)
-		s.environmentRoutes(api)
+		s.addRoutes(api)
 		describeWake(api)
 		mux.HandleFunc("GET /metrics", s.serveMetrics)
 		return mux
 	})
 	return s
+}
+
+func (s *Server) addRoutes(api huma.API) {
+	s.conversationRoutes(api)
+	s.changesRoutes(api)
+	s.installationRoutes(api)
+	s.approvalRoutes(api)
+	s.userRoutes(api)
+	s.environmentRoutes(api)
+	s.answerRoute(api)
+	s.uploadRoute(api)
+	s.roomRoutes(api)
+	s.loginRoutes(api)
 }
 
 type callerKey struct{}
@@ -62,7 +70,11 @@ func (s *Server) Local() http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { s.serveAs(ops.Local, w, r) })
 }
 
-// Public serves those who have a token, and its description to anyone.
+func needsNoToken(r *http.Request) bool {
+	return r.URL.Path == descriptionPath || r.Method == http.MethodPost && r.URL.Path == loginPath
+}
+
+// Public serves those who have a token. Anyone may read its description, or sign in.
 func (s *Server) Public() http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var token string
@@ -70,7 +82,7 @@ func (s *Server) Public() http.Handler {
 			token = strings.TrimSpace(rest)
 		}
 		by, err := s.ops.Authenticate(r.Context(), token)
-		if err == nil || r.URL.Path == descriptionPath {
+		if err == nil || needsNoToken(r) {
 			s.serveAs(by, w, r)
 			return
 		}

@@ -18,10 +18,12 @@ type (
 		ID chat.ConversationID `path:"id"`
 	}
 	startRequest struct {
+		Patience
 		Key  string `header:"Idempotency-Key" maxLength:"255"`
 		Body resource.Start
 	}
 	sendRequest struct {
+		Patience
 		ID   chat.ConversationID `path:"id"`
 		Key  string              `header:"Idempotency-Key"`
 		Body resource.Message
@@ -46,15 +48,19 @@ func (s *Server) conversationRoutes(api huma.API) {
 	op := operation("start", "POST /v1/conversations", "Start a conversation", ops.Write)
 	op.DefaultStatus = http.StatusCreated
 	route(s, api, op, func(ctx context.Context, by ops.Caller, in *startRequest) (ops.Receipt, error) {
-		return s.ops.Start(ctx, by, ops.Send{Text: in.Body.Text, Agent: in.Body.Agent, Key: in.Key, Repos: in.Body.Repos})
+		b := in.Body
+		send := ops.Send{Text: b.Text, Agent: b.Agent, Key: in.Key, Repos: b.Repos, Uploads: b.Files, Model: b.Model}
+		return s.sendAndWait(ctx, by, s.ops.Start, send, in.Patience)
 	})
 
 	op = operation("send", "POST /v1/conversations/{id}/messages", "Send a further message", ops.Write)
 	op.DefaultStatus = http.StatusAccepted
 	route(s, api, op, func(ctx context.Context, by ops.Caller, in *sendRequest) (ops.Receipt, error) {
-		return s.ops.Send(ctx, by, ops.Send{
-			To: in.ID, Text: in.Body.Text, Agent: in.Body.Agent, Key: in.Key, Repos: in.Body.Repos,
-		})
+		b := in.Body
+		send := ops.Send{
+			To: in.ID, Text: b.Text, Agent: b.Agent, Key: in.Key, Repos: b.Repos, Uploads: b.Files, Model: b.Model,
+		}
+		return s.sendAndWait(ctx, by, s.ops.Send, send, in.Patience)
 	})
 
 	op = operation("stop", "POST /v1/conversations/{id}/stop", "Stop the running turn", ops.Write)

@@ -7,16 +7,14 @@ import (
 	"testing"
 )
 
+// An upload has a limit of its own.
 func TestEveryRouteRefusesAnOversizedBody(t *testing.T) {
 	s := New(t.Context(), nil, nil)
 	described := describe(http.NewServeMux())
-	s.conversationRoutes(described)
-	s.installationRoutes(described)
-	s.approvalRoutes(described)
-	s.userRoutes(described)
+	s.addRoutes(described)
 	routes := map[string]http.Handler{"/v1/wake": Wake("token", nil, nil)}
 	for path, item := range described.OpenAPI().Paths {
-		if item.Post != nil && item.Post.RequestBody != nil {
+		if item.Post != nil && item.Post.RequestBody != nil && item.Post.OperationID != "upload" {
 			routes[path] = s.Local()
 		}
 	}

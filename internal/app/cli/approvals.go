@@ -7,7 +7,6 @@ import (
 	"os"
 	"strings"
 
-	"github.com/mattn/go-isatty"
 	"github.com/spf13/cobra"
 
 	"parley/internal/app/cli/interview"
@@ -117,7 +116,7 @@ func confirmation(cmd *cobra.Command, c *client.Client, id string) (string, erro
 	switch {
 	case err != nil || a.Confirm == "" || a.Outcome != nil:
 		return "", nil //nolint:nilerr // the decision itself gets the cause
-	case !isatty.IsTerminal(os.Stdin.Fd()):
+	case !isTerminal(os.Stdin):
 		return "", fmt.Errorf("that call needs a typed confirmation; add --confirm %s", a.Confirm)
 	}
 	showApproval(cmd.ErrOrStderr(), a)

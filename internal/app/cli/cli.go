@@ -36,7 +36,7 @@ func Main(server Server) int {
 	root.PersistentFlags().StringVar(&s.File, "config", "",
 		"the configuration `FILE` (default: $PARLEY_CONFIG, else ~/.config/parley/parley.yaml if it exists)")
 	root.AddCommand(
-		versionCommand(server),
+		versionCommand(server), loginCommand(), logoutCommand(),
 		runCommand(&s), connectCommand(&s), stopCommand(&s), approvalsCommand(&s),
 		threadsCommand(&s), transcriptCommand(&s), whyCommand(&s), budgetCommand(&s), forgetCommand(&s),
 		agentsCommand(&s), usersCommand(&s), tokenCommand(&s), usageCommand(&s), auditCommand(&s),
@@ -54,7 +54,7 @@ func Main(server Server) int {
 		fmt.Fprintf(os.Stderr, "parley: %s\nTry `%s --help`.\n", strings.TrimSpace(err.Error()), cmd.CommandPath())
 		return 2
 	case errors.Is(err, client.ErrNoServer):
-		err = fmt.Errorf("%w; start one with `%s`", err, s.Command("serve"))
+		err = fmt.Errorf("%w; start one with `%s`, or sign in to one with `parley login URL`", err, s.Command("serve"))
 	}
 	fmt.Fprintln(os.Stderr, "parley:", terminal.Printable(err.Error()))
 	return 1
@@ -86,19 +86,4 @@ func (s *Settings) client(
 		}
 		return run(cmd, c, args)
 	}
-}
-
-// dial prefers the server at PARLEY_URL to this machine's server, unless --config is given.
-func (s *Settings) dial() (*client.Client, error) {
-	address := strings.TrimSpace(os.Getenv("PARLEY_URL"))
-	token := strings.TrimSpace(os.Getenv("PARLEY_TOKEN"))
-	switch {
-	case s.File != "" || address == "" && token == "":
-		dir, err := s.server.DataDir(s.File)
-		return client.NewLocal(dir), err
-	case address == "" || token == "":
-		return nil, errors.New("set both PARLEY_URL and PARLEY_TOKEN, or neither; " +
-			"`parley token create` on the server's machine makes a token")
-	}
-	return client.NewRemote(address, token)
 }

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mattn/go-isatty"
 	"github.com/spf13/cobra"
 
 	"parley/internal/app/cli/interview"
@@ -23,7 +22,7 @@ func forgetCommand(s *Settings) *cobra.Command {
 	}
 	yes := cmd.Flags().BoolP("yes", "y", false, "do not ask first, as it does at a terminal")
 	cmd.RunE = s.client(func(cmd *cobra.Command, c *client.Client, args []string) error {
-		if !*yes && isatty.IsTerminal(os.Stdin.Fd()) {
+		if !*yes && isTerminal(os.Stdin) {
 			answer, err := interview.AtTerminal(cmd).Ask(interview.Question{
 				Text: "Erase " + oneLine(args[0]) + " for good?", Usual: "no", Check: interview.AnyAnswer,
 			})

@@ -5,10 +5,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 	"text/tabwriter"
 	"time"
 
+	"github.com/mattn/go-isatty"
 	"github.com/spf13/cobra"
 
 	"parley/internal/app/client"
@@ -64,3 +66,6 @@ func PrintJSON[T any](w io.Writer, v T) error {
 	out.SetIndent("", "  ")
 	return out.Encode(v)
 }
+
+// isTerminal also knows the terminal of Git for Windows, which programs see as a pipe.
+func isTerminal(f *os.File) bool { return isatty.IsTerminal(f.Fd()) || isatty.IsCygwinTerminal(f.Fd()) }

@@ -1,13 +1,9 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
-
-	"github.com/mattn/go-isatty"
 
 	"parley/internal/app/terminal"
 	"parley/internal/domain/chat"
@@ -23,45 +19,19 @@ const maxDetail = 100
 type progress struct {
 	answer, notes io.Writer
 	live          bool
+	// quiet leaves out all but questions and approvals, without which the command would seem to hang.
+	quiet bool
 
-	message chat.MessageID
-	turn    chat.TurnID
-	sum     event.Summary
-	work    terminal.Work
+	work terminal.Work
 	// midLine is set while the terminal's cursor is in a line of the answer.
 	midLine bool
 }
 
-func newProgress(answer, notes io.Writer, message chat.MessageID) *progress {
-	file, ok := answer.(*os.File)
-	return &progress{answer: answer, notes: notes, message: message, live: ok && isatty.IsTerminal(file.Fd())}
-}
-
-// add takes the conversation's next event. over is true once the message has had its outcome, and any outcome but an
-// answer is an error.
-func (p *progress) add(e event.Event) (over bool, err error) {
-	switch b := e.Body.(type) {
-	case event.Message:
-		if b.ID == p.message {
-			p.turn = e.Turn
-		}
-	case event.Reply:
-		switch {
-		case b.To != p.message:
-		case b.Waiting:
-			p.note(b.Text)
-		case b.Done:
-			fmt.Fprintln(p.answer, terminal.Printable(b.Text))
-			return true, nil
-		default:
-			return true, errors.New(b.Text)
-		}
+// add takes the next event that concerns the message.
+func (p *progress) add(e event.Event) {
+	if _, isAsk := e.Body.(event.Asked); p.quiet && !isAsk {
+		return
 	}
-	if p.turn == "" || e.Turn != p.turn {
-		return false, nil
-	}
-
-	p.sum.Add(e)
 	for _, line := range p.work.Lines(e.Body) {
 		if _, isCall := e.Body.(event.ToolStarted); isCall {
 			line = chat.Clip(line, maxDetail)
@@ -94,21 +64,21 @@ func (p *progress) add(e event.Event) (over bool, err error) {
 		}
 	case event.Attached:
 		p.note(fmt.Sprintf("attached %s, as the file %s", b.Name, b.ID))
+	case event.Reply:
+		if b.Waiting {
+			p.note(b.Text)
+		}
 	case event.TurnEnded:
 		if b.Ending == event.Retried {
 			p.note(b.Say)
-			return false, nil
 		}
-		p.finish()
-		if p.sum.Usage != nil && p.sum.Usage.Statusline != event.None {
-			p.note(money.Footer(*p.sum.Usage, e.At))
-		}
-		if b.Ending != event.Answered {
-			return true, errors.New(b.Say)
-		}
-		return true, nil
 	}
-	return false, nil
+}
+
+func (p *progress) footer(sum *event.Summary) {
+	if !p.quiet && sum.Usage != nil && sum.Usage.Statusline != event.None {
+		p.note(money.Footer(*sum.Usage, sum.EndedAt))
+	}
 }
 
 func (p *progress) write(text string) {
@@ -119,22 +89,12 @@ func (p *progress) write(text string) {
 }
 
 func (p *progress) note(text string) {
-	if p.midLine {
-		p.write("\n")
-	}
+	p.endLine()
 	fmt.Fprintln(p.notes, "·", terminal.Printable(text))
 }
 
-func (p *progress) finish() {
+func (p *progress) endLine() {
 	if p.midLine {
 		p.write("\n")
-	}
-	if p.live {
-		return
-	}
-	if p.sum.Result != nil {
-		fmt.Fprintf(p.answer, "%s\n", p.sum.Result.Value)
-	} else if p.sum.Len() > 0 {
-		fmt.Fprintln(p.answer, strings.TrimSuffix(p.sum.Text(), "\n"))
 	}
 }

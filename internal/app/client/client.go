@@ -11,7 +11,6 @@ import (
 	"io/fs"
 	"net"
 	"net/http"
-	"net/url"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -59,18 +58,27 @@ func NewLocal(dataDir string) *Client {
 
 // NewRemote calls the server at a web address, with a token.
 func NewRemote(address, token string) (*Client, error) {
-	if u, err := url.Parse(address); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
-		return nil, fmt.Errorf("%q is not a web address; begin it with https://", address)
+	return Remote{Address: address, Token: token}.Client()
+}
+
+// Client calls the server.
+func (r Remote) Client() (*Client, error) {
+	u, err := parseAddress(r.Address)
+	if err != nil {
+		return nil, err
+	}
+	if u.Scheme == "http" && !isLoopback(u.Hostname()) && !r.AllowHTTP {
+		return nil, fmt.Errorf("%s %w", u, ErrInTheClear)
 	}
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.DisableKeepAlives = true
 	transport.ResponseHeaderTimeout = answerWithin
-	// A redirect would turn a POST into a GET, which seems to succeed.
+	// A redirect could take the token elsewhere, and would turn a POST into a GET, which seems to succeed.
 	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	return &Client{
 		http:  &http.Client{Transport: transport, CheckRedirect: stay},
-		base:  strings.TrimRight(address, "/"),
-		token: token,
+		base:  u.String(),
+		token: r.Token,
 		limit: maxAnswer,
 	}, nil
 }
@@ -96,6 +104,8 @@ type request struct {
 	// after is the last event that the client has received.
 	after int64
 	body  []byte
+	// isFile is set when the body is not JSON.
+	isFile bool
 }
 
 func post[Out, In any](ctx context.Context, c *Client, r request, in In) (out Out, err error) {
@@ -143,6 +153,9 @@ func (c *Client) send(ctx context.Context, r request) (*http.Response, error) {
 		"Authorization":   {"Bearer " + c.token},
 		"Idempotency-Key": {r.key},
 		"Last-Event-Id":   {strconv.FormatInt(r.after, 10)},
+	}
+	if r.isFile {
+		req.Header.Set("Content-Type", "application/octet-stream")
 	}
 	resp, err := c.http.Do(req)
 	if err != nil {

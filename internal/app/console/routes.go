@@ -1,6 +1,7 @@
 package console
 
 import (
+	"parley/internal/app/resource"
 	"parley/internal/gateway/connector"
 	"parley/internal/people/account"
 	"parley/internal/pipeline/deliver"
@@ -32,6 +33,8 @@ func Routes() []Route {
 
 		{Pattern: "GET " + account.LinkPath + "{token}", serve: offerLink},
 		{Pattern: "POST " + account.LinkPath + "{token}", serve: link},
+		{Pattern: "GET " + resource.LoginPath + "{challenge}", serve: offerCommandLine},
+		{Pattern: "POST " + resource.LoginPath + "{challenge}", serve: signInCommandLine},
 		{Pattern: "POST /sign-out", serve: signOut},
 		{Pattern: "GET /welcome", serve: welcome},
 		{Pattern: "POST /welcome", serve: firstMessage},

@@ -74,7 +74,8 @@ func (s *Service) Authenticate(ctx context.Context, secret string) (Caller, erro
 	return c, nil
 }
 
-var errBadToken = refuse(Unauthorized, "the token is missing, revoked or expired; make one with `parley token create`")
+var errBadToken = refuse(Unauthorized,
+	"the token is missing, revoked or expired; sign in with `parley login URL`, or make one with `parley token create`")
 
 func convert[To, From ~string](from []From) []To {
 	to := make([]To, len(from))

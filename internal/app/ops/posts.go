@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"parley/internal/app/resource"
 	"parley/internal/domain/chat"
 	"parley/internal/pipeline/files"
 	"parley/internal/store"
@@ -85,7 +86,7 @@ type Writing struct {
 }
 
 // MaxFiles is how many files go with one post.
-const MaxFiles = 10
+const MaxFiles = resource.MaxFiles
 
 // Stage keeps a file for a post that is to come.
 func (s *Service) Stage(ctx context.Context, by Caller, id, name string, content io.Reader) (store.File, error) {

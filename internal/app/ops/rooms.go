@@ -31,7 +31,7 @@ var errNoRoom = refuse(NotFound, "there is no such room, or it is private")
 
 // Rooms lists the rooms that the caller can read.
 func (s *Service) Rooms(ctx context.Context, by Caller) ([]Listed, error) {
-	if err := by.may(Read); err != nil {
+	if err := by.mayUseRooms(); err != nil {
 		return nil, err
 	}
 	return s.Store.ReadableRooms(ctx, by.Account())
@@ -39,7 +39,7 @@ func (s *Service) Rooms(ctx context.Context, by Caller) ([]Listed, error) {
 
 // Room finds a room that the caller can read.
 func (s *Service) Room(ctx context.Context, by Caller, id string) (Room, error) {
-	if err := by.may(Read); err != nil {
+	if err := by.mayUseRooms(); err != nil {
 		return Room{}, err
 	}
 	stored, err := s.Store.GetRoom(ctx, store.Text(id))

@@ -26,6 +26,10 @@ type Send struct {
 	Key string
 	// Repos are added to the conversation. Each is a name or an address, and may end in "#BRANCH".
 	Repos []string
+	// Uploads are the ids of the files that go with it.
+	Uploads []string
+	// Model, if set, is the conversation's from its next turn on.
+	Model string
 
 	// about, work and omitted are set only on a trigger's message.
 	about   string
@@ -124,6 +128,9 @@ func (s *Service) add(
 	if err == nil && earlier.Message.V.ReposDigest != reposDigest(send.Repos) {
 		return r, refuse(Conflict, "that idempotency key was used with other repositories")
 	}
+	if err == nil && !sameExtras(earlier.Message.V, send) {
+		return r, refuse(Conflict, "that idempotency key was used with other files or another model")
+	}
 	if !store.NotFound(err) {
 		return r, err
 	}
@@ -159,6 +166,13 @@ func (s *Service) add(
 	if err := addRepos(ctx, tx, a, c.ID, send.Repos); err != nil {
 		return r, err
 	}
+	if m.Files, err = keepUploads(ctx, tx, by, c.ID, send.Uploads); err != nil {
+		return r, err
+	}
+	if err := setModel(ctx, tx, c.ID, send.Model); err != nil {
+		return r, err
+	}
+	m.AskedModel = send.Model
 	call, isCommand := command.Parse(m)
 	switch {
 	case isCommand:
@@ -170,6 +184,24 @@ func (s *Service) add(
 		return r, refuse(Conflict, "conversation %s takes no follow-up; start a new one", c.ID)
 	}
 	return r, s.submit(ctx, tx, store.AnswerRequest{}, m)
+}
+
+// sameExtras reports whether a request names the files and the model of the message that it repeats.
+func sameExtras(earlier chat.Inbound, send Send) bool {
+	sameFile := func(f chat.File, id string) bool { return f.Ref == id }
+	return earlier.AskedModel == send.Model && slices.EqualFunc(earlier.Files, send.Uploads, sameFile)
+}
+
+func setModel(ctx context.Context, tx *store.Tx, c chat.ConversationID, name string) error {
+	switch {
+	case name == "":
+		return nil
+	case !command.IsModelName(name):
+		return refuse(Invalid, "a model's name is one word of up to 100 characters, such as opus")
+	case name == "default":
+		name = ""
+	}
+	return tx.SetModel(ctx, c, name)
 }
 
 // messageID is the same for the same key in one scope, and new with no key.

@@ -42,24 +42,30 @@ func (s *Service) CreateToken(ctx context.Context, by Caller, g Grant) (Token, e
 		}
 		agents = append(agents, string(a.ID))
 	}
+	g.Agents = agents
 	var made Token
-	err := s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
-		row, secret, err := tx.IssueToken(ctx, store.Token{
-			Name:      g.Name,
-			Account:   g.User,
-			Scopes:    store.AsJSON(convert[string](g.Scopes)),
-			Agents:    store.AsJSON(agents),
-			ExpiresAt: store.At(g.Expires),
-		})
-		if err != nil {
-			return err
-		}
-		made = tokenOf(row)
-		made.Secret = secret
-		detail := fmt.Sprintf("token %s, as %q, with the scopes %v, for the agents %v", g.Name, g.User, g.Scopes, agents)
-		return tx.Audit(ctx, by.audited(), store.Granted, row.ID, detail)
+	err := s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) (err error) {
+		made, err = issueToken(ctx, tx, by, g)
+		return err
 	})
 	return made, err
+}
+
+func issueToken(ctx context.Context, tx *store.Tx, by Caller, g Grant) (Token, error) {
+	row, secret, err := tx.IssueToken(ctx, store.Token{
+		Name:      g.Name,
+		Account:   g.User,
+		Scopes:    store.AsJSON(convert[string](g.Scopes)),
+		Agents:    store.AsJSON(g.Agents),
+		ExpiresAt: store.At(g.Expires),
+	})
+	if err != nil {
+		return Token{}, err
+	}
+	made := tokenOf(row)
+	made.Secret = secret
+	detail := fmt.Sprintf("token %s, as %q, with the scopes %v, for the agents %v", g.Name, g.User, g.Scopes, g.Agents)
+	return made, tx.Audit(ctx, by.audited(), store.Granted, row.ID, detail)
 }
 
 func (s *Service) checkGrant(ctx context.Context, g Grant) error {
@@ -110,11 +116,14 @@ func (s *Service) RevokeToken(ctx context.Context, by Caller, id string) (Tokens
 		return Tokens{}, refuse(NotFound, "no token has that id; `parley token list` has them")
 	}
 	all.Tokens = slices.Delete(all.Tokens, i, i+1)
-	err = s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+	return all, s.revokeToken(ctx, by, id)
+}
+
+func (s *Service) revokeToken(ctx context.Context, by Caller, id string) error {
+	return s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
 		if err := tx.DeleteToken(ctx, id); err != nil {
 			return err
 		}
 		return tx.Audit(ctx, by.audited(), store.Revoked, id, "token")
 	})
-	return all, err
 }

@@ -21,6 +21,7 @@ type Receipt struct {
 	ID      chat.ConversationID `json:"id" doc:"The conversation."`
 	Message chat.MessageID      `json:"message" doc:"The message, as its events name it."`
 	After   int64               `json:"after" doc:"No event about the message has this number or a lower one."`
+	Answer  *Answer             `json:"answer,omitempty" doc:"Present if the request had wait."`
 }
 
 // Stopped is the result of a stop.
@@ -61,6 +62,8 @@ type Start struct {
 	Agent string   `json:"agent"`
 	Text  string   `json:"text"`
 	Repos []string `json:"repos,omitempty" doc:"Repositories to add: OWNER/NAME or a URL, with #BRANCH if need be."`
+	Files []string `json:"files,omitempty" doc:"The ids of uploads."`
+	Model string   `json:"model,omitempty" doc:"The conversation's model from its next turn on, as with !model."`
 }
 
 // Message is the body that continues a conversation.
@@ -68,6 +71,8 @@ type Message struct {
 	Text  string   `json:"text"`
 	Agent string   `json:"agent,omitempty" doc:"If given, the conversation must be with this agent."`
 	Repos []string `json:"repos,omitempty" doc:"Repositories to add: OWNER/NAME or a URL, with #BRANCH if need be."`
+	Files []string `json:"files,omitempty" doc:"The ids of uploads."`
+	Model string   `json:"model,omitempty" doc:"The conversation's model from its next turn on, as with !model."`
 }
 
 // Cap is the body that changes a conversation's budget.

@@ -48,6 +48,8 @@ type Inbound struct {
 	Place Place  `json:"place,omitzero"`
 	// ReposDigest stands for the repositories that a request to the API named, and is empty if it named none.
 	ReposDigest string `json:"repos_digest,omitempty"`
+	// AskedModel is the model that a request to the API named, if it named one.
+	AskedModel string `json:"asked_model,omitempty"`
 	// Public is set where outsiders can read the thread: on a public repository, or in a channel that is shared with
 	// another organisation.
 	Public bool `json:"public,omitempty"`

@@ -99,5 +99,8 @@ func revokeAll(ctx context.Context, tx *store.Tx, name string) error {
 	if err := tx.DeleteTickets(ctx, name, store.Session); err != nil {
 		return err
 	}
+	if err := tx.DeleteTickets(ctx, name, store.CommandLine); err != nil {
+		return err
+	}
 	return tx.DeleteTickets(ctx, name, store.SignIn)
 }

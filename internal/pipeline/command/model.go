@@ -8,6 +8,9 @@ import (
 
 var modelName = regexp.MustCompile(`^[A-Za-z0-9][\w.:/@\[\]-]{0,99}$`)
 
+// IsModelName reports whether a conversation can be given a model of this name.
+func IsModelName(name string) bool { return modelName.MatchString(name) }
+
 var setModel = command{
 	name: "model",
 	args: "[NAME]",
@@ -26,7 +29,7 @@ func runModel(r running) (Result, error) {
 		current: r.Conversation.Model,
 		usual:   cmp.Or(r.Agent.Model, "the runtime's own"),
 		valid: func(name string) string {
-			if more != "" || !modelName.MatchString(name) {
+			if more != "" || !IsModelName(name) {
 				return "A model's name is one word, such as opus."
 			}
 			return ""

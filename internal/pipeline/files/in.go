@@ -60,7 +60,7 @@ type Arrival struct {
 	Since time.Time
 	// MidTurn is set where the turn has the person's recent files already.
 	MidTurn bool
-	// From is nil where the surface has no files.
+	// From is nil where the surface has no files. Those that came through the API are found without it.
 	From surface.Fetcher
 }
 
@@ -124,11 +124,11 @@ func (fm *Manager) fetch(ctx context.Context, a Arrival, sent chat.File) (store.
 		Ref:            store.Text(sent.Ref),
 		Name:           SafeName(sent.Name),
 	}
-	switch {
-	case sent.Size > MaxSize:
+	if sent.Size > MaxSize {
 		return f, ErrTooBig
-	case a.From == nil:
-		return f, Refusal("files cannot be fetched from here")
+	}
+	if a.From == nil {
+		a.From = uploads{fm, a.Conversation}
 	}
 	sent, err := fm.withAddress(ctx, a.Person, sent)
 	if err != nil {

@@ -1,0 +1,32 @@
+package resource
+
+import (
+	"testing"
+
+	"parley/internal/domain/chat"
+	"parley/internal/domain/event"
+)
+
+func TestCLIENT7AnAnswerIsThatOfTheMessagesLastTurn(t *testing.T) {
+	tracker := Track("c", "mine")
+	add := func(turn chat.TurnID, bodies ...event.Body) Answer {
+		for _, body := range bodies {
+			tracker.Add(event.Event{Turn: turn, Body: body})
+		}
+		return tracker.Answer()
+	}
+	want := func(got Answer, state AnswerState, text, final string) {
+		t.Helper()
+		if got.State != state || got.Text != text || got.Final != final {
+			t.Errorf("got %+v, want %s with %q and %q", got, state, text, final)
+		}
+	}
+	mine, call := event.Message{ID: "mine"}, event.ToolStarted{ID: "call"}
+	say := func(text string) event.Text { return event.Text{Text: text} }
+	want(add("1", event.Message{ID: "theirs"}, say("No."), event.TurnEnded{Ending: event.Answered}), Waiting, "", "")
+	want(add("2", mine, say("Lost."), event.TurnEnded{Ending: event.Retried}), Waiting, "", "")
+	want(add("3", mine, say("One."), call, say(" Two."), call, call), Running, "One. Two.", "Two.")
+	want(add("3", say("Remark"), event.Retract{Bytes: 6}, call), Running, "One. Two.", "Two.")
+	want(add("3", event.Retract{Bytes: 9}, say("Three.")), Running, "Three.", "Three.")
+	want(add("3", event.TurnEnded{Ending: event.Stopped}), Failed, "Three.", "Three.")
+}
