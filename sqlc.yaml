@@ -69,6 +69,7 @@ sql:
           - {column: rooms.roster, go_type: {type: Roster}}
           - {column: rooms.reply_mode, go_type: parley/internal/domain/route.ReplyMode}
           - {column: room_posts.id, go_type: parley/internal/domain/chat.MessageID}
+          - {column: thread_marks.post, go_type: parley/internal/domain/chat.MessageID}
           - {column: room_posts.content, go_type: {type: Content}}
           - {column: audit.action, go_type: {type: AuditAction}}
           - {column: repo_changes.state, go_type: {type: RepoState}}

@@ -18,6 +18,7 @@ const (
 	BudgetChanged AuditAction = "budget"
 	Erased        AuditAction = "forget"
 	CheckedOut    AuditAction = "checkout"
+	PostDeleted   AuditAction = "delete_post"
 	Rebuilt       AuditAction = "rebuild"
 	BackedUp      AuditAction = "backup"
 	Restored      AuditAction = "restore"

@@ -16,6 +16,8 @@ type dialect struct {
 	scrub string
 	// match is the part of a search query that follows FROM.
 	match string
+	// ownNumber lets an INSERT give a value to a column that numbers itself.
+	ownNumber string
 }
 
 var (
@@ -29,6 +31,7 @@ var (
 		name:       goose.DialectPostgres,
 		migrations: map[int64]string{5: postgresAppendOnly, 7: postgresSearch},
 		match:      postgresMatch,
+		ownNumber:  "OVERRIDING SYSTEM VALUE",
 	}
 )
 

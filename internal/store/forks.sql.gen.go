@@ -111,13 +111,15 @@ func (q *Queries) ForkInputs(ctx context.Context, arg ForkInputsParams) error {
 
 const forkPosts = `-- name: ForkPosts :exec
 
-INSERT INTO room_posts (id, room_id, thread, once_key, person, content, audience, replies, revision, created_at)
+INSERT INTO room_posts (id, room_id, thread, once_key, person, content, audience, replies, revision, created_at,
+    disowned)
 SELECT p.id || CAST($1 AS TEXT), CAST($2 AS TEXT),
        CASE WHEN p.thread = 'main' THEN p.thread ELSE p.thread || CAST($1 AS TEXT) END,
        p.once_key, p.person, p.content, '',
        (SELECT COUNT(*) FROM room_posts r
-        WHERE r.room_id = p.room_id AND r.thread = p.id AND r.audience = '' AND r.created_at <= $3),
-       0, p.created_at
+        WHERE r.room_id = p.room_id AND r.thread = p.id AND r.audience = '' AND r.created_at <= $3
+            AND r.content <> '{"deleted":true}'),
+       0, p.created_at, p.disowned
 FROM room_posts p WHERE p.room_id = $4 AND p.audience = '' AND p.created_at <= $3
 `
 
@@ -213,7 +215,7 @@ func (q *Queries) TurnsUntil(ctx context.Context, conversationID chat.Conversati
 }
 
 const unsettledPosts = `-- name: UnsettledPosts :many
-SELECT id, room_id, thread, once_key, person, content, audience, replies, revision, created_at FROM room_posts WHERE room_id = $1 AND (content LIKE '%"live":true%' OR content LIKE '%"buttons":%')
+SELECT id, room_id, thread, once_key, person, content, audience, replies, revision, created_at, posted, disowned, unindexed FROM room_posts WHERE room_id = $1 AND (content LIKE '%"live":true%' OR content LIKE '%"buttons":%')
 `
 
 func (q *Queries) UnsettledPosts(ctx context.Context, roomID string) ([]RoomPost, error) {
@@ -236,6 +238,9 @@ func (q *Queries) UnsettledPosts(ctx context.Context, roomID string) ([]RoomPost
 			&i.Replies,
 			&i.Revision,
 			&i.CreatedAt,
+			&i.Posted,
+			&i.Disowned,
+			&i.Unindexed,
 		); err != nil {
 			return nil, err
 		}

@@ -94,7 +94,8 @@ func TestLIFE11Format9OpensWhole(t *testing.T) {
 		equal(d, d.texts("old"), "Hello.")
 		equal(d, []bool{got(d.LastTurns(d.ctx, "old", 1))(d)[0].Private}, true)
 		equal(d, []string{got(d.NextDelivery(d.ctx, "lane"))(d).ID}, "d1")
-		equal(d, []string{got(d.Search(d.ctx, []string{"petunia"}, "ana", 1))(d)[0].ID}, "p1")
+		search := store.SearchParams{Terms: []string{"petunia"}, Account: "ana", Limit: 1}
+		equal(d, []string{got(d.Search(d.ctx, search))(d)[0].ID}, "p1")
 
 		waiting := &riverdriver.JobCountByStateParams{State: "available"}
 		equal(d, []int{got(d.Jobs.GetExecutor().JobCountByState(d.ctx, waiting))(d)}, 0)

@@ -282,6 +282,7 @@ type Room struct {
 	Revision    int64
 	Posted      int64
 	CreatedAt   Time
+	ArchivedAt  Time
 }
 
 type RoomPost struct {
@@ -295,6 +296,9 @@ type RoomPost struct {
 	Replies   int64
 	Revision  int64
 	CreatedAt Time
+	Posted    int64
+	Disowned  bool
+	Unindexed bool
 }
 
 type Snapshot struct {

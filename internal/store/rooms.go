@@ -26,7 +26,13 @@ type Said struct {
 	Files []chat.File `json:"files,omitempty"`
 	// Opens is the fork or the huddle that the post announces.
 	Opens string `json:"opens,omitempty"`
+	// Edited is set once its author has changed the text. A post that is Deleted holds nothing else.
+	Edited  bool `json:"edited,omitempty"`
+	Deleted bool `json:"deleted,omitempty"`
 }
+
+// ForkSuffix makes the id of a row's copy in a fork from the id of the original.
+func ForkSuffix(fork string) string { return "." + fork }
 
 // The JSON columns of rooms.
 type (
@@ -48,6 +54,9 @@ func (tx *Tx) Disown(ctx context.Context, account string) error {
 		return err
 	}
 	if err := tx.dropCreator(ctx, account); err != nil {
+		return err
+	}
+	if err := tx.disownPosts(ctx, account); err != nil {
 		return err
 	}
 	return tx.dropPrivateNotices(ctx, account)

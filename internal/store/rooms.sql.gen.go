@@ -157,34 +157,6 @@ func (q *Queries) AllReaders(ctx context.Context) ([]Reader, error) {
 	return items, nil
 }
 
-const busyThreads = `-- name: BusyThreads :many
-SELECT thread FROM room_posts WHERE room_id = $1 AND audience = '' AND id <> $2 ORDER BY revision DESC LIMIT $3
-`
-
-// The threads of a room's posts that changed last, less one post.
-func (q *Queries) BusyThreads(ctx context.Context, roomID string, iD chat.MessageID, limit int32) ([]string, error) {
-	rows, err := q.db.QueryContext(ctx, busyThreads, roomID, iD, limit)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []string
-	for rows.Next() {
-		var thread string
-		if err := rows.Scan(&thread); err != nil {
-			return nil, err
-		}
-		items = append(items, thread)
-	}
-	if err := rows.Close(); err != nil {
-		return nil, err
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
 const clearReaders = `-- name: ClearReaders :exec
 DELETE FROM readers WHERE place = $1
 `
@@ -252,7 +224,7 @@ func (q *Queries) ConversationsIn(ctx context.Context, channel string, thread st
 }
 
 const countReply = `-- name: CountReply :exec
-UPDATE room_posts SET replies = replies + 1, revision = $2 WHERE id = $1
+UPDATE room_posts SET replies = replies + 1, posted = posted + 1, revision = $2 WHERE id = $1
 `
 
 func (q *Queries) CountReply(ctx context.Context, iD chat.MessageID, revision int64) error {
@@ -281,8 +253,57 @@ func (q *Queries) DeleteRoom(ctx context.Context, id string) error {
 	return err
 }
 
+const family = `-- name: Family :many
+SELECT id, surface, channel, kind, parent, root, private, creator, name, icon, description, project, roster, reply_mode, intent, archived, revision, posted, created_at, archived_at FROM rooms WHERE root = $1 ORDER BY created_at, id
+`
+
+// A room that is its own root, with all the forks and huddles that have come from it, oldest first.
+func (q *Queries) Family(ctx context.Context, root string) ([]Room, error) {
+	rows, err := q.db.QueryContext(ctx, family, root)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Room
+	for rows.Next() {
+		var i Room
+		if err := rows.Scan(
+			&i.ID,
+			&i.Surface,
+			&i.Channel,
+			&i.Kind,
+			&i.Parent,
+			&i.Root,
+			&i.Private,
+			&i.Creator,
+			&i.Name,
+			&i.Icon,
+			&i.Description,
+			&i.Project,
+			&i.Roster,
+			&i.ReplyMode,
+			&i.Intent,
+			&i.Archived,
+			&i.Revision,
+			&i.Posted,
+			&i.CreatedAt,
+			&i.ArchivedAt,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const findRoomPost = `-- name: FindRoomPost :one
-SELECT id, room_id, thread, once_key, person, content, audience, replies, revision, created_at FROM room_posts WHERE room_id = $1 AND once_key = $2
+SELECT id, room_id, thread, once_key, person, content, audience, replies, revision, created_at, posted, disowned, unindexed FROM room_posts WHERE room_id = $1 AND once_key = $2
 `
 
 func (q *Queries) FindRoomPost(ctx context.Context, roomID string, onceKey string) (RoomPost, error) {
@@ -299,12 +320,15 @@ func (q *Queries) FindRoomPost(ctx context.Context, roomID string, onceKey strin
 		&i.Replies,
 		&i.Revision,
 		&i.CreatedAt,
+		&i.Posted,
+		&i.Disowned,
+		&i.Unindexed,
 	)
 	return i, err
 }
 
 const getRoom = `-- name: GetRoom :one
-SELECT id, surface, channel, kind, parent, root, private, creator, name, icon, description, project, roster, reply_mode, intent, archived, revision, posted, created_at FROM rooms WHERE id = $1
+SELECT id, surface, channel, kind, parent, root, private, creator, name, icon, description, project, roster, reply_mode, intent, archived, revision, posted, created_at, archived_at FROM rooms WHERE id = $1
 `
 
 func (q *Queries) GetRoom(ctx context.Context, id string) (Room, error) {
@@ -330,12 +354,13 @@ func (q *Queries) GetRoom(ctx context.Context, id string) (Room, error) {
 		&i.Revision,
 		&i.Posted,
 		&i.CreatedAt,
+		&i.ArchivedAt,
 	)
 	return i, err
 }
 
 const getRoomPost = `-- name: GetRoomPost :one
-SELECT id, room_id, thread, once_key, person, content, audience, replies, revision, created_at FROM room_posts WHERE room_id = $1 AND id = $2
+SELECT id, room_id, thread, once_key, person, content, audience, replies, revision, created_at, posted, disowned, unindexed FROM room_posts WHERE room_id = $1 AND id = $2
 `
 
 func (q *Queries) GetRoomPost(ctx context.Context, roomID string, iD chat.MessageID) (RoomPost, error) {
@@ -352,8 +377,61 @@ func (q *Queries) GetRoomPost(ctx context.Context, roomID string, iD chat.Messag
 		&i.Replies,
 		&i.Revision,
 		&i.CreatedAt,
+		&i.Posted,
+		&i.Disowned,
+		&i.Unindexed,
 	)
 	return i, err
+}
+
+const huddlesSince = `-- name: HuddlesSince :many
+SELECT id, surface, channel, kind, parent, root, private, creator, name, icon, description, project, roster, reply_mode, intent, archived, revision, posted, created_at, archived_at FROM rooms WHERE root = $1 AND parent = $2 AND kind = 'huddle' AND (NOT archived OR archived_at > $3)
+ORDER BY created_at DESC LIMIT 3
+`
+
+// A room's newest huddles that are open, or have ended after a time.
+func (q *Queries) HuddlesSince(ctx context.Context, root string, parent string, archivedAt Time) ([]Room, error) {
+	rows, err := q.db.QueryContext(ctx, huddlesSince, root, parent, archivedAt)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Room
+	for rows.Next() {
+		var i Room
+		if err := rows.Scan(
+			&i.ID,
+			&i.Surface,
+			&i.Channel,
+			&i.Kind,
+			&i.Parent,
+			&i.Root,
+			&i.Private,
+			&i.Creator,
+			&i.Name,
+			&i.Icon,
+			&i.Description,
+			&i.Project,
+			&i.Roster,
+			&i.ReplyMode,
+			&i.Intent,
+			&i.Archived,
+			&i.Revision,
+			&i.Posted,
+			&i.CreatedAt,
+			&i.ArchivedAt,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const knownChannels = `-- name: KnownChannels :many
@@ -389,7 +467,7 @@ func (q *Queries) KnownChannels(ctx context.Context, app chat.AppID) ([]KnownCha
 }
 
 const laterPost = `-- name: LaterPost :one
-SELECT created_at FROM room_posts
+SELECT id, created_at FROM room_posts
 WHERE room_id = $1 AND thread = $2 AND created_at > $3 AND audience IN ('', $4)
 ORDER BY created_at LIMIT 1 OFFSET $5
 `
@@ -402,7 +480,12 @@ type LaterPostParams struct {
 	Skip    int32
 }
 
-func (q *Queries) LaterPost(ctx context.Context, arg LaterPostParams) (Time, error) {
+type LaterPostRow struct {
+	ID        chat.MessageID
+	CreatedAt Time
+}
+
+func (q *Queries) LaterPost(ctx context.Context, arg LaterPostParams) (LaterPostRow, error) {
 	row := q.db.QueryRowContext(ctx, laterPost,
 		arg.RoomID,
 		arg.Thread,
@@ -410,9 +493,9 @@ func (q *Queries) LaterPost(ctx context.Context, arg LaterPostParams) (Time, err
 		arg.Account,
 		arg.Skip,
 	)
-	var created_at Time
-	err := row.Scan(&created_at)
-	return created_at, err
+	var i LaterPostRow
+	err := row.Scan(&i.ID, &i.CreatedAt)
+	return i, err
 }
 
 const listHealth = `-- name: ListHealth :many
@@ -470,7 +553,7 @@ func (q *Queries) ListReaders(ctx context.Context, place string) ([]string, erro
 }
 
 const listRooms = `-- name: ListRooms :many
-SELECT id, surface, channel, kind, parent, root, private, creator, name, icon, description, project, roster, reply_mode, intent, archived, revision, posted, created_at FROM rooms WHERE kind <> 'huddle' ORDER BY name, id
+SELECT id, surface, channel, kind, parent, root, private, creator, name, icon, description, project, roster, reply_mode, intent, archived, revision, posted, created_at, archived_at FROM rooms WHERE kind <> 'huddle' ORDER BY name, id
 `
 
 func (q *Queries) ListRooms(ctx context.Context) ([]Room, error) {
@@ -502,6 +585,7 @@ func (q *Queries) ListRooms(ctx context.Context) ([]Room, error) {
 			&i.Revision,
 			&i.Posted,
 			&i.CreatedAt,
+			&i.ArchivedAt,
 		); err != nil {
 			return nil, err
 		}
@@ -514,6 +598,24 @@ func (q *Queries) ListRooms(ctx context.Context) ([]Room, error) {
 		return nil, err
 	}
 	return items, nil
+}
+
+const lockRoom = `-- name: LockRoom :exec
+UPDATE rooms SET revision = revision WHERE id = $1
+`
+
+func (q *Queries) LockRoom(ctx context.Context, id string) error {
+	_, err := q.db.ExecContext(ctx, lockRoom, id)
+	return err
+}
+
+const lockRoomAt = `-- name: LockRoomAt :exec
+UPDATE rooms SET revision = revision WHERE surface = $1 AND channel = $2
+`
+
+func (q *Queries) LockRoomAt(ctx context.Context, surface chat.Surface, channel string) error {
+	_, err := q.db.ExecContext(ctx, lockRoomAt, surface, channel)
+	return err
 }
 
 const posters = `-- name: Posters :many
@@ -545,8 +647,11 @@ func (q *Queries) Posters(ctx context.Context, root string) ([]chat.PersonID, er
 
 const readableRooms = `-- name: ReadableRooms :many
 SELECT r.id, r.kind, r.name, r.icon, r.project, r.private, r.archived, r.creator, r.roster,
-       CAST(COALESCE(m.favourite, FALSE) AS BOOLEAN) AS favourite, CAST(r.posted - COALESCE(m.seen,
-    0) AS BIGINT) AS unread
+       CAST(COALESCE(m.favourite, FALSE) AS BOOLEAN) AS favourite,
+       CAST(r.posted - COALESCE(m.seen, 0) + COALESCE((
+           SELECT SUM(p.posted - COALESCE(t.seen, 0))
+           FROM room_posts p LEFT JOIN thread_marks t ON t.post = p.id AND t.account = $1
+           WHERE p.room_id = r.id AND p.posted > 0 AND p.replies > 0), 0) AS BIGINT) AS unread
 FROM rooms r LEFT JOIN marks m ON m.room_id = r.id AND m.account = $1
 WHERE r.surface = 'room' AND NOT (r.kind = 'huddle' AND r.archived)
   AND (NOT r.private OR EXISTS (SELECT 1 FROM readers a WHERE a.place = r.root AND a.account = $1))
@@ -615,7 +720,7 @@ func (q *Queries) ReviseRoom(ctx context.Context, iD string, posted int64) (int6
 }
 
 const revisedPosts = `-- name: RevisedPosts :many
-SELECT id, room_id, thread, once_key, person, content, audience, replies, revision, created_at FROM room_posts WHERE room_id = $1 AND revision > $2 AND audience IN ('', $3) ORDER BY created_at LIMIT 50
+SELECT id, room_id, thread, once_key, person, content, audience, replies, revision, created_at, posted, disowned, unindexed FROM room_posts WHERE room_id = $1 AND revision > $2 AND audience IN ('', $3) ORDER BY created_at LIMIT 50
 `
 
 // The limit is ops.MaxRevised.
@@ -639,6 +744,9 @@ func (q *Queries) RevisedPosts(ctx context.Context, roomID string, revision int6
 			&i.Replies,
 			&i.Revision,
 			&i.CreatedAt,
+			&i.Posted,
+			&i.Disowned,
+			&i.Unindexed,
 		); err != nil {
 			return nil, err
 		}
@@ -654,7 +762,7 @@ func (q *Queries) RevisedPosts(ctx context.Context, roomID string, revision int6
 }
 
 const roomAt = `-- name: RoomAt :one
-SELECT id, surface, channel, kind, parent, root, private, creator, name, icon, description, project, roster, reply_mode, intent, archived, revision, posted, created_at FROM rooms WHERE surface = $1 AND channel = $2
+SELECT id, surface, channel, kind, parent, root, private, creator, name, icon, description, project, roster, reply_mode, intent, archived, revision, posted, created_at, archived_at FROM rooms WHERE surface = $1 AND channel = $2
 `
 
 func (q *Queries) RoomAt(ctx context.Context, surface chat.Surface, channel string) (Room, error) {
@@ -680,12 +788,13 @@ func (q *Queries) RoomAt(ctx context.Context, surface chat.Surface, channel stri
 		&i.Revision,
 		&i.Posted,
 		&i.CreatedAt,
+		&i.ArchivedAt,
 	)
 	return i, err
 }
 
 const roomPosts = `-- name: RoomPosts :many
-SELECT id, room_id, thread, once_key, person, content, audience, replies, revision, created_at FROM room_posts
+SELECT id, room_id, thread, once_key, person, content, audience, replies, revision, created_at, posted, disowned, unindexed FROM room_posts
 WHERE room_id = $1 AND thread = $2 AND created_at > $3 AND created_at < $4
     AND audience IN ('', $5)
 ORDER BY created_at DESC LIMIT $6
@@ -728,6 +837,9 @@ func (q *Queries) RoomPosts(ctx context.Context, arg RoomPostsParams) ([]RoomPos
 			&i.Replies,
 			&i.Revision,
 			&i.CreatedAt,
+			&i.Posted,
+			&i.Disowned,
+			&i.Unindexed,
 		); err != nil {
 			return nil, err
 		}
@@ -742,13 +854,16 @@ func (q *Queries) RoomPosts(ctx context.Context, arg RoomPostsParams) ([]RoomPos
 	return items, nil
 }
 
-const setArchived = `-- name: SetArchived :exec
-UPDATE rooms SET archived = $2 WHERE id = $1
+const setArchived = `-- name: SetArchived :execrows
+UPDATE rooms SET archived = $2, archived_at = $3 WHERE id = $1 AND archived <> $2
 `
 
-func (q *Queries) SetArchived(ctx context.Context, iD string, archived bool) error {
-	_, err := q.db.ExecContext(ctx, setArchived, iD, archived)
-	return err
+func (q *Queries) SetArchived(ctx context.Context, iD string, archived bool, archivedAt Time) (int64, error) {
+	result, err := q.db.ExecContext(ctx, setArchived, iD, archived, archivedAt)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
 }
 
 const setFavourite = `-- name: SetFavourite :exec
@@ -770,6 +885,31 @@ WHERE health.problem <> excluded.problem
 func (q *Queries) SetHealth(ctx context.Context, app chat.AppID, problem string, changedAt Time) error {
 	_, err := q.db.ExecContext(ctx, setHealth, app, problem, changedAt)
 	return err
+}
+
+const setPostIndexed = `-- name: SetPostIndexed :one
+UPDATE room_posts SET unindexed = FALSE WHERE id = $1 RETURNING id, room_id, thread, once_key, person, content, audience, replies, revision, created_at, posted, disowned, unindexed
+`
+
+func (q *Queries) SetPostIndexed(ctx context.Context, id chat.MessageID) (RoomPost, error) {
+	row := q.db.QueryRowContext(ctx, setPostIndexed, id)
+	var i RoomPost
+	err := row.Scan(
+		&i.ID,
+		&i.RoomID,
+		&i.Thread,
+		&i.OnceKey,
+		&i.Person,
+		&i.Content,
+		&i.Audience,
+		&i.Replies,
+		&i.Revision,
+		&i.CreatedAt,
+		&i.Posted,
+		&i.Disowned,
+		&i.Unindexed,
+	)
+	return i, err
 }
 
 const setRoom = `-- name: SetRoom :exec
@@ -811,29 +951,49 @@ func (q *Queries) SetRoomPost(ctx context.Context, iD chat.MessageID, content Co
 	return err
 }
 
-const setSeen = `-- name: SetSeen :execrows
-INSERT INTO marks (room_id, account, seen) SELECT r.id, $2, r.posted FROM rooms r WHERE r.id = $1
-ON CONFLICT (account, room_id) DO UPDATE SET seen = excluded.seen WHERE marks.seen < excluded.seen
+const uncountReply = `-- name: UncountReply :exec
+UPDATE room_posts SET replies = replies - 1, revision = $2 WHERE id = $1
 `
 
-func (q *Queries) SetSeen(ctx context.Context, iD string, account string) (int64, error) {
-	result, err := q.db.ExecContext(ctx, setSeen, iD, account)
-	if err != nil {
-		return 0, err
-	}
-	return result.RowsAffected()
+func (q *Queries) UncountReply(ctx context.Context, iD chat.MessageID, revision int64) error {
+	_, err := q.db.ExecContext(ctx, uncountReply, iD, revision)
+	return err
 }
 
-const unread = `-- name: Unread :one
-SELECT CAST(r.posted - COALESCE(m.seen, 0) AS BIGINT)
-FROM rooms r LEFT JOIN marks m ON m.room_id = r.id AND m.account = $2 WHERE r.id = $1
+const unindexedPosts = `-- name: UnindexedPosts :many
+SELECT id FROM room_posts WHERE unindexed ORDER BY created_at LIMIT 100
 `
 
-func (q *Queries) Unread(ctx context.Context, iD string, account string) (int64, error) {
-	row := q.db.QueryRowContext(ctx, unread, iD, account)
-	var column_1 int64
-	err := row.Scan(&column_1)
-	return column_1, err
+func (q *Queries) UnindexedPosts(ctx context.Context) ([]chat.MessageID, error) {
+	rows, err := q.db.QueryContext(ctx, unindexedPosts)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []chat.MessageID
+	for rows.Next() {
+		var id chat.MessageID
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const disownPosts = `-- name: disownPosts :exec
+UPDATE room_posts SET disowned = TRUE WHERE person = 'user:' || CAST($1 AS TEXT)
+`
+
+func (q *Queries) disownPosts(ctx context.Context, account string) error {
+	_, err := q.db.ExecContext(ctx, disownPosts, account)
+	return err
 }
 
 const dropCreator = `-- name: dropCreator :exec

@@ -130,7 +130,7 @@ func TestROOM7SearchAndForksWorkOnBoth(t *testing.T) {
 				d.must(tx.AddRoom(d.ctx, r))
 			}
 			got(tx.AddReader(d.ctx, "closed", "ana"))(d)
-			got(tx.SetSeen(d.ctx, "closed", "ana"))(d)
+			d.must(tx.SetSeen(d.ctx, "closed", "ana", 0))
 			d.must(tx.AddConversation(d.ctx, store.AddConversationParams{ID: "c", Surface: chat.Rooms, Channel: "closed"}))
 			d.must(tx.AddTurn(d.ctx, store.AddTurnParams{ID: "t", ConversationID: "c", FirstSeq: 1}))
 			d.must(tx.AddRoomPost(d.ctx, store.AddRoomPostParams{ID: "p", RoomID: "closed", Thread: "main", CreatedAt: at(1)}))
@@ -148,7 +148,8 @@ func TestROOM7SearchAndForksWorkOnBoth(t *testing.T) {
 		})
 		found := func(account string, queries ...string) (counts []int) {
 			for _, query := range queries {
-				counts = append(counts, len(got(d.Search(d.ctx, store.Terms(query), account, 5))(d)))
+				search := store.SearchParams{Terms: store.Terms(query), Account: account, Limit: 5}
+				counts = append(counts, len(got(d.Search(d.ctx, search))(d)))
 			}
 			return counts
 		}

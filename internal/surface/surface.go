@@ -114,6 +114,21 @@ type ChannelReader interface {
 	Recent(ctx context.Context, around chat.Address, before time.Time, limit int) ([]chat.Inbound, error)
 }
 
+// SideReader is a HistoryReader whose threads can have others beside them, which the same people can read.
+type SideReader interface {
+	// Beside returns what is new in those threads after a time.
+	Beside(ctx context.Context, in chat.Address, after time.Time) ([]Side, error)
+}
+
+// Side is a part of a thread that goes with another.
+type Side struct {
+	Channel string
+	// About tells the agent what the thread is, such as "the channel that this huddle came from".
+	About string
+	// Posts has the oldest first.
+	Posts []chat.Inbound
+}
+
 // LinkReader is a HistoryReader that can follow a pasted link to another of its threads.
 type LinkReader interface {
 	// IsLink reports whether an address has the form of a link to a message. It makes no call.

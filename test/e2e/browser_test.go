@@ -117,7 +117,7 @@ func (b *browser) post(text string) {
 	b.tabTo(".composer textarea")
 	b.eval(fmt.Sprintf("document.execCommand('insertText', false, %q)", text))
 	b.keys("\r")
-	b.until("!document.querySelector('.composer textarea').value")
+	b.until("!document.querySelector('.composer textarea').value && !document.querySelector('.outbox li')")
 }
 
 // look checks a page at a desk's and a phone's width, in light and dark. With $PARLEY_SHOTS it saves pictures there.

@@ -85,8 +85,8 @@ func TestROOM4CandidatesAreEnabledAndOnTheRosterOrAmongTheLastFortyPosts(t *test
 			w.must(err)
 		}
 		w.pass(time.Second)
-		w.same(ben.say(at, "{{say extra}}"), "")
-		w.same(ana.say(ana.channel("off", roster("echo", "scout")...), "{{say echo}}"), "")
+		w.wantText(ben.say(at, "{{say extra}}"), "No agent was picked")
+		w.wantText(ana.say(ana.channel("off", roster("echo", "scout")...), "{{say echo}}"), "No agent was picked")
 	}, crowd("extra"), func(w *world) { w.settings.Disabled = true })
 }
 

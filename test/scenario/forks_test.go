@@ -20,7 +20,7 @@ func TestROOM2AForkForgetsWhatItsOriginalHadForgotten(t *testing.T) {
 			ana.say(at, text)
 		}
 		w.pass(time.Minute)
-		fork, began := ana.do(at+"/posts/"+string(from.ID)+"/fork"), time.Now()
+		fork, began := ana.do(at+"/posts/"+string(from.ID)+"/fork", "bare", "true"), time.Now()
 		for _, fork := range []string{ana.do(fork + "/posts/" + string(ana.posts(fork, room.MainLine)[5].ID) + "/fork"),
 			fork} {
 			ana.say(fork, "{say hi}")

@@ -21,7 +21,7 @@ func (w *world) readableBy(by ops.Caller, askID, word string) string {
 	defer stream.Close()
 	events, err := stream.Next(w.Context())
 	w.must(err)
-	hits, err := service.Search(w.Context(), by, word)
+	hits, err := service.Search(w.Context(), by, ops.SearchQuery{Words: word})
 	w.must(err)
 	read := fmt.Sprintf("%+v %+v %+v", transcript, events, hits)
 	// These two refuse some callers, which shows them nothing.

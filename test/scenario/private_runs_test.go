@@ -68,7 +68,7 @@ func TestROOM7ARunWithNoPlaceIsAsPrivateAsItsRepository(t *testing.T) {
 			w.Errorf("with a grant, the list is %+v", listed)
 		}
 		w.wantText(viewer.get("/threads/"+string(run)), "triaged")
-		w.must(w.node.Ops.RevokeAccess(w.Context(), admin.by, source, "vic"))
+		w.must(w.node.Ops.RevokeAccess(w.Context(), admin.by, source, "vic", false))
 		viewer.wantShutOut(run, "triaged")
 
 		w.github.Public = true

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path"
 	"regexp"
+	"strings"
 	"testing"
 	"time"
 
@@ -56,10 +57,7 @@ func TestROOM4AnElectionPicksOneAgentOrNone(t *testing.T) {
 		if spent, _ := w.node.Ops.Spending(w.Context(), ops.Local, 1); spent.Cost == 0 || spent.Spend[0].User != "ana" {
 			w.Errorf("the spend is %+v", spent)
 		}
-		for i, orders := range []string{"{{fail 500}}", "{{hang}}", "{{say none}}", "{{say extra}}"} {
-			w.same(ben.say(ben.channel(fmt.Sprint("quiet", i), roster("echo", "scout")...), orders+" {say x}", 10*time.Second),
-				"")
-		}
+		w.same(ben.say(ben.channel("quiet", roster("echo", "scout")...), "{{say none}} {say x}", 10*time.Second), "")
 
 		// An agent that has posted is a candidate too.
 		other := ana.channel("other", roster("echo", "scout")...)
@@ -67,7 +65,8 @@ func TestROOM4AnElectionPicksOneAgentOrNone(t *testing.T) {
 		w.same(ben.say(other, "{{say extra}}"), "extra: extra")
 
 		calls := len(w.model.Requests())
-		w.same(ana.say(ana.channel("strict", "roster", "echo", "roster", "scout", "mode", "mention"), "{{say echo}}"), "")
+		strict := ana.channel("strict", "roster", "echo", "roster", "scout", "mode", "mention")
+		w.wantText(ana.say(strict, "{{say echo}}"), "No agent answers here without a mention")
 		w.same(ana.say(ana.channel("one", "roster", "echo"), "{say mine}"), "echo: mine")
 		w.same(ana.say(at, "@ben {{say echo}}"), "")
 		busy := ana.channel("busy", roster("echo", "scout")...)
@@ -143,7 +142,7 @@ func TestROOM2SubThreadsForksAndHuddles(t *testing.T) {
 		w.same(ana.say(at, "{list}"), "echo: Files: one three two.")
 
 		// No snapshot is kept from that far back, so the memory comes from the transcript.
-		early := ana.do(at + "/posts/" + answers[0] + "/fork")
+		early := ana.do(at+"/posts/"+answers[0]+"/fork", "bare", "true")
 		w.wantText(ana.say(early, "{list}"), "Files: .", "lacks the changes")
 		w.wantPrompt("<parley-transcript>", "write one", "!write two")
 
@@ -255,7 +254,10 @@ func TestROOM1NewsStaysUnreadUntilItIsShownAndOldPostsLeadOn(t *testing.T) {
 		w.same(unreadAfterTheThread(), "120")
 		page := ben.get(at + "/posts/" + root)
 		w.wantText(page, "root", "n24.")
-		later := ben.get(regexp.MustCompile(`href="([^"]+)">Later`).FindStringSubmatch(page)[1])
+		link := regexp.MustCompile(`href="([^"#]+)#([^"]+)">Later`).FindStringSubmatch(page)
+		later := ben.get(link[1])
+		_, opensAt, _ := strings.Cut(later, `id="`+link[2]+`"`)
+		w.same(regexp.MustCompile(`n\d+\.`).FindString(opensAt[strings.Index(opensAt, "prose"):]), "n25.")
 		w.wantText(later, "n25.", "n74.")
 		w.wantAbsent(later, "n24.", "n75.")
 	})

@@ -28,6 +28,8 @@ var icons = map[string]string{
 	"send":     "M12 19V5M6 11l6-6 6 6",
 	"stop":     "M7 7h10v10H7z",
 	"fork":     "M7 4v16M17 4v3c0 5-10 3-10 8",
+	"pencil":   "m4 20 1-4L16 5l3 3L8 19zM14 7l3 3",
+	"bin":      "M4 7h16M9 7V4h6v3M6 7l1 13h10l1-13M10 11v5M14 11v5",
 	"file":     "M6 3h8l4 4v14H6zM14 3v4h4",
 	"window":   "M3 5h18v14H3zM3 9h18M6 7h.1M8.5 7h.1",
 	"back":     "m14 6-6 6 6 6",

@@ -104,10 +104,6 @@ func grant(v *visit) error {
 	return v.then(v.back(), v.Ops.GrantAccess(v.ctx, v.by, v.value("place"), v.value("name")))
 }
 
-func revoke(v *visit) error {
-	return v.then(v.back(), v.Ops.RevokeAccess(v.ctx, v.by, v.value("place"), v.value("name")))
-}
-
 func audit(v *visit) error {
 	page, err := v.Ops.Audit(v.ctx, v.by, v.value("after"), 50)
 	return v.show(frame{Title: "Audit log"}, auditPage(page), err)

@@ -164,10 +164,12 @@ var reload = templ.Raw(`<i id="stale"></i>`)
 
 func liveRoom(v *visit) error {
 	since := v.resumeAt()
-	seen := int64(-1)
 	return v.stream(room.Topic(v.path("room")), func() (u update, _ error) {
 		r, err := v.room()
 		if err != nil {
+			return u, err
+		}
+		if err := v.loadRoot(&r); err != nil {
 			return u, err
 		}
 		if v.value("open") == fmt.Sprint(r.Closed != "") {
@@ -188,11 +190,12 @@ func liveRoom(v *visit) error {
 			}
 		}
 		u.mark = since
-		if r.Posted == seen {
-			return u, nil
+		if err := v.loadUnreadThreads(&r); err != nil {
+			return u, err
 		}
-		seen = r.Posted
-		return u, v.Ops.Seen(v.ctx, v.by, r.Room, r.Thread)
+		u.parts = append(u.parts, unreadThreads(r))
+		_, err = v.Ops.Seen(v.ctx, v.by, r.Room, r.Root)
+		return u, err
 	})
 }
 

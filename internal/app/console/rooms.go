@@ -20,6 +20,7 @@ import (
 // roomView is a thread of a room, for one person.
 type roomView struct {
 	ops.Room
+	By     ops.Caller
 	Thread string
 	Title  string
 	Agents []ops.Agent
@@ -32,6 +33,10 @@ type roomView struct {
 	Earlier, Later string
 	Past           bool
 	Present        []store.Conversation
+	// UnreadThreads are listed over the main line.
+	UnreadThreads []ops.UnreadThread
+	// FirstUnread is the path of the oldest unread post, if that is before this page.
+	FirstUnread string
 }
 
 func (r roomView) path(more string) string { return room.Path(r.ID, "") + more }
@@ -45,7 +50,8 @@ func (v *visit) room() (roomView, error) {
 	if err != nil {
 		return roomView{}, err
 	}
-	r := roomView{Room: found, Thread: cmp.Or(v.path("post"), v.value("thread"), room.MainLine), Title: found.Name}
+	r := roomView{Room: found, By: v.by, Title: found.Name}
+	r.Thread = cmp.Or(v.path("post"), v.value("thread"), room.MainLine)
 	switch r.Kind {
 	case store.DM:
 		r.Title = v.dmName(r.Name, r.Creator, r.Roster.V)
@@ -75,7 +81,10 @@ func showRoom(v *visit) error {
 	if r.Past {
 		return v.show(frame{Title: r.Title}, roomPage(r), nil)
 	}
-	if err := v.Ops.Seen(v.ctx, v.by, r.Room, r.Thread); err != nil {
+	if err := v.markSeen(&r); err != nil {
+		return err
+	}
+	if err := v.loadUnreadThreads(&r); err != nil {
 		return err
 	}
 	open := strconv.FormatBool(r.Closed == "")
@@ -85,12 +94,8 @@ func showRoom(v *visit) error {
 
 // loadPosts fills in the page of posts that the request asks for, with the paths of its neighbours.
 func (v *visit) loadPosts(r *roomView) (err error) {
-	if r.Thread != room.MainLine {
-		root, err := v.Ops.RoomPost(v.ctx, v.by, r.Room, r.Thread)
-		if err != nil {
-			return err
-		}
-		r.Root = &root
+	if err := v.loadRoot(r); err != nil {
+		return err
 	}
 	var before time.Time
 	if micros := v.number("before", 0, math.MaxInt64); micros > 0 {
@@ -104,8 +109,28 @@ func (v *visit) loadPosts(r *roomView) (err error) {
 		r.Earlier = fmt.Sprint(v.r.URL.Path, "?before=", r.Posts[0].CreatedAt.UnixMicro())
 	}
 	if r.Past {
-		r.Later, err = v.pageAfter(*r, r.Thread, store.At(before.Add(-time.Microsecond)), ops.PostsPerPage)
+		r.Later, err = v.laterPage(*r, store.At(before.Add(-time.Microsecond)))
 	}
+	return err
+}
+
+// laterPage is the path of the page that follows a time. It opens at its first post, since a page opens at its last.
+func (v *visit) laterPage(r roomView, after store.Time) (string, error) {
+	path, err := v.pageAfter(r, r.Thread, after, ops.PostsPerPage)
+	if err != nil {
+		return "", err
+	}
+	first, err := v.Ops.PostAfter(v.ctx, v.by, r.Room, r.Thread, after, 0)
+	return path + "#p-" + string(first.ID), err
+}
+
+// loadRoot fills in the post that a sub-thread hangs from.
+func (v *visit) loadRoot(r *roomView) error {
+	if r.Thread == room.MainLine {
+		return nil
+	}
+	root, err := v.Ops.RoomPost(v.ctx, v.by, r.Room, r.Thread)
+	r.Root = &root
 	return err
 }
 
@@ -145,11 +170,11 @@ func findPost(v *visit) error {
 
 // pageAfter is the path of the page that goes n posts past a time.
 func (v *visit) pageAfter(r roomView, thread string, after store.Time, n int32) (string, error) {
-	end, err := v.Ops.PageEnd(v.ctx, v.by, r.Room, thread, after, n)
-	if end.IsZero() {
+	end, err := v.Ops.PostAfter(v.ctx, v.by, r.Room, thread, after, n)
+	if end.ID == "" {
 		return room.Path(r.ID, thread), err
 	}
-	return fmt.Sprint(room.Path(r.ID, thread), "?before=", end.UnixMicro()), err
+	return fmt.Sprint(room.Path(r.ID, thread), "?before=", end.CreatedAt.UnixMicro()), err
 }
 
 func openDM(v *visit) error {
@@ -220,11 +245,6 @@ func stopAnswer(v *visit) error {
 
 func roomFile(v *visit) error {
 	return v.download(v.Ops.RoomFile(v.ctx, v.by, v.path("room"), v.path("post"), v.path("file")))
-}
-
-func fork(v *visit) error {
-	r, err := v.Ops.Fork(v.ctx, v.by, v.path("room"), v.path("post"))
-	return v.then(room.Path(r.ID, ""), err)
 }
 
 func huddle(v *visit) error {

@@ -2,7 +2,9 @@ package console
 
 import (
 	"fmt"
+	"math"
 	"regexp"
+	"slices"
 	"strings"
 
 	"parley/internal/app/ops"
@@ -11,9 +13,46 @@ import (
 	"parley/internal/surface/room"
 )
 
+// searchView is a page of hits, with what its filters offer.
+type searchView struct {
+	ops.SearchQuery
+	ops.Found
+	Names []string
+	Rooms []roomChoice
+}
+
+type roomChoice struct{ ID, Name string }
+
 func search(v *visit) error {
-	hits, err := v.Ops.Search(v.ctx, v.by, v.value("q"))
-	return v.show(frame{Title: "Search"}, searchPage(v.value("q"), hits), err)
+	s := searchView{SearchQuery: ops.SearchQuery{
+		Words: v.value("q"), From: v.value("from"), In: v.value("in"),
+		Days: v.number("days", 0, slices.Max(periods)), Before: v.number("before", 0, math.MaxInt64),
+	}}
+	rooms, err := v.Ops.Rooms(v.ctx, v.by)
+	if err != nil {
+		return err
+	}
+	for _, r := range rooms {
+		name := r.Name
+		if r.Kind == store.DM {
+			name = "DM: " + v.dmName(r.Name, r.Creator, r.Roster.V)
+		}
+		s.Rooms = append(s.Rooms, roomChoice{r.ID, name})
+	}
+	if s.Names, err = v.Ops.Names(v.ctx, v.by); err != nil {
+		return err
+	}
+	for _, a := range v.Ops.ListAgents(v.by).Agents {
+		s.Names = append(s.Names, a.Handle)
+	}
+	s.Found, err = v.Ops.Search(v.ctx, v.by, s.SearchQuery)
+	return v.show(frame{Title: "Search"}, searchPage(s), err)
+}
+
+// older is the path of the next page, with the same filters.
+func (s searchView) older() string {
+	return withQuery("/search",
+		"q", s.Words, "from", s.From, "in", s.In, "days", fmt.Sprint(s.Days), "before", fmt.Sprint(s.Next))
 }
 
 func hitPath(h ops.Hit) string {

@@ -2,6 +2,8 @@ package console
 
 import (
 	"cmp"
+	"errors"
+	"net/http"
 	"slices"
 
 	"parley/internal/app/ops"
@@ -77,6 +79,16 @@ func saveRoom(v *visit) error {
 
 func setPrivacy(v *visit) error {
 	return v.then(room.Path(v.path("room"), "")+"/settings", v.Ops.SetPrivate(v.ctx, v.by, v.path("room"), v.on()))
+}
+
+// revoke takes a reader out of a private place, and asks first if that is a room's last.
+func revoke(v *visit) error {
+	place, name := v.value("place"), v.value("name")
+	err := v.Ops.RevokeAccess(v.ctx, v.by, place, name, v.value("last") == "true")
+	if errors.Is(err, ops.ErrLastReader) {
+		return v.tell(http.StatusOK, outcome{Dialog: v.html(lastReaderDialog(place, name, v.back(), sentence(err.Error())))})
+	}
+	return v.then(v.back(), err)
 }
 
 func channels(v *visit) error {

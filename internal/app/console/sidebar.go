@@ -20,7 +20,7 @@ type sidebar struct {
 	Projects []string
 	Project  string
 	// The lists are in the order in which they show.
-	Favourites, Channels, Huddles, Direct, Archived, Pages []entry
+	Favourites, Channels, Huddles, Elsewhere, Direct, Archived, Pages []entry
 }
 
 // entry is a link in the sidebar.
@@ -46,7 +46,7 @@ func (v *visit) sidebar(at string) (sidebar, error) {
 		s.Project = active
 	}
 	v.listRooms(&s, rooms)
-	for _, list := range [][]entry{s.Favourites, s.Channels, s.Huddles, s.Direct, s.Archived, s.Pages} {
+	for _, list := range [][]entry{s.Favourites, s.Channels, s.Huddles, s.Elsewhere, s.Direct, s.Archived, s.Pages} {
 		for i, e := range list {
 			list[i].Current = at == e.Path || strings.HasPrefix(at, e.Path+"/")
 		}
@@ -83,7 +83,10 @@ func (v *visit) listRooms(s *sidebar, rooms []ops.Listed) {
 		}
 		switch {
 		case r.Kind != store.DM && s.Project != "" && r.Project != s.Project:
-			// The room is in another project.
+			// A room in another project shows only while it has news.
+			if r.Unread > 0 && !r.Archived {
+				s.Elsewhere = append(s.Elsewhere, e)
+			}
 		case r.Archived:
 			e.Count = 0
 			s.Archived = append(s.Archived, e)

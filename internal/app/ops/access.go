@@ -130,8 +130,13 @@ func (s *Service) GrantAccess(ctx context.Context, by Caller, id, name string) e
 	})
 }
 
-// RevokeAccess is for an admin, or for someone who leaves. Nobody is taken out of their own DM.
-func (s *Service) RevokeAccess(ctx context.Context, by Caller, id, name string) error {
+// ErrLastReader refuses to leave a private room with no reader, until that is confirmed.
+var ErrLastReader = refuse(Conflict, "nobody else can read this private room, so it would be gone from everyone's "+
+	"list until an admin grants access again, under People → Private places")
+
+// RevokeAccess is for an admin, or for someone who leaves. Nobody is taken out of their own DM, and a room's last
+// reader only if evenLast is set.
+func (s *Service) RevokeAccess(ctx context.Context, by Caller, id, name string, evenLast bool) error {
 	if err := by.may(Administer); err != nil && name != by.Account() {
 		return err
 	}
@@ -139,10 +144,21 @@ func (s *Service) RevokeAccess(ctx context.Context, by Caller, id, name string) 
 	if err != nil {
 		return err
 	}
-	if r, _ := s.Store.GetRoom(ctx, place); r.Kind == store.DM && r.Creator == name {
+	r, _ := s.Store.GetRoom(ctx, place) // other places have no room
+	if r.Kind == store.DM && r.Creator == name {
 		return refuse(Conflict, "that is %s's own DM", name)
 	}
 	return s.changeRoom(ctx, store.Room{ID: place}, func(ctx context.Context, tx *store.Tx) error {
+		if err := tx.LockRoom(ctx, place); err != nil {
+			return err
+		}
+		readers, err := tx.ListReaders(ctx, place)
+		if err != nil {
+			return err
+		}
+		if r.Kind == store.Channel && slices.Equal(readers, []string{name}) && !evenLast {
+			return ErrLastReader
+		}
 		removed, err := tx.DeleteReader(ctx, place, store.Text(name))
 		if err != nil {
 			return err

@@ -3,61 +3,14 @@ package ops
 import (
 	"context"
 	"errors"
-	"fmt"
+	"strings"
 
 	"parley/internal/domain/chat"
-	"parley/internal/domain/route"
 	"parley/internal/store"
 	"parley/internal/surface/room"
 	"parley/internal/workspace/snapshot"
 	"parley/internal/workspace/worktree"
 )
-
-// offshoot is a room that begins with another room's settings, and shares its readers.
-func offshoot(by Caller, from Room, kind store.RoomKind, what string) store.Room {
-	r := from.Room
-	r.ID = room.NewID()
-	r.Channel = r.ID
-	r.Kind = kind
-	r.Parent = from.ID
-	r.Creator = by.Account()
-	r.Name = fmt.Sprintf("%s %s %s", chat.Clip(from.Name, 40), what, r.ID[:4])
-	return r
-}
-
-// makeOffshoot stores an offshoot, with its parent's default repositories.
-func (s *Service) makeOffshoot(ctx context.Context, tx *store.Tx, r store.Room) (store.Room, error) {
-	made, err := s.Hub.Make(ctx, tx, r)
-	if err != nil {
-		return made, err
-	}
-	return made, tx.CopyChannelRepos(ctx, made.ID, chat.Rooms, made.Parent)
-}
-
-// announce posts in the parent of a fork or a huddle that the new room has been made.
-func (s *Service) announce(ctx context.Context, tx *store.Tx, by Caller, r store.Room, what string) error {
-	said := store.Said{Opens: r.ID, View: chat.View{Remark: what}}
-	_, _, err := s.Hub.Add(ctx, tx, store.RoomPost{RoomID: r.Parent, Person: by.Person.ID, Content: store.AsJSON(said)})
-	return err
-}
-
-// Huddle begins a live side conversation with a room's agents.
-func (s *Service) Huddle(ctx context.Context, by Caller, id string) (store.Room, error) {
-	from, err := s.open(ctx, by, id)
-	if err != nil {
-		return store.Room{}, err
-	}
-	huddle := offshoot(by, from, store.Huddle, "huddle")
-	huddle.ReplyMode = route.Auto
-	err = s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) (err error) {
-		huddle, err = s.makeOffshoot(ctx, tx, huddle)
-		if err != nil {
-			return err
-		}
-		return s.announce(ctx, tx, by, huddle, "began a huddle")
-	})
-	return huddle, err
-}
 
 // forkedConversation is a conversation's copy in a fork.
 type forkedConversation struct {
@@ -68,79 +21,134 @@ type forkedConversation struct {
 	snapshot store.Snapshot
 }
 
-// Fork copies a room's posts, and the memory and files of the agents in its main line, up to a post.
-func (s *Service) Fork(ctx context.Context, by Caller, id, post string) (store.Room, error) {
-	const outcome = "nothing was forked"
+// ForkRequest asks for a copy of a room up to a post.
+type ForkRequest struct {
+	Room, Post string
+	// Name may be left out.
+	Name string
+	// WithoutFiles accepts a fork in which an agent lacks its files.
+	WithoutFiles bool
+}
+
+// ForkPlan is what a fork would be.
+type ForkPlan struct {
+	// Name is the one that it gets unless it is given another.
+	Name string
+	// Bare has the handles of the agents whose files are no longer kept from that far back.
+	Bare []string
+
+	from   Room
+	until  store.Time
+	copies []forkedConversation
+}
+
+// Warning says what the fork would lack, or is "".
+func (p ForkPlan) Warning() string {
+	if len(p.Bare) == 0 {
+		return ""
+	}
+	return "files are kept for the last two turns only, so in a fork from this post " + strings.Join(p.Bare, " and ") +
+		" will remember what was said, but have none of the files that were made here"
+}
+
+const notForked = "nothing was forked"
+
+// PlanFork says what a fork from a post would be, or why there can be none.
+func (s *Service) PlanFork(ctx context.Context, by Caller, id, post string) (ForkPlan, error) {
 	from, err := s.open(ctx, by, id)
 	if err != nil {
-		return store.Room{}, err
+		return ForkPlan{}, err
 	}
 	last, err := s.RoomPost(ctx, by, from, post)
 	if err != nil {
+		return ForkPlan{}, err
+	}
+	conversations, err := s.Present(ctx, from, room.MainLine)
+	if err != nil {
+		return ForkPlan{}, err
+	}
+	plan := ForkPlan{from: from, until: last.CreatedAt}
+	for _, c := range conversations {
+		if err := s.planCopy(ctx, &plan, c); err != nil {
+			return ForkPlan{}, explainTree(err, notForked)
+		}
+	}
+	plan.Name, err = offshootName(ctx, s.Store.Queries, from.Room, "fork")
+	return plan, err
+}
+
+// planCopy adds a conversation to a plan, as it was at the plan's post.
+func (s *Service) planCopy(ctx context.Context, plan *ForkPlan, c store.Conversation) error {
+	turns, err := s.Store.TurnsUntil(ctx, c.ID, plan.until)
+	if err != nil || len(turns) == 0 {
+		return err
+	}
+	handle := s.Agents.Get().Handle(c.Agent)
+	if turns[0].Ending == "" {
+		return refuse(Conflict, "%s is still answering; fork once it has finished, or from an earlier post", handle)
+	}
+	forked := forkedConversation{original: c.ID, id: store.NewConversationID(), lastTurn: turns[0].FirstSeq}
+	forked.snapshot, err = s.Trees.Await(ctx, c.ID, forked.lastTurn)
+	if err != nil {
+		return err
+	}
+	plan.copies = append(plan.copies, forked)
+	kept, err := s.Store.ListSnapshots(ctx, c.ID)
+	if forked.snapshot.Ref == "" && len(kept) > 0 {
+		plan.Bare = append(plan.Bare, handle)
+	}
+	return err
+}
+
+// Fork copies a room's posts, and the memory and files of the agents in its main line, up to a post.
+func (s *Service) Fork(ctx context.Context, by Caller, req ForkRequest) (store.Room, error) {
+	plan, err := s.PlanFork(ctx, by, req.Room, req.Post)
+	if err != nil {
 		return store.Room{}, err
 	}
-	copies, err := s.copyTrees(ctx, from, last.CreatedAt)
-	if err != nil {
-		s.abandonTrees(ctx, copies)
-		return store.Room{}, explainTree(err, outcome)
+	if plan.Warning() != "" && !req.WithoutFiles {
+		return store.Room{}, refuse(Conflict, "%s, since %s; ask again to fork without them", notForked, plan.Warning())
 	}
-	fork := offshoot(by, from, from.Kind, "fork")
-	err = s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) (err error) {
-		fork, err = s.makeOffshoot(ctx, tx, fork)
+	fork := offshoot(by, plan.from, plan.from.Kind)
+	fork.Name = tidyName(req.Name)
+	if fork.Name != "" {
+		if err := checkSettings(fork); err != nil {
+			return store.Room{}, err
+		}
+	}
+	fork, err = s.makeFork(ctx, by, plan, fork)
+	if err != nil {
+		s.abandonTrees(ctx, plan.copies)
+		return store.Room{}, explainTree(err, notForked)
+	}
+	return fork, nil
+}
+
+func (s *Service) makeFork(ctx context.Context, by Caller, plan ForkPlan, r store.Room) (fork store.Room, _ error) {
+	for _, c := range plan.copies {
+		if c.snapshot.Ref == "" {
+			continue
+		}
+		if err := s.Trees.Copy(ctx, c.snapshot, c.id); err != nil {
+			return fork, err
+		}
+	}
+	err := s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) (err error) {
+		fork, err = s.makeOffshoot(ctx, tx, plan.from, r, "fork")
 		if err != nil {
 			return err
 		}
-		if err := forkPosts(ctx, tx, fork, last.CreatedAt); err != nil {
+		if err := forkPosts(ctx, tx, fork, plan.until); err != nil {
 			return err
 		}
-		for _, c := range copies {
-			if err := forkConversation(ctx, tx, fork, last.CreatedAt, c); err != nil {
+		for _, c := range plan.copies {
+			if err := forkConversation(ctx, tx, fork, plan.until, c); err != nil {
 				return err
 			}
 		}
 		return s.announce(ctx, tx, by, fork, "forked this room")
 	})
-	if err != nil {
-		s.abandonTrees(ctx, copies)
-		return store.Room{}, explainTree(err, outcome)
-	}
-	return fork, nil
-}
-
-// copyTrees copies the snapshots of the conversations in a room's main line, as they were at a post. After a failure,
-// it returns the copies that were begun.
-func (s *Service) copyTrees(ctx context.Context, from Room, until store.Time) ([]forkedConversation, error) {
-	conversations, err := s.Present(ctx, from, room.MainLine)
-	if err != nil {
-		return nil, err
-	}
-	var copies []forkedConversation
-	for _, c := range conversations {
-		turns, err := s.Store.TurnsUntil(ctx, c.ID, until)
-		if err != nil {
-			return copies, err
-		}
-		if len(turns) == 0 {
-			continue
-		}
-		if turns[0].Ending == "" {
-			handle := s.Agents.Get().Handle(c.Agent)
-			return copies, refuse(Conflict, "%s is still answering; fork once it has finished, or from an earlier post", handle)
-		}
-		forked := forkedConversation{original: c.ID, id: store.NewConversationID(), lastTurn: turns[0].FirstSeq}
-		forked.snapshot, err = s.Trees.Await(ctx, c.ID, forked.lastTurn)
-		if err != nil {
-			return copies, err
-		}
-		copies = append(copies, forked)
-		if forked.snapshot.Ref == "" {
-			continue
-		}
-		if err := s.Trees.Copy(ctx, forked.snapshot, forked.id); err != nil {
-			return copies, err
-		}
-	}
-	return copies, nil
+	return fork, err
 }
 
 func (s *Service) abandonTrees(ctx context.Context, copies []forkedConversation) {
@@ -149,11 +157,8 @@ func (s *Service) abandonTrees(ctx context.Context, copies []forkedConversation)
 	}
 }
 
-// forkSuffix makes the id of a row's copy from the id of the original.
-func forkSuffix(fork store.Room) string { return "." + fork.ID }
-
 func forkPosts(ctx context.Context, tx *store.Tx, fork store.Room, until store.Time) error {
-	suffix := forkSuffix(fork)
+	suffix := store.ForkSuffix(fork.ID)
 	posts := store.ForkPostsParams{Suffix: suffix, Fork: fork.ID, RoomID: fork.Parent, Until: until}
 	if err := tx.ForkPosts(ctx, posts); err != nil {
 		return err
@@ -179,7 +184,7 @@ func forkPosts(ctx context.Context, tx *store.Tx, fork store.Room, until store.T
 func forkConversation(
 	ctx context.Context, tx *store.Tx, fork store.Room, until store.Time, c forkedConversation,
 ) error {
-	suffix := forkSuffix(fork)
+	suffix := store.ForkSuffix(fork.ID)
 	id := string(c.id)
 	if err := tx.ForkConversation(ctx, id, c.original, fork.ID); err != nil {
 		return err

@@ -46,16 +46,16 @@ func (s *Service) Posts(ctx context.Context, by Caller, r Room, thread string, b
 	return s.posts(rows), err
 }
 
-// PageEnd is where a page ends that goes n posts past a time. It is zero if that is the newest page.
-func (s *Service) PageEnd(
+// PostAfter finds the post that comes n posts after the first one past a time. It is zero if the thread ends before.
+func (s *Service) PostAfter(
 	ctx context.Context, by Caller, r Room, thread string, after store.Time, n int32,
-) (store.Time, error) {
+) (store.LaterPostRow, error) {
 	query := store.LaterPostParams{RoomID: r.ID, Thread: thread, After: after, Account: by.Account(), Skip: n}
-	end, err := s.Store.LaterPost(ctx, query)
+	later, err := s.Store.LaterPost(ctx, query)
 	if store.NotFound(err) {
 		err = nil
 	}
-	return end, err
+	return later, err
 }
 
 // MaxRevised is the most posts that Revised gives. A reader that gets so many may have missed others.
@@ -106,7 +106,7 @@ func (s *Service) Write(ctx context.Context, by Caller, w Writing) (store.RoomPo
 	if err != nil {
 		return store.RoomPost{}, err
 	}
-	w.Text = strings.TrimSpace(strings.ReplaceAll(w.Text, "\r\n", "\n"))
+	w.Text = tidyText(w.Text)
 	if err := s.checkWriting(ctx, by, r, w); err != nil {
 		return store.RoomPost{}, err
 	}
@@ -132,9 +132,6 @@ func (s *Service) Write(ctx context.Context, by Caller, w Writing) (store.RoomPo
 		if err != nil || !added {
 			return err
 		}
-		if _, err := tx.SetSeen(ctx, r.ID, by.Account()); err != nil {
-			return err
-		}
 		for _, f := range w.Files {
 			if err := room.Keep(ctx, tx, r.ID, f.ID); err != nil {
 				return err
@@ -145,14 +142,21 @@ func (s *Service) Write(ctx context.Context, by Caller, w Writing) (store.RoomPo
 	return p, err
 }
 
-func (s *Service) checkWriting(ctx context.Context, by Caller, r Room, w Writing) error {
+func tidyText(text string) string { return strings.TrimSpace(strings.ReplaceAll(text, "\r\n", "\n")) }
+
+func checkPost(text string, hasFiles bool) error {
 	switch {
-	case len(w.Text) > room.MaxText:
+	case len(text) > room.MaxText:
 		return refuse(Invalid, "the message is over 64 KiB; attach it as a file")
-	case w.Text == "" && len(w.Files) == 0:
+	case text == "" && !hasFiles:
 		return refuse(Invalid, "the message is empty")
-	case w.Thread == room.MainLine:
-		return nil
+	}
+	return nil
+}
+
+func (s *Service) checkWriting(ctx context.Context, by Caller, r Room, w Writing) error {
+	if err := checkPost(w.Text, len(w.Files) > 0); err != nil || w.Thread == room.MainLine {
+		return err
 	}
 	root, err := s.RoomPost(ctx, by, r, w.Thread)
 	if err != nil {
@@ -196,9 +200,12 @@ func (s *Service) copyToAgents(ctx context.Context, tx *store.Tx, r store.Room, 
 
 // agentPost finds a post by an agent in a room that the caller can act in.
 func (s *Service) agentPost(ctx context.Context, by Caller, id, post string) (Post, surface.App, error) {
-	r, err := s.open(ctx, by, id)
+	r, err := s.Room(ctx, by, id)
 	if err != nil {
 		return Post{}, surface.App{}, err
+	}
+	if !r.Acts {
+		return Post{}, surface.App{}, refuse(Forbidden, "%s", r.Closed)
 	}
 	p, err := s.RoomPost(ctx, by, r, post)
 	if err != nil {

@@ -22,6 +22,10 @@ type Room struct {
 	Direct bool
 	// Closed says why that person cannot post there, if they cannot.
 	Closed string
+	// Acts is set if that person can stop an answer there or press its buttons, which they can after it is archived too.
+	Acts bool
+	// Archives is set if that person can archive the room, and open it again.
+	Archives bool
 }
 
 // Listed is a line in someone's list of rooms.
@@ -65,6 +69,8 @@ func (s *Service) Room(ctx context.Context, by Caller, id string) (Room, error) 
 	}
 	r.Direct = root.Kind == store.DM
 	r.Closed = whyClosed(by, stored, root)
+	r.Acts = whyClosed(by, store.Room{}, root) == ""
+	r.Archives = r.Acts && (r.Direct || r.Kind == store.Huddle || r.Creator == by.Account() || by.Can(Operate))
 	return r, nil
 }
 
@@ -123,7 +129,7 @@ func (s *Service) apply(set RoomSettings, r *store.Room) error {
 		}
 	}
 	intent := strings.TrimSpace(strings.ReplaceAll(store.Text(set.Intent), "\r\n", "\n"))
-	r.Name = strings.TrimSpace(strings.TrimLeft(singleLine(set.Name), "#"))
+	r.Name = tidyName(set.Name)
 	r.Description = singleLine(set.Description)
 	r.Project = singleLine(set.Project)
 	r.Intent = s.Inbox.Masker.MaskInput(intent)
@@ -132,6 +138,8 @@ func (s *Service) apply(set RoomSettings, r *store.Room) error {
 	r.Roster.V, r.Roster.Valid = roster, true
 	return checkSettings(*r)
 }
+
+func tidyName(name string) string { return strings.TrimSpace(strings.TrimLeft(singleLine(name), "#")) }
 
 func singleLine(text string) string { return strings.Join(strings.Fields(store.Text(text)), " ") }
 
@@ -213,6 +221,9 @@ func (s *Service) SetRoom(ctx context.Context, by Caller, id string, set RoomSet
 		return err
 	}
 	return s.changeRoom(ctx, r.Room, func(ctx context.Context, tx *store.Tx) error {
+		if err := tx.LockRoom(ctx, r.ID); err != nil {
+			return err
+		}
 		stored, err := tx.GetRoom(ctx, r.ID)
 		if err != nil {
 			return err
@@ -254,19 +265,18 @@ func (s *Service) Archive(ctx context.Context, by Caller, id string, archived bo
 	if err != nil {
 		return err
 	}
-	if err := by.may(Write); err != nil {
-		return err
-	}
-	if r.Direct && r.Creator != by.Account() {
+	if !r.Acts {
 		return refuse(Forbidden, "%s", r.Closed)
 	}
+	if !r.Archives {
+		return refuse(Forbidden, "only a channel's creator or an operator archives it, or opens it again")
+	}
 	return s.changeRoom(ctx, r.Room, func(ctx context.Context, tx *store.Tx) error {
-		if r.Kind == store.Huddle && archived && !r.Archived {
-			if err := s.announce(ctx, tx, by, r.Room, "ended a huddle, which left a transcript"); err != nil {
-				return err
-			}
+		changed, err := tx.SetArchived(ctx, r.ID, archived, store.Now())
+		if err != nil || changed == 0 || r.Kind != store.Huddle || !archived {
+			return err
 		}
-		return tx.SetArchived(ctx, r.ID, archived)
+		return s.announce(ctx, tx, by, r.Room, "ended a huddle, which left a transcript")
 	})
 }
 
@@ -278,25 +288,6 @@ func (s *Service) Favourite(ctx context.Context, by Caller, id string, favourite
 	}
 	return s.changeRoom(ctx, r.Room, func(ctx context.Context, tx *store.Tx) error {
 		return tx.SetFavourite(ctx, r.ID, by.Account(), favourite)
-	})
-}
-
-// Seen marks a room as read, by someone who is looking at one of its threads. Looking at a sub-thread counts only if
-// all the unread posts are there.
-func (s *Service) Seen(ctx context.Context, by Caller, r Room, thread string) error {
-	unread, err := s.Store.Unread(ctx, r.ID, by.Account())
-	if err != nil || unread == 0 {
-		return err
-	}
-	if thread != room.MainLine {
-		busy, err := s.Store.BusyThreads(ctx, r.ID, chat.MessageID(thread), int32(min(unread, PostsPerPage)))
-		if err != nil || slices.ContainsFunc(busy, func(other string) bool { return other != thread }) {
-			return err
-		}
-	}
-	return s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
-		_, err := tx.SetSeen(ctx, r.ID, by.Account())
-		return err
 	})
 }
 
@@ -384,6 +375,9 @@ func (s *Service) SetChannel(ctx context.Context, by Caller, on chat.Surface, ch
 		return refuse(Invalid, "give a surface that an agent is on, and the channel's id there, not its name")
 	}
 	return s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+		if err := tx.LockRoomAt(ctx, on, channel); err != nil {
+			return err
+		}
 		r, err := tx.RoomAt(ctx, on, channel)
 		if err != nil && !store.NotFound(err) {
 			return err

@@ -78,7 +78,7 @@ func (c *conversation) admit(ctx context.Context, pass phase.Pass, queue []store
 		_, action := phase.Blocked(queue[0], c.announced, c.announced)
 		return 0, action, nil
 	}
-	obstacle, err := c.findObstacle(ctx, queue[0])
+	obstacle, err := c.findObstacle(ctx, queue)
 	if err != nil {
 		return 0, phase.Action{}, err
 	}
@@ -94,25 +94,23 @@ func (c *conversation) admit(ctx context.Context, pass phase.Pass, queue []store
 	return 0, action, nil
 }
 
-// findObstacle reserves room for a message's turn, unless something is in the way.
-func (c *conversation) findObstacle(ctx context.Context, in store.Input) (phase.Obstacle, error) {
-	if in.Rank >= 2 {
-		behind, err := c.services.Store.AnyAhead(ctx, in.MessageID, in.Rank)
-		if err != nil {
-			return phase.None, err
+// findObstacle reserves room for the turn of the queue's first message, unless something is in the way.
+func (c *conversation) findObstacle(ctx context.Context, queue []store.Input) (phase.Obstacle, error) {
+	behind, err := c.isBehind(ctx, queue)
+	if err != nil {
+		return phase.None, err
+	}
+	if behind {
+		// The agent ahead may need the slot.
+		if !c.session.Running() || c.workspace.MustLeave() {
+			c.leave(ctx)
 		}
-		if behind {
-			// The agent ahead may need the slot.
-			if !c.session.Running() || c.workspace.MustLeave() {
-				c.leave(ctx)
-			}
-			return phase.AgentAhead, nil
-		}
+		return phase.AgentAhead, nil
 	}
 	if c.workspace.MustLeave() {
 		c.leave(ctx)
 	}
-	m := in.Message.V
+	m := queue[0].Message.V
 	switch c.workspace.Reserve(m.Sender.ID.On(m.Thread.Surface)) {
 	case workspace.Granted:
 		return phase.None, nil

@@ -152,6 +152,9 @@ func (r *routing) dropDeleted(ctx context.Context, tx *store.Tx) error {
 	if err := tx.MarkInputDeleted(ctx, input.ID, store.AsJSON(empty), store.Now()); err != nil {
 		return err
 	}
+	if err := tx.SetUnsearchable(ctx, input.TurnID); err != nil {
+		return err
+	}
 	awaits, err := awaitsAnswer(ctx, tx.Queries, input)
 	if awaits {
 		r.inbox.Conversations.NotifyAfter(tx, string(input.ConversationID))

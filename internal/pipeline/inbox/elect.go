@@ -2,6 +2,7 @@ package inbox
 
 import (
 	"context"
+	"errors"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -86,15 +87,20 @@ func (r *routing) choose(ctx context.Context) (chat.AgentID, error) {
 	if err != nil {
 		return "", err
 	}
-	if slices.ContainsFunc(candidates, func(a agent.Agent) bool { return a.ID == last }) {
+	var ids []chat.AgentID
+	for _, a := range candidates {
+		ids = append(ids, a.ID)
+	}
+	if slices.Contains(ids, last) {
 		return last, nil
 	}
 	if !r.inbox.mayElect(r.m.Thread.Channel) {
-		return "", nil
+		return "", r.hintAtElection(ctx, hintTooMany, ids)
 	}
 	winner, err := r.askModel(briefly, candidates, posts)
 	if err != nil && ctx.Err() == nil {
 		r.inbox.Log.Warn("an election failed, so nobody answers", "channel", r.m.Thread.Channel, "err", err)
+		return "", r.hintAtElection(ctx, hintNoElection, ids)
 	}
 	if winner == "" {
 		return "", ctx.Err()
@@ -108,7 +114,7 @@ func (in *Inbox) mayElect(channel string) bool {
 	return limiter.(*rate.Limiter).Allow()
 }
 
-// askModel returns the candidate that the model names, or "" if it names none.
+// askModel returns the candidate that the model names, or "" if it says that none should answer.
 func (r *routing) askModel(ctx context.Context, candidates []agent.Agent, posts []chat.Inbound) (chat.AgentID, error) {
 	posts = append(posts[max(len(posts)-shownPosts, 0):], r.m)
 	for i, p := range posts {
@@ -125,6 +131,9 @@ func (r *routing) askModel(ctx context.Context, candidates []agent.Agent, posts 
 		if strings.EqualFold(a.Handle, name) {
 			return a.ID, nil
 		}
+	}
+	if !strings.EqualFold(name, "none") {
+		return "", errors.New("the model named no candidate")
 	}
 	return "", nil
 }

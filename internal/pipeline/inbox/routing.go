@@ -89,6 +89,9 @@ func (r *routing) commit(ctx context.Context, tx *store.Tx, reason route.Reason,
 	if err := r.record(ctx, tx, reason); err != nil {
 		return err
 	}
+	if err := r.hintAtMention(ctx, tx, reason); err != nil {
+		return err
+	}
 	if err := r.claimThread(ctx, tx); err != nil || then == nil {
 		return err
 	}

@@ -1,13 +1,15 @@
 -- A copy's id is its original's with a suffix, so that references can follow.
 
 -- name: ForkPosts :exec
-INSERT INTO room_posts (id, room_id, thread, once_key, person, content, audience, replies, revision, created_at)
+INSERT INTO room_posts (id, room_id, thread, once_key, person, content, audience, replies, revision, created_at,
+    disowned)
 SELECT p.id || CAST(@suffix AS TEXT), CAST(@fork AS TEXT),
        CASE WHEN p.thread = 'main' THEN p.thread ELSE p.thread || CAST(@suffix AS TEXT) END,
        p.once_key, p.person, p.content, '',
        (SELECT COUNT(*) FROM room_posts r
-        WHERE r.room_id = p.room_id AND r.thread = p.id AND r.audience = '' AND r.created_at <= @until),
-       0, p.created_at
+        WHERE r.room_id = p.room_id AND r.thread = p.id AND r.audience = '' AND r.created_at <= @until
+            AND r.content <> '{"deleted":true}'),
+       0, p.created_at, p.disowned
 FROM room_posts p WHERE p.room_id = @room_id AND p.audience = '' AND p.created_at <= @until;
 
 -- name: ForkConversation :exec

@@ -16,8 +16,11 @@ SELECT * FROM rooms WHERE kind <> 'huddle' ORDER BY name, id;
 
 -- name: ReadableRooms :many
 SELECT r.id, r.kind, r.name, r.icon, r.project, r.private, r.archived, r.creator, r.roster,
-       CAST(COALESCE(m.favourite, FALSE) AS BOOLEAN) AS favourite, CAST(r.posted - COALESCE(m.seen,
-    0) AS BIGINT) AS unread
+       CAST(COALESCE(m.favourite, FALSE) AS BOOLEAN) AS favourite,
+       CAST(r.posted - COALESCE(m.seen, 0) + COALESCE((
+           SELECT SUM(p.posted - COALESCE(t.seen, 0))
+           FROM room_posts p LEFT JOIN thread_marks t ON t.post = p.id AND t.account = $1
+           WHERE p.room_id = r.id AND p.posted > 0 AND p.replies > 0), 0) AS BIGINT) AS unread
 FROM rooms r LEFT JOIN marks m ON m.room_id = r.id AND m.account = $1
 WHERE r.surface = 'room' AND NOT (r.kind = 'huddle' AND r.archived)
   AND (NOT r.private OR EXISTS (SELECT 1 FROM readers a WHERE a.place = r.root AND a.account = $1))
@@ -27,8 +30,23 @@ ORDER BY r.name, r.id;
 UPDATE rooms SET name = $2, icon = $3, description = $4, project = $5, roster = $6, reply_mode = $7, intent = $8
 WHERE id = $1;
 
--- name: SetArchived :exec
-UPDATE rooms SET archived = $2 WHERE id = $1;
+-- name: SetArchived :execrows
+UPDATE rooms SET archived = $2, archived_at = $3 WHERE id = $1 AND archived <> $2;
+
+-- name: LockRoom :exec
+UPDATE rooms SET revision = revision WHERE id = $1;
+
+-- name: LockRoomAt :exec
+UPDATE rooms SET revision = revision WHERE surface = $1 AND channel = $2;
+
+-- name: Family :many
+-- A room that is its own root, with all the forks and huddles that have come from it, oldest first.
+SELECT * FROM rooms WHERE root = $1 ORDER BY created_at, id;
+
+-- name: HuddlesSince :many
+-- A room's newest huddles that are open, or have ended after a time.
+SELECT * FROM rooms WHERE root = $1 AND parent = $2 AND kind = 'huddle' AND (NOT archived OR archived_at > $3)
+ORDER BY created_at DESC LIMIT 3;
 
 -- name: DeleteRoom :exec
 DELETE FROM rooms WHERE id = $1;
@@ -72,10 +90,6 @@ DELETE FROM room_posts WHERE audience = $1;
 INSERT INTO marks (room_id, account, favourite) VALUES ($1, $2, $3)
 ON CONFLICT (account, room_id) DO UPDATE SET favourite = excluded.favourite;
 
--- name: SetSeen :execrows
-INSERT INTO marks (room_id, account, seen) SELECT r.id, $2, r.posted FROM rooms r WHERE r.id = $1
-ON CONFLICT (account, room_id) DO UPDATE SET seen = excluded.seen WHERE marks.seen < excluded.seen;
-
 -- name: ReviseRoom :one
 -- It also locks the room, so that revisions commit in order.
 UPDATE rooms SET revision = revision + 1, posted = posted + $2 WHERE id = $1 RETURNING revision;
@@ -85,7 +99,7 @@ INSERT INTO room_posts (id, room_id, thread, once_key, person, content, audience
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9);
 
 -- name: CountReply :exec
-UPDATE room_posts SET replies = replies + 1, revision = $2 WHERE id = $1;
+UPDATE room_posts SET replies = replies + 1, posted = posted + 1, revision = $2 WHERE id = $1;
 
 -- name: SetRoomPost :exec
 UPDATE room_posts SET content = $2, revision = $3 WHERE id = $1;
@@ -125,14 +139,18 @@ WHERE health.problem <> excluded.problem;
 SELECT * FROM health;
 
 -- name: LaterPost :one
-SELECT created_at FROM room_posts
+SELECT id, created_at FROM room_posts
 WHERE room_id = @room_id AND thread = @thread AND created_at > @after AND audience IN ('', @account)
 ORDER BY created_at LIMIT 1 OFFSET @skip;
 
--- name: BusyThreads :many
--- The threads of a room's posts that changed last, less one post.
-SELECT thread FROM room_posts WHERE room_id = $1 AND audience = '' AND id <> $2 ORDER BY revision DESC LIMIT $3;
+-- name: UncountReply :exec
+UPDATE room_posts SET replies = replies - 1, revision = $2 WHERE id = $1;
 
--- name: Unread :one
-SELECT CAST(r.posted - COALESCE(m.seen, 0) AS BIGINT)
-FROM rooms r LEFT JOIN marks m ON m.room_id = r.id AND m.account = $2 WHERE r.id = $1;
+-- name: disownPosts :exec
+UPDATE room_posts SET disowned = TRUE WHERE person = 'user:' || CAST(@account AS TEXT);
+
+-- name: UnindexedPosts :many
+SELECT id FROM room_posts WHERE unindexed ORDER BY created_at LIMIT 100;
+
+-- name: SetPostIndexed :one
+UPDATE room_posts SET unindexed = FALSE WHERE id = $1 RETURNING *;

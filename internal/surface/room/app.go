@@ -25,10 +25,12 @@ type App struct {
 var _ interface {
 	surface.Surface
 	surface.Editor
+	surface.Deleter
 	surface.Finder
 	surface.PrivateNotifier
 	surface.HistoryReader
 	surface.ChannelReader
+	surface.SideReader
 	surface.LinkReader
 	surface.Directory
 	surface.ChannelDirectory
@@ -100,19 +102,8 @@ func (a App) NotifyPrivately(ctx context.Context, m chat.Inbound, v chat.View) e
 // Edit implements surface.Editor.
 func (a App) Edit(ctx context.Context, in chat.Address, id chat.MessageID, v chat.View) error {
 	return gone(a.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
-		revision, err := tx.ReviseRoom(ctx, in.Thread.Channel, 0)
-		if err != nil {
-			return err
-		}
-		p, err := tx.GetRoomPost(ctx, in.Thread.Channel, id)
-		if err != nil {
-			return err
-		}
-		p.Content.V.View = v
-		if err := tx.SetRoomPost(ctx, id, p.Content, revision); err != nil {
-			return err
-		}
-		return a.changed(ctx, tx, p)
+		_, err := a.Rewrite(ctx, tx, in.Thread.Channel, id, func(said *store.Said) { said.View = v })
+		return err
 	}))
 }
 

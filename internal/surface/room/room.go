@@ -70,15 +70,15 @@ func (h *Hub) Add(ctx context.Context, tx *store.Tx, p store.RoomPost) (_ store.
 	if earlier, err := tx.FindRoomPost(ctx, p.RoomID, p.OnceKey); !store.NotFound(err) {
 		return earlier, false, err
 	}
-	var seenByAll int64
-	if p.Audience == "" {
-		seenByAll = 1
+	p.Thread = cmp.Or(p.Thread, MainLine)
+	var addsToMain int64
+	if p.Audience == "" && p.Thread == MainLine {
+		addsToMain = 1
 	}
-	if p.Revision, err = tx.ReviseRoom(ctx, p.RoomID, seenByAll); err != nil {
+	if p.Revision, err = tx.ReviseRoom(ctx, p.RoomID, addsToMain); err != nil {
 		return p, false, err
 	}
 	p.ID = chat.MessageID(store.NewID())
-	p.Thread = cmp.Or(p.Thread, MainLine)
 	if p.CreatedAt, err = h.nextTime(ctx, tx, p); err != nil {
 		return p, false, err
 	}
@@ -86,6 +86,9 @@ func (h *Hub) Add(ctx context.Context, tx *store.Tx, p store.RoomPost) (_ store.
 		if err := tx.CountReply(ctx, chat.MessageID(p.Thread), p.Revision); err != nil {
 			return p, false, err
 		}
+	}
+	if err := countOwn(ctx, tx, p); err != nil {
+		return p, false, err
 	}
 	h.Store.NotifyWatchers(tx, Listing)
 	if err := h.changed(ctx, tx, p); err != nil {
@@ -96,6 +99,18 @@ func (h *Hub) Add(ctx context.Context, tx *store.Tx, p store.RoomPost) (_ store.
 		Person: p.Person, Content: p.Content, Audience: p.Audience, Revision: p.Revision, CreatedAt: p.CreatedAt,
 	})
 	return p, err == nil, err
+}
+
+// countOwn keeps a person's post from being unread for them, and leaves unread whatever else was.
+func countOwn(ctx context.Context, tx *store.Tx, p store.RoomPost) error {
+	author := account.NameOf(p.Person)
+	switch {
+	case author == "":
+		return nil
+	case p.Thread == MainLine:
+		return tx.CountOwnPost(ctx, p.RoomID, author)
+	}
+	return tx.CountOwnReply(ctx, chat.MessageID(p.Thread), author)
 }
 
 // nextTime is the time for a new post. Times order a thread, so they must not tie, or follow a clock that is behind.
@@ -112,15 +127,24 @@ func (h *Hub) nextTime(ctx context.Context, tx *store.Tx, p store.RoomPost) (sto
 	return now, nil
 }
 
-// changed notifies the room's watchers of a post, and indexes the post for search once it is public and finished.
+// changed notifies the room's watchers of a post, and has search follow it.
 func (h *Hub) changed(ctx context.Context, tx *store.Tx, p store.RoomPost) error {
 	h.Store.NotifyWatchers(tx, Topic(p.RoomID))
+	return Index(ctx, tx, p)
+}
+
+// Index makes a post searchable as it now reads, once it is public and finished.
+func Index(ctx context.Context, tx *store.Tx, p store.RoomPost) error {
 	said := p.Content.V
 	if p.Audience != "" || said.View.Live || said.Opens != "" {
 		return nil
 	}
 	text := said.Text + surface.Plain(said.View)
-	return tx.Index(ctx, store.Passage{ID: string(p.ID), Room: p.RoomID, Text: text, At: p.CreatedAt})
+	passage := store.Passage{ID: string(p.ID), Room: p.RoomID, Text: text, At: p.CreatedAt}
+	for _, f := range said.Files {
+		passage.Files = append(passage.Files, f.Name)
+	}
+	return tx.Index(ctx, passage)
 }
 
 // Page returns the newest posts of a thread between two times, oldest first.

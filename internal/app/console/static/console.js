@@ -39,29 +39,40 @@ function complain(form, {say, fields = {}}) {
   else form.append(problem(say));
 }
 
+// post sends a form's data. Where no answer of Parley's came back, `lost` is set.
+async function post(form, body) {
+  try {
+    const response = await fetch(form.getAttribute('action') ?? location.pathname, {method: 'POST', body, headers: {Accept: 'application/json'}});
+    return {ok: response.ok, outcome: await response.json()};
+  } catch {
+    return {lost: true, outcome: {say: 'The server is out of reach. Nothing is lost; try again.'}};
+  }
+}
+
+function obey(outcome) {
+  if (outcome.go) location.assign(outcome.go);
+  else if (outcome.dialog) open(outcome.dialog);
+  else if (outcome.say) toast(outcome.say);
+}
+
 async function submit(form, submitter) {
   const data = new FormData(form, submitter);
-  let body = data;
   if (!form.matches('.stack') && !data.has('key')) data.set('key', form.dataset.key ??= newKey());
-  if (form.staged?.length) form.staged.forEach(file => data.append('file', file));
-  else body = new URLSearchParams(data);
 
   all('.problem', form).forEach(problem => problem.remove());
   form.ariaBusy = 'true';
-  let ok = false, outcome = {say: 'The server is out of reach. Nothing is lost; try again.'};
-  try {
-    const response = await fetch(form.getAttribute('action') ?? location.pathname, {method: 'POST', body, headers: {Accept: 'application/json'}});
-    [ok, outcome] = [response.ok, await response.json()];
-  } catch { /* outcome says it */ }
-  form.ariaBusy = null;
+  form.sending = true;
+  const {ok, outcome} = await post(form, new URLSearchParams(data));
+  const done = () => { form.ariaBusy = null; form.sending = false; };
+  // A form that leads on stays busy while the next page loads, so that a second click does nothing.
+  if (outcome.go) setTimeout(done, 3000);
+  else done();
   if (!ok) return complain(form, outcome);
 
   delete form.dataset.key;
   form.dispatchEvent(new CustomEvent('sent', {detail: data}));
   form.closest('dialog')?.close(outcome.say ?? '');
-  if (outcome.go) location.assign(outcome.go);
-  else if (outcome.dialog) open(outcome.dialog);
-  else if (outcome.say) toast(outcome.say);
+  obey(outcome);
 }
 
 function open(html) {
@@ -80,9 +91,9 @@ document.addEventListener('submit', event => {
   if ((submitter?.formMethod || form.getAttribute('method')) !== 'post') return;
   event.preventDefault();
   const warning = submitter?.dataset.confirm;
-  form.again = !!form.ariaBusy;
+  if (form.send) return form.send();
   if (form.matches('.me')) sessionStorage.clear();
-  if (!form.ariaBusy && (!warning || confirm(warning))) submit(form, submitter);
+  if (!form.sending && (!warning || confirm(warning))) submit(form, submitter);
 });
 
 // A changed text is another message.
@@ -97,6 +108,9 @@ document.addEventListener('click', ({target}) => {
   } else if (!target.closest('#side')) {
     side?.classList.remove('open');
   }
+  const actions = button?.matches('[data-actions]') && button.parentElement;
+  for (const other of all('.actions[open]')) if (other !== actions) other.removeAttribute('open');
+  if (actions) actions.toggleAttribute('open');
   if (button?.matches('[data-copy]')) {
     button.previousElementSibling.select();
     navigator.clipboard?.writeText(button.previousElementSibling.value).then(() => button.textContent = 'Copied');
@@ -174,6 +188,79 @@ function follow(address) {
 
 // The composer
 
+const maxFiles = 10, retryEvery = 3000, resendWithin = 5 * 60000;
+
+// outbox sends a composer's messages one at a time and in order, each as it read when it was sent off. A message keeps
+// its key, so that trying it again never posts it twice. takeBack returns one to the composer.
+function outbox(form, takeBack) {
+  const list = one('.outbox', form), store = 'outbox ' + location.pathname;
+  const isEmpty = () => !one('textarea', form).value && !form.staged.length;
+  let queue = JSON.parse(sessionStorage[store] ?? '[]'), underWay, retry;
+  for (const message of queue) {
+    if (message.files.length) message.refused = 'The page was left before this was sent. Attach its files again.';
+    else if (Date.now() - message.at > resendWithin) message.refused ??= 'This may not have been sent.';
+    message.files = [];
+  }
+
+  const drop = message => { queue = queue.filter(other => other !== message); };
+  const line = message => {
+    const item = make('li');
+    const button = (textContent, act) => make('button', {type: 'button', textContent, onclick: () => { act(); flush(); }});
+    item.append(make('span', {textContent: message.text || message.files.map(file => file.name).join(', ')}));
+    if (!message.refused) item.append(make('small', {textContent: message.lost ? 'Waiting for the server…' : 'Sending…'}));
+    if (message !== underWay) item.append(button('Edit', () => { drop(message); takeBack(message); }));
+    if (message.refused) {
+      item.append(button('Try again', () => delete message.refused), make('p', {className: 'problem', textContent: message.refused}));
+    }
+    return item;
+  };
+  const draw = () => {
+    sessionStorage[store] = JSON.stringify(queue);
+    list.replaceChildren(...queue.map(line));
+  };
+  const bodyOf = ({text, key, files}) => {
+    const data = new FormData(form);
+    data.set('text', text);
+    data.set('key', key);
+    files.forEach(file => data.append('file', file));
+    return files.length ? data : new URLSearchParams(data);
+  };
+  async function flush() {
+    const message = queue.find(message => !message.refused);
+    if (underWay || !message) return draw();
+    clearTimeout(retry);
+    underWay = message;
+    draw();
+    const {ok, lost, outcome} = await post(form, bodyOf(message));
+    underWay = null;
+    message.lost = lost;
+    if (lost) {
+      retry = setTimeout(flush, retryEvery);
+      return draw();
+    }
+    if (ok) {
+      drop(message);
+      obey(outcome);
+    } else if (isEmpty()) {
+      drop(message);
+      takeBack(message);
+      complain(form, outcome);
+    } else {
+      message.refused = outcome.say;
+    }
+    flush();
+  }
+
+  window.addEventListener('beforeunload', event => queue.some(message => !message.refused) && event.preventDefault());
+  flush();
+  return (text, files = []) => {
+    all(':scope > .problem', form).forEach(problem => problem.remove());
+    queue.push({text, files, key: newKey(), at: Date.now()});
+    one('.scroller').scrollTop = 0;
+    flush();
+  };
+}
+
 function compose(form) {
   const text = one('textarea', form), list = one('#mentions'), picker = one('[type=file]', form);
   const draft = 'draft ' + location.pathname;
@@ -206,9 +293,9 @@ function compose(form) {
   const attach = files => {
     for (const file of files) {
       if (file.size > 25 << 20) toast(`${file.name} is over 25 MB.`);
+      else if (form.staged.length >= maxFiles) toast(`A message takes ${maxFiles} files.`);
       else stage([...form.staged, file]);
     }
-    delete form.dataset.key;
     text.focus();
   };
 
@@ -224,7 +311,7 @@ function compose(form) {
     else if (options.length && ['Enter', 'Tab'].includes(event.key) && typed() !== undefined) complete(options[at]);
     else if (options.length && event.key === 'Escape') list.hidden = true;
     else if (event.key === 'Escape') all('[data-stop]').at(-1)?.click();
-    else if (event.key === 'Enter') (text.value.trim() || form.staged.length) && form.requestSubmit();
+    else if (event.key === 'Enter') form.send();
     else return;
     event.preventDefault();
   });
@@ -232,14 +319,18 @@ function compose(form) {
     event.preventDefault();
     if (event.target.matches('li')) complete(event.target);
   });
-  form.addEventListener('sent', ({detail: sent}) => {
-    // What was typed while it was on its way stays.
-    if (text.value.startsWith(sent.get('text'))) text.value = text.value.slice(sent.get('text').length).trimStart();
-    stage(form.staged.slice(sent.getAll('file').length));
+  form.queue = outbox(form, message => {
+    text.value = [message.text, text.value].filter(Boolean).join('\n');
+    attach(message.files);
     changed();
-    one('.scroller').scrollTop = 0;
-    if (form.again && text.value.trim()) form.requestSubmit();
   });
+  form.send = () => {
+    if (!text.value.trim() && !form.staged.length) return;
+    form.queue(text.value, form.staged);
+    text.value = '';
+    stage([]);
+    changed();
+  };
   if (!picker) return;
   one('[data-attach]', form).onclick = () => picker.click();
   picker.onchange = () => { attach(picker.files); picker.value = ''; };
@@ -277,8 +368,8 @@ function talk(form, listen, aloud) {
     ear.onresult = ({results}) => {
       // It would hear the agent too.
       if (window.speechSynthesis?.speaking) return;
-      one('textarea', form).value += results[results.length - 1][0].transcript;
-      form.requestSubmit();
+      const heard = results[results.length - 1][0].transcript.trim();
+      if (heard) form.queue(heard);
     };
     ear.onerror = ({error}) => {
       if (error === 'no-speech') return;

@@ -54,6 +54,7 @@ var sources = []source{
 	{services, audience.World, present},
 	{troubles, audience.World, present},
 	{threadContext, audience.World, past},
+	{sideThreads, audience.Team, past},
 	{movedBranches, audience.World, present},
 	{subject, audience.World, present},
 	{links, audience.World, present},

@@ -3,6 +3,7 @@ package compose
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"parley/internal/domain/chat"
@@ -113,8 +114,9 @@ func keepUnseen(
 	// An agent that answers after others is shown what they said.
 	answersAfterOthers := t.Spec.Inputs[len(t.Spec.Inputs)-1].Rank >= 2
 	return slices.DeleteFunc(posts, func(m chat.Inbound) bool {
-		// The agent remembers its answers, but not a root that was posted for it.
-		ownAnswer := m.Sender.ID == self && !m.Root
+		// The agent remembers its answers, but not a root that was posted for it, nor what a fork copied of a sub-thread.
+		copied := !m.Main && strings.HasSuffix(string(m.ID), store.ForkSuffix(t.Memory.Channel))
+		ownAnswer := m.Sender.ID == self && !m.Root && !copied
 		later := m.SentAt.After(t.Spec.Message().SentAt) && !answersAfterOthers
 		return ownAnswer || later || slices.Contains(given, m.ID)
 	}), nil
