@@ -196,12 +196,12 @@ func follow(cmd *cobra.Command, c *client.Client, r resource.Receipt, t *resourc
 			cmd.PrintErrln("parley:", err)
 		}
 	})()
-	err := c.Events(ctx, r.ID, r.After, client.Watcher{Event: func(e event.Event) bool {
+	err := c.Stay(ctx, r.ID, r.After, func(e event.Event) bool {
 		if t.Add(e) {
 			p.add(e)
 		}
 		return !t.Over()
-	}})
+	})
 	if err != nil {
 		return fmt.Errorf("%w; the message is stored, and `parley why %s` says what became of it", err, r.Message)
 	}

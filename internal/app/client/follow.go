@@ -3,6 +3,7 @@ package client
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -84,6 +85,34 @@ func (c *Client) Follow(ctx context.Context, id chat.ConversationID, after int64
 			return w.Event(e)
 		}})
 	})
+}
+
+// awayFor is how long Stay waits for a remote server to come back.
+const awayFor = time.Minute
+
+// Stay is Events for a command that must end. It connects again to a remote server, since networks and proxies drop
+// connections, but only for a while. A local server whose stream ends has stopped.
+func (c *Client) Stay(ctx context.Context, id chat.ConversationID, after int64, each func(event.Event) bool) error {
+	if c.token == "" {
+		return c.Events(ctx, id, after, Watcher{Event: each})
+	}
+	ctx, giveUp := context.WithCancel(ctx)
+	defer giveUp()
+	var cause error
+	var away *time.Timer
+	err := c.Follow(ctx, id, after, Watcher{Event: each, Connected: func(lost error) {
+		switch {
+		case lost != nil && cause == nil:
+			away = time.AfterFunc(awayFor, giveUp)
+		case lost == nil && cause != nil:
+			away.Stop()
+		}
+		cause = lost
+	}})
+	if err != nil && ctx.Err() != nil {
+		return cmp.Or(cause, err)
+	}
+	return err
 }
 
 // Retry repeats a request, which must be safe to repeat, through every temporary failure. failed is told of each.

@@ -5,8 +5,15 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
+
+	"parley/internal/domain/event"
+	"parley/test/webtest"
 )
 
 func TestCLIENT3ATokenIsSentInTheClearOnlyToLoopbackOrOnRequest(t *testing.T) {
@@ -47,5 +54,33 @@ func TestCLIENT3ATokenFollowsNoRedirect(t *testing.T) {
 	c, _ := NewRemote(server.URL, "token")
 	if _, err := c.Login(t.Context()); !strings.Contains(fmt.Sprint(err), other.URL) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestCLIENT5ARunOutlastsAShortOutageOfARemoteServer(t *testing.T) {
+	for outage, want := range map[time.Duration][]int64{40 * time.Second: {1, 2, 3}, time.Hour: {1}} {
+		synctest.Test(t, func(t *testing.T) {
+			// The server hangs up after each event, and is then away.
+			var back time.Time
+			server := webtest.InMemory(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				if time.Now().Before(back) {
+					w.WriteHeader(http.StatusBadGateway)
+					return
+				}
+				back = time.Now().Add(outage)
+				after, _ := strconv.ParseInt(r.Header.Get("Last-Event-ID"), 10, 64)
+				fmt.Fprintf(w, "data: {\"seq\":%d,\"kind\":\"text\",\"body\":{}}\n\n", after+1)
+			}))
+			defer server.Close()
+			c := &Client{base: server.URL, token: "token", limit: maxAnswer, http: &http.Client{Transport: server.Transport}}
+			var got []int64
+			err := c.Stay(t.Context(), "id", 0, func(e event.Event) bool {
+				got = append(got, e.Seq)
+				return e.Seq < 3
+			})
+			if !slices.Equal(got, want) || strings.Contains(fmt.Sprint(err), "502") != (outage == time.Hour) {
+				t.Errorf("with outages of %v it had %v, and %v", outage, got, err)
+			}
+		})
 	}
 }
