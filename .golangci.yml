@@ -77,7 +77,7 @@ linters:
             - parley/internal/app/resource
             - parley/internal/app/client
             - parley/internal/app/terminal
-            - parley/internal/app/cli/interview
+            - parley/internal/app/cli
           deny: [{pkg: parley/, desc: the client builds for macOS and Windows and so links none of the server}]
 
         below-the-pipeline:

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"bufio"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -43,7 +42,8 @@ func (l laptop) run(status int, stdin string, args ...string) (stdout, stderr st
 	if stdin != "" {
 		cmd.Stdin = strings.NewReader(stdin)
 	}
-	if err := cmd.Run(); cmd.ProcessState.ExitCode() != status {
+	err := cmd.Run()
+	if cmd.ProcessState.ExitCode() != status {
 		l.Errorf("%.80q ended with %v, want status %d: %s", args, err, status, &notes)
 	}
 	return out.String(), notes.String()
@@ -65,9 +65,11 @@ func (l laptop) logIn(name string) {
 	var out strings.Builder
 	cmd := l.command("login", l.server.URL+"/")
 	cmd.Stdout = &out
-	keyboard, inErr := cmd.StdinPipe()
-	screen, outErr := cmd.StderrPipe()
-	l.must(errors.Join(inErr, outErr, cmd.Start()))
+	keyboard, err := cmd.StdinPipe()
+	l.must(err)
+	screen, err := cmd.StderrPipe()
+	l.must(err)
+	l.must(cmd.Start())
 	for lines := bufio.NewScanner(screen); lines.Scan(); {
 		if page, ok := strings.CutPrefix(strings.TrimSpace(lines.Text()), l.server.URL); ok {
 			shown, err := person.Post(page)

@@ -20,7 +20,7 @@ type answerRequest struct {
 	Patience
 	ID      chat.ConversationID `path:"id"`
 	Message chat.MessageID      `path:"message"`
-	After   int64               `query:"after" minimum:"0" doc:"The receipt's after, which saves reading the log from its start."`
+	After   int64               `query:"after" minimum:"0" doc:"The receipt's, to skip earlier events."`
 }
 
 func (s *Server) answerRoute(api huma.API) {

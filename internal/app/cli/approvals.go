@@ -120,5 +120,6 @@ func confirmation(cmd *cobra.Command, c *client.Client, id string) (string, erro
 		return "", fmt.Errorf("that call needs a typed confirmation; add --confirm %s", a.Confirm)
 	}
 	showApproval(cmd.ErrOrStderr(), a)
-	return interview.AtTerminal(cmd).Ask(interview.Question{Text: "Type " + a.Confirm + " to approve", Check: interview.AnyAnswer})
+	question := interview.Question{Text: "Type " + a.Confirm + " to approve", Check: interview.AnyAnswer}
+	return interview.AtTerminal(cmd).Ask(question)
 }

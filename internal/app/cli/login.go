@@ -73,7 +73,8 @@ func logIn(cmd *cobra.Command, remote client.Remote) error {
 	earlier, notFound := saved.find(remote.Address)
 	saved.add(remote)
 	if err := saved.save(); err != nil {
-		return errors.Join(fmt.Errorf("cannot keep the token: %w", err), revoke(cmd.Context(), remote))
+		revokeErr := revoke(cmd.Context(), remote)
+		return errors.Join(fmt.Errorf("cannot keep the token: %w", err), revokeErr)
 	}
 	if notFound == nil {
 		if err := revoke(cmd.Context(), earlier); err != nil {

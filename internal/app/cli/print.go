@@ -19,7 +19,8 @@ import (
 
 // listing makes a command that prints what it gets from the server: as a table, or with --json as it came.
 func listing[T any](
-	s *Settings, cmd *cobra.Command, get func(*cobra.Command, *client.Client, []string) (T, error), show func(io.Writer, T),
+	s *Settings, cmd *cobra.Command,
+	get func(*cobra.Command, *client.Client, []string) (T, error), show func(io.Writer, T),
 ) *cobra.Command {
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
 	cmd.RunE = s.client(func(cmd *cobra.Command, c *client.Client, args []string) error {

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -78,8 +77,10 @@ func pieced(random *rand.Rand, pieces ...string) string {
 func TestCLIENT5ASavedFileIsNewAndInItsFolder(t *testing.T) {
 	top := t.TempDir()
 	dir := filepath.Join(top, "saved")
-	err := errors.Join(os.MkdirAll(filepath.Join(dir, "a"), 0o700), os.Symlink("../outside", filepath.Join(dir, "a.txt")))
-	if err != nil {
+	if err := os.MkdirAll(filepath.Join(dir, "a"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.Symlink("../outside", filepath.Join(dir, "a.txt")); err != nil {
 		t.Fatal(err)
 	}
 	random := rand.New(rand.NewPCG(3, 4))

@@ -20,7 +20,9 @@ func (c *Client) Start(ctx context.Context, key string, body resource.Start) (re
 }
 
 // Send continues a conversation.
-func (c *Client) Send(ctx context.Context, id chat.ConversationID, key string, body resource.Message) (resource.Receipt, error) {
+func (c *Client) Send(
+	ctx context.Context, id chat.ConversationID, key string, body resource.Message,
+) (resource.Receipt, error) {
 	return post[resource.Receipt](ctx, c, request{path: conversationPath(id) + "/messages", key: key}, body)
 }
 

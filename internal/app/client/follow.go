@@ -3,7 +3,6 @@ package client
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -109,8 +108,8 @@ func (c *Client) Stay(ctx context.Context, id chat.ConversationID, after int64, 
 		}
 		cause = lost
 	}})
-	if err != nil && ctx.Err() != nil {
-		return cmp.Or(cause, err)
+	if cause != nil && ctx.Err() != nil {
+		return cause
 	}
 	return err
 }

@@ -26,7 +26,7 @@ func (s *Service) ListAgents(by Caller) Agents {
 		})
 	}
 	slices.SortFunc(all, func(a, b Agent) int { return cmp.Compare(a.Handle, b.Handle) })
-	return Agents{all}
+	return Agents{Agents: all}
 }
 
 func (s *Service) agent(by Caller, name string) (agent.Agent, error) {

@@ -48,7 +48,7 @@ func (s *Service) Approvals(ctx context.Context, by Caller) (Approvals, error) {
 	if err != nil {
 		return Approvals{}, err
 	}
-	all := Approvals{[]Approval{}}
+	all := Approvals{Approvals: []Approval{}}
 	for _, row := range rows {
 		a, visible, err := s.approval(ctx, by, row)
 		if err != nil {

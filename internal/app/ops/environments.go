@@ -17,7 +17,7 @@ func (s *Service) ListEnvironments(ctx context.Context, by Caller) (Environments
 			e.LastBuild.Log = ""
 		}
 	}
-	return Environments{all}, err
+	return Environments{Environments: all}, err
 }
 
 // Environment gives one environment, with its last build's log.

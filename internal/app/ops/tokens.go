@@ -98,7 +98,7 @@ func (s *Service) Tokens(ctx context.Context, by Caller) (Tokens, error) {
 		return Tokens{}, err
 	}
 	rows, err := s.Store.ListTokens(ctx)
-	all := Tokens{[]Token{}}
+	all := Tokens{Tokens: []Token{}}
 	for _, row := range rows {
 		all.Tokens = append(all.Tokens, tokenOf(row))
 	}

@@ -19,7 +19,7 @@ func (s *Service) Users(ctx context.Context, by Caller) (Users, error) {
 		return Users{}, err
 	}
 	all, err := s.Inbox.Accounts.All(ctx, s.Store.Queries)
-	return Users{append([]account.Account{}, all...)}, err
+	return Users{Users: append([]account.Account{}, all...)}, err
 }
 
 // Names lists the accounts' names, which anyone who can read may know.

@@ -101,7 +101,9 @@ func surfacesToTalkOn() string {
 
 // configure asks all the questions, and saves the answers.
 func (u *setUp) configure(path, on string) error {
-	i := slices.IndexFunc(config.Surfaces, func(s config.Surface) bool { return string(s.Name) == on && s.People().Pattern != "" })
+	i := slices.IndexFunc(config.Surfaces, func(s config.Surface) bool {
+		return string(s.Name) == on && s.People().Pattern != ""
+	})
 	if i < 0 {
 		return fmt.Errorf("%q is not a surface to talk on; use one of: %s", on, surfacesToTalkOn())
 	}

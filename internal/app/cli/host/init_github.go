@@ -169,7 +169,8 @@ func (g *newGitHubApp) awaitInstall() error {
 		return nil
 	}
 	g.Say("\nInstall it on the repositories where it is to work:\n\n%s\n", terminal.Printable(g.made.InstallURL))
-	_, err := g.Ask(interview.Question{Text: `Press Enter when that is done, or type "later"`, Check: func(answer string) error {
+	const prompt = `Press Enter when that is done, or type "later"`
+	_, err := g.Ask(interview.Question{Text: prompt, Check: func(answer string) error {
 		if answer == "later" {
 			return nil
 		}
