@@ -303,6 +303,8 @@ function compose(form) {
   stage([]);
   changed();
   text.addEventListener('input', changed);
+  // The Enter that has just emptied the composer is not to open the next message with a blank line.
+  text.addEventListener('beforeinput', event => event.inputType === 'insertLineBreak' && !text.value && event.preventDefault());
   text.addEventListener('keydown', event => {
     const options = shown(), at = options.findIndex(option => option.ariaSelected === 'true');
     const step = {ArrowDown: 1, ArrowUp: options.length - 1}[event.key];
