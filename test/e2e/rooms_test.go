@@ -8,6 +8,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"parley/internal/runtime/claude"
+	"parley/test/servertest"
 )
 
 const shownPosts = `[...document.querySelectorAll('.post:not([hidden]) .prose')].map(e => e.innerText).join('|')`
@@ -84,6 +85,30 @@ func TestPOST2POST9TheComposerAndAPostsActionsInABrowser(t *testing.T) {
 	b.has("dialog [placeholder='talk fork 1']")
 	b.look("room-fork")
 	b.press("dialog [formmethod=dialog]")
+
+	// The next page opens at its first post, and an unread reply shows however old its thread is.
+	r.parley("users", "set", "ben", "--role", "member")
+	link, err := r.server.Invitation("ben")
+	r.must(err)
+	ben, err := servertest.SignIn(link, "", nil)
+	r.must(err)
+	at, oldest := b.eval("location.pathname"), b.eval("document.querySelector('.post').id.slice(2)")
+	for i := range 90 {
+		_, err := ben.Post(at, "text", fmt.Sprint("Post ", i))
+		r.must(err)
+	}
+	_, err = ben.Post(at, "thread", oldest, "text", "A late reply")
+	r.must(err)
+	b.sees("ana: FIRST")
+	b.look("room-unread")
+	b.open(r.server.URL + at + "/posts/" + oldest)
+	b.press(".closed a")
+	b.until("document.querySelector('.post:target')?.innerText.includes('Post 23') && " +
+		"document.querySelector('.post:target').getBoundingClientRect().top > 0")
+	b.open(r.server.URL + "/search?q=post&from=ben")
+	b.sees("Older results")
+	b.look("search-filters")
+	b.open(r.server.URL + at)
 
 	// The second click of a double click lands on the button that ends the huddle.
 	b.press("[aria-label='Begin a huddle']")

@@ -255,6 +255,9 @@ func TestROOM1NewsStaysUnreadUntilItIsShownAndOldPostsLeadOn(t *testing.T) {
 		page := ben.get(at + "/posts/" + root)
 		w.wantText(page, "root", "n24.")
 		link := regexp.MustCompile(`href="([^"#]+)#([^"]+)">Later`).FindStringSubmatch(page)
+		if link == nil {
+			w.Fatal("the link to later messages names no post")
+		}
 		later := ben.get(link[1])
 		_, opensAt, _ := strings.Cut(later, `id="`+link[2]+`"`)
 		w.same(regexp.MustCompile(`n\d+\.`).FindString(opensAt[strings.Index(opensAt, "prose"):]), "n25.")
