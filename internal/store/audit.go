@@ -20,6 +20,7 @@ const (
 	CheckedOut    AuditAction = "checkout"
 	PostDeleted   AuditAction = "delete_post"
 	Rebuilt       AuditAction = "rebuild"
+	Terminal      AuditAction = "terminal"
 	BackedUp      AuditAction = "backup"
 	Restored      AuditAction = "restore"
 )

@@ -79,6 +79,8 @@ type world struct {
 	blobs       snapshot.BlobStore
 	diskFull    atomic.Bool
 	prices      usage.Prices
+	// noTerminals makes the sandbox one that can have none.
+	noTerminals bool
 	// vendors are providers beside anthropic.
 	vendors []login.Vendor
 
@@ -169,7 +171,7 @@ func (w *world) start() {
 	node := server.NewNode(server.Parts{
 		Store: db, Member: &cluster.Member{ID: "node", Lease: 30 * time.Second}, Masker: masker, Log: log,
 		Sealer: secret.NewSealer([secret.KeySize]byte{1}), ConsoleURL: consoleURL, PublicURL: w.publicURL,
-		Launcher: &worker.Launcher{Dir: w.dir, Transport: w.hosts, Sandbox: w.agent,
+		Launcher: &worker.Launcher{Dir: w.dir, Transport: w.hosts, Sandbox: w.agent, Terminals: !w.noTerminals,
 			Egress: egress.Options{Resolve: w.outside.resolve, Dial: w.outside.dial},
 			Disk:   disk.NewGuard(w.dir, w.space, log)}, Blobs: w.blobs, Sources: stillSources{},
 	}, w.configuration())

@@ -3,7 +3,6 @@ package api
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"log/slog"
 	"maps"
@@ -34,6 +33,7 @@ func New(closing context.Context, service *ops.Service, log *slog.Logger) *Serve
 		mux := http.NewServeMux()
 		api := describe(mux)
 		s.addRoutes(api)
+		s.terminalRoutes(api, mux)
 		describeWake(api)
 		mux.HandleFunc("GET /metrics", s.serveMetrics)
 		return mux
@@ -77,6 +77,10 @@ func needsNoToken(r *http.Request) bool {
 // Public serves those who have a token. Anyone may read its description, or sign in.
 func (s *Server) Public() http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if s.ops.Peers.FromOwner(r) {
+			s.serveAs(ops.Local, w, r)
+			return
+		}
 		var token string
 		if scheme, rest, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
 			token = strings.TrimSpace(rest)
@@ -86,11 +90,8 @@ func (s *Server) Public() http.Handler {
 			s.serveAs(by, w, r)
 			return
 		}
-		problem := s.problem(err)
 		w.Header().Set("WWW-Authenticate", "Bearer")
-		w.Header().Set("Content-Type", "application/problem+json")
-		w.WriteHeader(problem.GetStatus())
-		_ = json.NewEncoder(w).Encode(problem) // it fails when the caller has left
+		s.writeProblem(w, err)
 	})
 }
 

@@ -41,12 +41,16 @@ func Main(server Server) int {
 		threadsCommand(&s), transcriptCommand(&s), whyCommand(&s), budgetCommand(&s), forgetCommand(&s),
 		agentsCommand(&s), usersCommand(&s), tokenCommand(&s), usageCommand(&s), auditCommand(&s),
 		diffCommand(&s), checkoutCommand(&s),
+		shellCommand(&s),
 		environmentsCommand(&s),
 	)
 	root.AddCommand(server.Commands(&s)...)
 	s.complete(root)
 
 	cmd, err := root.ExecuteContextC(ctx)
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		return int(status)
+	}
 	switch {
 	case err == nil:
 		return 0

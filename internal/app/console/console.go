@@ -26,6 +26,8 @@ type Console struct {
 	OIDC          account.OIDC
 	// Transport reaches the identity provider.
 	Transport http.RoundTripper
+	// Xterm gives the paths of xterm.js's files by the names that pages use, or nil if it is not installed.
+	Xterm func() map[string]string
 	// Closing ends the streams, which would never end by themselves.
 	Closing context.Context
 	Log     *slog.Logger

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"sync"
@@ -34,6 +35,8 @@ var languages = sync.OnceValue(func() map[string]chroma.Lexer {
 // palette is what one text has left for colouring.
 type palette struct {
 	bytes int
+	// block is the most bytes in one piece of code. 0 stands for maxColouredBlock.
+	block int
 	until time.Time
 }
 
@@ -49,7 +52,7 @@ func paletteOf(text *ast.Document) *palette {
 // colour returns tokens that spell all of the code.
 func (p *palette) colour(code string, lexer chroma.Lexer) []chroma.Token {
 	plain := []chroma.Token{{Type: chroma.Text, Value: code}}
-	if lexer == nil || len(code) > min(maxColouredBlock, p.bytes) || time.Now().After(p.until) {
+	if lexer == nil || len(code) > min(cmp.Or(p.block, maxColouredBlock), p.bytes) || time.Now().After(p.until) {
 		return plain
 	}
 	p.bytes -= len(code)

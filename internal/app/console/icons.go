@@ -32,6 +32,7 @@ var icons = map[string]string{
 	"bin":      "M4 7h16M9 7V4h6v3M6 7l1 13h10l1-13M10 11v5M14 11v5",
 	"file":     "M6 3h8l4 4v14H6zM14 3v4h4",
 	"window":   "M3 5h18v14H3zM3 9h18M6 7h.1M8.5 7h.1",
+	"folder":   "M3 6h6l2 2.5h10V19H3z",
 	"back":     "m14 6-6 6 6 6",
 	"up":       "m7 14 5-5 5 5",
 	"out":      "M10 4H5v16h5M10 12h10M16 8l4 4-4 4",

@@ -24,6 +24,9 @@ var tabs = []tab{
 
 	{Name: "Changes", Path: "/changes"},
 
+	{Name: "Files", Path: "/files", Offered: mayWrite},
+	{Name: "Terminal", Path: "/terminal", Offered: mayWrite},
+
 	{Name: "Preview", Path: "/preview"},
 }
 

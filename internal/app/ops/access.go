@@ -292,7 +292,15 @@ func (s *Service) mayReadElsewhere(ctx context.Context, by Caller, c store.Conve
 	if slices.Contains(readers, a.Name) {
 		return true, nil
 	}
-	// Parley cannot list another surface's members, so it counts those who have spoken there.
+	return s.hasSpoken(ctx, by, c)
+}
+
+// hasSpoken stands in for a list of another surface's members, which Parley cannot get.
+func (s *Service) hasSpoken(ctx context.Context, by Caller, c store.Conversation) (bool, error) {
+	a, err := s.accountOf(ctx, by)
+	if err != nil {
+		return false, err
+	}
 	speakers, err := s.Store.Speakers(ctx, c.ID)
 	if err != nil {
 		return false, err

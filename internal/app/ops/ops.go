@@ -38,6 +38,10 @@ type Service struct {
 	// Enter lets someone into a sandbox on this node, and Peers passes a request on to the node that has the sandbox.
 	Enter func(context.Context, visit.Request) (*visit.Visit, error)
 	Peers *peer.Forwarder
+	// Locate fails as Enter would if another node is to serve a visit.
+	Locate func(context.Context, visit.Request) error
+	// Terminals is true if the node's sandbox can have one.
+	Terminals bool
 	// Environments builds the bases that new threads start from.
 	Environments *environment.Manager
 	// Inspect opens a sandbox that reaches nothing on a copy of a working tree, which may be an upper layer over lower.

@@ -41,9 +41,28 @@ func (s *Service) speakable(ctx context.Context, by Caller, id chat.Conversation
 	if err := by.may(Write); err != nil {
 		return c, err
 	}
+	if err := s.checkSpeaksThere(ctx, by, c); err != nil {
+		return c, err
+	}
 	admitted, err := s.Inbox.Accounts.Admits(ctx, s.Store.Queries, s.Agents.Get()[c.Agent].Allow, by.Person, chat.API)
 	if err == nil && !admitted {
 		return c, refuse(Forbidden, "the agent's `allow` does not include %s", by.Person.Name)
 	}
 	return c, err
+}
+
+// checkSpeaksThere refuses a reader who could not write in a conversation's place.
+func (s *Service) checkSpeaksThere(ctx context.Context, by Caller, c store.Conversation) error {
+	if c.Surface == chat.Rooms {
+		_, err := s.open(ctx, by, c.Channel)
+		return err
+	}
+	if c.Surface == chat.API || !c.Private {
+		return nil
+	}
+	spoken, err := s.hasSpoken(ctx, by, c)
+	if err == nil && !spoken {
+		return refuse(Forbidden, "you can read conversation %s by a grant, and that is for those who speak there", c.ID)
+	}
+	return err
 }

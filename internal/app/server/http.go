@@ -126,6 +126,7 @@ func (n *Node) pages(closing context.Context, oidc account.OIDC) console.Console
 	return console.Console{
 		Ops: n.Ops, URL: n.ConsoleURL, OIDC: oidc, Transport: n.Launcher.Transport, Closing: closing, Log: n.Log,
 		PreviewDomain: n.PreviewDomain,
+		Xterm:         n.xtermFiles,
 	}
 }
 

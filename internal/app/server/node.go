@@ -272,6 +272,8 @@ func (n *Node) newOps() *ops.Service {
 		Files:        n.files,
 		Hub:          n.hub,
 		Enter:        n.runner.Visit,
+		Locate:       n.runner.Locate,
+		Terminals:    n.Launcher.Terminals,
 		Peers:        n.newForwarder(),
 		Trees:        n.trees,
 		Environments: n.environments,

@@ -39,6 +39,8 @@ type openedSandbox struct {
 	servesSpares bool
 	// overlays is set if a box in the data folder can be on a base, and roots if it can have a sandbox.Root.
 	overlays, roots bool
+	// terminals is set if a box can have a sandbox.Guest.
+	terminals bool
 	// limitMemory switches `max_memory` on. It is nil if the sandbox has no such limit.
 	limitMemory func() error
 }
@@ -93,6 +95,7 @@ func openBubblewrap(ctx context.Context, dataDir string, hide []string) (openedS
 		hide:         boxes.Hide,
 		owner:        snapshot.Owner(boxes.Owner()),
 		servesSpares: true,
+		terminals:    true,
 		overlays:     overlayErr == nil,
 		roots:        rootErr == nil,
 		limitMemory:  boxes.LimitMemory,
@@ -132,6 +135,7 @@ func (p *Parts) use(opened openedSandbox) {
 	p.Launcher.Movable = opened.servesSpares
 	p.Launcher.Overlays = opened.overlays
 	p.Launcher.Roots = opened.roots
+	p.Launcher.Terminals = opened.terminals
 	p.Owner = opened.owner
 	if opened.limitMemory == nil {
 		return

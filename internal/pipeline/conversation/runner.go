@@ -107,6 +107,7 @@ func (r *Runner) Do(ctx context.Context, lane string, notified <-chan struct{}) 
 		gate.Refuse(visit.ErrMoved)
 		return s.Workspaces.DropStale(ctx, id)
 	}
+	gate.Own(claim)
 	log := s.Log.With("conversation", id)
 	space := s.Workspaces.Take(ctx, id, claim)
 	c := &conversation{

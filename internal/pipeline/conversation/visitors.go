@@ -269,7 +269,19 @@ func (r *Runner) Visit(ctx context.Context, request visit.Request) (*visit.Visit
 			return nil, elsewhere
 		}
 	}
-	return v, err
+	if err != nil || !request.Terminal {
+		return v, err
+	}
+	if err := r.announceTerminal(ctx, gate.Claim(), v); err != nil {
+		v.Close()
+		return nil, err
+	}
+	return v, nil
+}
+
+// Locate fails with a *visit.Elsewhere if Visit would.
+func (r *Runner) Locate(ctx context.Context, request visit.Request) error {
+	return r.node.betterHost(ctx, request)
 }
 
 // betterHost returns a *visit.Elsewhere if another node has the conversation, or has room to wake it and this has none.

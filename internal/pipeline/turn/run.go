@@ -216,6 +216,7 @@ func (r *run) compose(ctx context.Context, started start) (*compose.Draft, error
 		Spec: spec, Repos: r.preparer.Present(r.guard.Repos()), FirstSeq: r.firstSeq, Memory: r.memory,
 		Cold: started.cold, Remembers: r.session.remembers, Interrupts: r.order.Interrupts,
 		Troubles: r.preparer.Troubles(), Services: r.session.plan.Recipe.Services,
+		AtTerminal:     r.session.visitors.Terminals(),
 		FollowBranches: follow, FetchBranch: fetch, IsThreadLink: r.guard.IsThreadLink, Items: r.tools,
 		Store: r.shared.Store, Accounts: r.shared.Accounts, Files: r.shared.Files, Workspace: r.session.workspace,
 		Journal: r.journal, Masker: r.shared.Masker, Log: r.log,

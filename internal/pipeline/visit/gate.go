@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"parley/internal/domain/chat"
+	"parley/internal/store"
 	"parley/internal/workspace/worker"
 )
 
@@ -16,6 +17,8 @@ type Gate struct {
 	notify func()
 
 	mu sync.Mutex
+	// claim is that of the conversation's loop.
+	claim *store.Claim
 	// worker is nil unless one is running and fit to be visited.
 	worker *worker.Worker
 	// barred is empty unless the running turn keeps visitors out.
@@ -100,6 +103,20 @@ func (g *Gate) remove(v *Visit) {
 	if v.Terminal {
 		g.notify()
 	}
+}
+
+// Own is for the loop that has claimed the conversation, before it opens the gate.
+func (g *Gate) Own(claim *store.Claim) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.claim = claim
+}
+
+// Claim is for writing to the conversation of a visit that has begun.
+func (g *Gate) Claim() *store.Claim {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.claim
 }
 
 // Open lets visitors into a worker whose files and services are ready.

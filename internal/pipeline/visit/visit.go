@@ -6,6 +6,7 @@ package visit
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -91,7 +92,8 @@ type Visit struct {
 // context had not ended by the end of the reading.
 func (v *Visit) Context() context.Context { return v.ctx }
 
-// OnEnd has stop called when the visit ends, or at once if it has. A held turn does not go on until stop has returned.
+// OnEnd has stop called when the visit ends, or at once if it has. The last that was added is called first.
+// A held turn does not go on until stop has returned.
 func (v *Visit) OnEnd(stop func()) {
 	v.mu.Lock()
 	ended := v.ctx.Err() != nil
@@ -114,7 +116,7 @@ func (v *Visit) End(why Reason) {
 		v.cancel(why)
 		stops := v.onEnd
 		v.mu.Unlock()
-		for _, stop := range stops {
+		for _, stop := range slices.Backward(stops) {
 			stop()
 		}
 		v.gate.remove(v)

@@ -79,6 +79,8 @@ type Box interface {
 	// Start runs a program. ctx bounds only the start. A box's programs share localhost and the scratch folders, and
 	// cannot signal one another.
 	Start(ctx context.Context, cmd Command) (Process, error)
+	// StartTerminal runs a guest, or fails with ErrNoTerminal. ctx bounds only the start.
+	StartTerminal(ctx context.Context, guest Guest) (Terminal, error)
 	// Setenv adds NAME=value pairs for the programs that start from now on. A later value of a name replaces an earlier
 	// one. The pairs may be hostile or secret: they reach only those programs, and are on no command line.
 	Setenv(env ...string)
@@ -133,6 +135,9 @@ type Files interface {
 	// ListFolder gives the names in a folder, in order. The name "." is the place itself. It fails with ErrNoFile if the
 	// name does not lead to a readable folder in the place.
 	ListFolder(ctx context.Context, place Place, name string) ([]string, error)
+	// ReadFolder describes up to limit entries of a folder, in any order, and fails as ListFolder would. It describes a
+	// link, and not its target.
+	ReadFolder(ctx context.Context, place Place, name string, limit int) ([]fs.FileInfo, error)
 	// Remove takes away whatever is at the name, if anything is.
 	Remove(ctx context.Context, place Place, name string) error
 	// WriteFile makes a regular file.

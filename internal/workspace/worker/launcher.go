@@ -38,6 +38,8 @@ type Launcher struct {
 	Movable bool
 	// Overlays is true if a box in the data folder can be on a base.
 	Overlays bool
+	// Terminals is true if a box can have a sandbox.Guest.
+	Terminals bool
 	// Roots is true if a box can have a sandbox.Root.
 	Roots    bool
 	Runtimes *live.Value[map[string]runtime.Runtime]
@@ -107,6 +109,7 @@ type Root struct {
 func (l *Launcher) Open(ctx context.Context, spec Spec) (*Worker, error) {
 	a := spec.Agent
 	w := &Worker{Token: "parley-" + rand.Text(), launcher: l, program: l.Runtimes.Get()[a.Runtime], plan: spec.Plan}
+	w.secrets = a.Secrets
 	boxSpec := sandbox.Spec{Dir: spec.Dir, Base: spec.Lower, Mounts: a.Mounts, Skills: a.SkillsDir, Limits: a.Limits}
 	var vendorHosts []string
 	if spec.Plan != nil {

@@ -30,10 +30,12 @@ type Worker struct {
 	Token string
 
 	launcher *Launcher
-	program  runtime.Runtime
-	gateway  *gateway.Gateway
-	links    []*connector.Link
-	offer    offer
+	// secrets are the agent's, by name.
+	secrets map[string]string
+	program runtime.Runtime
+	gateway *gateway.Gateway
+	links   []*connector.Link
+	offer   offer
 	// wrapsGit is true if the agent has repositories.
 	wrapsGit bool
 	// spareDir is empty unless the worker began as a spare.

@@ -52,6 +52,7 @@ var sources = []source{
 	{repositories, audience.World, present},
 	{repoPatterns, audience.Team, present},
 	{services, audience.World, present},
+	{terminals, audience.World, present},
 	{troubles, audience.World, present},
 	{threadContext, audience.World, past},
 	{sideThreads, audience.Team, past},
@@ -81,6 +82,8 @@ type Turn struct {
 	Troubles []prompt.Trouble
 	// Services are those that are to run beside the agent.
 	Services []recipe.Service
+	// AtTerminal has the people whose terminals are open.
+	AtTerminal []chat.Person
 	// FollowBranches brings the working tree to what people have pushed, and says so in the prompt.
 	FollowBranches func(context.Context, *prompt.Builder) error
 	// FetchBranch brings a checkout's copy of a remote branch up to date, and reports whether it could.

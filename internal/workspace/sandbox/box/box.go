@@ -55,6 +55,8 @@ type Confinement struct {
 	Places map[sandbox.Place]string
 	// Launch starts a first process for a command.
 	Launch func(sandbox.Command, Descriptors) (First, error)
+	// LaunchGuest is Launch for a guest, whose input and output are one terminal. It is nil if there can be none.
+	LaunchGuest func(sandbox.Guest, Descriptors) (First, error)
 	// Close runs once every process has ended and no file is open. It may be nil.
 	Close func() error
 }

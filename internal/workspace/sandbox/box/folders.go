@@ -2,7 +2,10 @@ package box
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
+	"io/fs"
 	"os"
 	"path"
 	"slices"
@@ -15,6 +18,33 @@ import (
 func (f *Files) ListFolder(ctx context.Context, place sandbox.Place, name string) ([]string, error) {
 	f.using.RLock()
 	defer f.using.RUnlock()
+	folder, err := f.openFolder(ctx, place, name)
+	if err != nil {
+		return nil, err
+	}
+	defer folder.Close()
+	names, err := folder.Readdirnames(0)
+	slices.Sort(names)
+	return names, err
+}
+
+// ReadFolder implements sandbox.Files.
+func (f *Files) ReadFolder(ctx context.Context, place sandbox.Place, name string, limit int) ([]fs.FileInfo, error) {
+	f.using.RLock()
+	defer f.using.RUnlock()
+	folder, err := f.openFolder(ctx, place, name)
+	if err != nil {
+		return nil, err
+	}
+	defer folder.Close()
+	infos, err := folder.Readdir(limit)
+	if errors.Is(err, io.EOF) {
+		return nil, nil
+	}
+	return infos, err
+}
+
+func (f *Files) openFolder(ctx context.Context, place sandbox.Place, name string) (*os.File, error) {
 	// The name is checked by way of an entry, since the place itself may be listed.
 	root, err := f.openRoot(ctx, place, path.Join(name, "entry"))
 	if err != nil {
@@ -25,10 +55,7 @@ func (f *Files) ListFolder(ctx context.Context, place sandbox.Place, name string
 	if err != nil {
 		return nil, fmt.Errorf("%w: no folder %s in the %s folder", sandbox.ErrNoFile, name, place)
 	}
-	defer folder.Close()
-	names, err := folder.Readdirnames(0)
-	slices.Sort(names)
-	return names, err
+	return folder, nil
 }
 
 // Remove implements sandbox.Files.

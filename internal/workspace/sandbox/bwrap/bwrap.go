@@ -82,7 +82,10 @@ func (s *Sandbox) Open(ctx context.Context, spec sandbox.Spec) (sandbox.Box, err
 		Path:     box.Path,
 		Places:   m.holder.places(),
 		Launch:   m.launch,
-		Close:    m.close,
+		LaunchGuest: func(guest sandbox.Guest, files box.Descriptors) (box.First, error) {
+			return m.launchGuest(spec, guest, files)
+		},
+		Close: m.close,
 	}
 	if s.root {
 		confined.User = uid

@@ -198,7 +198,7 @@ func receiveStatus(report *net.UnixConn) error {
 	case status.Signaled():
 		return fmt.Errorf("signal: %s", status.Signal())
 	case status.ExitStatus() != 0:
-		return fmt.Errorf("exit status %d", status.ExitStatus())
+		return sandbox.ExitStatus(status.ExitStatus())
 	default:
 		return nil
 	}

@@ -71,6 +71,11 @@ func (m *machine) launch(c sandbox.Command, files box.Descriptors) (box.First, e
 	if err != nil {
 		return box.First{}, err
 	}
+	return m.launchWith(program, programMounts, files)
+}
+
+// launchWith gives bubblewrap more arguments, after the mounts that every program has.
+func (m *machine) launchWith(program string, more []string, files box.Descriptors) (box.First, error) {
 	// Bubblewrap reads its mounts from a pipe, and so starts nothing until the limits are on it.
 	theirs, pipe, err := os.Pipe()
 	if err != nil {
@@ -88,7 +93,7 @@ func (m *machine) launch(c sandbox.Command, files box.Descriptors) (box.First, e
 		return box.First{}, fmt.Errorf("set the sandbox's limits: %w", err)
 	}
 	// A write fails only if bubblewrap has ended, and its own words then say why.
-	_, _ = pipe.WriteString(strings.Join(slices.Concat(stagedMounts, programMounts), "\x00") + "\x00")
+	_, _ = pipe.WriteString(strings.Join(slices.Concat(stagedMounts, more), "\x00") + "\x00")
 	first.Program = program
 	return first, nil
 }

@@ -70,9 +70,17 @@ func hold() error {
 			giveSocket(command[1], descriptors[0])
 			continue
 		}
+		if command[0] == Step {
+			built.followLater(command[1:], descriptors[0])
+			continue
+		}
 		start(command, descriptors[0], descriptors[1:])
 	}
 }
+
+// Step takes the place of a command line's program, and one more step of the plan follows it. The answer on the report
+// socket is empty, or an error's text.
+const Step = "step"
 
 // Started begins the first message on a command's report socket, and the process's number follows. Any other message is
 // an error's text. The second message is the process's wait status.

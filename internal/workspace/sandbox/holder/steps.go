@@ -35,6 +35,8 @@ const (
 	Merge = "merge"
 	// Overlay LOWER UPPER WORK mounts a writable overlay.
 	Overlay = "overlay"
+	// Unmount takes away a Tmpfs with all that is mounted below it, and its folder.
+	Unmount = "unmount"
 	// Keep opens a folder for the server.
 	Keep = "keep"
 	// Listen brings loopback up, and keeps a listener for the server. Its target is the port.
@@ -66,6 +68,17 @@ func (b *builder) followPlan() error {
 	}
 }
 
+// followLater carries out a step while programs run, so its target must be in no folder that they can change.
+func (b *builder) followLater(step []string, report int) {
+	defer syscall.Close(report)
+	defer syscall.Umask(syscall.Umask(0))
+	var failure []string
+	if err := b.do(step[0], step[1], step[2:]); err != nil {
+		failure = append(failure, step[0]+" "+shown(step[1])+": "+err.Error())
+	}
+	_ = wire.Send(report, failure) // the server may no longer want it
+}
+
 // Stage is the folder on which a plan mounts its first Tmpfs. Every system has it, no box needs what it holds, and it
 // stays in place when a box's own folder is renamed.
 const Stage = "/dev/pts"
@@ -88,6 +101,11 @@ func (b *builder) do(kind, target string, args []string) error {
 		return b.keep(listen(port))
 	case Keep:
 		return b.keep(syscall.Open(target, pathOnly, 0))
+	case Unmount:
+		if err := syscall.Unmount(target, syscall.MNT_DETACH); err != nil {
+			return err
+		}
+		return syscall.Rmdir(target)
 	case Cover:
 		if !existsPlainly(target) {
 			return nil

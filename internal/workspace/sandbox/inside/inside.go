@@ -107,6 +107,10 @@ func startProgram(options Options) (pid int, err error) {
 		Files: []uintptr{0, 1, 2},
 		Sys:   &syscall.SysProcAttr{Setsid: true},
 	}
+	if options.Terminal {
+		attr.Files[2] = 1
+		attr.Sys.Setctty = true
+	}
 	if options.User != 0 {
 		attr.Sys.Credential = &syscall.Credential{Uid: uint32(options.User), Gid: uint32(options.User)}
 	}

@@ -14,6 +14,8 @@ type Options struct {
 	User int
 	// Linger keeps the descendants of a program that has succeeded, until they end by themselves.
 	Linger bool
+	// Terminal is true if the input is a terminal, which the program is to control, and to write its errors to.
+	Terminal bool
 	// Dir is the program's working folder.
 	Dir         string
 	Program     string
@@ -23,7 +25,8 @@ type Options struct {
 
 // Encode gives the messages that the first process waits for.
 func (o Options) Encode() []byte {
-	settings := wire.Encode(strconv.Itoa(o.User), strconv.FormatBool(o.Linger), o.Dir, o.Program)
+	settings := wire.Encode(
+		strconv.Itoa(o.User), strconv.FormatBool(o.Linger), o.Dir, o.Program, strconv.FormatBool(o.Terminal))
 	return append(append(settings, wire.Encode(o.ProgramArgs...)...), wire.Encode(o.Env...)...)
 }
 
@@ -42,5 +45,6 @@ func receiveOptions() (Options, error) {
 	user, err := strconv.Atoi(settings[0])
 	return Options{
 		User: user, Linger: settings[1] == "true", Dir: settings[2], Program: settings[3], ProgramArgs: args, Env: env,
+		Terminal: settings[4] == "true",
 	}, err
 }

@@ -1,0 +1,94 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"parley/internal/domain/chat"
+	"parley/internal/domain/event"
+	"parley/internal/domain/policy"
+	"parley/internal/pipeline/visit"
+	"parley/internal/workspace/sandbox"
+	"parley/internal/workspace/worker"
+)
+
+// Terminal is a person's shell in a conversation's sandbox. Closing the visit ends it.
+type Terminal struct {
+	Shell sandbox.Terminal
+	Visit *visit.Visit
+}
+
+// MayUseTerminal refuses a caller who can have no terminal in a conversation. It looks the caller's token up again,
+// so it also serves for a terminal that is open.
+func (s *Service) MayUseTerminal(ctx context.Context, by Caller, id chat.ConversationID) (err error) {
+	if by.token != "" {
+		by, err = s.Authenticate(ctx, by.token)
+		if err != nil {
+			return err
+		}
+	}
+	c, err := s.speakable(ctx, by, id)
+	if err != nil {
+		return err
+	}
+	rules := s.Agents.Get()[c.Agent].Policy
+	needsLeave := func(tool string) bool { return rules.Decide(tool, policy.Allow).Action != policy.Allow }
+	if slices.ContainsFunc([]string{event.Shell, event.Edit, event.Read, event.Fetch}, needsLeave) && !by.Can(Operate) {
+		return refuse(Forbidden, "this agent's policy limits its own tools, so a terminal takes an operator")
+	}
+	if !s.Terminals {
+		return refuse(Conflict, "a terminal needs `sandbox: bubblewrap`, "+
+			"since no other sandbox can keep it apart from the agent's own files and credentials")
+	}
+	return nil
+}
+
+// LocateTerminal is MayUseTerminal, and then fails with an error for Peers.Forward if another node is to serve it.
+func (s *Service) LocateTerminal(ctx context.Context, by Caller, id chat.ConversationID) error {
+	if err := s.MayUseTerminal(ctx, by, id); err != nil {
+		return err
+	}
+	return visitRefusal(s.Locate(ctx, visit.Request{Conversation: id, Wake: true}))
+}
+
+// OpenTerminal wakes a conversation if need be, and starts a shell there. ctx bounds only the opening.
+func (s *Service) OpenTerminal(
+	ctx context.Context, by Caller, id chat.ConversationID, size sandbox.Size,
+) (*Terminal, error) {
+	if err := s.MayUseTerminal(ctx, by, id); err != nil {
+		return nil, err
+	}
+	holder, err := s.accountOf(ctx, by)
+	if err != nil {
+		return nil, err
+	}
+	typist := worker.Typist{
+		Name: by.Person.Shown(), Email: cmp.Or(holder.Name, "terminal") + "@parley.invalid",
+	}
+	v, err := s.enter(ctx, visit.Request{Conversation: id, By: by.Person, Wake: true, Terminal: true})
+	if _, moved := errors.AsType[*visit.Elsewhere](err); moved {
+		return nil, visitRefusal(visit.ErrMoved)
+	}
+	if err != nil {
+		return nil, err
+	}
+	shell, err := v.Worker.StartTerminal(ctx, typist, size)
+	if err == nil {
+		v.OnEnd(shell.Close)
+	}
+	if err := failureOf(v, err); err != nil {
+		v.Close()
+		return nil, err
+	}
+	return &Terminal{Shell: shell, Visit: v}, nil
+}
+
+// failureOf prefers the reason that a visit has ended to the error that follows from that, or to a success.
+func failureOf(v *visit.Visit, err error) error {
+	if v.Context().Err() != nil {
+		return visitRefusal(context.Cause(v.Context()))
+	}
+	return err
+}
