@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -233,6 +234,8 @@ func TestCLIENT8AScriptListsReadsAndPostsInRooms(t *testing.T) {
 		ci.call(201, "POST "+posts, fmt.Sprintf(`{"text":"under","thread":%q}`, id))
 		w.same(ci.call(200, "GET "+posts+"?thread="+id, "").Get("posts.0.[thread,text]").Raw,
 			fmt.Sprintf(`[%q,"under"]`, id))
+		w.must(w.node.Ops.DeletePost(w.Context(), ana.by, path.Base(channel), id))
+		w.same(ci.call(200, "GET "+posts, "").Get("posts.0.[deleted,text,files]").Raw, `[true,""]`)
 		ci.call(404, "GET "+posts+"?thread=unknown", "")
 		ci.call(422, "POST "+posts, `{}`)
 

@@ -70,7 +70,7 @@ func (p Post) resource() resource.Post {
 	post := resource.Post{
 		ID: p.ID, Room: p.RoomID, Author: p.Author.Name, Agent: p.Author.Bot, At: p.CreatedAt.UTC(),
 		Text: cmp.Or(said.Text, surface.Plain(said.View)), Replies: p.Replies, Live: said.View.Live,
-		Private: p.Audience != "",
+		Private: p.Audience != "", Edited: said.Edited, Deleted: said.Deleted,
 	}
 	if p.Thread != room.MainLine {
 		post.Thread = p.Thread

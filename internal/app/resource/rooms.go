@@ -35,6 +35,8 @@ type Post struct {
 	Replies int64          `json:"replies,omitempty" doc:"How many posts its sub-thread has."`
 	Live    bool           `json:"live,omitempty" doc:"Set on an answer that is still being written."`
 	Private bool           `json:"private,omitempty" doc:"Set if only the caller can see it."`
+	Edited  bool           `json:"edited,omitempty"`
+	Deleted bool           `json:"deleted,omitempty" doc:"It then has no text and no files."`
 }
 
 // Posts is a page of a room's main line, or of a sub-thread, oldest first.
