@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/a-h/templ"
+
 	"parley/internal/app/ops"
 	"parley/internal/domain/chat"
 	"parley/internal/domain/diff"
@@ -30,15 +32,15 @@ type changesView struct {
 	// Listed has the files in the order of their tree.
 	Listed        []listedFile
 	TakesComments bool
-	colours       *palette
 }
 
 // listedFile is a file with its place in the set.
 type listedFile struct {
 	diff.File
 	Place int
-	// Drawn is set if the page comes with its lines.
-	Drawn bool
+	// Lines is nil unless the page comes with them. Hurried is set if there was no time to colour them all.
+	Lines   templ.Component
+	Hurried bool
 }
 
 func (f listedFile) anchor() string { return fmt.Sprint("file", f.Place) }
@@ -70,12 +72,11 @@ func showChanges(v *visit) error {
 	found, err := v.Ops.Changes(v.ctx, v.by, c.ID, chat.TurnID(v.value("turn")))
 	view := changesView{
 		Changes: found, Conversation: c, Listed: listFiles(found.Files), TakesComments: ops.TakesReview(v.by, c),
-		colours: paletteFor(colourPageFor),
 	}
 	return v.showTab(frame{Title: "Changes", Scripts: []string{"changes.js"}}, changesPage(view), err)
 }
 
-// listFiles puts each folder's files together, and picks those that the page comes with.
+// listFiles puts each folder's files together, and draws those that the page comes with.
 func listFiles(files []diff.File) (listed []listedFile) {
 	for i, f := range files {
 		listed = append(listed, listedFile{File: f, Place: i})
@@ -83,10 +84,11 @@ func listFiles(files []diff.File) (listed []listedFile) {
 	slices.SortStableFunc(listed, func(a, b listedFile) int {
 		return cmp.Compare(strings.ReplaceAll(a.Path, "/", "\x00"), strings.ReplaceAll(b.Path, "/", "\x00"))
 	})
-	room := linesAtOnce
+	room, colours := linesAtOnce, paletteFor(colourPageFor)
 	for i, f := range listed {
-		if f.length() <= room {
-			listed[i].Drawn = true
+		if f.Hunks != "" && f.length() <= room {
+			listed[i].Lines = fileDiff(f.File, colours, true)
+			listed[i].Hurried = time.Now().After(colours.until)
 			room -= f.length()
 		}
 	}

@@ -43,7 +43,7 @@ func lexerFor(file string) chroma.Lexer {
 
 // paletteFor is what a page has for colouring all its diffs.
 func paletteFor(wait time.Duration) *palette {
-	return &palette{bytes: maxColouredText, until: time.Now().Add(wait)}
+	return &palette{bytes: diff.MaxFileHunks, until: time.Now().Add(wait)}
 }
 
 // fileDiff draws a file's hunks. Lines have numbers if numbered is set, which suits a whole file's diff.
@@ -52,15 +52,24 @@ func fileDiff(f diff.File, colours *palette, numbered bool) templ.Component {
 	fmt.Fprintf(&html, `<div class="%s" tabindex="0">`, templ.Classes("lines", templ.KV("numbered", numbered)))
 	lines, lexer := f.Lines(), lexerFor(f.Path)
 	for len(lines) > 0 {
-		end := 1
-		for end < len(lines) && lines[end].Kind != diff.Heading {
-			end++
-		}
+		end := endOfBlock(lines)
 		drawHunk(&html, lines[:end], colours, lexer)
 		lines = lines[end:]
 	}
 	html.WriteString("</div>")
 	return templ.Raw(html.String())
+}
+
+// endOfBlock is the end of the first hunk, or of as much of it as can be coloured at once.
+func endOfBlock(lines []diff.Line) int {
+	var size int
+	for i, line := range lines {
+		size += len(line.Text) + 1
+		if i > 0 && (line.Kind == diff.Heading || size > maxColouredBlock) {
+			return i
+		}
+	}
+	return len(lines)
 }
 
 var kindClasses = map[diff.Kind]string{

@@ -7,6 +7,15 @@ let comments = JSON.parse(sessionStorage[drafts] ?? '[]');
 
 // Files
 
+const parse = innerHTML => make('template', {innerHTML}).content;
+
+function recolour(lines, coloured) {
+  const fresh = coloured.querySelectorAll('code');
+  lines.querySelectorAll(':scope > div > code').forEach((code, i) => {
+    if (fresh[i]?.textContent === code.textContent) code.replaceWith(fresh[i]);
+  });
+}
+
 async function load(link) {
   if (link.ariaBusy) return;
   link.ariaBusy = 'true';
@@ -14,9 +23,12 @@ async function load(link) {
   try {
     const response = await fetch(link.href, {headers: {Accept: 'application/json'}});
     const answer = await response.json();
+    const lines = file.querySelector('.lines');
     if (!response.ok) link.textContent = answer.say;
-    else link.parentElement.replaceWith(make('template', {innerHTML: answer}).content);
-    prepare(file);
+    // Lines that came without colours keep their element, which may have the focus.
+    else if (lines) recolour(lines, parse(answer));
+    else link.parentElement.replaceWith(parse(answer));
+    if (!lines) prepare(file);
   } catch {
     link.textContent = 'The server is out of reach. Try again.';
   }
