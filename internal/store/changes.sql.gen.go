@@ -132,6 +132,32 @@ func (q *Queries) NewestChanges(ctx context.Context, conversationID chat.Convers
 	return i, err
 }
 
+const replaceWholeChanges = `-- name: ReplaceWholeChanges :exec
+INSERT INTO changes (turn_id, conversation_id, seq, state, own, whole, created_at) VALUES ($1, $2, $3, 'known', $4, $5, $6)
+ON CONFLICT (turn_id) DO UPDATE SET whole = excluded.whole
+`
+
+type ReplaceWholeChangesParams struct {
+	TurnID         chat.TurnID
+	ConversationID chat.ConversationID
+	Seq            int64
+	Own            string
+	Whole          string
+	CreatedAt      Time
+}
+
+func (q *Queries) ReplaceWholeChanges(ctx context.Context, arg ReplaceWholeChangesParams) error {
+	_, err := q.db.ExecContext(ctx, replaceWholeChanges,
+		arg.TurnID,
+		arg.ConversationID,
+		arg.Seq,
+		arg.Own,
+		arg.Whole,
+		arg.CreatedAt,
+	)
+	return err
+}
+
 const setChanges = `-- name: SetChanges :exec
 UPDATE changes SET state = 'known', files = $2, added = $3, removed = $4, own = $5, whole = $6 WHERE turn_id = $1
 `

@@ -44,8 +44,8 @@ type Workspace interface {
 	Slot
 	Files
 	Processes
-	// BeforeSave begins a task in the worker's sandbox, at a turn's end. The save, and so the next Open, waits for the
-	// task, as does StopWorker. So the task must bound its own time.
+	// BeforeSave begins a task in the worker's sandbox, after any earlier one. The next save, and so the next Open,
+	// waits for it, as does StopWorker. So the task must bound its own time.
 	BeforeSave(task func(sandbox.Box))
 	// EndTurn begins to save the files, and lets another conversation ask for the slot. It blocks only while a
 	// full disk is relieved.

@@ -16,6 +16,7 @@ import (
 	"parley/internal/domain/chat"
 	"parley/internal/gateway/connector"
 	"parley/internal/people/account"
+	"parley/internal/pipeline/visit"
 	"parley/internal/workspace/sandbox"
 	"parley/test/connectortest"
 )
@@ -196,6 +197,27 @@ func TestDIFF5ChangesThatATurnMissedComeFromItsSnapshot(t *testing.T) {
 		w.start()
 		w.pass(time.Minute)
 		w.same(w.changed(w.newestID(), ""), "lost +2 -0")
+	}, withGit)
+}
+
+func TestDIFF1DIFF5ATerminalsEditsAreInTheWholeAndInNoTurn(t *testing.T) {
+	scenario(t, func(w *world) {
+		m := w.ask("{say Hello.}")
+		id := w.newestID()
+		edit := func(name string) {
+			v, err := w.node.Ops.Enter(w.Context(), visit.Request{Conversation: id, Wake: true, Terminal: true})
+			w.must(err)
+			w.leaveFile(v, name)
+			v.Close()
+			w.pass(time.Second)
+		}
+		edit("before")
+		w.same(w.changed(id, ""), "before +1 -0")
+		w.reply(ana, m, "{sh seq 2 | tee own}")
+		w.pass(time.Hour)
+		edit("woken")
+		w.same(w.changed(id, ""), "before +1 -0, own +2 -0, woken +1 -0")
+		w.same(w.changed(id, ops.LastTurn), "own +2 -0")
 	}, withGit)
 }
 

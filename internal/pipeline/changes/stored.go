@@ -36,6 +36,20 @@ func Keep(ctx context.Context, claim *store.Claim, turn chat.TurnID, found Found
 	})
 }
 
+// KeepWhole stores what a look between turns has found. The last turn's own changes stay as they are.
+func KeepWhole(ctx context.Context, claim *store.Claim, last store.Turn, found Found) error {
+	row := store.ReplaceWholeChangesParams{
+		TurnID: last.ID, ConversationID: last.ConversationID, Seq: last.FirstSeq,
+		Own: Encode(diff.Set{}), Whole: Encode(found.Whole), CreatedAt: store.Now(),
+	}
+	return claim.WriteUpkeep(ctx, func(ctx context.Context, tx store.Owned) error {
+		if err := tx.ReplaceWholeChanges(ctx, row); err != nil {
+			return err
+		}
+		return tx.DropOldWholes(ctx, tx.ID)
+	})
+}
+
 // Encode is how a set is stored. JSON would not keep the bytes of a file or a name that is not UTF-8.
 func Encode(set diff.Set) string {
 	var text strings.Builder

@@ -67,7 +67,11 @@ func (c *conversation) tendVisitors(ctx context.Context, messagesWaiting bool) e
 		return err
 	}
 	c.workspace.SetVisited(v.gate.Visited())
-	if v.gate.SaveDue() || time.Since(v.savedAt) > saveVisitEvery {
+	terminalClosed := v.gate.SaveDue()
+	if terminalClosed {
+		c.lookAtVisitorsChanges(ctx)
+	}
+	if terminalClosed || time.Since(v.savedAt) > saveVisitEvery {
 		c.saveVisit()
 	}
 	return nil

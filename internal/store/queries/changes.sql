@@ -12,6 +12,10 @@ UPDATE changes SET state = 'missed' WHERE turn_id = $1;
 -- name: SetWholeChanges :exec
 UPDATE changes SET whole = $2 WHERE turn_id = $1 AND whole = '';
 
+-- name: ReplaceWholeChanges :exec
+INSERT INTO changes (turn_id, conversation_id, seq, state, own, whole, created_at) VALUES ($1, $2, $3, 'known', $4, $5, $6)
+ON CONFLICT (turn_id) DO UPDATE SET whole = excluded.whole;
+
 -- name: DropOldWholes :exec
 -- !undo goes back one turn, so two are enough.
 UPDATE changes SET whole = '' WHERE changes.conversation_id = $1 AND changes.whole <> '' AND changes.seq NOT IN (

@@ -3,7 +3,6 @@ package local
 import (
 	"context"
 	"log/slog"
-	"sync"
 
 	"parley/internal/domain/chat"
 	"parley/internal/lib/panics"
@@ -23,8 +22,8 @@ type localWorkspace struct {
 	tree     *worktree.Tree
 	worker   *worker.Worker
 	log      *slog.Logger
-	// task is what BeforeSave has begun.
-	task sync.WaitGroup
+	// tasks is closed when all that BeforeSave has begun has ended. It is nil before the first.
+	tasks chan struct{}
 }
 
 func (w *localWorkspace) Reserve(who chat.Identity) workspace.Reservation {
@@ -58,12 +57,16 @@ func (w *localWorkspace) SlotChanged() <-chan struct{} { return w.slot.Changed }
 func (w *localWorkspace) Release() { w.slot.Leave() }
 
 func (w *localWorkspace) BeforeSave(task func(sandbox.Box)) {
-	box, done := w.worker.Box, make(chan struct{})
+	box, earlier, done := w.worker.Box, w.tasks, make(chan struct{})
+	w.tasks = done
 	w.tree.SaveAfter(done)
-	w.task.Go(func() {
+	go func() {
 		defer close(done)
+		if earlier != nil {
+			<-earlier
+		}
 		panics.Log(w.log, func() { task(box) })
-	})
+	}()
 }
 
 func (w *localWorkspace) EndTurn() {
@@ -129,7 +132,9 @@ func (w *localWorkspace) StopWorker(ctx context.Context) *workspace.Overrun {
 	if stopping == nil {
 		return nil
 	}
-	w.task.Wait()
+	if w.tasks != nil {
+		<-w.tasks
+	}
 	if err := stopping.Close(); err != nil {
 		w.log.Warn("the agent did not end cleanly", "err", err)
 	}
