@@ -19,7 +19,7 @@ const (
 	ChangesMissed ChangesState = "missed"
 )
 
-// NoteWork records that a turn which has ended may have changed files. It does nothing for a turn that leaves no effect.
+// NoteWork records that a turn which has ended may have changed files. It ignores a turn that leaves no effect.
 func (q *Queries) NoteWork(ctx context.Context, turn chat.TurnID, state ChangesState) error {
 	return q.AddChanges(ctx, string(state), Now().UnixMicro(), turn)
 }

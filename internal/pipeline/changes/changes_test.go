@@ -71,7 +71,8 @@ func (w *tree) must(err error) {
 
 func (w *tree) in(dir, script string) string {
 	w.Helper()
-	said, err := gittest.Shell(w.T, dir, helpers+script, "GIT_AUTHOR_NAME=A", "GIT_COMMITTER_NAME=A", "EMAIL=a@example.com")
+	who := []string{"GIT_AUTHOR_NAME=A", "GIT_COMMITTER_NAME=A", "EMAIL=a@example.com"}
+	said, err := gittest.Shell(w.T, dir, helpers+script, who...)
 	if err != nil {
 		w.Fatalf("%s: %v: %s", script, err, said)
 	}
@@ -122,7 +123,7 @@ func TestDIFF1TheChangesAreAgainstWhereTheConversationBegan(t *testing.T) {
 }
 
 func TestDIFF1AColleaguesCommitsThatAreBroughtInDoNotShow(t *testing.T) {
-	for _, bring := range []string{"merge -q --no-edit origin/develop", "rebase -q origin/develop", "merge -q origin/side"} {
+	for _, bring := range []string{"merge -q origin/develop", "rebase -q origin/develop", "merge -q origin/side"} {
 		t.Run(bring, func(t *testing.T) {
 			w := checkedOut(t)
 			w.turn("sed -i s/^3$/mine/ list; git commit -qam mine")
@@ -254,7 +255,8 @@ func (w *tree) export() *bytes.Buffer {
 func TestDIFF9ACheckoutHasEachRepositorysCommitsAndUncommittedWork(t *testing.T) {
 	w := newTree(t)
 	w.checkOut("app")
-	w.in(w.work, `echo 1 > note; git clone -q --depth 1 -b develop file://`+w.remote+` shallow; git init -q new; touch new/x
+	w.in(w.work, `echo 1 > note; git clone -q --depth 1 -b develop file://`+w.remote+` shallow
+		git init -q new; touch new/x
 		cd app; add mine; printf '\0' > binary; printf '#!/bin/sh\n' > .git/hooks/post-checkout; `+oddWork)
 	const state = digest + `; test ! -e .git; cd app; git log --format=%H; git branch --show-current; git remote -v
 		git -C ../shallow log --format=%H`

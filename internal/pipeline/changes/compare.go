@@ -133,7 +133,7 @@ func mask(set diff.Set, masker *secret.Masker) diff.Set {
 	return set
 }
 
-// withoutCutWords drops the line that a hunk's heading quotes if git has cut it, since a part of a secret is not masked.
+// withoutCutWords drops the line that a hunk's heading quotes if git has cut it, since part of a secret is not masked.
 func withoutCutWords(heading string) string {
 	const cutAt = 76
 	numbers, quoted, _ := strings.Cut(heading, " @@ ")
