@@ -28,7 +28,8 @@ func Hello(name string) string {
 // withDevelop is a repository whose work starts at dev, which has a colleague's commit that trunk lacks.
 func withDevelop(t *testing.T) (host *gittest.Host, repos string) {
 	host = gittest.New(t)
-	host.Run(fmt.Sprintf(`git clone -q -b dev . %s; cd %[1]s; mkdir -p internal/greet; cat > internal/greet/greet.go <<'END'
+	host.Run(fmt.Sprintf(`git clone -q -b dev . %s; cd %[1]s; mkdir -p internal/greet
+		cat > internal/greet/greet.go <<'END'
 %sEND
 		seq 600 > numbers; git add .; git commit -qm colleague; git push -q`, t.TempDir(), greeter))
 	return host, fmt.Sprintf("repos: [{url: %q, token: %s, branch: dev}]", host.URL, gittest.Token)

@@ -272,7 +272,8 @@ func TestDIFF8CommentsReachTheAgentAsOneMessageWhereItTakesMessages(t *testing.T
 			w.pass(2 * time.Second)
 		}
 		w.wantPrompts(2)
-		w.wantPrompt("changes:\n\n!stop", "``````\na:2\n```2\n``````\nWhy two?", "b:7 (a line that was removed)\n7", "Keep it.")
+		w.wantPrompt("changes:\n\n!stop", "``````\na:2\n```2\n``````\nWhy two?",
+			"b:7 (a line that was removed)\n7", "Keep it.")
 
 		room := ana.channel("work", "roster", "echo", "roster", "scout")
 		ana.say(room, "@echo {sh seq 3 | tee a}")
