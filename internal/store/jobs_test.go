@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/riverdriver"
 
 	"parley/internal/store"
 	"parley/internal/store/jobs"
@@ -103,6 +104,28 @@ func TestAJobStartsWithoutAPollAndIsTriedAgain(t *testing.T) {
 		equal(d, []int64{attempts.Load()}, 1)
 		time.Sleep(time.Minute)
 		equal(d, []int64{attempts.Load()}, 2)
+	})
+}
+
+// SQLite stamps the job with the real time, which is years ahead of the bubble's.
+func TestAJobThatACrashLeftRunningIsRescuedEvenIfTheClockWasAhead(t *testing.T) {
+	inBubble(t, func(d *db) {
+		d.write(func(tx *store.Tx) error { return tx.AddJob(d.ctx, testJob{}, &river.InsertOpts{MaxAttempts: 2}) })
+		got(d.Jobs.GetExecutor().JobGetAvailable(d.ctx, &riverdriver.JobGetAvailableParams{
+			ClientID: "dead", MaxAttemptedBy: 1, MaxToLock: 1, Queue: river.QueueDefault,
+		}))(d)
+
+		var attempts atomic.Int64
+		r := d.runner("a")
+		jobs.Handle(r, func(context.Context, testJob) error {
+			attempts.Add(1)
+			return nil
+		})
+		defer d.run(r)()
+		time.Sleep(5 * time.Second)
+		equal(d, []int64{attempts.Load()}, 0)
+		time.Sleep(25 * time.Second)
+		equal(d, []int64{attempts.Load()}, 1)
 	})
 }
 

@@ -57,7 +57,8 @@ func TestEVENT2AReviewsCheckIsCompletedHoweverItsRunEnds(t *testing.T) {
 		w.crash()
 		w.wantText(w.reportsOn(cut), "echo review 3: pending.")
 		w.start()
-		w.pass(15 * time.Second)
+		// The check's job may have been running at the crash, and is then rescued.
+		w.pass(30 * time.Second)
 		w.wantText(w.reportsOn(cut), "echo review 3: neutral. The review failed")
 		w.same(fmt.Sprint(len(w.github.Reports())), "3")
 		w.wantPrompts(3)

@@ -26,6 +26,9 @@ func (r *Runner) Run(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("set up jobs: %w", err)
 	}
+	if err := r.store.AbandonJobs(ctx); err != nil && ctx.Err() == nil {
+		r.log.Error("cannot take over the jobs that were cut short", "err", err)
+	}
 	if err := client.Start(ctx); err != nil && ctx.Err() == nil {
 		return fmt.Errorf("start jobs: %w", err)
 	}
