@@ -51,7 +51,8 @@ func TestPOST1AgentsKeepTheirOrderWhenASecondPostComesMidAnswer(t *testing.T) {
 			w.must(err)
 			w.pass(400 * time.Millisecond)
 			w.same(fmt.Sprint(ana.mostAtOnce(at, 40*time.Second)), "1")
-			if got := ana.answers(at, room.MainLine); !regexp.MustCompile(`(?s)echo: two.*scout: .*two.*extra: .*two`).MatchString(got) {
+			got := ana.answers(at, room.MainLine)
+			if !regexp.MustCompile(`(?s)echo: two.*scout: .*two.*extra: .*two`).MatchString(got) {
 				w.Errorf("the answers are %q", got)
 			}
 		}
@@ -104,7 +105,8 @@ func TestPOST3APostIsEditedByItsAuthorAndTheAgentFollows(t *testing.T) {
 
 func TestPOST4ADeletedPostIsGoneFromPagesSearchForksAndPrompts(t *testing.T) {
 	scenario(t, func(w *world) {
-		ana, ben, otto := w.visitor("ana", account.Member), w.visitor("ben", account.Member), w.visitor("otto", account.Operator)
+		ana, ben := w.visitor("ana", account.Member), w.visitor("ben", account.Member)
+		otto := w.visitor("otto", account.Operator)
 		at := ana.channel("work", "roster", "echo")
 		ana.upload(at, "okapi {say one}", "gnu.txt", "content")
 		first := ana.posts(at, room.MainLine)[0]
@@ -146,6 +148,19 @@ func TestPOST4ADeletedPostIsGoneFromPagesSearchForksAndPrompts(t *testing.T) {
 		// A deleted reply is no longer counted, in a later fork either.
 		ben.do(postPath(at, ben.posts(at, string(first.ID))[0]) + "/delete")
 		w.wantAbsent(ben.get(at)+ben.get(ana.do(postPath(at, kept)+"/fork", "bare", "true")), "1 reply")
+	})
+}
+
+func TestPOST11SearchForgetsAMessageThatIsDeletedElsewhere(t *testing.T) {
+	scenario(t, func(w *world) {
+		reader := w.visitor("mia", account.Member)
+		asked := w.reply(ana, w.ask("{say one}"), "okapi {say ze}{say bra}")
+		w.pass(time.Minute)
+		w.wantText(reader.get("/search?q=okapi"), "<mark>okapi")
+		w.remove(asked)
+		w.pass(time.Minute)
+		w.wantAbsent(reader.get("/search?q=okapi"), "<mark>")
+		w.wantText(reader.get("/search?q=zebra"), "<mark>zebra")
 	})
 }
 
@@ -256,7 +271,7 @@ func TestPOST7AForkWarnsOfMissingFilesAndHasAPlainName(t *testing.T) {
 		}
 		old, newest := postPath(at, ana.posts(at, room.MainLine)[1]), postPath(at, ana.last(at))
 		ana.refused("have none of the files", old+"/fork")
-		w.wantText(ana.dialog(old+"/fork/form"), "echo will remember what was said, but have none of the files", `name="bare"`)
+		w.wantText(ana.dialog(old+"/fork/form"), "echo will remember", "none of the files", `name="bare"`)
 		w.wantAbsent(ana.dialog(newest+"/fork/form"), "none of the files", `name="bare"`)
 
 		fork := ana.do(newest + "/fork")

@@ -303,6 +303,7 @@ function compose(form) {
   stage([]);
   changed();
   text.addEventListener('input', changed);
+  text.addEventListener('input', () => one(':scope > .problem', form)?.remove());
   // The Enter that has just emptied the composer is not to open the next message with a blank line.
   text.addEventListener('beforeinput', event => event.inputType === 'insertLineBreak' && !text.value && event.preventDefault());
   text.addEventListener('keydown', event => {
