@@ -29,7 +29,7 @@ var allowed = map[string][]string{
 		// These read a forge.
 		"ForgeApp", "PullRequest", "Issue", "Fetch", "Digest",
 		// These read.
-		"History", "Person", "NameMentions", "Limits", "IsPublic", "HasOutsiders", "Forge", "Recent", "ReadLink",
+		"History", "Person", "NameMentions", "Limits", "IsPublic", "HasOutsiders", "Forge", "Recent", "ReadLink", "Beside",
 		// These are for the gateway's git tokens.
 		"IssueToken", "WorkflowToken", "Revoke", "Get",
 		// These read a name and an address for a commit.
