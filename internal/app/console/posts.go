@@ -2,9 +2,10 @@ package console
 
 import (
 	"net/http"
+	"strings"
+
 	"parley/internal/app/ops"
 	"parley/internal/surface/room"
-	"strings"
 )
 
 // formTarget is where the form that this request asks for is to be sent.
