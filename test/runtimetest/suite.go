@@ -44,6 +44,8 @@ func Run(t *testing.T, r runtime.Runtime, provider model.Provider, lacks ...Abil
 	for name, check := range map[string]func(*rig){
 		"SHOW-3 text streams in pieces":                            streams,
 		"SHOW-2 tools are reported with their results":             reportsTools,
+		"PAGE-4 calls have their arguments, and edits a diff":      reportsInput,
+		"PAGE-5 long output keeps its start and its end":           keepsEnds,
 		"SHOW-4 the text of a cut call is taken back":              retracts,
 		"TURN-5 an interrupt keeps the text":                       interruptsText,
 		"TURN-6 an interrupt ends running tools":                   interruptsTools,

@@ -39,6 +39,22 @@ type ToolStarted struct {
 	Detail string `json:"detail,omitempty"`
 	// Parent is set when a subagent makes the call. It is the ID of the call that started the subagent.
 	Parent string `json:"parent,omitempty"`
+	// Arguments leaves out what Edits shows.
+	Arguments []CallArgument `json:"arguments,omitempty"`
+	Edits     []FileEdit     `json:"edits,omitempty"`
+}
+
+// CallArgument is one member of a tool call's input. A value that is no string is given as JSON.
+type CallArgument struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}
+
+// FileEdit is what a tool call changes in one file.
+type FileEdit struct {
+	Path string `json:"path"`
+	// Diff is the hunks of a unified diff. Where a call gives only a piece of the file, lines count from that piece.
+	Diff string `json:"diff"`
 }
 
 // The sorts of built-in tool, named alike on every runtime.
@@ -49,11 +65,13 @@ const (
 	Fetch = "fetch"
 )
 
-// ToolEnded is the result of the call with the same ID. The log keeps the start of a long output.
+// ToolEnded is the result of the call with the same ID. The log keeps the start and the end of a long output.
 type ToolEnded struct {
 	ID     string `json:"id"`
 	Output string `json:"output,omitempty"`
 	Failed bool   `json:"failed,omitempty"`
+	// Edits, if it is set, says better than the call's own what has changed.
+	Edits []FileEdit `json:"edits,omitempty"`
 }
 
 // Notice is a line by Parley that is shown with the answer.

@@ -14,6 +14,7 @@ type Summary struct {
 	Remarks   []PlacedRemark
 	Todos     []Todo
 	Rulings   []Ruling
+	Questions []Ruling
 	Notices   []string
 	Files     []Attached
 	Usage     *Usage
@@ -43,6 +44,8 @@ type Tool struct {
 	// Subagent counts a turn's subagents from 1. It is 0 for the agent's own call.
 	Subagent int
 	Result   *ToolEnded
+	// Seq is the number of the call's event, and ResultSeq of the result's.
+	Seq, ResultSeq int64
 }
 
 // PlacedRemark is a remark with its place among the turn's tool calls.
@@ -67,10 +70,11 @@ func (s *Summary) Add(e Event) {
 			s.open = map[string][]int{}
 		}
 		s.open[b.ID] = append(s.open[b.ID], len(s.Tools))
-		s.Tools = append(s.Tools, Tool{ToolStarted: b, Subagent: s.subagent(b.Parent)})
+		s.Tools = append(s.Tools, Tool{ToolStarted: b, Subagent: s.subagent(b.Parent), Seq: e.Seq})
 	case ToolEnded:
 		for _, i := range s.open[b.ID] {
 			s.Tools[i].Result = &b
+			s.Tools[i].ResultSeq = e.Seq
 		}
 		delete(s.open, b.ID)
 	case Remark:
@@ -92,6 +96,8 @@ func (s *Summary) Add(e Event) {
 		s.Waiting++
 		if b.Tool != "" {
 			s.Rulings = append(s.Rulings, Ruling{Asked: b})
+		} else if b.Sort == Question {
+			s.Questions = append(s.Questions, Ruling{Asked: b})
 		}
 	case Decided:
 		s.Waiting--

@@ -199,8 +199,7 @@ func (a *answer) read(ctx context.Context) error {
 		a.seq = e.Seq
 		if call, ok := e.Body.(event.ToolStarted); ok && a.public {
 			// The note would show outsiders the arguments that an approval keeps from them.
-			call.Detail = ""
-			e.Body = call
+			e.Body = event.ToolStarted{ID: call.ID, Name: call.Name, Parent: call.Parent}
 		}
 		if e.Turn == a.turn {
 			a.spoken.add(e.Body, &a.sum)

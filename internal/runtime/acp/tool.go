@@ -3,11 +3,13 @@ package acp
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	sdk "github.com/coder/acp-go-sdk"
 	"github.com/tidwall/gjson"
 
+	"parley/internal/domain/chat"
 	"parley/internal/domain/event"
 	"parley/internal/runtime"
 )
@@ -33,6 +35,8 @@ type toolCall struct {
 	builtIn string
 	output  string
 	started bool
+	// told is the edits that were reported with the call's start.
+	told []event.FileEdit
 }
 
 // toolUpdate is what a program says about a call. The protocol's announcement has all the fields of its later updates,
@@ -74,7 +78,27 @@ func (c *toolCall) apply(u *toolUpdate) {
 		detail = u.Title
 	}
 	c.Detail = startOf(detail)
-	c.output = startOf(cmp.Or(textOf(u.Content), c.output))
+	c.output = chat.ClipMiddle(cmp.Or(textOf(u.Content), c.output), maxKept)
+	c.applyInput(u)
+}
+
+// applyInput keeps the newest word on a call's arguments, and on what it changes.
+func (c *toolCall) applyInput(u *toolUpdate) {
+	if len(u.RawInput) > len("{}") {
+		c.SetInput(u.RawInput)
+	}
+	if edits := editsOf(u.Content); len(edits) > 0 {
+		c.Edits = edits
+	}
+}
+
+func editsOf(content []sdk.ToolCallContent) (edits []event.FileEdit) {
+	for _, item := range content {
+		if item.Diff != nil && len(edits) < runtime.MaxEdits {
+			edits = append(edits, runtime.Replacement(item.Diff.Path, valueOf(item.Diff.OldText), item.Diff.NewText))
+		}
+	}
+	return edits
 }
 
 func detailOf(arguments json.RawMessage) (detail string) {
@@ -121,13 +145,22 @@ func (s *session) followTool(u *toolUpdate) {
 		s.followTodoTool(u)
 	} else if !call.started && (call.Detail != "" || running) {
 		call.started = true
+		call.told = call.Edits
 		s.Emit(call.ToolStarted)
 	}
 	if u.Status == sdk.ToolCallStatusCompleted || u.Status == sdk.ToolCallStatusFailed {
 		delete(s.turn.tools, u.ToolCallId)
 		failed := u.Status == sdk.ToolCallStatusFailed || gjson.GetBytes(u.RawOutput, "metadata.exit").Int() != 0
 		if call.started {
-			s.Emit(runtime.ToolEnded{ID: call.ID, Output: call.output, Failed: failed})
+			s.Emit(call.result(failed))
 		}
 	}
+}
+
+func (c *toolCall) result(failed bool) runtime.ToolEnded {
+	result := runtime.ToolEnded{ID: c.ID, Output: c.output, Failed: failed}
+	if !slices.Equal(c.Edits, c.told) {
+		result.Edits = c.Edits
+	}
+	return result
 }

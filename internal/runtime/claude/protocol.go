@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"parley/internal/domain/event"
 	"parley/internal/runtime"
 )
@@ -146,19 +148,9 @@ type block struct {
 	Type string `json:"type"`
 	Text string `json:"text"`
 
-	ID    string `json:"id"`
-	Name  string `json:"name"`
-	Input struct {
-		Command     string `json:"command"`
-		File        string `json:"file_path"`
-		Notebook    string `json:"notebook_path"`
-		URL         string `json:"url"`
-		Query       string `json:"query"`
-		Pattern     string `json:"pattern"`
-		Path        string `json:"path"`
-		Description string `json:"description"`
-		Summary     string `json:"summary"`
-	} `json:"input"`
+	ID    string          `json:"id"`
+	Name  string          `json:"name"`
+	Input json.RawMessage `json:"input"`
 
 	ToolUseID string `json:"tool_use_id"`
 	Content   blocks `json:"content"`
@@ -184,16 +176,22 @@ var sorts = map[string]string{
 	"Read": event.Read, "Glob": event.Read, "Grep": event.Read,
 }
 
+// detailFields are the arguments that can say what a call works on. The first one that a call has is shown.
+var detailFields = []string{
+	"command", "file_path", "notebook_path", "url", "query", "pattern", "path", "description", "summary",
+}
+
 func (b block) started(parent string) runtime.ToolStarted {
-	in := b.Input
-	return runtime.ToolStarted{
-		ID:   b.ID,
-		Name: cmp.Or(sorts[b.Name], strings.TrimPrefix(b.Name, "mcp__parley__")),
-		Detail: cmp.Or(
-			in.Command, in.File, in.Notebook, in.URL, in.Query, in.Pattern, in.Path, in.Description, in.Summary,
-		),
+	call := runtime.ToolStarted{
+		ID:     b.ID,
+		Name:   cmp.Or(sorts[b.Name], strings.TrimPrefix(b.Name, "mcp__parley__")),
 		Parent: parent,
 	}
+	for _, field := range gjson.GetManyBytes(b.Input, detailFields...) {
+		call.Detail = cmp.Or(call.Detail, field.Str)
+	}
+	call.SetInput(b.Input)
+	return call
 }
 
 func (b block) ended() runtime.ToolEnded {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -33,6 +34,25 @@ type toolResult struct {
 		Content string
 		Status  event.TodoState
 	} `json:"newTodos"`
+
+	// Patch is what an edit has changed in the file at Path. It is empty for a new file.
+	Path  string `json:"filePath"`
+	Patch []struct {
+		OldStart, OldLines, NewStart, NewLines int
+		Lines                                  []string
+	} `json:"structuredPatch"`
+}
+
+func (r toolResult) edits() []event.FileEdit {
+	if len(r.Patch) == 0 {
+		return nil
+	}
+	var diff strings.Builder
+	for _, hunk := range r.Patch {
+		fmt.Fprintf(&diff, "@@ -%d,%d +%d,%d @@\n", hunk.OldStart, hunk.OldLines, hunk.NewStart, hunk.NewLines)
+		diff.WriteString(strings.Join(hunk.Lines, "\n") + "\n")
+	}
+	return []event.FileEdit{{Path: r.Path, Diff: diff.String()}}
 }
 
 func (r toolResult) todos() (list runtime.Todos) {

@@ -95,7 +95,9 @@ func (t *turn) endTools(l line) {
 		case t.unshown[b.ToolUseID]:
 			delete(t.unshown, b.ToolUseID)
 		case !t.background.runsOn(b.ToolUseID):
-			t.emit(b.ended())
+			result := b.ended()
+			result.Edits = l.ToolResult.edits()
+			t.emit(result)
 		}
 	}
 	if l.ToolResult.Todos != nil && l.Parent == "" {

@@ -2,8 +2,11 @@ package codex
 
 import (
 	"cmp"
+	"encoding/json"
 	"strings"
 	"time"
+
+	"github.com/tidwall/gjson"
 
 	"parley/internal/domain/event"
 	"parley/internal/runtime"
@@ -137,7 +140,22 @@ func allowed(windows ...window) (all runtime.Allowances) {
 	return all
 }
 
-type change struct{ Path, Diff string }
+type change struct {
+	Path string
+	// Diff is the whole text of a file that is added or deleted.
+	Diff string
+	Kind struct{ Type string }
+}
+
+func (c change) edit() event.FileEdit {
+	switch c.Kind.Type {
+	case "add":
+		return runtime.Replacement(c.Path, "", c.Diff)
+	case "delete":
+		return runtime.Replacement(c.Path, c.Diff, "")
+	}
+	return event.FileEdit{Path: c.Path, Diff: c.Diff}
+}
 
 type item struct {
 	Type, ID, Status string
@@ -147,13 +165,13 @@ type item struct {
 	Questions []laterQuestion
 	Result    struct{ Content []struct{ Text string } }
 
-	Command          string
+	Command, Cwd     string
 	CommandActions   []struct{ Command string }
 	AggregatedOutput string
 	Changes          []change
 	Path, Query      string
 	Tool             string
-	Arguments        struct{ Path string }
+	Arguments        json.RawMessage
 	DurationMs       int64
 
 	// These are of a subagent's activity.
@@ -184,10 +202,12 @@ func (i item) tool() (t runtime.ToolStarted, ok bool) {
 		if len(i.CommandActions) == 1 {
 			t.Detail = i.CommandActions[0].Command
 		}
+		t.Arguments = []event.CallArgument{{Name: "command", Value: t.Detail}, {Name: "folder", Value: i.Cwd}}
 	case "fileChange":
 		var paths []string
 		for _, c := range i.Changes {
 			paths = append(paths, c.Path)
+			t.Edits = append(t.Edits, c.edit())
 		}
 		t.Name, t.Detail = event.Edit, strings.Join(paths, " ")
 	case "sleep":
@@ -195,7 +215,8 @@ func (i item) tool() (t runtime.ToolStarted, ok bool) {
 	case "imageView":
 		t.Name, t.Detail = event.Read, i.Path
 	case "mcpToolCall", "collabAgentToolCall":
-		t.Name, t.Detail = i.Tool, i.Arguments.Path
+		t.Name, t.Detail = i.Tool, gjson.GetBytes(i.Arguments, "path").Str
+		t.SetInput(i.Arguments)
 	}
 	return t, t.Name != ""
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 
+	"parley/internal/domain/event"
 	"parley/internal/domain/fault"
 	"parley/internal/lib/panics"
 	"parley/internal/runtime"
@@ -109,7 +110,10 @@ func weighEvent(e runtime.Event) int {
 	case runtime.Text:
 		weight += len(e.Text)
 	case runtime.ToolStarted:
-		weight += len(e.ID) + len(e.Name) + len(e.Detail) + len(e.Parent)
+		weight += len(e.ID) + len(e.Name) + len(e.Detail) + len(e.Parent) + weighEdits(e.Edits)
+		for _, argument := range e.Arguments {
+			weight += len(argument.Name) + len(argument.Value)
+		}
 	case runtime.Sleeping:
 		weight += len(e.ID)
 	case runtime.Todos:
@@ -117,13 +121,20 @@ func weighEvent(e runtime.Event) int {
 			weight += itemWeight + len(todo.Text) + len(todo.State)
 		}
 	case runtime.ToolEnded:
-		weight += len(e.ID) + len(e.Output)
+		weight += len(e.ID) + len(e.Output) + weighEdits(e.Edits)
 	case runtime.PermissionRequest:
 		weight += len(e.Arguments)
 	case runtime.QuestionRequest:
 		for _, q := range e.Questions {
 			weight += itemWeight + len(q.Text)
 		}
+	}
+	return weight
+}
+
+func weighEdits(edits []event.FileEdit) (weight int) {
+	for _, edit := range edits {
+		weight += len(edit.Path) + len(edit.Diff)
 	}
 	return weight
 }

@@ -1,12 +1,14 @@
 package worker
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"io"
 	"strings"
 	"time"
 
+	"parley/internal/domain/chat"
 	"parley/internal/domain/recipe"
 	"parley/internal/workspace/sandbox"
 )
@@ -73,6 +75,31 @@ func (t *Tail) String() string {
 		return "…" + text[firstBreak:]
 	}
 	return "…"
+}
+
+// keptStart is how much of the start of its input Ends keeps.
+const keptStart = 1536
+
+// Ends keeps the start and the end of what is written to it.
+type Ends struct {
+	start []byte
+	rest  Tail
+}
+
+func (e *Ends) Write(text []byte) (int, error) {
+	n := min(keptStart-len(e.start), len(text))
+	e.start = append(e.start, text[:n]...)
+	_, err := e.rest.Write(text[n:])
+	return len(text), err
+}
+
+// String leaves out the word at each side of a cut, since a part of a secret could not be masked.
+func (e *Ends) String() string {
+	if !e.rest.cut {
+		return string(e.start) + e.rest.String()
+	}
+	start := e.start[:max(bytes.LastIndexAny(e.start, " \n"), 0)]
+	return string(start) + chat.Gap + e.rest.String()
 }
 
 // SetVariables gives a recipe's variables and the agent's secrets to the programs that start from now on.

@@ -89,11 +89,14 @@ func (j *Journal) Add(ctx context.Context, e runtime.Event) error {
 		e.Parent = shortID(e.Parent)
 		e.Name = j.clean(e.Name, maxToolName)
 		e.Detail = j.volume.keep(j.clean(e.Detail, maxToolDetail))
+		e.Arguments = j.keptArguments(e.Arguments)
+		e.Edits = j.keptEdits(e.Edits)
 		j.openCalls = append(j.openCalls, e.ID)
 		j.Queue(event.ToolStarted(e))
 	case runtime.ToolEnded:
 		e.ID = shortID(e.ID)
 		e.Output = j.volume.keep(j.ToolOutput(e.Output))
+		e.Edits = j.keptEdits(e.Edits)
 		j.openCalls = slices.DeleteFunc(j.openCalls, func(id string) bool { return id == e.ID })
 		j.Queue(event.ToolEnded(e))
 	default:
@@ -116,7 +119,9 @@ func (j *Journal) EndOpenCalls() {
 }
 
 // ToolOutput is as much of a tool's output as the log keeps, masked.
-func (j *Journal) ToolOutput(text string) string { return j.clean(text, maxToolOutput) }
+func (j *Journal) ToolOutput(text string) string {
+	return chat.ClipMiddle(j.Masker().Mask(text), maxToolOutput)
+}
 
 func (j *Journal) clean(text string, limit int) string {
 	return chat.Clip(j.Masker().Mask(text), limit)

@@ -16,7 +16,7 @@ const (
 	passageCost = 16
 	// maxTurnTools bounds the calls, the results and the requests for permission, each by themselves.
 	maxTurnTools = 10_000
-	// maxTurnToolText is how much of the tools' details and outputs is kept. Past it the turn goes on without them.
+	// maxTurnToolText is how much of the tools' inputs and outputs is kept. Past it the turn goes on without them.
 	maxTurnToolText = 16 << 20
 
 	maxToolID = 200
@@ -69,11 +69,16 @@ func (j *Journal) Count(e runtime.Event) error {
 
 // keep returns what the log holds of a tool's detail or output.
 func (v *volume) keep(text string) string {
-	v.toolText += len(text)
-	if v.toolText > maxTurnToolText && text != "" {
+	if !v.fits(len(text)) && text != "" {
 		return leftOut
 	}
 	return text
+}
+
+// fits counts more of the tools' text, and reports whether the log still takes it.
+func (v *volume) fits(size int) bool {
+	v.toolText += size
+	return v.toolText <= maxTurnToolText
 }
 
 // shortID replaces a tool call's id that is too long, in the same way for the call and for its result.

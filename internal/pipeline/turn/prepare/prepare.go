@@ -74,7 +74,7 @@ type runner func(ctx context.Context, shown event.ToolStarted, args []string) (r
 
 // unseen is a runner for the steps that are a part of a tool call, or too quick to show.
 func (p *Preparer) unseen(ctx context.Context, _ event.ToolStarted, args []string) (result, error) {
-	var output worker.Tail
+	var output worker.Ends
 	failure := p.Workspace.Worker().Step(ctx, &output, args...)
 	return result{output: p.Journal.ToolOutput(output.String()), failure: failure}, ctx.Err()
 }
