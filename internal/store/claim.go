@@ -109,6 +109,9 @@ func (o Owned) Hold(ctx context.Context, turn chat.TurnID, reader chat.Identity,
 	if !private {
 		return nil
 	}
+	if err := o.ClearTitle(ctx, o.ID); err != nil {
+		return err
+	}
 	return o.setEventsReader(ctx, reader, o.ID, turn)
 }
 

@@ -154,7 +154,7 @@ func (q *Queries) DeleteConversation(ctx context.Context, id chat.ConversationID
 }
 
 const findConversation = `-- name: FindConversation :one
-SELECT id, surface, workspace, channel, thread, agent, app, place, private, epoch, runtime, memory, read_at, created_at, updated_at, model, statusline, follow, fresh_seq, fresh_at, state, working_copy, lost_seq, budget, once, node, effort, follow_pulls, handed_out FROM conversations
+SELECT id, surface, workspace, channel, thread, agent, app, place, private, epoch, runtime, memory, read_at, created_at, updated_at, model, statusline, follow, fresh_seq, fresh_at, state, working_copy, lost_seq, budget, once, node, effort, follow_pulls, handed_out, title, title_terms, titled_at FROM conversations
 WHERE surface = $1 AND workspace = $2 AND channel = $3 AND thread = $4 AND agent = $5
 `
 
@@ -205,6 +205,9 @@ func (q *Queries) FindConversation(ctx context.Context, arg FindConversationPara
 		&i.Effort,
 		&i.FollowPulls,
 		&i.HandedOut,
+		&i.Title,
+		&i.TitleTerms,
+		&i.TitledAt,
 	)
 	return i, err
 }
@@ -219,7 +222,7 @@ func (q *Queries) Forget(ctx context.Context, iD chat.ConversationID, freshSeq i
 }
 
 const getConversation = `-- name: GetConversation :one
-SELECT id, surface, workspace, channel, thread, agent, app, place, private, epoch, runtime, memory, read_at, created_at, updated_at, model, statusline, follow, fresh_seq, fresh_at, state, working_copy, lost_seq, budget, once, node, effort, follow_pulls, handed_out FROM conversations WHERE id = $1
+SELECT id, surface, workspace, channel, thread, agent, app, place, private, epoch, runtime, memory, read_at, created_at, updated_at, model, statusline, follow, fresh_seq, fresh_at, state, working_copy, lost_seq, budget, once, node, effort, follow_pulls, handed_out, title, title_terms, titled_at FROM conversations WHERE id = $1
 `
 
 func (q *Queries) GetConversation(ctx context.Context, id chat.ConversationID) (Conversation, error) {
@@ -255,6 +258,9 @@ func (q *Queries) GetConversation(ctx context.Context, id chat.ConversationID) (
 		&i.Effort,
 		&i.FollowPulls,
 		&i.HandedOut,
+		&i.Title,
+		&i.TitleTerms,
+		&i.TitledAt,
 	)
 	return i, err
 }
@@ -335,29 +341,52 @@ func (q *Queries) LastSeq(ctx context.Context, conversationID chat.ConversationI
 }
 
 const listConversations = `-- name: ListConversations :many
-SELECT c.id, c.surface, c.workspace, c.channel, c.thread, c.agent, c.app, c.place, c.private, c.epoch, c.runtime, c.memory, c.read_at, c.created_at, c.updated_at, c.model, c.statusline, c.follow, c.fresh_seq, c.fresh_at, c.state, c.working_copy, c.lost_seq, c.budget, c.once, c.node, c.effort, c.follow_pulls, c.handed_out, CAST(COALESCE(t.ending, '') AS TEXT) AS ending, t.speaker,
+SELECT c.id, c.surface, c.workspace, c.channel, c.thread, c.agent, c.app, c.place, c.private, c.epoch, c.runtime, c.memory, c.read_at, c.created_at, c.updated_at, c.model, c.statusline, c.follow, c.fresh_seq, c.fresh_at, c.state, c.working_copy, c.lost_seq, c.budget, c.once, c.node, c.effort, c.follow_pulls, c.handed_out, c.title, c.title_terms, c.titled_at, CAST(COALESCE(t.ending, '') AS TEXT) AS ending, t.speaker,
     EXISTS (SELECT 1 FROM inputs i WHERE i.conversation_id = c.id AND i.state IN ('new', 'waiting')) AS waiting
 FROM conversations c
 LEFT JOIN turns t ON t.id = (SELECT l.id FROM turns l WHERE l.conversation_id = c.id ORDER BY l.first_seq DESC LIMIT 1)
-WHERE c.created_at >= $1
-    AND (NOT c.private OR EXISTS (
-        SELECT 1 FROM private_runs p WHERE p.conversation_id = c.id AND (
-            REPLACE(CAST($2 AS TEXT), ' ' || p.identity || ' ', '') <> CAST($2 AS TEXT)
-            OR EXISTS (SELECT 1 FROM readers r WHERE r.account = $3 AND r.place IN (p.source, c.id)))))
+WHERE c.updated_at >= $1 AND c.updated_at <= $2 AND (c.updated_at < $2 OR c.id < $3)
     AND (CAST($4 AS TEXT) = ''
-    OR REPLACE(CAST($4 AS TEXT), ' ' || c.agent || ' ', '') <> CAST($4 AS TEXT))
-    AND (c.created_at < $5 OR c.created_at = $5 AND c.id < $6)
-ORDER BY c.created_at DESC, c.id DESC
-LIMIT $7
+    OR REPLACE(CAST($4 AS TEXT), ' ' || c.id || ' ', '') <> CAST($4 AS TEXT))
+    AND (NOT c.private OR CAST($4 AS TEXT) <> '' OR EXISTS (
+        SELECT 1 FROM private_runs p WHERE p.conversation_id = c.id AND (
+            REPLACE(CAST($5 AS TEXT), ' ' || p.identity || ' ', '') <> CAST($5 AS TEXT)
+            OR EXISTS (SELECT 1 FROM readers r WHERE r.account = $6 AND r.place IN (p.source, c.id)))))
+    AND (CAST($7 AS TEXT) = ''
+    OR REPLACE(CAST($7 AS TEXT), ' ' || c.agent || ' ', '') <> CAST($7 AS TEXT))
+    AND CAST($8 AS TEXT) IN ('', c.agent)
+    AND CAST($9 AS TEXT) IN ('', c.surface)
+    AND (CAST($10 AS TEXT) IN ('', c.id) OR CAST($11 AS TEXT) <> '' AND c.title_terms LIKE CAST($11 AS TEXT)
+    OR c.id IN (SELECT p.conversation_id FROM pulls p WHERE CAST(p.number AS TEXT) = CAST($10 AS TEXT)
+        AND NOT EXISTS (SELECT 1 FROM turns h WHERE h.id = p.turn_id AND h.reader <> '')))
+    AND (CAST($12 AS TEXT) = ''
+    OR REPLACE(CAST($13 AS TEXT), ' ' || c.agent || ' ', '') <> CAST($13 AS TEXT)
+    OR c.place LIKE '%/%#%' AND REPLACE(LOWER(c.place), CAST($12 AS TEXT), '') <> LOWER(c.place)
+    OR c.id IN (SELECT a.conversation_id FROM repo_changes a
+        WHERE REPLACE(LOWER(a.url), CAST($12 AS TEXT), '') <> LOWER(a.url)
+        AND NOT EXISTS (SELECT 1 FROM turns h WHERE h.id = a.turn_id AND (h.undone OR h.reader <> ''))))
+    AND (CAST($14 AS TEXT) = '' OR CAST($14 AS TEXT) = 'running' AND t.ending = ''
+    OR CAST($14 AS TEXT) = 'failed'
+    AND t.ending IN ('failed', 'stuck', 'lost', 'shutdown', 'step_limit', 'budget_hit'))
+ORDER BY c.updated_at DESC, c.id DESC
+LIMIT $15
 `
 
 type ListConversationsParams struct {
 	Since      Time
+	Before     Time
+	BeforeID   chat.ConversationID
+	Chosen     string
 	Identities string
 	Account    string
 	Agents     string
-	Before     Time
-	BeforeID   chat.ConversationID
+	Agent      string
+	Surface    string
+	Exact      string
+	Words      string
+	Repo       string
+	RepoAgents string
+	State      string
 	PageSize   int32
 }
 
@@ -368,17 +397,25 @@ type ListConversationsRow struct {
 	Waiting      bool
 }
 
-// A conversation that has had no turn yet comes with no speaker. agents and identities have a space on both sides of
-// each.
+// A conversation that has had no turn yet comes with no speaker. agents, identities, repo_agents and chosen have a
+// space on both sides of each. A filter that is empty lets all through. chosen are ids that the caller can read.
 // A private run has no thread in which to find it, so it is listed for those who can read it.
 func (q *Queries) ListConversations(ctx context.Context, arg ListConversationsParams) ([]ListConversationsRow, error) {
 	rows, err := q.db.QueryContext(ctx, listConversations,
 		arg.Since,
+		arg.Before,
+		arg.BeforeID,
+		arg.Chosen,
 		arg.Identities,
 		arg.Account,
 		arg.Agents,
-		arg.Before,
-		arg.BeforeID,
+		arg.Agent,
+		arg.Surface,
+		arg.Exact,
+		arg.Words,
+		arg.Repo,
+		arg.RepoAgents,
+		arg.State,
 		arg.PageSize,
 	)
 	if err != nil {
@@ -418,6 +455,9 @@ func (q *Queries) ListConversations(ctx context.Context, arg ListConversationsPa
 			&i.Conversation.Effort,
 			&i.Conversation.FollowPulls,
 			&i.Conversation.HandedOut,
+			&i.Conversation.Title,
+			&i.Conversation.TitleTerms,
+			&i.Conversation.TitledAt,
 			&i.Ending,
 			&i.Speaker,
 			&i.Waiting,
@@ -629,8 +669,8 @@ func (q *Queries) lastEventOf(ctx context.Context, conversationID chat.Conversat
 }
 
 const listEvents = `-- name: listEvents :many
-SELECT e.conversation_id, e.seq, e.turn_id, e.kind, e.body, e.created_at, e.reader, CAST(CASE WHEN e.reader <> '' AND EXISTS (SELECT 1 FROM turns t WHERE t.id = e.turn_id AND (t.private
-    OR t.reader = '')) THEN 1 ELSE 0 END AS BIGINT) AS private
+SELECT e.conversation_id, e.seq, e.turn_id, e.kind, e.body, e.created_at, e.reader, CAST(CASE WHEN e.reader <> '' AND NOT EXISTS (SELECT 1 FROM turns t WHERE t.id = e.turn_id
+    AND NOT t.private AND t.reader <> '') THEN 1 ELSE 0 END AS BIGINT) AS private
 FROM events e WHERE e.conversation_id = $1 AND e.seq > $2 ORDER BY e.seq LIMIT $3
 `
 
@@ -645,7 +685,8 @@ type listEventsRow struct {
 	Private        int64
 }
 
-// private is 1 for an event that stays its reader's for good: its turn is private, or was released without it.
+// private is 1 for an event that stays its reader's for good: it is of no turn, or its turn is private, or was released
+// without it.
 func (q *Queries) listEvents(ctx context.Context, conversationID chat.ConversationID, seq int64, limit int32) ([]listEventsRow, error) {
 	rows, err := q.db.QueryContext(ctx, listEvents, conversationID, seq, limit)
 	if err != nil {
@@ -693,7 +734,7 @@ func (q *Queries) lockAtEpoch(ctx context.Context, iD chat.ConversationID, epoch
 const raiseEpoch = `-- name: raiseEpoch :one
 UPDATE conversations SET epoch = epoch + 1, node = $2
 WHERE conversations.id = $1 AND NOT EXISTS (SELECT 1 FROM nodes n WHERE n.id = conversations.node AND n.id <> $2)
-RETURNING id, surface, workspace, channel, thread, agent, app, place, private, epoch, runtime, memory, read_at, created_at, updated_at, model, statusline, follow, fresh_seq, fresh_at, state, working_copy, lost_seq, budget, once, node, effort, follow_pulls, handed_out
+RETURNING id, surface, workspace, channel, thread, agent, app, place, private, epoch, runtime, memory, read_at, created_at, updated_at, model, statusline, follow, fresh_seq, fresh_at, state, working_copy, lost_seq, budget, once, node, effort, follow_pulls, handed_out, title, title_terms, titled_at
 `
 
 // It finds no row while another node that is alive has the conversation.
@@ -730,6 +771,9 @@ func (q *Queries) raiseEpoch(ctx context.Context, iD chat.ConversationID, node s
 		&i.Effort,
 		&i.FollowPulls,
 		&i.HandedOut,
+		&i.Title,
+		&i.TitleTerms,
+		&i.TitledAt,
 	)
 	return i, err
 }
@@ -738,13 +782,16 @@ const releaseEvents = `-- name: releaseEvents :exec
 UPDATE events SET reader = ''
 WHERE events.conversation_id = $1 AND events.turn_id = $2
     AND seq >= (SELECT t.first_seq FROM turns t WHERE t.id = $2)
+    AND NOT (kind IN ('tool_started', 'tool_ended') AND EXISTS (
+        SELECT 1 FROM asks a WHERE a.conversation_id = $1 AND a.turn_id = $2))
     AND NOT (kind IN ('asked', 'decided', 'tool_started', 'tool_ended', 'todos', 'remark') AND seq >= COALESCE((
         SELECT MIN(q.seq) FROM events q
         WHERE q.conversation_id = $1 AND q.turn_id = $2 AND q.kind = 'asked'
     ), seq + 1))
 `
 
-// What the speaker was asked stays theirs. So do the calls and the progress from then on, which carry the answer.
+// What the speaker was asked stays theirs. So does the progress from then on, which carries the answer, and so do the
+// calls of a turn that has asked anything: a call's arguments are logged before the ask that is about them.
 func (q *Queries) releaseEvents(ctx context.Context, conversationID chat.ConversationID, turnID chat.TurnID) error {
 	_, err := q.db.ExecContext(ctx, releaseEvents, conversationID, turnID)
 	return err

@@ -20,9 +20,18 @@ const eventPage = 64
 func (s *Store) Events(
 	ctx context.Context, id chat.ConversationID, after int64, readers ...chat.Identity,
 ) iter.Seq2[event.Event, error] {
+	return readLog(id, after, readers, func(after int64) ([]listEventsRow, error) {
+		return s.listEvents(ctx, id, after, eventPage)
+	})
+}
+
+// readLog decodes the pages that list gives, and applies the rules of who reads what.
+func readLog(
+	id chat.ConversationID, after int64, readers []chat.Identity, list func(after int64) ([]listEventsRow, error),
+) iter.Seq2[event.Event, error] {
 	return func(yield func(event.Event, error) bool) {
 		for {
-			rows, err := s.listEvents(ctx, id, after, eventPage)
+			rows, err := list(after)
 			if err != nil {
 				yield(event.Event{}, fmt.Errorf("read events of %s: %w", id, err))
 				return
@@ -56,6 +65,19 @@ func (q *Queries) LastUsage(ctx context.Context, id chat.ConversationID) (u even
 	}
 	err = json.Unmarshal([]byte(body), &u)
 	return u, err
+}
+
+// LastReply returns the last thing that Parley said to everyone outside a turn, or the zero Reply.
+func (q *Queries) LastReply(ctx context.Context, id chat.ConversationID) (r event.Reply, _ error) {
+	body, err := q.lastEventOf(ctx, id, r.Kind())
+	if NotFound(err) {
+		return r, nil
+	}
+	if err != nil {
+		return r, err
+	}
+	err = json.Unmarshal([]byte(body), &r)
+	return r, err
 }
 
 // Summary folds one turn's events, as far as these readers can read them.

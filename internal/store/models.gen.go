@@ -100,6 +100,9 @@ type Conversation struct {
 	Effort      string
 	FollowPulls Switch
 	HandedOut   string
+	Title       string
+	TitleTerms  string
+	TitledAt    Time
 }
 
 type Copy struct {

@@ -574,6 +574,57 @@ func (q *Queries) SetPullProgress(ctx context.Context, iD string, progress strin
 	return err
 }
 
+const shownPulls = `-- name: ShownPulls :many
+SELECT id, conversation_id, agent, turn_id, message, repository, url, title, head, number, base, tip, state, lane, progress, revision, poked_at, due_at, changed_at, restored_at FROM pulls p WHERE p.conversation_id = $1 AND p.number > 0
+    AND NOT EXISTS (SELECT 1 FROM turns t WHERE t.id = p.turn_id AND t.reader <> '')
+ORDER BY p.id
+`
+
+// Those that the forge has, less any that a held or a private turn has opened.
+func (q *Queries) ShownPulls(ctx context.Context, conversationID chat.ConversationID) ([]Pull, error) {
+	rows, err := q.db.QueryContext(ctx, shownPulls, conversationID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Pull
+	for rows.Next() {
+		var i Pull
+		if err := rows.Scan(
+			&i.ID,
+			&i.ConversationID,
+			&i.Agent,
+			&i.TurnID,
+			&i.Message,
+			&i.Repository,
+			&i.URL,
+			&i.Title,
+			&i.Head,
+			&i.Number,
+			&i.Base,
+			&i.Tip,
+			&i.State,
+			&i.Lane,
+			&i.Progress,
+			&i.Revision,
+			&i.PokedAt,
+			&i.DueAt,
+			&i.ChangedAt,
+			&i.RestoredAt,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const skipPullNews = `-- name: skipPullNews :exec
 UPDATE pulls SET restored_at = $1
 `

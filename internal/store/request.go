@@ -38,8 +38,11 @@ type EraseRequest struct{}
 // ShareRequest asks to post a private turn's answer in the thread.
 type ShareRequest struct{ Turn chat.TurnID }
 
-// ResultRequest asks to put a command's result in the log.
-type ResultRequest struct{ Text string }
+// ResultRequest asks to put a command's result in the log. A private one is for the command's sender alone.
+type ResultRequest struct {
+	Text    string
+	Private bool
+}
 
 // InputKind is how a Request's type is stored.
 type InputKind string
@@ -55,6 +58,8 @@ const (
 	InputErase   InputKind = "erase"
 	InputShare   InputKind = "share"
 	InputResult  InputKind = "reply"
+
+	InputPrivateResult InputKind = "private_reply"
 )
 
 const byOperator = "operator"
@@ -66,7 +71,13 @@ func (ForgetRequest) encode() (InputKind, string)   { return InputForget, "" }
 func (RestartRequest) encode() (InputKind, string)  { return InputRestart, "" }
 func (EraseRequest) encode() (InputKind, string)    { return InputErase, "" }
 func (r ShareRequest) encode() (InputKind, string)  { return InputShare, string(r.Turn) }
-func (r ResultRequest) encode() (InputKind, string) { return InputResult, Text(r.Text) }
+
+func (r ResultRequest) encode() (InputKind, string) {
+	if r.Private {
+		return InputPrivateResult, Text(r.Text)
+	}
+	return InputResult, Text(r.Text)
+}
 
 func (r UndoRequest) encode() (InputKind, string) {
 	if r.ByOperator {
@@ -93,8 +104,8 @@ func (in Input) Request() Request {
 		return EraseRequest{}
 	case InputShare:
 		return ShareRequest{Turn: chat.TurnID(detail)}
-	case InputResult:
-		return ResultRequest{Text: detail}
+	case InputResult, InputPrivateResult:
+		return ResultRequest{Text: detail, Private: in.Kind == InputPrivateResult}
 	default:
 		return AnswerRequest{Skill: detail}
 	}

@@ -264,7 +264,7 @@ func TestConversationsArePagedWithoutPrivateOnes(t *testing.T) {
 		for range 3 {
 			for _, row := range got(d.ListConversations(d.ctx, query))(d) {
 				ids = append(ids, row.Conversation.ID)
-				query.Before, query.BeforeID = row.Conversation.CreatedAt, row.Conversation.ID
+				query.Before, query.BeforeID = row.Conversation.UpdatedAt, row.Conversation.ID
 			}
 		}
 		equal(d, ids, "d", "c", "b", "a")

@@ -9,6 +9,9 @@ import (
 	"parley/internal/lib/async"
 )
 
+// Asks is watched in place of a conversation, for any ask that opens or closes.
+const Asks chat.ConversationID = "asks"
+
 // Watch returns a channel that is ready whenever the conversation's log may have grown since it was last
 // received from. It carries no events, so a slow reader never holds up a turn.
 func (s *Store) Watch(id chat.ConversationID) (_ <-chan struct{}, stop func()) {

@@ -29,9 +29,10 @@ type (
 		Body resource.Message
 	}
 	listRequest struct {
-		Days  int                 `query:"days" default:"7" minimum:"1" maximum:"36500"`
-		Limit int32               `query:"limit" default:"50" minimum:"1" maximum:"500"`
-		After chat.ConversationID `query:"after"`
+		Days  int    `query:"days" default:"7" minimum:"1" maximum:"36500"`
+		Limit int32  `query:"limit" default:"50" minimum:"1" maximum:"500"`
+		After string `query:"after"`
+		ops.Filter
 	}
 	transcriptRequest struct {
 		ID    chat.ConversationID `path:"id"`
@@ -68,10 +69,10 @@ func (s *Server) conversationRoutes(api huma.API) {
 		return s.ops.Stop(ctx, by, in.ID)
 	})
 
-	op = operation("threads", "GET /v1/conversations", "List conversations, newest first", ops.Read)
+	op = operation("threads", "GET /v1/conversations", "List conversations, the last active first", ops.Read)
 	route(s, api, op, func(ctx context.Context, by ops.Caller, in *listRequest) (ops.Page, error) {
 		since := time.Now().AddDate(0, 0, -in.Days)
-		return s.ops.Threads(ctx, by, ops.Listing{Since: since, Limit: in.Limit, After: in.After})
+		return s.ops.Threads(ctx, by, ops.Listing{Filter: in.Filter, Since: since, Limit: in.Limit, After: in.After})
 	})
 
 	op = operation("conversation", "GET /v1/conversations/{id}", "Describe a conversation", ops.Read)

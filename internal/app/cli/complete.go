@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -58,9 +59,9 @@ func (s *Settings) completion(kinds string) cobra.CompletionFunc {
 func choices(ctx context.Context, c *client.Client, kind string) (all []cobra.Completion) {
 	switch kind {
 	case "ID":
-		page, _ := c.Threads(ctx, 30, 50, "")
+		page, _ := c.Threads(ctx, resource.Filter{}, 30, 50, "")
 		for _, t := range page.Threads {
-			all = append(all, cobra.CompletionWithDesc(string(t.ID), oneLine(t.Agent+" "+t.Place+" "+when(t.Updated))))
+			all = append(all, cobra.CompletionWithDesc(string(t.ID), oneLine(t.Agent+" "+cmp.Or(t.Title, t.Place))))
 		}
 	case "AGENT":
 		agents, _ := c.Agents(ctx)

@@ -32,8 +32,13 @@ func (c *Client) Stop(ctx context.Context, id chat.ConversationID) (resource.Sto
 }
 
 // Threads lists a page of the conversations started in the last days.
-func (c *Client) Threads(ctx context.Context, days, limit int, after chat.ConversationID) (resource.Page, error) {
-	query := url.Values{"days": {strconv.Itoa(days)}, "limit": {strconv.Itoa(limit)}, "after": {string(after)}}
+func (c *Client) Threads(
+	ctx context.Context, filter resource.Filter, days, limit int, after string,
+) (resource.Page, error) {
+	query := filter.Values()
+	query.Set("days", strconv.Itoa(days))
+	query.Set("limit", strconv.Itoa(limit))
+	query.Set("after", after)
 	return call[resource.Page](ctx, c, request{path: "/v1/conversations?" + query.Encode()})
 }
 

@@ -57,5 +57,6 @@ func (s *Service) namedApproval(ctx context.Context, by Caller, row store.Ask) (
 	if err != nil {
 		return Approval{}, false, err
 	}
-	return s.describeApproval(c, row), true, nil
+	a, err = s.describeApproval(ctx, by, c, row)
+	return a, err == nil, err
 }

@@ -27,16 +27,39 @@ func (s *Service) approval(ctx context.Context, by Caller, row store.Ask) (a App
 			return Approval{}, false, err
 		}
 	}
-	return s.describeApproval(c, row), true, nil
+	if a, err = s.describeApproval(ctx, by, c, row); err != nil {
+		return Approval{}, false, err
+	}
+	a.Title, err = s.Store.Title(ctx, c, s.Inbox.Masker)
+	return a, err == nil, err
 }
 
-func (s *Service) describeApproval(c store.Conversation, row store.Ask) Approval {
+func (s *Service) describeApproval(
+	ctx context.Context, by Caller, c store.Conversation, row store.Ask,
+) (Approval, error) {
 	a := Approval{Asked: row.Asked.V, Conversation: c.ID, Agent: s.Agents.Get().Handle(c.Agent), At: row.CreatedAt.UTC()}
 	if row.Outcome.Valid {
 		a.Asked = a.After(row.Outcome.V)
 		a.Outcome = &row.Outcome.V
 	}
-	return a
+	turn, err := s.Store.GetTurn(ctx, row.TurnID)
+	if err != nil && !store.NotFound(err) {
+		return Approval{}, err
+	}
+	actor, err := s.actor(ctx, by)
+	if err != nil {
+		return Approval{}, err
+	}
+	a.Speaker = turn.Speaker.V.Shown()
+	a.For = a.Speaker
+	// Nobody is behind a trigger's turn, so its questions too are left to the operators.
+	forOperators := a.Sort == event.Approval || turn.Speaker.V.ID == chat.Platform.ID
+	if forOperators {
+		a.For = "an operator"
+	}
+	mayDecide := a.Outcome == nil && by.Can(Write) && actor.May(row) == nil
+	a.Mine = mayDecide && (forOperators || actor.Is(row.Speaker))
+	return a, nil
 }
 
 // Approvals lists what is waiting, in the conversations that the caller can read.
@@ -48,14 +71,32 @@ func (s *Service) Approvals(ctx context.Context, by Caller) (Approvals, error) {
 	if err != nil {
 		return Approvals{}, err
 	}
+	return s.visibleApprovals(ctx, by, rows)
+}
+
+// ApprovalsIn lists what is waiting in one conversation.
+func (s *Service) ApprovalsIn(ctx context.Context, by Caller, id chat.ConversationID) ([]Approval, error) {
+	rows, err := ask.Waiting(ctx, s.Store.Queries, id)
+	if err != nil {
+		return nil, err
+	}
+	all, err := s.visibleApprovals(ctx, by, rows)
+	return all.Approvals, err
+}
+
+func (s *Service) visibleApprovals(ctx context.Context, by Caller, rows []store.Ask) (Approvals, error) {
 	all := Approvals{Approvals: []Approval{}}
+	// A token for some agents is told nothing of the others.
+	counts := by.Can(Operate) && len(by.agents) == 0
 	for _, row := range rows {
 		a, visible, err := s.approval(ctx, by, row)
-		if err != nil {
+		switch {
+		case err != nil:
 			return Approvals{}, err
-		}
-		if visible {
+		case visible:
 			all.Approvals = append(all.Approvals, a)
+		case counts && !row.Private && row.Asked.V.Sort == event.Approval:
+			all.Elsewhere++
 		}
 	}
 	return all, nil

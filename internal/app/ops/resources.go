@@ -21,6 +21,7 @@ type (
 	EnvironmentRepo = resource.EnvironmentRepo
 	Environments    = resource.Environments
 	Explanation     = resource.Explanation
+	Filter          = resource.Filter
 	Forgotten       = resource.Forgotten
 	Grant           = resource.Grant
 	Invitation      = resource.Invitation

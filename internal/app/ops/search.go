@@ -100,9 +100,12 @@ func (s *Service) hit(ctx context.Context, p store.Passage) Hit {
 	return Hit{Passage: p, Seq: t.FirstSeq, Author: t.Speaker.V.Shown(), Where: where}
 }
 
-// Index makes the turns that have ended searchable. Those in rooms are found by their posts.
+// Index makes titles, and the turns that have ended, searchable. Those in rooms are found by their posts.
 func (s *Service) Index(ctx context.Context) error {
 	if err := s.indexPosts(ctx); err != nil {
+		return err
+	}
+	if err := s.storeTitles(ctx); err != nil {
 		return err
 	}
 	for ctx.Err() == nil {

@@ -223,7 +223,7 @@ func (s *Service) command(ctx context.Context, tx *store.Tx, req command.Request
 		return err
 	}
 	if result.Request == nil {
-		result.Request = store.ResultRequest{Text: result.Say}
+		result.Request = store.ResultRequest{Text: result.Say, Private: result.Private}
 	}
 	return s.Inbox.Submit(ctx, tx, store.NewInput{
 		Conversation: req.Conversation.ID, Request: result.Request, Message: req.Message, Reason: route.Command,

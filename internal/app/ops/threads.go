@@ -3,136 +3,174 @@ package ops
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 
+	"parley/internal/app/resource"
 	"parley/internal/domain/chat"
-	"parley/internal/pipeline/followup"
+	"parley/internal/pipeline/repolist"
 	"parley/internal/store"
-	"parley/internal/surface"
 )
 
 // Listing chooses a page.
 type Listing struct {
+	Filter
+	// Since is the earliest last activity. It does not bound the views of what is waiting.
 	Since time.Time
 	Limit int32
-	// After is the last conversation of the page before.
-	After chat.ConversationID
+	// After is the Next of the page before, or a conversation's id.
+	After string
 }
 
-// Threads lists the conversations started in a period, newest first. Private ones are left out, except for the
-// triggers' runs that the caller can read.
+// maxFilter is the most bytes in each of a filter's texts.
+const maxFilter = 200
+
+// Threads lists the conversations that were active in a period, the most recent first. Private ones are left out,
+// except for the triggers' runs that the caller can read, and for those that wait for the caller.
 func (s *Service) Threads(ctx context.Context, by Caller, l Listing) (Page, error) {
-	if err := by.may(Read); err != nil {
+	open, err := s.Approvals(ctx, by)
+	if err != nil {
 		return Page{}, err
 	}
+	query, err := s.listQuery(ctx, by, l)
+	if err != nil {
+		return Page{}, err
+	}
+	if l.View == resource.NeedsMe || l.View == resource.Asking {
+		if err := s.keepAsking(ctx, &query, open.Approvals, l.View); err != nil {
+			return Page{}, err
+		}
+	}
+	rows, err := s.Store.ListConversations(ctx, query)
+	if err != nil {
+		return Page{}, err
+	}
+	page := Page{Threads: []Thread{}}
+	if len(rows) > int(l.Limit) {
+		rows = rows[:l.Limit]
+		last := rows[len(rows)-1].Conversation
+		// The time is in it, since that conversation may be active again before the next page is asked for.
+		page.Next = fmt.Sprint(last.ID, ".", last.UpdatedAt.UnixMicro())
+	}
+	for _, row := range rows {
+		t, err := s.thread(ctx, row, open.Approvals)
+		if err != nil {
+			return Page{}, err
+		}
+		page.Threads = append(page.Threads, t)
+	}
+	return page, nil
+}
+
+func (s *Service) listQuery(ctx context.Context, by Caller, l Listing) (store.ListConversationsParams, error) {
 	query := store.ListConversationsParams{
 		Since:    store.At(l.Since),
 		Before:   store.At(time.Now().AddDate(1, 0, 0)),
 		PageSize: l.Limit + 1,
+		Agents:   wordList(by.agents),
 	}
 	reader, err := s.accountOf(ctx, by)
 	if err != nil {
-		return Page{}, err
+		return query, err
 	}
 	query.Account = reader.Name
-	if len(reader.Identities) > 0 {
-		query.Identities = " " + strings.Join(convert[string](reader.Identities), " ") + " "
+	query.Identities = wordList(reader.Identities)
+	if err := s.applyFilter(&query, l.Filter); err != nil || l.After == "" {
+		return query, err
 	}
-	if len(by.agents) > 0 {
-		query.Agents = " " + strings.Join(convert[string](by.agents), " ") + " "
+	id, at, _ := strings.Cut(l.After, ".")
+	if micros, err := strconv.ParseInt(at, 10, 64); err == nil {
+		query.Before, query.BeforeID = store.At(time.UnixMicro(micros)), chat.ConversationID(store.Text(id))
+		return query, nil
 	}
-	if l.After != "" {
-		last, err := s.readable(ctx, by, l.After)
-		if err != nil {
-			return Page{}, err
+	last, err := s.readable(ctx, by, chat.ConversationID(l.After))
+	query.Before, query.BeforeID = last.UpdatedAt, last.ID
+	return query, err
+}
+
+func (s *Service) applyFilter(query *store.ListConversationsParams, f Filter) error {
+	if max(len(f.Query), len(f.Agent), len(f.Surface), len(f.Repo)) > maxFilter {
+		return refuse(Invalid, "a search or a filter can have at most %d bytes", maxFilter)
+	}
+	if f.View != "" && !slices.Contains(resource.Views, f.View) {
+		return refuse(Invalid, "the view %.50q is none of %v", f.View, resource.Views)
+	}
+	if f.View == resource.Running || f.View == resource.Failed {
+		query.State = string(f.View)
+	}
+	query.Surface = store.Text(f.Surface)
+	query.Words = store.TitlePattern(f.Query)
+	query.Exact = store.Text(strings.TrimPrefix(strings.TrimSpace(f.Query), "#"))
+	agents := s.Agents.Get()
+	// An agent that is no longer configured is shown by its id.
+	named, _ := agents.Named(f.Agent)
+	query.Agent = store.Text(cmp.Or(string(named.ID), f.Agent))
+	query.Repo = store.Text(strings.ToLower(strings.TrimSpace(f.Repo)))
+	var having []chat.AgentID
+	for id, a := range agents {
+		matches := func(url string) bool { return strings.Contains(strings.ToLower(url), query.Repo) }
+		if slices.ContainsFunc(repolist.List{}.URLs(a), matches) {
+			having = append(having, id)
 		}
-		query.Before, query.BeforeID = last.CreatedAt, last.ID
 	}
-	rows, err := s.Store.ListConversations(ctx, query)
-	page := Page{Threads: []Thread{}}
-	if len(rows) > int(l.Limit) {
-		rows = rows[:l.Limit]
-		page.Next = rows[len(rows)-1].Conversation.ID
-	}
-	for _, row := range rows {
-		page.Threads = append(page.Threads, s.thread(row))
-	}
-	return page, err
+	query.RepoAgents = wordList(having)
+	return nil
 }
 
-func (s *Service) thread(row store.ListConversationsRow) Thread {
-	c := row.Conversation
-	t := Thread{
-		ID: c.ID, Surface: c.Surface, Place: c.Place, Link: s.link(c), Agent: s.Agents.Get().Handle(c.Agent), State: "asleep",
-		Started: c.CreatedAt.UTC(), Updated: c.UpdatedAt.UTC(),
+// keepAsking narrows a query to the conversations that wait for a person, or for the caller.
+func (s *Service) keepAsking(
+	ctx context.Context, query *store.ListConversationsParams, open []Approval, view resource.View,
+) error {
+	// The earliest activity among them ends the scan.
+	query.Since = query.Before
+	ids := []chat.ConversationID{"none"}
+	for _, a := range open {
+		c, err := s.Store.GetConversation(ctx, a.Conversation)
+		if err != nil && !store.NotFound(err) {
+			return err
+		}
+		if err != nil || !a.Mine && (view == resource.NeedsMe || c.Private) {
+			continue
+		}
+		ids = append(ids, c.ID)
+		if c.UpdatedAt.Before(query.Since.Time) {
+			query.Since = c.UpdatedAt
+		}
 	}
-	if row.Speaker.Valid {
-		t.Turn = cmp.Or(row.Ending, "running")
-		t.Speaker = row.Speaker.V.Shown()
-	}
-	switch {
-	case t.Turn == "running":
-		t.State = t.Turn
-	case row.Waiting:
-		t.State = "waiting"
-	case c.State == store.Warm:
-		t.State = "warm"
-	}
-	return t
+	query.Chosen = wordList(ids)
+	return nil
 }
 
-// link is the address of a conversation's thread. It is "" for a private thread on another surface, since the address
-// names the channel.
-func (s *Service) link(c store.Conversation) string {
-	linker, ok := s.Apps.Get()[c.App].Surface.(surface.Linker)
-	if !ok || c.Private && c.Surface != chat.Rooms {
+// wordList is how a query takes a list: with a space on both sides of each word, or "" for none.
+func wordList[T ~string](words []T) string {
+	if len(words) == 0 {
 		return ""
 	}
-	thread := chat.Thread{Surface: c.Surface, Workspace: c.Workspace, Channel: c.Channel, ID: c.Thread}
-	return linker.Link(thread, c.Place)
+	return " " + strings.Join(convert[string](words), " ") + " "
 }
 
-// Conversation describes a conversation that the caller can read.
-func (s *Service) Conversation(ctx context.Context, by Caller, id chat.ConversationID) (Conversation, error) {
-	c, err := s.readable(ctx, by, id)
-	if err != nil {
-		return Conversation{}, err
+// storeTitles gives a title to each conversation that lacks one, so that a search finds it.
+func (s *Service) storeTitles(ctx context.Context) error {
+	for ctx.Err() == nil {
+		ids, err := s.Store.Untitled(ctx)
+		if err != nil || len(ids) == 0 {
+			return err
+		}
+		err = s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+			for _, id := range ids {
+				if err := tx.StoreTitle(ctx, id, s.Inbox.Masker); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+		// A held turn keeps its conversation active and untitled, and must not keep this loop going.
+		if err != nil || len(ids) < store.UntitledBatch {
+			return err
+		}
 	}
-	thread, err := s.threadOf(ctx, c)
-	if err != nil {
-		return Conversation{}, err
-	}
-	budget, err := s.budget(ctx, c)
-	if err != nil {
-		return Conversation{}, err
-	}
-	last, err := s.Store.LastSeq(ctx, id)
-	if err != nil {
-		return Conversation{}, err
-	}
-	noFollowUp, err := followup.Refused(ctx, s.Store.Queries, c, s.Agents.Get()[c.Agent], true)
-	if err != nil {
-		return Conversation{}, err
-	}
-	watchOnly := c.Surface != chat.API || noFollowUp
-	return Conversation{Thread: thread, Budget: budget, WatchOnly: watchOnly, LastEvent: last}, nil
-}
-
-// threadOf gives the line that one conversation would have in the list.
-func (s *Service) threadOf(ctx context.Context, c store.Conversation) (Thread, error) {
-	turns, err := s.Store.LastTurns(ctx, c.ID, 1)
-	if err != nil {
-		return Thread{}, err
-	}
-	open, err := s.Store.OpenInputs(ctx, c.ID)
-	if err != nil {
-		return Thread{}, err
-	}
-	row := store.ListConversationsRow{Conversation: c, Waiting: len(open) > 0}
-	if len(turns) > 0 {
-		row.Ending = string(turns[0].Ending)
-		row.Speaker = turns[0].Speaker
-	}
-	return s.thread(row), nil
+	return nil
 }

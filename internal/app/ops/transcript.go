@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"parley/internal/app/resource"
 	"parley/internal/domain/chat"
 	"parley/internal/domain/event"
 )
@@ -73,11 +74,12 @@ func fold(id chat.TurnID, seq int64, sum *event.Summary, undone bool) Turn {
 		Notices: sum.Notices, Files: sum.Files, Usage: sum.Usage, Undone: undone, Remarks: sum.Remarks, Todos: sum.Todos,
 	}
 	for _, call := range sum.Tools {
-		tool := Tool{Name: call.Name, Detail: call.Detail, Subagent: call.Subagent}
-		if call.Result != nil {
-			tool.Output, tool.Failed = call.Result.Output, call.Result.Failed
+		t.Tools = append(t.Tools, toolOf(call))
+	}
+	for _, q := range sum.Questions {
+		if q.Decided != nil {
+			t.Questions = append(t.Questions, resource.DecidedQuestion{Text: q.Text, Outcome: *q.Decided})
 		}
-		t.Tools = append(t.Tools, tool)
 	}
 	for _, r := range sum.Rulings {
 		if r.Decided != nil {
@@ -94,4 +96,17 @@ func fold(id chat.TurnID, seq int64, sum *event.Summary, undone bool) Turn {
 		t.WaitingFor = sum.WaitingFor
 	}
 	return t
+}
+
+func toolOf(call event.Tool) Tool {
+	tool := Tool{
+		Name: call.Name, Detail: call.Detail, Subagent: call.Subagent, Arguments: call.Arguments, Edits: call.Edits,
+	}
+	if result := call.Result; result != nil {
+		tool.Output, tool.Failed = result.Output, result.Failed
+		if len(result.Edits) > 0 {
+			tool.Edits = result.Edits
+		}
+	}
+	return tool
 }

@@ -14,6 +14,10 @@ type Approval struct {
 	Conversation chat.ConversationID `json:"conversation"`
 	Agent        string              `json:"agent"`
 	At           time.Time           `json:"asked"`
+	Title        string              `json:"title,omitempty" doc:"Its conversation's, if the caller can read that."`
+	Speaker      string              `json:"speaker,omitempty" doc:"Who started the turn that asks."`
+	For          string              `json:"for" doc:"Who is to decide: the speaker, or an operator."`
+	Mine         bool                `json:"mine,omitempty" doc:"Set if it waits for the caller."`
 	// Outcome is absent while it is open.
 	Outcome *event.Decided `json:"outcome,omitempty"`
 }
@@ -21,6 +25,7 @@ type Approval struct {
 // Approvals is the list of the open questions and approvals, oldest first.
 type Approvals struct {
 	Approvals []Approval `json:"approvals" nullable:"false"`
+	Elsewhere int        `json:"elsewhere,omitempty" doc:"For an operator: the approvals in conversations that they cannot read."`
 }
 
 // ApprovalInFull adds what a person needs in order to decide.

@@ -1,6 +1,8 @@
 package resource
 
 import (
+	"maps"
+	"net/url"
 	"time"
 
 	"parley/internal/domain/chat"
@@ -32,6 +34,7 @@ type Stopped struct {
 // Thread is a line in the list of conversations.
 type Thread struct {
 	ID      chat.ConversationID `json:"id"`
+	Title   string              `json:"title,omitempty" doc:"From its first message that is neither held nor private."`
 	Surface chat.Surface        `json:"surface"`
 	Place   string              `json:"place,omitempty"`
 	Link    string              `json:"link,omitempty" doc:"Its thread, if it lives on a surface."`
@@ -40,13 +43,57 @@ type Thread struct {
 	State   string              `json:"state" enum:"running,waiting,warm,asleep"`
 	Speaker string              `json:"speaker,omitempty" doc:"Who started that turn."`
 	Started time.Time           `json:"started"`
-	Updated time.Time           `json:"updated"`
+	Updated time.Time           `json:"updated" doc:"Its last activity."`
+
+	Repos    []string `json:"repos,omitempty" doc:"Its repositories, as OWNER/NAME."`
+	Pulls    []Pull   `json:"pulls,omitempty" doc:"The pull requests that it has opened."`
+	WaitsFor string   `json:"waits_for,omitempty" doc:"Who is to answer a question or decide an approval."`
+	NeedsMe  bool     `json:"needs_me,omitempty" doc:"Set if that is the caller."`
+}
+
+// Pull is a pull request that a conversation has opened.
+type Pull struct {
+	Repo   string `json:"repo"`
+	Number int64  `json:"number"`
+	State  string `json:"state"`
+	Link   string `json:"link,omitempty"`
+}
+
+// View is a part of the list of conversations, by how they stand.
+type View string
+
+// The views.
+const (
+	NeedsMe View = "needs_me"
+	Asking  View = "asking"
+	Running View = "running"
+	Failed  View = "failed"
+)
+
+// Views lists every view.
+var Views = []View{NeedsMe, Asking, Running, Failed}
+
+// Filter narrows the list of conversations. What is left empty lets all through.
+type Filter struct {
+	Query   string `query:"q" doc:"The starts of words in the title or the place, an id, or a pull request's number."`
+	View    View   `query:"view" doc:"needs_me, asking (anyone), running or failed. The first two ignore days."`
+	Agent   string `query:"agent"`
+	Surface string `query:"surface"`
+	Repo    string `query:"repo" doc:"A part of a repository's name."`
+}
+
+// Values is the filter as the query of an address.
+func (f Filter) Values() url.Values {
+	values := url.Values{"q": {f.Query}, "view": {string(f.View)}, "agent": {f.Agent}, "surface": {f.Surface}}
+	values.Set("repo", f.Repo)
+	maps.DeleteFunc(values, func(_ string, given []string) bool { return given[0] == "" })
+	return values
 }
 
 // Page is part of the list of conversations.
 type Page struct {
-	Threads []Thread            `json:"threads" nullable:"false"`
-	Next    chat.ConversationID `json:"next,omitempty" doc:"Pass it as after for the next page."`
+	Threads []Thread `json:"threads" nullable:"false"`
+	Next    string   `json:"next,omitempty" doc:"Pass it as after for the next page."`
 }
 
 // Conversation is a thread in full.

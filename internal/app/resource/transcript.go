@@ -21,7 +21,8 @@ type Turn struct {
 	Todos      []event.Todo         `json:"todos,omitempty" doc:"The agent's to-do list, as it last stood."`
 	WaitingFor string               `json:"waiting_for,omitempty" doc:"What holds up a running turn, if not a person."`
 
-	Approvals []DecidedCall `json:"approvals,omitempty" doc:"The calls that were put to people and have their outcome."`
+	Approvals []DecidedCall     `json:"approvals,omitempty" doc:"The calls that were put to people and have their outcome."`
+	Questions []DecidedQuestion `json:"questions,omitempty" doc:"The agent's questions that have their outcome."`
 
 	Text string `json:"text" doc:"The answer, so far."`
 
@@ -42,6 +43,9 @@ type Tool struct {
 	Detail string `json:"detail,omitempty"`
 	Output string `json:"output,omitempty"`
 	Failed bool   `json:"failed,omitempty"`
+
+	Arguments []event.CallArgument `json:"arguments,omitempty"`
+	Edits     []event.FileEdit     `json:"edits,omitempty"`
 
 	Subagent int `json:"subagent,omitempty" doc:"Which of the turn's subagents made the call, counting from 1."`
 }
@@ -75,6 +79,12 @@ type DecidedCall struct {
 	Outcome   event.Decided    `json:"outcome"`
 }
 
+// DecidedQuestion is a question that was put to people.
+type DecidedQuestion struct {
+	Text    string        `json:"text"`
+	Outcome event.Decided `json:"outcome"`
+}
+
 // Transcript is a page of turns, oldest first.
 type Transcript struct {
 	Turns []Turn `json:"turns" nullable:"false"`
@@ -96,6 +106,15 @@ func (t Turn) Size() int {
 }
 
 // Size is about how many bytes the call takes on a page.
-func (t Tool) Size() int { return 200 + len(t.Name) + len(t.Detail) + len(t.Output) }
+func (t Tool) Size() int {
+	size := 200 + len(t.Name) + len(t.Detail) + len(t.Output)
+	for _, argument := range t.Arguments {
+		size += len(argument.Name) + len(argument.Value)
+	}
+	for _, edit := range t.Edits {
+		size += len(edit.Path) + len(edit.Diff)
+	}
+	return size
+}
 
 type rawJSON = json.RawMessage

@@ -63,6 +63,7 @@ func (s *Service) Open(ctx context.Context, tx store.Owned, turn chat.TurnID, r 
 	if err != nil {
 		return err
 	}
+	s.Store.NotifyWatchers(tx.Tx, store.Asks)
 	if r.Sort != event.Share {
 		if _, err := tx.Append(ctx, turn, r.Asked); err != nil {
 			return err
@@ -81,6 +82,7 @@ func (s *Service) close(
 		return false, err
 	}
 	s.Store.NotifyWatchers(tx, row.ConversationID)
+	s.Store.NotifyWatchers(tx, store.Asks)
 	c, err := tx.GetConversation(ctx, row.ConversationID)
 	if err != nil {
 		return false, err

@@ -24,8 +24,9 @@ func runConnect(r running) (Result, error) {
 	case problem != "":
 		return sayPrivately("%s", problem)
 	case r.Message.Thread.Surface == chat.API:
-		return sayPrivately("Send !connect in a chat. " +
-			"The command line uses the only owner's logins, or those of `parley users set NAME --local`.")
+		return sayPrivately("Connect your %s login at %s/logins, and then send your message again. "+
+			"The command line uses the only owner's logins, or those of `parley users set NAME --local`.",
+			vendor.Name, r.consoleURL)
 	}
 	text := fmt.Sprintf("Connect your %s login with a button below. Never paste a key into a message.", vendor.Name)
 	if vendor.Server != nil {

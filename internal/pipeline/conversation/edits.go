@@ -81,6 +81,9 @@ func (c *conversation) edit(ctx context.Context, in store.Input) (err error) {
 			if err := tx.EditInput(ctx, post.ID, store.AsJSON(edited)); err != nil {
 				return err
 			}
+			if err := tx.ClearTitle(ctx, post.ConversationID); err != nil {
+				return err
+			}
 		}
 		if err := tx.DeleteInput(ctx, in.ID); err != nil {
 			return err

@@ -48,10 +48,15 @@ func (c *conversation) complete(ctx context.Context, tx store.Owned, in store.In
 // logResult takes a command's input, and puts its result in the log alone.
 func (c *conversation) logResult(ctx context.Context, in store.Input, result string) error {
 	return c.claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
-		if _, err := tx.Append(ctx, "", event.Reply{To: in.MessageID, Text: result, Done: true}); err != nil {
+		if err := tx.SetInput(ctx, in.ID, store.InputTaken, ""); err != nil {
 			return err
 		}
-		return tx.SetInput(ctx, in.ID, store.InputTaken, "")
+		reply := event.Reply{To: in.MessageID, Text: result, Done: true}
+		if m := in.Message.V; in.Kind == store.InputPrivateResult {
+			return tx.AppendFor(ctx, m.Sender.ID.On(m.Thread.Surface), reply)
+		}
+		_, err := tx.Append(ctx, "", reply)
+		return err
 	})
 }
 

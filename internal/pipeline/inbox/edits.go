@@ -155,6 +155,9 @@ func (r *routing) dropDeleted(ctx context.Context, tx *store.Tx) error {
 	if err := tx.SetUnsearchable(ctx, input.TurnID); err != nil {
 		return err
 	}
+	if err := tx.ClearTitle(ctx, input.ConversationID); err != nil {
+		return err
+	}
 	awaits, err := awaitsAnswer(ctx, tx.Queries, input)
 	if awaits {
 		r.inbox.Conversations.NotifyAfter(tx, string(input.ConversationID))

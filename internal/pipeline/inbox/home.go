@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"parley/internal/domain/chat"
@@ -19,7 +18,6 @@ const (
 	// A home page lists at most maxOwnThreads, of those that were active within homeDays.
 	maxOwnThreads = 20
 	homeDays      = 30
-	maxTitle      = 120
 
 	sayHome = "%s is an AI agent. Mention it in a channel, write to it under Messages, " +
 		"or choose its shortcut in any message's menu."
@@ -49,10 +47,15 @@ func (l *listener) Home(ctx context.Context, of chat.PersonID) (chat.Home, error
 		if err != nil {
 			return chat.Home{}, fmt.Errorf("read a thread's state: %w", err)
 		}
+		title, err := in.Store.Title(ctx, c.Conversation, in.Masker)
+		if err != nil {
+			return chat.Home{}, fmt.Errorf("read a thread's title: %w", err)
+		}
 		home.Threads = append(home.Threads, chat.OwnThread{
 			Thread: chat.Thread{Surface: c.Surface, Workspace: c.Workspace, Channel: c.Channel, ID: c.Thread},
 			Direct: c.First.Direct, State: state, ActiveAt: c.UpdatedAt.Time,
-			Title: cmp.Or(chat.Clip(strings.Join(strings.Fields(c.First.Text), " "), maxTitle), "A message with no text"),
+			// A held turn gives no title, but the person may see their own message.
+			Title: cmp.Or(title, chat.Title(c.First.Text), "A message with no text"),
 		})
 	}
 	return home, nil

@@ -135,6 +135,8 @@ func (in *Inbox) Submit(ctx context.Context, tx *store.Tx, input store.NewInput)
 		return fmt.Errorf("add input: %w", err)
 	}
 	in.Conversations.NotifyAfter(tx, string(input.Conversation))
+	// Its page shows a message that waits.
+	in.Store.NotifyWatchers(tx, input.Conversation)
 	return nil
 }
 

@@ -62,6 +62,12 @@ func progressOf(tie store.Pull) (p Progress, err error) {
 	return p, err
 }
 
+// LinkOf is the address of a tie's page on its forge, or "" while that is not known.
+func LinkOf(tie store.Pull) string {
+	p, _ := progressOf(tie) // a list can do without the link
+	return p.Link
+}
+
 func (p Progress) encode() (string, error) {
 	text, err := json.Marshal(p)
 	return string(text), err

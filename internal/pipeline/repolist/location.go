@@ -67,3 +67,12 @@ func Host(url string) string {
 	at, _ := locate(url)
 	return cmp.Or(at.host, "localhost")
 }
+
+// Name is what people call a repository: OWNER/NAME, or the name of a folder.
+func Name(url string) string {
+	if at, ok := locate(url); ok && at.host != "" {
+		return strings.Join(at.path, "/")
+	}
+	parts := segments(strings.TrimSuffix(url, "/.git"))
+	return parts[len(parts)-1]
+}

@@ -14,22 +14,37 @@ SELECT * FROM conversations
 WHERE surface = $1 AND workspace = $2 AND channel = $3 AND thread = $4 AND agent = $5;
 
 -- name: ListConversations :many
--- A conversation that has had no turn yet comes with no speaker. agents and identities have a space on both sides of
--- each.
+-- A conversation that has had no turn yet comes with no speaker. agents, identities, repo_agents and chosen have a
+-- space on both sides of each. A filter that is empty lets all through. chosen are ids that the caller can read.
 -- A private run has no thread in which to find it, so it is listed for those who can read it.
 SELECT sqlc.embed(c), CAST(COALESCE(t.ending, '') AS TEXT) AS ending, t.speaker,
     EXISTS (SELECT 1 FROM inputs i WHERE i.conversation_id = c.id AND i.state IN ('new', 'waiting')) AS waiting
 FROM conversations c
 LEFT JOIN turns t ON t.id = (SELECT l.id FROM turns l WHERE l.conversation_id = c.id ORDER BY l.first_seq DESC LIMIT 1)
-WHERE c.created_at >= @since
-    AND (NOT c.private OR EXISTS (
+WHERE c.updated_at >= @since AND c.updated_at <= @before AND (c.updated_at < @before OR c.id < @before_id)
+    AND (CAST(@chosen AS TEXT) = ''
+    OR REPLACE(CAST(@chosen AS TEXT), ' ' || c.id || ' ', '') <> CAST(@chosen AS TEXT))
+    AND (NOT c.private OR CAST(@chosen AS TEXT) <> '' OR EXISTS (
         SELECT 1 FROM private_runs p WHERE p.conversation_id = c.id AND (
             REPLACE(CAST(@identities AS TEXT), ' ' || p.identity || ' ', '') <> CAST(@identities AS TEXT)
             OR EXISTS (SELECT 1 FROM readers r WHERE r.account = @account AND r.place IN (p.source, c.id)))))
     AND (CAST(@agents AS TEXT) = ''
     OR REPLACE(CAST(@agents AS TEXT), ' ' || c.agent || ' ', '') <> CAST(@agents AS TEXT))
-    AND (c.created_at < @before OR c.created_at = @before AND c.id < @before_id)
-ORDER BY c.created_at DESC, c.id DESC
+    AND CAST(@agent AS TEXT) IN ('', c.agent)
+    AND CAST(@surface AS TEXT) IN ('', c.surface)
+    AND (CAST(@exact AS TEXT) IN ('', c.id) OR CAST(@words AS TEXT) <> '' AND c.title_terms LIKE CAST(@words AS TEXT)
+    OR c.id IN (SELECT p.conversation_id FROM pulls p WHERE CAST(p.number AS TEXT) = CAST(@exact AS TEXT)
+        AND NOT EXISTS (SELECT 1 FROM turns h WHERE h.id = p.turn_id AND h.reader <> '')))
+    AND (CAST(@repo AS TEXT) = ''
+    OR REPLACE(CAST(@repo_agents AS TEXT), ' ' || c.agent || ' ', '') <> CAST(@repo_agents AS TEXT)
+    OR c.place LIKE '%/%#%' AND REPLACE(LOWER(c.place), CAST(@repo AS TEXT), '') <> LOWER(c.place)
+    OR c.id IN (SELECT a.conversation_id FROM repo_changes a
+        WHERE REPLACE(LOWER(a.url), CAST(@repo AS TEXT), '') <> LOWER(a.url)
+        AND NOT EXISTS (SELECT 1 FROM turns h WHERE h.id = a.turn_id AND (h.undone OR h.reader <> ''))))
+    AND (CAST(@state AS TEXT) = '' OR CAST(@state AS TEXT) = 'running' AND t.ending = ''
+    OR CAST(@state AS TEXT) = 'failed'
+    AND t.ending IN ('failed', 'stuck', 'lost', 'shutdown', 'step_limit', 'budget_hit'))
+ORDER BY c.updated_at DESC, c.id DESC
 LIMIT @page_size;
 
 -- name: RecentThreads :many
@@ -95,9 +110,10 @@ VALUES ($1, (SELECT COALESCE(MAX(e.seq), 0) + 1 FROM events e WHERE e.conversati
 RETURNING seq;
 
 -- name: listEvents :many
--- private is 1 for an event that stays its reader's for good: its turn is private, or was released without it.
-SELECT e.*, CAST(CASE WHEN e.reader <> '' AND EXISTS (SELECT 1 FROM turns t WHERE t.id = e.turn_id AND (t.private
-    OR t.reader = '')) THEN 1 ELSE 0 END AS BIGINT) AS private
+-- private is 1 for an event that stays its reader's for good: it is of no turn, or its turn is private, or was released
+-- without it.
+SELECT e.*, CAST(CASE WHEN e.reader <> '' AND NOT EXISTS (SELECT 1 FROM turns t WHERE t.id = e.turn_id
+    AND NOT t.private AND t.reader <> '') THEN 1 ELSE 0 END AS BIGINT) AS private
 FROM events e WHERE e.conversation_id = $1 AND e.seq > $2 ORDER BY e.seq LIMIT $3;
 
 -- name: setEventsReader :exec
@@ -107,10 +123,13 @@ WHERE events.conversation_id = @conversation_id AND events.turn_id = @turn_id
     AND kind NOT IN ('turn_started', 'message', 'held', 'turn_ended');
 
 -- name: releaseEvents :exec
--- What the speaker was asked stays theirs. So do the calls and the progress from then on, which carry the answer.
+-- What the speaker was asked stays theirs. So does the progress from then on, which carries the answer, and so do the
+-- calls of a turn that has asked anything: a call's arguments are logged before the ask that is about them.
 UPDATE events SET reader = ''
 WHERE events.conversation_id = @conversation_id AND events.turn_id = @turn_id
     AND seq >= (SELECT t.first_seq FROM turns t WHERE t.id = @turn_id)
+    AND NOT (kind IN ('tool_started', 'tool_ended') AND EXISTS (
+        SELECT 1 FROM asks a WHERE a.conversation_id = @conversation_id AND a.turn_id = @turn_id))
     AND NOT (kind IN ('asked', 'decided', 'tool_started', 'tool_ended', 'todos', 'remark') AND seq >= COALESCE((
         SELECT MIN(q.seq) FROM events q
         WHERE q.conversation_id = @conversation_id AND q.turn_id = @turn_id AND q.kind = 'asked'

@@ -11,6 +11,12 @@ DELETE FROM pulls WHERE id = $1;
 -- name: PullsOf :many
 SELECT * FROM pulls WHERE conversation_id = $1 ORDER BY id;
 
+-- name: ShownPulls :many
+-- Those that the forge has, less any that a held or a private turn has opened.
+SELECT * FROM pulls p WHERE p.conversation_id = $1 AND p.number > 0
+    AND NOT EXISTS (SELECT 1 FROM turns t WHERE t.id = p.turn_id AND t.reader <> '')
+ORDER BY p.id;
+
 -- name: PullsInLane :many
 SELECT * FROM pulls WHERE lane = $1 AND lane <> '' ORDER BY id;
 

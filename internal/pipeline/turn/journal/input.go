@@ -39,10 +39,20 @@ func (j *Journal) keptEdits(all []event.FileEdit) (kept []event.FileEdit) {
 	all = all[:min(len(all), runtime.MaxEdits)]
 	for _, edit := range all {
 		path := j.clean(edit.Path, maxEditPath)
-		diff := chat.ClipMiddle(j.Masker().MaskInput(edit.Diff), maxEditBytes/len(all))
+		diff := clipDiff(j.Masker().MaskInput(edit.Diff), maxEditBytes/len(all))
 		if j.volume.fits(len(path) + len(diff)) {
 			kept = append(kept, event.FileEdit{Path: path, Diff: diff})
 		}
 	}
 	return kept
+}
+
+// clipDiff cuts between lines, since half a line has lost the sign that says what it is.
+func clipDiff(diff string, limit int) string {
+	start, end, cut := strings.Cut(chat.ClipMiddle(diff, limit), chat.Gap)
+	if !cut {
+		return start
+	}
+	_, end, _ = strings.Cut(end, "\n")
+	return start[:strings.LastIndexByte(start, '\n')+1] + "@@ the middle is left out @@\n" + end
 }
