@@ -103,7 +103,7 @@ func TestTURN10ATurnsToolCallsAreBounded(t *testing.T) {
 		}
 		w.wantText(turn.Tools[2048].Output, "left out")
 		page := w.visitor("vi", account.Owner).get("/threads/" + string(id))
-		if !strings.Contains(page, "earlier calls and remarks are left out") || len(page) > 2<<20 {
+		if !strings.Contains(page, "9940 earlier steps") || len(page) > 2<<20 {
 			w.Errorf("the page has %d bytes", len(page))
 		}
 	})

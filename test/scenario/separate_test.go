@@ -149,10 +149,10 @@ func TestROOM9ThreadsComeNewestFirstAPageAtATime(t *testing.T) {
 			}
 			listing.After = page.Next
 		}
-		w.same(strings.Join(lines, " | ")+string(listing.After),
+		w.same(strings.Join(lines, " | ")+listing.After,
 			"slack #general echo running running ana | slack #help scout failed warm ben | slack #general echo answered "+
 				"warm ana")
 		w.wantText(w.visitor("vic", account.Viewer).get("/threads"),
-			"<td>slack</td><td>#help</td><td>scout</td><td>failed</td>", "<td>ben</td>")
+			"slack #help", "scout with ben", ">failed</span>")
 	})
 }

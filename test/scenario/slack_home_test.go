@@ -69,12 +69,12 @@ func TestHOME4HomeListsOnlyAPersonsOwnThreads(t *testing.T) {
 
 		link := "https://slack.com/archives/" + general + "/p" + strings.Replace(done.TS, ".", "", 1)
 		home := w.home(ana)
-		w.wantText(home, "Why?}", "Waiting for a reply · DM\n@echo slow", "Working · #private\n@echo first <!channel> "+
+		w.wantText(home, "Why?}", "Waiting for a reply · DM\nslow", "Working · #private\nfirst <!channel> "+
 			link+"\nAnswered · #general")
 		w.wantNone(home, "joining in", "nobody else", "another agent")
 		home = w.home(ben)
-		w.wantText(home, "joining in "+link, "for nobody else")
-		w.wantNone(home, "first", "slow", "Why?")
+		w.wantText(home, "first <!channel> "+link, "for nobody else")
+		w.wantNone(home, "joining in", "slow", "Why?")
 
 		w.SetMembers(slacktest.Private, ben)
 		w.pass(5 * time.Minute)

@@ -14,6 +14,7 @@ import (
 
 	"parley/internal/app/ops"
 	"parley/internal/domain/chat"
+	"parley/internal/store"
 	"parley/internal/surface/room"
 )
 
@@ -93,6 +94,8 @@ func (v *visit) stream(topic chat.ConversationID, next feed) error {
 	defer stop()
 	listed, stopListing := v.Ops.Store.Watch(room.Listing)
 	defer stopListing()
+	asked, stopAsks := v.Ops.Store.Watch(store.Asks)
+	defer stopAsks()
 	began := time.Now()
 	u, err := v.draw(topic, next)
 	if err != nil {
@@ -122,6 +125,8 @@ func (v *visit) stream(topic chat.ConversationID, next feed) error {
 			time.Sleep(gap)
 			select {
 			case <-changed:
+			case <-asked:
+				relist = true
 			case <-listed:
 				relist = true
 			case <-time.After(heartbeat):
@@ -199,51 +204,13 @@ func liveRoom(v *visit) error {
 	})
 }
 
-func liveConversation(v *visit) error {
-	if v.value("only") == "heading" {
-		return liveHeading(v)
-	}
-	id := v.conversationID()
-	since := v.resumeAt()
-	return v.stream(id, func() (update, error) {
-		u, err := v.earlierTurn(id, since)
-		if err != nil || u.more {
-			since = u.mark
-			return u, err
-		}
-		c, err := v.conversation(since)
-		if err != nil {
-			return update{}, err
-		}
-		if n := len(c.Turns); n > 0 {
-			// The last turn may grow.
-			since = c.Turns[n-1].Seq - 1
-		}
-		for _, t := range c.Turns {
-			u.parts = append(u.parts, turnView(c.ID, c.Agent, t))
-		}
-		u.parts = append(u.parts, conversationState(v.by, c))
-		u.parts = append(u.parts, conversationTitle(c.Conversation), conversationFacts(c.Conversation))
-		u.mark = since
-		u.more = c.Next != 0
-		return u, nil
-	})
-}
+// sentParts has what a stream last sent of each part that is drawn afresh for every update.
+type sentParts map[string]string
 
-// earlierTurn gives the first turn after an event by itself, so that a stream that is behind holds only one.
-// The update is empty if no later turn can be read.
-func (v *visit) earlierTurn(id chat.ConversationID, after int64) (update, error) {
-	last, err := v.Ops.Latest(v.ctx, id, 1)
-	if err != nil || after >= last {
-		return update{}, err
+// add puts a part in an update, unless the browser has it already.
+func (s sentParts) add(v *visit, u *update, name string, part templ.Component) {
+	if html := v.html(part); html != s[name] {
+		s[name] = html
+		u.parts = append(u.parts, templ.Raw(html))
 	}
-	c, err := v.Ops.Conversation(v.ctx, v.by, id)
-	if err != nil {
-		return update{}, err
-	}
-	page, err := v.Ops.Transcript(v.ctx, v.by, id, after, 1)
-	if err != nil || page.Next == 0 {
-		return update{}, err
-	}
-	return update{parts: []templ.Component{turnView(id, c.Agent, page.Turns[0])}, mark: page.Next, more: true}, nil
 }

@@ -66,10 +66,12 @@ func Routes() []Route {
 		{Pattern: "GET " + post + "/files/{file}", serve: roomFile},
 
 		{Pattern: "GET /threads", serve: threads},
+		{Pattern: "GET /threads/live", serve: liveThreads},
 		{Pattern: "POST /threads", serve: startConversation},
 		{Pattern: "GET " + conversation, serve: showConversation},
 		{Pattern: "POST " + conversation, serve: send},
 		{Pattern: "GET " + conversation + "/live", serve: liveConversation},
+		{Pattern: "GET " + conversation + "/steps", serve: earlierSteps},
 		{Pattern: "GET " + conversation + "/changes", serve: showChanges},
 		{Pattern: "GET " + conversation + "/changes/file", serve: showChangedFile},
 		{Pattern: "POST " + conversation + "/changes", serve: sendComments},
@@ -89,7 +91,9 @@ func Routes() []Route {
 		{Pattern: "POST " + conversation + "/forget", serve: forget},
 
 		{Pattern: "GET /approvals", serve: approvals},
+		{Pattern: "GET /approvals/live", serve: liveApprovals},
 		{Pattern: "GET " + deliver.AskPath("{ask}"), serve: showApproval},
+		{Pattern: "GET " + deliver.AskPath("{ask}") + "/live", serve: liveApproval},
 		{Pattern: "POST " + deliver.AskPath("{ask}"), serve: decide},
 		{Pattern: "GET /agents", serve: agents},
 		{Pattern: "GET /environments", serve: environments},

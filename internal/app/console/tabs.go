@@ -63,4 +63,7 @@ func liveHeading(v *visit) error {
 	})
 }
 
-func titleOf(t ops.Thread) string { return t.Agent + " in " + cmp.Or(t.Place, "a conversation") }
+// titleOf also names a conversation that has no title yet.
+func titleOf(t ops.Thread) string {
+	return cmp.Or(t.Title, t.Agent+" in "+cmp.Or(t.Place, "a conversation"))
+}

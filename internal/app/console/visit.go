@@ -220,14 +220,18 @@ func (v *visit) fail(err error) {
 	}
 }
 
-// download never lets a browser show a file, since it may be a page.
+// download lets a browser show no file but a plain image, since any other may be a page.
 func (v *visit) download(content *os.File, name string, err error) error {
 	if err != nil {
 		return err
 	}
 	defer content.Close()
-	v.w.Header().Set("Content-Type", "application/octet-stream")
-	v.w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": name}))
+	kind, disposition := "application/octet-stream", "attachment"
+	if image := imageType(content); image != "" {
+		kind, disposition = image, "inline"
+	}
+	v.w.Header().Set("Content-Type", kind)
+	v.w.Header().Set("Content-Disposition", mime.FormatMediaType(disposition, map[string]string{"filename": name}))
 	http.ServeContent(v.w, v.r, "", time.Time{}, content)
 	return nil
 }

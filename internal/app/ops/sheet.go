@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"parley/internal/domain/chat"
+	"parley/internal/domain/diff"
 	"parley/internal/domain/event"
 	"parley/internal/store"
 )
@@ -240,4 +241,20 @@ func (s *Service) Pending(ctx context.Context, by Caller, id chat.ConversationID
 		why = reply.Text
 	}
 	return all, why, err
+}
+
+// ChangedByTurn sums up what each of a conversation's last turns did to its files, if it changed any.
+func (s *Service) ChangedByTurn(
+	ctx context.Context, by Caller, id chat.ConversationID,
+) (map[chat.TurnID]diff.Stat, error) {
+	const lastTurns = 50
+	if _, err := s.readable(ctx, by, id); err != nil {
+		return nil, err
+	}
+	rows, err := s.Store.TurnsWithChanges(ctx, id, lastTurns)
+	stats := map[chat.TurnID]diff.Stat{}
+	for _, row := range rows {
+		stats[row.TurnID] = diff.Stat{Files: int(row.Files), Added: int(row.Added), Removed: int(row.Removed)}
+	}
+	return stats, err
 }

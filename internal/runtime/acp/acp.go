@@ -139,7 +139,7 @@ func (r Runtime) Start(ctx context.Context, spec runtime.Spec) (runtime.Session,
 	if err != nil {
 		return nil, err
 	}
-	s := &session{rpc: rpc{Program: program, Version: "2.0"}}
+	s := &session{rpc: rpc{Program: program, Version: "2.0"}, box: spec.Box}
 	if !r.takesInstructionsFile() {
 		s.preamble = spec.Instructions
 	}

@@ -11,6 +11,7 @@ import (
 	"parley/internal/domain/fault"
 	"parley/internal/runtime"
 	"parley/internal/runtime/stdio"
+	"parley/internal/workspace/sandbox"
 )
 
 // rpc carries the SDK's messages. The SDK's own connection cannot keep the bounds of package stdio: it ends at a line
@@ -28,6 +29,7 @@ type session struct {
 	notes      *notes
 	remembered bool
 	turn       *turn
+	box        sandbox.Box
 	// mark follows the id in the memory.
 	mark string
 }

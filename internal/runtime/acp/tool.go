@@ -152,6 +152,7 @@ func (s *session) followTool(u *toolUpdate) {
 		delete(s.turn.tools, u.ToolCallId)
 		failed := u.Status == sdk.ToolCallStatusFailed || gjson.GetBytes(u.RawOutput, "metadata.exit").Int() != 0
 		if call.started {
+			call.output = runtime.SavedOutput(s.box, call.output)
 			s.Emit(call.result(failed))
 		}
 	}

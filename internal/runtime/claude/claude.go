@@ -88,7 +88,7 @@ func (r Runtime) Start(ctx context.Context, spec runtime.Spec) (runtime.Session,
 	if err != nil {
 		return nil, err
 	}
-	s := &session{Program: program, ready: make(chan error, 1)}
+	s := &session{Program: program, ready: make(chan error, 1), box: spec.Box}
 	s.setUp = u
 	program.Listen(s)
 	s.control(initialize)

@@ -12,6 +12,7 @@ import (
 	"parley/internal/domain/fault"
 	"parley/internal/runtime"
 	"parley/internal/runtime/stdio"
+	"parley/internal/workspace/sandbox"
 )
 
 // session follows one process. The program may answer a steer with a result of its own,
@@ -27,6 +28,7 @@ type session struct {
 	// allowed is the plan's last known use, which the program does not repeat while it is unchanged.
 	allowed runtime.Allowances
 	turn    *turn
+	box     sandbox.Box
 }
 
 var _ runtime.Steerer = (*session)(nil)
@@ -37,7 +39,7 @@ func (s *session) Prompt(_ context.Context, p runtime.Prompt) error {
 	if err := s.Err(); err != nil {
 		return err
 	}
-	s.turn = newTurn(s.Emit)
+	s.turn = newTurn(s.emitWhole)
 	s.mark = ""
 	return s.send(p, false)
 }
@@ -197,4 +199,13 @@ func (s *session) finish() {
 	done.Leftovers = s.turn.background.busy()
 	s.Emit(done)
 	s.turn = nil
+}
+
+// emitWhole is Emit, with the end of any output of which the program gives only the start.
+func (s *session) emitWhole(e runtime.Event) {
+	if result, ok := e.(runtime.ToolEnded); ok {
+		result.Output = runtime.SavedOutput(s.box, result.Output)
+		e = result
+	}
+	s.Emit(e)
 }

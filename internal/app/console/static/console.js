@@ -140,7 +140,9 @@ one('#project')?.addEventListener('change', ({target}) => {
 // morph changes only what differs, so that a button can be pressed and text selected while an answer grows.
 function morph(old, fresh) {
   if (old.isEqualNode(fresh)) return;
-  if (old.nodeName !== fresh.nodeName || !old.attributes) return old.replaceWith(fresh);
+  if (old.nodeName !== fresh.nodeName || !old.attributes || old.id !== fresh.id) return old.replaceWith(fresh);
+  // What is in such an element comes piece by piece.
+  if (fresh.hasAttribute('data-keep')) return;
   for (const {name} of [...old.attributes]) if (name !== 'open' && !fresh.hasAttribute(name)) old.removeAttribute(name);
   for (const {name, value} of fresh.attributes) old.setAttribute(name, value);
   const [olds, freshes] = [[...old.childNodes], [...fresh.childNodes]];
@@ -150,10 +152,11 @@ function morph(old, fresh) {
 
 function place(fresh) {
   if (fresh.id === 'stale') return location.reload();
-  const old = document.getElementById(fresh.id), items = one('#items');
+  const old = document.getElementById(fresh.id), items = document.getElementById(fresh.dataset.in ?? 'items');
   if (old) return morph(old, fresh);
   if (!items || !fresh.dataset.order) return;
-  const later = [...items.children].find(item => +item.dataset.order > +fresh.dataset.order);
+  const isLater = item => +item?.dataset.order > +fresh.dataset.order;
+  const later = isLater(items.lastElementChild) && [...items.children].find(isLater);
   if (!later) items.append(fresh);
   else if (later.previousElementSibling || 'whole' in items.dataset) later.before(fresh);
 }
