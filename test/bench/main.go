@@ -42,6 +42,7 @@ var parts = []struct {
 	{"burst", bursts},
 	{"scale", scale},
 	{"console", pages},
+	{"transcript", longTranscript},
 	{"changes", manyChanges},
 	{"snapshots", snapshots},
 	{"ready", readyWorkspaces},

@@ -79,7 +79,7 @@ func TestPAGE1PAGE4AHeldTurnGivesNoTitleAndKeepsWhatItAsked(t *testing.T) {
 			})
 		})
 		page := mia.do("/threads", "agent", "echo", "text", "the plan")
-		w.same(vic.titles(ops.Filter{})+vic.titles(ops.Filter{View: resource.Asking}), "")
+		w.same(vic.titles(ops.Filter{})+vic.titles(ops.Filter{View: resource.AskingView}), "")
 		w.wantText(mia.get(page), "hush-question")
 		mia.do(page, "text", "hush-answer")
 		w.pass(time.Minute)
@@ -105,8 +105,8 @@ func TestPAGE2TheListGoesByActivityAndIsFilteredAndPaged(t *testing.T) {
 		w.same(first.Threads[0].Title, "Old one")
 		w.pass(20 * time.Second)
 		for want, filter := range map[string]ops.Filter{
-			"Broken {fail}":  {Agent: "scout", View: resource.Failed, Query: "#help"},
-			"Slow {wait 1h}": {View: resource.Running},
+			"Broken {fail}":  {Agent: "scout", View: resource.FailedView, Query: "#help"},
+			"Slow {wait 1h}": {View: resource.RunningView},
 			"Old one":        {Query: string(first.Threads[0].ID)}, "": {Query: "%"},
 		} {
 			w.same(vic.titles(filter), want)
@@ -135,10 +135,10 @@ func TestPAGE3PAGE9WhatWaitsSaysForWhomAndShowsAtOnce(t *testing.T) {
 		w.wantText(mia.get("/approvals")+mia.get("/threads"), "for an operator", "waits for an operator")
 
 		mia.say(mia.dm(), "Ask {use ask question=Why?}")
-		needsMe := ops.Filter{View: resource.NeedsMe}
+		needsMe := ops.Filter{View: resource.NeedsMeView}
 		w.same(mia.titles(needsMe), "Ask {use ask question=Why?}")
 		w.wantText(otto.titles(needsMe), "Pay")
-		w.wantAbsent(otto.titles(needsMe)+mia.titles(ops.Filter{View: resource.Asking}), "Why?")
+		w.wantAbsent(otto.titles(needsMe)+mia.titles(ops.Filter{View: resource.AskingView}), "Why?")
 
 		waiting, err := w.node.Ops.Approvals(w.Context(), otto.by)
 		w.must(err)

@@ -29,10 +29,10 @@ var views = []struct {
 	view resource.View
 }{
 	{"All", ""},
-	{"Needs me", resource.NeedsMe},
-	{"Waiting", resource.Asking},
-	{"Running", resource.Running},
-	{"Failed", resource.Failed},
+	{"Needs me", resource.NeedsMeView},
+	{"Waiting", resource.AskingView},
+	{"Running", resource.RunningView},
+	{"Failed", resource.FailedView},
 }
 
 func (v *visit) list() (l listView, err error) {
@@ -97,7 +97,7 @@ func emptyList(l listView) string {
 	switch {
 	case l.Query+l.Agent+l.Surface+l.Repo != "":
 		return "No conversation that was active in this period matches."
-	case l.View == resource.NeedsMe:
+	case l.View == resource.NeedsMeView:
 		return "Nothing is waiting for you."
 	case l.View != "":
 		return "There is no such conversation now."

@@ -39,7 +39,7 @@ func (s *Service) Threads(ctx context.Context, by Caller, l Listing) (Page, erro
 	if err != nil {
 		return Page{}, err
 	}
-	if l.View == resource.NeedsMe || l.View == resource.Asking {
+	if l.View == resource.NeedsMeView || l.View == resource.AskingView {
 		if err := s.keepAsking(ctx, &query, open.Approvals, l.View); err != nil {
 			return Page{}, err
 		}
@@ -98,7 +98,7 @@ func (s *Service) applyFilter(query *store.ListConversationsParams, f Filter) er
 	if f.View != "" && !slices.Contains(resource.Views, f.View) {
 		return refuse(Invalid, "the view %.50q is none of %v", f.View, resource.Views)
 	}
-	if f.View == resource.Running || f.View == resource.Failed {
+	if f.View == resource.RunningView || f.View == resource.FailedView {
 		query.State = string(f.View)
 	}
 	query.Surface = store.Text(f.Surface)
@@ -132,7 +132,7 @@ func (s *Service) keepAsking(
 		if err != nil && !store.NotFound(err) {
 			return err
 		}
-		if err != nil || !a.Mine && (view == resource.NeedsMe || c.Private) {
+		if err != nil || !a.Mine && (view == resource.NeedsMeView || c.Private) {
 			continue
 		}
 		ids = append(ids, c.ID)

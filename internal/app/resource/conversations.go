@@ -64,14 +64,14 @@ type View string
 
 // The views.
 const (
-	NeedsMe View = "needs_me"
-	Asking  View = "asking"
-	Running View = "running"
-	Failed  View = "failed"
+	NeedsMeView View = "needs_me"
+	AskingView  View = "asking"
+	RunningView View = "running"
+	FailedView  View = "failed"
 )
 
 // Views lists every view.
-var Views = []View{NeedsMe, Asking, Running, Failed}
+var Views = []View{NeedsMeView, AskingView, RunningView, FailedView}
 
 // Filter narrows the list of conversations. What is left empty lets all through.
 type Filter struct {
