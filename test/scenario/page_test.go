@@ -138,7 +138,7 @@ func TestPAGE3PAGE9WhatWaitsSaysForWhomAndShowsAtOnce(t *testing.T) {
 		needsMe := ops.Filter{View: resource.NeedsMeView}
 		w.same(mia.titles(needsMe), "Ask {use ask question=Why?}")
 		w.wantText(otto.titles(needsMe), "Pay")
-		w.wantAbsent(otto.titles(needsMe)+mia.titles(ops.Filter{View: resource.AskingView}), "Why?")
+		w.wantAbsent(otto.titles(needsMe)+otto.titles(ops.Filter{View: resource.AskingView}), "Why?")
 
 		waiting, err := w.node.Ops.Approvals(w.Context(), otto.by)
 		w.must(err)
