@@ -63,7 +63,8 @@ chaos: build ## Run three nodes through 10,000 messages and random faults; SEED=
 	@scripts/need bubblewrap postgresql
 	go test -v -count 1 -timeout 30m ./test/chaos -artifacts -outputdir bin -chaos.full -chaos.seed $(or $(SEED),1)
 
-demo: runtimes ## Open the console on a room with both runtimes and a scripted model
+demo: runtimes ## Open the console on a repository that both runtimes change and review, with a scripted model
+	@scripts/need git perl
 	@go build -o bin/demo ./test/demo && bin/demo $(CURDIR)/bin/parley
 
 bench: runtimes ## Measure latency, load, memory, snapshots and new threads; ONLY=PART picks one

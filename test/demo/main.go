@@ -1,4 +1,5 @@
-// Demo opens the console on a room with both real runtimes, on the scripted model.
+// Demo opens the console on a room in which both real runtimes change and review a repository.
+// The model is scripted.
 package main
 
 import (
@@ -8,51 +9,27 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
-	"strings"
 	"syscall"
 
 	"parley/test/scripted"
 	"parley/test/servertest"
 )
 
-const request = "@claude write a script that prints the first ten squares. @codex then add them up."
-
+// config takes the repository's address.
 const config = `users: {you: {role: owner}}
-agents: {claude: {runtime: claude}, codex: {runtime: codex}}`
+agents:
+  claude: {runtime: claude, repos: [%q]}
+  codex: {runtime: codex, repos: [%[1]q]}`
 
 const welcome = `The server, the sandbox, Claude Code and Codex are real. ` +
 	`The model is SCRIPTED: no AI writes the answers.
 
   %s
 
-Open that link. Ctrl-C ends the demo and erases it.
+Open that link. One agent changes a small shop, the other reviews that, and a comment on a line has it mended.
+The summary under an answer leads to the diff, with a preview and a terminal beside it.
+Ctrl-C ends the demo and erases it.
 `
-
-// script stands in for the model. What it says of a command comes from that command's real output.
-func script(c *scripted.Call) {
-	const squares = `seq 10 | awk '{print $1 * $1}'`
-	result := scripted.Output(c.New(scripted.Tool))
-	_, latest, _ := strings.Cut(c.New(scripted.User), "<parley-message")
-	claude := strings.Contains(c.From(scripted.System), "You are claude,")
-	switch {
-	case strings.Contains(c.Body, "Say which one agent should answer"):
-		c.Say("claude")
-	case result != "" && claude:
-		code := "```sh\n# The first ten squares\n" + squares + " | xargs\n```"
-		c.Say("I wrote `squares.sh`:\n\n" + code + "\n\nIt printed: " + result)
-	case result != "":
-		table := "| Numbers | Sum of their squares |\n|---|--:|\n| 1 to 10 | " + result + " |"
-		c.Say("I ran the sum in my own sandbox.\n\n" + table)
-	case !strings.Contains(latest, "squares"):
-		c.Say("The model here is scripted, and knows only about **squares**. " +
-			"The server, the sandbox and I are real: try `!help`, attach a file, or fork this room. " +
-			"For real answers, use `make run`.")
-	case claude:
-		c.Shell("cat > squares.sh <<'END'\n" + squares + " | xargs\nEND\nsh squares.sh")
-	default:
-		c.Shell(squares + ` | awk '{sum += $1} END {print sum}'`)
-	}
-}
 
 func main() {
 	if err := run(os.Args[1]); err != nil {
@@ -69,9 +46,12 @@ func run(binary string) (err error) {
 		return err
 	}
 	defer os.RemoveAll(dir)
+	if err := makeRepository(dir); err != nil {
+		return err
+	}
 	model := scripted.New(script)
 	defer model.Close()
-	server, err := servertest.New(binary, dir, model, config)
+	server, err := servertest.New(binary, dir, model, fmt.Sprintf(config, "file://"+dir+"/shop.git"))
 	if err != nil {
 		return err
 	}
@@ -79,7 +59,8 @@ func run(binary string) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, server.Stop()) }()
-	if err := furnish(server); err != nil {
+	you, err := begin(server)
+	if err != nil {
 		return err
 	}
 	link, err := server.Invitation("you")
@@ -90,26 +71,9 @@ func run(binary string) (err error) {
 	if os.Getenv("DISPLAY")+os.Getenv("WAYLAND_DISPLAY") != "" {
 		_ = exec.Command("xdg-open", link).Start() // the link is printed too
 	}
+	if err := commentOnTheLine(ctx, server, you); err != nil && ctx.Err() == nil {
+		return err
+	}
 	<-ctx.Done()
 	return nil
-}
-
-// furnish makes the room, and asks both agents there.
-func furnish(server *servertest.Server) error {
-	link, err := server.Invitation("you")
-	if err != nil {
-		return err
-	}
-	you, err := servertest.SignIn(link, "", nil)
-	if err != nil {
-		return err
-	}
-	const description = "Two real agents on a scripted model"
-	made, err := you.Post("/rooms",
-		"name", "demo", "icon", "flask", "description", description, "roster", "claude", "roster", "codex")
-	if err != nil {
-		return err
-	}
-	_, err = you.Post(made.Get("go").Str, "text", request)
-	return err
 }

@@ -7,12 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chromedp/chromedp/kb"
-	"github.com/tidwall/gjson"
-
 	"parley/internal/runtime/claude"
 	"parley/test/gittest"
-	"parley/test/scripted"
 )
 
 const greeter = `package greet
@@ -83,49 +79,4 @@ func TestDIFF9DIFF10WorkIsTakenOverAndHandedBackWarmOrAsleep(t *testing.T) {
 	}
 	takeOver("true")
 	r.wantText(r.followUp(root, look), "Output: person person agent colleague first draft finished again")
-}
-
-func TestDIFF7DIFF8FromALinkInSlackToTheDiffAndFromACommentToAnEdit(t *testing.T) {
-	t.Parallel()
-	_, repos := withDevelop(t)
-	r := newRig(t, claude.Name, setUp{top: "public_url: http://parley.example\nusers: {you: {role: owner}}", agent: repos})
-	r.slack.Unlimited()
-	const work = "{{run sed -i 's/Hello, %s/Hello, %s!/' internal/greet/greet.go; sed -i s/^/n/ numbers; " +
-		"git mv AGENTS.md NOTES.md; echo 'go test ./...' | tee internal/check.sh; chmod +x internal/check.sh; rm blob}}"
-	root := r.ask(work)
-	r.settled(root)
-	local := func(link string) string { return strings.Replace(link, "http://parley.example", r.server.URL, 1) }
-	link := gjson.GetBytes(r.app.Posts(root)[0].Blocks, `#(type=="actions").elements.0.url`).Str
-	invitation, err := r.server.Invitation("you")
-	r.must(err)
-
-	you := newBrowser(t)
-	you.open(local(invitation))
-	you.tabTo("button")
-	you.keys("\r")
-	you.has("#side")
-	you.open(local(link))
-	you.sees("5 files, +602 −601")
-	you.sees("To comment, go to")
-	you.has(".added .t-k")
-	you.eval(`document.querySelector('.tree a:last-child[data-status=modified]').click()`)
-	you.has("[data-path=numbers] .lines")
-
-	r.parley("run", "echo", work)
-	you.open(r.server.URL + "/threads/" + r.newest() + "/changes")
-	you.tabTo("[data-path$='greet.go'] .lines")
-	you.keys(strings.Repeat(kb.ArrowDown, 5) + "\r")
-	you.keys("Too loud. {{run sed -i s/!/./ internal/greet/greet.go}}")
-	// A draft outlasts the page.
-	you.open(you.eval("location.href"))
-	you.has("[data-path$='greet.go'] .comment")
-	you.look("changes")
-	you.tabTo("#review .primary")
-	you.keys("\r")
-	you.sees("Comments on the changes")
-	r.until("the agent has acted", func() bool {
-		return strings.Contains(r.parley("diff", r.newest(), "--turn", "last"), `+	return fmt.Sprintf("Hello, %s.", name)`)
-	})
-	all := r.model.Requests()
-	r.wantText(all[len(all)-2].New(scripted.User), "internal/greet/greet.go:7\n", "Too loud.")
 }

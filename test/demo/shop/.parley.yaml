@@ -1,0 +1,2 @@
+services:
+  web: {run: perl scripts/serve.pl}
