@@ -4,8 +4,9 @@ use IO::Socket::INET;
 
 my %types = (html => 'text/html', css => 'text/css', js => 'text/javascript');
 my $listener = IO::Socket::INET->new(LocalAddr => '127.0.0.1:8000', Listen => 16, ReuseAddr => 1) or die $!;
-$SIG{PIPE} = 'IGNORE';
+$SIG{CHLD} = 'IGNORE';
 while (my $client = $listener->accept) {
+    next if fork;
     local $/ = "\r\n\r\n";
     my ($name, $type) = <$client> =~ m{^GET /(\w+\.(\w+))};
     ($name, $type) = ('index.html', 'html') unless $name;
@@ -15,4 +16,5 @@ while (my $client = $listener->accept) {
     } else {
         print $client "HTTP/1.0 404 Not Found\r\n\r\n";
     }
+    exit;
 }

@@ -3,7 +3,7 @@ const items = [
   {name: 'Glass teapot', cents: 3449},
 ];
 
-const dollars = cents => '$' + cents / 100;
+const dollars = cents => '$' + (cents / 100).toFixed(2);
 
 function total() {
   return items.reduce((sum, item) => sum + item.cents, 0);
