@@ -68,7 +68,7 @@ func TestDIFF7DIFF8VIEW2VIEW5FromSlackToTheDiffThePreviewAndATerminalAndFromACom
 	commentOnALine(you, r)
 }
 
-const changeFiveFiles = "{{run sed -i 's/Hello, %s/Hello, %s!/' internal/greet/greet.go; sed -i s/$/0/ numbers; " +
+const changeFiveFiles = "{{run sed -i 's/Hello, %s/Hello, %s!/' internal/greet/greet.go; sed -i s/^/n/ numbers; " +
 	"git mv AGENTS.md NOTES.md; echo 'go test ./...' | tee internal/check.sh; chmod +x internal/check.sh; rm blob}}"
 
 func readTheDiff(you *browser) {
