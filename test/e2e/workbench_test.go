@@ -16,7 +16,7 @@ import (
 )
 
 // site is a page whose heading comes from a module that Vite can replace in place.
-const site = `mkdir web; cd web
+const site = `mkdir web; cd web; echo .vite > .gitignore
 	echo '<!doctype html><title>Shop</title><h1></h1><script type="module" src="main.js"></script>' > index.html
 	echo "document.querySelector('h1').textContent = 'Open on weekdays'; import.meta.hot.accept()" > main.js`
 
