@@ -124,7 +124,7 @@ func useTheTerminal(you *browser, r *rig, root message) {
 
 func commentOnALine(you *browser, r *rig) {
 	you.sees("Output: go test")
-	you.sees("5 files, +602 −601")
+	r.until("the changes are stored", func() bool { return strings.Contains(r.parley("diff", r.newest()), "check.sh") })
 	you.click(".page-tabs [href$=changes]")
 	you.tabTo("[data-path$='greet.go'] .lines")
 	you.keys(strings.Repeat(kb.ArrowDown, 5) + "\r")
