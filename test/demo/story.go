@@ -70,7 +70,8 @@ func commentOnTheLine(ctx context.Context, server *servertest.Server, you *serve
 		answered = gjson.GetBytes(listed, `threads.#(turn=="answered")#`)
 	}
 	line := strings.Count(addDiscount[:strings.Index(addDiscount, unrounded)], "\n")
-	comments, err := json.Marshal([]ops.LineComment{{Path: "site/discount.js", Line: line, Code: unrounded, Text: comment}})
+	onLine := ops.LineComment{Path: "site/discount.js", Line: line, Code: unrounded, Text: comment}
+	comments, err := json.Marshal([]ops.LineComment{onLine})
 	if err != nil {
 		return err
 	}

@@ -1,5 +1,5 @@
 // Package preview shows people the servers that run in a sandbox. The pages are hostile, so each port of each
-// conversation has an origin of its own. The package has the names of those origins and the proxy, and checks no access.
+// conversation has an origin of its own. The package names those origins and has the proxy. It checks no access.
 package preview
 
 import (

@@ -58,7 +58,7 @@ func parseListeners(table io.Reader) (all []listener) {
 	return all
 }
 
-// parseAddress reads such as 0100007F:0BB8, in which each four bytes of the address are a number in the machine's order.
+// parseAddress reads such as 0100007F:0BB8, where each four bytes of the address are a number in the machine's order.
 func parseAddress(text string) (_ netip.AddrPort, ok bool) {
 	host, portText, _ := strings.Cut(text, ":")
 	bytes, hostErr := hex.DecodeString(host)

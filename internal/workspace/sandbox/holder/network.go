@@ -9,8 +9,8 @@ import (
 	"parley/internal/workspace/sandbox/wire"
 )
 
-// Socket FAMILY asks for a TCP socket in the holder's network. It comes on the request's report socket, in a message with
-// no words. Any other message is an error's text.
+// Socket FAMILY asks for a TCP socket in the holder's network. It comes on the request's report socket, in a message
+// with no words. Any other message is an error's text.
 const Socket = "socket"
 
 // backlog is the kernel's usual maximum.
