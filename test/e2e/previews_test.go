@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"context"
 	"fmt"
 	"net"
 	"net/http"
@@ -14,8 +15,27 @@ import (
 	"testing"
 
 	"parley/internal/runtime/acp"
+	"parley/internal/runtime/codex"
 	"parley/test/servertest"
 )
+
+// serveByHand starts a server on port 8000, in the way that the agent is told to.
+const serveByHand = `setsid nohup node -e 'http.createServer((_, r) => r.end("By hand")).listen(8000)' &> /dev/null &`
+
+// previewed opens a preview without a browser, and gives its first page. Every request goes to the rig's own server.
+func (r *rig) previewed(reader *servertest.Visitor, id string, port int) string {
+	r.Helper()
+	own := strings.TrimPrefix(r.server.URL, "http://")
+	dial := func(_ context.Context, network, _ string) (net.Conn, error) { return net.Dial(network, own) }
+	client := &http.Client{Jar: reader.Client.Jar, Transport: &http.Transport{DialContext: dial, DisableKeepAlives: true}}
+	visitor := servertest.Visitor{URL: r.server.URL, Client: client}
+	_, err := visitor.Get(fmt.Sprintf("/threads/%s/preview/open?port=%d", id, port))
+	r.must(err)
+	visitor.URL = strings.Replace(r.server.URL, "127.0.0.1", fmt.Sprintf("%d-%s.localhost", port, id), 1)
+	page, err := visitor.Get("/")
+	r.must(err)
+	return page
+}
 
 // frontProxy stands before a server as a team's proxy does, and keeps the status of each attack that passes it.
 type frontProxy struct {
@@ -69,19 +89,19 @@ func (b *browser) click(selector string) {
 	b.eval(fmt.Sprintf("(e => (e.removeAttribute('target'), e.click()))(document.querySelector(%q))", selector))
 }
 
-// The runtime is opencode, since it has a server of its own, which must not be listed.
+// One runtime is opencode, since it has a server of its own, which must not be listed.
 func TestVIEW1VIEW4AHostilePageReachesNeitherTheConsoleNorAnotherPreview(t *testing.T) {
 	t.Parallel()
-	for name, c := range map[string]struct{ console, more string }{
-		"localhost": {"http://localhost", ""},
-		"same site": {"https://parley.example", "preview_domain: preview.parley.example"},
+	for name, c := range map[string]struct{ runtime, console, more string }{
+		"localhost": {codex.Name, "http://localhost", ""},
+		"same site": {acp.OpenCodeRelease.Name, "https://parley.example", "preview_domain: preview.parley.example"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			front := &frontProxy{Server: httptest.NewUnstartedServer(nil)}
 			console := fmt.Sprintf("%s:%d", c.console, front.Listener.Addr().(*net.TCPAddr).Port)
 			pages := readableCopy(t, "testdata/preview")
-			r := newRig(t, acp.OpenCodeRelease.Name, setUp{
+			r := newRig(t, c.runtime, setUp{
 				top:   fmt.Sprintf("public_url: %s\nusers: {ana: {role: owner}, mal: {role: member}}\n%s", console, c.more),
 				agent: fmt.Sprintf("mounts: [%q]", pages),
 			})
@@ -128,6 +148,7 @@ func TestVIEW1VIEW4AHostilePageReachesNeitherTheConsoleNorAnotherPreview(t *test
 
 			b.eval(fmt.Sprintf("location = %q", sibling+"/reset"))
 			b.sees("Open the preview of port 8002?")
+			b.look("preview-question")
 			b.open(thread)
 			b.until("document.querySelector('.me b').textContent === 'ana' && !document.body.innerText.includes('planted')")
 		})

@@ -181,6 +181,8 @@ func TestSHELL9AnyNodeServesAVisit(t *testing.T) {
 	content, err := reader.Get("/threads/" + id + "/file?path=by-hand")
 	first.must(err)
 	first.wantText(content, "typed\ntyped")
+	first.followUp(root, "{{run "+serveByHand+" until curl -s localhost:8000; do sleep 0.1; done}}")
+	first.wantText(second.previewed(reader, id, 8000), "By hand")
 	if copies, _ := filepath.Glob(filepath.Join(second.server.Dir, "data/conversations/*")); len(copies) > 0 {
 		t.Errorf("the second node has taken the conversation: %v", copies)
 	}
@@ -199,24 +201,24 @@ func (b *browser) typeLine(line string) {
 	b.keys("\r")
 }
 
-func TestSHELL6SHELL7TheTerminalAndTheFilesInABrowser(t *testing.T) {
-	t.Parallel()
-	r := newRig(t, claude.Name, setUp{top: operators})
-	r.want(r.ask(`{{run mkdir -p src/util docs; touch go.mod docs/a.md; echo ok}}`), "Output: ok")
-	b := newBrowser(t)
-	b.signIn(r, "ben")
-	at := r.server.URL + "/threads/" + r.newest()
-	b.open(at + "/terminal")
+// useTheTerminalAndTheFiles is a part of the workbench's journey, and begins on one of the conversation's pages.
+func useTheTerminalAndTheFiles(b *browser, r *rig, root message) {
+	at := b.eval("location.origin") + "/threads/" + r.newest()
+	b.click(".page-tabs [href$=terminal]")
 	b.sees("parley runtimes install xterm")
 
-	installed := filepath.Join(runtimetest.Program(t, server.Xterm[0]), "../../..")
+	installed := filepath.Join(runtimetest.Program(r, server.Xterm[0]), "../../..")
 	r.must(os.Symlink(installed, server.RuntimesDir(filepath.Join(r.server.Dir, "data"))))
 	b.open(at + "/terminal")
 	b.look("terminal-offer")
 	b.tabTo("[data-connect]")
 	b.keys("\r")
 	b.sees("/agent/work")
-	b.typeLine(`printf 'package main\n\n// ` + hostile + `\nfunc main() {\n\tprintln("hi")\n}\n' > src/main.go`)
+	b.typeLine("sed -i s/Sundays/holidays/ web/main.js; " +
+		"until curl -s localhost:5173/main.js | grep -o 'Open on h[a-z]*'; do sleep 0.1; done")
+	b.sees("Open on holidays")
+	r.until("the thread is told", func() bool { return strings.Contains(fmt.Sprint(r.app.Posts(root)), "a terminal") })
+	b.typeLine(`mkdir src; printf 'package main\n\n// ` + hostile + `\nfunc main() {\n\tprintln("hi")\n}\n' > src/main.go`)
 	b.typeLine(`ls --color; printf '\e[38;2;1;200;3m%s\e[m\n' true-colour; echo waits$((6*7)); sleep 1000`)
 	b.sees("waits42")
 	b.until(`[...document.querySelectorAll('.xterm-rows span')].some(e => getComputedStyle(e).color === 'rgb(1, 200, 3)')`)

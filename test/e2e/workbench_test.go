@@ -33,7 +33,7 @@ func findVite(t *testing.T) string {
 }
 
 // One journey, since a browser is slow to start.
-func TestDIFF7DIFF8VIEW2VIEW5FromSlackToTheDiffThePreviewAndATerminalAndFromACommentToAnEdit(t *testing.T) {
+func TestDIFF7DIFF8VIEW2VIEW5SHELL6SHELL7FromSlackToTheDiffAPreviewATerminalAndAComment(t *testing.T) {
 	t.Parallel()
 	host, repos := withDevelop(t)
 	host.Run(fmt.Sprintf("git clone -q -b dev . %s; cd %[1]s; %s; git add .; git commit -qm site; git push -q",
@@ -59,7 +59,7 @@ func TestDIFF7DIFF8VIEW2VIEW5FromSlackToTheDiffThePreviewAndATerminalAndFromACom
 	you.open(gjson.GetBytes(r.app.Posts(root)[0].Blocks, `#(type=="actions").elements.0.url`).Str)
 	readTheDiff(you)
 	watchThePreview(you, r, root)
-	useTheTerminal(you, r, root)
+	useTheTerminalAndTheFiles(you, r, root)
 
 	you.open(console + "/threads")
 	you.tabTo("main [name=text]")
@@ -106,20 +106,9 @@ func watchThePreview(you *browser, r *rig, root message) {
 	you.open(strings.Replace(preview, "5173", "8000", 1))
 	you.sees("Nothing listens on port 8000")
 	you.look("preview-nothing")
-	r.followUp(root, `{{run setsid nohup node -e 'http.createServer((_, r) => r.end("By hand")).listen(8000)' `+
-		"&> /dev/null &}}")
+	r.followUp(root, "{{run "+serveByHand+"}}")
 	you.sees("By hand")
 	you.open(tab)
-}
-
-func useTheTerminal(you *browser, r *rig, root message) {
-	you.click(".page-tabs [href$=terminal]")
-	you.click("[data-connect]")
-	you.sees("Connected.")
-	you.keys("sed -i s/Sundays/holidays/ web/main.js; until curl -s localhost:5173/main.js | grep -o 'Open on h.*s'; " +
-		"do sleep 0.1; done\r")
-	you.sees("Open on holidays")
-	r.until("the thread is told", func() bool { return strings.Contains(fmt.Sprint(r.app.Posts(root)), "a terminal") })
 }
 
 func commentOnALine(you *browser, r *rig) {
