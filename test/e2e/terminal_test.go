@@ -193,11 +193,12 @@ func TestSHELL9AnyNodeServesAVisit(t *testing.T) {
 	shell.want("cat by-hand", "typed typed")
 }
 
-// typeLine pastes a line, and presses Enter. chromedp's keys would come twice, since it sends a character even for a key that
-// the page has dealt with.
+// typeLine pastes a line, and presses Enter. chromedp's keys would come twice, since it sends a character even for a
+// key that the page has dealt with.
 func (b *browser) typeLine(line string) {
 	b.eval(fmt.Sprintf(`(data => { data.setData('text/plain', %q); `+
-		`document.activeElement.dispatchEvent(new ClipboardEvent('paste', {clipboardData: data})) })(new DataTransfer)`, line))
+		`document.activeElement.dispatchEvent(new ClipboardEvent('paste', {clipboardData: data})) })`+
+		`(new DataTransfer)`, line))
 	b.keys("\r")
 }
 

@@ -56,8 +56,11 @@ func (m *machine) stage(spec sandbox.Spec, own guestFolders, tty *os.File) error
 		}
 	}
 	if m.sandbox.root {
+		if err := os.Lchown(home, nobody, nobody); err != nil {
+			return err
+		}
 		// A program that opens /dev/stderr opens the terminal anew.
-		if err := errors.Join(os.Lchown(home, nobody, nobody), tty.Chown(nobody, nobody)); err != nil {
+		if err := tty.Chown(nobody, nobody); err != nil {
 			return err
 		}
 	}
