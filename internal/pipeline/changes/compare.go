@@ -7,6 +7,7 @@ import (
 	"bufio"
 	"context"
 	_ "embed"
+	"errors"
 	"fmt"
 	"io"
 	"net/url"
@@ -96,19 +97,17 @@ func run(ctx context.Context, box sandbox.Box, script string, args []string, tak
 // eachLine keeps carriage returns, and cuts a line that is longer than any that a Set keeps.
 func eachLine(from io.Reader, take func(line string)) error {
 	lines := bufio.NewReaderSize(from, diff.MaxFileHunks+1)
-	for begun := false; ; {
+	var begun bool
+	for {
 		piece, err := lines.ReadSlice('\n')
 		if !begun && len(piece) > 0 {
 			take(strings.TrimSuffix(string(piece), "\n"))
 		}
-		switch err { //nolint:errorlint // bufio returns these as they are
-		case nil:
-			begun = false
-		case bufio.ErrBufferFull:
-			begun = true
-		case io.EOF:
+		if errors.Is(err, io.EOF) {
 			return nil
-		default:
+		}
+		begun = errors.Is(err, bufio.ErrBufferFull)
+		if err != nil && !begun {
 			return err
 		}
 	}

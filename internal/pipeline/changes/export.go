@@ -64,7 +64,8 @@ func (e *Export) add(line string) {
 	if len(e.Clones) == 0 {
 		return
 	}
-	switch c := &e.Clones[len(e.Clones)-1]; key {
+	c := &e.Clones[len(e.Clones)-1]
+	switch key {
 	case "tree":
 		c.Tree = value
 	case "head":
