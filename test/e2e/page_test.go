@@ -8,7 +8,7 @@ import (
 
 func TestPAGE4PAGE6PAGE7PAGE10AConversationIsFollowedInABrowser(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, claude.Name, setUp{})
+	r := newRig(t, claude.Name, setUp{top: "users: {ana: {role: owner}}"})
 	b := newBrowser(t)
 	b.signIn(r, "ana")
 	b.open(r.server.URL + "/threads")

@@ -7,10 +7,10 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-
-	"github.com/tidwall/gjson"
+	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
+	"github.com/tidwall/gjson"
 
 	"parley/internal/app/cli"
 	"parley/internal/app/cli/host"
@@ -223,7 +223,15 @@ func (r *rig) wantText(got string, pieces ...string) {
 }
 
 // newest is the id of the newest conversation.
-func (r *rig) newest() string { return gjson.Get(r.parley("threads", "--json"), "threads.0.id").Str }
+func (r *rig) newest() (id string) {
+	var latest time.Time
+	for _, t := range gjson.Get(r.parley("threads", "--json"), "threads").Array() {
+		if started := t.Get("started").Time(); started.After(latest) {
+			id, latest = t.Get("id").Str, started
+		}
+	}
+	return id
+}
 
 // sleep waits until no conversation has a working copy.
 func (r *rig) sleep() {

@@ -34,14 +34,14 @@ func (w *world) objects(suffix string) []string {
 	return found
 }
 
-// newest is the newest conversation.
+// newest is the conversation that began last.
 func (w *world) newest() ops.Thread {
 	w.Helper()
-	page, err := w.node.Ops.Threads(w.Context(), ops.Local, ops.Listing{Limit: 1})
+	page, err := w.node.Ops.Threads(w.Context(), ops.Local, ops.Listing{Limit: 50})
 	if err != nil || len(page.Threads) == 0 {
 		w.Fatalf("there is no conversation: %v", err)
 	}
-	return page.Threads[0]
+	return slices.MaxFunc(page.Threads, func(a, b ops.Thread) int { return a.Started.Compare(b.Started) })
 }
 
 // answer sends a reply, and returns all that its answer shows.

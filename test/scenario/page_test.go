@@ -126,6 +126,20 @@ func TestPAGE2TheListGoesByActivityAndIsFilteredAndPaged(t *testing.T) {
 	})
 }
 
+func TestPAGE2TheListHasTheRepositoryAndThePullRequest(t *testing.T) {
+	scenario(t, func(w *world) {
+		vic := w.visitor("vic", account.Viewer)
+		w.openPull().wantStatus("Open")
+		thread := w.newest()
+		pull := thread.Pulls[0]
+		w.same(fmt.Sprint(thread.Repos), "["+pull.Repo+"]")
+		w.wantText(vic.get("/threads"), "acme/app", fmt.Sprintf(`href="%s">#%d open`, pull.Link, pull.Number))
+		w.wantText(pull.Link, fmt.Sprint("/pull/", pull.Number))
+		w.same(vic.titles(ops.Filter{Repo: "ACME/app", Query: fmt.Sprint("#", pull.Number)}), thread.Title)
+		w.same(vic.titles(ops.Filter{Repo: "acme/other"})+vic.titles(ops.Filter{Query: "#999"}), "")
+	}, withPulls)
+}
+
 func TestPAGE3PAGE9WhatWaitsSaysForWhomAndShowsAtOnce(t *testing.T) {
 	scenario(t, func(w *world) {
 		mia, otto := w.visitor("mia", account.Member), w.visitor("otto", account.Operator)
