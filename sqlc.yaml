@@ -39,6 +39,7 @@ sql:
           - {column: "*.message", go_type: {type: Inbound}}
           - {column: messages.kind, go_type: parley/internal/domain/chat.Kind}
           - {column: messages.post, go_type: parley/internal/domain/chat.MessageID}
+          - {column: messages.origin, go_type: {type: Inbound}}
           - {column: messages.bot, go_type: parley/internal/domain/chat.PersonID}
           - {column: turns.speaker, go_type: {type: Person}}
           - {column: turns.ending, go_type: parley/internal/domain/event.Ending}

@@ -52,7 +52,7 @@ func (tx *Tx) AuditSetting(ctx context.Context, action AuditAction, subject, det
 	if err != nil {
 		return err
 	}
-	if last == Text(detail) {
+	if Worded(action, last) == Text(detail) {
 		return nil
 	}
 	return tx.Audit(ctx, "configuration", action, subject, detail)

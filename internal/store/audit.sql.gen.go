@@ -7,12 +7,59 @@ import (
 	"context"
 )
 
-const listAudit = `-- name: ListAudit :many
-SELECT id, actor, action, subject, detail, created_at FROM audit WHERE id < $1 ORDER BY id DESC LIMIT $2
+const auditActions = `-- name: AuditActions :many
+SELECT DISTINCT action FROM audit ORDER BY action
 `
 
-func (q *Queries) ListAudit(ctx context.Context, iD string, limit int32) ([]Audit, error) {
-	rows, err := q.db.QueryContext(ctx, listAudit, iD, limit)
+func (q *Queries) AuditActions(ctx context.Context) ([]AuditAction, error) {
+	rows, err := q.db.QueryContext(ctx, auditActions)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []AuditAction
+	for rows.Next() {
+		var action AuditAction
+		if err := rows.Scan(&action); err != nil {
+			return nil, err
+		}
+		items = append(items, action)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const listAudit = `-- name: ListAudit :many
+SELECT id, actor, action, subject, detail, created_at FROM audit WHERE id < $1
+    AND (CAST($2 AS TEXT) = '' OR action = CAST($2 AS TEXT))
+    AND (CAST($3 AS TEXT) = '' OR REPLACE(LOWER(actor), LOWER(CAST($3 AS TEXT)), '') <> LOWER(actor))
+    AND (CAST($4 AS TEXT) = ''
+    OR REPLACE(LOWER(subject || ' ' || detail), LOWER(CAST($4 AS TEXT)), '') <> LOWER(subject || ' ' || detail))
+ORDER BY id DESC LIMIT $5
+`
+
+type ListAuditParams struct {
+	Before   string
+	Kind     string
+	Who      string
+	Words    string
+	PageSize int32
+}
+
+// An empty kind, who or words matches every entry. REPLACE finds a part of a text alike on both databases.
+func (q *Queries) ListAudit(ctx context.Context, arg ListAuditParams) ([]Audit, error) {
+	rows, err := q.db.QueryContext(ctx, listAudit,
+		arg.Before,
+		arg.Kind,
+		arg.Who,
+		arg.Words,
+		arg.PageSize,
+	)
 	if err != nil {
 		return nil, err
 	}

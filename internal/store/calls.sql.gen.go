@@ -45,8 +45,99 @@ func (q *Queries) ConversationSpend(ctx context.Context, id chat.ConversationID)
 	return i, err
 }
 
+const costlyConversations = `-- name: CostlyConversations :many
+SELECT c.id, c.surface, c.workspace, c.channel, c.thread, c.agent, c.app, c.place, c.private, c.epoch, c.runtime, c.memory, c.read_at, c.created_at, c.updated_at, c.model, c.statusline, c.follow, c.fresh_seq, c.fresh_at, c.state, c.working_copy, c.lost_seq, c.budget, c.once, c.node, c.effort, c.follow_pulls, c.handed_out, CAST(SUM(k.micros) AS BIGINT) AS spent
+FROM conversations c JOIN calls k ON k.conversation_id = c.id
+WHERE c.updated_at >= $1
+GROUP BY c.id HAVING c.budget > 0 OR SUM(k.micros) >= CAST($2 AS BIGINT)
+ORDER BY c.updated_at DESC, c.id
+`
+
+type CostlyConversationsRow struct {
+	Conversation Conversation
+	Spent        int64
+}
+
+// Those that have a cap of their own, or have spent at least so much. The most recently active comes first.
+func (q *Queries) CostlyConversations(ctx context.Context, since Time, atLeast int64) ([]CostlyConversationsRow, error) {
+	rows, err := q.db.QueryContext(ctx, costlyConversations, since, atLeast)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []CostlyConversationsRow
+	for rows.Next() {
+		var i CostlyConversationsRow
+		if err := rows.Scan(
+			&i.Conversation.ID,
+			&i.Conversation.Surface,
+			&i.Conversation.Workspace,
+			&i.Conversation.Channel,
+			&i.Conversation.Thread,
+			&i.Conversation.Agent,
+			&i.Conversation.App,
+			&i.Conversation.Place,
+			&i.Conversation.Private,
+			&i.Conversation.Epoch,
+			&i.Conversation.Runtime,
+			&i.Conversation.Memory,
+			&i.Conversation.ReadAt,
+			&i.Conversation.CreatedAt,
+			&i.Conversation.UpdatedAt,
+			&i.Conversation.Model,
+			&i.Conversation.Statusline,
+			&i.Conversation.Follow,
+			&i.Conversation.FreshSeq,
+			&i.Conversation.FreshAt,
+			&i.Conversation.State,
+			&i.Conversation.WorkingCopy,
+			&i.Conversation.LostSeq,
+			&i.Conversation.Budget,
+			&i.Conversation.OneShot,
+			&i.Conversation.Node,
+			&i.Conversation.Effort,
+			&i.Conversation.FollowPulls,
+			&i.Conversation.HandedOut,
+			&i.Spent,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const retireSpend = `-- name: RetireSpend :exec
+UPDATE spend SET former = $1, removed_at = $2, speaker = speaker || CAST($3 AS TEXT)
+WHERE speaker = $4 AND former = ''
+`
+
+type RetireSpendParams struct {
+	Former    string
+	RemovedAt Time
+	Suffix    string
+	Speaker   chat.Identity
+}
+
+// suffix is added to the speaker, and so frees an identity that goes with the account's name.
+func (q *Queries) RetireSpend(ctx context.Context, arg RetireSpendParams) error {
+	_, err := q.db.ExecContext(ctx, retireSpend,
+		arg.Former,
+		arg.RemovedAt,
+		arg.Suffix,
+		arg.Speaker,
+	)
+	return err
+}
+
 const spending = `-- name: Spending :many
-SELECT day, agent, speaker, calls, tokens, micros FROM spend WHERE day >= $1 ORDER BY day DESC, agent, speaker
+SELECT day, agent, speaker, calls, tokens, micros, former, removed_at FROM spend WHERE day >= $1 ORDER BY day DESC, agent, speaker
 `
 
 func (q *Queries) Spending(ctx context.Context, day int64) ([]Spend, error) {
@@ -65,6 +156,8 @@ func (q *Queries) Spending(ctx context.Context, day int64) ([]Spend, error) {
 			&i.Calls,
 			&i.Tokens,
 			&i.Micros,
+			&i.Former,
+			&i.RemovedAt,
 		); err != nil {
 			return nil, err
 		}

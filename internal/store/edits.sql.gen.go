@@ -51,7 +51,7 @@ func (q *Queries) ChangedInputs(ctx context.Context, conversationID chat.Convers
 }
 
 const changesOf = `-- name: ChangesOf :many
-SELECT app, channel, message_id, agent, lane, message, reason, unseen, sent_at, received_at, kind, post, bot FROM messages WHERE app = $1 AND channel = $2 AND post = $3 AND post <> '' ORDER BY sent_at, received_at
+SELECT app, channel, message_id, agent, lane, message, reason, unseen, sent_at, received_at, kind, post, bot, origin FROM messages WHERE app = $1 AND channel = $2 AND post = $3 AND post <> '' ORDER BY sent_at, received_at
 `
 
 // A post's edits, deletions and other changes, oldest first.
@@ -78,6 +78,7 @@ func (q *Queries) ChangesOf(ctx context.Context, app chat.AppID, channel string,
 			&i.Kind,
 			&i.Post,
 			&i.Bot,
+			&i.Origin,
 		); err != nil {
 			return nil, err
 		}
@@ -111,7 +112,7 @@ func (q *Queries) EditInput(ctx context.Context, iD string, message Inbound) err
 }
 
 const getMessage = `-- name: GetMessage :one
-SELECT app, channel, message_id, agent, lane, message, reason, unseen, sent_at, received_at, kind, post, bot FROM messages WHERE app = $1 AND channel = $2 AND message_id = $3
+SELECT app, channel, message_id, agent, lane, message, reason, unseen, sent_at, received_at, kind, post, bot, origin FROM messages WHERE app = $1 AND channel = $2 AND message_id = $3
 `
 
 func (q *Queries) GetMessage(ctx context.Context, app chat.AppID, channel string, messageID chat.MessageID) (Message, error) {
@@ -131,6 +132,7 @@ func (q *Queries) GetMessage(ctx context.Context, app chat.AppID, channel string
 		&i.Kind,
 		&i.Post,
 		&i.Bot,
+		&i.Origin,
 	)
 	return i, err
 }

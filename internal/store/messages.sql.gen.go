@@ -11,8 +11,8 @@ import (
 )
 
 const addMessage = `-- name: AddMessage :execrows
-INSERT INTO messages (app, channel, message_id, agent, lane, message, sent_at, received_at, kind, post)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
+INSERT INTO messages (app, channel, message_id, agent, lane, message, sent_at, received_at, kind, post, origin)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
 ON CONFLICT DO NOTHING
 `
 
@@ -27,6 +27,7 @@ type AddMessageParams struct {
 	ReceivedAt Time
 	Kind       chat.Kind
 	Post       chat.MessageID
+	Origin     Inbound
 }
 
 func (q *Queries) AddMessage(ctx context.Context, arg AddMessageParams) (int64, error) {
@@ -41,6 +42,7 @@ func (q *Queries) AddMessage(ctx context.Context, arg AddMessageParams) (int64, 
 		arg.ReceivedAt,
 		arg.Kind,
 		arg.Post,
+		arg.Origin,
 	)
 	if err != nil {
 		return 0, err
@@ -106,7 +108,7 @@ func (q *Queries) DecideMessage(ctx context.Context, arg DecideMessageParams) er
 }
 
 const findMessages = `-- name: FindMessages :many
-SELECT app, channel, message_id, agent, lane, message, reason, unseen, sent_at, received_at, kind, post, bot FROM messages WHERE message_id = $1 ORDER BY channel, agent
+SELECT app, channel, message_id, agent, lane, message, reason, unseen, sent_at, received_at, kind, post, bot, origin FROM messages WHERE message_id = $1 ORDER BY channel, agent
 `
 
 func (q *Queries) FindMessages(ctx context.Context, messageID chat.MessageID) ([]Message, error) {
@@ -132,6 +134,7 @@ func (q *Queries) FindMessages(ctx context.Context, messageID chat.MessageID) ([
 			&i.Kind,
 			&i.Post,
 			&i.Bot,
+			&i.Origin,
 		); err != nil {
 			return nil, err
 		}
@@ -180,7 +183,7 @@ func (q *Queries) IsClaimed(ctx context.Context, lane string) (bool, error) {
 }
 
 const laneMessages = `-- name: LaneMessages :many
-SELECT app, channel, message_id, agent, lane, message, reason, unseen, sent_at, received_at, kind, post, bot FROM messages WHERE lane = $1 ORDER BY sent_at DESC LIMIT 50
+SELECT app, channel, message_id, agent, lane, message, reason, unseen, sent_at, received_at, kind, post, bot, origin FROM messages WHERE lane = $1 ORDER BY sent_at DESC LIMIT 50
 `
 
 func (q *Queries) LaneMessages(ctx context.Context, lane string) ([]Message, error) {
@@ -206,6 +209,7 @@ func (q *Queries) LaneMessages(ctx context.Context, lane string) ([]Message, err
 			&i.Kind,
 			&i.Post,
 			&i.Bot,
+			&i.Origin,
 		); err != nil {
 			return nil, err
 		}
@@ -248,7 +252,7 @@ func (q *Queries) ListWithheld(ctx context.Context, channel string) ([]chat.Mess
 }
 
 const nextUndecided = `-- name: NextUndecided :one
-SELECT app, channel, message_id, agent, lane, message, reason, unseen, sent_at, received_at, kind, post, bot FROM messages WHERE lane = $1 AND reason = '' ORDER BY sent_at, received_at LIMIT 1
+SELECT app, channel, message_id, agent, lane, message, reason, unseen, sent_at, received_at, kind, post, bot, origin FROM messages WHERE lane = $1 AND reason = '' ORDER BY sent_at, received_at LIMIT 1
 `
 
 func (q *Queries) NextUndecided(ctx context.Context, lane string) (Message, error) {
@@ -268,6 +272,7 @@ func (q *Queries) NextUndecided(ctx context.Context, lane string) (Message, erro
 		&i.Kind,
 		&i.Post,
 		&i.Bot,
+		&i.Origin,
 	)
 	return i, err
 }

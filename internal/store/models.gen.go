@@ -215,6 +215,7 @@ type Message struct {
 	Kind       chat.Kind
 	Post       chat.MessageID
 	Bot        chat.PersonID
+	Origin     Inbound
 }
 
 type Node struct {
@@ -223,6 +224,17 @@ type Node struct {
 	Room      int64
 	ExpiresAt Time
 	Address   string
+}
+
+type Passkey struct {
+	ID         string
+	Account    string
+	Name       string
+	Site       string
+	Handle     string
+	Credential string
+	CreatedAt  Time
+	UsedAt     Time
 }
 
 type Payer struct {
@@ -330,12 +342,14 @@ type Spared struct {
 }
 
 type Spend struct {
-	Day     int64
-	Agent   chat.AgentID
-	Speaker chat.Identity
-	Calls   int64
-	Tokens  int64
-	Micros  int64
+	Day       int64
+	Agent     chat.AgentID
+	Speaker   chat.Identity
+	Calls     int64
+	Tokens    int64
+	Micros    int64
+	Former    string
+	RemovedAt Time
 }
 
 type Stray struct {

@@ -117,7 +117,7 @@ func TestASK7TheAuditLogIsAppendOnly(t *testing.T) {
 				d.Errorf("%s gave %v", statement, err)
 			}
 		}
-		equal(d, []int{len(got(d.ListAudit(d.ctx, "z", 5))(d))}, 1)
+		equal(d, []int{len(got(d.ListAudit(d.ctx, store.ListAuditParams{Before: "z", PageSize: 5}))(d))}, 1)
 	})
 }
 

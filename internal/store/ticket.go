@@ -31,6 +31,8 @@ const (
 	CommandLine TicketKind = "command_line"
 	// Connect opens the form for its chat identity's login.
 	Connect TicketKind = "connect"
+	// Challenge is a passkey's challenge that has been answered, and cannot be again.
+	Challenge TicketKind = "challenge"
 )
 
 func hash(token string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(token))) }
@@ -42,6 +44,14 @@ func (tx *Tx) Issue(ctx context.Context, kind TicketKind, holder, detail string,
 	return token, tx.addTicket(ctx, addTicketParams{
 		Hash: hash(token), Kind: kind, Holder: holder, Detail: detail, CreatedAt: At(now), ExpiresAt: At(now.Add(lasts)),
 	})
+}
+
+// FirstUse notes a token that was made elsewhere, and reports whether it is new.
+func (tx *Tx) FirstUse(ctx context.Context, kind TicketKind, token string, expires time.Time) (bool, error) {
+	if _, err := tx.Ticket(ctx, kind, token); !NotFound(err) {
+		return false, err
+	}
+	return true, tx.addTicket(ctx, addTicketParams{Hash: hash(token), Kind: kind, CreatedAt: Now(), ExpiresAt: At(expires)})
 }
 
 // Ticket finds a ticket that is still good.

@@ -225,7 +225,7 @@ func TestASK7TheFirstDecisionWinsAndIsAudited(t *testing.T) {
 		if late := append(w.PrivateNotices(ben), w.PrivateNotices(cy)...); len(late) != 1 || len(w.card(m).Buttons()) > 0 {
 			w.Errorf("the operators were told %q, and the buttons are %q", late, w.card(m).Buttons())
 		}
-		audit, _ := w.node.Ops.Audit(w.Context(), ops.Local, "", 50)
+		audit, _ := w.node.Ops.Audit(w.Context(), ops.Local, ops.AuditFilter{}, "", 50)
 		decisions := slices.DeleteFunc(audit.Entries, func(e ops.Entry) bool { return e.Subject != id })
 		if len(decisions) != 1 || !strings.Contains(decisions[0].Detail, "approved: approval bank.pay") {
 			w.Errorf("the log has %+v", decisions)

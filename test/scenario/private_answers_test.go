@@ -28,7 +28,7 @@ func (w *world) readableBy(by ops.Caller, askID, word string) string {
 	if approval, err := service.Approval(w.Context(), by, askID); err == nil {
 		read += fmt.Sprintf("%+v", *approval.Outcome)
 	}
-	audit, _ := service.Audit(w.Context(), by, "", 100)
+	audit, _ := service.Audit(w.Context(), by, ops.AuditFilter{}, "", 100)
 	return read + fmt.Sprintf("%+v", audit)
 }
 

@@ -19,6 +19,7 @@ type (
 		Body ask.Decision
 	}
 	auditRequest struct {
+		ops.AuditFilter
 		After string `query:"after"`
 		Limit int32  `query:"limit" default:"50" minimum:"1" maximum:"500"`
 	}
@@ -43,6 +44,6 @@ func (s *Server) approvalRoutes(api huma.API) {
 
 	op = operation("audit", "GET /v1/audit", "Read the audit log, newest first", ops.Administer)
 	route(s, api, op, func(ctx context.Context, by ops.Caller, in *auditRequest) (ops.Audit, error) {
-		return s.ops.Audit(ctx, by, in.After, in.Limit)
+		return s.ops.Audit(ctx, by, in.AuditFilter, in.After, in.Limit)
 	})
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 
@@ -19,9 +18,8 @@ func usageCommand(s *Settings) *cobra.Command {
 		return c.Spending(cmd.Context(), *days)
 	}, func(w io.Writer, all resource.Spending) {
 		table(w, "DAY AGENT PERSON CALLS TOKENS COST", all.Spend, func(s resource.Spend) []string {
-			person := cmp.Or(s.User, string(s.Person))
 			cost := money.Dollars(s.Cost).String()
-			return []string{s.Day, s.Agent, person, fmt.Sprint(s.Calls), fmt.Sprint(s.Tokens), cost}
+			return []string{s.Day, s.Agent, s.Who(), fmt.Sprint(s.Calls), fmt.Sprint(s.Tokens), cost}
 		})
 		fmt.Fprintln(w, "In all:", money.Dollars(all.Cost))
 	})

@@ -26,7 +26,9 @@ func (c *Client) Decide(ctx context.Context, id string, d chat.Decision) (event.
 }
 
 // Audit reads a page of the audit log.
-func (c *Client) Audit(ctx context.Context, after string, limit int) (resource.Audit, error) {
-	query := url.Values{"after": {after}, "limit": {strconv.Itoa(limit)}}
+func (c *Client) Audit(ctx context.Context, f resource.AuditFilter, after string, limit int) (resource.Audit, error) {
+	query := url.Values{
+		"action": {f.Action}, "actor": {f.Actor}, "text": {f.Text}, "after": {after}, "limit": {strconv.Itoa(limit)},
+	}
 	return call[resource.Audit](ctx, c, request{path: "/v1/audit?" + query.Encode()})
 }

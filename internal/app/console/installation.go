@@ -10,6 +10,7 @@ import (
 	"parley/internal/domain/chat"
 	"parley/internal/people/account"
 	"parley/internal/people/login"
+	"parley/internal/store"
 )
 
 func agents(v *visit) error {
@@ -39,7 +40,17 @@ func disconnect(v *visit) error {
 
 func people(v *visit) error {
 	all, err := v.Ops.Users(v.ctx, v.by)
-	return v.show(frame{Title: "People"}, peoplePage(v.who, all.Users), err)
+	if err != nil {
+		return err
+	}
+	passkeys := map[string][]store.Passkey{}
+	for _, a := range all.Users {
+		passkeys[a.Name], err = v.Ops.PasskeysOf(v.ctx, v.by, a.Name)
+		if err != nil {
+			return err
+		}
+	}
+	return v.show(frame{Title: "People"}, peoplePage(v.who, all.Users, passkeys, account.SiteOf(v.URL)), nil)
 }
 
 // personChange reads a form of the People page.
@@ -98,15 +109,15 @@ func access(v *visit) error {
 }
 
 // back is the page that a form names, or else the list of private places.
-func (v *visit) back() string { return cmp.Or(ownPath.FindString(v.value("back")), "/access") }
+func (v *visit) back() string { return v.backOr("/access") }
+
+// backOr is the page that a form names, or else the usual one.
+func (v *visit) backOr(usual string) string {
+	return cmp.Or(ownPath.FindString(v.value("back")), usual)
+}
 
 func grant(v *visit) error {
 	return v.then(v.back(), v.Ops.GrantAccess(v.ctx, v.by, v.value("place"), v.value("name")))
-}
-
-func audit(v *visit) error {
-	page, err := v.Ops.Audit(v.ctx, v.by, v.value("after"), 50)
-	return v.show(frame{Title: "Audit log"}, auditPage(page), err)
 }
 
 func why(v *visit) error {

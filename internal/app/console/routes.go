@@ -28,6 +28,8 @@ func Routes() []Route {
 		// A link is spent by its button and not by being opened, since chat products open links.
 		{Pattern: "GET " + account.SignInPath + "{token}", serve: offerSignIn, Public: true},
 		{Pattern: "POST " + account.SignInPath + "{token}", serve: signIn, Public: true},
+		{Pattern: "POST /passkey/begin", serve: beginPasskeySignIn, Public: true},
+		{Pattern: "POST /passkey", serve: signInByPasskey, Public: true},
 		{Pattern: "GET /oidc", serve: beginOIDC, Public: true},
 		{Pattern: "GET " + oidcReturn, serve: finishOIDC, Public: true},
 
@@ -36,6 +38,13 @@ func Routes() []Route {
 		{Pattern: "GET " + resource.LoginPath + "{challenge}", serve: offerCommandLine},
 		{Pattern: "POST " + resource.LoginPath + "{challenge}", serve: signInCommandLine},
 		{Pattern: "POST /sign-out", serve: signOut},
+		{Pattern: "GET /account", serve: showAccount},
+		{Pattern: "POST /account/passkeys/begin", serve: beginPasskey},
+		{Pattern: "POST /account/passkeys", serve: addPasskey},
+		{Pattern: "POST /account/passkeys/remove", serve: removePasskey},
+		{Pattern: "POST /account/device", serve: linkDevice},
+		{Pattern: "POST /account/move", serve: moveToSite},
+		{Pattern: "POST /account/unlink", serve: unlinkOwn},
 		{Pattern: "GET /welcome", serve: welcome},
 		{Pattern: "POST /welcome", serve: firstMessage},
 		{Pattern: "GET /live", serve: liveSidebar},
@@ -113,6 +122,8 @@ func Routes() []Route {
 		{Pattern: "POST /access/grant", serve: grant},
 		{Pattern: "POST /access/revoke", serve: revoke},
 		{Pattern: "GET /spend", serve: spend},
+		{Pattern: "GET /budgets", serve: budgets},
+		{Pattern: "POST /budgets", serve: saveBudget},
 		{Pattern: "GET /audit", serve: audit},
 		{Pattern: "GET /why", serve: why},
 	}

@@ -16,9 +16,11 @@ import (
 const projectCookie = "parley_project"
 
 type sidebar struct {
-	Who      account.Account
-	Projects []string
-	Project  string
+	Who account.Account
+	// LockedOut is set if signing out leaves no way back in but a link.
+	LockedOut bool
+	Projects  []string
+	Project   string
 	// The lists are in the order in which they show.
 	Favourites, Channels, Huddles, Elsewhere, Direct, Archived, Pages []entry
 }
@@ -120,6 +122,7 @@ func pagesFor(by ops.Caller, waiting int) []entry {
 		{entry{Name: "Agents", Path: "/agents", Icon: "agent"}, ops.Read},
 		{entry{Name: "Logins", Path: "/logins", Icon: "key"}, ops.Read},
 		{entry{Name: "Spend", Path: "/spend", Icon: "chart"}, ops.Read},
+		{entry{Name: "Budgets", Path: "/budgets", Icon: "gauge"}, ops.Operate},
 		{entry{Name: "Environments", Path: "/environments", Icon: "layers"}, ops.Administer},
 		{entry{Name: "People", Path: "/people", Icon: "people"}, ops.Administer},
 		{entry{Name: "Audit log", Path: "/audit", Icon: "book"}, ops.Administer},

@@ -18,7 +18,7 @@ import (
 
 func home(v *visit) error {
 	if v.who.Name == "" {
-		return v.render(http.StatusOK, signedOut(v.OIDC.Issuer != ""))
+		return v.render(http.StatusOK, signedOut(v.ways()))
 	}
 	rooms, err := v.Ops.Rooms(v.ctx, v.by)
 	rooms = slices.DeleteFunc(rooms, func(r ops.Listed) bool { return r.Archived })
@@ -44,7 +44,7 @@ func offerSignIn(v *visit) error {
 	if err != nil {
 		return account.AsLinkError(err)
 	}
-	return v.render(http.StatusOK, signInForm(ticket.Holder))
+	return v.render(http.StatusOK, signInForm(ticket.Holder, v.backOr("")))
 }
 
 func signIn(v *visit) error {
@@ -66,7 +66,7 @@ func (v *visit) startSession(begin func(context.Context, *store.Tx) (string, err
 	}
 	v.setCookie(sessionCookie, session, account.SessionFor)
 	v.setCookie(returnCookie, "", -time.Second)
-	return v.then(cmp.Or(ownPath.FindString(v.cookie(returnCookie)), "/"), nil)
+	return v.then(v.backOr(cmp.Or(ownPath.FindString(v.cookie(returnCookie)), "/")), nil)
 }
 
 func signOut(v *visit) error {

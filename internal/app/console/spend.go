@@ -21,6 +21,8 @@ type charts struct {
 	Cost                     float64
 	Calls, Tokens            int64
 	ByDay, ByAgent, ByPerson []bar
+	// Daily has the total of each day with any calls, newest first.
+	Daily []ops.Spend
 	// Own is set for someone who sees only their own spend.
 	Own bool
 }
@@ -36,6 +38,17 @@ func (c charts) dearestDay() float64 {
 	return slices.MaxFunc(c.ByDay, func(a, b bar) int { return cmp.Compare(a.Cost, b.Cost) }).Cost
 }
 
+// addToDay takes the spend in the order of its days.
+func (c *charts) addToDay(s ops.Spend) {
+	if len(c.Daily) == 0 || c.Daily[len(c.Daily)-1].Day != s.Day {
+		c.Daily = append(c.Daily, ops.Spend{Day: s.Day})
+	}
+	day := &c.Daily[len(c.Daily)-1]
+	day.Calls += s.Calls
+	day.Tokens += s.Tokens
+	day.Cost += s.Cost
+}
+
 func spend(v *visit) error {
 	c := charts{Days: v.number("days", 30, 366), Own: !v.by.Can(ops.Operate)}
 	all, err := v.Ops.Spending(v.ctx, v.by, int(c.Days))
@@ -49,9 +62,10 @@ func spend(v *visit) error {
 	for _, s := range all.Spend {
 		days[s.Day] += s.Cost
 		agents[s.Agent] += s.Cost
-		people[cmp.Or(s.User, string(s.Person))] += s.Cost
+		people[s.Who()] += s.Cost
 		c.Calls += s.Calls
 		c.Tokens += s.Tokens
+		c.addToDay(s)
 	}
 	c.Cost = all.Cost
 	c.ByDay = bars(days)

@@ -41,7 +41,7 @@ type visit struct {
 var errSignedOut = &ops.Refusal{Fault: ops.Unauthorized, Say: "you are not signed in"}
 
 func (c Console) serve(route Route, w http.ResponseWriter, r *http.Request) {
-	v := &visit{Console: c, ctx: r.Context(), w: w, r: r}
+	v := &visit{Console: c, ctx: withFaces(r.Context(), c.Ops.Agents.Get()), w: w, r: r}
 	if err := v.handle(route); err != nil {
 		v.fail(err)
 	}
@@ -171,6 +171,10 @@ func (v *visit) show(f frame, content templ.Component, err error) error {
 	if err != nil {
 		return err
 	}
+	side.LockedOut, err = v.lockedOut()
+	if err != nil {
+		return err
+	}
 	f.Live = cmp.Or(f.Live, "/live?")
 	return v.render(http.StatusOK, layout(f, side, content))
 }
@@ -214,7 +218,7 @@ func (v *visit) fail(err error) {
 		if v.r.Header.Get("Sec-Fetch-Dest") == "document" && v.r.Method == http.MethodGet {
 			v.setCookie(returnCookie, v.r.URL.Path, time.Hour)
 		}
-		_ = v.render(status, signedOut(v.OIDC.Issuer != ""))
+		_ = v.render(status, signedOut(v.ways()))
 	default:
 		_ = v.render(status, notice("That did not work", say))
 	}

@@ -2,7 +2,6 @@ package console
 
 import (
 	"fmt"
-	"hash/crc32"
 	"net/url"
 	"slices"
 	"strings"
@@ -29,14 +28,6 @@ func counted[N int | int64](n N, one, several string) string {
 }
 
 func dollars(d float64) string { return usage.Dollars(d).String() }
-
-// hue gives each name one of the avatars' colours.
-func hue(name string) string { return fmt.Sprint("hue", crc32.ChecksumIEEE([]byte(name))%8) }
-
-func initial(name string) string {
-	first, _ := utf8.DecodeRuneInString(name)
-	return string(unicode.ToUpper(first))
-}
 
 func spaced[T ~string](word T) string { return strings.ReplaceAll(string(word), "_", " ") }
 

@@ -10,6 +10,7 @@ type (
 	ApprovalInFull  = resource.ApprovalInFull
 	Approvals       = resource.Approvals
 	Audit           = resource.Audit
+	AuditFilter     = resource.AuditFilter
 	Base            = resource.Base
 	Budget          = resource.Budget
 	Build           = resource.Build

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"parley/internal/domain/chat"
+	"parley/internal/people/account"
 	"parley/internal/people/usage"
 	"parley/internal/store"
 )
@@ -26,26 +27,39 @@ func (s *Service) Spending(ctx context.Context, by Caller, days int) (Spending, 
 	all := Spending{Spend: []Spend{}}
 	var total usage.Money
 	for _, r := range rows {
-		own := r.Speaker == self || users[self] != "" && users[r.Speaker] == users[self]
-		visible := by.reaches(r.Agent) && (own || by.Can(Operate))
-		if !visible {
-			continue
+		spend := s.spendOf(r, users)
+		own := r.Speaker == self || users[self] != "" && spend.User == users[self]
+		if by.reaches(r.Agent) && (own || by.Can(Operate)) {
+			all.Spend = append(all.Spend, spend)
+			total += usage.Money(r.Micros)
 		}
-		day := time.Unix(0, 0).UTC().AddDate(0, 0, int(r.Day))
-		cost := usage.Money(r.Micros)
-		all.Spend = append(all.Spend, Spend{
-			Day:    day.Format(time.DateOnly),
-			Agent:  s.Agents.Get().Handle(r.Agent),
-			Person: r.Speaker,
-			User:   users[r.Speaker],
-			Calls:  r.Calls,
-			Tokens: r.Tokens,
-			Cost:   cost.Dollars(),
-		})
-		total += cost
 	}
 	all.Cost = total.Dollars()
 	return all, nil
+}
+
+// spendOf says whose a row of spend is. users has the accounts as they are now.
+func (s *Service) spendOf(r store.Spend, users map[chat.Identity]string) Spend {
+	spend := Spend{
+		Day:    time.Unix(0, 0).UTC().AddDate(0, 0, int(r.Day)).Format(time.DateOnly),
+		Agent:  s.Agents.Get().Handle(r.Agent),
+		Person: r.Speaker,
+		Calls:  r.Calls,
+		Tokens: r.Tokens,
+		Cost:   usage.Money(r.Micros).Dollars(),
+	}
+	switch {
+	case r.Former != "":
+		spend.Former = r.Former
+		spend.Removed = r.RemovedAt.UTC().Format(time.DateOnly)
+	case users[r.Speaker] != "":
+		spend.User = users[r.Speaker]
+	default:
+		// An account that was taken out of the configuration is known only by its own identities.
+		_, person := r.Speaker.Split()
+		spend.Former = account.NameOf(person)
+	}
+	return spend
 }
 
 // accountNames gives the name of the account to which each identity is linked.

@@ -64,7 +64,11 @@ func issueToken(ctx context.Context, tx *store.Tx, by Caller, g Grant) (Token, e
 	}
 	made := tokenOf(row)
 	made.Secret = secret
-	detail := fmt.Sprintf("token %s, as %q, with the scopes %v, for the agents %v", g.Name, g.User, g.Scopes, g.Agents)
+	reach := "every agent"
+	if len(g.Agents) > 0 {
+		reach = "the agents " + store.Listed(g.Agents)
+	}
+	detail := fmt.Sprintf("token %s, as %q, with the scopes %s, for %s", g.Name, g.User, store.Listed(g.Scopes), reach)
 	return made, tx.Audit(ctx, by.audited(), store.Granted, row.ID, detail)
 }
 

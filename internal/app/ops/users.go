@@ -70,10 +70,7 @@ func (s *Service) ChangeUser(ctx context.Context, by Caller, c UserChange) (_ Us
 			return err
 		}
 		for _, id := range c.Unlink {
-			if err := book.Unlink(ctx, tx, c.Name, id); err != nil {
-				return err
-			}
-			if err := tx.Audit(ctx, by.audited(), store.Revoked, c.Name, "the link to "+string(id)); err != nil {
+			if err := s.unlink(ctx, tx, by, c.Name, id); err != nil {
 				return err
 			}
 		}
@@ -85,7 +82,7 @@ func (s *Service) ChangeUser(ctx context.Context, by Caller, c UserChange) (_ Us
 		}
 		detail := fmt.Sprint("role ", cmp.Or(c.Role, "as it was"))
 		if len(c.Link) > 0 {
-			detail += fmt.Sprint(", linked to ", c.Link)
+			detail += ", linked to " + store.Listed(c.Link)
 		}
 		return tx.Audit(ctx, by.audited(), store.Granted, c.Name, detail)
 	})

@@ -19,30 +19,14 @@ func (s *Service) Why(ctx context.Context, by Caller, ref string) ([]Explanation
 		return nil, err
 	}
 	channel, id := s.resolve(ref)
-	var all []Explanation
-	if plausible(string(id)) {
-		var err error
-		if all, err = s.explain(ctx, channel, id); err != nil {
-			return nil, err
-		}
+	if !plausible(string(id)) {
+		return nil, errUnexplained
 	}
-	all = slices.DeleteFunc(all, func(e Explanation) bool {
-		return !by.reaches(e.AgentID) || s.hidden(ctx, by, e.Channel)
-	})
-	if len(all) == 0 {
-		return nil, refuse(NotFound, "Parley has not received that message in the last 7 days; "+
-			"check that the agent's app is a member of the channel")
+	all, err := s.explain(ctx, by, channel, id)
+	if err == nil && len(all) == 0 {
+		return nil, errUnexplained
 	}
-	return all, nil
-}
-
-// hidden reports whether a channel is a room that the caller cannot read.
-func (s *Service) hidden(ctx context.Context, by Caller, channel string) bool {
-	if _, err := s.Store.GetRoom(ctx, channel); store.NotFound(err) {
-		return false
-	}
-	may, _ := s.mayRead(ctx, by, store.Conversation{Surface: chat.Rooms, Channel: channel})
-	return !may
+	return all, err
 }
 
 // resolve reads a link, also in the brackets that a paste may bring. Anything else is an id, in any channel.
@@ -58,7 +42,8 @@ func (s *Service) resolve(ref string) (channel string, id chat.MessageID) {
 	return "", chat.MessageID(ref)
 }
 
-func (s *Service) explain(ctx context.Context, channel string, id chat.MessageID) ([]Explanation, error) {
+// explain leaves out what the caller may not know.
+func (s *Service) explain(ctx context.Context, by Caller, channel string, id chat.MessageID) ([]Explanation, error) {
 	messages, err := s.Store.FindMessages(ctx, id)
 	if err != nil {
 		return nil, err
@@ -67,45 +52,94 @@ func (s *Service) explain(ctx context.Context, channel string, id chat.MessageID
 	if err != nil {
 		return nil, err
 	}
+	open, err := s.openChannels(ctx, by, inputs, messages)
+	if err != nil {
+		return nil, err
+	}
+	shown := func(agent chat.AgentID, in string) bool {
+		return by.reaches(agent) && open[in] && (channel == "" || in == channel)
+	}
 	var all []Explanation
 	for _, in := range inputs {
-		if channel != "" && in.Channel != channel {
+		if !shown(in.Agent, in.Channel) {
 			continue
 		}
-		outcome, err := s.outcome(ctx, in.Input)
+		e, err := s.explainInput(ctx, by, in)
 		if err != nil {
 			return nil, err
 		}
-		e := s.explanation(in.Agent, in.Channel, in.Input.Reason)
-		sequel, err := s.sequel(ctx, store.Message{App: in.App, Channel: in.Channel, MessageID: id, Agent: in.Agent})
-		if err != nil {
-			return nil, err
-		}
-		e.Say = strings.TrimSpace(strings.TrimSpace(e.Say+" "+outcome) + " " + sequel)
-		e.Conversation = in.Input.ConversationID
 		all = append(all, e)
 	}
 	for _, m := range messages {
 		taken := slices.ContainsFunc(inputs, func(in store.FindInputsRow) bool {
 			return in.App == m.App && in.Channel == m.Channel
 		})
-		if taken || channel != "" && m.Channel != channel {
+		if taken || !shown(m.Agent, m.Channel) {
 			continue
 		}
 		sequel, err := s.sequel(ctx, m)
 		if err != nil {
 			return nil, err
 		}
-		e := s.explanation(m.Agent, m.Channel, m.Reason)
-		e.Say = strings.TrimSpace(e.Say + " " + sequel)
-		all = append(all, e)
+		all = append(all, s.explanation(m.Agent, m.Reason, sequel))
 	}
 	return all, nil
 }
 
-func (s *Service) explanation(agent chat.AgentID, channel string, why route.Reason) Explanation {
+// explainInput names the conversation, and quotes from it, only to its readers.
+func (s *Service) explainInput(ctx context.Context, by Caller, in store.FindInputsRow) (Explanation, error) {
+	reads, err := s.readsConversation(ctx, by, in.Input.ConversationID)
+	if err != nil {
+		return Explanation{}, err
+	}
+	outcome, err := s.outcome(ctx, in.Input)
+	if err != nil {
+		return Explanation{}, err
+	}
+	var cause string
+	if reads && in.Input.Kind == store.InputMessage && in.Input.State == store.InputTaken {
+		cause, err = s.cause(ctx, by, in.Input.TurnID)
+		if err != nil {
+			return Explanation{}, err
+		}
+	}
+	m := store.Message{App: in.App, Channel: in.Channel, MessageID: in.Input.MessageID, Agent: in.Agent}
+	sequel, err := s.sequel(ctx, m)
+	if err != nil {
+		return Explanation{}, err
+	}
+	e := s.explanation(in.Agent, in.Input.Reason, outcome, cause, sequel)
+	if reads {
+		e.Conversation = in.Input.ConversationID
+	}
+	return e, nil
+}
+
+// cause quotes why a turn ended with no answer. A held or private turn's cause is for its speaker alone.
+func (s *Service) cause(ctx context.Context, by Caller, id chat.TurnID) (string, error) {
+	turn, err := s.Store.GetTurn(ctx, id)
+	if err != nil || turn.Ending == "" || turn.Ending == event.Answered {
+		return "", err
+	}
+	own, err := s.identities(ctx, by)
+	if err != nil {
+		return "", err
+	}
+	if turn.Reader != "" && !slices.Contains(own, turn.Reader) {
+		return "Only its speaker can read more about that turn.", nil
+	}
+	sum, err := s.Store.Summary(ctx, turn.ConversationID, turn.ID, turn.FirstSeq, own...)
+	if err != nil || sum.End == nil || sum.End.Say == "" {
+		return "", err
+	}
+	return "It ended with: “" + sum.End.Say + "”", nil
+}
+
+// explanation words a reason, and adds those of the further sentences that are not empty.
+func (s *Service) explanation(agent chat.AgentID, why route.Reason, more ...string) Explanation {
 	handle := s.Agents.Get().Handle(agent)
-	return Explanation{AgentID: agent, Channel: channel, Agent: handle, Reason: why, Say: why.Sentence(handle)}
+	said := slices.DeleteFunc(append([]string{why.Sentence(handle)}, more...), func(s string) bool { return s == "" })
+	return Explanation{Agent: handle, Reason: why, Say: strings.Join(said, " ")}
 }
 
 // outcome says what became of a message that reached a conversation.

@@ -11,10 +11,6 @@ type Explanation struct {
 	Reason       route.Reason        `json:"reason" doc:"Empty while the message is not routed yet."`
 	Say          string              `json:"say" doc:"The reason and the outcome in words."`
 	Conversation chat.ConversationID `json:"conversation,omitempty"`
-
-	// AgentID and Channel decide who may read it.
-	AgentID chat.AgentID `json:"-"`
-	Channel string       `json:"-"`
 }
 
 // Explanations says what each agent did about a message.

@@ -30,7 +30,11 @@ func (n *Node) auditSettings(ctx context.Context) {
 func audit(ctx context.Context, tx *store.Tx, s Settings) error {
 	var roles []string
 	for _, a := range s.Users {
-		roles = append(roles, fmt.Sprint(a.Name, ": ", a.Role, " ", a.Identities))
+		role := a.Name + ": " + string(a.Role)
+		if len(a.Identities) > 0 {
+			role += " (" + store.Listed(a.Identities) + ")"
+		}
+		roles = append(roles, role)
 	}
 	if err := tx.AuditSetting(ctx, store.RolesChanged, "users", strings.Join(roles, "; ")); err != nil {
 		return err

@@ -99,6 +99,7 @@ func (r *reloader) reload(ctx context.Context) error {
 		return err
 	}
 	r.node.Configure(settings)
+	r.node.warnOfMissingKeys(ctx)
 	logAllow(ctx, cfg, r.node.Store, r.log)
 	if len(waiting) > 0 {
 		r.log.Warn("these keys take effect at the next start", "keys", waiting)

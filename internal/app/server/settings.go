@@ -73,9 +73,6 @@ func (w *wiring) agents(cfg *config.Config, runtimes map[string]runtime.Runtime)
 			return nil, fmt.Errorf(refusal, a.ID, a.Runtime)
 		}
 		a.NoLogin = noLogin(a)
-		if !cfg.Providers[a.Provider].HasLogin() && !a.PerPerson {
-			w.log.Warn(a.NoLogin)
-		}
 		if err := w.launcher.Install(&a); err != nil {
 			return nil, err
 		}

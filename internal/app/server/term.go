@@ -27,6 +27,7 @@ func (n *Node) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	n.warnOfMissingKeys(ctx)
 	var running sync.WaitGroup
 	defer running.Wait()
 

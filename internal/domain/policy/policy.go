@@ -113,7 +113,11 @@ func (r Rule) describe() string {
 		parts = append(parts, "within "+r.Deadline.String())
 	}
 	if len(r.Marks) > 0 {
-		parts = append(parts, fmt.Sprint("marks ", r.Marks))
+		var marks []string
+		for _, name := range slices.Sorted(maps.Keys(r.Marks)) {
+			marks = append(marks, fmt.Sprintf("%s as %s", name, r.Marks[name]))
+		}
+		parts = append(parts, "marks "+strings.Join(marks, ", "))
 	}
 	return strings.Join(parts, ", ")
 }

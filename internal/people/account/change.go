@@ -52,7 +52,7 @@ func (r Registry) create(ctx context.Context, tx *store.Tx, name string, role Ro
 	if _, err := bar(ctx, tx, name); err != nil {
 		return err
 	}
-	if err := revokeAll(ctx, tx, name); err != nil {
+	if err := r.revokeAll(ctx, tx, name); err != nil {
 		return err
 	}
 	return tx.SetAccount(ctx, name, string(role))
@@ -76,14 +76,20 @@ func (r Registry) Remove(ctx context.Context, tx *store.Tx, name string) error {
 			return err
 		}
 	}
-	if err := revokeAll(ctx, tx, name); err != nil {
+	if err := r.revokeAll(ctx, tx, name); err != nil {
 		return err
 	}
 	return tx.DeleteAccount(ctx, name)
 }
 
 // revokeAll takes away all that a name has been given.
-func revokeAll(ctx context.Context, tx *store.Tx, name string) error {
+func (r Registry) revokeAll(ctx context.Context, tx *store.Tx, name string) error {
+	if err := r.retireSpend(ctx, tx, name); err != nil {
+		return err
+	}
+	if err := tx.DeletePasskeysOf(ctx, name); err != nil {
+		return err
+	}
 	if err := tx.Disown(ctx, name); err != nil {
 		return err
 	}
@@ -103,4 +109,29 @@ func revokeAll(ctx context.Context, tx *store.Tx, name string) error {
 		return err
 	}
 	return tx.DeleteTickets(ctx, name, store.SignIn)
+}
+
+// retireSpend keeps what a name's holder has spent together, and apart from the next holder's.
+func (r Registry) retireSpend(ctx context.Context, tx *store.Tx, name string) error {
+	links, err := tx.ListIdentities(ctx)
+	if err != nil {
+		return err
+	}
+	gone := Account{Name: name}
+	for _, link := range links {
+		if link.Account == name && !r.configures(link.Identity) {
+			gone.Identities = append(gone.Identities, link.Identity)
+		}
+	}
+	now := store.Now()
+	for _, id := range gone.AllIdentities() {
+		retired := store.RetireSpendParams{Former: name, RemovedAt: now, Speaker: id}
+		if !slices.Contains(gone.Identities, id) {
+			retired.Suffix = fmt.Sprint("#", now.UnixMicro())
+		}
+		if err := tx.RetireSpend(ctx, retired); err != nil {
+			return err
+		}
+	}
+	return nil
 }

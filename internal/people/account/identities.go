@@ -21,6 +21,12 @@ const (
 	subjects chat.Surface = "oidc"
 )
 
+// SignsIn reports whether an identity is one for single sign-on, and not one in a chat.
+func SignsIn(id chat.Identity) bool {
+	on, _ := id.Split()
+	return on == Email || on == subjects
+}
+
 // nobody holds the identities that were taken from an account. Such a row keeps its person from signing up again.
 const nobody = ""
 
@@ -120,8 +126,7 @@ func bar(ctx context.Context, tx *store.Tx, name string) (barred bool, err error
 		return false, err
 	}
 	for _, link := range links {
-		on, _ := link.Identity.Split()
-		if link.Account != name || (on != Email && on != subjects) {
+		if link.Account != name || !SignsIn(link.Identity) {
 			continue
 		}
 		if err := tx.SetIdentity(ctx, link.Identity, nobody); err != nil {

@@ -12,6 +12,7 @@ import (
 // How long each kind of token is good for.
 const (
 	signInFor  = 24 * time.Hour
+	deviceFor  = 10 * time.Minute
 	linkFor    = 15 * time.Minute
 	SessionFor = 30 * 24 * time.Hour
 )
@@ -56,6 +57,18 @@ func (r Registry) Invite(ctx context.Context, tx *store.Tx, name, issuer string)
 		return "", err
 	}
 	token, err := tx.Issue(ctx, store.SignIn, name, issuer, signInFor)
+	return SignInPath + token, err
+}
+
+// LinkDevice returns the path of a link with which a person signs in on another device. Their earlier links end.
+func (r Registry) LinkDevice(ctx context.Context, tx *store.Tx, o OIDC, name string) (string, error) {
+	if err := r.checkOwnWays(ctx, tx.Queries, o, name); err != nil {
+		return "", err
+	}
+	if err := tx.DeleteTickets(ctx, name, store.SignIn); err != nil {
+		return "", err
+	}
+	token, err := tx.Issue(ctx, store.SignIn, name, "their other device", deviceFor)
 	return SignInPath + token, err
 }
 

@@ -18,6 +18,23 @@ type OIDC struct {
 	Domain string
 }
 
+// Governs reports whether an account has signed in through the provider.
+func (o OIDC) Governs(a Account) bool {
+	return o.Issuer != "" && holds(a, string(subjects)+":"+o.Issuer+" ")
+}
+
+// ErrGoverned refuses a way to sign in that would outlast a person's account at the identity provider.
+const ErrGoverned Problem = "your account uses single sign-on, so use that on every device, in place of a passkey"
+
+// checkOwnWays refuses an account that is gone, or that must sign in through the provider.
+func (r Registry) checkOwnWays(ctx context.Context, q *store.Queries, o OIDC, name string) error {
+	a, err := r.existing(ctx, q, name)
+	if err == nil && o.Governs(a) {
+		return ErrGoverned
+	}
+	return err
+}
+
 // Claims is who a provider says that someone is. Email is empty unless it is verified.
 type Claims struct{ Subject, Email string }
 
@@ -69,7 +86,7 @@ func (r Registry) admit(
 			"an admin must take it from one of them"
 		return a, Clash(fmt.Sprintf(say, other, a.Name))
 	}
-	if holds(a, string(subjects)+":"+o.Issuer+" ") {
+	if o.Governs(a) {
 		return a, Problem("that address was another person's at the provider; ask an admin")
 	}
 	if a.Name == "" {

@@ -177,6 +177,10 @@ func (k *Manager) connectKey(ctx context.Context, o offer, key string) (problem 
 	if wasCalled && failed.Cause == fault.BadKey || errors.Is(err, connector.ErrRefused) {
 		return fmt.Sprintf("%s refused this key.", name)
 	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		k.Log.Warn("a provider did not answer a key's check", "provider", name)
+		return fmt.Sprintf("%s did not answer in time, so the key is not saved. Try again.", name)
+	}
 	if wasCalled && failed.Status != 0 && failed.Cause != fault.Down {
 		// The provider's own message is for the owner, since it may name their account or their address.
 		k.Log.Warn("a key failed its check", "provider", name, "err", err)
@@ -193,6 +197,9 @@ func (k *Manager) connectKey(ctx context.Context, o offer, key string) (problem 
 	return ""
 }
 
+// checkFor is how long a provider has to answer the check of a key.
+const checkFor = 15 * time.Second
+
 // checkKey asks a vendor whether it accepts a key. It also returns what to call the vendor in a refusal.
 func (k *Manager) checkKey(ctx context.Context, o offer, key string) (name string, err error) {
 	if o.Server != nil {
@@ -202,5 +209,11 @@ func (k *Manager) checkKey(ctx context.Context, o offer, key string) (name strin
 	if o.holder == installation {
 		settings.Headers = o.Headers
 	}
-	return string(o.Provider), model.CheckKey(ctx, k.Transport, model.NewLogin(settings), o.ElectionModel)
+	ctx, cancel := context.WithTimeout(ctx, checkFor)
+	defer cancel()
+	err = model.CheckKey(ctx, k.Transport, model.NewLogin(settings), o.ElectionModel)
+	if err != nil && ctx.Err() != nil {
+		err = ctx.Err()
+	}
+	return string(o.Provider), err
 }

@@ -51,7 +51,10 @@ func (c Caps) Budgets(
 func (b Budget) Empty() bool { return b.Cap > 0 && b.Spent >= b.Cap }
 
 // Low reports whether 80% of the cap is spent.
-func (b Budget) Low() bool { return b.Cap > 0 && b.Spent >= b.Cap*8/10 }
+func (b Budget) Low() bool { return b.Cap > 0 && b.Spent >= b.Warning() }
+
+// Warning is the spend from which the budget is low.
+func (b Budget) Warning() Money { return b.Cap * 8 / 10 }
 
 // Topic identifies a warning about the budget. It stays the same for as long as one warning is enough.
 func (b Budget) Topic(speaker chat.Identity) string {
@@ -70,7 +73,7 @@ func (b Budget) Topic(speaker chat.Identity) string {
 func (b Budget) Refusal() string {
 	remedy := "The owner can raise budget." + b.Key
 	if b.Key == "session" {
-		remedy = "An operator can raise it with !budget and an amount"
+		remedy = "An operator can raise it with !budget and an amount, or under Budgets in the console"
 	}
 	return fmt.Sprintf("The budget is spent (%s). %s; a message then carries on.", b, remedy)
 }

@@ -109,6 +109,7 @@ func (in *Inbox) Add(ctx context.Context, tx *store.Tx, app surface.App, m chat.
 	added, err := tx.AddMessage(ctx, store.AddMessageParams{
 		App: app.ID, Channel: m.Thread.Channel, MessageID: m.ID, Agent: app.Agent, Lane: lane,
 		Message: store.AsJSON(m), SentAt: store.At(m.SentAt), ReceivedAt: store.Now(), Kind: m.Kind, Post: m.Of,
+		Origin: store.AsJSON(origin(m)),
 	})
 	if err != nil {
 		return err
@@ -123,6 +124,14 @@ func (in *Inbox) Add(ctx context.Context, tx *store.Tx, app surface.App, m chat.
 		return tx.Withhold(ctx, m.Thread.Channel, cmp.Or(m.Of, m.ID))
 	}
 	return in.Files.SealAddresses(ctx, tx, m)
+}
+
+// origin is what stays of a message once its text is dropped: enough to tell who may know what became of it.
+func origin(m chat.Inbound) chat.Inbound {
+	return chat.Inbound{
+		Address: chat.Address{Thread: m.Thread}, Sender: chat.Person{ID: m.Sender.ID}, Direct: m.Direct,
+		Place: chat.Place{Private: m.Place.Private},
+	}
 }
 
 // Sink takes an app's clicks and forms.

@@ -19,3 +19,16 @@ FROM spend WHERE agent = $1 AND day = $2;
 
 -- name: Spending :many
 SELECT * FROM spend WHERE day >= $1 ORDER BY day DESC, agent, speaker;
+
+-- name: RetireSpend :exec
+-- suffix is added to the speaker, and so frees an identity that goes with the account's name.
+UPDATE spend SET former = @former, removed_at = @removed_at, speaker = speaker || CAST(@suffix AS TEXT)
+WHERE speaker = @speaker AND former = '';
+
+-- name: CostlyConversations :many
+-- Those that have a cap of their own, or have spent at least so much. The most recently active comes first.
+SELECT sqlc.embed(c), CAST(SUM(k.micros) AS BIGINT) AS spent
+FROM conversations c JOIN calls k ON k.conversation_id = c.id
+WHERE c.updated_at >= @since
+GROUP BY c.id HAVING c.budget > 0 OR SUM(k.micros) >= CAST(@at_least AS BIGINT)
+ORDER BY c.updated_at DESC, c.id;

@@ -1,6 +1,6 @@
 -- name: AddMessage :execrows
-INSERT INTO messages (app, channel, message_id, agent, lane, message, sent_at, received_at, kind, post)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
+INSERT INTO messages (app, channel, message_id, agent, lane, message, sent_at, received_at, kind, post, origin)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
 ON CONFLICT DO NOTHING;
 
 -- name: UndecidedLanes :many

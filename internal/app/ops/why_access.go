@@ -1,0 +1,71 @@
+package ops
+
+import (
+	"context"
+	"slices"
+
+	"parley/internal/domain/chat"
+	"parley/internal/store"
+)
+
+// errUnexplained is the same for a private message as for none, so that it is true and gives nothing away.
+var errUnexplained = refuse(NotFound, "there is no message with that link or id that you can read. "+
+	"Either it is in a place that counts as private, where only its sender and its readers can ask, "+
+	"or Parley has not received that message in the last 7 days; check that the agent's app is a member of the channel")
+
+// openChannels returns the channels in which the caller may know of a message. Each channel that a message has reached
+// is a key.
+func (s *Service) openChannels(
+	ctx context.Context, by Caller, inputs []store.FindInputsRow, messages []store.Message,
+) (map[string]bool, error) {
+	open := map[string]bool{}
+	for _, in := range inputs {
+		reads, err := s.readsConversation(ctx, by, in.Input.ConversationID)
+		if err != nil {
+			return nil, err
+		}
+		open[in.Channel] = open[in.Channel] || reads
+	}
+	for _, m := range messages {
+		if open[m.Channel] {
+			continue
+		}
+		reads, err := s.readsMessage(ctx, by, m)
+		if err != nil {
+			return nil, err
+		}
+		open[m.Channel] = reads
+	}
+	return open, nil
+}
+
+func (s *Service) readsConversation(ctx context.Context, by Caller, id chat.ConversationID) (bool, error) {
+	c, err := s.Store.GetConversation(ctx, id)
+	if err != nil {
+		return false, err
+	}
+	return s.mayRead(ctx, by, c)
+}
+
+// readsMessage admits a room's readers. Elsewhere it admits the sender, and anyone if the channel is known to be open.
+func (s *Service) readsMessage(ctx context.Context, by Caller, m store.Message) (bool, error) {
+	app, origin := s.Apps.Get()[m.App], m.Origin.V
+	if app.On == chat.Rooms || origin.Thread.Surface == chat.Rooms {
+		return s.mayReadRoom(ctx, by, m.Channel)
+	}
+	if !m.Origin.Valid {
+		return false, nil
+	}
+	a, err := s.accountOf(ctx, by)
+	if err != nil {
+		return false, err
+	}
+	if slices.Contains(a.Identities, origin.Sender.ID.On(origin.Thread.Surface)) {
+		return true, nil
+	}
+	if app.Surface == nil {
+		return false, nil
+	}
+	place, err := s.Inbox.PlaceOf(ctx, app, origin)
+	return !place.Private, err
+}
