@@ -71,3 +71,27 @@ func signInByOIDC(d *db, local string) (outcome string) {
 	}
 	return got(outcome, err)(d)
 }
+
+// mia was removed on day 2, and another mia has spent since.
+const spentUnderFormat9 = `
+INSERT INTO audit (id, actor, action, subject, detail, created_at) VALUES
+    ('01', 'boss', 'revocation', 'mia', 'account', 172800000005);
+INSERT INTO spend (day, agent, speaker, calls, tokens, micros) VALUES
+    (1, 'echo', 'api:user:mia', 1, 1, 1), (2, 'echo', 'room:user:mia', 1, 1, 1), (2, 'echo', 'room:user:sam', 1, 1, 1),
+    (3, 'echo', 'room:user:mia', 1, 1, 1);`
+
+func TestADMIN7SpendOfPeopleRemovedBeforeTheUpgradeStaysTheirs(t *testing.T) {
+	onBothAfter(t, func(d *db) {
+		raw := got(sql.Open(d.driver, d.source))(d)
+		defer raw.Close()
+		got(got(store.MigratorFor(raw, d.driver))(d).UpTo(d.ctx, 9))(d)
+		got(raw.Exec(spentUnderFormat9))(d)
+	}, func(d *db) {
+		var rows []string
+		for _, s := range got(d.Spending(d.ctx, 0))(d) {
+			rows = append(rows, string(s.Speaker)+" "+s.Former)
+		}
+		equal(d, rows, "room:user:mia ", "room:user:mia#172800000005 mia", "room:user:sam ",
+			"api:user:mia#172800000005 mia")
+	})
+}

@@ -1,6 +1,7 @@
 package store_test
 
 import (
+	"context"
 	"database/sql"
 	"strings"
 	"testing"
@@ -162,5 +163,28 @@ func TestROOM7SearchAndForksWorkOnBoth(t *testing.T) {
 		page := store.RoomPostsParams{RoomID: "fork", Thread: "main", Before: at(2), PageSize: 5}
 		posts := got(d.RoomPosts(d.ctx, page))(d)
 		equal(d, []int{len(got(d.ReadableRooms(d.ctx, "ana"))(d)), len(posts)}, 2, 1)
+	})
+}
+
+func TestADMIN1ADMIN7ADMIN8TheConsolesQueriesWorkOnBothDatabases(t *testing.T) {
+	onBoth(t, func(d *db) {
+		d.must(d.Write(d.ctx, func(ctx context.Context, tx *store.Tx) error {
+			for id, micros := range map[chat.ConversationID]int64{"dear": 3e9, "cheap": 1} {
+				d.must(tx.AddConversation(ctx, store.AddConversationParams{ID: id, Thread: string(id), Now: store.Now()}))
+				d.must(tx.AddCall(ctx, store.Call{ConversationID: id, Speaker: "mia", Micros: micros, CreatedAt: store.Now()}))
+			}
+			d.must(tx.RetireSpend(ctx, store.RetireSpendParams{Former: "mia", Suffix: "#1", Speaker: "mia"}))
+			d.must(tx.Audit(ctx, "Ada", store.Granted, "Mia", "100%"))
+			return tx.Audit(ctx, "Ada", store.Revoked, "kim", "")
+		}))
+		costly := got(d.CostlyConversations(d.ctx, store.At(time.Now().Add(-time.Hour)), 3e9))(d)
+		equal(d, []int64{int64(len(costly)), costly[0].Spent}, 1, 3e9)
+		equal(d, []chat.Identity{got(d.Spending(d.ctx, 0))(d)[0].Speaker}, "mia#1")
+		var found []int
+		for _, f := range []store.ListAuditParams{{Who: "ADA"}, {Kind: "grant"}, {Words: "mia"}, {Words: "%"}, {Who: "_"}} {
+			f.Before, f.PageSize = "z", 5
+			found = append(found, len(got(d.ListAudit(d.ctx, f))(d)))
+		}
+		equal(d, found, 2, 1, 1, 1, 0)
 	})
 }

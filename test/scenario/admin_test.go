@@ -15,12 +15,14 @@ import (
 	"parley/internal/domain/chat"
 	"parley/internal/domain/event"
 	"parley/internal/domain/policy"
+	"parley/internal/gateway/connector"
 	"parley/internal/gateway/model"
 	"parley/internal/people/account"
 	"parley/internal/people/login"
 	"parley/internal/people/usage"
 	"parley/internal/store"
 	"parley/internal/surface/room"
+	"parley/test/connectortest"
 	"parley/test/scripted"
 	"parley/test/slacktest"
 )
@@ -42,6 +44,22 @@ func (w *world) linkIdentity(name string, id chat.Identity) {
 	w.Helper()
 	_, err := w.node.Ops.SetUser(w.Context(), ops.Local, account.Account{Name: name, Identities: []chat.Identity{id}})
 	w.must(err)
+}
+
+// whyAsSender asks about a message that may be private. A sender who has no account has one for that moment.
+func (w *world) whyAsSender(m message) ([]ops.Explanation, error) {
+	id := chat.Identity("slack:" + m.User)
+	a, err := w.node.Accounts.Of(w.Context(), w.node.Store.Queries, id)
+	w.must(err)
+	if a.Name == "" {
+		a = account.Account{Name: "sender", Role: account.Member}
+		w.linkIdentity(a.Name, id)
+		defer func() {
+			_, err := w.node.Ops.RemoveUser(w.Context(), ops.Local, a.Name)
+			w.must(err)
+		}()
+	}
+	return w.node.Ops.Why(w.Context(), ops.SignedIn(a), m.Link())
 }
 
 func TestADMIN1AnOperatorRaisesADMsBudgetWithoutReadingIt(t *testing.T) {
@@ -92,6 +110,11 @@ func TestADMIN6WhyIsTrueAndSilentAboutAPrivateMessage(t *testing.T) {
 			w.same(owner.why(message), unknown)
 			w.wantText(mia.why(message), reason)
 		}
+		// Someone who writes in its thread can read it.
+		others := w.say(ben, slacktest.Private, "no mention")
+		w.same(mia.why(others.Link()), unknown)
+		w.reply(ana, others, "nor here")
+		w.wantText(mia.why(others.Link()), "it has no mention of echo")
 		w.wantText(owner.why(w.say(ana, general, "no mention").Link()), "it has no mention of echo")
 	})
 }
@@ -102,6 +125,19 @@ func TestADMIN6WhyGivesTheCauseOfAFailedTurn(t *testing.T) {
 		w.wantText(vera.why(w.ask("{exit}").Link()), "It ended with: “This turn failed because the agent quit unexpectedly.”")
 		w.wantText(vera.why(w.ask("{call}{call}{call}").Link()), "The budget is spent (This conversation: $0.20 of $0.20)")
 	}, priced, func(w *world) { w.settings.Budget = usage.Caps{Session: 200_000} })
+}
+
+func TestADMIN6APrivateTurnsCauseIsItsSpeakersAlone(t *testing.T) {
+	scenario(t, func(w *world) {
+		mia, owner := w.visitor("mia", account.Member), w.visitor("olga", account.Owner)
+		w.linkIdentity("mia", "slack:"+ana)
+		w.connectBank(ana, "ana")
+		m := w.ask("{use bank_balance} {exit}")
+		w.pass(20 * time.Second)
+		w.wantText(mia.why(m.Link()), "quit unexpectedly")
+		w.wantText(owner.why(m.Link()), "Only its speaker can read more")
+		w.wantAbsent(owner.why(m.Link()), "quit unexpectedly")
+	}, withBank(new(connectortest.Bank), connector.ByToken))
 }
 
 func TestADMIN7SpendStaysWithARemovedPerson(t *testing.T) {
@@ -120,9 +156,10 @@ func TestADMIN7SpendStaysWithARemovedPerson(t *testing.T) {
 		next.say(next.dm(), "{call}{say d}")
 		w.wantText(next.reads("/spend"), "By person mia $0.10 Day")
 
+		w.stop()
 		w.pass(24 * time.Hour)
-		w.users = []account.Account{{Name: "kim", Role: account.Member}}
-		w.reload()
+		w.users = []account.Account{{Name: "kim", Role: account.Member, Configured: true}}
+		w.start()
 		kim := w.visitor("kim", account.Member)
 		kim.say(kim.dm(), "{call}{say e}")
 		kim.do("/threads", "agent", "echo", "text", "{call}{say f}")

@@ -7,7 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"parley/internal/app/ops"
 	"parley/internal/domain/chat"
 	"parley/internal/domain/route"
 	"parley/internal/gateway/connector"
@@ -254,7 +253,9 @@ func TestEDIT4OnlyTheAuthorsOwnEditCounts(t *testing.T) {
 		w.github.EditComment(gh.Ben, comment, "@echo {say in her name}")
 		w.pass(5 * time.Second)
 		w.wantPrompts(0)
-		all, err := w.node.Ops.Why(w.Context(), ops.Local, fmt.Sprint("issuecomment-", comment))
+		author := w.visitor("ana", account.Member)
+		w.linkIdentity("ana", "github:1")
+		all, err := w.node.Ops.Why(w.Context(), author.by, fmt.Sprint("issuecomment-", comment))
 		if err != nil || len(all) != 1 {
 			w.Fatal(all, err)
 		}

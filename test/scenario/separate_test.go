@@ -115,7 +115,7 @@ func TestROOM7AConversationInAPrivateChannelElsewhereIsItsSpeakersAlone(t *testi
 		_, err := w.node.Ops.SetUser(w.Context(), ops.Local,
 			account.Account{Name: "ana", Identities: []chat.Identity{"slack:" + ana}})
 		w.must(err)
-		why, err := w.node.Ops.Why(w.Context(), ops.Local,
+		why, err := w.node.Ops.Why(w.Context(), speaker.by,
 			w.say(ana, slacktest.Private, w.echo.Mention()+" {say okapi}").Link())
 		w.must(err)
 		id := why[0].Conversation

@@ -325,6 +325,9 @@ func (w *world) wantStatus(in message, status string) {
 func (w *world) wantWhy(m message, reason route.Reason) (sentence string) {
 	w.Helper()
 	all, err := w.node.Ops.Why(w.Context(), ops.Local, m.Link())
+	if err != nil {
+		all, err = w.whyAsSender(m)
+	}
 	for _, e := range all {
 		if e.Agent == "echo" && e.Reason == reason && strings.Contains(e.Say, "echo") {
 			return e.Say

@@ -1,14 +1,11 @@
 package console
 
 import (
-	"cmp"
 	"net/http"
 	"strings"
 
 	"parley/internal/app/ops"
 	"parley/internal/domain/chat"
-	"parley/internal/domain/money"
-	"parley/internal/people/usage"
 )
 
 func threadPath(id chat.ConversationID) string { return "/threads/" + string(id) }
@@ -38,12 +35,7 @@ func continueTurn(v *visit) error {
 }
 
 func setBudget(v *visit) error {
-	limit, ok := money.ParseDollars(cmp.Or(strings.TrimSpace(v.value("cap")), "0"))
-	if !ok {
-		return invalid("give an amount of US dollars, or nothing for the agent's own budget")
-	}
-	_, err := v.Ops.SetBudget(v.ctx, v.by, v.conversationID(), usage.Dollars(limit))
-	return v.then(threadPath(v.conversationID()), err)
+	return v.then(threadPath(v.conversationID()), v.capConversation(v.conversationID()))
 }
 
 func forget(v *visit) error {

@@ -107,17 +107,22 @@ func (s *Service) budgetOf(row store.CostlyConversationsRow) usage.Budget {
 
 func (s *Service) capped(ctx context.Context, by Caller, row store.CostlyConversationsRow) (Capped, error) {
 	c := row.Conversation
-	thread, err := s.threadOf(ctx, c)
+	capped := Capped{
+		ID: c.ID, Agent: s.Agents.Get().Handle(c.Agent), Surface: c.Surface, Updated: c.UpdatedAt.UTC(),
+		Budget: s.budgetOf(row), Own: c.Budget > 0,
+	}
+	turns, err := s.Store.LastTurns(ctx, c.ID, 1)
 	if err != nil {
 		return Capped{}, err
 	}
-	capped := Capped{
-		ID: c.ID, Agent: thread.Agent, Surface: c.Surface, Speaker: thread.Speaker, Updated: c.UpdatedAt.UTC(),
-		Budget: s.budgetOf(row), Own: c.Budget > 0,
+	if len(turns) > 0 {
+		capped.Speaker = turns[0].Speaker.V.Shown()
 	}
 	reads, err := s.mayRead(ctx, by, c)
-	if reads {
-		capped.Thread = &thread
+	if err != nil || !reads {
+		return capped, err
 	}
+	thread, err := s.threadOf(ctx, by, c)
+	capped.Thread = &thread
 	return capped, err
 }

@@ -10,7 +10,8 @@ import (
 
 // errUnexplained is the same for a private message as for none, so that it is true and gives nothing away.
 var errUnexplained = refuse(NotFound, "there is no message with that link or id that you can read. "+
-	"Either it is in a place that counts as private, where only its sender and its readers can ask, "+
+	"Either it is in a place that counts as private, "+
+	"where only its readers and those who write in its thread can ask, "+
 	"or Parley has not received that message in the last 7 days; check that the agent's app is a member of the channel")
 
 // openChannels returns the channels in which the caller may know of a message. Each channel that a message has reached
@@ -47,7 +48,8 @@ func (s *Service) readsConversation(ctx context.Context, by Caller, id chat.Conv
 	return s.mayRead(ctx, by, c)
 }
 
-// readsMessage admits a room's readers. Elsewhere it admits the sender, and anyone if the channel is known to be open.
+// readsMessage admits a room's readers. Elsewhere it admits those who write in the message's thread, and anyone if
+// the channel is known to be open.
 func (s *Service) readsMessage(ctx context.Context, by Caller, m store.Message) (bool, error) {
 	app, origin := s.Apps.Get()[m.App], m.Origin.V
 	if app.On == chat.Rooms || origin.Thread.Surface == chat.Rooms {
@@ -56,16 +58,26 @@ func (s *Service) readsMessage(ctx context.Context, by Caller, m store.Message) 
 	if !m.Origin.Valid {
 		return false, nil
 	}
+	wrote, err := s.wroteBeside(ctx, by, m)
+	if wrote || err != nil || app.Surface == nil {
+		return wrote, err
+	}
+	place, err := s.Inbox.PlaceOf(ctx, app, origin)
+	return !place.Private, err
+}
+
+// wroteBeside reports whether the caller sent a message, or one of the latest in its thread.
+func (s *Service) wroteBeside(ctx context.Context, by Caller, m store.Message) (bool, error) {
 	a, err := s.accountOf(ctx, by)
 	if err != nil {
 		return false, err
 	}
-	if slices.Contains(a.Identities, origin.Sender.ID.On(origin.Thread.Surface)) {
-		return true, nil
+	thread, err := s.Store.LaneMessages(ctx, m.Lane)
+	if err != nil {
+		return false, err
 	}
-	if app.Surface == nil {
-		return false, nil
-	}
-	place, err := s.Inbox.PlaceOf(ctx, app, origin)
-	return !place.Private, err
+	return slices.ContainsFunc(append(thread, m), func(other store.Message) bool {
+		origin := other.Origin.V
+		return slices.Contains(a.Identities, origin.Sender.ID.On(origin.Thread.Surface))
+	}), nil
 }
