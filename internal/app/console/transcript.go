@@ -6,6 +6,7 @@ import (
 	"math"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/a-h/templ"
@@ -162,11 +163,11 @@ func toolTone(tool ops.Tool) string {
 
 // callSummary is what a folded call shows beside its name.
 func callSummary(tool ops.Tool) string {
-	var arguments string
+	var arguments []string
 	for _, a := range tool.Arguments {
-		arguments += a.Name + ": " + chat.Clip(a.Value, 200) + "  "
+		arguments = append(arguments, a.Name+": "+chat.Clip(a.Value, 200))
 	}
-	return chat.Clip(cmp.Or(tool.Detail, arguments), 200)
+	return chat.Clip(cmp.Or(tool.Detail, strings.Join(arguments, ", ")), 200)
 }
 
 // shownArguments leaves out an argument that the call's line or its diff has in full.
@@ -188,10 +189,12 @@ func editedFile(edit event.FileEdit) diff.File { return diff.File{Path: edit.Pat
 func editedLines(tool ops.Tool) (added, removed int) {
 	for _, edit := range tool.Edits {
 		for _, line := range editedFile(edit).Lines() {
-			if line.Kind == diff.Inserted {
+			switch line.Kind {
+			case diff.Inserted:
 				added++
-			} else if line.Kind == diff.Removed {
+			case diff.Removed:
 				removed++
+			default:
 			}
 		}
 	}

@@ -25,7 +25,7 @@ type Approval struct {
 // Approvals is the list of the open questions and approvals, oldest first.
 type Approvals struct {
 	Approvals []Approval `json:"approvals" nullable:"false"`
-	Elsewhere int        `json:"elsewhere,omitempty" doc:"For an operator: the approvals in conversations that they cannot read."`
+	Elsewhere int        `json:"elsewhere,omitempty" doc:"How many wait where an operator cannot read."`
 }
 
 // ApprovalInFull adds what a person needs in order to decide.

@@ -21,7 +21,8 @@ type Turn struct {
 	Todos      []event.Todo         `json:"todos,omitempty" doc:"The agent's to-do list, as it last stood."`
 	WaitingFor string               `json:"waiting_for,omitempty" doc:"What holds up a running turn, if not a person."`
 
-	Approvals []DecidedCall     `json:"approvals,omitempty" doc:"The calls that were put to people and have their outcome."`
+	Approvals []DecidedCall `json:"approvals,omitempty" doc:"The calls that were put to people and have their outcome."`
+
 	Questions []DecidedQuestion `json:"questions,omitempty" doc:"The agent's questions that have their outcome."`
 
 	Text string `json:"text" doc:"The answer, so far."`

@@ -52,7 +52,8 @@ func (c *conversation) logResult(ctx context.Context, in store.Input, result str
 			return err
 		}
 		reply := event.Reply{To: in.MessageID, Text: result, Done: true}
-		if m := in.Message.V; in.Kind == store.InputPrivateResult {
+		if in.Kind == store.InputPrivateResult {
+			m := in.Message.V
 			return tx.AppendFor(ctx, m.Sender.ID.On(m.Thread.Surface), reply)
 		}
 		_, err := tx.Append(ctx, "", reply)
