@@ -161,4 +161,17 @@ func (b *browser) look(name string) {
 	}
 }
 
+// wholeOnAPhone checks that these elements show, and that nothing of them is cut off, on a small phone.
+func (b *browser) wholeOnAPhone(selector string) {
+	b.Helper()
+	b.has(selector)
+	b.do(chromedp.EmulateViewport(320, 640))
+	defer b.do(chromedp.EmulateViewport(1280, 800))
+	const cut = `[...document.querySelectorAll(%q)].filter(e => !e.checkVisibility() || e.scrollWidth > e.clientWidth ||
+		e.getBoundingClientRect().right > innerWidth).map(e => e.textContent)`
+	if found := b.eval(fmt.Sprintf(cut, selector)); found != "" {
+		b.Errorf("a phone cuts off %s", found)
+	}
+}
+
 const patience = sandboxtest.Patience

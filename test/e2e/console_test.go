@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
+	"path"
 	"regexp"
 	"slices"
 	"testing"
@@ -18,7 +19,7 @@ import (
 const hostile = `<img src=x onerror="window.pwned=1"><script>window.pwned=1</script>`
 
 // One journey, by keyboard alone, since a browser is slow to start.
-func TestAUTH5ROOM1FromTheFirstSignInThroughEveryPage(t *testing.T) {
+func TestAUTH5ROOM1ADMIN11FromTheFirstSignInThroughEveryPage(t *testing.T) {
 	t.Parallel()
 	bank, bankURL := serveBank(t)
 	r := newRig(t, claude.Name,
@@ -98,6 +99,7 @@ func TestAUTH5ROOM1FromTheFirstSignInThroughEveryPage(t *testing.T) {
 	owner.look("approvals")
 	owner.open(base + "/approvals/" + id)
 	owner.look("approval")
+	owner.wholeOnAPhone(".bar h1")
 	owner.tabTo("[name='f.amount']")
 	owner.keys("7")
 	owner.tabTo("[value=edit]")
@@ -127,14 +129,20 @@ func TestAUTH5ROOM1FromTheFirstSignInThroughEveryPage(t *testing.T) {
 	r.settled(r.ask("{{say In Slack.}}"))
 	conversation := "/threads/" +
 		gjson.Get(r.parley("threads", "--json"), `threads.#(place=="#general")#|#(surface=="room").id`).Str
+	r.parley("budget", path.Base(conversation), "1234.56")
+	owner.open(base + conversation)
+	owner.wholeOnAPhone("#facts small")
+	owner.open(base + "/spend")
+	owner.wholeOnAPhone(".bar h1, .totals b, .amount, .daily td")
 	for name, page := range map[string][2]string{
 		"settings": {room + "/settings", "Who can read it"}, "threads": {"/threads", "slack"},
 		"conversation": {conversation, "You are watching"},
 		"diff":         {conversation + "/changes", "<script>"}, "agents": {"/agents", "listening since"},
 		"channels": {"/channels", "#general"},
 		"logins":   {"/logins", "working"}, "access": {"/access", "Grant access"}, "spend": {"/spend", "ben"},
-		"audit": {"/audit", "with changes to amount"},
-		"why":   {"/why?message=x", "has not received"}, "search": {"/search?q=pwned", "<script>"},
+		"budgets": {"/budgets", "has room"},
+		"audit":   {"/audit", "with changes to amount"},
+		"why":     {"/why?message=x", "has not received"}, "search": {"/search?q=pwned", "<script>"},
 		"missing": {"/rooms/none", "no such room"},
 	} {
 		owner.open(base + page[0])

@@ -31,7 +31,7 @@ type ownAccount struct {
 func showAccount(v *visit) error {
 	keys, err := v.Ops.PasskeysOf(v.ctx, v.by, v.who.Name)
 	own := ownAccount{Account: v.who, Site: account.SiteOf(v.URL), Passkeys: keys, Governed: v.OIDC.Governs(v.who)}
-	return v.show(frame{Title: "Your account"}, accountPage(own), err)
+	return v.show(frame{Title: "Your account", Scripts: []string{"passkeys.js"}}, accountPage(own), err)
 }
 
 // lockedOut reports whether the visitor would need an admin's link after signing out.

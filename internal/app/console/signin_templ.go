@@ -123,7 +123,7 @@ func signedOut(w ways) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = card("Sign in to Parley").Render(templ.WithChildren(ctx, templ_7745c5c3_Var5), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = framedCard(frame{Title: "Sign in to Parley", Scripts: []string{"passkeys.js"}}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var5), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -29,7 +29,7 @@ async function prove() {
   location.assign((await post(path, body)).go);
 }
 
-form.addEventListener('submit', async event => {
+async function submit(event) {
   event.preventDefault();
   if (form.ariaBusy) return;
   form.querySelector('.problem')?.remove();
@@ -41,7 +41,10 @@ form.addEventListener('submit', async event => {
     form.append(Object.assign(document.createElement('p'), {className: 'problem', role: 'alert', textContent}));
   }
   form.ariaBusy = null;
-});
+}
 
-form.hidden = location.origin !== form.dataset.origin;
-document.querySelector('[data-elsewhere]').hidden = !form.hidden;
+if (form) {
+  form.addEventListener('submit', submit);
+  form.hidden = location.origin !== form.dataset.origin;
+  document.querySelector('[data-elsewhere]').hidden = !form.hidden;
+}
