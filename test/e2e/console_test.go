@@ -7,6 +7,7 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/chromedp/chromedp"
@@ -130,6 +131,10 @@ func TestAUTH5ROOM1ADMIN11FromTheFirstSignInThroughEveryPage(t *testing.T) {
 	conversation := "/threads/" +
 		gjson.Get(r.parley("threads", "--json"), `threads.#(place=="#general")#|#(surface=="room").id`).Str
 	r.parley("budget", path.Base(conversation), "1234.56")
+	audited := r.parley("audit", "--action", "budget", "--who", "OWNER", "--about", "1234")
+	if strings.Count(audited, "\n") != 2 {
+		t.Errorf("want a heading and one entry:\n%s", audited)
+	}
 	owner.open(base + conversation)
 	owner.wholeOnAPhone("#facts small")
 	owner.open(base + "/spend")

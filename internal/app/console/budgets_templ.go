@@ -51,7 +51,7 @@ func budgetsPage(all ops.Budgets) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 2, "<section class=\"panel stack\"><h2>Any other conversation</h2><form method=\"post\" action=\"/budgets\" class=\"row wrap\"><input name=\"id\" placeholder=\"Its id, from !status\" aria-label=\"A conversation's id\" required> <input name=\"cap\" placeholder=\"Cap, in US dollars\" aria-label=\"Its cap, in US dollars\" inputmode=\"decimal\" required> <button>Set</button></form></section><section class=\"panel stack\"><h2>Agents today</h2>")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 2, "<section class=\"panel stack\"><h2>Any other conversation</h2><form method=\"post\" action=\"/budgets\" class=\"row wrap\"><input name=\"id\" placeholder=\"Id, from !status\" aria-label=\"A conversation's id\" required> <input name=\"cap\" placeholder=\"Cap in $\" aria-label=\"Its cap, in US dollars\" inputmode=\"decimal\" required> <button>Set</button></form></section><section class=\"panel stack\"><h2>Agents today</h2>")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -262,14 +262,14 @@ func cappedConversation(c ops.Capped) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 22, "<input name=\"cap\" placeholder=\"New cap, in US dollars\" aria-label=\"")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 22, "<input name=\"cap\" placeholder=\"Cap in $\" aria-label=\"")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
 		var templ_7745c5c3_Var12 string
 		templ_7745c5c3_Var12, templ_7745c5c3_Err = templruntime.NewAttributeExpression("New cap for " + string(c.ID)).Resolve(ctx)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `budgets.templ`, Line: 66, Col: 101}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `budgets.templ`, Line: 66, Col: 87}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var12)
 		if templ_7745c5c3_Err != nil {

@@ -127,6 +127,7 @@ func pagesFor(by ops.Caller, waiting int) []entry {
 		{entry{Name: "People", Path: "/people", Icon: "people"}, ops.Administer},
 		{entry{Name: "Audit log", Path: "/audit", Icon: "book"}, ops.Administer},
 		{entry{Name: "Why no answer?", Path: "/why", Icon: "question"}, ops.Read},
+		{entry{Name: "Your account", Path: "/account", Icon: "shield"}, ops.Read},
 	}
 	var pages []entry
 	for _, p := range all {
