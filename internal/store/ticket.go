@@ -51,7 +51,8 @@ func (tx *Tx) FirstUse(ctx context.Context, kind TicketKind, token string, expir
 	if _, err := tx.Ticket(ctx, kind, token); !NotFound(err) {
 		return false, err
 	}
-	return true, tx.addTicket(ctx, addTicketParams{Hash: hash(token), Kind: kind, CreatedAt: Now(), ExpiresAt: At(expires)})
+	used := addTicketParams{Hash: hash(token), Kind: kind, CreatedAt: Now(), ExpiresAt: At(expires)}
+	return true, tx.addTicket(ctx, used)
 }
 
 // Ticket finds a ticket that is still good.
