@@ -125,7 +125,7 @@ func TestASK2APolicyIsDescribedWithEveryCondition(t *testing.T) {
 		{Tool: "shell", Action: Allow},
 		{Tool: "bank.*", Action: Ask, Confirm: true, Fixed: true, Deadline: time.Minute, Marks: marks},
 	}
-	const want = "shell: allow; bank.*: ask, typed, not editable, within 1m0s, marks map[to:recipient]"
+	const want = "shell: allow; bank.*: ask, typed, not editable, within 1m0s, marks to as recipient"
 	if got := rules.String(); got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
