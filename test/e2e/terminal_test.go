@@ -17,6 +17,7 @@ import (
 	"github.com/creack/pty"
 
 	"parley/internal/app/server"
+	"parley/internal/runtime/acp"
 	"parley/internal/runtime/claude"
 	"parley/test/runtimetest"
 	"parley/test/servertest"
@@ -155,6 +156,17 @@ func TestSHELL5SHELL8AShellOnASleepingConversationIsKeptApartFromTheAgent(t *tes
 	output, err := piped.Output()
 	r.must(err)
 	r.wantText(string(output), "TYPED")
+}
+
+// opencode has a server on the localhost that a terminal shares. Its settings there have the sandbox's token.
+func TestSHELL5ATerminalCannotUseTheRuntimesOwnServer(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, acp.OpenCodeRelease.Name, setUp{})
+	r.plant()
+	shell := r.shell(r.newest())
+	shell.want(`for port in $(awk '$4 == "0A" {print substr($2, 10)}' /proc/net/tcp); do `+
+		`[ $((16#$port)) = ${http_proxy##*:} ] || `+
+		`curl -so /dev/null -w '%{http_code} ' --noproxy '*' 127.0.0.1:$((16#$port))/config; done`, "401")
 }
 
 func TestSHELL9AnyNodeServesAVisit(t *testing.T) {

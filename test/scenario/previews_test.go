@@ -214,6 +214,18 @@ func TestVIEW3ATicketOpensOnePreviewOnce(t *testing.T) {
 	})
 }
 
+// A service worker would be given each later request to its origin, with the ticket in its address.
+func TestVIEW3APageGetsNoServiceWorker(t *testing.T) {
+	scenario(t, func(w *world) {
+		vic := w.previewer("vic", account.Viewer)
+		w.listenOn(80, echoRequest)
+		w.ask("{write first}")
+		script := vic.open(w.newest().ID, 80) + "/worker.js"
+		w.wantText(vic.send("GET", script), "200 OK")
+		w.wantText(vic.send("GET", script, "Service-Worker", "script"), "403 Forbidden", "no service worker")
+	})
+}
+
 func TestVIEW3APreviewEndsWithItsReadersAccess(t *testing.T) {
 	for name, lose := range map[string]func(admin visitor, ben previewer, at string){
 		"signed out": func(_ visitor, ben previewer, _ string) { ben.do("/sign-out") },

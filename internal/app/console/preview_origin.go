@@ -64,6 +64,9 @@ func (p *previewRequest) handle() error {
 		return nil
 	case preview.FromElsewhere(v.r, p.origin.String()):
 		return ops.ErrNoPreview
+	case v.r.Header.Get("Service-Worker") != "":
+		// It would stand between the browser and Parley's own paths, and so be given each later ticket.
+		return &ops.Refusal{Fault: ops.Forbidden, Say: "a preview can have no service worker"}
 	}
 	by, err := p.reader(v.ctx)
 	if err != nil {

@@ -76,6 +76,8 @@ func OpenCode(program string) Runtime {
 	env := []string{
 		"OPENCODE_CONFIG_CONTENT=" + config,
 		"OPENCODE_PURE=1",
+		// Its own server is on the localhost that people's terminals share.
+		"OPENCODE_SERVER_PASSWORD={token}",
 		"BUN_INSPECT_PRELOAD={preload}",
 		// The watcher serves only opencode's own screens, and hangs when the user has no inotify instance left.
 		"OPENCODE_EXPERIMENTAL_DISABLE_FILEWATCHER=1",
