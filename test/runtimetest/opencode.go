@@ -83,7 +83,8 @@ func OpenCodeIgnoresItsOwnFolder(t *testing.T, program runtime.Runtime) {
 func OpenCodeKeepsItsConnections(t *testing.T, program runtime.Runtime) {
 	r := newRig(t, program, model.Anthropic)
 	r.start()
-	got := r.ask("{{run curl -si http://127.0.0.1:4096/global/health; env | grep BUN_; true}}").text()
+	const health = "curl -si -u opencode:$OPENCODE_SERVER_PASSWORD http://127.0.0.1:4096/global/health"
+	got := r.ask("{{run " + health + "; env | grep BUN_; true}}").text()
 	if !strings.Contains(got, `"healthy":true`) || strings.Contains(got, "timeout=") || strings.Contains(got, "BUN_") {
 		t.Errorf("got %q", got)
 	}
