@@ -309,11 +309,38 @@ func TestSHELL4AGrantToReadGivesNeitherFilesNorATerminal(t *testing.T) {
 			w.wantText(fmt.Sprint(err), "403", "by a grant")
 			_, err = w.terminal(reader.by, id)
 			w.wantText(fmt.Sprint(err), "by a grant")
+			err = w.node.Ops.Checkout(w.Context(), reader.by, id, func() io.Writer { return io.Discard })
+			w.wantText(fmt.Sprint(err), "by a grant")
 		}
 		own, err := w.node.Store.ConversationsIn(w.Context(), filepath.Base(dm), room.MainLine)
 		w.must(err)
 		_, err = w.terminal(dev.by, own[0].ID)
 		w.must(err)
+	})
+}
+
+func TestSHELL4TheOwnersCommandLineHasATerminalInTheirOwnDM(t *testing.T) {
+	scenario(t, func(w *world) {
+		owner := w.visitor("olga", account.Owner)
+		dm := owner.dm()
+		owner.say(dm, "{write notes}")
+		own, err := w.node.Store.ConversationsIn(w.Context(), filepath.Base(dm), room.MainLine)
+		w.must(err)
+		_, err = w.terminal(ops.Local, own[0].ID)
+		w.must(err)
+	})
+}
+
+func TestSHELL4AnArchivedRoomHasItsFilesAndNoTerminal(t *testing.T) {
+	scenario(t, func(w *world) {
+		dev := w.visitor("dev", account.Member)
+		at := dev.channel("work", "roster", "echo")
+		dev.say(at, "{write notes}")
+		id := w.newest().ID
+		dev.do(at+"/archive", "on", "true")
+		_, err := w.terminal(dev.by, id)
+		w.wantText(fmt.Sprint(err), "archived")
+		w.same(dev.get("/threads/"+string(id)+"/file?path=notes"), "notes")
 	})
 }
 

@@ -31,21 +31,11 @@ const (
 //
 // Nothing in git's objects can be masked, so it is only for those who could have the agent send them the same.
 func (s *Service) Checkout(ctx context.Context, by Caller, id chat.ConversationID, begin func() io.Writer) error {
-	c, err := s.readable(ctx, by, id)
+	c, err := s.speakable(ctx, by, id)
 	if err != nil {
-		return err
-	}
-	if err := by.may(Write); err != nil {
 		return err
 	}
 	a := s.Agents.Get()[c.Agent]
-	admitted, err := s.Inbox.Accounts.Admits(ctx, s.Store.Queries, a.Allow, by.Person, chat.API)
-	if err != nil {
-		return err
-	}
-	if !admitted {
-		return refuse(Forbidden, "the agent's `allow` does not include %s", by.Person.Name)
-	}
 	ctx, cancel := context.WithTimeout(ctx, CheckoutFor)
 	defer cancel()
 	err = s.inspectSaved(ctx, id, func(box sandbox.Box) error {

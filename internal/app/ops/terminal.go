@@ -33,6 +33,15 @@ func (s *Service) MayUseTerminal(ctx context.Context, by Caller, id chat.Convers
 	if err != nil {
 		return err
 	}
+	if c.Surface == chat.Rooms {
+		r, err := s.Store.GetRoom(ctx, c.Channel)
+		if err != nil {
+			return err
+		}
+		if r.Archived {
+			return refuse(Forbidden, "a room that is archived, or a huddle that has ended, has no terminal")
+		}
+	}
 	rules := s.Agents.Get()[c.Agent].Policy
 	needsLeave := func(tool string) bool { return rules.Decide(tool, policy.Allow).Action != policy.Allow }
 	if slices.ContainsFunc([]string{event.Shell, event.Edit, event.Read, event.Fetch}, needsLeave) && !by.Can(Operate) {

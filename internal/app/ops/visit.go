@@ -51,18 +51,34 @@ func (s *Service) speakable(ctx context.Context, by Caller, id chat.Conversation
 	return c, err
 }
 
-// checkSpeaksThere refuses a reader who could not write in a conversation's place.
-func (s *Service) checkSpeaksThere(ctx context.Context, by Caller, c store.Conversation) error {
-	if c.Surface == chat.Rooms {
-		_, err := s.open(ctx, by, c.Channel)
-		return err
+// checkSpeaksThere refuses someone who reads a conversation only by a grant.
+func (s *Service) checkSpeaksThere(ctx context.Context, by Caller, c store.Conversation) (err error) {
+	speaks := true
+	switch {
+	case c.Surface == chat.Rooms:
+		speaks, err = s.speaksInRoom(ctx, by, c.Channel)
+	case c.Surface != chat.API && c.Private:
+		speaks, err = s.hasSpoken(ctx, by, c)
 	}
-	if c.Surface == chat.API || !c.Private {
-		return nil
-	}
-	spoken, err := s.hasSpoken(ctx, by, c)
-	if err == nil && !spoken {
+	if err == nil && !speaks {
 		return refuse(Forbidden, "you can read conversation %s by a grant, and that is for those who speak there", c.ID)
 	}
 	return err
+}
+
+// speaksInRoom is false for a reader of another person's DM. The command line counts as the account that has it.
+func (s *Service) speaksInRoom(ctx context.Context, by Caller, id string) (bool, error) {
+	if err := by.mayUseRooms(); err != nil {
+		return false, err
+	}
+	r, err := s.Store.GetRoom(ctx, id)
+	if err != nil {
+		return false, err
+	}
+	root, err := s.Store.GetRoom(ctx, r.Root)
+	if err != nil {
+		return false, err
+	}
+	a, err := s.accountOf(ctx, by)
+	return root.Kind != store.DM || root.Creator == a.Name, err
 }
