@@ -43,13 +43,20 @@ func (m *Masker) With(more ...string) *Masker {
 	return NewMasker(slices.Concat(m.known.Load().secrets, more)...)
 }
 
-// WithLines returns a masker that also hides each line of a secret that has several, for text that is masked by line.
+// WithLines returns a masker that also hides each line of a secret that has several. It is for text in which a sign or
+// a number may stand before each line, as in a diff.
 func (m *Masker) WithLines() *Masker {
 	var lines []string
 	for _, secret := range m.known.Load().secrets {
+		if !strings.Contains(secret, "\n") {
+			continue
+		}
 		for line := range strings.Lines(secret) {
 			lines = append(lines, strings.TrimSpace(line))
 		}
+	}
+	if len(lines) == 0 {
+		return m
 	}
 	return m.With(lines...)
 }

@@ -39,7 +39,7 @@ func (j *Journal) keptEdits(all []event.FileEdit) (kept []event.FileEdit) {
 	all = all[:min(len(all), runtime.MaxEdits)]
 	for _, edit := range all {
 		path := j.clean(edit.Path, maxEditPath)
-		diff := clipDiff(j.Masker().MaskInput(edit.Diff), maxEditBytes/len(all))
+		diff := clipDiff(j.Masker().WithLines().MaskInput(edit.Diff), maxEditBytes/len(all))
 		if j.volume.fits(len(path) + len(diff)) {
 			kept = append(kept, event.FileEdit{Path: path, Diff: diff})
 		}

@@ -120,7 +120,7 @@ func (j *Journal) EndOpenCalls() {
 
 // ToolOutput is as much of a tool's output as the log keeps, masked.
 func (j *Journal) ToolOutput(text string) string {
-	return chat.ClipMiddle(j.Masker().Mask(text), maxToolOutput)
+	return chat.ClipMiddle(j.Masker().WithLines().Mask(text), maxToolOutput)
 }
 
 func (j *Journal) clean(text string, limit int) string {
