@@ -8,7 +8,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -18,6 +17,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"parley/internal/app/resource"
+	"parley/internal/domain/markdown"
 )
 
 // pipePatience is how long a pipe may stay silent before it counts as idle. Many programs hand their children a pipe
@@ -114,18 +114,12 @@ func readText(stdin io.Reader) *piped {
 	return readPiped(transform.NewReader(stdin, unicode.BOMOverride(transform.Nop)), resource.MaxText)
 }
 
-var backticks = regexp.MustCompile("`{3,}")
-
 // withPiped puts input under the words, in a code block that nothing in the input can close.
 func withPiped(words, input string) string {
 	if strings.TrimSpace(input) == "" {
 		return words
 	}
-	fence := "```"
-	for _, run := range backticks.FindAllString(input, -1) {
-		fence = max(fence, run+"`")
-	}
-	return words + "\n\n" + fence + "\n" + strings.TrimSuffix(input, "\n") + "\n" + fence
+	return words + "\n\n" + strings.TrimSuffix(markdown.Fenced("", input), "\n")
 }
 
 func checkText(text string) error {
