@@ -308,3 +308,17 @@ func TestDIFF9AnArchiveThatIsCutOrLeadsOutsideLeavesNothing(t *testing.T) {
 		w.in(parent, `test -z "$(find . `+outside+` -mindepth 1)"`)
 	}
 }
+
+func TestDIFF9LooseFilesDoNotMakeARepositoryWithTheAgentsSettings(t *testing.T) {
+	w := newTree(t)
+	w.in(w.work, `for dir in . inner; do
+		git init -q --bare $dir; touch $dir/objects/x $dir/refs/x; git config -f $dir/config agent.chose this
+	done; echo mine > _HEAD`)
+	dir := filepath.Join(t.TempDir(), "mine")
+	_, err := clone.Unpack(t.Context(), w.export(), dir)
+	w.must(err)
+	if got := w.in(dir, "git config agent.chose || git -C inner config agent.chose || true"); got != "" {
+		t.Errorf("git took the agent's settings: %q", got)
+	}
+	w.in(dir, "grep -q mine _HEAD; grep -q ref: __HEAD; grep -q ref: inner/_HEAD")
+}

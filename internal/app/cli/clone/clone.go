@@ -110,10 +110,40 @@ func makeClone(ctx context.Context, c diff.Clone, pack io.Reader, top string) er
 			return err
 		}
 	}
-	if c.Plain {
-		return os.RemoveAll(filepath.Join(dir, ".git"))
+	if !c.Plain {
+		return nil
 	}
-	return nil
+	if err := os.RemoveAll(filepath.Join(dir, ".git")); err != nil {
+		return err
+	}
+	return renameHeads(dir)
+}
+
+// renameHeads keeps loose files from passing for a bare repository, whose settings the person's git would obey. Git
+// takes no folder for one unless it has a HEAD.
+func renameHeads(dir string) error {
+	head := filepath.Join(dir, "HEAD")
+	if info, err := os.Lstat(head); err == nil && !info.IsDir() {
+		name := "_HEAD"
+		for exists(filepath.Join(dir, name)) {
+			name = "_" + name
+		}
+		if err := os.Rename(head, filepath.Join(dir, name)); err != nil {
+			return err
+		}
+	}
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		if entry.IsDir() {
+			err = errors.Join(err, renameHeads(filepath.Join(dir, entry.Name())))
+		}
+	}
+	return err
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
 }
 
 // steps are the git commands that follow the pack. They leave what was uncommitted unstaged.
