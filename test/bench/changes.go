@@ -57,7 +57,9 @@ func manyChanges(binary, dir string) error {
 func (b bench) changeManyFiles() error {
 	root := b.slack.Say(slacktest.Ana, slacktest.General, b.app.Mention()+" "+changeManyFiles)
 	var answered time.Time
-	for began := time.Now(); time.Since(began) < 2*time.Minute; time.Sleep(5 * time.Millisecond) {
+	deadline := time.Now().Add(2 * time.Minute)
+	for time.Now().Before(deadline) {
+		time.Sleep(5 * time.Millisecond)
 		if answered.IsZero() && strings.Contains(b.server.Log(), "turn ended") {
 			answered = time.Now()
 		}
