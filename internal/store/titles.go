@@ -24,16 +24,20 @@ func (q *Queries) Title(ctx context.Context, c Conversation, masker *secret.Mask
 }
 
 func (q *Queries) findTitle(ctx context.Context, id chat.ConversationID, masker *secret.Masker) (string, error) {
-	bodies, err := q.firstMessages(ctx, id)
+	firsts, err := q.firstMessages(ctx, id)
 	if err != nil {
 		return "", err
 	}
-	for _, body := range bodies {
+	for _, first := range firsts {
 		var m event.Message
-		if err := json.Unmarshal([]byte(body), &m); err != nil {
+		if err := json.Unmarshal([]byte(first.Body), &m); err != nil {
 			return "", err
 		}
-		// The input has the text as it now reads, and none once the message is deleted. A fork has no inputs.
+		// A fork's log is copied as it is, but its inputs' ids have the suffixes that its turns' have.
+		if _, suffixes, forked := strings.Cut(string(first.ID), "."); forked {
+			m.ID += chat.MessageID("." + suffixes)
+		}
+		// The input has the text as it now reads, and none once the message is deleted.
 		input, err := q.GetInput(ctx, id, m.ID)
 		if err != nil && !NotFound(err) {
 			return "", err

@@ -46,25 +46,30 @@ func (q *Queries) Untitled(ctx context.Context) ([]chat.ConversationID, error) {
 }
 
 const firstMessages = `-- name: firstMessages :many
-SELECT e.body FROM turns t JOIN events e ON e.conversation_id = t.conversation_id AND e.seq = t.first_seq + 1
+SELECT t.id, e.body FROM turns t JOIN events e ON e.conversation_id = t.conversation_id AND e.seq = t.first_seq + 1
 WHERE t.conversation_id = $1 AND t.reader = '' AND NOT t.private AND e.kind = 'message'
 ORDER BY t.first_seq LIMIT 10
 `
 
+type firstMessagesRow struct {
+	ID   chat.TurnID
+	Body string
+}
+
 // The first message of each of the first turns that everyone in the thread can read.
-func (q *Queries) firstMessages(ctx context.Context, conversationID chat.ConversationID) ([]string, error) {
+func (q *Queries) firstMessages(ctx context.Context, conversationID chat.ConversationID) ([]firstMessagesRow, error) {
 	rows, err := q.db.QueryContext(ctx, firstMessages, conversationID)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []string
+	var items []firstMessagesRow
 	for rows.Next() {
-		var body string
-		if err := rows.Scan(&body); err != nil {
+		var i firstMessagesRow
+		if err := rows.Scan(&i.ID, &i.Body); err != nil {
 			return nil, err
 		}
-		items = append(items, body)
+		items = append(items, i)
 	}
 	if err := rows.Close(); err != nil {
 		return nil, err

@@ -284,3 +284,21 @@ func TestPAGE10OnlyPlainImagesShowInPlace(t *testing.T) {
 		w.wantText(mia.get(page), `alt="d.gif"`)
 	})
 }
+
+func TestPAGE1ADeletedPostGivesAForkNoTitle(t *testing.T) {
+	scenario(t, func(w *world) {
+		mia := w.visitor("mia", account.Member)
+		at := mia.channel("work", "roster", "echo")
+		mia.say(at, "Regretted")
+		page, err := w.node.Ops.ReadRoom(w.Context(), mia.by, path.Base(at), "", time.Time{})
+		w.must(err)
+		mia.say(at, "Kept")
+		mia.do(at + "/posts/" + string(mia.last(at).ID) + "/fork")
+		w.pass(time.Minute)
+		w.same(mia.titles(ops.Filter{}), "Regretted | Regretted")
+
+		w.must(w.node.Ops.DeletePost(w.Context(), mia.by, path.Base(at), string(page.Posts[0].ID)))
+		w.pass(time.Minute)
+		w.same(mia.titles(ops.Filter{}), "Kept | Kept")
+	})
+}

@@ -1,6 +1,6 @@
 -- name: firstMessages :many
 -- The first message of each of the first turns that everyone in the thread can read.
-SELECT e.body FROM turns t JOIN events e ON e.conversation_id = t.conversation_id AND e.seq = t.first_seq + 1
+SELECT t.id, e.body FROM turns t JOIN events e ON e.conversation_id = t.conversation_id AND e.seq = t.first_seq + 1
 WHERE t.conversation_id = $1 AND t.reader = '' AND NOT t.private AND e.kind = 'message'
 ORDER BY t.first_seq LIMIT 10;
 
