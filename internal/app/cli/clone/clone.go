@@ -133,12 +133,18 @@ func renameHeads(dir string) error {
 		}
 	}
 	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return err
+	}
 	for _, entry := range entries {
-		if entry.IsDir() {
-			err = errors.Join(err, renameHeads(filepath.Join(dir, entry.Name())))
+		if !entry.IsDir() {
+			continue
+		}
+		if err := renameHeads(filepath.Join(dir, entry.Name())); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
 func exists(path string) bool {
