@@ -1,12 +1,15 @@
-FROM golang:1.26-bookworm AS build
+ARG GO_IMAGE=docker.io/library/golang:1.26-bookworm
+ARG BASE_IMAGE=docker.io/library/debian:bookworm-slim
+
+FROM $GO_IMAGE AS build
 WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
-RUN CGO_ENABLED=0 go build -trimpath -ldflags -s -o /parley ./cmd/parley && scripts/notices >/THIRD-PARTY.txt
+RUN CGO_ENABLED=0 go build -ldflags -s -o /parley ./cmd/parley && scripts/notices >/THIRD-PARTY.txt
 
 # Agents get the tools that are installed here.
-FROM debian:bookworm-slim
+FROM $BASE_IMAGE
 RUN apt-get update \
  && apt-get install -y --no-install-recommends bubblewrap ca-certificates curl git procps tzdata \
  && rm -rf /var/lib/apt/lists/* \
@@ -15,8 +18,10 @@ RUN apt-get update \
 COPY --from=build /parley /THIRD-PARTY.txt /src/LICENSE /src/NOTICE /opt/parley/
 COPY packaging/container.yaml /etc/parley/parley.yaml
 ENV PATH=/opt/parley:$PATH PARLEY_CONFIG=/etc/parley/parley.yaml
-USER parley
-RUN parley runtimes install --dir /opt/parley/runtimes
+# Kubernetes can tell only from a number that the user is not root.
+USER 1000:1000
+ARG NPM_REGISTRY=https://registry.npmjs.org
+RUN parley runtimes install --dir /opt/parley/runtimes --registry "$NPM_REGISTRY"
 VOLUME /data
 EXPOSE 7700
 HEALTHCHECK CMD ["curl", "-fsS", "http://127.0.0.1:7700/healthz"]
