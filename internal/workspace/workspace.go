@@ -1,7 +1,7 @@
 // Package workspace is the contract for a conversation's files and processes.
 //
-// The contract names no host path, so that it fits a folder on this machine (package local) as well as an overlay or a
-// Pod. The folders below hold that implementation and its parts: sandboxes, workers, working trees and snapshots.
+// The contract names no host path, so that it fits a folder on this machine as well as an overlay or a Pod. Package local
+// implements it for all three. The folders below hold its parts: sandboxes, workers, working trees and snapshots.
 package workspace
 
 import (
@@ -147,13 +147,14 @@ type Processes interface {
 	UseSpare(ctx context.Context, key SpareKey) bool
 	// PrepareSpare starts a worker ahead for the next new conversation, if the node has room. It does not block.
 	PrepareSpare(spare Spare)
-	// Overran is closed when the worker has been killed for its use of the disk. StopWorker must still be called.
+	// Overran is closed when the worker has been killed for its use of the disk, or lost with the machine that it
+	// ran on. StopWorker must still be called.
 	Overran() <-chan struct{}
 	// StopWorker ends every process, even if ctx has ended. It returns nil unless the worker had overrun.
 	StopWorker(ctx context.Context) *Overrun
 }
 
-// Overrun says why a worker was killed for its use of the disk, and which of its files were removed.
+// Overrun says why a worker was killed or lost, and which of its files were removed.
 type Overrun = disk.Overrun
 
 // SpareKey is equal for two spares only if either can stand in for the other.

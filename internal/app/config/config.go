@@ -42,6 +42,7 @@ type Config struct {
 	Lease       time.Duration
 	Drain       time.Duration
 	Sandbox     Sandbox
+	Cluster     Cluster
 	// SecretKey is 32 bytes in base64, or empty for the data folder's own.
 	SecretKey string
 	// Wake has no listener without a token.
@@ -74,6 +75,7 @@ type Sandbox string
 const (
 	Bubblewrap Sandbox = "bubblewrap"
 	Landlock   Sandbox = "landlock"
+	Kubernetes Sandbox = "kubernetes"
 	NoSandbox  Sandbox = "none"
 )
 
@@ -111,6 +113,7 @@ func (c *Config) Keep(running *Config) (keys []string) {
 	keep(&keys, "secret_key", &c.SecretKey, running.SecretKey)
 	keep(&keys, "lease", &c.Lease, running.Lease)
 	keep(&keys, "sandbox", &c.Sandbox, running.Sandbox)
+	keep(&keys, "kubernetes", &c.Cluster, running.Cluster)
 	keep(&keys, "oidc", &c.OIDC, running.OIDC)
 	keep(&keys, "wake", &c.Wake, running.Wake)
 	return keys

@@ -42,7 +42,8 @@ func readConfig(root value) *Config {
 		"ai_label":     into(&c.AILabel, value.label),
 		"drain":        into(&c.Drain, value.duration),
 		"lease":        into(&c.Lease, value.lease),
-		"sandbox":      into(&c.Sandbox, oneOf(Bubblewrap, Landlock, NoSandbox)),
+		"sandbox":      into(&c.Sandbox, oneOf(Bubblewrap, Landlock, Kubernetes, NoSandbox)),
+		"kubernetes":   into(&c.Cluster, readCluster),
 		"providers":    elsewhere,
 		"runtimes":     elsewhere,
 		"snapshots":    into(&c.Snapshots, readSnapshots),
@@ -70,6 +71,7 @@ func readConfig(root value) *Config {
 	if c.Sandbox == NoSandbox || c.Sandbox == Landlock {
 		c.refuseRoots(root.member("agents"))
 	}
+	c.checkCluster(root)
 	c.Files = root.files
 	return c
 }

@@ -14,5 +14,7 @@ func (n *Node) newImages() *image.Builder {
 		Room:      disk.Room,
 		Limits:    image.DefaultLimits,
 		Host:      image.ThisHost,
+
+		PulledElsewhere: n.Launcher.Remote,
 	}
 }

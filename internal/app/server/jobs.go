@@ -17,6 +17,7 @@ type (
 	checkBasesJob     struct{}
 	sweepBasesJob     struct{}
 	pruneRowsJob      struct{}
+	sweepPodsJob      struct{}
 
 	pruneFilesJob   struct{}
 	leftoversJob    struct{}
@@ -39,6 +40,7 @@ func (sweepStraysJob) Kind() string    { return "sweep_strays" }
 func (checkBasesJob) Kind() string     { return "check_bases" }
 func (sweepBasesJob) Kind() string     { return "sweep_bases" }
 func (pruneRowsJob) Kind() string      { return "prune_rows" }
+func (sweepPodsJob) Kind() string      { return "sweep_pods" }
 func (pruneFilesJob) Kind() string     { return "prune_files" }
 func (leftoversJob) Kind() string      { return "save_leftovers" }
 func (countDamagedJob) Kind() string   { return "count_damaged" }
@@ -61,6 +63,9 @@ func (n *Node) newJobs() *jobs.Runner {
 	jobs.Every(r, 10*time.Minute, sweepBasesJob{}, n.bases.Sweep)
 	jobs.Every(r, time.Hour, sweepStraysJob{}, n.trees.SweepStrays)
 	jobs.Every(r, time.Hour, pruneRowsJob{}, n.inbox.Prune)
+	if n.SweepSandboxes != nil {
+		jobs.Every(r, 30*time.Second, sweepPodsJob{}, n.SweepSandboxes)
+	}
 
 	jobs.OnEachNode(r, pruneFilesJob{}, n.files.Prune)
 	jobs.OnEachNode(r, leftoversJob{}, n.runner.Leftovers)

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"context"
 	"log/slog"
 	"maps"
 	"path/filepath"
@@ -51,6 +52,8 @@ type Parts struct {
 	Launcher *worker.Launcher
 	// Sources is nil for the node's own mirrors.
 	Sources environment.Sources
+	// SweepSandboxes is nil unless the sandboxes are on other machines.
+	SweepSandboxes func(context.Context) error
 	// Blobs is nil for the data folder.
 	Blobs  snapshot.BlobStore
 	Owner  snapshot.Owner
@@ -140,6 +143,7 @@ func NewNode(p Parts, s Settings) *Node {
 	n.environments = n.newEnvironments()
 	n.trees = worktree.New(worktree.Options{
 		Dir: n.Launcher.Dir, Store: n.Store, Blobs: n.Blobs, Owner: n.Owner, Bases: n.bases, Log: n.Log,
+		Remote: n.Launcher.Remote,
 	})
 	n.workspaces = local.New(n.Launcher, n.trees, n.Log)
 

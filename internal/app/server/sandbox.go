@@ -17,7 +17,8 @@ import (
 )
 
 // sandboxes opens and probes each sandbox that can be configured.
-var sandboxes = map[config.Sandbox]func(ctx context.Context, dataDir string, hide []string) (openedSandbox, error){
+var sandboxes = map[config.Sandbox]func(ctx context.Context, cfg *config.Config, hide []string) (openedSandbox, error){
+	config.Kubernetes: openKubernetes,
 	config.Bubblewrap: openBubblewrap,
 	config.Landlock:   openLandlock,
 	config.NoSandbox:  openUnconfined,
@@ -31,6 +32,8 @@ type openedSandbox struct {
 	sandbox sandbox.Sandbox
 	// summary is what doctor says of it.
 	summary string
+	// caveat is what the owner should know besides. It may be empty.
+	caveat string
 	// hide keeps more of the server's files from the agents.
 	hide func(paths ...string)
 	// owner is whose the agents' files are on this machine.
@@ -43,6 +46,8 @@ type openedSandbox struct {
 	terminals bool
 	// limitMemory switches `max_memory` on. It is nil if the sandbox has no such limit.
 	limitMemory func() error
+	// sweep removes what dead servers have left on other machines. It is nil unless the boxes are there.
+	sweep func(context.Context) error
 }
 
 // openSandbox tries the sandbox that is configured. With none configured, it takes the first that passes its probe.
@@ -61,7 +66,7 @@ func openSandbox(ctx context.Context, cfg *config.Config, log *slog.Logger) (ope
 		if !known {
 			return openedSandbox{}, fmt.Errorf("this build has no sandbox named %q", name)
 		}
-		opened, err := open(ctx, cfg.DataDir, hide)
+		opened, err := open(ctx, cfg, hide)
 		if err != nil {
 			failures = append(failures, err.Error())
 			continue
@@ -70,21 +75,25 @@ func openSandbox(ctx context.Context, cfg *config.Config, log *slog.Logger) (ope
 			opened.summary += fmt.Sprintf("; %s, which confines more, does not: %s", names[0], failures[0])
 			log.Info(opened.summary)
 		}
+		if opened.caveat != "" {
+			opened.summary += "; " + opened.caveat
+			log.Warn(opened.summary)
+		}
 		return opened, nil
 	}
 	return openedSandbox{}, fmt.Errorf("agents cannot be sandboxed: %s", strings.Join(failures, ". "))
 }
 
-func openBubblewrap(ctx context.Context, dataDir string, hide []string) (openedSandbox, error) {
+func openBubblewrap(ctx context.Context, cfg *config.Config, hide []string) (openedSandbox, error) {
 	boxes, err := bwrap.New(hide...)
 	if err != nil {
 		return openedSandbox{}, err
 	}
 	var overlayErr, rootErr error
 	var probing sync.WaitGroup
-	probing.Go(func() { overlayErr = boxes.ProbeOverlay(ctx, dataDir) })
-	probing.Go(func() { rootErr = boxes.ProbeRoot(ctx, dataDir) })
-	err = boxes.Probe(ctx, dataDir)
+	probing.Go(func() { overlayErr = boxes.ProbeOverlay(ctx, cfg.DataDir) })
+	probing.Go(func() { rootErr = boxes.ProbeRoot(ctx, cfg.DataDir) })
+	err = boxes.Probe(ctx, cfg.DataDir)
 	probing.Wait()
 	if err != nil {
 		return openedSandbox{}, err
@@ -114,10 +123,10 @@ func bubblewrapSummary(overlayErr, rootErr error) string {
 	return summary
 }
 
-func openLandlock(ctx context.Context, dataDir string, hide []string) (openedSandbox, error) {
+func openLandlock(ctx context.Context, cfg *config.Config, hide []string) (openedSandbox, error) {
 	boxes, err := landlock.New(hide...)
 	if err == nil {
-		err = box.Probe(ctx, boxes, dataDir)
+		err = box.Probe(ctx, boxes, cfg.DataDir)
 	}
 	if err != nil {
 		return openedSandbox{}, fmt.Errorf("the Landlock sandbox does not work: %w", err)
@@ -125,7 +134,7 @@ func openLandlock(ctx context.Context, dataDir string, hide []string) (openedSan
 	return openedSandbox{sandbox: boxes, summary: "Landlock works", hide: boxes.Hide}, nil
 }
 
-func openUnconfined(context.Context, string, []string) (openedSandbox, error) {
+func openUnconfined(context.Context, *config.Config, []string) (openedSandbox, error) {
 	return openedSandbox{sandbox: unconfined.Sandbox{}, summary: "none, as configured", hide: func(...string) {}}, nil
 }
 
@@ -136,6 +145,8 @@ func (p *Parts) use(opened openedSandbox) {
 	p.Launcher.Overlays = opened.overlays
 	p.Launcher.Roots = opened.roots
 	p.Launcher.Terminals = opened.terminals
+	p.Launcher.Remote = opened.sweep != nil
+	p.SweepSandboxes = opened.sweep
 	p.Owner = opened.owner
 	if opened.limitMemory == nil {
 		return

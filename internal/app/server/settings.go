@@ -49,9 +49,16 @@ func (w *wiring) settings(cfg *config.Config) (Settings, error) {
 		Prices:      cfg.Prices,
 		Label:       cfg.AILabel,
 		Drain:       cfg.Drain,
-		MaxRunning:  cmp.Or(cfg.MaxRunning, capacity.DefaultSlots()),
+		MaxRunning:  cmp.Or(cfg.MaxRunning, defaultSlots(cfg)),
 		ForgetAfter: cfg.ForgetAfter,
 	}, nil
+}
+
+func defaultSlots(cfg *config.Config) int {
+	if cfg.Sandbox == config.Kubernetes {
+		return podSlots
+	}
+	return capacity.DefaultSlots()
 }
 
 // configuredAgents returns the file's agents. If the file names none, there is one for each of these runtimes.

@@ -200,6 +200,7 @@ func (r *run) startWorker(ctx context.Context, spec worker.Spec) (err error) {
 			return err
 		}
 	}
+	spec.Waiting = func() { r.tellOfWait(ctx) }
 	started, err := r.session.workspace.StartWorker(ctx, spec)
 	if err != nil {
 		return err
@@ -209,6 +210,13 @@ func (r *run) startWorker(ctx context.Context, spec worker.Spec) (err error) {
 		started.RestrictNetwork()
 	}
 	return nil
+}
+
+func (r *run) tellOfWait(ctx context.Context) {
+	const say = "The cluster has no room for this conversation's sandbox yet. The turn goes on by itself once it has."
+	if err := r.journal.Append(ctx, event.Notice{Text: say}); err != nil && ctx.Err() == nil {
+		r.log.Error("cannot tell of the wait for a sandbox", "err", err)
+	}
 }
 
 func (r *run) startAgent(ctx context.Context) error {

@@ -16,18 +16,21 @@ import (
 // maxNamedFiles is how many removed files a notice names.
 const maxNamedFiles = 5
 
-// TakeOverrunNotice is for use between turns. If the worker was killed for its use of the disk, it returns what to tell
-// the thread, once.
+// TakeOverrunNotice is for use between turns. If the worker was lost, or killed for its use of the disk, it returns
+// what to tell the thread, once.
 func (s *Session) TakeOverrunNotice(ctx context.Context) (notice string, overran bool) {
 	overrun := s.takeOverrun(ctx)
 	if overrun == nil {
 		return "", false
 	}
+	if overrun.Lost != "" {
+		return "The sandbox was stopped because " + overrun.Lost + ". " + overrunAdvice(overrun), true
+	}
 	return "A program that the last turn left running was stopped because " + overrunCause(overrun) + ". " +
 		overrunAdvice(overrun), true
 }
 
-// explainOverrun gives a turn whose worker was killed for its use of the disk its true ending.
+// explainOverrun gives a turn whose worker was lost, or killed for its use of the disk, its true ending.
 func (r *run) explainOverrun(ctx context.Context, how Ending) Ending {
 	overrun := r.session.takeOverrun(ctx)
 	if overrun == nil {
@@ -44,6 +47,9 @@ func (r *run) explainOverrun(ctx context.Context, how Ending) Ending {
 
 // overrunCause completes a sentence that ends in "because".
 func overrunCause(o *workspace.Overrun) string {
+	if o.Lost != "" {
+		return o.Lost
+	}
 	if o.FilledDisk {
 		return "it was filling the server's disk"
 	}
@@ -52,6 +58,9 @@ func overrunCause(o *workspace.Overrun) string {
 
 // overrunAdvice says what became of the files, and what to do next.
 func overrunAdvice(o *workspace.Overrun) string {
+	if o.Lost != "" {
+		return "The next message carries on from the files as they were last saved, after an earlier turn."
+	}
 	if !o.FilledDisk {
 		return "The files stay. Ask the agent to remove some, or ask the owner to raise max_disk."
 	}

@@ -44,7 +44,7 @@ const (
 	ErrAgentOff Reason = "the conversation's agent is switched off, or gone"
 	ErrFull     Reason = "the server needs its room for running turns; try again when one has ended"
 	ErrDiskFull Reason = "the server's disk is too full to open the sandbox"
-	ErrOverran  Reason = "the sandbox was stopped for its use of the disk"
+	ErrOverran  Reason = "the sandbox was stopped for its use of the disk, or was lost; the thread has the cause"
 	ErrShutdown Reason = "the server is stopping"
 	ErrTooLong  Reason = "the sandbox has been open for 4 hours with no turn, so it has gone to sleep"
 	ErrSlow     Reason = "the sandbox was not ready within 3 minutes; try again"

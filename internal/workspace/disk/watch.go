@@ -38,6 +38,9 @@ type Overrun struct {
 	RoomToRestore int64
 	// Undoable is true if an undo would return to before the turn. The sandbox's workspace sets it.
 	Undoable bool
+	// Lost is the only field that is set for a sandbox on another machine that has gone, which is no doing of the
+	// guard's. It is a sandbox.Lost's Cause. The sandbox's workspace sets it.
+	Lost string
 }
 
 // Watch is a Guard's view of one sandbox.

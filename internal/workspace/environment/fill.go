@@ -29,6 +29,10 @@ func (t *treeBuild) fill(
 			return time.Time{}, err
 		}
 	}
+	// What setup has changed is told by the times of the files on this machine.
+	if err := w.Fetch(ctx); err != nil {
+		return time.Time{}, err
+	}
 	setupBegan = time.Now()
 	if withSetup {
 		if err := t.setUp(ctx, w); err != nil {
@@ -40,7 +44,8 @@ func (t *treeBuild) fill(
 			return time.Time{}, err
 		}
 	}
-	return setupBegan, nil
+	w.Box.Stop()
+	return setupBegan, w.Fetch(ctx)
 }
 
 func (t *treeBuild) checkOut(ctx context.Context, w *worker.Worker, c Checkout, has *content) error {

@@ -29,6 +29,8 @@ type Plan struct {
 	Recipe recipe.Recipe
 	// RootLeftOut is true if a repository asks for an image or packages, and the node's sandbox cannot have them.
 	RootLeftOut bool
+	// PackagesLeftOut is true if a repository asks for packages, and the sandbox can have only its image.
+	PackagesLeftOut bool
 }
 
 // Checkout is one repository of a plan.
@@ -104,6 +106,10 @@ func (m *Manager) merge(use Use, checkouts []Checkout) Plan {
 	if !m.Launcher.Roots {
 		plan.RootLeftOut = plan.Recipe.Image != "" || len(plan.Recipe.Packages) > 0
 		plan.Recipe.Image = ""
+		plan.Recipe.Packages = nil
+	}
+	if m.Launcher.Remote {
+		plan.PackagesLeftOut = len(plan.Recipe.Packages) > 0
 		plan.Recipe.Packages = nil
 	}
 	return plan

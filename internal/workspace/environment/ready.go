@@ -78,7 +78,7 @@ func rootIn(r row) Root {
 	if r.content.Empty {
 		return Root{environment: r.ID}
 	}
-	root := worker.Root{Base: base.ID(r.Base), OverHost: r.content.OverHost, Env: r.content.Env}
+	root := worker.Root{Base: base.ID(r.Base), OverHost: r.content.OverHost, Env: r.content.Env, Image: r.content.Image}
 	return Root{Root: root, environment: r.ID}
 }
 

@@ -32,7 +32,7 @@ func (b *build) buildRoot(ctx context.Context, root rootSubject) error {
 	if err != nil {
 		return err
 	}
-	has := content{Empty: built.Empty, Digest: built.Digest, OverHost: built.OverHost, Env: built.Env}
+	has := content{Empty: built.Empty, Digest: built.Digest, OverHost: built.OverHost, Env: built.Env, Image: built.Image}
 	return b.keep(ctx, draft, []string{"root"}, has)
 }
 

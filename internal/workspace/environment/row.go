@@ -20,6 +20,7 @@ type content struct {
 	Digest   string   `json:"digest,omitempty"`
 	OverHost bool     `json:"over_host,omitempty"`
 	Env      []string `json:"env,omitempty"`
+	Image    string   `json:"image,omitempty"`
 
 	// Tips has a tree's repositories by their URLs.
 	Tips map[string]git.Tip `json:"tips,omitempty"`

@@ -51,12 +51,16 @@ func digest(values ...any) string {
 	return fmt.Sprintf("%x", sha256.Sum256(encoded))
 }
 
-// machine names the processor, and whether a sandbox's paths are the same wherever its folder is.
+// machine names the processor, and the kind of sandbox as far as a base could tell.
 func (m *Manager) machine() string {
-	if m.Launcher.Movable {
+	switch {
+	case m.Launcher.Remote:
+		return runtime.GOARCH + ", Pods"
+	case m.Launcher.Movable:
 		return runtime.GOARCH
+	default:
+		return runtime.GOARCH + ", host paths"
 	}
-	return runtime.GOARCH + ", host paths"
 }
 
 // rootOf reports false for a plan that runs on the host's system folders as they are.

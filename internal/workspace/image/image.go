@@ -29,6 +29,8 @@ type Builder struct {
 	Room   func(dir string) int64
 	Limits Limits
 	Host   Host
+	// PulledElsewhere is true if the sandbox's machine pulls each image. A root is then only an image's name.
+	PulledElsewhere bool
 }
 
 // Request says what a root is made of. It needs an image or packages.
@@ -60,6 +62,8 @@ type Built struct {
 	Empty bool
 	// Env holds the image's NAME=value pairs.
 	Env []string
+	// Image is what the sandbox's machine is to pull, if it does. The root is empty then.
+	Image string
 }
 
 // Build fills the folder "root" in r.Dir.
@@ -69,6 +73,9 @@ func (b *Builder) Build(ctx context.Context, r Request) (Built, error) {
 	}
 	if err := os.Mkdir(r.root(), 0o755); err != nil {
 		return Built{}, err
+	}
+	if b.PulledElsewhere {
+		return b.pin(ctx, r)
 	}
 	build := b.buildOnImage
 	if r.Image == "" {

@@ -23,20 +23,16 @@ func (b *Builder) pull(ctx context.Context, r Request) (Built, error) {
 	if err != nil {
 		return Built{}, err
 	}
-	found, err := remote.Get(s.ref, append(s.options, remote.WithPlatform(platform))...)
-	if err != nil {
-		return Built{}, s.explain(err)
-	}
-	fmt.Fprintf(r.Log, "Pulling %s (%s)\n", r.Image, found.Digest)
-	img, err := forThisMachine(found)
+	found, img, err := s.find()
 	if err != nil {
 		return Built{}, err
 	}
+	fmt.Fprintf(r.Log, "Pulling %s (%s)\n", r.Image, found.Digest)
 	manifest, err := img.Manifest()
 	if err != nil {
 		return Built{}, err
 	}
-	if err := b.checkManifest(manifest, r.Dir); err != nil {
+	if err := b.checkManifest(manifest, b.Room(r.Dir)); err != nil {
 		return Built{}, err
 	}
 	config, err := img.ConfigFile()
@@ -62,6 +58,16 @@ func (b *Builder) pull(ctx context.Context, r Request) (Built, error) {
 		}
 	}
 	return Built{Digest: found.Digest.String(), Env: slices.DeleteFunc(config.Config.Env, notAVariable)}, nil
+}
+
+// find gives what the name stands for, and this machine's image in that.
+func (s source) find() (*remote.Descriptor, v1.Image, error) {
+	found, err := remote.Get(s.ref, append(s.options, remote.WithPlatform(platform))...)
+	if err != nil {
+		return nil, nil, s.explain(err)
+	}
+	img, err := forThisMachine(found)
+	return found, img, err
 }
 
 // forThisMachine picks from an index, if that is what the name stands for.
@@ -95,7 +101,7 @@ func wrongPlatform(has string) error {
 }
 
 // checkManifest refuses what it can before anything is downloaded.
-func (b *Builder) checkManifest(manifest *v1.Manifest, dir string) error {
+func (b *Builder) checkManifest(manifest *v1.Manifest, room int64) error {
 	if !manifest.Config.MediaType.IsConfig() {
 		return fmt.Errorf("it is not a container image, but of the type %.100q", manifest.Config.MediaType)
 	}
@@ -115,7 +121,7 @@ func (b *Builder) checkManifest(manifest *v1.Manifest, dir string) error {
 		}
 		total += layer.Size
 	}
-	if total > b.Room(dir) {
+	if total > room {
 		return errDiskFull
 	}
 	return nil

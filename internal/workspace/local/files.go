@@ -3,9 +3,12 @@ package local
 import (
 	"context"
 	"errors"
+	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
+	"time"
 
 	"parley/internal/domain/chat"
 	"parley/internal/workspace"
@@ -47,7 +50,7 @@ func attachmentsFolder(turn chat.TurnID) string { return string(turn[max(len(tur
 
 // AddAttachment makes a hard link, so that a large file costs a turn no time. The folder is read-only inside.
 func (w *localWorkspace) AddAttachment(
-	_ context.Context, turn chat.TurnID, name string, content *os.File,
+	ctx context.Context, turn chat.TurnID, name string, content *os.File,
 ) (string, error) {
 	dir := filepath.Join(w.hostFolders().Turn, attachmentsFolder(turn))
 	if err := os.Mkdir(dir, 0o755); err != nil && !errors.Is(err, fs.ErrExist) {
@@ -60,15 +63,32 @@ func (w *localWorkspace) AddAttachment(
 	if err := os.Link(content.Name(), filepath.Join(dir, name)); err != nil {
 		return "", err
 	}
-	return filepath.Join(w.worker.Box.Inside().Turn, attachmentsFolder(turn), name), nil
+	inTurn := filepath.Join(attachmentsFolder(turn), name)
+	if remote := w.worker.Remote(); remote != nil {
+		if err := remote.Upload(ctx, sandbox.Turn, inTurn, io.NewSectionReader(content, 0, math.MaxInt64)); err != nil {
+			return "", err
+		}
+	}
+	return filepath.Join(w.worker.Box.Inside().Turn, inTurn), nil
 }
 
 func (w *localWorkspace) ReadAttachment(_ context.Context, turn chat.TurnID, name string) ([]byte, error) {
 	return os.ReadFile(filepath.Join(w.hostFolders().Turn, attachmentsFolder(turn), name))
 }
 
-func (w *localWorkspace) DropAttachments(_ context.Context, turn chat.TurnID) error {
-	return os.RemoveAll(filepath.Join(w.hostFolders().Turn, attachmentsFolder(turn)))
+// dropWithin bounds the wait for a sandbox on another machine.
+const dropWithin = 30 * time.Second
+
+func (w *localWorkspace) DropAttachments(ctx context.Context, turn chat.TurnID) error {
+	dir := filepath.Join(w.hostFolders().Turn, attachmentsFolder(turn))
+	_, absent := os.Stat(dir)
+	if err := os.RemoveAll(dir); err != nil || absent != nil || w.worker == nil || w.worker.Remote() == nil {
+		return err
+	}
+	// The turn may have been stopped, and its attachments must go all the same.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), dropWithin)
+	defer cancel()
+	return w.worker.Box.Remove(ctx, sandbox.Turn, attachmentsFolder(turn))
 }
 
 func (w *localWorkspace) DiscardChanges(ctx context.Context, with workspace.Commit) error {

@@ -1,4 +1,5 @@
 // Package local keeps workspaces on this machine: each is a folder in the data folder, with a sandbox over it.
+// A sandbox on another machine works on a copy of that folder, which is fetched at each save.
 package local
 
 import (

@@ -2,6 +2,7 @@ package local
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 
 	"parley/internal/domain/chat"
@@ -98,6 +99,7 @@ func (w *localWorkspace) StartWorker(ctx context.Context, spec worker.Spec) (*wo
 		return nil, err
 	}
 	w.worker = opened
+	w.follow()
 	return opened, nil
 }
 
@@ -110,7 +112,14 @@ func (w *localWorkspace) UseSpare(ctx context.Context, key workspace.SpareKey) b
 		w.StopWorker(ctx)
 		return false
 	}
+	w.follow()
 	return true
+}
+
+func (w *localWorkspace) follow() {
+	if remote := w.worker.Remote(); remote != nil {
+		w.tree.Follow(remote)
+	}
 }
 
 func (w *localWorkspace) PrepareSpare(spare workspace.Spare) {
@@ -124,6 +133,10 @@ func (w *localWorkspace) Overran() <-chan struct{} {
 	if w.worker == nil {
 		return nil
 	}
+	if remote := w.worker.Remote(); remote != nil {
+		// The disk guard ends it too.
+		return remote.Ended()
+	}
 	return w.worker.Disk.Stopped()
 }
 
@@ -135,10 +148,16 @@ func (w *localWorkspace) StopWorker(ctx context.Context) *workspace.Overrun {
 	if w.tasks != nil {
 		<-w.tasks
 	}
-	if err := stopping.Close(); err != nil {
+	err := stopping.Close()
+	if err != nil {
 		w.log.Warn("the agent did not end cleanly", "err", err)
 	}
 	w.worker = nil
+	loss, lost := errors.AsType[*sandbox.Lost](err)
+	w.tree.Unfollow(lost)
+	if lost {
+		return &workspace.Overrun{Lost: loss.Cause}
+	}
 	overrun := stopping.Disk.Overrun()
 	if overrun != nil && overrun.FilledDisk {
 		overrun.Undoable = w.tree.CanUndoRunningTurn(context.WithoutCancel(ctx), overrun.RoomToRestore)

@@ -43,6 +43,10 @@ type Spec struct {
 	Limits Limits
 	// Gateway serves all that leaves the box: plain HTTP requests, and proxy requests for other hosts.
 	Gateway http.Handler
+	// Runtime names the agent's program, which a Remote has to bring along. It may be empty.
+	Runtime string
+	// Waiting is called once if the opening has to wait for room elsewhere. It may be nil.
+	Waiting func()
 }
 
 // Root is a box's system folders, which are read-only inside.
@@ -53,6 +57,8 @@ type Root struct {
 	OverHost bool
 	// Env holds an image's NAME=value pairs, such as its PATH.
 	Env []string
+	// Image names the image, for a sandbox that has it pulled elsewhere. Dir is empty then.
+	Image string
 }
 
 // Limits are zero for none.

@@ -71,7 +71,7 @@ func (t Tree) withCapture(ctx context.Context, use func(*capture) (Ref, error)) 
 		vanished: map[string]bool{},
 		buffer:   make([]byte, 64<<10),
 	}
-	if base.ID != "" {
+	if base.ID != "" || t.withoutCaches {
 		c.skipped = Caches
 	}
 	defer c.at.close()

@@ -22,27 +22,29 @@ func (c *capture) keepOnlyChanges(doubted func(entry) bool) error {
 		}
 	}
 	wanted := map[string]bool{}
-	want := func(p string) {
-		for ; p != "." && !wanted[p]; p = path.Dir(p) {
-			wanted[p] = true
-		}
-	}
 	for _, e := range c.entries {
 		same, err := c.sameAsInBase(e, inBase[e.Path], doubted)
 		if err != nil {
 			return err
 		}
 		if !same || linked[e.Path] || !strings.Contains(e.Path, "/") {
-			want(e.Path)
+			wantWithFolders(wanted, e.Path)
 		}
 	}
 	deletions := c.deletedFrom(base)
 	for _, e := range deletions {
-		want(path.Dir(e.Path))
+		wantWithFolders(wanted, path.Dir(e.Path))
 	}
 	c.entries = slices.DeleteFunc(c.entries, func(e entry) bool { return !wanted[e.Path] })
 	c.entries = append(c.entries, deletions...)
 	return nil
+}
+
+// wantWithFolders adds a path to a set, with the folders on the way to it.
+func wantWithFolders(wanted map[string]bool, p string) {
+	for ; p != "." && !wanted[p]; p = path.Dir(p) {
+		wanted[p] = true
+	}
 }
 
 // sameAsInBase compares an entry with the base's, which may be nil. It reads a file only if its stamp leaves a doubt.

@@ -72,9 +72,13 @@ func (s *spooler) compressTo(w io.Writer) (err error) {
 		s.zip.Reset(w)
 		return nil
 	}
-	s.zip, err = zstd.NewWriter(w, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1),
-		zstd.WithWindowSize(window), zstd.WithLowerEncoderMem(true))
+	s.zip, err = newCompressor(w)
 	return err
+}
+
+func newCompressor(w io.Writer) (*zstd.Encoder, error) {
+	return zstd.NewWriter(w, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1),
+		zstd.WithWindowSize(window), zstd.WithLowerEncoderMem(true))
 }
 
 func (s *spooler) discard() {

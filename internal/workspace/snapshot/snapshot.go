@@ -85,6 +85,9 @@ type Tree struct {
 	Room func() int64
 	// Slots are shared by the trees on this machine. Nil means no bound.
 	Slots *Slots
+
+	// withoutCaches is set for a mirror of a tree that is on a base.
+	withoutCaches bool
 }
 
 // spool holds the objects that are captured and not yet uploaded.

@@ -41,7 +41,9 @@ type Launcher struct {
 	// Terminals is true if a box can have a sandbox.Guest.
 	Terminals bool
 	// Roots is true if a box can have a sandbox.Root.
-	Roots    bool
+	Roots bool
+	// Remote is true if each box is a sandbox.Remote, whose root is an image that its own machine pulls.
+	Remote   bool
 	Runtimes *live.Value[map[string]runtime.Runtime]
 	Dialer   *connector.Dialer
 	Mirrors  *git.Mirrors
@@ -95,14 +97,17 @@ type Spec struct {
 	Servers []connector.Access
 	// Plan is nil unless a plan pays.
 	Plan *Plan
+	// Waiting is as in sandbox.Spec.
+	Waiting func()
 }
 
 // Root is a sandbox's system folders. The zero value is the host's.
 type Root struct {
-	// Base holds the files. OverHost and Env are as in sandbox.Root.
+	// Base holds the files. OverHost, Env and Image are as in sandbox.Root.
 	Base     base.ID
 	OverHost bool
 	Env      []string
+	Image    string
 }
 
 // Open returns a worker that runs nothing yet, and must be closed. ctx bounds only the opening.
@@ -110,7 +115,10 @@ func (l *Launcher) Open(ctx context.Context, spec Spec) (*Worker, error) {
 	a := spec.Agent
 	w := &Worker{Token: "parley-" + rand.Text(), launcher: l, program: l.Runtimes.Get()[a.Runtime], plan: spec.Plan}
 	w.secrets = a.Secrets
-	boxSpec := sandbox.Spec{Dir: spec.Dir, Base: spec.Lower, Mounts: a.Mounts, Skills: a.SkillsDir, Limits: a.Limits}
+	boxSpec := sandbox.Spec{
+		Dir: spec.Dir, Base: spec.Lower, Mounts: a.Mounts, Skills: a.SkillsDir, Limits: a.Limits,
+		Runtime: a.Runtime, Waiting: spec.Waiting,
+	}
 	var vendorHosts []string
 	if spec.Plan != nil {
 		login, err := l.openLogin(a.Runtime, spec.Plan.Login)
@@ -172,7 +180,8 @@ func (l *Launcher) Open(ctx context.Context, spec Spec) (*Worker, error) {
 func (w *Worker) openOnRoot(
 	ctx context.Context, spec sandbox.Spec, root Root, proxy egress.Options,
 ) (sandbox.Box, error) {
-	if root.Base != "" {
+	spec.Root.Image = root.Image
+	if root.Base != "" && root.Image == "" {
 		dir, release, err := w.launcher.Bases.Use(ctx, root.Base)
 		if err != nil {
 			// The cause is not wrapped, since it could pass for damage to the conversation's own files.

@@ -50,6 +50,9 @@ func (t *Tree) readStanding(ctx context.Context) (standing, error) {
 
 // adopt reads the standing, and takes up a working copy that an earlier owner left here, if the copy is usable.
 func (t *Tree) adopt(ctx context.Context) (standing, error) {
+	if err := t.acceptLoss(ctx); err != nil {
+		return standing{}, err
+	}
 	s, err := t.readStanding(ctx)
 	if err != nil || t.open {
 		return s, err
@@ -76,6 +79,13 @@ func (t *Tree) copyIsUsable(ctx context.Context, s standing) (bool, error) {
 	if name != s.WorkingCopy {
 		return false, nil
 	}
+	if t.isOnlyAsSaved() {
+		// Any turn since was in a sandbox elsewhere, and its files came in part or not at all.
+		if len(s.snapshots) == 0 {
+			return false, nil
+		}
+		return t.isDamaged(ctx, s.snapshots[0])
+	}
 	if len(s.snapshots) == 0 || markedInBoot == disk.BootID() {
 		return true, nil
 	}
@@ -85,7 +95,12 @@ func (t *Tree) copyIsUsable(ctx context.Context, s standing) (bool, error) {
 	if slices.ContainsFunc(s.turns, finishedSince) {
 		return true, nil
 	}
-	err = t.verifyRow(ctx, newest)
+	return t.isDamaged(ctx, newest)
+}
+
+// isDamaged reports whether a snapshot or its base could not be restored.
+func (t *Tree) isDamaged(ctx context.Context, newest store.Snapshot) (bool, error) {
+	err := t.verifyRow(ctx, newest)
 	if err == nil {
 		err = t.secureBase(ctx)
 	}

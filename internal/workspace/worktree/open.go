@@ -21,7 +21,7 @@ type Commit = func(context.Context, store.Owned) error
 // memory back, so its row is to be read afterwards. An empty tree is to be prepared, and then given MarkReady.
 func (t *Tree) Open(ctx context.Context) (empty bool, err error) {
 	t.cancelSleep()
-	if !t.open {
+	if !t.open || t.lost {
 		s, err := t.adopt(ctx)
 		switch {
 		case err != nil:

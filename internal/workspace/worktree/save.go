@@ -56,7 +56,7 @@ func (t *Tree) Save() {
 		}
 		return
 	}
-	if t.open {
+	if t.open && !t.lost {
 		t.save()
 	}
 }
@@ -65,7 +65,7 @@ func (t *Tree) Save() {
 func (t *Tree) SaveAfter(done <-chan struct{}) { t.settled = done }
 
 func (t *Tree) save() {
-	before, settled := t.last, t.settled
+	before, settled, remote := t.last, t.settled, t.remote
 	s := &save{captured: make(chan struct{}), stored: make(chan struct{})}
 	t.last = s
 	t.running.Go(func() {
@@ -78,13 +78,17 @@ func (t *Tree) save() {
 		if errors.Is(before.failure(), ErrDamaged) {
 			how = captureInFull
 		}
-		row, ref, err := t.capture(t.ctx, how)
+		var ref snapshot.Ref
+		err := panics.Catch(func() error { return t.fetch(remote) })
+		if err == nil {
+			s.row, ref, err = t.capture(t.ctx, how)
+		}
 		close(s.captured)
 		<-before.stored
 		if err == nil {
-			err = panics.Catch(func() error { return t.keep(t.ctx, row, ref) })
+			err = panics.Catch(func() error { return t.keepAndMark(s.row, ref) })
 		}
-		s.row, s.err = row, err
+		s.err = err
 		// Damage is mended by the next save, or before sleep.
 		if err != nil && t.ctx.Err() == nil && !errors.Is(err, ErrDamaged) {
 			t.log.Error("cannot save a working tree, so it stays on this disk", "err", err)

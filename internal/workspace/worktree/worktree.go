@@ -30,7 +30,9 @@ type Options struct {
 	Bases *base.Store
 	// Room is how many more bytes Dir's disk may take. Nil means disk.Room.
 	Room func() int64
-	Log  *slog.Logger
+	// Remote is true if the sandboxes are on other machines.
+	Remote bool
+	Log    *slog.Logger
 }
 
 // Manager looks after every conversation's tree.
@@ -101,6 +103,10 @@ type Tree struct {
 	footing footing
 	// sleepCheck is set from BeginSleep until the tree is used again.
 	sleepCheck *lastCheck
+	// remote is the sandbox that the working copy follows, or nil. lost is set from the loss of one until the working
+	// copy is opened or followed again.
+	remote sandbox.Remote
+	lost   bool
 
 	// last is the newest save. The next one waits for settled, unless that is nil.
 	last    *save
@@ -136,6 +142,7 @@ func (t *Tree) at(dir string, blobs snapshot.BlobStore) snapshot.Tree {
 func (t *Tree) discard() error {
 	t.open = false
 	t.changesDiscarded = false
+	t.lost = false
 	t.standOn(footing{})
 	trash := t.scratch(store.NewID())
 	err := os.Rename(t.dir, trash)

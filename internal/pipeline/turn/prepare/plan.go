@@ -42,6 +42,10 @@ func (p *Preparer) Root(ctx context.Context, plan environment.Plan) (worker.Root
 		p.tellThread(ctx, "This work asks for an image or for packages, which this server's sandbox cannot provide. "+
 			"The agent has the server's own programs.")
 	}
+	if plan.PackagesLeftOut {
+		p.tellThread(ctx, "This work asks for packages, which this server's sandbox cannot install. "+
+			"The agent has the programs of its image.")
+	}
 	root, err := p.Environments.Root(ctx, plan, p.waitingFor(ctx, "image and packages"))
 	if err != nil || root.Failure == "" {
 		return root.Root, err

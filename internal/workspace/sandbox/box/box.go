@@ -21,8 +21,8 @@ import (
 	"parley/internal/workspace/sandbox/inside"
 )
 
-// maxConnections keeps one agent from using up the server's descriptors. It holds in each direction.
-const maxConnections = 256
+// MaxConnections keeps one agent from using up the server's descriptors. It holds in each direction.
+const MaxConnections = 256
 
 // starting bounds the processes that are being started. More at once would be no quicker, and would starve the server.
 var starting = make(chan struct{}, runtime.NumCPU())
@@ -99,20 +99,28 @@ func MakeFolders(ctx context.Context, spec sandbox.Spec) error {
 	return nil
 }
 
-// New serves the gateway of a box whose folders exist. The box closes the listener.
+// New serves the gateway of a box whose folders exist, and the box closes the listener. If spec has no gateway, the
+// listener is the caller's to serve and to close.
 func New(spec sandbox.Spec, c Confinement) *Box {
 	b := &Box{Files: NewFiles(spec), spec: spec, confined: c, disk: device(spec.Dir)}
 	maps.Copy(b.places, c.Places)
-	b.dialed = make(chan struct{}, maxConnections)
+	b.dialed = make(chan struct{}, MaxConnections)
 	b.env = b.firstEnvironment()
 	b.close = sync.OnceValue(b.closeOnce)
-	b.gateway = &http.Server{
-		Handler:           spec.Gateway,
+	b.gateway = GatewayServer(spec.Gateway)
+	if spec.Gateway != nil {
+		b.serving.Go(func() { _ = b.gateway.Serve(netutil.LimitListener(c.Listener, MaxConnections)) })
+	}
+	return b
+}
+
+// GatewayServer returns a server for what leaves a box. Its listener must hold it to MaxConnections.
+func GatewayServer(gateway http.Handler) *http.Server {
+	return &http.Server{
+		Handler:           gateway,
 		ReadHeaderTimeout: time.Minute,
 		ErrorLog:          slog.NewLogLogger(slog.DiscardHandler, slog.LevelError),
 	}
-	b.serving.Go(func() { _ = b.gateway.Serve(netutil.LimitListener(c.Listener, maxConnections)) })
-	return b
 }
 
 // Inside implements sandbox.Box.

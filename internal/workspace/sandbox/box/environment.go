@@ -83,6 +83,13 @@ func (b *Box) Setenv(env ...string) {
 	b.env.set(env...)
 }
 
+// Environ lists the NAME=value pairs that a program would start with.
+func (b *Box) Environ() ([]string, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.env.pairs()
+}
+
 // Getenv implements sandbox.Box.
 func (b *Box) Getenv(name string) string {
 	b.mu.Lock()

@@ -1,6 +1,7 @@
 package box
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -123,22 +124,29 @@ func OpenRegular(folder, name string) (*os.File, error) {
 
 // WriteFile implements sandbox.Files.
 func (f *Files) WriteFile(ctx context.Context, place sandbox.Place, name string, content []byte) error {
+	return f.Upload(ctx, place, name, bytes.NewReader(content))
+}
+
+// Upload is WriteFile for content of any size.
+func (f *Files) Upload(ctx context.Context, place sandbox.Place, name string, content io.Reader) error {
 	return f.write(ctx, place, name, content, 0o600)
 }
 
 // WriteProgram implements sandbox.Files.
 func (f *Files) WriteProgram(ctx context.Context, place sandbox.Place, name string, content []byte) error {
-	return f.write(ctx, place, name, content, 0o700)
+	return f.write(ctx, place, name, bytes.NewReader(content), 0o700)
 }
 
-func (f *Files) write(ctx context.Context, place sandbox.Place, name string, content []byte, mode fs.FileMode) error {
+func (f *Files) write(
+	ctx context.Context, place sandbox.Place, name string, content io.Reader, mode fs.FileMode,
+) error {
 	return f.replace(ctx, place, name, func(root *os.Root, name string) error {
 		// O_EXCL refuses a link or a pipe that a running program has put there since the removal.
 		file, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 		if err != nil {
 			return err
 		}
-		_, err = file.Write(content)
+		_, err = io.Copy(file, content)
 		return errors.Join(err, file.Close())
 	})
 }

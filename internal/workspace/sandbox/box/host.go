@@ -27,6 +27,15 @@ func StandIns(uid, gid int, home string) map[string]string {
 	}
 }
 
+// KeepingPath makes an /etc/profile leave the program's PATH first. Codex runs each command in a login shell, and
+// Debian's profile replaces PATH.
+func KeepingPath(profile string) string {
+	return "parley_path=$PATH\n" + profile + `
+[ "$PATH" = "$parley_path" ] || PATH=$parley_path:$PATH
+unset parley_path
+`
+}
+
 // Hidden holds the paths that stay unreadable even where a system folder or a mount holds them.
 type Hidden struct {
 	mu    sync.Mutex

@@ -65,17 +65,11 @@ func besideRootLinks(root sandbox.Root, path string) string {
 func withRootsOwn(root sandbox.Root, standIns map[string]string) map[string]string {
 	standIns["passwd"] += readEtc(root, "passwd")
 	standIns["group"] += readEtc(root, "group")
-	// Codex runs each command in a login shell, and Debian's profile replaces PATH.
 	if profile := readEtc(root, "profile"); profile != "" {
-		standIns["profile"] = "parley_path=$PATH\n" + profile + keepPath
+		standIns["profile"] = box.KeepingPath(profile)
 	}
 	return standIns
 }
-
-const keepPath = `
-[ "$PATH" = "$parley_path" ] || PATH=$parley_path:$PATH
-unset parley_path
-`
 
 // maxEtcFile bounds what is read of one of a root's files.
 const maxEtcFile = 1 << 20

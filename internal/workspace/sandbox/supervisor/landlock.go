@@ -36,20 +36,24 @@ func Check() error {
 
 // restrict binds the calling thread. It allows no TCP at all.
 func restrict(r Rules) error {
-	ruleset, err := ll.LandlockCreateRuleset(&ll.RulesetAttr{
+	handled := ll.RulesetAttr{
 		HandledAccessFS:  allAccess,
 		HandledAccessNet: ll.AccessNetBindTCP | ll.AccessNetConnectTCP,
 		Scoped:           ll.ScopeSignal | ll.ScopeAbstractUnixSocket,
-	}, 0)
+	}
+	return applyRules(handled, map[uint64][]string{
+		readAccess:         r.Read,
+		writeAccess:        slices.Concat(r.Write, devices),
+		ll.AccessFSReadDir: append([]string{"/proc"}, r.List...),
+	})
+}
+
+func applyRules(handled ll.RulesetAttr, pathsByAccess map[uint64][]string) error {
+	ruleset, err := ll.LandlockCreateRuleset(&handled, 0)
 	if err != nil {
 		return fmt.Errorf("make Landlock rules: %w", err)
 	}
 	defer unix.Close(ruleset)
-	pathsByAccess := map[uint64][]string{
-		readAccess:         r.Read,
-		writeAccess:        slices.Concat(r.Write, devices),
-		ll.AccessFSReadDir: append([]string{"/proc"}, r.List...),
-	}
 	for access, paths := range pathsByAccess {
 		for _, path := range paths {
 			if err := allow(ruleset, path, access); err != nil {

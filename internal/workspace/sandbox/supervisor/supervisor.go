@@ -52,18 +52,24 @@ type supervisor struct {
 	network
 }
 
-// Confine runs start on a thread that is confined for good, so that what it starts is too. The thread then ends.
+// Confine implements inside.Confiner.
 func (s *supervisor) Confine(start func() error) error {
+	return onConfinedThread(s.confineThread, start)
+}
+
+// onConfinedThread runs start on a thread that is confined for good, so that what it starts is too. The thread then
+// ends.
+func onConfinedThread(confine, start func() error) error {
 	done := make(chan error)
 	go func() {
 		runtime.LockOSThread()
 		if unix.Gettid() == unix.Getpid() {
 			// The main thread cannot end, and stands for the whole process in a signal's check.
 			defer runtime.UnlockOSThread()
-			done <- s.Confine(start)
+			done <- onConfinedThread(confine, start)
 			return
 		}
-		if err := s.confineThread(); err != nil {
+		if err := confine(); err != nil {
 			done <- err
 			return
 		}

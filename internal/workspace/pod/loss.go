@@ -1,0 +1,75 @@
+package pod
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	core "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"parley/internal/workspace/snapshot"
+)
+
+// explainWithin is how long a kubelet gets to report a Pod's end.
+const explainWithin = 5 * time.Second
+
+const wasDeleted = "its Pod was deleted"
+
+// causeOfLoss is for sandbox.Lost, when the last fetch has failed.
+func (r *running) causeOfLoss(fetchErr error) string {
+	switch {
+	case errors.Is(fetchErr, snapshot.ErrTooBig):
+		return "its files were too many or too large to save"
+	case errors.Is(fetchErr, snapshot.ErrNoRoom):
+		return "the server's disk had too little room for its files"
+	case !r.session.IsClosed():
+		return "its files could not be fetched from its Pod"
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), explainWithin)
+	defer cancel()
+	if _, err := r.cluster.get(ctx, r.name); apierrors.IsNotFound(err) {
+		return wasDeleted
+	}
+	var cause string
+	_ = r.cluster.watch(ctx, r.name, explainWithin, func(pod *core.Pod) bool { // a failure leaves the cause unknown
+		cause = causeOfEnd(pod)
+		return cause != ""
+	})
+	if cause == "" {
+		return "the connection to its Pod was lost"
+	}
+	return cause
+}
+
+// causeOfEnd is "" if the cluster has not ended the Pod, or has not yet said so.
+func causeOfEnd(pod *core.Pod) string {
+	if pod.Status.Reason == "Evicted" {
+		// Only the message tells a Pod's own limit from its node's want.
+		if strings.Contains(pod.Status.Message, "exceed") && strings.Contains(pod.Status.Message, "limit") {
+			return "its Pod was evicted for using more than the agent's max_disk"
+		}
+		return "its Pod was evicted"
+	}
+	for _, c := range pod.Status.Conditions {
+		if c.Type == core.DisruptionTarget && c.Status == core.ConditionTrue {
+			return "its Pod was evicted"
+		}
+	}
+	if pod.DeletionTimestamp != nil {
+		return wasDeleted
+	}
+	for _, c := range pod.Status.ContainerStatuses {
+		ended := c.State.Terminated
+		switch {
+		// The first process ends well when only its link has failed.
+		case c.Name != agentContainer || ended == nil || ended.ExitCode == 0:
+		case ended.Reason == "OOMKilled":
+			return "its Pod ran out of memory"
+		case hasEnded(pod):
+			return "its Pod was killed"
+		}
+	}
+	return ""
+}

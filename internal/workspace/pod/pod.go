@@ -1,0 +1,196 @@
+// Package pod runs each box in a Kubernetes Pod, which has no network and no credential of the cluster's or the server's.
+// All that goes in or out travels over one exec stream, with package link's calls, to package helper.
+//
+// The server keeps a copy of the Pod's files in Spec.Dir, so that snapshots, bases, forks and spares are the same as with
+// any other sandbox. On a base, that copy is an upper layer that is never mounted.
+package pod
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/singleflight"
+	core "k8s.io/api/core/v1"
+
+	"parley/internal/lib/panics"
+	_ "parley/internal/workspace/pod/helper" // the server's binary is the Pod's too
+	"parley/internal/workspace/pod/link"
+	"parley/internal/workspace/sandbox"
+	"parley/internal/workspace/sandbox/box"
+	"parley/internal/workspace/snapshot"
+)
+
+// Options are the owner's settings.
+type Options struct {
+	// Kubeconfig is empty for the cluster that the server runs in.
+	Kubeconfig string
+	// Namespace is empty for the server's own, or the file's.
+	Namespace string
+	// Image is Parley's own.
+	Image string
+	// Template is a PodTemplateSpec in JSON. It may be empty.
+	Template string
+	// Probe is an IP address and a port that only a network policy keeps a Pod from. Empty means the API server's.
+	Probe string
+	// ShutWithin is how long the network policy may take to reach a new Pod. Zero means 20 seconds.
+	ShutWithin time.Duration
+}
+
+// Sandbox opens boxes in one namespace.
+type Sandbox struct {
+	Options
+	cluster  *cluster
+	template *core.PodTemplateSpec
+	packing  singleflight.Group
+
+	// witnessing has an item while a witness runs. It guards reachable, which is the probe's address once a witness has
+	// reached that.
+	witnessing chan struct{}
+	reachable  string
+}
+
+var _ sandbox.Sandbox = (*Sandbox)(nil)
+
+// New reads the settings, and does not yet speak to the cluster.
+func New(o Options) (*Sandbox, error) {
+	o.ShutWithin = cmp.Or(o.ShutWithin, 20*time.Second)
+	template, err := parseTemplate(o.Template)
+	if err != nil {
+		return nil, fmt.Errorf("`kubernetes.pod`: %w", err)
+	}
+	c, err := newCluster(o.Kubeconfig, o.Namespace)
+	if err != nil {
+		return nil, err
+	}
+	o.Namespace = c.namespace
+	return &Sandbox{Options: o, cluster: c, template: template, witnessing: make(chan struct{}, 1)}, nil
+}
+
+// Owner is whose the copies of the Pods' files are. An agent chooses their modes, so they must not be root's.
+func (s *Sandbox) Owner() snapshot.Owner {
+	const nobody = 65534
+	if os.Geteuid() == 0 {
+		return nobody
+	}
+	return 0
+}
+
+// Open implements sandbox.Sandbox.
+func (s *Sandbox) Open(ctx context.Context, spec sandbox.Spec) (sandbox.Box, error) {
+	b, err := s.open(ctx, spec)
+	if err != nil {
+		return nil, err
+	}
+	return b, nil
+}
+
+func (s *Sandbox) open(ctx context.Context, spec sandbox.Spec) (*podBox, error) {
+	if len(spec.Mounts) > 0 || spec.Root.Dir != "" {
+		return nil, errors.New("a Pod cannot have the server's folders; put what it needs in an image")
+	}
+	if err := box.MakeFolders(ctx, spec); err != nil {
+		return nil, err
+	}
+	waiting := func() {}
+	if spec.Waiting != nil {
+		waiting = sync.OnceFunc(spec.Waiting)
+	}
+	probe, err := s.witness(ctx, waiting)
+	if err != nil {
+		return nil, err
+	}
+	holds := roomFor(spec)
+	laid, _ := snapshot.BaseOf(spec.Dir) // a failure only makes the Pod send its caches
+	hello := link.Request{Op: link.Hello, OnBase: laid.ID != "", HasLogin: spec.Login != ""}
+	pod, err := s.cluster.start(ctx, s.manifest(SandboxRole, spec, holds), hello, waiting)
+	if err != nil {
+		return nil, err
+	}
+	b := s.newBox(spec, pod, holds)
+	preparing, ctx := errgroup.WithContext(ctx)
+	preparing.Go(func() error { return s.awaitShut(ctx, pod, probe) })
+	preparing.Go(func() error { return panics.Catch(func() error { return b.fill(ctx) }) })
+	if err := preparing.Wait(); err != nil {
+		_ = pod.remove() // a sweep takes what is left
+		b.Stop()
+		return nil, err
+	}
+	return b, nil
+}
+
+// witness returns the probe's address once a Pod that no policy confines has reached it. Without that, a sandbox's
+// failure to reach the address would prove nothing.
+func (s *Sandbox) witness(ctx context.Context, waiting func()) (string, error) {
+	select {
+	case s.witnessing <- struct{}{}:
+		defer func() { <-s.witnessing }()
+	case <-ctx.Done():
+		return "", context.Cause(ctx)
+	}
+	if s.reachable != "" {
+		return s.reachable, nil
+	}
+	pod, err := s.cluster.start(ctx, s.manifest(WitnessRole, sandbox.Spec{}, 0), link.Request{Op: link.Hello}, waiting)
+	if err != nil {
+		return "", err
+	}
+	defer pod.remove() //nolint:errcheck // a sweep takes what is left
+	reached, err := pod.call(ctx, link.Request{Op: link.Reach, Address: s.Probe, Within: s.ShutWithin})
+	if err != nil {
+		return "", fmt.Errorf("nothing can show that a sandbox's network is shut, since a Pod with the label %s=%s "+
+			"cannot reach the probe's address either; allow that, or set `kubernetes.probe` (%w)", RoleLabel, WitnessRole, err)
+	}
+	s.reachable = reached.Address
+	return s.reachable, nil
+}
+
+func (s *Sandbox) awaitShut(ctx context.Context, pod *running, probe string) error {
+	ctx, cancel := context.WithTimeout(ctx, s.ShutWithin+answerWithin)
+	defer cancel()
+	_, err := pod.call(ctx, link.Request{Op: link.AwaitShut, Address: probe, Within: s.ShutWithin})
+	if errors.Is(err, link.ErrOpen) {
+		return fmt.Errorf("%w: after %s it still reaches %s. The namespace %s needs a NetworkPolicy that denies all "+
+			"traffic for the label %s=%s, and the cluster a network plugin that enforces it",
+			err, s.ShutWithin, probe, s.Namespace, RoleLabel, SandboxRole)
+	}
+	return err
+}
+
+// ErrNoRoom means that Check could not tell, because the cluster has no room for a Pod just now.
+var ErrNoRoom = errors.New("the cluster has no room for a Pod")
+
+// Check runs a program in a real Pod, whose copy is under dir. It returns what the owner should know of that Pod.
+func (s *Sandbox) Check(ctx context.Context, dir string) (caveat string, _ error) {
+	dir, err := os.MkdirTemp(dir, ".probe-")
+	if err != nil {
+		return "", err
+	}
+	defer os.RemoveAll(dir)
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	b, err := s.open(ctx, sandbox.Spec{Dir: dir, Gateway: http.NotFoundHandler(), Waiting: func() { cancel(ErrNoRoom) }})
+	if err != nil {
+		return "", err
+	}
+	defer b.Close()
+	const script = `: > file && : < /dev/tcp/127.0.0.1/${http_proxy##*:}`
+	p, err := b.Start(ctx, sandbox.Command{Program: "/bin/bash", Inside: true, Args: []string{"-c", script}})
+	if err != nil {
+		return "", err
+	}
+	switch {
+	case !b.hello.LimitsWrites:
+		caveat = "the node has no Landlock of Linux 6.2 or later, so an agent can signal its Pod's other programs, and " +
+			"change its Pod's copy of its skills and attachments"
+	case !b.hello.LimitsSignals:
+		caveat = "the node has no Landlock of Linux 6.12 or later, so an agent can signal its Pod's other programs"
+	}
+	return caveat, p.Wait()
+}
