@@ -22,9 +22,9 @@ func runFiles(t *testing.T, s sandbox.Sandbox) {
 		"LIFE-1 no name leads outside its place":                refusesOutsideNames,
 		"AUTH-3 files outlast a stop, and not a close or a ctx": readsUntilClosed,
 	} {
-		t.Run(name, func(t *testing.T) { check(t, Open(t, s, sandbox.Spec{Login: t.TempDir()})) })
+		subtest(t, s, name, func(t *testing.T) { check(t, Open(t, s, sandbox.Spec{Login: t.TempDir()})) })
 	}
-	t.Run("AUTH-3 a box without a login has no such place", func(t *testing.T) {
+	subtest(t, s, "AUTH-3 a box without a login has no such place", func(t *testing.T) {
 		if err := Open(t, s, sandbox.Spec{}).WriteFile(t.Context(), sandbox.Login, "file", nil); err == nil {
 			t.Error("the file was written")
 		}

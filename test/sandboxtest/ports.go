@@ -67,7 +67,7 @@ func wantNoListener(t *testing.T, box sandbox.Box, ports ...int) {
 }
 
 func runPorts(t *testing.T, s sandbox.Sandbox) {
-	t.Run("VIEW-1 a program's port is listed and reached, at each address of localhost", func(t *testing.T) {
+	subtest(t, s, "VIEW-1 a program's port is listed and reached, at each address of localhost", func(t *testing.T) {
 		box := Open(t, s, sandbox.Spec{})
 		for _, address := range []string{"127.0.0.1", "127.0.0.2", "0.0.0.0", "::1", "::"} {
 			port, server := greet(t, box, address)
@@ -82,7 +82,7 @@ func runPorts(t *testing.T, s sandbox.Sandbox) {
 		}
 	})
 
-	t.Run("VIEW-1 a port takes connections side by side, until the box stops", func(t *testing.T) {
+	subtest(t, s, "VIEW-1 a port takes connections side by side, until the box stops", func(t *testing.T) {
 		box := Open(t, s, sandbox.Spec{})
 		port, _ := greet(t, box, "127.0.0.1")
 		var all errgroup.Group
@@ -96,7 +96,7 @@ func runPorts(t *testing.T, s sandbox.Sandbox) {
 		}
 	})
 
-	t.Run("VIEW-1 the ports of the gateway, the host and another box are not reached", func(t *testing.T) {
+	subtest(t, s, "VIEW-1 the ports of the gateway, the host and another box are not reached", func(t *testing.T) {
 		box := Open(t, s, sandbox.Spec{})
 		gateway, err := url.Parse(box.GatewayURL())
 		must(t, err)
@@ -113,7 +113,7 @@ func runPorts(t *testing.T, s sandbox.Sandbox) {
 		wantPorts(t, box)
 	})
 
-	t.Run("VIEW-1 a program can hide its own port, and its commands' ports still show", func(t *testing.T) {
+	subtest(t, s, "VIEW-1 a program can hide its own port, and its commands' ports still show", func(t *testing.T) {
 		box := Open(t, s, sandbox.Spec{})
 		script := "read < <(" + greeter + "127.0.0.1 < /dev/null); echo $REPLY; exec " + greeter + "127.0.0.1"
 		p, err := box.Start(t.Context(), sandbox.Command{

@@ -26,7 +26,7 @@ func runPrograms(t *testing.T, s sandbox.Sandbox) {
 		"BOX-3 variables reach only the program":                        keepsVariablesInside,
 		"BOX-3 a variable that no program can take is named":            refusesBadVariables,
 	} {
-		t.Run(name, func(t *testing.T) { check(t, Open(t, s, sandbox.Spec{})) })
+		subtest(t, s, name, func(t *testing.T) { check(t, Open(t, s, sandbox.Spec{})) })
 	}
 }
 
@@ -56,6 +56,9 @@ func shareAMachine(t *testing.T, box sandbox.Box) {
 }
 
 func leaveNoDescriptors(t *testing.T, box sandbox.Box) {
+	if _, isRemote := box.(sandbox.Remote); isRemote {
+		t.Skip("the count would be that of the tests beside this one")
+	}
 	count := func() int {
 		open, err := os.ReadDir("/proc/self/fd")
 		must(t, err)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"os"
 	"strings"
 	"testing"
 
@@ -50,12 +51,27 @@ func Shell(t *testing.T, box sandbox.Box, script string) string {
 	return strings.TrimSpace(string(out))
 }
 
+// remote marks a sandbox whose boxes are on another machine.
+type remote struct{ sandbox.Sandbox }
+
+// RunRemote is Run for a sandbox whose boxes are a sandbox.Remote. Those are slow to open, so the checks run in parallel.
+func RunRemote(t *testing.T, s sandbox.Sandbox) { Run(t, remote{s}) }
+
+func subtest(t *testing.T, s sandbox.Sandbox, name string, check func(*testing.T)) {
+	t.Run(name, func(t *testing.T) {
+		if _, isRemote := s.(remote); isRemote {
+			t.Parallel()
+		}
+		check(t)
+	})
+}
+
 // Run checks what every sandbox promises.
 func Run(t *testing.T, s sandbox.Sandbox) {
 	runFiles(t, s)
 	runPrograms(t, s)
 	runPorts(t, s)
-	t.Run("LIFE-1 files last from one opening to the next", func(t *testing.T) {
+	subtest(t, s, "LIFE-1 files last from one opening to the next", func(t *testing.T) {
 		spec := sandbox.Spec{Dir: t.TempDir()}
 		box := Open(t, s, spec)
 		Shell(t, box, "echo tree > file; echo home > ~/file; chmod 0 .")
@@ -67,15 +83,17 @@ func Run(t *testing.T, s sandbox.Sandbox) {
 		wantFile(t, box, sandbox.Work, "file", "tree\n")
 	})
 
-	t.Run("AUTH-3 the server's environment stays outside", func(t *testing.T) {
-		t.Setenv("SERVER_SECRET", "swordfish")
+	subtest(t, s, "AUTH-3 the server's environment stays outside", func(t *testing.T) {
+		// A parallel test may not call t.Setenv.
+		must(t, os.Setenv("SERVER_SECRET", "swordfish"))
+		defer os.Unsetenv("SERVER_SECRET")
 		got := Shell(t, Open(t, s, sandbox.Spec{}), "env")
 		if strings.Contains(got, "swordfish") || !strings.Contains(got, "GIVEN=yes") {
 			t.Errorf("got %s", got)
 		}
 	})
 
-	t.Run("LIFE-1 the gateway takes direct and proxied requests", func(t *testing.T) {
+	subtest(t, s, "LIFE-1 the gateway takes direct and proxied requests", func(t *testing.T) {
 		box := Open(t, s, sandbox.Spec{})
 		got := Shell(t, box, "curl -s "+box.GatewayURL()+"/model/x; curl -s http://docs.example/page")
 		if got != "gateway: GET /model/xgateway: GET http://docs.example/page" {
@@ -83,7 +101,10 @@ func Run(t *testing.T, s sandbox.Sandbox) {
 		}
 	})
 
-	t.Run("LIFE-11 a deleted file that is still open is counted", func(t *testing.T) {
+	subtest(t, s, "LIFE-11 a deleted file that is still open is counted", func(t *testing.T) {
+		if _, isRemote := s.(remote); isRemote {
+			t.Skip("the file is not on the server's disk")
+		}
 		box := Open(t, s, sandbox.Spec{})
 		p := start(t, box, "(exec 3> gone; rm gone; head -c 1M /dev/zero >&3; echo; sleep 900) & read")
 		if _, err := bufio.NewReader(p.Stdout()).ReadString('\n'); err != nil {
@@ -94,7 +115,7 @@ func Run(t *testing.T, s sandbox.Sandbox) {
 		}
 	})
 
-	t.Run("a failure has the status and the end of stderr", func(t *testing.T) {
+	subtest(t, s, "a failure has the status and the end of stderr", func(t *testing.T) {
 		box := Open(t, s, sandbox.Spec{})
 		p := start(t, box, "read word; echo $word >&2; exit 7")
 		fmt.Fprintln(p.Stdin(), "farewell")
@@ -107,7 +128,7 @@ func Run(t *testing.T, s sandbox.Sandbox) {
 		}
 	})
 
-	t.Run("TURN-14 a long chain of processes ends whole", func(t *testing.T) {
+	subtest(t, s, "TURN-14 a long chain of processes ends whole", func(t *testing.T) {
 		box := Open(t, s, sandbox.Spec{})
 		sleep := NewSleep()
 		p := start(t, box, fmt.Sprintf(`perl -e 'for (1..200) { if (fork) { wait; exit } } exec @ARGV' %s`, sleep))
@@ -122,7 +143,7 @@ func Run(t *testing.T, s sandbox.Sandbox) {
 		"a kill":      func(_ sandbox.Box, p sandbox.Process) { p.Kill() },
 		"the box":     func(b sandbox.Box, _ sandbox.Process) { b.Close() },
 	} {
-		t.Run("TURN-14 detached processes end with "+name, func(t *testing.T) {
+		subtest(t, s, "TURN-14 detached processes end with "+name, func(t *testing.T) {
 			box := Open(t, s, sandbox.Spec{})
 			sleep := NewSleep()
 			p := start(t, box, fmt.Sprintf("(setsid nohup %s &>/dev/null &); echo; read", sleep))
