@@ -64,7 +64,7 @@ func spaceIn(t *testing.T, c *kubetest.Cluster, namespace string) *space {
 	s := &space{T: t, cluster: c}
 	c.Apply(t, namespace, podRules)
 	s.options = pod.Options{
-		Namespace: namespace, Kubeconfig: c.KubeconfigOf(t, namespace, "parley"), Image: podImage(t, c),
+		Namespace: namespace, Kubeconfig: c.KubeconfigOf(t, namespace, "parley"), Image: c.ParleyImage(t),
 		Template: `{"spec": {"containers": [` + lightPod + `]}}`,
 	}
 	s.kubectl("label", "namespace", namespace, "pod-security.kubernetes.io/enforce=restricted")
@@ -157,7 +157,7 @@ func TestPOD2POD3POD7APodIsConfinedByItsTemplateAndItsLimits(t *testing.T) {
 	if _, err := box.StartTerminal(t.Context(), sandbox.Guest{}); !errors.Is(err, sandbox.ErrNoTerminal) {
 		t.Errorf("a terminal gave %v", err)
 	}
-	placed := s.pods("['.metadata.labels.team', '.spec.containers[0].resources.limits.memory']")
+	placed := append(s.pods(".metadata.labels.team"), s.pods(".spec.containers[0].resources.limits.memory")...)
 	if strings.Join(placed, " ") != "tools 300Mi" {
 		t.Errorf("the Pod has %q", placed)
 	}

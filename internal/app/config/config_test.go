@@ -204,6 +204,12 @@ func TestAWrongFileNamesTheLineAndTheFix(t *testing.T) {
 		{agent + "triggers: [{cron: '@daily', text: x, timezone: Berlin}]", `"Berlin" is not a time zone`},
 		{agent + "handle: channel", `no agent can have that name`},
 		{agent + "max_memory: 4", `"4" is not an amount of memory`},
+		{"sandbox: kubernetes", ":1: sandbox: name Parley's own image"},
+		{"kubernetes: {image: parley}", ":1: kubernetes: this has no effect alone"},
+		{"sandbox: kubernetes\nkubernetes: {image: parley, probe: '127.0.0.1:80'}", "is not an address in the cluster"},
+		{"sandbox: kubernetes\nkubernetes: {image: parley, pod: gvisor}", ":2: kubernetes.pod: give a Pod template"},
+		{agent + "packages: [git]\nsandbox: kubernetes\nkubernetes: {image: parley}", "a Pod cannot install packages"},
+		{agent + "mounts: [/opt]\nsandbox: kubernetes\nkubernetes: {image: parley}", "a Pod cannot have the server's"},
 		{agent + "mounts: [/]", `:4: agents.echo.mounts: the sandbox has its own /`},
 		{agent + "slack: {bot_token: xapp-hunter2}", `:4: agents.echo.slack.bot_token: a bot token begins with xoxb-`},
 		{
