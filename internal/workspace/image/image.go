@@ -74,11 +74,10 @@ func (b *Builder) Build(ctx context.Context, r Request) (Built, error) {
 	if err := os.Mkdir(r.root(), 0o755); err != nil {
 		return Built{}, err
 	}
-	if b.PulledElsewhere {
-		return b.pin(ctx, r)
-	}
 	build := b.buildOnImage
-	if r.Image == "" {
+	if b.PulledElsewhere {
+		build = b.pin
+	} else if r.Image == "" {
 		build = b.buildOnHost
 	}
 	built, buildErr := build(ctx, r)
