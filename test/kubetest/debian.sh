@@ -50,4 +50,4 @@ echo 'Acquire::Languages "none";' >etc/apt/apt.conf.d/slim
 	for package in $(dpkg-query -W -f '${binary:Package} ' $packages); do printf '%s\n' "/var/lib/dpkg/info/$package".*; done
 } | cut -c2- | sort -u | while read -r path; do
 	if [ ! -f "$path" ] && [ -e "/$path" -o -L "/$path" ]; then echo "$path"; fi
-done | tar -c -C / --no-recursion -T - -C "$made" --recursion etc usr var
+done | tar -c -C / --no-recursion -T - -C "$made" $(find * ! -type d)
