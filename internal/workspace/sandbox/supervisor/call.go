@@ -74,8 +74,23 @@ func (c call) give(fd int, flags uint64) error {
 func (c call) bytes(at uint64, n int) []byte {
 	data := make([]byte, n)
 	local := unix.Iovec{Base: &data[0], Len: uint64(n)}
-	n, _ = unix.ProcessVMReadv(int(c.Thread), []unix.Iovec{local}, []unix.RemoteIovec{{Base: uintptr(at), Len: n}}, 0)
+	n, err := unix.ProcessVMReadv(int(c.Thread), []unix.Iovec{local}, []unix.RemoteIovec{{Base: uintptr(at), Len: n}}, 0)
+	if errors.Is(err, unix.EPERM) || errors.Is(err, unix.ENOSYS) {
+		n = c.readThroughProc(data, at)
+	}
 	return data[:max(n, 0)]
+}
+
+// readThroughProc is the slower way, for a container whose seccomp profile lacks process_vm_readv, as containerd 1.6's
+// does. The kernel checks the same permission for both.
+func (c call) readThroughProc(data []byte, at uint64) int {
+	fd, err := unix.Open(fmt.Sprintf("/proc/%d/mem", c.Thread), unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return 0
+	}
+	defer unix.Close(fd)
+	n, _ := unix.Pread(fd, data, int64(at)) // a bad address reads as nothing
+	return n
 }
 
 func (c call) text(at uint64) string { return unix.ByteSliceToString(c.bytes(at, unix.PathMax)) }
