@@ -31,6 +31,8 @@ while IFS=: read -r _ controllers own; do
 		cat "$parent/cpuset.cpus" >"$cgroup/cpuset.cpus"
 		cat "$parent/cpuset.mems" >"$cgroup/cpuset.mems"
 	fi
+	# On a busy machine, all the node's programs together would otherwise get the share of one process.
+	if [ -e "$cgroup/cpu.shares" ]; then echo 8192 >"$cgroup/cpu.shares"; fi
 done </proc/self/cgroup
 
 (
