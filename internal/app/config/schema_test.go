@@ -145,7 +145,8 @@ func TestTheDocsExamplesFitTheSchema(t *testing.T) {
 	for _, page := range pages {
 		yamlBlock := regexp.MustCompile("(?s)```yaml\n(.*?)```")
 		for _, m := range yamlBlock.FindAllStringSubmatch(docs(t, filepath.Base(page)), -1) {
-			ofOthers := strings.Contains(m[1], "display_information") || strings.HasPrefix(m[1], "apiVersion:")
+			ofOthers := strings.Contains(m[1], "display_information") || strings.HasPrefix(m[1], "apiVersion:") ||
+				strings.HasPrefix(m[1], "# values.yaml")
 			if err := check(m[1]); err != nil && !ofOthers {
 				t.Errorf("%s: %v", page, err)
 			}
