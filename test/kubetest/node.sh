@@ -22,8 +22,13 @@ ip route add "$services" dev pods
 echo 1 >/proc/sys/net/ipv4/ip_forward
 echo 1 >/proc/sys/net/bridge/bridge-nf-call-iptables
 
-mkdir bin cni log
-for program in ip{,6}tables{,-save,-restore}; do ln -s "$debian/usr/sbin/xtables-legacy-multi" "bin/$program"; done
+# The enforcer saves and restores a whole table, which would undo what kube-proxy wrote meanwhile. So each has its own
+# kind of tables.
+mkdir bin nft cni log
+for program in ip{,6}tables{,-save,-restore}; do
+	ln -s "$debian/usr/sbin/xtables-legacy-multi" "bin/$program"
+	ln -s "$debian/usr/sbin/xtables-nft-multi" "nft/$program"
+done
 XTABLES_LIBDIR=$(echo "$debian"/usr/lib/*/xtables)
 export XTABLES_LIBDIR
 
@@ -64,15 +69,38 @@ crashLoopBackOff: {maxContainerRestartPeriod: 2s}
 featureGates: {KubeletCrashLoopBackOffMax: true}
 CONF
 
-start() { "$@" >"log/$1" 2>&1 & }
+declare -A programs
+start() {
+	"$@" >"log/$1" 2>&1 &
+	programs[$1]=$!
+}
 
-# watch ends the script if a job has ended. Unless that was the lifeline, it shows what each program said last.
-watch() {
-	kill -0 "$lifeline" 2>/dev/null || exit 0
-	[ "$(jobs -pr | wc -l)" -le "$(ls log | wc -l)" ] || return 0
+fail() {
+	echo "$1"
 	tail -n 12 log/*
 	exit 1
 }
+
+# checkJobs ends the script if the test or one of the programs has ended.
+checkJobs() {
+	kill -0 "$lifeline" 2>/dev/null || exit 0
+	for program in "${!programs[@]}"; do
+		kill -0 "${programs[$program]}" 2>/dev/null || fail "$program has ended."
+	done
+}
+
+# await COMMAND... runs a command until it succeeds.
+await() {
+	until "$@" >/dev/null 2>&1; do
+		checkJobs
+		[ "$SECONDS" -lt 300 ] || fail "Gave up waiting for: $*"
+		sleep 0.2
+	done
+}
+
+api() { curl -fs --max-time 30 --cacert $pem --cert $pem "https://127.0.0.1:6443$1"; }
+nodeIsReady() { api /api/v1/nodes/node | grep -q '"KubeletReady"'; }
+servicesWork() { nft/iptables -t nat -S | grep -q default/kubernetes; }
 
 start containerd --config containerd.toml
 start etcd --data-dir /run/etcd --unsafe-no-fsync --heartbeat-interval 10 --election-timeout 100
@@ -82,10 +110,7 @@ start kube-apiserver --etcd-servers http://127.0.0.1:2379 --advertise-address "$
 	--service-account-signing-key-file $pem --kubelet-client-certificate $pem --kubelet-client-key $pem \
 	--kubelet-preferred-address-types InternalIP --authorization-mode RBAC \
 	--disable-admission-plugins TaintNodesByCondition
-until curl -fs -o /dev/null --cacert $pem https://127.0.0.1:6443/readyz; do
-	sleep 0.2
-	watch
-done
+await api /readyz
 
 # Without the lifecycle controller, a node that is starved of CPU keeps its Pods.
 start kube-controller-manager --kubeconfig $kubeconfig --leader-elect=false --secure-port 0 \
@@ -94,21 +119,17 @@ start kube-controller-manager --kubeconfig $kubeconfig --leader-elect=false --se
 start kube-scheduler --kubeconfig $kubeconfig --leader-elect=false --secure-port 0
 start kubelet --kubeconfig $kubeconfig --config kubelet.yaml --node-ip "$NODE_IP"
 kubectl --kubeconfig $kubeconfig create namespace "$UNENFORCED" >/dev/null
-until curl -fs -o /dev/null --cacert $pem --cert $pem https://127.0.0.1:6443/api/v1/nodes/node; do
-	sleep 0.2
-	watch
-done
+await api /api/v1/nodes/node
 
 # The zeros leave the kernel's connection tracking as it is.
-start kube-proxy --kubeconfig $kubeconfig --cluster-cidr "$pods" --oom-score-adj 0 --conntrack-max-per-core 0 \
-	--conntrack-tcp-timeout-established 0 --conntrack-tcp-timeout-close-wait 0 --iptables-min-sync-period 0
+PATH=$PWD/nft:$PATH start kube-proxy --kubeconfig $kubeconfig --cluster-cidr "$pods" --oom-score-adj 0 \
+	--conntrack-max-per-core 0 --conntrack-tcp-timeout-established 0 --conntrack-tcp-timeout-close-wait 0 \
+	--iptables-min-sync-period 0
 start enforcer $kubeconfig "$services" "$UNENFORCED"
-until grep -qs enforcing log/enforcer && iptables -w -t nat -S | grep -q default/kubernetes &&
-	curl -fs --cacert $pem --cert $pem https://127.0.0.1:6443/api/v1/nodes/node | grep -q KubeletReady; do
-	sleep 0.2
-	watch
-done
+await grep -q enforcing log/enforcer
+await servicesWork
+await nodeIsReady
 
 echo ready
 wait -n || true
-watch
+checkJobs
