@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -167,11 +168,7 @@ func TestPOD2POD3POD7APodIsConfinedByItsTemplateAndItsLimits(t *testing.T) {
 
 	must(t, box.Fetch(t.Context()))
 	sandboxtest.Shell(t, box, "echo lost > file; head -c 30M /dev/urandom > /tmp/large")
-	<-box.Ended()
-	lost, _ := errors.AsType[*sandbox.Lost](box.Close())
-	if lost == nil || lost.Cause != "its Pod was evicted for using more than the agent's max_disk" {
-		t.Errorf("the loss is %v", lost)
-	}
+	s.wantLost(box, "its Pod was evicted for using more than the agent's max_disk")
 	if kept, err := os.ReadFile(filepath.Join(spec.Dir, "work/file")); string(kept) != "saved\n" {
 		t.Errorf("the server has %q, %v", kept, err)
 	}
@@ -195,6 +192,24 @@ func TestPOD3AClusterThatDoesNotEnforceThePolicyIsRefused(t *testing.T) {
 	_, err = s.sandbox().Check(t.Context(), t.TempDir())
 	wantText(t, fmt.Sprint(err), "nothing can show that a sandbox's network is shut", s.options.Probe)
 	s.awaitNoPod()
+}
+
+func TestPOD3APodEndsWhenItsPolicyIsTakenAway(t *testing.T) {
+	t.Parallel()
+	s := newSpace(t)
+	box := sandboxtest.Open(t, s.sandbox(), sandbox.Spec{}).(sandbox.Remote)
+	s.kubectl("delete", "networkpolicy", "parley-sandbox")
+	s.wantLost(box, "the cluster no longer kept its Pod off the network")
+}
+
+// wantLost waits for a box to end. It closes the box once the kubelet has said why, however slow that is.
+func (s *space) wantLost(box sandbox.Remote, cause string) {
+	s.Helper()
+	kubetest.Eventually(s, "the Pod has failed", func() bool { return slices.Contains(s.pods(".status.phase"), "Failed") })
+	<-box.Ended()
+	if lost, _ := errors.AsType[*sandbox.Lost](box.Close()); lost == nil || lost.Cause != cause {
+		s.Errorf("the loss is %v", lost)
+	}
 }
 
 func TestPOD6POD8APodWaitsForANodeOnlyWhileItIsWanted(t *testing.T) {

@@ -59,7 +59,7 @@ func overrunCause(o *workspace.Overrun) string {
 // overrunAdvice says what became of the files, and what to do next.
 func overrunAdvice(o *workspace.Overrun) string {
 	if o.Lost != "" {
-		return "The next message carries on from the files as they were last saved, after an earlier turn."
+		return "The next message carries on from the files as they were last saved."
 	}
 	if !o.FilledDisk {
 		return "The files stay. Ask the agent to remove some, or ask the owner to raise max_disk."

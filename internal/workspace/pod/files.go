@@ -6,6 +6,8 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"slices"
+	"strings"
 	"time"
 
 	"parley/internal/workspace/pod/link"
@@ -39,7 +41,7 @@ func (b *podBox) OpenFile(ctx context.Context, place sandbox.Place, name string)
 
 func (b *podBox) ListFolder(ctx context.Context, place sandbox.Place, name string) ([]string, error) {
 	reply, err := b.call(ctx, link.Request{Op: link.ListFolder, Place: place, Name: name})
-	return reply.Names, err
+	return slices.DeleteFunc(reply.Names, isPath), err
 }
 
 func (b *podBox) ReadFolder(
@@ -47,11 +49,16 @@ func (b *podBox) ReadFolder(
 ) (infos []fs.FileInfo, _ error) {
 	reply, err := b.call(ctx, link.Request{Op: link.ReadFolder, Place: place, Name: name, Limit: limit})
 	for i, info := range reply.Infos {
-		if i < limit || limit <= 0 {
+		if (i < limit || limit <= 0) && !isPath(info.Name) {
 			infos = append(infos, fileInfo{info})
 		}
 	}
 	return infos, err
+}
+
+// isPath is true of what no folder could have as a name.
+func isPath(name string) bool {
+	return name == "" || name == "." || name == ".." || strings.Contains(name, "/")
 }
 
 func (b *podBox) Remove(ctx context.Context, place sandbox.Place, name string) error {

@@ -9,6 +9,7 @@ import (
 	core "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"parley/internal/workspace/pod/link"
 	"parley/internal/workspace/snapshot"
 )
 
@@ -65,6 +66,8 @@ func causeOfEnd(pod *core.Pod) string {
 		switch {
 		// The first process ends well when only its link has failed.
 		case c.Name != agentContainer || ended == nil || ended.ExitCode == 0:
+		case ended.ExitCode == link.ExitOpened:
+			return "the cluster no longer kept its Pod off the network"
 		case ended.Reason == "OOMKilled":
 			return "its Pod ran out of memory"
 		case hasEnded(pod):

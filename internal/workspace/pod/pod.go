@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -49,11 +50,8 @@ type Sandbox struct {
 	cluster  *cluster
 	template *core.PodTemplateSpec
 	packing  singleflight.Group
-
-	// witnessing has an item while a witness runs. It guards reachable, which is the probe's address once a witness has
-	// reached that.
-	witnessing chan struct{}
-	reachable  string
+	// reachable is the probe's address once a witness has reached that.
+	reachable atomic.Pointer[string]
 }
 
 var _ sandbox.Sandbox = (*Sandbox)(nil)
@@ -70,7 +68,7 @@ func New(o Options) (*Sandbox, error) {
 		return nil, err
 	}
 	o.Namespace = c.namespace
-	return &Sandbox{Options: o, cluster: c, template: template, witnessing: make(chan struct{}, 1)}, nil
+	return &Sandbox{Options: o, cluster: c, template: template}, nil
 }
 
 // Owner is whose the copies of the Pods' files are. An agent chooses their modes, so they must not be root's.
@@ -128,14 +126,8 @@ func (s *Sandbox) open(ctx context.Context, spec sandbox.Spec) (*podBox, error) 
 // witness returns the probe's address once a Pod that no policy confines has reached it. Without that, a sandbox's
 // failure to reach the address would prove nothing.
 func (s *Sandbox) witness(ctx context.Context, waiting func()) (string, error) {
-	select {
-	case s.witnessing <- struct{}{}:
-		defer func() { <-s.witnessing }()
-	case <-ctx.Done():
-		return "", context.Cause(ctx)
-	}
-	if s.reachable != "" {
-		return s.reachable, nil
+	if address := s.reachable.Load(); address != nil {
+		return *address, nil
 	}
 	pod, err := s.cluster.start(ctx, s.manifest(WitnessRole, sandbox.Spec{}, 0), link.Request{Op: link.Hello}, waiting)
 	if err != nil {
@@ -147,8 +139,8 @@ func (s *Sandbox) witness(ctx context.Context, waiting func()) (string, error) {
 		return "", fmt.Errorf("nothing can show that a sandbox's network is shut, since a Pod with the label %s=%s "+
 			"cannot reach the probe's address either; allow that, or set `kubernetes.probe` (%w)", RoleLabel, WitnessRole, err)
 	}
-	s.reachable = reached.Address
-	return s.reachable, nil
+	s.reachable.Store(&reached.Address)
+	return reached.Address, nil
 }
 
 func (s *Sandbox) awaitShut(ctx context.Context, pod *running, probe string) error {

@@ -53,14 +53,17 @@ func (t *Tree) Follow(remote sandbox.Remote) {
 func (t *Tree) Unfollow(lost bool) {
 	t.remote = nil
 	t.lost = lost
+	if !lost && t.Remote {
+		// Closing has fetched the last changes.
+		_ = t.markUnsaved() // the next save does this too, and reports a failure
+	}
 }
 
 func (t *Tree) fetch(remote sandbox.Remote) error {
-	if remote == nil {
-		return nil
-	}
-	if err := remote.Fetch(t.ctx); err != nil {
-		return err
+	if remote != nil {
+		if err := remote.Fetch(t.ctx); err != nil {
+			return err
+		}
 	}
 	return t.markUnsaved()
 }

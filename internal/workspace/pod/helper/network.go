@@ -20,8 +20,9 @@ const (
 	// An attempt that has no answer after answerWithin counts as dropped.
 	answerWithin = 150 * time.Millisecond
 	// shutAfter attempts in a row must fail, so that a lost packet does not pass for a policy.
-	shutAfter = 3
-	tryEvery  = 20 * time.Millisecond
+	shutAfter    = 3
+	tryEvery     = 20 * time.Millisecond
+	recheckEvery = 3 * time.Second
 )
 
 // reach waits until an address takes a connection, and returns the address.
@@ -55,6 +56,15 @@ func awaitShut(address string, within time.Duration) error {
 		}
 	}
 	return nil
+}
+
+// exitIfOpened ends the Pod if its policy is ever taken away.
+func exitIfOpened(address string) {
+	for range time.Tick(recheckEvery) {
+		if connected, _ := connects(address); connected { // what could not be tried is tried again
+			os.Exit(link.ExitOpened)
+		}
+	}
 }
 
 // connects has the kernel keep the time, so that a process which is short of CPU does not take an answer for silence.

@@ -90,7 +90,10 @@ func (s *server) call(r link.Request, body io.Reader) (reply link.Reply, err err
 		reply.Address, err = reach(r.Address, r.Within)
 	case link.AwaitShut:
 		err = awaitShut(r.Address, r.Within)
-		s.shut.Store(err == nil)
+		if err == nil {
+			s.shut.Store(true)
+			go exitIfOpened(r.Address)
+		}
 	case link.Receive:
 		err = s.receive(ctx, r, body)
 	case link.Confirm:

@@ -33,6 +33,9 @@ const (
 	InstallVerb = "sandbox-pod-install"
 )
 
+// ExitOpened is the status of a first process that has found its network open after it was shut.
+const ExitOpened = 77
+
 // What things are called in a Pod.
 const (
 	// Installed holds Parley and its runtimes, as in Parley's image.
