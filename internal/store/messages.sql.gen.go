@@ -224,6 +224,17 @@ func (q *Queries) LaneMessages(ctx context.Context, lane string) ([]Message, err
 	return items, nil
 }
 
+const lastPostOfBot = `-- name: LastPostOfBot :one
+SELECT origin FROM messages WHERE lane = $1 AND bot = $2 ORDER BY sent_at DESC LIMIT 1
+`
+
+func (q *Queries) LastPostOfBot(ctx context.Context, lane string, bot chat.PersonID) (Inbound, error) {
+	row := q.db.QueryRowContext(ctx, lastPostOfBot, lane, bot)
+	var origin Inbound
+	err := row.Scan(&origin)
+	return origin, err
+}
+
 const listWithheld = `-- name: ListWithheld :many
 SELECT message_id FROM withheld WHERE channel = $1
 `

@@ -54,6 +54,7 @@ func install(binary, dir string, s setUp) (b bench, done func(), err error) {
 	b = bench{slack: slacktest.New(), model: scripted.New(s.script), shown: make(chan time.Time, 1<<14)}
 	b.app = b.slack.Install("echo")
 	b.slack.Unlimited()
+	b.slack.ListCrowd()
 	b.slack.Watch(func(m slacktest.Message) {
 		wasEmpty := len(m.Earlier) == 0 || m.Earlier[len(m.Earlier)-1].Body() == ""
 		if wasEmpty && m.Body() != "" {
@@ -110,12 +111,17 @@ func (b bench) send(root *slacktest.Message) {
 }
 
 // answer sends a message in each thread at once, and gives the time until the last has its first words.
-func (b bench) answer(roots []slacktest.Message) (took time.Duration, _ error) {
+func (b bench) answer(roots []slacktest.Message) (time.Duration, error) {
 	sent := time.Now()
 	for i := range roots {
 		b.send(&roots[i])
 	}
-	for range roots {
+	return b.untilShown(sent, len(roots))
+}
+
+// untilShown gives the time until so many answers have their first words.
+func (b bench) untilShown(sent time.Time, answers int) (took time.Duration, _ error) {
+	for range answers {
 		select {
 		case at := <-b.shown:
 			took = at.Sub(sent)

@@ -67,9 +67,37 @@ func (b bench) firstWords(name string, n int, gap time.Duration, warm bool) erro
 	return nil
 }
 
+// slowCall is about what a call to the real Slack takes.
+const slowCall = 50 * time.Millisecond
+
 func slowSlack(binary, dir string) error {
-	return with(binary, dir, setUp{latency: 50 * time.Millisecond}, func(b bench) error {
-		return b.firstWords("The same, at 50 ms a call", 40, 300*time.Millisecond, true)
+	const messages, gap = 40, 300 * time.Millisecond
+	return with(binary, dir, setUp{latency: slowCall, agent: "warm_for: 2s"}, func(b bench) error {
+		if err := b.firstWords("The same, at 50 ms a call", messages, gap, true); err != nil {
+			return err
+		}
+		var fresh, mentions []time.Duration
+		for _, person := range slacktest.Crowd()[:messages] {
+			sent := time.Now()
+			root := b.slack.Say(person, slacktest.General, b.app.Mention()+" hello")
+			took, err := b.untilShown(sent, 1)
+			if err != nil {
+				return err
+			}
+			fresh = append(fresh, took)
+			time.Sleep(gap)
+
+			sent = time.Now()
+			b.slack.Reply(person, root, b.app.Mention()+" and again")
+			if took, err = b.untilShown(sent, 1); err != nil {
+				return err
+			}
+			mentions = append(mentions, took)
+			time.Sleep(gap)
+		}
+		report("A new thread, from a new person", fresh)
+		report("A follow-up with a mention", mentions)
+		return nil
 	})
 }
 

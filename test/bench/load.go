@@ -19,7 +19,17 @@ import (
 
 // bursts sends a message in each of 200 threads at once: new ones first, and then the same again.
 func bursts(binary, dir string) error {
-	return with(binary, dir, setUp{top: "max_running: 250"}, func(b bench) error {
+	for _, latency := range []time.Duration{0, slowCall} {
+		fmt.Printf("With %s before each call to Slack:\n", latency)
+		if err := burst(binary, filepath.Join(dir, latency.String()), latency); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func burst(binary, dir string, latency time.Duration) error {
+	return with(binary, dir, setUp{top: "max_running: 250", latency: latency}, func(b bench) error {
 		var mu sync.Mutex
 		var acks []time.Duration
 		b.app.TimeAcks(func(d time.Duration) {

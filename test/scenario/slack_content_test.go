@@ -62,6 +62,7 @@ func TestSEE5SLACK8AGuestHereKeepsOutWhatIsInAChannelThatTheyAreNotIn(t *testing
 	} {
 		t.Run(name, func(t *testing.T) {
 			scenario(t, func(w *world) {
+				w.ListCrowd()
 				w.SetMembers(general, c.here...)
 				w.SetMembers(slacktest.Help, c.there...)
 				linked := w.say(ben, slacktest.Help, "staff-plan")

@@ -204,6 +204,8 @@ func TestTURN8AWarmFollowUpReadsNothing(t *testing.T) {
 	scenario(t, func(w *world) {
 		root := w.ask("{say one}")
 		w.reply(ana, root, "{say two}")
+		w.reply(ana, root, w.echo.Mention()+" {say three}")
+		w.want(root, "one", "two", "three")
 		if reads := w.Calls("conversations.replies"); len(reads) > 0 {
 			w.Errorf("got %+v", reads)
 		}

@@ -309,7 +309,7 @@ func (s *Slack) broadcast(m Message) {
 		m.ChannelType = "im"
 	}
 	for _, a := range s.apps {
-		if a.isIn(m.Channel) {
+		if a.isIn(m.Channel) && !a.OnlyMentions {
 			a.emit(m)
 		}
 	}

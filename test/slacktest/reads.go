@@ -44,13 +44,16 @@ var people = map[string]string{
 	Outsider: `"name":"outsider","team_id":"T0ELSEWHERE"`,
 }
 
-// Crowd lists further members of the workspace, who never write.
+// Crowd lists further members of the workspace.
 func Crowd() (ids []string) {
 	for i := range 1200 {
 		ids = append(ids, fmt.Sprint("U0CROWD", i))
 	}
 	return ids
 }
+
+// ListCrowd adds the Crowd to the workspace's list of people, which then takes two pages.
+func (s *Slack) ListCrowd() { s.locked(func() { s.crowded = true }) }
 
 func usersInfo(s *Slack, c Call) (string, string) {
 	user := s.user(c, c.Args.Get("user"))
@@ -62,7 +65,14 @@ func usersInfo(s *Slack, c Call) (string, string) {
 
 func usersList(s *Slack, c Call) (string, string) {
 	var all []json.RawMessage
-	for _, id := range append(Crowd(), Ana, Ben, Cy, Guest) {
+	ids := []string{Ana, Ben, Cy, Guest}
+	if s.crowded {
+		ids = append(Crowd(), ids...)
+	}
+	for _, a := range s.apps {
+		ids = append(ids, a.User)
+	}
+	for _, id := range ids {
 		all = append(all, s.user(c, id))
 	}
 	return page(c, "members", all), ""

@@ -49,6 +49,7 @@ type Slack struct {
 	calls      []Call
 	violations []string
 	unlimited  bool
+	crowded    bool
 	fault      func(Call) Fault
 	watch      func(Message)
 	files      map[string]*File
@@ -70,6 +71,8 @@ type App struct {
 
 	// OrgWide installs it for the whole of Org, and NoHome leaves its Home tab off. A test sets them before it starts.
 	OrgWide, NoHome bool
+	// OnlyMentions leaves it without the message events.
+	OnlyMentions bool
 
 	homes map[string]Home
 	slack *Slack

@@ -126,11 +126,12 @@ func (in *Inbox) Add(ctx context.Context, tx *store.Tx, app surface.App, m chat.
 	return in.Files.SealAddresses(ctx, tx, m)
 }
 
-// origin is what stays of a message once its text is dropped: enough to tell who may know what became of it.
+// origin is what stays of a message once its text is dropped: enough to tell how it came, and who may know what became
+// of it.
 func origin(m chat.Inbound) chat.Inbound {
 	return chat.Inbound{
 		Address: chat.Address{Thread: m.Thread}, Sender: chat.Person{ID: m.Sender.ID}, Direct: m.Direct,
-		Place: chat.Place{Private: m.Place.Private},
+		Place: chat.Place{Private: m.Place.Private}, Late: m.Late,
 	}
 }
 

@@ -21,6 +21,9 @@ WHERE lane = $1 AND reason = 'not_own_thread' AND message <> '';
 -- name: HasUnseen :one
 SELECT EXISTS (SELECT 1 FROM messages WHERE lane = $1 AND sent_at > $2 AND unseen);
 
+-- name: LastPostOfBot :one
+SELECT origin FROM messages WHERE lane = $1 AND bot = $2 ORDER BY sent_at DESC LIMIT 1;
+
 -- name: FindMessages :many
 SELECT * FROM messages WHERE message_id = $1 ORDER BY channel, agent;
 

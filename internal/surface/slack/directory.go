@@ -10,6 +10,7 @@ import (
 	slackapi "github.com/slack-go/slack"
 
 	"parley/internal/domain/chat"
+	"parley/internal/lib/async"
 )
 
 // knownFor is short, since who someone is decides whether they are served.
@@ -17,6 +18,7 @@ const knownFor = 5 * time.Minute
 
 // Person implements surface.Directory.
 func (a *App) Person(ctx context.Context, _ chat.Address, who chat.Person) (chat.Person, error) {
+	async.Notify(a.used)
 	id := who.ID
 	self, err := a.identity(ctx)
 	if err != nil {

@@ -2,9 +2,7 @@ package slack
 
 import (
 	"context"
-	"net/url"
 	"slices"
-	"strconv"
 
 	slackapi "github.com/slack-go/slack"
 
@@ -118,22 +116,6 @@ func (a *App) staffAround(ctx context.Context, channel string) (map[string]bool,
 
 func (a *App) listStaff(ctx context.Context, self identity, team string) (map[string]bool, error) {
 	staff := map[string]bool{}
-	query := url.Values{"limit": {strconv.Itoa(membersPage)}, "team_id": {team}}
-	for range maxUserPages {
-		var p struct {
-			slackapi.SlackResponse
-			Members []slackapi.User `json:"members"`
-		}
-		if err := a.call(ctx, "users.list", query, &p); err != nil {
-			return nil, fault("users.list", err)
-		}
-		for _, u := range p.Members {
-			staff[u.ID] = !self.hasAsGuest(&u)
-		}
-		if p.ResponseMetadata.Cursor == "" {
-			break
-		}
-		query.Set("cursor", p.ResponseMetadata.Cursor)
-	}
-	return staff, nil
+	_, err := a.listPeople(ctx, team, maxUserPages, func(u slackapi.User) { staff[u.ID] = !self.hasAsGuest(&u) })
+	return staff, err
 }

@@ -93,6 +93,10 @@ func (r *receiver) store(ctx context.Context, events []frame) bool {
 		}
 		if in, ok := r.decode(e.Payload); ok {
 			in.Late = e.Retry > 0
+			if in.Kind == chat.System {
+				// The notice may be that the channel has become private, or has a new name.
+				r.app.channels.Forget(in.Thread.Channel)
+			}
 			messages = append(messages, in)
 		}
 	}

@@ -6,12 +6,14 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	slackapi "github.com/slack-go/slack"
 
 	"parley/internal/domain/chat"
+	"parley/internal/lib/panics"
 	"parley/internal/surface"
 )
 
@@ -51,6 +53,8 @@ type App struct {
 	// groups holds the handles of user groups, by id.
 	groups  surface.Cache[struct{}, map[string]string]
 	deleted deletedThreads
+	// used is notified at each look-up of a person.
+	used chan struct{}
 	// receiver is set while Run runs.
 	receiver atomic.Pointer[receiver]
 }
@@ -88,7 +92,7 @@ func (o Options) Open(env surface.Env) surface.Surface { return New(o, env) }
 func New(o Options, env surface.Env) *App {
 	env = env.WithBreaker(reportsOutage)
 	bounded := surface.Bounded{RoundTripper: env.Transport, Bytes: surface.MaxResponse}
-	a := &App{Options: o, Env: env}
+	a := &App{Options: o, Env: env, used: make(chan struct{}, 1)}
 	a.http = &http.Client{Transport: forwarder{RoundTripper: bounded, app: a}, Timeout: callFor}
 	a.api = slackapi.New(
 		o.BotToken,
@@ -157,8 +161,11 @@ func (a *App) Run(ctx context.Context, sink surface.Sink) error {
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	r := &receiver{ctx: ctx, self: self, sink: sink, log: a.Log, app: a}
+	var listing sync.WaitGroup
+	defer listing.Wait()
 	defer r.wait()
 	defer cancel()
+	listing.Go(func() { panics.Log(a.Log, func() { a.listAhead(ctx, self) }) })
 	a.receiver.Store(r)
 	defer a.receiver.Store(nil)
 	if a.AppToken != "" {

@@ -43,10 +43,12 @@ func threadContext(ctx context.Context, t Turn, d *Draft) error {
 	if err != nil {
 		return err
 	}
-	// Reading costs a call before the first words. A warm conversation that is sent a plain reply has
-	// been hearing its thread, so the inbox knows whether there is anything to read.
-	if !hasUnseen && !t.Cold && len(first.Mentions) == 0 && !spec.Surface.Limits().InOrder {
-		return nil
+	// Reading costs a call before the first words. Where a warm conversation hears its thread, the inbox knows whether
+	// there is anything to read.
+	if !hasUnseen && !t.Cold && !spec.Surface.Limits().InOrder {
+		if hears, err := hearsThread(ctx, t); hears || err != nil {
+			return err
+		}
 	}
 	lacksPosts := hasUnseen || since.IsZero() && !first.Root && !first.Direct
 	if reader, ok := spec.Surface.(surface.HistoryReader); ok {
@@ -56,6 +58,23 @@ func threadContext(ctx context.Context, t Turn, d *Draft) error {
 		d.text.NoContext()
 	}
 	return nil
+}
+
+// hearsThread reports whether the app is sent the posts that do not mention it. A plain reply shows that, and so does
+// the echo of the app's own post, unless a catch-up fetched it.
+func hearsThread(ctx context.Context, t Turn) (bool, error) {
+	if len(t.Spec.Inputs[0].Message.V.Mentions) == 0 {
+		return true, nil
+	}
+	self, err := t.Store.GetApp(ctx, t.Spec.Conversation.App)
+	if err != nil {
+		return false, err
+	}
+	echo, err := t.Store.LastPostOfBot(ctx, store.Lane(self.ID, t.Spec.Message().Thread), self.Person)
+	if store.NotFound(err) {
+		return false, nil
+	}
+	return !echo.V.Late, err
 }
 
 // readThread tells the thread of a refusal only if the agent is known to lack some of its posts.
