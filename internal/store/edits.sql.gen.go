@@ -159,11 +159,11 @@ func (q *Queries) MarkInputDeleted(ctx context.Context, iD string, message Inbou
 }
 
 const messageInput = `-- name: MessageInput :one
-SELECT i.id, i.conversation_id, i.message_id, i.kind, i.state, i.message, i.reason, i.turn_id, i.sent_at, i.detail, i.rank, i.edited, i.deleted_at FROM inputs i JOIN conversations c ON c.id = i.conversation_id
-WHERE c.app = $1 AND c.channel = $2 AND i.message_id = $3 LIMIT 1
+SELECT i.id, i.conversation_id, i.message_id, i.kind, i.state, i.message, i.reason, i.turn_id, i.sent_at, i.detail, i.rank, i.edited, i.deleted_at FROM inputs i CROSS JOIN conversations c
+WHERE c.id = i.conversation_id AND c.app = $1 AND c.channel = $2 AND i.message_id = $3 LIMIT 1
 `
 
-// The input that an app has made of a message.
+// The input that an app has made of a message. CROSS keeps SQLite from going through all the channel's conversations.
 func (q *Queries) MessageInput(ctx context.Context, app chat.AppID, channel string, messageID chat.MessageID) (Input, error) {
 	row := q.db.QueryRowContext(ctx, messageInput, app, channel, messageID)
 	var i Input

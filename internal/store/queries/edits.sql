@@ -14,9 +14,9 @@ WHERE app = $1 AND channel = $2 AND message_id = $3;
 UPDATE messages SET message = '' WHERE app = $1 AND channel = $2 AND message_id = $3 AND reason <> '';
 
 -- name: MessageInput :one
--- The input that an app has made of a message.
-SELECT i.* FROM inputs i JOIN conversations c ON c.id = i.conversation_id
-WHERE c.app = $1 AND c.channel = $2 AND i.message_id = $3 LIMIT 1;
+-- The input that an app has made of a message. CROSS keeps SQLite from going through all the channel's conversations.
+SELECT i.* FROM inputs i CROSS JOIN conversations c
+WHERE c.id = i.conversation_id AND c.app = $1 AND c.channel = $2 AND i.message_id = $3 LIMIT 1;
 
 -- name: EditInput :exec
 UPDATE inputs SET message = $2, edited = TRUE WHERE id = $1 AND deleted_at = 0;
