@@ -78,7 +78,7 @@ func (s *Sandbox) Open(ctx context.Context, spec sandbox.Spec) (sandbox.Box, err
 		Inside:   folders,
 		Gateway:  box.GatewayAddress,
 		Listener: m.holder.gateway,
-		Network:  box.Network{PID: m.holder.cmd.Process.Pid, Dial: m.holder.dial},
+		Network:  box.Network{PID: m.holder.process.Pid, Dial: m.holder.dial},
 		Path:     box.Path,
 		Places:   m.holder.places(),
 		Launch:   m.launch,

@@ -10,20 +10,22 @@ import (
 	"syscall"
 	"testing"
 
+	"golang.org/x/sys/unix"
+
 	"parley/internal/workspace/sandbox"
 	"parley/internal/workspace/sandbox/holder"
 	"parley/internal/workspace/sandbox/inside"
 	"parley/test/sandboxtest"
 )
 
-// holderBelow finds the one holder that a server has started.
-func holderBelow(t *testing.T, server int) int {
+// processBelow finds the one process that a server has started with a verb.
+func processBelow(t *testing.T, server int, verb string) int {
 	for _, pid := range inside.Descendants(server) {
-		if argv, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid)); strings.Contains(string(argv), holder.Verb) {
+		if argv, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid)); strings.Contains(string(argv), verb) {
 			return pid
 		}
 	}
-	t.Fatal("there is no holder")
+	t.Fatalf("nothing runs %s", verb)
 	return 0
 }
 
@@ -53,7 +55,7 @@ func TestBOX5TheLockOutlastsAServerThatIsKilled(t *testing.T) {
 	sandboxtest.Eventually(t, "it runs", sleep.Running)
 
 	// A holder that is stopped stands for one that is slow to die.
-	slow := holderBelow(t, server.Process.Pid)
+	slow := processBelow(t, server.Process.Pid, holder.Verb)
 	must(t, syscall.Kill(slow, syscall.SIGSTOP), server.Process.Kill())
 	_ = server.Wait() // it was killed
 	sandboxtest.Eventually(t, "the program ends with its server", func() bool { return !sleep.Running() })
@@ -67,7 +69,7 @@ func TestBOX5ABoxWhoseHolderIsKilledEndsAndKeepsItsFiles(t *testing.T) {
 	box := sandboxtest.Open(t, boxes(t), spec)
 	sleep := sandboxtest.NewSleep()
 	p, _ := sandboxtest.Started(t, box, change+"; echo; exec "+string(sleep))
-	must(t, syscall.Kill(holderBelow(t, os.Getpid()), syscall.SIGKILL))
+	must(t, syscall.Kill(processBelow(t, os.Getpid(), holder.Verb), syscall.SIGKILL))
 	if err := p.Wait(); err == nil {
 		t.Error("the program succeeded")
 	}
@@ -79,4 +81,17 @@ func TestBOX5ABoxWhoseHolderIsKilledEndsAndKeepsItsFiles(t *testing.T) {
 	wantInUse(t, spec)
 	must(t, box.Close())
 	want(t, sandboxtest.Open(t, boxes(t), spec), look, changed)
+}
+
+func TestLIFE3BoxesOpenAgainAfterTheirStarterIsKilled(t *testing.T) {
+	before := sandboxtest.Open(t, boxes(t), sandbox.Spec{Dir: t.TempDir()})
+	starter := processBelow(t, os.Getpid(), holder.StarterVerb)
+	must(t, syscall.Kill(starter, syscall.SIGKILL))
+	var ended unix.Siginfo
+	must(t, unix.Waitid(unix.P_PID, starter, &ended, unix.WEXITED|unix.WNOWAIT, nil))
+
+	after := sandboxtest.Open(t, boxes(t), sandbox.Spec{Dir: t.TempDir()})
+	for _, box := range []sandbox.Box{before, after} {
+		sandboxtest.Started(t, box, "echo")
+	}
 }

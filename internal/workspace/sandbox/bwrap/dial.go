@@ -40,7 +40,7 @@ func (h *holderProcess) socket(family int) (*os.File, error) {
 		return nil, err
 	}
 	defer report.Close()
-	err = h.send([]string{holder.Socket, strconv.Itoa(family)}, []*os.File{theirs})
+	err = send(h.conn, []string{holder.Socket, strconv.Itoa(family)}, []*os.File{theirs})
 	theirs.Close()
 	if err != nil {
 		return nil, errHolderEnded

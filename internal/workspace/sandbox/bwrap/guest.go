@@ -121,7 +121,7 @@ func (h *holderProcess) follow(step []string) error {
 		return err
 	}
 	defer report.Close()
-	err = h.send(append([]string{holder.Step}, step...), []*os.File{theirs})
+	err = send(h.conn, append([]string{holder.Step}, step...), []*os.File{theirs})
 	theirs.Close()
 	if err != nil {
 		return errHolderEnded

@@ -4,10 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"os"
-	"os/exec"
 	"strconv"
+	"sync"
 	"syscall"
 	"time"
 
@@ -24,7 +25,9 @@ var errHolderEnded = errors.New("the process that holds the sandbox has ended")
 
 // holderProcess is the server's side of package holder.
 type holderProcess struct {
-	cmd *exec.Cmd
+	process *os.Process
+	stderr  box.Tail
+	reading sync.WaitGroup
 	// When conn closes, even by the server's death, the holder ends all that it has started.
 	conn    *net.UnixConn
 	gateway net.Listener
@@ -38,23 +41,17 @@ func startHolder(ctx context.Context, steps plan, overlaid *layers, root bool) (
 	if err != nil {
 		return nil, err
 	}
-	stderr := &box.Tail{}
-	cmd := exec.Command("/proc/self/exe", holder.Verb)
-	cmd.Dir = "/"
-	cmd.Env = []string{"GOMAXPROCS=1"} // each thread costs memory, and may count against the box's processes
-	cmd.Stderr = stderr
-	cmd.ExtraFiles = []*os.File{theirs}
+	files := []*os.File{theirs}
 	if overlaid != nil {
-		cmd.ExtraFiles = append(cmd.ExtraFiles, overlaid.lock)
+		files = append(files, overlaid.lock)
 	}
-	cmd.SysProcAttr = namespaces(root)
-	err = cmd.Start()
+	h := &holderProcess{conn: conn}
+	err = h.run(files, root)
 	theirs.Close()
 	if err != nil {
 		conn.Close()
-		return nil, fmt.Errorf("the sandbox's namespaces cannot be made: %w", errors.Unwrap(err))
+		return nil, fmt.Errorf("the sandbox's namespaces cannot be made: %w", err)
 	}
-	h := &holderProcess{cmd: cmd, conn: conn}
 	stop := context.AfterFunc(ctx, func() { conn.Close() })
 	err = h.build(steps)
 	if !stop() {
@@ -63,7 +60,7 @@ func startHolder(ctx context.Context, steps plan, overlaid *layers, root bool) (
 	}
 	if err != nil {
 		_ = h.close() // it has mounted nothing that is in use
-		if said := stderr.String(); said != "" {
+		if said := h.stderr.String(); said != "" {
 			err = errors.New(said)
 		}
 		return nil, fmt.Errorf("the sandbox did not start: %w", err)
@@ -71,22 +68,23 @@ func startHolder(ctx context.Context, steps plan, overlaid *layers, root bool) (
 	return h, nil
 }
 
-// namespaces makes the server's user the root of a user namespace. A server that is root adds the agent as nobody.
-func namespaces(root bool) *syscall.SysProcAttr {
-	attr := &syscall.SysProcAttr{
-		// In its own session, the sandbox does not get a Ctrl-C that is meant for the server.
-		Setsid:      true,
-		Cloneflags:  syscall.CLONE_NEWUSER | syscall.CLONE_NEWNS | syscall.CLONE_NEWNET | syscall.CLONE_NEWIPC,
-		UidMappings: []syscall.SysProcIDMap{{HostID: os.Geteuid(), Size: 1}},
-		GidMappings: []syscall.SysProcIDMap{{HostID: os.Getegid(), Size: 1}},
+// run starts the process, and keeps the end of its standard error.
+func (h *holderProcess) run(files []*os.File, root bool) error {
+	stderr, theirs, err := os.Pipe()
+	if err != nil {
+		return err
 	}
-	if root {
-		agent := syscall.SysProcIDMap{ContainerID: uid, HostID: nobody, Size: 1}
-		attr.UidMappings = append(attr.UidMappings, agent)
-		attr.GidMappings = append(attr.GidMappings, agent)
-		attr.GidMappingsEnableSetgroups = true
+	defer theirs.Close()
+	h.process, err = newHolder(append([]*os.File{theirs}, files...), root)
+	if err != nil {
+		stderr.Close()
+		return err
 	}
-	return attr
+	h.reading.Go(func() {
+		defer stderr.Close()
+		_, _ = io.Copy(&h.stderr, stderr) // it ends with the holder
+	})
+	return nil
 }
 
 // build sends the plan, and takes the descriptors that it kept: the gateway's listener, and then the folders.
@@ -140,7 +138,7 @@ func (h *holderProcess) start(command []string, files []*os.File) (box.First, er
 	if err != nil {
 		return box.First{}, err
 	}
-	err = h.send(command, append([]*os.File{theirs}, files...))
+	err = send(h.conn, command, append([]*os.File{theirs}, files...))
 	theirs.Close()
 	if err != nil {
 		report.Close()
@@ -159,13 +157,13 @@ func (h *holderProcess) start(command []string, files []*os.File) (box.First, er
 	return box.First{PID: process.Pid, Kill: process.Kill, Wait: wait}, nil
 }
 
-func (h *holderProcess) send(command []string, files []*os.File) error {
+func send(conn *net.UnixConn, command []string, files []*os.File) error {
 	var descriptors []int
 	for _, file := range files {
 		descriptors = append(descriptors, int(file.Fd()))
 	}
 	// A command line is far shorter than the socket's buffer, and so is written whole or waits.
-	_, _, err := h.conn.WriteMsgUnix(wire.Encode(command...), syscall.UnixRights(descriptors...), nil)
+	_, _, err := conn.WriteMsgUnix(wire.Encode(command...), syscall.UnixRights(descriptors...), nil)
 	return err
 }
 
@@ -213,8 +211,9 @@ func (h *holderProcess) close() error {
 		folder.Close()
 	}
 	h.conn.Close()
-	timeout := time.AfterFunc(holderTimeout, func() { _ = h.cmd.Process.Kill() })
-	_ = h.cmd.Wait() // a holder's failure has shown already, in the opening or in its programs
+	timeout := time.AfterFunc(holderTimeout, func() { _ = h.process.Kill() })
+	_, _ = h.process.Wait() // a holder's failure has shown already, in the opening or in its programs
+	h.reading.Wait()
 	if !timeout.Stop() {
 		return errors.New("the sandbox's overlays are still in use")
 	}

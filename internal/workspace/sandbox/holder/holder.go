@@ -19,11 +19,23 @@ import (
 // Verb is the argument that makes the binary act as a holder.
 const Verb = "sandbox-hold"
 
+// Self is the running binary, even if its file has been replaced.
+const Self = "/proc/self/exe"
+
 func init() {
-	if len(os.Args) < 2 || os.Args[1] != Verb {
+	if len(os.Args) < 2 {
 		return
 	}
-	if err := hold(); err != nil {
+	var err error
+	switch os.Args[1] {
+	case Verb:
+		err = hold()
+	case StarterVerb:
+		err = startHolders()
+	default:
+		return
+	}
+	if err != nil {
 		inside.Fail(err)
 	}
 	syscall.Exit(0)
