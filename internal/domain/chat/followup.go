@@ -2,15 +2,19 @@ package chat
 
 // FollowUp is why Parley gives a conversation a turn that nobody asked for just now.
 type FollowUp struct {
-	// Tie is the id under which the pull request is tied to the conversation, and Commit was its head.
-	Tie    string `json:"tie"`
-	Commit string `json:"commit"`
-	// Say tells the thread what began the turn.
+	// Tie is set for news of a pull request. It is the id under which that is tied to the conversation, and Commit was
+	// its head.
+	Tie    string `json:"tie,omitempty"`
+	Commit string `json:"commit,omitempty"`
+	// Say tells the thread what began the turn. Every follow-up has it.
 	Say string `json:"say"`
 }
 
-// IsFollowUp reports whether Parley sent the message about a pull request.
-func (m Inbound) IsFollowUp() bool { return m.FollowUp.Tie != "" }
+// IsFollowUp reports whether Parley sent the message in the name of its Sender, who is not present.
+func (m Inbound) IsFollowUp() bool { return m.FollowUp != FollowUp{} }
+
+// IsPullNews reports whether the message is a follow-up about a pull request.
+func (m Inbound) IsPullNews() bool { return m.FollowUp.Tie != "" }
 
 // Author is who wrote the message's text.
 func (m Inbound) Author() Person {

@@ -73,8 +73,8 @@ type Inbound struct {
 	// Leaked is set by the inbox on a message that held a key. Its text is gone.
 	Leaked bool `json:"leaked,omitempty"`
 
-	// FollowUp is set on a message that Parley sends about a pull request. Sender is then who asked for that pull request,
-	// and pays for the turn, but wrote none of the message.
+	// FollowUp is set on a message that Parley sends by itself, as about a pull request. Sender is then who asked for
+	// that work, and pays for the turn, but wrote none of the message.
 	FollowUp FollowUp `json:"follow_up,omitzero"`
 
 	// Late is set on a message that was caught up or delivered by a retry.

@@ -86,7 +86,7 @@ var sentences = map[Reason]string{
 	Woken:     "It is a wake or a trigger for AGENT.",
 
 	ContinueButton: "It is a press of the Continue button under a turn by AGENT.",
-	FollowedUp:     "It is news of a pull request that AGENT opened.",
+	FollowedUp:     "It is a turn that Parley began for AGENT, as for news of a pull request that AGENT opened.",
 	Tied:           "It is on a pull request that AGENT opened, so it went to the conversation that did that.",
 
 	Changed:        "AGENT ignored a change that is not its author's own edit, such as a link's preview.",

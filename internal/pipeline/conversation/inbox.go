@@ -52,7 +52,7 @@ func (c *conversation) readInbox(ctx context.Context) (pass phase.Pass, err erro
 // decide gathers the facts that need the database, and asks package phase.
 func (c *conversation) decide(ctx context.Context, pass phase.Pass, in store.Input) (phase.Action, error) {
 	var outdated bool
-	if m := in.Message.V; m.IsFollowUp() {
+	if m := in.Message.V; m.IsPullNews() {
 		var err error
 		if outdated, err = c.services.Pulls.Outdated(ctx, m); err != nil {
 			return phase.Action{}, err

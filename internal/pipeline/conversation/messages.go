@@ -26,7 +26,7 @@ func (c *conversation) answerQuestion(ctx context.Context, in store.Input) (take
 		return false, nil
 	}
 	asks, m := c.services.Asks, in.Message.V
-	if m.Sender.Bot {
+	if m.Sender.Bot || m.IsFollowUp() {
 		return false, nil
 	}
 	id, by, answers, err := asks.AnsweredBy(ctx, c.services.Store.Queries, c.row.ID, m)
@@ -58,7 +58,7 @@ func (c *conversation) refusal(ctx context.Context, in store.Input) (string, err
 	if refused, err := followup.Refused(ctx, q, c.row, agent, false); refused || err != nil {
 		return sayNoFollowUp, err
 	}
-	if in.Reason == route.NamedBot {
+	if in.Reason == route.NamedBot || m.IsFollowUp() && m.Sender.Bot {
 		if !agent.Bots.Names(m.Sender.ID) {
 			return sayNotAllowed, nil
 		}

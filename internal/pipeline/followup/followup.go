@@ -1,4 +1,4 @@
-// Package followup decides whether a conversation takes another message.
+// Package followup decides whether a conversation takes another message, and has what Parley needs to send one.
 package followup
 
 import (

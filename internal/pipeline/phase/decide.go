@@ -31,7 +31,7 @@ type Turn struct {
 	Via string
 	// Personal is true if it has its speaker's files, or may use their connections. Only others' words depend on it.
 	Personal bool
-	// FollowUp is true if Parley began it, about a pull request.
+	// FollowUp is true if Parley began it.
 	FollowUp bool
 	// Offered has the ids of the inputs that are on their way into it, and Interrupter of the one that interrupted it.
 	Offered     []string
@@ -155,12 +155,13 @@ func (s State) busy() bool { return s.Phase.HasTurn() || len(s.Pass.Ahead) > 0 }
 
 func decideMessage(s State, in store.Input) Action {
 	switch {
-	case in.Message.V.IsFollowUp() && (s.busy() || s.Outdated):
-		// The turns ahead may change what the follow-up is about.
+	case s.Outdated, in.Message.V.IsPullNews() && s.busy():
+		// The turns ahead may change what a pull request's news is about.
 		return Action{Do: TakeBack}
 	case !s.Phase.HasTurn() && s.Phase != Moving && !s.Draining:
 		return Action{Do: Admit}
-	case s.Pass.BehindForget:
+	case s.Pass.BehindForget, in.Message.V.IsFollowUp():
+		// A follow-up neither interrupts nor joins a turn, and has nobody to tell that it waits.
 		return Action{Do: Wait}
 	case s.Pass.StartedTurn && s.OnMessage == route.Steer:
 		// Were it left waiting, a later message would be steered in ahead of it.

@@ -8,6 +8,7 @@ import (
 	"parley/internal/domain/chat"
 	"parley/internal/domain/forge"
 	"parley/internal/pipeline/command"
+	"parley/internal/pipeline/followup"
 	"parley/internal/store"
 	"parley/internal/surface"
 )
@@ -76,26 +77,13 @@ func (l *look) admitsAuthor(ctx context.Context, c forge.Comment) (admitted, kno
 	if known || len(l.admitted) >= maxLookUps {
 		return admitted, known, nil
 	}
-	author, err := lookUp(ctx, l.host.Surface, c.Address, c.Author)
+	author, err := followup.LookUp(ctx, l.host.Surface, c.Address, c.Author)
 	if err != nil {
 		return false, false, err
 	}
 	admitted, err = l.Accounts.AdmitsOnForge(ctx, l.Store.Queries, l.agent.Allow, author, l.host.On)
 	l.admitted[c.Author.ID] = admitted
 	return admitted, true, err
-}
-
-// lookUp finds who someone is now. Someone whom the surface will not vouch for is no member.
-func lookUp(ctx context.Context, on surface.Surface, in chat.Address, p chat.Person) (chat.Person, error) {
-	directory, ok := on.(surface.Directory)
-	if !ok {
-		return p, nil
-	}
-	found, err := directory.Person(ctx, in, p)
-	if err != nil && surface.Classify(err).Final() {
-		return chat.Person{ID: p.ID, Name: p.Name}, nil
-	}
-	return found, err
 }
 
 // isSettled reports whether a comment will never go to the agent, or has done so.

@@ -8,10 +8,9 @@ import (
 
 	"parley/internal/domain/chat"
 	"parley/internal/domain/forge"
-	"parley/internal/people/account"
 	"parley/internal/people/login"
+	"parley/internal/pipeline/followup"
 	"parley/internal/store"
-	"parley/internal/surface"
 )
 
 // Asked is a follow-up that has been added to a conversation's inbox.
@@ -45,7 +44,7 @@ func (l *look) followUp(ctx context.Context, d decision, before Dealt) error {
 	if d.turn.empty() {
 		return nil
 	}
-	if m.Sender, err = l.requester(ctx, m); err != nil {
+	if m.Sender, err = followup.Requester(ctx, l.Apps.Get()[l.conversation.App].Surface, m); err != nil {
 		return err
 	}
 	obstacle, err := l.obstacle(ctx, m, d.turn)
@@ -100,24 +99,9 @@ func (l *look) ask(ctx context.Context, m chat.Inbound, n news, before Dealt) er
 }
 
 // thread is the message that led to the pull request, with who can read its thread now.
-func (l *look) thread(ctx context.Context) (m chat.Inbound, err error) {
-	m = l.tie.Message.V
-	if l.conversation.Surface == chat.API {
-		speakers, err := l.Store.Speakers(ctx, l.conversation.ID)
-		m.Direct = !slices.ContainsFunc(speakers, func(p store.Person) bool { return p.V.ID != m.Sender.ID })
-		return m, err
-	}
-	app, ok := l.Apps.Get()[l.conversation.App]
-	if !ok {
-		return m, surface.Refusal("the agent is no longer on the surface of the pull request's thread")
-	}
-	if host, onForge := app.Surface.(surface.Forge); onForge {
-		m.Public, err = host.HasOutsiders(ctx, m.Work.URL)
-		return m, err
-	}
-	m.Place, err = l.Inbox.PlaceOf(ctx, app, m)
-	m.Public = m.Public || m.Place.Outsiders
-	return m, err
+func (l *look) thread(ctx context.Context) (chat.Inbound, error) {
+	app := l.Apps.Get()[l.conversation.App]
+	return followup.Thread(ctx, l.Store.Queries, l.Inbox, app, l.conversation.ID, l.tie.Message.V)
 }
 
 // readers takes the message that thread gives.
@@ -140,17 +124,9 @@ func (l *look) hiddenFrom(ctx context.Context, thread chat.Inbound) (bool, error
 	return !public, err
 }
 
-// requester is who asked for the pull request, as their surface knows them now.
-func (l *look) requester(ctx context.Context, m chat.Inbound) (chat.Person, error) {
-	if m.Sender.ID == chat.Platform.ID || m.Sender.Bot {
-		return m.Sender, nil
-	}
-	return lookUp(ctx, l.Apps.Get()[l.conversation.App].Surface, m.Address, m.Sender)
-}
-
 // obstacle says why a follow-up cannot run in its requester's name, or is "".
 func (l *look) obstacle(ctx context.Context, m chat.Inbound, n news) (string, error) {
-	served, err := l.serves(ctx, m)
+	served, err := followup.Serves(ctx, l.Store.Queries, l.Accounts, l.agent, m)
 	if err != nil || !served {
 		return l.sayNotServed(m.Sender), err
 	}
@@ -168,20 +144,6 @@ func (l *look) obstacle(ctx context.Context, m chat.Inbound, n news) (string, er
 		return l.sayPlanPays(), err
 	}
 	return "", err
-}
-
-// serves reports whether the agent would still take a message from the sender of m.
-func (l *look) serves(ctx context.Context, m chat.Inbound) (bool, error) {
-	if m.Sender.Bot {
-		return l.agent.Bots.Names(m.Sender.ID), nil
-	}
-	if name := account.NameOf(m.Sender.ID); name != "" {
-		a, err := l.Accounts.Named(ctx, l.Store.Queries, name)
-		if err != nil || !a.Role.AtLeast(account.Member) {
-			return false, err
-		}
-	}
-	return l.Accounts.Admits(ctx, l.Store.Queries, l.agent.Allow, m.Sender, m.Thread.Surface)
 }
 
 // Outdated reports whether a follow-up that has not had its turn yet is about a pull request that has moved on, or is

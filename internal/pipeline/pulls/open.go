@@ -8,6 +8,7 @@ import (
 
 	"parley/internal/domain/chat"
 	"parley/internal/domain/forge"
+	"parley/internal/pipeline/followup"
 	"parley/internal/store"
 	"parley/internal/surface"
 )
@@ -36,11 +37,11 @@ func (s *Service) Open(
 ) (forge.PullRequest, error) {
 	row := store.AddPullParams{
 		ID: store.NewID(), ConversationID: by.Conversation.ID, Agent: by.Conversation.Agent, TurnID: by.Turn,
-		Message: store.AsJSON(request(by.Message)), Repository: repository, Title: store.Text(pull.Title),
+		Message: store.AsJSON(followup.Request(by.Message)), Repository: repository, Title: store.Text(pull.Title),
 		Head: pull.Head, DueAt: store.At(time.Now().Add(sweepEvery)), ChangedAt: store.Now(),
 	}
 	err := by.Claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
-		if err := tx.AddPull(ctx, row); err != nil || !by.Message.IsFollowUp() {
+		if err := tx.AddPull(ctx, row); err != nil || !by.Message.IsPullNews() {
 			return err
 		}
 		return carryCounts(ctx, tx.Tx, by.Message.FollowUp.Tie, row.ID)
@@ -84,16 +85,6 @@ func carryCounts(ctx context.Context, tx *store.Tx, from, to string) error {
 		return err
 	}
 	return tx.SetPullProgress(ctx, to, text)
-}
-
-// request is what a follow-up has in common with the message that led to the pull request.
-func request(m chat.Inbound) chat.Inbound {
-	// That commit will be an old one.
-	m.Work.Commit = ""
-	return chat.Inbound{
-		Address: m.Address, Kind: chat.Post, Sender: m.Sender, Work: m.Work, Place: m.Place, Public: m.Public,
-		Direct: m.Direct, Main: m.Main, RootAuthor: m.RootAuthor,
-	}
 }
 
 // bind says which pull request a tie is of, and asks for the first look. A pull request keeps the tie that it has.

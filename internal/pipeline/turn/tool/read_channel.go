@@ -42,7 +42,7 @@ func inReadableChannel(spec turnspec.Spec, _ *turnspec.Guard) bool {
 // askIfLedByForge has a call ask in a turn that a forge's event began. Such a turn comments there unasked, to people
 // who may not be in the channel.
 func askIfLedByForge(_ context.Context, e Env, request *approval.Call) error {
-	if m := e.Spec.Message(); m.IsFollowUp() || m.Work.URL != "" {
+	if m := e.Spec.Message(); m.IsPullNews() || m.Work.URL != "" {
 		request.Usual = policy.Ask
 	}
 	return nil
