@@ -10,6 +10,7 @@ import (
 	"math"
 	"net/http"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -52,7 +53,7 @@ func obey(c *scripted.Call) {
 	c.Say("done")
 }
 
-func newLab(t *testing.T) *lab {
+func newLab(t *testing.T, mounts ...string) *lab {
 	server := scripted.New(obey)
 	t.Cleanup(server.Close)
 	l := &lab{T: t, metered: make(chan model.Call, 100)}
@@ -66,7 +67,7 @@ func newLab(t *testing.T) *lab {
 	if err != nil {
 		t.Fatal(err)
 	}
-	l.box, err = boxes.Open(t.Context(), sandbox.Spec{Dir: t.TempDir(), Gateway: gate})
+	l.box, err = boxes.Open(t.Context(), sandbox.Spec{Dir: t.TempDir(), Mounts: mounts, Gateway: gate})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -263,9 +264,12 @@ func TestLIFE5EveryModelAndServiceOfCodexHasAPrice(t *testing.T) {
 // Parley runs opencode on Anthropic's API, so each of those models needs a price. Its table checks OpenAI's too.
 func TestLIFE5PricesAgreeWithTheTableInOpenCode(t *testing.T) {
 	t.Parallel()
-	listing := newLab(t).output(sandbox.Command{
-		Program: runtimetest.Program(t, acp.OpenCodeRelease),
-		Args:    []string{"models", "--verbose"},
+	program := runtimetest.Program(t, acp.OpenCodeRelease)
+	// The list goes through a file, because opencode exits without waiting for a full pipe.
+	listing := newLab(t, filepath.Dir(program)).output(sandbox.Command{
+		Program: "/bin/sh",
+		Inside:  true,
+		Args:    []string{"-c", `"$0" models --verbose > listing && cat listing`, program},
 		Env: []string{
 			"ANTHROPIC_API_KEY=" + token, "OPENAI_API_KEY=" + token, "OPENCODE_PURE=1",
 			"OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_DEFAULT_PLUGINS=1",
