@@ -25,13 +25,16 @@ func (tx *Tx) AddJob(ctx context.Context, job river.JobArgs, options *river.Inse
 	return nil
 }
 
-// AbandonJobs is for a node that begins to work on jobs. On SQLite no other node can have those that are running, so
-// they are made old enough for River to rescue, whatever the clock said when they began.
+// AbandonJobs is for a node that begins to work on jobs. On SQLite there is no other node, so River's leader is dead
+// and need not be waited for. The running jobs are made old enough to rescue, whatever the clock said when they began.
 func (s *Store) AbandonJobs(ctx context.Context) error {
 	if s.Shared() {
 		return nil
 	}
 	return s.Write(ctx, func(ctx context.Context, tx *Tx) error {
+		if _, err := tx.raw.ExecContext(ctx, `DELETE FROM river_leader`); err != nil {
+			return err
+		}
 		_, err := tx.raw.ExecContext(ctx, `UPDATE river_job SET attempted_at = datetime(0, 'unixepoch', 'subsec')
 			WHERE state = 'running'`)
 		return err

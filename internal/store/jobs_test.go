@@ -129,6 +129,23 @@ func TestAJobThatACrashLeftRunningIsRescuedEvenIfTheClockWasAhead(t *testing.T) 
 	})
 }
 
+func TestLIFE7AfterACrashOnSQLitePeriodicJobsDoNotWaitForTheDeadLeader(t *testing.T) {
+	inBubble(t, func(d *db) {
+		dead := &riverdriver.LeaderElectParams{LeaderID: "dead", TTL: time.Hour}
+		got(d.Jobs.GetExecutor().LeaderAttemptElect(d.ctx, dead))(d)
+
+		var runs atomic.Int64
+		r := d.runner("a")
+		jobs.Every(r, time.Hour, testJob{}, func(context.Context) error {
+			runs.Add(1)
+			return nil
+		})
+		defer d.run(r)()
+		time.Sleep(5 * time.Second)
+		equal(d, []int64{runs.Load()}, 1)
+	})
+}
+
 func TestEachNodeDoesItsOwnJobsAtItsStartAndEveryTenMinutes(t *testing.T) {
 	inBubble(t, func(d *db) {
 		var runs [2]atomic.Int64

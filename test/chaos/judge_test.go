@@ -134,13 +134,21 @@ func (v *verdict) judgeThread(thread, sent int, posts []slacktest.Message, calls
 	skipTo(sent)
 }
 
-func (w *world) judgeTheRest(v *verdict, began, ended time.Time) {
-	minutes := func(slack time.Duration) int { return int(ended.Add(slack).Unix()/60 - began.Add(-slack).Unix()/60) }
+// minutes counts the minutes that begin in a time, which is widened at both ends by slack.
+func minutes(began, ended time.Time, slack time.Duration) int {
+	return int(ended.Add(slack).Unix()/60 - began.Add(-slack).Unix()/60)
+}
+
+func (w *world) ticksSoFar() int {
 	w.mu.Lock()
-	v.ticks = w.ticks
-	w.mu.Unlock()
-	if v.ticks < minutes(-lease) || v.ticks > minutes(2*lease) {
-		v.fail("LIFE-7: %d ticks fired in %d minutes", v.ticks, minutes(0))
+	defer w.mu.Unlock()
+	return w.ticks
+}
+
+func (w *world) judgeTheRest(v *verdict, began, ended time.Time) {
+	v.ticks = w.ticksSoFar()
+	if v.ticks < minutes(began, ended, -lease) || v.ticks > minutes(began, ended, 2*lease) {
+		v.fail("LIFE-7: %d ticks fired in %d minutes", v.ticks, minutes(began, ended, 0))
 	}
 	v.problems = append(v.problems, w.slack.Violations()...)
 	// Each sandbox's mounts name its folder.

@@ -121,7 +121,7 @@ func (p plan) run(t *testing.T) verdict {
 	w.slack.Inject(nil)
 
 	w.settle()
-	ended := time.Now()
+	ended := w.waitForTicks(began)
 	v := w.judge()
 	for _, n := range w.nodes {
 		if err := n.Stop(); err != nil {
@@ -145,6 +145,19 @@ func (w *world) settle() {
 		// A build that lacks a guard is expected to have problems.
 		if quiet > lease && (w.edits != nil || len(w.judge().problems) == 0) {
 			return
+		}
+		time.Sleep(500 * time.Millisecond)
+	}
+}
+
+// waitForTicks returns a time by which every tick had come, or at which it gave up. A tick is late if its node, or
+// River's leader, was killed.
+func (w *world) waitForTicks(began time.Time) time.Time {
+	deadline := time.Now().Add(2 * time.Minute)
+	for {
+		now := time.Now()
+		if w.ticksSoFar() >= minutes(began, now, -lease) || now.After(deadline) {
+			return now
 		}
 		time.Sleep(500 * time.Millisecond)
 	}
