@@ -113,7 +113,8 @@ func (r *run) outcomeOf(ctx context.Context, done runtime.Done) outcome {
 		return outcome{Broken, done.Failure.Err}
 	case done.Failure != nil:
 		return r.agentFailed(ctx, done.Failure.Cause, r.shorten(done.Failure.Err))
-	case done.Interrupted:
+	case done.Interrupted, ctx.Err() != nil && r.turn.waits.WereCut():
+		// What an agent says once its question has been taken back is no answer.
 		return r.agentFailed(ctx, fault.Unknown, errors.New("the agent stopped by itself"))
 	default:
 		// An answer that was finished as it was being cut is still an answer.

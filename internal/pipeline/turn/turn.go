@@ -154,7 +154,10 @@ func messageEvent(m chat.Inbound) event.Message {
 func (t *Turn) Request() turnspec.Request { return t.request }
 
 // End cuts the turn short. The first reason given is the one that people read.
-func (t *Turn) End(how Ending) { t.cancel(how) }
+func (t *Turn) End(how Ending) {
+	t.waits.Cut()
+	t.cancel(how)
+}
 
 // IsEnding reports whether the turn is over, or about to be.
 func (t *Turn) IsEnding() bool { return t.ctx.Err() != nil }

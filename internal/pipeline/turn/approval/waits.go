@@ -11,6 +11,7 @@ import (
 type Waits struct {
 	all, asks, approvals atomic.Int32
 	ended                chan struct{}
+	cut                  atomic.Bool
 }
 
 // NewWaits returns a count of none.
@@ -30,6 +31,16 @@ func (w *Waits) Ended() <-chan struct{} { return w.ended }
 
 // None reports whether nothing is being waited for, and every end has been received from Ended.
 func (w *Waits) None() bool { return w.all.Load() == 0 && len(w.ended) == 0 }
+
+// Cut is called as the turn is being ended.
+func (w *Waits) Cut() {
+	if w.Asking() {
+		w.cut.Store(true)
+	}
+}
+
+// WereCut reports whether the turn's end took back a question or an approval.
+func (w *Waits) WereCut() bool { return w.cut.Load() }
 
 // Asking reports whether a question or an approval is open.
 func (w *Waits) Asking() bool { return w.asks.Load() > 0 }
