@@ -31,6 +31,7 @@ func TestGIT7_ALargeRepositoryWorksInTheSandboxBeforeItsHistoryHasCome(t *testin
 
 	r.followUp(root, "{{run touch logo.bin; echo mine > note}}")
 	changes := r.page(r.visitor("ben"), "/threads/"+r.newest()+"/changes")
+	_, changes, _ = strings.Cut(changes, "</h1>") // the title is the first message, which names the other files
 	if !strings.Contains(changes, "app/note") || strings.Contains(changes, "logo") || strings.Contains(changes, "AGENTS") {
 		t.Errorf("the page of changes is %s", changes)
 	}

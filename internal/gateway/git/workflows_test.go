@@ -66,8 +66,8 @@ func TestCOMMIT4AChangeToAWorkflowIsPutToPermit(t *testing.T) {
 		g.want(putHelper+"git fetch -q; git checkout -q -B parley/c1 origin/trunk; "+change+
 			"; git push origin HEAD:refs/heads/parley/c1", want, refs)
 	}
-	g.want(putHelper+"git reset -q --hard origin/trunk; put .github/workflows.md a; put d/.github/workflows/x other; "+
-		"git push origin HEAD", "", "dev=first parley/c1=other trunk=base v1=first")
+	g.want(putHelper+"git checkout -q -B parley/c1 origin/trunk; put .github/workflows.md a; "+
+		"put d/.github/workflows/x other; git push origin HEAD", "", "dev=first parley/c1=other trunk=base v1=first")
 	if g.pushes.Load() != 0 {
 		t.Error("a push that was not approved had the token")
 	}
