@@ -74,9 +74,12 @@ fuzz: ## Run each fuzz target; FOR=TIME says how long
 	@grep -r '^func Fuzz' internal test --include '*_test.go' | sed -E 's|/[^/]*:func (\w+).*| \1|' | while read -r dir target; do \
 		echo "$$dir $$target"; go test -run '^$$' -fuzz "^$$target$$" -fuzzminimizetime 0 -fuzztime $(or $(FOR),2m) ./$$dir || exit; done
 
+# What is never run compiles in half the time without the optimiser.
+UNOPTIMISED := -gcflags='all=-N -l -dwarf=false'
+
 clients: ## Check that the client compiles for macOS and Windows
-	GOOS=darwin GOARCH=amd64 go build -o /dev/null ./cmd/parley
-	GOOS=windows GOARCH=amd64 go build -o /dev/null ./cmd/parley
+	GOOS=darwin GOARCH=amd64 go build $(UNOPTIMISED) -o /dev/null ./cmd/parley
+	GOOS=windows GOARCH=amd64 go build $(UNOPTIMISED) -o /dev/null ./cmd/parley
 
 dist: ## Build archives, Debian packages and the clients for macOS and Windows into dist/
 	@scripts/need zip
