@@ -60,6 +60,7 @@ sql:
           - {column: bases.folders, go_type: {type: Words}}
           - {column: tokens.scopes, go_type: {type: Words}}
           - {column: tokens.agents, go_type: {type: Words}}
+          - {column: remembered_approvals.cover, go_type: {type: Cover}}
           - {column: asks.asked, go_type: {type: Asked}}
           - {column: asks.outcome, go_type: {type: Outcome}}
           - {column: asks.speaker, go_type: parley/internal/domain/chat.Identity}

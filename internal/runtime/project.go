@@ -10,6 +10,9 @@ type Project struct {
 	Untrusted bool
 	// Hooks lets the repositories' hooks run.
 	Hooks bool
+	// Guarded is true if the policy looks at each command. The program then offers no way to run one that it does not ask
+	// about, such as typing into a terminal.
+	Guarded bool
 }
 
 // ProjectLoader is a Session that can catch up with the working tree.

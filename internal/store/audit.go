@@ -10,6 +10,9 @@ const (
 	Decided       AuditAction = "decision"
 	Granted       AuditAction = "grant"
 	Revoked       AuditAction = "revocation"
+	Allowed       AuditAction = "allow"
+	Used          AuditAction = "allow_used"
+	Disallowed    AuditAction = "allow_revoked"
 	SignedIn      AuditAction = "sign_in"
 	Connected     AuditAction = "connect"
 	Disconnected  AuditAction = "disconnect"
@@ -24,6 +27,11 @@ const (
 	BackedUp      AuditAction = "backup"
 	Restored      AuditAction = "restore"
 )
+
+// IsOfAsk reports whether the subject of such an entry is an ask's id.
+func (a AuditAction) IsOfAsk() bool {
+	return a == Decided || a == Allowed || a == Used || a == Disallowed
+}
 
 // Migration 5 has the database itself refuse to change the log. Each database has its own SQL for that.
 const (

@@ -75,6 +75,7 @@ type (
 	Buttons    = JSON[[]chat.Button]
 	Allowances = JSON[[]event.Allowance]
 	Asked      = JSON[event.Asked]
+	Cover      = JSON[event.Cover]
 	Outcome    = JSON[event.Decided]
 	Words      = JSON[[]string]
 )

@@ -277,6 +277,17 @@ type Reader struct {
 	Account string
 }
 
+type RememberedApproval struct {
+	ID             string
+	ConversationID chat.ConversationID
+	Cover          Cover
+	Approver       string
+	Identity       chat.Identity
+	Uses           int64
+	CreatedAt      Time
+	UsedAt         Time
+}
+
 type Room struct {
 	ID          string
 	Surface     chat.Surface

@@ -54,6 +54,8 @@ type rig struct {
 	memory string
 	// refusal answers each request for permission.
 	refusal error
+	// refuses, unless it is nil, picks the requests that get the refusal.
+	refuses func(runtime.PermissionRequest) bool
 	// onPlan is true if the program may try its vendor's hosts. The gateway refuses them all the same.
 	onPlan *atomic.Bool
 }
@@ -178,7 +180,11 @@ func (r *rig) fold(a *answer, e runtime.Event) {
 		a.contextSize = e
 	case runtime.PermissionRequest:
 		a.wants = append(a.wants, e)
-		e.Answer(r.refusal)
+		if r.refuses == nil || r.refuses(e) {
+			e.Answer(r.refusal)
+		} else {
+			e.Answer(nil)
+		}
 	case runtime.QuestionRequest:
 		a.questions = append(a.questions, e.Questions...)
 		e.Answer([][]string{{"Blue"}}, nil)

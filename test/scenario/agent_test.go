@@ -36,6 +36,7 @@ import (
 //	{write NAME}, {list} and {sh SCRIPT} use the working tree
 //	{use TOOL NAME=VALUE …} calls one of Parley's, and says the result; "+" is a space, and ( ) are JSON's braces
 //	{want SORT} and {wonder} are the runtime's own request for permission, and its own question
+//	{run COMMAND} asks for permission to run a command
 //	{remark TEXT} is marked as one, {subtool TIME} is a subagent's call, and {todo ✓A,▸B,C} is a to-do list
 //	{woken} is the end of a wait for background work
 //	{call ORDERS} calls the model, and ends the turn if that is refused; after {leave}, with work left running
@@ -300,9 +301,14 @@ func (s *fakeSession) work(ctx context.Context) runtime.Done {
 			// It is "use" by an agent that does not repeat the result.
 			s.events <- runtime.ToolStarted{ID: "consult", Name: "consult"}
 			s.events <- runtime.ToolEnded{ID: "consult", Output: s.use(ctx, o[2])}
-		case "want":
+		case "want", "run":
+			tool, command := o[2], "make"
+			if o[1] == "run" {
+				tool, command = event.Shell, html.UnescapeString(o[2])
+			}
+			arguments, _ := json.Marshal(map[string]string{"command": command})
 			s.events <- runtime.Text{Text: s.await(ctx, func(done func(string)) runtime.Event {
-				return runtime.PermissionRequest{Tool: o[2], Arguments: []byte(`{"command":"make"}`),
+				return runtime.PermissionRequest{Tool: tool, Arguments: arguments,
 					Answer: func(refusal error) { done(fmt.Sprint("Refusal: ", refusal)) }}
 			}), Opens: true}
 		case "wonder":

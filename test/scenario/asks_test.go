@@ -128,7 +128,7 @@ func TestASK3AnApprovalShowsWhatMattersAndExpires(t *testing.T) {
 		w.wantText(card.Plain(), "The bank's pay.", "to (recipient): eve@example.com  ⚠ Nobody here wrote this.")
 		w.wantText(card.Footer(), "Denied at 01:00 UTC")
 		if !strings.Contains(card.Plain(), "amount: 20\n") ||
-			!slices.Equal(card.Buttons(), []string{"Approve", "Edit and approve", "Deny", "Open in the console"}) {
+			!slices.Equal(card.Buttons(), []string{"Approve", allowButton, "Edit and approve", "Deny", "Open in the console"}) {
 			w.Errorf("the card is %q with %q", card, card.Buttons())
 		}
 		// ASK-10

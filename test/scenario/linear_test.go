@@ -91,7 +91,7 @@ func TestLINEAR4AnApprovalIsAChoiceThatOnlyAnOperatorCanMakeOnce(t *testing.T) {
 		w.pass(4 * time.Second)
 		written := w.linear.On("issue")
 		options := written[slices.IndexFunc(written, func(a lt.Written) bool { return a.Type == "elicitation" })].Options
-		if len(options) != 2 || options["Deny"] == "" {
+		if len(options) != 3 || options["Deny"] == "" {
 			w.Fatalf("the choices are %q", options)
 		}
 		pick := func(by string) {

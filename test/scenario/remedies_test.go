@@ -20,8 +20,14 @@ type outside struct{ lookUps atomic.Int32 }
 
 var errNoHost = errors.New("no such host")
 
-func (o *outside) resolve(context.Context, string, string) ([]netip.Addr, error) {
+// privateHost is the one name that has an address.
+const privateHost = "intranet.example"
+
+func (o *outside) resolve(_ context.Context, _, host string) ([]netip.Addr, error) {
 	o.lookUps.Add(1)
+	if host == privateHost {
+		return []netip.Addr{netip.MustParseAddr("10.0.0.7")}, nil
+	}
 	return nil, errNoHost
 }
 

@@ -46,6 +46,7 @@ func (s *Server) addRoutes(api huma.API) {
 	s.changesRoutes(api)
 	s.installationRoutes(api)
 	s.approvalRoutes(api)
+	s.allowedRoutes(api)
 	s.userRoutes(api)
 	s.environmentRoutes(api)
 	s.answerRoute(api)

@@ -29,6 +29,11 @@ func approvalsCommand(s *Settings) *cobra.Command {
 		Short: "Approve a call, with --set after changing it",
 		Args:  cobra.ExactArgs(1),
 	}
+	allow := &cobra.Command{
+		Use:   "allow ASK_ID",
+		Short: "Allow for its thread what `show` says it covers",
+		Args:  cobra.ExactArgs(1),
+	}
 	deny := &cobra.Command{Use: "deny ASK_ID [REASON]", Short: "Deny a call", Args: cobra.MinimumNArgs(1)}
 	answer := &cobra.Command{
 		Use:   "answer ASK_ID [TEXT]",
@@ -44,6 +49,9 @@ func approvalsCommand(s *Settings) *cobra.Command {
 	cmd.AddCommand(
 		listing(s, show, getOne, showApproval),
 		decisionCommand(s, chat.Approve, approve),
+		decisionCommand(s, chat.Allow, allow),
+		allowedCommand(s),
+		revokeAllowedCommand(s),
 		decisionCommand(s, chat.Deny, deny),
 		decisionCommand(s, chat.Answer, answer),
 	)
@@ -78,7 +86,7 @@ func showApproval(w io.Writer, a resource.ApprovalInFull) {
 func decisionCommand(s *Settings, action chat.Action, cmd *cobra.Command) *cobra.Command {
 	var set []string
 	d := chat.Decision{Action: action}
-	if action != chat.Deny {
+	if action == chat.Approve || action == chat.Answer {
 		cmd.Flags().StringArrayVar(&set, "set", nil, "give a field a value, as `NAME=VALUE`; repeat it for a list")
 	}
 	if action == chat.Approve {

@@ -151,6 +151,9 @@ func TestAWrongFileNamesTheLineAndTheFix(t *testing.T) {
 	const agent = "agents:\n  echo:\n    runtime: claude\n    "
 	for _, c := range []struct{ content, want string }{
 		{"policy: [{tool: shel, action: deny}]", `"shel" matches no tool; did you mean "shell"?`},
+		{"policy: [{tool: send, command: ls, action: deny}]", `only a rule for the tool shell can match a command`},
+		{"policy: [{tool: shell, command: 'git *', action: deny}]", `"git *" is not the beginning of one command`},
+		{"policy: [{tool: shell, command: [], action: allow}]", `give the beginning of a command`},
 		{"policy: [{tool: bank.pay, action: deny}]", `"bank.pay" matches no tool`},
 		{"policy: [{tool: send, action: allow, confirm: true}]", `a call that is allowed is not confirmed`},
 		{"policy: [{tool: send, action: ask, deadline: 2d}]", `give a time from 1s to 24h`},

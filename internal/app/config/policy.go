@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"parley/internal/domain/cmdline"
 	"parley/internal/domain/event"
 	"parley/internal/domain/policy"
 	"parley/internal/pipeline/turn/tool"
@@ -20,19 +21,47 @@ func (c *Config) rules(v value) policy.Rules { return listOf(c.rule)(v) }
 func (c *Config) rule(v value) (r policy.Rule) {
 	v.fields(keys{
 		"tool":     into(&r.Tool, c.toolPattern),
+		"command":  into(&r.Commands, value.beginnings),
 		"action":   into(&r.Action, oneOf(policy.Allow, policy.Ask, policy.Deny)),
 		"reason":   into(&r.Reason, line(200, "does not fit a message")),
 		"marks":    into(&r.Marks, value.marks),
 		"confirm":  into(&r.Confirm, value.flag),
 		"editable": func(v value) { r.Fixed = !v.flag() },
+		"remember": func(v value) { r.Once = !v.flag() },
 		"deadline": into(&r.Deadline, timeUpTo(policy.MaxDeadline)),
 	})
 	if v.member("tool").empty() || v.member("action").empty() {
 		v.fail("give a tool and an action")
 	} else if r.Confirm && r.Action == policy.Allow {
 		v.member("confirm").fail("a call that is allowed is not confirmed; make the action ask")
+	} else if len(r.Commands) > 0 && r.Tool != event.Shell {
+		v.member("command").fail("only a rule for the tool shell can match a command; write `tool: shell`")
 	}
 	return r
+}
+
+const maxBeginning = 500
+
+// beginnings refuses an empty list, which would make the rule one for every command.
+func (v value) beginnings() []cmdline.Beginning {
+	all := listOf(value.beginning)(v)
+	if len(all) == 0 {
+		v.fail("give the beginning of a command, such as `git status`, or a list of them")
+	}
+	return all
+}
+
+// pastedQuotes undoes what an editor or a chat does to a command.
+var pastedQuotes = strings.NewReplacer("“", `"`, "”", `"`, "‘", "'", "’", "'", "\u00a0", " ")
+
+func (v value) beginning() cmdline.Beginning {
+	before := len(v.problems)
+	text := line(maxBeginning, "is no beginning of a command")(v)
+	b, err := cmdline.ParseBeginning(pastedQuotes.Replace(text))
+	if err != nil && len(v.problems) == before {
+		v.fail("%q %v", text, err)
+	}
+	return b
 }
 
 // toolPattern refuses a pattern that no tool could match, since a slip in a rule that denies would go unseen.

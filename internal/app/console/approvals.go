@@ -60,7 +60,7 @@ func markedArguments(all []event.Argument) []event.Argument {
 
 func decide(v *visit) error {
 	d := ask.Decision{Action: chat.Action(v.value("action")), Text: v.value("text"), Confirm: v.value("confirm")}
-	if d.Action == chat.Edit || d.Action == chat.Answer {
+	if d.Action == chat.Edit || d.Action == chat.Answer || d.Action == chat.Allow {
 		d.Values = v.entered()
 	}
 	_, err := v.Ops.Decide(v.ctx, v.by, v.path("ask"), d)

@@ -94,6 +94,8 @@ func Routes() []Route {
 		{Pattern: "GET " + conversation + "/preview", serve: showPreviews},
 		{Pattern: "GET " + conversation + "/preview/live", serve: livePreviews},
 		{Pattern: "GET " + conversation + "/preview/open", serve: openPreview},
+		{Pattern: "GET " + conversation + "/allowed", serve: showAllowed},
+		{Pattern: "POST " + conversation + "/allowed/revoke", serve: disallow},
 		{Pattern: "POST " + conversation + "/stop", serve: stopConversation},
 		{Pattern: "POST " + conversation + "/continue", serve: continueTurn},
 		{Pattern: "POST " + conversation + "/budget", serve: setBudget},

@@ -28,6 +28,8 @@ var tabs = []tab{
 	{Name: "Terminal", Path: "/terminal", Offered: mayWrite},
 
 	{Name: "Preview", Path: "/preview"},
+
+	{Name: "Allowed", Path: "/allowed"},
 }
 
 func (t tab) offered(by ops.Caller, c ops.Conversation) bool {

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"parley/internal/domain/chat"
-	"parley/internal/domain/event"
 	"parley/internal/people/account"
 	"parley/internal/store"
 )
@@ -17,7 +16,7 @@ import (
 // posted only in its thread and to those whom it is escalated to, so an operator who has the id was shown it there.
 // The audit log has the ids of closed approvals, so one of those opens only to the operator who decided it.
 func (s *Service) opensByID(ctx context.Context, by Caller, row store.Ask) (bool, error) {
-	if row.Private || row.Asked.V.Sort != event.Approval {
+	if row.Private || !row.Asked.V.Sort.ForOperators() {
 		return false, nil
 	}
 	actor, err := s.actor(ctx, by)

@@ -53,7 +53,7 @@ func (s *Service) describeApproval(
 	a.Speaker = turn.Speaker.V.Shown()
 	a.For = a.Speaker
 	// Nobody is behind a trigger's turn, so its questions too are left to the operators.
-	forOperators := a.Sort == event.Approval || turn.Speaker.V.ID == chat.Platform.ID
+	forOperators := a.Sort.ForOperators() || turn.Speaker.V.ID == chat.Platform.ID
 	if forOperators {
 		a.For = "an operator"
 	}

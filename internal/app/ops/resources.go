@@ -6,6 +6,7 @@ import "parley/internal/app/resource"
 type (
 	Agent           = resource.Agent
 	Agents          = resource.Agents
+	Allowed         = resource.Allowed
 	Approval        = resource.Approval
 	ApprovalInFull  = resource.ApprovalInFull
 	Approvals       = resource.Approvals
@@ -16,6 +17,7 @@ type (
 	Build           = resource.Build
 	Conversation    = resource.Conversation
 	DecidedCall     = resource.DecidedCall
+	Disallowed      = resource.Disallowed
 	Entry           = resource.Entry
 	Environment     = resource.Environment
 	EnvironmentKind = resource.EnvironmentKind

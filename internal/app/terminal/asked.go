@@ -14,6 +14,9 @@ func Asked(a event.Asked) []string {
 		lines = append(lines, "Why it asks: "+a.Reason)
 	}
 	lines = append(lines, Arguments(a.Arguments)...)
+	if a.Cover != nil {
+		lines = append(lines, a.Cover.Offer())
+	}
 	for i, choice := range a.Choices {
 		lines = append(lines, fmt.Sprintf("%d. %s", i+1, choice))
 	}
@@ -43,6 +46,8 @@ func howToDecide(a event.Asked) string {
 		return "Decide it with `parley approvals show " + a.ID + "`."
 	case a.Sort == event.Question:
 		return "Send !answer and a number."
+	case a.Cover != nil:
+		return "Send !approve, !allow or !deny."
 	}
 	return "Send !approve or !deny."
 }

@@ -2,7 +2,7 @@ package chat
 
 // Decision is what someone does about an ask.
 type Decision struct {
-	Action Action `json:"action" enum:"approve,deny,edit,answer"`
+	Action Action `json:"action" enum:"approve,allow,deny,edit,answer"`
 
 	Text string `json:"text,omitempty" maxLength:"40000" doc:"An answer, a choice or its number, or a denial's reason."`
 

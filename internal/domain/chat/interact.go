@@ -47,9 +47,10 @@ const (
 // Action is what someone does about a question or an approval.
 type Action string
 
-// The actions. Edit also approves.
+// The actions. Edit also approves, and Allow also approves the like for the rest of the thread.
 const (
 	Approve Action = "approve"
+	Allow   Action = "allow"
 	Deny    Action = "deny"
 	Edit    Action = "edit"
 	Answer  Action = "answer"

@@ -10,7 +10,7 @@ import (
 // Asked puts something to people. The turn waits for the Decided with the same ID.
 type Asked struct {
 	ID   string `json:"id"`
-	Sort Sort   `json:"sort" enum:"question,approval,consent,share"`
+	Sort Sort   `json:"sort" enum:"question,approval,consent,share,host"`
 	// Text is the question, or what the tool does.
 	Text    string   `json:"text,omitempty"`
 	Choices []string `json:"choices,omitempty"`
@@ -23,6 +23,8 @@ type Asked struct {
 	Editable  bool       `json:"editable,omitempty"`
 	// Confirm, if set, has to be typed to approve.
 	Confirm string `json:"confirm,omitempty"`
+	// Cover is nil unless the ask can be allowed for the thread.
+	Cover *Cover `json:"cover,omitempty"`
 
 	Deadline time.Time `json:"deadline"`
 }
@@ -39,10 +41,21 @@ const (
 	Consent Sort = "consent"
 	// Share offers the speaker to post a private answer in its thread.
 	Share Sort = "share"
+	// RefusedHost offers an operator to allow a host for the thread.
+	RefusedHost Sort = "host"
 )
+
+// IsOffer reports whether an ask of this sort outlasts its turn, which does not wait for it.
+func (s Sort) IsOffer() bool { return s == Share || s == RefusedHost }
+
+// ForOperators reports whether only an operator decides an ask of this sort.
+func (s Sort) ForOperators() bool { return s == Approval || s == RefusedHost }
 
 // Open reports whether the ask is a question that any text answers.
 func (a Asked) Open() bool { return a.Sort == Question && len(a.Choices) == 0 && !a.Typed }
+
+// KeptFromOutsiders reports whether a thread that outsiders can read gets only a link to the ask.
+func (a Asked) KeptFromOutsiders() bool { return a.Sort != Question && a.Sort != RefusedHost }
 
 // Argument is a part of a call, as plain text on one line. A cut is marked in it.
 type Argument struct {
@@ -78,6 +91,8 @@ type Decided struct {
 	Text string `json:"text,omitempty"`
 	// Changed holds the arguments that an edit changed, as they then are. One that was removed is null.
 	Changed map[string]json.RawMessage `json:"changed,omitempty"`
+	// Allowed is set if the ask's cover was allowed for the thread.
+	Allowed *Cover `json:"allowed,omitempty"`
 }
 
 // Outcome is how an Asked ended.

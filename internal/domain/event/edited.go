@@ -48,6 +48,8 @@ func (a Asked) After(d Decided) Asked {
 		}
 	}
 	a.Arguments = append(arguments, edits...)
+	// The cover is of the call as it was asked.
+	a.Cover = nil
 	return a
 }
 

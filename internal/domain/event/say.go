@@ -16,6 +16,8 @@ func (a Asked) Heading() string {
 		return "This leaves your private turn: " + a.Tool
 	case Share:
 		return "Only you can see this answer"
+	case RefusedHost:
+		return "Host refused"
 	}
 	return "Question"
 }
@@ -41,6 +43,8 @@ func (d Decided) Fields() []string { return slices.Sorted(maps.Keys(d.Changed)) 
 // Say is the outcome in a sentence.
 func (d Decided) Say() string {
 	switch {
+	case d.Allowed != nil:
+		return "Allowed for this thread by " + d.By + ": " + d.Allowed.What() + "."
 	case d.Outcome == Approved && len(d.Changed) > 0:
 		return "Approved by " + d.By + ", who changed " + strings.Join(d.Fields(), ", ") + "."
 	case d.Outcome == Approved:

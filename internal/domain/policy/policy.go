@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"parley/internal/domain/cmdline"
 	"parley/internal/domain/event"
 )
 
@@ -35,15 +36,21 @@ const (
 // Rule is a line of the policy, or what all the lines for one tool add up to.
 type Rule struct {
 	// Tool is a name, in which * stands for any text.
-	Tool   string
-	Action Action
-	Reason string
+	Tool string
+	// Commands narrows a rule for the shell to the commands with one of these beginnings.
+	Commands []cmdline.Beginning
+	Action   Action
+	Reason   string
 	// Marks are by the argument's name, with dots for one inside another.
 	Marks map[string]event.Mark
 	// Confirm has the approver type the tool's name. Fixed rules out an edit.
 	Confirm, Fixed bool
+	// Once rules out "Allow for this thread".
+	Once bool
 	// Deadline is 0 for the default deadline.
 	Deadline time.Duration
+	// Needs is set only by DecideLine.
+	Needs []Need
 }
 
 // Matches reports whether the rule covers a tool. It ignores letter case, so that a slip of case opens no hole.
@@ -64,6 +71,8 @@ func (r Rule) And(other Rule) Rule {
 	}
 	r.Confirm = r.Confirm || other.Confirm
 	r.Fixed = r.Fixed || other.Fixed
+	r.Once = r.Once || other.Once
+	r.Needs = slices.Concat(r.Needs, other.Needs)
 	if r.Deadline == 0 || other.Deadline != 0 && other.Deadline < r.Deadline {
 		r.Deadline = other.Deadline
 	}
@@ -78,9 +87,18 @@ func (r Rule) And(other Rule) Rule {
 type Rules []Rule
 
 // Decide adds up the rules for a tool. With none, usual holds. A tool that is usually denied must be named exactly.
-func (all Rules) Decide(tool string, usual Action) (sum Rule) {
+// For the shell it gives what holds for a command that could be any.
+func (all Rules) Decide(tool string, usual Action) Rule {
+	if tool == event.Shell && slices.ContainsFunc(all, func(r Rule) bool { return len(r.Commands) > 0 }) {
+		return all.DecideLine(cmdline.Unknown())
+	}
+	return all.decideTool(tool, usual)
+}
+
+// decideTool adds up the rules that are for a tool as a whole.
+func (all Rules) decideTool(tool string, usual Action) (sum Rule) {
 	for _, r := range all {
-		if r.Matches(tool) {
+		if r.Matches(tool) && len(r.Commands) == 0 {
 			sum = sum.And(r)
 		}
 	}
@@ -101,8 +119,20 @@ func (all Rules) String() string {
 	return strings.Join(lines, "; ")
 }
 
+// Subject names what the rule is about.
+func (r Rule) Subject() string {
+	subject := r.Tool
+	for _, b := range r.Commands {
+		subject += " `" + b.String() + "`"
+	}
+	return subject
+}
+
 func (r Rule) describe() string {
-	parts := []string{r.Tool + ": " + string(r.Action)}
+	parts := []string{r.Subject() + ": " + string(r.Action)}
+	if r.Once {
+		parts = append(parts, "never remembered")
+	}
 	if r.Confirm {
 		parts = append(parts, "typed")
 	}

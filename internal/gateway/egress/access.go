@@ -1,6 +1,10 @@
 package egress
 
-import "slices"
+import (
+	"net/netip"
+	"slices"
+	"strings"
+)
 
 // Rules are what the configuration gives one sandbox.
 type Rules struct {
@@ -15,6 +19,8 @@ type access struct {
 	listed bool
 	// writable is true if `network` allows more than reading.
 	writable bool
+	// opened is true if only Options.Opened allows the target.
+	opened bool
 	// credentials are those for the target's host and port.
 	credentials []Credential
 }
@@ -42,6 +48,9 @@ func (p *Proxy) access(t target) (a access, changed <-chan struct{}) {
 	}
 	credentials := renew(p.Credentials, now.Credentials)
 	before, after := accessBy(p.Network, credentials, t), accessBy(now.Network, credentials, t)
+	if min(before.reach, after.reach) == unreached && slices.Contains(p.Opened.Get(), t.entry()) {
+		return access{reach: asPublic, writable: true, opened: true}, changed
+	}
 	return access{
 		reach:       min(before.reach, after.reach),
 		listed:      before.listed && after.listed,
@@ -62,6 +71,20 @@ func accessBy(network []string, credentials []Credential, t target) access {
 		}
 	}
 	return a
+}
+
+// CanBeOpened reports whether a refusal's entry could be of use in Options.Opened: it is neither an address that is not
+// public, nor a name that only a private network can have.
+func CanBeOpened(entry string) bool {
+	t, err := parseTarget(entry, usualPorts["https"])
+	if err != nil {
+		return false
+	}
+	if address, err := netip.ParseAddr(t.host); err == nil {
+		return public(address)
+	}
+	dot := strings.LastIndex(t.host, ".")
+	return dot > 0 && !slices.Contains([]string{"internal", "local", "localhost"}, t.host[dot+1:])
 }
 
 // Reach reports whether the rules allow what a refusal's entry names, whatever its addresses are.

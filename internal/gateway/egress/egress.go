@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"parley/internal/gateway/egress/trust"
+	"parley/internal/lib/live"
 	"parley/internal/workspace/sandbox"
 )
 
@@ -31,6 +32,10 @@ type Options struct {
 	// Current gives the rules as they are configured now, which must allow a request too, and says when they change.
 	// A credential has the value that it has there. Current may be nil.
 	Current func() (now Rules, changed <-chan struct{})
+	// Opened has the entries that people have allowed for this sandbox alone. Each is one host, at public addresses.
+	// It may be nil. Otherwise UseOpened has the last word on each connection that only such an entry allows.
+	Opened    *live.Value[[]string]
+	UseOpened func(ctx context.Context, entry string) error
 	// Refused is told the entry that a refused request would need. It may be nil.
 	Refused func(entry string)
 	// Permit has the last word on a host that is allowed, and may wait for a person. It may be nil.

@@ -164,5 +164,6 @@ func (o Options) Transport(network ...string) http.RoundTripper {
 	o.Network = network
 	o.Credentials = nil
 	o.Current = nil
+	o.Opened = nil
 	return New(o).transport
 }

@@ -52,6 +52,11 @@ func (p *Proxy) admit(ctx context.Context, t target) (access, context.Context, c
 			return granted, nil, nil, refusal(err.Error())
 		}
 	}
+	if granted.opened {
+		if err := p.UseOpened(ctx, t.entry()); err != nil {
+			return granted, nil, nil, refusal(err.Error())
+		}
+	}
 	allowed, stop := p.while(untilCut, t, granted.keptBy)
 	return granted, allowed, stop, nil
 }
@@ -62,12 +67,14 @@ func (p *Proxy) while(ctx context.Context, t target, holds func(access) bool) (c
 	go func() {
 		defer stop()
 		for ctx.Err() == nil {
+			_, reopened := p.Opened.Watch()
 			now, changed := p.access(t)
 			if !holds(now) {
 				return
 			}
 			select {
 			case <-changed:
+			case <-reopened:
 			case <-ctx.Done():
 			}
 		}

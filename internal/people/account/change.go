@@ -90,6 +90,9 @@ func (r Registry) revokeAll(ctx context.Context, tx *store.Tx, name string) erro
 	if err := tx.DeletePasskeysOf(ctx, name); err != nil {
 		return err
 	}
+	if err := tx.DeleteRememberedApprovalsBy(ctx, name); err != nil {
+		return err
+	}
 	if err := tx.Disown(ctx, name); err != nil {
 		return err
 	}

@@ -45,6 +45,9 @@ func (s *Service) Actor(
 // Is reports whether an identity is the actor's.
 func (a Actor) Is(id chat.Identity) bool { return slices.Contains(a.Identities, id) }
 
+// Audited is how the audit log names the actor.
+func (a Actor) Audited() string { return a.Name + " (" + string(a.Identities[0]) + ")" }
+
 // Refusal says why someone's decision does not count. It is for them alone.
 type Refusal string
 
@@ -60,10 +63,10 @@ func (a Actor) May(row store.Ask) error {
 	switch sort := row.Asked.V.Sort; {
 	case row.Private && !speaker:
 		return ErrUnknown
-	case sort == event.Approval && a.Role == "":
+	case sort.ForOperators() && a.Role == "":
 		return Refusal("Only an operator decides an approval, and you are not linked to an account. " +
 			"If you have one, send !link. It keeps waiting.")
-	case sort == event.Approval && !operator:
+	case sort.ForOperators() && !operator:
 		return Refusal("Only an operator decides an approval, and you act here as a " + string(a.Role) + ". " +
 			"It keeps waiting.")
 	case sort == event.Question && !speaker && !operator && (!a.Is(row.Starter) || !a.Served):

@@ -36,6 +36,11 @@ var formatMarks = map[string]event.Mark{
 	"hostname":  event.Host,
 }
 
+// schemaMark is the mark that a schema gives a value, or "".
+func schemaMark(p form.Part) event.Mark {
+	return cmp.Or(event.Mark(p.Get("x-parley-mark").Str), formatMarks[p.Get("format").Str])
+}
+
 // marked is the values found at one place in a call. A list's items share a place.
 type marked struct {
 	name   string
@@ -50,7 +55,7 @@ type marker struct {
 }
 
 func (m *marker) walk(name string, value gjson.Result, p form.Part, mark event.Mark) {
-	mark = cmp.Or(m.byRule[name], event.Mark(p.Get("x-parley-mark").Str), formatMarks[p.Get("format").Str], mark)
+	mark = cmp.Or(m.byRule[name], schemaMark(p), mark)
 	switch {
 	case value.IsArray():
 		for _, item := range value.Array() {

@@ -39,12 +39,14 @@ type Request struct {
 	// App posts it in reply to Where.
 	App   chat.AppID
 	Where chat.Inbound
+	// Unposted is set if the thread learns of it in another way.
+	Unposted bool
 }
 
 // NewID returns an id that is short enough to type.
 func NewID() string { return strings.ToLower(rand.Text()[:8]) }
 
-// Open stores an ask and posts it. No turn waits for an offer to share, so that is not in the log.
+// Open stores an ask and posts it. No turn waits for an offer, so that is not in the log.
 func (s *Service) Open(ctx context.Context, tx store.Owned, turn chat.TurnID, r Request) error {
 	err := tx.AddAsk(ctx, store.AddAskParams{
 		ID:             r.ID,
@@ -56,7 +58,7 @@ func (s *Service) Open(ctx context.Context, tx store.Owned, turn chat.TurnID, r 
 		Speaker:        r.Speaker,
 		Starter:        r.Starter,
 		Private:        r.Private,
-		Logged:         r.Sort == event.Share,
+		Logged:         r.Sort.IsOffer(),
 		CreatedAt:      store.Now(),
 		DeadlineAt:     store.At(r.Deadline),
 	})
@@ -64,10 +66,13 @@ func (s *Service) Open(ctx context.Context, tx store.Owned, turn chat.TurnID, r 
 		return err
 	}
 	s.Store.NotifyWatchers(tx.Tx, store.Asks)
-	if r.Sort != event.Share {
+	if !r.Sort.IsOffer() {
 		if _, err := tx.Append(ctx, turn, r.Asked); err != nil {
 			return err
 		}
+	}
+	if r.Unposted {
+		return nil
 	}
 	return s.Outbox.Ask(ctx, tx.Tx, r.App, r.Where, r.Asked)
 }

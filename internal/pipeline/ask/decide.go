@@ -72,10 +72,15 @@ func (s *Service) Decide(
 			return outcome, form.Problems{name: "That holds a secret, which the thread would see."}
 		}
 	}
+	if outcome.Allowed != nil {
+		if err := checkRoom(ctx, tx.Queries, row); err != nil {
+			return outcome, err
+		}
+	}
 	outcome.ID = id
 	outcome.By = by.Name
 	outcome.Text = s.Masker.MaskInput(outcome.Text)
-	first, err := s.close(ctx, tx, row, outcome, by.Name+" ("+string(by.Identities[0])+")")
+	first, err := s.close(ctx, tx, row, outcome, by.Audited())
 	if err != nil {
 		return outcome, err
 	}
@@ -85,6 +90,9 @@ func (s *Service) Decide(
 			return outcome, err
 		}
 		return outcome, tooLate(closed.Outcome.V)
+	}
+	if outcome.Allowed != nil {
+		return outcome, s.remember(ctx, tx, row, by)
 	}
 	if row.Asked.V.Sort != event.Share || outcome.Outcome != event.Approved {
 		return outcome, nil
@@ -101,6 +109,12 @@ func offered(a event.Asked, action chat.Action, confirm string) error {
 	switch {
 	case a.Sort == event.Question && action != chat.Answer:
 		return Refusal("That is a question, so it takes an answer.")
+	case action == chat.Allow && a.Cover == nil:
+		return Refusal("That cannot be allowed for the thread. Approve it this once, or deny it.")
+	case action == chat.Allow:
+		return nil
+	case a.Sort == event.RefusedHost:
+		return Refusal("That host stays refused unless it is allowed for the thread, as with !allow " + a.ID + ".")
 	case a.Sort != event.Question && action != chat.Approve && action != chat.Deny && action != chat.Edit:
 		return Refusal("That is not a question, so an answer decides nothing.")
 	case action == chat.Edit && !a.Editable:
@@ -125,6 +139,8 @@ func judge(row store.Ask, d Decision) (outcome event.Decided, err error) {
 		return outcome, Refusal("An approval takes no values. To change some, edit the call.")
 	case d.Action == chat.Approve:
 		return event.Decided{Outcome: event.Approved}, nil
+	case d.Action == chat.Allow:
+		return allow(row, d.Values)
 	case d.Action == chat.Edit:
 		outcome.Outcome = event.Approved
 		outcome.Changed, err = FormOf(row).Edit(d.Values)
@@ -139,6 +155,16 @@ func judge(row store.Ask, d Decision) (outcome event.Decided, err error) {
 		outcome.Text, err = choose(a.Choices, text)
 	}
 	return outcome, err
+}
+
+// allow approves a call as it was asked, and with it its cover. values are those of a form that stood beside the button.
+func allow(row store.Ask, values chat.Values) (event.Decided, error) {
+	if len(values) > 0 {
+		if changed, err := FormOf(row).Edit(values); err != nil || len(changed) > 0 {
+			return event.Decided{}, Refusal("An edited call cannot be allowed for the thread. Approve it this once.")
+		}
+	}
+	return event.Decided{Outcome: event.Approved, Allowed: row.Asked.V.Cover}, nil
 }
 
 // choose takes a choice in any letter case, or its number.

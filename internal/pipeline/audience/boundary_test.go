@@ -21,7 +21,7 @@ var turnPackages = []string{"parley/internal/pipeline/turn/...", "parley/interna
 // a turn to anyone; otherwise give Audience a method for it.
 var allowed = map[string][]string{
 	"parley/internal/pipeline/deliver": {},
-	"parley/internal/pipeline/ask":     {"NewID", "Arguments"},
+	"parley/internal/pipeline/ask":     {"NewID", "Arguments", "Fixed"},
 	"parley/internal/pipeline/files":   {"Place", "Error"},
 	"parley/internal/pipeline/pulls":   {},
 	"parley/internal/pipeline/review":  {"Numbered"},

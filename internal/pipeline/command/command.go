@@ -102,6 +102,7 @@ func commands() []command {
 	return []command{
 		help(), status, spend, setBudget, stop, forget, undo, restart, setModel, setEffort, setStatusline, setFollow,
 		showDiff, repo, setPulls, skills, approve, deny, answer, connect, connections, disconnect, link,
+		allow, allowed, revoke,
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"parley/internal/domain/chat"
 	"parley/internal/domain/event"
+	"parley/internal/domain/readers"
 	"parley/internal/pipeline/ask"
 	"parley/internal/store"
 )
@@ -36,7 +37,7 @@ var answer = command{
 
 // Decides reports whether a call is for whichever agent is waiting in the thread.
 func (c Call) Decides() bool {
-	return c.Name == approve.name || c.Name == deny.name || c.Name == answer.name
+	return c.Name == approve.name || c.Name == allow.name || c.Name == deny.name || c.Name == answer.name
 }
 
 // First is the call's first argument, as an id is written.
@@ -52,6 +53,9 @@ func (r running) decide(action chat.Action) (Result, error) {
 	}
 	if err != nil {
 		return Result{}, err
+	}
+	if outcome.Allowed != nil {
+		return sayPrivately("That is allowed for this thread. To end that, send !revoke %s.", outcome.ID)
 	}
 	// The ask's own message shows the rest, to those who may see it.
 	return sayPrivately("That is %s.", outcome.Outcome)
@@ -72,18 +76,34 @@ func (r running) closeAsk(action chat.Action) (event.Decided, error) {
 	}
 	if err == nil {
 		_, text := r.Split()
-		if action == chat.Approve && text != "" {
-			return event.Decided{}, ask.Refusal("!approve takes only an id. To change a call, edit it.")
+		if approves(action) && text != "" {
+			return event.Decided{}, ask.Refusal("!" + r.Name + " takes only an id. To change a call, edit it.")
 		}
 		if named.ConversationID == r.Conversation.ID || named.Private && by.Is(named.Speaker) {
-			return r.asks.Decide(r.ctx, r.tx, named.ID, by, ask.Decision{Action: action, Text: text})
+			return r.decideAsk(named, by, ask.Decision{Action: action, Text: text})
 		}
 	}
 	id, err := r.onlyWaiting(action, by)
 	if err != nil {
 		return event.Decided{}, err
 	}
-	return r.asks.Decide(r.ctx, r.tx, id, by, ask.Decision{Action: action, Text: r.Args})
+	only, err := r.tx.GetAsk(r.ctx, id)
+	if err != nil {
+		return event.Decided{}, err
+	}
+	return r.decideAsk(only, by, ask.Decision{Action: action, Text: r.Args})
+}
+
+func approves(action chat.Action) bool { return action == chat.Approve || action == chat.Allow }
+
+// decideAsk lets nobody allow for the thread what the thread has not shown them.
+func (r running) decideAsk(row store.Ask, by ask.Actor, d ask.Decision) (event.Decided, error) {
+	asked := row.Asked.V
+	if d.Action == chat.Allow && asked.Cover != nil && asked.Cover.Readers == readers.World && asked.KeptFromOutsiders() {
+		return event.Decided{}, ask.Refusal("People from outside can read this thread, so it does not show what " +
+			"that would cover. Allow it in the console.")
+	}
+	return r.asks.Decide(r.ctx, r.tx, row.ID, by, d)
 }
 
 // onlyWaiting returns the id of the ask that a call without an id means. The error may be an ask.Refusal.
@@ -100,12 +120,12 @@ func (r running) onlyWaiting(action chat.Action, by ask.Actor) (string, error) {
 	})
 	first, _ := r.Split()
 	switch {
-	case len(open) == 0 || action == chat.Approve && first != "":
+	case len(open) == 0 || approves(action) && first != "":
 		return "", ask.Refusal("Nothing like that is waiting here.")
 	case len(open) > 1:
 		example := "!" + r.Name + " " + open[0].ID
 		return "", ask.Refusal("Several are waiting. Give the id from the end of its message, as in " + example + ".")
-	case action != chat.Approve:
+	case !approves(action):
 		return open[0].ID, nil
 	}
 	// Two people may answer one message, and the second must not approve the call after it.
@@ -113,7 +133,7 @@ func (r running) onlyWaiting(action chat.Action, by ask.Actor) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	calls := slices.DeleteFunc(all, func(a store.Asked) bool { return a.V.Sort == event.Question })
+	calls := slices.DeleteFunc(all, func(a store.Asked) bool { return a.V.Sort == event.Question || a.V.Sort.IsOffer() })
 	if len(calls) > 1 {
 		return "", ask.Refusal("This turn has had several calls to approve. " +
 			"Give the id from the end of the one that you mean.")

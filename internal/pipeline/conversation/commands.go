@@ -3,6 +3,7 @@ package conversation
 import (
 	"context"
 
+	"parley/internal/domain/chat"
 	"parley/internal/pipeline/phase"
 	"parley/internal/pipeline/turn"
 	"parley/internal/store"
@@ -48,12 +49,29 @@ func (c *conversation) forget(ctx context.Context, in store.Input) error {
 		if gaveUp {
 			result = sayEmptied
 		}
+		revoked, err := c.revokeAllowed(ctx, tx, in.Message.V)
+		if err != nil {
+			return err
+		}
+		if revoked > 0 {
+			result += " What was allowed for this thread is revoked."
+		}
 		seq, err := c.complete(ctx, tx, in, result)
 		if err != nil {
 			return err
 		}
 		return tx.Forget(ctx, c.row.ID, seq, in.SentAt)
 	})
+}
+
+// revokeAllowed ends the remembered approvals, which were given for the work that is now forgotten.
+func (c *conversation) revokeAllowed(ctx context.Context, tx store.Owned, request chat.Inbound) (int, error) {
+	asks := c.services.Asks
+	by, err := asks.Actor(ctx, tx.Queries, request.Sender, request.Thread.Surface, "")
+	if err != nil {
+		return 0, err
+	}
+	return asks.RevokeAll(ctx, tx.Tx, c.row.ID, by.Audited())
 }
 
 // share posts a private turn's answer in the thread, at its speaker's word.

@@ -121,7 +121,7 @@ func (o *Outbox) askSource(ctx context.Context, a *app, d store.Delivery) (sourc
 	if err != nil {
 		return nil, err
 	}
-	if d.Message.V.Public && row.Asked.V.Sort != event.Question {
+	if d.Message.V.Public && row.Asked.V.KeptFromOutsiders() {
 		return notice{o.drawForOutsiders(row)}, nil
 	}
 	var page string
@@ -159,10 +159,18 @@ func drawAsk(v chat.View, row store.Ask, limits chat.Limits, page string) chat.V
 	if a.Reason != "" {
 		lines = append(lines, "Why it asks: "+a.Reason)
 	}
+	if a.Cover != nil && !row.Outcome.Valid {
+		lines = append(lines, a.Cover.Offer())
+	}
 	if row.Outcome.Valid {
 		outcome := chat.Visible(row.Outcome.V.Say())
 		if a.Sort == event.Share && row.Outcome.V.Outcome == event.Approved {
 			outcome = "You shared it."
+		}
+		if row.Outcome.V.Allowed != nil {
+			// The cover may be too long for the footer.
+			lines = append(lines, outcome+" To end that, send !revoke "+a.ID+".")
+			outcome = ""
 		}
 		v.Note = cmp.Or(a.Tool, a.Heading())
 		v.Footer = chat.Clip(outcome, 2*maxFooter)
@@ -211,9 +219,13 @@ func deadline(a event.Asked) string {
 		return "The agent waits until " + at + " · " + a.ID
 	case event.Share:
 		return "You can share it until " + at
+	case event.RefusedHost:
+		return "An operator can allow it until " + at + " · " + a.ID
 	}
 	return "Denied at " + at + " unless it is decided · " + a.ID
 }
+
+const allowLabel = "Allow for this thread"
 
 // choices gives an open ask's buttons, and words for what no button can do.
 func choices(a event.Asked, limits chat.Limits, page string) (buttons []chat.Button, ways string) {
@@ -225,6 +237,8 @@ func choices(a event.Asked, limits chat.Limits, page string) (buttons []chat.But
 	switch {
 	case a.Sort == event.Share:
 		add("Share in the thread", chat.Approve, "", chat.Primary)
+	case a.Sort == event.RefusedHost:
+		add(allowLabel, chat.Allow, "", "")
 	case len(a.Choices) > 0:
 		for i, c := range a.Choices {
 			add(c, chat.Answer, strconv.Itoa(i), "")
@@ -238,6 +252,9 @@ func choices(a event.Asked, limits chat.Limits, page string) (buttons []chat.But
 		ways = "Approving it takes a typed confirmation, " + elsewhere + "."
 	default:
 		add("Approve", chat.Approve, "", chat.Primary)
+		if a.Cover != nil {
+			add(allowLabel, chat.Allow, "", "")
+		}
 		if a.Editable && limits.Forms >= chat.AnyForm {
 			add("Edit and approve", chat.Edit, "", "")
 		} else if a.Editable {
@@ -265,6 +282,8 @@ func commands(a event.Asked) string {
 		return "Reply with !answer and your answer."
 	case a.Confirm != "":
 		return "An operator can reply with !deny " + a.ID + "."
+	case a.Cover != nil:
+		return "An operator can reply with !approve " + a.ID + ", !allow " + a.ID + " or !deny " + a.ID + "."
 	}
 	return "An operator can reply with !approve " + a.ID + " or !deny " + a.ID + "."
 }
@@ -280,5 +299,9 @@ func replies(a event.Asked) (all []chat.Reply) {
 		}
 		return all
 	}
-	return []chat.Reply{{Label: "Approve", Text: "!approve " + a.ID}, {Label: "Deny", Text: "!deny " + a.ID}}
+	all = append(all, chat.Reply{Label: "Approve", Text: "!approve " + a.ID})
+	if a.Cover != nil {
+		all = append(all, chat.Reply{Label: allowLabel, Text: "!allow " + a.ID})
+	}
+	return append(all, chat.Reply{Label: "Deny", Text: "!deny " + a.ID})
 }

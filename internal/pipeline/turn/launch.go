@@ -56,7 +56,7 @@ type start struct {
 func (r *run) launchKey() launchKey {
 	return launchKey{
 		payer: r.spec.Payer.ID, model: r.model(), connections: r.spec.Connections(), hooks: r.runsHooks(),
-		subject: subjectOf(r.spec),
+		subject: subjectOf(r.spec), guarded: r.guardsShell(),
 	}
 }
 
@@ -294,6 +294,7 @@ func (r *run) startServices(ctx context.Context, plan environment.Plan) error {
 func (r *run) grantToPrepare(ctx context.Context, refreshed []git.Refresh) (revoke func()) {
 	w := r.session.workspace.Worker()
 	r.journal.Hide(w.Token)
+	r.session.followHosts(ctx, r.shared.Store, r.spec.Audience)
 	grant := r.ownGrant(ctx)
 	if r.draft != nil {
 		// The agent has been at work, so the scripts and the services may carry what it knows.

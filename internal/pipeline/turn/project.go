@@ -14,12 +14,15 @@ import (
 
 // project says what the agent's program takes from the working tree.
 func (r *run) project() runtime.Project {
-	p := runtime.Project{Untrusted: r.spec.Message().Work.Fork, Hooks: r.runsHooks()}
+	p := runtime.Project{Untrusted: r.spec.Message().Work.Fork, Hooks: r.runsHooks(), Guarded: r.guardsShell()}
 	for _, repo := range r.preparer.Present(r.guard.Repos()) {
 		p.Dirs = append(p.Dirs, repo.Dir)
 	}
 	return p
 }
+
+// guardsShell reports whether the policy asks about or denies any command.
+func (r *run) guardsShell() bool { return !r.approvals.AllowsBuiltIn(event.Shell) }
 
 // runsHooks reports whether the repositories' hooks run in this turn. A hook is a command that nobody is asked about
 // and nobody sees, so it runs only where the agent could do the same unasked and in the open.

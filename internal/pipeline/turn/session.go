@@ -3,6 +3,7 @@ package turn
 import (
 	"context"
 	"log/slog"
+	"sync/atomic"
 
 	"parley/internal/lib/async"
 	"parley/internal/pipeline/turn/outage"
@@ -39,6 +40,8 @@ type Session struct {
 	restarted bool
 	// overrun is why the last worker was killed for its use of the disk, until the thread has been told.
 	overrun *workspace.Overrun
+	// hosts is nil while no worker follows the hosts that are allowed for the thread. The gateway reads it too.
+	hosts atomic.Pointer[allowedHosts]
 }
 
 // launchKey is what a program is started for and cannot change. When the payer or the personal connections change,
@@ -49,6 +52,8 @@ type launchKey struct {
 	subject string
 	model   worker.Model
 	hooks   bool
+	// guarded is runtime.Project's.
+	guarded bool
 }
 
 // NewSession returns a session in which nothing runs yet.
@@ -62,6 +67,7 @@ func (s *Session) Running() bool { return s.workspace.Worker() != nil }
 // Stop ends the worker, if there is one, and the tokens that were issued for it.
 func (s *Session) Stop(ctx context.Context) {
 	s.visitors.Shut(visit.ErrStopped)
+	s.leaveHosts()
 	s.onlyVisited = false
 	if overrun := s.workspace.StopWorker(ctx); overrun != nil {
 		s.overrun = overrun

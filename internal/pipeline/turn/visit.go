@@ -55,6 +55,7 @@ func (s *Starter) Wake(
 	session.restarted = false
 	session.startedFor = launchKey{subject: subjectOf(spec)}
 	session.onlyVisited = true
+	session.followHosts(ctx, s.Store, seenBy)
 	// A service that fails does not keep out the visitor, who may have come to mend it. The next turn reports it.
 	started.Services.Ensure(ctx, plan.Recipe.Services)
 	return ctx.Err()

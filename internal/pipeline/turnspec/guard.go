@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"parley/internal/domain/cmdline"
 	"parley/internal/domain/policy"
 	"parley/internal/gateway/connector"
 	"parley/internal/gateway/git"
@@ -34,9 +35,18 @@ func (r *Resolver) Guard(spec Spec) *Guard {
 
 // Rule is the stricter of the turn's own policy and the one that is configured now. usual holds where no rule matches.
 func (g *Guard) Rule(tool string, usual policy.Action) policy.Rule {
-	rule := g.spec.Agent.Policy.Decide(tool, usual)
+	return g.stricter(func(rules policy.Rules) policy.Rule { return rules.Decide(tool, usual) })
+}
+
+// RuleForLine is Rule for a command line of the shell.
+func (g *Guard) RuleForLine(line cmdline.Line) policy.Rule {
+	return g.stricter(func(rules policy.Rules) policy.Rule { return rules.DecideLine(line) })
+}
+
+func (g *Guard) stricter(decide func(policy.Rules) policy.Rule) policy.Rule {
+	rule := decide(g.spec.Agent.Policy)
 	if latest, configured := g.resolver.Agents.Get()[g.spec.Agent.ID]; configured {
-		return latest.Policy.Decide(tool, usual).And(rule)
+		return decide(latest.Policy).And(rule)
 	}
 	return rule
 }

@@ -38,6 +38,8 @@ instant_interrupt = false
 # A search is then a call of its own, which the gateway can refuse without failing the turn.
 standalone_web_search = true
 default_mode_request_user_input = true
+# What is typed into a terminal is not put to the policy. Without one, a command's input is closed.
+unified_exec_tty = %t
 ` + toolFeatures + `
 [model_providers.parley]
 %s
@@ -59,12 +61,20 @@ func prepareHome(ctx context.Context, spec runtime.Spec) (string, error) {
 	settings := func(credentials string) []byte {
 		sqliteHome := in.Scratch + "/codex-" + rand.Text()
 		provider := providerSettings(spec) + patienceSettings(spec)
-		return fmt.Appendf(options(spec), config, credentials, sqliteHome, provider, toolServers(spec), in.Work)
+		terminals := !spec.Project.Guarded
+		return fmt.Appendf(options(spec), config, credentials, sqliteHome, terminals, provider, toolServers(spec), in.Work)
+	}
+	// Codex runs unasked what its own rules allow, and the agent could have written some.
+	if err := box.Remove(ctx, sandbox.Home, ".codex/rules"); err != nil {
+		return "", err
 	}
 	if !spec.Plan {
 		return in.Home + "/.codex", box.WriteFile(ctx, sandbox.Home, ".codex/config.toml", settings("ephemeral"))
 	}
 	const memory = ".codex/sessions"
+	if err := box.Remove(ctx, sandbox.Login, "rules"); err != nil {
+		return "", err
+	}
 	if err := box.WriteFile(ctx, sandbox.Login, "config.toml", settings("file")); err != nil {
 		return "", err
 	}

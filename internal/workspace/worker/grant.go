@@ -10,6 +10,7 @@ import (
 	"parley/internal/gateway/git"
 	"parley/internal/gateway/model"
 	"parley/internal/gateway/tools"
+	"parley/internal/lib/live"
 )
 
 // Grant is what a turn lends its worker.
@@ -45,6 +46,7 @@ func (w *Worker) Grant(g Grant) (revoke func()) {
 // RestrictNetwork cuts the worker's connections to other hosts. From then on it reaches one only if a turn agrees.
 func (w *Worker) RestrictNetwork() {
 	w.restricted.Store(true)
+	w.opened.shut()
 	w.gateway.CutConnections()
 }
 
@@ -58,6 +60,9 @@ func (w *Worker) egressOptions(spec Spec, vendorHosts []string) egress.Options {
 		now := agents[spec.Agent.ID]
 		return egress.Rules{Network: slices.Concat(now.Network, vendorHosts), Credentials: now.Credentials}, changed
 	}
+	w.opened.entries = live.Of[[]string](nil)
+	options.Opened = w.opened.entries
+	options.UseOpened = w.opened.use
 	options.Refused = func(entry string) {
 		if g := w.granted.Load(); g != nil {
 			g.Refused(entry)

@@ -51,6 +51,7 @@ type Worker struct {
 	revoke  func()
 	// restricted is true once RestrictNetwork has been called.
 	restricted atomic.Bool
+	opened     openedHosts
 }
 
 // Start runs the agent's program, with a fresh memory if the given one cannot be reopened.

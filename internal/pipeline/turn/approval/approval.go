@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"parley/internal/domain/chat"
+	"parley/internal/domain/cmdline"
 	"parley/internal/domain/event"
 	"parley/internal/domain/form"
 	"parley/internal/domain/policy"
@@ -68,6 +69,12 @@ type Call struct {
 	// StaysInside is true only if the call carries nothing to anyone outside the turn's audience. Any other call needs
 	// the speaker's consent in a held turn.
 	StaysInside bool
+	// Lasting is true only if people may allow the like for the rest of the thread. A later call must then have the same
+	// values for the marked arguments, and for those in Targets.
+	Lasting bool
+	Targets []string
+	// line is nil unless the call is the shell's.
+	line *cmdline.Line
 }
 
 // Cleared is a call that may run.
@@ -91,21 +98,21 @@ func (a *Approvals) Denial(tool string, usual policy.Action) error {
 }
 
 func denial(rule policy.Rule) error {
-	return errors.New(strings.TrimSuffix("the owner's policy denies "+rule.Tool+": "+rule.Reason, ": "))
+	return errors.New(strings.TrimSuffix("the owner's policy denies "+rule.Subject()+": "+rule.Reason, ": "))
 }
 
 // Clear returns once a call may run, which may take a person's decision.
 func (a *Approvals) Clear(ctx context.Context, c Call) (Cleared, error) {
 	ctx, cancel := async.Within(ctx, a.o.Turn)
 	defer cancel()
-	rule := a.o.Guard.Rule(c.Tool, c.Usual).And(policy.Rule{Marks: c.Marks})
+	rule := a.ruleFor(c).And(policy.Rule{Marks: c.Marks})
 	if c.AlwaysAsks {
-		rule = rule.And(policy.Rule{Action: policy.Ask})
+		rule = rule.And(policy.Rule{Action: policy.Ask, Once: true})
 	}
 	if rule.Action == policy.Deny {
 		return Cleared{}, denial(rule)
 	}
-	if rule.Action != policy.Allow {
+	if rule.Action != policy.Allow && !a.isRemembered(ctx, c, rule) {
 		return a.clearByAsking(ctx, c, event.Approval, rule)
 	}
 	if c.StaysInside {
@@ -119,6 +126,13 @@ func (a *Approvals) Clear(ctx context.Context, c Call) (Cleared, error) {
 	return a.clearByAsking(ctx, c, event.Consent, rule)
 }
 
+func (a *Approvals) ruleFor(c Call) policy.Rule {
+	if c.line != nil {
+		return a.o.Guard.RuleForLine(*c.line)
+	}
+	return a.o.Guard.Rule(c.Tool, c.Usual)
+}
+
 func (a *Approvals) clearByAsking(ctx context.Context, c Call, sort event.Sort, rule policy.Rule) (Cleared, error) {
 	decision, err := a.askAbout(ctx, c, sort, rule)
 	if err != nil {
@@ -127,7 +141,7 @@ func (a *Approvals) clearByAsking(ctx context.Context, c Call, sort event.Sort, 
 	if decision.Outcome != event.Approved {
 		return Cleared{}, fmt.Errorf("the call was not made. %s Do not try to get the same done another way", decision.Say())
 	}
-	now := a.o.Guard.Rule(c.Tool, c.Usual)
+	now := a.ruleFor(c)
 	switch {
 	case now.Action == policy.Deny:
 		return Cleared{}, denial(now)
@@ -181,6 +195,9 @@ func (a *Approvals) askAbout(ctx context.Context, c Call, sort event.Sort, rule 
 	}
 	if rule.Confirm {
 		r.Confirm = c.Tool
+	}
+	if sort == event.Approval {
+		r.Cover = a.coverFor(c, rule)
 	}
 	return a.put(ctx, r)
 }

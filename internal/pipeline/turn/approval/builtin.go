@@ -2,8 +2,13 @@ package approval
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
+	"slices"
 
+	"github.com/tidwall/gjson"
+
+	"parley/internal/domain/cmdline"
 	"parley/internal/domain/event"
 	"parley/internal/domain/form"
 	"parley/internal/domain/policy"
@@ -29,15 +34,40 @@ func (a *Approvals) DecideBuiltIn(ctx context.Context, request runtime.Permissio
 		request.Answer(a.decideSearch(ctx, request.Arguments))
 		return
 	}
-	_, err := a.Clear(ctx, Call{
+	call := Call{
 		Tool:        request.Tool,
 		Does:        builtInDoes[request.Tool],
 		Arguments:   request.Arguments,
 		Marks:       map[string]event.Mark{"url": event.Host},
 		Usual:       policy.Allow,
 		StaysInside: true,
-	})
+		Lasting:     true,
+	}
+	if request.Tool == event.Shell {
+		call.line = new(lineOf(request.Arguments))
+	}
+	_, err := a.Clear(ctx, call)
 	request.Answer(err)
+}
+
+// lineOf reads the shell's arguments. An ACP program may give a command in a form that is not known here.
+func lineOf(arguments json.RawMessage) cmdline.Line {
+	members := gjson.ParseBytes(arguments).Map()
+	for name := range members {
+		if !slices.Contains(shellArguments, name) {
+			return cmdline.Unknown()
+		}
+	}
+	if members["command"].Type != gjson.String {
+		return cmdline.Unknown()
+	}
+	return cmdline.Parse(members["command"].Str)
+}
+
+// shellArguments are the command, and the arguments that have no bearing on what it runs.
+var shellArguments = []string{
+	"command", "description", "folder", "workdir", "cwd", "timeout", "timeout_ms", "run_in_background", "persistent",
+	"dangerouslyDisableSandbox",
 }
 
 // QuestionTool is the name under which the policy knows every question, the runtime's own included.

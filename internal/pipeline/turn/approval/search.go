@@ -61,6 +61,7 @@ func (a *Approvals) clearSearch(ctx context.Context, arguments json.RawMessage) 
 		Usual:     policy.Allow,
 		// A held turn is not asked for consent: it is refused.
 		StaysInside: true,
+		Lasting:     true,
 	})
 	if err != nil {
 		return err

@@ -124,6 +124,8 @@ type pushArguments struct {
 // A push that would undo what a person did, or change a workflow file, asks even where a rule allows pushes.
 func (r *Repos) clearPush(ctx context.Context, repo git.Repo, push git.Push) error {
 	call := approval.Call{Tool: "push", Does: "Moves a ref in a repository, with force if need be.", Usual: policy.Ask}
+	call.Lasting = !push.Deletes()
+	call.Targets = []string{"repository", "ref"}
 	if push.Deletes() {
 		call.Does = "Deletes a ref in a repository."
 	} else if push.Own || push.Ref == "refs/heads/"+r.Spec.Branch(repo) {

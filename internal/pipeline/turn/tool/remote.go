@@ -44,6 +44,8 @@ func (b *Toolbox) prepareRemote(ctx context.Context, t tools.Tool, request appro
 	}
 	// Reading from the speaker's own account shows the call to nobody else.
 	request.StaysInside = personal && t.ReadOnly
+	// A personal connection is another account for each speaker.
+	request.Lasting = !personal
 	if personal && b.env.Approvals.Denial(request.Tool, request.Usual) == nil {
 		if err := b.env.Spec.Audience.MakePrivate(ctx, b.env.Workspace); err != nil {
 			const told = "the call was not made, since its result could not be kept from the thread"

@@ -119,6 +119,7 @@ func (b *Toolbox) prepareOwn(ctx context.Context, t tools.Tool, request approval
 	found := own[slices.IndexFunc(own, func(o ownTool) bool { return o.Name == t.Name })]
 	request.Usual = found.Usual
 	request.StaysInside = found.StaysInside
+	request.Targets, request.Lasting = lasting[t.Name]
 	if err := request.Schema.Check(request.Arguments); err != nil {
 		return prepared{}, err
 	}

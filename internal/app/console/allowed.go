@@ -1,0 +1,11 @@
+package console
+
+func showAllowed(v *visit) error {
+	all, err := v.Ops.Allowed(v.ctx, v.by, v.conversationID())
+	return v.showTab(frame{Title: "Allowed"}, allowedPage(v.by, v.conversationID(), all), err)
+}
+
+func disallow(v *visit) error {
+	err := v.Ops.Disallow(v.ctx, v.by, v.conversationID(), v.value("approval"))
+	return v.then(threadPath(v.conversationID())+"/allowed", err)
+}
