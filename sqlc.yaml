@@ -76,6 +76,10 @@ sql:
           - {column: audit.action, go_type: {type: AuditAction}}
           - {column: repo_changes.state, go_type: {type: RepoState}}
           - {column: changes.state, go_type: {type: ChangesState}}
+          - {column: conversations.parent, go_type: parley/internal/domain/chat.ConversationID}
+          - {column: rounds.state, go_type: {type: RoundState}}
+          - {column: rounds.heard, go_type: parley/internal/domain/chat.MessageID}
+          - {column: children.state, go_type: {type: ChildState}}
           - {column: pulls.state, go_type: parley/internal/domain/forge.State}
           - {column: pull_comments.state, go_type: {type: CommentState}}
           - {column: conversations.follow_pulls, go_type: {type: Switch}}

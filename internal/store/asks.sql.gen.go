@@ -49,7 +49,8 @@ func (q *Queries) AddAsk(ctx context.Context, arg AddAskParams) error {
 }
 
 const askers = `-- name: Askers :many
-SELECT c.agent FROM conversations c JOIN asks a ON a.conversation_id = c.id
+SELECT c.agent FROM conversations c JOIN conversations k ON k.id = c.id OR k.parent = c.id
+JOIN asks a ON a.conversation_id = k.id
 WHERE c.surface = $1 AND c.workspace = $2 AND c.channel = $3 AND c.thread = $4
     AND (NOT a.logged OR a.id = $5)
 ORDER BY CASE WHEN a.id = $5 THEN 0 ELSE 1 END, a.created_at

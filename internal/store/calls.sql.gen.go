@@ -46,7 +46,7 @@ func (q *Queries) ConversationSpend(ctx context.Context, id chat.ConversationID)
 }
 
 const costlyConversations = `-- name: CostlyConversations :many
-SELECT c.id, c.surface, c.workspace, c.channel, c.thread, c.agent, c.app, c.place, c.private, c.epoch, c.runtime, c.memory, c.read_at, c.created_at, c.updated_at, c.model, c.statusline, c.follow, c.fresh_seq, c.fresh_at, c.state, c.working_copy, c.lost_seq, c.budget, c.once, c.node, c.effort, c.follow_pulls, c.handed_out, c.title, c.title_terms, c.titled_at, CAST(SUM(k.micros) AS BIGINT) AS spent
+SELECT c.id, c.surface, c.workspace, c.channel, c.thread, c.agent, c.app, c.place, c.private, c.epoch, c.runtime, c.memory, c.read_at, c.created_at, c.updated_at, c.model, c.statusline, c.follow, c.fresh_seq, c.fresh_at, c.state, c.working_copy, c.lost_seq, c.budget, c.once, c.node, c.effort, c.follow_pulls, c.handed_out, c.title, c.title_terms, c.titled_at, c.parent, CAST(SUM(k.micros) AS BIGINT) AS spent
 FROM conversations c JOIN calls k ON k.conversation_id = c.id
 WHERE c.updated_at >= $1
 GROUP BY c.id HAVING c.budget > 0 OR SUM(k.micros) >= CAST($2 AS BIGINT)
@@ -101,6 +101,7 @@ func (q *Queries) CostlyConversations(ctx context.Context, since Time, atLeast i
 			&i.Conversation.Title,
 			&i.Conversation.TitleTerms,
 			&i.Conversation.TitledAt,
+			&i.Conversation.Parent,
 			&i.Spent,
 		); err != nil {
 			return nil, err

@@ -110,6 +110,11 @@ UNION
 SELECT t.conversation_id FROM turns t WHERE t.ending = ''
 UNION
 SELECT c.id FROM conversations c WHERE c.state <> 'asleep' AND c.state = 'warm'
+UNION
+SELECT h.conversation_id FROM children h WHERE h.state IN ('waiting', 'working') AND h.conversation_id <> ''
+UNION
+SELECT r.conversation_id FROM rounds r WHERE r.state IN ('asked', 'running') AND (r.state = 'asked' OR NOT EXISTS (
+    SELECT 1 FROM children w WHERE w.turn_id = r.turn_id AND w.state IN ('waiting', 'working')))
 `
 
 func (q *Queries) BusyConversations(ctx context.Context) ([]chat.ConversationID, error) {
@@ -154,7 +159,7 @@ func (q *Queries) DeleteConversation(ctx context.Context, id chat.ConversationID
 }
 
 const findConversation = `-- name: FindConversation :one
-SELECT id, surface, workspace, channel, thread, agent, app, place, private, epoch, runtime, memory, read_at, created_at, updated_at, model, statusline, follow, fresh_seq, fresh_at, state, working_copy, lost_seq, budget, once, node, effort, follow_pulls, handed_out, title, title_terms, titled_at FROM conversations
+SELECT id, surface, workspace, channel, thread, agent, app, place, private, epoch, runtime, memory, read_at, created_at, updated_at, model, statusline, follow, fresh_seq, fresh_at, state, working_copy, lost_seq, budget, once, node, effort, follow_pulls, handed_out, title, title_terms, titled_at, parent FROM conversations
 WHERE surface = $1 AND workspace = $2 AND channel = $3 AND thread = $4 AND agent = $5
 `
 
@@ -208,6 +213,7 @@ func (q *Queries) FindConversation(ctx context.Context, arg FindConversationPara
 		&i.Title,
 		&i.TitleTerms,
 		&i.TitledAt,
+		&i.Parent,
 	)
 	return i, err
 }
@@ -222,7 +228,7 @@ func (q *Queries) Forget(ctx context.Context, iD chat.ConversationID, freshSeq i
 }
 
 const getConversation = `-- name: GetConversation :one
-SELECT id, surface, workspace, channel, thread, agent, app, place, private, epoch, runtime, memory, read_at, created_at, updated_at, model, statusline, follow, fresh_seq, fresh_at, state, working_copy, lost_seq, budget, once, node, effort, follow_pulls, handed_out, title, title_terms, titled_at FROM conversations WHERE id = $1
+SELECT id, surface, workspace, channel, thread, agent, app, place, private, epoch, runtime, memory, read_at, created_at, updated_at, model, statusline, follow, fresh_seq, fresh_at, state, working_copy, lost_seq, budget, once, node, effort, follow_pulls, handed_out, title, title_terms, titled_at, parent FROM conversations WHERE id = $1
 `
 
 func (q *Queries) GetConversation(ctx context.Context, id chat.ConversationID) (Conversation, error) {
@@ -261,14 +267,18 @@ func (q *Queries) GetConversation(ctx context.Context, id chat.ConversationID) (
 		&i.Title,
 		&i.TitleTerms,
 		&i.TitledAt,
+		&i.Parent,
 	)
 	return i, err
 }
 
 const idleConversations = `-- name: IdleConversations :many
-SELECT id FROM conversations WHERE state <> 'warm' AND updated_at < $1 LIMIT $2
+SELECT c.id FROM conversations c WHERE c.state <> 'warm' AND c.updated_at < $1 AND c.parent = '' AND NOT EXISTS (
+    SELECT 1 FROM conversations k WHERE k.parent = c.id AND (k.state = 'warm' OR k.updated_at >= $1))
+LIMIT $2
 `
 
+// Children go with their parent, once all are idle.
 func (q *Queries) IdleConversations(ctx context.Context, updatedAt Time, limit int32) ([]chat.ConversationID, error) {
 	rows, err := q.db.QueryContext(ctx, idleConversations, updatedAt, limit)
 	if err != nil {
@@ -341,7 +351,7 @@ func (q *Queries) LastSeq(ctx context.Context, conversationID chat.ConversationI
 }
 
 const listConversations = `-- name: ListConversations :many
-SELECT c.id, c.surface, c.workspace, c.channel, c.thread, c.agent, c.app, c.place, c.private, c.epoch, c.runtime, c.memory, c.read_at, c.created_at, c.updated_at, c.model, c.statusline, c.follow, c.fresh_seq, c.fresh_at, c.state, c.working_copy, c.lost_seq, c.budget, c.once, c.node, c.effort, c.follow_pulls, c.handed_out, c.title, c.title_terms, c.titled_at, CAST(COALESCE(t.ending, '') AS TEXT) AS ending, t.speaker,
+SELECT c.id, c.surface, c.workspace, c.channel, c.thread, c.agent, c.app, c.place, c.private, c.epoch, c.runtime, c.memory, c.read_at, c.created_at, c.updated_at, c.model, c.statusline, c.follow, c.fresh_seq, c.fresh_at, c.state, c.working_copy, c.lost_seq, c.budget, c.once, c.node, c.effort, c.follow_pulls, c.handed_out, c.title, c.title_terms, c.titled_at, c.parent, CAST(COALESCE(t.ending, '') AS TEXT) AS ending, t.speaker,
     EXISTS (SELECT 1 FROM inputs i WHERE i.conversation_id = c.id AND i.state IN ('new', 'waiting')) AS waiting
 FROM conversations c
 LEFT JOIN turns t ON t.id = (SELECT l.id FROM turns l WHERE l.conversation_id = c.id ORDER BY l.first_seq DESC LIMIT 1)
@@ -458,6 +468,7 @@ func (q *Queries) ListConversations(ctx context.Context, arg ListConversationsPa
 			&i.Conversation.Title,
 			&i.Conversation.TitleTerms,
 			&i.Conversation.TitledAt,
+			&i.Conversation.Parent,
 			&i.Ending,
 			&i.Speaker,
 			&i.Waiting,
@@ -476,7 +487,8 @@ func (q *Queries) ListConversations(ctx context.Context, arg ListConversationsPa
 }
 
 const recentThreads = `-- name: RecentThreads :many
-SELECT surface, workspace, channel, thread FROM conversations WHERE app = $1 ORDER BY updated_at DESC LIMIT $2
+SELECT surface, workspace, channel, thread FROM conversations WHERE app = $1 AND parent = ''
+ORDER BY updated_at DESC LIMIT $2
 `
 
 type RecentThreadsRow struct {
@@ -734,7 +746,7 @@ func (q *Queries) lockAtEpoch(ctx context.Context, iD chat.ConversationID, epoch
 const raiseEpoch = `-- name: raiseEpoch :one
 UPDATE conversations SET epoch = epoch + 1, node = $2
 WHERE conversations.id = $1 AND NOT EXISTS (SELECT 1 FROM nodes n WHERE n.id = conversations.node AND n.id <> $2)
-RETURNING id, surface, workspace, channel, thread, agent, app, place, private, epoch, runtime, memory, read_at, created_at, updated_at, model, statusline, follow, fresh_seq, fresh_at, state, working_copy, lost_seq, budget, once, node, effort, follow_pulls, handed_out, title, title_terms, titled_at
+RETURNING id, surface, workspace, channel, thread, agent, app, place, private, epoch, runtime, memory, read_at, created_at, updated_at, model, statusline, follow, fresh_seq, fresh_at, state, working_copy, lost_seq, budget, once, node, effort, follow_pulls, handed_out, title, title_terms, titled_at, parent
 `
 
 // It finds no row while another node that is alive has the conversation.
@@ -774,6 +786,7 @@ func (q *Queries) raiseEpoch(ctx context.Context, iD chat.ConversationID, node s
 		&i.Title,
 		&i.TitleTerms,
 		&i.TitledAt,
+		&i.Parent,
 	)
 	return i, err
 }

@@ -53,7 +53,7 @@ func (q *Queries) RenameBranchHistory(ctx context.Context, present string, iD ch
 }
 
 const setPlace = `-- name: SetPlace :exec
-UPDATE conversations SET place = $2, private = $3 WHERE id = $1
+UPDATE conversations SET place = $2, private = $3 WHERE id = $1 OR parent = $1
 `
 
 func (q *Queries) SetPlace(ctx context.Context, iD chat.ConversationID, place string, private bool) error {

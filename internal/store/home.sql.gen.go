@@ -10,8 +10,8 @@ import (
 )
 
 const conversationsOf = `-- name: conversationsOf :many
-SELECT id, surface, workspace, channel, thread, agent, app, place, private, epoch, runtime, memory, read_at, created_at, updated_at, model, statusline, follow, fresh_seq, fresh_at, state, working_copy, lost_seq, budget, once, node, effort, follow_pulls, handed_out, title, title_terms, titled_at FROM conversations c
-WHERE c.app = $1 AND c.updated_at >= $2
+SELECT id, surface, workspace, channel, thread, agent, app, place, private, epoch, runtime, memory, read_at, created_at, updated_at, model, statusline, follow, fresh_seq, fresh_at, state, working_copy, lost_seq, budget, once, node, effort, follow_pulls, handed_out, title, title_terms, titled_at, parent FROM conversations c
+WHERE c.app = $1 AND c.parent = '' AND c.updated_at >= $2
     AND EXISTS (SELECT 1 FROM turns t WHERE t.conversation_id = c.id AND t.speaker LIKE CAST($3 AS TEXT))
 ORDER BY c.updated_at DESC, c.id LIMIT $4
 `
@@ -71,6 +71,7 @@ func (q *Queries) conversationsOf(ctx context.Context, arg conversationsOfParams
 			&i.Title,
 			&i.TitleTerms,
 			&i.TitledAt,
+			&i.Parent,
 		); err != nil {
 			return nil, err
 		}

@@ -70,6 +70,17 @@ type Base struct {
 	ObjectCrc  int64
 }
 
+type Child struct {
+	TurnID         chat.TurnID
+	Position       int64
+	ConversationID chat.ConversationID
+	Name           string
+	Task           string
+	State          ChildState
+	Resumes        int64
+	Result         string
+}
+
 type Conversation struct {
 	ID          chat.ConversationID
 	Surface     chat.Surface
@@ -103,6 +114,7 @@ type Conversation struct {
 	Title       string
 	TitleTerms  string
 	TitledAt    Time
+	Parent      chat.ConversationID
 }
 
 type Copy struct {
@@ -325,6 +337,18 @@ type RoomPost struct {
 	Posted    int64
 	Disowned  bool
 	Unindexed bool
+}
+
+type Round struct {
+	TurnID         chat.TurnID
+	ConversationID chat.ConversationID
+	Seq            int64
+	Message        Inbound
+	Heard          chat.MessageID
+	State          RoundState
+	Shown          bool
+	EndedSeq       int64
+	CreatedAt      Time
 }
 
 type Snapshot struct {

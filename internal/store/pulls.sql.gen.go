@@ -538,7 +538,7 @@ func (q *Queries) SavePull(ctx context.Context, arg SavePullParams) (int64, erro
 }
 
 const setFollowPulls = `-- name: SetFollowPulls :exec
-UPDATE conversations SET follow_pulls = $2 WHERE id = $1
+UPDATE conversations SET follow_pulls = $2 WHERE id = $1 OR parent = $1
 `
 
 func (q *Queries) SetFollowPulls(ctx context.Context, iD chat.ConversationID, followPulls Switch) error {

@@ -26,6 +26,12 @@ func (tx *Tx) DropWork(ctx context.Context) (unanswered int64, err error) {
 	if err := tx.dropFirings(ctx); err != nil {
 		return 0, err
 	}
+	if err := tx.dropRounds(ctx); err != nil {
+		return 0, err
+	}
+	if err := tx.dropChildren(ctx); err != nil {
+		return 0, err
+	}
 	if err := tx.dropDeliveries(ctx); err != nil {
 		return 0, err
 	}

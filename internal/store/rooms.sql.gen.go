@@ -167,7 +167,7 @@ func (q *Queries) ClearReaders(ctx context.Context, place string) error {
 }
 
 const conversationsIn = `-- name: ConversationsIn :many
-SELECT id, surface, workspace, channel, thread, agent, app, place, private, epoch, runtime, memory, read_at, created_at, updated_at, model, statusline, follow, fresh_seq, fresh_at, state, working_copy, lost_seq, budget, once, node, effort, follow_pulls, handed_out, title, title_terms, titled_at FROM conversations WHERE surface = 'room' AND workspace = '' AND channel = $1 AND thread = $2 ORDER BY agent
+SELECT id, surface, workspace, channel, thread, agent, app, place, private, epoch, runtime, memory, read_at, created_at, updated_at, model, statusline, follow, fresh_seq, fresh_at, state, working_copy, lost_seq, budget, once, node, effort, follow_pulls, handed_out, title, title_terms, titled_at, parent FROM conversations WHERE surface = 'room' AND workspace = '' AND channel = $1 AND thread = $2 ORDER BY agent
 `
 
 func (q *Queries) ConversationsIn(ctx context.Context, channel string, thread string) ([]Conversation, error) {
@@ -212,6 +212,7 @@ func (q *Queries) ConversationsIn(ctx context.Context, channel string, thread st
 			&i.Title,
 			&i.TitleTerms,
 			&i.TitledAt,
+			&i.Parent,
 		); err != nil {
 			return nil, err
 		}

@@ -104,10 +104,11 @@ func coldStart(binary, dir string) error {
 	return nil
 }
 
-// bare times the program from its start until its first words.
-func bare(program, home string, model *scripted.Server) (time.Duration, error) {
+// bareCommand has the program answer one prompt outside Parley.
+func bareCommand(program, home string, model *scripted.Server, flags ...string) *exec.Cmd {
 	cmd := exec.Command(program, "-p", "hello", "--output-format", "stream-json", "--verbose")
 	cmd.Args = append(cmd.Args, "--include-partial-messages", "--setting-sources", "")
+	cmd.Args = append(cmd.Args, flags...)
 	cmd.Dir = home
 	cmd.Env = []string{
 		"HOME=" + home,
@@ -116,6 +117,12 @@ func bare(program, home string, model *scripted.Server) (time.Duration, error) {
 		"ANTHROPIC_API_KEY=" + scripted.Key,
 		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
 	}
+	return cmd
+}
+
+// bare times the program from its start until its first words.
+func bare(program, home string, model *scripted.Server) (time.Duration, error) {
+	cmd := bareCommand(program, home, model)
 	out, err := cmd.StdoutPipe()
 	if err != nil {
 		return 0, err

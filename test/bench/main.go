@@ -45,6 +45,7 @@ var parts = []struct {
 	{"transcript", longTranscript},
 	{"changes", manyChanges},
 	{"snapshots", snapshots},
+	{"children", eightChildren},
 	{"ready", readyWorkspaces},
 	{"soak", soak},
 }

@@ -54,6 +54,8 @@ type fakeAgent struct {
 	startsIn time.Duration
 	// onNews has the orders for each follow-up, whose message has none.
 	onNews string
+	// onResults has those for the turn that brings the results of children.
+	onResults string
 	// results has what each call of a tool gave.
 	results []string
 	// runsGit has the sandbox run the scripts that read a working tree.
@@ -185,6 +187,9 @@ func (s *fakeSession) take(p runtime.Prompt) {
 	text := strings.Join(addressed.FindAllString(p.Text, -1), "")
 	if strings.Contains(text, "There is news of your pull request") {
 		text += s.agent.onNews
+	}
+	if strings.Contains(text, "Your children have ended") {
+		text += s.agent.onResults
 	}
 	s.orders = append(s.orders, order.FindAllStringSubmatch(text, -1)...)
 }

@@ -44,6 +44,8 @@ func findChat(ctx context.Context, c *client.Client, name string) (*terminal.Cha
 	found, err := c.Conversation(ctx, chat.ConversationID(name))
 	t := &terminal.Chat{Client: c, Agent: found.Agent, ID: found.ID}
 	switch {
+	case found.Parent != "":
+		t.WatchOnly = fmt.Sprintf("Watching only, since it is a child of %s.", found.Parent)
 	case found.Surface != chat.API:
 		t.WatchOnly = fmt.Sprintf("Watching only. Reply on %s: %s", found.Surface, found.Link)
 	case found.WatchOnly:

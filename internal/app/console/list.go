@@ -126,6 +126,8 @@ var stateTones = map[string]string{
 	"running":    "busy",
 	"waiting":    "warn",
 	"warm":       "good",
+	"working":    "busy",
+	"done":       "good",
 	"failed":     "bad",
 	"lost":       "bad",
 	"stuck":      "bad",

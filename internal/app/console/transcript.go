@@ -12,6 +12,7 @@ import (
 	"github.com/a-h/templ"
 
 	"parley/internal/app/ops"
+	"parley/internal/app/resource"
 	"parley/internal/domain/chat"
 	"parley/internal/domain/diff"
 	"parley/internal/domain/event"
@@ -35,6 +36,11 @@ type conversationView struct {
 	// Changed has what the last turns did to the files.
 	Changed map[chat.TurnID]diff.Stat
 	colours *palette
+}
+
+// isBusy reports whether a stop would end anything.
+func (c conversationView) isBusy() bool {
+	return c.State == "running" || slices.ContainsFunc(c.Children, resource.Child.AtWork)
 }
 
 func (v *visit) conversation() (c conversationView, err error) {

@@ -71,7 +71,7 @@ func (s *Service) place(ctx context.Context, id string) (string, error) {
 	if c.Surface == chat.Rooms {
 		id = c.Channel
 	} else if c.Private {
-		return string(c.ID), nil
+		return string(c.Root()), nil
 	}
 	if r, _ := s.Store.GetRoom(ctx, store.Text(id)); r.Private {
 		return r.Root, nil
@@ -248,7 +248,10 @@ func (s *Service) checkReader(ctx context.Context, by Caller, c store.Conversati
 
 // mayRead says whether the caller can read a conversation that it has found.
 func (s *Service) mayRead(ctx context.Context, by Caller, c store.Conversation) (bool, error) {
+	c, err := s.rootOf(ctx, c)
 	switch {
+	case err != nil:
+		return false, ignoreErased(err)
 	case c.Surface == chat.Rooms:
 		return s.mayReadRoom(ctx, by, c.Channel)
 	case !c.Private:
@@ -301,7 +304,7 @@ func (s *Service) hasSpoken(ctx context.Context, by Caller, c store.Conversation
 	if err != nil {
 		return false, err
 	}
-	speakers, err := s.Store.Speakers(ctx, c.ID)
+	speakers, err := s.Store.Speakers(ctx, c.Root())
 	if err != nil {
 		return false, err
 	}

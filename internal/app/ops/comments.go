@@ -38,13 +38,16 @@ type LineComment struct {
 
 // TakesReview reports whether the caller can write to a conversation from the console.
 func TakesReview(by Caller, c Conversation) bool {
-	return by.Can(Write) && (!c.WatchOnly || c.Surface == chat.Rooms)
+	return by.Can(Write) && c.Parent == "" && (!c.WatchOnly || c.Surface == chat.Rooms)
 }
 
 // SendReview gives the agent the comments as one message. In a room that is a post, which it returns.
 func (s *Service) SendReview(ctx context.Context, by Caller, id chat.ConversationID, r Review) (post Post, _ error) {
 	c, err := s.readable(ctx, by, id)
 	if err != nil {
+		return post, err
+	}
+	if err := refuseChild(c); err != nil {
 		return post, err
 	}
 	text, err := r.message()

@@ -34,6 +34,9 @@ func (s *Service) Forget(ctx context.Context, by Caller, id chat.ConversationID)
 		return Forgotten{}, err
 	}
 	gone := Forgotten{ID: id, Copies: []string{}}
+	if c.IsChild() {
+		gone.Copies = append(gone.Copies, fmt.Sprintf("conversation %s, which is its parent and gave it its task", c.Parent))
+	}
 	for _, fork := range forks {
 		gone.Copies = append(gone.Copies, fmt.Sprintf("conversation %s, which is a fork of it", fork))
 	}
@@ -47,13 +50,30 @@ func (s *Service) Forget(ctx context.Context, by Caller, id chat.ConversationID)
 	return gone, s.Store.Scrub(ctx)
 }
 
+// eraseAndWait also waits for the conversation's children, which are erased after it.
 func (s *Service) eraseAndWait(ctx context.Context, by chat.Person, id chat.ConversationID) error {
-	changed, stop := s.Store.Watch(id)
-	defer stop()
 	if err := s.erase(ctx, by, id); err != nil {
 		return err
 	}
 	deadline := time.After(forgetFor)
+	if err := s.awaitErased(ctx, id, deadline); err != nil {
+		return err
+	}
+	children, err := s.Store.ChildIDs(ctx, id)
+	if err != nil {
+		return err
+	}
+	for _, child := range children {
+		if err := s.awaitErased(ctx, child, deadline); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Service) awaitErased(ctx context.Context, id chat.ConversationID, deadline <-chan time.Time) error {
+	changed, stop := s.Store.Watch(id)
+	defer stop()
 	for {
 		_, err := s.Store.GetConversation(ctx, id)
 		if store.NotFound(err) {

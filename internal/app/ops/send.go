@@ -87,6 +87,9 @@ func (s *Service) Send(ctx context.Context, by Caller, send Send) (r Receipt, er
 	if err != nil {
 		return r, err
 	}
+	if err := refuseChild(c); err != nil {
+		return r, err
+	}
 	if c.Surface != chat.API {
 		say := fmt.Sprintf("conversation %s lives on %s, so reply in its thread there", c.ID, c.Surface)
 		if link := s.link(c); link != "" {

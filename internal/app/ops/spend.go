@@ -78,7 +78,7 @@ func (s *Service) accountNames(ctx context.Context) (map[chat.Identity]string, e
 }
 
 func (s *Service) budget(ctx context.Context, c store.Conversation) (Budget, error) {
-	budgets, err := s.Agents.Get()[c.Agent].Budget.Budgets(ctx, s.Store.Queries, c.ID, c.Agent, "")
+	budgets, err := s.Agents.Get()[c.Agent].Budget.Budgets(ctx, s.Store.Queries, c.Root(), c.Agent, "")
 	if err != nil {
 		return Budget{}, err
 	}
@@ -92,7 +92,7 @@ func (s *Service) SetBudget(ctx context.Context, by Caller, id chat.Conversation
 		return Budget{}, err
 	}
 	err = s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
-		return usage.SetCap(ctx, tx, by.audited(), id, limit)
+		return usage.SetCap(ctx, tx, by.audited(), c.Root(), limit)
 	})
 	if err != nil {
 		return Budget{}, err

@@ -36,8 +36,12 @@ func (s *Service) Conversation(ctx context.Context, by Caller, id chat.Conversat
 	if err != nil {
 		return Conversation{}, err
 	}
-	watchOnly := c.Surface != chat.API || noFollowUp
-	return Conversation{Thread: thread, Budget: budget, WatchOnly: watchOnly, LastEvent: last}, nil
+	children, err := s.childrenOf(ctx, id)
+	if err != nil {
+		return Conversation{}, err
+	}
+	watchOnly := c.Surface != chat.API || noFollowUp || c.IsChild()
+	return Conversation{Thread: thread, Budget: budget, WatchOnly: watchOnly, LastEvent: last, Children: children}, nil
 }
 
 // threadOf gives the line that one conversation would have in the list.
@@ -94,6 +98,9 @@ func (s *Service) thread(ctx context.Context, row store.ListConversationsRow, op
 		return t, err
 	}
 	t.Pulls, err = s.pullsOf(ctx, c.ID)
+	if err == nil && c.IsChild() {
+		err = s.describeChild(ctx, &t, c)
+	}
 	return t, err
 }
 

@@ -97,7 +97,7 @@ func (s *Service) explainInput(ctx context.Context, by Caller, in store.FindInpu
 		return Explanation{}, err
 	}
 	var cause string
-	if reads && in.Input.Kind == store.InputMessage && in.Input.State == store.InputTaken {
+	if reads && in.Input.Kind == store.InputMessage && in.Input.TurnID != "" {
 		cause, err = s.cause(ctx, by, in.Input.TurnID)
 		if err != nil {
 			return Explanation{}, err
@@ -155,6 +155,8 @@ func (s *Service) outcome(ctx context.Context, in store.Input) (string, error) {
 		return "", nil
 	case in.State != store.InputTaken:
 		return "It is waiting for its turn.", nil
+	case in.TurnID == "":
+		return "It answered a child's question.", nil
 	}
 	turn, err := s.Store.GetTurn(ctx, in.TurnID)
 	if err != nil {

@@ -45,6 +45,8 @@ type Thread struct {
 	Started time.Time           `json:"started"`
 	Updated time.Time           `json:"updated" doc:"Its last activity."`
 
+	Parent chat.ConversationID `json:"parent,omitempty" doc:"Set on a child: the conversation that it works for."`
+
 	Repos    []string `json:"repos,omitempty" doc:"Its repositories, as OWNER/NAME."`
 	Pulls    []Pull   `json:"pulls,omitempty" doc:"The pull requests that it has opened."`
 	WaitsFor string   `json:"waits_for,omitempty" doc:"Who is to answer a question or decide an approval."`
@@ -102,6 +104,8 @@ type Conversation struct {
 	Budget    Budget `json:"budget"`
 	WatchOnly bool   `json:"watch_only" doc:"Set when it lives on a surface, or takes no follow-up."`
 	LastEvent int64  `json:"last_event"`
+
+	Children []Child `json:"children,omitempty" doc:"Its newest 40. They share its budget, which counts their spend."`
 }
 
 // Start is the body that begins a conversation.

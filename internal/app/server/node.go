@@ -17,6 +17,7 @@ import (
 	"parley/internal/people/usage"
 	"parley/internal/pipeline/ask"
 	"parley/internal/pipeline/audience"
+	"parley/internal/pipeline/children"
 	"parley/internal/pipeline/command"
 	"parley/internal/pipeline/conversation"
 	"parley/internal/pipeline/deliver"
@@ -106,6 +107,7 @@ type Node struct {
 	outbox       *deliver.Outbox
 	asks         *ask.Service
 	pulls        *pulls.Service
+	children     *children.Service
 	runner       *conversation.Runner
 	inbox        *inbox.Inbox
 	triggers     *trigger.Triggers
@@ -150,6 +152,7 @@ func NewNode(p Parts, s Settings) *Node {
 		Store: n.Store, Agents: n.agents, Apps: n.apps, Accounts: n.Accounts, Logins: n.logins, Outbox: n.outbox,
 		Masker: n.Masker, Log: n.Log,
 	}
+	n.children = &children.Service{Store: n.Store, Apps: n.apps, Trees: n.trees, Outbox: n.outbox}
 	n.runner = n.newRunner()
 	n.inbox = n.newInbox()
 
@@ -206,7 +209,7 @@ func (n *Node) newRunner() *conversation.Runner {
 	}
 	outlets := &audience.Outlets{
 		Store: n.Store, Outbox: n.outbox, Asks: n.asks, Files: n.files, Accounts: n.Accounts, Apps: n.apps,
-		Pulls: n.pulls,
+		Pulls: n.pulls, Children: n.children,
 	}
 	turns := &turn.Starter{
 		Store:        n.Store,
@@ -228,6 +231,7 @@ func (n *Node) newRunner() *conversation.Runner {
 		Workspaces: n.workspaces,
 		Turns:      turns,
 		Pulls:      n.pulls,
+		Children:   n.children,
 		Outbox:     n.outbox,
 		Asks:       n.asks,
 		Files:      n.files,
@@ -292,6 +296,8 @@ func (n *Node) connectBack() {
 	n.outbox.Agents = n.agents
 	n.asks.Conversations = n.runner.Lanes
 	n.pulls.Inbox = n.inbox
+	n.children.Inbox = n.inbox
+	n.children.Conversations = n.runner.Lanes
 	n.inbox.React = n.triggers.Happened
 }
 

@@ -77,6 +77,9 @@ type Inbound struct {
 	// that work, and pays for the turn, but wrote none of the message.
 	FollowUp FollowUp `json:"follow_up,omitzero"`
 
+	// Child is set on a message for a child, to its name. Address is then its parent's.
+	Child string `json:"child,omitempty"`
+
 	// Late is set on a message that was caught up or delivered by a retry.
 	Late bool `json:"late,omitempty"`
 }

@@ -11,6 +11,8 @@ import (
 type Asked struct {
 	ID   string `json:"id"`
 	Sort Sort   `json:"sort" enum:"question,approval,consent,share,host"`
+	// Child names the child that asks, if one does.
+	Child string `json:"child,omitempty"`
 	// Text is the question, or what the tool does.
 	Text    string   `json:"text,omitempty"`
 	Choices []string `json:"choices,omitempty"`

@@ -8,7 +8,17 @@ import (
 )
 
 // Heading says in a few words what is wanted.
-func (a Asked) Heading() string {
+func (a Asked) Heading() string { return a.Named(a.wanted()) }
+
+// Named opens a line with the name of the child that asks, if one does.
+func (a Asked) Named(line string) string {
+	if a.Child == "" {
+		return line
+	}
+	return a.Child + ": " + line
+}
+
+func (a Asked) wanted() string {
 	switch a.Sort {
 	case Approval:
 		return "Approval needed: " + a.Tool

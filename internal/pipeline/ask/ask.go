@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 
 	"parley/internal/domain/chat"
@@ -151,10 +152,14 @@ func (s *Service) Withdraw(ctx context.Context, tx store.Owned) error {
 	return nil
 }
 
-// Waiting lists what a conversation's turn is waiting for.
+// Waiting lists what a conversation's turn is waiting for, and then what its children's are.
 func Waiting(ctx context.Context, q *store.Queries, c chat.ConversationID) (open []store.Ask, _ error) {
-	rows, err := q.PendingAsks(ctx, c)
-	for _, row := range rows {
+	own, err := q.PendingAsks(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	childrens, err := q.ChildrenAsks(ctx, c)
+	for _, row := range slices.Concat(own, childrens) {
 		if !row.Outcome.Valid {
 			open = append(open, row)
 		}

@@ -205,10 +205,16 @@ func (s *Service) AnsweredBy(
 		return "", by, false, err
 	}
 	// A private question is not in the thread, unless the thread is a stream that each reads for themselves.
-	i := slices.IndexFunc(open, func(row store.Ask) bool {
-		return row.Asked.V.Open() && row.CreatedAt.Before(m.SentAt) && (!row.Private || m.Thread.Surface == chat.API)
+	open = slices.DeleteFunc(open, func(row store.Ask) bool {
+		return !row.Asked.V.Open() || !row.CreatedAt.Before(m.SentAt) || row.Private && m.Thread.Surface != chat.API
 	})
-	if i < 0 || len(m.Files) > 0 || strings.TrimSpace(m.Text) == "" {
+	if len(open) == 0 || len(m.Files) > 0 || strings.TrimSpace(m.Text) == "" {
+		return "", by, false, nil
+	}
+	first := open[0]
+	fromAnother := func(row store.Ask) bool { return row.ConversationID != first.ConversationID }
+	if first.ConversationID != c && slices.ContainsFunc(open, fromAnother) {
+		// Several children are asking, and the message does not say which it is for.
 		return "", by, false, nil
 	}
 	by, err = s.Actor(ctx, q, m.Sender, m.Thread.Surface, "")
@@ -217,5 +223,5 @@ func (s *Service) AnsweredBy(
 	}
 	// The inbox lets no message through whose sender is not served.
 	by.Served = true
-	return open[i].ID, by, by.May(open[i]) == nil, nil
+	return first.ID, by, by.May(first) == nil, nil
 }

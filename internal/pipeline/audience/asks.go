@@ -19,6 +19,7 @@ import (
 // and where. An approval that nobody could decide is denied at once, and that outcome is returned.
 func (a *Audience) Ask(ctx context.Context, r ask.Request) (denied *event.Decided, err error) {
 	r.Speaker, r.App = a.speaker(), a.turn.Conversation.App
+	r.Child = a.turn.Message.Child
 	r.Where, r.Private = a.turn.Message, a.Held()
 	if r.Starter, err = a.threadStarter(ctx); err != nil {
 		return nil, err
@@ -61,7 +62,7 @@ func (a *Audience) threadStarter(ctx context.Context) (chat.Identity, error) {
 	if author := a.turn.Message.RootAuthor; author != "" {
 		return author.On(c.Surface), nil
 	}
-	messages, err := a.outlets.Store.Said(ctx, c.ID)
+	messages, err := a.outlets.Store.Said(ctx, c.Root())
 	if err != nil {
 		return "", err
 	}

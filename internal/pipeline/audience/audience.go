@@ -13,6 +13,7 @@ package audience
 import (
 	"context"
 	"log/slog"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -21,6 +22,7 @@ import (
 	"parley/internal/lib/live"
 	"parley/internal/people/account"
 	"parley/internal/pipeline/ask"
+	"parley/internal/pipeline/children"
 	"parley/internal/pipeline/deliver"
 	"parley/internal/pipeline/files"
 	"parley/internal/pipeline/pulls"
@@ -35,6 +37,7 @@ type Outlets struct {
 	Asks     *ask.Service
 	Files    *files.Manager
 	Pulls    *pulls.Service
+	Children *children.Service
 	Accounts account.Registry
 	Apps     *live.Value[surface.Apps]
 }
@@ -109,6 +112,10 @@ func (a *Audience) Begin(ctx context.Context, tx store.Owned, hold bool) error {
 			return err
 		}
 	}
+	if a.turn.Message.IsTask() {
+		// A child's answer goes to its parent.
+		return nil
+	}
 	if err := a.withdrawContinue(ctx, tx); err != nil {
 		return err
 	}
@@ -172,12 +179,15 @@ func (o *Outlets) End(ctx context.Context, tx store.Owned, turn chat.TurnID, how
 	if err := o.Pulls.Revisit(ctx, tx.Tx, tx.ID); err != nil {
 		return err
 	}
+	if err := o.Children.EndTurn(ctx, tx, turn, how.Ending); err != nil {
+		return err
+	}
 	if how.Ending.Continuable() {
 		advice, err := adviceFor(ctx, tx, turn)
 		if err != nil {
 			return err
 		}
-		how.Say += " " + advice
+		how.Say = strings.TrimSpace(how.Say + " " + advice)
 	}
 	if _, err := tx.Append(ctx, turn, how); err != nil {
 		return err
@@ -187,6 +197,11 @@ func (o *Outlets) End(ctx context.Context, tx store.Owned, turn chat.TurnID, how
 
 // adviceFor says how people get on with a turn that was cut short.
 func adviceFor(ctx context.Context, tx store.Owned, id chat.TurnID) (string, error) {
+	c, err := tx.GetConversation(ctx, tx.ID)
+	if err != nil || c.IsChild() {
+		// Nobody can reply to a child.
+		return "", err
+	}
 	turn, err := tx.GetTurn(ctx, id)
 	if turn.Private {
 		return event.SayAgain, err

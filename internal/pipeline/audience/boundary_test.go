@@ -20,11 +20,12 @@ var turnPackages = []string{"parley/internal/pipeline/turn/...", "parley/interna
 // Whatever is added to one of these packages is forbidden until it is listed here. List it only if it shows nothing of
 // a turn to anyone; otherwise give Audience a method for it.
 var allowed = map[string][]string{
-	"parley/internal/pipeline/deliver": {},
-	"parley/internal/pipeline/ask":     {"NewID", "Arguments", "Fixed"},
-	"parley/internal/pipeline/files":   {"Place", "Error"},
-	"parley/internal/pipeline/pulls":   {},
-	"parley/internal/pipeline/review":  {"Numbered"},
+	"parley/internal/pipeline/deliver":  {},
+	"parley/internal/pipeline/ask":      {"NewID", "Arguments", "Fixed"},
+	"parley/internal/pipeline/files":    {"Place", "Error"},
+	"parley/internal/pipeline/pulls":    {},
+	"parley/internal/pipeline/review":   {"Numbered"},
+	"parley/internal/pipeline/children": {},
 	"parley/internal/surface": {
 		// These read a forge.
 		"ForgeApp", "PullRequest", "Issue", "Fetch", "Digest",

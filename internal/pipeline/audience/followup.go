@@ -9,7 +9,8 @@ import (
 // announceFollowUp tells the thread what has begun a turn that nobody asked for. A turn that is retried says nothing.
 func (a *Audience) announceFollowUp(ctx context.Context, tx store.Owned) error {
 	m := a.turn.Message
-	if !m.IsFollowUp() {
+	// The children's own message shows that they have ended.
+	if !m.IsFollowUp() || m.FollowUp.Round != "" {
 		return nil
 	}
 	first, err := tx.Tell(ctx, tx.ID, string(m.ID))

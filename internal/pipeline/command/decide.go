@@ -79,7 +79,11 @@ func (r running) closeAsk(action chat.Action) (event.Decided, error) {
 		if approves(action) && text != "" {
 			return event.Decided{}, ask.Refusal("!" + r.Name + " takes only an id. To change a call, edit it.")
 		}
-		if named.ConversationID == r.Conversation.ID || named.Private && by.Is(named.Speaker) {
+		asker, err := r.tx.GetConversation(r.ctx, named.ConversationID)
+		if err != nil {
+			return event.Decided{}, err
+		}
+		if asker.Root() == r.Conversation.ID || named.Private && by.Is(named.Speaker) {
 			return r.decideAsk(named, by, ask.Decision{Action: action, Text: text})
 		}
 	}
@@ -134,6 +138,10 @@ func (r running) onlyWaiting(action chat.Action, by ask.Actor) (string, error) {
 		return "", err
 	}
 	calls := slices.DeleteFunc(all, func(a store.Asked) bool { return a.V.Sort == event.Question || a.V.Sort.IsOffer() })
+	if open[0].ConversationID != r.Conversation.ID {
+		// Another child's call may have been the one that was meant.
+		return "", ask.Refusal("That call is a child's, so give its id: !" + r.Name + " " + open[0].ID + ".")
+	}
 	if len(calls) > 1 {
 		return "", ask.Refusal("This turn has had several calls to approve. " +
 			"Give the id from the end of the one that you mean.")

@@ -24,10 +24,25 @@ func runPulls(r running) (Result, error) {
 			if err := r.tx.SetFollowPulls(r.ctx, r.Conversation.ID, store.Switch(to)); err != nil {
 				return err
 			}
-			if store.Switch(to) != store.On {
-				return r.pulls.Revisit(r.ctx, r.tx, r.Conversation.ID)
-			}
-			return r.pulls.Restart(r.ctx, r.tx, r.Conversation.ID)
+			return r.lookAtPulls(store.Switch(to))
 		},
 	})
+}
+
+// lookAtPulls applies a new setting to the pull requests of the conversation and of its children.
+func (r running) lookAtPulls(to store.Switch) error {
+	look := r.pulls.Revisit
+	if to == store.On {
+		look = r.pulls.Restart
+	}
+	children, err := r.tx.ChildIDs(r.ctx, r.Conversation.ID)
+	if err != nil {
+		return err
+	}
+	for _, id := range append(children, r.Conversation.ID) {
+		if err := look(r.ctx, r.tx, id); err != nil {
+			return err
+		}
+	}
+	return nil
 }

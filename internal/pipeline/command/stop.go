@@ -4,7 +4,7 @@ import "parley/internal/store"
 
 var stop = command{
 	name: "stop",
-	does: "end the running turn",
+	does: "end the running turn, and stop any children",
 	acts: always,
 	run:  runStop,
 }

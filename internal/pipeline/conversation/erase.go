@@ -20,6 +20,7 @@ const sayErased = "This conversation was erased before that message had its turn
 // there.
 func (c *conversation) erase(ctx context.Context) error {
 	c.visitors.gate.Bar(visit.ErrErased)
+	c.cancelErrand()
 	c.endTurn(turn.Erased)
 	c.leave(ctx)
 	if err := c.workspace.Erase(ctx); err != nil {
@@ -49,12 +50,19 @@ func (c *conversation) eraseRows(ctx context.Context, tx store.Owned) error {
 		case store.InputErase:
 			by = in.Message.V.Sender
 		case store.InputMessage:
+			if in.Message.V.IsFollowUp() {
+				// Nobody is there to send it again.
+				continue
+			}
 			if err := c.services.Outbox.Notice(ctx, tx.Tx, c.row.App, in.Message.V, sayErased); err != nil {
 				return err
 			}
 		}
 	}
 	if err := tx.Audit(ctx, by.Shown(), store.Erased, string(c.row.ID), ""); err != nil {
+		return err
+	}
+	if err := c.services.Children.Erase(ctx, tx, by); err != nil {
 		return err
 	}
 	if err := tx.ClearCopies(ctx, c.row.ID); err != nil {

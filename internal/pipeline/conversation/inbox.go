@@ -58,6 +58,9 @@ func (c *conversation) decide(ctx context.Context, pass phase.Pass, in store.Inp
 			return phase.Action{}, err
 		}
 	} else if in.Kind == store.InputMessage {
+		if unwanted, err := c.services.Children.Unwanted(ctx, m); unwanted || err != nil {
+			return phase.Action{Do: phase.Decline}, err
+		}
 		if taken, err := c.answerQuestion(ctx, in); taken || err != nil {
 			return phase.Action{Do: phase.Skip}, err
 		}
@@ -65,9 +68,13 @@ func (c *conversation) decide(ctx context.Context, pass phase.Pass, in store.Inp
 			return phase.Action{Do: phase.Decline, Say: refusal}, err
 		}
 	}
+	childrenAtWork, err := c.meetChildren(ctx, in)
+	if err != nil {
+		return phase.Action{}, err
+	}
 	state := phase.State{
 		Phase: c.phase, Pass: pass, Draining: c.node.isDraining(), HandsOver: c.node.handsOver(),
-		OnMessage: c.config.running.OnMessage.On(c.surfaceLimits()), Outdated: outdated,
+		OnMessage: c.config.running.OnMessage.On(c.surfaceLimits()), Outdated: outdated, Children: childrenAtWork,
 	}
 	if c.turn == nil {
 		return phase.Decide(state, in), nil
@@ -76,7 +83,6 @@ func (c *conversation) decide(ctx context.Context, pass phase.Pass, in store.Inp
 	mayJoinAnothersTurn := in.Kind == store.InputMessage && state.OnMessage == route.Steer &&
 		in.Message.V.Sender.ID != state.Turn.Speaker
 	if mayJoinAnothersTurn {
-		var err error
 		if state.Turn.Personal, err = c.turnIsPersonal(ctx); err != nil {
 			return phase.Action{}, err
 		}
@@ -121,6 +127,8 @@ func (c *conversation) carryOut(ctx context.Context, action phase.Action, in sto
 		return c.reply(ctx, in, store.InputWaiting, action.Say)
 	case phase.Acknowledge:
 		return c.reply(ctx, in, store.InputTaken, action.Say)
+	case phase.Complete:
+		return c.completeWith(ctx, in, action.Say)
 	case phase.Decline:
 		return c.reply(ctx, in, store.InputDeclined, action.Say)
 	case phase.TakeBack:

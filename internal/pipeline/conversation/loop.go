@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"parley/internal/agent"
+	"parley/internal/lib/async"
 	"parley/internal/pipeline/followup"
 	"parley/internal/pipeline/phase"
 	"parley/internal/pipeline/turn"
@@ -33,6 +34,7 @@ type conversation struct {
 
 	config   configuration
 	visitors visitors
+	errand   errand
 
 	// phase is never Ending. The turn's own goroutine can begin that at any moment, so decide asks the turn.
 	phase phase.Phase
@@ -79,6 +81,9 @@ func (c *conversation) run(ctx context.Context, notified <-chan struct{}) error 
 		if err != nil {
 			return err
 		}
+		if async.IsClosed(c.errand.lastSaveOver) {
+			next.saved = nil
+		}
 		select {
 		case <-notified:
 		case <-c.config.changed:
@@ -99,8 +104,14 @@ func (c *conversation) run(ctx context.Context, notified <-chan struct{}) error 
 			}
 			c.restartIfDue(ctx)
 			c.becomeWarm()
+		case err := <-c.errand.done:
+			c.finishErrand(err)
 		case <-next.saved:
-			return c.workspace.Sleep(ctx)
+			if c.errand.done == nil {
+				return c.workspace.Sleep(ctx)
+			}
+			// The errand writes under this claim, so sleep waits for it.
+			close(c.errand.lastSaveOver)
 		case <-ctx.Done():
 			return ctx.Err()
 		}
@@ -120,9 +131,15 @@ func (c *conversation) step(ctx context.Context) (awaited, error) {
 		if err := c.tellOfOverrun(ctx); err != nil {
 			return awaited{}, err
 		}
+		if err := c.beginErrand(ctx); err != nil {
+			return awaited{}, err
+		}
 	}
 	pass, err := c.readInbox(ctx)
 	if err != nil {
+		return awaited{}, err
+	}
+	if err := c.reportToParent(ctx); err != nil {
 		return awaited{}, err
 	}
 	if err := c.tendVisitors(ctx, len(pass.Ahead) > 0); err != nil {
@@ -134,7 +151,7 @@ func (c *conversation) step(ctx context.Context) (awaited, error) {
 		Visited:         c.visitors.keepAwake(),
 		SlotWanted:      !c.phase.HasTurn() && c.workspace.MustLeave(),
 		Draining:        c.node.isDraining(),
-		Closed:          c.config.latest.Unavailable() != "" || followup.OneShot(c.row, c.config.latest),
+		Closed:          c.config.latest.Unavailable() != "" || followup.OneShot(c.row, c.config.latest) || c.row.IsChild(),
 	})
 	return c.enter(ctx)
 }
@@ -200,6 +217,7 @@ func (c *conversation) endTurn(how turn.Ending) {
 
 // close ends whatever the loop leaves behind.
 func (c *conversation) close(ctx context.Context) {
+	c.cancelErrand()
 	c.endTurn(turn.Broken)
 	c.leave(ctx)
 	c.workspace.Close()

@@ -20,13 +20,10 @@ const (
 	sayNotAllowed = "This message was not taken, since the agent no longer answers its sender."
 )
 
-// answerQuestion takes a message as the answer that the running turn waits for, if it is one.
+// answerQuestion takes a message as the answer that the running turn or a child waits for, if it is one.
 func (c *conversation) answerQuestion(ctx context.Context, in store.Input) (taken bool, err error) {
-	if c.turn == nil || !c.turn.IsAsking() || in.State != store.InputNew || in.Reason == route.Command {
-		return false, nil
-	}
 	asks, m := c.services.Asks, in.Message.V
-	if m.Sender.Bot || m.IsFollowUp() {
+	if in.State != store.InputNew || in.Reason == route.Command || m.Sender.Bot || m.IsFollowUp() {
 		return false, nil
 	}
 	id, by, answers, err := asks.AnsweredBy(ctx, c.services.Store.Queries, c.row.ID, m)
@@ -36,6 +33,13 @@ func (c *conversation) answerQuestion(ctx context.Context, in store.Input) (take
 	err = c.claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
 		if _, err := asks.Decide(ctx, tx.Tx, id, by, ask.Decision{Action: chat.Answer, Text: m.Text}); err != nil {
 			return err
+		}
+		asked, err := tx.GetAsk(ctx, id)
+		if err != nil {
+			return err
+		}
+		if asked.ConversationID != c.row.ID {
+			return passOn(ctx, tx, in, asked.Asked.V.Child)
 		}
 		return c.turn.TakeReply(ctx, tx, in)
 	})

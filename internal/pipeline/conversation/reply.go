@@ -21,6 +21,10 @@ func (c *conversation) reply(ctx context.Context, in store.Input, state store.In
 		if _, err := tx.Append(ctx, "", words); err != nil {
 			return err
 		}
+		if in.Message.V.IsTask() {
+			// The round's message shows how the child stands.
+			return nil
+		}
 		if state == store.InputDeclined {
 			return c.services.Outbox.Decline(ctx, tx.Tx, c.row.App, in.Message.V, text)
 		}

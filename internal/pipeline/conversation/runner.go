@@ -14,6 +14,7 @@ import (
 	"parley/internal/lib/secret"
 	"parley/internal/people/account"
 	"parley/internal/pipeline/ask"
+	"parley/internal/pipeline/children"
 	"parley/internal/pipeline/deliver"
 	"parley/internal/pipeline/files"
 	"parley/internal/pipeline/pulls"
@@ -35,6 +36,7 @@ type Services struct {
 	Workspaces workspace.Provider
 	Turns      *turn.Starter
 	Pulls      *pulls.Service
+	Children   *children.Service
 	// Outbox is for Parley's own words to an input's sender. What a turn produces goes through its audience.
 	Outbox *deliver.Outbox
 	Asks   *ask.Service

@@ -14,6 +14,7 @@ import (
 	"parley/internal/domain/markdown"
 	"parley/internal/domain/money"
 	"parley/internal/domain/output"
+	"parley/internal/pipeline/changes"
 	"parley/internal/store"
 	"parley/internal/surface"
 )
@@ -100,7 +101,7 @@ func (o *Outbox) follow(
 		noted:        resumed,
 	}
 	_, ans.edits = a.Surface.(surface.Editor)
-	ans.changesURL = o.changesURL(d.Message.V, t.ConversationID, t.ID)
+	ans.changesURL = o.pageURL(d.Message.V, changes.Path(t.ConversationID, t.ID))
 	if d.Kind == store.DeliverPrivately {
 		ans.reader = t.Reader
 	}

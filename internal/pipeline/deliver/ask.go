@@ -172,7 +172,9 @@ func drawAsk(v chat.View, row store.Ask, limits chat.Limits, page string) chat.V
 			lines = append(lines, outcome+" To end that, send !revoke "+a.ID+".")
 			outcome = ""
 		}
-		v.Note = cmp.Or(a.Tool, a.Heading())
+		if a.Tool != "" {
+			v.Note = a.Named(a.Tool)
+		}
 		v.Footer = chat.Clip(outcome, 2*maxFooter)
 	} else {
 		var ways string

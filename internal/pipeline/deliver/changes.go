@@ -38,15 +38,15 @@ func (a *answer) drawChanges(last *chat.View) {
 	}
 }
 
-// changesURL is empty where the thread's readers have no page to go to.
-func (o *Outbox) changesURL(m chat.Inbound, id chat.ConversationID, turn chat.TurnID) string {
+// pageURL is the address of a page of the console. It is empty where the thread's readers have no page to go to.
+func (o *Outbox) pageURL(m chat.Inbound, path string) string {
 	switch {
 	case m.Thread.Surface == chat.Rooms:
-		return changes.Path(id, turn)
+		return path
 	case m.Public, o.publicURL == "":
 		return ""
 	}
-	return o.publicURL + changes.Path(id, turn)
+	return o.publicURL + path
 }
 
 // addChanges edits the summary into an answer that was on screen before the changes were known.

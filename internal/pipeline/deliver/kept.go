@@ -39,27 +39,35 @@ const (
 // KeepLine owes the thread of m a line, which replaces any earlier line with the same key. It does not wait for a
 // running answer. Of several changes that are still owed, only the newest is shown.
 func (o *Outbox) KeepLine(ctx context.Context, tx *store.Tx, app chat.AppID, m chat.Inbound, line KeptLine) error {
-	// The row outlives other deliveries, so it holds nothing about the person who wrote m.
-	m = chat.Inbound{Address: m.Address}
-	text := store.Text(line.markdown())
+	line.Name = m.Named(line.Name)
 	if line.First {
-		if err := o.oweLink(ctx, tx, app, m, line); err != nil {
+		if err := o.oweLink(ctx, tx, app, chat.Inbound{Address: m.Address}, line); err != nil {
 			return err
 		}
 	}
+	return o.keep(ctx, tx, app, m, line.Key, line.markdown(), line.Milestone)
+}
+
+// keep owes the thread of m some Markdown, in place of any that has the same key.
+func (o *Outbox) keep(
+	ctx context.Context, tx *store.Tx, app chat.AppID, m chat.Inbound, key, text string, milestone bool,
+) error {
+	// The row outlives other deliveries, so it holds nothing about the person who wrote m.
+	m = chat.Inbound{Address: m.Address}
+	text = store.Text(text)
 	if !o.canEdit(app) {
-		if !line.Milestone {
+		if !milestone {
 			return nil
 		}
 		return o.Message(ctx, tx, app, m, text)
 	}
 
 	kind := store.DeliverLine
-	if line.Milestone {
+	if milestone {
 		kind = store.DeliverMilestone
 	}
 	thread := store.Lane(app, m.Thread)
-	id := "line/" + surface.Digest(thread+" "+line.Key)
+	id := "line/" + surface.Digest(thread+" "+key)
 	revised, err := tx.ReviseLine(ctx, store.ReviseLineParams{
 		ID: id, Remark: text, Kind: kind, Message: store.AsJSON(m), CreatedAt: store.Now(),
 	})
@@ -89,11 +97,16 @@ func (o *Outbox) canEdit(id chat.AppID) bool {
 func (l KeptLine) markdown() string {
 	name := plainWords(l.Name, maxLineName)
 	if target, ok := linkTarget(l.URL); ok {
-		// Discord shows a backslash in a link's text, where "#" needs none.
-		name = "[" + strings.ReplaceAll(name, `\#`, "#") + "](" + target + ")"
+		name = link(name, target)
 	}
 	heading := strings.TrimSpace(name + " " + plainWords(l.Title, maxLineTitle))
 	return joinNote(heading, plainWords(l.Status, maxLineStatus))
+}
+
+// link takes words and a target that have been escaped.
+func link(words, target string) string {
+	// Discord shows a backslash in a link's text, where "#" needs none.
+	return "[" + strings.ReplaceAll(words, `\#`, "#") + "](" + target + ")"
 }
 
 func plainWords(text string, limit int) string {

@@ -171,7 +171,15 @@ func (o *Outbox) add(ctx context.Context, tx *store.Tx, m chat.Inbound, d store.
 	d.ID = cmp.Or(d.ID, store.NewID())
 	d.Message = store.AsJSON(m)
 	d.CreatedAt = store.Now()
-	d.Lane = store.Lane(d.App, m.Thread) + " " + cmp.Or(d.Lane, string(d.Kind))
+	d.Lane = cmp.Or(d.Lane, string(d.Kind))
+	if d.Lane == answerLane && m.Child != "" {
+		// A child's turn runs beside its parent's, whose answer must not wait for it.
+		d.Lane += " " + surface.Digest(m.Child)
+	}
+	d.Lane = store.Lane(d.App, m.Thread) + " " + d.Lane
+	if d.Kind == store.DeliverNotice || d.Kind == store.DeliverRefusal {
+		d.Remark = m.Named(d.Remark)
+	}
 	d.Remark = store.Text(d.Remark)
 	if err := tx.AddDelivery(ctx, d); err != nil {
 		return fmt.Errorf("add delivery: %w", err)

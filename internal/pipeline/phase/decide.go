@@ -21,6 +21,8 @@ type State struct {
 	Pass Pass
 	// Outdated is true if the input is a follow-up whose pull request has moved on.
 	Outdated bool
+	// Children is true if the input is a command that has found children at work. A stop has stopped them by now.
+	Children bool
 }
 
 // Turn describes the turn under way.
@@ -66,6 +68,8 @@ const (
 	StopReading Verb = "stop reading"
 	// Acknowledge takes the input, and does nothing more.
 	Acknowledge Verb = "acknowledge"
+	// Complete takes a command, and says its result.
+	Complete Verb = "complete"
 	// Decline turns the input away.
 	Decline Verb = "decline"
 	// TakeBack removes a follow-up. Its pull request is read again when the conversation is idle.
@@ -106,6 +110,9 @@ const (
 	sayIdle      = "Nothing is running here."
 	sayWithdrawn = "Stopped before it began."
 	sayNoUndo    = "!undo works between turns. Wait for the answer, or send !stop first."
+
+	sayChildrenStopped = "Stopped the children."
+	sayAwaitsChildren  = "!undo does not work while children are at work. Wait for their results, or send !stop first."
 )
 
 // Decide says what an input does. A message that answers an open question, or that the agent refuses whatever the
@@ -119,6 +126,9 @@ func Decide(s State, in store.Input) Action {
 	case store.UndoRequest:
 		if s.busy() {
 			return Action{Acknowledge, sayNoUndo}
+		}
+		if s.Children {
+			return Action{Acknowledge, sayAwaitsChildren}
 		}
 		return Action{Do: Undo}
 	case store.RestartRequest:
@@ -238,6 +248,8 @@ func decideStop(s State, in store.Input) Action {
 		return Action{Do: StopReading}
 	case !s.Phase.HasTurn() && len(s.Pass.Ahead) > 0:
 		return Action{Withdraw, sayWithdrawn}
+	case !s.Phase.HasTurn() && s.Children:
+		return Action{Complete, sayChildrenStopped}
 	case !s.Phase.HasTurn():
 		return Action{Acknowledge, sayIdle}
 	case m.Late && m.SentAt.Before(s.Turn.AskedAt):

@@ -49,7 +49,8 @@ type Rest struct {
 	SlotWanted bool
 	// Draining is true once the server is stopping.
 	Draining bool
-	// Closed is true if no further turn is expected: the agent is off or gone, or the conversation is one-shot.
+	// Closed is true if no further turn is expected: the agent is off or gone, or the conversation is one-shot or a
+	// child.
 	Closed bool
 }
 

@@ -101,7 +101,7 @@ func (l *look) ask(ctx context.Context, m chat.Inbound, n news, before Dealt) er
 // thread is the message that led to the pull request, with who can read its thread now.
 func (l *look) thread(ctx context.Context) (chat.Inbound, error) {
 	app := l.Apps.Get()[l.conversation.App]
-	return followup.Thread(ctx, l.Store.Queries, l.Inbox, app, l.conversation.ID, l.tie.Message.V)
+	return followup.Thread(ctx, l.Store.Queries, l.Inbox, app, l.conversation.Root(), l.tie.Message.V)
 }
 
 // readers takes the message that thread gives.

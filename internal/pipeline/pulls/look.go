@@ -160,7 +160,7 @@ func (l *look) takeNews(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	heard, err := l.Store.LastHeard(ctx, l.conversation.ID)
+	heard, err := l.Store.LastHeard(ctx, l.conversation.Root())
 	if err != nil && !store.NotFound(err) {
 		return err
 	}

@@ -276,6 +276,9 @@ func (r *run) fillAgain(ctx context.Context, spec worker.Spec, from prepare.Star
 // complete gives a tree that is in use the repositories and the services that it lacks.
 func (r *run) complete(ctx context.Context, plan environment.Plan) error {
 	r.repos().RenameCheckout(ctx)
+	if err := r.repos().BranchOff(ctx); err != nil {
+		return err
+	}
 	revoke := r.grantToPrepare(ctx, nil)
 	err := r.preparer.Complete(ctx, plan)
 	revoke()

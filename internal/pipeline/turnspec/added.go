@@ -70,6 +70,10 @@ func (r *Resolver) wantedRepos(ctx context.Context, spec Spec) (wanted []store.A
 	if err == nil && !had && hasRoom {
 		wanted = append(wanted, store.AddedRepo{URL: usual.URL, Branch: usual.Branch, State: store.RepoAsked})
 	}
+	if spec.Message().IsTask() {
+		// An agent wrote those links, and it adds a repository only through the checkout tool and its policy.
+		return wanted, nil
+	}
 	for _, input := range spec.Inputs {
 		for _, url := range repolist.Linked(spec.Agent.RepoPatterns, input.Message.V.Text) {
 			wanted = append(wanted, store.AddedRepo{URL: url, State: store.RepoAsked})

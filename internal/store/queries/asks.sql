@@ -30,7 +30,8 @@ SELECT DISTINCT speaker FROM turns WHERE conversation_id = $1;
 
 -- name: Askers :many
 -- The agents that are waiting for people in a thread, first the one whose ask is named.
-SELECT c.agent FROM conversations c JOIN asks a ON a.conversation_id = c.id
+SELECT c.agent FROM conversations c JOIN conversations k ON k.id = c.id OR k.parent = c.id
+JOIN asks a ON a.conversation_id = k.id
 WHERE c.surface = @surface AND c.workspace = @workspace AND c.channel = @channel AND c.thread = @thread
     AND (NOT a.logged OR a.id = @named)
 ORDER BY CASE WHEN a.id = @named THEN 0 ELSE 1 END, a.created_at;

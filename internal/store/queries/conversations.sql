@@ -48,14 +48,20 @@ ORDER BY c.updated_at DESC, c.id DESC
 LIMIT @page_size;
 
 -- name: RecentThreads :many
-SELECT surface, workspace, channel, thread FROM conversations WHERE app = $1 ORDER BY updated_at DESC LIMIT $2;
+SELECT surface, workspace, channel, thread FROM conversations WHERE app = $1 AND parent = ''
+ORDER BY updated_at DESC LIMIT $2;
 
 -- name: BusyConversations :many
 SELECT i.conversation_id FROM inputs i WHERE i.state IN ('new', 'waiting')
 UNION
 SELECT t.conversation_id FROM turns t WHERE t.ending = ''
 UNION
-SELECT c.id FROM conversations c WHERE c.state <> 'asleep' AND c.state = 'warm';
+SELECT c.id FROM conversations c WHERE c.state <> 'asleep' AND c.state = 'warm'
+UNION
+SELECT h.conversation_id FROM children h WHERE h.state IN ('waiting', 'working') AND h.conversation_id <> ''
+UNION
+SELECT r.conversation_id FROM rounds r WHERE r.state IN ('asked', 'running') AND (r.state = 'asked' OR NOT EXISTS (
+    SELECT 1 FROM children w WHERE w.turn_id = r.turn_id AND w.state IN ('waiting', 'working')));
 
 -- name: UnsavedConversations :many
 -- They come in any order, so that some which cannot be saved do not hold up the rest.
@@ -63,7 +69,10 @@ SELECT id FROM conversations WHERE state <> 'asleep' AND state = 'unsaved' AND n
 ORDER BY RANDOM() LIMIT $2;
 
 -- name: IdleConversations :many
-SELECT id FROM conversations WHERE state <> 'warm' AND updated_at < $1 LIMIT $2;
+-- Children go with their parent, once all are idle.
+SELECT c.id FROM conversations c WHERE c.state <> 'warm' AND c.updated_at < $1 AND c.parent = '' AND NOT EXISTS (
+    SELECT 1 FROM conversations k WHERE k.parent = c.id AND (k.state = 'warm' OR k.updated_at >= $1))
+LIMIT $2;
 
 -- name: SetState :exec
 UPDATE conversations SET state = $2 WHERE id = $1 AND state <> $2;

@@ -12,4 +12,4 @@ WHERE branch_histories.conversation_id = @id AND branch_histories.repository = @
 );
 
 -- name: SetPlace :exec
-UPDATE conversations SET place = $2, private = $3 WHERE id = $1;
+UPDATE conversations SET place = $2, private = $3 WHERE id = $1 OR parent = $1;

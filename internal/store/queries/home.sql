@@ -1,7 +1,7 @@
 -- name: conversationsOf :many
 -- speaker is a pattern for the JSON of a person.
 SELECT * FROM conversations c
-WHERE c.app = @app AND c.updated_at >= @since
+WHERE c.app = @app AND c.parent = '' AND c.updated_at >= @since
     AND EXISTS (SELECT 1 FROM turns t WHERE t.conversation_id = c.id AND t.speaker LIKE CAST(@speaker AS TEXT))
 ORDER BY c.updated_at DESC, c.id LIMIT @most;
 

@@ -71,7 +71,7 @@ INSERT INTO pull_comments (pull_id, message_id, state) VALUES ($1, $2, $3)
 ON CONFLICT (pull_id, message_id) DO UPDATE SET state = excluded.state;
 
 -- name: SetFollowPulls :exec
-UPDATE conversations SET follow_pulls = $2 WHERE id = $1;
+UPDATE conversations SET follow_pulls = $2 WHERE id = $1 OR parent = $1;
 
 -- name: DeleteInput :exec
 DELETE FROM inputs WHERE id = $1;

@@ -70,6 +70,11 @@ func (f Folder) Put(ctx context.Context, group, name, file string) error {
 	return syncPath(dir)
 }
 
+// Link gives an object of one group the same name in another.
+func (f Folder) Link(ctx context.Context, from, to, name string) error {
+	return f.Put(ctx, to, name, f.path(from, name))
+}
+
 func copyFile(ctx context.Context, from, to string) error {
 	in, err := os.Open(from)
 	if err != nil {

@@ -17,6 +17,26 @@ var ErrSwept = errors.New("the original was erased meanwhile, or its files took 
 
 // Copy gives a conversation that is still to be made the objects of a snapshot. The objects are a stray until Adopt.
 func (m *Manager) Copy(ctx context.Context, from store.Snapshot, to chat.ConversationID) error {
+	return m.give(ctx, from, to, m.copyObject)
+}
+
+// Share is Copy for a snapshot that has just been stored. In a folder the objects only get another name, so they are
+// not read, and take no more room.
+func (m *Manager) Share(ctx context.Context, from store.Snapshot, to chat.ConversationID) error {
+	return m.give(ctx, from, to, m.shareObject)
+}
+
+func (m *Manager) shareObject(ctx context.Context, from, to chat.ConversationID, o snapshot.Object) error {
+	if folder, ok := m.blobStores[0].(snapshot.Folder); ok && folder.Link(ctx, string(from), string(to), o.Name) == nil {
+		return nil
+	}
+	return m.copyObject(ctx, from, to, o)
+}
+
+// transfer gives one conversation's object to another.
+type transfer func(ctx context.Context, from, to chat.ConversationID, o snapshot.Object) error
+
+func (m *Manager) give(ctx context.Context, from store.Snapshot, to chat.ConversationID, each transfer) error {
 	ref, err := snapshot.ParseRef(from.Ref)
 	if err != nil {
 		return err
@@ -28,7 +48,7 @@ func (m *Manager) Copy(ctx context.Context, from store.Snapshot, to chat.Convers
 		return err
 	}
 	for _, o := range ref.Objects() {
-		if err := m.copyObject(ctx, from.ConversationID, to, o); err != nil {
+		if err := each(ctx, from.ConversationID, to, o); err != nil {
 			return err
 		}
 	}

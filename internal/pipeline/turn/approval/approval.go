@@ -204,7 +204,7 @@ func (a *Approvals) askAbout(ctx context.Context, c Call, sort event.Sort, rule 
 
 // saidByPeople lists the texts and mentions of those whom the agent serves. An argument that is in none gets a warning.
 func (a *Approvals) saidByPeople(ctx context.Context) ([]string, error) {
-	messages, err := a.o.Store.Said(ctx, a.o.Spec.Conversation.ID)
+	messages, err := a.o.Store.Said(ctx, a.o.Spec.Conversation.Root())
 	var said []string
 	for _, m := range messages {
 		if m.V.Sender.Bot {

@@ -60,6 +60,7 @@ var sources = []source{
 	{subject, audience.World, present},
 	{links, audience.World, present},
 	{channelIntent, audience.World, present},
+	{family, audience.World, present},
 	{messages, audience.World, present},
 	{omissions, audience.World, present},
 	{attachments, audience.World, present},

@@ -26,6 +26,10 @@ const (
 // threadContext gives the thread's posts that the agent has not seen, or says that they are out of reach.
 func threadContext(ctx context.Context, t Turn, d *Draft) error {
 	spec, first := t.Spec, t.Spec.Inputs[0].Message.V
+	if spec.Conversation.IsChild() {
+		// The thread is its parent's, and the task has what the child needs of it.
+		return nil
+	}
 	if t.hasDiscussion() {
 		return discussion(ctx, t, d)
 	}

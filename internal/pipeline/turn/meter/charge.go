@@ -72,7 +72,7 @@ func (m *Meter) record(ctx context.Context, call model.Call, charged usage.Money
 	spec := m.o.Spec
 	return m.o.Claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
 		err := Record(ctx, tx.Tx, store.Call{
-			ConversationID: spec.Conversation.ID, TurnID: spec.ID, Agent: spec.Agent.ID, Speaker: spec.Speaker(),
+			ConversationID: spec.Conversation.Root(), TurnID: spec.ID, Agent: spec.Agent.ID, Speaker: spec.Speaker(),
 			Payer: m.payer.ID, Tokens: call.Tokens.Total(), Micros: int64(charged), CreatedAt: store.Now(),
 		})
 		if err != nil || charged == 0 {

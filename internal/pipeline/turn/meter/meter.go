@@ -93,7 +93,7 @@ func (m *Meter) Admit(ctx context.Context) error {
 
 func (m *Meter) budgets(ctx context.Context, q *store.Queries) ([]usage.Budget, error) {
 	spec := m.o.Spec
-	return m.o.Guard.Caps().Budgets(ctx, q, spec.Conversation.ID, spec.Agent.ID, spec.Speaker())
+	return m.o.Guard.Caps().Budgets(ctx, q, spec.Conversation.Root(), spec.Agent.ID, spec.Speaker())
 }
 
 // awaitBudgets returns the budgets once the calls under way can no longer use one up. It unlocks while it waits.

@@ -75,10 +75,11 @@ func (e Env) startingBranch(ctx context.Context, in repository) string {
 
 // subjectsBranch is the branch of the pull request that the thread is about, or empty if that is no longer open.
 func (e Env) subjectsBranch(ctx context.Context, in repository) string {
-	if branch := e.Spec.PullBranch(); branch != "" || !e.Spec.Conversation.OneShot {
+	c := e.Spec.Conversation
+	if branch := e.Spec.PullBranch(); branch != "" || !c.OneShot && !c.IsChild() {
 		return branch
 	}
-	// A trigger's run is not told a branch that it may not push to.
+	// A trigger's run or a child is not told a branch that it may not push to.
 	subject := forge.Item{Repository: in.url, Number: e.Spec.Message().Work.Number}
 	pull, err := e.pullAt(ctx, item{Item: subject, host: in.host})
 	if err != nil || pull.State != forge.Open || pull.Fork {

@@ -22,7 +22,7 @@ import (
 
 // own is the registry of Parley's own tools, in the order in which they are offered.
 var own = []ownTool{
-	attach, askPeople, send, readChannel, checkout,
+	attach, askPeople, send, readChannel, checkout, startChildren,
 	readPullRequest, readIssue, searchIssues,
 	openPullRequest, updatePullRequest, comment, reviewPullRequest, approvePullRequest, mergePullRequest,
 	post, deliveries,

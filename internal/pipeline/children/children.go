@@ -1,0 +1,62 @@
+// Package children runs the child conversations that a turn asks for, which together are a round.
+//
+// All of it is decided from rows, by the loop of the conversation that it is about. A parent's loop starts the children
+// once its files are saved, and gives their results a turn once all have ended. A child's loop reports how its task
+// stands. The sweep wakes whichever has something left to do, so a crash delays a step and repeats none.
+package children
+
+import (
+	"context"
+
+	"parley/internal/domain/chat"
+	"parley/internal/domain/route"
+	"parley/internal/lib/live"
+	"parley/internal/pipeline/deliver"
+	"parley/internal/pipeline/followup"
+	"parley/internal/store"
+	"parley/internal/store/cluster"
+	"parley/internal/surface"
+	"parley/internal/workspace/worktree"
+)
+
+// Service starts, stops and sums up children.
+type Service struct {
+	Store  *store.Store
+	Apps   *live.Value[surface.Apps]
+	Trees  *worktree.Manager
+	Outbox *deliver.Outbox
+	Inbox  Inbox
+	// Conversations is woken for a parent whose last child has ended.
+	Conversations *cluster.Lanes
+}
+
+// Inbox is the way into a conversation.
+type Inbox interface {
+	Submit(ctx context.Context, tx *store.Tx, input store.NewInput) error
+	followup.Places
+}
+
+// submit adds an input of Parley's own, after all that the conversation has.
+func (s *Service) submit(
+	ctx context.Context, tx *store.Tx, to chat.ConversationID, request store.Request, m chat.Inbound,
+) (err error) {
+	if m.SentAt, err = tx.NextMoment(ctx, to); err != nil {
+		return err
+	}
+	return s.Inbox.Submit(ctx, tx, store.NewInput{Conversation: to, Request: request, Message: m, Reason: route.FollowedUp})
+}
+
+// lastRound is the zero round for a conversation that has had none.
+func lastRound(ctx context.Context, q *store.Queries, parent chat.ConversationID) (store.Round, error) {
+	round, err := q.LastRound(ctx, parent)
+	if store.NotFound(err) {
+		return store.Round{}, nil
+	}
+	return round, err
+}
+
+// Awaited reports whether a conversation is waiting for children.
+func (s *Service) Awaited(ctx context.Context, parent chat.ConversationID) (bool, error) {
+	round, err := lastRound(ctx, s.Store.Queries, parent)
+	return round.IsOpen(), err
+}
