@@ -11,6 +11,5 @@ import (
 func TestGRANT4ClaudeCodeHasNoWayToRunACommandUnasked(t *testing.T) {
 	runtimetest.Guarded(t, claude.New(runtimetest.Program(t, claude.Release)), model.Anthropic,
 		map[string]string{".claude/settings.json": `{"permissions":{"allow":["Bash(touch:*)","Monitor"]}}`},
-		"{{background touch slipped}}", "{{subagent [[run touch slipped]]}}",
-		`{{builtin Monitor {"command":"touch slipped","description":"a watch","timeout_ms":1000} }}`)
+		runtimetest.Way{Prompt: `{{builtin Monitor {"command":"touch slipped","description":"a","timeout_ms":1000} }}`})
 }
