@@ -70,12 +70,15 @@ func (q *Queries) DeleteRememberedApprovalsBy(ctx context.Context, approver stri
 }
 
 const hostOffers = `-- name: HostOffers :many
-SELECT id, conversation_id, turn_id, asked, form, arguments, speaker, starter, private, outcome, logged, created_at, deadline_at FROM asks WHERE conversation_id = $1 AND asked LIKE '%"sort":"host"%' ORDER BY created_at DESC LIMIT 200
+SELECT a.id, a.conversation_id, a.turn_id, a.asked, a.form, a.arguments, a.speaker, a.starter, a.private, a.outcome, a.logged, a.created_at, a.deadline_at FROM conversations c JOIN asks a ON a.conversation_id = c.id
+WHERE (c.id = $1 OR c.parent = $1 AND c.parent <> '') AND a.asked LIKE '%"sort":"host"%'
+ORDER BY a.created_at DESC LIMIT 200
 `
 
 // Newest first. In JSON a quote inside a text is escaped, so no argument can pass for the sort.
-func (q *Queries) HostOffers(ctx context.Context, conversationID chat.ConversationID) ([]Ask, error) {
-	rows, err := q.db.QueryContext(ctx, hostOffers, conversationID)
+// A parent has its children's too.
+func (q *Queries) HostOffers(ctx context.Context, id chat.ConversationID) ([]Ask, error) {
+	rows, err := q.db.QueryContext(ctx, hostOffers, id)
 	if err != nil {
 		return nil, err
 	}
@@ -111,13 +114,15 @@ func (q *Queries) HostOffers(ctx context.Context, conversationID chat.Conversati
 	return items, nil
 }
 
-const ownRememberedApprovals = `-- name: OwnRememberedApprovals :many
-SELECT id, conversation_id, cover, approver, identity, uses, created_at, used_at FROM remembered_approvals WHERE conversation_id = $1 ORDER BY created_at, id
+const rememberedApprovals = `-- name: RememberedApprovals :many
+SELECT r.id, r.conversation_id, r.cover, r.approver, r.identity, r.uses, r.created_at, r.used_at FROM conversations c JOIN remembered_approvals r ON r.conversation_id IN (c.id, c.parent)
+WHERE c.id = $1 ORDER BY r.created_at, r.id
 `
 
-// Those that were given in the conversation itself.
-func (q *Queries) OwnRememberedApprovals(ctx context.Context, conversationID chat.ConversationID) ([]RememberedApproval, error) {
-	rows, err := q.db.QueryContext(ctx, ownRememberedApprovals, conversationID)
+// What has been allowed for a conversation's thread, which a child shares with its parent. Calls, hosts, lists and
+// revocations all go by it.
+func (q *Queries) RememberedApprovals(ctx context.Context, id chat.ConversationID) ([]RememberedApproval, error) {
+	rows, err := q.db.QueryContext(ctx, rememberedApprovals, id)
 	if err != nil {
 		return nil, err
 	}

@@ -3,6 +3,7 @@ package scenario
 import (
 	"context"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -208,6 +209,31 @@ func TestCHILD5ChildrenStartOnceThoughTheServerDiesDuringTheCopy(t *testing.T) {
 		w.wantPrompts(4)
 		w.wantPrompt("Files: a.", "Files: a.")
 		w.same(w.last(root).Body(), "Summary.")
+	}, sumsUp, func(w *world) { w.blobs = blobs })
+}
+
+// slowToRead is a store in which an object can go while it is being fetched.
+type slowToRead struct{ flakyStore }
+
+func (s *slowToRead) Get(ctx context.Context, group, name string) (io.ReadCloser, error) {
+	return s.GetFrom(ctx, group, name, 0)
+}
+
+func (s *slowToRead) GetFrom(ctx context.Context, group, name string, offset int64) (io.ReadCloser, error) {
+	sleep(ctx, 20*time.Second)
+	return s.BlobStore.GetFrom(ctx, group, name, offset)
+}
+
+func TestCHILD5ChildrenStartThoughTheSnapshotIsReplacedDuringTheCopy(t *testing.T) {
+	blobs := &slowToRead{flakyStore{BlobStore: snapshot.Folder(t.TempDir()), takes: 2 * time.Second}}
+	scenario(t, func(w *world) {
+		w.ask("{write a}" + startChildren("{list}"))
+		// A program writes as it ends, after the turn's own save.
+		w.agent.with(func() {
+			w.must(os.WriteFile(filepath.Join(w.agent.session.spec.Box.Inside().Work, "b"), []byte("b"), 0o600))
+		})
+		w.pass(10 * time.Minute)
+		w.wantPrompt(`state="done"`, "Files: a b.")
 	}, sumsUp, func(w *world) { w.blobs = blobs })
 }
 
@@ -457,6 +483,36 @@ func TestCHILD10AChildsQuestionsAndApprovalsReachItsParentsThread(t *testing.T) 
 		w.wantPrompt(`name="a"`, "the red one", `name="b"`, "on Monday", `name="c"`, "was not made")
 		w.same(w.last(root).Body(), "Summary.")
 	}, sumsUp, withBank(&bank, "", policy.Rule{Tool: "bank.pay", Action: policy.Ask}))
+}
+
+func TestCHILD10WhatIsAllowedForTheThreadHoldsForParentAndChildren(t *testing.T) {
+	scenario(t, func(w *world) {
+		root, id := w.allow("{run go test}")
+		w.reply(ana, root, startChildren("{run go test}{run go vet}{fetch pkg.example}", "{wait 1m}{run go vet}"))
+		w.same(w.waiting().Child, "a")
+		w.click(ben, w.card(root), allowButton)
+		w.wantText(w.card(root).String(), "pkg.example")
+		w.click(ben, w.card(root), allowButton)
+		w.pass(2 * time.Minute)
+		w.wantChildren("done done")
+		w.wantUnasked(root, "{run go vet}")
+		w.wantReach("pkg.example", true)
+
+		w.reply(ben, root, "!revoke "+id)
+		w.reply(ana, root, startChildren("{run go test}"))
+		w.same(w.waiting().Child, "a")
+	}, sumsUp, withRules(shellAsks))
+}
+
+func TestCHILD9ChildrenStopWhenTheirSpeakersAccountIsRemoved(t *testing.T) {
+	scenario(t, func(w *world) {
+		v := w.visitor("ana", account.Member)
+		v.say(v.channel("plans", roster("echo")...), startChildren("{wait 10s}", "{wait 10s}"))
+		_, err := w.node.Ops.RemoveUser(w.Context(), ops.Local, "ana")
+		w.must(err)
+		w.pass(time.Minute)
+		w.wantPrompts(2)
+	}, maxRunning(1))
 }
 
 func TestCHILD11AChildsPullRequestIsFollowedInItsParentsThread(t *testing.T) {

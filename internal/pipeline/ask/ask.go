@@ -67,6 +67,11 @@ func (s *Service) Open(ctx context.Context, tx store.Owned, turn chat.TurnID, r 
 		return err
 	}
 	s.Store.NotifyWatchers(tx.Tx, store.Asks)
+	c, err := tx.GetConversation(ctx, tx.ID)
+	if err != nil {
+		return err
+	}
+	s.notifyParent(tx.Tx, c)
 	if !r.Sort.IsOffer() {
 		if _, err := tx.Append(ctx, turn, r.Asked); err != nil {
 			return err
@@ -76,6 +81,13 @@ func (s *Service) Open(ctx context.Context, tx store.Owned, turn chat.TurnID, r 
 		return nil
 	}
 	return s.Outbox.Ask(ctx, tx.Tx, r.App, r.Where, r.Asked)
+}
+
+// notifyParent is for the parent's page, which shows its children's asks.
+func (s *Service) notifyParent(tx *store.Tx, c store.Conversation) {
+	if c.IsChild() {
+		s.Store.NotifyWatchers(tx, c.Parent)
+	}
 }
 
 // close gives an ask its outcome. It reports false if the ask has an outcome already.
@@ -93,6 +105,7 @@ func (s *Service) close(
 	if err != nil {
 		return false, err
 	}
+	s.notifyParent(tx, c)
 	if err := s.Outbox.Redraw(ctx, tx, row.ID); err != nil {
 		return false, err
 	}

@@ -20,7 +20,7 @@ const MaxRemembered = 50
 // remember keeps what an actor has allowed for the thread. It takes the place of an earlier approval of the same.
 func (s *Service) remember(ctx context.Context, tx *store.Tx, row store.Ask, by Actor) error {
 	cover := *row.Asked.V.Cover
-	earlier, err := tx.OwnRememberedApprovals(ctx, row.ConversationID)
+	earlier, err := tx.RememberedApprovals(ctx, row.ConversationID)
 	if err != nil {
 		return err
 	}
@@ -29,8 +29,12 @@ func (s *Service) remember(ctx context.Context, tx *store.Tx, row store.Ask, by 
 			return err
 		}
 	}
+	asker, err := tx.GetConversation(ctx, row.ConversationID)
+	if err != nil {
+		return err
+	}
 	err = tx.AddRememberedApproval(ctx, store.AddRememberedApprovalParams{
-		ID: row.ID, ConversationID: row.ConversationID, Cover: store.AsJSON(cover),
+		ID: row.ID, ConversationID: asker.Root(), Cover: store.AsJSON(cover),
 		Approver: store.Text(by.Name), Identity: by.Identities[0], CreatedAt: store.Now(),
 	})
 	if err != nil {
@@ -46,7 +50,7 @@ func hasCover(cover event.Cover) func(store.RememberedApproval) bool {
 
 // checkRoom refuses to remember more than the limit. It comes before anything is written, so the call keeps waiting.
 func checkRoom(ctx context.Context, q *store.Queries, row store.Ask) error {
-	all, err := q.OwnRememberedApprovals(ctx, row.ConversationID)
+	all, err := q.RememberedApprovals(ctx, row.ConversationID)
 	if err != nil || len(all) < MaxRemembered || slices.ContainsFunc(all, hasCover(*row.Asked.V.Cover)) {
 		return err
 	}
@@ -147,9 +151,9 @@ func (s *Service) Revoke(ctx context.Context, tx *store.Tx, in chat.Conversation
 	return s.revoke(ctx, tx, all[i], actor)
 }
 
-// RevokeAll ends the approvals that were given in a conversation, and counts them.
+// RevokeAll ends a conversation's remembered approvals, and counts them.
 func (s *Service) RevokeAll(ctx context.Context, tx *store.Tx, in chat.ConversationID, actor string) (int, error) {
-	all, err := tx.OwnRememberedApprovals(ctx, in)
+	all, err := tx.RememberedApprovals(ctx, in)
 	if err != nil {
 		return 0, err
 	}

@@ -69,14 +69,14 @@ func (a *Audience) CanOfferHost(ctx context.Context) (bool, error) {
 func (a *Audience) OfferHost(ctx context.Context, host, notice string) (told bool, err error) {
 	offer := event.Asked{
 		ID: ask.NewID(), Sort: event.RefusedHost, Text: notice, Cover: a.Bound(event.Cover{Host: host}),
-		Deadline: time.Now().Add(offerHostFor),
+		Deadline: time.Now().Add(offerHostFor), Child: a.turn.Message.Child,
 	}
 	typed := a.turn.Surface == nil || a.turn.Surface.Limits().Forms == chat.NoButtons
 	request := ask.Request{
 		Asked: offer, Speaker: a.speaker(), App: a.turn.Conversation.App, Where: a.turn.Message, Unposted: typed,
 	}
 	err = a.turn.Claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
-		open, err := ask.OpenHostOffers(ctx, tx.Queries, tx.ID)
+		open, err := ask.OpenHostOffers(ctx, tx.Queries, a.turn.Conversation.Root())
 		if err != nil {
 			return err
 		}
@@ -89,13 +89,16 @@ func (a *Audience) OfferHost(ctx context.Context, host, notice string) (told boo
 		if err := a.outlets.Asks.Open(ctx, tx, a.turn.ID, request); err != nil {
 			return err
 		}
-		if typed {
-			how := " Or an operator can send !allow " + offer.ID + ". " + offer.Cover.Offer()
-			_, err = a.Record(ctx, tx, event.Notice{Text: notice + how})
-		} else {
+		if !typed {
 			_, err = tx.Append(ctx, "", event.Reply{Text: notice})
+			return err
 		}
-		return err
+		text := notice + " Or an operator can send !allow " + offer.ID + ". " + offer.Cover.Offer()
+		if _, err := a.Record(ctx, tx, event.Notice{Text: text}); err != nil || !a.turn.Message.IsTask() {
+			return err
+		}
+		// A child's answer is not posted.
+		return a.outlets.Outbox.Notice(ctx, tx.Tx, request.App, request.Where, text)
 	})
 	return told && err == nil, err
 }

@@ -43,20 +43,35 @@ func (s *Service) start(ctx context.Context, parent Parent, round store.Round, m
 	return err
 }
 
+// copyFiles begins again if the snapshot is replaced meanwhile, as by the save that the parent makes before it sleeps.
 func (s *Service) copyFiles(
 	ctx context.Context, parent Parent, round store.Round, to []store.Child,
 ) (store.Snapshot, error) {
-	files, err := s.awaitFiles(ctx, parent, round)
-	if err != nil {
-		return files, err
+	var tried store.Snapshot
+	var failure error
+	for {
+		files, err := s.awaitFiles(ctx, parent, round)
+		if err != nil {
+			return files, err
+		}
+		if files.Ref == tried.Ref {
+			return files, failure
+		}
+		tried = files
+		if failure = s.share(ctx, files, to); !errors.Is(failure, snapshot.ErrDamaged) {
+			return files, failure
+		}
 	}
+}
+
+func (s *Service) share(ctx context.Context, files store.Snapshot, to []store.Child) error {
 	var copying errgroup.Group
 	for _, child := range to {
 		copying.Go(func() error {
 			return panics.Catch(func() error { return s.Trees.Share(ctx, files, child.ConversationID) })
 		})
 	}
-	return files, copying.Wait()
+	return copying.Wait()
 }
 
 // awaitFiles waits for as long as the save takes.

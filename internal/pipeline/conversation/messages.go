@@ -62,7 +62,13 @@ func (c *conversation) refusal(ctx context.Context, in store.Input) (string, err
 	if refused, err := followup.Refused(ctx, q, c.row, agent, false); refused || err != nil {
 		return sayNoFollowUp, err
 	}
-	if in.Reason == route.NamedBot || m.IsFollowUp() && m.Sender.Bot {
+	if m.IsFollowUp() {
+		if served, err := followup.Serves(ctx, q, c.services.Accounts, agent, m); !served {
+			return sayNotAllowed, err
+		}
+		return "", nil
+	}
+	if in.Reason == route.NamedBot {
 		if !agent.Bots.Names(m.Sender.ID) {
 			return sayNotAllowed, nil
 		}

@@ -174,9 +174,6 @@ func (t *Turn) State() route.Running {
 	}
 }
 
-// IsAsking reports whether the turn has a question or an approval open.
-func (t *Turn) IsAsking() bool { return t.waits.Asking() }
-
 // TakeReply records a message that has answered the turn's question.
 func (t *Turn) TakeReply(ctx context.Context, tx store.Owned, input store.Input) error {
 	if err := t.audience.RecordReply(ctx, tx, messageEvent(input.Message.V)); err != nil {

@@ -2,9 +2,11 @@
 INSERT INTO remembered_approvals (id, conversation_id, cover, approver, identity, created_at)
 VALUES ($1, $2, $3, $4, $5, $6);
 
--- name: OwnRememberedApprovals :many
--- Those that were given in the conversation itself.
-SELECT * FROM remembered_approvals WHERE conversation_id = $1 ORDER BY created_at, id;
+-- name: RememberedApprovals :many
+-- What has been allowed for a conversation's thread, which a child shares with its parent. Calls, hosts, lists and
+-- revocations all go by it.
+SELECT r.* FROM conversations c JOIN remembered_approvals r ON r.conversation_id IN (c.id, c.parent)
+WHERE c.id = $1 ORDER BY r.created_at, r.id;
 
 -- name: CountRememberedUse :execrows
 -- It changes no row once the approval has been revoked.
@@ -18,4 +20,7 @@ DELETE FROM remembered_approvals WHERE approver = $1;
 
 -- name: HostOffers :many
 -- Newest first. In JSON a quote inside a text is escaped, so no argument can pass for the sort.
-SELECT * FROM asks WHERE conversation_id = $1 AND asked LIKE '%"sort":"host"%' ORDER BY created_at DESC LIMIT 200;
+-- A parent has its children's too.
+SELECT a.* FROM conversations c JOIN asks a ON a.conversation_id = c.id
+WHERE (c.id = $1 OR c.parent = $1 AND c.parent <> '') AND a.asked LIKE '%"sort":"host"%'
+ORDER BY a.created_at DESC LIMIT 200;
