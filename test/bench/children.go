@@ -35,6 +35,8 @@ const (
 type childrenModel struct {
 	// asked gets the time at which the model calls the tool, and ran the time at which it has each command's output.
 	asked, ran chan time.Time
+	// started gets the time of each bare program's first call.
+	started chan time.Time
 	// holding keeps those that have run their command from ending, which would take the processor from the others.
 	holding chan struct{}
 }
@@ -51,6 +53,7 @@ func (m childrenModel) script(c *scripted.Call) {
 	case strings.Contains(prompt, childsTask) && output == "":
 		c.Shell(childsCommand)
 	case strings.Contains(prompt, "hello") && output == "":
+		m.started <- time.Now()
 		c.Shell("echo finished")
 	case output == "":
 		c.Shell("echo edited | tee -a pkg1/file1.go; cp .git/HEAD parents-head")
@@ -82,7 +85,8 @@ func (m childrenModel) allRan() (last time.Time, _ error) {
 }
 
 // eightChildren times children from the model's call of the tool until each has run a command, and bare programs from
-// their start until the same. The two take turns, so that both meet the same machine.
+// their start until each has called the model, and until each has run a command. The two take turns, so that both meet
+// the same machine.
 func eightChildren(binary, dir string) error {
 	ctx := context.Background()
 	program, ok := claude.Release.Find(filepath.Join(filepath.Dir(binary), "runtimes"))
@@ -92,7 +96,10 @@ func eightChildren(binary, dir string) error {
 	if _, err := shell(ctx, dir, thirtyThousandFiles); err != nil {
 		return err
 	}
-	model := childrenModel{asked: make(chan time.Time, 1), ran: make(chan time.Time, 64), holding: make(chan struct{})}
+	model := childrenModel{
+		asked: make(chan time.Time, 1), ran: make(chan time.Time, 64), started: make(chan time.Time, 64),
+		holding: make(chan struct{}),
+	}
 	installed, done, err := install(binary, filepath.Join(dir, "server"), setUp{
 		top: fmt.Sprint("max_running: ", children.Max), program: program, script: model.script,
 		agent: fmt.Sprintf("repos: [%q], warm_for: 0s, %s", dir+"/repo", noSpare),
@@ -107,21 +114,25 @@ func eightChildren(binary, dir string) error {
 		return err
 	}
 
-	var inParley, bare []time.Duration
+	var inParley, bareStarted, bareRan []time.Duration
 	for i := range childRounds {
 		took, err := b.timeChildren(ctx, model)
 		if err != nil {
 			return fmt.Errorf("%w: %.4000s", err, b.server.Log())
 		}
 		inParley = append(inParley, took)
-		if took, err = b.timeBare(model, program, filepath.Join(dir, fmt.Sprint("bare", i))); err != nil {
+		bare, err := b.timeBare(model, program, filepath.Join(dir, fmt.Sprint("bare", i)))
+		if err != nil {
 			return err
 		}
-		bare = append(bare, took)
+		bareStarted, bareRan = append(bareStarted, bare.asked), append(bareRan, bare.finished)
 	}
 	report("Eight children's first commands", inParley)
-	report("  against eight bare programs", bare)
-	fmt.Printf("%-34s %.2f times\n", "  which is", median(inParley).Seconds()/median(bare).Seconds())
+	report("Eight bare programs' first calls", bareStarted)
+	report("Eight bare programs' commands", bareRan)
+	took := median(inParley).Seconds()
+	fmt.Printf("%-34s %.2f times their first calls, %.2f times their commands\n", "The children take",
+		took/median(bareStarted).Seconds(), took/median(bareRan).Seconds())
 	return nil
 }
 
@@ -148,7 +159,7 @@ func (b threadBench) timeChildren(ctx context.Context, model childrenModel) (tim
 }
 
 // timeBare starts each program in an empty folder, with no sandbox and no repository.
-func (b threadBench) timeBare(model childrenModel, program, dir string) (time.Duration, error) {
+func (b threadBench) timeBare(model childrenModel, program, dir string) (took timing, _ error) {
 	syscall.Sync()
 	began := time.Now()
 	var running errgroup.Group
@@ -163,7 +174,11 @@ func (b threadBench) timeBare(model childrenModel, program, dir string) (time.Du
 	}
 	last, err := model.allRan()
 	if err != nil {
-		return 0, err
+		return took, err
 	}
-	return last.Sub(began), running.Wait()
+	took.finished = last.Sub(began)
+	for range len(model.started) {
+		took.asked = max(took.asked, (<-model.started).Sub(began))
+	}
+	return took, running.Wait()
 }
