@@ -9,6 +9,7 @@ import (
 	"github.com/robfig/cron/v3"
 
 	"parley/internal/agent"
+	"parley/internal/domain/timetable"
 )
 
 // readTrigger adds a schedule or a reaction to the agent that is read from owner.
@@ -116,26 +117,11 @@ func (v value) fieldPatterns() map[string]agent.Patterns {
 
 func (v value) cron() (text string, times cron.Schedule) {
 	text = v.check(func(s string) bool {
-		// The parser has other forms: one that counts from whenever it is asked, and a zone before the fields.
-		if strings.HasPrefix(s, "@every") || strings.Contains(s, "=") {
-			return false
-		}
 		var err error
-		times, err = cron.ParseStandard(sundayAsZero(s))
-		return err == nil && !times.Next(time.Now()).IsZero()
+		times, err = timetable.Parse(s)
+		return err == nil
 	}, `is not a schedule that ever comes; give minute, hour, day, month and weekday, as in "0 9 * * 1-5", or @daily`)
 	return text, times
-}
-
-// sundayAsZero takes 7 for Sunday, as crontab does and the parser does not.
-// A range to 7 with a step is left to be refused.
-func sundayAsZero(s string) string {
-	fields := strings.Fields(s)
-	if len(fields) == 5 {
-		sevens := strings.NewReplacer("7-7", "0", "-7/", "-7/", "-7", "-6,0", "/7", "/7", "7", "0")
-		fields[4] = sevens.Replace(fields[4])
-	}
-	return strings.Join(fields, " ")
 }
 
 func (v value) zone() (zone *time.Location) {

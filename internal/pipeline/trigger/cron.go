@@ -9,42 +9,21 @@ import (
 	"github.com/riverqueue/river"
 
 	"parley/internal/agent"
+	"parley/internal/domain/timetable"
 	"parley/internal/store"
 )
 
 // FollowJob fires the ticks that are due. Any number of nodes may do such a job at once.
-type FollowJob struct {
-	// At is the job's time on the node that added it. A node whose clock is a little behind must still see that tick.
-	At time.Time `json:"at"`
-}
+type FollowJob struct{ Minute }
 
 // Kind implements river.JobArgs.
 func (FollowJob) Kind() string { return "follow_schedules" }
-
-// everyMinute is the start of each minute, the only time at which a tick can fall. The jobs do not wait for the next
-// tick itself, since a timer does not follow a clock that is set or a machine that is suspended.
-type everyMinute struct{}
-
-// Next passes over the minutes that a clock has skipped.
-func (everyMinute) Next(last time.Time) time.Time {
-	return later(last, time.Now()).Truncate(time.Minute).Add(time.Minute)
-}
-
-// later compares by the wall clock alone, as schedules do.
-func later(a, b time.Time) time.Time {
-	a, b = a.Round(0), b.Round(0)
-	if a.After(b) {
-		return a
-	}
-	return b
-}
 
 // nextFollowJob returns nil if no agent has a schedule.
 func (t *Triggers) nextFollowJob() river.JobArgs {
 	for _, a := range t.Agents.Get() {
 		if len(a.Schedules) > 0 {
-			// River may ask for a job a moment before the job's time.
-			return FollowJob{At: time.Now().Round(time.Second)}
+			return FollowJob{ThisMinute()}
 		}
 	}
 	return nil
@@ -70,7 +49,7 @@ func (t *Triggers) WatchAgents(ctx context.Context) {
 
 // FollowSchedules does a FollowJob. If a schedule fails, the next minute's job tries that schedule again.
 func (t *Triggers) FollowSchedules(ctx context.Context, job FollowJob) error {
-	now := later(job.At, time.Now())
+	now := job.Now()
 	for _, a := range t.Agents.Get() {
 		for _, s := range a.Schedules {
 			if err := t.follow(ctx, a, s, now); err != nil {
@@ -89,7 +68,7 @@ func (t *Triggers) follow(ctx context.Context, a agent.Agent, s agent.Schedule, 
 		if err != nil {
 			return err
 		}
-		tick := due(s, last.Time, now)
+		tick := Due(timetable.Timetable{Times: s.Times, Zone: s.Zone}, last.Time, now)
 		if tick.IsZero() {
 			return nil
 		}
@@ -105,19 +84,4 @@ func (t *Triggers) follow(ctx context.Context, a agent.Agent, s agent.Schedule, 
 func scheduleID(a agent.Agent, s agent.Schedule) string {
 	settings := fmt.Appendf(nil, "%q", []string{s.Cron, s.Zone.String(), s.Text, s.Channel, s.User})
 	return fmt.Sprintf("%s/%.8x", a.ID, sha256.Sum256(settings))
-}
-
-// due returns the newest tick after last that has come and is not too late, or the zero time.
-func due(s agent.Schedule, last, now time.Time) (tick time.Time) {
-	from := later(last, now.Add(-tooLate))
-	for next := s.Times.Next(from.In(s.Zone)); !next.IsZero() && !next.After(now); next = s.Times.Next(next) {
-		// When the clocks go back, a time of day comes twice. A schedule that runs all day goes on through that hour.
-		hourBefore := next.Add(-time.Hour)
-		again := hourBefore.Format(time.DateTime) == next.Format(time.DateTime)
-		hourly := s.Times.Next(next).Sub(next) <= time.Hour
-		if !again || hourly {
-			tick = next
-		}
-	}
-	return tick
 }

@@ -6,7 +6,7 @@ import (
 
 	"github.com/robfig/cron/v3"
 
-	"parley/internal/agent"
+	"parley/internal/domain/timetable"
 )
 
 func TestLIFE7ATimeOfDayFiresOnceWhenTheClocksGoBack(t *testing.T) {
@@ -16,9 +16,9 @@ func TestLIFE7ATimeOfDayFiresOnceWhenTheClocksGoBack(t *testing.T) {
 	}
 	for spec, want := range map[string]int{"30 2 * * *": 1, "30 * * * *": 25, "0 9 * * *": 1} {
 		times, _ := cron.ParseStandard(spec)
-		s, fired := agent.Schedule{Zone: berlin, Times: times}, 0
+		s, fired := timetable.Timetable{Zone: berlin, Times: times}, 0
 		for last := time.Date(2026, 10, 25, 0, 0, 0, 0, berlin); last.Day() == 25; last = last.Add(time.Minute) {
-			if !due(s, last, last.Add(time.Minute)).IsZero() {
+			if !Due(s, last, last.Add(time.Minute)).IsZero() {
 				fired++
 			}
 		}

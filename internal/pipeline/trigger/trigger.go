@@ -1,5 +1,5 @@
 // Package trigger starts conversations that nobody asked for just now. A firing is stored once under its key,
-// and then begins a fresh conversation that takes no follow-up.
+// and then begins a fresh conversation.
 package trigger
 
 import (
@@ -22,8 +22,8 @@ import (
 	"parley/internal/surface"
 )
 
-// tooLate is how long after its time a run is still started.
-const tooLate = time.Hour
+// TooLate is how long after its time a run is still started.
+const TooLate = time.Hour
 
 // Firing is a run that is due.
 type Firing struct {
@@ -55,7 +55,7 @@ func (t *Triggers) Register(r *jobs.Runner) {
 	jobs.Handle(r, t.reportRun)
 	jobs.Every(r, 10*time.Minute, adoptFiringsJob{}, t.adoptFirings)
 	jobs.Handle(r, t.FollowSchedules)
-	r.Schedule(everyMinute{}, t.nextFollowJob)
+	r.Schedule(EveryMinute{}, t.nextFollowJob)
 }
 
 // beginRunJob begins the run of one firing. The run's text stays in the firing's row, which is deleted as soon as the
@@ -69,7 +69,7 @@ func (beginRunJob) Kind() string { return "begin_run" }
 // InsertOpts allows one job for each firing, with enough attempts to last until the run is too late.
 func (beginRunJob) InsertOpts() river.InsertOpts {
 	return river.InsertOpts{
-		MaxAttempts: 2 * int(tooLate/jobs.RetryAfter),
+		MaxAttempts: 2 * int(TooLate/jobs.RetryAfter),
 		UniqueOpts:  river.UniqueOpts{ByArgs: true},
 		// Other jobs go first, so that firings which wait for a surface that is down do not hold them up.
 		Priority: river.PriorityDefault + 1,
@@ -118,7 +118,7 @@ func (t *Triggers) beginRun(ctx context.Context, job beginRunJob) error {
 // begin fills in a firing from its stored run, and starts its conversation if it is wanted.
 func (t *Triggers) begin(ctx context.Context, f *Firing, run string) (_ chat.ConversationID, err error) {
 	defer panics.Recover(&err)
-	if time.Since(f.At) > tooLate {
+	if time.Since(f.At) > TooLate {
 		return "", fmt.Errorf("it is over an hour late, so %w", ErrPermanent)
 	}
 	if err := json.Unmarshal([]byte(run), &f.Run); err != nil {
