@@ -80,6 +80,7 @@ sql:
           - {column: rounds.state, go_type: {type: RoundState}}
           - {column: rounds.heard, go_type: parley/internal/domain/chat.MessageID}
           - {column: children.state, go_type: {type: ChildState}}
+          - {column: schedule_runs.outcome, go_type: {type: RunOutcome}}
           - {column: pulls.state, go_type: parley/internal/domain/forge.State}
           - {column: pull_comments.state, go_type: {type: CommentState}}
           - {column: conversations.follow_pulls, go_type: {type: Switch}}

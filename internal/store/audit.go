@@ -23,6 +23,7 @@ const (
 	CheckedOut    AuditAction = "checkout"
 	PostDeleted   AuditAction = "delete_post"
 	Rebuilt       AuditAction = "rebuild"
+	Scheduled     AuditAction = "schedule"
 	Terminal      AuditAction = "terminal"
 	BackedUp      AuditAction = "backup"
 	Restored      AuditAction = "restore"

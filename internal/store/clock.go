@@ -18,6 +18,8 @@ const (
 	clockSlack = 90 * time.Minute
 	// longestOccurrence is more than any surface remembers an event for.
 	longestOccurrence = 8 * 24 * time.Hour
+	// longestReminder is how far ahead an agent can ask to look again.
+	longestReminder = 7 * 24 * time.Hour
 )
 
 // Clock is the time by which leases run.
@@ -38,12 +40,15 @@ func (tx *Tx) NextMoment(ctx context.Context, id chat.ConversationID) (time.Time
 }
 
 // ForgetFuture corrects the times that were stored while the clock was far ahead. Each of them would hold something
-// back until that day came: a schedule, a catch-up, a notice, an event or the jobs.
+// back until that day came: a schedule, a reminder, a catch-up, a notice, an event or the jobs.
 func (s *Store) ForgetFuture(ctx context.Context) error {
 	now := time.Now()
 	horizon := At(now.Add(clockSlack))
 	err := s.Write(ctx, func(ctx context.Context, tx *Tx) error {
 		if err := tx.rewindSchedules(ctx, At(now), horizon); err != nil {
+			return err
+		}
+		if err := tx.rewindReminders(ctx, At(now), At(horizon.Add(longestReminder))); err != nil {
 			return err
 		}
 		if err := tx.rewindInstalls(ctx, At(now), horizon); err != nil {

@@ -275,6 +275,7 @@ func (q *Queries) GetConversation(ctx context.Context, id chat.ConversationID) (
 const idleConversations = `-- name: IdleConversations :many
 SELECT c.id FROM conversations c WHERE c.state <> 'warm' AND c.updated_at < $1 AND c.parent = '' AND NOT EXISTS (
     SELECT 1 FROM conversations k WHERE k.parent = c.id AND (k.state = 'warm' OR k.updated_at >= $1))
+    AND NOT EXISTS (SELECT 1 FROM reminders r WHERE r.conversation_id = c.id AND r.due_at > 0)
 LIMIT $2
 `
 

@@ -300,6 +300,16 @@ type RememberedApproval struct {
 	UsedAt         Time
 }
 
+type Reminder struct {
+	ConversationID chat.ConversationID
+	ID             string
+	TurnID         chat.TurnID
+	Identity       chat.Identity
+	Message        Inbound
+	InARow         int64
+	DueAt          Time
+}
+
 type Room struct {
 	ID          string
 	Surface     chat.Surface
@@ -349,6 +359,17 @@ type Round struct {
 	Shown          bool
 	EndedSeq       int64
 	CreatedAt      Time
+}
+
+type ScheduleRun struct {
+	ID             string
+	ScheduleID     string
+	ConversationID chat.ConversationID
+	AskedBy        string
+	Outcome        RunOutcome
+	Cause          string
+	Micros         int64
+	DueAt          Time
 }
 
 type Snapshot struct {
@@ -433,4 +454,25 @@ type Turn struct {
 	Reader         chat.Identity
 	Private        bool
 	Searchable     bool
+}
+
+type UserSchedule struct {
+	ID             string
+	Agent          chat.AgentID
+	App            chat.AppID
+	Surface        chat.Surface
+	Channel        string
+	Thread         string
+	Place          string
+	Private        bool
+	ConversationID chat.ConversationID
+	Identity       chat.Identity
+	Message        Inbound
+	Disowned       bool
+	Cron           string
+	Zone           string
+	Paused         string
+	Failures       int64
+	Micros         int64
+	CreatedAt      Time
 }

@@ -28,6 +28,7 @@ func (tx *Tx) MoveChannel(ctx context.Context, on chat.Surface, from, to string)
 		func() error { return tx.moveMessages(ctx, to, from, on) },
 		func() error { return tx.moveInputs(ctx, from, to, on) },
 		func() error { return tx.moveDeliveries(ctx, from, to, on) },
+		func() error { return tx.moveSchedules(ctx, to, on, from) },
 		func() error { return tx.copyClaims(ctx, from, to) },
 		func() error { return tx.copyPicks(ctx, to, from) },
 		func() error { return tx.copyWithheld(ctx, to, from) },

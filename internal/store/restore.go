@@ -20,6 +20,12 @@ func (tx *Tx) DropWork(ctx context.Context) (unanswered int64, err error) {
 	if err := tx.skipTicks(ctx, Now()); err != nil {
 		return 0, err
 	}
+	if err := tx.dropScheduleRuns(ctx); err != nil {
+		return 0, err
+	}
+	if err := tx.dropDueReminders(ctx, Now()); err != nil {
+		return 0, err
+	}
 	if err := tx.skipPullNews(ctx, Now()); err != nil {
 		return 0, err
 	}

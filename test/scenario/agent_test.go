@@ -185,7 +185,7 @@ func (s *fakeSession) take(p runtime.Prompt) {
 		s.agent.pictures = append(s.agent.pictures, filepath.Base(image.Path))
 	}
 	text := strings.Join(addressed.FindAllString(p.Text, -1), "")
-	if strings.Contains(text, "There is news of your pull request") {
+	if strings.Contains(text, "There is news of your pull request") || strings.Contains(text, "time to look again") {
 		text += s.agent.onNews
 	}
 	if strings.Contains(text, "Your children have ended") {

@@ -115,15 +115,15 @@ func TestLIFE7ATickFiresOnceInAFreshConversation(t *testing.T) {
 		w.wantPrompt(`from="trigger"`, "{list}")
 		run := w.newest()
 		root := message{Channel: general, TS: regexp.MustCompile(`.*/p(\d+)(\d{6})$`).ReplaceAllString(run.Link, "$1.$2")}
-		w.reply(ana, root, w.echo.Mention()+" more")
-		w.wantText(strings.Join(screen(w.echo, root), "|"), "Files: .", "takes no follow-up")
+		w.reply(ana, root, w.echo.Mention()+" {say more}")
+		w.wantText(strings.Join(screen(w.echo, root), "|"), "Files: .", "Wrote.|more")
 
 		// Of the ticks that it was down for, only the newest is made up.
 		w.stop()
 		w.pass(20 * time.Minute)
 		w.start()
 		w.pass(2 * time.Second)
-		w.wantPrompts(3)
+		w.wantPrompts(4)
 	}, schedule("1-9 0 * * *", agent.Run{Text: "{list}{write a}", Channel: "#general"}))
 }
 

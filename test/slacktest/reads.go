@@ -37,7 +37,7 @@ func botsInfo(s *Slack, c Call) (string, string) {
 }
 
 var people = map[string]string{
-	Ana:      `"name":"ana","team_id":"` + Team + `"`,
+	Ana:      `"name":"ana","team_id":"` + Team + `","tz":"Europe/Berlin"`,
 	Ben:      `"name":"ben","team_id":"` + Team + `"`,
 	Cy:       `"name":"cy","team_id":"` + Team + `"`,
 	Guest:    `"name":"guest","team_id":"` + Team + `","is_restricted":true`,

@@ -48,6 +48,7 @@ func (s *Server) addRoutes(api huma.API) {
 	s.approvalRoutes(api)
 	s.allowedRoutes(api)
 	s.userRoutes(api)
+	s.scheduleRoutes(api)
 	s.environmentRoutes(api)
 	s.answerRoute(api)
 	s.uploadRoute(api)

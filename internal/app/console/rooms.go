@@ -191,6 +191,7 @@ func write(v *visit) error {
 		Thread: cmp.Or(v.value("thread"), room.MainLine),
 		Text:   v.value("text"),
 		Key:    v.value("key"),
+		Zone:   v.r.Header.Get("Time-Zone"),
 	}
 	if parts, err := v.r.MultipartReader(); err == nil {
 		_ = http.NewResponseController(v.w).SetReadDeadline(time.Now().Add(uploadFor)) // not every writer has one

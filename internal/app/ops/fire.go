@@ -36,7 +36,7 @@ func isPermanent(err error) bool {
 
 func (s *Service) fire(ctx context.Context, f trigger.Firing) (chat.ConversationID, error) {
 	a := s.Agents.Get()[f.Agent]
-	wake := inbox.Wake{ID: messageID(string(f.Agent), f.Key), Text: f.Text, Fired: f.At}
+	wake := inbox.Wake{ID: messageID(string(f.Agent), f.Key), Text: f.Text, Fired: f.At, Scheduled: f.Cause == nil}
 	if f.Cause != nil {
 		if wanted, err := s.wants(ctx, a, *f.Cause); err != nil || !wanted {
 			return "", err
@@ -77,7 +77,7 @@ const runsPrefix = "runs:"
 
 // beginRun begins a run that is posted nowhere. It is as private as the source of its event.
 func (s *Service) beginRun(ctx context.Context, f trigger.Firing, cause chat.Occurrence) (chat.ConversationID, error) {
-	send := Send{Text: f.Text, Key: f.Key}
+	send := Send{Text: f.Text, Key: f.Key, scheduled: f.Cause == nil}
 	c := store.AddConversationParams{Agent: f.Agent, Place: chat.Trigger.Name, OneShot: true}
 	var run store.PrivateRun
 	if f.Cause != nil {

@@ -30,6 +30,10 @@ func (s *Service) Forget(ctx context.Context, by Caller, id chat.ConversationID)
 	if err != nil {
 		return Forgotten{}, err
 	}
+	schedules, err := s.Store.SchedulesSetIn(ctx, id)
+	if err != nil {
+		return Forgotten{}, err
+	}
 	if err := s.eraseAndWait(ctx, by.Person, id); err != nil {
 		return Forgotten{}, err
 	}
@@ -39,6 +43,9 @@ func (s *Service) Forget(ctx context.Context, by Caller, id chat.ConversationID)
 	}
 	for _, fork := range forks {
 		gone.Copies = append(gone.Copies, fmt.Sprintf("conversation %s, which is a fork of it", fork))
+	}
+	for _, set := range schedules {
+		gone.Copies = append(gone.Copies, fmt.Sprintf("the task of schedule %s, which was set in it", set))
 	}
 	gone.Copies = append(gone.Copies, s.sweepStore(ctx, id, refs)...)
 	gone.Copies = append(gone.Copies, s.sweepFolder(ctx, c)...)

@@ -11,6 +11,7 @@ import (
 
 	"parley/internal/app/resource"
 	"parley/internal/domain/chat"
+	"parley/internal/domain/timetable"
 	"parley/internal/pipeline/files"
 	"parley/internal/store"
 	"parley/internal/surface"
@@ -83,6 +84,8 @@ type Writing struct {
 	Files []store.File
 	// Key, if set, makes a repeat add nothing.
 	Key string
+	// Zone is the name of the writer's time zone, if their browser gives it.
+	Zone string
 }
 
 // MaxFiles is how many files go with one post.
@@ -137,7 +140,7 @@ func (s *Service) Write(ctx context.Context, by Caller, w Writing) (store.RoomPo
 				return err
 			}
 		}
-		return s.copyToAgents(ctx, tx, r.Room, p)
+		return s.copyToAgents(ctx, tx, r.Room, p, w.Zone)
 	})
 	return p, err
 }
@@ -181,10 +184,13 @@ func (s *Service) screen(ctx context.Context, by Caller, text string) (string, e
 }
 
 // copyToAgents puts a new post in the inbox of each agent that hears it.
-func (s *Service) copyToAgents(ctx context.Context, tx *store.Tx, r store.Room, p store.RoomPost) error {
+func (s *Service) copyToAgents(ctx context.Context, tx *store.Tx, r store.Room, p store.RoomPost, zone string) error {
 	m, err := s.Hub.Inbound(ctx, tx.Queries, r, p)
 	if err != nil {
 		return err
+	}
+	if _, known := timetable.Zone(zone); known {
+		m.Zone = zone
 	}
 	hearers, err := s.Hub.Recipients(ctx, tx.Queries, r, m)
 	if err != nil {

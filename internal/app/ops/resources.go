@@ -23,6 +23,9 @@ type (
 	EnvironmentKind = resource.EnvironmentKind
 	EnvironmentRepo = resource.EnvironmentRepo
 	Environments    = resource.Environments
+	Schedule        = resource.Schedule
+	ScheduleRun     = resource.ScheduleRun
+	Schedules       = resource.Schedules
 	Explanation     = resource.Explanation
 	Filter          = resource.Filter
 	Forgotten       = resource.Forgotten

@@ -31,10 +31,11 @@ type Send struct {
 	// Model, if set, is the conversation's from its next turn on.
 	Model string
 
-	// about, work and omitted are set only on a trigger's message.
-	about   string
-	omitted []chat.Omission
-	work    chat.Work
+	// scheduled, about, work and omitted are set only on a trigger's message.
+	scheduled bool
+	about     string
+	omitted   []chat.Omission
+	work      chat.Work
 	// continues is the turn whose Continue button the message is a press of, if it is one.
 	continues chat.TurnID
 }
@@ -143,7 +144,7 @@ func (s *Service) add(
 	a := s.Agents.Get()[c.Agent]
 	m := message(by.Person, c.ID, r.Message, send.Text)
 	m.About, m.Work = send.about, send.work
-	m.Omitted = send.omitted
+	m.Omitted, m.Scheduled = send.omitted, send.scheduled
 	m.ReposDigest = reposDigest(send.Repos)
 	m.Root = send.To == ""
 	if m.SentAt, err = tx.NextMoment(ctx, c.ID); err != nil {

@@ -50,6 +50,7 @@ func (n *Node) newJobs() *jobs.Runner {
 	r := jobs.New(n.Store, n.Member.ID, n.Log)
 	n.triggers.Register(r)
 	n.pulls.Register(r)
+	n.schedules.Register(r)
 	n.environments.Register(r)
 	n.fillMirrorsLater(r)
 	jobs.Handle(r, n.Ops.WorkOutChanges)

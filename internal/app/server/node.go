@@ -25,6 +25,7 @@ import (
 	"parley/internal/pipeline/files"
 	"parley/internal/pipeline/inbox"
 	"parley/internal/pipeline/pulls"
+	"parley/internal/pipeline/schedule"
 	"parley/internal/pipeline/trigger"
 	"parley/internal/pipeline/turn"
 	"parley/internal/pipeline/turn/tool"
@@ -108,6 +109,7 @@ type Node struct {
 	asks         *ask.Service
 	pulls        *pulls.Service
 	children     *children.Service
+	schedules    *schedule.Service
 	runner       *conversation.Runner
 	inbox        *inbox.Inbox
 	triggers     *trigger.Triggers
@@ -153,6 +155,10 @@ func NewNode(p Parts, s Settings) *Node {
 		Masker: n.Masker, Log: n.Log,
 	}
 	n.children = &children.Service{Store: n.Store, Apps: n.apps, Trees: n.trees, Outbox: n.outbox}
+	n.schedules = &schedule.Service{
+		Store: n.Store, Agents: n.agents, Apps: n.apps, Accounts: n.Accounts, Logins: n.logins, Asks: n.asks,
+		Outbox: n.outbox, Log: n.Log,
+	}
 	n.runner = n.newRunner()
 	n.inbox = n.newInbox()
 
@@ -209,7 +215,7 @@ func (n *Node) newRunner() *conversation.Runner {
 	}
 	outlets := &audience.Outlets{
 		Store: n.Store, Outbox: n.outbox, Asks: n.asks, Files: n.files, Accounts: n.Accounts, Apps: n.apps,
-		Pulls: n.pulls, Children: n.children,
+		Pulls: n.pulls, Children: n.children, Schedules: n.schedules,
 	}
 	turns := &turn.Starter{
 		Store:        n.Store,
@@ -246,7 +252,7 @@ func (n *Node) newInbox() *inbox.Inbox {
 	}
 	commands := &command.Service{
 		Asks: n.asks, Accounts: n.Accounts, Logins: n.logins, Pulls: n.pulls, ConsoleURL: n.ConsoleURL,
-		PublicURL: n.PublicURL,
+		PublicURL: n.PublicURL, Schedules: n.schedules,
 	}
 	return inbox.New(inbox.Options{
 		Store:         n.Store,
@@ -298,6 +304,8 @@ func (n *Node) connectBack() {
 	n.pulls.Inbox = n.inbox
 	n.children.Inbox = n.inbox
 	n.children.Conversations = n.runner.Lanes
+	n.schedules.Inbox = n.inbox
+	n.asks.Schedules = n.schedules
 	n.inbox.React = n.triggers.Happened
 }
 

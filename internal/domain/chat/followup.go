@@ -8,6 +8,8 @@ type FollowUp struct {
 	Commit string `json:"commit,omitempty"`
 	// Round is set for a child's task, and for the results of children. It is the turn that asked for them.
 	Round TurnID `json:"round,omitempty"`
+	// Reminder is set when the agent has asked to look again. It is the id of that reminder.
+	Reminder string `json:"reminder,omitempty"`
 	// Say tells the thread what began the turn. Every follow-up has it.
 	Say string `json:"say"`
 }

@@ -70,6 +70,11 @@ type Inbound struct {
 	// RepliesTo wrote the message that this one answers, on surfaces with such replies.
 	RepliesTo PersonID `json:"replies_to,omitempty"`
 
+	// Zone is the name of the sender's time zone, where the surface says so.
+	Zone string `json:"zone,omitempty"`
+	// Scheduled is set on the message of a schedule's run, whose conversation takes replies.
+	Scheduled bool `json:"scheduled,omitempty"`
+
 	// Leaked is set by the inbox on a message that held a key. Its text is gone.
 	Leaked bool `json:"leaked,omitempty"`
 

@@ -10,7 +10,7 @@ import (
 // Asked puts something to people. The turn waits for the Decided with the same ID.
 type Asked struct {
 	ID   string `json:"id"`
-	Sort Sort   `json:"sort" enum:"question,approval,consent,share,host"`
+	Sort Sort   `json:"sort" enum:"question,approval,consent,share,schedule,host"`
 	// Child names the child that asks, if one does.
 	Child string `json:"child,omitempty"`
 	// Text is the question, or what the tool does.
@@ -43,12 +43,14 @@ const (
 	Consent Sort = "consent"
 	// Share offers the speaker to post a private answer in its thread.
 	Share Sort = "share"
+	// Schedule offers the speaker to set a schedule, whose task is the ask's Text.
+	Schedule Sort = "schedule"
 	// RefusedHost offers an operator to allow a host for the thread.
 	RefusedHost Sort = "host"
 )
 
 // IsOffer reports whether an ask of this sort outlasts its turn, which does not wait for it.
-func (s Sort) IsOffer() bool { return s == Share || s == RefusedHost }
+func (s Sort) IsOffer() bool { return s == Share || s == Schedule || s == RefusedHost }
 
 // ForOperators reports whether only an operator decides an ask of this sort.
 func (s Sort) ForOperators() bool { return s == Approval || s == RefusedHost }
@@ -57,7 +59,9 @@ func (s Sort) ForOperators() bool { return s == Approval || s == RefusedHost }
 func (a Asked) Open() bool { return a.Sort == Question && len(a.Choices) == 0 && !a.Typed }
 
 // KeptFromOutsiders reports whether a thread that outsiders can read gets only a link to the ask.
-func (a Asked) KeptFromOutsiders() bool { return a.Sort != Question && a.Sort != RefusedHost }
+func (a Asked) KeptFromOutsiders() bool {
+	return a.Sort != Question && a.Sort != RefusedHost && a.Sort != Schedule
+}
 
 // Argument is a part of a call, as plain text on one line. A cut is marked in it.
 type Argument struct {

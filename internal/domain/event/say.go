@@ -28,6 +28,8 @@ func (a Asked) wanted() string {
 		return "Only you can see this answer"
 	case RefusedHost:
 		return "Host refused"
+	case Schedule:
+		return "Set this schedule?"
 	}
 	return "Question"
 }

@@ -84,7 +84,7 @@ func (r Registry) Remove(ctx context.Context, tx *store.Tx, name string) error {
 
 // revokeAll takes away all that a name has been given.
 func (r Registry) revokeAll(ctx context.Context, tx *store.Tx, name string) error {
-	if err := r.retireSpend(ctx, tx, name); err != nil {
+	if err := r.retire(ctx, tx, name); err != nil {
 		return err
 	}
 	if err := tx.DeletePasskeysOf(ctx, name); err != nil {
@@ -114,8 +114,9 @@ func (r Registry) revokeAll(ctx context.Context, tx *store.Tx, name string) erro
 	return tx.DeleteTickets(ctx, name, store.SignIn)
 }
 
-// retireSpend keeps what a name's holder has spent together, and apart from the next holder's.
-func (r Registry) retireSpend(ctx context.Context, tx *store.Tx, name string) error {
+// retire keeps what a name's holder has spent together, and apart from the next holder's. It also stops what was to
+// run in their name.
+func (r Registry) retire(ctx context.Context, tx *store.Tx, name string) error {
 	links, err := tx.ListIdentities(ctx)
 	if err != nil {
 		return err
@@ -133,6 +134,12 @@ func (r Registry) retireSpend(ctx context.Context, tx *store.Tx, name string) er
 			retired.Suffix = fmt.Sprint("#", now.UnixMicro())
 		}
 		if err := tx.RetireSpend(ctx, retired); err != nil {
+			return err
+		}
+		if err := tx.DisownSchedules(ctx, retired.Suffix, id); err != nil {
+			return err
+		}
+		if err := tx.CancelRemindersOf(ctx, id); err != nil {
 			return err
 		}
 	}

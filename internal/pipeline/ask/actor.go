@@ -69,6 +69,8 @@ func (a Actor) May(row store.Ask) error {
 	case sort.ForOperators() && !operator:
 		return Refusal("Only an operator decides an approval, and you act here as a " + string(a.Role) + ". " +
 			"It keeps waiting.")
+	case sort == event.Schedule && !speaker:
+		return Refusal("A schedule runs as the person who asked for it, so only they decide on it.")
 	case sort == event.Question && !speaker && !operator && (!a.Is(row.Starter) || !a.Served):
 		return Refusal("That question is for the person who asked the agent, whoever began the thread, or an operator.")
 	}

@@ -27,6 +27,7 @@ type Service struct {
 	Masker   *secret.Masker
 	// Conversations is woken for an answer that is to be shared.
 	Conversations *cluster.Lanes
+	Schedules     Schedules
 	Log           *slog.Logger
 }
 

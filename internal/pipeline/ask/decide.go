@@ -67,6 +67,11 @@ func (s *Service) Decide(
 	if err != nil {
 		return outcome, err
 	}
+	if setsSchedule(row, outcome) {
+		if err := s.Schedules.Check(ctx, tx, row); err != nil {
+			return outcome, err
+		}
+	}
 	for name, value := range outcome.Changed {
 		if s.Masker.MaskJSON(value) != string(value) {
 			return outcome, form.Problems{name: "That holds a secret, which the thread would see."}
@@ -93,6 +98,9 @@ func (s *Service) Decide(
 	}
 	if outcome.Allowed != nil {
 		return outcome, s.remember(ctx, tx, row, by)
+	}
+	if setsSchedule(row, outcome) {
+		return outcome, s.Schedules.Confirm(ctx, tx, row, by)
 	}
 	if row.Asked.V.Sort != event.Share || outcome.Outcome != event.Approved {
 		return outcome, nil

@@ -26,20 +26,22 @@ import (
 	"parley/internal/pipeline/deliver"
 	"parley/internal/pipeline/files"
 	"parley/internal/pipeline/pulls"
+	"parley/internal/pipeline/schedule"
 	"parley/internal/store"
 	"parley/internal/surface"
 )
 
 // Outlets are a node's ways to people.
 type Outlets struct {
-	Store    *store.Store
-	Outbox   *deliver.Outbox
-	Asks     *ask.Service
-	Files    *files.Manager
-	Pulls    *pulls.Service
-	Children *children.Service
-	Accounts account.Registry
-	Apps     *live.Value[surface.Apps]
+	Store     *store.Store
+	Outbox    *deliver.Outbox
+	Asks      *ask.Service
+	Files     *files.Manager
+	Pulls     *pulls.Service
+	Children  *children.Service
+	Schedules *schedule.Service
+	Accounts  account.Registry
+	Apps      *live.Value[surface.Apps]
 }
 
 // Turn says whose audience is wanted.
@@ -181,6 +183,12 @@ func (o *Outlets) End(ctx context.Context, tx store.Owned, turn chat.TurnID, how
 	}
 	if err := o.Children.EndTurn(ctx, tx, turn, how.Ending); err != nil {
 		return err
+	}
+	if how.Ending == event.Stopped {
+		// The turn may have set one while it was being stopped.
+		if err := tx.CancelReminderOfTurn(ctx, tx.ID, turn); err != nil {
+			return err
+		}
 	}
 	if how.Ending.Continuable() {
 		advice, err := adviceFor(ctx, tx, turn)

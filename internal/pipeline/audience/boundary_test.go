@@ -26,6 +26,7 @@ var allowed = map[string][]string{
 	"parley/internal/pipeline/pulls":    {},
 	"parley/internal/pipeline/review":   {"Numbered"},
 	"parley/internal/pipeline/children": {},
+	"parley/internal/pipeline/schedule": {"MaySet"},
 	"parley/internal/surface": {
 		// These read a forge.
 		"ForgeApp", "PullRequest", "Issue", "Fetch", "Digest",

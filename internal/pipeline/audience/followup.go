@@ -9,8 +9,8 @@ import (
 // announceFollowUp tells the thread what has begun a turn that nobody asked for. A turn that is retried says nothing.
 func (a *Audience) announceFollowUp(ctx context.Context, tx store.Owned) error {
 	m := a.turn.Message
-	// The children's own message shows that they have ended.
-	if !m.IsFollowUp() || m.FollowUp.Round != "" {
+	// The children's own message shows that they have ended, and the root of a run's thread says what began it.
+	if !m.IsFollowUp() || m.FollowUp.Round != "" || m.Root {
 		return nil
 	}
 	first, err := tx.Tell(ctx, tx.ID, string(m.ID))

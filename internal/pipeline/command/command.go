@@ -14,15 +14,17 @@ import (
 	"parley/internal/people/account"
 	"parley/internal/people/login"
 	"parley/internal/pipeline/ask"
+	"parley/internal/pipeline/schedule"
 	"parley/internal/store"
 )
 
 // Service runs commands, the same for a message, a slash command and the API.
 type Service struct {
-	Accounts account.Registry
-	Logins   *login.Manager
-	Asks     *ask.Service
-	Pulls    Pulls
+	Accounts  account.Registry
+	Logins    *login.Manager
+	Asks      *ask.Service
+	Pulls     Pulls
+	Schedules *schedule.Service
 	// ConsoleURL is where people reach this server.
 	ConsoleURL string
 	// PublicURL is ConsoleURL if the owner has set `public_url`, and else empty.
@@ -72,6 +74,7 @@ type running struct {
 	logins     *login.Manager
 	asks       *ask.Service
 	pulls      Pulls
+	schedules  *schedule.Service
 	consoleURL string
 	publicURL  string
 }
@@ -91,6 +94,8 @@ type command struct {
 	acts func(Call) bool
 	// showsWork is set if the reply has something of the conversation that outsiders are not to get.
 	showsWork bool
+	// ofChannel is set if it has something of the channel that they are not to get, also outside a conversation.
+	ofChannel bool
 	run       func(running) (Result, error)
 }
 
@@ -102,7 +107,7 @@ func commands() []command {
 	return []command{
 		help(), status, spend, setBudget, stop, forget, undo, restart, setModel, setEffort, setStatusline, setFollow,
 		showDiff, repo, setPulls, skills, approve, deny, answer, connect, connections, disconnect, link,
-		allow, allowed, revoke,
+		allow, allowed, revoke, setSchedule, schedules,
 	}
 }
 
@@ -124,7 +129,7 @@ func (c Call) Acts() bool {
 // NeedsPlace reports whether the message must first be marked if outsiders can read its thread.
 func (req Request) NeedsPlace() bool {
 	found, _ := find(req.Name)
-	return req.Acts() || found.showsWork && req.Conversation.ID != ""
+	return req.Acts() || found.ofChannel || found.showsWork && req.Conversation.ID != ""
 }
 
 // Run carries a command out. It makes no network call.
@@ -145,7 +150,7 @@ func (s *Service) Run(ctx context.Context, tx *store.Tx, req Request) (result Re
 	result, err = c.run(running{
 		Request: req, ctx: ctx, tx: tx,
 		accounts: s.Accounts, logins: s.Logins, asks: s.Asks, pulls: s.Pulls, consoleURL: s.ConsoleURL,
-		publicURL: s.PublicURL,
+		publicURL: s.PublicURL, schedules: s.Schedules,
 	})
 	result.Conversation = req.Conversation.ID
 	return result, err

@@ -12,6 +12,7 @@ import (
 	"parley/internal/domain/money"
 	"parley/internal/people/login"
 	"parley/internal/pipeline/repolist"
+	"parley/internal/pipeline/schedule"
 	"parley/internal/store"
 )
 
@@ -63,6 +64,13 @@ func (r running) describeConversation() (lines []string, _ error) {
 	}
 	if work := r.Message.Work; len(added.URLs(r.Agent)) > 0 || work.URL != "" {
 		lines = append(lines, "Branch: "+cmp.Or(work.Branch, id.Branch()))
+	}
+	reminder, err := r.tx.GetReminder(r.ctx, id)
+	if err != nil && !store.NotFound(err) {
+		return nil, err
+	}
+	if !reminder.DueAt.IsZero() {
+		lines = append(lines, "Looks again: "+schedule.ShowFor(r.Message, reminder.DueAt.Time))
 	}
 	if page := r.page("/threads/" + string(id)); page != "" {
 		lines = append(lines, "Page: "+page)

@@ -60,6 +60,10 @@ func (c *conversation) forget(ctx context.Context, in store.Input) error {
 		if err != nil {
 			return err
 		}
+		// A turn that was ahead of the command may have set one.
+		if err := tx.CancelReminder(ctx, c.row.ID); err != nil {
+			return err
+		}
 		return tx.Forget(ctx, c.row.ID, seq, in.SentAt)
 	})
 }

@@ -61,6 +61,9 @@ func (c *conversation) decide(ctx context.Context, pass phase.Pass, in store.Inp
 		if unwanted, err := c.services.Children.Unwanted(ctx, m); unwanted || err != nil {
 			return phase.Action{Do: phase.Decline}, err
 		}
+		if cancelled, err := c.isCancelled(ctx, m); cancelled || err != nil {
+			return phase.Action{Do: phase.Decline}, err
+		}
 		if taken, err := c.answerQuestion(ctx, in); taken || err != nil {
 			return phase.Action{Do: phase.Skip}, err
 		}
@@ -75,6 +78,9 @@ func (c *conversation) decide(ctx context.Context, pass phase.Pass, in store.Inp
 	state := phase.State{
 		Phase: c.phase, Pass: pass, Draining: c.node.isDraining(), HandsOver: c.node.handsOver(),
 		OnMessage: c.config.running.OnMessage.On(c.surfaceLimits()), Outdated: outdated, Children: childrenAtWork,
+	}
+	if err := c.meetReminder(ctx, in, &state); err != nil {
+		return phase.Action{}, err
 	}
 	if c.turn == nil {
 		return phase.Decide(state, in), nil
@@ -99,6 +105,7 @@ func (c *conversation) runningTurn() phase.Turn {
 	return phase.Turn{
 		ID: request.ID, Running: c.turn.State(), Via: request.Message().Via,
 		Offered: c.turn.Offered(), Interrupter: c.interrupter, FollowUp: request.Message().IsFollowUp(),
+		Scheduled: request.Message().Scheduled,
 	}
 }
 

@@ -147,6 +147,12 @@ func (c *conversation) startTurn(ctx context.Context, inputs []store.Input) erro
 			return err
 		}
 		inputs[len(inputs)-1].Message.V.Work = first.V.Work
+		if first.V.Scheduled && inputs[0].MessageID != first.V.ID {
+			if err := c.becomeOrdinary(ctx); err != nil {
+				return err
+			}
+			row.OneShot = false
+		}
 	}
 	if !c.session.Running() {
 		c.config.running = c.config.latest

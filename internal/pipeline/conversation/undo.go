@@ -53,6 +53,9 @@ func (c *conversation) recordUndo(in store.Input, undone store.Turn, result stri
 		if _, err := c.complete(ctx, tx, in, result); err != nil {
 			return err
 		}
+		if err := tx.CancelReminderOfTurn(ctx, c.row.ID, undone.ID); err != nil {
+			return err
+		}
 		return tx.UndoTurns(ctx, c.row.ID, undone.FirstSeq)
 	}
 }

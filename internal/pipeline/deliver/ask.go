@@ -175,6 +175,9 @@ func drawAsk(v chat.View, row store.Ask, limits chat.Limits, page string) chat.V
 		if a.Tool != "" {
 			v.Note = a.Named(a.Tool)
 		}
+		if a.Sort == event.Schedule {
+			v.Note, outcome = "Schedule", scheduleOutcome(row.Outcome.V)
+		}
 		v.Footer = chat.Clip(outcome, 2*maxFooter)
 	} else {
 		var ways string
@@ -214,6 +217,13 @@ func facts(a event.Asked, outcome event.Decided) (rows [][]chat.Fact) {
 	return rows
 }
 
+func scheduleOutcome(d event.Decided) string {
+	if d.Outcome == event.Approved {
+		return "Set as schedule " + d.ID + ". !schedules lists, pauses, runs and removes schedules."
+	}
+	return "Not set."
+}
+
 func deadline(a event.Asked) string {
 	at := a.Deadline.UTC().Format("15:04 UTC on 2 Jan")
 	switch a.Sort {
@@ -221,6 +231,8 @@ func deadline(a event.Asked) string {
 		return "The agent waits until " + at + " · " + a.ID
 	case event.Share:
 		return "You can share it until " + at
+	case event.Schedule:
+		return "It can be set until " + at + " · " + a.ID
 	case event.RefusedHost:
 		return "An operator can allow it until " + at + " · " + a.ID
 	}
@@ -245,6 +257,9 @@ func choices(a event.Asked, limits chat.Limits, page string) (buttons []chat.But
 		for i, c := range a.Choices {
 			add(c, chat.Answer, strconv.Itoa(i), "")
 		}
+	case a.Sort == event.Schedule:
+		add("Set", chat.Approve, "", chat.Primary)
+		add("Don't set", chat.Deny, "", "")
 	case a.Typed && limits.Forms < chat.AnyForm:
 		ways = "Answer it " + elsewhere + "."
 	case a.Sort == event.Question:
@@ -267,7 +282,7 @@ func choices(a event.Asked, limits chat.Limits, page string) (buttons []chat.But
 	if limits.Forms == chat.NoButtons {
 		return nil, strings.TrimSpace(commands(a) + " " + ways + " " + page)
 	}
-	if page != "" && a.Sort != event.Share {
+	if page != "" && !a.Sort.IsOffer() {
 		buttons = append(buttons, chat.Button{Label: "Open in the console", URL: page})
 	}
 	return buttons, ways
@@ -282,6 +297,8 @@ func commands(a event.Asked) string {
 		return "Reply with !answer and one of: " + strings.Join(a.Choices, ", ") + "."
 	case a.Sort == event.Question:
 		return "Reply with !answer and your answer."
+	case a.Sort == event.Schedule:
+		return "To set that, reply with !approve " + a.ID + "."
 	case a.Confirm != "":
 		return "An operator can reply with !deny " + a.ID + "."
 	case a.Cover != nil:

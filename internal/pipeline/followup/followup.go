@@ -9,7 +9,7 @@ import (
 )
 
 // OneShot reports whether a conversation is over after its first answer. That is so for a trigger's run, and for an
-// agent with `interactive: false`.
+// agent with `interactive: false`. A schedule's run is one until somebody replies.
 func OneShot(c store.Conversation, a agent.Agent) bool { return c.OneShot || a.OneShot }
 
 // Refused reports whether a conversation takes no more messages. A one-shot conversation whose turn failed or was cut
@@ -21,6 +21,9 @@ func Refused(
 	if !OneShot(c, a) {
 		return false, nil
 	}
+	if opens, err := OpensOnReply(ctx, q, c); opens && !a.OneShot || err != nil {
+		return false, err
+	}
 	last, err := q.LastTurns(ctx, c.ID, 1)
 	if err != nil {
 		return false, err
@@ -29,4 +32,16 @@ func Refused(
 		return firstIsWaiting, nil
 	}
 	return last[0].RunningOrAnswered(), nil
+}
+
+// OpensOnReply reports whether a conversation is a schedule's run, which a reply makes an ordinary conversation.
+func OpensOnReply(ctx context.Context, q *store.Queries, c store.Conversation) (bool, error) {
+	if !c.OneShot {
+		return false, nil
+	}
+	first, err := q.FirstMessage(ctx, c.ID)
+	if store.NotFound(err) {
+		return false, nil
+	}
+	return first.V.Scheduled, err
 }

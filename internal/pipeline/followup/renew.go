@@ -21,7 +21,7 @@ func Request(m chat.Inbound) chat.Inbound {
 	m.Work.Commit = ""
 	return chat.Inbound{
 		Address: m.Address, Kind: chat.Post, Sender: m.Sender, Work: m.Work, Place: m.Place, Public: m.Public,
-		Direct: m.Direct, Main: m.Main, RootAuthor: m.RootAuthor, Child: m.Child,
+		Direct: m.Direct, Main: m.Main, RootAuthor: m.RootAuthor, Child: m.Child, Zone: m.Zone,
 	}
 }
 

@@ -119,6 +119,9 @@ func (r *routing) runCommand(ctx context.Context, tx *store.Tx, req command.Requ
 		return r.inbox.Outbox.TurnAway(ctx, tx, r.app.ID, r.m, sayNotPrivate)
 	case result.Private:
 		return r.inbox.Outbox.PrivateNotice(ctx, tx, r.app.ID, r.m, result.Say, result.Buttons...)
+	case result.Say == "" && result.Request == nil:
+		// The command has posted its own reply.
+		return nil
 	case result.Markdown:
 		return r.inbox.Outbox.Message(ctx, tx, r.app.ID, r.m, result.Say)
 	case result.Request == nil:

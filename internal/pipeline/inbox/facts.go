@@ -93,7 +93,7 @@ func (r *routing) readThread(ctx context.Context, f *route.Facts) (err error) {
 		if err != nil {
 			return err
 		}
-		isWakesRoot := func(m store.Inbound) bool { return m.V.Root && m.V.Sender.ID == chat.Platform.ID }
+		isWakesRoot := func(m store.Inbound) bool { return m.V.Root && m.V.Author().ID == chat.Platform.ID }
 		if slices.ContainsFunc(said, isWakesRoot) {
 			r.m.RootAuthor = r.self
 		}

@@ -257,6 +257,7 @@ func (r *routing) complete(ctx context.Context) (vanished bool, err error) {
 		}
 	}
 	r.m.Text = surface.NameMentions(ctx, r.app.Surface, r.m)
+	r.m.Zone = surface.ZoneOf(ctx, r.app.Surface, r.m)
 	completer, ok := r.app.Surface.(surface.Completer)
 	if !ok {
 		return false, nil

@@ -26,6 +26,8 @@ type Wake struct {
 	Text string
 	// Fired is when a trigger asked for the wake, if one did. An earlier try may then have posted the root.
 	Fired time.Time
+	// Scheduled is set if that trigger is a schedule.
+	Scheduled bool
 	// Cause is zero unless that trigger reacts to something.
 	Cause chat.Occurrence
 }
@@ -47,6 +49,7 @@ func (w Wake) message() chat.Inbound {
 	cause := w.Cause.Post
 	if w.isRun() {
 		m.Sender = chat.Trigger
+		m.Scheduled = w.Scheduled
 		m.About = cause.About
 		m.Work = cause.Work
 		m.Omitted = w.Cause.OmittedElsewhere()
@@ -59,15 +62,24 @@ func (w Wake) message() chat.Inbound {
 		// No delivery describes the channel, so it is private unless its surface can look it up.
 		m.Place.Private = true
 	}
-	if w.isRun() && !m.Root {
-		// A run has a conversation of its own, also in a thread that has one.
-		m.Thread.ID += "/" + string(w.ID)
-	}
 	return m
 }
 
 // Wake stores a wake in its conversation. A new thread opens with the text, so that people see what was asked.
-func (in *Inbox) Wake(ctx context.Context, w Wake) (c store.Conversation, err error) {
+func (in *Inbox) Wake(ctx context.Context, w Wake) (store.Conversation, error) {
+	w.Text = in.Masker.MaskInput(w.Text)
+	return in.wake(ctx, w, w.message())
+}
+
+// BeginRun is Wake for the message of a person's schedule. On the API, where app has only its Agent, nothing is posted.
+func (in *Inbox) BeginRun(
+	ctx context.Context, app surface.App, m chat.Inbound, due time.Time,
+) (store.Conversation, error) {
+	m.FollowUp.Say = in.Masker.MaskInput(m.FollowUp.Say)
+	return in.wake(ctx, Wake{App: app, To: m.Address, ID: m.ID, Text: m.FollowUp.Say, Fired: due}, m)
+}
+
+func (in *Inbox) wake(ctx context.Context, w Wake, m chat.Inbound) (c store.Conversation, err error) {
 	earlier, err := in.Store.FindInputs(ctx, w.ID)
 	if err != nil {
 		return c, err
@@ -75,22 +87,12 @@ func (in *Inbox) Wake(ctx context.Context, w Wake) (c store.Conversation, err er
 	if len(earlier) > 0 {
 		return in.Store.GetConversation(ctx, earlier[0].Input.ConversationID)
 	}
-	w.Text = in.Masker.MaskInput(w.Text)
-	m := w.message()
-	if m.Root {
-		root, err := in.postRoot(ctx, w)
-		if err != nil {
-			return c, err
-		}
-		m.Thread.ID = string(root)
-	}
-	m.SentAt = time.Now()
-	place, err := in.locate(ctx, w.App, &m)
+	row, err := in.placeWake(ctx, w, &m)
 	if err != nil {
 		return c, err
 	}
-	row := newConversation(w.App.ID, w.App.Agent, m.Thread, place)
 	row.OneShot = w.isRun()
+	m.SentAt = time.Now()
 	err = in.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
 		c, err = beginConversation(ctx, tx, row)
 		if err != nil {
@@ -106,6 +108,29 @@ func (in *Inbox) Wake(ctx context.Context, w Wake) (c store.Conversation, err er
 		})
 	})
 	return c, err
+}
+
+// placeWake gives a wake's message its thread, and returns the conversation that it would begin there.
+func (in *Inbox) placeWake(ctx context.Context, w Wake, m *chat.Inbound) (store.AddConversationParams, error) {
+	switch {
+	case m.Thread.Surface == chat.API:
+		id := store.ConversationIDFor(string(w.ID))
+		m.Thread.ID = string(id)
+		row := newConversation("", w.App.Agent, m.Thread, chat.Place{Name: "schedule"})
+		row.ID = id
+		return row, nil
+	case m.Root:
+		root, err := in.postRoot(ctx, w)
+		if err != nil {
+			return store.AddConversationParams{}, err
+		}
+		m.Thread.ID = string(root)
+	case w.isRun():
+		// A run has a conversation of its own, also in a thread that has one.
+		m.Thread.ID += "/" + string(w.ID)
+	}
+	place, err := in.locate(ctx, w.App, m)
+	return newConversation(w.App.ID, w.App.Agent, m.Thread, place), err
 }
 
 // postRoot begins a wake's thread.

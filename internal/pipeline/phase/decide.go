@@ -23,6 +23,8 @@ type State struct {
 	Outdated bool
 	// Children is true if the input is a command that has found children at work. A stop has stopped them by now.
 	Children bool
+	// Cancelled is true if the input has just cancelled the conversation's reminder, and the thread has been told.
+	Cancelled bool
 }
 
 // Turn describes the turn under way.
@@ -35,6 +37,8 @@ type Turn struct {
 	Personal bool
 	// FollowUp is true if Parley began it.
 	FollowUp bool
+	// Scheduled is true if it is a schedule's run.
+	Scheduled bool
 	// Offered has the ids of the inputs that are on their way into it, and Interrupter of the one that interrupted it.
 	Offered     []string
 	Interrupter string
@@ -192,6 +196,10 @@ func decideMidTurn(s State, in store.Input) Action {
 	if effect == route.Steer && !canSteer(s, in.Message.V) {
 		effect = route.Queue
 	}
+	if s.Turn.Scheduled && effect != route.Busy {
+		// The reply is about a result that is still to come.
+		effect = route.Queue
+	}
 	switch {
 	case s.Phase == Ending, effect == route.Queue && in.State == store.InputWaiting:
 		// The sender has been told already, or their turn is about to come.
@@ -250,6 +258,8 @@ func decideStop(s State, in store.Input) Action {
 		return Action{Withdraw, sayWithdrawn}
 	case !s.Phase.HasTurn() && s.Children:
 		return Action{Complete, sayChildrenStopped}
+	case !s.Phase.HasTurn() && s.Cancelled:
+		return Action{Do: Acknowledge}
 	case !s.Phase.HasTurn():
 		return Action{Acknowledge, sayIdle}
 	case m.Late && m.SentAt.Before(s.Turn.AskedAt):

@@ -228,6 +228,16 @@ func TestLIFE2WhenAConversationStaysWarm(t *testing.T) {
 	}
 }
 
+func TestPLAN9PLAN10AReminderAndAReplyToARunWaitForTheRunningTurn(t *testing.T) {
+	reminder := message(func(in *store.Input) { in.Message.V.FollowUp.Reminder = "id" })
+	check(t, []decision{
+		{"idle", State{Phase: Asleep}, reminder, Action{Do: Admit}},
+		{"during a turn", running(route.Interrupt), reminder, Action{Do: Wait}},
+		{"during a turn that turns messages away", running(route.Busy), reminder, Action{Do: Wait}},
+		{"a reply to a run", running(route.Interrupt, func(s *State) { s.Turn.Scheduled = true }), message(), waitAndSay},
+	})
+}
+
 func TestPULL5AFollowUpNeverWaitsOrInterruptsAndHasItsTurnToItself(t *testing.T) {
 	followUp := message(func(in *store.Input) { in.Message.V.FollowUp.Tie = "tie" })
 	takeBack := Action{Do: TakeBack}

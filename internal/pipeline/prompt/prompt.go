@@ -53,7 +53,7 @@ Processes and $TMPDIR do not: they are gone after a pause.
 The machine's account, environment and paths say nothing about who is speaking. People cannot see your files,
 unless you use the attach tool. The network reaches only hosts that the owner allows. ` +
 	`Some calls wait for a person's approval.
-Nothing that you start can post after your turn has ended. People can open a server of yours from the console's
+No process of yours can post after your turn has ended. People can open a server of yours from the console's
 Preview tab, if it outlives your turn: start it with setsid nohup.
 If you have git repositories, a note in each turn names them and your own branch. Never push to a default branch.
 
@@ -67,6 +67,7 @@ func (p *Builder) String() string { return strings.TrimSpace(p.b.String()) }
 // Message adds a message that the agent is to answer.
 func (p *Builder) Message(m chat.Inbound) {
 	p.botNote(m.Author())
+	p.scheduleNote(m)
 	if m.About != "" {
 		p.b.WriteString(fence("about", "", m.About))
 	}

@@ -18,6 +18,8 @@ const (
 	interruptFor = 5 * time.Second
 	// maxFailure is how much of a runtime's failure goes to the server's log.
 	maxFailure = 16 << 10
+	// leaveIn is how long an agent may go on after it has asked to look again later.
+	leaveIn = time.Minute
 )
 
 var errOutputEnded = errors.New("the agent's output ended")
@@ -34,6 +36,7 @@ func (r *run) agentFailed(ctx context.Context, cause fault.Cause, err error) out
 func (r *run) follow(ctx context.Context) outcome {
 	silence := newSilence()
 	defer silence.timer.Stop()
+	var timeToLeave <-chan time.Time
 	for {
 		var err error
 		select {
@@ -50,7 +53,16 @@ func (r *run) follow(ctx context.Context) outcome {
 		case <-r.journal.Due():
 			err = r.journal.Flush(ctx)
 		case input := <-r.steers:
+			// The agent has been given more to do.
+			timeToLeave = nil
 			err = r.steer(ctx, input)
+		case <-r.leaving:
+			timeToLeave = time.After(leaveIn)
+		case <-timeToLeave:
+			timeToLeave = time.After(leaveIn)
+			if r.turn.waits.None() {
+				r.turn.End(answered)
+			}
 		case <-r.turn.edits.arrived:
 			err = r.steerEdits(ctx)
 		case <-r.turn.waits.Ended():

@@ -9,6 +9,7 @@ import (
 
 	"parley/internal/domain/event"
 	"parley/internal/gateway/git"
+	"parley/internal/lib/async"
 	"parley/internal/lib/panics"
 	"parley/internal/people/login"
 	"parley/internal/pipeline/prompt"
@@ -50,6 +51,8 @@ type run struct {
 	// steers is nil once the agent takes no more. unread holds those that it has not had yet, oldest first.
 	steers <-chan store.Input
 	unread []store.Input
+	// leaving is ready once the agent has said that it will look again later.
+	leaving chan struct{}
 	// draft is the turn's prompt, and revoke ends the agent's grant. Both are set while the agent is at work.
 	draft  *compose.Draft
 	revoke func()
@@ -163,7 +166,7 @@ func (r *run) resolve(ctx context.Context) error {
 	r.tools = tool.New(tool.Env{
 		Spec: spec, Guard: r.guard, Approvals: r.approvals, Workspace: r.session.workspace,
 		Additions: r.additions, CheckOut: r.thenProject(r.thenHistory(r.preparer.Add)),
-		Store: r.shared.Store, Accounts: r.shared.Accounts,
+		Store: r.shared.Store, Accounts: r.shared.Accounts, EndSoon: func() { async.Notify(r.leaving) },
 		Masker: r.shared.Masker, TurnMasker: r.journal.Masker, Log: r.log,
 	})
 	if spec.RepoLeftOut {

@@ -107,7 +107,7 @@ func (s *Starter) Start(ctx context.Context, order Order) (*Turn, error) {
 	t.ctx, t.cancel = context.WithCancelCause(ctx)
 	r := &run{
 		shared: s, order: order, turn: t, firstSeq: firstSeq, steers: t.steers, log: log,
-		session: order.Session,
+		session: order.Session, leaving: make(chan struct{}, 1),
 		journal: journal.New(order.Claim, t.audience, request.ID, s.Masker),
 	}
 	go func() {

@@ -69,6 +69,7 @@ var _ interface {
 	surface.Fetcher
 	surface.Attacher
 	surface.Locator
+	surface.ReaderDirectory
 	surface.Checker
 } = (*App)(nil)
 
@@ -76,7 +77,7 @@ var _ interface {
 func (*App) Limits() chat.Limits {
 	return chat.Limits{
 		Forms: chat.OneField, EditsPerMinute: 600, EditGap: 1500 * time.Millisecond, StatusLasts: 10 * time.Second,
-		Pings: true,
+		Pings: true, PrivateThreads: true,
 	}
 }
 

@@ -2,6 +2,7 @@ package discord
 
 import (
 	"context"
+	"errors"
 	"net/url"
 	"regexp"
 	"slices"
@@ -194,4 +195,28 @@ func (a *App) follow(ctx context.Context, l link, channel gjson.Result) (surface
 	}
 	linked.Named = slices.Concat(named, linked.Posts)[0].ID
 	return linked, nil
+}
+
+// CanRead implements surface.ReaderDirectory.
+func (a *App) CanRead(ctx context.Context, m chat.Inbound) (bool, error) {
+	if m.Direct {
+		return true, nil
+	}
+	channel, err := a.current(ctx, channelPath(channelOf(m.Thread)))
+	if err == nil && !channel.Exists() {
+		// A message that nobody has replied to has no thread.
+		channel, err = a.current(ctx, channelPath(m.Thread.Channel))
+	}
+	if err != nil {
+		return false, err
+	}
+	r, err := a.currentRules(ctx, channel)
+	if err != nil {
+		return false, err
+	}
+	err = a.checkReader(ctx, m.Sender.ID, r, channel)
+	if errors.Is(err, errUnreadable) {
+		return false, nil
+	}
+	return err == nil, err
 }

@@ -38,6 +38,7 @@ var _ interface {
 	surface.Fetcher
 	surface.Uploader
 	surface.Locator
+	surface.ReaderDirectory
 } = App{}
 
 // App returns an agent's app.

@@ -100,3 +100,13 @@ func (a App) inbounds(
 	}
 	return all, nil
 }
+
+// CanRead implements surface.ReaderDirectory.
+func (a App) CanRead(ctx context.Context, m chat.Inbound) (bool, error) {
+	r, err := a.Store.GetRoom(ctx, m.Thread.Channel)
+	if err != nil || !r.Private {
+		return err == nil, gone(err)
+	}
+	readers, err := a.Store.ListReaders(ctx, r.Root)
+	return slices.Contains(readers, account.NameOf(m.Sender.ID)), err
+}

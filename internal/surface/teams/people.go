@@ -86,3 +86,12 @@ func (a *App) handleOf(ctx context.Context, in chat.Address, who chat.PersonID) 
 		return cmp.Or(r.Get("id").Str, string(who)), nil
 	})
 }
+
+// CanRead implements surface.ReaderDirectory.
+func (a *App) CanRead(ctx context.Context, m chat.Inbound) (bool, error) {
+	_, err := a.member(ctx, m.Address, a.bestID(m.Sender.ID))
+	if err != nil && surface.Classify(err).Fault == surface.Gone {
+		return false, nil
+	}
+	return err == nil, err
+}

@@ -162,6 +162,7 @@ func (a *App) envelope(p gjson.Result) chat.Inbound {
 		Kind:    chat.Post,
 		SentAt:  p.Get("timestamp").Time(),
 		Sender:  senderOf(p.Get("from")),
+		Zone:    p.Get(`[localTimezone,entities.#(type=="clientInfo").timezone].0`).Str,
 		Main:    true,
 		Direct:  conversationType == "personal",
 		Place:   chat.Place{Private: true},

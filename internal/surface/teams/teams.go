@@ -70,6 +70,7 @@ var _ interface {
 	surface.Webhook
 	surface.Fetcher
 	surface.Locator
+	surface.ReaderDirectory
 	surface.Checker
 	surface.Deleter
 	surface.Finder

@@ -42,7 +42,8 @@ function complain(form, {say, fields = {}}) {
 // post sends a form's data. Where no answer of Parley's came back, `lost` is set.
 async function post(form, body) {
   try {
-    const response = await fetch(form.getAttribute('action') ?? location.pathname, {method: 'POST', body, headers: {Accept: 'application/json'}});
+    const headers = {Accept: 'application/json', 'Time-Zone': Intl.DateTimeFormat().resolvedOptions().timeZone};
+    const response = await fetch(form.getAttribute('action') ?? location.pathname, {method: 'POST', body, headers});
     return {ok: response.ok, outcome: await response.json()};
   } catch {
     return {lost: true, outcome: {say: 'The server is out of reach. Nothing is lost; try again.'}};

@@ -56,6 +56,7 @@ var sources = []source{
 	{troubles, audience.World, present},
 	{threadContext, audience.World, past},
 	{sideThreads, audience.Team, past},
+	{scheduledResults, audience.World, past},
 	{movedBranches, audience.World, present},
 	{subject, audience.World, present},
 	{links, audience.World, present},

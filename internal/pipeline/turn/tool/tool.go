@@ -25,6 +25,7 @@ var own = []ownTool{
 	attach, askPeople, send, readChannel, checkout, startChildren,
 	readPullRequest, readIssue, searchIssues,
 	openPullRequest, updatePullRequest, comment, reviewPullRequest, approvePullRequest, mergePullRequest,
+	setSchedule, lookAgain,
 	post, deliveries,
 }
 

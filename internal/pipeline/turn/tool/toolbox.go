@@ -30,6 +30,8 @@ type Env struct {
 	// Additions adds a repository to the thread, and CheckOut puts it in the working tree.
 	Additions *repos.Additions
 	CheckOut  repos.CheckOut
+	// EndSoon gives the agent a last moment to finish its answer, and then ends the turn.
+	EndSoon func()
 	// Masker hides the installation's secrets, and TurnMasker also the turn's own.
 	Masker     *secret.Masker
 	TurnMasker func() *secret.Masker

@@ -1,0 +1,47 @@
+package tool
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"parley/internal/domain/policy"
+	"parley/internal/pipeline/followup"
+	"parley/internal/pipeline/turnspec"
+)
+
+var lookAgain = define(definition{
+	Name:        "look_again",
+	Description: "End your turn, and be woken once in this conversation later. Use it instead of sleeping.",
+	Schema: `{"type":"object","required":["minutes","note"],"properties":{
+		"minutes":{"type":"integer","minimum":1,"maximum":10080},
+		"note":{"type":"string","maxLength":2000,"description":"What to do then."}}}`,
+	Usual:   policy.Allow,
+	Offered: mayLookAgain,
+}, runLookAgain)
+
+// mayLookAgain is false where the conversation ends with its answer.
+func mayLookAgain(spec turnspec.Spec, _ *turnspec.Guard) bool {
+	return !spec.Conversation.IsChild() && !followup.OneShot(spec.Conversation, spec.Agent)
+}
+
+type lookAgainArguments struct {
+	Minutes float64 `json:"minutes"`
+	Note    string  `json:"note"`
+}
+
+func runLookAgain(ctx context.Context, c call, a lookAgainArguments) (string, error) {
+	if !mayLookAgain(c.Spec, c.Guard) {
+		return "", errors.New("this conversation ends with your answer, so nothing can wake it")
+	}
+	wait := time.Duration(a.Minutes) * time.Minute
+	line, refusal, err := c.Spec.Audience.LookAgain(ctx, c.Pass, wait, c.TurnMasker().Mask(a.Note))
+	if err != nil {
+		return "", c.Approvals.Conceal("nothing will wake you", err)
+	}
+	if refusal != "" {
+		return "", errors.New(refusal)
+	}
+	c.EndSoon()
+	return "The thread is told: " + line + " Call nothing more. Say briefly where things stand, and end your turn.", nil
+}
