@@ -152,6 +152,17 @@ func TestGRANT1ARulesCommandIsPlainWords(t *testing.T) {
 	}
 }
 
+// Each eval here could begin the command, and so could each one in its script.
+func TestGRANT3TheWorkOnALineIsBounded(t *testing.T) {
+	text := strings.Repeat("env -a eval ", 1000) + "curl"
+	if allocations := testing.AllocsPerRun(1, func() { cmdline.Parse(text) }); allocations > 1e6 {
+		t.Errorf("it took %.0f allocations", allocations)
+	}
+	if match(text, cmdline.Beginning{"curl"}) == cmdline.No {
+		t.Error("the line passes")
+	}
+}
+
 func FuzzParse(f *testing.F) {
 	for _, seed := range []string{
 		"git status; curl x", "bash -lc 'ls \"$(a)\"'", "env -i xargs find -exec a {} +", "cat <<E\n`a`\nE", "a[1]=${b:1}",

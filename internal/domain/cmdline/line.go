@@ -18,7 +18,8 @@ import (
 const (
 	MaxLength   = 16 << 10
 	maxCommands = 200
-	maxDepth    = 4
+	// maxScripts counts the line itself and the scripts in it. maxInner counts what one command may start.
+	maxScripts, maxInner = 20, 20
 )
 
 // Line is what a command line would run.
@@ -51,7 +52,7 @@ func Unknown() Line { return Line{Commands: []Command{anything}} }
 
 // Parse reads a line as bash would.
 func Parse(text string) Line {
-	r := reader{line: Line{Text: text, Plain: true}}
+	r := reader{line: Line{Text: text, Plain: true}, scripts: new(int)}
 	r.read(text)
 	if len(r.line.Commands) == 0 {
 		r.doubt()
@@ -61,8 +62,8 @@ func Parse(text string) Line {
 
 type reader struct {
 	line Line
-	// depth counts the scripts within scripts around the one that is being read.
-	depth int
+	// scripts counts those that have been read, also by the readers of scripts within this one.
+	scripts *int
 }
 
 func (r *reader) doubt() { r.line.Plain = false }
@@ -77,7 +78,8 @@ func (r *reader) giveUp() {
 var continuedComment = regexp.MustCompile(`#.*\\\n`)
 
 func (r *reader) read(script string) {
-	if len(script) > MaxLength || r.depth > maxDepth {
+	*r.scripts++
+	if len(script) > MaxLength || *r.scripts > maxScripts {
 		r.giveUp()
 		return
 	}
@@ -139,9 +141,7 @@ func (r *reader) call(n *syntax.CallExpr) {
 	}
 	if script, ok := scriptOf(words); ok && systemShell.MatchString(words[0].text) && len(words) == 3 {
 		// This is how Codex runs every command, so the script counts as the line itself.
-		r.depth++
 		r.read(script)
-		r.depth--
 		return
 	}
 	r.line.Commands = append(r.line.Commands, r.command(words))

@@ -49,7 +49,7 @@ func (r *reader) command(words []word) Command {
 		if !starts[at] {
 			continue
 		}
-		if len(c.inner) >= maxCommands {
+		if len(c.inner) >= maxInner {
 			c.hide(len(words) - 1)
 			break
 		}
@@ -196,7 +196,7 @@ var beforeScript = regexp.MustCompile(`^-[a-z]*[cS][a-z]*$`)
 
 // within lists every command of a script, with those that they may start.
 func (r *reader) within(script string) (all []Command) {
-	nested := reader{depth: r.depth + 1}
+	nested := reader{scripts: r.scripts}
 	nested.read(script)
 	for _, c := range nested.line.Commands {
 		all = append(all, Command{words: c.words})

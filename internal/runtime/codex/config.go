@@ -64,17 +64,10 @@ func prepareHome(ctx context.Context, spec runtime.Spec) (string, error) {
 		terminals := !spec.Project.Guarded
 		return fmt.Appendf(options(spec), config, credentials, sqliteHome, terminals, provider, toolServers(spec), in.Work)
 	}
-	// Codex runs unasked what its own rules allow, and the agent could have written some.
-	if err := box.Remove(ctx, sandbox.Home, ".codex/rules"); err != nil {
-		return "", err
-	}
 	if !spec.Plan {
 		return in.Home + "/.codex", box.WriteFile(ctx, sandbox.Home, ".codex/config.toml", settings("ephemeral"))
 	}
 	const memory = ".codex/sessions"
-	if err := box.Remove(ctx, sandbox.Login, "rules"); err != nil {
-		return "", err
-	}
 	if err := box.WriteFile(ctx, sandbox.Login, "config.toml", settings("file")); err != nil {
 		return "", err
 	}
