@@ -12,6 +12,7 @@ import (
 	"parley/internal/runtime/claude"
 	"parley/internal/runtime/codex"
 	"parley/test/egresstest"
+	"parley/test/gittest"
 )
 
 const commandRules = `policy:
@@ -89,4 +90,24 @@ func TestGRANT10GRANT11AnotherNodeOpensAndClosesAHostAndCarriesOn(t *testing.T) 
 
 	first.server.Kill()
 	second.wantText(second.followUp(root, "{{run touch more && echo unasked}}"), "Output: unasked")
+}
+
+func TestGRANT7APushIsAllowedForItsRefAndNeverToDeleteIt(t *testing.T) {
+	t.Parallel()
+	host := gittest.New(t)
+	repos := fmt.Sprintf("repos: [{url: %q, token: %s}]", host.URL, gittest.Token)
+	r := newRig(t, claude.Name, setUp{top: operators, agent: repos})
+	r.slack.Unlimited()
+	const push = "{{run git commit -q --allow-empty -m %s; git push -q origin %s}}"
+	root := r.ask(fmt.Sprintf(push, "one", "HEAD:refs/heads/side"))
+	r.wantText(r.allowNext(root), `covers calls of push with ref = "refs/heads/side" and repository =`)
+	r.followUp(root, fmt.Sprintf(push, "two", "HEAD:side"))
+	for refs, buttons := range map[string]string{"HEAD:refs/heads/other": "Allow for", ":side": "[Approve Deny]"} {
+		m := r.reply(ana, root, fmt.Sprintf(push, "three", refs))
+		card := r.card(root)
+		r.wantText(fmt.Sprint(card.Buttons()), buttons)
+		r.app.Click(ben, card, "Deny")
+		r.decided(m)
+	}
+	r.wantText(host.Refs(), "side=two")
 }

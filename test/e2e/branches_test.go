@@ -24,7 +24,7 @@ func (r *rig) lastPrompt() string {
 	return all[len(all)-2].New(scripted.User)
 }
 
-func TestLIFE8PeoplesCommitsOnItsOwnBranchAreSafe(t *testing.T) {
+func TestLIFE8GRANT7PeoplesCommitsOnItsOwnBranchAreSafe(t *testing.T) {
 	t.Parallel()
 	quiet, host := gittest.New(t), gittest.New(t)
 	repos := fmt.Sprintf("repos: [{url: %q, token: %s, dir: a}, {url: %q, token: %[2]s, dir: b}]",
@@ -61,6 +61,7 @@ func TestLIFE8PeoplesCommitsOnItsOwnBranchAreSafe(t *testing.T) {
 	card := r.card(root)
 	r.wantText(card.String(), "Undoes something that a person did", "drops what someone else pushed", "fix (test)")
 	r.wantText(host.Refs(), branch+"=fix")
+	r.wantText(fmt.Sprint(card.Buttons()), "[Approve Deny]")
 	r.app.Click(ben, card, "Approve")
 	r.decided(dropping)
 	r.wantText(host.Refs(), branch+"=mine")
