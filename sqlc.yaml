@@ -60,6 +60,7 @@ sql:
           - {column: bases.folders, go_type: {type: Words}}
           - {column: tokens.scopes, go_type: {type: Words}}
           - {column: tokens.agents, go_type: {type: Words}}
+          - {column: remembered_approvals.cover, go_type: {type: Cover}}
           - {column: asks.asked, go_type: {type: Asked}}
           - {column: asks.outcome, go_type: {type: Outcome}}
           - {column: asks.speaker, go_type: parley/internal/domain/chat.Identity}
@@ -75,6 +76,11 @@ sql:
           - {column: audit.action, go_type: {type: AuditAction}}
           - {column: repo_changes.state, go_type: {type: RepoState}}
           - {column: changes.state, go_type: {type: ChangesState}}
+          - {column: conversations.parent, go_type: parley/internal/domain/chat.ConversationID}
+          - {column: rounds.state, go_type: {type: RoundState}}
+          - {column: rounds.heard, go_type: parley/internal/domain/chat.MessageID}
+          - {column: children.state, go_type: {type: ChildState}}
+          - {column: schedule_runs.outcome, go_type: {type: RunOutcome}}
           - {column: pulls.state, go_type: parley/internal/domain/forge.State}
           - {column: pull_comments.state, go_type: {type: CommentState}}
           - {column: conversations.follow_pulls, go_type: {type: Switch}}

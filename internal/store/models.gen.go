@@ -70,6 +70,17 @@ type Base struct {
 	ObjectCrc  int64
 }
 
+type Child struct {
+	TurnID         chat.TurnID
+	Position       int64
+	ConversationID chat.ConversationID
+	Name           string
+	Task           string
+	State          ChildState
+	Resumes        int64
+	Result         string
+}
+
 type Conversation struct {
 	ID          chat.ConversationID
 	Surface     chat.Surface
@@ -103,6 +114,7 @@ type Conversation struct {
 	Title       string
 	TitleTerms  string
 	TitledAt    Time
+	Parent      chat.ConversationID
 }
 
 type Copy struct {
@@ -277,6 +289,27 @@ type Reader struct {
 	Account string
 }
 
+type RememberedApproval struct {
+	ID             string
+	ConversationID chat.ConversationID
+	Cover          Cover
+	Approver       string
+	Identity       chat.Identity
+	Uses           int64
+	CreatedAt      Time
+	UsedAt         Time
+}
+
+type Reminder struct {
+	ConversationID chat.ConversationID
+	ID             string
+	TurnID         chat.TurnID
+	Identity       chat.Identity
+	Message        Inbound
+	InARow         int64
+	DueAt          Time
+}
+
 type Room struct {
 	ID          string
 	Surface     chat.Surface
@@ -314,6 +347,29 @@ type RoomPost struct {
 	Posted    int64
 	Disowned  bool
 	Unindexed bool
+}
+
+type Round struct {
+	TurnID         chat.TurnID
+	ConversationID chat.ConversationID
+	Seq            int64
+	Message        Inbound
+	Heard          chat.MessageID
+	State          RoundState
+	Shown          bool
+	EndedSeq       int64
+	CreatedAt      Time
+}
+
+type ScheduleRun struct {
+	ID             string
+	ScheduleID     string
+	ConversationID chat.ConversationID
+	AskedBy        string
+	Outcome        RunOutcome
+	Cause          string
+	Micros         int64
+	DueAt          Time
 }
 
 type Snapshot struct {
@@ -398,4 +454,25 @@ type Turn struct {
 	Reader         chat.Identity
 	Private        bool
 	Searchable     bool
+}
+
+type UserSchedule struct {
+	ID             string
+	Agent          chat.AgentID
+	App            chat.AppID
+	Surface        chat.Surface
+	Channel        string
+	Thread         string
+	Place          string
+	Private        bool
+	ConversationID chat.ConversationID
+	Identity       chat.Identity
+	Message        Inbound
+	Disowned       bool
+	Cron           string
+	Zone           string
+	Paused         string
+	Failures       int64
+	Micros         int64
+	CreatedAt      Time
 }

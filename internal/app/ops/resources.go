@@ -6,6 +6,7 @@ import "parley/internal/app/resource"
 type (
 	Agent           = resource.Agent
 	Agents          = resource.Agents
+	Allowed         = resource.Allowed
 	Approval        = resource.Approval
 	ApprovalInFull  = resource.ApprovalInFull
 	Approvals       = resource.Approvals
@@ -16,11 +17,15 @@ type (
 	Build           = resource.Build
 	Conversation    = resource.Conversation
 	DecidedCall     = resource.DecidedCall
+	Disallowed      = resource.Disallowed
 	Entry           = resource.Entry
 	Environment     = resource.Environment
 	EnvironmentKind = resource.EnvironmentKind
 	EnvironmentRepo = resource.EnvironmentRepo
 	Environments    = resource.Environments
+	Schedule        = resource.Schedule
+	ScheduleRun     = resource.ScheduleRun
+	Schedules       = resource.Schedules
 	Explanation     = resource.Explanation
 	Filter          = resource.Filter
 	Forgotten       = resource.Forgotten

@@ -18,6 +18,7 @@ import (
 	"parley/internal/people/usage"
 	"parley/internal/pipeline/ask"
 	"parley/internal/pipeline/audience"
+	"parley/internal/pipeline/children"
 	"parley/internal/pipeline/command"
 	"parley/internal/pipeline/conversation"
 	"parley/internal/pipeline/deliver"
@@ -25,6 +26,7 @@ import (
 	"parley/internal/pipeline/files"
 	"parley/internal/pipeline/inbox"
 	"parley/internal/pipeline/pulls"
+	"parley/internal/pipeline/schedule"
 	"parley/internal/pipeline/trigger"
 	"parley/internal/pipeline/turn"
 	"parley/internal/pipeline/turn/tool"
@@ -109,6 +111,8 @@ type Node struct {
 	outbox       *deliver.Outbox
 	asks         *ask.Service
 	pulls        *pulls.Service
+	children     *children.Service
+	schedules    *schedule.Service
 	runner       *conversation.Runner
 	inbox        *inbox.Inbox
 	triggers     *trigger.Triggers
@@ -153,6 +157,11 @@ func NewNode(p Parts, s Settings) *Node {
 	n.pulls = &pulls.Service{
 		Store: n.Store, Agents: n.agents, Apps: n.apps, Accounts: n.Accounts, Logins: n.logins, Outbox: n.outbox,
 		Masker: n.Masker, Log: n.Log,
+	}
+	n.children = &children.Service{Store: n.Store, Apps: n.apps, Trees: n.trees, Outbox: n.outbox}
+	n.schedules = &schedule.Service{
+		Store: n.Store, Agents: n.agents, Apps: n.apps, Accounts: n.Accounts, Logins: n.logins, Asks: n.asks,
+		Outbox: n.outbox, Log: n.Log,
 	}
 	n.runner = n.newRunner()
 	n.inbox = n.newInbox()
@@ -210,7 +219,7 @@ func (n *Node) newRunner() *conversation.Runner {
 	}
 	outlets := &audience.Outlets{
 		Store: n.Store, Outbox: n.outbox, Asks: n.asks, Files: n.files, Accounts: n.Accounts, Apps: n.apps,
-		Pulls: n.pulls,
+		Pulls: n.pulls, Children: n.children, Schedules: n.schedules,
 	}
 	turns := &turn.Starter{
 		Store:        n.Store,
@@ -232,6 +241,7 @@ func (n *Node) newRunner() *conversation.Runner {
 		Workspaces: n.workspaces,
 		Turns:      turns,
 		Pulls:      n.pulls,
+		Children:   n.children,
 		Outbox:     n.outbox,
 		Asks:       n.asks,
 		Files:      n.files,
@@ -246,7 +256,7 @@ func (n *Node) newInbox() *inbox.Inbox {
 	}
 	commands := &command.Service{
 		Asks: n.asks, Accounts: n.Accounts, Logins: n.logins, Pulls: n.pulls, ConsoleURL: n.ConsoleURL,
-		PublicURL: n.PublicURL,
+		PublicURL: n.PublicURL, Schedules: n.schedules,
 	}
 	return inbox.New(inbox.Options{
 		Store:         n.Store,
@@ -296,6 +306,10 @@ func (n *Node) connectBack() {
 	n.outbox.Agents = n.agents
 	n.asks.Conversations = n.runner.Lanes
 	n.pulls.Inbox = n.inbox
+	n.children.Inbox = n.inbox
+	n.children.Conversations = n.runner.Lanes
+	n.schedules.Inbox = n.inbox
+	n.asks.Schedules = n.schedules
 	n.inbox.React = n.triggers.Happened
 }
 

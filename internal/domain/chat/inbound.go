@@ -70,12 +70,20 @@ type Inbound struct {
 	// RepliesTo wrote the message that this one answers, on surfaces with such replies.
 	RepliesTo PersonID `json:"replies_to,omitempty"`
 
+	// Zone is the name of the sender's time zone, where the surface says so.
+	Zone string `json:"zone,omitempty"`
+	// Scheduled is set on the message of a schedule's run, whose conversation takes replies.
+	Scheduled bool `json:"scheduled,omitempty"`
+
 	// Leaked is set by the inbox on a message that held a key. Its text is gone.
 	Leaked bool `json:"leaked,omitempty"`
 
-	// FollowUp is set on a message that Parley sends about a pull request. Sender is then who asked for that pull request,
-	// and pays for the turn, but wrote none of the message.
+	// FollowUp is set on a message that Parley sends by itself, as about a pull request. Sender is then who asked for
+	// that work, and pays for the turn, but wrote none of the message.
 	FollowUp FollowUp `json:"follow_up,omitzero"`
+
+	// Child is set on a message for a child, to its name. Address is then its parent's.
+	Child string `json:"child,omitempty"`
 
 	// Late is set on a message that was caught up or delivered by a retry.
 	Late bool `json:"late,omitempty"`

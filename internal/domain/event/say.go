@@ -8,7 +8,17 @@ import (
 )
 
 // Heading says in a few words what is wanted.
-func (a Asked) Heading() string {
+func (a Asked) Heading() string { return a.Named(a.wanted()) }
+
+// Named opens a line with the name of the child that asks, if one does.
+func (a Asked) Named(line string) string {
+	if a.Child == "" {
+		return line
+	}
+	return a.Child + ": " + line
+}
+
+func (a Asked) wanted() string {
 	switch a.Sort {
 	case Approval:
 		return "Approval needed: " + a.Tool
@@ -16,6 +26,10 @@ func (a Asked) Heading() string {
 		return "This leaves your private turn: " + a.Tool
 	case Share:
 		return "Only you can see this answer"
+	case RefusedHost:
+		return "Host refused"
+	case Schedule:
+		return "Set this schedule?"
 	}
 	return "Question"
 }
@@ -41,6 +55,8 @@ func (d Decided) Fields() []string { return slices.Sorted(maps.Keys(d.Changed)) 
 // Say is the outcome in a sentence.
 func (d Decided) Say() string {
 	switch {
+	case d.Allowed != nil:
+		return "Allowed for this thread by " + d.By + ": " + d.Allowed.What() + "."
 	case d.Outcome == Approved && len(d.Changed) > 0:
 		return "Approved by " + d.By + ", who changed " + strings.Join(d.Fields(), ", ") + "."
 	case d.Outcome == Approved:

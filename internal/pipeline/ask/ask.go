@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 
 	"parley/internal/domain/chat"
@@ -26,6 +27,7 @@ type Service struct {
 	Masker   *secret.Masker
 	// Conversations is woken for an answer that is to be shared.
 	Conversations *cluster.Lanes
+	Schedules     Schedules
 	Log           *slog.Logger
 }
 
@@ -39,12 +41,14 @@ type Request struct {
 	// App posts it in reply to Where.
 	App   chat.AppID
 	Where chat.Inbound
+	// Unposted is set if the thread learns of it in another way.
+	Unposted bool
 }
 
 // NewID returns an id that is short enough to type.
 func NewID() string { return strings.ToLower(rand.Text()[:8]) }
 
-// Open stores an ask and posts it. No turn waits for an offer to share, so that is not in the log.
+// Open stores an ask and posts it. No turn waits for an offer, so that is not in the log.
 func (s *Service) Open(ctx context.Context, tx store.Owned, turn chat.TurnID, r Request) error {
 	err := tx.AddAsk(ctx, store.AddAskParams{
 		ID:             r.ID,
@@ -56,7 +60,7 @@ func (s *Service) Open(ctx context.Context, tx store.Owned, turn chat.TurnID, r 
 		Speaker:        r.Speaker,
 		Starter:        r.Starter,
 		Private:        r.Private,
-		Logged:         r.Sort == event.Share,
+		Logged:         r.Sort.IsOffer(),
 		CreatedAt:      store.Now(),
 		DeadlineAt:     store.At(r.Deadline),
 	})
@@ -64,12 +68,27 @@ func (s *Service) Open(ctx context.Context, tx store.Owned, turn chat.TurnID, r 
 		return err
 	}
 	s.Store.NotifyWatchers(tx.Tx, store.Asks)
-	if r.Sort != event.Share {
+	c, err := tx.GetConversation(ctx, tx.ID)
+	if err != nil {
+		return err
+	}
+	s.notifyParent(tx.Tx, c)
+	if !r.Sort.IsOffer() {
 		if _, err := tx.Append(ctx, turn, r.Asked); err != nil {
 			return err
 		}
 	}
+	if r.Unposted {
+		return nil
+	}
 	return s.Outbox.Ask(ctx, tx.Tx, r.App, r.Where, r.Asked)
+}
+
+// notifyParent is for the parent's page, which shows its children's asks.
+func (s *Service) notifyParent(tx *store.Tx, c store.Conversation) {
+	if c.IsChild() {
+		s.Store.NotifyWatchers(tx, c.Parent)
+	}
 }
 
 // close gives an ask its outcome. It reports false if the ask has an outcome already.
@@ -87,6 +106,7 @@ func (s *Service) close(
 	if err != nil {
 		return false, err
 	}
+	s.notifyParent(tx, c)
 	if err := s.Outbox.Redraw(ctx, tx, row.ID); err != nil {
 		return false, err
 	}
@@ -146,10 +166,14 @@ func (s *Service) Withdraw(ctx context.Context, tx store.Owned) error {
 	return nil
 }
 
-// Waiting lists what a conversation's turn is waiting for.
+// Waiting lists what a conversation's turn is waiting for, and then what its children's are.
 func Waiting(ctx context.Context, q *store.Queries, c chat.ConversationID) (open []store.Ask, _ error) {
-	rows, err := q.PendingAsks(ctx, c)
-	for _, row := range rows {
+	own, err := q.PendingAsks(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	childrens, err := q.ChildrenAsks(ctx, c)
+	for _, row := range slices.Concat(own, childrens) {
 		if !row.Outcome.Valid {
 			open = append(open, row)
 		}

@@ -52,12 +52,18 @@ func (c *conversation) readInbox(ctx context.Context) (pass phase.Pass, err erro
 // decide gathers the facts that need the database, and asks package phase.
 func (c *conversation) decide(ctx context.Context, pass phase.Pass, in store.Input) (phase.Action, error) {
 	var outdated bool
-	if m := in.Message.V; m.IsFollowUp() {
+	if m := in.Message.V; m.IsPullNews() {
 		var err error
 		if outdated, err = c.services.Pulls.Outdated(ctx, m); err != nil {
 			return phase.Action{}, err
 		}
 	} else if in.Kind == store.InputMessage {
+		if unwanted, err := c.services.Children.Unwanted(ctx, m); unwanted || err != nil {
+			return phase.Action{Do: phase.Decline}, err
+		}
+		if cancelled, err := c.isCancelled(ctx, m); cancelled || err != nil {
+			return phase.Action{Do: phase.Decline}, err
+		}
 		if taken, err := c.answerQuestion(ctx, in); taken || err != nil {
 			return phase.Action{Do: phase.Skip}, err
 		}
@@ -65,9 +71,16 @@ func (c *conversation) decide(ctx context.Context, pass phase.Pass, in store.Inp
 			return phase.Action{Do: phase.Decline, Say: refusal}, err
 		}
 	}
+	childrenAtWork, err := c.meetChildren(ctx, in)
+	if err != nil {
+		return phase.Action{}, err
+	}
 	state := phase.State{
 		Phase: c.phase, Pass: pass, Draining: c.node.isDraining(), HandsOver: c.node.handsOver(),
-		OnMessage: c.config.running.OnMessage.On(c.surfaceLimits()), Outdated: outdated,
+		OnMessage: c.config.running.OnMessage.On(c.surfaceLimits()), Outdated: outdated, Children: childrenAtWork,
+	}
+	if err := c.meetReminder(ctx, in, &state); err != nil {
+		return phase.Action{}, err
 	}
 	if c.turn == nil {
 		return phase.Decide(state, in), nil
@@ -76,7 +89,6 @@ func (c *conversation) decide(ctx context.Context, pass phase.Pass, in store.Inp
 	mayJoinAnothersTurn := in.Kind == store.InputMessage && state.OnMessage == route.Steer &&
 		in.Message.V.Sender.ID != state.Turn.Speaker
 	if mayJoinAnothersTurn {
-		var err error
 		if state.Turn.Personal, err = c.turnIsPersonal(ctx); err != nil {
 			return phase.Action{}, err
 		}
@@ -93,6 +105,7 @@ func (c *conversation) runningTurn() phase.Turn {
 	return phase.Turn{
 		ID: request.ID, Running: c.turn.State(), Via: request.Message().Via,
 		Offered: c.turn.Offered(), Interrupter: c.interrupter, FollowUp: request.Message().IsFollowUp(),
+		Scheduled: request.Message().Scheduled,
 	}
 }
 
@@ -121,6 +134,8 @@ func (c *conversation) carryOut(ctx context.Context, action phase.Action, in sto
 		return c.reply(ctx, in, store.InputWaiting, action.Say)
 	case phase.Acknowledge:
 		return c.reply(ctx, in, store.InputTaken, action.Say)
+	case phase.Complete:
+		return c.completeWith(ctx, in, action.Say)
 	case phase.Decline:
 		return c.reply(ctx, in, store.InputDeclined, action.Say)
 	case phase.TakeBack:

@@ -121,7 +121,7 @@ func (o *Outbox) askSource(ctx context.Context, a *app, d store.Delivery) (sourc
 	if err != nil {
 		return nil, err
 	}
-	if d.Message.V.Public && row.Asked.V.Sort != event.Question {
+	if d.Message.V.Public && row.Asked.V.KeptFromOutsiders() {
 		return notice{o.drawForOutsiders(row)}, nil
 	}
 	var page string
@@ -159,12 +159,25 @@ func drawAsk(v chat.View, row store.Ask, limits chat.Limits, page string) chat.V
 	if a.Reason != "" {
 		lines = append(lines, "Why it asks: "+a.Reason)
 	}
+	if a.Cover != nil && !row.Outcome.Valid {
+		lines = append(lines, a.Cover.Offer())
+	}
 	if row.Outcome.Valid {
 		outcome := chat.Visible(row.Outcome.V.Say())
 		if a.Sort == event.Share && row.Outcome.V.Outcome == event.Approved {
 			outcome = "You shared it."
 		}
-		v.Note = cmp.Or(a.Tool, a.Heading())
+		if row.Outcome.V.Allowed != nil {
+			// The cover may be too long for the footer.
+			lines = append(lines, outcome+" To end that, send !revoke "+a.ID+".")
+			outcome = ""
+		}
+		if a.Tool != "" {
+			v.Note = a.Named(a.Tool)
+		}
+		if a.Sort == event.Schedule {
+			v.Note, outcome = "Schedule", scheduleOutcome(row.Outcome.V)
+		}
 		v.Footer = chat.Clip(outcome, 2*maxFooter)
 	} else {
 		var ways string
@@ -204,6 +217,13 @@ func facts(a event.Asked, outcome event.Decided) (rows [][]chat.Fact) {
 	return rows
 }
 
+func scheduleOutcome(d event.Decided) string {
+	if d.Outcome == event.Approved {
+		return "Set as schedule " + d.ID + ". !schedules lists, pauses, runs and removes schedules."
+	}
+	return "Not set."
+}
+
 func deadline(a event.Asked) string {
 	at := a.Deadline.UTC().Format("15:04 UTC on 2 Jan")
 	switch a.Sort {
@@ -211,9 +231,15 @@ func deadline(a event.Asked) string {
 		return "The agent waits until " + at + " · " + a.ID
 	case event.Share:
 		return "You can share it until " + at
+	case event.Schedule:
+		return "It can be set until " + at + " · " + a.ID
+	case event.RefusedHost:
+		return "An operator can allow it until " + at + " · " + a.ID
 	}
 	return "Denied at " + at + " unless it is decided · " + a.ID
 }
+
+const allowLabel = "Allow for this thread"
 
 // choices gives an open ask's buttons, and words for what no button can do.
 func choices(a event.Asked, limits chat.Limits, page string) (buttons []chat.Button, ways string) {
@@ -225,10 +251,15 @@ func choices(a event.Asked, limits chat.Limits, page string) (buttons []chat.But
 	switch {
 	case a.Sort == event.Share:
 		add("Share in the thread", chat.Approve, "", chat.Primary)
+	case a.Sort == event.RefusedHost:
+		add(allowLabel, chat.Allow, "", "")
 	case len(a.Choices) > 0:
 		for i, c := range a.Choices {
 			add(c, chat.Answer, strconv.Itoa(i), "")
 		}
+	case a.Sort == event.Schedule:
+		add("Set", chat.Approve, "", chat.Primary)
+		add("Don't set", chat.Deny, "", "")
 	case a.Typed && limits.Forms < chat.AnyForm:
 		ways = "Answer it " + elsewhere + "."
 	case a.Sort == event.Question:
@@ -238,6 +269,9 @@ func choices(a event.Asked, limits chat.Limits, page string) (buttons []chat.But
 		ways = "Approving it takes a typed confirmation, " + elsewhere + "."
 	default:
 		add("Approve", chat.Approve, "", chat.Primary)
+		if a.Cover != nil {
+			add(allowLabel, chat.Allow, "", "")
+		}
 		if a.Editable && limits.Forms >= chat.AnyForm {
 			add("Edit and approve", chat.Edit, "", "")
 		} else if a.Editable {
@@ -248,7 +282,7 @@ func choices(a event.Asked, limits chat.Limits, page string) (buttons []chat.But
 	if limits.Forms == chat.NoButtons {
 		return nil, strings.TrimSpace(commands(a) + " " + ways + " " + page)
 	}
-	if page != "" && a.Sort != event.Share {
+	if page != "" && !a.Sort.IsOffer() {
 		buttons = append(buttons, chat.Button{Label: "Open in the console", URL: page})
 	}
 	return buttons, ways
@@ -263,8 +297,12 @@ func commands(a event.Asked) string {
 		return "Reply with !answer and one of: " + strings.Join(a.Choices, ", ") + "."
 	case a.Sort == event.Question:
 		return "Reply with !answer and your answer."
+	case a.Sort == event.Schedule:
+		return "To set that, reply with !approve " + a.ID + "."
 	case a.Confirm != "":
 		return "An operator can reply with !deny " + a.ID + "."
+	case a.Cover != nil:
+		return "An operator can reply with !approve " + a.ID + ", !allow " + a.ID + " or !deny " + a.ID + "."
 	}
 	return "An operator can reply with !approve " + a.ID + " or !deny " + a.ID + "."
 }
@@ -280,5 +318,9 @@ func replies(a event.Asked) (all []chat.Reply) {
 		}
 		return all
 	}
-	return []chat.Reply{{Label: "Approve", Text: "!approve " + a.ID}, {Label: "Deny", Text: "!deny " + a.ID}}
+	all = append(all, chat.Reply{Label: "Approve", Text: "!approve " + a.ID})
+	if a.Cover != nil {
+		all = append(all, chat.Reply{Label: allowLabel, Text: "!allow " + a.ID})
+	}
+	return append(all, chat.Reply{Label: "Deny", Text: "!deny " + a.ID})
 }

@@ -21,6 +21,10 @@ type State struct {
 	Pass Pass
 	// Outdated is true if the input is a follow-up whose pull request has moved on.
 	Outdated bool
+	// Children is true if the input is a command that has found children at work. A stop has stopped them by now.
+	Children bool
+	// Cancelled is true if the input has just cancelled the conversation's reminder, and the thread has been told.
+	Cancelled bool
 }
 
 // Turn describes the turn under way.
@@ -31,8 +35,10 @@ type Turn struct {
 	Via string
 	// Personal is true if it has its speaker's files, or may use their connections. Only others' words depend on it.
 	Personal bool
-	// FollowUp is true if Parley began it, about a pull request.
+	// FollowUp is true if Parley began it.
 	FollowUp bool
+	// Scheduled is true if it is a schedule's run.
+	Scheduled bool
 	// Offered has the ids of the inputs that are on their way into it, and Interrupter of the one that interrupted it.
 	Offered     []string
 	Interrupter string
@@ -66,6 +72,8 @@ const (
 	StopReading Verb = "stop reading"
 	// Acknowledge takes the input, and does nothing more.
 	Acknowledge Verb = "acknowledge"
+	// Complete takes a command, and says its result.
+	Complete Verb = "complete"
 	// Decline turns the input away.
 	Decline Verb = "decline"
 	// TakeBack removes a follow-up. Its pull request is read again when the conversation is idle.
@@ -106,6 +114,9 @@ const (
 	sayIdle      = "Nothing is running here."
 	sayWithdrawn = "Stopped before it began."
 	sayNoUndo    = "!undo works between turns. Wait for the answer, or send !stop first."
+
+	sayChildrenStopped = "Stopped the children."
+	sayAwaitsChildren  = "!undo does not work while children are at work. Wait for their results, or send !stop first."
 )
 
 // Decide says what an input does. A message that answers an open question, or that the agent refuses whatever the
@@ -119,6 +130,9 @@ func Decide(s State, in store.Input) Action {
 	case store.UndoRequest:
 		if s.busy() {
 			return Action{Acknowledge, sayNoUndo}
+		}
+		if s.Children {
+			return Action{Acknowledge, sayAwaitsChildren}
 		}
 		return Action{Do: Undo}
 	case store.RestartRequest:
@@ -155,12 +169,13 @@ func (s State) busy() bool { return s.Phase.HasTurn() || len(s.Pass.Ahead) > 0 }
 
 func decideMessage(s State, in store.Input) Action {
 	switch {
-	case in.Message.V.IsFollowUp() && (s.busy() || s.Outdated):
-		// The turns ahead may change what the follow-up is about.
+	case s.Outdated, in.Message.V.IsPullNews() && s.busy():
+		// The turns ahead may change what a pull request's news is about.
 		return Action{Do: TakeBack}
 	case !s.Phase.HasTurn() && s.Phase != Moving && !s.Draining:
 		return Action{Do: Admit}
-	case s.Pass.BehindForget:
+	case s.Pass.BehindForget, in.Message.V.IsFollowUp():
+		// A follow-up neither interrupts nor joins a turn, and has nobody to tell that it waits.
 		return Action{Do: Wait}
 	case s.Pass.StartedTurn && s.OnMessage == route.Steer:
 		// Were it left waiting, a later message would be steered in ahead of it.
@@ -179,6 +194,10 @@ func decideMessage(s State, in store.Input) Action {
 func decideMidTurn(s State, in store.Input) Action {
 	effect := route.MidTurn(s.OnMessage, in.Message.V, in.Reason, s.Turn.Running)
 	if effect == route.Steer && !canSteer(s, in.Message.V) {
+		effect = route.Queue
+	}
+	if s.Turn.Scheduled && effect != route.Busy {
+		// The reply is about a result that is still to come.
 		effect = route.Queue
 	}
 	switch {
@@ -237,6 +256,10 @@ func decideStop(s State, in store.Input) Action {
 		return Action{Do: StopReading}
 	case !s.Phase.HasTurn() && len(s.Pass.Ahead) > 0:
 		return Action{Withdraw, sayWithdrawn}
+	case !s.Phase.HasTurn() && s.Children:
+		return Action{Complete, sayChildrenStopped}
+	case !s.Phase.HasTurn() && s.Cancelled:
+		return Action{Do: Acknowledge}
 	case !s.Phase.HasTurn():
 		return Action{Acknowledge, sayIdle}
 	case m.Late && m.SentAt.Before(s.Turn.AskedAt):

@@ -107,7 +107,7 @@ func (s *Starter) Start(ctx context.Context, order Order) (*Turn, error) {
 	t.ctx, t.cancel = context.WithCancelCause(ctx)
 	r := &run{
 		shared: s, order: order, turn: t, firstSeq: firstSeq, steers: t.steers, log: log,
-		session: order.Session,
+		session: order.Session, leaving: make(chan struct{}, 1),
 		journal: journal.New(order.Claim, t.audience, request.ID, s.Masker),
 	}
 	go func() {
@@ -154,7 +154,10 @@ func messageEvent(m chat.Inbound) event.Message {
 func (t *Turn) Request() turnspec.Request { return t.request }
 
 // End cuts the turn short. The first reason given is the one that people read.
-func (t *Turn) End(how Ending) { t.cancel(how) }
+func (t *Turn) End(how Ending) {
+	t.waits.Cut()
+	t.cancel(how)
+}
 
 // IsEnding reports whether the turn is over, or about to be.
 func (t *Turn) IsEnding() bool { return t.ctx.Err() != nil }
@@ -170,9 +173,6 @@ func (t *Turn) State() route.Running {
 		Approving: t.waits.Approving(), Held: t.audience.Held(),
 	}
 }
-
-// IsAsking reports whether the turn has a question or an approval open.
-func (t *Turn) IsAsking() bool { return t.waits.Asking() }
 
 // TakeReply records a message that has answered the turn's question.
 func (t *Turn) TakeReply(ctx context.Context, tx store.Owned, input store.Input) error {

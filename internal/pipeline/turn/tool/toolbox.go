@@ -30,6 +30,8 @@ type Env struct {
 	// Additions adds a repository to the thread, and CheckOut puts it in the working tree.
 	Additions *repos.Additions
 	CheckOut  repos.CheckOut
+	// EndSoon gives the agent a last moment to finish its answer, and then ends the turn.
+	EndSoon func()
 	// Masker hides the installation's secrets, and TurnMasker also the turn's own.
 	Masker     *secret.Masker
 	TurnMasker func() *secret.Masker
@@ -119,6 +121,7 @@ func (b *Toolbox) prepareOwn(ctx context.Context, t tools.Tool, request approval
 	found := own[slices.IndexFunc(own, func(o ownTool) bool { return o.Name == t.Name })]
 	request.Usual = found.Usual
 	request.StaysInside = found.StaysInside
+	request.Targets, request.Lasting = lasting[t.Name]
 	if err := request.Schema.Check(request.Arguments); err != nil {
 		return prepared{}, err
 	}
