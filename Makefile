@@ -78,6 +78,7 @@ demo: runtimes ## Open the console on a repository that both runtimes change and
 	@go build -o bin/demo ./test/demo && bin/demo $(CURDIR)/bin/parley
 
 bench: runtimes ## Measure latency, load, memory, snapshots and new threads; ONLY=PART picks one
+	@scripts/need postgresql
 	@umask 022; go run ./test/bench $(CURDIR)/bin/parley $(ONLY)
 
 fuzz: ## Run each fuzz target; FOR=TIME says how long

@@ -41,6 +41,7 @@ var parts = []struct {
 	{"tokens", addedTokens},
 	{"burst", bursts},
 	{"scale", scale},
+	{"size", sizes},
 	{"console", pages},
 	{"transcript", longTranscript},
 	{"changes", manyChanges},

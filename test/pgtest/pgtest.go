@@ -4,6 +4,8 @@ package pgtest
 import (
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
 	"sync"
 	"testing"
 
@@ -35,6 +37,25 @@ func URL(t testing.TB) string {
 		}
 	})
 	return s.url(name)
+}
+
+// Lasting returns a fresh, empty database that lasts until Stop.
+func Lasting() (url string, _ error) {
+	s, name, err := reserve()
+	if err != nil {
+		return "", err
+	}
+	return s.url(name), execute(s, "CREATE DATABASE "+name)
+}
+
+// PID is the running server's first process, which has the others below it.
+func PID() (pid int, _ error) {
+	text, err := os.ReadFile(filepath.Join(shared.server.dir, "data", "postmaster.pid"))
+	if err != nil {
+		return 0, err
+	}
+	_, err = fmt.Sscan(string(text), &pid)
+	return pid, err
 }
 
 // Stop ends the server, if one was started, and waits until its files are gone. Call it from TestMain.
