@@ -159,7 +159,8 @@ func TestGRANT7AToolIsAllowedOnlyWithTheSameMarkedArguments(t *testing.T) {
 		w.asksAbout(root, strings.Replace(pay, "kim", "eve", 1))
 		w.asksAbout(root, strings.Replace(pay, "20", "21", 1))
 		w.asksAbout(root, "{use send channel=#general text=hi}")
-		w.settings.Policy = policy.Rules{{Tool: "bank.pay", Action: policy.Ask, Marks: map[string]event.Mark{"memo": event.Path}}}
+		marks := map[string]event.Mark{"memo": event.Path}
+		w.settings.Policy = policy.Rules{{Tool: "bank.pay", Action: policy.Ask, Marks: marks}}
 		w.reload()
 		w.asksAbout(root, pay)
 		w.wantPaid(&bank, paid, strings.Replace(paid, "rent", "more", 1))

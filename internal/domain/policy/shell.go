@@ -24,8 +24,8 @@ func (n Need) MetBy(allowed cmdline.Beginning) bool {
 
 // DecideLine adds up the rules for a shell's command line. The strictest of its commands counts.
 //
-// A rule that allows a command makes an exception to one that asks about the whole shell, and to no other. Once any rule
-// allows a command, the shell asks about the others unless a rule says otherwise.
+// A rule that allows a command makes an exception to one that asks about the whole shell, and to no other. Once any
+// rule allows a command, the shell asks about the others unless a rule says otherwise.
 func (all Rules) DecideLine(line cmdline.Line) Rule {
 	usual := Allow
 	if slices.ContainsFunc(all, func(r Rule) bool { return len(r.Commands) > 0 && r.Action == Allow }) {

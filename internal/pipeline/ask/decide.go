@@ -165,7 +165,7 @@ func judge(row store.Ask, d Decision) (outcome event.Decided, err error) {
 	return outcome, err
 }
 
-// allow approves a call as it was asked, and with it its cover. values are those of a form that stood beside the button.
+// allow approves a call as it was asked, and with it its cover. values are from a form beside the button.
 func allow(row store.Ask, values chat.Values) (event.Decided, error) {
 	if len(values) > 0 {
 		if changed, err := FormOf(row).Edit(values); err != nil || len(changed) > 0 {
