@@ -17,6 +17,7 @@ sql:
         omit_unused_structs: true
         rename:
           event: EventRow
+          note: NoteRow
           identity: Identity
           withheld: Withheld
           hold: Assignment
@@ -61,6 +62,8 @@ sql:
           - {column: tokens.scopes, go_type: {type: Words}}
           - {column: tokens.agents, go_type: {type: Words}}
           - {column: remembered_approvals.cover, go_type: {type: Cover}}
+          - {column: notes.body, go_type: {type: NoteBody}}
+          - {column: note_offers.body, go_type: {type: NoteBody}}
           - {column: asks.asked, go_type: {type: Asked}}
           - {column: asks.outcome, go_type: {type: Outcome}}
           - {column: asks.speaker, go_type: parley/internal/domain/chat.Identity}

@@ -5,6 +5,7 @@ package runtime
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"parley/internal/gateway/model"
@@ -76,6 +77,17 @@ type Steerer interface {
 type Prompt struct {
 	Text   string
 	Images []Image
+	// Lasting is what the model has been told, in Text or before, and must have again whenever its history is compacted.
+	// A steer has none.
+	Lasting string
+}
+
+// WithLasting is the prompt for a model that may have lost its lasting part.
+func (p Prompt) WithLasting() Prompt {
+	if !strings.Contains(p.Text, p.Lasting) {
+		p.Text = p.Lasting + "\n" + p.Text
+	}
+	return p
 }
 
 // Image is a picture for the model to see. The program scales it.

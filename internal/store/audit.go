@@ -21,6 +21,7 @@ const (
 	BudgetChanged AuditAction = "budget"
 	Erased        AuditAction = "forget"
 	CheckedOut    AuditAction = "checkout"
+	Noted         AuditAction = "note"
 	PostDeleted   AuditAction = "delete_post"
 	Rebuilt       AuditAction = "rebuild"
 	Scheduled     AuditAction = "schedule"

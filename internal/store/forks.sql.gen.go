@@ -144,9 +144,9 @@ func (q *Queries) ForkPosts(ctx context.Context, arg ForkPostsParams) error {
 const forkTurns = `-- name: ForkTurns :exec
 INSERT INTO turns (
     id, conversation_id, first_seq, speaker, reached_model, ending, started_at, ended_at, undone, reader, private,
-    searchable)
+    searchable, notes, inside_notes)
 SELECT t.id || CAST($1 AS TEXT), CAST($2 AS TEXT), t.first_seq, t.speaker, t.reached_model, t.ending,
-       t.started_at, t.ended_at, t.undone, t.reader, t.private, TRUE
+       t.started_at, t.ended_at, t.undone, t.reader, t.private, TRUE, t.notes, t.inside_notes
 FROM turns t WHERE t.conversation_id = $3 AND t.first_seq <= $4
 `
 
@@ -168,7 +168,7 @@ func (q *Queries) ForkTurns(ctx context.Context, arg ForkTurnsParams) error {
 }
 
 const turnsUntil = `-- name: TurnsUntil :many
-SELECT t.id, t.conversation_id, t.first_seq, t.speaker, t.reached_model, t.ending, t.started_at, t.ended_at, t.undone, t.reader, t.private, t.searchable FROM turns t WHERE t.conversation_id = $1 AND t.first_seq < COALESCE((
+SELECT t.id, t.conversation_id, t.first_seq, t.speaker, t.reached_model, t.ending, t.started_at, t.ended_at, t.undone, t.reader, t.private, t.searchable, t.notes, t.inside_notes FROM turns t WHERE t.conversation_id = $1 AND t.first_seq < COALESCE((
     SELECT MIN(later.first_seq) FROM turns later
     WHERE later.conversation_id = $1 AND (later.started_at > $2 OR later.id IN (
         SELECT i.turn_id FROM inputs i WHERE i.conversation_id = $1 GROUP BY i.turn_id HAVING MIN(i.sent_at) >= $2))
@@ -200,6 +200,8 @@ func (q *Queries) TurnsUntil(ctx context.Context, conversationID chat.Conversati
 			&i.Reader,
 			&i.Private,
 			&i.Searchable,
+			&i.Notes,
+			&i.InsideNotes,
 		); err != nil {
 			return nil, err
 		}

@@ -238,6 +238,17 @@ type Node struct {
 	Address   string
 }
 
+type NoteRow struct {
+	ID             string
+	Repository     string
+	Surface        chat.Surface
+	Channel        string
+	Identity       chat.Identity
+	ConversationID chat.ConversationID
+	Body           NoteBody
+	CreatedAt      Time
+}
+
 type Passkey struct {
 	ID         string
 	Account    string
@@ -454,6 +465,8 @@ type Turn struct {
 	Reader         chat.Identity
 	Private        bool
 	Searchable     bool
+	Notes          string
+	InsideNotes    bool
 }
 
 type UserSchedule struct {

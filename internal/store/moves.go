@@ -25,6 +25,7 @@ func (tx *Tx) MoveChannel(ctx context.Context, on chat.Surface, from, to string)
 		func() error { return tx.moveConversations(ctx, to, on, from) },
 		func() error { return tx.moveSettings(ctx, to, on, from) },
 		func() error { return tx.moveRepos(ctx, to, on, from) },
+		func() error { return tx.moveNotes(ctx, to, on, from) },
 		func() error { return tx.moveMessages(ctx, to, from, on) },
 		func() error { return tx.moveInputs(ctx, from, to, on) },
 		func() error { return tx.moveDeliveries(ctx, from, to, on) },

@@ -391,7 +391,7 @@ func (q *Queries) KeptRefs(ctx context.Context, conversationID chat.Conversation
 }
 
 const lastEndedTurn = `-- name: LastEndedTurn :one
-SELECT id, conversation_id, first_seq, speaker, reached_model, ending, started_at, ended_at, undone, reader, private, searchable FROM turns WHERE conversation_id = $1 AND first_seq <= $2 AND ending <> ''
+SELECT id, conversation_id, first_seq, speaker, reached_model, ending, started_at, ended_at, undone, reader, private, searchable, notes, inside_notes FROM turns WHERE conversation_id = $1 AND first_seq <= $2 AND ending <> ''
     AND NOT undone AND NOT private AND (reached_model OR ending = 'answered')
 ORDER BY first_seq DESC LIMIT 1
 `
@@ -413,6 +413,8 @@ func (q *Queries) LastEndedTurn(ctx context.Context, conversationID chat.Convers
 		&i.Reader,
 		&i.Private,
 		&i.Searchable,
+		&i.Notes,
+		&i.InsideNotes,
 	)
 	return i, err
 }

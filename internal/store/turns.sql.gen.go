@@ -34,7 +34,7 @@ func (q *Queries) AddTurn(ctx context.Context, arg AddTurnParams) error {
 }
 
 const effectiveTurns = `-- name: EffectiveTurns :many
-SELECT id, conversation_id, first_seq, speaker, reached_model, ending, started_at, ended_at, undone, reader, private, searchable FROM turns WHERE conversation_id = $1 AND NOT undone AND NOT private AND (reached_model OR ending = 'answered')
+SELECT id, conversation_id, first_seq, speaker, reached_model, ending, started_at, ended_at, undone, reader, private, searchable, notes, inside_notes FROM turns WHERE conversation_id = $1 AND NOT undone AND NOT private AND (reached_model OR ending = 'answered')
 ORDER BY first_seq DESC LIMIT $2
 `
 
@@ -61,6 +61,8 @@ func (q *Queries) EffectiveTurns(ctx context.Context, conversationID chat.Conver
 			&i.Reader,
 			&i.Private,
 			&i.Searchable,
+			&i.Notes,
+			&i.InsideNotes,
 		); err != nil {
 			return nil, err
 		}
@@ -85,7 +87,7 @@ func (q *Queries) EndTurn(ctx context.Context, iD chat.TurnID, ending event.Endi
 }
 
 const getTurn = `-- name: GetTurn :one
-SELECT id, conversation_id, first_seq, speaker, reached_model, ending, started_at, ended_at, undone, reader, private, searchable FROM turns WHERE id = $1
+SELECT id, conversation_id, first_seq, speaker, reached_model, ending, started_at, ended_at, undone, reader, private, searchable, notes, inside_notes FROM turns WHERE id = $1
 `
 
 func (q *Queries) GetTurn(ctx context.Context, id chat.TurnID) (Turn, error) {
@@ -104,12 +106,14 @@ func (q *Queries) GetTurn(ctx context.Context, id chat.TurnID) (Turn, error) {
 		&i.Reader,
 		&i.Private,
 		&i.Searchable,
+		&i.Notes,
+		&i.InsideNotes,
 	)
 	return i, err
 }
 
 const lastTurns = `-- name: LastTurns :many
-SELECT id, conversation_id, first_seq, speaker, reached_model, ending, started_at, ended_at, undone, reader, private, searchable FROM turns WHERE conversation_id = $1 ORDER BY first_seq DESC LIMIT $2
+SELECT id, conversation_id, first_seq, speaker, reached_model, ending, started_at, ended_at, undone, reader, private, searchable, notes, inside_notes FROM turns WHERE conversation_id = $1 ORDER BY first_seq DESC LIMIT $2
 `
 
 func (q *Queries) LastTurns(ctx context.Context, conversationID chat.ConversationID, limit int32) ([]Turn, error) {
@@ -134,6 +138,8 @@ func (q *Queries) LastTurns(ctx context.Context, conversationID chat.Conversatio
 			&i.Reader,
 			&i.Private,
 			&i.Searchable,
+			&i.Notes,
+			&i.InsideNotes,
 		); err != nil {
 			return nil, err
 		}
@@ -197,7 +203,7 @@ func (q *Queries) SetSearchable(ctx context.Context, id chat.TurnID) (int64, err
 }
 
 const standingTurn = `-- name: StandingTurn :one
-SELECT id, conversation_id, first_seq, speaker, reached_model, ending, started_at, ended_at, undone, reader, private, searchable FROM turns WHERE conversation_id = $1 AND NOT undone AND ending <> 'retried' ORDER BY first_seq DESC LIMIT 1
+SELECT id, conversation_id, first_seq, speaker, reached_model, ending, started_at, ended_at, undone, reader, private, searchable, notes, inside_notes FROM turns WHERE conversation_id = $1 AND NOT undone AND ending <> 'retried' ORDER BY first_seq DESC LIMIT 1
 `
 
 func (q *Queries) StandingTurn(ctx context.Context, conversationID chat.ConversationID) (Turn, error) {
@@ -216,6 +222,8 @@ func (q *Queries) StandingTurn(ctx context.Context, conversationID chat.Conversa
 		&i.Reader,
 		&i.Private,
 		&i.Searchable,
+		&i.Notes,
+		&i.InsideNotes,
 	)
 	return i, err
 }

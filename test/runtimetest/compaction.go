@@ -61,3 +61,37 @@ func KeepsInstructions(t *testing.T, program runtime.Runtime, provider model.Pro
 		t.Error("the model still has the instructions that were replaced")
 	}
 }
+
+// KeepsLasting checks that the model has a prompt's lasting part after its history is compacted, although only an early
+// prompt had it: by the end of a turn that calls a tool, and else in the next turn. No answer is given twice for that.
+func KeepsLasting(t *testing.T, program runtime.Runtime, provider model.Provider) {
+	const lasting = "<parley-remembered>\nWe use pnpm.\n</parley-remembered>"
+	var m fillingModel
+	r := newScriptedRig(t, program, provider, func(c *scripted.Call) {
+		if strings.HasSuffix(strings.TrimSpace(c.Messages[len(c.Messages)-1].Text), "Use a tool.") {
+			c.Shell("true")
+			return
+		}
+		m.answer(c)
+	})
+	r.start()
+	r.lasting = lasting
+	r.ask(lasting)
+	for _, prompts := range [][]string{{"Use a tool."}, {"Answer at once.", "Go on."}} {
+		r.ask("An early word.")
+		// Codex keeps as many of the newest prompts as fit 20,000 tokens.
+		r.ask(strings.Repeat("Some filler. ", 8000))
+		m.full.Store(true)
+		r.ask("Fill the context.")
+		for _, prompt := range prompts {
+			r.want(prompt, "Noted.")
+		}
+		last := r.lastRequest().Body
+		if strings.Contains(last, "An early word.") {
+			t.Fatal("the program did not compact its history")
+		}
+		if !strings.Contains(last, "We use pnpm.") {
+			t.Fatalf("the model lacks the lasting part after %q", prompts)
+		}
+	}
+}

@@ -52,6 +52,8 @@ type rig struct {
 	session runtime.Session
 	// memory is the last that was remembered.
 	memory string
+	// lasting goes with each prompt.
+	lasting string
 	// refusal answers each request for permission.
 	refusal error
 	// refuses, unless it is nil, picks the requests that get the refusal.
@@ -137,7 +139,7 @@ func (a *answer) text() string { return strings.Join(a.passages, "\n\n") }
 
 func (r *rig) prompt(text string) *answer {
 	r.Helper()
-	if err := r.session.Prompt(r.Context(), runtime.Prompt{Text: text}); err != nil {
+	if err := r.session.Prompt(r.Context(), runtime.Prompt{Text: text, Lasting: r.lasting}); err != nil {
 		r.Fatalf("prompt: %v", err)
 	}
 	return &answer{}

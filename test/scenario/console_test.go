@@ -193,6 +193,7 @@ func TestROOM7TheOwnerReachesNoPrivateRoomWithoutAGrant(t *testing.T) {
 			ana.do(at, "text", "hush-reply {say hush-answer}", "thread", string(ana.last(at).ID))
 			places = append(places, ana.do(at+"/posts/"+string(ana.last(at).ID)+"/fork"), ana.do(at+"/huddle"))
 		}
+		noted := w.idOfSaved(ana.say(closed, "!remember hush-note"))
 		var targets []map[string]string
 		for _, at := range places {
 			ana.upload(at, "hush-text {use attach path=hush-tree} {use ask question=hush-question}", "hush-file.txt",
@@ -206,7 +207,7 @@ func TestROOM7TheOwnerReachesNoPrivateRoomWithoutAGrant(t *testing.T) {
 				targets = append(targets, map[string]string{
 					"room": path.Base(at), "post": string(post.ID), "file": file.ID, "conversation": string(c[0].ID),
 					"ask": asks[0].ID, "agent": "echo", "token": "x", "name": "nobody", "environment": "x",
-					"message": string(post.ID), "challenge": "x",
+					"message": string(post.ID), "challenge": "x", "note": noted,
 				})
 			}
 		}
@@ -218,7 +219,8 @@ func TestROOM7TheOwnerReachesNoPrivateRoomWithoutAGrant(t *testing.T) {
 		gjson.Get(owner.get("/openapi.json"), "paths").ForEach(func(route, methods gjson.Result) bool {
 			for method := range methods.Map() {
 				named := strings.NewReplacer("conversations/{id}", "conversations/{conversation}", "approvals/{id}",
-					"approvals/{ask}", "tokens/{id}", "tokens/{token}", "environments/{id}", "environments/{environment}")
+					"approvals/{ask}", "tokens/{id}", "tokens/{token}", "environments/{id}", "environments/{environment}",
+					"notes/{id}", "notes/{note}")
 				patterns = append(patterns, strings.ToUpper(method)+" "+named.Replace(route.Str))
 			}
 			return true
@@ -258,7 +260,7 @@ func TestROOM7TheOwnerReachesNoPrivateRoomWithoutAGrant(t *testing.T) {
 					resp.Body.Close()
 					seen += string(body)
 					if !granted && resp.StatusCode < 400 &&
-						regexp.MustCompile(`\{(room|conversation|ask)\}|/v1/why`).MatchString(route) {
+						regexp.MustCompile(`\{(room|conversation|ask|note)\}|/v1/why`).MatchString(route) {
 						w.Errorf("%s answered %s", pattern, resp.Status)
 					}
 				}

@@ -50,6 +50,7 @@ func (s *Server) addRoutes(api huma.API) {
 	s.userRoutes(api)
 	s.scheduleRoutes(api)
 	s.environmentRoutes(api)
+	s.noteRoutes(api)
 	s.answerRoute(api)
 	s.uploadRoute(api)
 	s.roomRoutes(api)

@@ -120,6 +120,7 @@ func pagesFor(by ops.Caller, waiting int) []entry {
 		{entry{Name: "Threads", Path: "/threads", Icon: "threads"}, ops.Read},
 		{entry{Name: "Approvals", Path: "/approvals", Icon: "check", Count: int64(waiting)}, ops.Read},
 		{entry{Name: "Schedules", Path: "/schedules", Icon: "clock"}, ops.Read},
+		{entry{Name: "Notes", Path: "/notes", Icon: "pencil"}, ops.Read},
 		{entry{Name: "Agents", Path: "/agents", Icon: "agent"}, ops.Read},
 		{entry{Name: "Logins", Path: "/logins", Icon: "key"}, ops.Read},
 		{entry{Name: "Spend", Path: "/spend", Icon: "chart"}, ops.Read},

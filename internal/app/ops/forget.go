@@ -34,6 +34,10 @@ func (s *Service) Forget(ctx context.Context, by Caller, id chat.ConversationID)
 	if err != nil {
 		return Forgotten{}, err
 	}
+	notes, err := s.Store.NotesWrittenIn(ctx, id)
+	if err != nil {
+		return Forgotten{}, err
+	}
 	if err := s.eraseAndWait(ctx, by.Person, id); err != nil {
 		return Forgotten{}, err
 	}
@@ -46,6 +50,9 @@ func (s *Service) Forget(ctx context.Context, by Caller, id chat.ConversationID)
 	}
 	for _, set := range schedules {
 		gone.Copies = append(gone.Copies, fmt.Sprintf("the task of schedule %s, which was set in it", set))
+	}
+	for _, written := range notes {
+		gone.Copies = append(gone.Copies, "note "+written+", which was written in it")
 	}
 	gone.Copies = append(gone.Copies, s.sweepStore(ctx, id, refs)...)
 	gone.Copies = append(gone.Copies, s.sweepFolder(ctx, c)...)

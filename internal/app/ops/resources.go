@@ -31,6 +31,8 @@ type (
 	Forgotten       = resource.Forgotten
 	Grant           = resource.Grant
 	Invitation      = resource.Invitation
+	Note            = resource.Note
+	Notes           = resource.Notes
 	Page            = resource.Page
 	Receipt         = resource.Receipt
 	Scope           = resource.Scope

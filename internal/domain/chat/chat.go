@@ -70,6 +70,10 @@ type Place struct {
 	Private bool   `json:"private,omitempty"`
 	// Outsiders is set when the channel is shared with another organisation, or may be.
 	Outsiders bool `json:"outsiders,omitempty"`
+	// Guessed is set when the surface did not say who reads the channel, so that the above are only the safe guess.
+	Guessed bool `json:"guessed,omitempty"`
+	// Apart is set on a thread that has fewer readers than its channel.
+	Apart bool `json:"apart,omitempty"`
 }
 
 // Branch is the conversation's own branch in each of its repositories.

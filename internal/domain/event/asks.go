@@ -10,7 +10,7 @@ import (
 // Asked puts something to people. The turn waits for the Decided with the same ID.
 type Asked struct {
 	ID   string `json:"id"`
-	Sort Sort   `json:"sort" enum:"question,approval,consent,share,schedule,host"`
+	Sort Sort   `json:"sort" enum:"question,approval,consent,share,schedule,host,note"`
 	// Child names the child that asks, if one does.
 	Child string `json:"child,omitempty"`
 	// Text is the question, or what the tool does.
@@ -47,10 +47,12 @@ const (
 	Schedule Sort = "schedule"
 	// RefusedHost offers an operator to allow a host for the thread.
 	RefusedHost Sort = "host"
+	// Note offers the speaker to save a note, which is the ask's Text.
+	Note Sort = "note"
 )
 
 // IsOffer reports whether an ask of this sort outlasts its turn, which does not wait for it.
-func (s Sort) IsOffer() bool { return s == Share || s == Schedule || s == RefusedHost }
+func (s Sort) IsOffer() bool { return s == Share || s == Schedule || s == RefusedHost || s == Note }
 
 // ForOperators reports whether only an operator decides an ask of this sort.
 func (s Sort) ForOperators() bool { return s == Approval || s == RefusedHost }
@@ -60,7 +62,7 @@ func (a Asked) Open() bool { return a.Sort == Question && len(a.Choices) == 0 &&
 
 // KeptFromOutsiders reports whether a thread that outsiders can read gets only a link to the ask.
 func (a Asked) KeptFromOutsiders() bool {
-	return a.Sort != Question && a.Sort != RefusedHost && a.Sort != Schedule
+	return a.Sort != Question && a.Sort != RefusedHost && a.Sort != Schedule && a.Sort != Note
 }
 
 // Argument is a part of a call, as plain text on one line. A cut is marked in it.

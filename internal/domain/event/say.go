@@ -24,6 +24,8 @@ func (a Asked) wanted() string {
 		return "Approval needed: " + a.Tool
 	case Consent:
 		return "This leaves your private turn: " + a.Tool
+	case Note:
+		return "Save this note?"
 	case Share:
 		return "Only you can see this answer"
 	case RefusedHost:

@@ -99,6 +99,11 @@ func (r Registry) revokeAll(ctx context.Context, tx *store.Tx, name string) erro
 	if err := tx.DeleteLoginsOf(ctx, Account{Name: name}.Person().ID.On(chat.Rooms)); err != nil {
 		return err
 	}
+	for _, id := range (Account{Name: name}).AllIdentities() {
+		if err := tx.RetireNotes(ctx, id); err != nil {
+			return err
+		}
+	}
 	if err := tx.DeleteIdentities(ctx, name); err != nil {
 		return err
 	}

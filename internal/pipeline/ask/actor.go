@@ -63,6 +63,8 @@ func (a Actor) May(row store.Ask) error {
 	switch sort := row.Asked.V.Sort; {
 	case row.Private && !speaker:
 		return ErrUnknown
+	case sort == event.Note && !speaker:
+		return Refusal("Only the person who asked the agent decides on that note. You can save your own with !remember.")
 	case sort.ForOperators() && a.Role == "":
 		return Refusal("Only an operator decides an approval, and you are not linked to an account. " +
 			"If you have one, send !link. It keeps waiting.")

@@ -13,6 +13,7 @@ import (
 	"parley/internal/domain/event"
 	"parley/internal/domain/form"
 	"parley/internal/domain/route"
+	"parley/internal/pipeline/notes"
 	"parley/internal/store"
 )
 
@@ -82,6 +83,9 @@ func (s *Service) Decide(
 			return outcome, err
 		}
 	}
+	if err := checkNote(ctx, tx, row, outcome); err != nil {
+		return outcome, err
+	}
 	outcome.ID = id
 	outcome.By = by.Name
 	outcome.Text = s.Masker.MaskInput(outcome.Text)
@@ -101,6 +105,9 @@ func (s *Service) Decide(
 	}
 	if setsSchedule(row, outcome) {
 		return outcome, s.Schedules.Confirm(ctx, tx, row, by)
+	}
+	if row.Asked.V.Sort == event.Note {
+		return outcome, notes.CloseOffer(ctx, tx, id, outcome.Outcome == event.Approved, by.Audited())
 	}
 	if row.Asked.V.Sort != event.Share || outcome.Outcome != event.Approved {
 		return outcome, nil

@@ -23,6 +23,7 @@ var allowed = map[string][]string{
 	"parley/internal/pipeline/deliver":  {},
 	"parley/internal/pipeline/ask":      {"NewID", "Arguments", "Fixed"},
 	"parley/internal/pipeline/files":    {"Place", "Error"},
+	"parley/internal/pipeline/notes":    {},
 	"parley/internal/pipeline/pulls":    {},
 	"parley/internal/pipeline/review":   {"Numbered"},
 	"parley/internal/pipeline/children": {},
@@ -46,7 +47,8 @@ var allowed = map[string][]string{
 
 // storeOutlets matches the store's methods that put a turn's words where people read them.
 var storeOutlets = regexp.MustCompile(
-	`^(Append|NoticeOnce|Tell|Hold|Release|Index|Audit|.*(Delivery|RoomPost|Reader)|Add(Ask|File|Input|Message))$`)
+	`^(Append|NoticeOnce|Tell|Hold|Release|Index|Audit|PutNote|.*(Delivery|RoomPost|Reader)|` +
+		`Add(Ask|File|Input|Message|NoteOffer))$`)
 
 // waysOut lists the calls in the turn's packages that bypass the audience. extra holds further files, by path.
 func waysOut(t *testing.T, extra map[string][]byte) (found []string) {

@@ -106,6 +106,7 @@ func withArgs(c Call) bool { return c.Args != "" }
 func commands() []command {
 	return []command{
 		help(), status, spend, setBudget, stop, forget, undo, restart, setModel, setEffort, setStatusline, setFollow,
+		remember, listNotes,
 		showDiff, repo, setPulls, skills, approve, deny, answer, connect, connections, disconnect, link,
 		allow, allowed, revoke, setSchedule, schedules,
 	}

@@ -33,6 +33,18 @@ var (
 
 // Parse reads m as a command. Its mentions must still be in their raw form.
 func Parse(m chat.Inbound) (Call, bool) {
+	call, ok := parse(m)
+	call.Args = trailing.ReplaceAllString(call.Args, "")
+	return call, ok
+}
+
+// WholeArgs is a command's arguments with the mentions that end them, except the agent's own.
+func WholeArgs(m chat.Inbound, agent chat.PersonID) string {
+	call, _ := parse(m)
+	return strings.TrimSpace(strings.TrimSuffix(call.Args, agent.Mention()))
+}
+
+func parse(m chat.Inbound) (Call, bool) {
 	if m.Kind == chat.Stop {
 		return Call{Name: "stop"}, true
 	}
@@ -56,11 +68,11 @@ func Parse(m chat.Inbound) (Call, bool) {
 	}
 	call := Call{
 		Name: strings.ToLower(strings.TrimRight(name, closing+".!,?:;")),
-		Args: trailing.ReplaceAllString(args, ""),
+		Args: args,
 	}
 	// A sentence may open by quoting a command.
 	quoted := strings.Contains(closing, "`") && strings.Contains(name, "`")
-	if quoted && len(strings.Fields(call.Args)) > 1 && call.Name != "skill" {
+	if quoted && len(strings.Fields(trailing.ReplaceAllString(args, ""))) > 1 && call.Name != "skill" {
 		return Call{}, false
 	}
 	for _, m := range typedName.FindAllStringSubmatch(opening, -1) {

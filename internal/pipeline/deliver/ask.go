@@ -167,6 +167,9 @@ func drawAsk(v chat.View, row store.Ask, limits chat.Limits, page string) chat.V
 		if a.Sort == event.Share && row.Outcome.V.Outcome == event.Approved {
 			outcome = "You shared it."
 		}
+		if a.Sort == event.Note {
+			v.Note, outcome = "Note", noteOutcome(row.Outcome.V)
+		}
 		if row.Outcome.V.Allowed != nil {
 			// The cover may be too long for the footer.
 			lines = append(lines, outcome+" To end that, send !revoke "+a.ID+".")
@@ -196,6 +199,13 @@ func drawAsk(v chat.View, row store.Ask, limits chat.Limits, page string) chat.V
 	}
 	v.Remark = strings.Join(slices.DeleteFunc(lines, func(s string) bool { return s == "" }), "\n")
 	return v
+}
+
+func noteOutcome(d event.Decided) string {
+	if d.Outcome == event.Approved {
+		return "Saved as note " + d.ID + ". !notes lists, changes and removes notes."
+	}
+	return "Not saved."
 }
 
 // facts shows the arguments as they run, which after an edit is not as they were asked.
@@ -229,6 +239,8 @@ func deadline(a event.Asked) string {
 	switch a.Sort {
 	case event.Question:
 		return "The agent waits until " + at + " · " + a.ID
+	case event.Note:
+		return "It can be saved until " + at + " · " + a.ID
 	case event.Share:
 		return "You can share it until " + at
 	case event.Schedule:
@@ -253,6 +265,9 @@ func choices(a event.Asked, limits chat.Limits, page string) (buttons []chat.But
 		add("Share in the thread", chat.Approve, "", chat.Primary)
 	case a.Sort == event.RefusedHost:
 		add(allowLabel, chat.Allow, "", "")
+	case a.Sort == event.Note:
+		add("Save", chat.Approve, "", chat.Primary)
+		add("Don't save", chat.Deny, "", "")
 	case len(a.Choices) > 0:
 		for i, c := range a.Choices {
 			add(c, chat.Answer, strconv.Itoa(i), "")
@@ -299,6 +314,8 @@ func commands(a event.Asked) string {
 		return "Reply with !answer and your answer."
 	case a.Sort == event.Schedule:
 		return "To set that, reply with !approve " + a.ID + "."
+	case a.Sort == event.Note:
+		return "To save that, reply with !approve " + a.ID + "."
 	case a.Confirm != "":
 		return "An operator can reply with !deny " + a.ID + "."
 	case a.Cover != nil:

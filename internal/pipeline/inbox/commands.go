@@ -10,6 +10,7 @@ import (
 	"parley/internal/people/login"
 	"parley/internal/pipeline/command"
 	"parley/internal/store"
+	"parley/internal/surface"
 )
 
 // addressCommand applies what only holds for commands: a name that was pasted as text, and a thread that agents share.
@@ -92,6 +93,11 @@ func (r *routing) propose(ctx context.Context, proposed chat.AgentID) (picked ch
 
 // command runs a command in the transaction that records its reason.
 func (r *routing) command(ctx context.Context, call command.Call) (effect, error) {
+	if call.KeepsWords() {
+		typed := r.m
+		typed.Text = command.WholeArgs(r.row.Message.V, r.self)
+		call.Args = surface.NameMentions(ctx, r.app.Surface, typed)
+	}
 	req := command.Request{Call: call, Agent: r.agent, Message: r.m, Conversation: r.conversation}
 	// A command that does not act on a conversation begins none, and most need no look-up.
 	req.Begin = func(context.Context, *store.Tx) (store.Conversation, error) { return r.conversation, nil }

@@ -22,16 +22,17 @@ func (in *Inbox) PlaceOf(ctx context.Context, app surface.App, m chat.Inbound) (
 	place, err := surface.Retry(ctx, func() (chat.Place, error) { return directory.Place(ctx, m.Thread) })
 	if err != nil && ctx.Err() == nil {
 		in.Log.Warn("cannot look up a channel", "app", app.ID, "channel", m.Thread.Channel, "err", err)
-		return chat.Place{Name: m.Place.Name, Private: true, Outsiders: true}, nil
+		return chat.Place{Name: m.Place.Name, Private: true, Outsiders: true, Guessed: true}, nil
 	}
 	place.Name = cmp.Or(place.Name, m.Place.Name)
 	return place, err
 }
 
-// locate describes a message's channel, and marks the message if outsiders can read it. A channel can be shared at any
-// time, so every message that goes to a conversation is located.
+// locate gives a message its channel's description, and marks it if outsiders can read it. A channel can be shared at
+// any time, so every message that goes to a conversation is located.
 func (in *Inbox) locate(ctx context.Context, app surface.App, m *chat.Inbound) (chat.Place, error) {
 	place, err := in.PlaceOf(ctx, app, *m)
+	m.Place = place
 	if place.Outsiders {
 		m.Public = true
 	}

@@ -65,6 +65,7 @@ func (r *run) pursue(ctx context.Context, p runtime.Prompt) outcome {
 
 // ask gives the agent one prompt, and follows it.
 func (r *run) ask(ctx context.Context, p runtime.Prompt) outcome {
+	p.Lasting = r.draft.Lasting()
 	r.meter.BeginPrompt()
 	passagesBefore := r.journal.Passages()
 	if err := r.agent().Prompt(ctx, p); err != nil {

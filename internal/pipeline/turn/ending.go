@@ -58,6 +58,8 @@ var knownFailures = []struct {
 		"Nothing is lost; try again later."},
 	{turnspec.ErrOpenedToOutsiders, "People from outside can read this thread, and its working tree may hold a " +
 		"private repository from before they could. So this turn did not run. Start a new thread."},
+	{turnspec.ErrKnowsInsideNotes, "People from outside can read this thread, and its agent was given notes " +
+		"before they could. So this turn did not run. Start a new thread."},
 	{journal.ErrTooMuchText, "The agent wrote more than 16 MiB in one turn, so the turn was ended."},
 	{journal.ErrTooManyTools, "The agent made more than 10,000 tool calls in one turn, so the turn was ended."},
 }

@@ -84,7 +84,7 @@ type Resolver struct {
 }
 
 // Resolve may call the forge and refresh tokens. It fails with a *login.NoPayerError if nobody can pay for the turn,
-// and with ErrOpenedToOutsiders.
+// and with ErrOpenedToOutsiders or ErrKnowsInsideNotes.
 func (r *Resolver) Resolve(ctx context.Context, request Request, seenBy *audience.Audience) (Spec, error) {
 	spec := Spec{Request: request, Audience: seenBy}
 	payers, err := r.Logins.PayersFor(ctx, r.Store, request.Agent, request.Message())
@@ -112,10 +112,13 @@ func (r *Resolver) narrowAgent(ctx context.Context, spec *Spec) error {
 	if err := r.addRepos(ctx, spec); err != nil {
 		return err
 	}
-	if spec.Audience.Thread() == audience.World {
-		return r.keepPublicRepos(ctx, spec)
+	if spec.Audience.Thread() != audience.World {
+		return nil
 	}
-	return nil
+	if err := r.checkEarlierNotes(ctx, *spec); err != nil {
+		return err
+	}
+	return r.keepPublicRepos(ctx, spec)
 }
 
 func (r *Resolver) findServers(ctx context.Context, spec *Spec) error {

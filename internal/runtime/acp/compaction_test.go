@@ -23,3 +23,9 @@ func TestTURN7AProgramThatTakesNoFileIsToldItsInstructionsAgain(t *testing.T) {
 	}
 	runtimetest.KeepsInstructions(t, program, model.Anthropic)
 }
+
+func TestNOTE6NotesSurviveCompaction(t *testing.T) {
+	t.Parallel()
+	program := acp.OpenCode(runtimetest.Program(t, acp.OpenCodeRelease))
+	runtimetest.KeepsLasting(t, program, model.Anthropic)
+}

@@ -55,7 +55,8 @@ func (s *session) Prompt(_ context.Context, p runtime.Prompt) error {
 	if err := s.Err(); err != nil {
 		return err
 	}
-	text := strings.TrimSpace(s.preamble + "\n\n" + p.Text)
+	// The protocol does not say when the history was last compacted.
+	text := strings.TrimSpace(s.preamble + "\n\n" + p.WithLasting().Text)
 	// A program takes a leading slash for one of its commands.
 	if strings.HasPrefix(text, "/") {
 		text = "\u2060" + text

@@ -31,6 +31,9 @@ const (
 	settings = `{"cleanupPeriodDays":36500,"skipWebFetchPreflight":true,` +
 		// It would read git's status as it starts, which for a spare is before the tree is the thread's.
 		`"includeGitInstructions":false,` +
+		// These tell the model that it can make a wish last by changing the program's settings, which are not kept.
+		`"skillOverrides":{"update-config":"off","fewer-permission-prompts":"off","keybindings-help":"off",` +
+		`"plugin-authoring":"off"},` +
 		// Otherwise it would not ask before what it takes to be harmless.
 		`"permissions":{"ask":["Bash","Edit","Glob","Grep","Monitor","NotebookEdit","Read","SendMessage",` +
 		`"Skill","WebFetch","WebSearch","Write"]}}`

@@ -13,3 +13,9 @@ func TestTURN7InstructionsSurviveCompactionAfterAResume(t *testing.T) {
 	program := claude.New(runtimetest.Program(t, claude.Release))
 	runtimetest.KeepsInstructions(t, program, model.Anthropic)
 }
+
+func TestNOTE6NotesSurviveCompaction(t *testing.T) {
+	t.Parallel()
+	program := claude.New(runtimetest.Program(t, claude.Release))
+	runtimetest.KeepsLasting(t, program, model.Anthropic)
+}

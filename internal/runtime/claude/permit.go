@@ -21,6 +21,8 @@ func (s *session) answer(c controlLine) {
 		s.respond(response{RequestID: c.RequestID, Subtype: "success", Response: p})
 	}
 	switch r := c.Request; {
+	case r.Callback == afterCompaction:
+		s.restoreLasting(c.RequestID)
 	case r.Subtype != "can_use_tool" || s.turn == nil:
 		s.respond(response{RequestID: c.RequestID, Subtype: "error", Error: "Parley does not take this request now."})
 	case r.Tool == "AskUserQuestion":

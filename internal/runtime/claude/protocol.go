@@ -55,6 +55,10 @@ type request struct {
 	Input        json.RawMessage `json:"input,omitempty"`
 	ToolUseID    string          `json:"tool_use_id,omitempty"`
 
+	// Callbacks are asked for at the start, and Callback is the one that the program makes.
+	Callbacks map[string][]callback `json:"hooks,omitempty"`
+	Callback  string                `json:"callback_id,omitempty"`
+
 	// SpareSubagents keeps an interrupt from ending those in the background, and AllMessages reports each model call
 	// of every subagent, however deep.
 	SpareSubagents bool `json:"perTaskStopAffordance,omitempty"`
@@ -62,7 +66,7 @@ type request struct {
 }
 
 // initialize is a session's first request.
-var initialize = request{Subtype: "initialize", SpareSubagents: true, AllMessages: true}
+var initialize = request{Subtype: "initialize", SpareSubagents: true, AllMessages: true, Callbacks: callbacks}
 
 type response struct {
 	Subtype   string     `json:"subtype"`
@@ -71,8 +75,10 @@ type response struct {
 	Response  permission `json:"response,omitzero"`
 }
 
+// permission answers a request to use a tool, or with Added a callback.
 type permission struct {
-	Behavior     string          `json:"behavior"`
+	Added        *addedContext   `json:"hookSpecificOutput,omitempty"`
+	Behavior     string          `json:"behavior,omitempty"`
 	UpdatedInput json.RawMessage `json:"updatedInput,omitempty"`
 	Message      string          `json:"message,omitempty"`
 }

@@ -25,6 +25,8 @@ type session struct {
 	// mark is the id of the last prompt.
 	mark  string
 	setUp *setUp
+	// lasting is that of the last prompt.
+	lasting string
 	// allowed is the plan's last known use, which the program does not repeat while it is unchanged.
 	allowed runtime.Allowances
 	turn    *turn
@@ -41,6 +43,7 @@ func (s *session) Prompt(_ context.Context, p runtime.Prompt) error {
 	}
 	s.turn = newTurn(s.emitWhole)
 	s.mark = ""
+	s.lasting = p.Lasting
 	return s.send(p, false)
 }
 

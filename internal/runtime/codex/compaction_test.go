@@ -13,3 +13,9 @@ func TestTURN7InstructionsSurviveCompactionAfterAResume(t *testing.T) {
 	program := codex.New(runtimetest.Program(t, codex.Release))
 	runtimetest.KeepsInstructions(t, program, model.OpenAI)
 }
+
+func TestNOTE6NotesSurviveCompaction(t *testing.T) {
+	t.Parallel()
+	program := codex.New(runtimetest.Program(t, codex.Release))
+	runtimetest.KeepsLasting(t, program, model.OpenAI)
+}

@@ -31,6 +31,8 @@ tools.update_plan.enabled = true
 goals = false
 hooks = false
 unbounded_connection_retries = false
+# The model would be told that what it learns reaches later conversations.
+memories = false
 # It would write the environment, with the token, where snapshots keep it.
 shell_snapshot = false
 # A steer waits for a pause instead of dropping what was being written.

@@ -38,6 +38,35 @@ func (s *session) Compact(context.Context) error {
 	return nil
 }
 
+// keepLasting takes a prompt's lasting part, and adds that if a compaction may have dropped it.
+func (s *session) keepLasting(p runtime.Prompt) runtime.Prompt {
+	s.Lock()
+	defer s.Unlock()
+	s.lasting = p.Lasting
+	if s.compacted {
+		p = p.WithLasting()
+	}
+	s.compacted = false
+	return p
+}
+
+// followCompaction gives the lasting part again after a compaction, which keeps only the newest prompts. That waits for
+// a tool call, since an agent that is about to finish would answer a second time.
+func (s *session) followCompaction(method string, i item) {
+	if method == "item/completed" && i.Type == "contextCompaction" {
+		s.compacted = true
+	}
+	_, isTool := i.tool()
+	if method != "item/started" || !isTool || !s.compacted || s.lasting == "" {
+		return
+	}
+	s.compacted = false
+	// People's words are not to come with a developer's authority.
+	params := developerMessage(s.thread, s.lasting)
+	params.Items[0].Role = "user"
+	stdio.Request(&s.rpc, "thread/inject_items", params, func(r reply) { s.compacted = s.compacted || r.Error != nil })
+}
+
 // Mark implements runtime.Editor.
 func (s *session) Mark() string {
 	s.Lock()

@@ -26,12 +26,15 @@ type session struct {
 	// unremembered is the memory, until a turn has put the thread on disk.
 	unremembered string
 	turn         *turn
+	// lasting is that of the last prompt, and compacted is true from a compaction until that is given again.
+	lasting   string
+	compacted bool
 }
 
 var _ runtime.Steerer = (*session)(nil)
 
 func (s *session) Prompt(ctx context.Context, p runtime.Prompt) error {
-	input, err := s.input(ctx, p)
+	input, err := s.input(ctx, s.keepLasting(p))
 	if err != nil {
 		return err
 	}
@@ -168,6 +171,7 @@ func (s *session) Line(line []byte) {
 	case in.Method == "item/completed" && len(n.Item.Questions) > 0:
 		s.askLater(n.Item.Questions)
 	default:
+		s.followCompaction(in.Method, n.Item)
 		if in.Method == "item/completed" && s.unremembered != "" {
 			s.Emit(runtime.Remembered{Memory: s.unremembered})
 			s.unremembered = ""

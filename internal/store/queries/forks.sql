@@ -33,9 +33,9 @@ ORDER BY t.first_seq DESC;
 -- name: ForkTurns :exec
 INSERT INTO turns (
     id, conversation_id, first_seq, speaker, reached_model, ending, started_at, ended_at, undone, reader, private,
-    searchable)
+    searchable, notes, inside_notes)
 SELECT t.id || CAST(@suffix AS TEXT), CAST(@copy AS TEXT), t.first_seq, t.speaker, t.reached_model, t.ending,
-       t.started_at, t.ended_at, t.undone, t.reader, t.private, TRUE
+       t.started_at, t.ended_at, t.undone, t.reader, t.private, TRUE, t.notes, t.inside_notes
 FROM turns t WHERE t.conversation_id = @original AND t.first_seq <= @last_turn;
 
 -- name: ForkEvents :exec

@@ -90,8 +90,9 @@ func (a *App) Place(ctx context.Context, in chat.Thread) (chat.Place, error) {
 		return chat.Place{Private: true}, err
 	}
 	everyone := rules{guild: guild, roles: roles, channel: channel}.permissionsOf(member{})
-	private := !everyone.has(viewChannel) || isKind(thread, privateThread)
-	return chat.Place{Name: "#" + channel.Get("name").Str, Private: private}, nil
+	apart := isKind(thread, privateThread)
+	private := !everyone.has(viewChannel) || apart
+	return chat.Place{Name: "#" + channel.Get("name").Str, Private: private, Apart: apart}, nil
 }
 
 func (a *App) dm(ctx context.Context, person string) (chat.Address, error) {

@@ -184,7 +184,7 @@ func (a *App) envelope(p gjson.Result) chat.Inbound {
 // placeOf describes a channel. Only a standard one is open to its whole team, and Teams often leaves the type out.
 func placeOf(name, kind string) chat.Place {
 	kind = strings.ToLower(kind)
-	return chat.Place{Name: name, Private: kind != "standard", Outsiders: kind == "shared"}
+	return chat.Place{Name: name, Private: kind != "standard", Outsiders: kind == "shared", Guessed: kind == ""}
 }
 
 func senderOf(from gjson.Result) chat.Person {

@@ -50,6 +50,7 @@ func (d *Draft) Afresh(ctx context.Context, recall Recall) (*Draft, error) {
 	if recall == Whole {
 		fresh.images = d.images
 	}
+	fresh.repeatNotes(d)
 	fresh.parts = append(fresh.parts, d.present()...)
 	progress, err := runningTurn(ctx, t)
 	if err != nil {

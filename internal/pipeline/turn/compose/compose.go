@@ -44,7 +44,7 @@ const (
 
 // sources are in the order in which the agent reads them: the past, the surroundings, and then what it is asked.
 // Every thread may have those that come from the thread itself, or from its speaker or its settings.
-// Each link is put to the audience by itself.
+// Each link and each note is put to the audience by itself.
 var sources = []source{
 	{earlierTurns, audience.World, past},
 	{privateTurns, audience.World, past},
@@ -60,6 +60,7 @@ var sources = []source{
 	{movedBranches, audience.World, present},
 	{subject, audience.World, present},
 	{links, audience.World, present},
+	{savedNotes, audience.World, present},
 	{channelIntent, audience.World, present},
 	{family, audience.World, present},
 	{messages, audience.World, present},
@@ -128,6 +129,7 @@ type Draft struct {
 	readUpTo store.Time
 	// toldOfLoss is true if the prompt says which turns the working tree has lost.
 	toldOfLoss bool
+	notes      threadNotes
 	// lastCause is why the last turn that the prompt recalls failed, if it did.
 	lastCause fault.Cause
 }
@@ -173,6 +175,9 @@ func (d *Draft) Prompt() runtime.Prompt {
 // MarkTold stores what the agent has now been told, so that no later prompt repeats it. It is to be called only once
 // the prompt has reached the model.
 func (d *Draft) MarkTold(ctx context.Context, tx store.Owned) error {
+	if err := d.markNotesTold(ctx, tx); err != nil {
+		return err
+	}
 	if !d.readUpTo.IsZero() {
 		if err := tx.SetRead(ctx, tx.ID, d.readUpTo); err != nil {
 			return err

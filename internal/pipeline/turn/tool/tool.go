@@ -27,6 +27,7 @@ var own = []ownTool{
 	openPullRequest, updatePullRequest, comment, reviewPullRequest, approvePullRequest, mergePullRequest,
 	setSchedule, lookAgain,
 	post, deliveries,
+	remember,
 }
 
 // Names lists Parley's own tools.

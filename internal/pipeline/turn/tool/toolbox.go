@@ -39,6 +39,8 @@ type Env struct {
 
 	// attached counts the files that go with the answer.
 	attached *atomic.Int32
+	// proposed counts the notes that the speaker has been offered.
+	proposed *atomic.Int32
 }
 
 // Toolbox runs one turn's tool calls, which come on the gateway's goroutines.
@@ -47,6 +49,7 @@ type Toolbox struct{ env Env }
 // New returns the tools of one turn.
 func New(env Env) *Toolbox {
 	env.attached = new(atomic.Int32)
+	env.proposed = new(atomic.Int32)
 	return &Toolbox{env: env}
 }
 
