@@ -344,6 +344,17 @@ func TestNOTE5AChildHasItsParentsNotesAndWritesNone(t *testing.T) {
 	}, sumsUp)
 }
 
+func TestNOTE5AScheduledRunHasItsPlacesNotesAndWritesNone(t *testing.T) {
+	scenario(t, func(w *world) {
+		dm := w.echo.DM(ana)
+		w.remember(dm, "call me Annie")
+		w.setSchedule(ana, dm, everyFive+proposeNote)
+		w.pass(5 * time.Minute)
+		w.wantPrompt("call me Annie")
+		w.wantText(strings.Join(w.toolOutputs(), "|"), string(note.ErrNoPerson))
+	})
+}
+
 func TestNOTE5AHeldTurnWritesNoNoteAndHasOnlyItsThreads(t *testing.T) {
 	scenario(t, func(w *world) {
 		w.connectBank(ana, "ana")
