@@ -360,6 +360,15 @@ func TestCHILD8ChildrenStartNoChildrenAndRoundsAreCounted(t *testing.T) {
 	}, func(w *world) { w.agent.onResults = startChildren("{say again}") })
 }
 
+func TestCHILD8AChildSetsNoScheduleAndDoesNotLookAgain(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.ask(startChildren("{use schedule}", "{use look_again minutes=1 note=later}"))
+		w.pass(5 * time.Minute)
+		w.wantPrompts(4)
+		w.wantPrompt(`name="a"`, "no such tool", `name="b"`, "no such tool")
+	}, sumsUp)
+}
+
 func TestCHILD8BadTasksAreRefusedWithTheLimit(t *testing.T) {
 	scenario(t, func(w *world) {
 		named := func(names ...string) string {

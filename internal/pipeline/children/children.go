@@ -43,7 +43,8 @@ func (s *Service) submit(
 	if m.SentAt, err = tx.NextMoment(ctx, to); err != nil {
 		return err
 	}
-	return s.Inbox.Submit(ctx, tx, store.NewInput{Conversation: to, Request: request, Message: m, Reason: route.FollowedUp})
+	input := store.NewInput{Conversation: to, Request: request, Message: m, Reason: route.FollowedUp}
+	return s.Inbox.Submit(ctx, tx, input)
 }
 
 // lastRound is the zero round for a conversation that has had none.
