@@ -23,8 +23,7 @@ import (
 const (
 	askForLicences = "please add the licence to app, app-lib and app-docs"
 	saidSummary    = "All three have a pull request."
-	// The scripted model reports 100 tokens of fresh input for each call.
-	dimeACall   = "prices: {claude-opus-5-6: &dime {input: 1000, cache_read: 0, output: 0}, gpt-6-sol: *dime}\n"
+	// costOfACall is at the prices of tenCents.
 	costOfACall = 0.10
 )
 
@@ -128,9 +127,10 @@ func licenseThreeRepositories(t *testing.T, runtime, database string) {
 		hosts[name] = gitea.NewHost(name)
 	}
 	app, model := hosts["app"], &licensing{}
+	repos := fmt.Sprintf("repos: [{url: %s.git}, {url: '%[1]s-*.git'}]", app.URL())
 	f := &followed{rig: newRig(t, runtime, setUp{
-		top:    "max_running: 2\n" + dimeACall + database,
-		agent:  fmt.Sprintf("repos: [{url: %s.git}, {url: '%[1]s-*.git'}]\n    %s", app.URL(), giteaApp(app)),
+		top:    "max_running: 2\n" + tenCents + "\n" + database,
+		agent:  "model: gpt-6-sol\n    " + repos + "\n    " + giteaApp(app),
 		script: model.script,
 	})}
 	f.slack.Unlimited()
