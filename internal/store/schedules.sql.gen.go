@@ -320,6 +320,34 @@ func (q *Queries) LockUserSchedule(ctx context.Context, id string) (UserSchedule
 	return i, err
 }
 
+const openOffers = `-- name: OpenOffers :many
+SELECT asked FROM asks WHERE conversation_id = $1 AND speaker = $2 AND logged AND outcome = '' AND deadline_at > $3
+ORDER BY created_at DESC
+`
+
+func (q *Queries) OpenOffers(ctx context.Context, conversationID chat.ConversationID, speaker chat.Identity, deadlineAt Time) ([]Asked, error) {
+	rows, err := q.db.QueryContext(ctx, openOffers, conversationID, speaker, deadlineAt)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Asked
+	for rows.Next() {
+		var asked Asked
+		if err := rows.Scan(&asked); err != nil {
+			return nil, err
+		}
+		items = append(items, asked)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const openRunOf = `-- name: OpenRunOf :one
 SELECT id, schedule_id, conversation_id, asked_by, outcome, cause, micros, due_at FROM schedule_runs WHERE schedule_id = $1 AND outcome = ''
 `

@@ -98,6 +98,8 @@ func TestPLAN1TheAgentProposesAScheduleAndOnlyItsSpeakerSetsIt(t *testing.T) {
 
 		w.click(ben, card, "Set")
 		w.wantText(w.told(ben).Plain(), "only they decide")
+		w.reply(ana, root, "!approve")
+		w.wantText(w.told(ana).Plain(), "To decide on that schedule, give its id: !approve ")
 		w.wantText(w.command(root, "!schedules"), "There is no schedule here")
 		w.restart()
 		w.click(ana, card, "Set")
@@ -280,7 +282,9 @@ func TestPLAN5ARunIsPaidByItsAuthorAndHasNoPersonalConnection(t *testing.T) {
 		w.command(root, "!disconnect fake")
 		w.pass(5 * time.Minute)
 		w.wantText(w.command(root, "!schedules "+id), "failed, since no login could pay for it")
-	}, perPerson, priced, withOffice(&office, connector.ByToken), func(w *world) { w.settings.Budget = usage.Caps{PersonDay: 150_000} })
+	}, perPerson, priced, withOffice(&office, connector.ByToken), func(w *world) {
+		w.settings.Budget = usage.Caps{PersonDay: 150_000}
+	})
 }
 
 func TestPLAN5ARunHasTheAudienceThatItsChannelHasNow(t *testing.T) {
@@ -347,6 +351,16 @@ func TestPLAN6AScheduleIsPausedWhenItsAuthorLosesAccess(t *testing.T) {
 	}
 }
 
+func TestPLAN6AScheduleInADMIsPausedWhenItsAuthorIsDeactivated(t *testing.T) {
+	scenario(t, func(w *world) {
+		root, _ := w.setSchedule(ana, w.echo.DM(ana), "`10 1 * * *` {say report}")
+		w.Deactivate(ana)
+		w.pass(10 * time.Minute)
+		w.wantOnce(root, "is paused, since its author can no longer read its place")
+		w.wantPrompts(0)
+	}, func(w *world) { w.settings.Allow = route.Allow{Everyone: true} })
+}
+
 func TestPLAN7OnlyTheAuthorOrAnOperatorManagesAScheduleAndOnlyWhereTheyCanReadIt(t *testing.T) {
 	scenario(t, func(w *world) {
 		root, id := w.setSchedule(ana, general, everyFive+"{say report}")
@@ -374,7 +388,8 @@ func TestPLAN7OnlyTheAuthorOrAnOperatorManagesAScheduleAndOnlyWhereTheyCanReadIt
 		log, err := w.node.Ops.Audit(w.Context(), ops.Local, ops.AuditFilter{Action: "schedule"}, "", 50)
 		w.must(err)
 		entries := fmt.Sprint(log.Entries)
-		w.wantText(entries, "set: */5 * * * * in Europe/Berlin", "paused, since op", "run by hand", "resumed", "removed", hidden)
+		w.wantText(entries, "set: */5 * * * * in Europe/Berlin", "paused, since op", "run by hand", "resumed")
+		w.wantText(entries, "removed", hidden)
 		w.wantAbsent(entries, "report", "hush", "@yearly", "private")
 	}, operator("slack:"+slacktest.Cy))
 }

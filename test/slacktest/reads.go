@@ -81,11 +81,17 @@ func (s *Slack) user(c Call, id string) json.RawMessage {
 	if !ok {
 		return nil
 	}
+	if slices.Contains(s.deactivated, id) {
+		about += `,"deleted":true`
+	}
 	if c.app.OrgWide && id != Outsider {
 		about = inOrg(id, about)
 	}
 	return fmt.Appendf(nil, `{"id":%q,%s}`, id, about)
 }
+
+// Deactivate closes a person's account.
+func (s *Slack) Deactivate(id string) { s.locked(func() { s.deactivated = append(s.deactivated, id) }) }
 
 // Oncall is a user group, whose handle is "oncall".
 const Oncall = "S0ONCALL"

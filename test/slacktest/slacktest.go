@@ -39,22 +39,23 @@ type Slack struct {
 	stop    func()
 	running sync.WaitGroup
 
-	mu         sync.Mutex
-	apps       []*App
-	messages   map[string][]*Message // by channel
-	notices    []Message
-	shared     []string // channels that have outsiders
-	lastTS     int64
-	serial     int
-	calls      []Call
-	violations []string
-	unlimited  bool
-	fault      func(Call) Fault
-	watch      func(Message)
-	files      map[string]*File
-	bots       map[string]string   // the names of workflows, by id
-	members    map[string][]string // by channel, where a test has set them
-	groups     []string            // the private channels that a test has added
+	mu          sync.Mutex
+	apps        []*App
+	messages    map[string][]*Message // by channel
+	notices     []Message
+	shared      []string // channels that have outsiders
+	deactivated []string
+	lastTS      int64
+	serial      int
+	calls       []Call
+	violations  []string
+	unlimited   bool
+	fault       func(Call) Fault
+	watch       func(Message)
+	files       map[string]*File
+	bots        map[string]string   // the names of workflows, by id
+	members     map[string][]string // by channel, where a test has set them
+	groups      []string            // the private channels that a test has added
 	// replies holds whose each response_url is, triggers the same for trigger ids, and forms what each person has open.
 	replies, triggers map[string]Message
 	forms             map[string]Form

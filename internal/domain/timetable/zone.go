@@ -11,8 +11,8 @@ var (
 	// zoneName keeps paths, "Local" and names such as EST, which has no summer time, from the look-up.
 	zoneName = regexp.MustCompile(`^(?:UTC|[A-Za-z]{2,12}(?:/[\w+-]{1,30}){1,2})$`)
 	// meantAsZone matches what people write for a zone, whether or not it is one.
-	meantAsZone = regexp.MustCompile(`^(?:(?i:(?:Africa|America|Antarctica|Asia|Atlantic|Australia|Europe|Indian|Pacific|` +
-		`Etc|US|Canada)/\S+|(?:UTC|GMT)(?:[+-][\d:]+)?)|A?[ECMP][SD]T|[CEW]ES?T|[BIJK]ST|[ECMP]T)$`)
+	meantAsZone = regexp.MustCompile(`^(?:(?i:(?:Africa|America|Antarctica|Asia|Atlantic|Australia|Europe|Indian|` +
+		`Pacific|Etc|US|Canada)/\S+|(?:UTC|GMT)(?:[+-][\d:]+)?)|A?[ECMP][SD]T|[CEW]ES?T|[BIJK]ST|[ECMP]T)$`)
 	namePart = regexp.MustCompile(`[a-z]+`)
 )
 

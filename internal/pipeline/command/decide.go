@@ -125,7 +125,7 @@ func (r running) onlyWaiting(action chat.Action, by ask.Actor) (string, error) {
 	first, _ := r.Split()
 	switch {
 	case len(open) == 0 || approves(action) && first != "":
-		return "", ask.Refusal("Nothing like that is waiting here.")
+		return "", r.nothingWaits()
 	case len(open) > 1:
 		example := "!" + r.Name + " " + open[0].ID
 		return "", ask.Refusal("Several are waiting. Give the id from the end of its message, as in " + example + ".")

@@ -99,7 +99,9 @@ func (s *Service) beginRun(ctx context.Context, job beginRunJob) error {
 }
 
 // begin starts a run's conversation, or finds the one that an earlier attempt started. The error may be a notBegun.
-func (s *Service) begin(ctx context.Context, row store.UserSchedule, run store.ScheduleRun) (store.Conversation, error) {
+func (s *Service) begin(
+	ctx context.Context, row store.UserSchedule, run store.ScheduleRun,
+) (store.Conversation, error) {
 	ctx, cancel := context.WithTimeout(ctx, reachFor)
 	defer cancel()
 	earlier, err := s.Store.FindInputs(ctx, messageOf(run))

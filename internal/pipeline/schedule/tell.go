@@ -8,7 +8,7 @@ import (
 	"parley/internal/store"
 )
 
-// tell gives the thread of m a line by Parley. A conversation that has no thread gets it in its log, if it still exists.
+// tell gives the thread of m a line by Parley. A conversation without a thread gets it in its log, if it still exists.
 func (s *Service) tell(
 	ctx context.Context, tx *store.Tx, app chat.AppID, id chat.ConversationID, m chat.Inbound, text string,
 ) error {
@@ -32,5 +32,6 @@ func (s *Service) submit(
 	if m.SentAt, err = tx.NextMoment(ctx, id); err != nil {
 		return err
 	}
-	return s.Inbox.Submit(ctx, tx, store.NewInput{Conversation: id, Request: request, Message: m, Reason: route.FollowedUp})
+	input := store.NewInput{Conversation: id, Request: request, Message: m, Reason: route.FollowedUp}
+	return s.Inbox.Submit(ctx, tx, input)
 }

@@ -95,3 +95,7 @@ WHERE c.surface = @surface AND c.workspace = @workspace AND c.channel = @channel
     AND SUBSTR(c.thread, 1, LENGTH(CAST(@prefix AS TEXT))) = CAST(@prefix AS TEXT)
     AND t.ending = 'answered' AND NOT t.private AND t.ended_at > @since
 ORDER BY t.ended_at DESC LIMIT 3;
+
+-- name: OpenOffers :many
+SELECT asked FROM asks WHERE conversation_id = $1 AND speaker = $2 AND logged AND outcome = '' AND deadline_at > $3
+ORDER BY created_at DESC;
