@@ -23,7 +23,9 @@ var remember = command{
 }
 
 // KeepsWords reports whether a call's arguments are stored as prose, so that people and channels in them need names.
-func (c Call) KeepsWords() bool { return c.Name == remember.name || c.Name == listNotes.name }
+func (c Call) KeepsWords() bool {
+	return c.Name == remember.name || c.Name == listNotes.name || c.Name == setSchedule.name
+}
 
 // withNotes runs a command about the thread's notes, and words its refusal.
 func (r running) withNotes(refused string, run func(notes.Thread) (Result, error)) (Result, error) {
