@@ -7,6 +7,9 @@ imagePullSecrets: []
 # More than one server needs database, snapshots and secret_key in config.
 replicas: 1
 
+# Runs the servers' Pods without Parley, for commands that need it stopped: parley restore and parley migrate.
+maintenance: false
+
 # Parley's configuration. The chart adds listen, data_dir, kubernetes.image and kubernetes.namespace.
 config:
   sandbox: kubernetes

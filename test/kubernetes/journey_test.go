@@ -115,7 +115,6 @@ func (j *journey) checkNetwork() {
 	if !proxy.reaches(j.T, elsewhere) {
 		j.Error("a Pod without a policy reaches nothing")
 	}
-	j.kubectl("delete", "pod", "proxy", "--wait=false")
 
 	j.awaitOnePodEach()
 	for _, name := range j.pods() {

@@ -40,6 +40,7 @@ type caller struct {
 func startCaller(t *testing.T, c *kubetest.Cluster, namespace, name, labels string) caller {
 	image := c.PushImage(t, "debian:usual", v1.Config{Env: []string{"PATH=/usr/bin"}}, kubetest.Debian(t))
 	c.Apply(t, namespace, fmt.Sprintf(idlePod, name, labels, image, "[sleep, infinity]"))
+	t.Cleanup(func() { c.Kubectl(t, "delete", "pod", "-n", namespace, name, "--wait=false") })
 	c.Kubectl(t, "wait", "-n", namespace, "--for=condition=Ready", "pod/"+name, "--timeout", kubetest.Patience.String())
 	return caller{c, namespace, name}
 }

@@ -123,11 +123,13 @@ func (r *release) awaitServers() {
 			if status.Get("restartCount").Int() > 0 {
 				r.Fatalf("a server ended: %s", status.Get("lastState.terminated.message"))
 			}
-			if status.Get("ready").Bool() && !server.Get("metadata.deletionTimestamp").Exists() {
+			current := server.Get("metadata.labels.controller-revision-hash").Str == set.Get("status.updateRevision").Str
+			if current && status.Get("ready").Bool() && !server.Get("metadata.deletionTimestamp").Exists() {
 				ready++
 			}
 		}
-		return ready == set.Get("spec.replicas").Int()
+		noticed := set.Get("status.observedGeneration").Int() == set.Get("metadata.generation").Int()
+		return noticed && ready == set.Get("spec.replicas").Int()
 	})
 }
 

@@ -68,6 +68,9 @@ spec:
           {{- with .Values.secret }}
           envFrom: [{secretRef: {name: {{ quote . }}}}]
           {{- end }}
+          {{- if .Values.maintenance }}
+          command: [sleep, infinity]
+          {{- else }}
           # A start may migrate the database, and waits for a first sandbox.
           startupProbe:
             httpGet: {path: /livez, port: http}
@@ -83,6 +86,7 @@ spec:
             httpGet: {path: /healthz, port: http}
             periodSeconds: 2
             timeoutSeconds: 5
+          {{- end }}
           resources: {{- toYaml .Values.resources | nindent 12 }}
           volumeMounts:
             - {name: config, mountPath: /etc/parley, readOnly: true}
