@@ -20,8 +20,8 @@ COPY packaging/container.yaml /etc/parley/parley.yaml
 ENV PATH=/opt/parley:$PATH PARLEY_CONFIG=/etc/parley/parley.yaml
 # Kubernetes can tell only from a number that the user is not root.
 USER 1000:1000
-ARG NPM_REGISTRY=https://registry.npmjs.org
-RUN parley runtimes install --dir /opt/parley/runtimes --registry "$NPM_REGISTRY"
+ARG NPM_REGISTRY
+RUN parley runtimes install --dir /opt/parley/runtimes ${NPM_REGISTRY:+--registry "$NPM_REGISTRY"}
 VOLUME /data
 EXPOSE 7700
 HEALTHCHECK CMD ["curl", "-fsS", "http://127.0.0.1:7700/healthz"]

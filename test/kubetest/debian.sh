@@ -30,17 +30,16 @@ packages=$(dpkg-query -W -f "$fields" | awk -F '\t' -v wanted="apt passwd mawk $
 made=$(mktemp -d)
 trap 'rm -rf "$made"' EXIT
 cd "$made"
-mkdir -p etc/apt/{apt.conf.d,sources.list.d} etc/alternatives usr/bin var/lib/dpkg
+mkdir -p etc/apt/{apt.conf.d,sources.list.d} etc/dpkg/dpkg.cfg.d usr/bin var/lib/dpkg
 dpkg-query -s $packages >var/lib/dpkg/status
 cp /usr/share/base-passwd/passwd.master etc/passwd
 cp /usr/share/base-passwd/group.master etc/group
 ln -s mawk usr/bin/awk
 . /etc/os-release
-echo "deb http://deb.debian.org/debian $VERSION_CODENAME main
-deb http://deb.debian.org/debian $VERSION_CODENAME-updates main
-deb http://deb.debian.org/debian-security $VERSION_CODENAME-security main" >etc/apt/sources.list
-# Debian's own images have the first, and leave out the manuals too.
-printf '%s\n' force-unsafe-io 'path-exclude /usr/share/'{doc,man,info,locale}'/*' | install -Dm644 /dev/stdin etc/dpkg/dpkg.cfg.d/slim
+apt-get indextargets --no-release-info --format 'deb $(REPO_URI) $(RELEASE) $(COMPONENT)' |
+	grep -E " $VERSION_CODENAME(-[a-z]+)? main$" | sort -u >etc/apt/sources.list
+# Debian's slim image has such settings too.
+printf '%s\n' force-unsafe-io 'path-exclude /usr/share/'{doc,man,info,locale}'/*' >etc/dpkg/dpkg.cfg.d/slim
 echo 'Acquire::Languages "none";' >etc/apt/apt.conf.d/slim
 
 {

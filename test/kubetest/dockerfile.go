@@ -3,7 +3,6 @@ package kubetest
 import (
 	"archive/tar"
 	"bytes"
-	"cmp"
 	_ "embed"
 	"errors"
 	"fmt"
@@ -17,8 +16,6 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/layout"
 	"github.com/google/go-containerregistry/pkg/v1/static"
 	"github.com/google/go-containerregistry/pkg/v1/types"
-
-	"parley/internal/runtime/pinned"
 )
 
 //go:embed build.sh
@@ -49,8 +46,7 @@ func (c *Cluster) buildDockerfile() (_ string, err error) {
 		return "", err
 	}
 	defer func() { err = errors.Join(err, k.stop()) }()
-	registry := cmp.Or(os.Getenv("NPM_REGISTRY"), pinned.Registry)
-	k.cmd.Env = append(k.cmd.Env, "GOROOT="+g.root, "GOMODCACHE="+g.modules, "NPM_REGISTRY="+registry)
+	k.cmd.Env = append(k.cmd.Env, "GOROOT="+g.root, "GOMODCACHE="+g.modules, "NPM_REGISTRY="+os.Getenv("NPM_REGISTRY"))
 	k.cmd.Env = append(k.cmd.Env, bases...)
 	if err := k.start(); err != nil {
 		return "", err
