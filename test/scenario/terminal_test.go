@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -211,26 +212,52 @@ func TestSHELL6OutputWaitsForTheClientAndASilentOneIsDropped(t *testing.T) {
 		w.pass(time.Second)
 		keys := make([]byte, resource.MaxTerminalMessage)
 		window := resource.TerminalWindow / len(keys)
-		for range window + 1 {
+		for range window + 2 {
 			w.must(conn.Write(w.Context(), websocket.MessageBinary, keys))
 		}
-		got := make(chan int, window+1)
+		all := int64((window + 2) * len(keys))
+		var got atomic.Int64
 		go func() {
-			for range window + 1 {
-				_, data, _ := conn.Read(w.Context())
-				got <- len(data)
+			for got.Load() < all {
+				_, data, err := conn.Read(w.Context())
+				if err != nil {
+					return
+				}
+				got.Add(int64(len(data)))
 			}
 		}()
 		w.pass(time.Second)
-		w.same(fmt.Sprint(len(got)), fmt.Sprint(window))
-		w.must(conn.Write(w.Context(), websocket.MessageText, fmt.Appendf(nil, `{"shown": %d}`, len(keys))))
+		if ahead := got.Load(); ahead < resource.TerminalWindow || ahead >= int64(resource.TerminalWindow+len(keys)) {
+			w.Errorf("the server went %d bytes ahead", ahead)
+		}
+		w.must(conn.Write(w.Context(), websocket.MessageText, fmt.Appendf(nil, `{"shown": %d}`, got.Load())))
 		w.pass(time.Second)
-		w.same(fmt.Sprint(len(got)), fmt.Sprint(window+1))
+		w.same(fmt.Sprint(got.Load()), fmt.Sprint(all))
 
 		// Nothing reads the connection any more.
 		w.wantAbsent(admin.get("/audit"), "closed after")
 		w.pass(time.Minute)
 		w.wantText(admin.get("/audit"), "closed after")
+	})
+}
+
+func TestSHELL10ATerminalsOutputIsMasked(t *testing.T) {
+	scenario(t, func(w *world) {
+		dev := w.visitor("dev", account.Member)
+		w.ask("{say Hello.}")
+		conn, _ := dev.socket(w.newest().ID, consoleURL)
+		w.pass(time.Second)
+		token := w.enter(w.newest().ID).Worker.Token
+		for _, keys := range []string{"key=" + apiKey[:9], apiKey[9:] + " token=" + token + " end"} {
+			w.must(conn.Write(w.Context(), websocket.MessageBinary, []byte(keys)))
+		}
+		var shown string
+		for !strings.HasSuffix(shown, " end") {
+			_, data, err := conn.Read(w.Context())
+			w.must(err)
+			shown += string(data)
+		}
+		w.same(shown, "key=[secret] token=[secret] end")
 	})
 }
 

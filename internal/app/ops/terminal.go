@@ -9,6 +9,7 @@ import (
 	"parley/internal/domain/chat"
 	"parley/internal/domain/event"
 	"parley/internal/domain/policy"
+	"parley/internal/lib/secret"
 	"parley/internal/pipeline/visit"
 	"parley/internal/workspace/sandbox"
 	"parley/internal/workspace/worker"
@@ -18,6 +19,8 @@ import (
 type Terminal struct {
 	Shell sandbox.Terminal
 	Visit *visit.Visit
+	// Masker is for the shell's output. It knows each line of a secret, since a terminal changes line ends.
+	Masker *secret.Masker
 }
 
 // MayUseTerminal refuses a caller who can have no terminal in a conversation. It looks the caller's token up again,
@@ -91,7 +94,7 @@ func (s *Service) OpenTerminal(
 		v.Close()
 		return nil, err
 	}
-	return &Terminal{Shell: shell, Visit: v}, nil
+	return &Terminal{Shell: shell, Visit: v, Masker: s.Inbox.Masker.With(v.Worker.Token).WithLines()}, nil
 }
 
 // failureOf prefers the reason that a visit has ended to the error that follows from that, or to a success.

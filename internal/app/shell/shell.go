@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io"
 	"log/slog"
 	"net/http"
 	"strconv"
@@ -138,7 +139,7 @@ func (s *session) attach(
 	running.Go(func() { s.typeKeys(open, t.Shell) })
 	running.Go(func() { s.resize(open, t.Shell) })
 
-	if err := s.sendOutput(open, t.Shell); err != nil {
+	if err := s.sendOutput(open, t.Masker.Stream(open, t.Shell)); err != nil {
 		return s.explain(visit.ErrLeft)
 	}
 	err = t.Shell.Wait()
@@ -165,7 +166,7 @@ func (s *session) explain(err error) resource.TerminalEnd {
 }
 
 // sendOutput returns nil at the end of the output, or of the visit.
-func (s *session) sendOutput(open context.Context, shell sandbox.Terminal) error {
+func (s *session) sendOutput(open context.Context, output io.Reader) error {
 	buffer := make([]byte, resource.MaxTerminalMessage)
 	for {
 		for s.ahead.Load() >= resource.TerminalWindow {
@@ -175,7 +176,7 @@ func (s *session) sendOutput(open context.Context, shell sandbox.Terminal) error
 				return nil
 			}
 		}
-		n, err := shell.Read(buffer)
+		n, err := output.Read(buffer)
 		if err != nil {
 			return nil
 		}
