@@ -75,6 +75,37 @@ func TestWAIT1TheNoteSaysThatTheTurnWaitsAndFailedAttemptsAreNoSteps(t *testing.
 	}, flaky, priced, func(w *world) { w.settings.MaxSteps = 2 })
 }
 
+// breakingProvider ends each answer after these events.
+type breakingProvider string
+
+func (p breakingProvider) RoundTrip(*http.Request) (*http.Response, error) {
+	w := httptest.NewRecorder()
+	w.Header().Set("Content-Type", "text/event-stream")
+	fmt.Fprint(w, p)
+	return w.Result(), nil
+}
+
+func TestWAIT3AnAnswerThatBreaksOffCountsAgainstTheBudgetOnceTheModelHasWritten(t *testing.T) {
+	const (
+		start = `data: {"type":"message_start","message":{"usage":{"input_tokens":100}}}` + "\n\n"
+		words = `data: {"type":"content_block_delta","delta":{"type":"text_delta","text":"Lost words."}}` + "\n\n"
+	)
+	for events, spent := range map[breakingProvider]string{start: "$0.00", start + words: "$0.20"} {
+		t.Run(spent, func(t *testing.T) {
+			scenario(t, func(w *world) {
+				root := w.ask("{call}{call}{say Done.}")
+				w.pass(time.Minute)
+				w.same(w.last(root).Body(), "Done.")
+				w.wantAbsent(w.last(root).Footer(), "$", "tok")
+				w.wantText(w.command(root, "!usage"), "This conversation: "+spent)
+			}, priced, func(w *world) {
+				w.hosts["model.invalid"] = events
+				w.settings.MaxSteps = 1
+			})
+		})
+	}
+}
+
 func TestWAIT1AnOutageFailsTheTurnAfterTenMinutes(t *testing.T) {
 	scenario(t, func(w *world) {
 		w.firstProvider().status.Store(503)

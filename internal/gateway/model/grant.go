@@ -58,6 +58,8 @@ type Call struct {
 	Provider Provider
 	// Unserved is true if the provider's failure left the caller with no answer, or only with part of one.
 	Unserved bool
+	// BrokenOff is true if the model had written some of an unserved answer, for which its provider may bill.
+	BrokenOff bool
 	// Model is the one that the provider says answered, else the one asked for.
 	Model string
 	// Status is the provider's HTTP status. Where it gave none, Err says why, for the log.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"parley/internal/domain/event"
 	"parley/internal/domain/fault"
 )
 
@@ -66,6 +67,12 @@ func (m *meter) finish() {
 	m.report = nil
 	if !m.counted && m.call.Status/100 == 2 {
 		m.guess()
+	}
+	if m.call.Unserved && m.streamed > 0 {
+		// Nobody knows what the provider will bill, so its figures so far count as a guess does.
+		m.call.BrokenOff = true
+		m.call.Unreported = m.call.Unreported.Plus(m.call.Tokens)
+		m.call.Tokens = event.Tokens{}
 	}
 	report(m.call)
 }

@@ -27,6 +27,8 @@ func (m *Meter) Charge(ctx context.Context, call model.Call) {
 	}
 	if call.Unserved {
 		m.used.Calls--
+	}
+	if call.Unserved && !call.BrokenOff {
 		return
 	}
 	if call.Tokens.Plus(call.Unreported).Total() == 0 && call.Terms.Searches == 0 {
