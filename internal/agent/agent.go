@@ -86,6 +86,9 @@ type Agent struct {
 	// RepoHooks lets the hooks in the repositories' own settings run.
 	RepoHooks bool
 
+	// SecretsWithOutsiders gives Secrets and Credentials to threads that outsiders can read, too.
+	SecretsWithOutsiders bool
+
 	// PushWorkflows lets the agent ask an operator for a push that changes workflow files.
 	PushWorkflows bool
 

@@ -34,3 +34,18 @@ func (a Agent) ForFork() Agent {
 	a.WebSearch = false
 	return a
 }
+
+// KeepsSecretsFromOutsiders reports whether ForOutsiders leaves anything out.
+func (a Agent) KeepsSecretsFromOutsiders() bool {
+	return !a.SecretsWithOutsiders && len(a.Secrets)+len(a.Credentials) > 0
+}
+
+// ForOutsiders leaves out the secrets and the credentials, since an outsider's words may steer the agent, and outsiders
+// read what it answers.
+func (a Agent) ForOutsiders() Agent {
+	if a.KeepsSecretsFromOutsiders() {
+		a.Secrets = nil
+		a.Credentials = nil
+	}
+	return a
+}

@@ -64,6 +64,8 @@ type fakeAgent struct {
 	pictures []string
 	steering steering
 	ports    fakePorts
+	// variables are all that the sandboxes were given.
+	variables []string
 }
 
 // steering is what a fakeAgent does with a message that comes while it works. The zero value takes it.
@@ -86,6 +88,7 @@ type fakeBox struct {
 	sandbox.Listeners
 	spec    sandbox.Spec
 	runsGit bool
+	agent   *fakeAgent
 }
 
 func (a *fakeAgent) Open(_ context.Context, spec sandbox.Spec) (sandbox.Box, error) {
@@ -95,14 +98,16 @@ func (a *fakeAgent) Open(_ context.Context, spec sandbox.Spec) (sandbox.Box, err
 			return nil, err
 		}
 	}
-	return fakeBox{Files: box.NewFiles(spec), Listeners: &a.ports, spec: spec, runsGit: a.runsGit}, nil
+	return fakeBox{Files: box.NewFiles(spec), Listeners: &a.ports, spec: spec, runsGit: a.runsGit, agent: a}, nil
 }
 func (b fakeBox) Inside() sandbox.Folders { return b.spec.HostFolders() }
 func (fakeBox) Stop()                     {}
 func (fakeBox) GatewayURL() string        { return "" }
 func (fakeBox) DeletedBytes() int64       { return 0 }
 func (fakeBox) Getenv(string) string      { return "" }
-func (fakeBox) Setenv(...string)          {}
+func (b fakeBox) Setenv(variables ...string) {
+	b.agent.with(func() { b.agent.variables = append(b.agent.variables, variables...) })
+}
 
 // fetchScript and a URL make the only script that a fakeBox runs.
 const fetchScript = "fetch "

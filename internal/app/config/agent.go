@@ -96,6 +96,8 @@ func (c *Config) readAgent(v value) agent.Agent {
 		"max_memory":     into(&a.Limits.Memory, value.memorySize),
 		"max_disk":       into(&a.Limits.Disk, value.diskSize),
 		"max_processes":  into(&a.Limits.Processes, value.count),
+
+		"secrets_with_outsiders": into(&a.SecretsWithOutsiders, value.flag),
 	}
 	maps.Copy(known, recipeKeys(&a.Recipe, "."))
 	// Which names are free depends on the runtime.

@@ -8,6 +8,7 @@ import (
 
 	"parley/internal/agent"
 	"parley/internal/gateway/egress"
+	"parley/internal/pipeline/audience"
 )
 
 // maxRefusedHosts is how many refused hosts one answer names. Others are named when they are next refused.
@@ -31,6 +32,9 @@ func (r *run) nameRefusedHost(ctx context.Context, host string, named *atomic.In
 func (r *run) tellOfHost(ctx context.Context, host string) (told bool, _ error) {
 	began := r.order.Request.Agent
 	latest := r.shared.Specs.Agents.Get()[began.ID]
+	if r.spec.Audience.Thread() == audience.World {
+		began, latest = began.ForOutsiders(), latest.ForOutsiders()
+	}
 	notice := func(remedy string) string {
 		return r.shared.Masker.Mask(fmt.Sprintf("The sandbox refused %s. %s", host, remedy))
 	}

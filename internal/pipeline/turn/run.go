@@ -64,9 +64,6 @@ type run struct {
 	nextSpare *workspace.Spare
 }
 
-const sayRepoLeftOut = "People from outside can read this thread, " +
-	"so the agent works without the repositories that are not known to be public."
-
 // run returns once the turn's ending is stored.
 func (r *run) run(ctx context.Context) error {
 	var result outcome
@@ -169,11 +166,7 @@ func (r *run) resolve(ctx context.Context) error {
 		Store: r.shared.Store, Accounts: r.shared.Accounts, EndSoon: func() { async.Notify(r.leaving) },
 		Masker: r.shared.Masker, TurnMasker: r.journal.Masker, Log: r.log,
 	})
-	if spec.RepoLeftOut {
-		// The notice names no repository, since the outsiders read it too.
-		_, err = spec.Audience.NoticeOnce(ctx, "repository left out", sayRepoLeftOut)
-	}
-	return err
+	return tellOfLeftOut(ctx, spec)
 }
 
 // repos is valid for as long as the present worker runs.

@@ -54,6 +54,8 @@ type Spec struct {
 	FormerURLs []string
 	// RepoLeftOut is true if one of the agent's repositories is kept from the thread's outsiders.
 	RepoLeftOut bool
+	// SecretsLeftOut is true if the agent's secrets or credentials are kept from them.
+	SecretsLeftOut bool
 	// Added has the repositories that were ever added to the thread, with those that this turn's messages and the
 	// channel bring. Agent.Repos has the ones that the turn gets, after the agent's own.
 	Added repolist.List
@@ -103,7 +105,7 @@ func (r *Resolver) Resolve(ctx context.Context, request Request, seenBy *audienc
 	return spec, ctx.Err()
 }
 
-// narrowAgent gives the spec's agent the repositories and the tools that its thread may have.
+// narrowAgent gives the spec's agent the repositories, the secrets and the tools that its thread may have.
 func (r *Resolver) narrowAgent(ctx context.Context, spec *Spec) error {
 	if err := r.followRenames(ctx, spec); err != nil {
 		return err
@@ -113,6 +115,8 @@ func (r *Resolver) narrowAgent(ctx context.Context, spec *Spec) error {
 		return err
 	}
 	if spec.Audience.Thread() == audience.World {
+		spec.SecretsLeftOut = spec.Agent.KeepsSecretsFromOutsiders()
+		spec.Agent = spec.Agent.ForOutsiders()
 		return r.keepPublicRepos(ctx, spec)
 	}
 	return nil

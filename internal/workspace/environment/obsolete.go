@@ -18,7 +18,7 @@ func (b *build) watchSettings(ctx context.Context) error {
 			return digest(a.ID, r.Image, r.Packages, a.Network)
 		}
 		return digest(a.ID, r.Image, r.Packages, a.Network, r.Setup, r.Env, a.Mounts, a.Secrets, a.Credentials,
-			a.Repos, a.RepoPatterns, a.NoPrebuild)
+			a.Repos, a.RepoPatterns, a.NoPrebuild, a.SecretsWithOutsiders)
 	}
 	for {
 		agents, changed := b.Agents.Watch()

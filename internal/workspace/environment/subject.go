@@ -104,6 +104,9 @@ func (t treeSubject) use(owners agent.Agent) Use {
 	if t.Fork {
 		a = a.ForFork()
 	}
+	if t.Outsiders {
+		a = a.ForOutsiders()
+	}
 	a.Repos = nil
 	for _, s := range t.Repos {
 		a.Repos = append(a.Repos, configured(owners, git.Repo{URL: s.URL, Dir: s.Dir}))
