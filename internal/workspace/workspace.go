@@ -1,7 +1,7 @@
 // Package workspace is the contract for a conversation's files and processes.
 //
-// The contract names no host path, so that it fits a folder on this machine as well as an overlay or a Pod. Package local
-// implements it for all three. The folders below hold its parts: sandboxes, workers, working trees and snapshots.
+// The contract names no host path, so that it fits a folder on this machine as well as an overlay or a Pod. Package
+// local implements it for all three. The folders below hold its parts: sandboxes, workers, working trees and snapshots.
 package workspace
 
 import (

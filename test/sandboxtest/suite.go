@@ -54,7 +54,7 @@ func Shell(t *testing.T, box sandbox.Box, script string) string {
 // remote marks a sandbox whose boxes are on another machine.
 type remote struct{ sandbox.Sandbox }
 
-// RunRemote is Run for a sandbox whose boxes are a sandbox.Remote. Those are slow to open, so the checks run in parallel.
+// RunRemote is Run for a sandbox whose boxes are a sandbox.Remote. Those open slowly, so the checks run in parallel.
 func RunRemote(t *testing.T, s sandbox.Sandbox) { Run(t, remote{s}) }
 
 func subtest(t *testing.T, s sandbox.Sandbox, name string, check func(*testing.T)) {

@@ -41,7 +41,7 @@ func openKubernetes(ctx context.Context, cfg *config.Config, _ []string) (opened
 	}
 	layersErr := snapshot.CheckLayers(cfg.DataDir)
 	if layersErr != nil {
-		summary += fmt.Sprintf("; the server copies each thread's base, since its data folder is on no volume (%v)", layersErr)
+		summary += fmt.Sprintf("; each thread's base is copied, since the data folder is on no volume (%v)", layersErr)
 	}
 	return openedSandbox{
 		sandbox:      pods,

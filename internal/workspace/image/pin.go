@@ -5,8 +5,8 @@ import (
 	"fmt"
 )
 
-// pin is Build for a sandbox whose machine pulls the image. That machine has sign-ins of its own, so a repository's image
-// is named to it only by a digest that anyone may pull.
+// pin is Build for a sandbox whose machine pulls the image. That machine has sign-ins of its own, so a repository's
+// image is named to it only by a digest that anyone may pull.
 func (b *Builder) pin(ctx context.Context, r Request) (Built, error) {
 	s, err := b.sourceOf(ctx, r)
 	if err != nil {

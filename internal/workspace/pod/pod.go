@@ -1,8 +1,8 @@
-// Package pod runs each box in a Kubernetes Pod, which has no network and no credential of the cluster's or the server's.
+// Package pod runs each box in a Kubernetes Pod, which has no network and none of the server's credentials.
 // All that goes in or out travels over one exec stream, with package link's calls, to package helper.
 //
-// The server keeps a copy of the Pod's files in Spec.Dir, so that snapshots, bases, forks and spares are the same as with
-// any other sandbox. On a base, that copy is an upper layer that is never mounted.
+// The server keeps a copy of the Pod's files in Spec.Dir, so that snapshots, bases, forks and spares are the same as
+// with any other sandbox. On a base, that copy is an upper layer that is never mounted.
 package pod
 
 import (

@@ -38,7 +38,7 @@ type running struct {
 	streamErr error
 }
 
-// start creates a Pod, and greets it. It calls waiting whenever the cluster has no room. After a failure no Pod is left.
+// start creates a Pod, and greets it. It calls waiting while the cluster has no room. After a failure no Pod is left.
 func (c *cluster) start(ctx context.Context, pod *core.Pod, hello link.Request, waiting func()) (*running, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, startWithin, fmt.Errorf("it did not start within %s", startWithin))
 	defer cancel()

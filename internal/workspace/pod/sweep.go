@@ -12,8 +12,8 @@ import (
 )
 
 // A Pod that runs ends by itself once its link does. So a dead server leaves only Pods that have ended, and Pods that
-// have not begun. A server that waits for one of those says so on the Pod. Hence a sweep needs no word of whose a Pod is,
-// and several installations can share a namespace.
+// have not begun. A server that waits for one of those says so on the Pod. Hence a sweep needs no word of whose a Pod
+// is, and several installations can share a namespace.
 
 const (
 	// wantedAnnotation has the time at which a server last said that it waits for the Pod.

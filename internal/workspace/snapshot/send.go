@@ -78,7 +78,7 @@ func NewMirror(t Tree, onBase bool) *Mirror {
 	return &Mirror{tree: t, known: map[string]entry{}, written: map[string]bool{}}
 }
 
-// Receive lays a stream over the tree, in which nothing runs. The stream may have more folders, which are not sent back.
+// Receive lays a stream over the tree, in which nothing runs. It may have more folders, which are not sent back.
 func (m *Mirror) Receive(ctx context.Context, from io.Reader, more ...string) error {
 	t := m.tree
 	t.Folders = slices.Concat(t.Folders, more)
@@ -187,7 +187,7 @@ func (m *Mirror) isUnchanged(c *capture, e *entry, thorough bool) (bool, error) 
 	return e.looksLike(was) && e.Sum == was.Sum, err
 }
 
-// doubt forgets what the other machine has at the paths that are about to change there, since it may follow only a part.
+// doubt forgets what the other machine has at the paths that are about to change, since it may follow only a part.
 func (m *Mirror) doubt(present []entry, wanted map[string]bool) {
 	stillThere := state{entries: present}.byPath()
 	for name := range m.known {

@@ -7,8 +7,8 @@ import (
 	"io"
 )
 
-// A body is content of unknown length on a channel: chunks, an empty one, and a Reply that says how the sender fared. So
-// a channel that is cut never passes for content that has ended.
+// A body is content of unknown length on a channel: chunks, an empty one, and a Reply that says how the sender fared.
+// So a channel that is cut never passes for content that has ended.
 
 // chunkSize is what a body gathers before it sends.
 const chunkSize = 128 << 10
