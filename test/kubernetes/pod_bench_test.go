@@ -22,15 +22,15 @@ func TestFirstCommandInAPod(t *testing.T) {
 		t.Skip("MEASURE is not set")
 	}
 	for _, c := range []struct {
-		files        int
-		image, spare bool
-	}{{1000, false, false}, {1000, true, false}, {50_000, false, false}, {50_000, false, true}} {
+		files int
+		spare bool
+	}{{50_000, true}, {1000, false}, {50_000, false}} {
 		t.Run(fmt.Sprintf("%+v", c), func(t *testing.T) {
 			settings := fmt.Sprintf("    setup: %q\n", fmt.Sprintf(filler, c.files))
 			if !c.spare {
 				settings += "    spare_for: 0s\n"
 			}
-			s := startPodServer(t, c.image, settings)
+			s := startPodServer(t, false, settings)
 			var times []time.Duration
 			for i := range 6 {
 				if c.spare {
