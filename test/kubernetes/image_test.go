@@ -31,8 +31,8 @@ func TestCHART1CHART2TheImageDoesTheMainJobByItselfAndKeepsItsDataOnAVolume(t *t
 	r.install(values, "--set", "maintenance=true")
 	wantText(t, r.parley("parley-0", "backup", "/tmp/backup"), "Wrote")
 	// A running server would be the first obstacle.
-	restore := r.cluster.Command("kubectl", "exec", "-n", r.namespace, "parley-0", "--", "parley", "restore", "/tmp/backup")
-	refusal, _ := restore.CombinedOutput()
+	restore := []string{"exec", "-n", r.namespace, "parley-0", "--", "parley", "restore", "/tmp/backup"}
+	refusal, _ := r.cluster.Command("kubectl", restore...).CombinedOutput()
 	wantText(t, string(refusal), "has conversations")
 
 	r.install(values)

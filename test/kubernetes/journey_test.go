@@ -77,7 +77,8 @@ func newJourney(t *testing.T) *journey {
 
 // pods lists the sandboxes' Pods.
 func (j *journey) pods() []string {
-	return strings.Fields(j.cluster.Kubectl(j, "get", "pods", "-n", j.sandboxes, "-o", "jsonpath={.items[*].metadata.name}"))
+	names := j.cluster.Kubectl(j, "get", "pods", "-n", j.sandboxes, "-o", "jsonpath={.items[*].metadata.name}")
+	return strings.Fields(names)
 }
 
 // checkRights compares the servers' account with one that has been given nothing.
@@ -210,7 +211,8 @@ func (j *journey) evictAServerInATurn() {
 func (j *journey) evict(server string) string {
 	path := fmt.Sprintf("/api/v1/namespaces/%s/pods/%s/eviction", j.namespace, server)
 	cmd := j.cluster.Command("kubectl", "create", "--raw", path, "-f", "-")
-	cmd.Stdin = strings.NewReader(`{"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": "` + server + `"}}`)
+	const eviction = `{"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": %q}}`
+	cmd.Stdin = strings.NewReader(fmt.Sprintf(eviction, server))
 	if said, err := cmd.CombinedOutput(); err != nil {
 		return string(said)
 	}

@@ -207,8 +207,8 @@ func (th thread) answers(text string) {
 // doMainJob has each runtime's agent change a prepared checkout and push it, and then go on in the same thread.
 func (r *release) doMainJob() (threads []thread) {
 	r.Helper()
-	const job = "marigold {{run echo by %[1]s > work && git add work && git commit -qm 'Work of %[1]s' && git push -q && " +
-		"echo pushed after $(cat .git/prepared) as $(id -u)}}"
+	const job = "marigold {{run echo by %[1]s > work && git add work && git commit -qm 'Work of %[1]s' && " +
+		"git push -q && echo pushed after $(cat .git/prepared) as $(id -u)}}"
 	for _, runtime := range bothRuntimes {
 		threads = append(threads, r.ask(runtime, fmt.Sprintf(job, runtime)))
 	}

@@ -30,7 +30,7 @@ var (
 	enforcerTools   = surfacetest.ToolPath("kube-router-2.1.0")
 )
 
-// skipUnlessAsked keeps `make test` from starting a cluster. `make test-kubernetes` checks that the machine can run one.
+// skipUnlessAsked keeps `make test` from starting a cluster. `make test-kubernetes` checks the machine first.
 func skipUnlessAsked(t testing.TB) {
 	t.Helper()
 	if os.Getenv("PARLEY_KUBERNETES") == "" {
