@@ -123,11 +123,13 @@ func (r *release) awaitServers() {
 			if status.Get("restartCount").Int() > 0 {
 				r.Fatalf("a server ended: %s", status.Get("lastState.terminated.message"))
 			}
-			if status.Get("ready").Bool() && !server.Get("metadata.deletionTimestamp").Exists() {
+			current := server.Get("metadata.labels.controller-revision-hash").Str == set.Get("status.updateRevision").Str
+			if current && status.Get("ready").Bool() && !server.Get("metadata.deletionTimestamp").Exists() {
 				ready++
 			}
 		}
-		return ready == set.Get("spec.replicas").Int()
+		noticed := set.Get("status.observedGeneration").Int() == set.Get("metadata.generation").Int()
+		return noticed && ready == set.Get("spec.replicas").Int()
 	})
 }
 
@@ -205,8 +207,8 @@ func (th thread) answers(text string) {
 // doMainJob has each runtime's agent change a prepared checkout and push it, and then go on in the same thread.
 func (r *release) doMainJob() (threads []thread) {
 	r.Helper()
-	const job = "marigold {{run echo by %[1]s > work && git add work && git commit -qm 'Work of %[1]s' && git push -q && " +
-		"echo pushed after $(cat .git/prepared) as $(id -u)}}"
+	const job = "marigold {{run echo by %[1]s > work && git add work && git commit -qm 'Work of %[1]s' && " +
+		"git push -q && echo pushed after $(cat .git/prepared) as $(id -u)}}"
 	for _, runtime := range bothRuntimes {
 		threads = append(threads, r.ask(runtime, fmt.Sprintf(job, runtime)))
 	}
