@@ -26,6 +26,7 @@ import (
 	"parley/test/connectortest"
 	gh "parley/test/githubtest"
 	lt "parley/test/lineartest"
+	"parley/test/slacktest"
 )
 
 var nested = strings.NewReplacer("{", "(", "}", ")", " ", "+")
@@ -281,7 +282,7 @@ func TestCHILD6StopAndNewStopAllChildrenAndStartNoSummary(t *testing.T) {
 
 				w.reply(ana, root, "{say hi}")
 				if command == "!stop" {
-					w.wantPrompt(`state="stopped"`, "Begun.")
+					w.wantPrompt(`state="stopped"`, "Begun.", "It was stopped while it waited")
 				} else {
 					w.wantPrompt("!parley-child")
 				}
@@ -458,6 +459,26 @@ func TestCHILD9ChildrenStopWhenTheirSpeakerIsNoLongerServed(t *testing.T) {
 		w.pass(time.Minute)
 		w.wantPrompts(2)
 	}, maxRunning(1))
+}
+
+func TestCHILD9NothingBeginsForASpeakerWhoHasLeftThePrivateChannel(t *testing.T) {
+	for name, c := range map[string]struct {
+		orders  string
+		prompts int
+	}{
+		"no child":   {startChildren("{say x}") + "{wait 2m}", 1},
+		"no summary": {startChildren("{wait 2m}"), 2},
+	} {
+		t.Run(name, func(t *testing.T) {
+			scenario(t, func(w *world) {
+				root := w.say(ana, slacktest.Private, w.echo.Mention()+" "+c.orders)
+				w.SetMembers(slacktest.Private, ben)
+				w.pass(3 * time.Minute)
+				w.wantOnce(root, "whoever asked for it has lost access")
+				w.wantPrompts(c.prompts)
+			}, sumsUp)
+		})
+	}
 }
 
 func TestCHILD10AChildsQuestionsAndApprovalsReachItsParentsThread(t *testing.T) {

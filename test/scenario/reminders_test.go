@@ -98,6 +98,31 @@ func TestPLAN10ItWakesABoundedNumberOfTimes(t *testing.T) {
 	})
 }
 
+func TestPLAN10AMessageBetweenTwoWakesBeginsTheCountAgain(t *testing.T) {
+	const again = "{consult look_again minutes=1 note=x}"
+	scenario(t, func(w *world) {
+		w.onNews(again)
+		root := w.ask(again)
+		w.pass(9 * time.Minute)
+		w.wantPrompt("You can ask for that 8 more times")
+		w.reply(ana, root, "{say Go on.}")
+		w.pass(4 * time.Minute)
+		w.wantPrompt("You can ask for that 11 more times")
+	})
+}
+
+func TestPLAN10ATurnForAPullRequestsNewsDoesNotLookAgain(t *testing.T) {
+	scenario(t, func(w *world) {
+		root := w.ask(openPull)
+		p := w.pullFrom(root)
+		w.onNews("{consult look_again minutes=1 note=x}")
+		p.fail("test")
+		w.pass(3 * time.Minute)
+		w.wantText(fmt.Sprint(w.toolOutputs()), "cannot look again")
+		w.wantPrompts(2)
+	}, withPulls)
+}
+
 func TestPLAN11AReminderIsCancelled(t *testing.T) {
 	const soon = "{consult look_again minutes=1 note=x}"
 	for name, c := range map[string]struct {

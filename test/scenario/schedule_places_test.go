@@ -9,6 +9,7 @@ import (
 
 	"parley/internal/app/ops"
 	"parley/internal/people/account"
+	"parley/internal/store"
 	"parley/internal/surface/room"
 	dt "parley/test/discordtest"
 	gh "parley/test/githubtest"
@@ -95,6 +96,33 @@ func TestPLAN8PLAN9OnAForgeResultsGoToTheIssue(t *testing.T) {
 		fork := w.github.Open(gh.Issue{By: gh.Eve, Title: "A patch", Branch: "patch", Fork: true})
 		w.wantText(w.mention(fork, scheduleReport), "cannot be set on a pull request from a fork")
 		w.wantAbsent(w.mention(fork, proposeReport), "Set this schedule")
+	}, onGitHub)
+}
+
+func TestPLAN8ARunThatSharesAThreadIsAnsweredAndStoppedThere(t *testing.T) {
+	scenario(t, func(w *world) {
+		issue := w.github.Open(gh.Issue{By: gh.Ana, Title: "Weekly"})
+		other := w.github.Open(gh.Issue{By: gh.Ana, Title: "Other"})
+		id := w.scheduleIn(w.mention(issue, "!schedule @yearly {consult ask question=Which?}{wait 1h}"))
+		w.mention(issue, "!approve "+id)
+		w.mention(issue, "!schedules run "+id)
+		w.pass(5 * time.Second)
+		open, err := w.node.Store.OpenAsks(w.Context(), store.Now())
+		if err != nil || len(open) != 1 {
+			w.Fatalf("waiting are %+v, %v", open, err)
+		}
+		question := open[0].ID
+		w.mention(other, "!answer "+question+" the blue one")
+		w.mention(issue, "!answer "+question+" the red one")
+		w.wantText(fmt.Sprint(w.toolOutputs()), "the red one")
+
+		w.wantText(w.mention(other, "!stop"), "Nothing is running")
+		w.same(w.history(id), "running")
+		w.mention(issue, "!stop")
+		w.pass(5 * time.Second)
+		w.same(w.history(id), "stopped")
+		w.wantText(w.inGitHub(issue), "Stopped.")
+		w.wantAbsent(w.inGitHub(issue), "Nothing is running")
 	}, onGitHub)
 }
 

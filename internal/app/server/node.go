@@ -154,7 +154,9 @@ func NewNode(p Parts, s Settings) *Node {
 		Store: n.Store, Agents: n.agents, Apps: n.apps, Accounts: n.Accounts, Logins: n.logins, Outbox: n.outbox,
 		Masker: n.Masker, Log: n.Log,
 	}
-	n.children = &children.Service{Store: n.Store, Apps: n.apps, Trees: n.trees, Outbox: n.outbox}
+	n.children = &children.Service{
+		Store: n.Store, Agents: n.agents, Accounts: n.Accounts, Apps: n.apps, Trees: n.trees, Outbox: n.outbox,
+	}
 	n.schedules = &schedule.Service{
 		Store: n.Store, Agents: n.agents, Apps: n.apps, Accounts: n.Accounts, Logins: n.logins, Asks: n.asks,
 		Outbox: n.outbox, Log: n.Log,

@@ -58,6 +58,9 @@ func (s *Service) standingOf(ctx context.Context, child store.Child) (standing, 
 		return standing{state: store.ChildWaiting}, nil
 	case task.State == store.InputDeclined:
 		why, err := s.Store.LastReply(ctx, id)
+		if why.To != task.MessageID || why.Waiting {
+			why.Text = "It was stopped while it waited for its turn."
+		}
 		return standing{state: store.ChildStopped, result: why.Text}, err
 	}
 	turn, err := s.Store.GetTurn(ctx, task.TurnID)

@@ -8,9 +8,10 @@ package children
 import (
 	"context"
 
+	"parley/internal/agent"
 	"parley/internal/domain/chat"
-	"parley/internal/domain/route"
 	"parley/internal/lib/live"
+	"parley/internal/people/account"
 	"parley/internal/pipeline/deliver"
 	"parley/internal/pipeline/followup"
 	"parley/internal/store"
@@ -21,30 +22,15 @@ import (
 
 // Service starts, stops and sums up children.
 type Service struct {
-	Store  *store.Store
-	Apps   *live.Value[surface.Apps]
-	Trees  *worktree.Manager
-	Outbox *deliver.Outbox
-	Inbox  Inbox
+	Store    *store.Store
+	Agents   *live.Value[agent.Set]
+	Accounts account.Registry
+	Apps     *live.Value[surface.Apps]
+	Trees    *worktree.Manager
+	Outbox   *deliver.Outbox
+	Inbox    followup.Inbox
 	// Conversations is woken for a parent whose last child has ended.
 	Conversations *cluster.Lanes
-}
-
-// Inbox is the way into a conversation.
-type Inbox interface {
-	Submit(ctx context.Context, tx *store.Tx, input store.NewInput) error
-	followup.Places
-}
-
-// submit adds an input of Parley's own, after all that the conversation has.
-func (s *Service) submit(
-	ctx context.Context, tx *store.Tx, to chat.ConversationID, request store.Request, m chat.Inbound,
-) (err error) {
-	if m.SentAt, err = tx.NextMoment(ctx, to); err != nil {
-		return err
-	}
-	input := store.NewInput{Conversation: to, Request: request, Message: m, Reason: route.FollowedUp}
-	return s.Inbox.Submit(ctx, tx, input)
 }
 
 // lastRound is the zero round for a conversation that has had none.

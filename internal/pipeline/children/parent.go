@@ -32,13 +32,17 @@ func (s *Service) Due(ctx context.Context, parent chat.ConversationID) (round st
 const (
 	sayOutsiders = "People from outside can now read this thread, or Parley cannot tell, so the children's work stops " +
 		"here and their results are not posted. The console has them."
-	sayEnded = "The children have ended."
+	sayLostAccess = "The children's work stops here, since whoever asked for it has lost access."
+	sayEnded      = "The children have ended."
 )
 
 // Advance takes the step that is due. That may wait for a save, the blob store and the surface. After an error the step
 // is still due.
 func (s *Service) Advance(ctx context.Context, parent Parent, round store.Round) error {
-	m, err := s.renew(ctx, parent.Conversation, round.Message.V)
+	m, served, err := followup.Renewer{
+		Store: s.Store.Queries, Places: s.Inbox, Accounts: s.Accounts,
+		App: s.Apps.Get()[parent.App], Agent: s.Agents.Get()[parent.Agent],
+	}.Renew(ctx, parent.Conversation, round.Message.V)
 	switch {
 	case err != nil && (ctx.Err() != nil || !surface.Classify(err).Final()):
 		return err
@@ -47,6 +51,8 @@ func (s *Service) Advance(ctx context.Context, parent Parent, round store.Round)
 	case m.Public && !round.Message.V.Public:
 		// The files and the results may hold what was private.
 		return s.giveUp(ctx, parent, round, sayOutsiders)
+	case !served:
+		return s.giveUp(ctx, parent, round, sayLostAccess)
 	case round.State == store.RoundAsked:
 		return s.start(ctx, parent, round, m)
 	}
@@ -58,22 +64,11 @@ func (s *Service) Advance(ctx context.Context, parent Parent, round store.Round)
 		m.FollowUp = chat.FollowUp{Round: round.TurnID, Say: sayEnded}
 		m.Text = "Your children have ended, and their results are above. People have seen none of them. " +
 			"Do what is left to do, and then sum up the outcome, with the links to any pull requests."
-		return s.submit(ctx, tx.Tx, tx.ID, store.AnswerRequest{}, m)
+		return followup.Submit(ctx, tx.Tx, s.Inbox, tx.ID, store.AnswerRequest{}, m)
 	})
 }
 
 func resultsID(round chat.TurnID) chat.MessageID { return chat.MessageID("children-" + round) }
-
-// renew gives a round's message with its thread's readers and its sender as they are now.
-func (s *Service) renew(ctx context.Context, parent store.Conversation, m chat.Inbound) (chat.Inbound, error) {
-	app := s.Apps.Get()[parent.App]
-	m, err := followup.Thread(ctx, s.Store.Queries, s.Inbox, app, parent.ID, m)
-	if err != nil {
-		return m, err
-	}
-	m.Sender, err = followup.Requester(ctx, app.Surface, m)
-	return m, err
-}
 
 // unlessOvertaken writes only if the round is as it was read. A stop may have come since.
 func unlessOvertaken(

@@ -11,6 +11,7 @@ import (
 	"parley/internal/domain/chat"
 	"parley/internal/lib/async"
 	"parley/internal/lib/panics"
+	"parley/internal/pipeline/followup"
 	"parley/internal/store"
 	"parley/internal/workspace/snapshot"
 	"parley/internal/workspace/worktree"
@@ -166,7 +167,7 @@ func (s *Service) giveTask(ctx context.Context, tx *store.Tx, child store.Child,
 		m.Text = sayResume + child.Task
 		m.FollowUp.Say = "The server cut the last turn short, so this one goes on with the task."
 	}
-	return s.submit(ctx, tx, child.ConversationID, store.AnswerRequest{}, m)
+	return followup.Submit(ctx, tx, s.Inbox, child.ConversationID, store.AnswerRequest{}, m)
 }
 
 // taskID is the id of the newest message that gave a child its task.

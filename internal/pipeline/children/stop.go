@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"parley/internal/domain/chat"
+	"parley/internal/pipeline/followup"
 	"parley/internal/store"
 )
 
@@ -50,7 +51,7 @@ func (s *Service) stop(ctx context.Context, tx store.Owned, last chat.TurnID, by
 	if err != nil {
 		return false, err
 	}
-	return round.IsOpen() || len(busy) > 0, s.tell(ctx, tx.Tx, busy, store.StopRequest{}, by)
+	return round.IsOpen() || len(busy) > 0, followup.PassOn(ctx, tx.Tx, s.Inbox, busy, store.StopRequest{}, by)
 }
 
 // stopRound leaves it to each child that has begun to report its own end.
@@ -73,20 +74,6 @@ func endUnbegun(ctx context.Context, tx *store.Tx, round store.Round, how store.
 		}
 		child.State, child.Result = how, result
 		if err := tx.SaveChild(ctx, child); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// tell passes a request on to children. It comes as if from the API, so nothing is posted in reply to it.
-func (s *Service) tell(
-	ctx context.Context, tx *store.Tx, children []chat.ConversationID, request store.Request, by chat.Person,
-) error {
-	for _, id := range children {
-		m := chat.Inbound{ID: chat.MessageID(store.NewID()), Kind: chat.Post, Sender: by}
-		m.Thread = chat.Thread{Surface: chat.API, ID: string(id)}
-		if err := s.submit(ctx, tx, id, request, m); err != nil {
 			return err
 		}
 	}
@@ -119,7 +106,7 @@ func (s *Service) Erase(ctx context.Context, tx store.Owned, by chat.Person) err
 	if err != nil {
 		return err
 	}
-	return s.tell(ctx, tx.Tx, all, store.EraseRequest{}, by)
+	return followup.PassOn(ctx, tx.Tx, s.Inbox, all, store.EraseRequest{}, by)
 }
 
 func (s *Service) eraseChild(ctx context.Context, tx *store.Tx, child store.Child) error {

@@ -8,6 +8,7 @@ import (
 	"parley/internal/domain/event"
 	"parley/internal/domain/readers"
 	"parley/internal/pipeline/ask"
+	"parley/internal/pipeline/followup"
 	"parley/internal/store"
 )
 
@@ -83,7 +84,8 @@ func (r running) closeAsk(action chat.Action) (event.Decided, error) {
 		if err != nil {
 			return event.Decided{}, err
 		}
-		if asker.Root() == r.Conversation.ID || named.Private && by.Is(named.Speaker) {
+		here := asker.Root() == r.Conversation.ID || followup.RunsBeside(asker, r.Conversation)
+		if here || named.Private && by.Is(named.Speaker) {
 			return r.decideAsk(named, by, ask.Decision{Action: action, Text: text})
 		}
 	}

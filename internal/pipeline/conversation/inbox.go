@@ -82,6 +82,9 @@ func (c *conversation) decide(ctx context.Context, pass phase.Pass, in store.Inp
 	if err := c.meetReminder(ctx, in, &state); err != nil {
 		return phase.Action{}, err
 	}
+	if err := c.meetRuns(ctx, in, &state); err != nil {
+		return phase.Action{}, err
+	}
 	if c.turn == nil {
 		return phase.Decide(state, in), nil
 	}

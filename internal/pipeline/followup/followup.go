@@ -3,6 +3,7 @@ package followup
 
 import (
 	"context"
+	"strings"
 
 	"parley/internal/agent"
 	"parley/internal/store"
@@ -44,4 +45,10 @@ func OpensOnReply(ctx context.Context, q *store.Queries, c store.Conversation) (
 		return false, nil
 	}
 	return first.V.Scheduled, err
+}
+
+// RunsBeside reports whether run posts in the thread of c, and has a conversation of its own there.
+func RunsBeside(run, c store.Conversation) bool {
+	samePlace := run.Surface == c.Surface && run.Workspace == c.Workspace && run.Channel == c.Channel
+	return run.OneShot && samePlace && run.Agent == c.Agent && strings.HasPrefix(run.Thread, c.Thread+"/")
 }

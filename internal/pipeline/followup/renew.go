@@ -25,6 +25,37 @@ func Request(m chat.Inbound) chat.Inbound {
 	}
 }
 
+// Renewer brings a conversation's kept messages up to date.
+type Renewer struct {
+	Store    *store.Queries
+	Places   Places
+	Accounts account.Registry
+	// App is the zero one for the API.
+	App   surface.App
+	Agent agent.Agent
+}
+
+// Renew gives a kept message its thread and its sender as they are now, and reports whether they could still send it.
+func (r Renewer) Renew(
+	ctx context.Context, c store.Conversation, m chat.Inbound,
+) (_ chat.Inbound, served bool, err error) {
+	m.Thread.Channel = c.Channel
+	if m, err = Thread(ctx, r.Store, r.Places, r.App, c.ID, m); err != nil {
+		return m, false, err
+	}
+	sender, err := Requester(ctx, r.App.Surface, m)
+	if err != nil {
+		return m, false, err
+	}
+	m.Sender = sender
+	served, err = Serves(ctx, r.Store, r.Accounts, r.Agent, m)
+	if err != nil || !served || m.Sender.Bot || m.Sender.ID == chat.Platform.ID {
+		return m, served, err
+	}
+	served, err = surface.CanRead(ctx, r.App.Surface, m)
+	return m, served, err
+}
+
 // Places describes a message's channel as it is now.
 type Places interface {
 	PlaceOf(ctx context.Context, app surface.App, m chat.Inbound) (chat.Place, error)

@@ -23,7 +23,7 @@ type State struct {
 	Outdated bool
 	// Children is true if the input is a command that has found children at work. A stop has stopped them by now.
 	Children bool
-	// Cancelled is true if the input has just cancelled the conversation's reminder, and the thread has been told.
+	// Cancelled is true if the input has just ended a reminder or a schedule's run, and the thread is told of that.
 	Cancelled bool
 }
 

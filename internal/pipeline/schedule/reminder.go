@@ -25,12 +25,9 @@ func SetReminder(ctx context.Context, tx *store.Tx, from Origin, wait time.Durat
 	if err != nil && !store.NotFound(err) {
 		return "", err
 	}
-	count := int64(1)
-	switch {
-	case last.TurnID == from.Turn:
-		count = last.InARow
-	case from.Message.IsFollowUp():
-		count = last.InARow + 1
+	count, err := countInARow(ctx, tx.Queries, from, last)
+	if err != nil {
+		return "", err
 	}
 	if count > maxInARow {
 		return "", refuse("The limit is %d times in a row, so nothing will wake you. Say where things stand.", maxInARow)
@@ -44,6 +41,42 @@ func SetReminder(ctx context.Context, tx *store.Tx, from Origin, wait time.Durat
 		Message: store.AsJSON(m), InARow: count, DueAt: store.At(due),
 	})
 	return fmt.Sprintf("Will look again on %s. !stop cancels that.", ShowFor(m, due)), err
+}
+
+// countInARow gives a new reminder its place among those since a person last wrote. last may be the zero one.
+func countInARow(ctx context.Context, q *store.Queries, from Origin, last store.Reminder) (int64, error) {
+	switch {
+	case last.TurnID == from.Turn:
+		return last.InARow, nil
+	case last.TurnID == "" || !from.Message.IsFollowUp():
+		return 1, nil
+	}
+	heard, err := heardAfter(ctx, q, from.Conversation.ID, last.TurnID)
+	if heard {
+		return 1, nil
+	}
+	if store.NotFound(err) {
+		err = nil
+	}
+	return last.InARow + 1, err
+}
+
+// heardAfter reports whether a later turn has taken a message that Parley did not send by itself.
+func heardAfter(ctx context.Context, q *store.Queries, c chat.ConversationID, id chat.TurnID) (bool, error) {
+	newest, err := q.LastHeard(ctx, c)
+	if err != nil {
+		return false, err
+	}
+	input, err := q.GetInput(ctx, c, newest)
+	if err != nil {
+		return false, err
+	}
+	taker, err := q.GetTurn(ctx, input.TurnID)
+	if err != nil {
+		return false, err
+	}
+	turn, err := q.GetTurn(ctx, id)
+	return err == nil && taker.FirstSeq > turn.FirstSeq, err
 }
 
 // ShowFor words a time in the zone of a message's sender, or else in UTC.
@@ -86,9 +119,16 @@ func (s *Service) remind(ctx context.Context, job remindJob) error {
 	if err != nil {
 		return err
 	}
-	m, served, err := s.renew(ctx, c, row.Message.V)
+	reach, cancel := context.WithTimeout(ctx, reachFor)
+	defer cancel()
+	m, served, err := followup.Renewer{
+		Store: s.Store.Queries, Places: s.Inbox, Accounts: s.Accounts,
+		App: s.Apps.Get()[c.App], Agent: s.Agents.Get()[c.Agent],
+	}.Renew(reach, c, row.Message.V)
+	why := "The agent will not look again, since whoever asked has lost access."
 	if refused, ok := errors.AsType[*surface.Error](err); ok && !refused.Temporary() {
 		s.Log.Warn("a conversation cannot look again", "conversation", c.ID, "err", err)
+		why = "The agent will not look again: " + surface.Explain(err) + "."
 	} else if err != nil {
 		return err
 	}
@@ -98,32 +138,10 @@ func (s *Service) remind(ctx context.Context, job remindJob) error {
 			return err
 		}
 		if !served {
-			return s.tell(ctx, tx, c.App, c.ID, m, "The agent will not look again, since whoever asked has lost access.")
+			return s.tell(ctx, tx, c.App, c.ID, m, why)
 		}
-		return s.submit(ctx, tx, c.ID, store.AnswerRequest{}, wakeMessage(row, m))
+		return followup.Submit(ctx, tx, s.Inbox, c.ID, store.AnswerRequest{}, wakeMessage(row, m))
 	})
-}
-
-// renew brings a reminder's message up to date, and reports whether its sender could still send it.
-func (s *Service) renew(
-	ctx context.Context, c store.Conversation, m chat.Inbound,
-) (_ chat.Inbound, served bool, err error) {
-	ctx, cancel := context.WithTimeout(ctx, reachFor)
-	defer cancel()
-	app := s.Apps.Get()[c.App]
-	m.Thread.Channel = c.Channel
-	if m, err = followup.Thread(ctx, s.Store.Queries, s.Inbox, app, c.ID, m); err != nil {
-		return m, false, err
-	}
-	if m.Sender, err = followup.Requester(ctx, app.Surface, m); err != nil {
-		return m, false, err
-	}
-	served, err = followup.Serves(ctx, s.Store.Queries, s.Accounts, s.Agents.Get()[c.Agent], m)
-	if err != nil || !served || m.Sender.Bot || m.Sender.ID == chat.Platform.ID {
-		return m, served, err
-	}
-	served, err = surface.CanRead(ctx, app.Surface, m)
-	return m, served, err
 }
 
 func wakeMessage(row store.Reminder, m chat.Inbound) chat.Inbound {

@@ -40,8 +40,7 @@ type Service struct {
 
 // Inbox is the way into a conversation.
 type Inbox interface {
-	followup.Places
-	Submit(ctx context.Context, tx *store.Tx, input store.NewInput) error
+	followup.Inbox
 	// BeginRun gives a scheduled message a conversation of its own, once however often it is called.
 	BeginRun(ctx context.Context, app surface.App, m chat.Inbound, due time.Time) (store.Conversation, error)
 }

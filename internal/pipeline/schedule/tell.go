@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"parley/internal/domain/chat"
-	"parley/internal/domain/route"
+	"parley/internal/pipeline/followup"
 	"parley/internal/store"
 )
 
@@ -23,14 +23,5 @@ func (s *Service) tell(
 		return err
 	}
 	m.ID, m.Sender, m.Text = chat.MessageID(store.NewID()), chat.Platform, ""
-	return s.submit(ctx, tx, id, store.ResultRequest{Text: text}, m)
-}
-
-func (s *Service) submit(
-	ctx context.Context, tx *store.Tx, id chat.ConversationID, request store.Request, m chat.Inbound,
-) (err error) {
-	if m.SentAt, err = tx.NextMoment(ctx, id); err != nil {
-		return err
-	}
-	return s.Inbox.Submit(ctx, tx, store.NewInput{Conversation: id, Request: request, Message: m, Reason: route.FollowedUp})
+	return followup.Submit(ctx, tx, s.Inbox, id, store.ResultRequest{Text: text}, m)
 }

@@ -7,6 +7,7 @@ import (
 
 	"parley/internal/domain/policy"
 	"parley/internal/pipeline/followup"
+	"parley/internal/pipeline/turn/approval"
 	"parley/internal/pipeline/turnspec"
 )
 
@@ -18,11 +19,24 @@ var lookAgain = define(definition{
 		"note":{"type":"string","maxLength":2000,"description":"What to do then."}}}`,
 	Usual:   policy.Allow,
 	Offered: mayLookAgain,
+	Examine: checkLookAgain,
 }, runLookAgain)
 
 // mayLookAgain is false where the conversation ends with its answer.
 func mayLookAgain(spec turnspec.Spec, _ *turnspec.Guard) bool {
 	return !spec.Conversation.IsChild() && !followup.OneShot(spec.Conversation, spec.Agent)
+}
+
+// checkLookAgain refuses a call before anyone is asked about it.
+func checkLookAgain(_ context.Context, e Env, _ *approval.Call) error {
+	switch {
+	case !mayLookAgain(e.Spec, e.Guard):
+		return errors.New("this conversation ends with your answer, so nothing can wake it")
+	case e.Spec.Message().IsPullNews():
+		// Such a turn is led by what others wrote on a forge, and has rules of its own that the later one would lack.
+		return errors.New("a turn for a pull request's news cannot look again; further news will wake you")
+	}
+	return nil
 }
 
 type lookAgainArguments struct {
@@ -31,9 +45,6 @@ type lookAgainArguments struct {
 }
 
 func runLookAgain(ctx context.Context, c call, a lookAgainArguments) (string, error) {
-	if !mayLookAgain(c.Spec, c.Guard) {
-		return "", errors.New("this conversation ends with your answer, so nothing can wake it")
-	}
 	wait := time.Duration(a.Minutes) * time.Minute
 	line, refusal, err := c.Spec.Audience.LookAgain(ctx, c.Pass, wait, c.TurnMasker().Mask(a.Note))
 	if err != nil {
