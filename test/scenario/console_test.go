@@ -194,6 +194,10 @@ func TestROOM7TheOwnerReachesNoPrivateRoomWithoutAGrant(t *testing.T) {
 			places = append(places, ana.do(at+"/posts/"+string(ana.last(at).ID)+"/fork"), ana.do(at+"/huddle"))
 		}
 		noted := w.idOfSaved(ana.say(closed, "!remember hush-note"))
+		ana.say(closed, "!schedule `0 9 * * 1` hush-task")
+		card := ana.last(closed)
+		ana.do(closed+"/posts/"+string(card.ID)+"/press", "ref", card.Content.V.View.Buttons[0].Ref)
+		scheduled := w.scheduleIn(ana.last(closed).Content.V.View.Footer)
 		var targets []map[string]string
 		for _, at := range places {
 			ana.upload(at, "hush-text {use attach path=hush-tree} {use ask question=hush-question}", "hush-file.txt",
@@ -207,7 +211,7 @@ func TestROOM7TheOwnerReachesNoPrivateRoomWithoutAGrant(t *testing.T) {
 				targets = append(targets, map[string]string{
 					"room": path.Base(at), "post": string(post.ID), "file": file.ID, "conversation": string(c[0].ID),
 					"ask": asks[0].ID, "agent": "echo", "token": "x", "name": "nobody", "environment": "x",
-					"message": string(post.ID), "challenge": "x", "note": noted,
+					"message": string(post.ID), "challenge": "x", "note": noted, "schedule": scheduled,
 				})
 			}
 		}
@@ -220,7 +224,7 @@ func TestROOM7TheOwnerReachesNoPrivateRoomWithoutAGrant(t *testing.T) {
 			for method := range methods.Map() {
 				named := strings.NewReplacer("conversations/{id}", "conversations/{conversation}", "approvals/{id}",
 					"approvals/{ask}", "tokens/{id}", "tokens/{token}", "environments/{id}", "environments/{environment}",
-					"notes/{id}", "notes/{note}")
+					"notes/{id}", "notes/{note}", "schedules/{id}", "schedules/{schedule}")
 				patterns = append(patterns, strings.ToUpper(method)+" "+named.Replace(route.Str))
 			}
 			return true
@@ -260,7 +264,7 @@ func TestROOM7TheOwnerReachesNoPrivateRoomWithoutAGrant(t *testing.T) {
 					resp.Body.Close()
 					seen += string(body)
 					if !granted && resp.StatusCode < 400 &&
-						regexp.MustCompile(`\{(room|conversation|ask|note)\}|/v1/why`).MatchString(route) {
+						regexp.MustCompile(`\{(room|conversation|ask|note|schedule)\}|/v1/why`).MatchString(route) {
 						w.Errorf("%s answered %s", pattern, resp.Status)
 					}
 				}
