@@ -89,7 +89,8 @@ func TestPOD4ATreeInEitherFormFollowsItsMirror(t *testing.T) {
 				// The tree may have followed changes of which the mirror has had no word.
 				unconfirmed := randomChanges(random, 3)
 				m.far.run(unconfirmed)
-				if stream := m.changes(false); random.IntN(2) == 0 {
+				stream := m.changes(false)
+				if random.IntN(2) == 0 {
 					r.must(m.follow(stream))
 				}
 				changes := randomChanges(random, 7)

@@ -121,7 +121,8 @@ func connect() error {
 		return err
 	}
 	// The first process may not be listening yet.
-	for began := time.Now(); ; time.Sleep(5 * time.Millisecond) {
+	began := time.Now()
+	for {
 		err := unix.Connect(fd, &unix.SockaddrUnix{Name: socket})
 		if err == nil {
 			break
@@ -129,6 +130,7 @@ func connect() error {
 		if time.Since(began) > connectWithin {
 			return err
 		}
+		time.Sleep(5 * time.Millisecond)
 	}
 	if err := wire.Send(fd, []string{"stream"}, 0, 1); err != nil {
 		return err

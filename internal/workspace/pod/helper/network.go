@@ -30,11 +30,12 @@ func reach(address string, within time.Duration) (string, error) {
 	if address == "" {
 		address = net.JoinHostPort(os.Getenv("KUBERNETES_SERVICE_HOST"), os.Getenv("KUBERNETES_SERVICE_PORT"))
 	}
-	for began := time.Now(); time.Since(began) < within; time.Sleep(tryEvery) {
+	for began := time.Now(); time.Since(began) < within; {
 		connected, err := connects(address)
 		if connected || err != nil {
 			return address, err
 		}
+		time.Sleep(tryEvery)
 	}
 	return "", fmt.Errorf("%s took no connection within %s", address, within)
 }
@@ -42,7 +43,7 @@ func reach(address string, within time.Duration) (string, error) {
 // awaitShut waits until an address takes no connection. An enforcer learns of a new Pod only after it has started.
 func awaitShut(address string, within time.Duration) error {
 	began := time.Now()
-	for failed := 0; failed < shutAfter; time.Sleep(tryEvery) {
+	for failed := 0; failed < shutAfter; {
 		connected, err := connects(address)
 		switch {
 		case err != nil:
@@ -54,6 +55,7 @@ func awaitShut(address string, within time.Duration) error {
 		default:
 			failed = 0
 		}
+		time.Sleep(tryEvery)
 	}
 	return nil
 }
