@@ -72,6 +72,45 @@ func TestGRANT2ABeginningCoversOnlyWhatIsSpelledOut(t *testing.T) {
 	}
 }
 
+func TestGRANT2ABeginningDoesNotCoverWhatItsArgumentsRun(t *testing.T) {
+	for beginning, lines := range map[string]map[bool][]string{
+		"git": {
+			true: {
+				"git add src/{a,b}", "git -c user.name=a -c core.pager=cat commit -m a.b=c", "git switch -c a",
+				"git clone --depth 1 x", "git fetch --update-shallow", "git diff --ext-diff -- a", "git grep -c a=b",
+				"git bisect good", "git submodule update --init", "git -C dir rebase main", "git cherry-pick -x a",
+			},
+			false: {
+				"git fetch {--upload-pack=./x,.}", "git fetch --upload-pac{k,k}=./x .", "git fetch {,}--upload-pack=./x .",
+				"git fetch --upl=./x .", "git push --rece ./x .", "git clone -u ./x a", "git clone -c core.fsmonitor=x a",
+				"git -c core.fsmonitor=./x status", "git -C a -c 'core.pager=x a=true' log", "git {clone,} -u ./x a",
+				"git grep -iO./x a", "git rebase -x ./x main", "git bisect run ./x", "git submodule -q foreach ./x",
+			},
+		},
+		"go test":   {true: {"go test ./{a,b}"}, false: {"go test -{exec,exec}=./x"}},
+		"grep":      {true: {"grep --include=*.{go,md} a *"}},
+		"rg":        {false: {"rg {--pre,./x} a"}},
+		"awk":       {true: {"awk '{print $1, $2}' *.txt"}, false: {`awk 'BEGIN{sys't{e,e}'m("x")}'`}},
+		"tar":       {true: {"tar -czf a b"}, false: {"tar -I ./x -cf a b", "tar -xf a --to-c=./x"}},
+		"npm test":  {true: {"npm test -- --coverage"}, false: {"npm test --script-sh=./x"}},
+		"make test": {true: {"make test -j4 --jobs=4"}, false: {"make test SHELL=./x", "make test -f -", "make test -E x"}},
+		"uv":        {true: {"uv sync"}, false: {"uv run curl", "uv -q run --with a curl"}},
+		"npm":       {true: {"npm install x"}, false: {"npm x curl"}},
+		"python3":   {false: {"python3 -m pip install x"}},
+
+		"uv run pytest":     {true: {"uv run pytest -q"}},
+		"python3 -m pytest": {true: {"python3 -m pytest -q"}},
+	} {
+		for want, texts := range lines {
+			for _, text := range texts {
+				if covered(text, strings.Fields(beginning)) != want {
+					t.Errorf("that %s covers %q should be %t", beginning, text, want)
+				}
+			}
+		}
+	}
+}
+
 func TestGRANT3ADeniedCommandIsFoundHoweverItIsSpelled(t *testing.T) {
 	const no, maybe, yes = cmdline.No, cmdline.Maybe, cmdline.Yes
 	for denied, lines := range map[string]map[cmdline.Match][]string{
@@ -83,7 +122,7 @@ func TestGRANT3ADeniedCommandIsFoundHoweverItIsSpelled(t *testing.T) {
 				"sudo -u root nice -n 5 timeout -s KILL 5 curl", "command curl", "exec curl", "ls | xargs -n1 curl",
 				`find . -exec curl {} \;`, "bash -c curl", "/bin/bash -lc 'sh -c \"env curl\"'", "bash -euc 'ls; curl' x",
 				"zsh -c curl", "env bash -c curl", "eval curl x", "trap curl EXIT", "env -S 'curl x'", "curl\n)",
-				"time curl", "coproc curl",
+				"time curl", "coproc curl", "uv run curl", "bundle exec curl", "pnpm -r exec curl", "env /a=b curl",
 			},
 			maybe: {
 				"$X", "c${X}url", `$'\x63url'`, "/usr/bin/cur?", "{curl,x}", "$(echo curl)", "env $X", "ls | xargs env",
@@ -91,6 +130,7 @@ func TestGRANT3ADeniedCommandIsFoundHoweverItIsSpelled(t *testing.T) {
 				"python3 -c 'x'", "node -e x", "perl -ne x", "python3 - <<E\nx\nE", `awk 'BEGIN{system("x")}'`,
 				"xargs -I X X", "echo $((X))", "echo ${X@P}", "[[ X -eq 1 ]]", "declare -i X", "PS4=x; set -x",
 				"ls 'open", "ls\r", "ls " + strings.Repeat("a", cmdline.MaxLength), "git -c alias.a=!curl a",
+				"git -c core.fsmonitor=curl status", "git bisect run curl", "bundle exec 'ls; curl'", "make CC=curl",
 			},
 			no: {
 				"ls", "echo curl", "grep curl f", "curlie", "echo '$(curl)'", "cat <<'E'\n$(curl)\nE", "ls # curl",
@@ -108,6 +148,10 @@ func TestGRANT3ADeniedCommandIsFoundHoweverItIsSpelled(t *testing.T) {
 			yes:   {"git push --force", "git push origin main --force"},
 			maybe: {"git push $X", "git push --forc"},
 			no:    {"git push origin", "git push --force-with-lease", "git add --force"},
+		},
+		"pip install": {
+			yes: {"python3 -m pip install x", "python -I -m pip install x", "poetry run pip install x"},
+			no:  {"python3 -m pip list", "python3 tool.py -m pip install"},
 		},
 		"rm -rf": {yes: {"rm -rf a", "rm -fr a", "rm -r a -vf"}, maybe: {"rm *"}, no: {"rm a", "rm -f a"}},
 	} {

@@ -10,8 +10,15 @@ import (
 var wrappers = map[string]int{
 	"builtin": 0, "busybox": 0, "command": 0, "doas": 0, "env": 0, "exec": 0, "fakeroot": 0, "ionice": 0, "ltrace": 0,
 	"nice": 0, "nohup": 0, "npx": 0, "nsenter": 0, "prlimit": 0, "setpriv": 0, "setsid": 0, "stdbuf": 0, "strace": 0,
-	"sudo": 0, "time": 0, "unbuffer": 0, "unshare": 0, "uvx": 0, "xargs": 0, "xvfb-run": 0,
+	"sudo": 0, "time": 0, "unbuffer": 0, "unshare": 0, "uvx": 0, "xargs": 0, "xvfb-run": 0, "bunx": 0, "pnpx": 0,
 	"chroot": 1, "chrt": 1, "flock": 1, "setarch": 1, "taskset": 1, "timeout": 1,
+}
+
+// wrapsAfter holds the subcommands that make a program a wrapper.
+var wrapsAfter = map[string][]string{
+	"bun": {"x"}, "bundle": {"exec"}, "composer": {"exec"}, "conda": {"run"}, "npm": {"exec", "x"}, "pdm": {"run"},
+	"pipenv": {"run"}, "pipx": {"run"}, "pnpm": {"dlx", "exec"}, "poetry": {"run"}, "uv": {"run"},
+	"yarn": {"dlx", "exec"},
 }
 
 var (
@@ -25,19 +32,6 @@ var (
 	interpreter = regexp.MustCompile(`^(python|pypy|node|nodejs|deno|perl|ruby|php|lua|tclsh|Rscript)[\d.]*$`)
 	// inlineCode matches an interpreter's option that takes the program itself.
 	inlineCode = regexp.MustCompile(`^(-[A-Za-z0-9]*[ceEpr].*|--eval.*|--print.*|eval|-|/dev/.*|/proc/.*)$`)
-	awk        = regexp.MustCompile(`^[gmn]?awk$`)
-
-	// runsValue matches the options by which common tools run a program that their caller names.
-	runsValue = regexp.MustCompile(`^--?(exec|toolexec|vettool|eval|upload-pack|receive-pack|open-files-in-pager|pre|` +
-		`hostname-bin|script-shell|node-options|to-command|checkpoint-action|(use-)?compress-program|config-env)(=|$)`)
-	// takesScript matches a wrapper's option that takes a script, or by which any word can be replaced.
-	takesScript = map[string]*regexp.Regexp{
-		"env":   regexp.MustCompile(`^(-\w*S|--s)`),
-		"flock": regexp.MustCompile(`^(-\w*c|--com)`),
-		"npx":   regexp.MustCompile(`^(-c|--call)`),
-		"sudo":  regexp.MustCompile(`^(-\w*[is]|--shell|--login)`),
-		"xargs": regexp.MustCompile(`^(-\w*[Ii]|--r)`),
-	}
 )
 
 // command works out what else a simple command may run.
@@ -56,6 +50,10 @@ func (r *reader) command(words []word) Command {
 		if at > 0 {
 			c.inner = append(c.inner, Command{words: words[at:]})
 			c.decisive = max(c.decisive, at+1)
+		}
+		if at > 0 && strings.ContainsAny(words[at].text, " \t\n;&|$`") {
+			// Some wrappers give such a word to a shell.
+			c.hide(at)
 		}
 		if words[at].program() == "xargs" {
 			// It adds words of its own to what it runs.
@@ -83,6 +81,9 @@ func (c *Command) hide(at int) {
 // the word after an option may be either.
 func commandStarts(words []word) (starts []int) {
 	program := words[0].program()
+	if python.MatchString(program) {
+		return moduleOf(words)
+	}
 	if program == "find" {
 		for i, w := range words[:len(words)-1] {
 			if w.is("-exec") || w.is("-execdir") || w.is("-ok") || w.is("-okdir") {
@@ -91,22 +92,47 @@ func commandStarts(words []word) (starts []int) {
 		}
 		return starts
 	}
-	before, wraps := wrappers[program]
-	onlyLooksUp := program == "command" && len(words) > 1 && (words[1].is("-v") || words[1].is("-V"))
-	if !wraps || onlyLooksUp {
-		return nil
-	}
-	for i := 1; i < len(words) && before >= 0; i++ {
+	first, before := wrapped(words)
+	for i := first; 0 < i && i < len(words) && before >= 0; i++ {
 		w := words[i]
-		if w.isOption() || w.form == literal && strings.Contains(w.text, "=") && !strings.HasPrefix(w.text, "/") {
+		// With a slash before its equals sign, a word may be a variable or a program.
+		name, _, assigns := strings.Cut(w.text, "=")
+		if w.isOption() || w.form == literal && assigns && !strings.Contains(name, "/") {
 			continue
 		}
 		starts = append(starts, i)
-		if !words[i-1].isOption() {
+		if !assigns && !words[i-1].isOption() {
 			before--
 		}
 	}
 	return starts
+}
+
+// wrapped says where a wrapper's own arguments begin, and how many of them are neither options nor its command.
+// first is 0 for any other program.
+func wrapped(words []word) (first, before int) {
+	program := words[0].program()
+	for _, subcommand := range wrapsAfter[program] {
+		if match, rest := findOperand(subcommand, words[1:]); match == Yes {
+			return len(words) - len(rest), 0
+		}
+	}
+	before, wraps := wrappers[program]
+	onlyLooksUp := program == "command" && len(words) > 1 && (words[1].is("-v") || words[1].is("-V"))
+	if !wraps || onlyLooksUp {
+		return 0, 0
+	}
+	return 1, before
+}
+
+// moduleOf finds the module in `python -m pip install`, which begins a command as a program's name does.
+func moduleOf(words []word) []int {
+	for i := 1; i < len(words)-1 && words[i].isOption(); i++ {
+		if words[i].is("-m") {
+			return []int{i + 1}
+		}
+	}
+	return nil
 }
 
 // hidesCode reports whether a command runs code that is not among its words, and at which word that is settled.
@@ -124,7 +150,7 @@ func hidesCode(words []word) (at int, hides bool) {
 		return inlineProgram(words)
 	}
 	for i := last; i > 0; i-- {
-		if namesCode(program, words[i], i) {
+		if namesCode(words, i) {
 			return i, true
 		}
 	}
@@ -144,31 +170,6 @@ func inlineProgram(words []word) (at int, hides bool) {
 	}
 	// It reads its program from its input.
 	return len(words) - 1, true
-}
-
-// namesCode reports whether a program's argument can have it run something.
-func namesCode(program string, w word, position int) bool {
-	switch {
-	case program == "find":
-		return w.form != literal
-	case program == "printf":
-		return position == 1 && (w.form != literal || strings.HasPrefix(w.text, "-v"))
-	case program == "test", program == "[":
-		// A variable's name may have a subscript, which is evaluated.
-		return w.form == pattern || w.is("-v")
-	case program == "read", program == "unset", program == "wait":
-		return w.form != literal || strings.Contains(w.text, "[")
-	case awk.MatchString(program):
-		return w.form == expanded || strings.Contains(w.text, "system") || strings.Contains(w.text, "|")
-	case program == "git" && strings.HasPrefix(strings.ToLower(w.text), "alias."):
-		return true
-	case program == "make" && (strings.Contains(w.text, "$") || strings.Contains(w.text, "!=")):
-		return true
-	case takesScript[program] != nil:
-		name, _, assigns := strings.Cut(w.text, "=")
-		return takesScript[program].MatchString(w.text) || assigns && evaluated.MatchString(name)
-	}
-	return runsValue.MatchString(w.text)
 }
 
 // scripted gives the commands of a script that is handed to a shell or to eval, as far as they can be read. The command
