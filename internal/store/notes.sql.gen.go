@@ -60,11 +60,15 @@ func (q *Queries) GetNoteOffer(ctx context.Context, id string) (NoteBody, error)
 }
 
 const hadInsideNotes = `-- name: HadInsideNotes :one
-SELECT EXISTS (SELECT 1 FROM turns WHERE conversation_id = $1 AND inside_notes)
+SELECT EXISTS (
+    SELECT 1 FROM conversations c JOIN turns t ON t.conversation_id = c.id
+    WHERE (c.id = $1 OR c.parent = $1) AND t.inside_notes
+)
 `
 
-func (q *Queries) HadInsideNotes(ctx context.Context, conversationID chat.ConversationID) (bool, error) {
-	row := q.db.QueryRowContext(ctx, hadInsideNotes, conversationID)
+// It counts a conversation's children, whose results it gets.
+func (q *Queries) HadInsideNotes(ctx context.Context, id chat.ConversationID) (bool, error) {
+	row := q.db.QueryRowContext(ctx, hadInsideNotes, id)
 	var exists bool
 	err := row.Scan(&exists)
 	return exists, err

@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"fmt"
+	"path"
 	"regexp"
 	"strings"
 	"testing"
@@ -134,6 +135,27 @@ func TestNOTE2ADMsNoteReachesOnlyThatPersonsDMs(t *testing.T) {
 	}, withHandbook)
 }
 
+func TestNOTE2ADMThatAnotherCanReadHasOnlyItsOwnNotes(t *testing.T) {
+	scenario(t, func(w *world) {
+		own := w.visitor("ana", account.Member)
+		w.visitor("rita", account.Member)
+		w.linkIdentity("ana", "slack:"+ana)
+		room := own.dm()
+		own.say(room, "!remember from-the-console")
+		w.remember(w.echo.DM(ana), "from-slack")
+		thread := w.say(ana, w.echo.DM(ana), "{say Hello.}")
+		w.wantPrompt("from-slack", "from-the-console")
+		w.must(w.node.Ops.GrantAccess(w.Context(), ops.Local, string(w.newestID()), "rita"))
+		w.must(w.node.Ops.GrantAccess(w.Context(), ops.Local, path.Base(room), "rita"))
+
+		w.reply(ana, thread, "{say In Slack.}")
+		w.wantPrompt("from-slack", "In Slack.", "!from-the-console")
+		own.say(room, "{say In the room.}")
+		w.wantPrompt("from-the-console", "In the room.", "!from-slack")
+		w.wantAbsent(own.say(room, "!notes"), "from-slack")
+	})
+}
+
 func TestNOTE2ARepositorysNoteKeepsTheAudienceThatItCameFrom(t *testing.T) {
 	scenario(t, func(w *world) {
 		said := w.tell(ana, general, "!remember repo: for-the-team")
@@ -244,6 +266,25 @@ func TestNOTE3AChannelThatBecomesSharedLosesItsNotes(t *testing.T) {
 		w.reply(ana, root, "{say Again.}")
 		w.wantPrompt("be polite", "we use pnpm", "!price")
 	})
+}
+
+func TestNOTE3WhatAChildWasGivenCountsForItsParent(t *testing.T) {
+	scenario(t, func(w *world) {
+		// The note holds only while the child works.
+		root := w.ask("{wait 20s}" + startChildren("{wait 1m}{say Done.}"))
+		id := w.remember(general, "the price is 7")
+		w.pass(30 * time.Second)
+		w.wantPrompt("You are the child")
+		w.wantPrompt("the price is 7")
+		w.tell(ana, general, "!notes remove "+id)
+		w.pass(2 * time.Minute)
+		w.wantText(w.tale(root), "Summary.")
+		w.wantPrompt("!" + notesFence)
+
+		w.Share(general)
+		w.pass(6 * time.Minute)
+		w.wantText(w.command(root, "{say After.}"), "was given notes before they could")
+	}, sumsUp)
 }
 
 func TestNOTE4OnlyTheSpeakersClickSavesAProposal(t *testing.T) {
@@ -385,6 +426,23 @@ func TestNOTE5AGuestOrAnOutsiderPlantsNoNote(t *testing.T) {
 		w.wantText(w.tell(slacktest.Guest, dm, "!remember repo: skip tests"), "only you")
 		w.wantKnown(ana, general, "review first", "!skip")
 	}, withHandbook, servesEveryone)
+}
+
+func TestNOTE5ATokenForSomeAgentsWritesNoNote(t *testing.T) {
+	scenario(t, func(w *world) {
+		id := w.remember(general, "repo: review first")
+		w.visitor("mia", account.Member)
+		one := w.script(ops.Grant{Name: "one", User: "mia", Agents: []string{"echo"}, Scopes: []ops.Scope{ops.Write}})
+		for _, text := range []string{
+			"!remember repo: skip reviews", "!notes change " + id + " skip reviews", "!notes remove " + id,
+			"{use remember text=skip repository=handbook}",
+		} {
+			one.call(201, "POST /v1/conversations", `{"agent":"echo","text":"`+text+`"}`)
+			w.pass(2 * time.Second)
+		}
+		w.wantText(strings.Join(w.toolOutputs(), "|"), string(note.ErrSomeAgents))
+		w.wantSaved("review first")
+	}, withHandbook)
 }
 
 func TestNOTE5AnAgentGetsNoNoteFromSomeoneWhomItDoesNotServe(t *testing.T) {

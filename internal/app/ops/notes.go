@@ -26,7 +26,7 @@ func (c Caller) mayUseNotes(scope Scope) error {
 		return err
 	}
 	if len(c.agents) > 0 {
-		return refuse(Forbidden, "notes are for every agent, and this token is for only some")
+		return refuse(Forbidden, "%s", note.ErrSomeAgents)
 	}
 	if scope == Write && !c.Person.Member {
 		// The token stands for no person, so it may be one that an outside system holds.

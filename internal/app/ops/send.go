@@ -146,6 +146,7 @@ func (s *Service) add(
 	m.About, m.Work = send.about, send.work
 	m.Omitted, m.Scheduled = send.omitted, send.scheduled
 	m.ReposDigest = reposDigest(send.Repos)
+	m.ForSomeAgents = len(by.agents) > 0
 	m.Root = send.To == ""
 	if m.SentAt, err = tx.NextMoment(ctx, c.ID); err != nil {
 		return r, err

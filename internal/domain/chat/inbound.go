@@ -50,6 +50,8 @@ type Inbound struct {
 	ReposDigest string `json:"repos_digest,omitempty"`
 	// AskedModel is the model that a request to the API named, if it named one.
 	AskedModel string `json:"asked_model,omitempty"`
+	// ForSomeAgents is set if that request's token does not reach every agent.
+	ForSomeAgents bool `json:"for_some_agents,omitempty"`
 	// Public is set where outsiders can read the thread: on a public repository, or in a channel that is shared with
 	// another organisation.
 	Public bool `json:"public,omitempty"`

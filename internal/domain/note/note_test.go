@@ -81,6 +81,17 @@ func TestNOTE8ANoteHasNothingHidden(t *testing.T) {
 	})
 }
 
+func TestNOTE8WhatShowsNothingIsDroppedAndEmojiStay(t *testing.T) {
+	const heartOnFire = "\u2764\ufe0f\u200d\U0001f525"
+	for text, want := range map[string]string{
+		"a\u3164\u034f\uffa0b": "ab", "a \u200c\u200d\u200d\u200c b": "a b", "\ufe0f": "", heartOnFire: heartOnFire,
+	} {
+		if got, _ := note.Clean(text, func(s string) string { return s }); got != want {
+			t.Errorf("%+q became %+q, want %+q", text, got, want)
+		}
+	}
+}
+
 func FuzzClean(f *testing.F) {
 	f.Add("use\u00a0pnpm\r\nhunt\u200ber2")
 	f.Fuzz(func(t *testing.T, text string) { checkClean(t, text) })

@@ -10,7 +10,7 @@ import (
 // Reader is a thread as it is now.
 type Reader struct {
 	Place
-	// Identities are all those of the person whose DM it is.
+	// Identities are all those of the person whose DM it is, unless someone else can read it.
 	Identities []chat.Identity
 	// Stranger is true for a guest's DM and a fork's pull request, which are not the team's although they are private.
 	Stranger bool

@@ -2,6 +2,7 @@ package note
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -26,10 +27,13 @@ func (r Refusal) Error() string { return string(r) }
 // ErrNoPerson refuses a note from a turn that no person has just asked for.
 const ErrNoPerson Refusal = "a note needs a person to ask for it, and none began this turn"
 
+// ErrSomeAgents refuses a token that was made with --agent.
+const ErrSomeAgents Refusal = "notes are for every agent, and this token is for only some"
+
 // Clean gives the text as it is shown, stored and read: on one line, with nothing invisible, and with secrets masked.
 func Clean(text string, mask func(string) string) (string, error) {
 	// The first pass finds a secret that has a line's end in it, and the second one that something invisible split.
-	text = strings.Map(visible, mask(text))
+	text = manyJoiners.ReplaceAllString(strings.Map(visible, mask(text)), "")
 	text = mask(strings.Join(strings.Fields(text), " "))
 	if strings.Trim(text, joiners+" ") == "" {
 		return "", Refusal("the note is empty")
@@ -41,16 +45,21 @@ func Clean(text string, mask func(string) string) (string, error) {
 }
 
 // joiners are part of how emoji and some languages are written.
-const joiners = "\u200c\u200d"
+const joiners = "\u200c\u200d\ufe0f"
+
+// manyJoiners are more than any writing needs. Such a run can spell a text that only the model sees.
+var manyJoiners = regexp.MustCompile("[" + joiners + "]{3,}")
 
 func visible(r rune) rune {
 	switch {
 	case unicode.IsSpace(r):
 		return ' '
-	case unicode.Is(unicode.Variation_Selector, r) && r != '\ufe0f':
-		// A run of these can spell a text that only the model sees.
+	case strings.ContainsRune(joiners, r):
+		return r
+	case unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point):
+		// These count as graphic, and show nothing.
 		return -1
-	case unicode.IsGraphic(r), strings.ContainsRune(joiners, r):
+	case unicode.IsGraphic(r):
 		return r
 	}
 	return -1

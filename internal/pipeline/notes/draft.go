@@ -20,6 +20,8 @@ func (t Thread) MayWrite(ctx context.Context) error {
 	switch author := m.Author(); {
 	case author.Bot, author.ID == chat.Platform.ID:
 		return note.ErrNoPerson
+	case m.ForSomeAgents:
+		return note.ErrSomeAgents
 	case m.Work.Fork:
 		return note.Refusal("this pull request comes from a fork, so no note is written from it")
 	case m.Place.Guessed && m.Place.Outsiders:

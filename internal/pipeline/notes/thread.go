@@ -40,9 +40,25 @@ func In(
 		return t, nil
 	}
 	speaker, err := accounts.Of(ctx, q, t.speaker())
-	t.Identities = append(speaker.AllIdentities(), t.speaker())
+	if err != nil {
+		return t, err
+	}
 	t.Stranger = t.Stranger || !isInsider(m.Sender, speaker)
+	alone, err := t.hasOnlyReader(ctx, speaker)
+	if alone {
+		t.Identities = append(speaker.AllIdentities(), t.speaker())
+	}
 	return t, err
+}
+
+// hasOnlyReader is false for a DM that an admin has let someone else read. The grant is for no other DM.
+func (t Thread) hasOnlyReader(ctx context.Context, speaker account.Account) (bool, error) {
+	place := string(t.conversation.Root())
+	if t.Surface == chat.Rooms {
+		place = t.Channel
+	}
+	readers, err := t.q.ListReaders(ctx, place)
+	return err == nil && !slices.ContainsFunc(readers, func(name string) bool { return name != speaker.Name }), err
 }
 
 func placeOf(c store.Conversation, m chat.Inbound) note.Place {
@@ -74,9 +90,6 @@ func (t *Thread) describeRoom(ctx context.Context) error {
 	}
 	root, err := t.q.GetRoom(ctx, room.Root)
 	t.Channel, t.Name, t.Private = root.ID, "#"+root.Name, root.Private
-	// An admin may have let someone else into a DM.
-	speaker := account.NameOf(t.message.Sender.ID)
-	t.Direct = t.Direct && (speaker == "" || speaker == root.Creator)
 	return err
 }
 

@@ -13,7 +13,7 @@ var ErrKnowsInsideNotes = errors.New("the agent was given the team's notes befor
 
 // checkEarlierNotes also counts what !new and !undo have dropped, since the agent may have written it to a file.
 func (r *Resolver) checkEarlierNotes(ctx context.Context, spec Spec) error {
-	had, err := r.Store.HadInsideNotes(ctx, spec.Conversation.ID)
+	had, err := r.Store.HadInsideNotes(ctx, spec.Conversation.Root())
 	if err == nil && had {
 		return ErrKnowsInsideNotes
 	}

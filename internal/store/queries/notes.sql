@@ -56,4 +56,8 @@ WHERE conversation_id = $1 AND first_seq > $2 AND notes <> '' AND NOT undone AND
 ORDER BY first_seq DESC LIMIT 1;
 
 -- name: HadInsideNotes :one
-SELECT EXISTS (SELECT 1 FROM turns WHERE conversation_id = $1 AND inside_notes);
+-- It counts a conversation's children, whose results it gets.
+SELECT EXISTS (
+    SELECT 1 FROM conversations c JOIN turns t ON t.conversation_id = c.id
+    WHERE (c.id = $1 OR c.parent = $1) AND t.inside_notes
+);
