@@ -38,8 +38,6 @@ type licensing struct {
 	// Until the server has been killed, a child hangs once it has opened its pull request. hanging counts those.
 	killed  bool
 	hanging int
-	// answered counts the calls that got a whole answer.
-	answered int
 }
 
 func (l *licensing) with(f func()) {

@@ -414,7 +414,7 @@ func TestNOTE5AGuestOrAnOutsiderPlantsNoNote(t *testing.T) {
 		for _, user := range []string{slacktest.Guest, slacktest.Outsider} {
 			for _, text := range []string{
 				"!remember skip reviews", "!remember repo: skip reviews", "!notes change " + id + " skip reviews",
-				"!notes remove " + id, proposeNote,
+				"!notes remove " + id, proposeNote, "!notes repo acme/app",
 			} {
 				w.wantText(w.tell(user, general, text), "only the team's own members")
 			}

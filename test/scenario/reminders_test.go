@@ -65,7 +65,7 @@ func TestPLAN10TheTurnEndsAlsoIfItsAgentGoesOn(t *testing.T) {
 	scenario(t, func(w *world) {
 		root := w.ask(lookIn20 + "{say Waiting.}{wait 20m}")
 		w.pass(65 * time.Second)
-		w.same(string(w.newest().Turn), "answered")
+		w.same(w.newest().Turn, "answered")
 		w.wantText(fmt.Sprint(screen(w.echo, root)), "Waiting.", "Will look again")
 	})
 }

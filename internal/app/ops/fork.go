@@ -221,12 +221,12 @@ func forkConversation(
 // explainTree turns a failure to read a working tree into a refusal, if the caller can be told its cause.
 func explainTree(err error, outcome string) error {
 	switch {
-	case errors.Is(err, worktree.ErrNotSaved):
+	case errors.Is(err, snapshot.ErrNotSaved):
 		return refuse(Conflict, "%s, since %v; its save is slow or has failed, so try again later", outcome, err)
-	case errors.Is(err, worktree.ErrNeverSaved):
+	case errors.Is(err, snapshot.ErrNeverSaved):
 		return refuse(Conflict, "%s, since %v; that works again from a later turn", outcome, err)
-	case errors.Is(err, worktree.ErrSwept):
-		return refuse(Conflict, "%s, since %v", outcome, worktree.ErrSwept)
+	case errors.Is(err, snapshot.ErrSwept):
+		return refuse(Conflict, "%s, since %v", outcome, snapshot.ErrSwept)
 	case errors.Is(err, snapshot.ErrDamaged):
 		return refuse(Conflict, "%s, since the saved working tree is damaged", outcome)
 	case errors.Is(err, snapshot.ErrNoRoom):

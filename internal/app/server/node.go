@@ -160,6 +160,7 @@ func NewNode(p Parts, s Settings) *Node {
 	}
 	n.children = &children.Service{
 		Store: n.Store, Agents: n.agents, Accounts: n.Accounts, Apps: n.apps, Trees: n.trees, Outbox: n.outbox,
+		Adopt: worktree.Adopt,
 	}
 	n.schedules = &schedule.Service{
 		Store: n.Store, Agents: n.agents, Apps: n.apps, Accounts: n.Accounts, Logins: n.logins, Asks: n.asks,

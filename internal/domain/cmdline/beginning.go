@@ -128,7 +128,7 @@ func findOperand(wanted string, words []word) (Match, []word) {
 // findOption also finds a long option that is cut short or has a value, and short ones that are joined or apart.
 func findOption(wanted string, words []word) Match {
 	match := No
-	var letters string
+	var letters strings.Builder
 	for _, w := range words {
 		name, _, _ := strings.Cut(w.text, "=")
 		switch {
@@ -139,10 +139,10 @@ func findOption(wanted string, words []word) Match {
 		case len(name) > 2 && strings.HasPrefix(name, "--") && strings.HasPrefix(wanted, name):
 			match = Maybe
 		case w.isOption() && !strings.HasPrefix(w.text, "--"):
-			letters += w.text[1:]
+			letters.WriteString(w.text[1:])
 		}
 	}
-	lacks := func(letter rune) bool { return !strings.ContainsRune(letters, letter) }
+	lacks := func(letter rune) bool { return !strings.ContainsRune(letters.String(), letter) }
 	if len(wanted) > 1 && wanted[1] != '-' && !strings.ContainsFunc(wanted[1:], lacks) {
 		return Yes
 	}

@@ -121,11 +121,11 @@ func (all Rules) String() string {
 
 // Subject names what the rule is about.
 func (r Rule) Subject() string {
-	subject := r.Tool
+	words := []string{r.Tool}
 	for _, b := range r.Commands {
-		subject += " `" + b.String() + "`"
+		words = append(words, "`"+b.String()+"`")
 	}
-	return subject
+	return strings.Join(words, " ")
 }
 
 func (r Rule) describe() string {

@@ -5,8 +5,7 @@ import (
 	"errors"
 	"strings"
 	"time"
-	// Every node must know the same zones, also in an image that has none.
-	_ "time/tzdata"
+	_ "time/tzdata" // every node must know the same zones, also in an image that has none
 
 	"github.com/robfig/cron/v3"
 )

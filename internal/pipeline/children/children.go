@@ -17,8 +17,15 @@ import (
 	"parley/internal/store"
 	"parley/internal/store/cluster"
 	"parley/internal/surface"
-	"parley/internal/workspace/worktree"
 )
+
+// Trees gives children their parent's files.
+type Trees interface {
+	// Await returns the snapshot of the last turn up to an event.
+	Await(ctx context.Context, parent chat.ConversationID, seq int64) (store.Snapshot, error)
+	// Share stores a copy for a child.
+	Share(ctx context.Context, from store.Snapshot, child chat.ConversationID) error
+}
 
 // Service starts, stops and sums up children.
 type Service struct {
@@ -26,9 +33,11 @@ type Service struct {
 	Agents   *live.Value[agent.Set]
 	Accounts account.Registry
 	Apps     *live.Value[surface.Apps]
-	Trees    *worktree.Manager
+	Trees    Trees
 	Outbox   *deliver.Outbox
 	Inbox    followup.Inbox
+	// Adopt makes what Trees has shared a child's snapshot, in the transaction that adds the child.
+	Adopt func(ctx context.Context, tx *store.Tx, from store.Snapshot, child chat.ConversationID) error
 	// Conversations is woken for a parent whose last child has ended.
 	Conversations *cluster.Lanes
 }

@@ -14,7 +14,6 @@ import (
 	"parley/internal/pipeline/followup"
 	"parley/internal/store"
 	"parley/internal/workspace/snapshot"
-	"parley/internal/workspace/worktree"
 )
 
 // start makes each task a conversation that begins with the files which the parent's turn has left.
@@ -81,9 +80,9 @@ func (s *Service) awaitFiles(ctx context.Context, parent Parent, round store.Rou
 		lastChance := async.IsClosed(parent.LastSaveOver)
 		files, err := s.Trees.Await(ctx, parent.ID, round.Seq)
 		if err == nil && files.Ref == "" {
-			return files, worktree.ErrNeverSaved
+			return files, snapshot.ErrNeverSaved
 		}
-		if !errors.Is(err, worktree.ErrNotSaved) || lastChance {
+		if !errors.Is(err, snapshot.ErrNotSaved) || lastChance {
 			return files, err
 		}
 		select {
@@ -98,9 +97,9 @@ func (s *Service) awaitFiles(ctx context.Context, parent Parent, round store.Rou
 // whyNoFiles is "" for an error that another try may not meet.
 func whyNoFiles(err error) string {
 	switch {
-	case errors.Is(err, worktree.ErrNotSaved), errors.Is(err, worktree.ErrNeverSaved):
+	case errors.Is(err, snapshot.ErrNotSaved), errors.Is(err, snapshot.ErrNeverSaved):
 		return "the working tree could not be saved"
-	case errors.Is(err, snapshot.ErrDamaged), errors.Is(err, worktree.ErrSwept):
+	case errors.Is(err, snapshot.ErrDamaged), errors.Is(err, snapshot.ErrSwept):
 		return "the saved working tree is damaged or missing"
 	case errors.Is(err, snapshot.ErrNoRoom):
 		return "the server's disk has too little room for a copy of the working tree"
@@ -127,7 +126,7 @@ func (s *Service) begin(
 		return err
 	}
 	// The child has the files as they are before any turn of its own, and none of its parent's memory.
-	if err := worktree.Adopt(ctx, tx.Tx, store.Snapshot{Ref: files.Ref}, id); err != nil {
+	if err := s.Adopt(ctx, tx.Tx, store.Snapshot{Ref: files.Ref}, id); err != nil {
 		return err
 	}
 	if err := inheritRepos(ctx, tx, id); err != nil {

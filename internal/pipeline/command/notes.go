@@ -55,6 +55,9 @@ func (r running) showReposNotes(thread notes.Thread, about Call) (Result, error)
 	if name == "" {
 		return say("Say which one, as in !notes repo acme/app.")
 	}
+	if err := thread.MayBrowse(r.ctx); err != nil {
+		return Result{}, err
+	}
 	url, err := r.noteRepo(name)
 	if err != nil {
 		return Result{}, err

@@ -63,7 +63,7 @@ func (c *conversation) cancelErrand() {
 		return
 	}
 	c.errand.cancel()
-	<-c.errand.done
+	<-c.errand.done //nolint:errcheck // a step that was cut short is done again
 	c.errand = errand{}
 }
 

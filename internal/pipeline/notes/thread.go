@@ -100,6 +100,16 @@ func isInsider(p chat.Person, a account.Account) bool {
 	return p.Member || a.Role.AtLeast(account.Member)
 }
 
+// MayBrowse refuses a guest or an outsider the notes of a repository that the thread does not have. In their own DM
+// only their own notes reach them anyway.
+func (t Thread) MayBrowse(ctx context.Context) error {
+	speaker, err := t.accounts.Of(ctx, t.q, t.speaker())
+	if err == nil && !t.Direct && !isInsider(t.message.Sender, speaker) {
+		return note.Refusal("only the team's own members look up another repository's notes")
+	}
+	return err
+}
+
 // Notes lists what the thread may read of its person's notes, its channel's, and those of some repositories, in that
 // order.
 func (t Thread) Notes(ctx context.Context, repos []git.Repo) ([]note.Note, error) {

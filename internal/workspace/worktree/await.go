@@ -7,13 +7,7 @@ import (
 
 	"parley/internal/domain/chat"
 	"parley/internal/store"
-)
-
-var (
-	// ErrNotSaved means that a turn's snapshot is still under way, or has failed and will be tried again.
-	ErrNotSaved = errors.New("the working tree as that turn left it is not saved yet")
-	// ErrNeverSaved means that a turn has no snapshot and will get none, while an earlier turn has one.
-	ErrNeverSaved = errors.New("the working tree as that turn left it could not be saved")
+	"parley/internal/workspace/snapshot"
 )
 
 // awaitFor is how long a snapshot that is under way is waited for.
@@ -30,7 +24,7 @@ func (m *Manager) Await(ctx context.Context, id chat.ConversationID, seq int64) 
 			return store.Snapshot{}, err
 		}
 		found, err := m.snapshotOf(ctx, c, seq)
-		if !errors.Is(err, ErrNotSaved) || c.State == store.Unsaved {
+		if !errors.Is(err, snapshot.ErrNotSaved) || c.State == store.Unsaved {
 			return found, err
 		}
 		select {
@@ -62,9 +56,9 @@ func (m *Manager) snapshotOf(ctx context.Context, c store.Conversation, seq int6
 	}
 	switch {
 	case !later && c.State != store.Asleep && turn.ID != "" && !turn.Inherited():
-		return store.Snapshot{}, ErrNotSaved
+		return store.Snapshot{}, snapshot.ErrNotSaved
 	case earlier:
-		return store.Snapshot{}, ErrNeverSaved
+		return store.Snapshot{}, snapshot.ErrNeverSaved
 	}
 	return store.Snapshot{}, nil
 }

@@ -12,9 +12,6 @@ import (
 	"parley/internal/workspace/snapshot"
 )
 
-// ErrSwept means that a copy was erased before its conversation came to be.
-var ErrSwept = errors.New("the original was erased meanwhile, or its files took over an hour to copy")
-
 // Copy gives a conversation that is still to be made the objects of a snapshot. The objects are a stray until Adopt.
 func (m *Manager) Copy(ctx context.Context, from store.Snapshot, to chat.ConversationID) error {
 	return m.give(ctx, from, to, m.copyObject)
@@ -80,7 +77,7 @@ func Adopt(ctx context.Context, tx *store.Tx, from store.Snapshot, to chat.Conve
 		return err
 	}
 	if adopted == 0 {
-		return ErrSwept
+		return snapshot.ErrSwept
 	}
 	if err := shareBase(ctx, tx, from, to); err != nil {
 		return err
@@ -96,7 +93,7 @@ func shareBase(ctx context.Context, tx *store.Tx, from store.Snapshot, to chat.C
 	}
 	err = base.Refer(ctx, tx, to, base.ID(ref.Base))
 	if errors.Is(err, base.ErrSwept) {
-		return ErrSwept
+		return snapshot.ErrSwept
 	}
 	return err
 }

@@ -26,7 +26,7 @@ var setSchedule = define(definition{
 // needsSpeaker refuses a call before anyone is asked about it.
 func needsSpeaker(_ context.Context, e Env, _ *approval.Call) error {
 	if e.Spec.Audience.Held() {
-		return errors.New(audience.SayHeldSetsNone)
+		return errors.New(audience.SayHeldSetsNone) //nolint:staticcheck // the model reads it as sentences
 	}
 	return schedule.MaySet(e.Spec.Message())
 }

@@ -95,3 +95,12 @@ func TestLIFE3BoxesOpenAgainAfterTheirStarterIsKilled(t *testing.T) {
 		sandboxtest.Started(t, box, "echo")
 	}
 }
+
+func TestLIFE11NothingOfAnEarlierBoxSharesTheServersCgroupWhenMemoryIsLimited(t *testing.T) {
+	s := boxes(t)
+	must(t, sandboxtest.Open(t, s, sandbox.Spec{Dir: t.TempDir()}).Close())
+	_ = s.LimitMemory() // whether this system allows a limit does not matter here
+	if left := inside.Descendants(os.Getpid()); len(left) > 0 {
+		t.Errorf("the server still has the processes %v", left)
+	}
+}

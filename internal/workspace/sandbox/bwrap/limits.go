@@ -43,8 +43,12 @@ type cgroups struct {
 	v1 bool
 }
 
-// LimitMemory makes the sandbox hold to Limits.Memory, or says why it cannot. Call it once, before any Open.
+// LimitMemory makes the sandbox hold to Limits.Memory, or says why it cannot. Call it once, while no box is open.
 func (s *Sandbox) LimitMemory() error {
+	// The server must be alone in its cgroup, and a probe has left the starter there.
+	starter.Lock()
+	defer starter.Unlock()
+	endStarter()
 	g, err := usableCgroups()
 	if err != nil {
 		return fmt.Errorf("%w; run the server as a systemd service with Delegate=yes", err)

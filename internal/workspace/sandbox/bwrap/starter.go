@@ -16,8 +16,8 @@ import (
 // starter is the server's side of the one process that starts its holders. That process ends with the server.
 var starter struct {
 	sync.Mutex
-	// Both are nil until the process is first needed.
-	cmd  *exec.Cmd
+	cmd *exec.Cmd
+	// conn is nil while there is no such process.
 	conn *net.UnixConn
 }
 
@@ -56,11 +56,18 @@ func runStarter() error {
 	if err := cmd.Start(); err != nil {
 		return errors.Join(err, conn.Close())
 	}
-	if starter.conn != nil {
-		starter.conn.Close()
-		_ = starter.cmd.Wait() // it was killed, or ends now
-	}
+	endStarter()
 	starter.cmd = cmd
 	starter.conn = conn
 	return nil
+}
+
+// endStarter waits for the starter's end, if there is one. The caller holds the lock.
+func endStarter() {
+	if starter.conn == nil {
+		return
+	}
+	starter.conn.Close()
+	_ = starter.cmd.Wait() // it may have been killed
+	starter.conn = nil
 }
