@@ -2,6 +2,7 @@ package chaos
 
 import (
 	"flag"
+	"os"
 	"testing"
 	"time"
 
@@ -15,6 +16,11 @@ var (
 
 func TestMain(m *testing.M) {
 	defer pgtest.Stop()
+	var err error
+	if programs, err = os.MkdirTemp("", "chaos"); err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(programs)
 	m.Run()
 }
 

@@ -7,10 +7,13 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
 
+	"parley/test/gittest"
 	"parley/test/pgtest"
 	"parley/test/sandboxtest"
 	"parley/test/scripted"
@@ -27,17 +30,22 @@ type node struct {
 
 func (w *world) startNodes(model *scripted.Server) {
 	binary := build(w.T, "parley/cmd/parley", w.edits)
+	// The drain is long, so that a busy machine has no restart cut a turn.
 	config := fmt.Sprintf(`max_running: 40
+drain: 5m
 runtimes: {claude: {path: %q}}
 agents:
   echo:
     runtime: claude
     on_message: queue
     warm_for: 5s
+    repos: [{url: %q, token: %s}]
+    setup: %s
     budget: {day: 100000, person_day: 100000}
     slack: {api_url: %q, bot_token: %s, app_token: %s}
     triggers: [{cron: "* * * * *", channel: "#general", text: %s}]
-`, build(w.T, "parley/test/standin", nil), w.slack.APIURL, w.app.BotToken, w.app.AppToken, tickText)
+`, build(w.T, "parley/test/standin", nil), gittest.New(w.T).URL, gittest.Token, setup,
+		w.slack.APIURL, w.app.BotToken, w.app.AppToken, tickText)
 	var database string
 	if w.plan.nodes > 1 {
 		database = pgtest.URL(w.T)
@@ -65,7 +73,14 @@ agents:
 			}
 		})
 	}
+	w.openDatabase(database)
 	sandboxtest.Eventually(w, "the app listens", func() bool { return w.app.Sockets() > 0 })
+	if !*full {
+		// On a busy machine a short run's faults would all fall in this build.
+		sandboxtest.Eventually(w, "a base is built", func() bool {
+			return slices.ContainsFunc(w.nodes, func(n *node) bool { return strings.Contains(n.Log(), "a base is built") })
+		})
+	}
 }
 
 // fault does something to a node for a while, and then undoes it.

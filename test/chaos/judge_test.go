@@ -32,9 +32,13 @@ func marksIn(text string) (all []mark) {
 }
 
 type verdict struct {
-	problems []string
+	// calm is the plan's. mayLose is set where a node can die with files that another has to do without.
+	calm, mayLose bool
+	problems      []string
 	// answered and unanswered count messages, and cut counts the turns that told people of being cut.
 	answered, unanswered, cut, ticks int
+	// summaries and wakes count those errands' answers, and losses the times that a thread lost files.
+	summaries, wakes, losses int
 }
 
 func (v *verdict) fail(format string, args ...any) {
@@ -45,10 +49,11 @@ func (v verdict) expect(t *testing.T) {
 	t.Helper()
 	const summary = "%d messages were answered, and %d were in the %d turns that were cut and told so; %d ticks"
 	t.Logf(summary, v.answered, v.unanswered, v.cut, v.ticks)
+	t.Logf("%d summaries of children, %d wakes, %d losses of files", v.summaries, v.wakes, v.losses)
 	for _, p := range v.problems[:min(len(v.problems), 10)] {
 		t.Error(p)
 	}
-	if v.answered < 4*v.unanswered {
+	if v.answered < 4*v.unanswered || v.summaries == 0 || v.wakes == 0 {
 		t.Error("too few were answered for the run to show anything")
 	}
 }
@@ -57,16 +62,27 @@ var toldCut = regexp.MustCompile(`cut short|this turn failed|This turn failed`)
 
 // judge reads the threads and the model's calls, and nothing of the servers'.
 func (w *world) judge() (v verdict) {
-	calls := map[int][]call{}
+	v.calm, v.mayLose = w.calm, !w.calm && len(w.nodes) > 1
+	calls, errands := map[int][]call{}, map[string][]call{}
 	w.mu.Lock()
 	for _, c := range w.calls {
-		calls[c.marks[0].thread] = append(calls[c.marks[0].thread], c)
+		if c.errand != "" {
+			errands[c.errand] = append(errands[c.errand], c)
+		}
+		if len(c.marks) > 0 {
+			calls[c.marks[0].thread] = append(calls[c.marks[0].thread], c)
+		}
 	}
 	w.mu.Unlock()
 	for i, sent := range w.sent {
 		if len(sent) > 0 {
 			v.judgeCalls(i, calls[i])
-			v.judgeThread(i, len(sent), w.app.Posts(sent[0]), calls[i])
+			posts := w.app.Posts(sent[0])
+			s := story{thread: i, calls: calls[i], errands: errands}
+			s.read(sent, posts)
+			s.spareCuts = v.judgeThread(i, len(sent), posts, calls[i])
+			v.judgeErrands(s)
+			v.judgeFiles(s)
 			if status := w.app.Status(sent[0]); status != "" {
 				v.fail("SHOW-1: thread %d still shows %q", i, status)
 			}
@@ -92,8 +108,8 @@ func (v *verdict) judgeCalls(thread int, calls []call) {
 }
 
 // judgeThread lets a message go unanswered only where a notice stands in its answer's place,
-// one for each turn that the model saw.
-func (v *verdict) judgeThread(thread, sent int, posts []slacktest.Message, calls []call) {
+// one for each turn that the model saw. It returns the number of notices beyond those.
+func (v *verdict) judgeThread(thread, sent int, posts []slacktest.Message, calls []call) (spare int) {
 	next, notices := 0, 0
 	skipTo := func(n int) {
 		turns := 0
@@ -106,6 +122,10 @@ func (v *verdict) judgeThread(thread, sent int, posts []slacktest.Message, calls
 			first, last := mark{thread, next}, mark{thread, n - 1}
 			v.fail("TURN-14: %v to %v have no answer, and %d notices for %d turns", first, last, notices, turns)
 		}
+		if n > next {
+			notices -= max(turns, 1)
+		}
+		spare += max(notices, 0)
 		v.unanswered += max(n-next, 0)
 	}
 	for _, post := range posts {
@@ -132,6 +152,7 @@ func (v *verdict) judgeThread(thread, sent int, posts []slacktest.Message, calls
 		}
 	}
 	skipTo(sent)
+	return spare
 }
 
 // minutes counts the minutes that begin in a time, which is widened at both ends by slack.
@@ -151,11 +172,13 @@ func (w *world) judgeTheRest(v *verdict, began, ended time.Time) {
 		v.fail("LIFE-7: %d ticks fired in %d minutes", v.ticks, minutes(began, ended, 0))
 	}
 	v.problems = append(v.problems, w.slack.Violations()...)
-	// Each sandbox's mounts name its folder.
-	all, _ := filepath.Glob("/proc/[0-9]*/mountinfo")
-	for _, path := range all {
-		if mounts, _ := os.ReadFile(path); bytes.Contains(mounts, []byte(w.dir)) {
-			v.fail("LIFE-3: %s is an orphan", filepath.Dir(path))
+	// Each sandbox's mounts name its folder, and git works in a mirror's.
+	all, _ := filepath.Glob("/proc/[0-9]*")
+	for _, process := range all {
+		mounts, _ := os.ReadFile(process + "/mountinfo")
+		folder, _ := os.Readlink(process + "/cwd")
+		if bytes.Contains(mounts, []byte(w.dir)) || strings.HasPrefix(folder, w.dir) {
+			v.fail("LIFE-3: %s is an orphan", process)
 		}
 	}
 }

@@ -4,12 +4,16 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"database/sql"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/tidwall/gjson"
 
 	"parley/internal/surface"
 	"parley/test/scripted"
@@ -39,8 +43,14 @@ type plan struct {
 // edit changes a source file under internal, for one build.
 type edit struct{ file, old, new string }
 
+// programs is a folder for the builds that have no edits. Go does not link those again.
+var programs string
+
 func build(t *testing.T, pkg string, edits []edit) string {
-	dir := t.TempDir()
+	dir := programs
+	if edits != nil {
+		dir = t.TempDir()
+	}
 	replace := map[string]string{}
 	for _, e := range edits {
 		path, _ := filepath.Abs("../../internal/" + e.file)
@@ -73,20 +83,24 @@ type world struct {
 	slack *slacktest.Slack
 	app   *slacktest.App
 	nodes []*node
+	db    *sql.DB
 	// sent has each thread's messages.
 	sent [][]slacktest.Message
 
 	mu    sync.Mutex
 	calls []call
 	ticks int
-	// changedAt is when a message last appeared or changed.
+	// changedAt is when a message last appeared or changed, or the model was last called.
 	changedAt time.Time
 }
 
 // call is a request that the model had.
 type call struct {
-	marks       []mark
-	from, until time.Time
+	marks []mark
+	// errand is empty in a turn for messages. ledger is the file as the turn found it.
+	errand, ledger string
+	details        []string
+	from, until    time.Time
 }
 
 // slackFaults each hit one call to Slack in 250.
@@ -115,12 +129,14 @@ func (p plan) run(t *testing.T) verdict {
 	ctx, stop := context.WithCancel(t.Context())
 	var faults sync.WaitGroup
 	faults.Go(func() { w.disturb(ctx) })
+	faults.Go(func() { w.keepHurrying(ctx) })
 	w.send()
 	stop()
 	faults.Wait()
 	w.slack.Inject(nil)
 
 	w.settle()
+	w.makeUpErrands()
 	ended := w.waitForTicks(began)
 	v := w.judge()
 	for _, n := range w.nodes {
@@ -135,15 +151,21 @@ func (p plan) run(t *testing.T) verdict {
 // settle waits until the run is complete, or has been quiet for so long that it never will be.
 func (w *world) settle() {
 	deadline := time.Now().Add(10 * time.Minute)
+	hurried := false
 	for time.Now().Before(deadline) {
 		w.mu.Lock()
 		quiet := time.Since(w.changedAt)
 		w.mu.Unlock()
+		waiting := w.hurry()
+		if waiting && quiet > time.Second && !hurried {
+			hurried = true
+			w.wakeEarly()
+		}
 		if quiet > quietFor {
 			return
 		}
 		// A build that lacks a guard is expected to have problems.
-		if quiet > lease && (w.edits != nil || len(w.judge().problems) == 0) {
+		if quiet > lease && (w.edits != nil || !waiting && len(w.judge().problems) == 0) {
 			return
 		}
 		time.Sleep(500 * time.Millisecond)
@@ -163,6 +185,12 @@ func (w *world) waitForTicks(began time.Time) time.Time {
 	}
 }
 
+func (w *world) touch() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.changedAt = time.Now()
+}
+
 func (w *world) watch(m slacktest.Message) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -174,11 +202,18 @@ func (w *world) watch(m slacktest.Message) {
 }
 
 func (w *world) answer(c *scripted.Call) {
-	made := call{marks: marksIn(c.Body), from: time.Now()}
-	time.Sleep(time.Duration(20+made.marks[0].n*37%200) * time.Millisecond)
+	lines := strings.Split(gjson.Get(c.Body, "messages.0.content").Str, "\n")
+	made := call{marks: marksIn(lines[0]), errand: lines[1], ledger: lines[2], details: lines[3:], from: time.Now()}
+	// An errand lasts long enough for faults to hit some.
+	lasts := 500 * time.Millisecond
+	if len(made.marks) > 0 {
+		lasts = time.Duration(20+made.marks[0].n*37%200) * time.Millisecond
+	}
+	time.Sleep(lasts)
 	made.until = time.Now()
 	w.mu.Lock()
 	w.calls = append(w.calls, made)
+	w.changedAt = made.until
 	w.mu.Unlock()
 	c.Say("ok")
 }
@@ -194,7 +229,8 @@ func (w *world) send() {
 		<-pace.C
 		i := dice.IntN(w.threads)
 		var m slacktest.Message
-		text := mark{i, len(w.sent[i])}.String()
+		next := mark{i, len(w.sent[i])}
+		text := next.String() + orderFor(next)
 		if len(w.sent[i]) == 0 {
 			m = w.slack.Say(slacktest.Ana, slacktest.General, w.app.Mention()+" "+text)
 		} else {

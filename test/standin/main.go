@@ -1,5 +1,7 @@
 // Standin speaks Claude Code's protocol, for the benchmarks and the chaos run. It answers at once,
 // unless its messages hold marks such as "mark-3-14". It then sends those to the model, and answers with them.
+// For the chaos run it also keeps a file, starts children and looks again later.
+// For a kept data folder it takes the steps that a message lists.
 package main
 
 import (
@@ -9,6 +11,7 @@ import (
 	"net/http"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -47,19 +50,36 @@ func main() {
 	}
 }
 
-// answer repeats the marks in a prompt's new messages, once the model has had them.
+// answer repeats the marks in a prompt's new messages, once the model has had them. The model gets a line each for
+// the marks, the errand, the ledger and the errand's details.
 func answer(prompt string) (string, error) {
 	prompt = recalled.ReplaceAllString(prompt, "")
-	if order := timing.FindStringSubmatch(prompt); order != nil {
-		return timeCalls(order)
+	if asked := timing.FindStringSubmatch(prompt); asked != nil {
+		return timeCalls(asked)
+	}
+	if err := takeSteps(prompt); err != nil {
+		return "", err
 	}
 	marks := mark.FindAllString(prompt, -1)
-	if len(marks) == 0 {
+	errand, details := errandIn(prompt)
+	if len(marks) == 0 && errand == "" {
 		return "An answer.", nil
 	}
-	text := strings.Join(marks, " ")
-	_, err := post(fmt.Sprintf(`{"model":"claude-haiku-5-5","messages":[{"role":"user","content":%q}]}`, text))
-	return text, err
+	ledger, err := record(marks)
+	if err != nil {
+		return "", err
+	}
+	report := strings.Join(append([]string{strings.Join(marks, " "), errand, ledger}, details...), "\n")
+	const call = `{"model":"claude-haiku-5-5","messages":[{"role":"user","content":%q}]}`
+	if _, err := post(fmt.Sprintf(call, report)); err != nil {
+		return "", err
+	}
+	// A turn that has not reached the model may run again, so the tools come after it.
+	words := slices.Concat(marks, obey(prompt))
+	if errand != "" {
+		words = append(words, "did-"+errand)
+	}
+	return strings.Join(words, " "), nil
 }
 
 func texts(line gjson.Result) (all []string) {
