@@ -5,10 +5,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"maps"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strconv"
@@ -100,7 +102,7 @@ func (m *Mirrors) list(ctx context.Context, r Repo) (listing, error) {
 var headLine = regexp.MustCompile(`(?m)^ref: (\S+)\tHEAD$`)
 
 func listWithGit(ctx context.Context, r Repo) (listing, error) {
-	listed, err := output(mirror{Repo: r, dir: os.DevNull}.command(ctx, "ls-remote", "--symref", "--", r.URL))
+	listed, err := listedBy(mirror{Repo: r, dir: os.DevNull}.command(ctx, "ls-remote", "--symref", "--", r.URL))
 	if err != nil {
 		return listing{}, err
 	}
@@ -121,6 +123,30 @@ const (
 	// maxListing is room for half a million refs.
 	maxListing = 64 << 20
 )
+
+// listedBy is output for a list of refs, which the host can make as long as it likes.
+func listedBy(cmd *exec.Cmd) (string, error) {
+	var said bytes.Buffer
+	cmd.Stderr = &said
+	out, err := cmd.StdoutPipe()
+	if err != nil {
+		return "", err
+	}
+	if err := cmd.Start(); err != nil {
+		return "", err
+	}
+	listed, readErr := io.ReadAll(io.LimitReader(out, maxListing+1))
+	// A program that has more to say ends at its next write.
+	out.Close()
+	err = errors.Join(readErr, cmd.Wait())
+	if len(listed) > maxListing {
+		return "", fmt.Errorf("its list of refs is over %d MiB", maxListing>>20)
+	}
+	if err != nil {
+		return "", fmt.Errorf("%w: %s", err, bytes.TrimSpace(said.Bytes()))
+	}
+	return string(listed), nil
+}
 
 // listInOneRequest sends the ls-refs command of git's protocol 2. Git itself would open a connection and make three
 // requests, and a new thread waits for the answer.
