@@ -51,11 +51,14 @@ func followOnGitHub(t testing.TB, runtime string) *followed {
 	surfacetest.SkipIfUnchecked(t)
 	hub.UseGit(gittest.New(t))
 	f := &followed{forge: hub.Host(), path: "/github/echo/events", token: "ghs_"}
-	f.install(t, runtime, fmt.Sprintf(
-		"github: {app_id: '42', private_key: {file: %s}, webhook_secret: %s, url: %q, api_url: %q}",
-		keyFile(t, hub), hub.Options.WebhookSecret, hub.Options.URL, hub.URL))
+	f.install(t, runtime, githubApp(t, hub))
 	hub.With(func() { hub.To = f.front() })
 	return f
+}
+
+func githubApp(t testing.TB, hub *gh.GitHub) string {
+	return fmt.Sprintf("github: {app_id: '42', private_key: {file: %s}, webhook_secret: %s, url: %q, api_url: %q}",
+		keyFile(t, hub), hub.Options.WebhookSecret, hub.Options.URL, hub.URL)
 }
 
 func (f *followed) install(t testing.TB, runtime, app string) {
