@@ -89,7 +89,7 @@ func (w *world) wakeEarly() {
 // story is what Slack and the model saw of one thread.
 type story struct {
 	thread int
-	// split is the message that asked for children.
+	// split is the message that asked for children. Its place is -1 if none did.
 	split mark
 	// answers has the words of all its answers, and notices its other text.
 	answers []string
@@ -124,6 +124,9 @@ func (s *story) said(word string) (times int) {
 func (v *verdict) judgeErrands(s story) {
 	v.wakes += v.judgeOnce("PLAN-10", &s, s.named("later"), s.named("wake"))
 	v.summaries += v.judgeOnce("CHILD-3", &s, s.named("split"), s.named("summary"))
+	if v.calm && s.split.n >= 0 && s.said("took-"+s.named("split")) == 0 {
+		v.fail("CHILD-1: %v was refused its children: %q", s.split, s.answers)
+	}
 	if lists := strings.Count(s.notices, "Children: "); lists > 1 {
 		v.fail("CHILD-2: thread %d has %d lists of children", s.thread, lists)
 	}

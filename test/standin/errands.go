@@ -23,7 +23,8 @@ var (
 // errandIn names the work of a turn that no person began, and gives what the model is told beside that.
 func errandIn(prompt string) (name string, details []string) {
 	if !strings.Contains(prompt, "Your children have ended") {
-		return ownWord.FindString(prompt), nil
+		// A turn that comes just before the summary has the results too, and those name their tasks.
+		return ownWord.FindString(child.ReplaceAllString(prompt, "")), nil
 	}
 	for _, c := range child.FindAllStringSubmatch(prompt, -1) {
 		name = "summary-" + c[1]
@@ -47,7 +48,7 @@ func record(marks []string) (before string, _ error) {
 	return strings.Join(strings.Fields(string(held)), " "), err
 }
 
-// obey calls Parley's tools for a prompt's orders, and names those that it took.
+// obey calls Parley's tools for a prompt's orders, and says of each that it was taken, or why not.
 func obey(prompt string) (taken []string) {
 	for _, o := range orders.FindAllStringSubmatch(prompt, -1) {
 		tool, arguments := "look_again", `{"minutes":1,"note":"wake-%s"}`
@@ -56,7 +57,7 @@ func obey(prompt string) (taken []string) {
 			arguments = `{"tasks":[{"name":"part-%[1]s-a","task":"task-%[1]s-a"},{"name":"part-%[1]s-b","task":"task-%[1]s-b"}]}`
 		}
 		if err := callTool(tool, fmt.Sprintf(arguments, o[2])); err != nil {
-			fmt.Fprintln(os.Stderr, err)
+			taken = append(taken, fmt.Sprintf("refused: `%v`", err))
 			continue
 		}
 		taken = append(taken, "took-"+o[0])
