@@ -132,7 +132,8 @@ type Files interface {
 type Opened struct {
 	// Empty is true for a new tree, which is to be prepared and then marked ready.
 	Empty bool
-	// Unsaved is why the last save failed, such as ErrTooBig or ErrNoRoom. The files are whole all the same.
+	// Unsaved is why the last save failed, such as ErrTooBig or ErrNoRoom. The files are whole all the same, but
+	// after ErrNotFetched only in a worker that still runs.
 	Unsaved error
 }
 
@@ -150,7 +151,8 @@ type Processes interface {
 	// Overran is closed when the worker has been killed for its use of the disk, or lost with the machine that it
 	// ran on. StopWorker must still be called.
 	Overran() <-chan struct{}
-	// StopWorker ends every process, even if ctx has ended. It returns nil unless the worker had overrun.
+	// StopWorker ends every process, even if ctx has ended. It returns nil unless the worker had overrun. After a
+	// worker was lost, the files are to be opened again before another starts.
 	StopWorker(ctx context.Context) *Overrun
 }
 
@@ -187,6 +189,8 @@ var (
 	ErrNoRoom = snapshot.ErrNoRoom
 	// ErrTooBig means that the files are past the limits of a snapshot.
 	ErrTooBig = snapshot.ErrTooBig
+	// ErrNotFetched means that a save could not get the changes from a sandbox on another machine.
+	ErrNotFetched = sandbox.ErrNotFetched
 	// ErrNotKept means that there is no snapshot from before the last turn.
 	ErrNotKept = errors.New("the earlier snapshot is not kept")
 )

@@ -35,7 +35,7 @@ func TestFirstCommandInAPod(t *testing.T) {
 			for i := range 6 {
 				if c.spare {
 					kubetest.Eventually(t, "a spare is ready", func() bool {
-						return strings.Count(s.Server.Log(), "a spare is ready") >= i
+						return strings.Count(s.Log(), "a spare is ready") >= i
 					})
 				}
 				began := time.Now()

@@ -63,7 +63,7 @@ func startPodServer(t *testing.T, onImage bool, settings string) podServer {
 	t.Cleanup(func() {
 		s.Kill()
 		if t.Failed() {
-			t.Log(s.Server.Log())
+			t.Log(s.Log())
 		}
 	})
 	s.start()
@@ -102,7 +102,7 @@ func TestPOD5POD6POD7POD8AConversationOutlivesItsPodsAndNoPodOutlivesIt(t *testi
 	th.answers("set up by dev serving attached")
 
 	// The next thread takes the Pod that was started ahead.
-	kubetest.Eventually(t, "a spare is ready", func() bool { return strings.Contains(s.Server.Log(), "a spare is ready") })
+	kubetest.Eventually(t, "a spare is ready", func() bool { return strings.Contains(s.Log(), "a spare is ready") })
 	ahead := s.pods(".metadata.name")
 	other := s.chat.ask("claude", "{{run "+where+"; echo spare $(cat /tmp/web) $(ls file 2>/dev/null)beside}}")
 	other.answers("spare serving beside")

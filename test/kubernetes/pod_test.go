@@ -185,6 +185,11 @@ func TestPOD3AClusterThatDoesNotEnforceThePolicyIsRefused(t *testing.T) {
 	}
 	wantText(t, err.Error(), "NetworkPolicy", "a network plugin that enforces it", kubetest.Unenforced)
 
+	// No other image starts there. This one does not exist, so any attempt would give another cause.
+	spec := sandbox.Spec{Dir: t.TempDir(), Root: sandbox.Root{Image: s.cluster.Registry + "/missing:1"}}
+	_, err = s.sandbox().Open(t.Context(), spec)
+	wantText(t, fmt.Sprint(err), link.ErrOpen.Error(), "a network plugin that enforces it")
+
 	// An address that nothing answers at would make any network look shut.
 	closed := s.cluster.Listen(t)
 	must(t, closed.Close())

@@ -66,6 +66,8 @@ type fakeAgent struct {
 	ports    fakePorts
 	// variables are all that the sandboxes were given.
 	variables []string
+	// pods is nil unless the sandboxes are on other machines.
+	pods *fakePods
 }
 
 // steering is what a fakeAgent does with a message that comes while it works. The zero value takes it.
@@ -98,8 +100,13 @@ func (a *fakeAgent) Open(_ context.Context, spec sandbox.Spec) (sandbox.Box, err
 			return nil, err
 		}
 	}
-	return fakeBox{Files: box.NewFiles(spec), Listeners: &a.ports, spec: spec, runsGit: a.runsGit, agent: a}, nil
+	b := fakeBox{Files: box.NewFiles(spec), Listeners: &a.ports, spec: spec, runsGit: a.runsGit, agent: a}
+	if a.pods != nil {
+		return fakePod{b}, nil
+	}
+	return b, nil
 }
+func (b fakeBox) gateway() http.Handler   { return b.spec.Gateway }
 func (b fakeBox) Inside() sandbox.Folders { return b.spec.HostFolders() }
 func (fakeBox) Stop()                     {}
 func (fakeBox) GatewayURL() string        { return "" }
@@ -153,8 +160,8 @@ func (a *fakeAgent) Start(ctx context.Context, spec runtime.Spec) (_ runtime.Ses
 	}
 	a.starts, a.open, a.instructions = a.starts+1, a.open+1, spec.Instructions
 	a.model, a.memory = spec.Model, spec.Memory
-	s := &fakeSession{agent: a, spec: spec, gateway: spec.Box.(fakeBox).spec.Gateway,
-		events: make(chan runtime.Event, 1<<12)}
+	gateway := spec.Box.(interface{ gateway() http.Handler }).gateway()
+	s := &fakeSession{agent: a, spec: spec, gateway: gateway, events: make(chan runtime.Event, 1<<12)}
 	s.ctx, s.kill = context.WithCancel(context.Background())
 	a.session = s
 	if a.steering == refusesSteers {

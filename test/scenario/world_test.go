@@ -172,6 +172,7 @@ func (w *world) start() {
 		Store: db, Member: &cluster.Member{ID: "node", Lease: 30 * time.Second}, Masker: masker, Log: log,
 		Sealer: secret.NewSealer([secret.KeySize]byte{1}), ConsoleURL: consoleURL, PublicURL: w.publicURL,
 		Launcher: &worker.Launcher{Dir: w.dir, Transport: w.hosts, Sandbox: w.agent, Terminals: !w.noTerminals,
+			Remote: w.agent.pods != nil,
 			Egress: egress.Options{Resolve: w.outside.resolve, Dial: w.outside.dial},
 			Disk:   disk.NewGuard(w.dir, w.space, log)}, Blobs: w.blobs, Sources: stillSources{},
 	}, w.configuration())

@@ -27,11 +27,39 @@ func (r *run) openFiles(ctx context.Context) (empty bool, err error) {
 		result := failure(noTree, err)
 		return false, fmt.Errorf("%w: %w", result.ending, err)
 	}
-	if opened.Unsaved != nil {
+	if errors.Is(opened.Unsaved, workspace.ErrNotFetched) && r.session.Running() {
+		r.journal.Queue(event.Notice{Text: unfetchedNotice(opened.Unsaved)})
+	} else if opened.Unsaved != nil {
 		r.journal.Queue(event.Notice{Text: unsavedNotice(opened.Unsaved)})
 	}
 	r.memory, err = r.shared.Store.GetConversation(ctx, r.spec.Conversation.ID)
 	return opened.Empty, err
+}
+
+// reopenFiles tells of a sandbox that was lost since openFiles. The copy that was opened may lack a turn, or hold a
+// part of one.
+func (r *run) reopenFiles(ctx context.Context) (empty bool, err error) {
+	say := "The sandbox was stopped because " + r.session.takeOverrun(ctx).Lost +
+		". This turn carries on from the files as they were last saved."
+	if err := r.journal.Append(ctx, event.Notice{Text: say}); err != nil {
+		return false, err
+	}
+	return r.openFiles(ctx)
+}
+
+func unfetchedNotice(cause error) string {
+	const atRisk = "The changes since the last save are only in this conversation's Pod, and are lost if it stops " +
+		"before a save has worked."
+	switch {
+	case errors.Is(cause, workspace.ErrTooBig):
+		return "The working tree could not be saved, since its files are too many or too large. " + atRisk +
+			" Deleting files helps."
+	case errors.Is(cause, workspace.ErrNoRoom):
+		return "The working tree could not be saved, since the server's disk has too little room. " + atRisk +
+			" Deleting large files helps."
+	default:
+		return "The working tree could not be saved, and the server's log has the cause. " + atRisk
+	}
 }
 
 func unsavedNotice(cause error) string {
@@ -74,6 +102,12 @@ func (r *run) ensureAgent(ctx context.Context, emptyTree bool) (start, error) {
 	if !r.suitsVisitedWorker(emptyTree) && !r.agentSuits(ctx) {
 		s.Stop(ctx)
 	}
+	if s.lost() {
+		var err error
+		if emptyTree, err = r.reopenFiles(ctx); err != nil {
+			return start{}, err
+		}
+	}
 	look := prepare.Look{Earlier: s.plan, NewTree: emptyTree, Afresh: s.restarted}
 	plan := r.preparer.Plan(ctx, look)
 	sameSandbox := s.Running() && plan.SandboxKey() == s.plan.SandboxKey()
@@ -90,6 +124,9 @@ func (r *run) ensureAgent(ctx context.Context, emptyTree bool) (start, error) {
 	if s.Running() && !keptForVisitors {
 		// A repository that was added has brought an image, variables, hooks or subagents.
 		s.Stop(ctx)
+		if s.lost() {
+			return r.ensureAgent(ctx, emptyTree)
+		}
 	}
 	if err := r.launch(ctx, plan, emptyTree); err != nil {
 		s.Stop(ctx)

@@ -2,12 +2,15 @@ package turn
 
 import (
 	"context"
+	"errors"
 
 	"parley/internal/people/login"
 	"parley/internal/pipeline/prompt"
 	"parley/internal/pipeline/turn/compose"
 	"parley/internal/runtime"
 )
+
+var errSandboxLost = errors.New("the sandbox was lost in mid-turn")
 
 // grantAgent opens the gateway for the agent, until r.revoke.
 func (r *run) grantAgent(ctx context.Context) {
@@ -40,6 +43,10 @@ func (r *run) stopProgram(ctx context.Context) error {
 	r.journal.EndOpenCalls()
 	if s.Running() && s.workspace.Worker().OnPlan() != (r.spec.Payer.Kind == login.Plan) {
 		s.Stop(ctx)
+	}
+	if s.lost() {
+		// The turn's own work has gone too, so there is nothing to go on from.
+		return errSandboxLost
 	}
 	if !s.Running() {
 		if _, err := r.ensureAgent(ctx, false); err != nil {

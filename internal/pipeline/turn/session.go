@@ -84,6 +84,9 @@ func (s *Session) Restart(ctx context.Context) {
 	s.detour.End()
 }
 
+// lost reports whether the worker has gone with its changes, and the thread has yet to be told.
+func (s *Session) lost() bool { return !s.Running() && s.overrun != nil && s.overrun.Lost != "" }
+
 // takeOverrun stops a worker that was killed for its use of the disk. It returns why that was, once.
 func (s *Session) takeOverrun(ctx context.Context) *workspace.Overrun {
 	if async.IsClosed(s.workspace.Overran()) {

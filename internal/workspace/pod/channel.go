@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/yamux"
 
 	"parley/internal/workspace/pod/link"
+	"parley/internal/workspace/sandbox/box"
 )
 
 // channel is one stream of a link, which closes as a connection does.
@@ -101,6 +102,10 @@ func copyOf(content io.Reader) func(io.Writer) error {
 	}
 }
 
+// maxChannels is more than the connections in both directions and the programs take. A channel that the server has
+// closed no longer counts as a connection, but keeps its buffer until the Pod closes it too.
+const maxChannels = 4 * box.MaxConnections
+
 // gatewayListener takes the channels that the Pod opens. Closing it leaves the link open.
 type gatewayListener struct {
 	session *yamux.Session
@@ -116,6 +121,10 @@ func listenForGateway(session *yamux.Session) net.Listener {
 func (l gatewayListener) Accept() (net.Conn, error) {
 	stream, err := l.session.AcceptStreamWithContext(l.ctx)
 	if err != nil {
+		return nil, net.ErrClosed
+	}
+	if l.session.NumStreams() > maxChannels {
+		l.session.Close()
 		return nil, net.ErrClosed
 	}
 	return channel{stream}, nil

@@ -1,6 +1,7 @@
 package pod
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -13,8 +14,11 @@ import (
 	"parley/internal/workspace/snapshot"
 )
 
-// explainWithin is how long a kubelet gets to report a Pod's end.
-const explainWithin = 5 * time.Second
+const (
+	// explainWithin is how long a busy cluster gets to report a Pod's end.
+	explainWithin = 30 * time.Second
+	askEvery      = 500 * time.Millisecond
+)
 
 const wasDeleted = "its Pod was deleted"
 
@@ -28,20 +32,26 @@ func (r *running) causeOfLoss(fetchErr error) string {
 	case !r.session.IsClosed():
 		return "its files could not be fetched from its Pod"
 	}
+	return cmp.Or(r.awaitCauseOfEnd(), "the connection to its Pod was lost")
+}
+
+// awaitCauseOfEnd asks until the cluster has said how the Pod ended, since the link ends before the kubelet reports.
+func (r *running) awaitCauseOfEnd() string {
 	ctx, cancel := context.WithTimeout(context.Background(), explainWithin)
 	defer cancel()
-	if _, err := r.cluster.get(ctx, r.name); apierrors.IsNotFound(err) {
-		return wasDeleted
+	for ctx.Err() == nil {
+		pod, err := r.cluster.get(ctx, r.name)
+		if apierrors.IsNotFound(err) {
+			return wasDeleted
+		}
+		if err == nil {
+			if cause := causeOfEnd(pod); cause != "" || pod.Status.Phase == core.PodSucceeded {
+				return cause
+			}
+		}
+		time.Sleep(askEvery)
 	}
-	var cause string
-	_ = r.cluster.watch(ctx, r.name, explainWithin, func(pod *core.Pod) bool { // a failure leaves the cause unknown
-		cause = causeOfEnd(pod)
-		return cause != ""
-	})
-	if cause == "" {
-		return "the connection to its Pod was lost"
-	}
-	return cause
+	return ""
 }
 
 // causeOfEnd is "" if the cluster has not ended the Pod, or has not yet said so.

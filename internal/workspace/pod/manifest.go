@@ -23,8 +23,9 @@ const (
 	SandboxRole = "parley-sandbox"
 	WitnessRole = "parley-witness"
 
-	agentContainer = "agent"
-	uid            = 1000
+	agentContainer   = "agent"
+	installContainer = "parley-install"
+	uid              = 1000
 	// roomForPrograms is more than Parley and any one runtime take.
 	roomForPrograms = 1 << 30
 )
@@ -35,7 +36,7 @@ var requests = map[core.ResourceName]string{
 }
 
 // manifest is the owner's template with all that a box needs. holds is the disk space of the files that it begins with.
-func (s *Sandbox) manifest(role string, spec sandbox.Spec, holds int64) *core.Pod {
+func (s *Sandbox) manifest(role, probe string, spec sandbox.Spec, holds int64) *core.Pod {
 	template := s.template.DeepCopy()
 	pod := &core.Pod{
 		ObjectMeta: meta.ObjectMeta{
@@ -78,7 +79,7 @@ func (s *Sandbox) manifest(role string, spec sandbox.Spec, holds int64) *core.Po
 	addFolders(pod, &agent)
 	addEtc(pod, &agent)
 	if spec.Root.Image != "" {
-		useImage(pod, &agent, spec)
+		s.useImage(pod, &agent, probe, spec)
 	}
 	pod.Spec.Containers = []core.Container{agent}
 	return pod
@@ -161,12 +162,14 @@ func addEtc(pod *core.Pod, agent *core.Container) {
 	})
 }
 
-// useImage has an init container bring Parley and the runtime into an image that lacks them.
-func useImage(pod *core.Pod, agent *core.Container, spec sandbox.Spec) {
+// useImage has an init container bring Parley and the runtime into an image that lacks them. It also waits until the
+// network is shut, since the image's links could put a program of the image's own in the place of Parley.
+func (s *Sandbox) useImage(pod *core.Pod, agent *core.Container, probe string, spec sandbox.Spec) {
 	const volume = "parley-programs"
 	installer := core.Container{
-		Name: "parley-install", Image: agent.Image, ImagePullPolicy: agent.ImagePullPolicy,
-		Command: []string{link.Binary, link.InstallVerb, spec.Runtime}, Resources: agent.Resources,
+		Name: installContainer, Image: agent.Image, ImagePullPolicy: agent.ImagePullPolicy,
+		Command:         []string{link.Binary, link.InstallVerb, probe, s.ShutWithin.String(), spec.Runtime},
+		Resources:       agent.Resources,
 		SecurityContext: unprivileged(), TerminationMessagePolicy: agent.TerminationMessagePolicy,
 	}
 	addFolder(pod, &installer, volume, link.InstallTo, core.StorageMediumDefault)

@@ -42,7 +42,7 @@ func FuzzTemplate(f *testing.F) {
 		if err != nil {
 			return
 		}
-		pod := (&Sandbox{template: template}).manifest(SandboxRole, sandbox.Spec{Limits: sandbox.DefaultLimits}, 0)
+		pod := (&Sandbox{template: template}).manifest(SandboxRole, "", sandbox.Spec{Limits: sandbox.DefaultLimits}, 0)
 		if err := checkConfined(pod.Spec); err != nil || pod.Labels[RoleLabel] != SandboxRole {
 			t.Errorf("%v, with the labels %v", err, pod.Labels)
 		}
@@ -64,7 +64,7 @@ func TestPOD2TheTemplatesResourcesComeBeforeTheAgentsLimits(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		pod := (&Sandbox{template: template}).manifest(SandboxRole, sandbox.Spec{Limits: c.limits}, 1<<30)
+		pod := (&Sandbox{template: template}).manifest(SandboxRole, "", sandbox.Spec{Limits: c.limits}, 1<<30)
 		if got, _ := json.Marshal(pod.Spec.Containers[0].Resources); string(got) != c.want {
 			t.Errorf("%s: got %s", c.resources, got)
 		}

@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"math"
+	"net"
 	"os"
 	"path/filepath"
 	"time"
@@ -19,6 +20,9 @@ import (
 
 // fetchWithin bounds the fetching of a Pod's changes.
 const fetchWithin = 20 * time.Minute
+
+// maxFetches is how many Pods a server fetches from at once. A few slow Pods must not hold up the rest.
+const maxFetches = 16
 
 func lasting(dir string) snapshot.Tree { return snapshot.Tree{Dir: dir, Folders: sandbox.Lasting} }
 
@@ -138,6 +142,14 @@ func (b *podBox) Fetch(ctx context.Context) error {
 }
 
 func (b *podBox) fetch(ctx context.Context, thorough bool) error {
+	select {
+	case b.sandbox.fetches <- struct{}{}:
+		defer func() { <-b.sandbox.fetches }()
+	case <-b.session.CloseChan():
+		return fmt.Errorf("fetch the Pod's files: %w", net.ErrClosed)
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
 	ctx, cancel := context.WithTimeout(ctx, fetchWithin)
 	defer cancel()
 	own := lasting(b.spec.Dir)

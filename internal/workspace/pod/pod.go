@@ -50,9 +50,20 @@ type Sandbox struct {
 	cluster  *cluster
 	template *core.PodTemplateSpec
 	packing  singleflight.Group
-	// reachable is the probe's address once a witness has reached that.
-	reachable atomic.Pointer[string]
+	// fetches has an item for each fetch that is under way.
+	fetches chan struct{}
+	// reached is nil until a witness has reached the probe's address.
+	reached atomic.Pointer[sighting]
 }
+
+// sighting is where and when a witness got through.
+type sighting struct {
+	address string
+	at      time.Time
+}
+
+// trustWitnessFor is short, since every network looks shut once the probe's address has died.
+const trustWitnessFor = 10 * time.Minute
 
 var _ sandbox.Sandbox = (*Sandbox)(nil)
 
@@ -68,7 +79,7 @@ func New(o Options) (*Sandbox, error) {
 		return nil, err
 	}
 	o.Namespace = c.namespace
-	return &Sandbox{Options: o, cluster: c, template: template}, nil
+	return &Sandbox{Options: o, cluster: c, template: template, fetches: make(chan struct{}, maxFetches)}, nil
 }
 
 // Owner is whose the copies of the Pods' files are. An agent chooses their modes, so they must not be root's.
@@ -107,9 +118,9 @@ func (s *Sandbox) open(ctx context.Context, spec sandbox.Spec) (*podBox, error) 
 	holds := roomFor(spec)
 	laid, _ := snapshot.BaseOf(spec.Dir) // a failure only makes the Pod send its caches
 	hello := link.Request{Op: link.Hello, OnBase: laid.ID != "", HasLogin: spec.Login != ""}
-	pod, err := s.cluster.start(ctx, s.manifest(SandboxRole, spec, holds), hello, waiting)
+	pod, err := s.cluster.start(ctx, s.manifest(SandboxRole, probe, spec, holds), hello, waiting)
 	if err != nil {
-		return nil, err
+		return nil, s.explainOpen(err, probe)
 	}
 	b := s.newBox(spec, pod, holds)
 	preparing, ctx := errgroup.WithContext(ctx)
@@ -123,13 +134,14 @@ func (s *Sandbox) open(ctx context.Context, spec sandbox.Spec) (*podBox, error) 
 	return b, nil
 }
 
-// witness returns the probe's address once a Pod that no policy confines has reached it. Without that, a sandbox's
-// failure to reach the address would prove nothing.
+// witness returns the probe's address once a Pod that no policy confines has lately reached it. Without that, a
+// sandbox's failure to reach the address would prove nothing.
 func (s *Sandbox) witness(ctx context.Context, waiting func()) (string, error) {
-	if address := s.reachable.Load(); address != nil {
-		return *address, nil
+	if last := s.reached.Load(); last != nil && time.Since(last.at) < trustWitnessFor {
+		return last.address, nil
 	}
-	pod, err := s.cluster.start(ctx, s.manifest(WitnessRole, sandbox.Spec{}, 0), link.Request{Op: link.Hello}, waiting)
+	manifest := s.manifest(WitnessRole, "", sandbox.Spec{}, 0)
+	pod, err := s.cluster.start(ctx, manifest, link.Request{Op: link.Hello}, waiting)
 	if err != nil {
 		return "", err
 	}
@@ -139,7 +151,7 @@ func (s *Sandbox) witness(ctx context.Context, waiting func()) (string, error) {
 		return "", fmt.Errorf("nothing can show that a sandbox's network is shut, since a Pod with the label %s=%s "+
 			"cannot reach the probe's address either; allow that, or set `kubernetes.probe` (%w)", RoleLabel, WitnessRole, err)
 	}
-	s.reachable.Store(&reached.Address)
+	s.reached.Store(&sighting{address: reached.Address, at: time.Now()})
 	return reached.Address, nil
 }
 
@@ -147,6 +159,11 @@ func (s *Sandbox) awaitShut(ctx context.Context, pod *running, probe string) err
 	ctx, cancel := context.WithTimeout(ctx, s.ShutWithin+answerWithin)
 	defer cancel()
 	_, err := pod.call(ctx, link.Request{Op: link.AwaitShut, Address: probe, Within: s.ShutWithin})
+	return s.explainOpen(err, probe)
+}
+
+// explainOpen adds to link.ErrOpen what the owner can do about it.
+func (s *Sandbox) explainOpen(err error, probe string) error {
 	if errors.Is(err, link.ErrOpen) {
 		return fmt.Errorf("%w: after %s it still reaches %s. The namespace %s needs a NetworkPolicy that denies all "+
 			"traffic for the label %s=%s, and the cluster a network plugin that enforces it",

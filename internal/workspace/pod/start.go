@@ -158,6 +158,9 @@ func hasStarted(pod *core.Pod) (bool, error) {
 	if pod.DeletionTimestamp != nil {
 		return false, errors.New("it was deleted")
 	}
+	if slices.ContainsFunc(pod.Status.InitContainerStatuses, foundNetworkOpen) {
+		return false, link.ErrOpen
+	}
 	if hasEnded(pod) {
 		return false, errors.New("it has ended: " + whyPending(pod))
 	}
@@ -170,6 +173,10 @@ func hasStarted(pod *core.Pod) (bool, error) {
 		}
 	}
 	return false, nil
+}
+
+func foundNetworkOpen(c core.ContainerStatus) bool {
+	return c.Name == installContainer && c.State.Terminated != nil && c.State.Terminated.ExitCode == link.ExitOpened
 }
 
 func hasEnded(pod *core.Pod) bool {

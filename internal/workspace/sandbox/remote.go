@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"context"
+	"errors"
 	"io"
 )
 
@@ -16,6 +17,9 @@ type Remote interface {
 	// Ended is closed once the box has been stopped, or has been lost.
 	Ended() <-chan struct{}
 }
+
+// ErrNotFetched marks a save that has failed in Fetch, so that the changes are only in the Remote.
+var ErrNotFetched = errors.New("the changes are only in the sandbox")
 
 // Lost means that a Remote has gone with all that changed in it since the last Fetch.
 type Lost struct {

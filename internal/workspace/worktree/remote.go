@@ -3,6 +3,7 @@ package worktree
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -62,7 +63,7 @@ func (t *Tree) Unfollow(lost bool) {
 func (t *Tree) fetch(remote sandbox.Remote) error {
 	if remote != nil {
 		if err := remote.Fetch(t.ctx); err != nil {
-			return err
+			return fmt.Errorf("%w: %w", sandbox.ErrNotFetched, err)
 		}
 	}
 	return t.markUnsaved()

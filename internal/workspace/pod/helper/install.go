@@ -1,24 +1,45 @@
 package helper
 
 import (
+	"errors"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"parley/internal/workspace/pod/link"
+	"parley/internal/workspace/sandbox/inside"
 )
 
-// install copies Parley, and every version of the runtimes that the arguments name.
+// install is the init container. Nothing of the other image runs until it has ended well.
 func install() error {
+	if len(os.Args) != 5 {
+		return inside.ErrArguments
+	}
+	probe, runtime := os.Args[2], os.Args[4]
+	within, err := time.ParseDuration(os.Args[3])
+	if err != nil {
+		return err
+	}
+	if err := copyPrograms(runtime); err != nil {
+		return err
+	}
+	err = awaitShut(probe, within)
+	if errors.Is(err, link.ErrOpen) {
+		os.Exit(link.ExitOpened)
+	}
+	return err
+}
+
+// copyPrograms copies Parley, and every version of a runtime.
+func copyPrograms(runtime string) error {
 	wanted := []string{link.Binary}
 	installed, _ := os.ReadDir(link.Runtimes) // a runtime that is missing is reported when it is started
 	for _, folder := range installed {
-		for _, name := range os.Args[2:] {
-			if strings.HasPrefix(folder.Name(), name+"-") {
-				wanted = append(wanted, filepath.Join(link.Runtimes, folder.Name()))
-			}
+		if strings.HasPrefix(folder.Name(), runtime+"-") {
+			wanted = append(wanted, filepath.Join(link.Runtimes, folder.Name()))
 		}
 	}
 	for _, top := range wanted {

@@ -29,11 +29,13 @@ const (
 	MainVerb = "sandbox-pod"
 	// ConnectVerb is run by exec, and hands its stream to the first process.
 	ConnectVerb = "sandbox-pod-connect"
-	// InstallVerb copies Parley, and the runtime whose name follows, for a container of another image.
+	// InstallVerb copies Parley and a runtime for a container of another image, and waits until the network is shut.
+	// The probe's address, the time to wait and the runtime's name follow.
 	InstallVerb = "sandbox-pod-install"
 )
 
-// ExitOpened is the status of a first process that has found its network open after it was shut.
+// ExitOpened is the status of a first process that has found its network open after it was shut, and of an
+// installer whose network has stayed open.
 const ExitOpened = 77
 
 // What things are called in a Pod.
