@@ -123,7 +123,8 @@ func TestLIFE6AThreadOnASurfaceIsWatchOnlyAndTokensStayInTheirScopes(t *testing.
 	}
 	elsewhere := r.caller("--scope", "read,write,operate", "--agent", "scout")
 	bodies := map[string]string{"start": `{"agent":"echo","text":"x"}`, "send": `{"text":"x"}`, "budget": `{"cap":1}`,
-		"decide": `{"action":"deny"}`, "login": `{"code":"x","verifier":"x"}`}
+		"decide": `{"action":"deny"}`, "login": `{"code":"x","verifier":"x"}`, "add-note": `{"text":"x"}`,
+		"change-note": `{"text":"x"}`}
 	holders[""].call(200, "GET /openapi.json", "").Get("paths").ForEach(func(path, methods gjson.Result) bool {
 		for method, op := range methods.Map() {
 			route := strings.ToUpper(method) + " " +

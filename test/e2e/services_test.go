@@ -124,7 +124,9 @@ func TestENV5ADevcontainersLeftOutKeysAreNamed(t *testing.T) {
 func TestENV3ENV4APullRequestBringsNoRecipeAndAForkGetsNoSecret(t *testing.T) {
 	t.Parallel()
 	f := newForge(t, claude.Name)
-	f.edit("warm_for: 0s", "warm_for: 0s\n    secrets: {KEY: Zq81xLm4Zq81}", "is reloaded")
+	// The repository is public, and a fork gets no secret even where other threads with outsiders do.
+	const secrets = "\n    secrets: {KEY: Zq81xLm4Zq81}\n    secrets_with_outsiders: true"
+	f.edit("warm_for: 0s", "warm_for: 0s"+secrets, "is reloaded")
 	const file = "env: {FROM: %s, PATH: $PWD/bin:$PATH}\nsetup: touch ~/%[1]s\n" +
 		"services: {a: {run: touch /tmp/%[1]s; sleep 900, ready: ls /tmp/%[1]s}}"
 	commitFile(f.host, trunk, ".parley.yaml", fmt.Sprintf(file, "trunk"))
