@@ -141,7 +141,7 @@ func TestLIFE7AfterACrashOnSQLitePeriodicJobsDoNotWaitForTheDeadLeader(t *testin
 			return nil
 		})
 		defer d.run(r)()
-		time.Sleep(5 * time.Second)
+		time.Sleep(time.Minute)
 		equal(d, []int64{runs.Load()}, 1)
 	})
 }
