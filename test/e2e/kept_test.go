@@ -77,7 +77,7 @@ func TestKeepADataFolder(t *testing.T) {
 	r.parley("budget", r.newest(), "42")
 	r.must(errors.Join(os.WriteFile(r.server.Dir+"/token", []byte(r.caller().token), 0o600), r.server.Stop()))
 	rows := r.rows(r.server.Dir + "/data/parley.db")
-	for _, table := range strings.Fields("bases base_references pulls user_schedules remembered_approvals children") {
+	for table := range strings.FieldsSeq("bases base_references pulls user_schedules remembered_approvals children") {
 		if rows[table] == 0 {
 			t.Fatalf("%s is empty", table)
 		}
