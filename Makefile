@@ -64,7 +64,7 @@ kubernetes-tools: $(KUBERNETES) $(CONTAINERD) $(ENFORCER)
 test-kubernetes: ## Start a Kubernetes node, build the image and install the chart; RUN=PATTERN picks tests
 	@if reason=$$(test/kubetest/lacks); then echo "Skipping the tests on Kubernetes: $$reason." >&2; exit; fi; \
 	scripts/need bubblewrap postgresql git curl perl procps iproute2 && $(MAKE) -s -j 4 runtimes kubernetes-tools && \
-	PARLEY_KUBERNETES=1 NPM_REGISTRY=$(REGISTRY) go test -vet=off -count 1 -parallel 16 -timeout 20m -run '$(RUN)' ./test/kubernetes
+	PARLEY_KUBERNETES=1 NPM_REGISTRY=$(REGISTRY) go test $(if $(MEASURE),-v) -vet=off -count 1 -parallel 16 -timeout 20m -run '$(RUN)' ./test/kubernetes
 
 slow: runtimes ## Run the tests that wait for minutes
 	PARLEY_SLOW=1 go test -v -run 'Outlasts|DefaultLease' ./test/e2e

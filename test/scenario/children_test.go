@@ -201,8 +201,10 @@ func TestCHILD5ChildrenStartOnceThoughTheServerDiesDuringTheCopy(t *testing.T) {
 	blobs := &flakyStore{BlobStore: snapshot.Folder(t.TempDir()), takes: 5 * time.Second}
 	scenario(t, func(w *world) {
 		root := w.ask("{write a}" + startChildren("{list}", "{list}"))
-		for strays := []store.Stray(nil); len(strays) == 0; w.pass(time.Second) {
+		var strays []store.Stray
+		for len(strays) == 0 {
 			strays, _ = w.node.Store.ListStrays(w.Context())
+			w.pass(time.Second)
 		}
 		w.crash()
 		w.start()
