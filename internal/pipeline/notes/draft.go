@@ -26,14 +26,8 @@ func (t Thread) MayWrite(ctx context.Context) error {
 		return note.Refusal("this pull request comes from a fork, so no note is written from it")
 	case m.Place.Guessed && m.Place.Outsiders:
 		return note.Refusal("Parley could not find out who reads this channel, so try again in a moment")
-	case t.Direct:
-		return nil
 	}
-	speaker, err := t.accounts.Of(ctx, t.q, t.speaker())
-	if err == nil && !isInsider(m.Sender, speaker) {
-		return note.Refusal("only the team's own members write the notes that others' threads follow")
-	}
-	return err
+	return t.needsInsider(ctx, "only the team's own members write the notes that others' threads follow")
 }
 
 // Draft makes a note by the message's sender, of text that note.Clean gave. With no repository's URL it belongs to the

@@ -100,14 +100,21 @@ func isInsider(p chat.Person, a account.Account) bool {
 	return p.Member || a.Role.AtLeast(account.Member)
 }
 
-// MayBrowse refuses a guest or an outsider the notes of a repository that the thread does not have. In their own DM
-// only their own notes reach them anyway.
-func (t Thread) MayBrowse(ctx context.Context) error {
+// needsInsider refuses a guest or an outsider, except in their own DM, where only their own notes count.
+func (t Thread) needsInsider(ctx context.Context, why string) error {
+	if t.Direct {
+		return nil
+	}
 	speaker, err := t.accounts.Of(ctx, t.q, t.speaker())
-	if err == nil && !t.Direct && !isInsider(t.message.Sender, speaker) {
-		return note.Refusal("only the team's own members look up another repository's notes")
+	if err == nil && !isInsider(t.message.Sender, speaker) {
+		return note.Refusal(why)
 	}
 	return err
+}
+
+// MayBrowse says whether the sender may list the notes of a repository that the thread does not have.
+func (t Thread) MayBrowse(ctx context.Context) error {
+	return t.needsInsider(ctx, "only the team's own members look up another repository's notes")
 }
 
 // Notes lists what the thread may read of its person's notes, its channel's, and those of some repositories, in that
