@@ -24,8 +24,9 @@ import (
 // MaxConnections keeps one agent from using up the server's descriptors. It holds in each direction.
 const MaxConnections = 256
 
-// starting bounds the processes that are being started. More at once would be no quicker, and would starve the server.
-var starting = make(chan struct{}, runtime.NumCPU())
+// starting bounds the processes that are being started. A start spends part of its time waiting for the kernel, so
+// each core has room for a few. More at once would be no quicker, and would starve the server.
+var starting = make(chan struct{}, 3*runtime.NumCPU())
 
 // InTurn runs start once few enough other starts are under way.
 func InTurn(ctx context.Context, start func() error) error {

@@ -41,6 +41,8 @@ type HostSystem struct {
 	Shown []string
 	// Withheld are inside those, and must stay unreadable. They have no links in their paths.
 	Withheld []string
+	// Small has the content of those in Shown that are small, are behind no link, and have nothing withheld.
+	Small map[string][]HostEntry
 }
 
 // systemLife is how long a look at the host holds. What is installed on the host shows after that, in new boxes.
@@ -64,7 +66,7 @@ func System() HostSystem {
 }
 
 func findSystem(etc string) HostSystem {
-	system := HostSystem{Shown: slices.Clone(systemFolders)}
+	system := HostSystem{Shown: slices.Clone(systemFolders), Small: map[string][]HostEntry{}}
 	for _, pattern := range configuration {
 		paths, _ := filepath.Glob(filepath.Join(etc, pattern)) // the patterns are sound
 		for _, path := range paths {
@@ -80,9 +82,16 @@ func (s *HostSystem) add(path string) {
 		return
 	}
 	withheld := privateFiles(source)
-	if !slices.Contains(withheld, source) {
-		s.Shown = append(s.Shown, path)
-		s.Withheld = append(s.Withheld, withheld...)
+	if slices.Contains(withheld, source) {
+		return
+	}
+	s.Shown = append(s.Shown, path)
+	s.Withheld = append(s.Withheld, withheld...)
+	if source != path || len(withheld) > 0 {
+		return
+	}
+	if entries, err := readSmall(path); err == nil {
+		s.Small[path] = entries
 	}
 }
 

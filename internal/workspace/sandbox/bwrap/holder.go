@@ -89,11 +89,11 @@ func (h *holderProcess) run(files []*os.File, root bool) error {
 
 // build sends the plan, and takes the descriptors that it kept: the gateway's listener, and then the folders.
 func (h *holderProcess) build(steps plan) error {
-	var messages []byte
+	var joined []string
 	for _, step := range steps {
-		messages = append(messages, wire.Encode(step...)...)
+		joined = append(joined, wire.Join(step))
 	}
-	if _, err := h.conn.Write(append(messages, wire.Encode()...)); err != nil {
+	if _, err := h.conn.Write(wire.Encode(joined...)); err != nil {
 		return err
 	}
 	_, descriptors, err := receive(h.conn)

@@ -40,7 +40,11 @@ func (s *Sandbox) planSystem(spec sandbox.Spec) (plan, error) {
 	if spec.Root.Dir == "" || spec.Root.OverHost {
 		system := box.System()
 		for _, path := range system.Shown {
-			p.addSystem(path)
+			if small := system.Small[path]; small != nil && p.mayCopy(path) {
+				p.copy(small)
+			} else {
+				p.addSystem(path)
+			}
 		}
 		p.withhold(system.Withheld, box.Real(spec.Mounts...))
 	}
@@ -80,8 +84,6 @@ func (p *systemPlan) addSystem(path string) {
 		// Programs read /etc/localtime as a link, and a link is cheaper than a mount.
 		p.skeleton.add(holder.Link, skeleton+path, source)
 		p.shown = append(p.shown, path)
-	case above == missing && !info.IsDir() && info.Size() <= maxCopied:
-		p.copyFile(source, path)
 	case above == missing:
 		p.show(source, path, info, holder.Bind, source)
 	case info.IsDir():
@@ -89,15 +91,28 @@ func (p *systemPlan) addSystem(path string) {
 	}
 }
 
-// maxCopied is the size up to which a file is copied into a box. Each mount slows the start of every program.
-const maxCopied = 16 << 10
+// mayCopy reports whether a host's path has nothing of the root's above it, and nothing to do with what is hidden.
+func (p *systemPlan) mayCopy(path string) bool {
+	holdsHidden := slices.ContainsFunc(p.hidden, func(hidden string) bool { return within(hidden, path) })
+	return !holdsHidden && !within(path, p.hidden...) && rootEntry(p.root, path) == missing
+}
 
-func (p *systemPlan) copyFile(source, path string) {
-	content, err := os.ReadFile(source)
-	if err == nil && !within(source, p.hidden...) {
-		p.skeleton.add(holder.File, skeleton+path, string(content))
-		p.shown = append(p.shown, path)
+// copy puts a small file or folder in the skeleton, since each mount slows the start of every program.
+func (p *systemPlan) copy(entries []box.HostEntry) {
+	for _, entry := range entries {
+		target := skeleton + entry.Path
+		switch {
+		case entry.Mode.IsDir():
+			p.skeleton.add(holder.Folder, target)
+		case entry.Mode.Type() == fs.ModeSymlink:
+			p.skeleton.add(holder.Link, target, entry.Content)
+		case entry.Mode&0o001 != 0:
+			p.skeleton.add(holder.Script, target, entry.Content)
+		default:
+			p.skeleton.add(holder.File, target, entry.Content)
+		}
 	}
+	p.shown = append(p.shown, entries[0].Path)
 }
 
 // addMount shows a folder that the owner has named.

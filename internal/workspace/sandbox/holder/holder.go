@@ -42,9 +42,8 @@ func init() {
 }
 
 const (
-	// serverFD is a socket. The server sends the steps of a plan on it, one in each message, and then an empty message.
-	// The answer has the descriptors that the steps kept. Each further message is a command line to start, or asks for
-	// a Socket.
+	// serverFD is a socket. The server first sends a plan on it, with one word for each step. The answer has the
+	// descriptors that the steps kept. Each further message is a command line to start, or asks for a Socket.
 	serverFD = 3
 	// lockFD, if it is open, is a lock that must last for as long as the mounts do.
 	lockFD = 4
@@ -100,7 +99,8 @@ const Started = "started"
 
 // start runs a command with these descriptors. A report that cannot be sent is one that the server no longer wants.
 func start(command []string, report int, descriptors []int) {
-	attr := &syscall.ProcAttr{}
+	// The only variable is the starter's, which spares the first process threads too.
+	attr := &syscall.ProcAttr{Env: os.Environ()}
 	for _, fd := range descriptors {
 		attr.Files = append(attr.Files, uintptr(fd))
 	}

@@ -40,11 +40,11 @@ func makeFolders(path string) error {
 
 // makeFolder is for a path whose parent makeFolders has made.
 func makeFolder(path string) error {
-	info, err := os.Lstat(path)
-	if err != nil {
+	var info syscall.Stat_t
+	if err := syscall.Lstat(path, &info); err != nil {
 		return syscall.Mkdir(path, 0o755)
 	}
-	if !info.IsDir() {
+	if info.Mode&syscall.S_IFMT != syscall.S_IFDIR {
 		return errLink
 	}
 	return nil

@@ -54,18 +54,17 @@ type builder struct {
 func (b *builder) followPlan() error {
 	// The agent may be another user, whatever the server's umask is.
 	defer syscall.Umask(syscall.Umask(0))
-	for {
-		step, _, err := wire.Blocking(serverFD).Receive()
-		if err != nil {
-			return inside.ErrArguments
-		}
-		if len(step) == 0 {
-			return nil
-		}
+	steps, _, err := wire.Blocking(serverFD).Receive()
+	if err != nil {
+		return inside.ErrArguments
+	}
+	for _, joined := range steps {
+		step := wire.Split(joined)
 		if err := b.do(step[0], step[1], step[2:]); err != nil {
 			return &os.PathError{Op: step[0], Path: shown(step[1]), Err: err}
 		}
 	}
+	return nil
 }
 
 // followLater carries out a step while programs run, so its target must be in no folder that they can change.

@@ -15,18 +15,34 @@ const (
 
 // Encode returns one message.
 func Encode(words ...string) []byte {
-	var body []byte
-	for _, word := range words {
-		body = append(appendSize(body, len(word)), word...)
-	}
+	body := Join(words)
 	return append(appendSize(nil, len(body)), body...)
+}
+
+// Join makes one word of several, so that a message can be a list of lists.
+func Join(words []string) string {
+	var joined []byte
+	for _, word := range words {
+		joined = append(appendSize(joined, len(word)), word...)
+	}
+	return string(joined)
+}
+
+// Split undoes Join.
+func Split(joined string) (words []string) {
+	for joined != "" {
+		end := sizeBytes + size(joined)
+		words = append(words, joined[sizeBytes:end])
+		joined = joined[end:]
+	}
+	return words
 }
 
 func appendSize(b []byte, n int) []byte {
 	return append(b, byte(n>>24), byte(n>>16), byte(n>>8), byte(n))
 }
 
-func size(b []byte) int { return int(b[0])<<24 | int(b[1])<<16 | int(b[2])<<8 | int(b[3]) }
+func size(b string) int { return int(b[0])<<24 | int(b[1])<<16 | int(b[2])<<8 | int(b[3]) }
 
 // Send writes one message to a blocking stream socket, with copies of the descriptors.
 func Send(socket int, words []string, descriptors ...int) error {
@@ -74,17 +90,12 @@ func (read Reader) Receive() (words []string, descriptors []int, err error) {
 	if err := read.fill(header[n:]); err != nil {
 		return nil, nil, err
 	}
-	body := make([]byte, size(header))
+	body := make([]byte, size(string(header)))
 	if err := read.fill(body); err != nil {
 		return nil, nil, err
 	}
-	for len(body) > 0 {
-		end := sizeBytes + size(body)
-		words = append(words, string(body[sizeBytes:end]))
-		body = body[end:]
-	}
 	descriptors, err = parseRights(rights[:rightsLen])
-	return words, descriptors, err
+	return Split(string(body)), descriptors, err
 }
 
 func (read Reader) fill(data []byte) error {
