@@ -228,6 +228,8 @@ func (n *Node) newRunner() *conversation.Runner {
 		Store:        n.Store,
 		Specs:        specs,
 		Outlets:      outlets,
+		Agents:       n.agents,
+		Logins:       n.logins,
 		Accounts:     n.Accounts,
 		Files:        n.files,
 		Mirrors:      n.Launcher.Mirrors,

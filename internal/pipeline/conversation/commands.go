@@ -5,7 +5,7 @@ import (
 
 	"parley/internal/domain/chat"
 	"parley/internal/pipeline/phase"
-	"parley/internal/pipeline/turn"
+	"parley/internal/pipeline/turn/ending"
 	"parley/internal/store"
 )
 
@@ -19,7 +19,7 @@ func (c *conversation) stopTurn(ctx context.Context, stop store.Input) error {
 	if err := c.reply(ctx, stop, store.InputTaken, ""); err != nil {
 		return err
 	}
-	c.turn.End(turn.Stopped)
+	c.turn.End(ending.Stopped)
 	return nil
 }
 

@@ -6,7 +6,7 @@ import (
 
 	"parley/internal/domain/route"
 	"parley/internal/pipeline/phase"
-	"parley/internal/pipeline/turn"
+	"parley/internal/pipeline/turn/ending"
 	"parley/internal/store"
 )
 
@@ -50,7 +50,7 @@ func (c *conversation) stopIfDeleted(ctx context.Context) error {
 	}
 	stands, err := c.services.Store.HasStandingMessage(ctx, c.turn.Request().ID)
 	if err == nil && !stands {
-		c.turn.End(turn.Deleted)
+		c.turn.End(ending.Deleted)
 	}
 	return err
 }

@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"parley/internal/domain/chat"
-	"parley/internal/pipeline/turn"
+	"parley/internal/pipeline/turn/ending"
 	"parley/internal/pipeline/visit"
 	"parley/internal/store"
 )
@@ -21,7 +21,7 @@ const sayErased = "This conversation was erased before that message had its turn
 func (c *conversation) erase(ctx context.Context) error {
 	c.visitors.gate.Bar(visit.ErrErased)
 	c.cancelErrand()
-	c.endTurn(turn.Erased)
+	c.endTurn(ending.Erased)
 	c.leave(ctx)
 	if err := c.workspace.Erase(ctx); err != nil {
 		return fmt.Errorf("erase its working tree: %w", err)

@@ -9,7 +9,7 @@ import (
 	"parley/internal/domain/route"
 	"parley/internal/gateway/connector"
 	"parley/internal/pipeline/phase"
-	"parley/internal/pipeline/turn"
+	"parley/internal/pipeline/turn/ending"
 	"parley/internal/store"
 )
 
@@ -154,12 +154,12 @@ func (c *conversation) carryOut(ctx context.Context, action phase.Action, in sto
 	case phase.StopTurn:
 		return c.stopTurn(ctx, in)
 	case phase.StopTurnAndLog:
-		defer c.turn.End(turn.Stopped)
-		return c.logResult(ctx, in, turn.Stopped.Say)
+		defer c.turn.End(ending.Stopped)
+		return c.logResult(ctx, in, ending.Stopped.Say)
 	case phase.Withdraw:
 		return c.withdraw(ctx, in, pass.Ahead, action.Say)
 	case phase.StopTurnToForget:
-		c.turn.End(turn.Forgotten)
+		c.turn.End(ending.Forgotten)
 		return c.reply(ctx, in, store.InputWaiting, "")
 	case phase.Forget:
 		return c.forget(ctx, in)

@@ -11,6 +11,8 @@ import (
 	"parley/internal/pipeline/followup"
 	"parley/internal/pipeline/phase"
 	"parley/internal/pipeline/turn"
+	"parley/internal/pipeline/turn/ending"
+	"parley/internal/pipeline/turn/session"
 	"parley/internal/store"
 	"parley/internal/surface"
 	"parley/internal/workspace"
@@ -30,7 +32,7 @@ type conversation struct {
 
 	// While a turn runs, these two are the turn's alone.
 	workspace workspace.Workspace
-	session   *turn.Session
+	session   *session.Session
 
 	config   configuration
 	visitors visitors
@@ -95,7 +97,7 @@ func (c *conversation) run(ctx context.Context, notified <-chan struct{}) error 
 		case <-drainOver:
 			drainOver = nil
 			if c.turn != nil {
-				c.turn.End(turn.Shutdown)
+				c.turn.End(ending.Shutdown)
 			}
 		case err := <-next.turnDone:
 			c.turn = nil
@@ -204,7 +206,7 @@ func (c *conversation) leave(ctx context.Context) {
 }
 
 // endTurn ends the running turn, if there is one, and waits for that.
-func (c *conversation) endTurn(how turn.Ending) {
+func (c *conversation) endTurn(how ending.Ending) {
 	if c.turn == nil {
 		return
 	}
@@ -218,7 +220,7 @@ func (c *conversation) endTurn(how turn.Ending) {
 // close ends whatever the loop leaves behind.
 func (c *conversation) close(ctx context.Context) {
 	c.cancelErrand()
-	c.endTurn(turn.Broken)
+	c.endTurn(ending.Broken)
 	c.leave(ctx)
 	c.workspace.Close()
 	c.visitors.gate.Unbar()

@@ -10,6 +10,7 @@ import (
 	"parley/internal/pipeline/followup"
 	"parley/internal/pipeline/phase"
 	"parley/internal/pipeline/turn"
+	"parley/internal/pipeline/turn/ending"
 	"parley/internal/pipeline/turnspec"
 	"parley/internal/store"
 	"parley/internal/workspace"
@@ -183,7 +184,7 @@ func (c *conversation) interrupt(ctx context.Context, in store.Input, say string
 		return err
 	}
 	c.interrupter = in.ID
-	c.turn.End(turn.Interrupted)
+	c.turn.End(ending.Interrupted)
 	return nil
 }
 

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"parley/internal/domain/event"
-	"parley/internal/pipeline/turn"
+	"parley/internal/pipeline/turn/ending"
 	"parley/internal/store"
 )
 
@@ -24,9 +24,9 @@ func (c *conversation) endOrphan(ctx context.Context) error {
 		}
 		retries++
 	}
-	how := turn.Retried
+	how := ending.Retried
 	if orphan.ReachedModel || retries == maxRetries {
-		how = turn.Lost
+		how = ending.Lost
 	}
 	c.log.Warn("found a turn that was cut off", "turn", orphan.ID, "ending", how.Ending)
 	if err := c.workspace.DropAttachments(ctx, orphan.ID); err != nil {
@@ -42,7 +42,7 @@ func (c *conversation) endOrphan(ctx context.Context) error {
 				return err
 			}
 		}
-		if how == turn.Retried {
+		if how == ending.Retried {
 			if err := tx.ReturnInputs(ctx, c.row.ID, orphan.ID); err != nil {
 				return err
 			}

@@ -19,6 +19,7 @@ import (
 	"parley/internal/pipeline/files"
 	"parley/internal/pipeline/pulls"
 	"parley/internal/pipeline/turn"
+	"parley/internal/pipeline/turn/session"
 	"parley/internal/pipeline/visit"
 	"parley/internal/store"
 	"parley/internal/store/cluster"
@@ -114,7 +115,7 @@ func (r *Runner) Do(ctx context.Context, lane string, notified <-chan struct{}) 
 	space := s.Workspaces.Take(ctx, id, claim)
 	c := &conversation{
 		services: &r.services, node: r.node, claim: claim, row: row, log: log,
-		workspace: space, session: turn.NewSession(space, gate, log),
+		workspace: space, session: session.New(space, gate, s.Store, log),
 		visitors:  visitors{gate: gate, notified: notified},
 		readAgain: func() { r.Lanes.Notify(lane) },
 	}

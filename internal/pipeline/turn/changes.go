@@ -2,43 +2,44 @@ package turn
 
 import (
 	"context"
+	"log/slog"
 
+	"parley/internal/domain/chat"
+	"parley/internal/lib/secret"
 	"parley/internal/pipeline/changes"
 	"parley/internal/store"
+	"parley/internal/workspace"
 	"parley/internal/workspace/sandbox"
 )
 
-// changesState is how the turn's changes stand at its end. It is empty if the turn can have made none.
-func (r *run) changesState(how Ending) store.ChangesState {
-	switch {
-	case !r.journal.HasCalledTools() && !r.followed, r.turn.audience.Private():
-		return ""
-	case !r.session.Running(), how == Shutdown, how == Erased:
-		return store.ChangesMissed
-	}
-	return store.ChangesDue
+// comparison works out what a turn has changed.
+type comparison struct {
+	turn   chat.TurnID
+	branch string
+	claim  *store.Claim
+	masker *secret.Masker
+	log    *slog.Logger
 }
 
-// lookAtChanges begins to work out what the turn has changed. The turn's ending is stored by then, so neither its last
-// words nor a command waits for that.
-func (r *run) lookAtChanges(ctx context.Context) {
+// begin returns at once. The turn's ending is stored by then, so neither its last words nor a command has to wait.
+func (c comparison) begin(ctx context.Context, w workspace.Workspace) {
 	ctx = context.WithoutCancel(ctx)
-	r.session.workspace.BeforeSave(func(box sandbox.Box) {
-		if err := r.keepChanges(ctx, box); err != nil {
-			r.log.Error("cannot store a turn's changes", "err", err)
+	w.BeforeSave(func(box sandbox.Box) {
+		if err := c.keep(ctx, box); err != nil {
+			c.log.Error("cannot store a turn's changes", "err", err)
 		}
 	})
 }
 
-func (r *run) keepChanges(ctx context.Context, box sandbox.Box) error {
+func (c comparison) keep(ctx context.Context, box sandbox.Box) error {
 	looking, cancel := context.WithTimeout(ctx, changes.CompareFor)
 	defer cancel()
-	found, err := changes.Compare(looking, box, r.spec.OwnBranch(), r.journal.Masker())
+	found, err := changes.Compare(looking, box, c.branch, c.masker)
 	if err == nil {
-		return changes.Keep(ctx, r.order.Claim, r.order.Request.ID, found)
+		return changes.Keep(ctx, c.claim, c.turn, found)
 	}
-	r.log.Warn("cannot work out a turn's changes", "err", r.journal.Masker().Mask(err.Error()))
-	return r.order.Claim.WriteUpkeep(ctx, func(ctx context.Context, tx store.Owned) error {
-		return tx.MissChanges(ctx, r.order.Request.ID)
+	c.log.Warn("cannot work out a turn's changes", "err", c.masker.Mask(err.Error()))
+	return c.claim.WriteUpkeep(ctx, func(ctx context.Context, tx store.Owned) error {
+		return tx.MissChanges(ctx, c.turn)
 	})
 }

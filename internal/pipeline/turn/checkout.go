@@ -3,23 +3,19 @@ package turn
 import (
 	"context"
 
-	"parley/internal/domain/event"
+	"parley/internal/gateway/git"
+	"parley/internal/pipeline/turn/control"
+	"parley/internal/pipeline/turn/prepare"
+	"parley/internal/pipeline/turn/repos"
 )
 
-// announceRepos stores the repositories that are new to the thread, and tells it of those that the turn does not get.
-func (r *run) announceRepos(ctx context.Context) error {
-	notices, err := r.additions.Announce(ctx)
-	for _, notice := range notices {
-		r.journal.Queue(event.Notice{Text: notice})
+// checkOutWithHistory is for a checkout that the agent asks for. A large repository's history follows beside the turn.
+func checkOutWithHistory(p *prepare.Preparer, turn *control.Turn) repos.CheckOut {
+	return func(ctx context.Context, repo git.Repo) (string, error) {
+		report, err := p.Add(ctx, repo)
+		if err != nil {
+			return report, err
+		}
+		return report + "\n" + p.Repos().CompleteAdded(turn.Context(), repo, turn.Beside), nil
 	}
-	return err
-}
-
-// settleRepos follows the checkouts at the turn's start.
-func (r *run) settleRepos(ctx context.Context) error {
-	notices, err := r.additions.Settle(ctx)
-	for _, notice := range notices {
-		r.journal.Queue(event.Notice{Text: notice})
-	}
-	return err
 }

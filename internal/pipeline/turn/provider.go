@@ -6,63 +6,34 @@ import (
 	"parley/internal/domain/event"
 	"parley/internal/domain/fault"
 	"parley/internal/people/login"
+	"parley/internal/pipeline/audience"
+	"parley/internal/pipeline/turn/control"
+	"parley/internal/pipeline/turn/ending"
+	"parley/internal/pipeline/turn/journal"
+	"parley/internal/pipeline/turn/meter"
 	"parley/internal/pipeline/turn/outage"
-	"parley/internal/pipeline/turnspec"
-	"parley/internal/runtime"
 	"parley/internal/store"
 )
 
-// route makes the turn's router, and puts the turn on the provider that it begins with.
-func (r *run) route(ctx context.Context) {
-	r.router = outage.New(outage.Options{
-		Turn: &routedTurn{run: r, ctx: ctx, spec: r.spec}, Ctx: ctx,
-		Payer: r.spec.Payer, Fallbacks: r.spec.Fallbacks, Detour: &r.session.detour, Log: r.log,
-	})
-	r.journal.Hide(r.spec.Payer.APIKey, r.spec.Payer.Bearer)
-	for _, fallback := range r.spec.Fallbacks {
-		r.journal.Hide(fallback.APIKey, fallback.Bearer)
-	}
-	r.spec.Payer = r.router.ProgramPayer()
+// billing is who pays for a turn's model calls, and what those use.
+type billing struct {
+	router *outage.Router
+	meter  *meter.Meter
 }
 
-// presentSpec is the spec with the payer that the turn is on.
-func (r *run) presentSpec() turnspec.Spec {
-	spec := r.spec
-	spec.Payer = r.router.Payer()
-	return spec
-}
-
-// outlast is the remedy for a program that a provider's failure has stopped, while the turn still has a provider to
-// try. It fails with errNoRemedy otherwise.
-func (r *run) outlast(ctx context.Context, cause fault.Cause) (runtime.Prompt, error) {
-	if r.router.TakeRestart() {
-		// Tool calls read the spec.
-		r.revoke()
-		r.spec.Payer = r.router.ProgramPayer()
-		return r.restartAgent(ctx)
-	}
-	if !r.router.GoOn(cause) {
-		return runtime.Prompt{}, errNoRemedy
-	}
-	if !r.session.Running() || !r.session.remembers {
-		return r.restartAgent(ctx)
-	}
-	return r.goOn(ctx)
-}
+// onPlan reports whether the agent's program runs on a subscription.
+func (b billing) onPlan() bool { return b.router.ProgramPayer().Kind == login.Plan }
 
 // recordPayers stores what the turn has found out about its logins.
-func (r *run) recordPayers(ctx context.Context, tx store.Owned, how Ending, used event.Usage) error {
-	if r.router == nil {
-		return nil
-	}
-	refused := r.router.BadKeys()
+func (b billing) recordPayers(ctx context.Context, tx store.Owned, how ending.Ending, used event.Usage) error {
+	refused := b.router.BadKeys()
 	if how.Cause == fault.BadKey {
 		// On a plan, only the program knows.
-		refused = append(refused, r.router.Payer().ID)
+		refused = append(refused, b.router.Payer().ID)
 	}
 	if used.Total() > 0 {
 		allowances := store.Allowances{V: used.Allowances, Valid: len(used.Allowances) > 0}
-		if err := tx.SetPayer(ctx, r.meter.Payer().ID, false, allowances); err != nil {
+		if err := tx.SetPayer(ctx, b.meter.Payer().ID, false, allowances); err != nil {
 			return err
 		}
 	}
@@ -76,10 +47,10 @@ func (r *run) recordPayers(ctx context.Context, tx store.Owned, how Ending, used
 
 // routedTurn implements outage.Turn.
 type routedTurn struct {
-	run *run
-	ctx context.Context
-	// spec is a copy, since the run's own changes with the provider.
-	spec turnspec.Spec
+	control  *control.Turn
+	claim    *store.Claim
+	audience *audience.Audience
+	journal  *journal.Journal
 	// endWait is nil unless the turn is waiting.
 	endWait func()
 }
@@ -88,29 +59,41 @@ func (t *routedTurn) SetWaiting(waiting bool) {
 	var what string
 	if waiting {
 		what = "the provider"
-		t.endWait = t.run.turn.waits.Begin()
+		t.endWait = t.control.Waits.Begin()
 	} else {
 		t.endWait()
 		t.endWait = nil
 	}
-	t.check(t.run.journal.SetWaiting(t.ctx, what))
+	t.check(t.journal.SetWaiting(t.control.Context(), what))
 }
 
 func (t *routedTurn) Announce(line string) {
-	t.check(t.run.order.Claim.Write(t.ctx, func(ctx context.Context, tx store.Owned) error {
-		_, err := t.spec.Audience.Record(ctx, tx, event.Notice{Text: line})
+	t.check(t.claim.Write(t.control.Context(), func(ctx context.Context, tx store.Owned) error {
+		_, err := t.audience.Record(ctx, tx, event.Notice{Text: line})
 		return err
 	}))
 }
 
 func (t *routedTurn) Fail(payer login.Payer, cause fault.Cause) {
-	spec := t.spec
-	spec.Payer = payer
-	t.run.turn.End(agentFailure(spec, cause))
+	t.control.End(ending.AgentFailure(payer, cause))
 }
 
 func (t *routedTurn) check(err error) {
-	if err != nil && t.ctx.Err() == nil {
-		t.run.crash(err)
+	if err != nil && !t.control.IsEnding() {
+		t.control.Crash(err)
 	}
 }
+
+// meteredTurn implements meter.Turn.
+type meteredTurn struct {
+	control *control.Turn
+	router  *outage.Router
+	journal *journal.Journal
+}
+
+func (m meteredTurn) End(how event.TurnEnded) { m.control.End(ending.Ending(how)) }
+func (m meteredTurn) Payer() login.Payer      { return m.router.Payer() }
+func (m meteredTurn) Crash(err error)         { m.control.Crash(err) }
+func (m meteredTurn) Ending() bool            { return m.control.IsEnding() }
+
+func (m meteredTurn) MarkReached(ctx context.Context) error { return m.journal.MarkReached(ctx) }

@@ -1,7 +1,7 @@
 // Package turn runs one turn: it gives a spec's messages to the agent, and records what the agent does.
 //
-// The folders below are a turn's parts, each with its own state and lock: compose writes the prompt, journal the
-// events, meter counts model calls, approval decides tool calls, tool runs them, and repos deals with git.
+// run.go has the steps in order, and parts.go makes the parts that they call. Each folder below is a part with one
+// job, and none of them imports this package.
 package turn
 
 import (
@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"time"
 
+	"parley/internal/agent"
 	"parley/internal/domain/chat"
 	"parley/internal/domain/event"
 	"parley/internal/domain/route"
@@ -19,11 +20,15 @@ import (
 	"parley/internal/lib/panics"
 	"parley/internal/lib/secret"
 	"parley/internal/people/account"
+	"parley/internal/people/login"
 	"parley/internal/people/usage"
 	"parley/internal/pipeline/audience"
 	"parley/internal/pipeline/files"
-	"parley/internal/pipeline/turn/approval"
+	"parley/internal/pipeline/turn/control"
+	"parley/internal/pipeline/turn/ending"
 	"parley/internal/pipeline/turn/journal"
+	"parley/internal/pipeline/turn/session"
+	"parley/internal/pipeline/turn/steer"
 	"parley/internal/pipeline/turnspec"
 	"parley/internal/pipeline/visit"
 	"parley/internal/store"
@@ -35,6 +40,8 @@ type Starter struct {
 	Store        *store.Store
 	Specs        *turnspec.Resolver
 	Outlets      *audience.Outlets
+	Agents       *live.Value[agent.Set]
+	Logins       *login.Manager
 	Accounts     account.Registry
 	Files        *files.Manager
 	Environments *environment.Manager
@@ -48,7 +55,7 @@ type Order struct {
 	Request turnspec.Request
 	Claim   *store.Claim
 	// Session belongs to the turn until it is done.
-	Session *Session
+	Session *session.Session
 	// Interrupts is true if one of the messages interrupted the turn before.
 	Interrupts bool
 	// Reconfigured is closed once the configuration that the turn began with has changed.
@@ -60,35 +67,24 @@ type Order struct {
 type Turn struct {
 	request  turnspec.Request
 	audience *audience.Audience
-	waits    *approval.Waits
-
-	ctx    context.Context
-	cancel context.CancelCauseFunc
-	// steers carries messages into the turn, and offered has their ids.
-	steers  chan store.Input
-	offered []string
-	edits   edits
-	done    chan error
+	control  *control.Turn
+	line     *steer.Line
+	done     chan error
 }
-
-// maxSteers bounds the messages on their way into a turn. Any more wait for the next.
-const maxSteers = 32
 
 // Start stores a new turn, and runs it until it ends or ctx does.
 func (s *Starter) Start(ctx context.Context, order Order) (*Turn, error) {
 	request := order.Request
-	log := order.Log.With("turn", request.ID)
+	order.Log = order.Log.With("turn", request.ID)
 	t := &Turn{
 		request: request,
 		audience: s.Outlets.For(audience.Turn{
 			ID: request.ID, Conversation: request.Conversation, Claim: order.Claim,
-			Surface: request.Surface, Message: request.Message(), Log: log,
-			OnPrivate: func() { order.Session.visitors.Bar(visit.ErrPrivate) },
+			Surface: request.Surface, Message: request.Message(), Log: order.Log,
+			OnPrivate: func() { order.Session.Visitors().Bar(visit.ErrPrivate) },
 		}),
-		waits:  approval.NewWaits(),
-		steers: make(chan store.Input, maxSteers),
-		edits:  edits{arrived: make(chan struct{}, 1)},
-		done:   make(chan error, 1),
+		line: steer.NewLine(),
+		done: make(chan error, 1),
 	}
 	var firstSeq int64
 	err := order.Claim.Write(ctx, func(ctx context.Context, tx store.Owned) (err error) {
@@ -99,19 +95,18 @@ func (s *Starter) Start(ctx context.Context, order Order) (*Turn, error) {
 		return nil, fmt.Errorf("start turn: %w", err)
 	}
 	if t.audience.Held() {
-		order.Session.visitors.Bar(visit.ErrHeld)
+		order.Session.Visitors().Bar(visit.ErrHeld)
 	}
 	waited := time.Since(request.Inputs[0].SentAt.Time)
 	metrics.QueueWait.WithLabelValues(string(request.Agent.ID)).Observe(waited.Seconds())
 
-	t.ctx, t.cancel = context.WithCancelCause(ctx)
-	r := &run{
-		shared: s, order: order, turn: t, firstSeq: firstSeq, steers: t.steers, log: log,
-		session: order.Session, leaving: make(chan struct{}, 1),
+	t.control = control.New(ctx, order.Log)
+	r := &run{starter: s, basics: basics{
+		Order: order, firstSeq: firstSeq, audience: t.audience, control: t.control, line: t.line,
 		journal: journal.New(order.Claim, t.audience, request.ID, s.Masker),
-	}
+	}}
 	go func() {
-		t.done <- panics.Catch(func() error { return r.run(t.ctx) })
+		t.done <- panics.Catch(func() error { return r.run(t.control.Context()) })
 	}()
 	return t, nil
 }
@@ -123,7 +118,7 @@ func (t *Turn) store(ctx context.Context, tx store.Owned) (firstSeq int64, err e
 		return 0, err
 	}
 	for _, input := range t.request.Inputs {
-		if _, err := t.audience.Record(ctx, tx, messageEvent(input.Message.V)); err != nil {
+		if _, err := t.audience.Record(ctx, tx, journal.MessageEvent(input.Message.V)); err != nil {
 			return 0, err
 		}
 		if err := tx.SetInput(ctx, input.ID, store.InputTaken, id); err != nil {
@@ -142,25 +137,14 @@ func (t *Turn) store(ctx context.Context, tx store.Owned) (firstSeq int64, err e
 	return firstSeq, t.audience.Begin(ctx, tx, t.request.Agent.HoldAlways)
 }
 
-func messageEvent(m chat.Inbound) event.Message {
-	if m.IsFollowUp() {
-		// People read what began the turn, and not what the agent was told to do about it.
-		return event.Message{ID: m.ID, Sender: m.Author(), Text: m.FollowUp.Say}
-	}
-	return event.Message{ID: m.ID, Sender: m.Sender, Text: m.Text}
-}
-
 // Request is what the turn was started for.
 func (t *Turn) Request() turnspec.Request { return t.request }
 
 // End cuts the turn short. The first reason given is the one that people read.
-func (t *Turn) End(how Ending) {
-	t.waits.Cut()
-	t.cancel(how)
-}
+func (t *Turn) End(how ending.Ending) { t.control.End(how) }
 
 // IsEnding reports whether the turn is over, or about to be.
-func (t *Turn) IsEnding() bool { return t.ctx.Err() != nil }
+func (t *Turn) IsEnding() bool { return t.control.IsEnding() }
 
 // Done gives nil once the turn's ending is stored, or else why it could not be.
 func (t *Turn) Done() <-chan error { return t.done }
@@ -170,26 +154,24 @@ func (t *Turn) State() route.Running {
 	m := t.request.Message()
 	return route.Running{
 		Speaker: m.Sender.ID, AskedAt: m.SentAt, PerPerson: t.request.Agent.PerPerson,
-		Approving: t.waits.Approving(), Held: t.audience.Held(),
+		Approving: t.control.Waits.Approving(), Held: t.audience.Held(),
 	}
 }
 
 // TakeReply records a message that has answered the turn's question.
 func (t *Turn) TakeReply(ctx context.Context, tx store.Owned, input store.Input) error {
-	if err := t.audience.RecordReply(ctx, tx, messageEvent(input.Message.V)); err != nil {
+	if err := t.audience.RecordReply(ctx, tx, journal.MessageEvent(input.Message.V)); err != nil {
 		return err
 	}
 	return tx.SetInput(ctx, input.ID, store.InputTaken, t.request.ID)
 }
 
 // Steer offers the turn a waiting message. If the turn does not take it, the message gets the next turn.
-func (t *Turn) Steer(input store.Input) {
-	select {
-	case t.steers <- input:
-		t.offered = append(t.offered, input.ID)
-	default:
-	}
-}
+func (t *Turn) Steer(input store.Input) { t.line.Offer(input) }
 
 // Offered lists the ids of the messages that are on their way into the turn.
-func (t *Turn) Offered() []string { return t.offered }
+func (t *Turn) Offered() []string { return t.line.Offered() }
+
+// Edit has the agent told, before it answers, that one of the turn's messages now reads as m. It reports false if the
+// turn is past that.
+func (t *Turn) Edit(m chat.Inbound) bool { return !t.IsEnding() && t.line.Edit(m) }

@@ -1,4 +1,4 @@
-package turn
+package rescue
 
 import (
 	"context"
@@ -8,6 +8,7 @@ import (
 	"parley/internal/domain/event"
 	"parley/internal/domain/fault"
 	"parley/internal/pipeline/turn/compose"
+	"parley/internal/pipeline/turn/ending"
 	"parley/internal/runtime"
 	"parley/internal/store"
 	"parley/internal/workspace/sandbox"
@@ -21,7 +22,8 @@ var errNoRemedy = errors.New("the failure has no remedy")
 // rescue gets a prompt answered when the provider refuses the history. It tries remedies one by one, and takes back
 // each attempt that comes to nothing. So a fault that is not the history's leaves the conversation with its memory.
 type rescue struct {
-	run *run
+	*Pursuer
+	draft *compose.Draft
 	// program is the session that was last asked, which may be closed.
 	program runtime.Session
 	// applied counts the remedies, and told has the lines that people have had.
@@ -50,30 +52,23 @@ type standstill struct {
 	notice string
 }
 
-func (r *run) newRescue(p runtime.Prompt) *rescue {
-	s := &rescue{run: r}
-	s.begin(p)
-	return s
-}
-
 func (s *rescue) begin(p runtime.Prompt) {
-	r := s.run
 	s.standstill = standstill{
-		prompt: p, stored: r.memory, hasMemory: r.session.remembers, onFresh: !r.session.remembers,
-		acts: r.journal.Acts(), passages: r.journal.Passages(),
+		prompt: p, stored: s.Memory.Row(), hasMemory: s.Session.Remembers(), onFresh: !s.Session.Remembers(),
+		acts: s.Journal.Acts(), passages: s.Journal.Passages(),
 	}
 	if s.onFresh {
 		s.triedAfresh = []runtime.Prompt{p}
 	}
 }
 
-func (s *rescue) acted() bool { return s.run.journal.Acts() > s.acts }
+func (s *rescue) acted() bool { return s.Journal.Acts() > s.acts }
 
-func (s *rescue) box() sandbox.Box { return s.run.session.workspace.Worker().Box }
+func (s *rescue) box() sandbox.Box { return s.Session.Workspace().Worker().Box }
 
 // watch runs one of the program's turns, and keeps what is needed to take that back.
-func (s *rescue) watch(turn func() outcome) outcome {
-	s.program = s.run.agent()
+func (s *rescue) watch(turn func() ending.Outcome) ending.Outcome {
+	s.program = s.Session.Agent()
 	result := turn()
 	if editor, ok := s.program.(runtime.Editor); ok && s.mark == "" {
 		s.mark = editor.Mark()
@@ -82,8 +77,8 @@ func (s *rescue) watch(turn func() outcome) outcome {
 }
 
 // treat applies the next remedy for a failure, and returns the prompt with which the agent goes on.
-func (s *rescue) treat(ctx context.Context, failed outcome) (runtime.Prompt, error) {
-	r, cause := s.run, failed.ending.Cause
+func (s *rescue) treat(ctx context.Context, failed ending.Outcome) (runtime.Prompt, error) {
+	cause := failed.Ending.Cause
 	treatment, ok := treatments[cause]
 	if !ok {
 		return runtime.Prompt{}, errNoRemedy
@@ -103,18 +98,18 @@ func (s *rescue) treat(ctx context.Context, failed outcome) (runtime.Prompt, err
 		if errors.Is(err, errNoRemedy) {
 			continue
 		}
-		r.log.Warn("a model call failed, and is remedied", "cause", cause, "remedy", remedy.done, "err", failed.cause)
+		s.Log.Warn("a model call failed, and is remedied", "cause", cause, "remedy", remedy.done, "err", failed.Err)
 		s.applied++
 		s.notice = treatment.line(remedy.done)
 		return next, err
 	}
-	r.session.Stop(ctx)
+	s.Session.Stop(ctx)
 	return runtime.Prompt{}, errNoRemedy
 }
 
 // repeats reports whether the turn has failed as the one before did, and before any work.
 func (s *rescue) repeats(cause fault.Cause) bool {
-	return s.run.journal.Acts() == 0 && s.run.draft.Follows(cause)
+	return s.Journal.Acts() == 0 && s.draft.Follows(cause)
 }
 
 // giveUp tries no remedy, but takes a refused prompt out of the memory. It returns errNoRemedy, unless that fails.
@@ -125,80 +120,69 @@ func (s *rescue) giveUp(ctx context.Context, cause fault.Cause) error {
 	if err := s.stepBack(ctx); err != nil {
 		return err
 	}
-	s.run.session.Stop(ctx)
+	s.Session.Stop(ctx)
 	return errNoRemedy
 }
 
 // stepBack stops the program, with its memory as it was when the agent last got anywhere.
 func (s *rescue) stepBack(ctx context.Context) error {
-	r := s.run
 	if !s.acted() {
-		r.journal.Retract(r.journal.Passages() - s.passages)
+		s.Journal.Retract(s.Journal.Passages() - s.passages)
 		return s.withdraw(ctx)
 	}
 	s.announce()
-	p, err := r.goOn(ctx)
+	p, err := s.Restarter.goOn(ctx)
 	if err != nil {
 		return err
 	}
 	s.begin(p)
-	return r.stopProgram(ctx)
+	return s.Restarter.stop(ctx)
 }
 
 // withdraw stops the program, and takes back an attempt that has come to nothing.
 func (s *rescue) withdraw(ctx context.Context) error {
-	r := s.run
 	mark := s.mark
 	s.mark = ""
 	s.notice = ""
-	if err := r.returnUnread(ctx); err != nil {
+	if err := s.Steering.ReturnUnread(ctx); err != nil {
 		return err
 	}
-	if err := r.stopProgram(ctx); err != nil {
+	if err := s.Restarter.stop(ctx); err != nil {
 		return err
 	}
 	if s.onFresh {
-		return s.restore(ctx)
+		return s.Memory.Restore(ctx, s.stored)
 	}
 	if editor, ok := s.program.(runtime.Editor); ok && mark != "" {
 		if err := editor.Rewind(ctx, s.box(), mark); err != nil {
-			r.log.Warn("cannot edit the agent's memory", "err", err)
+			s.Log.Warn("cannot edit the agent's memory", "err", err)
 		}
 	}
 	return nil
 }
 
-// restore gives the conversation back the memory that it had before a fresh one was tried.
-func (s *rescue) restore(ctx context.Context) error {
-	s.run.memory = s.stored
-	return s.run.order.Claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
-		return tx.SetMemory(ctx, tx.ID, s.stored.Runtime, s.stored.Memory)
-	})
-}
-
 // resume starts the program on the conversation's memory, for a prompt that builds on that.
 func (s *rescue) resume(ctx context.Context, p runtime.Prompt) (runtime.Prompt, error) {
-	r := s.run
-	if err := r.startAgain(ctx); err != nil {
+	if err := s.Restarter.start(ctx); err != nil {
 		return p, err
 	}
-	s.onFresh = !r.session.remembers
+	s.onFresh = !s.Session.Remembers()
 	if s.onFresh && s.hasMemory {
-		return r.promptAfresh(ctx, compose.Whole)
+		return s.Restarter.afresh(ctx, s.draft, compose.Whole)
 	}
 	return p, nil
 }
 
 // end keeps the last remedy if it has worked. A fresh memory that has yet to prove itself is given up.
-func (s *rescue) end(ctx context.Context, result outcome) outcome {
-	if result.ending == answered || result.ending.Cause == fault.Cut || s.acted() {
+func (s *rescue) end(ctx context.Context, result ending.Outcome) ending.Outcome {
+	if result.Ending == ending.Answered || result.Ending.Cause == fault.Cut || s.acted() {
 		s.announce()
 		return result
 	}
-	if s.onFresh && s.hasMemory && s.run.memory.Memory != s.stored.Memory {
-		s.run.session.Stop(ctx)
-		if err := s.restore(ctx); err != nil {
-			return failure(Broken, err)
+	if s.onFresh && s.hasMemory && s.Memory.Row().Memory != s.stored.Memory {
+		s.Session.Stop(ctx)
+		if err := s.Memory.Restore(ctx, s.stored); err != nil {
+			return ending.Failure(ending.Broken, err)
 		}
 	}
 	return result
@@ -206,11 +190,11 @@ func (s *rescue) end(ctx context.Context, result outcome) outcome {
 
 // announce tells people of the remedy that has worked, which may have been the program's own.
 func (s *rescue) announce() {
-	if t := treatments[s.run.meter.Causes().First]; s.notice == "" && t.byProgram != "" {
+	if t := treatments[s.Meter.Causes().First]; s.notice == "" && t.byProgram != "" {
 		s.notice = t.line(t.byProgram)
 	}
 	if s.notice != "" && !slices.Contains(s.told, s.notice) {
 		s.told = append(s.told, s.notice)
-		s.run.journal.Queue(event.Notice{Text: s.notice})
+		s.Journal.Queue(event.Notice{Text: s.notice})
 	}
 }

@@ -1,4 +1,4 @@
-package turn
+package session
 
 import (
 	"fmt"
@@ -12,22 +12,22 @@ import (
 )
 
 // spareLike describes a spare for a new thread like this one. It is nil if such a thread has to start its own agent.
-func (r *run) spareLike(plan environment.Plan, spec worker.Spec, from prepare.Start) *workspace.Spare {
-	agent, on := r.spec.Agent, r.spec.Conversation.Surface
-	personal := r.spec.Payer.Personal() || r.spec.Connections() != ""
-	oneShot := followup.OneShot(r.spec.Conversation, agent)
-	if agent.SpareFor == 0 || personal || oneShot || r.memory.Memory != "" || !from.CanHaveSpare() {
+func (p *Program) spareLike(plan environment.Plan, spec worker.Spec, from prepare.Start) *workspace.Spare {
+	agent, on := p.Spec.Agent, p.Spec.Conversation.Surface
+	personal := p.Payer().Personal() || p.Spec.Connections() != ""
+	oneShot := followup.OneShot(p.Spec.Conversation, agent)
+	if agent.SpareFor == 0 || personal || oneShot || p.Memory.row.Memory != "" || !from.CanHaveSpare() {
 		return nil
 	}
-	if r.runsHooks() {
+	if p.Project.RunsHooks() {
 		// A hook for the session's start would run before the tree is the thread's.
 		return nil
 	}
-	kind := []string{string(agent.ID), string(on), r.spec.Payer.ID, fmt.Sprint(r.model(), plan.Outsiders, plan.Fork)}
-	for _, tool := range r.tools.Permitted(nil) {
+	kind := []string{string(agent.ID), string(on), p.Payer().ID, fmt.Sprint(p.model(), plan.Outsiders, plan.Fork)}
+	for _, tool := range p.Tools.Permitted(nil) {
 		kind = append(kind, tool.FullName())
 	}
-	for _, server := range r.spec.Servers {
+	for _, server := range p.Spec.Servers {
 		kind = append(kind, server.Name)
 	}
 	for _, repo := range agent.Repos {
@@ -39,10 +39,10 @@ func (r *run) spareLike(plan environment.Plan, spec worker.Spec, from prepare.St
 		Worker:       spec,
 		Base:         from.Base,
 		Services:     plan.Recipe.Services,
-		Tools:        r.tools.Permitted,
-		Model:        r.model(),
-		Project:      r.project(),
+		Tools:        p.Tools.Permitted,
+		Model:        p.model(),
+		Project:      p.Project.ForProgram(),
 		Instructions: func(skillsDir string) string { return prompt.Instructions(agent, on, skillsDir) },
-		Stale:        r.order.Reconfigured,
+		Stale:        p.Reconfigured,
 	}
 }

@@ -1,4 +1,5 @@
-package turn
+// Package hosts opens the hosts that people have allowed for a thread, and tells the thread of those that are refused.
+package hosts
 
 import (
 	"context"
@@ -7,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"parley/internal/lib/panics"
@@ -18,9 +20,20 @@ import (
 // recheckHostsEvery bounds how long a host stays open after a notification was lost, or its approver lost their role.
 const recheckHostsEvery = 10 * time.Second
 
-// allowedHosts keeps a worker's hosts in line with those that are allowed for its thread. It goes by one turn's
+// Allowed follows the hosts that are allowed for a thread, in whichever worker its session has.
+type Allowed struct {
+	store *store.Store
+	log   *slog.Logger
+	// present is nil while no worker follows them. The gateway reads it too.
+	present atomic.Pointer[watcher]
+}
+
+// NewAllowed returns one that no worker follows yet.
+func NewAllowed(db *store.Store, log *slog.Logger) *Allowed { return &Allowed{store: db, log: log} }
+
+// watcher keeps a worker's hosts in line with those that are allowed for its thread. It goes by one turn's
 // audience, and lasts until the next turn or the worker's end, since services and terminals work between turns.
-type allowedHosts struct {
+type watcher struct {
 	worker   *worker.Worker
 	audience *audience.Audience
 	log      *slog.Logger
@@ -33,34 +46,34 @@ type allowedHosts struct {
 	used map[string]bool
 }
 
-// followHosts opens the thread's allowed hosts in the session's worker, unless that has been done for this audience.
-func (s *Session) followHosts(ctx context.Context, db *store.Store, seenBy *audience.Audience) {
-	w := s.workspace.Worker()
-	if last := s.hosts.Load(); last != nil && last.worker == w && last.audience == seenBy {
+// Follow opens the thread's allowed hosts in a worker, unless that has been done for this audience.
+func (a *Allowed) Follow(ctx context.Context, w *worker.Worker, seenBy *audience.Audience) {
+	if last := a.present.Load(); last != nil && last.worker == w && last.audience == seenBy {
 		return
 	}
-	s.leaveHosts()
+	a.Leave()
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	changed, unwatch := db.Watch(store.Remembered)
+	changed, unwatch := a.store.Watch(store.Remembered)
 	var watching sync.WaitGroup
-	h := &allowedHosts{worker: w, audience: seenBy, log: s.log, used: map[string]bool{}}
+	h := &watcher{worker: w, audience: seenBy, log: a.log, used: map[string]bool{}}
 	h.stop = func() {
 		cancel()
 		watching.Wait()
 		unwatch()
 	}
 	h.refresh(ctx)
-	s.hosts.Store(h)
-	watching.Go(func() { panics.Log(s.log, func() { h.watch(ctx, changed) }) })
+	a.present.Store(h)
+	watching.Go(func() { panics.Log(a.log, func() { h.watch(ctx, changed) }) })
 }
 
-func (s *Session) leaveHosts() {
-	if last := s.hosts.Swap(nil); last != nil {
+// Leave comes before the worker stops.
+func (a *Allowed) Leave() {
+	if last := a.present.Swap(nil); last != nil {
 		last.stop()
 	}
 }
 
-func (h *allowedHosts) watch(ctx context.Context, changed <-chan struct{}) {
+func (h *watcher) watch(ctx context.Context, changed <-chan struct{}) {
 	for {
 		var recheck <-chan time.Time
 		if h.needsRechecks() {
@@ -77,14 +90,14 @@ func (h *allowedHosts) watch(ctx context.Context, changed <-chan struct{}) {
 }
 
 // needsRechecks is true while a host is open, and after a failure.
-func (h *allowedHosts) needsRechecks() bool {
+func (h *watcher) needsRechecks() bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return h.byHost == nil || len(h.byHost) > 0
 }
 
 // refresh closes every host if it cannot tell which are allowed.
-func (h *allowedHosts) refresh(ctx context.Context) {
+func (h *watcher) refresh(ctx context.Context) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	all, err := h.audience.Remembered(ctx)
@@ -107,7 +120,7 @@ func (h *allowedHosts) refresh(ctx context.Context) {
 var errHostClosed = errors.New("that host is no longer allowed for this thread")
 
 // use puts the first connection to a host on record.
-func (h *allowedHosts) use(ctx context.Context, host string) error {
+func (h *watcher) use(ctx context.Context, host string) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	r, allowed := h.byHost[host]

@@ -1,4 +1,4 @@
-package turn
+package session
 
 import (
 	"context"
@@ -9,6 +9,8 @@ import (
 
 	"parley/internal/domain/chat"
 	"parley/internal/domain/event"
+	"parley/internal/pipeline/turn/ending"
+	"parley/internal/pipeline/turn/journal"
 	"parley/internal/workspace"
 	"parley/internal/workspace/disk"
 )
@@ -30,19 +32,19 @@ func (s *Session) TakeOverrunNotice(ctx context.Context) (notice string, overran
 		overrunAdvice(overrun), true
 }
 
-// explainOverrun gives a turn whose worker was lost, or killed for its use of the disk, its true ending.
-func (r *run) explainOverrun(ctx context.Context, how Ending) Ending {
-	overrun := r.session.takeOverrun(ctx)
+// ExplainOverrun gives a turn whose worker was lost, or killed for its use of the disk, its true ending.
+func (s *Session) ExplainOverrun(ctx context.Context, how ending.Ending, j *journal.Journal) ending.Ending {
+	overrun := s.takeOverrun(ctx)
 	if overrun == nil {
 		return how
 	}
-	cause, advice := overrunCause(overrun), r.journal.Masker().Mask(overrunAdvice(overrun))
-	if how == answered {
-		r.journal.Queue(event.Notice{Text: "The sandbox was stopped because " + cause + ". " + advice})
+	cause, advice := overrunCause(overrun), j.Masker().Mask(overrunAdvice(overrun))
+	if how == ending.Answered {
+		j.Queue(event.Notice{Text: "The sandbox was stopped because " + cause + ". " + advice})
 		return how
 	}
-	r.journal.Queue(event.Notice{Text: advice})
-	return failed("This turn was stopped because " + cause + ".")
+	j.Queue(event.Notice{Text: advice})
+	return ending.Failed("This turn was stopped because " + cause + ".")
 }
 
 // overrunCause completes a sentence that ends in "because".

@@ -1,4 +1,4 @@
-package turn
+package rescue
 
 import (
 	"context"
@@ -7,6 +7,7 @@ import (
 	"parley/internal/domain/fault"
 	"parley/internal/pipeline/prompt"
 	"parley/internal/pipeline/turn/compose"
+	"parley/internal/pipeline/turn/ending"
 	"parley/internal/runtime"
 )
 
@@ -94,7 +95,7 @@ func dropping(item runtime.Item) func(*rescue, context.Context) (runtime.Prompt,
 		}
 		dropped, err := editor.Drop(ctx, s.box(), item)
 		if err != nil {
-			s.run.log.Warn("cannot edit the agent's memory", "err", err)
+			s.Log.Warn("cannot edit the agent's memory", "err", err)
 		}
 		if err != nil || !dropped {
 			return runtime.Prompt{}, errNoRemedy
@@ -114,7 +115,7 @@ func (s *rescue) withoutPictures(ctx context.Context) (runtime.Prompt, error) {
 
 // withoutRecalled is for a message that was refused in an earlier turn, which this turn's prompt recalls.
 func (s *rescue) withoutRecalled(ctx context.Context) (runtime.Prompt, error) {
-	draft := s.run.draft
+	draft := s.draft
 	present := draft.Present()
 	if !s.hasMemory || s.prompt.Text != draft.Prompt().Text || s.prompt.Text == present.Text {
 		return runtime.Prompt{}, errNoRemedy
@@ -123,7 +124,6 @@ func (s *rescue) withoutRecalled(ctx context.Context) (runtime.Prompt, error) {
 }
 
 func (s *rescue) compact(ctx context.Context) (runtime.Prompt, error) {
-	r := s.run
 	if _, ok := s.program.(runtime.Compacter); !ok || !s.hasMemory {
 		return runtime.Prompt{}, errNoRemedy
 	}
@@ -131,20 +131,14 @@ func (s *rescue) compact(ctx context.Context) (runtime.Prompt, error) {
 	if err != nil || s.onFresh {
 		return next, err
 	}
-	result := s.watch(func() outcome {
-		if err := r.agent().(runtime.Compacter).Compact(ctx); err != nil {
-			r.session.Stop(ctx)
-			return r.agentFailed(ctx, fault.Exited, err)
-		}
-		return r.follow(ctx)
-	})
-	if result.ending == answered {
+	result := s.watch(func() ending.Outcome { return s.Follower.Compact(ctx, s.draft) })
+	if result.Ending == ending.Answered {
 		return next, nil
 	}
-	if cause := result.ending.Cause; cause == fault.None || cause.Passes() || ctx.Err() != nil {
-		return runtime.Prompt{}, result.ending
+	if cause := result.Ending.Cause; cause == fault.None || cause.Passes() || ctx.Err() != nil {
+		return runtime.Prompt{}, result.Ending
 	}
-	r.log.Warn("cannot compact the agent's memory", "err", result.cause)
+	s.Log.Warn("cannot compact the agent's memory", "err", result.Err)
 	if err := s.withdraw(ctx); err != nil {
 		return runtime.Prompt{}, err
 	}
@@ -153,8 +147,7 @@ func (s *rescue) compact(ctx context.Context) (runtime.Prompt, error) {
 
 func startingFrom(recall compose.Recall) func(*rescue, context.Context) (runtime.Prompt, error) {
 	return func(s *rescue, ctx context.Context) (runtime.Prompt, error) {
-		r := s.run
-		p, err := r.promptAfresh(ctx, recall)
+		p, err := s.Restarter.afresh(ctx, s.draft, recall)
 		if err != nil {
 			return p, err
 		}
@@ -164,7 +157,7 @@ func startingFrom(recall compose.Recall) func(*rescue, context.Context) (runtime
 		}
 		s.triedAfresh = append(s.triedAfresh, p)
 		s.onFresh = true
-		r.memory.Memory = ""
-		return p, r.startAgain(ctx)
+		s.Memory.SetAside()
+		return p, s.Restarter.start(ctx)
 	}
 }

@@ -1,27 +1,49 @@
-package turn
+package hosts
 
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"slices"
 	"sync/atomic"
 
 	"parley/internal/agent"
 	"parley/internal/gateway/egress"
+	"parley/internal/lib/live"
+	"parley/internal/lib/secret"
 	"parley/internal/pipeline/audience"
 )
 
 // maxRefusedHosts is how many refused hosts one answer names. Others are named when they are next refused.
 const maxRefusedHosts = 3
 
-// nameRefusedHost tells the thread, once for each host. A held turn's hosts are not the thread's to know.
-func (r *run) nameRefusedHost(ctx context.Context, host string, named *atomic.Int32) {
-	if named.Load() >= maxRefusedHosts || r.spec.Audience.Held() {
+// Refusals tells one turn's thread of the hosts that its sandbox refuses.
+type Refusals struct {
+	// Began is the agent as the worker began with it, and Agents has it as it is now.
+	Began    agent.Agent
+	Agents   *live.Value[agent.Set]
+	Allowed  *Allowed
+	Audience *audience.Audience
+	// Masker hides the installation's secrets, and TurnMasker also the turn's own.
+	Masker     *secret.Masker
+	TurnMasker func() *secret.Masker
+	Log        *slog.Logger
+}
+
+// Namer returns what one grant calls for each refused host, on the gateway's goroutines.
+func (r *Refusals) Namer(ctx context.Context) func(host string) {
+	var named atomic.Int32
+	return func(host string) { r.name(ctx, host, &named) }
+}
+
+// name tells the thread, once for each host. A held turn's hosts are not the thread's to know.
+func (r *Refusals) name(ctx context.Context, host string, named *atomic.Int32) {
+	if named.Load() >= maxRefusedHosts || r.Audience.Held() {
 		return
 	}
 	told, err := r.tellOfHost(ctx, host)
 	if err != nil {
-		r.log.Error("cannot record a refused host", "err", err)
+		r.Log.Error("cannot record a refused host", "err", err)
 	}
 	if told {
 		named.Add(1)
@@ -29,17 +51,17 @@ func (r *run) nameRefusedHost(ctx context.Context, host string, named *atomic.In
 }
 
 // tellOfHost says how a host can be allowed. It offers to allow it for the thread wherever that could help.
-func (r *run) tellOfHost(ctx context.Context, host string) (told bool, _ error) {
-	began := r.order.Request.Agent
-	latest := r.shared.Specs.Agents.Get()[began.ID]
-	if r.spec.Audience.Thread() == audience.World {
+func (r *Refusals) tellOfHost(ctx context.Context, host string) (told bool, _ error) {
+	began := r.Began
+	latest := r.Agents.Get()[began.ID]
+	if r.Audience.Thread() == audience.World {
 		began, latest = began.ForOutsiders(), latest.ForOutsiders()
 	}
 	notice := func(remedy string) string {
-		return r.shared.Masker.Mask(fmt.Sprintf("The sandbox refused %s. %s", host, remedy))
+		return r.Masker.Mask(fmt.Sprintf("The sandbox refused %s. %s", host, remedy))
 	}
 	configure := howToAllow(latest, host) + ", and then send !restart."
-	seenBy, hosts := r.spec.Audience, r.session.hosts.Load()
+	seenBy, hosts := r.Audience, r.Allowed.present.Load()
 	switch {
 	case hosts != nil && hosts.worker.HasOpened(host):
 		const why = "It is allowed for this thread, but Parley found no public address for it. To allow any address, "
@@ -52,7 +74,7 @@ func (r *run) tellOfHost(ctx context.Context, host string) (told bool, _ error) 
 	if err != nil {
 		return false, err
 	}
-	holdsSecret := r.journal.Masker().Mask(host) != host
+	holdsSecret := r.TurnMasker().Mask(host) != host
 	if !offers || hosts == nil || holdsSecret || reaches(latest, host) || !egress.CanBeOpened(host) {
 		return seenBy.NoticeOnce(ctx, "host "+host, notice("To allow it, "+configure))
 	}

@@ -1,4 +1,4 @@
-package turn
+package ending
 
 import (
 	"fmt"
@@ -7,13 +7,12 @@ import (
 	"parley/internal/domain/fault"
 	"parley/internal/gateway/model"
 	"parley/internal/people/login"
-	"parley/internal/pipeline/turnspec"
 )
 
-// agentFailure words a failure of the runtime or of its provider. A provider's own words may name hosts and accounts,
+// AgentFailure words a failure of the runtime or of its provider. A provider's own words may name hosts and accounts,
 // so they go to the log alone.
-func agentFailure(spec turnspec.Spec, cause fault.Cause) Ending {
-	return Ending{Ending: event.Failed, Say: explain(spec.Payer, cause), Cause: cause}
+func AgentFailure(payer login.Payer, cause fault.Cause) Ending {
+	return Ending{Ending: event.Failed, Say: explain(payer, cause), Cause: cause}
 }
 
 const (

@@ -1,15 +1,14 @@
-package turn
+// Package ending has the ways in which a turn ends, and what people are told of each.
+package ending
 
 import (
 	"context"
 	"errors"
 
 	"parley/internal/domain/event"
-	"parley/internal/lib/metrics"
 	"parley/internal/people/login"
 	"parley/internal/pipeline/turn/journal"
 	"parley/internal/pipeline/turnspec"
-	"parley/internal/store"
 	"parley/internal/workspace"
 )
 
@@ -30,22 +29,23 @@ var (
 	Lost = ended(event.Lost,
 		"The server went down during this turn, so it was cut short.")
 	Retried = ended(event.Retried, "The server went down before this turn began, so it is starting again.")
-	Broken  = failed("Something went wrong in Parley, so this turn failed.")
+	Broken  = Failed("Something went wrong in Parley, so this turn failed.")
 )
 
 // The endings that a turn comes to by itself.
 var (
-	answered = Ending{Ending: event.Answered}
-	stuck    = ended(event.Stuck, "The agent was silent for 20 minutes, so this turn was ended as stuck.")
+	Answered = Ending{Ending: event.Answered}
+	Stuck    = ended(event.Stuck, "The agent was silent for 20 minutes, so this turn was ended as stuck.")
 
-	noStart = failed("The agent could not be started, so this turn failed.")
-	misfit  = failed("This turn failed because the answer does not fit the agent's output schema.")
-	noTree  = failed("The saved working tree could not be fetched, so this turn failed. Nothing is lost; try again.")
+	NoStart = Failed("The agent could not be started, so this turn failed.")
+	Misfit  = Failed("This turn failed because the answer does not fit the agent's output schema.")
+	NoTree  = Failed("The saved working tree could not be fetched, so this turn failed. Nothing is lost; try again.")
 )
 
 func ended(how event.Ending, say string) Ending { return Ending{Ending: how, Say: say} }
 
-func failed(say string) Ending { return ended(event.Failed, say) }
+// Failed is the ending of a turn that has failed, in these words.
+func Failed(say string) Ending { return ended(event.Failed, say) }
 
 // knownFailures are the errors of a turn's parts that have words of their own.
 var knownFailures = []struct {
@@ -64,48 +64,35 @@ var knownFailures = []struct {
 	{journal.ErrTooManyTools, "The agent made more than 10,000 tool calls in one turn, so the turn was ended."},
 }
 
-// outcome is an ending with its cause. The cause may name paths and hosts, so it goes to the log alone.
-type outcome struct {
-	ending Ending
-	cause  error
+// Outcome is an ending with the error behind it. The error may name paths and hosts, so it goes to the log alone.
+type Outcome struct {
+	Ending Ending
+	Err    error
 }
 
-// failure is the outcome of an error: with its own words if it has any, and else with the usual ending.
-func failure(usual Ending, err error) outcome {
+// Failure is the outcome of an error: with its own words if it has any, and else with the usual ending.
+func Failure(usual Ending, err error) Outcome {
 	if missing, ok := errors.AsType[*login.NoPayerError](err); ok {
-		return outcome{ending: failed(missing.Say)}
+		return Outcome{Ending: Failed(missing.Say)}
 	}
 	if named, ok := errors.AsType[Ending](err); ok {
-		return outcome{named, err}
+		return Outcome{named, err}
 	}
 	for _, known := range knownFailures {
 		if errors.Is(err, known.err) {
-			return outcome{failed(known.say), err}
+			return Outcome{Failed(known.say), err}
 		}
 	}
-	return outcome{usual, err}
+	return Outcome{usual, err}
 }
 
-// failureUnlessCut is failure, unless the turn was cut short. The error then only follows from that.
-func failureUnlessCut(ctx context.Context, usual Ending, err error) outcome {
+// FailureUnlessCut is Failure, unless the turn was cut short. The error then only follows from that.
+func FailureUnlessCut(ctx context.Context, usual Ending, err error) Outcome {
 	if ctx.Err() == nil {
-		return failure(usual, err)
+		return Failure(usual, err)
 	}
 	if reason, ok := errors.AsType[Ending](context.Cause(ctx)); ok {
-		return outcome{ending: reason}
+		return Outcome{Ending: reason}
 	}
-	return outcome{ending: Shutdown}
-}
-
-// EndOrphan records the ending of a turn that an earlier owner left running.
-func (s *Starter) EndOrphan(ctx context.Context, tx store.Owned, c store.Conversation, t store.Turn, how Ending) error {
-	countEnding(tx, c, how)
-	if err := s.Outlets.End(ctx, tx, t.ID, event.TurnEnded(how)); err != nil {
-		return err
-	}
-	return tx.NoteWork(ctx, t.ID, store.ChangesMissed)
-}
-
-func countEnding(tx store.Owned, c store.Conversation, how Ending) {
-	tx.After(metrics.Turns.WithLabelValues(string(c.Agent), string(how.Ending)).Inc)
+	return Outcome{Ending: Shutdown}
 }

@@ -1,14 +1,19 @@
-package turn
+// Package session keeps a conversation's worker and its agent's program from one turn to the next. A turn's Launcher
+// gives the session those that suit the turn.
+package session
 
 import (
 	"context"
 	"log/slog"
-	"sync/atomic"
 
+	"parley/internal/domain/recipe"
 	"parley/internal/lib/async"
+	"parley/internal/pipeline/turn/hosts"
 	"parley/internal/pipeline/turn/outage"
 	"parley/internal/pipeline/turn/repos"
 	"parley/internal/pipeline/visit"
+	"parley/internal/runtime"
+	"parley/internal/store"
 	"parley/internal/workspace"
 	"parley/internal/workspace/environment"
 	"parley/internal/workspace/worker"
@@ -20,6 +25,7 @@ type Session struct {
 	workspace workspace.Workspace
 	// visitors are sent away before the worker stops.
 	visitors *visit.Gate
+	hosts    *hosts.Allowed
 	log      *slog.Logger
 
 	startedFor launchKey
@@ -40,8 +46,6 @@ type Session struct {
 	restarted bool
 	// overrun is why the last worker was killed for its use of the disk, until the thread has been told.
 	overrun *workspace.Overrun
-	// hosts is nil while no worker follows the hosts that are allowed for the thread. The gateway reads it too.
-	hosts atomic.Pointer[allowedHosts]
 }
 
 // launchKey is what a program is started for and cannot change. When the payer or the personal connections change,
@@ -56,10 +60,40 @@ type launchKey struct {
 	guarded bool
 }
 
-// NewSession returns a session in which nothing runs yet.
-func NewSession(w workspace.Workspace, visitors *visit.Gate, log *slog.Logger) *Session {
-	return &Session{workspace: w, visitors: visitors, log: log, git: &repos.Access{}}
+// New returns a session in which nothing runs yet.
+func New(w workspace.Workspace, visitors *visit.Gate, db *store.Store, log *slog.Logger) *Session {
+	return &Session{workspace: w, visitors: visitors, hosts: hosts.NewAllowed(db, log), log: log, git: &repos.Access{}}
 }
+
+// Workspace has the conversation's files and its worker.
+func (s *Session) Workspace() workspace.Workspace { return s.workspace }
+
+// Visitors is the gate to the worker.
+func (s *Session) Visitors() *visit.Gate { return s.visitors }
+
+// Hosts follows those that are allowed for the thread.
+func (s *Session) Hosts() *hosts.Allowed { return s.hosts }
+
+// Detour belongs to the running turn's router.
+func (s *Session) Detour() *outage.Detour { return &s.detour }
+
+// Git is valid for as long as the present worker runs.
+func (s *Session) Git() *repos.Access { return s.git }
+
+// Services are those that are to run beside the agent.
+func (s *Session) Services() []recipe.Service { return s.plan.Recipe.Services }
+
+// Agent is the running program.
+func (s *Session) Agent() runtime.Session { return s.workspace.Worker().Session }
+
+// Remembers reports whether the program holds the earlier turns.
+func (s *Session) Remembers() bool { return s.remembers }
+
+// ContextSize is the last that was given to SetContextSize.
+func (s *Session) ContextSize() int64 { return s.contextSize }
+
+// SetContextSize keeps what the program reports.
+func (s *Session) SetContextSize(tokens int64) { s.contextSize = tokens }
 
 // Running reports whether the session has a worker.
 func (s *Session) Running() bool { return s.workspace.Worker() != nil }
@@ -67,7 +101,7 @@ func (s *Session) Running() bool { return s.workspace.Worker() != nil }
 // Stop ends the worker, if there is one, and the tokens that were issued for it.
 func (s *Session) Stop(ctx context.Context) {
 	s.visitors.Shut(visit.ErrStopped)
-	s.leaveHosts()
+	s.hosts.Leave()
 	s.onlyVisited = false
 	if overrun := s.workspace.StopWorker(ctx); overrun != nil {
 		s.overrun = overrun
@@ -82,6 +116,31 @@ func (s *Session) Restart(ctx context.Context) {
 	s.Stop(ctx)
 	s.restarted = true
 	s.detour.End()
+}
+
+// wokeForVisitors follows the start of a worker that has no agent's program.
+func (s *Session) wokeForVisitors(plan environment.Plan, subject string) {
+	s.plan = plan
+	s.restarted = false
+	s.startedFor = launchKey{subject: subject}
+	s.onlyVisited = true
+}
+
+// launched follows the start of a worker with its program. Visitors may then come in.
+func (s *Session) launched(plan environment.Plan, key launchKey, emptyTree bool) {
+	if key.model.Name != s.startedFor.model.Name || emptyTree {
+		s.contextSize = 0
+	}
+	s.plan = plan
+	s.restarted = false
+	s.programStarted(key)
+	s.visitors.Open(s.workspace.Worker())
+}
+
+// programStarted follows each start of the agent's program, which may be in mid-turn.
+func (s *Session) programStarted(key launchKey) {
+	s.startedFor = key
+	s.remembers = s.workspace.Worker().Resumed
 }
 
 // lost reports whether the worker has gone with its changes, and the thread has yet to be told.

@@ -1,4 +1,4 @@
-package turn
+package follow
 
 import (
 	"time"
