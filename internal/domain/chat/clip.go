@@ -1,11 +1,6 @@
 package chat
 
-import (
-	"fmt"
-	"strings"
-	"unicode"
-	"unicode/utf8"
-)
+import "unicode/utf8"
 
 const ellipsis = "…"
 
@@ -14,11 +9,17 @@ func Clip(s string, limit int) string {
 	if len(s) <= limit {
 		return s
 	}
-	end := max(limit-len(ellipsis), 0)
-	for end > 0 && !utf8.RuneStart(s[end]) {
-		end--
+	return s[:CharStart(s, max(limit-len(ellipsis), 0))] + ellipsis
+}
+
+// CharStart moves a place in a text back to the start of its character. In invalid text it goes no further than a
+// character is long.
+func CharStart[Text string | []byte](text Text, at int) int {
+	earliest := max(at-(utf8.UTFMax-1), 0)
+	for at > earliest && at < len(text) && !utf8.RuneStart(text[at]) {
+		at--
 	}
-	return s[:end] + ellipsis
+	return at
 }
 
 // ClipStart is Clip, keeping the end of s.
@@ -48,30 +49,8 @@ func ClipMiddle(s string, limit int) string {
 	}
 	end := room * 3 / 8
 	start := len(s) - (room - end)
-	for end > 0 && !utf8.RuneStart(s[end]) {
-		end--
-	}
 	for start < len(s) && !utf8.RuneStart(s[start]) {
 		start++
 	}
-	return s[:end] + Gap + s[start:]
-}
-
-// Visible puts text on one line, and spells out the characters that could hide or reorder what a person is shown.
-func Visible(s string) string {
-	var out strings.Builder
-	for _, r := range s {
-		switch {
-		case r == '\n':
-			out.WriteString(" ↵ ")
-		case r == '\r':
-		case r == '\t' || r == ' ':
-			out.WriteByte(' ')
-		case !unicode.IsGraphic(r) && r != '\u200d':
-			fmt.Fprintf(&out, "<U+%04X>", r)
-		default:
-			out.WriteRune(r)
-		}
-	}
-	return out.String()
+	return s[:CharStart(s, end)] + Gap + s[start:]
 }

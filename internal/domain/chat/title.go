@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"regexp"
 	"strings"
-	"unicode"
 )
 
 const (
@@ -47,7 +46,7 @@ func Title(message string) string {
 func plainLine(line string) string {
 	line = wordMarks.Replace(linkMarks.ReplaceAllString(lineMarks.ReplaceAllString(line, ""), "$1"))
 	visible := strings.Map(func(r rune) rune {
-		if !unicode.IsGraphic(r) && r != '\u200d' {
+		if IsHidden(r) {
 			return ' '
 		}
 		return r

@@ -6,7 +6,6 @@ import (
 	"io"
 	"regexp"
 	"strings"
-	"unicode"
 
 	"github.com/charmbracelet/x/ansi"
 
@@ -101,7 +100,7 @@ func Plain(output string) string {
 
 // visible drops the characters that no person would see.
 func visible(r rune) rune {
-	if r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Cf, r)) {
+	if r != '\t' && chat.IsHidden(r) {
 		return -1
 	}
 	return r

@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 	"strings"
-	"unicode/utf8"
 
+	"parley/internal/domain/chat"
 	"parley/internal/lib/secret"
 )
 
@@ -33,7 +33,7 @@ func LogBefore(
 	}
 	clean := func(upTo int) string { return masker.MaskInput(Plain(raw[:upTo] + "\n")) }
 	all := clean(len(raw))
-	place := func(at int) int { return runeStart(all, min(len(clean(at)), len(all))) }
+	place := func(at int) int { return chat.CharStart(all, min(len(clean(at)), len(all))) }
 	last := place(end)
 	// Text can grow as it is cleaned, so less of the log is taken until it fits.
 	for size := limit; ; size /= 2 {
@@ -51,13 +51,6 @@ func lineStart(raw string, at, end int) int {
 		return 0
 	}
 	return at + strings.IndexByte(raw[at:(at+end)/2], '\n') + 1
-}
-
-func runeStart(text string, at int) int {
-	for at > 0 && at < len(text) && !utf8.RuneStart(text[at]) {
-		at--
-	}
-	return at
 }
 
 var errWindowFull = errors.New("the rest of the log is not wanted")

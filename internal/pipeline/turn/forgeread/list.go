@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"unicode/utf8"
 
+	"parley/internal/domain/chat"
 	"parley/internal/domain/forge"
 	"parley/internal/surface"
 )
@@ -142,9 +142,5 @@ func cutAt(text string, limit int) int {
 	if end := strings.LastIndexByte(text[:limit], '\n') + 1; end > limit/2 {
 		return end
 	}
-	end := limit
-	for end > max(limit-utf8.UTFMax, 0) && !utf8.RuneStart(text[end]) {
-		end--
-	}
-	return end
+	return chat.CharStart(text, limit)
 }
