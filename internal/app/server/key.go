@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"parley/internal/app/config"
+	"parley/internal/lib/durable"
 	"parley/internal/lib/secret"
 	"parley/internal/lib/textfile"
 )
@@ -59,6 +60,7 @@ func makeKey(path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	defer os.Remove(f.Name())
 	defer f.Close()
 	if _, err := f.WriteString(text); err != nil {
 		return "", err
@@ -66,5 +68,5 @@ func makeKey(path string) (string, error) {
 	if err := f.Sync(); err != nil {
 		return "", err
 	}
-	return text, os.Rename(f.Name(), path)
+	return text, durable.Rename(f.Name(), path)
 }

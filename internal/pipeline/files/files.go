@@ -17,6 +17,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"parley/internal/domain/chat"
+	"parley/internal/lib/durable"
 	"parley/internal/lib/secret"
 	"parley/internal/store"
 	"parley/internal/workspace/snapshot"
@@ -100,6 +101,9 @@ func finish(f *os.File) error {
 		return err
 	}
 	if err := f.Sync(); err != nil {
+		return err
+	}
+	if err := durable.Sync(filepath.Dir(f.Name())); err != nil {
 		return err
 	}
 	return f.Close()

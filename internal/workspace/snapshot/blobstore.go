@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"parley/internal/lib/durable"
 	"parley/internal/workspace/disk"
 )
 
@@ -51,7 +52,7 @@ func (f Folder) Put(ctx context.Context, group, name, file string) error {
 	path := f.path(group, name)
 	err := os.Mkdir(dir, 0o700)
 	if err == nil {
-		err = syncPath(string(f))
+		err = durable.Sync(string(f))
 	}
 	if err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
@@ -64,10 +65,10 @@ func (f Folder) Put(ctx context.Context, group, name, file string) error {
 			return err
 		}
 	}
-	if err := syncPath(path); err != nil {
+	if err := durable.Sync(path); err != nil {
 		return err
 	}
-	return syncPath(dir)
+	return durable.Sync(dir)
 }
 
 // Link gives an object of one group the same name in another.
@@ -88,15 +89,6 @@ func copyFile(ctx context.Context, from, to string) error {
 	guard := &spaceGuard{room: func() int64 { return disk.Room(filepath.Dir(to)) }}
 	_, err = io.Copy(guardedWriter{out, guard}, interruptible{ctx, in})
 	return errors.Join(err, out.Close())
-}
-
-func syncPath(path string) error {
-	f, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	return f.Sync()
 }
 
 // checkThere fails if the folder is missing. It does not wrap its cause, which would pass for a missing object.
