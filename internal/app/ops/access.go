@@ -68,16 +68,20 @@ func (s *Service) place(ctx context.Context, id string) (string, error) {
 		return s.runSource(ctx, store.Text(id))
 	}
 	c, err := s.Store.GetConversation(ctx, chat.ConversationID(store.Text(id)))
+	if err != nil && !store.NotFound(err) {
+		return "", err
+	}
 	if c.Surface == chat.Rooms {
 		id = c.Channel
 	} else if c.Private {
 		return string(c.Root()), nil
 	}
-	if r, _ := s.Store.GetRoom(ctx, store.Text(id)); r.Private {
-		return r.Root, nil
-	}
+	r, err := s.Store.GetRoom(ctx, store.Text(id))
 	if err != nil && !store.NotFound(err) {
 		return "", err
+	}
+	if r.Private {
+		return r.Root, nil
 	}
 	return "", noPlace(id)
 }
@@ -144,7 +148,11 @@ func (s *Service) RevokeAccess(ctx context.Context, by Caller, id, name string, 
 	if err != nil {
 		return err
 	}
-	r, _ := s.Store.GetRoom(ctx, place) // other places have no room
+	// Other places have no room.
+	r, err := s.Store.GetRoom(ctx, place)
+	if err != nil && !store.NotFound(err) {
+		return err
+	}
 	if r.Kind == store.DM && r.Creator == name {
 		return refuse(Conflict, "that is %s's own DM", name)
 	}
