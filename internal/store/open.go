@@ -78,9 +78,8 @@ func connectSQLite(path string) (*Store, error) {
 		return nil, errors.Join(err, writer.Close())
 	}
 	reader.SetMaxOpenConns(4)
+	// They all stay open, so that a message on a quiet server finds its statements parsed.
 	reader.SetMaxIdleConns(4)
-	// The periodic jobs keep one connection open, so that a message on a quiet server finds its statements parsed.
-	reader.SetConnMaxIdleTime(15 * time.Second)
 
 	s := &Store{
 		Queries: New(reader),

@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime/debug"
 	"strconv"
 	"syscall"
 	"time"
@@ -85,7 +84,6 @@ func save(t snapshot.Tree) (saved, error) {
 
 // snapshots times saving and restoring a large tree, and measures the memory that they take.
 func snapshots(_, dir string) error {
-	debug.SetGCPercent(50) // as the server does
 	tree := treeAt(dir, "tree")
 	if err := plant(tree, fileSize); err != nil {
 		return err
@@ -181,7 +179,6 @@ func peak(dir string, size int) error {
 const roundTripFlag = "-round-trip"
 
 func roundTrip(dir string) error {
-	debug.SetGCPercent(50)
 	s, err := save(treeAt(dir, "tree"))
 	if err != nil {
 		return err

@@ -100,7 +100,9 @@ func TestBOT4BotsCannotKeepAThreadGoing(t *testing.T) {
 		root := w.alert(general, asks)
 		var last message
 		for i := range 2 * route.MaxBotsInARow {
-			w.pass(2 * time.Hour)
+			if i == route.MaxBotsInARow {
+				w.pass(2 * time.Hour) // time does not begin the count again
+			}
 			last = w.botReply([]string{alerts, "B0OTHER"}[i%2], root, asks)
 		}
 		w.wantPrompts(route.MaxBotsInARow)
