@@ -49,7 +49,7 @@ func TestCLOUD1CLOUD2CLOUD8ATurnOnACloudHasItsCostAndItsStepLimit(t *testing.T) 
 			r.wantText(fmt.Sprint(r.settled(root)), "limit of 2 model calls")
 			r.wantText(r.answer(root).Footer(), want.model, "⟳ 2", want.cost)
 			calls := provider.Calls()
-			if len(calls) != 2 || want.kind.HasChain() != (provider.Issued() == 1) {
+			if len(calls) != 2 || providertest.HasChain(want.kind) != (provider.Issued() == 1) {
 				t.Fatalf("the provider had %d calls, and issued %d credentials", len(calls), provider.Issued())
 			}
 			seen := r.lastCall().From(scripted.Tool)

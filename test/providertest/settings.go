@@ -47,7 +47,7 @@ func (p *Provider) ChainSettings() model.Settings {
 func (p *Provider) YAML() string {
 	s := p.Settings()
 	fields := fmt.Sprintf("kind: %s, base_url: %q", s.Kind, s.BaseURL)
-	if !s.Kind.HasChain() {
+	if !HasChain(s.Kind) {
 		fields += ", api_key: " + Key
 	}
 	if s.Region != "" {
@@ -90,4 +90,9 @@ func (p *Provider) Env() []string {
 		}
 	}
 	return nil
+}
+
+// HasChain reports whether a kind is a cloud, whose SDK finds credentials when the settings have none.
+func HasChain(k model.Kind) bool {
+	return k == model.KindBedrock || k == model.KindVertex || k == model.KindFoundry || k == model.KindAzure
 }

@@ -4,9 +4,6 @@ package diff
 import (
 	"cmp"
 	"fmt"
-	"strings"
-
-	textdiff "github.com/rogpeppe/go-internal/diff"
 )
 
 // Status is what became of a file.
@@ -71,26 +68,6 @@ func (s Stat) String() string {
 		noun = "file"
 	}
 	return fmt.Sprintf("%d %s, +%d −%d", s.Files, noun, s.Added, s.Removed)
-}
-
-// Between compares two texts, which may be only parts of a file. Their last lines need no line break.
-func Between(path, before, after string) File {
-	f := File{Path: path, Status: Modified}
-	patch := string(textdiff.Diff("a", wholeLines(before), "b", wholeLines(after)))
-	if start := strings.Index(patch, "\n@@"); start >= 0 {
-		f.Hunks = patch[start+1:]
-	}
-	for line := range strings.Lines(f.Hunks) {
-		f.count(line)
-	}
-	return f
-}
-
-func wholeLines(text string) []byte {
-	if text != "" && !strings.HasSuffix(text, "\n") {
-		text += "\n"
-	}
-	return []byte(text)
 }
 
 func (f *File) count(line string) {

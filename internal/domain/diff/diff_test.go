@@ -6,8 +6,29 @@ import (
 	"strings"
 	"testing"
 
+	textdiff "github.com/rogpeppe/go-internal/diff"
 	"pgregory.net/rapid"
 )
+
+// between compares two texts, which may be only parts of a file. Their last lines need no line break.
+func between(path, before, after string) File {
+	f := File{Path: path, Status: Modified}
+	patch := string(textdiff.Diff("a", wholeLines(before), "b", wholeLines(after)))
+	if start := strings.Index(patch, "\n@@"); start >= 0 {
+		f.Hunks = patch[start+1:]
+	}
+	for line := range strings.Lines(f.Hunks) {
+		f.count(line)
+	}
+	return f
+}
+
+func wholeLines(text string) []byte {
+	if text != "" && !strings.HasSuffix(text, "\n") {
+		text += "\n"
+	}
+	return []byte(text)
+}
 
 func parse(patch string) Set {
 	var p Parser
@@ -28,7 +49,7 @@ func TestDIFF2APatchIsReadAsItWasWritten(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var set Set
 		for range rapid.IntRange(1, 3).Draw(t, "files") {
-			f := Between(anyName.Draw(t, "path"), anyText.Draw(t, "before"), anyText.Draw(t, "after"))
+			f := between(anyName.Draw(t, "path"), anyText.Draw(t, "before"), anyText.Draw(t, "after"))
 			if rapid.Bool().Draw(t, "renamed") {
 				f.Status, f.From = Renamed, anyName.Draw(t, "from")
 				f.OldMode, f.NewMode = "100644", Program
@@ -45,7 +66,7 @@ func TestDIFF7EachLineHasItsNumbersInTheFile(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		before, after := anyText.Draw(t, "before"), anyText.Draw(t, "after")
 		at := func(text string, n int) string { return strings.TrimSuffix(strings.Split(text, "\n")[n-1], "\r") }
-		for _, line := range Between("f", before, after).Lines() {
+		for _, line := range between("f", before, after).Lines() {
 			if line.Old > 0 && at(before, line.Old) != line.Text || line.New > 0 && at(after, line.New) != line.Text {
 				t.Fatalf("%+v is not there", line)
 			}

@@ -26,7 +26,7 @@ type Line struct {
 	Text     string
 }
 
-var heading = regexp.MustCompile(`^@@ -(\d+)\S* \+(\d+)`)
+var heading = regexp.MustCompile(`^@@ -(\d{1,9})(?:,\d+)? \+(\d{1,9})(?:,\d+)? @@`)
 
 // Lines numbers the hunks' lines.
 func (f File) Lines() (lines []Line) {

@@ -30,11 +30,6 @@ const (
 	KindChat      Kind = "chat"
 )
 
-// HasChain reports whether the kind is a cloud, whose SDK finds credentials when the settings have none.
-func (k Kind) HasChain() bool {
-	return k == KindBedrock || k == KindVertex || k == KindFoundry || k == KindAzure
-}
-
 // Settings are what the configuration, or a person, says about a provider.
 type Settings struct {
 	Provider Provider

@@ -11,12 +11,11 @@ import (
 func FuzzEachLineThatIsNumberedTakesAComment(f *testing.F) {
 	f.Add("@@ -1,2 +1,3 @@ func\n a\n-b\n+c\n\\ No newline\n@@ -40 +41 @@\n+d")
 	f.Fuzz(func(t *testing.T, patch string) {
-		d := diff{"x": hunksOf(patch)}
+		d := shownLines{"x": hunksOf(patch)}
 		numbered := strings.Split(Numbered(patch), "\n")
 		inHunk := false
 		for i, line := range strings.Split(patch, "\n") {
-			_, isHeader := readHeader(line)
-			inHunk = inHunk || isHeader
+			inHunk = inHunk || strings.HasPrefix(line, "@")
 			prefix, kept := strings.CutSuffix(numbered[i], line)
 			if !kept {
 				t.Fatalf("%q became %q", line, numbered[i])

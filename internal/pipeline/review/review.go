@@ -42,7 +42,7 @@ func Post(ctx context.Context, host Forge, pull forge.Item, r forge.NewReview) (
 		r.Commit = now.Commit
 	}
 	// A forge gives only the head's diff, which says nothing of an earlier commit's lines.
-	var shown diff
+	var shown shownLines
 	if r.Commit == now.Commit {
 		shown, err = readDiff(ctx, host, pull, r.Comments)
 		if err != nil {
@@ -59,7 +59,7 @@ func Post(ctx context.Context, host Forge, pull forge.Item, r forge.NewReview) (
 }
 
 // postWithin posts a review, with those comments in its body that are outside a diff.
-func postWithin(ctx context.Context, host Forge, pull forge.Item, r forge.NewReview, shown diff) (Posted, error) {
+func postWithin(ctx context.Context, host Forge, pull forge.Item, r forge.NewReview, shown shownLines) (Posted, error) {
 	var posted Posted
 	var onLines []forge.NewComment
 	body := []string{markdown.Closed(r.Text.Body)}

@@ -154,7 +154,7 @@ func gitRange(first, end int) string {
 func TestTOOL6LinesAreInTheDiffOnlyIfOneHunkShowsThemAll(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		patch, oldHunk, newHunk := drawPatch(t)
-		shown := diff{"f": hunksOf(patch)}
+		shown := shownLines{"f": hunksOf(patch)}
 		for old, hunkOf := range map[bool]map[int]int{true: oldHunk, false: newHunk} {
 			for first := range 40 {
 				for last := first; last < 40; last++ {
@@ -171,7 +171,7 @@ func TestTOOL6LinesAreInTheDiffOnlyIfOneHunkShowsThemAll(t *testing.T) {
 func TestTOOL6APatchThatIsCutShowsNoLineThatTheWholeDoesNot(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		patch, _, newHunk := drawPatch(t)
-		shown := diff{"f": hunksOf(patch[:rapid.IntRange(0, len(patch)).Draw(t, "cut")])}
+		shown := shownLines{"f": hunksOf(patch[:rapid.IntRange(0, len(patch)).Draw(t, "cut")])}
 		for line := range 40 {
 			if shown.has(forge.Lines{Path: "f", First: line, Last: line}) && newHunk[line] == 0 {
 				t.Fatalf("line %d is not in\n%s", line, patch)

@@ -35,7 +35,13 @@ func New(s *store.Store, node string, log *slog.Logger) *Runner {
 
 // Handle says how jobs of the type T are done. Any node may get such a job, and has jobTimeout for it.
 func Handle[T river.JobArgs](r *Runner, do func(context.Context, T) error) {
-	river.AddWorker(r.workers, &worker[T]{do: do, timeout: jobTimeout, log: r.log})
+	HandleWithin(r, jobTimeout, do)
+}
+
+// HandleWithin is Handle for jobs that may need more than jobTimeout. Whoever needs such a job done must notice if its
+// node dies.
+func HandleWithin[T river.JobArgs](r *Runner, timeout time.Duration, do func(context.Context, T) error) {
+	river.AddWorker(r.workers, &worker[T]{do: do, timeout: timeout, log: r.log})
 }
 
 // Every has one of the nodes do a job soon after the start, and then once in each period.

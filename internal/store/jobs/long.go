@@ -20,7 +20,7 @@ func longQueue(node string) string { return nodeQueue(node) + "_long" }
 
 // HandleLong says how jobs of the type T are done, which may take hours. They are added with AddLong.
 func HandleLong[T river.JobArgs](r *Runner, do func(context.Context, T) error) {
-	river.AddWorker(r.workers, &worker[T]{do: do, timeout: LongTimeout, log: r.log})
+	HandleWithin(r, LongTimeout, do)
 }
 
 // AddLong adds a job for one node. The job is not tried again if that node dies, so whoever needs it must notice that.
