@@ -47,6 +47,9 @@ func addressesIn(messages []store.Inbound) (urls []string) {
 func underNewName(a agent.Agent, present string, former []string) agent.Agent {
 	isFormer := func(repo git.Repo) bool { return slices.ContainsFunc(former, repo.Is) }
 	a.Repos = slices.Clone(a.Repos)
+	for _, url := range former {
+		a.Repos = atForgesAddress(a.Repos, url)
+	}
 	if i := slices.IndexFunc(a.Repos, isFormer); i >= 0 && !repolist.Among(a.Repos, present) {
 		a.Repos[i].URL = present
 	}

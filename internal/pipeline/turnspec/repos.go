@@ -17,7 +17,7 @@ func forSubject(a agent.Agent, subject chat.Work, outwardTools []string) agent.A
 	if subject.URL == "" {
 		return a
 	}
-	a.Repos = slices.Clone(a.Repos)
+	a.Repos = atForgesAddress(a.Repos, subject.URL)
 	own := slices.IndexFunc(a.Repos, func(r git.Repo) bool { return r.Is(subject.URL) })
 	if match, matches := repolist.Match(a.RepoPatterns, subject.URL); own < 0 && matches {
 		match.Dir = repolist.Folder(match.URL, folders(a.Repos))
@@ -50,6 +50,20 @@ func forSubject(a agent.Agent, subject chat.Work, outwardTools []string) agent.A
 		a.Policy = slices.Concat(a.Policy, forkRules(subject, outwardTools))
 	}
 	return a
+}
+
+// atForgesAddress copies an agent's repositories, with a forge's address for the one that is listed under another of its
+// addresses, such as its SSH one. The forge's tokens work only there, and the entry's own stay with its own address.
+func atForgesAddress(repos []git.Repo, url string) []git.Repo {
+	repos = slices.Clone(repos)
+	listed := slices.ContainsFunc(repos, func(r git.Repo) bool { return r.Is(url) })
+	i := slices.IndexFunc(repos, func(r git.Repo) bool { return repolist.Same(r.URL, url) })
+	if i >= 0 && !listed {
+		repos[i].URL = url
+		repos[i].User = ""
+		repos[i].Token = ""
+	}
+	return repos
 }
 
 func folders(repos []git.Repo) (dirs []string) {

@@ -1,6 +1,7 @@
 package turnspec
 
 import (
+	"slices"
 	"testing"
 
 	"parley/internal/agent"
@@ -79,6 +80,30 @@ func TestLIFE4OnlyATighterConfigurationReachesARunningTurn(t *testing.T) {
 	}
 	if _, err := guard.Repo(t.Context(), app); err != nil {
 		t.Errorf("the thread's own repository: %v", err)
+	}
+}
+
+func TestLIFE8ARepositoryThatIsListedByItsSSHAddressKeepsItsSetup(t *testing.T) {
+	for _, listed := range []string{"git@git.example:app.git", "ssh://git@git.example:2222/App"} {
+		before := configured()
+		before.Repos[0].URL = listed
+		before.Repos[0].Token = "for that address alone"
+		before.RepoPatterns = []git.Repo{{URL: "https://git.example/*"}}
+		got := forSubject(before, chat.Work{URL: app}, nil)
+		want := []git.Repo{{URL: app, Dir: "app", Branch: "develop"}, {URL: secret, Dir: "secret"}}
+		if !slices.Equal(got.Repos, want) {
+			t.Errorf("%s with a pattern: got %+v", listed, got.Repos)
+		}
+		before.RepoPatterns = nil
+		if got := forSubject(before, chat.Work{URL: app}, nil); !slices.Equal(got.Repos, want) || got.Recipe.Setup == nil {
+			t.Errorf("%s: got %+v and %+v", listed, got.Repos, got.Recipe)
+		}
+
+		want[0].URL = other
+		got = forSubject(underNewName(before, other, []string{app}), chat.Work{URL: other}, nil)
+		if !slices.Equal(got.Repos, want) || got.Recipe.Setup == nil {
+			t.Errorf("%s after a rename: got %+v and %+v", listed, got.Repos, got.Recipe)
+		}
 	}
 }
 
