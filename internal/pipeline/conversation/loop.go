@@ -153,7 +153,7 @@ func (c *conversation) step(ctx context.Context) (awaited, error) {
 		Visited:         c.visitors.keepAwake(),
 		SlotWanted:      !c.phase.HasTurn() && c.workspace.MustLeave(),
 		Draining:        c.node.isDraining(),
-		Closed:          c.config.latest.Unavailable() != "" || followup.OneShot(c.row, c.config.latest) || c.row.IsChild(),
+		Closed:          c.config.latest.Unavailable() != "" || followup.EndsWithAnswer(c.row, c.config.latest),
 	})
 	return c.enter(ctx)
 }

@@ -20,7 +20,7 @@ func CanContinue(
 	ctx context.Context, q *store.Queries, id chat.ConversationID, a agent.Agent, turn chat.TurnID,
 ) (bool, error) {
 	c, err := q.GetConversation(ctx, id)
-	if err != nil || OneShot(c, a) || c.IsChild() {
+	if err != nil || EndsWithAnswer(c, a) {
 		return false, err
 	}
 	last, err := q.LastTurns(ctx, id, 1)

@@ -13,6 +13,9 @@ import (
 // agent with `interactive: false`. A schedule's run is one until somebody replies.
 func OneShot(c store.Conversation, a agent.Agent) bool { return c.OneShot || a.OneShot }
 
+// EndsWithAnswer reports whether a conversation expects no turn after its answer: it is one-shot, or a child.
+func EndsWithAnswer(c store.Conversation, a agent.Agent) bool { return OneShot(c, a) || c.IsChild() }
+
 // Refused reports whether a conversation takes no more messages. A one-shot conversation whose turn failed or was cut
 // takes one, since that turn asked for its message again. firstIsWaiting says that the conversation has a message
 // already, even if it has no turn yet.

@@ -6,9 +6,7 @@ import (
 	"time"
 
 	"parley/internal/domain/policy"
-	"parley/internal/pipeline/followup"
 	"parley/internal/pipeline/turn/approval"
-	"parley/internal/pipeline/turnspec"
 )
 
 var lookAgain = define(definition{
@@ -18,19 +16,14 @@ var lookAgain = define(definition{
 		"minutes":{"type":"integer","minimum":1,"maximum":10080},
 		"note":{"type":"string","maxLength":2000,"description":"What to do then."}}}`,
 	Usual:   policy.Allow,
-	Offered: mayLookAgain,
+	Offered: hasNextTurn,
 	Examine: checkLookAgain,
 }, runLookAgain)
-
-// mayLookAgain is false where the conversation ends with its answer.
-func mayLookAgain(spec turnspec.Spec, _ *turnspec.Guard) bool {
-	return !spec.Conversation.IsChild() && !followup.OneShot(spec.Conversation, spec.Agent)
-}
 
 // checkLookAgain refuses a call before anyone is asked about it.
 func checkLookAgain(_ context.Context, e Env, _ *approval.Call) error {
 	switch {
-	case !mayLookAgain(e.Spec, e.Guard):
+	case !hasNextTurn(e.Spec, e.Guard):
 		return errors.New("this conversation ends with your answer, so nothing can wake it")
 	case e.Spec.Message().IsPullNews():
 		// Such a turn is led by what others wrote on a forge, and has rules of its own that the later one would lack.

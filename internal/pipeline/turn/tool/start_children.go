@@ -8,9 +8,7 @@ import (
 	"parley/internal/domain/policy"
 	"parley/internal/pipeline/audience"
 	"parley/internal/pipeline/children"
-	"parley/internal/pipeline/followup"
 	"parley/internal/pipeline/turn/approval"
-	"parley/internal/pipeline/turnspec"
 )
 
 var startChildren = define(definition{
@@ -22,19 +20,14 @@ var startChildren = define(definition{
 			"properties":{"name":{"type":"string","maxLength":%d},"task":{"type":"string"}}}}}}`,
 		children.Max, children.MaxName),
 	Usual:   policy.Allow,
-	Offered: mayBeParent,
+	Offered: hasNextTurn,
 	Examine: checkParent,
 }, runStartChildren)
-
-// mayBeParent is false for a one-shot conversation, which has no next turn for the results.
-func mayBeParent(spec turnspec.Spec, _ *turnspec.Guard) bool {
-	return !spec.Conversation.IsChild() && !followup.OneShot(spec.Conversation, spec.Agent)
-}
 
 // checkParent refuses a call before anyone is asked about it.
 func checkParent(_ context.Context, e Env, _ *approval.Call) error {
 	switch {
-	case !mayBeParent(e.Spec, e.Guard):
+	case !hasNextTurn(e.Spec, e.Guard):
 		return errors.New("this conversation cannot start children")
 	case e.Spec.Audience.Held():
 		return audience.ErrHeldParent

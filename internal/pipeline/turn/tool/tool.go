@@ -16,6 +16,7 @@ import (
 	"parley/internal/domain/policy"
 	"parley/internal/gateway/tools"
 	"parley/internal/pipeline/audience"
+	"parley/internal/pipeline/followup"
 	"parley/internal/pipeline/turn/approval"
 	"parley/internal/pipeline/turnspec"
 )
@@ -65,6 +66,11 @@ type definition struct {
 	// Examine, unless it is nil, fits a call to what it would touch before the policy sees it. It may change what is
 	// usual for the call, and the arguments that people are shown and that then run.
 	Examine func(context.Context, Env, *approval.Call) error
+}
+
+// hasNextTurn is the Offered of a tool whose effect is a later turn.
+func hasNextTurn(spec turnspec.Spec, _ *turnspec.Guard) bool {
+	return !followup.EndsWithAnswer(spec.Conversation, spec.Agent)
 }
 
 // call is one call of such a tool, which has been cleared.
