@@ -45,6 +45,7 @@ var parts = []struct {
 	{"console", pages},
 	{"transcript", longTranscript},
 	{"changes", manyChanges},
+	{"ways", everyWay},
 	{"snapshots", snapshots},
 	{"children", eightChildren},
 	{"ready", readyWorkspaces},

@@ -1,11 +1,12 @@
 // Standin speaks Claude Code's protocol, for the benchmarks and the chaos run. It answers at once,
 // unless its messages hold marks such as "mark-3-14". It then sends those to the model, and answers with them.
 // For the chaos run it also keeps a file, starts children and looks again later.
-// For a kept data folder it takes the steps that a message lists.
+// For a kept data folder it takes the steps that a message lists, and for the timing of features it plays a scene.
 package main
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -30,9 +31,14 @@ const (
 	textEvent   = `"event":{"type":"content_block_delta","delta":{"text":%q}}`
 	textLine    = `{"type":"stream_event",` + session + `,` + textEvent + "}\n"
 	resultLine  = `{"type":"result",` + session + `,"user_message_uuids":[%s]}` + "\n"
+	abortedLine = `{"type":"result",` + session + `,"terminal_reason":"aborted","user_message_uuids":[%s]}` + "\n"
 )
 
 func main() {
+	if len(os.Args) == 3 && os.Args[1] == serveFlag {
+		fmt.Fprintln(os.Stderr, servePage(os.Args[2]))
+		os.Exit(1)
+	}
 	lines := bufio.NewScanner(os.Stdin)
 	lines.Buffer(nil, 8<<20)
 	for lines.Scan() {
@@ -41,7 +47,11 @@ func main() {
 			fmt.Printf(controlLine, line.Get("request_id").Raw)
 			continue
 		}
-		text, err := answer(strings.Join(texts(line), ""))
+		text, err := answer(strings.Join(texts(line), ""), lines)
+		if errors.Is(err, errInterrupted) {
+			fmt.Printf(abortedLine, line.Get("uuid").Raw)
+			continue
+		}
 		if err != nil {
 			fmt.Fprintln(os.Stderr, err)
 			os.Exit(1)
@@ -52,8 +62,11 @@ func main() {
 
 // answer repeats the marks in a prompt's new messages, once the model has had them. The model gets a line each for
 // the marks, the errand, the ledger and the errand's details.
-func answer(prompt string) (string, error) {
+func answer(prompt string, input *bufio.Scanner) (string, error) {
 	prompt = recalled.ReplaceAllString(prompt, "")
+	if cues := cue.FindAllStringSubmatch(prompt, -1); cues != nil {
+		return play(cues[len(cues)-1], prompt, input)
+	}
 	if asked := timing.FindStringSubmatch(prompt); asked != nil {
 		return timeCalls(asked)
 	}
