@@ -10,9 +10,8 @@ import (
 type Push struct {
 	Update
 	// Own is set if the push creates or moves one of the conversation's own branches.
-	Own  bool
-	Loss Loss
-	// Workflows is set only where the repository has an AppToken.
+	Own       bool
+	Loss      Loss
 	Workflows Workflows
 }
 

@@ -132,9 +132,7 @@ func (q request) apply(v view, u Update) error {
 		return errUnchecked
 	}
 	push := Push{Update: u, Own: verdict == allow, Loss: loss}
-	if q.AppToken {
-		push.Workflows, err = v.workflowsChangedBy(q.ctx, u)
-	}
+	push.Workflows, err = v.workflowsChangedBy(q.ctx, u)
 	if errors.Is(err, errManyWorkflows) {
 		return err
 	}

@@ -16,7 +16,7 @@ type Repo struct {
 	URL string
 	// User and Token sign in over HTTP.
 	User, Token string
-	// AppToken is true if the token is that of the agent's app. A change to workflow files is then put to Permit.
+	// AppToken is true if the token is that of the agent's app, which can get another for a change to workflow files.
 	AppToken bool
 	// Author, unless it is zero, is whose the agent's commits are.
 	Author forge.Author

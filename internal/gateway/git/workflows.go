@@ -12,8 +12,10 @@ import (
 	"parley/internal/domain/chat"
 )
 
-// workflowFolders hold what a forge runs, with the repository's secrets, as soon as it is pushed.
-var workflowFolders = []string{".github/workflows", ".gitea/workflows", ".forgejo/workflows"}
+// workflowPaths hold what a forge runs, with the repository's secrets, as soon as it is pushed.
+var workflowPaths = []string{
+	".github/workflows", ".gitea/workflows", ".forgejo/workflows", ".gitlab-ci.yml", "bitbucket-pipelines.yml",
+}
 
 const (
 	// maxWorkflows is how many files one approval can name.
@@ -87,7 +89,7 @@ func (v view) knownWorkflows(ctx context.Context, u Update) (known []version, er
 		}
 	}
 	for _, tip := range tips {
-		args := append([]string{"ls-tree", "-r", "-z", tip, "--"}, workflowFolders...)
+		args := append([]string{"ls-tree", "-r", "-z", tip, "--"}, workflowPaths...)
 		listed, _, err := v.feedUpTo(ctx, nil, maxWorkflowListing, args...)
 		if err != nil {
 			return nil, err
@@ -126,7 +128,7 @@ func (m mirror) workflowLog(
 	ctx context.Context, commits []string, limit int64, options ...string,
 ) (text string, cut bool, err error) {
 	log := []string{"log", "--stdin", "--full-history", "--root", "-c", "--no-renames"}
-	return m.feedUpTo(ctx, commits, limit, slices.Concat(log, options, []string{"--"}, workflowFolders)...)
+	return m.feedUpTo(ctx, commits, limit, slices.Concat(log, options, []string{"--"}, workflowPaths)...)
 }
 
 // feedUpTo is feed for an output that the agent can make as long as it likes.

@@ -122,9 +122,14 @@ func TestCOMMIT5GitHubsOwnRefusalIsPutToPermit(t *testing.T) {
 	}
 }
 
-func TestCOMMIT5ARepositorysOwnTokenDecides(t *testing.T) {
+func TestCOMMIT4COMMIT5ARepositoryWithItsOwnTokenIsCheckedToo(t *testing.T) {
 	g := newGuarded(t, false)
+	for _, file := range []string{"./.gitlab-ci.yml", "./bitbucket-pipelines.yml", ".github/workflows/ci.yml"} {
+		g.want(putHelper+"git reset -q --hard origin/trunk; put "+file+" mine; git push",
+			"changes ["+strings.TrimPrefix(file, "./")+"] by host: false", untouched)
+	}
+	g.approve.Store(true)
 	g.refuseOnce()
-	g.want(putHelper+"put .github/workflows/ci.yml mine; git push", "GitHub counts ci.yml as changed", untouched)
+	g.want("git push", "GitHub counts ci.yml as changed", untouched)
 	g.want("git push", "", "dev=first parley/c1=mine trunk=first v1=first")
 }

@@ -23,10 +23,14 @@ func workflowsDenied(w git.Workflows) error {
 		"Take that change out of every commit, and tell the person what to change. %s", files, optIn)
 }
 
-// forWorkflows gives a repository with a token for one approved push that changes workflow files.
+// forWorkflows gives a repository with a token for one approved push that changes workflow files. A repository
+// with a credential of its own keeps that.
 func (r *Repos) forWorkflows(ctx context.Context, repo git.Repo) (_ git.Repo, revoke func(), _ error) {
 	if !r.Guard.MayPushWorkflows() {
 		return repo, nil, errors.New("the owner has switched off `push_workflows` meanwhile, so the push was not made")
+	}
+	if !repo.AppToken {
+		return repo, func() {}, nil
 	}
 	host, _ := r.Guard.Forge(repo.URL)
 	token, revoke, err := surface.WorkflowToken(ctx, host, repo.URL, r.Log)
