@@ -6,6 +6,7 @@ import (
 
 	"parley/internal/store"
 	"parley/internal/store/jobs"
+	"parley/internal/workspace/disk"
 )
 
 // The periodic jobs. They carry no arguments, since each finds its work in the database or on the disk.
@@ -24,6 +25,7 @@ type (
 	countDamagedJob struct{}
 	tendCopiesJob   struct{}
 	tidyBasesJob    struct{}
+	sweepMirrorsJob struct{}
 )
 
 // fillMirrorJob downloads a repository's whole history to the node that added the job.
@@ -46,6 +48,7 @@ func (leftoversJob) Kind() string      { return "save_leftovers" }
 func (countDamagedJob) Kind() string   { return "count_damaged" }
 func (tendCopiesJob) Kind() string     { return "tend_copies" }
 func (tidyBasesJob) Kind() string      { return "tidy_bases" }
+func (sweepMirrorsJob) Kind() string   { return "sweep_mirrors" }
 
 // newJobs lists all the jobs that a node works on.
 func (n *Node) newJobs() *jobs.Runner {
@@ -54,7 +57,7 @@ func (n *Node) newJobs() *jobs.Runner {
 	n.pulls.Register(r)
 	n.schedules.Register(r)
 	n.environments.Register(r)
-	n.fillMirrorsLater(r)
+	n.tendMirrors(r)
 	jobs.Handle(r, n.Ops.WorkOutChanges)
 
 	jobs.Every(r, 10*time.Second, indexJob{}, n.Ops.Index)
@@ -76,8 +79,11 @@ func (n *Node) newJobs() *jobs.Runner {
 	return r
 }
 
-func (n *Node) fillMirrorsLater(r *jobs.Runner) {
+// tendMirrors has jobs fill this node's mirrors, and remove those that are not worth their room.
+func (n *Node) tendMirrors(r *jobs.Runner) {
 	mirrors := n.Launcher.Mirrors
+	mirrors.Room = func() int64 { return disk.Room(n.Launcher.Dir) }
+	jobs.OnEachNode(r, sweepMirrorsJob{}, mirrors.Sweep)
 	jobs.HandleLong(r, func(ctx context.Context, job fillMirrorJob) error { return mirrors.Fill(ctx, job.URL) })
 	mirrors.Later = func(ctx context.Context, url string) error {
 		return n.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {

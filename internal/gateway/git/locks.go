@@ -12,10 +12,25 @@ type Locks struct {
 	all sync.Map
 }
 
+func (l *Locks) of(key string) chan struct{} {
+	found, _ := l.all.LoadOrStore(key, make(chan struct{}, 1))
+	return found.(chan struct{})
+}
+
+// tryLock takes the key only if it is free now.
+func (l *Locks) tryLock(key string) (unlock func(), taken bool) {
+	locked := l.of(key)
+	select {
+	case locked <- struct{}{}:
+		return func() { <-locked }, true
+	default:
+		return nil, false
+	}
+}
+
 // lock waits until the key is free, or ctx ends.
 func (l *Locks) lock(ctx context.Context, key string) (unlock func(), err error) {
-	found, _ := l.all.LoadOrStore(key, make(chan struct{}, 1))
-	locked := found.(chan struct{})
+	locked := l.of(key)
 	select {
 	case locked <- struct{}{}:
 		return func() { <-locked }, nil

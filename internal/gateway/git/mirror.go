@@ -21,7 +21,11 @@ type Mirrors struct {
 	Dir string
 	// Later adds a job on this node that calls Fill. If it is nil, whoever first needs a repository waits for all of it.
 	Later func(ctx context.Context, url string) error
+	// Room is how many more bytes Dir's disk may take. If it is nil, the disk is not watched.
+	Room func() int64
 
+	// inUse keeps a sweep from taking a mirror between its look at the last use and the removal.
+	inUse sync.Mutex
 	// locks has a lock for each mirror's folder, which is held while the mirror is being changed.
 	locks Locks
 	// cleaned has the folders from which this process has removed the leftovers of an earlier one.

@@ -35,6 +35,7 @@ func (m mirror) fetchAll(host listing) []string {
 // bring runs a fetch, unless the mirror is already as the caller has just found the host. Callers that come together
 // so share one fetch, and none takes anything that its own credentials were not shown.
 func (m *Mirrors) bring(ctx context.Context, target mirror, host listing, fetch []string) error {
+	m.markUsed(target)
 	if _, cleaned := m.cleaned.Load(target.dir); cleaned && target.isAt(ctx, host) {
 		return nil
 	}
@@ -49,7 +50,7 @@ func (m *Mirrors) bring(ctx context.Context, target mirror, host listing, fetch 
 	}
 	switch {
 	case !target.exists():
-		return target.create(ctx, host, fetch)
+		return m.whileThereIsRoom(ctx, func(ctx context.Context) error { return target.create(ctx, host, fetch) })
 	case target.isAt(ctx, host):
 		return nil
 	}
@@ -67,9 +68,12 @@ func (m mirror) isAt(ctx context.Context, host listing) bool {
 	return err == nil && stored.equal(host)
 }
 
+// draftSuffix ends the name of a mirror that is on its way in or out.
+const draftSuffix = ".new"
+
 // create makes the mirror under another name, so that a mirror that exists has had its first fetch.
 func (m mirror) create(ctx context.Context, host listing, fetch []string) error {
-	draft := mirror{Repo: m.Repo, dir: m.dir + ".new"}
+	draft := mirror{Repo: m.Repo, dir: m.dir + draftSuffix}
 	if err := os.RemoveAll(draft.dir); err != nil {
 		return err
 	}

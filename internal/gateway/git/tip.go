@@ -36,7 +36,9 @@ func (m *Mirrors) Tip(ctx context.Context, r Repo) (Tip, error) {
 
 // KnownTip is Tip as of the mirror's last refresh. It fails if there has been none.
 func (m *Mirrors) KnownTip(ctx context.Context, r Repo) (Tip, error) {
-	return m.of(r).tip(ctx)
+	known := m.of(r)
+	m.markUsed(known)
+	return known.tip(ctx)
 }
 
 func (m mirror) tip(ctx context.Context) (Tip, error) {

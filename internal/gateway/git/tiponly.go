@@ -100,7 +100,7 @@ func (m *Mirrors) forReading(r Repo) mirror {
 	prefix := filepath.Base(reader.dir) + ".tip-"
 	entries, _ := os.ReadDir(m.Dir) // with no folder, git says that there is no mirror
 	for _, entry := range entries {
-		if !strings.HasPrefix(entry.Name(), prefix) || strings.HasSuffix(entry.Name(), ".new") {
+		if !strings.HasPrefix(entry.Name(), prefix) || strings.HasSuffix(entry.Name(), draftSuffix) {
 			continue
 		}
 		dir := filepath.Join(m.Dir, entry.Name())

@@ -19,6 +19,9 @@ func (p *Preparer) cannotFetch(ctx context.Context, repo git.Repo, cause error) 
 	if errors.Is(cause, git.ErrNoStart) {
 		why = "It lacks the branch that work is to start from"
 	}
+	if errors.Is(cause, git.ErrNoRoom) {
+		why = "The server's disk has too little room for it"
+	}
 	p.tellThread(ctx, fmt.Sprintf("%s could not be fetched, so the agent works without it. %s.", name(repo), why))
 	p.tellAgent("That repository could not be fetched, so it is not in the working tree. "+why+".", repo.URL)
 }
