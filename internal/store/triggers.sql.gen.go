@@ -43,6 +43,59 @@ func (q *Queries) AddSchedule(ctx context.Context, iD string, firedAt Time) (Tim
 	return fired_at, err
 }
 
+const busyRunsBeside = `-- name: BusyRunsBeside :many
+SELECT c.id, c.created_at FROM conversations c
+WHERE c.surface = $1 AND c.workspace = $2 AND c.channel = $3 AND c.agent = $4 AND c.once
+    AND SUBSTR(c.thread, 1, LENGTH(CAST($5 AS TEXT))) = CAST($5 AS TEXT) AND (
+    EXISTS (SELECT 1 FROM turns t WHERE t.conversation_id = c.id AND t.ending = '')
+    OR EXISTS (SELECT 1 FROM inputs i WHERE i.conversation_id = c.id AND i.kind = 'message'
+        AND i.state IN ('new', 'waiting')))
+ORDER BY c.id
+`
+
+type BusyRunsBesideParams struct {
+	Surface   chat.Surface
+	Workspace string
+	Channel   string
+	Agent     chat.AgentID
+	Prefix    string
+}
+
+type BusyRunsBesideRow struct {
+	ID        chat.ConversationID
+	CreatedAt Time
+}
+
+// The runs that post in a thread and have conversations of their own, with a turn or a message that waits for one.
+func (q *Queries) BusyRunsBeside(ctx context.Context, arg BusyRunsBesideParams) ([]BusyRunsBesideRow, error) {
+	rows, err := q.db.QueryContext(ctx, busyRunsBeside,
+		arg.Surface,
+		arg.Workspace,
+		arg.Channel,
+		arg.Agent,
+		arg.Prefix,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []BusyRunsBesideRow
+	for rows.Next() {
+		var i BusyRunsBesideRow
+		if err := rows.Scan(&i.ID, &i.CreatedAt); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const claimTick = `-- name: ClaimTick :execrows
 UPDATE schedules SET fired_at = $2 WHERE id = $1 AND fired_at < $2
 `

@@ -84,6 +84,21 @@ func TestEVENT2AReviewsCheckIsCompletedHoweverItsRunEnds(t *testing.T) {
 	}))
 }
 
+func TestTURN6StopReachesATriggersRunInTheThreadThatItShares(t *testing.T) {
+	scenario(t, func(w *world) {
+		pull := w.github.Open(gh.Issue{By: gh.Ana, Branch: "fix", Labels: []string{"long"}})
+		other := w.github.Open(gh.Issue{By: gh.Ana, Branch: "other", Labels: []string{"long"}})
+		w.pass(15 * time.Second)
+		w.mention(pull, "!stop")
+		w.pass(30 * time.Second)
+		w.wantText(w.inGitHub(pull), "Stopped.")
+		w.wantAbsent(w.inGitHub(pull), "Nothing is running")
+		w.wantText(w.reportsOn(pull), "echo review: neutral.")
+		w.wantText(w.reportsOn(other), "echo review: pending.")
+		w.wantText(w.mention(pull, "!stop"), "Nothing is running")
+	}, onGitHub, reviews(map[string]string{"long": "{wait 10m}"}))
+}
+
 func TestEVENT2AReviewThatReachesALimitEndsAsNeutral(t *testing.T) {
 	for name, limit := range map[string]func(*world){
 		"steps":  oneStep,

@@ -55,14 +55,3 @@ func (c *conversation) meetReminder(ctx context.Context, in store.Input, state *
 		return err
 	})
 }
-
-// meetRuns has a thread's !stop end the schedules' runs that post there. Each tells the thread of its own end.
-func (c *conversation) meetRuns(ctx context.Context, in store.Input, state *phase.State) error {
-	m := in.Message.V
-	if in.Kind != store.InputStop || m.Thread.Surface == chat.API {
-		return nil
-	}
-	stopped, err := c.services.Turns.Outlets.Schedules.StopRunsBeside(ctx, c.claim, c.row, m)
-	state.Cancelled = state.Cancelled || stopped
-	return err
-}

@@ -25,3 +25,13 @@ ON CONFLICT (id) DO UPDATE SET expires_at = excluded.expires_at WHERE occurred.e
 
 -- name: PruneOccurred :exec
 DELETE FROM occurred WHERE expires_at < $1;
+
+-- name: BusyRunsBeside :many
+-- The runs that post in a thread and have conversations of their own, with a turn or a message that waits for one.
+SELECT c.id, c.created_at FROM conversations c
+WHERE c.surface = @surface AND c.workspace = @workspace AND c.channel = @channel AND c.agent = @agent AND c.once
+    AND SUBSTR(c.thread, 1, LENGTH(CAST(@prefix AS TEXT))) = CAST(@prefix AS TEXT) AND (
+    EXISTS (SELECT 1 FROM turns t WHERE t.conversation_id = c.id AND t.ending = '')
+    OR EXISTS (SELECT 1 FROM inputs i WHERE i.conversation_id = c.id AND i.kind = 'message'
+        AND i.state IN ('new', 'waiting')))
+ORDER BY c.id;
