@@ -416,6 +416,25 @@ func TestEDIT8ADeletedMessageIsNotGivenAgain(t *testing.T) {
 	})
 }
 
+func TestEDIT8AnAgentThatRemembersADeletedMessageIsToldOnce(t *testing.T) {
+	scenario(t, func(w *world) {
+		root := w.ask("{say one}")
+		answered := w.reply(ana, root, "a secret plan {say two}")
+		forgotten := w.reply(ana, root, "{say three}")
+		w.remove(answered)
+		w.reply(ana, root, "{say four}")
+		w.wantPrompt("2 turn(s) ago from the sender with the id "+ana+" has been deleted", "!a secret")
+		w.reply(ana, root, "{say five}")
+		w.wantPrompt("!has been deleted")
+
+		w.command(root, "!new")
+		w.reply(ana, root, "{say six}")
+		w.remove(forgotten)
+		w.reply(ana, root, "{say seven}")
+		w.wantPrompt("!has been deleted")
+	})
+}
+
 func TestEDIT8ChangesThatOvertakeTheirPostCount(t *testing.T) {
 	scenario(t, func(w *world) {
 		known := w.ask("{say one}")

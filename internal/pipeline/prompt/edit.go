@@ -1,6 +1,10 @@
 package prompt
 
-import "parley/internal/domain/chat"
+import (
+	"fmt"
+
+	"parley/internal/domain/chat"
+)
 
 // DeletedText stands for a deleted message where its turn is recalled.
 const DeletedText = "(This message has been deleted. Do not take up what it asked.)"
@@ -17,4 +21,10 @@ func (p *Builder) Edit(m chat.Inbound) {
 		"It is no further request.")
 	m.About = ""
 	p.Message(m)
+}
+
+// Deleted points out a message that the agent remembers, by its sender and its turn, since its text may not be given.
+func (p *Builder) Deleted(from chat.Person, turnsAgo int) {
+	p.note(fmt.Sprintf("A message that you got %d turn(s) ago from the sender with the id %s has been deleted. "+
+		"What it asked no longer holds. Do not repeat what it said.", turnsAgo, from.ID))
 }

@@ -48,6 +48,7 @@ const (
 var sources = []source{
 	{earlierTurns, audience.World, past},
 	{privateTurns, audience.World, past},
+	{deletedMessages, audience.World, past},
 	{unconnectedServers, audience.World, present},
 	{repositories, audience.World, present},
 	{repoPatterns, audience.Team, present},
