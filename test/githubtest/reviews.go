@@ -23,6 +23,8 @@ type review struct {
 	comments     []*Comment
 	// after is how many comments there were when it was submitted.
 	after int
+	// dismissal is its event, once it has been dismissed.
+	dismissal json.RawMessage
 }
 
 func (v *review) pending() bool { return v.state == "PENDING" }
@@ -172,9 +174,12 @@ func (g *GitHub) Submit(id int, verdict forge.Verdict, body string) {
 }
 
 // Dismiss takes away a review's verdict.
-func (g *GitHub) Dismiss(by User, id int) {
+func (g *GitHub) Dismiss(by User, id int, reason string) {
 	g.act(func() {
 		v := g.reviewWithID(id)
+		v.dismissal = st.JSON(`{"id":%s,"event":"review_dismissed","actor":%s,"created_at":%s,`+
+			`"dismissed_review":{"state":%s,"review_id":%s,"dismissal_message":%s}}`,
+			v.id+4000, userJSON(by), now(), strings.ToLower(v.state), v.id, reason)
 		v.state = "DISMISSED"
 		v.tell(by, "dismissed")
 	})
@@ -216,6 +221,10 @@ func (g *GitHub) serveReviews() {
 	}
 	g.in("GET", pull+"/reviews", "pull_requests", func(c call) st.Answer {
 		return paged(g, c, shown(c), func(v *review) json.RawMessage { return g.inMedia(c, v.inAPI()) })
+	})
+	g.in("GET", "/issues/{issue_number}/events", "pull_requests", func(c call) st.Answer {
+		dismissed := where(shown(c), func(v *review) bool { return v.dismissal != nil })
+		return paged(g, c, dismissed, func(v *review) json.RawMessage { return v.dismissal })
 	})
 	g.in("GET", pull+"/reviews/{review_id}", "pull_requests", func(c call) st.Answer {
 		if named(c) == nil {

@@ -53,6 +53,11 @@ const (
 	ChangesRequested Verdict = "changes_requested"
 )
 
+// AboutDismissal says what a post is whose text is the reason for dismissing a person's review.
+func AboutDismissal(reviewer string) string {
+	return "It dismisses a review by " + reviewer + ", whose verdict no longer holds."
+}
+
 // NewReview is a review to post. Each of its comments must be on lines of the diff.
 type NewReview struct {
 	// Key tags the review, as a post's does, so that a second try adds nothing.

@@ -27,6 +27,8 @@ type post struct {
 	edited bool
 	// review is the one that this is the text of, or that has the first comment of its review thread.
 	review review
+	// about is set for a post that is neither a comment nor a review.
+	about string
 }
 
 var tag = regexp.MustCompile(`(?:^|\n\n)<!-- parley:[0-9a-f]+ -->\s*$`)
@@ -121,7 +123,7 @@ func (a *App) message(t thread, m chat.Inbound, p post) chat.Inbound {
 	m.Sender = p.Author
 	m.SentAt = p.At
 	m.Root = strings.HasPrefix(string(p.ID), openingPrefix)
-	m.About = p.About()
+	m.About = cmp.Or(p.about, p.About())
 	if m.Root {
 		m.About = "Title: " + t.issue.Title
 	}
@@ -146,6 +148,12 @@ func (a *App) History(ctx context.Context, in chat.Address, after time.Time) (al
 	if err := a.completeReviews(ctx, t, posts); err != nil {
 		return nil, err
 	}
+	dismissals, err := a.dismissals(ctx, t, posts)
+	if err != nil {
+		return nil, err
+	}
+	posts = append(posts, dismissals...)
+	slices.SortStableFunc(posts, olderFirst)
 	for _, p := range posts {
 		m := a.message(t, chat.Inbound{}, p)
 		m.Text = strings.TrimSpace(m.About + "\n\n" + m.Text)

@@ -99,6 +99,7 @@ func (r repo) eachPost(ctx context.Context, at via, since time.Time, visit func(
 func (r repo) eachReviewPost(ctx context.Context, number int, visit func(post)) error {
 	submitted := map[int64]time.Time{}
 	pending := map[int64]bool{}
+	dismissed := map[int64]*gh.User{}
 	for review, err := range r.PullRequests.ListReviewsIter(ctx, r.owner, r.name, number, new(onPage(1))) {
 		if err != nil {
 			return err
@@ -109,6 +110,12 @@ func (r repo) eachReviewPost(ctx context.Context, number int, visit func(post)) 
 		}
 		submitted[review.GetID()] = review.GetSubmittedAt().Time
 		visit(reviewPost(review))
+		if review.GetState() == "DISMISSED" {
+			dismissed[review.GetID()] = review.GetUser()
+		}
+	}
+	if err := r.eachDismissal(ctx, number, dismissed, visit); err != nil {
+		return err
 	}
 	oldestFirst := &gh.PullRequestListCommentsOptions{Sort: "created", Direction: "asc", ListOptions: onPage(1)}
 	for c, err := range r.PullRequests.ListCommentsIter(ctx, r.owner, r.name, number, oldestFirst) {
@@ -117,6 +124,23 @@ func (r repo) eachReviewPost(ctx context.Context, number int, visit func(post)) 
 		}
 		if !pending[c.GetPullRequestReviewID()] {
 			visit(linePost(c, submitted[c.GetPullRequestReviewID()]))
+		}
+	}
+	return nil
+}
+
+// eachDismissal visits the reasons for which reviews were dismissed, which only the pull request's events have.
+// reviewers has the authors of those reviews, by the reviews' ids.
+func (r repo) eachDismissal(ctx context.Context, number int, reviewers map[int64]*gh.User, visit func(post)) error {
+	if len(reviewers) == 0 {
+		return nil
+	}
+	for e, err := range r.Issues.ListIssueEventsIter(ctx, r.owner, r.name, number, new(onPage(1))) {
+		if err != nil {
+			return err
+		}
+		if reviewer, dismisses := reviewers[e.GetDismissedReview().GetReviewID()]; dismisses {
+			visit(dismissalPost(e, reviewer))
 		}
 	}
 	return nil

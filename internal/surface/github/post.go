@@ -49,6 +49,7 @@ const (
 	reviewComment = "discussion_r"
 	review        = "pullrequestreview-"
 	opening       = "issue-"
+	dismissal     = "event-"
 )
 
 func messageID(kind string, number int64) chat.MessageID {
@@ -118,6 +119,13 @@ func reviewPost(r *gh.PullRequestReview) post {
 	return post{
 		id: messageID(review, r.GetID()), author: r.GetUser(), body: r.GetBody(), at: r.GetSubmittedAt().Time,
 		about: forge.Comment{Verdict: verdictOf(r)}.About(),
+	}
+}
+
+func dismissalPost(e *gh.IssueEvent, reviewer *gh.User) post {
+	return post{
+		id: messageID(dismissal, e.GetID()), author: e.GetActor(), body: e.GetDismissedReview().GetDismissalMessage(),
+		at: e.GetCreatedAt().Time, about: forge.AboutDismissal(reviewer.GetLogin()),
 	}
 }
 
