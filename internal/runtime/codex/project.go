@@ -11,7 +11,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/BurntSushi/toml"
+	"github.com/pelletier/go-toml/v2"
+	"github.com/pelletier/go-toml/v2/unstable"
 
 	"parley/internal/runtime"
 	"parley/internal/runtime/project"
@@ -104,9 +105,27 @@ func (u *setUp) readFixed(ctx context.Context, tree *project.Tree) (fixed fixedS
 	return fixed
 }
 
+// parse takes the texts from before the file's first table. A decoder would compare each key with every other, which
+// takes seconds for a file that is all keys.
 func (r *role) parse(content []byte) error {
-	if err := toml.Unmarshal(content, r); err != nil {
-		return err
+	texts := map[string]*string{"name": &r.Name, "description": &r.Description, "developer_instructions": &r.Instructions}
+	var parser unstable.Parser
+	parser.Reset(content)
+	inTable := false
+	for parser.NextExpression() {
+		line := parser.Expression()
+		if inTable || line.Kind != unstable.KeyValue {
+			inTable = true
+			continue
+		}
+		key := line.Key()
+		key.Next()
+		if text := texts[string(key.Node().Data)]; text != nil && key.IsLast() && line.Value().Kind == unstable.String {
+			*text = string(line.Value().Data)
+		}
+	}
+	if err := parser.Error(); err != nil {
+		return fmt.Errorf("it is not TOML: %w", err)
 	}
 	if r.Name == "" || r.Description == "" || r.Instructions == "" {
 		return errors.New("it needs a name, a description and developer_instructions")
