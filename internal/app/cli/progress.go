@@ -5,6 +5,7 @@ import (
 	"io"
 	"strings"
 
+	"parley/internal/app/resource"
 	"parley/internal/app/terminal"
 	"parley/internal/domain/chat"
 	"parley/internal/domain/event"
@@ -19,7 +20,7 @@ const maxDetail = 100
 type progress struct {
 	answer, notes io.Writer
 	live          bool
-	// quiet leaves out all but questions and approvals, without which the command would seem to hang.
+	// quiet leaves out all but the waits for people and for children, without which the command would seem to hang.
 	quiet bool
 
 	work terminal.Work
@@ -29,7 +30,7 @@ type progress struct {
 
 // add takes the next event that concerns the message.
 func (p *progress) add(e event.Event) {
-	if _, isAsk := e.Body.(event.Asked); p.quiet && !isAsk {
+	if p.quiet && !waitsForOthers(e.Body) {
 		return
 	}
 	for _, line := range p.work.Lines(e.Body) {
@@ -72,7 +73,16 @@ func (p *progress) add(e event.Event) {
 		if b.Ending == event.Retried {
 			p.note(b.Say)
 		}
+		if b.Next != "" {
+			p.note(resource.SayAwaitsChildren + " `parley approvals` lists whatever they ask.")
+		}
 	}
+}
+
+func waitsForOthers(body event.Body) bool {
+	_, isAsk := body.(event.Asked)
+	ended, _ := body.(event.TurnEnded)
+	return isAsk || ended.Next != ""
 }
 
 func (p *progress) footer(sum *event.Summary) {

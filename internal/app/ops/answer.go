@@ -5,6 +5,7 @@ import (
 
 	"parley/internal/app/resource"
 	"parley/internal/domain/chat"
+	"parley/internal/pipeline/ask"
 	"parley/internal/store"
 )
 
@@ -43,7 +44,18 @@ func (s *Service) Answer(ctx, wait context.Context, by Caller, r Receipt) (resou
 	if pruned && answer.State == resource.Waiting {
 		return resource.Answer{}, refuse(NotFound, "conversation %s has no such message", r.ID)
 	}
-	return answer, nil
+	if answer.Say == resource.SayAwaitsChildren {
+		answer.Asks, err = s.childrensAsks(ctx, r.ID)
+	}
+	return answer, err
+}
+
+func (s *Service) childrensAsks(ctx context.Context, parent chat.ConversationID) (ids []string, _ error) {
+	open, err := ask.Waiting(ctx, s.Store.Queries, parent)
+	for _, row := range open {
+		ids = append(ids, row.ID)
+	}
+	return ids, err
 }
 
 // MayWait refuses a caller who could send a message, but not read its answer.

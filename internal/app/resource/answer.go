@@ -15,7 +15,7 @@ type AnswerState string
 const (
 	// Waiting means that no turn has taken the message yet.
 	Waiting AnswerState = "waiting"
-	// Running means that its turn has not ended.
+	// Running means that its turn has not ended, or has started children whose results are still to be summed up.
 	Running AnswerState = "running"
 	// Answered means that the agent finished, or that a command gave its result.
 	Answered AnswerState = "answered"
@@ -48,7 +48,12 @@ func (a Answer) Over() bool { return a.State == Answered || a.State == Failed }
 // Tracker works out a message's Answer from its conversation's events.
 type Tracker struct {
 	answer Answer
-	// Summary is that of the message's turn.
+	// followed is the message itself, or the one that continues it with the results of children.
+	followed chat.MessageID
+	// earlierFiles and earlierNotices are those of the turns that started children.
+	earlierFiles   []event.Attached
+	earlierNotices []string
+	// Summary is that of the followed message's turn.
 	Summary event.Summary
 	// lastCall is where the text stood at the newest tool call, and finalFrom at the newest that words followed.
 	lastCall, finalFrom int
@@ -56,7 +61,7 @@ type Tracker struct {
 
 // Track begins before the first event about a message.
 func Track(conversation chat.ConversationID, message chat.MessageID) *Tracker {
-	return &Tracker{answer: Answer{Conversation: conversation, Message: message, State: Waiting}}
+	return &Tracker{answer: Answer{Conversation: conversation, Message: message, State: Waiting}, followed: message}
 }
 
 // Over reports whether the message has had its outcome.
@@ -69,15 +74,15 @@ func (t *Tracker) Add(e event.Event) bool {
 	}
 	switch b := e.Body.(type) {
 	case event.Message:
-		if b.ID == t.answer.Message && e.Turn != t.answer.Turn {
+		if b.ID == t.followed && e.Turn != t.answer.Turn {
 			t.restart()
 			t.answer.State, t.answer.Turn = Running, e.Turn
 		}
 	case event.Reply:
-		if b.To == t.answer.Message {
+		if b.To == t.followed {
 			t.addReply(b)
 		}
-		return b.To == t.answer.Message
+		return b.To == t.followed
 	}
 	if t.answer.Turn == "" || e.Turn != t.answer.Turn {
 		return false
@@ -86,7 +91,13 @@ func (t *Tracker) Add(e event.Event) bool {
 	return true
 }
 
-func (t *Tracker) restart() { *t = *Track(t.answer.Conversation, t.answer.Message) }
+// restart forgets the followed message's turn.
+func (t *Tracker) restart() {
+	fresh := Track(t.answer.Conversation, t.answer.Message)
+	fresh.followed = t.followed
+	fresh.earlierFiles, fresh.earlierNotices = t.earlierFiles, t.earlierNotices
+	*t = *fresh
+}
 
 func (t *Tracker) addReply(r event.Reply) {
 	switch {
@@ -120,7 +131,23 @@ func (t *Tracker) addToTurn(e event.Event) {
 	}
 }
 
+// SayAwaitsChildren is an answer's Say between the turn that starts children and the one that sums up.
+const SayAwaitsChildren = "Waiting for the children."
+
+// awaitChildren keeps the text of the turn that has just ended, until the next one begins.
+func (t *Tracker) awaitChildren(next chat.MessageID) {
+	t.followed = next
+	t.earlierFiles = append(t.earlierFiles, t.Summary.Files...)
+	t.earlierNotices = append(t.earlierNotices, t.Summary.Notices...)
+	t.Summary.Files, t.Summary.Notices, t.Summary.Result = nil, nil, nil
+	t.answer.Say, t.answer.Asks = SayAwaitsChildren, nil
+}
+
 func (t *Tracker) end(b event.TurnEnded) {
+	if b.Next != "" {
+		t.awaitChildren(b.Next)
+		return
+	}
 	t.answer.State, t.answer.Ending = Failed, b.Ending
 	switch b.Ending {
 	case event.Retried:
@@ -134,12 +161,14 @@ func (t *Tracker) end(b event.TurnEnded) {
 // Answer is the answer as it stands.
 func (t *Tracker) Answer() Answer {
 	a, sum := t.answer, &t.Summary
+	a.Files = slices.Concat(t.earlierFiles, sum.Files)
+	a.Notices = slices.Concat(t.earlierNotices, sum.Notices)
 	if a.Turn == "" {
 		return a
 	}
 	a.Text = sum.Text()
 	a.Final = cmp.Or(strings.TrimSpace(a.Text[t.lastCall:]), strings.TrimSpace(a.Text[t.finalFrom:]))
-	a.Files, a.Notices, a.Usage = sum.Files, sum.Notices, sum.Usage
+	a.Usage = sum.Usage
 	if sum.Result != nil && sum.Result.Fits {
 		a.Result = sum.Result.Value
 	}

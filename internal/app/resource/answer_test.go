@@ -1,6 +1,8 @@
 package resource
 
 import (
+	"fmt"
+	"slices"
 	"testing"
 
 	"parley/internal/domain/chat"
@@ -29,4 +31,31 @@ func TestCLIENT7AnAnswerIsThatOfTheMessagesLastTurn(t *testing.T) {
 	want(add("3", say("Remark"), event.Retract{Bytes: 6}, call), Running, "One. Two.", "Two.")
 	want(add("3", event.Retract{Bytes: 9}, say("Three.")), Running, "Three.", "Three.")
 	want(add("3", event.TurnEnded{Ending: event.Stopped}), Failed, "Three.", "Three.")
+}
+
+func TestCLIENT7TheAnswerOfATurnThatStartsChildrenIsTheirSummary(t *testing.T) {
+	started := []event.Event{
+		{Turn: "1", Body: event.Message{ID: "mine"}}, {Turn: "1", Body: event.Text{Text: "Started."}},
+		{Turn: "1", Body: event.Attached{Name: "plan"}},
+		{Turn: "1", Body: event.TurnEnded{Ending: event.Answered, Next: "results"}},
+		{Turn: "2", Body: event.Message{ID: "theirs"}}, {Turn: "2", Body: event.TurnEnded{Ending: event.Answered}},
+	}
+	for want, rest := range map[string][]event.Event{
+		"running Started. 1 " + SayAwaitsChildren: nil,
+		"failed Started. 1 Stopped.":              {{Body: event.Reply{To: "results", Text: "Stopped."}}},
+		"answered Summary. 2 ": {
+			{Turn: "3", Body: event.Message{ID: "results"}}, {Turn: "3", Body: event.TurnEnded{Ending: event.Retried}},
+			{Turn: "4", Body: event.Message{ID: "results"}}, {Turn: "4", Body: event.Text{Text: "Summary."}},
+			{Turn: "4", Body: event.Attached{Name: "report"}}, {Turn: "4", Body: event.TurnEnded{Ending: event.Answered}},
+		},
+	} {
+		tracker := Track("c", "mine")
+		for _, e := range slices.Concat(started, rest) {
+			tracker.Add(e)
+		}
+		a := tracker.Answer()
+		if got := fmt.Sprintf("%s %s %d %s", a.State, a.Final, len(a.Files), a.Say); got != want || a.Message != "mine" {
+			t.Errorf("got %+v, want %s", a, want)
+		}
+	}
 }

@@ -86,5 +86,5 @@ func (c *Chat) sendLines(ctx context.Context, p *plain, in io.Reader) error {
 func (c *Chat) allSettled(messages []chat.MessageID) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return !slices.ContainsFunc(messages, func(id chat.MessageID) bool { return !c.script.settled[id] })
+	return !slices.ContainsFunc(messages, func(id chat.MessageID) bool { return !c.script.isAnswered(id) })
 }

@@ -57,6 +57,8 @@ type script struct {
 	speaking bool
 	// settled holds the messages that have been shown, with true once they have had their outcome.
 	settled map[chat.MessageID]bool
+	// continued has the message that brings the children's results, by each message whose turn started children.
+	continued map[chat.MessageID]chat.MessageID
 }
 
 func (s *script) take() (lines []line) {
@@ -199,7 +201,18 @@ func (s *script) end(how event.TurnEnded, at time.Time) {
 	s.since = time.Time{}
 	for _, m := range s.sum.Messages {
 		s.settled[m.ID] = how.Ending != event.Retried
+		if how.Next != "" {
+			s.continued[m.ID] = how.Next
+		}
 	}
+}
+
+// isAnswered reports whether a message has had its outcome, with the summary of any children that its turn started.
+func (s *script) isAnswered(id chat.MessageID) bool {
+	for s.continued[id] != "" {
+		id = s.continued[id]
+	}
+	return s.settled[id]
 }
 
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }

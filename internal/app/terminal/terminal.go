@@ -47,7 +47,9 @@ type display interface {
 
 func (c *Chat) prepare() {
 	c.begun = make(chan struct{})
-	c.script = script{agent: c.Agent, settled: map[chat.MessageID]bool{}}
+	c.script = script{
+		agent: c.Agent, settled: map[chat.MessageID]bool{}, continued: map[chat.MessageID]chat.MessageID{},
+	}
 	if c.ID != "" {
 		close(c.begun)
 	}

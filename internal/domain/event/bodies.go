@@ -86,6 +86,8 @@ type TurnEnded struct {
 	Say string `json:"say,omitempty"`
 	// Cause is set if the turn failed because of the provider or the agent's program.
 	Cause fault.Cause `json:"cause,omitempty"`
+	// Next is set if the turn has started children. It is the id of the message whose turn will sum up their results.
+	Next chat.MessageID `json:"next,omitempty"`
 }
 
 // Ending is how a turn ended.
