@@ -32,7 +32,9 @@ func (a *App) filesOf(r repo, raw string, assets []*sdk.Attachment) (files []cha
 		}
 	}
 	for _, asset := range assets {
-		add(asset.UUID, chat.File{Name: asset.Name, Size: asset.Size})
+		if asset != nil {
+			add(asset.UUID, chat.File{Name: asset.Name, Size: asset.Size})
+		}
 	}
 	if !strings.Contains(raw, "attachments/") {
 		return files

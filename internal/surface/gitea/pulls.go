@@ -290,7 +290,9 @@ func (a *App) readIssue(self body.App, r repo, from sdk.Issue) forge.Issue {
 
 func labelNames(labels []*sdk.Label) (names []string) {
 	for _, label := range labels {
-		names = append(names, label.Name)
+		if label != nil {
+			names = append(names, label.Name)
+		}
 	}
 	return names
 }

@@ -44,7 +44,10 @@ func fieldsOf(schema json.RawMessage, masker *secret.Masker) (all []field) {
 			add(title, value)
 		}
 		for _, titled := range slices.Concat(choice.Get("oneOf").Array(), choice.Get("anyOf").Array()) {
-			add(titled.Get("title").Str, titled.Get("const"))
+			// One with no value is a type, as in a text that may be null.
+			if value := titled.Get("const"); value.Exists() {
+				add(titled.Get("title").Str, value)
+			}
 		}
 		if f.is("boolean") {
 			f.addChoice("Yes", "true")
