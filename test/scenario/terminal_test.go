@@ -275,6 +275,7 @@ func TestSHELL7TheFileBrowserIsBoundedMaskedAndStaysInside(t *testing.T) {
 			"logo.png":       picture,
 			"fake.png":       "<svg onload=alert(1)>",
 			"long":           strings.Repeat("x", ops.MaxShownText-12) + apiKey + "the-end",
+			"guess":          strings.Repeat("x", ops.MaxShownText-12) + "no-secret-at-all",
 			"../home/memory": "remembered",
 			apiKey:           "",
 			"huge":           "",
@@ -299,6 +300,8 @@ func TestSHELL7TheFileBrowserIsBoundedMaskedAndStaysInside(t *testing.T) {
 		long := dev.get(page + "long")
 		w.wantText(long, "Only the first 512 KiB")
 		w.wantAbsent(source+long, apiKey[:10], v.Worker.Token, "the-end")
+		// Where a file is cut does not tell whether its end begins a secret.
+		w.wantAbsent(dev.get(page+"guess"), "no-secret")
 		w.wantText(dev.get(page+"many"), "Only 1,000")
 		w.wantText(dev.get(page+"logo.png"), "<figure><img")
 		for name, want := range map[string]string{"logo.png": "image/png", "fake.png": "application/octet-stream"} {

@@ -210,11 +210,10 @@ func (t visitedTree) show(ctx context.Context, name string) (*TreeFile, error) {
 	case imageTypeOf(data) != "":
 		file.Kind = ImageFile
 	case !bytes.ContainsRune(data, 0):
-		text := t.masker.Mask(string(data))
+		text, last := t.masker.MaskStart(string(data))
 		file.Cut = size > MaxShownText
-		if file.Cut {
-			// The rest of a secret would not be there to be found.
-			text = text[:len(text)-t.masker.Unfinished(text)]
+		if !file.Cut {
+			text += last
 		}
 		file.Kind = TextFile
 		file.Text = strings.ToValidUTF8(text, "\uFFFD")

@@ -11,6 +11,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"parley/internal/lib/secret"
 )
 
 // signedIn is a transport that adds a credential, and takes it out of the answer should the host repeat it.
@@ -96,14 +98,14 @@ const minEcho = 8
 
 func echoesOf(c Credential) (all echoes) {
 	var forms []string
-	for _, secret := range c.Secrets() {
-		if len(secret) < minEcho {
+	for _, value := range c.Secrets() {
+		if len(value) < minEcho {
 			continue
 		}
-		quoted, _ := json.Marshal(secret) // a string cannot fail
+		quoted, _ := json.Marshal(value) // a string cannot fail
 		inJSON := string(quoted[1 : len(quoted)-1])
-		forms = append(forms, secret, inJSON, strings.ReplaceAll(inJSON, "/", `\/`), html.EscapeString(secret),
-			url.QueryEscape(secret), url.PathEscape(secret), base64.RawStdEncoding.EncodeToString([]byte(secret)))
+		forms = append(forms, value, inJSON, strings.ReplaceAll(inJSON, "/", `\/`), html.EscapeString(value),
+			url.QueryEscape(value), url.PathEscape(value), base64.RawStdEncoding.EncodeToString([]byte(value)))
 	}
 	slices.Sort(forms)
 	for _, form := range slices.Compact(forms) {
@@ -127,11 +129,7 @@ func (all echoes) blank(text []byte) {
 // unfinished returns how many bytes at the end of text could be the beginning of an echo.
 func (all echoes) unfinished(text []byte) (longest int) {
 	for _, echo := range all {
-		for n := min(len(echo)-1, len(text)); n > longest; n-- {
-			if bytes.HasSuffix(text, echo[:n]) {
-				longest = n
-			}
-		}
+		longest = max(longest, secret.Unfinished(text, echo))
 	}
 	return longest
 }

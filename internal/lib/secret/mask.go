@@ -67,19 +67,6 @@ func (m *Masker) Learn(more ...string) { m.known.Store(m.With(more...).known.Loa
 // Mask replaces each secret in s.
 func (m *Masker) Mask(s string) string { return m.known.Load().replacer.Replace(s) }
 
-// Unfinished returns how many bytes at the end of s could be the beginning of a secret.
-func (m *Masker) Unfinished(s string) int {
-	longest := 0
-	for _, secret := range m.known.Load().secrets {
-		for n := min(len(secret)-1, len(s)); n > longest; n-- {
-			if strings.HasSuffix(s, secret[:n]) {
-				longest = n
-			}
-		}
-	}
-	return longest
-}
-
 // Attr masks a log attribute. It fits slog.HandlerOptions.ReplaceAttr.
 func (m *Masker) Attr(_ []string, a slog.Attr) slog.Attr {
 	if kind := a.Value.Kind(); kind == slog.KindString || kind == slog.KindAny {

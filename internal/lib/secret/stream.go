@@ -65,9 +65,7 @@ func (s *stream) await() (ended bool) {
 	select {
 	case piece, open := <-s.pieces:
 		if open {
-			masked := s.masker.Mask(s.held + piece)
-			cut := max(len(masked)-s.masker.longest(), 0)
-			s.ready, s.held = masked[:cut], masked[cut:]
+			s.ready, s.held = s.masker.MaskStart(s.held + piece)
 			return false
 		}
 		ended = true
@@ -75,12 +73,4 @@ func (s *stream) await() (ended bool) {
 	}
 	s.ready, s.held = s.held, ""
 	return ended
-}
-
-// longest is the length of the longest secret.
-func (m *Masker) longest() int {
-	if secrets := m.known.Load().secrets; len(secrets) > 0 {
-		return len(secrets[0])
-	}
-	return 0
 }

@@ -172,7 +172,7 @@ func (j *Journal) endSpeech() {
 func (j *Journal) commit(ctx context.Context, also func(context.Context, store.Owned) error) error {
 	j.Queue()
 	j.due = nil
-	if j.text.unlogged > 0 {
+	if j.text.owedOfRemark() > 0 {
 		j.due = time.After(remarkPause - time.Since(j.spokeAt))
 	}
 	return j.claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {

@@ -57,17 +57,21 @@ func (a *answerText) keep() {
 
 // unloggedRemark returns the events for as much of a marked remark as has come since the last such events.
 func (a *answerText) unloggedRemark() []event.Body {
-	if a.unlogged <= 0 {
+	owed := a.owedOfRemark()
+	if owed <= 0 {
 		return nil
 	}
-	words := a.passages[len(a.passages)-1].words
-	rest := string(words[len(words)-a.unlogged:])
-	a.unlogged = 0
-	if len(a.open) <= harmless {
-		rest += a.open
-		a.unlogged = -len(a.open)
+	shown := append(slices.Clip(a.passages[len(a.passages)-1].words), a.shownOpen()...)
+	a.unlogged -= owed
+	return append(a.changes(), remarkEvents(string(shown[len(shown)-owed:]))...)
+}
+
+// owedOfRemark counts the bytes of a marked remark that can be shown, and that the log has yet to get.
+func (a *answerText) owedOfRemark() int {
+	if !a.marked {
+		return a.unlogged
 	}
-	return append(a.changes(), remarkEvents(rest)...)
+	return a.unlogged + len(a.shownOpen())
 }
 
 func remarkEvents(words string) (events []event.Body) {

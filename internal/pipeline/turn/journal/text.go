@@ -10,8 +10,8 @@ import (
 )
 
 // harmless is how many bytes of what may become a secret are shown meanwhile. Holding back
-// every such ending would keep the last letter of ordinary words off the screen.
-const harmless = 3
+// every such ending would keep the last letter of ordinary words off the screen, and give a secret's opening away.
+const harmless = secret.Opening - 1
 
 // answerText builds an answer from streamed pieces, masking secrets even where a piece ends inside one.
 type answerText struct {
@@ -111,11 +111,19 @@ func (a *answerText) retract(passages int) {
 	a.agreed = min(a.agreed, len(a.settled))
 }
 
+// shownOpen is as much of open as people are shown meanwhile.
+func (a *answerText) shownOpen() string {
+	if len(a.open) > harmless {
+		return ""
+	}
+	return a.open
+}
+
 // changes returns the events that bring the log up to date.
 func (a *answerText) changes() []event.Body {
 	tail := bytes.Clone(a.settled[a.agreed:])
-	if len(a.open) <= harmless && !a.marked {
-		tail = append(tail, a.open...)
+	if !a.marked {
+		tail = append(tail, a.shownOpen()...)
 	}
 	var bodies []event.Body
 	stale := a.logged[a.agreed:]

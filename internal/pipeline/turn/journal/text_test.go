@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -45,4 +46,28 @@ func TestSHOW7ASecretIsMaskedHoweverItIsStreamed(t *testing.T) {
 			t.Fatalf("got %q", log.Text())
 		}
 	})
+}
+
+func TestSHOW7WhatIsShownDoesNotTellAGoodGuessAtASecretFromABadOne(t *testing.T) {
+	const key = "sk-ant-Zq81xLm4"
+	shown := func(text string, remark bool) int {
+		a := answerText{masker: secret.NewMasker(key)}
+		a.write(runtime.Text{Text: text, Opens: true, Remark: remark})
+		var size int
+		for _, body := range append(a.changes(), a.unloggedRemark()...) {
+			size += len(fmt.Sprint(body))
+		}
+		return size
+	}
+	for known := range len(key) - 1 {
+		if known == harmless {
+			// The opening as a whole does show.
+			continue
+		}
+		for _, remark := range []bool{false, true} {
+			if good, bad := shown(key[:known+1], remark), shown(key[:known]+"?", remark); good != bad {
+				t.Errorf("after %q, a good guess shows as %d bytes and a bad one as %d", key[:known], good, bad)
+			}
+		}
+	}
 }
