@@ -38,7 +38,7 @@ var (
 // namesCode reports whether a command's argument can have its program run something.
 func namesCode(words []word, at int) bool {
 	program, w := words[0].program(), words[at]
-	name, _, assigns := strings.Cut(w.text, "=")
+	name, value, assigns := strings.Cut(w.text, "=")
 	shortens := func(option string) bool { return len(name) > len("--") && strings.HasPrefix(option, name) }
 	if runsValue.MatchString(w.text) || slices.ContainsFunc(shortened[program], shortens) ||
 		w.form == pattern && anyOption.MatchString(w.text) {
@@ -64,7 +64,7 @@ func namesCode(words []word, at int) bool {
 	case program == "tar":
 		return tarRuns.MatchString(w.text)
 	case takesScript[program] != nil:
-		return takesScript[program].MatchString(w.text) || assigns && evaluated.MatchString(name)
+		return takesScript[program].MatchString(w.text) || assigns && settingRuns(name, word{value, w.form})
 	}
 	return false
 }
@@ -103,6 +103,10 @@ func gitRuns(words []word, at int) bool {
 		return at > sub+1 && words[sub+1].is("run")
 	case words[sub].is("submodule"):
 		return slices.ContainsFunc(words[sub:at], func(w word) bool { return w.is("foreach") })
+	}
+	if name, _, _ := strings.Cut(w.text, "="); name == "--output" {
+		// A command that otherwise only reads could write git's own settings.
+		return true
 	}
 	runs := subcommandRuns[words[sub].text]
 	return runs != nil && runs.MatchString(w.text) || strings.HasPrefix(strings.ToLower(w.text), "alias.")

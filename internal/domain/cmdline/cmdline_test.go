@@ -85,6 +85,18 @@ func TestGRANT2ABeginningDoesNotCoverWhatItsArgumentsRun(t *testing.T) {
 				"git fetch --upl=./x .", "git push --rece ./x .", "git clone -u ./x a", "git clone -c core.fsmonitor=x a",
 				"git -c core.fsmonitor=./x status", "git -C a -c 'core.pager=x a=true' log", "git {clone,} -u ./x a",
 				"git grep -iO./x a", "git rebase -x ./x main", "git bisect run ./x", "git submodule -q foreach ./x",
+				"git log --output=.git/config", "GIT_SSH_COMMAND=./x git fetch", "GIT_PAGER=git git log",
+			},
+		},
+		"sed": {
+			true: {
+				"sed -n 1,20p *.go", "sed -i -E 's/e(x)/[e]/g; /^$/d' f", "sed -ne '/a/,/e/{p;q}' -e '$a the end' f",
+				"sed 's|[^|]*e$||I' f", "sed ':a;N;$!ba;y/e/w/' -- -e", "sed --expression=s/a/e/ e",
+			},
+			false: {
+				"sed '1e ./x' f", "sed s/a/x/e f", "sed 's/a/x/ g e' f", "sed -n 'w out' f", "sed s/a/b/wout f", "sed f -ee",
+				"sed -e p -e e f", "sed --expr=e f", "sed -f x f", "sed 's/[/]/g;/e' f", "sed -- e -ep", "sed * f",
+				"sed p {-ee,f}", "sed 'a x\ne' f",
 			},
 		},
 		"go test":   {true: {"go test ./{a,b}"}, false: {"go test -{exec,exec}=./x"}},
@@ -123,6 +135,7 @@ func TestGRANT3ADeniedCommandIsFoundHoweverItIsSpelled(t *testing.T) {
 				`find . -exec curl {} \;`, "bash -c curl", "/bin/bash -lc 'sh -c \"env curl\"'", "bash -euc 'ls; curl' x",
 				"zsh -c curl", "env bash -c curl", "eval curl x", "trap curl EXIT", "env -S 'curl x'", "curl\n)",
 				"time curl", "coproc curl", "uv run curl", "bundle exec curl", "pnpm -r exec curl", "env /a=b curl",
+				"GIT_SSH_COMMAND=curl git fetch", "export GIT_EDITOR='env curl x'", "CC=/usr/bin/curl make",
 			},
 			maybe: {
 				"$X", "c${X}url", `$'\x63url'`, "/usr/bin/cur?", "{curl,x}", "$(echo curl)", "env $X", "ls | xargs env",
@@ -131,12 +144,15 @@ func TestGRANT3ADeniedCommandIsFoundHoweverItIsSpelled(t *testing.T) {
 				"xargs -I X X", "echo $((X))", "echo ${X@P}", "[[ X -eq 1 ]]", "declare -i X", "PS4=x; set -x",
 				"ls 'open", "ls\r", "ls " + strings.Repeat("a", cmdline.MaxLength), "git -c alias.a=!curl a",
 				"git -c core.fsmonitor=curl status", "git bisect run curl", "bundle exec 'ls; curl'", "make CC=curl",
+				"sed '1e curl' f", `sed "$X" f`, "env GIT_SSH_COMMAND=curl git fetch", "PAGER=$X git log", "EDITOR=sh git commit",
+				"PAGER=cu; PAGER+=rl", "LD_PRELOAD=./x ls", "GOFLAGS='-a -toolexec=curl' go build", "MAKEFLAGS=CC=curl make",
 			},
 			no: {
 				"ls", "echo curl", "grep curl f", "curlie", "echo '$(curl)'", "cat <<'E'\n$(curl)\nE", "ls # curl",
 				"echo $HOME > f", "X=1 make", "export X=1", "env X=1 grep curl f", "timeout 5 grep curl f",
 				"command -v curl", "python3 tool.py", "python3 -m pytest -c x", "node --version", `[ -f "$X" ]`,
-				"for f in *.go; do wc $f; done", "awk '{print $1}' f",
+				"for f in *.go; do wc $f; done", "awk '{print $1}' f", `sed -i s/curl/wget/ "$f"`, "CC=clang make",
+				"GIT_EDITOR=true git rebase --continue", "env PAGER=cat git log", "GOFLAGS=-mod=mod go test", "MAKEFLAGS=-j4 make",
 			},
 		},
 		"git push": {
@@ -210,6 +226,7 @@ func TestGRANT3TheWorkOnALineIsBounded(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	for _, seed := range []string{
 		"git status; curl x", "bash -lc 'ls \"$(a)\"'", "env -i xargs find -exec a {} +", "cat <<E\n`a`\nE", "a[1]=${b:1}",
+		"sed -ne '/[[:alpha:]/]/{s|a|b|g;b}' f", "EDITOR='a b' GOFLAGS=-x env PAGER=c d",
 	} {
 		f.Add(seed)
 	}

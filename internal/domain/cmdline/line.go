@@ -113,6 +113,8 @@ func (r *reader) visit(node syntax.Node) bool {
 		if !onlyReads(n) {
 			r.doubt()
 		}
+	case *syntax.Assign:
+		r.assign(n)
 	case *syntax.DeclClause:
 		r.declare(n)
 	default:
@@ -193,9 +195,6 @@ func onlyReads(n *syntax.Redirect) bool {
 
 func isStream(number string) bool { return number == "0" || number == "1" || number == "2" }
 
-// evaluated matches the variables whose values a shell runs, or by which it finds another program under a name.
-var evaluated = regexp.MustCompile(`^(BASH_\w+|ENV|PS[0-4]|PROMPT_COMMAND|SHELLOPTS|GIT_CONFIG_\w+)$`)
-
 // evaluatesText reports whether a node has the shell run what a variable holds. Arithmetic does: `a[$(…)]` is a number.
 func evaluatesText(node syntax.Node) bool {
 	switch n := node.(type) {
@@ -206,8 +205,6 @@ func evaluatesText(node syntax.Node) bool {
 		return true
 	case *syntax.ArrayElem:
 		return n.Index != nil
-	case *syntax.Assign:
-		return n.Index != nil || n.Name != nil && evaluated.MatchString(n.Name.Value)
 	case *syntax.ParamExp:
 		return n.Excl || n.Index != nil || n.Slice != nil || n.Exp != nil && n.Exp.Op == syntax.OtherParamOps
 	case *syntax.UnaryTest:

@@ -148,6 +148,8 @@ func hidesCode(words []word) (at int, hides bool) {
 		return last, true
 	case interpreter.MatchString(program):
 		return inlineProgram(words)
+	case program == "sed", program == "gsed":
+		return last, sedMayRun(words[1:])
 	}
 	for i := last; i > 0; i-- {
 		if namesCode(words, i) {
