@@ -428,6 +428,39 @@ func TestNOTE5AGuestOrAnOutsiderPlantsNoNote(t *testing.T) {
 	}, withHandbook, servesEveryone)
 }
 
+func TestNOTE5AProposalIsNotSavedBySomeoneWhoHasSinceLeftTheTeam(t *testing.T) {
+	scenario(t, func(w *world) {
+		inChannel, inDM := w.ask(proposeNote), w.say(ana, w.echo.DM(ana), "{use remember text=my+own}")
+		w.Deactivate(ana)
+		w.restart()
+		w.click(ana, w.card(inChannel), "Save")
+		w.wantText(w.told(ana).Plain(), "only the team's own members")
+		w.click(ana, w.card(inDM), "Save")
+		w.wantSaved("my own")
+	})
+}
+
+func TestNOTE4AMemberSavesAProposalOnTeamsAndOnDiscord(t *testing.T) {
+	scenario(t, func(w *world) {
+		inTeams := w.teams.Say(tt.Ana, tt.Channel, tt.Mention+" {use remember text=teams}")
+		w.pass(4 * time.Second)
+		for _, post := range w.teams.In(inTeams) {
+			if strings.Contains(post.Card.Raw, "Save this note?") {
+				w.teams.Press(tt.Ana, post, "Save")
+			}
+		}
+		thread := w.discord.Say(dt.Ana, dt.Channel, dt.Mention+" {use remember text=discord}").ID
+		w.pass(4 * time.Second)
+		for _, post := range w.discord.In(thread) {
+			if strings.Contains(fmt.Sprint(post), "Save this note?") {
+				w.discord.Press(dt.Ana, post, "Save")
+			}
+		}
+		w.pass(4 * time.Second)
+		w.wantSaved("teams", "discord")
+	}, onTeams, onDiscord)
+}
+
 func TestNOTE5ATokenForSomeAgentsWritesNoNote(t *testing.T) {
 	scenario(t, func(w *world) {
 		id := w.remember(general, "repo: review first")

@@ -82,6 +82,21 @@ func TestROOM7ARunWithNoPlaceIsAsPrivateAsItsRepository(t *testing.T) {
 	}, onGitHub, operator("github:1"), reacts(agent.Reaction{Kind: "issue", Run: agent.Run{Text: "{say triaged}"}}))
 }
 
+func TestROOM7PLAN8APrivateRunSetsNoSchedule(t *testing.T) {
+	scenario(t, func(w *world) {
+		author := ops.SignedIn(w.users[0])
+		w.github.Open(gh.Issue{By: gh.Ana})
+		w.pass(time.Minute)
+		run := w.listedFor(author)[0].ID
+		_, err := w.node.Ops.Send(w.Context(), author, ops.Send{To: run, Text: scheduleReport})
+		w.must(err)
+		w.pass(2 * time.Second)
+		reply, err := w.node.Store.LastReply(w.Context(), run)
+		w.must(err)
+		w.wantText(reply.Text, "This run is private and in no channel")
+	}, onGitHub, operator("github:1"), reacts(agent.Reaction{Kind: "issue", Run: agent.Run{Text: "{say triaged}"}}))
+}
+
 func TestROOM7SentrysRunsAndThoseOfAPrivateLinearTeamArePrivate(t *testing.T) {
 	run := agent.Run{Text: "{say triaged}"}
 	scenario(t, func(w *world) {

@@ -14,6 +14,7 @@ import (
 	dt "parley/test/discordtest"
 	gh "parley/test/githubtest"
 	lt "parley/test/lineartest"
+	"parley/test/slacktest"
 	"parley/test/surfacetest"
 	tt "parley/test/teamstest"
 )
@@ -27,6 +28,52 @@ func TestPLAN8InASlackDMEachRunHasAThreadThere(t *testing.T) {
 		w.wantText(w.said(w.runRoots(w.echo.DM(ana), 1)[0]), "report")
 		w.wantText(w.last(w.ask("!schedules")).Plain(), "There is no schedule here")
 	})
+}
+
+func TestPLAN7AFailedLookUpOfItsChannelHidesNoSchedule(t *testing.T) {
+	scenario(t, func(w *world) {
+		refusal, viewer := slacktest.Fault{Code: "missing_scope"}, w.visitor("vic", account.Viewer)
+		w.FailOnce("conversations.info", refusal)
+		root := w.ask(scheduleReport)
+		w.wantText(w.last(root).Plain(), "could not find out who reads this channel")
+
+		// That has made the thread's conversation private.
+		w.reply(ana, root, w.echo.Mention()+" "+scheduleReport)
+		w.click(ana, w.card(root), "Set")
+		id := w.scheduleIn(w.card(root).Footer())
+		w.wantText(viewer.get("/schedules"), id)
+
+		// A run looks its channel up after it has posted its thread's root.
+		w.restart()
+		var posted bool
+		w.Inject(func(c slacktest.Call) slacktest.Fault {
+			posted = posted || c.Method == "chat.postMessage"
+			if posted && c.Method == "conversations.info" {
+				return refusal
+			}
+			return slacktest.Fault{}
+		})
+		w.pass(5 * time.Minute)
+		w.wantPrompts(1)
+		w.wantText(viewer.get("/schedules"), id)
+	})
+}
+
+func TestPLAN8OnDiscordARunInAPrivateChannelHasAThreadThere(t *testing.T) {
+	scenario(t, func(w *world) {
+		closed := []dt.Overwrite{
+			{ID: dt.Guild, Deny: dt.ViewChannel}, {ID: dt.Ana, Allow: dt.ViewChannel}, {ID: dt.Role, Allow: dt.ViewChannel},
+		}
+		channel := w.discord.AddChannel(dt.Place{Name: "plans", Overwrites: closed})
+		thread := w.discord.Say(dt.Ana, channel, dt.Mention+" "+scheduleReport).ID
+		w.pass(4 * time.Second)
+		posts := w.discord.In(thread)
+		w.discord.Press(dt.Ana, posts[len(posts)-1], "Set")
+		w.pass(5 * time.Minute)
+		roots := w.discord.In(channel)
+		w.same(w.inDiscord(roots[len(roots)-1].ID), "report")
+		w.wantAbsent(w.visitor("vic", account.Viewer).get("/schedules"), "report")
+	}, onDiscord)
 }
 
 func TestPLAN2PLAN8PLAN9TeamsGivesTheZoneAndAChatsReplyHasTheResult(t *testing.T) {

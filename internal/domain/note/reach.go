@@ -99,7 +99,7 @@ func (n Note) SeenBy() string {
 	case from.Outsiders:
 		return "the team, and the people from outside in " + from.called()
 	case n.Kind == Repository:
-		return "the team, in any thread that has " + n.Name + " and nobody from outside"
+		return "the team, in any thread that has " + n.Name + " and nobody from outside, and any guests in that thread"
 	}
 	return "the team, in " + from.called()
 }

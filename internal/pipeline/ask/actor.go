@@ -18,6 +18,8 @@ type Actor struct {
 	Identities []chat.Identity
 	// Role is empty for someone with no account.
 	Role account.Role
+	// Member is set if their surface vouches for them as one of the team.
+	Member bool
 	// Served is set if the agent's `allow` admits them.
 	Served bool
 }
@@ -32,6 +34,7 @@ func (s *Service) Actor(
 		Name:       cmp.Or(a.Name, p.Shown()),
 		Identities: append([]chat.Identity{id}, a.AllIdentities()...),
 		Role:       a.Role,
+		Member:     p.Member,
 	}
 	if id == chat.Local.ID.On(chat.API) {
 		by.Role = account.Owner

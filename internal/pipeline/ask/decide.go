@@ -83,7 +83,7 @@ func (s *Service) Decide(
 			return outcome, err
 		}
 	}
-	if err := checkNote(ctx, tx, row, outcome); err != nil {
+	if err := checkNote(ctx, tx, row, by, outcome); err != nil {
 		return outcome, err
 	}
 	outcome.ID = id

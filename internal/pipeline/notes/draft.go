@@ -14,6 +14,8 @@ import (
 // NewID returns an id that is short enough to type.
 func NewID() string { return strings.ToLower(rand.Text()[:8]) }
 
+const sayMembersOnly = "only the team's own members write the notes that others' threads follow"
+
 // MayWrite says why the message's sender cannot add, change or remove a note in the thread, or is nil.
 func (t Thread) MayWrite(ctx context.Context) error {
 	m := t.message
@@ -24,10 +26,10 @@ func (t Thread) MayWrite(ctx context.Context) error {
 		return note.ErrSomeAgents
 	case m.Work.Fork:
 		return note.Refusal("this pull request comes from a fork, so no note is written from it")
-	case m.Place.Guessed && m.Place.Outsiders:
+	case m.Place.LookUpFailed():
 		return note.Refusal("Parley could not find out who reads this channel, so try again in a moment")
 	}
-	return t.needsInsider(ctx, "only the team's own members write the notes that others' threads follow")
+	return t.needsInsider(ctx, sayMembersOnly)
 }
 
 // Draft makes a note by the message's sender, of text that note.Clean gave. With no repository's URL it belongs to the

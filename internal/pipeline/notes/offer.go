@@ -18,7 +18,8 @@ func Offer(ctx context.Context, tx *store.Tx, n note.Note) error {
 }
 
 // CheckOffer says why an offer cannot be accepted now, or is nil. That holds until the transaction ends.
-func CheckOffer(ctx context.Context, tx *store.Tx, id string) error {
+// byInsider says whether the speaker is one of the team now, which may have changed since the offer.
+func CheckOffer(ctx context.Context, tx *store.Tx, id string, byInsider bool) error {
 	if err := tx.LockNotes(ctx); err != nil {
 		return err
 	}
@@ -28,6 +29,9 @@ func CheckOffer(ctx context.Context, tx *store.Tx, id string) error {
 	}
 	if err != nil {
 		return err
+	}
+	if !byInsider && !offered.V.From.Direct {
+		return note.Refusal(sayMembersOnly + ", and Parley could not confirm that you are one")
 	}
 	_, err = fit(ctx, tx.Queries, offered.V)
 	return err

@@ -43,7 +43,7 @@ func In(
 	if err != nil {
 		return t, err
 	}
-	t.Stranger = t.Stranger || !isInsider(m.Sender, speaker)
+	t.Stranger = t.Stranger || !IsInsider(m.Sender.Member, speaker.Role)
 	alone, err := t.hasOnlyReader(ctx, speaker)
 	if alone {
 		t.Identities = append(speaker.AllIdentities(), t.speaker())
@@ -66,14 +66,10 @@ func placeOf(c store.Conversation, m chat.Inbound) note.Place {
 		Surface: c.Surface, Channel: c.Channel, Name: m.Place.Name,
 		// Others can read a conversation that came through the API, even if only one person speaks there.
 		Direct:    m.Direct && !m.Public && c.Surface != chat.API,
-		Private:   m.Place.Private,
+		Private:   m.Place.IsPrivateOr(c.Private),
+		Guessed:   c.Private && m.Place.Guessed,
 		Outsiders: m.Public,
 		Forge:     m.Work.URL != "",
-	}
-	// The row says what the channel was when the thread began, so it counts only where the message does not say.
-	if m.Place.Guessed || m.Place == (chat.Place{}) {
-		p.Private = c.Private
-		p.Guessed = c.Private && m.Place.Guessed
 	}
 	if m.Place.Apart {
 		// A child's row has a thread of its own, and its message has its parent's.
@@ -95,9 +91,9 @@ func (t *Thread) describeRoom(ctx context.Context) error {
 
 func (t Thread) speaker() chat.Identity { return t.message.Sender.ID.On(t.conversation.Surface) }
 
-// isInsider reports whether the surface or an account vouches for someone as one of the team.
-func isInsider(p chat.Person, a account.Account) bool {
-	return p.Member || a.Role.AtLeast(account.Member)
+// IsInsider reports whether the surface or an account vouches for someone as one of the team.
+func IsInsider(memberOnSurface bool, role account.Role) bool {
+	return memberOnSurface || role.AtLeast(account.Member)
 }
 
 // needsInsider refuses a guest or an outsider, except in their own DM, where only their own notes count.
@@ -106,7 +102,7 @@ func (t Thread) needsInsider(ctx context.Context, why string) error {
 		return nil
 	}
 	speaker, err := t.accounts.Of(ctx, t.q, t.speaker())
-	if err == nil && !isInsider(t.message.Sender, speaker) {
+	if err == nil && !IsInsider(t.message.Sender.Member, speaker.Role) {
 		return note.Refusal(why)
 	}
 	return err

@@ -90,12 +90,23 @@ func (s *Service) beginRun(ctx context.Context, job beginRunJob) error {
 		return fmt.Errorf("begin a run of schedule %s: %w", row.ID, err)
 	}
 	return s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
-		// What was set in a private place stays hidden from those who could not read that.
-		if err := tx.SetSchedulePlace(ctx, row.ID, c.Place, row.Private || c.Private); err != nil {
+		if err := followPlace(ctx, tx, row, run, c); err != nil {
 			return err
 		}
 		return tx.SetRunBegun(ctx, run.ID, c.ID)
 	})
+}
+
+// followPlace gives a schedule what a run has learnt of its place. One that has been in a private place stays hidden
+// from those who could not read that, so a guess changes nothing.
+func followPlace(
+	ctx context.Context, tx *store.Tx, row store.UserSchedule, run store.ScheduleRun, c store.Conversation,
+) error {
+	input, err := tx.GetInput(ctx, c.ID, messageOf(run))
+	if err != nil || input.Message.V.Place.Guessed {
+		return err
+	}
+	return tx.SetSchedulePlace(ctx, row.ID, c.Place, row.Private || c.Private)
 }
 
 // begin starts a run's conversation, or finds the one that an earlier attempt started. The error may be a notBegun.

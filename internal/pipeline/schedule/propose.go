@@ -39,6 +39,8 @@ func MaySet(m chat.Inbound) error {
 		return refuse("A schedule runs as a person, and this token belongs to no account.")
 	case m.Work.Fork:
 		return refuse("A schedule cannot be set on a pull request from a fork.")
+	case m.Place.LookUpFailed():
+		return refuse("Parley could not find out who reads this channel, so try again in a moment.")
 	}
 	return nil
 }
@@ -48,6 +50,9 @@ func MaySet(m chat.Inbound) error {
 func (s *Service) Propose(ctx context.Context, tx *store.Tx, from Origin, d Draft) (event.Asked, error) {
 	if err := MaySet(from.Message); err != nil {
 		return event.Asked{}, err
+	}
+	if c := from.Conversation; c.Surface == chat.API && c.Private {
+		return event.Asked{}, refuse("This run is private and in no channel, and every account could read a schedule's.")
 	}
 	d.Task = s.Asks.Masker.MaskInput(d.Task)
 	c, err := d.check(from.Message)
@@ -77,20 +82,20 @@ func (s *Service) newRow(from Origin, c checked) store.UserSchedule {
 	m.Text = c.Task
 	row := store.UserSchedule{
 		ID: ask.NewID(), Agent: conversation.Agent, App: conversation.App, Surface: conversation.Surface,
-		Channel: conversation.Channel, Place: conversation.Place, Private: conversation.Private,
+		Channel: conversation.Channel, Place: conversation.Place, Private: m.Place.IsPrivateOr(conversation.Private),
 		ConversationID: conversation.ID, Identity: from.speaker(), Message: store.AsJSON(m), Cron: c.Line, Zone: c.Zone,
 	}
-	if on := s.Apps.Get()[row.App].Surface; on != nil && keepsToThread(on, m, row.Private) {
+	if on := s.Apps.Get()[row.App].Surface; on != nil && keepsToThread(on, m) {
 		row.Thread = conversation.Thread
 	}
 	return row
 }
 
 // keepsToThread reports whether results go to the thread of m, since no thread with the same readers can be begun.
-func keepsToThread(on surface.Surface, m chat.Inbound, private bool) bool {
+func keepsToThread(on surface.Surface, m chat.Inbound) bool {
 	_, beginsThreads := on.(surface.Locator)
 	onlyThread := m.Main && m.Thread.Surface != chat.Rooms
-	return !beginsThreads || onlyThread || private && on.Limits().PrivateThreads
+	return !beginsThreads || onlyThread || m.Place.Apart
 }
 
 func describe(row store.UserSchedule, c checked) event.Asked {
@@ -205,12 +210,15 @@ func (s *Service) Confirm(ctx context.Context, tx *store.Tx, proposal store.Ask,
 	return audit(ctx, tx, by.Audited(), row, "set")
 }
 
-// proposed reads the schedule of a proposal. Its channel may have a new id since, or have become private.
+// proposed reads the schedule of a proposal. Its channel may have a new id since, and a room may have become private.
 func proposed(ctx context.Context, q *store.Queries, proposal store.Ask) (row store.UserSchedule, _ error) {
 	if err := json.Unmarshal([]byte(proposal.Arguments), &row); err != nil {
 		return row, fmt.Errorf("read a proposed schedule: %w", err)
 	}
 	c, err := q.GetConversation(ctx, proposal.ConversationID)
-	row.Channel, row.Private = c.Channel, c.Private
+	row.Channel = c.Channel
+	if row.Surface == chat.Rooms {
+		row.Private = c.Private
+	}
 	return row, err
 }
