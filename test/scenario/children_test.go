@@ -134,6 +134,25 @@ func TestCHILD3AResultStaysInItsFenceAndWithinItsSize(t *testing.T) {
 	}, sumsUp)
 }
 
+func TestCHILD3TheResultsAreGivenOnceThoughAMessageComesBeforeTheSummary(t *testing.T) {
+	// The prompt of a turn that fails may not be in the memory.
+	for orders, want := range map[string]int{"{say Soon.}": 1, "{call}{exit}": 2} {
+		t.Run(orders, func(t *testing.T) {
+			scenario(t, func(w *world) {
+				root := w.ask(startChildren("{write found}{wait 20s}{list}"))
+				// The message waits for room until the round has ended.
+				w.say(ben, general, w.echo.Mention()+" {wait 1m}")
+				w.reply(ana, root, orders)
+				w.pass(3 * time.Minute)
+				w.same(w.last(root).Body(), "Summary.")
+				if given := strings.Count(strings.Join(w.agent.allPrompts(), ""), "Files: found."); given != want {
+					w.Errorf("the results were given %d times", given)
+				}
+			}, sumsUp, maxRunning(1))
+		})
+	}
+}
+
 func TestCHILD4EightChildrenFinishOnANodeWithRoomForOne(t *testing.T) {
 	scenario(t, func(w *world) {
 		root := w.ask(startChildren(slices.Repeat([]string{"{wait 5s}{say ok}"}, 8)...))
@@ -451,6 +470,54 @@ func TestCHILD9OutsidersGetNoLinkNoSpendAndNoResultsFromBeforeTheyCame(t *testin
 		w.wantText(w.tale(after), "a · done", "Summary.")
 		w.wantAbsent(w.everShown(after), "$", "parley.example")
 	}, sumsUp, priced, func(w *world) { w.publicURL = "https://parley.example" })
+}
+
+func TestCHILD9NoChildBeginsOrGoesOnOnceOutsidersHaveCome(t *testing.T) {
+	for name, then := range map[string]func(*world){
+		"one that waits":  func(*world) {},
+		"one that is cut": func(w *world) { w.crash(); w.start() },
+	} {
+		t.Run(name, func(t *testing.T) {
+			scenario(t, func(w *world) {
+				root := w.ask(startChildren(slices.Repeat([]string{"{call}{wait 10m}"}, 2)...))
+				w.Share(general)
+				then(w)
+				w.pass(25 * time.Minute)
+				w.wantPrompts(2)
+				w.wantText(w.tale(root), "2 of 2 ended", "failed", "the children's work stops here")
+			}, sumsUp, maxRunning(1))
+		})
+	}
+}
+
+func TestCHILD9LIFE10NoSummaryOrMessageThatHasWaitedRunsOnceOutsidersHaveCome(t *testing.T) {
+	scenario(t, func(w *world) {
+		parent := w.ask(startChildren("{wait 20s}{say the-secret}"))
+		w.say(ben, w.echo.DM(ben), "{wait 10m}")
+		w.pass(time.Minute)
+		asked := w.ask("{say Never.}")
+		w.Share(general)
+		w.pass(11 * time.Minute)
+		w.wantPrompts(3)
+		for _, root := range []message{parent, asked} {
+			w.wantText(w.last(root).Plain(), "This was asked before that, so it did not run.")
+		}
+		w.wantAnswer(ana, asked, "{say Now.}", "Now.")
+	}, sumsUp, maxRunning(1))
+}
+
+func TestCHILD9AChildsPullRequestIsNotFollowedOnceOutsidersHaveCome(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.github.With(func() { w.github.Public = true })
+		root := w.ask(startChildren(openPull))
+		p := w.pullFrom(root)
+		w.pass(newsTakes)
+		w.Share(general)
+		w.restart()
+		p.fail("test")
+		w.wantText(w.tale(root), "the work on it began before they could")
+		w.wantPrompts(3)
+	}, sumsUp, withPulls)
 }
 
 func TestCHILD9ChildrenStopWhenTheirSpeakerIsNoLongerServed(t *testing.T) {

@@ -574,9 +574,19 @@ func TestPULL14AFollowUpIsPaidForAsTheFirstRequestWas(t *testing.T) {
 		w.reload()
 		w.reply(ben, root, w.echo.Mention()+" !pulls on")
 		w.pass(newsTakes)
-		w.wantText(w.last(root).Plain(), "no longer answers ana")
+		w.wantText(w.last(root).Plain(), "ana, who asked for the pull request, has lost access")
 		w.wantPrompts(3)
 	}, withPulls, perPerson, priced, func(w *world) { w.settings.Budget.PersonDay = 200_000 })
+}
+
+func TestPULL14NoFollowUpBeginsForSomeoneWhoHasLeftThePrivateChannel(t *testing.T) {
+	scenario(t, func(w *world) {
+		p := w.pullFrom(w.say(ana, slacktest.Private, w.echo.Mention()+" "+openPull))
+		w.SetMembers(slacktest.Private, ben)
+		p.fail("test")
+		w.wantText(p.story(), "Checks failed", "ana, who asked for the pull request, has lost access")
+		w.wantPrompts(1)
+	}, withPulls)
 }
 
 func TestPULL15AHugeLogAnd500CommentsAreCutWithAMark(t *testing.T) {

@@ -62,7 +62,7 @@ func (s *Service) Advance(ctx context.Context, parent Parent, round store.Round)
 		}
 		m.ID = resultsID(round.TurnID)
 		m.FollowUp = chat.FollowUp{Round: round.TurnID, Say: sayEnded}
-		m.Text = "Your children have ended, and their results are above. People have seen none of them. " +
+		m.Text = "Your children have ended, and you have their results. People have seen only what you have passed on. " +
 			"Do what is left to do, and then sum up the outcome, with the links to any pull requests."
 		return followup.Submit(ctx, tx.Tx, s.Inbox, tx.ID, store.AnswerRequest{}, m)
 	})

@@ -12,8 +12,8 @@ import (
 )
 
 // Parley begins a turn by itself in three steps. It keeps the Request of the turn that gave cause. When the time has
-// come it brings that up to date, with Thread and Requester, and asks whether the agent still Serves the sender. It
-// then gives the message an id, a text and a chat.FollowUp, and submits it with the reason route.FollowedUp.
+// come a Renewer brings that up to date, and says whether its sender could still send it. Parley then gives the
+// message an id, a text and a chat.FollowUp, and submits it with the reason route.FollowedUp.
 
 // Request is what a follow-up has in common with the message that led to it.
 func Request(m chat.Inbound) chat.Inbound {
@@ -39,8 +39,7 @@ type Renewer struct {
 func (r Renewer) Renew(
 	ctx context.Context, c store.Conversation, m chat.Inbound,
 ) (_ chat.Inbound, served bool, err error) {
-	m.Thread.Channel = c.Channel
-	if m, err = Thread(ctx, r.Store, r.Places, r.App, c.ID, m); err != nil {
+	if m, err = Thread(ctx, r.Store, r.Places, r.App, c, m); err != nil {
 		return m, false, err
 	}
 	sender, err := Requester(ctx, r.App.Surface, m)
@@ -63,10 +62,12 @@ type Places interface {
 
 // Thread adds to a kept message who can read its thread now. app is the zero one for the API.
 func Thread(
-	ctx context.Context, q *store.Queries, places Places, app surface.App, id chat.ConversationID, m chat.Inbound,
+	ctx context.Context, q *store.Queries, places Places, app surface.App, c store.Conversation, m chat.Inbound,
 ) (_ chat.Inbound, err error) {
+	// A channel's id can change, as when it is shared.
+	m.Thread.Channel = c.Channel
 	if m.Thread.Surface == chat.API {
-		speakers, err := q.Speakers(ctx, id)
+		speakers, err := q.Speakers(ctx, c.Root())
 		m.Direct = !slices.ContainsFunc(speakers, func(p store.Person) bool { return p.V.ID != m.Sender.ID })
 		return m, err
 	}

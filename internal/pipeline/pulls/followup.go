@@ -26,7 +26,9 @@ type Asked struct {
 
 // followUp carries out a decision that has news for the thread.
 func (l *look) followUp(ctx context.Context, d decision, before Dealt) error {
-	m, err := l.thread(ctx)
+	m, served, err := followup.Renewer{
+		Store: l.Store.Queries, Places: l.Inbox, Accounts: l.Accounts, App: l.Apps.Get()[l.conversation.App], Agent: l.agent,
+	}.Renew(ctx, l.conversation, l.tie.Message.V)
 	if err != nil {
 		return err
 	}
@@ -38,14 +40,20 @@ func (l *look) followUp(ctx context.Context, d decision, before Dealt) error {
 		l.decline(d.turn, l.sayHidden())
 		return nil
 	}
+	if l.conversation.IsChild() && m.Public && !l.tie.Message.V.Public {
+		// The thread has never been shown what the child remembers.
+		l.decline(d.turn, l.sayChildHidden())
+		return nil
+	}
 	if !d.tell.empty() {
 		l.tell(l.sayHandedOver(d.tell))
 	}
 	if d.turn.empty() {
 		return nil
 	}
-	if m.Sender, err = followup.Requester(ctx, l.Apps.Get()[l.conversation.App].Surface, m); err != nil {
-		return err
+	if !served {
+		l.decline(d.turn, l.sayNews(d.turn)+" "+l.sayLostAccess(m.Sender))
+		return nil
 	}
 	obstacle, err := l.obstacle(ctx, m, d.turn)
 	if err != nil {
@@ -101,7 +109,7 @@ func (l *look) ask(ctx context.Context, m chat.Inbound, n news, before Dealt) er
 // thread is the message that led to the pull request, with who can read its thread now.
 func (l *look) thread(ctx context.Context) (chat.Inbound, error) {
 	app := l.Apps.Get()[l.conversation.App]
-	return followup.Thread(ctx, l.Store.Queries, l.Inbox, app, l.conversation.Root(), l.tie.Message.V)
+	return followup.Thread(ctx, l.Store.Queries, l.Inbox, app, l.conversation, l.tie.Message.V)
 }
 
 // readers takes the message that thread gives.
@@ -124,12 +132,8 @@ func (l *look) hiddenFrom(ctx context.Context, thread chat.Inbound) (bool, error
 	return !public, err
 }
 
-// obstacle says why a follow-up cannot run in its requester's name, or is "".
+// obstacle says why a follow-up cannot run on its requester's login, or is "".
 func (l *look) obstacle(ctx context.Context, m chat.Inbound, n news) (string, error) {
-	served, err := followup.Serves(ctx, l.Store.Queries, l.Accounts, l.agent, m)
-	if err != nil || !served {
-		return l.sayNotServed(m.Sender), err
-	}
 	payer, err := l.Logins.PayerFor(ctx, l.Store.Queries, l.agent, m)
 	if _, missing := errors.AsType[*login.NoPayerError](err); missing {
 		return l.sayNoLogin(m.Sender), nil

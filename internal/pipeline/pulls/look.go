@@ -9,7 +9,7 @@ import (
 	"parley/internal/agent"
 	"parley/internal/domain/chat"
 	"parley/internal/domain/forge"
-	"parley/internal/domain/route"
+	"parley/internal/pipeline/followup"
 	"parley/internal/store"
 	"parley/internal/surface"
 )
@@ -215,12 +215,8 @@ func (l *look) log(text string) {
 }
 
 func (l *look) submit(request store.Request, m chat.Inbound) {
-	l.effects = append(l.effects, func(ctx context.Context, tx *store.Tx) (err error) {
-		if m.SentAt, err = tx.NextMoment(ctx, l.conversation.ID); err != nil {
-			return err
-		}
-		input := store.NewInput{Conversation: l.conversation.ID, Request: request, Message: m, Reason: route.FollowedUp}
-		return l.Inbox.Submit(ctx, tx, input)
+	l.effects = append(l.effects, func(ctx context.Context, tx *store.Tx) error {
+		return followup.Submit(ctx, tx, l.Inbox, l.conversation.ID, request, m)
 	})
 }
 

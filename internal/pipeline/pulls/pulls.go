@@ -6,12 +6,10 @@
 package pulls
 
 import (
-	"context"
 	"encoding/json"
 	"log/slog"
 
 	"parley/internal/agent"
-	"parley/internal/domain/chat"
 	"parley/internal/lib/live"
 	"parley/internal/lib/secret"
 	"parley/internal/people/account"
@@ -31,16 +29,9 @@ type Service struct {
 	Accounts account.Registry
 	Logins   *login.Manager
 	Outbox   *deliver.Outbox
-	Inbox    Inbox
+	Inbox    followup.Inbox
 	Masker   *secret.Masker
 	Log      *slog.Logger
-}
-
-// Inbox is the way into a conversation.
-type Inbox interface {
-	Submit(ctx context.Context, tx *store.Tx, input store.NewInput) error
-	// PlaceOf describes a message's channel as it is now.
-	PlaceOf(ctx context.Context, app surface.App, m chat.Inbound) (chat.Place, error)
 }
 
 // Progress is all that the looks at one pull request remember, besides its comments.

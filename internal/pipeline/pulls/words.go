@@ -63,8 +63,14 @@ func (l *look) sayHidden() string {
 	return fmt.Sprintf(say, l.seen.pull.Number, l.agent.Handle)
 }
 
-func (l *look) sayNotServed(requester chat.Person) string {
-	const say = "%s does not take that up, since it no longer answers %s, who asked for the pull request."
+func (l *look) sayChildHidden() string {
+	const say = "Pull request #%d needs attention. People from outside can read this thread, " +
+		"and the work on it began before they could, so %s does not follow it here."
+	return fmt.Sprintf(say, l.seen.pull.Number, l.agent.Handle)
+}
+
+func (l *look) sayLostAccess(requester chat.Person) string {
+	const say = "%s does not take that up, since %s, who asked for the pull request, has lost access."
 	return fmt.Sprintf(say, l.agent.Handle, requester.Shown())
 }
 

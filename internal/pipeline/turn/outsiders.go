@@ -3,8 +3,13 @@ package turn
 import (
 	"context"
 
+	"parley/internal/pipeline/turn/ending"
 	"parley/internal/pipeline/turnspec"
 )
+
+// widened ends a turn whose message is older than its thread's outsiders.
+var widened = ending.Failed("People from outside can now read this thread, or Parley cannot tell. " +
+	"This was asked before that, so it did not run.")
 
 // tellOfLeftOut tells a thread once what it goes without because of its outsiders. The notices name no repository,
 // secret or host, since the outsiders read them too.

@@ -82,6 +82,9 @@ func (r *run) work(ctx context.Context) ending.Outcome {
 
 // resolve works out the spec, makes the parts from it, and tells the thread what the spec leaves out.
 func (r *run) resolve(ctx context.Context) error {
+	if r.audience.Widened(ctx) {
+		return widened
+	}
 	spec, err := r.starter.Specs.Resolve(ctx, r.Request, r.audience)
 	if err != nil {
 		return err

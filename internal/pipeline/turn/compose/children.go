@@ -3,8 +3,10 @@ package compose
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"parley/internal/domain/chat"
+	"parley/internal/domain/event"
 	"parley/internal/pipeline/prompt"
 	"parley/internal/pipeline/repolist"
 	"parley/internal/store"
@@ -28,15 +30,17 @@ func family(ctx context.Context, t Turn, d *Draft) error {
 		// The children worked before outsiders could read the thread, perhaps on repositories of their own.
 		return nil
 	}
-	news, err := isNews(ctx, t, round)
+	// A round can end while this turn is starting. Its results are then for a later turn, which can tell that by the log.
+	atWork := round.IsOpen() || round.EndedSeq >= t.FirstSeq
+	news, err := isNews(ctx, t, round, atWork)
 	if err != nil || !news {
 		return err
 	}
-	all, err := describeChildren(ctx, t, round)
+	all, err := describeChildren(ctx, t, round, atWork)
 	if err != nil {
 		return err
 	}
-	d.text.Children(all, round.IsOpen())
+	d.text.Children(all, atWork)
 	return nil
 }
 
@@ -49,12 +53,16 @@ func roundOf(ctx context.Context, t Turn) (store.Round, error) {
 
 // isNews reports whether the agent lacks a round's results. They are not part of the message that begins their turn,
 // so they outlast a stop, a spent budget, an interruption and an !undo of that turn.
-func isNews(ctx context.Context, t Turn, round store.Round) (bool, error) {
+func isNews(ctx context.Context, t Turn, round store.Round, atWork bool) (bool, error) {
 	if round.Seq <= t.Memory.FreshSeq {
 		return false, nil
 	}
-	if round.IsOpen() || t.Spec.Message().FollowUp.Round != "" {
+	if atWork {
 		return true, nil
+	}
+	if t.Spec.Message().FollowUp.Round != "" {
+		has, err := remembersResults(ctx, t, round)
+		return !has, err
 	}
 	last, err := t.Store.EffectiveTurns(ctx, t.Memory.ID, 1)
 	if err != nil || len(last) == 0 {
@@ -64,14 +72,28 @@ func isNews(ctx context.Context, t Turn, round store.Round) (bool, error) {
 	return asked && !told, nil
 }
 
-func describeChildren(ctx context.Context, t Turn, round store.Round) (all []prompt.Child, _ error) {
+// maxBetween is how many turns are looked at between a round's end and its summary.
+const maxBetween = 20
+
+// remembersResults reports whether a turn that came before the summary has surely left the results in the agent's
+// memory. The first turn after the round's end got them, and the prompt of one that was not answered may be gone.
+func remembersResults(ctx context.Context, t Turn, round store.Round) (bool, error) {
+	if !t.Remembers || t.Memory.LostSeq != 0 {
+		return false, nil
+	}
+	newestFirst, err := t.Store.EffectiveTurns(ctx, t.Memory.ID, maxBetween)
+	between := slices.IndexFunc(newestFirst, func(turn store.Turn) bool { return turn.FirstSeq <= round.EndedSeq })
+	return between > 0 && newestFirst[between-1].Ending == event.Answered, err
+}
+
+func describeChildren(ctx context.Context, t Turn, round store.Round, atWork bool) (all []prompt.Child, _ error) {
 	rows, err := t.Store.ChildrenOfRound(ctx, round.TurnID)
 	if err != nil {
 		return nil, err
 	}
 	for _, row := range rows {
 		child := prompt.Child{Name: row.Name, State: string(row.State)}
-		if !round.IsOpen() {
+		if !atWork {
 			child.Result = t.Masker.Mask(row.Result)
 		}
 		if row.ConversationID != "" {
