@@ -61,20 +61,22 @@ func (c *Cluster) buildDockerfile() (_ string, err error) {
 	return c.write("parley:built", image)
 }
 
-// goFolders are where this machine's Go keeps things.
-type goFolders struct{ root, modules, cache, source string }
+// goFolders are where this machine's Go keeps things. What is in the cache is of use only with the same flags.
+type goFolders struct{ root, modules, cache, source, flags string }
 
 // findGo also downloads the modules, since the build cannot write to their folder.
 func findGo() (goFolders, error) {
 	if out, err := exec.Command("go", "mod", "download").CombinedOutput(); err != nil {
 		return goFolders{}, fmt.Errorf("download the modules: %w: %s", err, out)
 	}
-	out, err := exec.Command("go", "env", "GOROOT", "GOMODCACHE", "GOCACHE", "GOMOD").Output()
+	out, err := exec.Command("go", "env", "GOROOT", "GOMODCACHE", "GOCACHE", "GOMOD", "GOFLAGS").Output()
 	if err != nil {
 		return goFolders{}, err
 	}
 	values := strings.Split(string(out), "\n")
-	return goFolders{root: values[0], modules: values[1], cache: values[2], source: filepath.Dir(values[3])}, nil
+	return goFolders{
+		root: values[0], modules: values[1], cache: values[2], source: filepath.Dir(values[3]), flags: values[4],
+	}, nil
 }
 
 // pushBases stands in for Debian's image and Go's, and returns the Dockerfile's arguments that name them.
@@ -93,7 +95,7 @@ func (c *Cluster) pushBases(g goFolders) (arguments []string, _ error) {
 	}
 	env := []string{
 		"PATH=" + g.root + "/bin:" + usualPath,
-		"GOMODCACHE=" + g.modules, "GOCACHE=/gocache", "GOPROXY=off", "GOFLAGS=-buildvcs=false",
+		"GOMODCACHE=" + g.modules, "GOCACHE=/gocache", "GOPROXY=off", "GOFLAGS=-buildvcs=false " + g.flags,
 	}
 	golang, err := c.push("golang:local", v1.Config{Env: env}, root, link)
 	return []string{"BASE_IMAGE=" + base, "GO_IMAGE=" + golang}, err
