@@ -17,6 +17,7 @@ import (
 	"parley/internal/store"
 	"parley/internal/workspace/base"
 	"parley/internal/workspace/disk"
+	"parley/internal/workspace/image"
 	"parley/internal/workspace/sandbox"
 	"parley/internal/workspace/snapshot"
 	"parley/internal/workspace/worker"
@@ -158,6 +159,9 @@ type Processes interface {
 
 // Overrun says why a worker was killed or lost, and which of its files were removed.
 type Overrun = disk.Overrun
+
+// NotPulled means that a worker did not start, because its machine could not pull an image.
+type NotPulled = image.NotPulled
 
 // SpareKey is equal for two spares only if either can stand in for the other.
 type SpareKey struct {

@@ -18,6 +18,10 @@ config:
 # The name of a Secret of yours. config has each of its keys as "${KEY}", and as {file: KEY}.
 secret: ""
 
+# The name of a Secret of the type kubernetes.io/dockerconfigjson, with which the servers sign in to registries: to push
+# to config.kubernetes.registry, and to look up images.
+registrySecret: ""
+
 sandboxes:
   # The default is NAMESPACE-RELEASE-sandboxes. The servers can run any Pod there, so keep nothing else in it.
   namespace: ""

@@ -22,7 +22,8 @@ const sharedValues = `  database: ${DATABASE}
   secret_key: {file: SECRET_KEY}
   lease: 10s
   drain: 5m
-  kubernetes: {pod: {spec: {containers: [` + lightPod + `]}}}
+  kubernetes: {reconnect_for: 3s, pod: {spec: {containers: [` + lightPod + `]}}}
+registrySecret: registry
 persistence: {enabled: false}
 terminationGracePeriodSeconds: 360
 volumes: [{name: snapshots, persistentVolumeClaim: {claimName: snapshots}}]
@@ -43,6 +44,7 @@ func TestCHART3CHART4CHART5CHART6CHART7CHART8AReleaseDoesTheMainJobAndOutlastsIt
 	j := newJourney(t)
 	j.install(j.values)
 	wantText(t, j.get("/healthz"), "ok")
+	wantText(t, j.kubectl("exec", "parley-0", "--", "sh", "-c", "cat $DOCKER_CONFIG/config.json"), "registry.invalid")
 	j.threads = j.doMainJob()
 
 	for _, step := range []struct {
@@ -72,6 +74,8 @@ func newJourney(t *testing.T) *journey {
 		"DATABASE=postgres://parley@"+address+database.Path+"?sslmode=disable",
 		"SECRET_KEY="+strings.Repeat("A", 43)+"=")
 	c.Apply(t, r.namespace, fmt.Sprintf(volume+"---\n"+snapshotsClaim, r.namespace, c.Folder(t)))
+	r.kubectl("create", "secret", "docker-registry", "registry", "--docker-server", "registry.invalid",
+		"--docker-username", "ada", "--docker-password", "dummy")
 	return &journey{release: r, values: values + sharedValues, sandboxes: r.namespace + "-parley-sandboxes"}
 }
 

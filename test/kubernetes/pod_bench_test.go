@@ -22,16 +22,21 @@ func TestFirstCommandInAPod(t *testing.T) {
 		t.Skip("MEASURE is not set")
 	}
 	for _, c := range []struct {
-		files int
-		spare bool
-	}{{50_000, true}, {1000, false}, {50_000, false}} {
+		files           int
+		spare, registry bool
+	}{{50_000, true, false}, {1000, false, false}, {50_000, false, false}, {50_000, false, true}} {
 		t.Run(fmt.Sprintf("%+v", c), func(t *testing.T) {
 			settings := fmt.Sprintf("    setup: %q\n", fmt.Sprintf(filler, c.files))
 			if !c.spare {
 				settings += "    spare_for: 0s\n"
 			}
-			s := startPodServer(t, false, settings)
+			s := startPodServer(t, podSetup{registry: c.registry}, settings)
 			var times []time.Duration
+			if c.registry {
+				// This thread has the image pushed, and the next has the node pull it.
+				s.chat.ask("claude", "{{say Built.}}").answers("Built.")
+				kubetest.Eventually(t, "the base has its image", func() bool { return strings.Contains(s.Log(), baseHasImage) })
+			}
 			for i := range 6 {
 				if c.spare {
 					kubetest.Eventually(t, "a spare is ready", func() bool {
@@ -47,9 +52,12 @@ func TestFirstCommandInAPod(t *testing.T) {
 				times = append(times, time.Since(began).Round(10*time.Millisecond))
 				th.answers("first 42")
 			}
-			// The first thread has waited for the build.
-			times = slices.Sorted(slices.Values(times[1:]))
-			t.Logf("p50 %v of %v", times[len(times)/2], times)
+			if strings.Contains(s.Log(), "nodes cannot keep a base") {
+				t.Error("a Pod was sent its base")
+			}
+			// The first thread has waited for the build, or for the pull.
+			rest := slices.Sorted(slices.Values(times[1:]))
+			t.Logf("p50 %v of %v, after a first of %v", rest[len(rest)/2], rest, times[0])
 		})
 	}
 }

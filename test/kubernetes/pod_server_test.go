@@ -20,7 +20,7 @@ import (
 )
 
 const podServerConfig = `sandbox: kubernetes
-kubernetes: {image: %q, kubeconfig: %q, pod: %s}
+kubernetes: {image: %q, kubeconfig: %q, pod: %s, reconnect_for: 3s%s}
 agents:
   claude:
     runtime: claude
@@ -36,8 +36,16 @@ type podServer struct {
 	chat *release
 }
 
-// startPodServer adds settings to the agent's, and perhaps an image that lacks Parley.
-func startPodServer(t *testing.T, onImage bool, settings string) podServer {
+// podSetup is what a podServer has besides.
+type podSetup struct {
+	// onImage gives the agent an image that lacks Parley.
+	onImage bool
+	// registry has nodes keep bases.
+	registry bool
+}
+
+// startPodServer adds settings to the agent's.
+func startPodServer(t *testing.T, with podSetup, settings string) podServer {
 	s := podServer{space: newSpace(t), chat: &release{T: t, slack: slacktest.New()}}
 	t.Cleanup(s.chat.slack.Close)
 	s.chat.slack.Unlimited()
@@ -52,11 +60,15 @@ func startPodServer(t *testing.T, onImage bool, settings string) podServer {
 	runtimes, err := filepath.Abs("../../bin/runtimes")
 	must(t, err)
 	must(t, os.Symlink(runtimes, filepath.Join(dir, "runtimes")))
-	if onImage {
+	if with.onImage {
 		image := s.cluster.PushImage(t, "dev:1", v1.Config{Env: []string{"FROM_IMAGE=dev"}}, kubetest.Debian(t))
 		settings += "    image: " + image + "\n"
 	}
-	config := fmt.Sprintf(podServerConfig, s.options.Image, s.options.Kubeconfig, s.options.Template,
+	var registry string
+	if with.registry {
+		registry = fmt.Sprintf(", registry: %q", s.cluster.Registry+"/bases")
+	}
+	config := fmt.Sprintf(podServerConfig, s.options.Image, s.options.Kubeconfig, s.options.Template, registry,
 		s.chat.slack.APIURL, app.BotToken, app.AppToken, gittest.New(t).URL, gittest.Token)
 	s.Server, err = servertest.New(binary, dir, model, config+settings)
 	must(t, err)
@@ -76,6 +88,8 @@ func (s podServer) start() {
 	kubetest.Eventually(s.space, "the server listens", func() bool { return s.chat.apps["claude"].Sockets() > 0 })
 }
 
+const baseHasImage = "a base has its image"
+
 var podName = regexp.MustCompile(`ran in (parley-\w+)`)
 
 // podOf is where the thread's last command of that kind ran.
@@ -84,9 +98,9 @@ func podOf(th thread) string {
 	return all[len(all)-1][1]
 }
 
-func TestPOD5POD6POD7POD8AConversationOutlivesItsPodsAndNoPodOutlivesIt(t *testing.T) {
+func TestPOD5POD6POD7POD8POD10AConversationOutlivesItsPodsAndNoPodOutlivesIt(t *testing.T) {
 	t.Parallel()
-	s := startPodServer(t, true, `    setup: echo set up by $FROM_IMAGE > .git/prepared
+	s := startPodServer(t, podSetup{onImage: true, registry: true}, `    setup: echo set up by $FROM_IMAGE > .git/prepared
     services:
       web: {run: "echo serving > /tmp/web; sleep 9000", ready: "test -s /tmp/web"}
 `)
@@ -124,10 +138,12 @@ func TestPOD5POD6POD7POD8AConversationOutlivesItsPodsAndNoPodOutlivesIt(t *testi
 	kubetest.Eventually(t, "the quota holds", func() bool {
 		return s.kubectl("get", "quota", "full", "-o", "jsonpath={.status.used.pods}") != ""
 	})
-	th.reply("{{run echo resumed with $(cat file); echo three > file}}")
+	kubetest.Eventually(t, "the base has its image", func() bool { return strings.Contains(s.Log(), baseHasImage) })
+	th.reply("{{run echo resumed with $(cat file) and $FROM_IMAGE; echo three > file; " + where + "}}")
 	th.shows("The cluster has no room for this conversation's sandbox yet.")
 	s.kubectl("delete", "quota", "full")
-	th.answers("resumed with one")
+	th.answers("resumed with one and dev")
+	wantText(t, s.kubectl("get", "pod", podOf(th), "-o", "jsonpath={.spec.containers[0].image}"), "/bases@sha256:")
 	wantText(t, th.text(), "lacks the changes of the last 1 turn(s)")
 	if strings.Contains(th.text(), "memory could not be reopened") {
 		t.Error("the agent has lost its memory")

@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"parley/internal/workspace/image"
 	"parley/internal/workspace/pod"
 	"parley/internal/workspace/pod/link"
 	"parley/internal/workspace/sandbox"
@@ -262,6 +263,46 @@ func TestPOD5AnImageThatCannotBePulledIsNamed(t *testing.T) {
 	s.options.Image = s.cluster.Registry + "/missing:1"
 	_, err := s.sandbox().Check(t.Context(), t.TempDir())
 	wantText(t, fmt.Sprint(err), "ImagePull", s.options.Image)
+	if pull, _ := errors.AsType[*image.NotPulled](err); pull == nil || pull.Cause != "the registry has no such image" {
+		t.Errorf("the cause is %#v", pull)
+	}
+	s.awaitNoPod()
+}
+
+func TestPOD9AProgramAndItsFilesOutlastABrokenStream(t *testing.T) {
+	t.Parallel()
+	s := newSpace(t)
+	s.options.ReconnectFor = kubetest.Patience
+	route := s.cluster.Reroute(t, s.options.Kubeconfig)
+	spec := sandbox.Spec{Dir: t.TempDir()}
+	box := sandboxtest.Open(t, s.sandbox(), spec)
+	const script = `read -r word; echo $word | tee file; curl -s $http_proxy/after`
+	p, err := box.Start(t.Context(), sandbox.Command{Program: "/bin/bash", Inside: true, Args: []string{"-c", script}})
+	must(t, err)
+
+	mend := route.Break(t)
+	_, err = io.WriteString(p.Stdin(), "meanwhile\n")
+	must(t, err)
+	// A stream with another key is closed with no answer.
+	other := s.cluster.Command("kubectl", "exec", "-i", "-n", s.options.Namespace, s.pods(".metadata.name")[0], "--",
+		link.Binary, link.ConnectVerb)
+	other.Stdin = strings.NewReader(strings.Repeat("k", link.KeySize))
+	if got := kubetest.Output(t, other); got != "" {
+		t.Errorf("another server was sent %q", got)
+	}
+	mend()
+	if got, _ := io.ReadAll(p.Stdout()); string(got) != "meanwhile\ngateway: GET /after" || p.Wait() != nil {
+		t.Errorf("the program gave %q, %v", got, p.Wait())
+	}
+
+	mend = route.Break(t)
+	closed := make(chan error)
+	go func() { closed <- box.Close() }()
+	mend()
+	must(t, <-closed)
+	if kept, err := os.ReadFile(filepath.Join(spec.Dir, "work/file")); string(kept) != "meanwhile\n" {
+		t.Errorf("the server has %q, %v", kept, err)
+	}
 	s.awaitNoPod()
 }
 

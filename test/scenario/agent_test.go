@@ -102,7 +102,7 @@ func (a *fakeAgent) Open(_ context.Context, spec sandbox.Spec) (sandbox.Box, err
 	}
 	b := fakeBox{Files: box.NewFiles(spec), Listeners: &a.ports, spec: spec, runsGit: a.runsGit, agent: a}
 	if a.pods != nil {
-		return fakePod{b}, nil
+		return a.pods.open(b)
 	}
 	return b, nil
 }

@@ -12,7 +12,14 @@ import (
 )
 
 // fakePods is under the agent's lock. Each fetch fails with fetchErr, until a Pod has been lost to that.
-type fakePods struct{ fetchErr error }
+type fakePods struct{ fetchErr, openErr error }
+
+func (p *fakePods) open(b fakeBox) (sandbox.Box, error) {
+	if p.openErr != nil {
+		return nil, p.openErr
+	}
+	return fakePod{b}, nil
+}
 
 // fakePod works on the server's copy itself, so a turn that it could not fetch looks like one that came in part.
 type fakePod struct{ fakeBox }
@@ -86,6 +93,18 @@ func TestPOD7NoRemedyGoesOnWithoutTheTurnsOwnWork(t *testing.T) {
 		w.wantText(w.shown(root), "This turn was stopped because its files could not be fetched.")
 		w.wantPrompts(2)
 	}, inPods)
+}
+
+func TestPOD5AThreadIsToldWhyItsImageCannotBePulled(t *testing.T) {
+	scenario(t, func(w *world) {
+		root := w.ask("{say One.}")
+		w.pass(10 * time.Second)
+		w.wantText(w.shown(root), "could not pull an image for its sandbox: the registry has no such image.")
+		w.wantAbsent(w.everShown(root), "registry.internal")
+	}, func(w *world) {
+		pull := &workspace.NotPulled{Cause: "the registry has no such image", Details: "registry.internal/a: not found"}
+		w.agent.pods = &fakePods{openErr: pull}
+	})
 }
 
 func TestPOD4FilesThatCannotBeFetchedAreSaidToBeOnlyInThePod(t *testing.T) {

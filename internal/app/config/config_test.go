@@ -210,6 +210,8 @@ func TestAWrongFileNamesTheLineAndTheFix(t *testing.T) {
 		{"sandbox: kubernetes", ":1: sandbox: name Parley's own image"},
 		{"kubernetes: {image: parley}", ":1: kubernetes: this has no effect alone"},
 		{"sandbox: kubernetes\nkubernetes: {image: parley, probe: '127.0.0.1:80'}", "is not an address in the cluster"},
+		{"sandbox: kubernetes\nkubernetes: {image: parley, registry: acme/bases}", "is not a repository in a registry"},
+		{"sandbox: kubernetes\nkubernetes: {image: parley, reconnect_for: 1h}", "give from 1s to 10m"},
 		{"sandbox: kubernetes\nkubernetes: {image: parley, pod: gvisor}", ":2: kubernetes.pod: give a Pod template"},
 		{agent + "packages: [git]\nsandbox: kubernetes\nkubernetes: {image: parley}", "a Pod cannot install packages"},
 		{agent + "mounts: [/opt]\nsandbox: kubernetes\nkubernetes: {image: parley}", "a Pod cannot have the server's"},

@@ -3,7 +3,9 @@ package config
 import (
 	"encoding/json"
 	"net/netip"
+	"time"
 
+	"github.com/google/go-containerregistry/pkg/name"
 	"go.yaml.in/yaml/v3"
 )
 
@@ -12,20 +14,41 @@ const maxTemplate = 256 << 10
 
 // Cluster has the settings of `sandbox: kubernetes`.
 type Cluster struct {
-	Image, Namespace, Kubeconfig, Probe string
+	Image, Namespace, Kubeconfig, Probe, Registry string
+	// ReconnectFor is zero for the default.
+	ReconnectFor time.Duration
 	// Template is in JSON, and is checked when the sandbox opens.
 	Template string
 }
 
 func readCluster(v value) (c Cluster) {
 	v.fields(keys{
-		"image":      into(&c.Image, value.image),
-		"namespace":  into(&c.Namespace, matching(`^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$`, "is not a namespace's name")),
-		"kubeconfig": into(&c.Kubeconfig, value.place),
-		"probe":      into(&c.Probe, value.probe),
-		"pod":        into(&c.Template, value.podTemplate),
+		"image":         into(&c.Image, value.image),
+		"namespace":     into(&c.Namespace, matching(`^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$`, "is not a namespace's name")),
+		"kubeconfig":    into(&c.Kubeconfig, value.place),
+		"probe":         into(&c.Probe, value.probe),
+		"registry":      into(&c.Registry, value.registry),
+		"reconnect_for": into(&c.ReconnectFor, value.reconnectFor),
+		"pod":           into(&c.Template, value.podTemplate),
 	})
 	return c
+}
+
+// registry insists on a host, since a name without one would send the bases to Docker Hub.
+func (v value) registry() string {
+	return v.check(func(s string) bool {
+		_, err := name.NewRepository(s, name.StrictValidation)
+		return err == nil
+	}, "is not a repository in a registry; write it like registry.example.com/parley-bases, with no tag")
+}
+
+func (v value) reconnectFor() time.Duration {
+	before := len(v.problems)
+	d := v.duration()
+	if (d < time.Second || d > 10*time.Minute) && len(v.problems) == before {
+		v.fail("give from 1s to 10m; a dead server's Pods run for that long")
+	}
+	return d
 }
 
 func (v value) probe() string {

@@ -54,8 +54,9 @@ type Parts struct {
 	Launcher *worker.Launcher
 	// Sources is nil for the node's own mirrors.
 	Sources environment.Sources
-	// SweepSandboxes is nil unless the sandboxes are on other machines.
-	SweepSandboxes func(context.Context) error
+	// SweepSandboxes and DeleteBaseImages are nil unless the sandboxes are on other machines.
+	SweepSandboxes   func(context.Context) error
+	DeleteBaseImages func(ctx context.Context, base string) error
 	// Blobs is nil for the data folder.
 	Blobs  snapshot.BlobStore
 	Owner  snapshot.Owner
@@ -140,7 +141,7 @@ func NewNode(p Parts, s Settings) *Node {
 	n.hub = &room.Hub{Store: n.Store, Agents: n.agents, Accounts: n.Accounts, Files: n.files, URL: n.ConsoleURL}
 	n.bases = base.New(base.Options{
 		Dir: n.Launcher.Dir, Store: n.Store, Blobs: n.Blobs, Owner: n.Owner, Node: n.Member.ID,
-		Overlays: n.Launcher.Overlays, Log: n.Log,
+		Overlays: n.Launcher.Overlays, DeleteImages: n.DeleteBaseImages, Log: n.Log,
 	})
 	n.images = n.newImages()
 	n.Launcher.Bases = n.bases

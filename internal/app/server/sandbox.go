@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"parley/internal/app/config"
+	"parley/internal/workspace/pod"
 	"parley/internal/workspace/sandbox"
 	"parley/internal/workspace/sandbox/box"
 	"parley/internal/workspace/sandbox/bwrap"
@@ -46,8 +47,8 @@ type openedSandbox struct {
 	terminals bool
 	// limitMemory switches `max_memory` on. It is nil if the sandbox has no such limit.
 	limitMemory func() error
-	// sweep removes what dead servers have left on other machines. It is nil unless the boxes are there.
-	sweep func(context.Context) error
+	// pods is nil unless the boxes are Pods.
+	pods *pod.Sandbox
 }
 
 // openSandbox tries the sandbox that is configured. With none configured, it takes the first that passes its probe.
@@ -145,9 +146,10 @@ func (p *Parts) use(opened openedSandbox) {
 	p.Launcher.Overlays = opened.overlays
 	p.Launcher.Roots = opened.roots
 	p.Launcher.Terminals = opened.terminals
-	p.Launcher.Remote = opened.sweep != nil
-	p.SweepSandboxes = opened.sweep
 	p.Owner = opened.owner
+	if opened.pods != nil {
+		p.usePods(opened.pods)
+	}
 	if opened.limitMemory == nil {
 		return
 	}

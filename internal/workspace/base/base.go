@@ -57,7 +57,9 @@ type Options struct {
 	Overlays bool
 	// Room is how many more bytes Dir's disk may take. Nil means disk.Room.
 	Room func() int64
-	Log  *slog.Logger
+	// DeleteImages removes a swept base from a registry. It may be nil.
+	DeleteImages func(ctx context.Context, id string) error
+	Log          *slog.Logger
 }
 
 // Store looks after the bases, and this node's unpacked copies of them.

@@ -289,6 +289,27 @@ func TestBASE4ABaseGoesOnceNothingNeedsIt(t *testing.T) {
 	}
 }
 
+func TestPOD10ASweptBasesImagesAreDeletedOnceTheRegistryAnswers(t *testing.T) {
+	r := newRig(t)
+	s := r.node("a")
+	r.build(s)
+	swept := r.build(s)
+	r.retire(swept)
+	s.DeleteImages = func(context.Context, string) error { return io.ErrUnexpectedEOF }
+	if err := s.Sweep(t.Context()); !errors.Is(err, io.ErrUnexpectedEOF) {
+		t.Errorf("with no registry, the sweep gave %v", err)
+	}
+	var deleted []ID
+	s.DeleteImages = func(_ context.Context, id string) error {
+		deleted = append(deleted, ID(id))
+		return nil
+	}
+	r.must(s.Sweep(t.Context()), s.Sweep(t.Context()))
+	if !slices.Equal(deleted, []ID{swept}) {
+		t.Errorf("the images of %q were deleted", deleted)
+	}
+}
+
 func TestBASE4AFailedDraftLeavesNothing(t *testing.T) {
 	r := newRig(t)
 	s := r.node("a")

@@ -74,6 +74,12 @@ func (s *Store) sweep(ctx context.Context, row store.Base) error {
 	if err := s.eraseObjects(ctx, ID(row.ID)); err != nil {
 		return err
 	}
+	// No sandbox has been on a draft.
+	if s.DeleteImages != nil && row.State != store.BaseDraft {
+		if err := s.DeleteImages(ctx, row.ID); err != nil {
+			return err
+		}
+	}
 	return s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error { return tx.DeleteSweptBase(ctx, row.ID) })
 }
 

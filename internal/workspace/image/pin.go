@@ -5,6 +5,16 @@ import (
 	"fmt"
 )
 
+// NotPulled means that a sandbox's machine could not pull an image.
+type NotPulled struct {
+	// Cause is a clause that names no host and no image, so anyone may read it.
+	Cause string
+	// Details are the machine's own words.
+	Details string
+}
+
+func (n *NotPulled) Error() string { return n.Details }
+
 // pin is Build for a sandbox whose machine pulls the image. That machine has sign-ins of its own, so a repository's
 // image is named to it only by a digest that anyone may pull.
 func (b *Builder) pin(ctx context.Context, r Request) (Built, error) {

@@ -124,7 +124,7 @@ func (b *podBox) stopOnce() {
 	// The gateway is shut first, since a Pod may be slow to obey.
 	_ = b.gateway.Close() // its listener cannot fail
 	b.serving.Wait()
-	ctx, cancel := context.WithTimeout(context.Background(), endWithin)
+	ctx, cancel := context.WithTimeout(context.Background(), b.endWithin())
 	defer cancel()
 	if _, err := b.call(ctx, link.Request{Op: link.Stop}); err != nil {
 		b.session.Close()
@@ -138,7 +138,7 @@ func (b *podBox) closeOnce() error {
 	b.fetching <- struct{}{}
 	defer func() { <-b.fetching }()
 	b.closed = true
-	if err := b.fetch(context.Background(), true); err != nil {
+	if err := b.fetchLast(); err != nil {
 		b.lost = &sandbox.Lost{Cause: b.causeOfLoss(err), Err: err}
 	}
 	return errors.Join(b.lost, b.remove())

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"strings"
+	"time"
 
 	core "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -29,6 +30,8 @@ type cluster struct {
 	config    *rest.Config
 	client    *rest.RESTClient
 	namespace string
+	// grace is how long a link waits for a new exec stream.
+	grace time.Duration
 }
 
 const ownNamespaceFile = "/var/run/secrets/kubernetes.io/serviceaccount/namespace"
@@ -58,7 +61,7 @@ func findCluster(kubeconfig string) (_ *rest.Config, namespace string, _ error) 
 	return config, namespace, err
 }
 
-func newCluster(kubeconfig, namespace string) (*cluster, error) {
+func newCluster(kubeconfig, namespace string, grace time.Duration) (*cluster, error) {
 	config, own, err := findCluster(kubeconfig)
 	if err != nil {
 		return nil, err
@@ -81,7 +84,7 @@ func newCluster(kubeconfig, namespace string) (*cluster, error) {
 	// The API server shares itself out. The client's own limit would let only five Pods a second start.
 	config.QPS = -1
 	client, err := rest.RESTClientFor(config)
-	return &cluster{config: config, client: client, namespace: namespace}, err
+	return &cluster{config: config, client: client, namespace: namespace, grace: grace}, err
 }
 
 func (c *cluster) pods(verb string) *rest.Request {

@@ -25,6 +25,7 @@ const (
 
 	agentContainer   = "agent"
 	installContainer = "parley-install"
+	ownVolume        = "parley-own"
 	uid              = 1000
 	// roomForPrograms is more than Parley and any one runtime take.
 	roomForPrograms = 1 << 30
@@ -40,8 +41,7 @@ func (s *Sandbox) manifest(role, probe string, spec sandbox.Spec, holds int64) *
 	template := s.template.DeepCopy()
 	pod := &core.Pod{
 		ObjectMeta: meta.ObjectMeta{
-			// The name is known ahead, so that a Pod whose creation went unanswered can still be deleted.
-			Name:        "parley-" + strings.ToLower(rand.Text()[:12]),
+			Name:        newName(),
 			Labels:      map[string]string{},
 			Annotations: map[string]string{},
 		},
@@ -68,7 +68,7 @@ func (s *Sandbox) manifest(role, probe string, spec sandbox.Spec, holds int64) *
 		pod.Spec.InitContainers = append(pod.Spec.InitContainers, c)
 	}
 	agent.Image = s.Image
-	agent.Command = []string{link.Binary, link.MainVerb}
+	agent.Command = []string{link.Binary, link.MainVerb, s.ReconnectFor.String()}
 	agent.WorkingDir = "/"
 	agent.SecurityContext = unprivileged()
 	agent.TerminationMessagePolicy = core.TerminationMessageFallbackToLogsOnError
@@ -82,6 +82,23 @@ func (s *Sandbox) manifest(role, probe string, spec sandbox.Spec, holds int64) *
 		s.useImage(pod, &agent, probe, spec)
 	}
 	pod.Spec.Containers = []core.Container{agent}
+	return pod
+}
+
+// newName is known ahead, so that a Pod whose creation went unanswered can still be deleted.
+func newName() string { return "parley-" + strings.ToLower(rand.Text()[:12]) }
+
+// onBaseImage is another Pod like the given one, whose image has its base. The box's folders are then the container's.
+func onBaseImage(like *core.Pod, image string) *core.Pod {
+	pod := like.DeepCopy()
+	pod.Name = newName()
+	agent := &pod.Spec.Containers[0]
+	agent.Image = image
+	agent.SecurityContext.ReadOnlyRootFilesystem = new(false)
+	isOwn := func(m core.VolumeMount) bool { return m.Name == ownVolume }
+	agent.VolumeMounts = slices.DeleteFunc(agent.VolumeMounts, isOwn)
+	// A sidecar that mounts the volume then has the Pod refused, and does not find the volume empty.
+	pod.Spec.Volumes = slices.DeleteFunc(pod.Spec.Volumes, func(v core.Volume) bool { return v.Name == ownVolume })
 	return pod
 }
 
@@ -133,7 +150,7 @@ func addFolder(pod *core.Pod, c *core.Container, name, path string, medium core.
 }
 
 func addFolders(pod *core.Pod, agent *core.Container) {
-	addFolder(pod, agent, "parley-own", link.Own, core.StorageMediumDefault)
+	addFolder(pod, agent, ownVolume, link.Own, core.StorageMediumDefault)
 	addFolder(pod, agent, "parley-tmp", link.Folders.Scratch, core.StorageMediumDefault)
 	addFolder(pod, agent, "parley-var-tmp", "/var/tmp", core.StorageMediumDefault)
 	addFolder(pod, agent, "parley-memory", link.Memory, core.StorageMediumMemory)

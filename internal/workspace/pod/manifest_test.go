@@ -2,6 +2,7 @@ package pod
 
 import (
 	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -9,6 +10,7 @@ import (
 
 	core "k8s.io/api/core/v1"
 
+	"parley/internal/workspace/image"
 	"parley/internal/workspace/sandbox"
 )
 
@@ -89,6 +91,26 @@ func TestPOD7TheCauseOfAPodsEndIsInParleysOwnWords(t *testing.T) {
 		}
 		if got := causeOfEnd(pod); got != want {
 			t.Errorf("%s: got %q", status, got)
+		}
+	}
+}
+
+func TestPOD5AFailedPullsCauseIsInParleysOwnWords(t *testing.T) {
+	const resolve = `failed to pull and unpack image "r.example/a:1": failed to resolve reference "r.example/a:1": `
+	for message, want := range map[string]string{
+		resolve + "r.example/a:1: not found":                                                   "no such image",
+		resolve + "pull access denied, repository does not exist or may require authorization": "`imagePullSecrets`",
+		resolve + "failed to do request: dial tcp: lookup r.example: no such host":             "cannot reach",
+		resolve + "x509: certificate signed by unknown authority":                              "does not trust",
+		"no match for platform in manifest: not found":                                         "processor",
+		"@everyone":         "attempt failed",
+		"pull QPS exceeded": "",
+	} {
+		waiting := core.ContainerState{Waiting: &core.ContainerStateWaiting{Reason: "ErrImagePull", Message: message}}
+		_, err := hasStarted(&core.Pod{Status: core.PodStatus{ContainerStatuses: []core.ContainerStatus{{State: waiting}}}})
+		pull, failed := errors.AsType[*image.NotPulled](err)
+		if failed != (want != "") || failed && !strings.Contains(pull.Cause, want) {
+			t.Errorf("%s: got %#v", message, err)
 		}
 	}
 }

@@ -42,10 +42,8 @@ func roomFor(spec sandbox.Spec) (bytes int64) {
 
 // fill sends a Pod the base, the changes to that, and the folders that do not last.
 func (b *podBox) fill(ctx context.Context) error {
-	if b.spec.Base != "" {
-		if err := b.sendBase(ctx); err != nil {
-			return fmt.Errorf("send the base: %w", err)
-		}
+	if err := b.giveBase(ctx); err != nil {
+		return fmt.Errorf("give the Pod its base: %w", err)
 	}
 	own := lasting(b.spec.Dir)
 	own.Layer = b.spec.Base != ""
@@ -80,16 +78,29 @@ func (b *podBox) sendFolder(ctx context.Context, folder, as string) error {
 // the server no reading of the files and no compression.
 const packedFile = "packed"
 
-func (b *podBox) sendBase(ctx context.Context) error {
-	if err := b.sandbox.pack(ctx, b.spec.Base); err != nil {
+var baseFolders = append([]string{sandbox.History}, sandbox.Lasting...)
+
+func (b *podBox) giveBase(ctx context.Context) error {
+	if b.spec.Base == "" {
+		return nil
+	}
+	if b.baseInImage {
+		_, err := b.call(ctx, link.Request{Op: link.Adopt})
 		return err
 	}
-	packed, err := os.Open(filepath.Join(b.spec.Base, packedFile))
+	packed, err := b.sandbox.openPacked(ctx, b.spec.Base)
 	if err != nil {
 		return err
 	}
 	defer packed.Close()
 	return b.send(ctx, link.Request{Op: link.Receive, Folder: sandbox.History}, copyOf(packed))
+}
+
+func (s *Sandbox) openPacked(ctx context.Context, base string) (*os.File, error) {
+	if err := s.pack(ctx, base); err != nil {
+		return nil, err
+	}
+	return os.Open(filepath.Join(base, packedFile))
 }
 
 // pack makes a base's packedFile unless it has one. The work goes on after ctx, since others may be waiting for it.
@@ -109,7 +120,7 @@ func (s *Sandbox) pack(ctx context.Context, base string) error {
 }
 
 func writePacked(ctx context.Context, base string) error {
-	tree := snapshot.Tree{Dir: base, Folders: append([]string{sandbox.History}, sandbox.Lasting...)}
+	tree := snapshot.Tree{Dir: base, Folders: baseFolders}
 	if disk.Room(base) < tree.Captured().Size() {
 		return snapshot.ErrNoRoom
 	}
@@ -139,6 +150,18 @@ func (b *podBox) Fetch(ctx context.Context) error {
 		return b.lost
 	}
 	return b.fetch(ctx, false)
+}
+
+// fetchLast is the files' last chance, so it waits a while for room on the server's disk.
+func (b *podBox) fetchLast() error {
+	waiting, cancel := context.WithTimeout(context.Background(), b.cluster.grace)
+	defer cancel()
+	for {
+		err := b.fetch(context.Background(), true)
+		if !errors.Is(err, snapshot.ErrNoRoom) || !pause(waiting) {
+			return err
+		}
+	}
 }
 
 func (b *podBox) fetch(ctx context.Context, thorough bool) error {

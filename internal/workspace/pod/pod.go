@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"os"
 	"sync"
@@ -21,6 +22,7 @@ import (
 	core "k8s.io/api/core/v1"
 
 	"parley/internal/lib/panics"
+	"parley/internal/workspace/image"
 	_ "parley/internal/workspace/pod/helper" // the server's binary is the Pod's too
 	"parley/internal/workspace/pod/link"
 	"parley/internal/workspace/sandbox"
@@ -42,6 +44,13 @@ type Options struct {
 	Probe string
 	// ShutWithin is how long the network policy may take to reach a new Pod. Zero means 20 seconds.
 	ShutWithin time.Duration
+	// ReconnectFor is how long a Pod and its server wait for each other when their exec stream has broken. Zero means
+	// a minute.
+	ReconnectFor time.Duration
+	// Bases is nil unless nodes are to keep bases.
+	Bases *image.Bases
+	// Log may be nil.
+	Log *slog.Logger
 }
 
 // Sandbox opens boxes in one namespace.
@@ -50,6 +59,7 @@ type Sandbox struct {
 	cluster  *cluster
 	template *core.PodTemplateSpec
 	packing  singleflight.Group
+	images   baseImages
 	// fetches has an item for each fetch that is under way.
 	fetches chan struct{}
 	// reached is nil until a witness has reached the probe's address.
@@ -60,6 +70,8 @@ type Sandbox struct {
 type sighting struct {
 	address string
 	at      time.Time
+	// limitsWrites is true if the witness's node had the Landlock that a base in an image needs.
+	limitsWrites bool
 }
 
 // trustWitnessFor is short, since every network looks shut once the probe's address has died.
@@ -70,16 +82,21 @@ var _ sandbox.Sandbox = (*Sandbox)(nil)
 // New reads the settings, and does not yet speak to the cluster.
 func New(o Options) (*Sandbox, error) {
 	o.ShutWithin = cmp.Or(o.ShutWithin, 20*time.Second)
+	o.ReconnectFor = cmp.Or(o.ReconnectFor, time.Minute)
 	template, err := parseTemplate(o.Template)
 	if err != nil {
 		return nil, fmt.Errorf("`kubernetes.pod`: %w", err)
 	}
-	c, err := newCluster(o.Kubeconfig, o.Namespace)
+	c, err := newCluster(o.Kubeconfig, o.Namespace, o.ReconnectFor)
 	if err != nil {
 		return nil, err
 	}
 	o.Namespace = c.namespace
-	return &Sandbox{Options: o, cluster: c, template: template, fetches: make(chan struct{}, maxFetches)}, nil
+	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
+	return &Sandbox{
+		Options: o, cluster: c, template: template, fetches: make(chan struct{}, maxFetches),
+		images: baseImages{pushing: make(chan struct{}, 1), known: map[baseOnImage]*baseImage{}},
+	}, nil
 }
 
 // Owner is whose the copies of the Pods' files are. An agent chooses their modes, so they must not be root's.
@@ -116,9 +133,7 @@ func (s *Sandbox) open(ctx context.Context, spec sandbox.Spec) (*podBox, error) 
 		return nil, err
 	}
 	holds := roomFor(spec)
-	laid, _ := snapshot.BaseOf(spec.Dir) // a failure only makes the Pod send its caches
-	hello := link.Request{Op: link.Hello, OnBase: laid.ID != "", HasLogin: spec.Login != ""}
-	pod, err := s.cluster.start(ctx, s.manifest(SandboxRole, probe, spec, holds), hello, waiting)
+	pod, err := s.start(ctx, s.manifest(SandboxRole, probe, spec, holds), spec, waiting)
 	if err != nil {
 		return nil, s.explainOpen(err, probe)
 	}
@@ -132,6 +147,33 @@ func (s *Sandbox) open(ctx context.Context, spec sandbox.Spec) (*podBox, error) 
 		return nil, err
 	}
 	return b, nil
+}
+
+// start tries an image that has the box's base first, if there is one.
+func (s *Sandbox) start(ctx context.Context, manifest *core.Pod, spec sandbox.Spec, waiting func()) (*running, error) {
+	laid, _ := snapshot.BaseOf(spec.Dir) // a failure only makes the Pod send its caches
+	hello := link.Request{Op: link.Hello, OnBase: laid.ID != "", HasLogin: spec.Login != ""}
+	if name, known := s.imageWithBase(ctx, spec, laid.ID); name != "" {
+		pod, err := s.startOnBase(ctx, onBaseImage(manifest, name), hello, waiting)
+		// Another image would make no room, and shut no network.
+		if err == nil || ctx.Err() != nil || errors.Is(err, errSlowStart) || errors.Is(err, link.ErrOpen) {
+			return pod, err
+		}
+		s.giveUpImage(known, err)
+	}
+	return s.cluster.start(ctx, manifest, hello, waiting)
+}
+
+func (s *Sandbox) startOnBase(
+	ctx context.Context, manifest *core.Pod, hello link.Request, waiting func(),
+) (*running, error) {
+	hello.BaseInImage = true
+	pod, err := s.cluster.start(ctx, manifest, hello, waiting)
+	if err == nil && !pod.hello.LimitsWrites {
+		_ = pod.remove() // a sweep takes what is left
+		return nil, errUnconfined
+	}
+	return pod, err
 }
 
 // witness returns the probe's address once a Pod that no policy confines has lately reached it. Without that, a
@@ -151,7 +193,7 @@ func (s *Sandbox) witness(ctx context.Context, waiting func()) (string, error) {
 		return "", fmt.Errorf("nothing can show that a sandbox's network is shut, since a Pod with the label %s=%s "+
 			"cannot reach the probe's address either; allow that, or set `kubernetes.probe` (%w)", RoleLabel, WitnessRole, err)
 	}
-	s.reached.Store(&sighting{address: reached.Address, at: time.Now()})
+	s.reached.Store(&sighting{address: reached.Address, at: time.Now(), limitsWrites: pod.hello.LimitsWrites})
 	return reached.Address, nil
 }
 
@@ -197,7 +239,7 @@ func (s *Sandbox) Check(ctx context.Context, dir string) (caveat string, _ error
 	switch {
 	case !b.hello.LimitsWrites:
 		caveat = "the node has no Landlock of Linux 6.2 or later, so an agent can signal its Pod's other programs, and " +
-			"change its Pod's copy of its skills and attachments"
+			"change its Pod's copy of its skills and attachments, and the node keeps no bases"
 	case !b.hello.LimitsSignals:
 		caveat = "the node has no Landlock of Linux 6.12 or later, so an agent can signal its Pod's other programs"
 	}

@@ -38,8 +38,8 @@ func servedBy(t *testing.T, api http.HandlerFunc) *Sandbox {
 
 func linked(t *testing.T) (atServer, atPod *yamux.Session) {
 	near, far := net.Pipe()
-	atServer, serverErr := link.AtServer(near)
-	atPod, podErr := link.AtPod(far)
+	atServer, serverErr := link.AtServer(near, 0)
+	atPod, podErr := link.AtPod(far, 0)
 	if err := errors.Join(serverErr, podErr); err != nil {
 		t.Fatal(err)
 	}

@@ -12,8 +12,9 @@ import (
 	"parley/internal/workspace/sandbox"
 )
 
-// endWithin is how long a Pod gets to end a program, or all of them. After that the Pod is given up.
-const endWithin = 20 * time.Second
+// endWithin is how long a Pod gets to end a program, or all of them. After that the Pod is given up, with its files,
+// so this allows for a broken stream.
+func (b *podBox) endWithin() time.Duration { return 20*time.Second + b.cluster.grace }
 
 func (b *podBox) Start(ctx context.Context, command sandbox.Command) (sandbox.Process, error) {
 	if !command.Inside {
@@ -86,7 +87,7 @@ func (p *process) Terminate(grace time.Duration) {
 
 func (p *process) end(r link.Request) {
 	// Once the link is closed the Pod ends, and so does every wait for it.
-	overdue := time.AfterFunc(r.Within+endWithin, func() { p.box.session.Close() })
+	overdue := time.AfterFunc(r.Within+p.box.endWithin(), func() { p.box.session.Close() })
 	defer overdue.Stop()
 	_ = link.Send(p.control, r) // it fails if the program has ended
 	<-p.ended

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"slices"
 	"strings"
@@ -14,7 +13,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/watch"
 
-	"parley/internal/lib/async"
 	"parley/internal/workspace/pod/link"
 )
 
@@ -27,22 +25,23 @@ const (
 	retryEvery = 2 * time.Second
 )
 
+var errSlowStart = fmt.Errorf("it did not start within %s", startWithin)
+
 // running is a Pod with its link.
 type running struct {
 	caller
 	cluster *cluster
 	name    string
 	hello   link.Reply
-	// streamed is closed once the exec stream has ended, and streamErr says how.
-	streamed  chan struct{}
-	streamErr error
+	// baseInImage is true if the Pod's image has its base.
+	baseInImage bool
 }
 
 // start creates a Pod, and greets it. It calls waiting while the cluster has no room. After a failure no Pod is left.
 func (c *cluster) start(ctx context.Context, pod *core.Pod, hello link.Request, waiting func()) (*running, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, startWithin, fmt.Errorf("it did not start within %s", startWithin))
+	ctx, cancel := context.WithTimeoutCause(ctx, startWithin, errSlowStart)
 	defer cancel()
-	r := &running{cluster: c, name: pod.Name}
+	r := &running{cluster: c, name: pod.Name, baseInImage: hello.BaseInImage}
 	if err := r.start(ctx, pod, hello, waiting); err != nil {
 		_ = r.remove() // a sweep takes what is left
 		return nil, fmt.Errorf("start the Pod %s in the namespace %s: %w", pod.Name, c.namespace, err)
@@ -146,12 +145,8 @@ func (c *cluster) watch(ctx context.Context, name string, within time.Duration, 
 	return nil
 }
 
-// hopeless are the reasons for which a container waits that time does not mend. The kubelet backs off after a pull has
-// failed, and a thread is better told than kept waiting.
-var hopeless = []string{
-	"ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName", "CreateContainerConfigError", "CreateContainerError",
-	"CrashLoopBackOff",
-}
+// hopeless are the reasons for which a container waits that time does not mend.
+var hopeless = []string{"CreateContainerConfigError", "CreateContainerError", "CrashLoopBackOff"}
 
 // hasStarted fails for a Pod whose agent's container will not run.
 func hasStarted(pod *core.Pod) (bool, error) {
@@ -165,10 +160,13 @@ func hasStarted(pod *core.Pod) (bool, error) {
 		return false, errors.New("it has ended: " + whyPending(pod))
 	}
 	for _, c := range statuses(pod) {
+		if err := failedPull(c); err != nil {
+			return false, err
+		}
 		if c.State.Waiting != nil && slices.Contains(hopeless, c.State.Waiting.Reason) {
 			return false, fmt.Errorf("%s: %s", c.State.Waiting.Reason, c.State.Waiting.Message)
 		}
-		if c.Name == agentContainer && c.State.Running != nil {
+		if isRunningAgent(c) {
 			return true, nil
 		}
 	}
@@ -211,43 +209,10 @@ func whyPending(pod *core.Pod) string {
 	return strings.Join(slices.DeleteFunc(causes, func(cause string) bool { return cause == "" }), ", ")
 }
 
-// connect opens the link, which lasts beyond ctx.
-func (r *running) connect(ctx context.Context, hello link.Request) (err error) {
-	fromServer, toPod := io.Pipe()
-	fromPod, toServer := io.Pipe()
-	r.session, err = link.AtServer(link.Pipes{ReadCloser: fromPod, WriteCloser: toPod})
-	if err != nil {
-		return err
-	}
-	streaming, hangUp := context.WithCancel(context.WithoutCancel(ctx))
-	go func() {
-		<-r.session.CloseChan()
-		hangUp()
-	}()
-	r.streamed = make(chan struct{})
-	go func() {
-		defer r.session.Close()
-		defer close(r.streamed)
-		r.streamErr = r.cluster.exec(streaming, r.name, fromServer, toServer)
-	}()
-
-	greeting, cancel := context.WithTimeout(ctx, answerWithin)
-	defer cancel()
-	r.hello, err = r.call(greeting, hello)
-	if async.IsClosed(r.streamed) && r.streamErr != nil {
-		return fmt.Errorf("exec: %w", r.streamErr)
-	}
-	if err == nil && r.hello.Version != link.Version {
-		return errors.New("its Parley is of another version; set `kubernetes.image` to this server's own image")
-	}
-	return err
-}
-
 // remove ends the link, which ends the Pod, and deletes what is left of that.
 func (r *running) remove() error {
 	if r.session != nil {
 		r.session.Close()
-		<-r.streamed
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), answerWithin)
 	defer cancel()

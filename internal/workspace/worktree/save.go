@@ -8,6 +8,7 @@ import (
 	"parley/internal/lib/async"
 	"parley/internal/lib/panics"
 	"parley/internal/store"
+	"parley/internal/workspace/sandbox"
 	"parley/internal/workspace/snapshot"
 )
 
@@ -89,11 +90,20 @@ func (t *Tree) save() {
 			err = panics.Catch(func() error { return t.keepAndMark(s.row, ref) })
 		}
 		s.err = err
-		// Damage is mended by the next save, or before sleep.
-		if err != nil && t.ctx.Err() == nil && !errors.Is(err, ErrDamaged) {
-			t.log.Error("cannot save a working tree, so it stays on this disk", "err", err)
-		}
+		t.logUnsaved(err)
 	})
+}
+
+func (t *Tree) logUnsaved(err error) {
+	switch {
+	case err == nil || t.ctx.Err() != nil:
+	case errors.Is(err, ErrDamaged):
+		// Damage is mended by the next save, or before sleep.
+	case errors.Is(err, sandbox.ErrNotFetched):
+		t.log.Error("cannot fetch a working tree's changes, which are lost if its sandbox ends first", "err", err)
+	default:
+		t.log.Error("cannot save a working tree, so it stays on this disk", "err", err)
+	}
 }
 
 // captureMethod is one of the ways to read a tree.

@@ -64,7 +64,11 @@ spec:
             {{- if $config.wake }}
             - {name: wake, containerPort: 7701}
             {{- end }}
-          env: {{- toYaml .Values.env | nindent 12 }}
+          env:
+            {{- if .Values.registrySecret }}
+            - {name: DOCKER_CONFIG, value: /etc/parley-registry}
+            {{- end }}
+            {{- with .Values.env }}{{ toYaml . | nindent 12 }}{{ end }}
           {{- with .Values.secret }}
           envFrom: [{secretRef: {name: {{ quote . }}}}]
           {{- end }}
@@ -92,6 +96,9 @@ spec:
             - {name: config, mountPath: /etc/parley, readOnly: true}
             - {name: data, mountPath: /data}
             - {name: tmp, mountPath: /tmp}
+            {{- if .Values.registrySecret }}
+            - {name: registry, mountPath: /etc/parley-registry, readOnly: true}
+            {{- end }}
             {{- with .Values.volumeMounts }}{{ toYaml . | nindent 12 }}{{ end }}
       volumes:
         - name: config
@@ -103,6 +110,10 @@ spec:
               - secret: {name: {{ quote . }}}
               {{- end }}
         - {name: tmp, emptyDir: {}}
+        {{- with .Values.registrySecret }}
+        - name: registry
+          secret: {secretName: {{ quote . }}, defaultMode: 0440, items: [{key: .dockerconfigjson, path: config.json}]}
+        {{- end }}
         {{- if not .Values.persistence.enabled }}
         - {name: data, emptyDir: {}}
         {{- end }}

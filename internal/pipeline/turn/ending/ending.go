@@ -78,6 +78,10 @@ func Failure(usual Ending, err error) Outcome {
 	if named, ok := errors.AsType[Ending](err); ok {
 		return Outcome{named, err}
 	}
+	if pull, ok := errors.AsType[*workspace.NotPulled](err); ok {
+		return Outcome{Failed("This turn failed because the cluster could not pull an image for its sandbox: " +
+			pull.Cause + ". " + seeLog), err}
+	}
 	for _, known := range knownFailures {
 		if errors.Is(err, known.err) {
 			return Outcome{Failed(known.say), err}

@@ -19,6 +19,7 @@ import (
 	"parley/internal/workspace/pod/link"
 	"parley/internal/workspace/sandbox"
 	"parley/internal/workspace/sandbox/box"
+	"parley/internal/workspace/sandbox/gitmv"
 	"parley/internal/workspace/sandbox/inside"
 	"parley/internal/workspace/sandbox/supervisor"
 	"parley/internal/workspace/snapshot"
@@ -96,6 +97,10 @@ func (s *server) call(r link.Request, body io.Reader) (reply link.Reply, err err
 		}
 	case link.Receive:
 		err = s.receive(ctx, r, body)
+	case link.Adopt:
+		s.mirroring.Lock()
+		defer s.mirroring.Unlock()
+		err = s.mirror.Adopt(ctx)
 	case link.Confirm:
 		s.mirroring.Lock()
 		defer s.mirroring.Unlock()
@@ -165,11 +170,20 @@ func (s *server) open(r link.Request) (reply link.Reply, err error) {
 	if err != nil {
 		return reply, err
 	}
-	// The template's volumes may be anywhere, and the image's own folders are read-only already.
-	writable := besides("/", link.Own, link.Memory, "/proc", "/sys")
+	writable, err := volumes()
+	if err != nil {
+		return reply, err
+	}
+	var wrappers string
+	if r.BaseInImage {
+		wrappers, err = wrapGit()
+	}
+	if err != nil {
+		return reply, err
+	}
 	writable = append(writable, box.Real(folders.Work, folders.Home, folders.Login)...)
 	s.box = box.New(spec, box.Confinement{
-		Inside: folders, Gateway: box.GatewayAddress, Listener: s.gateway, Path: box.Path,
+		Inside: folders, Gateway: box.GatewayAddress, Listener: s.gateway, Path: box.Path, Wrappers: wrappers,
 		Launch: func(c sandbox.Command, files box.Descriptors) (box.First, error) {
 			return box.LaunchSelf(c, files, append([]string{supervisor.WritesVerb}, writable...)...)
 		},
@@ -183,21 +197,13 @@ func (s *server) open(r link.Request) (reply link.Reply, err error) {
 	return reply, err
 }
 
-// besides lists the folders that hold all that is in a folder, except for some paths.
-func besides(folder string, except ...string) (others []string) {
-	entries, _ := os.ReadDir(folder) // what cannot be listed is left out
-	for _, entry := range entries {
-		path := filepath.Join(folder, entry.Name())
-		holds := func(excepted string) bool { return strings.HasPrefix(excepted, path+"/") }
-		switch {
-		case !entry.IsDir() || slices.Contains(except, path):
-		case slices.ContainsFunc(except, holds):
-			others = append(others, besides(path, except...)...)
-		default:
-			others = append(others, path)
-		}
+// wrapGit returns the folder of a git that can move a base's folders. The kernel cannot rename those in an image.
+func wrapGit() (string, error) {
+	const folder = link.Own + "/.wrappers"
+	if err := os.Mkdir(folder, 0o755); err != nil {
+		return "", err
 	}
-	return others
+	return folder, os.WriteFile(folder+"/git", []byte(gitmv.Script), 0o755)
 }
 
 func (s *server) stop() {

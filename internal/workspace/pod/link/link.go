@@ -1,6 +1,6 @@
-// Package link is what the server and a Pod say to each other, over the one exec stream between them.
+// Package link is what the server and a Pod say to each other, over the one Line between them.
 //
-// The stream is multiplexed. The server opens a channel for each call, which begins with a Request and a Reply and may
+// The line is multiplexed. The server opens a channel for each call, which begins with a Request and a Reply and may
 // go on with plain bytes. The Pod opens a channel for each connection to the gateway.
 package link
 
@@ -21,11 +21,11 @@ import (
 )
 
 // Version changes whenever a server and a Pod of different builds would misunderstand each other.
-const Version = 1
+const Version = 2
 
 // The arguments that make Parley's binary play its parts in a Pod.
 const (
-	// MainVerb is the container's first process, which does all the work.
+	// MainVerb is the container's first process, which does all the work. The line's grace follows.
 	MainVerb = "sandbox-pod"
 	// ConnectVerb is run by exec, and hands its stream to the first process.
 	ConnectVerb = "sandbox-pod-connect"
@@ -72,6 +72,8 @@ const (
 	// AwaitShut has succeeded.
 	Reach     Op = "reach"
 	AwaitShut Op = "await shut"
+	// Adopt says that the server has the files which came with the Pod's image.
+	Adopt Op = "adopt"
 	// Receive is followed by a stream of files. Changes is answered with one, and Confirm says that it was followed.
 	Receive Op = "receive"
 	Changes Op = "changes"
@@ -105,7 +107,7 @@ type Request struct {
 	Op Op
 
 	// These are for Hello.
-	OnBase, HasLogin bool
+	OnBase, BaseInImage, HasLogin bool
 
 	// Address is empty for the cluster's API server.
 	Address string
@@ -228,32 +230,32 @@ func Read[M Request | Reply](from io.Reader) (message M, _ error) {
 }
 
 const (
-	// Each side asks after the other every pingEvery, and gives the link up if an answer takes silentFor.
+	// Each side asks after the other every pingEvery, and gives the link up if an answer takes silentFor and the grace.
 	pingEvery = 10 * time.Second
 	silentFor = 30 * time.Second
 )
 
-func config() *yamux.Config {
+func config(grace time.Duration) *yamux.Config {
 	c := yamux.DefaultConfig()
 	c.KeepAliveInterval = pingEvery
-	c.ConnectionWriteTimeout = silentFor
+	c.ConnectionWriteTimeout = silentFor + grace
 	// A connection may wait for the gateway for as long as the box has too many.
 	c.StreamOpenTimeout = 0
 	c.LogOutput = io.Discard
 	return c
 }
 
-// AtServer begins the server's end. The session closes the stream.
-func AtServer(stream io.ReadWriteCloser) (*yamux.Session, error) {
-	return yamux.Client(stream, config())
+// AtServer begins the server's end. The session closes the line, and allows for its grace.
+func AtServer(line io.ReadWriteCloser, grace time.Duration) (*yamux.Session, error) {
+	return yamux.Client(line, config(grace))
 }
 
 // AtPod begins the Pod's end. When the Pod closes a channel, it only says that it has no more to send. When the server
 // closes one, the channel is over.
-func AtPod(stream io.ReadWriteCloser) (*yamux.Session, error) {
-	c := config()
+func AtPod(line io.ReadWriteCloser, grace time.Duration) (*yamux.Session, error) {
+	c := config(grace)
 	c.StreamCloseTimeout = 0
-	return yamux.Server(stream, c)
+	return yamux.Server(line, c)
 }
 
 // Pipes makes one stream of two.

@@ -1,0 +1,104 @@
+package pod
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	core "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"parley/internal/lib/async"
+	"parley/internal/workspace/pod/link"
+)
+
+// connect opens the link, which lasts beyond ctx.
+func (r *running) connect(ctx context.Context, hello link.Request) (err error) {
+	line := link.NewLine(r.cluster.grace)
+	r.session, err = link.AtServer(line, r.cluster.grace)
+	if err != nil {
+		return err
+	}
+	greeted := make(chan struct{})
+	failed := make(chan error, 1)
+	go func() {
+		defer r.session.Close()
+		failed <- r.stayConnected(line, greeted)
+	}()
+
+	ctx, cancel := context.WithTimeout(ctx, answerWithin)
+	defer cancel()
+	r.hello, err = r.call(ctx, hello)
+	if err != nil && len(failed) > 0 {
+		return errors.Join(<-failed, err)
+	}
+	if err != nil {
+		return err
+	}
+	close(greeted)
+	if r.hello.Version != link.Version {
+		return errors.New("its Parley is of another version; set `kubernetes.image` to this server's own image")
+	}
+	return nil
+}
+
+// stayConnected gives the line one exec stream after another, until the link or the Pod ends. A Pod that has not been
+// greeted has nothing to lose, and gets only one. It returns how the last stream has ended.
+func (r *running) stayConnected(line *link.Line, greeted <-chan struct{}) error {
+	key := make([]byte, link.KeySize)
+	rand.Read(key)
+	for {
+		err := r.carry(line, key)
+		if !async.IsClosed(greeted) || !r.awaitReachable() {
+			return err
+		}
+	}
+}
+
+// carry returns once one exec stream has ended.
+func (r *running) carry(line *link.Line, key []byte) error {
+	fromServer, toPod := io.Pipe()
+	fromPod, toServer := io.Pipe()
+	ctx, hangUp := context.WithCancel(context.Background())
+	go func() {
+		defer hangUp()
+		line.Carry(link.Pipes{ReadCloser: fromPod, WriteCloser: toPod})
+	}()
+	defer toServer.Close()
+	if err := r.cluster.exec(ctx, r.name, io.MultiReader(bytes.NewReader(key), fromServer), toServer); err != nil {
+		return fmt.Errorf("exec: %w", err)
+	}
+	return nil
+}
+
+// awaitReachable waits until the API server says that the Pod runs. It reports false if the Pod or the link has ended.
+func (r *running) awaitReachable() bool {
+	for {
+		select {
+		case <-time.After(askEvery):
+		case <-r.session.CloseChan():
+			return false
+		}
+		ctx, cancel := context.WithTimeout(context.Background(), askWithin)
+		pod, err := r.cluster.get(ctx, r.name)
+		cancel()
+		if apierrors.IsNotFound(err) {
+			return false
+		}
+		if err == nil {
+			return pod.DeletionTimestamp == nil && !hasEnded(pod) && slices.ContainsFunc(statuses(pod), isRunningAgent)
+		}
+	}
+}
+
+// askWithin is short, since a connection to an API server that has gone may stay silent for all of the grace.
+const askWithin = 10 * time.Second
+
+func isRunningAgent(c core.ContainerStatus) bool {
+	return c.Name == agentContainer && c.State.Running != nil
+}
