@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"strings"
 	"testing"
 
 	"github.com/tidwall/gjson"
@@ -46,7 +47,8 @@ func FuzzADeliveryIsOfTheAppsWorkspaceAndHasOnlyLinearsFiles(f *testing.F) {
 				t.Errorf("got %+v", m)
 			}
 			for _, file := range m.Files {
-				if at, err := url.Parse(file.Ref); err != nil || at.Scheme != "https" || at.Hostname() != "uploads.example" {
+				at, err := url.Parse(file.Ref)
+				if err != nil || at.Scheme != "https" || !strings.EqualFold(at.Hostname(), "uploads.example") {
 					t.Errorf("the app's token would go to %q", file.Ref)
 				}
 			}
