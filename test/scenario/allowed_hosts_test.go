@@ -101,7 +101,8 @@ func TestGRANT11WithoutButtonsAHostIsAllowedByACommandOrInTheConsole(t *testing.
 		w.must(err)
 		tab := otto.get("/threads/" + string(offer.Conversation) + "/allowed")
 		w.wantText(tab, "sending anything to a.example", "The sandbox refused b.example")
-		otto.do(regexp.MustCompile(`action="(/approvals/\w+)"`).FindStringSubmatch(tab)[1], "action", "allow")
+		form := regexp.MustCompile(`action="([^"]+/allowed)".*? name="approval" value="(\w+)"`).FindStringSubmatch(tab)
+		w.same(otto.do(form[1], "approval", form[2]), form[1])
 		w.wantReach("b.example", true)
 	}, onGitHub, operator("github:1"))
 }

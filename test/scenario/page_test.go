@@ -285,6 +285,75 @@ func TestPAGE10OnlyPlainImagesShowInPlace(t *testing.T) {
 	})
 }
 
+// picture is the address of the image that a page shows under a name, or "".
+func picture(page, name string) string {
+	found := regexp.MustCompile(`<img src="([^"]+)" alt="` + regexp.QuoteMeta(name) + `"`).FindStringSubmatch(page)
+	if found == nil {
+		return ""
+	}
+	return html.UnescapeString(found[1])
+}
+
+func (v visitor) wantNoFile(address string) {
+	v.w.Helper()
+	resp, err := v.Client.Get(consoleURL + address)
+	v.w.must(err)
+	resp.Body.Close()
+	v.w.same(fmt.Sprint(resp.StatusCode), "404")
+}
+
+const pngStart = "\x89PNG\r\n\x1a\n"
+
+func TestPAGE10APersonsImageShowsWhileItsMessageAndItsCopyLast(t *testing.T) {
+	scenario(t, func(w *world) {
+		vic := w.visitor("vic", account.Viewer)
+		root := w.ask("{say hi}")
+		page := "/threads/" + string(w.newestID())
+		post := func(name string) message {
+			file := w.Upload(slacktest.File{Name: name, Content: []byte(pngStart + name)})
+			return w.Post(message{
+				User: ana, Channel: root.Channel, ThreadTS: root.TS, Subtype: "file_share",
+				Files: []slacktest.File{file},
+			})
+		}
+		news := vic.streamed(page, func() { post("kept.png") })
+		kept := picture(strings.ReplaceAll(news, `\"`, `"`), "kept.png")
+		w.same(vic.get(kept), pngStart+"kept.png")
+
+		regretted := post("regretted.png")
+		w.pass(5 * time.Second)
+		address := picture(vic.get(page), "regretted.png")
+		w.same(vic.get(address), pngStart+"regretted.png")
+		w.remove(regretted)
+		w.wantAbsent(vic.get(page), "regretted.png")
+		vic.wantNoFile(address)
+
+		w.ask("{say another thread}")
+		vic.wantNoFile(strings.Replace(kept, path.Base(page), string(w.newestID()), 1))
+
+		w.away(24 * time.Hour)
+		w.wantAbsent(vic.get(page), "kept.png")
+		vic.wantNoFile(kept)
+	})
+}
+
+func TestPAGE10AnUploadShowsToItsSenderAlone(t *testing.T) {
+	scenario(t, func(w *world) {
+		mia, olga := w.visitor("mia", account.Member), w.visitor("olga", account.Owner)
+		upload, err := w.node.Ops.Upload(w.Context(), mia.by, "own.png", strings.NewReader(pngStart))
+		w.must(err)
+		send := ops.Send{Agent: "echo", Text: "{say seen}", Uploads: []string{upload.ID}}
+		receipt, err := w.node.Ops.Start(w.Context(), mia.by, send)
+		w.must(err)
+		w.pass(5 * time.Second)
+		page := "/threads/" + string(receipt.ID)
+		address := picture(mia.get(page), "own.png")
+		w.same(mia.get(address), pngStart)
+		w.wantAbsent(olga.get(page), "own.png")
+		olga.wantNoFile(address)
+	})
+}
+
 func TestPAGE1ADeletedPostGivesAForkNoTitle(t *testing.T) {
 	scenario(t, func(w *world) {
 		mia := w.visitor("mia", account.Member)

@@ -99,7 +99,7 @@ func allowedPage(by ops.Caller, id chat.ConversationID, all ops.Allowed) templ.C
 					}
 					return nil
 				})
-				templ_7745c5c3_Err = action(deliver.AskPath(offer.ID), "action", string(chat.Allow)).Render(templ.WithChildren(ctx, templ_7745c5c3_Var4), templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = action(threadPath(id)+"/allowed", "approval", offer.ID).Render(templ.WithChildren(ctx, templ_7745c5c3_Var4), templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

@@ -36,6 +36,8 @@ type update struct {
 	mark int64
 	// more is set when the next update is ready already.
 	more bool
+	// poll is how soon to look again, where a change is expected of which nothing notifies. Zero is the heartbeat.
+	poll time.Duration
 }
 
 // feed gives a page's next update.
@@ -52,6 +54,7 @@ type drawnUpdate struct {
 	fragments []string
 	mark      int64
 	more      bool
+	poll      time.Duration
 }
 
 func (v *visit) draw(topic chat.ConversationID, next feed) (drawnUpdate, error) {
@@ -62,7 +65,7 @@ func (v *visit) draw(topic chat.ConversationID, next feed) (drawnUpdate, error) 
 	if err != nil {
 		return drawnUpdate{}, err
 	}
-	drawn := drawnUpdate{mark: u.mark, more: u.more}
+	drawn := drawnUpdate{mark: u.mark, more: u.more, poll: u.poll}
 	for _, part := range u.parts {
 		drawn.fragments = append(drawn.fragments, v.html(part))
 	}
@@ -129,7 +132,7 @@ func (v *visit) stream(topic chat.ConversationID, next feed) error {
 				relist = true
 			case <-listed:
 				relist = true
-			case <-time.After(heartbeat):
+			case <-time.After(cmp.Or(u.poll, heartbeat)):
 				relist = true
 			case <-v.ctx.Done():
 				return nil

@@ -52,3 +52,11 @@ func forget(v *visit) error {
 func attachment(v *visit) error {
 	return v.download(v.Ops.File(v.ctx, v.by, v.conversationID(), v.path("file")))
 }
+
+func messageFilePath(id chat.ConversationID, turn chat.TurnID, file string) string {
+	return withQuery(threadPath(id)+"/message-files/"+file, "turn", string(turn))
+}
+
+func messageFile(v *visit) error {
+	return v.download(v.Ops.MessageFile(v.ctx, v.by, v.conversationID(), chat.TurnID(v.value("turn")), v.path("file")))
+}

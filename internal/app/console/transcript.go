@@ -142,7 +142,7 @@ func newsParts(c conversationView, news ops.Update) (parts []templ.Component) {
 		return []templ.Component{reload}
 	}
 	if news.Turn != nil {
-		parts = append(parts, turnView(c, ops.DrawnTurn{Turn: *news.Turn}))
+		parts = append(parts, turnView(c, *news.Turn))
 	}
 	for _, step := range news.Steps {
 		parts = append(parts, stepView(step, c.colours))

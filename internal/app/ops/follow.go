@@ -21,7 +21,7 @@ type Follower struct {
 // Update is what a page lacks.
 type Update struct {
 	// Turn is nil unless more than its steps have changed. It comes without them.
-	Turn   *Turn
+	Turn   *DrawnTurn
 	Steps  []DrawnStep
 	Asides []Aside
 	// Stale is set when what the page has drawn no longer holds, as after an undo.
@@ -120,7 +120,7 @@ func (r logReader) callsAt(ctx context.Context, mark int64) (*stepFold, error) {
 }
 
 // turn reads a turn without its steps. It is nil once the turn has been erased.
-func (r logReader) turn(ctx context.Context, id chat.TurnID) (*Turn, error) {
+func (r logReader) turn(ctx context.Context, id chat.TurnID) (*DrawnTurn, error) {
 	row, err := r.store.GetTurn(ctx, id)
 	if store.NotFound(err) {
 		return nil, nil
@@ -132,5 +132,5 @@ func (r logReader) turn(ctx context.Context, id chat.TurnID) (*Turn, error) {
 	if err != nil || len(sheet.Items) == 0 || sheet.Items[0].Turn == nil {
 		return nil, err
 	}
-	return &sheet.Items[0].Turn.Turn, nil
+	return sheet.Items[0].Turn, r.addMessageFiles(ctx, sheet)
 }

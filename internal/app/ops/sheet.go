@@ -37,7 +37,8 @@ type Item struct {
 // DrawnTurn is a turn whose tool calls and remarks are apart.
 type DrawnTurn struct {
 	Turn
-	Shown Steps
+	Shown        Steps
+	MessageFiles MessageFiles
 }
 
 // Aside is something that was said outside any turn.
@@ -84,6 +85,9 @@ func (s *Service) Sheet(ctx context.Context, by Caller, id chat.ConversationID, 
 		return Sheet{}, err
 	}
 	sheet.Mark = mark
+	if err := r.addMessageFiles(ctx, sheet); err != nil {
+		return Sheet{}, err
+	}
 	return sheet, r.addSteps(ctx, sheet, after)
 }
 

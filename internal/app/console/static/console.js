@@ -131,6 +131,10 @@ document.addEventListener('keydown', event => {
   }
 });
 
+// A phone may not have room for all of a conversation's tabs.
+const shownTab = one('.page-tabs [aria-current]');
+shownTab?.parentElement.scrollTo(shownTab.offsetLeft - innerWidth / 2, 0);
+
 one('#project')?.addEventListener('change', ({target}) => {
   document.cookie = `parley_project=${encodeURIComponent(target.value)}; path=/; max-age=31536000; samesite=lax`;
   location.reload();
