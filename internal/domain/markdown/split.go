@@ -20,24 +20,66 @@ func Split(text string, fits func(string) bool) []string {
 
 // SplitUpTo is Split, leaving out what would need more than so many parts.
 func SplitUpTo(most int, text string, fits func(string) bool) (parts []string, whole bool) {
+	return new(Splitter).SplitUpTo(most, text, fits)
+}
+
+// Splitter splits a text again and again as it grows, and each time begins where the parts had settled.
+type Splitter struct {
+	text    string
+	settled progress
+}
+
+// progress is the parts of a text up to an offset.
+type progress struct {
+	parts []string
+	end   int
+}
+
+// unsettledParts is how many of the last parts can change when more text comes.
+const unsettledParts = 2
+
+// SplitUpTo must be given the same most and fits each time.
+func (s *Splitter) SplitUpTo(most int, text string, fits func(string) bool) (parts []string, whole bool) {
 	text = trim(text)
-	for text != "" && len(parts) < most {
-		if fits(text) {
-			return append(parts, text), true
-		}
-		c := newCutter(text, fits)
-		at := c.choose()
-		if head := c.head(at); head != "" {
+	if !strings.HasPrefix(text, s.text) {
+		s.settled = progress{}
+	}
+	s.text = text
+	parts = slices.Clone(s.settled.parts)
+	rest := text[s.settled.end:]
+	var cuts []progress
+	for rest != "" && len(parts) < most {
+		var head string
+		head, rest = cutFirst(rest, fits)
+		if head != "" {
 			parts = append(parts, head)
 		}
-		rest := trim(c.rest(at))
-		// A header or an opening line that fills a message by itself cannot be repeated.
-		if len(rest) >= len(text) {
-			rest = trim(text[at:])
+		// After a cut in code or a table, the rest is no longer the text's own end.
+		if strings.HasSuffix(text, rest) {
+			cuts = append(cuts, progress{parts: parts, end: len(text) - len(rest)})
 		}
-		text = rest
 	}
-	return parts, text == ""
+	for _, cut := range cuts {
+		if len(cut.parts) <= len(parts)-unsettledParts {
+			s.settled = cut
+		}
+	}
+	return slices.Clone(parts), rest == ""
+}
+
+// cutFirst gives a text's first part, and what is left to split.
+func cutFirst(text string, fits func(string) bool) (head, rest string) {
+	if fits(text) {
+		return text, ""
+	}
+	c := newCutter(text, fits)
+	at := c.choose()
+	rest = trim(c.rest(at))
+	// A header or an opening line that fills a message by itself cannot be repeated.
+	if len(rest) >= len(text) {
+		rest = trim(text[at:])
+	}
+	return c.head(at), rest
 }
 
 // trim keeps the first line's indent.
@@ -103,7 +145,12 @@ func newCutter(text string, fits func(string) bool) *cutter {
 	c := &cutter{Outline: outlineStart(text, window), text: text, fits: fits, checks: maxChecks}
 	c.limit = max(sort.Search(min(window, len(text)), func(at int) bool { return !fits(c.head(at)) })-1, 0)
 
-	for _, m := range unbroken.FindAllStringIndex(text[:min(3*window, len(text))], -1) {
+	// No link or span of code goes on past the end of its paragraph.
+	reach := min(3*window, len(text))
+	if blank := strings.Index(text[c.limit:reach], "\n\n"); blank >= 0 {
+		reach = c.limit + blank
+	}
+	for _, m := range unbroken.FindAllStringIndex(text[:reach], -1) {
 		if _, code := c.fence(m[0]); !code {
 			c.whole = append(c.whole, Span{m[0], m[1]})
 		}

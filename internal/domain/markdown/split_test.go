@@ -1,6 +1,7 @@
 package markdown
 
 import (
+	"math"
 	"os"
 	"slices"
 	"strings"
@@ -117,6 +118,38 @@ func TestSHOW4PartsOnScreenStayAsTheAnswerGrows(t *testing.T) {
 			t.Fatalf("%q became %q", settled, whole)
 		}
 	})
+}
+
+func TestSHOW4AGrowingAnswerIsSplitAsAWholeOneIs(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		text := answers.Draw(t, "text")
+		var splitter Splitter
+		// A length that is less than the one before stands for words that are taken back.
+		for _, length := range rapid.SliceOfN(rapid.IntRange(0, len(text)), 1, 6).Draw(t, "lengths") {
+			so := strings.ToValidUTF8(text[:length], "")
+			got, _ := splitter.SplitUpTo(math.MaxInt, so, within(1000))
+			if want := Split(so, within(1000)); !slices.Equal(got, want) {
+				t.Fatalf("the parts are %q, and not %q", got, want)
+			}
+		}
+	})
+}
+
+func TestSHOW4SettledPartsAreNotSplitAgain(t *testing.T) {
+	var checks int
+	fits := func(s string) bool {
+		checks++
+		return len(s) <= 1000
+	}
+	const paragraph = "Some words, and then some more.\n\n"
+	text := strings.Repeat(paragraph, 1500)
+	var splitter Splitter
+	splitter.SplitUpTo(math.MaxInt, text, fits)
+	atFirst := checks
+	splitter.SplitUpTo(math.MaxInt, text+paragraph, fits)
+	if again := checks - atFirst; again > atFirst/10 {
+		t.Errorf("one more paragraph took %d checks, and the whole text %d", again, atFirst)
+	}
 }
 
 func FuzzSplit(f *testing.F) {
