@@ -100,22 +100,27 @@ func shareBase(ctx context.Context, tx *store.Tx, from store.Snapshot, to chat.C
 
 // WithRestored restores a snapshot to a folder that lasts while look runs. lower is for sandbox.Spec.Base.
 func (m *Manager) WithRestored(ctx context.Context, from store.Snapshot, look func(dir, lower string) error) error {
-	select {
-	case m.peeks <- struct{}{}:
-		defer func() { <-m.peeks }()
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 	ref, err := snapshot.ParseRef(from.Ref)
 	if err != nil {
 		return err
 	}
+	select {
+	case m.peeks <- struct{}{}:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 	dir := m.scratch(store.NewID())
-	defer m.erase(ctx, dir)
+	defer func() { go m.endPeek(context.WithoutCancel(ctx), dir) }()
 	on, err := (&Tree{Manager: m, id: from.ConversationID}).unpack(ctx, ref, dir)
 	if err != nil {
 		return err
 	}
 	defer on.letGo()
 	return look(dir, on.lower)
+}
+
+// endPeek keeps its place until the folder is gone. That can take as long as the restore, so no reader waits for it.
+func (m *Manager) endPeek(ctx context.Context, dir string) {
+	m.erase(ctx, dir)
+	<-m.peeks
 }
