@@ -248,6 +248,7 @@ func (n *Node) newRunner() *conversation.Runner {
 		Turns:      turns,
 		Pulls:      n.pulls,
 		Children:   n.children,
+		Outlets:    outlets,
 		Outbox:     n.outbox,
 		Asks:       n.asks,
 		Files:      n.files,
@@ -313,6 +314,7 @@ func (n *Node) connectBack() {
 	n.asks.Conversations = n.runner.Lanes
 	n.pulls.Inbox = n.inbox
 	n.children.Inbox = n.inbox
+	n.runner.Inbox = n.inbox
 	n.children.Conversations = n.runner.Lanes
 	n.schedules.Inbox = n.inbox
 	n.asks.Schedules = n.schedules

@@ -2,6 +2,7 @@ package conversation
 
 import (
 	"context"
+	"log/slog"
 	"time"
 
 	"parley/internal/domain/event"
@@ -13,58 +14,61 @@ import (
 // retryErrandAfter is the least time between two tries of an errand. The sweep brings the next.
 const retryErrandAfter = 5 * time.Second
 
-// errand is a step of a parent's round: starting the children, or giving their results a turn. It runs beside the
-// loop, which so still hears a stop.
+// errand runs the steps of a parent's round: starting the children, or giving their results a turn. A step runs beside
+// the loop, which so still hears a stop.
 type errand struct {
-	// done is nil unless one is under way.
+	children *children.Service
+	claim    *store.Claim
+	log      *slog.Logger
+
+	// done is nil unless a step is under way.
 	done   chan error
 	cancel context.CancelFunc
 	// lastSaveOver is closed when the save before sleep has ended, however it did.
 	lastSaveOver chan struct{}
-	// failedAt is when the last one failed.
+	// failedAt is when the last step failed.
 	failedAt time.Time
 }
 
-// beginErrand is for a conversation that has no turn.
-func (c *conversation) beginErrand(ctx context.Context) error {
-	if c.row.IsChild() || c.errand.done != nil || time.Since(c.errand.failedAt) < retryErrandAfter {
-		return nil
+// begin is for a conversation that has no turn. It reports whether it has begun to start children.
+func (e *errand) begin(ctx context.Context, row store.Conversation) (startsChildren bool, _ error) {
+	if row.IsChild() || e.done != nil || time.Since(e.failedAt) < retryErrandAfter {
+		return false, nil
 	}
-	round, due, err := c.services.Children.Due(ctx, c.row.ID)
+	round, due, err := e.children.Due(ctx, row.ID)
 	if err != nil || !due {
-		return err
+		return false, err
 	}
-	if round.State == store.RoundAsked {
-		// The parent goes to sleep, and so leaves its slot to the children.
-		c.warmUntil = time.Time{}
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	e := errand{done: make(chan error, 1), cancel: cancel, lastSaveOver: make(chan struct{})}
-	c.errand = e
-	parent := children.Parent{Conversation: c.row, Claim: c.claim, LastSaveOver: e.lastSaveOver}
+	ctx, e.cancel = context.WithCancel(ctx)
+	done := make(chan error, 1)
+	e.done = done
+	e.lastSaveOver = make(chan struct{})
+	parent := children.Parent{Conversation: row, Claim: e.claim, LastSaveOver: e.lastSaveOver}
 	go func() {
-		e.done <- panics.Catch(func() error { return c.services.Children.Advance(ctx, parent, round) })
+		done <- panics.Catch(func() error { return e.children.Advance(ctx, parent, round) })
 	}()
-	return nil
+	return round.State == store.RoundAsked, nil
 }
 
-func (c *conversation) finishErrand(err error) {
-	c.errand.cancel()
-	c.errand = errand{}
+// finish takes what done has given.
+func (e *errand) finish(err error) {
+	e.cancel()
+	e.done = nil
+	e.lastSaveOver = nil
 	if err != nil {
-		c.errand.failedAt = time.Now()
-		c.log.Error("cannot go on with a conversation's children, and will try again", "err", err)
+		e.failedAt = time.Now()
+		e.log.Error("cannot go on with a conversation's children, and will try again", "err", err)
 	}
 }
 
-// cancelErrand leaves the step due.
-func (c *conversation) cancelErrand() {
-	if c.errand.done == nil {
+// cutShort leaves the step due.
+func (e *errand) cutShort() {
+	if e.done == nil {
 		return
 	}
-	c.errand.cancel()
-	<-c.errand.done //nolint:errcheck // a step that was cut short is done again
-	c.errand = errand{}
+	e.cancel()
+	<-e.done //nolint:errcheck // a step that was cut short is done again
+	e.finish(nil)
 }
 
 // reportToParent follows each reading of a child's inbox.
@@ -73,20 +77,6 @@ func (c *conversation) reportToParent(ctx context.Context) error {
 		return nil
 	}
 	return c.services.Children.Report(ctx, c.claim, c.row.ID)
-}
-
-// meetChildren comes before each input is decided. !stop and !new stop the children at once, in any phase. It reports
-// whether a command has found children at work.
-func (c *conversation) meetChildren(ctx context.Context, in store.Input) (atWork bool, _ error) {
-	switch {
-	case c.row.IsChild():
-		return false, nil
-	case in.Kind == store.InputStop, in.Kind == store.InputForget:
-		return c.services.Children.Stop(ctx, c.claim, c.row.ID, in.Message.V)
-	case in.Kind == store.InputUndo:
-		return c.services.Children.Awaited(ctx, c.row.ID)
-	}
-	return false, nil
 }
 
 // passOn takes a message that has answered a child's question, and so gets no turn here.

@@ -16,7 +16,7 @@ const (
 )
 
 func (c *conversation) stopTurn(ctx context.Context, stop store.Input) error {
-	if err := c.reply(ctx, stop, store.InputTaken, ""); err != nil {
+	if err := c.replies.settle(ctx, stop, store.InputTaken, ""); err != nil {
 		return err
 	}
 	c.turn.End(ending.Stopped)
@@ -26,7 +26,7 @@ func (c *conversation) stopTurn(ctx context.Context, stop store.Input) error {
 // withdraw turns away the messages that wait for room, or for the server's return.
 func (c *conversation) withdraw(ctx context.Context, stop store.Input, waiting []store.Input, say string) error {
 	for _, in := range waiting {
-		if err := c.reply(ctx, in, store.InputDeclined, say); err != nil {
+		if err := c.replies.settle(ctx, in, store.InputDeclined, say); err != nil {
 			return err
 		}
 	}
@@ -34,7 +34,7 @@ func (c *conversation) withdraw(ctx context.Context, stop store.Input, waiting [
 	c.announced = phase.None
 	// A !new that waited behind them can go ahead now.
 	c.readAgain()
-	return c.logResult(ctx, stop, say)
+	return c.replies.logResult(ctx, stop, say)
 }
 
 // forget drops the agent's memory. It is also the way out of snapshots that are all damaged.
@@ -56,7 +56,7 @@ func (c *conversation) forget(ctx context.Context, in store.Input) error {
 		if revoked > 0 {
 			result += " What was allowed for this thread is revoked."
 		}
-		seq, err := c.complete(ctx, tx, in, result)
+		seq, err := c.replies.complete(ctx, tx, in, result)
 		if err != nil {
 			return err
 		}
@@ -80,7 +80,7 @@ func (c *conversation) revokeAllowed(ctx context.Context, tx store.Owned, reques
 
 // share posts a private turn's answer in the thread, at its speaker's word.
 func (c *conversation) share(ctx context.Context, in store.Input) error {
-	outlets := c.services.Turns.Outlets
+	outlets := c.services.Outlets
 	answer, err := outlets.ReadAnswer(ctx, in.Request().(store.ShareRequest).Turn)
 	if err != nil {
 		return err

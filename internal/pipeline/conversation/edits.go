@@ -27,7 +27,7 @@ func (c *conversation) openInputs(ctx context.Context) ([]store.Input, error) {
 		if in.Kind == store.InputEdit {
 			err = c.edit(ctx, in)
 		} else if in.IsDeleted() {
-			err = c.reply(ctx, in, store.InputDeclined, "")
+			err = c.replies.settle(ctx, in, store.InputDeclined, "")
 		}
 		if err != nil {
 			return nil, err

@@ -20,7 +20,7 @@ const sayErased = "This conversation was erased before that message had its turn
 // there.
 func (c *conversation) erase(ctx context.Context) error {
 	c.visitors.gate.Bar(visit.ErrErased)
-	c.cancelErrand()
+	c.errand.cutShort()
 	c.endTurn(ending.Erased)
 	c.leave(ctx)
 	if err := c.workspace.Erase(ctx); err != nil {

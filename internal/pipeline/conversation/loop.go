@@ -24,7 +24,8 @@ type conversation struct {
 	services *Services
 	node     *node
 	claim    *store.Claim
-	// row is as it was when the conversation was claimed. Only its fields that never change are read.
+	// row is as it was when the conversation was claimed. Only OneShot, which becomeOrdinary keeps current,
+	// and the fields that never change are read.
 	row store.Conversation
 	log *slog.Logger
 	// readAgain has the loop read the inbox once more.
@@ -34,9 +35,11 @@ type conversation struct {
 	workspace workspace.Workspace
 	session   *session.Session
 
-	config   configuration
-	visitors visitors
-	errand   errand
+	config     configuration
+	visitors   visitors
+	errand     errand
+	dependants dependants
+	replies    replies
 
 	// phase is never Ending. The turn's own goroutine can begin that at any moment, so decide asks the turn.
 	phase phase.Phase
@@ -107,7 +110,7 @@ func (c *conversation) run(ctx context.Context, notified <-chan struct{}) error 
 			c.restartIfDue(ctx)
 			c.becomeWarm()
 		case err := <-c.errand.done:
-			c.finishErrand(err)
+			c.errand.finish(err)
 		case <-next.saved:
 			if c.errand.done == nil {
 				return c.workspace.Sleep(ctx)
@@ -133,8 +136,13 @@ func (c *conversation) step(ctx context.Context) (awaited, error) {
 		if err := c.tellOfOverrun(ctx); err != nil {
 			return awaited{}, err
 		}
-		if err := c.beginErrand(ctx); err != nil {
+		startsChildren, err := c.errand.begin(ctx, c.row)
+		if err != nil {
 			return awaited{}, err
+		}
+		if startsChildren {
+			// The parent goes to sleep, and so leaves its slot to the children.
+			c.warmUntil = time.Time{}
 		}
 	}
 	pass, err := c.readInbox(ctx)
@@ -219,7 +227,7 @@ func (c *conversation) endTurn(how ending.Ending) {
 
 // close ends whatever the loop leaves behind.
 func (c *conversation) close(ctx context.Context) {
-	c.cancelErrand()
+	c.errand.cutShort()
 	c.endTurn(ending.Broken)
 	c.leave(ctx)
 	c.workspace.Close()

@@ -180,7 +180,7 @@ func (c *conversation) startTurn(ctx context.Context, inputs []store.Input) erro
 }
 
 func (c *conversation) interrupt(ctx context.Context, in store.Input, say string) error {
-	if err := c.reply(ctx, in, store.InputWaiting, say); err != nil {
+	if err := c.replies.settle(ctx, in, store.InputWaiting, say); err != nil {
 		return err
 	}
 	c.interrupter = in.ID
@@ -189,7 +189,7 @@ func (c *conversation) interrupt(ctx context.Context, in store.Input, say string
 }
 
 func (c *conversation) steer(ctx context.Context, in store.Input) error {
-	if err := c.reply(ctx, in, store.InputWaiting, ""); err != nil {
+	if err := c.replies.settle(ctx, in, store.InputWaiting, ""); err != nil {
 		return err
 	}
 	c.turn.Steer(in)

@@ -20,16 +20,16 @@ func (c *conversation) restart(ctx context.Context, in store.Input) error {
 	c.session.Restart(ctx)
 	if !wasRunning {
 		// Messages may be waiting for room, and must keep their place.
-		return c.completeWith(ctx, in, sayNoSandbox)
+		return c.replies.completeWith(ctx, in, sayNoSandbox)
 	}
 	c.workspace.Release()
-	return c.completeWith(ctx, in, sayRestarted)
+	return c.replies.completeWith(ctx, in, sayRestarted)
 }
 
 // restartAfterTurn needs no row to outlast the loop, since the worker does not either.
 func (c *conversation) restartAfterTurn(ctx context.Context, in store.Input) error {
 	c.restartDue = true
-	return c.completeWith(ctx, in, sayRestartLater)
+	return c.replies.completeWith(ctx, in, sayRestartLater)
 }
 
 // restartIfDue follows each turn.
@@ -38,11 +38,4 @@ func (c *conversation) restartIfDue(ctx context.Context) {
 		c.session.Restart(ctx)
 	}
 	c.restartDue = false
-}
-
-func (c *conversation) completeWith(ctx context.Context, in store.Input, result string) error {
-	return c.claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
-		_, err := c.complete(ctx, tx, in, result)
-		return err
-	})
 }

@@ -14,9 +14,11 @@ import (
 	"parley/internal/lib/secret"
 	"parley/internal/people/account"
 	"parley/internal/pipeline/ask"
+	"parley/internal/pipeline/audience"
 	"parley/internal/pipeline/children"
 	"parley/internal/pipeline/deliver"
 	"parley/internal/pipeline/files"
+	"parley/internal/pipeline/followup"
 	"parley/internal/pipeline/pulls"
 	"parley/internal/pipeline/turn"
 	"parley/internal/pipeline/turn/session"
@@ -38,6 +40,8 @@ type Services struct {
 	Turns      *turn.Starter
 	Pulls      *pulls.Service
 	Children   *children.Service
+	// Outlets posts a private answer that its speaker shares.
+	Outlets *audience.Outlets
 	// Outbox is for Parley's own words to an input's sender. What a turn produces goes through its audience.
 	Outbox *deliver.Outbox
 	Asks   *ask.Service
@@ -50,6 +54,8 @@ type Services struct {
 type Runner struct {
 	// Lanes has a lane for each conversation, named by its id.
 	Lanes *cluster.Lanes
+	// Inbox is the way to other conversations. It is set before the lanes run.
+	Inbox followup.Inbox
 
 	services Services
 	node     *node
@@ -113,10 +119,16 @@ func (r *Runner) Do(ctx context.Context, lane string, notified <-chan struct{}) 
 	gate.Own(claim)
 	log := s.Log.With("conversation", id)
 	space := s.Workspaces.Take(ctx, id, claim)
+	answers := replies{claim: claim, outbox: s.Outbox, app: row.App}
 	c := &conversation{
 		services: &r.services, node: r.node, claim: claim, row: row, log: log,
 		workspace: space, session: session.New(space, gate, s.Store, log),
-		visitors:  visitors{gate: gate, notified: notified},
+		visitors: visitors{gate: gate, notified: notified},
+		errand:   errand{children: s.Children, claim: claim, log: log},
+		dependants: dependants{
+			row: row, claim: claim, store: s.Store.Queries, children: s.Children, inbox: r.Inbox, replies: answers,
+		},
+		replies:   answers,
 		readAgain: func() { r.Lanes.Notify(lane) },
 	}
 	if err := c.run(ctx, notified); err != nil {

@@ -22,11 +22,11 @@ func (c *conversation) undo(ctx context.Context, in store.Input) error {
 	last, err := c.services.Store.StandingTurn(ctx, c.row.ID)
 	switch {
 	case store.NotFound(err):
-		return c.reply(ctx, in, store.InputTaken, sayNoTurn)
+		return c.replies.settle(ctx, in, store.InputTaken, sayNoTurn)
 	case err != nil:
 		return err
 	case last.Speaker.V.ID != in.Message.V.Sender.ID && !in.Request().(store.UndoRequest).ByOperator:
-		return c.reply(ctx, in, store.InputTaken, sayNotYours)
+		return c.replies.settle(ctx, in, store.InputTaken, sayNotYours)
 	}
 	if changedNothing := last.Private || !last.ReachedModel && last.Ending != event.Answered; changedNothing {
 		err = c.claim.Write(ctx, c.recordUndo(in, last, sayUnchanged))
@@ -38,7 +38,7 @@ func (c *conversation) undo(ctx context.Context, in store.Input) error {
 		return err
 	}
 	if err != nil {
-		return c.reply(ctx, in, store.InputTaken, c.explainUndoFailure(err))
+		return c.replies.settle(ctx, in, store.InputTaken, c.explainUndoFailure(err))
 	}
 	// Ids sort by time.
 	cameWithTurn := func(f store.File) bool { return f.Person != "" && f.ID > string(last.ID) }
@@ -50,7 +50,7 @@ func (c *conversation) recordUndo(in store.Input, undone store.Turn, result stri
 		if _, err := tx.Append(ctx, "", event.Undone{Turn: undone.ID, By: in.Message.V.Sender}); err != nil {
 			return err
 		}
-		if _, err := c.complete(ctx, tx, in, result); err != nil {
+		if _, err := c.replies.complete(ctx, tx, in, result); err != nil {
 			return err
 		}
 		if err := tx.CancelReminderOfTurn(ctx, c.row.ID, undone.ID); err != nil {

@@ -19,11 +19,13 @@ type State struct {
 	Turn Turn
 	// Pass is what the earlier inputs of this reading of the inbox have come to.
 	Pass Pass
+	// IsChild is true if the conversation does a task for another.
+	IsChild bool
 	// Outdated is true if the input is a follow-up whose pull request has moved on.
 	Outdated bool
 	// Children is true if the input is a command that has found children at work. A stop has stopped them by now.
 	Children bool
-	// Cancelled is true if the input has just ended a reminder or a schedule's run, and the thread is told of that.
+	// Cancelled is true if the input has just ended a reminder or a run, and the thread is told of that.
 	Cancelled bool
 }
 
@@ -88,13 +90,23 @@ const (
 	// Steer offers the message to the turn.
 	Steer Verb = "steer"
 
+	// StopChildren stops the conversation's children, and gives their results no turn.
+	StopChildren Verb = "stop the children"
+	// CancelReminder drops the conversation's reminder, and says so only if that was still to come.
+	// CancelReminderAsResult also makes those words the command's result.
+	CancelReminder         Verb = "cancel the reminder"
+	CancelReminderAsResult Verb = "cancel the reminder as the result"
+	// StopRuns passes a stop on to the runs that post in the thread. Each tells the thread of its own end.
+	StopRuns Verb = "stop the runs"
+
 	// StopTurn ends the turn. StopTurnAndLog also puts that in the log as the command's result.
 	StopTurn       Verb = "stop the turn"
 	StopTurnAndLog Verb = "stop the turn and log it"
-	// Withdraw turns away the messages ahead, which have not had their turn.
+	// Withdraw turns away the messages ahead, which have not had their turn, and gives up the sandbox and the slot.
 	Withdraw Verb = "withdraw"
 
-	// Forget drops the agent's memory. StopTurnToForget ends the turn, and leaves the input waiting for that.
+	// Forget ends the sandbox. It drops the agent's memory, what was allowed for the thread, a reminder that the turns
+	// ahead have set, and snapshots that are all damaged. StopTurnToForget ends the turn, and leaves the input waiting.
 	Forget           Verb = "forget"
 	StopTurnToForget Verb = "stop the turn to forget"
 	// Restart ends the worker, so that the next has the current configuration. RestartAfterTurn lets the turn finish.
@@ -119,8 +131,8 @@ const (
 	sayAwaitsChildren  = "!undo does not work while children are at work. Wait for their results, or send !stop first."
 )
 
-// Decide says what an input does. A message that answers an open question, or that the agent refuses whatever the
-// phase, is dealt with before it gets here.
+// Decide says what an input does after DecideFirst's actions. A message that answers an open question, or that the
+// agent refuses whatever the phase, is dealt with before it gets here.
 func Decide(s State, in store.Input) Action {
 	switch request := in.Request().(type) {
 	case store.StopRequest:

@@ -1,6 +1,7 @@
 package phase
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -91,6 +92,10 @@ func TestEveryPhaseHasAnActionForEveryInput(t *testing.T) {
 			if got := Decide(state, input(request)).Do; got != verbs[i] {
 				t.Errorf("%T while %s: got %q, want %q", request, p, got, verbs[i])
 			}
+			endsOtherWork := request == store.StopRequest{} || request == store.ForgetRequest{}
+			if first := DecideFirst(state, input(request)); len(first) > 0 != endsOtherWork {
+				t.Errorf("%T while %s: first does %v", request, p, first)
+			}
 		}
 	}
 }
@@ -167,6 +172,50 @@ func TestTURN6WhatAStopIsFor(t *testing.T) {
 			Action{Do: StopReading}},
 		{"behind another message", running(route.Queue, ending, behind(message())), input(stop), Action{Do: StopTurn}},
 	})
+}
+
+func TestTURN6CMD5AllThatStopAndNewDo(t *testing.T) {
+	const children, reminder, result, runs = StopChildren, CancelReminder, CancelReminderAsResult, StopRuns
+	inSlack := func(in *store.Input) { in.Message.V.Thread.Surface = "slack" }
+	inTheAPI := func(in *store.Input) { in.Message.V.Thread.Surface = chat.API }
+	stop, forget := input(store.StopRequest{}, inSlack), input(store.ForgetRequest{}, inSlack)
+	warm, turn := State{Phase: Warm}, running(route.Queue)
+	waitingForRoom := State{Phase: WaitingForRoom, Pass: Pass{Ahead: []store.Input{message(waiting)}}}
+	for _, row := range []struct {
+		name  string
+		state State
+		input store.Input
+		// finds is the action that has something to end.
+		finds Verb
+		want  []Verb
+		say   string
+	}{
+		{"stop with nothing to end", warm, stop, "", []Verb{children, result, runs, Acknowledge}, sayIdle},
+		{"stop with children", warm, stop, children, []Verb{children, result, runs, Complete}, sayChildrenStopped},
+		{"stop with a reminder", warm, stop, result, []Verb{children, result, runs, Acknowledge}, ""},
+		{"stop beside a run", warm, stop, runs, []Verb{children, result, runs, Acknowledge}, ""},
+		{"stop in a turn", turn, stop, children, []Verb{children, reminder, runs, StopTurn}, ""},
+		{"stop while waiting", waitingForRoom, stop, reminder, []Verb{children, reminder, runs, Withdraw}, sayWithdrawn},
+		{"stop in a child", State{Phase: Warm, IsChild: true}, stop, "", []Verb{result, runs, Acknowledge}, sayIdle},
+		{"stop in the API", warm, input(store.StopRequest{}, inTheAPI), "", []Verb{children, result, Acknowledge}, sayIdle},
+		{"new", warm, forget, children, []Verb{children, reminder, Forget}, ""},
+		{"new in a turn", turn, forget, reminder, []Verb{children, reminder, StopTurnToForget}, ""},
+		{"new while waiting", waitingForRoom, forget, "", []Verb{children, reminder, Wait}, ""},
+	} {
+		state := row.state
+		var got []Verb
+		for _, action := range DecideFirst(state, row.input) {
+			got = append(got, action.Do)
+			if action.Do == row.finds {
+				state = state.Ended(action)
+			}
+		}
+		last := Decide(state, row.input)
+		got = append(got, last.Do)
+		if !slices.Equal(got, row.want) || last.Say != row.say {
+			t.Errorf("%s: got %q and %q, want %q and %q", row.name, got, last.Say, row.want, row.say)
+		}
+	}
 }
 
 func TestCMD5NewWaitsForEarlierMessagesAndHoldsLaterOnesBack(t *testing.T) {

@@ -52,8 +52,8 @@ func forSubject(a agent.Agent, subject chat.Work, outwardTools []string) agent.A
 	return a
 }
 
-// atForgesAddress copies an agent's repositories, with a forge's address for the one that is listed under another of its
-// addresses, such as its SSH one. The forge's tokens work only there, and the entry's own stay with its own address.
+// atForgesAddress copies an agent's repositories, and gives a forge's address to the one that is listed under another,
+// such as its SSH address. The forge's tokens work only there. The entry's own token is not for that address.
 func atForgesAddress(repos []git.Repo, url string) []git.Repo {
 	repos = slices.Clone(repos)
 	listed := slices.ContainsFunc(repos, func(r git.Repo) bool { return r.Is(url) })
