@@ -303,7 +303,9 @@ func TestCHILD6StopAndNewStopAllChildrenAndStartNoSummary(t *testing.T) {
 
 				w.reply(ana, root, "{say hi}")
 				if command == "!stop" {
-					w.wantPrompt(`state="stopped"`, "Begun.", "It was stopped while it waited")
+					// Any two of the children may have had the slots.
+					w.wantPrompt(`state="stopped"`, "Begun.")
+					w.wantPrompt(`state="stopped"`, "It was stopped while it waited")
 				} else {
 					w.wantPrompt("!parley-child")
 				}
