@@ -94,6 +94,7 @@ func onBaseImage(like *core.Pod, image string) *core.Pod {
 	pod.Name = newName()
 	agent := &pod.Spec.Containers[0]
 	agent.Image = image
+	agent.Command = append(agent.Command, link.BaseInImage)
 	agent.SecurityContext.ReadOnlyRootFilesystem = new(false)
 	isOwn := func(m core.VolumeMount) bool { return m.Name == ownVolume }
 	agent.VolumeMounts = slices.DeleteFunc(agent.VolumeMounts, isOwn)

@@ -167,13 +167,16 @@ func (s *Sandbox) start(ctx context.Context, manifest *core.Pod, spec sandbox.Sp
 func (s *Sandbox) startOnBase(
 	ctx context.Context, manifest *core.Pod, hello link.Request, waiting func(),
 ) (*running, error) {
-	hello.BaseInImage = true
 	pod, err := s.cluster.start(ctx, manifest, hello, waiting)
-	if err == nil && !pod.hello.LimitsWrites {
+	if err != nil {
+		return nil, err
+	}
+	if !pod.hello.LimitsWrites {
 		_ = pod.remove() // a sweep takes what is left
 		return nil, errUnconfined
 	}
-	return pod, err
+	pod.baseInImage = true
+	return pod, nil
 }
 
 // witness returns the probe's address once a Pod that no policy confines has lately reached it. Without that, a

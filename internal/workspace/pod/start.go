@@ -41,7 +41,7 @@ type running struct {
 func (c *cluster) start(ctx context.Context, pod *core.Pod, hello link.Request, waiting func()) (*running, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, startWithin, errSlowStart)
 	defer cancel()
-	r := &running{cluster: c, name: pod.Name, baseInImage: hello.BaseInImage}
+	r := &running{cluster: c, name: pod.Name}
 	if err := r.start(ctx, pod, hello, waiting); err != nil {
 		_ = r.remove() // a sweep takes what is left
 		return nil, fmt.Errorf("start the Pod %s in the namespace %s: %w", pod.Name, c.namespace, err)

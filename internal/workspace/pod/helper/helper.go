@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 	"time"
 
@@ -46,24 +47,27 @@ func serve() error {
 	}
 	// The kernel lets through any signal that has a handler, as all have in Go. Only the kubelet's SIGTERM is to count.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGABRT)
-	if len(os.Args) != 3 {
+	if len(os.Args) < 3 {
 		return inside.ErrArguments
 	}
 	grace, err := time.ParseDuration(os.Args[2])
 	if err != nil {
 		return err
 	}
+	s := &server{}
+	if slices.Contains(os.Args[3:], link.BaseInImage) {
+		s.beginToAdopt()
+	}
 	line, err := awaitServer(grace)
 	if err != nil {
 		return fmt.Errorf("no server has connected: %w", err)
 	}
-	session, err := link.AtPod(line, grace)
+	s.session, err = link.AtPod(line, grace)
 	if err != nil {
 		return err
 	}
-	s := &server{session: session}
 	for {
-		channel, err := session.Accept()
+		channel, err := s.session.Accept()
 		if err != nil {
 			return nil // the server has let go, or has died
 		}

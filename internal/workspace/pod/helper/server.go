@@ -39,6 +39,17 @@ type server struct {
 
 	mirroring sync.Mutex
 	mirror    *snapshot.Mirror
+	// adopt is nil unless the image has a base. It returns once the mirror knows that base's files.
+	adopt func() error
+}
+
+var lasting = snapshot.Tree{Dir: link.Own, Folders: sandbox.Lasting}
+
+// beginToAdopt lists the base's files in the time that the kubelet takes to report the Pod's start.
+func (s *server) beginToAdopt() {
+	s.mirror = snapshot.NewMirror(lasting, true)
+	s.adopt = sync.OnceValue(func() error { return s.mirror.Adopt(context.Background()) })
+	go s.adopt() //nolint:errcheck // the call Adopt gets the result
 }
 
 func (s *server) answer(channel net.Conn) {
@@ -98,9 +109,7 @@ func (s *server) call(r link.Request, body io.Reader) (reply link.Reply, err err
 	case link.Receive:
 		err = s.receive(ctx, r, body)
 	case link.Adopt:
-		s.mirroring.Lock()
-		defer s.mirroring.Unlock()
-		err = s.mirror.Adopt(ctx)
+		err = s.adopt()
 	case link.Confirm:
 		s.mirroring.Lock()
 		defer s.mirroring.Unlock()
@@ -175,7 +184,9 @@ func (s *server) open(r link.Request) (reply link.Reply, err error) {
 		return reply, err
 	}
 	var wrappers string
-	if r.BaseInImage {
+	if s.adopt == nil {
+		s.mirror = snapshot.NewMirror(lasting, r.OnBase)
+	} else {
 		wrappers, err = wrapGit()
 	}
 	if err != nil {
@@ -188,7 +199,6 @@ func (s *server) open(r link.Request) (reply link.Reply, err error) {
 			return box.LaunchSelf(c, files, append([]string{supervisor.WritesVerb}, writable...)...)
 		},
 	})
-	s.mirror = snapshot.NewMirror(snapshot.Tree{Dir: link.Own, Folders: sandbox.Lasting}, r.OnBase)
 	go s.forwardGateway(s.gateway)
 
 	reply.Version = link.Version

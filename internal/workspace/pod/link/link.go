@@ -27,6 +27,8 @@ const Version = 2
 const (
 	// MainVerb is the container's first process, which does all the work. The line's grace follows.
 	MainVerb = "sandbox-pod"
+	// BaseInImage follows those if the container's image has the box's base.
+	BaseInImage = "base-in-image"
 	// ConnectVerb is run by exec, and hands its stream to the first process.
 	ConnectVerb = "sandbox-pod-connect"
 	// InstallVerb copies Parley and a runtime for a container of another image, and waits until the network is shut.
@@ -72,7 +74,7 @@ const (
 	// AwaitShut has succeeded.
 	Reach     Op = "reach"
 	AwaitShut Op = "await shut"
-	// Adopt says that the server has the files which came with the Pod's image.
+	// Adopt waits until a Pod with BaseInImage has listed its base, and comes before any other call on its files.
 	Adopt Op = "adopt"
 	// Receive is followed by a stream of files. Changes is answered with one, and Confirm says that it was followed.
 	Receive Op = "receive"
@@ -107,7 +109,7 @@ type Request struct {
 	Op Op
 
 	// These are for Hello.
-	OnBase, BaseInImage, HasLogin bool
+	OnBase, HasLogin bool
 
 	// Address is empty for the cluster's API server.
 	Address string
