@@ -33,7 +33,7 @@ type inputs struct {
 
 var (
 	smallInputs = inputs{
-		name: "small", runs: 7, source: "container", browsed: "ring/ring.go",
+		name: "small", runs: 5, source: "container", browsed: "ring/ring.go",
 		promptLines: 1, answerSections: 1, fileKiB: 10, pageKiB: 10, terminalLines: 1,
 		edits: 1, calls: 3, conversations: 10, notes: 1, schedules: 1,
 	}
