@@ -181,8 +181,12 @@ func (o *Outlets) End(ctx context.Context, tx store.Owned, turn chat.TurnID, how
 	if err := o.Pulls.Revisit(ctx, tx.Tx, tx.ID); err != nil {
 		return err
 	}
-	if err := o.Children.EndTurn(ctx, tx, turn, how.Ending); err != nil {
+	next, err := o.Children.EndTurn(ctx, tx, turn, how.Ending)
+	if err != nil {
 		return err
+	}
+	if how.Ending == event.Answered {
+		how.Next = next
 	}
 	if how.Ending == event.Stopped {
 		// The turn may have set one while it was being stopped.

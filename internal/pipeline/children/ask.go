@@ -107,28 +107,31 @@ func checkRounds(ctx context.Context, tx store.Owned, turn chat.TurnID, heard ch
 const sayNotStarted = "The children that this turn asked for were not started."
 
 // EndTurn gives up what a turn has asked for, if people no longer want it, cannot pay for it or may not know of it.
-// After any other ending, such as a crash, the children start all the same.
-func (s *Service) EndTurn(ctx context.Context, tx store.Owned, id chat.TurnID, how event.Ending) error {
+// After any other ending, such as a crash, the children start all the same. If they will start, next is the id of the
+// message that will bring their results.
+func (s *Service) EndTurn(
+	ctx context.Context, tx store.Owned, id chat.TurnID, how event.Ending,
+) (next chat.MessageID, _ error) {
 	round, err := tx.GetRound(ctx, id)
 	if store.NotFound(err) {
-		return nil
+		return "", nil
 	}
 	if err != nil {
-		return err
+		return "", err
 	}
 	turn, err := tx.GetTurn(ctx, id)
 	if err != nil {
-		return err
+		return "", err
 	}
 	if turn.Private {
-		return tx.DeleteRound(ctx, id)
+		return "", tx.DeleteRound(ctx, id)
 	}
 	unwanted := how == event.Stopped || how == event.Interrupted || how == event.BudgetHit
 	if !unwanted && round.IsOpen() {
-		return nil
+		return resultsID(id), nil
 	}
 	if _, err := tx.Append(ctx, id, event.Notice{Text: sayNotStarted}); err != nil {
-		return err
+		return "", err
 	}
-	return s.stopRound(ctx, tx.Tx, round)
+	return "", s.stopRound(ctx, tx.Tx, round)
 }

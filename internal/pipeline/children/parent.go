@@ -85,7 +85,7 @@ func unlessOvertaken(
 
 func (s *Service) giveUp(ctx context.Context, parent Parent, round store.Round, why string) error {
 	return unlessOvertaken(ctx, parent.Claim, round, func(ctx context.Context, tx store.Owned) error {
-		if _, err := tx.Append(ctx, "", event.Reply{Text: why}); err != nil {
+		if _, err := tx.Append(ctx, "", event.Reply{To: resultsID(round.TurnID), Text: why}); err != nil {
 			return err
 		}
 		if err := s.Outbox.Notice(ctx, tx.Tx, parent.App, round.Message.V, why); err != nil {

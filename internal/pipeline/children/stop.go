@@ -4,9 +4,12 @@ import (
 	"context"
 
 	"parley/internal/domain/chat"
+	"parley/internal/domain/event"
 	"parley/internal/pipeline/followup"
 	"parley/internal/store"
 )
+
+const sayNoSummary = "The children were stopped, so there is no summary."
 
 // Stop stops all that a parent's children are doing or waiting to do, wherever they are, and gives their results no
 // turn. by is the message that asks for that. Stop reports whether there was anything to stop.
@@ -43,6 +46,10 @@ func (s *Service) stop(ctx context.Context, tx store.Owned, last chat.TurnID, by
 	}
 	if round.IsOpen() || results.IsOpen() {
 		if err := s.stopRound(ctx, tx.Tx, round); err != nil {
+			return false, err
+		}
+		// Whoever waits for the summary learns that none will come.
+		if _, err := tx.Append(ctx, "", event.Reply{To: resultsID(last), Text: sayNoSummary}); err != nil {
 			return false, err
 		}
 	}
