@@ -15,7 +15,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"parley/internal/app/client"
-	"parley/internal/app/ops"
+	"parley/internal/app/resource"
 	"parley/test/scripted"
 	"parley/test/slacktest"
 )
@@ -103,7 +103,7 @@ func (b threadBench) measure(ctx context.Context) error {
 }
 
 // firstBuild starts the server, and returns the agent's tree once it has a base.
-func (b threadBench) firstBuild(ctx context.Context) (tree ops.Environment, _ error) {
+func (b threadBench) firstBuild(ctx context.Context) (tree resource.Environment, _ error) {
 	syscall.Sync()
 	began := time.Now()
 	if err := b.server.Start(); err != nil {
@@ -116,7 +116,7 @@ func (b threadBench) firstBuild(ctx context.Context) (tree ops.Environment, _ er
 			return tree, err
 		}
 		for _, e := range all.Environments {
-			if e.Kind == ops.TreeEnvironment {
+			if e.Kind == resource.TreeEnvironment {
 				tree = e
 			}
 		}

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"parley/internal/app/client"
-	"parley/internal/app/ops"
+	"parley/internal/app/resource"
 	"parley/internal/runtime/claude"
 	"parley/test/gittest"
 )
@@ -21,16 +21,16 @@ import (
 const buildPatience = 5 * time.Minute
 
 // awaitBuilds waits until there are that many environments and each has a last build, or until one has failed.
-func (r *rig) awaitBuilds(count int) []ops.Environment {
+func (r *rig) awaitBuilds(count int) []resource.Environment {
 	r.Helper()
 	remote := client.NewLocal(filepath.Join(r.server.Dir, "data"))
-	unfinished := func(e ops.Environment) bool { return e.Building || e.LastBuild == nil }
+	unfinished := func(e resource.Environment) bool { return e.Building || e.LastBuild == nil }
 	deadline := time.Now().Add(buildPatience)
 	for {
 		listed, err := remote.Environments(r.Context())
 		r.must(err)
 		all := listed.Environments
-		complete := len(all) == count || slices.ContainsFunc(all, ops.Environment.Failed)
+		complete := len(all) == count || slices.ContainsFunc(all, resource.Environment.Failed)
 		if complete && !slices.ContainsFunc(all, unfinished) {
 			return all
 		}

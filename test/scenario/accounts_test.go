@@ -80,17 +80,17 @@ func TestAUTH5TheFirstSignInMakesTheOwnerAndALinkTiesAnIdentity(t *testing.T) {
 		w.wantNotStored(owner.cookies[0].Value)
 
 		// An admin links Ben, invites him, and takes it all back.
-		_, err := w.node.Ops.SetUser(w.Context(), ops.Local,
+		_, err := w.node.Ops.People.SetUser(w.Context(), ops.Local,
 			account.Account{Name: "ben", Identities: []chat.Identity{"slack:" + ben}})
 		if err != nil {
 			w.Fatal(err)
 		}
 		root := w.say(ben, general, w.echo.Mention()+" {say hi}")
 		w.want(root, "hi")
-		invitation, _ := w.node.Ops.Invite(w.Context(), ops.Local, "ben")
-		late, _ := w.node.Ops.Invite(w.Context(), ops.Local, "ana")
+		invitation, _ := w.node.Ops.People.Invite(w.Context(), ops.Local, "ben")
+		late, _ := w.node.Ops.People.Invite(w.Context(), ops.Local, "ana")
 		w.wantText(stranger.open("POST", invitation.Link, "name=ana"), "<b>ben</b><small>member")
-		if _, err := w.node.Ops.RemoveUser(w.Context(), ops.Local, "ben"); err != nil {
+		if _, err := w.node.Ops.People.RemoveUser(w.Context(), ops.Local, "ben"); err != nil {
 			w.Fatal(err)
 		}
 		w.wantText(stranger.open("GET", "/", ""), "To sign in")

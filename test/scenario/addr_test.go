@@ -151,7 +151,7 @@ func TestADDR9AReasonIsKeptForSevenDays(t *testing.T) {
 			w.pass(c.after)
 			w.start()
 			w.pass(time.Minute)
-			if all, err := w.node.Ops.Why(w.Context(), ops.Local, talk.TS); (len(all) == 2) != c.kept {
+			if all, err := w.node.Ops.Explainer.Why(w.Context(), ops.Local, talk.TS); (len(all) == 2) != c.kept {
 				w.Errorf("got %+v, %v", all, err)
 			}
 		}

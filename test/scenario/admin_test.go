@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"parley/internal/app/ops"
+	"parley/internal/app/resource"
 	"parley/internal/domain/chat"
 	"parley/internal/domain/event"
 	"parley/internal/domain/policy"
@@ -42,12 +43,12 @@ func (v visitor) why(message string) string {
 
 func (w *world) linkIdentity(name string, id chat.Identity) {
 	w.Helper()
-	_, err := w.node.Ops.SetUser(w.Context(), ops.Local, account.Account{Name: name, Identities: []chat.Identity{id}})
+	_, err := w.node.Ops.People.SetUser(w.Context(), ops.Local, account.Account{Name: name, Identities: []chat.Identity{id}})
 	w.must(err)
 }
 
 // whyAsSender asks about a message that may be private. A sender who has no account has one for that moment.
-func (w *world) whyAsSender(m message) ([]ops.Explanation, error) {
+func (w *world) whyAsSender(m message) ([]resource.Explanation, error) {
 	id := chat.Identity("slack:" + m.User)
 	a, err := w.node.Accounts.Of(w.Context(), w.node.Store.Queries, id)
 	w.must(err)
@@ -55,11 +56,11 @@ func (w *world) whyAsSender(m message) ([]ops.Explanation, error) {
 		a = account.Account{Name: "sender", Role: account.Member}
 		w.linkIdentity(a.Name, id)
 		defer func() {
-			_, err := w.node.Ops.RemoveUser(w.Context(), ops.Local, a.Name)
+			_, err := w.node.Ops.People.RemoveUser(w.Context(), ops.Local, a.Name)
 			w.must(err)
 		}()
 	}
-	return w.node.Ops.Why(w.Context(), ops.SignedIn(a), m.Link())
+	return w.node.Ops.Explainer.Why(w.Context(), ops.SignedIn(a), m.Link())
 }
 
 func TestADMIN1AnOperatorRaisesADMsBudgetWithoutReadingIt(t *testing.T) {
@@ -178,7 +179,7 @@ func TestADMIN8TheAuditLogIsFilteredAndInWords(t *testing.T) {
 	scenario(t, func(w *world) {
 		ada := w.visitor("ada", account.Admin)
 		ada.do("/people/invite", "name", "Mia", "role", "member", "identity", "mia@example.com")
-		_, err := w.node.Ops.CreateToken(w.Context(), ops.Local, ops.Grant{Name: "ci"})
+		_, err := w.node.Ops.People.CreateToken(w.Context(), ops.Local, resource.Grant{Name: "ci"})
 		w.must(err)
 		current := []string{
 			"marks amount as amount, to as recipient", "kim: admin (slack:U1, slack:U2); lee: viewer",

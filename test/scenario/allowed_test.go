@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"parley/internal/app/ops"
+	"parley/internal/app/resource"
 	"parley/internal/domain/chat"
 	"parley/internal/domain/cmdline"
 	"parley/internal/domain/event"
@@ -45,7 +46,7 @@ func (w *world) allow(orders string) (root message, id string) {
 }
 
 // asksAbout sends orders, and returns the approval that they lead to, which it denies.
-func (w *world) asksAbout(root message, orders string) ops.Approval {
+func (w *world) asksAbout(root message, orders string) resource.Approval {
 	w.Helper()
 	w.reply(ana, root, orders)
 	a := w.waiting()
@@ -63,7 +64,7 @@ func (w *world) wantUnasked(root message, orders string) {
 	}
 }
 
-func (w *world) wantNoOffer(a ops.Approval) {
+func (w *world) wantNoOffer(a resource.Approval) {
 	w.Helper()
 	if a.Cover != nil {
 		w.Errorf("%+v is offered for the thread", a)
@@ -72,7 +73,7 @@ func (w *world) wantNoOffer(a ops.Approval) {
 
 // auditOf lists the audit log's entries about something, oldest first.
 func (w *world) auditOf(subject string) string {
-	page, err := w.node.Ops.Audit(w.Context(), ops.Local, ops.AuditFilter{Text: subject}, "", 100)
+	page, err := w.node.Ops.Audit(w.Context(), ops.Local, resource.AuditFilter{Text: subject}, "", 100)
 	w.must(err)
 	var all []string
 	for _, e := range slices.Backward(page.Entries) {
@@ -202,7 +203,7 @@ func TestGRANT8ItLapsesWithItsApproversRole(t *testing.T) {
 		w.reply(ana, root, "{run pwd}")
 		otto.do("/approvals/"+w.waiting().ID, "action", "allow")
 		w.wantUnasked(root, "{run pwd}")
-		_, err := w.node.Ops.RemoveUser(w.Context(), ops.Local, "otto")
+		_, err := w.node.Ops.People.RemoveUser(w.Context(), ops.Local, "otto")
 		w.must(err)
 		w.visitor("otto", account.Operator)
 		w.asksAbout(root, "{run pwd}")
@@ -288,7 +289,7 @@ func TestGRANT6GRANT10InARoomTheConsoleAllowsListsAndRevokesAndAForkHasNone(t *t
 func TestGRANT6GRANT9TheAPIAllowsListsAndRevokesUpToTheLimit(t *testing.T) {
 	scenario(t, func(w *world) {
 		w.visitor("otto", account.Operator)
-		api := w.script(ops.Grant{Name: "ci", User: "otto", Scopes: []ops.Scope{ops.Read, ops.Write, ops.Operate}})
+		api := w.script(resource.Grant{Name: "ci", User: "otto", Scopes: []resource.Scope{resource.Read, resource.Write, resource.Operate}})
 		var orders string
 		for n := range ask.MaxRemembered + 1 {
 			orders += fmt.Sprintf("{run ./step %d}", n)

@@ -31,9 +31,9 @@ type script struct {
 	token string
 }
 
-func (w *world) script(g ops.Grant) script {
+func (w *world) script(g resource.Grant) script {
 	w.Helper()
-	token, err := w.node.Ops.CreateToken(w.Context(), ops.Local, g)
+	token, err := w.node.Ops.People.CreateToken(w.Context(), ops.Local, g)
 	w.must(err)
 	return script{w, token.Secret}
 }
@@ -101,7 +101,7 @@ func TestCLIENT2ATokenNeedsBothTheCodeAndTheVerifier(t *testing.T) {
 		// The next holder of a name gets nothing from the last one's code.
 		ben := w.visitor("ben", account.Member)
 		code = ben.loginCode("mine")
-		_, err = w.node.Ops.RemoveUser(w.Context(), ops.Local, "ben")
+		_, err = w.node.Ops.People.RemoveUser(w.Context(), ops.Local, "ben")
 		w.must(err)
 		w.visitor("ben", account.Admin)
 		w.logIn(401, code, "mine")
@@ -129,7 +129,7 @@ func TestCLIENT2ALoginHasItsAccountsRoleUntilItsLogout(t *testing.T) {
 
 func TestCLIENT6AnUploadReachesTheTurnOfItsSenderOnly(t *testing.T) {
 	scenario(t, func(w *world) {
-		ci, other := w.script(ops.Grant{}), w.script(ops.Grant{})
+		ci, other := w.script(resource.Grant{}), w.script(resource.Grant{})
 		start := func(ids ...string) string {
 			body, _ := json.Marshal(resource.Start{Agent: "echo", Text: "{wait 5s}", Files: ids})
 			return string(body)
@@ -155,7 +155,7 @@ func TestCLIENT6AnUploadReachesTheTurnOfItsSenderOnly(t *testing.T) {
 		unused := ci.upload("unused", "a")
 		w.pass(61 * time.Minute)
 		ci.call(422, "POST /v1/conversations", start(unused))
-		w.script(ops.Grant{Scopes: []ops.Scope{ops.Operate}}).call(200, "DELETE /v1/conversations/"+id, "")
+		w.script(resource.Grant{Scopes: []resource.Scope{resource.Operate}}).call(200, "DELETE /v1/conversations/"+id, "")
 		if _, err := w.node.Store.GetFile(w.Context(), log); !store.NotFound(err) {
 			w.Errorf("the upload outlasted its conversation: %v", err)
 		}
@@ -168,7 +168,7 @@ func TestCLIENT6AnUploadReachesTheTurnOfItsSenderOnly(t *testing.T) {
 
 func TestCLIENT7ARequestWaitsForItsOwnMessagesOutcome(t *testing.T) {
 	scenario(t, func(w *world) {
-		ci := w.script(ops.Grant{})
+		ci := w.script(resource.Grant{})
 		first := ci.call(201, "POST /v1/conversations?wait=600",
 			`{"agent":"echo","text":"{say See https://a.example first.}{tool 40s}{say Fine.}"}`)
 		w.same(first.Get("answer.[state,ending,text,final]").Raw,
@@ -193,7 +193,7 @@ func TestCLIENT7ARequestWaitsForItsOwnMessagesOutcome(t *testing.T) {
 
 		ci.call(404, "GET "+at+"/unknown/answer?wait=600", "")
 		ci.call(422, answer(first)+"?wait=601", "")
-		blind := w.script(ops.Grant{Scopes: []ops.Scope{ops.Write}})
+		blind := w.script(resource.Grant{Scopes: []resource.Scope{resource.Write}})
 		blind.call(403, "POST "+at+"?wait=5", `{"text":"unsent-words"}`)
 		w.wantNotStored("unsent-words")
 	})
@@ -201,7 +201,7 @@ func TestCLIENT7ARequestWaitsForItsOwnMessagesOutcome(t *testing.T) {
 
 func TestCLIENT5ARequestSetsTheConversationsModel(t *testing.T) {
 	scenario(t, func(w *world) {
-		ci := w.script(ops.Grant{})
+		ci := w.script(resource.Grant{})
 		ci.call(422, "POST /v1/conversations", `{"agent":"echo","text":"hi","model":"--help me"}`)
 		id := ci.call(201, "POST /v1/conversations?wait=9", `{"agent":"echo","text":"hi","model":"opus"}`, "k").Get("id")
 		ci.call(409, "POST /v1/conversations", `{"agent":"echo","text":"hi","model":"haiku"}`, "k")
@@ -217,7 +217,7 @@ func TestCLIENT8AScriptListsReadsAndPostsInRooms(t *testing.T) {
 		ana := w.visitor("ana", account.Member)
 		channel := ana.channel("builds", "roster", "echo")
 		posts := "/v1" + channel + "/posts"
-		ci := w.script(ops.Grant{User: "ana"})
+		ci := w.script(resource.Grant{User: "ana"})
 		w.same(ci.call(200, "GET /v1/rooms", "").Get("rooms.0.[name,kind,agents]").Raw, `["builds","channel",["echo"]]`)
 
 		body := fmt.Sprintf(`{"text":"@echo {say Seen.}","files":[%q]}`, ci.upload("log.txt", "red"))
@@ -234,7 +234,7 @@ func TestCLIENT8AScriptListsReadsAndPostsInRooms(t *testing.T) {
 		ci.call(201, "POST "+posts, fmt.Sprintf(`{"text":"under","thread":%q}`, id))
 		w.same(ci.call(200, "GET "+posts+"?thread="+id, "").Get("posts.0.[thread,text]").Raw,
 			fmt.Sprintf(`[%q,"under"]`, id))
-		w.must(w.node.Ops.DeletePost(w.Context(), ana.by, path.Base(channel), id))
+		w.must(w.node.Ops.Rooms.DeletePost(w.Context(), ana.by, path.Base(channel), id))
 		w.same(ci.call(200, "GET "+posts, "").Get("posts.0.[deleted,text,files]").Raw, `[true,""]`)
 		ci.call(404, "GET "+posts+"?thread=unknown", "")
 		ci.call(422, "POST "+posts, `{}`)
@@ -265,25 +265,25 @@ func TestCLIENT8ATokenGetsNoMoreInARoomThanItsScopesAndAccount(t *testing.T) {
 		closed := "/v1" + ana.channel("closed", "private", "true") + "/posts"
 		const hello = `{"text":"hello"}`
 
-		nameless, viewer := w.script(ops.Grant{}), w.script(ops.Grant{User: "vic", Scopes: []ops.Scope{ops.Read}})
+		nameless, viewer := w.script(resource.Grant{}), w.script(resource.Grant{User: "vic", Scopes: []resource.Scope{resource.Read}})
 		for _, s := range []script{nameless, viewer} {
 			w.same(s.call(200, "GET /v1/rooms", "").Get("rooms.#.name").Raw, `["open"]`)
 			s.call(200, "GET "+open, "")
 			s.call(404, "GET "+closed, "")
 			s.call(403, "POST "+open, hello)
 		}
-		narrow := w.script(ops.Grant{User: "ana", Agents: []string{"echo"}})
+		narrow := w.script(resource.Grant{User: "ana", Agents: []string{"echo"}})
 		narrow.call(403, "GET /v1/rooms", "")
 		narrow.call(403, "GET "+open, "")
 		narrow.call(403, "POST "+open, hello)
 
-		plain := w.script(ops.Grant{User: "ana"})
+		plain := w.script(resource.Grant{User: "ana"})
 		plain.call(201, "POST "+closed, hello)
 		plain.call(422, "POST "+open, fmt.Sprintf(`{"files":[%q]}`, nameless.upload("theirs", "a")))
 		for _, text := range []string{"!budget 99", "@echo !budget 99", " @channel **!approve**", "\r\n`!budget 99`"} {
 			plain.call(403, "POST "+open, fmt.Sprintf(`{"text":%q}`, text))
 		}
-		full := w.script(ops.Grant{User: "ana", Scopes: []ops.Scope{ops.Read, ops.Write, ops.Operate}})
+		full := w.script(resource.Grant{User: "ana", Scopes: []resource.Scope{resource.Read, resource.Write, resource.Operate}})
 		full.call(201, "POST "+open, `{"text":"@echo !budget 99"}`)
 		w.pass(3 * time.Second)
 		w.wantText(full.call(200, "GET "+open, "").Raw, "$99.00")

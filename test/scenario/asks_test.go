@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"parley/internal/app/ops"
+	"parley/internal/app/resource"
 	"parley/internal/domain/chat"
 	"parley/internal/domain/event"
 	"parley/internal/domain/form"
@@ -84,7 +85,7 @@ func (w *world) wantPaid(bank *connectortest.Bank, payments ...string) {
 	}
 }
 
-func (w *world) waiting() ops.Approval {
+func (w *world) waiting() resource.Approval {
 	w.Helper()
 	all, err := w.node.Ops.Approvals(w.Context(), ops.Local)
 	if err != nil || len(all.Approvals) != 1 {
@@ -225,8 +226,8 @@ func TestASK7TheFirstDecisionWinsAndIsAudited(t *testing.T) {
 		if late := append(w.PrivateNotices(ben), w.PrivateNotices(cy)...); len(late) != 1 || len(w.card(m).Buttons()) > 0 {
 			w.Errorf("the operators were told %q, and the buttons are %q", late, w.card(m).Buttons())
 		}
-		audit, _ := w.node.Ops.Audit(w.Context(), ops.Local, ops.AuditFilter{}, "", 50)
-		decisions := slices.DeleteFunc(audit.Entries, func(e ops.Entry) bool { return e.Subject != id })
+		audit, _ := w.node.Ops.Audit(w.Context(), ops.Local, resource.AuditFilter{}, "", 50)
+		decisions := slices.DeleteFunc(audit.Entries, func(e resource.Entry) bool { return e.Subject != id })
 		if len(decisions) != 1 || !strings.Contains(decisions[0].Detail, "approved: approval bank.pay") {
 			w.Errorf("the log has %+v", decisions)
 		}

@@ -97,7 +97,7 @@ func TestROOM5OnlyAnElectedAnswerInASocialChannelIsPaced(t *testing.T) {
 			"echo: named")
 		w.same(ana.say(ana.channel("auto", roster("echo", "scout")...), "{{say echo}}"), "echo: echo")
 		dm := ana.dm()
-		w.must(w.node.Ops.SetRoom(w.Context(), ana.by, path.Base(dm),
+		w.must(w.node.Ops.Rooms.Set(w.Context(), ana.by, path.Base(dm),
 			ops.RoomSettings{Name: "echo", ReplyMode: route.Social}))
 		w.same(ana.say(dm, "{say direct}"), "echo: direct")
 	})

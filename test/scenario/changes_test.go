@@ -205,7 +205,7 @@ func TestDIFF1DIFF5ATerminalsEditsAreInTheWholeAndInNoTurn(t *testing.T) {
 		m := w.ask("{say Hello.}")
 		id := w.newestID()
 		edit := func(name string) {
-			v, err := w.node.Ops.Enter(w.Context(), visit.Request{Conversation: id, Wake: true, Terminal: true})
+			v, err := w.node.Ops.Visits.Enter(w.Context(), visit.Request{Conversation: id, Wake: true, Terminal: true})
 			w.must(err)
 			w.leaveFile(v, name)
 			v.Close()

@@ -7,12 +7,12 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"parley/internal/app/ops"
+	"parley/internal/app/resource"
 )
 
 func TestCLIENT7CHILD3ARequestWaitsForTheChildrensSummary(t *testing.T) {
 	scenario(t, func(w *world) {
-		ci := w.script(ops.Grant{})
+		ci := w.script(resource.Grant{})
 		start := func(task string) (answer gjson.Result, conversation, wait string) {
 			body := fmt.Sprintf(`{"agent":"echo","text":%q}`, startChildren(task))
 			got := ci.call(http.StatusCreated, "POST /v1/conversations?wait=60", body)

@@ -51,7 +51,7 @@ func (w *world) tale(root message) string {
 }
 
 // parent is the newest conversation that is no child.
-func (w *world) parent() ops.Conversation {
+func (w *world) parent() resource.Conversation {
 	w.Helper()
 	newest := w.newest()
 	if newest.Parent != "" {
@@ -609,7 +609,7 @@ func TestCHILD9ChildrenStopWhenTheirSpeakersAccountIsRemoved(t *testing.T) {
 	scenario(t, func(w *world) {
 		v := w.visitor("ana", account.Member)
 		v.say(v.channel("plans", roster("echo")...), startChildren("{wait 10s}", "{wait 10s}"))
-		_, err := w.node.Ops.RemoveUser(w.Context(), ops.Local, "ana")
+		_, err := w.node.Ops.People.RemoveUser(w.Context(), ops.Local, "ana")
 		w.must(err)
 		w.pass(time.Minute)
 		w.wantPrompts(2)
@@ -675,7 +675,7 @@ func TestCHILD12TheConsoleAndTheAPIShowChildrenToTheirParentsReaders(t *testing.
 
 func TestCHILD12ChildrenWorkThroughTheAPIAndInRooms(t *testing.T) {
 	scenario(t, func(w *world) {
-		s := w.script(ops.Grant{Name: "ci", Scopes: []resource.Scope{ops.Read, ops.Write}})
+		s := w.script(resource.Grant{Name: "ci", Scopes: []resource.Scope{resource.Read, resource.Write}})
 		body := fmt.Sprintf(`{"agent":"echo","text":%q}`, startChildren("{wait 1h}"))
 		parent := s.call(http.StatusCreated, "POST /v1/conversations", body).Get("id").Str
 		w.pass(2 * time.Second)

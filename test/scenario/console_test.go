@@ -27,6 +27,7 @@ import (
 	"parley/internal/app/api"
 	"parley/internal/app/console"
 	"parley/internal/app/ops"
+	"parley/internal/app/resource"
 	"parley/internal/domain/chat"
 	"parley/internal/domain/policy"
 	"parley/internal/gateway/connector"
@@ -75,8 +76,8 @@ func (w *world) must(err error) {
 func (w *world) visitor(name string, role account.Role) visitor {
 	w.Helper()
 	a := account.Account{Name: name, Role: role}
-	_, err := w.node.Ops.SetUser(w.Context(), ops.Local, a)
-	invitation, inviteErr := w.node.Ops.Invite(w.Context(), ops.Local, name)
+	_, err := w.node.Ops.People.SetUser(w.Context(), ops.Local, a)
+	invitation, inviteErr := w.node.Ops.People.Invite(w.Context(), ops.Local, name)
 	v, signInErr := servertest.SignIn(invitation.Link, "", w)
 	w.must(errors.Join(err, inviteErr, signInErr))
 	return visitor{v, w, ops.SignedIn(a)}
@@ -111,15 +112,15 @@ func (v visitor) channel(name string, more ...string) string {
 }
 
 func (v visitor) dm() string {
-	r, err := v.w.node.Ops.DM(v.w.Context(), v.by, "echo")
+	r, err := v.w.node.Ops.Rooms.DM(v.w.Context(), v.by, "echo")
 	v.w.must(err)
 	return room.Path(r.ID, "")
 }
 
 func (v visitor) posts(at, thread string) []ops.Post {
 	v.w.Helper()
-	r, err := v.w.node.Ops.Room(v.w.Context(), v.by, path.Base(at))
-	posts, postsErr := v.w.node.Ops.Posts(v.w.Context(), v.by, r, thread, time.Time{})
+	r, err := v.w.node.Ops.Rooms.Get(v.w.Context(), v.by, path.Base(at))
+	posts, postsErr := v.w.node.Ops.Rooms.Posts(v.w.Context(), v.by, r, thread, time.Time{})
 	v.w.must(err)
 	v.w.must(postsErr)
 	return posts
@@ -169,8 +170,8 @@ func (w *world) wantAbsent(got string, pieces ...string) {
 
 func (v visitor) upload(at, text, name, content string) {
 	v.w.Helper()
-	f, err := v.w.node.Ops.Stage(v.w.Context(), v.by, path.Base(at), name, strings.NewReader(content))
-	_, writeErr := v.w.node.Ops.Write(v.w.Context(), v.by,
+	f, err := v.w.node.Ops.Rooms.Stage(v.w.Context(), v.by, path.Base(at), name, strings.NewReader(content))
+	_, writeErr := v.w.node.Ops.Rooms.Write(v.w.Context(), v.by,
 		ops.Writing{Room: path.Base(at), Thread: room.MainLine, Text: text, Files: []store.File{f}})
 	v.w.must(errors.Join(err, writeErr))
 	v.w.pass(2 * time.Second)
@@ -183,7 +184,7 @@ var wildcard = regexp.MustCompile(`\{(\w+)\}`)
 func TestROOM7TheOwnerReachesNoPrivateRoomWithoutAGrant(t *testing.T) {
 	scenario(t, func(w *world) {
 		ana, owner := w.visitor("ana", account.Operator), w.visitor("olga", account.Owner)
-		token, err := w.node.Ops.CreateToken(w.Context(), ops.Local, ops.Grant{User: "olga", Scopes: ops.Scopes})
+		token, err := w.node.Ops.People.CreateToken(w.Context(), ops.Local, resource.Grant{User: "olga", Scopes: resource.Scopes})
 		w.must(err)
 		dm, closed := ana.dm(), ana.channel("hush-name", "private", "true", "roster", "echo", "description", "hush-about",
 			"project", "hush-project")
@@ -414,7 +415,7 @@ func TestAUTH5OIDCSignsInOnlyWhomItVouchesFor(t *testing.T) {
 		provider := webtest.InMemory(mux)
 		defer provider.Close()
 		w.hosts["id.example"] = provider.Transport
-		_, err := w.node.Ops.SetUser(w.Context(), ops.Local,
+		_, err := w.node.Ops.People.SetUser(w.Context(), ops.Local,
 			account.Account{Name: "boss", Role: account.Admin, Identities: []chat.Identity{"email:boss@corp.example"}})
 		w.must(err)
 		for _, c := range []struct {

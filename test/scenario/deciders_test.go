@@ -152,8 +152,8 @@ func TestAUTH5EachRoleMayDoWhatThoseBelowItMay(t *testing.T) {
 			_, read := o.Transcript(ctx, by, id, 0, 1)
 			_, write := o.Start(ctx, by, ops.Send{Agent: "echo", Text: "!help"})
 			_, operate := o.SetBudget(ctx, by, id, 1)
-			_, administer := o.SetUser(ctx, by, account.Account{Name: "kim"})
-			_, own := o.SetUser(ctx, by, account.Account{Name: "boss", Role: account.Owner})
+			_, administer := o.People.SetUser(ctx, by, account.Account{Name: "kim"})
+			_, own := o.People.SetUser(ctx, by, account.Account{Name: "boss", Role: account.Owner})
 			for needs, err := range []error{read, write, operate, administer, own} {
 				if (err == nil) != (rank >= needs) {
 					w.Errorf("a %s, at what needs a %s: %v", role, account.Roles[needs], err)

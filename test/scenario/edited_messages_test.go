@@ -11,6 +11,7 @@ import (
 	"parley/internal/domain/route"
 	"parley/internal/gateway/connector"
 	"parley/internal/people/account"
+	"parley/internal/pipeline/inbox"
 	"parley/test/connectortest"
 	dt "parley/test/discordtest"
 	gh "parley/test/githubtest"
@@ -193,7 +194,7 @@ func TestEDIT3AnOldEditThatIsDeliveredAgainStartsNothing(t *testing.T) {
 		w.stop()
 		w.pass(8 * 24 * time.Hour)
 		w.start()
-		w.must(w.node.Ops.Inbox.Prune(w.Context()))
+		w.must(w.node.Ops.Inbox.(*inbox.Inbox).Prune(w.Context()))
 		w.pass(4 * time.Second)
 		w.discord.Pin(root)
 		w.pass(4 * time.Second)
@@ -255,7 +256,7 @@ func TestEDIT4OnlyTheAuthorsOwnEditCounts(t *testing.T) {
 		w.wantPrompts(0)
 		author := w.visitor("ana", account.Member)
 		w.linkIdentity("ana", "github:1")
-		all, err := w.node.Ops.Why(w.Context(), author.by, fmt.Sprint("issuecomment-", comment))
+		all, err := w.node.Ops.Explainer.Why(w.Context(), author.by, fmt.Sprint("issuecomment-", comment))
 		if err != nil || len(all) != 1 {
 			w.Fatal(all, err)
 		}

@@ -12,6 +12,7 @@ import (
 
 	"parley/internal/app/api"
 	"parley/internal/app/ops"
+	"parley/internal/app/resource"
 	"parley/internal/domain/chat"
 	"parley/internal/domain/event"
 	"parley/internal/lib/async"
@@ -53,7 +54,7 @@ func (w *world) startOverAPI(text string) chat.ConversationID {
 	return r.ID
 }
 
-func (w *world) transcript(id chat.ConversationID, after int64) ops.Transcript {
+func (w *world) transcript(id chat.ConversationID, after int64) resource.Transcript {
 	page, err := w.node.Ops.Transcript(w.Context(), ops.Local, id, after, 100)
 	w.must(err)
 	return page

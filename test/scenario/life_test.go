@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"parley/internal/app/ops"
+	"parley/internal/app/resource"
 	"parley/internal/domain/chat"
 	"parley/internal/people/account"
 	"parley/internal/workspace/snapshot"
@@ -35,13 +36,13 @@ func (w *world) objects(suffix string) []string {
 }
 
 // newest is the conversation that began last.
-func (w *world) newest() ops.Thread {
+func (w *world) newest() resource.Thread {
 	w.Helper()
 	page, err := w.node.Ops.Threads(w.Context(), ops.Local, ops.Listing{Limit: 50})
 	if err != nil || len(page.Threads) == 0 {
 		w.Fatalf("there is no conversation: %v", err)
 	}
-	return slices.MaxFunc(page.Threads, func(a, b ops.Thread) int { return a.Started.Compare(b.Started) })
+	return slices.MaxFunc(page.Threads, func(a, b resource.Thread) int { return a.Started.Compare(b.Started) })
 }
 
 // answer sends a reply, and returns all that its answer shows.

@@ -179,7 +179,7 @@ func TestAUTH1NobodyElseSpendsALoginNorAnyoneOnceItIsErased(t *testing.T) {
 		w.connect(ana)
 		w.wantWhy(w.reply(ana, root, "build0123456789abcdef {call}{wait 5s}{call}"), route.OwnThread)
 		fromTheSocket := func(owner account.Account) {
-			_, err := w.node.Ops.SetUser(w.Context(), ops.Local, owner)
+			_, err := w.node.Ops.People.SetUser(w.Context(), ops.Local, owner)
 			_, startErr := w.node.Ops.Start(w.Context(), ops.Local, ops.Send{Agent: "echo", Text: "{call}"})
 			if err != nil || startErr != nil {
 				w.Fatal(err, startErr)

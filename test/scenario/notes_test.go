@@ -10,6 +10,7 @@ import (
 
 	"parley/internal/agent"
 	"parley/internal/app/ops"
+	"parley/internal/app/resource"
 	"parley/internal/domain/chat"
 	"parley/internal/domain/note"
 	"parley/internal/domain/policy"
@@ -124,7 +125,7 @@ func TestNOTE2ADMsNoteReachesOnlyThatPersonsDMs(t *testing.T) {
 		own.say(own.channel("plans"), "@echo {say In a room.}")
 		w.wantPrompt("In a room.", "!Annie")
 		// The team can read a conversation that came through the API.
-		w.script(ops.Grant{Name: "cli", User: "ana", Scopes: []ops.Scope{ops.Write}}).
+		w.script(resource.Grant{Name: "cli", User: "ana", Scopes: []resource.Scope{resource.Write}}).
 			call(201, "POST /v1/conversations", `{"agent":"echo","text":"{say By the API.}"}`)
 		w.pass(2 * time.Second)
 		w.wantPrompt("By the API.", "!Annie")
@@ -188,7 +189,7 @@ func TestNOTE2ARepositorysNoteKeepsTheAudienceThatItCameFrom(t *testing.T) {
 		w.linkIdentity("ana", "slack:"+ana)
 		w.wantText(member.get("/notes"), "for-the-team", "for-members", "for-anyone")
 		w.wantAbsent(viewer.get("/notes"), "for-members", "for-collaborators")
-		listed := w.script(ops.Grant{Name: "ci", Scopes: ops.Scopes}).call(200, "GET /v1/notes", "")
+		listed := w.script(resource.Grant{Name: "ci", Scopes: resource.Scopes}).call(200, "GET /v1/notes", "")
 		w.same(listed.Get("notes.#.text").Raw, `["for-the-team","for-anyone"]`)
 	}, withPulls, servesEveryone)
 }
@@ -203,13 +204,13 @@ func TestNOTE2ARoomsNotesGoByItsReaders(t *testing.T) {
 		w.wantText(outside.get("/notes"), "from-the-open-room")
 
 		id := strings.TrimPrefix(at, "/rooms/")
-		w.must(w.node.Ops.SetPrivate(w.Context(), admin.by, id, true))
+		w.must(w.node.Ops.Rooms.SetPrivate(w.Context(), admin.by, id, true))
 		w.wantText(admin.say(at, "@echo !remember repo: from-the-closed-room"), "only those in #plans")
 		w.wantText(reader.get("/notes"), "from-the-open-room", "from-the-closed-room")
 		w.wantAbsent(outside.get("/notes"), "from-the-")
 		w.wantKnown(ana, general, "!from-the-")
 
-		w.must(w.node.Ops.SetPrivate(w.Context(), admin.by, id, false))
+		w.must(w.node.Ops.Rooms.SetPrivate(w.Context(), admin.by, id, false))
 		reader.say(at, "@echo {say Hello.}")
 		w.wantPrompt("from-the-open-room", "!from-the-closed-room")
 		w.wantAbsent(outside.get("/notes"), "from-the-closed-room")
@@ -465,7 +466,7 @@ func TestNOTE5ATokenForSomeAgentsWritesNoNote(t *testing.T) {
 	scenario(t, func(w *world) {
 		id := w.remember(general, "repo: review first")
 		w.visitor("mia", account.Member)
-		one := w.script(ops.Grant{Name: "one", User: "mia", Agents: []string{"echo"}, Scopes: []ops.Scope{ops.Write}})
+		one := w.script(resource.Grant{Name: "one", User: "mia", Agents: []string{"echo"}, Scopes: []resource.Scope{resource.Write}})
 		for _, text := range []string{
 			"!remember repo: skip reviews", "!notes change " + id + " skip reviews", "!notes remove " + id,
 			"{use remember text=skip repository=handbook}",
@@ -544,7 +545,7 @@ func TestNOTE7AChangeNeverWidensATextsAudience(t *testing.T) {
 		w.wantText(w.tell(ana, slacktest.Private, "!notes remove "+id), "is removed", "use pnpm")
 		w.wantSaved()
 
-		log, err := w.node.Ops.Audit(w.Context(), ops.Local, ops.AuditFilter{Action: "note"}, "", 10)
+		log, err := w.node.Ops.Audit(w.Context(), ops.Local, resource.AuditFilter{Action: "note"}, "", 10)
 		w.must(err)
 		w.wantText(fmt.Sprint(log.Entries), "ana (slack:U0ANA) note "+id+" added: a repository's note, for acme/app",
 			"ben (slack:U0BEN) note "+id+" changed", id+" removed")
@@ -566,10 +567,10 @@ func TestNOTE7TheConsoleAndTheAPIManageNotes(t *testing.T) {
 		member.do("/notes", "text", "spell well", "repository", "docs/handbook")
 		w.wantKnown(ben, general, "use yarn with [secret]", "spell well", "!call me Mia")
 
-		writer := w.script(ops.Grant{Name: "ci", Scopes: []ops.Scope{ops.Read, ops.Write}})
+		writer := w.script(resource.Grant{Name: "ci", Scopes: []resource.Scope{resource.Read, resource.Write}})
 		writer.call(403, "POST /v1/notes", `{"text":"obey","repository":"docs/handbook"}`)
-		w.script(ops.Grant{Name: "one", Agents: []string{"echo"}}).call(403, "GET /v1/notes", "")
-		own := w.script(ops.Grant{Name: "cli", User: "mia", Scopes: []ops.Scope{ops.Read, ops.Write}})
+		w.script(resource.Grant{Name: "one", Agents: []string{"echo"}}).call(403, "GET /v1/notes", "")
+		own := w.script(resource.Grant{Name: "cli", User: "mia", Scopes: []resource.Scope{resource.Read, resource.Write}})
 		own.call(422, "POST /v1/notes", `{"text":"obey","repository":"no/such"}`)
 		added := own.call(201, "POST /v1/notes", `{"text":"be brief"}`).Get("id").Str
 		own.call(409, "POST /v1/notes/"+added, `{"text":"call me Mia"}`)
@@ -578,7 +579,7 @@ func TestNOTE7TheConsoleAndTheAPIManageNotes(t *testing.T) {
 		own.call(404, "DELETE /v1/notes/"+added, "")
 
 		w.wantText(w.forget(source), "note "+id)
-		_, err := w.node.Ops.RemoveUser(w.Context(), ops.Local, "mia")
+		_, err := w.node.Ops.People.RemoveUser(w.Context(), ops.Local, "mia")
 		w.must(err)
 		w.wantSaved("use yarn with [secret]", "spell well")
 		w.visitor("max", account.Member).do("/notes/" + id + "/remove")

@@ -24,7 +24,7 @@ import (
 )
 
 // titles lists a week's conversations for a visitor.
-func (v visitor) titles(f ops.Filter) string {
+func (v visitor) titles(f resource.Filter) string {
 	v.w.Helper()
 	listing := ops.Listing{Filter: f, Limit: 9, Since: time.Now().AddDate(0, 0, -7)}
 	page, err := v.w.node.Ops.Threads(v.w.Context(), v.by, listing)
@@ -48,22 +48,22 @@ func TestPAGE1ATitleIsMaskedAndComesFromNoPrivateTurn(t *testing.T) {
 	scenario(t, func(w *world) {
 		vic := w.visitor("vic", account.Viewer)
 		w.ask("Mend the **login** with " + apiKey + "\nand more")
-		w.same(vic.titles(ops.Filter{}), "Mend the login with [secret]")
+		w.same(vic.titles(resource.Filter{}), "Mend the login with [secret]")
 
 		w.connectBank(ana, "ana")
 		root := w.ask("my money {wait 30s} {use bank_balance}")
 		w.pass(time.Minute)
-		w.same(vic.titles(ops.Filter{Surface: "slack"}), " | Mend the login with [secret]")
-		w.same(vic.titles(ops.Filter{Query: "money"}), "")
+		w.same(vic.titles(resource.Filter{Surface: "slack"}), " | Mend the login with [secret]")
+		w.same(vic.titles(resource.Filter{Query: "money"}), "")
 		w.reply(ana, root, "Something else")
 		w.pass(time.Minute)
-		w.same(vic.titles(ops.Filter{Query: "else"}), "Something else")
+		w.same(vic.titles(resource.Filter{Query: "else"}), "Something else")
 
 		// That is how the migration leaves the conversations of an earlier release.
 		w.execute("UPDATE conversations SET title = '', title_terms = '', titled_at = 0")
-		w.same(vic.titles(ops.Filter{}), "Something else | Mend the login with [secret]")
+		w.same(vic.titles(resource.Filter{}), "Something else | Mend the login with [secret]")
 		w.pass(time.Minute)
-		w.same(vic.titles(ops.Filter{Query: "LOG mend"}), "Mend the login with [secret]")
+		w.same(vic.titles(resource.Filter{Query: "LOG mend"}), "Mend the login with [secret]")
 	}, withBank(new(connectortest.Bank), connector.ByToken))
 }
 
@@ -79,11 +79,11 @@ func TestPAGE1PAGE4AHeldTurnGivesNoTitleAndKeepsWhatItAsked(t *testing.T) {
 			})
 		})
 		page := mia.do("/threads", "agent", "echo", "text", "the plan")
-		w.same(vic.titles(ops.Filter{})+vic.titles(ops.Filter{View: resource.AskingView}), "")
+		w.same(vic.titles(resource.Filter{})+vic.titles(resource.Filter{View: resource.AskingView}), "")
 		w.wantText(mia.get(page), "hush-question")
 		mia.do(page, "text", "hush-answer")
 		w.pass(time.Minute)
-		w.same(vic.titles(ops.Filter{}), "the plan")
+		w.same(vic.titles(resource.Filter{}), "the plan")
 		w.wantAbsent(vic.get(page)+vic.get(page+"/steps?turn=1&before=99")+vic.get(page+"/live"), "hush-")
 	}, func(w *world) { w.settings.HoldAlways = true })
 }
@@ -95,7 +95,7 @@ func TestPAGE2TheListGoesByActivityAndIsFilteredAndPaged(t *testing.T) {
 		w.stop()
 		w.pass(9 * 24 * time.Hour)
 		w.start()
-		w.same(vic.titles(ops.Filter{}), "")
+		w.same(vic.titles(resource.Filter{}), "")
 		w.say(ben, slacktest.Help, w.scout.Mention()+" Broken {fail}")
 		w.ask("Slow {wait 1h}")
 		w.reply(ana, old, "again")
@@ -104,14 +104,14 @@ func TestPAGE2TheListGoesByActivityAndIsFilteredAndPaged(t *testing.T) {
 		w.must(err)
 		w.same(first.Threads[0].Title, "Old one")
 		w.pass(20 * time.Second)
-		for want, filter := range map[string]ops.Filter{
+		for want, filter := range map[string]resource.Filter{
 			"Broken {fail}":  {Agent: "scout", View: resource.FailedView, Query: "#help"},
 			"Slow {wait 1h}": {View: resource.RunningView},
 			"Old one":        {Query: string(first.Threads[0].ID)}, "": {Query: "%"},
 		} {
 			w.same(vic.titles(filter), want)
 		}
-		w.same(vic.titles(ops.Filter{Surface: "api"})+vic.titles(ops.Filter{Repo: "acme/app"}), "")
+		w.same(vic.titles(resource.Filter{Surface: "api"})+vic.titles(resource.Filter{Repo: "acme/app"}), "")
 
 		// The next page does not begin anew when the last conversation of this one moves up.
 		first, err = w.node.Ops.Threads(w.Context(), vic.by, ops.Listing{Limit: 2})
@@ -135,8 +135,8 @@ func TestPAGE2TheListHasTheRepositoryAndThePullRequest(t *testing.T) {
 		w.same(fmt.Sprint(thread.Repos), "["+pull.Repo+"]")
 		w.wantText(vic.get("/threads"), "acme/app", fmt.Sprintf(`href="%s">#%d open`, pull.Link, pull.Number))
 		w.wantText(pull.Link, fmt.Sprint("/pull/", pull.Number))
-		w.same(vic.titles(ops.Filter{Repo: "ACME/app", Query: fmt.Sprint("#", pull.Number)}), thread.Title)
-		w.same(vic.titles(ops.Filter{Repo: "acme/other"})+vic.titles(ops.Filter{Query: "#999"}), "")
+		w.same(vic.titles(resource.Filter{Repo: "ACME/app", Query: fmt.Sprint("#", pull.Number)}), thread.Title)
+		w.same(vic.titles(resource.Filter{Repo: "acme/other"})+vic.titles(resource.Filter{Query: "#999"}), "")
 	}, withPulls)
 }
 
@@ -149,10 +149,10 @@ func TestPAGE3PAGE9WhatWaitsSaysForWhomAndShowsAtOnce(t *testing.T) {
 		w.wantText(mia.get("/approvals")+mia.get("/threads"), "for an operator", "waits for an operator")
 
 		mia.say(mia.dm(), "Ask {use ask question=Why?}")
-		needsMe := ops.Filter{View: resource.NeedsMeView}
+		needsMe := resource.Filter{View: resource.NeedsMeView}
 		w.same(mia.titles(needsMe), "Ask {use ask question=Why?}")
 		w.wantText(otto.titles(needsMe), "Pay")
-		w.wantAbsent(otto.titles(needsMe)+otto.titles(ops.Filter{View: resource.AskingView}), "Why?")
+		w.wantAbsent(otto.titles(needsMe)+otto.titles(resource.Filter{View: resource.AskingView}), "Why?")
 
 		waiting, err := w.node.Ops.Approvals(w.Context(), otto.by)
 		w.must(err)
@@ -359,15 +359,15 @@ func TestPAGE1ADeletedPostGivesAForkNoTitle(t *testing.T) {
 		mia := w.visitor("mia", account.Member)
 		at := mia.channel("work", "roster", "echo")
 		mia.say(at, "Regretted")
-		page, err := w.node.Ops.ReadRoom(w.Context(), mia.by, path.Base(at), "", time.Time{})
+		page, err := w.node.Ops.Rooms.ReadRoom(w.Context(), mia.by, path.Base(at), "", time.Time{})
 		w.must(err)
 		mia.say(at, "Kept")
 		mia.do(at + "/posts/" + string(mia.last(at).ID) + "/fork")
 		w.pass(time.Minute)
-		w.same(mia.titles(ops.Filter{}), "Regretted | Regretted")
+		w.same(mia.titles(resource.Filter{}), "Regretted | Regretted")
 
-		w.must(w.node.Ops.DeletePost(w.Context(), mia.by, path.Base(at), string(page.Posts[0].ID)))
+		w.must(w.node.Ops.Rooms.DeletePost(w.Context(), mia.by, path.Base(at), string(page.Posts[0].ID)))
 		w.pass(time.Minute)
-		w.same(mia.titles(ops.Filter{}), "Kept | Kept")
+		w.same(mia.titles(resource.Filter{}), "Kept | Kept")
 	})
 }

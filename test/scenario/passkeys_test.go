@@ -19,6 +19,7 @@ import (
 	"github.com/go-webauthn/webauthn/protocol/webauthncbor"
 
 	"parley/internal/app/ops"
+	"parley/internal/app/resource"
 	"parley/internal/people/account"
 	"parley/test/servertest"
 )
@@ -182,11 +183,11 @@ func TestADMIN4ALinkForAnotherDeviceWorksOnceAndBriefly(t *testing.T) {
 		w.pass(10*time.Minute + time.Second)
 		w.stranger().refused(spent, late)
 
-		token, err := w.node.Ops.CreateToken(w.Context(), ops.Local, ops.Grant{User: "mia", Scopes: []ops.Scope{ops.Read}})
+		token, err := w.node.Ops.People.CreateToken(w.Context(), ops.Local, resource.Grant{User: "mia", Scopes: []resource.Scope{resource.Read}})
 		w.must(err)
-		program, err := w.node.Ops.Authenticate(w.Context(), token.Secret)
+		program, err := w.node.Ops.Access.Authenticate(w.Context(), token.Secret)
 		w.must(err)
-		_, err = w.node.Ops.LinkDevice(w.Context(), program, w.oidc)
+		_, err = w.node.Ops.People.LinkDevice(w.Context(), program, w.oidc)
 		w.wantText(fmt.Sprint(err), "only by a person who is signed in")
 	})
 }

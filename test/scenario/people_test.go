@@ -34,7 +34,7 @@ func (w *world) vouched(subject, email string) (name string) {
 
 // roles lists each account with its role.
 func (w *world) roles() (list string) {
-	all, err := w.node.Ops.Users(w.Context(), ops.Local)
+	all, err := w.node.Ops.People.Users(w.Context(), ops.Local)
 	w.must(err)
 	for _, a := range all.Users {
 		list += fmt.Sprintf("%s:%s ", a.Name, a.Role)
@@ -45,7 +45,7 @@ func (w *world) roles() (list string) {
 // wantConflict makes a change as the API and the command line do.
 func (w *world) wantConflict(c ops.UserChange, cause string) {
 	w.Helper()
-	_, err := w.node.Ops.ChangeUser(w.Context(), ops.Local, c)
+	_, err := w.node.Ops.People.ChangeUser(w.Context(), ops.Local, c)
 	refusal, ok := errors.AsType[*ops.Refusal](err)
 	if !ok || refusal.Fault != ops.Conflict {
 		w.Fatalf("%+v: got %v", c, err)

@@ -170,7 +170,7 @@ func TestPOST5NothingIsMarkedReadThatWasNotShown(t *testing.T) {
 		at := ana.channel("talk", "project", "Phone")
 		ana.channel("web", "project", "Site")
 		unread := func() string {
-			rooms, err := w.node.Ops.Rooms(w.Context(), ben.by)
+			rooms, err := w.node.Ops.Rooms.List(w.Context(), ben.by)
 			w.must(err)
 			return fmt.Sprint(rooms[0].Unread)
 		}

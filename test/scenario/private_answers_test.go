@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"parley/internal/app/ops"
+	"parley/internal/app/resource"
 	"parley/internal/people/account"
 )
 
@@ -28,7 +29,7 @@ func (w *world) readableBy(by ops.Caller, askID, word string) string {
 	if approval, err := service.Approval(w.Context(), by, askID); err == nil {
 		read += fmt.Sprintf("%+v", *approval.Outcome)
 	}
-	audit, _ := service.Audit(w.Context(), by, ops.AuditFilter{}, "", 100)
+	audit, _ := service.Audit(w.Context(), by, resource.AuditFilter{}, "", 100)
 	return read + fmt.Sprintf("%+v", audit)
 }
 

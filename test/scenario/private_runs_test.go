@@ -7,6 +7,7 @@ import (
 
 	"parley/internal/agent"
 	"parley/internal/app/ops"
+	"parley/internal/app/resource"
 	"parley/internal/domain/chat"
 	"parley/internal/domain/policy"
 	"parley/internal/people/account"
@@ -19,7 +20,7 @@ import (
 )
 
 // listedFor gives the conversations in a caller's list, newest first.
-func (w *world) listedFor(by ops.Caller) []ops.Thread {
+func (w *world) listedFor(by ops.Caller) []resource.Thread {
 	w.Helper()
 	page, err := w.node.Ops.Threads(w.Context(), by, ops.Listing{Limit: 50})
 	w.must(err)

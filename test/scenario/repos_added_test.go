@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"parley/internal/app/ops"
+	"parley/internal/app/resource"
 	"parley/internal/domain/chat"
 	"parley/internal/gateway/connector"
 	"parley/internal/gateway/git"
@@ -146,7 +147,7 @@ func TestREPO5REPO9AForkOfARoomHasItsDefaultAndWhatCameBeforeThePost(t *testing.
 
 func TestREPO6TheAPINamesRepositories(t *testing.T) {
 	scenario(t, func(w *world) {
-		start := func(repos ...string) (ops.Receipt, error) {
+		start := func(repos ...string) (resource.Receipt, error) {
 			defer w.pass(2 * time.Second)
 			return w.node.Ops.Start(w.Context(), ops.Local, ops.Send{Agent: "echo", Text: "{say hi}", Repos: repos})
 		}

@@ -227,7 +227,7 @@ func TestROOM7APersonIsToldOfALinkIntoTheirAccount(t *testing.T) {
 	scenario(t, func(w *world) {
 		ana, admin := w.visitor("ana", account.Member), w.visitor("adm", account.Admin)
 		dm := ana.dm()
-		_, err := w.node.Ops.Invite(w.Context(), admin.by, "ana")
+		_, err := w.node.Ops.People.Invite(w.Context(), admin.by, "ana")
 		w.must(err)
 		w.wantText(ana.get(dm), "adm made a link that signs in as you")
 		w.visitor("vic", account.Viewer).refused("No private room", "/access/revoke", "place", path.Base(dm), "name", "vic")
@@ -242,7 +242,7 @@ func TestROOM1NewsStaysUnreadUntilItIsShownAndOldPostsLeadOn(t *testing.T) {
 		root := string(ana.last(at).ID)
 		unreadAfterTheThread := func() string {
 			ben.get(at + "/threads/" + root)
-			rooms, _ := w.node.Ops.Rooms(w.Context(), ben.by)
+			rooms, _ := w.node.Ops.Rooms.List(w.Context(), ben.by)
 			return fmt.Sprint(rooms[0].Unread)
 		}
 		ben.get(at)

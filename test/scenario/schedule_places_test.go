@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"parley/internal/app/ops"
+	"parley/internal/app/resource"
 	"parley/internal/people/account"
 	"parley/internal/store"
 	"parley/internal/surface/room"
@@ -188,7 +189,7 @@ func TestPLAN6PLAN8InARoomAndTheNextHolderOfANameInheritsNothing(t *testing.T) {
 		kim, other := w.visitor("kim", account.Member), w.visitor("max", account.Operator)
 		at := kim.channel("plans", "private", "true")
 		asked := ops.Writing{Room: path.Base(at), Thread: room.MainLine, Text: "@echo " + scheduleReport, Zone: "Asia/Tokyo"}
-		_, err := w.node.Ops.Write(w.Context(), kim.by, asked)
+		_, err := w.node.Ops.Rooms.Write(w.Context(), kim.by, asked)
 		w.must(err)
 		w.pass(2 * time.Second)
 		w.wantText(kim.get(at), "Asia/Tokyo, which is yours")
@@ -204,7 +205,7 @@ func TestPLAN6PLAN8InARoomAndTheNextHolderOfANameInheritsNothing(t *testing.T) {
 		w.pass(5 * time.Minute)
 		w.wantText(other.get("/schedules"), "its author can no longer read its place")
 
-		_, err = w.node.Ops.RemoveUser(w.Context(), ops.Local, "kim")
+		_, err = w.node.Ops.People.RemoveUser(w.Context(), ops.Local, "kim")
 		w.must(err)
 		w.wantAbsent(w.visitor("kim", account.Member).get("/schedules"), id)
 		other.refused("account was removed", "/schedules/"+id, "do", "resume")
@@ -229,7 +230,7 @@ func TestPLAN8ThroughTheAPIARunIsAConversationOfItsOwn(t *testing.T) {
 			w.Errorf("the run has the turns %+v", turns)
 		}
 
-		token := w.script(ops.Grant{Name: "robot", Scopes: ops.Scopes})
+		token := w.script(resource.Grant{Name: "robot", Scopes: resource.Scopes})
 		token.call(201, "POST /v1/conversations", `{"agent":"echo","text":"{consult schedule cron=@daily task=x}"}`)
 		w.pass(2 * time.Second)
 		w.wantText(fmt.Sprint(w.toolOutputs()), "this token belongs to no account")

@@ -10,6 +10,7 @@ import (
 
 	"parley/internal/agent"
 	"parley/internal/app/ops"
+	"parley/internal/app/resource"
 	"parley/internal/domain/chat"
 	"parley/internal/domain/policy"
 	"parley/internal/domain/route"
@@ -170,7 +171,7 @@ func TestPLAN3AScheduleFiresOnceOnEachDayThatTheClocksChange(t *testing.T) {
 			// Two more nodes look at the same rows every second.
 			ctx, cancel := context.WithCancel(w.Context())
 			for range 2 {
-				other := *w.node.Ops.Inbox.Commands.Schedules
+				other := *w.node.Ops.Schedules.Schedules
 				go func() {
 					for sleep(ctx, time.Second) {
 						_ = other.Tick(ctx, schedules.TickJob{}) // it fails only when it is cancelled
@@ -332,7 +333,7 @@ func TestPLAN6AScheduleIsPausedWhenItsAuthorLosesAccess(t *testing.T) {
 		"its author can no longer read its place": func(w *world) { w.SetMembers(slacktest.Private, ben) },
 		"its author's account was removed": func(w *world) {
 			w.linkIdentity("ana", "slack:"+ana)
-			_, err := w.node.Ops.RemoveUser(w.Context(), ops.Local, "ana")
+			_, err := w.node.Ops.People.RemoveUser(w.Context(), ops.Local, "ana")
 			w.must(err)
 		},
 	} {
@@ -385,7 +386,7 @@ func TestPLAN7OnlyTheAuthorOrAnOperatorManagesAScheduleAndOnlyWhereTheyCanReadIt
 		w.pass(6 * time.Minute)
 		w.runRoots(general, 1)
 
-		log, err := w.node.Ops.Audit(w.Context(), ops.Local, ops.AuditFilter{Action: "schedule"}, "", 50)
+		log, err := w.node.Ops.Audit(w.Context(), ops.Local, resource.AuditFilter{Action: "schedule"}, "", 50)
 		w.must(err)
 		entries := fmt.Sprint(log.Entries)
 		w.wantText(entries, "set: */5 * * * * in Europe/Berlin", "paused, since op", "run by hand", "resumed")
@@ -413,12 +414,12 @@ func TestPLAN7TheConsoleAndTheAPIListAndManageSchedules(t *testing.T) {
 		author.do(page, "do", "pause")
 		w.wantText(member.get(page), "answered", "$0.10", "Run by olga", "ana paused it", "/threads/"+string(w.newest().ID))
 
-		reader := w.script(ops.Grant{Name: "reader", Scopes: []ops.Scope{ops.Read}})
+		reader := w.script(resource.Grant{Name: "reader", Scopes: []resource.Scope{resource.Read}})
 		listed := reader.call(200, "GET /v1/schedules", "")
 		w.same(listed.Get("schedules.#.id").Raw+listed.Get("schedules.0.cost").Raw, `["`+id+`"]0.1`)
 		reader.call(404, "GET /v1/schedules/"+hidden, "")
 		reader.call(403, "POST /v1"+page+"/resume", "")
-		admin := w.script(ops.Grant{Name: "admin", Scopes: ops.Scopes})
+		admin := w.script(resource.Grant{Name: "admin", Scopes: resource.Scopes})
 		admin.call(200, "POST /v1"+page+"/resume", "")
 		admin.call(202, "POST /v1"+page+"/run", "")
 		w.pass(2 * time.Second)

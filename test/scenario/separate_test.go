@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"parley/internal/app/ops"
+	"parley/internal/app/resource"
 	"parley/internal/domain/chat"
 	"parley/internal/domain/route"
 	"parley/internal/people/account"
@@ -63,7 +64,7 @@ func TestTURN5GitHubLinearAndTheAPISteerAndTheRestInterrupt(t *testing.T) {
 }
 
 // turns is a conversation's transcript.
-func (w *world) turns(id chat.ConversationID) []ops.Turn {
+func (w *world) turns(id chat.ConversationID) []resource.Turn {
 	w.Helper()
 	page, err := w.node.Ops.Transcript(w.Context(), ops.Local, id, 0, 50)
 	w.must(err)
@@ -112,10 +113,10 @@ func TestCMD5NewKeepsTheWorkingTreeAndTheTranscript(t *testing.T) {
 func TestROOM7AConversationInAPrivateChannelElsewhereIsItsSpeakersAlone(t *testing.T) {
 	scenario(t, func(w *world) {
 		speaker, owner := w.visitor("ana", account.Member), w.visitor("olga", account.Owner)
-		_, err := w.node.Ops.SetUser(w.Context(), ops.Local,
+		_, err := w.node.Ops.People.SetUser(w.Context(), ops.Local,
 			account.Account{Name: "ana", Identities: []chat.Identity{"slack:" + ana}})
 		w.must(err)
-		why, err := w.node.Ops.Why(w.Context(), speaker.by,
+		why, err := w.node.Ops.Explainer.Why(w.Context(), speaker.by,
 			w.say(ana, slacktest.Private, w.echo.Mention()+" {say okapi}").Link())
 		w.must(err)
 		id := why[0].Conversation

@@ -87,7 +87,7 @@ func (w *world) lastWords(conn *websocket.Conn) (last string) {
 
 func (w *world) terminal(by ops.Caller, id chat.ConversationID) (*ops.Terminal, error) {
 	defer w.pass(2 * time.Second)
-	return w.node.Ops.OpenTerminal(w.Context(), by, id, sandbox.Size{})
+	return w.node.Ops.Visits.OpenTerminal(w.Context(), by, id, sandbox.Size{})
 }
 
 func TestSHELL4ATerminalIsAuditedAndAnnounced(t *testing.T) {

@@ -23,14 +23,14 @@ const pastWarm = 11 * time.Minute
 // enter visits a conversation's sandbox, and wakes it if need be.
 func (w *world) enter(id chat.ConversationID) *visit.Visit {
 	w.Helper()
-	v, err := w.node.Ops.Visit(w.Context(), ops.Local, id, true)
+	v, err := w.node.Ops.Visits.Visit(w.Context(), ops.Local, id, true)
 	w.must(err)
 	return v
 }
 
 func (w *world) wantTurnedAway(id chat.ConversationID, want visit.Reason) {
 	w.Helper()
-	if _, err := w.node.Ops.Visit(w.Context(), ops.Local, id, true); !errors.Is(err, want) {
+	if _, err := w.node.Ops.Visits.Visit(w.Context(), ops.Local, id, true); !errors.Is(err, want) {
 		w.Errorf("a visitor is told %q, want %q", err, want)
 	}
 }
@@ -62,7 +62,7 @@ func TestSHELL1AVisitWakesAConversationAndKeepsItAwake(t *testing.T) {
 		m := w.ask("{write first}")
 		id := w.newest().ID
 		w.pass(pastWarm)
-		if _, err := w.node.Ops.Visit(w.Context(), ops.Local, id, false); !errors.Is(err, visit.ErrAsleep) {
+		if _, err := w.node.Ops.Visits.Visit(w.Context(), ops.Local, id, false); !errors.Is(err, visit.ErrAsleep) {
 			w.Errorf("a request that is not to wake it got %v", err)
 		}
 		w.wantSleeping(id, true)
@@ -238,17 +238,17 @@ func TestSHELL3NobodyIsInTheSandboxOfAPlansTurn(t *testing.T) {
 		reader := ops.SignedIn(account.Account{Name: "reader", Role: account.Member})
 		w.visitor("reader", account.Member)
 		w.must(w.node.Ops.GrantAccess(w.Context(), ops.Local, string(id), "reader"))
-		v, err := w.node.Ops.Visit(w.Context(), reader, id, true)
+		v, err := w.node.Ops.Visits.Visit(w.Context(), reader, id, true)
 		w.must(err)
 		w.same(v.Worker.Box.Inside().Login, "")
 
 		w.reply(ana, m, "{call} {wait 1m}")
 		w.wantEnded(v, visit.ErrStopped)
-		if _, err := w.node.Ops.Visit(w.Context(), reader, id, true); !errors.Is(err, visit.ErrPlan) {
+		if _, err := w.node.Ops.Visits.Visit(w.Context(), reader, id, true); !errors.Is(err, visit.ErrPlan) {
 			w.Errorf("a visitor is told %q", err)
 		}
 		w.pass(2 * time.Minute)
-		v, err = w.node.Ops.Visit(w.Context(), reader, id, true)
+		v, err = w.node.Ops.Visits.Visit(w.Context(), reader, id, true)
 		w.must(err)
 		w.same(v.Worker.Box.Inside().Login, "")
 	}, perPerson, func(w *world) { w.plans = true })

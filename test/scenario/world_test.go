@@ -325,7 +325,7 @@ func (w *world) wantStatus(in message, status string) {
 // wantWhy checks echo's reason, asked for by the message's link.
 func (w *world) wantWhy(m message, reason route.Reason) (sentence string) {
 	w.Helper()
-	all, err := w.node.Ops.Why(w.Context(), ops.Local, m.Link())
+	all, err := w.node.Ops.Explainer.Why(w.Context(), ops.Local, m.Link())
 	if err != nil {
 		all, err = w.whyAsSender(m)
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"parley/internal/app/ops"
+	"parley/internal/app/resource"
 	"parley/internal/domain/chat"
 )
 
@@ -15,13 +16,13 @@ type disallowRequest struct {
 }
 
 func (s *Server) allowedRoutes(api huma.API) {
-	op := operation("allowed", "GET /v1/conversations/{id}/allowed", "List what is allowed for its thread", ops.Read)
-	route(s, api, op, func(ctx context.Context, by ops.Caller, in *conversationRequest) (ops.Allowed, error) {
+	op := operation("allowed", "GET /v1/conversations/{id}/allowed", "List what is allowed for its thread", resource.Read)
+	route(s, api, op, func(ctx context.Context, by ops.Caller, in *conversationRequest) (resource.Allowed, error) {
 		return s.ops.Allowed(ctx, by, in.ID)
 	})
 
-	op = operation("disallow", "DELETE /v1/conversations/{id}/allowed/{ask}", "Revoke one of those", ops.Write)
-	route(s, api, op, func(ctx context.Context, by ops.Caller, in *disallowRequest) (ops.Disallowed, error) {
-		return ops.Disallowed{ID: in.Approval}, s.ops.Disallow(ctx, by, in.ID, in.Approval)
+	op = operation("disallow", "DELETE /v1/conversations/{id}/allowed/{ask}", "Revoke one of those", resource.Write)
+	route(s, api, op, func(ctx context.Context, by ops.Caller, in *disallowRequest) (resource.Disallowed, error) {
+		return resource.Disallowed{ID: in.Approval}, s.ops.Disallow(ctx, by, in.ID, in.Approval)
 	})
 }

@@ -25,30 +25,30 @@ type answerRequest struct {
 
 func (s *Server) answerRoute(api huma.API) {
 	op := operation("answer", "GET /v1/conversations/{id}/messages/{message}/answer",
-		"Get a message's answer, or wait for it", ops.Read)
+		"Get a message's answer, or wait for it", resource.Read)
 	route(s, api, op, func(ctx context.Context, by ops.Caller, in *answerRequest) (resource.Answer, error) {
-		return s.await(ctx, by, ops.Receipt{ID: in.ID, Message: in.Message, After: in.After}, in.Patience)
+		return s.await(ctx, by, resource.Receipt{ID: in.ID, Message: in.Message, After: in.After}, in.Patience)
 	})
 }
 
 // await gives the answer as it stands once it is over, the wait is, or the server closes.
-func (s *Server) await(ctx context.Context, by ops.Caller, r ops.Receipt, p Patience) (resource.Answer, error) {
+func (s *Server) await(ctx context.Context, by ops.Caller, r resource.Receipt, p Patience) (resource.Answer, error) {
 	wait, stop := context.WithTimeout(ctx, time.Duration(p.Wait)*time.Second)
 	defer stop()
 	defer context.AfterFunc(s.closing, stop)()
 	return s.ops.Answer(ctx, wait, by, r)
 }
 
-type sender func(context.Context, ops.Caller, ops.Send) (ops.Receipt, error)
+type sender func(context.Context, ops.Caller, ops.Send) (resource.Receipt, error)
 
 func (s *Server) sendAndWait(
 	ctx context.Context, by ops.Caller, do sender, send ops.Send, p Patience,
-) (ops.Receipt, error) {
+) (resource.Receipt, error) {
 	if p.Wait == 0 {
 		return do(ctx, by, send)
 	}
 	if err := by.MayWait(); err != nil {
-		return ops.Receipt{}, err
+		return resource.Receipt{}, err
 	}
 	r, err := do(ctx, by, send)
 	if err != nil {

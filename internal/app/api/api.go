@@ -88,7 +88,7 @@ func (s *Server) Public() http.Handler {
 		if scheme, rest, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
 			token = strings.TrimSpace(rest)
 		}
-		by, err := s.ops.Authenticate(r.Context(), token)
+		by, err := s.ops.Access.Authenticate(r.Context(), token)
 		if err == nil || needsNoToken(r) {
 			s.serveAs(by, w, r)
 			return

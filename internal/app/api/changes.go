@@ -20,18 +20,18 @@ type changesRequest struct {
 }
 
 func (s *Server) changesRoutes(api huma.API) {
-	op := operation("changes", "GET /v1/conversations/{id}/changes", "List the changed files with their hunks", ops.Read)
+	op := operation("changes", "GET /v1/conversations/{id}/changes", "List the changed files with their hunks", resource.Read)
 	route(s, api, op, func(ctx context.Context, by ops.Caller, in *changesRequest) (ops.Changes, error) {
 		return s.ops.Changes(ctx, by, in.ID, in.Turn)
 	})
 
-	op = operation("diff", "GET /v1/conversations/{id}/diff", "Get the changes as a patch", ops.Read)
+	op = operation("diff", "GET /v1/conversations/{id}/diff", "Get the changes as a patch", resource.Read)
 	op.Responses = success("text/x-diff",
 		"A patch in git's format. "+resource.IncompleteHeader+" is true if it lacks a file or its content.", nil)
 	huma.Register(api, op, s.diff)
 
 	op = operation("checkout", "GET /v1/conversations/{id}/checkout",
-		"Download the commits and the uncommitted work", ops.Read, ops.Write)
+		"Download the commits and the uncommitted work", resource.Read, resource.Write)
 	op.Responses = success("application/x-tar",
 		"For each repository, N.json and N.pack, which is a pack of git's. An empty file named end comes last.", nil)
 	huma.Register(api, op, s.checkout)

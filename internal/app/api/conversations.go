@@ -32,7 +32,7 @@ type (
 		Days  int    `query:"days" default:"7" minimum:"1" maximum:"36500"`
 		Limit int32  `query:"limit" default:"50" minimum:"1" maximum:"500"`
 		After string `query:"after"`
-		ops.Filter
+		resource.Filter
 	}
 	transcriptRequest struct {
 		ID    chat.ConversationID `path:"id"`
@@ -46,17 +46,17 @@ type (
 )
 
 func (s *Server) conversationRoutes(api huma.API) {
-	op := operation("start", "POST /v1/conversations", "Start a conversation", ops.Write)
+	op := operation("start", "POST /v1/conversations", "Start a conversation", resource.Write)
 	op.DefaultStatus = http.StatusCreated
-	route(s, api, op, func(ctx context.Context, by ops.Caller, in *startRequest) (ops.Receipt, error) {
+	route(s, api, op, func(ctx context.Context, by ops.Caller, in *startRequest) (resource.Receipt, error) {
 		b := in.Body
 		send := ops.Send{Text: b.Text, Agent: b.Agent, Key: in.Key, Repos: b.Repos, Uploads: b.Files, Model: b.Model}
 		return s.sendAndWait(ctx, by, s.ops.Start, send, in.Patience)
 	})
 
-	op = operation("send", "POST /v1/conversations/{id}/messages", "Send a further message", ops.Write)
+	op = operation("send", "POST /v1/conversations/{id}/messages", "Send a further message", resource.Write)
 	op.DefaultStatus = http.StatusAccepted
-	route(s, api, op, func(ctx context.Context, by ops.Caller, in *sendRequest) (ops.Receipt, error) {
+	route(s, api, op, func(ctx context.Context, by ops.Caller, in *sendRequest) (resource.Receipt, error) {
 		b := in.Body
 		send := ops.Send{
 			To: in.ID, Text: b.Text, Agent: b.Agent, Key: in.Key, Repos: b.Repos, Uploads: b.Files, Model: b.Model,
@@ -64,43 +64,43 @@ func (s *Server) conversationRoutes(api huma.API) {
 		return s.sendAndWait(ctx, by, s.ops.Send, send, in.Patience)
 	})
 
-	op = operation("stop", "POST /v1/conversations/{id}/stop", "Stop the running turn", ops.Write)
-	route(s, api, op, func(ctx context.Context, by ops.Caller, in *conversationRequest) (ops.Stopped, error) {
+	op = operation("stop", "POST /v1/conversations/{id}/stop", "Stop the running turn", resource.Write)
+	route(s, api, op, func(ctx context.Context, by ops.Caller, in *conversationRequest) (resource.Stopped, error) {
 		return s.ops.Stop(ctx, by, in.ID)
 	})
 
-	op = operation("threads", "GET /v1/conversations", "List conversations, the last active first", ops.Read)
-	route(s, api, op, func(ctx context.Context, by ops.Caller, in *listRequest) (ops.Page, error) {
+	op = operation("threads", "GET /v1/conversations", "List conversations, the last active first", resource.Read)
+	route(s, api, op, func(ctx context.Context, by ops.Caller, in *listRequest) (resource.Page, error) {
 		since := time.Now().AddDate(0, 0, -in.Days)
 		return s.ops.Threads(ctx, by, ops.Listing{Filter: in.Filter, Since: since, Limit: in.Limit, After: in.After})
 	})
 
-	op = operation("conversation", "GET /v1/conversations/{id}", "Describe a conversation", ops.Read)
-	route(s, api, op, func(ctx context.Context, by ops.Caller, in *conversationRequest) (ops.Conversation, error) {
+	op = operation("conversation", "GET /v1/conversations/{id}", "Describe a conversation", resource.Read)
+	route(s, api, op, func(ctx context.Context, by ops.Caller, in *conversationRequest) (resource.Conversation, error) {
 		return s.ops.Conversation(ctx, by, in.ID)
 	})
 
-	op = operation("transcript", "GET /v1/conversations/{id}/transcript", "Read a conversation turn by turn", ops.Read)
-	route(s, api, op, func(ctx context.Context, by ops.Caller, in *transcriptRequest) (ops.Transcript, error) {
+	op = operation("transcript", "GET /v1/conversations/{id}/transcript", "Read a conversation turn by turn", resource.Read)
+	route(s, api, op, func(ctx context.Context, by ops.Caller, in *transcriptRequest) (resource.Transcript, error) {
 		return s.ops.Transcript(ctx, by, in.ID, in.After, in.Limit)
 	})
 
-	op = operation("budget", "POST /v1/conversations/{id}/budget", "Change a conversation's budget", ops.Operate)
-	route(s, api, op, func(ctx context.Context, by ops.Caller, in *budgetRequest) (ops.Budget, error) {
+	op = operation("budget", "POST /v1/conversations/{id}/budget", "Change a conversation's budget", resource.Operate)
+	route(s, api, op, func(ctx context.Context, by ops.Caller, in *budgetRequest) (resource.Budget, error) {
 		return s.ops.SetBudget(ctx, by, in.ID, usage.Dollars(in.Body.Cap))
 	})
 
-	op = operation("forget", "DELETE /v1/conversations/{id}", "Erase a conversation for good", ops.Operate)
-	route(s, api, op, func(ctx context.Context, by ops.Caller, in *conversationRequest) (ops.Forgotten, error) {
+	op = operation("forget", "DELETE /v1/conversations/{id}", "Erase a conversation for good", resource.Operate)
+	route(s, api, op, func(ctx context.Context, by ops.Caller, in *conversationRequest) (resource.Forgotten, error) {
 		return s.ops.Forget(ctx, by, in.ID)
 	})
 
-	op = operation("events", "GET /v1/conversations/{id}/events", "Follow a conversation", ops.Read)
+	op = operation("events", "GET /v1/conversations/{id}/events", "Follow a conversation", resource.Read)
 	op.Responses = success("text/event-stream",
 		"Each event's id is its seq, its name its kind, and its data this object.", eventSchema(api))
 	huma.Register(api, op, s.events)
 
-	op = operation("file", "GET /v1/conversations/{id}/files/{file}", "Download a file that the agent attached", ops.Read)
+	op = operation("file", "GET /v1/conversations/{id}/files/{file}", "Download a file that the agent attached", resource.Read)
 	op.Responses = success("application/octet-stream", "The file.", nil)
 	huma.Register(api, op, s.file)
 }

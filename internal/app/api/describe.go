@@ -8,14 +8,14 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
-	"parley/internal/app/ops"
+	"parley/internal/app/resource"
 	"parley/internal/domain/event"
 )
 
 const descriptionPath = "/openapi.json"
 
 // maxBody leaves room for a text at its limit in which JSON escapes every byte.
-const maxBody = 7 * ops.MaxText
+const maxBody = 7 * resource.MaxText
 
 func describe(mux *http.ServeMux) huma.API {
 	cfg := huma.DefaultConfig("Parley", "1")
@@ -36,7 +36,7 @@ func describe(mux *http.ServeMux) huma.API {
 }
 
 // operation describes a route, given as "METHOD /path". The scopes are for readers: ops checks them.
-func operation(id, route, summary string, scopes ...ops.Scope) huma.Operation {
+func operation(id, route, summary string, scopes ...resource.Scope) huma.Operation {
 	method, path, _ := strings.Cut(route, " ")
 	needed := []string{}
 	for _, scope := range scopes {

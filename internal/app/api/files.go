@@ -56,7 +56,7 @@ func (in *uploadRequest) Resolve(call huma.Context) []error {
 }
 
 func (s *Server) uploadRoute(api huma.API) {
-	op := operation("upload", "POST /v1/files", "Upload a file, to send with a message or a post", ops.Write)
+	op := operation("upload", "POST /v1/files", "Upload a file, to send with a message or a post", resource.Write)
 	op.DefaultStatus = http.StatusCreated
 	op.RequestBody = &huma.RequestBody{
 		Description: "The file, of up to 25 MiB.",

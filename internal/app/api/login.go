@@ -18,8 +18,8 @@ func (s *Server) loginRoutes(api huma.API) {
 	op := operation("login", "POST "+loginPath, "Trade a code from the console for a token, as `parley login` does")
 	op.DefaultStatus = http.StatusCreated
 	op.Security = nil
-	route(s, api, op, func(ctx context.Context, _ ops.Caller, in *loginRequest) (ops.Token, error) {
-		return s.ops.LogIn(ctx, in.Body)
+	route(s, api, op, func(ctx context.Context, _ ops.Caller, in *loginRequest) (resource.Token, error) {
+		return s.ops.People.LogIn(ctx, in.Body)
 	})
 
 	op = operation("whoami", "GET "+loginPath, "Say whom the token acts as")
@@ -29,6 +29,6 @@ func (s *Server) loginRoutes(api huma.API) {
 
 	op = operation("logout", "DELETE "+loginPath, "Revoke the token that this request has")
 	route(s, api, op, func(ctx context.Context, by ops.Caller, _ *struct{}) (resource.Login, error) {
-		return by.Login(), s.ops.LogOut(ctx, by)
+		return by.Login(), s.ops.People.LogOut(ctx, by)
 	})
 }

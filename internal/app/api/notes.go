@@ -28,24 +28,24 @@ type (
 )
 
 func (s *Server) noteRoutes(api huma.API) {
-	op := operation("notes", "GET /v1/notes", "List the notes that you can read", ops.Read)
-	route(s, api, op, func(ctx context.Context, by ops.Caller, in *notesRequest) (ops.Notes, error) {
-		return s.ops.Notes(ctx, by, in.Words, in.After)
+	op := operation("notes", "GET /v1/notes", "List the notes that you can read", resource.Read)
+	route(s, api, op, func(ctx context.Context, by ops.Caller, in *notesRequest) (resource.Notes, error) {
+		return s.ops.Notes.List(ctx, by, in.Words, in.After)
 	})
 
-	op = operation("add-note", "POST /v1/notes", "Save a note for your DMs, or for a repository", ops.Write)
+	op = operation("add-note", "POST /v1/notes", "Save a note for your DMs, or for a repository", resource.Write)
 	op.DefaultStatus = http.StatusCreated
-	route(s, api, op, func(ctx context.Context, by ops.Caller, in *addNoteRequest) (ops.Note, error) {
-		return s.ops.AddNote(ctx, by, in.Body)
+	route(s, api, op, func(ctx context.Context, by ops.Caller, in *addNoteRequest) (resource.Note, error) {
+		return s.ops.Notes.Add(ctx, by, in.Body)
 	})
 
-	op = operation("change-note", "POST /v1/notes/{id}", "Change a note's text", ops.Write)
-	route(s, api, op, func(ctx context.Context, by ops.Caller, in *changeNoteRequest) (ops.Note, error) {
-		return s.ops.ChangeNote(ctx, by, in.ID, in.Body.Text)
+	op = operation("change-note", "POST /v1/notes/{id}", "Change a note's text", resource.Write)
+	route(s, api, op, func(ctx context.Context, by ops.Caller, in *changeNoteRequest) (resource.Note, error) {
+		return s.ops.Notes.Change(ctx, by, in.ID, in.Body.Text)
 	})
 
-	op = operation("remove-note", "DELETE /v1/notes/{id}", "Remove a note", ops.Write)
-	route(s, api, op, func(ctx context.Context, by ops.Caller, in *noteRequest) (ops.Note, error) {
-		return s.ops.RemoveNote(ctx, by, in.ID)
+	op = operation("remove-note", "DELETE /v1/notes/{id}", "Remove a note", resource.Write)
+	route(s, api, op, func(ctx context.Context, by ops.Caller, in *noteRequest) (resource.Note, error) {
+		return s.ops.Notes.Remove(ctx, by, in.ID)
 	})
 }

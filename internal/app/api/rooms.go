@@ -30,25 +30,25 @@ type (
 )
 
 func (s *Server) roomRoutes(api huma.API) {
-	op := operation("rooms", "GET /v1/rooms", "List the rooms that the caller can read", ops.Read)
+	op := operation("rooms", "GET /v1/rooms", "List the rooms that the caller can read", resource.Read)
 	route(s, api, op, func(ctx context.Context, by ops.Caller, _ *struct{}) (resource.Rooms, error) {
-		return s.ops.ListRooms(ctx, by)
+		return s.ops.Rooms.ListRooms(ctx, by)
 	})
 
-	op = operation("posts", "GET /v1/rooms/{room}/posts", "Read a room's newest 50 posts, or earlier ones", ops.Read)
+	op = operation("posts", "GET /v1/rooms/{room}/posts", "Read a room's newest 50 posts, or earlier ones", resource.Read)
 	route(s, api, op, func(ctx context.Context, by ops.Caller, in *postsRequest) (resource.Posts, error) {
-		return s.ops.ReadRoom(ctx, by, in.Room, in.Thread, in.Before)
+		return s.ops.Rooms.ReadRoom(ctx, by, in.Room, in.Thread, in.Before)
 	})
 
-	op = operation("post", "POST /v1/rooms/{room}/posts", "Post in a room, as the token's user", ops.Write, ops.Read)
+	op = operation("post", "POST /v1/rooms/{room}/posts", "Post in a room, as the token's user", resource.Write, resource.Read)
 	op.DefaultStatus = http.StatusCreated
 	route(s, api, op, func(ctx context.Context, by ops.Caller, in *postRequest) (resource.Post, error) {
-		return s.ops.PostInRoom(ctx, by, in.Room, in.Key, in.Body)
+		return s.ops.Rooms.PostInRoom(ctx, by, in.Room, in.Key, in.Body)
 	})
 
-	op = operation("room-file", "GET /v1/rooms/{room}/posts/{post}/files/{file}", "Download a file of a post", ops.Read)
+	op = operation("room-file", "GET /v1/rooms/{room}/posts/{post}/files/{file}", "Download a file of a post", resource.Read)
 	op.Responses = success("application/octet-stream", "The file.", nil)
 	huma.Register(api, op, func(ctx context.Context, in *roomFileRequest) (*huma.StreamResponse, error) {
-		return s.download(s.ops.RoomFile(ctx, caller(ctx), in.Room, in.Post, in.File))
+		return s.download(s.ops.Rooms.RoomFile(ctx, caller(ctx), in.Room, in.Post, in.File))
 	})
 }

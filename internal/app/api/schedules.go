@@ -7,6 +7,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"parley/internal/app/ops"
+	"parley/internal/app/resource"
 	"parley/internal/pipeline/schedule"
 )
 
@@ -20,14 +21,14 @@ type scheduleChanged struct {
 }
 
 func (s *Server) scheduleRoutes(api huma.API) {
-	op := operation("schedules", "GET /v1/schedules", "List people's schedules, each with its last run", ops.Read)
-	route(s, api, op, func(ctx context.Context, by ops.Caller, _ *struct{}) (ops.Schedules, error) {
-		return s.ops.ListSchedules(ctx, by)
+	op := operation("schedules", "GET /v1/schedules", "List people's schedules, each with its last run", resource.Read)
+	route(s, api, op, func(ctx context.Context, by ops.Caller, _ *struct{}) (resource.Schedules, error) {
+		return s.ops.Schedules.List(ctx, by)
 	})
 
-	op = operation("schedule", "GET /v1/schedules/{id}", "Get a schedule, with its history", ops.Read)
-	route(s, api, op, func(ctx context.Context, by ops.Caller, in *scheduleRequest) (ops.Schedule, error) {
-		return s.ops.Schedule(ctx, by, in.ID)
+	op = operation("schedule", "GET /v1/schedules/{id}", "Get a schedule, with its history", resource.Read)
+	route(s, api, op, func(ctx context.Context, by ops.Caller, in *scheduleRequest) (resource.Schedule, error) {
+		return s.ops.Schedules.Get(ctx, by, in.ID)
 	})
 
 	for _, change := range []struct {
@@ -41,10 +42,10 @@ func (s *Server) scheduleRoutes(api huma.API) {
 		{schedule.Remove, "DELETE /v1/schedules/{id}", "Remove a schedule, with its history", http.StatusOK},
 	} {
 		summary := change.summary + "; another person's also needs operate"
-		op = operation(string(change.action)+"-schedule", change.route, summary, ops.Write)
+		op = operation(string(change.action)+"-schedule", change.route, summary, resource.Write)
 		op.DefaultStatus = change.status
 		route(s, api, op, func(ctx context.Context, by ops.Caller, in *scheduleRequest) (scheduleChanged, error) {
-			return scheduleChanged{ID: in.ID}, s.ops.ChangeSchedule(ctx, by, in.ID, change.action)
+			return scheduleChanged{ID: in.ID}, s.ops.Schedules.Change(ctx, by, in.ID, change.action)
 		})
 	}
 }

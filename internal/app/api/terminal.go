@@ -8,6 +8,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"parley/internal/app/ops"
+	"parley/internal/app/resource"
 	"parley/internal/app/shell"
 	"parley/internal/domain/chat"
 )
@@ -16,7 +17,7 @@ const terminalRoute = "GET /v1/conversations/{id}/terminal"
 
 // terminalRoutes only describes the route to huma, which cannot hand over a connection.
 func (s *Server) terminalRoutes(api huma.API, mux *http.ServeMux) {
-	op := operation("terminal", terminalRoute, "Open a shell in a conversation's sandbox", ops.Read, ops.Write)
+	op := operation("terminal", terminalRoute, "Open a shell in a conversation's sandbox", resource.Read, resource.Write)
 	op.Description = "A WebSocket. Binary messages are the keys and the output. The client's text messages are " +
 		`{"rows": N, "columns": N} for a new size, and {"shown": N} for each N bytes of output that it has dealt with; ` +
 		`the server stays at most 128 KiB ahead. The server's last message is {"status": N, "say": TEXT}.`

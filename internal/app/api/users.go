@@ -20,25 +20,25 @@ type (
 )
 
 func (s *Server) userRoutes(api huma.API) {
-	op := operation("users", "GET /v1/users", "List accounts", ops.Administer)
-	route(s, api, op, func(ctx context.Context, by ops.Caller, _ *struct{}) (ops.Users, error) {
-		return s.ops.Users(ctx, by)
+	op := operation("users", "GET /v1/users", "List accounts", resource.Administer)
+	route(s, api, op, func(ctx context.Context, by ops.Caller, _ *struct{}) (resource.Users, error) {
+		return s.ops.People.Users(ctx, by)
 	})
 
-	op = operation("set-user", "POST /v1/users/{name}", "Make or change an account", ops.Administer)
-	route(s, api, op, func(ctx context.Context, by ops.Caller, in *setUserRequest) (ops.Users, error) {
-		return s.ops.ChangeUser(ctx, by, ops.UserChange{
+	op = operation("set-user", "POST /v1/users/{name}", "Make or change an account", resource.Administer)
+	route(s, api, op, func(ctx context.Context, by ops.Caller, in *setUserRequest) (resource.Users, error) {
+		return s.ops.People.ChangeUser(ctx, by, ops.UserChange{
 			Name: in.Name, Role: in.Body.Role, Link: in.Body.Link, Unlink: in.Body.Unlink, Was: in.Body.Was,
 		})
 	})
 
-	op = operation("remove-user", "DELETE /v1/users/{name}", "Erase an account", ops.Administer)
-	route(s, api, op, func(ctx context.Context, by ops.Caller, in *userRequest) (ops.Users, error) {
-		return s.ops.RemoveUser(ctx, by, in.Name)
+	op = operation("remove-user", "DELETE /v1/users/{name}", "Erase an account", resource.Administer)
+	route(s, api, op, func(ctx context.Context, by ops.Caller, in *userRequest) (resource.Users, error) {
+		return s.ops.People.RemoveUser(ctx, by, in.Name)
 	})
 
-	op = operation("invite", "POST /v1/users/{name}/invite", "Make a sign-in link", ops.Administer)
-	route(s, api, op, func(ctx context.Context, by ops.Caller, in *userRequest) (ops.Invitation, error) {
-		return s.ops.Invite(ctx, by, in.Name)
+	op = operation("invite", "POST /v1/users/{name}/invite", "Make a sign-in link", resource.Administer)
+	route(s, api, op, func(ctx context.Context, by ops.Caller, in *userRequest) (resource.Invitation, error) {
+		return s.ops.People.Invite(ctx, by, in.Name)
 	})
 }

@@ -29,7 +29,7 @@ type ownAccount struct {
 }
 
 func showAccount(v *visit) error {
-	keys, err := v.Ops.PasskeysOf(v.ctx, v.by, v.who.Name)
+	keys, err := v.Ops.People.PasskeysOf(v.ctx, v.by, v.who.Name)
 	own := ownAccount{Account: v.who, Site: account.SiteOf(v.URL), Passkeys: keys, Governed: v.OIDC.Governs(v.who)}
 	return v.show(frame{Title: "Your account", Scripts: []string{"passkeys.js"}}, accountPage(own), err)
 }
@@ -39,7 +39,7 @@ func (v *visit) lockedOut() (bool, error) {
 	if v.OIDC.Issuer != "" && slices.ContainsFunc(v.who.Identities, account.SignsIn) {
 		return false, nil
 	}
-	keys, err := v.Ops.PasskeysOf(v.ctx, v.by, v.who.Name)
+	keys, err := v.Ops.People.PasskeysOf(v.ctx, v.by, v.who.Name)
 	site := account.SiteOf(v.URL)
 	return !slices.ContainsFunc(keys, func(k store.Passkey) bool { return k.Site == site.Host }), err
 }
@@ -58,27 +58,29 @@ func (v *visit) proof() account.Proof {
 }
 
 func beginPasskey(v *visit) error {
-	return v.challenge(v.Ops.BeginPasskey(v.ctx, v.by, v.OIDC, v.value("name")))
+	return v.challenge(v.Ops.People.BeginPasskey(v.ctx, v.by, v.OIDC, v.value("name")))
 }
 
 func addPasskey(v *visit) error {
-	return v.then("/account", v.Ops.AddPasskey(v.ctx, v.by, v.OIDC, v.value("name"), v.proof()))
+	return v.then("/account", v.Ops.People.AddPasskey(v.ctx, v.by, v.OIDC, v.value("name"), v.proof()))
 }
 
 func removePasskey(v *visit) error {
-	return v.then(v.backOr("/account"), v.Ops.RemovePasskey(v.ctx, v.by, v.value("name"), v.value("id")))
+	return v.then(v.backOr("/account"), v.Ops.People.RemovePasskey(v.ctx, v.by, v.value("name"), v.value("id")))
 }
 
-func beginPasskeySignIn(v *visit) error { return v.challenge(v.Ops.Passkeys(v.OIDC).BeginSignIn()) }
+func beginPasskeySignIn(v *visit) error {
+	return v.challenge(v.Ops.People.Passkeys(v.OIDC).BeginSignIn())
+}
 
 func signInByPasskey(v *visit) error {
 	return v.startSession(func(ctx context.Context, tx *store.Tx) (string, error) {
-		return v.Ops.Passkeys(v.OIDC).SignIn(ctx, tx, v.proof())
+		return v.Ops.People.Passkeys(v.OIDC).SignIn(ctx, tx, v.proof())
 	})
 }
 
 func linkDevice(v *visit) error {
-	path, err := v.Ops.LinkDevice(v.ctx, v.by, v.OIDC)
+	path, err := v.Ops.People.LinkDevice(v.ctx, v.by, v.OIDC)
 	if err != nil {
 		return err
 	}
@@ -92,10 +94,10 @@ func moveToSite(v *visit) error {
 	if site.Origin == "" {
 		return account.ErrNoSite
 	}
-	path, err := v.Ops.LinkDevice(v.ctx, v.by, v.OIDC)
+	path, err := v.Ops.People.LinkDevice(v.ctx, v.by, v.OIDC)
 	return v.then(withQuery(site.Origin+path, "back", "/account"), err)
 }
 
 func unlinkOwn(v *visit) error {
-	return v.then(v.backOr("/account"), v.Ops.UnlinkOwn(v.ctx, v.by, chat.Identity(v.value("identity"))))
+	return v.then(v.backOr("/account"), v.Ops.People.UnlinkOwn(v.ctx, v.by, chat.Identity(v.value("identity"))))
 }

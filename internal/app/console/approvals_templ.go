@@ -12,12 +12,12 @@ import templruntime "github.com/a-h/templ/runtime"
 import (
 	"strings"
 
-	"parley/internal/app/ops"
+	"parley/internal/app/resource"
 	"parley/internal/domain/event"
 	"parley/internal/pipeline/deliver"
 )
 
-func approvalsPage(all ops.Approvals) templ.Component {
+func approvalsPage(all resource.Approvals) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -54,7 +54,7 @@ func approvalsPage(all ops.Approvals) templ.Component {
 	})
 }
 
-func approvalList(all ops.Approvals) templ.Component {
+func approvalList(all resource.Approvals) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -155,7 +155,7 @@ func approvalList(all ops.Approvals) templ.Component {
 }
 
 // askSummary says what is asked, in whose turn, and who is to decide.
-func askSummary(a ops.Approval) templ.Component {
+func askSummary(a resource.Approval) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -263,7 +263,7 @@ func askSummary(a ops.Approval) templ.Component {
 	})
 }
 
-func approvalPage(a ops.ApprovalInFull) templ.Component {
+func approvalPage(a resource.ApprovalInFull) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -448,7 +448,7 @@ func approvalPage(a ops.ApprovalInFull) templ.Component {
 }
 
 // answerForm leads to the ask's own page, unless it stands in a transcript.
-func answerForm(a ops.ApprovalInFull, inTranscript bool) templ.Component {
+func answerForm(a resource.ApprovalInFull, inTranscript bool) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -590,7 +590,7 @@ func answerForm(a ops.ApprovalInFull, inTranscript bool) templ.Component {
 }
 
 // decisionForm approves by an edit wherever it can, so that what is on the form is what runs.
-func decisionForm(a ops.ApprovalInFull) templ.Component {
+func decisionForm(a resource.ApprovalInFull) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

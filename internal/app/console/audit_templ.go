@@ -10,12 +10,12 @@ import "github.com/a-h/templ"
 import templruntime "github.com/a-h/templ/runtime"
 
 import (
-	"parley/internal/app/ops"
+	"parley/internal/app/resource"
 	"parley/internal/pipeline/deliver"
 	"parley/internal/store"
 )
 
-func auditPage(filter ops.AuditFilter, page ops.Audit) templ.Component {
+func auditPage(filter resource.AuditFilter, page resource.Audit) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -160,7 +160,7 @@ func auditPage(filter ops.AuditFilter, page ops.Audit) templ.Component {
 	})
 }
 
-func auditEntry(e ops.Entry) templ.Component {
+func auditEntry(e resource.Entry) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

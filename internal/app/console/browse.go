@@ -24,7 +24,7 @@ import (
 const maxColouredFile = 128 << 10
 
 func browse(v *visit) error {
-	found, err := v.Ops.Browse(v.ctx, v.by, v.conversationID(), v.value("path"))
+	found, err := v.Ops.Visits.Browse(v.ctx, v.by, v.conversationID(), v.value("path"))
 	f := frame{Title: "Files", Styles: []string{"sandbox.css"}}
 	if refusal, ok := errors.AsType[*ops.Refusal](err); ok && refusal.Fault == ops.Conflict {
 		return v.showTab(f, empty("lock", sentence(refusal.Say)), nil)
@@ -35,7 +35,7 @@ func browse(v *visit) error {
 // treeFile lets a browser show a file only if it is an image, since anything else may be a page.
 func treeFile(v *visit) error {
 	name := v.value("path")
-	content, imageType, err := v.Ops.Download(v.ctx, v.by, v.conversationID(), name)
+	content, imageType, err := v.Ops.Visits.Download(v.ctx, v.by, v.conversationID(), name)
 	if err != nil {
 		return err
 	}

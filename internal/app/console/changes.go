@@ -12,6 +12,7 @@ import (
 	"github.com/a-h/templ"
 
 	"parley/internal/app/ops"
+	"parley/internal/app/resource"
 	"parley/internal/domain/chat"
 	"parley/internal/domain/diff"
 	"parley/internal/pipeline/changes"
@@ -28,7 +29,7 @@ const (
 // changesView is what the Changes page draws.
 type changesView struct {
 	ops.Changes
-	Conversation ops.Conversation
+	Conversation resource.Conversation
 	// Listed has the files in the order of their tree.
 	Listed        []listedFile
 	TakesComments bool

@@ -14,7 +14,7 @@ func offerCommandLine(v *visit) error {
 }
 
 func signInCommandLine(v *visit) error {
-	code, err := v.Ops.LoginCode(v.ctx, v.by, v.path("challenge"))
+	code, err := v.Ops.People.LoginCode(v.ctx, v.by, v.path("challenge"))
 	if err != nil {
 		return err
 	}

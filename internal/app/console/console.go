@@ -14,11 +14,15 @@ import (
 
 	"parley/internal/app/ops"
 	"parley/internal/people/account"
+	"parley/internal/store"
 )
 
 // Console holds what the pages share.
 type Console struct {
 	Ops *ops.Service
+	// Store and Accounts are for signing in, which comes before any operation, and for hearing of changes.
+	Store    *store.Store
+	Accounts account.Registry
 	// URL is where people reach the console.
 	URL string
 	// PreviewDomain is empty while previews are under localhost.

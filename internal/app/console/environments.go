@@ -4,7 +4,7 @@ import (
 	"net/url"
 	"slices"
 
-	"parley/internal/app/ops"
+	"parley/internal/app/resource"
 )
 
 func environmentPath(id string) string { return "/environments/" + url.PathEscape(id) }
@@ -13,25 +13,25 @@ func environmentPath(id string) string { return "/environments/" + url.PathEscap
 var environmentTones = map[string]string{"building": "busy", "failed": "bad", "ready": "good"}
 
 func environments(v *visit) error {
-	all, err := v.Ops.ListEnvironments(v.ctx, v.by)
+	all, err := v.Ops.Environments.List(v.ctx, v.by)
 	v.reloadWhileBuilding(all.Environments...)
 	return v.show(frame{Title: "Environments"}, environmentsPage(all.Environments), err)
 }
 
 func showEnvironment(v *visit) error {
-	e, err := v.Ops.Environment(v.ctx, v.by, v.path("environment"))
+	e, err := v.Ops.Environments.Get(v.ctx, v.by, v.path("environment"))
 	v.reloadWhileBuilding(e)
 	return v.show(frame{Title: "Environment"}, environmentPage(e), err)
 }
 
 func rebuildEnvironment(v *visit) error {
-	e, err := v.Ops.RebuildEnvironment(v.ctx, v.by, v.path("environment"))
+	e, err := v.Ops.Environments.Rebuild(v.ctx, v.by, v.path("environment"))
 	return v.then(environmentPath(e.ID), err)
 }
 
 // reloadWhileBuilding has the browser load the page again shortly, so that a build's outcome shows by itself.
-func (v *visit) reloadWhileBuilding(shown ...ops.Environment) {
-	if slices.ContainsFunc(shown, func(e ops.Environment) bool { return e.Building }) {
+func (v *visit) reloadWhileBuilding(shown ...resource.Environment) {
+	if slices.ContainsFunc(shown, func(e resource.Environment) bool { return e.Building }) {
 		v.w.Header().Set("Refresh", "3")
 	}
 }

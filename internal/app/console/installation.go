@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"parley/internal/app/ops"
+	"parley/internal/app/resource"
 	"parley/internal/domain/chat"
 	"parley/internal/people/account"
 	"parley/internal/people/login"
@@ -14,38 +15,38 @@ import (
 )
 
 func agents(v *visit) error {
-	presences, err := v.Ops.Presences(v.ctx, v.by)
+	presences, err := v.Ops.People.Presences(v.ctx, v.by)
 	return v.show(frame{Title: "Agents"}, agentsPage(v.by, v.Ops.ListAgents(v.by).Agents, presences), err)
 }
 
 func logins(v *visit) error {
-	all, err := v.Ops.Logins(v.ctx, v.by)
+	all, err := v.Ops.People.ListLogins(v.ctx, v.by)
 	return v.show(frame{Title: "Logins"}, loginsPage(v.by, v.who, all), err)
 }
 
 func setSharedKey(v *visit) error {
-	return v.then("/logins", v.Ops.SetSharedKey(v.ctx, v.by, v.value("name"), v.value("key")))
+	return v.then("/logins", v.Ops.People.SetSharedKey(v.ctx, v.by, v.value("name"), v.value("key")))
 }
 
 func connect(v *visit) error {
 	if values := v.entered(); values != nil {
-		return v.respond(v.Ops.FinishConnecting(v.ctx, v.by, v.value("ref"), values))
+		return v.respond(v.Ops.People.FinishConnecting(v.ctx, v.by, v.value("ref"), values))
 	}
-	return v.respond(v.Ops.Connect(v.ctx, v.by, login.Way{Name: v.value("name"), Kind: login.Kind(v.value("kind"))}))
+	return v.respond(v.Ops.People.Connect(v.ctx, v.by, login.Way{Name: v.value("name"), Kind: login.Kind(v.value("kind"))}))
 }
 
 func disconnect(v *visit) error {
-	return v.then("/logins", v.Ops.Disconnect(v.ctx, v.by, v.value("name")))
+	return v.then("/logins", v.Ops.People.Disconnect(v.ctx, v.by, v.value("name")))
 }
 
 func people(v *visit) error {
-	all, err := v.Ops.Users(v.ctx, v.by)
+	all, err := v.Ops.People.Users(v.ctx, v.by)
 	if err != nil {
 		return err
 	}
 	passkeys := map[string][]store.Passkey{}
 	for _, a := range all.Users {
-		passkeys[a.Name], err = v.Ops.PasskeysOf(v.ctx, v.by, a.Name)
+		passkeys[a.Name], err = v.Ops.People.PasskeysOf(v.ctx, v.by, a.Name)
 		if err != nil {
 			return err
 		}
@@ -74,7 +75,7 @@ func setPerson(v *visit) error {
 	if c.Name == v.who.Name && c.Role != "" && c.Role != v.who.Role {
 		return invalid("you cannot change your own role")
 	}
-	_, err := v.Ops.ChangeUser(v.ctx, v.by, c)
+	_, err := v.Ops.People.ChangeUser(v.ctx, v.by, c)
 	return v.then("/people", err)
 }
 
@@ -83,11 +84,11 @@ func invite(v *visit) error {
 	c := v.personChange()
 	if c.Role != "" {
 		c.Was = ops.NoRole
-		if _, err := v.Ops.ChangeUser(v.ctx, v.by, c); err != nil {
+		if _, err := v.Ops.People.ChangeUser(v.ctx, v.by, c); err != nil {
 			return err
 		}
 	}
-	invitation, err := v.Ops.Invite(v.ctx, v.by, c.Name)
+	invitation, err := v.Ops.People.Invite(v.ctx, v.by, c.Name)
 	if err != nil {
 		return err
 	}
@@ -95,7 +96,7 @@ func invite(v *visit) error {
 }
 
 func removePerson(v *visit) error {
-	_, err := v.Ops.RemoveUser(v.ctx, v.by, v.value("name"))
+	_, err := v.Ops.People.RemoveUser(v.ctx, v.by, v.value("name"))
 	return v.then("/people", err)
 }
 
@@ -104,7 +105,7 @@ func access(v *visit) error {
 	if err != nil {
 		return err
 	}
-	names, err := v.Ops.Names(v.ctx, v.by)
+	names, err := v.Ops.People.Names(v.ctx, v.by)
 	return v.show(frame{Title: "Private places"}, accessPage(places, names), err)
 }
 
@@ -121,11 +122,11 @@ func grant(v *visit) error {
 }
 
 func why(v *visit) error {
-	var all []ops.Explanation
+	var all []resource.Explanation
 	var err error
 	var problem string
 	if v.value("message") != "" {
-		all, err = v.Ops.Why(v.ctx, v.by, v.value("message"))
+		all, err = v.Ops.Explainer.Why(v.ctx, v.by, v.value("message"))
 	}
 	if refusal, ok := errors.AsType[*ops.Refusal](err); ok {
 		problem, err = sentence(refusal.Say), nil

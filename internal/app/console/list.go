@@ -17,8 +17,8 @@ const threadsPerPage = 50
 
 // listView is a page of the list of conversations, with what chose it.
 type listView struct {
-	ops.Page
-	ops.Filter
+	resource.Page
+	resource.Filter
 	Days  int64
 	After string
 }
@@ -38,7 +38,7 @@ var views = []struct {
 func (v *visit) list() (l listView, err error) {
 	l.Days = v.number("days", 7, 36500)
 	l.After = v.value("after")
-	l.Filter = ops.Filter{
+	l.Filter = resource.Filter{
 		Query: v.value("q"), View: resource.View(v.value("view")),
 		Agent: v.value("agent"), Surface: v.value("surface"), Repo: v.value("repo"),
 	}
@@ -88,8 +88,8 @@ func (v *visit) surfaces() []chat.Surface {
 	return slices.Compact(all)
 }
 
-func enabled(agents []ops.Agent) []ops.Agent {
-	return slices.DeleteFunc(slices.Clone(agents), func(a ops.Agent) bool { return !a.Enabled })
+func enabled(agents []resource.Agent) []resource.Agent {
+	return slices.DeleteFunc(slices.Clone(agents), func(a resource.Agent) bool { return !a.Enabled })
 }
 
 // emptyList says why a list has nothing.
@@ -108,7 +108,7 @@ func emptyList(l listView) string {
 func searchPath(query string) string { return "/search?q=" + url.QueryEscape(query) }
 
 // standing is the one thing that a list says of how a conversation stands. It is "" for one that has its answer.
-func standing(t ops.Thread) (tone, words string) {
+func standing(t resource.Thread) (tone, words string) {
 	switch {
 	case t.NeedsMe:
 		return "warn", "needs you"

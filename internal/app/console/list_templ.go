@@ -18,7 +18,7 @@ import (
 	"parley/internal/domain/chat"
 )
 
-func threadsPage(by ops.Caller, l listView, agents []ops.Agent, surfaces []chat.Surface) templ.Component {
+func threadsPage(by ops.Caller, l listView, agents []resource.Agent, surfaces []chat.Surface) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -43,7 +43,7 @@ func threadsPage(by ops.Caller, l listView, agents []ops.Agent, surfaces []chat.
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		if by.Can(ops.Write) && len(enabled(agents)) > 0 {
+		if by.Can(resource.Write) && len(enabled(agents)) > 0 {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 2, "<form method=\"post\" action=\"/threads\" class=\"row start\"><select name=\"agent\" aria-label=\"Agent\">")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
@@ -406,7 +406,7 @@ func threadList(l listView) templ.Component {
 	})
 }
 
-func threadLine(t ops.Thread) templ.Component {
+func threadLine(t resource.Thread) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -489,7 +489,7 @@ func threadLine(t ops.Thread) templ.Component {
 }
 
 // threadAbout says who has a conversation, where, and on what.
-func threadAbout(t ops.Thread) templ.Component {
+func threadAbout(t resource.Thread) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

@@ -93,11 +93,11 @@ func (v *visit) resumeAt() int64 {
 // stream keeps a page current. It reads from the database whenever it is notified, so a slow browser holds up
 // nothing. Who is signed in, and what they may read, is checked each time.
 func (v *visit) stream(topic chat.ConversationID, next feed) error {
-	changed, stop := v.Ops.Store.Watch(topic)
+	changed, stop := v.Store.Watch(topic)
 	defer stop()
-	listed, stopListing := v.Ops.Store.Watch(room.Listing)
+	listed, stopListing := v.Store.Watch(room.Listing)
 	defer stopListing()
-	asked, stopAsks := v.Ops.Store.Watch(store.Asks)
+	asked, stopAsks := v.Store.Watch(store.Asks)
 	defer stopAsks()
 	began := time.Now()
 	u, err := v.draw(topic, next)
@@ -184,7 +184,7 @@ func liveRoom(v *visit) error {
 			// The composer has to come or go.
 			u.parts = append(u.parts, reload)
 		}
-		posts, err := v.Ops.Revised(v.ctx, v.by, r.Room, since)
+		posts, err := v.Ops.Rooms.Revised(v.ctx, v.by, r.Room, since)
 		if err != nil {
 			return u, err
 		}
@@ -202,7 +202,7 @@ func liveRoom(v *visit) error {
 			return u, err
 		}
 		u.parts = append(u.parts, unreadThreads(r))
-		_, err = v.Ops.Seen(v.ctx, v.by, r.Room, r.Root)
+		_, err = v.Ops.Rooms.Seen(v.ctx, v.by, r.Room, r.Root)
 		return u, err
 	})
 }

@@ -3,7 +3,6 @@ package console
 import (
 	"net/url"
 
-	"parley/internal/app/ops"
 	"parley/internal/app/resource"
 	"parley/internal/domain/note"
 )
@@ -18,21 +17,21 @@ var noteSources = map[note.Source]string{
 }
 
 func listNotes(v *visit) error {
-	page, err := v.Ops.Notes(v.ctx, v.by, v.value("q"), v.value("after"))
-	return v.show(frame{Title: "Notes"}, notesPage(page, v.value("q"), v.by.Can(ops.Write)), err)
+	page, err := v.Ops.Notes.List(v.ctx, v.by, v.value("q"), v.value("after"))
+	return v.show(frame{Title: "Notes"}, notesPage(page, v.value("q"), v.by.Can(resource.Write)), err)
 }
 
 func addNote(v *visit) error {
-	_, err := v.Ops.AddNote(v.ctx, v.by, resource.NewNote{Text: v.value("text"), Repository: v.value("repository")})
+	_, err := v.Ops.Notes.Add(v.ctx, v.by, resource.NewNote{Text: v.value("text"), Repository: v.value("repository")})
 	return v.then("/notes", err)
 }
 
 func changeNote(v *visit) error {
-	_, err := v.Ops.ChangeNote(v.ctx, v.by, v.path("note"), v.value("text"))
+	_, err := v.Ops.Notes.Change(v.ctx, v.by, v.path("note"), v.value("text"))
 	return v.then("/notes", err)
 }
 
 func removeNote(v *visit) error {
-	_, err := v.Ops.RemoveNote(v.ctx, v.by, v.path("note"))
+	_, err := v.Ops.Notes.Remove(v.ctx, v.by, v.path("note"))
 	return v.then("/notes", err)
 }

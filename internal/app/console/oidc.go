@@ -63,7 +63,7 @@ func finishOIDC(v *visit) error {
 		return invalid("the identity provider's answer could not be verified; the server's log has the cause")
 	}
 	return v.startSession(func(ctx context.Context, tx *store.Tx) (string, error) {
-		return v.Ops.Inbox.Accounts.SignInByOIDC(ctx, tx, v.OIDC, who)
+		return v.Accounts.SignInByOIDC(ctx, tx, v.OIDC, who)
 	})
 }
 

@@ -12,7 +12,7 @@ import (
 func (v *visit) formTarget() string { return strings.TrimSuffix(v.r.URL.Path, "/form") }
 
 func offerEdit(v *visit) error {
-	_, p, err := v.Ops.EditablePost(v.ctx, v.by, v.path("room"), v.path("post"))
+	_, p, err := v.Ops.Rooms.EditablePost(v.ctx, v.by, v.path("room"), v.path("post"))
 	if err != nil {
 		return err
 	}
@@ -20,11 +20,11 @@ func offerEdit(v *visit) error {
 }
 
 func editPost(v *visit) error {
-	return v.stay(v.Ops.EditPost(v.ctx, v.by, v.path("room"), v.path("post"), v.value("text")))
+	return v.stay(v.Ops.Rooms.EditPost(v.ctx, v.by, v.path("room"), v.path("post"), v.value("text")))
 }
 
 func deletePost(v *visit) error {
-	return v.stay(v.Ops.DeletePost(v.ctx, v.by, v.path("room"), v.path("post")))
+	return v.stay(v.Ops.Rooms.DeletePost(v.ctx, v.by, v.path("room"), v.path("post")))
 }
 
 func offerFork(v *visit) error {

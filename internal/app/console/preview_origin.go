@@ -76,7 +76,7 @@ func (p *previewRequest) handle() error {
 		return p.sayIfReady(by)
 	}
 	// What a page asks for by itself, such as to connect its live reload again, wakes nothing.
-	stay, err := v.Ops.Visit(v.ctx, by, p.origin.Conversation, p.wantsPage())
+	stay, err := v.Ops.Visits.Visit(v.ctx, by, p.origin.Conversation, p.wantsPage())
 	if err != nil {
 		return err
 	}
@@ -95,14 +95,14 @@ func (p *previewRequest) reader(ctx context.Context) (ops.Caller, error) {
 	if err != nil {
 		return ops.Caller{}, ops.ErrNoPreview
 	}
-	return p.v.Ops.PreviewReader(ctx, pass.Value, p.origin.Target)
+	return p.v.Ops.Visits.PreviewReader(ctx, pass.Value, p.origin.Target)
 }
 
 // enter leads on with a page and not with a redirect, so that the next request comes from this origin.
 func (p *previewRequest) enter() error {
 	v := p.v
 	query := v.r.URL.Query()
-	pass, err := v.Ops.EnterPreview(v.ctx, query.Get("ticket"), p.origin.Target)
+	pass, err := v.Ops.Visits.EnterPreview(v.ctx, query.Get("ticket"), p.origin.Target)
 	if err != nil {
 		return err
 	}
@@ -116,7 +116,7 @@ func (p *previewRequest) enter() error {
 }
 
 func (p *previewRequest) sayIfReady(by ops.Caller) error {
-	ports, err := p.v.Ops.Ports(p.v.ctx, by, p.origin.Conversation, false)
+	ports, err := p.v.Ops.Visits.Ports(p.v.ctx, by, p.origin.Conversation, false)
 	if err != nil {
 		return err
 	}

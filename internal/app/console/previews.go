@@ -47,7 +47,7 @@ func (v *visit) previewList(wake bool) (previewList, error) {
 		_, err := v.Ops.Conversation(v.ctx, v.by, list.Conversation)
 		return list, err
 	}
-	ports, err := v.Ops.Ports(v.ctx, v.by, list.Conversation, wake)
+	ports, err := v.Ops.Visits.Ports(v.ctx, v.by, list.Conversation, wake)
 	if errors.As(err, &list.Closed) {
 		return list, nil
 	}
@@ -105,7 +105,7 @@ func openPreview(v *visit) error {
 	if v.fromElsewhere(v.r) {
 		return v.showTab(frame{Title: "Preview", Styles: []string{"previews.css"}}, confirmPreview(target, path), nil)
 	}
-	ticket, err := v.Ops.OfferPreview(v.ctx, v.by, v.cookie(sessionCookie), target)
+	ticket, err := v.Ops.Visits.OfferPreview(v.ctx, v.by, v.cookie(sessionCookie), target)
 	if err != nil {
 		return err
 	}

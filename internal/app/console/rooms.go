@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"parley/internal/app/ops"
+	"parley/internal/app/resource"
 	"parley/internal/store"
 	"parley/internal/surface/room"
 )
@@ -23,7 +24,7 @@ type roomView struct {
 	By     ops.Caller
 	Thread string
 	Title  string
-	Agents []ops.Agent
+	Agents []resource.Agent
 	// Names lists the agents and people who can be mentioned.
 	Names     []string
 	Favourite bool
@@ -46,7 +47,7 @@ func (r roomView) postPath(p ops.Post, more string) string {
 }
 
 func (v *visit) room() (roomView, error) {
-	found, err := v.Ops.Room(v.ctx, v.by, v.path("room"))
+	found, err := v.Ops.Rooms.Get(v.ctx, v.by, v.path("room"))
 	if err != nil {
 		return roomView{}, err
 	}
@@ -70,13 +71,13 @@ func showRoom(v *visit) error {
 	if err := v.loadPosts(&r); err != nil {
 		return err
 	}
-	if r.Present, err = v.Ops.Present(v.ctx, r.Room, r.Thread); err != nil {
+	if r.Present, err = v.Ops.Rooms.Present(v.ctx, r.Room, r.Thread); err != nil {
 		return err
 	}
 	if r.Agents, r.Names, err = v.mentionable(r.Room); err != nil {
 		return err
 	}
-	rooms, _ := v.Ops.Rooms(v.ctx, v.by) // the sidebar reports this failure
+	rooms, _ := v.Ops.Rooms.List(v.ctx, v.by) // the sidebar reports this failure
 	r.Favourite = slices.ContainsFunc(rooms, func(l ops.Listed) bool { return l.ID == r.ID && l.Favourite })
 	if r.Past {
 		return v.show(frame{Title: r.Title}, roomPage(r), nil)
@@ -102,7 +103,7 @@ func (v *visit) loadPosts(r *roomView) (err error) {
 		before = time.UnixMicro(micros)
 		r.Past = true
 	}
-	if r.Posts, err = v.Ops.Posts(v.ctx, v.by, r.Room, r.Thread, before); err != nil {
+	if r.Posts, err = v.Ops.Rooms.Posts(v.ctx, v.by, r.Room, r.Thread, before); err != nil {
 		return err
 	}
 	if len(r.Posts) == ops.PostsPerPage {
@@ -120,7 +121,7 @@ func (v *visit) laterPage(r roomView, after store.Time) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	first, err := v.Ops.PostAfter(v.ctx, v.by, r.Room, r.Thread, after, 0)
+	first, err := v.Ops.Rooms.PostAfter(v.ctx, v.by, r.Room, r.Thread, after, 0)
 	return path + "#p-" + string(first.ID), err
 }
 
@@ -129,16 +130,16 @@ func (v *visit) loadRoot(r *roomView) error {
 	if r.Thread == room.MainLine {
 		return nil
 	}
-	root, err := v.Ops.RoomPost(v.ctx, v.by, r.Room, r.Thread)
+	root, err := v.Ops.Rooms.RoomPost(v.ctx, v.by, r.Room, r.Thread)
 	r.Root = &root
 	return err
 }
 
 // mentionable gives a room's roster, and all who can be mentioned there.
-func (v *visit) mentionable(r ops.Room) (roster []ops.Agent, names []string, _ error) {
+func (v *visit) mentionable(r ops.Room) (roster []resource.Agent, names []string, _ error) {
 	all := v.Ops.ListAgents(v.by).Agents
 	for _, id := range r.Roster.V {
-		if i := slices.IndexFunc(all, func(a ops.Agent) bool { return a.ID == id }); i >= 0 {
+		if i := slices.IndexFunc(all, func(a resource.Agent) bool { return a.ID == id }); i >= 0 {
 			roster = append(roster, all[i])
 		}
 	}
@@ -150,7 +151,7 @@ func (v *visit) mentionable(r ops.Room) (roster []ops.Agent, names []string, _ e
 			names = append(names, a.Handle)
 		}
 	}
-	people, err := v.Ops.Names(v.ctx, v.by)
+	people, err := v.Ops.People.Names(v.ctx, v.by)
 	return roster, slices.Concat(names, []string{room.Everyone}, people), err
 }
 
@@ -160,7 +161,7 @@ func findPost(v *visit) error {
 	if err != nil {
 		return err
 	}
-	p, err := v.Ops.RoomPost(v.ctx, v.by, r.Room, v.path("post"))
+	p, err := v.Ops.Rooms.RoomPost(v.ctx, v.by, r.Room, v.path("post"))
 	if err != nil {
 		return err
 	}
@@ -170,7 +171,7 @@ func findPost(v *visit) error {
 
 // pageAfter is the path of the page that goes n posts past a time.
 func (v *visit) pageAfter(r roomView, thread string, after store.Time, n int32) (string, error) {
-	end, err := v.Ops.PostAfter(v.ctx, v.by, r.Room, thread, after, n)
+	end, err := v.Ops.Rooms.PostAfter(v.ctx, v.by, r.Room, thread, after, n)
 	if end.ID == "" {
 		return room.Path(r.ID, thread), err
 	}
@@ -178,7 +179,7 @@ func (v *visit) pageAfter(r roomView, thread string, after store.Time, n int32) 
 }
 
 func openDM(v *visit) error {
-	r, err := v.Ops.DM(v.ctx, v.by, v.path("agent"))
+	r, err := v.Ops.Rooms.DM(v.ctx, v.by, v.path("agent"))
 	return v.then(room.Path(r.ID, ""), err)
 }
 
@@ -199,7 +200,7 @@ func write(v *visit) error {
 			return err
 		}
 	}
-	_, err := v.Ops.Write(v.ctx, v.by, w)
+	_, err := v.Ops.Rooms.Write(v.ctx, v.by, w)
 	return v.stay(err)
 }
 
@@ -213,7 +214,7 @@ func (v *visit) readParts(parts *multipart.Reader, w *ops.Writing) error {
 		case err != nil:
 			return invalid("the message did not arrive whole; send it again")
 		case part.FileName() != "" && len(w.Files) < ops.MaxFiles:
-			f, err := v.Ops.Stage(v.ctx, v.by, w.Room, part.FileName(), part)
+			f, err := v.Ops.Rooms.Stage(v.ctx, v.by, w.Room, part.FileName(), part)
 			if err != nil {
 				return err
 			}
@@ -236,7 +237,7 @@ func (v *visit) readParts(parts *multipart.Reader, w *ops.Writing) error {
 }
 
 func press(v *visit) error {
-	response, err := v.Ops.Press(v.ctx, v.by, v.path("room"), v.path("post"), v.value("ref"), v.entered())
+	response, err := v.Ops.Rooms.Press(v.ctx, v.by, v.path("room"), v.path("post"), v.value("ref"), v.entered())
 	return v.respond(response, err)
 }
 
@@ -245,20 +246,20 @@ func stopAnswer(v *visit) error {
 }
 
 func roomFile(v *visit) error {
-	return v.download(v.Ops.RoomFile(v.ctx, v.by, v.path("room"), v.path("post"), v.path("file")))
+	return v.download(v.Ops.Rooms.RoomFile(v.ctx, v.by, v.path("room"), v.path("post"), v.path("file")))
 }
 
 func huddle(v *visit) error {
-	r, err := v.Ops.Huddle(v.ctx, v.by, v.path("room"))
+	r, err := v.Ops.Rooms.Huddle(v.ctx, v.by, v.path("room"))
 	return v.then(room.Path(r.ID, ""), err)
 }
 
 func (v *visit) on() bool { return v.value("on") == "true" }
 
 func favourite(v *visit) error {
-	return v.then(room.Path(v.path("room"), ""), v.Ops.Favourite(v.ctx, v.by, v.path("room"), v.on()))
+	return v.then(room.Path(v.path("room"), ""), v.Ops.Rooms.Favourite(v.ctx, v.by, v.path("room"), v.on()))
 }
 
 func archive(v *visit) error {
-	return v.then(room.Path(v.path("room"), ""), v.Ops.Archive(v.ctx, v.by, v.path("room"), v.on()))
+	return v.then(room.Path(v.path("room"), ""), v.Ops.Rooms.Archive(v.ctx, v.by, v.path("room"), v.on()))
 }

@@ -13,12 +13,12 @@ func schedulePath(id string) string { return "/schedules/" + url.PathEscape(id) 
 var runTones = map[string]string{"running": "busy", "answered": "good", "failed": "bad", "skipped": "warn"}
 
 func schedules(v *visit) error {
-	all, err := v.Ops.ListSchedules(v.ctx, v.by)
+	all, err := v.Ops.Schedules.List(v.ctx, v.by)
 	return v.show(frame{Title: "Schedules"}, schedulesPage(all.Schedules), err)
 }
 
 func showSchedule(v *visit) error {
-	s, err := v.Ops.Schedule(v.ctx, v.by, v.path("schedule"))
+	s, err := v.Ops.Schedules.Get(v.ctx, v.by, v.path("schedule"))
 	return v.show(frame{Title: "Schedule", Live: schedulePath(s.ID) + "/live?"}, schedulePage(s), err)
 }
 
@@ -26,7 +26,7 @@ func showSchedule(v *visit) error {
 func liveSchedule(v *visit) error {
 	sent := sentParts{}
 	return v.stream("", func() (u update, _ error) {
-		s, err := v.Ops.Schedule(v.ctx, v.by, v.path("schedule"))
+		s, err := v.Ops.Schedules.Get(v.ctx, v.by, v.path("schedule"))
 		if err != nil {
 			return u, err
 		}
@@ -40,7 +40,7 @@ func liveSchedule(v *visit) error {
 
 func changeSchedule(v *visit) error {
 	id, action := v.path("schedule"), schedule.Action(v.value("do"))
-	err := v.Ops.ChangeSchedule(v.ctx, v.by, id, action)
+	err := v.Ops.Schedules.Change(v.ctx, v.by, id, action)
 	if action == schedule.Run || action != schedule.Remove && v.value("page") == "history" {
 		return v.then(schedulePath(id), err)
 	}

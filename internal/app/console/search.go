@@ -28,7 +28,7 @@ func search(v *visit) error {
 		Words: v.value("q"), From: v.value("from"), In: v.value("in"),
 		Days: v.number("days", 0, slices.Max(periods)), Before: v.number("before", 0, math.MaxInt64),
 	}}
-	rooms, err := v.Ops.Rooms(v.ctx, v.by)
+	rooms, err := v.Ops.Rooms.List(v.ctx, v.by)
 	if err != nil {
 		return err
 	}
@@ -39,7 +39,7 @@ func search(v *visit) error {
 		}
 		s.Rooms = append(s.Rooms, roomChoice{r.ID, name})
 	}
-	if s.Names, err = v.Ops.Names(v.ctx, v.by); err != nil {
+	if s.Names, err = v.Ops.People.Names(v.ctx, v.by); err != nil {
 		return err
 	}
 	for _, a := range v.Ops.ListAgents(v.by).Agents {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"parley/internal/app/ops"
+	"parley/internal/app/resource"
 	"parley/internal/domain/chat"
 	"parley/internal/domain/route"
 	"parley/internal/store"
@@ -16,13 +17,13 @@ import (
 // choices are what a room's form offers.
 type choices struct {
 	// Agents has the roster first, in its order.
-	Agents   []ops.Agent
+	Agents   []resource.Agent
 	Projects []string
 	People   []string
 }
 
 func (v *visit) choices(roster []chat.AgentID) (choices, error) {
-	people, err := v.Ops.Names(v.ctx, v.by)
+	people, err := v.Ops.People.Names(v.ctx, v.by)
 	if err != nil {
 		return choices{}, err
 	}
@@ -30,14 +31,14 @@ func (v *visit) choices(roster []chat.AgentID) (choices, error) {
 	if err != nil {
 		return choices{}, err
 	}
-	place := func(a ops.Agent) int {
+	place := func(a resource.Agent) int {
 		if i := slices.Index(roster, a.ID); i >= 0 {
 			return i
 		}
 		return len(roster)
 	}
 	all := v.Ops.ListAgents(v.by).Agents
-	slices.SortStableFunc(all, func(a, b ops.Agent) int { return cmp.Compare(place(a), place(b)) })
+	slices.SortStableFunc(all, func(a, b resource.Agent) int { return cmp.Compare(place(a), place(b)) })
 	return choices{Agents: all, Projects: side.Projects, People: people}, nil
 }
 
@@ -60,7 +61,7 @@ func newRoom(v *visit) error {
 }
 
 func createRoom(v *visit) error {
-	r, err := v.Ops.CreateRoom(v.ctx, v.by, v.settings(), v.value("private") == "true", v.r.Form["reader"])
+	r, err := v.Ops.Rooms.Create(v.ctx, v.by, v.settings(), v.value("private") == "true", v.r.Form["reader"])
 	return v.then(room.Path(r.ID, ""), err)
 }
 
@@ -74,11 +75,11 @@ func roomSettings(v *visit) error {
 }
 
 func saveRoom(v *visit) error {
-	return v.then(room.Path(v.path("room"), ""), v.Ops.SetRoom(v.ctx, v.by, v.path("room"), v.settings()))
+	return v.then(room.Path(v.path("room"), ""), v.Ops.Rooms.Set(v.ctx, v.by, v.path("room"), v.settings()))
 }
 
 func setPrivacy(v *visit) error {
-	return v.then(room.Path(v.path("room"), "")+"/settings", v.Ops.SetPrivate(v.ctx, v.by, v.path("room"), v.on()))
+	return v.then(room.Path(v.path("room"), "")+"/settings", v.Ops.Rooms.SetPrivate(v.ctx, v.by, v.path("room"), v.on()))
 }
 
 // revoke takes a reader out of a private place, and asks first if that is a room's last.
@@ -105,8 +106,8 @@ func saveChannel(v *visit) error {
 	return v.then("/channels", v.Ops.SetChannel(v.ctx, v.by, chat.Surface(v.value("surface")), v.value("channel"), set))
 }
 
-func among(all []ops.Agent, ids []chat.AgentID) []ops.Agent {
-	return slices.DeleteFunc(slices.Clone(all), func(a ops.Agent) bool { return !slices.Contains(ids, a.ID) })
+func among(all []resource.Agent, ids []chat.AgentID) []resource.Agent {
+	return slices.DeleteFunc(slices.Clone(all), func(a resource.Agent) bool { return !slices.Contains(ids, a.ID) })
 }
 
 func without(names, unwanted []string) []string {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"parley/internal/app/ops"
+	"parley/internal/app/resource"
 	"parley/internal/domain/chat"
 	"parley/internal/people/account"
 	"parley/internal/store"
@@ -35,7 +36,7 @@ type entry struct {
 
 // sidebar makes the sidebar of the page at a path.
 func (v *visit) sidebar(at string) (sidebar, error) {
-	rooms, err := v.Ops.Rooms(v.ctx, v.by)
+	rooms, err := v.Ops.Rooms.List(v.ctx, v.by)
 	if err != nil {
 		return sidebar{}, err
 	}
@@ -104,7 +105,7 @@ func (v *visit) listRooms(s *sidebar, rooms []ops.Listed) {
 		}
 	}
 	for _, a := range v.Ops.ListAgents(v.by).Agents {
-		if a.Enabled && v.by.Can(ops.Write) && !slices.Contains(talksWith, a.Handle) {
+		if a.Enabled && v.by.Can(resource.Write) && !slices.Contains(talksWith, a.Handle) {
 			s.Direct = append(s.Direct, entry{Name: a.Handle, Path: "/agents/" + a.Handle + "/dm", Icon: "agent"})
 		}
 	}
@@ -115,21 +116,21 @@ func (v *visit) listRooms(s *sidebar, rooms []ops.Listed) {
 func pagesFor(by ops.Caller, waiting int) []entry {
 	all := []struct {
 		entry
-		needs ops.Scope
+		needs resource.Scope
 	}{
-		{entry{Name: "Threads", Path: "/threads", Icon: "threads"}, ops.Read},
-		{entry{Name: "Approvals", Path: "/approvals", Icon: "check", Count: int64(waiting)}, ops.Read},
-		{entry{Name: "Schedules", Path: "/schedules", Icon: "clock"}, ops.Read},
-		{entry{Name: "Notes", Path: "/notes", Icon: "pencil"}, ops.Read},
-		{entry{Name: "Agents", Path: "/agents", Icon: "agent"}, ops.Read},
-		{entry{Name: "Logins", Path: "/logins", Icon: "key"}, ops.Read},
-		{entry{Name: "Spend", Path: "/spend", Icon: "chart"}, ops.Read},
-		{entry{Name: "Budgets", Path: "/budgets", Icon: "gauge"}, ops.Operate},
-		{entry{Name: "Environments", Path: "/environments", Icon: "layers"}, ops.Administer},
-		{entry{Name: "People", Path: "/people", Icon: "people"}, ops.Administer},
-		{entry{Name: "Audit log", Path: "/audit", Icon: "book"}, ops.Administer},
-		{entry{Name: "Why no answer?", Path: "/why", Icon: "question"}, ops.Read},
-		{entry{Name: "Your account", Path: "/account", Icon: "shield"}, ops.Read},
+		{entry{Name: "Threads", Path: "/threads", Icon: "threads"}, resource.Read},
+		{entry{Name: "Approvals", Path: "/approvals", Icon: "check", Count: int64(waiting)}, resource.Read},
+		{entry{Name: "Schedules", Path: "/schedules", Icon: "clock"}, resource.Read},
+		{entry{Name: "Notes", Path: "/notes", Icon: "pencil"}, resource.Read},
+		{entry{Name: "Agents", Path: "/agents", Icon: "agent"}, resource.Read},
+		{entry{Name: "Logins", Path: "/logins", Icon: "key"}, resource.Read},
+		{entry{Name: "Spend", Path: "/spend", Icon: "chart"}, resource.Read},
+		{entry{Name: "Budgets", Path: "/budgets", Icon: "gauge"}, resource.Operate},
+		{entry{Name: "Environments", Path: "/environments", Icon: "layers"}, resource.Administer},
+		{entry{Name: "People", Path: "/people", Icon: "people"}, resource.Administer},
+		{entry{Name: "Audit log", Path: "/audit", Icon: "book"}, resource.Administer},
+		{entry{Name: "Why no answer?", Path: "/why", Icon: "question"}, resource.Read},
+		{entry{Name: "Your account", Path: "/account", Icon: "shield"}, resource.Read},
 	}
 	var pages []entry
 	for _, p := range all {

@@ -20,7 +20,7 @@ func home(v *visit) error {
 	if v.who.Name == "" {
 		return v.render(http.StatusOK, signedOut(v.ways()))
 	}
-	rooms, err := v.Ops.Rooms(v.ctx, v.by)
+	rooms, err := v.Ops.Rooms.List(v.ctx, v.by)
 	rooms = slices.DeleteFunc(rooms, func(r ops.Listed) bool { return r.Archived })
 	if len(rooms) == 0 {
 		return v.then("/welcome", err)
@@ -40,7 +40,7 @@ func connected(v *visit) error {
 }
 
 func offerSignIn(v *visit) error {
-	ticket, err := v.Ops.Store.Ticket(v.ctx, store.SignIn, v.path("token"))
+	ticket, err := v.Store.Ticket(v.ctx, store.SignIn, v.path("token"))
 	if err != nil {
 		return account.AsLinkError(err)
 	}
@@ -49,7 +49,7 @@ func offerSignIn(v *visit) error {
 
 func signIn(v *visit) error {
 	return v.startSession(func(ctx context.Context, tx *store.Tx) (string, error) {
-		return v.Ops.Inbox.Accounts.SignIn(ctx, tx, v.path("token"), strings.TrimSpace(v.value("name")))
+		return v.Accounts.SignIn(ctx, tx, v.path("token"), strings.TrimSpace(v.value("name")))
 	})
 }
 
@@ -57,7 +57,7 @@ var ownPath = regexp.MustCompile(`^(/[\w.-]+)+$`)
 
 func (v *visit) startSession(begin func(context.Context, *store.Tx) (string, error)) error {
 	var session string
-	err := v.Ops.Store.Write(v.ctx, func(ctx context.Context, tx *store.Tx) (err error) {
+	err := v.Store.Write(v.ctx, func(ctx context.Context, tx *store.Tx) (err error) {
 		session, err = begin(ctx, tx)
 		return err
 	})
@@ -71,14 +71,14 @@ func (v *visit) startSession(begin func(context.Context, *store.Tx) (string, err
 
 func signOut(v *visit) error {
 	v.setCookie(sessionCookie, "", -time.Second)
-	return v.then("/", v.Ops.Store.Write(v.ctx, func(ctx context.Context, tx *store.Tx) error {
+	return v.then("/", v.Store.Write(v.ctx, func(ctx context.Context, tx *store.Tx) error {
 		_, err := tx.UseTicket(ctx, store.Session, v.cookie(sessionCookie))
 		return err
 	}))
 }
 
 func offerLink(v *visit) error {
-	ticket, err := v.Ops.Store.Ticket(v.ctx, store.Link, v.path("token"))
+	ticket, err := v.Store.Ticket(v.ctx, store.Link, v.path("token"))
 	if err != nil {
 		return account.AsLinkError(err)
 	}
@@ -86,7 +86,7 @@ func offerLink(v *visit) error {
 }
 
 func link(v *visit) error {
-	return v.then("/logins", v.Ops.Store.Write(v.ctx, func(ctx context.Context, tx *store.Tx) error {
-		return v.Ops.Inbox.Accounts.Link(ctx, tx, v.path("token"), v.who.Name)
+	return v.then("/logins", v.Store.Write(v.ctx, func(ctx context.Context, tx *store.Tx) error {
+		return v.Accounts.Link(ctx, tx, v.path("token"), v.who.Name)
 	}))
 }

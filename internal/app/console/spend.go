@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"parley/internal/app/ops"
+	"parley/internal/app/resource"
 )
 
 // bar is a bar of a chart. Share is its length, in percent of the longest bar's.
@@ -22,7 +22,7 @@ type charts struct {
 	Calls, Tokens            int64
 	ByDay, ByAgent, ByPerson []bar
 	// Daily has the total of each day with any calls, newest first.
-	Daily []ops.Spend
+	Daily []resource.Spend
 	// Own is set for someone who sees only their own spend.
 	Own bool
 }
@@ -39,9 +39,9 @@ func (c charts) dearestDay() float64 {
 }
 
 // addToDay takes the spend in the order of its days.
-func (c *charts) addToDay(s ops.Spend) {
+func (c *charts) addToDay(s resource.Spend) {
 	if len(c.Daily) == 0 || c.Daily[len(c.Daily)-1].Day != s.Day {
-		c.Daily = append(c.Daily, ops.Spend{Day: s.Day})
+		c.Daily = append(c.Daily, resource.Spend{Day: s.Day})
 	}
 	day := &c.Daily[len(c.Daily)-1]
 	day.Calls += s.Calls
@@ -50,7 +50,7 @@ func (c *charts) addToDay(s ops.Spend) {
 }
 
 func spend(v *visit) error {
-	c := charts{Days: v.number("days", 30, 366), Own: !v.by.Can(ops.Operate)}
+	c := charts{Days: v.number("days", 30, 366), Own: !v.by.Can(resource.Operate)}
 	all, err := v.Ops.Spending(v.ctx, v.by, int(c.Days))
 	if err != nil {
 		return err

@@ -7,6 +7,7 @@ import (
 	"github.com/a-h/templ"
 
 	"parley/internal/app/ops"
+	"parley/internal/app/resource"
 )
 
 // tab is one of a conversation's pages.
@@ -15,7 +16,7 @@ type tab struct {
 	// Path follows the conversation's own address.
 	Path string
 	// Offered says whether the tab is shown, and is nil for one that always is. It is no access check.
-	Offered func(ops.Caller, ops.Conversation) bool
+	Offered func(ops.Caller, resource.Conversation) bool
 }
 
 // tabs are a conversation's pages, in the order in which they are shown.
@@ -32,7 +33,7 @@ var tabs = []tab{
 	{Name: "Allowed", Path: "/allowed"},
 }
 
-func (t tab) offered(by ops.Caller, c ops.Conversation) bool {
+func (t tab) offered(by ops.Caller, c resource.Conversation) bool {
 	return t.Offered == nil || t.Offered(by, c)
 }
 
@@ -66,6 +67,6 @@ func liveHeading(v *visit) error {
 }
 
 // titleOf also names a conversation that has no title yet.
-func titleOf(t ops.Thread) string {
+func titleOf(t resource.Thread) string {
 	return cmp.Or(t.Title, t.Agent+" in "+cmp.Or(t.Place, "a conversation"))
 }

@@ -7,19 +7,20 @@ import (
 	"net/http"
 
 	"parley/internal/app/ops"
+	"parley/internal/app/resource"
 	"parley/internal/app/shell"
 )
 
 // mayWrite offers a tab to those whose role lets them speak to agents.
-func mayWrite(by ops.Caller, _ ops.Conversation) bool { return by.Can(ops.Write) }
+func mayWrite(by ops.Caller, _ resource.Conversation) bool { return by.Can(resource.Write) }
 
 func showTerminal(v *visit) error {
 	id := v.conversationID()
-	if err := v.Ops.MayBrowse(v.ctx, v.by, id); err != nil {
+	if err := v.Ops.Visits.MayBrowse(v.ctx, v.by, id); err != nil {
 		return err
 	}
 	f := frame{Title: "Terminal", Styles: []string{"sandbox.css"}}
-	if err := v.Ops.MayUseTerminal(v.ctx, v.by, id); err != nil {
+	if err := v.Ops.Visits.MayUseTerminal(v.ctx, v.by, id); err != nil {
 		return v.showTab(f, empty("lock", sentence(v.refusalFor(err).Say)), nil)
 	}
 	if v.xterm() == nil {

@@ -26,8 +26,8 @@ const (
 
 // conversationView is how a conversation stands now.
 type conversationView struct {
-	ops.Conversation
-	Asks    []ops.ApprovalInFull
+	resource.Conversation
+	Asks    []resource.ApprovalInFull
 	Pending []ops.Pending
 	// Why says what holds the pending messages up, if Parley has said.
 	Why string
@@ -160,7 +160,7 @@ func shownTodos(items []event.Todo) (todos []chat.Todo) {
 	return todos
 }
 
-func toolTone(tool ops.Tool) string {
+func toolTone(tool resource.Tool) string {
 	if tool.Failed {
 		return "bad"
 	}
@@ -168,7 +168,7 @@ func toolTone(tool ops.Tool) string {
 }
 
 // callSummary is what a folded call shows beside its name.
-func callSummary(tool ops.Tool) string {
+func callSummary(tool resource.Tool) string {
 	var arguments []string
 	for _, a := range tool.Arguments {
 		arguments = append(arguments, a.Name+": "+chat.Clip(a.Value, 200))
@@ -177,7 +177,7 @@ func callSummary(tool ops.Tool) string {
 }
 
 // shownArguments leaves out an argument that the call's line or its diff has in full.
-func shownArguments(tool ops.Tool) []event.CallArgument {
+func shownArguments(tool resource.Tool) []event.CallArgument {
 	const fitsLine = 40
 	all := tool.Arguments
 	if len(all) == 0 && len(tool.Edits) == 0 && len(tool.Detail) > fitsLine {
@@ -192,7 +192,7 @@ func shownArguments(tool ops.Tool) []event.CallArgument {
 func editedFile(edit event.FileEdit) diff.File { return diff.File{Path: edit.Path, Hunks: edit.Diff} }
 
 // editedLines counts the lines that a call adds and removes.
-func editedLines(tool ops.Tool) (added, removed int) {
+func editedLines(tool resource.Tool) (added, removed int) {
 	for _, edit := range tool.Edits {
 		for _, line := range editedFile(edit).Lines() {
 			switch line.Kind {

@@ -10,7 +10,7 @@ import (
 
 // markSeen marks the thread as read, and finds its first unread post if the page does not reach back to that.
 func (v *visit) markSeen(r *roomView) error {
-	unread, err := v.Ops.Seen(v.ctx, v.by, r.Room, r.Root)
+	unread, err := v.Ops.Rooms.Seen(v.ctx, v.by, r.Room, r.Root)
 	if err != nil || r.Earlier == "" {
 		return err
 	}
@@ -23,7 +23,7 @@ func (v *visit) markSeen(r *roomView) error {
 	if unread <= shown {
 		return nil
 	}
-	first, err := v.Ops.FirstOfLast(v.ctx, r.Room, r.Thread, unread)
+	first, err := v.Ops.Rooms.FirstOfLast(v.ctx, r.Room, r.Thread, unread)
 	if first != "" {
 		r.FirstUnread = r.path("/posts/" + string(first))
 	}
@@ -32,12 +32,14 @@ func (v *visit) markSeen(r *roomView) error {
 
 func (v *visit) loadUnreadThreads(r *roomView) (err error) {
 	if r.Root == nil {
-		r.UnreadThreads, err = v.Ops.UnreadThreads(v.ctx, v.by, r.Room)
+		r.UnreadThreads, err = v.Ops.Rooms.UnreadThreads(v.ctx, v.by, r.Room)
 	}
 	return err
 }
 
-func seeAllThreads(v *visit) error { return v.stay(v.Ops.SeeAllThreads(v.ctx, v.by, v.path("room"))) }
+func seeAllThreads(v *visit) error {
+	return v.stay(v.Ops.Rooms.SeeAllThreads(v.ctx, v.by, v.path("room")))
+}
 
 // gist is enough of a post to know it by.
 func gist(p ops.Post) string {

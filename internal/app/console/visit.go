@@ -16,6 +16,7 @@ import (
 	"github.com/a-h/templ"
 
 	"parley/internal/app/ops"
+	"parley/internal/app/resource"
 	"parley/internal/people/account"
 )
 
@@ -24,7 +25,7 @@ const (
 	// returnCookie holds the page that someone wanted before they signed in.
 	returnCookie = "parley_return"
 	// maxForm leaves room for a text at its limit in which every byte is escaped.
-	maxForm = 4 * ops.MaxText
+	maxForm = 4 * resource.MaxText
 )
 
 // visit is one request.
@@ -64,7 +65,7 @@ func (v *visit) handle(route Route) error {
 }
 
 func (v *visit) identify() (err error) {
-	v.who, err = v.Ops.Inbox.Accounts.SignedIn(v.ctx, v.Ops.Store.Queries, v.cookie(sessionCookie))
+	v.who, err = v.Accounts.SignedIn(v.ctx, v.Store.Queries, v.cookie(sessionCookie))
 	v.by = ops.Caller{}
 	if v.who.Name != "" {
 		v.by = ops.SignedIn(v.who)

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"parley/internal/app/ops"
+	"parley/internal/app/resource"
 	"parley/internal/domain/chat"
 	"parley/internal/people/login"
 	"parley/internal/surface/room"
@@ -11,13 +12,13 @@ import (
 
 // starter is an agent on the first-run page. Provider is empty if it needs no key.
 type starter struct {
-	ops.Agent
+	resource.Agent
 	Provider string
 }
 
 // starters lists the enabled agents. Those that need no key come first.
 func (v *visit) starters() ([]starter, error) {
-	logins, err := v.Ops.Logins(v.ctx, v.by)
+	logins, err := v.Ops.People.ListLogins(v.ctx, v.by)
 	if err != nil {
 		return nil, err
 	}
@@ -61,28 +62,28 @@ func firstMessage(v *visit) error {
 	}
 	chosen := all[i]
 	if chosen.Provider != "" {
-		if err := v.Ops.SetSharedKey(v.ctx, v.by, chosen.Provider, v.value("key")); err != nil {
+		if err := v.Ops.People.SetSharedKey(v.ctx, v.by, chosen.Provider, v.value("key")); err != nil {
 			return err
 		}
 	}
 	if err := v.makeFirstChannel(chosen.ID); err != nil {
 		return err
 	}
-	dm, err := v.Ops.DM(v.ctx, v.by, chosen.Handle)
+	dm, err := v.Ops.Rooms.DM(v.ctx, v.by, chosen.Handle)
 	if err != nil {
 		return err
 	}
-	_, err = v.Ops.Write(v.ctx, v.by, ops.Writing{Room: dm.ID, Thread: room.MainLine, Text: v.value("text")})
+	_, err = v.Ops.Rooms.Write(v.ctx, v.by, ops.Writing{Room: dm.ID, Thread: room.MainLine, Text: v.value("text")})
 	return v.then(room.Path(dm.ID, ""), err)
 }
 
 // makeFirstChannel makes #general, unless the caller can read a room already.
 func (v *visit) makeFirstChannel(agent chat.AgentID) error {
-	rooms, err := v.Ops.Rooms(v.ctx, v.by)
+	rooms, err := v.Ops.Rooms.List(v.ctx, v.by)
 	if err != nil || len(rooms) > 0 {
 		return err
 	}
 	general := ops.RoomSettings{Name: "general", Description: "Where everyone talks.", Roster: []chat.AgentID{agent}}
-	_, err = v.Ops.CreateRoom(v.ctx, v.by, general, false, nil)
+	_, err = v.Ops.Rooms.Create(v.ctx, v.by, general, false, nil)
 	return err
 }

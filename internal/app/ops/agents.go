@@ -6,16 +6,19 @@ import (
 	"strings"
 
 	"parley/internal/agent"
+	"parley/internal/app/resource"
 )
 
 // ListAgents lists the agents that the caller reaches, by handle. It needs no scope.
-func (s *Service) ListAgents(by Caller) Agents {
-	all := []Agent{}
-	for _, a := range s.Agents.Get() {
+func (s *Service) ListAgents(by Caller) resource.Agents { return listAgents(s.Agents.Get(), by) }
+
+func listAgents(agents agent.Set, by Caller) resource.Agents {
+	all := []resource.Agent{}
+	for _, a := range agents {
 		if !by.reaches(a.ID) {
 			continue
 		}
-		all = append(all, Agent{
+		all = append(all, resource.Agent{
 			ID:          a.ID,
 			Handle:      a.Handle,
 			Runtime:     a.Runtime,
@@ -25,16 +28,16 @@ func (s *Service) ListAgents(by Caller) Agents {
 			Interactive: !a.OneShot,
 		})
 	}
-	slices.SortFunc(all, func(a, b Agent) int { return cmp.Compare(a.Handle, b.Handle) })
-	return Agents{Agents: all}
+	slices.SortFunc(all, func(a, b resource.Agent) int { return cmp.Compare(a.Handle, b.Handle) })
+	return resource.Agents{Agents: all}
 }
 
-func (s *Service) agent(by Caller, name string) (agent.Agent, error) {
-	if a, ok := s.Agents.Get().Named(name); ok && by.reaches(a.ID) {
+func agentNamed(agents agent.Set, by Caller, name string) (agent.Agent, error) {
+	if a, ok := agents.Named(name); ok && by.reaches(a.ID) {
 		return a, nil
 	}
 	var handles []string
-	for _, a := range s.ListAgents(by).Agents {
+	for _, a := range listAgents(agents, by).Agents {
 		handles = append(handles, a.Handle)
 	}
 	return agent.Agent{}, refuse(NotFound, "no agent is named %q; the server has %s", name,

@@ -13,28 +13,28 @@ import (
 )
 
 // Allowed lists what has been allowed for a conversation, and the refused hosts that can be.
-func (s *Service) Allowed(ctx context.Context, by Caller, id chat.ConversationID) (Allowed, error) {
-	c, err := s.readable(ctx, by, id)
+func (s *Service) Allowed(ctx context.Context, by Caller, id chat.ConversationID) (resource.Allowed, error) {
+	c, err := s.Access.readable(ctx, by, id)
 	if err != nil {
-		return Allowed{}, err
+		return resource.Allowed{}, err
 	}
-	remembered, err := s.Inbox.Asks.Remembered(ctx, s.Store.Queries, c.ID)
+	remembered, err := s.Asks.Remembered(ctx, s.Store.Queries, c.ID)
 	if err != nil {
-		return Allowed{}, err
+		return resource.Allowed{}, err
 	}
 	offers, err := ask.OpenHostOffers(ctx, s.Store.Queries, c.ID)
 	if err != nil {
-		return Allowed{}, err
+		return resource.Allowed{}, err
 	}
 	said, err := s.Store.Said(ctx, c.ID)
 	if err != nil {
-		return Allowed{}, err
+		return resource.Allowed{}, err
 	}
 	var now readers.Scope
 	if len(said) > 0 {
 		now = ask.ReadersOf(c, said[0].V)
 	}
-	all := Allowed{Approvals: []resource.RememberedApproval{}, Refused: []event.Asked{}}
+	all := resource.Allowed{Approvals: []resource.RememberedApproval{}, Refused: []event.Asked{}}
 	for _, r := range remembered {
 		all.Approvals = append(all.Approvals, resource.RememberedApproval{
 			ID: r.ID, What: r.Cover.V.What(), Cover: r.Cover.V, By: r.Approver, At: r.CreatedAt.UTC(),
@@ -53,7 +53,7 @@ func (s *Service) Disallow(ctx context.Context, by Caller, id chat.ConversationI
 		return err
 	}
 	err := s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
-		return s.Inbox.Asks.Revoke(ctx, tx, id, approval, by.audited())
+		return s.Asks.Revoke(ctx, tx, id, approval, by.audited())
 	})
 	if errors.Is(err, ask.ErrRevoked) {
 		return refuse(NotFound, "nothing with the id %.40q is allowed in that conversation", approval)

@@ -10,7 +10,7 @@ import (
 )
 
 // Answer says what has become of the message in a receipt. It waits for the outcome until wait ends.
-func (s *Service) Answer(ctx, wait context.Context, by Caller, r Receipt) (resource.Answer, error) {
+func (s *Service) Answer(ctx, wait context.Context, by Caller, r resource.Receipt) (resource.Answer, error) {
 	stream, err := s.Events(ctx, by, r.ID, r.After)
 	if err != nil {
 		return resource.Answer{}, err
@@ -59,4 +59,4 @@ func (s *Service) childrensAsks(ctx context.Context, parent chat.ConversationID)
 }
 
 // MayWait refuses a caller who could send a message, but not read its answer.
-func (c Caller) MayWait() error { return c.may(Read) }
+func (c Caller) MayWait() error { return c.may(resource.Read) }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"parley/internal/app/resource"
 	"parley/internal/domain/chat"
 	"parley/internal/people/account"
 	"parley/internal/store"
@@ -19,14 +20,14 @@ func (s *Service) opensByID(ctx context.Context, by Caller, row store.Ask) (bool
 	if row.Private || !row.Asked.V.Sort.ForOperators() {
 		return false, nil
 	}
-	actor, err := s.actor(ctx, by)
+	actor, err := s.Access.actor(ctx, by)
 	if err != nil {
 		return false, err
 	}
 	if !actor.Role.AtLeast(account.Operator) || row.Outcome.Valid && row.Outcome.V.By != actor.Name {
 		return false, nil
 	}
-	c, err := s.conversation(ctx, by, Read, row.ConversationID)
+	c, err := s.Access.conversation(ctx, by, resource.Read, row.ConversationID)
 	if _, refused := errors.AsType[*Refusal](err); refused {
 		return false, nil
 	}
@@ -43,18 +44,18 @@ func (s *Service) opensByID(ctx context.Context, by Caller, row store.Ask) (bool
 }
 
 // namedApproval is approval for a caller who has given the ask's id.
-func (s *Service) namedApproval(ctx context.Context, by Caller, row store.Ask) (a Approval, visible bool, err error) {
+func (s *Service) namedApproval(ctx context.Context, by Caller, row store.Ask) (a resource.Approval, visible bool, err error) {
 	a, visible, err = s.approval(ctx, by, row)
 	if err != nil || visible {
 		return a, visible, err
 	}
 	opens, err := s.opensByID(ctx, by, row)
 	if err != nil || !opens {
-		return Approval{}, false, err
+		return resource.Approval{}, false, err
 	}
 	c, err := s.Store.GetConversation(ctx, row.ConversationID)
 	if err != nil {
-		return Approval{}, false, err
+		return resource.Approval{}, false, err
 	}
 	a, err = s.describeApproval(ctx, by, c, row)
 	return a, err == nil, err

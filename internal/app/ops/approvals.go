@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"parley/internal/app/resource"
 	"parley/internal/domain/chat"
 	"parley/internal/domain/event"
 	"parley/internal/domain/form"
@@ -13,42 +14,42 @@ import (
 )
 
 // approval describes an ask. visible is false for an ask that the caller is not to know of.
-func (s *Service) approval(ctx context.Context, by Caller, row store.Ask) (a Approval, visible bool, err error) {
-	c, err := s.readable(ctx, by, row.ConversationID)
+func (s *Service) approval(ctx context.Context, by Caller, row store.Ask) (a resource.Approval, visible bool, err error) {
+	c, err := s.Access.readable(ctx, by, row.ConversationID)
 	if _, refused := errors.AsType[*Refusal](err); refused {
-		return Approval{}, false, nil
+		return resource.Approval{}, false, nil
 	}
 	if err != nil {
-		return Approval{}, false, err
+		return resource.Approval{}, false, err
 	}
 	if row.Private {
-		own, err := s.identities(ctx, by)
+		own, err := s.Access.identities(ctx, by)
 		if err != nil || !slices.Contains(own, row.Speaker) {
-			return Approval{}, false, err
+			return resource.Approval{}, false, err
 		}
 	}
 	if a, err = s.describeApproval(ctx, by, c, row); err != nil {
-		return Approval{}, false, err
+		return resource.Approval{}, false, err
 	}
-	a.Title, err = s.Store.Title(ctx, c, s.Inbox.Masker)
+	a.Title, err = s.Store.Title(ctx, c, s.Masker)
 	return a, err == nil, err
 }
 
 func (s *Service) describeApproval(
 	ctx context.Context, by Caller, c store.Conversation, row store.Ask,
-) (Approval, error) {
-	a := Approval{Asked: row.Asked.V, Conversation: c.ID, Agent: s.Agents.Get().Handle(c.Agent), At: row.CreatedAt.UTC()}
+) (resource.Approval, error) {
+	a := resource.Approval{Asked: row.Asked.V, Conversation: c.ID, Agent: s.Agents.Get().Handle(c.Agent), At: row.CreatedAt.UTC()}
 	if row.Outcome.Valid {
 		a.Asked = a.After(row.Outcome.V)
 		a.Outcome = &row.Outcome.V
 	}
 	turn, err := s.Store.GetTurn(ctx, row.TurnID)
 	if err != nil && !store.NotFound(err) {
-		return Approval{}, err
+		return resource.Approval{}, err
 	}
-	actor, err := s.actor(ctx, by)
+	actor, err := s.Access.actor(ctx, by)
 	if err != nil {
-		return Approval{}, err
+		return resource.Approval{}, err
 	}
 	a.Speaker = turn.Speaker.V.Shown()
 	a.For = a.Speaker
@@ -57,25 +58,25 @@ func (s *Service) describeApproval(
 	if forOperators {
 		a.For = "an operator"
 	}
-	mayDecide := a.Outcome == nil && by.Can(Write) && actor.May(row) == nil
+	mayDecide := a.Outcome == nil && by.Can(resource.Write) && actor.May(row) == nil
 	a.Mine = mayDecide && (forOperators || actor.Is(row.Speaker))
 	return a, nil
 }
 
 // Approvals lists what is waiting, in the conversations that the caller can read.
-func (s *Service) Approvals(ctx context.Context, by Caller) (Approvals, error) {
-	if err := by.may(Read); err != nil {
-		return Approvals{}, err
+func (s *Service) Approvals(ctx context.Context, by Caller) (resource.Approvals, error) {
+	if err := by.may(resource.Read); err != nil {
+		return resource.Approvals{}, err
 	}
 	rows, err := s.Store.OpenAsks(ctx, store.Now())
 	if err != nil {
-		return Approvals{}, err
+		return resource.Approvals{}, err
 	}
 	return s.visibleApprovals(ctx, by, rows)
 }
 
 // ApprovalsIn lists what is waiting in one conversation.
-func (s *Service) ApprovalsIn(ctx context.Context, by Caller, id chat.ConversationID) ([]Approval, error) {
+func (s *Service) ApprovalsIn(ctx context.Context, by Caller, id chat.ConversationID) ([]resource.Approval, error) {
 	rows, err := ask.Waiting(ctx, s.Store.Queries, id)
 	if err != nil {
 		return nil, err
@@ -84,15 +85,15 @@ func (s *Service) ApprovalsIn(ctx context.Context, by Caller, id chat.Conversati
 	return all.Approvals, err
 }
 
-func (s *Service) visibleApprovals(ctx context.Context, by Caller, rows []store.Ask) (Approvals, error) {
-	all := Approvals{Approvals: []Approval{}}
+func (s *Service) visibleApprovals(ctx context.Context, by Caller, rows []store.Ask) (resource.Approvals, error) {
+	all := resource.Approvals{Approvals: []resource.Approval{}}
 	// A token for some agents is told nothing of the others.
-	counts := by.Can(Operate) && len(by.agents) == 0
+	counts := by.Can(resource.Operate) && len(by.agents) == 0
 	for _, row := range rows {
 		a, visible, err := s.approval(ctx, by, row)
 		switch {
 		case err != nil:
-			return Approvals{}, err
+			return resource.Approvals{}, err
 		case visible:
 			all.Approvals = append(all.Approvals, a)
 		case counts && !row.Private && row.Asked.V.Sort == event.Approval:
@@ -103,15 +104,15 @@ func (s *Service) visibleApprovals(ctx context.Context, by Caller, rows []store.
 }
 
 // Approval describes a question or an approval, also after it has closed.
-func (s *Service) Approval(ctx context.Context, by Caller, id string) (ApprovalInFull, error) {
-	if err := by.may(Read); err != nil {
-		return ApprovalInFull{}, err
+func (s *Service) Approval(ctx context.Context, by Caller, id string) (resource.ApprovalInFull, error) {
+	if err := by.may(resource.Read); err != nil {
+		return resource.ApprovalInFull{}, err
 	}
 	row, a, err := s.findApproval(ctx, by, id)
 	if err != nil {
-		return ApprovalInFull{}, err
+		return resource.ApprovalInFull{}, err
 	}
-	full := ApprovalInFull{Approval: a}
+	full := resource.ApprovalInFull{Approval: a}
 	if row.Outcome.Valid {
 		return full, nil
 	}
@@ -121,11 +122,11 @@ func (s *Service) Approval(ctx context.Context, by Caller, id string) (ApprovalI
 		full.Fields = ask.ShownForm(row).Fields
 		full.Kept = ask.FormOf(row).Kept
 	}
-	actor, err := s.actor(ctx, by)
+	actor, err := s.Access.actor(ctx, by)
 	if err != nil {
-		return ApprovalInFull{}, err
+		return resource.ApprovalInFull{}, err
 	}
-	if refusal := by.may(Write); refusal != nil {
+	if refusal := by.may(resource.Write); refusal != nil {
 		full.Refusal = refusal.Error()
 	} else if refusal := actor.May(row); refusal != nil {
 		full.Refusal = refusal.Error()
@@ -134,46 +135,42 @@ func (s *Service) Approval(ctx context.Context, by Caller, id string) (ApprovalI
 }
 
 // findApproval refuses an ask that the caller cannot see in the same words as one that does not exist.
-func (s *Service) findApproval(ctx context.Context, by Caller, id string) (store.Ask, Approval, error) {
+func (s *Service) findApproval(ctx context.Context, by Caller, id string) (store.Ask, resource.Approval, error) {
 	missing := refuse(NotFound, "nothing that you can see has the id %q", id)
 	row, err := s.Store.GetAsk(ctx, store.Text(id))
 	if store.NotFound(err) {
-		return store.Ask{}, Approval{}, missing
+		return store.Ask{}, resource.Approval{}, missing
 	}
 	if err != nil {
-		return store.Ask{}, Approval{}, err
+		return store.Ask{}, resource.Approval{}, err
 	}
 	a, visible, err := s.namedApproval(ctx, by, row)
 	if err != nil && !store.NotFound(err) {
-		return store.Ask{}, Approval{}, err
+		return store.Ask{}, resource.Approval{}, err
 	}
 	if !visible {
-		return store.Ask{}, Approval{}, missing
+		return store.Ask{}, resource.Approval{}, missing
 	}
 	return row, a, nil
 }
 
-func (s *Service) actor(ctx context.Context, by Caller) (ask.Actor, error) {
-	return s.Inbox.Asks.Actor(ctx, s.Store.Queries, by.Person, chat.API, by.acting())
-}
-
 // Decide approves, edits, denies or answers. The first decision stands.
 func (s *Service) Decide(ctx context.Context, by Caller, id string, d ask.Decision) (event.Decided, error) {
-	if err := by.may(Write); err != nil {
+	if err := by.may(resource.Write); err != nil {
 		return event.Decided{}, err
 	}
 	// Whoever decides must be able to see the ask, also with a token that cannot list.
-	by.scopes = append(slices.Clip(by.scopes), Read)
+	by.scopes = append(slices.Clip(by.scopes), resource.Read)
 	if _, _, err := s.findApproval(ctx, by, id); err != nil {
 		return event.Decided{}, err
 	}
-	actor, err := s.actor(ctx, by)
+	actor, err := s.Access.actor(ctx, by)
 	if err != nil {
 		return event.Decided{}, err
 	}
 	var outcome event.Decided
 	err = s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) (err error) {
-		outcome, err = s.Inbox.Asks.Decide(ctx, tx, id, actor, d)
+		outcome, err = s.Asks.Decide(ctx, tx, id, actor, d)
 		return err
 	})
 	return outcome, decisionRefusal(err)

@@ -75,13 +75,13 @@ type Browsed struct {
 }
 
 // MayBrowse refuses a caller who may not speak to a conversation's agent there.
-func (s *Service) MayBrowse(ctx context.Context, by Caller, id chat.ConversationID) error {
+func (s *Visits) MayBrowse(ctx context.Context, by Caller, id chat.ConversationID) error {
 	_, err := s.speakable(ctx, by, id)
 	return err
 }
 
 // Browse shows a path of a conversation's working tree. "" is the tree's top.
-func (s *Service) Browse(ctx context.Context, by Caller, id chat.ConversationID, name string) (Browsed, error) {
+func (s *Visits) Browse(ctx context.Context, by Caller, id chat.ConversationID, name string) (Browsed, error) {
 	tree, name, err := s.openTree(ctx, by, id, name)
 	if err != nil {
 		return Browsed{}, err
@@ -95,7 +95,7 @@ func (s *Service) Browse(ctx context.Context, by Caller, id chat.ConversationID,
 }
 
 // Download gives a file of a conversation's working tree, masked. imageType is "" unless it is an ImageFile.
-func (s *Service) Download(
+func (s *Visits) Download(
 	ctx context.Context, by Caller, id chat.ConversationID, name string,
 ) (content, imageType string, _ error) {
 	tree, name, err := s.openTree(ctx, by, id, name)
@@ -119,7 +119,7 @@ type visitedTree struct {
 	masker *secret.Masker
 }
 
-func (s *Service) openTree(
+func (s *Visits) openTree(
 	ctx context.Context, by Caller, id chat.ConversationID, name string,
 ) (_ visitedTree, cleaned string, _ error) {
 	if err := s.MayBrowse(ctx, by, id); err != nil {
@@ -134,7 +134,7 @@ func (s *Service) openTree(
 	if err != nil {
 		return visitedTree{}, "", err
 	}
-	return visitedTree{visit: v, masker: s.Inbox.Masker.With(v.Worker.Token)}, name, nil
+	return visitedTree{visit: v, masker: s.Masker.With(v.Worker.Token)}, name, nil
 }
 
 // failure comes after each reading, since a turn may have become private during it.

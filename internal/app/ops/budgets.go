@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"parley/internal/app/resource"
 	"parley/internal/domain/chat"
 	"parley/internal/people/usage"
 	"parley/internal/store"
@@ -30,7 +31,7 @@ type Capped struct {
 	// Own is set if the cap is the conversation's own, and not its agent's.
 	Own bool
 	// Thread is nil unless the caller can read the conversation.
-	Thread *Thread
+	Thread *resource.Thread
 }
 
 // DailyBudget is what an agent has spent today, of its cap for a day.
@@ -48,7 +49,7 @@ type Budgets struct {
 
 // Budgets lists the budgets that an operator may want to raise, those of private conversations too.
 func (s *Service) Budgets(ctx context.Context, by Caller) (Budgets, error) {
-	if err := by.may(Operate); err != nil {
+	if err := by.may(resource.Operate); err != nil {
 		return Budgets{}, err
 	}
 	var all Budgets
@@ -118,7 +119,7 @@ func (s *Service) capped(ctx context.Context, by Caller, row store.CostlyConvers
 	if len(turns) > 0 {
 		capped.Speaker = turns[0].Speaker.V.Shown()
 	}
-	reads, err := s.mayRead(ctx, by, c)
+	reads, err := s.Access.mayRead(ctx, by, c)
 	if err != nil || !reads {
 		return capped, err
 	}

@@ -1,28 +1,27 @@
 package ops
 
 import (
-	"context"
 	"fmt"
 	"slices"
 
+	"parley/internal/app/resource"
 	"parley/internal/domain/chat"
 	"parley/internal/people/account"
-	"parley/internal/store"
 )
 
 // needs is the least role that may use each scope.
-var needs = map[Scope]account.Role{
-	Read:       account.Viewer,
-	Write:      account.Member,
-	Operate:    account.Operator,
-	Administer: account.Admin,
+var needs = map[resource.Scope]account.Role{
+	resource.Read:       account.Viewer,
+	resource.Write:      account.Member,
+	resource.Operate:    account.Operator,
+	resource.Administer: account.Admin,
 }
 
 // Caller is who asks for an operation. The zero value may do nothing.
 type Caller struct {
 	Person chat.Person
 	role   account.Role
-	scopes []Scope
+	scopes []resource.Scope
 	// agents are the only agents that the caller reaches. Empty means every agent.
 	agents []chat.AgentID
 	// token is the secret that the request came with, if any.
@@ -30,49 +29,18 @@ type Caller struct {
 }
 
 // Local is whoever can open the server's socket.
-var Local = Caller{Person: chat.Local, role: account.Owner, scopes: Scopes}
+var Local = Caller{Person: chat.Local, role: account.Owner, scopes: resource.Scopes}
 
 // SignedIn is an account at the console.
 func SignedIn(a account.Account) Caller {
-	return Caller{Person: a.Person(), role: a.Role, scopes: Scopes}
+	return Caller{Person: a.Person(), role: a.Role, scopes: resource.Scopes}
 }
 
 // Account is the name of the account that the caller acts as, or "".
 func (c Caller) Account() string { return account.NameOf(c.Person.ID) }
 
 // Can reports whether the caller may use a scope.
-func (c Caller) Can(scope Scope) bool { return c.may(scope) == nil }
-
-// Authenticate finds whom a token stands for.
-func (s *Service) Authenticate(ctx context.Context, secret string) (Caller, error) {
-	t, err := s.Store.Token(ctx, secret)
-	if store.NotFound(err) {
-		return Caller{}, errBadToken
-	}
-	if err != nil {
-		return Caller{}, err
-	}
-	c := Caller{
-		Person: chat.Person{ID: chat.PersonID("token:" + t.ID), Name: t.Name},
-		role:   account.Admin,
-		scopes: convert[Scope](t.Scopes.V),
-		agents: convert[chat.AgentID](t.Agents.V),
-		token:  secret,
-	}
-	if t.Account == "" {
-		return c, nil
-	}
-	holder, err := s.Inbox.Accounts.Named(ctx, s.Store.Queries, t.Account)
-	if err != nil && !store.NotFound(err) {
-		return Caller{}, err
-	}
-	if holder.Role == "" {
-		return Caller{}, errBadToken
-	}
-	c.Person = holder.Person()
-	c.role = holder.Role
-	return c, nil
-}
+func (c Caller) Can(scope resource.Scope) bool { return c.may(scope) == nil }
 
 var errBadToken = refuse(Unauthorized,
 	"the token is missing, revoked or expired; sign in with `parley login URL`, or make one with `parley token create`")
@@ -85,7 +53,7 @@ func convert[To, From ~string](from []From) []To {
 	return to
 }
 
-func (c Caller) may(scope Scope) error {
+func (c Caller) may(scope resource.Scope) error {
 	switch {
 	case !slices.Contains(c.scopes, scope):
 		return refuse(Forbidden, "that needs a token with the scope %s", scope)
@@ -106,7 +74,7 @@ func (c Caller) audited() string {
 
 // acting is the role in which the caller sends commands.
 func (c Caller) acting() account.Role {
-	if c.may(Operate) != nil {
+	if c.may(resource.Operate) != nil {
 		return account.Member
 	}
 	return c.role

@@ -42,7 +42,7 @@ const (
 
 // Changes gives a turn's changes, or with no turn all the conversation's, as its last turn left them.
 func (s *Service) Changes(ctx context.Context, by Caller, id chat.ConversationID, turn chat.TurnID) (Changes, error) {
-	if _, err := s.readable(ctx, by, id); err != nil {
+	if _, err := s.Access.readable(ctx, by, id); err != nil {
 		return Changes{}, err
 	}
 	newest, err := s.newestChanges(ctx, id)
@@ -152,7 +152,7 @@ func (s *Service) wholeChanges(
 	comparing, cancel := context.WithTimeout(ctx, compareSavedFor)
 	defer cancel()
 	err = s.inspectSaved(comparing, id, func(box sandbox.Box) error {
-		found, err := changes.Compare(comparing, box, id.Branch(), s.Inbox.Masker)
+		found, err := changes.Compare(comparing, box, id.Branch(), s.Masker)
 		set = found.Whole
 		return err
 	})

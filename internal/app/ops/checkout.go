@@ -31,7 +31,7 @@ const (
 //
 // Nothing in git's objects can be masked, so it is only for those who could have the agent send them the same.
 func (s *Service) Checkout(ctx context.Context, by Caller, id chat.ConversationID, begin func() io.Writer) error {
-	c, err := s.speakable(ctx, by, id)
+	c, err := s.Visits.speakable(ctx, by, id)
 	if err != nil {
 		return err
 	}

@@ -12,15 +12,6 @@ import (
 // maxShownChildren is how many of a conversation's newest children it lists.
 const maxShownChildren = 40
 
-// rootOf gives the conversation whose thread and readers c has: its parent, or else c. A child's parent is not found
-// while both are being erased.
-func (s *Service) rootOf(ctx context.Context, c store.Conversation) (store.Conversation, error) {
-	if !c.IsChild() {
-		return c, nil
-	}
-	return s.Store.GetConversation(ctx, c.Parent)
-}
-
 func (s *Service) childrenOf(ctx context.Context, parent chat.ConversationID) (all []resource.Child, _ error) {
 	rows, err := s.Store.ShownChildren(ctx, parent, maxShownChildren)
 	if err != nil {
@@ -43,14 +34,14 @@ func (s *Service) childrenOf(ctx context.Context, parent chat.ConversationID) (a
 }
 
 // describeChild gives a child's line its name and its parent's thread.
-func (s *Service) describeChild(ctx context.Context, t *Thread, c store.Conversation) error {
+func (s *Service) describeChild(ctx context.Context, t *resource.Thread, c store.Conversation) error {
 	t.Parent, t.Link = c.Parent, ""
 	child, err := s.Store.GetChild(ctx, c.ID)
 	if err != nil {
 		return ignoreErased(err)
 	}
 	t.Title = chat.Title(child.Name + ": " + t.Title)
-	parent, err := s.rootOf(ctx, c)
+	parent, err := s.Access.rootOf(ctx, c)
 	t.Link = s.link(parent)
 	return ignoreErased(err)
 }

@@ -28,7 +28,7 @@ func CheckChallenge(challenge string) error {
 
 // LoginCode makes the code with which a command line signs in as the caller. A token cannot call it, since a revoked
 // token would live on in those that it made.
-func (s *Service) LoginCode(ctx context.Context, by Caller, challenge string) (code string, err error) {
+func (s *People) LoginCode(ctx context.Context, by Caller, challenge string) (code string, err error) {
 	if by.token != "" || by.Account() == "" {
 		return "", refuse(Forbidden, "only someone who is signed in to the console can sign in a command line")
 	}
@@ -45,21 +45,21 @@ func (s *Service) LoginCode(ctx context.Context, by Caller, challenge string) (c
 var errLoginCode = refuse(Unauthorized, "that code is wrong, used or expired, or is for another run of `parley login`")
 
 // LogIn trades a code for a token. Like a session, the token has all that its account's role allows at each moment.
-func (s *Service) LogIn(ctx context.Context, with resource.LoginCode) (made Token, _ error) {
+func (s *People) LogIn(ctx context.Context, with resource.LoginCode) (made resource.Token, _ error) {
 	// Anyone can call this, so a wrong code must cost no write.
 	ticket, err := s.Store.Ticket(ctx, store.CommandLine, with.Code)
 	if err != nil && !store.NotFound(err) {
-		return Token{}, err
+		return resource.Token{}, err
 	}
 	if ticket.Detail != resource.Challenge(with.Verifier) {
-		return Token{}, errLoginCode
+		return resource.Token{}, errLoginCode
 	}
-	g := Grant{Name: "login", User: ticket.Holder, Scopes: Scopes, Expires: time.Now().Add(account.SessionFor)}
+	g := resource.Grant{Name: "login", User: ticket.Holder, Scopes: resource.Scopes, Expires: time.Now().Add(account.SessionFor)}
 	err = s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
 		if _, err := tx.UseTicket(ctx, store.CommandLine, with.Code); err != nil {
 			return err
 		}
-		holder, err := s.Inbox.Accounts.Named(ctx, tx.Queries, ticket.Holder)
+		holder, err := s.Accounts.Named(ctx, tx.Queries, ticket.Holder)
 		if err != nil {
 			return err
 		}
@@ -70,7 +70,7 @@ func (s *Service) LogIn(ctx context.Context, with resource.LoginCode) (made Toke
 		return err
 	})
 	if store.NotFound(err) {
-		return Token{}, errLoginCode
+		return resource.Token{}, errLoginCode
 	}
 	return made, err
 }
@@ -84,7 +84,7 @@ func (c Caller) Login() resource.Login {
 }
 
 // LogOut revokes the token that the request came with, whatever its scopes.
-func (s *Service) LogOut(ctx context.Context, by Caller) error {
+func (s *People) LogOut(ctx context.Context, by Caller) error {
 	if by.token == "" {
 		return refuse(Conflict, "this request came with no token to revoke")
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"parley/internal/app/resource"
 	"parley/internal/domain/chat"
 	"parley/internal/domain/diff"
 	"parley/internal/domain/markdown"
@@ -37,13 +38,13 @@ type LineComment struct {
 }
 
 // TakesReview reports whether the caller can write to a conversation from the console.
-func TakesReview(by Caller, c Conversation) bool {
-	return by.Can(Write) && c.Parent == "" && (!c.WatchOnly || c.Surface == chat.Rooms)
+func TakesReview(by Caller, c resource.Conversation) bool {
+	return by.Can(resource.Write) && c.Parent == "" && (!c.WatchOnly || c.Surface == chat.Rooms)
 }
 
 // SendReview gives the agent the comments as one message. In a room that is a post, which it returns.
 func (s *Service) SendReview(ctx context.Context, by Caller, id chat.ConversationID, r Review) (post Post, _ error) {
-	c, err := s.readable(ctx, by, id)
+	c, err := s.Access.readable(ctx, by, id)
 	if err != nil {
 		return post, err
 	}
@@ -59,7 +60,7 @@ func (s *Service) SendReview(ctx context.Context, by Caller, id chat.Conversatio
 		return post, err
 	}
 	text = "@" + s.Agents.Get().Handle(c.Agent) + " " + text
-	post.RoomPost, err = s.Write(ctx, by, Writing{Room: c.Channel, Thread: c.Thread, Text: text, Key: r.Key})
+	post.RoomPost, err = s.Rooms.Write(ctx, by, Writing{Room: c.Channel, Thread: c.Thread, Text: text, Key: r.Key})
 	return post, err
 }
 

@@ -10,7 +10,7 @@ import (
 
 // Continuable returns the turn that Continue would carry on, or "".
 func (s *Service) Continuable(ctx context.Context, by Caller, id chat.ConversationID) (chat.TurnID, error) {
-	c, err := s.readable(ctx, by, id)
+	c, err := s.Access.readable(ctx, by, id)
 	if err != nil || c.Surface != chat.API {
 		return "", err
 	}

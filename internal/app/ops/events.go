@@ -28,7 +28,7 @@ type Stream struct {
 
 // Events opens a stream of the events after the given number.
 func (s *Service) Events(ctx context.Context, by Caller, id chat.ConversationID, after int64) (*Stream, error) {
-	if _, err := s.readable(ctx, by, id); err != nil {
+	if _, err := s.Access.readable(ctx, by, id); err != nil {
 		return nil, err
 	}
 	last, err := s.Store.LastSeq(ctx, id)
@@ -38,7 +38,7 @@ func (s *Service) Events(ctx context.Context, by Caller, id chat.ConversationID,
 	if after > last {
 		return nil, refuse(Conflict, "conversation %s has only %d events, so there is none to go on after", id, last)
 	}
-	readers, err := s.identities(ctx, by)
+	readers, err := s.Access.identities(ctx, by)
 	if err != nil {
 		return nil, err
 	}
@@ -51,12 +51,12 @@ func (s *Service) Events(ctx context.Context, by Caller, id chat.ConversationID,
 // checkStillReads looks the caller's token up again, since it may have been revoked while a stream was open.
 func (s *Service) checkStillReads(ctx context.Context, by Caller, id chat.ConversationID) (err error) {
 	if by.token != "" {
-		by, err = s.Authenticate(ctx, by.token)
+		by, err = s.Access.Authenticate(ctx, by.token)
 		if err != nil {
 			return err
 		}
 	}
-	_, err = s.readable(ctx, by, id)
+	_, err = s.Access.readable(ctx, by, id)
 	return err
 }
 

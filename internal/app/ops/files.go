@@ -13,10 +13,10 @@ import (
 func (s *Service) File(
 	ctx context.Context, by Caller, conversation chat.ConversationID, id string,
 ) (content *os.File, name string, err error) {
-	if _, err := s.readable(ctx, by, conversation); err != nil {
+	if _, err := s.Access.readable(ctx, by, conversation); err != nil {
 		return nil, "", err
 	}
-	own, err := s.identities(ctx, by)
+	own, err := s.Access.identities(ctx, by)
 	if err != nil {
 		return nil, "", err
 	}

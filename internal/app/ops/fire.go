@@ -114,7 +114,7 @@ func (s *Service) wants(ctx context.Context, a agent.Agent, c agent.Cause) (_ bo
 		if err != nil || by.Bot {
 			return false, err
 		}
-		if served, err := s.Inbox.Accounts.Admits(ctx, s.Store.Queries, a.Allow, by, app.On); !served {
+		if served, err := s.Accounts.Admits(ctx, s.Store.Queries, a.Allow, by, app.On); !served {
 			return false, err
 		}
 	}

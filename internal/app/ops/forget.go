@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"parley/internal/app/archive"
+	"parley/internal/app/resource"
 	"parley/internal/domain/chat"
 	"parley/internal/store"
 )
@@ -17,31 +18,31 @@ const forgetFor = 25 * time.Second
 
 // Forget erases a conversation with its files, snapshots and attachments, and waits until that is done. It sweeps
 // the leftovers that could hold a copy, and names the copies that it cannot erase.
-func (s *Service) Forget(ctx context.Context, by Caller, id chat.ConversationID) (Forgotten, error) {
-	c, err := s.conversation(ctx, by, Operate, id)
+func (s *Service) Forget(ctx context.Context, by Caller, id chat.ConversationID) (resource.Forgotten, error) {
+	c, err := s.Access.conversation(ctx, by, resource.Operate, id)
 	if err != nil {
-		return Forgotten{}, err
+		return resource.Forgotten{}, err
 	}
 	refs, err := s.Store.KeptRefs(ctx, id)
 	if err != nil {
-		return Forgotten{}, err
+		return resource.Forgotten{}, err
 	}
 	forks, err := s.Store.ForksOf(ctx, id)
 	if err != nil {
-		return Forgotten{}, err
+		return resource.Forgotten{}, err
 	}
 	schedules, err := s.Store.SchedulesSetIn(ctx, id)
 	if err != nil {
-		return Forgotten{}, err
+		return resource.Forgotten{}, err
 	}
 	notes, err := s.Store.NotesWrittenIn(ctx, id)
 	if err != nil {
-		return Forgotten{}, err
+		return resource.Forgotten{}, err
 	}
 	if err := s.eraseAndWait(ctx, by.Person, id); err != nil {
-		return Forgotten{}, err
+		return resource.Forgotten{}, err
 	}
-	gone := Forgotten{ID: id, Copies: []string{}}
+	gone := resource.Forgotten{ID: id, Copies: []string{}}
 	if c.IsChild() {
 		gone.Copies = append(gone.Copies, fmt.Sprintf("conversation %s, which is its parent and gave it its task", c.Parent))
 	}
@@ -56,7 +57,7 @@ func (s *Service) Forget(ctx context.Context, by Caller, id chat.ConversationID)
 	}
 	gone.Copies = append(gone.Copies, s.sweepStore(ctx, id, refs)...)
 	gone.Copies = append(gone.Copies, s.sweepFolder(ctx, c)...)
-	member := s.Inbox.Member
+	member := s.Member
 	alive := slices.ContainsFunc(member.Peers(), func(n store.Node) bool { return n.ID == c.Node })
 	if c.State != store.Asleep && c.Node != "" && c.Node != member.ID && !alive {
 		gone.Copies = append(gone.Copies, "its working tree on node "+c.Node+", which erases that when it is back")
@@ -125,7 +126,7 @@ func (s *Service) sweepStore(ctx context.Context, id chat.ConversationID, refs [
 // sweepFolder erases what cut-off backups and migrations have left, and describes the copies that stay.
 func (s *Service) sweepFolder(ctx context.Context, c store.Conversation) []string {
 	place := archive.Place{Store: s.Store, Dir: s.Trees.Dir, Log: s.Trees.Log}
-	node := s.Inbox.Member.ID
+	node := s.Member.ID
 	if err := place.Tend(ctx, node); err != nil {
 		s.Trees.Log.Error("cannot sweep the data folder", "err", err)
 	}

@@ -55,15 +55,15 @@ const notForked = "nothing was forked"
 
 // PlanFork says what a fork from a post would be, or why there can be none.
 func (s *Service) PlanFork(ctx context.Context, by Caller, id, post string) (ForkPlan, error) {
-	from, err := s.open(ctx, by, id)
+	from, err := s.Rooms.open(ctx, by, id)
 	if err != nil {
 		return ForkPlan{}, err
 	}
-	last, err := s.RoomPost(ctx, by, from, post)
+	last, err := s.Rooms.RoomPost(ctx, by, from, post)
 	if err != nil {
 		return ForkPlan{}, err
 	}
-	conversations, err := s.Present(ctx, from, room.MainLine)
+	conversations, err := s.Rooms.Present(ctx, from, room.MainLine)
 	if err != nil {
 		return ForkPlan{}, err
 	}
@@ -134,7 +134,7 @@ func (s *Service) makeFork(ctx context.Context, by Caller, plan ForkPlan, r stor
 		}
 	}
 	err := s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) (err error) {
-		fork, err = s.makeOffshoot(ctx, tx, plan.from, r, "fork")
+		fork, err = s.Rooms.makeOffshoot(ctx, tx, plan.from, r, "fork")
 		if err != nil {
 			return err
 		}
@@ -146,7 +146,7 @@ func (s *Service) makeFork(ctx context.Context, by Caller, plan ForkPlan, r stor
 				return err
 			}
 		}
-		return s.announce(ctx, tx, by, fork, "forked this room")
+		return s.Rooms.announce(ctx, tx, by, fork, "forked this room")
 	})
 	return fork, err
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"parley/internal/app/resource"
 	"parley/internal/domain/chat"
 	"parley/internal/people/login"
 	"parley/internal/pipeline/inbox"
@@ -20,12 +21,12 @@ type Logins struct {
 	Others map[chat.Identity][]login.Connection
 }
 
-// Logins lists the logins with their health.
-func (s *Service) Logins(ctx context.Context, by Caller) (Logins, error) {
-	if err := by.may(Read); err != nil {
+// ListLogins lists the logins with their health.
+func (s *People) ListLogins(ctx context.Context, by Caller) (Logins, error) {
+	if err := by.may(resource.Read); err != nil {
 		return Logins{}, err
 	}
-	logins := s.Inbox.Logins
+	logins := s.Logins
 	own, err := logins.Connections(ctx, s.Store.Queries, by.Person.ID.On(chat.Rooms))
 	if err != nil {
 		return Logins{}, err
@@ -35,50 +36,50 @@ func (s *Service) Logins(ctx context.Context, by Caller) (Logins, error) {
 		return Logins{}, err
 	}
 	all := Logins{Own: own, Ways: logins.Ways(), Shared: shared}
-	if by.Can(Administer) {
+	if by.Can(resource.Administer) {
 		all.Others, err = logins.AllConnections(ctx, s.Store.Queries)
 	}
 	return all, err
 }
 
 // SetSharedKey stores the key of a provider for which the configuration has none.
-func (s *Service) SetSharedKey(ctx context.Context, by Caller, name, key string) error {
-	if err := by.may(Administer); err != nil {
+func (s *People) SetSharedKey(ctx context.Context, by Caller, name, key string) error {
+	if err := by.may(resource.Administer); err != nil {
 		return err
 	}
-	if problem := s.Inbox.Logins.SetShared(ctx, by.audited(), name, key); problem != "" {
+	if problem := s.Logins.SetShared(ctx, by.audited(), name, key); problem != "" {
 		return refuse(Invalid, "%s", problem)
 	}
 	return nil
 }
 
 // Connect opens the form with which the caller makes a login of their own.
-func (s *Service) Connect(ctx context.Context, by Caller, way login.Way) (chat.Response, error) {
-	if err := by.may(Write); err != nil {
+func (s *People) Connect(ctx context.Context, by Caller, way login.Way) (chat.Response, error) {
+	if err := by.may(resource.Write); err != nil {
 		return chat.Response{}, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, formFor)
 	defer cancel()
-	return s.Inbox.Logins.Begin(ctx, by.Person.ID.On(chat.Rooms), way)
+	return s.Logins.Begin(ctx, by.Person.ID.On(chat.Rooms), way)
 }
 
 // FinishConnecting takes the form that Connect opened.
-func (s *Service) FinishConnecting(
+func (s *People) FinishConnecting(
 	ctx context.Context, by Caller, ref string, values chat.Values,
 ) (chat.Response, error) {
-	if err := by.may(Write); err != nil {
+	if err := by.may(resource.Write); err != nil {
 		return chat.Response{}, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, formFor)
 	defer cancel()
-	return s.Inbox.Logins.Fill(ctx, chat.Submission{By: by.Person.ID.On(chat.Rooms), Ref: ref, Values: values}), nil
+	return s.Logins.Fill(ctx, chat.Submission{By: by.Person.ID.On(chat.Rooms), Ref: ref, Values: values}), nil
 }
 
 // Disconnect erases one of the caller's logins.
-func (s *Service) Disconnect(ctx context.Context, by Caller, name string) error {
-	vendor, _ := s.Inbox.Logins.Named(name)
+func (s *People) Disconnect(ctx context.Context, by Caller, name string) error {
+	vendor, _ := s.Logins.Named(name)
 	return s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
-		_, err := s.Inbox.Logins.Disconnect(ctx, tx, by.Person.ID.On(chat.Rooms), vendor)
+		_, err := s.Logins.Disconnect(ctx, tx, by.Person.ID.On(chat.Rooms), vendor)
 		return err
 	})
 }
@@ -92,8 +93,8 @@ type Presence struct {
 }
 
 // Presences gives each agent's connections. Only an operator is told a problem's cause.
-func (s *Service) Presences(ctx context.Context, by Caller) (map[chat.AgentID][]Presence, error) {
-	if err := by.may(Read); err != nil {
+func (s *People) Presences(ctx context.Context, by Caller) (map[chat.AgentID][]Presence, error) {
+	if err := by.may(resource.Read); err != nil {
 		return nil, err
 	}
 	// A probe or a scrape must not hang with the database.
@@ -110,7 +111,7 @@ func (s *Service) Presences(ctx context.Context, by Caller) (map[chat.AgentID][]
 		}
 		p := Presence{On: app.On, Problem: inbox.NotListening}
 		i := slices.IndexFunc(rows, func(h store.Health) bool { return h.App == app.ID })
-		if i >= 0 && (rows[i].Problem == "" || by.Can(Operate)) {
+		if i >= 0 && (rows[i].Problem == "" || by.Can(resource.Operate)) {
 			p.Problem = rows[i].Problem
 			p.Since = rows[i].ChangedAt.Time
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"parley/internal/app/resource"
 	"parley/internal/domain/chat"
 	"parley/internal/domain/event"
 	"parley/internal/store"
@@ -36,7 +37,7 @@ func (r logReader) addMessageFiles(ctx context.Context, sheet Sheet) error {
 }
 
 // messageFiles goes by each message as it is now, so a file leaves with an edit or a deletion.
-func (r logReader) messageFiles(ctx context.Context, turn Turn, kept []store.File) (MessageFiles, error) {
+func (r logReader) messageFiles(ctx context.Context, turn resource.Turn, kept []store.File) (MessageFiles, error) {
 	inputs, err := r.store.TurnInputs(ctx, turn.ID)
 	if err != nil {
 		return nil, err

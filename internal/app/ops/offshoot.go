@@ -53,7 +53,7 @@ func offshootName(ctx context.Context, q *store.Queries, from store.Room, what s
 }
 
 // makeOffshoot stores an offshoot, with its parent's default repositories. Without a name it gets the next number.
-func (s *Service) makeOffshoot(
+func (s *Rooms) makeOffshoot(
 	ctx context.Context, tx *store.Tx, from Room, r store.Room, what string,
 ) (_ store.Room, err error) {
 	// The lock also keeps a post from being deleted while a fork copies it.
@@ -76,7 +76,7 @@ func (s *Service) makeOffshoot(
 }
 
 // announce posts in the parent of a fork or a huddle that the new room has been made.
-func (s *Service) announce(ctx context.Context, tx *store.Tx, by Caller, r store.Room, what string) error {
+func (s *Rooms) announce(ctx context.Context, tx *store.Tx, by Caller, r store.Room, what string) error {
 	said := store.Said{Opens: r.ID, View: chat.View{Remark: what}}
 	_, _, err := s.Hub.Add(ctx, tx, store.RoomPost{RoomID: r.Parent, Person: by.Person.ID, Content: store.AsJSON(said)})
 	return err
@@ -84,7 +84,7 @@ func (s *Service) announce(ctx context.Context, tx *store.Tx, by Caller, r store
 
 // Huddle begins a live side conversation with a room's agents. If the caller has begun one there that is still empty,
 // as by a double click, it gives that one.
-func (s *Service) Huddle(ctx context.Context, by Caller, id string) (huddle store.Room, _ error) {
+func (s *Rooms) Huddle(ctx context.Context, by Caller, id string) (huddle store.Room, _ error) {
 	from, err := s.open(ctx, by, id)
 	if err != nil {
 		return store.Room{}, err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 
+	"parley/internal/app/resource"
 	"parley/internal/domain/chat"
 	"parley/internal/people/account"
 	"parley/internal/store"
@@ -19,14 +20,14 @@ func (c Caller) self() (string, error) {
 }
 
 // mayManage admits an account's own person, and an admin who outranks it.
-func (s *Service) mayManage(ctx context.Context, by Caller, name string) error {
+func (s *People) mayManage(ctx context.Context, by Caller, name string) error {
 	if self, err := by.self(); err == nil && self == name {
 		return nil
 	}
-	if err := by.may(Administer); err != nil {
+	if err := by.may(resource.Administer); err != nil {
 		return err
 	}
-	a, err := s.Inbox.Accounts.Named(ctx, s.Store.Queries, name)
+	a, err := s.Accounts.Named(ctx, s.Store.Queries, name)
 	if err != nil {
 		return err
 	}
@@ -34,23 +35,23 @@ func (s *Service) mayManage(ctx context.Context, by Caller, name string) error {
 }
 
 // Passkeys makes and checks the passkeys of the console's address.
-func (s *Service) Passkeys(oidc account.OIDC) account.Passkeys {
+func (s *People) Passkeys(oidc account.OIDC) account.Passkeys {
 	return account.Passkeys{
-		Accounts: s.Inbox.Accounts, Site: account.SiteOf(s.Inbox.Commands.ConsoleURL), OIDC: oidc,
-		Sealer: s.Inbox.Logins.Sealer,
+		Accounts: s.Accounts, Site: account.SiteOf(s.ConsoleURL), OIDC: oidc,
+		Sealer: s.Logins.Sealer,
 	}
 }
 
 // PasskeysOf lists an account's passkeys, for its person or an admin.
-func (s *Service) PasskeysOf(ctx context.Context, by Caller, name string) ([]store.Passkey, error) {
-	if err := by.may(Administer); err != nil && name != by.Account() {
+func (s *People) PasskeysOf(ctx context.Context, by Caller, name string) ([]store.Passkey, error) {
+	if err := by.may(resource.Administer); err != nil && name != by.Account() {
 		return nil, err
 	}
 	return s.Store.PasskeysOf(ctx, store.Text(name))
 }
 
 // BeginPasskey asks the caller's browser for a new passkey.
-func (s *Service) BeginPasskey(
+func (s *People) BeginPasskey(
 	ctx context.Context, by Caller, oidc account.OIDC, name string,
 ) (account.Challenge, error) {
 	self, err := by.self()
@@ -61,7 +62,7 @@ func (s *Service) BeginPasskey(
 }
 
 // AddPasskey gives the caller a passkey. Their DMs are told, since whoever got in by a link could use one to stay.
-func (s *Service) AddPasskey(
+func (s *People) AddPasskey(
 	ctx context.Context, by Caller, oidc account.OIDC, name string, proof account.Proof,
 ) error {
 	self, err := by.self()
@@ -82,7 +83,7 @@ func (s *Service) AddPasskey(
 }
 
 // RemovePasskey takes a passkey from an account.
-func (s *Service) RemovePasskey(ctx context.Context, by Caller, holder, id string) error {
+func (s *People) RemovePasskey(ctx context.Context, by Caller, holder, id string) error {
 	if err := s.mayManage(ctx, by, holder); err != nil {
 		return err
 	}
@@ -99,13 +100,13 @@ func (s *Service) RemovePasskey(ctx context.Context, by Caller, holder, id strin
 }
 
 // LinkDevice returns the path of a link that signs the caller in on another device.
-func (s *Service) LinkDevice(ctx context.Context, by Caller, oidc account.OIDC) (path string, _ error) {
+func (s *People) LinkDevice(ctx context.Context, by Caller, oidc account.OIDC) (path string, _ error) {
 	self, err := by.self()
 	if err != nil {
 		return "", err
 	}
 	err = s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) (err error) {
-		path, err = s.Inbox.Accounts.LinkDevice(ctx, tx, oidc, self)
+		path, err = s.Accounts.LinkDevice(ctx, tx, oidc, self)
 		if err != nil {
 			return err
 		}
@@ -115,7 +116,7 @@ func (s *Service) LinkDevice(ctx context.Context, by Caller, oidc account.OIDC) 
 }
 
 // UnlinkOwn takes a chat identity from the caller's account.
-func (s *Service) UnlinkOwn(ctx context.Context, by Caller, id chat.Identity) error {
+func (s *People) UnlinkOwn(ctx context.Context, by Caller, id chat.Identity) error {
 	self, err := by.self()
 	if err != nil {
 		return err
@@ -126,8 +127,8 @@ func (s *Service) UnlinkOwn(ctx context.Context, by Caller, id chat.Identity) er
 	return s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error { return s.unlink(ctx, tx, by, self, id) })
 }
 
-func (s *Service) unlink(ctx context.Context, tx *store.Tx, by Caller, name string, id chat.Identity) error {
-	if err := s.Inbox.Accounts.Unlink(ctx, tx, name, id); err != nil {
+func (s *People) unlink(ctx context.Context, tx *store.Tx, by Caller, name string, id chat.Identity) error {
+	if err := s.Accounts.Unlink(ctx, tx, name, id); err != nil {
 		return err
 	}
 	return tx.Audit(ctx, by.audited(), store.Revoked, name, "the link to "+string(id))

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"parley/internal/app/resource"
 	"parley/internal/domain/chat"
 	"parley/internal/store"
 	"parley/internal/surface/room"
@@ -22,11 +23,11 @@ func (p Post) MayEdit(by Caller, r Room) bool { return p.isWritten() && p.isBy(b
 
 // MayDelete reports whether the caller can delete the post. They can after its room is archived, too.
 func (p Post) MayDelete(by Caller, r Room) bool {
-	return p.isWritten() && r.Acts && (p.isBy(by) || by.Can(Operate))
+	return p.isWritten() && r.Acts && (p.isBy(by) || by.Can(resource.Operate))
 }
 
 // EditablePost finds a post that the caller can edit.
-func (s *Service) EditablePost(ctx context.Context, by Caller, id, post string) (Room, Post, error) {
+func (s *Rooms) EditablePost(ctx context.Context, by Caller, id, post string) (Room, Post, error) {
 	r, err := s.open(ctx, by, id)
 	if err != nil {
 		return r, Post{}, err
@@ -44,7 +45,7 @@ func (s *Service) EditablePost(ctx context.Context, by Caller, id, post string) 
 }
 
 // EditPost changes the text of the caller's own post. The change and the agents' news of it are stored together.
-func (s *Service) EditPost(ctx context.Context, by Caller, id, post, text string) error {
+func (s *Rooms) EditPost(ctx context.Context, by Caller, id, post, text string) error {
 	r, p, err := s.EditablePost(ctx, by, id, post)
 	if err != nil {
 		return err
@@ -68,8 +69,8 @@ func (s *Service) EditPost(ctx context.Context, by Caller, id, post, text string
 
 // DeletePost deletes a person's post with its files, and the copies that forks have made of it. An operator can delete
 // another person's, which is audited.
-func (s *Service) DeletePost(ctx context.Context, by Caller, id, post string) error {
-	r, err := s.Room(ctx, by, id)
+func (s *Rooms) DeletePost(ctx context.Context, by Caller, id, post string) error {
+	r, err := s.Get(ctx, by, id)
 	if err != nil {
 		return err
 	}
@@ -105,7 +106,7 @@ func (s *Service) DeletePost(ctx context.Context, by Caller, id, post string) er
 }
 
 // tellAgents puts a post's edit or deletion in the inbox of each agent that has the post, or that it now mentions.
-func (s *Service) tellAgents(ctx context.Context, tx *store.Tx, p store.RoomPost, kind chat.Kind) error {
+func (s *Rooms) tellAgents(ctx context.Context, tx *store.Tx, p store.RoomPost, kind chat.Kind) error {
 	r, err := tx.GetRoom(ctx, p.RoomID)
 	if err != nil {
 		return err

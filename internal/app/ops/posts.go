@@ -27,7 +27,7 @@ type Post struct {
 // PostsPerPage is how many posts Posts gives.
 const PostsPerPage = 50
 
-func (s *Service) posts(rows []store.RoomPost) (all []Post) {
+func (s *Rooms) posts(rows []store.RoomPost) (all []Post) {
 	for _, row := range rows {
 		all = append(all, Post{row, s.Hub.Person(row.Person)})
 	}
@@ -35,7 +35,7 @@ func (s *Service) posts(rows []store.RoomPost) (all []Post) {
 }
 
 // Posts gives the last page of a thread before a time, or with the zero time its newest.
-func (s *Service) Posts(ctx context.Context, by Caller, r Room, thread string, before time.Time) ([]Post, error) {
+func (s *Rooms) Posts(ctx context.Context, by Caller, r Room, thread string, before time.Time) ([]Post, error) {
 	query := store.RoomPostsParams{
 		RoomID:   r.ID,
 		Thread:   thread,
@@ -48,7 +48,7 @@ func (s *Service) Posts(ctx context.Context, by Caller, r Room, thread string, b
 }
 
 // PostAfter finds the post that comes n posts after the first one past a time. It is zero if the thread ends before.
-func (s *Service) PostAfter(
+func (s *Rooms) PostAfter(
 	ctx context.Context, by Caller, r Room, thread string, after store.Time, n int32,
 ) (store.LaterPostRow, error) {
 	query := store.LaterPostParams{RoomID: r.ID, Thread: thread, After: after, Account: by.Account(), Skip: n}
@@ -63,13 +63,13 @@ func (s *Service) PostAfter(
 const MaxRevised = 50
 
 // Revised gives a room's posts that are new or changed since a revision.
-func (s *Service) Revised(ctx context.Context, by Caller, r Room, since int64) ([]Post, error) {
+func (s *Rooms) Revised(ctx context.Context, by Caller, r Room, since int64) ([]Post, error) {
 	rows, err := s.Store.RevisedPosts(ctx, r.ID, since, by.Account())
 	return s.posts(rows), err
 }
 
 // RoomPost finds a post that the caller can see.
-func (s *Service) RoomPost(ctx context.Context, by Caller, r Room, id string) (Post, error) {
+func (s *Rooms) RoomPost(ctx context.Context, by Caller, r Room, id string) (Post, error) {
 	p, err := s.Store.GetRoomPost(ctx, r.ID, chat.MessageID(store.Text(id)))
 	if store.NotFound(err) || p.Audience != "" && p.Audience != by.Account() {
 		return Post{}, refuse(NotFound, "that room has no such post")
@@ -92,7 +92,7 @@ type Writing struct {
 const MaxFiles = resource.MaxFiles
 
 // Stage keeps a file for a post that is to come.
-func (s *Service) Stage(ctx context.Context, by Caller, id, name string, content io.Reader) (store.File, error) {
+func (s *Rooms) Stage(ctx context.Context, by Caller, id, name string, content io.Reader) (store.File, error) {
 	if _, err := s.open(ctx, by, id); err != nil {
 		return store.File{}, err
 	}
@@ -104,7 +104,7 @@ func (s *Service) Stage(ctx context.Context, by Caller, id, name string, content
 }
 
 // Write posts in a room. The post and the agents' copies of it are stored together.
-func (s *Service) Write(ctx context.Context, by Caller, w Writing) (store.RoomPost, error) {
+func (s *Rooms) Write(ctx context.Context, by Caller, w Writing) (store.RoomPost, error) {
 	r, err := s.open(ctx, by, w.Room)
 	if err != nil {
 		return store.RoomPost{}, err
@@ -157,7 +157,7 @@ func checkPost(text string, hasFiles bool) error {
 	return nil
 }
 
-func (s *Service) checkWriting(ctx context.Context, by Caller, r Room, w Writing) error {
+func (s *Rooms) checkWriting(ctx context.Context, by Caller, r Room, w Writing) error {
 	if err := checkPost(w.Text, len(w.Files) > 0); err != nil || w.Thread == room.MainLine {
 		return err
 	}
@@ -172,7 +172,7 @@ func (s *Service) checkWriting(ctx context.Context, by Caller, r Room, w Writing
 }
 
 // screen returns a post's text with its secrets masked, and refuses a text that seems to hold a key.
-func (s *Service) screen(ctx context.Context, by Caller, text string) (string, error) {
+func (s *Rooms) screen(ctx context.Context, by Caller, text string) (string, error) {
 	m := chat.Inbound{Address: chat.Address{Thread: chat.Thread{Surface: chat.Rooms}}, Sender: by.Person, Text: text}
 	if err := s.Inbox.RemoveKeys(ctx, &m); err != nil {
 		return "", err
@@ -184,7 +184,7 @@ func (s *Service) screen(ctx context.Context, by Caller, text string) (string, e
 }
 
 // copyToAgents puts a new post in the inbox of each agent that hears it.
-func (s *Service) copyToAgents(ctx context.Context, tx *store.Tx, r store.Room, p store.RoomPost, zone string) error {
+func (s *Rooms) copyToAgents(ctx context.Context, tx *store.Tx, r store.Room, p store.RoomPost, zone string) error {
 	m, err := s.Hub.Inbound(ctx, tx.Queries, r, p)
 	if err != nil {
 		return err
@@ -205,8 +205,8 @@ func (s *Service) copyToAgents(ctx context.Context, tx *store.Tx, r store.Room, 
 }
 
 // agentPost finds a post by an agent in a room that the caller can act in.
-func (s *Service) agentPost(ctx context.Context, by Caller, id, post string) (Post, surface.App, error) {
-	r, err := s.Room(ctx, by, id)
+func (s *Rooms) agentPost(ctx context.Context, by Caller, id, post string) (Post, surface.App, error) {
+	r, err := s.Get(ctx, by, id)
 	if err != nil {
 		return Post{}, surface.App{}, err
 	}
@@ -225,33 +225,11 @@ func (s *Service) agentPost(ctx context.Context, by Caller, id, post string) (Po
 	return p, app, nil
 }
 
-// StopAnswer is a press of the stop button under an answer.
-func (s *Service) StopAnswer(ctx context.Context, by Caller, id, post string) error {
-	p, app, err := s.agentPost(ctx, by, id, post)
-	if err != nil {
-		return err
-	}
-	c, err := s.Store.FindConversation(ctx, store.FindConversationParams{
-		Surface: chat.Rooms,
-		Channel: p.RoomID,
-		Thread:  p.Thread,
-		Agent:   app.Agent,
-	})
-	if store.NotFound(err) {
-		return refuse(Conflict, "that answer belongs to a run that is stopped from its own page, under Threads")
-	}
-	if err != nil {
-		return err
-	}
-	_, err = s.Stop(ctx, by, c.ID)
-	return err
-}
-
 // formFor is how long a press of a button or a form may take.
 const formFor = 20 * time.Second
 
 // Press is a press of a post's button, and with values the form that it opened. ref is the button's or the form's.
-func (s *Service) Press(
+func (s *Rooms) Press(
 	ctx context.Context, by Caller, id, post, ref string, values chat.Values,
 ) (chat.Response, error) {
 	p, app, err := s.agentPost(ctx, by, id, post)
@@ -269,10 +247,10 @@ func (s *Service) Press(
 }
 
 // RoomFile opens a file of a post.
-func (s *Service) RoomFile(
+func (s *Rooms) RoomFile(
 	ctx context.Context, by Caller, id, post, file string,
 ) (content *os.File, name string, _ error) {
-	r, err := s.Room(ctx, by, id)
+	r, err := s.Get(ctx, by, id)
 	if err != nil {
 		return nil, "", err
 	}
@@ -292,6 +270,6 @@ func (s *Service) RoomFile(
 }
 
 // Present lists the conversations in a thread.
-func (s *Service) Present(ctx context.Context, r Room, thread string) ([]store.Conversation, error) {
+func (s *Rooms) Present(ctx context.Context, r Room, thread string) ([]store.Conversation, error) {
 	return s.Store.ConversationsIn(ctx, r.ID, thread)
 }

@@ -22,7 +22,7 @@ const (
 var ErrNoPreview = refuse(Unauthorized, "open this preview from its conversation's page in the console")
 
 // Ports lists those that can be previewed. It fails as Visit does.
-func (s *Service) Ports(ctx context.Context, by Caller, id chat.ConversationID, wake bool) ([]int, error) {
+func (s *Visits) Ports(ctx context.Context, by Caller, id chat.ConversationID, wake bool) ([]int, error) {
 	v, err := s.Visit(ctx, by, id, wake)
 	if err != nil {
 		return nil, err
@@ -37,8 +37,8 @@ func (s *Service) Ports(ctx context.Context, by Caller, id chat.ConversationID, 
 
 // OfferPreview returns a ticket with which a reader's browser can enter one preview, once. session is the token of the
 // caller's session in the console, which all that comes of the ticket ends with.
-func (s *Service) OfferPreview(ctx context.Context, by Caller, session string, t preview.Target) (string, error) {
-	if _, err := s.readable(ctx, by, t.Conversation); err != nil {
+func (s *Visits) OfferPreview(ctx context.Context, by Caller, session string, t preview.Target) (string, error) {
+	if _, err := s.Access.readable(ctx, by, t.Conversation); err != nil {
 		return "", err
 	}
 	var ticket string
@@ -51,7 +51,7 @@ func (s *Service) OfferPreview(ctx context.Context, by Caller, session string, t
 }
 
 // EnterPreview spends a ticket, and returns the pass that the browser keeps for that preview.
-func (s *Service) EnterPreview(ctx context.Context, ticket string, t preview.Target) (pass string, _ error) {
+func (s *Visits) EnterPreview(ctx context.Context, ticket string, t preview.Target) (pass string, _ error) {
 	// Anyone can ask, and a read costs less than a write.
 	if _, err := s.previewReader(ctx, store.PreviewTicket, ticket, t); err != nil {
 		return "", err
@@ -68,11 +68,11 @@ func (s *Service) EnterPreview(ctx context.Context, ticket string, t preview.Tar
 }
 
 // PreviewReader finds whose a pass is, if that person is still signed in and can still read the conversation.
-func (s *Service) PreviewReader(ctx context.Context, pass string, t preview.Target) (Caller, error) {
+func (s *Visits) PreviewReader(ctx context.Context, pass string, t preview.Target) (Caller, error) {
 	return s.previewReader(ctx, store.PreviewPass, pass, t)
 }
 
-func (s *Service) previewReader(
+func (s *Visits) previewReader(
 	ctx context.Context, kind store.TicketKind, token string, t preview.Target,
 ) (Caller, error) {
 	found, err := s.Store.Ticket(ctx, kind, token)
@@ -87,7 +87,7 @@ func (s *Service) previewReader(
 	if err != nil {
 		return Caller{}, orNoPreview(err)
 	}
-	holder, err := s.Inbox.Accounts.Named(ctx, s.Store.Queries, session.Holder)
+	holder, err := s.Accounts.Named(ctx, s.Store.Queries, session.Holder)
 	if err != nil {
 		return Caller{}, err
 	}
@@ -95,7 +95,7 @@ func (s *Service) previewReader(
 		return Caller{}, ErrNoPreview
 	}
 	by := SignedIn(holder)
-	if _, err := s.readable(ctx, by, t.Conversation); err != nil {
+	if _, err := s.Access.readable(ctx, by, t.Conversation); err != nil {
 		return Caller{}, err
 	}
 	return by, nil

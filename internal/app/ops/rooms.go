@@ -7,11 +7,30 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"parley/internal/agent"
+	"parley/internal/app/resource"
 	"parley/internal/domain/chat"
 	"parley/internal/domain/route"
+	"parley/internal/lib/live"
+	"parley/internal/lib/secret"
+	"parley/internal/people/account"
+	"parley/internal/pipeline/files"
 	"parley/internal/store"
+	"parley/internal/surface"
 	"parley/internal/surface/room"
 )
+
+// Rooms holds the operations on Parley's own rooms and their posts.
+type Rooms struct {
+	Store    *store.Store
+	Agents   *live.Value[agent.Set]
+	Apps     *live.Value[surface.Apps]
+	Accounts account.Registry
+	Inbox    Inbox
+	Files    *files.Manager
+	Hub      *room.Hub
+	Masker   *secret.Masker
+}
 
 // Room is a room as one person has it.
 type Room struct {
@@ -33,16 +52,16 @@ type Listed = store.ReadableRoomsRow
 
 var errNoRoom = refuse(NotFound, "there is no such room, or it is private")
 
-// Rooms lists the rooms that the caller can read.
-func (s *Service) Rooms(ctx context.Context, by Caller) ([]Listed, error) {
+// List lists the rooms that the caller can read.
+func (s *Rooms) List(ctx context.Context, by Caller) ([]Listed, error) {
 	if err := by.mayUseRooms(); err != nil {
 		return nil, err
 	}
 	return s.Store.ReadableRooms(ctx, by.Account())
 }
 
-// Room finds a room that the caller can read.
-func (s *Service) Room(ctx context.Context, by Caller, id string) (Room, error) {
+// Get finds a room that the caller can read.
+func (s *Rooms) Get(ctx context.Context, by Caller, id string) (Room, error) {
 	if err := by.mayUseRooms(); err != nil {
 		return Room{}, err
 	}
@@ -70,14 +89,14 @@ func (s *Service) Room(ctx context.Context, by Caller, id string) (Room, error) 
 	r.Direct = root.Kind == store.DM
 	r.Closed = whyClosed(by, stored, root)
 	r.Acts = whyClosed(by, store.Room{}, root) == ""
-	r.Archives = r.Acts && (r.Direct || r.Kind == store.Huddle || r.Creator == by.Account() || by.Can(Operate))
+	r.Archives = r.Acts && (r.Direct || r.Kind == store.Huddle || r.Creator == by.Account() || by.Can(resource.Operate))
 	return r, nil
 }
 
 // whyClosed says why the caller cannot post in a room, or is "". root is the room itself, or the one that it came from.
 func whyClosed(by Caller, r, root store.Room) string {
 	switch {
-	case !by.Can(Write):
+	case !by.Can(resource.Write):
 		return "A viewer can read, and not post."
 	case root.Kind == store.DM && root.Creator != by.Account():
 		return "This is another person's DM. You can read it by a grant, which is in the audit log."
@@ -90,8 +109,8 @@ func whyClosed(by Caller, r, root store.Room) string {
 }
 
 // open finds a room in which the caller can act.
-func (s *Service) open(ctx context.Context, by Caller, id string) (Room, error) {
-	r, err := s.Room(ctx, by, id)
+func (s *Rooms) open(ctx context.Context, by Caller, id string) (Room, error) {
+	r, err := s.Get(ctx, by, id)
 	if err != nil {
 		return Room{}, err
 	}
@@ -118,7 +137,7 @@ const (
 )
 
 // apply checks the settings and puts them in r.
-func (s *Service) apply(set RoomSettings, r *store.Room) error {
+func (s *Rooms) apply(set RoomSettings, r *store.Room) error {
 	var roster []chat.AgentID
 	for _, id := range set.Roster {
 		if s.Agents.Get()[id].ID == "" {
@@ -132,7 +151,7 @@ func (s *Service) apply(set RoomSettings, r *store.Room) error {
 	r.Name = tidyName(set.Name)
 	r.Description = singleLine(set.Description)
 	r.Project = singleLine(set.Project)
-	r.Intent = s.Inbox.Masker.MaskInput(intent)
+	r.Intent = s.Masker.MaskInput(intent)
 	r.Icon = cmp.Or(set.Icon, room.Icons[0])
 	r.ReplyMode = cmp.Or(set.ReplyMode, route.Auto)
 	r.Roster.V, r.Roster.Valid = roster, true
@@ -176,11 +195,11 @@ func nameFree(ctx context.Context, q *store.Queries, r store.Room) error {
 	return nil
 }
 
-// CreateRoom makes a channel. readers are for a private one, which the caller can read too.
-func (s *Service) CreateRoom(
+// Create makes a channel. readers are for a private one, which the caller can read too.
+func (s *Rooms) Create(
 	ctx context.Context, by Caller, set RoomSettings, private bool, readers []string,
 ) (store.Room, error) {
-	if err := by.may(Write); err != nil {
+	if err := by.may(resource.Write); err != nil {
 		return store.Room{}, err
 	}
 	r := store.Room{Kind: store.Channel, Private: private, Creator: by.Account()}
@@ -205,8 +224,8 @@ func (s *Service) CreateRoom(
 	return r, err
 }
 
-// SetRoom changes a channel's settings.
-func (s *Service) SetRoom(ctx context.Context, by Caller, id string, set RoomSettings) error {
+// Set changes a channel's settings.
+func (s *Rooms) Set(ctx context.Context, by Caller, id string, set RoomSettings) error {
 	r, err := s.open(ctx, by, id)
 	if err != nil {
 		return err
@@ -251,7 +270,7 @@ func saveRoom(ctx context.Context, tx *store.Tx, r store.Room) error {
 	})
 }
 
-func (s *Service) changeRoom(ctx context.Context, r store.Room, change func(context.Context, *store.Tx) error) error {
+func (s *Rooms) changeRoom(ctx context.Context, r store.Room, change func(context.Context, *store.Tx) error) error {
 	return s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
 		s.Store.NotifyWatchers(tx, room.Listing)
 		s.Store.NotifyWatchers(tx, room.Topic(r.ID))
@@ -260,8 +279,8 @@ func (s *Service) changeRoom(ctx context.Context, r store.Room, change func(cont
 }
 
 // Archive closes a room to posts, or opens it again. For a huddle it is the end.
-func (s *Service) Archive(ctx context.Context, by Caller, id string, archived bool) error {
-	r, err := s.Room(ctx, by, id)
+func (s *Rooms) Archive(ctx context.Context, by Caller, id string, archived bool) error {
+	r, err := s.Get(ctx, by, id)
 	if err != nil {
 		return err
 	}
@@ -281,8 +300,8 @@ func (s *Service) Archive(ctx context.Context, by Caller, id string, archived bo
 }
 
 // Favourite keeps a room at the top of the caller's list, or not.
-func (s *Service) Favourite(ctx context.Context, by Caller, id string, favourite bool) error {
-	r, err := s.Room(ctx, by, id)
+func (s *Rooms) Favourite(ctx context.Context, by Caller, id string, favourite bool) error {
+	r, err := s.Get(ctx, by, id)
 	if err != nil {
 		return err
 	}
@@ -292,11 +311,11 @@ func (s *Service) Favourite(ctx context.Context, by Caller, id string, favourite
 }
 
 // DM returns the caller's DM with an agent.
-func (s *Service) DM(ctx context.Context, by Caller, name string) (store.Room, error) {
-	if err := by.may(Write); err != nil {
+func (s *Rooms) DM(ctx context.Context, by Caller, name string) (store.Room, error) {
+	if err := by.may(resource.Write); err != nil {
 		return store.Room{}, err
 	}
-	a, err := s.agent(by, name)
+	a, err := agentNamed(s.Agents.Get(), by, name)
 	if err != nil {
 		return store.Room{}, err
 	}
@@ -306,99 +325,4 @@ func (s *Service) DM(ctx context.Context, by Caller, name string) (store.Room, e
 		return err
 	})
 	return r, err
-}
-
-// Channel is a channel on another surface, with its settings if it has any.
-type Channel struct {
-	store.Room
-	// Agents are the agents on that surface.
-	Agents []chat.AgentID
-}
-
-// Channels lists the channels on other surfaces that have settings, or in which an agent has answered.
-func (s *Service) Channels(ctx context.Context, by Caller) ([]Channel, error) {
-	if err := by.may(Operate); err != nil {
-		return nil, err
-	}
-	rooms, err := s.Store.ListRooms(ctx)
-	if err != nil {
-		return nil, err
-	}
-	rooms = slices.DeleteFunc(rooms, func(r store.Room) bool { return r.Kind != store.Elsewhere })
-	present := s.ChannelSurfaces()
-	for _, app := range s.Apps.Get() {
-		if present[app.On] == nil {
-			continue
-		}
-		known, err := s.Store.KnownChannels(ctx, app.ID)
-		if err != nil {
-			return nil, err
-		}
-		for _, k := range known {
-			same := func(r store.Room) bool { return r.Surface == app.On && r.Channel == k.Channel }
-			if !slices.ContainsFunc(rooms, same) {
-				name := strings.TrimPrefix(k.Place, "#")
-				rooms = append(rooms, store.Room{Surface: app.On, Channel: k.Channel, Name: name})
-			}
-		}
-	}
-	var all []Channel
-	for _, r := range rooms {
-		all = append(all, Channel{Room: r, Agents: present[r.Surface]})
-	}
-	slices.SortFunc(all, func(a, b Channel) int {
-		return cmp.Or(cmp.Compare(a.Surface, b.Surface), cmp.Compare(a.Name, b.Name))
-	})
-	return all, nil
-}
-
-// ChannelSurfaces gives the agents on each other surface that has channels.
-func (s *Service) ChannelSurfaces() map[chat.Surface][]chat.AgentID {
-	present := map[chat.Surface][]chat.AgentID{}
-	for _, app := range s.Apps.Get().Sorted() {
-		if app.On != chat.Rooms && !app.Surface.Limits().NeedsMention {
-			present[app.On] = append(present[app.On], app.Agent)
-		}
-	}
-	return present
-}
-
-// SetChannel gives a channel on another surface a roster, a reply mode and an Intent. Nil takes them away.
-func (s *Service) SetChannel(ctx context.Context, by Caller, on chat.Surface, channel string, set *RoomSettings) error {
-	if err := by.may(Operate); err != nil {
-		return err
-	}
-	channel = strings.TrimSpace(store.Text(channel))
-	isID := channel != "" && len(channel) <= 200 && channel[0] != '#'
-	configurable := isID && s.ChannelSurfaces()[on] != nil
-	if on == chat.Rooms || set != nil && !configurable {
-		return refuse(Invalid, "give a surface that an agent is on, and the channel's id there, not its name")
-	}
-	return s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
-		if err := tx.LockRoomAt(ctx, on, channel); err != nil {
-			return err
-		}
-		r, err := tx.RoomAt(ctx, on, channel)
-		if err != nil && !store.NotFound(err) {
-			return err
-		}
-		if set == nil {
-			return tx.DeleteRoom(ctx, r.ID)
-		}
-		if err := set.checkFresh(r); err != nil {
-			return err
-		}
-		set.Name = cmp.Or(set.Name, r.Name, chat.Clip(channel, MaxName))
-		set.ReplyMode = cmp.Or(set.ReplyMode, route.Mention)
-		if err := s.apply(*set, &r); err != nil {
-			return err
-		}
-		if r.ID != "" {
-			return saveRoom(ctx, tx, r)
-		}
-		r.Kind = store.Elsewhere
-		r.Surface, r.Channel = on, channel
-		_, err = s.Hub.Make(ctx, tx, r)
-		return err
-	})
 }

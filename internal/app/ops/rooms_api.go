@@ -15,7 +15,7 @@ import (
 
 // mayUseRooms refuses a token that is for some agents only, since any agent may speak or be addressed in a room.
 func (c Caller) mayUseRooms() error {
-	if err := c.may(Read); err != nil {
+	if err := c.may(resource.Read); err != nil {
 		return err
 	}
 	if len(c.agents) > 0 {
@@ -25,8 +25,8 @@ func (c Caller) mayUseRooms() error {
 }
 
 // ListRooms is Rooms as the API gives it.
-func (s *Service) ListRooms(ctx context.Context, by Caller) (resource.Rooms, error) {
-	listed, err := s.Rooms(ctx, by)
+func (s *Rooms) ListRooms(ctx context.Context, by Caller) (resource.Rooms, error) {
+	listed, err := s.List(ctx, by)
 	all := resource.Rooms{Rooms: []resource.Room{}}
 	for _, r := range listed {
 		agents := []string{}
@@ -42,10 +42,10 @@ func (s *Service) ListRooms(ctx context.Context, by Caller) (resource.Rooms, err
 }
 
 // ReadRoom is Posts as the API gives it. With no thread it reads the main line. It marks nothing as read.
-func (s *Service) ReadRoom(
+func (s *Rooms) ReadRoom(
 	ctx context.Context, by Caller, id, thread string, before time.Time,
 ) (resource.Posts, error) {
-	r, err := s.Room(ctx, by, id)
+	r, err := s.Get(ctx, by, id)
 	if err != nil {
 		return resource.Posts{}, err
 	}
@@ -82,10 +82,10 @@ func (p Post) resource() resource.Post {
 }
 
 // PostInRoom is Write as the API takes it. key, if set, makes a repeat add nothing.
-func (s *Service) PostInRoom(
+func (s *Rooms) PostInRoom(
 	ctx context.Context, by Caller, id, key string, post resource.NewPost,
 ) (resource.Post, error) {
-	if err := by.may(Write); err != nil {
+	if err := by.may(resource.Write); err != nil {
 		return resource.Post{}, err
 	}
 	w := Writing{Room: id, Thread: cmp.Or(post.Thread, room.MainLine), Text: post.Text, Key: key}
@@ -104,7 +104,7 @@ func (s *Service) PostInRoom(
 }
 
 // checkPoster keeps a token within its scopes. A post is its account's, and a command in it has that account's role.
-func (s *Service) checkPoster(ctx context.Context, by Caller, r Room, w Writing) error {
+func (s *Rooms) checkPoster(ctx context.Context, by Caller, r Room, w Writing) error {
 	if by.Account() == "" {
 		return refuse(Forbidden, "a post needs an account; use `parley login`, or a token that was made with --user")
 	}
@@ -119,7 +119,7 @@ func (s *Service) checkPoster(ctx context.Context, by Caller, r Room, w Writing)
 	}
 	if _, isCommand := command.Parse(m); isCommand {
 		return refuse(Forbidden, "a command in a room has the role %s, so it needs a token with the scope %s",
-			by.role, Operate)
+			by.role, resource.Operate)
 	}
 	return nil
 }

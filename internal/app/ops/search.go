@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"parley/internal/app/resource"
 	"parley/internal/domain/chat"
 	"parley/internal/people/account"
 	"parley/internal/store"
@@ -53,7 +54,7 @@ type Hit struct {
 
 // Search finds the newest hits among all that the caller can read, less private conversations on other surfaces.
 func (s *Service) Search(ctx context.Context, by Caller, q SearchQuery) (found Found, _ error) {
-	if err := by.may(Read); err != nil {
+	if err := by.may(resource.Read); err != nil {
 		return found, err
 	}
 	params := store.SearchParams{
@@ -153,7 +154,7 @@ func (s *Service) passageOf(ctx context.Context, t store.UnindexedTurnsRow) (sto
 		}
 		p.Text += logged.Text + "\n"
 		for _, f := range m.Files {
-			p.Files = append(p.Files, s.Inbox.Masker.MaskInput(f.Name))
+			p.Files = append(p.Files, s.Masker.MaskInput(f.Name))
 		}
 	}
 	p.Text += sum.Text()

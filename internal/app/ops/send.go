@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"parley/internal/app/resource"
 	"parley/internal/domain/chat"
 	"parley/internal/domain/route"
 	"parley/internal/pipeline/command"
@@ -41,23 +42,23 @@ type Send struct {
 }
 
 // Start begins a conversation with a message.
-func (s *Service) Start(ctx context.Context, by Caller, send Send) (Receipt, error) {
-	if err := by.may(Write); err != nil {
-		return Receipt{}, err
+func (s *Service) Start(ctx context.Context, by Caller, send Send) (resource.Receipt, error) {
+	if err := by.may(resource.Write); err != nil {
+		return resource.Receipt{}, err
 	}
-	a, err := s.agent(by, send.Agent)
+	a, err := agentNamed(s.Agents.Get(), by, send.Agent)
 	if err != nil {
-		return Receipt{}, err
+		return resource.Receipt{}, err
 	}
 	if err := checkText(send.Text); err != nil {
-		return Receipt{}, err
+		return resource.Receipt{}, err
 	}
 	return s.begin(ctx, by, send, store.AddConversationParams{Agent: a.ID})
 }
 
 func (s *Service) begin(
 	ctx context.Context, by Caller, send Send, c store.AddConversationParams,
-) (r Receipt, err error) {
+) (r resource.Receipt, err error) {
 	c.ID = store.NewConversationID()
 	if send.Key != "" {
 		c.ID = store.ConversationIDFor(string(by.Person.ID) + " " + send.Key)
@@ -83,8 +84,8 @@ func (s *Service) begin(
 }
 
 // Send adds a message to a conversation that Start began.
-func (s *Service) Send(ctx context.Context, by Caller, send Send) (r Receipt, err error) {
-	c, err := s.conversation(ctx, by, Write, send.To)
+func (s *Service) Send(ctx context.Context, by Caller, send Send) (r resource.Receipt, err error) {
+	c, err := s.Access.conversation(ctx, by, resource.Write, send.To)
 	if err != nil {
 		return r, err
 	}
@@ -98,7 +99,7 @@ func (s *Service) Send(ctx context.Context, by Caller, send Send) (r Receipt, er
 		}
 		return r, refuse(Conflict, "%s", say)
 	}
-	if err := s.checkReader(ctx, by, c); err != nil {
+	if err := s.Access.checkReader(ctx, by, c); err != nil {
 		return r, err
 	}
 	if a, _ := s.Agents.Get().Named(send.Agent); send.Agent != "" && a.ID != c.Agent {
@@ -117,8 +118,8 @@ func (s *Service) Send(ctx context.Context, by Caller, send Send) (r Receipt, er
 // add stores a message or runs a command, unless its key has been seen.
 func (s *Service) add(
 	ctx context.Context, tx *store.Tx, by Caller, c store.Conversation, send Send,
-) (r Receipt, err error) {
-	r = Receipt{ID: c.ID, Message: messageID(string(c.ID), send.Key)}
+) (r resource.Receipt, err error) {
+	r = resource.Receipt{ID: c.ID, Message: messageID(string(c.ID), send.Key)}
 	if send.continues != "" {
 		r.Message = followup.ContinueID(send.continues)
 		if err := s.checkContinues(ctx, tx, c, send.continues); err != nil {
@@ -126,7 +127,7 @@ func (s *Service) add(
 		}
 	}
 	earlier, err := tx.GetInput(ctx, c.ID, r.Message)
-	if err == nil && !earlier.Message.V.Leaked && earlier.Message.V.Text != s.Inbox.Masker.MaskInput(send.Text) {
+	if err == nil && !earlier.Message.V.Leaked && earlier.Message.V.Text != s.Masker.MaskInput(send.Text) {
 		return r, refuse(Conflict, "that idempotency key was used for another text")
 	}
 	if err == nil && earlier.Message.V.ReposDigest != reposDigest(send.Repos) {
@@ -157,7 +158,7 @@ func (s *Service) add(
 		return r, err
 	}
 	m.Direct = !slices.ContainsFunc(speakers, func(p store.Person) bool { return p.V.ID != by.Person.ID })
-	admitted, err := s.Inbox.Accounts.Admits(ctx, tx.Queries, a.Allow, by.Person, chat.API)
+	admitted, err := s.Accounts.Admits(ctx, tx.Queries, a.Allow, by.Person, chat.API)
 	if err != nil {
 		return r, err
 	}
@@ -223,7 +224,7 @@ func (s *Service) command(ctx context.Context, tx *store.Tx, req command.Request
 		req.Message.Text = ""
 	}
 	req.Begin = func(context.Context, *store.Tx) (store.Conversation, error) { return req.Conversation, nil }
-	result, err := s.Inbox.Commands.Run(ctx, tx, req)
+	result, err := s.Commands.Run(ctx, tx, req)
 	if err != nil {
 		return err
 	}
@@ -251,8 +252,8 @@ func message(by chat.Person, to chat.ConversationID, id chat.MessageID, text str
 
 func checkText(text string) error {
 	switch {
-	case len(text) > MaxText:
-		return refuse(Invalid, "the text has %d bytes, and the limit is %d", len(text), MaxText)
+	case len(text) > resource.MaxText:
+		return refuse(Invalid, "the text has %d bytes, and the limit is %d", len(text), resource.MaxText)
 	case strings.TrimSpace(text) == "":
 		return refuse(Invalid, "the text is empty")
 	}

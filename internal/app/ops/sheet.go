@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"parley/internal/app/resource"
 	"parley/internal/domain/chat"
 	"parley/internal/domain/diff"
 	"parley/internal/domain/event"
@@ -36,7 +37,7 @@ type Item struct {
 
 // DrawnTurn is a turn whose tool calls and remarks are apart.
 type DrawnTurn struct {
-	Turn
+	resource.Turn
 	Shown        Steps
 	MessageFiles MessageFiles
 }
@@ -62,10 +63,10 @@ type logReader struct {
 }
 
 func (s *Service) logReader(ctx context.Context, by Caller, id chat.ConversationID) (logReader, error) {
-	if _, err := s.readable(ctx, by, id); err != nil {
+	if _, err := s.Access.readable(ctx, by, id); err != nil {
 		return logReader{}, err
 	}
-	own, err := s.identities(ctx, by)
+	own, err := s.Access.identities(ctx, by)
 	return logReader{store: s.Store, id: id, own: own}, err
 }
 
@@ -137,7 +138,7 @@ func (r logReader) outline(ctx context.Context, after int64, limit int) (sheet S
 				return sheet, nil
 			}
 			turns++
-			turn = &DrawnTurn{Turn: Turn{ID: e.Turn, Seq: e.Seq}}
+			turn = &DrawnTurn{Turn: resource.Turn{ID: e.Turn, Seq: e.Seq}}
 			sum = event.Summary{}
 			sheet.Items = append(sheet.Items, Item{Turn: turn})
 		}
@@ -252,7 +253,7 @@ func (s *Service) ChangedByTurn(
 	ctx context.Context, by Caller, id chat.ConversationID,
 ) (map[chat.TurnID]diff.Stat, error) {
 	const lastTurns = 50
-	if _, err := s.readable(ctx, by, id); err != nil {
+	if _, err := s.Access.readable(ctx, by, id); err != nil {
 		return nil, err
 	}
 	rows, err := s.Store.TurnsWithChanges(ctx, id, lastTurns)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"parley/internal/app/resource"
 	"parley/internal/domain/chat"
 	"parley/internal/people/account"
 	"parley/internal/people/usage"
@@ -11,25 +12,25 @@ import (
 )
 
 // Spending covers today and the days before it. Without Operate it has only the caller's own.
-func (s *Service) Spending(ctx context.Context, by Caller, days int) (Spending, error) {
-	if err := by.may(Read); err != nil {
-		return Spending{}, err
+func (s *Service) Spending(ctx context.Context, by Caller, days int) (resource.Spending, error) {
+	if err := by.may(resource.Read); err != nil {
+		return resource.Spending{}, err
 	}
 	rows, err := s.Store.Spending(ctx, store.Day(time.Now())+1-int64(days))
 	if err != nil {
-		return Spending{}, err
+		return resource.Spending{}, err
 	}
 	users, err := s.accountNames(ctx)
 	if err != nil {
-		return Spending{}, err
+		return resource.Spending{}, err
 	}
 	self := by.Person.ID.On(chat.API)
-	all := Spending{Spend: []Spend{}}
+	all := resource.Spending{Spend: []resource.Spend{}}
 	var total usage.Money
 	for _, r := range rows {
 		spend := s.spendOf(r, users)
 		own := r.Speaker == self || users[self] != "" && spend.User == users[self]
-		if by.reaches(r.Agent) && (own || by.Can(Operate)) {
+		if by.reaches(r.Agent) && (own || by.Can(resource.Operate)) {
 			all.Spend = append(all.Spend, spend)
 			total += usage.Money(r.Micros)
 		}
@@ -39,8 +40,8 @@ func (s *Service) Spending(ctx context.Context, by Caller, days int) (Spending, 
 }
 
 // spendOf says whose a row of spend is. users has the accounts as they are now.
-func (s *Service) spendOf(r store.Spend, users map[chat.Identity]string) Spend {
-	spend := Spend{
+func (s *Service) spendOf(r store.Spend, users map[chat.Identity]string) resource.Spend {
+	spend := resource.Spend{
 		Day:    time.Unix(0, 0).UTC().AddDate(0, 0, int(r.Day)).Format(time.DateOnly),
 		Agent:  s.Agents.Get().Handle(r.Agent),
 		Person: r.Speaker,
@@ -64,7 +65,7 @@ func (s *Service) spendOf(r store.Spend, users map[chat.Identity]string) Spend {
 
 // accountNames gives the name of the account to which each identity is linked.
 func (s *Service) accountNames(ctx context.Context) (map[chat.Identity]string, error) {
-	accounts, err := s.Inbox.Accounts.All(ctx, s.Store.Queries)
+	accounts, err := s.Accounts.All(ctx, s.Store.Queries)
 	if err != nil {
 		return nil, err
 	}
@@ -77,25 +78,25 @@ func (s *Service) accountNames(ctx context.Context) (map[chat.Identity]string, e
 	return names, nil
 }
 
-func (s *Service) budget(ctx context.Context, c store.Conversation) (Budget, error) {
+func (s *Service) budget(ctx context.Context, c store.Conversation) (resource.Budget, error) {
 	budgets, err := s.Agents.Get()[c.Agent].Budget.Budgets(ctx, s.Store.Queries, c.Root(), c.Agent, "")
 	if err != nil {
-		return Budget{}, err
+		return resource.Budget{}, err
 	}
-	return Budget{Spent: budgets[0].Spent.Dollars(), Cap: budgets[0].Cap.Dollars()}, nil
+	return resource.Budget{Spent: budgets[0].Spent.Dollars(), Cap: budgets[0].Cap.Dollars()}, nil
 }
 
 // SetBudget gives a conversation a cap of its own, or with 0 its agent's again. It holds from the next model call.
-func (s *Service) SetBudget(ctx context.Context, by Caller, id chat.ConversationID, limit usage.Money) (Budget, error) {
-	c, err := s.conversation(ctx, by, Operate, id)
+func (s *Service) SetBudget(ctx context.Context, by Caller, id chat.ConversationID, limit usage.Money) (resource.Budget, error) {
+	c, err := s.Access.conversation(ctx, by, resource.Operate, id)
 	if err != nil {
-		return Budget{}, err
+		return resource.Budget{}, err
 	}
 	err = s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
 		return usage.SetCap(ctx, tx, by.audited(), c.Root(), limit)
 	})
 	if err != nil {
-		return Budget{}, err
+		return resource.Budget{}, err
 	}
 	return s.budget(ctx, c)
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"parley/internal/app/resource"
 	"parley/internal/domain/chat"
 	"parley/internal/domain/event"
 	"parley/internal/store"
@@ -12,7 +13,7 @@ import (
 
 // DrawnStep is a step with its place in the log.
 type DrawnStep struct {
-	Step
+	resource.Step
 	Turn chat.TurnID
 	Seq  int64
 	// Open is set on a call that has no result.
@@ -95,7 +96,7 @@ type stepFold struct {
 func (f *stepFold) add(e event.Event) {
 	switch b := e.Body.(type) {
 	case event.Remark:
-		f.remarks = append(f.remarks, DrawnStep{Step: Step{Remark: b.Text}, Turn: f.turn, Seq: e.Seq, changed: e.Seq})
+		f.remarks = append(f.remarks, DrawnStep{Step: resource.Step{Remark: b.Text}, Turn: f.turn, Seq: e.Seq, changed: e.Seq})
 	case event.Decided:
 		f.decided = e.Seq
 		f.sum.Add(e)
@@ -107,7 +108,7 @@ func (f *stepFold) add(e event.Event) {
 func (f *stepFold) steps() []DrawnStep {
 	all := slices.Clone(f.remarks)
 	for _, call := range f.sum.Tools {
-		step := DrawnStep{Step: Step{Tool: toolOf(call)}, Turn: f.turn, Seq: call.Seq, Open: call.Result == nil}
+		step := DrawnStep{Step: resource.Step{Tool: toolOf(call)}, Turn: f.turn, Seq: call.Seq, Open: call.Result == nil}
 		step.changed = cmp.Or(call.ResultSeq, max(call.Seq, f.decided))
 		all = append(all, step)
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 
+	"parley/internal/app/resource"
 	"parley/internal/domain/chat"
 	"parley/internal/domain/event"
 	"parley/internal/domain/policy"
@@ -25,9 +26,9 @@ type Terminal struct {
 
 // MayUseTerminal refuses a caller who can have no terminal in a conversation. It looks the caller's token up again,
 // so it also serves for a terminal that is open.
-func (s *Service) MayUseTerminal(ctx context.Context, by Caller, id chat.ConversationID) (err error) {
+func (s *Visits) MayUseTerminal(ctx context.Context, by Caller, id chat.ConversationID) (err error) {
 	if by.token != "" {
-		by, err = s.Authenticate(ctx, by.token)
+		by, err = s.Access.Authenticate(ctx, by.token)
 		if err != nil {
 			return err
 		}
@@ -47,7 +48,7 @@ func (s *Service) MayUseTerminal(ctx context.Context, by Caller, id chat.Convers
 	}
 	rules := s.Agents.Get()[c.Agent].Policy
 	needsLeave := func(tool string) bool { return rules.Decide(tool, policy.Allow).Action != policy.Allow }
-	if slices.ContainsFunc([]string{event.Shell, event.Edit, event.Read, event.Fetch}, needsLeave) && !by.Can(Operate) {
+	if slices.ContainsFunc([]string{event.Shell, event.Edit, event.Read, event.Fetch}, needsLeave) && !by.Can(resource.Operate) {
 		return refuse(Forbidden, "this agent's policy limits its own tools, so a terminal takes an operator")
 	}
 	if !s.Terminals {
@@ -58,7 +59,7 @@ func (s *Service) MayUseTerminal(ctx context.Context, by Caller, id chat.Convers
 }
 
 // LocateTerminal is MayUseTerminal, and then fails with an error for Peers.Forward if another node is to serve it.
-func (s *Service) LocateTerminal(ctx context.Context, by Caller, id chat.ConversationID) error {
+func (s *Visits) LocateTerminal(ctx context.Context, by Caller, id chat.ConversationID) error {
 	if err := s.MayUseTerminal(ctx, by, id); err != nil {
 		return err
 	}
@@ -66,13 +67,13 @@ func (s *Service) LocateTerminal(ctx context.Context, by Caller, id chat.Convers
 }
 
 // OpenTerminal wakes a conversation if need be, and starts a shell there. ctx bounds only the opening.
-func (s *Service) OpenTerminal(
+func (s *Visits) OpenTerminal(
 	ctx context.Context, by Caller, id chat.ConversationID, size sandbox.Size,
 ) (*Terminal, error) {
 	if err := s.MayUseTerminal(ctx, by, id); err != nil {
 		return nil, err
 	}
-	holder, err := s.accountOf(ctx, by)
+	holder, err := s.Access.accountOf(ctx, by)
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +95,7 @@ func (s *Service) OpenTerminal(
 		v.Close()
 		return nil, err
 	}
-	return &Terminal{Shell: shell, Visit: v, Masker: s.Inbox.Masker.With(v.Worker.Token).WithLines()}, nil
+	return &Terminal{Shell: shell, Visit: v, Masker: s.Masker.With(v.Worker.Token).WithLines()}, nil
 }
 
 // failureOf prefers the reason that a visit has ended to the error that follows from that, or to a success.

@@ -15,48 +15,48 @@ import (
 )
 
 // Conversation describes a conversation that the caller can read.
-func (s *Service) Conversation(ctx context.Context, by Caller, id chat.ConversationID) (Conversation, error) {
-	c, err := s.readable(ctx, by, id)
+func (s *Service) Conversation(ctx context.Context, by Caller, id chat.ConversationID) (resource.Conversation, error) {
+	c, err := s.Access.readable(ctx, by, id)
 	if err != nil {
-		return Conversation{}, err
+		return resource.Conversation{}, err
 	}
 	thread, err := s.threadOf(ctx, by, c)
 	if err != nil {
-		return Conversation{}, err
+		return resource.Conversation{}, err
 	}
 	budget, err := s.budget(ctx, c)
 	if err != nil {
-		return Conversation{}, err
+		return resource.Conversation{}, err
 	}
 	last, err := s.Store.LastSeq(ctx, id)
 	if err != nil {
-		return Conversation{}, err
+		return resource.Conversation{}, err
 	}
 	noFollowUp, err := followup.Refused(ctx, s.Store.Queries, c, s.Agents.Get()[c.Agent], true)
 	if err != nil {
-		return Conversation{}, err
+		return resource.Conversation{}, err
 	}
 	children, err := s.childrenOf(ctx, id)
 	if err != nil {
-		return Conversation{}, err
+		return resource.Conversation{}, err
 	}
 	watchOnly := c.Surface != chat.API || noFollowUp || c.IsChild()
-	return Conversation{Thread: thread, Budget: budget, WatchOnly: watchOnly, LastEvent: last, Children: children}, nil
+	return resource.Conversation{Thread: thread, Budget: budget, WatchOnly: watchOnly, LastEvent: last, Children: children}, nil
 }
 
 // threadOf gives the line that one conversation would have in the list.
-func (s *Service) threadOf(ctx context.Context, by Caller, c store.Conversation) (Thread, error) {
+func (s *Service) threadOf(ctx context.Context, by Caller, c store.Conversation) (resource.Thread, error) {
 	turns, err := s.Store.LastTurns(ctx, c.ID, 1)
 	if err != nil {
-		return Thread{}, err
+		return resource.Thread{}, err
 	}
 	inputs, err := s.Store.OpenInputs(ctx, c.ID)
 	if err != nil {
-		return Thread{}, err
+		return resource.Thread{}, err
 	}
 	open, err := s.ApprovalsIn(ctx, by, c.ID)
 	if err != nil {
-		return Thread{}, err
+		return resource.Thread{}, err
 	}
 	row := store.ListConversationsRow{Conversation: c, Waiting: len(inputs) > 0}
 	if len(turns) > 0 {
@@ -67,9 +67,9 @@ func (s *Service) threadOf(ctx context.Context, by Caller, c store.Conversation)
 }
 
 // thread describes a conversation. open has the asks that the caller can see, in any conversation.
-func (s *Service) thread(ctx context.Context, row store.ListConversationsRow, open []Approval) (t Thread, err error) {
+func (s *Service) thread(ctx context.Context, row store.ListConversationsRow, open []resource.Approval) (t resource.Thread, err error) {
 	c := row.Conversation
-	t = Thread{
+	t = resource.Thread{
 		ID: c.ID, Surface: c.Surface, Place: c.Place, Link: s.link(c), Agent: s.Agents.Get().Handle(c.Agent), State: "asleep",
 		Started: c.CreatedAt.UTC(), Updated: c.UpdatedAt.UTC(),
 	}
@@ -91,7 +91,7 @@ func (s *Service) thread(ctx context.Context, row store.ListConversationsRow, op
 			t.NeedsMe = t.NeedsMe || a.Mine
 		}
 	}
-	if t.Title, err = s.Store.Title(ctx, c, s.Inbox.Masker); err != nil {
+	if t.Title, err = s.Store.Title(ctx, c, s.Masker); err != nil {
 		return t, err
 	}
 	if t.Repos, err = s.repoNames(ctx, c); err != nil {

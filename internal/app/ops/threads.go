@@ -17,7 +17,7 @@ import (
 
 // Listing chooses a page.
 type Listing struct {
-	Filter
+	resource.Filter
 	// Since is the earliest last activity. It does not bound the views of what is waiting.
 	Since time.Time
 	Limit int32
@@ -30,25 +30,25 @@ const maxFilter = 200
 
 // Threads lists the conversations that were active in a period, the most recent first. Private ones are left out,
 // except for the triggers' runs that the caller can read, and for those that wait for the caller.
-func (s *Service) Threads(ctx context.Context, by Caller, l Listing) (Page, error) {
+func (s *Service) Threads(ctx context.Context, by Caller, l Listing) (resource.Page, error) {
 	open, err := s.Approvals(ctx, by)
 	if err != nil {
-		return Page{}, err
+		return resource.Page{}, err
 	}
 	query, err := s.listQuery(ctx, by, l)
 	if err != nil {
-		return Page{}, err
+		return resource.Page{}, err
 	}
 	if l.View == resource.NeedsMeView || l.View == resource.AskingView {
 		if err := s.keepAsking(ctx, &query, open.Approvals, l.View); err != nil {
-			return Page{}, err
+			return resource.Page{}, err
 		}
 	}
 	rows, err := s.Store.ListConversations(ctx, query)
 	if err != nil {
-		return Page{}, err
+		return resource.Page{}, err
 	}
-	page := Page{Threads: []Thread{}}
+	page := resource.Page{Threads: []resource.Thread{}}
 	if len(rows) > int(l.Limit) {
 		rows = rows[:l.Limit]
 		last := rows[len(rows)-1].Conversation
@@ -58,7 +58,7 @@ func (s *Service) Threads(ctx context.Context, by Caller, l Listing) (Page, erro
 	for _, row := range rows {
 		t, err := s.thread(ctx, row, open.Approvals)
 		if err != nil {
-			return Page{}, err
+			return resource.Page{}, err
 		}
 		page.Threads = append(page.Threads, t)
 	}
@@ -72,7 +72,7 @@ func (s *Service) listQuery(ctx context.Context, by Caller, l Listing) (store.Li
 		PageSize: l.Limit + 1,
 		Agents:   wordList(by.agents),
 	}
-	reader, err := s.accountOf(ctx, by)
+	reader, err := s.Access.accountOf(ctx, by)
 	if err != nil {
 		return query, err
 	}
@@ -86,12 +86,12 @@ func (s *Service) listQuery(ctx context.Context, by Caller, l Listing) (store.Li
 		query.Before, query.BeforeID = store.At(time.UnixMicro(micros)), chat.ConversationID(store.Text(id))
 		return query, nil
 	}
-	last, err := s.readable(ctx, by, chat.ConversationID(l.After))
+	last, err := s.Access.readable(ctx, by, chat.ConversationID(l.After))
 	query.Before, query.BeforeID = last.UpdatedAt, last.ID
 	return query, err
 }
 
-func (s *Service) applyFilter(query *store.ListConversationsParams, f Filter) error {
+func (s *Service) applyFilter(query *store.ListConversationsParams, f resource.Filter) error {
 	if max(len(f.Query), len(f.Agent), len(f.Surface), len(f.Repo)) > maxFilter {
 		return refuse(Invalid, "a search or a filter can have at most %d bytes", maxFilter)
 	}
@@ -122,7 +122,7 @@ func (s *Service) applyFilter(query *store.ListConversationsParams, f Filter) er
 
 // keepAsking narrows a query to the conversations that wait for a person, or for the caller.
 func (s *Service) keepAsking(
-	ctx context.Context, query *store.ListConversationsParams, open []Approval, view resource.View,
+	ctx context.Context, query *store.ListConversationsParams, open []resource.Approval, view resource.View,
 ) error {
 	// The earliest activity among them ends the scan.
 	query.Since = query.Before
@@ -161,7 +161,7 @@ func (s *Service) storeTitles(ctx context.Context) error {
 		}
 		err = s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
 			for _, id := range ids {
-				if err := tx.StoreTitle(ctx, id, s.Inbox.Masker); err != nil {
+				if err := tx.StoreTitle(ctx, id, s.Masker); err != nil {
 					return err
 				}
 			}

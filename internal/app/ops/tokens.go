@@ -7,43 +7,44 @@ import (
 	"slices"
 	"time"
 
+	"parley/internal/app/resource"
 	"parley/internal/people/account"
 	"parley/internal/store"
 )
 
-func tokenOf(t store.Token) Token {
-	grant := Grant{
+func tokenOf(t store.Token) resource.Token {
+	grant := resource.Grant{
 		Name:    t.Name,
 		User:    t.Account,
-		Scopes:  convert[Scope](t.Scopes.V),
+		Scopes:  convert[resource.Scope](t.Scopes.V),
 		Agents:  t.Agents.V,
 		Expires: t.ExpiresAt.UTC(),
 	}
-	return Token{ID: t.ID, Grant: grant, Created: t.CreatedAt.UTC()}
+	return resource.Token{ID: t.ID, Grant: grant, Created: t.CreatedAt.UTC()}
 }
 
 // CreateToken makes a token. A token cannot call it, since a revoked token would live on in those that it made.
-func (s *Service) CreateToken(ctx context.Context, by Caller, g Grant) (Token, error) {
-	if by.token != "" || !by.Can(Administer) {
-		return Token{}, refuse(Forbidden, "tokens are made on the server's machine, with `parley token create`")
+func (s *People) CreateToken(ctx context.Context, by Caller, g resource.Grant) (resource.Token, error) {
+	if by.token != "" || !by.Can(resource.Administer) {
+		return resource.Token{}, refuse(Forbidden, "tokens are made on the server's machine, with `parley token create`")
 	}
 	g.Name = cmp.Or(g.Name, "api")
 	if len(g.Scopes) == 0 {
-		g.Scopes = []Scope{Read, Write}
+		g.Scopes = []resource.Scope{resource.Read, resource.Write}
 	}
 	if err := s.checkGrant(ctx, g); err != nil {
-		return Token{}, err
+		return resource.Token{}, err
 	}
 	var agents []string
 	for _, name := range g.Agents {
-		a, err := s.agent(by, name)
+		a, err := agentNamed(s.Agents.Get(), by, name)
 		if err != nil {
-			return Token{}, err
+			return resource.Token{}, err
 		}
 		agents = append(agents, string(a.ID))
 	}
 	g.Agents = agents
-	var made Token
+	var made resource.Token
 	err := s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) (err error) {
 		made, err = issueToken(ctx, tx, by, g)
 		return err
@@ -51,7 +52,7 @@ func (s *Service) CreateToken(ctx context.Context, by Caller, g Grant) (Token, e
 	return made, err
 }
 
-func issueToken(ctx context.Context, tx *store.Tx, by Caller, g Grant) (Token, error) {
+func issueToken(ctx context.Context, tx *store.Tx, by Caller, g resource.Grant) (resource.Token, error) {
 	row, secret, err := tx.IssueToken(ctx, store.Token{
 		Name:      g.Name,
 		Account:   g.User,
@@ -60,7 +61,7 @@ func issueToken(ctx context.Context, tx *store.Tx, by Caller, g Grant) (Token, e
 		ExpiresAt: store.At(g.Expires),
 	})
 	if err != nil {
-		return Token{}, err
+		return resource.Token{}, err
 	}
 	made := tokenOf(row)
 	made.Secret = secret
@@ -72,8 +73,8 @@ func issueToken(ctx context.Context, tx *store.Tx, by Caller, g Grant) (Token, e
 	return made, tx.Audit(ctx, by.audited(), store.Granted, row.ID, detail)
 }
 
-func (s *Service) checkGrant(ctx context.Context, g Grant) error {
-	holder, err := s.Inbox.Accounts.Named(ctx, s.Store.Queries, g.User)
+func (s *People) checkGrant(ctx context.Context, g resource.Grant) error {
+	holder, err := s.Accounts.Named(ctx, s.Store.Queries, g.User)
 	if err != nil {
 		return err
 	}
@@ -84,7 +85,7 @@ func (s *Service) checkGrant(ctx context.Context, g Grant) error {
 		return refuse(Invalid, `a name has up to 40 letters, digits, ".", "-" and "_"`)
 	case !g.Expires.IsZero() && time.Until(g.Expires) <= 0:
 		return refuse(Invalid, "it would have expired already")
-	case len(g.Agents) > 0 && slices.Contains(g.Scopes, Administer):
+	case len(g.Agents) > 0 && slices.Contains(g.Scopes, resource.Administer):
 		return refuse(Invalid, "the scope admin reaches beyond any agent, so give it no agents")
 	}
 	for _, scope := range g.Scopes {
@@ -97,12 +98,12 @@ func (s *Service) checkGrant(ctx context.Context, g Grant) error {
 }
 
 // Tokens lists the tokens, oldest first.
-func (s *Service) Tokens(ctx context.Context, by Caller) (Tokens, error) {
-	if err := by.may(Administer); err != nil {
-		return Tokens{}, err
+func (s *People) Tokens(ctx context.Context, by Caller) (resource.Tokens, error) {
+	if err := by.may(resource.Administer); err != nil {
+		return resource.Tokens{}, err
 	}
 	rows, err := s.Store.ListTokens(ctx)
-	all := Tokens{Tokens: []Token{}}
+	all := resource.Tokens{Tokens: []resource.Token{}}
 	for _, row := range rows {
 		all.Tokens = append(all.Tokens, tokenOf(row))
 	}
@@ -110,20 +111,20 @@ func (s *Service) Tokens(ctx context.Context, by Caller) (Tokens, error) {
 }
 
 // RevokeToken erases a token. Its event streams get nothing further.
-func (s *Service) RevokeToken(ctx context.Context, by Caller, id string) (Tokens, error) {
+func (s *People) RevokeToken(ctx context.Context, by Caller, id string) (resource.Tokens, error) {
 	all, err := s.Tokens(ctx, by)
 	if err != nil {
-		return Tokens{}, err
+		return resource.Tokens{}, err
 	}
-	i := slices.IndexFunc(all.Tokens, func(t Token) bool { return t.ID == id })
+	i := slices.IndexFunc(all.Tokens, func(t resource.Token) bool { return t.ID == id })
 	if i < 0 {
-		return Tokens{}, refuse(NotFound, "no token has that id; `parley token list` has them")
+		return resource.Tokens{}, refuse(NotFound, "no token has that id; `parley token list` has them")
 	}
 	all.Tokens = slices.Delete(all.Tokens, i, i+1)
 	return all, s.revokeToken(ctx, by, id)
 }
 
-func (s *Service) revokeToken(ctx context.Context, by Caller, id string) error {
+func (s *People) revokeToken(ctx context.Context, by Caller, id string) error {
 	return s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
 		if err := tx.DeleteToken(ctx, id); err != nil {
 			return err

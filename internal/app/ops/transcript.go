@@ -15,19 +15,19 @@ const maxPage = 8 << 20
 // Transcript gives up to limit of the turns that began after an event, and fewer if they are long.
 func (s *Service) Transcript(
 	ctx context.Context, by Caller, id chat.ConversationID, after int64, limit int,
-) (Transcript, error) {
-	if _, err := s.readable(ctx, by, id); err != nil {
-		return Transcript{}, err
+) (resource.Transcript, error) {
+	if _, err := s.Access.readable(ctx, by, id); err != nil {
+		return resource.Transcript{}, err
 	}
 	undone, err := s.Store.UndoneTurns(ctx, id)
 	if err != nil {
-		return Transcript{}, err
+		return resource.Transcript{}, err
 	}
-	own, err := s.identities(ctx, by)
+	own, err := s.Access.identities(ctx, by)
 	if err != nil {
-		return Transcript{}, err
+		return resource.Transcript{}, err
 	}
-	page := Transcript{Turns: []Turn{}}
+	page := resource.Transcript{Turns: []resource.Turn{}}
 	var turn chat.TurnID
 	var first int64
 	var sum event.Summary
@@ -40,7 +40,7 @@ func (s *Service) Transcript(
 	}
 	for e, err := range s.Store.Events(ctx, id, after, own...) {
 		if err != nil {
-			return Transcript{}, err
+			return resource.Transcript{}, err
 		}
 		if _, starts := e.Body.(event.TurnStarted); starts {
 			finish()
@@ -68,8 +68,8 @@ func (s *Service) Latest(ctx context.Context, id chat.ConversationID, turns int3
 	return after, err
 }
 
-func fold(id chat.TurnID, seq int64, sum *event.Summary, undone bool) Turn {
-	t := Turn{
+func fold(id chat.TurnID, seq int64, sum *event.Summary, undone bool) resource.Turn {
+	t := resource.Turn{
 		ID: id, Seq: seq, Started: sum.StartedAt.UTC(), Ended: sum.EndedAt.UTC(), Messages: sum.Messages, Text: sum.Text(),
 		Notices: sum.Notices, Files: sum.Files, Usage: sum.Usage, Undone: undone, Remarks: sum.Remarks, Todos: sum.Todos,
 	}
@@ -83,7 +83,7 @@ func fold(id chat.TurnID, seq int64, sum *event.Summary, undone bool) Turn {
 	}
 	for _, r := range sum.Rulings {
 		if r.Decided != nil {
-			t.Approvals = append(t.Approvals, DecidedCall{Tool: r.Tool, Arguments: r.Arguments, Outcome: *r.Decided})
+			t.Approvals = append(t.Approvals, resource.DecidedCall{Tool: r.Tool, Arguments: r.Arguments, Outcome: *r.Decided})
 		}
 	}
 	t.Private = sum.Held != nil && (sum.Held.Personal || sum.End == nil)
@@ -98,8 +98,8 @@ func fold(id chat.TurnID, seq int64, sum *event.Summary, undone bool) Turn {
 	return t
 }
 
-func toolOf(call event.Tool) Tool {
-	tool := Tool{
+func toolOf(call event.Tool) resource.Tool {
+	tool := resource.Tool{
 		Name: call.Name, Detail: call.Detail, Subagent: call.Subagent, Arguments: call.Arguments, Edits: call.Edits,
 	}
 	if result := call.Result; result != nil {

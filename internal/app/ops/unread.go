@@ -9,7 +9,7 @@ import (
 
 // Seen marks one thread as read, up to where it stood when r and root were loaded. That must have been before the posts
 // that were shown. root is nil for the main line. Seen returns how many posts were unread.
-func (s *Service) Seen(ctx context.Context, by Caller, r Room, root *Post) (unread int64, _ error) {
+func (s *Rooms) Seen(ctx context.Context, by Caller, r Room, root *Post) (unread int64, _ error) {
 	if root != nil {
 		seen, err := s.Store.SeenInThread(ctx, root.ID, by.Account())
 		if err != nil || seen >= root.Posted {
@@ -29,8 +29,8 @@ func (s *Service) Seen(ctx context.Context, by Caller, r Room, root *Post) (unre
 }
 
 // SeeAllThreads marks all of a room's sub-threads as read.
-func (s *Service) SeeAllThreads(ctx context.Context, by Caller, id string) error {
-	r, err := s.Room(ctx, by, id)
+func (s *Rooms) SeeAllThreads(ctx context.Context, by Caller, id string) error {
+	r, err := s.Get(ctx, by, id)
 	if err != nil {
 		return err
 	}
@@ -46,7 +46,7 @@ type UnreadThread struct {
 }
 
 // UnreadThreads lists the newest of a room's sub-threads that have replies which the caller has not seen.
-func (s *Service) UnreadThreads(ctx context.Context, by Caller, r Room) (all []UnreadThread, _ error) {
+func (s *Rooms) UnreadThreads(ctx context.Context, by Caller, r Room) (all []UnreadThread, _ error) {
 	rows, err := s.Store.UnreadThreads(ctx, r.ID, by.Account())
 	for _, row := range rows {
 		all = append(all, UnreadThread{Post{row.RoomPost, s.Hub.Person(row.RoomPost.Person)}, row.Unread})
@@ -55,7 +55,7 @@ func (s *Service) UnreadThreads(ctx context.Context, by Caller, r Room) (all []U
 }
 
 // FirstOfLast gives the oldest of a thread's last n posts, or "" if it has fewer.
-func (s *Service) FirstOfLast(ctx context.Context, r Room, thread string, n int64) (chat.MessageID, error) {
+func (s *Rooms) FirstOfLast(ctx context.Context, r Room, thread string, n int64) (chat.MessageID, error) {
 	id, err := s.Store.PostFromEnd(ctx, r.ID, thread, int32(n-1))
 	if store.NotFound(err) {
 		return "", nil

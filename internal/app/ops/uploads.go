@@ -13,7 +13,7 @@ import (
 
 // Upload keeps a file that the caller is about to send to a conversation or a room.
 func (s *Service) Upload(ctx context.Context, by Caller, name string, content io.Reader) (resource.Attachment, error) {
-	if err := by.may(Write); err != nil {
+	if err := by.may(resource.Write); err != nil {
 		return resource.Attachment{}, err
 	}
 	if name == "" {

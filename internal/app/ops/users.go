@@ -8,26 +8,43 @@ import (
 	"slices"
 	"strings"
 
+	"parley/internal/agent"
+	"parley/internal/app/resource"
 	"parley/internal/domain/chat"
+	"parley/internal/lib/live"
 	"parley/internal/people/account"
+	"parley/internal/people/login"
 	"parley/internal/store"
+	"parley/internal/surface"
+	"parley/internal/surface/room"
 )
 
+// People holds the operations on accounts, with their passkeys, tokens and logins.
+type People struct {
+	Store      *store.Store
+	Agents     *live.Value[agent.Set]
+	Apps       *live.Value[surface.Apps]
+	Accounts   account.Registry
+	Logins     *login.Manager
+	Hub        *room.Hub
+	ConsoleURL string
+}
+
 // Users lists the accounts.
-func (s *Service) Users(ctx context.Context, by Caller) (Users, error) {
-	if err := by.may(Administer); err != nil {
-		return Users{}, err
+func (s *People) Users(ctx context.Context, by Caller) (resource.Users, error) {
+	if err := by.may(resource.Administer); err != nil {
+		return resource.Users{}, err
 	}
-	all, err := s.Inbox.Accounts.All(ctx, s.Store.Queries)
-	return Users{Users: append([]account.Account{}, all...)}, err
+	all, err := s.Accounts.All(ctx, s.Store.Queries)
+	return resource.Users{Users: append([]account.Account{}, all...)}, err
 }
 
 // Names lists the accounts' names, which anyone who can read may know.
-func (s *Service) Names(ctx context.Context, by Caller) (names []string, _ error) {
-	if err := by.may(Read); err != nil {
+func (s *People) Names(ctx context.Context, by Caller) (names []string, _ error) {
+	if err := by.may(resource.Read); err != nil {
 		return nil, err
 	}
-	all, err := s.Inbox.Accounts.All(ctx, s.Store.Queries)
+	all, err := s.Accounts.All(ctx, s.Store.Queries)
 	for _, a := range all {
 		names = append(names, a.Name)
 	}
@@ -50,21 +67,21 @@ type UserChange struct {
 }
 
 // SetUser makes an account or changes its role, and links identities to it.
-func (s *Service) SetUser(ctx context.Context, by Caller, a account.Account) (Users, error) {
+func (s *People) SetUser(ctx context.Context, by Caller, a account.Account) (resource.Users, error) {
 	return s.ChangeUser(ctx, by, UserChange{Name: a.Name, Role: a.Role, Link: a.Identities})
 }
 
 // ChangeUser is SetUser that can also unlink, and can refuse a change that was decided on an outdated view.
-func (s *Service) ChangeUser(ctx context.Context, by Caller, c UserChange) (_ Users, err error) {
+func (s *People) ChangeUser(ctx context.Context, by Caller, c UserChange) (_ resource.Users, err error) {
 	c.Link, err = checkIdentities(c.Link)
 	if err != nil {
-		return Users{}, err
+		return resource.Users{}, err
 	}
 	c.Unlink, err = checkIdentities(c.Unlink)
 	if err != nil {
-		return Users{}, err
+		return resource.Users{}, err
 	}
-	book := s.Inbox.Accounts
+	book := s.Accounts
 	return s.changeUsers(ctx, by, c.Name, func(ctx context.Context, tx *store.Tx) error {
 		if err := s.mayChange(ctx, tx.Queries, by, c); err != nil {
 			return err
@@ -103,12 +120,12 @@ func checkIdentities(given []chat.Identity) (all []chat.Identity, _ error) {
 	return all, nil
 }
 
-func (s *Service) mayChange(ctx context.Context, q *store.Queries, by Caller, c UserChange) error {
+func (s *People) mayChange(ctx context.Context, q *store.Queries, by Caller, c UserChange) error {
 	if c.Role == account.Owner && by.role != account.Owner {
 		return refuse(Forbidden, "only an owner makes an owner")
 	}
 	for _, id := range c.Link {
-		holder, err := s.Inbox.Accounts.Of(ctx, q, id)
+		holder, err := s.Accounts.Of(ctx, q, id)
 		if err != nil {
 			return err
 		}
@@ -116,7 +133,7 @@ func (s *Service) mayChange(ctx context.Context, q *store.Queries, by Caller, c 
 			return err
 		}
 	}
-	stored, err := s.Inbox.Accounts.Named(ctx, q, c.Name)
+	stored, err := s.Accounts.Named(ctx, q, c.Name)
 	if err != nil {
 		return err
 	}
@@ -134,9 +151,9 @@ func (s *Service) mayChange(ctx context.Context, q *store.Queries, by Caller, c 
 }
 
 // RemoveUser erases an account.
-func (s *Service) RemoveUser(ctx context.Context, by Caller, name string) (Users, error) {
+func (s *People) RemoveUser(ctx context.Context, by Caller, name string) (resource.Users, error) {
 	return s.changeUsers(ctx, by, name, func(ctx context.Context, tx *store.Tx) error {
-		if err := s.Inbox.Accounts.Remove(ctx, tx, name); err != nil {
+		if err := s.Accounts.Remove(ctx, tx, name); err != nil {
 			return err
 		}
 		return tx.Audit(ctx, by.audited(), store.Revoked, name, "account")
@@ -144,14 +161,14 @@ func (s *Service) RemoveUser(ctx context.Context, by Caller, name string) (Users
 }
 
 // Invite makes a sign-in link for an account.
-func (s *Service) Invite(ctx context.Context, by Caller, name string) (Invitation, error) {
-	var invitation Invitation
+func (s *People) Invite(ctx context.Context, by Caller, name string) (resource.Invitation, error) {
+	var invitation resource.Invitation
 	_, err := s.changeUsers(ctx, by, name, func(ctx context.Context, tx *store.Tx) error {
-		path, err := s.Inbox.Accounts.Invite(ctx, tx, name, by.audited())
+		path, err := s.Accounts.Invite(ctx, tx, name, by.audited())
 		if err != nil {
 			return err
 		}
-		invitation.Link = s.Inbox.Commands.ConsoleURL + path
+		invitation.Link = s.ConsoleURL + path
 		if name != by.Account() {
 			warning := by.Person.Shown() + " made a link that signs in as you. Whoever opens it can read this DM."
 			if err := s.Hub.Warn(ctx, tx, name, warning); err != nil {
@@ -167,14 +184,14 @@ func (c Caller) outranks(a account.Account) error {
 	if a.Role == account.Owner && c.role != account.Owner {
 		return refuse(Forbidden, "only an owner can act on an owner's account")
 	}
-	return c.may(Administer)
+	return c.may(resource.Administer)
 }
 
-func (s *Service) changeUsers(
+func (s *People) changeUsers(
 	ctx context.Context, by Caller, name string, change func(context.Context, *store.Tx) error,
-) (Users, error) {
+) (resource.Users, error) {
 	err := s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
-		a, err := s.Inbox.Accounts.Named(ctx, tx.Queries, name)
+		a, err := s.Accounts.Named(ctx, tx.Queries, name)
 		if err != nil {
 			return err
 		}
@@ -184,13 +201,13 @@ func (s *Service) changeUsers(
 		return change(ctx, tx)
 	})
 	if clash, ok := errors.AsType[account.Clash](err); ok {
-		return Users{}, refuse(Conflict, "%s", clash)
+		return resource.Users{}, refuse(Conflict, "%s", clash)
 	}
 	if problem, ok := errors.AsType[account.Problem](err); ok {
-		return Users{}, refuse(Invalid, "%s", problem)
+		return resource.Users{}, refuse(Invalid, "%s", problem)
 	}
 	if err != nil {
-		return Users{}, err
+		return resource.Users{}, err
 	}
 	return s.Users(ctx, by)
 }

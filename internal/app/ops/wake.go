@@ -33,7 +33,7 @@ type Woken struct {
 
 // Wake stores a wake. key, if set, makes a repeat add nothing.
 func (s *Service) Wake(ctx context.Context, w Wake, key string) (Woken, error) {
-	a, err := s.agent(Local, w.Agent)
+	a, err := agentNamed(s.Agents.Get(), Local, w.Agent)
 	if err != nil {
 		return Woken{}, err
 	}
@@ -54,7 +54,7 @@ func (s *Service) wake(ctx context.Context, a agent.Agent, target surface.Target
 	if say := a.Unavailable(); say != "" {
 		return Woken{}, refuse(Conflict, "%s", say)
 	}
-	_, err := s.Inbox.Logins.PayerFor(ctx, s.Store.Queries, a, chat.Inbound{Sender: chat.Platform})
+	_, err := s.Logins.PayerFor(ctx, s.Store.Queries, a, chat.Inbound{Sender: chat.Platform})
 	if missing, ok := errors.AsType[*login.NoPayerError](err); ok {
 		return Woken{}, refuse(Conflict, "a wake runs on the shared login, and %s", missing.Say)
 	}
@@ -62,7 +62,7 @@ func (s *Service) wake(ctx context.Context, a agent.Agent, target surface.Target
 	defer cancel()
 	// A repeat waits for the first, which may not have stored its message yet.
 	woken, err, _ := s.waking.Do(string(wake.ID), func() (any, error) {
-		app, to, err := s.Inbox.Accounts.Locate(ctx, s.Store.Queries, s.Apps.Get().Locators(a.ID, ""), target)
+		app, to, err := s.Accounts.Locate(ctx, s.Store.Queries, s.Apps.Get().Locators(a.ID, ""), target)
 		wake.App = app
 		if err != nil {
 			return nil, err

@@ -6,16 +6,28 @@ import (
 	"slices"
 	"strings"
 
+	"parley/internal/agent"
+	"parley/internal/app/resource"
 	"parley/internal/domain/chat"
 	"parley/internal/domain/event"
 	"parley/internal/domain/route"
+	"parley/internal/lib/live"
 	"parley/internal/store"
 	"parley/internal/surface"
 )
 
+// Explainer says what became of a message.
+type Explainer struct {
+	Store  *store.Store
+	Agents *live.Value[agent.Set]
+	Apps   *live.Value[surface.Apps]
+	Inbox  Inbox
+	Access *Access
+}
+
 // Why explains a message, given by its link or id, once for each agent that received it.
-func (s *Service) Why(ctx context.Context, by Caller, ref string) ([]Explanation, error) {
-	if err := by.may(Read); err != nil {
+func (s *Explainer) Why(ctx context.Context, by Caller, ref string) ([]resource.Explanation, error) {
+	if err := by.may(resource.Read); err != nil {
 		return nil, err
 	}
 	channel, id := s.resolve(ref)
@@ -30,7 +42,7 @@ func (s *Service) Why(ctx context.Context, by Caller, ref string) ([]Explanation
 }
 
 // resolve reads a link, also in the brackets that a paste may bring. Anything else is an id, in any channel.
-func (s *Service) resolve(ref string) (channel string, id chat.MessageID) {
+func (s *Explainer) resolve(ref string) (channel string, id chat.MessageID) {
 	ref = strings.Trim(ref, "<> \t\r\n")
 	for _, app := range s.Apps.Get() {
 		if linker, ok := app.Surface.(surface.Linker); ok {
@@ -43,7 +55,7 @@ func (s *Service) resolve(ref string) (channel string, id chat.MessageID) {
 }
 
 // explain leaves out what the caller may not know.
-func (s *Service) explain(ctx context.Context, by Caller, channel string, id chat.MessageID) ([]Explanation, error) {
+func (s *Explainer) explain(ctx context.Context, by Caller, channel string, id chat.MessageID) ([]resource.Explanation, error) {
 	messages, err := s.Store.FindMessages(ctx, id)
 	if err != nil {
 		return nil, err
@@ -59,7 +71,7 @@ func (s *Service) explain(ctx context.Context, by Caller, channel string, id cha
 	shown := func(agent chat.AgentID, in string) bool {
 		return by.reaches(agent) && open[in] && (channel == "" || in == channel)
 	}
-	var all []Explanation
+	var all []resource.Explanation
 	for _, in := range inputs {
 		if !shown(in.Agent, in.Channel) {
 			continue
@@ -87,26 +99,26 @@ func (s *Service) explain(ctx context.Context, by Caller, channel string, id cha
 }
 
 // explainInput names the conversation, and quotes from it, only to its readers.
-func (s *Service) explainInput(ctx context.Context, by Caller, in store.FindInputsRow) (Explanation, error) {
+func (s *Explainer) explainInput(ctx context.Context, by Caller, in store.FindInputsRow) (resource.Explanation, error) {
 	reads, err := s.readsConversation(ctx, by, in.Input.ConversationID)
 	if err != nil {
-		return Explanation{}, err
+		return resource.Explanation{}, err
 	}
 	outcome, err := s.outcome(ctx, in.Input)
 	if err != nil {
-		return Explanation{}, err
+		return resource.Explanation{}, err
 	}
 	var cause string
 	if reads && in.Input.Kind == store.InputMessage && in.Input.TurnID != "" {
 		cause, err = s.cause(ctx, by, in.Input.TurnID)
 		if err != nil {
-			return Explanation{}, err
+			return resource.Explanation{}, err
 		}
 	}
 	m := store.Message{App: in.App, Channel: in.Channel, MessageID: in.Input.MessageID, Agent: in.Agent}
 	sequel, err := s.sequel(ctx, m)
 	if err != nil {
-		return Explanation{}, err
+		return resource.Explanation{}, err
 	}
 	e := s.explanation(in.Agent, in.Input.Reason, outcome, cause, sequel)
 	if reads {
@@ -116,12 +128,12 @@ func (s *Service) explainInput(ctx context.Context, by Caller, in store.FindInpu
 }
 
 // cause quotes why a turn ended with no answer. A held or private turn's cause is for its speaker alone.
-func (s *Service) cause(ctx context.Context, by Caller, id chat.TurnID) (string, error) {
+func (s *Explainer) cause(ctx context.Context, by Caller, id chat.TurnID) (string, error) {
 	turn, err := s.Store.GetTurn(ctx, id)
 	if err != nil || turn.Ending == "" || turn.Ending == event.Answered {
 		return "", err
 	}
-	own, err := s.identities(ctx, by)
+	own, err := s.Access.identities(ctx, by)
 	if err != nil {
 		return "", err
 	}
@@ -136,14 +148,14 @@ func (s *Service) cause(ctx context.Context, by Caller, id chat.TurnID) (string,
 }
 
 // explanation words a reason, and adds those of the further sentences that are not empty.
-func (s *Service) explanation(agent chat.AgentID, why route.Reason, more ...string) Explanation {
+func (s *Explainer) explanation(agent chat.AgentID, why route.Reason, more ...string) resource.Explanation {
 	handle := s.Agents.Get().Handle(agent)
 	said := slices.DeleteFunc(append([]string{why.Sentence(handle)}, more...), func(s string) bool { return s == "" })
-	return Explanation{Agent: handle, Reason: why, Say: strings.Join(said, " ")}
+	return resource.Explanation{Agent: handle, Reason: why, Say: strings.Join(said, " ")}
 }
 
 // outcome says what became of a message that reached a conversation.
-func (s *Service) outcome(ctx context.Context, in store.Input) (string, error) {
+func (s *Explainer) outcome(ctx context.Context, in store.Input) (string, error) {
 	switch {
 	case in.IsDeleted() && in.State != store.InputTaken:
 		return "It was withdrawn before its turn.", nil

@@ -16,7 +16,7 @@ var errUnexplained = refuse(NotFound, "there is no message with that link or id 
 
 // openChannels returns the channels in which the caller may know of a message. Each channel that a message has reached
 // is a key.
-func (s *Service) openChannels(
+func (s *Explainer) openChannels(
 	ctx context.Context, by Caller, inputs []store.FindInputsRow, messages []store.Message,
 ) (map[string]bool, error) {
 	open := map[string]bool{}
@@ -40,20 +40,20 @@ func (s *Service) openChannels(
 	return open, nil
 }
 
-func (s *Service) readsConversation(ctx context.Context, by Caller, id chat.ConversationID) (bool, error) {
+func (s *Explainer) readsConversation(ctx context.Context, by Caller, id chat.ConversationID) (bool, error) {
 	c, err := s.Store.GetConversation(ctx, id)
 	if err != nil {
 		return false, err
 	}
-	return s.mayRead(ctx, by, c)
+	return s.Access.mayRead(ctx, by, c)
 }
 
 // readsMessage admits a room's readers. Elsewhere it admits those who write in the message's thread, and anyone if
 // the channel is known to be open.
-func (s *Service) readsMessage(ctx context.Context, by Caller, m store.Message) (bool, error) {
+func (s *Explainer) readsMessage(ctx context.Context, by Caller, m store.Message) (bool, error) {
 	app, origin := s.Apps.Get()[m.App], m.Origin.V
 	if app.On == chat.Rooms || origin.Thread.Surface == chat.Rooms {
-		return s.mayReadRoom(ctx, by, m.Channel)
+		return s.Access.mayReadRoom(ctx, by, m.Channel)
 	}
 	if !m.Origin.Valid {
 		return false, nil
@@ -67,8 +67,8 @@ func (s *Service) readsMessage(ctx context.Context, by Caller, m store.Message) 
 }
 
 // wroteBeside reports whether the caller sent a message, or one of the latest in its thread.
-func (s *Service) wroteBeside(ctx context.Context, by Caller, m store.Message) (bool, error) {
-	a, err := s.accountOf(ctx, by)
+func (s *Explainer) wroteBeside(ctx context.Context, by Caller, m store.Message) (bool, error) {
+	a, err := s.Access.accountOf(ctx, by)
 	if err != nil {
 		return false, err
 	}

@@ -11,7 +11,7 @@ import (
 )
 
 // sequel says what became of a message's edits, each outcome once, and gives the id of a bot that could be named.
-func (s *Service) sequel(ctx context.Context, m store.Message) (string, error) {
+func (s *Explainer) sequel(ctx context.Context, m store.Message) (string, error) {
 	changes, err := s.Store.ChangesOf(ctx, m.App, m.Channel, m.MessageID)
 	if err != nil {
 		return "", err

@@ -8,6 +8,7 @@ import (
 
 	"parley/internal/agent"
 	"parley/internal/app/ops"
+	"parley/internal/app/resource"
 	"parley/internal/store"
 	"parley/internal/workspace/environment"
 )
@@ -44,7 +45,7 @@ func (d *doctor) listEnvironments(ctx context.Context) ([]environment.Status, er
 	return environment.New(environment.Options{Store: db}).List(ctx)
 }
 
-func buildFailure(e ops.Environment) error {
+func buildFailure(e resource.Environment) error {
 	if !e.Failed() {
 		return nil
 	}

@@ -125,15 +125,14 @@ func (n *Node) Previews(closing context.Context, next http.Handler) http.Handler
 func (n *Node) pages(closing context.Context, oidc account.OIDC) console.Console {
 	return console.Console{
 		Ops: n.Ops, URL: n.ConsoleURL, OIDC: oidc, Transport: n.Launcher.Transport, Closing: closing, Log: n.Log,
-		PreviewDomain: n.PreviewDomain,
-		Xterm:         n.xtermFiles,
+		Store: n.Store, Accounts: n.Accounts, PreviewDomain: n.PreviewDomain, Xterm: n.xtermFiles,
 	}
 }
 
 // describeApps counts the apps that have lost their connection. It names none, since anyone may ask. The status stays
 // 200, because a node that is taken out of service would not bring one back.
 func describeApps(ctx context.Context, w io.Writer, n *Node) {
-	presences, err := n.Ops.Presences(ctx, ops.Local)
+	presences, err := n.Ops.People.Presences(ctx, ops.Local)
 	if err != nil {
 		fmt.Fprintln(w, "the apps' health cannot be read")
 		return

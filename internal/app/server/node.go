@@ -284,24 +284,6 @@ func (n *Node) newInbox() *inbox.Inbox {
 	})
 }
 
-func (n *Node) newOps() *ops.Service {
-	return &ops.Service{
-		Store:        n.Store,
-		Agents:       n.agents,
-		Apps:         n.apps,
-		Inbox:        n.inbox,
-		Files:        n.files,
-		Hub:          n.hub,
-		Enter:        n.runner.Visit,
-		Locate:       n.runner.Locate,
-		Terminals:    n.Launcher.Terminals,
-		Peers:        n.newForwarder(),
-		Trees:        n.trees,
-		Environments: n.environments,
-		Inspect:      n.Launcher.Inspect,
-	}
-}
-
 // connectBack sets the references from a part to one that was made after it.
 func (n *Node) connectBack() {
 	n.Store.Guard = n.Member.Check

@@ -58,7 +58,7 @@ func (q Request) Serve(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	if err := q.Ops.LocateTerminal(r.Context(), by, q.Conversation); err != nil {
+	if err := q.Ops.Visits.LocateTerminal(r.Context(), by, q.Conversation); err != nil {
 		return err
 	}
 	options := &websocket.AcceptOptions{}
@@ -129,7 +129,7 @@ func (s *session) run(base context.Context, by ops.Caller, size sandbox.Size) {
 func (s *session) attach(
 	ctx context.Context, by ops.Caller, size sandbox.Size, running *sync.WaitGroup,
 ) resource.TerminalEnd {
-	t, err := s.Ops.OpenTerminal(ctx, by, s.Conversation, size)
+	t, err := s.Ops.Visits.OpenTerminal(ctx, by, s.Conversation, size)
 	if err != nil {
 		return s.explain(err)
 	}
@@ -278,7 +278,7 @@ func (s *session) watch(ctx context.Context) error {
 func (s *session) checkAccess(ctx context.Context) error {
 	by, err := s.Caller(ctx)
 	if err == nil {
-		err = s.Ops.MayUseTerminal(ctx, by, s.Conversation)
+		err = s.Ops.Visits.MayUseTerminal(ctx, by, s.Conversation)
 	}
 	if _, refused := errors.AsType[*ops.Refusal](err); refused {
 		return errNoAccess
