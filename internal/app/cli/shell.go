@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"os"
+	"sync/atomic"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -12,12 +14,15 @@ import (
 
 	"parley/internal/app/client"
 	"parley/internal/domain/chat"
+	"parley/internal/lib/async"
 )
 
 const (
 	// lookAtSizeEvery stands in for a signal, which Windows lacks.
 	lookAtSizeEvery = 200 * time.Millisecond
 	endOfInput      = "\x04"
+	// awaitsLine turns bracketed paste on, which bash does each time that it is ready for a line.
+	awaitsLine = "\x1b[?2004h"
 )
 
 // exitStatus is an error with nothing to say but the command's exit status.
@@ -44,8 +49,8 @@ func runShell(ctx context.Context, c *client.Client, id chat.ConversationID) err
 	}
 	defer shell.Close()
 
-	screen := &shellScreen{}
-	go sendKeys(ctx, shell)
+	screen := &shellScreen{prompted: make(chan struct{}, 1)}
+	go sendKeys(ctx, shell, screen)
 	go sendSizes(ctx, shell, rows, columns)
 	end, err := shell.Show(ctx, screen)
 	screen.restore(err != nil || end.Say != "")
@@ -65,6 +70,9 @@ type shellScreen struct {
 	begun bool
 	// keyboard is nil unless the keyboard is raw.
 	keyboard *term.State
+	// prompts counts the times that the shell has been ready for a line. prompted is ready when that has grown.
+	prompts  atomic.Int64
+	prompted chan struct{}
 }
 
 func (s *shellScreen) Write(output []byte) (int, error) {
@@ -72,6 +80,10 @@ func (s *shellScreen) Write(output []byte) (int, error) {
 		s.begun = true
 		s.keyboard, _ = term.MakeRaw(int(os.Stdin.Fd())) // the input may be a pipe
 		interpretEscapes(os.Stdout)
+	}
+	if prompts := bytes.Count(output, []byte(awaitsLine)); prompts > 0 {
+		s.prompts.Add(int64(prompts))
+		async.Notify(s.prompted)
 	}
 	return os.Stdout.Write(output)
 }
@@ -98,10 +110,12 @@ func screenSize() (rows, columns int) {
 }
 
 // sendKeys ends a piped input with Ctrl-D. It repeats that, since only the program that is reading just then hears it.
-func sendKeys(ctx context.Context, shell *client.Terminal) {
+func sendKeys(ctx context.Context, shell *client.Terminal, screen *shellScreen) {
 	buffer := make([]byte, 32<<10)
+	var lines int
 	for {
 		n, err := os.Stdin.Read(buffer)
+		lines += bytes.Count(buffer[:n], []byte("\n")) + bytes.Count(buffer[:n], []byte("\r"))
 		if shell.Type(ctx, buffer[:n]) != nil {
 			return
 		}
@@ -109,7 +123,16 @@ func sendKeys(ctx context.Context, shell *client.Terminal) {
 			break
 		}
 	}
-	for range time.Tick(time.Second) {
+	tick := time.Tick(time.Second)
+	for {
+		select {
+		case <-tick:
+		case <-screen.prompted:
+			// While lines are still unread, a command that reads them would get the key as one more byte.
+			if screen.prompts.Load() <= int64(lines) {
+				continue
+			}
+		}
 		if shell.Type(ctx, []byte(endOfInput)) != nil {
 			return
 		}
