@@ -67,10 +67,11 @@ type answer struct {
 	noted bool
 
 	// text and its parts are kept so that a clock tick does not split the text again.
-	text    string
-	parts   []string
-	clipped bool
-	card    output.Card
+	text     string
+	parts    []string
+	splitter markdown.Splitter
+	clipped  bool
+	card     output.Card
 	// nextSplit is when a live answer of several parts may be split again.
 	nextSplit time.Time
 }
@@ -269,7 +270,7 @@ func (a *answer) split() (again time.Time) {
 		return a.nextSplit
 	}
 	began := time.Now()
-	parts, whole := markdown.SplitUpTo(maxParts, text, a.fits)
+	parts, whole := a.splitter.SplitUpTo(maxParts, text, a.fits)
 	a.text, a.parts = text, parts
 	a.clipped = !whole || a.sum.Len() > maxAnswer
 	// An answer that is slow to split is split less often, which leaves the processor to others.

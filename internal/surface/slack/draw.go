@@ -33,8 +33,11 @@ func (a *App) Fits(body string) bool {
 	if len(body) > maxBody {
 		return false
 	}
-	drawn := toSlack(body)
-	o := markdown.Read(drawn)
+	o := markdown.Read(body)
+	drawn := defuse(body, o)
+	if drawn != body {
+		o = markdown.Read(drawn)
+	}
 	return len(drawn)+o.Headings*headingCost <= maxBody &&
 		o.Headings+o.Rules+len(o.Fences)+len(o.Tables) <= maxPieces &&
 		(len(o.Tables) == 0 || len(o.Tables) == 1 && o.Tables[0].Rows <= maxRows)
@@ -42,11 +45,14 @@ func (a *App) Fits(body string) bool {
 
 // ping matches the start of what would notify someone. It is defused in code too,
 // so that it does not matter whether Slack sees code where we do.
-var ping = regexp.MustCompile(`(?i)<(\\?@\w|\\?!(?:here|channel|everyone|group|subteam))`)
+var ping = regexp.MustCompile(`<(?i)(\\?@\w|\\?!(?:here|channel|everyone|group|subteam))`)
 
 // imageLike returns the offset of each "!" that a looser parser than ours may take for an image's:
 // "![", a label, "](", any marks, and a web address. It reads backwards, so that it reads each byte once.
 func imageLike(body string) (found []int) {
+	if !strings.Contains(body, "![") {
+		return nil
+	}
 	// addressNext says whether the next word is a web address, and labelOfAddress whether the next "]" leads to one.
 	var addressNext, labelOfAddress bool
 	for at := len(body) - 1; at >= 0; at-- {
@@ -67,8 +73,10 @@ func hasPrefixFold(s, prefix string) bool {
 }
 
 // toSlack makes Markdown safe for a markdown block.
-func toSlack(body string) string {
-	o := markdown.Read(body)
+func toSlack(body string) string { return defuse(body, markdown.Read(body)) }
+
+// defuse is toSlack for a body that has been outlined.
+func defuse(body string, o markdown.Outline) string {
 	type edit struct {
 		markdown.Span
 		text string
