@@ -142,6 +142,32 @@ func (q *Queries) NextDelivery(ctx context.Context, lane string) (Delivery, erro
 	return i, err
 }
 
+const owedFile = `-- name: OwedFile :one
+SELECT id, lane, app, kind, message, turn_id, remark, done, failure, created_at, buttons, revision, term, position FROM deliveries WHERE lane = $1 AND NOT done AND kind = 'file' AND remark = $2
+`
+
+func (q *Queries) OwedFile(ctx context.Context, lane string, remark string) (Delivery, error) {
+	row := q.db.QueryRowContext(ctx, owedFile, lane, remark)
+	var i Delivery
+	err := row.Scan(
+		&i.ID,
+		&i.Lane,
+		&i.App,
+		&i.Kind,
+		&i.Message,
+		&i.TurnID,
+		&i.Remark,
+		&i.Done,
+		&i.Failure,
+		&i.CreatedAt,
+		&i.Buttons,
+		&i.Revision,
+		&i.Term,
+		&i.Position,
+	)
+	return i, err
+}
+
 const owedLanes = `-- name: OwedLanes :many
 SELECT DISTINCT lane FROM deliveries WHERE NOT done
 `

@@ -102,6 +102,20 @@ func TestDIFF3AnAnswerThatDidWorkGetsItsSummaryWithoutWaitingForIt(t *testing.T)
 	}, withGit, withLinks)
 }
 
+func TestDIFF3AnAnswersFileDoesNotWaitForItsSummary(t *testing.T) {
+	scenario(t, func(w *world) {
+		m := w.ask("{sh seq 3 | tee a slow-git} {use attach path=a} {say Done.}")
+		if files := w.last(m).Files; len(files) != 1 || string(files[0].Content) != "1\n2\n3\n" {
+			w.Errorf("the thread's last post has the files %+v", files)
+		}
+		w.wantAbsent(string(w.echo.Posts(m)[0].Blocks), "2 files")
+		w.pass(5 * time.Second)
+		posts := w.echo.Posts(m)
+		w.same(fmt.Sprint(len(posts)), "2")
+		w.wantText(string(posts[0].Blocks), "Done.", "2 files, +6 −0")
+	}, withGit, withLinks)
+}
+
 func TestDIFF3DIFF4WithoutAPublicURLNothingIsLinked(t *testing.T) {
 	scenario(t, func(w *world) {
 		m := w.ask("{sh seq 3 | tee a} {say Done.}")

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"parley/internal/domain/chat"
+	"parley/internal/domain/event"
 	"parley/internal/domain/markdown"
 	"parley/internal/lib/panics"
 	"parley/internal/store"
@@ -33,31 +34,39 @@ func (o *Outbox) Do(ctx context.Context, lane string, _ <-chan struct{}) error {
 		if !ok || assignment == nil {
 			return nil
 		}
-		var failure string
-		err = panics.Catch(func() error { return o.deliver(ctx, a, assignment, d) })
-		crashed := panics.Is(err)
-		switch {
-		case err == nil:
-		case a.current.Err() != nil:
-			// The app's new connection carries on.
-			continue
-		case crashed:
-			// Another try would panic again, and hold up the rest of the lane for ever.
-			o.log.Error("a message is given up", "app", d.App, "turn", d.TurnID, "err", err)
-			failure = "something went wrong in Parley"
-		default:
-			refusal, ok := errors.AsType[*surface.Error](err)
-			if !ok || ctx.Err() != nil {
-				return err
-			}
-			o.log.Error("the surface refused a message for good", "app", d.App, "turn", d.TurnID, "err", err)
-			failure = refusal.Error()
-		}
-		if err := o.finish(ctx, a, d, failure, crashed); err != nil {
+		if err := o.carryOut(ctx, a, assignment, d); err != nil {
 			return err
 		}
-		o.begun.Delete(d.ID)
 	}
+	return nil
+}
+
+// carryOut makes a delivery, and records its end.
+func (o *Outbox) carryOut(ctx context.Context, a *app, assignment *cluster.Assignment, d store.Delivery) error {
+	var failure string
+	err := panics.Catch(func() error { return o.deliver(ctx, a, assignment, d) })
+	crashed := panics.Is(err)
+	switch {
+	case err == nil:
+	case a.current.Err() != nil:
+		// The app's new connection carries on.
+		return nil
+	case crashed:
+		// Another try would panic again, and hold up the rest of the lane for ever.
+		o.log.Error("a message is given up", "app", d.App, "turn", d.TurnID, "err", err)
+		failure = "something went wrong in Parley"
+	default:
+		refusal, ok := errors.AsType[*surface.Error](err)
+		if !ok || ctx.Err() != nil {
+			return err
+		}
+		o.log.Error("the surface refused a message for good", "app", d.App, "turn", d.TurnID, "err", err)
+		failure = refusal.Error()
+	}
+	if err := o.finish(ctx, a, d, failure, crashed); err != nil {
+		return err
+	}
+	o.begun.Delete(d.ID)
 	return nil
 }
 
@@ -130,11 +139,12 @@ func (o *Outbox) deliver(ctx context.Context, a *app, assignment *cluster.Assign
 		}
 		return w.run(ctx, src)
 	}
-	return o.writeAnswer(ctx, w, d, resumed)
+	return o.writeAnswer(ctx, w, assignment, resumed)
 }
 
 // writeAnswer shows a turn's answer as it grows, until the turn has ended.
-func (o *Outbox) writeAnswer(ctx context.Context, w *writer, d store.Delivery, resumed bool) error {
+func (o *Outbox) writeAnswer(ctx context.Context, w *writer, assignment *cluster.Assignment, resumed bool) error {
+	d := w.delivery
 	shownOn := w.app.Surface
 	if d.Kind == store.DeliverPrivately {
 		// The wrapper hides the surface's StatusIndicator, so that the DM gets no status line.
@@ -158,7 +168,30 @@ func (o *Outbox) writeAnswer(ctx context.Context, w *writer, d store.Delivery, r
 	if err := w.run(ctx, ans); err != nil {
 		return err
 	}
+	if err := o.sendFiles(ctx, w, assignment, ans.sum.Files); err != nil {
+		return err
+	}
 	return ans.addChanges(ctx, w)
+}
+
+// sendFiles makes the deliveries of an answer's files ahead of their place in the lane, where they would wait for the
+// answer's summary of changes.
+func (o *Outbox) sendFiles(
+	ctx context.Context, w *writer, assignment *cluster.Assignment, files []event.Attached,
+) error {
+	for _, f := range files {
+		d, err := o.store.OwedFile(ctx, w.delivery.Lane, f.ID)
+		if store.NotFound(err) {
+			continue
+		}
+		if err != nil {
+			return err
+		}
+		if err := o.carryOut(ctx, w.app, assignment, d); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // lines splits a notice into messages, with its buttons on the last.

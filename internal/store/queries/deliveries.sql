@@ -9,6 +9,9 @@ SELECT DISTINCT lane FROM deliveries WHERE NOT done;
 -- name: NextDelivery :one
 SELECT * FROM deliveries WHERE lane = $1 AND NOT done ORDER BY position, created_at, id LIMIT 1;
 
+-- name: OwedFile :one
+SELECT * FROM deliveries WHERE lane = $1 AND NOT done AND kind = 'file' AND remark = $2;
+
 -- name: TurnDelivery :one
 SELECT * FROM deliveries WHERE turn_id = $1 AND kind = 'answer';
 
