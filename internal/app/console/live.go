@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/a-h/templ"
+	"golang.org/x/time/rate"
 
 	"parley/internal/app/ops"
 	"parley/internal/domain/chat"
@@ -21,8 +22,10 @@ import (
 const (
 	// heartbeat is under the idle limit of common proxies.
 	heartbeat = 15 * time.Second
-	// minGap is the shortest time between two updates of a page.
-	minGap = 40 * time.Millisecond
+	// minGap is the time between two updates of a page that keeps changing. After a pause, quickUpdates do not wait for
+	// it, so that an answer is not held back by the update that showed its question.
+	minGap       = 40 * time.Millisecond
+	quickUpdates = 4
 	// maxGap is the longest that an update waits because the update before was slow to draw.
 	maxGap = 3 * time.Second
 	// writeTimeout is how long a browser may take to read an update. The browser then has to connect again.
@@ -110,9 +113,10 @@ func (v *visit) stream(topic chat.ConversationID, next feed) error {
 
 	var shownLists string
 	relist := true
+	pace := rate.NewLimiter(rate.Every(minGap), quickUpdates)
 	for {
 		// A page that is slow to draw is drawn less often, which leaves the processor to others.
-		gap := min(max(minGap, 3*time.Since(began)), maxGap)
+		gap := min(3*time.Since(began), maxGap)
 		if relist {
 			side, err := v.sidebar(v.value("at"))
 			if lists := v.html(sideLists(side)); err == nil && lists != shownLists {
@@ -125,7 +129,7 @@ func (v *visit) stream(topic chat.ConversationID, next feed) error {
 		}
 		relist = false
 		if !u.more {
-			time.Sleep(gap)
+			time.Sleep(max(gap, pace.Reserve().Delay()))
 			select {
 			case <-changed:
 			case <-asked:
