@@ -73,7 +73,7 @@ type sample struct {
 }
 
 func newSample(i int, random *rand.Zipf) sample {
-	age := time.Duration(manyConversations-i) * 100 * 24 * time.Hour / manyConversations
+	age := time.Duration(manyConversations-i) * (100 * 24 * time.Hour / manyConversations)
 	return sample{
 		number:   i,
 		id:       chat.ConversationID(fmt.Sprint("c", i)),
