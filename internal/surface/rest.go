@@ -12,7 +12,6 @@ import (
 	"math"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 
@@ -165,12 +164,12 @@ func (e Env) send(ctx context.Context, c Call, to io.Writer, limit int64) (*answ
 
 // FaultOf sorts a response by its status, and is nil for a success. The caller fills in Err.
 func FaultOf(resp *http.Response) *Error {
-	wait, _ := strconv.ParseFloat(resp.Header.Get("Retry-After"), 64)
+	wait := Pause(resp.Header)
 	switch status := resp.StatusCode; {
 	case status < http.StatusMultipleChoices:
 		return nil
 	case status == http.StatusTooManyRequests, status == http.StatusForbidden && wait > 0:
-		return &Error{Fault: Throttled, RetryAfter: max(time.Duration(wait*float64(time.Second)), time.Second)}
+		return &Error{Fault: Throttled, RetryAfter: max(wait, time.Second)}
 	case status == http.StatusUnauthorized:
 		return &Error{Fault: Unauthorized}
 	case status == http.StatusNotFound, status == http.StatusGone:

@@ -2,7 +2,10 @@ package surface
 
 import (
 	"context"
+	"net/http"
 	"time"
+
+	"parley/internal/lib/retryafter"
 )
 
 // Backoff is how long to wait after a call has failed this many times in a row.
@@ -10,7 +13,7 @@ import (
 func (e *Error) Backoff(failures int) time.Duration {
 	switch {
 	case e.RetryAfter > 0:
-		return e.RetryAfter
+		return min(e.RetryAfter, maxPause)
 	case e.Fault == Unauthorized:
 		return time.Minute
 	case failures > 30:
@@ -61,3 +64,9 @@ func TryBriefly(ctx context.Context, call func() error) error {
 	}
 	return Repeat(ctx, again, call)
 }
+
+// maxPause keeps one absurd answer, as from a proxy, from holding up an app's posts for long.
+const maxPause = time.Hour
+
+// Pause is how long a response asks its caller to wait, or 0 if it does not say.
+func Pause(h http.Header) time.Duration { return min(retryafter.Of(h, time.Now()), maxPause) }

@@ -3,13 +3,12 @@ package model
 import (
 	"context"
 	"io"
-	"math"
 	"net/http"
-	"strconv"
 	"strings"
 	"time"
 
 	"parley/internal/domain/fault"
+	"parley/internal/lib/retryafter"
 )
 
 // Router decides when a turn's calls go out, to which provider, and how often.
@@ -112,7 +111,7 @@ func (t retryTransport) try(r *http.Request, a Attempt) (*http.Response, Failure
 	if answer.cause != fault.None {
 		answer.Close()
 		resp.Body = io.NopCloser(&answer.held)
-		return resp, Failure{Cause: answer.cause, Status: resp.StatusCode, RetryAfter: retryAfter(resp.Header, time.Now())}
+		return resp, Failure{Cause: answer.cause, Status: resp.StatusCode, RetryAfter: retryafter.Of(resp.Header, time.Now())}
 	}
 	answer.ended = a.Ended
 	resp.Body = answer
@@ -134,34 +133,4 @@ func (t retryTransport) begin(r *http.Request, login Login, answer *answerBody) 
 		return resp, answer.holdFirstEvent()
 	}
 	return resp, answer.holdWhole(resp.StatusCode)
-}
-
-// maxRetryAfter keeps an absurd figure from overflowing.
-const maxRetryAfter = 24 * time.Hour
-
-// retryAfter reads how long a provider asks a caller to wait. It is 0 if the provider does not say.
-func retryAfter(h http.Header, now time.Time) time.Duration {
-	if wait, ok := parseWait(h.Get("Retry-After-Ms"), time.Millisecond); ok {
-		return wait
-	}
-	if wait, ok := parseWait(h.Get("Retry-After"), time.Second); ok {
-		return wait
-	}
-	until, err := http.ParseTime(h.Get("Retry-After"))
-	if err != nil {
-		return 0
-	}
-	// The provider's clock may differ from this one.
-	if sent, err := http.ParseTime(h.Get("Date")); err == nil {
-		now = sent
-	}
-	return min(max(until.Sub(now), 0), maxRetryAfter)
-}
-
-func parseWait(s string, unit time.Duration) (time.Duration, bool) {
-	count, err := strconv.ParseFloat(s, 64)
-	if err != nil || math.IsNaN(count) || count < 0 {
-		return 0, false
-	}
-	return time.Duration(min(count*float64(unit), float64(maxRetryAfter))), true
 }

@@ -184,7 +184,7 @@ func (l *limiter) release(taken *bucket, r route, reply surface.Reply) {
 	if reply.Status != http.StatusTooManyRequests {
 		return
 	}
-	until := now.Add(max(seconds(reply.Header.Get("Retry-After")), seconds(reply.Get("retry_after").Raw)))
+	until := now.Add(max(surface.Pause(reply.Header), seconds(reply.Get("retry_after").Raw)))
 	if reply.Get("global").Bool() || reply.Header.Get("X-RateLimit-Global") != "" {
 		l.pausedUntil = until
 	} else {

@@ -104,8 +104,8 @@ func hourIsSpent(h http.Header) bool { return h.Get(gh.HeaderRateRemaining) == "
 
 // pause is how long a limit lasts.
 func pause(h http.Header) time.Duration {
-	if seconds, err := strconv.Atoi(h.Get("Retry-After")); err == nil {
-		return time.Duration(min(max(seconds, 1), 3600)) * time.Second
+	if h.Get("Retry-After") != "" {
+		return max(surface.Pause(h), time.Second)
 	}
 	// Every answer gives the hourly limit's reset, which says nothing of the limits on bursts.
 	if !hourIsSpent(h) {

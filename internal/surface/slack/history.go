@@ -16,6 +16,7 @@ import (
 	slackapi "github.com/slack-go/slack"
 
 	"parley/internal/domain/chat"
+	"parley/internal/surface"
 )
 
 const (
@@ -75,8 +76,7 @@ func (a *App) call(ctx context.Context, method string, query url.Values, into in
 	}
 	defer resp.Body.Close()
 	if resp.StatusCode == http.StatusTooManyRequests {
-		wait, _ := strconv.Atoi(resp.Header.Get("Retry-After"))
-		return &slackapi.RateLimitedError{RetryAfter: time.Duration(wait) * time.Second}
+		return &slackapi.RateLimitedError{RetryAfter: surface.Pause(resp.Header)}
 	}
 	if resp.StatusCode != http.StatusOK {
 		return slackapi.StatusCodeError{Code: resp.StatusCode, Status: resp.Status}
