@@ -16,6 +16,8 @@ import (
 // maxPatch is well over what a server sends.
 const maxPatch = 256 << 20
 
+const sayIncomplete = "The patch leaves out what is binary, too large or secret. `parley checkout` has it."
+
 func diffCommand(s *Settings) *cobra.Command {
 	var turn string
 	cmd := &cobra.Command{
@@ -40,7 +42,7 @@ func diffCommand(s *Settings) *cobra.Command {
 				return err
 			}
 			if incomplete {
-				fmt.Fprintln(cmd.ErrOrStderr(), "The patch leaves out what is binary or too large. `parley checkout` has it.")
+				fmt.Fprintln(cmd.ErrOrStderr(), sayIncomplete)
 			}
 			return nil
 		}),

@@ -35,6 +35,7 @@ type File struct {
 	Removed int    `json:"removed"`
 	Binary  bool   `json:"binary,omitempty" doc:"The file is no text, or is too large to compare."`
 	LeftOut bool   `json:"left_out,omitempty" doc:"The hunks are left out, since they are past a limit."`
+	Masked  bool   `json:"masked,omitempty" doc:"A secret is masked, so the patch does not make the same file."`
 	Hunks   string `json:"hunks,omitempty" doc:"As in a unified diff."`
 }
 
@@ -93,6 +94,9 @@ func (f File) Notes() (notes []string) {
 	}
 	if f.Binary {
 		notes = append(notes, "binary or large")
+	}
+	if f.Masked {
+		notes = append(notes, "a secret is masked")
 	}
 	return notes
 }

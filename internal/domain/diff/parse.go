@@ -35,7 +35,7 @@ func (p *Parser) Add(dir, line string) {
 			return
 		}
 		// The line reads "a/NAME b/NAME". A rename's names differ, and come again on lines of their own.
-		name := strings.TrimPrefix(unquote(names[:len(names)/2]), "a/")
+		name := strings.TrimPrefix(Unquote(names[:len(names)/2]), "a/")
 		p.file = &File{Path: within(dir, name), Status: Modified}
 		return
 	}
@@ -74,9 +74,9 @@ func (f *File) addHeader(dir, line string) {
 	case strings.HasPrefix(line, "index ") && mode != "":
 		f.OldMode, f.NewMode = mode, mode
 	case strings.HasPrefix(line, "rename from "):
-		f.Status, f.From = Renamed, within(dir, unquote(strings.TrimPrefix(line, "rename from ")))
+		f.Status, f.From = Renamed, within(dir, Unquote(strings.TrimPrefix(line, "rename from ")))
 	case strings.HasPrefix(line, "rename to "):
-		f.Path = within(dir, unquote(strings.TrimPrefix(line, "rename to ")))
+		f.Path = within(dir, Unquote(strings.TrimPrefix(line, "rename to ")))
 	case strings.HasPrefix(line, "Binary files "):
 		f.Binary = true
 	}
@@ -101,7 +101,8 @@ func (p *Parser) Set() Set {
 	return p.set
 }
 
-func unquote(name string) string {
+// Unquote undoes git's quoting of an unusual name, whose escapes are Go's too.
+func Unquote(name string) string {
 	if plain, err := strconv.Unquote(name); err == nil && name[0] == '"' {
 		return plain
 	}

@@ -83,5 +83,5 @@ func Shown(path string) string {
 
 // Incomplete reports whether the patch lacks a file, or a file's content.
 func (s Set) Incomplete() bool {
-	return s.Cut || slices.ContainsFunc(s.Files, func(f File) bool { return f.Binary || f.LeftOut })
+	return s.Cut || slices.ContainsFunc(s.Files, func(f File) bool { return f.Binary || f.LeftOut || f.Masked })
 }

@@ -242,6 +242,9 @@ func TestDIFF2SecretsAreMasked(t *testing.T) {
 			t.Errorf("%s is in\n%s", leak, patch)
 		}
 	}
+	if !found.Turn.Incomplete() {
+		t.Error("the patch passes for one that makes the same files")
+	}
 }
 
 func (w *tree) export() *bytes.Buffer {

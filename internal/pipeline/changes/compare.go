@@ -116,8 +116,13 @@ func eachLine(from io.Reader, take func(line string)) error {
 func mask(set diff.Set, masker *secret.Masker) diff.Set {
 	for i := range set.Files {
 		f := &set.Files[i]
-		f.Path = masker.MaskInput(f.Path)
-		f.From = masker.MaskInput(f.From)
+		hide := func(text string) string {
+			masked := masker.MaskInput(text)
+			f.Masked = f.Masked || masked != text
+			return masked
+		}
+		f.Path = hide(f.Path)
+		f.From = hide(f.From)
 		var hunks strings.Builder
 		for line := range strings.Lines(f.Hunks) {
 			if line[0] == byte(diff.Heading) {
@@ -125,7 +130,7 @@ func mask(set diff.Set, masker *secret.Masker) diff.Set {
 			}
 			// A key may begin with the character that marks the line.
 			hunks.WriteByte(line[0])
-			hunks.WriteString(masker.MaskInput(line[1:]))
+			hunks.WriteString(hide(line[1:]))
 		}
 		f.Hunks = hunks.String()
 	}
