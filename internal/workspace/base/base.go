@@ -7,7 +7,6 @@ package base
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"log/slog"
 	"path/filepath"
@@ -65,8 +64,7 @@ type Options struct {
 // Store looks after the bases, and this node's unpacked copies of them.
 type Store struct {
 	Options
-	// blobStores has the one that takes new objects first.
-	blobStores []snapshot.BlobStore
+	blobStores snapshot.Stores
 
 	mu sync.Mutex
 	// held has the bases and drafts that something on this node is using.
@@ -159,18 +157,4 @@ func Refer(ctx context.Context, tx *store.Tx, conversation chat.ConversationID, 
 		return ErrSwept
 	}
 	return tx.AddBaseReference(ctx, conversation, string(id))
-}
-
-// eraseObjects removes all of a base's objects, from each blob store that it can.
-func (s *Store) eraseObjects(ctx context.Context, id ID) error {
-	var errs []error
-	for _, blobs := range s.blobStores {
-		listed, err := blobs.List(ctx, id.Group())
-		if err != nil {
-			errs = append(errs, err)
-			continue
-		}
-		errs = append(errs, blobs.Delete(ctx, id.Group(), listed.Objects()...))
-	}
-	return errors.Join(errs...)
 }

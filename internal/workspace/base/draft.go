@@ -146,7 +146,7 @@ func (d *Draft) abandon(ctx context.Context) {
 	row, err := d.bases.Store.GetBase(ctx, string(d.id))
 	switch {
 	case store.NotFound(err):
-		err = d.bases.eraseObjects(ctx, d.id)
+		err = d.bases.blobStores.Erase(ctx, d.id.Group())
 	case err == nil && !row.Stored():
 		err = d.bases.sweep(ctx, row)
 	}

@@ -40,21 +40,6 @@ func (s *Store) looksWhole(ctx context.Context, b stored) (bool, error) {
 	return false, nil
 }
 
-// verify reads all of a base. It returns snapshot.ErrDamaged unless one blob store has it whole.
-func (s *Store) verify(ctx context.Context, b stored) error {
-	var first error
-	for _, blobs := range s.blobStores {
-		damaged, err := s.files(b.id, b.Folders.V, "", blobs).Damaged(ctx, b.ref)
-		if err != nil || len(damaged) == 0 {
-			return err
-		}
-		if first == nil {
-			first = fmt.Errorf("%w: %s/%s is missing or changed", snapshot.ErrDamaged, b.id.Group(), damaged[0].Name)
-		}
-	}
-	return first
-}
-
 // mend reads all of a stored base, and makes what is damaged anew from this node's unpacked copy.
 func (s *Store) mend(ctx context.Context, id ID) error {
 	h, release := s.hold(id)
@@ -68,7 +53,7 @@ func (s *Store) mend(ctx context.Context, id ID) error {
 	if err != nil {
 		return err
 	}
-	damage := s.verify(ctx, b)
+	damage := s.blobStores.Verify(ctx, b.id.Group(), b.ref)
 	if damage == nil {
 		_, err := s.noteCheck(ctx, b, soundCheck())
 		return err

@@ -11,14 +11,6 @@ import (
 	"parley/internal/workspace/snapshot"
 )
 
-const (
-	// A base is checked after checkEvery, or after checkAgain if it was damaged or out of reach.
-	checkEvery = 7 * 24 * time.Hour
-	checkAgain = time.Hour
-	// One run reads for at most scrubFor, which is within a job's time.
-	scrubFor = 15 * time.Second
-)
-
 // check is what reading a base has shown.
 type check struct {
 	dueAt  store.Time
@@ -27,10 +19,10 @@ type check struct {
 	at snapshot.Position
 }
 
-func soundCheck() check { return check{dueAt: store.At(time.Now().Add(checkEvery))} }
+func soundCheck() check { return check{dueAt: store.At(time.Now().Add(snapshot.CheckEvery))} }
 
 func damagedCheck(cause error) check {
-	return check{dueAt: store.At(time.Now().Add(checkAgain)), damage: cause.Error()}
+	return check{dueAt: store.At(time.Now().Add(snapshot.CheckAgain)), damage: cause.Error()}
 }
 
 // noteCheck stores what was found, and reports false if the base has been mended or swept since it was read.
@@ -61,7 +53,7 @@ func (s *Store) byCheckTime(ctx context.Context) ([]store.Base, error) {
 // Scrub reads some of the stored bases, and marks those that are damaged for Tidy to mend. Each run goes on where the
 // last one stopped.
 func (s *Store) Scrub(ctx context.Context) error {
-	reading, cancel := context.WithTimeout(ctx, scrubFor)
+	reading, cancel := context.WithTimeout(ctx, snapshot.ScrubFor)
 	defer cancel()
 	rows, err := s.byCheckTime(ctx)
 	if err != nil {
@@ -76,7 +68,7 @@ func (s *Store) Scrub(ctx context.Context) error {
 		found, err := s.check(reading, row, from)
 		if err != nil && (reading.Err() == nil || found.at == from) {
 			// Others go first, so that a base which cannot be read does not delay them.
-			found.dueAt = store.At(time.Now().Add(checkAgain))
+			found.dueAt = store.At(time.Now().Add(snapshot.CheckAgain))
 		}
 		if err != nil && reading.Err() == nil {
 			s.Log.Error("cannot check a stored base", "base", row.ID, "err", err)

@@ -71,7 +71,7 @@ func (s *Store) sweep(ctx context.Context, row store.Base) error {
 	if err != nil || marked == 0 {
 		return err
 	}
-	if err := s.eraseObjects(ctx, ID(row.ID)); err != nil {
+	if err := s.blobStores.Erase(ctx, ID(row.ID).Group()); err != nil {
 		return err
 	}
 	// No sandbox has been on a draft.

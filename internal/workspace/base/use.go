@@ -84,17 +84,7 @@ func (s *Store) ensureUnpacked(ctx context.Context, id ID, h *holding) error {
 
 // unpack restores a base from the first blob store that has it whole.
 func (s *Store) unpack(ctx context.Context, b stored) error {
-	var firstDamage error
-	for _, blobs := range s.blobStores {
-		err := s.unpackFrom(ctx, b, blobs)
-		if !errors.Is(err, snapshot.ErrDamaged) {
-			return err
-		}
-		if firstDamage == nil {
-			firstDamage = err
-		}
-	}
-	return firstDamage
+	return s.blobStores.FirstWhole(func(blobs snapshot.BlobStore, _ bool) error { return s.unpackFrom(ctx, b, blobs) })
 }
 
 func (s *Store) unpackFrom(ctx context.Context, b stored, blobs snapshot.BlobStore) error {

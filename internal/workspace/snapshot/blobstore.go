@@ -28,16 +28,6 @@ type BlobStore interface {
 	Delete(ctx context.Context, group string, names ...string) error
 }
 
-// BlobStores lists where a data folder's snapshots are read from, with the blob store that takes new ones first.
-// The data folder's own is still read once another is configured.
-func BlobStores(dataDir string, configured BlobStore) []BlobStore {
-	own := Folder(filepath.Join(dataDir, "snapshots"))
-	if configured == nil {
-		return []BlobStore{own}
-	}
-	return []BlobStore{WithTimeouts{BlobStore: configured}, own}
-}
-
 // Listing holds objects' sizes by their names.
 type Listing map[string]int64
 

@@ -62,7 +62,7 @@ type Position struct {
 
 // VerifyAll verifies objects in order from a position, each in the first blob store that has it. After a failure, at
 // names the object that failed, unless nothing at all was read.
-func VerifyAll(ctx context.Context, stores []BlobStore, group string, objects []Object, at *Position) error {
+func VerifyAll(ctx context.Context, stores Stores, group string, objects []Object, at *Position) error {
 	first := slices.IndexFunc(objects, func(o Object) bool { return o.Name == at.Object })
 	if first < 0 {
 		first, *at = 0, Position{}

@@ -140,33 +140,35 @@ func (t *Tree) stage(ctx context.Context, from store.Snapshot, dir, name string)
 }
 
 // unpack restores a snapshot to dir, from the first blob store that has it whole. The caller lets go of its base.
-func (t *Tree) unpack(ctx context.Context, ref snapshot.Ref, dir string) (footing, error) {
-	var firstDamage error
-	for i, blobs := range t.blobStores {
-		t.erase(ctx, dir)
-		if err := ctx.Err(); err != nil {
-			return footing{}, err
-		}
-		if err := os.Mkdir(dir, 0o700); err != nil {
-			return footing{}, err
-		}
-		files := t.at(dir, blobs)
-		on, err := t.fill(ctx, files, ref)
-		if err == nil && i > 0 {
-			// The next snapshot goes to another blob store, where it has no parts to share.
-			if err := files.Reset(); err != nil {
-				on.letGo()
-				return footing{}, err
-			}
-		}
-		if !errors.Is(err, ErrDamaged) {
-			return on, err
-		}
-		if firstDamage == nil {
-			firstDamage = err
-		}
+func (t *Tree) unpack(ctx context.Context, ref snapshot.Ref, dir string) (on footing, err error) {
+	err = t.blobStores.FirstWhole(func(blobs snapshot.BlobStore, takesNew bool) (err error) {
+		on, err = t.unpackFrom(ctx, t.at(dir, blobs), ref, takesNew)
+		return err
+	})
+	return on, err
+}
+
+func (t *Tree) unpackFrom(ctx context.Context, files snapshot.Tree, ref snapshot.Ref, takesNew bool) (footing, error) {
+	t.erase(ctx, files.Dir)
+	if err := ctx.Err(); err != nil {
+		return footing{}, err
 	}
-	return footing{}, firstDamage
+	if err := os.Mkdir(files.Dir, 0o700); err != nil {
+		return footing{}, err
+	}
+	on, err := t.fill(ctx, files, ref)
+	if err != nil {
+		return footing{}, err
+	}
+	if takesNew {
+		return on, nil
+	}
+	// The next snapshot goes to another blob store, where it has no parts to share.
+	if err := files.Reset(); err != nil {
+		on.letGo()
+		return footing{}, err
+	}
+	return on, nil
 }
 
 func (t *Tree) fill(ctx context.Context, files snapshot.Tree, ref snapshot.Ref) (footing, error) {

@@ -13,23 +13,17 @@ import (
 	"parley/internal/workspace/snapshot"
 )
 
-const (
-	// A sleeping conversation is checked after checkEvery, or after checkAgain if it was damaged or out of reach.
-	checkEvery = 7 * 24 * time.Hour
-	checkAgain = time.Hour
-	// One run reads for at most scrubFor, which is within a job's time, and takes at most scrubBatch conversations.
-	scrubFor   = 15 * time.Second
-	scrubBatch = 1000
-)
+// scrubBatch is the most conversations that one run takes.
+const scrubBatch = 1000
 
 func soundCheck(id chat.ConversationID) store.SetCheckParams {
-	return store.SetCheckParams{ConversationID: id, DueAt: store.At(time.Now().Add(checkEvery))}
+	return store.SetCheckParams{ConversationID: id, DueAt: store.At(time.Now().Add(snapshot.CheckEvery))}
 }
 
 // Scrub reads some of the sleeping conversations' snapshots, and reports those that are damaged. Each run goes on
 // where the last one stopped, also within an object.
 func (m *Manager) Scrub(ctx context.Context) error {
-	reading, cancel := context.WithTimeout(ctx, scrubFor)
+	reading, cancel := context.WithTimeout(ctx, snapshot.ScrubFor)
 	defer cancel()
 	due, err := m.Store.DueChecks(ctx, time.Now().UnixMicro(), scrubBatch)
 	if err != nil {
@@ -60,7 +54,7 @@ func (m *Manager) scrubOne(ctx, reading context.Context, id chat.ConversationID)
 	stuck := found == before && err != nil
 	if err != nil && (reading.Err() == nil || stuck) {
 		// Others go first, so that a conversation which cannot be read does not delay them.
-		found.DueAt = store.At(time.Now().Add(checkAgain))
+		found.DueAt = store.At(time.Now().Add(snapshot.CheckAgain))
 	}
 	if err != nil && reading.Err() == nil {
 		m.Log.Error("cannot check a sleeping conversation's snapshots", "conversation", id, "err", err)
@@ -88,7 +82,7 @@ func (m *Manager) check(ctx context.Context, at store.SnapshotCheck) (store.Snap
 		return at, err
 	}
 	damaged := func(cause error, undoOnly bool) store.SnapshotCheck {
-		due := store.At(time.Now().Add(checkAgain))
+		due := store.At(time.Now().Add(snapshot.CheckAgain))
 		return store.SnapshotCheck{ConversationID: at.ConversationID, DueAt: due, Damage: cause.Error(), UndoOnly: undoOnly}
 	}
 	// The newest snapshot's objects come first, so that the first damage is the worst.

@@ -116,7 +116,7 @@ func (t *Tree) saveThoroughly(ctx context.Context, last *save) (store.Snapshot, 
 			return row, err
 		}
 	}
-	return row, t.verify(ctx, ref)
+	return row, t.blobStores.Verify(ctx, string(t.id), ref)
 }
 
 // remake stores a sound snapshot in newest's place. The snapshot for !undo is mended too, or else dropped.
@@ -166,5 +166,5 @@ func (t *Tree) saveInFull(ctx context.Context) error {
 	if err := t.keep(ctx, row, ref); err != nil {
 		return err
 	}
-	return t.verify(ctx, ref)
+	return t.blobStores.Verify(ctx, string(t.id), ref)
 }

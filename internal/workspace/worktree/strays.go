@@ -2,7 +2,6 @@ package worktree
 
 import (
 	"context"
-	"errors"
 	"regexp"
 	"slices"
 	"time"
@@ -150,23 +149,10 @@ func (m *Manager) Abandon(ctx context.Context, id chat.ConversationID) error {
 	}
 	_, err = m.Store.GetConversation(ctx, id)
 	if store.NotFound(err) {
-		err = m.eraseGroup(ctx, id)
+		err = m.blobStores.Erase(ctx, string(id))
 	}
 	if err != nil {
 		return err
 	}
 	return m.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error { return tx.DeleteStray(ctx, id) })
-}
-
-func (m *Manager) eraseGroup(ctx context.Context, id chat.ConversationID) error {
-	var errs []error
-	for _, blobs := range m.blobStores {
-		stored, err := blobs.List(ctx, string(id))
-		if err != nil {
-			errs = append(errs, err)
-			continue
-		}
-		errs = append(errs, blobs.Delete(ctx, string(id), stored.Objects()...))
-	}
-	return errors.Join(errs...)
 }

@@ -38,8 +38,7 @@ type Options struct {
 // Manager looks after every conversation's tree.
 type Manager struct {
 	Options
-	// blobStores has the one that takes new snapshots first.
-	blobStores []snapshot.BlobStore
+	blobStores snapshot.Stores
 	// captures and peeks bound how many trees are read at once.
 	captures *snapshot.Slots
 	peeks    chan struct{}
@@ -159,6 +158,6 @@ func (t *Tree) Erase(ctx context.Context) error {
 	defer t.running.Wait()
 	// Each erases what it can, even if the other fails.
 	copyErr := t.discard()
-	objectsErr := t.eraseGroup(ctx, t.id)
+	objectsErr := t.blobStores.Erase(ctx, string(t.id))
 	return errors.Join(copyErr, objectsErr)
 }
