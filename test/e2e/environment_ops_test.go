@@ -147,7 +147,7 @@ func TestBUILD12OnlyAnAdminSeesOrRebuildsAnEnvironment(t *testing.T) {
 	}
 	b.parley("users", "set", "olga", "--role", "operator")
 	for _, held := range tokens {
-		remote, err := client.NewRemote(b.server.URL, held.secret)
+		remote, err := client.Remote{Address: b.server.URL, Token: held.secret}.Client()
 		b.must(err)
 		_, listErr := remote.Environments(t.Context())
 		_, showErr := remote.Environment(t.Context(), b.id)

@@ -16,6 +16,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"parley/internal/domain/chat"
+	"parley/internal/lib/durable"
 	"parley/internal/pipeline/files"
 	"parley/internal/store"
 	"parley/internal/workspace/snapshot"
@@ -75,7 +76,7 @@ func (p Place) Backup(ctx context.Context, file string) (Report, error) {
 	if err != nil {
 		return report, err
 	}
-	return report, os.Rename(part.Name(), file)
+	return report, durable.Rename(part.Name(), file)
 }
 
 // write puts most objects first, so that few are left once the database has been copied.

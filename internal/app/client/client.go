@@ -56,11 +56,6 @@ func NewLocal(dataDir string) *Client {
 	return &Client{base: "http://parley", limit: maxAnswer, http: &http.Client{Transport: transport}}
 }
 
-// NewRemote calls the server at a web address, with a token.
-func NewRemote(address, token string) (*Client, error) {
-	return Remote{Address: address, Token: token}.Client()
-}
-
 // Client calls the server.
 func (r Remote) Client() (*Client, error) {
 	u, err := parseAddress(r.Address)

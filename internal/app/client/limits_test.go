@@ -13,7 +13,7 @@ func TestTheClientGivesUpOnAnOversizedAnswer(t *testing.T) {
 		fmt.Fprintf(w, `"%200s"`, "")
 	}))
 	defer server.Close()
-	c, _ := NewRemote(server.URL, "token")
+	c, _ := Remote{Address: server.URL, Token: "token"}.Client()
 	c.limit = 100
 	_, whole := call[string](t.Context(), c, request{})
 	for _, err := range []error{whole, c.Events(t.Context(), "c", 0, Watcher{})} {

@@ -23,7 +23,8 @@ func TestCLIENT3ATokenIsSentInTheClearOnlyToLoopbackOrOnRequest(t *testing.T) {
 		"http://parley.example": false, "HTTP://parley.example": false, "http://10.0.0.1": false,
 		"http://localhost.example": false, "http://127.0.0.1.example": false, "http://a.localhost": false,
 	} {
-		if _, err := NewRemote(address, "token"); safe && err != nil || !safe && !errors.Is(err, ErrInTheClear) {
+		_, err := Remote{Address: address, Token: "token"}.Client()
+		if safe && err != nil || !safe && !errors.Is(err, ErrInTheClear) {
 			t.Errorf("%s: got %v", address, err)
 		}
 		if _, err := (Remote{Address: address, AllowHTTP: true}).Client(); err != nil {
@@ -51,7 +52,7 @@ func TestCLIENT3ATokenFollowsNoRedirect(t *testing.T) {
 	defer other.Close()
 	server := httptest.NewServer(http.RedirectHandler(other.URL, http.StatusTemporaryRedirect))
 	defer server.Close()
-	c, _ := NewRemote(server.URL, "token")
+	c, _ := Remote{Address: server.URL, Token: "token"}.Client()
 	if _, err := c.Login(t.Context()); !strings.Contains(fmt.Sprint(err), other.URL) {
 		t.Errorf("got %v", err)
 	}

@@ -369,7 +369,7 @@ func newNoteForm() templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 26, " characters</small></span> <textarea name=\"text\" rows=\"3\" required></textarea></label> <label><span>Repository <small>optional</small></span><input name=\"repository\" placeholder=\"OWNER/NAME\"></label> <small>A repository's note is seen by the team, in any thread that has the repository and nobody from outside. With no repository, only you see it, in your DMs. For a channel's note, send !remember there.</small><div class=\"buttons\"><button class=\"primary\">Save</button></div></form>")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 26, " characters</small></span> <textarea name=\"text\" rows=\"3\" required></textarea></label> <label><span>Repository <small>optional</small></span><input name=\"repository\" placeholder=\"OWNER/NAME\"></label> <small>A repository's note is seen by the team, in any thread that has the repository and nobody from outside, and by any guests in that thread. With no repository, only you see it, in your DMs. For a channel's note, send !remember there.</small><div class=\"buttons\"><button class=\"primary\">Save</button></div></form>")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

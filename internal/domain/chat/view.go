@@ -96,8 +96,6 @@ type Limits struct {
 	AwaitsReply bool
 	// InOrder is set where agents that are mentioned together answer one after another.
 	InOrder bool
-	// PrivateThreads is set where a thread can have fewer readers than its channel.
-	PrivateThreads bool
 	// Forms is how people can decide things.
 	Forms Forms
 }

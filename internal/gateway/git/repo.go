@@ -66,7 +66,7 @@ const stem = "repo"
 // prefix begins the URL with or without its ".git".
 func (r Repo) prefix() string { return strings.TrimSuffix(strings.TrimSuffix(r.URL, "/"), ".git") }
 
-// Is reports whether an address is this repository's, however it is spelt.
+// Is reports whether an address is this repository's, apart from case and a final .git.
 func (r Repo) Is(url string) bool {
 	return url != "" && strings.EqualFold(r.prefix(), Repo{URL: url}.prefix())
 }

@@ -8,20 +8,18 @@ import (
 	"parley/internal/agent"
 	"parley/internal/domain/chat"
 	"parley/internal/pipeline/command"
+	"parley/internal/pipeline/followup"
 	"parley/internal/surface"
 )
 
 // lookUpSender finds who wrote a message. Someone whom the surface will not vouch for is no member.
 func lookUpSender(ctx context.Context, app surface.App, a agent.Agent, m chat.Inbound) (chat.Person, error) {
-	directory, ok := app.Surface.(surface.Directory)
-	if !ok {
-		return m.Sender, nil
-	}
-	p, err := surface.Retry(ctx, func() (chat.Person, error) { return directory.Person(ctx, m.Address, m.Sender) })
+	lookUp := func() (chat.Person, error) { return followup.LookUp(ctx, app.Surface, m.Address, m.Sender) }
+	p, err := surface.Retry(ctx, lookUp)
 	switch {
 	case err == nil:
 		return p, nil
-	case ctx.Err() == nil && (surface.Classify(err).Final() || !a.Allow.Members):
+	case ctx.Err() == nil && !a.Allow.Members:
 		return chat.Person{ID: m.Sender.ID, Name: m.Sender.Name}, nil
 	default:
 		// The message stays stored until the owner has mended the app's token.

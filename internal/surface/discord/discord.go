@@ -77,7 +77,7 @@ var _ interface {
 func (*App) Limits() chat.Limits {
 	return chat.Limits{
 		Forms: chat.OneField, EditsPerMinute: 600, EditGap: 1500 * time.Millisecond, StatusLasts: 10 * time.Second,
-		Pings: true, PrivateThreads: true,
+		Pings: true,
 	}
 }
 

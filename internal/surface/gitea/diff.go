@@ -5,10 +5,10 @@ import (
 	"context"
 	"errors"
 	"io"
-	"strconv"
 	"strings"
 
 	"parley/internal/domain/chat"
+	"parley/internal/domain/diff"
 	"parley/internal/domain/forge"
 	"parley/internal/surface"
 )
@@ -59,8 +59,8 @@ func (a *App) eachFile(ctx context.Context, r repo, number int64, take func(forg
 
 // readDiff passes on each file in the output of git diff, until take returns false. The libraries for this hold a
 // file's hunks whole, however large they are.
-func readDiff(diff io.Reader, take func(forge.File) bool) error {
-	reader := bufio.NewReaderSize(diff, maxLine)
+func readDiff(patch io.Reader, take func(forge.File) bool) error {
+	reader := bufio.NewReaderSize(patch, maxLine)
 	var file *fileDiff
 	for {
 		line, err := nextLine(reader)
@@ -133,12 +133,12 @@ func (f *fileDiff) addHeader(text string) {
 		f.Status = "removed"
 	} else if name, ok := strings.CutPrefix(text, "rename from "); ok {
 		f.Status = "renamed"
-		f.OldPath = unquoted(name)
+		f.OldPath = diff.Unquote(name)
 	} else if name, ok := strings.CutPrefix(text, "rename to "); ok {
-		f.Path = unquoted(name)
+		f.Path = diff.Unquote(name)
 	} else if name, ok := strings.CutPrefix(text, "copy to "); ok {
 		f.Status = "copied"
-		f.Path = unquoted(name)
+		f.Path = diff.Unquote(name)
 	}
 }
 
@@ -153,13 +153,5 @@ func (f *fileDiff) done() forge.File {
 // moved, and then a later header has the name.
 func secondName(names string) string {
 	second := strings.TrimPrefix(names[len(names)/2:], " ")
-	return strings.TrimPrefix(unquoted(second), "b/")
-}
-
-// unquoted undoes git's quoting of an unusual name, whose escapes are Go's too.
-func unquoted(name string) string {
-	if plain, err := strconv.Unquote(name); err == nil && strings.HasPrefix(name, `"`) {
-		return plain
-	}
-	return name
+	return strings.TrimPrefix(diff.Unquote(second), "b/")
 }

@@ -6,32 +6,22 @@ import (
 	"time"
 
 	"parley/internal/domain/chat"
+	"parley/internal/surface"
 )
 
-// revised passes on what has become of an existing post, which was last changed at a given time. Anyone who can write
-// to the repository can edit another's post, which is then no edit of its author's.
+// revised passes on what has become of an existing post, which was last changed at a given time.
 func (d delivery) revised(ctx context.Context, t thread, p post, at time.Time) error {
-	m := d.inThread(t, d.Pull)
-	m.Kind = chat.Change
-	m.Sender = p.Author
-	switch {
-	case d.Action == "deleted":
-		m.Kind = chat.Deletion
-	case d.Action == "edited" && d.app.person(d.self, d.Sender).ID == p.Author.ID:
-		var err error
-		if m, err = d.posted(ctx, t, m, p); err != nil {
-			return err
-		}
-		m.Kind = chat.Edited
-		m.PostedAt = p.At
+	revision := surface.Revision{
+		Delivery: d.key, Post: p.ID, Author: p.Author, PostedAt: p.At, EditedAt: at, Deleted: d.Action == "deleted",
 	}
-	m.ID = p.ID + "/" + chat.MessageID(d.key)
-	m.Of = p.ID
-	m.SentAt = time.Now()
-	if m.Kind == chat.Edited {
-		m.SentAt = at
+	if d.Action == "edited" {
+		revision.Editor = d.app.person(d.self, d.Sender).ID
 	}
-	m.Late = time.Since(m.SentAt) > time.Minute
+	read := func(m chat.Inbound) (chat.Inbound, error) { return d.posted(ctx, t, m, p) }
+	m, err := revision.Message(d.inThread(t, d.Pull), read)
+	if err != nil {
+		return err
+	}
 	return d.sink.Receive(ctx, m)
 }
 

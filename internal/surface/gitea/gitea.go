@@ -12,7 +12,6 @@ import (
 	sdk "code.gitea.io/sdk/gitea"
 
 	"parley/internal/domain/chat"
-	"parley/internal/domain/roster"
 	"parley/internal/surface"
 	"parley/internal/surface/body"
 )
@@ -107,9 +106,6 @@ func (o Options) server() string {
 	_, address, _ := strings.Cut(o.URL, "://")
 	return strings.ToLower(address)
 }
-
-// PersonPattern matches a person's id, such as 7@git.example.com.
-const PersonPattern = roster.GiteaID
 
 // PersonID is how Parley knows a user of this server.
 func (o Options) PersonID(user int64) chat.PersonID {

@@ -39,25 +39,9 @@ func (o Options) Open(env surface.Env) surface.Surface { return &App{Options: o,
 // App is an integration.
 type App struct {
 	Options
-	env  surface.Env
-	hook surface.Hook
+	surface.ReceiveOnly
+	env surface.Env
 }
-
-// Run implements surface.Surface.
-func (a *App) Run(ctx context.Context, sink surface.Sink) error {
-	return a.hook.Listen(ctx, sink, func() (surface.Identity, error) { return surface.Identity{}, nil })
-}
-
-// Post implements surface.Surface.
-func (*App) Post(context.Context, chat.Address, string, chat.View) (chat.MessageID, error) {
-	return "", surface.Refusal("nothing can be posted to Sentry")
-}
-
-// Fits implements surface.Surface.
-func (*App) Fits(string) bool { return true }
-
-// Limits implements surface.Surface.
-func (*App) Limits() chat.Limits { return chat.Limits{NeedsMention: true} }
 
 // Handler implements surface.Webhook. Sentry signs no header, so the body alone says what it is.
 func (a *App) Handler() http.Handler {
@@ -69,7 +53,7 @@ func (a *App) Handler() http.Handler {
 		// Sentry hangs up after a second, and does not send the alert again.
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), storeFor)
 		defer cancel()
-		a.hook.Deliver(w, a.env.Log, func(sink surface.Sink) error {
+		a.Hook.Deliver(w, a.env.Log, func(sink surface.Sink) error {
 			return sink.Happened(ctx, read(gjson.ParseBytes(body)))
 		})
 	})

@@ -2,8 +2,8 @@ package journal
 
 import (
 	"bytes"
-	"unicode/utf8"
 
+	"parley/internal/domain/chat"
 	"parley/internal/domain/event"
 	"parley/internal/lib/secret"
 	"parley/internal/runtime"
@@ -155,9 +155,5 @@ func pieceEnd(text []byte) int {
 	if len(text) <= maxPiece {
 		return len(text)
 	}
-	end := maxPiece
-	for end > maxPiece-utf8.UTFMax && !utf8.RuneStart(text[end]) {
-		end--
-	}
-	return end
+	return chat.CharStart(text, maxPiece)
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"parley/internal/gateway/git"
+	"parley/internal/pipeline/repolist"
 )
 
 // cannotFetch keeps the cause to the log, since it may name the server's paths and hosts.
@@ -22,19 +23,19 @@ func (p *Preparer) cannotFetch(ctx context.Context, repo git.Repo, cause error) 
 	if errors.Is(cause, git.ErrNoRoom) {
 		why = "The server's disk has too little room for it"
 	}
-	p.tellThread(ctx, fmt.Sprintf("%s could not be fetched, so the agent works without it. %s.", name(repo), why))
+	p.tellThread(ctx, fmt.Sprintf("%s could not be fetched, so the agent works without it. %s.", repolist.Name(repo.URL), why))
 	p.tellAgent("That repository could not be fetched, so it is not in the working tree. "+why+".", repo.URL)
 }
 
 func (p *Preparer) cannotCheckOut(ctx context.Context, repo git.Repo, done result) {
 	p.Log.Warn("cannot check out a repository", "repository", repo.URL, "err", done.report())
-	p.tellThread(ctx, name(repo)+" could not be checked out. The agent has the cause.")
+	p.tellThread(ctx, repolist.Name(repo.URL)+" could not be checked out. The agent has the cause.")
 	p.tellAgent("A repository could not be checked out, as above.", repo.URL+"\n"+done.report())
 }
 
 func (p *Preparer) cannotCatchUp(ctx context.Context, repo git.Repo, done result) {
 	p.Log.Warn("cannot bring a base's checkout up to date", "repository", repo.URL, "err", done.report())
-	p.tellThread(ctx, name(repo)+" could not be brought up to date, so it may be at an earlier commit. "+
+	p.tellThread(ctx, repolist.Name(repo.URL)+" could not be brought up to date, so it may be at an earlier commit. "+
 		"The agent has git's output.")
 	p.tellAgent("A checkout could not be brought up to date, as above. Fetch, and check where it stands.",
 		repo.URL+"\n"+done.report())
@@ -58,7 +59,7 @@ func (p *Preparer) cannotReadRecipe(ctx context.Context, repo git.Repo, cause er
 	if errors.Is(cause, git.ErrNoStart) {
 		say += " It lacks the branch that work is to start from, which may have been renamed."
 	}
-	p.tellThread(ctx, name(repo)+say)
+	p.tellThread(ctx, repolist.Name(repo.URL)+say)
 	p.tellAgent("That repository could not be fetched, so any image, variables and services of its own are missing.",
 		repo.URL)
 }

@@ -7,6 +7,7 @@ import (
 
 	"parley/internal/gateway/git"
 	"parley/internal/pipeline/audience"
+	"parley/internal/pipeline/repolist"
 	"parley/internal/workspace/environment"
 	"parley/internal/workspace/worker"
 )
@@ -63,18 +64,11 @@ func (p *Preparer) Root(ctx context.Context, plan environment.Plan) (worker.Root
 // describeRecipe tells of the parts of a repository's own file that have no effect.
 func (p *Preparer) describeRecipe(ctx context.Context, c environment.Checkout) {
 	if problem := c.Found.Problem; problem != "" {
-		p.tellThread(ctx, fmt.Sprintf("A file in %s is wrong, so it is left out: %s", name(c.Repo), problem))
+		p.tellThread(ctx, fmt.Sprintf("A file in %s is wrong, so it is left out: %s", repolist.Name(c.Repo.URL), problem))
 		p.tellAgent("A repository's file that describes its environment is wrong, as above, and had no effect.", problem)
 	}
 	if len(c.Found.LeftOut) > 0 {
 		p.tellThread(ctx, fmt.Sprintf("Parley follows %s in %s, but leaves out these keys: %s.",
-			c.Found.File, name(c.Repo), strings.Join(c.Found.LeftOut, ", ")))
+			c.Found.File, repolist.Name(c.Repo.URL), strings.Join(c.Found.LeftOut, ", ")))
 	}
-}
-
-// name is a repository's name, with its owner's. It leaves out the host, and the most of a path on the server.
-func name(repo git.Repo) string {
-	isSeparator := func(char rune) bool { return char == '/' || char == ':' }
-	parts := strings.FieldsFunc(strings.TrimSuffix(repo.URL, ".git"), isSeparator)
-	return strings.Join(parts[max(len(parts)-2, 0):], "/")
 }
