@@ -10,6 +10,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/authn"
 
 	"parley/internal/app/config"
+	"parley/internal/store"
 	"parley/internal/workspace/image"
 	"parley/internal/workspace/pod"
 	"parley/internal/workspace/snapshot"
@@ -97,4 +98,11 @@ func (p *Parts) usePods(pods *pod.Sandbox) {
 	p.Launcher.Remote = true
 	p.SweepSandboxes = pods.Sweep
 	p.DeleteBaseImages = pods.DeleteImages
+	pods.IsSwept = func(ctx context.Context, base string) (bool, error) {
+		row, err := p.Store.GetBase(ctx, base)
+		if store.NotFound(err) {
+			return true, nil
+		}
+		return !row.Stored(), err
+	}
 }

@@ -196,7 +196,17 @@ func (b *Bases) deleteTagged(ctx context.Context, tag name.Tag) error {
 	if err != nil {
 		return err
 	}
+	// The tag goes last where it can, since a later try finds the image by it.
+	digest := b.repository.Digest(found.Digest.String())
+	err = remote.Delete(digest, b.signedIn(ctx)...)
+	hasTag := answeredWith(err, http.StatusBadRequest, http.StatusConflict, http.StatusPreconditionFailed)
+	if err != nil && !hasTag && !answeredWith(err, http.StatusNotFound) {
+		return err
+	}
 	// Some registries keep an image while it has a tag, and others delete only by digest.
 	_ = remote.Delete(tag, b.signedIn(ctx)...)
-	return remote.Delete(b.repository.Digest(found.Digest.String()), b.signedIn(ctx)...)
+	if hasTag {
+		return remote.Delete(digest, b.signedIn(ctx)...)
+	}
+	return nil
 }

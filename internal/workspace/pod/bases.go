@@ -104,10 +104,12 @@ func (s *Sandbox) provide(ctx context.Context, known *baseImage, folder string) 
 		}
 		if found.Image == "" {
 			release()
-			err = s.push(ctx, found, folder)
-		}
-		if err != nil {
-			return err
+			if err := s.push(ctx, found, folder); err != nil {
+				return err
+			}
+			if err := s.checkStillWanted(ctx, known.base); err != nil {
+				return err
+			}
 		}
 		s.images.settle(known, found.Image, trustImageFor)
 		s.Log.Info("a base has its image", "base", known.base, "image", found.Image)
@@ -116,6 +118,20 @@ func (s *Sandbox) provide(ctx context.Context, known *baseImage, folder string) 
 	if err != nil {
 		s.giveUpImage(known, err)
 	}
+}
+
+var errSwept = errors.New("the base was swept during its push")
+
+// checkStillWanted deletes an image that has arrived after its base's sweep, since nothing else would.
+func (s *Sandbox) checkStillWanted(ctx context.Context, base string) error {
+	if s.IsSwept == nil {
+		return nil
+	}
+	swept, err := s.IsSwept(ctx, base)
+	if err != nil || !swept {
+		return err
+	}
+	return errors.Join(errSwept, s.DeleteImages(ctx, base))
 }
 
 func (s *Sandbox) giveUpImage(known *baseImage, cause error) {

@@ -35,10 +35,10 @@ func (r *running) connect(ctx context.Context, hello link.Request) (err error) {
 	defer cancel()
 	r.hello, err = r.call(ctx, hello)
 	if err != nil && len(failed) > 0 {
-		return errors.Join(<-failed, err)
+		err = errors.Join(<-failed, err)
 	}
 	if err != nil {
-		return err
+		return fmt.Errorf("%w; check that `kubernetes.image` is this server's own image", err)
 	}
 	close(greeted)
 	if r.hello.Version != link.Version {
@@ -47,21 +47,26 @@ func (r *running) connect(ctx context.Context, hello link.Request) (err error) {
 	return nil
 }
 
-// stayConnected gives the line one exec stream after another, until the link or the Pod ends. A Pod that has not been
-// greeted has nothing to lose, and gets only one. It returns how the last stream has ended.
+// stayConnected gives the line one exec stream after another, until the link or the Pod ends. It returns how the last
+// stream has ended.
 func (r *running) stayConnected(line *link.Line, greeted <-chan struct{}) error {
 	key := make([]byte, link.KeySize)
 	rand.Read(key)
+	// A Pod that has not been greeted has nothing to lose. Without Landlock, its agent could catch a later stream's key.
+	mayReplace := func() bool { return async.IsClosed(greeted) && r.hello.LimitsWrites }
 	for {
-		err := r.carry(line, key)
-		if !async.IsClosed(greeted) || !r.awaitReachable() {
+		err := r.carry(line, key, mayReplace)
+		if !mayReplace() || !r.awaitReachable() {
 			return err
 		}
 	}
 }
 
+// replaceAfter is the silence after which a stream is taken for broken. It is longer than two of a Pod's pings.
+const replaceAfter = 25 * time.Second
+
 // carry returns once one exec stream has ended.
-func (r *running) carry(line *link.Line, key []byte) error {
+func (r *running) carry(line *link.Line, key []byte, mayReplace func() bool) error {
 	fromServer, toPod := io.Pipe()
 	fromPod, toServer := io.Pipe()
 	ctx, hangUp := context.WithCancel(context.Background())
@@ -70,10 +75,28 @@ func (r *running) carry(line *link.Line, key []byte) error {
 		line.Carry(link.Pipes{ReadCloser: fromPod, WriteCloser: toPod})
 	}()
 	defer toServer.Close()
-	if err := r.cluster.exec(ctx, r.name, io.MultiReader(bytes.NewReader(key), fromServer), toServer); err != nil {
+	silence := time.AfterFunc(replaceAfter, func() {
+		if mayReplace() {
+			fromPod.Close()
+		}
+	})
+	defer silence.Stop()
+	input := io.MultiReader(bytes.NewReader(key), fromServer)
+	if err := r.cluster.exec(ctx, r.name, input, heard{to: toServer, silence: silence}); err != nil {
 		return fmt.Errorf("exec: %w", err)
 	}
 	return nil
+}
+
+// heard puts a timer off at each write.
+type heard struct {
+	to      io.Writer
+	silence *time.Timer
+}
+
+func (h heard) Write(data []byte) (int, error) {
+	h.silence.Reset(replaceAfter)
+	return h.to.Write(data)
 }
 
 // awaitReachable waits until the API server says that the Pod runs. It reports false if the Pod or the link has ended.

@@ -10,6 +10,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"parley/internal/workspace/disk"
@@ -20,6 +21,9 @@ import (
 
 // fetchWithin bounds the fetching of a Pod's changes.
 const fetchWithin = 20 * time.Minute
+
+// makeWayAfter is how long a fetch counts against the limit on fetches, so that slow Pods cannot hold up the others.
+const makeWayAfter = 30 * time.Second
 
 // maxFetches is how many Pods a server fetches from at once. A few slow Pods must not hold up the rest.
 const maxFetches = 16
@@ -167,7 +171,9 @@ func (b *podBox) fetchLast() error {
 func (b *podBox) fetch(ctx context.Context, thorough bool) error {
 	select {
 	case b.sandbox.fetches <- struct{}{}:
-		defer func() { <-b.sandbox.fetches }()
+		release := sync.OnceFunc(func() { <-b.sandbox.fetches })
+		defer release()
+		defer time.AfterFunc(makeWayAfter, release).Stop()
 	case <-b.session.CloseChan():
 		return fmt.Errorf("fetch the Pod's files: %w", net.ErrClosed)
 	case <-ctx.Done():

@@ -56,11 +56,14 @@ type Options struct {
 // Sandbox opens boxes in one namespace.
 type Sandbox struct {
 	Options
+	// IsSwept, unless it is nil, reports whether a base is gone for good.
+	IsSwept func(ctx context.Context, base string) (bool, error)
+
 	cluster  *cluster
 	template *core.PodTemplateSpec
 	packing  singleflight.Group
 	images   baseImages
-	// fetches has an item for each fetch that is under way.
+	// fetches has an item for each fetch that has lately begun and is under way.
 	fetches chan struct{}
 	// reached is nil until a witness has reached the probe's address.
 	reached atomic.Pointer[sighting]

@@ -249,7 +249,7 @@ func config(grace time.Duration) *yamux.Config {
 
 // AtServer begins the server's end. The session closes the line, and allows for its grace.
 func AtServer(line io.ReadWriteCloser, grace time.Duration) (*yamux.Session, error) {
-	return yamux.Client(line, config(grace))
+	return yamux.Client(withFewPings(line), config(grace))
 }
 
 // AtPod begins the Pod's end. When the Pod closes a channel, it only says that it has no more to send. When the server

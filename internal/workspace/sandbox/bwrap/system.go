@@ -80,6 +80,8 @@ func (p *systemPlan) addSystem(path string) {
 	switch {
 	case above == other:
 		// The root's own file or link takes its place.
+	case !info.IsDir() && within(source, p.hidden...):
+		// It is one of Parley's own files.
 	case source != path && within(source, p.shown...):
 		// Programs read /etc/localtime as a link, and a link is cheaper than a mount.
 		p.skeleton.add(holder.Link, skeleton+path, source)
