@@ -152,7 +152,7 @@ func TestSHELL5SHELL8AShellOnASleepingConversationIsKeptApartFromTheAgent(t *tes
 	shell.sees("the sandbox was stopped")
 
 	piped := r.server.Command("shell", r.newest())
-	piped.Stdin = strings.NewReader("tr a-z A-Z < by-hand\n")
+	piped.Stdin = strings.NewReader("true\ntr a-z A-Z < by-hand") // its last line has no end
 	output, err := piped.Output()
 	r.must(err)
 	r.wantText(string(output), "TYPED")

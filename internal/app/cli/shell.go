@@ -113,10 +113,19 @@ func screenSize() (rows, columns int) {
 func sendKeys(ctx context.Context, shell *client.Terminal, screen *shellScreen) {
 	buffer := make([]byte, 32<<10)
 	var lines int
+	var inLine bool
 	for {
 		n, err := os.Stdin.Read(buffer)
-		lines += bytes.Count(buffer[:n], []byte("\n")) + bytes.Count(buffer[:n], []byte("\r"))
-		if shell.Type(ctx, buffer[:n]) != nil {
+		keys := buffer[:n]
+		if n > 0 {
+			inLine = keys[n-1] != '\n' && keys[n-1] != '\r'
+		}
+		if err != nil && inLine {
+			// A shell takes no Ctrl-D in the middle of a line.
+			keys = append(keys, '\n')
+		}
+		lines += bytes.Count(keys, []byte("\n")) + bytes.Count(keys, []byte("\r"))
+		if shell.Type(ctx, keys) != nil {
 			return
 		}
 		if err != nil {

@@ -66,11 +66,17 @@ func (i Interview) Ask(q Question) (string, error) {
 	}
 }
 
+var errInterrupted = errors.New("interrupted")
+
 // Read waits for one line. It gives up on Ctrl-C, and leaves the terminal as it was.
 func (i Interview) Read(secret bool) (string, error) {
 	type result struct {
 		line string
 		err  error
+	}
+	// An interrupted read is still waiting for its line.
+	if i.Ctx.Err() != nil {
+		return "", errInterrupted
 	}
 	stdin := int(os.Stdin.Fd())
 	state, err := term.GetState(stdin)
@@ -90,7 +96,7 @@ func (i Interview) Read(secret bool) (string, error) {
 		if atTerminal {
 			_ = term.Restore(stdin, state) // the command is ending either way
 		}
-		return "", errors.New("interrupted")
+		return "", errInterrupted
 	}
 }
 
