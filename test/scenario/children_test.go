@@ -134,9 +134,8 @@ func TestCHILD3AResultStaysInItsFenceAndWithinItsSize(t *testing.T) {
 	}, sumsUp)
 }
 
-func TestCHILD3TheResultsAreGivenOnceThoughAMessageComesBeforeTheSummary(t *testing.T) {
-	// The prompt of a turn that fails may not be in the memory.
-	for orders, want := range map[string]int{"{say Soon.}": 1, "{call}{exit}": 2} {
+func TestCHILD3TheSummaryHasTheResultsThoughAMessageComesBeforeIt(t *testing.T) {
+	for _, orders := range []string{"{say Soon.}", "{call}{exit}"} {
 		t.Run(orders, func(t *testing.T) {
 			scenario(t, func(w *world) {
 				root := w.ask(startChildren("{write found}{wait 20s}{list}"))
@@ -145,9 +144,7 @@ func TestCHILD3TheResultsAreGivenOnceThoughAMessageComesBeforeTheSummary(t *test
 				w.reply(ana, root, orders)
 				w.pass(3 * time.Minute)
 				w.same(w.last(root).Body(), "Summary.")
-				if given := strings.Count(strings.Join(w.agent.allPrompts(), ""), "Files: found."); given != want {
-					w.Errorf("the results were given %d times", given)
-				}
+				w.wantPrompt("Files: found.")
 			}, sumsUp, maxRunning(1))
 		})
 	}

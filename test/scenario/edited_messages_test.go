@@ -436,6 +436,18 @@ func TestEDIT8AnAgentThatRemembersADeletedMessageIsToldOnce(t *testing.T) {
 	})
 }
 
+func TestEDIT8ADeletionLeavesTheTurnsOtherMessagesStanding(t *testing.T) {
+	scenario(t, func(w *world) {
+		root := w.ask("{wait 20s}")
+		w.reply(ana, root, "{say kept}")
+		withdrawn := w.reply(ana, root, "{say withdrawn}")
+		w.pass(time.Minute)
+		w.remove(withdrawn)
+		w.reply(ana, root, "{say next}")
+		w.wantPrompt("has been deleted", "Their 1 other message(s) in that turn still hold")
+	}, queues)
+}
+
 func TestEDIT8ChangesThatOvertakeTheirPostCount(t *testing.T) {
 	scenario(t, func(w *world) {
 		known := w.ask("{say one}")

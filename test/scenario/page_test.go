@@ -328,6 +328,21 @@ func TestPAGE10APersonsImageShowsWhileItsMessageAndItsCopyLast(t *testing.T) {
 		w.wantAbsent(vic.get(page), "regretted.png")
 		vic.wantNoFile(address)
 
+		edited := post("edited.png")
+		w.pass(5 * time.Second)
+		address = picture(vic.get(page), "edited.png")
+		w.edit(edited, "The same picture")
+		w.same(vic.get(address), pngStart+"edited.png")
+		w.must(w.node.Ops.Inbox.Sink(w.apps["echo"]).Receive(w.Context(), chat.Inbound{
+			Address: chat.Address{
+				Thread: chat.Thread{Surface: "slack", Workspace: slacktest.Team, Channel: general, ID: root.TS},
+			},
+			Kind: chat.Edited, ID: "without", Of: chat.MessageID(edited.TS), Sender: chat.Person{ID: ana},
+			SentAt: time.Now(), Text: "No picture",
+		}))
+		w.pass(5 * time.Second)
+		vic.wantNoFile(address)
+
 		w.ask("{say another thread}")
 		vic.wantNoFile(strings.Replace(kept, path.Base(page), string(w.newestID()), 1))
 

@@ -5,7 +5,6 @@ import (
 
 	"parley/internal/app/resource"
 	"parley/internal/domain/chat"
-	"parley/internal/pipeline/ask"
 	"parley/internal/store"
 )
 
@@ -51,9 +50,11 @@ func (s *Service) Answer(ctx, wait context.Context, by Caller, r resource.Receip
 }
 
 func (s *Service) childrensAsks(ctx context.Context, parent chat.ConversationID) (ids []string, _ error) {
-	open, err := ask.Waiting(ctx, s.Store.Queries, parent)
-	for _, row := range open {
-		ids = append(ids, row.ID)
+	asks, err := s.Store.ChildrenAsks(ctx, parent)
+	for _, row := range asks {
+		if !row.Outcome.Valid {
+			ids = append(ids, row.ID)
+		}
 	}
 	return ids, err
 }

@@ -36,7 +36,7 @@ func (r logReader) addMessageFiles(ctx context.Context, sheet Sheet) error {
 	return nil
 }
 
-// messageFiles goes by each message as it is now, so a file leaves with an edit or a deletion.
+// messageFiles lists the copies that are kept, which an edit or a deletion can end.
 func (r logReader) messageFiles(ctx context.Context, turn resource.Turn, kept []store.File) (MessageFiles, error) {
 	inputs, err := r.store.TurnInputs(ctx, turn.ID)
 	if err != nil {

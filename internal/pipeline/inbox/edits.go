@@ -45,6 +45,8 @@ func (r *routing) decideEdit(ctx context.Context) (route.Reason, effect, error) 
 		return reason, r.routeAsPost, nil
 	case route.EditPassed:
 		return r.passEdit(ctx, conversation)
+	case route.EditAfterTurn:
+		return reason, r.dropRemovedFiles, nil
 	default:
 		return reason, nil, nil
 	}
@@ -142,10 +144,8 @@ func (r *routing) dropDeleted(ctx context.Context, tx *store.Tx) error {
 	if err != nil || input.Kind != store.InputMessage {
 		return err
 	}
-	for _, f := range input.Message.V.Files {
-		if err := tx.ExpireFile(ctx, input.ConversationID, store.Text(f.Ref), store.Now()); err != nil {
-			return err
-		}
+	if err := expireFiles(ctx, tx, input, nil); err != nil {
+		return err
 	}
 	empty := input.Message.V.WithContentOf(chat.Inbound{})
 	empty.About = ""
@@ -169,4 +169,30 @@ func (r *routing) dropDeleted(ctx context.Context, tx *store.Tx) error {
 func (r *routing) wasDeleted(ctx context.Context) (bool, error) {
 	changes, err := r.store.ChangesOf(ctx, r.row.App, r.row.Channel, r.row.MessageID)
 	return slices.ContainsFunc(changes, isDeletion), err
+}
+
+// dropRemovedFiles stops showing the files that an edit has taken out of an answered post.
+func (r *routing) dropRemovedFiles(ctx context.Context, tx *store.Tx) error {
+	input, err := tx.MessageInput(ctx, r.row.App, r.row.Channel, r.m.Of)
+	if store.NotFound(err) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return expireFiles(ctx, tx, input, r.m.Files)
+}
+
+// expireFiles gives up the copies of an input's files, except those that are left. It goes by name, since a file's
+// address may change by itself.
+func expireFiles(ctx context.Context, tx *store.Tx, input store.Input, left []chat.File) error {
+	for _, f := range input.Message.V.Files {
+		if slices.ContainsFunc(left, func(other chat.File) bool { return other.Name == f.Name }) {
+			continue
+		}
+		if err := tx.ExpireFile(ctx, input.ConversationID, store.Text(f.Ref), store.Now()); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -24,7 +24,13 @@ func (p *Builder) Edit(m chat.Inbound) {
 }
 
 // Deleted points out a message that the agent remembers, by its sender and its turn, since its text may not be given.
-func (p *Builder) Deleted(from chat.Person, turnsAgo int) {
-	p.note(fmt.Sprintf("A message that you got %d turn(s) ago from the sender with the id %s has been deleted. "+
-		"What it asked no longer holds. Do not repeat what it said.", turnsAgo, from.ID))
+// standing counts that sender's other messages in the same turn.
+func (p *Builder) Deleted(from chat.Person, turnsAgo, standing int) {
+	text := fmt.Sprintf("A message that you got %d turn(s) ago from the sender with the id %s has been deleted. "+
+		"What it asked no longer holds. Do not repeat what it said.", turnsAgo, from.ID)
+	if standing > 0 {
+		text += fmt.Sprintf(" Their %d other message(s) in that turn still hold. If you got no more than that, ignore this. "+
+			"Otherwise ask which they withdrew before you act on any.", standing)
+	}
+	p.note(text)
 }

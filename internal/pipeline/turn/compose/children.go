@@ -3,10 +3,8 @@ package compose
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"parley/internal/domain/chat"
-	"parley/internal/domain/event"
 	"parley/internal/pipeline/prompt"
 	"parley/internal/pipeline/repolist"
 	"parley/internal/store"
@@ -57,12 +55,9 @@ func isNews(ctx context.Context, t Turn, round store.Round, atWork bool) (bool, 
 	if round.Seq <= t.Memory.FreshSeq {
 		return false, nil
 	}
-	if atWork {
+	// The summary gets them even if an earlier turn has, since the agent's memory may be lost at any point.
+	if atWork || t.Spec.Message().FollowUp.Round != "" {
 		return true, nil
-	}
-	if t.Spec.Message().FollowUp.Round != "" {
-		has, err := remembersResults(ctx, t, round)
-		return !has, err
 	}
 	last, err := t.Store.EffectiveTurns(ctx, t.Memory.ID, 1)
 	if err != nil || len(last) == 0 {
@@ -70,20 +65,6 @@ func isNews(ctx context.Context, t Turn, round store.Round, atWork bool) (bool, 
 	}
 	asked, told := last[0].FirstSeq >= round.Seq, last[0].FirstSeq > round.EndedSeq
 	return asked && !told, nil
-}
-
-// maxBetween is how many turns are looked at between a round's end and its summary.
-const maxBetween = 20
-
-// remembersResults reports whether a turn that came before the summary has surely left the results in the agent's
-// memory. The first turn after the round's end got them, and the prompt of one that was not answered may be gone.
-func remembersResults(ctx context.Context, t Turn, round store.Round) (bool, error) {
-	if !t.Remembers || t.Memory.LostSeq != 0 {
-		return false, nil
-	}
-	newestFirst, err := t.Store.EffectiveTurns(ctx, t.Memory.ID, maxBetween)
-	between := slices.IndexFunc(newestFirst, func(turn store.Turn) bool { return turn.FirstSeq <= round.EndedSeq })
-	return between > 0 && newestFirst[between-1].Ending == event.Answered, err
 }
 
 func describeChildren(ctx context.Context, t Turn, round store.Round, atWork bool) (all []prompt.Child, _ error) {
