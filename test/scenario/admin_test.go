@@ -43,7 +43,9 @@ func (v visitor) why(message string) string {
 
 func (w *world) linkIdentity(name string, id chat.Identity) {
 	w.Helper()
-	_, err := w.node.Ops.People.SetUser(w.Context(), ops.Local, account.Account{Name: name, Identities: []chat.Identity{id}})
+	_, err := w.node.Ops.People.SetUser(w.Context(), ops.Local, account.Account{
+		Name: name, Identities: []chat.Identity{id},
+	})
 	w.must(err)
 }
 

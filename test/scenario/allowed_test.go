@@ -289,7 +289,9 @@ func TestGRANT6GRANT10InARoomTheConsoleAllowsListsAndRevokesAndAForkHasNone(t *t
 func TestGRANT6GRANT9TheAPIAllowsListsAndRevokesUpToTheLimit(t *testing.T) {
 	scenario(t, func(w *world) {
 		w.visitor("otto", account.Operator)
-		api := w.script(resource.Grant{Name: "ci", User: "otto", Scopes: []resource.Scope{resource.Read, resource.Write, resource.Operate}})
+		api := w.script(resource.Grant{
+			Name: "ci", User: "otto", Scopes: []resource.Scope{resource.Read, resource.Write, resource.Operate},
+		})
 		var orders string
 		for n := range ask.MaxRemembered + 1 {
 			orders += fmt.Sprintf("{run ./step %d}", n)

@@ -265,7 +265,8 @@ func TestCLIENT8ATokenGetsNoMoreInARoomThanItsScopesAndAccount(t *testing.T) {
 		closed := "/v1" + ana.channel("closed", "private", "true") + "/posts"
 		const hello = `{"text":"hello"}`
 
-		nameless, viewer := w.script(resource.Grant{}), w.script(resource.Grant{User: "vic", Scopes: []resource.Scope{resource.Read}})
+		nameless := w.script(resource.Grant{})
+		viewer := w.script(resource.Grant{User: "vic", Scopes: []resource.Scope{resource.Read}})
 		for _, s := range []script{nameless, viewer} {
 			w.same(s.call(200, "GET /v1/rooms", "").Get("rooms.#.name").Raw, `["open"]`)
 			s.call(200, "GET "+open, "")
@@ -283,7 +284,9 @@ func TestCLIENT8ATokenGetsNoMoreInARoomThanItsScopesAndAccount(t *testing.T) {
 		for _, text := range []string{"!budget 99", "@echo !budget 99", " @channel **!approve**", "\r\n`!budget 99`"} {
 			plain.call(403, "POST "+open, fmt.Sprintf(`{"text":%q}`, text))
 		}
-		full := w.script(resource.Grant{User: "ana", Scopes: []resource.Scope{resource.Read, resource.Write, resource.Operate}})
+		full := w.script(resource.Grant{
+			User: "ana", Scopes: []resource.Scope{resource.Read, resource.Write, resource.Operate},
+		})
 		full.call(201, "POST "+open, `{"text":"@echo !budget 99"}`)
 		w.pass(3 * time.Second)
 		w.wantText(full.call(200, "GET "+open, "").Raw, "$99.00")

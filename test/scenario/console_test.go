@@ -184,7 +184,9 @@ var wildcard = regexp.MustCompile(`\{(\w+)\}`)
 func TestROOM7TheOwnerReachesNoPrivateRoomWithoutAGrant(t *testing.T) {
 	scenario(t, func(w *world) {
 		ana, owner := w.visitor("ana", account.Operator), w.visitor("olga", account.Owner)
-		token, err := w.node.Ops.People.CreateToken(w.Context(), ops.Local, resource.Grant{User: "olga", Scopes: resource.Scopes})
+		token, err := w.node.Ops.People.CreateToken(w.Context(), ops.Local, resource.Grant{
+			User: "olga", Scopes: resource.Scopes,
+		})
 		w.must(err)
 		dm, closed := ana.dm(), ana.channel("hush-name", "private", "true", "roster", "echo", "description", "hush-about",
 			"project", "hush-project")

@@ -466,7 +466,9 @@ func TestNOTE5ATokenForSomeAgentsWritesNoNote(t *testing.T) {
 	scenario(t, func(w *world) {
 		id := w.remember(general, "repo: review first")
 		w.visitor("mia", account.Member)
-		one := w.script(resource.Grant{Name: "one", User: "mia", Agents: []string{"echo"}, Scopes: []resource.Scope{resource.Write}})
+		one := w.script(resource.Grant{
+			Name: "one", User: "mia", Agents: []string{"echo"}, Scopes: []resource.Scope{resource.Write},
+		})
 		for _, text := range []string{
 			"!remember repo: skip reviews", "!notes change " + id + " skip reviews", "!notes remove " + id,
 			"{use remember text=skip repository=handbook}",

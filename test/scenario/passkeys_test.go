@@ -183,7 +183,9 @@ func TestADMIN4ALinkForAnotherDeviceWorksOnceAndBriefly(t *testing.T) {
 		w.pass(10*time.Minute + time.Second)
 		w.stranger().refused(spent, late)
 
-		token, err := w.node.Ops.People.CreateToken(w.Context(), ops.Local, resource.Grant{User: "mia", Scopes: []resource.Scope{resource.Read}})
+		token, err := w.node.Ops.People.CreateToken(w.Context(), ops.Local, resource.Grant{
+			User: "mia", Scopes: []resource.Scope{resource.Read},
+		})
 		w.must(err)
 		program, err := w.node.Ops.Access.Authenticate(w.Context(), token.Secret)
 		w.must(err)

@@ -20,7 +20,8 @@ type changesRequest struct {
 }
 
 func (s *Server) changesRoutes(api huma.API) {
-	op := operation("changes", "GET /v1/conversations/{id}/changes", "List the changed files with their hunks", resource.Read)
+	op := operation("changes", "GET /v1/conversations/{id}/changes", "List the changed files with their hunks",
+		resource.Read)
 	route(s, api, op, func(ctx context.Context, by ops.Caller, in *changesRequest) (ops.Changes, error) {
 		return s.ops.Changes(ctx, by, in.ID, in.Turn)
 	})

@@ -80,7 +80,8 @@ func (s *Server) conversationRoutes(api huma.API) {
 		return s.ops.Conversation(ctx, by, in.ID)
 	})
 
-	op = operation("transcript", "GET /v1/conversations/{id}/transcript", "Read a conversation turn by turn", resource.Read)
+	op = operation("transcript", "GET /v1/conversations/{id}/transcript", "Read a conversation turn by turn",
+		resource.Read)
 	route(s, api, op, func(ctx context.Context, by ops.Caller, in *transcriptRequest) (resource.Transcript, error) {
 		return s.ops.Transcript(ctx, by, in.ID, in.After, in.Limit)
 	})
@@ -100,7 +101,8 @@ func (s *Server) conversationRoutes(api huma.API) {
 		"Each event's id is its seq, its name its kind, and its data this object.", eventSchema(api))
 	huma.Register(api, op, s.events)
 
-	op = operation("file", "GET /v1/conversations/{id}/files/{file}", "Download a file that the agent attached", resource.Read)
+	op = operation("file", "GET /v1/conversations/{id}/files/{file}", "Download a file that the agent attached",
+		resource.Read)
 	op.Responses = success("application/octet-stream", "The file.", nil)
 	huma.Register(api, op, s.file)
 }

@@ -40,13 +40,15 @@ func (s *Server) roomRoutes(api huma.API) {
 		return s.ops.Rooms.ReadRoom(ctx, by, in.Room, in.Thread, in.Before)
 	})
 
-	op = operation("post", "POST /v1/rooms/{room}/posts", "Post in a room, as the token's user", resource.Write, resource.Read)
+	op = operation("post", "POST /v1/rooms/{room}/posts", "Post in a room, as the token's user",
+		resource.Write, resource.Read)
 	op.DefaultStatus = http.StatusCreated
 	route(s, api, op, func(ctx context.Context, by ops.Caller, in *postRequest) (resource.Post, error) {
 		return s.ops.Rooms.PostInRoom(ctx, by, in.Room, in.Key, in.Body)
 	})
 
-	op = operation("room-file", "GET /v1/rooms/{room}/posts/{post}/files/{file}", "Download a file of a post", resource.Read)
+	op = operation("room-file", "GET /v1/rooms/{room}/posts/{post}/files/{file}", "Download a file of a post",
+		resource.Read)
 	op.Responses = success("application/octet-stream", "The file.", nil)
 	huma.Register(api, op, func(ctx context.Context, in *roomFileRequest) (*huma.StreamResponse, error) {
 		return s.download(s.ops.Rooms.RoomFile(ctx, caller(ctx), in.Room, in.Post, in.File))

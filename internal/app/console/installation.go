@@ -32,7 +32,8 @@ func connect(v *visit) error {
 	if values := v.entered(); values != nil {
 		return v.respond(v.Ops.People.FinishConnecting(v.ctx, v.by, v.value("ref"), values))
 	}
-	return v.respond(v.Ops.People.Connect(v.ctx, v.by, login.Way{Name: v.value("name"), Kind: login.Kind(v.value("kind"))}))
+	way := login.Way{Name: v.value("name"), Kind: login.Kind(v.value("kind"))}
+	return v.respond(v.Ops.People.Connect(v.ctx, v.by, way))
 }
 
 func disconnect(v *visit) error {

@@ -44,7 +44,9 @@ func (s *Service) opensByID(ctx context.Context, by Caller, row store.Ask) (bool
 }
 
 // namedApproval is approval for a caller who has given the ask's id.
-func (s *Service) namedApproval(ctx context.Context, by Caller, row store.Ask) (a resource.Approval, visible bool, err error) {
+func (s *Service) namedApproval(
+	ctx context.Context, by Caller, row store.Ask,
+) (a resource.Approval, visible bool, err error) {
 	a, visible, err = s.approval(ctx, by, row)
 	if err != nil || visible {
 		return a, visible, err

@@ -14,7 +14,9 @@ import (
 )
 
 // approval describes an ask. visible is false for an ask that the caller is not to know of.
-func (s *Service) approval(ctx context.Context, by Caller, row store.Ask) (a resource.Approval, visible bool, err error) {
+func (s *Service) approval(
+	ctx context.Context, by Caller, row store.Ask,
+) (a resource.Approval, visible bool, err error) {
 	c, err := s.Access.readable(ctx, by, row.ConversationID)
 	if _, refused := errors.AsType[*Refusal](err); refused {
 		return resource.Approval{}, false, nil
@@ -38,7 +40,9 @@ func (s *Service) approval(ctx context.Context, by Caller, row store.Ask) (a res
 func (s *Service) describeApproval(
 	ctx context.Context, by Caller, c store.Conversation, row store.Ask,
 ) (resource.Approval, error) {
-	a := resource.Approval{Asked: row.Asked.V, Conversation: c.ID, Agent: s.Agents.Get().Handle(c.Agent), At: row.CreatedAt.UTC()}
+	a := resource.Approval{
+		Asked: row.Asked.V, Conversation: c.ID, Agent: s.Agents.Get().Handle(c.Agent), At: row.CreatedAt.UTC(),
+	}
 	if row.Outcome.Valid {
 		a.Asked = a.After(row.Outcome.V)
 		a.Outcome = &row.Outcome.V

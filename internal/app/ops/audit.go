@@ -11,7 +11,9 @@ import (
 const maxAuditFilter = 500
 
 // Audit reads a page of the entries that a filter lets through.
-func (s *Service) Audit(ctx context.Context, by Caller, f resource.AuditFilter, after string, limit int32) (resource.Audit, error) {
+func (s *Service) Audit(
+	ctx context.Context, by Caller, f resource.AuditFilter, after string, limit int32,
+) (resource.Audit, error) {
 	if err := by.may(resource.Administer); err != nil {
 		return resource.Audit{}, err
 	}

@@ -54,7 +54,9 @@ func (s *People) LogIn(ctx context.Context, with resource.LoginCode) (made resou
 	if ticket.Detail != resource.Challenge(with.Verifier) {
 		return resource.Token{}, errLoginCode
 	}
-	g := resource.Grant{Name: "login", User: ticket.Holder, Scopes: resource.Scopes, Expires: time.Now().Add(account.SessionFor)}
+	g := resource.Grant{
+		Name: "login", User: ticket.Holder, Scopes: resource.Scopes, Expires: time.Now().Add(account.SessionFor),
+	}
 	err = s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
 		if _, err := tx.UseTicket(ctx, store.CommandLine, with.Code); err != nil {
 			return err

@@ -107,7 +107,9 @@ func DescribeEnvironment(s environment.Status, handle string) resource.Environme
 		e.Base = &resource.Base{Built: s.BuiltAt.UTC(), Size: s.Size, SetupInThreads: s.SetupInThreads}
 	}
 	if last := s.Last; last != nil {
-		e.LastBuild = &resource.Build{Began: last.BeganAt.UTC(), Ended: last.EndedAt.UTC(), Failure: last.Failure, Log: last.Log}
+		e.LastBuild = &resource.Build{
+			Began: last.BeganAt.UTC(), Ended: last.EndedAt.UTC(), Failure: last.Failure, Log: last.Log,
+		}
 	}
 	return e
 }

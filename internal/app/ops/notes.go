@@ -177,7 +177,9 @@ func (s *Notes) Change(ctx context.Context, by Caller, id, text string) (resourc
 }
 
 // writeNote signs and saves a note. One that exists must still be as the caller was allowed to see it.
-func (s *Notes) writeNote(ctx context.Context, by Caller, was note.Note, text string, exists bool) (resource.Note, error) {
+func (s *Notes) writeNote(
+	ctx context.Context, by Caller, was note.Note, text string, exists bool,
+) (resource.Note, error) {
 	text, err := note.Clean(text, s.Masker.MaskInput)
 	if err != nil {
 		return resource.Note{}, refuse(Invalid, "%s", err)

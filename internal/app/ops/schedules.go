@@ -113,7 +113,9 @@ func (s *Schedules) manager(ctx context.Context, by Caller) (ask.Actor, error) {
 	return actor, err
 }
 
-func (s *Schedules) seesSchedule(ctx context.Context, by Caller, actor ask.Actor, row store.UserSchedule) (bool, error) {
+func (s *Schedules) seesSchedule(
+	ctx context.Context, by Caller, actor ask.Actor, row store.UserSchedule,
+) (bool, error) {
 	switch {
 	case !by.reaches(row.Agent):
 		return false, nil

@@ -87,7 +87,9 @@ func (s *Service) budget(ctx context.Context, c store.Conversation) (resource.Bu
 }
 
 // SetBudget gives a conversation a cap of its own, or with 0 its agent's again. It holds from the next model call.
-func (s *Service) SetBudget(ctx context.Context, by Caller, id chat.ConversationID, limit usage.Money) (resource.Budget, error) {
+func (s *Service) SetBudget(
+	ctx context.Context, by Caller, id chat.ConversationID, limit usage.Money,
+) (resource.Budget, error) {
 	c, err := s.Access.conversation(ctx, by, resource.Operate, id)
 	if err != nil {
 		return resource.Budget{}, err

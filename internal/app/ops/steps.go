@@ -96,7 +96,8 @@ type stepFold struct {
 func (f *stepFold) add(e event.Event) {
 	switch b := e.Body.(type) {
 	case event.Remark:
-		f.remarks = append(f.remarks, DrawnStep{Step: resource.Step{Remark: b.Text}, Turn: f.turn, Seq: e.Seq, changed: e.Seq})
+		step := resource.Step{Remark: b.Text}
+		f.remarks = append(f.remarks, DrawnStep{Step: step, Turn: f.turn, Seq: e.Seq, changed: e.Seq})
 	case event.Decided:
 		f.decided = e.Seq
 		f.sum.Add(e)

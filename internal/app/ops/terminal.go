@@ -48,7 +48,8 @@ func (s *Visits) MayUseTerminal(ctx context.Context, by Caller, id chat.Conversa
 	}
 	rules := s.Agents.Get()[c.Agent].Policy
 	needsLeave := func(tool string) bool { return rules.Decide(tool, policy.Allow).Action != policy.Allow }
-	if slices.ContainsFunc([]string{event.Shell, event.Edit, event.Read, event.Fetch}, needsLeave) && !by.Can(resource.Operate) {
+	tools := []string{event.Shell, event.Edit, event.Read, event.Fetch}
+	if slices.ContainsFunc(tools, needsLeave) && !by.Can(resource.Operate) {
 		return refuse(Forbidden, "this agent's policy limits its own tools, so a terminal takes an operator")
 	}
 	if !s.Terminals {

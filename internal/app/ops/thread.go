@@ -41,7 +41,9 @@ func (s *Service) Conversation(ctx context.Context, by Caller, id chat.Conversat
 		return resource.Conversation{}, err
 	}
 	watchOnly := c.Surface != chat.API || noFollowUp || c.IsChild()
-	return resource.Conversation{Thread: thread, Budget: budget, WatchOnly: watchOnly, LastEvent: last, Children: children}, nil
+	return resource.Conversation{
+		Thread: thread, Budget: budget, WatchOnly: watchOnly, LastEvent: last, Children: children,
+	}, nil
 }
 
 // threadOf gives the line that one conversation would have in the list.
@@ -67,7 +69,9 @@ func (s *Service) threadOf(ctx context.Context, by Caller, c store.Conversation)
 }
 
 // thread describes a conversation. open has the asks that the caller can see, in any conversation.
-func (s *Service) thread(ctx context.Context, row store.ListConversationsRow, open []resource.Approval) (t resource.Thread, err error) {
+func (s *Service) thread(
+	ctx context.Context, row store.ListConversationsRow, open []resource.Approval,
+) (t resource.Thread, err error) {
 	c := row.Conversation
 	t = resource.Thread{
 		ID: c.ID, Surface: c.Surface, Place: c.Place, Link: s.link(c), Agent: s.Agents.Get().Handle(c.Agent), State: "asleep",

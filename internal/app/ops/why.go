@@ -55,7 +55,9 @@ func (s *Explainer) resolve(ref string) (channel string, id chat.MessageID) {
 }
 
 // explain leaves out what the caller may not know.
-func (s *Explainer) explain(ctx context.Context, by Caller, channel string, id chat.MessageID) ([]resource.Explanation, error) {
+func (s *Explainer) explain(
+	ctx context.Context, by Caller, channel string, id chat.MessageID,
+) ([]resource.Explanation, error) {
 	messages, err := s.Store.FindMessages(ctx, id)
 	if err != nil {
 		return nil, err

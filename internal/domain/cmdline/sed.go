@@ -66,7 +66,8 @@ var (
 
 // sedOnlyEdits reports whether a script surely has none of the commands and flags e, r and w.
 func sedOnlyEdits(script string) bool {
-	for ok := true; script != ""; {
+	for script != "" {
+		var ok bool
 		switch script[0] {
 		case '/':
 			script, ok = skipDelimited(script, expression)

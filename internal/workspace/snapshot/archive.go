@@ -3,7 +3,6 @@ package snapshot
 import (
 	"archive/tar"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -51,7 +50,7 @@ type layerWriter struct {
 
 func (w *layerWriter) add(e entry, content io.Reader, extents []extent) error {
 	if strings.HasPrefix(path.Base(e.Path), whiteoutPrefix) {
-		return errors.New("an image cannot have a name that begins with " + whiteoutPrefix)
+		return fmt.Errorf("an image cannot have a name that begins with %q", whiteoutPrefix)
 	}
 	if e.Holes > maxLayerHoles-w.holes {
 		return fmt.Errorf("an image cannot have files with over %d GiB of holes", maxLayerHoles>>30)

@@ -23,7 +23,8 @@ func (p *Preparer) cannotFetch(ctx context.Context, repo git.Repo, cause error) 
 	if errors.Is(cause, git.ErrNoRoom) {
 		why = "The server's disk has too little room for it"
 	}
-	p.tellThread(ctx, fmt.Sprintf("%s could not be fetched, so the agent works without it. %s.", repolist.Name(repo.URL), why))
+	name := repolist.Name(repo.URL)
+	p.tellThread(ctx, fmt.Sprintf("%s could not be fetched, so the agent works without it. %s.", name, why))
 	p.tellAgent("That repository could not be fetched, so it is not in the working tree. "+why+".", repo.URL)
 }
 

@@ -21,7 +21,7 @@ const maxPings = 100
 
 var errPings = errors.New("the Pod sends more pings than it needs")
 
-// fewPings fails a line on which a Pod sends too many pings, since yamux keeps a goroutine for each until it is answered.
+// fewPings fails a line on which a Pod sends too many pings. Yamux keeps a goroutine for each until it is answered.
 type fewPings struct {
 	io.ReadWriteCloser
 	allowed *rate.Limiter
