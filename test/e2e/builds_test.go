@@ -316,7 +316,7 @@ func TestBUILD8ARepositoryThatCannotBeFetchedIsNamedAndTriedAgain(t *testing.T) 
 		down.URL)
 	r := newRig(t, claude.Name, setUp{agent: repos + "\n    setup: ls | xargs >> ~/setups"})
 	root := r.ask("{{run ls}}")
-	r.wantText(strings.Join(r.settled(root), "\n"), "Output: a", "/app could not be fetched")
+	r.wantText(strings.Join(r.settled(root), "\n"), "Output: a", "\napp could not be fetched")
 	r.wantText(r.lastPrompt(), down.URL, "could not be fetched")
 
 	r.must(os.Rename(filepath.Join(down.Dir, "../away.git"), down.Dir))

@@ -202,7 +202,7 @@ func TestBOT6ABotsPullRequestIsFollowedWhileTheBotIsNamed(t *testing.T) {
 				w.reload()
 				p.push()
 				p.fail("test")
-				w.wantText(p.story(), "no longer answers Alerts")
+				w.wantText(p.story(), "Alerts, who asked for the pull request, has lost access")
 				w.wantPrompts(2)
 			}, withPulls, namesBots(alerts), func(w *world) { w.settings.Allow, w.settings.PerPerson = allow, true })
 		})
