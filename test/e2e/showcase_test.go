@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/rand"
 	"fmt"
 	"image"
@@ -11,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"syscall"
@@ -21,6 +23,7 @@ import (
 	"parley/test/giteatest"
 	"parley/test/runtimetest"
 	"parley/test/scripted"
+	"parley/test/servertest"
 )
 
 // The logo is in LFS, and the page's background is in the database. A screenshot must have both colours.
@@ -39,6 +42,8 @@ type shop struct {
 	gitToken   string
 	// planted is a value that is put everywhere on purpose, to show that a search for the tokens could find them.
 	planted string
+	// static is empty if the test's own binary can be Parley.
+	static string
 }
 
 // Each runtime goes one of the two ways, since the image is too large to pull four times.
@@ -109,6 +114,7 @@ func newShop(t *testing.T) *shop {
 		planted:    rand.Text(),
 	}
 	s.pushProject(t)
+	s.static = staticParley(t)
 
 	script := exec.CommandContext(t.Context(), "bash", "testdata/showcase/image.sh")
 	script.Env = []string{"PATH=/usr/bin:/bin"}
@@ -121,6 +127,19 @@ func newShop(t *testing.T) *shop {
 	path := "PATH=" + strings.Join(append(postgres, "/usr/bin"), ":")
 	s.image = gitea.PushImage("dev:1", []string{path, "FROM_IMAGE=the image"}, layer)
 	return s
+}
+
+// staticParley builds the binary if this one is linked with C, as under the race detector. An image needs a static one.
+func staticParley(t *testing.T) string {
+	info, _ := debug.ReadBuildInfo()
+	if !slices.Contains(info.Settings, debug.BuildSetting{Key: "CGO_ENABLED", Value: "1"}) {
+		return ""
+	}
+	binary, err := servertest.Build(t.TempDir(), "parley/cmd/parley")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return binary
 }
 
 const shopLock = `{"name": "shop", "lockfileVersion": 3, "packages": {
@@ -167,6 +186,7 @@ func (s *shop) newRig(t *testing.T, runtime string, prepare func(*rig)) *rig {
 		top:   "sandbox: bubblewrap",
 		agent: fmt.Sprintf(shopAgent, s.image, s.repo.URL, giteatest.User, s.gitea.Host, s.planted),
 		prepare: func(r *rig) {
+			r.server.Binary = cmp.Or(s.static, r.server.Binary)
 			r.server.Env = []string{
 				"GIT_TOKEN=" + s.gitToken, "NPM_TOKEN=" + s.npmToken,
 				"SSL_CERT_FILE=" + s.gitea.CAFile, "GIT_SSL_CAINFO=" + s.gitea.CAFile,
