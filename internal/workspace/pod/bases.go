@@ -131,7 +131,10 @@ func (s *Sandbox) checkStillWanted(ctx context.Context, base string) error {
 	if err != nil || !swept {
 		return err
 	}
-	return errors.Join(errSwept, s.DeleteImages(ctx, base))
+	if err := s.DeleteImages(ctx, base); err != nil {
+		return err
+	}
+	return errSwept
 }
 
 func (s *Sandbox) giveUpImage(known *baseImage, cause error) {

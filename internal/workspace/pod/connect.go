@@ -102,21 +102,29 @@ func (h heard) Write(data []byte) (int, error) {
 // awaitReachable waits until the API server says that the Pod runs. It reports false if the Pod or the link has ended.
 func (r *running) awaitReachable() bool {
 	for {
-		select {
-		case <-time.After(askEvery):
-		case <-r.session.CloseChan():
-			return false
-		}
 		ctx, cancel := context.WithTimeout(context.Background(), askWithin)
 		pod, err := r.cluster.get(ctx, r.name)
 		cancel()
 		if apierrors.IsNotFound(err) {
 			return false
 		}
+		if err == nil && !isReachable(pod) {
+			r.lastSeen.Store(pod)
+			return false
+		}
+		select {
+		case <-time.After(askEvery):
+		case <-r.session.CloseChan():
+			return false
+		}
 		if err == nil {
-			return pod.DeletionTimestamp == nil && !hasEnded(pod) && slices.ContainsFunc(statuses(pod), isRunningAgent)
+			return true
 		}
 	}
+}
+
+func isReachable(pod *core.Pod) bool {
+	return pod.DeletionTimestamp == nil && !hasEnded(pod) && slices.ContainsFunc(statuses(pod), isRunningAgent)
 }
 
 // askWithin is short, since a connection to an API server that has gone may stay silent for all of the grace.

@@ -37,6 +37,9 @@ func (r *running) causeOfLoss(fetchErr error) string {
 
 // awaitCauseOfEnd asks until the cluster has said how the Pod ended, since the link ends before the kubelet reports.
 func (r *running) awaitCauseOfEnd() string {
+	if pod := r.lastSeen.Load(); pod != nil && causeOfEnd(pod) != "" {
+		return causeOfEnd(pod)
+	}
 	ctx, cancel := context.WithTimeout(context.Background(), explainWithin)
 	defer cancel()
 	for ctx.Err() == nil {

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	core "k8s.io/api/core/v1"
@@ -35,6 +36,8 @@ type running struct {
 	hello   link.Reply
 	// baseInImage is true if the Pod's image has its base.
 	baseInImage bool
+	// lastSeen is the Pod as it was found to be ending. A moment later the cluster may have forgotten why.
+	lastSeen atomic.Pointer[core.Pod]
 }
 
 // start creates a Pod, and greets it. It calls waiting while the cluster has no room. After a failure no Pod is left.

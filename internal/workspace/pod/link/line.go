@@ -153,7 +153,8 @@ func (l *Line) greeting(c *carrier) []byte {
 }
 
 func (l *Line) send(c *carrier, next []byte) {
-	for last := false; next != nil; next, last = l.awaitFrame(c) {
+	last := false
+	for next != nil {
 		if _, err := c.Write(next); err != nil {
 			c.Close()
 			return
@@ -161,6 +162,7 @@ func (l *Line) send(c *carrier, next []byte) {
 		if last {
 			return
 		}
+		next, last = l.awaitFrame(c)
 	}
 }
 
