@@ -170,11 +170,12 @@ func (l *Line) send(c *carrier, next []byte) {
 func (l *Line) awaitFrame(c *carrier) (encoded []byte, last bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for ; !c.broken; l.changed.Wait() {
+	for !c.broken {
 		if l.closed {
 			return frame{Length: farewell}.with(nil), true
 		}
 		if !c.greeted {
+			l.changed.Wait()
 			continue
 		}
 		piece := l.unconfirmed[c.sent-l.confirmed:]
@@ -183,6 +184,7 @@ func (l *Line) awaitFrame(c *carrier) (encoded []byte, last bool) {
 			c.told = l.received
 			return frame{Received: c.told, Length: uint32(len(piece))}.with(piece), false
 		}
+		l.changed.Wait()
 	}
 	return nil, true
 }
