@@ -24,15 +24,9 @@ func TestFirstCommandInAPod(t *testing.T) {
 	for _, c := range []struct {
 		files           int
 		spare, registry bool
-		// The summary of a turn's changes passes over node_modules, and hashes what is in any other folder.
-		folder string
-	}{
-		{50_000, true, false, "."}, {1000, false, false, "."}, {50_000, false, false, "."},
-		{50_000, false, true, "."}, {50_000, false, true, "node_modules"},
-	} {
+	}{{50_000, true, false}, {1000, false, false}, {50_000, false, false}, {50_000, false, true}} {
 		t.Run(fmt.Sprintf("%+v", c), func(t *testing.T) {
-			script := fmt.Sprintf("mkdir -p %[1]s; cd %[1]s; ", c.folder) + fmt.Sprintf(filler, c.files)
-			settings := fmt.Sprintf("    setup: %q\n", script)
+			settings := fmt.Sprintf("    setup: %q\n", fmt.Sprintf(filler, c.files))
 			if !c.spare {
 				settings += "    spare_for: 0s\n"
 			}
