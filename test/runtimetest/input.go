@@ -28,6 +28,10 @@ func reportsInput(r *rig) {
 
 func keepsEnds(r *rig) {
 	r.start()
+	wantBothEnds(r)
+}
+
+func wantBothEnds(r *rig) {
 	output := r.ask("{{run echo FIRST; seq 100000; echo VERDICT}}").tools.Tools[0].Result.Output
 	start, end := output[:min(len(output), 2<<10)], output[max(len(output)-2<<10, 0):]
 	if !strings.Contains(start, "FIRST") || !strings.Contains(end, "VERDICT") {

@@ -89,3 +89,13 @@ func OpenCodeKeepsItsConnections(t *testing.T, program runtime.Runtime) {
 		t.Errorf("got %q", got)
 	}
 }
+
+// OpenCodeReadsOutputToItsEnd checks that a command which ends as fast as it writes loses none of its output. Left to
+// itself, opencode cuts about one in four.
+func OpenCodeReadsOutputToItsEnd(t *testing.T, program runtime.Runtime) {
+	r := newRig(t, program, model.Anthropic)
+	r.start()
+	for range 6 {
+		wantBothEnds(r)
+	}
+}

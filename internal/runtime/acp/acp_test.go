@@ -24,3 +24,8 @@ func TestASK2OpenCodeLosesNoPermissionToAnIdleConnection(t *testing.T) {
 	t.Parallel()
 	runtimetest.OpenCodeKeepsItsConnections(t, acp.OpenCode(runtimetest.Program(t, acp.OpenCodeRelease)))
 }
+
+func TestPAGE5OpenCodeReadsAFastOutputToItsEnd(t *testing.T) {
+	t.Parallel()
+	runtimetest.OpenCodeReadsOutputToItsEnd(t, acp.OpenCode(runtimetest.Program(t, acp.OpenCodeRelease)))
+}

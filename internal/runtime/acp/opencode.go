@@ -1,6 +1,7 @@
 package acp
 
 import (
+	_ "embed"
 	"fmt"
 
 	"parley/internal/gateway/model"
@@ -33,17 +34,10 @@ const openCodeConfig = `{"model":"{provider}/{model}","enabled_providers":["{pro
 "provider":{"{provider}":{"npm":"{library}","options":{"baseURL":"{model_url}{api_path}","apiKey":"{token}"},
 "models":{"{model}":{{limit}"attachment":true,"modalities":{"input":["text","image"],"output":["text"]}}}}}}`
 
-// openCodePreload keeps opencode's own HTTP server from closing idle connections. opencode passes each permission on to
-// that server, and waits for ever if the connection is closed at that moment. The variable that names this script is
-// removed, since Bun in the agent's commands would obey it too.
-const openCodePreload = `delete process.env.BUN_INSPECT_PRELOAD
-const { Server } = require("node:http")
-const listen = Server.prototype.listen
-Server.prototype.listen = function (...options) {
-  this.keepAliveTimeout = 0
-  return listen.apply(this, options)
-}
-`
+// openCodePreload mends two faults of opencode's.
+//
+//go:embed opencode.js
+var openCodePreload string
 
 // openCodeLibraries are built into opencode.
 var openCodeLibraries = map[model.Kind]string{
