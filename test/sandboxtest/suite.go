@@ -128,6 +128,12 @@ func Run(t *testing.T, s sandbox.Sandbox) {
 		}
 	})
 
+	subtest(t, s, "TURN-14 the first process ignores the signals that end its program", func(t *testing.T) {
+		const script = `for name in TERM INT HUP QUIT; do
+			kill -$name $PPID 2>/dev/null; perl -e 'kill $ARGV[0], $$; sleep 5' $name; echo $?; done`
+		wantOutput(t, Open(t, s, sandbox.Spec{}), "ulimit -c 0; "+script, "143\n130\n129\n131")
+	})
+
 	subtest(t, s, "TURN-14 a long chain of processes ends whole", func(t *testing.T) {
 		box := Open(t, s, sandbox.Spec{})
 		sleep := NewSleep()

@@ -82,6 +82,23 @@ func TestLIFE11ASandboxHasAProcessLimitOfItsOwn(t *testing.T) {
 	}
 }
 
+// At one of these limits, the program takes the last place.
+func TestLIFE11AProgramThatStartsAtTheProcessLimitIsSeenToItsEnd(t *testing.T) {
+	command := sandbox.Command{Program: "/bin/sleep", Inside: true, Args: []string{"0.4"}}
+	for limit := 6; limit < 30; limit++ {
+		box := sandboxtest.Open(t, boxes(t), sandbox.Spec{Limits: sandbox.Limits{Processes: limit}})
+		program, err := box.Start(t.Context(), command)
+		if err != nil {
+			continue
+		}
+		if err := program.Wait(); err != nil {
+			t.Errorf("with a limit of %d: %v", limit, err)
+		}
+		return
+	}
+	t.Error("no limit was high enough")
+}
+
 func TestLIFE11ASandboxHasAMemoryLimit(t *testing.T) {
 	s := boxes(t)
 	if err := s.LimitMemory(); err != nil {

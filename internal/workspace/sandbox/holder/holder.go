@@ -8,7 +8,6 @@ package holder
 import (
 	"errors"
 	"os"
-	"os/signal"
 	"strconv"
 	"syscall"
 
@@ -54,7 +53,9 @@ func hold() error {
 	syscall.CloseOnExec(serverFD)
 	syscall.CloseOnExec(lockFD)
 	// A service manager may signal all the server's processes, and the server still has its boxes to read and close.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+	if err := inside.Ignore(syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP); err != nil {
+		return err
+	}
 	if err := inside.AdoptOrphans(); err != nil {
 		return err
 	}

@@ -10,9 +10,8 @@ package inside
 
 import (
 	"os"
-	"os/signal"
-	"sync/atomic"
 	"syscall"
+	"unsafe"
 )
 
 // Verb is the argument that makes the binary act as the first process.
@@ -66,6 +65,7 @@ func run(options Options, confiner Confiner) (status int, err error) {
 	if err := protectSelf(); err != nil {
 		return 0, err
 	}
+	server := prepareForOrders()
 	var program int
 	err = confiner.Confine(func() (err error) {
 		program, err = startProgram(options)
@@ -78,16 +78,35 @@ func run(options Options, confiner Confiner) (status int, err error) {
 	if _, err := syscall.Write(controlFD, []byte{1}); err != nil {
 		return 0, err
 	}
-	return await(program, options.Linger), nil
+	server.follow()
+	return await(program, options.Linger, server), nil
 }
 
 // protectSelf ensures that the agent can neither trace this process nor signal it to death, and that orphans come here.
 func protectSelf() error {
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT)
+	if err := Ignore(syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT); err != nil {
+		return err
+	}
 	if err := prctl(syscall.PR_SET_DUMPABLE, 0); err != nil {
 		return err
 	}
 	return AdoptOrphans()
+}
+
+// Ignore makes signals harmless to this process, without the three threads that package signal would start. Go still
+// takes them for handled, and so puts them back to their defaults for a program that it starts.
+func Ignore(signals ...syscall.Signal) error {
+	// The kernel's sigaction begins with the handler, and 1 is SIG_IGN.
+	action := [4]uint64{1}
+	const maskSize = 8
+	for _, signal := range signals {
+		_, _, errno := syscall.RawSyscall6(
+			syscall.SYS_RT_SIGACTION, uintptr(signal), uintptr(unsafe.Pointer(&action)), 0, maskSize, 0, 0)
+		if errno != 0 {
+			return os.NewSyscallError("sigaction", errno)
+		}
+	}
+	return nil
 }
 
 // AdoptOrphans keeps all that this process starts below it.
@@ -122,28 +141,15 @@ func startProgram(options Options) (pid int, err error) {
 	return pid, os.Stdin.Close()
 }
 
-// await returns the status to exit with, once the program has ended or the server has let go.
-func await(program int, linger bool) int {
-	var terminating atomic.Bool
-	ended := make(chan int, 2)
-	go func() {
-		status := reap(program)
-		// A shell dies of SIGTERM at once, while the server that it started is still shutting down.
-		if terminating.Load() || linger && status == 0 {
-			reapAll()
-		}
-		ended <- status
-	}()
-	go func() {
-		control := os.NewFile(controlFD, "control")
-		for {
-			if _, err := control.Read(make([]byte, 1)); err != nil {
-				ended <- 128 + int(syscall.SIGKILL)
-				return
-			}
-			terminating.Store(true)
-			terminateAll()
-		}
-	}()
-	return <-ended
+// await returns the status to exit with, once the program has ended.
+func await(program int, linger bool, server *orders) int {
+	status := reap(program)
+	// A shell dies of SIGTERM at once, while the server that it started is still shutting down.
+	if server.terminating.Load() || linger && status == 0 {
+		reapAll()
+	}
+	if server.killing.Load() {
+		return killed
+	}
+	return status
 }
