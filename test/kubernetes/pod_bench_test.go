@@ -12,7 +12,7 @@ import (
 	"parley/test/sandboxtest"
 )
 
-// filler is a setup script that makes as many files of 5 kB as it is told, which compress about as source code does.
+// filler is a script that makes as many files of 5 kB as it is told, which compress about as source code does.
 const filler = `perl -e 'for $d (1..%d/100) { mkdir $d; for $f (1..100) { open F, ">$d/$f"; ` +
 	`print F map { int(rand(500)) . " lorem ipsum dolor\n" } 1..230 } }'`
 
@@ -26,11 +26,15 @@ func TestFirstCommandInAPod(t *testing.T) {
 		spare, registry bool
 	}{{50_000, true, false}, {1000, false, false}, {50_000, false, false}, {50_000, false, true}} {
 		t.Run(fmt.Sprintf("%+v", c), func(t *testing.T) {
-			settings := fmt.Sprintf("    setup: %q\n", fmt.Sprintf(filler, c.files))
+			// As in the project of `make bench ONLY=ready`, git tracks about a quarter of the files and ignores the rest.
+			tracked := c.files / 400 * 100
+			commit := "echo packages > .gitignore; " + fmt.Sprintf(filler, tracked)
+			setup := "mkdir packages; cd packages; " + fmt.Sprintf(filler, c.files-tracked)
+			settings := fmt.Sprintf("    setup: %q\n", setup)
 			if !c.spare {
 				settings += "    spare_for: 0s\n"
 			}
-			s := startPodServer(t, podSetup{registry: c.registry}, settings)
+			s := startPodServer(t, podSetup{registry: c.registry, commit: commit}, settings)
 			var times []time.Duration
 			if c.registry {
 				// This thread has the image pushed, and the next has the node pull it.

@@ -42,6 +42,8 @@ type podSetup struct {
 	onImage bool
 	// registry has nodes keep bases.
 	registry bool
+	// commit is a script that makes more files for the repository.
+	commit string
 }
 
 // startPodServer adds settings to the agent's.
@@ -68,8 +70,12 @@ func startPodServer(t *testing.T, with podSetup, settings string) podServer {
 	if with.registry {
 		registry = fmt.Sprintf(", registry: %q", s.cluster.Registry+"/bases")
 	}
+	host := gittest.New(t)
+	if with.commit != "" {
+		host.Run("cd ../seed; " + with.commit + "; git add .; git commit -qm more; git push -q ../app.git trunk")
+	}
 	config := fmt.Sprintf(podServerConfig, s.options.Image, s.options.Kubeconfig, s.options.Template, registry,
-		s.chat.slack.APIURL, app.BotToken, app.AppToken, gittest.New(t).URL, gittest.Token)
+		s.chat.slack.APIURL, app.BotToken, app.AppToken, host.URL, gittest.Token)
 	s.Server, err = servertest.New(binary, dir, model, config+settings)
 	must(t, err)
 	t.Cleanup(func() {

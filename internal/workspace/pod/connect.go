@@ -2,6 +2,7 @@ package pod
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -12,6 +13,7 @@ import (
 
 	core "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/util/exec"
 
 	"parley/internal/lib/async"
 	"parley/internal/workspace/pod/link"
@@ -35,16 +37,27 @@ func (r *running) connect(ctx context.Context, hello link.Request) (err error) {
 	defer cancel()
 	r.hello, err = r.call(ctx, hello)
 	if err != nil && len(failed) > 0 {
-		err = errors.Join(<-failed, err)
+		return explainEnd(<-failed, err)
 	}
 	if err != nil {
-		return fmt.Errorf("%w; check that `kubernetes.image` is this server's own image", err)
+		return fmt.Errorf("it did not answer its greeting: %w", err)
 	}
 	close(greeted)
 	if r.hello.Version != link.Version {
 		return errors.New("its Parley is of another version; set `kubernetes.image` to this server's own image")
 	}
 	return nil
+}
+
+// explainEnd is for a stream that has ended before the greeting's answer. Unless the cluster has refused the stream or
+// cut it, the Pod's program has ended, which one that is not this Parley does.
+func explainEnd(ofStream, ofGreeting error) error {
+	_, exited := errors.AsType[exec.CodeExitError](ofStream)
+	if ofStream != nil && !exited {
+		return ofStream
+	}
+	cause := cmp.Or(ofStream, ofGreeting)
+	return fmt.Errorf("%w; check that `kubernetes.image` is this server's own image", cause)
 }
 
 // stayConnected gives the line one exec stream after another, until the link or the Pod ends. It returns how the last

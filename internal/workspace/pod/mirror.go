@@ -30,20 +30,6 @@ const maxFetches = 16
 
 func lasting(dir string) snapshot.Tree { return snapshot.Tree{Dir: dir, Folders: sandbox.Lasting} }
 
-// roomFor is about the disk space that a box's files take as it opens.
-func roomFor(spec sandbox.Spec) (bytes int64) {
-	const block = 4 << 10
-	for _, dir := range []string{spec.Base, spec.Dir} {
-		if dir == "" {
-			continue
-		}
-		for _, size := range lasting(dir).CapturedSizes() {
-			bytes += size + block
-		}
-	}
-	return bytes
-}
-
 // fill sends a Pod the base, the changes to that, and the folders that do not last.
 func (b *podBox) fill(ctx context.Context) error {
 	if err := b.giveBase(ctx); err != nil {
