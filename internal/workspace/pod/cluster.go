@@ -32,7 +32,12 @@ type cluster struct {
 	namespace string
 	// grace is how long a link waits for a new exec stream.
 	grace time.Duration
+	// replaceAfter is the silence after which a stream is taken for broken.
+	replaceAfter time.Duration
 }
+
+// longestSilence is longer than two of a Pod's pings.
+const longestSilence = 25 * time.Second
 
 const ownNamespaceFile = "/var/run/secrets/kubernetes.io/serviceaccount/namespace"
 
@@ -84,7 +89,7 @@ func newCluster(kubeconfig, namespace string, grace time.Duration) (*cluster, er
 	// The API server shares itself out. The client's own limit would let only five Pods a second start.
 	config.QPS = -1
 	client, err := rest.RESTClientFor(config)
-	return &cluster{config: config, client: client, namespace: namespace, grace: grace}, err
+	return &cluster{config: config, client: client, namespace: namespace, grace: grace, replaceAfter: longestSilence}, err
 }
 
 func (c *cluster) pods(verb string) *rest.Request {
@@ -125,5 +130,15 @@ func (c *cluster) exec(ctx context.Context, name string, input io.Reader, output
 	if err != nil {
 		return err
 	}
-	return either.StreamWithContext(ctx, remotecommand.StreamOptions{Stdin: input, Stdout: output})
+	// The library waits for the answer to its upgrade whatever becomes of ctx, so it is left to end with its connection.
+	ended := make(chan error, 1)
+	go func() {
+		ended <- either.StreamWithContext(ctx, remotecommand.StreamOptions{Stdin: input, Stdout: output})
+	}()
+	select {
+	case err := <-ended:
+		return err
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
 }

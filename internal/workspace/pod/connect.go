@@ -2,7 +2,6 @@ package pod
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -36,11 +35,11 @@ func (r *running) connect(ctx context.Context, hello link.Request) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, answerWithin)
 	defer cancel()
 	r.hello, err = r.call(ctx, hello)
-	if err != nil && len(failed) > 0 {
+	if err != nil && r.session.IsClosed() {
 		return explainEnd(<-failed, err)
 	}
 	if err != nil {
-		return fmt.Errorf("it did not answer its greeting: %w", err)
+		return fmt.Errorf("greet it: %w", err)
 	}
 	close(greeted)
 	if r.hello.Version != link.Version {
@@ -49,15 +48,19 @@ func (r *running) connect(ctx context.Context, hello link.Request) (err error) {
 	return nil
 }
 
-// explainEnd is for a stream that has ended before the greeting's answer. Unless the cluster has refused the stream or
-// cut it, the Pod's program has ended, which one that is not this Parley does.
+// explainEnd is for a link that has ended before the greeting's answer. A program that is not this Parley exits, or
+// says what makes the server hang up.
 func explainEnd(ofStream, ofGreeting error) error {
+	const advice = "%w; check that `kubernetes.image` is this server's own image"
 	_, exited := errors.AsType[exec.CodeExitError](ofStream)
-	if ofStream != nil && !exited {
+	switch {
+	case exited:
+		return fmt.Errorf(advice, ofStream)
+	case ofStream == nil || errors.Is(ofStream, context.Canceled):
+		return fmt.Errorf(advice, ofGreeting)
+	default:
 		return ofStream
 	}
-	cause := cmp.Or(ofStream, ofGreeting)
-	return fmt.Errorf("%w; check that `kubernetes.image` is this server's own image", cause)
 }
 
 // stayConnected gives the line one exec stream after another, until the link or the Pod ends. It returns how the last
@@ -75,9 +78,6 @@ func (r *running) stayConnected(line *link.Line, greeted <-chan struct{}) error 
 	}
 }
 
-// replaceAfter is the silence after which a stream is taken for broken. It is longer than two of a Pod's pings.
-const replaceAfter = 25 * time.Second
-
 // carry returns once one exec stream has ended.
 func (r *running) carry(line *link.Line, key []byte, mayReplace func() bool) error {
 	fromServer, toPod := io.Pipe()
@@ -88,14 +88,15 @@ func (r *running) carry(line *link.Line, key []byte, mayReplace func() bool) err
 		line.Carry(link.Pipes{ReadCloser: fromPod, WriteCloser: toPod})
 	}()
 	defer toServer.Close()
-	silence := time.AfterFunc(replaceAfter, func() {
+	silence := time.AfterFunc(r.cluster.replaceAfter, func() {
 		if mayReplace() {
 			fromPod.Close()
 		}
 	})
 	defer silence.Stop()
 	input := io.MultiReader(bytes.NewReader(key), fromServer)
-	if err := r.cluster.exec(ctx, r.name, input, heard{to: toServer, silence: silence}); err != nil {
+	output := heard{to: toServer, silence: silence, allowed: r.cluster.replaceAfter}
+	if err := r.cluster.exec(ctx, r.name, input, output); err != nil {
 		return fmt.Errorf("exec: %w", err)
 	}
 	return nil
@@ -105,10 +106,11 @@ func (r *running) carry(line *link.Line, key []byte, mayReplace func() bool) err
 type heard struct {
 	to      io.Writer
 	silence *time.Timer
+	allowed time.Duration
 }
 
 func (h heard) Write(data []byte) (int, error) {
-	h.silence.Reset(replaceAfter)
+	h.silence.Reset(h.allowed)
 	return h.to.Write(data)
 }
 

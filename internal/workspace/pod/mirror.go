@@ -22,8 +22,8 @@ import (
 // fetchWithin bounds the fetching of a Pod's changes.
 const fetchWithin = 20 * time.Minute
 
-// makeWayAfter is how long a fetch counts against the limit on fetches, so that slow Pods cannot hold up the others.
-const makeWayAfter = 30 * time.Second
+// slowFetch is the time after which a fetch makes way.
+const slowFetch = 30 * time.Second
 
 // maxFetches is how many Pods a server fetches from at once. A few slow Pods must not hold up the rest.
 const maxFetches = 16
@@ -159,7 +159,7 @@ func (b *podBox) fetch(ctx context.Context, thorough bool) error {
 	case b.sandbox.fetches <- struct{}{}:
 		release := sync.OnceFunc(func() { <-b.sandbox.fetches })
 		defer release()
-		defer time.AfterFunc(makeWayAfter, release).Stop()
+		defer time.AfterFunc(b.sandbox.makeWayAfter, release).Stop()
 	case <-b.session.CloseChan():
 		return fmt.Errorf("fetch the Pod's files: %w", net.ErrClosed)
 	case <-ctx.Done():

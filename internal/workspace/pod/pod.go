@@ -65,6 +65,8 @@ type Sandbox struct {
 	images   baseImages
 	// fetches has an item for each fetch that has lately begun and is under way.
 	fetches chan struct{}
+	// makeWayAfter is how long a fetch counts in fetches, so that slow Pods cannot hold up the others.
+	makeWayAfter time.Duration
 	// reached is nil until a witness has reached the probe's address.
 	reached atomic.Pointer[sighting]
 }
@@ -97,7 +99,7 @@ func New(o Options) (*Sandbox, error) {
 	o.Namespace = c.namespace
 	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
 	return &Sandbox{
-		Options: o, cluster: c, template: template, fetches: make(chan struct{}, maxFetches),
+		Options: o, cluster: c, template: template, fetches: make(chan struct{}, maxFetches), makeWayAfter: slowFetch,
 		images: baseImages{pushing: make(chan struct{}, 1), known: map[baseOnImage]*baseImage{}},
 	}, nil
 }

@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -17,6 +18,8 @@ import (
 	"github.com/hashicorp/yamux"
 
 	"parley/internal/workspace/pod/link"
+	"parley/internal/workspace/sandbox"
+	"parley/test/sandboxtest"
 )
 
 // servedBy gives a Sandbox whose API server is the handler.
@@ -134,4 +137,22 @@ func TestPOD4AFetchWaitsWhileTooManyRun(t *testing.T) {
 	if err := b.fetch(t.Context(), false); !errors.Is(err, net.ErrClosed) {
 		t.Errorf("a lost Pod gave %v", err)
 	}
+}
+
+func TestPOD4ASlowFetchMakesWay(t *testing.T) {
+	s := servedBy(t, http.NotFound)
+	s.makeWayAfter = time.Millisecond
+	atServer, atPod := linked(t)
+	b := &podBox{running: &running{caller: caller{atServer}}, sandbox: s, spec: sandbox.Spec{Dir: t.TempDir()}}
+	var fetching sync.WaitGroup
+	defer fetching.Wait()
+	defer atServer.Close()
+	for range maxFetches + 1 {
+		fetching.Go(func() {
+			if err := b.fetch(t.Context(), false); err == nil {
+				t.Error("a Pod that never answers was fetched from")
+			}
+		})
+	}
+	sandboxtest.Eventually(t, "every fetch has begun", func() bool { return atPod.NumStreams() == maxFetches+1 })
 }
