@@ -27,6 +27,9 @@ const (
 	RoundStopped RoundState = "stopped"
 )
 
+// ResultsID is the id of the message that brings a round's results to the parent.
+func ResultsID(round chat.TurnID) chat.MessageID { return chat.MessageID("children-" + round) }
+
 // IsOpen reports whether the parent is still waiting for the round.
 func (r Round) IsOpen() bool { return r.State == RoundAsked || r.State == RoundRunning }
 

@@ -402,15 +402,39 @@ func (q *Queries) dropChildren(ctx context.Context) error {
 	return err
 }
 
-const dropRounds = `-- name: dropRounds :exec
+const dropRounds = `-- name: dropRounds :many
 UPDATE rounds SET state = 'stopped',
     ended_seq = (SELECT COALESCE(MAX(e.seq), 0) FROM events e WHERE e.conversation_id = rounds.conversation_id)
 WHERE rounds.state IN ('asked', 'running')
+RETURNING conversation_id, turn_id
 `
 
-func (q *Queries) dropRounds(ctx context.Context) error {
-	_, err := q.db.ExecContext(ctx, dropRounds)
-	return err
+type dropRoundsRow struct {
+	ConversationID chat.ConversationID
+	TurnID         chat.TurnID
+}
+
+func (q *Queries) dropRounds(ctx context.Context) ([]dropRoundsRow, error) {
+	rows, err := q.db.QueryContext(ctx, dropRounds)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []dropRoundsRow
+	for rows.Next() {
+		var i dropRoundsRow
+		if err := rows.Scan(&i.ConversationID, &i.TurnID); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const saveChild = `-- name: saveChild :exec

@@ -5,6 +5,8 @@ package store
 
 import (
 	"context"
+
+	"parley/internal/domain/chat"
 )
 
 const dropDeliveries = `-- name: dropDeliveries :exec
@@ -25,16 +27,38 @@ func (q *Queries) dropFirings(ctx context.Context) error {
 	return err
 }
 
-const dropInputs = `-- name: dropInputs :execrows
+const dropInputs = `-- name: dropInputs :many
 UPDATE inputs SET state = 'declined' WHERE state IN ('new', 'waiting') AND kind <> 'erase'
+RETURNING conversation_id, message_id, kind
 `
 
-func (q *Queries) dropInputs(ctx context.Context) (int64, error) {
-	result, err := q.db.ExecContext(ctx, dropInputs)
+type dropInputsRow struct {
+	ConversationID chat.ConversationID
+	MessageID      chat.MessageID
+	Kind           InputKind
+}
+
+func (q *Queries) dropInputs(ctx context.Context) ([]dropInputsRow, error) {
+	rows, err := q.db.QueryContext(ctx, dropInputs)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
-	return result.RowsAffected()
+	defer rows.Close()
+	var items []dropInputsRow
+	for rows.Next() {
+		var i dropInputsRow
+		if err := rows.Scan(&i.ConversationID, &i.MessageID, &i.Kind); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const dropTurns = `-- name: dropTurns :execrows

@@ -33,3 +33,20 @@ func TestCLIENT7CHILD3ARequestWaitsForTheChildrensSummary(t *testing.T) {
 		w.wantText(ci.call(http.StatusOK, wait, "").Get("[state,say]").Raw, `"failed"`, "there is no summary")
 	}, sumsUp)
 }
+
+func TestCLIENT7ARestoreGivesAnOutcomeToAllThatItDrops(t *testing.T) {
+	scenario(t, func(w *world) {
+		ci := w.script(resource.Grant{})
+		var waits []string
+		// The child takes the only place, so the second message has no turn yet.
+		for _, text := range []string{startChildren("{wait 1h}"), "{say Never.}"} {
+			body := fmt.Sprintf(`{"agent":"echo","text":%q}`, text)
+			got := ci.call(http.StatusCreated, "POST /v1/conversations?wait=5", body)
+			waits = append(waits, "GET /v1/conversations/"+got.Get("id").Str+"/messages/"+got.Get("message").Str+"/answer")
+		}
+		w.restartAsRestored()
+		for _, wait := range waits {
+			w.wantText(ci.call(http.StatusOK, wait, "").Get("[state,say]").Raw, `"failed"`, "restored from a backup")
+		}
+	}, maxRunning(1))
+}

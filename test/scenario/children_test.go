@@ -16,6 +16,7 @@ import (
 	"parley/internal/app/ops"
 	"parley/internal/app/resource"
 	"parley/internal/domain/chat"
+	"parley/internal/domain/money"
 	"parley/internal/domain/policy"
 	"parley/internal/domain/route"
 	"parley/internal/gateway/connector"
@@ -267,18 +268,23 @@ func TestCHILD5AParentWhoseFilesCannotBeSavedIsToldSo(t *testing.T) {
 	}, sumsUp, func(w *world) { w.blobs = blobs })
 }
 
+// restartAsRestored does to the database what a restore does to a backup of this moment.
+func (w *world) restartAsRestored() {
+	w.crash()
+	db, err := store.OpenSQLite(w.Context(), filepath.Join(w.dir, "parley.db"))
+	w.must(err)
+	w.must(db.Write(w.Context(), func(ctx context.Context, tx *store.Tx) error {
+		_, err := tx.DropWork(ctx)
+		return err
+	}))
+	w.must(db.Close())
+	w.start()
+}
+
 func TestCHILD5ARestoreGivesUpTheChildren(t *testing.T) {
 	scenario(t, func(w *world) {
 		w.ask(startChildren("{wait 1h}", "{wait 1h}"))
-		w.crash()
-		db, err := store.OpenSQLite(w.Context(), filepath.Join(w.dir, "parley.db"))
-		w.must(err)
-		w.must(db.Write(w.Context(), func(ctx context.Context, tx *store.Tx) error {
-			_, err := tx.DropWork(ctx)
-			return err
-		}))
-		w.must(db.Close())
-		w.start()
+		w.restartAsRestored()
 		w.pass(time.Minute)
 		w.wantChildren("stopped stopped")
 		w.wantPrompts(2)
@@ -357,7 +363,7 @@ func TestCHILD7ChildrenSpendTheirParentsBudget(t *testing.T) {
 			w.Errorf("the budgets are %+v, %v", budgets, err)
 		}
 
-		_, err = w.node.Ops.SetBudget(w.Context(), ops.Local, w.parent().Children[0].ID, usage.Dollars(2))
+		_, err = w.node.Ops.SetBudget(w.Context(), ops.Local, w.parent().Children[0].ID, money.Dollars(2))
 		w.must(err)
 		w.wantAnswer(ana, root, "{call}{say On again.}", "On again.")
 		w.wantPrompt(`state="failed"`, "The budget is spent")

@@ -128,7 +128,7 @@ func (s *Service) EndTurn(
 	}
 	unwanted := how == event.Stopped || how == event.Interrupted || how == event.BudgetHit
 	if !unwanted && round.IsOpen() {
-		return resultsID(id), nil
+		return store.ResultsID(id), nil
 	}
 	if _, err := tx.Append(ctx, id, event.Notice{Text: sayNotStarted}); err != nil {
 		return "", err

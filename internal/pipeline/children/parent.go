@@ -60,15 +60,13 @@ func (s *Service) Advance(ctx context.Context, parent Parent, round store.Round)
 		if err := tx.EndRound(ctx, round.TurnID, store.RoundReported); err != nil {
 			return err
 		}
-		m.ID = resultsID(round.TurnID)
+		m.ID = store.ResultsID(round.TurnID)
 		m.FollowUp = chat.FollowUp{Round: round.TurnID, Say: sayEnded}
 		m.Text = "Your children have ended, and you have their results. People have seen only what you have passed on. " +
 			"Do what is left to do, and then sum up the outcome, with the links to any pull requests."
 		return followup.Submit(ctx, tx.Tx, s.Inbox, tx.ID, store.AnswerRequest{}, m)
 	})
 }
-
-func resultsID(round chat.TurnID) chat.MessageID { return chat.MessageID("children-" + round) }
 
 // unlessOvertaken writes only if the round is as it was read. A stop may have come since.
 func unlessOvertaken(
@@ -85,7 +83,7 @@ func unlessOvertaken(
 
 func (s *Service) giveUp(ctx context.Context, parent Parent, round store.Round, why string) error {
 	return unlessOvertaken(ctx, parent.Claim, round, func(ctx context.Context, tx store.Owned) error {
-		if _, err := tx.Append(ctx, "", event.Reply{To: resultsID(round.TurnID), Text: why}); err != nil {
+		if _, err := tx.Append(ctx, "", event.Reply{To: store.ResultsID(round.TurnID), Text: why}); err != nil {
 			return err
 		}
 		if err := s.Outbox.Notice(ctx, tx.Tx, parent.App, round.Message.V, why); err != nil {

@@ -40,7 +40,7 @@ func (s *Service) stop(ctx context.Context, tx store.Owned, last chat.TurnID, by
 	if err != nil {
 		return false, err
 	}
-	results, err := tx.GetInput(ctx, tx.ID, resultsID(last))
+	results, err := tx.GetInput(ctx, tx.ID, store.ResultsID(last))
 	if err != nil && !store.NotFound(err) {
 		return false, err
 	}
@@ -49,7 +49,7 @@ func (s *Service) stop(ctx context.Context, tx store.Owned, last chat.TurnID, by
 			return false, err
 		}
 		// Whoever waits for the summary learns that none will come.
-		if _, err := tx.Append(ctx, "", event.Reply{To: resultsID(last), Text: sayNoSummary}); err != nil {
+		if _, err := tx.Append(ctx, "", event.Reply{To: store.ResultsID(last), Text: sayNoSummary}); err != nil {
 			return false, err
 		}
 	}

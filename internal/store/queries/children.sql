@@ -81,10 +81,11 @@ WHERE k.conversation_id = @parent AND k.turn_id IN (SELECT t.id FROM turns t WHE
 SELECT a.* FROM conversations c JOIN asks a ON a.conversation_id = c.id
 WHERE c.parent = $1 AND c.parent <> '' AND NOT a.logged ORDER BY a.created_at;
 
--- name: dropRounds :exec
+-- name: dropRounds :many
 UPDATE rounds SET state = 'stopped',
     ended_seq = (SELECT COALESCE(MAX(e.seq), 0) FROM events e WHERE e.conversation_id = rounds.conversation_id)
-WHERE rounds.state IN ('asked', 'running');
+WHERE rounds.state IN ('asked', 'running')
+RETURNING conversation_id, turn_id;
 
 -- name: dropChildren :exec
 UPDATE children SET state = 'stopped', result = 'The server was restored from a backup.'

@@ -10,8 +10,9 @@ DELETE FROM firings;
 -- name: dropUndecided :execrows
 UPDATE messages SET reason = 'too_old' WHERE reason = '';
 
--- name: dropInputs :execrows
-UPDATE inputs SET state = 'declined' WHERE state IN ('new', 'waiting') AND kind <> 'erase';
+-- name: dropInputs :many
+UPDATE inputs SET state = 'declined' WHERE state IN ('new', 'waiting') AND kind <> 'erase'
+RETURNING conversation_id, message_id, kind;
 
 -- name: dropTurns :execrows
 UPDATE turns SET reached_model = TRUE WHERE ending = '';
