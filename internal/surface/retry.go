@@ -13,7 +13,7 @@ import (
 func (e *Error) Backoff(failures int) time.Duration {
 	switch {
 	case e.RetryAfter > 0:
-		return min(e.RetryAfter, maxPause)
+		return min(e.RetryAfter, MaxPause)
 	case e.Fault == Unauthorized:
 		return time.Minute
 	case failures > 30:
@@ -65,8 +65,8 @@ func TryBriefly(ctx context.Context, call func() error) error {
 	return Repeat(ctx, again, call)
 }
 
-// maxPause keeps one absurd answer, as from a proxy, from holding up an app's posts for long.
-const maxPause = time.Hour
+// MaxPause keeps one absurd answer, as from a proxy, from holding up an app's posts for long.
+const MaxPause = time.Hour
 
 // Pause is how long a response asks its caller to wait, or 0 if it does not say.
-func Pause(h http.Header) time.Duration { return min(retryafter.Of(h, time.Now()), maxPause) }
+func Pause(h http.Header) time.Duration { return min(retryafter.Of(h, time.Now()), MaxPause) }

@@ -8,7 +8,6 @@ import (
 
 	"parley/internal/domain/chat"
 	"parley/internal/people/account"
-	"parley/internal/pipeline/ask"
 	"parley/test/slacktest"
 )
 
@@ -29,7 +28,7 @@ func (w *world) wantHiddenApproval(from visitor, id string) {
 	w.Helper()
 	_, err := w.node.Ops.Approval(w.Context(), from.by, id)
 	w.wantText(fmt.Sprint(err), "nothing that you can see")
-	_, err = w.node.Ops.Decide(w.Context(), from.by, id, ask.Decision{Action: chat.Approve})
+	_, err = w.node.Ops.Decide(w.Context(), from.by, id, chat.Decision{Action: chat.Approve})
 	if err == nil {
 		w.Error("the approval was decided")
 	}
@@ -49,7 +48,7 @@ func TestASK6LIFE10TheLinkInAPrivateSharedChannelOpensThatApprovalToAnOperator(t
 		w.wantHiddenApproval(w.visitor("mia", account.Member), id)
 
 		w.wantText(olga.get(page), "kim@example.com")
-		_, err := w.node.Ops.Decide(w.Context(), olga.by, id, ask.Decision{Action: chat.Approve})
+		_, err := w.node.Ops.Decide(w.Context(), olga.by, id, chat.Decision{Action: chat.Approve})
 		w.must(err)
 		w.pass(5 * time.Second)
 		w.wantText(w.everShown(root), "It is approved")

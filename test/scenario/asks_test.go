@@ -18,7 +18,6 @@ import (
 	"parley/internal/domain/policy"
 	"parley/internal/gateway/connector"
 	"parley/internal/people/account"
-	"parley/internal/pipeline/ask"
 	"parley/test/connectortest"
 	"parley/test/slacktest"
 	"parley/test/webtest"
@@ -181,7 +180,7 @@ func TestASK5ATypedConfirmationIsNotGivenInAThread(t *testing.T) {
 		for _, typed := range []string{"", "yes", "bank.pay"} {
 			w.wantPaid(&bank)
 			_, err := w.node.Ops.Decide(w.Context(), ops.Local, w.waiting().ID,
-				ask.Decision{Action: chat.Approve, Confirm: typed})
+				chat.Decision{Action: chat.Approve, Confirm: typed})
 			if (err == nil) != (typed == "bank.pay") {
 				w.Errorf("%q gave %v", typed, err)
 			}

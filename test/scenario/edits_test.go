@@ -11,7 +11,6 @@ import (
 	"parley/internal/app/terminal"
 	"parley/internal/domain/chat"
 	"parley/internal/people/account"
-	"parley/internal/pipeline/ask"
 	"parley/test/connectortest"
 	tt "parley/test/teamstest"
 )
@@ -68,7 +67,7 @@ func TestASK1AFormLeftAsItOpenedAnswersWithItsDefaultsEverywhere(t *testing.T) {
 
 		// The command line and the API send no value that was not given.
 		m = w.ask(question)
-		_, err := w.node.Ops.Decide(w.Context(), ops.Local, w.waiting().ID, ask.Decision{Action: chat.Answer})
+		_, err := w.node.Ops.Decide(w.Context(), ops.Local, w.waiting().ID, chat.Decision{Action: chat.Answer})
 		w.must(err)
 		w.pass(3 * time.Second)
 		w.wantText(w.said(m), answer)

@@ -15,7 +15,6 @@ import (
 	"parley/internal/domain/policy"
 	"parley/internal/gateway/git"
 	"parley/internal/people/account"
-	"parley/internal/pipeline/ask"
 	"parley/test/connectortest"
 	gh "parley/test/githubtest"
 	"parley/test/slacktest"
@@ -47,7 +46,7 @@ func TestLIFE10AChannelWithOutsidersKeepsTheirPostsAndTheDetailsOut(t *testing.T
 		waiting := w.waiting()
 		w.wantText(w.everShown(root), consoleURL+"/approvals/"+waiting.ID)
 		w.wantAbsent(w.everShown(root), `"Approve"`)
-		_, err := w.node.Ops.Decide(w.Context(), ops.Local, waiting.ID, ask.Decision{Action: chat.Deny})
+		_, err := w.node.Ops.Decide(w.Context(), ops.Local, waiting.ID, chat.Decision{Action: chat.Deny})
 		w.must(err)
 		w.pass(10 * time.Second)
 		w.wantText(w.everShown(root), "is not shown the posts")

@@ -7,8 +7,8 @@ import (
 
 	"parley/internal/app/ops"
 	"parley/internal/app/resource"
+	"parley/internal/domain/chat"
 	"parley/internal/domain/event"
-	"parley/internal/pipeline/ask"
 )
 
 type (
@@ -17,7 +17,7 @@ type (
 	}
 	decisionRequest struct {
 		ID   string `path:"id"`
-		Body ask.Decision
+		Body chat.Decision
 	}
 	auditRequest struct {
 		resource.AuditFilter

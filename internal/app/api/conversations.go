@@ -10,7 +10,7 @@ import (
 	"parley/internal/app/ops"
 	"parley/internal/app/resource"
 	"parley/internal/domain/chat"
-	"parley/internal/people/usage"
+	"parley/internal/domain/money"
 )
 
 type (
@@ -88,7 +88,7 @@ func (s *Server) conversationRoutes(api huma.API) {
 
 	op = operation("budget", "POST /v1/conversations/{id}/budget", "Change a conversation's budget", resource.Operate)
 	route(s, api, op, func(ctx context.Context, by ops.Caller, in *budgetRequest) (resource.Budget, error) {
-		return s.ops.SetBudget(ctx, by, in.ID, usage.Dollars(in.Body.Cap))
+		return s.ops.SetBudget(ctx, by, in.ID, money.Dollars(in.Body.Cap))
 	})
 
 	op = operation("forget", "DELETE /v1/conversations/{id}", "Erase a conversation for good", resource.Operate)

@@ -8,6 +8,7 @@ import (
 
 	"parley/internal/agent"
 	"parley/internal/domain/chat"
+	"parley/internal/domain/money"
 	"parley/internal/domain/policy"
 	"parley/internal/domain/route"
 	"parley/internal/gateway/connector"
@@ -90,7 +91,7 @@ func (c *Config) DefaultAgent(runtime string) agent.Agent {
 		Policy:   c.Policy,
 		Escalate: c.Escalate,
 		MaxSteps: 500,
-		Budget:   usage.Caps{Session: usage.Dollars(25), Day: usage.Dollars(200)},
+		Budget:   usage.Caps{Session: money.Dollars(25), Day: money.Dollars(200)},
 		Allow:    route.Allow{Members: true},
 		Bots:     route.Bots{PerHour: route.DefaultBotRate},
 		Follow:   route.FollowOwn,

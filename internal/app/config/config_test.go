@@ -15,10 +15,10 @@ import (
 	"parley/internal/agent/skill"
 	"parley/internal/app/config"
 	"parley/internal/domain/chat"
+	"parley/internal/domain/money"
 	"parley/internal/domain/route"
 	"parley/internal/gateway/git"
 	"parley/internal/gateway/model"
-	"parley/internal/people/usage"
 	"parley/internal/surface/slack"
 )
 
@@ -117,7 +117,7 @@ func TestAFileWorksHoweverItWasSaved(t *testing.T) {
 			want.ID, want.Handle = "echo", "echo"
 			want.Instructions, want.Network = "Say \"${BOT}\".\nCafé.\n", []string{"docs.example.com"}
 			want.Allow = route.Allow{People: []chat.PersonID{"U0999"}, Accounts: []string{"ana"}}
-			want.Budget.Session, want.Budget.PersonDay, want.Budget.Day = usage.Dollars(1000.5), usage.Dollars(5), 0
+			want.Budget.Session, want.Budget.PersonDay, want.Budget.Day = money.Dollars(1000.5), money.Dollars(5), 0
 			want.Skills = []skill.Skill{{
 				Name: "review", Description: "Reviews a café.", Text: "Read it.\nThen say.",
 				Dir: filepath.Join(dir, "skills/Review"),

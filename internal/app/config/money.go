@@ -17,12 +17,12 @@ func (v value) dollars() (d float64) {
 	return d
 }
 
-func (v value) cap() usage.Money {
+func (v value) cap() money.Money {
 	if v.node.Value == "none" {
 		return 0
 	}
 	before := len(v.problems)
-	limit := usage.Dollars(v.dollars())
+	limit := money.Dollars(v.dollars())
 	if limit == 0 && len(v.problems) == before {
 		v.fail("a budget of 0 would allow nothing; give more, or none for no cap")
 	}

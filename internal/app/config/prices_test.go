@@ -6,8 +6,8 @@ import (
 
 	"parley/internal/app/config"
 	"parley/internal/domain/event"
+	"parley/internal/domain/money"
 	"parley/internal/gateway/model"
-	"parley/internal/people/usage"
 )
 
 func TestLIFE5AnOwnersPricesStateOrInheritSurcharges(t *testing.T) {
@@ -33,7 +33,7 @@ func TestLIFE5AnOwnersPricesStateOrInheritSurcharges(t *testing.T) {
 		model  string
 		tokens event.Tokens
 		terms  model.Terms
-		cost   usage.Money
+		cost   money.Money
 	}{
 		{"plain", long, fast, 900_000 + 1500},
 		{"plain", written, model.Terms{HourWrites: 40}, 60*3 + 40*6},

@@ -2,7 +2,6 @@ package console
 
 import (
 	"parley/internal/domain/chat"
-	"parley/internal/pipeline/ask"
 )
 
 func showAllowed(v *visit) error {
@@ -11,7 +10,7 @@ func showAllowed(v *visit) error {
 }
 
 func allowHost(v *visit) error {
-	_, err := v.Ops.Decide(v.ctx, v.by, v.value("approval"), ask.Decision{Action: chat.Allow})
+	_, err := v.Ops.Decide(v.ctx, v.by, v.value("approval"), chat.Decision{Action: chat.Allow})
 	return v.then(threadPath(v.conversationID())+"/allowed", err)
 }
 

@@ -8,7 +8,6 @@ import (
 	"parley/internal/domain/chat"
 	"parley/internal/domain/event"
 	"parley/internal/domain/output"
-	"parley/internal/pipeline/ask"
 	"parley/internal/pipeline/deliver"
 )
 
@@ -59,7 +58,7 @@ func markedArguments(all []event.Argument) []event.Argument {
 }
 
 func decide(v *visit) error {
-	d := ask.Decision{Action: chat.Action(v.value("action")), Text: v.value("text"), Confirm: v.value("confirm")}
+	d := chat.Decision{Action: chat.Action(v.value("action")), Text: v.value("text"), Confirm: v.value("confirm")}
 	if d.Action == chat.Edit || d.Action == chat.Answer || d.Action == chat.Allow {
 		d.Values = v.entered()
 	}

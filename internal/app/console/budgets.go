@@ -24,7 +24,7 @@ func (v *visit) capConversation(id chat.ConversationID) error {
 	if !ok {
 		return invalid("give an amount of US dollars, or nothing for the agent's own budget")
 	}
-	_, err := v.Ops.SetBudget(v.ctx, v.by, id, usage.Dollars(limit))
+	_, err := v.Ops.SetBudget(v.ctx, v.by, id, money.Dollars(limit))
 	return err
 }
 

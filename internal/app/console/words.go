@@ -8,7 +8,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"parley/internal/people/usage"
+	"parley/internal/domain/money"
 )
 
 // sentence gives an error's words a capital and a full stop.
@@ -27,7 +27,7 @@ func counted[N int | int64](n N, one, several string) string {
 	return fmt.Sprint(n, " ", several)
 }
 
-func dollars(d float64) string { return usage.Dollars(d).String() }
+func dollars(d float64) string { return money.Dollars(d).String() }
 
 func spaced[T ~string](word T) string { return strings.ReplaceAll(string(word), "_", " ") }
 

@@ -159,7 +159,7 @@ func (s *Service) findApproval(ctx context.Context, by Caller, id string) (store
 }
 
 // Decide approves, edits, denies or answers. The first decision stands.
-func (s *Service) Decide(ctx context.Context, by Caller, id string, d ask.Decision) (event.Decided, error) {
+func (s *Service) Decide(ctx context.Context, by Caller, id string, d chat.Decision) (event.Decided, error) {
 	if err := by.may(resource.Write); err != nil {
 		return event.Decided{}, err
 	}

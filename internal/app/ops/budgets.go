@@ -9,6 +9,7 @@ import (
 
 	"parley/internal/app/resource"
 	"parley/internal/domain/chat"
+	"parley/internal/domain/money"
 	"parley/internal/people/usage"
 	"parley/internal/store"
 )
@@ -75,7 +76,7 @@ func (s *Service) Budgets(ctx context.Context, by Caller) (Budgets, error) {
 }
 
 func (s *Service) costly(ctx context.Context, by Caller) ([]store.CostlyConversationsRow, error) {
-	least := usage.Money(math.MaxInt64)
+	least := money.Money(math.MaxInt64)
 	for _, a := range s.Agents.Get() {
 		if a.Budget.Session > 0 {
 			least = min(least, usage.Budget{Cap: a.Budget.Session}.Warning())
@@ -102,8 +103,8 @@ func (s *Service) costly(ctx context.Context, by Caller) ([]store.CostlyConversa
 
 func (s *Service) budgetOf(row store.CostlyConversationsRow) usage.Budget {
 	c := row.Conversation
-	limit := cmp.Or(usage.Money(c.Budget), s.Agents.Get()[c.Agent].Budget.Session)
-	return usage.Budget{Spent: usage.Money(row.Spent), Cap: limit}
+	limit := cmp.Or(money.Money(c.Budget), s.Agents.Get()[c.Agent].Budget.Session)
+	return usage.Budget{Spent: money.Money(row.Spent), Cap: limit}
 }
 
 func (s *Service) capped(ctx context.Context, by Caller, row store.CostlyConversationsRow) (Capped, error) {

@@ -5,7 +5,7 @@ import (
 
 	"parley/internal/app/resource"
 	"parley/internal/domain/chat"
-	"parley/internal/people/usage"
+	"parley/internal/domain/money"
 	"parley/internal/store"
 )
 
@@ -27,7 +27,8 @@ func (s *Service) childrenOf(ctx context.Context, parent chat.ConversationID) (a
 			return nil, err
 		}
 		all = append(all, resource.Child{
-			ID: row.ConversationID, Name: row.Name, State: string(row.State), Spent: usage.Money(spent).Dollars(), Pulls: pulls,
+			ID: row.ConversationID, Name: row.Name, State: string(row.State),
+			Spent: money.Money(spent).Dollars(), Pulls: pulls,
 		})
 	}
 	return all, nil

@@ -6,6 +6,7 @@ import (
 
 	"parley/internal/app/resource"
 	"parley/internal/domain/chat"
+	"parley/internal/domain/money"
 	"parley/internal/people/account"
 	"parley/internal/people/usage"
 	"parley/internal/store"
@@ -26,13 +27,13 @@ func (s *Service) Spending(ctx context.Context, by Caller, days int) (resource.S
 	}
 	self := by.Person.ID.On(chat.API)
 	all := resource.Spending{Spend: []resource.Spend{}}
-	var total usage.Money
+	var total money.Money
 	for _, r := range rows {
 		spend := s.spendOf(r, users)
 		own := r.Speaker == self || users[self] != "" && spend.User == users[self]
 		if by.reaches(r.Agent) && (own || by.Can(resource.Operate)) {
 			all.Spend = append(all.Spend, spend)
-			total += usage.Money(r.Micros)
+			total += money.Money(r.Micros)
 		}
 	}
 	all.Cost = total.Dollars()
@@ -47,7 +48,7 @@ func (s *Service) spendOf(r store.Spend, users map[chat.Identity]string) resourc
 		Person: r.Speaker,
 		Calls:  r.Calls,
 		Tokens: r.Tokens,
-		Cost:   usage.Money(r.Micros).Dollars(),
+		Cost:   money.Money(r.Micros).Dollars(),
 	}
 	switch {
 	case r.Former != "":
@@ -88,7 +89,7 @@ func (s *Service) budget(ctx context.Context, c store.Conversation) (resource.Bu
 
 // SetBudget gives a conversation a cap of its own, or with 0 its agent's again. It holds from the next model call.
 func (s *Service) SetBudget(
-	ctx context.Context, by Caller, id chat.ConversationID, limit usage.Money,
+	ctx context.Context, by Caller, id chat.ConversationID, limit money.Money,
 ) (resource.Budget, error) {
 	c, err := s.Access.conversation(ctx, by, resource.Operate, id)
 	if err != nil {

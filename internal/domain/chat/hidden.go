@@ -6,8 +6,8 @@ import (
 	"unicode"
 )
 
-// maxJoiners is the most in a row that any writing needs. A longer run can spell a text that only a model sees.
-const maxJoiners = 2
+// MaxJoiners is the most in a row that any writing needs. A longer run can spell a text that only a model sees.
+const MaxJoiners = 2
 
 // IsHidden reports whether a character shows nothing. The joiner and the selector that emoji need do not count.
 func IsHidden(r rune) bool {
@@ -34,7 +34,7 @@ func Visible(s string) string {
 		case r == '\r':
 		case r == '\t' || r == ' ':
 			out.WriteByte(' ')
-		case IsHidden(r) || joiners > maxJoiners:
+		case IsHidden(r) || joiners > MaxJoiners:
 			fmt.Fprintf(&out, "<U+%04X>", r)
 		default:
 			out.WriteRune(r)

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"parley/internal/domain/chat"
 )
 
 const (
@@ -47,8 +49,7 @@ func Clean(text string, mask func(string) string) (string, error) {
 // joiners are part of how emoji and some languages are written.
 const joiners = "\u200c\u200d\ufe0f"
 
-// manyJoiners are more than any writing needs. Such a run can spell a text that only the model sees.
-var manyJoiners = regexp.MustCompile("[" + joiners + "]{3,}")
+var manyJoiners = regexp.MustCompile(fmt.Sprintf("[%s]{%d,}", joiners, chat.MaxJoiners+1))
 
 func visible(r rune) rune {
 	switch {
@@ -56,11 +57,8 @@ func visible(r rune) rune {
 		return ' '
 	case strings.ContainsRune(joiners, r):
 		return r
-	case unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point):
-		// These count as graphic, and show nothing.
+	case chat.IsHidden(r):
 		return -1
-	case unicode.IsGraphic(r):
-		return r
 	}
-	return -1
+	return r
 }

@@ -11,20 +11,14 @@ import (
 	"parley/internal/store"
 )
 
-// Money is millionths of a US dollar.
-type Money = money.Money
-
-// Dollars converts dollars to Money.
-func Dollars(d float64) Money { return money.Dollars(d) }
-
 // Caps limit one agent's spending. Zero is no cap.
-type Caps struct{ Session, Day, PersonDay Money }
+type Caps struct{ Session, Day, PersonDay money.Money }
 
 // Budget is one cap with what has been spent of it.
 type Budget struct {
 	// Key is the cap's name under `budget`, and Name what people call it.
 	Key, Name  string
-	Spent, Cap Money
+	Spent, Cap money.Money
 }
 
 // Budgets reads what a conversation, its agent and a speaker have spent. Days are UTC.
@@ -39,11 +33,11 @@ func (c Caps) Budgets(
 	if err != nil {
 		return nil, err
 	}
-	sessionCap := cmp.Or(Money(session.Budget), c.Session)
+	sessionCap := cmp.Or(money.Money(session.Budget), c.Session)
 	return []Budget{
-		{Key: "session", Name: "This conversation", Spent: Money(session.Spent), Cap: sessionCap},
-		{Key: "day", Name: "This agent today", Spent: Money(today.Everyone), Cap: c.Day},
-		{Key: "person_day", Name: "Your turns today", Spent: Money(today.Speaker), Cap: c.PersonDay},
+		{Key: "session", Name: "This conversation", Spent: money.Money(session.Spent), Cap: sessionCap},
+		{Key: "day", Name: "This agent today", Spent: money.Money(today.Everyone), Cap: c.Day},
+		{Key: "person_day", Name: "Your turns today", Spent: money.Money(today.Speaker), Cap: c.PersonDay},
 	}, nil
 }
 
@@ -54,7 +48,7 @@ func (b Budget) Empty() bool { return b.Cap > 0 && b.Spent >= b.Cap }
 func (b Budget) Low() bool { return b.Cap > 0 && b.Spent >= b.Warning() }
 
 // Warning is the spend from which the budget is low.
-func (b Budget) Warning() Money { return b.Cap * 8 / 10 }
+func (b Budget) Warning() money.Money { return b.Cap * 8 / 10 }
 
 // Topic identifies a warning about the budget. It stays the same for as long as one warning is enough.
 func (b Budget) Topic(speaker chat.Identity) string {
@@ -81,7 +75,7 @@ func (b Budget) Refusal() string {
 func (b Budget) String() string { return b.Name + ": " + b.Spent.Of(b.Cap) }
 
 // SetCap gives a conversation a cap of its own, or with 0 its agent's again.
-func SetCap(ctx context.Context, tx *store.Tx, actor string, c chat.ConversationID, limit Money) error {
+func SetCap(ctx context.Context, tx *store.Tx, actor string, c chat.ConversationID, limit money.Money) error {
 	detail := "the agent's"
 	if limit > 0 {
 		detail = limit.String()

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"parley/internal/domain/event"
+	"parley/internal/domain/money"
 	"parley/internal/gateway/model"
 	"parley/internal/people/usage"
 )
@@ -18,7 +19,7 @@ func TestMODEL5EachKindOfProviderHasPrices(t *testing.T) {
 		name   string
 		terms  model.Terms
 		// cost is for 1000 tokens of input and 100 of output.
-		cost     usage.Money
+		cost     money.Money
 		unpriced bool
 	}{
 		{kind: model.KindBedrock, name: "claude-opus-5-6", cost: 6000},

@@ -6,6 +6,7 @@ import (
 	"math"
 	"regexp"
 
+	"parley/internal/domain/money"
 	"parley/internal/gateway/model"
 )
 
@@ -53,7 +54,7 @@ func (table Prices) findAt(provider model.Settings, name string) (Price, bool) {
 
 // Cost prices what the provider reported of a call. Where the price of the model or of its service is not known,
 // the call counts at the highest that the provider's kind could charge.
-func (own Prices) Cost(provider model.Settings, c model.Call) (cost Money, known bool) {
+func (own Prices) Cost(provider model.Settings, c model.Call) (cost money.Money, known bool) {
 	kind := provider.Mode().Kind
 	if onePrice.MatchString(c.Model) && kind != model.KindAnthropic {
 		c.Terms.Regional = false
@@ -79,7 +80,7 @@ func (own Prices) Cost(provider model.Settings, c model.Call) (cost Money, known
 }
 
 // Charge is what a call counts for against budgets. It includes the guess for a call that was cut.
-func (own Prices) Charge(provider model.Settings, c model.Call) Money {
+func (own Prices) Charge(provider model.Settings, c model.Call) money.Money {
 	c.Tokens = c.Tokens.Plus(c.Unreported)
 	cost, _ := own.Cost(provider, c)
 	return cost
@@ -105,7 +106,7 @@ func (p Price) withSurchargesOf(usual Price) Price {
 	return p
 }
 
-func (p Price) of(c model.Call) Money {
+func (p Price) of(c model.Call) money.Money {
 	t := c.Tokens
 	hourWrites := min(c.Terms.HourWrites, t.CacheWrite)
 	input := float64(t.Input)*p.Input + float64(t.CacheRead)*p.CacheRead +
@@ -124,5 +125,5 @@ func (p Price) of(c model.Call) Money {
 	}
 	cost += float64(c.Terms.Searches) * perSearch
 	// A part of a millionth counts as one, but the error of floating point does not.
-	return Money(math.Ceil(cost - 1e-6))
+	return money.Money(math.Ceil(cost - 1e-6))
 }

@@ -33,7 +33,7 @@ func TestSHOW8Footer(t *testing.T) {
 func TestLIFE5Prices(t *testing.T) {
 	tokens := event.Tokens{Input: 1e6, CacheRead: 1e6, Output: 1e5}
 	own := Prices{"claude-opus-5-6": {Output: 10}}
-	for name, want := range map[string]Money{
+	for name, want := range map[string]money.Money{
 		"claude-haiku-4-5-20251001": 1_600_000, "claude-opus-5-6[1m]": 1_000_000, "claude-novel": 24_000_000,
 	} {
 		got, known := own.Cost(model.Settings{Provider: model.Anthropic}, model.Call{Model: name, Tokens: tokens})

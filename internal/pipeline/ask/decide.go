@@ -17,9 +17,6 @@ import (
 	"parley/internal/store"
 )
 
-// Decision is what someone does about an ask.
-type Decision = chat.Decision
-
 // Find returns an ask that is open and that this person may decide. The error may be a Refusal.
 func Find(ctx context.Context, q *store.Queries, id string, by Actor) (store.Ask, error) {
 	row, err := q.GetAsk(ctx, store.Text(id))
@@ -58,7 +55,7 @@ func MessageOf(err error) (string, bool) {
 
 // Decide closes an ask, unless another decision has. The error may be a Refusal, a Closed or a form.Problems.
 func (s *Service) Decide(
-	ctx context.Context, tx *store.Tx, id string, by Actor, decision Decision,
+	ctx context.Context, tx *store.Tx, id string, by Actor, decision chat.Decision,
 ) (event.Decided, error) {
 	row, err := Find(ctx, tx.Queries, id, by)
 	if err != nil {
@@ -142,7 +139,7 @@ func offered(a event.Asked, action chat.Action, confirm string) error {
 }
 
 // judge turns a decision into an outcome, whoever made it.
-func judge(row store.Ask, d Decision) (outcome event.Decided, err error) {
+func judge(row store.Ask, d chat.Decision) (outcome event.Decided, err error) {
 	a := row.Asked.V
 	if err := offered(a, d.Action, d.Confirm); err != nil {
 		return outcome, err

@@ -68,11 +68,11 @@ func (s *Service) Click(ctx context.Context, app chat.AppID, by Actor, c chat.Cl
 }
 
 // clicked is the decision that a button makes. values are those of a form that is on the button's own card.
-func clicked(row store.Ask, offer deliver.Offer, values chat.Values) (Decision, error) {
+func clicked(row store.Ask, offer deliver.Offer, values chat.Values) (chat.Decision, error) {
 	if offer.OpensForm() {
 		return Filled(row, offer.Action, values)
 	}
-	decision := Decision{Action: offer.Action}
+	decision := chat.Decision{Action: offer.Action}
 	choices := row.Asked.V.Choices
 	if n, _ := strconv.Atoi(offer.Choice); offer.Action == chat.Answer && 0 <= n && n < len(choices) {
 		decision.Text = choices[n]
@@ -127,19 +127,19 @@ func ShownForm(row store.Ask) chat.Form {
 }
 
 // Filled is the decision that a whole form makes. The error is a Refusal if it is another form.
-func Filled(row store.Ask, action chat.Action, values chat.Values) (Decision, error) {
+func Filled(row store.Ask, action chat.Action, values chat.Values) (chat.Decision, error) {
 	fields := ShownForm(row).Fields
 	missing := func(f chat.Field) bool {
 		_, has := values[f.Name]
 		return !has
 	}
 	if len(fields) != len(values) || slices.ContainsFunc(fields, missing) {
-		return Decision{}, Refusal("That is not the form that was opened, so it decides nothing.")
+		return chat.Decision{}, Refusal("That is not the form that was opened, so it decides nothing.")
 	}
 	if row.Asked.V.Open() {
-		return Decision{Action: action, Text: strings.Join(values[answerField], "\n")}, nil
+		return chat.Decision{Action: action, Text: strings.Join(values[answerField], "\n")}, nil
 	}
-	return Decision{Action: action, Values: values}, nil
+	return chat.Decision{Action: action, Values: values}, nil
 }
 
 // Fill takes a form that Click opened.

@@ -26,11 +26,11 @@ func runBudget(r running) (Result, error) {
 	if limit := r.Agent.Budget.Session; limit > 0 {
 		s.usual = limit.String()
 	}
-	if limit := usage.Money(r.Conversation.Budget); limit > 0 {
+	if limit := money.Money(r.Conversation.Budget); limit > 0 {
 		s.current = limit.String()
 	}
 	dollars, _ := money.ParseDollars(r.Args)
-	limit := usage.Dollars(dollars)
+	limit := money.Dollars(dollars)
 	value := r.Args
 	if limit > 0 {
 		value = limit.String()

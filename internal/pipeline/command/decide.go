@@ -86,7 +86,7 @@ func (r running) closeAsk(action chat.Action) (event.Decided, error) {
 		}
 		here := asker.Root() == r.Conversation.ID || followup.RunsBeside(asker, r.Conversation)
 		if here || named.Private && by.Is(named.Speaker) {
-			return r.decideAsk(named, by, ask.Decision{Action: action, Text: text})
+			return r.decideAsk(named, by, chat.Decision{Action: action, Text: text})
 		}
 	}
 	id, err := r.onlyWaiting(action, by)
@@ -97,13 +97,13 @@ func (r running) closeAsk(action chat.Action) (event.Decided, error) {
 	if err != nil {
 		return event.Decided{}, err
 	}
-	return r.decideAsk(only, by, ask.Decision{Action: action, Text: r.Args})
+	return r.decideAsk(only, by, chat.Decision{Action: action, Text: r.Args})
 }
 
 func approves(action chat.Action) bool { return action == chat.Approve || action == chat.Allow }
 
 // decideAsk lets nobody allow for the thread what the thread has not shown them.
-func (r running) decideAsk(row store.Ask, by ask.Actor, d ask.Decision) (event.Decided, error) {
+func (r running) decideAsk(row store.Ask, by ask.Actor, d chat.Decision) (event.Decided, error) {
 	asked := row.Asked.V
 	if d.Action == chat.Allow && asked.Cover != nil && asked.Cover.Readers == readers.World && asked.KeptFromOutsiders() {
 		return event.Decided{}, ask.Refusal("People from outside can read this thread, so it does not show what " +

@@ -32,7 +32,7 @@ func (c *conversation) answerQuestion(ctx context.Context, in store.Input) (take
 		return false, err
 	}
 	err = c.claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
-		if _, err := asks.Decide(ctx, tx.Tx, id, by, ask.Decision{Action: chat.Answer, Text: m.Text}); err != nil {
+		if _, err := asks.Decide(ctx, tx.Tx, id, by, chat.Decision{Action: chat.Answer, Text: m.Text}); err != nil {
 			return err
 		}
 		asked, err := tx.GetAsk(ctx, id)

@@ -217,5 +217,5 @@ func (b *bucket) learn(reply surface.Reply, now time.Time) {
 // seconds reads a number that may have decimals. Anything else is no time.
 func seconds(number string) time.Duration {
 	d, _ := time.ParseDuration(number + "s")
-	return d
+	return min(d, surface.MaxPause)
 }

@@ -206,6 +206,19 @@ func TestDISCORD10TheGlobalLimitHoldsEveryCallButAnInteractionsAnswer(t *testing
 	})
 }
 
+func TestDISCORD10NoPauseIsLongerThanAnHour(t *testing.T) {
+	surfacetest.Bubble(t, func(t *testing.T) {
+		w := newWorld(t)
+		w.PauseAll(48 * time.Hour)
+		for range 2 {
+			_, err := w.app.Post(t.Context(), chat.Address{Via: dt.Channel}, "key", chat.View{Body: "text"})
+			if e := surface.Classify(err); e.Fault != surface.Throttled || e.RetryAfter != time.Hour {
+				t.Errorf("got %+v", e)
+			}
+		}
+	})
+}
+
 func TestLIFE7ARunInAThreadIsPostedThere(t *testing.T) {
 	surfacetest.Bubble(t, func(t *testing.T) {
 		w := newWorld(t)

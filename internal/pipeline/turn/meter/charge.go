@@ -5,10 +5,10 @@ import (
 	"fmt"
 
 	"parley/internal/domain/fault"
+	"parley/internal/domain/money"
 	"parley/internal/gateway/model"
 	"parley/internal/lib/metrics"
 	"parley/internal/people/login"
-	"parley/internal/people/usage"
 	"parley/internal/runtime"
 	"parley/internal/store"
 )
@@ -51,7 +51,7 @@ func (m *Meter) payerAt(provider model.Provider) login.Payer {
 }
 
 // add counts a call in the turn's totals, and returns what it counts against the budgets.
-func (m *Meter) add(call model.Call) (charged usage.Money) {
+func (m *Meter) add(call model.Call) (charged money.Money) {
 	if m.payer.Kind == login.Key {
 		prices, provider := m.o.Prices.Get(), m.payer.Settings
 		reported, known := prices.Cost(provider, call)
@@ -70,7 +70,7 @@ func (m *Meter) add(call model.Call) (charged usage.Money) {
 }
 
 // record stores a call, and warns the thread of each budget that is running low.
-func (m *Meter) record(ctx context.Context, call model.Call, charged usage.Money) error {
+func (m *Meter) record(ctx context.Context, call model.Call, charged money.Money) error {
 	spec := m.o.Spec
 	return m.o.Claim.Write(ctx, func(ctx context.Context, tx store.Owned) error {
 		err := Record(ctx, tx.Tx, store.Call{

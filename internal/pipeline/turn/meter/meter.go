@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"parley/internal/domain/event"
+	"parley/internal/domain/money"
 	"parley/internal/lib/live"
 	"parley/internal/people/login"
 	"parley/internal/people/usage"
@@ -46,7 +47,7 @@ type Meter struct {
 
 	mu   sync.Mutex
 	used event.Usage
-	cost usage.Money
+	cost money.Money
 	// unpriced is true once a model with no known price has answered. The turn's cost is then not shown.
 	unpriced bool
 	// payer paid for the last call that used anything.
@@ -55,7 +56,7 @@ type Meter struct {
 	// inFlight counts the calls under way, and callEnded is closed when one of them ends.
 	inFlight    int
 	callEnded   chan struct{}
-	dearestCall usage.Money
+	dearestCall money.Money
 }
 
 // New returns a meter that has counted nothing.
@@ -64,7 +65,7 @@ func New(o Options) *Meter {
 }
 
 // leastPerCall is the least that a call under way is reckoned to cost.
-const leastPerCall usage.Money = 1_000_000
+const leastPerCall money.Money = 1_000_000
 
 var errOver = errors.New("the turn is over")
 
@@ -114,7 +115,7 @@ func (m *Meter) awaitBudgets(ctx context.Context) ([]usage.Budget, error) {
 }
 
 func (m *Meter) mayBeUsedUp(b usage.Budget) bool {
-	pending := usage.Money(m.inFlight) * max(leastPerCall, m.dearestCall)
+	pending := money.Money(m.inFlight) * max(leastPerCall, m.dearestCall)
 	return b.Cap > 0 && !b.Empty() && b.Spent+pending >= b.Cap
 }
 
