@@ -88,6 +88,17 @@ func (o Owned) Append(ctx context.Context, turn chat.TurnID, bodies ...event.Bod
 	return seq, nil
 }
 
+// AppendResult adds a command's result to the log. A private one is for the command's sender alone.
+func (o Owned) AppendResult(ctx context.Context, in Input, result string) error {
+	reply := event.Reply{To: in.MessageID, Text: result, Done: true}
+	if in.Kind == InputPrivateResult {
+		m := in.Message.V
+		return o.AppendFor(ctx, m.Sender.ID.On(m.Thread.Surface), reply)
+	}
+	_, err := o.Append(ctx, "", reply)
+	return err
+}
+
 // NoticeOnce adds a notice to a turn, unless the thread has had one on that topic. It reports whether it did.
 func (o Owned) NoticeOnce(ctx context.Context, turn chat.TurnID, topic, text string) (bool, error) {
 	added, err := o.Tell(ctx, o.ID, topic)

@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 
-	"parley/internal/domain/chat"
 	"parley/internal/domain/event"
 )
 
@@ -47,20 +46,37 @@ func (tx *Tx) DropWork(ctx context.Context) (unanswered int64, err error) {
 	return unanswered, tx.dropWorkingCopies(ctx)
 }
 
+// These go only to the log, for whoever waits for an outcome. The thread may have had its answer from the old server.
+const (
+	sayDropped   = "The server was restored from a backup, and dropped a message that had no answer yet."
+	sayNoSummary = "The server was restored from a backup, so the children have no summary."
+)
+
 func (tx *Tx) declineInputs(ctx context.Context) (count int64, _ error) {
 	dropped, err := tx.dropInputs(ctx)
 	if err != nil {
 		return 0, err
 	}
 	for _, in := range dropped {
-		if in.Kind == InputEdit || in.Kind == InputShare {
-			continue // nobody waits for an answer to these
-		}
-		if err := tx.logNoAnswer(ctx, in.ConversationID, in.MessageID); err != nil {
+		conversation := Owned{Tx: tx, ID: in.ConversationID}
+		if err := conversation.appendOutcome(ctx, in); err != nil {
 			return 0, err
 		}
 	}
 	return int64(len(dropped)), nil
+}
+
+func (o Owned) appendOutcome(ctx context.Context, dropped Input) error {
+	switch request := dropped.Request().(type) {
+	case EditRequest, ShareRequest:
+		return nil
+	case ResultRequest:
+		// The command has been carried out.
+		return o.AppendResult(ctx, dropped, request.Text)
+	default:
+		_, err := o.Append(ctx, "", event.Reply{To: dropped.MessageID, Text: sayDropped})
+		return err
+	}
 }
 
 func (tx *Tx) stopRounds(ctx context.Context) error {
@@ -69,16 +85,10 @@ func (tx *Tx) stopRounds(ctx context.Context) error {
 		return err
 	}
 	for _, round := range dropped {
-		if err := tx.logNoAnswer(ctx, round.ConversationID, ResultsID(round.TurnID)); err != nil {
+		parent := Owned{Tx: tx, ID: round.ConversationID}
+		if _, err := parent.Append(ctx, "", event.Reply{To: ResultsID(round.TurnID), Text: sayNoSummary}); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// logNoAnswer is for whoever waits for a message's outcome. It posts nothing, since the thread may have had its answer.
-func (tx *Tx) logNoAnswer(ctx context.Context, in chat.ConversationID, to chat.MessageID) error {
-	reply := event.Reply{To: to, Text: "The server was restored from a backup, which has no answer to this."}
-	_, err := Owned{Tx: tx, ID: in}.Append(ctx, "", reply)
-	return err
 }

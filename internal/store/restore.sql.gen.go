@@ -5,8 +5,6 @@ package store
 
 import (
 	"context"
-
-	"parley/internal/domain/chat"
 )
 
 const dropDeliveries = `-- name: dropDeliveries :exec
@@ -29,25 +27,33 @@ func (q *Queries) dropFirings(ctx context.Context) error {
 
 const dropInputs = `-- name: dropInputs :many
 UPDATE inputs SET state = 'declined' WHERE state IN ('new', 'waiting') AND kind <> 'erase'
-RETURNING conversation_id, message_id, kind
+RETURNING id, conversation_id, message_id, kind, state, message, reason, turn_id, sent_at, detail, rank, edited, deleted_at
 `
 
-type dropInputsRow struct {
-	ConversationID chat.ConversationID
-	MessageID      chat.MessageID
-	Kind           InputKind
-}
-
-func (q *Queries) dropInputs(ctx context.Context) ([]dropInputsRow, error) {
+func (q *Queries) dropInputs(ctx context.Context) ([]Input, error) {
 	rows, err := q.db.QueryContext(ctx, dropInputs)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []dropInputsRow
+	var items []Input
 	for rows.Next() {
-		var i dropInputsRow
-		if err := rows.Scan(&i.ConversationID, &i.MessageID, &i.Kind); err != nil {
+		var i Input
+		if err := rows.Scan(
+			&i.ID,
+			&i.ConversationID,
+			&i.MessageID,
+			&i.Kind,
+			&i.State,
+			&i.Message,
+			&i.Reason,
+			&i.TurnID,
+			&i.SentAt,
+			&i.Detail,
+			&i.Rank,
+			&i.Edited,
+			&i.DeletedAt,
+		); err != nil {
 			return nil, err
 		}
 		items = append(items, i)

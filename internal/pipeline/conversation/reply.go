@@ -63,13 +63,7 @@ func (r replies) logResult(ctx context.Context, in store.Input, result string) e
 		if err := tx.SetInput(ctx, in.ID, store.InputTaken, ""); err != nil {
 			return err
 		}
-		reply := event.Reply{To: in.MessageID, Text: result, Done: true}
-		if in.Kind == store.InputPrivateResult {
-			m := in.Message.V
-			return tx.AppendFor(ctx, m.Sender.ID.On(m.Thread.Surface), reply)
-		}
-		_, err := tx.Append(ctx, "", reply)
-		return err
+		return tx.AppendResult(ctx, in, result)
 	})
 }
 

@@ -12,7 +12,7 @@ UPDATE messages SET reason = 'too_old' WHERE reason = '';
 
 -- name: dropInputs :many
 UPDATE inputs SET state = 'declined' WHERE state IN ('new', 'waiting') AND kind <> 'erase'
-RETURNING conversation_id, message_id, kind;
+RETURNING *;
 
 -- name: dropTurns :execrows
 UPDATE turns SET reached_model = TRUE WHERE ending = '';
