@@ -84,14 +84,17 @@ func TestLIFE11ASandboxHasAProcessLimitOfItsOwn(t *testing.T) {
 
 // At one of these limits, the program takes the last place.
 func TestLIFE11AProgramThatStartsAtTheProcessLimitIsSeenToItsEnd(t *testing.T) {
-	command := sandbox.Command{Program: "/bin/sleep", Inside: true, Args: []string{"0.4"}}
+	command := sandbox.Command{Program: "/bin/bash", Inside: true, Args: []string{"-c", ": > began; exec sleep 0.4"}}
 	for limit := 6; limit < 30; limit++ {
 		box := sandboxtest.Open(t, boxes(t), sandbox.Spec{Limits: sandbox.Limits{Processes: limit}})
 		program, err := box.Start(t.Context(), command)
-		if err != nil {
+		if err == nil {
+			err = program.Wait()
+		}
+		if names, _ := box.ListFolder(t.Context(), sandbox.Work, "."); len(names) == 0 {
 			continue
 		}
-		if err := program.Wait(); err != nil {
+		if err != nil {
 			t.Errorf("with a limit of %d: %v", limit, err)
 		}
 		return

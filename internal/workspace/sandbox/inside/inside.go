@@ -10,6 +10,7 @@ package inside
 
 import (
 	"os"
+	"os/signal"
 	"syscall"
 	"unsafe"
 )
@@ -65,7 +66,7 @@ func run(options Options, confiner Confiner) (status int, err error) {
 	if err := protectSelf(); err != nil {
 		return 0, err
 	}
-	server := prepareForOrders()
+	startThreads()
 	var program int
 	err = confiner.Confine(func() (err error) {
 		program, err = startProgram(options)
@@ -78,7 +79,8 @@ func run(options Options, confiner Confiner) (status int, err error) {
 	if _, err := syscall.Write(controlFD, []byte{1}); err != nil {
 		return 0, err
 	}
-	server.follow()
+	server := &orders{}
+	go server.obey()
 	return await(program, options.Linger, server), nil
 }
 
@@ -99,9 +101,13 @@ func Ignore(signals ...syscall.Signal) error {
 	// The kernel's sigaction begins with the handler, and 1 is SIG_IGN.
 	action := [4]uint64{1}
 	const maskSize = 8
-	for _, signal := range signals {
+	for _, number := range signals {
+		// Go would pass on a signal that was ignored from the start, as under nohup.
+		if signal.Ignored(number) {
+			signal.Notify(make(chan os.Signal, 1), number)
+		}
 		_, _, errno := syscall.RawSyscall6(
-			syscall.SYS_RT_SIGACTION, uintptr(signal), uintptr(unsafe.Pointer(&action)), 0, maskSize, 0, 0)
+			syscall.SYS_RT_SIGACTION, uintptr(number), uintptr(unsafe.Pointer(&action)), 0, maskSize, 0, 0)
 		if errno != 0 {
 			return os.NewSyscallError("sigaction", errno)
 		}
