@@ -1,4 +1,4 @@
-// opencode runs this before its own code. Bun in the agent's commands would obey the variable that names it too.
+// opencode runs this before its own code, because this variable names it. The agent's commands must not inherit that.
 delete process.env.BUN_INSPECT_PRELOAD
 
 // opencode passes each permission on to its own HTTP server, and waits for ever if that server closes an idle
@@ -38,7 +38,8 @@ function closeAfterReading(child, streams) {
   }
 }
 
-// The reader lets go once its last piece is taken, which is before that piece is saved.
+// The reader lets go once its last piece is taken up, which is before that piece is saved. An empty last piece is taken
+// up only when all before it are saved.
 function endWithEmptyPiece(stream) {
   const read = stream.read
   stream.read = function (size) {

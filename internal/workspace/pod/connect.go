@@ -48,8 +48,8 @@ func (r *running) connect(ctx context.Context, hello link.Request) (err error) {
 	return nil
 }
 
-// explainEnd is for a link that has ended before the greeting's answer. A program that is not this Parley exits, or
-// says what makes the server hang up.
+// explainEnd is for a link that has ended before the greeting's answer. In the wrong image the command exits, or prints
+// something else, on which the server hangs up. Any other end is the cluster's doing.
 func explainEnd(ofStream, ofGreeting error) error {
 	const advice = "%w; check that `kubernetes.image` is this server's own image"
 	_, exited := errors.AsType[exec.CodeExitError](ofStream)

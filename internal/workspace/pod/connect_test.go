@@ -3,6 +3,7 @@ package pod
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"strings"
@@ -24,7 +25,7 @@ func greetedPod(t *testing.T, stream http.HandlerFunc) (_ *running, stayConnecte
 			return
 		}
 		w.Header().Set("Content-Type", "application/json")
-		io.WriteString(w, `{"apiVersion": "v1", "kind": "Pod",
+		fmt.Fprint(w, `{"apiVersion": "v1", "kind": "Pod",
 			"status": {"phase": "Running", "containerStatuses": [{"name": "agent", "state": {"running": {}}}]}}`)
 	})
 	line := link.NewLine(time.Minute)

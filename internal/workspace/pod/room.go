@@ -30,8 +30,9 @@ const roomFile = "room"
 func roomOfBase(base string) int64 {
 	path := filepath.Join(base, roomFile)
 	noted, _ := os.ReadFile(path) // the first Pod finds none
-	bytes, err := strconv.ParseInt(string(noted), 10, 64)
-	if err != nil {
+	bytes, _ := strconv.ParseInt(string(noted), 10, 64)
+	// A list that could not be read gives 0 too.
+	if bytes == 0 {
 		bytes = roomOf(base)
 		_ = os.WriteFile(path, []byte(strconv.FormatInt(bytes, 10)), 0o600) // the next Pod works it out again
 	}
