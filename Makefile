@@ -26,7 +26,7 @@ ARCH ?= amd64 arm64
 
 # The packages whose tests run goroutines side by side. The scenarios run a whole node, and so cover the rest of the core.
 CONCURRENT := ./test/scenario $(addprefix ./internal/,store/... gateway/... surface/... runtime/claude runtime/codex app/api \
-	runtime/stdio pipeline/turn/... people/login workspace/disk workspace/pod/... workspace/snapshot/... workspace/worker)
+	runtime/stdio pipeline/turn/... people/login workspace/disk workspace/snapshot/... workspace/worker)
 NOT_CONCURRENT = $(filter-out $(shell go list $(CONCURRENT)),$(shell go list ./...))
 
 .PHONY: help build runtimes run test-tools test race kubernetes-tools test-kubernetes slow chaos demo bench fuzz clients dist lint generate verify
